@@ -1,0 +1,2 @@
+//! Links the JS engine.
+fn main() {}

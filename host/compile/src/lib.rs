@@ -1,0 +1,1 @@
+//! Compiles the bodies of Tenon's tools and nodes into components.

@@ -1,0 +1,61 @@
+//! The one error type that guests, nodes, runs and their callers all see.
+
+use serde::{Deserialize, Serialize};
+
+/// A failure of a call or a step: a kind for programs and a message for people.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    /// What sort of failure this is.
+    pub kind: FaultKind,
+    /// The cause and, where there is one, the remedy.
+    pub message: String,
+}
+
+impl Fault {
+    /// A fault of this kind.
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+/// The sorts of failure, written in `snake_case` wherever they leave the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// A call or a node ran past its time limit.
+    Timeout,
+    /// A guest asked for more memory than its limit.
+    Memory,
+    /// A guest produced, or was sent, more than a size limit allows.
+    OutputLimit,
+    /// No grant allows what was tried.
+    Denied,
+    /// A value does not fit its schema or its use.
+    InvalidInput,
+    /// A body or a component cannot be built or loaded.
+    Compile,
+    /// A guest threw, trapped or broke the contract.
+    GuestError,
+    /// A request got no response.
+    Network,
+    /// A loop used up its passes.
+    LoopLimit,
+    /// A run used up its steps.
+    StepLimit,
+    /// Workflows or tools call each other too deeply.
+    DepthLimit,
+    /// A resumed guest asked for something other than what its journal holds.
+    Diverged,
+    /// A setting or a credential is missing or wrong.
+    Config,
+    /// This version cannot do what was asked.
+    Unsupported,
+}
+
+impl std::fmt::Display for FaultKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}

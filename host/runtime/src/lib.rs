@@ -1,0 +1,1 @@
+//! Runs AI-agent workflows whose tools and nodes are sandboxed WebAssembly components.

@@ -1,0 +1,195 @@
+//! What every store offers. Nothing here assumes that the store is local.
+
+use std::pin::Pin;
+
+use serde::{Deserialize, Serialize};
+
+/// The eventual result of a store operation.
+pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
+
+/// Runs, their journals, key-value data and blobs, for one tenant.
+///
+/// A journal is a list of batches of opaque bytes. Every operation is safe to repeat.
+pub trait Store: Send + Sync {
+    /// Takes the sole right to advance a run, which need not exist yet: a run exists once its
+    /// first batch is appended. Fails with [`StoreError::Busy`] while another claim is held.
+    fn claim<'a>(&'a self, run: &'a str) -> Pending<'a, Claim>;
+
+    /// Keeps a claim alive, and returns the messages that [`Store::signal`] has left for the run
+    /// since the last call. Cheap enough to call ten times a second.
+    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> Pending<'a, Vec<Vec<u8>>>;
+
+    /// Commits a batch, whole or not at all, as number `expected_seq` (from 0) of the journal.
+    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> Pending<'a, ()>;
+
+    /// Gives a claim up. The death of its process does the same.
+    fn release(&self, run: &str, fence: Fence);
+
+    /// Leaves a message for whoever holds the run's claim. Returns false if nobody does.
+    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> Pending<'a, bool>;
+
+    /// The run's batches, in order; empty if there is no such run.
+    fn journal<'a>(&'a self, run: &'a str) -> Pending<'a, Vec<Vec<u8>>>;
+
+    /// The run's latest summary.
+    fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>>;
+
+    /// One page of runs, newest first.
+    fn list<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Vec<RunSummary>>;
+
+    /// The value of a key in a scope.
+    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> Pending<'a, Option<Vec<u8>>>;
+
+    /// Up to `limit` keys of a scope that begin with `prefix` and sort after `after`, in order.
+    fn kv_keys<'a>(&'a self, scope: &'a str, prefix: &'a str, after: Option<&'a str>, limit: usize) -> Pending<'a, Vec<String>>;
+
+    /// Whether the blob with this SHA-256 digest, in hex, is stored.
+    fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool>;
+
+    /// Stores bytes durably, and returns their SHA-256 digest in hex.
+    fn put_blob(&self, bytes: Vec<u8>) -> Pending<'_, String>;
+
+    /// The bytes with this digest, checked against it.
+    fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>>;
+
+    /// Deletes the runs that match, except claimed ones, with the blobs that only they use, and
+    /// gives the space back to the disk.
+    fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned>;
+}
+
+/// The right to advance one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Claim {
+    /// Proves the right to each later operation.
+    pub fence: Fence,
+    /// How many batches the journal holds: 0 for a new run.
+    pub next_seq: u64,
+}
+
+/// Tells one claim on a run from every other. A commit with a stale fence is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fence(pub u64);
+
+/// One atomic commit.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Batch {
+    /// Journal entries, opaque to the store.
+    pub entries: Vec<u8>,
+    /// Replaces the run's summary. The first batch must carry one.
+    pub summary: Option<RunSummary>,
+    /// Digests of blobs that the run needs from now on, so that pruning keeps them.
+    pub blobs: Vec<String>,
+    /// A key-value write that commits together with the entries.
+    pub kv: Option<KvWrite>,
+    /// How far the commit must get before `append` returns.
+    pub durability: Durability,
+}
+
+/// What a commit, and with it all the earlier ones, must survive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Durability {
+    /// The death of any process. It reaches the disk soon after.
+    #[default]
+    Process,
+    /// A loss of power.
+    Disk,
+}
+
+/// A change to one key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KvWrite {
+    /// Whose data this is.
+    pub scope: String,
+    /// The key within the scope.
+    pub key: String,
+    /// If set, the batch fails with [`StoreError::KvConflict`] unless the key holds exactly this.
+    pub expected: Option<Option<Vec<u8>>>,
+    /// The new value; `None` deletes.
+    pub value: Option<Vec<u8>>,
+}
+
+/// What listings show of a run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunSummary {
+    /// The run's id.
+    pub run_id: String,
+    /// The name of its workflow.
+    pub workflow: String,
+    /// Where it stands.
+    pub status: Status,
+    /// When it began, in milliseconds since the Unix epoch. This never changes.
+    pub started_ms: u64,
+    /// When this summary was written.
+    pub updated_ms: u64,
+}
+
+/// Where a run stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// A process is advancing it.
+    Running,
+    /// It was running, and nobody holds its claim. Stores derive this; it is never written.
+    Interrupted,
+    /// It waits for an answer.
+    Paused,
+    /// It reached its end.
+    Completed,
+    /// A step failed.
+    Failed,
+    /// It was stopped for good.
+    Cancelled,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// Selects runs. The default selects all.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunFilter {
+    /// Any of these; empty means any status.
+    pub statuses: Vec<Status>,
+    /// Runs of this workflow.
+    pub workflow: Option<String>,
+    /// Runs last updated before this time, in milliseconds since the Unix epoch.
+    pub updated_before_ms: Option<u64>,
+    /// Runs that are listed after the one with this id: the next page.
+    pub after: Option<String>,
+    /// At most this many.
+    pub limit: Option<usize>,
+}
+
+/// What pruning removed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pruned {
+    /// How many runs.
+    pub runs: u64,
+    /// How much smaller the store is on disk.
+    pub bytes: u64,
+}
+
+/// Why a store operation failed. Each message names the cause and the remedy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// Another claim on the run is held.
+    #[error("run {run} is being advanced by {holder}; wait for it, or cancel the run")]
+    Busy {
+        /// The run.
+        run: String,
+        /// Who holds it, such as "process 4121".
+        holder: String,
+    },
+    /// The fence or the sequence number is stale.
+    #[error("this process no longer holds run {0}")]
+    Fenced(String),
+    /// A key does not hold the expected value. Nothing was committed.
+    #[error("the key has changed")]
+    KvConflict,
+    /// The store cannot be reached, read or written.
+    #[error("{0}")]
+    Unavailable(String),
+}

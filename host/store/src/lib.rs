@@ -1,0 +1,5 @@
+//! Tenon's store of runs, journals and key-value data.
+
+mod interface;
+
+pub use interface::*;
