@@ -41,7 +41,13 @@ pub trait Store: Send + Sync {
     fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> Pending<'a, Option<Vec<u8>>>;
 
     /// Up to `limit` keys of a scope that begin with `prefix` and sort after `after`, in order.
-    fn kv_keys<'a>(&'a self, scope: &'a str, prefix: &'a str, after: Option<&'a str>, limit: usize) -> Pending<'a, Vec<String>>;
+    fn kv_keys<'a>(
+        &'a self,
+        scope: &'a str,
+        prefix: &'a str,
+        after: Option<&'a str>,
+        limit: usize,
+    ) -> Pending<'a, Vec<String>>;
 
     /// Whether the blob with this SHA-256 digest, in hex, is stored.
     fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool>;

@@ -1,5 +1,10 @@
 //! Tenon's store of runs, journals and key-value data.
+//!
+//! [`Store`] is what the runtime uses. [`LocalStore`] implements it in a folder that any number of
+//! processes may share.
 
 mod interface;
+mod local;
 
 pub use interface::*;
+pub use local::LocalStore;

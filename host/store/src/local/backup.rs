@@ -1,0 +1,166 @@
+//! A backup is a line of text, then frames: the log's records, the blobs, and a seal over them all.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::blobs::BlobName;
+use super::fault::{Fault, Result, remedy};
+use super::folder::Folder;
+use super::frame::{self, Bytes, Frame, Frames};
+use super::log_file::{NewLog, START};
+use super::record::Record;
+use super::{FORMAT_VERSION, files, os};
+
+const MAGIC: &str = "tenon-backup ";
+
+#[derive(Serialize, Deserialize)]
+enum Item<'a> {
+    /// A frame of the log.
+    Record(#[serde(borrow)] Bytes<'a>),
+    Blob {
+        name: &'a str,
+        bytes: Bytes<'a>,
+    },
+    /// A checksum of the checksums so far, which shows that no frame is missing or out of place.
+    Seal(u32),
+}
+
+pub fn backup(folder: &Folder, path: &Path) -> Result<()> {
+    let failed = |error: io::Error| {
+        Fault::refused(format!("cannot write the backup {}: {error}; {}", path.display(), remedy(&error)))
+    };
+    let path = std::path::absolute(path).map_err(failed)?;
+    let parent = path.parent().unwrap_or(&path).canonicalize().map_err(failed)?;
+    if folder.dir.canonicalize().is_ok_and(|dir| parent.starts_with(dir)) {
+        return Err(Fault::refused(format!("{} is inside the store; choose another place", path.display())));
+    }
+    let mut writer = BufWriter::with_capacity(Frames::SCAN, NamedTempFile::new_in(parent).map_err(failed)?);
+    writeln!(writer, "{MAGIC}{FORMAT_VERSION}").map_err(failed)?;
+    let mut seal = crc32fast::Hasher::new();
+    if folder.is_present()? {
+        each_item(folder, |item| {
+            let frame = frame::encode(&item);
+            seal.update(&Frame { bytes: &frame }.checksum().to_le_bytes());
+            writer.write_all(&frame).map_err(failed)
+        })?;
+    }
+    writer.write_all(&frame::encode(&Item::Seal(seal.finalize()))).map_err(failed)?;
+    let draft = writer.into_inner().map_err(|error| failed(error.into_error()))?;
+    files::publish(draft, &path).map_err(failed)
+}
+
+/// Visits the store as of one moment. Others go on committing; only pruning, which removes blobs, waits.
+fn each_item(folder: &Folder, mut visit: impl FnMut(Item) -> Result<()>) -> Result<()> {
+    let maintenance = folder.lock_maintenance()?;
+    let _alive = maintenance.heartbeat()?;
+    folder.log.view()?.scan(START, |_, frame, _| visit(Item::Record(Bytes(frame.bytes))))?;
+    for name in BlobName::all(&folder.dir)? {
+        if let Some(bytes) = name.read(&folder.dir)? {
+            visit(Item::Blob { name: name.as_str(), bytes: Bytes(&bytes) })?;
+        }
+    }
+    Ok(())
+}
+
+pub fn restore(folder: &Arc<Folder>, path: &Path) -> Result<()> {
+    let backup = Backup::open(path)?;
+    backup.read(|_| Ok(()), |_, _| Ok(()))?;
+    let dir = &folder.dir;
+    // Creates the store, or checks its version.
+    folder.log.view()?;
+    let maintenance = folder.lock_maintenance()?;
+    let _alive = maintenance.heartbeat()?;
+    folder.with_turn(|turn| {
+        let _sled_alive = turn.locked.heartbeat()?;
+        let log = folder.log.lock()?;
+        let _log_alive = log.locked.heartbeat()?;
+        if log.view().end > START || super::claims::any_claimed(dir, &log)? {
+            return Err(Fault::refused(format!(
+                "the store at {} already has runs or data; move it aside before restoring",
+                dir.display()
+            )));
+        }
+        let mut new_log = NewLog::new(dir)?;
+        backup.read(|record| Ok(new_log.push(record)?), |name, bytes| name.write(dir, bytes))?;
+        new_log.install(dir)?;
+        turn.discard()
+    })?;
+    folder.rebuild()
+}
+
+struct Backup<'a> {
+    path: &'a Path,
+    file: File,
+    start: u64,
+    end: u64,
+}
+
+impl<'a> Backup<'a> {
+    fn open(path: &'a Path) -> Result<Self> {
+        let unreadable = |error| unreadable(path, &error);
+        let file = File::open(path).map_err(unreadable)?;
+        let end = file.metadata().map_err(unreadable)?.len();
+        let mut head = [0; 32];
+        os::read_at(&file, &mut head, 0).map_err(unreadable)?;
+        let head = String::from_utf8_lossy(&head);
+        let line = head.split_once('\n').map_or("", |(line, _)| line);
+        match line.strip_prefix(MAGIC).and_then(|version| version.parse().ok()) {
+            Some(FORMAT_VERSION) => Ok(Self { path, file, start: line.len() as u64 + 1, end }),
+            Some(version) if version > FORMAT_VERSION => Err(Fault::refused(format!(
+                "the backup {} has format version {version}, and this Tenon reads version {FORMAT_VERSION}; \
+                 use a newer Tenon",
+                path.display()
+            ))),
+            _ => Err(Fault::refused(format!(
+                "{} is not a Tenon backup; name a file that a backup wrote",
+                path.display()
+            ))),
+        }
+    }
+
+    /// Checks and visits each record and blob. Succeeds only if the seal holds and ends the file.
+    fn read(
+        &self,
+        mut on_record: impl FnMut(&[u8]) -> Result<()>,
+        mut on_blob: impl FnMut(BlobName, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut frames = Frames::new(&self.file, self.start, self.end, Frames::SCAN);
+        let mut seal = crc32fast::Hasher::new();
+        loop {
+            let offset = frames.offset();
+            let damaged = || {
+                let path = self.path.display();
+                Fault::refused(format!(
+                    "the backup {path} is damaged or cut short at byte {offset}; use another copy"
+                ))
+            };
+            let frame = frames.read().map_err(|error| unreadable(self.path, &error))?.ok_or_else(damaged)?;
+            match frame.decode().ok_or_else(damaged)? {
+                Item::Record(Bytes(bytes)) => {
+                    let record = Frame::first(bytes).filter(|record| record.decode::<Record>().is_some());
+                    on_record(record.ok_or_else(damaged)?.bytes)?;
+                }
+                Item::Blob { name, bytes: Bytes(bytes) } => {
+                    on_blob(
+                        BlobName::parse(name).filter(|name| name.matches(bytes)).ok_or_else(damaged)?,
+                        bytes,
+                    )?;
+                }
+                Item::Seal(expected) => {
+                    let is_whole = expected == seal.finalize() && frames.offset() == self.end;
+                    return if is_whole { Ok(()) } else { Err(damaged()) };
+                }
+            }
+            seal.update(&frame.checksum().to_le_bytes());
+        }
+    }
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Fault {
+    Fault::refused(format!("cannot read the backup {}: {error}; {}", path.display(), remedy(error)))
+}

@@ -1,0 +1,96 @@
+//! What can go wrong inside the store, and how it is put to the user.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::FORMAT_VERSION;
+use crate::StoreError;
+
+pub type Result<T> = std::result::Result<T, Fault>;
+
+#[derive(Debug)]
+pub enum Fault {
+    Io(io::Error),
+    /// Committed data fails its check. The text says which.
+    Damaged(String),
+    /// sled's files cannot be trusted, which rebuilding them from the log cures.
+    Index(String),
+    /// The store has this format version, which is not ours.
+    Format(u32),
+    /// The process with this id holds a lock and shows no sign of life.
+    Stalled(u32),
+    /// Already in the words for the caller.
+    Refused(StoreError),
+}
+
+impl Fault {
+    pub fn refused(message: String) -> Self {
+        Self::Refused(StoreError::Unavailable(message))
+    }
+
+    /// Names the store, the cause and the remedy.
+    pub fn explain(self, dir: &Path) -> StoreError {
+        let dir = dir.display();
+        StoreError::Unavailable(match self {
+            Self::Refused(error) => return error,
+            Self::Io(error) => format!("cannot use the store at {dir}: {error}; {}", remedy(&error)),
+            Self::Damaged(what) => format!(
+                "the store at {dir} is damaged: {what}; move the folder aside, then restore a backup or start afresh"
+            ),
+            Self::Index(what) => format!(
+                "the sled database of the store at {dir} failed and could not be rebuilt: {what}; \
+                 check the disk, or move the folder aside and restore a backup"
+            ),
+            Self::Format(version) => format!(
+                "the store at {dir} has format version {version}, and this Tenon reads version {FORMAT_VERSION}; \
+                 use a newer Tenon"
+            ),
+            Self::Stalled(pid) => format!(
+                "the store at {dir} is held by process {pid}, which is suspended or stuck; \
+                 continue it (`kill -CONT {pid}`) or end it"
+            ),
+        })
+    }
+}
+
+/// What the user can do about a failed read or write.
+pub fn remedy(error: &io::Error) -> &'static str {
+    match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+            "free some disk space and try again; what was stored is intact"
+        }
+        _ => "check the path, its permissions and its disk",
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl From<StoreError> for Fault {
+    fn from(error: StoreError) -> Self {
+        Self::Refused(error)
+    }
+}
+
+impl From<sled::Error> for Fault {
+    fn from(error: sled::Error) -> Self {
+        match error {
+            // sled also reports truncated and unparsable files as I/O errors. Those say nothing of the disk.
+            sled::Error::Io(error) if !is_about_content(&error) => Self::Io(error),
+            other => Self::Index(other.to_string()),
+        }
+    }
+}
+
+fn is_about_content(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidData | ErrorKind::NotFound)
+}
+
+/// Locks a mutex even after a panic: what the store's mutexes guard is checked against the disk.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,79 @@
+//! The names in a store's folder, and the few ways in which files are handled there.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::os;
+
+pub const BLOBS: &str = "blobs";
+pub const CLAIMS: &str = "claims";
+pub const HOLDERS: &str = "holders";
+pub const LOG: &str = "log";
+pub const LOG_LOCK: &str = "log.lock";
+pub const MAINTENANCE_LOCK: &str = "maintenance.lock";
+pub const SEEN: &str = "seen";
+pub const SLED: &str = "sled";
+pub const SLED_LOCK: &str = "sled.lock";
+pub const SLED_WANTED: &str = "sled.wanted";
+pub const SYNCED: &str = "synced";
+pub const TEMPORARY: &str = "tmp";
+
+/// Creates the folders of a new store.
+pub fn lay_out(dir: &Path) -> io::Result<()> {
+    os::make_private(dir)?;
+    for name in [BLOBS, CLAIMS, HOLDERS, TEMPORARY] {
+        fs::create_dir_all(dir.join(name))?;
+    }
+    Ok(())
+}
+
+/// Creates a folder and its missing parents so that they survive a loss of power.
+pub fn create_dir_durably(dir: &Path) -> io::Result<()> {
+    let missing: Vec<_> = dir.ancestors().take_while(|path| !path.exists()).collect();
+    fs::create_dir_all(dir)?;
+    missing.iter().filter_map(|path| path.parent()).try_for_each(os::sync_dir)
+}
+
+/// Opens a file that is read and written in place, creating it if need be.
+pub fn open_or_create(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+/// A file to be filled and then moved into the store at `dir`. It vanishes if dropped.
+pub fn draft(dir: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut draft = NamedTempFile::new_in(dir.join(TEMPORARY))?;
+    draft.as_file_mut().write_all(bytes)?;
+    Ok(draft)
+}
+
+/// Puts a draft in place, whole or not at all, so that it survives a loss of power.
+pub fn publish(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    path.parent().map_or(Ok(()), os::sync_dir)
+}
+
+/// Turns "not found" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The paths in a folder; none if it is missing.
+pub fn children(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    if_present(fs::read_dir(dir))?.into_iter().flatten().map(|entry| Ok(entry?.path())).collect()
+}
+
+/// The bytes of all files at or under a path.
+pub fn size(path: &Path) -> io::Result<u64> {
+    match if_present(fs::symlink_metadata(path))? {
+        Some(metadata) if metadata.is_dir() => children(path)?.iter().map(|child| size(child)).sum(),
+        Some(metadata) => Ok(metadata.len()),
+        None => Ok(0),
+    }
+}

@@ -1,0 +1,93 @@
+//! Shares the log between threads and processes, each of which locks it for one append at a time.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::fault::{Result, lock};
+use super::lock::{LockFile, Locked};
+use super::log_file::{LogFile, View};
+use super::{files, os};
+
+/// How many bytes an async task may read or write without leaving its thread.
+pub const QUICK_BYTES: usize = 64 << 10;
+
+pub struct Log {
+    dir: PathBuf,
+    path: PathBuf,
+    handles: Mutex<Handles>,
+}
+
+struct Handles {
+    lock_file: LockFile,
+    log: Option<Arc<LogFile>>,
+}
+
+impl Log {
+    pub fn new(dir: &Path) -> Self {
+        let handles = Handles { lock_file: LockFile::new(dir.join(files::LOG_LOCK)), log: None };
+        Self { dir: dir.to_owned(), path: dir.join(files::LOG), handles: Mutex::new(handles) }
+    }
+
+    /// Whether the store has been created.
+    pub fn exists(&self) -> io::Result<bool> {
+        Ok(self.path.try_exists()? || self.dir.join(files::SYNCED).try_exists()?)
+    }
+
+    /// All that is committed by now.
+    pub fn view(&self) -> Result<View> {
+        Ok(self.lock()?.view())
+    }
+
+    /// Waits for the log, creating the store if need be.
+    pub fn lock(&self) -> Result<LockedLog<'_>> {
+        let mut handles = lock(&self.handles);
+        loop {
+            if handles.log.is_none() {
+                handles.lock_file.forget();
+                files::create_dir_durably(&self.dir)?;
+            }
+            let locked = handles.lock_file.acquire(|| ())?;
+            let log = match &handles.log {
+                Some(log) => log.clone(),
+                None => handles.log.insert(Arc::new(LogFile::open(&self.dir)?)).clone(),
+            };
+            if let Some(length) = self.length(&log)? {
+                log.catch_up(length)?;
+                return Ok(LockedLog { locked, log, _handles: handles });
+            }
+            handles.log = None;
+        }
+    }
+
+    /// Takes the log only if that means no waiting and little reading.
+    pub fn try_lock(&self) -> Option<LockedLog<'_>> {
+        let mut handles = self.handles.try_lock().ok()?;
+        let log = handles.log.clone()?;
+        let locked = handles.lock_file.try_acquire().ok()??;
+        let length = self.length(&log).ok()?.filter(|length| *length <= log.end() + QUICK_BYTES as u64)?;
+        log.catch_up(length).ok()?;
+        Some(LockedLog { locked, log, _handles: handles })
+    }
+
+    /// The file's length, unless another has taken its place.
+    fn length(&self, log: &LogFile) -> io::Result<Option<u64>> {
+        let named = files::if_present(fs::metadata(&self.path))?;
+        Ok(named.filter(|named| os::same_file(named, &log.identity)).map(|named| named.len()))
+    }
+}
+
+/// While this lives, nobody else commits or claims.
+pub struct LockedLog<'a> {
+    // Dropped first: the threads of a process share one open file, and so one file lock.
+    pub locked: Locked,
+    pub log: Arc<LogFile>,
+    _handles: MutexGuard<'a, Handles>,
+}
+
+impl LockedLog<'_> {
+    pub fn view(&self) -> View {
+        View { log: self.log.clone(), end: self.log.end() }
+    }
+}

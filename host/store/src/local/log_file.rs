@@ -1,0 +1,209 @@
+//! The file that every commit is appended to: a line of text, then framed records.
+//!
+//! A second file, `synced`, says how much of the log has reached the disk. A bad frame beyond that
+//! point is a write that a crash cut short, and is dropped. One before it is damage, and is reported.
+
+use std::fs::{File, Metadata};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use tempfile::NamedTempFile;
+
+use super::fault::{Fault, Result, lock};
+use super::frame::{self, Frame, Frames};
+use super::record::Record;
+use super::{FORMAT_VERSION, files, os};
+
+const MAGIC: &str = "tenon-store";
+/// Where the first record begins: the first line is padded to this length.
+pub const START: u64 = 40;
+
+pub struct LogFile {
+    /// Random, and new each time the log is rewritten. All that refers to an offset carries it.
+    pub id: u64,
+    pub identity: Metadata,
+    file: File,
+    synced_file: File,
+    /// Where the last record known to this process ends. Changes only under the log's lock.
+    end: AtomicU64,
+    /// How much is known to be on the disk. `None` after a failed sync: the system may have dropped
+    /// those writes, so a later sync that succeeds would prove nothing.
+    synced: Mutex<Option<u64>>,
+}
+
+impl LogFile {
+    /// Opens the log, or creates an empty one. The caller holds the log's lock.
+    pub fn open(dir: &Path) -> Result<Self> {
+        let open = |name| files::if_present(File::options().read(true).write(true).open(dir.join(name)));
+        let Some(file) = open(files::LOG)? else {
+            if dir.join(files::SYNCED).exists() {
+                return Err(Fault::Damaged("its log is missing".into()));
+            }
+            files::lay_out(dir)?;
+            NewLog::new(dir)?.install(dir)?;
+            return Self::open(dir);
+        };
+        let id = read_header(&file)?;
+        let identity = file.metadata()?;
+        let known = open(files::SYNCED)?.and_then(|file| Some((read_synced(&file, id)?, file)));
+        let (synced, synced_file) = match known {
+            Some(known) => known,
+            None => {
+                // With no word on what was synced, nothing may pass for a write that was cut short.
+                let end = end_of_frames(&file, START, identity.len())?;
+                if end != identity.len() {
+                    return Err(bad_record(end));
+                }
+                file.sync_data()?;
+                publish_synced(dir, id, end)?;
+                (end, files::open_or_create(&dir.join(files::SYNCED))?)
+            }
+        };
+        Ok(Self { id, identity, file, synced_file, end: synced.into(), synced: Mutex::new(Some(synced)) })
+    }
+
+    pub fn end(&self) -> u64 {
+        self.end.load(Ordering::Acquire)
+    }
+
+    /// Takes note of what other processes appended, and drops a write that one of them left
+    /// unfinished. The caller holds the log's lock.
+    pub fn catch_up(&self, length: u64) -> Result<()> {
+        if length == self.end() {
+            return Ok(());
+        }
+        let trusted = self.end().max(read_synced(&self.synced_file, self.id).unwrap_or(0));
+        if length < trusted {
+            return Err(Fault::Damaged(format!("its log has {length} bytes, and {trusted} were committed")));
+        }
+        let end = end_of_frames(&self.file, trusted, length)?;
+        if end < length {
+            self.file.set_len(end)?;
+        }
+        self.end.store(end, Ordering::Release);
+        Ok(())
+    }
+
+    /// Hands a frame to the operating system. The caller holds the log's lock and has caught up.
+    pub fn append(&self, frame: &[u8]) -> io::Result<()> {
+        let end = self.end();
+        // If part of it is written, the next `catch_up` drops that.
+        os::write_at(&self.file, frame, end)?;
+        self.end.store(end + frame.len() as u64, Ordering::Release);
+        Ok(())
+    }
+}
+
+/// The log up to one moment. That part never changes, so reading it takes no lock.
+#[derive(Clone)]
+pub struct View {
+    pub log: Arc<LogFile>,
+    pub end: u64,
+}
+
+impl View {
+    /// Returns once the view is on the disk. Callers that wait together share one sync.
+    pub fn sync(&self) -> Result<()> {
+        let log = &self.log;
+        let mut synced = lock(&log.synced);
+        match *synced {
+            Some(offset) if offset >= self.end => return Ok(()),
+            Some(_) => *synced = None,
+            None => return Err(io::Error::other("an earlier write did not reach the disk").into()),
+        }
+        let end = log.end();
+        log.file.sync_data()?;
+        *synced = Some(end);
+        // This may lag behind the truth but never lead it, so it needs no sync and may fail.
+        let _ = os::write_at(&log.synced_file, &frame::encode(&(log.id, end)), 0);
+        Ok(())
+    }
+
+    /// Visits the records from an offset on, each with its offset and its frame.
+    pub fn scan(&self, from: u64, mut visit: impl FnMut(u64, Frame, Record) -> Result<()>) -> Result<()> {
+        let mut frames = Frames::new(&self.log.file, from, self.end, Frames::SCAN);
+        while frames.offset() < self.end {
+            let offset = frames.offset();
+            let frame = frames.read()?.ok_or_else(|| bad_record(offset))?;
+            visit(offset, frame, frame.decode().ok_or_else(|| bad_record(offset))?)?;
+        }
+        Ok(())
+    }
+
+    /// The part of the record at an offset that `pick` chooses.
+    pub fn read<T>(&self, offset: u64, pick: impl FnOnce(Record) -> Option<T>) -> Result<T> {
+        self.frame_at(offset).read()?.and_then(Frame::decode).and_then(pick).ok_or_else(|| bad_record(offset))
+    }
+
+    /// The checksum of the record at an offset, if there is one.
+    pub fn checksum_at(&self, offset: u64) -> Result<Option<u32>> {
+        Ok(self.frame_at(offset).read()?.map(Frame::checksum))
+    }
+
+    fn frame_at(&self, offset: u64) -> Frames<'_> {
+        Frames::new(&self.log.file, offset, self.end, 512)
+    }
+}
+
+/// A log that is being written to replace the present one.
+pub struct NewLog {
+    id: u64,
+    writer: BufWriter<NamedTempFile>,
+}
+
+impl NewLog {
+    pub fn new(dir: &Path) -> io::Result<Self> {
+        let id = super::random();
+        let header = format!("{:<1$}\n", format!("{MAGIC} {FORMAT_VERSION} {id:016x}"), START as usize - 1);
+        Ok(Self { id, writer: BufWriter::with_capacity(Frames::SCAN, files::draft(dir, header.as_bytes())?) })
+    }
+
+    pub fn push(&mut self, frame: &[u8]) -> io::Result<()> {
+        self.writer.write_all(frame)
+    }
+
+    /// Makes this the store's log, in one step. The caller holds the log's lock.
+    pub fn install(self, dir: &Path) -> io::Result<()> {
+        let draft = self.writer.into_inner()?;
+        let end = draft.as_file().metadata()?.len();
+        files::publish(draft, &dir.join(files::LOG))?;
+        publish_synced(dir, self.id, end)
+    }
+}
+
+/// Checks the format version, and returns the log's id.
+fn read_header(file: &File) -> Result<u64> {
+    let mut header = [0; START as usize];
+    let length = os::read_at(file, &mut header, 0)?;
+    let text = String::from_utf8_lossy(&header[..length]);
+    let mut words = text.split_ascii_whitespace();
+    let version = words.next().filter(|word| *word == MAGIC).and_then(|_| words.next()?.parse().ok());
+    match (version, words.next().and_then(|id| u64::from_str_radix(id, 16).ok())) {
+        (Some(version), _) if version > FORMAT_VERSION => Err(Fault::Format(version)),
+        (Some(FORMAT_VERSION), Some(id)) if length == header.len() => Ok(id),
+        _ => Err(Fault::Damaged("the first line of its log is not Tenon's".into())),
+    }
+}
+
+fn read_synced(file: &File, id: u64) -> Option<u64> {
+    let mut bytes = [0; 32];
+    os::read_at(file, &mut bytes, 0).ok()?;
+    let (log_id, offset): (u64, u64) = Frame::first(&bytes)?.decode()?;
+    (log_id == id).then_some(offset)
+}
+
+fn publish_synced(dir: &Path, id: u64, offset: u64) -> io::Result<()> {
+    files::publish(files::draft(dir, &frame::encode(&(id, offset)))?, &dir.join(files::SYNCED))
+}
+
+fn end_of_frames(file: &File, from: u64, length: u64) -> io::Result<u64> {
+    let mut frames = Frames::new(file, from, length, 4 << 10);
+    while frames.read()?.is_some() {}
+    Ok(frames.offset())
+}
+
+fn bad_record(offset: u64) -> Fault {
+    Fault::Damaged(format!("the record at byte {offset} of its log fails its check"))
+}

@@ -1,0 +1,218 @@
+//! The store in a folder.
+//!
+//! A commit is one checksummed record appended to a log, which any process may do. sled holds the
+//! runs, their listing and the key-value data, and takes up the log's new records before it answers.
+//! Claims and blobs are files. `docs/store.md` describes the whole.
+
+mod backup;
+mod blobs;
+mod claims;
+mod fault;
+mod files;
+mod folder;
+mod frame;
+mod index;
+mod lock;
+mod log;
+mod log_file;
+mod os;
+mod packed;
+mod prune;
+mod queries;
+mod record;
+mod rows;
+mod seen;
+mod tenant;
+mod turns;
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use sha2::{Digest, Sha256};
+
+use self::claims::Held;
+use self::fault::{Fault, lock};
+use self::folder::Folder;
+use self::tenant::Tenant;
+use crate::{Batch, Claim, Durability, Fence, Pending, Pruned, RunFilter, RunSummary, Store, StoreError};
+
+/// The version of everything in the folder, and of backups.
+const FORMAT_VERSION: u32 = 1;
+
+/// One tenant's part of a store in a local folder, which any number of processes may share.
+///
+/// Operations need a tokio runtime of either flavour. Those that may wait run on its blocking threads.
+pub struct LocalStore {
+    tenant: Arc<Tenant>,
+    /// By fence.
+    claims: Mutex<HashMap<u64, Arc<Held>>>,
+}
+
+impl LocalStore {
+    /// Touches no disk. The first claim, blob or restore creates the folder, private to the user;
+    /// until then, reads find nothing.
+    pub fn open(dir: impl Into<PathBuf>, tenant: &str) -> Self {
+        let dir = dir.into();
+        let folder = Folder::at(std::path::absolute(&dir).unwrap_or(dir));
+        Self { tenant: Arc::new(Tenant::new(folder, tenant)), claims: Mutex::default() }
+    }
+
+    /// Gives up all claims, syncs what is not yet on the disk, and lets other processes have sled.
+    ///
+    /// Exiting without this loses nothing that was committed. The store may be used again afterwards.
+    pub async fn close(&self) {
+        lock(&self.claims).clear();
+        let tenant = self.tenant.clone();
+        let _ = tokio::task::spawn_blocking(move || tenant.close()).await;
+    }
+
+    /// Writes the whole store, with all its tenants and as of one moment, to a file, which is
+    /// replaced only once the backup is complete. Others may use the store meanwhile.
+    pub async fn backup(&self, file: &Path) -> Result<(), StoreError> {
+        let file = file.to_owned();
+        self.blocking(move |tenant| backup::backup(&tenant.folder, &file)).await
+    }
+
+    /// Fills the store from a backup, which is checked whole before anything is touched. Refuses
+    /// a store in which any tenant has runs, claims or key-value data.
+    pub async fn restore(&self, file: &Path) -> Result<(), StoreError> {
+        let file = file.to_owned();
+        self.blocking(move |tenant| backup::restore(&tenant.folder, &file)).await
+    }
+
+    fn held(&self, run: &str, fence: Fence) -> Result<Arc<Held>, StoreError> {
+        let held = lock(&self.claims).get(&fence.0).filter(|held| held.run == run).cloned();
+        held.ok_or_else(|| StoreError::Fenced(run.to_owned()))
+    }
+
+    fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tenant) -> fault::Result<T> + Send + 'static,
+    ) -> Pending<'_, T> {
+        Box::pin(async move {
+            let tenant = self.tenant.clone();
+            let outcome = tokio::task::spawn_blocking(move || work(&tenant)).await;
+            outcome.unwrap_or_else(|error| Err(Fault::Io(error.into()))).map_err(|fault| self.explain(fault))
+        })
+    }
+
+    fn explain(&self, fault: Fault) -> StoreError {
+        fault.explain(&self.tenant.folder.dir)
+    }
+}
+
+impl Store for LocalStore {
+    fn claim<'a>(&'a self, run: &'a str) -> Pending<'a, Claim> {
+        let run = run.to_owned();
+        Box::pin(async move {
+            // If this future is dropped meanwhile, so is `held`, and that gives the claim up.
+            let mut held = self.blocking(move |tenant| tenant.claim(&run)).await?;
+            let claim = Claim { fence: held.fence, next_seq: *held.next_seq.get_mut() };
+            lock(&self.claims).insert(claim.fence.0, Arc::new(held));
+            Ok(claim)
+        })
+    }
+
+    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> Pending<'a, Vec<Vec<u8>>> {
+        Box::pin(async move { self.held(run, fence)?.messages().map_err(|fault| self.explain(fault)) })
+    }
+
+    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> Pending<'a, ()> {
+        Box::pin(async move {
+            let held = self.held(run, fence)?;
+            let durability = batch.durability;
+            let quick =
+                self.tenant.try_append(&held, expected_seq, &batch).map_err(|fault| self.explain(fault))?;
+            let view = match quick {
+                Some(view) => {
+                    drop(held);
+                    view
+                }
+                None => self.blocking(move |tenant| tenant.append(&held, expected_seq, &batch)).await?,
+            };
+            match durability {
+                Durability::Process => Ok(()),
+                Durability::Disk => self.blocking(move |_| view.sync()).await,
+            }
+        })
+    }
+
+    fn release(&self, run: &str, fence: Fence) {
+        if let Ok(_last_reference) = self.held(run, fence) {
+            lock(&self.claims).remove(&fence.0);
+        }
+    }
+
+    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> Pending<'a, bool> {
+        let run = run.to_owned();
+        self.blocking(move |tenant| tenant.signal(&run, &message))
+    }
+
+    fn journal<'a>(&'a self, run: &'a str) -> Pending<'a, Vec<Vec<u8>>> {
+        let run = run.to_owned();
+        self.blocking(move |tenant| tenant.journal(&run))
+    }
+
+    fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>> {
+        let run = run.to_owned();
+        self.blocking(move |tenant| tenant.summary(&run))
+    }
+
+    fn list<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Vec<RunSummary>> {
+        let filter = filter.clone();
+        self.blocking(move |tenant| tenant.list(&filter))
+    }
+
+    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+        let (scope, key) = (scope.to_owned(), key.to_owned());
+        self.blocking(move |tenant| {
+            tenant.folder.query(|index, view| index.kv_get(view, &tenant.name, &scope, &key))
+        })
+    }
+
+    fn kv_keys<'a>(
+        &'a self,
+        scope: &'a str,
+        prefix: &'a str,
+        after: Option<&'a str>,
+        limit: usize,
+    ) -> Pending<'a, Vec<String>> {
+        let (scope, prefix, after) = (scope.to_owned(), prefix.to_owned(), after.map(str::to_owned));
+        self.blocking(move |tenant| {
+            tenant
+                .folder
+                .query(|index, _| index.kv_keys(&tenant.name, &scope, &prefix, after.as_deref(), limit))
+        })
+    }
+
+    fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool> {
+        let digest = digest.to_owned();
+        self.blocking(move |tenant| tenant.has_blob(&digest))
+    }
+
+    fn put_blob(&self, bytes: Vec<u8>) -> Pending<'_, String> {
+        self.blocking(move |tenant| tenant.put_blob(&bytes))
+    }
+
+    fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+        let digest = digest.to_owned();
+        self.blocking(move |tenant| tenant.blob(&digest))
+    }
+
+    fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned> {
+        let filter = filter.clone();
+        self.blocking(move |tenant| prune::prune(tenant, &filter))
+    }
+}
+
+/// Identifies a run by a fixed number of bytes, whatever text its id is.
+fn run_digest(tenant: &str, run: &str) -> [u8; 32] {
+    Sha256::digest(rows::run_key(tenant, run)).into()
+}
+
+/// A number that no other call, in any process, is likely to give.
+fn random() -> u64 {
+    RandomState::new().hash_one(())
+}

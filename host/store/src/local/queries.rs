@@ -1,0 +1,118 @@
+//! The questions that sled answers.
+
+use std::ops::ControlFlow;
+
+use super::fault::{Fault, Result};
+use super::index::Index;
+use super::log_file::View;
+use super::packed;
+use super::record::STORED_STATUSES;
+use super::rows::{self, KvRow, RunRow};
+use crate::{RunFilter, RunSummary, Status};
+
+impl Index {
+    pub fn run(&self, tenant: &str, run: &str) -> Result<Option<RunRow>> {
+        packed::get(&self.tree, &rows::run_key(tenant, run))?.map(|row| rows::decode(&row)).transpose()
+    }
+
+    /// Where the run's batches are in the log, in order.
+    pub fn batch_offsets(&self, tenant: &str, run: &str) -> Result<Vec<u64>> {
+        let key = rows::run_key(tenant, run);
+        let mut offsets = Vec::new();
+        packed::scan(&self.tree, &key, &rows::batch_key(&key, 0), |_, value| {
+            offsets.push(rows::decode(value)?);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(offsets)
+    }
+
+    /// The runs that match, newest first: a page of each status, merged.
+    pub fn list(
+        &self,
+        tenant: &str,
+        filter: &RunFilter,
+        is_claimed: impl Fn(&str) -> bool,
+    ) -> Result<Vec<RunSummary>> {
+        let limit = filter.limit.unwrap_or(usize::MAX);
+        let first_rank = match &filter.after {
+            Some(run) => {
+                let unknown =
+                    || Fault::refused(format!("there is no run {run} to list after; list from the start"));
+                let row = self.run(tenant, run)?.ok_or_else(unknown)?;
+                successor(rows::listing_rank(row.summary.started_ms, run))
+            }
+            None => Vec::new(),
+        };
+        let mut found = Vec::new();
+        for (code, status) in (0..).zip(STORED_STATUSES) {
+            if !(admits(filter, status) || status == Status::Running && admits(filter, Status::Interrupted)) {
+                continue;
+            }
+            let prefix = rows::listing_prefix(tenant, code);
+            let full = found.len().saturating_add(limit);
+            packed::scan(&self.tree, &prefix, &[&prefix[..], &first_rank].concat(), |key, value| {
+                let (run, summary) = rows::parse_listing(code, &key[prefix.len()..], value)?;
+                found.extend(
+                    Some(summary.report(run, &is_claimed)).filter(|summary| matches(filter, summary)),
+                );
+                Ok(until(found.len() >= full))
+            })?;
+        }
+        found.sort_by_cached_key(|summary| rows::listing_rank(summary.started_ms, &summary.run_id));
+        found.truncate(limit);
+        Ok(found)
+    }
+
+    pub fn kv_get(&self, view: &View, tenant: &str, scope: &str, key: &str) -> Result<Option<Vec<u8>>> {
+        let Some(row) = packed::get(&self.tree, &rows::kv_key(tenant, scope, key))? else { return Ok(None) };
+        Ok(Some(match rows::decode(&row)? {
+            KvRow { inline: Some(value), .. } => value.0.to_vec(),
+            KvRow { offset, .. } => view.read(offset, |record| Some(record.kv?.value?.0.to_vec()))?,
+        }))
+    }
+
+    /// Where the record that gave the key its present value is in the log.
+    pub fn kv_offset(&self, tenant: &str, scope: &str, key: &str) -> Result<Option<u64>> {
+        let row = packed::get(&self.tree, &rows::kv_key(tenant, scope, key))?;
+        row.map(|row| Ok(rows::decode::<KvRow>(&row)?.offset)).transpose()
+    }
+
+    pub fn kv_keys(
+        &self,
+        tenant: &str,
+        scope: &str,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<String>> {
+        let scope_len = rows::kv_key(tenant, scope, "").len();
+        let from = after.map(|after| successor(rows::kv_key(tenant, scope, after))).unwrap_or_default();
+        let mut keys = Vec::new();
+        packed::scan(&self.tree, &rows::kv_key(tenant, scope, prefix), &from, |key, _| {
+            keys.push(String::from_utf8_lossy(&key[scope_len..]).into_owned());
+            Ok(until(keys.len() >= limit))
+        })?;
+        keys.truncate(limit);
+        Ok(keys)
+    }
+}
+
+fn admits(filter: &RunFilter, status: Status) -> bool {
+    filter.statuses.is_empty() || filter.statuses.contains(&status)
+}
+
+fn matches(filter: &RunFilter, summary: &RunSummary) -> bool {
+    admits(filter, summary.status)
+        && filter.workflow.as_ref().is_none_or(|workflow| *workflow == summary.workflow)
+        && filter.updated_before_ms.is_none_or(|before| summary.updated_ms < before)
+}
+
+/// The least key that sorts after this one.
+fn successor(mut key: Vec<u8>) -> Vec<u8> {
+    key.push(0);
+    key
+}
+
+fn until(done: bool) -> ControlFlow<()> {
+    if done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}

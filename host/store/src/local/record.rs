@@ -1,0 +1,130 @@
+//! What the log holds. A record names no position, so it can be copied to another log as it is.
+
+use serde::{Deserialize, Serialize};
+
+use super::fault::{Fault, Result};
+use super::frame::Bytes;
+use crate::{Batch, Fence, RunSummary, Status};
+
+const MAX_RUN_ID: usize = 200;
+/// Bounds the rows in sled, and so its pages.
+const MAX_NAME: usize = 1024;
+/// The most that one batch, value, blob or message may hold.
+pub const MAX_BYTES: usize = 1 << 30;
+
+/// One commit. Pruning may later drop either half.
+#[derive(Serialize, Deserialize)]
+pub struct Record<'a> {
+    pub tenant: &'a str,
+    #[serde(borrow)]
+    pub step: Option<Step<'a>>,
+    #[serde(borrow)]
+    pub kv: Option<KvChange<'a>>,
+}
+
+/// One batch of a run's journal.
+#[derive(Serialize, Deserialize)]
+pub struct Step<'a> {
+    pub run: &'a str,
+    pub seq: u64,
+    /// Being random, it sets this record apart from one that a loss of power took from the same place.
+    pub fence: Fence,
+    pub summary: Option<Summary>,
+    pub blobs: Vec<&'a str>,
+    pub entries: Bytes<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct KvChange<'a> {
+    pub scope: &'a str,
+    pub key: &'a str,
+    pub value: Option<Bytes<'a>>,
+}
+
+/// A [`RunSummary`] as it is stored, apart from the public type so that either can change alone.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub workflow: String,
+    /// A position in [`STORED_STATUSES`].
+    pub status: u8,
+    pub started_ms: u64,
+    pub updated_ms: u64,
+}
+
+/// The order is part of the format.
+pub const STORED_STATUSES: [Status; 5] =
+    [Status::Running, Status::Paused, Status::Completed, Status::Failed, Status::Cancelled];
+
+impl Summary {
+    fn new(summary: &RunSummary) -> Self {
+        // `Interrupted` is derived from `Running`, and stored as that.
+        let status = STORED_STATUSES.iter().position(|status| *status == summary.status).unwrap_or(0);
+        let RunSummary { started_ms, updated_ms, .. } = *summary;
+        Self { workflow: summary.workflow.clone(), status: status as u8, started_ms, updated_ms }
+    }
+
+    /// The summary that callers see, given whether the run is claimed.
+    pub fn report(self, run_id: String, is_claimed: impl FnOnce(&str) -> bool) -> RunSummary {
+        let status = match STORED_STATUSES.get(usize::from(self.status)) {
+            Some(Status::Running) if is_claimed(&run_id) => Status::Running,
+            Some(Status::Running) | None => Status::Interrupted,
+            Some(status) => *status,
+        };
+        let Self { workflow, started_ms, updated_ms, .. } = self;
+        RunSummary { run_id, workflow, status, started_ms, updated_ms }
+    }
+}
+
+impl<'a> Record<'a> {
+    /// The record of a batch, if the batch is one that the store can keep.
+    pub fn new(tenant: &'a str, run: &'a str, fence: Fence, seq: u64, batch: &'a Batch) -> Result<Self> {
+        check_length("a batch", batch.entries.len(), MAX_BYTES)?;
+        match &batch.summary {
+            None if seq == 0 => {
+                return Err(Fault::refused(format!("the first batch of run {run} needs a summary")));
+            }
+            Some(summary) if summary.run_id != run => {
+                return Err(Fault::refused(format!(
+                    "run {run} cannot take the summary of run {}",
+                    summary.run_id
+                )));
+            }
+            Some(summary) => check_length("a workflow's name", summary.workflow.len(), MAX_NAME)?,
+            None => {}
+        }
+        if let Some(write) = &batch.kv {
+            check_length("a key-value scope", write.scope.len(), MAX_NAME)?;
+            check_length("a key", write.key.len(), MAX_NAME)?;
+            check_length("a value", write.value.as_ref().map_or(0, Vec::len), MAX_BYTES)?;
+        }
+        let step = Step {
+            run,
+            seq,
+            fence,
+            summary: batch.summary.as_ref().map(Summary::new),
+            blobs: batch.blobs.iter().map(String::as_str).collect(),
+            entries: Bytes(&batch.entries),
+        };
+        let kv = batch.kv.as_ref().map(|write| KvChange {
+            scope: &write.scope,
+            key: &write.key,
+            value: write.value.as_deref().map(Bytes),
+        });
+        Ok(Self { tenant, step: Some(step), kv })
+    }
+}
+
+/// Refuses names under which no run can be stored.
+pub fn check_run(tenant: &str, run: &str) -> Result<()> {
+    check_length("a tenant's name", tenant.len(), MAX_RUN_ID)?;
+    check_length("a run id", run.len(), MAX_RUN_ID)
+}
+
+pub fn check_length(what: &str, length: usize, limit: usize) -> Result<()> {
+    if length > limit {
+        return Err(Fault::refused(format!(
+            "{what} may have up to {limit} bytes, and this one has {length}"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! A Bloom filter of run ids. It proves that an id is new, so starting a run does not open sled.
+//!
+//! The file covers the log up to an offset, and the rest is read from the log. A file that is
+//! missing or fails its check covers nothing, so it needs no sync.
+
+use std::fs;
+use std::path::Path;
+
+use super::fault::Result;
+use super::frame::{self, Bytes, Frame};
+use super::log_file::{START, View};
+use super::{files, run_digest};
+
+/// About one new id in 2,000 passes for a known one among 100,000 runs, and then sled is asked.
+const FILTER_BYTES: usize = 256 << 10;
+const BITS_PER_RUN: usize = 5;
+/// How far the log may run ahead of the file. Each process reads that much before its first claim.
+const MAX_LAG: u64 = 128 << 10;
+
+#[derive(Default)]
+pub struct Seen {
+    log_id: Option<u64>,
+    bits: Vec<u8>,
+    covered: u64,
+    saved: u64,
+}
+
+impl Seen {
+    /// False only if the view certainly holds no such run.
+    pub fn may_hold(&mut self, dir: &Path, view: &View, tenant: &str, run: &str) -> Result<bool> {
+        self.catch_up(dir, view)?;
+        Ok(positions(tenant, run).all(|(byte, mask)| self.bits[byte] & mask != 0))
+    }
+
+    /// Writes the file if the log has run far ahead of it, and returns whether it had.
+    pub fn save_if_due(&mut self, dir: &Path, view: &View) -> Result<bool> {
+        if self.log_id != Some(view.log.id) || view.end > self.saved + MAX_LAG {
+            self.load(dir, view);
+        }
+        if view.end <= self.saved + MAX_LAG {
+            return Ok(false);
+        }
+        self.catch_up(dir, view)?;
+        // The file must not vouch for a part of the log that a loss of power could replace.
+        View { end: self.covered, ..view.clone() }.sync()?;
+        let draft = files::draft(dir, &frame::encode(&(view.log.id, self.covered, Bytes(&self.bits))))?;
+        draft.persist(dir.join(files::SEEN)).map_err(|failure| failure.error)?;
+        self.saved = self.covered;
+        Ok(true)
+    }
+
+    fn catch_up(&mut self, dir: &Path, view: &View) -> Result<()> {
+        if self.log_id != Some(view.log.id) || view.end > self.covered + MAX_LAG {
+            self.load(dir, view);
+        }
+        view.scan(self.covered, |_, _, record| {
+            if let Some(step) = record.step.filter(|step| step.seq == 0) {
+                positions(record.tenant, step.run).for_each(|(byte, mask)| self.bits[byte] |= mask);
+            }
+            Ok(())
+        })?;
+        self.covered = self.covered.max(view.end);
+        Ok(())
+    }
+
+    /// Takes up the file, if it covers more of this log than is in memory.
+    fn load(&mut self, dir: &Path, view: &View) {
+        if self.log_id != Some(view.log.id) {
+            *self =
+                Self { log_id: Some(view.log.id), bits: vec![0; FILTER_BYTES], covered: START, saved: START };
+        }
+        let file = fs::read(dir.join(files::SEEN)).unwrap_or_default();
+        if let Some((log_id, covered, Bytes(bits))) = Frame::first(&file).and_then(Frame::decode)
+            && Some(log_id) == self.log_id
+            && bits.len() == FILTER_BYTES
+        {
+            self.saved = covered;
+            if covered > self.covered {
+                self.covered = covered;
+                self.bits.copy_from_slice(bits);
+            }
+        }
+    }
+}
+
+fn positions(tenant: &str, run: &str) -> impl Iterator<Item = (usize, u8)> {
+    let digest = run_digest(tenant, run);
+    (0..BITS_PER_RUN).map(move |index| {
+        let word = &digest[index * 4..];
+        (u32::from_le_bytes([word[0], word[1], word[2], 0]) as usize % FILTER_BYTES, 1 << (word[3] % 8))
+    })
+}

@@ -1,0 +1,214 @@
+//! One tenant's operations on a folder. All but [`Tenant::try_append`] may block.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+
+use super::blobs::BlobName;
+use super::claims::{self, Held, Holder};
+use super::fault::{Fault, Result, lock};
+use super::folder::Folder;
+use super::frame;
+use super::log::{LockedLog, QUICK_BYTES};
+use super::log_file::View;
+use super::record::{self, MAX_BYTES, Record};
+use crate::{Batch, KvWrite, RunFilter, RunSummary, StoreError};
+
+pub struct Tenant {
+    pub folder: Arc<Folder>,
+    pub name: String,
+    holder: Mutex<Option<Arc<Holder>>>,
+}
+
+impl Tenant {
+    pub fn new(folder: Arc<Folder>, name: &str) -> Self {
+        Self { folder, name: name.to_owned(), holder: Mutex::default() }
+    }
+
+    pub fn close(&self) {
+        lock(&self.holder).take();
+        self.folder.close();
+    }
+
+    pub fn claim(&self, run: &str) -> Result<Held> {
+        record::check_run(&self.name, run)?;
+        let log = self.folder.log.lock()?;
+        let mut held = Held::take(&self.folder.dir, &log, self.holder(&log)?, &self.name, run)?;
+        let view = log.view();
+        // From here on nobody else can add to the run or prune it.
+        drop(log);
+        if self.folder.may_hold(&view, &self.name, run)? {
+            let row = self.folder.query(|index, _| index.run(&self.name, run))?;
+            *held.next_seq.get_mut() = row.map_or(0, |row| row.batches);
+        }
+        Ok(held)
+    }
+
+    /// Commits a batch if that takes no more than a short write; `None` if it must go to `append`.
+    pub fn try_append(&self, held: &Held, seq: u64, batch: &Batch) -> Result<Option<View>> {
+        let value_len = batch.kv.as_ref().and_then(|write| write.value.as_ref()).map_or(0, Vec::len);
+        if condition(batch).is_some() || batch.entries.len() + value_len > QUICK_BYTES {
+            return Ok(None);
+        }
+        let frame = self.encode(held, seq, batch)?;
+        self.folder.log.try_lock().map_or(Ok(None), |log| self.commit(&log, held, seq, batch, &frame))
+    }
+
+    /// Commits a batch, and returns a view that holds it.
+    pub fn append(&self, held: &Held, seq: u64, batch: &Batch) -> Result<View> {
+        let frame = self.encode(held, seq, batch)?;
+        let committed = match condition(batch) {
+            None => self.commit(&self.folder.log.lock()?, held, seq, batch, &frame)?,
+            Some((write, expected)) => self.folder.with_turn(|turn| {
+                // Opening sled is slow, so that is done before other writers are kept waiting.
+                turn.index(&self.folder.log.view()?)?;
+                let log = self.folder.log.lock()?;
+                let view = log.view();
+                let value = turn.index(&view)?.kv_get(&view, &self.name, &write.scope, &write.key)?;
+                if seq == held.next_seq.load(Ordering::Relaxed) && value != *expected {
+                    return Err(StoreError::KvConflict.into());
+                }
+                self.commit(&log, held, seq, batch, &frame)
+            })?,
+        };
+        committed.map_or_else(|| self.confirm_repeat(held, seq, batch), Ok)
+    }
+
+    pub fn signal(&self, run: &str, message: &[u8]) -> Result<bool> {
+        record::check_length("a signal", message.len(), QUICK_BYTES)?;
+        let Folder { dir, log, .. } = &*self.folder;
+        Ok(log.exists()? && claims::signal(dir, &log.lock()?, &self.name, run, message)?)
+    }
+
+    pub fn journal(&self, run: &str) -> Result<Vec<Vec<u8>>> {
+        let Some((view, offsets)) = self.locate(run)? else { return Ok(Vec::new()) };
+        offsets.into_iter().map(|offset| entries_at(&view, offset)).collect()
+    }
+
+    pub fn summary(&self, run: &str) -> Result<Option<RunSummary>> {
+        if !self.may_have(run)? {
+            return Ok(None);
+        }
+        self.folder.with_turn(|turn| {
+            let (view, claimed) =
+                self.snapshot(|log| claims::is_claimed(&self.folder.dir, log, &self.name, run))?;
+            let row = turn.index(&view)?.run(&self.name, run)?;
+            Ok(row.map(|row| row.summary.report(run.to_owned(), |_| claimed)))
+        })
+    }
+
+    pub fn list(&self, filter: &RunFilter) -> Result<Vec<RunSummary>> {
+        if !self.folder.is_present()? {
+            return Ok(Vec::new());
+        }
+        self.folder.with_turn(|turn| {
+            let (view, claimed) =
+                self.snapshot(|log| claims::claimed_runs(&self.folder.dir, log, &self.name))?;
+            turn.index(&view)?.list(&self.name, filter, |run| claimed.contains(run))
+        })
+    }
+
+    pub fn has_blob(&self, digest: &str) -> Result<bool> {
+        Ok(self.folder.is_present()? && self.blob_exists(digest)?)
+    }
+
+    pub fn put_blob(&self, bytes: &[u8]) -> Result<String> {
+        record::check_length("a blob", bytes.len(), MAX_BYTES)?;
+        // Creates the store, or checks its version.
+        self.folder.log.view()?;
+        let name = BlobName::of(&self.name, bytes);
+        name.write(&self.folder.dir, bytes)?;
+        Ok(name.digest().to_owned())
+    }
+
+    pub fn blob(&self, digest: &str) -> Result<Option<Vec<u8>>> {
+        match BlobName::new(&self.name, digest) {
+            Some(name) if self.folder.is_present()? => name.read(&self.folder.dir),
+            _ => Ok(None),
+        }
+    }
+
+    fn holder(&self, log: &LockedLog) -> Result<Arc<Holder>> {
+        let mut holder = lock(&self.holder);
+        Ok(match holder.as_ref().filter(|holder| holder.is_in_place()) {
+            Some(holder) => holder.clone(),
+            None => holder.insert(Arc::new(Holder::new(&self.folder.dir, log)?)).clone(),
+        })
+    }
+
+    fn encode(&self, held: &Held, seq: u64, batch: &Batch) -> Result<Vec<u8>> {
+        Ok(frame::encode(&Record::new(&self.name, &held.run, held.fence, seq, batch)?))
+    }
+
+    /// Appends the frame; `None` if `seq` is not the journal's next.
+    fn commit(
+        &self,
+        log: &LockedLog,
+        held: &Held,
+        seq: u64,
+        batch: &Batch,
+        frame: &[u8],
+    ) -> Result<Option<View>> {
+        if log.log.id != held.log_id {
+            held.confirm()?;
+        }
+        if seq != held.next_seq.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        // Pruning holds the log's lock too, so a blob that is here now stays as long as the run.
+        for digest in &batch.blobs {
+            if !self.blob_exists(digest)? {
+                return Err(Fault::refused(format!(
+                    "run {} needs blob {digest}, which is not stored and may just have been pruned; try again",
+                    held.run
+                )));
+            }
+        }
+        log.log.append(frame)?;
+        held.next_seq.store(seq + 1, Ordering::Relaxed);
+        self.folder.note_commit(log.view());
+        Ok(Some(log.view()))
+    }
+
+    /// Accepts a batch out of turn only if the journal already has it in that place.
+    fn confirm_repeat(&self, held: &Held, seq: u64, batch: &Batch) -> Result<View> {
+        if let Some((view, offsets)) = self.locate(&held.run)?
+            && let Some(offset) = usize::try_from(seq).ok().and_then(|seq| offsets.get(seq))
+            && entries_at(&view, *offset)? == batch.entries
+        {
+            return Ok(view);
+        }
+        Err(held.fenced().into())
+    }
+
+    /// Where a run's batches are, so that they can be read without holding sled.
+    fn locate(&self, run: &str) -> Result<Option<(View, Vec<u64>)>> {
+        if !self.may_have(run)? {
+            return Ok(None);
+        }
+        self.folder.query(|index, view| Ok(Some((view.clone(), index.batch_offsets(&self.name, run)?))))
+    }
+
+    fn may_have(&self, run: &str) -> Result<bool> {
+        Ok(self.folder.log.exists()? && self.folder.may_hold(&self.folder.log.view()?, &self.name, run)?)
+    }
+
+    /// The log and its claims at one moment, lest a run that has just ended look interrupted.
+    fn snapshot<T>(&self, read_claims: impl FnOnce(&LockedLog) -> std::io::Result<T>) -> Result<(View, T)> {
+        let log = self.folder.log.lock()?;
+        Ok((log.view(), read_claims(&log)?))
+    }
+
+    fn blob_exists(&self, digest: &str) -> std::io::Result<bool> {
+        BlobName::new(&self.name, digest).map_or(Ok(false), |name| name.path(&self.folder.dir).try_exists())
+    }
+}
+
+/// The batch's compare-and-swap, if it has one, and the value that it expects.
+fn condition(batch: &Batch) -> Option<(&KvWrite, &Option<Vec<u8>>)> {
+    let write = batch.kv.as_ref()?;
+    Some((write, write.expected.as_ref()?))
+}
+
+fn entries_at(view: &View, offset: u64) -> Result<Vec<u8>> {
+    view.read(offset, |record| Some(record.step?.entries.0.to_vec()))
+}
