@@ -1,7 +1,23 @@
 //! Tenon's grants, secrets and the one egress path.
+//!
+//! A definition asks with [`Needs`], the operator allows with a [`Grant`], and [`Egress`] sends
+//! what the grant allows. It adds credentials from [`Secrets`] on the way out and masks them on
+//! the way back, so neither a guest nor the journal holds one.
 
+mod address;
 mod effect;
+mod egress;
+mod grant;
+mod mask;
 mod message;
+mod needs;
+mod request;
+mod secrets;
+mod shorthand;
 
 pub use effect::{Completion, Effect, Halt, Host, LogLevel, Reply, Started};
+pub use egress::{Egress, SendError};
+pub use grant::Grant;
 pub use message::{HttpRequest, HttpResponse};
+pub use needs::{Needs, Unmet};
+pub use secrets::Secrets;

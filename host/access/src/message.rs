@@ -1,7 +1,14 @@
 //! HTTP messages as guests and the journal see them: without credentials.
+//!
+//! Their JSON form is a stored format. A body is a string if it is UTF-8, `{"base64": "…"}` if it
+//! is not, and absent if it is empty.
+
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
 
 /// A request before credentials are added.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HttpRequest {
     /// The method, as the guest wrote it.
     pub method: String,
@@ -10,11 +17,19 @@ pub struct HttpRequest {
     /// Names and values.
     pub headers: Vec<(String, String)>,
     /// The body; empty for none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "stored_body")]
     pub body: Vec<u8>,
 }
 
+impl HttpRequest {
+    /// Whether this is a GET or a HEAD, which may be sent twice without harm.
+    pub fn is_safe(&self) -> bool {
+        ["GET", "HEAD"].iter().any(|safe| self.method.eq_ignore_ascii_case(safe))
+    }
+}
+
 /// A response after credentials are masked.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HttpResponse {
     /// The status code.
     pub status: u16,
@@ -23,5 +38,58 @@ pub struct HttpResponse {
     /// Lower-case names, and values.
     pub headers: Vec<(String, String)>,
     /// The body, decompressed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "stored_body")]
     pub body: Vec<u8>,
+}
+
+impl HttpResponse {
+    /// Whether the server declined to act for now: 429 or 503. The request may be sent again.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.status, 429 | 503)
+    }
+
+    /// The wait that `Retry-After` asks for, which may be of any length. A date is counted from
+    /// the response's own `Date` if it has one, so that the two clocks need not agree.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let value = self.header("retry-after")?;
+        if let Ok(seconds) = value.parse() {
+            return Some(Duration::from_secs(seconds));
+        }
+        let until = httpdate::parse_http_date(value).ok()?;
+        let sent = self.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
+        Some(until.duration_since(sent.unwrap_or_else(SystemTime::now)).unwrap_or_default())
+    }
+
+    fn header(&self, wanted: &str) -> Option<&str> {
+        self.headers.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.trim())
+    }
+}
+
+mod stored_body {
+    use std::borrow::Cow;
+
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Stored<'a> {
+        Text(Cow<'a, str>),
+        Binary { base64: String },
+    }
+
+    pub fn serialize<S: Serializer>(body: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        match str::from_utf8(body) {
+            Ok(text) => Stored::Text(text.into()),
+            Err(_) => Stored::Binary { base64: BASE64_STANDARD.encode(body) },
+        }
+        .serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        match Stored::deserialize(deserializer)? {
+            Stored::Text(text) => Ok(text.into_owned().into_bytes()),
+            Stored::Binary { base64 } => BASE64_STANDARD.decode(base64).map_err(de::Error::custom),
+        }
+    }
 }

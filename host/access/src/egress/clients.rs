@@ -1,0 +1,189 @@
+//! The HTTP clients: one for each way of connecting, so that they never share a connection.
+
+use std::error::Error;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::{Client, redirect, retry};
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::BuilderVerifierExt;
+use tenon_graph::{Fault, FaultKind};
+use tokio::sync::OnceCell;
+use url::Url;
+
+use super::failure::root_cause;
+use crate::address;
+use crate::grant::entry::HttpEntry;
+
+/// Well within a call's default deadline, so that an unreachable host is known not to have been
+/// sent anything.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How a connection is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Route {
+    /// Under a wildcard: to public addresses only. No proxy is used, since a proxy would resolve
+    /// the name out of our sight.
+    Public,
+    /// To a host that the entry names, through the environment's proxy if there is one.
+    Named,
+    /// To this machine, which a proxy would take to mean itself.
+    Loopback,
+}
+
+impl Route {
+    pub fn of(entry: &HttpEntry, url: &Url) -> Self {
+        if entry.url.is_wildcard() {
+            Self::Public
+        } else if url.host().is_some_and(|host| address::is_loopback(&host)) {
+            Self::Loopback
+        } else {
+            Self::Named
+        }
+    }
+}
+
+/// Clients by route, each built on first use.
+#[derive(Default)]
+pub(super) struct Clients {
+    plain: [OnceCell<Client>; 3],
+    secure: [OnceCell<Client>; 3],
+}
+
+impl Clients {
+    pub async fn get(&self, route: Route, url: &Url) -> Result<&Client, Fault> {
+        let secure = url.scheme() == "https";
+        let clients = if secure { &self.secure } else { &self.plain };
+        // Loading the system's roots reads many files.
+        let build = || async move { tokio::task::spawn_blocking(move || build(route, secure)).await? };
+        clients[route as usize].get_or_try_init(build).await.map_err(|error| {
+            let message = format!("cannot set up {} connections: {}", url.scheme(), root_cause(&*error));
+            Fault::new(FaultKind::Config, message)
+        })
+    }
+}
+
+fn build(route: Route, secure: bool) -> Result<Client, Box<dyn Error + Send + Sync>> {
+    let builder = Client::builder()
+        .tls_backend_preconfigured(tls_config(secure)?)
+        .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .redirect(redirect::Policy::none())
+        .retry(retry::never())
+        // Its decoder heeds only the first `Content-Encoding`, and then removes them all.
+        .no_decompression();
+    let builder = match route {
+        Route::Public => builder.no_proxy().dns_resolver(PublicResolver),
+        Route::Named => builder,
+        Route::Loopback => builder.no_proxy(),
+    };
+    Ok(builder.build()?)
+}
+
+/// Names its provider, so that a program that embeds Tenon keeps its own default.
+fn tls_config(with_roots: bool) -> Result<ClientConfig, rustls::Error> {
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far quicker to build")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let builder = if with_roots {
+        builder.with_platform_verifier()?
+    } else {
+        builder.with_root_certificates(RootCertStore::empty())
+    };
+    let mut config = builder.with_no_client_auth();
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(config)
+}
+
+/// Hands the connector public addresses only. It connects to the very addresses that were
+/// checked, so a name cannot change its answer in between. A literal address never comes here;
+/// the grant has judged it.
+struct PublicResolver;
+
+impl Resolve for PublicResolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
+            Ok(Box::new(public_only(found)?.into_iter()) as Addrs)
+        })
+    }
+}
+
+fn public_only(found: impl Iterator<Item = SocketAddr>) -> Result<Vec<SocketAddr>, NoPublicAddress> {
+    let public: Vec<_> = found.filter(|socket| address::is_public(socket.ip())).collect();
+    if public.is_empty() { Err(NoPublicAddress) } else { Ok(public) }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the name has no public address")]
+pub(super) struct NoPublicAddress;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::egress::failure;
+
+    #[test]
+    fn a_mixed_answer_keeps_only_its_public_addresses() {
+        let found = ["10.0.0.1:0", "8.8.8.8:0", "[::1]:0"].map(|socket| socket.parse().unwrap());
+        assert_eq!(public_only(found.into_iter()).unwrap(), [found[1]]);
+    }
+
+    #[tokio::test]
+    async fn the_public_route_refuses_a_name_that_resolves_to_this_machine() {
+        let url = Url::parse(&serve("private").replace("127.0.0.1", "localhost")).unwrap();
+        let clients = Clients::default();
+        let error = clients.get(Route::Public, &url).await.unwrap().get(url).send().await.unwrap_err();
+        assert!(failure::found_no_public_address(&error) && failure::nothing_was_sent(&error), "{error:?}");
+    }
+
+    #[tokio::test]
+    async fn a_plain_request_builds_one_client_and_none_that_loads_roots() {
+        let clients = Clients::default();
+        let built = |cells: &[OnceCell<Client>]| cells.iter().filter(|cell| cell.initialized()).count();
+        assert_eq!((built(&clients.plain), built(&clients.secure)), (0, 0));
+
+        let url = Url::parse(&serve("plain")).unwrap();
+        clients.get(Route::Loopback, &url).await.unwrap().get(url).send().await.unwrap();
+        assert_eq!((built(&clients.plain), built(&clients.secure)), (1, 0));
+    }
+
+    /// Proxies come from the environment, so the test runs itself again in a process of its own.
+    #[tokio::test]
+    async fn only_the_named_route_uses_a_proxy() {
+        let Ok(target) = std::env::var("TENON_TEST_TARGET") else {
+            let child = std::process::Command::new(std::env::current_exe().unwrap())
+                .arg("only_the_named_route_uses_a_proxy")
+                .env("TENON_TEST_TARGET", serve("direct"))
+                .env("HTTP_PROXY", serve("proxied"))
+                .env_remove("NO_PROXY")
+                .env_remove("no_proxy")
+                .output()
+                .unwrap();
+            let report = String::from_utf8_lossy(&child.stdout);
+            assert!(report.contains("1 passed"), "{report}");
+            return;
+        };
+        let (clients, url) = (Clients::default(), Url::parse(&target).unwrap());
+        for (route, expected) in
+            [(Route::Named, "proxied"), (Route::Public, "direct"), (Route::Loopback, "direct")]
+        {
+            let response = clients.get(route, &url).await.unwrap().get(url.clone()).send().await.unwrap();
+            assert_eq!(response.text().await.unwrap(), expected);
+        }
+    }
+
+    /// The URL of a new server that gives every request this answer.
+    fn serve(answer: &'static str) -> String {
+        let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/", server.server_addr());
+        std::thread::spawn(move || {
+            for request in server.incoming_requests() {
+                request.respond(tiny_http::Response::from_string(answer)).unwrap();
+            }
+        });
+        url
+    }
+}

@@ -1,0 +1,59 @@
+//! Reading the HTTP client's errors, and wording them for people.
+
+use std::error::Error;
+
+use reqwest::Method;
+use tenon_graph::{Fault, FaultKind};
+use url::Url;
+
+use super::clients::NoPublicAddress;
+use crate::request::destination;
+
+/// Connecting takes in the name lookup, a proxy's tunnel and the TLS handshake.
+pub(super) fn nothing_was_sent(error: &reqwest::Error) -> bool {
+    error.is_connect() || error.is_builder()
+}
+
+pub(super) fn found_no_public_address(error: &reqwest::Error) -> bool {
+    causes(error).any(|cause| cause.is::<NoPublicAddress>())
+}
+
+/// The fault for a request to `url` that got no whole response.
+pub(super) fn no_response(url: &Url, error: reqwest::Error) -> Fault {
+    // The client's own URL holds credentials.
+    let error = error.without_url();
+    let (origin, cause) = (url.origin().ascii_serialization(), root_cause(&error));
+    let message = if let Some(proxy) = error.proxy_url() {
+        let proxy = proxy.origin().ascii_serialization();
+        format!(
+            "cannot reach {origin} through the proxy {proxy} ({cause}); check HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
+        )
+    } else if error.is_dns() {
+        format!("cannot find the host of {origin} ({cause}); check its spelling, and that the network is up")
+    } else if error.is_connect() {
+        format!("cannot connect to {origin} ({cause}); check the scheme and port, and that the server is up")
+    } else if error.is_builder() {
+        format!("cannot send a request to {} ({cause})", destination(url))
+    } else {
+        format!("{} gave no complete response ({cause}); it may have acted on the request", destination(url))
+    };
+    Fault::new(FaultKind::Network, message)
+}
+
+/// The fault for a request that `first` took, and whose result `last` then declined to show.
+pub(super) fn refused_after_delivery(method: &Method, first: &str, last: &Url, status: u16) -> Fault {
+    let last = destination(last);
+    let message = format!(
+        "{first} may have acted on the {method}, but it redirected to {last}, which answered {status}"
+    );
+    Fault::new(FaultKind::Network, message)
+}
+
+/// The innermost error. Those around it only say which layer passed it on.
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
+}

@@ -1,0 +1,180 @@
+//! The one path by which a guest's request leaves the host.
+
+mod clients;
+mod failure;
+mod pacing;
+mod redirect;
+mod response;
+
+use std::fmt;
+
+use bytes::Bytes;
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue, RANGE};
+use tenon_graph::{Fault, FaultKind};
+
+use self::clients::{Clients, Route};
+use self::pacing::Pacing;
+use crate::grant::entry::HttpEntry;
+use crate::mask::{Masker, Maskers};
+use crate::request::{RequestHead, destination};
+use crate::{Grant, HttpRequest, HttpResponse, Secrets};
+
+/// As many as `fetch` follows.
+const MAX_REDIRECTS: usize = 20;
+/// Headers that ask for a slice of a response, which could hold a slice of a credential.
+const RANGE_HEADERS: &[&str] = &["if-range", "range", "request-range"];
+/// Headers by which some servers take another method than the one that was checked.
+const METHOD_OVERRIDES: &[&str] = &["x-http-method", "x-http-method-override", "x-method-override"];
+
+/// Sends granted requests. Share one, since it holds the open connections and the rates.
+pub struct Egress {
+    secrets: Secrets,
+    clients: Clients,
+    maskers: Maskers,
+    pacing: Pacing,
+}
+
+/// Why a request got no response.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{fault}")]
+pub struct SendError {
+    /// What went wrong, with credentials masked.
+    pub fault: Fault,
+    /// False only if the request definitely reached no server.
+    pub maybe_delivered: bool,
+}
+
+impl Egress {
+    /// Does no I/O: clients are built, and trusted roots loaded, when first needed.
+    pub fn new(secrets: Secrets) -> Self {
+        Self { secrets, clients: Clients::default(), maskers: Maskers::default(), pacing: Pacing::default() }
+    }
+
+    /// Checks a request against `grant`, adds credentials, follows redirects, and masks the
+    /// response, whose body may be `max_response_bytes` long once decompressed.
+    ///
+    /// Nothing is retried, and only connecting has a time limit: drop the future to give up.
+    pub async fn send(
+        &self,
+        who: &str,
+        grant: &Grant,
+        request: HttpRequest,
+        max_response_bytes: usize,
+    ) -> Result<HttpResponse, SendError> {
+        // A server may repeat under one entry what it was sent under another, so all count.
+        let credentials = grant.http.iter().flat_map(|entry| entry.injection.credentials(&self.secrets));
+        let masker = self.maskers.for_credentials(credentials);
+        let mut exchange = Exchange { egress: self, who, grant, masker, maybe_delivered: false };
+        exchange.run(request, max_response_bytes).await.map_err(|fault| SendError {
+            fault: Fault::new(fault.kind, exchange.masker.text(fault.message)),
+            maybe_delivered: exchange.maybe_delivered,
+        })
+    }
+}
+
+impl fmt::Debug for Egress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Egress").finish_non_exhaustive()
+    }
+}
+
+/// One request and its redirects.
+struct Exchange<'a> {
+    egress: &'a Egress,
+    who: &'a str,
+    grant: &'a Grant,
+    masker: Masker,
+    maybe_delivered: bool,
+}
+
+impl Exchange<'_> {
+    async fn run(&mut self, request: HttpRequest, max_response_bytes: usize) -> Result<HttpResponse, Fault> {
+        // Each hop adds its credentials to a copy of `head`, so none reaches the next.
+        let mut head = RequestHead::parse(self.who, &request)?;
+        let mut body = Bytes::from(request.body);
+        let (first, first_method) = (destination(&head.url), head.method.clone());
+        let mut entry = self.grant.admit(self.who, &head)?;
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.hop(entry, &head, body.clone()).await?;
+            let Some(mut target) = redirect::target(&response, &head.url)? else {
+                let response = response::read(response, &head.url, &self.masker, max_response_bytes).await?;
+                // A refusal invites a retry, but a server that redirects a POST to a GET has
+                // usually acted on it.
+                if response.is_refusal() && head.method != first_method {
+                    return Err(failure::refused_after_delivery(
+                        &first_method,
+                        &first,
+                        &head.url,
+                        response.status,
+                    ));
+                }
+                return Ok(response);
+            };
+            let previous = head.url.clone();
+            if entry.url.matches_origin(&target) {
+                entry.injection.retract(&mut target, entry.url.depth(), &self.egress.secrets);
+            }
+            redirect::follow(&mut head, &mut body, response.status(), target);
+            // The server may have copied a credential into the URL, which must not carry it away.
+            if !self.grant.entry_for(&head).is_some_and(|next| std::ptr::eq(next, entry)) {
+                head.url = redirect::checked(self.masker.text(head.url.as_str()).parse(), &previous)?;
+            }
+            entry = self.grant.admit(self.who, &head).map_err(|denial| {
+                Fault::new(denial.kind, format!("after a redirect from {}, {denial}", destination(&previous)))
+            })?;
+        }
+        Err(Fault::new(FaultKind::Network, format!("{first} redirected more than {MAX_REDIRECTS} times")))
+    }
+
+    async fn hop(
+        &mut self,
+        entry: &HttpEntry,
+        head: &RequestHead,
+        body: Bytes,
+    ) -> Result<reqwest::Response, Fault> {
+        let request = self.outgoing(entry, head, body)?;
+        let client = self.egress.clients.get(Route::of(entry, &head.url), &head.url).await?;
+        self.egress.pacing.wait_turn(self.who, entry).await;
+        let result = client.execute(request).await;
+        self.maybe_delivered |= !result.as_ref().is_err_and(failure::nothing_was_sent);
+        result.map_err(|error| {
+            if failure::found_no_public_address(&error) {
+                self.grant.non_public_denial(self.who, head)
+            } else {
+                failure::no_response(&head.url, error)
+            }
+        })
+    }
+
+    /// The request as it goes on the wire.
+    fn outgoing(
+        &self,
+        entry: &HttpEntry,
+        head: &RequestHead,
+        body: Bytes,
+    ) -> Result<reqwest::Request, Fault> {
+        let mut wire = head.clone();
+        wire.drop_headers(|name| {
+            (self.masker.has_credentials() && RANGE_HEADERS.contains(&name))
+                || (entry.methods.is_some() && METHOD_OVERRIDES.contains(&name))
+        });
+        entry.injection.apply(&mut wire, entry.url.depth(), &self.egress.secrets).map_err(|fault| {
+            Fault::new(
+                fault.kind,
+                format!("`{}` needs a credential for {}, but {fault}", self.who, entry.url),
+            )
+        })?;
+        // A slice of a compressed stream cannot be decompressed.
+        let encoding = if wire.headers.contains_key(RANGE) { "identity" } else { "gzip" };
+        wire.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(encoding));
+        // As in `fetch`: many servers refuse these methods without a length, even for no body.
+        if body.is_empty() && matches!(wire.method.as_str(), "POST" | "PUT" | "PATCH") {
+            wire.headers.insert(CONTENT_LENGTH, HeaderValue::from(0));
+        }
+
+        let mut request = reqwest::Request::new(wire.method, wire.url);
+        *request.headers_mut() = wire.headers;
+        *request.body_mut() = Some(body.into());
+        Ok(request)
+    }
+}

@@ -1,0 +1,48 @@
+//! Where a redirect leads and what it does to the request, by the rules of `fetch`.
+
+use bytes::Bytes;
+use reqwest::header::LOCATION;
+use reqwest::{Method, Response, StatusCode};
+use tenon_graph::{Fault, FaultKind};
+use url::{ParseError, Url};
+
+use crate::request::{RequestHead, destination, normalise};
+
+const BODY_HEADERS: &[&str] = &["content-encoding", "content-language", "content-location", "content-type"];
+const SAME_ORIGIN_HEADERS: &[&str] = &["authorization", "cookie"];
+
+/// Where a response redirects to, if it does. `from` is the URL without credentials.
+pub(super) fn target(response: &Response, from: &Url) -> Result<Option<Url>, Fault> {
+    let is_redirect = matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308);
+    let location = response.headers().get(LOCATION).filter(|_| is_redirect);
+    // A relative location is relative to what the server saw.
+    let resolved =
+        location.map(|location| response.url().join(&String::from_utf8_lossy(location.as_bytes())));
+    resolved.map(|url| checked(url, from)).transpose()
+}
+
+/// Holds a redirect's URL to the same rules as a guest's.
+pub(super) fn checked(parsed: Result<Url, ParseError>, from: &Url) -> Result<Url, Fault> {
+    parsed.map_err(|error| error.to_string()).and_then(normalise).map_err(|problem| {
+        let message = format!("the redirect from {} cannot be followed: {problem}", destination(from));
+        Fault::new(FaultKind::Network, message)
+    })
+}
+
+/// Turns a request into the one for the next hop.
+pub(super) fn follow(head: &mut RequestHead, body: &mut Bytes, status: StatusCode, target: Url) {
+    let becomes_get = match status.as_u16() {
+        301 | 302 => head.method == Method::POST,
+        303 => head.method != Method::GET && head.method != Method::HEAD,
+        _ => false,
+    };
+    if becomes_get {
+        head.method = Method::GET;
+        head.drop_headers(|name| BODY_HEADERS.contains(&name));
+        body.clear();
+    }
+    if target.origin() != head.url.origin() {
+        head.drop_headers(|name| SAME_ORIGIN_HEADERS.contains(&name));
+    }
+    head.url = target;
+}

@@ -1,0 +1,111 @@
+//! Turning what a server sent into what a guest may see: bounded, decompressed and masked.
+
+use std::io::Read;
+
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use reqwest::header::{
+    CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, HeaderMap, TRANSFER_ENCODING,
+};
+use reqwest::{Response, StatusCode};
+use tenon_graph::{Fault, FaultKind};
+use url::Url;
+
+use super::failure;
+use crate::HttpResponse;
+use crate::mask::Masker;
+use crate::request::destination;
+
+/// Each layer costs up to the size limit in work, and no honest server sends more.
+const MAX_CODINGS: usize = 2;
+
+/// Reads a response to its end. `url` is the address without credentials.
+pub(super) async fn read(
+    mut response: Response,
+    url: &Url,
+    masker: &Masker,
+    limit: usize,
+) -> Result<HttpResponse, Fault> {
+    let mut headers = std::mem::take(response.headers_mut());
+    if masker.has_credentials() && is_byte_range(response.status(), &headers) {
+        let problem = "part of a response, which is withheld because a credential cannot be masked in pieces";
+        return Err(sent(FaultKind::Denied, url, problem));
+    }
+
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|error| failure::no_response(url, error))? {
+        check_size(body.len() + chunk.len(), limit, url)?;
+        body.extend_from_slice(&chunk);
+    }
+    // Without a body, as after HEAD, the headers describe one that was not sent.
+    if !body.is_empty() {
+        body = masker.bytes(decompress(body, &headers, limit, url)?);
+        check_size(body.len(), limit, url)?;
+        headers.remove(CONTENT_ENCODING);
+        if let Some(length) = headers.get_mut(CONTENT_LENGTH) {
+            *length = body.len().into();
+        }
+    }
+    headers.remove(TRANSFER_ENCODING);
+
+    let headers =
+        headers.iter().map(|(name, value)| (masker.text(name.as_str()), masker.text(value.as_bytes())));
+    Ok(HttpResponse {
+        status: response.status().as_u16(),
+        url: masker.text(url.as_str()),
+        headers: headers.collect(),
+        body,
+    })
+}
+
+/// Servers have ways to ask for a slice besides `Range`. Some APIs also answer 206 for a page
+/// of whole records, and that is harmless.
+fn is_byte_range(status: StatusCode, headers: &HeaderMap) -> bool {
+    let begins = |name, prefix: &[u8]| {
+        headers.get(name).is_some_and(|value| value.as_bytes().to_ascii_lowercase().starts_with(prefix))
+    };
+    status == StatusCode::PARTIAL_CONTENT
+        && (begins(CONTENT_RANGE, b"bytes") || begins(CONTENT_TYPE, b"multipart/byteranges"))
+}
+
+/// Undoes every coding or fails, since the masker could not see into one that was left.
+fn decompress(mut body: Vec<u8>, headers: &HeaderMap, limit: usize, url: &Url) -> Result<Vec<u8>, Fault> {
+    let codings: Vec<_> = [CONTENT_ENCODING, TRANSFER_ENCODING]
+        .into_iter()
+        .flat_map(|name| headers.get_all(name))
+        .flat_map(|value| value.as_bytes().split(|&byte| byte == b','))
+        .map(|coding| String::from_utf8_lossy(coding).trim().to_ascii_lowercase())
+        .filter(|coding| !matches!(coding.as_str(), "" | "identity" | "chunked"))
+        .collect();
+    if codings.len() > MAX_CODINGS {
+        return Err(sent(FaultKind::Network, url, "a body that is compressed many times over"));
+    }
+    for coding in codings.iter().rev() {
+        let decoder: Box<dyn Read + '_> = match coding.as_str() {
+            "gzip" | "x-gzip" => Box::new(MultiGzDecoder::new(body.as_slice())),
+            "deflate" => Box::new(ZlibDecoder::new(body.as_slice())),
+            _ => {
+                let problem = format!("a body in the encoding {coding:?}, which was not asked for");
+                return Err(sent(FaultKind::Network, url, &problem));
+            }
+        };
+        let mut decoded = Vec::new();
+        decoder
+            .take((limit as u64).saturating_add(1))
+            .read_to_end(&mut decoded)
+            .map_err(|error| sent(FaultKind::Network, url, &format!("a damaged {coding} body ({error})")))?;
+        check_size(decoded.len(), limit, url)?;
+        body = decoded;
+    }
+    Ok(body)
+}
+
+fn check_size(size: usize, limit: usize, url: &Url) -> Result<(), Fault> {
+    if size <= limit {
+        return Ok(());
+    }
+    Err(sent(FaultKind::OutputLimit, url, &format!("a response larger than the limit of {limit} bytes")))
+}
+
+fn sent(kind: FaultKind, url: &Url, what: &str) -> Fault {
+    Fault::new(kind, format!("{} sent {what}", destination(url)))
+}

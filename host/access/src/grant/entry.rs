@@ -1,0 +1,85 @@
+//! One item of a grant's `http` list.
+
+use std::collections::BTreeMap;
+
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+
+use super::injection::Injection;
+use super::pattern::UrlPattern;
+use super::rate::Rate;
+use crate::request::parse_method;
+use crate::secrets::SecretText;
+use crate::shorthand::UrlOrTable;
+
+/// A destination, and the terms on which requests go there.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "UrlOrTable<WrittenEntry>")]
+pub(crate) struct HttpEntry {
+    pub url: UrlPattern,
+    /// `None` allows every method.
+    pub methods: Option<Methods>,
+    pub injection: Injection,
+    pub rate: Option<Rate>,
+}
+
+impl HttpEntry {
+    pub fn allows(&self, method: &Method) -> bool {
+        self.methods.as_ref().is_none_or(|methods| methods.0.contains(method))
+    }
+
+    /// Orders the entries that match one request. The greatest is used.
+    pub fn specificity(&self) -> impl Ord {
+        (self.url.specificity(), self.methods.is_some(), !self.injection.is_empty())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WrittenEntry {
+    url: UrlPattern,
+    methods: Option<Methods>,
+    #[serde(default)]
+    headers: BTreeMap<String, SecretText>,
+    #[serde(default)]
+    query: BTreeMap<String, SecretText>,
+    path: Option<SecretText>,
+    rate: Option<Rate>,
+}
+
+impl TryFrom<UrlOrTable<WrittenEntry>> for HttpEntry {
+    type Error = String;
+
+    fn try_from(UrlOrTable(written): UrlOrTable<WrittenEntry>) -> Result<Self, String> {
+        let WrittenEntry { url, methods, headers, query, path, rate } = written;
+        let injection = Injection::new(headers, query, path)?;
+        if url.is_any_host() && injection.has_credentials() {
+            return Err(format!(
+                "\"{url}\" would hand its credentials to any server; put them in an entry that names the host"
+            ));
+        }
+        Ok(Self { url, methods, injection, rate })
+    }
+}
+
+/// A `methods` list, which is never empty.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub(crate) struct Methods(pub Vec<Method>);
+
+impl TryFrom<Vec<String>> for Methods {
+    type Error = String;
+
+    fn try_from(names: Vec<String>) -> Result<Self, String> {
+        if names.is_empty() {
+            return Err("`methods` is empty; list some, or leave it out for all".into());
+        }
+        names.iter().map(|name| parse_method(name)).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl From<Methods> for Vec<String> {
+    fn from(methods: Methods) -> Self {
+        methods.0.iter().map(ToString::to_string).collect()
+    }
+}

@@ -1,0 +1,128 @@
+//! What the operator allows one guest: a `[grants.NAME]` table of `tenon.toml`.
+
+pub(crate) mod entry;
+pub(crate) mod injection;
+pub(crate) mod pattern;
+pub(crate) mod rate;
+pub(crate) mod remedy;
+pub(crate) mod state;
+
+use serde::Deserialize;
+use tenon_graph::{Fault, FaultKind};
+
+use self::entry::HttpEntry;
+use self::remedy::Remedy;
+use self::state::StatePaths;
+use crate::request::{RequestHead, destination};
+use crate::{HttpRequest, Secrets, address};
+
+/// All that one tool, node type or plugin may reach. The default allows nothing.
+///
+/// In every method, `who` is the NAME of `[grants.NAME]`, and serves only to word refusals.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grant {
+    pub(crate) http: Vec<HttpEntry>,
+    pub(crate) model: bool,
+    pub(crate) tools: Vec<String>,
+    state: Option<StatePaths>,
+}
+
+impl Grant {
+    /// Whether a request is valid and granted, as far as one can tell without I/O. The address
+    /// that a name resolves to, and any redirect, are checked when it is sent.
+    pub fn check_http(&self, who: &str, request: &HttpRequest) -> Result<(), Fault> {
+        self.admit(who, &RequestHead::parse(who, request)?).map(drop)
+    }
+
+    /// Whether `tools` lists this exact name.
+    pub fn check_tool(&self, who: &str, tool: &str) -> Result<(), Fault> {
+        if self.tools.iter().any(|granted| granted == tool) {
+            return Ok(());
+        }
+        Err(denial(who, &format!("call the tool `{tool}`"), &Remedy::tool(who, self, tool)))
+    }
+
+    /// Whether `model` is set.
+    pub fn check_model(&self, who: &str) -> Result<(), Fault> {
+        if self.model { Ok(()) } else { Err(denial(who, "call a model", &Remedy::model(who))) }
+    }
+
+    /// Whether `state.read` lists this path, one above it, or `*`.
+    pub fn may_read_state(&self, path: &str) -> bool {
+        state::covers(self.readable_state(), path)
+    }
+
+    /// Whether `state.write` lists this path, one above it, or `*`.
+    pub fn may_write_state(&self, path: &str) -> bool {
+        self.state.as_ref().is_some_and(|paths| state::covers(&paths.write, path))
+    }
+
+    /// The paths in `state.read`.
+    pub fn readable_state(&self) -> &[String] {
+        self.state.as_ref().map_or(&[], |paths| &paths.read)
+    }
+
+    /// Whether there is a `state` table, even an empty one.
+    pub fn limits_state(&self) -> bool {
+        self.state.is_some()
+    }
+
+    /// This grant, with all state readable and writable unless it has a `state` table: the rule
+    /// for a project's own nodes.
+    pub fn or_all_state(mut self) -> Self {
+        self.state.get_or_insert_with(StatePaths::everything);
+        self
+    }
+
+    /// The refusal of a read or a write of the state.
+    pub fn state_denial(who: &str, path: &str, write: bool) -> Fault {
+        let path = if path.is_empty() { state::EVERYTHING } else { path };
+        let access = if write { "write" } else { "read" };
+        denial(who, &format!("{access} the state at `{path}`"), &Remedy::state(who, access, path))
+    }
+
+    /// The references that have no value now, each once and as written: `{{env.NAME}}`.
+    pub fn unset_secrets(&self, secrets: &Secrets) -> Vec<String> {
+        let references = self.http.iter().flat_map(|entry| entry.injection.references());
+        let mut unset: Vec<_> = references
+            .filter(|reference| secrets.resolve(reference).is_err())
+            .map(ToString::to_string)
+            .collect();
+        unset.sort();
+        unset.dedup();
+        unset
+    }
+
+    /// The most specific entry that allows a request; of equals, the first.
+    pub(crate) fn entry_for(&self, head: &RequestHead) -> Option<&HttpEntry> {
+        let allows = |entry: &&HttpEntry| entry.allows(&head.method) && entry.url.matches(&head.url);
+        self.http.iter().rev().filter(allows).max_by_key(|entry| entry.specificity())
+    }
+
+    /// The entry under which a request goes out, or its refusal.
+    pub(crate) fn admit(&self, who: &str, head: &RequestHead) -> Result<&HttpEntry, Fault> {
+        let may_be_public = head.url.host().is_some_and(|host| address::may_be_public(&host));
+        match self.entry_for(head) {
+            Some(entry) if may_be_public || !entry.url.is_wildcard() => Ok(entry),
+            Some(_) => Err(self.non_public_denial(who, head)),
+            None if pattern::may_climb(head.url.path()) => {
+                Err(self.http_denial(who, head, ", which a server could read as having `..` in its path"))
+            }
+            None => Err(self.http_denial(who, head, "")),
+        }
+    }
+
+    pub(crate) fn non_public_denial(&self, who: &str, head: &RequestHead) -> Fault {
+        self.http_denial(who, head, ", since a wildcard reaches only public addresses")
+    }
+
+    fn http_denial(&self, who: &str, head: &RequestHead, reason: &str) -> Fault {
+        let action = format!("{} {}{reason}", head.method, destination(&head.url));
+        denial(who, &action, &Remedy::request(who, self, head))
+    }
+}
+
+fn denial(who: &str, action: &str, remedy: &Remedy) -> Fault {
+    Fault::new(FaultKind::Denied, format!("`{who}` may not {action}; to allow it, {remedy}"))
+}

@@ -1,0 +1,190 @@
+//! Finding credentials in what comes back, however a server has escaped them.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use regex::bytes::{Regex, RegexBuilder};
+
+const MASK: &[u8] = b"[redacted]";
+/// A shorter run of base64 would turn up by chance.
+const MIN_BASE64_CHARACTERS: usize = 6;
+
+/// Compiles each credential's pattern once.
+#[derive(Default)]
+pub(crate) struct Maskers(Mutex<HashMap<String, Arc<Regex>>>);
+
+impl Maskers {
+    pub fn for_credentials(&self, credentials: impl IntoIterator<Item = String>) -> Masker {
+        let mut compiled = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let pattern = |credential| {
+            Arc::clone(
+                compiled.entry(credential).or_insert_with_key(|credential| Arc::new(compile(credential))),
+            )
+        };
+        Masker(credentials.into_iter().filter(|credential| !credential.is_empty()).map(pattern).collect())
+    }
+}
+
+/// Replaces the credentials of one grant.
+pub(crate) struct Masker(Vec<Arc<Regex>>);
+
+impl Masker {
+    pub fn has_credentials(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    pub fn bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
+        // All are found before any is replaced, or masking one could break up another that
+        // overlaps it, and leave the remainder showing.
+        let mut echoes: Vec<_> =
+            self.0.iter().flat_map(|pattern| pattern.find_iter(&bytes)).map(|echo| echo.range()).collect();
+        if echoes.is_empty() {
+            return bytes;
+        }
+        echoes.sort_unstable_by_key(|echo| echo.start);
+        let mut masked = Vec::with_capacity(bytes.len());
+        let mut done = 0;
+        for echo in echoes {
+            if echo.start >= done {
+                masked.extend_from_slice(&bytes[done..echo.start]);
+                masked.extend_from_slice(MASK);
+            }
+            done = done.max(echo.end);
+        }
+        masked.extend_from_slice(&bytes[done..]);
+        masked
+    }
+
+    pub fn text(&self, text: impl Into<Vec<u8>>) -> String {
+        String::from_utf8_lossy(&self.bytes(text.into())).into_owned()
+    }
+}
+
+/// Encoders disagree on which characters to escape, so no list of whole spellings is complete.
+/// The pattern lets each character take any of its spellings instead.
+fn compile(credential: &str) -> Regex {
+    // NULs between characters are how UTF-16 looks. Case is ignored because hosts and header
+    // names come back in lower case.
+    let plain = credential.chars().map(spellings).collect::<Vec<_>>().join(r"\x00*");
+    let mut pattern = format!("(?i:{plain})");
+    for run in base64_runs(credential.as_bytes()) {
+        pattern.push('|');
+        for character in run.chars() {
+            match character {
+                '+' => pattern += &format!("(?i:{}|-)", spellings('+')),
+                '/' => pattern += &format!("(?i:{}|_)", spellings('/')),
+                _ => pattern.push(character),
+            }
+        }
+    }
+    let compiled = RegexBuilder::new(&pattern).unicode(false).size_limit(usize::MAX).build();
+    // The error would quote the pattern, and so the credential.
+    compiled.unwrap_or_else(|_| unreachable!("every character of a credential is escaped"))
+}
+
+/// A pattern for one character: percent-encoded or JSON-escaped (repeatedly, too), as an HTML
+/// reference, or as it is. Longer spellings come first, so that a match takes in all of one.
+fn spellings(character: char) -> String {
+    let (mut percent, mut json, mut plain) = (String::new(), String::new(), String::new());
+    for byte in character.encode_utf8(&mut [0; 4]).bytes() {
+        let _ = write!(percent, "%(?:25)*{byte:02x}");
+        let _ = write!(plain, r"\x{byte:02x}");
+    }
+    for unit in character.encode_utf16(&mut [0; 2]) {
+        let _ = write!(json, r"\\+u{unit:04x}");
+    }
+    let special = match character {
+        ' ' => r"\+|",
+        '\n' => r"\\+n|",
+        '\r' => r"\\+r|",
+        '\t' => r"\\+t|",
+        '/' => r"\\+/|",
+        '\\' => r"\\+|",
+        '"' => r#"\\+"|&quot;|"#,
+        '\'' => r"\\+'|&apos;|",
+        '&' => "&amp;|",
+        '<' => "&lt;|",
+        '>' => "&gt;|",
+        _ => "",
+    };
+    let code = u32::from(character);
+    format!("(?:{percent}|{json}|&#0*{code};|&#x0*{code:x};|{special}{plain})")
+}
+
+/// The base64 characters that the credential alone decides, for each of the three positions at
+/// which it can start within a longer text; and before them its whole encoding.
+fn base64_runs(credential: &[u8]) -> impl Iterator<Item = String> {
+    let embedded = (0..3_usize).map(move |offset| {
+        let shifted = [&[0; 2][..offset], credential].concat();
+        let encoded = BASE64_STANDARD_NO_PAD.encode(&shifted);
+        encoded[(offset * 8).div_ceil(6)..shifted.len() * 8 / 6].to_owned()
+    });
+    let whole = BASE64_STANDARD_NO_PAD.encode(credential);
+    std::iter::once(whole).chain(embedded).filter(|run| run.len() >= MIN_BASE64_CHARACTERS)
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
+    use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+    use super::*;
+
+    fn masker(credentials: &[&str]) -> Masker {
+        Maskers::default().for_credentials(credentials.iter().map(ToString::to_string))
+    }
+
+    fn random_text(rng: &mut fastrand::Rng, length: usize) -> String {
+        let alphabet: Vec<char> = "abcXYZ019 +/=&%\"\\?~-_.é😀".chars().collect();
+        (0..length).map(|_| alphabet[rng.usize(..alphabet.len())]).collect()
+    }
+
+    #[test]
+    fn random_credentials_are_masked_in_every_encoding_and_nothing_else_is() {
+        let percent = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        let json = |text: &str| {
+            let quoted = serde_json::to_string(text).unwrap();
+            quoted[1..quoted.len() - 1].to_owned()
+        };
+        let mut rng = fastrand::Rng::with_seed(7);
+        for round in 0..30 {
+            let secret = random_text(&mut rng, 10 + round % 7);
+            let masker = masker(&[&secret]);
+            for echo in [
+                secret.clone(),
+                percent(&secret),
+                percent(&percent(&secret)).to_lowercase(),
+                url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+                json(&secret).replace('/', "\\/"),
+                json(&json(&secret)),
+                secret.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect(),
+                secret.replace('&', "&amp;").replace('"', "&#34;"),
+                BASE64_URL_SAFE_NO_PAD.encode(&secret),
+            ] {
+                assert_eq!(masker.text(format!("<{echo}>")), "<[redacted]>", "{secret:?} as {echo:?}");
+            }
+            for before in ["a", "ab", "abc"] {
+                let masked = masker.text(percent(&BASE64_STANDARD.encode(format!("{before}{secret}!"))));
+                let (start, end) = masked.split_once("[redacted]").expect("the base64 is found");
+                assert!(start.len() <= 6 && end.len() <= 12, "{secret:?} left {masked:?}");
+            }
+            let innocent = random_text(&mut rng, 200);
+            assert_eq!(masker.text(innocent.as_str()), innocent);
+        }
+    }
+
+    #[test]
+    fn overlapping_credentials_leave_nothing_showing() {
+        let masker = masker(&["abcdefgh", "efghijkl", "abcdefghij"]);
+        assert_eq!(masker.text("1 abcdefghijkl 2 abcdefgh 3"), "1 [redacted] 2 [redacted] 3");
+    }
+
+    #[test]
+    fn utf16_and_binary_surroundings_hide_nothing() {
+        let wide = "hunter22".encode_utf16().flat_map(u16::to_le_bytes);
+        let masked = masker(&["hunter22"]).bytes([0xff, 0xfe].into_iter().chain(wide).collect());
+        assert_eq!(masked, b"\xff\xfe[redacted]\0");
+    }
+}

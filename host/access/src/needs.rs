@@ -1,0 +1,221 @@
+//! What a definition asks for, and how far a grant falls short of it.
+
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+
+use crate::Grant;
+use crate::grant::entry::{HttpEntry, Methods};
+use crate::grant::pattern::UrlPattern;
+use crate::grant::remedy::{self, Remedy, key, quoted};
+use crate::grant::state::StatePaths;
+use crate::request::parse_header_name;
+use crate::secrets::{Reference, is_variable_name};
+use crate::shorthand::UrlOrTable;
+
+/// A definition's `needs`. Asking grants nothing, and cannot name a secret's value.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Needs {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    http: Vec<HttpNeed>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    model: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<String>,
+    #[serde(skip_serializing_if = "StatePaths::is_empty")]
+    state: StatePaths,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    credentials: Vec<CredentialNeed>,
+}
+
+/// Something asked for and not granted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Unmet {
+    /// A sentence that says who needs what.
+    pub what: String,
+    /// What to add to `tenon.toml`.
+    pub remedy: String,
+}
+
+impl Needs {
+    /// All that `grant` lacks. For a project's own node, pass it through [`Grant::or_all_state`].
+    pub fn unmet(&self, who: &str, grant: &Grant) -> Vec<Unmet> {
+        let mut unmet = Vec::new();
+        let mut report = |what: String, remedy: Remedy| {
+            unmet.push(Unmet { what: format!("`{who}` needs {what}"), remedy: remedy.to_string() });
+        };
+        for need in self.http.iter().filter(|need| !need.is_met(grant)) {
+            let url = need.url.to_string();
+            let methods = need.methods.as_ref().map(|methods| remedy::methods(&methods.0));
+            report(need.describe(), Remedy::http(who, grant, &url, methods));
+        }
+        for need in self.credentials.iter().filter(|need| !need.is_met(grant)) {
+            let url = need.host.0.to_string();
+            report(need.describe(), Remedy::http(who, grant, &url, Some(need.setting())));
+        }
+        if self.model && !grant.model {
+            report("to call a model".into(), Remedy::model(who));
+        }
+        for tool in self.tools.iter().filter(|tool| !grant.tools.contains(tool)) {
+            report(format!("to call the tool `{tool}`"), Remedy::tool(who, grant, tool));
+        }
+        for path in self.state.read.iter().filter(|path| !grant.may_read_state(path)) {
+            report(format!("to read the state at `{path}`"), Remedy::state(who, "read", path));
+        }
+        for path in self.state.write.iter().filter(|path| !grant.may_write_state(path)) {
+            report(format!("to write the state at `{path}`"), Remedy::state(who, "write", path));
+        }
+        unmet
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(from = "UrlOrTable<WrittenHttpNeed>")]
+struct HttpNeed {
+    url: UrlPattern,
+    /// `None` leaves the methods unsaid, so any entry for the URL meets the need.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    methods: Option<Methods>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenHttpNeed {
+    url: UrlPattern,
+    methods: Option<Methods>,
+}
+
+impl From<UrlOrTable<WrittenHttpNeed>> for HttpNeed {
+    fn from(UrlOrTable(WrittenHttpNeed { url, methods }): UrlOrTable<WrittenHttpNeed>) -> Self {
+        Self { url, methods }
+    }
+}
+
+impl HttpNeed {
+    fn is_met(&self, grant: &Grant) -> bool {
+        let covering = || grant.http.iter().filter(|entry| entry.url.covers(&self.url));
+        match &self.methods {
+            Some(methods) => methods.0.iter().all(|method| covering().any(|entry| entry.allows(method))),
+            None => covering().next().is_some(),
+        }
+    }
+
+    fn describe(&self) -> String {
+        let Some(Methods(methods)) = &self.methods else { return format!("to reach {}", self.url) };
+        format!("to {} {}", methods.iter().map(Method::as_str).collect::<Vec<_>>().join(" and "), self.url)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct CredentialNeed {
+    name: VariableName,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    help: String,
+    host: CredentialHost,
+    #[serde(default)]
+    placement: Placement,
+    /// What goes before the secret, such as `Token `.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    prefix: String,
+}
+
+impl CredentialNeed {
+    /// Met by whatever the operator puts in that place, for the host or for a part of it.
+    fn is_met(&self, grant: &Grant) -> bool {
+        let CredentialHost(host) = &self.host;
+        let overlaps = |entry: &&HttpEntry| entry.url.covers(host) || host.covers(&entry.url);
+        grant.http.iter().filter(overlaps).any(|entry| match &self.placement {
+            Placement::Bearer => entry.injection.sets_header("authorization"),
+            Placement::Header(name) => entry.injection.sets_header(name),
+            Placement::Query(name) => entry.injection.sets_parameter(name),
+            Placement::Path => entry.injection.sets_path(),
+        })
+    }
+
+    fn describe(&self) -> String {
+        let help = if self.help.is_empty() { String::new() } else { format!(" ({})", self.help) };
+        format!("the credential {} for {}{help}", self.name.0, self.host.0)
+    }
+
+    /// The key of an `http` entry that would supply it.
+    fn setting(&self) -> String {
+        let value = format!("{}{}", self.prefix, Reference::Environment(self.name.0.clone()));
+        match &self.placement {
+            Placement::Bearer => {
+                format!("headers = {{ Authorization = {} }}", quoted(&format!("Bearer {value}")))
+            }
+            Placement::Header(name) => format!("headers = {{ {} = {} }}", key(name), quoted(&value)),
+            Placement::Query(name) => format!("query = {{ {} = {} }}", key(name), quoted(&value)),
+            Placement::Path => format!("path = {}", quoted(&value)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+struct VariableName(String);
+
+impl TryFrom<String> for VariableName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        if !is_variable_name(&name) {
+            return Err(format!("{name:?} is not a credential's name; use letters, digits and underscores"));
+        }
+        Ok(Self(name))
+    }
+}
+
+/// A URL, or a host alone, which means HTTPS.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+struct CredentialHost(UrlPattern);
+
+impl TryFrom<String> for CredentialHost {
+    type Error = String;
+
+    fn try_from(host: String) -> Result<Self, String> {
+        let url = UrlPattern::try_from(if host.contains("://") { host } else { format!("https://{host}") })?;
+        if url.is_any_host() {
+            return Err("a credential's `host` must name the host that it is for".into());
+        }
+        Ok(Self(url))
+    }
+}
+
+/// Where in a request a credential goes.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+enum Placement {
+    #[default]
+    Bearer,
+    Header(String),
+    Query(String),
+    Path,
+}
+
+impl TryFrom<String> for Placement {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.split_once(':').map(|(place, name)| (place, name.trim())) {
+            None if text == "bearer" => Ok(Self::Bearer),
+            None if text == "path" => Ok(Self::Path),
+            Some(("header", name)) => parse_header_name(name).map(|_| Self::Header(name.to_owned())),
+            Some(("query", name)) if !name.is_empty() => Ok(Self::Query(name.to_owned())),
+            _ => Err(format!("{text:?} is not a placement; write bearer, header:NAME, query:NAME or path")),
+        }
+    }
+}
+
+impl From<Placement> for String {
+    fn from(placement: Placement) -> Self {
+        match placement {
+            Placement::Bearer => "bearer".into(),
+            Placement::Header(name) => format!("header:{name}"),
+            Placement::Query(name) => format!("query:{name}"),
+            Placement::Path => "path".into(),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A guest's request, parsed once, so that what is checked is what is sent.
+
+use reqwest::Method;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use tenon_graph::{Fault, FaultKind};
+use url::Url;
+
+use crate::HttpRequest;
+
+/// The longest URL that the HTTP client takes, less room for credentials.
+const MAX_URL_BYTES: usize = 60_000;
+/// `HeaderMap` panics when it outgrows its index, and a guest must not be able to cause that.
+const MAX_HEADERS: usize = 256;
+
+/// Headers that the host decides. A guest's are dropped, as `fetch` drops them.
+const RESERVED_HEADERS: &[&str] = &[
+    // Framing and the connection.
+    "connection",
+    "content-length",
+    "expect",
+    "host",
+    "http2-settings",
+    "keep-alive",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    // These could get an echo in a form that the masker cannot read.
+    "accept-charset",
+    "accept-encoding",
+];
+
+/// Headers by which some servers route in place of the host and path that were checked.
+const REROUTING_HEADERS: &[&str] = &["x-forwarded-host", "x-original-url", "x-rewrite-url"];
+
+/// All of a request but its body.
+#[derive(Clone)]
+pub(crate) struct RequestHead {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+}
+
+impl RequestHead {
+    pub fn parse(who: &str, request: &HttpRequest) -> Result<Self, Fault> {
+        let invalid = |problem: String| {
+            Fault::new(FaultKind::InvalidInput, format!("`{who}` made an invalid request: {problem}"))
+        };
+        let url = Url::parse(&request.url).map_err(|error| format!("the URL is not valid ({error})"));
+        let mut head = Self {
+            method: parse_method(&request.method).map_err(invalid)?,
+            url: url.and_then(normalise).map_err(invalid)?,
+            headers: parse_headers(&request.headers).map_err(invalid)?,
+        };
+        head.drop_headers(|name| is_reserved_header(name) || REROUTING_HEADERS.contains(&name));
+        Ok(head)
+    }
+
+    /// Removes the headers that `unwanted` picks by their [`folded`] names.
+    pub fn drop_headers(&mut self, unwanted: impl Fn(&str) -> bool) {
+        let names: Vec<_> = self.headers.keys().filter(|name| unwanted(&folded(name))).cloned().collect();
+        for name in names {
+            self.headers.remove(name);
+        }
+    }
+}
+
+/// A header's name as CGI-style servers see it: to them `X_Key` and `X-Key` are one.
+pub(crate) fn folded(name: &HeaderName) -> String {
+    name.as_str().replace('_', "-")
+}
+
+pub(crate) fn is_reserved_header(name: &str) -> bool {
+    RESERVED_HEADERS.contains(&name) || name.starts_with("proxy-")
+}
+
+/// A method, in upper case.
+pub(crate) fn parse_method(text: &str) -> Result<Method, String> {
+    let method = Method::from_bytes(text.to_ascii_uppercase().as_bytes())
+        .map_err(|_| format!("{:?} is not an HTTP method", abridged(text)))?;
+    // The first opens a tunnel, and the others exist to echo a request.
+    if matches!(method.as_str(), "CONNECT" | "TRACE" | "TRACK") {
+        return Err(format!("the method {method} is never sent"));
+    }
+    Ok(method)
+}
+
+pub(crate) fn parse_header_name(name: &str) -> Result<HeaderName, String> {
+    name.parse().map_err(|_| format!("{:?} is not a header name", abridged(name)))
+}
+
+fn parse_headers(headers: &[(String, String)]) -> Result<HeaderMap, String> {
+    if headers.len() > MAX_HEADERS {
+        return Err(format!("it has more than {MAX_HEADERS} headers"));
+    }
+    let parse = |(name, value): &(String, String)| {
+        let name = parse_header_name(name)?;
+        let value = HeaderValue::from_bytes(value.trim_ascii().as_bytes())
+            .map_err(|_| format!("the header {name} holds a line break or a control character"))?;
+        Ok((name, value))
+    };
+    headers.iter().map(parse).collect()
+}
+
+/// The form in which a URL is both matched and sent. The parser has already dealt with case,
+/// international names, numeric addresses, default ports and dot segments.
+pub(crate) fn normalise(mut url: Url) -> Result<Url, String> {
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err("the URL must begin with https:// or http://".into());
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err("the URL holds a user name or password; use an Authorization header".into());
+    }
+    url.set_fragment(None);
+    if url.as_str().len() > MAX_URL_BYTES {
+        return Err(format!("the URL is longer than {MAX_URL_BYTES} bytes"));
+    }
+    if let Some(written) = url.domain() {
+        let name = written.strip_suffix('.').unwrap_or(written).to_owned();
+        if !is_host_name(&name) || url.set_host(Some(&name)).is_err() {
+            return Err("the URL's host is not a valid name".into());
+        }
+    }
+    Ok(url)
+}
+
+fn is_host_name(name: &str) -> bool {
+    let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
+    name.len() <= 253 && name.split('.').all(|label| !label.is_empty() && label.bytes().all(is_name_byte))
+}
+
+/// A URL for messages: without its query, which may hold anything. The path stays whole, since a
+/// credential that a redirect put there could not be masked once cut.
+pub(crate) fn destination(url: &Url) -> String {
+    url.origin().ascii_serialization() + url.path()
+}
+
+fn abridged(text: &str) -> String {
+    match text.char_indices().nth(200) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

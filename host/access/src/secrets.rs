@@ -1,0 +1,159 @@
+//! Where credentials come from, and the grant values that refer to them.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use tenon_graph::{Fault, FaultKind};
+
+/// The source of the values that `{{env.NAME}}` and `{{var.NAME}}` stand for.
+#[derive(Clone)]
+pub struct Secrets {
+    /// Stands in for the process's environment, if given.
+    environment: Option<Arc<HashMap<String, String>>>,
+}
+
+impl Secrets {
+    /// Reads the process's environment each time that a value is needed.
+    pub fn from_environment() -> Self {
+        Self { environment: None }
+    }
+
+    /// Reads `{{env.NAME}}` from these names and values, and never from the process.
+    pub fn from_map(variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+        Self { environment: Some(Arc::new(variables.collect())) }
+    }
+
+    /// The value, without the newline or spaces that a file or a paste leaves around it.
+    pub(crate) fn resolve(&self, reference: &Reference) -> Result<String, Fault> {
+        let value = match reference {
+            Reference::Environment(name) => self.environment_variable(name),
+            Reference::Stored(name) => Err(format!(
+                "no variable {name} is stored; to take it from the environment, write {}",
+                Reference::Environment(name.clone())
+            )),
+        };
+        value.map_err(|problem| Fault::new(FaultKind::Config, problem))
+    }
+
+    fn environment_variable(&self, name: &str) -> Result<String, String> {
+        let value = match &self.environment {
+            Some(variables) => variables.get(name).map(Into::into),
+            None => std::env::var_os(name),
+        };
+        let problem = match value.as_ref().map(|value| value.to_str().map(str::trim)) {
+            None => "is not set",
+            Some(None) => "is not valid Unicode",
+            Some(Some("")) => "is empty",
+            Some(Some(value)) => return Ok(value.to_owned()),
+        };
+        Err(format!("the environment variable {name} {problem}"))
+    }
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Secrets").finish_non_exhaustive()
+    }
+}
+
+/// The name of a secret.
+#[derive(Clone, Debug)]
+pub(crate) enum Reference {
+    Environment(String),
+    Stored(String),
+}
+
+impl Reference {
+    fn parse(text: &str) -> Option<Self> {
+        match text.trim().split_once('.').filter(|(_, name)| is_variable_name(name))? {
+            ("env", name) => Some(Self::Environment(name.to_owned())),
+            ("var", name) => Some(Self::Stored(name.to_owned())),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Environment(name) => write!(formatter, "{{{{env.{name}}}}}"),
+            Self::Stored(name) => write!(formatter, "{{{{var.{name}}}}}"),
+        }
+    }
+}
+
+pub(crate) fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// Text with references in it, such as `Bearer {{env.KEY}}`.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct SecretText(Vec<Part>);
+
+#[derive(Clone)]
+enum Part {
+    Literal(String),
+    Reference(Reference),
+}
+
+impl SecretText {
+    /// The text with each reference filled in. Values are not scanned for further references.
+    pub fn render(&self, secrets: &Secrets) -> Result<String, Fault> {
+        self.0
+            .iter()
+            .map(|part| match part {
+                Part::Literal(text) => Ok(text.clone()),
+                Part::Reference(reference) => secrets.resolve(reference),
+            })
+            .collect()
+    }
+
+    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+        self.0.iter().filter_map(|part| match part {
+            Part::Reference(reference) => Some(reference),
+            Part::Literal(_) => None,
+        })
+    }
+
+    /// The text around the references.
+    pub fn literals(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|part| match part {
+            Part::Literal(text) => Some(text.as_str()),
+            Part::Reference(_) => None,
+        })
+    }
+}
+
+impl TryFrom<String> for SecretText {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        // The text may be a credential, so the message does not quote it.
+        const MALFORMED: &str = "`{{` must begin `{{env.NAME}}` or `{{var.NAME}}`, \
+                                 where NAME has only letters, digits and underscores";
+        let mut parts = Vec::new();
+        let mut rest = text.trim();
+        while let Some((before, opened)) = rest.split_once("{{") {
+            let (inside, after) = opened.split_once("}}").ok_or(MALFORMED)?;
+            parts.push(Part::Literal(before.to_owned()));
+            parts.push(Part::Reference(Reference::parse(inside).ok_or(MALFORMED)?));
+            rest = after;
+        }
+        parts.push(Part::Literal(rest.to_owned()));
+        Ok(Self(parts))
+    }
+}
+
+impl fmt::Debug for SecretText {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|part| match part {
+            Part::Literal(text) if text.is_empty() => Ok(()),
+            Part::Literal(_) => formatter.write_str("…"),
+            Part::Reference(reference) => write!(formatter, "{reference}"),
+        })
+    }
+}
