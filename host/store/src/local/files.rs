@@ -21,9 +21,8 @@ pub const SLED_WANTED: &str = "sled.wanted";
 pub const SYNCED: &str = "synced";
 pub const TEMPORARY: &str = "tmp";
 
-/// Creates the folders of a new store.
+/// Creates those of the store's folders that are missing.
 pub fn lay_out(dir: &Path) -> io::Result<()> {
-    os::make_private(dir)?;
     for name in [BLOBS, CLAIMS, HOLDERS, TEMPORARY] {
         fs::create_dir_all(dir.join(name))?;
     }

@@ -41,11 +41,14 @@ impl LogFile {
             if dir.join(files::SYNCED).exists() {
                 return Err(Fault::Damaged("its log is missing".into()));
             }
+            os::make_private(dir)?;
             files::lay_out(dir)?;
             NewLog::new(dir)?.install(dir)?;
             return Self::open(dir);
         };
         let id = read_header(&file)?;
+        // A copy of the store may have left its empty folders out.
+        files::lay_out(dir)?;
         let identity = file.metadata()?;
         let known = open(files::SYNCED)?.and_then(|file| Some((read_synced(&file, id)?, file)));
         let (synced, synced_file) = match known {

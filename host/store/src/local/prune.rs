@@ -56,6 +56,7 @@ fn remove_runs(tenant: &Tenant, turn: &mut Turn, filter: &RunFilter) -> Result<u
     for blob in orphans {
         files::if_present(fs::remove_file(blob.path(dir)))?;
     }
+    files::if_present(fs::remove_file(dir.join(files::SEEN)))?;
     turn.discard()?;
     Ok(doomed.len() as u64)
 }

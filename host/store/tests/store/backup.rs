@@ -1,0 +1,74 @@
+//! Backing up and restoring.
+
+use std::fs;
+use std::path::PathBuf;
+
+use tenon_store::{Batch, LocalStore, RunFilter, Status, Store};
+
+use crate::support::*;
+
+/// Backs up a store with two tenants and a live run. Returns the file, and the digest of a blob.
+async fn back_up(site: &Site) -> (PathBuf, String) {
+    let store = site.open();
+    let digest = store.put_blob("component".into()).await.unwrap();
+    let batch =
+        Batch { blobs: vec![digest.clone()], kv: Some(set("key", "1")), ..mark("a", Status::Running) };
+    commit(&store, "a", batch).await.unwrap();
+    store.claim("a").await.unwrap();
+    commit(&LocalStore::open(&site.dir, "other"), "b", mark("b", Status::Paused)).await.unwrap();
+    let file = site.root.path().join("backup");
+    store.backup(&file).await.unwrap();
+    (file, digest)
+}
+
+#[tokio::test]
+async fn a_backup_restores_every_tenant() {
+    let (source, target) = (Site::new(), Site::new());
+    let (file, digest) = back_up(&source).await;
+    let store = target.open();
+    store.restore(&file).await.unwrap();
+    assert_eq!(listed(&store, only(Status::Interrupted)).await, ["a"]);
+    assert_eq!(store.kv_get(SCOPE, "key").await.unwrap().unwrap(), b"1");
+    assert_eq!(store.blob(&digest).await.unwrap().unwrap(), b"component");
+    assert_eq!(store.claim("a").await.unwrap().next_seq, 1);
+    assert_eq!(LocalStore::open(&target.dir, "other").journal("b").await.unwrap(), [b"b"]);
+}
+
+#[tokio::test]
+async fn restoring_never_overwrites() {
+    let (source, target) = (Site::new(), Site::new());
+    let (file, _) = back_up(&source).await;
+    let store = target.open();
+    commit(&store, "mine", mark("mine", Status::Paused)).await.unwrap();
+    assert_fails(store.restore(&file).await, "already has runs");
+    assert_eq!(listed(&store, RunFilter::default()).await, ["mine"]);
+}
+
+#[tokio::test]
+async fn a_backup_that_is_changed_anywhere_restores_nothing() {
+    let (source, target) = (Site::new(), Site::new());
+    let (file, _) = back_up(&source).await;
+    let (store, whole) = (target.open(), fs::read(&file).unwrap());
+    for place in 0..whole.len() {
+        let mut flipped = whole.clone();
+        flipped[place] ^= 2;
+        for bytes in [&flipped[..], &whole[..place]] {
+            let changed = tempfile::NamedTempFile::new_in(source.root.path()).unwrap();
+            fs::write(&changed, bytes).unwrap();
+            assert_fails(store.restore(changed.path()).await, "backup");
+        }
+    }
+    assert!(!target.dir.exists());
+}
+
+#[tokio::test]
+async fn unusable_paths_and_newer_backups_are_explained() {
+    let site = Site::new();
+    let (file, _) = back_up(&site).await;
+    let (store, nowhere) = (site.open(), site.root.path().join("missing/backup"));
+    assert_fails(store.backup(&nowhere).await, "cannot write the backup");
+    assert_fails(store.backup(&site.dir.join("log")).await, "is inside the store");
+    assert_fails(store.restore(&nowhere).await, "cannot read the backup");
+    fs::write(&file, "tenon-backup 2\n").unwrap();
+    assert_fails(store.restore(&file).await, "use a newer Tenon");
+}

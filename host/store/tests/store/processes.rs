@@ -1,0 +1,133 @@
+//! Several real processes on one store.
+
+use std::fs::File;
+use std::time::Duration;
+
+use tenon_store::{RunFilter, Status, Store, StoreError};
+
+use crate::child::{COUNTER, Child, number};
+use crate::support::*;
+
+const PROCESSES: usize = 20;
+const RUNS_EACH: usize = 4;
+
+#[tokio::test]
+async fn a_claim_dies_with_its_process_and_its_appends_do_not() {
+    let site = Site::new();
+    let (store, mut child) = (site.open(), Child::start(&site));
+    child.ask("begin a");
+    let busy = StoreError::Busy { run: "a".into(), holder: format!("process {}", child.pid()) };
+    assert_eq!(store.claim("a").await, Err(busy));
+    assert_eq!(status(&store, "a").await, Some(Status::Running));
+
+    child.ask("append b 3");
+    child.kill();
+    assert_eq!(store.journal("b").await.unwrap(), [[7; 3]]);
+    assert_eq!(listed(&store, only(Status::Interrupted)).await, ["a"]);
+    assert!(!store.signal("a", "cancel".into()).await.unwrap());
+    assert_eq!(store.claim("a").await.unwrap().next_seq, 1);
+}
+
+#[tokio::test]
+async fn signals_cross_processes() {
+    let site = Site::new();
+    let (store, mut child) = (site.open(), Child::start(&site));
+    let renew = format!("renew a {}", child.ask("begin a"));
+    for message in ["answer", "cancel"] {
+        assert!(store.signal("a", message.into()).await.unwrap());
+    }
+    assert_eq!(child.ask(&renew), "answer cancel");
+    assert_eq!(child.ask(&renew), "");
+}
+
+#[tokio::test]
+async fn of_twenty_processes_one_gets_the_claim() {
+    let site = Site::new();
+    let mut children: Vec<_> = (0..PROCESSES).map(|_| Child::start(&site)).collect();
+    children.iter_mut().for_each(|child| child.send("begin a"));
+    let refusals =
+        children.iter_mut().filter_map(Child::reply).filter(|reply| reply.contains("being advanced"));
+    assert_eq!(refusals.count(), PROCESSES - 1);
+    assert_eq!(site.open().journal("a").await.unwrap(), [b"a"]);
+}
+
+#[tokio::test]
+async fn twenty_processes_all_succeed() {
+    crowd(0, 0).await;
+}
+
+#[tokio::test]
+async fn twenty_processes_lose_nothing_when_some_are_killed() {
+    for seed in 1..=3 {
+        crowd(seed, PROCESSES / 2).await;
+    }
+}
+
+/// Has every process add to one counter and a few prune, while some of them are killed.
+async fn crowd(seed: u64, victims: usize) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let site = Site::new();
+    let mut children = Vec::new();
+    for process in 0..PROCESSES {
+        let mut commands: Vec<_> = (0..RUNS_EACH).map(|run| format!("count {process}-{run}")).collect();
+        if process % 7 == 0 {
+            commands.insert(random.usize(..RUNS_EACH), format!("prune scrap-{process}"));
+        }
+        let mut child = Child::start(&site);
+        commands.iter().for_each(|command| child.send(command));
+        children.push((child, commands));
+    }
+    for (child, _) in &mut children[..victims] {
+        std::thread::sleep(Duration::from_micros(random.u64(..30_000)));
+        child.kill();
+    }
+
+    let store = site.open();
+    let mut acknowledged = Vec::new();
+    for (process, (child, commands)) in children.iter_mut().enumerate() {
+        for command in commands {
+            match child.reply() {
+                Some(reply) => assert_eq!(reply, "ok", "seed {seed}: {command}"),
+                None if process < victims => break,
+                None => panic!("seed {seed}: process {process} died"),
+            }
+            acknowledged.extend(command.strip_prefix("count "));
+        }
+    }
+    for run in acknowledged {
+        assert_eq!(status(&store, run).await, Some(Status::Completed), "seed {seed}: run {run}");
+    }
+    let mut sums = Vec::new();
+    for run in store.list(&RunFilter::default()).await.unwrap() {
+        let journal = store.journal(&run.run_id).await.unwrap();
+        assert_ne!(run.status, Status::Running, "seed {seed}");
+        assert_eq!(run.status == Status::Completed, journal.len() == 3, "seed {seed}: {run:?}");
+        sums.extend(journal.get(1).map(|sum| number(sum)));
+    }
+    sums.sort_unstable();
+    let counter = number(&store.kv_get(SCOPE, COUNTER).await.unwrap().unwrap());
+    assert_eq!(sums, (1..=counter).collect::<Vec<_>>(), "seed {seed}");
+}
+
+#[tokio::test]
+async fn a_suspended_process_is_named_and_does_not_hold_up_new_runs() {
+    let site = Site::new();
+    let (store, mut child) = (site.open(), Child::start(&site));
+    child.ask("append a 1");
+    loop {
+        child.ask("list");
+        child.signal("STOP");
+        // On a busy machine the child may have gone idle and closed sled first.
+        if File::open(site.dir.join("sled.lock")).unwrap().try_lock().is_err() {
+            break;
+        }
+        child.signal("CONT");
+    }
+    commit(&store, "b", mark("b", Status::Completed)).await.unwrap();
+    assert_fails(
+        store.list(&RunFilter::default()).await,
+        &format!("process {}, which is suspended", child.pid()),
+    );
+    child.signal("CONT");
+    assert_eq!(listed(&store, RunFilter::default()).await, ["b", "a"]);
+}

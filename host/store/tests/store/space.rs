@@ -1,0 +1,98 @@
+//! What the store takes of the disk, and what it does when there is no more.
+
+use std::os::unix::fs::PermissionsExt;
+
+use tenon_store::{Pruned, RunFilter, Status, Store, StoreError};
+
+use crate::child::Child;
+use crate::support::*;
+
+#[tokio::test]
+async fn only_a_write_creates_the_folder() {
+    let site = Site::new();
+    let store = site.open();
+    assert!(listed(&store, RunFilter::default()).await.is_empty());
+    assert_eq!(status(&store, "a").await, None);
+    assert_eq!(store.kv_get(SCOPE, "key").await.unwrap(), None);
+    assert_eq!(store.prune(&RunFilter::default()).await.unwrap(), Pruned::default());
+    store.close().await;
+    assert!(!site.dir.exists());
+    store.claim("a").await.unwrap();
+    assert_eq!(site.dir.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+}
+
+#[tokio::test]
+async fn closing_gives_up_claims() {
+    let site = Site::new();
+    let store = site.open();
+    let fence = store.claim("a").await.unwrap().fence;
+    store.append("a", fence, 0, mark("a", Status::Running)).await.unwrap();
+    store.close().await;
+    assert_eq!(store.renew("a", fence).await, Err(StoreError::Fenced("a".into())));
+    assert_eq!(status(&store, "a").await, Some(Status::Interrupted));
+}
+
+#[tokio::test]
+async fn pruning_gives_the_space_back() {
+    let site = Site::new();
+    let store = site.open();
+    for number in 0..500 {
+        let run = format!("run-{number}");
+        commit(&store, &run, mark_with(&run, Status::Completed, vec![1; 10_000])).await.unwrap();
+    }
+    commit(&store, "waits", mark("waits", Status::Paused)).await.unwrap();
+    store.close().await;
+    assert!(site.size() > 5_000_000);
+
+    let pruned = store.prune(&only(Status::Completed)).await.unwrap();
+    assert!(pruned.runs == 500 && pruned.bytes > 5_000_000, "{pruned:?}");
+    store.close().await;
+    assert!(site.size() < 100_000, "{} bytes are left", site.size());
+    assert_eq!(store.journal("waits").await.unwrap(), [b"waits"]);
+}
+
+#[tokio::test]
+async fn a_full_disk_refuses_the_commit_and_loses_nothing() {
+    let site = Site::new();
+    let mut child = Child::start_with_file_limit(&site, 8);
+    assert_eq!(child.ask("append a 1000"), "ok");
+    let refusal = child.ask("append a 100000");
+    assert!(refusal.contains("free some disk space"), "{refusal}");
+    assert_eq!(child.ask("append b 10"), "ok");
+    child.kill();
+
+    let store = site.open();
+    assert_eq!(store.journal("a").await.unwrap(), [[7; 1000]]);
+    assert_eq!(store.journal("b").await.unwrap(), [[7; 10]]);
+}
+
+#[tokio::test]
+async fn a_disk_too_full_for_sled_loses_nothing() {
+    let site = Site::new();
+    let store = site.open();
+    for number in 0..300 {
+        let run = format!("run-{number}");
+        commit(&store, &run, mark(&run, Status::Completed)).await.unwrap();
+    }
+    store.close().await;
+    let mut child = Child::start_with_file_limit(&site, 1);
+    let reply = child.ask("list");
+    assert!(reply == "300" || reply.contains("free some disk space"), "{reply}");
+    let refusal = child.ask("prune run-0");
+    assert!(refusal.contains("free some disk space"), "{refusal}");
+    assert_eq!(listed(&store, RunFilter::default()).await.len(), 300);
+}
+
+#[tokio::test]
+async fn a_deleted_store_ends_its_claims_and_starts_afresh() {
+    let site = Site::new();
+    let store = site.open();
+    let fence = store.claim("a").await.unwrap().fence;
+    store.append("a", fence, 0, mark("a", Status::Running)).await.unwrap();
+    assert_eq!(listed(&store, RunFilter::default()).await, ["a"]);
+    std::fs::rename(&site.dir, site.root.path().join("bin")).unwrap();
+
+    assert_eq!(store.append("a", fence, 1, entries("lost")).await, Err(StoreError::Fenced("a".into())));
+    commit(&store, "b", mark("b", Status::Completed)).await.unwrap();
+    assert_eq!(listed(&store, RunFilter::default()).await, ["b"]);
+}
