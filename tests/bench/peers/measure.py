@@ -1,0 +1,169 @@
+"""Times one peer on one of the benchmark's cases, and prints {"median_us": ...}."""
+
+import argparse
+import http.client
+import json
+import statistics
+import tempfile
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Literal, TypedDict
+from urllib.parse import urlsplit
+
+WARM_UP_SECONDS = 0.2
+MEASURE_SECONDS = 1.2
+
+WEATHER_INPUT = '{"city":"Lisbon"}'
+WEATHER_SENTENCE = "Weather in Lisbon: sunny, 21 degrees"
+
+
+class Counter(TypedDict, total=False):
+    n: int
+    untouched: str
+
+
+def median_us(work: Callable[[], object], expected: object) -> float:
+    """The median time of `work`, whose every result is checked off the clock."""
+
+    def sample(seconds: float) -> list[int]:
+        durations: list[int] = []
+        deadline = time.monotonic() + seconds
+        while not durations or time.monotonic() < deadline:
+            started = time.perf_counter_ns()
+            result = work()
+            durations.append(time.perf_counter_ns() - started)
+            if result != expected:
+                raise SystemExit(f"expected {expected!r}, got {result!r}")
+        return durations
+
+    sample(WARM_UP_SECONDS)
+    return statistics.median(sample(MEASURE_SECONDS)) / 1000
+
+
+def extism(wasm_path: Path) -> float:
+    """A new instance of a compiled plugin, one call, and the instance's release."""
+    # The C API, which spares Extism the cost of its Python classes.
+    from extism_sys import ffi, lib
+
+    wasm, request = wasm_path.read_bytes(), WEATHER_INPUT.encode()
+    error = ffi.new("char**")
+    compiled = lib.extism_compiled_plugin_new(wasm, len(wasm), ffi.NULL, 0, False, error)
+    if compiled == ffi.NULL:
+        raise SystemExit(f"{wasm_path}: {ffi.string(error[0]).decode()}")
+
+    def call() -> bytes:
+        plugin = lib.extism_plugin_new_from_compiled(compiled, error)
+        if plugin == ffi.NULL:
+            raise SystemExit(ffi.string(error[0]).decode())
+        if lib.extism_plugin_call(plugin, b"weather", request, len(request)) != 0:
+            raise SystemExit(f"{wasm_path}: the call to `weather` failed")
+        output = ffi.buffer(lib.extism_plugin_output_data(plugin), lib.extism_plugin_output_length(plugin))
+        result = bytes(output)
+        lib.extism_plugin_free(plugin)
+        return result
+
+    return median_us(call, json.dumps(WEATHER_SENTENCE).encode())
+
+
+def monty() -> float:
+    """A new session from a warm pool, one run, and the session's return."""
+    from pydantic_monty import Monty
+
+    # Monty takes its input as values, so it is spared the parsing of JSON.
+    inputs = {"input": json.loads(WEATHER_INPUT)}
+    code = """f"Weather in {input['city']}: sunny, 21 degrees\""""
+
+    with Monty(max_checkouts_per_worker=None) as pool:
+
+        def run() -> object:
+            with pool.checkout() as session:
+                return session.feed_run(code, inputs=inputs)
+
+        return median_us(run, WEATHER_SENTENCE)
+
+
+def langgraph_step(
+    passes: int,
+    initial: Counter,
+    effect: Callable[[], None] = lambda: None,
+    durability: Literal["async", "sync"] = "async",
+) -> float:
+    """One pass of a counter loop: the time of a run, divided by its passes.
+
+    "async" is the fastest durability that stores every step; "exit" stores only the last.
+    """
+    from langgraph.checkpoint.sqlite import SqliteSaver
+    from langgraph.graph import END, START, StateGraph
+    from langgraph.types import Command
+
+    # Routing by `Command` saves the separate call that a conditional edge makes.
+    def count(state: Counter) -> Command[str]:
+        effect()
+        n = state["n"] + 1
+        return Command(update={"n": n}, goto="count" if n < passes else END)
+
+    builder = StateGraph(Counter).add_node(count).add_edge(START, "count")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        SqliteSaver.from_conn_string(f"{folder}/checkpoints.sqlite") as saver,
+    ):
+        graph = builder.compile(checkpointer=saver)
+
+        def run() -> object:
+            state = graph.invoke(
+                initial,
+                {"configurable": {"thread_id": str(uuid.uuid4())}, "recursion_limit": passes + 1},
+                durability=durability,
+            )
+            return state["n"]
+
+        return median_us(run, passes) / passes
+
+
+def langgraph_post(url: str) -> float:
+    """One synced pass that makes a POST, on a connection that stays open."""
+    parts = urlsplit(url)
+    if parts.scheme != "http":
+        raise SystemExit(f"expected an http:// URL, got {url}")
+    target = parts._replace(scheme="", netloc="").geturl() or "/"
+    body = WEATHER_INPUT.encode()
+
+    # The standard library's client costs less than requests or httpx.
+    with closing(http.client.HTTPConnection(parts.netloc, timeout=5)) as connection:
+
+        def post() -> None:
+            connection.request("POST", target, body, {"Content-Type": "application/json"})
+            response = connection.getresponse()
+            response.read()
+            if response.status not in range(200, 300):
+                raise SystemExit(f"{url} answered {response.status}")
+            if response.will_close:
+                raise SystemExit(f"{url} closes its connections; the case needs keep-alive")
+
+        return langgraph_step(100, {"n": 0}, post, "sync")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    cases = parser.add_subparsers(dest="case", required=True)
+
+    def case(name: str, measure: Callable[[argparse.Namespace], float]) -> argparse.ArgumentParser:
+        subparser = cases.add_parser(name)
+        subparser.set_defaults(measure=measure)
+        return subparser
+
+    case("extism", lambda arguments: extism(arguments.wasm)).add_argument("wasm", type=Path)
+    case("monty", lambda _: monty())
+    case("langgraph-step", lambda _: langgraph_step(100, {"n": 0}))
+    case("langgraph-step-1mb", lambda _: langgraph_step(40, {"n": 0, "untouched": "x" * 2**20}))
+    case("langgraph-post", lambda arguments: langgraph_post(arguments.url)).add_argument("url")
+
+    arguments = parser.parse_args()
+    print(json.dumps({"median_us": round(arguments.measure(arguments), 2)}))
+
+
+if __name__ == "__main__":
+    main()
