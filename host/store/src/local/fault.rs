@@ -46,6 +46,10 @@ impl Fault {
                 "the store at {dir} has format version {version}, and this Tenon reads version {FORMAT_VERSION}; \
                  use a newer Tenon"
             ),
+            // The holder stopped before it wrote its id, and to `kill`, 0 means the user's own processes.
+            Self::Stalled(0) => format!(
+                "the store at {dir} is held by a process that is suspended or stuck; continue it or end it"
+            ),
             Self::Stalled(pid) => format!(
                 "the store at {dir} is held by process {pid}, which is suspended or stuck; \
                  continue it (`kill -CONT {pid}`) or end it"
@@ -80,7 +84,10 @@ impl From<sled::Error> for Fault {
     fn from(error: sled::Error) -> Self {
         match error {
             // sled also reports truncated and unparsable files as I/O errors. Those say nothing of the disk.
-            sled::Error::Io(error) if !is_about_content(&error) => Self::Io(error),
+            // Its copies of an error have a debug dump for a message, so only the kind is kept.
+            sled::Error::Io(error) if !is_about_content(&error) => {
+                Self::Io(if error.raw_os_error().is_some() { error } else { error.kind().into() })
+            }
             other => Self::Index(other.to_string()),
         }
     }

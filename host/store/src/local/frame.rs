@@ -1,4 +1,4 @@
-//! Values on disk: a length, a checksum, and the value in postcard's encoding.
+//! Values on disk: a checksum, a length, and the value in postcard's encoding.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};

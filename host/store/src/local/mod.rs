@@ -61,7 +61,8 @@ impl LocalStore {
 
     /// Gives up all claims, syncs what is not yet on the disk, and lets other processes have sled.
     ///
-    /// Exiting without this loses nothing that was committed. The store may be used again afterwards.
+    /// Call it before exiting. Without it no commit is lost, but later processes have more of the log
+    /// to catch up on. The store may be used again afterwards.
     pub async fn close(&self) {
         lock(&self.claims).clear();
         let tenant = self.tenant.clone();

@@ -103,16 +103,14 @@ async fn obey(store: &LocalStore, command: &str) -> Result<String, StoreError> {
         }
         ["count", run] => count(store, run).await.map(|()| "ok".into()),
         ["list"] => Ok(store.list(&RunFilter::default()).await?.len().to_string()),
-        ["prune", scrap] => {
-            commit(store, scrap, mark(scrap, Status::Cancelled)).await?;
-            store.prune(&only(Status::Cancelled)).await.map(|_| "ok".into())
-        }
+        ["cancel", run] => commit(store, run, mark(run, Status::Cancelled)).await.map(|()| "ok".into()),
+        ["prune"] => store.prune(&only(Status::Cancelled)).await.map(|_| "ok".into()),
         _ => panic!("unknown command {command:?}"),
     }
 }
 
 /// A run of three batches, whose second adds one to [`COUNTER`] and holds the sum.
-async fn count(store: &dyn Store, run: &str) -> Result<(), StoreError> {
+pub async fn count(store: &dyn Store, run: &str) -> Result<(), StoreError> {
     let fence = store.claim(run).await?.fence;
     store.append(run, fence, 0, mark(run, Status::Running)).await?;
     loop {

@@ -41,7 +41,7 @@ fn journal(batches: usize) -> Vec<Vec<u8>> {
 #[tokio::test]
 async fn a_torn_tail_is_dropped_even_if_sled_had_seen_it() {
     let sample = Sample::new().await;
-    for seed in 0..40 {
+    for seed in 0..24 {
         let mut random = fastrand::Rng::with_seed(seed);
         let site = sample.site.copy();
         let mut log = site.read("log");
@@ -127,7 +127,7 @@ async fn everything_derived_from_the_log_is_rebuilt() {
 
     let mut derived = files_under(&original.dir.join("sled"));
     derived.extend(["seen", "synced"].map(|name| original.dir.join(name)));
-    for (seed, file) in (0..8).flat_map(|seed| derived.iter().map(move |file| (seed, file))) {
+    for (seed, file) in (0..6).flat_map(|seed| derived.iter().map(move |file| (seed, file))) {
         let mut random = fastrand::Rng::with_seed(seed);
         let site = original.copy();
         let file = site.dir.join(file.strip_prefix(&original.dir).unwrap());

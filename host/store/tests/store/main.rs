@@ -4,7 +4,7 @@ mod backup;
 mod child;
 mod conformance;
 mod damage;
+mod folder;
 mod model;
 mod processes;
-mod space;
 mod support;

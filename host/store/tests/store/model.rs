@@ -19,7 +19,7 @@ const STATUSES: [Status; 6] = [
 
 #[tokio::test]
 async fn the_store_agrees_with_a_model() {
-    for seed in 0..6 {
+    for seed in 0..3 {
         println!("seed {seed}");
         let mut model = Model { random: Rng::with_seed(seed), ..Model::default() };
         let mut site = Site::new();

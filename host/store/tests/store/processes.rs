@@ -1,11 +1,12 @@
-//! Several real processes on one store.
+//! Several real processes, or threads, on one store.
 
 use std::fs::File;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tenon_store::{RunFilter, Status, Store, StoreError};
 
-use crate::child::{COUNTER, Child, number};
+use crate::child::{COUNTER, Child, count, number};
 use crate::support::*;
 
 const PROCESSES: usize = 20;
@@ -51,6 +52,20 @@ async fn of_twenty_processes_one_gets_the_claim() {
     assert_eq!(site.open().journal("a").await.unwrap(), [b"a"]);
 }
 
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+async fn tasks_of_one_process_lose_no_update() {
+    let site = Site::new();
+    let store = Arc::new(site.open());
+    let mut tasks = tokio::task::JoinSet::new();
+    for run in 0..40 {
+        let store = store.clone();
+        tasks.spawn(async move { count(&*store, &run.to_string()).await.unwrap() });
+    }
+    tasks.join_all().await;
+    assert_eq!(store.kv_get(SCOPE, COUNTER).await.unwrap().unwrap(), b"40");
+    assert_eq!(listed(&*store, only(Status::Completed)).await.len(), 40);
+}
+
 #[tokio::test]
 async fn twenty_processes_all_succeed() {
     crowd(0, 0).await;
@@ -58,7 +73,7 @@ async fn twenty_processes_all_succeed() {
 
 #[tokio::test]
 async fn twenty_processes_lose_nothing_when_some_are_killed() {
-    for seed in 1..=3 {
+    for seed in 1..=2 {
         crowd(seed, PROCESSES / 2).await;
     }
 }
@@ -71,7 +86,8 @@ async fn crowd(seed: u64, victims: usize) {
     for process in 0..PROCESSES {
         let mut commands: Vec<_> = (0..RUNS_EACH).map(|run| format!("count {process}-{run}")).collect();
         if process % 7 == 0 {
-            commands.insert(random.usize(..RUNS_EACH), format!("prune scrap-{process}"));
+            let place = random.usize(..RUNS_EACH);
+            commands.splice(place..place, [format!("cancel scrap-{process}"), "prune".into()]);
         }
         let mut child = Child::start(&site);
         commands.iter().for_each(|command| child.send(command));

@@ -1,4 +1,4 @@
-//! What the store takes of the disk, and what it does when there is no more.
+//! The store's folder: when it appears, how much of the disk it takes, and what happens when that is full.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -77,14 +77,26 @@ async fn a_disk_too_full_for_sled_loses_nothing() {
     store.close().await;
     let mut child = Child::start_with_file_limit(&site, 1);
     let reply = child.ask("list");
+    // sled may answer from memory and fail only when it closes.
     assert!(reply == "300" || reply.contains("free some disk space"), "{reply}");
-    let refusal = child.ask("prune run-0");
-    assert!(refusal.contains("free some disk space"), "{refusal}");
     assert_eq!(listed(&store, RunFilter::default()).await.len(), 300);
 }
 
 #[tokio::test]
-async fn a_deleted_store_ends_its_claims_and_starts_afresh() {
+async fn pruning_on_a_full_disk_changes_nothing() {
+    let site = Site::new();
+    let store = site.open();
+    commit(&store, "large", mark_with("large", Status::Paused, vec![1; 3 << 20])).await.unwrap();
+    commit(&store, "scrap", mark("scrap", Status::Cancelled)).await.unwrap();
+    store.close().await;
+    let refusal = Child::start_with_file_limit(&site, 4096).ask("prune");
+    assert!(refusal.contains("free some disk space"), "{refusal}");
+    assert_eq!(listed(&store, RunFilter::default()).await, ["scrap", "large"]);
+    assert!(files_under(&site.dir.join("tmp")).is_empty());
+}
+
+#[tokio::test]
+async fn a_store_that_is_moved_away_ends_its_claims_and_starts_afresh() {
     let site = Site::new();
     let store = site.open();
     let fence = store.claim("a").await.unwrap().fence;
