@@ -1,6 +1,7 @@
 //! All that a guest can reach, as one trait. The sandbox calls it and the runtime implements it.
 
 use std::pin::Pin;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -28,9 +29,21 @@ pub trait Host: Send + Sync {
     /// Adds a message to the trace.
     fn log(&self, level: LogLevel, message: String);
 
-    /// Begins an effect.
-    fn start(&self, effect: Effect) -> Started;
+    /// Begins an effect, which advances while the result is polled.
+    fn start(self: Arc<Self>, effect: Effect) -> Pending;
+
+    /// The task that completed next when this call ran before.
+    fn recall_completion(&self) -> Option<u32>;
+
+    /// Records which task the guest was told had completed.
+    fn note_completion(&self, task: u32);
 }
+
+/// What the guest is told of an effect.
+pub type Outcome = Result<Reply, Fault>;
+
+/// An effect that has begun.
+pub type Pending = Pin<Box<dyn Future<Output = Result<Outcome, Halt>> + Send>>;
 
 /// Something that a guest wants done outside its sandbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,23 +69,6 @@ pub enum Reply {
     Http(HttpResponse),
     /// The result of any other effect.
     Value(Value),
-}
-
-/// An effect that has begun.
-pub enum Started {
-    /// Its result is already known.
-    Done(Completion),
-    /// It advances while this is polled.
-    Pending(Pin<Box<dyn Future<Output = Result<Completion, Halt>> + Send>>),
-}
-
-/// The end of an effect.
-#[derive(Clone, Debug)]
-pub struct Completion {
-    /// Its place among completions. Guests learn of them in this order, also when resumed.
-    pub order: u64,
-    /// What the guest is told.
-    pub outcome: Result<Reply, Fault>,
 }
 
 /// Why a call ended without a result. A guest can catch neither.

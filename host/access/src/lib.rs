@@ -15,7 +15,7 @@ mod request;
 mod secrets;
 mod shorthand;
 
-pub use effect::{Completion, Effect, Halt, Host, LogLevel, Reply, Started};
+pub use effect::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
 pub use egress::{Egress, SendError};
 pub use grant::Grant;
 pub use message::{HttpRequest, HttpResponse};

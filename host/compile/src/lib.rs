@@ -1,1 +1,3 @@
-//! Compiles the bodies of Tenon's tools and nodes into components.
+//! Tenon's compilers: a body goes in and a component comes out. One module a language.
+
+pub mod js;

@@ -1,5 +1,30 @@
-//! Tenon's definitions, validation, state, templates and rules.
+//! Tenon's definitions, state, templates and rules. Nothing here does I/O or runs a guest.
+//!
+//! A [`Document`] is read into a typed definition, and every mistake on the way goes to a
+//! [`Report`], so that one pass names them all.
 
+mod builder;
+mod document;
 mod fault;
+mod fields;
+mod manifest;
+mod problem;
+mod rule;
+mod schema;
+mod state;
+mod template;
+mod workflow;
 
+pub use builder::{Body, Builder, Offer};
+pub use document::{BodyOrigin, Document};
 pub use fault::{Fault, FaultKind};
+pub use manifest::{Manifest, NodeSpec, ToolSpec};
+pub use problem::{Problem, Report, Severity, Spot, suggest};
+pub use rule::Condition;
+pub use schema::Schema;
+pub use state::{MAX_DEPTH, State, Write, check_depth, is_reserved};
+pub use template::{Scope, Template, ValueTemplate, text_of};
+pub use workflow::{
+    Action, BUILT_IN_TYPES, Checkpoint, Each, Node, NodeIndex, Reference, Retry, RunWorkflow, Source,
+    Workflow,
+};

@@ -1,1 +1,22 @@
-//! Tenon's WebAssembly sandbox.
+//! Tenon's sandbox: components on wasmtime, in a fresh, limited instance for every call.
+//!
+//! It decides nothing about access. All that a guest asks for goes to the call's
+//! [`Host`](tenon_access::Host).
+
+mod bindings;
+mod cache;
+mod call;
+mod engine;
+mod guest;
+mod imports;
+mod limits;
+mod manifest;
+mod tasks;
+mod ticker;
+mod ungranted;
+mod wasi;
+
+pub use cache::digest;
+pub use engine::{Image, MAX_CALL_DEPTH, Sandbox, SharedCode};
+pub use guest::{Entry, Guest};
+pub use limits::Limits;

@@ -1,2 +1,0 @@
-//! Links the JS engine.
-fn main() {}

@@ -1,0 +1,257 @@
+//! Static linking of position-independent modules.
+//!
+//! Linked at run time, as wit-component would do it, every call would pay for several instances,
+//! for filling a table, and for loading base addresses from globals. Here those are constants.
+
+use std::convert::Infallible;
+
+use anyhow::{Context, Result, bail};
+use wasm_encoder::reencode::{self, Reencode};
+use wasm_encoder::{
+    CodeSection, ConstExpr, ElementSection, Elements, EntityType, ExportKind, ExportSection, Function,
+    FunctionSection, GlobalSection, GlobalType, ImportSection, Instruction, MemoryType, Module, RefType,
+    TableSection, TableType, TypeSection, ValType,
+};
+use wasmparser::{DataKind, ElementItems, ElementKind, Import, Operator};
+
+use crate::part::Part;
+
+/// The stack comes first, so that overflowing it traps.
+pub const STACK_BYTES: u32 = 2 << 20;
+/// Small calls fit below this, and so never grow the memory.
+pub const HEAP_END: u32 = 4 << 20;
+
+const HOST_PREFIX: &str = "tenon:plugin/";
+/// Slot 0 of the table is the null pointer; this one holds `cabi_realloc`.
+const REALLOC_SLOT: u32 = 1;
+
+pub struct Linked {
+    pub module: Vec<u8>,
+    /// The initial memory above the stack.
+    pub data: Vec<u8>,
+}
+
+/// Where one part's things begin in the linked module.
+#[derive(Clone, Copy)]
+struct Bases {
+    types: u32,
+    functions: u32,
+    memory: u32,
+    table: u32,
+}
+
+struct Layout<'a> {
+    parts: &'a [Part<'a>],
+    /// One more than there are parts: the last is where they all end.
+    bases: Vec<Bases>,
+    /// Those that stay imports, each with its part.
+    host_imports: Vec<(usize, Import<'a>, u32)>,
+}
+
+pub fn link(parts: &[Part]) -> Result<Linked> {
+    let layout = Layout::of(parts);
+    let end = layout.bases[parts.len()];
+    let (mut types, mut imports, mut functions) =
+        (TypeSection::new(), ImportSection::new(), FunctionSection::new());
+    let (mut exports, mut elements, mut code) =
+        (ExportSection::new(), ElementSection::new(), CodeSection::new());
+    let mut data = vec![0; (end.memory - STACK_BYTES) as usize];
+    let mut trap_types = Vec::new();
+
+    for (part, import, ty) in &layout.host_imports {
+        imports.import(import.module, import.name, EntityType::Function(layout.bases[*part].types + ty));
+    }
+    let memory =
+        MemoryType { minimum: 0, maximum: None, memory64: false, shared: false, page_size_log2: None };
+    imports.import("env", "memory", memory);
+
+    for (index, part) in parts.iter().enumerate() {
+        let mut mover = layout.mover(index, &mut trap_types)?;
+        for ty in &part.types {
+            types.ty().func_type(&mover.func_type(ty.clone())?);
+        }
+        for (ty, body) in part.function_types.iter().zip(&part.bodies) {
+            functions.function(mover.type_base + ty);
+            mover.parse_function_body(&mut code, body.clone())?;
+        }
+        for (name, function) in &part.exports {
+            if name.contains("tenon:plugin/guest") || name.starts_with("tenon:js/snapshot") {
+                exports.export(name, ExportKind::Func, mover.functions[*function as usize]);
+            }
+        }
+        for element in &part.elements {
+            let (ElementKind::Active { offset_expr, .. }, ElementItems::Functions(items)) =
+                (&element.kind, &element.items)
+            else {
+                bail!("{} has an element segment that is not a list of functions", part.name);
+            };
+            let items = items.clone().into_iter().map(|item| Ok(mover.functions[item? as usize]));
+            let items = Elements::Functions(items.collect::<Result<Vec<_>>>()?.into());
+            elements.active(None, &ConstExpr::i32_const(evaluate(offset_expr, &mover.globals)?), items);
+        }
+        for segment in &part.data {
+            let DataKind::Active { offset_expr, .. } = &segment.kind else {
+                bail!("{} has passive data", part.name)
+            };
+            let start = evaluate(offset_expr, &mover.globals)? as usize - STACK_BYTES as usize;
+            data[start..][..segment.data.len()].copy_from_slice(segment.data);
+        }
+    }
+    for ty in trap_types {
+        let mut trap = Function::new([]);
+        trap.instructions().unreachable().end();
+        functions.function(ty);
+        code.function(&trap);
+    }
+
+    let realloc = layout.export("runtime", "cabi_realloc").context("the runtime exports no cabi_realloc")?;
+    exports.export("cabi_realloc", ExportKind::Func, realloc);
+    elements.active(
+        None,
+        &ConstExpr::i32_const(REALLOC_SLOT as i32),
+        Elements::Functions(vec![realloc].into()),
+    );
+    let (mut tables, mut globals, slots) = (TableSection::new(), GlobalSection::new(), u64::from(end.table));
+    let element_type = RefType::FUNCREF;
+    tables.table(TableType {
+        element_type,
+        minimum: slots,
+        maximum: Some(slots),
+        table64: false,
+        shared: false,
+    });
+    let stack_pointer = GlobalType { val_type: ValType::I32, mutable: true, shared: false };
+    globals.global(stack_pointer, &ConstExpr::i32_const(STACK_BYTES as i32));
+
+    let mut module = Module::new();
+    module.section(&types).section(&imports).section(&functions).section(&tables).section(&globals);
+    module.section(&exports).section(&elements).section(&code);
+    Ok(Linked { module: module.finish(), data })
+}
+
+impl<'a> Layout<'a> {
+    fn of(parts: &'a [Part<'a>]) -> Self {
+        let mut layout = Self { parts, bases: Vec::new(), host_imports: Vec::new() };
+        for (index, part) in parts.iter().enumerate() {
+            for (import, ty) in &part.imported_functions {
+                if import.module.starts_with(HOST_PREFIX) && layout.host_import(import).is_none() {
+                    layout.host_imports.push((index, *import, *ty));
+                }
+            }
+        }
+        let functions = layout.host_imports.len() as u32;
+        let mut next = Bases { types: 0, functions, memory: STACK_BYTES, table: REALLOC_SLOT + 1 };
+        for part in parts {
+            layout.bases.push(next);
+            next.types += part.types.len() as u32;
+            next.functions += part.bodies.len() as u32;
+            next.memory += part.memory_size.next_multiple_of(16);
+            next.table += part.table_size;
+        }
+        layout.bases.push(next);
+        layout
+    }
+
+    fn host_import(&self, wanted: &Import) -> Option<u32> {
+        let is_wanted = |import: &Import| (import.module, import.name) == (wanted.module, wanted.name);
+        self.host_imports.iter().position(|(_, import, _)| is_wanted(import)).map(|index| index as u32)
+    }
+
+    fn export(&self, part: &str, name: &str) -> Option<u32> {
+        let (part, bases) =
+            self.parts.iter().zip(&self.bases).find(|(candidate, _)| candidate.name == part)?;
+        Some(
+            bases.functions
+                + part.export_indices.get(name)?.checked_sub(part.imported_functions.len() as u32)?,
+        )
+    }
+
+    /// Adds to `trap_types` the imports that nothing satisfies.
+    fn mover(&self, index: usize, trap_types: &mut Vec<u32>) -> Result<Mover> {
+        let (part, bases, end) = (&self.parts[index], self.bases[index], self.bases[self.parts.len()]);
+        let mut functions = Vec::new();
+        for (import @ Import { module, name, .. }, ty) in &part.imported_functions {
+            let found = match *module {
+                "env" => self.export("runtime", name),
+                "runtime" | "bindings" => self.export(module, name),
+                _ => self.host_import(import).or_else(|| self.export("glue", &format!("{module}#{name}"))),
+            };
+            functions.push(match found {
+                Some(function) => function,
+                None if module.starts_with("wasi:") || module.starts_with("local:init/") => {
+                    trap_types.push(bases.types + ty);
+                    end.functions + trap_types.len() as u32 - 1
+                }
+                None => bail!("nothing satisfies the import {module}#{name} of {}", part.name),
+            });
+        }
+        functions.extend((bases.functions..).take(part.bodies.len()));
+
+        let mut globals = Vec::new();
+        for import in &part.imported_globals {
+            let value = match import.name {
+                "__stack_pointer" => None,
+                "__memory_base" => Some(bases.memory),
+                "__table_base" => Some(bases.table),
+                "__heap_base" => Some(end.memory),
+                "__heap_end" => Some(HEAP_END),
+                "cabi_realloc" => Some(REALLOC_SLOT),
+                "stack_size" => Some(STACK_BYTES),
+                other => bail!("{} imports the unknown global {other}", part.name),
+            };
+            globals.push(value.map(u32::cast_signed));
+        }
+        for global in &part.globals {
+            anyhow::ensure!(!global.ty.mutable, "{} has a variable outside its memory", part.name);
+            globals.push(Some(evaluate(&global.init_expr, &globals)?));
+        }
+        Ok(Mover { type_base: bases.types, functions, globals })
+    }
+}
+
+/// Rewrites one part's indices.
+struct Mover {
+    type_base: u32,
+    functions: Vec<u32>,
+    /// The value of each; `None` is the stack pointer.
+    globals: Vec<Option<i32>>,
+}
+
+type Moved<T> = Result<T, reencode::Error<Infallible>>;
+
+impl Reencode for Mover {
+    type Error = Infallible;
+
+    fn type_index(&mut self, ty: u32) -> Moved<u32> {
+        Ok(self.type_base + ty)
+    }
+
+    fn function_index(&mut self, function: u32) -> Moved<u32> {
+        Ok(self.functions[function as usize])
+    }
+
+    fn global_index(&mut self, global: u32) -> Moved<u32> {
+        assert!(self.globals[global as usize].is_none(), "only the stack pointer is ever set");
+        Ok(0)
+    }
+
+    fn instruction<'a>(&mut self, operator: Operator<'a>) -> Moved<Instruction<'a>> {
+        match operator {
+            Operator::GlobalGet { global_index } if let Some(value) = self.globals[global_index as usize] => {
+                Ok(Instruction::I32Const(value))
+            }
+            other => reencode::utils::instruction(self, other),
+        }
+    }
+}
+
+/// Linkers write only sums of constants here.
+fn evaluate(expression: &wasmparser::ConstExpr, globals: &[Option<i32>]) -> Result<i32> {
+    let term = |operator: wasmparser::Result<Operator>| match operator? {
+        Operator::I32Const { value } => Ok(value),
+        Operator::GlobalGet { global_index } => globals[global_index as usize].context("not a constant"),
+        Operator::I32Add | Operator::End => Ok(0),
+        other => bail!("{other:?} in a constant"),
+    };
+    expression.get_operators_reader().into_iter().map(term).sum()
+}

@@ -1,0 +1,76 @@
+//! Links QuickJS to Tenon's world, as one core module that imports its memory.
+
+mod link;
+mod part;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+use std::{env, fs};
+
+use anyhow::Result;
+use wit_component::StringEncoding;
+use wit_parser::Resolve;
+
+use self::part::Part;
+
+fn main() -> Result<()> {
+    for input in ["build", "prelude", "wit"] {
+        println!("cargo::rerun-if-changed={input}");
+    }
+    let mut resolve = Resolve::default();
+    let (plugin_package, _) = resolve.push_path("wit")?;
+    let js_package = resolve.push_str("engine.wit", include_str!("engine.wit"))?;
+    let script = resolve.select_world(&[js_package], Some("script"))?;
+    let (bindings, metadata) = wit_dylib::create_with_metadata(&resolve, script, None);
+    let glue = wat::parse_str(include_str!("glue.wat"))?;
+
+    let linked = link::link(&[
+        Part::parse("runtime", componentize_qjs::default_sync_runtime_wasm())?,
+        Part::parse("bindings", &bindings)?,
+        Part::parse("glue", &glue)?,
+    ])?;
+    wasmparser::validate(&linked.module)?;
+
+    let world = |package, name| {
+        let mut section = Vec::new();
+        let world = resolve.select_world(&[package], Some(name))?;
+        wit_component::embed_component_metadata(&mut section, &resolve, world, StringEncoding::UTF8)
+            .map(|()| section)
+    };
+    let outputs = [
+        ("engine.wasm", linked.module),
+        ("data.bin", linked.data),
+        ("engine-world.bin", world(js_package, "engine")?),
+        ("plugin-world.bin", world(plugin_package, "plugin")?),
+        ("shim.js", componentize_qjs::codegen::generate_shim(&resolve, &metadata).into_bytes()),
+        ("prelude.js", prelude()?.into_bytes()),
+    ];
+    let out_dir = PathBuf::from(env::var("OUT_DIR")?);
+    for (name, bytes) in &outputs {
+        fs::write(out_dir.join(name), bytes)?;
+    }
+    let mut hasher = DefaultHasher::new();
+    outputs.hash(&mut hasher);
+    let (stack, heap_end, version) = (link::STACK_BYTES, link::HEAP_END, hasher.finish());
+    let constants = format!(
+        "const STACK_BYTES: usize = {stack};\nconst HEAP_END: usize = {heap_end};\n\
+         pub(super) const VERSION: &str = \"{version:016x}\";\n"
+    );
+    Ok(fs::write(out_dir.join("constants.rs"), constants)?)
+}
+
+/// The runtime evaluates one module, so the files are joined, and their imports of each other dropped.
+fn prelude() -> Result<String> {
+    let files = [
+        "core", "loop", "text", "console", "url", "random", "clone", "abort", "headers", "fetch", "host",
+        "guest",
+    ];
+    let mut joined = String::new();
+    for file in files {
+        let text = fs::read_to_string(format!("prelude/{file}.js"))?;
+        for line in text.lines().filter(|line| !(line.starts_with("import ") && line.contains("\"./"))) {
+            joined.extend([line, "\n"]);
+        }
+    }
+    Ok(joined)
+}

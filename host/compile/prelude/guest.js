@@ -1,0 +1,83 @@
+// The engine's exports: taking up a body, and running it as a tool or a node.
+
+import { inspect } from "./console.js";
+import { define, toJson, toText } from "./core.js";
+import { results, state } from "./host.js";
+import { settle } from "./loop.js";
+
+const evaluate = eval;
+const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
+const BALLAST_BYTES = 1 << 20;
+
+let body;
+let bodyLines;
+let manifest;
+
+/** The message, and the innermost line of the body that was running. */
+function explain(thrown) {
+  const isError = thrown instanceof Error;
+  const message = !isError ? inspect(thrown) : thrown.name === "Error" || thrown.kind ? thrown.message : String(thrown);
+  const frames = isError ? String(thrown.stack).split("\n") : [];
+  // JSON.parse reports a place in its own text under the same file name, as a frame without a function.
+  const inBody = frames.filter((frame) => /<input>:\d+/.test(frame) && (!body || frame.includes("(")));
+  const line = inBody[0]?.match(/<input>:(\d+)/)[1];
+  return toText(line ? `${message}\n    at line ${Math.max(1, Math.min(line - 1, bodyLines))}` : message);
+}
+
+function run(finish) {
+  try {
+    const returned = body();
+    return finish(returned instanceof Promise ? settle(returned) : returned);
+  } catch (thrown) {
+    const isOutOfMemory = thrown?.name === "InternalError" && thrown.message === "out of memory";
+    const kind = isOutOfMemory ? "memory" : typeof thrown?.kind === "string" ? toText(thrown.kind) : "guest_error";
+    throw { kind, message: explain(thrown) };
+  }
+}
+
+function handleOf(returned) {
+  if (typeof returned !== "object" || returned === null) return toText(returned ?? "default");
+  throw new TypeError("a node returns the name of a handle; write results with state.set(path, value)");
+}
+
+/** A collection would touch every page of the snapshot, so the first one is put off. */
+function raiseCollectionThreshold() {
+  const ballast = [new ArrayBuffer(BALLAST_BYTES)];
+  ballast.push({});
+}
+
+export function load(source, manifestJson) {
+  manifest = JSON.parse(manifestJson);
+  bodyLines = source.trimEnd().split("\n").length;
+  // An async function costs a promise and a turn of the loop, which most bodies do not need.
+  const text = `${/\bawait\b/.test(source) ? "async " : ""}function () {\n${source}\n}`;
+  results.arePromises = /\b(?:await|Promise)\b|\.(?:then|catch)\s*\(/.test(source);
+  try {
+    const compiled = evaluate(`(${text})`);
+    if (typeof compiled !== "function" || sourceOf(compiled) !== text) {
+      throw new SyntaxError("the body has a `}` that closes its own function");
+    }
+    body = compiled;
+  } catch (thrown) {
+    throw explain(thrown);
+  }
+  // As globals, these names can be declared again in the body.
+  define(manifest.nodes.length ? { data: undefined, state } : { input: undefined });
+  raiseCollectionThreshold();
+}
+
+export async function idle() {}
+
+export const guest = {
+  describe: () => manifest,
+
+  callTool(_name, input) {
+    globalThis.input = JSON.parse(input);
+    return run(toJson);
+  },
+
+  runNode(_name, data) {
+    globalThis.data = JSON.parse(data);
+    return run(handleOf);
+  },
+};

@@ -1,0 +1,75 @@
+// What Tenon adds to the language: `state`, `context`, `kv` and `host`.
+
+import hostCalls from "tenon:plugin/host@0.1.0";
+import hostKv from "tenon:plugin/kv@0.1.0";
+import hostState from "tenon:plugin/state@0.1.0";
+import { define, fallible, toJson, toText } from "./core.js";
+import { onCompletion, progress } from "./loop.js";
+import { hostContext } from "./random.js";
+
+const KEYS_A_PAGE = 1000;
+
+function parsed(json, fallback) {
+  return json === null ? fallback : JSON.parse(json);
+}
+
+function optionalJson(value) {
+  return value === undefined ? null : toJson(value);
+}
+
+export const state = {
+  get: (path = "", fallback) => parsed(fallible(() => hostState.get(toText(path))), fallback),
+  has: (path) => state.get(path) !== undefined,
+  set(path, value) {
+    const json = toJson(value);
+    fallible(() => hostState.set(toText(path), json));
+  },
+};
+
+let info;
+const context = { get: state.get };
+for (const name of ["run_id", "node_id", "attempt", "idempotency_key"]) {
+  Object.defineProperty(context, name, { enumerable: true, get: () => (info ??= JSON.parse(hostContext.info()))[name] });
+}
+
+function writeKv(write, key, ...values) {
+  const texts = values.map(optionalJson);
+  progress.effects++;
+  return fallible(() => write(toText(key), ...texts));
+}
+
+const kv = {
+  get: (key, fallback) => parsed(fallible(() => hostKv.get(toText(key))), fallback),
+  set: (key, value) => void writeKv(hostKv.set, key, value),
+  delete: (key) => kv.set(key, undefined),
+  swap: (key, expected, value) => writeKv(hostKv.swap, key, expected, value),
+  keys(prefix = "") {
+    const keys = [];
+    for (let page; !page || page.length === KEYS_A_PAGE; keys.push(...page)) {
+      page = fallible(() => hostKv.keys(toText(prefix), keys.at(-1) ?? null));
+    }
+    return keys;
+  },
+};
+
+/** A body that has no use for promises gets each result directly. */
+export const results = { arePromises: true };
+
+function resultOf(task) {
+  // Made now, so that its stack shows the author's line.
+  const failure = new Error();
+  const finish = () => JSON.parse(fallible(() => hostCalls.finish(task), failure));
+  if (!results.arePromises) {
+    progress.effects++;
+    return finish();
+  }
+  return new Promise((resolve) => onCompletion(task, () => resolve(Promise.try(finish))));
+}
+
+const host = {
+  ask: (prompt) => resultOf(hostCalls.ask(toText(prompt))),
+  model: (request) => resultOf(hostCalls.model(toJson(request))),
+  tool: (name, input = {}) => resultOf(hostCalls.tool(toText(name), toJson(input))),
+};
+
+define({ context, kv, host });

@@ -1,0 +1,124 @@
+//! The files in `tools/` and `nodes/`: a few lines of code and what describes them.
+
+use serde_json::{Value, json};
+
+use crate::fields::Fields;
+use crate::{BodyOrigin, Manifest, NodeSpec, Report, Schema, ToolSpec, text_of};
+
+const PORTING_HELP: &str =
+    "rewrite it as a JS `body`, which finds each argument at `input.NAME` and returns the result";
+
+/// A builder tool or a custom node.
+#[derive(Clone, Debug)]
+pub struct Builder {
+    /// What it offers.
+    pub offer: Offer,
+    /// Its code; `None` if that was reported as wrong.
+    pub body: Option<Body>,
+    /// What it asks for.
+    pub needs: Value,
+}
+
+/// The one thing that a [`Builder`] offers.
+#[derive(Clone, Debug)]
+pub enum Offer {
+    /// A tool.
+    Tool(ToolSpec),
+    /// A node type.
+    Node(NodeSpec),
+}
+
+/// The inside of a function.
+#[derive(Clone, Debug)]
+pub enum Body {
+    /// Written in the definition.
+    Inline(String, BodyOrigin),
+    /// Kept in this file, relative to the definition.
+    Source(String),
+}
+
+impl Builder {
+    /// Reads a file of `tools/`.
+    pub fn read_tool(name: &str, report: &Report) -> Self {
+        Self::read(report, |fields| {
+            fields.ignore(&["slug", "type", "metadata"]);
+            Offer::Tool(ToolSpec {
+                name: name.to_owned(),
+                description: fields.name("description").unwrap_or_default(),
+                input_schema: Schema::read(fields.get("input_schema"), &fields.spot.child("input_schema")),
+                idempotent: fields.flag("idempotent").unwrap_or(false),
+            })
+        })
+    }
+
+    /// Reads a file of `nodes/`.
+    pub fn read_node(name: &str, report: &Report) -> Self {
+        if crate::BUILT_IN_TYPES.contains(&name) {
+            report.at("").error(format!("`{name}` is a built-in node type"), "rename the file");
+        }
+        Self::read(report, |fields| {
+            let mut handles: Vec<String> =
+                fields.list("handles").iter().map(|handle| text_of(handle).into()).collect();
+            if handles.is_empty() {
+                handles.push("default".to_owned());
+            }
+            Offer::Node(NodeSpec {
+                name: name.to_owned(),
+                description: fields.name("description").unwrap_or_default(),
+                label: fields.name("label").unwrap_or_else(|| name.to_owned()),
+                icon: fields.name("icon").unwrap_or_default(),
+                category: fields.name("category").unwrap_or_else(|| "custom".to_owned()),
+                handles,
+                config_schema: Schema::read(fields.get("config_schema"), &fields.spot.child("config_schema")),
+                toolable: fields.flag("toolable").unwrap_or(false),
+                tool_exposure: fields.get("tool_exposure").cloned(),
+                idempotent: fields.flag("idempotent").unwrap_or(false),
+            })
+        })
+    }
+
+    /// What its component says of itself.
+    pub fn manifest(&self) -> Manifest {
+        let (name, description, tools, nodes) = match &self.offer {
+            Offer::Tool(tool) => (&tool.name, &tool.description, vec![tool.clone()], Vec::new()),
+            Offer::Node(node) => (&node.name, &node.description, Vec::new(), vec![node.clone()]),
+        };
+        let (name, description) = (name.clone(), description.clone());
+        Manifest { name, version: "0.0.0".to_owned(), description, tools, nodes, needs: self.needs.clone() }
+    }
+
+    fn read(report: &Report, offer: impl FnOnce(&Fields) -> Offer) -> Self {
+        let fields = Fields::of(Some(report.document().value()), report.at(""));
+        fields.ignore(&["name", "$schema"]);
+        fields.list("aliases");
+        let needs = fields.get("needs").cloned().unwrap_or_else(|| json!({}));
+        let builder = Self { offer: offer(&fields), body: read_body(&fields, report), needs };
+        fields.finish();
+        builder
+    }
+}
+
+fn read_body(fields: &Fields, report: &Report) -> Option<Body> {
+    let (body, source) = (fields.text("body"), fields.name("source"));
+    let language = fields.name("language").unwrap_or_else(|| "js".to_owned()).to_lowercase();
+    let config = fields.object("config");
+    let is_php = language == "php"
+        || config.get("invoke_body").or(config.get("class_name")).is_some()
+        || body.as_ref().is_some_and(|body| body.trim_start().starts_with("<?php"));
+    match (body, source) {
+        _ if is_php => fields.spot.error("Tenon does not run PHP", PORTING_HELP),
+        _ if !matches!(language.as_str(), "js" | "javascript") => fields.spot.child("language").error(
+            format!("this version cannot compile `{language}` bodies"),
+            "write the body in `js`, or build a component and list it under [plugins] in tenon.toml",
+        ),
+        (Some(body), None) => return Some(Body::Inline(body, report.document().origin("/body"))),
+        (None, Some(source)) => return Some(Body::Source(source)),
+        (Some(_), Some(_)) => {
+            fields.spot.child("source").error("there is both a `body` and a `source`", "keep one")
+        }
+        (None, None) => {
+            fields.spot.error("there is no code to run", "add `body`, or `source` with the name of a file")
+        }
+    }
+    None
+}

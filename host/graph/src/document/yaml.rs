@@ -1,0 +1,200 @@
+//! YAML 1.2 into JSON values, with the place of each.
+
+use std::collections::HashMap;
+
+use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput};
+use serde_json::{Map, Number, Value};
+
+use super::SyntaxError;
+use crate::MAX_DEPTH;
+use crate::problem::child_pointer;
+
+/// Aliases of aliases grow exponentially, so all that anchors and aliases copy is bounded.
+const MAX_COPIED_BYTES: usize = 32 << 20;
+const MERGE_KEY: &str = "<<";
+
+/// By JSON pointer.
+pub(super) type Places = HashMap<String, Place>;
+
+pub(super) struct Place {
+    pub line: usize,
+    pub column: usize,
+    /// The first line of the text of a `|` block.
+    pub block_line: Option<usize>,
+}
+
+pub(super) fn parse(text: &str) -> Result<(Value, Places), SyntaxError> {
+    let parser = Parser::new_from_str(text);
+    let mut reader = Reader { parser, places: Places::new(), anchors: HashMap::new(), copied_bytes: 0 };
+    let mut root = Value::Null;
+    loop {
+        match reader.next()? {
+            (Event::StreamEnd, _) => return Ok((root, reader.places)),
+            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing, _) => {}
+            (event, span) => match reader.value(event, span, None, "", 0)? {
+                Value::Null => {}
+                value if root.is_null() => root = value,
+                _ => {
+                    return Err(error(
+                        span,
+                        "a second YAML document begins here",
+                        "give it a file of its own",
+                    ));
+                }
+            },
+        }
+    }
+}
+
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    places: Places,
+    anchors: HashMap<usize, Value>,
+    copied_bytes: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Span), SyntaxError> {
+        self.parser.next_event().unwrap_or(Ok((Event::StreamEnd, Span::default()))).map_err(|cause| {
+            SyntaxError {
+                message: format!("this is not valid YAML: {}", cause.info()),
+                help: "indent with spaces, and quote text that holds `: ` or begins with `{`, `[`, `*` or `@`",
+                line: cause.marker().line(),
+                column: cause.marker().col() + 1,
+            }
+        })
+    }
+
+    fn value(
+        &mut self,
+        event: Event<'a>,
+        span: Span,
+        key_span: Option<Span>,
+        pointer: &str,
+        depth: usize,
+    ) -> Result<Value, SyntaxError> {
+        if depth > MAX_DEPTH {
+            return Err(too_deep(span));
+        }
+        // A value that begins on a later line is best shown at its key.
+        let shown = key_span.filter(|key| key.start.line() != span.start.line()).unwrap_or(span).start;
+        let block_line =
+            matches!(event, Event::Scalar(_, ScalarStyle::Literal, ..)).then(|| shown.line() + 1);
+        self.places
+            .insert(pointer.to_owned(), Place { line: shown.line(), column: shown.col() + 1, block_line });
+
+        let (value, anchor) = match event {
+            Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (plain(&text), anchor),
+            Event::Scalar(text, _, anchor, _) => (text.into(), anchor),
+            Event::SequenceStart(anchor, _) => (self.list(pointer, depth)?, anchor),
+            Event::MappingStart(anchor, _) => (self.object(pointer, depth)?, anchor),
+            Event::Alias(anchor) if self.anchors.contains_key(&anchor) => {
+                let value = self.anchors[&anchor].clone();
+                self.count_copy(&value, span, depth)?;
+                (value, 0)
+            }
+            _ => return Err(error(span, "this alias stands inside its own anchor", "move it outside")),
+        };
+        if anchor != 0 {
+            self.count_copy(&value, span, depth)?;
+            self.anchors.insert(anchor, value.clone());
+        }
+        Ok(value)
+    }
+
+    fn list(&mut self, pointer: &str, depth: usize) -> Result<Value, SyntaxError> {
+        let mut list = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd, _) => return Ok(list.into()),
+                (event, span) => {
+                    list.push(self.value(
+                        event,
+                        span,
+                        None,
+                        &format!("{pointer}/{}", list.len()),
+                        depth + 1,
+                    )?);
+                }
+            }
+        }
+    }
+
+    fn object(&mut self, pointer: &str, depth: usize) -> Result<Value, SyntaxError> {
+        let mut object = Map::new();
+        loop {
+            let (key, key_span) = match self.next()? {
+                (Event::MappingEnd, _) => return Ok(merge(object).into()),
+                (Event::Scalar(key, ..), span) => (key.into_owned(), span),
+                (_, span) => {
+                    let help = "quote text that begins with a placeholder, as in \"{{input}}\"";
+                    return Err(error(span, "YAML reads this as a key that is not text", help));
+                }
+            };
+            if object.contains_key(&key) {
+                return Err(error(
+                    key_span,
+                    &format!("the key `{key}` appears twice"),
+                    "keep one of the two",
+                ));
+            }
+            let (event, span) = self.next()?;
+            let value = self.value(event, span, Some(key_span), &child_pointer(pointer, &key), depth + 1)?;
+            object.insert(key, value);
+        }
+    }
+
+    fn count_copy(&mut self, value: &Value, span: Span, depth: usize) -> Result<(), SyntaxError> {
+        crate::check_depth(value, depth).map_err(|_| too_deep(span))?;
+        self.copied_bytes += size_in_memory(value);
+        if self.copied_bytes > MAX_COPIED_BYTES {
+            return Err(error(span, "the aliases in this file copy more than 32 MB", "use fewer of them"));
+        }
+        Ok(())
+    }
+}
+
+fn size_in_memory(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(list) => list.iter().map(size_in_memory).sum(),
+            Value::Object(object) => {
+                object.iter().map(|(key, value)| key.len() + size_in_memory(value)).sum()
+            }
+            _ => 0,
+        }
+}
+
+/// Takes up the keys of `<<` that the object does not set itself.
+fn merge(mut object: Map<String, Value>) -> Map<String, Value> {
+    let sources = match object.shift_remove(MERGE_KEY) {
+        Some(Value::Array(sources)) => sources,
+        source => source.into_iter().collect(),
+    };
+    for (key, value) in sources.iter().filter_map(Value::as_object).flatten() {
+        object.entry(key).or_insert_with(|| value.clone());
+    }
+    object
+}
+
+/// Only what JSON would call a number is one, so `007`, `0x1F` and long ids keep their digits.
+fn plain(text: &str) -> Value {
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
+        "true" | "True" | "TRUE" => true.into(),
+        "false" | "False" | "FALSE" => false.into(),
+        _ => match text.parse::<Number>() {
+            Ok(number) if !number.is_f64() || text.contains(['.', 'e', 'E']) => number.into(),
+            _ => text.into(),
+        },
+    }
+}
+
+fn too_deep(span: Span) -> SyntaxError {
+    error(span, &format!("this is nested more than {MAX_DEPTH} levels deep"), "flatten it")
+}
+
+fn error(span: Span, message: &str, help: &'static str) -> SyntaxError {
+    SyntaxError { message: message.to_owned(), help, line: span.start.line(), column: span.start.col() + 1 }
+}

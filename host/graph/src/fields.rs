@@ -1,0 +1,187 @@
+//! Reading the fields of one object. A wrong field is reported and read as absent.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use crate::problem::closest;
+use crate::rule::scalar;
+use crate::{Spot, Template, is_reserved, suggest, text_of};
+
+pub(crate) struct Fields<'a> {
+    object: Option<&'a Map<String, Value>>,
+    pub spot: Spot<'a>,
+    /// Every name that was asked for, which makes it a known field.
+    known: RefCell<Vec<&'static str>>,
+}
+
+impl<'a> Fields<'a> {
+    pub fn of(value: Option<&'a Value>, spot: Spot<'a>) -> Self {
+        match value {
+            None | Some(Value::Null | Value::Object(_)) => {}
+            // PHP writes an empty object so.
+            Some(Value::Array(list)) if list.is_empty() => {}
+            Some(other) => {
+                spot.error(format!("expected an object, not {}", describe(other)), "write `key: value` pairs")
+            }
+        }
+        Self { object: value.and_then(Value::as_object), spot, known: RefCell::default() }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+        self.object.into_iter().flatten()
+    }
+
+    /// The entries that nothing has asked for.
+    pub fn rest(&self) -> Map<String, Value> {
+        let known = self.known.borrow();
+        let rest = self.entries().filter(|(key, _)| !known.contains(&key.as_str()));
+        rest.map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    /// Null counts as absent.
+    pub fn get(&self, key: &'static str) -> Option<&'a Value> {
+        self.known.borrow_mut().push(key);
+        self.object?.get(key).filter(|value| !value.is_null())
+    }
+
+    pub fn ignore(&self, keys: &[&'static str]) {
+        self.known.borrow_mut().extend(keys);
+    }
+
+    pub fn known_names(&self) -> Vec<&'static str> {
+        self.known.borrow().clone()
+    }
+
+    /// Whether the field is there although nothing has asked for it.
+    pub fn is_stray(&self, key: &str) -> bool {
+        self.object.is_some_and(|object| object.contains_key(key)) && !self.known.borrow().contains(&key)
+    }
+
+    pub fn object(&self, key: &'static str) -> Self {
+        Self::of(self.get(key), self.spot.child(key))
+    }
+
+    pub fn list(&self, key: &'static str) -> &'a [Value] {
+        self.typed(key, "a list", Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn objects(&self, key: &'static str) -> Vec<Self> {
+        let spot = self.spot.child(key);
+        self.list(key)
+            .iter()
+            .enumerate()
+            .map(|(index, item)| Self::of(Some(item), spot.child(index)))
+            .collect()
+    }
+
+    /// Text as written. A number or a boolean that YAML read from bare text counts too.
+    pub fn text(&self, key: &'static str) -> Option<String> {
+        self.typed(key, "text", |value| {
+            (!value.is_array() && !value.is_object()).then(|| text_of(value).into())
+        })
+    }
+
+    /// Trimmed text; blank counts as absent.
+    pub fn name(&self, key: &'static str) -> Option<String> {
+        self.text(key).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    pub fn required(&self, key: &'static str, help: &str) -> Option<String> {
+        let name = self.name(key);
+        if name.is_none() {
+            self.spot.child(key).error(format!("`{key}` is missing"), help);
+        }
+        name
+    }
+
+    /// A place in the state that a node writes to.
+    pub fn target(&self, key: &'static str, default: &str) -> String {
+        let path = self.name(key).unwrap_or_else(|| default.to_owned());
+        if is_reserved(&path) {
+            self.spot
+                .child(key)
+                .error(format!("`{path}` is reserved"), "use a key that does not begin with `__`");
+        } else if path.split('.').any(str::is_empty) {
+            self.spot
+                .child(key)
+                .error(format!("`{path}` is not a state path"), "write keys joined by single dots");
+        }
+        path
+    }
+
+    /// Blank counts as absent.
+    pub fn template(&self, key: &'static str) -> Option<Template> {
+        self.text(key).filter(|text| !text.trim().is_empty()).map(|text| Template::parse(&text))
+    }
+
+    pub fn flag(&self, key: &'static str) -> Option<bool> {
+        self.typed(key, "true or false", scalar::boolean)
+    }
+
+    pub fn count(&self, key: &'static str) -> Option<u32> {
+        self.typed(key, "a whole number from 1 up", |value| {
+            let number = scalar::number(value)?.to_f64();
+            (number.fract() == 0.0 && (1.0..=u32::MAX.into()).contains(&number)).then_some(number as u32)
+        })
+    }
+
+    pub fn duration(&self, key: &'static str, unit: Duration) -> Option<Duration> {
+        const TEN_YEARS: f64 = 10.0 * 366.0 * 86_400.0;
+        self.typed(key, "a number from 0 up, for at most ten years", |value| {
+            let seconds = scalar::number(value)?.to_f64() * unit.as_secs_f64();
+            (0.0..=TEN_YEARS).contains(&seconds).then(|| Duration::from_secs_f64(seconds))
+        })
+    }
+
+    /// One of `choices`, of which the first is the default.
+    pub fn choice<T: Copy>(&self, key: &'static str, choices: &[(&str, T)]) -> T {
+        let Some(name) = self.name(key) else { return choices[0].1 };
+        choices.iter().find(|(choice, _)| *choice == name).map(|(_, value)| *value).unwrap_or_else(|| {
+            let help = suggest(&name, choices.iter().map(|(choice, _)| choice));
+            self.spot.child(key).error(format!("there is no {key} `{name}`"), help);
+            choices[0].1
+        })
+    }
+
+    /// Reports the fields that nothing asked for. One that resembles a missing field is an error,
+    /// since the definition would otherwise run with that field's default.
+    pub fn finish(&self) {
+        let known = self.known.borrow();
+        let unknown = self.entries().map(|(key, _)| key).filter(|key| !known.contains(&key.as_str()));
+        for key in unknown {
+            let is_absent = |name: &&str| self.object.is_none_or(|object| !object.contains_key(*name));
+            let mut absent: Vec<_> = known.iter().copied().filter(is_absent).collect();
+            absent.sort_unstable();
+            absent.dedup();
+            let (spot, help) = (self.spot.child(key), suggest(key, &absent));
+            match closest(key, &absent) {
+                Some(_) => spot.error(format!("there is no field `{key}`"), help),
+                None => spot
+                    .warn(format!("the field `{key}` has no effect here"), format!("remove it, or {help}")),
+            }
+        }
+    }
+
+    fn typed<T>(&self, key: &'static str, wanted: &str, read: impl Fn(&'a Value) -> Option<T>) -> Option<T> {
+        let value = self.get(key)?;
+        let read = read(value);
+        // Studio's editor saves a field that was left blank as an empty string.
+        if read.is_none() && value != "" {
+            self.spot
+                .child(key)
+                .error(format!("`{key}` cannot be {}", describe(value)), format!("write {wanted}"));
+        }
+        read
+    }
+}
+
+fn describe(value: &Value) -> String {
+    match value {
+        Value::Array(_) => "a list".to_owned(),
+        Value::Object(_) => "an object".to_owned(),
+        Value::String(text) if text.len() > 40 => "text".to_owned(),
+        scalar => scalar.to_string(),
+    }
+}

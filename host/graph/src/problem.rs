@@ -1,0 +1,186 @@
+//! Mistakes in definitions, each with its place and its remedy.
+
+use std::cell::RefCell;
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use crate::Document;
+
+/// Locating a problem reads its file again, so a hopeless file is cut short.
+const MAX_PROBLEMS_A_FILE: usize = 100;
+const MAX_CANDIDATES_LISTED: usize = 20;
+const MAX_EXCERPT_BYTES: usize = 400;
+
+/// One mistake, or one thing that is probably a mistake.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Problem {
+    /// The file, relative to the project.
+    pub file: String,
+    /// The line, from 1; 0 if the problem concerns the whole file.
+    pub line: usize,
+    /// The column in characters, from 1.
+    pub column: usize,
+    /// Whether it stops the definition from running.
+    pub severity: Severity,
+    /// What is wrong.
+    pub message: String,
+    /// What to do about it.
+    pub help: String,
+    /// The text of the line, unless it is very long.
+    #[serde(skip)]
+    pub excerpt: Option<String>,
+}
+
+/// How much a [`Problem`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// The definition cannot run.
+    Error,
+    /// It runs, perhaps not as its author meant.
+    Warning,
+}
+
+impl Problem {
+    /// An error about a file as a whole.
+    pub fn in_file(file: &str, message: impl Display, help: impl Display) -> Self {
+        let (file, message, help) = (file.to_owned(), message.to_string(), help.to_string());
+        Self { file, line: 0, column: 0, severity: Severity::Error, message, help, excerpt: None }
+    }
+
+    /// Places the problem in `text`, the content of its file.
+    pub fn at(self, text: &str, line: usize, column: usize) -> Self {
+        let excerpt = text.lines().nth(line.saturating_sub(1)).filter(|line| line.len() <= MAX_EXCERPT_BYTES);
+        Self { line, column, excerpt: excerpt.map(str::to_owned), ..self }
+    }
+
+    /// Places the problem at a byte of `text`.
+    pub fn at_offset(self, text: &str, offset: usize) -> Self {
+        let (line, column) = position_of(text, offset);
+        self.at(text, line, column)
+    }
+
+    /// Whether the definition cannot run.
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            0 => write!(formatter, "{}: {}; {}", self.file, self.message, self.help),
+            line => write!(formatter, "{}:{line}: {}; {}", self.file, self.message, self.help),
+        }
+    }
+}
+
+pub(crate) fn position_of(text: &str, offset: usize) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(offset)];
+    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+    (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+}
+
+/// Collects the problems of one document.
+pub struct Report<'a> {
+    document: &'a Document,
+    problems: RefCell<Vec<Problem>>,
+}
+
+impl<'a> Report<'a> {
+    /// An empty report.
+    pub fn new(document: &'a Document) -> Self {
+        Self { document, problems: RefCell::default() }
+    }
+
+    /// The document that is being read.
+    pub fn document(&self) -> &'a Document {
+        self.document
+    }
+
+    /// The place that a JSON pointer names.
+    pub fn at(&self, pointer: impl Into<String>) -> Spot<'_> {
+        Spot { report: self, pointer: pointer.into() }
+    }
+
+    /// The problems, in the order of their lines.
+    pub fn finish(self) -> Vec<Problem> {
+        let mut problems = self.problems.into_inner();
+        problems.sort_by_key(|problem| (problem.line, problem.column));
+        problems.dedup();
+        problems
+    }
+}
+
+/// A place in a document at which to report.
+#[derive(Clone)]
+pub struct Spot<'a> {
+    report: &'a Report<'a>,
+    pub(crate) pointer: String,
+}
+
+impl Spot<'_> {
+    /// The place of a field or an element within this one.
+    pub fn child(&self, key: impl Display) -> Self {
+        Self { report: self.report, pointer: child_pointer(&self.pointer, &key.to_string()) }
+    }
+
+    /// Reports what stops the definition from running.
+    pub fn error(&self, message: impl Display, help: impl Display) {
+        self.add(Severity::Error, message, help);
+    }
+
+    /// Reports what is probably a mistake.
+    pub fn warn(&self, message: impl Display, help: impl Display) {
+        self.add(Severity::Warning, message, help);
+    }
+
+    /// Whether one more error would be kept, and so is worth wording.
+    pub(crate) fn has_room(&self) -> bool {
+        self.count(Severity::Error) < MAX_PROBLEMS_A_FILE
+    }
+
+    fn count(&self, severity: Severity) -> usize {
+        self.report.problems.borrow().iter().filter(|problem| problem.severity == severity).count()
+    }
+
+    fn add(&self, severity: Severity, message: impl Display, help: impl Display) {
+        if self.count(severity) < MAX_PROBLEMS_A_FILE {
+            let problem = self.report.document.problem(&self.pointer, message, help);
+            self.report.problems.borrow_mut().push(Problem { severity, ..problem });
+        }
+    }
+}
+
+pub(crate) fn child_pointer(parent: &str, key: &str) -> String {
+    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+/// Help for a name that is not known: the candidate that it most resembles, or else all of them.
+pub fn suggest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> String {
+    let candidates: Vec<S> = candidates.into_iter().collect();
+    let candidates: Vec<&str> = candidates.iter().map(AsRef::as_ref).collect();
+    if let Some(closest) = closest(name, &candidates) {
+        return format!("did you mean `{closest}`?");
+    }
+    let listed: Vec<_> =
+        candidates.iter().take(MAX_CANDIDATES_LISTED).map(|name| format!("`{name}`")).collect();
+    match candidates.len() - listed.len() {
+        _ if listed.is_empty() => "there are none to choose from".to_owned(),
+        0 => format!("choose from {}", listed.join(", ")),
+        more => format!("choose from {} and {more} more", listed.join(", ")),
+    }
+}
+
+pub(crate) fn closest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let tolerance = (name.chars().count() / 3).clamp(1, 3);
+    candidates
+        .iter()
+        .filter(|candidate| candidate.len().abs_diff(name.len()) <= 4 * tolerance)
+        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), *candidate))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}

@@ -1,0 +1,228 @@
+//! The tests that `condition`, `switch` and `loop` nodes make. They compare, and compute nothing.
+
+pub(crate) mod scalar;
+
+use std::cmp::Ordering;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use crate::fields::Fields;
+use crate::{Report, Scope, Template, text_of};
+
+/// One rule or several.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    rules: Vec<Rule>,
+    any: bool,
+}
+
+/// A test of one value in the state.
+#[derive(Clone, Debug)]
+struct Rule {
+    path: String,
+    operator: Operator,
+    value: Value,
+    value_type: ValueType,
+    strict: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Operator {
+    Empty(bool),
+    Null(bool),
+    Is(bool),
+    Equals(bool),
+    Contains,
+    Order(fn(Ordering) -> bool),
+}
+
+const OPERATORS: &[(&str, Operator)] = &[
+    ("not_empty", Operator::Empty(false)),
+    ("empty", Operator::Empty(true)),
+    ("is_empty", Operator::Empty(true)),
+    ("is_null", Operator::Null(true)),
+    ("is_not_null", Operator::Null(false)),
+    ("is_true", Operator::Is(true)),
+    ("is_false", Operator::Is(false)),
+    ("equals", Operator::Equals(true)),
+    ("not_equals", Operator::Equals(false)),
+    ("contains", Operator::Contains),
+    ("gt", Operator::Order(Ordering::is_gt)),
+    ("gte", Operator::Order(Ordering::is_ge)),
+    ("lt", Operator::Order(Ordering::is_lt)),
+    ("lte", Operator::Order(Ordering::is_le)),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum ValueType {
+    Auto,
+    String,
+    Number,
+    Boolean,
+    Null,
+    Date,
+}
+
+const VALUE_TYPES: &[(&str, ValueType)] = &[
+    ("auto", ValueType::Auto),
+    ("string", ValueType::String),
+    ("number", ValueType::Number),
+    ("boolean", ValueType::Boolean),
+    ("null", ValueType::Null),
+    ("date", ValueType::Date),
+];
+
+impl Condition {
+    /// Reads a document that holds the `data` of a `condition` node.
+    pub fn read(report: &Report) -> Self {
+        Self::from_fields(&Fields::of(Some(report.document().value()), report.at("")))
+    }
+
+    pub(crate) fn from_fields(fields: &Fields) -> Self {
+        let any = fields.choice("logic", &[("all", false), ("any", true)]);
+        let listed = fields.objects("rules");
+        if listed.is_empty() {
+            return Self { rules: vec![Rule::read(fields)], any };
+        }
+        fields.ignore(&["state_key", "operator", "value", "value_type", "strict"]);
+        let rules = listed.iter().map(Rule::read).collect();
+        for rule in &listed {
+            rule.ignore(&["id"]);
+            rule.finish();
+        }
+        Self { rules, any }
+    }
+
+    /// Whether all the rules hold or, with `logic: any`, one of them.
+    pub fn holds(&self, scope: &Scope) -> bool {
+        let mut results = self.rules.iter().map(|rule| rule.holds(scope));
+        if self.any { results.any(|holds| holds) } else { results.all(|holds| holds) }
+    }
+}
+
+impl Rule {
+    fn read(fields: &Fields) -> Self {
+        let path = fields.name("state_key").unwrap_or_else(|| "input".to_owned());
+        let rule = Self {
+            path: Template::parse(&path).lone_path().unwrap_or(&path).to_owned(),
+            operator: fields.choice("operator", OPERATORS),
+            value: fields.get("value").cloned().unwrap_or_default(),
+            value_type: fields.choice("value_type", VALUE_TYPES),
+            strict: fields.flag("strict").unwrap_or(false),
+        };
+        let spot = fields.spot.child("value");
+        if rule.value.as_str().is_some_and(|text| Template::parse(text).lone_path().is_some()) {
+            spot.warn("a rule's `value` is compared as written", "compare two state values in a custom node");
+        } else if let Some(wanted) = rule.unfit_value() {
+            spot.error(
+                format!("this rule compares with {}, which is not {wanted}", rule.value),
+                "change `value` or `value_type`",
+            );
+        }
+        rule
+    }
+
+    /// What `value` would have to be, if it can never compare.
+    fn unfit_value(&self) -> Option<&'static str> {
+        let value = &self.value;
+        match (self.operator, self.value_type) {
+            (Operator::Equals(_) | Operator::Order(_), ValueType::Date) => {
+                scalar::instant(value, &TimeZone::UTC, Timestamp::default)
+                    .is_none()
+                    .then_some("a date like 2025-03-31")
+            }
+            (Operator::Order(_), _) | (Operator::Equals(_), ValueType::Number) => {
+                scalar::number(value).is_none().then_some("a number")
+            }
+            (Operator::Equals(_), ValueType::Boolean) => {
+                scalar::boolean(value).is_none().then_some("true or false")
+            }
+            _ => None,
+        }
+    }
+
+    fn holds(&self, scope: &Scope) -> bool {
+        let left = &*scope.state.get(&self.path).unwrap_or_default();
+        match self.operator {
+            Operator::Empty(wanted) => is_empty(left) == wanted,
+            Operator::Null(wanted) => left.is_null() == wanted,
+            Operator::Is(wanted) => scalar::boolean(left) == Some(wanted),
+            Operator::Equals(wanted) => self.equals(left, scope) == wanted,
+            Operator::Order(test) => self.order(left, scope).is_some_and(test),
+            Operator::Contains => match left {
+                Value::Array(list) => list.iter().any(|item| self.equals(item, scope)),
+                Value::Object(object) => object.contains_key(&*text_of(&self.value)),
+                Value::Null => false,
+                scalar => text_of(scalar).contains(&*text_of(&self.value)),
+            },
+        }
+    }
+
+    fn order(&self, left: &Value, scope: &Scope) -> Option<Ordering> {
+        if self.value_type != ValueType::Date {
+            return Some(scalar::number(left)?.compare(scalar::number(&self.value)?));
+        }
+        let zone = scope.time_zone();
+        let instant = |value| scalar::instant(value, &zone, || scope.now());
+        Some(instant(left)?.cmp(&instant(&self.value)?))
+    }
+
+    fn equals(&self, left: &Value, scope: &Scope) -> bool {
+        match self.value_type {
+            ValueType::Date => self.order(left, scope) == Some(Ordering::Equal),
+            declared => equals(left, &self.value, declared, self.strict),
+        }
+    }
+}
+
+fn equals(left: &Value, right: &Value, declared: ValueType, strict: bool) -> bool {
+    let items_equal = |left, right| equals(left, right, ValueType::Auto, strict);
+    match (if declared == ValueType::Auto { inferred_type(right) } else { declared }, left, right) {
+        (ValueType::Null, ..) => left.is_null(),
+        (ValueType::Boolean, ..) => {
+            (!strict || left.is_boolean())
+                && scalar::boolean(left).is_some_and(|flag| scalar::boolean(right) == Some(flag))
+        }
+        (ValueType::Number, ..) => {
+            let both = scalar::number(left).zip(scalar::number(right));
+            (!strict || left.is_number()) && both.is_some_and(|(left, right)| left.compare(right).is_eq())
+        }
+        (ValueType::String, Value::Null | Value::Array(_) | Value::Object(_), _) => false,
+        (ValueType::String, ..) => (!strict || left.is_string()) && text_of(left) == text_of(right),
+        (_, Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| items_equal(left, right))
+        }
+        (_, Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len()
+                && left.iter().all(|(key, left)| right.get(key).is_some_and(|right| items_equal(left, right)))
+        }
+        _ => false,
+    }
+}
+
+fn inferred_type(value: &Value) -> ValueType {
+    match value {
+        Value::Array(_) | Value::Object(_) => ValueType::Auto,
+        Value::Null => ValueType::Null,
+        Value::Bool(_) => ValueType::Boolean,
+        _ if scalar::number(value).is_some() => ValueType::Number,
+        _ => match text_of(value).trim().to_lowercase().as_str() {
+            "null" => ValueType::Null,
+            "true" | "false" => ValueType::Boolean,
+            _ => ValueType::String,
+        },
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(list) => list.is_empty(),
+        Value::Object(object) => object.is_empty(),
+    }
+}

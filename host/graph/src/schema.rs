@@ -1,0 +1,161 @@
+//! JSON Schemas for inputs and node settings.
+
+use std::sync::Arc;
+
+use jsonschema::{PatternOptions, Validator};
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
+
+use crate::{Fault, FaultKind, Spot, ValueTemplate, suggest};
+
+const MAX_MISMATCHES_NAMED: usize = 5;
+const MAX_QUOTED_BYTES: usize = 80;
+
+/// A compiled schema. The default accepts anything.
+#[derive(Clone, Debug, Default)]
+pub struct Schema(Option<Arc<(Value, Validator)>>);
+
+impl Schema {
+    /// Compiles JSON Schema, or Studio's list of `{name, type, description, required}`.
+    pub fn compile(source: &Value) -> Result<Self, String> {
+        let source = match source {
+            Value::Null => return Ok(Self::default()),
+            Value::Array(fields) => from_field_list(fields)?,
+            schema => schema.clone(),
+        };
+        // Patterns run in the host on strangers' schemas, so they must take linear time.
+        let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
+        match options.build(&source) {
+            Ok(validator) => Ok(Self(Some(Arc::new((source, validator))))),
+            Err(error) => Err(describe(&error)),
+        }
+    }
+
+    pub(crate) fn read(source: Option<&Value>, spot: &Spot) -> Self {
+        Self::compile(source.unwrap_or(&Value::Null)).unwrap_or_else(|cause| {
+            let help = "write JSON Schema, whose patterns may not look around or refer back";
+            spot.error(format!("this schema is not valid: {cause}"), help);
+            Self::default()
+        })
+    }
+
+    /// The schema as JSON Schema.
+    pub fn source(&self) -> &Value {
+        static ANYTHING: Value = Value::Bool(true);
+        self.0.as_ref().map_or(&ANYTHING, |compiled| &compiled.0)
+    }
+
+    /// Fills in the defaults of `value`, then checks it. `what` names it in the fault.
+    pub fn admit(&self, value: &mut Value, what: impl std::fmt::Display) -> Result<(), Fault> {
+        let Some((source, validator)) = self.0.as_deref() else { return Ok(()) };
+        fill_defaults(source, value);
+        if validator.is_valid(value) {
+            return Ok(());
+        }
+        let mismatches: Vec<_> =
+            validator.iter_errors(value).take(MAX_MISMATCHES_NAMED).map(|error| describe(&error)).collect();
+        Err(Fault::new(
+            FaultKind::InvalidInput,
+            format!("{what} does not fit its schema: {}", mismatches.join("; ")),
+        ))
+    }
+
+    /// Reports what is wrong with the fields of `data` whatever the state holds.
+    pub(crate) fn check_fields(&self, data: &ValueTemplate, owner: &str, spot: &Spot) {
+        let Some((source, validator)) = self.0.as_deref() else { return };
+        let fields = data.fields();
+        let properties = source.get("properties").and_then(Value::as_object);
+        let is_given = |name: &str| fields.iter().any(|(key, _)| *key == name);
+        let absent: Vec<&str> = properties
+            .into_iter()
+            .flat_map(Map::keys)
+            .map(String::as_str)
+            .filter(|name| !is_given(name))
+            .collect();
+        let is_open = source.get("additionalProperties").is_some_and(|extra| extra != false);
+        let mut misspelt = Vec::new();
+        for (key, _) in fields
+            .iter()
+            .filter(|(key, _)| !is_open && properties.is_some_and(|known| !known.contains_key(*key)))
+        {
+            let message = format!("`{owner}` has no field `{key}`");
+            match crate::problem::closest(key, &absent) {
+                Some(meant) => {
+                    misspelt.push(meant);
+                    spot.child(key).error(message, suggest(key, &absent));
+                }
+                None => spot.child(key).warn(message, "remove it, or add it to the schema"),
+            }
+        }
+        let required =
+            source.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+        for name in required.filter(|name| !is_given(name) && !misspelt.contains(name)) {
+            if source["properties"][name].get("default").is_none() {
+                spot.error(format!("`{owner}` needs the field `{name}`"), "add it");
+            }
+        }
+        for (key, value) in fields.iter().filter_map(|(key, value)| Some((*key, (*value)?))) {
+            let mut alone = json!({ key: value });
+            fill_defaults(source, &mut alone);
+            let within = crate::problem::child_pointer("", key);
+            let concerns_key = |error: &jsonschema::ValidationError| {
+                error.instance_path().as_str().starts_with(&within)
+                    && error.evaluation_path().as_str().starts_with("/properties")
+            };
+            if let Some(error) = validator.iter_errors(&alone).find(concerns_key) {
+                spot.child(key)
+                    .error(describe(&error), format!("give what the schema of `{owner}` asks for"));
+            }
+        }
+    }
+}
+
+impl Serialize for Schema {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.0 {
+            Some(compiled) => compiled.0.serialize(serializer),
+            None => Map::new().serialize(serializer),
+        }
+    }
+}
+
+fn describe(error: &jsonschema::ValidationError) -> String {
+    let is_short = error.instance().to_string().len() <= MAX_QUOTED_BYTES;
+    let message = if is_short { error.to_string() } else { error.masked_with("the value").to_string() };
+    match error.instance_path().as_str() {
+        "" => message,
+        path => format!("at `{}`, {message}", path[1..].replace('/', ".")),
+    }
+}
+
+fn fill_defaults(schema: &Value, value: &mut Value) {
+    let (Some(Value::Object(properties)), Value::Object(object)) = (schema.get("properties"), value) else {
+        return;
+    };
+    for (name, property) in properties {
+        match (object.get_mut(name), property.get("default")) {
+            (Some(member), _) => fill_defaults(property, member),
+            (None, Some(default)) if !default.is_null() => drop(object.insert(name.clone(), default.clone())),
+            (None, _) => {}
+        }
+    }
+}
+
+fn from_field_list(fields: &[Value]) -> Result<Value, String> {
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for field in fields {
+        let mut property = field.as_object().cloned().unwrap_or_default();
+        let Some(Value::String(name)) = property.shift_remove("name") else {
+            return Err("each field of the list needs a `name`".to_owned());
+        };
+        property.retain(|_, value| !value.is_null());
+        property.entry("type").or_insert("string".into());
+        if property.shift_remove("required").and_then(|flag| crate::rule::scalar::boolean(&flag))
+            == Some(true)
+        {
+            required.push(name.clone());
+        }
+        properties.insert(name, property.into());
+    }
+    Ok(json!({ "type": "object", "properties": properties, "required": required }))
+}

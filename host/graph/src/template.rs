@@ -1,0 +1,227 @@
+//! `{{path}}` placeholders. Only an author's text is parsed; inserted values are never rescanned.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use crate::{Fault, FaultKind, State};
+
+/// A template that repeats its own output doubles it at each pass.
+const MAX_RENDERED_BYTES: usize = 64 << 20;
+const NOW: &str = "__studio_now";
+
+/// What templates and rules read.
+pub struct Scope<'a> {
+    /// The state.
+    pub state: &'a State,
+    now_ms: &'a (dyn Fn() -> u64 + Sync),
+    /// The paths that were rendered and held nothing.
+    pub missing: Vec<String>,
+}
+
+impl<'a> Scope<'a> {
+    /// `now_ms` is called only if something reads the time.
+    pub fn new(state: &'a State, now_ms: &'a (dyn Fn() -> u64 + Sync)) -> Self {
+        Self { state, now_ms, missing: Vec::new() }
+    }
+
+    /// The value at `path`; if there is none, the path is noted as missing.
+    pub fn read(&mut self, path: &str) -> Option<Cow<'a, Value>> {
+        if path == NOW {
+            let now = self.now().to_zoned_datetime(self.time_zone());
+            return Some(Cow::Owned(now.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string().into()));
+        }
+        let value = self.state.get(path);
+        if value.is_none() {
+            self.missing.push(path.to_owned());
+        }
+        value
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        Timestamp::from_millisecond((self.now_ms)().cast_signed()).unwrap_or_default()
+    }
+
+    pub(crate) fn time_zone(&self) -> TimeZone {
+        let name = self.state.get("__studio_timezone");
+        name.and_then(|name| TimeZone::get(name.as_str()?).ok()).unwrap_or(TimeZone::UTC)
+    }
+}
+
+/// Text with placeholders.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Template(Vec<Part>);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Part {
+    Text(String),
+    Path(String),
+}
+
+impl Template {
+    /// Whatever is not a placeholder stays as it is.
+    pub fn parse(text: &str) -> Self {
+        let mut parts = Vec::new();
+        let (mut taken, mut searched) = (0, 0);
+        while let Some(open) = text[searched..].find("{{").map(|found| searched + found) {
+            searched = open + 1;
+            let inside = text[open + 2..].trim_start();
+            let (path, after) = inside.split_at(inside.find(|c| !is_path_char(c)).unwrap_or(inside.len()));
+            if let Some(rest) = after.trim_start().strip_prefix("}}").filter(|_| !path.is_empty()) {
+                parts.extend([Part::Text(text[taken..open].to_owned()), Part::Path(path.to_owned())]);
+                taken = text.len() - rest.len();
+                searched = taken;
+            }
+        }
+        parts.push(Part::Text(text[taken..].to_owned()));
+        parts.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
+        Self(parts)
+    }
+
+    /// The text with each placeholder filled in. A missing value renders blank.
+    pub fn render(&self, scope: &mut Scope) -> Result<String, Fault> {
+        let mut rendered = String::new();
+        for part in &self.0 {
+            match part {
+                Part::Text(text) => rendered += text,
+                Part::Path(path) => rendered += &text_of(&lookup(path, scope)?.unwrap_or_default()),
+            }
+            if rendered.len() > MAX_RENDERED_BYTES {
+                let message = "a template renders to more than 64 MB; insert less of the state";
+                return Err(Fault::new(FaultKind::OutputLimit, message));
+            }
+        }
+        Ok(rendered)
+    }
+
+    /// The path, if the template is one placeholder and nothing else.
+    pub fn lone_path(&self) -> Option<&str> {
+        if let [Part::Path(path)] = &self.0[..] { Some(path) } else { None }
+    }
+}
+
+fn is_path_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-' | '*') || !(c.is_ascii() || c.is_whitespace())
+}
+
+fn lookup<'a>(path: &str, scope: &mut Scope<'a>) -> Result<Option<Cow<'a, Value>>, Fault> {
+    match path.strip_prefix("var.") {
+        Some(name) if name.starts_with(|c: char| c.is_ascii_uppercase()) => Err(Fault::new(
+            FaultKind::Config,
+            format!("there is no stored variable `{name}`; pass the value in the run's state instead"),
+        )),
+        _ => Ok(scope.read(path)),
+    }
+}
+
+/// A value as a template shows it: text as it is, null as nothing, and the rest as JSON.
+pub fn text_of(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::Null => "".into(),
+        Value::String(text) => text.into(),
+        Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned().into(),
+        other => other.to_string().into(),
+    }
+}
+
+/// A JSON value whose strings are templates. A lone placeholder keeps its value's type.
+#[derive(Clone, Debug)]
+pub struct ValueTemplate(Shape);
+
+#[derive(Clone, Debug)]
+enum Shape {
+    Fixed(Value),
+    Path(String),
+    Text(Template),
+    List(Vec<Shape>),
+    Object(Vec<(String, Shape)>),
+}
+
+impl ValueTemplate {
+    /// Parses every string in `value`.
+    pub fn parse(value: &Value) -> Self {
+        Self(Shape::of(value))
+    }
+
+    pub(crate) fn fixed(value: Value) -> Self {
+        Self(Shape::Fixed(value))
+    }
+
+    /// Like [`ValueTemplate::parse`], and a top-level `$path` means `{{path}}`, as in Studio's tool nodes.
+    pub fn parse_parameters<'a>(parameters: impl Iterator<Item = (&'a String, &'a Value)>) -> Self {
+        let is_path = |path: &&str| {
+            path.starts_with(|c: char| c.is_alphabetic() || c == '_') && path.chars().all(is_path_char)
+        };
+        let shape =
+            |value: &Value| match value.as_str().and_then(|text| text.strip_prefix('$')).filter(is_path) {
+                Some(path) => Shape::Path(path.to_owned()),
+                None => Shape::of(value),
+            };
+        Self(Shape::Object(parameters.map(|(key, value)| (key.clone(), shape(value))).collect()))
+    }
+
+    /// A field whose lone placeholder holds nothing is left out, so that its default applies.
+    pub fn render(&self, scope: &mut Scope) -> Result<Value, Fault> {
+        Ok(self.0.render(scope)?.unwrap_or_default())
+    }
+
+    /// The top-level fields, each with its value if that does not depend on the state.
+    pub(crate) fn fields(&self) -> Vec<(&str, Option<&Value>)> {
+        match &self.0 {
+            Shape::Fixed(Value::Object(object)) => {
+                object.iter().map(|(key, value)| (&**key, Some(value))).collect()
+            }
+            Shape::Object(fields) => fields.iter().map(|(key, shape)| (&**key, shape.fixed())).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Shape {
+    fn of(value: &Value) -> Self {
+        let shape = match value {
+            Value::String(text) => match Template::parse(text) {
+                Template(parts) if parts.iter().all(|part| matches!(part, Part::Text(_))) => None,
+                template => Some(match template.lone_path() {
+                    Some(path) => Self::Path(path.to_owned()),
+                    None => Self::Text(template),
+                }),
+            },
+            Value::Array(list) => {
+                let items: Vec<_> = list.iter().map(Self::of).collect();
+                items.iter().any(|item| item.fixed().is_none()).then_some(Self::List(items))
+            }
+            Value::Object(object) => {
+                let fields: Vec<_> =
+                    object.iter().map(|(key, value)| (key.clone(), Self::of(value))).collect();
+                fields.iter().any(|(_, field)| field.fixed().is_none()).then_some(Self::Object(fields))
+            }
+            _ => None,
+        };
+        shape.unwrap_or_else(|| Self::Fixed(value.clone()))
+    }
+
+    fn fixed(&self) -> Option<&Value> {
+        if let Self::Fixed(value) = self { Some(value) } else { None }
+    }
+
+    fn render(&self, scope: &mut Scope) -> Result<Option<Value>, Fault> {
+        Ok(Some(match self {
+            Self::Fixed(value) => value.clone(),
+            Self::Path(path) => return Ok(lookup(path, scope)?.map(Cow::into_owned)),
+            Self::Text(template) => template.render(scope)?.into(),
+            Self::List(items) => items
+                .iter()
+                .map(|item| Ok(item.render(scope)?.unwrap_or_default()))
+                .collect::<Result<_, Fault>>()?,
+            Self::Object(fields) => fields
+                .iter()
+                .filter_map(|(key, field)| {
+                    Some(field.render(scope).transpose()?.map(|value| (key.clone(), value)))
+                })
+                .collect::<Result<_, _>>()?,
+        }))
+    }
+}

@@ -1,0 +1,238 @@
+//! From a document to nodes and edges.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::agents::{self, Binding};
+use super::{Action, Checkpoint, Edge, Node, NodeIndex, Retry, Workflow, shape};
+use crate::fields::Fields;
+use crate::{Report, Schema, Spot, suggest, text_of};
+
+const MAX_TITLE_CHARS: usize = 80;
+const MILLISECOND: Duration = Duration::from_millis(1);
+/// What Studio's canvas saves beside the fields that matter.
+const CANVAS_FIELDS: &[&str] = &[
+    "position",
+    "positionAbsolute",
+    "width",
+    "height",
+    "measured",
+    "selected",
+    "dragging",
+    "style",
+    "label",
+    "animated",
+    "markerEnd",
+];
+
+pub(super) fn workflow(name: &str, report: &Report) -> Workflow {
+    let root = Fields::of(Some(report.document().value()), report.at(""));
+    let meta = root.object("meta");
+    let wrapped = root.get("graph").map(|_| root.object("graph"));
+    let graph = wrapped.as_ref().unwrap_or(&root);
+    let outer = [&root, graph, &meta];
+    let schema = outer
+        .iter()
+        .find_map(|fields| Some((fields.get("input_schema")?, fields.spot.child("input_schema"))));
+    let mut workflow = Workflow {
+        name: name.to_owned(),
+        description: outer.iter().find_map(|fields| fields.name("description")).unwrap_or_default(),
+        input_schema: schema.map(|(source, spot)| Schema::read(Some(source), &spot)).unwrap_or_default(),
+        nodes: Vec::new(),
+        first: None,
+    };
+    let is_node = |fields: &Fields| fields.get("type").is_none_or(|kind| kind != "note");
+    let listed: Vec<_> = graph.objects("nodes").into_iter().filter(is_node).collect();
+    let edges = graph.objects("edges");
+    if listed.is_empty() && root.get("definition").is_some() {
+        root.spot.error("this is an agent, not a workflow", "move the file to agents/");
+        return workflow;
+    }
+    root.list("aliases");
+    root.ignore(&["name", "$schema"]);
+    graph.ignore(&["version", "annotations", "viewport"]);
+    root.finish();
+    graph.finish();
+    if listed.is_empty() {
+        graph.spot.error("this workflow has no nodes", "add `nodes`, with a `start` and a `stop`");
+        return workflow;
+    }
+
+    let mut builder = GraphBuilder::default();
+    listed.iter().for_each(|fields| builder.add_node(fields));
+    listed.iter().enumerate().for_each(|(source, fields)| builder.add_next(source, fields));
+    edges.iter().for_each(|edge| builder.add_edge(edge));
+    listed.iter().enumerate().for_each(|(index, fields)| builder.pair_fork(index, fields));
+    agents::check_bindings(&builder.nodes, &builder.slugs, &builder.bindings);
+    let bound: HashSet<_> = builder.bindings.iter().map(|binding| binding.source).collect();
+    workflow.nodes = builder.nodes;
+    workflow.first =
+        shape::check(&workflow.nodes, &bound, builder.has_loose_edges, &graph.spot.child("nodes"), report);
+    workflow
+}
+
+#[derive(Default)]
+struct GraphBuilder<'a> {
+    nodes: Vec<Node>,
+    slugs: Vec<Option<String>>,
+    by_id: IndexMap<String, NodeIndex>,
+    titles: HashSet<String>,
+    wired: HashSet<(NodeIndex, String)>,
+    bindings: Vec<Binding<'a>>,
+    has_loose_edges: bool,
+}
+
+impl<'a> GraphBuilder<'a> {
+    fn add_node(&mut self, fields: &Fields) {
+        let id = fields.required("id", "give each node a name of its own").unwrap_or_default();
+        if *self.by_id.entry(id.clone()).or_insert(self.nodes.len()) != self.nodes.len() && !id.is_empty() {
+            fields.spot.child("id").error(format!("two nodes have the id `{id}`"), "rename one of them");
+        }
+        let kind =
+            fields.required("type", "say what the node does, as in `type: set_state`").unwrap_or_default();
+        let data = fields.object("data");
+        // The settings that every node has may stand beside `data` or in it.
+        let holder = |key| if data.get(key).is_some() && fields.get(key).is_none() { &data } else { fields };
+        let node = Node {
+            title: self.title(fields),
+            retry: retry(holder("retry")),
+            timeout: holder("timeout_ms").count("timeout_ms").map(|limit| MILLISECOND * limit),
+            checkpoint: checkpoint(holder("checkpoint")),
+            error_key: holder("error_key").target("error_key", "error"),
+            action: Action::read(&kind, &data),
+            pointer: fields.spot.pointer.clone(),
+            edges: Vec::new(),
+            id,
+            kind,
+        };
+        self.slugs.push(agents::tool_slug(&node.kind, &data));
+        fields.ignore(&["next", "description"]);
+        fields.ignore(CANVAS_FIELDS);
+        for key in data.known_names().into_iter().filter(|key| fields.is_stray(key)) {
+            fields.spot.child(key).error(format!("`{key}` belongs in the node's `data`"), "move it there");
+            fields.ignore(&[key]);
+        }
+        fields.finish();
+        self.nodes.push(node);
+    }
+
+    fn title(&mut self, fields: &Fields) -> Option<String> {
+        let title = fields.name("title")?;
+        let spot = fields.spot.child("title");
+        if title.chars().count() > MAX_TITLE_CHARS {
+            spot.error("this title is too long", format!("keep it to {MAX_TITLE_CHARS} characters"));
+        } else if !self.titles.insert(title.to_lowercase()) {
+            spot.error(format!("two nodes have the title `{title}`"), "change one of them");
+        }
+        Some(title)
+    }
+
+    fn add_next(&mut self, source: NodeIndex, fields: &Fields) {
+        let spot = fields.spot.child("next");
+        let mut connect = |handle: &str, target: &Value, spot: Spot| {
+            if let Some(target) = self.resolve(text_of(target).trim(), &spot) {
+                self.connect(source, handle, target, &spot);
+            }
+        };
+        match fields.get("next") {
+            Some(Value::Object(handles)) => {
+                handles.iter().for_each(|(handle, target)| connect(handle, target, spot.child(handle)));
+            }
+            Some(Value::Array(_)) => spot.error("`next` cannot be a list", "write an id, or `{HANDLE: ID}`"),
+            Some(target) => connect("default", target, spot),
+            None => {}
+        }
+    }
+
+    fn add_edge(&mut self, edge: &Fields<'a>) {
+        let [source, target] = ["source", "target"].map(|end| {
+            let id = edge.required(end, "name a node");
+            self.has_loose_edges |= id.is_none();
+            self.resolve(&id?, &edge.spot.child(end))
+        });
+        let handle = edge.name("sourceHandle").unwrap_or_else(|| "default".to_owned());
+        let is_binding = edge.name("targetHandle").as_deref() == Some("tools") || handle == "toolset";
+        edge.ignore(&["id", "type", "data"]);
+        edge.ignore(CANVAS_FIELDS);
+        edge.finish();
+        match source.zip(target) {
+            Some((source, target)) if is_binding => {
+                self.bindings.push(Binding { source, target, spot: edge.spot.clone() })
+            }
+            Some((source, target)) => self.connect(source, &handle, target, &edge.spot.child("sourceHandle")),
+            None => {}
+        }
+    }
+
+    fn resolve(&mut self, id: &str, spot: &Spot) -> Option<NodeIndex> {
+        let found = self.by_id.get(id).copied();
+        if found.is_none() {
+            self.has_loose_edges = true;
+            if spot.has_room() {
+                spot.error(format!("there is no node `{id}`"), suggest(id, self.by_id.keys()));
+            }
+        }
+        found
+    }
+
+    fn connect(&mut self, source: NodeIndex, handle: &str, target: NodeIndex, spot: &Spot) {
+        if let Some(tool) = [source, target].into_iter().find(|end| self.slugs[*end].is_some()) {
+            let message = format!("`{}` is in tool mode, so it is never a step", self.nodes[tool].id);
+            spot.error(message, "remove the edge, or turn `tool_mode` off");
+        } else if !self.wired.insert((source, handle.to_owned())) {
+            let message = format!("two edges leave `{}` by `{handle}`", self.nodes[source].id);
+            spot.error(message, "remove one; to do both, use a `fork` with a handle for each branch");
+        } else {
+            self.nodes[source].edges.push(Edge {
+                handle: handle.to_owned(),
+                target,
+                pointer: spot.pointer.clone(),
+            });
+        }
+    }
+
+    fn pair_fork(&mut self, index: NodeIndex, fields: &Fields) {
+        if self.nodes[index].kind != "fork" {
+            return;
+        }
+        let data = fields.object("data");
+        if let (None, Some(id)) = (self.nodes[index].next("default"), data.name("join")) {
+            let Some(join) = self.resolve(&id, &data.spot.child("join")) else { return };
+            self.connect(index, "default", join, &data.spot.child("join"));
+        }
+        match self.nodes[index].next("default").filter(|join| self.nodes[*join].kind == "join") {
+            Some(join) => self.nodes[index].action = Action::Fork { join },
+            None => fields.spot.error(
+                format!("the fork `{}` has no join", self.nodes[index].id),
+                "lead its `default` handle to a `join` node",
+            ),
+        }
+    }
+}
+
+fn retry(holder: &Fields) -> Retry {
+    let (max_attempts, backoff) = if holder.get("retry").is_some_and(Value::is_object) {
+        let retry = holder.object("retry");
+        let read = (retry.count("max_attempts").or(Some(3)), retry.duration("backoff_ms", MILLISECOND));
+        retry.finish();
+        read
+    } else {
+        let retries =
+            if holder.get("retry").is_some_and(|count| count == 0) { None } else { holder.count("retry") };
+        (retries.map(|retries| retries.saturating_add(1)), None)
+    };
+    Retry { max_attempts: max_attempts.unwrap_or(1), backoff: backoff.unwrap_or(MILLISECOND * 200) }
+}
+
+fn checkpoint(holder: &Fields) -> Option<Checkpoint> {
+    if !holder.get("checkpoint")?.is_object() {
+        return holder.flag("checkpoint")?.then_some(Checkpoint { lifetime: None });
+    }
+    let checkpoint = holder.object("checkpoint");
+    let lifetime = checkpoint.duration("ttl_ms", MILLISECOND);
+    checkpoint.finish();
+    Some(Checkpoint { lifetime })
+}

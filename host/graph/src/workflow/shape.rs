@@ -1,0 +1,151 @@
+//! Checks of a graph as a whole: its ends, its forks, what it reaches, and its cycles.
+
+use std::collections::HashSet;
+
+use super::{Action, Edge, Node, NodeIndex};
+use crate::{Report, Spot};
+
+/// Returns the first node to run. `bound` nodes are agents' tools, which control need not reach.
+pub(super) fn check(
+    nodes: &[Node],
+    bound: &HashSet<NodeIndex>,
+    has_loose_edges: bool,
+    spot: &Spot,
+    report: &Report,
+) -> Option<NodeIndex> {
+    for node in nodes {
+        check_node(node, report);
+    }
+    check_joins(nodes, report);
+    check_cycles(nodes, report);
+    if nodes.iter().all(|node| node.kind != "stop") {
+        spot.error("there is no `stop` node", "add one where the run should end");
+    }
+    let mut starts = (0..nodes.len()).filter(|index| nodes[*index].kind == "start");
+    let Some(start) = starts.next() else {
+        spot.error("there is no `start` node", "add one, with `next` naming the first step");
+        return None;
+    };
+    for extra in starts {
+        report.at(&nodes[extra].pointer).error("this is a second `start` node", "keep one");
+    }
+    // A misspelt edge would make all that follows it look unreachable.
+    if !has_loose_edges {
+        check_reach(nodes, start, bound, report);
+    }
+    nodes[start].next("default")
+}
+
+fn check_node(node: &Node, report: &Report) {
+    if let Some(handles) = node.action.handles() {
+        node.check_handles(&handles, report);
+    }
+    let (id, spot) = (&node.id, report.at(&node.pointer));
+    match node.action {
+        Action::Fork { .. } if node.branches().next().is_none() => {
+            spot.error(
+                format!("the fork `{id}` has no branches"),
+                "add a handle for each, as in `next: {a: ID, b: ID}`",
+            );
+        }
+        Action::Each(_) if node.next("item").is_none() => {
+            spot.error(
+                format!("`{id}` has nothing to do for each element"),
+                "lead its `item` handle to a node",
+            );
+        }
+        _ => {}
+    }
+}
+
+fn check_joins(nodes: &[Node], report: &Report) {
+    let forks = nodes.iter().filter(|node| node.kind == "fork");
+    let paired: HashSet<_> = forks.filter_map(|fork| fork.next("default")).collect();
+    for (_, join) in
+        nodes.iter().enumerate().filter(|(index, node)| node.kind == "join" && !paired.contains(index))
+    {
+        let help = "lead the `default` handle of a `fork` to it";
+        report.at(&join.pointer).error(format!("the join `{}` belongs to no fork", join.id), help);
+    }
+}
+
+fn check_reach(nodes: &[Node], start: NodeIndex, bound: &HashSet<NodeIndex>, report: &Report) {
+    let reached = reach(nodes, [start], |_| true);
+    let stops = || nodes.iter().zip(&reached).filter(|(node, _)| node.kind == "stop");
+    if stops().next().is_some() && !stops().any(|(_, reached)| *reached) {
+        report
+            .at(&nodes[start].pointer)
+            .error("no path leads from `start` to a `stop`", "add the missing edge");
+    }
+    let item_starts = nodes.iter().filter(|node| node.kind == "each").filter_map(|each| each.next("item"));
+    let in_item_branch = reach(nodes, item_starts, |node| node.kind != "each");
+    for (index, node) in nodes.iter().enumerate().filter(|(index, _)| !bound.contains(index)) {
+        let spot = report.at(&node.pointer);
+        if !reached[index] {
+            spot.warn(format!("nothing leads to `{}`", node.id), "add an edge to it, or remove it");
+        } else if !node.leads_on() && !in_item_branch[index] && node.kind != "stop" {
+            spot.warn(format!("`{}` leads nowhere, so the path ends there", node.id), "give it a `next`");
+        }
+    }
+}
+
+/// Which nodes can be reached from `starts`, going on only from those that `passes` accepts.
+fn reach(
+    nodes: &[Node],
+    starts: impl IntoIterator<Item = NodeIndex>,
+    passes: fn(&Node) -> bool,
+) -> Vec<bool> {
+    let mut reached = vec![false; nodes.len()];
+    let mut waiting: Vec<_> = starts.into_iter().collect();
+    while let Some(index) = waiting.pop() {
+        if !std::mem::replace(&mut reached[index], true) && passes(&nodes[index]) {
+            waiting.extend(nodes[index].edges.iter().map(|edge| edge.target));
+        }
+    }
+    reached
+}
+
+/// A depth-first search that follows no edge out of a loop, nor into the branch of an `each`,
+/// which may end by leading back to it.
+fn check_cycles(nodes: &[Node], report: &Report) {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Mark {
+        Unseen,
+        OnPath,
+        Done,
+    }
+    let edges_of = |index: NodeIndex| {
+        let kind = nodes[index].kind.as_str();
+        nodes[index]
+            .edges
+            .iter()
+            .filter(move |edge| kind != "loop" && (kind != "each" || edge.handle != "item"))
+    };
+    let mut marks = vec![Mark::Unseen; nodes.len()];
+    for root in 0..nodes.len() {
+        let mut path = Vec::from_iter((marks[root] == Mark::Unseen).then(|| (root, edges_of(root))));
+        while let Some((index, edges)) = path.last_mut() {
+            let (index, edge) = (*index, edges.next());
+            marks[index] = Mark::OnPath;
+            match edge {
+                Some(Edge { target, .. }) if marks[*target] == Mark::Unseen => {
+                    path.push((*target, edges_of(*target)))
+                }
+                Some(Edge { target, pointer, .. }) if marks[*target] == Mark::OnPath => {
+                    report.at(pointer).error(
+                        format!(
+                            "the edge from `{}` to `{}` closes a cycle that passes no `loop`",
+                            nodes[index].id, nodes[*target].id
+                        ),
+                        "put a `loop` node on the cycle, so that it ends",
+                    )
+                }
+                Some(_) => {}
+                None => {
+                    marks[index] = Mark::Done;
+                    path.pop();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! What the host keeps for one instance, and how the instance's end becomes a fault.
+
+use std::fmt;
+use std::sync::Arc;
+
+use tenon_access::{Halt, Host};
+use tenon_graph::{Fault, FaultKind};
+use wasmtime::Trap;
+
+use crate::Limits;
+use crate::bindings::types;
+use crate::limits::Usage;
+use crate::tasks::Tasks;
+use crate::wasi::Wasi;
+
+pub(crate) struct Call {
+    pub host: Arc<dyn Host>,
+    pub usage: Usage,
+    pub tasks: Tasks,
+    /// Built at first use, which most calls never make.
+    pub wasi: Option<Box<Wasi>>,
+    kinds_given: Vec<FaultKind>,
+}
+
+impl Call {
+    pub fn new(host: Arc<dyn Host>, limits: Limits) -> Self {
+        Self { host, usage: Usage::new(limits), tasks: Tasks::default(), wasi: None, kinds_given: Vec::new() }
+    }
+
+    /// A fault as the guest sees it.
+    pub fn give(&mut self, fault: Fault) -> types::Error {
+        if !self.kinds_given.contains(&fault.kind) {
+            self.kinds_given.push(fault.kind);
+        }
+        types::Error { kind: fault.kind.to_string(), message: fault.message }
+    }
+
+    /// The guest's own account of its failure. It cannot pass for a limit or a refusal that never was.
+    pub fn claimed(&self, error: types::Error) -> Fault {
+        let mut allowed = self.kinds_given.iter().chain(&[FaultKind::InvalidInput, FaultKind::Memory]);
+        let kind = allowed.find(|kind| kind.to_string() == error.kind);
+        Fault::new(kind.copied().unwrap_or(FaultKind::GuestError), error.message)
+    }
+
+    pub fn flush_printed(&mut self) {
+        if let Some(wasi) = &self.wasi {
+            wasi.flush();
+        }
+    }
+
+    pub fn explain(&self, error: wasmtime::Error) -> Halt {
+        if let Some(Halted(halt)) = error.downcast_ref() {
+            return halt.clone();
+        }
+        let message = match error.downcast_ref::<Trap>() {
+            Some(Trap::StackOverflow) => {
+                "stack overflow; look for a function that calls itself without end".to_owned()
+            }
+            Some(Trap::MemoryOutOfBounds) => {
+                "it reached outside its memory, which is also how a stack overflow shows".to_owned()
+            }
+            Some(Trap::UnreachableCodeReached) => "it panicked or aborted; its log may say why".to_owned(),
+            Some(trap) => trap.to_string(),
+            None => error.root_cause().to_string(),
+        };
+        // wasmtime keeps the type of this error private.
+        if message.contains("fuel allocated for hostcalls") {
+            return self.usage.limits.too_much_output().into();
+        }
+        Fault::new(FaultKind::GuestError, message).into()
+    }
+}
+
+/// Ends the instance in a way that it cannot catch.
+pub(crate) fn halt(reason: impl Into<Halt>) -> wasmtime::Error {
+    wasmtime::Error::new(Halted(reason.into()))
+}
+
+#[derive(Debug)]
+struct Halted(Halt);
+
+impl fmt::Display for Halted {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, formatter)
+    }
+}
+
+impl std::error::Error for Halted {}

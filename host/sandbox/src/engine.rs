@@ -1,0 +1,171 @@
+//! The process's one wasmtime engine, and the loading of code into it.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use tenon_graph::{Fault, FaultKind};
+use tokio::sync::Semaphore;
+use wasmtime::component::{Component, HasSelf, Linker};
+use wasmtime::{Config, Enabled, Engine, Module, PoolingAllocationConfig};
+
+use crate::bindings::Plugin;
+use crate::cache::{Cache, digest};
+use crate::call::Call;
+use crate::guest::Guest;
+use crate::ticker::Ticker;
+
+/// How many guests may stand below the first in a chain of tools that call tools.
+pub const MAX_CALL_DEPTH: usize = SLOTS.len() - 1;
+
+/// Instances alive at once at each depth. A nested call has slots of its own, so that it never
+/// waits for its parent's.
+const SLOTS: [u32; 5] = [128, 64, 32, 16, 16];
+const MEMORIES_A_GUEST: u32 = 2;
+const TABLES_A_GUEST: u32 = 8;
+const WASM_STACK_BYTES: usize = 4 << 20;
+const HOST_STACK_BYTES: usize = 2 << 20;
+
+/// Compiles and runs guests. Compiling blocks, for a second or more if the code is large and new.
+pub struct Sandbox {
+    pub(crate) engine: Engine,
+    pub(crate) ticker: Ticker,
+    pub(crate) slots: [Semaphore; SLOTS.len()],
+    cache: Cache,
+    linker: Linker<Call>,
+    linker_with_wasi: OnceLock<Linker<Call>>,
+}
+
+/// A component that many guests share, each bringing the [`Image`] that it imports.
+pub struct SharedCode(Component);
+
+/// A core module that holds one guest's initial memory.
+pub struct Image(Module);
+
+impl Sandbox {
+    /// The sandbox of this process. There is only one, because it reserves much address space.
+    pub fn shared() -> Result<&'static Self, Fault> {
+        static SHARED: OnceLock<Result<Sandbox, Fault>> = OnceLock::new();
+        let start = || {
+            Self::start().map_err(|error| {
+                Fault::new(FaultKind::Config, format!("the sandbox cannot start: {error:#}"))
+            })
+        };
+        SHARED.get_or_init(start).as_ref().map_err(Fault::clone)
+    }
+
+    fn start() -> wasmtime::Result<Self> {
+        let mut config = Config::new();
+        config.epoch_interruption(true).native_unwind_info(cfg!(windows)).wasm_memory64(false);
+        config.max_wasm_stack(WASM_STACK_BYTES).async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES);
+        // A journal must replay to the same result on any processor.
+        config.relaxed_simd_deterministic(true);
+        // The pool needs terabytes of address space, which some systems refuse.
+        let engine =
+            Engine::new(config.clone().allocation_strategy(pool())).or_else(|_| Engine::new(&config))?;
+        let mut linker = Linker::new(&engine);
+        Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
+        Ok(Self {
+            ticker: Ticker::start(engine.clone())?,
+            slots: SLOTS.map(|slots| Semaphore::new(slots as usize)),
+            cache: Cache::open(&engine),
+            linker,
+            linker_with_wasi: OnceLock::new(),
+            engine,
+        })
+    }
+
+    /// Loads a component, or a core module that carries wit-bindgen's description of its world.
+    pub fn load(&'static self, wasm: &[u8]) -> Result<Guest, Fault> {
+        let component = self.component(&digest(wasm), || as_component(wasm))?;
+        let linker = self.linker_with_wasi.get_or_init(|| {
+            let mut linker = self.linker.clone();
+            wasmtime_wasi::p2::add_to_linker_async(&mut linker).expect("WASI's names are not Tenon's");
+            linker
+        });
+        Guest::link(self, linker, &component)
+    }
+
+    /// Compiles what `build` gives, unless `key`, which must stand for that content, is cached.
+    pub fn shared_code(
+        &self,
+        key: &str,
+        build: impl FnOnce() -> Result<Vec<u8>, Fault>,
+    ) -> Result<SharedCode, Fault> {
+        self.component(key, || build().map(Cow::Owned)).map(SharedCode)
+    }
+
+    /// The image that was compiled under `key`.
+    pub fn cached_image(&self, key: &str) -> Option<Image> {
+        #[allow(unsafe_code, reason = "only `Cache::put` writes there, and it replaces files whole")]
+        unsafe { Module::deserialize_file(&self.engine, self.cache.path(key)?) }.ok().map(Image)
+    }
+
+    /// Compiles an image, and caches it under `key`.
+    pub fn image(&self, key: &str, wasm: &[u8]) -> Result<Image, Fault> {
+        let module = Module::from_binary(&self.engine, wasm).map_err(unloadable)?;
+        self.cache.put(key, &module.serialize().map_err(unloadable)?);
+        Ok(Image(module))
+    }
+
+    /// The guest that `code` becomes with `image` as its import `name`. It has no WASI.
+    pub fn link(&'static self, code: &SharedCode, name: &str, image: &Image) -> Result<Guest, Fault> {
+        let mut linker = self.linker.clone();
+        linker.root().module(name, &image.0).map_err(unloadable)?;
+        Guest::link(self, &linker, &code.0)
+    }
+
+    fn component<'a>(
+        &self,
+        key: &str,
+        wasm: impl FnOnce() -> Result<Cow<'a, [u8]>, Fault>,
+    ) -> Result<Component, Fault> {
+        #[allow(unsafe_code, reason = "only `Cache::put` writes there, and it replaces files whole")]
+        let cached = self
+            .cache
+            .path(key)
+            .and_then(|path| unsafe { Component::deserialize_file(&self.engine, path) }.ok());
+        if let Some(component) = cached {
+            return Ok(component);
+        }
+        let component = Component::from_binary(&self.engine, &wasm()?).map_err(unloadable)?;
+        self.cache.put(key, &component.serialize().map_err(unloadable)?);
+        Ok(component)
+    }
+}
+
+fn pool() -> PoolingAllocationConfig {
+    let guests: u32 = SLOTS.iter().sum();
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(guests).total_stacks(guests).total_core_instances(guests * 256);
+    pool.max_core_instances_per_component(256);
+    pool.total_memories(guests * MEMORIES_A_GUEST).max_memories_per_component(MEMORIES_A_GUEST);
+    pool.total_tables(guests * TABLES_A_GUEST).max_tables_per_component(TABLES_A_GUEST);
+    pool.max_tables_per_module(TABLES_A_GUEST)
+        .max_memories_per_module(MEMORIES_A_GUEST)
+        .table_elements(65_536);
+    // Resetting the pages that a call dirtied is far cheaper than faulting them in again. Without
+    // the kernel's help in finding them, all that is kept must be rewritten, so little is kept.
+    let resident = if PoolingAllocationConfig::is_pagemap_scan_available() { 2 << 20 } else { 64 << 10 };
+    pool.pagemap_scan(Enabled::Auto).linear_memory_keep_resident(resident).table_keep_resident(64 << 10);
+    pool
+}
+
+fn as_component(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
+    if wasmparser::Parser::is_component(wasm) {
+        return Ok(wasm.into());
+    }
+    if !wasmparser::Parser::is_core_wasm(wasm) {
+        return Err(Fault::new(
+            FaultKind::Compile,
+            "this is not WebAssembly; give the `.wasm` file that the build made",
+        ));
+    }
+    let encoded =
+        wit_component::ComponentEncoder::default().module(wasm).and_then(|encoder| encoder.encode());
+    encoded.map(Cow::Owned).map_err(unloadable)
+}
+
+pub(crate) fn unloadable(cause: impl std::fmt::Display) -> Fault {
+    let message = format!("{cause:#}; Tenon runs components of the world tenon:plugin/plugin@0.1");
+    Fault::new(FaultKind::Compile, message)
+}

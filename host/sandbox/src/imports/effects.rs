@@ -1,0 +1,137 @@
+//! The imports that become effects: `kv`, `tasks`, `http` and `host`.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tenon_access::{Effect, HttpRequest, Reply};
+use wasmtime::{Result, bail};
+
+use super::parse_json;
+use crate::bindings::{host, http, kv, tasks, types};
+use crate::call::{Call, halt};
+
+type Fallible<T> = Result<Result<T, types::Error>>;
+
+impl Call {
+    fn begin(&mut self, effect: Effect, bytes: usize) -> Result<u32> {
+        self.count_sent(bytes)?;
+        self.tasks.start(&self.host, effect).map_err(halt)
+    }
+
+    async fn reply(&mut self, task: u32) -> Fallible<Reply> {
+        let outcome = self.tasks.finish(task, &mut self.usage).await.map_err(halt)?;
+        Ok(outcome.map_err(|fault| self.give(fault)))
+    }
+
+    async fn value(&mut self, task: u32) -> Fallible<Value> {
+        Ok(match self.reply(task).await? {
+            Ok(Reply::Value(value)) => Ok(value),
+            Ok(Reply::Http(_)) => bail!("task {task} is a request, which only `http.finish` collects"),
+            Err(error) => Err(error),
+        })
+    }
+
+    async fn perform<T: DeserializeOwned>(&mut self, effect: Effect, bytes: usize) -> Fallible<T> {
+        let task = self.begin(effect, bytes)?;
+        Ok(match self.value(task).await? {
+            Ok(value) => Ok(serde_json::from_value(value)?),
+            Err(error) => Err(error),
+        })
+    }
+}
+
+/// The same value always gets the same text, so that `swap` can compare bytes.
+fn normalized(json: Option<String>) -> Result<Option<String>> {
+    json.map(|json| parse_json(&json).map(|value| value.to_string()).map_err(halt)).transpose()
+}
+
+fn length(text: &Option<String>) -> usize {
+    text.as_ref().map_or(0, String::len)
+}
+
+impl kv::Host for Call {
+    async fn get(&mut self, key: String) -> Fallible<Option<String>> {
+        let bytes = key.len();
+        let value = self.perform(Effect::KvGet { key }, bytes).await?;
+        self.usage.add_received(value.as_ref().map_or(0, length)).map_err(halt)?;
+        Ok(value)
+    }
+
+    async fn set(&mut self, key: String, value: Option<String>) -> Fallible<()> {
+        let bytes = key.len() + length(&value);
+        self.perform(Effect::KvSet { key, value: normalized(value)? }, bytes).await
+    }
+
+    async fn swap(&mut self, key: String, expected: Option<String>, value: Option<String>) -> Fallible<bool> {
+        let bytes = key.len() + length(&expected) + length(&value);
+        self.perform(
+            Effect::KvSwap { key, expected: normalized(expected)?, value: normalized(value)? },
+            bytes,
+        )
+        .await
+    }
+
+    async fn keys(&mut self, prefix: String, after: Option<String>) -> Fallible<Vec<String>> {
+        let bytes = prefix.len() + length(&after);
+        let keys = self.perform::<Vec<String>>(Effect::KvKeys { prefix, after }, bytes).await?;
+        self.usage.add_received(keys.iter().flatten().map(String::len).sum()).map_err(halt)?;
+        Ok(keys)
+    }
+}
+
+impl tasks::Host for Call {
+    fn sleep(&mut self, milliseconds: u64) -> Result<u32> {
+        self.begin(Effect::Sleep { milliseconds }, 0)
+    }
+
+    async fn next(&mut self) -> Result<Option<u32>> {
+        self.tasks.next(&*self.host, &mut self.usage).await.map_err(halt)
+    }
+
+    async fn wait(&mut self, task: u32) -> Result<()> {
+        self.tasks.wait(task, &mut self.usage).await.map_err(halt)
+    }
+
+    fn forget(&mut self, task: u32) -> Result<()> {
+        self.tasks.close(task).map(drop).map_err(halt)
+    }
+}
+
+impl http::Host for Call {
+    fn start(&mut self, http::Request { method, url, headers, body }: http::Request) -> Result<u32> {
+        let header_bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len() + 48).sum();
+        let bytes = method.len() + url.len() + header_bytes + body.len();
+        self.begin(Effect::Http(HttpRequest { method, url, headers, body }), bytes)
+    }
+
+    async fn finish(&mut self, task: u32) -> Fallible<http::Response> {
+        Ok(match self.reply(task).await? {
+            Ok(Reply::Http(got)) => {
+                Ok(http::Response { status: got.status, url: got.url, headers: got.headers, body: got.body })
+            }
+            Ok(Reply::Value(_)) => bail!("task {task} is not a request, so `http.finish` cannot collect it"),
+            Err(error) => Err(error),
+        })
+    }
+}
+
+impl host::Host for Call {
+    fn ask(&mut self, prompt: String) -> Result<u32> {
+        let bytes = prompt.len();
+        self.begin(Effect::Ask { prompt }, bytes)
+    }
+
+    fn model(&mut self, request: String) -> Result<u32> {
+        self.begin(Effect::Model { request: parse_json(&request).map_err(halt)? }, request.len())
+    }
+
+    fn tool(&mut self, name: String, input: String) -> Result<u32> {
+        let bytes = name.len() + input.len();
+        self.begin(Effect::Tool { name, input: parse_json(&input).map_err(halt)? }, bytes)
+    }
+
+    async fn finish(&mut self, task: u32) -> Fallible<String> {
+        let json = self.value(task).await?.map(|value| value.to_string());
+        self.usage.add_received(json.as_ref().map_or(0, String::len)).map_err(halt)?;
+        Ok(json)
+    }
+}

@@ -1,0 +1,127 @@
+//! What one call may use, and the count of what it has used.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use tenon_graph::{Fault, FaultKind};
+
+use crate::call::halt;
+
+/// A message costs the host more than its text.
+const LOG_OVERHEAD_BYTES: usize = 64;
+const TABLE_ELEMENT_BYTES: usize = size_of::<usize>();
+
+/// The limits of one guest call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The whole call, waiting included.
+    pub timeout: Duration,
+    /// The guest's memories and tables together.
+    pub memory_bytes: usize,
+    /// Its result and its logs together.
+    pub output_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { timeout: Duration::from_secs(30), memory_bytes: 128 << 20, output_bytes: 4096 << 10 }
+    }
+}
+
+impl Limits {
+    /// The most that a guest may hand to the host in one call: requests, state and stored data.
+    pub fn sent_bytes(&self) -> usize {
+        self.output_bytes.max(self.memory_bytes / 4)
+    }
+
+    pub(crate) fn timed_out(&self) -> Fault {
+        let limit = self.timeout.as_millis();
+        Fault::new(
+            FaultKind::Timeout,
+            format!("it ran for more than {limit} ms; to allow more, raise `timeout_ms`"),
+        )
+    }
+
+    pub(crate) fn too_much_output(&self) -> Fault {
+        let limit = self.output_bytes >> 10;
+        let message = format!("its result and logs exceed {limit} KB; to allow more, raise `output_kb`");
+        Fault::new(FaultKind::OutputLimit, message)
+    }
+
+    pub(crate) fn out_of_memory(&self) -> Fault {
+        let limit = self.memory_bytes >> 20;
+        Fault::new(
+            FaultKind::Memory,
+            format!("it needs more than {limit} MB; to allow more, raise `memory_mb`"),
+        )
+    }
+}
+
+/// A store's limiter bounds only the guest's own memory, so what the host holds for it is counted too.
+pub(crate) struct Usage {
+    pub limits: Limits,
+    pub output: Output,
+    memory: usize,
+    sent: usize,
+    received: usize,
+}
+
+/// The count of the result and the logs, which WASI's streams share.
+#[derive(Clone)]
+pub(crate) struct Output {
+    limits: Limits,
+    used: Arc<AtomicUsize>,
+}
+
+impl Output {
+    pub fn add(&self, bytes: usize) -> Result<(), Fault> {
+        let used = self.used.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        if used > self.limits.output_bytes { Err(self.limits.too_much_output()) } else { Ok(()) }
+    }
+
+    pub fn add_log(&self, bytes: usize) -> Result<(), Fault> {
+        self.add(bytes + LOG_OVERHEAD_BYTES)
+    }
+}
+
+impl Usage {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, output: Output { limits, used: Arc::default() }, memory: 0, sent: 0, received: 0 }
+    }
+
+    pub fn add_sent(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.sent += bytes;
+        Self::check_traffic(self.sent, self.limits.sent_bytes(), "requests and writes")
+    }
+
+    pub fn add_received(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.received += bytes;
+        Self::check_traffic(self.received, self.limits.memory_bytes, "responses")
+    }
+
+    fn check_traffic(used: usize, limit: usize, what: &str) -> Result<(), Fault> {
+        if used <= limit {
+            return Ok(());
+        }
+        let message =
+            format!("its {what} exceed {} MB in one call; to allow more, raise `memory_mb`", limit >> 20);
+        Err(Fault::new(FaultKind::OutputLimit, message))
+    }
+
+    /// Traps rather than refuses: a guest reports a failed allocation in too many ways to recognise.
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.memory = self.memory.saturating_add(bytes);
+        if self.memory > self.limits.memory_bytes { Err(halt(self.limits.out_of_memory())) } else { Ok(true) }
+    }
+}
+
+impl wasmtime::ResourceLimiter for Usage {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired - current)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow((desired - current).saturating_mul(TABLE_ELEMENT_BYTES))
+    }
+}

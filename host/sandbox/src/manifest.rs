@@ -1,0 +1,57 @@
+//! A guest's description of itself, checked and put into the host's types.
+
+use std::collections::HashSet;
+
+use serde::de::DeserializeOwned;
+use tenon_graph::{Fault, FaultKind, Manifest, NodeSpec, ToolSpec};
+
+use crate::bindings::guest;
+
+pub(crate) fn read(manifest: guest::Manifest) -> Result<Manifest, Fault> {
+    check_names(manifest.tools.iter().map(|tool| &tool.name))?;
+    check_names(manifest.nodes.iter().map(|node| &node.name))?;
+    Ok(Manifest {
+        needs: json(&manifest.needs, &manifest.name)?,
+        tools: manifest.tools.into_iter().map(tool).collect::<Result<_, _>>()?,
+        nodes: manifest.nodes.into_iter().map(node).collect::<Result<_, _>>()?,
+        name: manifest.name,
+        version: manifest.version,
+        description: manifest.description,
+    })
+}
+
+fn tool(tool: guest::Tool) -> Result<ToolSpec, Fault> {
+    let input_schema = json(&tool.input_schema, &tool.name)?;
+    Ok(ToolSpec { name: tool.name, description: tool.description, input_schema, idempotent: tool.idempotent })
+}
+
+fn node(node: guest::Node) -> Result<NodeSpec, Fault> {
+    Ok(NodeSpec {
+        config_schema: json(&node.config_schema, &node.name)?,
+        tool_exposure: node.tool_exposure.map(|exposure| json(&exposure, &node.name)).transpose()?,
+        handles: if node.handles.is_empty() { vec!["default".to_owned()] } else { node.handles },
+        name: node.name,
+        description: node.description,
+        label: node.label,
+        icon: node.icon,
+        category: node.category,
+        toolable: node.toolable,
+        idempotent: node.idempotent,
+    })
+}
+
+fn check_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), Fault> {
+    let mut seen = HashSet::new();
+    match names.find(|name| name.is_empty() || name.contains('/') || !seen.insert(*name)) {
+        Some(name) => Err(invalid(name, "a name must be unique, not empty, and without `/`")),
+        None => Ok(()),
+    }
+}
+
+fn json<T: DeserializeOwned>(text: &str, owner: &str) -> Result<T, Fault> {
+    serde_json::from_str(text).map_err(|error| invalid(owner, error))
+}
+
+fn invalid(owner: &str, cause: impl std::fmt::Display) -> Fault {
+    Fault::new(FaultKind::Compile, format!("the component's description of `{owner}` is wrong: {cause}"))
+}

@@ -1,0 +1,58 @@
+//! The thread that makes running guests yield, and that sleeps while there are none.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+const TICK: Duration = Duration::from_millis(1);
+/// Waking the thread costs a good part of a call, so it outlasts the gaps between calls.
+const IDLE_TICKS: u32 = 100;
+
+pub(crate) struct Ticker {
+    shared: Arc<Shared>,
+    thread: Thread,
+}
+
+#[derive(Default)]
+struct Shared {
+    calls: AtomicUsize,
+    was_used: AtomicBool,
+}
+
+/// Keeps the ticker going.
+pub(crate) struct Ticking<'a>(&'a Shared);
+
+impl Ticker {
+    pub fn start(engine: wasmtime::Engine) -> std::io::Result<Self> {
+        let shared = Arc::<Shared>::default();
+        let state = shared.clone();
+        let thread = thread::Builder::new().name("tenon-ticker".to_owned()).spawn(move || {
+            loop {
+                while !state.was_used.swap(false, SeqCst) && state.calls.load(SeqCst) == 0 {
+                    thread::park();
+                }
+                for _ in 0..IDLE_TICKS {
+                    thread::sleep(TICK);
+                    engine.increment_epoch();
+                }
+            }
+        })?;
+        Ok(Self { shared, thread: thread.thread().clone() })
+    }
+
+    pub fn hold(&self) -> Ticking<'_> {
+        self.shared.calls.fetch_add(1, SeqCst);
+        if !self.shared.was_used.swap(true, SeqCst) {
+            self.thread.unpark();
+        }
+        Ticking(&self.shared)
+    }
+}
+
+impl Drop for Ticking<'_> {
+    fn drop(&mut self) {
+        self.0.calls.fetch_sub(1, SeqCst);
+    }
+}
