@@ -1,0 +1,158 @@
+//! What is asked of a model, in no provider's format. The JSON form is a stored format.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// One call to a model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    /// The NAME of a `[providers.NAME]` table, or of a built-in provider.
+    pub provider: String,
+    /// The model, as the provider spells it.
+    pub model: String,
+    /// The system prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system: Option<String>,
+    /// The conversation, oldest first.
+    pub messages: Vec<Message>,
+    /// The tools that the caller runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolDeclaration>,
+    /// The tools that the provider runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub provider_tools: Vec<ProviderTool>,
+    /// A JSON Schema for the reply's text. Providers enforce only part of one, so validate the reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
+    /// How the model samples.
+    #[serde(skip_serializing_if = "is_default")]
+    pub parameters: Parameters,
+}
+
+/// One entry of a conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum Message {
+    /// What the model is told.
+    User {
+        /// The words.
+        #[serde(default)]
+        text: String,
+        /// Files that follow the words.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
+    },
+    /// What the model answered.
+    Assistant {
+        /// The words.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        text: String,
+        /// The tools that it asked for.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<ToolCall>,
+        /// [`Response::opaque`](crate::Response::opaque), unchanged.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        opaque: Option<Value>,
+    },
+    /// The result of one tool call.
+    Tool {
+        /// The call's id.
+        call_id: String,
+        /// The tool's name.
+        name: String,
+        /// The result, or what went wrong.
+        #[serde(default)]
+        text: String,
+        /// Whether the call failed.
+        #[serde(default, skip_serializing_if = "is_default")]
+        is_error: bool,
+    },
+}
+
+impl Message {
+    /// A user's message without attachments.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { text: text.into(), attachments: Vec::new() }
+    }
+
+    /// A model's message without tool calls.
+    pub fn assistant(text: impl Into<String>) -> Self {
+        Self::Assistant { text: text.into(), tool_calls: Vec::new(), opaque: None }
+    }
+
+    /// The text, whatever the role.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::User { text, .. } | Self::Assistant { text, .. } | Self::Tool { text, .. } => text,
+        }
+    }
+}
+
+/// A model's request to run a tool.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// In a response, never empty, and unique.
+    pub id: String,
+    /// The tool, which may be one that was not offered.
+    pub name: String,
+    /// The text that the model wrote, which may not be JSON. No arguments at all become `{}`.
+    pub arguments: String,
+}
+
+/// A file in a user's message.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    /// The file's name.
+    pub name: String,
+    /// Its media type, such as `image/png`.
+    pub mime_type: String,
+    /// Where the caller keeps the content.
+    pub digest: String,
+    /// The content, which must be filled in before sending and is never stored.
+    #[serde(skip)]
+    pub bytes: Option<Bytes>,
+}
+
+/// A tool that the model may ask for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolDeclaration {
+    /// Any text. A name that providers would refuse is respelled on the way out and restored on
+    /// the way back.
+    pub name: String,
+    /// When to use it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// A JSON Schema of the arguments.
+    pub input_schema: Value,
+}
+
+/// A tool that the provider hosts, such as `web_search`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProviderTool {
+    /// Which tool.
+    pub kind: String,
+    /// The provider's own settings for it: an object, or null for none.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub options: Value,
+}
+
+/// Sampling settings. The provider decides those that are absent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Parameters {
+    /// From 0 to 2.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<f64>,
+    /// From 0 to 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub top_p: Option<f64>,
+    /// The most tokens in the reply; at least 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u64>,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

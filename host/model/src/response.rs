@@ -1,0 +1,118 @@
+//! What a model answered, in no provider's format. The JSON form is a stored format.
+
+use std::iter::Sum;
+use std::ops::{Add, AddAssign};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tenon_graph::{Fault, FaultKind};
+
+use crate::request::is_default;
+use crate::{Message, ToolCall};
+
+/// A whole reply. One that was refused or ran out of tokens is still paid for, so it is a
+/// response too: count its usage, then ask [`Response::fault`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Response {
+    /// The words, without the model's reasoning. After a refusal, the reason if one was given.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    /// Empty unless `finish` is [`Finish::ToolCalls`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// What the provider wants back with this message, such as thought signatures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opaque: Option<Value>,
+    /// Why the model stopped.
+    #[serde(skip_serializing_if = "is_default")]
+    pub finish: Finish,
+    /// What the call used.
+    pub usage: Usage,
+}
+
+impl Response {
+    /// The reply as the next entry of the conversation.
+    pub fn into_message(self) -> Message {
+        Message::Assistant { text: self.text, tool_calls: self.tool_calls, opaque: self.opaque }
+    }
+
+    /// The cause and remedy, if this is a refusal or was stopped for its length.
+    pub fn fault(&self) -> Option<Fault> {
+        let message = match self.finish {
+            Finish::Stop | Finish::ToolCalls => return None,
+            Finish::Length => format!(
+                "the model reached its length limit after {} tokens; raise `max_tokens`, or shorten the prompt",
+                self.usage.completion_tokens
+            ),
+            Finish::Refusal => {
+                let reason = if self.text.is_empty() { "it gave no reason" } else { self.text.trim() };
+                format!("the model refused to answer ({reason}); reword the prompt, or use another model")
+            }
+        };
+        Some(Fault::new(FaultKind::Model, message))
+    }
+}
+
+/// Why a model stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    /// It had finished.
+    #[default]
+    Stop,
+    /// It waits for the results of its tool calls.
+    ToolCalls,
+    /// It reached `max_tokens` or the end of its context window.
+    Length,
+    /// It, or the provider's filter, declined.
+    Refusal,
+}
+
+/// Tokens and their price. The default is nothing at no cost, from which sums start.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Tokens read, cached ones included.
+    pub prompt_tokens: u64,
+    /// Tokens written, reasoning included.
+    pub completion_tokens: u64,
+    /// `None` if the price is unknown, which makes any sum's unknown too.
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    /// Tokens read and written.
+    pub fn total_tokens(&self) -> u64 {
+        self.prompt_tokens.saturating_add(self.completion_tokens)
+    }
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        Self { prompt_tokens: 0, completion_tokens: 0, cost: Some(0.0) }
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            prompt_tokens: self.prompt_tokens.saturating_add(other.prompt_tokens),
+            completion_tokens: self.completion_tokens.saturating_add(other.completion_tokens),
+            cost: self.cost.zip(other.cost).map(|(left, right)| left + right),
+        }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
+        usages.fold(Self::default(), Add::add)
+    }
+}
