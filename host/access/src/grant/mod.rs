@@ -43,6 +43,11 @@ impl Grant {
         Err(denial(who, &format!("call the tool `{tool}`"), &Remedy::tool(who, self, tool)))
     }
 
+    /// The names in `tools`.
+    pub fn tools(&self) -> &[String] {
+        &self.tools
+    }
+
     /// Whether `model` is set.
     pub fn check_model(&self, who: &str) -> Result<(), Fault> {
         if self.model { Ok(()) } else { Err(denial(who, "call a model", &Remedy::model(who))) }
