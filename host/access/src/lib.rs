@@ -14,10 +14,13 @@ mod needs;
 mod request;
 mod secrets;
 mod shorthand;
+mod vault;
 
 pub use effect::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
-pub use egress::{Egress, SendError};
+pub use egress::{Egress, HttpStream, SendError};
 pub use grant::Grant;
+pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
 pub use needs::{Needs, Unmet};
-pub use secrets::Secrets;
+pub use secrets::{SecretText, Secrets};
+pub use vault::{Variable, VariableKind, Vault};

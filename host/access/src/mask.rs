@@ -1,7 +1,7 @@
 //! Finding credentials in what comes back, however a server has escaped them.
 
 use std::collections::HashMap;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
@@ -27,14 +27,16 @@ impl Maskers {
     }
 }
 
-/// Replaces the credentials of one grant.
-pub(crate) struct Masker(Vec<Arc<Regex>>);
+/// Replaces certain credentials with `[redacted]`, however they are escaped.
+#[derive(Clone, Default)]
+pub struct Masker(Vec<Arc<Regex>>);
 
 impl Masker {
-    pub fn has_credentials(&self) -> bool {
+    pub(crate) fn has_credentials(&self) -> bool {
         !self.0.is_empty()
     }
 
+    /// These bytes, masked.
     pub fn bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
         // All are found before any is replaced, or masking one could break up another that
         // overlaps it, and leave the remainder showing.
@@ -57,8 +59,15 @@ impl Masker {
         masked
     }
 
+    /// This text, masked.
     pub fn text(&self, text: impl Into<Vec<u8>>) -> String {
         String::from_utf8_lossy(&self.bytes(text.into())).into_owned()
+    }
+}
+
+impl fmt::Debug for Masker {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Masker").finish_non_exhaustive()
     }
 }
 

@@ -45,7 +45,7 @@ pub struct HttpResponse {
 impl HttpResponse {
     /// Whether the server declined to act for now: 429 or 503. The request may be sent again.
     pub fn is_refusal(&self) -> bool {
-        matches!(self.status, 429 | 503)
+        is_refusal(self.status)
     }
 
     /// The wait that `Retry-After` asks for, which may be of any length. A date is counted from
@@ -60,9 +60,14 @@ impl HttpResponse {
         Some(until.duration_since(sent.unwrap_or_else(SystemTime::now)).unwrap_or_default())
     }
 
-    fn header(&self, wanted: &str) -> Option<&str> {
+    /// The first header with this lower-case name.
+    pub fn header(&self, wanted: &str) -> Option<&str> {
         self.headers.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.trim())
     }
+}
+
+pub(crate) fn is_refusal(status: u16) -> bool {
+    matches!(status, 429 | 503)
 }
 
 mod stored_body {

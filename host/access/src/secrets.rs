@@ -2,40 +2,88 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use tenon_graph::{Fault, FaultKind};
+
+use crate::mask::{Masker, Maskers};
+use crate::{Vault, grant::injection};
 
 /// The source of the values that `{{env.NAME}}` and `{{var.NAME}}` stand for.
 #[derive(Clone)]
 pub struct Secrets {
     /// Stands in for the process's environment, if given.
     environment: Option<Arc<HashMap<String, String>>>,
+    vault: Option<Vault>,
+    maskers: Arc<Maskers>,
 }
 
 impl Secrets {
     /// Reads the process's environment each time that a value is needed.
     pub fn from_environment() -> Self {
-        Self { environment: None }
+        Self { environment: None, vault: None, maskers: Arc::default() }
     }
 
     /// Reads `{{env.NAME}}` from these names and values, and never from the process.
     pub fn from_map(variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
-        Self { environment: Some(Arc::new(variables.collect())) }
+        Self { environment: Some(Arc::new(variables.collect())), ..Self::from_environment() }
+    }
+
+    /// Reads `{{var.NAME}}` from this vault each time that a value is needed.
+    pub fn with_vault(self, vault: Vault) -> Self {
+        Self { vault: Some(vault), ..self }
+    }
+
+    /// The value of a setting, read as a [`SecretText`].
+    pub fn render(&self, text: &str) -> Result<String, Fault> {
+        text.parse::<SecretText>()?.render(self)
+    }
+
+    /// A reference to the first of these names that the environment sets, or else the vault.
+    pub fn find(&self, names: &[&str]) -> Result<Option<SecretText>, Fault> {
+        let only = |reference| Some(SecretText(vec![Part::Reference(reference)]));
+        if let Some(&name) = names.iter().find(|name| self.environment_variable(name).is_ok()) {
+            return Ok(only(Reference::Environment(name.to_owned())));
+        }
+        for &name in names {
+            if self.stored(name)?.is_some() {
+                return Ok(only(Reference::Stored(name.to_owned())));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Masks the credentials in these settings, each a name (of a header or a variable; empty for
+    /// an argument) and a value. What counts as a credential is the same as in a grant.
+    pub fn masker<'a>(&self, settings: impl IntoIterator<Item = (&'a str, &'a SecretText)>) -> Masker {
+        self.masker_of(injection::credentials(settings, self))
+    }
+
+    pub(crate) fn masker_of(&self, credentials: impl IntoIterator<Item = String>) -> Masker {
+        self.maskers.for_credentials(credentials)
     }
 
     /// The value, without the newline or spaces that a file or a paste leaves around it.
     pub(crate) fn resolve(&self, reference: &Reference) -> Result<String, Fault> {
         let value = match reference {
             Reference::Environment(name) => self.environment_variable(name),
-            Reference::Stored(name) => Err(format!(
-                "no variable {name} is stored; to take it from the environment, write {}",
-                Reference::Environment(name.clone())
-            )),
+            Reference::Stored(name) => self.stored(name)?.ok_or_else(|| {
+                format!(
+                    "no variable {name} is stored; run `tenon var set {name}`, or to take it from the \
+                     environment, write {}",
+                    Reference::Environment(name.clone())
+                )
+            }),
         };
         value.map_err(|problem| Fault::new(FaultKind::Config, problem))
+    }
+
+    fn stored(&self, name: &str) -> Result<Option<String>, Fault> {
+        let Some(vault) = &self.vault else { return Ok(None) };
+        Ok(vault.value(name)?.map(|value| value.trim().to_owned()))
     }
 
     fn environment_variable(&self, name: &str) -> Result<String, String> {
@@ -67,8 +115,8 @@ pub(crate) enum Reference {
 }
 
 impl Reference {
-    fn parse(text: &str) -> Option<Self> {
-        match text.trim().split_once('.').filter(|(_, name)| is_variable_name(name))? {
+    fn parse(text: &str, separator: char) -> Option<Self> {
+        match text.trim().split_once(separator).filter(|(_, name)| is_variable_name(name))? {
             ("env", name) => Some(Self::Environment(name.to_owned())),
             ("var", name) => Some(Self::Stored(name.to_owned())),
             _ => None,
@@ -89,10 +137,11 @@ pub(crate) fn is_variable_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-/// Text with references in it, such as `Bearer {{env.KEY}}`.
+/// Text with references in it, such as `Bearer {{env.KEY}}`, or as a whole one of Studio's
+/// references, `env:NAME` and `var:NAME`. Its `Debug` form shows only the references.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct SecretText(Vec<Part>);
+pub struct SecretText(Vec<Part>);
 
 #[derive(Clone)]
 enum Part {
@@ -112,7 +161,18 @@ impl SecretText {
             .collect()
     }
 
-    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+    /// This text after a literal one, such as `Bearer `.
+    pub fn after(mut self, prefix: &str) -> Self {
+        self.0.insert(0, Part::Literal(prefix.to_owned()));
+        self
+    }
+
+    /// Whether there is no reference in it, so that it may itself be a credential.
+    pub fn is_literal(&self) -> bool {
+        self.references().next().is_none()
+    }
+
+    pub(crate) fn references(&self) -> impl Iterator<Item = &Reference> {
         self.0.iter().filter_map(|part| match part {
             Part::Reference(reference) => Some(reference),
             Part::Literal(_) => None,
@@ -120,7 +180,7 @@ impl SecretText {
     }
 
     /// The text around the references.
-    pub fn literals(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn literals(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|part| match part {
             Part::Literal(text) => Some(text.as_str()),
             Part::Reference(_) => None,
@@ -135,16 +195,27 @@ impl TryFrom<String> for SecretText {
         // The text may be a credential, so the message does not quote it.
         const MALFORMED: &str = "`{{` must begin `{{env.NAME}}` or `{{var.NAME}}`, \
                                  where NAME has only letters, digits and underscores";
+        if let Some(reference) = Reference::parse(&text, ':') {
+            return Ok(Self(vec![Part::Reference(reference)]));
+        }
         let mut parts = Vec::new();
         let mut rest = text.trim();
         while let Some((before, opened)) = rest.split_once("{{") {
             let (inside, after) = opened.split_once("}}").ok_or(MALFORMED)?;
             parts.push(Part::Literal(before.to_owned()));
-            parts.push(Part::Reference(Reference::parse(inside).ok_or(MALFORMED)?));
+            parts.push(Part::Reference(Reference::parse(inside, '.').ok_or(MALFORMED)?));
             rest = after;
         }
         parts.push(Part::Literal(rest.to_owned()));
         Ok(Self(parts))
+    }
+}
+
+impl FromStr for SecretText {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self, Fault> {
+        Self::try_from(text.to_owned()).map_err(|problem| Fault::new(FaultKind::Config, problem))
     }
 }
 

@@ -1,21 +1,26 @@
-//! The one path by which a guest's request leaves the host.
+//! The one path by which a request leaves the host.
 
 mod clients;
 mod failure;
 mod pacing;
 mod redirect;
 mod response;
+mod stream;
 
 use std::fmt;
 
 use bytes::Bytes;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue, RANGE};
 use tenon_graph::{Fault, FaultKind};
+use url::Url;
 
 use self::clients::{Clients, Route};
 use self::pacing::Pacing;
+pub use self::stream::HttpStream;
 use crate::grant::entry::HttpEntry;
-use crate::mask::{Masker, Maskers};
+use crate::grant::injection::may_be_token;
+use crate::mask::Masker;
+use crate::message::is_refusal;
 use crate::request::{RequestHead, destination};
 use crate::{Grant, HttpRequest, HttpResponse, Secrets};
 
@@ -30,7 +35,6 @@ const METHOD_OVERRIDES: &[&str] = &["x-http-method", "x-http-method-override", "
 pub struct Egress {
     secrets: Secrets,
     clients: Clients,
-    maskers: Maskers,
     pacing: Pacing,
 }
 
@@ -47,7 +51,12 @@ pub struct SendError {
 impl Egress {
     /// Does no I/O: clients are built, and trusted roots loaded, when first needed.
     pub fn new(secrets: Secrets) -> Self {
-        Self { secrets, clients: Clients::default(), maskers: Maskers::default(), pacing: Pacing::default() }
+        Self { secrets, clients: Clients::default(), pacing: Pacing::default() }
+    }
+
+    /// Where its credentials come from.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     /// Checks a request against `grant`, adds credentials, follows redirects, and masks the
@@ -61,14 +70,51 @@ impl Egress {
         request: HttpRequest,
         max_response_bytes: usize,
     ) -> Result<HttpResponse, SendError> {
-        // A server may repeat under one entry what it was sent under another, so all count.
-        let credentials = grant.http.iter().flat_map(|entry| entry.injection.credentials(&self.secrets));
-        let masker = self.maskers.for_credentials(credentials);
-        let mut exchange = Exchange { egress: self, who, grant, masker, maybe_delivered: false };
-        exchange.run(request, max_response_bytes).await.map_err(|fault| SendError {
-            fault: Fault::new(fault.kind, exchange.masker.text(fault.message)),
-            maybe_delivered: exchange.maybe_delivered,
-        })
+        let mut exchange = self.exchange(who, grant, self.credentials(grant), true);
+        let result = async {
+            let (response, url) = exchange.run(request).await?;
+            response::read(response, &url, &exchange.masker, max_response_bytes).await
+        };
+        result.await.map_err(|fault| exchange.error(fault))
+    }
+
+    /// As [`Self::send`], but a successful response is read as it arrives.
+    ///
+    /// This is for the operator's services, many of which take a placeholder such as `none` for a
+    /// key. Masking one would corrupt their replies, so a successful response is masked only for
+    /// credentials that could be tokens.
+    pub async fn stream(
+        &self,
+        who: &str,
+        grant: &Grant,
+        request: HttpRequest,
+        max_response_bytes: usize,
+    ) -> Result<HttpStream, SendError> {
+        let credentials = self.credentials(grant);
+        let tokens = self.secrets.masker_of(credentials.iter().filter(|text| may_be_token(text)).cloned());
+        let mut exchange = self.exchange(who, grant, credentials, false);
+        let result = async {
+            let (response, url) = exchange.run(request).await?;
+            let masker = if response.status().is_success() { tokens } else { exchange.masker.clone() };
+            HttpStream::open(response, url, masker, max_response_bytes).await
+        };
+        result.await.map_err(|fault| exchange.error(fault))
+    }
+
+    /// A server may repeat under one entry what it was sent under another, so all count.
+    fn credentials(&self, grant: &Grant) -> Vec<String> {
+        grant.http.iter().flat_map(|entry| entry.injection.credentials(&self.secrets)).collect()
+    }
+
+    fn exchange<'a>(
+        &'a self,
+        who: &'a str,
+        grant: &'a Grant,
+        credentials: Vec<String>,
+        accepts_gzip: bool,
+    ) -> Exchange<'a> {
+        let masker = self.secrets.masker_of(credentials);
+        Exchange { egress: self, who, grant, masker, accepts_gzip, maybe_delivered: false }
     }
 }
 
@@ -84,11 +130,13 @@ struct Exchange<'a> {
     who: &'a str,
     grant: &'a Grant,
     masker: Masker,
+    accepts_gzip: bool,
     maybe_delivered: bool,
 }
 
 impl Exchange<'_> {
-    async fn run(&mut self, request: HttpRequest, max_response_bytes: usize) -> Result<HttpResponse, Fault> {
+    /// The last hop's response, with its body unread, and its URL without credentials.
+    async fn run(&mut self, request: HttpRequest) -> Result<(reqwest::Response, Url), Fault> {
         // Each hop adds its credentials to a copy of `head`, so none reaches the next.
         let mut head = RequestHead::parse(self.who, &request)?;
         let mut body = Bytes::from(request.body);
@@ -97,18 +145,13 @@ impl Exchange<'_> {
         for _ in 0..=MAX_REDIRECTS {
             let response = self.hop(entry, &head, body.clone()).await?;
             let Some(mut target) = redirect::target(&response, &head.url)? else {
-                let response = response::read(response, &head.url, &self.masker, max_response_bytes).await?;
                 // A refusal invites a retry, but a server that redirects a POST to a GET has
                 // usually acted on it.
-                if response.is_refusal() && head.method != first_method {
-                    return Err(failure::refused_after_delivery(
-                        &first_method,
-                        &first,
-                        &head.url,
-                        response.status,
-                    ));
+                let status = response.status().as_u16();
+                if is_refusal(status) && head.method != first_method {
+                    return Err(failure::refused_after_delivery(&first_method, &first, &head.url, status));
                 }
-                return Ok(response);
+                return Ok((response, head.url));
             };
             let previous = head.url.clone();
             if entry.url.matches_origin(&target) {
@@ -124,6 +167,11 @@ impl Exchange<'_> {
             })?;
         }
         Err(Fault::new(FaultKind::Network, format!("{first} redirected more than {MAX_REDIRECTS} times")))
+    }
+
+    fn error(&self, fault: Fault) -> SendError {
+        let fault = Fault::new(fault.kind, self.masker.text(fault.message));
+        SendError { fault, maybe_delivered: self.maybe_delivered }
     }
 
     async fn hop(
@@ -165,7 +213,8 @@ impl Exchange<'_> {
             )
         })?;
         // A slice of a compressed stream cannot be decompressed.
-        let encoding = if wire.headers.contains_key(RANGE) { "identity" } else { "gzip" };
+        let encoding =
+            if self.accepts_gzip && !wire.headers.contains_key(RANGE) { "gzip" } else { "identity" };
         wire.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(encoding));
         // As in `fetch`: many servers refuse these methods without a length, even for no body.
         if body.is_empty() && matches!(wire.method.as_str(), "POST" | "PUT" | "PATCH") {

@@ -45,16 +45,20 @@ pub(super) async fn read(
             *length = body.len().into();
         }
     }
-    headers.remove(TRANSFER_ENCODING);
+    Ok(HttpResponse { body, ..head(response.status(), headers, url, masker) })
+}
 
+/// A response without its body.
+pub(super) fn head(status: StatusCode, mut headers: HeaderMap, url: &Url, masker: &Masker) -> HttpResponse {
+    headers.remove(TRANSFER_ENCODING);
     let headers =
         headers.iter().map(|(name, value)| (masker.text(name.as_str()), masker.text(value.as_bytes())));
-    Ok(HttpResponse {
-        status: response.status().as_u16(),
+    HttpResponse {
+        status: status.as_u16(),
         url: masker.text(url.as_str()),
         headers: headers.collect(),
-        body,
-    })
+        body: Vec::new(),
+    }
 }
 
 /// Servers have ways to ask for a slice besides `Range`. Some APIs also answer 206 for a page
@@ -69,13 +73,7 @@ fn is_byte_range(status: StatusCode, headers: &HeaderMap) -> bool {
 
 /// Undoes every coding or fails, since the masker could not see into one that was left.
 fn decompress(mut body: Vec<u8>, headers: &HeaderMap, limit: usize, url: &Url) -> Result<Vec<u8>, Fault> {
-    let codings: Vec<_> = [CONTENT_ENCODING, TRANSFER_ENCODING]
-        .into_iter()
-        .flat_map(|name| headers.get_all(name))
-        .flat_map(|value| value.as_bytes().split(|&byte| byte == b','))
-        .map(|coding| String::from_utf8_lossy(coding).trim().to_ascii_lowercase())
-        .filter(|coding| !matches!(coding.as_str(), "" | "identity" | "chunked"))
-        .collect();
+    let codings: Vec<_> = codings(headers).collect();
     if codings.len() > MAX_CODINGS {
         return Err(sent(FaultKind::Network, url, "a body that is compressed many times over"));
     }
@@ -99,7 +97,16 @@ fn decompress(mut body: Vec<u8>, headers: &HeaderMap, limit: usize, url: &Url) -
     Ok(body)
 }
 
-fn check_size(size: usize, limit: usize, url: &Url) -> Result<(), Fault> {
+pub(super) fn codings(headers: &HeaderMap) -> impl Iterator<Item = String> {
+    [CONTENT_ENCODING, TRANSFER_ENCODING]
+        .into_iter()
+        .flat_map(|name| headers.get_all(name))
+        .flat_map(|value| value.as_bytes().split(|&byte| byte == b','))
+        .map(|coding| String::from_utf8_lossy(coding).trim().to_ascii_lowercase())
+        .filter(|coding| !matches!(coding.as_str(), "" | "identity" | "chunked"))
+}
+
+pub(super) fn check_size(size: usize, limit: usize, url: &Url) -> Result<(), Fault> {
     if size <= limit {
         return Ok(());
     }

@@ -22,7 +22,7 @@ pub(crate) struct Injection {
 
 impl Injection {
     pub fn new(
-        headers: BTreeMap<String, SecretText>,
+        headers: impl IntoIterator<Item = (String, SecretText)>,
         query: BTreeMap<String, SecretText>,
         path: Option<SecretText>,
     ) -> Result<Self, String> {
@@ -63,19 +63,8 @@ impl Injection {
         self.values().any(|(name, value)| is_credential(name, value))
     }
 
-    /// Every text whose echo must be masked. What does not resolve cannot have been sent.
     pub fn credentials(&self, secrets: &Secrets) -> Vec<String> {
-        let mut credentials = Vec::new();
-        for (name, value) in self.values().filter(|(name, value)| is_credential(name, value)) {
-            let resolved = value.references().filter_map(|reference| secrets.resolve(reference).ok());
-            credentials.extend(resolved);
-            if let Ok(whole) = value.render(secrets) {
-                credentials.extend(secret_parts(name, &whole, value.references().next().is_none()));
-            }
-        }
-        credentials.sort();
-        credentials.dedup();
-        credentials
+        credentials(self.values(), secrets)
     }
 
     /// Adds everything to a request, in place of what the guest put under the same names. The
@@ -138,6 +127,24 @@ impl Injection {
     }
 }
 
+/// Every text whose echo must be masked. What does not resolve cannot have been sent.
+pub(crate) fn credentials<'a>(
+    values: impl IntoIterator<Item = (&'a str, &'a SecretText)>,
+    secrets: &Secrets,
+) -> Vec<String> {
+    let mut credentials = Vec::new();
+    for (name, value) in values.into_iter().filter(|(name, value)| is_credential(name, value)) {
+        let resolved = value.references().filter_map(|reference| secrets.resolve(reference).ok());
+        credentials.extend(resolved);
+        if let Ok(whole) = value.render(secrets) {
+            credentials.extend(secret_parts(&name.to_ascii_lowercase(), &whole, value.is_literal()));
+        }
+    }
+    credentials.sort();
+    credentials.dedup();
+    credentials
+}
+
 /// Whether some server could take one parameter for another: many ignore case, and PHP reads
 /// `api.key` and `api_key[]` as `api_key`.
 fn may_override(name: &str, injected: &str) -> bool {
@@ -158,14 +165,14 @@ fn is_credential(name: &str, value: &SecretText) -> bool {
     let name = name.to_ascii_lowercase();
     // By endings, so that `apikey` counts, and `keyword` and `max_tokens` do not.
     let is_telling = |word: &str| TELLING_ENDINGS.iter().any(|ending| word.ends_with(ending));
-    if value.references().next().is_some() || name.split(['-', '_', '.']).any(is_telling) {
+    if !value.is_literal() || name.split(['-', '_', '.']).any(is_telling) {
         return true;
     }
     let describes = matches!(name.as_str(), "accept" | "accept-language" | "content-type" | "user-agent");
     !describes && !name.ends_with("version") && value.literals().any(may_be_token)
 }
 
-fn may_be_token(text: &str) -> bool {
+pub(crate) fn may_be_token(text: &str) -> bool {
     let is_word = text.len() < 16 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
     text.len() >= 8 && !is_word
 }

@@ -7,14 +7,18 @@ pub(crate) mod rate;
 pub(crate) mod remedy;
 pub(crate) mod state;
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use tenon_graph::{Fault, FaultKind};
 
 use self::entry::HttpEntry;
+use self::injection::Injection;
+use self::pattern::UrlPattern;
 use self::remedy::Remedy;
 use self::state::StatePaths;
 use crate::request::{RequestHead, destination};
-use crate::{HttpRequest, Secrets, address};
+use crate::{HttpRequest, SecretText, Secrets, address};
 
 /// All that one tool, node type or plugin may reach. The default allows nothing.
 ///
@@ -29,6 +33,21 @@ pub struct Grant {
 }
 
 impl Grant {
+    /// The grant that a service in the operator's configuration implies, such as a model provider:
+    /// all beneath `url`, with these headers added.
+    pub fn for_service(
+        url: &str,
+        headers: impl IntoIterator<Item = (String, SecretText)>,
+    ) -> Result<Self, Fault> {
+        let invalid = |problem| Fault::new(FaultKind::Config, problem);
+        if url.contains('*') {
+            return Err(invalid("the URL of a service takes no `*`".to_owned()));
+        }
+        let url = UrlPattern::try_from(url.to_owned()).map_err(invalid)?;
+        let injection = Injection::new(headers, BTreeMap::new(), None).map_err(invalid)?;
+        Ok(Self { http: vec![HttpEntry { url, methods: None, injection, rate: None }], ..Self::default() })
+    }
+
     /// Whether a request is valid and granted, as far as one can tell without I/O. The address
     /// that a name resolves to, and any redirect, are checked when it is sent.
     pub fn check_http(&self, who: &str, request: &HttpRequest) -> Result<(), Fault> {

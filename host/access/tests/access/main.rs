@@ -7,4 +7,6 @@ mod messages;
 mod needs;
 mod redirects;
 mod sending;
+mod services;
 mod support;
+mod vault;

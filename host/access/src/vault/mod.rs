@@ -1,0 +1,187 @@
+//! A project's stored variables: one encrypted file, whose key is kept elsewhere.
+
+mod key;
+mod sealing;
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+use tenon_graph::{Fault, FaultKind};
+
+use self::key::KeySource;
+
+const MAX_NAME_BYTES: usize = 128;
+const MAX_VALUE_BYTES: usize = 16 * 1024;
+
+/// The variables of one project. Every call reads the file, so other processes' changes show at once.
+#[derive(Clone, Debug)]
+pub struct Vault {
+    folder: PathBuf,
+    key: KeySource,
+}
+
+/// Where a variable may be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum VariableKind {
+    /// Only in requests as they leave. It is never shown.
+    Credential,
+    /// Also in prompts and templates.
+    Generic,
+}
+
+/// A variable as it may be shown.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Variable {
+    /// Its name.
+    pub name: String,
+    /// Its kind.
+    pub kind: VariableKind,
+    /// `None` for a credential.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    kind: VariableKind,
+    value: String,
+}
+
+type Entries = BTreeMap<String, Entry>;
+
+impl Vault {
+    /// The vault in a project's `.tenon` folder, which need not exist. Its key is `TENON_VAULT_KEY`,
+    /// or else the file `vault.key` in `TENON_CONFIG_DIR` or in the user's configuration folder.
+    pub fn of_project(project: impl AsRef<Path>) -> Self {
+        Self { folder: project.as_ref().join(".tenon"), key: KeySource::from_environment() }
+    }
+
+    /// Takes the key from this file instead, and creates it with the first variable.
+    pub fn with_key_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { key: KeySource::File(path.into()), ..self }
+    }
+
+    /// Stores a variable, in place of any with that name.
+    pub fn set(&self, name: &str, value: &str, kind: VariableKind) -> Result<(), Fault> {
+        check(name, value, kind).map_err(|problem| Fault::new(FaultKind::InvalidInput, problem))?;
+        self.change(|entries| entries.insert(name.to_owned(), Entry { kind, value: value.to_owned() }))
+            .map(drop)
+    }
+
+    /// Removes a variable, and says whether there was one.
+    pub fn remove(&self, name: &str) -> Result<bool, Fault> {
+        Ok(self.read()?.contains_key(name) && self.change(|entries| entries.remove(name))?.is_some())
+    }
+
+    /// All variables, by name.
+    pub fn list(&self) -> Result<Vec<Variable>, Fault> {
+        let shown = |(name, Entry { kind, value })| Variable {
+            name,
+            kind,
+            value: (kind == VariableKind::Generic).then_some(value),
+        };
+        Ok(self.read()?.into_iter().map(shown).collect())
+    }
+
+    /// A value for a prompt or a template, or `None` if the name is not stored. A credential is denied.
+    pub fn generic(&self, name: &str) -> Result<Option<String>, Fault> {
+        match self.read()?.remove(name) {
+            Some(Entry { kind: VariableKind::Credential, .. }) => Err(Fault::new(
+                FaultKind::Denied,
+                format!(
+                    "the variable {name} is a credential, which never goes into a prompt or the state; \
+                     if it is no secret, store it as a generic variable"
+                ),
+            )),
+            entry => Ok(entry.map(|entry| entry.value)),
+        }
+    }
+
+    pub(crate) fn value(&self, name: &str) -> Result<Option<String>, Fault> {
+        Ok(self.read()?.remove(name).map(|entry| entry.value))
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.join("vault")
+    }
+
+    /// Takes no lock, since the file is only ever replaced whole.
+    fn read(&self) -> Result<Entries, Fault> {
+        let path = self.path();
+        let sealed = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Entries::new()),
+            result => result.map_err(|error| io_fault("read", &path, &error))?,
+        };
+        let opened = self.key.load().and_then(|key| sealing::open(sealed, &key, &self.key));
+        opened.map_err(|problem| {
+            Fault::new(FaultKind::Config, format!("cannot open the vault {}: {problem}", path.display()))
+        })
+    }
+
+    fn change<T>(&self, edit: impl FnOnce(&mut Entries) -> T) -> Result<T, Fault> {
+        let path = self.path();
+        let unwritable = |error| io_fault("write", &path, &error);
+        let _lock = self.lock().map_err(unwritable)?;
+        let mut entries = self.read()?;
+        let outcome = edit(&mut entries);
+        let key = self.key.load_or_create().map_err(|problem| Fault::new(FaultKind::Config, problem))?;
+        let sealed = sealing::seal(&entries, &key).map_err(unwritable)?;
+        write_privately(&path, &sealed, |file| file.persist(&path)).map_err(unwritable)?;
+        Ok(outcome)
+    }
+
+    /// Makes the folder, and keeps other writers out until the result is dropped.
+    fn lock(&self) -> io::Result<File> {
+        fs::create_dir_all(&self.folder)?;
+        let lock = File::create(self.folder.join("vault.lock"))?;
+        lock.lock()?;
+        let ignore = self.folder.join(".gitignore");
+        if !ignore.exists() {
+            fs::write(ignore, "*\n")?;
+        }
+        Ok(lock)
+    }
+}
+
+/// The messages do not quote a bad name, which may be a value given in the wrong place.
+fn check(name: &str, value: &str, kind: VariableKind) -> Result<(), String> {
+    let is_name_byte = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_';
+    if !name.starts_with(|first: char| first.is_ascii_uppercase()) || !name.bytes().all(is_name_byte) {
+        Err("a variable's name is a capital letter followed by capitals, digits and underscores, \
+             such as CRM_KEY"
+            .into())
+    } else if name.len() > MAX_NAME_BYTES {
+        Err(format!("a variable's name has at most {MAX_NAME_BYTES} characters"))
+    } else if value.len() > MAX_VALUE_BYTES {
+        Err(format!("the value of {name} is longer than the limit of {MAX_VALUE_BYTES} bytes"))
+    } else if kind == VariableKind::Credential && value.trim().is_empty() {
+        Err(format!("the credential {name} is empty; give it a value"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Writes a file that only its owner can read, and that `rename` then puts at `path` whole.
+fn write_privately(
+    path: &Path,
+    content: &[u8],
+    rename: impl FnOnce(NamedTempFile) -> Result<File, tempfile::PersistError>,
+) -> io::Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    fs::create_dir_all(&folder)?;
+    let mut file = NamedTempFile::new_in(&folder)?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    rename(file)?;
+    // Windows cannot open a folder as a file.
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+fn io_fault(verb: &str, path: &Path, error: &io::Error) -> Fault {
+    Fault::new(FaultKind::Config, format!("cannot {verb} the vault {} ({error})", path.display()))
+}
