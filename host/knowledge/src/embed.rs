@@ -1,0 +1,102 @@
+//! Gets a vector for each chunk that has none.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use tenon_graph::{Fault, FaultKind};
+
+use crate::index::manifest::Manifest;
+use crate::index::segment::Segment;
+use crate::index::vectors::{MAX_DIMENSIONS, Vectors};
+use crate::index::{Trouble, WriteLock};
+use crate::refresh::Steps;
+use crate::{Digest, Embedder};
+
+const BATCH: usize = 64;
+
+/// Chunks of one segment that are embedded in one call.
+struct Batch {
+    segment: usize,
+    chunks: Vec<(usize, Digest)>,
+    first_file: String,
+}
+
+pub async fn missing_chunks(
+    lock: &WriteLock,
+    manifest: &Arc<Manifest>,
+    embedder: &dyn Embedder,
+    steps: &mut Steps<'_>,
+) -> Result<(), Trouble> {
+    let (shared, embedder_id) = (manifest.clone(), embedder.id());
+    let (mut vectors, batches) = lock.run(move |index_dir| plan(index_dir, &shared, &embedder_id)).await?;
+    steps.add(batches.len());
+    for Batch { segment, chunks, first_file } in batches {
+        steps.report(&first_file);
+        let (numbers, keys): (Vec<usize>, Vec<Digest>) = chunks.into_iter().unzip();
+        let shared = manifest.clone();
+        let read_texts = move |index_dir: &Path| -> Result<Vec<String>, Trouble> {
+            let mut segment = Segment::open(index_dir, &shared.segments[segment])?;
+            numbers.into_iter().map(|number| Ok(segment.chunk(number)?.text)).collect()
+        };
+        let texts = lock.run(read_texts).await?;
+        let batch: Vec<_> = keys.into_iter().zip(unit_vectors(embedder, &texts).await?).collect();
+        vectors = lock.run(move |_| vectors.append(&batch).map(|()| vectors)).await?;
+        steps.finish(&first_file);
+    }
+    Ok(())
+}
+
+fn plan(index_dir: &Path, manifest: &Manifest, embedder_id: &str) -> Result<(Vectors, Vec<Batch>), Trouble> {
+    let vectors = Vectors::open(index_dir, embedder_id)?;
+    let stored = vectors.keys()?;
+    let mut needed = HashSet::new();
+    let mut batches: Vec<Batch> = Vec::new();
+    for (segment, outline) in manifest.segments.iter().enumerate() {
+        let digests = Segment::open(index_dir, outline)?.digests()?;
+        for (file, numbers) in &outline.documents {
+            for chunk in numbers.clone().map(|number| (number, digests[number])) {
+                if !needed.insert(chunk.1) || stored.contains(&chunk.1) {
+                    continue;
+                }
+                match batches.last_mut() {
+                    Some(batch) if batch.segment == segment && batch.chunks.len() < BATCH => {
+                        batch.chunks.push(chunk);
+                    }
+                    _ => batches.push(Batch { segment, chunks: vec![chunk], first_file: file.clone() }),
+                }
+            }
+        }
+    }
+    // Unused vectors slow every search, but keeping some makes it free to undo an edit or a move.
+    if !needed.is_empty() && stored.difference(&needed).count() > needed.len().max(BATCH) {
+        vectors.retain(&needed)?;
+    }
+    Ok((vectors, batches))
+}
+
+/// Calls the embedder, checks its answer, and scales each vector to length 1.
+pub async fn unit_vectors(embedder: &dyn Embedder, texts: &[String]) -> Result<Vec<Vec<f32>>, Fault> {
+    let mut vectors = embedder.embed(texts).await?;
+    let refuse = |answer: String| {
+        let message =
+            format!("the embeddings model {} gave {answer}; check `embeddings_model`", embedder.id());
+        Err(Fault::new(FaultKind::Config, message))
+    };
+    if vectors.len() != texts.len() {
+        return refuse(format!("{} vectors for {} texts", vectors.len(), texts.len()));
+    }
+    for vector in &mut vectors {
+        if !(1..=MAX_DIMENSIONS).contains(&vector.len()) {
+            return refuse(format!("a vector of {} dimensions", vector.len()));
+        }
+        let length = vector.iter().map(|&number| f64::from(number).powi(2)).sum::<f64>().sqrt();
+        if !length.is_finite() {
+            return refuse("a number that is not finite".to_owned());
+        }
+        if length > 0.0 {
+            vector.iter_mut().for_each(|number| *number = (f64::from(*number) / length) as f32);
+        }
+    }
+    Ok(vectors)
+}

@@ -1,0 +1,170 @@
+//! The text of a web page, with its headings, lists, tables and code marked as in Markdown.
+//!
+//! It works on tokens and builds no tree, so time and stack do not grow with nesting.
+
+use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
+
+const UNSEEN: &[&str] = &["script", "style", "template", "noscript", "iframe", "svg"];
+const BLOCKS: &[&str] = &[
+    "address",
+    "article",
+    "aside",
+    "blockquote",
+    "body",
+    "details",
+    "dl",
+    "fieldset",
+    "figure",
+    "footer",
+    "form",
+    "h1",
+    "h2",
+    "h3",
+    "h4",
+    "h5",
+    "h6",
+    "header",
+    "hr",
+    "main",
+    "nav",
+    "p",
+    "pre",
+    "section",
+    "table",
+    "title",
+];
+const LINES: &[&str] =
+    &["br", "caption", "dd", "div", "dt", "figcaption", "legend", "li", "option", "summary"];
+const MAX_INDENTS: usize = 8;
+
+pub fn to_markdown(html: &str) -> String {
+    let mut emitter = DefaultEmitter::default();
+    emitter.naively_switch_states(true);
+    let mut page = Page::default();
+    // The name of the unseen element that is open, and how many of that name are.
+    let mut unseen: Option<(Vec<u8>, usize)> = None;
+    for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
+        match (token, &mut unseen) {
+            (Token::StartTag(tag), Some((name, depth))) if **tag.name == **name && !tag.self_closing => {
+                *depth += 1
+            }
+            (Token::EndTag(tag), Some((name, 1))) if **tag.name == **name => unseen = None,
+            (Token::EndTag(tag), Some((name, depth))) if **tag.name == **name => *depth -= 1,
+            (Token::StartTag(tag), None) => match &*String::from_utf8_lossy(&tag.name) {
+                name if UNSEEN.contains(&name) && !tag.self_closing => unseen = Some((tag.name.to_vec(), 1)),
+                name => page.open(name, &tag),
+            },
+            (Token::EndTag(tag), None) => page.close(&String::from_utf8_lossy(&tag.name)),
+            (Token::String(text), None) => page.write(&String::from_utf8_lossy(&text)),
+            _ => {}
+        }
+    }
+    page.text
+}
+
+#[derive(Default)]
+struct Page {
+    text: String,
+    /// What is owed before the next text, so that empty elements leave no trace.
+    newlines: usize,
+    space: bool,
+    marker: String,
+    /// For each open list, the number of its next item if it is ordered.
+    lists: Vec<Option<usize>>,
+    in_cell: bool,
+    in_code: bool,
+}
+
+impl Page {
+    fn open(&mut self, name: &str, tag: &StartTag<()>) {
+        self.break_around(name);
+        match name {
+            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" if !self.in_cell => {
+                self.marker = "#".repeat(usize::from(name.as_bytes()[1] - b'0')) + " ";
+            }
+            "ul" | "ol" => self.lists.push((name == "ol").then_some(1)),
+            "li" => {
+                self.marker = "  ".repeat(self.lists.len().saturating_sub(1).min(MAX_INDENTS));
+                match self.lists.last_mut() {
+                    Some(Some(number)) => {
+                        self.marker += &format!("{number}. ");
+                        *number += 1;
+                    }
+                    _ => self.marker += "- ",
+                }
+            }
+            "td" | "th" => {
+                self.space = true;
+                self.write("| ");
+                self.in_cell = true;
+            }
+            "pre" if !self.in_code => {
+                self.write("```");
+                self.text.push('\n');
+                self.in_code = true;
+            }
+            "img" => {
+                if let Some(alt) = tag.attributes.get(b"alt".as_slice()) {
+                    self.write(&format!(" {} ", String::from_utf8_lossy(alt)));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn close(&mut self, name: &str) {
+        match name {
+            "ul" | "ol" => drop(self.lists.pop()),
+            "li" | "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.marker.clear(),
+            "pre" if self.in_code => {
+                self.text.truncate(self.text.trim_end().len());
+                self.text.push_str("\n```");
+                self.in_code = false;
+            }
+            _ => {}
+        }
+        self.break_around(name);
+    }
+
+    fn break_around(&mut self, name: &str) {
+        if matches!(name, "tr" | "table") {
+            self.in_cell = false;
+        }
+        let newlines = match name {
+            "ul" | "ol" if self.lists.is_empty() => 2,
+            "ul" | "ol" | "tr" => 1,
+            _ if BLOCKS.contains(&name) => 2,
+            _ if LINES.contains(&name) => 1,
+            // Styles set these apart, often with no space between them in the source.
+            "button" | "label" => 0,
+            _ => return,
+        };
+        self.space = true;
+        if !self.in_cell || self.in_code {
+            self.newlines = self.newlines.max(newlines);
+        }
+    }
+
+    fn write(&mut self, text: &str) {
+        if self.in_code {
+            let at_start = self.text.ends_with("```\n");
+            self.text.extend((std::mem::take(&mut self.newlines) > 0 && !at_start).then_some('\n'));
+            self.text.push_str(if at_start { text.trim_start_matches('\n') } else { text });
+            return;
+        }
+        for (index, word) in text.split(char::is_whitespace).enumerate() {
+            self.space |= index > 0;
+            if word.is_empty() {
+                continue;
+            }
+            match self.newlines {
+                _ if self.text.is_empty() => {}
+                0 => self.text.extend(self.space.then_some(' ')),
+                newlines => self.text.extend(std::iter::repeat_n('\n', newlines)),
+            }
+            self.text.extend(self.marker.drain(..));
+            self.text.push_str(word);
+            (self.newlines, self.space) = (0, false);
+        }
+    }
+}

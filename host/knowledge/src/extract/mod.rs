@@ -1,0 +1,32 @@
+//! Turns a file's bytes into chunks of text. An error is the reason why the file is skipped.
+
+mod html;
+mod pdf;
+
+use crate::index::segment::Chunk;
+use crate::{Settings, chunk};
+
+pub fn chunks(name: &str, bytes: Vec<u8>, settings: &Settings) -> Result<Vec<Chunk>, String> {
+    let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+    let pages = match extension.as_deref() {
+        _ if bytes.is_empty() => Vec::new(),
+        Some("pdf") => (1..).map(Some).zip(pdf::pages(bytes)?).collect(),
+        Some("html" | "htm" | "xhtml") => vec![(None, html::to_markdown(&decode(&bytes)?))],
+        _ => vec![(None, decode(&bytes)?)],
+    };
+    let mut chunks = Vec::new();
+    for (page, text) in pages {
+        let spans = chunk::split(&text, settings.chunk_words, settings.chunk_overlap);
+        chunks.extend(spans.into_iter().map(|span| Chunk { text: text[span].to_owned(), page }));
+    }
+    if chunks.is_empty() { Err("it is empty of text".to_owned()) } else { Ok(chunks) }
+}
+
+/// UTF-8, or the UTF-16 that a byte order mark names, with `\n` for every line ending.
+fn decode(bytes: &[u8]) -> Result<String, String> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        return Err("it is not UTF-8 text; save it as UTF-8 text, Markdown or HTML, or as a PDF".to_owned());
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}

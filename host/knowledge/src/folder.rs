@@ -1,0 +1,132 @@
+//! Lists and reads the files of a knowledge base.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use tenon_graph::{Fault, FaultKind};
+
+use crate::{Digest, digest};
+
+pub const MAX_FILE_MB: usize = 20;
+
+/// File systems keep time coarsely, so a file this fresh could change again under the same stamp.
+const SETTLING: Duration = Duration::from_secs(2);
+
+/// A file in the folder.
+pub struct Source {
+    pub name: String,
+    /// `None` where only the content can tell whether the file has changed.
+    pub stamp: Option<Stamp>,
+    /// Where to read it, or why not to.
+    path: Result<PathBuf, String>,
+}
+
+/// What the file system says of a file. Equal stamps mean equal content.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    size: u64,
+    inode: u64,
+    changed: Duration,
+}
+
+/// A file's bytes, or the reason why it is skipped.
+pub struct Content(pub Result<Vec<u8>, String>);
+
+impl Content {
+    pub fn digest(&self) -> Digest {
+        digest(self.0.as_deref().unwrap_or_else(|reason| reason.as_bytes()))
+    }
+}
+
+impl Source {
+    pub fn read(&mut self) -> Content {
+        let content = self.path.as_deref().map_err(String::clone).and_then(read_within_limit);
+        if content.is_err() {
+            // The failure may pass while the file stays as it is.
+            self.stamp = None;
+        }
+        Content(content)
+    }
+}
+
+fn read_within_limit(path: &Path) -> Result<Vec<u8>, String> {
+    let file = File::open(path).map_err(unreadable)?;
+    let size = file.metadata().map_err(unreadable)?.len();
+    if size > (MAX_FILE_MB << 20) as u64 {
+        return Err(format!("it is larger than {MAX_FILE_MB} MB; split it into smaller files"));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(size).read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+fn unreadable(error: io::Error) -> String {
+    format!("it cannot be read: {error}")
+}
+
+/// Everything under `root` that is not hidden, in order of name.
+pub fn list(root: &Path) -> Result<Vec<Source>, Fault> {
+    let mut sources = Vec::new();
+    visit(root, "", &mut sources).map_err(|error| {
+        let message = format!(
+            "cannot read the knowledge base {}: {error}; its documents belong in a folder of that name",
+            root.display()
+        );
+        Fault::new(FaultKind::Config, message)
+    })?;
+    sources.sort_by(|a, b| a.name.cmp(&b.name));
+    sources.dedup_by(|a, b| a.name == b.name);
+    Ok(sources)
+}
+
+fn visit(folder: &Path, prefix: &str, sources: &mut Vec<Source>) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let file_name = entry.file_name();
+        if file_name.as_encoded_bytes().starts_with(b".") {
+            continue;
+        }
+        let name = format!("{prefix}{}", file_name.display());
+        let refusal = match entry.metadata() {
+            _ if file_name.to_str().is_none() => "its name is not valid Unicode; rename it".to_owned(),
+            Ok(metadata) if metadata.is_file() => {
+                sources.push(Source { name, stamp: settled_stamp(&metadata), path: Ok(entry.path()) });
+                continue;
+            }
+            Ok(metadata) if metadata.is_dir() => match visit(&entry.path(), &format!("{name}/"), sources) {
+                Ok(()) => continue,
+                Err(error) => unreadable(error),
+            },
+            Ok(metadata) if metadata.is_symlink() => {
+                "it is a symbolic link, and links are not followed; copy the file in".to_owned()
+            }
+            Ok(_) => "it is not a regular file".to_owned(),
+            Err(error) => unreadable(error),
+        };
+        sources.push(Source { name, stamp: None, path: Err(refusal) });
+    }
+    Ok(())
+}
+
+fn settled_stamp(metadata: &Metadata) -> Option<Stamp> {
+    let stamp = stamp(metadata)?;
+    let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
+    (now.abs_diff(stamp.changed) > SETTLING).then_some(stamp)
+}
+
+/// Uses the time of the inode's last change, which no program can set back.
+#[cfg(unix)]
+fn stamp(metadata: &Metadata) -> Option<Stamp> {
+    use std::os::unix::fs::MetadataExt;
+    let changed = Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
+    Some(Stamp { size: metadata.len(), inode: metadata.ino(), changed })
+}
+
+#[cfg(not(unix))]
+fn stamp(metadata: &Metadata) -> Option<Stamp> {
+    let changed = metadata.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    Some(Stamp { size: metadata.len(), inode: 0, changed })
+}

@@ -1,0 +1,74 @@
+//! The one file that says what an index holds. Replacing it replaces the index.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::segment::{self, Outline};
+use super::{Trouble, records};
+use crate::folder::Stamp;
+use crate::{Digest, Refreshed, Settings, Skipped};
+
+const FILE: &str = "manifest";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    chunking: (usize, usize),
+    pub documents: BTreeMap<String, Document>,
+    pub segments: Vec<Outline>,
+    /// The ids of the embedders that have a vector for every chunk.
+    pub embedded_by: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Document {
+    pub stamp: Option<Stamp>,
+    pub digest: Digest,
+    /// Why the file has no chunks.
+    pub skipped: Option<String>,
+}
+
+impl Manifest {
+    pub fn empty(settings: &Settings) -> Self {
+        Self {
+            chunking: (settings.chunk_words, settings.chunk_overlap),
+            documents: BTreeMap::new(),
+            segments: Vec::new(),
+            embedded_by: Vec::new(),
+        }
+    }
+
+    pub fn load(index_dir: &Path, settings: &Settings) -> Result<Self, Trouble> {
+        let manifest: Self = records::Reader::open(&index_dir.join(FILE))?.get(0)?;
+        if manifest.chunking == Self::empty(settings).chunking { Ok(manifest) } else { Err(Trouble::Damaged) }
+    }
+
+    /// Makes this the index, and deletes the files that it does not need.
+    pub fn publish(&self, index_dir: &Path) -> io::Result<()> {
+        let mut writer = records::Writer::default();
+        writer.push(self)?;
+        writer.save(index_dir, FILE)?;
+        for entry in fs::read_dir(index_dir)? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let is_needed = self.segments.iter().any(|outline| outline.file == name);
+            if name.ends_with(".draft") || name.ends_with(segment::SUFFIX) && !is_needed {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn summary(&self, changed: usize) -> Refreshed {
+        let skipped: Vec<Skipped> = (self.documents.iter())
+            .filter_map(|(file, document)| {
+                Some(Skipped { reason: document.skipped.clone()?, file: file.clone() })
+            })
+            .collect();
+        let chunks = self.segments.iter().map(Outline::chunks).sum();
+        Refreshed { documents: self.documents.len() - skipped.len(), chunks, changed, skipped }
+    }
+}

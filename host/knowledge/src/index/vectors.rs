@@ -1,0 +1,169 @@
+//! One embedder's vectors, keyed by the digest of their text.
+//!
+//! They cost money, so they outlive every rebuild of the rest and are saved batch by batch.
+//! The file holds a header, the number of dimensions, and records of one size: a CRC-32, the
+//! digest and the numbers. A damaged record loses only itself.
+
+use std::collections::HashSet;
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use tenon_graph::{Fault, FaultKind};
+
+use super::Trouble;
+use crate::{Digest, digest};
+
+pub const MAX_DIMENSIONS: usize = 1 << 16;
+
+const HEADER: &[u8] = b"tenon-vectors 1\n";
+const FIRST_RECORD: usize = HEADER.len() + 4;
+const READ_BUFFER_BYTES: usize = 256 << 10;
+
+pub struct Vectors {
+    index_dir: PathBuf,
+    path: PathBuf,
+    embedder_id: String,
+    /// `None` until the file holds a sound vector.
+    dimensions: Option<usize>,
+}
+
+impl Vectors {
+    pub fn open(index_dir: &Path, embedder_id: &str) -> io::Result<Self> {
+        let path = index_dir.join(hex::encode(digest(embedder_id.as_bytes())) + ".vectors");
+        let dimensions = match read_dimensions(&path).map_err(Trouble::of_reading) {
+            Err(Trouble::Io(error)) => return Err(error),
+            outcome => outcome.unwrap_or(None),
+        };
+        let mut vectors =
+            Self { index_dir: index_dir.to_owned(), path, embedder_id: embedder_id.to_owned(), dimensions };
+        // A sound record proves the header's number, which has no checksum of its own.
+        if !vectors.any_record(|_, _| Ok(true))? {
+            vectors.dimensions = None;
+        }
+        Ok(vectors)
+    }
+
+    /// Visits each digest with its vector's cosine to the unit vector `query`.
+    pub fn compare(&self, query: &[f32], mut visit: impl FnMut(&Digest, f32)) -> Result<(), Trouble> {
+        self.check_dimensions(query.len())?;
+        self.any_record(|key, record| {
+            visit(key, dot_product(query, record[record_bytes(0)..].as_chunks().0));
+            Ok(false)
+        })?;
+        Ok(())
+    }
+
+    pub fn keys(&self) -> io::Result<HashSet<Digest>> {
+        let mut keys = HashSet::new();
+        self.any_record(|key, _| {
+            keys.insert(*key);
+            Ok(false)
+        })?;
+        Ok(keys)
+    }
+
+    pub fn append(&mut self, batch: &[(Digest, Vec<f32>)]) -> Result<(), Trouble> {
+        let mut records = Vec::new();
+        for (key, vector) in batch {
+            if self.dimensions.is_none() {
+                self.rewrite(vector.len(), &HashSet::new())?;
+                self.dimensions = Some(vector.len());
+            }
+            self.check_dimensions(vector.len())?;
+            let numbers = vector.iter().flat_map(|number| number.to_le_bytes());
+            let body: Vec<u8> = key.iter().copied().chain(numbers).collect();
+            records.extend(crc32fast::hash(&body).to_le_bytes());
+            records.extend(body);
+        }
+        let mut file = OpenOptions::new().write(true).open(&self.path)?;
+        // Writes over the part of a record that a crash may have left.
+        let size = file.metadata()?.len();
+        let torn =
+            size.saturating_sub(FIRST_RECORD as u64) % record_bytes(self.dimensions.unwrap_or(0)) as u64;
+        file.seek(SeekFrom::Start(size - torn))?;
+        file.write_all(&records)?;
+        Ok(file.sync_data()?)
+    }
+
+    /// Drops the vectors of all other texts.
+    pub fn retain(&self, keys: &HashSet<Digest>) -> io::Result<()> {
+        self.dimensions.map_or(Ok(()), |dimensions| self.rewrite(dimensions, keys))
+    }
+
+    fn rewrite(&self, dimensions: usize, keys: &HashSet<Digest>) -> io::Result<()> {
+        let mut writer = BufWriter::new(super::draft(&self.index_dir)?);
+        writer.write_all(HEADER)?;
+        writer.write_all(&(dimensions as u32).to_le_bytes())?;
+        self.any_record(|key, record| {
+            if keys.contains(key) {
+                writer.write_all(record)?;
+            }
+            Ok(false)
+        })?;
+        let draft = writer.into_inner()?;
+        draft.as_file().sync_data()?;
+        draft.persist(&self.path)?;
+        Ok(())
+    }
+
+    /// Visits the sound records until `visit` says true, and tells whether it did.
+    fn any_record(&self, mut visit: impl FnMut(&Digest, &[u8]) -> io::Result<bool>) -> io::Result<bool> {
+        let Some(dimensions) = self.dimensions else { return Ok(false) };
+        let mut reader = BufReader::with_capacity(READ_BUFFER_BYTES, File::open(&self.path)?);
+        reader.seek(SeekFrom::Start(FIRST_RECORD as u64))?;
+        let mut record = vec![0; record_bytes(dimensions)];
+        loop {
+            match reader.read_exact(&mut record) {
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(false),
+                outcome => outcome?,
+            }
+            if let Some((checksum, body)) = record.split_first_chunk()
+                && crc32fast::hash(body) == u32::from_le_bytes(*checksum)
+                && let Some(key) = body.first_chunk()
+                && visit(key, &record)?
+            {
+                return Ok(true);
+            }
+        }
+    }
+
+    fn check_dimensions(&self, given: usize) -> Result<(), Fault> {
+        let Some(stored) = self.dimensions.filter(|&stored| stored != given) else { return Ok(()) };
+        let message = format!(
+            "the embeddings model {} gave {given} dimensions after giving {stored}; if the model has changed, \
+             delete {} to embed the documents again",
+            self.embedder_id,
+            self.path.display()
+        );
+        Err(Fault::new(FaultKind::Config, message))
+    }
+}
+
+fn read_dimensions(path: &Path) -> io::Result<Option<usize>> {
+    let (mut header, mut number) = ([0; HEADER.len()], [0; 4]);
+    let mut file = File::open(path)?;
+    file.read_exact(&mut header)?;
+    file.read_exact(&mut number)?;
+    let dimensions = u32::from_le_bytes(number) as usize;
+    Ok((header == HEADER && dimensions <= MAX_DIMENSIONS).then_some(dimensions))
+}
+
+fn record_bytes(dimensions: usize) -> usize {
+    size_of::<u32>() + size_of::<Digest>() + dimensions * size_of::<f32>()
+}
+
+fn dot_product(query: &[f32], stored: &[[u8; 4]]) -> f32 {
+    // Separate sums let the compiler use vector instructions.
+    let mut sums = [0.0; 16];
+    let ((query_blocks, query_rest), (stored_blocks, stored_rest)) =
+        (query.as_chunks::<16>(), stored.as_chunks::<16>());
+    let mut add = |query: &[f32], stored: &[[u8; 4]]| {
+        for ((sum, a), b) in sums.iter_mut().zip(query).zip(stored) {
+            *sum += a * f32::from_le_bytes(*b);
+        }
+    };
+    query_blocks.iter().zip(stored_blocks).for_each(|(query, stored)| add(query, stored));
+    add(query_rest, stored_rest);
+    sums.iter().sum()
+}

@@ -1,0 +1,134 @@
+//! Scores every chunk against a query, and picks the best.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::index::Trouble;
+use crate::index::manifest::Manifest;
+use crate::index::segment::Segment;
+use crate::index::vectors::Vectors;
+use crate::{Hit, KnowledgeBase, terms};
+
+/// BM25's usual constants: how soon repeats stop counting, and how much a chunk's length counts.
+const K1: f64 = 1.2;
+const B: f64 = 0.75;
+
+/// How much of the way from its cosine to 1 a perfect keyword match takes a chunk.
+const KEYWORD_LIFT: f64 = 0.5;
+
+pub struct Query {
+    pub text: String,
+    /// The embedder's id, and the text's unit vector.
+    pub embedding: Option<(String, Vec<f32>)>,
+    pub top_k: usize,
+    pub threshold: f64,
+}
+
+/// A number for each chunk of each segment.
+type Scores = Vec<Vec<f64>>;
+
+pub fn best_chunks(base: &KnowledgeBase, query: &Query) -> Result<Vec<Hit>, Trouble> {
+    let manifest = Manifest::load(&base.index_dir, &base.settings)?;
+    let open = |outline| Segment::open(&base.index_dir, outline);
+    let mut segments = manifest.segments.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+    let mut scores = keyword_scores(&mut segments, &terms::of_query(&query.text))?;
+    if let Some((embedder_id, vector)) = &query.embedding {
+        let cosines = cosines(&base.index_dir, &mut segments, embedder_id, vector)?;
+        for (score, cosine) in scores.iter_mut().flatten().zip(cosines) {
+            *score = cosine + (1.0 - cosine) * KEYWORD_LIFT * *score;
+        }
+    }
+    hits(&mut segments, &scores, query)
+}
+
+/// BM25, as a share of the most that the query could score.
+fn keyword_scores(segments: &mut [Segment], terms: &[String]) -> Result<Scores, Trouble> {
+    let lengths = segments.iter_mut().map(Segment::lengths).collect::<Result<Vec<_>, _>>()?;
+    let chunk_count = lengths.iter().map(Vec::len).sum::<usize>() as f64;
+    let words: u64 = lengths.iter().flatten().map(|&length| u64::from(length)).sum();
+    let length_factor = K1 * B * chunk_count / words as f64;
+
+    let mut scores: Scores = lengths.iter().map(|lengths| vec![0.0; lengths.len()]).collect();
+    let (mut known_terms, mut known_weight) = (0, 0.0);
+    for term in terms {
+        let postings =
+            segments.iter_mut().map(|segment| segment.postings(term)).collect::<Result<Vec<_>, _>>()?;
+        let matches = postings.iter().map(|postings| postings.chunk_count()).sum::<usize>() as f64;
+        if matches == 0.0 {
+            continue;
+        }
+        let weight = ((chunk_count - matches + 0.5) / (matches + 0.5)).ln_1p();
+        known_terms += 1;
+        known_weight += weight;
+        for ((postings, lengths), scores) in postings.iter().zip(&lengths).zip(&mut scores) {
+            for (chunk, count) in postings.iter() {
+                let (count, length) = (f64::from(count), f64::from(lengths[chunk]));
+                scores[chunk] += weight * count / (count + K1 * (1.0 - B) + length_factor * length);
+            }
+        }
+    }
+    if known_terms > 0 {
+        // A term that no chunk has weighs as much as the others do on average.
+        let per_weight = f64::from(known_terms) / (known_weight * terms.len() as f64);
+        // Having each term once earns a share of only 0.45. The curve makes that 0.84, and half
+        // of the terms 0.54, which is the range of the cosines that thresholds are written for.
+        scores.iter_mut().flatten().for_each(|score| *score = 1.0 - (1.0 - *score * per_weight).powi(3));
+    }
+    Ok(scores)
+}
+
+/// Each chunk's cosine to the query, or 0 if that is negative.
+fn cosines(
+    index_dir: &Path,
+    segments: &mut [Segment],
+    embedder_id: &str,
+    query: &[f32],
+) -> Result<Vec<f64>, Trouble> {
+    let mut by_digest = HashMap::with_capacity(segments.iter().map(|segment| segment.outline.chunks()).sum());
+    Vectors::open(index_dir, embedder_id)?.compare(query, |digest, cosine| {
+        by_digest.insert(*digest, cosine);
+    })?;
+    let mut cosines = Vec::new();
+    for segment in segments {
+        for digest in segment.digests()? {
+            cosines.push(f64::from(*by_digest.get(&digest).ok_or(Trouble::VectorsMissing)?).clamp(0.0, 1.0));
+        }
+    }
+    Ok(cosines)
+}
+
+struct Candidate<'a> {
+    score: f64,
+    name: &'a str,
+    ordinal: usize,
+    segment: usize,
+    chunk: usize,
+}
+
+fn hits(segments: &mut [Segment], scores: &Scores, query: &Query) -> Result<Vec<Hit>, Trouble> {
+    let mut best: Vec<Candidate> = Vec::new();
+    let mut lowest = query.threshold.max(f64::MIN_POSITIVE);
+    for (segment, outline) in segments.iter().map(|segment| segment.outline).enumerate() {
+        for (name, chunks) in &outline.documents {
+            for (chunk, &score) in chunks.clone().zip(&scores[segment][chunks.clone()]) {
+                if score < lowest {
+                    continue;
+                }
+                // Ties go by name and place, so the order does not depend on how the index was built.
+                let ordinal = chunk - chunks.start + 1;
+                let rank = best.partition_point(|other| {
+                    (-other.score, other.name, other.ordinal) < (-score, name.as_str(), ordinal)
+                });
+                best.insert(rank, Candidate { score, name, ordinal, segment, chunk });
+                best.truncate(query.top_k);
+                lowest = best.get(query.top_k - 1).map_or(lowest, |last| last.score);
+            }
+        }
+    }
+    let hit = |Candidate { score, name, ordinal, segment, chunk }| {
+        let chunk = segments[segment].chunk(chunk)?;
+        let (id, source_name) = (format!("{name}#{ordinal}"), name.to_owned());
+        Ok(Hit { id, content: chunk.text, score, source_name, page: chunk.page })
+    };
+    best.into_iter().map(hit).collect()
+}

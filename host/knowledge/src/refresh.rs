@@ -1,0 +1,178 @@
+//! Compares the folder with the manifest, and indexes the difference.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use tenon_graph::Fault;
+
+use crate::folder::{self, Source};
+use crate::index::manifest::{Document, Manifest};
+use crate::index::segment::{Packer, Segment};
+use crate::index::{Trouble, WriteLock};
+use crate::{Embedder, KnowledgeBase, Progress, Refreshed, embed, extract};
+
+/// What an update makes anew, whatever the manifest says.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Distrust {
+    Nothing,
+    Vectors,
+    Index,
+}
+
+/// The base's summary, if there is nothing to do.
+pub async fn if_current(
+    base: &KnowledgeBase,
+    embedder: Option<&dyn Embedder>,
+) -> Result<Option<Refreshed>, Fault> {
+    let embedder_id = embedder.map(Embedder::id);
+    base.blocking(move |base| {
+        let sources = folder::list(&base.documents_dir)?;
+        let Ok(manifest) = Manifest::load(&base.index_dir, &base.settings) else { return Ok(None) };
+        let is_current = embedder_id.is_none_or(|id| manifest.embedded_by.contains(&id))
+            && sources.len() == manifest.documents.len()
+            && sources.into_iter().zip(&manifest.documents).all(|(mut source, (name, document))| {
+                source.name == *name && is_unchanged(&mut source, document) && source.stamp == document.stamp
+            });
+        Ok(is_current.then(|| manifest.summary(0)))
+    })
+    .await
+}
+
+fn is_unchanged(source: &mut Source, document: &Document) -> bool {
+    source.stamp.is_some() && source.stamp == document.stamp || source.read().digest() == document.digest
+}
+
+pub async fn update(
+    base: &KnowledgeBase,
+    lock: &WriteLock,
+    distrust: Distrust,
+    embedder: Option<&dyn Embedder>,
+    progress: &(dyn Fn(Progress) + Send + Sync),
+) -> Result<Refreshed, Fault> {
+    let attempt = async |old| {
+        let mut steps = Steps { done: 0, total: 0, progress };
+        let (mut manifest, changed) = index_files(base, lock, old, &mut steps).await?;
+        if distrust == Distrust::Vectors {
+            manifest.embedded_by.clear();
+        }
+        // Published before embedding, so that keyword search works even if that fails.
+        publish(lock, &manifest).await?;
+        if let Some(embedder) = embedder.filter(|embedder| !manifest.embedded_by.contains(&embedder.id())) {
+            embed::missing_chunks(lock, &Arc::new(manifest.clone()), embedder, &mut steps).await?;
+            manifest.embedded_by.push(embedder.id());
+            publish(lock, &manifest).await?;
+        }
+        Ok(manifest.summary(changed))
+    };
+    let mut outcome = match base.blocking(|base| Manifest::load(&base.index_dir, &base.settings)).await {
+        Ok(old) if distrust != Distrust::Index => attempt(old).await,
+        _ => Err(Trouble::Damaged),
+    };
+    if let Err(Trouble::Damaged) = outcome {
+        outcome = attempt(Manifest::empty(&base.settings)).await;
+    }
+    outcome.map_err(|trouble| trouble.into_fault(&base.index_dir))
+}
+
+async fn publish(lock: &WriteLock, manifest: &Manifest) -> Result<(), Trouble> {
+    let manifest = manifest.clone();
+    Ok(lock.run(move |index_dir| manifest.publish(index_dir)).await?)
+}
+
+/// Writes segments for what changed. Gives the next manifest and the number of changed files.
+async fn index_files(
+    base: &KnowledgeBase,
+    lock: &WriteLock,
+    old: Manifest,
+    steps: &mut Steps<'_>,
+) -> Result<(Manifest, usize), Trouble> {
+    let (mut manifest, to_read, removed) = base.blocking(|base| compare(&base.documents_dir, old)).await?;
+    let changed = to_read.len() + removed;
+    if changed == 0 {
+        return Ok((manifest, 0));
+    }
+    let unchanged: HashSet<String> = manifest.documents.keys().cloned().collect();
+    let mut packer = Packer::default();
+    steps.add(to_read.len());
+    for mut source in to_read {
+        let (name, settings) = (source.name.clone(), base.settings.clone());
+        steps.report(&name);
+        let index_file = move |index_dir: &Path| -> Result<_, Trouble> {
+            let content = source.read();
+            let mut document = Document { stamp: source.stamp, digest: content.digest(), skipped: None };
+            match content.0.and_then(|bytes| extract::chunks(&source.name, bytes, &settings)) {
+                Ok(chunks) => packer.add(index_dir, source.name, chunks)?,
+                Err(reason) => document.skipped = Some(reason),
+            }
+            Ok((packer, document))
+        };
+        let document;
+        (packer, document) = lock.run(index_file).await?;
+        steps.finish(&name);
+        manifest.documents.insert(name, document);
+    }
+    manifest.embedded_by.clear();
+    let manifest = lock.run(move |index_dir| repack(index_dir, manifest, &unchanged, packer)).await?;
+    Ok((manifest, changed))
+}
+
+/// Leaves the unchanged documents in the manifest. Gives the files to read and the number removed.
+fn compare(documents_dir: &Path, mut manifest: Manifest) -> Result<(Manifest, Vec<Source>, usize), Fault> {
+    let mut known = std::mem::take(&mut manifest.documents);
+    let mut to_read = Vec::new();
+    for mut source in folder::list(documents_dir)? {
+        match known.remove(&source.name) {
+            Some(document) if is_unchanged(&mut source, &document) => {
+                manifest.documents.insert(source.name, Document { stamp: source.stamp, ..document });
+            }
+            _ => to_read.push(source),
+        }
+    }
+    Ok((manifest, to_read, known.len()))
+}
+
+/// Moves the unchanged documents out of segments that hold stale ones, or are too small to be worth a visit.
+fn repack(
+    index_dir: &Path,
+    mut manifest: Manifest,
+    unchanged: &HashSet<String>,
+    mut packer: Packer,
+) -> Result<Manifest, Trouble> {
+    for outline in std::mem::take(&mut manifest.segments) {
+        let kept: Vec<_> = outline.documents.iter().filter(|(name, _)| unchanged.contains(name)).collect();
+        if kept.len() == outline.documents.len() && !outline.is_small() {
+            manifest.segments.push(outline);
+            continue;
+        }
+        let mut segment = Segment::open(index_dir, &outline)?;
+        for (name, numbers) in kept {
+            let chunks = numbers.clone().map(|number| segment.chunk(number)).collect::<Result<_, _>>()?;
+            packer.add(index_dir, name.clone(), chunks)?;
+        }
+    }
+    manifest.segments.extend(packer.finish(index_dir)?);
+    Ok(manifest)
+}
+
+/// Counts an update's steps for its caller.
+pub struct Steps<'a> {
+    done: usize,
+    total: usize,
+    progress: &'a (dyn Fn(Progress) + Send + Sync),
+}
+
+impl Steps<'_> {
+    pub fn add(&mut self, steps: usize) {
+        self.total += steps;
+    }
+
+    pub fn report(&self, file: &str) {
+        (self.progress)(Progress { done: self.done, total: self.total, file: file.to_owned() });
+    }
+
+    pub fn finish(&mut self, file: &str) {
+        self.done += 1;
+        self.report(file);
+    }
+}
