@@ -1,0 +1,146 @@
+//! Arithmetic and statistics.
+
+use serde_json::Value;
+use tenon_graph::Fault;
+
+use crate::arguments::{Arguments, invalid};
+use crate::number::{exact_or, result, two_decimals};
+use crate::tool::Kind::{Integer, Number, Numbers};
+use crate::{Tool, Toolkit};
+
+const GUIDELINES: &str = "Use the calculator tools for arithmetic and statistics instead of working \
+    figures out yourself. Each call does one operation, so split a longer expression into steps and \
+    pass each result on unrounded.";
+
+/// The factorial of the next number is beyond a float.
+const MAX_FACTORIAL: i16 = 170;
+
+pub(crate) fn toolkit() -> Toolkit {
+    let pair = [Number.named("number1", "The left operand"), Number.named("number2", "The right operand")];
+    let radicand = Number.named("number", "The number under the root");
+    let list = [Numbers.named("numbers", "The values")];
+    let tool = |name, description, required: &[_], body| Tool::new(name, description, required, &[], body);
+    let tools = vec![
+        tool("sum", "Adds two numbers.", &pair, |input| binary(input, i128::checked_add, |a, b| a + b)),
+        // Studio's spelling, which its files use in filters.
+        tool("substract", "Subtracts number2 from number1.", &pair, |input| {
+            binary(input, i128::checked_sub, |a, b| a - b)
+        }),
+        tool("multiply", "Multiplies two numbers.", &pair, |input| {
+            binary(input, i128::checked_mul, |a, b| a * b)
+        }),
+        tool("divide", "Divides number1 by number2.", &pair, divide),
+        tool(
+            "calculate_exponential",
+            "Raises a number to a power.",
+            &[Number.named("number", "The base"), Number.named("exponent", "The power")],
+            power,
+        ),
+        tool("calculate_square_root", "Gives the square root of a number.", &[radicand], |input| {
+            root(input.number("number")?, 2.0)
+        }),
+        tool(
+            "calculate_nth_root",
+            "Gives a root of any degree.",
+            &[radicand, Number.named("root_degree", "The degree: 3 for a cube root")],
+            |input| root(input.number("number")?, input.number("root_degree")?),
+        ),
+        tool(
+            "calculate_factorial",
+            "Gives the factorial of a whole number.",
+            &[Integer.named("number", "From 0 to 170")],
+            factorial,
+        ),
+        tool("calculate_mean", "Gives the average of a list, to two decimals.", &list, |input| {
+            two_decimals(mean(&input.numbers("numbers", 1)?))
+        }),
+        tool("calculate_median", "Gives the middle value of a list.", &list, median),
+        tool("calculate_mode", "Lists the most frequent values of a list, smallest first.", &list, mode),
+        tool(
+            "calculate_standard_deviation",
+            "Gives the sample standard deviation (over n-1) of a list, to two decimals.",
+            &list,
+            |input| two_decimals(variance(input)?.sqrt()),
+        ),
+        tool(
+            "calculate_variance",
+            "Gives the sample variance (over n-1) of a list, to two decimals.",
+            &list,
+            |input| two_decimals(variance(input)?),
+        ),
+    ];
+    Toolkit { guidelines: GUIDELINES, tools }
+}
+
+fn binary(
+    input: &Arguments,
+    on_integers: fn(i128, i128) -> Option<i128>,
+    on_floats: fn(f64, f64) -> f64,
+) -> Result<Value, Fault> {
+    let exact = input.exact("number1").zip(input.exact("number2")).and_then(|(a, b)| on_integers(a, b));
+    exact_or(exact, on_floats(input.number("number1")?, input.number("number2")?))
+}
+
+fn divide(input: &Arguments) -> Result<Value, Fault> {
+    if input.number("number2")? == 0.0 {
+        return Err(invalid("cannot divide by zero: `number2` must not be 0"));
+    }
+    binary(input, |a, b| (a % b == 0).then(|| a / b), |a, b| a / b)
+}
+
+fn power(input: &Arguments) -> Result<Value, Fault> {
+    let integers = input.exact("number").zip(input.exact("exponent"));
+    let exact = integers.and_then(|(base, exponent)| base.checked_pow(exponent.try_into().ok()?));
+    exact_or(exact, raise(input.number("number")?, input.number("exponent")?)?)
+}
+
+fn raise(base: f64, exponent: f64) -> Result<f64, Fault> {
+    if base == 0.0 && exponent < 0.0 {
+        return Err(invalid("cannot divide by zero: 0 has no negative power or root"));
+    }
+    Ok(base.powf(exponent))
+}
+
+fn root(number: f64, degree: f64) -> Result<Value, Fault> {
+    if degree == 0.0 {
+        return Err(invalid("`root_degree` must not be 0"));
+    }
+    if number < 0.0 && degree.abs() % 2.0 != 1.0 {
+        return Err(invalid("a negative number has a real root only of an odd degree"));
+    }
+    result(raise(number.abs(), degree.recip())?.copysign(number))
+}
+
+fn factorial(input: &Arguments) -> Result<Value, Fault> {
+    let factors = 1..=input.integer("number", 0..=MAX_FACTORIAL)?;
+    let exact = factors.clone().map(i128::from).try_fold(1, i128::checked_mul);
+    exact_or(exact, factors.map(f64::from).product())
+}
+
+fn mean(numbers: &[f64]) -> f64 {
+    numbers.iter().sum::<f64>() / numbers.len() as f64
+}
+
+fn variance(input: &Arguments) -> Result<f64, Fault> {
+    let numbers = input.numbers("numbers", 2)?;
+    let mean = mean(&numbers);
+    Ok(numbers.iter().map(|number| (number - mean).powi(2)).sum::<f64>() / (numbers.len() - 1) as f64)
+}
+
+fn sorted(input: &Arguments) -> Result<Vec<f64>, Fault> {
+    let mut numbers = input.numbers("numbers", 1)?;
+    numbers.sort_unstable_by(f64::total_cmp);
+    Ok(numbers)
+}
+
+fn median(input: &Arguments) -> Result<Value, Fault> {
+    let numbers = sorted(input)?;
+    result(numbers[(numbers.len() - 1) / 2].midpoint(numbers[numbers.len() / 2]))
+}
+
+fn mode(input: &Arguments) -> Result<Value, Fault> {
+    let numbers = sorted(input)?;
+    let runs = || numbers.chunk_by(|a, b| a == b);
+    let longest = runs().map(<[f64]>::len).max();
+    runs().filter(|run| Some(run.len()) == longest).map(|run| result(run[0])).collect()
+}

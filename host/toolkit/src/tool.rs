@@ -1,0 +1,83 @@
+//! A tool, and the parameters from which its schema is made.
+
+use serde_json::{Map, Value, json};
+use tenon_graph::Fault;
+
+use crate::arguments::Arguments;
+
+/// One function of a toolkit.
+#[derive(Debug)]
+pub struct Tool {
+    /// The name that models, filters and nodes use.
+    pub name: &'static str,
+    /// What the tool does, for the model.
+    pub description: &'static str,
+    /// A JSON Schema of the input.
+    pub input_schema: Value,
+    body: Body,
+}
+
+type Body = fn(&Arguments) -> Result<Value, Fault>;
+
+impl Tool {
+    /// Runs the tool. `now_ms` gives Unix time in milliseconds; it is called at most once, and
+    /// only if the answer depends on the present. Every failure has the kind `invalid_input`.
+    pub fn call(&self, input: &Value, now_ms: &dyn Fn() -> u64) -> Result<Value, Fault> {
+        (self.body)(&Arguments::new(input, now_ms))
+    }
+
+    pub(crate) fn new(
+        name: &'static str,
+        description: &'static str,
+        required: &[Parameter],
+        optional: &[Parameter],
+        body: Body,
+    ) -> Self {
+        let property = |parameter: &Parameter| (parameter.name.to_owned(), parameter.schema());
+        let input_schema = json!({
+            "type": "object",
+            "properties": required.iter().chain(optional).map(property).collect::<Map<_, _>>(),
+            "required": required.iter().map(|parameter| parameter.name).collect::<Vec<_>>(),
+            // A misspelt option would otherwise give a wrong answer in silence.
+            "additionalProperties": false,
+        });
+        Self { name, description, input_schema, body }
+    }
+}
+
+/// One member of a tool's input.
+#[derive(Clone, Copy)]
+pub(crate) struct Parameter {
+    name: &'static str,
+    description: &'static str,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Text,
+    Choice(&'static [&'static str]),
+    Integer,
+    Number,
+    Numbers,
+}
+
+impl Kind {
+    pub const fn named(self, name: &'static str, description: &'static str) -> Parameter {
+        Parameter { name, description, kind: self }
+    }
+}
+
+impl Parameter {
+    fn schema(&self) -> Value {
+        let mut schema = match self.kind {
+            Kind::Text => json!({"type": "string"}),
+            Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
+            Kind::Integer => json!({"type": "integer"}),
+            Kind::Number => json!({"type": "number"}),
+            Kind::Numbers => json!({"type": "array", "items": {"type": "number"}}),
+        };
+        schema["description"] = self.description.into();
+        schema
+    }
+}
