@@ -1,0 +1,204 @@
+//! One session with one server.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig,
+    Implementation, PaginatedRequestParams, ProtocolVersion,
+};
+use rmcp::service::{ClientCacheConfig, Peer, RoleClient, RunningService, serve_client};
+use rmcp::transport::async_rw::AsyncRwTransport;
+use serde_json::{Map, Value, json};
+use tenon_access::Masker;
+use tenon_graph::FaultKind;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+use crate::endpoint::Endpoint;
+use crate::failure::{Failure, MAX_MESSAGE_BYTES};
+use crate::process::Process;
+use crate::tool::McpTool;
+
+/// A server that has been silent for longer may have restarted or forgotten the session.
+const TRUSTED_FOR: Duration = Duration::from_secs(2);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_PAGES: usize = 1000;
+
+type Service = RunningService<RoleClient, ClientConfig>;
+
+/// An open session, shared by concurrent calls. Dropping it ends the session.
+pub(crate) struct Connection {
+    pub endpoint: Endpoint,
+    pub masker: Masker,
+    peer: Peer<RoleClient>,
+    process: Option<Process>,
+    state: Mutex<State>,
+}
+
+struct State {
+    service: Option<Service>,
+    tools: Arc<[McpTool]>,
+    /// When the server last answered, unless a request has failed since.
+    answered: Option<Instant>,
+    given_up: bool,
+}
+
+/// The end of a time limit that several steps share.
+#[derive(Clone, Copy)]
+pub(crate) struct Deadline {
+    limit: Duration,
+    end: Instant,
+}
+
+impl Deadline {
+    pub fn after(limit: Duration) -> Self {
+        Self { limit, end: Instant::now() + limit }
+    }
+
+    /// Runs `work`, in which the server is to do what `task` says.
+    pub async fn run<T>(
+        self,
+        task: &str,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        timeout_at(self.end, work).await.unwrap_or_else(|_| Err(Failure::timeout(task, self.limit)))
+    }
+}
+
+impl Connection {
+    pub async fn open(
+        endpoint: Endpoint,
+        masker: Masker,
+        folder: &Path,
+        closing: watch::Receiver<()>,
+        deadline: Deadline,
+    ) -> Result<Self, Failure> {
+        let (service, process) = match &endpoint {
+            Endpoint::Program(program) => {
+                let (process, stdout, stdin) = Process::spawn(program, folder, closing)?;
+                let transport = AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
+                let handshake = async { Ok(serve_client(introduction(), transport).await?) };
+                (deadline.run("start", handshake).await, Some(process))
+            }
+            Endpoint::Remote(remote) => {
+                drop(closing);
+                let handshake = async { Ok(serve_client(introduction(), remote.transport().await?).await?) };
+                (deadline.run("accept a connection", handshake).await, None)
+            }
+        };
+        let service = explained(service, process.as_ref(), &masker).await?;
+        let peer = service.peer().clone();
+        // A listing must reach the server, since it also shows that the session is alive.
+        peer.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        let state = State { service: Some(service), tools: Arc::default(), answered: None, given_up: false };
+        Ok(Self { endpoint, masker, peer, process, state: Mutex::new(state) })
+    }
+
+    /// Whether the transport has closed, or the server has failed even to list its tools.
+    pub fn is_broken(&self) -> bool {
+        self.state().given_up || self.peer.is_transport_closed()
+    }
+
+    /// The tool as last listed, if the session is known to have worked a moment ago.
+    pub fn recent_tool(&self, name: &str) -> Option<McpTool> {
+        let state = self.state();
+        state.answered.filter(|at| at.elapsed() < TRUSTED_FOR)?;
+        state.tools.iter().find(|tool| tool.name == name).cloned()
+    }
+
+    pub async fn list(&self, deadline: Deadline) -> Result<Arc<[McpTool]>, Failure> {
+        let listed = self.request("list its tools", deadline, self.all_pages()).await;
+        let tools: Arc<[_]> = listed.inspect_err(|_| self.state().given_up = true)?.into();
+        self.state().tools = Arc::clone(&tools);
+        Ok(tools)
+    }
+
+    /// Sends the call once. Giving up on it tells the server to cancel.
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: Map<String, Value>,
+        deadline: Deadline,
+    ) -> Result<CallToolResult, Failure> {
+        let call = async {
+            let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+            match self.peer.call_tool_once(request).await? {
+                CallToolResponse::Complete(result) => Ok(result),
+                _ => Err(Failure::uncertain(
+                    FaultKind::ToolError,
+                    format!("wants more input or a background task for `{tool}`, which Tenon does not offer"),
+                )),
+            }
+        };
+        self.request(&format!("answer `{tool}`"), deadline, call).await
+    }
+
+    pub async fn close(&self) {
+        let service = self.state().service.take();
+        if let Some(mut service) = service {
+            let _ = service.close_with_timeout(CLOSE_TIMEOUT).await;
+        }
+    }
+
+    async fn all_pages(&self) -> Result<Vec<McpTool>, Failure> {
+        let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
+        for _ in 0..MAX_PAGES {
+            let page =
+                self.peer.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await?;
+            bytes += json!(page.tools).to_string().len();
+            if bytes > MAX_MESSAGE_BYTES {
+                break;
+            }
+            tools.extend(page.tools.into_iter().map(|tool| McpTool::new(tool, &self.masker)));
+            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+            if cursor.is_none() {
+                return Ok(tools);
+            }
+        }
+        let limit = format!("{MAX_PAGES} pages or {} MiB", MAX_MESSAGE_BYTES >> 20);
+        Err(Failure::refused(
+            FaultKind::OutputLimit,
+            format!("lists over {limit} of tools; have it offer fewer"),
+        ))
+    }
+
+    async fn request<T>(
+        &self,
+        task: &str,
+        deadline: Deadline,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let result = deadline.run(task, work).await;
+        self.state().answered = result.is_ok().then(Instant::now);
+        explained(result, self.process.as_ref(), &self.masker).await
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Asks for the newest revision that has a handshake. Its servers answer with an older one if
+/// they must, whereas probing for a later one upsets some of them.
+fn introduction() -> ClientConfig {
+    ClientConfig::new(ClientCapabilities::default(), Implementation::new("tenon", env!("CARGO_PKG_VERSION")))
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+}
+
+/// Masks a failure, and adds what a local server's process can tell about it.
+async fn explained<T>(
+    result: Result<T, Failure>,
+    process: Option<&Process>,
+    masker: &Masker,
+) -> Result<T, Failure> {
+    let mut failure = match result {
+        Ok(value) => return Ok(value),
+        Err(failure) => failure.masked(masker),
+    };
+    if let (Some(process), FaultKind::Network | FaultKind::Timeout) = (process, failure.kind) {
+        process.explain(&mut failure, masker).await;
+    }
+    Err(failure)
+}

@@ -1,0 +1,98 @@
+//! A server's settings with their secrets filled in.
+
+use std::collections::BTreeMap;
+
+use tenon_access::{Masker, SecretText, Secrets};
+use tenon_graph::Fault;
+
+use crate::ServerConfig;
+use crate::failure::Failure;
+use crate::process::Program;
+use crate::remote::Remote;
+
+/// All that decides whether an open connection is still the right one. It holds credentials, so
+/// it has no `Debug`.
+#[derive(PartialEq)]
+pub(crate) enum Endpoint {
+    Program(Program),
+    Remote(Remote),
+}
+
+impl Endpoint {
+    /// The endpoint of a valid config, and a masker of the credentials in it.
+    pub fn resolve(config: &ServerConfig, secrets: &Secrets) -> Result<(Self, Masker), Failure> {
+        let mut renderer = Renderer { secrets, rendered: Vec::new() };
+        let endpoint = if let Some(url) = &config.url {
+            let mut headers = renderer.table("headers", &config.headers)?;
+            if let Some(token) = &config.token_env {
+                headers.push(("Authorization".to_owned(), renderer.bearer(token)?));
+            }
+            Self::Remote(Remote::new(&renderer.text("url", "", url)?, headers)?)
+        } else {
+            Self::Program(Program {
+                command: config.command.clone().unwrap_or_default(),
+                args: config
+                    .args
+                    .iter()
+                    .map(|arg| renderer.text("args", "", arg))
+                    .collect::<Result<_, _>>()?,
+                env: renderer.table("env", &config.env)?,
+            })
+        };
+        Ok((endpoint, secrets.masker(renderer.rendered.iter().map(|(name, text)| (*name, text)))))
+    }
+}
+
+/// Remembers each value that may hold a credential, with its name, for masking.
+struct Renderer<'config> {
+    secrets: &'config Secrets,
+    rendered: Vec<(&'config str, SecretText)>,
+}
+
+impl<'config> Renderer<'config> {
+    fn text(&mut self, setting: &str, name: &'config str, text: &str) -> Result<String, Failure> {
+        let parsed: SecretText = text.parse().map_err(|fault| unresolved(setting, fault))?;
+        let value = parsed.render(self.secrets).map_err(|fault| unresolved(setting, fault))?;
+        // Parsing trims, and an argument may be a space.
+        let value = if parsed.is_literal() { text.to_owned() } else { value };
+        // Masking a literal folder or address would corrupt honest results.
+        if !parsed.is_literal() || setting.starts_with("headers") || names_a_credential(name) {
+            self.rendered.push((name, parsed));
+        }
+        Ok(value)
+    }
+
+    fn table(
+        &mut self,
+        setting: &str,
+        table: &'config BTreeMap<String, String>,
+    ) -> Result<Vec<(String, String)>, Failure> {
+        let entry = |(name, text): (&'config String, &String)| {
+            Ok((name.clone(), self.text(&format!("{setting}.{name}"), name, text)?))
+        };
+        table.iter().map(entry).collect()
+    }
+
+    fn bearer(&mut self, token_env: &str) -> Result<String, Failure> {
+        let is_reference = token_env.parse::<SecretText>().is_ok_and(|text| !text.is_literal());
+        let reference = if is_reference { token_env.to_owned() } else { format!("{{{{env.{token_env}}}}}") };
+        let is_plainly_a_name =
+            token_env.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+        match self.text("token_env", "", &reference) {
+            Ok(token) => Ok(format!("Bearer {token}")),
+            Err(failure) if is_reference || is_plainly_a_name => Err(failure),
+            // It may be the token itself, so it is not quoted.
+            Err(_) => Err(Failure::config(
+                "needs the name of an environment variable that is set, or a secret reference, in `token_env`",
+            )),
+        }
+    }
+}
+
+fn names_a_credential(variable: &str) -> bool {
+    ["KEY", "PASSWORD", "SECRET", "TOKEN"].iter().any(|ending| variable.to_uppercase().ends_with(ending))
+}
+
+fn unresolved(setting: &str, fault: Fault) -> Failure {
+    Failure::config(format!("cannot fill in its `{setting}`: {fault}"))
+}

@@ -1,0 +1,178 @@
+//! What went wrong, what to do about it, and whether the tool may have run.
+
+use std::error::Error;
+use std::time::Duration;
+
+use rmcp::model::ErrorCode;
+use rmcp::service::{ClientInitializeError, ServiceError};
+use rmcp::transport::DynamicTransportError;
+use rmcp::transport::streamable_http_client::StreamableHttpError;
+use tenon_access::Masker;
+use tenon_graph::{Fault, FaultKind};
+
+pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
+const MAX_PROBLEM_CHARACTERS: usize = 600;
+const TRY_AGAIN: &str = "check that it is running and try again";
+
+/// A call that gave no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{fault}")]
+pub struct CallError {
+    /// The cause and the remedy. The kind `tool_error` means that the server itself answered so.
+    pub fault: Fault,
+    /// False only if the tool cannot have run, so that calling again is safe.
+    pub maybe_delivered: bool,
+}
+
+/// A problem, worded to follow the server's name.
+pub(crate) struct Failure {
+    pub kind: FaultKind,
+    pub problem: String,
+    pub maybe_delivered: bool,
+}
+
+impl Failure {
+    pub fn refused(kind: FaultKind, problem: impl Into<String>) -> Self {
+        Self { kind, problem: problem.into(), maybe_delivered: false }
+    }
+
+    pub fn config(problem: impl Into<String>) -> Self {
+        Self::refused(FaultKind::Config, problem)
+    }
+
+    pub fn uncertain(kind: FaultKind, problem: impl Into<String>) -> Self {
+        Self { kind, problem: problem.into(), maybe_delivered: true }
+    }
+
+    /// `missed` is what the server did not do, such as "start".
+    pub fn timeout(missed: &str, limit: Duration) -> Self {
+        let limit = limit.as_millis();
+        let problem =
+            format!("did not {missed} within {limit} ms; if it is only slow, raise its `timeout_ms`");
+        Self::uncertain(FaultKind::Timeout, problem)
+    }
+
+    fn oversized() -> Self {
+        let problem = format!("sent a message of over {} MiB; ask it for less", MAX_MESSAGE_BYTES >> 20);
+        Self::uncertain(FaultKind::OutputLimit, problem)
+    }
+
+    fn closed() -> Self {
+        Self::uncertain(FaultKind::Network, format!("closed the connection before it answered; {TRY_AGAIN}"))
+    }
+
+    fn not_mcp(detail: &str) -> Self {
+        let problem = format!("did not answer in MCP ({detail}); check its `command` or `url`");
+        Self::uncertain(FaultKind::Network, problem)
+    }
+
+    /// Masks before it shortens, or half of a secret could be left.
+    pub fn masked(mut self, masker: &Masker) -> Self {
+        self.problem = printable(&masker.text(self.problem));
+        if let Some((end, _)) = self.problem.char_indices().nth(MAX_PROBLEM_CHARACTERS) {
+            self.problem.replace_range(end.., "…");
+        }
+        self
+    }
+
+    pub fn fault(self, server: &str) -> Fault {
+        Fault::new(self.kind, format!("the MCP server `{server}` {}", self.problem))
+    }
+}
+
+/// Without the control characters that would let a server's text steer a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "")
+}
+
+impl From<ClientInitializeError> for Failure {
+    fn from(error: ClientInitializeError) -> Self {
+        match error {
+            ClientInitializeError::TransportError { error, .. } => error.into(),
+            ClientInitializeError::ConnectionClosed(_) => Self::closed(),
+            ClientInitializeError::ResponseTooLarge { .. } => Self::oversized(),
+            ClientInitializeError::JsonRpcError(error) => {
+                Self::config(format!("refused to connect; check its settings. It said: {}", error.message))
+            }
+            ClientInitializeError::NoCompatibleProtocolVersion { .. } => {
+                Self::config(format!("has {error}; use another release of it"))
+            }
+            _ => Self::not_mcp("the handshake went wrong"),
+        }
+    }
+}
+
+impl From<ServiceError> for Failure {
+    fn from(error: ServiceError) -> Self {
+        match error {
+            ServiceError::TransportSend(error) => error.into(),
+            ServiceError::TransportClosed | ServiceError::Cancelled { .. } => Self::closed(),
+            // rmcp makes this one up when it cannot resume the stream of an answer.
+            ServiceError::McpError(error) if error.message == "Session expired (HTTP 404)" => Self::closed(),
+            ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
+                Self::uncertain(FaultKind::ToolError, format!("refused the arguments: {}", error.message))
+            }
+            ServiceError::McpError(error) => {
+                let problem = format!("answered with error {}: {}", error.code.0, error.message);
+                Self::uncertain(FaultKind::ToolError, problem)
+            }
+            ServiceError::ResponseTooLarge { .. } => Self::oversized(),
+            other => Self::not_mcp(&other.to_string()),
+        }
+    }
+}
+
+impl From<DynamicTransportError> for Failure {
+    fn from(error: DynamicTransportError) -> Self {
+        let Ok(error) = error.error.downcast::<StreamableHttpError<reqwest::Error>>() else {
+            // A line that was not written to its end is no message.
+            return Self { maybe_delivered: false, ..Self::closed() };
+        };
+        match *error {
+            StreamableHttpError::Client(error) => {
+                let maybe_delivered = !error.is_connect();
+                let happened = if maybe_delivered { "broke the connection" } else { "cannot be reached" };
+                let cause = root_cause(&error.without_url());
+                let problem = format!("{happened} ({cause}); check its `url`, and that it is running");
+                Self { kind: FaultKind::Network, problem, maybe_delivered }
+            }
+            StreamableHttpError::AuthRequired(_) => status(401),
+            StreamableHttpError::InsufficientScope(_) => status(403),
+            StreamableHttpError::HttpStatus(error) => status(error.status),
+            // The rest of this text is a body cut short, which could end within a secret.
+            StreamableHttpError::UnexpectedServerResponse(text) => {
+                let code = text.strip_prefix("HTTP ").and_then(|rest| rest.get(..3)?.parse().ok());
+                code.map_or_else(|| Self::not_mcp("the body is no JSON-RPC message"), status)
+            }
+            StreamableHttpError::UnexpectedContentType(media_type) => {
+                Self::not_mcp(&format!("its content type is {}", media_type.as_deref().unwrap_or("missing")))
+            }
+            StreamableHttpError::SessionExpired => {
+                Self::refused(FaultKind::Network, "has ended the session; try again, which opens a new one")
+            }
+            StreamableHttpError::ResponseBodyTooLarge { .. } => Self::oversized(),
+            StreamableHttpError::ReservedHeaderConflict(name) => {
+                Self::config(format!("cannot have `{name}` in its `headers`, since MCP sets it; remove it"))
+            }
+            other => Self::uncertain(FaultKind::Network, format!("failed ({other}); {TRY_AGAIN}")),
+        }
+    }
+}
+
+fn status(code: u16) -> Failure {
+    let (kind, remedy) = match code {
+        300..=399 => (FaultKind::Config, "redirects are not followed, so set its `url` to the final address"),
+        401 | 403 => (FaultKind::Config, "check the credential in its `token_env` or `headers`"),
+        404 | 405 => {
+            (FaultKind::Config, "its `url` must be a streamable HTTP endpoint, often ending in /mcp")
+        }
+        429 | 503 => (FaultKind::Network, "it is busy, so try again later"),
+        _ => (FaultKind::Network, TRY_AGAIN),
+    };
+    let maybe_delivered = !matches!(code, 301 | 307 | 308 | 400..500 | 503);
+    Failure { kind, problem: format!("answered HTTP {code}; {remedy}"), maybe_delivered }
+}
+
+pub(crate) fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

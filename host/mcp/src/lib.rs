@@ -1,0 +1,19 @@
+//! Tenon's MCP client, over stdio and streamable HTTP.
+//!
+//! A [`ServerConfig`] is one `[mcp.NAME]` table, and [`Servers`] keeps a project's connections.
+//! Only tools are used. The client offers servers nothing in return: no roots, no sampling and
+//! no elicitation.
+
+mod config;
+mod connection;
+mod endpoint;
+mod failure;
+mod process;
+mod remote;
+mod servers;
+mod tool;
+
+pub use config::ServerConfig;
+pub use failure::CallError;
+pub use servers::Servers;
+pub use tool::McpTool;

@@ -1,0 +1,172 @@
+//! A stdio server's process, which does not outlive Tenon.
+//!
+//! The server joins the process group of a keeper: a shell that waits on a pipe from Tenon. The
+//! pipe closes however Tenon ends, `kill -9` included, and the keeper then ends the whole group.
+//! That reaches servers behind wrappers such as `npx`, which a signal to the child would miss.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tenon_access::Masker;
+use tenon_graph::FaultKind;
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use crate::failure::{Failure, printable};
+
+/// What programs need in order to run, and nothing that commonly holds a credential.
+const INHERITED: &[&str] = &[
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "LOGNAME",
+    "NODE_EXTRA_CA_CERTS",
+    "PATH",
+    "SHELL",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "TMPDIR",
+    "TZ",
+    "USER",
+];
+const KEEPER: &str = "trap '' HUP TERM; read -r line; kill -s TERM 0; sleep 1; kill -s KILL 0";
+/// How long a server has to exit once its input is closed, and again after SIGTERM.
+const GRACE: Duration = Duration::from_secs(1);
+/// Far more is kept than quoted, so that a secret that straddles the cut is still masked.
+const KEPT_STDERR_BYTES: usize = 64 << 10;
+const QUOTED_STDERR_BYTES: usize = 1500;
+
+type Tail = Arc<Mutex<VecDeque<u8>>>;
+
+/// What to start.
+#[derive(PartialEq)]
+pub(crate) struct Program {
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+}
+
+/// A running server. Dropping this stops it.
+pub(crate) struct Process {
+    exit: watch::Receiver<Option<ExitStatus>>,
+    stderr: Tail,
+}
+
+impl Process {
+    /// The server also stops when `closing` changes, which is held until it has.
+    pub fn spawn(
+        program: &Program,
+        folder: &Path,
+        closing: watch::Receiver<()>,
+    ) -> Result<(Self, ChildStdout, ChildStdin), Failure> {
+        let keeper = spawn_keeper()
+            .map_err(|error| Failure::config(format!("cannot start, since /bin/sh does not run: {error}")))?;
+        let group = keeper.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("it has just started");
+        let mut server = spawn_server(program, folder, group).map_err(|error| unstarted(program, &error))?;
+        let pipes = (server.stdout.take(), server.stdin.take(), server.stderr.take());
+        let (Some(stdout), Some(stdin), Some(stderr)) = pipes else { unreachable!("all three are piped") };
+
+        let (exited, exit) = watch::channel(None);
+        let process = Self { exit, stderr: Tail::default() };
+        let mut reader = tokio::spawn(keep_tail(stderr, Arc::clone(&process.stderr)));
+        tokio::spawn(async move {
+            let mut closing = closing;
+            tokio::select! {
+                _ = server.wait() => {}
+                _ = closing.changed() => {}
+                () = exited.closed() => {}
+            }
+            let status = stop(server, keeper, group).await;
+            // A descendant that left the group could hold the pipe open for ever.
+            let _ = timeout(GRACE, &mut reader).await;
+            reader.abort();
+            exited.send_replace(status.ok());
+        });
+        Ok((process, stdout, stdin))
+    }
+
+    /// Adds what is known of the process: how it ended, and the last that it wrote to stderr.
+    pub async fn explain(&self, failure: &mut Failure, masker: &Masker) {
+        let mut exit = self.exit.clone();
+        // The pipes close a moment before the status is known.
+        if failure.kind == FaultKind::Network
+            && let Ok(Ok(status)) = timeout(GRACE, exit.wait_for(Option::is_some)).await
+            && let Some(status) = *status
+        {
+            failure.problem =
+                format!("stopped before it answered ({status}); check its `command`, `args` and `env`");
+        }
+        let kept = Vec::from(self.stderr.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        let text = printable(&masker.text(kept));
+        let tail = text[text.ceil_char_boundary(text.len().saturating_sub(QUOTED_STDERR_BYTES))..].trim();
+        if !tail.is_empty() {
+            failure.problem += &format!(". Its stderr ends:\n{tail}");
+        }
+    }
+}
+
+fn spawn_keeper() -> io::Result<Child> {
+    let mut keeper = Command::new("/bin/sh");
+    keeper.args(["-c", KEEPER]).env_clear().envs(inherited()).process_group(0);
+    keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
+fn spawn_server(program: &Program, folder: &Path, group: Pid) -> io::Result<Child> {
+    // Systems differ on whether a relative path is found before or after changing folder.
+    let mut server = if program.command.contains('/') {
+        Command::new(std::path::absolute(folder.join(&program.command))?)
+    } else {
+        Command::new(&program.command)
+    };
+    server.args(&program.args).env_clear().envs(inherited()).envs(program.env.iter().cloned());
+    server.current_dir(folder).process_group(group.as_raw_pid());
+    server.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+}
+
+fn inherited() -> impl Iterator<Item = (&'static str, std::ffi::OsString)> {
+    INHERITED.iter().filter_map(|name| Some((*name, std::env::var_os(name)?)))
+}
+
+fn unstarted(program: &Program, error: &io::Error) -> Failure {
+    let command = &program.command;
+    Failure::config(match (error.kind(), command.split_once(' ')) {
+        // The rest may be arguments that hold a credential.
+        (ErrorKind::NotFound, Some((first, _))) => {
+            format!("cannot start: `{first} …` was not found; put arguments in `args`, not in `command`")
+        }
+        (ErrorKind::NotFound, None) => {
+            format!("cannot start: `{command}` was not found; install it, or give its path in `command`")
+        }
+        _ => format!("cannot start `{command}`: {error}; check that it is an executable program"),
+    })
+}
+
+/// The server's input is closed by now, or about to be, which is how MCP asks it to exit.
+async fn stop(mut server: Child, mut keeper: Child, group: Pid) -> io::Result<ExitStatus> {
+    if timeout(GRACE, server.wait()).await.is_err() {
+        drop(keeper.stdin.take());
+        let _ = timeout(GRACE, server.wait()).await;
+    }
+    // The keeper is not yet reaped, so the group's id cannot have passed to another.
+    let _ = kill_process_group(group, Signal::KILL);
+    let _ = server.start_kill();
+    let _ = keeper.wait().await;
+    server.wait().await
+}
+
+async fn keep_tail(mut stderr: ChildStderr, tail: Tail) {
+    let mut chunk = vec![0; 8 << 10];
+    while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
+        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        tail.extend(&chunk[..length]);
+        let excess = tail.len().saturating_sub(KEPT_STDERR_BYTES);
+        tail.drain(..excess);
+    }
+}

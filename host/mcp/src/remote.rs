@@ -1,0 +1,93 @@
+//! A streamable HTTP server's address, and the transport to it.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::{Client, redirect, retry};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::common::client_side_sse::FixedInterval;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::BuilderVerifierExt;
+use url::{Host, Url};
+
+use crate::failure::{Failure, MAX_MESSAGE_BYTES, root_cause};
+
+const MAX_CONCURRENT_POSTS: usize = 256;
+/// Under the five seconds after which Node and uvicorn drop an idle socket. A call sent on one
+/// just then would have an unknown outcome.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+
+#[derive(PartialEq)]
+pub(crate) struct Remote {
+    url: Url,
+    headers: HashMap<HeaderName, HeaderValue>,
+}
+
+impl Remote {
+    /// Errors quote neither the URL nor a header's value, since both may hold credentials.
+    pub fn new(url: &str, headers: Vec<(String, String)>) -> Result<Self, Failure> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| Failure::config("needs a `url` like https://example.com/mcp"))?;
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(Failure::config("has a user name or password in its `url`; move it to `headers`"));
+        }
+        let header = |(name, value): (String, String)| match (name.parse(), HeaderValue::try_from(value)) {
+            (Ok(name), Ok(mut value)) => {
+                value.set_sensitive(true);
+                Ok((name, value))
+            }
+            _ => Err(Failure::config(format!(
+                "cannot send the header {name:?}; remove line breaks from its value, and spaces from its name"
+            ))),
+        };
+        Ok(Self { url, headers: headers.into_iter().map(header).collect::<Result<_, _>>()? })
+    }
+
+    pub async fn transport(&self) -> Result<StreamableHttpClientTransport<Client>, Failure> {
+        let url = self.url.clone();
+        // Loading the system's roots reads many files.
+        let client = async { tokio::task::spawn_blocking(move || client(&url)).await? }.await;
+        let client = client.map_err(|error| {
+            Failure::config(format!("cannot be reached, since TLS cannot be set up: {}", root_cause(&*error)))
+        })?;
+        let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
+            .custom_headers(self.headers.clone())
+            .max_concurrent_requests(MAX_CONCURRENT_POSTS)
+            .max_sse_event_size(MAX_MESSAGE_BYTES)
+            .max_json_response_size(MAX_MESSAGE_BYTES)
+            // It would send the call again.
+            .reinit_on_expired_session(false);
+        // Resuming a stream repeats no call. By default it is tried for ever, which hides a dead server.
+        let mut resumption = FixedInterval::default();
+        (resumption.max_times, resumption.duration) = (Some(3), Duration::from_millis(300));
+        config.retry_config = Arc::new(resumption);
+        Ok(StreamableHttpClientTransport::with_client(client, config))
+    }
+}
+
+fn client(url: &Url) -> Result<Client, Box<dyn Error + Send + Sync>> {
+    #[allow(deprecated, reason = "ring is the provider that the rest of Tenon builds")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let tls = match url.scheme() {
+        "https" => tls.with_platform_verifier()?,
+        _ => tls.with_root_certificates(RootCertStore::empty()),
+    };
+    let builder = Client::builder()
+        .tls_backend_preconfigured(tls.with_no_client_auth())
+        .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")))
+        .pool_idle_timeout(IDLE_TIMEOUT)
+        .redirect(redirect::Policy::none())
+        .retry(retry::never());
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        name => name == Some(Host::Domain("localhost")),
+    };
+    // A proxy would take a loopback address to mean itself.
+    Ok(if is_loopback { builder.no_proxy() } else { builder }.build()?)
+}

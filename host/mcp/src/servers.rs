@@ -1,0 +1,193 @@
+//! A project's servers: connecting on demand, and choosing the connection for a call.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_util::future::join_all;
+use serde_json::{Map, Value};
+use tenon_access::Secrets;
+use tenon_graph::{Fault, FaultKind};
+use tokio::sync::watch;
+
+use crate::connection::{Connection, Deadline};
+use crate::endpoint::Endpoint;
+use crate::failure::{Failure, printable};
+use crate::{CallError, McpTool, ServerConfig, tool};
+
+const MAX_CANDIDATES: usize = 50;
+
+/// The connections of one project. They need a Tokio runtime that lives as long as they do.
+///
+/// [`close`](Self::close) lets servers exit in good order. Without it they are still stopped,
+/// when this is dropped or the process ends.
+pub struct Servers {
+    project_dir: PathBuf,
+    secrets: Secrets,
+    pool: Mutex<Pool>,
+}
+
+#[derive(Default)]
+struct Pool {
+    slots: HashMap<String, Arc<Slot>>,
+    /// Each process holds a receiver until it has ended.
+    closing: watch::Sender<()>,
+}
+
+/// Locked while connecting, so that concurrent first calls start one server.
+type Slot = tokio::sync::Mutex<Option<Arc<Connection>>>;
+
+/// A connection, and whether an earlier request opened it.
+struct Lease {
+    connection: Arc<Connection>,
+    reused: bool,
+}
+
+impl Servers {
+    /// Starts nothing.
+    pub fn new(project_dir: impl Into<PathBuf>, secrets: Secrets) -> Self {
+        Self { project_dir: project_dir.into(), secrets, pool: Mutex::default() }
+    }
+
+    /// The tools that the server offers now and that its filters allow.
+    pub async fn tools(&self, name: &str, config: &ServerConfig) -> Result<Vec<McpTool>, Fault> {
+        let listing = async {
+            let deadline = usable(config)?;
+            self.list(name, config, self.lease(name, config, deadline).await?, deadline).await
+        };
+        listing.await.map(|(_, tools)| tools).map_err(|failure| failure.fault(name))
+    }
+
+    /// Calls a tool, at most once. `arguments` is an object, or null for none.
+    ///
+    /// The result is the structured content if there is any, the text if all content is text,
+    /// and otherwise the list of content blocks. Dropping the future cancels the call.
+    pub async fn call(
+        &self,
+        name: &str,
+        config: &ServerConfig,
+        tool: &str,
+        arguments: Value,
+    ) -> Result<Value, CallError> {
+        let unsent = |failure: Failure| CallError { fault: failure.fault(name), maybe_delivered: false };
+        let mut arguments = object(arguments, tool).map_err(unsent)?;
+        let (connection, listed) = self.find(name, config, tool).await.map_err(unsent)?;
+        listed.drop_optional_nulls(&mut arguments);
+        let result =
+            connection.call(tool, arguments, Deadline::after(config.timeout())).await.map_err(|failure| {
+                CallError { maybe_delivered: failure.maybe_delivered, fault: failure.fault(name) }
+            })?;
+        tool::outcome(result, &connection.masker).map_err(|text| CallError {
+            fault: Fault::new(FaultKind::ToolError, text),
+            maybe_delivered: true,
+        })
+    }
+
+    /// Ends every session and waits for every process to end. A later call connects again.
+    pub async fn close(&self) {
+        let Pool { slots, closing } = std::mem::take(&mut *self.pool());
+        closing.send_replace(());
+        // A locked slot is still connecting, and its connection ends with the call that made it.
+        let open: Vec<_> = slots.values().filter_map(|slot| slot.try_lock().ok()?.take()).collect();
+        join_all(open.iter().map(|connection| connection.close())).await;
+        closing.closed().await;
+    }
+
+    /// A connection that has just been seen to work, and the tool on it. A call cannot be sent
+    /// again, so any doubt is settled beforehand by a listing, which can.
+    async fn find(
+        &self,
+        name: &str,
+        config: &ServerConfig,
+        tool: &str,
+    ) -> Result<(Arc<Connection>, McpTool), Failure> {
+        let deadline = usable(config)?;
+        if !config.allows(tool) {
+            let filter = "its `only_tools` or `exclude_tools` leaves it out; change that to use it";
+            return Err(Failure::config(format!("does not offer `{tool}`, since {filter}")));
+        }
+        let lease = self.lease(name, config, deadline).await?;
+        if let Some(listed) = lease.connection.recent_tool(tool) {
+            return Ok((lease.connection, listed));
+        }
+        let (connection, tools) = self.list(name, config, lease, deadline).await?;
+        let listed = tools.iter().find(|listed| listed.name == tool).ok_or_else(|| unknown(tool, &tools))?;
+        Ok((connection, listed.clone()))
+    }
+
+    /// If a connection from earlier turns out to be broken, this tries once more on a new one.
+    async fn list(
+        &self,
+        name: &str,
+        config: &ServerConfig,
+        mut lease: Lease,
+        deadline: Deadline,
+    ) -> Result<(Arc<Connection>, Vec<McpTool>), Failure> {
+        loop {
+            let failure = match lease.connection.list(deadline).await {
+                Ok(tools) => {
+                    let allowed = tools.iter().filter(|tool| config.allows(&tool.name)).cloned().collect();
+                    return Ok((lease.connection, allowed));
+                }
+                Err(failure) => failure,
+            };
+            if !lease.reused || failure.kind == FaultKind::Timeout {
+                return Err(failure);
+            }
+            lease = Lease { reused: false, ..self.lease(name, config, deadline).await? };
+        }
+    }
+
+    async fn lease(&self, name: &str, config: &ServerConfig, deadline: Deadline) -> Result<Lease, Failure> {
+        // Resolved each time, so that a changed secret takes effect as a changed setting does.
+        let (endpoint, masker) = Endpoint::resolve(config, &self.secrets)?;
+        let (slot, closing) = self.slot(name);
+        let mut current = deadline.run("start", async { Ok(slot.lock().await) }).await?;
+        if let Some(open) = current.as_ref().filter(|open| open.endpoint == endpoint && !open.is_broken()) {
+            return Ok(Lease { connection: Arc::clone(open), reused: true });
+        }
+        // Calls in flight keep the old connection until they end.
+        *current = None;
+        let opened = Connection::open(endpoint, masker, &self.project_dir, closing, deadline).await?;
+        Ok(Lease { connection: Arc::clone(current.insert(Arc::new(opened))), reused: false })
+    }
+
+    fn slot(&self, name: &str) -> (Arc<Slot>, watch::Receiver<()>) {
+        let mut pool = self.pool();
+        (Arc::clone(pool.slots.entry(name.to_owned()).or_default()), pool.closing.subscribe())
+    }
+
+    fn pool(&self) -> MutexGuard<'_, Pool> {
+        self.pool.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The deadline for getting ready, if the server may be used at all.
+fn usable(config: &ServerConfig) -> Result<Deadline, Failure> {
+    if !config.enabled {
+        return Err(Failure::config("is disabled; set `enabled = true` in its table in tenon.toml"));
+    }
+    config.validate()?;
+    Ok(Deadline::after(config.timeout()))
+}
+
+fn object(arguments: Value, tool: &str) -> Result<Map<String, Value>, Failure> {
+    match arguments {
+        Value::Object(arguments) => Ok(arguments),
+        Value::Null => Ok(Map::new()),
+        _ => Err(Failure::refused(
+            FaultKind::InvalidInput,
+            format!("takes the arguments of `{tool}` as a JSON object, with a member for each"),
+        )),
+    }
+}
+
+fn unknown(tool: &str, tools: &[McpTool]) -> Failure {
+    let names: Vec<_> = tools.iter().take(MAX_CANDIDATES).map(|tool| tool.name.as_str()).collect();
+    let candidates = match tools.len() - names.len() {
+        _ if names.is_empty() => "it offers none".to_owned(),
+        0 => format!("use one of: {}", names.join(", ")),
+        more => format!("use one of: {}, or {more} more", names.join(", ")),
+    };
+    Failure::config(format!("has no tool `{tool}`; {}", printable(&candidates)))
+}

@@ -1,0 +1,70 @@
+//! Tools, their arguments and their results, between MCP's types and plain JSON.
+
+use rmcp::model::{CallToolResult, Tool};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use tenon_access::Masker;
+
+/// A tool that a server offers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct McpTool {
+    /// The server's own name for it.
+    pub name: String,
+    /// What it does; empty if the server does not say.
+    pub description: String,
+    /// A JSON Schema of its arguments.
+    pub input_schema: Value,
+}
+
+impl McpTool {
+    pub(crate) fn new(tool: Tool, masker: &Masker) -> Self {
+        Self {
+            name: masker.text(&*tool.name),
+            description: masker.text(tool.description.as_deref().unwrap_or_default()),
+            input_schema: masked(Value::Object((*tool.input_schema).clone()), masker),
+        }
+    }
+
+    /// Models and missing state give null for an option left out, which most servers refuse.
+    pub(crate) fn drop_optional_nulls(&self, arguments: &mut Map<String, Value>) {
+        let required = self.input_schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+        arguments.retain(|name, value| !value.is_null() || required.iter().any(|required| required == name));
+    }
+}
+
+/// The value of a result, or the text of one that reports an error.
+pub(crate) fn outcome(result: CallToolResult, masker: &Masker) -> Result<Value, String> {
+    let texts: Vec<_> = result.content.iter().filter_map(|block| Some(&*block.as_text()?.text)).collect();
+    let structured = result.structured_content.filter(|structured| !structured.is_null());
+    if result.is_error == Some(true) {
+        let text = texts.join("\n");
+        return Err(masker.text(match structured {
+            _ if !text.trim().is_empty() => text,
+            Some(structured) => structured.to_string(),
+            None => "the tool failed and gave no reason".to_owned(),
+        }));
+    }
+    let value = match structured {
+        Some(structured) => structured,
+        None if texts.len() == result.content.len() => texts.join("\n").into(),
+        None => json!(result.content),
+    };
+    Ok(masked(value, masker))
+}
+
+/// Masks each piece on its own, since masking JSON text could leave it invalid.
+fn masked(value: Value, masker: &Masker) -> Value {
+    match value {
+        Value::String(text) => masker.text(text).into(),
+        Value::Array(items) => items.into_iter().map(|item| masked(item, masker)).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(key, value)| (masker.text(key), masked(value, masker))).collect()
+        }
+        Value::Number(number) => {
+            let digits = number.to_string();
+            let text = masker.text(digits.as_str());
+            if text == digits { number.into() } else { text.into() }
+        }
+        Value::Null | Value::Bool(_) => value,
+    }
+}
