@@ -9,9 +9,10 @@ use crate::index::segment::Segment;
 use crate::index::vectors::Vectors;
 use crate::{Hit, KnowledgeBase, terms};
 
-/// BM25's usual constants: how soon repeats stop counting, and how much a chunk's length counts.
+/// How soon repeats of a term stop counting.
 const K1: f64 = 1.2;
-const B: f64 = 0.75;
+/// How much length counts. Less than usual, as a full chunk among short notes is not a wordy one.
+const B: f64 = 0.4;
 
 /// How much of the way from its cosine to 1 a perfect keyword match takes a chunk.
 const KEYWORD_LIFT: f64 = 0.5;

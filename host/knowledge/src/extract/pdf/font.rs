@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use lopdf::{Dictionary, Document, Encoding, Object};
 
+use super::direction::has_right_to_left;
 use super::{MAX_STREAM_BYTES, Refusal, resolve};
 
 /// For the standard fonts, whose widths a file may leave out. Widths are in ems.
@@ -44,7 +45,19 @@ impl<'a> Font<'a> {
         })
     }
 
+    /// The characters from left to right, even within a ligature of a script that reads the other way.
     pub fn decode(&self, codes: &[u8]) -> String {
+        let text = self.characters(codes);
+        if !has_right_to_left(&text) {
+            return text;
+        }
+        let glyphs = codes.chunks(self.code_bytes).map(|code| self.characters(code));
+        glyphs
+            .map(|glyph| if has_right_to_left(&glyph) { glyph.chars().rev().collect() } else { glyph })
+            .collect()
+    }
+
+    fn characters(&self, codes: &[u8]) -> String {
         let text = self.encoding.as_ref().and_then(|encoding| encoding.bytes_to_string(codes).ok());
         let mut text = text.unwrap_or_default();
         text.retain(|c| c != char::REPLACEMENT_CHARACTER && (c.is_whitespace() || !c.is_control()));

@@ -1,5 +1,6 @@
 //! The text of a PDF, page by page. lopdf parses the file; the submodules lay out its text.
 
+mod direction;
 mod font;
 mod page;
 

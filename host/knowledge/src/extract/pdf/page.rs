@@ -8,6 +8,7 @@ use std::rc::Rc;
 use lopdf::content::{Content, Operation};
 use lopdf::{Dictionary, Document, Object, ObjectId, Stream};
 
+use super::direction::in_reading_order;
 use super::font::{Font, array};
 use super::{Budget, MAX_STREAM_BYTES, Refusal, resolve};
 
@@ -111,7 +112,7 @@ impl<'a> Reader<'a> {
         let content = self.document.get_page_content_with_limit(page, MAX_STREAM_BYTES)?;
         self.end = None;
         self.draw(&content, resources, State::default())?;
-        Ok(std::mem::take(&mut self.text))
+        Ok(in_reading_order(std::mem::take(&mut self.text)))
     }
 
     fn draw(
