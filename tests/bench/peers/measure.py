@@ -4,6 +4,7 @@ import argparse
 import http.client
 import json
 import statistics
+import sys
 import tempfile
 import time
 import uuid
@@ -146,6 +147,38 @@ def langgraph_post(url: str) -> float:
         return langgraph_step(100, {"n": 0}, post, "sync")
 
 
+def rank_bm25(documents: Path, queries_file: Path) -> float:
+    """One query for the best five chunks, from an index that is already in memory.
+
+    A chunk is a paragraph of a .txt file. Each query is timed once, since one can take a second.
+    """
+    from rank_bm25 import BM25Okapi  # type: ignore[import-untyped]
+
+    chunks = [
+        paragraph
+        for path in sorted(documents.rglob("*.txt"))
+        for paragraph in path.read_text(encoding="utf-8").split("\n\n")
+        if paragraph.strip()
+    ]
+    queries = [line for line in queries_file.read_text(encoding="utf-8").splitlines() if line.strip()]
+    if not chunks or not queries:
+        raise SystemExit(f"expected .txt files in {documents} and one query a line in {queries_file}")
+    # Interned words let the peer's dictionaries share their keys, which makes it faster.
+    index = BM25Okapi([[sys.intern(word) for word in chunk.lower().split()] for chunk in chunks])
+
+    def time_query(query: str) -> int:
+        started = time.perf_counter_ns()
+        words = query.lower().split()
+        best = index.get_top_n(words, chunks, n=5)
+        duration = time.perf_counter_ns() - started
+        if set(words).isdisjoint(best[0].lower().split()):
+            raise SystemExit(f"the best chunk for {query!r} has none of its words")
+        return duration
+
+    time_query(queries[0])
+    return statistics.median(map(time_query, queries)) / 1000
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     cases = parser.add_subparsers(dest="case", required=True)
@@ -160,6 +193,9 @@ def main() -> None:
     case("langgraph-step", lambda _: langgraph_step(100, {"n": 0}))
     case("langgraph-step-1mb", lambda _: langgraph_step(40, {"n": 0, "untouched": "x" * 2**20}))
     case("langgraph-post", lambda arguments: langgraph_post(arguments.url)).add_argument("url")
+    search = case("rank-bm25", lambda arguments: rank_bm25(arguments.documents_dir, arguments.queries_file))
+    search.add_argument("documents_dir", type=Path)
+    search.add_argument("queries_file", type=Path)
 
     arguments = parser.parse_args()
     print(json.dumps({"median_us": round(arguments.measure(arguments), 2)}))
