@@ -1,7 +1,25 @@
 //! Tenon's model providers: one request and response for every protocol.
+//!
+//! [`Models`] turns a [`Request`] into a provider's format, sends it through the one egress path,
+//! and turns the reply into a [`Response`]. It keeps no conversation and runs no tool.
 
+mod completion;
+mod embed;
+mod history;
+mod json;
+mod models;
+mod names;
+mod protocol;
+mod provider;
+mod reply;
 mod request;
 mod response;
+mod schema;
+mod scripted;
+mod transport;
 
+pub use models::{Models, OnToken};
+pub use provider::{Api, Price, ProviderConfig};
 pub use request::{Attachment, Message, Parameters, ProviderTool, Request, ToolCall, ToolDeclaration};
 pub use response::{Finish, Response, Usage};
+pub use scripted::ScriptedReply;

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tenon_graph::{Fault, FaultKind};
 
 /// One call to a model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,12 @@ pub struct Request {
     /// How the model samples.
     #[serde(skip_serializing_if = "is_default")]
     pub parameters: Parameters,
+}
+
+impl Request {
+    pub(crate) fn offers_tools(&self) -> bool {
+        !self.tools.is_empty() || !self.provider_tools.is_empty()
+    }
 }
 
 /// One entry of a conversation.
@@ -151,6 +158,23 @@ pub struct Parameters {
     /// The most tokens in the reply; at least 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_tokens: Option<u64>,
+}
+
+impl Parameters {
+    /// Whether each setting is within its range.
+    pub fn check(&self) -> Result<(), Fault> {
+        let outside = |value: Option<f64>, most| value.is_some_and(|value| !(0.0..=most).contains(&value));
+        let problem = if outside(self.temperature, 2.0) {
+            "`temperature` must be from 0 to 2"
+        } else if outside(self.top_p, 1.0) {
+            "`top_p` must be from 0 to 1"
+        } else if self.max_tokens == Some(0) {
+            "`max_tokens` must be at least 1"
+        } else {
+            return Ok(());
+        };
+        Err(Fault::new(FaultKind::InvalidInput, problem))
+    }
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tenon_graph::{Fault, FaultKind};
 
 use crate::request::is_default;
-use crate::{Message, ToolCall};
+use crate::{Message, Request, ToolCall};
 
 /// A whole reply. One that was refused or ran out of tokens is still paid for, so it is a
 /// response too: count its usage, then ask [`Response::fault`].
@@ -81,6 +81,18 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// A guess at four bytes a token, at an unknown cost.
+    pub(crate) fn estimate(prompt_bytes: usize, completion_bytes: usize) -> Self {
+        let tokens = |bytes: usize| bytes.div_ceil(4) as u64;
+        Self { prompt_tokens: tokens(prompt_bytes), completion_tokens: tokens(completion_bytes), cost: None }
+    }
+
+    pub(crate) fn estimate_call(request: &Request, text: &str, calls: &[ToolCall]) -> Self {
+        let messages: usize = request.messages.iter().map(|message| message.text().len()).sum();
+        let calls: usize = calls.iter().map(|call| call.name.len() + call.arguments.len()).sum();
+        Self::estimate(request.system.as_ref().map_or(0, String::len) + messages, text.len() + calls)
+    }
+
     /// Tokens read and written.
     pub fn total_tokens(&self) -> u64 {
         self.prompt_tokens.saturating_add(self.completion_tokens)

@@ -1,0 +1,138 @@
+//! Embeddings, in batches that every provider takes.
+
+use serde::Deserialize;
+use serde_json::Value;
+use tenon_graph::{Fault, FaultKind};
+
+use crate::history::is_blank;
+use crate::json::{Json, Lenient, object};
+use crate::protocol::gemini_model_path;
+use crate::transport::{Endpoint, Failure, Retry};
+use crate::{Price, Usage};
+
+/// Cohere's limit, which is the lowest; Gemini takes 100.
+const MAX_BATCH_TEXTS: usize = 96;
+/// No token is shorter than a byte, so this keeps within OpenAI's 300,000 tokens.
+const MAX_BATCH_BYTES: usize = 300_000;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Embedder {
+    OpenAi,
+    Gemini,
+    Ollama,
+}
+
+/// The members of all three replies.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Embeddings {
+    #[serde(alias = "data")]
+    embeddings: Vec<Embedding>,
+    #[serde(alias = "usageMetadata")]
+    usage: Value,
+    prompt_eval_count: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Embedding {
+    Bare(Vec<f32>),
+    Indexed {
+        #[serde(alias = "values")]
+        embedding: Vec<f32>,
+        index: Option<usize>,
+    },
+}
+
+impl Embedder {
+    pub async fn embed(
+        self,
+        endpoint: &Endpoint<'_>,
+        model: &str,
+        texts: &[String],
+        price: Option<Price>,
+    ) -> Result<(Vec<Vec<f32>>, Usage), Fault> {
+        let (mut vectors, mut usage) = (Vec::with_capacity(texts.len()), Usage::default());
+        while vectors.len() < texts.len() {
+            let batch = first_batch(&texts[vectors.len()..]);
+            let (path, body) = self.request(model, batch)?;
+            let mut attempts = 0;
+            let reply = loop {
+                match endpoint.timed(attempt(endpoint, &path, &body, model)).await {
+                    Ok(reply) => break reply,
+                    Err(failure) => endpoint.back_off(failure, &mut attempts).await?,
+                }
+            };
+            usage += match reply.tokens() {
+                Some(tokens) => Price::usage(price, tokens, 0),
+                None => Usage::estimate(batch.iter().map(String::len).sum(), 0),
+            };
+
+            let start = vectors.len();
+            vectors.extend(reply.in_order());
+            let has_dimensions = |vector: &Vec<f32>| !vector.is_empty() && vector.len() == vectors[0].len();
+            if vectors.len() - start != batch.len() || !vectors[start..].iter().all(has_dimensions) {
+                let problem = format!(
+                    "did not give one vector of the same size for each text; check that `{model}` embeds"
+                );
+                return Err(endpoint.failure(FaultKind::Model, &problem, Retry::Never).fault);
+            }
+        }
+        Ok((vectors, usage))
+    }
+
+    fn request<'a>(self, model: &'a str, batch: &'a [String]) -> Result<(String, Json<'a>), Fault> {
+        // Providers refuse a whole batch for one empty text.
+        let texts = batch.iter().map(|text| if is_blank(text) { "." } else { text });
+        Ok(match self {
+            Self::OpenAi => ("/embeddings".into(), object! {"model": model, "input": Json::list(texts)}),
+            Self::Ollama => ("/embed".into(), object! {"model": model, "input": Json::list(texts)}),
+            Self::Gemini => {
+                let model = gemini_model_path(model)?;
+                let request = |text| object! {"model": model.clone(), "content": object! {"parts": vec![object! {"text": text}]}};
+                (format!("/{model}:batchEmbedContents"), object! {"requests": Json::list(texts.map(request))})
+            }
+        })
+    }
+}
+
+impl Embeddings {
+    fn tokens(&self) -> Option<u64> {
+        self.prompt_eval_count.or(self.usage.count(&["prompt_tokens", "promptTokenCount"]))
+    }
+
+    fn in_order(mut self) -> impl Iterator<Item = Vec<f32>> {
+        self.embeddings.sort_by_key(|embedding| match embedding {
+            Embedding::Bare(_) => None,
+            Embedding::Indexed { index, .. } => *index,
+        });
+        self.embeddings
+            .into_iter()
+            .map(|(Embedding::Bare(embedding) | Embedding::Indexed { embedding, .. })| embedding)
+    }
+}
+
+/// At least one text.
+fn first_batch(texts: &[String]) -> &[String] {
+    let mut bytes = 0;
+    let fitting = texts.iter().take(MAX_BATCH_TEXTS).take_while(|text| {
+        bytes += text.len();
+        bytes <= MAX_BATCH_BYTES
+    });
+    &texts[..fitting.count().max(1)]
+}
+
+async fn attempt(
+    endpoint: &Endpoint<'_>,
+    path: &str,
+    body: &Json<'_>,
+    model: &str,
+) -> Result<Embeddings, Failure> {
+    let mut stream = endpoint.post(path, body, model).await?;
+    let mut reply = Vec::new();
+    while let Some(lines) = stream.lines().await.map_err(|fault| endpoint.broken(fault))? {
+        reply.extend(lines);
+    }
+    serde_json::from_slice(&reply)
+        .map_err(|error| if error.is_eof() { endpoint.cut_off() } else { endpoint.unreadable("embeddings") })
+}

@@ -1,0 +1,109 @@
+//! All of a project's providers, behind one set of calls.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tenon_access::Egress;
+use tenon_graph::{Fault, FaultKind};
+
+use crate::completion::Completion;
+use crate::provider::{PRESETS, Provider};
+use crate::{ProviderConfig, Request, Response, Usage, scripted};
+
+/// Takes each piece of a reply's text as it arrives.
+pub type OnToken<'a> = &'a (dyn Fn(&str) + Send + Sync);
+
+/// The built-in providers and the configured ones.
+#[derive(Debug)]
+pub struct Models {
+    providers: BTreeMap<String, Provider>,
+    egress: Arc<Egress>,
+}
+
+impl Models {
+    /// Does no I/O. Keys and addresses are read at each call.
+    pub fn new(mut providers: BTreeMap<String, ProviderConfig>, egress: Arc<Egress>) -> Self {
+        for preset in &PRESETS {
+            providers.entry(preset.name.to_owned()).or_default();
+        }
+        let providers =
+            providers.into_iter().map(|(name, config)| (name.clone(), Provider::new(name, config)));
+        Self { providers: providers.collect(), egress }
+    }
+
+    /// Whether the provider exists and allows the model, as far as one can tell offline.
+    pub fn check(&self, provider: &str, model: &str) -> Result<(), Fault> {
+        self.provider(provider)?.check_model(model)
+    }
+
+    /// Why a call with no key of its own could not be sent now: a missing key, or a bad address.
+    pub fn missing_key(&self, provider: &str) -> Option<Fault> {
+        let provider =
+            self.provider(provider).ok().filter(|provider| provider.preset().protocol.is_some())?;
+        provider.endpoint(&self.egress, None).err()
+    }
+
+    /// The provider's `default_model`, or else the first of its `models`, or else the built-in one.
+    pub fn default_model(&self, provider: &str) -> Option<&str> {
+        self.providers.get(provider)?.default_model()
+    }
+
+    /// The built-in choice of a model for [`Self::embed`].
+    pub fn default_embedding_model(&self, provider: &str) -> Option<&str> {
+        self.providers.get(provider)?.default_embedding_model()
+    }
+
+    /// Asks a model, as a stream if there is an `on_token`.
+    ///
+    /// `api_key` replaces the provider's key. It may be a reference to a secret, so it must come
+    /// from the project's own files. A refusal or a length stop is `Ok`: see [`Response::fault`].
+    pub async fn complete(
+        &self,
+        request: &Request,
+        api_key: Option<&str>,
+        on_token: Option<OnToken<'_>>,
+    ) -> Result<Response, Fault> {
+        let provider = self.provider(&request.provider)?;
+        provider.check_model(&request.model)?;
+        request.parameters.check()?;
+        let price = provider.price(&request.model);
+        let Some(protocol) = provider.preset().protocol else {
+            return Ok(scripted::complete(&provider.config.replies, request, price, on_token));
+        };
+        let endpoint = provider.endpoint(&self.egress, api_key)?;
+        Completion { endpoint, protocol, request, on_token }.run(price).await
+    }
+
+    /// One vector for each text, in order, however many there are.
+    pub async fn embed(
+        &self,
+        provider: &str,
+        model: &str,
+        texts: &[String],
+    ) -> Result<(Vec<Vec<f32>>, Usage), Fault> {
+        let provider = self.provider(provider)?;
+        let (preset, price) = (provider.preset(), provider.price(model));
+        if preset.protocol.is_none() {
+            return Ok(scripted::embed(texts, price));
+        }
+        let embedder = preset.embedder.ok_or_else(|| {
+            let message = format!(
+                "the provider `{}` has no embeddings; use one that has, such as `openai`, `gemini` or `ollama`",
+                provider.name
+            );
+            Fault::new(FaultKind::Config, message)
+        })?;
+        embedder.embed(&provider.endpoint(&self.egress, None)?, model, texts, price).await
+    }
+
+    fn provider(&self, name: &str) -> Result<&Provider, Fault> {
+        let provider = self.providers.get(name).ok_or_else(|| {
+            let known = self.providers.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            let message = format!(
+                "there is no provider `{name}`; use one of {known}, or add [providers.{name}] to tenon.toml"
+            );
+            Fault::new(FaultKind::Config, message)
+        })?;
+        provider.check_settings().map(|()| provider)
+    }
+}

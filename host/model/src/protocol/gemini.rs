@@ -1,0 +1,193 @@
+//! Gemini's `generateContent`.
+
+use serde_json::Value;
+use tenon_graph::{Fault, FaultKind};
+
+use super::{Call, Protocol};
+use crate::history::{File, PastCall, Turn};
+use crate::json::{Json, Lenient, object};
+use crate::reply::{Fragment, Reply, opaque};
+use crate::schema::Subset;
+use crate::{Finish, ProviderTool, names};
+
+const SCHEMAS: Subset = Subset {
+    keywords: &[
+        "title",
+        "format",
+        "minimum",
+        "maximum",
+        "minItems",
+        "maxItems",
+        "additionalProperties",
+        "prefixItems",
+    ],
+    max_optional: None,
+};
+/// Gemini 3 refuses a call without a signature, and takes this for one that it did not make.
+const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+
+pub(crate) struct Gemini;
+
+/// `models/NAME`. The name goes into the URL, where it must not be able to reach another endpoint.
+pub(crate) fn model_path(model: &str) -> Result<String, Fault> {
+    let name = model.strip_prefix("models/").unwrap_or(model);
+    if !name.chars().all(|character| names::is_name_character(character) || character == '.') {
+        let message =
+            format!("{model:?} is no Gemini model; a name has only letters, digits, `-`, `_` and `.`");
+        return Err(Fault::new(FaultKind::Config, message));
+    }
+    Ok(format!("models/{name}"))
+}
+
+impl Protocol for Gemini {
+    fn name(&self) -> &'static str {
+        "Gemini"
+    }
+
+    fn path(&self, call: &Call) -> Result<String, Fault> {
+        let method = if call.stream { "streamGenerateContent?alt=sse" } else { "generateContent" };
+        Ok(format!("/{}:{method}", model_path(&call.request.model)?))
+    }
+
+    fn accepts_file(&self, mime_type: &str) -> bool {
+        ["image/", "audio/", "video/", "application/pdf"].iter().any(|start| mime_type.starts_with(start))
+    }
+
+    fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault> {
+        let (request, parameters) = (call.request, call.request.parameters);
+        // Before Gemini 3, a request cannot have both tools and a JSON reply.
+        let is_early = ["gemini-1", "gemini-2"].iter().any(|family| request.model.contains(family));
+        let wanted = request.output_schema.as_ref().filter(|_| !(is_early && request.offers_tools()));
+        let schema = wanted.and_then(|schema| SCHEMAS.output(schema));
+
+        let declare = |tool| Json::Object(call.declare(tool, "parametersJsonSchema", SCHEMAS));
+        let functions = (!request.tools.is_empty())
+            .then(|| object! {"functionDeclarations": Json::list(request.tools.iter().map(declare))});
+        let mixes_tools = functions.is_some() && !request.provider_tools.is_empty();
+        let mut contents = Vec::new();
+        for turn in call.turns {
+            push_turn(turn, &mut contents);
+        }
+        Ok(object! {
+            "systemInstruction": call.system(schema.is_some()).map(|text| object! {"parts": vec![object! {"text": text}]}),
+            "contents": contents,
+            "tools": Json::list(functions.into_iter().chain(request.provider_tools.iter().map(hosted_tool))),
+            "toolConfig": mixes_tools.then(|| object! {"includeServerSideToolInvocations": true}),
+            "generationConfig": object! {
+                "temperature": parameters.temperature,
+                "topP": parameters.top_p,
+                "maxOutputTokens": parameters.max_tokens,
+                "responseMimeType": wanted.map(|_| "application/json"),
+                "responseJsonSchema": schema,
+            },
+        })
+    }
+
+    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), String> {
+        let usage = &event["usageMetadata"];
+        reply.count(
+            usage.count(&["promptTokenCount", "toolUsePromptTokenCount"]),
+            usage.count(&["candidatesTokenCount", "thoughtsTokenCount"]),
+        );
+        if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
+            reply.refusal = format!("the prompt was blocked: {reason}");
+            reply.finish = Some(Finish::Refusal);
+        }
+        let Some(mut candidate) = event.remove("candidates").into_items().into_iter().next() else {
+            return Ok(());
+        };
+        for part in candidate.remove("content").remove("parts").into_items() {
+            read_part(part, reply);
+        }
+
+        let Some(reason) = candidate["finishReason"].as_str() else { return Ok(()) };
+        let detail = candidate["finishMessage"].as_str();
+        reply.finish = Some(match reason {
+            "STOP" => Finish::Stop,
+            "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
+            "SAFETY"
+            | "RECITATION"
+            | "LANGUAGE"
+            | "BLOCKLIST"
+            | "PROHIBITED_CONTENT"
+            | "SPII"
+            | "ESCALATION"
+            | "IMAGE_SAFETY"
+            | "IMAGE_PROHIBITED_CONTENT"
+            | "IMAGE_RECITATION" => {
+                reply.refusal = format!("the reply was blocked: {}", detail.unwrap_or(reason));
+                Finish::Refusal
+            }
+            "MALFORMED_FUNCTION_CALL" => {
+                add_malformed_call(detail.unwrap_or(reason), reply);
+                Finish::ToolCalls
+            }
+            _ => return Err(format!("its finish reason was `{reason}` {}", detail.unwrap_or_default())),
+        });
+        Ok(())
+    }
+}
+
+fn read_part(mut part: Value, reply: &mut Reply) {
+    let is_plain_text =
+        |part: &Value| part["text"].is_string() && part.as_object().is_some_and(|part| part.len() == 1);
+    if part["thought"] != true {
+        reply.write(part["text"].text());
+    }
+    if part["functionCall"].is_object() {
+        reply.calls.push(Fragment::take(&mut part.remove("functionCall"), "id", "args"));
+        reply.keeps_items |= part["thoughtSignature"].is_string();
+        reply.items.push(opaque::call(part));
+    } else if !is_plain_text(&part) {
+        reply.keeps_items = true;
+        reply.items.push(part);
+    } else if let Some(previous) = reply.items.last_mut().filter(|previous| is_plain_text(previous)) {
+        previous.append("text", part.remove("text"));
+    } else if part["text"] != "" {
+        reply.items.push(part);
+    }
+}
+
+/// Gemini withholds a call that it cannot parse. As a call with malformed arguments, it goes back
+/// to the model like any other provider's.
+fn add_malformed_call(detail: &str, reply: &mut Reply) {
+    let tools = &reply.request.tools;
+    let names = tools.iter().map(|tool| names::outgoing(&tool.name, tools));
+    let name = names.filter(|name| detail.contains(&**name)).max_by_key(|name| name.len());
+    let name = name.unwrap_or("unknown".into()).into_owned();
+    reply.calls.push(Fragment { name, arguments: detail.to_owned(), ..Fragment::default() });
+    reply.items.push(opaque::call(Value::Null));
+}
+
+fn push_turn<'a>(turn: &'a Turn, contents: &mut Vec<Json<'a>>) {
+    let text = |text: &'a str| object! {"text": text};
+    if let Some(answer) = &turn.answer {
+        let call = |call: &'a PastCall| {
+            object! {
+                "functionCall": object! {"id": &*call.id, "name": &*call.name, "args": call.arguments_object()},
+                // Of calls made together, only the first is signed.
+                "thoughtSignature": (answer.kept.is_empty() && call.id == answer.calls[0].id).then_some(FOREIGN_SIGNATURE),
+            }
+        };
+        contents.push(object! {"role": "model", "parts": answer.items(text, call)});
+    }
+    let result = |call: &'a PastCall| {
+        let response =
+            Json::Object(vec![(if call.failed() { "error" } else { "output" }, call.result().into())]);
+        object! {"functionResponse": object! {"id": &*call.id, "name": &*call.name, "response": response}}
+    };
+    let file = |file: &File<'a>| object! {"inlineData": object! {"mimeType": file.mime_type, "data": Json::Base64(file.bytes)}};
+    let parts =
+        turn.calls().iter().map(result).chain(turn.text().map(text)).chain(turn.files.iter().map(file));
+    contents.push(object! {"role": "user", "parts": Json::list(parts)});
+}
+
+fn hosted_tool(tool: &ProviderTool) -> Json<'_> {
+    let key = match tool.kind.as_str() {
+        "web_search" | "google_search" => "googleSearch",
+        "web_fetch" | "url_context" => "urlContext",
+        "code_execution" => "codeExecution",
+        kind => kind,
+    };
+    Json::Object(vec![(key, object! {}.with(&tool.options))])
+}

@@ -1,0 +1,185 @@
+//! The built-in providers, as data.
+
+use serde::Deserialize;
+
+use crate::Price;
+use crate::embed::Embedder;
+use crate::protocol::{Anthropic, Chat, Gemini, Ollama, Protocol, Responses};
+
+/// The value of `api`: the name of the built-in provider whose protocol and defaults apply.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Api(pub(crate) &'static Preset);
+
+impl TryFrom<String> for Api {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        Preset::named(&name).map(Self).ok_or_else(|| {
+            let known: Vec<_> = PRESETS.iter().map(|preset| preset.name).collect();
+            format!("there is no api `{name}`; use one of {}", known.join(", "))
+        })
+    }
+}
+
+impl std::fmt::Debug for Api {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.0.name)
+    }
+}
+
+pub(crate) struct Preset {
+    pub name: &'static str,
+    /// `None` for `scripted`, which sends nothing.
+    pub protocol: Option<&'static dyn Protocol>,
+    pub base_url: &'static str,
+    /// The variables that replace `base_url`.
+    pub url_variables: &'static [&'static str],
+    /// The base URL's last segment, for vendors whose users write it both with and without.
+    pub root: Option<&'static str>,
+    /// The vendor's own names, then Studio's. None if it needs no key.
+    pub key_variables: &'static [&'static str],
+    /// The header that takes the key, and what precedes the key there.
+    pub key_header: (&'static str, &'static str),
+    pub headers: &'static [(&'static str, &'static str)],
+    pub default_model: Option<&'static str>,
+    pub embedder: Option<Embedder>,
+    pub default_embedding_model: Option<&'static str>,
+    /// US dollars for a million tokens read, and written.
+    prices: &'static [(&'static str, f64, f64)],
+}
+
+impl Preset {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        PRESETS.iter().find(|preset| preset.name == name)
+    }
+
+    pub fn price(&self, model: &str) -> Option<Price> {
+        let (_, prompt, completion) = self.prices.iter().find(|(priced, ..)| *priced == model)?;
+        Some(Price { prompt_per_1k: prompt / 1000.0, completion_per_1k: completion / 1000.0 })
+    }
+}
+
+const PLAIN: Preset = Preset {
+    name: "",
+    protocol: None,
+    base_url: "",
+    url_variables: &[],
+    root: None,
+    key_variables: &[],
+    key_header: ("authorization", "Bearer "),
+    headers: &[],
+    default_model: None,
+    embedder: None,
+    default_embedding_model: None,
+    prices: &[],
+};
+
+pub(crate) const OPENAI: Preset = Preset {
+    name: "openai",
+    protocol: Some(&Chat::OpenAi),
+    base_url: "https://api.openai.com/v1",
+    url_variables: &["OPENAI_BASE_URL"],
+    key_variables: &["OPENAI_API_KEY", "OPENAI_KEY"],
+    default_model: Some("gpt-4o-mini"),
+    embedder: Some(Embedder::OpenAi),
+    default_embedding_model: Some("text-embedding-3-small"),
+    prices: &[
+        ("gpt-4o-mini", 0.15, 0.6),
+        ("gpt-4o", 2.5, 10.0),
+        ("gpt-4.1-mini", 0.4, 1.6),
+        ("gpt-4.1", 2.0, 8.0),
+        ("gpt-5.2", 1.75, 14.0),
+        ("gpt-5.4-mini", 0.75, 4.5),
+        ("text-embedding-3-small", 0.02, 0.0),
+        ("text-embedding-3-large", 0.13, 0.0),
+    ],
+    ..PLAIN
+};
+
+pub(crate) static PRESETS: [Preset; 10] = [
+    OPENAI,
+    Preset { name: "openai-responses", protocol: Some(&Responses), ..OPENAI },
+    Preset {
+        name: "anthropic",
+        protocol: Some(&Anthropic),
+        base_url: "https://api.anthropic.com/v1",
+        url_variables: &["ANTHROPIC_BASE_URL"],
+        root: Some("v1"),
+        key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_KEY"],
+        key_header: ("x-api-key", ""),
+        headers: &[("anthropic-version", "2023-06-01")],
+        default_model: Some("claude-haiku-4-5"),
+        prices: &[
+            ("claude-haiku-4-5", 1.0, 5.0),
+            ("claude-sonnet-4-6", 3.0, 15.0),
+            ("claude-sonnet-5", 2.0, 10.0),
+            ("claude-opus-5", 5.0, 25.0),
+        ],
+        ..PLAIN
+    },
+    Preset {
+        name: "gemini",
+        protocol: Some(&Gemini),
+        base_url: "https://generativelanguage.googleapis.com/v1beta",
+        root: Some("v1beta"),
+        key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_KEY"],
+        key_header: ("x-goog-api-key", ""),
+        default_model: Some("gemini-flash-latest"),
+        embedder: Some(Embedder::Gemini),
+        default_embedding_model: Some("gemini-embedding-001"),
+        prices: &[("gemini-3.5-flash", 1.5, 9.0), ("gemini-3.5-flash-lite", 0.3, 2.5)],
+        ..PLAIN
+    },
+    Preset {
+        name: "ollama",
+        protocol: Some(&Ollama),
+        base_url: "http://localhost:11434/api",
+        url_variables: &["OLLAMA_URL"],
+        root: Some("api"),
+        embedder: Some(Embedder::Ollama),
+        default_embedding_model: Some("nomic-embed-text"),
+        ..PLAIN
+    },
+    Preset {
+        name: "mistral",
+        protocol: Some(&Chat::Mistral),
+        base_url: "https://api.mistral.ai/v1",
+        key_variables: &["MISTRAL_API_KEY", "MISTRAL_KEY"],
+        default_model: Some("mistral-small-latest"),
+        embedder: Some(Embedder::OpenAi),
+        default_embedding_model: Some("mistral-embed"),
+        ..PLAIN
+    },
+    Preset {
+        name: "deepseek",
+        protocol: Some(&Chat::DeepSeek),
+        base_url: "https://api.deepseek.com/v1",
+        key_variables: &["DEEPSEEK_API_KEY", "DEEPSEEK_KEY"],
+        default_model: Some("deepseek-flash"),
+        ..PLAIN
+    },
+    Preset {
+        name: "huggingface",
+        protocol: Some(&Chat::HuggingFace),
+        base_url: "https://router.huggingface.co/v1",
+        key_variables: &["HF_TOKEN", "HUGGINGFACE_KEY"],
+        ..PLAIN
+    },
+    Preset {
+        name: "cohere",
+        protocol: Some(&Chat::Cohere),
+        base_url: "https://api.cohere.ai/compatibility/v1",
+        key_variables: &["CO_API_KEY", "COHERE_API_KEY", "COHERE_KEY"],
+        default_model: Some("command-a-03-2025"),
+        embedder: Some(Embedder::OpenAi),
+        default_embedding_model: Some("embed-multilingual-v3.0"),
+        ..PLAIN
+    },
+    Preset {
+        name: "scripted",
+        default_model: Some("scripted"),
+        default_embedding_model: Some("scripted"),
+        ..PLAIN
+    },
+];

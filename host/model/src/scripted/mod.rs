@@ -1,0 +1,157 @@
+//! The provider that needs no model. A reply depends on the request alone, so a run that resumes
+//! in another process gets the same one.
+
+mod example;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::json::into_text;
+use crate::names::fingerprint;
+use crate::{Finish, Message, OnToken, Price, Request, Response, ToolCall, Usage};
+
+const DIMENSIONS: usize = 256;
+const FREE: Price = Price { prompt_per_1k: 0.0, completion_per_1k: 0.0 };
+
+/// One item of `replies`: what to answer, and when. The first that applies is used.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ScriptedReply {
+    when: Conditions,
+    text: Option<String>,
+    json: Option<Value>,
+    tool_calls: Vec<ScriptedCall>,
+    finish: Finish,
+}
+
+/// All that are given must hold.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Conditions {
+    message: Option<String>,
+    user: Option<String>,
+    system: Option<String>,
+    after_tool: Option<String>,
+    offers: Option<String>,
+    model: Option<String>,
+    structured: Option<bool>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptedCall {
+    name: String,
+    /// A string is passed on as it is, so that malformed arguments can be tried.
+    arguments: Option<Value>,
+}
+
+pub(crate) fn complete(
+    replies: &[ScriptedReply],
+    request: &Request,
+    price: Option<Price>,
+    on_token: Option<OnToken>,
+) -> Response {
+    let prompt = Prompt::of(request);
+    let unscripted = ScriptedReply::default();
+    let reply = replies.iter().find(|reply| reply.applies(&prompt)).unwrap_or(&unscripted);
+
+    let text = match (&reply.json, &reply.text, &request.output_schema) {
+        (Some(json), ..) => json.to_string(),
+        (_, Some(text), _) => text.replace("{{message}}", &prompt.message),
+        _ if !reply.tool_calls.is_empty() || reply.finish == Finish::Refusal => String::new(),
+        (.., Some(schema)) => example::of(schema).to_string(),
+        _ => prompt.message,
+    };
+    let finish = match reply.finish {
+        Finish::Stop | Finish::ToolCalls if reply.tool_calls.is_empty() => Finish::Stop,
+        Finish::Stop | Finish::ToolCalls => Finish::ToolCalls,
+        finish => finish,
+    };
+    let call = |(position, call): (usize, &ScriptedCall)| ToolCall {
+        id: format!("call_{}_{position}", request.messages.len()),
+        name: call.name.clone(),
+        arguments: into_text(call.arguments.clone().unwrap_or_else(|| json!({}))),
+    };
+    let tool_calls: Vec<_> =
+        reply.tool_calls.iter().filter(|_| finish == Finish::ToolCalls).enumerate().map(call).collect();
+    if let Some(on_token) = on_token {
+        text.split_inclusive(' ').for_each(on_token);
+    }
+    let usage = priced(Usage::estimate_call(request, &text, &tool_calls), price);
+    Response { text, tool_calls, opaque: None, finish, usage }
+}
+
+/// Counts of hashed words, so that texts which share words are near each other.
+pub(crate) fn embed(texts: &[String], price: Option<Price>) -> (Vec<Vec<f32>>, Usage) {
+    let vector = |text: &String| {
+        let mut counts = vec![0.0_f32; DIMENSIONS];
+        for word in text
+            .to_lowercase()
+            .split(|character: char| !character.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+        {
+            counts[(fingerprint([word]) >> 32) as usize % DIMENSIONS] += 1.0;
+        }
+        let length = counts.iter().map(|count| count * count).sum::<f32>().sqrt().max(1.0);
+        counts.into_iter().map(|count| count / length).collect()
+    };
+    (
+        texts.iter().map(vector).collect(),
+        priced(Usage::estimate(texts.iter().map(String::len).sum(), 0), price),
+    )
+}
+
+/// Free, unless the operator sets a price in order to try a cap on cost.
+fn priced(usage: Usage, price: Option<Price>) -> Usage {
+    Price::usage(price.or(Some(FREE)), usage.prompt_tokens, usage.completion_tokens)
+}
+
+/// What conditions look at.
+struct Prompt<'a> {
+    request: &'a Request,
+    /// The tool results with which the conversation ends.
+    results: &'a [Message],
+    /// Their text, or else the last message's.
+    message: String,
+}
+
+impl<'a> Prompt<'a> {
+    fn of(request: &'a Request) -> Self {
+        let messages = &request.messages;
+        let count =
+            messages.iter().rev().take_while(|message| matches!(message, Message::Tool { .. })).count();
+        let last = &messages[messages.len().saturating_sub(count.max(1))..];
+        let message = last.iter().map(Message::text).collect::<Vec<_>>().join("\n");
+        Self { request, results: &last[..count], message }
+    }
+}
+
+impl ScriptedReply {
+    fn applies(&self, Prompt { request, results, message }: &Prompt) -> bool {
+        let when = &self.when;
+        let occurs = |wanted: &Option<String>, text: Option<&str>| {
+            wanted
+                .as_ref()
+                .is_none_or(|wanted| text.unwrap_or_default().to_lowercase().contains(&wanted.to_lowercase()))
+        };
+        let names = |wanted: &String, name: &String| wanted == "*" || wanted == name;
+        let user = request.messages.iter().rfind(|message| matches!(message, Message::User { .. }));
+        let follows = match &when.after_tool {
+            Some(wanted) => results
+                .iter()
+                .any(|result| matches!(result, Message::Tool { name, .. } if names(wanted, name))),
+            // Otherwise a rule would answer its own tools' results, and call them for ever.
+            None => self.tool_calls.is_empty() || results.is_empty(),
+        };
+        follows
+            && occurs(&when.message, Some(message))
+            && occurs(&when.user, user.map(Message::text))
+            && occurs(&when.system, request.system.as_deref())
+            && when
+                .offers
+                .as_ref()
+                .is_none_or(|wanted| request.tools.iter().any(|tool| names(wanted, &tool.name)))
+            && when.model.as_ref().is_none_or(|model| *model == request.model)
+            && when.structured.is_none_or(|wanted| wanted == request.output_schema.is_some())
+    }
+}

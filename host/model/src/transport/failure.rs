@@ -1,0 +1,163 @@
+//! Why an attempt failed, in words with a remedy, and whether another may succeed.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tenon_access::HttpResponse;
+use tenon_graph::{Fault, FaultKind};
+
+use super::Endpoint;
+use crate::json::Lenient;
+use crate::protocol::error_text;
+
+const MAX_QUOTED_CHARACTERS: usize = 600;
+
+pub(crate) struct Failure {
+    pub fault: Fault,
+    pub retry: Retry,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Retry {
+    Never,
+    Soon,
+    After(Duration),
+}
+
+impl Retry {
+    fn soon_if(is_transient: bool) -> Self {
+        if is_transient { Self::Soon } else { Self::Never }
+    }
+}
+
+impl Endpoint<'_> {
+    pub fn failure(&self, kind: FaultKind, problem: &str, retry: Retry) -> Failure {
+        Failure { fault: Fault::new(kind, format!("the provider `{}` {problem}", self.provider)), retry }
+    }
+
+    pub(super) fn undelivered(&self, fault: Fault) -> Failure {
+        let problem = match fault.kind {
+            // The egress path's own remedy is a grant, which a provider does not take.
+            FaultKind::Denied => {
+                "redirected away from its `base_url`; set that to the final address".to_owned()
+            }
+            _ => format!("failed: {fault}"),
+        };
+        let kind = if fault.kind == FaultKind::Denied { FaultKind::Config } else { fault.kind };
+        self.failure(kind, &problem, Retry::soon_if(kind == FaultKind::Network))
+    }
+
+    /// A reply that began and could not be read to its end.
+    pub fn broken(&self, fault: Fault) -> Failure {
+        if fault.kind == FaultKind::Network { self.cut_off() } else { self.undelivered(fault) }
+    }
+
+    pub fn cut_off(&self) -> Failure {
+        let problem = "sent a reply that was cut off before its end; try again, and if it recurs, \
+                       check the time limits of any proxy on the way";
+        self.failure(FaultKind::Network, problem, Retry::Soon)
+    }
+
+    pub fn unreadable(&self, expected: &str) -> Failure {
+        let problem = format!("sent something that is no {expected} reply; check its `base_url` and `api`");
+        self.failure(FaultKind::Model, &problem, Retry::Never)
+    }
+
+    /// An error that came with a successful status.
+    pub fn reported(&self, text: &str) -> Failure {
+        let is_transient =
+            mentions(text, &["overloaded", "rate_limit", "server_error", "api_error", "unavailable"]);
+        let problem = format!("failed while answering ({}); try again, or use another model", quoted(text));
+        self.failure(FaultKind::Model, &problem, Retry::soon_if(is_transient))
+    }
+
+    pub(super) fn rejection(&self, response: &HttpResponse, model: &str) -> Failure {
+        let body = serde_json::from_slice(&response.body).unwrap_or(Value::Null);
+        let body = body.get(0).unwrap_or(&body);
+        let text = match body.get("error").unwrap_or(body) {
+            Value::Null => String::from_utf8_lossy(&response.body).into_owned(),
+            error => error_text(error),
+        };
+        let status = response.status;
+        let said = format!("{status} {}", quoted(&text));
+        let said = said.trim_end();
+        let final_one = |kind, problem: String| self.failure(kind, &problem, Retry::Never);
+
+        // Gemini answers 400 to a bad key, and Mistral and DeepSeek to an unknown model.
+        let lacks_model = mentions(&text, &["invalid model", "model_not_found", "model not exist"])
+            || (status == 404 && (mentions(&text, &["model"]) || text.contains(model)));
+        match status {
+            400..=404 if lacks_model => final_one(
+                FaultKind::Config,
+                format!(
+                    "has no model `{model}` ({said}); check its spelling, and that it is installed or open to your key"
+                ),
+            ),
+            400 if mentions(&text, &["api key"]) => final_one(FaultKind::Config, self.key_problem(said)),
+            401 | 403 => final_one(FaultKind::Config, self.key_problem(said)),
+            404 | 405 => final_one(
+                FaultKind::Config,
+                format!(
+                    "has nothing at {} ({said}); check its `base_url` and `api`, and the model",
+                    response.url
+                ),
+            ),
+            402 | 429 if status == 402 || mentions(&text, &["insufficient_quota"]) => final_one(
+                FaultKind::Model,
+                format!("says that the account is out of credit ({said}); check its billing"),
+            ),
+            408 | 429 | 500 | 502..=504 | 520..=529 => {
+                let state = if status == 429 { "is limiting requests" } else { "is unavailable" };
+                let retry = asked_wait(response, body).map_or(Retry::Soon, Retry::After);
+                let problem = format!("{state} ({said}); try again later, or raise its `max_retries`");
+                self.failure(FaultKind::Model, &problem, retry)
+            }
+            _ if status == 413
+                || mentions(&text, &["context_length", "context length", "prompt is too long"]) =>
+            {
+                final_one(
+                    FaultKind::Model,
+                    format!(
+                        "found the request too long ({said}); shorten the prompt, or lower `context_window`"
+                    ),
+                )
+            }
+            _ => final_one(FaultKind::Model, format!("rejected the request to `{model}` ({said})")),
+        }
+    }
+
+    fn key_problem(&self, said: &str) -> String {
+        match &self.key {
+            None => format!("wants a key ({said}); set `api_key` under [providers.{}]", self.provider),
+            Some(key) if key.is_literal() => format!("refused its key ({said}); check `api_key`"),
+            Some(key) => format!("refused its key ({said}); check the value of {key:?}"),
+        }
+    }
+}
+
+/// `Retry-After`, OpenAI's finer `retry-after-ms`, or the `retryDelay` in Gemini's body.
+fn asked_wait(response: &HttpResponse, body: &Value) -> Option<Duration> {
+    let seconds =
+        |text: &str, scale: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * scale).ok();
+    let mut delays = body["error"]["details"].items().iter().map(|detail| detail["retryDelay"].text());
+    let milliseconds = response.header("retry-after-ms").and_then(|text| seconds(text, 0.001));
+    milliseconds
+        .or_else(|| response.retry_after())
+        .or_else(|| seconds(response.header("retry-after")?, 1.0))
+        .or_else(|| delays.find_map(|delay| seconds(delay.strip_suffix('s')?, 1.0)))
+}
+
+fn mentions(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    phrases.iter().any(|phrase| text.contains(phrase))
+}
+
+/// A server's words on one line of bounded length, with nothing that a terminal would obey.
+fn quoted(text: &str) -> String {
+    let words = text.split(|character: char| character.is_whitespace() || character.is_control());
+    let mut characters =
+        words.filter(|word| !word.is_empty()).flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let mut line: String = characters.by_ref().take(MAX_QUOTED_CHARACTERS).collect();
+    line.extend(characters.next().map(|_| '…'));
+    line
+}

@@ -1,0 +1,83 @@
+//! Sending to a provider: the time limit, retries, and what its failures mean.
+
+mod events;
+mod failure;
+
+use std::time::Duration;
+
+use tenon_access::{Egress, Grant, HttpRequest, HttpStream, SecretText};
+use tenon_graph::{Fault, FaultKind};
+
+pub(crate) use self::events::{Event, Events};
+pub(crate) use self::failure::{Failure, Retry};
+use crate::json::Json;
+
+const MAX_RESPONSE_BYTES: usize = 128 << 20;
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+const MAX_BACKOFF: Duration = Duration::from_secs(8);
+/// A provider that asks for a longer wait fails the call, rather than hold a run in silence.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
+
+/// A provider's server, and the terms on which one call reaches it.
+pub(crate) struct Endpoint<'a> {
+    pub provider: &'a str,
+    pub egress: &'a Egress,
+    pub grant: Grant,
+    pub base_url: String,
+    pub is_official: bool,
+    pub key: Option<SecretText>,
+    pub timeout: Duration,
+    pub max_retries: u32,
+}
+
+impl Endpoint<'_> {
+    /// Sends once, and returns a successful response.
+    pub async fn post(&self, path: &str, body: &Json<'_>, model: &str) -> Result<HttpStream, Failure> {
+        let request = HttpRequest {
+            method: "POST".to_owned(),
+            url: format!("{}{path}", self.base_url),
+            headers: vec![("content-type".to_owned(), "application/json".to_owned())],
+            body: body.to_bytes(),
+        };
+        let sent = self.egress.stream(self.provider, &self.grant, request, MAX_RESPONSE_BYTES).await;
+        let stream = sent.map_err(|error| self.undelivered(error.fault))?;
+        match stream.head().status {
+            200..300 => Ok(stream),
+            _ => Err(self.rejection(stream.head(), model)),
+        }
+    }
+
+    /// Holds one attempt to the time limit. The provider may still be at work, so that is final.
+    pub async fn timed<T>(&self, attempt: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        tokio::time::timeout(self.timeout, attempt).await.unwrap_or_else(|_| {
+            let problem = format!(
+                "did not finish within {} ms; to wait longer, raise `timeout_ms` under [providers.{}]",
+                self.timeout.as_millis(),
+                self.provider
+            );
+            Err(self.failure(FaultKind::Timeout, &problem, Retry::Never))
+        })
+    }
+
+    /// Waits for the next attempt, or gives up. `attempts` counts those that have failed.
+    pub async fn back_off(&self, failure: Failure, attempts: &mut u32) -> Result<(), Fault> {
+        *attempts += 1;
+        let give_up = |note: &str| Err(Fault::new(failure.fault.kind, format!("{}{note}", failure.fault)));
+        let wait = match failure.retry {
+            Retry::Never => return give_up(""),
+            Retry::After(wait) if wait > MAX_RETRY_AFTER => {
+                return give_up(&format!(" (it asks for a wait of {} s)", wait.as_secs()));
+            }
+            _ if self.max_retries == 0 => return give_up(""),
+            _ if *attempts > self.max_retries => return give_up(&format!(" (tried {attempts} times)")),
+            Retry::After(wait) => wait,
+            Retry::Soon => {
+                let doubled = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(*attempts - 1));
+                // Runs that failed together should not return together.
+                doubled.min(MAX_BACKOFF).mul_f64(1.0 - fastrand::f64() / 2.0)
+            }
+        };
+        tokio::time::sleep(wait).await;
+        Ok(())
+    }
+}
