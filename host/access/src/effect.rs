@@ -71,6 +71,16 @@ pub enum Reply {
     Value(Value),
 }
 
+impl Reply {
+    /// The reply as JSON.
+    pub fn into_value(self) -> Value {
+        match self {
+            Self::Http(response) => serde_json::json!(response),
+            Self::Value(value) => value,
+        }
+    }
+}
+
 /// Why a call ended without a result. A guest can catch neither.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Halt {

@@ -1,2 +1,56 @@
-//! The tenon command.
-fn main() {}
+//! The `tenon` command: arguments in, the library's results out.
+
+mod args;
+mod commands;
+mod input;
+mod view;
+
+use clap::Parser;
+use serde_json::json;
+use tenon::{Error, Status};
+
+use self::args::Args;
+
+/// The process's exit status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Completed = 0,
+    Failed = 1,
+    BadUsage = 2,
+    Paused = 3,
+    Interrupted = 130,
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Completed => Self::Completed,
+            Status::Failed | Status::Cancelled => Self::Failed,
+            Status::Paused => Self::Paused,
+            Status::Running | Status::Interrupted => Self::Interrupted,
+        }
+    }
+}
+
+#[tokio::main]
+async fn main() {
+    let args = Args::parse();
+    let is_json = args.json;
+    // On a worker, a run wakes its own I/O without crossing threads.
+    let ended = tokio::spawn(commands::run(args)).await;
+    let exit = ended.map_or(Exit::Failed, |result| result.unwrap_or_else(|error| report(&error, is_json)));
+    // Returning would wait for a thread that may still be reading the terminal.
+    std::process::exit(exit as i32);
+}
+
+fn report(error: &Error, is_json: bool) -> Exit {
+    if is_json {
+        let cause = json!({ "kind": error.kind(), "message": error.to_string() });
+        view::print_json(&json!({ "ok": false, "error": cause, "problems": error.problems() }));
+    }
+    match error.problems() {
+        [] => view::error(error),
+        problems => view::problems::show(problems.iter().filter(|problem| problem.is_error())),
+    }
+    if matches!(error, Error::Store(_) | Error::System(_)) { Exit::Failed } else { Exit::BadUsage }
+}

@@ -40,6 +40,10 @@ pub enum FaultKind {
     GuestError,
     /// A request got no response.
     Network,
+    /// A model refused, was cut off, or gave an answer that cannot be used.
+    Model,
+    /// A tool outside the sandbox reported a failure.
+    ToolError,
     /// A loop used up its passes.
     LoopLimit,
     /// A run used up its steps.
@@ -48,6 +52,8 @@ pub enum FaultKind {
     DepthLimit,
     /// A resumed guest asked for something other than what its journal holds.
     Diverged,
+    /// A strict run met a warning.
+    Strict,
     /// A setting or a credential is missing or wrong.
     Config,
     /// This version cannot do what was asked.

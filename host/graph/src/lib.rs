@@ -23,7 +23,7 @@ pub use problem::{Problem, Report, Severity, Spot, suggest};
 pub use rule::Condition;
 pub use schema::Schema;
 pub use state::{MAX_DEPTH, State, Write, check_depth, is_reserved};
-pub use template::{Scope, Template, ValueTemplate, text_of};
+pub use template::{Scope, Template, ValueTemplate, check_text_size, text_of};
 pub use workflow::{
     Action, BUILT_IN_TYPES, Checkpoint, Each, Node, NodeIndex, Reference, Retry, RunWorkflow, Source,
     Workflow,

@@ -55,6 +55,12 @@ impl Problem {
         Self { line, column, excerpt: excerpt.map(str::to_owned), ..self }
     }
 
+    /// Places the problem at the first character of a line of `text` that is not a space.
+    pub fn at_line(self, text: &str, line: usize) -> Self {
+        let content = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        self.at(text, line, content.chars().take_while(|c| c.is_whitespace()).count() + 1)
+    }
+
     /// Places the problem at a byte of `text`.
     pub fn at_offset(self, text: &str, offset: usize) -> Self {
         let (line, column) = position_of(text, offset);

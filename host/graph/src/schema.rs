@@ -63,7 +63,7 @@ impl Schema {
     /// Reports what is wrong with the fields of `data` whatever the state holds.
     pub(crate) fn check_fields(&self, data: &ValueTemplate, owner: &str, spot: &Spot) {
         let Some((source, validator)) = self.0.as_deref() else { return };
-        let fields = data.fields();
+        let Some(fields) = data.fields() else { return };
         let properties = source.get("properties").and_then(Value::as_object);
         let is_given = |name: &str| fields.iter().any(|(key, _)| *key == name);
         let absent: Vec<&str> = properties

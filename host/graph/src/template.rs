@@ -88,10 +88,7 @@ impl Template {
                 Part::Text(text) => rendered += text,
                 Part::Path(path) => rendered += &text_of(&lookup(path, scope)?.unwrap_or_default()),
             }
-            if rendered.len() > MAX_RENDERED_BYTES {
-                let message = "a template renders to more than 64 MB; insert less of the state";
-                return Err(Fault::new(FaultKind::OutputLimit, message));
-            }
+            check_text_size(rendered.len())?;
         }
         Ok(rendered)
     }
@@ -100,6 +97,14 @@ impl Template {
     pub fn lone_path(&self) -> Option<&str> {
         if let [Part::Path(path)] = &self.0[..] { Some(path) } else { None }
     }
+}
+
+/// Refuses to build a text of more than 64 MB.
+pub fn check_text_size(bytes: usize) -> Result<(), Fault> {
+    if bytes <= MAX_RENDERED_BYTES {
+        return Ok(());
+    }
+    Err(Fault::new(FaultKind::OutputLimit, "a text would be longer than 64 MB; insert less of the state"))
 }
 
 fn is_path_char(c: char) -> bool {
@@ -168,14 +173,15 @@ impl ValueTemplate {
     }
 
     /// The top-level fields, each with its value if that does not depend on the state.
-    pub(crate) fn fields(&self) -> Vec<(&str, Option<&Value>)> {
-        match &self.0 {
+    /// `None` if even their names do.
+    pub(crate) fn fields(&self) -> Option<Vec<(&str, Option<&Value>)>> {
+        Some(match &self.0 {
             Shape::Fixed(Value::Object(object)) => {
                 object.iter().map(|(key, value)| (&**key, Some(value))).collect()
             }
             Shape::Object(fields) => fields.iter().map(|(key, shape)| (&**key, shape.fixed())).collect(),
-            _ => Vec::new(),
-        }
+            _ => return None,
+        })
     }
 }
 

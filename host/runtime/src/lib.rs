@@ -1,1 +1,52 @@
-//! Runs AI-agent workflows whose tools and nodes are sandboxed WebAssembly components.
+//! Tenon runs workflows whose tools and nodes are sandboxed WebAssembly components.
+//!
+//! [`Project`] is the way in. It needs a tokio runtime with time and I/O enabled.
+//!
+//! ```no_run
+//! # async fn example() -> tenon::Result<()> {
+//! use tenon::{Answer, Input, Project, Resume, Status};
+//!
+//! let project = Project::open("my-project")?;
+//! let mut outcome = project.workflow("refund").await?.run(Input::message("order 4821")).await?;
+//! if outcome.status == Status::Paused {
+//!     outcome = project.resume(&outcome.run_id, Resume::with(Answer::Text("yes".into()))).await?;
+//! }
+//! println!("{}", outcome.reply);
+//! project.close().await;
+//! # Ok(())
+//! # }
+//! ```
+
+mod api;
+mod config;
+mod error;
+mod event;
+mod journal;
+mod link;
+mod otlp;
+mod outcome;
+mod run;
+pub mod scaffold;
+mod trace;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use tenon_access::LogLevel;
+pub use tenon_graph::{FaultKind, NodeSpec, Problem, Schema, Severity, ToolSpec, Write};
+pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
+
+pub use self::api::{Called, Input, Listener, Listing, Project, Record, Replayed, Resume, Tool, Workflow};
+pub use self::error::{Error, Result};
+pub use self::event::{Event, EventKind};
+pub use self::outcome::{Answer, Failure, Outcome, Pause, PauseKind, Warning};
+pub use self::run::Difference;
+pub use self::trace::{Span, SpanKind, Trace};
+
+/// What these locks guard stays whole even if a listener panics.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}

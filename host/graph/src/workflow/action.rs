@@ -192,6 +192,11 @@ impl Action {
         action
     }
 
+    /// Where the node writes a tool's result.
+    pub fn tool_output_key(&self) -> Option<&String> {
+        if let Self::Tool { output_key, .. } = self { Some(output_key) } else { None }
+    }
+
     /// The ways out besides `error`; `None` if they are the author's or the node type's to choose.
     pub(super) fn handles(&self) -> Option<Vec<&str>> {
         Some(match self {
@@ -298,8 +303,18 @@ fn tool(data: &Fields) -> Action {
     data.ignore(&["config", "parameters_json"]);
     Action::Tool {
         tool: reference(data, &["tool_ref", "tool_class"], "name the tool to call"),
-        parameters: ValueTemplate::parse_parameters(data.object("parameters").entries()),
+        parameters: parameters(data),
         output_key: data.target("output_key", "tool_result"),
         bare_result: data.name("tool_ref").is_none(),
+    }
+}
+
+/// An object of arguments, or one placeholder that stands for them all.
+pub(super) fn parameters(data: &Fields) -> ValueTemplate {
+    match data.get("parameters") {
+        Some(whole @ Value::String(text)) if Template::parse(text).lone_path().is_some() => {
+            ValueTemplate::parse(whole)
+        }
+        _ => ValueTemplate::parse_parameters(data.object("parameters").entries()),
     }
 }

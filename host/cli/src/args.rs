@@ -1,0 +1,285 @@
+//! What the command line takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use tenon::Status;
+
+const AFTER_HELP: &str = "\
+Start here:
+  tenon init demo
+  tenon -C demo run hello \"Tenon joins the parts\"
+
+Results go to stdout; progress and diagnostics go to stderr.
+Exit status: 0 completed, 1 failed or cancelled, 2 bad usage or definitions, 3 paused, 130 interrupted.";
+
+/// Runs workflows whose tools and nodes are sandboxed WebAssembly components
+#[derive(Parser)]
+#[command(name = "tenon", version, after_help = AFTER_HELP)]
+pub struct Args {
+    /// The project's folder
+    #[arg(short = 'C', value_name = "DIR", global = true, default_value = ".", display_order = 100)]
+    pub project: PathBuf,
+    /// Print JSON, for programs
+    #[arg(long, global = true, display_order = 101)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a project that runs as it is
+    Init {
+        /// Where; the default is the project's folder
+        dir: Option<PathBuf>,
+        /// Which project to start from
+        #[arg(long, value_name = "ID", value_parser = templates())]
+        template: Option<String>,
+    },
+    /// Report every problem in the project, with file, line and remedy
+    Check,
+    /// Run a workflow
+    #[command(
+        after_help = "Examples:\n  tenon run triage \"My order is late\"\n  tenon run report --state @month.json --json\n  tenon run triage --each tickets.jsonl --jobs 8"
+    )]
+    Run(Run),
+    /// Answer a pause, or continue after a crash or a failure
+    Resume(Resume),
+    /// Run a run again offline from its journal, and name the first step that differs
+    Replay {
+        /// A run's id, or a file from `runs export`, which is replayed against the present definitions
+        run: String,
+        /// Use the definitions as they are now
+        #[arg(long)]
+        latest: bool,
+    },
+    /// List, inspect, cancel and prune runs
+    #[command(subcommand)]
+    Runs(Runs),
+    /// Write, list and try tools
+    #[command(subcommand)]
+    Tool(Tool),
+    /// Write, list and try custom nodes
+    #[command(subcommand)]
+    Node(Node),
+    /// Write a tool or a node as a self-contained component
+    Export {
+        /// What to export
+        kind: ExportKind,
+        /// Its name
+        name: String,
+        /// The file to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(tenon completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// A workflow's name, or a file
+    pub workflow: String,
+    /// The message, which becomes `input` in the state
+    #[arg(conflicts_with_all = ["each", "message_file"])]
+    pub message: Option<String>,
+    /// Read the message from a file, or from stdin with `-`
+    #[arg(long, value_name = "FILE", conflicts_with = "each")]
+    pub message_file: Option<String>,
+    /// The initial state, as an object; `@-` reads stdin
+    #[arg(long, value_name = "JSON|@FILE")]
+    pub state: Option<String>,
+    /// The conversation that the run belongs to
+    #[arg(long, value_name = "ID")]
+    pub thread: Option<String>,
+    /// The run's id; repeating it continues that run or returns its result. With --each, the batch's
+    #[arg(long)]
+    pub id: Option<String>,
+    /// The time zone of dates in rules and templates [default: UTC]
+    #[arg(long, value_name = "ZONE")]
+    pub timezone: Option<String>,
+    /// What {{__studio_locale}} gives [default: en]
+    #[arg(long)]
+    pub locale: Option<String>,
+    /// Print each event as a line of JSON
+    #[arg(long, conflicts_with = "each")]
+    pub events: bool,
+    /// Fail at the first warning
+    #[arg(long)]
+    pub strict: bool,
+    /// Run once for each line of JSON Lines (`-` for stdin), and print the results in order
+    #[arg(long, value_name = "FILE")]
+    pub each: Option<String>,
+    /// How many lines run at once [default: 4]
+    #[arg(long, value_name = "N", requires = "each")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Write the lines that failed to this file
+    #[arg(long, value_name = "FILE", requires = "each")]
+    pub failures: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("verdict"))]
+pub struct Resume {
+    /// The run's id
+    pub run: String,
+    /// The answer to a question
+    #[arg(conflicts_with_all = ["retry", "fail", "done"])]
+    pub message: Option<String>,
+    /// Which pause to answer, if several are open
+    #[arg(long, value_name = "ID")]
+    pub pause: Option<String>,
+    /// The request whose outcome is unknown did not arrive: send it again
+    #[arg(long, group = "verdict")]
+    pub retry: bool,
+    /// It arrived: go on with this as the body of its response
+    #[arg(long, value_name = "RESULT", group = "verdict")]
+    pub done: Option<String>,
+    /// Tell the node that it failed
+    #[arg(long, group = "verdict")]
+    pub fail: bool,
+    /// Continue a failed run with the definitions as they are now
+    #[arg(long)]
+    pub latest: bool,
+    /// Print each event as a line of JSON
+    #[arg(long)]
+    pub events: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Runs {
+    /// List runs, newest first
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        /// How many
+        #[arg(long, value_name = "N", default_value = "50")]
+        limit: NonZeroUsize,
+        /// Begin after this run: the next page
+        #[arg(long, value_name = "RUN")]
+        after: Option<String>,
+    },
+    /// Draw a run's steps, branches, effects and logs
+    Show {
+        /// The run's id
+        run: String,
+    },
+    /// Stop a run for good, also one that another process is advancing
+    Cancel {
+        /// The run's id
+        run: String,
+    },
+    /// Delete runs and free their space; without --status, those that completed or were cancelled
+    Prune {
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Start a new run from one of a run's steps; effects from there on are made again
+    Fork {
+        /// The run's id
+        run: String,
+        /// The first step to run again, as `runs show` numbers it
+        #[arg(long, value_name = "STEP")]
+        from: u64,
+        /// Use the definitions as they are now
+        #[arg(long)]
+        latest: bool,
+    },
+    /// Keep a run's journal as a file, for `replay` to use as a regression test
+    Export {
+        /// The run's id
+        run: String,
+        /// The file to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Write the whole store to a file
+    Backup {
+        /// The file to write
+        file: PathBuf,
+    },
+    /// Fill an empty store from a backup
+    Restore {
+        /// The backup
+        file: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Filter {
+    /// Only runs with one of these statuses
+    #[arg(long, value_delimiter = ',', value_parser = statuses())]
+    pub status: Vec<Status>,
+    /// Only runs of this workflow
+    #[arg(long, value_name = "NAME")]
+    pub workflow: Option<String>,
+    /// Only runs last changed more than this long ago, as in 30d or 12h
+    #[arg(long, value_name = "AGE")]
+    pub older_than: Option<jiff::Span>,
+}
+
+#[derive(Subcommand)]
+pub enum Tool {
+    /// Write a tool to start from
+    New {
+        /// Its name
+        name: String,
+    },
+    /// List the tools of the project and its plugins
+    List,
+    /// Call a tool once
+    Call {
+        /// Its name, or PLUGIN/NAME
+        name: String,
+        /// Its input; `@-` reads stdin
+        #[arg(value_name = "JSON|@FILE", default_value = "{}")]
+        input: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Node {
+    /// Write a custom node to start from
+    New {
+        /// Its name
+        name: String,
+    },
+    /// List the node types of the project and its plugins
+    List,
+    /// Run a node once, and print its handle and the state
+    Call {
+        /// Its type, or PLUGIN/NAME
+        name: String,
+        /// Its data; `@-` reads stdin
+        #[arg(value_name = "JSON|@FILE", default_value = "{}")]
+        data: String,
+        /// The state that it finds
+        #[arg(long, value_name = "JSON|@FILE")]
+        state: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ExportKind {
+    Tool,
+    Node,
+}
+
+fn templates() -> clap::builder::PossibleValuesParser {
+    let value = |template: &tenon::scaffold::Template| {
+        clap::builder::PossibleValue::new(template.id).help(template.description)
+    };
+    clap::builder::PossibleValuesParser::new(tenon::scaffold::TEMPLATES.iter().map(value))
+}
+
+fn statuses() -> impl clap::builder::TypedValueParser<Value = Status> {
+    use clap::builder::TypedValueParser;
+    let names = ["running", "interrupted", "paused", "completed", "failed", "cancelled"];
+    clap::builder::PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
+}

@@ -1,0 +1,122 @@
+//! `tool`, `node` and `export`.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use tenon::{Called, Listing, Result, scaffold};
+
+use super::Session;
+use crate::args::{ExportKind, Node, Tool};
+use crate::{Exit, input, view};
+
+impl Session {
+    pub(super) async fn tool(&self, command: Tool) -> Result<Exit> {
+        match command {
+            Tool::New { name } => self.made(
+                scaffold::new_tool(self.project.root(), &name)?,
+                &format!("tool call {name} '{{\"name\": \"Ana\"}}'"),
+            ),
+            Tool::List => {
+                let none = "There are no tools; `tenon tool new NAME` writes one.";
+                Ok(self.list(self.project.tools().await?, ["TOOL", "DESCRIPTION"], none, |tool| {
+                    [tool.name.clone(), tool.description.clone()]
+                }))
+            }
+            Tool::Call { name, input } => {
+                let (input, (project, _progress)) = (input::json(&input, "the input")?, self.watched(false));
+                let tool = project.tool(&name).await?;
+                Ok(self.called(tool.call(input).await?, |result| json!({ "ok": true, "result": result })))
+            }
+        }
+    }
+
+    pub(super) async fn node(&self, command: Node) -> Result<Exit> {
+        match command {
+            Node::New { name } => self.made(
+                scaffold::new_node(self.project.root(), &name)?,
+                &format!("node call {name} --state '{{\"score\": 12}}'"),
+            ),
+            Node::List => {
+                let none = "There are no custom nodes; `tenon node new NAME` writes one.";
+                let row = |node: &tenon::NodeSpec| {
+                    [node.name.clone(), node.handles.join(", "), node.description.clone()]
+                };
+                Ok(self.list(self.project.node_types().await?, ["NODE", "HANDLES", "DESCRIPTION"], none, row))
+            }
+            Node::Call { name, data, state } => {
+                let (data, state) = (input::json(&data, "the data")?, input::state(state.as_deref())?);
+                let called = self.watched(false).0.call_node(&name, data, state).await?;
+                Ok(self.called(
+                    called,
+                    |result| json!({ "ok": true, "handle": result["handle"], "state": result["state"] }),
+                ))
+            }
+        }
+    }
+
+    pub(super) async fn export(&self, kind: ExportKind, name: &str, output: &Path) -> Result<Exit> {
+        let component = match kind {
+            ExportKind::Tool => self.project.export_tool(name).await?,
+            ExportKind::Node => self.project.export_node(name).await?,
+        };
+        super::write_file(output, &component)?;
+        let size = indicatif::DecimalBytes(component.len() as u64);
+        self.done(
+            json!({ "ok": true, "file": output, "bytes": component.len() }),
+            format_args!("Wrote {} ({size}).", output.display()),
+        )
+    }
+
+    fn made(&self, file: PathBuf, trial: &str) -> Result<Exit> {
+        self.done(
+            json!({ "ok": true, "file": file }),
+            format_args!("Wrote {}. Try it:\n  {} {trial}", file.display(), self.tenon),
+        )
+    }
+
+    fn list<T: Serialize, const N: usize>(
+        &self,
+        listing: Listing<T>,
+        header: [&str; N],
+        none: &str,
+        row: impl Fn(&T) -> [String; N],
+    ) -> Exit {
+        if self.is_json {
+            view::print_json(&listing.entries);
+        } else {
+            view::table(header, listing.entries.iter().map(row).collect(), none);
+        }
+        view::problems::show(&listing.problems);
+        Exit::Completed
+    }
+
+    fn called(&self, called: Called, as_json: impl FnOnce(Value) -> Value) -> Exit {
+        match called {
+            Called::Returned(result) => {
+                match result {
+                    result if self.is_json => view::print_json(&as_json(result)),
+                    Value::String(text) => view::print_text(&text),
+                    result => view::print_text(&format!("{result:#}")),
+                }
+                Exit::Completed
+            }
+            Called::Failed(failure) => {
+                if self.is_json {
+                    view::print_json(&json!({ "ok": false, "error": failure }));
+                }
+                view::outcome::show_failure(&failure);
+                Exit::Failed
+            }
+            Called::Unfinished(outcome) => {
+                if self.is_json {
+                    view::print_json(
+                        &json!({ "ok": false, "run_id": outcome.run_id, "status": outcome.status, "pauses": outcome.pauses }),
+                    );
+                }
+                view::outcome::explain(&outcome, &self.tenon);
+                outcome.status.into()
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! One function for each command.
+
+mod batch;
+mod guests;
+mod run;
+mod runs;
+
+use std::path::Path;
+
+use clap::CommandFactory;
+use serde_json::json;
+use tenon::{Error, Problem, Project, Result};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::args::{Args, Command};
+use crate::{Exit, view};
+
+/// What every command has.
+pub struct Session {
+    pub project: Project,
+    pub is_json: bool,
+    /// How to call `tenon` for this project, in hints.
+    pub tenon: String,
+}
+
+pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<Exit> {
+    let command = match command {
+        Command::Init { dir: inner, template } => {
+            return init(
+                &inner
+                    .map_or(dir.clone(), |inner| if dir == Path::new(".") { inner } else { dir.join(inner) }),
+                template.as_deref(),
+                is_json,
+            );
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "tenon", &mut script);
+            view::print_text(&String::from_utf8_lossy(&script));
+            return Ok(Exit::Completed);
+        }
+        command => command,
+    };
+    let session = Session { project: Project::open(&dir)?, is_json, tenon: invocation(&dir) };
+    let exit = match command {
+        Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
+        Command::Check => Ok(session.check().await),
+        Command::Run(run) => session.run(run).await,
+        Command::Resume(resume) => session.resume(resume).await,
+        Command::Replay { run, latest } => session.replay(&run, latest).await,
+        Command::Runs(command) => session.runs(command).await,
+        Command::Tool(command) => session.tool(command).await,
+        Command::Node(command) => session.node(command).await,
+        Command::Export { kind, name, output } => session.export(kind, &name, &output).await,
+    };
+    session.project.close().await;
+    exit
+}
+
+fn invocation(dir: &Path) -> String {
+    if dir == Path::new(".") {
+        "tenon".to_owned()
+    } else {
+        format!("tenon -C {}", view::quoted(&dir.to_string_lossy()))
+    }
+}
+
+fn init(dir: &Path, template: Option<&str>, is_json: bool) -> Result<Exit> {
+    let template = tenon::scaffold::init(dir, template)?;
+    let next = format!("{} {}", invocation(dir), template.first_command);
+    if is_json {
+        view::print_json(&json!({ "ok": true, "dir": dir, "next": next }));
+    } else {
+        view::note(format_args!("Made a project in {}. Try it:\n  {next}", dir.display()));
+    }
+    Ok(Exit::Completed)
+}
+
+impl Session {
+    async fn check(&self) -> Exit {
+        let problems = self.project.check().await;
+        let is_ok = !problems.iter().any(Problem::is_error);
+        if self.is_json {
+            view::print_json(&json!({ "ok": is_ok, "problems": problems }));
+        } else {
+            view::problems::show(&problems);
+            view::note(view::problems::summary(&problems));
+        }
+        if is_ok { Exit::Completed } else { Exit::BadUsage }
+    }
+
+    /// From now on, the first Ctrl-C or SIGTERM stops runs cleanly, and the second stops the process.
+    fn stop_cleanly_on_signals(&self) {
+        let project = self.project.clone();
+        let (Ok(mut interrupt), Ok(mut terminate)) =
+            (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
+        else {
+            return;
+        };
+        tokio::spawn(async move {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            project.interrupt();
+            let explain = async {
+                tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+                view::note("Waiting for a request that is in flight. Press Ctrl-C again to stop at once.");
+                std::future::pending().await
+            };
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, () = explain => {} }
+            std::process::exit(Exit::Interrupted as i32);
+        });
+    }
+
+    /// Says what a command did, when it has no result of its own.
+    fn done(&self, fields: serde_json::Value, text: impl std::fmt::Display) -> Result<Exit> {
+        if self.is_json {
+            view::print_json(&fields);
+        } else {
+            view::note(text);
+        }
+        Ok(Exit::Completed)
+    }
+}
+
+fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    folder
+        .and_then(|()| std::fs::write(path, bytes))
+        .map_err(|cause| Error::System(format!("cannot write {}: {cause}", path.display())))
+}

@@ -1,0 +1,64 @@
+//! Reading what the user gives: JSON arguments, files and answers on the terminal.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+
+use serde_json::{Map, Value};
+use tenon::{Error, Result};
+
+const MAX_INPUT_BYTES: u64 = 256 << 20;
+
+/// The text of a file, or of stdin for `-`.
+pub fn text(path: &str) -> Result<String> {
+    let read = || {
+        let source: Box<dyn Read> =
+            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        match io::read_to_string(source.take(MAX_INPUT_BYTES + 1))? {
+            text if text.len() as u64 > MAX_INPUT_BYTES => Err(io::Error::other("it is larger than 256 MB")),
+            text => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+        }
+    };
+    read().map_err(|cause| {
+        Error::Request(format!("cannot read {path}: {cause}; give a readable file in UTF-8"))
+    })
+}
+
+/// JSON as it stands, or from `@FILE`.
+pub fn json(argument: &str, what: &str) -> Result<Value> {
+    let parsed = match argument.strip_prefix('@') {
+        Some(path) => serde_json::from_str(&text(path)?),
+        None => serde_json::from_str(argument),
+    };
+    parsed.map_err(|cause| {
+        Error::Request(format!(
+            "{what} is not JSON: {cause}; write it as in '{{\"key\": \"value\"}}', or as @FILE"
+        ))
+    })
+}
+
+pub fn state(argument: Option<&str>) -> Result<Map<String, Value>> {
+    match argument.map(|argument| json(argument, "the state")).transpose()? {
+        None => Ok(Map::new()),
+        Some(Value::Object(state)) => Ok(state),
+        Some(_) => Err(Error::Request("the state must be an object; put the value under a key".to_owned())),
+    }
+}
+
+/// Whether someone is there to be asked.
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// One line from the terminal; `None` after Ctrl-D or Ctrl-C.
+pub async fn line(prompt: &str) -> Option<String> {
+    anstream::eprint!("{prompt}");
+    let reading = tokio::task::spawn_blocking(|| io::stdin().lines().next()?.ok());
+    let line = tokio::select! {
+        line = reading => line.ok().flatten(),
+        _ = tokio::signal::ctrl_c() => None,
+    };
+    if line.is_none() {
+        anstream::eprintln!();
+    }
+    line
+}

@@ -1,0 +1,114 @@
+//! All that is printed. Text from definitions, guests and servers passes through [`harmless`] on
+//! its way to a terminal.
+
+pub mod outcome;
+pub mod problems;
+pub mod progress;
+pub mod trace;
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const GOOD: Style = AnsiColor::Green.on_default();
+const STRONG: Style = Style::new().bold();
+const FAINT: Style = Style::new().dimmed();
+
+/// Text with its control characters spelt out, so that it cannot steer a terminal.
+fn harmless(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return text.into();
+    }
+    let spell = |c: char| if steers(c) { c.escape_unicode().to_string() } else { c.to_string() };
+    text.replace("\r\n", "\n").chars().map(spell).collect::<String>().into()
+}
+
+/// The start of a text, on one line.
+fn brief(text: &str, max_chars: usize) -> String {
+    let cut = text.char_indices().nth(max_chars).map_or(text.len(), |(end, _)| end);
+    harmless(&text[..cut]).replace('\n', "\\n") + if cut < text.len() { "…" } else { "" }
+}
+
+/// A reader that has gone, as `head` does, must not fail a run.
+fn write_line(mut stream: impl Write, text: &str) {
+    let _ = stream.write_all([text, if text.ends_with('\n') { "" } else { "\n" }].concat().as_bytes());
+}
+
+fn print_styled(text: &str) {
+    write_line(anstream::stdout().lock(), text);
+}
+
+fn diagnose(text: &str) {
+    write_line(anstream::stderr().lock(), text);
+}
+
+/// Prints a result: as it is into a pipe, and harmless on a terminal.
+pub fn print_text(text: &str) {
+    if !text.is_empty() {
+        write_line(
+            io::stdout().lock(),
+            &if io::stdout().is_terminal() { harmless(text) } else { text.into() },
+        );
+    }
+}
+
+pub fn print_json(value: &impl Serialize) {
+    print_text(&serde_json::to_string(value).expect("results have only text keys"));
+}
+
+pub fn print_json_beside(bar: &indicatif::ProgressBar, value: &impl Serialize) {
+    if io::stdout().is_terminal() { bar.suspend(|| print_json(value)) } else { print_json(value) }
+}
+
+pub fn note(text: impl Display) {
+    diagnose(&harmless(&text.to_string()));
+}
+
+pub fn error(text: impl Display) {
+    diagnose(&format!("{ERROR}error:{ERROR:#} {}", harmless(&text.to_string())));
+}
+
+fn warning(text: impl Display) {
+    diagnose(&format!("{WARNING}warning:{WARNING:#} {}", harmless(&text.to_string())));
+}
+
+pub fn table<const N: usize>(header: [&str; N], rows: Vec<[String; N]>, if_empty: &str) {
+    if rows.is_empty() {
+        return note(if_empty);
+    }
+    let rows: Vec<_> = rows.iter().map(|row| row.each_ref().map(|cell| brief(cell, 200))).collect();
+    let width = |column: usize| {
+        rows.iter().map(|row| row[column].chars().count()).fold(header[column].len(), usize::max)
+    };
+    let widths: Vec<_> = (0..N).map(width).collect();
+    let line = |cells: [&str; N]| {
+        let padded = cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}"));
+        padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    print_styled(&format!("{STRONG}{}{STRONG:#}", line(header)));
+    rows.iter().for_each(|row| print_styled(&line(row.each_ref().map(String::as_str))));
+}
+
+/// A word as a shell takes it.
+pub fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_./:@".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn local_time(microseconds: u64) -> String {
+    let instant = jiff::Timestamp::from_microsecond(microseconds.cast_signed()).unwrap_or_default();
+    instant.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}

@@ -1,0 +1,57 @@
+//! Why a run stopped, and how to go on.
+
+use tenon::{Difference, Failure, Outcome, Pause, PauseKind, Status};
+
+use super::{ERROR, STRONG, brief, diagnose, harmless, note, quoted};
+
+const MAX_SHOWN_CHARS: usize = 2000;
+
+/// `tenon` is how to call the command for this project.
+pub fn explain(outcome: &Outcome, tenon: &str) {
+    let resume = format!("{tenon} resume {}", quoted(&outcome.run_id));
+    outcome.error.iter().for_each(show_failure);
+    match outcome.status {
+        Status::Completed => {}
+        Status::Cancelled => note("The run was cancelled."),
+        Status::Failed => note(format_args!(
+            "To go on from that node, with --latest if you correct a definition:\n  {resume}"
+        )),
+        Status::Running | Status::Interrupted => note(format_args!("Stopped. To go on:\n  {resume}")),
+        Status::Paused => {
+            for pause in &outcome.pauses {
+                let choice =
+                    if outcome.pauses.len() > 1 { format!(" --pause {}", pause.id) } else { String::new() };
+                let answer = match pause.kind {
+                    PauseKind::Input => "ANSWER",
+                    PauseKind::UnknownOutcome => "--retry | --done RESULT | --fail",
+                };
+                note(format_args!("Paused at `{}`: {}", pause.node_id, pause.prompt));
+                show_request(pause);
+                note(format_args!("  {resume}{choice} {answer}"));
+            }
+        }
+    }
+}
+
+pub fn show_failure(Failure { kind, message, node_id }: &Failure) {
+    let place = node_id.as_ref().map(|id| format!(" in `{}`", harmless(id))).unwrap_or_default();
+    diagnose(&format!("{ERROR}error[{kind}]{ERROR:#}{place}: {}", harmless(message)));
+}
+
+pub fn show_question(pause: &Pause) {
+    diagnose(&format!("{STRONG}{}{STRONG:#}", harmless(pause.prompt.trim())));
+    show_request(pause);
+}
+
+fn show_request(pause: &Pause) {
+    if let Some(request) = &pause.request {
+        diagnose(&format!("  sent: {}", brief(&request.to_string(), MAX_SHOWN_CHARS)));
+    }
+}
+
+pub fn show_difference(Difference { step, node_id, recorded, replayed }: &Difference) {
+    let [recorded, replayed] = [recorded, replayed].map(|value| brief(&value.to_string(), MAX_SHOWN_CHARS));
+    super::error(format_args!(
+        "step {step}, `{node_id}`, differs from the journal\n  recorded: {recorded}\n  replayed: {replayed}"
+    ));
+}

@@ -1,0 +1,39 @@
+//! Problems in definitions, each drawn at its line.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use tenon::Problem;
+
+use super::{count, harmless};
+
+pub fn show<'a>(problems: impl IntoIterator<Item = &'a Problem>) {
+    for problem in problems {
+        super::diagnose(&format!("{}\n\n", render(problem)));
+    }
+}
+
+pub fn summary(problems: &[Problem]) -> String {
+    let errors = problems.iter().filter(|problem| problem.is_error()).count();
+    match problems.len() {
+        0 => "No problems.".to_owned(),
+        all => format!("{} and {}.", count(errors, "error"), count(all - errors, "warning")),
+    }
+}
+
+fn render(problem: &Problem) -> String {
+    let level = if problem.is_error() { Level::ERROR } else { Level::WARNING };
+    let (file, excerpt) = (harmless(&problem.file), problem.excerpt.as_deref().map(harmless));
+    let group = Group::with_title(level.primary_title(harmless(&problem.message)));
+    let group = match &excerpt {
+        Some(line) => {
+            let start = line.char_indices().nth(problem.column - 1).map_or(line.len(), |(start, _)| start);
+            let end = line[start..].find([' ', ',', '}', ']']).map_or(line.len(), |length| start + length);
+            let mark = AnnotationKind::Primary.span(start..end);
+            group.element(Snippet::source(&**line).path(&*file).line_start(problem.line).annotation(mark))
+        }
+        None if problem.line > 0 => {
+            group.element(Origin::path(&*file).line(problem.line).char_column(problem.column))
+        }
+        None => group.element(Origin::path(&*file)),
+    };
+    Renderer::styled().render(&[group.element(Level::HELP.message(harmless(&problem.help)))])
+}

@@ -1,0 +1,119 @@
+//! A run's events as they happen: a live line on a terminal, and logs and warnings anywhere.
+
+use std::io::{self, IsTerminal};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tenon::{Event, EventKind, LogLevel};
+
+use super::{FAINT, GOOD, brief, diagnose, harmless};
+
+/// A step that takes this long leaves a line behind.
+const NOTABLE_STEP_MS: f64 = 250.0;
+const REDRAW: Duration = Duration::from_millis(80);
+
+#[derive(Clone)]
+pub struct Progress {
+    prints_events: bool,
+    is_terminal: bool,
+    line: Arc<Mutex<Option<Line>>>,
+}
+
+struct Line {
+    bar: ProgressBar,
+    steps: u64,
+    branches: String,
+    updated: Instant,
+}
+
+impl Progress {
+    pub fn new(prints_events: bool) -> Self {
+        Self { prints_events, is_terminal: io::stderr().is_terminal(), line: Arc::default() }
+    }
+
+    pub fn prints_events(&self) -> bool {
+        self.prints_events
+    }
+
+    pub fn show(&self, event: &Event) {
+        if self.prints_events {
+            return super::print_json(event);
+        }
+        match event.kind {
+            EventKind::Log { node_id, level, message } => self.above(|| match level {
+                LogLevel::Warn | LogLevel::Error => super::warning(format_args!("[{node_id}] {message}")),
+                LogLevel::Info | LogLevel::Debug => {
+                    diagnose(&format!("{FAINT}[{}]{FAINT:#} {}", harmless(node_id), harmless(message)))
+                }
+            }),
+            EventKind::Warning(warning) => {
+                self.above(|| super::warning(format_args!("in `{}`: {}", warning.node_id, warning.message)))
+            }
+            EventKind::StepFailed { node_id, attempt, error, will_retry: true } => {
+                self.above(|| {
+                    super::warning(format_args!(
+                        "attempt {attempt} at `{node_id}` failed, and will be repeated: {error}"
+                    ))
+                });
+            }
+            kind if self.is_terminal => self.animate(kind, event.frame),
+            _ => {}
+        }
+    }
+
+    fn above(&self, print: impl FnOnce()) {
+        match &*self.line.lock().expect("drawing does not panic") {
+            Some(line) => line.bar.suspend(print),
+            None => print(),
+        }
+    }
+
+    fn animate(&self, kind: EventKind, frame: &str) {
+        let mut slot = self.line.lock().expect("drawing does not panic");
+        match (kind, slot.as_mut()) {
+            (EventKind::TraceStarted { .. }, _) => {
+                let style = ProgressStyle::with_template("{spinner:.cyan} {wide_msg} {elapsed:.dim}")
+                    .expect("the template is valid");
+                let bar = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+                bar.enable_steady_tick(REDRAW);
+                *slot = Some(Line { bar, steps: 0, branches: String::new(), updated: Instant::now() });
+            }
+            (EventKind::StepStarted { node_id, node_type, node_title }, Some(line)) => {
+                line.steps += 1;
+                // Nodes that cannot wait are over too soon to be seen.
+                let is_instant =
+                    matches!(node_type, "set_state" | "condition" | "switch" | "loop" | "join" | "stop");
+                if !is_instant || line.updated.elapsed() > REDRAW {
+                    line.updated = Instant::now();
+                    line.bar.set_message(format!(
+                        "step {} · {}{}",
+                        line.steps,
+                        brief(node_title.unwrap_or(node_id), 60),
+                        line.branches
+                    ));
+                }
+            }
+            (EventKind::BranchCompleted { remaining, .. }, Some(line)) if frame.is_empty() => {
+                line.branches = if remaining == 0 { String::new() } else { format!(" · {remaining} to go") };
+            }
+            (EventKind::StepCompleted { node_id, node_title, duration_ms, .. }, Some(line))
+                if frame.is_empty() && duration_ms >= NOTABLE_STEP_MS =>
+            {
+                let (name, took) = (
+                    brief(node_title.unwrap_or(node_id), 60),
+                    super::trace::duration((duration_ms * 1000.0) as u64),
+                );
+                line.bar.suspend(|| diagnose(&format!("{GOOD}✓{GOOD:#} {name} {FAINT}{took}{FAINT:#}")));
+            }
+            (
+                EventKind::TraceCompleted { .. }
+                | EventKind::TraceFailed { .. }
+                | EventKind::TracePaused { .. }
+                | EventKind::TraceStopped { .. },
+                _,
+            ) => *slot = None,
+            _ => {}
+        }
+    }
+}

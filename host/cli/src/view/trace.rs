@@ -1,0 +1,109 @@
+//! A trace, drawn as a tree.
+
+use serde_json::Value;
+use tenon::{Span, SpanKind, Trace};
+
+use super::{ERROR, FAINT, GOOD, STRONG, WARNING, brief, harmless, print_styled};
+
+const MAX_NAME_CHARS: usize = 200;
+const MAX_VALUE_CHARS: usize = 100;
+
+pub fn show(Trace { outcome, workflow, start_us, duration_us, spans, .. }: &Trace) {
+    let (id, workflow, started) =
+        (harmless(&outcome.run_id), harmless(workflow), super::local_time(*start_us));
+    let mut text = format!(
+        "{STRONG}{workflow}{STRONG:#} {} {FAINT}{id} · {started} · {}{FAINT:#}\n",
+        outcome.status,
+        duration(*duration_us)
+    );
+    draw(spans, "", &mut text);
+    for warning in &outcome.warnings {
+        text += &format!(
+            "{WARNING}warning{WARNING:#} in `{}`: {}\n",
+            harmless(&warning.node_id),
+            harmless(&warning.message)
+        );
+    }
+    for pause in &outcome.pauses {
+        text += &format!(
+            "{WARNING}pause {}{WARNING:#} at `{}`: {}\n",
+            pause.id,
+            harmless(&pause.node_id),
+            harmless(&pause.prompt)
+        );
+    }
+    print_styled(&text);
+}
+
+pub fn duration(microseconds: u64) -> String {
+    match microseconds {
+        ..1_000 => format!("{microseconds} µs"),
+        1_000..1_000_000 => format!("{:.1} ms", microseconds as f64 / 1e3),
+        1_000_000..120_000_000 => format!("{:.1} s", microseconds as f64 / 1e6),
+        _ => indicatif::HumanDuration(std::time::Duration::from_micros(microseconds)).to_string(),
+    }
+}
+
+fn draw(spans: &[Span], indent: &str, text: &mut String) {
+    for (index, span) in spans.iter().enumerate() {
+        let (joint, stem) = if index + 1 == spans.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let inner = format!("{indent}{stem}");
+        *text += &format!("{FAINT}{indent}{joint}{FAINT:#}{}\n", heading(span));
+        draw(&span.children, &inner, text);
+        for (path, value) in span.detail.get("changes").and_then(Value::as_object).into_iter().flatten() {
+            *text += &format!(
+                "{FAINT}{inner}{FAINT:#}{GOOD}{}{GOOD:#} = {}\n",
+                brief(path, MAX_NAME_CHARS),
+                shown(value)
+            );
+        }
+    }
+}
+
+fn heading(span: &Span) -> String {
+    let name = brief(&span.name, MAX_NAME_CHARS);
+    let field = |key| {
+        span.detail
+            .get(key)
+            .map(|value| value.as_str().map_or_else(|| value.to_string(), |text| brief(text, MAX_NAME_CHARS)))
+    };
+    let took =
+        format!("{FAINT}{}{FAINT:#}", span.duration_us.map_or_else(|| "unfinished".to_owned(), duration));
+    match span.kind {
+        SpanKind::Step => {
+            let number = field("step").map(|number| format!("{number}. ")).unwrap_or_default();
+            let handle = field("handle")
+                .filter(|handle| handle != "default")
+                .map(|handle| format!(" → {handle}"))
+                .unwrap_or_default();
+            let cached = field("checkpoint_hit").map_or("", |_| " (cached)");
+            format!(
+                "{number}{STRONG}{name}{STRONG:#} {}{handle}{cached} {took}",
+                field("node_type").unwrap_or_default()
+            )
+        }
+        SpanKind::Branch => format!("branch {name} {took}"),
+        SpanKind::Log => format!("{FAINT}{}:{FAINT:#} {name}", field("level").unwrap_or_default()),
+        SpanKind::Failure => format!("{ERROR}{}:{ERROR:#} {name}", field("error_kind").unwrap_or_default()),
+        SpanKind::Effect => {
+            let result = match (span.detail.get("error"), span.detail.get("result")) {
+                (Some(error), _) => format!(
+                    " → {ERROR}{}{ERROR:#}",
+                    brief(error["message"].as_str().unwrap_or_default(), MAX_NAME_CHARS)
+                ),
+                (None, Some(response)) if span.detail["effect"] == "http" => {
+                    format!(" → {}", response["status"])
+                }
+                (None, Some(Value::Null) | None) => String::new(),
+                (None, Some(value)) => format!(" → {}", shown(value)),
+            };
+            let reused =
+                if span.detail.get("reused").is_some_and(|reused| reused == true) { " (reused)" } else { "" };
+            format!("{name}{result}{reused} {took}")
+        }
+    }
+}
+
+fn shown(value: &Value) -> String {
+    brief(&value.to_string(), MAX_VALUE_CHARS)
+}

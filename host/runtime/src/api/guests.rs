@@ -1,0 +1,199 @@
+//! Tools and node types on their own: listing, calling and exporting them.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use tenon_compile::js;
+use tenon_graph::{NodeSpec, Problem, ToolSpec};
+use tenon_store::Status;
+
+use super::start::IfFailed;
+use crate::link::{self, Component, Kind, Linker, Origin, ToolBody};
+use crate::run::call_unrecorded;
+use crate::{Error, Failure, Input, Outcome, Project, Result, Workflow};
+
+/// A tool that is ready to be called. Later edits do not reach it.
+#[derive(Clone)]
+pub struct Tool {
+    tool: Arc<link::Tool>,
+    /// A workflow of one step, in which a call that has effects is journaled.
+    wrapper: Workflow,
+}
+
+/// How a call of a tool or a node ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Called {
+    /// With a tool's result, or a node's `{"handle", "state"}`.
+    Returned(Value),
+    /// With a failure.
+    Failed(Failure),
+    /// It paused or was stopped, and can be resumed as this run.
+    Unfinished(Box<Outcome>),
+}
+
+/// Tools or node types, each under the name by which workflows refer to it.
+#[derive(Clone, Debug)]
+pub struct Listing<T> {
+    /// Those that load.
+    pub entries: Vec<T>,
+    /// The errors of those that do not.
+    pub problems: Vec<Problem>,
+}
+
+impl Project {
+    /// The tool with this ref.
+    pub async fn tool(&self, reference: &str) -> Result<Tool> {
+        let mut linker = Linker::new(&self.shared)?;
+        let found = linker.tool(reference).await;
+        let tool = linker.require(found)?;
+        let data =
+            json!({ "tool_class": reference, "parameters": "{{__arguments}}", "output_key": "result" });
+        let wrapper = self
+            .wrap(
+                linker,
+                &format!("tool {}", tool.name),
+                json!({ "type": "tool", "data": data }),
+                &["default"],
+            )
+            .await?;
+        Ok(Tool { tool, wrapper })
+    }
+
+    /// Runs one node of a custom type on `state`, as a run of its own.
+    pub async fn call_node(&self, name: &str, data: Value, state: Map<String, Value>) -> Result<Called> {
+        let mut linker = Linker::new(&self.shared)?;
+        let found = linker.node_type(name).await;
+        let node_type = linker.require(found)?;
+        let node = json!({ "type": name, "data": data });
+        let wrapper = self
+            .wrap(linker, &format!("node {name}"), node, &node_type.spec.handles)
+            .await
+            .map_err(|error| {
+                let causes = error.problems().iter().filter(|problem| problem.is_error());
+                let causes: Vec<_> =
+                    causes.map(|problem| format!("{}; {}", problem.message, problem.help)).collect();
+                if causes.is_empty() { error } else { Error::Request(causes.join("\n")) }
+            })?;
+        let had_input = state.contains_key("input");
+        let outcome = wrapper.run(Input { state, ..Input::default() }).await?;
+        let trace = self.trace(&outcome.run_id).await?;
+        Ok(Called::of(outcome, |mut state| {
+            state.retain(|key, value| key != "input" || had_input || value != "");
+            json!({ "handle": trace.spans.first().and_then(|step| step.detail.get("handle")), "state": state })
+        }))
+    }
+
+    /// The project's own tools, and those of its plugins.
+    pub async fn tools(&self) -> Result<Listing<ToolSpec>> {
+        self.list(Kind::Tool, |component, name| {
+            component
+                .manifest
+                .tools
+                .iter()
+                .map(|tool| ToolSpec { name: name(&tool.name), ..tool.clone() })
+                .collect()
+        })
+        .await
+    }
+
+    /// The project's own node types, and those of its plugins.
+    pub async fn node_types(&self) -> Result<Listing<NodeSpec>> {
+        self.list(Kind::Node, |component, name| {
+            component
+                .manifest
+                .nodes
+                .iter()
+                .map(|node| NodeSpec { name: name(&node.name), ..node.clone() })
+                .collect()
+        })
+        .await
+    }
+
+    /// A builder tool as a self-contained component, which any project can load as a plugin.
+    pub async fn export_tool(&self, name: &str) -> Result<Vec<u8>> {
+        match &self.tool(name).await?.tool.body {
+            ToolBody::Guest(component) => export(component).await,
+            _ => Err(Error::Request(format!(
+                "`{name}` has no body to compile; only builder tools can be exported"
+            ))),
+        }
+    }
+
+    /// A custom node as a self-contained component.
+    pub async fn export_node(&self, name: &str) -> Result<Vec<u8>> {
+        let mut linker = Linker::new(&self.shared)?;
+        let found = linker.node_type(name).await;
+        export(&linker.require(found)?.component).await
+    }
+
+    async fn list<T>(
+        &self,
+        kind: Kind,
+        members: impl Fn(&Component, &dyn Fn(&str) -> String) -> Vec<T>,
+    ) -> Result<Listing<T>> {
+        let mut linker = Linker::new(&self.shared)?;
+        let components = linker.all_components(kind).await;
+        let entries = components.iter().flat_map(|component| {
+            let prefix = if component.is_plugin() { format!("{}/", component.name) } else { String::new() };
+            members(component, &|member| format!("{prefix}{member}"))
+        });
+        Ok(Listing {
+            entries: entries.collect(),
+            problems: linker.into_problems().into_iter().filter(Problem::is_error).collect(),
+        })
+    }
+
+    pub(super) async fn wrap(
+        &self,
+        mut linker: Linker<'_>,
+        name: &str,
+        mut node: Value,
+        handles: &[impl AsRef<str>],
+    ) -> Result<Workflow> {
+        node["id"] = "call".into();
+        node["next"] = handles.iter().map(|handle| (handle.as_ref(), "stop")).collect();
+        let graph = json!({ "nodes": [{ "id": "start", "type": "start", "next": "call" }, node, { "id": "stop", "type": "stop" }] });
+        let file = format!("{}.json", name.replace('/', ":"));
+        linker.catalog.add(&file, graph.to_string());
+        self.link(linker, &file).await
+    }
+}
+
+async fn export(component: &Component) -> Result<Vec<u8>> {
+    match &component.origin {
+        Origin::Project { body, .. } => Ok(js::export(body, &component.manifest).await?),
+        Origin::Plugin => {
+            Err(Error::Request(format!("`{}` is a component already; copy its file", component.name)))
+        }
+    }
+}
+
+impl Tool {
+    /// Its name, description and schema.
+    pub fn spec(&self) -> &ToolSpec {
+        &self.tool.spec
+    }
+
+    /// Calls it in a fresh instance. A call that has effects is stored as a run; one that only
+    /// computes leaves no trace.
+    pub async fn call(&self, mut input: Value) -> Result<Called> {
+        if let Some(result) = call_unrecorded(&self.wrapper.project, &self.tool, &mut input).await {
+            return Ok(result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned));
+        }
+        tenon_graph::check_depth(&input, 1)?;
+        let mut start = self.wrapper.start_of(Input::default())?;
+        start.state = Map::from_iter([("__arguments".to_owned(), input)]);
+        let outcome = Box::pin(self.wrapper.begin(start, IfFailed::Report)).await?;
+        Ok(Called::of(outcome, |mut state| state.shift_remove("result").unwrap_or_default()))
+    }
+}
+
+impl Called {
+    fn of(outcome: Outcome, result: impl FnOnce(Map<String, Value>) -> Value) -> Self {
+        match outcome {
+            Outcome { status: Status::Completed, state, .. } => Self::Returned(result(state)),
+            Outcome { error: Some(failure), .. } => Self::Failed(Failure { node_id: None, ..failure }),
+            unfinished => Self::Unfinished(unfinished.into()),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The library's public face.
+
+mod batch;
+mod guests;
+mod replay;
+mod resume;
+mod runs;
+mod start;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use tenon_access::{Egress, Secrets};
+use tenon_graph::Problem;
+use tenon_store::{LocalStore, Status, Store};
+use tokio::sync::watch;
+
+pub use self::batch::Record;
+pub use self::guests::{Called, Listing, Tool};
+pub use self::replay::Replayed;
+pub use self::resume::Resume;
+pub use self::start::{Input, Workflow};
+use crate::config::ConfigFile;
+use crate::link::{Components, Linker};
+use crate::{Error, Event, EventKind, Outcome, Result};
+
+const OWN_FOLDER: &str = ".tenon";
+const TENANT: &str = "local";
+
+/// A folder of definitions, with its store. Cloning is cheap, and clones share everything.
+///
+/// Definitions are read when a [`Workflow`] or a [`Tool`] is made, and grants at each effect.
+#[derive(Clone)]
+pub struct Project {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) listener: Option<Listener>,
+}
+
+/// Hears of each [`Event`], on the task that runs the step, so it should not block.
+pub type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
+
+pub(crate) struct Shared {
+    pub root: PathBuf,
+    pub config: ConfigFile,
+    pub store: Arc<dyn Store>,
+    local_store: Arc<LocalStore>,
+    pub secrets: Secrets,
+    pub egress: Arc<Egress>,
+    pub components: Components,
+    /// Plugins that the embedding program supplied, by name.
+    pub registered: BTreeMap<String, Arc<[u8]>>,
+    pub interrupted: watch::Sender<bool>,
+}
+
+impl Project {
+    /// Opens the project in `dir`. Nothing is read or written until it is needed.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
+        Self::with_plugins(dir, [])
+    }
+
+    /// Like [`Project::open`], with components whose tools and node types become `NAME/MEMBER`.
+    /// They are treated as installed plugins, and get only what `[grants.NAME]` allows.
+    pub fn with_plugins<'a>(
+        dir: impl AsRef<Path>,
+        plugins: impl IntoIterator<Item = (&'a str, Vec<u8>)>,
+    ) -> Result<Self> {
+        let dir = dir.as_ref();
+        let root = fs::canonicalize(dir).ok().filter(|root| root.is_dir()).ok_or_else(|| {
+            Error::Request(format!("there is no folder {}; `tenon init` makes a project", dir.display()))
+        })?;
+        let local_store = Arc::new(LocalStore::open(root.join(OWN_FOLDER).join("store"), TENANT));
+        let secrets = Secrets::from_environment();
+        let shared = Shared {
+            config: ConfigFile::of_project(&root),
+            store: local_store.clone(),
+            local_store,
+            egress: Egress::new(secrets.clone()).into(),
+            secrets,
+            components: Components::default(),
+            registered: plugins.into_iter().map(|(name, wasm)| (name.to_owned(), wasm.into())).collect(),
+            interrupted: watch::Sender::new(false),
+            root,
+        };
+        Ok(Self { shared: shared.into(), listener: None })
+    }
+
+    /// The same project, reporting the events of what is done through it to `listener`.
+    pub fn with_listener(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        Self { shared: self.shared.clone(), listener: Some(Arc::new(listener)) }
+    }
+
+    /// The project's folder.
+    pub fn root(&self) -> &Path {
+        &self.shared.root
+    }
+
+    /// Every problem in the project. Bodies are compiled, and none is run.
+    pub async fn check(&self) -> Vec<Problem> {
+        match Linker::new(&self.shared) {
+            Ok(linker) => linker.check_everything().await,
+            Err(error) => {
+                let mut problems = Linker::without_settings(&self.shared).check_everything().await;
+                // Without its settings, every need would look unmet.
+                problems.retain(Problem::is_error);
+                error.problems().iter().cloned().chain(problems).collect()
+            }
+        }
+    }
+
+    /// Stops every run of this project, now and later, as soon as no request that must not be
+    /// repeated is in flight. Each returns as interrupted, and can be resumed by another [`Project`].
+    pub fn interrupt(&self) {
+        self.shared.interrupted.send_replace(true);
+    }
+
+    /// Puts the store in order. Nothing is lost without it, but the next start is slower.
+    pub async fn close(&self) {
+        self.shared.local_store.close().await;
+    }
+
+    /// Makes `.tenon`, which keeps itself out of git.
+    pub(crate) fn make_own_folder(&self) -> Result<()> {
+        let folder = self.root().join(OWN_FOLDER);
+        let make = || -> io::Result<()> {
+            if !fs::exists(folder.join(".gitignore"))? {
+                fs::create_dir_all(&folder)?;
+                fs::write(folder.join(".gitignore"), "*\n")?;
+            }
+            Ok(())
+        };
+        make().map_err(|cause| {
+            Error::System(format!("cannot write to {}: {cause}; runs are stored there", folder.display()))
+        })
+    }
+
+    pub(crate) fn announce(&self, outcome: &Outcome) {
+        let kind = match outcome.status {
+            Status::Completed => EventKind::TraceCompleted { outcome },
+            Status::Failed => EventKind::TraceFailed { outcome },
+            Status::Paused => EventKind::TracePaused { outcome },
+            Status::Running | Status::Interrupted | Status::Cancelled => EventKind::TraceStopped { outcome },
+        };
+        if let Some(listener) = &self.listener {
+            listener(&Event { kind, run_id: &outcome.run_id, frame: "" });
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Replaying a run, keeping it as a file, and forking a new run from one of its steps.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use tenon_store::{Durability, Status};
+
+use crate::journal::{self, Entry, History, Journal, Purpose, Resumed, now_us};
+use crate::link::{Linker, Program};
+use crate::run::{drive, replay};
+use crate::{Difference, Error, Outcome, Project, Result};
+
+/// The result of a replay.
+#[derive(Clone, Debug, Serialize)]
+pub struct Replayed {
+    /// As recorded if every step matched, and otherwise a failure of the kind `diverged`.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// The first step that did not match.
+    pub difference: Option<Difference>,
+}
+
+impl Project {
+    /// Runs a run again from its journal. Nothing is sent, and nothing is stored. With `latest`,
+    /// the definitions are those of the project as it is now.
+    pub async fn replay(&self, run_id: &str, latest: bool) -> Result<Replayed> {
+        let history = History::read(&self.journal_of(run_id).await?, Purpose::Replay)?;
+        let program = self.program_for(&history, latest).await?;
+        let (outcome, difference) = replay(self, run_id, program, history).await;
+        Ok(Replayed { outcome, difference })
+    }
+
+    /// The run's journal as JSON Lines, for [`Project::replay_exported`].
+    pub async fn export_run(&self, run_id: &str) -> Result<Vec<u8>> {
+        Ok(self.journal_of(run_id).await?.concat())
+    }
+
+    /// Replays an exported journal against the project's present definitions. It needs no store.
+    pub async fn replay_exported(&self, journal: Vec<u8>) -> Result<Replayed> {
+        let unmarked = journal.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec);
+        let history = History::read(&[unmarked.unwrap_or(journal)], Purpose::Replay)?;
+        let (program, run_id) =
+            (self.workflow(&history.start.workflow).await?.program, history.start.run_id.clone());
+        let (outcome, difference) = replay(self, &run_id, program, history).await;
+        Ok(Replayed { outcome, difference })
+    }
+
+    /// Starts a new run that has the steps of `run_id` before number `step`, and runs all from
+    /// there afresh, effects included.
+    pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
+        let stored = self.journal_of(run_id).await?;
+        let source = History::read(&stored, Purpose::Resume)?;
+        if !(1..=source.steps + 1).contains(&step) {
+            return Err(Error::Request(format!(
+                "run {run_id} has {} steps; `tenon runs show` numbers them",
+                source.steps
+            )));
+        }
+        let program = self.program_for(&source, latest).await?;
+        let blobs = program.pin.save(&*self.shared.store).await?;
+        let start =
+            journal::Start { run_id: crate::new_id(), pin: blobs[0].clone(), time: now_us(), ..source.start };
+
+        let steps = journal::parse(&stored)
+            .flatten()
+            .filter_map(|entry| if let Entry::Step(step) = entry { Some(step) } else { None });
+        let mut kept: Vec<_> = steps.take(step as usize).collect();
+        // A fork's own step is recorded after those of its branches, which must run afresh with it.
+        if let Some(first_afresh) = (kept.len() as u64 == step).then(|| kept.pop()).flatten() {
+            let inside = format!("{}/{}:", first_afresh.frame, first_afresh.visit);
+            kept.retain(|step| !step.frame.starts_with(&inside));
+        }
+        let mark =
+            Entry::Resumed(Resumed { pin: None, forked_from: Some(run_id.to_owned()), time: start.time });
+        let entries: Vec<_> = kept
+            .into_iter()
+            .map(|step| Entry::Step(journal::Step { checkpoint: None, ..step }))
+            .chain([mark])
+            .collect();
+
+        let journal = Journal::claim(self.shared.store.clone(), &start.run_id).await?;
+        journal.add([&Entry::Start(std::borrow::Cow::Borrowed(&start))].into_iter().chain(&entries));
+        journal.describe(&start.workflow, start.time, Status::Running, blobs);
+        journal.commit(Durability::Process).await?;
+        let mut history = History::new(start);
+        entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
+        drive(self, program, history, journal, false).await
+    }
+
+    async fn journal_of(&self, run_id: &str) -> Result<Vec<Vec<u8>>> {
+        self.summary(run_id).await?;
+        Ok(self.shared.store.journal(run_id).await?)
+    }
+
+    async fn program_for(&self, history: &History, latest: bool) -> Result<Arc<Program>> {
+        let pin = self.pin_of(history).await?;
+        if latest {
+            self.latest_program(&pin).await
+        } else {
+            Ok(Linker::relink(&self.shared, pin).await?.into())
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Taking a run up again, answering its pauses, and cancelling it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenon_store::{Durability, Status, StoreError};
+
+use crate::journal::{End, Entry, History, Journal, Purpose, Resumed, now_us};
+use crate::link::{Linker, Pin, Program};
+use crate::run::{Signal, drive};
+use crate::{Answer, Error, Outcome, Project, Result};
+
+/// How often a run that another process advances is looked at.
+const POLL: Duration = Duration::from_millis(25);
+
+/// How to go on with a run.
+#[derive(Clone, Debug, Default)]
+pub struct Resume {
+    /// The answer to a pause.
+    pub answer: Option<Answer>,
+    /// Which pause; needed only if several are open.
+    pub pause: Option<String>,
+    /// Whether a failed run takes up the definitions as they are now.
+    pub latest: bool,
+}
+
+impl Resume {
+    /// Answers the only open pause.
+    pub fn with(answer: Answer) -> Self {
+        Self { answer: Some(answer), ..Self::default() }
+    }
+}
+
+impl Project {
+    /// Answers a pause, or continues a run that was interrupted or has failed. If another process is
+    /// advancing the run, it is given the answer, and this waits for the run to stop.
+    pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
+        let token = crate::new_id();
+        let (journal, pause) = match (self.claim_existing(run_id).await, &resume.answer) {
+            (Err(Error::Store(StoreError::Busy { .. })), Some(answer)) => {
+                let pause = self.history(run_id).await?.pauses.choose(resume.pause.as_deref())?;
+                (self.answer_live_run(run_id, &pause, answer, &token).await?, Some(pause))
+            }
+            (claimed, _) => (claimed?, resume.pause),
+        };
+        let history = History::read(&journal.stored().await?, Purpose::Resume)?;
+        let status = history.status();
+        let is_answered = pause.as_ref().is_some_and(|pause| history.pauses.was_answered_by(pause, &token));
+        let refuse = |why: &str| Err(Error::Request(format!("run {run_id} {why}")));
+        let answer = match (resume.answer.filter(|_| !is_answered), status) {
+            (None, _) if is_answered && status != Status::Interrupted => {
+                return Ok(self.report(&history, run_id));
+            }
+            (_, Status::Cancelled) => {
+                return refuse("was cancelled for good; start a new run, or fork this one");
+            }
+            _ if resume.latest && status != Status::Failed => {
+                return refuse("has not failed, so it keeps the definitions that it began with");
+            }
+            (Some(answer), _) => {
+                history.pauses.answer(&history.pauses.choose(pause.as_deref())?, &answer, &token)?
+            }
+            (None, _) if pause.is_some() && !is_answered => {
+                return refuse("was given a pause but no answer to it");
+            }
+            (None, Status::Completed | Status::Paused) => return Ok(self.report(&history, run_id)),
+            (None, _) => Vec::new(),
+        };
+        let latest = if resume.latest {
+            Some(self.latest_program(&self.pin_of(&history).await?).await?)
+        } else {
+            None
+        };
+        self.take_up(history, journal, answer, latest).await
+    }
+
+    /// Stops a run for good, also while another process is advancing it.
+    pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
+        let journal = self.claim_after(run_id, &Signal::Cancel).await?;
+        let mut history = History::read(&journal.stored().await?, Purpose::Resume)?;
+        match history.status() {
+            Status::Completed => return Err(Error::Request(format!("run {run_id} has already completed"))),
+            Status::Cancelled => {}
+            _ => {
+                let end = Entry::End(End { status: Status::Cancelled, error: None, time: now_us() });
+                journal.describe(&history.start.workflow, history.start.time, Status::Cancelled, Vec::new());
+                journal.close(Some(&end)).await?;
+                history.apply(end, Purpose::Resume);
+            }
+        }
+        Ok(history.outcome(run_id))
+    }
+
+    pub(super) async fn take_up(
+        &self,
+        mut history: History,
+        journal: Journal,
+        answer: Vec<Entry<'static>>,
+        latest: Option<Arc<Program>>,
+    ) -> Result<Outcome> {
+        let (program, blobs) = match latest {
+            Some(program) => (program.clone(), program.pin.save(&*self.shared.store).await?),
+            None => (Linker::relink(&self.shared, self.pin_of(&history).await?).await?.into(), Vec::new()),
+        };
+        let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
+        let entries: Vec<_> = [Entry::Resumed(Resumed { pin, forked_from: None, time: now_us() })]
+            .into_iter()
+            .chain(answer)
+            .collect();
+        journal.add(&entries);
+        journal.describe(&history.start.workflow, history.start.time, Status::Running, blobs);
+        journal.commit(Durability::Process).await?;
+        entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
+        drive(self, program, history, journal, true).await
+    }
+
+    pub(super) fn report(&self, history: &History, run_id: &str) -> Outcome {
+        let outcome = history.outcome(run_id);
+        self.announce(&outcome);
+        outcome
+    }
+
+    pub(super) async fn pin_of(&self, history: &History) -> Result<Pin> {
+        Pin::load(&*self.shared.store, &history.pin).await
+    }
+
+    /// The same workflow, from the files as they are now.
+    pub(super) async fn latest_program(&self, pin: &Pin) -> Result<Arc<Program>> {
+        let mut linker = Linker::new(&self.shared)?;
+        // A workflow that was given as text has no file to have changed.
+        if let Some(text) = pin.files.get(&pin.main).filter(|_| !self.root().join(&pin.main).exists()) {
+            linker.catalog.add(&pin.main, text.clone());
+        }
+        Ok(linker.program(&pin.main).await?.into())
+    }
+
+    async fn claim_existing(&self, run_id: &str) -> Result<Journal> {
+        self.summary(run_id).await?;
+        Ok(Journal::claim(self.shared.store.clone(), run_id).await?)
+    }
+
+    /// Returns the claim once the other process has given it up.
+    async fn answer_live_run(
+        &self,
+        run_id: &str,
+        pause: &str,
+        answer: &Answer,
+        token: &str,
+    ) -> Result<Journal> {
+        self.history(run_id).await?.pauses.answer(pause, answer, token)?;
+        let signal =
+            Signal::Answer { pause: pause.to_owned(), answer: answer.clone(), token: token.to_owned() };
+        self.claim_after(run_id, &signal).await
+    }
+
+    /// Sends `signal` to each process that holds the run, until none does.
+    async fn claim_after(&self, run_id: &str, signal: &Signal) -> Result<Journal> {
+        let message = serde_json::to_vec(signal).expect("a signal has only text keys");
+        let mut told = None;
+        loop {
+            match self.claim_existing(run_id).await {
+                Err(Error::Store(busy @ StoreError::Busy { .. })) => {
+                    if *self.shared.interrupted.borrow() {
+                        return Err(busy.into());
+                    }
+                    if told.as_ref() != Some(&busy)
+                        && self.shared.store.signal(run_id, message.clone()).await?
+                    {
+                        told = Some(busy);
+                    }
+                    tokio::time::sleep(POLL).await;
+                }
+                claimed => return claimed,
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Reading and tidying the store.
+
+use std::path::Path;
+
+use tenon_store::{Pruned, RunFilter, RunSummary, Status};
+
+use crate::journal::{History, Purpose};
+use crate::{Error, Outcome, Project, Result, Trace};
+
+impl Project {
+    /// One page of runs, newest first.
+    pub async fn runs(&self, filter: &RunFilter) -> Result<Vec<RunSummary>> {
+        if let Some(run_id) = &filter.after {
+            self.summary(run_id).await?;
+        }
+        Ok(self.shared.store.list(filter).await?)
+    }
+
+    /// Where a run stands.
+    pub async fn outcome(&self, run_id: &str) -> Result<Outcome> {
+        let status = self.summary(run_id).await?.status;
+        Ok(Outcome { status, ..self.history(run_id).await?.outcome(run_id) })
+    }
+
+    /// All that a run has done.
+    pub async fn trace(&self, run_id: &str) -> Result<Trace> {
+        let status = self.summary(run_id).await?.status;
+        Trace::read(run_id, status, &self.shared.store.journal(run_id).await?)
+    }
+
+    /// Deletes the runs that match, and frees their space. If the filter names no status, only
+    /// runs that completed or were cancelled go, since the others can still be resumed.
+    pub async fn prune(&self, mut filter: RunFilter) -> Result<Pruned> {
+        if filter.statuses.is_empty() {
+            filter.statuses = vec![Status::Completed, Status::Cancelled];
+        }
+        Ok(self.shared.store.prune(&filter).await?)
+    }
+
+    /// Writes the whole store, as of one moment, to a file. Runs may go on meanwhile.
+    pub async fn backup(&self, file: &Path) -> Result<()> {
+        Ok(self.shared.local_store.backup(file).await?)
+    }
+
+    /// Fills an empty store from a backup.
+    pub async fn restore(&self, file: &Path) -> Result<()> {
+        self.make_own_folder()?;
+        Ok(self.shared.local_store.restore(file).await?)
+    }
+
+    pub(super) async fn summary(&self, run_id: &str) -> Result<RunSummary> {
+        let summary = self.shared.store.summary(run_id).await?;
+        summary.ok_or_else(|| {
+            Error::Request(format!("there is no run `{run_id}`; `tenon runs list` shows those there are"))
+        })
+    }
+
+    pub(super) async fn history(&self, run_id: &str) -> Result<History> {
+        History::read(&self.shared.store.journal(run_id).await?, Purpose::Resume)
+    }
+}

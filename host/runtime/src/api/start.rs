@@ -1,0 +1,174 @@
+//! Starting runs.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use tenon_graph::Problem;
+use tenon_store::{Durability, Status};
+
+use crate::journal::{Entry, History, Journal, Purpose, Start, now_us};
+use crate::link::{Kind, Linker, Program, read_text};
+use crate::run::drive;
+use crate::{Error, Outcome, Project, Result};
+
+const MAX_ID_BYTES: usize = 200;
+
+/// A workflow with all that it needs, checked and compiled. Later edits do not reach it.
+#[derive(Clone)]
+pub struct Workflow {
+    pub(super) project: Project,
+    pub(super) program: Arc<Program>,
+}
+
+/// What a run begins with.
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    /// Becomes `input` in the state. Without one, `input` is what `state` has, or else empty.
+    pub message: Option<String>,
+    /// The initial state. No key may begin with `__`.
+    pub state: Map<String, Value>,
+    /// The run's id. Repeating one continues that run, or returns its result.
+    pub id: Option<String>,
+    /// The conversation that it belongs to.
+    pub thread: Option<String>,
+    /// An IANA time zone for dates in rules and templates; UTC by default.
+    pub timezone: Option<String>,
+    /// What `{{__studio_locale}}` gives; `en` by default.
+    pub locale: Option<String>,
+    /// Whether the first warning fails the run.
+    pub strict: bool,
+}
+
+impl Input {
+    /// A message and nothing else.
+    pub fn message(message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..Self::default() }
+    }
+}
+
+/// What to do when an id names a run that failed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum IfFailed {
+    Report,
+    TryAgain,
+}
+
+impl Project {
+    /// The workflow with this name or alias.
+    pub async fn workflow(&self, name: &str) -> Result<Workflow> {
+        let mut linker = Linker::new(&self.shared)?;
+        let found = linker.catalog.find(Kind::Workflow, name, &[]).map(Some);
+        let file = linker.require(found)?;
+        self.link(linker, &file).await
+    }
+
+    /// The workflow in a file, which need not be in the project. It uses the project's definitions.
+    pub async fn workflow_in(&self, path: &Path) -> Result<Workflow> {
+        let unreadable =
+            |cause| Problem::in_file(&path.display().to_string(), cause, "give a readable file in UTF-8");
+        let (text, whole_path) =
+            read_text(path).and_then(|text| Ok((text, path.canonicalize()?))).map_err(unreadable)?;
+        let file = whole_path.strip_prefix(self.root()).unwrap_or(&whole_path);
+        self.workflow_from(&file.to_string_lossy(), text).await
+    }
+
+    /// The workflow that `text` defines. `file` names it, and its ending says whether it is JSON.
+    pub async fn workflow_from(&self, file: &str, text: String) -> Result<Workflow> {
+        let mut linker = Linker::new(&self.shared)?;
+        linker.catalog.add(file, text);
+        self.link(linker, file).await
+    }
+
+    pub(super) async fn link(&self, linker: Linker<'_>, file: &str) -> Result<Workflow> {
+        Ok(Workflow { project: self.clone(), program: linker.program(file).await?.into() })
+    }
+}
+
+impl Workflow {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.program.main.graph.name
+    }
+
+    /// What `check` would warn of in it and in all that it uses.
+    pub fn warnings(&self) -> &[Problem] {
+        &self.program.warnings
+    }
+
+    /// Runs it until it completes, fails, pauses or is stopped.
+    pub async fn run(&self, input: Input) -> Result<Outcome> {
+        self.begin(self.start_of(input)?, IfFailed::Report).await
+    }
+
+    pub(super) fn start_of(&self, mut input: Input) -> Result<Start> {
+        for (what, id) in [("run", &input.id), ("thread", &input.thread)] {
+            if id
+                .as_ref()
+                .is_some_and(|id| id.is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control))
+            {
+                return Err(Error::Request(format!(
+                    "a {what} id takes from 1 to {MAX_ID_BYTES} bytes, and no control characters"
+                )));
+            }
+        }
+        if let Some(Err(cause)) = input.timezone.as_deref().map(jiff::tz::TimeZone::get) {
+            return Err(Error::Request(format!("{cause}; give a zone such as Europe/Lisbon")));
+        }
+        let message = input.state.entry("input").or_insert("".into());
+        input.message.into_iter().for_each(|text| *message = text.into());
+        Ok(Start {
+            run_id: input.id.unwrap_or_else(crate::new_id),
+            workflow: self.name().to_owned(),
+            pin: String::new(),
+            state: self.program.main.admit(input.state)?,
+            thread: input.thread,
+            timezone: input.timezone.unwrap_or_else(|| "UTC".to_owned()),
+            locale: input.locale.unwrap_or_else(|| "en".to_owned()),
+            strict: input.strict,
+            time: now_us(),
+        })
+    }
+
+    pub(super) async fn begin(&self, mut start: Start, if_failed: IfFailed) -> Result<Outcome> {
+        let project = &self.project;
+        project.make_own_folder()?;
+        let journal = Journal::claim(project.shared.store.clone(), &start.run_id).await?;
+        let stored = journal.stored().await?;
+        if !stored.is_empty() {
+            return self
+                .continue_same(&start, History::read(&stored, Purpose::Resume)?, journal, if_failed)
+                .await;
+        }
+        let blobs = self.program.pin.save(&*project.shared.store).await?;
+        start.pin.clone_from(&blobs[0]);
+        journal.add([&Entry::Start(Cow::Borrowed(&start))]);
+        journal.describe(&start.workflow, start.time, Status::Running, blobs);
+        journal.commit(Durability::Process).await?;
+        drive(project, self.program.clone(), History::new(start), journal, false).await
+    }
+
+    async fn continue_same(
+        &self,
+        asked: &Start,
+        history: History,
+        journal: Journal,
+        if_failed: IfFailed,
+    ) -> Result<Outcome> {
+        let first = &history.start;
+        if (&first.workflow, &first.state, &first.thread) != (&asked.workflow, &asked.state, &asked.thread) {
+            let id = &asked.run_id;
+            return Err(Error::Request(format!(
+                "run {id} began with another workflow or other input; repeat that, or choose a new id"
+            )));
+        }
+        match history.status() {
+            Status::Interrupted => self.project.take_up(history, journal, Vec::new(), None).await,
+            Status::Failed if if_failed == IfFailed::TryAgain => {
+                self.project.take_up(history, journal, Vec::new(), Some(self.program.clone())).await
+            }
+            _ => Ok(self.project.report(&history, &asked.run_id)),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! `tenon.toml`: what the operator decides.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+use std::{env, fs, io};
+
+use serde::Deserialize;
+use tenon_access::Grant;
+use tenon_graph::{Problem, suggest};
+use tenon_sandbox::Limits;
+use toml::Spanned;
+
+use crate::lock;
+
+pub(crate) const FILE: &str = "tenon.toml";
+const DEFAULT_MAX_STEPS: u64 = 10_000;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    allow_builder_tools: Option<bool>,
+    invoke_hooks: Vec<String>,
+    limits: BTreeMap<String, Spanned<toml::Value>>,
+    pub grants: BTreeMap<Spanned<String>, Arc<Grant>>,
+    pub plugins: BTreeMap<String, PluginSource>,
+    #[serde(skip)]
+    default_limits: LimitTable,
+    #[serde(skip)]
+    pub named_limits: BTreeMap<Spanned<String>, LimitTable>,
+    #[serde(skip)]
+    text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PluginSource {
+    pub path: Spanned<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct LimitTable {
+    timeout_ms: Option<NonZeroU32>,
+    memory_mb: Option<NonZeroU32>,
+    output_kb: Option<NonZeroU32>,
+    max_steps: Option<NonZeroU64>,
+}
+
+impl Config {
+    fn parse(text: &str) -> Result<Self, Box<Problem>> {
+        let text = text.trim_start_matches('\u{feff}');
+        let problem =
+            |error: toml::de::Error, offset| Box::new(explain(error.message()).at_offset(text, offset));
+        let mut config: Self = toml::from_str(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            problem(error, offset)
+        })?;
+        // `[limits]` holds the defaults beside a table for each name.
+        let mut defaults = toml::Table::new();
+        for (key, value) in std::mem::take(&mut config.limits) {
+            let (span, value) = (value.span(), value.into_inner());
+            if value.is_table() {
+                let table = value.try_into().map_err(|error| problem(error, span.start))?;
+                config.named_limits.insert(Spanned::new(span, key), table);
+            } else {
+                defaults.insert(key, value);
+                config.default_limits =
+                    defaults.clone().try_into().map_err(|error| problem(error, span.start))?;
+            }
+        }
+        Ok(Self { text: text.to_owned(), ..config })
+    }
+
+    pub fn allows_builder_tools(&self) -> bool {
+        let studio = || env::var("NEURONAI_STUDIO_ALLOW_BUILDER_TOOLS").ok();
+        let is_on =
+            |text: String| !matches!(text.trim().to_lowercase().as_str(), "false" | "0" | "off" | "no");
+        self.allow_builder_tools.or_else(|| studio().map(is_on)).unwrap_or(true)
+    }
+
+    /// A hook may be listed by its name, or by the class name that a workflow gives.
+    pub fn allows_hook(&self, name: &str, reference: &str) -> bool {
+        self.invoke_hooks
+            .iter()
+            .any(|hook| hook == name || hook.trim_start_matches('\\') == reference.trim_start_matches('\\'))
+    }
+
+    pub fn max_steps(&self) -> u64 {
+        self.default_limits.max_steps.map_or(DEFAULT_MAX_STEPS, NonZeroU64::get)
+    }
+
+    /// `names` go from the most specific to the least.
+    pub fn limits(&self, names: [&str; 2]) -> Limits {
+        let tables = names.map(|name| self.named_limits.get(name));
+        let setting = |read: fn(&LimitTable) -> Option<NonZeroU32>| {
+            tables
+                .into_iter()
+                .flatten()
+                .chain([&self.default_limits])
+                .find_map(read)
+                .map(|value| value.get() as usize)
+        };
+        let default = Limits::default();
+        Limits {
+            timeout: setting(|table| table.timeout_ms)
+                .map_or(default.timeout, |ms| Duration::from_millis(ms as u64)),
+            memory_bytes: setting(|table| table.memory_mb).map_or(default.memory_bytes, |mb| mb << 20),
+            output_bytes: setting(|table| table.output_kb).map_or(default.output_bytes, |kb| kb << 10),
+        }
+    }
+
+    pub fn grant(&self, name: &str) -> &Grant {
+        static NOTHING: std::sync::LazyLock<Grant> = std::sync::LazyLock::new(Grant::default);
+        self.grants.get(name).map_or(&NOTHING, |grant| grant)
+    }
+
+    /// An error at a key or a value of the file.
+    pub fn problem<T>(&self, at: &Spanned<T>, message: String, help: String) -> Problem {
+        Problem::in_file(FILE, message, help).at_offset(&self.text, at.span().start)
+    }
+}
+
+/// Turns serde's list of expected names into a suggestion.
+fn explain(message: &str) -> Problem {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match quoted.next().filter(|_| message.starts_with("unknown field")) {
+        Some(name) => Problem::in_file(FILE, format!("there is no setting `{name}`"), suggest(name, quoted)),
+        None => {
+            let (cause, remedy) = message.split_once("; ").unwrap_or((message, "correct this line"));
+            Problem::in_file(FILE, cause, remedy)
+        }
+    }
+}
+
+/// The file as it is now, parsed again only when it has changed.
+pub(crate) struct ConfigFile {
+    path: PathBuf,
+    loaded: Mutex<(Stamp, Arc<Config>)>,
+}
+
+type Stamp = Option<(SystemTime, u64)>;
+
+impl ConfigFile {
+    pub fn of_project(root: &Path) -> Self {
+        Self { path: root.join(FILE), loaded: Mutex::default() }
+    }
+
+    /// As of the last [`ConfigFile::current`].
+    pub fn recent(&self) -> Arc<Config> {
+        lock(&self.loaded).1.clone()
+    }
+
+    pub fn current(&self) -> Result<Arc<Config>, Box<Problem>> {
+        let unreadable = |cause: io::Error| Problem::in_file(FILE, cause, "make it a readable file in UTF-8");
+        let stamp = match fs::metadata(&self.path).and_then(|file| Ok((file.modified()?, file.len()))) {
+            Ok(stamp) => Some(stamp),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+            Err(cause) => return Err(unreadable(cause).into()),
+        };
+        let mut loaded = lock(&self.loaded);
+        if loaded.0 != stamp {
+            let text = if stamp.is_some() {
+                fs::read_to_string(&self.path).map_err(unreadable)?
+            } else {
+                String::new()
+            };
+            *loaded = (stamp, Arc::new(Config::parse(&text)?));
+        }
+        Ok(loaded.1.clone())
+    }
+}

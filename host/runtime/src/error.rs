@@ -1,0 +1,84 @@
+//! Why a request could not be carried out. A run that fails is not an error but an outcome.
+
+use std::fmt;
+
+use tenon_graph::{Fault, Problem};
+use tenon_store::StoreError;
+
+/// A result whose error is Tenon's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Each message names the cause and the remedy.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// Definitions or settings are wrong. The list holds at least one error, and may hold warnings.
+    Definitions(Vec<Problem>),
+    /// A body or a component cannot be built. The list is as for `Definitions`.
+    Compile(Vec<Problem>),
+    /// What was asked for does not exist, or does not fit.
+    Request(String),
+    /// The store cannot be used just now.
+    Store(StoreError),
+    /// A file cannot be read or written, or the machine lacks something.
+    System(String),
+}
+
+impl Error {
+    /// The problems in definitions, if that is what is wrong.
+    pub fn problems(&self) -> &[Problem] {
+        match self {
+            Self::Definitions(problems) | Self::Compile(problems) => problems,
+            _ => &[],
+        }
+    }
+
+    /// A name for programs.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Definitions(_) => "invalid_definition",
+            Self::Compile(_) => "compile",
+            Self::Request(_) => "invalid_input",
+            Self::Store(_) => "store",
+            Self::System(_) => "system",
+        }
+    }
+
+    pub(crate) fn file(path: &std::path::Path, cause: std::io::Error) -> Self {
+        Self::System(format!("{}: {cause}", path.display()))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Definitions(problems) | Self::Compile(problems) => {
+                let errors: Vec<_> =
+                    problems.iter().filter(|problem| problem.is_error()).map(Problem::to_string).collect();
+                formatter.write_str(&errors.join("\n"))
+            }
+            Self::Request(message) | Self::System(message) => formatter.write_str(message),
+            Self::Store(error) => error.fmt(formatter),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
+}
+
+impl From<Problem> for Error {
+    fn from(problem: Problem) -> Self {
+        Self::Definitions(vec![problem])
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Request(fault.message)
+    }
+}

@@ -1,0 +1,97 @@
+//! What a run reports while it goes. The names are Studio's where Studio has one.
+
+use serde::Serialize;
+use tenon_access::LogLevel;
+use tenon_graph::Write;
+
+use crate::{Failure, Outcome, Pause, Warning};
+
+/// One thing that happened in a run.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Event<'a> {
+    /// What happened.
+    #[serde(flatten)]
+    pub kind: EventKind<'a>,
+    /// The run's id.
+    pub run_id: &'a str,
+    /// The branch or child workflow in which it happened; empty on the main path.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub frame: &'a str,
+}
+
+/// The kinds of [`Event`], with their data.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "docs/runs.md lists them")]
+pub enum EventKind<'a> {
+    TraceStarted {
+        workflow: &'a str,
+        resumed: bool,
+    },
+    StepStarted {
+        node_id: &'a str,
+        node_type: &'a str,
+        node_title: Option<&'a str>,
+    },
+    StepCompleted {
+        node_id: &'a str,
+        node_type: &'a str,
+        node_title: Option<&'a str>,
+        handle: &'a str,
+        duration_ms: f64,
+        #[serde(serialize_with = "as_object")]
+        changes: &'a [Write],
+    },
+    StepFailed {
+        node_id: &'a str,
+        attempt: usize,
+        error: &'a Failure,
+        will_retry: bool,
+    },
+    LoopIteration {
+        node_id: &'a str,
+        iteration: u32,
+        max_steps: u32,
+    },
+    BranchStarted {
+        fork_id: &'a str,
+        branch_id: &'a str,
+    },
+    BranchCompleted {
+        fork_id: &'a str,
+        branch_id: &'a str,
+        duration_ms: f64,
+        remaining: usize,
+    },
+    CheckpointHit {
+        node_id: &'a str,
+        iteration: u32,
+    },
+    Log {
+        node_id: &'a str,
+        level: LogLevel,
+        message: &'a str,
+    },
+    Warning(&'a Warning),
+    HumanInputRequired(&'a Pause),
+    OutcomeUnknown(&'a Pause),
+    TraceCompleted {
+        outcome: &'a Outcome,
+    },
+    TraceFailed {
+        outcome: &'a Outcome,
+    },
+    TracePaused {
+        outcome: &'a Outcome,
+    },
+    TraceStopped {
+        outcome: &'a Outcome,
+    },
+}
+
+pub(crate) fn as_object<S: serde::Serializer>(writes: &[Write], serializer: S) -> Result<S::Ok, S::Error> {
+    let visible = writes.iter().filter(|Write(path, _)| !tenon_graph::is_reserved(path));
+    let last_of_each: indexmap::IndexMap<_, _> = visible.map(|Write(path, value)| (path, value)).collect();
+    last_of_each.serialize(serializer)
+}

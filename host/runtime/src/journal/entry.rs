@@ -1,0 +1,205 @@
+//! The entries of a journal. This is a stored format: add to it, and change nothing.
+
+use std::borrow::Cow;
+use std::ops::Not;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use tenon_access::{LogLevel, Outcome};
+use tenon_graph::Write;
+use tenon_store::Status;
+
+use super::Seen;
+use crate::{Failure, Pause, Warning};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Entry<'a> {
+    Start(Cow<'a, Start>),
+    /// A step began that has more to record than its end.
+    Visit {
+        frame: Cow<'a, str>,
+        visit: u32,
+        node: Cow<'a, str>,
+        node_type: Cow<'a, str>,
+        time: u64,
+    },
+    Step(Step<'a>),
+    Failed(Failed),
+    Seen {
+        at: CallPlace,
+        seen: Seen,
+    },
+    /// A call asked for an effect. Its index is its position among the call's intents.
+    Intent {
+        at: CallPlace,
+        kind: EffectKind,
+        class: Class,
+        hash: Arc<str>,
+        request: Box<RawValue>,
+        time: u64,
+    },
+    /// From here on, an effect that is not safe to repeat may have arrived.
+    Sending {
+        at: CallPlace,
+        index: usize,
+    },
+    Result {
+        at: CallPlace,
+        index: usize,
+        outcome: Arc<Outcome>,
+        /// Whether a failed effect may have had its effect all the same.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        maybe_delivered: bool,
+        /// Whether it was taken from an earlier attempt.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        reused: bool,
+        time: u64,
+    },
+    Log {
+        at: CallPlace,
+        level: LogLevel,
+        message: Cow<'a, str>,
+        time: u64,
+    },
+    Pause {
+        at: CallPlace,
+        index: usize,
+        pause: Pause,
+        time: u64,
+    },
+    /// Closes a pause. Unless a `Result` follows, the effect is to be sent again.
+    Answer {
+        at: CallPlace,
+        index: usize,
+        pause: String,
+        token: String,
+        time: u64,
+    },
+    Warning(Warning),
+    Resumed(Resumed),
+    End(End),
+}
+
+/// What a run began with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Start {
+    pub run_id: String,
+    pub workflow: String,
+    /// The digest of the blob that holds its definitions.
+    pub pin: String,
+    /// With the message at `input`.
+    pub state: Map<String, Value>,
+    pub thread: Option<String>,
+    pub timezone: String,
+    pub locale: String,
+    pub strict: bool,
+    pub time: u64,
+}
+
+/// A node finished.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Step<'a> {
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub frame: Cow<'a, str>,
+    pub visit: u32,
+    pub node: Cow<'a, str>,
+    pub node_type: Cow<'a, str>,
+    pub handle: Cow<'a, str>,
+    #[serde(default, skip_serializing_if = "<[Write]>::is_empty")]
+    pub writes: Cow<'a, [Write]>,
+    pub time: u64,
+    pub duration: u64,
+    /// The key under which its change is cached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<String>,
+    /// Whether its change came from that cache.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub cached: bool,
+}
+
+/// An attempt at a node failed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Failed {
+    pub frame: Arc<str>,
+    pub visit: u32,
+    pub failure: Failure,
+    pub round: Round,
+    pub time: u64,
+}
+
+/// A node has its full number of attempts in each round.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Round {
+    /// How often a person has resumed the run after it failed.
+    pub resumes: u32,
+    /// How often the nodes around this one have been retried.
+    pub outer_retries: usize,
+}
+
+/// A process took the run up again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Resumed {
+    /// The definitions from here on, if they changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pin: Option<String>,
+    /// The run whose steps those before this entry are copies of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forked_from: Option<String>,
+    pub time: u64,
+}
+
+/// The run stopped, for now or for good.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct End {
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+    pub time: u64,
+}
+
+/// Which call: the frame, the visit within it, the attempt, and the path of nested tool calls.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct CallPlace(pub Arc<str>, pub u32, pub usize, pub Arc<str>);
+
+impl CallPlace {
+    /// Whether the call belongs to this visit, or to a frame that the visit began.
+    pub fn is_within(&self, frame: &str, visit: u32) -> bool {
+        (&*self.0 == frame && self.1 == visit) || self.0.starts_with(&format!("{frame}/{visit}:"))
+    }
+}
+
+/// The path of a nested call is this, then how often its parent has made the same request before.
+/// Unlike its position, that is the same in every attempt.
+pub(crate) fn nested_prefix(parent: &str, hash: &str) -> String {
+    format!("{parent}>{hash:.16}.")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum EffectKind {
+    Http,
+    Kv,
+    Ask,
+    Sleep,
+    Tool,
+    Model,
+}
+
+/// What doing an effect twice would mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Class {
+    /// Nothing.
+    Read,
+    /// Nothing, its author says; one that succeeded is still not repeated.
+    Idempotent,
+    /// Harm.
+    Write,
+    /// It depends on the effects of the tool that it calls.
+    Nested,
+    /// It runs a workflow, whose finished steps are never repeated.
+    Workflow,
+}

@@ -1,0 +1,131 @@
+//! A stored journal, folded into what a run needs in order to go on.
+
+use std::collections::{HashMap, VecDeque};
+
+use indexmap::IndexSet;
+use tenon_store::Status;
+
+use super::{CallPlace, End, Entry, OpenPauses, Start, Step, VisitLog};
+use crate::{Error, Result, Warning};
+
+pub(crate) struct History {
+    pub start: Start,
+    /// The digest of its present definitions.
+    pub pin: String,
+    /// By path.
+    pub frames: HashMap<String, FrameLog>,
+    pub pauses: OpenPauses,
+    pub warnings: IndexSet<Warning>,
+    pub checkpoints: HashMap<String, Step<'static>>,
+    pub steps: u64,
+    /// How many steps were made by other definitions or another run, and so cannot be replayed.
+    pub inherited_steps: u64,
+    pub resumes: u32,
+    /// `None` while it runs, and after a crash.
+    pub end: Option<End>,
+}
+
+#[derive(Default)]
+pub(crate) struct FrameLog {
+    pub steps: VecDeque<RecordedStep>,
+    pub visits: HashMap<u32, VisitLog>,
+}
+
+pub(crate) struct RecordedStep {
+    /// Its place in the whole run, from 1.
+    pub number: u64,
+    pub step: Step<'static>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The effects of finished steps are dropped.
+    Resume,
+    Replay,
+}
+
+/// The entries of a journal's batches, or of an exported journal.
+pub(crate) fn parse(batches: &[Vec<u8>]) -> impl Iterator<Item = Result<Entry<'static>>> {
+    batches.iter().flat_map(|batch| serde_json::Deserializer::from_slice(batch).into_iter()).map(|entry| {
+        entry.map_err(|cause| {
+            Error::Request(format!(
+                "this is not a journal that this version can read ({cause}); a newer Tenon may"
+            ))
+        })
+    })
+}
+
+impl History {
+    pub fn new(start: Start) -> Self {
+        Self {
+            pin: start.pin.clone(),
+            start,
+            frames: HashMap::new(),
+            pauses: OpenPauses::default(),
+            warnings: IndexSet::new(),
+            checkpoints: HashMap::new(),
+            steps: 0,
+            inherited_steps: 0,
+            resumes: 0,
+            end: None,
+        }
+    }
+
+    pub fn read(batches: &[Vec<u8>], purpose: Purpose) -> Result<Self> {
+        let mut entries = parse(batches);
+        let Some(Entry::Start(start)) = entries.next().transpose()? else {
+            return Err(Error::Request("this journal does not begin with the start of a run".to_owned()));
+        };
+        let mut history = Self::new(start.into_owned());
+        for entry in entries {
+            history.apply(entry?, purpose);
+        }
+        Ok(history)
+    }
+
+    pub fn status(&self) -> Status {
+        self.end.as_ref().map_or(Status::Interrupted, |end| end.status)
+    }
+
+    pub fn apply(&mut self, entry: Entry<'static>, purpose: Purpose) {
+        self.pauses.apply(&entry);
+        let (frame, visit) = match entry {
+            Entry::Start(_) => return,
+            Entry::Step(step) => return self.add_step(step, purpose),
+            Entry::Warning(warning) => return self.warnings.extend([warning]),
+            Entry::End(end) => return self.end = Some(end),
+            Entry::Resumed(resumed) => {
+                self.resumes += u32::from(self.end.take().is_some_and(|end| end.status == Status::Failed));
+                if resumed.pin.is_some() || resumed.forked_from.is_some() {
+                    self.inherited_steps = self.steps;
+                }
+                return self.pin = resumed.pin.unwrap_or_else(|| self.pin.clone());
+            }
+            Entry::Visit { ref frame, visit, .. } => (&**frame, visit),
+            Entry::Failed(ref failed) => (&*failed.frame, failed.visit),
+            Entry::Seen { ref at, .. }
+            | Entry::Intent { ref at, .. }
+            | Entry::Sending { ref at, .. }
+            | Entry::Result { ref at, .. }
+            | Entry::Log { ref at, .. }
+            | Entry::Pause { ref at, .. }
+            | Entry::Answer { ref at, .. } => {
+                let CallPlace(frame, visit, ..) = at;
+                (&**frame, *visit)
+            }
+        };
+        self.frames.entry(frame.to_owned()).or_default().visits.entry(visit).or_default().apply(&entry);
+    }
+
+    fn add_step(&mut self, step: Step<'static>, purpose: Purpose) {
+        self.steps += 1;
+        if let Some(key) = step.checkpoint.clone().filter(|_| !step.cached) {
+            self.checkpoints.insert(key, step.clone());
+        }
+        let frame = self.frames.entry(step.frame.clone().into_owned()).or_default();
+        if purpose == Purpose::Resume {
+            frame.visits.remove(&step.visit);
+        }
+        frame.steps.push_back(RecordedStep { number: self.steps, step });
+    }
+}

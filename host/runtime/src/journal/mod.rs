@@ -1,0 +1,24 @@
+//! The journal: all that happened in a run, as JSON Lines.
+//!
+//! Resuming, replaying and tracing are three readings of it.
+
+mod entry;
+mod history;
+mod pauses;
+mod seen;
+mod visit_log;
+mod writer;
+
+pub(crate) use entry::{
+    CallPlace, Class, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step, nested_prefix,
+};
+pub(crate) use history::{FrameLog, History, Purpose, RecordedStep, parse};
+pub(crate) use pauses::OpenPauses;
+pub(crate) use seen::{Seen, SeenCounts, Tapes};
+pub(crate) use visit_log::{Attempt, CallLog, EffectRecord, VisitLog};
+pub(crate) use writer::Journal;
+
+/// Microseconds since the Unix epoch, the unit of every time in a journal.
+pub(crate) fn now_us() -> u64 {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
+}

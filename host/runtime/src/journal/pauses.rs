@@ -1,0 +1,114 @@
+//! The pauses of a run that wait for an answer, and what an answer adds to the journal.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use tenon_access::{HttpResponse, Reply};
+use tenon_graph::{Fault, FaultKind};
+
+use super::{CallPlace, Entry, now_us};
+use crate::{Answer, Error, Pause, PauseKind, Result};
+
+#[derive(Clone, Default)]
+pub(crate) struct OpenPauses {
+    open: IndexMap<String, (Pause, CallPlace, usize)>,
+    /// The token of the answer that closed each.
+    answered: IndexMap<String, String>,
+    ever_opened: usize,
+}
+
+impl OpenPauses {
+    pub fn apply(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Pause { at, index, pause, .. } => {
+                self.ever_opened += 1;
+                self.open.insert(pause.id.clone(), (pause.clone(), at.clone(), *index));
+            }
+            Entry::Answer { pause, token, .. } => {
+                self.open.shift_remove(pause);
+                self.answered.insert(pause.clone(), token.clone());
+            }
+            // A branch's question lapses when the node around it fails.
+            Entry::Failed(failed) => {
+                self.open.retain(|_, (_, at, _)| !at.is_within(&failed.frame, failed.visit))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn next_id(&self) -> String {
+        format!("p{}", self.ever_opened + 1)
+    }
+
+    pub fn is_open(&self, id: &str) -> bool {
+        self.open.contains_key(id)
+    }
+
+    pub fn list(&self) -> Vec<Pause> {
+        self.open.values().map(|(pause, ..)| pause.clone()).collect()
+    }
+
+    pub fn was_answered_by(&self, id: &str, token: &str) -> bool {
+        self.answered.get(id).is_some_and(|closer| closer == token)
+    }
+
+    /// The pause that is meant: the one named, or else the only one.
+    pub fn choose(&self, id: Option<&str>) -> Result<String> {
+        let ids = self.open.keys().cloned().collect::<Vec<_>>().join(", ");
+        let waiting = if ids.is_empty() {
+            "the run waits for no answer".to_owned()
+        } else {
+            format!("the open pauses are {ids}")
+        };
+        Err(Error::Request(match id {
+            Some(id) if self.is_open(id) => return Ok(id.to_owned()),
+            None if self.open.len() == 1 => return Ok(ids),
+            Some(id) if self.answered.contains_key(id) => {
+                format!("pause {id} has already been answered; {waiting}")
+            }
+            Some(id) => format!("there is no pause `{id}`; {waiting}"),
+            None if self.open.is_empty() => format!("{waiting}, since it has no open pause"),
+            None => format!("several pauses are open; choose one of {ids} with --pause"),
+        }))
+    }
+
+    /// The entries that answer a pause. `token` lets the one who answers recognise them.
+    pub fn answer(&self, id: &str, answer: &Answer, token: &str) -> Result<Vec<Entry<'static>>> {
+        let (pause, at, index) = &self.open[&self.choose(Some(id))?];
+        let refuse =
+            |wanted| Err(Error::Request(format!("pause {id} takes another kind of answer: {wanted}")));
+        let outcome = match (pause.kind, answer) {
+            (PauseKind::Input, Answer::Text(text)) => Some(Ok(Reply::Value(text.as_str().into()))),
+            (PauseKind::Input, _) => return refuse("a message"),
+            (PauseKind::UnknownOutcome, Answer::Retry) => None,
+            (PauseKind::UnknownOutcome, Answer::Done(result)) => Some(Ok(supplied_reply(pause, result))),
+            (PauseKind::UnknownOutcome, Answer::Fail) => Some(Err(Fault::new(
+                FaultKind::Network,
+                "the request was interrupted, and then marked as failed",
+            ))),
+            (PauseKind::UnknownOutcome, _) => return refuse("--retry, --done RESULT or --fail"),
+        };
+        let (index, time) = (*index, now_us());
+        let closing =
+            Entry::Answer { at: at.clone(), index, pause: id.to_owned(), token: token.to_owned(), time };
+        let result = outcome.map(Arc::new).map(|outcome| Entry::Result {
+            at: at.clone(),
+            index,
+            outcome,
+            maybe_delivered: false,
+            reused: false,
+            time,
+        });
+        Ok([closing].into_iter().chain(result).collect())
+    }
+}
+
+fn supplied_reply(pause: &Pause, result: &str) -> Reply {
+    let json = serde_json::from_str(result).ok().filter(|value| tenon_graph::check_depth(value, 0).is_ok());
+    let Some(url) = pause.request.as_ref().and_then(|request| request.get("url")?.as_str()) else {
+        return Reply::Value(json.unwrap_or_else(|| result.into()));
+    };
+    let content_type = if json.is_some() { "application/json" } else { "text/plain" };
+    let headers = vec![("content-type".to_owned(), content_type.to_owned())];
+    Reply::Http(HttpResponse { status: 200, url: url.to_owned(), headers, body: result.into() })
+}

@@ -1,0 +1,107 @@
+//! What is known of one visit to a node. A live run and a loaded journal build it alike.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tenon_access::Outcome;
+
+use super::{CallPlace, Class, Entry, Failed, Seen, SeenCounts};
+
+#[derive(Default)]
+pub(crate) struct VisitLog {
+    /// Known once the visit has anything on record.
+    pub node: Option<String>,
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Default)]
+pub(crate) struct Attempt {
+    /// By the path of nested tool calls; the node's own call has the empty path.
+    pub calls: HashMap<Arc<str>, CallLog>,
+    pub failed: Option<Failed>,
+}
+
+#[derive(Default)]
+pub(crate) struct CallLog {
+    pub effects: Vec<EffectRecord>,
+    pub seen: Seen,
+    seen_counts: SeenCounts,
+    pub logs: usize,
+}
+
+#[derive(Clone)]
+pub(crate) struct EffectRecord {
+    pub hash: Arc<str>,
+    pub class: Class,
+    pub time: u64,
+    /// How much the call had seen when it asked for this.
+    pub seen_before: SeenCounts,
+    /// Whether it may have had its effect without that being known.
+    pub in_doubt: bool,
+    pub outcome: Option<Arc<Outcome>>,
+    pub pause: Option<String>,
+}
+
+impl VisitLog {
+    /// The number, from 0, of the attempt that is under way or next.
+    pub fn open_attempt(&self) -> usize {
+        self.attempts.iter().take_while(|attempt| attempt.failed.is_some()).count()
+    }
+
+    pub fn call(&self, CallPlace(_, _, attempt, path): &CallPlace) -> Option<&CallLog> {
+        self.attempts.get(*attempt)?.calls.get(path)
+    }
+
+    pub fn apply(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Visit { node, .. } => self.node = Some(node.clone().into_owned()),
+            Entry::Failed(failed) => self.attempt_mut(self.open_attempt()).failed = Some(failed.clone()),
+            Entry::Seen { at, seen } => {
+                let call = self.call_mut(at);
+                call.seen.extend(seen, &mut call.seen_counts);
+            }
+            Entry::Log { at, .. } => self.call_mut(at).logs += 1,
+            Entry::Intent { at, class, hash, time, .. } => {
+                let call = self.call_mut(at);
+                let (hash, class, time, seen_before) = (hash.clone(), *class, *time, call.seen_counts);
+                call.effects.push(EffectRecord {
+                    hash,
+                    class,
+                    time,
+                    seen_before,
+                    in_doubt: false,
+                    outcome: None,
+                    pause: None,
+                });
+            }
+            Entry::Sending { at, index } => self.update(at, *index, |effect| effect.in_doubt = true),
+            Entry::Result { at, index, outcome, maybe_delivered, .. } => self.update(at, *index, |effect| {
+                (effect.outcome, effect.in_doubt) = (Some(outcome.clone()), *maybe_delivered);
+            }),
+            Entry::Pause { at, index, pause, .. } => {
+                self.update(at, *index, |effect| effect.pause = Some(pause.id.clone()))
+            }
+            Entry::Answer { at, index, .. } => {
+                self.update(at, *index, |effect| (effect.pause, effect.in_doubt) = (None, false))
+            }
+            _ => {}
+        }
+    }
+
+    /// Attempts are numbered without gaps, so a later number means the next one.
+    fn attempt_mut(&mut self, attempt: usize) -> &mut Attempt {
+        let attempt = attempt.min(self.attempts.len());
+        if attempt == self.attempts.len() {
+            self.attempts.push(Attempt::default());
+        }
+        &mut self.attempts[attempt]
+    }
+
+    fn call_mut(&mut self, CallPlace(_, _, attempt, path): &CallPlace) -> &mut CallLog {
+        self.attempt_mut(*attempt).calls.entry(path.clone()).or_default()
+    }
+
+    fn update(&mut self, at: &CallPlace, index: usize, change: impl FnOnce(&mut EffectRecord)) {
+        self.call_mut(at).effects.get_mut(index).map(change);
+    }
+}

@@ -1,0 +1,183 @@
+//! Appending to the journal of a claimed run.
+//!
+//! Entries gather in memory, and whoever needs them stored commits all that have gathered, so
+//! branches share their syncs.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use tenon_store::{Batch, Claim, Durability, Fence, KvWrite, RunSummary, Status, Store, StoreError};
+
+use super::{Entry, now_us};
+use crate::lock;
+
+/// Beyond this much, a run waits for the store rather than gather more.
+const MAX_GATHERED_BYTES: usize = 256 << 10;
+
+pub(crate) struct Journal {
+    store: Arc<dyn Store>,
+    run_id: String,
+    fence: Fence,
+    gathered: Mutex<Gathered>,
+    committer: tokio::sync::Mutex<Committer>,
+    /// Once set, nothing more is stored, and so no effect leaves.
+    stopped: OnceLock<StoreError>,
+}
+
+#[derive(Default)]
+struct Gathered {
+    batch: Batch,
+    /// How many entries there have been.
+    count: u64,
+}
+
+struct Committer {
+    next_seq: u64,
+    /// A batch whose committer was cancelled half way. Appending is safe to repeat.
+    unconfirmed: Option<Batch>,
+    written: u64,
+    synced: u64,
+}
+
+impl Journal {
+    pub async fn claim(store: Arc<dyn Store>, run_id: &str) -> Result<Self, StoreError> {
+        let Claim { fence, next_seq } = store.claim(run_id).await?;
+        let committer = Committer { next_seq, unconfirmed: None, written: 0, synced: 0 }.into();
+        Ok(Self {
+            store,
+            run_id: run_id.to_owned(),
+            fence,
+            gathered: Mutex::default(),
+            committer,
+            stopped: OnceLock::new(),
+        })
+    }
+
+    pub fn run_id(&self) -> &str {
+        &self.run_id
+    }
+
+    /// What was stored before the claim.
+    pub async fn stored(&self) -> Result<Vec<Vec<u8>>, StoreError> {
+        if self.committer.lock().await.next_seq == 0 {
+            Ok(Vec::new())
+        } else {
+            self.store.journal(&self.run_id).await
+        }
+    }
+
+    /// Adds entries, which reach the store together. Returns whether it is time to commit.
+    pub fn add<'a, 'b: 'a>(&self, entries: impl IntoIterator<Item = &'a Entry<'b>>) -> bool {
+        let mut gathered = lock(&self.gathered);
+        for entry in entries {
+            gathered.count += 1;
+            encode(entry, &mut gathered.batch.entries);
+        }
+        gathered.batch.entries.len() > MAX_GATHERED_BYTES
+    }
+
+    /// Sets what listings show from the next commit on, and the blobs that the run needs.
+    pub fn describe(&self, workflow: &str, started_us: u64, status: Status, blobs: Vec<String>) {
+        let (run_id, workflow) = (self.run_id.clone(), workflow.to_owned());
+        let summary = RunSummary {
+            run_id,
+            workflow,
+            status,
+            started_ms: started_us / 1000,
+            updated_ms: now_us() / 1000,
+        };
+        let batch = &mut lock(&self.gathered).batch;
+        batch.summary = Some(summary);
+        batch.blobs.extend(blobs);
+    }
+
+    pub async fn commit(&self, durability: Durability) -> Result<(), StoreError> {
+        let wanted = lock(&self.gathered).count;
+        self.commit_through(&mut *self.committer.lock().await, wanted, durability).await
+    }
+
+    /// Commits `entry` together with a write. Returns false, having stored neither, if the key does
+    /// not hold what the write expects.
+    pub async fn commit_with(&self, entry: &Entry<'_>, write: KvWrite) -> Result<bool, StoreError> {
+        let mut committer = self.committer.lock().await;
+        let wanted = lock(&self.gathered).count;
+        self.commit_through(&mut committer, wanted, Durability::Process).await?;
+        let mut batch = Batch { kv: Some(write), ..Batch::default() };
+        encode(entry, &mut batch.entries);
+        committer.unconfirmed = Some(batch);
+        self.confirm(&mut committer).await
+    }
+
+    /// Keeps the claim, and returns what other processes have sent.
+    pub async fn signals(&self) -> Result<Vec<Vec<u8>>, StoreError> {
+        self.store.renew(&self.run_id, self.fence).await
+    }
+
+    pub fn stop(&self, reason: StoreError) {
+        self.stopped.get_or_init(|| reason);
+    }
+
+    pub fn failure(&self) -> Option<&StoreError> {
+        self.stopped.get()
+    }
+
+    /// Adds a last entry, syncs, and gives the claim up.
+    pub async fn close(&self, last: Option<&Entry<'_>>) -> Result<(), StoreError> {
+        let mut committer = self.committer.lock().await;
+        self.add(last);
+        let wanted = lock(&self.gathered).count;
+        let closed = self.commit_through(&mut committer, wanted, Durability::Disk).await;
+        self.stop(StoreError::Fenced(self.run_id.clone()));
+        self.store.release(&self.run_id, self.fence);
+        closed
+    }
+
+    async fn commit_through(
+        &self,
+        committer: &mut Committer,
+        wanted: u64,
+        durability: Durability,
+    ) -> Result<(), StoreError> {
+        self.confirm(committer).await?;
+        let is_sync = durability == Durability::Disk;
+        if wanted <= if is_sync { committer.synced } else { committer.written } {
+            return Ok(());
+        }
+        let (batch, count) = {
+            let mut gathered = lock(&self.gathered);
+            (std::mem::take(&mut gathered.batch), gathered.count)
+        };
+        committer.unconfirmed = Some(Batch { durability, ..batch });
+        self.confirm(committer).await?;
+        committer.written = count;
+        if is_sync {
+            committer.synced = count;
+        }
+        Ok(())
+    }
+
+    async fn confirm(&self, committer: &mut Committer) -> Result<bool, StoreError> {
+        if let Some(error) = self.stopped.get() {
+            return Err(error.clone());
+        }
+        let Some(batch) = committer.unconfirmed.clone() else { return Ok(true) };
+        let appended = self.store.append(&self.run_id, self.fence, committer.next_seq, batch).await;
+        committer.unconfirmed = None;
+        match appended {
+            Ok(()) => committer.next_seq += 1,
+            Err(StoreError::KvConflict) => return Ok(false),
+            Err(error) => return Err(self.stopped.get_or_init(|| error).clone()),
+        }
+        Ok(true)
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        self.store.release(&self.run_id, self.fence);
+    }
+}
+
+fn encode(entry: &Entry, bytes: &mut Vec<u8>) {
+    serde_json::to_writer(&mut *bytes, entry).expect("an entry has only text keys");
+    bytes.push(b'\n');
+}

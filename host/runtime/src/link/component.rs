@@ -1,0 +1,126 @@
+//! A compiled guest together with its identity: whose it is, and what it offers.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use tenon_compile::js;
+use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
+use tenon_sandbox::{Guest, Sandbox, digest};
+
+use crate::lock;
+
+/// Enough for any project, and a bound on what a long series of edits leaves behind.
+const MAX_KEPT: usize = 4096;
+
+pub(crate) struct Component {
+    /// The NAME of its `[grants.NAME]`.
+    pub name: String,
+    pub origin: Origin,
+    pub manifest: Manifest,
+    pub guest: Guest,
+}
+
+pub(crate) enum Origin {
+    /// Built from a body in the project's own files.
+    Project {
+        body: Arc<str>,
+        place: BodyOrigin,
+    },
+    Plugin,
+}
+
+impl Component {
+    pub fn is_plugin(&self) -> bool {
+        matches!(self.origin, Origin::Plugin)
+    }
+
+    /// Whose key-value data it has. The origin is part of it, so that a stranger's name opens nothing of ours.
+    pub fn kv_scope(&self) -> String {
+        let origin = match self.origin {
+            Origin::Plugin => "plugin",
+            Origin::Project { .. } if self.manifest.nodes.is_empty() => "tool",
+            Origin::Project { .. } => "node",
+        };
+        format!("{origin}:{}", self.name)
+    }
+
+    /// Says in a fault which guest it came from and, for a body, from which line.
+    pub fn attribute(&self, name: &str, fault: Fault) -> Fault {
+        let located = match &self.origin {
+            Origin::Project { place, .. } => match js::locate(&fault.message, place) {
+                (text, Some(line)) => Some(format!("{}:{line}: {text}", place.file)),
+                (_, None) => None,
+            },
+            Origin::Plugin => None,
+        };
+        let mut message = located.unwrap_or_else(|| format!("`{name}` failed: {}", fault.message));
+        if message.ends_with('`')
+            && matches!(fault.kind, FaultKind::Timeout | FaultKind::Memory | FaultKind::OutputLimit)
+        {
+            message += &format!(" under [limits.{}] in tenon.toml", self.name);
+        }
+        Fault::new(fault.kind, message)
+    }
+}
+
+/// What this process has loaded, by content.
+#[derive(Default)]
+pub(crate) struct Components(Mutex<HashMap<String, Arc<Component>>>);
+
+impl Components {
+    pub async fn body(
+        &self,
+        manifest: Manifest,
+        body: &str,
+        place: BodyOrigin,
+    ) -> Result<Arc<Component>, Fault> {
+        let key =
+            digest(serde_json::json!([manifest, body, place.file, place.line, place.verbatim]).to_string());
+        let compile = async {
+            let guest = js::compile(body, &manifest).await?;
+            Ok(Component {
+                name: manifest.name.clone(),
+                origin: Origin::Project { body: body.into(), place },
+                manifest,
+                guest,
+            })
+        };
+        self.get_or_load(key, compile).await
+    }
+
+    pub async fn plugin(
+        &self,
+        name: &str,
+        wasm_digest: &str,
+        wasm: Arc<[u8]>,
+    ) -> Result<Arc<Component>, Fault> {
+        let load = async {
+            let loading = tokio::task::spawn_blocking(move || Sandbox::shared()?.load(&wasm));
+            let guest = loading.await.expect("loading does not panic")?;
+            Ok(Component {
+                name: name.to_owned(),
+                origin: Origin::Plugin,
+                manifest: guest.describe().await?,
+                guest,
+            })
+        };
+        self.get_or_load(format!("{name} {wasm_digest}"), load).await
+    }
+
+    async fn get_or_load(
+        &self,
+        key: String,
+        load: impl Future<Output = Result<Component, Fault>>,
+    ) -> Result<Arc<Component>, Fault> {
+        if let Some(component) = lock(&self.0).get(&key) {
+            return Ok(component.clone());
+        }
+        let component = Arc::new(load.await?);
+        let mut kept = lock(&self.0);
+        if kept.len() == MAX_KEPT {
+            kept.clear();
+        }
+        kept.insert(key, component.clone());
+        Ok(component)
+    }
+}

@@ -1,0 +1,247 @@
+//! Follows a workflow's references, and collects every problem on the way.
+
+mod guests;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use tenon_graph::{
+    Action, BUILT_IN_TYPES, Document, Node, Problem, Reference, Report, Schema, ToolSpec, Workflow,
+};
+
+use super::catalog::Unresolved;
+use super::{
+    Catalog, Component, Flow, Kind, NodeType, Pin, Program, Target, Tool, ToolBody, WORKFLOW_PREFIX,
+};
+use crate::api::Shared;
+use crate::config::Config;
+use crate::{Error, Result};
+
+pub(crate) struct Linker<'a> {
+    pub(super) project: &'a Shared,
+    pub(super) config: Arc<Config>,
+    pub catalog: Catalog,
+    /// Supplies the plugins in place of the project.
+    pinned: Option<Pin>,
+    pin: Pin,
+    pub(super) problems: Vec<Problem>,
+    has_compile_error: bool,
+    flows: HashMap<String, Arc<Flow>>,
+    /// Files of workflows and names in `tools` grants that have been met, and those not yet linked.
+    met: HashSet<String>,
+    waiting_flows: Vec<String>,
+    waiting_tools: Vec<String>,
+    granted_tools: HashMap<String, Arc<Tool>>,
+    /// By file or plugin name; `None` if it is broken.
+    components: HashMap<String, Option<Arc<Component>>>,
+}
+
+/// `None` inside means that the definition exists, and has been reported as broken.
+type Found<T> = Result<Option<T>, Unresolved>;
+
+impl<'a> Linker<'a> {
+    /// Links the project's files as they are now.
+    pub fn new(project: &'a Shared) -> Result<Self> {
+        Ok(Self {
+            config: project.config.current().map_err(|problem| *problem)?,
+            ..Self::without_settings(project)
+        })
+    }
+
+    pub fn without_settings(project: &'a Shared) -> Self {
+        Self {
+            project,
+            config: Arc::default(),
+            catalog: Catalog::of_folder(&project.root),
+            pinned: None,
+            pin: Pin::default(),
+            problems: Vec::new(),
+            has_compile_error: false,
+            flows: HashMap::new(),
+            met: HashSet::new(),
+            waiting_flows: Vec::new(),
+            waiting_tools: Vec::new(),
+            granted_tools: HashMap::new(),
+            components: HashMap::new(),
+        }
+    }
+
+    /// The program that a run began with.
+    pub async fn relink(project: &'a Shared, pin: Pin) -> Result<Program> {
+        let main = pin.main.clone();
+        Self { catalog: Catalog::of_pin(&pin), pinned: Some(pin), ..Self::new(project)? }.program(&main).await
+    }
+
+    pub async fn program(mut self, main: &str) -> Result<Program> {
+        self.want_flow(main);
+        self.link_waiting().await;
+        self.check()?;
+        Ok(Program {
+            main: self.flows[main].clone(),
+            flows: self.flows,
+            granted_tools: self.granted_tools,
+            pin: Pin { main: main.to_owned(), ..self.pin },
+            warnings: self.problems,
+        })
+    }
+
+    /// Fails if anything so far was wrong.
+    pub fn check(&mut self) -> Result<()> {
+        self.problems.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
+        self.problems.dedup();
+        match self.problems.iter().any(Problem::is_error) {
+            true if self.has_compile_error => Err(Error::Compile(self.problems.clone())),
+            true => Err(Error::Definitions(self.problems.clone())),
+            false => Ok(()),
+        }
+    }
+
+    /// What a user asked for by name, or the reason why there is none.
+    pub fn require<T>(&mut self, found: Found<T>) -> Result<T> {
+        let found = found.map_err(|(message, help)| Error::Request(format!("{message}; {help}")))?;
+        self.check()?;
+        Ok(found.expect("a broken definition is reported as an error"))
+    }
+
+    pub(super) fn want_flow(&mut self, file: &str) {
+        if self.met.insert(file.to_owned()) {
+            self.waiting_flows.push(file.to_owned());
+        }
+    }
+
+    pub(super) async fn link_waiting(&mut self) {
+        loop {
+            if let Some(file) = self.waiting_flows.pop() {
+                Box::pin(self.link_flow(file)).await;
+            } else if let Some(name) = self.waiting_tools.pop() {
+                // A grant that names nothing allows nothing; `check` points it out.
+                if let Ok(Some(tool)) = self.tool(&name).await {
+                    self.granted_tools.insert(name, tool);
+                }
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn document(&mut self, file: &str) -> Option<Arc<Document>> {
+        let document = self.catalog.document(file).map_err(|problem| self.problems.push(*problem)).ok()?;
+        self.pin.files.insert(file.to_owned(), document.text().to_owned());
+        Some(document)
+    }
+
+    async fn link_flow(&mut self, file: String) {
+        let Some(document) = self.document(&file) else { return };
+        let graph = self.reporting(&document, |report| Workflow::read(Catalog::name_of(&file), report));
+        let mut targets = Vec::with_capacity(graph.nodes.len());
+        for node in &graph.nodes {
+            let target = self.target(node, &document).await.unwrap_or(Target::Nothing);
+            self.reporting(&document, |report| match &target {
+                Target::NodeType(node_type) => node.check_against_type(&node_type.spec, report),
+                Target::Tool(tool) => node.check_against_tool(&tool.spec, report),
+                _ => {}
+            });
+            targets.push(target);
+        }
+        self.flows.insert(file, Arc::new(Flow { graph, targets }));
+    }
+
+    fn reporting<T>(&mut self, document: &Document, read: impl FnOnce(&Report) -> T) -> T {
+        let report = Report::new(document);
+        let read = read(&report);
+        self.problems.extend(report.finish());
+        read
+    }
+
+    async fn target(&mut self, node: &Node, document: &Document) -> Option<Target> {
+        let (reference, found) = match &node.action {
+            Action::Custom { .. } => {
+                let reference =
+                    Reference { name: node.kind.clone(), pointer: format!("{}/type", node.pointer) };
+                let found = self.node_type(&node.kind).await.map(|found| found.map(Target::NodeType));
+                return self.resolved(found, &reference, document);
+            }
+            Action::Tool { tool, .. } => {
+                (tool, self.tool(&tool.name).await.map(|found| found.map(Target::Tool)))
+            }
+            Action::Invoke { hook, .. } => {
+                (hook, self.hook(&hook.name).await.map(|found| found.map(Target::Tool)))
+            }
+            Action::RunWorkflow(run) => (&run.workflow, self.child(&run.workflow.name, document.file())),
+            _ => return None,
+        };
+        self.resolved(found, reference, document)
+    }
+
+    fn resolved<T>(&mut self, found: Found<T>, reference: &Reference, document: &Document) -> Option<T> {
+        // An empty name has been reported as missing.
+        let report = |(message, help): Unresolved| {
+            self.problems.extend(
+                (!reference.name.is_empty()).then(|| document.problem(&reference.pointer, message, help)),
+            );
+        };
+        found.map_err(report).ok()?
+    }
+
+    fn child(&mut self, reference: &str, parent: &str) -> Found<Target> {
+        let file = self.catalog.find(Kind::Workflow, reference, &[])?;
+        if file == parent {
+            return Err((
+                "a workflow cannot run itself".to_owned(),
+                "repeat its steps with a `loop` node".to_owned(),
+            ));
+        }
+        self.want_flow(&file);
+        Ok(Some(Target::Workflow(file)))
+    }
+
+    async fn hook(&mut self, reference: &str) -> Found<Arc<Tool>> {
+        let Some(tool) = self.tool(reference).await? else { return Ok(None) };
+        if self.pinned.is_none() && !self.config.allows_hook(&tool.name, reference) {
+            let help = format!("add `invoke_hooks = [\"{}\"]` to tenon.toml, above any table", tool.name);
+            return Err((format!("`{}` may not be invoked with the whole state", tool.name), help));
+        }
+        Ok(Some(tool))
+    }
+
+    pub async fn tool(&mut self, reference: &str) -> Found<Arc<Tool>> {
+        let reference = reference.strip_prefix("tool:").unwrap_or(reference);
+        if let Some(workflow) = reference.strip_prefix(WORKFLOW_PREFIX) {
+            let file = self.catalog.find(Kind::Workflow, workflow, &[])?;
+            self.want_flow(&file);
+            let name = Catalog::name_of(&file).to_owned();
+            let spec = ToolSpec {
+                name,
+                description: String::new(),
+                input_schema: Schema::default(),
+                idempotent: false,
+            };
+            return Ok(Some(Arc::new(Tool {
+                name: reference.to_owned(),
+                spec,
+                body: ToolBody::Workflow(file),
+            })));
+        }
+        let names =
+            |component: &Component| component.manifest.tools.iter().map(|tool| tool.name.clone()).collect();
+        let offered = self.offered(Kind::Tool, reference, &[], names).await?;
+        Ok(offered.map(|(name, component, index)| {
+            Arc::new(Tool {
+                name,
+                spec: component.manifest.tools[index].clone(),
+                body: ToolBody::Guest(component),
+            })
+        }))
+    }
+
+    pub async fn node_type(&mut self, reference: &str) -> Found<NodeType> {
+        let names =
+            |component: &Component| component.manifest.nodes.iter().map(|node| node.name.clone()).collect();
+        let offered = self.offered(Kind::Node, reference, BUILT_IN_TYPES, names).await?;
+        Ok(offered.map(|(name, component, index)| NodeType {
+            name,
+            spec: component.manifest.nodes[index].clone(),
+            component,
+        }))
+    }
+}

@@ -1,0 +1,91 @@
+//! From a project's files to a program: a workflow, and all that it can reach, checked and compiled.
+
+mod catalog;
+mod component;
+mod linker;
+mod pin;
+mod survey;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use tenon_graph::{Fault, FaultKind, NodeSpec, Problem, ToolSpec, check_depth, is_reserved};
+
+pub(crate) use self::catalog::{Catalog, Kind, read_text};
+pub(crate) use self::component::{Component, Components, Origin};
+pub(crate) use self::linker::Linker;
+pub(crate) use self::pin::Pin;
+
+/// How a workflow is named where a tool is expected.
+pub(crate) const WORKFLOW_PREFIX: &str = "workflow:";
+
+pub(crate) struct Program {
+    pub main: Arc<Flow>,
+    /// By file.
+    pub flows: HashMap<String, Arc<Flow>>,
+    /// Those that guests are granted, by the name in the grant.
+    pub granted_tools: HashMap<String, Arc<Tool>>,
+    pub pin: Pin,
+    pub warnings: Vec<Problem>,
+}
+
+/// A workflow whose references are resolved.
+pub(crate) struct Flow {
+    pub graph: tenon_graph::Workflow,
+    /// One for each node.
+    pub targets: Vec<Target>,
+}
+
+impl Flow {
+    /// Checks a caller's initial state, which holds the message at `input`, and fills in its defaults.
+    pub fn admit(&self, mut state: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
+        let invalid = |message| Fault::new(FaultKind::InvalidInput, message);
+        if let Some(key) = state.keys().find(|key| is_reserved(key)) {
+            return Err(invalid(format!(
+                "the state may not set `{key}`; keys that begin with `__` are the engine's own"
+            )));
+        }
+        state.values().try_for_each(|value| check_depth(value, 1))?;
+        // A schema that does not speak of the message need not allow for it.
+        let schema = &self.graph.input_schema;
+        let is_described = schema.source().pointer("/properties/input").is_some();
+        let message = if is_described { None } else { state.shift_remove("input") };
+        let mut value = state.into();
+        schema.admit(&mut value, format_args!("the initial state of `{}`", self.graph.name))?;
+        let Value::Object(mut state) = value else { unreachable!("defaults only add to an object") };
+        state.extend(message.map(|message| ("input".to_owned(), message)));
+        Ok(state)
+    }
+}
+
+/// What a node refers to.
+pub(crate) enum Target {
+    Nothing,
+    NodeType(NodeType),
+    Tool(Arc<Tool>),
+    /// A key of [`Program::flows`], since workflows may run each other.
+    Workflow(String),
+}
+
+#[derive(Clone)]
+pub(crate) struct NodeType {
+    /// What workflows call it: `NAME` or `PLUGIN/NAME`.
+    pub name: String,
+    pub spec: NodeSpec,
+    pub component: Arc<Component>,
+}
+
+/// Whatever can be called with JSON and returns JSON.
+pub(crate) struct Tool {
+    /// Its plain ref, without `tool:`.
+    pub name: String,
+    pub spec: ToolSpec,
+    pub body: ToolBody,
+}
+
+pub(crate) enum ToolBody {
+    Guest(Arc<Component>),
+    /// A key of [`Program::flows`].
+    Workflow(String),
+}

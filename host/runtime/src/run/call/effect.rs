@@ -1,0 +1,234 @@
+//! The one way in which an effect is asked for, recalled, sent and recorded.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tenon_access::{Halt, Outcome, Reply, SendError};
+use tenon_graph::{Fault, FaultKind};
+use tenon_sandbox::digest;
+use tenon_store::{Durability, KvWrite};
+
+use super::Call;
+use super::retrace::Carried;
+use crate::journal::{Class, EffectKind, EffectRecord, Entry, now_us};
+use crate::{EventKind, Pause, PauseKind, lock};
+
+/// An effect that has its place in the journal.
+pub(in crate::run) struct Begun {
+    call: Arc<Call>,
+    index: usize,
+    occurrence: usize,
+    request: Box<RawValue>,
+    record: EffectRecord,
+}
+
+impl Call {
+    /// Numbers the effect, and checks it against the journal or adds it there.
+    pub(in crate::run) fn begin(
+        self: &Arc<Self>,
+        kind: EffectKind,
+        class: Class,
+        request: &impl Serialize,
+    ) -> Result<Begun, Halt> {
+        let request = serde_json::value::to_raw_value(request).expect("a request has only text keys");
+        let hash: Arc<str> = digest(request.get())[..32].into();
+        let (index, occurrence) = {
+            let cursor = &mut *lock(&self.cursor);
+            let occurrences = cursor.occurrences.entry(hash.clone()).or_default();
+            (cursor.effects, *occurrences, cursor.generator) = (cursor.effects + 1, *occurrences + 1, None);
+            (cursor.effects - 1, *occurrences - 1)
+        };
+        self.save_seen();
+        let run = &self.visit().run;
+        if self.recorded(index).is_none() {
+            let (at, time) = (self.place.clone(), now_us());
+            let intent = Entry::Intent {
+                at: at.clone(),
+                kind,
+                class,
+                hash: hash.clone(),
+                request: request.clone(),
+                time,
+            };
+            let carried = self.retrace.carried(&hash, occurrence).map(|carried| match carried {
+                Carried::Done(outcome) => {
+                    Entry::Result { at, index, outcome, maybe_delivered: false, reused: true, time }
+                }
+                Carried::InDoubt => Entry::Sending { at, index },
+            });
+            self.visit().record(&[intent].into_iter().chain(carried).collect::<Vec<_>>());
+        }
+        let live_answer =
+            self.recorded(index).and_then(|record| lock(&run.live_answers).remove(&record.pause?));
+        live_answer.iter().flatten().for_each(|entry| lock(&self.visit().log).apply(entry));
+
+        match self.recorded(index) {
+            Some(record) if record.hash == hash => {
+                Ok(Begun { call: self.clone(), index, occurrence, request, record })
+            }
+            Some(_) => {
+                let asked: String = request.get().chars().take(300).collect();
+                let message = format!(
+                    "its effect number {} is not what the journal holds, so it was not sent: {asked}",
+                    index + 1
+                );
+                Err(Fault::new(FaultKind::Diverged, message).into())
+            }
+            // A replay has gone beyond the journal.
+            None => Err(Halt::Suspended),
+        }
+    }
+
+    fn recorded(&self, index: usize) -> Option<EffectRecord> {
+        lock(&self.visit().log).call(&self.place)?.effects.get(index).cloned()
+    }
+}
+
+impl Begun {
+    /// When it was first asked for.
+    pub fn time(&self) -> u64 {
+        self.record.time
+    }
+
+    /// The path of the call that it makes.
+    pub fn nested_path(&self) -> String {
+        format!("{}{}", crate::journal::nested_prefix(self.call.path(), &self.record.hash), self.occurrence)
+    }
+
+    /// For work that stays on this machine and can be done again.
+    pub async fn local(self, work: impl Future<Output = Result<Outcome, Halt>>) -> Result<Outcome, Halt> {
+        if let Some(known) = self.known() {
+            return known;
+        }
+        Ok(self.finish(work.await?, false))
+    }
+
+    /// A replay runs a nested tool again, so that an edit to it shows, unless a limit had ended it.
+    pub async fn nested(self, work: impl Future<Output = Result<Outcome, Halt>>) -> Result<Outcome, Halt> {
+        let depends_on_machine = |outcome: &Outcome| {
+            outcome.as_ref().is_err_and(|fault| super::super::replay::is_circumstantial(fault.kind))
+        };
+        match self.call.visit().run.comparison() {
+            Some(_) if !self.record.outcome.as_deref().is_some_and(depends_on_machine) => work.await,
+            _ => self.local(work).await,
+        }
+    }
+
+    /// For what leaves the machine. `allowed` is asked only if it is really about to.
+    pub async fn external<Permit, Sending>(
+        self,
+        allowed: impl FnOnce() -> Result<Permit, Fault>,
+        send: impl FnOnce(Permit) -> Sending,
+    ) -> Result<Outcome, Halt>
+    where
+        Sending: Future<Output = Result<Reply, SendError>>,
+    {
+        if let Some(known) = self.known() {
+            return known;
+        }
+        let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
+        if self.record.in_doubt {
+            let prompt = format!("{} may or may not have arrived", describe(&self.request()));
+            return Err(self.pause(PauseKind::UnknownOutcome, prompt));
+        }
+        let _in_flight = if is_unsafe { Some(visit.run.in_flight.read().await) } else { None };
+        let permit = match allowed() {
+            Ok(permit) => permit,
+            Err(refusal) => return Ok(self.finish(Err(refusal), false)),
+        };
+        if is_unsafe {
+            visit.record(&[Entry::Sending { at: self.call.place.clone(), index: self.index }]);
+        }
+        visit.run.commit(Durability::Disk).await?;
+        let outcome = match send(permit).await {
+            Ok(reply) => self.finish(Ok(reply), false),
+            Err(SendError { fault, maybe_delivered }) => {
+                self.finish(Err(fault), maybe_delivered && is_unsafe)
+            }
+        };
+        visit.run.commit(Durability::Process).await?;
+        Ok(outcome)
+    }
+
+    /// For a write that commits together with its result. `results` are those of success and of a
+    /// key that does not hold what was expected.
+    pub async fn stored(self, write: Result<KvWrite, Fault>, results: [Value; 2]) -> Result<Outcome, Halt> {
+        let write = match (self.known(), write) {
+            (Some(known), _) => return known,
+            (None, Err(fault)) => return Ok(self.finish(Err(fault), false)),
+            (None, Ok(write)) => write,
+        };
+        // In a task of its own, so that a time limit cannot part the write from the knowledge of it.
+        let committing = tokio::spawn(async move {
+            let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
+            let (visit, entry) = (self.call.visit(), self.result(&success, false));
+            let journal = visit.run.journal().expect("a replay knows every result");
+            match journal.commit_with(&entry, write).await {
+                Ok(true) => lock(&visit.log).apply(&entry),
+                Ok(false) => return Ok(self.finish(conflict, false)),
+                Err(_) => return Err(Halt::Suspended),
+            }
+            Ok(success)
+        });
+        committing.await.unwrap_or(Err(Halt::Suspended))
+    }
+
+    /// For what only a person can answer.
+    pub fn question(self, kind: PauseKind, prompt: String) -> Result<Outcome, Halt> {
+        self.known().unwrap_or_else(|| Err(self.pause(kind, prompt)))
+    }
+
+    fn known(&self) -> Option<Result<Outcome, Halt>> {
+        match &self.record.outcome {
+            Some(outcome) => Some(Ok((**outcome).clone())),
+            None => self.call.visit().run.comparison().map(|_| Err(Halt::Suspended)),
+        }
+    }
+
+    fn request(&self) -> Value {
+        serde_json::from_str(self.request.get()).unwrap_or_default()
+    }
+
+    fn result(&self, outcome: &Outcome, maybe_delivered: bool) -> Entry<'static> {
+        let (at, outcome) = (self.call.place.clone(), Arc::new(outcome.clone()));
+        Entry::Result { at, index: self.index, outcome, maybe_delivered, reused: false, time: now_us() }
+    }
+
+    fn finish(&self, outcome: Outcome, maybe_delivered: bool) -> Outcome {
+        self.call.visit().record(&[self.result(&outcome, maybe_delivered)]);
+        outcome
+    }
+
+    fn pause(&self, kind: PauseKind, prompt: String) -> Halt {
+        let visit = self.call.visit();
+        let mut pauses = lock(&visit.run.pauses);
+        // If its answer came a moment ago, the call is about to be run again.
+        let is_asked = |id: &String| pauses.is_open(id) || lock(&visit.run.live_answers).contains_key(id);
+        if self.record.pause.as_ref().is_some_and(is_asked) {
+            return Halt::Suspended;
+        }
+        let request = (kind != PauseKind::Input).then(|| self.request());
+        let pause = Pause { id: pauses.next_id(), kind, node_id: visit.node().id.clone(), prompt, request };
+        let entry = Entry::Pause {
+            at: self.call.place.clone(),
+            index: self.index,
+            pause: pause.clone(),
+            time: now_us(),
+        };
+        pauses.apply(&entry);
+        visit.record(&[entry]);
+        drop(pauses);
+        visit.emit(match kind {
+            PauseKind::Input => EventKind::HumanInputRequired(&pause),
+            PauseKind::UnknownOutcome => EventKind::OutcomeUnknown(&pause),
+        });
+        Halt::Suspended
+    }
+}
+
+fn describe(request: &Value) -> String {
+    let field = |name| request[name].as_str().unwrap_or_default();
+    format!("{} {}", field("method"), field("url"))
+}

@@ -1,0 +1,65 @@
+//! Key-value effects.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tenon_access::{Effect, Pending, Reply};
+use tenon_graph::{Fault, FaultKind};
+use tenon_store::KvWrite;
+
+use super::Call;
+use crate::journal::{Class, EffectKind};
+
+const MAX_KEY_BYTES: usize = 1024;
+const KEYS_A_PAGE: usize = 1000;
+
+impl Call {
+    pub(super) fn kv(self: &Arc<Self>, scope: String, effect: Effect) -> Pending {
+        let is_write = matches!(effect, Effect::KvSet { .. } | Effect::KvSwap { .. });
+        let begun =
+            self.begin(EffectKind::Kv, if is_write { Class::Idempotent } else { Class::Read }, &effect);
+        let run = self.visit().run.clone();
+        Box::pin(async move {
+            let bytes = |text: Option<String>| text.map(String::into_bytes);
+            let write = |key: String, expected, value| {
+                check_key(&key).map(|()| KvWrite { scope: scope.clone(), key, expected, value: bytes(value) })
+            };
+            let store = &run.project.store;
+            let read = async |effect| {
+                let read = match effect {
+                    Effect::KvGet { key } if check_key(&key).is_ok() => store
+                        .kv_get(&scope, &key)
+                        .await
+                        .map(|value| json!(value.as_deref().map(String::from_utf8_lossy))),
+                    Effect::KvKeys { prefix, after }
+                        if [&prefix].into_iter().chain(&after).all(|key| check_key(key).is_ok()) =>
+                    {
+                        store.kv_keys(&scope, &prefix, after.as_deref(), KEYS_A_PAGE).await.map(Value::from)
+                    }
+                    _ => return Ok(Err(long_key())),
+                };
+                read.map(|value| Ok(Reply::Value(value))).map_err(|error| run.stop_for(error))
+            };
+            match effect {
+                Effect::KvSet { key, value } => {
+                    begun?.stored(write(key, None, value), [Value::Null, Value::Null]).await
+                }
+                Effect::KvSwap { key, expected, value } => {
+                    begun?.stored(write(key, Some(bytes(expected)), value), [true.into(), false.into()]).await
+                }
+                effect => begun?.local(read(effect)).await,
+            }
+        })
+    }
+}
+
+fn check_key(key: &str) -> Result<(), Fault> {
+    if key.len() <= MAX_KEY_BYTES { Ok(()) } else { Err(long_key()) }
+}
+
+fn long_key() -> Fault {
+    Fault::new(
+        FaultKind::InvalidInput,
+        format!("a key may have at most {MAX_KEY_BYTES} bytes; use its digest"),
+    )
+}

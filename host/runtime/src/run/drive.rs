@@ -1,0 +1,113 @@
+//! Advancing a claimed run until it ends, pauses or is stopped.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tenon_access::Halt;
+use tenon_store::{Durability, Status, StoreError};
+
+use super::frame::Frame;
+use super::{Mode, Run, Stop};
+use crate::journal::{End, Entry, History, Journal, now_us};
+use crate::link::Program;
+use crate::{Answer, EventKind, Failure, Outcome, Project, Result, lock};
+
+/// How often gathered entries are committed, and other processes heard.
+const HEARTBEAT: Duration = Duration::from_millis(50);
+
+/// What another process may ask of the one that advances a run.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Signal {
+    Cancel,
+    Answer { pause: String, answer: Answer, token: String },
+}
+
+pub(crate) async fn drive(
+    project: &Project,
+    program: Arc<Program>,
+    history: History,
+    journal: Journal,
+    resumed: bool,
+) -> Result<Outcome> {
+    let id = journal.run_id().to_owned();
+    let run = Run::new(project, &id, program, history, Mode::Live(journal));
+    let journal = run.journal().expect("the run is live");
+    run.emit("", EventKind::TraceStarted { workflow: &run.start.workflow, resumed });
+
+    let mut main = Frame::main(&run);
+    let (status, error, _no_more_effects) = tokio::select! {
+        biased;
+        (status, error) = run.advance(&mut main) => (status, error, None),
+        (status, guard) = async { (run.until_stopped(journal).await, run.in_flight.write().await) } => (status, None, Some(guard)),
+    };
+    if let Some(error) = journal.failure() {
+        return Err(error.clone().into());
+    }
+    // An interrupted run is left as a crash would leave it.
+    let end = (status != Status::Interrupted).then(|| {
+        journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
+        Entry::End(End { status, error: error.clone(), time: now_us() })
+    });
+    journal.close(end.as_ref()).await?;
+
+    let (pauses, warnings) = (lock(&run.pauses).list(), lock(&run.warnings).iter().cloned().collect());
+    let outcome = main.progress.outcome(&id, status, error, pauses, warnings);
+    project.announce(&outcome);
+    crate::otlp::export(project, &outcome).await;
+    Ok(outcome)
+}
+
+impl Run {
+    async fn advance(&self, main: &mut Frame) -> (Status, Option<Failure>) {
+        let mut answered = self.answered.subscribe();
+        loop {
+            answered.mark_unchanged();
+            match main.run().await {
+                Ok(()) => return (Status::Completed, None),
+                Err(Stop::Failed(failure)) => return (Status::Failed, Some(failure)),
+                Err(Stop::Suspended) if answered.has_changed().unwrap_or(false) => {}
+                Err(Stop::Suspended) => return (Status::Paused, None),
+            }
+        }
+    }
+
+    async fn until_stopped(&self, journal: &Journal) -> Status {
+        let mut interrupted = self.project.interrupted.subscribe();
+        loop {
+            tokio::select! {
+                _ = interrupted.wait_for(|is_interrupted| *is_interrupted) => return Status::Interrupted,
+                () = tokio::time::sleep(HEARTBEAT) => {}
+            }
+            // Keeps `recent` fresh. A file that is wrong is reported by the next effect.
+            let _ = self.project.config.current();
+            let signals = async { journal.commit(Durability::Process).await.and(journal.signals().await) };
+            let Ok(signals) = signals.await.map_err(|error| self.stop_for(error)) else {
+                return Status::Interrupted;
+            };
+            for signal in signals.iter().filter_map(|signal| serde_json::from_slice(signal).ok()) {
+                match signal {
+                    Signal::Cancel => return Status::Cancelled,
+                    Signal::Answer { pause, answer, token } => self.take_answer(pause, &answer, &token),
+                }
+            }
+        }
+    }
+
+    /// Its sender learns from the journal whether it was the one that counted.
+    fn take_answer(&self, pause: String, answer: &Answer, token: &str) {
+        let mut pauses = lock(&self.pauses);
+        let Ok(entries) = pauses.answer(&pause, answer, token) else { return };
+        entries.iter().for_each(|entry| pauses.apply(entry));
+        self.record(&entries);
+        lock(&self.live_answers).insert(pause, entries);
+        self.answered.send_replace(());
+    }
+
+    /// Stops the run where it is, because the store has failed.
+    pub(super) fn stop_for(&self, error: StoreError) -> Halt {
+        self.journal().inspect(|journal| journal.stop(error));
+        Halt::Suspended
+    }
+}

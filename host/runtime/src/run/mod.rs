@@ -1,0 +1,169 @@
+//! A run in progress: a tree of frames that share one journal.
+//!
+//! Nothing waits in place for a person. A pause unwinds to the top, and the run goes on by running
+//! again, with what the journal holds standing in for what was already done.
+
+mod branches;
+mod call;
+mod checkpoint;
+mod drive;
+mod frame;
+mod guests;
+mod nodes;
+mod progress;
+mod replay;
+mod state_view;
+mod step;
+mod unrecorded;
+mod visit;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use indexmap::IndexSet;
+use tenon_access::Halt;
+use tenon_graph::{Fault, FaultKind};
+use tenon_store::Durability;
+use tokio::sync::{RwLock, watch};
+
+pub(crate) use self::drive::{Signal, drive};
+pub(crate) use self::progress::Progress;
+pub use self::replay::Difference;
+pub(crate) use self::replay::replay;
+pub(crate) use self::unrecorded::call_unrecorded;
+use crate::api::Shared;
+use crate::journal::{Entry, FrameLog, History, Journal, OpenPauses, Start, Step};
+use crate::link::Program;
+use crate::{Event, EventKind, Failure, Listener, Project, Warning, lock};
+
+const MAX_WARNINGS: usize = 1000;
+
+pub(crate) struct Run {
+    id: String,
+    project: Arc<Shared>,
+    listener: Option<Listener>,
+    program: Arc<Program>,
+    start: Start,
+    mode: Mode,
+    resumes: u32,
+    max_steps: u64,
+    steps: AtomicU64,
+    /// What the journal holds of frames that have not been taken up yet.
+    recorded: Mutex<HashMap<String, FrameLog>>,
+    pauses: Mutex<OpenPauses>,
+    /// The entries of answers that came while the run was live, until their calls run again.
+    live_answers: Mutex<HashMap<String, Vec<Entry<'static>>>>,
+    answered: watch::Sender<()>,
+    warnings: Mutex<IndexSet<Warning>>,
+    checkpoints: Mutex<HashMap<String, Step<'static>>>,
+    /// Held for reading by each effect that must not be cut short.
+    in_flight: RwLock<()>,
+}
+
+enum Mode {
+    Live(Journal),
+    Replay(replay::Comparison),
+}
+
+/// Why a frame or a step did not reach its end.
+#[derive(Clone, Debug)]
+pub(crate) enum Stop {
+    Failed(Failure),
+    /// It waits for an answer, or the run is being stopped.
+    Suspended,
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault.into())
+    }
+}
+
+impl From<Halt> for Stop {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Failed(fault) => fault.into(),
+            Halt::Suspended => Self::Suspended,
+        }
+    }
+}
+
+/// Whether a failure ends the whole run, whatever handles or guests would catch it.
+fn is_fatal(kind: FaultKind) -> bool {
+    matches!(kind, FaultKind::StepLimit | FaultKind::Strict)
+}
+
+impl Run {
+    fn new(project: &Project, id: &str, program: Arc<Program>, history: History, mode: Mode) -> Arc<Self> {
+        Arc::new(Self {
+            id: id.to_owned(),
+            max_steps: project.shared.config.recent().max_steps(),
+            project: project.shared.clone(),
+            listener: project.listener.clone(),
+            program,
+            start: history.start,
+            mode,
+            resumes: history.resumes,
+            steps: history.steps.into(),
+            recorded: history.frames.into(),
+            pauses: history.pauses.into(),
+            live_answers: Mutex::default(),
+            answered: watch::Sender::new(()),
+            warnings: history.warnings.into(),
+            checkpoints: history.checkpoints.into(),
+            in_flight: RwLock::new(()),
+        })
+    }
+
+    fn journal(&self) -> Option<&Journal> {
+        if let Mode::Live(journal) = &self.mode { Some(journal) } else { None }
+    }
+
+    fn comparison(&self) -> Option<&replay::Comparison> {
+        if let Mode::Replay(comparison) = &self.mode { Some(comparison) } else { None }
+    }
+
+    /// Returns whether it is time to commit.
+    fn record(&self, entries: &[Entry]) -> bool {
+        self.journal().is_some_and(|journal| journal.add(entries))
+    }
+
+    /// If the store fails, the run stops where it is; the journal keeps the reason.
+    async fn commit(&self, durability: Durability) -> Result<(), Halt> {
+        let Some(journal) = self.journal() else { return Ok(()) };
+        journal.commit(durability).await.map_err(|_| Halt::Suspended)
+    }
+
+    fn emit<'a>(&'a self, frame: &'a str, kind: EventKind<'a>) {
+        if let Some(listener) = &self.listener {
+            listener(&Event { kind, run_id: &self.id, frame });
+        }
+    }
+
+    fn warn(&self, frame: &str, node_id: &str, message: String) -> Result<(), Fault> {
+        if self.start.strict {
+            return Err(Fault::new(FaultKind::Strict, message));
+        }
+        let warning = Warning { node_id: node_id.to_owned(), message };
+        let mut warnings = lock(&self.warnings);
+        if warnings.len() < MAX_WARNINGS && warnings.insert(warning.clone()) {
+            drop(warnings);
+            self.emit(frame, EventKind::Warning(&warning));
+            self.record(&[Entry::Warning(warning)]);
+        }
+        Ok(())
+    }
+
+    /// A step is counted when it begins, so that branches cannot overshoot together.
+    fn count_step(&self) -> Result<(), Fault> {
+        if self.steps.fetch_add(1, Ordering::Relaxed) < self.max_steps || self.comparison().is_some() {
+            return Ok(());
+        }
+        let message = format!(
+            "the run took more than {} steps; to allow more, raise `max_steps` under [limits] in tenon.toml",
+            self.max_steps
+        );
+        Err(Fault::new(FaultKind::StepLimit, message))
+    }
+}

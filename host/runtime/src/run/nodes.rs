@@ -1,0 +1,184 @@
+//! What each type of node does.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Value, json};
+use tenon_graph::{Action, Condition, Fault, FaultKind, Scope, Source, State, Write, text_of};
+
+use super::call::Call;
+use super::frame::Frame;
+use super::step::Change;
+use super::visit::Try;
+use super::{Stop, guests};
+use crate::EventKind;
+use crate::link::{Target, Tool};
+
+/// Where a fork leaves its results for its join.
+pub(super) const PENDING_RESULTS: &str = "__parallel_results";
+
+/// What a node has to work with during one attempt.
+pub(super) struct Work<'a> {
+    pub attempt: &'a Try,
+    pub state: &'a State,
+    /// Made at first use, which plain nodes never make.
+    call: OnceLock<Arc<Call>>,
+}
+
+impl Work<'_> {
+    pub fn call(&self) -> &Arc<Call> {
+        self.call.get_or_init(|| Call::of_node(self.attempt))
+    }
+
+    /// Renders templates or tests rules, and warns of each placeholder that held nothing.
+    pub fn read<T>(&self, read: impl FnOnce(&mut Scope) -> Result<T, Fault>) -> Result<T, Fault> {
+        let now = || self.call().now();
+        let mut scope = Scope::new(self.state, &now);
+        let value = read(&mut scope)?;
+        let warn = |path: String| self.attempt.visit.warn(format!("the state has nothing at `{path}`"));
+        scope.missing.into_iter().try_for_each(warn).map(|()| value)
+    }
+
+    fn holds(&self, condition: &Condition) -> Result<bool, Fault> {
+        self.read(|scope| Ok(condition.holds(scope)))
+    }
+
+    fn tool(&self) -> &Arc<Tool> {
+        match self.attempt.visit.target() {
+            Target::Tool(tool) => tool,
+            _ => unreachable!("the linker gives each such node a tool"),
+        }
+    }
+}
+
+impl Drop for Work<'_> {
+    fn drop(&mut self) {
+        self.call.get().inspect(|call| call.save_seen());
+    }
+}
+
+impl Frame {
+    pub(super) async fn execute(&self, attempt: &Try) -> Result<Change, Stop> {
+        let work = Work { attempt, state: &self.progress.state, call: OnceLock::new() };
+        let node = attempt.visit.node();
+        Ok(match &node.action {
+            Action::Start | Action::Stop { reply: None } => Change::leave_by("default"),
+            Action::Stop { reply: Some(reply) } => {
+                Change::write([Write::new("reply", work.read(|scope| reply.render(scope))?)])
+            }
+            Action::Condition(condition) => {
+                Change::leave_by(if work.holds(condition)? { "true" } else { "false" })
+            }
+            Action::Switch { cases } => {
+                let matched =
+                    work.read(|scope| Ok(cases.iter().find(|(_, condition)| condition.holds(scope))))?;
+                let falls_back = |id: &str| node.next(id).is_none() && node.next("default").is_some();
+                Change::leave_by(
+                    matched
+                        .map(|(id, _)| id.clone())
+                        .filter(|id| !falls_back(id))
+                        .map_or("default".into(), std::borrow::Cow::Owned),
+                )
+            }
+            Action::SetState { key, source } => {
+                Change::write([Write(key.clone(), value_to_set(&work, key, source)?)])
+            }
+            Action::Loop { until, .. } if work.holds(until)? => Change::leave_by("exit"),
+            Action::Loop { max_passes, exit_at_limit, .. } => {
+                self.next_pass(attempt, *max_passes, *exit_at_limit)?
+            }
+            Action::Join { output_key } => {
+                let results = work.state.share(PENDING_RESULTS).filter(|results| !results.is_null());
+                Change::write([
+                    Write(output_key.clone(), results.unwrap_or_else(|| json!({}).into())),
+                    Write::new(PENDING_RESULTS, Value::Null),
+                ])
+            }
+            // Boxed, so that the steps above do not pay for the size of its future.
+            _ => Box::pin(self.execute_waiting(&work)).await?,
+        })
+    }
+
+    async fn execute_waiting(&self, work: &Work<'_>) -> Result<Change, Stop> {
+        let visit = &work.attempt.visit;
+        Ok(match (&visit.node().action, visit.target()) {
+            (Action::Custom { data }, Target::NodeType(node_type)) => {
+                guests::run_node(work, node_type, work.read(|scope| data.render(scope))?).await?
+            }
+            (Action::Tool { parameters, output_key, bare_result, .. }, _) => {
+                let (tool, input) = (work.tool(), work.read(|scope| parameters.render(scope))?);
+                let result = work.call().run_tool(tool, input, work.state.clone()).await?;
+                let written = if *bare_result {
+                    result
+                } else {
+                    [("name", tool.name.as_str().into()), ("result", result)].into_iter().collect()
+                };
+                Change::write([Write::new(output_key, written)])
+            }
+            (Action::Invoke { hook, output_key }, _) => {
+                Change::write([Write::new(output_key, guests::invoke(work, work.tool(), &hook.name).await?)])
+            }
+            (Action::Delay(duration), _) => {
+                work.call().sleep(duration.as_millis() as u64).await??;
+                let seconds = if duration.subsec_nanos() == 0 {
+                    json!(duration.as_secs())
+                } else {
+                    json!(duration.as_secs_f64())
+                };
+                Change::write([Write::new("last_delay_seconds", seconds)])
+            }
+            (Action::Human { prompt, output_key }, _) => {
+                let answer = work.call().ask(work.read(|scope| prompt.render(scope))?)??;
+                Change::write([Write::new(output_key, answer.into_value())])
+            }
+            (Action::Fork { join }, _) => self.fork(work.attempt, *join).await?,
+            (Action::Each(each), _) => self.each(work.attempt, each).await?,
+            (Action::RunWorkflow(settings), Target::Workflow(file)) => {
+                super::branches::run_workflow(work, settings, file).await?
+            }
+            _ => unreachable!("a program holds no node that cannot run"),
+        })
+    }
+
+    fn next_pass(&self, attempt: &Try, max_passes: u32, exit_at_limit: bool) -> Result<Change, Fault> {
+        let (visit, id) = (&attempt.visit, &attempt.visit.node().id);
+        let iteration = self.passes(visit.index) + 1;
+        if iteration <= max_passes {
+            visit.emit(EventKind::LoopIteration { node_id: id, iteration, max_steps: max_passes });
+            let counter = Write::new(["__loop_iterations.", &id.replace('.', "_")].concat(), iteration);
+            return Ok(Change { handle: "continue".into(), writes: vec![counter] });
+        }
+        if exit_at_limit {
+            return Ok(Change::leave_by("exit"));
+        }
+        let message = format!(
+            "the loop `{id}` made its {max_passes} passes and its rule still does not hold; raise `max_steps`, or set `on_limit: exit`"
+        );
+        Err(Fault::new(FaultKind::LoopLimit, message))
+    }
+}
+
+fn value_to_set(work: &Work, key: &str, source: &Source) -> Result<Arc<Value>, Fault> {
+    work.read(|scope| {
+        Ok(match source {
+            Source::Fixed(value) => value.clone(),
+            Source::Text(template) => Arc::new(template.render(scope)?.into()),
+            Source::Copy(path) => scope
+                .state
+                .share(path)
+                .unwrap_or_else(|| scope.read(path).unwrap_or_default().into_owned().into()),
+            Source::Append(path) => {
+                let added = scope.read(path).unwrap_or_default();
+                Arc::new(match &*scope.state.get(key).unwrap_or_default() {
+                    Value::Array(list) => list.iter().cloned().chain([added.into_owned()]).collect(),
+                    held => {
+                        let (held, added) = (text_of(held), text_of(&added));
+                        let lines: Vec<_> =
+                            [held.trim(), added.trim()].into_iter().filter(|line| !line.is_empty()).collect();
+                        tenon_graph::check_text_size(lines.iter().map(|line| line.len()).sum())?;
+                        lines.join("\n").into()
+                    }
+                })
+            }
+        })
+    })
+}

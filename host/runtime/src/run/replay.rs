@@ -1,0 +1,172 @@
+//! Running a run again with the journal in place of the world, and comparing each step.
+
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use tenon_graph::{FaultKind, Write};
+use tenon_store::Status;
+
+use super::frame::Frame;
+use super::step::Change;
+use super::visit::{Try, Visit};
+use super::{Mode, Run, Stop};
+use crate::journal::{History, RecordedStep};
+use crate::link::Program;
+use crate::{Failure, Outcome, Project, lock};
+
+/// The first step at which a replay departs from its journal.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Difference {
+    /// The step's number, as traces show it.
+    pub step: u64,
+    /// Its node.
+    pub node_id: String,
+    /// What the journal holds.
+    pub recorded: Value,
+    /// What happened instead.
+    pub replayed: Value,
+}
+
+pub(super) struct Comparison {
+    pub inherited_steps: u64,
+    recorded_steps: u64,
+    /// Whether the journal ends where the run did, so that any step beyond it is a difference.
+    is_complete: bool,
+    first: Mutex<Option<Difference>>,
+}
+
+/// Whether a failure came from the machine or the operator, and so cannot be brought about again.
+pub(super) fn is_circumstantial(kind: FaultKind) -> bool {
+    use FaultKind::{Config, Denied, Diverged, Memory, OutputLimit, StepLimit, Timeout};
+    matches!(kind, Timeout | Memory | OutputLimit | StepLimit | Config | Diverged | Denied)
+}
+
+pub(crate) async fn replay(
+    project: &Project,
+    id: &str,
+    program: Arc<Program>,
+    history: History,
+) -> (Outcome, Option<Difference>) {
+    let recorded = history.outcome(id);
+    let comparison = Comparison {
+        inherited_steps: history.inherited_steps,
+        recorded_steps: history.steps,
+        is_complete: recorded.status == Status::Completed,
+        first: Mutex::default(),
+    };
+    let run = Run::new(project, id, program, history, Mode::Replay(comparison));
+    let mut main = Frame::main(&run);
+    let _ = main.run().await;
+    let difference = run.comparison().and_then(|comparison| lock(&comparison.first).take());
+    let state = main.progress.state.to_map();
+    let outcome = match &difference {
+        None => Outcome { state, ..recorded },
+        Some(Difference { step, node_id, .. }) => {
+            let message = format!("step {step}, `{node_id}`, differs from the journal");
+            let error = Some(Failure { kind: FaultKind::Diverged, message, node_id: Some(node_id.clone()) });
+            Outcome {
+                status: Status::Failed,
+                reply: String::new(),
+                state,
+                pauses: Vec::new(),
+                error,
+                ..recorded
+            }
+        }
+    };
+    (outcome, difference)
+}
+
+impl Comparison {
+    fn note(&self, difference: Difference) -> Stop {
+        let mut first = lock(&self.first);
+        if first.as_ref().is_none_or(|first| difference.step < first.step) {
+            *first = Some(difference);
+        }
+        Stop::Suspended
+    }
+
+    pub fn check_end(&self, frame: &Frame) -> Result<(), Stop> {
+        let Some(RecordedStep { number, step }) = frame.recorded.steps.front() else { return Ok(()) };
+        let (node_id, recorded) = (step.node.to_string(), shown(&step.node, &step.handle, &step.writes));
+        Err(self.note(Difference {
+            step: *number,
+            node_id,
+            recorded,
+            replayed: "the path ended before it".into(),
+        }))
+    }
+}
+
+impl Frame {
+    pub(super) async fn replay_step(&mut self, visit: &Arc<Visit>) -> Result<Cow<'static, str>, Stop> {
+        let (run, node_id) = (self.run.clone(), &visit.node().id);
+        let comparison = run.comparison().expect("the run is a replay");
+        let recorded = self.recorded.steps.pop_front();
+        // Each attempt's log stands on its own, so only the last is run.
+        let (number, recorded_failure) = {
+            let log = lock(&visit.log);
+            let went_on = recorded.as_ref().is_some_and(|recorded| recorded.step.handle != "error");
+            match log.attempts.last().and_then(|last| last.failed.clone()).filter(|_| !went_on) {
+                Some(failed) => (log.attempts.len() - 1, Some(failed.failure)),
+                None => (log.open_attempt(), None),
+            }
+        };
+        let cached =
+            recorded.as_ref().filter(|recorded| recorded.step.cached).map(|RecordedStep { step, .. }| {
+                Change { handle: step.handle.to_string().into(), writes: step.writes.to_vec() }
+            });
+        let state_before = self.progress.state.clone();
+        let replayed = match recorded_failure.clone().filter(|failure| is_circumstantial(failure.kind)) {
+            Some(failure) => Err(Stop::Failed(failure)),
+            None => {
+                self.attempt(&Try { visit: visit.clone(), number, round: self.round }, cached.as_ref()).await
+            }
+        };
+        let replayed = replayed.or_else(|stop| self.take_error_handle(visit, stop));
+        let replayed_value = match &replayed {
+            Ok(change) => shown(node_id, &change.handle, &change.writes),
+            Err(Stop::Failed(failure)) => json!({ "node": node_id, "error": failure }),
+            Err(Stop::Suspended) => {
+                json!({ "node": node_id, "error": "it asked for more than the journal holds" })
+            }
+        };
+        let differs = |step, recorded| {
+            comparison.note(Difference {
+                step,
+                node_id: node_id.clone(),
+                recorded,
+                replayed: replayed_value.clone(),
+            })
+        };
+        let beyond = comparison.recorded_steps + 1;
+        match (recorded, recorded_failure, replayed) {
+            (Some(RecordedStep { number, step }), _, replayed) => {
+                match (shown(&step.node, &step.handle, &step.writes), replayed) {
+                    (expected, Ok(change)) if expected == replayed_value => Ok(change.handle),
+                    (expected, _) => Err(differs(number, expected)),
+                }
+            }
+            (None, Some(expected), Err(Stop::Failed(failure))) if failure.kind == expected.kind => {
+                Err(Stop::Failed(failure))
+            }
+            // A branch that failed may have kept its siblings from ever starting.
+            (None, Some(_), Err(Stop::Suspended)) if !comparison.is_complete => Err(Stop::Suspended),
+            (None, Some(expected), _) => Err(differs(beyond, json!({ "node": node_id, "error": expected }))),
+            (None, None, _) if comparison.is_complete && self.path.is_empty() => {
+                Err(differs(beyond, "the run had ended".into()))
+            }
+            (None, None, _) => {
+                self.progress.state = state_before;
+                Err(Stop::Suspended)
+            }
+        }
+    }
+}
+
+fn shown(node: &str, handle: &str, writes: &[Write]) -> Value {
+    let changes = crate::event::as_object(writes, serde_json::value::Serializer).unwrap_or_default();
+    json!({ "node": node, "handle": handle, "changes": changes })
+}

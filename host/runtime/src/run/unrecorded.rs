@@ -1,0 +1,91 @@
+//! Calling a tool outside any run. Most tools only compute, and so need no journal.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde_json::{Value, json};
+use tenon_access::{Effect, Halt, Host, LogLevel, Pending};
+use tenon_graph::{Fault, FaultKind};
+use tenon_sandbox::Entry;
+
+use super::guests::parse_result;
+use crate::journal::now_us;
+use crate::link::{Tool, ToolBody};
+use crate::{Event, EventKind, Project, lock};
+
+/// `None` if the tool wants an effect. It has then done nothing, and must be called in a stored run.
+pub(crate) async fn call_unrecorded(
+    project: &Project,
+    tool: &Tool,
+    input: &mut Value,
+) -> Option<Result<Value, Fault>> {
+    let ToolBody::Guest(component) = &tool.body else { return None };
+    if let Err(fault) = tool.admit(input) {
+        return Some(Err(fault));
+    }
+    let host = Arc::<Unrecorded>::default();
+    let limits = project.shared.config.recent().limits([&tool.name, &component.name]);
+    let input = serde_json::to_string(input).expect("keys are text");
+    let json = component.guest.call(Entry::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
+    let result = match parse_result(component, &tool.name, json) {
+        _ if host.wants_effect.get().is_some() => return None,
+        Err(Halt::Suspended) => return None,
+        Err(Halt::Failed(fault)) => Err(fault),
+        Ok(value) => Ok(value),
+    };
+    if let Some(listener) = &project.listener {
+        for (level, message) in lock(&host.logs).iter() {
+            listener(&Event {
+                kind: EventKind::Log { node_id: &tool.name, level: *level, message },
+                run_id: "",
+                frame: "",
+            });
+        }
+    }
+    Some(result)
+}
+
+#[derive(Default)]
+struct Unrecorded {
+    id: OnceLock<String>,
+    /// Held back, since the call may have to begin again.
+    logs: Mutex<Vec<(LogLevel, String)>>,
+    wants_effect: OnceLock<()>,
+}
+
+impl Host for Unrecorded {
+    fn info(&self) -> Value {
+        let id = self.id.get_or_init(crate::new_id);
+        json!({ "run_id": id, "node_id": "call", "attempt": 1, "idempotency_key": id })
+    }
+
+    fn now(&self) -> u64 {
+        now_us() / 1000
+    }
+
+    fn random(&self, bytes: &mut [u8]) {
+        super::call::fill_randomly(bytes);
+    }
+
+    fn state_get(&self, path: &str) -> Result<Option<String>, Fault> {
+        Ok(path.is_empty().then(|| "{}".to_owned()))
+    }
+
+    fn state_set(&self, _: &str, _: Value) -> Result<(), Fault> {
+        Err(super::state_view::tools_cannot_write())
+    }
+
+    fn log(&self, level: LogLevel, message: String) {
+        lock(&self.logs).push((level, message));
+    }
+
+    fn start(self: Arc<Self>, _: Effect) -> Pending {
+        self.wants_effect.get_or_init(|| ());
+        Box::pin(async { Err(Fault::new(FaultKind::Unsupported, "this call needs a run").into()) })
+    }
+
+    fn recall_completion(&self) -> Option<u32> {
+        None
+    }
+
+    fn note_completion(&self, _: u32) {}
+}

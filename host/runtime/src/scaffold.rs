@@ -1,0 +1,87 @@
+//! Writing the first files of a project, a tool or a node. Nothing that exists is overwritten.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tenon_graph::{BUILT_IN_TYPES, suggest};
+
+use crate::link::{Catalog, Kind};
+use crate::{Error, Result};
+
+/// A project that runs as it is.
+pub struct Template {
+    /// What `--template` takes.
+    pub id: &'static str,
+    /// What it shows.
+    pub description: &'static str,
+    /// The arguments of `tenon` that try it.
+    pub first_command: &'static str,
+    files: &'static [(&'static str, &'static str)],
+}
+
+macro_rules! files {
+    ($folder:literal: $($file:literal),*) => {
+        &[$(($file, include_str!(concat!("../scaffold/", $folder, "/", $file)))),*]
+    };
+}
+
+/// The first is the default.
+pub const TEMPLATES: &[Template] = &[Template {
+    id: "starter",
+    description: "a workflow with a JS tool and a custom node",
+    first_command: "run hello \"Tenon joins the parts\"",
+    files: files!("starter": "tenon.toml", "workflows/hello.yaml", "tools/word_count.yaml", "nodes/by_length.yaml"),
+}];
+
+/// Writes a template into `dir`, which is made if need be.
+pub fn init(dir: &Path, template: Option<&str>) -> Result<&'static Template> {
+    let id = template.unwrap_or(TEMPLATES[0].id);
+    let template = TEMPLATES.iter().find(|template| template.id == id).ok_or_else(|| {
+        Error::Request(format!(
+            "there is no template `{id}`; {}",
+            suggest(id, TEMPLATES.iter().map(|template| template.id))
+        ))
+    })?;
+    if let Some(taken) = template.files.iter().map(|(file, _)| dir.join(file)).find(|path| path.exists()) {
+        return Err(Error::Request(format!("{} already exists; choose another folder", taken.display())));
+    }
+    template.files.iter().try_for_each(|(file, text)| create(&dir.join(file), text))?;
+    Ok(template)
+}
+
+/// Writes a builder tool to start from, and returns its path.
+pub fn new_tool(project: &Path, name: &str) -> Result<PathBuf> {
+    new_definition(project, Kind::Tool, name, include_str!("../scaffold/new/tool.yaml"))
+}
+
+/// Writes a custom node to start from, and returns its path.
+pub fn new_node(project: &Path, name: &str) -> Result<PathBuf> {
+    if BUILT_IN_TYPES.contains(&name) {
+        return Err(Error::Request(format!("`{name}` is a built-in node type; choose another name")));
+    }
+    new_definition(project, Kind::Node, name, include_str!("../scaffold/new/node.yaml"))
+}
+
+fn new_definition(project: &Path, kind: Kind, name: &str, text: &str) -> Result<PathBuf> {
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-') {
+        return Err(Error::Request(format!(
+            "`{name}` cannot name a {}; use letters, digits, `_` and `-`",
+            kind.noun()
+        )));
+    }
+    if let Some(file) =
+        Catalog::of_folder(project).files(kind).iter().find(|file| Catalog::name_of(file) == name)
+    {
+        return Err(Error::Request(format!("{file} already exists; edit it, or choose another name")));
+    }
+    let file = Path::new(kind.folder()).join(format!("{name}.yaml"));
+    create(&project.join(&file), &text.replace("NAME", name)).map(|()| file)
+}
+
+fn create(path: &Path, text: &str) -> Result<()> {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder
+        .and_then(|()| fs::File::create_new(path)?.write_all(text.as_bytes()))
+        .map_err(|cause| Error::file(path, cause))
+}
