@@ -1,0 +1,1 @@
+//! Crashes, pauses, replay and the store.

@@ -1,0 +1,1 @@
+//! Workflows, guests and the commands that authors use.
