@@ -89,7 +89,8 @@ impl Embedder {
             Self::Ollama => ("/embed".into(), object! {"model": model, "input": Json::list(texts)}),
             Self::Gemini => {
                 let model = gemini_model_path(model)?;
-                let request = |text| object! {"model": model.clone(), "content": object! {"parts": vec![object! {"text": text}]}};
+                let content = |text| object! {"parts": vec![object! {"text": text}]};
+                let request = |text| object! {"model": model.clone(), "content": content(text)};
                 (format!("/{model}:batchEmbedContents"), object! {"requests": Json::list(texts.map(request))})
             }
         })

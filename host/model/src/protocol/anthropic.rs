@@ -48,7 +48,9 @@ impl Protocol for Anthropic {
             "system": call.system(schema.is_some() && request.model.contains("claude")),
             "messages": messages,
             "tools": Json::list(tools),
-            "output_config": schema.map(|schema| object! {"format": object! {"type": "json_schema", "schema": schema}}),
+            "output_config": schema.map(|schema| object! {
+                "format": object! {"type": "json_schema", "schema": schema},
+            }),
             "max_tokens": parameters.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
             "temperature": parameters.temperature,
             "top_p": parameters.top_p,
@@ -83,6 +85,8 @@ impl Protocol for Anthropic {
                     let mut call = Fragment::take(&mut block, "id", "input");
                     call.arguments = streamed_input.unwrap_or(call.arguments);
                     reply.calls.push(call);
+                    // The turn cannot go on without the call's result.
+                    reply.paused = false;
                     block = opaque::call(block);
                 }
                 // The API writes blank blocks that it refuses to read.

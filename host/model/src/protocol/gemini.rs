@@ -69,7 +69,9 @@ impl Protocol for Gemini {
             push_turn(turn, &mut contents);
         }
         Ok(object! {
-            "systemInstruction": call.system(schema.is_some()).map(|text| object! {"parts": vec![object! {"text": text}]}),
+            "systemInstruction": call.system(schema.is_some()).map(|text| object! {
+                "parts": vec![object! {"text": text}],
+            }),
             "contents": contents,
             "tools": Json::list(functions.into_iter().chain(request.provider_tools.iter().map(hosted_tool))),
             "toolConfig": mixes_tools.then(|| object! {"includeServerSideToolInvocations": true}),
@@ -163,10 +165,11 @@ fn push_turn<'a>(turn: &'a Turn, contents: &mut Vec<Json<'a>>) {
     let text = |text: &'a str| object! {"text": text};
     if let Some(answer) = &turn.answer {
         let call = |call: &'a PastCall| {
+            // Of calls made together, only the first is signed.
+            let needs_signature = answer.kept.is_empty() && call.id == answer.calls[0].id;
             object! {
                 "functionCall": object! {"id": &*call.id, "name": &*call.name, "args": call.arguments_object()},
-                // Of calls made together, only the first is signed.
-                "thoughtSignature": (answer.kept.is_empty() && call.id == answer.calls[0].id).then_some(FOREIGN_SIGNATURE),
+                "thoughtSignature": needs_signature.then_some(FOREIGN_SIGNATURE),
             }
         };
         contents.push(object! {"role": "model", "parts": answer.items(text, call)});
@@ -176,7 +179,9 @@ fn push_turn<'a>(turn: &'a Turn, contents: &mut Vec<Json<'a>>) {
             Json::Object(vec![(if call.failed() { "error" } else { "output" }, call.result().into())]);
         object! {"functionResponse": object! {"id": &*call.id, "name": &*call.name, "response": response}}
     };
-    let file = |file: &File<'a>| object! {"inlineData": object! {"mimeType": file.mime_type, "data": Json::Base64(file.bytes)}};
+    let file = |file: &File<'a>| {
+        object! {"inlineData": object! {"mimeType": file.mime_type, "data": Json::Base64(file.bytes)}}
+    };
     let parts =
         turn.calls().iter().map(result).chain(turn.text().map(text)).chain(turn.files.iter().map(file));
     contents.push(object! {"role": "user", "parts": Json::list(parts)});

@@ -86,7 +86,8 @@ impl Protocol for Ollama {
 fn push_turn<'a>(turn: &'a Turn, messages: &mut Vec<Json<'a>>) {
     if let Some(answer) = &turn.answer {
         let call = |call: &'a PastCall| {
-            object! {"id": &*call.id, "function": object! {"name": &*call.name, "arguments": call.arguments_object()}}
+            let function = object! {"name": &*call.name, "arguments": call.arguments_object()};
+            object! {"id": &*call.id, "function": function}
         };
         let message = object! {
             "role": "assistant",

@@ -118,7 +118,12 @@ fn read_response(mut response: Value, reply: &mut Reply) -> Result<(), String> {
 fn push_turn<'a>(turn: &'a Turn, input: &mut Vec<Json<'a>>) {
     if let Some(answer) = &turn.answer {
         let call = |call: &'a PastCall| {
-            object! {"type": "function_call", "call_id": &*call.id, "name": &*call.name, "arguments": call.arguments()}
+            object! {
+                "type": "function_call",
+                "call_id": &*call.id,
+                "name": &*call.name,
+                "arguments": call.arguments(),
+            }
         };
         input.extend(answer.items(|text| object! {"role": "assistant", "content": text}, call));
     }

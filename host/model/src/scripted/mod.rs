@@ -90,7 +90,7 @@ pub(crate) fn embed(texts: &[String], price: Option<Price>) -> (Vec<Vec<f32>>, U
             .split(|character: char| !character.is_alphanumeric())
             .filter(|word| !word.is_empty())
         {
-            counts[(fingerprint([word]) >> 32) as usize % DIMENSIONS] += 1.0;
+            counts[(fingerprint([word]) % DIMENSIONS as u64) as usize] += 1.0;
         }
         let length = counts.iter().map(|count| count * count).sum::<f32>().sqrt().max(1.0);
         counts.into_iter().map(|count| count / length).collect()

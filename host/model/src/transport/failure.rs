@@ -90,7 +90,8 @@ impl Endpoint<'_> {
             400..=404 if lacks_model => final_one(
                 FaultKind::Config,
                 format!(
-                    "has no model `{model}` ({said}); check its spelling, and that it is installed or open to your key"
+                    "has no model `{model}` ({said}); check its spelling, \
+                     and that it is installed or open to your key"
                 ),
             ),
             400 if mentions(&text, &["api key"]) => final_one(FaultKind::Config, self.key_problem(said)),

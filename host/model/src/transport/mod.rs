@@ -62,22 +62,41 @@ impl Endpoint<'_> {
     /// Waits for the next attempt, or gives up. `attempts` counts those that have failed.
     pub async fn back_off(&self, failure: Failure, attempts: &mut u32) -> Result<(), Fault> {
         *attempts += 1;
-        let give_up = |note: &str| Err(Fault::new(failure.fault.kind, format!("{}{note}", failure.fault)));
-        let wait = match failure.retry {
-            Retry::Never => return give_up(""),
-            Retry::After(wait) if wait > MAX_RETRY_AFTER => {
-                return give_up(&format!(" (it asks for a wait of {} s)", wait.as_secs()));
+        let note = match wait(failure.retry, *attempts) {
+            Some(wait) if wait > MAX_RETRY_AFTER => format!(" (it asks for a wait of {} s)", wait.as_secs()),
+            Some(wait) if *attempts <= self.max_retries => {
+                tokio::time::sleep(wait).await;
+                return Ok(());
             }
-            _ if self.max_retries == 0 => return give_up(""),
-            _ if *attempts > self.max_retries => return give_up(&format!(" (tried {attempts} times)")),
-            Retry::After(wait) => wait,
-            Retry::Soon => {
-                let doubled = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(*attempts - 1));
-                // Runs that failed together should not return together.
-                doubled.min(MAX_BACKOFF).mul_f64(1.0 - fastrand::f64() / 2.0)
-            }
+            Some(_) if *attempts > 1 => format!(" (tried {attempts} times)"),
+            _ => String::new(),
         };
-        tokio::time::sleep(wait).await;
-        Ok(())
+        Err(Fault::new(failure.fault.kind, failure.fault.message + &note))
+    }
+}
+
+fn wait(retry: Retry, attempts: u32) -> Option<Duration> {
+    match retry {
+        Retry::Never => None,
+        Retry::After(wait) => Some(wait),
+        Retry::Soon => {
+            let doubled = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(attempts - 1));
+            // Runs that failed together should not return together.
+            Some(doubled.min(MAX_BACKOFF).mul_f64(1.0 - fastrand::f64() / 2.0))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_what_the_provider_asks_or_else_doubles_up_to_a_limit() {
+        let asked = Duration::from_secs(40);
+        assert_eq!(wait(Retry::After(asked), 1), Some(asked));
+        for (attempts, most) in [(1, 500), (2, 1000), (5, 8000), (u32::MAX, 8000)] {
+            assert!((most / 2..=most).contains(&wait(Retry::Soon, attempts).unwrap().as_millis()));
+        }
     }
 }

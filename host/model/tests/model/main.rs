@@ -1,0 +1,17 @@
+//! The providers through the public API. Requests go only to servers that a test starts, and to
+//! the Ollama that `scripts/with-ollama` starts.
+
+mod anthropic;
+mod chat;
+mod embeddings;
+mod failures;
+mod gemini;
+mod histories;
+mod live;
+mod ollama;
+mod responses;
+mod schemas;
+mod scripted;
+mod server;
+mod settings;
+mod support;
