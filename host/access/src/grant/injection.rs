@@ -39,6 +39,12 @@ impl Injection {
         Ok(Self { headers: headers.into_iter().map(parse).collect::<Result<_, _>>()?, query, path })
     }
 
+    pub fn add_headers(&mut self, mut headers: Vec<(String, SecretText)>) -> Result<(), String> {
+        headers.retain(|(name, _)| !self.sets_header(name));
+        self.headers.extend(Self::new(headers, BTreeMap::new(), None)?.headers);
+        Ok(())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.values().next().is_none()
     }
