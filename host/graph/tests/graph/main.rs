@@ -1,0 +1,8 @@
+//! Studio's worked cases, and seeded property tests of the parsers and the validator.
+
+mod cases;
+mod documents;
+mod state;
+mod support;
+mod templates;
+mod validator;
