@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value};
-use tenon::{Error, Result};
+use tenon::{Attachment, Error, Result};
 
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 
@@ -36,12 +37,26 @@ pub fn json(argument: &str, what: &str) -> Result<Value> {
     })
 }
 
-pub fn state(argument: Option<&str>) -> Result<Map<String, Value>> {
-    match argument.map(|argument| json(argument, "the state")).transpose()? {
-        None => Ok(Map::new()),
-        Some(Value::Object(state)) => Ok(state),
-        Some(_) => Err(Error::Request("the state must be an object; put the value under a key".to_owned())),
+pub fn object(argument: &str, what: &str) -> Result<Map<String, Value>> {
+    match json(argument, what)? {
+        Value::Object(object) => Ok(object),
+        _ => Err(Error::Request(format!("{what} must be an object; put the value under a key"))),
     }
+}
+
+pub fn state(argument: Option<&str>) -> Result<Map<String, Value>> {
+    object(argument.unwrap_or("{}"), "the state")
+}
+
+pub fn attachments(paths: &[PathBuf]) -> Result<Vec<Attachment>> {
+    let attach = |path: &PathBuf| {
+        let mut content = Vec::new();
+        let read = File::open(path)
+            .and_then(|file| file.take(Attachment::MAX_BYTES as u64 + 1).read_to_end(&mut content));
+        read.map_err(|cause| Error::Request(format!("cannot read {}: {cause}", path.display())))?;
+        Attachment::new(&path.file_name().unwrap_or_default().to_string_lossy(), &content)
+    };
+    paths.iter().map(attach).collect()
 }
 
 /// Whether someone is there to be asked.
@@ -57,7 +72,7 @@ pub async fn line(prompt: &str) -> Option<String> {
         line = reading => line.ok().flatten(),
         _ = tokio::signal::ctrl_c() => None,
     };
-    if line.is_none() {
+    if line.is_none() && !prompt.is_empty() {
         anstream::eprintln!();
     }
     line

@@ -40,15 +40,7 @@ pub enum Body {
 impl Builder {
     /// Reads a file of `tools/`.
     pub fn read_tool(name: &str, report: &Report) -> Self {
-        Self::read(report, |fields| {
-            fields.ignore(&["slug", "type", "metadata"]);
-            Offer::Tool(ToolSpec {
-                name: name.to_owned(),
-                description: fields.name("description").unwrap_or_default(),
-                input_schema: Schema::read(fields.get("input_schema"), &fields.spot.child("input_schema")),
-                idempotent: fields.flag("idempotent").unwrap_or(false),
-            })
-        })
+        Self::read(report, |fields| Offer::Tool(ToolSpec::read(name, fields)))
     }
 
     /// Reads a file of `nodes/`.

@@ -48,6 +48,8 @@ pub enum FaultKind {
     LoopLimit,
     /// A run used up its steps.
     StepLimit,
+    /// A run or a guest used up its tokens or its money.
+    Budget,
     /// Workflows or tools call each other too deeply.
     DepthLimit,
     /// A resumed guest asked for something other than what its journal holds.

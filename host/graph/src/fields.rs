@@ -164,7 +164,12 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn typed<T>(&self, key: &'static str, wanted: &str, read: impl Fn(&'a Value) -> Option<T>) -> Option<T> {
+    pub fn typed<T>(
+        &self,
+        key: &'static str,
+        wanted: &str,
+        read: impl Fn(&'a Value) -> Option<T>,
+    ) -> Option<T> {
         let value = self.get(key)?;
         let read = read(value);
         // Studio's editor saves a field that was left blank as an empty string.

@@ -3,6 +3,7 @@
 //! A [`Document`] is read into a typed definition, and every mistake on the way goes to a
 //! [`Report`], so that one pass names them all.
 
+mod agent;
 mod builder;
 mod document;
 mod fault;
@@ -11,10 +12,12 @@ mod manifest;
 mod problem;
 mod rule;
 mod schema;
+mod service;
 mod state;
 mod template;
 mod workflow;
 
+pub use agent::{AgentSettings, Approval, Binding, Memory, Output};
 pub use builder::{Body, Builder, Offer};
 pub use document::{BodyOrigin, Document};
 pub use fault::{Fault, FaultKind};
@@ -22,9 +25,10 @@ pub use manifest::{Manifest, NodeSpec, ToolSpec};
 pub use problem::{Problem, Report, Severity, Spot, suggest};
 pub use rule::Condition;
 pub use schema::Schema;
+pub use service::{Service, Webhook};
 pub use state::{MAX_DEPTH, State, Write, check_depth, is_reserved};
-pub use template::{Scope, Template, ValueTemplate, check_text_size, text_of};
+pub use template::{Scope, Surroundings, Template, ValueTemplate, check_text_size, text_of};
 pub use workflow::{
-    Action, BUILT_IN_TYPES, Checkpoint, Each, Node, NodeIndex, Reference, Retry, RunWorkflow, Source,
-    Workflow,
+    Action, BUILT_IN_TYPES, Checkpoint, Each, Exposure, Intent, ModelNode, Node, NodeIndex, Reference,
+    ResultShape, Retry, RunWorkflow, Search, Source, Workflow,
 };

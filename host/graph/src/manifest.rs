@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
 use crate::Schema;
+use crate::fields::Fields;
 
 /// All that one component offers.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +34,34 @@ pub struct ToolSpec {
     pub input_schema: Schema,
     /// Whether sending its requests twice does no more than sending them once.
     pub idempotent: bool,
+    /// Whether every call of it waits for a person's approval.
+    #[serde(default)]
+    pub require_approval: bool,
+}
+
+impl ToolSpec {
+    /// A tool that is not idempotent and needs no approval.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, input_schema: Schema) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            input_schema,
+            idempotent: false,
+            require_approval: false,
+        }
+    }
+
+    pub(crate) fn read(name: &str, fields: &Fields) -> Self {
+        fields.ignore(&["slug", "metadata"]);
+        fields.choice("type", &["builder", "codegen", "webhook", "rag"].map(|kind| (kind, ())));
+        Self {
+            name: name.to_owned(),
+            description: fields.name("description").unwrap_or_default(),
+            input_schema: Schema::read(fields.get("input_schema"), &fields.spot.child("input_schema")),
+            idempotent: fields.flag("idempotent").unwrap_or(false),
+            require_approval: fields.flag("require_approval").unwrap_or(false),
+        }
+    }
 }
 
 /// A node type, as workflows and editors see it.

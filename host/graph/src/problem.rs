@@ -67,6 +67,11 @@ impl Problem {
         self.at(text, line, column)
     }
 
+    /// The same problem, as one that does not stop the definition from running.
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
     /// Whether the definition cannot run.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error

@@ -6,14 +6,14 @@ use jsonschema::{PatternOptions, Validator};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::{Fault, FaultKind, Spot, ValueTemplate, suggest};
+use crate::{Fault, FaultKind, Report, Spot, ValueTemplate, suggest};
 
 const MAX_MISMATCHES_NAMED: usize = 5;
 const MAX_QUOTED_BYTES: usize = 80;
 
 /// A compiled schema. The default accepts anything.
 #[derive(Clone, Debug, Default)]
-pub struct Schema(Option<Arc<(Value, Validator)>>);
+pub struct Schema(Option<Arc<(Value, Option<Validator>)>>);
 
 impl Schema {
     /// Compiles JSON Schema, or Studio's list of `{name, type, description, required}`.
@@ -26,9 +26,21 @@ impl Schema {
         // Patterns run in the host on strangers' schemas, so they must take linear time.
         let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
         match options.build(&source) {
-            Ok(validator) => Ok(Self(Some(Arc::new((source, validator))))),
+            Ok(validator) => Ok(Self(Some(Arc::new((source, Some(validator)))))),
             Err(error) => Err(describe(&error)),
         }
+    }
+
+    /// A schema that is only passed on, and accepts anything here.
+    pub fn unchecked(source: Value) -> Self {
+        Self(Some(Arc::new((source, None))))
+    }
+
+    /// Reads a file of `schemas/`.
+    pub fn read_file(report: &Report) -> Self {
+        let mut source = report.document().value().clone();
+        source.as_object_mut().map(|schema| schema.shift_remove("aliases"));
+        Self::read(Some(&source), &report.at(""))
     }
 
     pub(crate) fn read(source: Option<&Value>, spot: &Spot) -> Self {
@@ -47,7 +59,7 @@ impl Schema {
 
     /// Fills in the defaults of `value`, then checks it. `what` names it in the fault.
     pub fn admit(&self, value: &mut Value, what: impl std::fmt::Display) -> Result<(), Fault> {
-        let Some((source, validator)) = self.0.as_deref() else { return Ok(()) };
+        let Some((source, Some(validator))) = self.0.as_deref() else { return Ok(()) };
         fill_defaults(source, value);
         if validator.is_valid(value) {
             return Ok(());
@@ -62,7 +74,7 @@ impl Schema {
 
     /// Reports what is wrong with the fields of `data` whatever the state holds.
     pub(crate) fn check_fields(&self, data: &ValueTemplate, owner: &str, spot: &Spot) {
-        let Some((source, validator)) = self.0.as_deref() else { return };
+        let Some((source, Some(validator))) = self.0.as_deref() else { return };
         let Some(fields) = data.fields() else { return };
         let properties = source.get("properties").and_then(Value::as_object);
         let is_given = |name: &str| fields.iter().any(|(key, _)| *key == name);

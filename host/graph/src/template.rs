@@ -12,19 +12,39 @@ use crate::{Fault, FaultKind, State};
 const MAX_RENDERED_BYTES: usize = 64 << 20;
 const NOW: &str = "__studio_now";
 
+/// What templates and rules read besides the state. Neither is asked for unless it is needed.
+pub trait Surroundings: Sync {
+    /// Milliseconds since the Unix epoch.
+    fn now_ms(&self) -> u64;
+
+    /// The text of a stored variable that is not a credential.
+    fn variable(&self, name: &str) -> Result<String, Fault>;
+}
+
+/// A clock alone.
+impl<Clock: Fn() -> u64 + Sync> Surroundings for Clock {
+    fn now_ms(&self) -> u64 {
+        self()
+    }
+
+    fn variable(&self, name: &str) -> Result<String, Fault> {
+        Err(Fault::new(FaultKind::Config, format!("there is no variable `{name}`")))
+    }
+}
+
 /// What templates and rules read.
 pub struct Scope<'a> {
     /// The state.
     pub state: &'a State,
-    now_ms: &'a (dyn Fn() -> u64 + Sync),
+    surroundings: &'a dyn Surroundings,
     /// The paths that were rendered and held nothing.
     pub missing: Vec<String>,
 }
 
 impl<'a> Scope<'a> {
-    /// `now_ms` is called only if something reads the time.
-    pub fn new(state: &'a State, now_ms: &'a (dyn Fn() -> u64 + Sync)) -> Self {
-        Self { state, now_ms, missing: Vec::new() }
+    /// A scope in which nothing has been found missing yet.
+    pub fn new(state: &'a State, surroundings: &'a dyn Surroundings) -> Self {
+        Self { state, surroundings, missing: Vec::new() }
     }
 
     /// The value at `path`; if there is none, the path is noted as missing.
@@ -41,7 +61,7 @@ impl<'a> Scope<'a> {
     }
 
     pub(crate) fn now(&self) -> Timestamp {
-        Timestamp::from_millisecond((self.now_ms)().cast_signed()).unwrap_or_default()
+        Timestamp::from_millisecond(self.surroundings.now_ms().cast_signed()).unwrap_or_default()
     }
 
     pub(crate) fn time_zone(&self) -> TimeZone {
@@ -63,13 +83,20 @@ enum Part {
 impl Template {
     /// Whatever is not a placeholder stays as it is.
     pub fn parse(text: &str) -> Self {
+        Self::parse_only(text, |_| true)
+    }
+
+    /// A placeholder whose path `is_wanted` refuses stays as it is too.
+    pub(crate) fn parse_only(text: &str, is_wanted: fn(&str) -> bool) -> Self {
         let mut parts = Vec::new();
         let (mut taken, mut searched) = (0, 0);
         while let Some(open) = text[searched..].find("{{").map(|found| searched + found) {
             searched = open + 1;
             let inside = text[open + 2..].trim_start();
             let (path, after) = inside.split_at(inside.find(|c| !is_path_char(c)).unwrap_or(inside.len()));
-            if let Some(rest) = after.trim_start().strip_prefix("}}").filter(|_| !path.is_empty()) {
+            if let Some(rest) =
+                after.trim_start().strip_prefix("}}").filter(|_| !path.is_empty() && is_wanted(path))
+            {
                 parts.extend([Part::Text(text[taken..open].to_owned()), Part::Path(path.to_owned())]);
                 taken = text.len() - rest.len();
                 searched = taken;
@@ -82,11 +109,23 @@ impl Template {
 
     /// The text with each placeholder filled in. A missing value renders blank.
     pub fn render(&self, scope: &mut Scope) -> Result<String, Fault> {
+        self.render_with(scope, |_, _| None)
+    }
+
+    /// Like [`Template::render`], but `shorten` may give other text for a path's value.
+    pub fn render_with(
+        &self,
+        scope: &mut Scope,
+        shorten: impl Fn(&str, &Value) -> Option<String>,
+    ) -> Result<String, Fault> {
         let mut rendered = String::new();
         for part in &self.0 {
             match part {
                 Part::Text(text) => rendered += text,
-                Part::Path(path) => rendered += &text_of(&lookup(path, scope)?.unwrap_or_default()),
+                Part::Path(path) => {
+                    let value = lookup(path, scope)?.unwrap_or_default();
+                    rendered += &shorten(path, &value).map_or_else(|| text_of(&value), Cow::Owned);
+                }
             }
             check_text_size(rendered.len())?;
         }
@@ -113,10 +152,9 @@ fn is_path_char(c: char) -> bool {
 
 fn lookup<'a>(path: &str, scope: &mut Scope<'a>) -> Result<Option<Cow<'a, Value>>, Fault> {
     match path.strip_prefix("var.") {
-        Some(name) if name.starts_with(|c: char| c.is_ascii_uppercase()) => Err(Fault::new(
-            FaultKind::Config,
-            format!("there is no stored variable `{name}`; pass the value in the run's state instead"),
-        )),
+        Some(name) if name.starts_with(|c: char| c.is_ascii_uppercase()) => {
+            Ok(Some(Cow::Owned(scope.surroundings.variable(name)?.into())))
+        }
         _ => Ok(scope.read(path)),
     }
 }
@@ -174,7 +212,7 @@ impl ValueTemplate {
 
     /// The top-level fields, each with its value if that does not depend on the state.
     /// `None` if even their names do.
-    pub(crate) fn fields(&self) -> Option<Vec<(&str, Option<&Value>)>> {
+    pub fn fields(&self) -> Option<Vec<(&str, Option<&Value>)>> {
         Some(match &self.0 {
             Shape::Fixed(Value::Object(object)) => {
                 object.iter().map(|(key, value)| (&**key, Some(value))).collect()

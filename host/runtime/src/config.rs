@@ -3,20 +3,25 @@
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 use std::{env, fs, io};
 
 use serde::Deserialize;
-use tenon_access::Grant;
-use tenon_graph::{Problem, suggest};
+use tenon_access::{Egress, Grant};
+use tenon_graph::{Fault, FaultKind, Problem, suggest};
+use tenon_mcp::ServerConfig;
+use tenon_model::{Models, ProviderConfig};
 use tenon_sandbox::Limits;
 use toml::Spanned;
 
+use crate::link::Tool;
 use crate::lock;
 
 pub(crate) const FILE: &str = "tenon.toml";
 const DEFAULT_MAX_STEPS: u64 = 10_000;
+const DEFAULT_MODEL_TOKENS: u64 = 100_000;
+const DEFAULT_PROVIDER: &str = "openai";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,12 +31,28 @@ pub(crate) struct Config {
     limits: BTreeMap<String, Spanned<toml::Value>>,
     pub grants: BTreeMap<Spanned<String>, Arc<Grant>>,
     pub plugins: BTreeMap<String, PluginSource>,
+    pub require_approval: Vec<Spanned<String>>,
+    model: ModelChoice,
+    summarizer: ModelChoice,
+    pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
+    pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
+    pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::Settings>,
+    #[serde(skip)]
+    models: OnceLock<Arc<Models>>,
     #[serde(skip)]
     default_limits: LimitTable,
     #[serde(skip)]
     pub named_limits: BTreeMap<Spanned<String>, LimitTable>,
     #[serde(skip)]
     text: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ModelChoice {
+    provider: Option<String>,
+    #[serde(alias = "model")]
+    name: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +68,9 @@ pub(crate) struct LimitTable {
     memory_mb: Option<NonZeroU32>,
     output_kb: Option<NonZeroU32>,
     max_steps: Option<NonZeroU64>,
+    max_tokens: Option<NonZeroU64>,
+    max_cost: Option<f64>,
+    model_tokens: Option<NonZeroU64>,
 }
 
 impl Config {
@@ -75,7 +99,7 @@ impl Config {
     }
 
     pub fn allows_builder_tools(&self) -> bool {
-        let studio = || env::var("NEURONAI_STUDIO_ALLOW_BUILDER_TOOLS").ok();
+        let studio = || studio_variable("ALLOW_BUILDER_TOOLS");
         let is_on =
             |text: String| !matches!(text.trim().to_lowercase().as_str(), "false" | "0" | "off" | "no");
         self.allow_builder_tools.or_else(|| studio().map(is_on)).unwrap_or(true)
@@ -90,6 +114,70 @@ impl Config {
 
     pub fn max_steps(&self) -> u64 {
         self.default_limits.max_steps.map_or(DEFAULT_MAX_STEPS, NonZeroU64::get)
+    }
+
+    /// The most tokens and the most money that one run may use.
+    pub fn max_spending(&self) -> (Option<u64>, Option<f64>) {
+        (self.default_limits.max_tokens.map(NonZeroU64::get), self.default_limits.max_cost)
+    }
+
+    /// The tokens that one call of a guest may use.
+    pub fn model_tokens(&self, name: &str) -> u64 {
+        let tables = self.named_limits.get(name).into_iter();
+        tables
+            .chain([&self.default_limits])
+            .find_map(|table| table.model_tokens)
+            .map_or(DEFAULT_MODEL_TOKENS, NonZeroU64::get)
+    }
+
+    pub fn requires_approval(&self, tool: &Tool) -> bool {
+        self.require_approval.iter().any(|name| tool.is_named(name.get_ref()))
+    }
+
+    pub fn models(&self, egress: &Arc<Egress>) -> &Arc<Models> {
+        let providers =
+            self.providers.iter().map(|(name, provider)| (name.get_ref().clone(), provider.clone()));
+        self.models.get_or_init(|| Models::new(providers.collect(), egress.clone()).into())
+    }
+
+    /// Fills in the defaults for what a definition leaves out or empty, and checks the pair.
+    pub fn choose_model(
+        &self,
+        egress: &Arc<Egress>,
+        provider: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<(String, String), Fault> {
+        let given = |name: Option<&str>| name.filter(|name| !name.is_empty()).map(str::to_owned);
+        let usual = self
+            .model
+            .provider
+            .clone()
+            .or_else(|| studio_variable("DEFAULT_PROVIDER"))
+            .unwrap_or_else(|| DEFAULT_PROVIDER.to_owned());
+        let (provider, models) = (given(provider).unwrap_or_else(|| usual.clone()), self.models(egress));
+        let usual_model = || {
+            self.model.name.clone().or_else(|| studio_variable("DEFAULT_MODEL")).filter(|_| provider == usual)
+        };
+        let model = given(model).or_else(usual_model).or_else(|| given(models.default_model(&provider)));
+        models.check(&provider, model.as_deref().unwrap_or_default())?;
+        let unnamed = || {
+            Fault::new(
+                FaultKind::Config,
+                format!("the provider `{provider}` has no default model; name one with `model`"),
+            )
+        };
+        Ok((provider.clone(), model.ok_or_else(unnamed)?))
+    }
+
+    /// The provider and the model that summarize; empty where the agent's own serves.
+    pub fn summarizer(&self) -> (String, String) {
+        let setting = |set: &Option<String>, variable| {
+            set.clone().or_else(|| studio_variable(variable)).unwrap_or_default()
+        };
+        (
+            setting(&self.summarizer.provider, "SUMMARIZER_PROVIDER"),
+            setting(&self.summarizer.name, "SUMMARIZER_MODEL"),
+        )
     }
 
     /// `names` go from the most specific to the least.
@@ -121,6 +209,10 @@ impl Config {
     pub fn problem<T>(&self, at: &Spanned<T>, message: String, help: String) -> Problem {
         Problem::in_file(FILE, message, help).at_offset(&self.text, at.span().start)
     }
+}
+
+pub(crate) fn studio_variable(name: &str) -> Option<String> {
+    env::var(format!("NEURONAI_STUDIO_{name}")).ok().filter(|value| !value.is_empty())
 }
 
 /// Turns serde's list of expected names into a suggestion.

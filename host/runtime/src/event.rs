@@ -1,10 +1,11 @@
 //! What a run reports while it goes. The names are Studio's where Studio has one.
 
 use serde::Serialize;
+use serde_json::Value;
 use tenon_access::LogLevel;
 use tenon_graph::Write;
 
-use crate::{Failure, Outcome, Pause, Warning};
+use crate::{Failure, Outcome, Pause, Usage, Warning};
 
 /// One thing that happened in a run.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -42,6 +43,8 @@ pub enum EventKind<'a> {
         duration_ms: f64,
         #[serde(serialize_with = "as_object")]
         changes: &'a [Write],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        usage: Option<Usage>,
     },
     StepFailed {
         node_id: &'a str,
@@ -75,6 +78,42 @@ pub enum EventKind<'a> {
     },
     Warning(&'a Warning),
     HumanInputRequired(&'a Pause),
+    ToolApprovalRequired(&'a Pause),
+    ToolApprovalResolved {
+        node_id: &'a str,
+        pause: &'a str,
+        approved: bool,
+    },
+    Token {
+        node_id: &'a str,
+        delta: &'a str,
+        publish_reply: bool,
+    },
+    ToolCall {
+        node_id: &'a str,
+        name: &'a str,
+        call_id: &'a str,
+        inputs: &'a Value,
+    },
+    ToolResult {
+        node_id: &'a str,
+        name: &'a str,
+        call_id: &'a str,
+        result: &'a Value,
+        is_error: bool,
+    },
+    RagQuery {
+        node_id: &'a str,
+        query: &'a str,
+        knowledge_base_id: &'a str,
+        chunk_count: usize,
+        top_score: f64,
+    },
+    Indexing {
+        knowledge_base_id: &'a str,
+        done: usize,
+        total: usize,
+    },
     OutcomeUnknown(&'a Pause),
     TraceCompleted {
         outcome: &'a Outcome,

@@ -18,28 +18,35 @@
 //! ```
 
 mod api;
+mod attachment;
 mod config;
 mod error;
 mod event;
 mod journal;
+mod knowledge;
 mod link;
 mod otlp;
 mod outcome;
 mod run;
 pub mod scaffold;
+mod thread;
 mod trace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use tenon_access::LogLevel;
+pub use tenon_access::{LogLevel, Variable, VariableKind, Vault};
 pub use tenon_graph::{FaultKind, NodeSpec, Problem, Schema, Severity, ToolSpec, Write};
+pub use tenon_knowledge::{Hit, Refreshed, Skipped};
+pub use tenon_model::{Message, ToolCall};
 pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
 pub use self::api::{Called, Input, Listener, Listing, Project, Record, Replayed, Resume, Tool, Workflow};
+pub use self::attachment::Attachment;
 pub use self::error::{Error, Result};
 pub use self::event::{Event, EventKind};
-pub use self::outcome::{Answer, Failure, Outcome, Pause, PauseKind, Warning};
+pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
 pub use self::run::Difference;
+pub use self::thread::{Conversation, Summary, Turn};
 pub use self::trace::{Span, SpanKind, Trace};
 
 /// What these locks guard stays whole even if a listener panics.
@@ -47,6 +54,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn new_id() -> String {
+/// A new id for a run or a thread. Later ones sort after earlier ones.
+pub fn new_id() -> String {
     uuid::Uuid::now_v7().to_string()
 }

@@ -137,7 +137,10 @@ struct Exporter {
 
 impl Exporter {
     fn add_all(&mut self, spans: &[Span], parent_id: &str) {
-        for span in spans.iter().filter(|span| !matches!(span.kind, SpanKind::Log | SpanKind::Failure)) {
+        for span in spans
+            .iter()
+            .filter(|span| !matches!(span.kind, SpanKind::Log | SpanKind::Failure | SpanKind::Context))
+        {
             match span.duration_us.map(|duration| span.start_us + duration).filter(|end| *end >= self.since) {
                 Some(end) => {
                     let id = self.push(fields_of(span), parent_id, (span.start_us, end), has_failed(span));

@@ -1,5 +1,7 @@
 //! Where a run stands, as its caller sees it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tenon_graph::{Fault, FaultKind};
@@ -24,7 +26,39 @@ pub struct Outcome {
     /// What probably did not go as its author meant.
     pub warnings: Vec<Warning>,
     /// What its model calls used.
-    pub usage: Map<String, Value>,
+    pub usage: Usage,
+    /// The conversation that it belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread_id: Option<String>,
+}
+
+/// Tokens, and what they cost.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Usage {
+    /// Tokens read.
+    pub prompt_tokens: u64,
+    /// Tokens written.
+    pub completion_tokens: u64,
+    /// Both together.
+    pub total_tokens: u64,
+    /// `None` if the price of any call is unknown.
+    pub estimated_cost: Option<f64>,
+    /// That of the prices.
+    pub currency: &'static str,
+}
+
+impl From<tenon_model::Usage> for Usage {
+    fn from(usage: tenon_model::Usage) -> Self {
+        let tenon_model::Usage { prompt_tokens, completion_tokens, cost } = usage;
+        let estimated_cost = cost.map(|cost| (cost * 1e9).round() / 1e9);
+        Self {
+            prompt_tokens,
+            completion_tokens,
+            total_tokens: usage.total_tokens(),
+            estimated_cost,
+            currency: "USD",
+        }
+    }
 }
 
 /// A question that a run waits on.
@@ -41,6 +75,40 @@ pub struct Pause {
     /// For an unknown outcome, what was sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<Value>,
+    /// For an approval, the calls to decide on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending_tools: Vec<PendingTool>,
+}
+
+/// A tool call that waits for approval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PendingTool {
+    /// The tool.
+    pub name: String,
+    /// What it would be given.
+    pub arguments: Value,
+    /// Unique within its pause.
+    pub call_id: String,
+}
+
+/// A person's decision on the calls of an approval.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    /// Whether they may run.
+    pub approved: bool,
+    /// The ids of calls for which the opposite holds.
+    pub except: BTreeSet<String>,
+    /// Arguments to replace, by call id.
+    pub edits: BTreeMap<String, Map<String, Value>>,
+    /// Words for the model.
+    pub feedback: Option<String>,
+}
+
+impl Decision {
+    /// Whether the call with this id may run.
+    pub fn approves(&self, call_id: &str) -> bool {
+        self.approved != self.except.contains(call_id)
+    }
 }
 
 /// What a [`Pause`] waits for.
@@ -49,6 +117,8 @@ pub struct Pause {
 pub enum PauseKind {
     /// A person's text.
     Input,
+    /// A decision about tool calls.
+    Approval,
     /// A decision about a request that may or may not have arrived.
     UnknownOutcome,
 }
@@ -59,6 +129,8 @@ pub enum PauseKind {
 pub enum Answer {
     /// A person's text.
     Text(String),
+    /// A decision about tool calls.
+    Decide(Decision),
     /// The request did not arrive: send it again.
     Retry,
     /// The request arrived, and this is the body of its response.

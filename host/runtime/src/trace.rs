@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tenon_store::Status;
 
-use crate::journal::{self, CallPlace, EffectKind, Entry, History, Purpose, Step};
-use crate::{Outcome, Result};
+use crate::journal::{self, CallPlace, Class, EffectKind, Entry, History, Purpose, Step};
+use crate::{Outcome, Result, Usage};
 
 /// All that a run has done.
 #[derive(Clone, Debug, Serialize)]
@@ -60,6 +60,8 @@ pub enum SpanKind {
     Effect,
     /// A guest's message.
     Log,
+    /// A prompt was shortened, or a history compacted.
+    Context,
     /// An attempt that failed.
     Failure,
 }
@@ -90,6 +92,7 @@ struct Tree {
     /// The effect that made each nested call, and how often each has been asked for.
     callers: HashMap<CallPlace, usize>,
     occurrences: HashMap<CallPlace, usize>,
+    spent: HashMap<usize, tenon_model::Usage>,
     steps: u64,
     last_time: u64,
     resumed: u64,
@@ -111,12 +114,12 @@ impl Tree {
                 self.end(span, failed.time);
                 self.end(visit, failed.time);
             }
-            Entry::Intent { at, kind, hash, request, time, .. } => {
+            Entry::Intent { at, kind, class, hash, request, time } => {
                 let request: Value = serde_json::from_str(request.get()).unwrap_or_default();
                 let parent = self.call(&at, time);
                 let span = self.push(Some(parent), SpanKind::Effect, effect_name(kind, &request), time);
                 self.describe(span, json!({ "effect": kind, "attempt": at.2 + 1, "request": request }));
-                if kind == EffectKind::Tool {
+                if matches!(class, Class::Nested | Class::Workflow) {
                     let nested = |path: String| CallPlace(at.0.clone(), at.1, at.2, path.into());
                     let prefix = journal::nested_prefix(&at.3, &hash);
                     let occurrence = self
@@ -150,6 +153,19 @@ impl Tree {
                 let span = self.push(Some(parent), SpanKind::Log, message.into_owned(), time);
                 self.describe(span, json!({ "level": level }));
                 self.end(span, time);
+            }
+            Entry::Note { at, name, detail, time } => {
+                let parent = self.call(&at, time);
+                let span = self.push(Some(parent), SpanKind::Context, name.into_owned(), time);
+                self.describe(span, json!({ "output": detail }));
+                self.end(span, time);
+            }
+            Entry::Spent { frame, visit, usage } => {
+                let span = self.visit(&frame, visit, self.last_time);
+                let total = self.spent.entry(span).or_default();
+                *total += usage;
+                let usage = Usage::from(*total);
+                self.describe(span, json!({ "usage": usage }));
             }
             Entry::Resumed(resumed) => self.resumed = resumed.time,
             Entry::End(end) => self.last_time = end.time,
@@ -243,7 +259,16 @@ fn effect_name(kind: EffectKind, request: &Value) -> String {
         EffectKind::Tool => format!("tool {}", text(&request["name"])),
         EffectKind::Ask => format!("ask {}", request["prompt"]),
         EffectKind::Sleep => format!("wait {} ms", request["milliseconds"]),
-        EffectKind::Model => format!("model {}", text(&request["model"])),
+        EffectKind::Model => "model".to_owned(),
+        EffectKind::Prompt => "host.model".to_owned(),
+        EffectKind::Approval => "approval".to_owned(),
+        EffectKind::Mcp => {
+            format!("mcp {} {}", text(&request["server"]), request["tool"].as_str().unwrap_or("(list)"))
+        }
+        EffectKind::Search => format!("search {} {}", text(&request["base"]), request["query"]),
+        EffectKind::Thread => {
+            format!("thread.{}", if request["recall"].is_null() { "keep" } else { "recall" })
+        }
         EffectKind::Kv => {
             let (operation, fields) = request
                 .as_object()

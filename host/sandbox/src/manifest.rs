@@ -22,7 +22,14 @@ pub(crate) fn read(manifest: guest::Manifest) -> Result<Manifest, Fault> {
 
 fn tool(tool: guest::Tool) -> Result<ToolSpec, Fault> {
     let input_schema = json(&tool.input_schema, &tool.name)?;
-    Ok(ToolSpec { name: tool.name, description: tool.description, input_schema, idempotent: tool.idempotent })
+    let require_approval = json::<serde_json::Value>(&tool.extra, &tool.name)?["require_approval"] == true;
+    Ok(ToolSpec {
+        name: tool.name,
+        description: tool.description,
+        input_schema,
+        idempotent: tool.idempotent,
+        require_approval,
+    })
 }
 
 fn node(node: guest::Node) -> Result<NodeSpec, Fault> {

@@ -49,6 +49,15 @@ pub trait Store: Send + Sync {
         limit: usize,
     ) -> Pending<'a, Vec<String>>;
 
+    /// Like [`Store::kv_keys`], with the value of each.
+    fn kv_entries<'a>(
+        &'a self,
+        scope: &'a str,
+        prefix: &'a str,
+        after: Option<&'a str>,
+        limit: usize,
+    ) -> Pending<'a, Vec<(String, Vec<u8>)>>;
+
     /// Whether the blob with this SHA-256 digest, in hex, is stored.
     fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool>;
 

@@ -178,6 +178,13 @@ fn is_credential(name: &str, value: &SecretText) -> bool {
     !describes && !name.ends_with("version") && value.literals().any(may_be_token)
 }
 
+impl SecretText {
+    /// Whether, as the value of a header or a setting of this name, it is likely to be a secret.
+    pub fn is_credential(&self, name: &str) -> bool {
+        is_credential(name, self)
+    }
+}
+
 pub(crate) fn may_be_token(text: &str) -> bool {
     let is_word = text.len() < 16 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
     text.len() >= 8 && !is_word

@@ -1,5 +1,6 @@
 //! One function for each command.
 
+mod agents;
 mod batch;
 mod guests;
 mod run;
@@ -47,6 +48,10 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Check => Ok(session.check().await),
         Command::Run(run) => session.run(run).await,
         Command::Resume(resume) => session.resume(resume).await,
+        Command::Chat(chat) => session.chat(chat).await,
+        Command::Transcript { thread } => session.transcript(&thread).await,
+        Command::Var(command) => session.var(command),
+        Command::Kb(command) => session.kb(command).await,
         Command::Replay { run, latest } => session.replay(&run, latest).await,
         Command::Runs(command) => session.runs(command).await,
         Command::Tool(command) => session.tool(command).await,
@@ -71,7 +76,7 @@ fn init(dir: &Path, template: Option<&str>, is_json: bool) -> Result<Exit> {
     if is_json {
         view::print_json(&json!({ "ok": true, "dir": dir, "next": next }));
     } else {
-        view::note(format_args!("Made a project in {}. Try it:\n  {next}", dir.display()));
+        view::note(format_args!("Made a project. Try it:\n  {next}"));
     }
     Ok(Exit::Completed)
 }
@@ -91,7 +96,7 @@ impl Session {
 
     /// From now on, the first Ctrl-C or SIGTERM stops runs cleanly, and the second stops the process.
     fn stop_cleanly_on_signals(&self) {
-        let project = self.project.clone();
+        let (project, tenon) = (self.project.clone(), self.tenon.clone());
         let (Ok(mut interrupt), Ok(mut terminate)) =
             (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
         else {
@@ -102,7 +107,10 @@ impl Session {
             project.interrupt();
             let explain = async {
                 tokio::time::sleep(std::time::Duration::from_millis(300)).await;
-                view::note("Waiting for a request that is in flight. Press Ctrl-C again to stop at once.");
+                view::note(format_args!(
+                    "Waiting for a request that is in flight. Press Ctrl-C again to stop at once; then\n  \
+                     {tenon} runs list --status interrupted\nshows the run to resume."
+                ));
                 std::future::pending().await
             };
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, () = explain => {} }

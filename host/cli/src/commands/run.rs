@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use tenon::{Answer, Input, Outcome, Pause, PauseKind, Project, Result, Resume, Status, Workflow};
+use tenon::{
+    Answer, Decision, Error, Input, Outcome, Pause, PauseKind, Project, Result, Resume, Status, Workflow,
+};
 
 use super::Session;
 use crate::view::progress::Progress;
@@ -13,6 +15,7 @@ impl Session {
         let input = Input {
             message: args.message_file.as_deref().map(input::text).transpose()?.or(args.message.clone()),
             state: input::state(args.state.as_deref())?,
+            attachments: input::attachments(&args.attach)?,
             id: args.id.clone(),
             thread: args.thread.clone(),
             timezone: args.timezone.clone(),
@@ -30,17 +33,12 @@ impl Session {
     }
 
     pub(super) async fn resume(&self, args: args::Resume) -> Result<Exit> {
-        let verdict = [(args.retry, Answer::Retry), (args.fail, Answer::Fail)]
-            .into_iter()
-            .find(|(is_given, _)| *is_given);
-        let answer = verdict
-            .map(|(_, answer)| answer)
-            .or(args.done.map(Answer::Done))
-            .or(args.message.map(Answer::Text));
+        let (answer, attachments) = (answer_of(&args)?, input::attachments(&args.attach)?);
         let (project, progress) = self.watched(args.events);
         self.stop_cleanly_on_signals();
-        let outcome =
-            project.resume(&args.run, Resume { answer, pause: args.pause, latest: args.latest }).await?;
+        let outcome = project
+            .resume(&args.run, Resume { answer, attachments, pause: args.pause, latest: args.latest })
+            .await?;
         self.see_through(&project, &progress, outcome).await
     }
 
@@ -65,9 +63,13 @@ impl Session {
 
     /// The project, with its events shown as progress or printed.
     pub(super) fn watched(&self, prints_events: bool) -> (Project, Progress) {
-        let progress = Progress::new(prints_events);
-        let listener = progress.clone();
-        (self.project.with_listener(move |event| listener.show(event)), progress)
+        let progress = Progress::new(prints_events, false);
+        (self.watched_by(&progress), progress)
+    }
+
+    pub(super) fn watched_by(&self, progress: &Progress) -> Project {
+        let progress = progress.clone();
+        self.project.with_listener(move |event| progress.show(event))
     }
 
     /// Asks on the terminal for as long as the run pauses, then reports it.
@@ -80,7 +82,7 @@ impl Session {
         let outcome = self.answer_on_terminal(project, progress, outcome).await?;
         if self.is_json && !progress.prints_events() {
             view::print_json(&outcome);
-        } else if !progress.prints_events() {
+        } else if !progress.prints_events() && !progress.has_streamed(&outcome.reply) {
             view::print_text(&outcome.reply);
         }
         view::outcome::explain(&outcome, &self.tenon);
@@ -107,6 +109,30 @@ impl Session {
     }
 }
 
+fn answer_of(args: &args::Resume) -> Result<Option<Answer>> {
+    let edit = |edit: &String| {
+        let wrong = || {
+            Error::Request(format!(
+                "`{edit}` is not CALL=JSON; write it as in --edit 'call_1={{\"amount\": 5}}'"
+            ))
+        };
+        let (call_id, arguments) = edit.split_once('=').ok_or_else(wrong)?;
+        Ok((call_id.to_owned(), input::object(arguments, "an edit")?))
+    };
+    Ok(match args {
+        args::Resume { retry: true, .. } => Some(Answer::Retry),
+        args::Resume { fail: true, .. } => Some(Answer::Fail),
+        args::Resume { done: Some(result), .. } => Some(Answer::Done(result.clone())),
+        args::Resume { approve: false, reject: false, .. } => args.message.clone().map(Answer::Text),
+        _ => Some(Answer::Decide(Decision {
+            approved: args.approve,
+            except: args.except.iter().cloned().collect(),
+            edits: args.edit.iter().map(edit).collect::<Result<_>>()?,
+            feedback: args.message.clone(),
+        })),
+    })
+}
+
 /// A name, or else a file in the working folder or in the project.
 pub(super) async fn workflow(project: &Project, name: &str) -> Result<Workflow> {
     let path = Path::new(name);
@@ -125,9 +151,44 @@ pub(super) async fn workflow(project: &Project, name: &str) -> Result<Workflow> 
 
 async fn ask(pause: &Pause) -> Option<Answer> {
     view::outcome::show_question(pause);
-    if pause.kind == PauseKind::Input {
-        return input::line("> ").await.map(Answer::Text);
+    match pause.kind {
+        PauseKind::Input => input::line("> ").await.map(Answer::Text),
+        PauseKind::Approval => decide(pause).await.map(Answer::Decide),
+        PauseKind::UnknownOutcome => settle().await,
     }
+}
+
+async fn decide(pause: &Pause) -> Option<Decision> {
+    let mut decision = Decision { approved: true, ..Decision::default() };
+    for call in &pause.pending_tools {
+        view::outcome::show_call(call);
+        loop {
+            match input::line("[y]es, [n]o or [e]dit? ").await?.trim() {
+                "y" | "yes" => {}
+                "n" | "no" => decision.except.extend([call.call_id.clone()]),
+                "e" | "edit" => {
+                    match input::object(&input::line("The arguments to replace, as JSON: ").await?, "an edit")
+                    {
+                        Ok(edit) => decision.edits.extend([(call.call_id.clone(), edit)]),
+                        Err(error) => {
+                            view::error(error);
+                            continue;
+                        }
+                    }
+                }
+                _ => continue,
+            }
+            break;
+        }
+    }
+    if !decision.except.is_empty() {
+        decision.feedback =
+            Some(input::line("Why, if you care to say: ").await?).filter(|why| !why.trim().is_empty());
+    }
+    Some(decision)
+}
+
+async fn settle() -> Option<Answer> {
     loop {
         match input::line("[r]etry, [d]one or [f]ail? ").await?.trim() {
             "r" | "retry" => return Some(Answer::Retry),

@@ -61,6 +61,13 @@ pub fn print_text(text: &str) {
     }
 }
 
+/// Prints part of a result at once, with no line end.
+fn print_piece(text: &str) {
+    let mut stdout = io::stdout().lock();
+    let text = if stdout.is_terminal() { harmless(text) } else { text.into() };
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}
+
 pub fn print_json(value: &impl Serialize) {
     print_text(&serde_json::to_string(value).expect("results have only text keys"));
 }
@@ -77,7 +84,7 @@ pub fn error(text: impl Display) {
     diagnose(&format!("{ERROR}error:{ERROR:#} {}", harmless(&text.to_string())));
 }
 
-fn warning(text: impl Display) {
+pub fn warning(text: impl Display) {
     diagnose(&format!("{WARNING}warning:{WARNING:#} {}", harmless(&text.to_string())));
 }
 

@@ -1,6 +1,6 @@
 //! Why a run stopped, and how to go on.
 
-use tenon::{Difference, Failure, Outcome, Pause, PauseKind, Status};
+use tenon::{Difference, Failure, Outcome, Pause, PauseKind, PendingTool, Status};
 
 use super::{ERROR, STRONG, brief, diagnose, harmless, note, quoted};
 
@@ -23,10 +23,12 @@ pub fn explain(outcome: &Outcome, tenon: &str) {
                     if outcome.pauses.len() > 1 { format!(" --pause {}", pause.id) } else { String::new() };
                 let answer = match pause.kind {
                     PauseKind::Input => "ANSWER",
+                    PauseKind::Approval => "--approve | --reject [WHY]",
                     PauseKind::UnknownOutcome => "--retry | --done RESULT | --fail",
                 };
                 note(format_args!("Paused at `{}`: {}", pause.node_id, pause.prompt));
                 show_request(pause);
+                pause.pending_tools.iter().for_each(show_call);
                 note(format_args!("  {resume}{choice} {answer}"));
             }
         }
@@ -41,6 +43,11 @@ pub fn show_failure(Failure { kind, message, node_id }: &Failure) {
 pub fn show_question(pause: &Pause) {
     diagnose(&format!("{STRONG}{}{STRONG:#}", harmless(pause.prompt.trim())));
     show_request(pause);
+}
+
+/// In full, since it is what the person is asked to approve.
+pub fn show_call(PendingTool { name, arguments, call_id }: &PendingTool) {
+    note(format_args!("  {call_id}: {name} {arguments}"));
 }
 
 fn show_request(pause: &Pause) {

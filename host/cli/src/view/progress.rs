@@ -12,12 +12,15 @@ use super::{FAINT, GOOD, brief, diagnose, harmless};
 /// A step that takes this long leaves a line behind.
 const NOTABLE_STEP_MS: f64 = 250.0;
 const REDRAW: Duration = Duration::from_millis(80);
+const SPINNER: &str = "{spinner:.cyan} {wide_msg} {elapsed:.dim}";
 
 #[derive(Clone)]
 pub struct Progress {
     prints_events: bool,
     is_terminal: bool,
     line: Arc<Mutex<Option<Line>>>,
+    /// If tokens go to stdout, those of the latest reply.
+    streamed: Option<Arc<Mutex<String>>>,
 }
 
 struct Line {
@@ -27,13 +30,43 @@ struct Line {
     updated: Instant,
 }
 
+impl Line {
+    fn new() -> Self {
+        let bar = ProgressBar::new_spinner().with_style(style(SPINNER)).with_finish(ProgressFinish::AndClear);
+        bar.enable_steady_tick(REDRAW);
+        Self { bar, steps: 0, branches: String::new(), updated: Instant::now() }
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
+}
+
 impl Progress {
-    pub fn new(prints_events: bool) -> Self {
-        Self { prints_events, is_terminal: io::stderr().is_terminal(), line: Arc::default() }
+    pub fn new(prints_events: bool, prints_tokens: bool) -> Self {
+        Self {
+            prints_events,
+            is_terminal: io::stderr().is_terminal(),
+            line: Arc::default(),
+            streamed: prints_tokens.then(Arc::default),
+        }
     }
 
     pub fn prints_events(&self) -> bool {
         self.prints_events
+    }
+
+    /// Ends the line of any tokens, and says whether they were this reply.
+    pub fn has_streamed(&self, reply: &str) -> bool {
+        let streamed = self
+            .streamed
+            .as_ref()
+            .map(|streamed| std::mem::take(&mut *streamed.lock().expect("printing does not panic")));
+        let streamed = streamed.unwrap_or_default();
+        if !streamed.is_empty() && !streamed.ends_with('\n') {
+            super::print_piece("\n");
+        }
+        streamed == reply
     }
 
     pub fn show(&self, event: &Event) {
@@ -41,6 +74,22 @@ impl Progress {
             return super::print_json(event);
         }
         match event.kind {
+            EventKind::Token { delta, .. } if let Some(streamed) = &self.streamed => {
+                self.clear();
+                streamed.lock().expect("printing does not panic").push_str(delta);
+                super::print_piece(delta);
+            }
+            EventKind::ToolApprovalRequired(_) if self.streamed.is_some() => _ = self.has_streamed(""),
+            EventKind::ToolCall { name, inputs, .. } => {
+                self.has_streamed("");
+                self.above(|| {
+                    diagnose(&format!(
+                        "{FAINT}→ {} {}{FAINT:#}",
+                        brief(name, 60),
+                        brief(&inputs.to_string(), 100)
+                    ))
+                });
+            }
             EventKind::Log { node_id, level, message } => self.above(|| match level {
                 LogLevel::Warn | LogLevel::Error => super::warning(format_args!("[{node_id}] {message}")),
                 LogLevel::Info | LogLevel::Debug => {
@@ -62,6 +111,11 @@ impl Progress {
         }
     }
 
+    /// Takes the live line away.
+    pub fn clear(&self) {
+        *self.line.lock().expect("drawing does not panic") = None;
+    }
+
     fn above(&self, print: impl FnOnce()) {
         match &*self.line.lock().expect("drawing does not panic") {
             Some(line) => line.bar.suspend(print),
@@ -72,12 +126,17 @@ impl Progress {
     fn animate(&self, kind: EventKind, frame: &str) {
         let mut slot = self.line.lock().expect("drawing does not panic");
         match (kind, slot.as_mut()) {
-            (EventKind::TraceStarted { .. }, _) => {
-                let style = ProgressStyle::with_template("{spinner:.cyan} {wide_msg} {elapsed:.dim}")
-                    .expect("the template is valid");
-                let bar = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
-                bar.enable_steady_tick(REDRAW);
-                *slot = Some(Line { bar, steps: 0, branches: String::new(), updated: Instant::now() });
+            (EventKind::TraceStarted { .. }, _) => *slot = Some(Line::new()),
+            (EventKind::Indexing { knowledge_base_id, done, total }, _) => {
+                let bar = &slot.get_or_insert_with(Line::new).bar;
+                bar.set_style(style(if done < total {
+                    "{spinner:.cyan} {msg} {bar:30.cyan} {pos}/{len}"
+                } else {
+                    SPINNER
+                }));
+                bar.set_message(format!("indexing {}", brief(knowledge_base_id, 60)));
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
             }
             (EventKind::StepStarted { node_id, node_type, node_title }, Some(line)) => {
                 line.steps += 1;

@@ -16,6 +16,9 @@ pub fn show(Trace { outcome, workflow, start_us, duration_us, spans, .. }: &Trac
         outcome.status,
         duration(*duration_us)
     );
+    if outcome.usage.total_tokens > 0 {
+        text.insert_str(text.len() - 1, &spent(Some(&serde_json::json!(outcome.usage))));
+    }
     draw(spans, "", &mut text);
     for warning in &outcome.warnings {
         text += &format!(
@@ -78,12 +81,14 @@ fn heading(span: &Span) -> String {
                 .unwrap_or_default();
             let cached = field("checkpoint_hit").map_or("", |_| " (cached)");
             format!(
-                "{number}{STRONG}{name}{STRONG:#} {}{handle}{cached} {took}",
-                field("node_type").unwrap_or_default()
+                "{number}{STRONG}{name}{STRONG:#} {}{handle}{cached} {took}{}",
+                field("node_type").unwrap_or_default(),
+                spent(span.detail.get("usage"))
             )
         }
         SpanKind::Branch => format!("branch {name} {took}"),
         SpanKind::Log => format!("{FAINT}{}:{FAINT:#} {name}", field("level").unwrap_or_default()),
+        SpanKind::Context => format!("{name} {FAINT}{}{FAINT:#}", field("output").unwrap_or_default()),
         SpanKind::Failure => format!("{ERROR}{}:{ERROR:#} {name}", field("error_kind").unwrap_or_default()),
         SpanKind::Effect => {
             let result = match (span.detail.get("error"), span.detail.get("result")) {
@@ -94,6 +99,16 @@ fn heading(span: &Span) -> String {
                 (None, Some(response)) if span.detail["effect"] == "http" => {
                     format!(" → {}", response["status"])
                 }
+                (None, Some(reply)) if span.detail["effect"] == "model" => {
+                    let said = reply.get("tool_calls").unwrap_or(&reply["text"]);
+                    format!(
+                        " {} → {}{}",
+                        brief(reply["model"].as_str().unwrap_or_default(), MAX_NAME_CHARS),
+                        shown(said),
+                        spent(reply.get("usage"))
+                    )
+                }
+                (None, Some(_)) if span.detail["effect"] == "thread" => String::new(),
                 (None, Some(Value::Null) | None) => String::new(),
                 (None, Some(value)) => format!(" → {}", shown(value)),
             };
@@ -102,6 +117,13 @@ fn heading(span: &Span) -> String {
             format!("{name}{result}{reused} {took}")
         }
     }
+}
+
+fn spent(usage: Option<&Value>) -> String {
+    let Some(usage) = usage else { return String::new() };
+    let cost = usage.get("estimated_cost").unwrap_or(&usage["cost"]).as_f64();
+    let cost = cost.map_or_else(|| "cost unknown".to_owned(), |cost| format!("${cost:.6}"));
+    format!("{FAINT} · {} + {} tokens, {cost}{FAINT:#}", usage["prompt_tokens"], usage["completion_tokens"])
 }
 
 fn shown(value: &Value) -> String {

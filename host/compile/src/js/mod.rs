@@ -80,7 +80,7 @@ fn wit_manifest(manifest: &Manifest) -> String {
             "description": tool.description,
             "inputSchema": json!(tool.input_schema).to_string(),
             "idempotent": tool.idempotent,
-            "extra": "{}",
+            "extra": json!({ "require_approval": tool.require_approval }).to_string(),
         })
     });
     let nodes = manifest.nodes.iter().map(|node| {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{NodeIndex, agents};
+use super::{ModelNode, NodeIndex, Search, agents};
 use crate::fields::Fields;
 use crate::{Condition, Template, ValueTemplate};
 
@@ -70,7 +70,7 @@ pub enum Action {
         tool: Reference,
         parameters: ValueTemplate,
         output_key: String,
-        bare_result: bool,
+        shape: ResultShape,
     },
     Invoke {
         hook: Reference,
@@ -84,14 +84,27 @@ pub enum Action {
     Custom {
         data: ValueTemplate,
     },
-    /// A node that needs a model or an MCP server, or that only serves an agent as a tool.
-    ForAgents {
-        handles: Vec<String>,
+    Model(Box<ModelNode>),
+    Rag {
+        search: Search,
+        query: Option<Template>,
+        output_key: String,
     },
 }
 
-/// The name of another definition.
+/// What a `tool` or an `mcp` node writes.
 #[derive(Debug)]
+pub enum ResultShape {
+    /// The result alone.
+    Bare,
+    /// `{name, result}`.
+    Named,
+    /// `{server, name, result}`.
+    Server(String),
+}
+
+/// The name of another definition.
+#[derive(Clone, Debug)]
 pub struct Reference {
     /// A name or an alias, as written; empty if it was reported as missing.
     pub name: String,
@@ -132,7 +145,7 @@ pub struct Each {
 }
 
 /// The settings of a `run_workflow` node.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RunWorkflow {
     /// The child.
     pub workflow: Reference,
@@ -184,7 +197,13 @@ impl Action {
                     .unwrap_or_else(|| Template::parse("Please provide your input.")),
                 output_key: data.target("output_key", "human_response"),
             },
-            _ if BUILT_IN_TYPES.contains(&kind) => return agents::read(kind, data),
+            "agent" | "llm" | "intent_classifier" => agents::model_node(kind, data),
+            "mcp" => agents::mcp_node(data),
+            "rag" => Self::Rag {
+                search: Search::read(data),
+                query: data.template("query"),
+                output_key: data.target("output_key", "rag_context"),
+            },
             _ => return Self::Custom { data: ValueTemplate::parse(&data.rest().into()) },
         };
         data.ignore(&["label", "title", "description"]);
@@ -206,13 +225,15 @@ impl Action {
             Self::Switch { cases } => cases.iter().map(|(id, _)| id.as_str()).chain(["default"]).collect(),
             Self::Loop { .. } => vec!["continue", "exit"],
             Self::Each(_) => vec!["item", "default"],
-            Self::ForAgents { handles } => handles.iter().map(String::as_str).collect(),
+            Self::Model(model) if !model.intents.is_empty() => {
+                model.intents.iter().map(|intent| intent.id.as_str()).collect()
+            }
             _ => vec!["default"],
         })
     }
 }
 
-fn reference(data: &Fields, keys: &[&'static str], help: &str) -> Reference {
+pub(super) fn reference(data: &Fields, keys: &[&'static str], help: &str) -> Reference {
     data.ignore(keys);
     let key = keys.iter().copied().find(|key| data.name(key).is_some()).unwrap_or(keys[0]);
     Reference { name: data.required(key, help).unwrap_or_default(), pointer: data.spot.child(key).pointer }
@@ -279,7 +300,6 @@ fn each(data: &Fields) -> Each {
 }
 
 fn run_workflow(data: &Fields) -> RunWorkflow {
-    data.ignore(&["tool_mode", "tool_exposure"]);
     let read_entry = |entry: &Fields| {
         entry.required("key", "name the key of the child's state");
         let value = match entry.get("value") {
@@ -305,7 +325,7 @@ fn tool(data: &Fields) -> Action {
         tool: reference(data, &["tool_ref", "tool_class"], "name the tool to call"),
         parameters: parameters(data),
         output_key: data.target("output_key", "tool_result"),
-        bare_result: data.name("tool_ref").is_none(),
+        shape: if data.name("tool_ref").is_some() { ResultShape::Named } else { ResultShape::Bare },
     }
 }
 

@@ -1,84 +1,236 @@
-//! Studio's rules for AI nodes, and for the edges that hand tools to an agent.
+//! The AI nodes, and the edges that hand tools to an agent.
 
 use std::collections::HashSet;
 
-use super::action::handle_ids;
-use super::{Action, Node, NodeIndex};
-use crate::Spot;
+use serde_json::Value;
+
+use super::action::{handle_ids, parameters, reference};
+use super::{Action, Node, NodeIndex, ResultShape};
 use crate::fields::Fields;
+use crate::{AgentSettings, Reference, Spot, Template};
+
+/// An `agent`, `llm` or `intent_classifier` node: one turn of a model.
+#[derive(Clone, Debug)]
+pub struct ModelNode {
+    /// The file in `agents/` that its settings lie over.
+    pub agent: Option<Reference>,
+    /// Its own settings.
+    pub settings: AgentSettings,
+    /// What the model is told; `None` passes `input` on as it is.
+    pub message: Option<Template>,
+    /// Where the answer goes.
+    pub output_key: String,
+    /// Whether tokens are reported as they come.
+    pub stream: bool,
+    /// Whether those tokens are meant for the user.
+    pub publish_reply: bool,
+    /// Whether the run's attachments are sent.
+    pub vision: bool,
+    /// A classifier's choices; empty for the other two.
+    pub intents: Vec<Intent>,
+}
+
+/// One of a classifier's choices.
+#[derive(Clone, Debug)]
+pub struct Intent {
+    /// The handle that it leaves by.
+    pub id: String,
+    /// What people call it.
+    pub name: String,
+    /// When to choose it.
+    pub description: String,
+}
+
+/// A search of a knowledge base.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// Its name is empty if the project's only one is meant.
+    pub base: Reference,
+    /// How many hits at most.
+    pub top_k: Option<u32>,
+    /// The lowest score that counts.
+    pub threshold: Option<f64>,
+}
+
+/// How a node in tool mode looks to a model.
+#[derive(Clone, Debug, Default)]
+pub struct Exposure {
+    /// The tool's name.
+    pub slug: Option<String>,
+    /// When to use it.
+    pub description: Option<String>,
+    /// The arguments that the model sets, each with its description.
+    pub parameters: Vec<(String, Option<String>)>,
+}
 
 /// An edge that carries no control.
-pub(super) struct Binding<'a> {
+pub(super) struct BindingEdge<'a> {
     pub source: NodeIndex,
     pub target: NodeIndex,
     pub spot: Spot<'a>,
 }
 
-pub(super) fn read(kind: &str, data: &Fields) -> Action {
-    let mut handles = vec!["default".to_owned()];
-    match kind {
-        "intent_classifier" => {
-            handles = handle_ids(&data.objects("intents"));
-            if handles.len() < 2 {
-                data.spot
-                    .error("a classifier needs at least two intents", "add `intents`, each with an `id`");
-            }
-        }
-        "agent" if data.name("agent_ref").or(data.name("agent_id")).is_none() => {
-            if data.name("config_mode").as_deref() == Some("existing") {
-                data.spot
-                    .error("this node names no agent", "add `agent_ref`, or set `config_mode` to `inline`");
-            }
-        }
-        _ => {}
+pub(super) fn model_node(kind: &str, data: &Fields) -> Action {
+    let is_agent = kind == "agent";
+    let mode = data.name("config_mode");
+    let named = ["agent_ref", "agent_id"].map(|key| data.reference(key)).into_iter().flatten().next();
+    let agent = named.filter(|_| is_agent && mode.as_deref() != Some("inline"));
+    if agent.is_none() && mode.as_deref() == Some("existing") {
+        data.spot.error("this node names no agent", "add `agent_ref`, or set `config_mode` to `inline`");
     }
-    data.spot.error(
-        format!("this version cannot run `{kind}` nodes"),
-        "call the service from a tool or a custom node, with `fetch` and an `http` grant",
-    );
-    Action::ForAgents { handles }
+    let mut settings = AgentSettings::from_fields(data, mode.as_deref() != Some("existing"));
+    if !is_agent {
+        settings.memory.persists =
+            Some(data.flag("memory") == Some(true) && settings.memory.persists != Some(false));
+    }
+    let (message_key, output_key) = match kind {
+        "agent" => ("message", "agent_response"),
+        "llm" => ("prompt", "llm_response"),
+        _ => ("message", "intent"),
+    };
+    let intents = if kind == "intent_classifier" { intents(data) } else { Vec::new() };
+    Action::Model(Box::new(ModelNode {
+        agent,
+        settings,
+        message: data.template(message_key),
+        output_key: data.target("output_key", output_key),
+        stream: data.flag("stream").unwrap_or(false),
+        publish_reply: data.flag("publish_reply").unwrap_or(true),
+        vision: data.flag("vision").unwrap_or(intents.is_empty()),
+        intents,
+    }))
 }
 
-/// The name by which an agent calls this node, if it is in tool mode.
-pub(super) fn tool_slug(kind: &str, data: &Fields) -> Option<String> {
-    if !matches!(kind, "agent" | "run_workflow") || data.flag("tool_mode") != Some(true) {
-        return None;
+fn intents(data: &Fields) -> Vec<Intent> {
+    let listed = data.objects("intents");
+    if listed.len() < 2 {
+        data.spot.error("a classifier needs at least two intents", "add `intents`, each with an `id`");
     }
-    let exposure = data.object("tool_exposure");
-    let slug =
-        exposure.name("slug").unwrap_or_else(|| if kind == "agent" { "call_agent" } else { kind }.to_owned());
-    if slug.starts_with(|c: char| c.is_ascii_digit())
-        || !slug.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    {
-        let help = "use ASCII letters, digits and `_`, and no digit first";
-        exposure.spot.child("slug").error(format!("`{slug}` cannot name a tool"), help);
-    }
-    Some(slug)
+    let read = |(id, fields): (String, &Fields)| {
+        let name = fields.name("name").unwrap_or_else(|| id.clone());
+        let description = fields.name("description").unwrap_or_else(|| name.clone());
+        fields.finish();
+        Intent { id, name, description }
+    };
+    handle_ids(&listed).into_iter().zip(&listed).map(read).collect()
 }
 
-/// `slugs` holds [`tool_slug`] of each node.
-pub(super) fn check_bindings(nodes: &[Node], slugs: &[Option<String>], bindings: &[Binding]) {
-    let mut offered = HashSet::new();
-    for Binding { source, target, spot } in bindings {
+pub(super) fn mcp_node(data: &Fields) -> Action {
+    data.ignore(&["parameters_json"]);
+    let Reference { name: server, pointer } = reference(data, &["mcp_server"], "name a server of tenon.toml");
+    let name = match data.name("tool_name") {
+        _ if server.is_empty() => String::new(),
+        Some(tool) => format!("mcp:{server}:{tool}"),
+        None => format!("mcp:{server}"),
+    };
+    let output_key = data.target("output_key", "mcp_result");
+    Action::Tool {
+        tool: Reference { name, pointer },
+        parameters: parameters(data),
+        output_key,
+        shape: ResultShape::Server(server),
+    }
+}
+
+impl Search {
+    pub(crate) fn read(fields: &Fields) -> Self {
+        let named = ["knowledge_base_id", "knowledge_base"]
+            .map(|key| fields.reference(key))
+            .into_iter()
+            .flatten()
+            .next();
+        let top_k = fields.count("top_k");
+        if top_k.is_some_and(|top_k| top_k > 100) {
+            fields.spot.child("top_k").error("this is too many hits", "ask for at most 100");
+        }
+        Self {
+            base: named
+                .unwrap_or_else(|| Reference { name: String::new(), pointer: fields.spot.pointer.clone() }),
+            top_k,
+            threshold: fields.number_within("threshold", 0.0..=1.0),
+        }
+    }
+}
+
+impl Exposure {
+    /// That of a node whose `tool_mode` is on.
+    pub(super) fn of_node(kind: &str, data: &Fields) -> Option<Self> {
+        let (is_on, exposure) = (data.flag("tool_mode") == Some(true), data.get("tool_exposure"));
+        let spot = data.spot.child("tool_exposure");
+        if is_on && !matches!(kind, "agent" | "run_workflow") && crate::BUILT_IN_TYPES.contains(&kind) {
+            let help = "use it on an `agent`, a `run_workflow`, or a custom node that is `toolable`";
+            data.spot.child("tool_mode").error(format!("a `{kind}` node has no tool mode"), help);
+        }
+        let exposure = is_on.then(|| Self::from_value(exposure))?;
+        let is_name = |slug: &String| {
+            !slug.starts_with(|c: char| c.is_ascii_digit())
+                && slug.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        if let Some(slug) = exposure.slug.as_ref().filter(|slug| !is_name(slug)) {
+            spot.child("slug").error(
+                format!("`{slug}` cannot name a tool"),
+                "use ASCII letters, digits and `_`, and no digit first",
+            );
+        }
+        Some(exposure)
+    }
+
+    /// Reads Studio's `{slug, description, parameters: {NAME: {controlled_by, description}}}`.
+    pub fn from_value(exposure: Option<&Value>) -> Self {
+        let exposure = exposure.unwrap_or(&Value::Null);
+        let text =
+            |value: &Value| value.as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
+        let parameters = exposure["parameters"].as_object().into_iter().flatten();
+        let callers = parameters
+            .filter(|(_, parameter)| parameter["controlled_by"].as_str().is_none_or(|who| who == "caller"));
+        Self {
+            slug: text(&exposure["slug"]),
+            description: text(&exposure["description"]),
+            parameters: callers
+                .map(|(name, parameter)| (name.clone(), text(&parameter["description"])))
+                .collect(),
+        }
+    }
+}
+
+/// Checks each edge, and adds its source to its agent's tools.
+pub(super) fn bind(nodes: &mut [Node], edges: &[BindingEdge]) {
+    let mut slugs = HashSet::new();
+    for BindingEdge { source, target, spot } in edges {
         let (tool, agent) = (&nodes[*source], &nodes[*target]);
+        let slug = tool.exposure.as_ref().and_then(|exposure| exposure.slug.clone());
         if agent.kind != "agent" {
             spot.error(
                 format!("`{}` is not an agent, so it takes no tools", agent.id),
                 "bind the tool to an agent",
             );
-        }
-        match &slugs[*source] {
-            Some(slug) if !offered.insert((target, slug)) => {
-                spot.error(
-                    format!("`{}` already has a tool `{slug}`", agent.id),
-                    "change `tool_exposure.slug`",
-                );
-            }
-            None if !matches!(tool.kind.as_str(), "tool" | "mcp") => spot.error(
+        } else if tool.exposure.is_none() && !matches!(tool.action, Action::Tool { .. }) {
+            spot.error(
                 format!("`{}` is not a tool", tool.id),
                 "bind a `tool` node, an `mcp` node, or one with `tool_mode` on",
-            ),
-            _ => {}
+            );
+        } else if let Some(slug) = slug.filter(|slug| !slugs.insert((*target, slug.clone()))) {
+            spot.error(format!("`{}` already has a tool `{slug}`", agent.id), "change `tool_exposure.slug`");
+        } else {
+            let binding = crate::Binding::of(Reference {
+                name: format!("node:{}", tool.id),
+                pointer: spot.pointer.clone(),
+            });
+            if let Action::Model(model) = &mut nodes[*target].action {
+                model.settings.bindings.push(binding);
+            }
         }
     }
+}
+
+/// The nodes that agents have as tools, by an edge or by a `node:` ref.
+pub(super) fn bound(nodes: &[Node]) -> HashSet<NodeIndex> {
+    let bindings = nodes.iter().flat_map(|node| {
+        if let Action::Model(model) = &node.action { &model.settings.bindings[..] } else { &[] }
+    });
+    let ids: HashSet<_> =
+        bindings.filter_map(|binding| binding.reference.name.strip_prefix("node:")).collect();
+    (0..nodes.len())
+        .filter(|index| ids.contains(nodes[*index].id.as_str()) || nodes[*index].exposure.is_some())
+        .collect()
 }

@@ -7,7 +7,8 @@ mod shape;
 
 use std::time::Duration;
 
-pub use self::action::{Action, BUILT_IN_TYPES, Each, Reference, RunWorkflow, Source};
+pub use self::action::{Action, BUILT_IN_TYPES, Each, Reference, ResultShape, RunWorkflow, Source};
+pub use self::agents::{Exposure, Intent, ModelNode, Search};
 use crate::{NodeSpec, Report, Schema, ToolSpec, suggest};
 
 /// A node's place in [`Workflow::nodes`].
@@ -47,6 +48,10 @@ pub struct Node {
     pub checkpoint: Option<Checkpoint>,
     /// Where a failure is written before the `error` handle is taken.
     pub error_key: String,
+    /// How it looks to a model, if it is in tool mode.
+    pub exposure: Option<Exposure>,
+    /// Whether it only serves agents as a tool, and control never reaches it.
+    pub is_only_a_tool: bool,
     /// Where it stands in its file.
     pub pointer: String,
     edges: Vec<Edge>,
@@ -107,7 +112,15 @@ impl Node {
     /// Reports where a custom node does not fit its type.
     pub fn check_against_type(&self, spec: &NodeSpec, report: &Report) {
         self.check_handles(&spec.handles, report);
-        if let Action::Custom { data } = &self.action {
+        if self.exposure.is_some() && !spec.toolable {
+            let help = "set `toolable: true` in its definition, or turn `tool_mode` off";
+            report
+                .at(&self.pointer)
+                .child("data")
+                .error(format!("`{}` cannot be used as a tool", self.kind), help);
+        }
+        // The model supplies what a tool's data lacks.
+        if let (Action::Custom { data }, None) = (&self.action, &self.exposure) {
             spec.config_schema.check_fields(data, &self.kind, &report.at(&self.pointer).child("data"));
         }
     }
@@ -122,7 +135,10 @@ impl Node {
 
     fn check_handles(&self, handles: &[impl AsRef<str>], report: &Report) {
         let handles: Vec<&str> = handles.iter().map(AsRef::as_ref).collect();
-        let is_stray = |edge: &&Edge| edge.handle != "error" && !handles.contains(&edge.handle.as_str());
+        let is_stray = |edge: &&Edge| {
+            let is_optional = edge.handle == "error" || (edge.handle == "rejected" && self.kind == "agent");
+            !is_optional && !handles.contains(&edge.handle.as_str())
+        };
         let strays: Vec<_> = self.edges.iter().filter(is_stray).collect();
         for Edge { handle, pointer, .. } in &strays {
             let help =

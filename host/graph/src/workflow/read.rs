@@ -6,7 +6,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::agents::{self, Binding};
+use super::agents::{self, BindingEdge, Exposure};
 use super::{Action, Checkpoint, Edge, Node, NodeIndex, Retry, Workflow, shape};
 use crate::fields::Fields;
 use crate::{Report, Schema, Spot, suggest, text_of};
@@ -66,22 +66,25 @@ pub(super) fn workflow(name: &str, report: &Report) -> Workflow {
     listed.iter().enumerate().for_each(|(source, fields)| builder.add_next(source, fields));
     edges.iter().for_each(|edge| builder.add_edge(edge));
     listed.iter().enumerate().for_each(|(index, fields)| builder.pair_fork(index, fields));
-    agents::check_bindings(&builder.nodes, &builder.slugs, &builder.bindings);
-    let bound: HashSet<_> = builder.bindings.iter().map(|binding| binding.source).collect();
+    agents::bind(&mut builder.nodes, &builder.bindings);
+    let bound = agents::bound(&builder.nodes);
+    let steps: HashSet<_> =
+        builder.nodes.iter().flat_map(|node| &node.edges).map(|edge| edge.target).collect();
+    bound.difference(&steps).for_each(|index| builder.nodes[*index].is_only_a_tool = true);
     workflow.nodes = builder.nodes;
     workflow.first =
-        shape::check(&workflow.nodes, &bound, builder.has_loose_edges, &graph.spot.child("nodes"), report);
+        shape::check(&workflow.nodes, builder.has_loose_edges, &graph.spot.child("nodes"), report);
     workflow
 }
 
 #[derive(Default)]
 struct GraphBuilder<'a> {
     nodes: Vec<Node>,
-    slugs: Vec<Option<String>>,
+
     by_id: IndexMap<String, NodeIndex>,
     titles: HashSet<String>,
     wired: HashSet<(NodeIndex, String)>,
-    bindings: Vec<Binding<'a>>,
+    bindings: Vec<BindingEdge<'a>>,
     has_loose_edges: bool,
 }
 
@@ -102,13 +105,15 @@ impl<'a> GraphBuilder<'a> {
             timeout: holder("timeout_ms").count("timeout_ms").map(|limit| MILLISECOND * limit),
             checkpoint: checkpoint(holder("checkpoint")),
             error_key: holder("error_key").target("error_key", "error"),
+            exposure: Exposure::of_node(&kind, &data),
+            is_only_a_tool: false,
             action: Action::read(&kind, &data),
             pointer: fields.spot.pointer.clone(),
             edges: Vec::new(),
             id,
             kind,
         };
-        self.slugs.push(agents::tool_slug(&node.kind, &data));
+
         fields.ignore(&["next", "description"]);
         fields.ignore(CANVAS_FIELDS);
         for key in data.known_names().into_iter().filter(|key| fields.is_stray(key)) {
@@ -160,7 +165,7 @@ impl<'a> GraphBuilder<'a> {
         edge.finish();
         match source.zip(target) {
             Some((source, target)) if is_binding => {
-                self.bindings.push(Binding { source, target, spot: edge.spot.clone() })
+                self.bindings.push(BindingEdge { source, target, spot: edge.spot.clone() })
             }
             Some((source, target)) => self.connect(source, &handle, target, &edge.spot.child("sourceHandle")),
             None => {}
@@ -179,7 +184,7 @@ impl<'a> GraphBuilder<'a> {
     }
 
     fn connect(&mut self, source: NodeIndex, handle: &str, target: NodeIndex, spot: &Spot) {
-        if let Some(tool) = [source, target].into_iter().find(|end| self.slugs[*end].is_some()) {
+        if let Some(tool) = [source, target].into_iter().find(|end| self.nodes[*end].exposure.is_some()) {
             let message = format!("`{}` is in tool mode, so it is never a step", self.nodes[tool].id);
             spot.error(message, "remove the edge, or turn `tool_mode` off");
         } else if !self.wired.insert((source, handle.to_owned())) {

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::{Action, Edge, Node, NodeIndex};
 use crate::{Report, Spot};
 
-/// Returns the first node to run. `bound` nodes are agents' tools, which control need not reach.
+/// Returns the first node to run.
 pub(super) fn check(
     nodes: &[Node],
-    bound: &HashSet<NodeIndex>,
+
     has_loose_edges: bool,
     spot: &Spot,
     report: &Report,
@@ -31,7 +31,7 @@ pub(super) fn check(
     }
     // A misspelt edge would make all that follows it look unreachable.
     if !has_loose_edges {
-        check_reach(nodes, start, bound, report);
+        check_reach(nodes, start, report);
     }
     nodes[start].next("default")
 }
@@ -69,7 +69,7 @@ fn check_joins(nodes: &[Node], report: &Report) {
     }
 }
 
-fn check_reach(nodes: &[Node], start: NodeIndex, bound: &HashSet<NodeIndex>, report: &Report) {
+fn check_reach(nodes: &[Node], start: NodeIndex, report: &Report) {
     let reached = reach(nodes, [start], |_| true);
     let stops = || nodes.iter().zip(&reached).filter(|(node, _)| node.kind == "stop");
     if stops().next().is_some() && !stops().any(|(_, reached)| *reached) {
@@ -79,7 +79,7 @@ fn check_reach(nodes: &[Node], start: NodeIndex, bound: &HashSet<NodeIndex>, rep
     }
     let item_starts = nodes.iter().filter(|node| node.kind == "each").filter_map(|each| each.next("item"));
     let in_item_branch = reach(nodes, item_starts, |node| node.kind != "each");
-    for (index, node) in nodes.iter().enumerate().filter(|(index, _)| !bound.contains(index)) {
+    for (index, node) in nodes.iter().enumerate().filter(|(_, node)| !node.is_only_a_tool) {
         let spot = report.at(&node.pointer);
         if !reached[index] {
             spot.warn(format!("nothing leads to `{}`", node.id), "add an edge to it, or remove it");

@@ -48,7 +48,7 @@ impl Workflow {
                     start.run_id = format!("each-{}-{repeat}", &content[..24]);
                     start
                 });
-                let (workflow, slots) = (self.clone(), slots.clone());
+                let (workflow, slots, attachments) = (self.clone(), slots.clone(), base.attachments.clone());
                 let running = tokio::spawn(async move {
                     let _slot = slots.acquire().await;
                     if *workflow.project.shared.interrupted.borrow() {
@@ -56,7 +56,8 @@ impl Workflow {
                     }
                     Some(Record {
                         line,
-                        outcome: async { workflow.begin(start?, IfFailed::TryAgain).await }.await,
+                        outcome: async { workflow.begin(start?, attachments, IfFailed::TryAgain).await }
+                            .await,
                     })
                 });
                 async { running.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())) }

@@ -8,7 +8,7 @@ use tenon_graph::{NodeSpec, Problem, ToolSpec};
 use tenon_store::Status;
 
 use super::start::IfFailed;
-use crate::link::{self, Component, Kind, Linker, Origin, ToolBody};
+use crate::link::{self, Component, Linker, Origin, ToolBody};
 use crate::run::call_unrecorded;
 use crate::{Error, Failure, Input, Outcome, Project, Result, Workflow};
 
@@ -85,28 +85,19 @@ impl Project {
 
     /// The project's own tools, and those of its plugins.
     pub async fn tools(&self) -> Result<Listing<ToolSpec>> {
-        self.list(Kind::Tool, |component, name| {
-            component
-                .manifest
-                .tools
-                .iter()
-                .map(|tool| ToolSpec { name: name(&tool.name), ..tool.clone() })
-                .collect()
-        })
-        .await
+        let mut linker = Linker::new(&self.shared)?;
+        let tools = linker.all_tools().await;
+        Ok(Listing::of(
+            tools.iter().map(|tool| ToolSpec { name: tool.name.clone(), ..tool.spec.clone() }),
+            linker,
+        ))
     }
 
     /// The project's own node types, and those of its plugins.
     pub async fn node_types(&self) -> Result<Listing<NodeSpec>> {
-        self.list(Kind::Node, |component, name| {
-            component
-                .manifest
-                .nodes
-                .iter()
-                .map(|node| NodeSpec { name: name(&node.name), ..node.clone() })
-                .collect()
-        })
-        .await
+        let mut linker = Linker::new(&self.shared)?;
+        let node_types = linker.all_node_types().await;
+        Ok(Listing::of(node_types.into_iter().map(|node| NodeSpec { name: node.name, ..node.spec }), linker))
     }
 
     /// A builder tool as a self-contained component, which any project can load as a plugin.
@@ -126,23 +117,6 @@ impl Project {
         export(&linker.require(found)?.component).await
     }
 
-    async fn list<T>(
-        &self,
-        kind: Kind,
-        members: impl Fn(&Component, &dyn Fn(&str) -> String) -> Vec<T>,
-    ) -> Result<Listing<T>> {
-        let mut linker = Linker::new(&self.shared)?;
-        let components = linker.all_components(kind).await;
-        let entries = components.iter().flat_map(|component| {
-            let prefix = if component.is_plugin() { format!("{}/", component.name) } else { String::new() };
-            members(component, &|member| format!("{prefix}{member}"))
-        });
-        Ok(Listing {
-            entries: entries.collect(),
-            problems: linker.into_problems().into_iter().filter(Problem::is_error).collect(),
-        })
-    }
-
     pub(super) async fn wrap(
         &self,
         mut linker: Linker<'_>,
@@ -156,6 +130,15 @@ impl Project {
         let file = format!("{}.json", name.replace('/', ":"));
         linker.catalog.add(&file, graph.to_string());
         self.link(linker, &file).await
+    }
+}
+
+impl<T> Listing<T> {
+    fn of(entries: impl Iterator<Item = T>, linker: Linker) -> Self {
+        Self {
+            entries: entries.collect(),
+            problems: linker.into_problems().into_iter().filter(Problem::is_error).collect(),
+        }
     }
 }
 
@@ -183,7 +166,7 @@ impl Tool {
         tenon_graph::check_depth(&input, 1)?;
         let mut start = self.wrapper.start_of(Input::default())?;
         start.state = Map::from_iter([("__arguments".to_owned(), input)]);
-        let outcome = Box::pin(self.wrapper.begin(start, IfFailed::Report)).await?;
+        let outcome = Box::pin(self.wrapper.begin(start, Vec::new(), IfFailed::Report)).await?;
         Ok(Called::of(outcome, |mut state| state.shift_remove("result").unwrap_or_default()))
     }
 }

@@ -1,5 +1,6 @@
 //! The library's public face.
 
+mod agents;
 mod batch;
 mod guests;
 mod replay;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use tenon_access::{Egress, Secrets};
+use tenon_access::{Egress, Secrets, Vault};
 use tenon_graph::Problem;
 use tenon_store::{LocalStore, Status, Store};
 use tokio::sync::watch;
@@ -26,7 +27,7 @@ use crate::config::ConfigFile;
 use crate::link::{Components, Linker};
 use crate::{Error, Event, EventKind, Outcome, Result};
 
-const OWN_FOLDER: &str = ".tenon";
+pub(crate) const OWN_FOLDER: &str = ".tenon";
 const TENANT: &str = "local";
 
 /// A folder of definitions, with its store. Cloning is cheap, and clones share everything.
@@ -46,7 +47,9 @@ pub(crate) struct Shared {
     pub config: ConfigFile,
     pub store: Arc<dyn Store>,
     local_store: Arc<LocalStore>,
+    pub vault: Vault,
     pub secrets: Secrets,
+    pub mcp: tenon_mcp::Servers,
     pub egress: Arc<Egress>,
     pub components: Components,
     /// Plugins that the embedding program supplied, by name.
@@ -71,12 +74,15 @@ impl Project {
             Error::Request(format!("there is no folder {}; `tenon init` makes a project", dir.display()))
         })?;
         let local_store = Arc::new(LocalStore::open(root.join(OWN_FOLDER).join("store"), TENANT));
-        let secrets = Secrets::from_environment();
+        let vault = Vault::of_project(&root);
+        let secrets = Secrets::from_environment().with_vault(vault.clone());
         let shared = Shared {
             config: ConfigFile::of_project(&root),
             store: local_store.clone(),
             local_store,
             egress: Egress::new(secrets.clone()).into(),
+            mcp: tenon_mcp::Servers::new(&root, secrets.clone()),
+            vault,
             secrets,
             components: Components::default(),
             registered: plugins.into_iter().map(|(name, wasm)| (name.to_owned(), wasm.into())).collect(),
@@ -115,9 +121,10 @@ impl Project {
         self.shared.interrupted.send_replace(true);
     }
 
-    /// Puts the store in order. Nothing is lost without it, but the next start is slower.
+    /// Ends MCP servers, and puts the store in order. Nothing is lost without it, but the next
+    /// start is slower.
     pub async fn close(&self) {
-        self.shared.local_store.close().await;
+        tokio::join!(self.shared.mcp.close(), self.shared.local_store.close());
     }
 
     /// Makes `.tenon`, which keeps itself out of git.

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use tenon_store::{Durability, Status, StoreError};
 
-use crate::journal::{End, Entry, History, Journal, Purpose, Resumed, now_us};
+use crate::journal::{End, Entry, Given, History, Journal, Purpose, Resumed, now_us};
 use crate::link::{Linker, Pin, Program};
 use crate::run::{Signal, drive};
-use crate::{Answer, Error, Outcome, Project, Result};
+use crate::{Answer, Attachment, Error, Event, Outcome, Project, Result};
 
 /// How often a run that another process advances is looked at.
 const POLL: Duration = Duration::from_millis(25);
@@ -18,6 +18,8 @@ const POLL: Duration = Duration::from_millis(25);
 pub struct Resume {
     /// The answer to a pause.
     pub answer: Option<Answer>,
+    /// Files that come with a person's text. They replace `attachments` in the state.
+    pub attachments: Vec<Attachment>,
     /// Which pause; needed only if several are open.
     pub pause: Option<String>,
     /// Whether a failed run takes up the definitions as they are now.
@@ -35,11 +37,21 @@ impl Project {
     /// Answers a pause, or continues a run that was interrupted or has failed. If another process is
     /// advancing the run, it is given the answer, and this waits for the run to stop.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
+        self.summary(run_id).await?;
         let token = crate::new_id();
-        let (journal, pause) = match (self.claim_existing(run_id).await, &resume.answer) {
-            (Err(Error::Store(StoreError::Busy { .. })), Some(answer)) => {
-                let pause = self.history(run_id).await?.pauses.choose(resume.pause.as_deref())?;
-                (self.answer_live_run(run_id, &pause, answer, &token).await?, Some(pause))
+        let attachments = (!resume.attachments.is_empty()).then(|| Attachment::list(&resume.attachments));
+        if attachments.is_some() && !matches!(resume.answer, Some(Answer::Text(_))) {
+            return Err(Error::Request("files go only with a message; add one".to_owned()));
+        }
+        Attachment::save(resume.attachments, &*self.shared.store).await?;
+        let given = resume.answer.map(|answer| Given { answer, attachments, token: token.clone() });
+        let (journal, pause) = match (self.claim_existing(run_id).await, &given) {
+            (Err(Error::Store(StoreError::Busy { .. })), Some(given)) => {
+                let pauses = self.history(run_id).await?.pauses;
+                let pause = pauses.choose(resume.pause.as_deref())?;
+                pauses.answer(&pause, given)?;
+                let signal = Signal::Answer { pause: pause.clone(), given: given.clone() };
+                (self.claim_after(run_id, &signal).await?, Some(pause))
             }
             (claimed, _) => (claimed?, resume.pause),
         };
@@ -47,7 +59,7 @@ impl Project {
         let status = history.status();
         let is_answered = pause.as_ref().is_some_and(|pause| history.pauses.was_answered_by(pause, &token));
         let refuse = |why: &str| Err(Error::Request(format!("run {run_id} {why}")));
-        let answer = match (resume.answer.filter(|_| !is_answered), status) {
+        let answer = match (given.filter(|_| !is_answered), status) {
             (None, _) if is_answered && status != Status::Interrupted => {
                 return Ok(self.report(&history, run_id));
             }
@@ -57,14 +69,12 @@ impl Project {
             _ if resume.latest && status != Status::Failed => {
                 return refuse("has not failed, so it keeps the definitions that it began with");
             }
-            (Some(answer), _) => {
-                history.pauses.answer(&history.pauses.choose(pause.as_deref())?, &answer, &token)?
-            }
+            (Some(given), _) => Some((history.pauses.choose(pause.as_deref())?, given)),
             (None, _) if pause.is_some() && !is_answered => {
                 return refuse("was given a pause but no answer to it");
             }
             (None, Status::Completed | Status::Paused) => return Ok(self.report(&history, run_id)),
-            (None, _) => Vec::new(),
+            (None, _) => None,
         };
         let latest = if resume.latest {
             Some(self.latest_program(&self.pin_of(&history).await?).await?)
@@ -95,9 +105,11 @@ impl Project {
         &self,
         mut history: History,
         journal: Journal,
-        answer: Vec<Entry<'static>>,
+        answer: Option<(String, Given)>,
         latest: Option<Arc<Program>>,
     ) -> Result<Outcome> {
+        let answering =
+            answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
         let (program, blobs) = match latest {
             Some(program) => (program.clone(), program.pin.save(&*self.shared.store).await?),
             None => (Linker::relink(&self.shared, self.pin_of(&history).await?).await?.into(), Vec::new()),
@@ -105,11 +117,16 @@ impl Project {
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
         let entries: Vec<_> = [Entry::Resumed(Resumed { pin, forked_from: None, time: now_us() })]
             .into_iter()
-            .chain(answer)
+            .chain(answering.into_iter().flatten())
             .collect();
         journal.add(&entries);
         journal.describe(&history.start.workflow, history.start.time, Status::Running, blobs);
         journal.commit(Durability::Process).await?;
+        let resolved =
+            answer.as_ref().and_then(|(pause, given)| history.pauses.event_of(pause, &given.answer));
+        if let (Some(listener), Some((frame, kind))) = (&self.listener, resolved) {
+            listener(&Event { kind, run_id: journal.run_id(), frame });
+        }
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
         drive(self, program, history, journal, true).await
     }
@@ -137,20 +154,6 @@ impl Project {
     async fn claim_existing(&self, run_id: &str) -> Result<Journal> {
         self.summary(run_id).await?;
         Ok(Journal::claim(self.shared.store.clone(), run_id).await?)
-    }
-
-    /// Returns the claim once the other process has given it up.
-    async fn answer_live_run(
-        &self,
-        run_id: &str,
-        pause: &str,
-        answer: &Answer,
-        token: &str,
-    ) -> Result<Journal> {
-        self.history(run_id).await?.pauses.answer(pause, answer, token)?;
-        let signal =
-            Signal::Answer { pause: pause.to_owned(), answer: answer.clone(), token: token.to_owned() };
-        self.claim_after(run_id, &signal).await
     }
 
     /// Sends `signal` to each process that holds the run, until none does.

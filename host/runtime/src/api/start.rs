@@ -11,7 +11,7 @@ use tenon_store::{Durability, Status};
 use crate::journal::{Entry, History, Journal, Purpose, Start, now_us};
 use crate::link::{Kind, Linker, Program, read_text};
 use crate::run::drive;
-use crate::{Error, Outcome, Project, Result};
+use crate::{Attachment, Error, Outcome, Project, Result};
 
 const MAX_ID_BYTES: usize = 200;
 
@@ -29,6 +29,8 @@ pub struct Input {
     pub message: Option<String>,
     /// The initial state. No key may begin with `__`.
     pub state: Map<String, Value>,
+    /// Files for the models, which the state lists at `attachments`.
+    pub attachments: Vec<Attachment>,
     /// The run's id. Repeating one continues that run, or returns its result.
     pub id: Option<String>,
     /// The conversation that it belongs to.
@@ -99,7 +101,8 @@ impl Workflow {
 
     /// Runs it until it completes, fails, pauses or is stopped.
     pub async fn run(&self, input: Input) -> Result<Outcome> {
-        self.begin(self.start_of(input)?, IfFailed::Report).await
+        let attachments = input.attachments.clone();
+        self.begin(self.start_of(input)?, attachments, IfFailed::Report).await
     }
 
     pub(super) fn start_of(&self, mut input: Input) -> Result<Start> {
@@ -118,11 +121,16 @@ impl Workflow {
         }
         let message = input.state.entry("input").or_insert("".into());
         input.message.into_iter().for_each(|text| *message = text.into());
+        let mut state = self.program.main.admit(input.state)?;
+        state.extend(
+            (!input.attachments.is_empty())
+                .then(|| ("attachments".to_owned(), Attachment::list(&input.attachments))),
+        );
         Ok(Start {
             run_id: input.id.unwrap_or_else(crate::new_id),
             workflow: self.name().to_owned(),
             pin: String::new(),
-            state: self.program.main.admit(input.state)?,
+            state,
             thread: input.thread,
             timezone: input.timezone.unwrap_or_else(|| "UTC".to_owned()),
             locale: input.locale.unwrap_or_else(|| "en".to_owned()),
@@ -131,7 +139,12 @@ impl Workflow {
         })
     }
 
-    pub(super) async fn begin(&self, mut start: Start, if_failed: IfFailed) -> Result<Outcome> {
+    pub(super) async fn begin(
+        &self,
+        mut start: Start,
+        attachments: Vec<Attachment>,
+        if_failed: IfFailed,
+    ) -> Result<Outcome> {
         let project = &self.project;
         project.make_own_folder()?;
         let journal = Journal::claim(project.shared.store.clone(), &start.run_id).await?;
@@ -141,7 +154,8 @@ impl Workflow {
                 .continue_same(&start, History::read(&stored, Purpose::Resume)?, journal, if_failed)
                 .await;
         }
-        let blobs = self.program.pin.save(&*project.shared.store).await?;
+        let mut blobs = self.program.pin.save(&*project.shared.store).await?;
+        blobs.extend(Attachment::save(attachments, &*project.shared.store).await?);
         start.pin.clone_from(&blobs[0]);
         journal.add([&Entry::Start(Cow::Borrowed(&start))]);
         journal.describe(&start.workflow, start.time, Status::Running, blobs);
@@ -164,9 +178,9 @@ impl Workflow {
             )));
         }
         match history.status() {
-            Status::Interrupted => self.project.take_up(history, journal, Vec::new(), None).await,
+            Status::Interrupted => self.project.take_up(history, journal, None, None).await,
             Status::Failed if if_failed == IfFailed::TryAgain => {
-                self.project.take_up(history, journal, Vec::new(), Some(self.program.clone())).await
+                self.project.take_up(history, journal, None, Some(self.program.clone())).await
             }
             _ => Ok(self.project.report(&history, &asked.run_id)),
         }

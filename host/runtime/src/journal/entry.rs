@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tenon_access::{LogLevel, Outcome};
 use tenon_graph::Write;
+use tenon_model::Usage;
 use tenon_store::Status;
 
 use super::Seen;
@@ -63,6 +64,19 @@ pub(crate) enum Entry<'a> {
         level: LogLevel,
         message: Cow<'a, str>,
         time: u64,
+    },
+    /// A call made a prompt shorter than it would have been.
+    Note {
+        at: CallPlace,
+        name: Cow<'a, str>,
+        detail: Value,
+        time: u64,
+    },
+    /// A model was paid for.
+    Spent {
+        frame: Arc<str>,
+        visit: u32,
+        usage: Usage,
     },
     Pause {
         at: CallPlace,
@@ -185,7 +199,13 @@ pub(crate) enum EffectKind {
     Ask,
     Sleep,
     Tool,
+    /// A guest's `host.model`, which may take several calls of a model.
+    Prompt,
     Model,
+    Approval,
+    Mcp,
+    Search,
+    Thread,
 }
 
 /// What doing an effect twice would mean.
@@ -198,6 +218,8 @@ pub(crate) enum Class {
     Idempotent,
     /// Harm.
     Write,
+    /// A person would be asked again.
+    Approval,
     /// It depends on the effects of the tool that it calls.
     Nested,
     /// It runs a workflow, whose finished steps are never repeated.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use indexmap::IndexSet;
+use tenon_model::Usage;
 use tenon_store::Status;
 
 use super::{CallPlace, End, Entry, OpenPauses, Start, Step, VisitLog};
@@ -20,6 +21,7 @@ pub(crate) struct History {
     pub steps: u64,
     /// How many steps were made by other definitions or another run, and so cannot be replayed.
     pub inherited_steps: u64,
+    pub usage: Usage,
     pub resumes: u32,
     /// `None` while it runs, and after a crash.
     pub end: Option<End>,
@@ -66,6 +68,7 @@ impl History {
             checkpoints: HashMap::new(),
             steps: 0,
             inherited_steps: 0,
+            usage: Usage::default(),
             resumes: 0,
             end: None,
         }
@@ -102,12 +105,17 @@ impl History {
                 return self.pin = resumed.pin.unwrap_or_else(|| self.pin.clone());
             }
             Entry::Visit { ref frame, visit, .. } => (&**frame, visit),
+            Entry::Spent { ref frame, visit, usage } => {
+                self.usage += usage;
+                (&**frame, visit)
+            }
             Entry::Failed(ref failed) => (&*failed.frame, failed.visit),
             Entry::Seen { ref at, .. }
             | Entry::Intent { ref at, .. }
             | Entry::Sending { ref at, .. }
             | Entry::Result { ref at, .. }
             | Entry::Log { ref at, .. }
+            | Entry::Note { ref at, .. }
             | Entry::Pause { ref at, .. }
             | Entry::Answer { ref at, .. } => {
                 let CallPlace(frame, visit, ..) = at;

@@ -13,7 +13,7 @@ pub(crate) use entry::{
     CallPlace, Class, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step, nested_prefix,
 };
 pub(crate) use history::{FrameLog, History, Purpose, RecordedStep, parse};
-pub(crate) use pauses::OpenPauses;
+pub(crate) use pauses::{Given, OpenPauses};
 pub(crate) use seen::{Seen, SeenCounts, Tapes};
 pub(crate) use visit_log::{Attempt, CallLog, EffectRecord, VisitLog};
 pub(crate) use writer::Journal;

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tenon_access::{HttpResponse, Reply};
 use tenon_graph::{Fault, FaultKind};
 
 use super::{CallPlace, Entry, now_us};
-use crate::{Answer, Error, Pause, PauseKind, Result};
+use crate::{Answer, Decision, Error, EventKind, Pause, PauseKind, Result};
 
 #[derive(Clone, Default)]
 pub(crate) struct OpenPauses {
@@ -15,6 +17,16 @@ pub(crate) struct OpenPauses {
     /// The token of the answer that closed each.
     answered: IndexMap<String, String>,
     ever_opened: usize,
+}
+
+/// An answer on its way to the journal.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Given {
+    pub answer: Answer,
+    /// The files that came with it, as the state lists them.
+    pub attachments: Option<Value>,
+    /// Lets the one who answers see that theirs was the answer that counted.
+    pub token: String,
 }
 
 impl OpenPauses {
@@ -42,6 +54,13 @@ impl OpenPauses {
 
     pub fn is_open(&self, id: &str) -> bool {
         self.open.contains_key(id)
+    }
+
+    /// The event that tells of an answer, if there is one for its kind.
+    pub fn event_of<'a>(&'a self, id: &'a str, answer: &Answer) -> Option<(&'a str, EventKind<'a>)> {
+        let ((pause, at, _), Answer::Decide(decision)) = (self.open.get(id)?, answer) else { return None };
+        let approved = pause.pending_tools.iter().all(|call| decision.approves(&call.call_id));
+        Some((&at.0, EventKind::ToolApprovalResolved { node_id: &pause.node_id, pause: id, approved }))
     }
 
     pub fn list(&self) -> Vec<Pause> {
@@ -72,13 +91,25 @@ impl OpenPauses {
         }))
     }
 
-    /// The entries that answer a pause. `token` lets the one who answers recognise them.
-    pub fn answer(&self, id: &str, answer: &Answer, token: &str) -> Result<Vec<Entry<'static>>> {
+    /// The entries that answer a pause.
+    pub fn answer(
+        &self,
+        id: &str,
+        Given { answer, attachments, token }: &Given,
+    ) -> Result<Vec<Entry<'static>>> {
         let (pause, at, index) = &self.open[&self.choose(Some(id))?];
         let refuse =
             |wanted| Err(Error::Request(format!("pause {id} takes another kind of answer: {wanted}")));
         let outcome = match (pause.kind, answer) {
-            (PauseKind::Input, Answer::Text(text)) => Some(Ok(Reply::Value(text.as_str().into()))),
+            (PauseKind::Input, Answer::Text(text)) => Some(Ok(Reply::Value(match attachments {
+                Some(attachments) => json!({ "text": text, "attachments": attachments }),
+                None => text.as_str().into(),
+            }))),
+            (PauseKind::Approval, Answer::Decide(decision)) => {
+                check_calls(pause, decision)?;
+                Some(Ok(Reply::Value(json!(decision))))
+            }
+            (PauseKind::Approval, _) => return refuse("--approve or --reject"),
             (PauseKind::Input, _) => return refuse("a message"),
             (PauseKind::UnknownOutcome, Answer::Retry) => None,
             (PauseKind::UnknownOutcome, Answer::Done(result)) => Some(Ok(supplied_reply(pause, result))),
@@ -101,6 +132,24 @@ impl OpenPauses {
         });
         Ok([closing].into_iter().chain(result).collect())
     }
+}
+
+fn check_calls(pause: &Pause, decision: &Decision) -> Result<()> {
+    let ids: Vec<_> = pause.pending_tools.iter().map(|call| call.call_id.as_str()).collect();
+    if let Some(stray) =
+        decision.except.iter().chain(decision.edits.keys()).find(|id| !ids.contains(&id.as_str()))
+    {
+        return Err(Error::Request(format!(
+            "pause {} has no call `{stray}`; its calls are {}",
+            pause.id,
+            ids.join(", ")
+        )));
+    }
+    Ok(decision
+        .edits
+        .values()
+        .flat_map(|edit| edit.values())
+        .try_for_each(|value| tenon_graph::check_depth(value, 1))?)
 }
 
 fn supplied_reply(pause: &Pause, result: &str) -> Reply {

@@ -1,4 +1,4 @@
-//! What a call observed besides its effects: the clock, randomness, and the order of completions.
+//! What a call observed besides its effects: the clock, randomness, settings, and the order of completions.
 
 use std::collections::VecDeque;
 
@@ -15,15 +15,20 @@ pub(crate) struct Seen {
     seeds: Runs<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     completions: Runs<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    settings: Runs<String>,
 }
 
-/// A position in each of the three.
+/// A position in each of the four.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct SeenCounts([u64; 3]);
+pub(crate) struct SeenCounts([u64; 4]);
 
 impl Seen {
     pub fn is_empty(&self) -> bool {
-        self.clock.is_empty() && self.seeds.is_empty() && self.completions.is_empty()
+        self.clock.is_empty()
+            && self.seeds.is_empty()
+            && self.completions.is_empty()
+            && self.settings.is_empty()
     }
 
     /// Appends `more`, and moves `counts` past it.
@@ -31,6 +36,7 @@ impl Seen {
         counts[0] += append(&mut self.clock, &more.clock);
         counts[1] += append(&mut self.seeds, &more.seeds);
         counts[2] += append(&mut self.completions, &more.completions);
+        counts[3] += append(&mut self.settings, &more.settings);
     }
 }
 
@@ -45,6 +51,7 @@ pub(crate) struct Tapes {
     pub clock: Tape<u64>,
     pub seeds: Tape<String>,
     pub completions: Tape<u32>,
+    pub settings: Tape<String>,
 }
 
 impl Tapes {
@@ -54,6 +61,7 @@ impl Tapes {
             clock: Tape::new(&own.clock, &earlier.clock, until[0]),
             seeds: Tape::new(&own.seeds, &earlier.seeds, until[1]),
             completions: Tape::new(&own.completions, &earlier.completions, until[2]),
+            settings: Tape::new(&own.settings, &earlier.settings, until[3]),
         }
     }
 
@@ -62,6 +70,7 @@ impl Tapes {
             clock: std::mem::take(&mut self.clock.unsaved),
             seeds: std::mem::take(&mut self.seeds.unsaved),
             completions: std::mem::take(&mut self.completions.unsaved),
+            settings: std::mem::take(&mut self.settings.unsaved),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tenon_access::Outcome;
+use tenon_model::Usage;
 
 use super::{CallPlace, Class, Entry, Failed, Seen, SeenCounts};
 
@@ -12,6 +13,7 @@ pub(crate) struct VisitLog {
     /// Known once the visit has anything on record.
     pub node: Option<String>,
     pub attempts: Vec<Attempt>,
+    pub usage: Option<Usage>,
 }
 
 #[derive(Default)]
@@ -60,7 +62,8 @@ impl VisitLog {
                 let call = self.call_mut(at);
                 call.seen.extend(seen, &mut call.seen_counts);
             }
-            Entry::Log { at, .. } => self.call_mut(at).logs += 1,
+            Entry::Log { at, .. } | Entry::Note { at, .. } => self.call_mut(at).logs += 1,
+            Entry::Spent { usage, .. } => *self.usage.get_or_insert_default() += *usage,
             Entry::Intent { at, class, hash, time, .. } => {
                 let call = self.call_mut(at);
                 let (hash, class, time, seen_before) = (hash.clone(), *class, *time, call.seen_counts);

@@ -17,6 +17,8 @@ pub(crate) enum Kind {
     Workflow,
     Tool,
     Node,
+    Agent,
+    Schema,
 }
 
 impl Kind {
@@ -25,6 +27,8 @@ impl Kind {
             Self::Workflow => "workflows",
             Self::Tool => "tools",
             Self::Node => "nodes",
+            Self::Agent => "agents",
+            Self::Schema => "schemas",
         }
     }
 
@@ -33,6 +37,8 @@ impl Kind {
             Self::Workflow => "workflow",
             Self::Tool => "tool",
             Self::Node => "node type",
+            Self::Agent => "agent",
+            Self::Schema => "schema",
         }
     }
 }
@@ -66,6 +72,7 @@ impl Catalog {
 
     pub fn add(&mut self, file: &str, text: String) {
         self.given.insert(file.to_owned(), text);
+        self.documents.remove(file);
     }
 
     /// A definition's name is the stem of its file.
@@ -123,7 +130,8 @@ impl Catalog {
                     Some(_) => suggest(reference, names),
                     None => format!("add a file for it to {}/", kind.folder()),
                 };
-                let is_class = reference.starts_with("class:") || reference.contains('\\');
+                let is_class =
+                    kind == Kind::Tool && (reference.starts_with("class:") || reference.contains('\\'));
                 let porting = "; Tenon does not run PHP, so port the class to a JS tool that lists this name in `aliases`";
                 Err((
                     format!("there is no {} `{reference}`", kind.noun()),

@@ -1,18 +1,17 @@
 //! Follows a workflow's references, and collects every problem on the way.
 
+mod agents;
 mod guests;
+mod tools;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use tenon_graph::{
-    Action, BUILT_IN_TYPES, Document, Node, Problem, Reference, Report, Schema, ToolSpec, Workflow,
-};
+use tenon_graph::{Action, BUILT_IN_TYPES, Document, Fault, Node, Problem, Reference, Report, Workflow};
 
+use self::agents::Canvas;
 use super::catalog::Unresolved;
-use super::{
-    Catalog, Component, Flow, Kind, NodeType, Pin, Program, Target, Tool, ToolBody, WORKFLOW_PREFIX,
-};
+use super::{Catalog, Component, Flow, Kind, NodeType, Pin, Program, Target, Tool, withheld};
 use crate::api::Shared;
 use crate::config::Config;
 use crate::{Error, Result};
@@ -34,6 +33,10 @@ pub(crate) struct Linker<'a> {
     granted_tools: HashMap<String, Arc<Tool>>,
     /// By file or plugin name; `None` if it is broken.
     components: HashMap<String, Option<Arc<Component>>>,
+    /// The agents that are being linked as tools of one another, outermost first.
+    specialists: Vec<String>,
+    /// The providers of the models that bring no key of their own; `None` is the default one.
+    pub(super) keyless_providers: HashSet<Option<String>>,
 }
 
 /// `None` inside means that the definition exists, and has been reported as broken.
@@ -63,13 +66,24 @@ impl<'a> Linker<'a> {
             waiting_tools: Vec::new(),
             granted_tools: HashMap::new(),
             components: HashMap::new(),
+            specialists: Vec::new(),
+            keyless_providers: HashSet::new(),
         }
     }
 
     /// The program that a run began with.
     pub async fn relink(project: &'a Shared, pin: Pin) -> Result<Program> {
         let main = pin.main.clone();
-        Self { catalog: Catalog::of_pin(&pin), pinned: Some(pin), ..Self::new(project)? }.program(&main).await
+        let (mut catalog, mut live) = (Catalog::of_pin(&pin), Catalog::of_folder(&project.root));
+        for file in pin.files.keys() {
+            let live_value = || Some(live.document(file).ok()?.value().clone());
+            if let Some(text) =
+                catalog.document(file).ok().and_then(|pinned| withheld::with_keys(&pinned, live_value))
+            {
+                catalog.add(file, text);
+            }
+        }
+        Self { catalog, pinned: Some(pin), ..Self::new(project)? }.program(&main).await
     }
 
     pub async fn program(mut self, main: &str) -> Result<Program> {
@@ -126,7 +140,7 @@ impl<'a> Linker<'a> {
 
     fn document(&mut self, file: &str) -> Option<Arc<Document>> {
         let document = self.catalog.document(file).map_err(|problem| self.problems.push(*problem)).ok()?;
-        self.pin.files.insert(file.to_owned(), document.text().to_owned());
+        self.pin.files.entry(file.to_owned()).or_insert_with(|| withheld::without_keys(&document));
         Some(document)
     }
 
@@ -135,7 +149,14 @@ impl<'a> Linker<'a> {
         let graph = self.reporting(&document, |report| Workflow::read(Catalog::name_of(&file), report));
         let mut targets = Vec::with_capacity(graph.nodes.len());
         for node in &graph.nodes {
-            let target = self.target(node, &document).await.unwrap_or(Target::Nothing);
+            // The agent that has such a node resolves it, perhaps to a whole set of tools.
+            let is_bound = node.is_only_a_tool && matches!(node.action, Action::Tool { .. });
+            let target = if is_bound {
+                None
+            } else {
+                self.target(node, Canvas { graph: &graph, document: &document }).await
+            };
+            let target = target.unwrap_or(Target::Nothing);
             self.reporting(&document, |report| match &target {
                 Target::NodeType(node_type) => node.check_against_type(&node_type.spec, report),
                 Target::Tool(tool) => node.check_against_tool(&tool.spec, report),
@@ -153,7 +174,8 @@ impl<'a> Linker<'a> {
         read
     }
 
-    async fn target(&mut self, node: &Node, document: &Document) -> Option<Target> {
+    async fn target(&mut self, node: &Node, canvas: Canvas<'_>) -> Option<Target> {
+        let document = canvas.document;
         let (reference, found) = match &node.action {
             Action::Custom { .. } => {
                 let reference =
@@ -168,6 +190,12 @@ impl<'a> Linker<'a> {
                 (hook, self.hook(&hook.name).await.map(|found| found.map(Target::Tool)))
             }
             Action::RunWorkflow(run) => (&run.workflow, self.child(&run.workflow.name, document.file())),
+            Action::Model(model) => {
+                return Box::pin(self.model_node(node, model, canvas)).await.map(Target::Agent);
+            }
+            Action::Rag { search, .. } => {
+                return self.knowledge_base(&search.base, document).map(Target::Knowledge);
+            }
             _ => return None,
         };
         self.resolved(found, reference, document)
@@ -204,34 +232,17 @@ impl<'a> Linker<'a> {
         Ok(Some(tool))
     }
 
-    pub async fn tool(&mut self, reference: &str) -> Found<Arc<Tool>> {
-        let reference = reference.strip_prefix("tool:").unwrap_or(reference);
-        if let Some(workflow) = reference.strip_prefix(WORKFLOW_PREFIX) {
-            let file = self.catalog.find(Kind::Workflow, workflow, &[])?;
-            self.want_flow(&file);
-            let name = Catalog::name_of(&file).to_owned();
-            let spec = ToolSpec {
-                name,
-                description: String::new(),
-                input_schema: Schema::default(),
-                idempotent: false,
-            };
-            return Ok(Some(Arc::new(Tool {
-                name: reference.to_owned(),
-                spec,
-                body: ToolBody::Workflow(file),
-            })));
-        }
-        let names =
-            |component: &Component| component.manifest.tools.iter().map(|tool| tool.name.clone()).collect();
-        let offered = self.offered(Kind::Tool, reference, &[], names).await?;
-        Ok(offered.map(|(name, component, index)| {
-            Arc::new(Tool {
-                name,
-                spec: component.manifest.tools[index].clone(),
-                body: ToolBody::Guest(component),
+    fn knowledge_base(&mut self, reference: &Reference, document: &Document) -> Option<String> {
+        let pinned = self.pinned.as_ref().and_then(|pin| pin.knowledge.get(&reference.name).cloned());
+        let found =
+            pinned.map_or_else(|| self.project.find_knowledge_base(&self.config, &reference.name), Ok);
+        let name = found
+            .map_err(|(message, help)| {
+                self.problems.push(document.problem(&reference.pointer, message, help))
             })
-        }))
+            .ok()?;
+        self.pin.knowledge.insert(reference.name.clone(), name.clone());
+        Some(name)
     }
 
     pub async fn node_type(&mut self, reference: &str) -> Found<NodeType> {
@@ -244,4 +255,10 @@ impl<'a> Linker<'a> {
             component,
         }))
     }
+}
+
+/// A fault's cause and its remedy, apart.
+pub(super) fn unresolved(fault: Fault) -> Unresolved {
+    let (cause, remedy) = fault.message.split_once("; ").unwrap_or((&fault.message, "correct it"));
+    (cause.to_owned(), remedy.to_owned())
 }

@@ -5,20 +5,20 @@ mod component;
 mod linker;
 mod pin;
 mod survey;
+mod targets;
+mod withheld;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use tenon_graph::{Fault, FaultKind, NodeSpec, Problem, ToolSpec, check_depth, is_reserved};
+use tenon_graph::{Fault, FaultKind, Problem, check_depth, is_reserved};
 
 pub(crate) use self::catalog::{Catalog, Kind, read_text};
 pub(crate) use self::component::{Component, Components, Origin};
 pub(crate) use self::linker::Linker;
 pub(crate) use self::pin::Pin;
-
-/// How a workflow is named where a tool is expected.
-pub(crate) const WORKFLOW_PREFIX: &str = "workflow:";
+pub(crate) use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
 
 pub(crate) struct Program {
     pub main: Arc<Flow>,
@@ -57,35 +57,4 @@ impl Flow {
         state.extend(message.map(|message| ("input".to_owned(), message)));
         Ok(state)
     }
-}
-
-/// What a node refers to.
-pub(crate) enum Target {
-    Nothing,
-    NodeType(NodeType),
-    Tool(Arc<Tool>),
-    /// A key of [`Program::flows`], since workflows may run each other.
-    Workflow(String),
-}
-
-#[derive(Clone)]
-pub(crate) struct NodeType {
-    /// What workflows call it: `NAME` or `PLUGIN/NAME`.
-    pub name: String,
-    pub spec: NodeSpec,
-    pub component: Arc<Component>,
-}
-
-/// Whatever can be called with JSON and returns JSON.
-pub(crate) struct Tool {
-    /// Its plain ref, without `tool:`.
-    pub name: String,
-    pub spec: ToolSpec,
-    pub body: ToolBody,
-}
-
-pub(crate) enum ToolBody {
-    Guest(Arc<Component>),
-    /// A key of [`Program::flows`].
-    Workflow(String),
 }

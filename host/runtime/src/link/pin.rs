@@ -17,6 +17,8 @@ pub(crate) struct Pin {
     pub files: BTreeMap<String, String>,
     /// Digests by plugin name.
     pub plugins: BTreeMap<String, String>,
+    /// The knowledge base that each reference meant. Their documents are not pinned.
+    pub knowledge: BTreeMap<String, String>,
     /// The plugins' components, by digest. Each is a blob of its own.
     #[serde(skip)]
     pub components: BTreeMap<String, Arc<[u8]>>,

@@ -2,21 +2,43 @@
 
 use std::sync::Arc;
 
-use tenon_graph::{Problem, Severity, suggest};
+use tenon_graph::{Problem, suggest};
 
-use super::{Catalog, Component, Kind, Linker};
+use super::linker::unresolved;
+use super::{Catalog, Kind, Linker, NodeType, Tool};
 
 impl Linker<'_> {
-    /// Every component of this kind that loads, and every plugin.
-    pub async fn all_components(&mut self, kind: Kind) -> Vec<Arc<Component>> {
+    /// The project's own tools and its plugins', as far as they load.
+    pub async fn all_tools(&mut self) -> Vec<Arc<Tool>> {
+        let mut tools = Vec::new();
+        for file in self.catalog.files(Kind::Tool).iter() {
+            tools.extend(self.project_tool(file).await.map(Arc::new));
+        }
+        for plugin in self.plugin_names() {
+            tools.extend(self.toolkit(&plugin).await.ok().flatten().unwrap_or_default());
+        }
+        tools
+    }
+
+    /// The project's own node types and its plugins', as far as they load.
+    pub async fn all_node_types(&mut self) -> Vec<NodeType> {
         let mut components = Vec::new();
-        for file in self.catalog.files(kind).iter() {
-            components.extend(self.builder(kind, file).await);
+        for file in self.catalog.files(Kind::Node).iter() {
+            components.extend(self.builder(Kind::Node, file).await);
         }
-        for name in self.plugin_names() {
-            components.extend(self.plugin(&name).await);
+        for plugin in self.plugin_names() {
+            components.extend(self.plugin(&plugin).await);
         }
-        components
+        let node_types = components.iter().flat_map(|component| {
+            let prefix = if component.is_plugin() { format!("{}/", component.name) } else { String::new() };
+            let specs = component.manifest.nodes.iter();
+            specs.map(move |spec| NodeType {
+                name: format!("{prefix}{}", spec.name),
+                spec: spec.clone(),
+                component: component.clone(),
+            })
+        });
+        node_types.collect()
     }
 
     pub fn into_problems(mut self) -> Vec<Problem> {
@@ -25,8 +47,8 @@ impl Linker<'_> {
     }
 
     pub async fn check_everything(mut self) -> Vec<Problem> {
-        let mut names: Vec<String> = self.plugin_names().into_iter().collect();
-        for kind in [Kind::Workflow, Kind::Tool, Kind::Node] {
+        let mut grantees: Vec<String> = self.plugin_names().into_iter().collect();
+        for kind in [Kind::Workflow, Kind::Tool, Kind::Node, Kind::Agent, Kind::Schema] {
             for file in self.catalog.files(kind).iter() {
                 let name = Catalog::name_of(file);
                 if let Err((message, help)) = self.catalog.find(kind, name, &[]) {
@@ -34,19 +56,23 @@ impl Linker<'_> {
                 }
                 match kind {
                     Kind::Workflow => self.want_flow(file),
-                    _ => names.push(name.to_owned()),
+                    Kind::Tool | Kind::Node => grantees.push(name.to_owned()),
+                    Kind::Agent => self.check_agent(file).await,
+                    Kind::Schema => drop(self.schema(name)),
                 }
             }
         }
-        self.all_components(Kind::Tool).await;
-        self.all_components(Kind::Node).await;
-        self.check_settings(&names).await;
+        let tools = self.all_tools().await;
+        self.all_node_types().await;
+        self.check_grants(&grantees).await;
+        self.check_services(&tools);
         self.link_waiting().await;
+        self.check_keys();
         self.into_problems()
     }
 
     /// Settings for a name that does not exist do nothing, which is seldom what was meant.
-    async fn check_settings(&mut self, names: &[String]) {
+    async fn check_grants(&mut self, names: &[String]) {
         let config = self.config.clone();
         let mut found = Vec::new();
         for key in config.grants.keys().chain(config.named_limits.keys()) {
@@ -54,29 +80,75 @@ impl Linker<'_> {
             if !names.iter().any(|known| name.split('/').next() == Some(known)) {
                 found.push((
                     key,
-                    format!("no tool, node type or plugin is called `{name}`"),
-                    suggest(name, names),
+                    (format!("no tool, node type or plugin is called `{name}`"), suggest(name, names)),
                 ));
             }
         }
         for (key, grant) in &config.grants {
             for tool in grant.tools() {
-                if let Err((message, help)) = self.tool(tool).await {
-                    found.push((key, message, help));
-                }
+                found.extend(self.tool(tool).await.err().map(|unresolved| (key, unresolved)));
             }
             for secret in grant.unset_secrets(&self.project.secrets) {
                 found.push((
                     key,
-                    format!("{secret} has no value"),
-                    "set it before a run needs it".to_owned(),
+                    (format!("{secret} has no value"), "set it before a run needs it".to_owned()),
                 ));
             }
         }
-        let warning = |(key, message, help)| Problem {
-            severity: Severity::Warning,
-            ..config.problem(key, message, help)
-        };
-        self.problems.extend(found.into_iter().map(warning));
+        self.problems.extend(
+            found.into_iter().map(|(key, (message, help))| config.problem(key, message, help).into_warning()),
+        );
+    }
+
+    fn check_services(&mut self, tools: &[Arc<Tool>]) {
+        let (config, bases) = (&self.config, self.project.knowledge_bases());
+        let mut found = Vec::new();
+        for (key, server) in &config.mcp {
+            found.extend(
+                server
+                    .check(key.get_ref())
+                    .err()
+                    .filter(|_| server.enabled)
+                    .map(|fault| (key, unresolved(fault))),
+            );
+        }
+        for key in config.providers.keys() {
+            let models = config.models(&self.project.egress);
+            let checked =
+                models.check(key.get_ref(), models.default_model(key.get_ref()).unwrap_or_default());
+            found.extend(checked.err().map(|fault| (key, unresolved(fault))));
+        }
+        for (key, settings) in &config.knowledge {
+            let opened =
+                settings.validate().and_then(|()| self.project.open_knowledge_base(config, key.get_ref()));
+            found.extend(opened.err().map(|fault| (key, unresolved(fault))));
+            let missing =
+                (format!("there is no folder knowledge/{}", key.get_ref()), suggest(key.get_ref(), &bases));
+            found.extend((!bases.contains(key.get_ref())).then_some((key, missing)));
+        }
+        // A misspelt name would leave a tool without its gate. Other kinds of ref are not listed here.
+        for name in config
+            .require_approval
+            .iter()
+            .filter(|name| !name.get_ref().trim_start_matches("tool:").contains(':'))
+        {
+            if !tools.iter().any(|tool| tool.is_named(name.get_ref())) {
+                let help = suggest(name.get_ref(), tools.iter().map(|tool| &tool.name));
+                found.push((name, (format!("there is no tool `{}` to approve", name.get_ref()), help)));
+            }
+        }
+        self.problems
+            .extend(found.into_iter().map(|(key, (message, help))| config.problem(key, message, help)));
+    }
+
+    fn check_keys(&mut self) {
+        for provider in &self.keyless_providers {
+            let chosen = self.config.choose_model(&self.project.egress, provider.as_deref(), None).ok();
+            let missing = chosen
+                .and_then(|(provider, _)| self.config.models(&self.project.egress).missing_key(&provider));
+            let warning =
+                |(message, help)| Problem::in_file(crate::config::FILE, message, help).into_warning();
+            self.problems.extend(missing.map(unresolved).map(warning));
+        }
     }
 }

@@ -1,24 +1,19 @@
-//! The nodes that begin frames: `fork`, `each` and `run_workflow`.
+//! The nodes that run branches side by side: `fork` and `each`.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Map, Value, json};
-use tenon_graph::{Each, Fault, FaultKind, NodeIndex, RunWorkflow, State, Write, text_of};
+use tenon_graph::{Each, Fault, FaultKind, NodeIndex, State, Write, text_of};
 use tokio::task::JoinSet;
 
-use super::frame::{Depth, Frame, Opening};
-use super::nodes::{PENDING_RESULTS, Work};
+use super::frame::{Frame, Opening};
+use super::nodes::PENDING_RESULTS;
 use super::step::Change;
 use super::visit::{SharedFrame, Try};
-use super::{Progress, Stop, is_fatal};
+use super::{Around, Progress, Stop, is_fatal};
 use crate::{EventKind, Failure};
-
-const MAX_WORKFLOW_DEPTH: usize = 3;
-/// What a child workflow has from its parent.
-const INHERITED_KEYS: [&str; 5] =
-    ["__studio_run_id", "__studio_trace_id", "__studio_now", "__studio_timezone", "__studio_locale"];
 
 /// How the branches of one node are run.
 struct Fan<'a> {
@@ -36,8 +31,14 @@ impl Frame {
         let (labels, firsts): (Vec<_>, Vec<_>) =
             attempt.visit.node().branches().map(|(id, first)| (id.to_owned(), first)).unzip();
         let fan = Fan { attempt, concurrency: labels.len(), labels, stops_at_failure: true };
-        let ended =
-            fan.run(|index| Ok(self.branch(Some(firsts[index]), join, self.progress.state.branch()))).await?;
+        let open = |index: usize| {
+            let around = Around {
+                branches: format!("{}/{}", self.around.branches, fan.labels[index]),
+                ..self.around.within_frame()
+            };
+            Ok(self.branch(Some(firsts[index]), join, self.progress.state.branch(), around.into()))
+        };
+        let ended = fan.run(open).await?;
 
         let (mut results, mut writes) = (Map::new(), Vec::new());
         let mut writers: BTreeMap<String, (&str, Arc<Value>)> = BTreeMap::new();
@@ -67,11 +68,13 @@ impl Frame {
         let labels = (0..items.len()).map(|index| index.to_string()).collect();
         let fan =
             Fan { attempt, labels, concurrency: each.concurrency, stops_at_failure: each.fail_on_error };
+        // Elements must not learn of each other through a thread.
+        let around = Arc::new(Around { thread: None, ..self.around.within_frame() });
         let open = |index: usize| {
             let mut state = self.progress.state.branch();
             state.apply(&Write::new(&each.item_key, items[index].clone()))?;
             state.apply(&Write::new(&each.index_key, index))?;
-            Ok(self.branch(attempt.visit.node().next("item"), attempt.visit.index, state))
+            Ok(self.branch(attempt.visit.node().next("item"), attempt.visit.index, state, around.clone()))
         };
         let (mut results, mut errors) = (Vec::new(), Vec::new());
         for (index, ended) in fan.run(open).await?.into_iter().enumerate() {
@@ -95,9 +98,9 @@ impl Frame {
         Ok(Change::write([Write::new(&each.output_key, results), Write::new(&each.errors_key, errors)]))
     }
 
-    fn branch(&self, first: Option<NodeIndex>, end: NodeIndex, state: State) -> Opening {
+    fn branch(&self, first: Option<NodeIndex>, end: NodeIndex, state: State, around: Arc<Around>) -> Opening {
         let ends_at = self.ends_at.iter().copied().chain([end]).collect();
-        Opening { flow: self.flow.clone(), first, progress: Progress::new(state), depth: self.depth, ends_at }
+        Opening { flow: self.flow.clone(), first, progress: Progress::new(state), around, ends_at }
     }
 }
 
@@ -180,67 +183,4 @@ impl Fan<'_> {
             None => Err(Stop::Suspended),
         }
     }
-}
-
-pub(super) async fn run_workflow(
-    work: &Work<'_>,
-    settings: &RunWorkflow,
-    file: &str,
-) -> Result<Change, Stop> {
-    let input = work.read(|scope| {
-        let mut input = State::default();
-        for (key, value) in &settings.state_map {
-            input.apply(&Write::new(key, value.render(scope)?))?;
-        }
-        let message = match &settings.message {
-            Some(message) => message.render(scope)?,
-            None => text_of(&scope.state.get("input").unwrap_or_default()).into_owned(),
-        };
-        input.apply(&Write::new("input", message)).map(|()| input.to_map())
-    })?;
-    let state = run_child(work.attempt, "child", file, input, work.attempt.visit.depth.guests).await?;
-    let output = match state.get("reply").filter(|_| !settings.output_state) {
-        Some(reply) => text_of(&reply).into_owned(),
-        None => json!(state.visible()).to_string(),
-    };
-    Ok(Change::write([Write::new(&settings.output_key, output)]))
-}
-
-/// Runs the workflow in `file` as a frame of this run, and returns its final state.
-pub(super) async fn run_child(
-    attempt: &Try,
-    label: &str,
-    file: &str,
-    input: Map<String, Value>,
-    guests: usize,
-) -> Result<State, Stop> {
-    let visit = &attempt.visit;
-    let child = visit.child(label, || {
-        let flow = visit.run.program.flows[file].clone();
-        let depth = Depth { workflows: visit.depth.workflows + 1, guests, ..visit.depth };
-        if depth.workflows > MAX_WORKFLOW_DEPTH {
-            let message = format!(
-                "`{}` would be a workflow more than {MAX_WORKFLOW_DEPTH} levels down; look for a cycle",
-                flow.graph.name
-            );
-            return Err(Fault::new(FaultKind::DepthLimit, message));
-        }
-        let own = Progress::own_keys(&visit.run.start)
-            .into_iter()
-            .filter(|(key, _)| INHERITED_KEYS.contains(&key.as_str()));
-        let thread = format!("{}{}/{}:{label}", visit.run.start.run_id, visit.frame, visit.number);
-        let own = own.chain([("__studio_thread_id".to_owned(), thread.into())]);
-        let state = State::new(flow.admit(input)?.into_iter().chain(own));
-        Ok(Opening {
-            first: flow.graph.first,
-            flow,
-            progress: Progress::new(state),
-            depth,
-            ends_at: [].into(),
-        })
-    })?;
-    let mut frame = child.lock().await;
-    frame.round = attempt.inner_round();
-    frame.run().await?;
-    Ok(frame.progress.state.clone())
 }

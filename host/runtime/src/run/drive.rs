@@ -9,9 +9,9 @@ use tenon_store::{Durability, Status, StoreError};
 
 use super::frame::Frame;
 use super::{Mode, Run, Stop};
-use crate::journal::{End, Entry, History, Journal, now_us};
+use crate::journal::{End, Entry, Given, History, Journal, now_us};
 use crate::link::Program;
-use crate::{Answer, EventKind, Failure, Outcome, Project, Result, lock};
+use crate::{EventKind, Failure, Outcome, Project, Result, lock};
 
 /// How often gathered entries are committed, and other processes heard.
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -21,7 +21,7 @@ const HEARTBEAT: Duration = Duration::from_millis(50);
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Signal {
     Cancel,
-    Answer { pause: String, answer: Answer, token: String },
+    Answer { pause: String, given: Given },
 }
 
 pub(crate) async fn drive(
@@ -52,8 +52,17 @@ pub(crate) async fn drive(
     });
     journal.close(end.as_ref()).await?;
 
-    let (pauses, warnings) = (lock(&run.pauses).list(), lock(&run.warnings).iter().cloned().collect());
-    let outcome = main.progress.outcome(&id, status, error, pauses, warnings);
+    let outcome = main.progress.complete(Outcome {
+        run_id: id,
+        status,
+        reply: String::new(),
+        state: Default::default(),
+        pauses: lock(&run.pauses).list(),
+        error,
+        warnings: lock(&run.warnings).iter().cloned().collect(),
+        usage: (*lock(&run.usage)).into(),
+        thread_id: run.start.thread.clone(),
+    });
     project.announce(&outcome);
     crate::otlp::export(project, &outcome).await;
     Ok(outcome)
@@ -89,16 +98,17 @@ impl Run {
             for signal in signals.iter().filter_map(|signal| serde_json::from_slice(signal).ok()) {
                 match signal {
                     Signal::Cancel => return Status::Cancelled,
-                    Signal::Answer { pause, answer, token } => self.take_answer(pause, &answer, &token),
+                    Signal::Answer { pause, given } => self.take_answer(pause, &given),
                 }
             }
         }
     }
 
     /// Its sender learns from the journal whether it was the one that counted.
-    fn take_answer(&self, pause: String, answer: &Answer, token: &str) {
+    fn take_answer(&self, pause: String, given: &Given) {
         let mut pauses = lock(&self.pauses);
-        let Ok(entries) = pauses.answer(&pause, answer, token) else { return };
+        let Ok(entries) = pauses.answer(&pause, given) else { return };
+        pauses.event_of(&pause, &given.answer).into_iter().for_each(|(frame, kind)| self.emit(frame, kind));
         entries.iter().for_each(|entry| pauses.apply(entry));
         self.record(&entries);
         lock(&self.live_answers).insert(pause, entries);

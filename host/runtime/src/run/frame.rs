@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use tenon_graph::{Action, Fault, FaultKind, NodeIndex};
 
 use super::visit::Visit;
-use super::{Progress, Run, Stop};
+use super::{Around, Progress, Run, Stop};
 use crate::journal::{FrameLog, Round, Step};
 use crate::link::Flow;
 use crate::lock;
@@ -18,7 +18,7 @@ pub(super) struct Frame {
     /// Empty for the main path; otherwise the parent's, then `/VISIT:LABEL`.
     pub path: Arc<str>,
     pub progress: Progress,
-    pub depth: Depth,
+    pub around: Arc<Around>,
     pub round: Round,
     /// Reaching one of these ends the frame: the joins and `each` nodes around it.
     pub ends_at: Arc<[NodeIndex]>,
@@ -31,35 +31,32 @@ pub(super) struct Frame {
     current: Option<Arc<Visit>>,
 }
 
-/// How much stands around a frame.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Depth {
-    pub frames: usize,
-    pub workflows: usize,
-    pub guests: usize,
-}
-
 /// What a new frame begins with.
 pub(super) struct Opening {
     pub flow: Arc<Flow>,
     pub first: Option<NodeIndex>,
     pub progress: Progress,
-    pub depth: Depth,
+    pub around: Arc<Around>,
     pub ends_at: Arc<[NodeIndex]>,
 }
 
 impl Frame {
     pub fn main(run: &Arc<Run>) -> Self {
         let (flow, progress) = (run.program.main.clone(), Progress::at_start(&run.start));
-        let opening =
-            Opening { first: flow.graph.first, flow, progress, depth: Depth::default(), ends_at: [].into() };
+        let opening = Opening {
+            first: flow.graph.first,
+            flow,
+            progress,
+            around: Arc::new(Around { thread: run.start.thread.clone(), ..Around::default() }),
+            ends_at: [].into(),
+        };
         Self::new(run, "".into(), opening)
     }
 
     pub fn new(
         run: &Arc<Run>,
         path: Arc<str>,
-        Opening { flow, first, progress, depth, ends_at }: Opening,
+        Opening { flow, first, progress, around, ends_at }: Opening,
     ) -> Self {
         Self {
             recorded: lock(&run.recorded).remove(&*path).unwrap_or_default(),
@@ -68,7 +65,7 @@ impl Frame {
             flow,
             path,
             progress,
-            depth,
+            around,
             ends_at,
             loops: Vec::new(),
             next: first,

@@ -1,58 +1,22 @@
-//! Running tools and custom nodes.
+//! Running custom nodes and hooks, and reading what guests return.
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind, State, Write, suggest};
 use tenon_sandbox::Entry;
 
 use super::Stop;
-use super::branches::run_child;
 use super::call::{Call, GuestHost};
 use super::nodes::Work;
 use super::state_view::{Access, StateView, Writes};
 use super::step::Change;
+use super::tools::{Gate, ToolRequest};
 use crate::link::{Component, NodeType, Tool, ToolBody};
 
 /// Which node wrote each key that a plugin chose for itself.
 const CHOSEN_KEYS: &str = "__plugin_outputs";
-
-impl Call {
-    /// `state` is all that the caller may read; the tool may be granted less.
-    pub(super) fn run_tool<'a>(
-        self: &'a Arc<Self>,
-        tool: &'a Tool,
-        mut input: Value,
-        state: State,
-    ) -> BoxFuture<'a, Result<Value, Stop>> {
-        Box::pin(async move {
-            tool.admit(&mut input)?;
-            match &tool.body {
-                ToolBody::Guest(component) => {
-                    let view = StateView::new(&state, Writes::Nothing);
-                    let host = GuestHost::new(self, component, &tool.name, view, tool.spec.idempotent);
-                    let json = host.run(Entry::Tool(&tool.spec.name), &input).await;
-                    Ok(parse_result(component, &tool.name, json)?)
-                }
-                ToolBody::Workflow(file) => {
-                    let state =
-                        run_child(&self.attempt, self.path(), file, workflow_input(input)?, self.depth)
-                            .await?;
-                    Ok(state.get("reply").map_or_else(|| state.to_map().into(), |reply| reply.into_owned()))
-                }
-            }
-        })
-    }
-}
-
-impl Tool {
-    pub(super) fn admit(&self, input: &mut Value) -> Result<(), Fault> {
-        tenon_graph::check_depth(input, 0)?;
-        self.spec.input_schema.admit(input, format_args!("the input of `{}`", self.name))
-    }
-}
 
 /// A tool's result as a value, or its failure with its name on it.
 pub(super) fn parse_result(
@@ -75,21 +39,6 @@ fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
     }
 }
 
-fn workflow_input(input: Value) -> Result<Map<String, Value>, Fault> {
-    let mut state = match input {
-        Value::Object(state) => state,
-        Value::String(_) => Map::from_iter([("input".to_owned(), input)]),
-        _ => {
-            return Err(Fault::new(
-                FaultKind::InvalidInput,
-                "a workflow takes a message, or an object for its state",
-            ));
-        }
-    };
-    state.entry("input").or_insert("".into());
-    Ok(state)
-}
-
 pub(super) async fn invoke(work: &Work<'_>, hook: &Tool, reference: &str) -> Result<Value, Stop> {
     let run = &work.attempt.visit.run;
     let config = run.project.config.recent();
@@ -106,12 +55,19 @@ pub(super) async fn invoke(work: &Work<'_>, hook: &Tool, reference: &str) -> Res
         }
         _ => work.state.to_map(),
     };
-    work.call().run_tool(hook, input.into(), work.state.clone()).await
+    work.call()
+        .run_tool(hook, ToolRequest { input: input.into(), state: work.state.clone(), gate: Gate::Ahead })
+        .await
 }
 
-pub(super) async fn run_node(work: &Work<'_>, node_type: &NodeType, mut data: Value) -> Result<Change, Stop> {
+pub(super) async fn run_node(
+    call: &Arc<Call>,
+    state: &State,
+    node_type: &NodeType,
+    mut data: Value,
+) -> Result<Change, Stop> {
     let NodeType { name, spec, component } = node_type;
-    let node_id = &work.attempt.visit.node().id;
+    let node_id = &call.visit().node().id;
     let is_key_the_authors = data.get("output_key").is_some();
     spec.config_schema.admit(&mut data, format_args!("the data of `{node_id}`"))?;
 
@@ -120,17 +76,16 @@ pub(super) async fn run_node(work: &Work<'_>, node_type: &NodeType, mut data: Va
     let claim = output_key.as_ref().filter(|_| component.is_plugin() && !is_key_the_authors).map(|key| {
         let top = key.split('.').next().unwrap_or(key);
         let claim = format!("{CHOSEN_KEYS}.{top}");
-        let is_free =
-            work.state.get(top).is_none() || work.state.get(&claim).is_some_and(|holder| *holder == **name);
+        let is_free = state.get(top).is_none() || state.get(&claim).is_some_and(|holder| *holder == **name);
         is_free.then(|| Write::new(claim, name.as_str()))
     });
     output_key.take_if(|_| matches!(claim, Some(None)));
 
     let host = GuestHost::new(
-        work.call(),
+        call,
         component,
         name,
-        StateView::new(work.state, Writes::Node { output_key }),
+        StateView::new(state, Writes::Node { output_key }),
         spec.idempotent,
     );
     let handle =

@@ -3,9 +3,11 @@
 //! Nothing waits in place for a person. A pause unwinds to the top, and the run goes on by running
 //! again, with what the journal holds standing in for what was already done.
 
+mod agent;
 mod branches;
 mod call;
 mod checkpoint;
+mod children;
 mod drive;
 mod frame;
 mod guests;
@@ -14,6 +16,7 @@ mod progress;
 mod replay;
 mod state_view;
 mod step;
+mod tools;
 mod unrecorded;
 mod visit;
 
@@ -33,6 +36,7 @@ pub use self::replay::Difference;
 pub(crate) use self::replay::replay;
 pub(crate) use self::unrecorded::call_unrecorded;
 use crate::api::Shared;
+use crate::config::Config;
 use crate::journal::{Entry, FrameLog, History, Journal, OpenPauses, Start, Step};
 use crate::link::Program;
 use crate::{Event, EventKind, Failure, Listener, Project, Warning, lock};
@@ -49,6 +53,7 @@ pub(crate) struct Run {
     resumes: u32,
     max_steps: u64,
     steps: AtomicU64,
+    usage: Mutex<tenon_model::Usage>,
     /// What the journal holds of frames that have not been taken up yet.
     recorded: Mutex<HashMap<String, FrameLog>>,
     pauses: Mutex<OpenPauses>,
@@ -59,6 +64,27 @@ pub(crate) struct Run {
     checkpoints: Mutex<HashMap<String, Step<'static>>>,
     /// Held for reading by each effect that must not be cut short.
     in_flight: RwLock<()>,
+}
+
+/// What stands around a frame or a call.
+#[derive(Clone, Default)]
+struct Around {
+    frames: usize,
+    workflows: usize,
+    /// How many guests wait for it.
+    guests: usize,
+    /// Where agents keep their conversations; `None` keeps them in the frame's state.
+    thread: Option<String>,
+    /// The labels of the fork branches that it is in, each of which has conversations of its own.
+    branches: String,
+    /// The tools that the agents around it want approved.
+    gated: Vec<String>,
+}
+
+impl Around {
+    fn within_frame(&self) -> Self {
+        Self { frames: self.frames + 1, ..self.clone() }
+    }
 }
 
 enum Mode {
@@ -91,7 +117,12 @@ impl From<Halt> for Stop {
 
 /// Whether a failure ends the whole run, whatever handles or guests would catch it.
 fn is_fatal(kind: FaultKind) -> bool {
-    matches!(kind, FaultKind::StepLimit | FaultKind::Strict)
+    matches!(kind, FaultKind::StepLimit | FaultKind::Budget | FaultKind::Strict)
+}
+
+/// For a recorded result that is not what its effect gives.
+fn unreadable(cause: serde_json::Error) -> Fault {
+    Fault::new(FaultKind::Diverged, format!("the journal holds a result that cannot be read: {cause}"))
 }
 
 impl Run {
@@ -106,6 +137,7 @@ impl Run {
             mode,
             resumes: history.resumes,
             steps: history.steps.into(),
+            usage: history.usage.into(),
             recorded: history.frames.into(),
             pauses: history.pauses.into(),
             live_answers: Mutex::default(),
@@ -153,6 +185,30 @@ impl Run {
             self.record(&[Entry::Warning(warning)]);
         }
         Ok(())
+    }
+
+    /// A revoked grant stops the very next effect, and so does a file that cannot be read.
+    fn current_config(&self) -> Result<Arc<Config>, Fault> {
+        self.project.config.current().map_err(|problem| Fault::new(FaultKind::Config, problem.to_string()))
+    }
+
+    /// Refuses a further call of a model once the run has used what it may.
+    fn check_spending(&self, config: &Config) -> Result<(), Fault> {
+        let (usage, (max_tokens, max_cost)) = (*lock(&self.usage), config.max_spending());
+        let (cause, remedy) = match (usage.cost, max_cost) {
+            _ if max_tokens.is_some_and(|most| usage.total_tokens() >= most) => {
+                (format!("has used {} tokens", usage.total_tokens()), "raise `max_tokens` under [limits]")
+            }
+            (Some(cost), Some(most)) if cost >= most => {
+                (format!("has cost ${cost:.6}"), "raise `max_cost` under [limits]")
+            }
+            (None, Some(_)) => (
+                "has used a model of unknown price, so `max_cost` cannot hold".to_owned(),
+                "before the next run, give the provider its `prices`",
+            ),
+            _ => return Ok(()),
+        };
+        Err(Fault::new(FaultKind::Budget, format!("the run {cause}; {remedy} in tenon.toml")))
     }
 
     /// A step is counted when it begins, so that branches cannot overshoot together.

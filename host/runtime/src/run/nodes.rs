@@ -3,13 +3,17 @@
 use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
-use tenon_graph::{Action, Condition, Fault, FaultKind, Scope, Source, State, Write, text_of};
+use tenon_graph::{
+    Action, Condition, Fault, FaultKind, ResultShape, Scope, Source, State, Surroundings, Write, text_of,
+};
 
 use super::call::Call;
+use super::children::{child_input, child_output, run_child};
 use super::frame::Frame;
 use super::step::Change;
+use super::tools::{Gate, ToolRequest};
 use super::visit::Try;
-use super::{Stop, guests};
+use super::{Stop, agent, guests};
 use crate::EventKind;
 use crate::link::{Target, Tool};
 
@@ -29,13 +33,8 @@ impl Work<'_> {
         self.call.get_or_init(|| Call::of_node(self.attempt))
     }
 
-    /// Renders templates or tests rules, and warns of each placeholder that held nothing.
     pub fn read<T>(&self, read: impl FnOnce(&mut Scope) -> Result<T, Fault>) -> Result<T, Fault> {
-        let now = || self.call().now();
-        let mut scope = Scope::new(self.state, &now);
-        let value = read(&mut scope)?;
-        let warn = |path: String| self.attempt.visit.warn(format!("the state has nothing at `{path}`"));
-        scope.missing.into_iter().try_for_each(warn).map(|()| value)
+        self.attempt.visit.read(self.state, self, read)
     }
 
     fn holds(&self, condition: &Condition) -> Result<bool, Fault> {
@@ -47,6 +46,16 @@ impl Work<'_> {
             Target::Tool(tool) => tool,
             _ => unreachable!("the linker gives each such node a tool"),
         }
+    }
+}
+
+impl Surroundings for Work<'_> {
+    fn now_ms(&self) -> u64 {
+        self.call().now_ms()
+    }
+
+    fn variable(&self, name: &str) -> Result<String, Fault> {
+        self.call().variable(name)
     }
 }
 
@@ -102,17 +111,16 @@ impl Frame {
         let visit = &work.attempt.visit;
         Ok(match (&visit.node().action, visit.target()) {
             (Action::Custom { data }, Target::NodeType(node_type)) => {
-                guests::run_node(work, node_type, work.read(|scope| data.render(scope))?).await?
+                guests::run_node(work.call(), work.state, node_type, work.read(|scope| data.render(scope))?)
+                    .await?
             }
-            (Action::Tool { parameters, output_key, bare_result, .. }, _) => {
+            (Action::Tool { parameters, output_key, shape, .. }, _) => {
                 let (tool, input) = (work.tool(), work.read(|scope| parameters.render(scope))?);
-                let result = work.call().run_tool(tool, input, work.state.clone()).await?;
-                let written = if *bare_result {
-                    result
-                } else {
-                    [("name", tool.name.as_str().into()), ("result", result)].into_iter().collect()
-                };
-                Change::write([Write::new(output_key, written)])
+                let result = work
+                    .call()
+                    .run_tool(tool, ToolRequest { input, state: work.state.clone(), gate: Gate::Ahead })
+                    .await?;
+                Change::write([Write::new(output_key, shaped(shape, tool, result))])
             }
             (Action::Invoke { hook, output_key }, _) => {
                 Change::write([Write::new(output_key, guests::invoke(work, work.tool(), &hook.name).await?)])
@@ -128,12 +136,27 @@ impl Frame {
             }
             (Action::Human { prompt, output_key }, _) => {
                 let answer = work.call().ask(work.read(|scope| prompt.render(scope))?)??;
-                Change::write([Write::new(output_key, answer.into_value())])
+                let (text, attachments) = super::call::answer_of(answer);
+                let attachments = attachments.map(|attachments| Write::new("attachments", attachments));
+                Change::write(
+                    attachments.into_iter().chain([Write::new(output_key, text)]).collect::<Vec<_>>(),
+                )
             }
             (Action::Fork { join }, _) => self.fork(work.attempt, *join).await?,
             (Action::Each(each), _) => self.each(work.attempt, each).await?,
             (Action::RunWorkflow(settings), Target::Workflow(file)) => {
-                super::branches::run_workflow(work, settings, file).await?
+                let input = work.read(|scope| child_input(settings, scope))?;
+                let state = run_child(work.attempt, &self.around, "", file, input).await?;
+                Change::write([Write::new(&settings.output_key, child_output(settings, &state))])
+            }
+            (Action::Model(node), Target::Agent(linked)) => {
+                Box::pin(agent::model_node(work, node, linked)).await?
+            }
+            (Action::Rag { search, query, output_key }, Target::Knowledge(base)) => {
+                Change::write([Write::new(
+                    output_key,
+                    Box::pin(agent::rag_node(work, base, search, query.as_ref())).await?,
+                )])
             }
             _ => unreachable!("a program holds no node that cannot run"),
         })
@@ -155,6 +178,16 @@ impl Frame {
         );
         Err(Fault::new(FaultKind::LoopLimit, message))
     }
+}
+
+fn shaped(shape: &ResultShape, tool: &Tool, result: Value) -> Value {
+    let mut written = match shape {
+        ResultShape::Bare => return result,
+        ResultShape::Named => json!({ "name": tool.name }),
+        ResultShape::Server(server) => json!({ "server": server, "name": tool.spec.name }),
+    };
+    written["result"] = result;
+    written
 }
 
 fn value_to_set(work: &Work, key: &str, source: &Source) -> Result<Arc<Value>, Fault> {

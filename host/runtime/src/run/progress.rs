@@ -6,7 +6,7 @@ use tenon_graph::{Fault, State, Write, is_reserved, text_of};
 use tenon_store::Status;
 
 use crate::journal::{History, Start};
-use crate::{Failure, Outcome, Pause, PauseKind, Warning};
+use crate::{Outcome, PauseKind};
 
 pub(crate) struct Progress {
     pub state: State,
@@ -88,33 +88,18 @@ impl Progress {
             .to_owned()
     }
 
-    pub fn outcome(
-        &self,
-        run_id: &str,
-        status: Status,
-        error: Option<Failure>,
-        pauses: Vec<Pause>,
-        warnings: Vec<Warning>,
-    ) -> Outcome {
-        let reply = match status {
-            Status::Completed => self.reply(),
-            _ => pauses
-                .iter()
-                .find(|pause| pause.kind == PauseKind::Input)
-                .map_or("", |pause| pause.prompt.trim())
-                .to_owned(),
-        };
-        let pauses = if status == Status::Cancelled { Vec::new() } else { pauses };
-        Outcome {
-            run_id: run_id.to_owned(),
-            status,
-            reply,
-            state: self.state.to_map(),
-            pauses,
-            error,
-            warnings,
-            usage: Map::new(),
+    /// Fills in the state and the reply of an outcome.
+    pub fn complete(&self, mut outcome: Outcome) -> Outcome {
+        if outcome.status == Status::Cancelled {
+            outcome.pauses.clear();
         }
+        let question = outcome
+            .pauses
+            .iter()
+            .find(|pause| pause.kind == PauseKind::Input)
+            .map_or("", |pause| pause.prompt.trim());
+        let reply = if outcome.status == Status::Completed { self.reply() } else { question.to_owned() };
+        Outcome { reply, state: self.state.to_map(), ..outcome }
     }
 }
 
@@ -126,13 +111,16 @@ impl History {
             // These writes were made once on this same state.
             let _ = progress.apply(&recorded.step.writes);
         }
-        let error = self.end.as_ref().and_then(|end| end.error.clone());
-        progress.outcome(
-            run_id,
-            self.status(),
-            error,
-            self.pauses.list(),
-            self.warnings.iter().cloned().collect(),
-        )
+        progress.complete(Outcome {
+            run_id: run_id.to_owned(),
+            status: self.status(),
+            reply: String::new(),
+            state: Map::new(),
+            pauses: self.pauses.list(),
+            error: self.end.as_ref().and_then(|end| end.error.clone()),
+            warnings: self.warnings.iter().cloned().collect(),
+            usage: self.usage.into(),
+            thread_id: self.start.thread.clone(),
+        })
     }
 }

@@ -39,8 +39,8 @@ pub(super) struct Comparison {
 
 /// Whether a failure came from the machine or the operator, and so cannot be brought about again.
 pub(super) fn is_circumstantial(kind: FaultKind) -> bool {
-    use FaultKind::{Config, Denied, Diverged, Memory, OutputLimit, StepLimit, Timeout};
-    matches!(kind, Timeout | Memory | OutputLimit | StepLimit | Config | Diverged | Denied)
+    use FaultKind::{Budget, Config, Denied, Diverged, Memory, OutputLimit, StepLimit, Timeout};
+    matches!(kind, Timeout | Memory | OutputLimit | StepLimit | Budget | Config | Diverged | Denied)
 }
 
 pub(crate) async fn replay(

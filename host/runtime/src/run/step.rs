@@ -61,7 +61,8 @@ impl Frame {
         self.keep_checkpoint(&step);
         let (node_title, duration_ms) = (title.as_deref(), step.duration as f64 / 1000.0);
         let is_time_to_commit = self.run.record(&[Entry::Step(step)]);
-        let (handle, changes) = (&*change.handle, &*change.writes);
+        let (handle, changes, usage) =
+            (&*change.handle, &*change.writes, lock(&visit.log).usage.map(Into::into));
         visit.emit(EventKind::StepCompleted {
             node_id: id,
             node_type: kind,
@@ -69,6 +70,7 @@ impl Frame {
             handle,
             duration_ms,
             changes,
+            usage,
         });
         if is_time_to_commit {
             self.run.commit(Durability::Process).await?;

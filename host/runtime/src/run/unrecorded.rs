@@ -19,11 +19,15 @@ pub(crate) async fn call_unrecorded(
     input: &mut Value,
 ) -> Option<Result<Value, Fault>> {
     let ToolBody::Guest(component) = &tool.body else { return None };
+    let config = project.shared.config.recent();
+    if tool.spec.require_approval || config.requires_approval(tool) {
+        return None;
+    }
     if let Err(fault) = tool.admit(input) {
         return Some(Err(fault));
     }
     let host = Arc::<Unrecorded>::default();
-    let limits = project.shared.config.recent().limits([&tool.name, &component.name]);
+    let limits = config.limits([&tool.name, &component.name]);
     let input = serde_json::to_string(input).expect("keys are text");
     let json = component.guest.call(Entry::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
     let result = match parse_result(component, &tool.name, json) {

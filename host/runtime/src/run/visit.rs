@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use tenon_graph::{Fault, FaultKind, Node, NodeIndex};
+use tenon_graph::{Fault, FaultKind, Node, NodeIndex, Scope, State, Surroundings};
 
-use super::Run;
-use super::frame::{Depth, Frame, Opening};
+use super::frame::{Frame, Opening};
+use super::{Around, Run};
 use crate::journal::{Entry, Round, VisitLog, now_us};
 use crate::link::{Flow, Target};
 use crate::{EventKind, lock};
@@ -23,7 +23,7 @@ pub(super) struct Visit {
     /// Its place among the visits of its frame.
     pub number: u32,
     pub index: NodeIndex,
-    pub depth: Depth,
+    pub around: Arc<Around>,
     pub began: u64,
     pub log: Mutex<VisitLog>,
     /// Whether this process has counted and announced it.
@@ -40,7 +40,7 @@ impl Visit {
             frame: frame.path.clone(),
             number,
             index,
-            depth: frame.depth,
+            around: frame.around.clone(),
             began: now_us(),
             log: log.into(),
             is_entered: false.into(),
@@ -74,6 +74,24 @@ impl Visit {
         self.run.warn(&self.frame, &self.node().id, message)
     }
 
+    /// Renders templates or tests rules, and warns of each placeholder that held nothing.
+    pub fn read<T>(
+        &self,
+        state: &State,
+        surroundings: &dyn Surroundings,
+        read: impl FnOnce(&mut Scope) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let mut scope = Scope::new(state, surroundings);
+        let value = read(&mut scope)?;
+        let warn = |path: String| self.warn(format!("the state has nothing at `{path}`"));
+        scope.missing.into_iter().try_for_each(warn).map(|()| value)
+    }
+
+    pub fn spend(&self, usage: tenon_model::Usage) {
+        *lock(&self.run.usage) += usage;
+        self.record(&[Entry::Spent { frame: self.frame.clone(), visit: self.number, usage }]);
+    }
+
     /// Adds entries to the journal, all in one commit, and to what this visit knows.
     pub fn record(&self, entries: &[Entry]) {
         if self.run.comparison().is_some() {
@@ -105,9 +123,8 @@ impl Visit {
         if let Some(child) = lock(&self.children).get(label) {
             return Ok(child.clone());
         }
-        let mut opening = open()?;
-        opening.depth.frames = self.depth.frames + 1;
-        if opening.depth.frames > MAX_FRAME_DEPTH {
+        let opening = open()?;
+        if opening.around.frames > MAX_FRAME_DEPTH {
             let message = format!(
                 "branches nest more than {MAX_FRAME_DEPTH} deep; look for one that leads back to its own fork"
             );

@@ -182,9 +182,25 @@ impl Store for LocalStore {
     ) -> Pending<'a, Vec<String>> {
         let (scope, prefix, after) = (scope.to_owned(), prefix.to_owned(), after.map(str::to_owned));
         self.blocking(move |tenant| {
-            tenant
-                .folder
-                .query(|index, _| index.kv_keys(&tenant.name, &scope, &prefix, after.as_deref(), limit))
+            tenant.folder.query(|index, _| {
+                index.kv_scan(&tenant.name, &scope, (&prefix, after.as_deref(), limit), |key, _| Ok(key))
+            })
+        })
+    }
+
+    fn kv_entries<'a>(
+        &'a self,
+        scope: &'a str,
+        prefix: &'a str,
+        after: Option<&'a str>,
+        limit: usize,
+    ) -> Pending<'a, Vec<(String, Vec<u8>)>> {
+        let (scope, prefix, after) = (scope.to_owned(), prefix.to_owned(), after.map(str::to_owned));
+        self.blocking(move |tenant| {
+            tenant.folder.query(|index, view| {
+                let entry = |key, row: &[u8]| Ok((key, queries::kv_value(view, row)?));
+                index.kv_scan(&tenant.name, &scope, (&prefix, after.as_deref(), limit), entry)
+            })
         })
     }
 

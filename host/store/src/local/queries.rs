@@ -64,11 +64,8 @@ impl Index {
     }
 
     pub fn kv_get(&self, view: &View, tenant: &str, scope: &str, key: &str) -> Result<Option<Vec<u8>>> {
-        let Some(row) = packed::get(&self.tree, &rows::kv_key(tenant, scope, key))? else { return Ok(None) };
-        Ok(Some(match rows::decode(&row)? {
-            KvRow { inline: Some(value), .. } => value.0.to_vec(),
-            KvRow { offset, .. } => view.read(offset, |record| Some(record.kv?.value?.0.to_vec()))?,
-        }))
+        let row = packed::get(&self.tree, &rows::kv_key(tenant, scope, key))?;
+        row.map(|row| kv_value(view, &row)).transpose()
     }
 
     /// Where the record that gave the key its present value is in the log.
@@ -77,23 +74,30 @@ impl Index {
         row.map(|row| Ok(rows::decode::<KvRow>(&row)?.offset)).transpose()
     }
 
-    pub fn kv_keys(
+    /// `read` is given each key and its row.
+    pub fn kv_scan<T>(
         &self,
         tenant: &str,
         scope: &str,
-        prefix: &str,
-        after: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<String>> {
+        (prefix, after, limit): (&str, Option<&str>, usize),
+        read: impl Fn(String, &[u8]) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let scope_len = rows::kv_key(tenant, scope, "").len();
         let from = after.map(|after| successor(rows::kv_key(tenant, scope, after))).unwrap_or_default();
-        let mut keys = Vec::new();
-        packed::scan(&self.tree, &rows::kv_key(tenant, scope, prefix), &from, |key, _| {
-            keys.push(String::from_utf8_lossy(&key[scope_len..]).into_owned());
-            Ok(until(keys.len() >= limit))
+        let mut found = Vec::new();
+        packed::scan(&self.tree, &rows::kv_key(tenant, scope, prefix), &from, |key, row| {
+            found.push(read(String::from_utf8_lossy(&key[scope_len..]).into_owned(), row)?);
+            Ok(until(found.len() >= limit))
         })?;
-        keys.truncate(limit);
-        Ok(keys)
+        found.truncate(limit);
+        Ok(found)
+    }
+}
+
+pub(super) fn kv_value(view: &View, row: &[u8]) -> Result<Vec<u8>> {
+    match rows::decode(row)? {
+        KvRow { inline: Some(value), .. } => Ok(value.0.to_vec()),
+        KvRow { offset, .. } => view.read(offset, |record| Some(record.kv?.value?.0.to_vec())),
     }
 }
 

@@ -121,6 +121,11 @@ impl Model {
         let page: Vec<_> =
             keys.filter(|key| key.starts_with(&prefix) && Some(*key) > after).take(limit).collect();
         assert_eq!(store.kv_keys(&scope, &prefix, after, limit).await.unwrap(), page);
+        let entries = store.kv_entries(&scope, &prefix, after, limit).await.unwrap();
+        assert!(entries.iter().map(|(key, _)| key).eq(&page));
+        for (key, value) in entries {
+            assert_eq!(store.kv_get(&scope, &key).await.unwrap(), Some(value));
+        }
     }
 
     fn summary(&self, run: &str) -> Option<RunSummary> {

@@ -7,7 +7,7 @@ use std::{fs, io};
 use serde::Deserialize;
 use tenon_access::Needs;
 use tenon_compile::js;
-use tenon_graph::{Body, BodyOrigin, Builder, Document, Problem, Severity, suggest};
+use tenon_graph::{Body, BodyOrigin, Builder, Document, Problem, suggest};
 use tenon_sandbox::digest;
 
 use super::{Found, Linker};
@@ -181,12 +181,12 @@ impl Linker<'_> {
         }
         match Needs::deserialize(&component.manifest.needs) {
             // The call may never need it, and is refused with the same remedy if it does.
-            Ok(needs) => {
-                self.problems.extend(needs.unmet(&component.name, &grant).into_iter().map(|unmet| Problem {
-                    severity: Severity::Warning,
-                    ..problem(unmet.what, unmet.remedy)
-                }))
-            }
+            Ok(needs) => self.problems.extend(
+                needs
+                    .unmet(&component.name, &grant)
+                    .into_iter()
+                    .map(|unmet| problem(unmet.what, unmet.remedy).into_warning()),
+            ),
             Err(cause) => self.problems.push(problem(
                 format!("the `needs` of `{}` are wrong: {cause}", component.name),
                 "write them as in `needs: {http: [\"https://api.example.com\"]}`".to_owned(),

@@ -13,6 +13,7 @@ use tenon_store::{Durability, KvWrite};
 use super::Call;
 use super::retrace::Carried;
 use crate::journal::{Class, EffectKind, EffectRecord, Entry, now_us};
+use crate::run::Around;
 use crate::{EventKind, Pause, PauseKind, lock};
 
 /// An effect that has its place in the journal.
@@ -81,6 +82,12 @@ impl Call {
         }
     }
 
+    /// Whether the effect that comes next is of this class, if the journal already holds it.
+    pub(in crate::run) fn is_next_effect(&self, class: Class) -> Option<bool> {
+        let next = lock(&self.cursor).effects;
+        self.recorded(next).map(|effect| effect.class == class)
+    }
+
     fn recorded(&self, index: usize) -> Option<EffectRecord> {
         lock(&self.visit().log).call(&self.place)?.effects.get(index).cloned()
     }
@@ -92,8 +99,12 @@ impl Begun {
         self.record.time
     }
 
-    /// The path of the call that it makes.
-    pub fn nested_path(&self) -> String {
+    /// The call that it makes.
+    pub(super) fn nested_call(&self, around: Arc<Around>) -> Arc<Call> {
+        Call::new(&self.call.attempt, self.nested_path().into(), around)
+    }
+
+    fn nested_path(&self) -> String {
         format!("{}{}", crate::journal::nested_prefix(self.call.path(), &self.record.hash), self.occurrence)
     }
 
@@ -209,8 +220,17 @@ impl Begun {
         if self.record.pause.as_ref().is_some_and(is_asked) {
             return Halt::Suspended;
         }
-        let request = (kind != PauseKind::Input).then(|| self.request());
-        let pause = Pause { id: pauses.next_id(), kind, node_id: visit.node().id.clone(), prompt, request };
+        let request = (kind == PauseKind::UnknownOutcome).then(|| self.request());
+        let pending_tools =
+            serde_json::from_value(self.request()["pending_tools"].take()).unwrap_or_default();
+        let pause = Pause {
+            id: pauses.next_id(),
+            kind,
+            node_id: visit.node().id.clone(),
+            prompt,
+            request,
+            pending_tools,
+        };
         let entry = Entry::Pause {
             at: self.call.place.clone(),
             index: self.index,
@@ -222,6 +242,7 @@ impl Begun {
         drop(pauses);
         visit.emit(match kind {
             PauseKind::Input => EventKind::HumanInputRequired(&pause),
+            PauseKind::Approval => EventKind::ToolApprovalRequired(&pause),
             PauseKind::UnknownOutcome => EventKind::OutcomeUnknown(&pause),
         });
         Halt::Suspended
@@ -230,5 +251,8 @@ impl Begun {
 
 fn describe(request: &Value) -> String {
     let field = |name| request[name].as_str().unwrap_or_default();
-    format!("{} {}", field("method"), field("url"))
+    match field("server") {
+        "" => format!("{} {}", field("method"), field("url")),
+        server => format!("The call of `{}` on the MCP server `{server}`", field("tool")),
+    }
 }

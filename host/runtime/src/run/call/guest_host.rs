@@ -1,18 +1,21 @@
 //! The outside world as one guest sees it: a call, under that guest's grant and limits.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
-use tenon_access::{Effect, Halt, Host, HttpRequest, LogLevel, Pending, Reply};
+use tenon_access::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
 use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::{Entry, Limits};
 
-use super::Call;
+use super::{Call, Sender};
 use crate::config::Config;
 use crate::journal::{Class, EffectKind};
 use crate::link::{Component, Tool};
 use crate::lock;
+use crate::run::Around;
+use crate::run::agent::Allowance;
 use crate::run::state_view::{Access, StateView};
+use crate::run::tools::{Gate, ToolRequest};
 
 pub(in crate::run) struct GuestHost {
     call: Arc<Call>,
@@ -21,6 +24,7 @@ pub(in crate::run) struct GuestHost {
     config: Arc<Config>,
     limits: Limits,
     is_idempotent: bool,
+    allowance: OnceLock<Allowance>,
     pub view: StateView,
 }
 
@@ -40,50 +44,29 @@ impl GuestHost {
             config,
             limits,
             is_idempotent,
+            allowance: OnceLock::new(),
             view,
         })
     }
 
     pub async fn run(self: &Arc<Self>, entry: Entry<'_>, input: &Value) -> Result<String, Halt> {
         let input = serde_json::to_string(input).expect("keys are text");
-        self.component.guest.call(entry, &input, self.clone(), self.limits, self.call.depth).await
+        self.component.guest.call(entry, &input, self.clone(), self.limits, self.call.around.guests).await
     }
 
     fn access(&self) -> Access<'_> {
         Access { component: &self.component, grant: self.config.grant(&self.component.name) }
     }
 
-    /// A revoked grant stops the very next effect, and so does a file that cannot be read.
-    fn current_config(&self) -> Result<Arc<Config>, Fault> {
-        let current = self.call.visit().run.project.config.current();
-        current.map_err(|problem| Fault::new(FaultKind::Config, problem.to_string()))
-    }
-
-    fn http(self: Arc<Self>, request: HttpRequest) -> Pending {
-        let class = match (request.is_safe(), self.is_idempotent) {
-            (true, _) => Class::Read,
-            (false, true) => Class::Idempotent,
-            (false, false) => Class::Write,
-        };
-        let begun = self.call.begin(EffectKind::Http, class, &request);
-        Box::pin(async move {
-            let (who, egress) = (&self.component.name, &self.call.visit().run.project.egress);
-            let allowed = || {
-                let config = self.current_config()?;
-                config.grant(who).check_http(who, &request).map(|()| (config, request))
-            };
-            let max_response_bytes = self.limits.sent_bytes();
-            let send = |(config, request): (Arc<Config>, HttpRequest)| async move {
-                egress.send(who, config.grant(who), request, max_response_bytes).await.map(Reply::Http)
-            };
-            begun?.external(allowed, send).await
-        })
+    /// What its own calls of tools and models run within.
+    fn around_nested(&self) -> Arc<Around> {
+        Arc::new(Around { guests: self.call.around.guests + 1, ..(*self.call.around).clone() })
     }
 
     fn granted_tool(&self, name: &str) -> Result<Arc<Tool>, Fault> {
         let (who, run) = (&self.component.name, &self.call.visit().run);
         if run.comparison().is_none() {
-            self.current_config()?.grant(who).check_tool(who, name)?;
+            run.current_config()?.grant(who).check_tool(who, name)?;
         }
         run.program.granted_tools.get(name).cloned().ok_or_else(|| {
             let message =
@@ -121,17 +104,39 @@ impl Host for GuestHost {
     fn start(self: Arc<Self>, effect: Effect) -> Pending {
         let call = &self.call;
         match effect {
-            Effect::Http(request) => self.http(request),
+            Effect::Http(request) => {
+                let (who, max_response_bytes) = (self.component.name.clone(), self.limits.sent_bytes());
+                call.http(
+                    request,
+                    Sender {
+                        who,
+                        is_idempotent: self.is_idempotent,
+                        max_response_bytes,
+                        timeout: None,
+                        headers: Vec::new(),
+                    },
+                )
+            }
             Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds)),
-            Effect::Ask { prompt } => Box::pin(std::future::ready(call.ask(prompt))),
+            Effect::Ask { prompt } => {
+                let text_alone =
+                    |outcome: Outcome| outcome.map(|reply| Reply::Value(super::answer_of(reply).0));
+                Box::pin(std::future::ready(call.ask(prompt).map(text_alone)))
+            }
             Effect::Tool { name, input } => {
-                let state = self.view.readable(self.access());
-                Box::pin(call.nested_tool(&name, self.granted_tool(&name), input, state, call.depth + 1))
+                let request =
+                    ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Ahead };
+                Box::pin(call.nested_tool(&name, self.granted_tool(&name), request, self.around_nested()))
             }
             Effect::Model { request } => {
-                let begun = call.begin(EffectKind::Model, Class::Read, &request);
-                let unsupported = Fault::new(FaultKind::Unsupported, "this version cannot call models");
-                Box::pin(async { begun?.local(async { Ok(Err(unsupported)) }).await })
+                let (begun, around) =
+                    (call.begin(EffectKind::Prompt, Class::Nested, &request), self.around_nested());
+                Box::pin(Call::nested(begun, around, |nested| async move {
+                    let who = &self.component.name;
+                    let allowance =
+                        self.allowance.get_or_init(|| Allowance::new(who, self.config.model_tokens(who)));
+                    allowance.ask(&nested, request).await
+                }))
             }
             Effect::KvGet { .. } | Effect::KvSet { .. } | Effect::KvSwap { .. } | Effect::KvKeys { .. } => {
                 call.kv(self.component.kv_scope(), effect)

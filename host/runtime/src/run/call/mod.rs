@@ -4,6 +4,7 @@
 
 mod effect;
 mod guest_host;
+mod http;
 mod kv;
 mod retrace;
 
@@ -14,23 +15,24 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenon_access::{Halt, LogLevel, Outcome, Reply};
-use tenon_graph::{Fault, State};
+use tenon_graph::{Fault, FaultKind, Surroundings};
 use tenon_sandbox::digest;
 
+use self::effect::Begun;
 pub(super) use self::guest_host::GuestHost;
+pub(super) use self::http::Sender;
 use self::retrace::Retrace;
 pub(super) use self::retrace::asked_wait;
 use super::visit::{Try, Visit};
-use super::{Stop, is_fatal};
+use super::{Around, Stop, is_fatal};
 use crate::journal::{CallPlace, Class, EffectKind, Entry, Seen, Tapes, now_us};
-use crate::link::{Tool, ToolBody};
+
 use crate::{EventKind, PauseKind, lock};
 
 pub(super) struct Call {
     pub attempt: Try,
     place: CallPlace,
-    /// How many guests wait for this call.
-    pub depth: usize,
+    pub around: Arc<Around>,
     retrace: Retrace,
     cursor: Mutex<Cursor>,
 }
@@ -49,10 +51,10 @@ struct Cursor {
 
 impl Call {
     pub fn of_node(attempt: &Try) -> Arc<Self> {
-        Self::new(attempt, Arc::default(), attempt.visit.depth.guests)
+        Self::new(attempt, Arc::default(), attempt.visit.around.clone())
     }
 
-    fn new(attempt: &Try, path: Arc<str>, depth: usize) -> Arc<Self> {
+    fn new(attempt: &Try, path: Arc<str>, around: Arc<Around>) -> Arc<Self> {
         let visit = &attempt.visit;
         let place = CallPlace(visit.frame.clone(), visit.number, attempt.number, path);
         let log = lock(&visit.log);
@@ -62,7 +64,7 @@ impl Call {
         let tapes = Tapes::new(own.map_or(&nothing, |own| &own.seen), retrace.seen());
         let cursor =
             Cursor { tapes, logs_recorded: own.map_or(0, |own| own.logs), ..Cursor::default() }.into();
-        Arc::new(Self { attempt: attempt.clone(), place, depth, retrace, cursor })
+        Arc::new(Self { attempt: attempt.clone(), place, around, retrace, cursor })
     }
 
     pub fn visit(&self) -> &Visit {
@@ -100,20 +102,41 @@ impl Call {
         }
     }
 
+    /// A value from outside the run's definitions, as it was when this call first read it.
+    pub fn setting(&self, read: impl FnOnce() -> Result<String, Fault>) -> Result<String, Fault> {
+        let settings = &mut lock(&self.cursor).tapes.settings;
+        let value = settings.recall().map_or_else(read, Ok)?;
+        settings.note(value.clone());
+        Ok(value)
+    }
+
     pub fn log(&self, level: LogLevel, message: &str) {
-        {
-            let recorded = &mut lock(&self.cursor).logs_recorded;
-            if let Some(fewer) = recorded.checked_sub(1) {
-                return *recorded = fewer;
-            }
+        if self.is_new_message() {
+            self.visit().record(&[Entry::Log {
+                at: self.place.clone(),
+                level,
+                message: message.into(),
+                time: now_us(),
+            }]);
+            self.visit().emit(EventKind::Log { node_id: &self.visit().node().id, level, message });
         }
-        self.visit().record(&[Entry::Log {
-            at: self.place.clone(),
-            level,
-            message: message.into(),
-            time: now_us(),
-        }]);
-        self.visit().emit(EventKind::Log { node_id: &self.visit().node().id, level, message });
+    }
+
+    /// Adds a span to the trace.
+    pub fn note(&self, name: &str, detail: Value) {
+        if self.is_new_message() {
+            self.visit().record(&[Entry::Note {
+                at: self.place.clone(),
+                name: name.into(),
+                detail,
+                time: now_us(),
+            }]);
+        }
+    }
+
+    fn is_new_message(&self) -> bool {
+        let recorded = &mut lock(&self.cursor).logs_recorded;
+        std::mem::replace(recorded, recorded.saturating_sub(1)) == 0
     }
 
     pub fn save_seen(&self) {
@@ -145,40 +168,54 @@ impl Call {
             .question(PauseKind::Input, prompt)
     }
 
-    /// Calls a tool in a call of its own. `tool` is a fault if it may not be called.
-    pub fn nested_tool(
-        self: &Arc<Self>,
-        name: &str,
-        tool: Result<Arc<Tool>, Fault>,
-        input: Value,
-        state: State,
-        depth: usize,
-    ) -> impl Future<Output = Result<Outcome, Halt>> + use<> {
-        let is_workflow = tool.as_ref().is_ok_and(|tool| matches!(tool.body, ToolBody::Workflow(_)));
-        let class = if is_workflow { Class::Workflow } else { Class::Nested };
-        let begun = self.begin(EffectKind::Tool, class, &json!({ "name": name, "input": input }));
-        let attempt = self.attempt.clone();
-        async move {
-            let begun = begun?;
-            let nested = Self::new(&attempt, begun.nested_path().into(), depth);
-            let run = async {
-                let tool = match tool {
-                    Ok(tool) => tool,
-                    Err(refusal) => return Ok(Err(refusal)),
-                };
-                let result = nested.run_tool(&tool, input, state).await;
-                nested.save_seen();
-                match result {
-                    Ok(value) => Ok(Ok(Reply::Value(value))),
-                    Err(Stop::Failed(failure)) if is_fatal(failure.kind) => {
-                        Err(Fault::new(failure.kind, failure.message).into())
-                    }
-                    Err(Stop::Failed(failure)) => Ok(Err(Fault::new(failure.kind, failure.message))),
-                    Err(Stop::Suspended) => Err(Halt::Suspended),
-                }
-            };
-            begun.nested(run).await
-        }
+    /// Does `work` in a call of its own, whose failure is the effect's outcome.
+    pub async fn nested<Work>(
+        begun: Result<Begun, Halt>,
+        around: Arc<Around>,
+        work: impl FnOnce(Arc<Self>) -> Work,
+    ) -> Result<Outcome, Halt>
+    where
+        Work: Future<Output = Result<Value, Stop>>,
+    {
+        let begun = begun?;
+        let nested = begun.nested_call(around);
+        let run = async {
+            let result = work(nested.clone()).await;
+            nested.save_seen();
+            match result {
+                Ok(value) => Ok(Ok(Reply::Value(value))),
+                Err(Stop::Failed(failure)) => match Fault::new(failure.kind, failure.message) {
+                    fault if is_fatal(fault.kind) => Err(fault.into()),
+                    fault => Ok(Err(fault)),
+                },
+                Err(Stop::Suspended) => Err(Halt::Suspended),
+            }
+        };
+        begun.nested(run).await
+    }
+}
+
+impl Surroundings for Call {
+    fn now_ms(&self) -> u64 {
+        self.now()
+    }
+
+    fn variable(&self, name: &str) -> Result<String, Fault> {
+        let unset = || {
+            Fault::new(
+                FaultKind::Config,
+                format!("there is no variable {name}; store it with `tenon var set {name} --generic`"),
+            )
+        };
+        self.setting(|| self.visit().run.project.vault.generic(name)?.ok_or_else(unset))
+    }
+}
+
+/// A person's text, and the files that came with it.
+pub(super) fn answer_of(reply: Reply) -> (Value, Option<Value>) {
+    match reply.into_value() {
+        mut parts @ Value::Object(_) => (parts["text"].take(), Some(parts["attachments"].take())),
+        text => (text, None),
     }
 }
 

@@ -85,7 +85,8 @@ fn keyed(call: &CallLog) -> impl Iterator<Item = ((Arc<str>, usize), &EffectReco
 fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
     let done = effect.outcome.clone().map(Carried::Done);
     match (effect.class, effect.outcome.as_deref()) {
-        (Class::Write | Class::Idempotent, Some(outcome)) if succeeded(outcome) => done,
+        (Class::Approval, _) if by_person && !was_approved(effect) => None,
+        (Class::Write | Class::Idempotent | Class::Approval, Some(outcome)) if succeeded(outcome) => done,
         (Class::Write, Some(Ok(Reply::Http(response)))) => match response.status {
             _ if response.is_refusal() => None,
             ..500 if by_person => None,
@@ -95,6 +96,11 @@ fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
         (Class::Write, _) if effect.in_doubt => Some(Carried::InDoubt),
         _ => None,
     }
+}
+
+/// A rejection that failed the run is asked about again when a person resumes it.
+fn was_approved(effect: &EffectRecord) -> bool {
+    matches!(effect.outcome.as_deref(), Some(Ok(Reply::Value(decision))) if decision["approved"] == true)
 }
 
 /// Whether a later attempt must reach this effect by the same way.

@@ -1,10 +1,14 @@
 //! What the command line takes.
 
+mod agents;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
 use tenon::Status;
+
+pub use self::agents::{Chat, Kb, Var};
 
 const AFTER_HELP: &str = "\
 Start here:
@@ -47,6 +51,13 @@ pub enum Command {
     Run(Run),
     /// Answer a pause, or continue after a crash or a failure
     Resume(Resume),
+    /// Talk to an agent: one turn, or a conversation
+    Chat(Chat),
+    /// Print all that has been said in a thread
+    Transcript {
+        /// The thread's id
+        thread: String,
+    },
     /// Run a run again offline from its journal, and name the first step that differs
     Replay {
         /// A run's id, or a file from `runs export`, which is replayed against the present definitions
@@ -64,6 +75,12 @@ pub enum Command {
     /// Write, list and try custom nodes
     #[command(subcommand)]
     Node(Node),
+    /// Store keys and other variables
+    #[command(subcommand)]
+    Var(Var),
+    /// Index and search knowledge bases
+    #[command(subcommand)]
+    Kb(Kb),
     /// Write a tool or a node as a self-contained component
     Export {
         /// What to export
@@ -95,6 +112,9 @@ pub struct Run {
     /// The initial state, as an object; `@-` reads stdin
     #[arg(long, value_name = "JSON|@FILE")]
     pub state: Option<String>,
+    /// Send a file to the models; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub attach: Vec<PathBuf>,
     /// The conversation that the run belongs to
     #[arg(long, value_name = "ID")]
     pub thread: Option<String>,
@@ -125,16 +145,31 @@ pub struct Run {
 }
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("verdict"))]
+#[command(group = clap::ArgGroup::new("verdict"), group = clap::ArgGroup::new("decision"))]
 pub struct Resume {
     /// The run's id
     pub run: String,
-    /// The answer to a question
+    /// The answer to a question, or with --approve or --reject, words for the model
     #[arg(conflicts_with_all = ["retry", "fail", "done"])]
     pub message: Option<String>,
     /// Which pause to answer, if several are open
     #[arg(long, value_name = "ID")]
     pub pause: Option<String>,
+    /// Send a file with the answer; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub attach: Vec<PathBuf>,
+    /// Let the pending tool calls run
+    #[arg(long, groups = ["verdict", "decision"])]
+    pub approve: bool,
+    /// Do not let them run
+    #[arg(long, groups = ["verdict", "decision"])]
+    pub reject: bool,
+    /// Decide the other way for this call; may be repeated
+    #[arg(long, value_name = "CALL", requires = "decision")]
+    pub except: Vec<String>,
+    /// Replace some arguments of a call; may be repeated
+    #[arg(long, value_name = "CALL=JSON", requires = "decision")]
+    pub edit: Vec<String>,
     /// The request whose outcome is unknown did not arrive: send it again
     #[arg(long, group = "verdict")]
     pub retry: bool,

@@ -1,0 +1,171 @@
+//! `chat`, `transcript`, `var` and `kb`.
+
+use std::io::{self, IsTerminal};
+
+use serde_json::json;
+use tenon::{Error, Input, Message, Refreshed, Result, Status, VariableKind};
+
+use super::Session;
+use crate::args::{Chat, Kb, Var};
+use crate::view::progress::Progress;
+use crate::{Exit, input, view};
+
+impl Session {
+    pub(super) async fn chat(&self, args: Chat) -> Result<Exit> {
+        let progress = Progress::new(args.events, !self.is_json);
+        let project = self.watched_by(&progress);
+        let agent = project.agent(&args.agent).await?;
+        let thread = args.thread.clone().unwrap_or_else(tenon::new_id);
+        let mut turn = Input {
+            state: input::state(args.state.as_deref())?,
+            attachments: input::attachments(&args.attach)?,
+            thread: Some(thread.clone()),
+            ..Input::default()
+        };
+        self.stop_cleanly_on_signals();
+        let (mut given, mut exit) = (args.message.clone(), None);
+        let prompt = if input::is_interactive() { "> " } else { "" };
+        while let Some(message) =
+            if args.message.is_some() { given.take() } else { input::line(prompt).await }
+        {
+            if message.trim().is_empty() && args.message.is_none() {
+                continue;
+            }
+            let attachments = std::mem::take(&mut turn.attachments);
+            let outcome = agent.run(Input { message: Some(message), attachments, ..turn.clone() }).await?;
+            exit = Some(self.see_through(&project, &progress, outcome).await?);
+            // On a terminal, a turn that failed leaves the conversation as it was, ready for another try.
+            if exit != Some(Status::Completed.into())
+                && !(exit == Some(Exit::Failed) && input::is_interactive())
+            {
+                break;
+            }
+        }
+        if args.thread.is_none() && exit == Some(Exit::Completed) && !self.is_json {
+            view::note(format_args!(
+                "To continue: {} chat {} --thread {thread}",
+                self.tenon,
+                view::quoted(&args.agent)
+            ));
+        }
+        Ok(exit.unwrap_or(Exit::Completed))
+    }
+
+    pub(super) async fn transcript(&self, thread: &str) -> Result<Exit> {
+        let conversations = self.project.transcript(thread).await?;
+        if self.is_json {
+            view::print_json(&conversations);
+            return Ok(Exit::Completed);
+        }
+        for conversation in &conversations {
+            let agent = &conversation.agent;
+            for message in conversation.turns.iter().flat_map(|turn| &turn.messages) {
+                match message {
+                    Message::User { text, .. } => view::print_text(&format!("user: {text}")),
+                    Message::Tool { name, text, .. } => view::print_text(&format!("{name} gave: {text}")),
+                    Message::Assistant { text, tool_calls, .. } => {
+                        let said = (!text.is_empty()).then(|| format!("{agent}: {text}"));
+                        let calls = tool_calls
+                            .iter()
+                            .map(|call| format!("{agent} called: {} {}", call.name, call.arguments));
+                        said.into_iter().chain(calls).for_each(|line| view::print_text(&line));
+                    }
+                }
+            }
+        }
+        Ok(Exit::Completed)
+    }
+
+    pub(super) fn var(&self, command: Var) -> Result<Exit> {
+        let vault = self.project.vault();
+        match command {
+            Var::Set { name, value, generic } => {
+                let kind = if generic { VariableKind::Generic } else { VariableKind::Credential };
+                vault.set(&name, &value.map_or_else(|| secret(&name), Ok)?, kind)?;
+                self.done(
+                    json!({ "ok": true }),
+                    format_args!(
+                        "Stored {name} as a {}.",
+                        if generic { "generic variable" } else { "credential" }
+                    ),
+                )
+            }
+            Var::Remove { name } if vault.remove(&name)? => {
+                self.done(json!({ "ok": true }), format_args!("Removed {name}."))
+            }
+            Var::Remove { name } => Err(Error::Request(format!(
+                "there is no variable {name}; `tenon var list` shows those there are"
+            ))),
+            Var::List if self.is_json => self.done(json!(vault.list()?), ""),
+            Var::List => {
+                let row = |variable: tenon::Variable| {
+                    [variable.name, variable.value.unwrap_or_else(|| "(credential)".to_owned())]
+                };
+                view::table(
+                    ["NAME", "VALUE"],
+                    vault.list()?.into_iter().map(row).collect(),
+                    "There are no variables.",
+                );
+                Ok(Exit::Completed)
+            }
+        }
+    }
+
+    pub(super) async fn kb(&self, command: Kb) -> Result<Exit> {
+        let (project, progress) = self.watched(false);
+        match command {
+            Kb::Search { base, query, top_k, threshold } => {
+                let (hits, refreshed) =
+                    project.search(&base.unwrap_or_default(), &query, top_k, threshold).await?;
+                progress.clear();
+                warn_of_skipped(&refreshed);
+                if self.is_json || hits.is_empty() {
+                    return self.done(json!(hits), "Nothing matches.");
+                }
+                for hit in hits {
+                    let page = hit.page.map(|page| format!(", page {page}")).unwrap_or_default();
+                    view::print_text(&format!(
+                        "{:.2}  {}{page}\n{}\n\n",
+                        hit.score,
+                        hit.source_name,
+                        hit.content.trim_end()
+                    ));
+                }
+                Ok(Exit::Completed)
+            }
+            Kb::Index { base } => {
+                let all = Some(project.knowledge_bases()).filter(|all| base.is_none() && !all.is_empty());
+                let (mut results, mut lines) = (serde_json::Map::new(), Vec::new());
+                for name in all.unwrap_or_else(|| vec![base.unwrap_or_default()]) {
+                    let refreshed = project.index(&name).await?;
+                    progress.clear();
+                    warn_of_skipped(&refreshed);
+                    let (documents, chunks) = (
+                        view::count(refreshed.documents, "document"),
+                        view::count(refreshed.chunks, "chunk"),
+                    );
+                    lines.push(format!("{name}: {documents} in {chunks}; {} changed.", refreshed.changed));
+                    results.insert(name, json!(refreshed));
+                }
+                self.done(results.into(), lines.join("\n"))
+            }
+        }
+    }
+}
+
+fn warn_of_skipped(refreshed: &Refreshed) {
+    refreshed
+        .skipped
+        .iter()
+        .for_each(|skipped| view::warning(format_args!("{} is left out: {}", skipped.file, skipped.reason)));
+}
+
+fn secret(name: &str) -> Result<String> {
+    if !io::stdin().is_terminal() {
+        return Ok(input::text("-")?.trim_end_matches(['\r', '\n']).to_owned());
+    }
+    anstream::eprint!("{name}: ");
+    console::Term::stderr()
+        .read_secure_line()
+        .map_err(|cause| Error::System(format!("cannot read the terminal: {cause}")))
+}

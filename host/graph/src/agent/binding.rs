@@ -1,0 +1,84 @@
+//! The tools that an agent is given.
+
+use serde_json::Value;
+
+use crate::fields::Fields;
+use crate::{Reference, ValueTemplate, text_of};
+
+/// One entry of an agent's `tools`: a tool, or a whole set of them.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    /// What it names, as in `tool:weather` or `toolkit:calculator`.
+    pub reference: Reference,
+    /// The members to keep; empty for all.
+    pub only: Vec<String>,
+    /// The members to leave out, even if `only` names them.
+    pub exclude: Vec<String>,
+    /// The settings of a tool that the provider runs.
+    pub options: Value,
+    /// Arguments that the model neither sees nor sets.
+    pub fixed: Option<ValueTemplate>,
+}
+
+impl Binding {
+    /// All that `reference` names, as it is.
+    pub fn of(reference: Reference) -> Self {
+        Self { reference, only: Vec::new(), exclude: Vec::new(), options: Value::Null, fixed: None }
+    }
+
+    /// Whether the member of this name is kept.
+    pub fn keeps(&self, name: &str) -> bool {
+        let lists = |names: &[String]| names.iter().any(|listed| listed == name);
+        !lists(&self.exclude) && (self.only.is_empty() || lists(&self.only))
+    }
+
+    pub(super) fn read_all(agent: &Fields) -> Vec<Self> {
+        let spot = agent.spot.child("tools");
+        let tools = agent.list("tools").iter().enumerate().filter_map(|(index, entry)| match entry {
+            Value::String(name) => {
+                Some(Self::of(Reference { name: name.trim().to_owned(), pointer: spot.child(index).pointer }))
+            }
+            entry => Self::read(&Fields::of(Some(entry), spot.child(index))),
+        });
+        let servers = agent.objects("mcp_bindings").into_iter().filter_map(|entry| {
+            entry.required("mcp_server_slug", "name a server of tenon.toml");
+            let (server, only, exclude) = (
+                entry.reference("mcp_server_slug"),
+                names(&entry, "only_tools"),
+                names(&entry, "exclude_tools"),
+            );
+            entry.finish();
+            server.map(|server| Self {
+                only,
+                exclude,
+                ..Self::of(Reference { name: format!("mcp:{}", server.name), ..server })
+            })
+        });
+        tools.chain(servers).collect()
+    }
+
+    fn read(entry: &Fields) -> Option<Self> {
+        entry.required("ref", "name a tool, as in `tool:weather`");
+        let (config, fixed) = (entry.object("config"), entry.object("parameters"));
+        let binding = entry.reference("ref").map(|reference| Self {
+            reference,
+            only: names(entry, "only"),
+            exclude: names(entry, "exclude"),
+            options: config.get("options").cloned().unwrap_or_default(),
+            fixed: fixed.entries().next().map(|_| ValueTemplate::parse_parameters(fixed.entries())),
+        });
+        config.finish();
+        entry.ignore(&["only", "exclude"]);
+        entry.finish();
+        binding
+    }
+}
+
+/// A list of names, or one text with commas.
+fn names(fields: &Fields, key: &'static str) -> Vec<String> {
+    let names: Vec<String> = match fields.get(key) {
+        Some(Value::String(text)) => text.split(',').map(|name| name.trim().to_owned()).collect(),
+        _ => fields.list(key).iter().map(|name| text_of(name).trim().to_owned()).collect(),
+    };
+    names.into_iter().filter(|name| !name.is_empty()).collect()
+}

@@ -1,0 +1,98 @@
+//! Files that go to a model with a message. The state lists them, and the store holds them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tenon_store::{Store, StoreError};
+
+use crate::{Error, Result};
+
+/// Begins each stored file, so that a key in the state can name an upload and no other blob.
+const MARK: &[u8] = b"tenon attachment\n";
+
+const TYPES: &[(&str, &[&str])] = &[
+    ("image/jpeg", &["jpg", "jpeg"]),
+    ("image/png", &["png"]),
+    ("image/gif", &["gif"]),
+    ("image/webp", &["webp"]),
+    ("audio/mpeg", &["mp3"]),
+    ("audio/wav", &["wav"]),
+    ("audio/ogg", &["ogg"]),
+    ("video/mp4", &["mp4"]),
+    ("video/webm", &["webm"]),
+    ("application/pdf", &["pdf"]),
+    ("text/plain", &["txt", "md", "csv", "tsv", "log", "json", "yaml", "yml", "xml", "html"]),
+];
+
+/// A file to send with a message.
+#[derive(Clone, Debug)]
+pub struct Attachment {
+    listed: Listed,
+    stored: Vec<u8>,
+}
+
+/// An entry of `attachments` in the state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Listed {
+    #[serde(default, rename = "type")]
+    kind: String,
+    pub storage_key: String,
+    pub mime_type: String,
+    #[serde(default)]
+    pub name: String,
+}
+
+impl Attachment {
+    /// The largest that one may be.
+    pub const MAX_BYTES: usize = 10 << 20;
+
+    /// The ending of `name` says what it is: an image, a sound, a video, a PDF or text, of up to 10 MB.
+    pub fn new(name: &str, content: &[u8]) -> Result<Self> {
+        let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
+        let Some((mime_type, _)) =
+            TYPES.iter().find(|(_, extensions)| extensions.contains(&extension.as_str()))
+        else {
+            let known: Vec<_> = TYPES.iter().flat_map(|(_, extensions)| *extensions).copied().collect();
+            return Err(Error::Request(format!(
+                "{name} cannot be attached; its name must end in one of {}",
+                known.join(", ")
+            )));
+        };
+        if content.len() > Self::MAX_BYTES {
+            return Err(Error::Request(format!("{name} is larger than 10 MB; attach a smaller file")));
+        }
+        let kind = mime_type
+            .split('/')
+            .next()
+            .filter(|kind| matches!(*kind, "image" | "audio" | "video"))
+            .unwrap_or("document");
+        let stored = [MARK, content].concat();
+        let listed = Listed {
+            kind: kind.to_owned(),
+            storage_key: tenon_sandbox::digest(&stored),
+            mime_type: (*mime_type).to_owned(),
+            name: name.to_owned(),
+        };
+        Ok(Self { listed, stored })
+    }
+
+    /// The value of `attachments` in the state.
+    pub(crate) fn list(attachments: &[Self]) -> Value {
+        attachments.iter().map(|attachment| serde_json::json!(attachment.listed)).collect()
+    }
+
+    /// Returns the digests of their blobs.
+    pub(crate) async fn save(attachments: Vec<Self>, store: &dyn Store) -> Result<Vec<String>> {
+        let mut digests = Vec::new();
+        for attachment in attachments {
+            digests.push(store.put_blob(attachment.stored).await?);
+        }
+        Ok(digests)
+    }
+
+    /// `None` if there is no such upload, or it has been pruned.
+    pub(crate) async fn load(storage_key: &str, store: &dyn Store) -> Result<Option<Vec<u8>>, StoreError> {
+        let is_digest = storage_key.len() == 64 && storage_key.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let blob = if is_digest { store.blob(storage_key).await? } else { None };
+        Ok(blob.and_then(|blob| Some(blob.strip_prefix(MARK)?.to_vec())))
+    }
+}

@@ -1,0 +1,129 @@
+//! A project's knowledge bases, with its providers as their source of embeddings.
+
+use std::fs;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::BoxFuture;
+use tenon_graph::{Fault, FaultKind, suggest};
+use tenon_knowledge::{Embedder, Hit, KnowledgeBase, Progress, Refreshed};
+use tenon_model::{Models, Usage};
+
+use crate::api::Shared;
+use crate::config::Config;
+use crate::lock;
+
+const FOLDER: &str = "knowledge";
+
+/// One knowledge base, opened for one piece of work.
+pub(crate) struct Base {
+    base: KnowledgeBase,
+    embedder: Option<ProviderEmbedder>,
+}
+
+impl Shared {
+    pub(crate) fn knowledge_bases(&self) -> Vec<String> {
+        let folders = fs::read_dir(self.root.join(FOLDER))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| entry.path().is_dir());
+        let mut names: Vec<_> = folders
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| !name.starts_with('.'))
+            .collect();
+        names.sort();
+        names
+    }
+
+    /// The base with this name or alias; the only one, if `reference` is empty.
+    pub(crate) fn find_knowledge_base(
+        &self,
+        config: &Config,
+        reference: &str,
+    ) -> Result<String, (String, String)> {
+        let names = self.knowledge_bases();
+        let has_alias = |name: &&String| {
+            config
+                .knowledge
+                .get(name.as_str())
+                .is_some_and(|base| base.aliases.iter().any(|alias| alias == reference))
+        };
+        let only = names.first().filter(|_| reference.is_empty() && names.len() == 1);
+        if let Some(name) = only
+            .or_else(|| names.iter().find(|name| *name == reference))
+            .or_else(|| names.iter().find(has_alias))
+        {
+            return Ok(name.clone());
+        }
+        Err(match reference {
+            _ if names.is_empty() => {
+                ("the project has no knowledge base".to_owned(), format!("put documents in {FOLDER}/NAME/"))
+            }
+            "" => {
+                ("the project has several knowledge bases, and none is named".to_owned(), suggest("", &names))
+            }
+            _ => (format!("there is no knowledge base `{reference}`"), suggest(reference, &names)),
+        })
+    }
+
+    pub(crate) fn open_knowledge_base(&self, config: &Config, name: &str) -> Result<Base, Fault> {
+        let settings = config.knowledge.get(name).cloned().unwrap_or_default();
+        let embedder = settings.embeddings_provider.clone().map(|provider| {
+            let models = config.models(&self.egress).clone();
+            let model = settings.embeddings_model.as_deref().or(models.default_embedding_model(&provider)).map(str::to_owned);
+            let unnamed = format!("`{provider}` has no usual model for embeddings; set `embeddings_model` under [knowledge.{name}]");
+            let model = model.ok_or_else(|| Fault::new(FaultKind::Config, unnamed))?;
+            Ok(ProviderEmbedder { models, provider, model, usage: Mutex::default() })
+        });
+        let index = self.root.join(crate::api::OWN_FOLDER).join(FOLDER).join(name);
+        Ok(Base {
+            base: KnowledgeBase::new(self.root.join(FOLDER).join(name), index, settings),
+            embedder: embedder.transpose()?,
+        })
+    }
+}
+
+impl Base {
+    pub async fn refresh(&self, progress: &(dyn Fn(Progress) + Send + Sync)) -> Result<Refreshed, Fault> {
+        self.base.refresh(self.embedder(), progress).await
+    }
+
+    pub async fn search(
+        &self,
+        query: &str,
+        top_k: Option<u32>,
+        threshold: Option<f64>,
+    ) -> Result<Vec<Hit>, Fault> {
+        self.base.search(query, top_k.map(|top_k| top_k as usize), threshold, self.embedder()).await
+    }
+
+    /// What its embeddings have used so far.
+    pub fn usage(&self) -> Option<Usage> {
+        *lock(&self.embedder.as_ref()?.usage)
+    }
+
+    fn embedder(&self) -> Option<&dyn Embedder> {
+        self.embedder.as_ref().map(|embedder| embedder as &dyn Embedder)
+    }
+}
+
+struct ProviderEmbedder {
+    models: Arc<Models>,
+    provider: String,
+    model: String,
+    usage: Mutex<Option<Usage>>,
+}
+
+impl Embedder for ProviderEmbedder {
+    fn id(&self) -> String {
+        format!("{} {}", self.provider, self.model)
+    }
+
+    fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vec<Vec<f32>>, Fault>> {
+        Box::pin(async move {
+            let (vectors, usage) = self.models.embed(&self.provider, &self.model, texts).await?;
+            *lock(&self.usage).get_or_insert_default() += usage;
+            Ok(vectors)
+        })
+    }
+}

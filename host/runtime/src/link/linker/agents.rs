@@ -1,0 +1,346 @@
+//! Resolving an agent: its file, its model, its schema and its tools.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tenon_graph::{
+    Action, AgentSettings, Approval, Binding, Document, Exposure, ModelNode, Node, Output, Reference, Schema,
+    ToolSpec, ValueTemplate, Workflow, suggest,
+};
+use tenon_model::ProviderTool;
+
+use super::tools::message_schema;
+use super::{Found, Linker, unresolved};
+use crate::link::{Agent, Catalog, Kind, NodeType, Offer, Target, Tool, ToolBody};
+
+const MAX_SPECIALIST_DEPTH: usize = 8;
+
+/// The workflow in which `node:` refs are looked up.
+#[derive(Clone, Copy)]
+pub(super) struct Canvas<'a> {
+    pub graph: &'a Workflow,
+    pub document: &'a Document,
+}
+
+impl Linker<'_> {
+    pub(super) async fn model_node(
+        &mut self,
+        node: &Node,
+        model: &ModelNode,
+        canvas: Canvas<'_>,
+    ) -> Option<Arc<Agent>> {
+        let mut agent = Agent { name: format!("{}/{}", canvas.graph.name, node.id), ..Agent::default() };
+        if let Some(reference) = &model.agent {
+            let found = self.agent_file(&reference.name).map(Some);
+            let file = self.resolved(found, reference, canvas.document)?;
+            agent = self.stored_agent(&file, Some(canvas)).await?;
+        }
+        self.overlay(&mut agent, model.settings.clone(), canvas.document, Some(canvas)).await;
+        self.note_provider(&agent);
+        Some(Arc::new(agent))
+    }
+
+    pub fn agent_file(&mut self, reference: &str) -> Result<String, super::Unresolved> {
+        let inner = reference
+            .strip_prefix("{{")
+            .and_then(|rest| rest.strip_suffix("}}"))
+            .map_or(reference, str::trim);
+        self.catalog.find(Kind::Agent, inner.strip_prefix("agent:").unwrap_or(inner), &[])
+    }
+
+    pub(in crate::link) async fn check_agent(&mut self, file: &str) {
+        self.stored_agent(file, None).await.inspect(|agent| self.note_provider(agent));
+    }
+
+    fn note_provider(&mut self, Agent { settings, .. }: &Agent) {
+        let provider = settings.provider.as_ref().map(|provider| provider.name.clone());
+        self.keyless_providers.extend(settings.api_key.is_none().then_some(provider));
+    }
+
+    pub(super) async fn agent_tool(&mut self, name: &str) -> Found<Tool> {
+        let file = self.agent_file(name)?;
+        self.enter(&file)?;
+        let agent = self.stored_agent(&file, None).await;
+        self.specialists.pop();
+        Ok(agent.map(|agent| {
+            let description = agent
+                .settings
+                .description
+                .clone()
+                .unwrap_or_else(|| format!("Hands a task to the agent {}.", agent.name));
+            let spec = ToolSpec::new(&agent.name, description, message_schema(None, true));
+            Tool { name: format!("agent:{}", agent.name), spec, body: ToolBody::Specialist(agent.into()) }
+        }))
+    }
+
+    fn enter(&mut self, specialist: &str) -> Result<(), super::Unresolved> {
+        if self.specialists.len() == MAX_SPECIALIST_DEPTH
+            || self.specialists.iter().any(|outer| outer == specialist)
+        {
+            let message = format!(
+                "agents have each other as tools in a circle, or more than {MAX_SPECIALIST_DEPTH} deep"
+            );
+            return Err((message, "remove this binding".to_owned()));
+        }
+        self.specialists.push(specialist.to_owned());
+        Ok(())
+    }
+
+    async fn stored_agent(&mut self, file: &str, canvas: Option<Canvas<'_>>) -> Option<Agent> {
+        let document = self.document(file)?;
+        let settings = self.reporting(&document, AgentSettings::read);
+        let mut agent = Agent { name: Catalog::name_of(file).to_owned(), ..Agent::default() };
+        self.overlay(&mut agent, settings, &document, canvas).await;
+        Some(agent)
+    }
+
+    /// Lays `settings`, which stand in `document`, over those that the agent has.
+    async fn overlay(
+        &mut self,
+        agent: &mut Agent,
+        settings: AgentSettings,
+        document: &Document,
+        canvas: Option<Canvas<'_>>,
+    ) {
+        for binding in &settings.bindings {
+            let found = Box::pin(self.bind(agent, binding, canvas)).await;
+            self.resolved(found, &binding.reference, document);
+        }
+        match &settings.output {
+            None => {}
+            Some(Output::Text) => agent.output = None,
+            Some(Output::Inline(schema)) => agent.output = Some(schema.clone()),
+            Some(Output::Named(reference)) => {
+                let found = self.schema(&reference.name);
+                agent.output = self.resolved(found, reference, document);
+            }
+        }
+        if let Some(Approval::Named(names)) = &settings.approval {
+            names.iter().for_each(|name| self.check_approval_name(agent, name, document));
+        }
+        let is_a_secret = |key: &&Reference| {
+            key.name.parse::<tenon_access::SecretText>().is_ok_and(|text| !text.is_literal())
+        };
+        if let Some(key) =
+            settings.api_key.as_ref().filter(is_a_secret).filter(|_| Path::new(document.file()).is_absolute())
+        {
+            let (message, help) = (
+                "a file outside the project may not name a secret",
+                "move it into workflows/, or remove `api_key`",
+            );
+            self.problems.push(document.problem(&key.pointer, message, help));
+        }
+        let chosen_at = settings.provider.as_ref().map_or(String::new(), |provider| provider.pointer.clone());
+        let chooses = settings.provider.is_some() || settings.model.is_some();
+        agent.settings = settings.over(std::mem::take(&mut agent.settings));
+        if chooses && self.pinned.is_none() {
+            let provider = agent.settings.provider.as_ref().map(|provider| provider.name.as_str());
+            let chosen =
+                self.config.choose_model(&self.project.egress, provider, agent.settings.model.as_deref());
+            self.problems.extend(
+                chosen
+                    .err()
+                    .map(unresolved)
+                    .map(|(message, help)| document.problem(&chosen_at, message, help)),
+            );
+        }
+    }
+
+    pub(in crate::link) fn schema(&mut self, name: &str) -> Found<Schema> {
+        // Studio names a PHP class, in full or by its last part.
+        let short = name.rsplit('\\').next().unwrap_or(name);
+        let file = self
+            .catalog
+            .find(Kind::Schema, name, &[])
+            .or_else(|_| self.catalog.find(Kind::Schema, short, &[]))?;
+        Ok(self.document(&file).map(|document| self.reporting(&document, Schema::read_file)))
+    }
+
+    /// A misspelt name would leave a tool without its gate.
+    fn check_approval_name(&mut self, agent: &Agent, name: &Reference, document: &Document) {
+        fn reaches(agent: &Agent, name: &str) -> bool {
+            agent.offers.iter().any(|offer| match offer {
+                Offer::Server(..) => true,
+                Offer::Tool(tool, _) => {
+                    tool.is_named(name)
+                        || matches!(&tool.body, ToolBody::Specialist(inner) if reaches(inner, name))
+                }
+            })
+        }
+        let plain = name.name.trim_start_matches("tool:");
+        let mut known: Vec<String> =
+            self.catalog.files(Kind::Tool).iter().map(|file| Catalog::name_of(file).to_owned()).collect();
+        let is_elsewhere = known.iter().any(|tool| tool == plain)
+            || self.waiting_tools.iter().chain(self.granted_tools.keys()).any(|tool| tool == plain);
+        if self.pinned.is_none() && !is_elsewhere && !reaches(agent, plain) {
+            known.extend(agent.offers.iter().filter_map(|offer| {
+                if let Offer::Tool(tool, _) = offer { Some(tool.spec.name.clone()) } else { None }
+            }));
+            known.sort();
+            known.dedup();
+            self.problems.push(document.problem(
+                &name.pointer,
+                format!("there is no tool `{plain}` to approve"),
+                suggest(plain, known),
+            ));
+        }
+    }
+
+    async fn bind(&mut self, agent: &mut Agent, binding: &Binding, canvas: Option<Canvas<'_>>) -> Found<()> {
+        let name = binding.reference.name.as_str();
+        let tools = match name.split_once(':') {
+            Some(("provider", kind)) => {
+                agent
+                    .provider_tools
+                    .push(ProviderTool { kind: kind.to_owned(), options: binding.options.clone() });
+                Some(Vec::new())
+            }
+            Some(("mcp", rest)) => {
+                let (server, tool) = rest
+                    .split_once(':')
+                    .map_or((rest, None), |(server, tool)| (server, Some(tool.to_owned())));
+                self.mcp_server(server)?;
+                let only = tool.map_or_else(|| binding.only.clone(), |tool| vec![tool]);
+                agent.offers.push(Offer::Server(server.to_owned(), Binding { only, ..binding.clone() }));
+                Some(Vec::new())
+            }
+            Some(("toolkit", key)) if !key.contains(':') => {
+                agent.guidelines.extend(tenon_toolkit::toolkit(key).map(|toolkit| toolkit.guidelines));
+                let Some(members) = self.toolkit(key).await? else { return Ok(None) };
+                let names = || members.iter().map(|tool| &tool.spec.name);
+                if let Some(stray) = binding
+                    .only
+                    .iter()
+                    .chain(&binding.exclude)
+                    .find(|listed| !names().any(|name| name == *listed))
+                {
+                    return Err((format!("`{name}` has no tool `{stray}`"), suggest(stray, names())));
+                }
+                Some(members)
+            }
+            Some(("node", id)) => return self.bind_node(agent, id, canvas).await,
+            _ => self.tool(name).await?.map(|tool| vec![tool]),
+        };
+        let kept = tools.iter().flatten().filter(|tool| binding.keeps(&tool.spec.name));
+        agent.offers.extend(kept.map(|tool| Offer::Tool(tool.clone(), binding.fixed.clone())));
+        Ok(tools.map(drop))
+    }
+
+    async fn bind_node(&mut self, agent: &mut Agent, id: &str, canvas: Option<Canvas<'_>>) -> Found<()> {
+        let Some(canvas) = canvas else {
+            return Err((
+                "a `node:` ref works only within its workflow".to_owned(),
+                "bind it there, or use `agent:NAME` or `workflow:NAME`".to_owned(),
+            ));
+        };
+        let ids = canvas.graph.nodes.iter().map(|node| &node.id);
+        let node = canvas
+            .graph
+            .find(id)
+            .map(|index| &canvas.graph.nodes[index])
+            .ok_or_else(|| (format!("there is no node `{id}`"), suggest(id, ids)))?;
+        if let Action::Tool { tool, parameters, .. } = &node.action {
+            let found = Box::pin(self.bind(
+                agent,
+                &Binding { fixed: Some(parameters.clone()), ..Binding::of(tool.clone()) },
+                None,
+            ))
+            .await;
+            return Ok(self.resolved(found, tool, canvas.document));
+        }
+        let exposure = node
+            .exposure
+            .as_ref()
+            .ok_or_else(|| (format!("`{id}` is not a tool"), "turn its `tool_mode` on".to_owned()))?;
+        self.enter(&format!("{} {id}", canvas.document.file()))?;
+        let target = Box::pin(self.target(node, canvas)).await;
+        self.specialists.pop();
+
+        let input = exposure
+            .parameters
+            .iter()
+            .find(|(name, _)| name == "input")
+            .and_then(|(_, description)| description.as_deref());
+        let spec = |slug: &str, description: &str, schema| {
+            ToolSpec::new(
+                exposure.slug.as_deref().unwrap_or(slug),
+                exposure.description.as_deref().unwrap_or(description),
+                schema,
+            )
+        };
+        let (spec, body) = match (target, &node.action) {
+            (Some(Target::Agent(specialist)), _) => {
+                let description = specialist
+                    .settings
+                    .description
+                    .as_deref()
+                    .unwrap_or("Hands a task to a specialist agent.");
+                (
+                    spec("call_agent", description, message_schema(input, true)),
+                    ToolBody::Specialist(specialist),
+                )
+            }
+            (Some(Target::Workflow(file)), Action::RunWorkflow(run)) => (
+                spec("run_workflow", "Runs a workflow on a message.", message_schema(input, true)),
+                ToolBody::WorkflowNode(run.clone(), file),
+            ),
+            (Some(Target::NodeType(node_type)), Action::Custom { data }) => {
+                let own = Exposure::from_value(node_type.spec.tool_exposure.as_ref());
+                let schema = node_schema(
+                    &node_type,
+                    data,
+                    if exposure.parameters.is_empty() { &own } else { exposure },
+                )?;
+                let (slug, description) = (
+                    own.slug.as_ref().unwrap_or(&node_type.spec.name),
+                    own.description.as_ref().unwrap_or(&node_type.spec.description),
+                );
+                (spec(slug, description, schema), ToolBody::Node(node_type, data.clone()))
+            }
+            _ => return Ok(None),
+        };
+        agent.offers.push(Offer::Tool(Arc::new(Tool { name: format!("node:{id}"), spec, body }), None));
+        Ok(Some(()))
+    }
+}
+
+/// What a model may set of a custom node's data: what its exposure lists, or else all that the
+/// node's author left open.
+fn node_schema(
+    node_type: &NodeType,
+    data: &ValueTemplate,
+    exposure: &Exposure,
+) -> Result<Schema, super::Unresolved> {
+    let mut schema =
+        Value::Object(node_type.spec.config_schema.source().as_object().cloned().unwrap_or_default());
+    let mut properties = schema["properties"].as_object().cloned().unwrap_or_default();
+    let mut required = schema["required"].as_array().cloned().unwrap_or_default();
+    for (name, description) in &exposure.parameters {
+        let property = properties.entry(name).or_insert_with(|| {
+            required.push(name.as_str().into());
+            json!({ "type": "string" })
+        });
+        property
+            .as_object_mut()
+            .zip(description.clone())
+            .map(|(property, text)| property.insert("description".to_owned(), text.into()));
+    }
+    let given = data.fields().unwrap_or_default();
+    let is_listed = |name: &str| {
+        exposure.parameters.is_empty() || exposure.parameters.iter().any(|(listed, _)| listed == name)
+    };
+    properties.retain(|name, _| {
+        name != "output_key" && is_listed(name) && given.iter().all(|(key, _)| key != name)
+    });
+    required.retain(|name| name.as_str().is_some_and(|name| properties.contains_key(name)));
+    (schema["type"], schema["properties"], schema["required"]) =
+        ("object".into(), properties.into(), required.into());
+    schema["additionalProperties"] = false.into();
+    Schema::compile(&schema).map_err(|cause| {
+        (
+            format!("`{}` gives no schema for a tool: {cause}", node_type.name),
+            "simplify its `config_schema`".to_owned(),
+        )
+    })
+}

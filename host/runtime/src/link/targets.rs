@@ -1,0 +1,87 @@
+//! What a workflow's references resolve to.
+
+use std::sync::Arc;
+
+use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpec, ValueTemplate, Webhook};
+use tenon_model::ProviderTool;
+
+use super::Component;
+
+/// What a node refers to.
+pub(crate) enum Target {
+    Nothing,
+    NodeType(NodeType),
+    Tool(Arc<Tool>),
+    /// A key of `Program::flows`, since workflows may run each other.
+    Workflow(String),
+    Agent(Arc<Agent>),
+    /// The name of a knowledge base.
+    Knowledge(String),
+}
+
+#[derive(Clone)]
+pub(crate) struct NodeType {
+    /// What workflows call it: `NAME` or `PLUGIN/NAME`.
+    pub name: String,
+    pub spec: NodeSpec,
+    pub component: Arc<Component>,
+}
+
+/// Whatever can be called with JSON and returns JSON.
+pub(crate) struct Tool {
+    /// Its plain ref, without `tool:`.
+    pub name: String,
+    /// Its `name` is the one that a model sees.
+    pub spec: ToolSpec,
+    pub body: ToolBody,
+}
+
+pub(crate) enum ToolBody {
+    Guest(Arc<Component>),
+    Toolkit(&'static tenon_toolkit::Tool),
+    Webhook(Webhook),
+    /// The tool `spec.name` of this server.
+    Mcp(String),
+    Search {
+        base: String,
+        top_k: Option<u32>,
+        threshold: Option<f64>,
+    },
+    /// A key of `Program::flows`.
+    Workflow(String),
+    /// A `run_workflow` node in tool mode, and its workflow's key.
+    WorkflowNode(RunWorkflow, String),
+    /// A custom node in tool mode, with the data that its author gave.
+    Node(NodeType, ValueTemplate),
+    Specialist(Arc<Agent>),
+}
+
+/// A model, with its prompt and its tools.
+#[derive(Default)]
+pub(crate) struct Agent {
+    /// What its conversation is kept under.
+    pub name: String,
+    pub settings: AgentSettings,
+    pub offers: Vec<Offer>,
+    pub provider_tools: Vec<ProviderTool>,
+    /// What its toolkits add to the system prompt.
+    pub guidelines: Vec<&'static str>,
+    pub output: Option<Schema>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Offer {
+    /// With the arguments that the model does not set.
+    Tool(Arc<Tool>, Option<ValueTemplate>),
+    /// The tools of an MCP server, which are known only once it is asked.
+    Server(String, Binding),
+}
+
+impl Tool {
+    /// Whether a list of names, such as one of tools that need approval, means this tool.
+    pub fn is_named(&self, name: &str) -> bool {
+        let name = name.strip_prefix("tool:").unwrap_or(name);
+        let is_its_set = || self.name.strip_prefix(name).is_some_and(|member| member.starts_with([':', '/']));
+        name == self.name || name == self.spec.name || is_its_set()
+    }
+}

@@ -1,0 +1,127 @@
+//! `host.model`: a turn without tools or memory, under a guest's grant and its allowance of tokens.
+
+use std::sync::{Arc, Mutex};
+
+use serde::Deserialize;
+use serde_json::Value;
+use tenon_graph::{AgentSettings, Fault, FaultKind, Reference, Schema, State};
+use tenon_model::{Message, Request, Response};
+
+use super::Turn;
+use crate::config::Config;
+use crate::link::Agent;
+use crate::lock;
+use crate::run::Stop;
+use crate::run::call::Call;
+
+/// A reply needs some limit for its tokens to be set aside.
+const DEFAULT_MAX_TOKENS: u64 = 4096;
+
+/// The tokens that one guest call may still use.
+pub(in crate::run) struct Allowance {
+    who: String,
+    left: Mutex<u64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct GuestRequest {
+    prompt: Option<String>,
+    messages: Vec<GuestMessage>,
+    #[serde(alias = "instructions")]
+    system: Option<String>,
+    provider: Option<String>,
+    model: Option<String>,
+    temperature: Option<f64>,
+    top_p: Option<f64>,
+    max_tokens: Option<u32>,
+    #[serde(alias = "schema")]
+    output_schema: Option<Schema>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum GuestMessage {
+    System {
+        #[serde(alias = "text")]
+        content: String,
+    },
+    User {
+        #[serde(alias = "text")]
+        content: String,
+    },
+    Assistant {
+        #[serde(alias = "text")]
+        content: String,
+    },
+}
+
+impl Allowance {
+    pub fn new(who: &str, tokens: u64) -> Self {
+        Self { who: who.to_owned(), left: tokens.into() }
+    }
+
+    /// Sets aside the most that the request can use, so that calls made together cannot overshoot.
+    pub(super) fn reserve(
+        &self,
+        config: &Config,
+        request: &mut Request,
+        request_bytes: usize,
+    ) -> Result<u64, Fault> {
+        config.grant(&self.who).check_model(&self.who)?;
+        let (mut left, prompt) = (lock(&self.left), request_bytes.div_ceil(4) as u64);
+        let reply =
+            request.parameters.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS).min(left.saturating_sub(prompt));
+        if reply == 0 {
+            let message = format!(
+                "`{0}` has used up its tokens for this call; to allow more, raise `model_tokens` under [limits.{0}] in tenon.toml",
+                self.who
+            );
+            return Err(Fault::new(FaultKind::Denied, message));
+        }
+        request.parameters.max_tokens = Some(reply);
+        *left -= prompt + reply;
+        Ok(prompt + reply)
+    }
+
+    /// Also counts a response that came from the journal, for which nothing was set aside.
+    pub(super) fn settle(&self, reserved: Option<u64>, response: Option<&Response>) {
+        let mut left = lock(&self.left);
+        *left = (*left + reserved.unwrap_or(0))
+            .saturating_sub(response.map_or(0, |response| response.usage.total_tokens()));
+    }
+
+    /// Returns the reply's text or, if there is a schema, its value.
+    pub async fn ask(&self, call: &Arc<Call>, request: Value) -> Result<Value, Stop> {
+        let invalid = |cause: String| {
+            Fault::new(FaultKind::InvalidInput, format!("the request for a model is wrong: {cause}"))
+        };
+        let request = match request {
+            Value::String(prompt) => GuestRequest { prompt: Some(prompt), ..GuestRequest::default() },
+            fields => GuestRequest::deserialize(fields).map_err(|cause| invalid(cause.to_string()))?,
+        };
+        let (mut system, mut opening) = (Vec::from_iter(request.system), Vec::new());
+        for message in request.messages {
+            match message {
+                GuestMessage::System { content } => system.push(content),
+                GuestMessage::User { content } => opening.push(Message::user(content)),
+                GuestMessage::Assistant { content } => opening.push(Message::assistant(content)),
+            }
+        }
+        opening.extend(request.prompt.map(Message::user));
+        if opening.is_empty() {
+            return Err(invalid("give a `prompt`, or `messages`".to_owned()).into());
+        }
+        let provider = request.provider.map(|name| Reference { name, pointer: String::new() });
+        let GuestRequest { model, temperature, top_p, max_tokens, output_schema: output, .. } = request;
+        let settings =
+            AgentSettings { provider, model, temperature, top_p, max_tokens, ..AgentSettings::default() };
+        let (agent, state) = (Agent { settings, output, ..Agent::default() }, State::default());
+        let turn = Turn {
+            task: Some(system.join("\n\n")),
+            allowance: Some(self),
+            ..Turn::new(&agent, &state, opening)
+        };
+        Ok(turn.take(call).await?.value)
+    }
+}

@@ -1,0 +1,123 @@
+//! A call of a model, as an effect.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use tenon_access::{Reply, SendError};
+use tenon_graph::{AgentSettings, Fault, FaultKind};
+use tenon_model::{Message, OnToken, Parameters, Request, Response};
+
+use super::Allowance;
+use crate::journal::{Class, EffectKind};
+use crate::run::Stop;
+use crate::run::call::Call;
+use crate::{Attachment, EventKind};
+
+#[derive(Default)]
+pub(super) struct Asking<'a> {
+    pub api_key: Option<&'a str>,
+    pub stream: Option<bool>,
+    pub allowance: Option<&'a Allowance>,
+}
+
+/// An empty provider or model stands for the default. It is looked up only as the request leaves,
+/// so that a journal does not depend on the settings of the machine that reads it.
+pub(super) fn request_of(settings: &AgentSettings) -> Request {
+    Request {
+        provider: settings.provider.as_ref().map(|provider| provider.name.clone()).unwrap_or_default(),
+        model: settings.model.clone().unwrap_or_default(),
+        parameters: Parameters {
+            temperature: settings.temperature,
+            top_p: settings.top_p,
+            max_tokens: settings.max_tokens.map(u64::from),
+        },
+        ..Request::default()
+    }
+}
+
+impl Call {
+    pub(super) async fn model(
+        self: &Arc<Self>,
+        request: &Request,
+        asking: &Asking<'_>,
+    ) -> Result<Response, Stop> {
+        let (visit, run) = (self.visit(), &self.visit().run);
+        // The journal holds what is new in each request, and a digest of the rest.
+        let whole = serde_json::to_vec(request).expect("keys are text");
+        let is_new = |message: &&Message| !matches!(message, Message::Assistant { .. });
+        let mut new_messages: Vec<_> = request
+            .messages
+            .iter()
+            .rev()
+            .take_while(is_new)
+            .filter(|message| matches!(message, Message::User { .. }))
+            .collect();
+        new_messages.reverse();
+        let system = request.system.as_ref().filter(|_| !new_messages.is_empty());
+        let shown = json!({ "system": system, "new_messages": new_messages, "messages": request.messages.len(), "digest": hex::encode(Sha256::digest(&whole)) });
+        let begun = self.begin(EffectKind::Model, Class::Read, &shown)?;
+
+        let mut reserved = None;
+        let allowed = || {
+            let config = run.current_config()?;
+            let (provider, model) =
+                config.choose_model(&run.project.egress, Some(&request.provider), Some(&request.model))?;
+            run.check_spending(&config)?;
+            let mut request = Request { provider, model, ..request.clone() };
+            reserved = asking
+                .allowance
+                .map(|allowance| allowance.reserve(&config, &mut request, whole.len()))
+                .transpose()?;
+            Ok((config, request))
+        };
+        let send = |(config, mut request): (Arc<crate::config::Config>, Request)| async move {
+            let unsent = |fault| SendError { fault, maybe_delivered: false };
+            self.load_attachments(&mut request).await.map_err(unsent)?;
+            let (node_id, publish_reply) = (&visit.node().id, asking.stream == Some(true));
+            let report = |delta: &str| visit.emit(EventKind::Token { node_id, delta, publish_reply });
+            let on_token = (asking.stream.is_some() && run.listener.is_some()).then_some(&report as OnToken);
+            let response = config
+                .models(&run.project.egress)
+                .complete(&request, asking.api_key, on_token)
+                .await
+                .map_err(unsent)?;
+            visit.spend(response.usage);
+            let mut result = json!(response);
+            (result["provider"], result["model"]) = (request.provider.into(), request.model.into());
+            Ok(Reply::Value(result))
+        };
+        let outcome = begun.external(allowed, send).await?;
+        let response = outcome
+            .and_then(|reply| Response::deserialize(reply.into_value()).map_err(crate::run::unreadable));
+        asking.allowance.inspect(|allowance| allowance.settle(reserved, response.as_ref().ok()));
+        let response = response?;
+        response.fault().map_or(Ok(response), |fault| Err(fault.into()))
+    }
+
+    async fn load_attachments(&self, request: &mut Request) -> Result<(), Fault> {
+        let mut is_newest = true;
+        for message in request.messages.iter_mut().rev() {
+            let Message::User { text, attachments } = message else { continue };
+            for attachment in attachments.iter_mut() {
+                let content = Attachment::load(&attachment.digest, &*self.visit().run.project.store).await;
+                attachment.bytes = content
+                    .map_err(|error| Fault::new(FaultKind::Config, error.to_string()))?
+                    .map(Into::into);
+                if attachment.bytes.is_none() && is_newest {
+                    let message = format!(
+                        "the attachment `{}` is not in the store; pass the file with --attach",
+                        attachment.name
+                    );
+                    return Err(Fault::new(FaultKind::InvalidInput, message));
+                } else if attachment.bytes.is_none() {
+                    *text += &format!("\n\n(The file {} is no longer kept.)", attachment.name);
+                }
+            }
+            attachments.retain(|attachment| attachment.bytes.is_some());
+            is_newest = false;
+        }
+        Ok(())
+    }
+}

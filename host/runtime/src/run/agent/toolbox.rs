@@ -1,0 +1,215 @@
+//! The tools of one turn: what the model is offered, and the running of what it asks for.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
+use tenon_graph::{Approval, Fault, FaultKind, State, ValueTemplate, suggest, text_of};
+use tenon_model::{Message, ToolCall, ToolDeclaration};
+
+use super::budget;
+use crate::journal::Class;
+use crate::link::{Agent, Offer, Tool, ToolBody};
+use crate::run::call::Call;
+use crate::run::tools::{Gate, ToolRequest};
+use crate::run::{Around, Stop};
+use crate::{EventKind, PendingTool};
+
+const MAX_CALLS_A_ROUND: usize = 128;
+const MAX_WEBHOOK_BYTES: usize = 8000;
+
+pub(super) struct Toolbox<'a> {
+    agent: &'a Agent,
+    state: &'a State,
+    /// By the name that the model sees, each with the arguments that it does not set.
+    tools: IndexMap<String, (Arc<Tool>, Map<String, Value>)>,
+    /// What its tools run within.
+    around: Arc<Around>,
+    pub was_rejected: bool,
+}
+
+/// A call that can be made, or what the model is told instead.
+type Planned = Result<(Arc<Tool>, Value), String>;
+
+impl<'a> Toolbox<'a> {
+    pub async fn open(call: &Arc<Call>, agent: &'a Agent, state: &'a State) -> Result<Self, Stop> {
+        let mut around = call.around.clone();
+        if let Some(Approval::Named(names)) = &agent.settings.approval {
+            Arc::make_mut(&mut around).gated.extend(names.iter().map(|name| name.name.clone()));
+        }
+        let mut toolbox = Self { agent, state, tools: IndexMap::new(), around, was_rejected: false };
+        for offer in &agent.offers {
+            match offer {
+                Offer::Tool(tool, fixed) => toolbox.add(call, tool.clone(), fixed.as_ref())?,
+                Offer::Server(server, binding) => {
+                    for tool in call.mcp_tools(server, binding).await? {
+                        toolbox.add(call, tool.into(), binding.fixed.as_ref())?;
+                    }
+                }
+            }
+        }
+        Ok(toolbox)
+    }
+
+    fn add(&mut self, call: &Call, tool: Arc<Tool>, template: Option<&ValueTemplate>) -> Result<(), Fault> {
+        let rendered = template
+            .map(|template| call.visit().read(self.state, call, |scope| template.render(scope)))
+            .transpose()?;
+        let mut fixed = rendered.and_then(|rendered| rendered.as_object().cloned()).unwrap_or_default();
+        // An argument whose value is missing is still not the model's to choose.
+        for (key, _) in template.and_then(ValueTemplate::fields).unwrap_or_default() {
+            fixed.entry(key).or_insert(Value::Null);
+        }
+        if self.tools.values().all(|(other, other_fixed)| other.name != tool.name || *other_fixed != fixed) {
+            let names = [tool.spec.name.clone()]
+                .into_iter()
+                .chain((2..).map(|number| format!("{}_{number}", tool.spec.name)));
+            let name = names.into_iter().find(|name| !self.tools.contains_key(name)).unwrap_or_default();
+            self.tools.insert(name, (tool, fixed));
+        }
+        Ok(())
+    }
+
+    pub fn declarations(&self) -> Vec<ToolDeclaration> {
+        let declare = |(name, (tool, fixed)): (&String, &(Arc<Tool>, Map<String, Value>))| {
+            let source = tool.spec.input_schema.source();
+            let mut input_schema =
+                if source.is_object() { source.clone() } else { json!({ "type": "object" }) };
+            if let Some(Value::Object(properties)) = input_schema.get_mut("properties") {
+                properties.retain(|key, _| !fixed.contains_key(key));
+            }
+            if let Some(Value::Array(required)) = input_schema.get_mut("required") {
+                required.retain(|key| !fixed.contains_key(&*text_of(key)));
+            }
+            ToolDeclaration { name: name.clone(), description: tool.spec.description.clone(), input_schema }
+        };
+        self.tools.iter().map(declare).collect()
+    }
+
+    /// Returns one result for each call, in order. None runs before all that need it are decided.
+    pub async fn run(&mut self, call: &Arc<Call>, calls: &mut [ToolCall]) -> Result<Vec<Message>, Stop> {
+        if calls.len() > MAX_CALLS_A_ROUND {
+            let message = format!("the model asked for more than {MAX_CALLS_A_ROUND} tool calls at once");
+            return Err(Fault::new(FaultKind::Model, message).into());
+        }
+        let mut plans: Vec<Planned> = calls.iter().map(|asked| self.plan(asked)).collect();
+        let feedback = self.decide(call, calls, &mut plans)?;
+        let running = calls.iter().zip(plans).map(|(asked, plan)| self.run_one(call, asked, plan));
+        let mut results = Vec::new();
+        if self.agent.settings.parallel_tool_calls == Some(true) {
+            results = join_all(running.collect::<Vec<_>>()).await.into_iter().collect::<Result<_, _>>()?;
+        } else {
+            for running in running.collect::<Vec<_>>() {
+                results.push(running.await?);
+            }
+        }
+        if let (Some(Message::Tool { text, .. }), Some(feedback)) = (results.last_mut(), feedback) {
+            *text += &format!("\n\nThe person who approved this says: {feedback}");
+        }
+        Ok(results)
+    }
+
+    fn plan(&self, asked: &ToolCall) -> Planned {
+        let (tool, fixed) = self.tools.get(&asked.name).ok_or_else(|| {
+            format!("Error: there is no tool `{}`; {}", asked.name, suggest(&asked.name, self.tools.keys()))
+        })?;
+        let mut arguments: Map<String, Value> = serde_json::from_str(&asked.arguments).map_err(|cause| {
+            format!("Error: the arguments are not a JSON object: {cause}. Call the tool again.")
+        })?;
+        arguments.extend(fixed.clone());
+        // Models often write null for an argument that they mean to leave out.
+        let required = &tool.spec.input_schema.source()["required"];
+        arguments.retain(|key, value| {
+            !value.is_null()
+                || required.as_array().is_some_and(|required| required.iter().any(|name| name == key))
+        });
+        let mut arguments = arguments.into();
+        tool.admit(&mut arguments).map_err(|fault| format!("Error: {fault}"))?;
+        Ok((tool.clone(), arguments))
+    }
+
+    /// Changes the plans as a person decides, and returns what they said if they approved all.
+    fn decide(
+        &mut self,
+        call: &Arc<Call>,
+        calls: &mut [ToolCall],
+        plans: &mut [Planned],
+    ) -> Result<Option<String>, Stop> {
+        let needs_all = matches!(self.agent.settings.approval, Some(Approval::All));
+        let mut gated = Vec::new();
+        for (index, (asked, plan)) in calls.iter().zip(&*plans).enumerate() {
+            let Ok((tool, arguments)) = plan else { continue };
+            if needs_all || self.around.gated.contains(&asked.name) || call.is_gated(tool, &self.around) {
+                gated.push((
+                    index,
+                    PendingTool {
+                        name: asked.name.clone(),
+                        arguments: arguments.clone(),
+                        call_id: asked.id.clone(),
+                    },
+                ));
+            }
+        }
+        if gated.is_empty() {
+            return Ok(None);
+        }
+        let (indices, pending): (Vec<_>, Vec<_>) = gated.into_iter().unzip();
+        let decision = call.approve(&pending)?;
+        self.was_rejected = false;
+        for index in indices {
+            let (asked, plan) = (&mut calls[index], &mut plans[index]);
+            if !decision.approves(&asked.id) {
+                self.was_rejected = true;
+                let reason = decision
+                    .feedback
+                    .as_ref()
+                    .map(|feedback| format!(" They say: {feedback}"))
+                    .unwrap_or_default();
+                *plan = Err(format!(
+                    "TOOL NOT EXECUTED. A person rejected this call; do not try it again.{reason}"
+                ));
+            } else if let (Some(edited), Ok((_, arguments))) = (decision.edits.get(&asked.id), plan) {
+                arguments.as_object_mut().into_iter().for_each(|arguments| arguments.extend(edited.clone()));
+                let mut shown: Map<String, Value> =
+                    serde_json::from_str(&asked.arguments).unwrap_or_default();
+                shown.extend(edited.clone());
+                asked.arguments = Value::Object(shown).to_string();
+            }
+        }
+        Ok(decision.feedback.filter(|_| !self.was_rejected))
+    }
+
+    async fn run_one(&self, call: &Arc<Call>, asked: &ToolCall, plan: Planned) -> Result<Message, Stop> {
+        let (visit, name) = (call.visit(), &asked.name);
+        let (text, is_error) = match plan {
+            Err(refusal) => (refusal, true),
+            Ok((tool, input)) => {
+                let (node_id, call_id, is_webhook) =
+                    (&visit.node().id, &asked.id, matches!(tool.body, ToolBody::Webhook(_)));
+                let is_new = call.is_next_effect(Class::Nested).is_none();
+                if is_new {
+                    visit.emit(EventKind::ToolCall { node_id, name, call_id, inputs: &input });
+                }
+                let request = ToolRequest { input, state: self.state.clone(), gate: Gate::Passed };
+                let outcome = call.nested_tool(name, Ok(tool), request, self.around.clone()).await?;
+                let (result, is_error) = outcome.map_or_else(
+                    |fault| (format!("Error: {fault}").into(), true),
+                    |reply| (reply.into_value(), false),
+                );
+                if is_new {
+                    visit.emit(EventKind::ToolResult { node_id, name, call_id, result: &result, is_error });
+                }
+                let mut text = result.as_str().map_or_else(|| result.to_string(), str::to_owned);
+                if is_webhook && text.len() > MAX_WEBHOOK_BYTES {
+                    text = format!("{}…", &text[..text.floor_char_boundary(MAX_WEBHOOK_BYTES)]);
+                }
+                (
+                    budget::tool_result(call, name, text, self.agent.settings.memory.budget_tool_results),
+                    is_error,
+                )
+            }
+        };
+        Ok(Message::Tool { call_id: asked.id.clone(), name: name.clone(), text, is_error })
+    }
+}

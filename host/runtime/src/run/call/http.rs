@@ -1,0 +1,63 @@
+//! An HTTP request, as an effect.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenon_access::{HttpRequest, Pending, Reply, SecretText, SendError};
+use tenon_graph::{Fault, FaultKind};
+
+use super::Call;
+use crate::config::Config;
+use crate::journal::{Class, EffectKind};
+
+/// Who sends a request, and on what terms.
+pub(in crate::run) struct Sender {
+    /// The NAME of its `[grants.NAME]`.
+    pub who: String,
+    pub is_idempotent: bool,
+    pub max_response_bytes: usize,
+    /// For a sender that has no deadline of its own.
+    pub timeout: Option<Duration>,
+    /// Added as the request leaves, like a grant's own.
+    pub headers: Vec<(String, SecretText)>,
+}
+
+impl Call {
+    pub(in crate::run) fn http(self: &Arc<Self>, request: HttpRequest, sender: Sender) -> Pending {
+        let Sender { who, is_idempotent, max_response_bytes, timeout, headers } = sender;
+        let class = match (request.is_safe(), is_idempotent) {
+            (true, _) => Class::Read,
+            (false, true) => Class::Idempotent,
+            (false, false) => Class::Write,
+        };
+        let (begun, run) = (self.begin(EffectKind::Http, class, &request), self.visit().run.clone());
+        Box::pin(async move {
+            let (who, run) = (&who, &run);
+            let allowed = || {
+                let config = run.current_config()?;
+                config.grant(who).check_http(who, &request)?;
+                let extended = (!headers.is_empty())
+                    .then(|| config.grant(who).with_headers(who, &request, headers))
+                    .transpose()?;
+                Ok((config, extended, request))
+            };
+            let send = |(config, extended, request): (Arc<Config>, Option<_>, _)| async move {
+                let sending = run.project.egress.send(
+                    who,
+                    extended.as_ref().unwrap_or(config.grant(who)),
+                    request,
+                    max_response_bytes,
+                );
+                let Some(limit) = timeout else { return sending.await.map(Reply::Http) };
+                let message = format!(
+                    "`{who}` got no response in {} ms; to wait longer, raise `timeout_ms` under [limits.{who}]",
+                    limit.as_millis()
+                );
+                let late =
+                    SendError { fault: Fault::new(FaultKind::Timeout, message), maybe_delivered: true };
+                tokio::time::timeout(limit, sending).await.unwrap_or(Err(late)).map(Reply::Http)
+            };
+            begun?.external(allowed, send).await
+        })
+    }
+}

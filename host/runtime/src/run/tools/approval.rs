@@ -1,0 +1,54 @@
+//! Waiting for a person to approve tool calls.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tenon_graph::{Fault, FaultKind};
+
+use crate::journal::{Class, EffectKind};
+use crate::link::Tool;
+use crate::run::call::Call;
+use crate::run::{Around, Stop, unreadable};
+use crate::{Decision, PauseKind, PendingTool};
+
+impl Call {
+    /// Whether the tool's definition, the operator, or an agent around this call wants it approved.
+    pub(in crate::run) fn is_gated(&self, tool: &Tool, around: &Around) -> bool {
+        if tool.spec.require_approval || around.gated.iter().any(|name| tool.is_named(name)) {
+            return true;
+        }
+        let config = self.visit().run.project.config.recent();
+        self.setting(|| Ok(config.requires_approval(tool).to_string())).is_ok_and(|listed| listed == "true")
+    }
+
+    pub(in crate::run) fn approve(self: &Arc<Self>, pending: &[PendingTool]) -> Result<Decision, Stop> {
+        let begun =
+            self.begin(EffectKind::Approval, Class::Approval, &json!({ "pending_tools": pending }))?;
+        let names: Vec<_> = pending.iter().map(|call| format!("`{}`", call.name)).collect();
+        let decision = begun.question(PauseKind::Approval, format!("May {} run?", names.join(" and ")))??;
+        Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
+    }
+
+    /// For a caller that is not a model. It may change `input`.
+    pub(super) fn approve_one(self: &Arc<Self>, tool: &Tool, input: &mut Value) -> Result<(), Stop> {
+        const CALL_ID: &str = "1";
+        let mut decision = self.approve(&[PendingTool {
+            name: tool.name.clone(),
+            arguments: input.clone(),
+            call_id: CALL_ID.to_owned(),
+        }])?;
+        if !decision.approves(CALL_ID) {
+            let reason = decision.feedback.map(|feedback| format!(": {feedback}")).unwrap_or_default();
+            return Err(Fault::new(
+                FaultKind::Denied,
+                format!("a person rejected the call of `{}`{reason}", tool.name),
+            )
+            .into());
+        }
+        if let (Some(edited), Value::Object(input)) = (decision.edits.remove(CALL_ID), &mut *input) {
+            input.extend(edited);
+        }
+        Ok(tool.admit(input)?)
+    }
+}

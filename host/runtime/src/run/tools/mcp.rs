@@ -1,0 +1,85 @@
+//! Listing and calling an MCP server's tools, as effects.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tenon_access::{Reply, SendError};
+use tenon_graph::{Binding, Fault, FaultKind, Schema, ToolSpec, suggest};
+use tenon_mcp::{McpTool, ServerConfig};
+
+use crate::journal::{Class, EffectKind};
+use crate::link::Tool;
+use crate::run::call::Call;
+use crate::run::{Stop, unreadable};
+
+impl Call {
+    /// Those that `binding` keeps.
+    pub(in crate::run) async fn mcp_tools(
+        self: &Arc<Self>,
+        server: &str,
+        binding: &Binding,
+    ) -> Result<Vec<Tool>, Stop> {
+        let list = |settings| async move {
+            let listed = self.visit().run.project.mcp.tools(server, &settings).await;
+            listed
+                .map(|tools| Reply::Value(json!(tools)))
+                .map_err(|fault| SendError { fault, maybe_delivered: false })
+        };
+        let begun = self.begin(EffectKind::Mcp, Class::Read, &json!({ "server": server }))?;
+        let listed = begun.external(|| self.mcp_settings(server), list).await??;
+        let listed = Vec::<McpTool>::deserialize(listed.into_value()).map_err(unreadable)?;
+        if let Some(stray) = binding.only.iter().find(|name| listed.iter().all(|tool| tool.name != **name)) {
+            let help = suggest(stray, listed.iter().map(|tool| &tool.name));
+            return Err(Fault::new(
+                FaultKind::Config,
+                format!("the MCP server `{server}` offers no tool `{stray}`; {help}"),
+            )
+            .into());
+        }
+        // The server checks its own input, whatever dialect its schemas are in.
+        let tool = |tool: McpTool| {
+            Tool::of_server(
+                server,
+                ToolSpec::new(tool.name, tool.description, Schema::unchecked(tool.input_schema)),
+            )
+        };
+        Ok(listed.into_iter().filter(|tool| binding.keeps(&tool.name)).map(tool).collect())
+    }
+
+    pub(super) async fn mcp_call(
+        self: &Arc<Self>,
+        server: &str,
+        tool: &str,
+        arguments: Value,
+    ) -> Result<Value, Stop> {
+        let is_idempotent = self.mcp_settings(server).is_ok_and(|settings| settings.is_idempotent(tool));
+        let class = if is_idempotent { Class::Idempotent } else { Class::Write };
+        let begun = self.begin(
+            EffectKind::Mcp,
+            class,
+            &json!({ "server": server, "tool": tool, "arguments": arguments }),
+        )?;
+        let send = |settings| async move {
+            let result = self.visit().run.project.mcp.call(server, &settings, tool, arguments).await;
+            let result = result.map_err(|error| SendError {
+                maybe_delivered: error.maybe_delivered && error.fault.kind != FaultKind::ToolError,
+                fault: error.fault,
+            })?;
+            tenon_graph::check_depth(&result, 0)
+                .map_err(|fault| SendError { fault, maybe_delivered: true })?;
+            Ok(Reply::Value(result))
+        };
+        Ok(begun.external(|| self.mcp_settings(server), send).await??.into_value())
+    }
+
+    fn mcp_settings(&self, server: &str) -> Result<ServerConfig, Fault> {
+        let settings = self.visit().run.current_config()?.mcp.get(server).cloned();
+        settings.ok_or_else(|| {
+            Fault::new(
+                FaultKind::Config,
+                format!("there is no MCP server `{server}`; add [mcp.{server}] to tenon.toml"),
+            )
+        })
+    }
+}
