@@ -1,5 +1,6 @@
 //! Tests of the real `tenon` binary, with real components and loopback servers.
 
+mod agents;
 mod durability;
 mod support;
 mod workflows;

@@ -1,0 +1,1 @@
+//! Agents, models, MCP servers and knowledge bases.
