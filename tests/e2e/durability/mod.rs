@@ -1,1 +1,17 @@
 //! Crashes, pauses, replay and the store.
+
+mod batches;
+mod checkpoints;
+mod crashes;
+mod definitions;
+mod graphs;
+mod kills;
+mod otlp;
+mod pauses;
+mod processes;
+mod replay;
+mod retries;
+mod rig;
+mod store;
+mod storm;
+mod traces;

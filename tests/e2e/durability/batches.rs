@@ -1,0 +1,116 @@
+//! `run --each`.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use super::rig::{Rig, column};
+use crate::support::{Ran, assert_has, wait_until};
+
+const EACH: &[&str] = &["run", "w", "--each", "lines.jsonl"];
+const POST_THE_MESSAGE: &str = "const response = await send('POST')('/' + state.get('input'));
+    if (!response.ok) throw new Error('refused');
+    state.set('reply', await response.text() + state.get('tail', ''));";
+
+fn batch(lines: &str) -> Rig {
+    let rig = Rig::of_body(POST_THE_MESSAGE, "");
+    rig.write("lines.jsonl", lines);
+    rig
+}
+
+#[test]
+fn results_keep_the_order_of_the_lines() {
+    let rig = batch("\"slow?hold\"\n\"b\"\n\"c\"\n\"d\"\n");
+    let running = rig.start(&[EACH, &["--jobs", "2"]].concat());
+    wait_until("the last overtakes the first", || rig.count("/d") == 1);
+    rig.release();
+    let results = running.finish().expect(0).json_lines();
+    assert_eq!(column(&results, "reply"), json!(["/slow 1", "/b 1", "/c 1", "/d 1"]));
+}
+
+#[test]
+fn every_form_of_line_is_read_from_a_file_or_a_pipe() {
+    let lines = "\u{feff}\"a\"\r\n\r\n  \n{\"input\": \"b\", \"tail\": \"!\"}\r\n\
+        {\"message\": \"c\", \"state\": {\"tail\": \"?\"}}\n{\"message\": \"d\"}";
+    let rig = batch(lines);
+    let results = rig.tenon(EACH).expect(0).json_lines();
+    assert_eq!(column(&results, "reply"), json!(["/a 1", "/b 1!", "/c 1?", "/d 1"]));
+    assert_eq!(column(&results, "line"), json!([1, 4, 5, 6]));
+
+    let mut piped = rig.command(&["run", "w", "--each", "-"]).stdin(Stdio::piped()).spawn().unwrap();
+    piped.stdin.take().unwrap().write_all(lines.as_bytes()).unwrap();
+    assert_eq!(Ran::from(piped.wait_with_output().unwrap()).expect(0).json_lines(), results);
+    assert_eq!(batch("\n").tenon(EACH).expect(0).stdout, "");
+}
+
+#[test]
+fn failures_are_kept_apart_and_only_they_run_again() {
+    let rig = batch("\"a\"\n\"busy?503\"\nnot JSON\n[1]\n\"z\"\n");
+    let command = [EACH, &["--failures", "again.jsonl"]].concat();
+    let first = rig.tenon(&command).expect(1);
+    assert_eq!(
+        column(&first.json_lines(), "status"),
+        json!(["completed", "failed", "failed", "failed", "completed"])
+    );
+    assert_has(first.stderr, &["line 2", "refused", "line 3", "not JSON", "line 4", "2 completed, 3 failed"]);
+    assert_eq!(rig.read("again.jsonl"), b"\"busy?503\"\nnot JSON\n[1]\n");
+
+    rig.write("lines.jsonl", "\"new\"\n\"a\"\n\"busy?503\"\n\"z\"\n");
+    rig.node("act", &format!("{POST_THE_MESSAGE} state.set('reply', 'edited');"));
+    let second = rig.tenon(&command).expect(0).json_lines();
+    assert_eq!(column(&second, "reply"), json!(["edited", "/a 1", "edited", "/z 1"]));
+    assert_eq!(["/a", "/busy", "/z"].map(|path| rig.count(path)), [1, 2, 1]);
+    assert_eq!(rig.read("again.jsonl"), b"");
+}
+
+#[test]
+fn equal_lines_are_separate_runs_and_an_id_makes_a_new_batch() {
+    let rig = batch("\"a\"\n\"a\"\n");
+    for (id, posts) in [(&[][..], 2), (&[], 2), (&["--id", "monday"], 4), (&["--id", "monday"], 4)] {
+        rig.tenon(&[EACH, id].concat()).expect(0);
+        assert_eq!(rig.count("/a"), posts);
+    }
+}
+
+#[test]
+fn an_interrupted_or_killed_batch_goes_on_where_it_stopped() {
+    for (signal, code) in [("INT", Some(130)), ("KILL", None)] {
+        let rig = batch("\"a\"\n\"b?hold\"\n\"c\"\n");
+        rig.node("act", "await post('/paid-' + state.get('input')[0]); await get('/' + state.get('input'));");
+        let command = [EACH, &["--jobs", "1"]].concat();
+        let mut running = rig.start(&command);
+        wait_until("the second line waits", || rig.count("/b") == 1);
+        running.signal(signal);
+        assert_eq!(running.finish().code, code);
+        assert_eq!(column(&rig.tenon(&command).expect(0).json_lines(), "line"), json!([1, 2, 3]));
+        assert_eq!(["/paid-a", "/paid-b", "/paid-c", "/b"].map(|path| rig.count(path)), [1, 1, 1, 2]);
+    }
+}
+
+#[test]
+fn one_job_runs_the_lines_in_their_order() {
+    let names: Vec<_> = (0..12).map(|number| format!("/{number}")).collect();
+    let rig = batch(&names.iter().map(|name| format!("\"{}\"\n", &name[1..])).collect::<String>());
+    rig.tenon(&[EACH, &["--jobs", "1"]].concat()).expect(0);
+    assert_eq!(rig.paths(), names);
+}
+
+#[test]
+fn a_paused_line_is_answered_by_its_run_id() {
+    let rig = batch("\"a\"\n");
+    rig.node("act", "state.set('reply', await host.ask('Sure?'));");
+    let paused = rig.tenon(EACH).expect(3).json();
+    rig.json(0, &["resume", paused["run_id"].as_str().unwrap(), "yes"]);
+    assert_eq!(rig.tenon(EACH).expect(0).json()["reply"], "yes");
+}
+
+#[test]
+fn a_default_added_to_the_schema_does_not_make_finished_lines_new() {
+    let rig = batch("\"a\"\n");
+    rig.tenon(EACH).expect(0);
+    let schema = "\ninput_schema: {type: object, properties: {currency: {type: string, default: EUR}}}";
+    rig.write("workflows/w.yaml", [&rig.read("workflows/w.yaml"), schema.as_bytes()].concat());
+    rig.tenon(EACH).expect(0);
+    assert_eq!(rig.paths(), ["/a"]);
+}
