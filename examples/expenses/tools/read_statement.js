@@ -1,4 +1,5 @@
-const text = input.csv.trim();
+// Excel may write a first line that names the separator.
+const text = input.csv.trim().replace(/^sep=.\r?\n/, "");
 if (!text) throw new Error("the statement is empty; pass one with --message-file statement.csv");
 
 const separator = text.split("\n", 1)[0].match(/[,;\t]/)?.[0] ?? ",";
@@ -19,8 +20,9 @@ const [date, description, amount] = ["date", "description", "amount"].map((name)
 
 // Banks write 1,234.50 or 1.234,50, and a refund as -12.00 or (12.00).
 function cents(written) {
-  const parts = written?.replace(/[\s$€£]/g, "").match(/^([-(]?)(\d+|\d{1,3}(?:[.,]\d{3})+)(?:[.,](\d\d?))?\)?$/);
-  if (!parts) throw new Error(`"${written ?? ""}" is not an amount`);
+  const plain = written.replace(/[\s$€£]/g, "").replace(/^\((.*)\)$/, "-$1");
+  const parts = plain.match(/^(-?)(\d+|[1-9]\d{0,2}(?:[.,]\d{3})+(?=[.,]))(?:[.,](\d\d?))?$/);
+  if (!parts) throw new Error(`"${written}" is not an amount; write it with two decimals, as in 1234.50`);
   const [, minus, whole, fraction = ""] = parts;
   return (minus ? -1 : 1) * Number(whole.replace(/\D/g, "") + fraction.padEnd(2, "0"));
 }

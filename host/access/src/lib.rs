@@ -17,7 +17,7 @@ mod shorthand;
 mod vault;
 
 pub use effect::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
-pub use egress::{Egress, HttpStream, SendError};
+pub use egress::{Egress, HttpStream, SendError, Turn};
 pub use grant::Grant;
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};

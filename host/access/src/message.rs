@@ -37,6 +37,9 @@ pub struct HttpResponse {
     pub url: String,
     /// Lower-case names, and values.
     pub headers: Vec<(String, String)>,
+    /// Whether it answers a GET to which a server redirected another method, having taken that up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_delivery: bool,
     /// The body, decompressed.
     #[serde(default, skip_serializing_if = "Vec::is_empty", with = "stored_body")]
     pub body: Vec<u8>,

@@ -7,7 +7,7 @@ mod view;
 
 use clap::Parser;
 use serde_json::json;
-use tenon::{Error, Status};
+use tenon::{Error, Problem, Status};
 
 use self::args::Args;
 
@@ -34,7 +34,12 @@ impl From<Status> for Exit {
 
 #[tokio::main]
 async fn main() {
-    let args = Args::parse();
+    let args = Args::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+            print_error("usage", error.render().to_string().trim_end(), &[]);
+        }
+        error.exit()
+    });
     let is_json = args.json;
     // On a worker, a run wakes its own I/O without crossing threads.
     let ended = tokio::spawn(commands::run(args)).await;
@@ -45,12 +50,17 @@ async fn main() {
 
 fn report(error: &Error, is_json: bool) -> Exit {
     if is_json {
-        let cause = json!({ "kind": error.kind(), "message": error.to_string() });
-        view::print_json(&json!({ "ok": false, "error": cause, "problems": error.problems() }));
+        print_error(error.kind(), &error.to_string(), error.problems());
     }
     match error.problems() {
         [] => view::error(error),
         problems => view::problems::show(problems.iter().filter(|problem| problem.is_error())),
     }
     if matches!(error, Error::Store(_) | Error::System(_)) { Exit::Failed } else { Exit::BadUsage }
+}
+
+fn print_error(kind: &str, message: &str, problems: &[Problem]) {
+    view::print_json(
+        &json!({ "ok": false, "error": { "kind": kind, "message": message }, "problems": problems }),
+    );
 }

@@ -52,5 +52,11 @@
   (func (export "wasi:random/insecure-seed@0.2.9#insecure-seed") (param $seed i32)
     (memory.fill (local.get $seed) (i32.const 0) (i32.const 16)))
 
+  ;; No module can be found, which the script sees as an exception.
+  (func (export "local:init/module-loader#resolve") (param i32 i32 i32 i32) (param $result i32)
+    (i32.store (local.get $result) (i32.const 1))
+    (i32.store offset=4 (local.get $result) (i32.const 1))
+    (i32.store offset=8 (local.get $result) (i32.const 0)))
+
   (func (export "wasi_snapshot_preview1#reset_adapter_state"))
 )

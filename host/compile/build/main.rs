@@ -62,8 +62,8 @@ fn main() -> Result<()> {
 /// The runtime evaluates one module, so the files are joined, and their imports of each other dropped.
 fn prelude() -> Result<String> {
     let files = [
-        "core", "loop", "text", "console", "url", "random", "clone", "abort", "headers", "fetch", "host",
-        "guest",
+        "core", "loop", "text", "console", "url", "random", "clone", "locale", "abort", "headers", "fetch",
+        "host", "guest",
     ];
     let mut joined = String::new();
     for file in files {

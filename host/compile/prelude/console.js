@@ -26,7 +26,7 @@ export function inspect(value, parents = []) {
   });
   if (members.length > shown.length) shown.push(`… ${members.length - shown.length} more`);
   const inside = shown.length ? ` ${shown.join(", ")} ` : "";
-  return (kind === "Object" || kind === "Array" ? "" : `${kind} `) + (isList ? `[${inside}]` : `{${inside}}`);
+  return (kind === "Object" || kind === "Array" ? "" : `${kind} `) + (isList && !(value instanceof Map || value instanceof Set) ? `[${inside}]` : `{${inside}}`);
 }
 
 const conversions = { s: inspect, d: Number, i: parseInt, f: parseFloat, j: JSON.stringify, o: inspect, O: inspect };

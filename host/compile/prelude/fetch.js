@@ -3,7 +3,7 @@
 import http from "tenon:plugin/http@0.1.0";
 import { define, fallible, toText } from "./core.js";
 import { Headers } from "./headers.js";
-import { forget, onCompletion } from "./loop.js";
+import { forget, HostPromise, noteFailure, onCompletion } from "./loop.js";
 import { bytesOf, encodeText, TextDecoder } from "./text.js";
 import { URL, URLSearchParams } from "./url.js";
 
@@ -115,7 +115,7 @@ class Response extends Message {
 function fetch(input, init) {
   // Made now, so that its stack shows the author's line.
   const failure = new TypeError();
-  return new Promise((resolve, reject) => {
+  return new HostPromise((resolve, reject) => {
     const request = new Request(input, init);
     const { method, url, signal } = request;
     signal?.throwIfAborted();
@@ -126,7 +126,7 @@ function fetch(input, init) {
         const response = new Response(got.body, { ...got, statusText: STATUS_TEXTS[got.status] });
         resolve(Object.assign(response, { url: got.url, redirected: got.url !== url.split("#")[0] }));
       } catch (error) {
-        reject(error);
+        reject(noteFailure(error));
       }
     });
     signal?.addEventListener("abort", () => {

@@ -3,10 +3,12 @@
 import { inspect } from "./console.js";
 import { define, toJson, toText } from "./core.js";
 import { results, state } from "./host.js";
-import { settle } from "./loop.js";
+import { progress, settle } from "./loop.js";
 
 const evaluate = eval;
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
+/** Comments, strings, and the text of templates. */
+const PROSE = /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\$]|\$(?!\{))*`|`[^`\n]*?\$\{/g;
 const BALLAST_BYTES = 1 << 20;
 
 let body;
@@ -17,6 +19,7 @@ let manifest;
 function explain(thrown) {
   const isError = thrown instanceof Error;
   const message = !isError ? inspect(thrown) : thrown.name === "Error" || thrown.kind ? thrown.message : String(thrown);
+  if (/^Error resolving module/.test(thrown?.message)) return "a body cannot import modules; put the code in the body";
   const frames = isError ? String(thrown.stack).split("\n") : [];
   // JSON.parse reports a place in its own text under the same file name, as a frame without a function.
   const inBody = frames.filter((frame) => /<input>:\d+/.test(frame) && (!body || frame.includes("(")));
@@ -27,9 +30,9 @@ function explain(thrown) {
 function run(finish) {
   try {
     const returned = body();
-    return finish(returned instanceof Promise ? settle(returned) : returned);
+    return finish(results.arePromises || progress.effects || returned instanceof Promise ? settle(returned) : returned);
   } catch (thrown) {
-    const isOutOfMemory = thrown?.name === "InternalError" && thrown.message === "out of memory";
+    const isOutOfMemory = thrown instanceof Error && /^(out of memory|(invalid )?string (too long|length))$/.test(thrown.message);
     const kind = isOutOfMemory ? "memory" : typeof thrown?.kind === "string" ? toText(thrown.kind) : "guest_error";
     throw { kind, message: explain(thrown) };
   }
@@ -50,8 +53,8 @@ export function load(source, manifestJson) {
   manifest = JSON.parse(manifestJson);
   bodyLines = source.trimEnd().split("\n").length;
   // An async function costs a promise and a turn of the loop, which most bodies do not need.
-  const text = `${/\bawait\b/.test(source) ? "async " : ""}function () {\n${source}\n}`;
-  results.arePromises = /\b(?:await|Promise)\b|\.(?:then|catch)\s*\(/.test(source);
+  const text = `${/\bawait\b/.test(source) ? "async " : ""}function () {\n${source.replace(/^#!/, "//")}\n}`;
+  results.arePromises = /\b(?:await|async|Promise)\b|\.(?:then|catch)\s*\(/.test(source.replace(PROSE, ""));
   try {
     const compiled = evaluate(`(${text})`);
     if (typeof compiled !== "function" || sourceOf(compiled) !== text) {
@@ -59,6 +62,10 @@ export function load(source, manifestJson) {
     }
     body = compiled;
   } catch (thrown) {
+    // Past the body's end, the parser meets only what was put around it.
+    if (Number(String(thrown?.stack).match(/<input>:(\d+)/)?.[1]) > source.split("\n").length + 1) {
+      thrown.message = "the body ends before a bracket, a string or a statement does";
+    }
     throw explain(thrown);
   }
   // As globals, these names can be declared again in the body.

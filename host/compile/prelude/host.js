@@ -4,7 +4,7 @@ import hostCalls from "tenon:plugin/host@0.1.0";
 import hostKv from "tenon:plugin/kv@0.1.0";
 import hostState from "tenon:plugin/state@0.1.0";
 import { define, fallible, toJson, toText } from "./core.js";
-import { onCompletion, progress } from "./loop.js";
+import { HostPromise, noteFailure, onCompletion, progress } from "./loop.js";
 import { hostContext } from "./random.js";
 
 const KEYS_A_PAGE = 1000;
@@ -63,7 +63,15 @@ function resultOf(task) {
     progress.effects++;
     return finish();
   }
-  return new Promise((resolve) => onCompletion(task, () => resolve(Promise.try(finish))));
+  return new HostPromise((resolve, reject) => {
+    onCompletion(task, () => {
+      try {
+        resolve(finish());
+      } catch (error) {
+        reject(noteFailure(error));
+      }
+    });
+  });
 }
 
 const host = {

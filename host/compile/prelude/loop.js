@@ -22,21 +22,86 @@ export function forget(task) {
   if (reactions.delete(task)) tasks.forget(task);
 }
 
-/** Runs the loop until `promise` settles, then returns its value or throws its reason. */
-export function settle(promise) {
+/** Rejections that nothing has handled so far, by promise. */
+const unhandled = new Map();
+let hasReturned = false;
+
+/** A promise of the host's. The engine does not report unhandled rejections, so these keep count. */
+export class HostPromise extends Promise {
+  constructor(executor) {
+    let self;
+    let early;
+    const note = (reason) => (self ? self.#isHandled || unhandled.set(self, reason) : (early = { reason }));
+    super((resolve, reject) => {
+      const fail = (reason) => {
+        note(reason);
+        reject(reason);
+      };
+      try {
+        executor(resolve, fail);
+      } catch (error) {
+        fail(error);
+      }
+    });
+    self = this;
+    if (early) note(early.reason);
+  }
+
+  #isHandled = false;
+
+  then(onValue, onReason) {
+    this.#isHandled = true;
+    unhandled.delete(this);
+    return super.then(onValue, onReason);
+  }
+
+  toString() {
+    throw new TypeError("this is a promise; await it");
+  }
+
+  toJSON() {
+    this.toString();
+  }
+}
+
+/** Notes a failure that the host reports. After the body has returned, no result can show it. */
+export function noteFailure(error) {
+  if (hasReturned) console.warn(`after the body returned: ${error.message}`);
+  return error;
+}
+
+// `forEach` drops the promises of an async callback, which is the commonest way to lose a failure.
+const AsyncFunction = (async () => {}).constructor;
+const forEach = Array.prototype.forEach;
+Array.prototype.forEach = function (callback, self) {
+  if (!(callback instanceof AsyncFunction)) return forEach.call(this, callback, self);
+  const watched = (...values) => callback.apply(self, values).catch((reason) => unhandled.set({}, reason));
+  return forEach.call(this, watched);
+};
+
+function react() {
+  const task = tasks.next();
+  if (task === null) throw new Error("the body awaits a promise that nothing will ever settle");
+  const reaction = reactions.get(task);
+  reactions.delete(task);
+  reaction();
+  jobs.drain();
+}
+
+/** Runs the loop until `returned` has settled and only timers are left, then gives its value or throws. */
+export function settle(returned) {
   let outcome;
-  promise.then(
+  Promise.resolve(returned).then(
     (value) => (outcome = { value }),
     (reason) => (outcome = { reason }),
   );
-  for (jobs.drain(); !outcome; jobs.drain()) {
-    const task = tasks.next();
-    if (task === null) throw new Error("the body awaits a promise that nothing will ever settle");
-    const reaction = reactions.get(task);
-    reactions.delete(task);
-    reaction();
-  }
+  jobs.drain();
+  while (!outcome) react();
   if ("reason" in outcome) throw outcome.reason;
+  hasReturned = true;
+  for (const id of timers.keys()) clearTimer(id);
+  while (reactions.size > timers.size) react();
+  if (unhandled.size) throw unhandled.values().next().value;
   return outcome.value;
 }
 

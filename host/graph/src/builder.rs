@@ -51,6 +51,16 @@ impl Builder {
         Self::read(report, |fields| {
             let mut handles: Vec<String> =
                 fields.list("handles").iter().map(|handle| text_of(handle).into()).collect();
+            if fields
+                .list("handles")
+                .iter()
+                .any(|handle| handle.is_object() || handle.is_array() || text_of(handle).trim().is_empty())
+            {
+                fields
+                    .spot
+                    .child("handles")
+                    .error("a handle must be a name", "write them as in `[hot, cold]`");
+            }
             if handles.is_empty() {
                 handles.push("default".to_owned());
             }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::problem::closest;
 use crate::rule::scalar;
-use crate::{Spot, Template, is_reserved, suggest, text_of};
+use crate::{Spot, Template, is_reserved, suggest};
 
 pub(crate) struct Fields<'a> {
     object: Option<&'a Map<String, Value>>,
@@ -79,7 +79,7 @@ impl<'a> Fields<'a> {
     /// Text as written. A number or a boolean that YAML read from bare text counts too.
     pub fn text(&self, key: &'static str) -> Option<String> {
         self.typed(key, "text", |value| {
-            (!value.is_array() && !value.is_object()).then(|| text_of(value).into())
+            (!value.is_array() && !value.is_object()).then(|| self.spot.child(key).text_of(value))
         })
     }
 
@@ -103,10 +103,10 @@ impl<'a> Fields<'a> {
             self.spot
                 .child(key)
                 .error(format!("`{path}` is reserved"), "use a key that does not begin with `__`");
-        } else if path.split('.').any(str::is_empty) {
+        } else if path.split('.').any(|key| key.is_empty() || key == "*" || key.contains("{{")) {
             self.spot
                 .child(key)
-                .error(format!("`{path}` is not a state path"), "write keys joined by single dots");
+                .error(format!("`{path}` is not a state path"), "write plain keys, joined by single dots");
         }
         path
     }

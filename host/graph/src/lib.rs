@@ -6,6 +6,7 @@
 mod agent;
 mod builder;
 mod document;
+mod draft;
 mod fault;
 mod fields;
 mod manifest;
@@ -20,13 +21,14 @@ mod workflow;
 pub use agent::{AgentSettings, Approval, Binding, Memory, Output};
 pub use builder::{Body, Builder, Offer};
 pub use document::{BodyOrigin, Document};
+pub use draft::Draft;
 pub use fault::{Fault, FaultKind};
 pub use manifest::{Manifest, NodeSpec, ToolSpec};
-pub use problem::{Problem, Report, Severity, Spot, suggest};
+pub use problem::{MAX_PROBLEMS_A_FILE, Problem, Report, Severity, Spot, suggest};
 pub use rule::Condition;
 pub use schema::Schema;
 pub use service::{Service, Webhook};
-pub use state::{MAX_DEPTH, State, Write, check_depth, is_reserved};
+pub use state::{APPEND, MAX_DEPTH, State, Write, check_depth, is_reserved};
 pub use template::{Scope, Surroundings, Template, ValueTemplate, check_text_size, text_of};
 pub use workflow::{
     Action, BUILT_IN_TYPES, Checkpoint, Each, Exposure, Intent, ModelNode, Node, NodeIndex, Reference,

@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::fmt::{self, Display};
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::Document;
 
-/// Locating a problem reads its file again, so a hopeless file is cut short.
-const MAX_PROBLEMS_A_FILE: usize = 100;
+/// A hopeless file is cut short.
+pub const MAX_PROBLEMS_A_FILE: usize = 100;
 const MAX_CANDIDATES_LISTED: usize = 20;
 const MAX_EXCERPT_BYTES: usize = 400;
 
@@ -145,6 +146,12 @@ impl Spot<'_> {
     /// Reports what is probably a mistake.
     pub fn warn(&self, message: impl Display, help: impl Display) {
         self.add(Severity::Warning, message, help);
+    }
+
+    /// The value that stands here, as the text that its author wrote.
+    pub(crate) fn text_of(&self, value: &Value) -> String {
+        let digits = value.is_f64().then(|| self.report.document.digits(&self.pointer)).flatten();
+        digits.map_or_else(|| crate::text_of(value).into_owned(), str::to_owned)
     }
 
     /// Whether one more error would be kept, and so is worth wording.

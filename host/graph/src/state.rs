@@ -11,12 +11,18 @@ use crate::{Fault, FaultKind};
 
 /// How deeply values may nest. The journal's JSON parser stops at 128.
 pub const MAX_DEPTH: usize = 100;
+/// As the last key of a path that is written, this adds to the end of a list or a text.
+pub const APPEND: &str = "{append}";
+/// How much memory the writes to one state may take.
+const MAX_GROWTH_BYTES: usize = 512 << 20;
 
 /// Cloning and branching cost the same whatever the size.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     beneath: Option<Arc<State>>,
     own: Arc<IndexMap<String, Arc<Value>>>,
+    /// The size of what has been written, less that of what it replaced.
+    growth: usize,
 }
 
 /// A path and the value to put there.
@@ -52,19 +58,22 @@ impl State {
     /// A state with these top-level keys.
     pub fn new(entries: impl IntoIterator<Item = (String, Value)>) -> Self {
         let own = entries.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
-        Self { beneath: None, own: Arc::new(own) }
+        Self { beneath: None, own: Arc::new(own), growth: 0 }
     }
 
     /// A private copy, to which writes add only what they change.
     pub fn branch(&self) -> Self {
-        Self { beneath: Some(Arc::new(self.clone())), own: Arc::default() }
+        Self { beneath: Some(Arc::new(self.clone())), own: Arc::default(), growth: self.growth }
     }
 
     /// The value at `path`. `*` maps the rest of the path over a list, and `{first}` and `{last}`
     /// pick from one.
     pub fn get(&self, path: &str) -> Option<Cow<'_, Value>> {
         let (key, rest) = split(path);
-        descend(self.top(key)?, rest)
+        // The caller's own state may have a key with dots in it.
+        self.top(key)
+            .and_then(|top| descend(top, rest))
+            .or_else(|| Some(Cow::Borrowed(&**self.top(rest.and(Some(path))?)?)))
     }
 
     /// Like [`State::get`], without copying a top-level value.
@@ -76,22 +85,86 @@ impl State {
     }
 
     /// Makes a write, creating the objects on the way. If it is refused, nothing changes.
-    pub fn apply(&mut self, Write(path, value): &Write) -> Result<(), Fault> {
-        check_depth(value, path.matches('.').count() + 1)?;
-        let (key, rest) = split(path);
-        let Some(rest) = rest else {
-            match Arc::make_mut(&mut self.own).get_mut(key) {
-                Some(slot) => *slot = value.clone(),
-                None => drop(Arc::make_mut(&mut self.own).insert(key.to_owned(), value.clone())),
-            }
-            return Ok(());
-        };
-        let inherited = self.beneath.as_ref().and_then(|beneath| beneath.top(key));
-        let own = Arc::make_mut(&mut self.own);
-        let top = own.entry(key.to_owned()).or_insert_with(|| inherited.cloned().unwrap_or_default());
-        *rest.split('.').try_fold(Arc::make_mut(top), |parent, key| slot(parent, key, path))? =
-            (**value).clone();
+    pub fn apply(&mut self, write: &Write) -> Result<(), Fault> {
+        self.check(write).map(|()| self.make(write))
+    }
+
+    /// Makes all of the writes, or none.
+    pub fn apply_all(&mut self, writes: &[Write]) -> Result<(), Fault> {
+        if let [write] = writes {
+            return self.apply(write);
+        } else if !writes.is_empty() {
+            let mut draft = crate::Draft::new(self);
+            writes.iter().try_for_each(|write| draft.write(write.clone()))?;
+        }
+        writes.iter().for_each(|write| self.make(write));
         Ok(())
+    }
+
+    pub(crate) fn check(&self, Write(path, value): &Write) -> Result<(), Fault> {
+        let refuse = |kind, cause: String| Err(Fault::new(kind, format!("cannot write `{path}`: {cause}")));
+        check_depth(value, path.bytes().filter(|byte| *byte == b'.').count() + 1)?;
+        if self.growth + size_of_value(value) > MAX_GROWTH_BYTES {
+            return refuse(
+                FaultKind::OutputLimit,
+                "the state would take more than 512 MB; keep less in it".to_owned(),
+            );
+        }
+        let (key, rest) = split(path);
+        let Some(rest) = rest else { return Ok(()) };
+        let mut parent = self.top(key).map(|top| &**top);
+        for key in rest.split('.') {
+            parent = match (parent, key.parse::<usize>()) {
+                (None | Some(Value::Null), _) => None,
+                (Some(Value::Array(_)), _) if key == APPEND => None,
+                (Some(Value::String(_)), _)
+                    if rest.ends_with(APPEND) && key == APPEND && value.is_string() =>
+                {
+                    None
+                }
+                (Some(Value::Object(object)), _) if key != APPEND => object.get(key),
+                (Some(Value::Array(list)), Ok(index)) if index <= list.len() => list.get(index),
+                (Some(Value::Array(list)), _) => {
+                    return refuse(
+                        FaultKind::InvalidInput,
+                        format!("`{key}` is no place in a list; use a position from 0 to {}", list.len()),
+                    );
+                }
+                _ if key == APPEND => {
+                    return refuse(
+                        FaultKind::InvalidInput,
+                        "only a list, or a text by a text, can be added to".to_owned(),
+                    );
+                }
+                _ => {
+                    return refuse(
+                        FaultKind::InvalidInput,
+                        format!("what would hold `{key}` is not an object; write an object there first"),
+                    );
+                }
+            };
+        }
+        Ok(())
+    }
+
+    /// Makes a write that [`State::check`] has accepted.
+    pub(crate) fn make(&mut self, Write(path, value): &Write) {
+        let ((key, rest), own) = (split(path), Arc::make_mut(&mut self.own));
+        let index = own.get_index_of(key).unwrap_or_else(|| {
+            let inherited = self.beneath.as_ref().and_then(|beneath| beneath.top(key)).cloned();
+            own.insert_full(key.to_owned(), inherited.unwrap_or_default()).0
+        });
+        let replaced = match rest {
+            None => size_of_value(std::mem::replace(&mut own[index], value.clone()).as_ref()),
+            Some(rest) => match (rest.split('.').fold(Arc::make_mut(&mut own[index]), slot), &**value) {
+                (Value::String(text), Value::String(more)) if rest.ends_with(APPEND) => {
+                    text.push_str(more);
+                    0
+                }
+                (slot, value) => size_of_value(&std::mem::replace(slot, value.clone())),
+            },
+        };
+        self.growth = (self.growth + size_of_value(value)).saturating_sub(replaced);
     }
 
     /// The top-level entries in order, without the engine's own.
@@ -140,20 +213,31 @@ fn descend<'a>(value: &'a Value, path: Option<&str>) -> Option<Cow<'a, Value>> {
     }
 }
 
-fn slot<'a>(parent: &'a mut Value, key: &str, path: &str) -> Result<&'a mut Value, Fault> {
-    let refuse =
-        |cause: String| Fault::new(FaultKind::InvalidInput, format!("cannot write `{path}`: {cause}"));
-    match parent {
-        Value::Null | Value::Object(_) => Ok(&mut parent[key]),
-        Value::Array(list) => match key.parse::<usize>() {
-            Ok(index) if index <= list.len() => {
-                list.resize(list.len().max(index + 1), Value::Null);
-                Ok(&mut list[index])
-            }
-            _ => {
-                Err(refuse(format!("`{key}` is no place in a list; use a position from 0 to {}", list.len())))
-            }
-        },
-        _ => Err(refuse(format!("what would hold `{key}` is not an object; write an object there first"))),
+/// Where `key` is in `parent`, made if need be. For an append to a text, that is the text itself.
+fn slot<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
+    if parent.is_null() && key == APPEND {
+        *parent = Value::Array(Vec::new());
     }
+    match parent {
+        Value::Array(list) => {
+            let index = key.parse().unwrap_or(list.len()).min(list.len());
+            list.resize(list.len().max(index + 1), Value::Null);
+            &mut list[index]
+        }
+        Value::Null | Value::Object(_) => &mut parent[key],
+        _ => parent,
+    }
+}
+
+/// About how much memory a value takes.
+pub(crate) fn size_of_value(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(list) => list.iter().map(size_of_value).sum(),
+            Value::Object(object) => {
+                object.iter().map(|(key, value)| size_of::<String>() + key.len() + size_of_value(value)).sum()
+            }
+            _ => 0,
+        }
 }

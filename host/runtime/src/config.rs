@@ -9,14 +9,14 @@ use std::{env, fs, io};
 
 use serde::Deserialize;
 use tenon_access::{Egress, Grant};
-use tenon_graph::{Fault, FaultKind, Problem, suggest};
+use tenon_graph::{Fault, FaultKind, MAX_PROBLEMS_A_FILE, Problem, suggest};
 use tenon_mcp::ServerConfig;
 use tenon_model::{Models, ProviderConfig};
 use tenon_sandbox::Limits;
 use toml::Spanned;
 
 use crate::link::Tool;
-use crate::lock;
+use crate::{Error, Result, lock};
 
 pub(crate) const FILE: &str = "tenon.toml";
 const DEFAULT_MAX_STEPS: u64 = 10_000;
@@ -74,28 +74,65 @@ pub(crate) struct LimitTable {
 }
 
 impl Config {
-    fn parse(text: &str) -> Result<Self, Box<Problem>> {
+    /// The parser stops at its first error, so each wrong line is blanked and the rest parsed again.
+    fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
-        let problem =
-            |error: toml::de::Error, offset| Box::new(explain(error.message()).at_offset(text, offset));
-        let mut config: Self = toml::from_str(text).map_err(|error| {
-            let offset = error.span().map_or(0, |span| span.start);
-            problem(error, offset)
-        })?;
+        let (mut rest, mut problems) = (text.to_owned(), Vec::new());
+        loop {
+            let (message, offset) = match Self::parse_whole(&rest) {
+                Ok(config) if problems.is_empty() => return Ok(Self { text: rest, ..config }),
+                Ok(_) => break,
+                Err(error) => error,
+            };
+            if !problems.is_empty()
+                && (message.starts_with("missing field") || rest.parse::<toml::Table>().is_err())
+            {
+                break;
+            }
+            problems.push(explain(&message).at_offset(text, offset));
+            let start = rest[..rest.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
+            let line = rest[start..].lines().next().unwrap_or_default();
+            if line.trim().is_empty()
+                || line.trim_start().starts_with('[')
+                || problems.len() == MAX_PROBLEMS_A_FILE
+            {
+                break;
+            }
+            let length = line.len();
+            rest.replace_range(start..start + length, &" ".repeat(length));
+        }
+        problems.sort_by_key(|problem| problem.line);
+        Err(Error::Definitions(problems))
+    }
+
+    /// An error is a message and the byte that it concerns.
+    fn parse_whole(text: &str) -> Result<Self, (String, usize)> {
+        let at = |offset: usize| {
+            move |error: toml::de::Error| {
+                (error.message().to_owned(), error.span().map_or(offset, |span| span.start))
+            }
+        };
+        let mut config: Self = toml::from_str(text).map_err(at(0))?;
         // `[limits]` holds the defaults beside a table for each name.
         let mut defaults = toml::Table::new();
         for (key, value) in std::mem::take(&mut config.limits) {
             let (span, value) = (value.span(), value.into_inner());
-            if value.is_table() {
-                let table = value.try_into().map_err(|error| problem(error, span.start))?;
-                config.named_limits.insert(Spanned::new(span, key), table);
-            } else {
+            if !value.is_table() {
                 defaults.insert(key, value);
-                config.default_limits =
-                    defaults.clone().try_into().map_err(|error| problem(error, span.start))?;
+                config.default_limits = defaults.clone().try_into().map_err(at(span.start))?;
+                continue;
             }
+            let table: LimitTable = value.try_into().map_err(at(span.start))?;
+            if table.max_steps.is_some() || table.max_tokens.is_some() || table.max_cost.is_some() {
+                return Err((
+                    "`max_steps`, `max_tokens` and `max_cost` limit whole runs; set them under [limits]"
+                        .to_owned(),
+                    span.start,
+                ));
+            }
+            config.named_limits.insert(Spanned::new(span, key), table);
         }
-        Ok(Self { text: text.to_owned(), ..config })
+        Ok(config)
     }
 
     pub fn allows_builder_tools(&self) -> bool {
@@ -211,6 +248,12 @@ impl Config {
     }
 }
 
+/// A name as a key of TOML.
+pub(crate) fn key_of(name: &str) -> String {
+    let is_bare = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
+    if is_bare { name.to_owned() } else { toml::Value::from(name).to_string() }
+}
+
 pub(crate) fn studio_variable(name: &str) -> Option<String> {
     env::var(format!("NEURONAI_STUDIO_{name}")).ok().filter(|value| !value.is_empty())
 }
@@ -245,7 +288,7 @@ impl ConfigFile {
         lock(&self.loaded).1.clone()
     }
 
-    pub fn current(&self) -> Result<Arc<Config>, Box<Problem>> {
+    pub fn current(&self) -> Result<Arc<Config>> {
         let unreadable = |cause: io::Error| Problem::in_file(FILE, cause, "make it a readable file in UTF-8");
         let stamp = match fs::metadata(&self.path).and_then(|file| Ok((file.modified()?, file.len()))) {
             Ok(stamp) => Some(stamp),

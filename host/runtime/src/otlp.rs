@@ -20,9 +20,10 @@ const INTERNAL: u8 = 1;
 const CLIENT: u8 = 3;
 const STATUS_ERROR: u8 = 2;
 
-/// Sends what the run has finished since it was last taken up. A failure is logged and harms nothing.
+/// Sends what the run has finished since it last paused or failed. A failure is logged and harms nothing.
 pub(crate) async fn export(project: &Project, outcome: &Outcome) {
-    let Some(url) = endpoint() else { return };
+    // An interrupted run sends its spans together with those of its next stretch.
+    let Some(url) = endpoint().filter(|_| outcome.status != Status::Interrupted) else { return };
     let limit =
         setting("TIMEOUT").and_then(|ms| ms.parse().ok()).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
     let sent = tokio::time::timeout(limit, Box::pin(send(project, &outcome.run_id, &url))).await;
@@ -78,7 +79,7 @@ async fn send(project: &Project, run_id: &str, url: &str) -> Result<(), String> 
     let mut headers: serde_json::Map<_, _> =
         pairs(setting("HEADERS")).into_iter().map(|(name, value)| (name, value.into())).collect();
     headers.insert("content-type".to_owned(), "application/json".into());
-    let grant = Grant::deserialize(json!({ "http": [{ "url": url, "headers": headers }] }))
+    let grant = Grant::deserialize(json!({ "http": [{ "url": url.split('?').next(), "headers": headers }] }))
         .map_err(|error| error.to_string())?;
 
     let mut resource: indexmap::IndexMap<_, _> =

@@ -21,7 +21,7 @@ pub struct Trace {
     pub start_us: u64,
     /// Until its last entry, pauses included.
     pub duration_us: u64,
-    /// When a process last took it up.
+    /// When it had last paused or failed before its latest stretch, or else began.
     #[serde(skip)]
     pub(crate) resumed_us: u64,
     /// The steps of its main path.
@@ -95,6 +95,7 @@ struct Tree {
     spent: HashMap<usize, tenon_model::Usage>,
     steps: u64,
     last_time: u64,
+    last_end: u64,
     resumed: u64,
 }
 
@@ -167,8 +168,8 @@ impl Tree {
                 let usage = Usage::from(*total);
                 self.describe(span, json!({ "usage": usage }));
             }
-            Entry::Resumed(resumed) => self.resumed = resumed.time,
-            Entry::End(end) => self.last_time = end.time,
+            Entry::Resumed(_) => self.resumed = self.last_end,
+            Entry::End(end) => (self.last_time, self.last_end) = (end.time, end.time),
             _ => {}
         }
     }
@@ -205,7 +206,7 @@ impl Tree {
         let (outer, last) = path.rsplit_once('/')?;
         let (visit, label) = last.split_once(':')?;
         let parent = self.visit(outer, visit.parse().ok()?, time);
-        let name = if label.is_empty() || label.starts_with('>') { "workflow" } else { label };
+        let name = label.strip_prefix('>').and_then(|path| path.rsplit('>').next()).unwrap_or(label);
         let span =
             self.push(Some(parent), SpanKind::Branch, name.replace("%2F", "/").replace("%25", "%"), time);
         self.frames.insert(path.to_owned(), span);

@@ -65,6 +65,7 @@ pub(crate) struct Usage {
     memory: usize,
     sent: usize,
     received: usize,
+    values: usize,
 }
 
 /// The count of the result and the logs, which WASI's streams share.
@@ -87,12 +88,31 @@ impl Output {
 
 impl Usage {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, output: Output { limits, used: Arc::default() }, memory: 0, sent: 0, received: 0 }
+        Self {
+            limits,
+            output: Output { limits, used: Arc::default() },
+            memory: 0,
+            sent: 0,
+            received: 0,
+            values: 0,
+        }
     }
 
     pub fn add_sent(&mut self, bytes: usize) -> Result<(), Fault> {
         self.sent += bytes;
         Self::check_traffic(self.sent, self.limits.sent_bytes(), "requests and writes")
+    }
+
+    /// Parsed, a short JSON text can take the host forty times its length.
+    pub fn add_values(&mut self, json: &str) -> Result<(), Fault> {
+        let (mut is_in_string, mut is_escaped, mut count) = (false, false, 1);
+        for byte in json.bytes() {
+            is_in_string ^= byte == b'"' && !is_escaped;
+            is_escaped = byte == b'\\' && !is_escaped;
+            count += usize::from(!is_in_string && matches!(byte, b',' | b'[' | b'{'));
+        }
+        self.values += count * size_of::<serde_json::Value>();
+        Self::check_traffic(self.values, self.limits.memory_bytes, "values, as the host holds them,")
     }
 
     pub fn add_received(&mut self, bytes: usize) -> Result<(), Fault> {

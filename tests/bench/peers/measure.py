@@ -179,6 +179,35 @@ def rank_bm25(documents: Path, queries_file: Path) -> float:
     return statistics.median(map(time_query, queries)) / 1000
 
 
+def langgraph_agent(url: str) -> float:
+    """One turn of LangGraph's tool-calling agent in a new thread, with SQLite."""
+    from langchain.agents import create_agent
+    from langchain_openai import ChatOpenAI
+    from langgraph.checkpoint.sqlite import SqliteSaver
+    from pydantic import SecretStr
+
+    def weather(city: str) -> str:
+        """Current weather for a city."""
+        return f"Weather in {city}: sunny, 21 degrees"
+
+    model = ChatOpenAI(model="gpt-4o-mini", base_url=url, api_key=SecretStr("none"))
+    question = "What is the weather like in Lisbon this afternoon, and will it last?"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        SqliteSaver.from_conn_string(f"{folder}/checkpoints.sqlite") as saver,
+    ):
+        agent = create_agent(model, [weather], checkpointer=saver)
+
+        def turn() -> object:
+            state = agent.invoke(
+                {"messages": [{"role": "user", "content": question}]},
+                {"configurable": {"thread_id": str(uuid.uuid4())}},
+            )
+            return state["messages"][-1].content
+
+        return median_us(turn, "Sunny.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     cases = parser.add_subparsers(dest="case", required=True)
@@ -193,6 +222,7 @@ def main() -> None:
     case("langgraph-step", lambda _: langgraph_step(100, {"n": 0}))
     case("langgraph-step-1mb", lambda _: langgraph_step(40, {"n": 0, "untouched": "x" * 2**20}))
     case("langgraph-post", lambda arguments: langgraph_post(arguments.url)).add_argument("url")
+    case("langgraph-agent", lambda arguments: langgraph_agent(arguments.url)).add_argument("url")
     search = case("rank-bm25", lambda arguments: rank_bm25(arguments.documents_dir, arguments.queries_file))
     search.add_argument("documents_dir", type=Path)
     search.add_argument("queries_file", type=Path)

@@ -9,7 +9,7 @@ use crate::support::{get, request};
 
 fn response(status: u16, headers: &[(&str, &str)]) -> HttpResponse {
     let HttpRequest { url, headers, body, .. } = request("GET", "https://a.test/", headers);
-    HttpResponse { status, url, headers, body }
+    HttpResponse { status, url, headers, follows_delivery: false, body }
 }
 
 #[test]

@@ -107,13 +107,13 @@ impl Session {
             project.interrupt();
             let explain = async {
                 tokio::time::sleep(std::time::Duration::from_millis(300)).await;
-                view::note(format_args!(
-                    "Waiting for a request that is in flight. Press Ctrl-C again to stop at once; then\n  \
-                     {tenon} runs list --status interrupted\nshows the run to resume."
-                ));
+                view::note("Waiting for a request that is in flight. Press Ctrl-C again to stop at once.");
                 std::future::pending().await
             };
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, () = explain => {} }
+            view::note(format_args!(
+                "Stopped. To find the run, and then resume it:\n  {tenon} runs list --status interrupted"
+            ));
             std::process::exit(Exit::Interrupted as i32);
         });
     }

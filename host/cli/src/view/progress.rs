@@ -91,6 +91,7 @@ impl Progress {
                 });
             }
             EventKind::Log { node_id, level, message } => self.above(|| match level {
+                _ if node_id.is_empty() => super::warning(message),
                 LogLevel::Warn | LogLevel::Error => super::warning(format_args!("[{node_id}] {message}")),
                 LogLevel::Info | LogLevel::Debug => {
                     diagnose(&format!("{FAINT}[{}]{FAINT:#} {}", harmless(node_id), harmless(message)))

@@ -4,10 +4,14 @@ mod json;
 mod yaml;
 
 use std::fmt::Display;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
 
 use crate::Problem;
+
+/// Placing a problem reads the text again, so a hopeless file has only so many placed.
+const MAX_PROBLEMS_PLACED: usize = 250;
 
 /// A parsed definition file.
 pub struct Document {
@@ -16,6 +20,7 @@ pub struct Document {
     value: Value,
     /// `None` for JSON, whose places are found on demand.
     places: Option<yaml::Places>,
+    problems_placed: AtomicUsize,
 }
 
 /// Where a body stands in its author's file.
@@ -57,7 +62,13 @@ impl Document {
             yaml::parse(text).map(|(value, places)| (value, Some(places)))
         };
         match parsed {
-            Ok((value, places)) => Ok(Self { file: file.to_owned(), text: text.to_owned(), value, places }),
+            Ok((value, places)) => Ok(Self {
+                file: file.to_owned(),
+                text: text.to_owned(),
+                value,
+                places,
+                problems_placed: 0.into(),
+            }),
             Err(SyntaxError { message, help, line, column }) => {
                 Err(Problem::in_file(file, message, help).at(text, line, column).into())
             }
@@ -66,7 +77,7 @@ impl Document {
 
     /// A document that stands in no file.
     pub fn from_value(name: &str, value: Value) -> Self {
-        Self { file: name.to_owned(), text: String::new(), value, places: None }
+        Self { file: name.to_owned(), text: String::new(), value, places: None, problems_placed: 0.into() }
     }
 
     /// The file, relative to the project.
@@ -94,7 +105,8 @@ impl Document {
     /// An error at what `pointer` names or, if that is absent, at the nearest thing around it.
     pub fn problem(&self, pointer: &str, message: impl Display, help: impl Display) -> Problem {
         let problem = Problem::in_file(&self.file, message, help);
-        if self.text.is_empty() {
+        if self.text.is_empty() || self.problems_placed.fetch_add(1, Ordering::Relaxed) >= MAX_PROBLEMS_PLACED
+        {
             return problem;
         }
         let (line, column) = self.position(pointer);
@@ -106,6 +118,11 @@ impl Document {
         let block = self.places.as_ref().and_then(|places| places.get(pointer)?.block_line);
         let line = block.unwrap_or_else(|| self.position(pointer).0);
         BodyOrigin { file: self.file.clone(), line, verbatim: block.is_some() }
+    }
+
+    /// The digits of the fraction at `pointer` as its author wrote them in YAML, where they may be text.
+    pub(crate) fn digits(&self, pointer: &str) -> Option<&str> {
+        self.places.as_ref()?.get(pointer)?.digits.as_deref()
     }
 
     fn position(&self, pointer: &str) -> (usize, usize) {

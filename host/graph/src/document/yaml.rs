@@ -21,6 +21,8 @@ pub(super) struct Place {
     pub column: usize,
     /// The first line of the text of a `|` block.
     pub block_line: Option<usize>,
+    /// How a fraction was written, since printing it may give other digits.
+    pub digits: Option<String>,
 }
 
 pub(super) fn parse(text: &str) -> Result<(Value, Places), SyntaxError> {
@@ -80,11 +82,22 @@ impl<'a> Reader<'a> {
         let shown = key_span.filter(|key| key.start.line() != span.start.line()).unwrap_or(span).start;
         let block_line =
             matches!(event, Event::Scalar(_, ScalarStyle::Literal, ..)).then(|| shown.line() + 1);
-        self.places
-            .insert(pointer.to_owned(), Place { line: shown.line(), column: shown.col() + 1, block_line });
+        let digits = match &event {
+            Event::Scalar(text, ScalarStyle::Plain, _, None) => {
+                Some(plain(text)).filter(|value| value.is_f64()).map(|_| text.to_string())
+            }
+            _ => None,
+        };
+        self.places.insert(
+            pointer.to_owned(),
+            Place { line: shown.line(), column: shown.col() + 1, block_line, digits },
+        );
 
         let (value, anchor) = match event {
             Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (plain(&text), anchor),
+            Event::Scalar(text, _, anchor, Some(tag)) if tag.is_yaml_core_schema() && tag.suffix != "str" => {
+                (plain(&text), anchor)
+            }
             Event::Scalar(text, _, anchor, _) => (text.into(), anchor),
             Event::SequenceStart(anchor, _) => (self.list(pointer, depth)?, anchor),
             Event::MappingStart(anchor, _) => (self.object(pointer, depth)?, anchor),
@@ -146,24 +159,12 @@ impl<'a> Reader<'a> {
 
     fn count_copy(&mut self, value: &Value, span: Span, depth: usize) -> Result<(), SyntaxError> {
         crate::check_depth(value, depth).map_err(|_| too_deep(span))?;
-        self.copied_bytes += size_in_memory(value);
+        self.copied_bytes += crate::state::size_of_value(value);
         if self.copied_bytes > MAX_COPIED_BYTES {
             return Err(error(span, "the aliases in this file copy more than 32 MB", "use fewer of them"));
         }
         Ok(())
     }
-}
-
-fn size_in_memory(value: &Value) -> usize {
-    size_of::<Value>()
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(list) => list.iter().map(size_in_memory).sum(),
-            Value::Object(object) => {
-                object.iter().map(|(key, value)| key.len() + size_in_memory(value)).sum()
-            }
-            _ => 0,
-        }
 }
 
 /// Takes up the keys of `<<` that the object does not set itself.

@@ -105,13 +105,18 @@ impl Condition {
 impl Rule {
     fn read(fields: &Fields) -> Self {
         let path = fields.name("state_key").unwrap_or_else(|| "input".to_owned());
-        let rule = Self {
+        let mut rule = Self {
             path: Template::parse(&path).lone_path().unwrap_or(&path).to_owned(),
             operator: fields.choice("operator", OPERATORS),
             value: fields.get("value").cloned().unwrap_or_default(),
             value_type: fields.choice("value_type", VALUE_TYPES),
             strict: fields.flag("strict").unwrap_or(false),
         };
+        if rule.value.is_f64()
+            && (rule.value_type == ValueType::String || matches!(rule.operator, Operator::Contains))
+        {
+            rule.value = fields.text("value").into();
+        }
         let spot = fields.spot.child("value");
         if rule.value.as_str().is_some_and(|text| Template::parse(text).lone_path().is_some()) {
             spot.warn("a rule's `value` is compared as written", "compare two state values in a custom node");

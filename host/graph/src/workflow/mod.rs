@@ -110,7 +110,7 @@ impl Node {
     }
 
     /// Reports where a custom node does not fit its type.
-    pub fn check_against_type(&self, spec: &NodeSpec, report: &Report) {
+    fn check_against_type(&self, spec: &NodeSpec, report: &Report) {
         self.check_handles(&spec.handles, report);
         if self.exposure.is_some() && !spec.toolable {
             let help = "set `toolable: true` in its definition, or turn `tool_mode` off";

@@ -9,10 +9,11 @@ use serde_json::Value;
 use super::agents::{self, BindingEdge, Exposure};
 use super::{Action, Checkpoint, Edge, Node, NodeIndex, Retry, Workflow, shape};
 use crate::fields::Fields;
-use crate::{Report, Schema, Spot, suggest, text_of};
+use crate::{BUILT_IN_TYPES, NodeSpec, Report, Schema, Spot, suggest};
 
 const MAX_TITLE_CHARS: usize = 80;
 const MILLISECOND: Duration = Duration::from_millis(1);
+const DEFAULT_BACKOFF: Duration = Duration::from_millis(200);
 /// What Studio's canvas saves beside the fields that matter.
 const CANVAS_FIELDS: &[&str] = &[
     "position",
@@ -97,23 +98,24 @@ impl<'a> GraphBuilder<'a> {
         let kind =
             fields.required("type", "say what the node does, as in `type: set_state`").unwrap_or_default();
         let data = fields.object("data");
-        // The settings that every node has may stand beside `data` or in it.
-        let holder = |key| if data.get(key).is_some() && fields.get(key).is_none() { &data } else { fields };
-        let node = Node {
+        let mut node = Node {
             title: self.title(fields),
-            retry: retry(holder("retry")),
-            timeout: holder("timeout_ms").count("timeout_ms").map(|limit| MILLISECOND * limit),
-            checkpoint: checkpoint(holder("checkpoint")),
-            error_key: holder("error_key").target("error_key", "error"),
+            retry: Retry { max_attempts: 1, backoff: DEFAULT_BACKOFF },
+            timeout: None,
+            checkpoint: None,
+            error_key: String::new(),
             exposure: Exposure::of_node(&kind, &data),
             is_only_a_tool: false,
-            action: Action::read(&kind, &data),
+            action: Action::Start,
             pointer: fields.spot.pointer.clone(),
             edges: Vec::new(),
             id,
             kind,
         };
-
+        // Which of a custom node's data are settings depends on its type: see `Node::take_type`.
+        let is_built_in = BUILT_IN_TYPES.contains(&node.kind.as_str());
+        node.read_settings(fields, &data, |_| is_built_in);
+        node.action = Action::read(&node.kind, &data);
         fields.ignore(&["next", "description"]);
         fields.ignore(CANVAS_FIELDS);
         for key in data.known_names().into_iter().filter(|key| fields.is_stray(key)) {
@@ -138,7 +140,7 @@ impl<'a> GraphBuilder<'a> {
     fn add_next(&mut self, source: NodeIndex, fields: &Fields) {
         let spot = fields.spot.child("next");
         let mut connect = |handle: &str, target: &Value, spot: Spot| {
-            if let Some(target) = self.resolve(text_of(target).trim(), &spot) {
+            if let Some(target) = self.resolve(spot.text_of(target).trim(), &spot) {
                 self.connect(source, handle, target, &spot);
             }
         };
@@ -218,6 +220,34 @@ impl<'a> GraphBuilder<'a> {
     }
 }
 
+impl Node {
+    /// Reads a custom node again, now that its type is known. A field that the type's schema
+    /// declares is its own, even if a setting has that name.
+    pub fn take_type(&mut self, spec: &NodeSpec, report: &Report) {
+        let fields = Fields::of(report.document().value().pointer(&self.pointer), report.at(&self.pointer));
+        let data = fields.object("data");
+        data.ignore(&["tool_mode", "tool_exposure"]);
+        self.read_settings(&fields, &data, |key| !spec.config_schema.declares(key));
+        self.action = Action::read(&self.kind, &data);
+        self.check_against_type(spec, report);
+    }
+
+    /// The settings that every node has stand beside `data` or, where `may_be_in_data`, in it.
+    fn read_settings(&mut self, fields: &Fields, data: &Fields, may_be_in_data: impl Fn(&str) -> bool) {
+        let holder = |key| {
+            if may_be_in_data(key) && data.get(key).is_some() && fields.get(key).is_none() {
+                data
+            } else {
+                fields
+            }
+        };
+        self.retry = retry(holder("retry"));
+        self.timeout = holder("timeout_ms").count("timeout_ms").map(|limit| MILLISECOND * limit);
+        self.checkpoint = checkpoint(holder("checkpoint"));
+        self.error_key = holder("error_key").target("error_key", "error");
+    }
+}
+
 fn retry(holder: &Fields) -> Retry {
     let (max_attempts, backoff) = if holder.get("retry").is_some_and(Value::is_object) {
         let retry = holder.object("retry");
@@ -229,7 +259,7 @@ fn retry(holder: &Fields) -> Retry {
             if holder.get("retry").is_some_and(|count| count == 0) { None } else { holder.count("retry") };
         (retries.map(|retries| retries.saturating_add(1)), None)
     };
-    Retry { max_attempts: max_attempts.unwrap_or(1), backoff: backoff.unwrap_or(MILLISECOND * 200) }
+    Retry { max_attempts: max_attempts.unwrap_or(1), backoff: backoff.unwrap_or(DEFAULT_BACKOFF) }
 }
 
 fn checkpoint(holder: &Fields) -> Option<Checkpoint> {

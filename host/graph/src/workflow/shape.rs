@@ -18,6 +18,7 @@ pub(super) fn check(
     }
     check_joins(nodes, report);
     check_cycles(nodes, report);
+    (0..nodes.len()).for_each(|index| check_branches(nodes, index, report));
     if nodes.iter().all(|node| node.kind != "stop") {
         spot.error("there is no `stop` node", "add one where the run should end");
     }
@@ -55,6 +56,41 @@ fn check_node(node: &Node, report: &Report) {
             );
         }
         _ => {}
+    }
+}
+
+/// Warns of a branch that runs on into what should come only after all of them.
+fn check_branches(nodes: &[Node], index: NodeIndex, report: &Report) {
+    let (node, after) = (&nodes[index], nodes[index].next("default"));
+    let (firsts, end, stray, help): (Vec<_>, _, _, _) = match node.action {
+        Action::Fork { join } => (
+            node.branches().map(|(_, first)| first).collect(),
+            join,
+            Some(index),
+            "lead the branch to the join",
+        ),
+        Action::Each(_) => (
+            node.next("item").into_iter().collect(),
+            index,
+            after,
+            "leave out the `next` of the branch's last node",
+        ),
+        _ => return,
+    };
+    let (mut seen, mut waiting) = (HashSet::from([end]), firsts);
+    while let Some(reached) = waiting.pop() {
+        if Some(reached) == stray && nodes[reached].kind != "stop" && nodes[reached].kind != "join" {
+            let message = format!("a branch of `{}` runs on to `{}`", node.id, nodes[reached].id);
+            return report.at(&node.pointer).warn(message, help);
+        }
+        if seen.insert(reached) {
+            // A branch within it is looked at by itself.
+            let is_outer = |edge: &&Edge| {
+                !matches!(nodes[reached].action, Action::Fork { .. } | Action::Each(_))
+                    || edge.handle == "default"
+            };
+            waiting.extend(nodes[reached].edges.iter().filter(is_outer).map(|edge| edge.target));
+        }
     }
 }
 

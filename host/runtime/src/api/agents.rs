@@ -60,7 +60,7 @@ impl Project {
     }
 
     async fn refreshed_base(&self, reference: &str) -> Result<(crate::knowledge::Base, Refreshed)> {
-        let config = self.shared.config.current().map_err(|problem| *problem)?;
+        let config = self.shared.config.current()?;
         let name = self
             .shared
             .find_knowledge_base(&config, reference)

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tenon_sandbox::digest;
 
 use super::start::IfFailed;
+use crate::journal::Start;
 use crate::{Error, Input, Outcome, Result, Workflow};
 
 /// How far later lines may run ahead of a slow one, for each job.
@@ -42,15 +43,20 @@ impl Workflow {
         let runs =
             lines.take_while(|_| !*self.project.shared.interrupted.borrow()).map(move |(line, text)| {
                 let start = input_of(text, base).and_then(|input| self.start_of(input)).map(|mut start| {
-                    let content =
-                        digest(json!([base.id, start.workflow, start.state, start.thread]).to_string());
+                    let content = digest(json!([base.id, start.given]).to_string());
                     let repeat = repeats.entry(content.clone()).and_modify(|count| *count += 1).or_default();
                     start.run_id = format!("each-{}-{repeat}", &content[..24]);
                     start
                 });
-                let (workflow, slots, attachments) = (self.clone(), slots.clone(), base.attachments.clone());
+                (line, start)
+            });
+        // Slots are taken here, in order, and not by the tasks, which may start in any.
+        let spawn = move |(line, start): (usize, Result<Start>)| {
+            let (workflow, slots, attachments) = (self.clone(), slots.clone(), base.attachments.clone());
+            async move {
+                let slot = slots.acquire_owned().await;
                 let running = tokio::spawn(async move {
-                    let _slot = slots.acquire().await;
+                    let _slot = slot;
                     if *workflow.project.shared.interrupted.borrow() {
                         return None;
                     }
@@ -61,8 +67,12 @@ impl Workflow {
                     })
                 });
                 async { running.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())) }
-            });
-        stream::iter(runs).buffered(jobs.get().saturating_mul(LEAD)).filter_map(std::future::ready)
+            }
+        };
+        stream::iter(runs)
+            .then(spawn)
+            .buffered(jobs.get().saturating_mul(LEAD))
+            .filter_map(std::future::ready)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Taking a run up again, answering its pauses, and cancelling it.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tenon_store::{Durability, Status, StoreError};
 
@@ -12,6 +12,8 @@ use crate::{Answer, Attachment, Error, Event, Outcome, Project, Result};
 
 /// How often a run that another process advances is looked at.
 const POLL: Duration = Duration::from_millis(25);
+/// How long that process may take to show that it has heard.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// How to go on with a run.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +54,13 @@ impl Project {
                 pauses.answer(&pause, given)?;
                 let signal = Signal::Answer { pause: pause.clone(), given: given.clone() };
                 (self.claim_after(run_id, &signal).await?, Some(pause))
+            }
+            (Err(busy @ Error::Store(StoreError::Busy { .. })), None) => {
+                return self
+                    .settled(run_id, &[Status::Completed, Status::Paused])
+                    .await?
+                    .map(|history| self.report(&history, run_id))
+                    .ok_or(busy);
             }
             (claimed, _) => (claimed?, resume.pause),
         };
@@ -131,6 +140,15 @@ impl Project {
         drive(self, program, history, journal, true).await
     }
 
+    /// The history of a run that another process has claimed only to read it, as its status shows.
+    pub(super) async fn settled(&self, run_id: &str, statuses: &[Status]) -> Result<Option<History>> {
+        if self.shared.store.summary(run_id).await?.is_none_or(|summary| !statuses.contains(&summary.status))
+        {
+            return Ok(None);
+        }
+        Ok(Some(self.history(run_id).await?).filter(|history| statuses.contains(&history.status())))
+    }
+
     pub(super) fn report(&self, history: &History, run_id: &str) -> Outcome {
         let outcome = history.outcome(run_id);
         self.announce(&outcome);
@@ -156,10 +174,26 @@ impl Project {
         Ok(Journal::claim(self.shared.store.clone(), run_id).await?)
     }
 
+    async fn check_heard(&self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<()> {
+        let history = self.history(run_id).await?;
+        let is_heard = match signal {
+            Signal::Cancel => history.is_cancelling,
+            Signal::Answer { pause, .. } => !history.pauses.is_open(pause),
+        };
+        match busy {
+            StoreError::Busy { holder, .. } if !is_heard => {
+                Err(Error::Store(StoreError::Unavailable(format!(
+                    "{holder} holds run {run_id} and does not respond; if it is suspended, continue it, and it will do as asked, or kill it"
+                ))))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Sends `signal` to each process that holds the run, until none does.
     async fn claim_after(&self, run_id: &str, signal: &Signal) -> Result<Journal> {
         let message = serde_json::to_vec(signal).expect("a signal has only text keys");
-        let mut told = None;
+        let (mut told, mut unheard_since) = (None, None::<Instant>);
         loop {
             match self.claim_existing(run_id).await {
                 Err(Error::Store(busy @ StoreError::Busy { .. })) => {
@@ -169,7 +203,9 @@ impl Project {
                     if told.as_ref() != Some(&busy)
                         && self.shared.store.signal(run_id, message.clone()).await?
                     {
-                        told = Some(busy);
+                        (told, unheard_since) = (Some(busy), Some(Instant::now()));
+                    } else if unheard_since.take_if(|since| since.elapsed() > PATIENCE).is_some() {
+                        self.check_heard(run_id, signal, &busy).await?;
                     }
                     tokio::time::sleep(POLL).await;
                 }

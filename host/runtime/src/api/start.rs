@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use tenon_graph::Problem;
-use tenon_store::{Durability, Status};
+use tenon_store::{Durability, Status, StoreError};
 
 use crate::journal::{Entry, History, Journal, Purpose, Start, now_us};
 use crate::link::{Kind, Linker, Program, read_text};
@@ -121,16 +121,18 @@ impl Workflow {
         }
         let message = input.state.entry("input").or_insert("".into());
         input.message.into_iter().for_each(|text| *message = text.into());
-        let mut state = self.program.main.admit(input.state)?;
-        state.extend(
-            (!input.attachments.is_empty())
-                .then(|| ("attachments".to_owned(), Attachment::list(&input.attachments))),
+        let listed = Attachment::list(&input.attachments);
+        let given = tenon_sandbox::digest(
+            serde_json::to_vec(&(self.name(), &input.state, &input.thread, &listed)).expect("keys are text"),
         );
+        let mut state = self.program.main.admit(input.state)?;
+        state.extend((!input.attachments.is_empty()).then(|| ("attachments".to_owned(), listed)));
         Ok(Start {
             run_id: input.id.unwrap_or_else(crate::new_id),
             workflow: self.name().to_owned(),
             pin: String::new(),
             state,
+            given,
             thread: input.thread,
             timezone: input.timezone.unwrap_or_else(|| "UTC".to_owned()),
             locale: input.locale.unwrap_or_else(|| "en".to_owned()),
@@ -147,7 +149,14 @@ impl Workflow {
     ) -> Result<Outcome> {
         let project = &self.project;
         project.make_own_folder()?;
-        let journal = Journal::claim(project.shared.store.clone(), &start.run_id).await?;
+        let journal = match Journal::claim(project.shared.store.clone(), &start.run_id).await {
+            Err(busy @ StoreError::Busy { .. }) => {
+                let ended = [Status::Completed, Status::Paused, Status::Failed, Status::Cancelled];
+                let history = project.settled(&start.run_id, &ended).await?.ok_or(busy)?;
+                return check_same(&start, &history).map(|()| project.report(&history, &start.run_id));
+            }
+            claimed => claimed?,
+        };
         let stored = journal.stored().await?;
         if !stored.is_empty() {
             return self
@@ -170,13 +179,7 @@ impl Workflow {
         journal: Journal,
         if_failed: IfFailed,
     ) -> Result<Outcome> {
-        let first = &history.start;
-        if (&first.workflow, &first.state, &first.thread) != (&asked.workflow, &asked.state, &asked.thread) {
-            let id = &asked.run_id;
-            return Err(Error::Request(format!(
-                "run {id} began with another workflow or other input; repeat that, or choose a new id"
-            )));
-        }
+        check_same(asked, &history)?;
         match history.status() {
             Status::Interrupted => self.project.take_up(history, journal, None, None).await,
             Status::Failed if if_failed == IfFailed::TryAgain => {
@@ -185,4 +188,17 @@ impl Workflow {
             _ => Ok(self.project.report(&history, &asked.run_id)),
         }
     }
+}
+
+fn check_same(asked: &Start, History { start: first, .. }: &History) -> Result<()> {
+    // The same state may be written with its keys in another order.
+    if first.given == asked.given
+        || (&first.workflow, &first.state, &first.thread) == (&asked.workflow, &asked.state, &asked.thread)
+    {
+        return Ok(());
+    }
+    let id = &asked.run_id;
+    Err(Error::Request(format!(
+        "run {id} began with another workflow or other input; repeat that, or choose a new id"
+    )))
 }

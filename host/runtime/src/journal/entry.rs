@@ -94,6 +94,8 @@ pub(crate) enum Entry<'a> {
     },
     Warning(Warning),
     Resumed(Resumed),
+    /// The run has been told to stop for good, and waits for what is in flight.
+    Cancelling,
     End(End),
 }
 
@@ -106,6 +108,8 @@ pub(crate) struct Start {
     pub pin: String,
     /// With the message at `input`.
     pub state: Map<String, Value>,
+    /// The digest of the caller's input as it was given, before any default.
+    pub given: String,
     pub thread: Option<String>,
     pub timezone: String,
     pub locale: String,

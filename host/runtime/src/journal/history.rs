@@ -3,11 +3,12 @@
 use std::collections::{HashMap, VecDeque};
 
 use indexmap::IndexSet;
+use tenon_graph::{Fault, FaultKind};
 use tenon_model::Usage;
 use tenon_store::Status;
 
-use super::{CallPlace, End, Entry, OpenPauses, Start, Step, VisitLog};
-use crate::{Error, Result, Warning};
+use super::{CallPlace, End, Entry, Failed, OpenPauses, Round, Start, Step, VisitLog};
+use crate::{Error, Failure, Result, Warning};
 
 pub(crate) struct History {
     pub start: Start,
@@ -22,6 +23,7 @@ pub(crate) struct History {
     /// How many steps were made by other definitions or another run, and so cannot be replayed.
     pub inherited_steps: u64,
     pub usage: Usage,
+    pub is_cancelling: bool,
     pub resumes: u32,
     /// `None` while it runs, and after a crash.
     pub end: Option<End>,
@@ -69,6 +71,7 @@ impl History {
             steps: 0,
             inherited_steps: 0,
             usage: Usage::default(),
+            is_cancelling: false,
             resumes: 0,
             end: None,
         }
@@ -97,7 +100,12 @@ impl History {
             Entry::Step(step) => return self.add_step(step, purpose),
             Entry::Warning(warning) => return self.warnings.extend([warning]),
             Entry::End(end) => return self.end = Some(end),
+            Entry::Cancelling => return self.is_cancelling = true,
             Entry::Resumed(resumed) => {
+                self.is_cancelling = false;
+                if resumed.pin.is_some() {
+                    self.supersede_open_attempts(resumed.time);
+                }
                 self.resumes += u32::from(self.end.take().is_some_and(|end| end.status == Status::Failed));
                 if resumed.pin.is_some() || resumed.forked_from.is_some() {
                     self.inherited_steps = self.steps;
@@ -123,6 +131,22 @@ impl History {
             }
         };
         self.frames.entry(frame.to_owned()).or_default().visits.entry(visit).or_default().apply(&entry);
+    }
+
+    fn supersede_open_attempts(&mut self, time: u64) {
+        let failure = Failure::from(Fault::new(FaultKind::Diverged, "the definitions changed"));
+        let round = Round { resumes: self.resumes, outer_retries: 0 };
+        for (frame, log) in &mut self.frames {
+            for (visit, log) in &mut log.visits {
+                log.supersede(|| Failed {
+                    frame: frame.as_str().into(),
+                    visit: *visit,
+                    failure: failure.clone(),
+                    round,
+                    time,
+                });
+            }
+        }
     }
 
     fn add_step(&mut self, step: Step<'static>, purpose: Purpose) {

@@ -159,5 +159,11 @@ fn supplied_reply(pause: &Pause, result: &str) -> Reply {
     };
     let content_type = if json.is_some() { "application/json" } else { "text/plain" };
     let headers = vec![("content-type".to_owned(), content_type.to_owned())];
-    Reply::Http(HttpResponse { status: 200, url: url.to_owned(), headers, body: result.into() })
+    Reply::Http(HttpResponse {
+        status: 200,
+        url: url.to_owned(),
+        headers,
+        follows_delivery: false,
+        body: result.into(),
+    })
 }

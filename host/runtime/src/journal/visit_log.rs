@@ -29,6 +29,8 @@ pub(crate) struct CallLog {
     pub seen: Seen,
     seen_counts: SeenCounts,
     pub logs: usize,
+    /// In a replay, how many effects it has asked for; `None` if it has not run.
+    replayed: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -41,6 +43,9 @@ pub(crate) struct EffectRecord {
     /// Whether it may have had its effect without that being known.
     pub in_doubt: bool,
     pub outcome: Option<Arc<Outcome>>,
+    pub is_reused: bool,
+    /// How many effects the call had asked for when this one ended.
+    pub ended_at: usize,
     pub pause: Option<String>,
 }
 
@@ -74,13 +79,19 @@ impl VisitLog {
                     seen_before,
                     in_doubt: false,
                     outcome: None,
+                    is_reused: false,
+                    ended_at: usize::MAX,
                     pause: None,
                 });
             }
             Entry::Sending { at, index } => self.update(at, *index, |effect| effect.in_doubt = true),
-            Entry::Result { at, index, outcome, maybe_delivered, .. } => self.update(at, *index, |effect| {
-                (effect.outcome, effect.in_doubt) = (Some(outcome.clone()), *maybe_delivered);
-            }),
+            Entry::Result { at, index, outcome, maybe_delivered, reused, .. } => {
+                let asked = self.call_mut(at).effects.len();
+                self.update(at, *index, |effect| {
+                    (effect.outcome, effect.in_doubt) = (Some(outcome.clone()), *maybe_delivered);
+                    (effect.is_reused, effect.ended_at) = (*reused, asked);
+                });
+            }
             Entry::Pause { at, index, pause, .. } => {
                 self.update(at, *index, |effect| effect.pause = Some(pause.id.clone()))
             }
@@ -89,6 +100,27 @@ impl VisitLog {
             }
             _ => {}
         }
+    }
+
+    pub fn note_replayed(&mut self, at: &CallPlace, effects: usize) {
+        self.call_mut(at).replayed = Some(effects);
+    }
+
+    /// How many effects a replay of this attempt asked for beyond the journal's, or if negative, left out.
+    pub fn replayed_surplus(&self, attempt: usize) -> isize {
+        let calls = self.attempts.get(attempt).into_iter().flat_map(|attempt| &attempt.calls);
+        let surplus = |(path, call): (&Arc<str>, &CallLog)| {
+            Some(
+                call.replayed.or(path.is_empty().then_some(0))?.cast_signed()
+                    - call.effects.len().cast_signed(),
+            )
+        };
+        calls.filter_map(surplus).find(|surplus| *surplus != 0).unwrap_or(0)
+    }
+
+    /// Ends the attempt under way, whose requests other definitions would word differently.
+    pub fn supersede(&mut self, failed: impl FnOnce() -> Failed) {
+        self.attempts.last_mut().map(|attempt| attempt.failed.get_or_insert_with(failed));
     }
 
     /// Attempts are numbered without gaps, so a later number means the next one.

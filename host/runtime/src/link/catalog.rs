@@ -169,7 +169,16 @@ impl Catalog {
             }
         }
         let file = parts.join("/");
-        if file == crate::config::FILE {
+        let real = self
+            .root
+            .as_ref()
+            .map(|root| Ok::<_, io::Error>((root, root.join(&file).canonicalize()?)))
+            .transpose()?;
+        let is_open = |inside: &Path| {
+            inside != Path::new(crate::config::FILE)
+                && inside.iter().all(|part| !part.as_encoded_bytes().starts_with(b"."))
+        };
+        if real.is_some_and(|(root, real)| !real.strip_prefix(root).is_ok_and(is_open)) {
             return Err(outside());
         }
         let text = self.text(&file)?;

@@ -57,7 +57,7 @@ impl Component {
         if message.ends_with('`')
             && matches!(fault.kind, FaultKind::Timeout | FaultKind::Memory | FaultKind::OutputLimit)
         {
-            message += &format!(" under [limits.{}] in tenon.toml", self.name);
+            message += &format!(" under [limits.{}] in tenon.toml", crate::config::key_of(&self.name));
         }
         Fault::new(fault.kind, message)
     }

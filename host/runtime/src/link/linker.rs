@@ -7,7 +7,9 @@ mod tools;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use tenon_graph::{Action, BUILT_IN_TYPES, Document, Fault, Node, Problem, Reference, Report, Workflow};
+use tenon_graph::{
+    Action, BUILT_IN_TYPES, Document, Fault, MAX_PROBLEMS_A_FILE, Node, Problem, Reference, Report, Workflow,
+};
 
 use self::agents::Canvas;
 use super::catalog::Unresolved;
@@ -45,10 +47,7 @@ type Found<T> = Result<Option<T>, Unresolved>;
 impl<'a> Linker<'a> {
     /// Links the project's files as they are now.
     pub fn new(project: &'a Shared) -> Result<Self> {
-        Ok(Self {
-            config: project.config.current().map_err(|problem| *problem)?,
-            ..Self::without_settings(project)
-        })
+        Ok(Self { config: project.config.current()?, ..Self::without_settings(project) })
     }
 
     pub fn without_settings(project: &'a Shared) -> Self {
@@ -83,13 +82,17 @@ impl<'a> Linker<'a> {
                 catalog.add(file, text);
             }
         }
-        Self { catalog, pinned: Some(pin), ..Self::new(project)? }.program(&main).await
+        Self { catalog, waiting_tools: pin.granted_tools.clone(), pinned: Some(pin), ..Self::new(project)? }
+            .program(&main)
+            .await
     }
 
     pub async fn program(mut self, main: &str) -> Result<Program> {
         self.want_flow(main);
         self.link_waiting().await;
         self.check()?;
+        self.pin.granted_tools = self.granted_tools.keys().cloned().collect();
+        self.pin.granted_tools.sort();
         Ok(Program {
             main: self.flows[main].clone(),
             flows: self.flows,
@@ -103,6 +106,15 @@ impl<'a> Linker<'a> {
     pub fn check(&mut self) -> Result<()> {
         self.problems.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
         self.problems.dedup();
+        let shown = self.problems.chunk_by(|a, b| a.file == b.file).flat_map(|of_file| {
+            let mut kept: Vec<_> = of_file.iter().collect();
+            if kept.len() > MAX_PROBLEMS_A_FILE {
+                kept.sort_by_key(|problem| (!problem.is_error(), problem.line == 0));
+                kept.truncate(MAX_PROBLEMS_A_FILE);
+            }
+            kept
+        });
+        self.problems = shown.cloned().collect();
         match self.problems.iter().any(Problem::is_error) {
             true if self.has_compile_error => Err(Error::Compile(self.problems.clone())),
             true => Err(Error::Definitions(self.problems.clone())),
@@ -146,7 +158,12 @@ impl<'a> Linker<'a> {
 
     async fn link_flow(&mut self, file: String) {
         let Some(document) = self.document(&file) else { return };
-        let graph = self.reporting(&document, |report| Workflow::read(Catalog::name_of(&file), report));
+        let mut graph = self.reporting(&document, |report| Workflow::read(Catalog::name_of(&file), report));
+        for node in graph.nodes.iter_mut().filter(|node| matches!(node.action, Action::Custom { .. })) {
+            if let Ok(Some(node_type)) = self.node_type(&node.kind).await {
+                self.reporting(&document, |report| node.take_type(&node_type.spec, report));
+            }
+        }
         let mut targets = Vec::with_capacity(graph.nodes.len());
         for node in &graph.nodes {
             // The agent that has such a node resolves it, perhaps to a whole set of tools.
@@ -157,11 +174,9 @@ impl<'a> Linker<'a> {
                 self.target(node, Canvas { graph: &graph, document: &document }).await
             };
             let target = target.unwrap_or(Target::Nothing);
-            self.reporting(&document, |report| match &target {
-                Target::NodeType(node_type) => node.check_against_type(&node_type.spec, report),
-                Target::Tool(tool) => node.check_against_tool(&tool.spec, report),
-                _ => {}
-            });
+            if let Target::Tool(tool) = &target {
+                self.reporting(&document, |report| node.check_against_tool(&tool.spec, report));
+            }
             targets.push(target);
         }
         self.flows.insert(file, Arc::new(Flow { graph, targets }));

@@ -10,6 +10,7 @@ use tenon_store::Store;
 use crate::{Error, Result};
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Pin {
     /// The file of the workflow that runs first.
     pub main: String,
@@ -19,6 +20,8 @@ pub(crate) struct Pin {
     pub plugins: BTreeMap<String, String>,
     /// The knowledge base that each reference meant. Their documents are not pinned.
     pub knowledge: BTreeMap<String, String>,
+    /// The names by which guests could call tools.
+    pub granted_tools: Vec<String>,
     /// The plugins' components, by digest. Each is a blob of its own.
     #[serde(skip)]
     pub components: BTreeMap<String, Arc<[u8]>>,

@@ -62,6 +62,19 @@ impl Linker<'_> {
                 }
             }
         }
+        if grantees.is_empty()
+            && [Kind::Workflow, Kind::Agent].into_iter().all(|kind| self.catalog.files(kind).is_empty())
+        {
+            let help = "put them directly in workflows/, agents/, tools/ or nodes/, or choose another folder with -C";
+            self.problems.push(
+                Problem::in_file(
+                    &self.project.root.to_string_lossy(),
+                    "this folder has no definitions",
+                    help,
+                )
+                .into_warning(),
+            );
+        }
         let tools = self.all_tools().await;
         self.all_node_types().await;
         self.check_grants(&grantees).await;

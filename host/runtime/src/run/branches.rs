@@ -45,10 +45,25 @@ impl Frame {
         for (label, branch) in fan.labels.iter().zip(ended) {
             let branch = branch.map_err(Stop::Failed)?;
             let progress = &branch.lock().await.progress;
-            results.insert(label.clone(), progress.result());
+            results.insert(label.clone(), progress.clone().result());
             for Write(path, value) in progress.changes() {
-                if let Some(other) = rival(&writers, label, &path, &value) {
+                if let Some(other) =
+                    rival(&writers, label, &path, &value).filter(|_| !tenon_graph::is_reserved(&path))
+                {
                     attempt.visit.warn(format!("the branches `{other}` and `{label}` both wrote `{path}`; the value of `{label}` stands"))?;
+                }
+                // What an earlier branch put above this path may not be able to hold it.
+                let above = path.match_indices('.').map(|(end, _)| &path[..end]);
+                for holder in above
+                    .filter(|holder| writers.get(*holder).is_some_and(|(other, _)| other != label))
+                    .take(1)
+                    .collect::<Vec<_>>()
+                {
+                    writes.push(Write(
+                        holder.to_owned(),
+                        self.progress.state.share(holder).unwrap_or_default(),
+                    ));
+                    writers.remove(holder);
                 }
                 writers.insert(path.clone(), (label, value.clone()));
                 writes.push(Write(path, value));
@@ -79,7 +94,7 @@ impl Frame {
         let (mut results, mut errors) = (Vec::new(), Vec::new());
         for (index, ended) in fan.run(open).await?.into_iter().enumerate() {
             results.push(match ended {
-                Ok(branch) => branch.lock().await.progress.result(),
+                Ok(branch) => branch.lock().await.progress.clone().result(),
                 Err(Failure { kind, message, node_id }) => {
                     errors.push(
                         json!({ "index": index, "kind": kind, "message": message, "node_id": node_id }),
@@ -135,7 +150,7 @@ impl Fan<'_> {
                 running.spawn(async move {
                     let (began, mut frame) = (Instant::now(), branch.lock().await);
                     frame.round = round;
-                    let result = frame.run().await;
+                    let result = frame.run().await.map(|()| frame.progress.keep_only_changes());
                     drop(frame);
                     (index, answers, began.elapsed(), result.map(|()| branch))
                 });

@@ -14,7 +14,8 @@ use crate::{EventKind, lock};
 impl Frame {
     /// The engine's own keys, which hold the counters and the clock, are left out.
     pub(super) fn checkpoint_key(&self, visit: &Visit) -> Option<String> {
-        visit.node().checkpoint?;
+        // A loop's change is its count, which no cache may stand in for.
+        visit.node().checkpoint.filter(|_| visit.node().kind != "loop")?;
         let mut state = self.progress.state.visible();
         state.sort_unstable_keys();
         let node = [&self.flow.graph.name, &visit.node().id];

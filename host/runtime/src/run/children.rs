@@ -39,7 +39,8 @@ pub(super) async fn run_child(
     input: Map<String, Value>,
 ) -> Result<State, Stop> {
     let visit = &attempt.visit;
-    let child = visit.child(label, || {
+    // A corrected definition may name another workflow, which then begins afresh.
+    let child = visit.child(&format!("{label}>{}", visit.run.program.flows[file].graph.name), || {
         let flow = visit.run.program.flows[file].clone();
         if around.workflows == MAX_WORKFLOW_DEPTH {
             let message = format!(

@@ -11,7 +11,7 @@ use super::frame::Frame;
 use super::{Mode, Run, Stop};
 use crate::journal::{End, Entry, Given, History, Journal, now_us};
 use crate::link::Program;
-use crate::{EventKind, Failure, Outcome, Project, Result, lock};
+use crate::{Error, EventKind, Failure, Outcome, Project, Result, lock};
 
 /// How often gathered entries are committed, and other processes heard.
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -42,15 +42,20 @@ pub(crate) async fn drive(
         (status, error) = run.advance(&mut main) => (status, error, None),
         (status, guard) = async { (run.until_stopped(journal).await, run.in_flight.write().await) } => (status, None, Some(guard)),
     };
+    let stranded = |error: &StoreError| {
+        Error::Store(StoreError::Unavailable(format!(
+            "{error}. The run stopped part way; go on with `tenon resume {id}`"
+        )))
+    };
     if let Some(error) = journal.failure() {
-        return Err(error.clone().into());
+        return Err(stranded(error));
     }
     // An interrupted run is left as a crash would leave it.
     let end = (status != Status::Interrupted).then(|| {
         journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
         Entry::End(End { status, error: error.clone(), time: now_us() })
     });
-    journal.close(end.as_ref()).await?;
+    journal.close(end.as_ref()).await.map_err(|error| stranded(&error))?;
 
     let outcome = main.progress.complete(Outcome {
         run_id: id,
@@ -97,7 +102,13 @@ impl Run {
             };
             for signal in signals.iter().filter_map(|signal| serde_json::from_slice(signal).ok()) {
                 match signal {
-                    Signal::Cancel => return Status::Cancelled,
+                    Signal::Cancel => {
+                        journal.add([&Entry::Cancelling]);
+                        return journal
+                            .commit(Durability::Process)
+                            .await
+                            .map_or(Status::Interrupted, |()| Status::Cancelled);
+                    }
                     Signal::Answer { pause, given } => self.take_answer(pause, &given),
                 }
             }

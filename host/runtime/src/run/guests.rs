@@ -16,7 +16,7 @@ use super::tools::{Gate, ToolRequest};
 use crate::link::{Component, NodeType, Tool, ToolBody};
 
 /// Which node wrote each key that a plugin chose for itself.
-const CHOSEN_KEYS: &str = "__plugin_outputs";
+pub(super) const CHOSEN_KEYS: &str = "__plugin_outputs";
 
 /// A tool's result as a value, or its failure with its name on it.
 pub(super) fn parse_result(

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 use tenon_graph::{
-    Action, Condition, Fault, FaultKind, ResultShape, Scope, Source, State, Surroundings, Write, text_of,
+    APPEND, Action, Condition, Fault, FaultKind, ResultShape, Scope, Source, State, Surroundings, Write,
+    text_of,
 };
 
 use super::call::Call;
@@ -89,7 +90,7 @@ impl Frame {
                 )
             }
             Action::SetState { key, source } => {
-                Change::write([Write(key.clone(), value_to_set(&work, key, source)?)])
+                Change::write([work.read(|scope| write_of(scope, key, source))?])
             }
             Action::Loop { until, .. } if work.holds(until)? => Change::leave_by("exit"),
             Action::Loop { max_passes, exit_at_limit, .. } => {
@@ -126,7 +127,7 @@ impl Frame {
                 Change::write([Write::new(output_key, guests::invoke(work, work.tool(), &hook.name).await?)])
             }
             (Action::Delay(duration), _) => {
-                work.call().sleep(duration.as_millis() as u64).await??;
+                work.call().sleep(duration.as_millis() as u64, true).await??;
                 let seconds = if duration.subsec_nanos() == 0 {
                     json!(duration.as_secs())
                 } else {
@@ -190,28 +191,35 @@ fn shaped(shape: &ResultShape, tool: &Tool, result: Value) -> Value {
     written
 }
 
-fn value_to_set(work: &Work, key: &str, source: &Source) -> Result<Arc<Value>, Fault> {
-    work.read(|scope| {
-        Ok(match source {
-            Source::Fixed(value) => value.clone(),
-            Source::Text(template) => Arc::new(template.render(scope)?.into()),
-            Source::Copy(path) => scope
-                .state
-                .share(path)
-                .unwrap_or_else(|| scope.read(path).unwrap_or_default().into_owned().into()),
-            Source::Append(path) => {
-                let added = scope.read(path).unwrap_or_default();
-                Arc::new(match &*scope.state.get(key).unwrap_or_default() {
-                    Value::Array(list) => list.iter().cloned().chain([added.into_owned()]).collect(),
-                    held => {
-                        let (held, added) = (text_of(held), text_of(&added));
-                        let lines: Vec<_> =
-                            [held.trim(), added.trim()].into_iter().filter(|line| !line.is_empty()).collect();
-                        tenon_graph::check_text_size(lines.iter().map(|line| line.len()).sum())?;
-                        lines.join("\n").into()
-                    }
-                })
-            }
-        })
-    })
+fn write_of(scope: &mut Scope, key: &str, source: &Source) -> Result<Write, Fault> {
+    let value = match source {
+        Source::Fixed(value) => value.clone(),
+        Source::Text(template) => Arc::new(template.render(scope)?.into()),
+        Source::Copy(path) => scope
+            .state
+            .share(path)
+            .unwrap_or_else(|| scope.read(path).unwrap_or_default().into_owned().into()),
+        Source::Append(path) => {
+            return appending(
+                key,
+                &scope.state.get(key).unwrap_or_default(),
+                &scope.read(path).unwrap_or_default(),
+            );
+        }
+    };
+    Ok(Write(key.to_owned(), value))
+}
+
+/// Writes only what is added wherever it can, so that the journal does not hold the rest again.
+fn appending(key: &str, held: &Value, added: &Value) -> Result<Write, Fault> {
+    let end = format!("{key}.{APPEND}");
+    if held.is_array() {
+        return Ok(Write::new(end, added.clone()));
+    }
+    let (held_text, added) = (text_of(held), text_of(added));
+    let (kept, added) = (held_text.trim(), added.trim());
+    tenon_graph::check_text_size(kept.len() + added.len())?;
+    let line = if kept.is_empty() || added.is_empty() { added.to_owned() } else { format!("\n{added}") };
+    let is_kept_whole = !kept.is_empty() && held.is_string() && kept.len() == held_text.len();
+    Ok(if is_kept_whole { Write::new(end, line) } else { Write::new(key, [kept, &line].concat()) })
 }

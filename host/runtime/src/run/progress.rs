@@ -1,13 +1,14 @@
 //! A frame's state with what has been written to it, and the outcome that this amounts to.
 
-use indexmap::IndexSet;
 use serde_json::{Map, Value};
-use tenon_graph::{Fault, State, Write, is_reserved, text_of};
+use tenon_graph::{APPEND, Fault, State, Write, is_reserved, text_of};
 use tenon_store::Status;
 
+use super::guests::CHOSEN_KEYS;
 use crate::journal::{History, Start};
 use crate::{Outcome, PauseKind};
 
+#[derive(Clone)]
 pub(crate) struct Progress {
     pub state: State,
     /// The paths that steps have written, each with the number of its last write.
@@ -39,17 +40,14 @@ impl Progress {
 
     /// Makes all of the writes, or none.
     pub fn apply(&mut self, writes: &[Write]) -> Result<(), Fault> {
-        if writes.len() > 1 {
-            let mut trial = self.state.branch();
-            writes.iter().try_for_each(|write| trial.apply(write))?;
-        }
-        for write @ Write(path, _) in writes {
-            self.state.apply(write)?;
+        self.state.apply_all(writes)?;
+        for Write(path, _) in writes {
+            let path = path.strip_suffix(APPEND).map_or(path.as_str(), |list| list.trim_end_matches('.'));
             self.writes += 1;
             match self.written.get_mut(path) {
                 Some(last) => *last = self.writes,
-                None if is_reserved(path) => {}
-                None => drop(self.written.insert(path.clone(), self.writes)),
+                None if is_reserved(path) && !path.starts_with(CHOSEN_KEYS) => {}
+                None => drop(self.written.insert(path.to_owned(), self.writes)),
             }
         }
         Ok(())
@@ -65,14 +63,29 @@ impl Progress {
             .collect()
     }
 
-    /// What a branch gives: the value of the one key that it wrote, or an object of them all.
-    pub fn result(&self) -> Value {
-        let keys: IndexSet<&str> = self.written.keys().filter_map(|path| path.split('.').next()).collect();
-        let value = |key: &str| self.state.get(key).unwrap_or_default().into_owned();
-        match keys.first() {
-            Some(only) if keys.len() == 1 => value(only),
-            _ => keys.iter().map(|key| (*key, value(key))).collect(),
+    /// What a branch gives: what it wrote at its one key, or an object of all its keys.
+    pub fn result(mut self) -> Value {
+        self.keep_only_changes();
+        let mut written = self.state.to_map();
+        match written.len() {
+            1 => written.values_mut().next().map(Value::take).unwrap_or_default(),
+            _ => written.into(),
         }
+    }
+
+    /// Lets go of all that the frame did not write. Of an object, only the written members stay.
+    pub fn keep_only_changes(&mut self) {
+        let is_object = |holder: &str| self.state.get(holder).is_some_and(|held| held.is_object());
+        let mut kept = State::default();
+        for path in self.written.keys() {
+            let path = path
+                .match_indices('.')
+                .map(|(end, _)| &path[..end])
+                .find(|holder| !is_object(holder))
+                .unwrap_or(path);
+            let _ = self.state.share(path).map(|value| kept.apply(&Write(path.to_owned(), value)));
+        }
+        self.state = kept;
     }
 
     fn reply(&self) -> String {

@@ -32,8 +32,7 @@ pub struct Difference {
 pub(super) struct Comparison {
     pub inherited_steps: u64,
     recorded_steps: u64,
-    /// Whether the journal ends where the run did, so that any step beyond it is a difference.
-    is_complete: bool,
+    status: Status,
     first: Mutex<Option<Difference>>,
 }
 
@@ -53,7 +52,7 @@ pub(crate) async fn replay(
     let comparison = Comparison {
         inherited_steps: history.inherited_steps,
         recorded_steps: history.steps,
-        is_complete: recorded.status == Status::Completed,
+        status: recorded.status,
         first: Mutex::default(),
     };
     let run = Run::new(project, id, program, history, Mode::Replay(comparison));
@@ -119,20 +118,31 @@ impl Frame {
                 Change { handle: step.handle.to_string().into(), writes: step.writes.to_vec() }
             });
         let state_before = self.progress.state.clone();
-        let replayed = match recorded_failure.clone().filter(|failure| is_circumstantial(failure.kind)) {
+        let imposed = recorded_failure.clone().filter(|failure| is_circumstantial(failure.kind));
+        let was_run = imposed.is_none();
+        let replayed = match imposed {
             Some(failure) => Err(Stop::Failed(failure)),
             None => {
                 self.attempt(&Try { visit: visit.clone(), number, round: self.round }, cached.as_ref()).await
             }
         };
         let replayed = replayed.or_else(|stop| self.take_error_handle(visit, stop));
-        let replayed_value = match &replayed {
+        let (surplus, had_begun) = {
+            let log = lock(&visit.log);
+            (if was_run { log.replayed_surplus(number) } else { 0 }, log.node.is_some())
+        };
+        let mut replayed_value = match &replayed {
             Ok(change) => shown(node_id, &change.handle, &change.writes),
             Err(Stop::Failed(failure)) => json!({ "node": node_id, "error": failure }),
-            Err(Stop::Suspended) => {
-                json!({ "node": node_id, "error": "it asked for more than the journal holds" })
-            }
+            Err(Stop::Suspended) => json!({ "node": node_id, "error": "it did not reach its end" }),
         };
+        match surplus {
+            0 => {}
+            1.. => replayed_value["effects"] = "it asked for more than the journal holds".into(),
+            _ => {
+                replayed_value["effects"] = format!("it left out {} that the journal holds", -surplus).into()
+            }
+        }
         let differs = |step, recorded| {
             comparison.note(Difference {
                 step,
@@ -141,7 +151,7 @@ impl Frame {
                 replayed: replayed_value.clone(),
             })
         };
-        let beyond = comparison.recorded_steps + 1;
+        let (beyond, is_complete) = (comparison.recorded_steps + 1, comparison.status == Status::Completed);
         match (recorded, recorded_failure, replayed) {
             (Some(RecordedStep { number, step }), _, replayed) => {
                 match (shown(&step.node, &step.handle, &step.writes), replayed) {
@@ -149,14 +159,29 @@ impl Frame {
                     (expected, _) => Err(differs(number, expected)),
                 }
             }
-            (None, Some(expected), Err(Stop::Failed(failure))) if failure.kind == expected.kind => {
+            (None, Some(expected), Err(Stop::Failed(failure)))
+                if failure.kind == expected.kind && surplus == 0 =>
+            {
                 Err(Stop::Failed(failure))
             }
             // A branch that failed may have kept its siblings from ever starting.
-            (None, Some(_), Err(Stop::Suspended)) if !comparison.is_complete => Err(Stop::Suspended),
+            (None, Some(_), Err(Stop::Suspended)) if surplus == 0 && visit.has_children() && !is_complete => {
+                Err(Stop::Suspended)
+            }
             (None, Some(expected), _) => Err(differs(beyond, json!({ "node": node_id, "error": expected }))),
-            (None, None, _) if comparison.is_complete && self.path.is_empty() => {
+            (None, None, _) if is_complete && self.path.is_empty() => {
                 Err(differs(beyond, "the run had ended".into()))
+            }
+            (None, None, Err(Stop::Failed(failure))) if failure.kind == FaultKind::Diverged => {
+                Err(differs(beyond, "other requests".into()))
+            }
+            // A run that was cut short may have stopped anywhere; a paused one stopped at its questions.
+            (None, None, replayed)
+                if comparison.status == Status::Paused
+                    && had_begun
+                    && (surplus != 0 || !matches!(replayed, Err(Stop::Suspended))) =>
+            {
+                Err(differs(beyond, "it paused".into()))
             }
             (None, None, _) => {
                 self.progress.state = state_before;

@@ -4,14 +4,13 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 use tenon_access::Grant;
-use tenon_graph::{Fault, FaultKind, State, Write, is_reserved};
+use tenon_graph::{Draft, Fault, FaultKind, State, Write, is_reserved};
 
 use crate::link::Component;
 use crate::lock;
 
 pub(super) struct StateView {
-    /// With the call's own writes applied.
-    draft: Mutex<(State, Vec<Write>)>,
+    draft: Mutex<Draft>,
     writes: Writes,
 }
 
@@ -50,11 +49,11 @@ impl Access<'_> {
 
 impl StateView {
     pub fn new(state: &State, writes: Writes) -> Self {
-        Self { draft: Mutex::new((state.branch(), Vec::new())), writes }
+        Self { draft: Draft::new(state).into(), writes }
     }
 
     pub fn readable(&self, access: Access) -> State {
-        access.readable(&lock(&self.draft).0)
+        access.readable(lock(&self.draft).state_for(""))
     }
 
     pub fn get(&self, access: Access, path: &str) -> Result<Option<String>, Fault> {
@@ -67,7 +66,10 @@ impl StateView {
         if !access.is_unlimited() && !access.grant.may_read_state(path) {
             return Err(Grant::state_denial(&access.component.name, path, false));
         }
-        Ok(lock(&self.draft).0.get(path).map(|value| serde_json::to_string(&value).expect("keys are text")))
+        Ok(lock(&self.draft)
+            .state_for(path)
+            .get(path)
+            .map(|value| serde_json::to_string(&value).expect("keys are text")))
     }
 
     pub fn set(&self, access: Access, path: &str, value: Value) -> Result<(), Fault> {
@@ -86,16 +88,11 @@ impl StateView {
         if !is_output && !access.is_unlimited() && !access.grant.may_write_state(path) {
             return Err(Grant::state_denial(&access.component.name, path, true));
         }
-        let (write, (state, writes)) = (Write::new(path, value), &mut *lock(&self.draft));
-        state.apply(&write)?;
-        // A value that is written over at once need not be stored.
-        writes.pop_if(|Write(last, _)| last == path);
-        writes.push(write);
-        Ok(())
+        lock(&self.draft).write(Write::new(path, value))
     }
 
     pub fn take_writes(&self) -> Vec<Write> {
-        std::mem::take(&mut *lock(&self.draft)).1
+        lock(&self.draft).take_writes()
     }
 }
 

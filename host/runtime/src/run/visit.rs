@@ -114,6 +114,10 @@ impl Visit {
         self.run.record(entries);
     }
 
+    pub fn has_children(&self) -> bool {
+        !lock(&self.children).is_empty()
+    }
+
     /// The frame with this label, as an earlier attempt left it or else new.
     pub fn child(
         &self,

@@ -5,7 +5,6 @@ use serde_json::Value;
 use tenon_access::{Effect, HttpRequest, Reply};
 use wasmtime::{Result, bail};
 
-use super::parse_json;
 use crate::bindings::{host, http, kv, tasks, types};
 use crate::call::{Call, halt};
 
@@ -15,6 +14,11 @@ impl Call {
     fn begin(&mut self, effect: Effect, bytes: usize) -> Result<u32> {
         self.count_sent(bytes)?;
         self.tasks.start(&self.host, effect).map_err(halt)
+    }
+
+    /// The same value always gets the same text, so that `swap` can compare bytes.
+    fn normalized(&mut self, json: Option<String>) -> Result<Option<String>> {
+        json.map(|json| Ok(self.parse_json(&json)?.map_err(halt)?.to_string())).transpose()
     }
 
     async fn reply(&mut self, task: u32) -> Fallible<Reply> {
@@ -39,11 +43,6 @@ impl Call {
     }
 }
 
-/// The same value always gets the same text, so that `swap` can compare bytes.
-fn normalized(json: Option<String>) -> Result<Option<String>> {
-    json.map(|json| parse_json(&json).map(|value| value.to_string()).map_err(halt)).transpose()
-}
-
 fn length(text: &Option<String>) -> usize {
     text.as_ref().map_or(0, String::len)
 }
@@ -58,16 +57,14 @@ impl kv::Host for Call {
 
     async fn set(&mut self, key: String, value: Option<String>) -> Fallible<()> {
         let bytes = key.len() + length(&value);
-        self.perform(Effect::KvSet { key, value: normalized(value)? }, bytes).await
+        let value = self.normalized(value)?;
+        self.perform(Effect::KvSet { key, value }, bytes).await
     }
 
     async fn swap(&mut self, key: String, expected: Option<String>, value: Option<String>) -> Fallible<bool> {
         let bytes = key.len() + length(&expected) + length(&value);
-        self.perform(
-            Effect::KvSwap { key, expected: normalized(expected)?, value: normalized(value)? },
-            bytes,
-        )
-        .await
+        let (expected, value) = (self.normalized(expected)?, self.normalized(value)?);
+        self.perform(Effect::KvSwap { key, expected, value }, bytes).await
     }
 
     async fn keys(&mut self, prefix: String, after: Option<String>) -> Fallible<Vec<String>> {
@@ -121,12 +118,14 @@ impl host::Host for Call {
     }
 
     fn model(&mut self, request: String) -> Result<u32> {
-        self.begin(Effect::Model { request: parse_json(&request).map_err(halt)? }, request.len())
+        let (bytes, request) = (request.len(), self.parse_json(&request)?.map_err(halt)?);
+        self.begin(Effect::Model { request }, bytes)
     }
 
     fn tool(&mut self, name: String, input: String) -> Result<u32> {
         let bytes = name.len() + input.len();
-        self.begin(Effect::Tool { name, input: parse_json(&input).map_err(halt)? }, bytes)
+        let input = self.parse_json(&input)?.map_err(halt)?;
+        self.begin(Effect::Tool { name, input }, bytes)
     }
 
     async fn finish(&mut self, task: u32) -> Fallible<String> {

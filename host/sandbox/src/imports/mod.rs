@@ -19,12 +19,14 @@ impl Call {
     fn count_sent(&mut self, bytes: usize) -> Result<()> {
         self.usage.add_sent(bytes + OVERHEAD_BYTES).map_err(halt)
     }
-}
 
-fn parse_json(text: &str) -> Result<Value, Fault> {
-    let value = serde_json::from_str(text)
-        .map_err(|error| Fault::new(FaultKind::InvalidInput, format!("the value is not JSON: {error}")))?;
-    tenon_graph::check_depth(&value, 0).map(|()| value)
+    /// The outer error ends the call, and the inner one is the guest's to handle.
+    fn parse_json(&mut self, text: &str) -> Result<Result<Value, Fault>> {
+        self.usage.add_values(text).map_err(halt)?;
+        let not_json = |error| Fault::new(FaultKind::InvalidInput, format!("the value is not JSON: {error}"));
+        let value = serde_json::from_str(text).map_err(not_json);
+        Ok(value.and_then(|value| tenon_graph::check_depth(&value, 0).map(|()| value)))
+    }
 }
 
 impl types::Host for Call {}
@@ -56,7 +58,8 @@ impl state::Host for Call {
 
     fn set(&mut self, path: String, value: String) -> Result<Result<(), types::Error>> {
         self.count_sent(path.len() + value.len())?;
-        Ok(parse_json(&value)
+        Ok(self
+            .parse_json(&value)?
             .and_then(|value| self.host.state_set(&path, value))
             .map_err(|fault| self.give(fault)))
     }

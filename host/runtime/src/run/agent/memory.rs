@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::Reply;
-use tenon_graph::{State, Write};
+use tenon_graph::{APPEND, State, Write};
 use tenon_model::{Message, Request};
 
 use super::model::{Asking, request_of};
@@ -121,8 +121,7 @@ impl Memory {
         };
         match self.home {
             Home::Nowhere => Ok(Vec::new()),
-            Home::State(path) if self.last_number == 0 => Ok(vec![Write::new(path, json!([turn]))]),
-            Home::State(path) => Ok(vec![Write::new(format!("{path}.{}", self.last_number), json!(turn))]),
+            Home::State(path) => Ok(vec![Write::new(format!("{path}.{APPEND}"), json!(turn))]),
             Home::Thread(thread, agent) => loop {
                 let write = turn.write(&thread, &agent);
                 let shown = json!({ "keep": turn.number, "agent": agent, "digest": tenon_sandbox::digest(write.value.as_deref().unwrap_or_default()) });

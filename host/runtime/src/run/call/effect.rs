@@ -12,7 +12,7 @@ use tenon_store::{Durability, KvWrite};
 
 use super::Call;
 use super::retrace::Carried;
-use crate::journal::{Class, EffectKind, EffectRecord, Entry, now_us};
+use crate::journal::{CallPlace, Class, EffectKind, EffectRecord, Entry, now_us};
 use crate::run::Around;
 use crate::{EventKind, Pause, PauseKind, lock};
 
@@ -65,6 +65,9 @@ impl Call {
             self.recorded(index).and_then(|record| lock(&run.live_answers).remove(&record.pause?));
         live_answer.iter().flatten().for_each(|entry| lock(&self.visit().log).apply(entry));
 
+        if run.comparison().is_some() {
+            lock(&self.visit().log).note_replayed(&self.place, index + 1);
+        }
         match self.recorded(index) {
             Some(record) if record.hash == hash => {
                 Ok(Begun { call: self.clone(), index, occurrence, request, record })
@@ -99,6 +102,11 @@ impl Begun {
         self.record.time
     }
 
+    /// Whether it has yet to be done, and may be.
+    pub fn is_due(&self) -> bool {
+        self.record.outcome.is_none() && !self.record.in_doubt && self.call.visit().run.comparison().is_none()
+    }
+
     /// The call that it makes.
     pub(super) fn nested_call(&self, around: Arc<Around>) -> Arc<Call> {
         Call::new(&self.call.attempt, self.nested_path().into(), around)
@@ -122,7 +130,19 @@ impl Begun {
             outcome.as_ref().is_err_and(|fault| super::super::replay::is_circumstantial(fault.kind))
         };
         match self.call.visit().run.comparison() {
-            Some(_) if !self.record.outcome.as_deref().is_some_and(depends_on_machine) => work.await,
+            Some(_)
+                if !self.record.is_reused
+                    && !self.record.outcome.as_deref().is_some_and(depends_on_machine) =>
+            {
+                let place = CallPlace(
+                    self.call.place.0.clone(),
+                    self.call.place.1,
+                    self.call.place.2,
+                    self.nested_path().into(),
+                );
+                lock(&self.call.visit().log).note_replayed(&place, 0);
+                work.await
+            }
             _ => self.local(work).await,
         }
     }

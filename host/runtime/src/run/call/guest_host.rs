@@ -117,7 +117,7 @@ impl Host for GuestHost {
                     },
                 )
             }
-            Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds)),
+            Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, false)),
             Effect::Ask { prompt } => {
                 let text_alone =
                     |outcome: Outcome| outcome.map(|reply| Reply::Value(super::answer_of(reply).0));

@@ -32,7 +32,14 @@ impl Call {
         };
         let (begun, run) = (self.begin(EffectKind::Http, class, &request), self.visit().run.clone());
         Box::pin(async move {
-            let (who, run) = (&who, &run);
+            let (who, run, begun) = (&who, &run, begun?);
+            // Waiting for the rate comes first, since until it is over nothing is in doubt.
+            let mut turn = None;
+            if begun.is_due() {
+                turn = Some(
+                    run.project.egress.turn(who, run.project.config.recent().grant(who), &request).await,
+                );
+            }
             let allowed = || {
                 let config = run.current_config()?;
                 config.grant(who).check_http(who, &request)?;
@@ -42,7 +49,8 @@ impl Call {
                 Ok((config, extended, request))
             };
             let send = |(config, extended, request): (Arc<Config>, Option<_>, _)| async move {
-                let sending = run.project.egress.send(
+                let sending = run.project.egress.send_in_turn(
+                    turn.expect("it is due"),
                     who,
                     extended.as_ref().unwrap_or(config.grant(who)),
                     request,
@@ -57,7 +65,7 @@ impl Call {
                     SendError { fault: Fault::new(FaultKind::Timeout, message), maybe_delivered: true };
                 tokio::time::timeout(limit, sending).await.unwrap_or(Err(late)).map(Reply::Http)
             };
-            begun?.external(allowed, send).await
+            begun.external(allowed, send).await
         })
     }
 }

@@ -146,12 +146,22 @@ impl Call {
         }
     }
 
-    /// The wait counts from when it was first asked for, so it survives a restart.
-    pub fn sleep(self: &Arc<Self>, milliseconds: u64) -> impl Future<Output = Result<Outcome, Halt>> + use<> {
+    /// A `delay` counts from when it was first asked for. A guest's timer does not count the time
+    /// for which the run was dead or paused, and so begins again.
+    pub fn sleep(
+        self: &Arc<Self>,
+        milliseconds: u64,
+        counts_downtime: bool,
+    ) -> impl Future<Output = Result<Outcome, Halt>> + use<> {
         let begun = self.begin(EffectKind::Sleep, Class::Read, &json!({ "milliseconds": milliseconds }));
+        let asked = now_us();
         async move {
             let begun = begun?;
-            let waited = Duration::from_micros(now_us().saturating_sub(begun.time()));
+            let waited = Duration::from_micros(now_us().saturating_sub(if counts_downtime {
+                begun.time()
+            } else {
+                asked
+            }));
             let left = Duration::from_millis(milliseconds).saturating_sub(waited);
             let wait = async {
                 if !left.is_zero() {

@@ -33,7 +33,7 @@ pub(super) enum Carried {
 impl Retrace {
     pub fn of(log: &VisitLog, CallPlace(_, _, attempt, path): &CallPlace, round: Round) -> Self {
         let mut retrace = Self::default();
-        let mut furthest: Option<(usize, &CallLog)> = None;
+        let mut furthest: Option<(usize, &CallLog, bool)> = None;
         for earlier in log.attempts.iter().take(*attempt) {
             let Some(call) = earlier.calls.get(path) else { continue };
             let by_person =
@@ -47,16 +47,16 @@ impl Retrace {
                 };
             }
             let last = call.effects.iter().rposition(|effect| binds(earlier, path, effect, by_person));
-            if let Some(last) = last.filter(|last| furthest.is_none_or(|(index, _)| *last >= index)) {
-                furthest = Some((last, call));
+            if let Some(last) = last.filter(|last| furthest.is_none_or(|(index, ..)| *last >= index)) {
+                furthest = Some((last, call, by_person));
             }
         }
-        if let Some((last, call)) = furthest {
-            let reads = keyed(call).take(last).filter(|(_, effect)| effect.class == Class::Read);
-            let good_reads = reads.filter_map(|(key, effect)| {
-                Some((key, effect.outcome.clone().filter(|outcome| succeeded(outcome))?))
-            });
-            retrace.carried.extend(good_reads.map(|(key, outcome)| (key, Carried::Done(outcome))));
+        if let Some((last, call, by_person)) = furthest {
+            let known =
+                keyed(call).filter(|(_, effect)| effect.ended_at <= last && steered(effect, by_person));
+            retrace.carried.extend(
+                known.filter_map(|(key, effect)| Some((key, Carried::Done(effect.outcome.clone()?)))),
+            );
             (retrace.seen, retrace.seen_until) = (call.seen.clone(), call.effects[last].seen_before);
         }
         retrace
@@ -88,6 +88,7 @@ fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
         (Class::Approval, _) if by_person && !was_approved(effect) => None,
         (Class::Write | Class::Idempotent | Class::Approval, Some(outcome)) if succeeded(outcome) => done,
         (Class::Write, Some(Ok(Reply::Http(response)))) => match response.status {
+            _ if response.follows_delivery => done,
             _ if response.is_refusal() => None,
             ..500 if by_person => None,
             _ if by_person => Some(Carried::InDoubt),
@@ -95,6 +96,19 @@ fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
         },
         (Class::Write, _) if effect.in_doubt => Some(Carried::InDoubt),
         _ => None,
+    }
+}
+
+/// Whether the outcome of an effect that changes nothing itself must be the same again, since what
+/// the call sent next may have depended on it. What a person may have put right is tried anew.
+fn steered(effect: &EffectRecord, by_person: bool) -> bool {
+    match (effect.class, effect.outcome.as_deref()) {
+        (Class::Read, Some(Ok(Reply::Http(response)))) => {
+            !response.is_refusal() && !(by_person && matches!(response.status, 401 | 403 | 500..))
+        }
+        (Class::Read, Some(Err(_))) => !by_person,
+        (Class::Read | Class::Nested, Some(Ok(_))) => true,
+        _ => false,
     }
 }
 

@@ -1,8 +1,10 @@
 //! JSON Schemas for inputs and node settings.
 
+mod fuel;
+
 use std::sync::Arc;
 
-use jsonschema::{PatternOptions, Validator};
+use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
@@ -13,7 +15,38 @@ const MAX_QUOTED_BYTES: usize = 80;
 
 /// A compiled schema. The default accepts anything.
 #[derive(Clone, Debug, Default)]
-pub struct Schema(Option<Arc<(Value, Option<Validator>)>>);
+pub struct Schema(Option<Arc<(Value, Option<Checker>)>>);
+
+#[derive(Debug)]
+struct Checker {
+    validator: Validator,
+    has_references: bool,
+}
+
+impl Checker {
+    /// Up to `limit` of the mismatches that `is_wanted` keeps, in words.
+    fn mismatches(
+        &self,
+        value: &Value,
+        limit: usize,
+        is_wanted: impl Fn(&ValidationError) -> bool,
+    ) -> Vec<String> {
+        let find = || match self.validator.is_valid(value) {
+            true => Vec::new(),
+            false => self
+                .validator
+                .iter_errors(value)
+                .filter(is_wanted)
+                .take(limit)
+                .map(|error| describe(&error))
+                .collect(),
+        };
+        let found = if self.has_references { fuel::within_bounds(value, find) } else { Some(find()) };
+        found.unwrap_or_else(|| {
+            vec!["the schema's references lead too many ways to try; simplify it".to_owned()]
+        })
+    }
+}
 
 impl Schema {
     /// Compiles JSON Schema, or Studio's list of `{name, type, description, required}`.
@@ -25,8 +58,10 @@ impl Schema {
         };
         // Patterns run in the host on strangers' schemas, so they must take linear time.
         let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
-        match options.build(&source) {
-            Ok(validator) => Ok(Self(Some(Arc::new((source, Some(validator)))))),
+        let mut metered = source.clone();
+        let has_references = fuel::meter(&mut metered);
+        match options.with_keyword(fuel::KEYWORD, |_, _, _| Ok(Box::new(fuel::Burner))).build(&metered) {
+            Ok(validator) => Ok(Self(Some(Arc::new((source, Some(Checker { validator, has_references })))))),
             Err(error) => Err(describe(&error)),
         }
     }
@@ -57,15 +92,19 @@ impl Schema {
         self.0.as_ref().map_or(&ANYTHING, |compiled| &compiled.0)
     }
 
+    /// Whether it names this top-level field.
+    pub fn declares(&self, field: &str) -> bool {
+        self.source().get("properties").is_some_and(|properties| properties.get(field).is_some())
+    }
+
     /// Fills in the defaults of `value`, then checks it. `what` names it in the fault.
     pub fn admit(&self, value: &mut Value, what: impl std::fmt::Display) -> Result<(), Fault> {
-        let Some((source, Some(validator))) = self.0.as_deref() else { return Ok(()) };
+        let Some((source, Some(checker))) = self.0.as_deref() else { return Ok(()) };
         fill_defaults(source, value);
-        if validator.is_valid(value) {
+        let mismatches = checker.mismatches(value, MAX_MISMATCHES_NAMED, |_| true);
+        if mismatches.is_empty() {
             return Ok(());
         }
-        let mismatches: Vec<_> =
-            validator.iter_errors(value).take(MAX_MISMATCHES_NAMED).map(|error| describe(&error)).collect();
         Err(Fault::new(
             FaultKind::InvalidInput,
             format!("{what} does not fit its schema: {}", mismatches.join("; ")),
@@ -74,7 +113,7 @@ impl Schema {
 
     /// Reports what is wrong with the fields of `data` whatever the state holds.
     pub(crate) fn check_fields(&self, data: &ValueTemplate, owner: &str, spot: &Spot) {
-        let Some((source, Some(validator))) = self.0.as_deref() else { return };
+        let Some((source, Some(checker))) = self.0.as_deref() else { return };
         let Some(fields) = data.fields() else { return };
         let properties = source.get("properties").and_then(Value::as_object);
         let is_given = |name: &str| fields.iter().any(|(key, _)| *key == name);
@@ -110,13 +149,12 @@ impl Schema {
             let mut alone = json!({ key: value });
             fill_defaults(source, &mut alone);
             let within = crate::problem::child_pointer("", key);
-            let concerns_key = |error: &jsonschema::ValidationError| {
+            let concerns_key = |error: &ValidationError| {
                 error.instance_path().as_str().starts_with(&within)
                     && error.evaluation_path().as_str().starts_with("/properties")
             };
-            if let Some(error) = validator.iter_errors(&alone).find(concerns_key) {
-                spot.child(key)
-                    .error(describe(&error), format!("give what the schema of `{owner}` asks for"));
+            for mismatch in checker.mismatches(&alone, 1, concerns_key) {
+                spot.child(key).error(mismatch, format!("give what the schema of `{owner}` asks for"));
             }
         }
     }
@@ -131,7 +169,7 @@ impl Serialize for Schema {
     }
 }
 
-fn describe(error: &jsonschema::ValidationError) -> String {
+fn describe(error: &ValidationError) -> String {
     let is_short = error.instance().to_string().len() <= MAX_QUOTED_BYTES;
     let message = if is_short { error.to_string() } else { error.masked_with("the value").to_string() };
     match error.instance_path().as_str() {

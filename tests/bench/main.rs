@@ -1,0 +1,35 @@
+//! Tenon beside its peers, in one run. `scripts/bench` installs the peers and starts this;
+//! arguments choose groups of cases. `docs/performance.md` gives the method.
+
+mod agents;
+mod commands;
+mod guests;
+mod measure;
+#[path = "../e2e/support/server.rs"]
+#[allow(dead_code, reason = "the tests use more of it")]
+mod server;
+mod steps;
+mod store;
+
+use std::env;
+
+fn main() {
+    // `cargo test --all-targets` starts this too, without the flag.
+    if env::args().all(|argument| argument != "--bench") {
+        return;
+    }
+    let wanted: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let groups: [(&str, fn()); 5] = [
+        ("guests", guests::all),
+        ("steps", steps::all),
+        ("commands", commands::all),
+        ("store", store::all),
+        ("agents", agents::all),
+    ];
+    println!("| Work | Tenon | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+    for (_, measure) in
+        groups.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    {
+        measure();
+    }
+}

@@ -1,0 +1,89 @@
+//! One pass of a counter loop, stored. Here a pass is two steps: the `loop` and the node that counts.
+
+use serde_json::{Map, Value, json};
+use tenon::{Input, Project};
+
+use crate::measure::{Target, block_on, folder, in_turns, peer, report, sample, target_dir};
+use crate::server::{Response, Server};
+
+const BUILT_IN: &str = "type: set_state, data: {key: n, from_key: __loop_iterations.again}";
+const COUNT: &str = "state.set('n', state.get('n') + 1)";
+
+pub fn all() {
+    let server = Server::start(|_| Some(Response::ok("{}")));
+    let settings = format!(
+        "[limits]\nmax_steps = 1000000\n[grants.bench]\nstate = {{read = ['n'], write = ['n']}}\n[grants.post]\nhttp = ['{}']",
+        server.url
+    );
+    let post = format!(
+        "body: |\n  await fetch('{}', {{method: 'POST', body: '{{\"city\":\"Lisbon\"}}'}});\n  {COUNT}",
+        server.url
+    );
+    let folder = folder(&[
+        ("tenon.toml", &settings),
+        ("nodes/count.yaml", &format!("body: {COUNT}")),
+        ("nodes/post.yaml", &post),
+    ]);
+    let project = Project::with_plugins(
+        &folder,
+        [("bench", std::fs::read(target_dir().join("guests/bench.wasm")).unwrap())],
+    )
+    .unwrap();
+    let plain = |node, passes| pass(&project, node, passes, Value::Null);
+    let beside = |node, passes| pass(&project, node, passes, "x".repeat(1 << 20).into());
+
+    let [built_in, rust, js, built_in_beside, js_beside, theirs] = in_turns([
+        &mut || plain(BUILT_IN, 50_000),
+        &mut || plain("type: bench/count", 5000),
+        &mut || plain("type: count", 3000),
+        &mut || beside(BUILT_IN, 50_000),
+        &mut || beside("type: count", 3000),
+        &mut || peer(&["langgraph-step"]),
+    ]);
+    for (kind, ours, times) in [("built-in", built_in, 100.0), ("Rust", rust, 30.0), ("JS", js, 10.0)] {
+        report(
+            &format!("Stored step, {kind} node"),
+            ours,
+            ("LangGraph with SQLite", theirs),
+            Target::Faster(times),
+        );
+    }
+    for (kind, beside, alone) in [("built-in", built_in_beside, built_in), ("JS", js_beside, js)] {
+        report(
+            &format!("The {kind} step beside 1 MB of state"),
+            beside,
+            ("without it", alone),
+            Target::Within(1.2),
+        );
+    }
+    let [ours, theirs] =
+        in_turns([&mut || plain("type: post", 200), &mut || peer(&["langgraph-post", &server.url])]);
+    report(
+        "Synced step with one POST, JS node",
+        ours,
+        ("LangGraph, `durability=\"sync\"`", theirs),
+        Target::Faster(3.0),
+    );
+    block_on(async move { project.close().await });
+}
+
+/// The time of a whole run, with its start and its last sync, divided by its passes.
+fn pass(project: &Project, node: &str, passes: u32, untouched: Value) -> f64 {
+    let project = project.clone();
+    let text = format!(
+        "nodes:
+          - {{id: start, type: start, next: again}}
+          - {{id: again, type: loop, data: {{state_key: n, operator: gte, value: {passes}, max_steps: {passes}}}, next: {{continue: count, exit: end}}}}
+          - {{id: count, {node}, next: again}}
+          - {{id: end, type: stop}}"
+    );
+    block_on(async move {
+        let workflow = project.workflow_from("count.yaml", text).await.unwrap();
+        let state = Map::from_iter([("n".to_owned(), json!(0)), ("untouched".to_owned(), untouched)]);
+        let run = || async {
+            let outcome = workflow.run(Input { state: state.clone(), ..Input::default() }).await.unwrap();
+            assert_eq!((outcome.error, &outcome.state["n"]), (None, &json!(passes)));
+        };
+        sample(run).await / f64::from(passes)
+    })
+}
