@@ -1,1 +1,23 @@
 //! Agents, models, MCP servers and knowledge bases.
+
+mod approval;
+mod bindings;
+mod budgets;
+mod chat;
+mod failures;
+mod gates;
+mod guests;
+mod knowledge;
+mod live;
+mod mcp;
+mod memory;
+mod model;
+mod nodes;
+mod recovery;
+mod rig;
+mod secrets;
+mod structured;
+mod templates;
+mod tool_loop;
+mod usage;
+mod webhooks;

@@ -1,0 +1,153 @@
+//! What a person can decide about tool calls. Each `resume` is a new process.
+
+use serde_json::json;
+
+use super::model::{Prompt, delegate};
+use super::rig::{CALL_REFUND, REFUND, Rig, assert_fields, column, events_named, text};
+use crate::support::assert_has;
+
+const THREE: &str = r#"call refund {"amount":1}
+call refund {"amount":2}
+call refund {"amount":3,"order":"x"}"#;
+
+fn gated() -> Rig {
+    let rig = Rig::new(&[REFUND]);
+    rig.agent("tools: [refund], require_tool_approval: true");
+    rig
+}
+
+#[test]
+fn each_call_is_approved_rejected_or_edited_by_itself() {
+    let rig = gated();
+    let paused = rig.run(3, THREE);
+    assert_fields(&paused, json!({"status": "paused", "pauses.0.kind": "approval", "pauses.0.node_id": "a"}));
+    assert_eq!(column(&paused["pauses"][0]["pending_tools"], "call_id"), json!(["c1", "c2", "c3"]));
+
+    let run = rig.resume(
+        0,
+        &paused,
+        &["--approve", "--except", "c2", "--edit", r#"c3={"amount":30}"#, "Not twice"],
+    );
+    assert_eq!(rig.orders(), json!([{"amount": 1}, {"amount": 30, "order": "x"}]));
+    let prompt = rig.last_prompt();
+    assert_has(prompt.results()[1], &["TOOL NOT EXECUTED.", "Not twice"]);
+    assert_eq!(
+        prompt.messages()[1]["tool_calls"][2]["function"]["arguments"],
+        r#"{"amount":30,"order":"x"}"#
+    );
+    assert_eq!(rig.prompts().len(), 2);
+    rig.assert_replays(&run);
+}
+
+#[test]
+fn a_wrong_answer_leaves_the_pause_open_and_a_wrong_edit_runs_nothing() {
+    let rig = gated();
+    let paused = rig.run(3, CALL_REFUND);
+    for (arguments, part) in [
+        (&["yes"][..], "--approve"),
+        (&["--retry"], "--approve"),
+        (&["--approve", "--except", "c9"], "c1"),
+        (&["--approve", "--edit", "c9={}"], "c1"),
+        (&["--approve", "--edit", "c1=[]"], "object"),
+        (&["--approve", "--edit", "c1"], "CALL=JSON"),
+    ] {
+        assert_has(rig.resume(2, &paused, arguments)["error"]["message"].clone(), &[part]);
+    }
+    rig.resume(3, &paused, &[]);
+    rig.project.tenon(&["resume", text(&paused["run_id"]), "--approve", "--edit", r#"c1={"amount":"all"}"#]);
+    assert_eq!(rig.orders(), json!([]));
+}
+
+#[test]
+fn the_latest_decision_chooses_the_handle() {
+    let rig = Rig::new(&[REFUND]);
+    rig.flow(
+        "id: a, type: agent, data: {tools: [refund], require_tool_approval: true}, next: {default: end, rejected: no}
+         id: no, type: stop, data: {reply: rejected}",
+    );
+    for (decisions, is_rejected) in [(["--approve", "--reject"], true), (["--reject", "--approve"], false)] {
+        let paused = rig.run(3, &format!("{CALL_REFUND}\n\n{CALL_REFUND}"));
+        rig.resume(3, &paused, &decisions[..1]);
+        let run = rig.resume(0, &paused, &decisions[1..]);
+        assert_eq!((run["reply"] == "rejected", &run["warnings"]), (is_rejected, &json!([])));
+    }
+    assert_eq!(rig.shop.requests().len(), 2);
+}
+
+#[test]
+fn an_unwired_rejection_warns_and_feedback_reaches_the_model_either_way() {
+    let rig = gated();
+    let run = rig.resume(0, &rig.run(3, CALL_REFUND), &["--reject", "Offer a voucher"]);
+    assert_has(run["reply"].clone(), &["TOOL NOT EXECUTED.", "Offer a voucher"]);
+    assert_has(run["warnings"][0]["message"].clone(), &["`rejected`"]);
+    let run = rig.resume(0, &rig.run(3, CALL_REFUND), &["--approve", "Apologise too"]);
+    assert_has(run["reply"].clone(), &["done 1", "Apologise too"]);
+}
+
+#[test]
+fn named_approval_asks_only_about_those_tools_but_holds_the_whole_round() {
+    let rig = Rig::new(&[REFUND]);
+    rig.agent("tools: [refund, toolkit:calculator], require_tool_approval: [sum]");
+    let calls = format!("{CALL_REFUND}\ncall sum {}", json!({"number1": 1, "number2": 1}));
+    let events = rig.project.tenon(&["run", "w", &calls, "--events"]).expect(3).json_lines();
+    let asked = events_named(&events, "tool_approval_required");
+    assert_eq!((column(&asked[0]["pending_tools"], "name"), rig.orders()), (json!(["sum"]), json!([])));
+
+    let resume = ["resume", text(&asked[0]["run_id"]), "--approve", "--events"];
+    let events = rig.project.tenon(&resume).expect(0).json_lines();
+    assert_eq!(column(&events_named(&events, "tool_approval_resolved"), "approved"), json!([true]));
+    assert_eq!(column(&events_named(&events, "tool_result"), "result"), json!(["done 1", 2]));
+}
+
+#[test]
+fn a_tool_that_paused_still_reports_its_result() {
+    let rig = Rig::new(&[REFUND, ("agents/clerk.yaml", "tools: [refund]\nrequire_tool_approval: true")]);
+    let paused = rig.agent("tools: [agent:clerk]").run(3, &delegate("clerk", CALL_REFUND));
+    let resumed = rig.project.tenon(&["resume", text(&paused["run_id"]), "--approve", "--events"]).expect(0);
+    assert_eq!(
+        column(&events_named(&resumed.json_lines(), "tool_result"), "name"),
+        json!(["refund", "clerk"])
+    );
+}
+
+#[test]
+fn calls_that_share_an_id_can_be_told_apart() {
+    let rig = Rig::with_model(&[REFUND], |prompt: &Prompt| {
+        let mut response = prompt.obey();
+        response.body = response.body.replace("\"c2\"", "\"c1\"").replace("\"c3\"", "\"\"");
+        response
+    });
+    let paused = rig.agent("tools: [refund], require_tool_approval: true").run(3, THREE);
+    let second = text(&paused["pauses"][0]["pending_tools"][1]["call_id"]);
+    rig.resume(0, &paused, &["--approve", "--except", second]);
+    assert_eq!(column(&rig.orders(), "amount"), json!([1, 3]));
+}
+
+#[test]
+fn branches_and_parallel_specialists_pause_apart_and_repeat_nothing() {
+    let rig = Rig::new(&[REFUND, ("agents/clerk.yaml", "tools: [refund]\nrequire_tool_approval: true")]);
+    let (one, two) = (r#"call refund {"amount":1}"#, r#"call refund {"amount":2}"#);
+    for (nodes, model_calls) in [
+        (
+            "id: f, type: fork, data: {join: j}, next: {left: l, right: r}
+             id: l, type: agent, data: {agent_ref: clerk, message: '{{one}}', output_key: l}, next: j
+             id: r, type: agent, data: {agent_ref: clerk, message: '{{two}}', output_key: r}, next: j
+             id: j, type: join, next: end",
+            4,
+        ),
+        ("id: a, type: agent, data: {tools: [agent:clerk], parallel_tool_calls: true}, next: end", 6),
+    ] {
+        let before = (rig.prompts().len(), rig.shop.requests().len());
+        let both = format!("{}\n{}", delegate("clerk", one), delegate("clerk", two));
+        let paused = rig.flow(nodes).run_with(3, &both, json!({"one": one, "two": two}));
+        let [first, second] = [0, 1].map(|index| &paused["pauses"][index]);
+        rig.resume(3, &paused, &["--approve", "--pause", text(&second["id"])]);
+        let run = rig.resume(0, &paused, &["--reject", "--pause", text(&first["id"])]);
+        assert_eq!(
+            rig.orders().as_array().unwrap()[before.1..],
+            [second["pending_tools"][0]["arguments"].clone()]
+        );
+        assert_eq!(rig.prompts().len() - before.0, model_calls);
+        rig.assert_replays(&run);
+    }
+}
