@@ -2,7 +2,7 @@
 
 import http from "tenon:plugin/http@0.1.0";
 import { define, fallible, toText } from "./core.js";
-import { Headers } from "./headers.js";
+import { Headers, pairsIn } from "./headers.js";
 import { forget, HostPromise, noteFailure, onCompletion } from "./loop.js";
 import { bytesOf, encodeText, TextDecoder } from "./text.js";
 import { URL, URLSearchParams } from "./url.js";
@@ -33,13 +33,19 @@ let contentOf;
 class Message {
   bodyUsed = false;
   #content = null;
+  #headers;
 
   static {
     contentOf = (message) => message.#content;
   }
 
+  /** Made at first use, since most responses' headers are never read. */
+  get headers() {
+    return this.#headers instanceof Headers ? this.#headers : (this.#headers = new Headers(this.#headers));
+  }
+
   constructor(body, headers) {
-    this.headers = new Headers(headers);
+    this.#headers = headers instanceof Headers ? new Headers(headers) : headers;
     if (body === undefined || body === null) return;
     if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) {
       this.#content = bytesOf(body);
@@ -119,11 +125,11 @@ function fetch(input, init) {
     const request = new Request(input, init);
     const { method, url, signal } = request;
     signal?.throwIfAborted();
-    const task = http.start({ method, url, headers: [...request.headers], body: contentOf(request) ?? new Uint8Array() });
+    const task = http.start({ method, url, headers: pairsIn(request.headers), body: contentOf(request) ?? new Uint8Array() });
     onCompletion(task, () => {
       try {
         const got = fallible(() => http.finish(task), failure);
-        const response = new Response(got.body, { ...got, statusText: STATUS_TEXTS[got.status] });
+        const response = new Response(got.body, { status: got.status, statusText: STATUS_TEXTS[got.status], headers: got.headers });
         resolve(Object.assign(response, { url: got.url, redirected: got.url !== url.split("#")[0] }));
       } catch (error) {
         reject(noteFailure(error));

@@ -3,18 +3,30 @@
 import { define, toText } from "./core.js";
 import { PairList, pairsOf } from "./url.js";
 
+/** The names and values, in order. */
+export let pairsIn;
+
 export class Headers extends PairList {
   /** Lists of values, by lower-case name. */
   #values = new Map();
 
+  static {
+    pairsIn = (headers) => {
+      const pairs = [];
+      headers.#values.forEach((values, name) => pairs.push([name, values.join(", ")]));
+      return pairs.sort((a, b) => (a[0] > b[0] ? 1 : -1));
+    };
+  }
+
   constructor(init) {
     super();
-    for (const [name, value] of pairsOf(init ?? [])) this.append(name, value);
+    if (init) for (const [name, value] of pairsOf(init)) this.append(name, value);
   }
 
   append(name, value) {
     const key = toText(name).toLowerCase();
-    this.#values.set(key, [...(this.#values.get(key) ?? []), toText(value).trim()]);
+    if (!this.#values.has(key)) this.#values.set(key, []);
+    this.#values.get(key).push(toText(value).trim());
   }
 
   set(name, value) {
@@ -39,10 +51,7 @@ export class Headers extends PairList {
   }
 
   entries() {
-    return [...this.#values.keys()]
-      .sort()
-      .map((name) => [name, this.get(name)])
-      .values();
+    return pairsIn(this).values();
   }
 }
 

@@ -40,7 +40,12 @@ pub enum Body {
 impl Builder {
     /// Reads a file of `tools/`.
     pub fn read_tool(name: &str, report: &Report) -> Self {
-        Self::read(report, |fields| Offer::Tool(ToolSpec::read(name, fields)))
+        Self::read(report, |fields| {
+            Offer::Tool(ToolSpec::read(
+                fields.object("config").name("tool_name").as_deref().unwrap_or(name),
+                fields,
+            ))
+        })
     }
 
     /// Reads a file of `nodes/`.

@@ -36,7 +36,8 @@ impl Service {
             .filter(|kind| matches!(*kind, "webhook" | "rag"))?;
         let fields = Fields::of(Some(report.document().value()), report.at(""));
         let config = fields.object("config");
-        let mut spec = ToolSpec::read(config.name("tool_name").as_deref().unwrap_or(name), &fields);
+        let mut spec =
+            ToolSpec::read(&config.name("tool_name").unwrap_or_else(|| name.replace('-', "_")), &fields);
         let service = if kind == "rag" {
             let query = json!({ "type": "string", "description": "What to look for" });
             let schema = json!({ "type": "object", "properties": { "query": query }, "required": ["query"] });

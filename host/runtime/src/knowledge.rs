@@ -97,6 +97,10 @@ impl Base {
         self.base.search(query, top_k.map(|top_k| top_k as usize), threshold, self.embedder()).await
     }
 
+    pub fn embeds(&self) -> bool {
+        self.embedder.is_some()
+    }
+
     /// What its embeddings have used so far.
     pub fn usage(&self) -> Option<Usage> {
         *lock(&self.embedder.as_ref()?.usage)

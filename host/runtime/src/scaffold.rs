@@ -27,12 +27,33 @@ macro_rules! files {
 }
 
 /// The first is the default.
-pub const TEMPLATES: &[Template] = &[Template {
-    id: "starter",
-    description: "a workflow with a JS tool and a custom node",
-    first_command: "run hello \"Tenon joins the parts\"",
-    files: files!("starter": "tenon.toml", "workflows/hello.yaml", "tools/word_count.yaml", "nodes/by_length.yaml"),
-}];
+pub const TEMPLATES: &[Template] = &[
+    Template {
+        id: "starter",
+        description: "a workflow with a JS tool and a custom node",
+        first_command: "run hello \"Tenon joins the parts\"",
+        files: files!("starter": "tenon.toml", "workflows/hello.yaml", "tools/word_count.yaml", "nodes/by_length.yaml"),
+    },
+    Template {
+        id: "support",
+        description: "an agent with a knowledge base, a JS tool, and a refund that needs approval",
+        first_command: "chat support \"Where is order 4821?\"",
+        files: files!("support": "tenon.toml", "agents/support.yaml", "tools/search_policies.yaml", "tools/find_order.yaml",
+        "tools/issue_refund.yaml", "knowledge/policies/returns.md", "knowledge/policies/shipping.md"),
+    },
+    Template {
+        id: "extract",
+        description: "a classifier, structured output, and a condition on its fields",
+        first_command: "run inbox \"I am Ana, and we need 40 seats\"",
+        files: files!("extract": "tenon.toml", "workflows/inbox.yaml", "schemas/Lead.json"),
+    },
+    Template {
+        id: "team",
+        description: "a supervisor with a specialist, a custom node as a tool, and the calculator",
+        first_command: "run quote \"12 chairs at 45 each\"",
+        files: files!("team": "tenon.toml", "workflows/quote.yaml", "agents/writer.yaml", "nodes/discount.yaml"),
+    },
+];
 
 /// Writes a template into `dir`, which is made if need be.
 pub fn init(dir: &Path, template: Option<&str>) -> Result<&'static Template> {

@@ -78,7 +78,11 @@ impl Project {
     /// The binary, in the project's folder, with none of the caller's settings or keys.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(TENON);
-        command.args(arguments).current_dir(self.path()).env_clear().env("PATH", env::var_os("PATH").unwrap());
+        command
+            .args(arguments)
+            .current_dir(self.path())
+            .env_clear()
+            .env("PATH", env::var_os("PATH").unwrap());
         command.env("HOME", self.path()).env("TENON_CACHE_DIR", target_dir().join("test-cache"));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -43,7 +43,8 @@ impl Server {
     /// A request is kept before `answer` sees it. `None` closes the connection without a response.
     pub fn start(answer: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let server =
+            Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = server.requests.clone();
         let answer = Arc::new(move |request: Request| {
             requests.lock().unwrap().push(request.clone());
@@ -68,7 +69,8 @@ fn serve(mut stream: TcpStream, answer: &dyn Fn(Request) -> Option<Response>) ->
     let mut reader = BufReader::new(stream.try_clone()?);
     while let Some(Response { status, headers, body }) = answer(read_request(&mut reader)?) {
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let response = format!("HTTP/1.1 {status} -\r\n{headers}content-length: {}\r\n\r\n{body}", body.len());
+        let response =
+            format!("HTTP/1.1 {status} -\r\n{headers}content-length: {}\r\n\r\n{body}", body.len());
         stream.write_all(response.as_bytes())?;
     }
     Ok(())
@@ -84,7 +86,8 @@ fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
     let mut words = head.split(' ').map(str::to_owned);
     let headers = head.lines().skip(1).filter_map(|line| line.split_once(": "));
     let headers = headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-    let request = Request { method: words.next().unwrap(), path: words.next().unwrap(), headers, body: String::new() };
+    let request =
+        Request { method: words.next().unwrap(), path: words.next().unwrap(), headers, body: String::new() };
     let mut body = vec![0; request.header("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
     Ok(Request { body: String::from_utf8_lossy(&body).into_owned(), ..request })

@@ -73,12 +73,17 @@ impl Egress {
         request: HttpRequest,
         max_response_bytes: usize,
     ) -> Result<HttpResponse, SendError> {
-        self.send_in_turn(self.turn(who, grant, &request).await, who, grant, request, max_response_bytes).await
+        self.send_in_turn(self.turn(who, grant, &request).await, who, grant, request, max_response_bytes)
+            .await
     }
 
     /// Waits until the grant's `rate` lets the request leave.
     pub async fn turn(&self, who: &str, grant: &Grant, request: &HttpRequest) -> Turn {
-        let head = grant.http.iter().any(|entry| entry.rate.is_some()).then(|| RequestHead::parse(who, request).ok());
+        let head = grant
+            .http
+            .iter()
+            .any(|entry| entry.rate.is_some())
+            .then(|| RequestHead::parse(who, request).ok());
         if let Some(entry) = head.flatten().and_then(|head| grant.entry_for(&head)) {
             self.pacing.wait_turn(who, entry).await;
         }
@@ -86,8 +91,16 @@ impl Egress {
     }
 
     /// As [`Self::send`], for a caller that has things to do between the wait and the sending.
-    pub async fn send_in_turn(&self, _: Turn, who: &str, grant: &Grant, request: HttpRequest, max_response_bytes: usize) -> Result<HttpResponse, SendError> {
-        let mut exchange = Exchange { has_turn: true, ..self.exchange(who, grant, self.credentials(grant), true) };
+    pub async fn send_in_turn(
+        &self,
+        _: Turn,
+        who: &str,
+        grant: &Grant,
+        request: HttpRequest,
+        max_response_bytes: usize,
+    ) -> Result<HttpResponse, SendError> {
+        let mut exchange =
+            Exchange { has_turn: true, ..self.exchange(who, grant, self.credentials(grant), true) };
         let result = async {
             let (response, url) = exchange.run(request).await?;
             let response = response::read(response, &url, &exchange.masker, max_response_bytes).await?;
@@ -132,7 +145,16 @@ impl Egress {
         accepts_gzip: bool,
     ) -> Exchange<'a> {
         let masker = self.secrets.masker_of(credentials);
-        Exchange { egress: self, who, grant, masker, accepts_gzip, has_turn: false, has_changed_method: false, maybe_delivered: false }
+        Exchange {
+            egress: self,
+            who,
+            grant,
+            masker,
+            accepts_gzip,
+            has_turn: false,
+            has_changed_method: false,
+            maybe_delivered: false,
+        }
     }
 }
 
@@ -150,9 +172,9 @@ struct Exchange<'a> {
     masker: Masker,
     accepts_gzip: bool,
     /// Whether the next hop has already waited for the rate.
- has_turn: bool,
- has_changed_method: bool,
- maybe_delivered: bool,
+    has_turn: bool,
+    has_changed_method: bool,
+    maybe_delivered: bool,
 }
 
 impl Exchange<'_> {
@@ -170,7 +192,7 @@ impl Exchange<'_> {
                 // usually acted on it.
                 let status = response.status().as_u16();
                 self.has_changed_method = head.method != first_method;
-if is_refusal(status) && self.has_changed_method {
+                if is_refusal(status) && self.has_changed_method {
                     return Err(failure::refused_after_delivery(&first_method, &first, &head.url, status));
                 }
                 return Ok((response, head.url));
@@ -205,8 +227,8 @@ if is_refusal(status) && self.has_changed_method {
         let request = self.outgoing(entry, head, body)?;
         let client = self.egress.clients.get(Route::of(entry, &head.url), &head.url).await?;
         if !std::mem::take(&mut self.has_turn) {
-self.egress.pacing.wait_turn(self.who, entry).await;
-}
+            self.egress.pacing.wait_turn(self.who, entry).await;
+        }
         let result = client.execute(request).await;
         self.maybe_delivered |= !result.as_ref().is_err_and(failure::nothing_was_sent);
         result.map_err(|error| {

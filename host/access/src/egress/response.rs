@@ -57,7 +57,7 @@ pub(super) fn head(status: StatusCode, mut headers: HeaderMap, url: &Url, masker
         status: status.as_u16(),
         url: masker.text(url.as_str()),
         headers: headers.collect(),
-follows_delivery: false,
+        follows_delivery: false,
         body: Vec::new(),
     }
 }

@@ -56,11 +56,19 @@ impl Grant {
 
     /// This grant, with further headers for the entry that allows `request`. They are added as its
     /// own are, and give way to those.
-    pub fn with_headers(&self, who: &str, request: &HttpRequest, headers: Vec<(String, SecretText)>) -> Result<Self, Fault> {
+    pub fn with_headers(
+        &self,
+        who: &str,
+        request: &HttpRequest,
+        headers: Vec<(String, SecretText)>,
+    ) -> Result<Self, Fault> {
         let entry = self.admit(who, &RequestHead::parse(who, request)?)?;
         let index = self.http.element_offset(entry).expect("the entry is one of these");
         let mut grant = self.clone();
-        grant.http[index].injection.add_headers(headers).map_err(|cause| Fault::new(FaultKind::Config, format!("`{who}`: {cause}")))?;
+        grant.http[index]
+            .injection
+            .add_headers(headers)
+            .map_err(|cause| Fault::new(FaultKind::Config, format!("`{who}`: {cause}")))?;
         Ok(grant)
     }
 

@@ -90,6 +90,14 @@ impl Progress {
                     ))
                 });
             }
+            EventKind::ToolResult { result, is_error: true, .. } => {
+                self.above(|| {
+                    diagnose(&format!(
+                        "{FAINT}← {}{FAINT:#}",
+                        brief(result.as_str().unwrap_or_default(), 200)
+                    ))
+                });
+            }
             EventKind::Log { node_id, level, message } => self.above(|| match level {
                 _ if node_id.is_empty() => super::warning(message),
                 LogLevel::Warn | LogLevel::Error => super::warning(format_args!("[{node_id}] {message}")),

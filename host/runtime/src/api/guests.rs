@@ -124,9 +124,15 @@ impl Project {
         mut node: Value,
         handles: &[impl AsRef<str>],
     ) -> Result<Workflow> {
-        node["id"] = "call".into();
+        // Its id is what errors and pauses will call it.
+        let id = name
+            .split_once(' ')
+            .map(|(_, id)| id)
+            .filter(|id| !matches!(*id, "start" | "stop"))
+            .unwrap_or("call");
+        node["id"] = id.into();
         node["next"] = handles.iter().map(|handle| (handle.as_ref(), "stop")).collect();
-        let graph = json!({ "nodes": [{ "id": "start", "type": "start", "next": "call" }, node, { "id": "stop", "type": "stop" }] });
+        let graph = json!({ "nodes": [{ "id": "start", "type": "start", "next": id }, node, { "id": "stop", "type": "stop" }] });
         let file = format!("{}.json", name.replace('/', ":"));
         linker.catalog.add(&file, graph.to_string());
         self.link(linker, &file).await

@@ -39,8 +39,11 @@ impl Project {
     pub async fn replay_exported(&self, journal: Vec<u8>) -> Result<Replayed> {
         let unmarked = journal.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec);
         let history = History::read(&[unmarked.unwrap_or(journal)], Purpose::Replay)?;
-        let (program, run_id) =
-            (self.workflow(&history.start.workflow).await?.program, history.start.run_id.clone());
+        let (name, run_id) = (&history.start.workflow, history.start.run_id.clone());
+        let program = match (self.workflow(name).await, name.split_once(' ')) {
+            (Err(Error::Request(_)), Some(("chat", agent))) => self.agent(agent).await?.program,
+            (workflow, _) => workflow?.program,
+        };
         let (outcome, difference) = replay(self, &run_id, program, history).await;
         Ok(Replayed { outcome, difference })
     }

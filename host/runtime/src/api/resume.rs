@@ -12,6 +12,7 @@ use crate::{Answer, Attachment, Error, Event, Outcome, Project, Result};
 
 /// How often a run that another process advances is looked at.
 const POLL: Duration = Duration::from_millis(25);
+const MAX_SIGNAL_BYTES: usize = 64 << 10;
 /// How long that process may take to show that it has heard.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -200,7 +201,9 @@ impl Project {
                     if *self.shared.interrupted.borrow() {
                         return Err(busy.into());
                     }
+                    // A longer answer waits until the run is free.
                     if told.as_ref() != Some(&busy)
+                        && message.len() <= MAX_SIGNAL_BYTES
                         && self.shared.store.signal(run_id, message.clone()).await?
                     {
                         (told, unheard_since) = (Some(busy), Some(Instant::now()));

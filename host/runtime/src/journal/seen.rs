@@ -1,6 +1,6 @@
 //! What a call observed besides its effects: the clock, randomness, settings, and the order of completions.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,12 +16,12 @@ pub(crate) struct Seen {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     completions: Runs<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    settings: Runs<String>,
+    settings: Vec<(String, String)>,
 }
 
-/// A position in each of the four.
+/// A position in each of the tapes.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct SeenCounts([u64; 4]);
+pub(crate) struct SeenCounts([u64; 3]);
 
 impl Seen {
     pub fn is_empty(&self) -> bool {
@@ -36,7 +36,7 @@ impl Seen {
         counts[0] += append(&mut self.clock, &more.clock);
         counts[1] += append(&mut self.seeds, &more.seeds);
         counts[2] += append(&mut self.completions, &more.completions);
-        counts[3] += append(&mut self.settings, &more.settings);
+        self.settings.extend_from_slice(&more.settings);
     }
 }
 
@@ -51,7 +51,7 @@ pub(crate) struct Tapes {
     pub clock: Tape<u64>,
     pub seeds: Tape<String>,
     pub completions: Tape<u32>,
-    pub settings: Tape<String>,
+    pub settings: Settings,
 }
 
 impl Tapes {
@@ -61,7 +61,11 @@ impl Tapes {
             clock: Tape::new(&own.clock, &earlier.clock, until[0]),
             seeds: Tape::new(&own.seeds, &earlier.seeds, until[1]),
             completions: Tape::new(&own.completions, &earlier.completions, until[2]),
-            settings: Tape::new(&own.settings, &earlier.settings, until[3]),
+            settings: Settings {
+                own: own.settings.iter().cloned().collect(),
+                earlier: earlier.settings.iter().cloned().collect(),
+                unsaved: Vec::new(),
+            },
         }
     }
 
@@ -72,6 +76,26 @@ impl Tapes {
             completions: std::mem::take(&mut self.completions.unsaved),
             settings: std::mem::take(&mut self.settings.unsaved),
         }
+    }
+}
+
+/// Unlike a tape's values, these are found by name, so that none is ever taken for another.
+#[derive(Default)]
+pub(crate) struct Settings {
+    own: HashMap<String, String>,
+    earlier: HashMap<String, String>,
+    unsaved: Vec<(String, String)>,
+}
+
+impl Settings {
+    pub fn read<E>(&mut self, name: &str, live: impl FnOnce() -> Result<String, E>) -> Result<String, E> {
+        if let Some(value) = self.own.get(name) {
+            return Ok(value.clone());
+        }
+        let value = self.earlier.remove(name).map_or_else(live, Ok)?;
+        self.own.insert(name.to_owned(), value.clone());
+        self.unsaved.push((name.to_owned(), value.clone()));
+        Ok(value)
     }
 }
 

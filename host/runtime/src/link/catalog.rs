@@ -80,6 +80,16 @@ impl Catalog {
         Path::new(file).file_stem().and_then(|stem| stem.to_str()).unwrap_or(file)
     }
 
+    /// The refs that mean a file: its name and its aliases, each after `prefix`.
+    pub fn refs(&mut self, prefix: &str, file: &str) -> Vec<String> {
+        let aliases = self.document(file).map(|document| document.aliases()).unwrap_or_default();
+        [Self::name_of(file).to_owned()]
+            .into_iter()
+            .chain(aliases)
+            .map(|name| format!("{prefix}{name}"))
+            .collect()
+    }
+
     /// The definitions of one kind, in order.
     pub fn files(&mut self, kind: Kind) -> Arc<[String]> {
         let list = || {
@@ -202,6 +212,6 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
 }
 
 /// Studio writes one id or class in several ways.
-fn bare(reference: &str) -> &str {
+pub(super) fn bare(reference: &str) -> &str {
     reference.trim_start_matches("db:").trim_start_matches("class:").trim_start_matches('\\')
 }

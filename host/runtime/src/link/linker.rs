@@ -1,7 +1,10 @@
 //! Follows a workflow's references, and collects every problem on the way.
 
 mod agents;
+mod approval;
+mod bodies;
 mod guests;
+mod plugins;
 mod tools;
 
 use std::collections::{HashMap, HashSet};
@@ -89,6 +92,9 @@ impl<'a> Linker<'a> {
 
     pub async fn program(mut self, main: &str) -> Result<Program> {
         self.want_flow(main);
+        if self.pinned.is_none() {
+            Box::pin(self.check_operator_approvals()).await;
+        }
         self.link_waiting().await;
         self.check()?;
         self.pin.granted_tools = self.granted_tools.keys().cloned().collect();

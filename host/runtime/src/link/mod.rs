@@ -19,6 +19,7 @@ pub(crate) use self::component::{Component, Components, Origin};
 pub(crate) use self::linker::Linker;
 pub(crate) use self::pin::Pin;
 pub(crate) use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
+pub(crate) use self::withheld::check_restored;
 
 pub(crate) struct Program {
     pub main: Arc<Flow>,

@@ -44,7 +44,9 @@ impl Pin {
     }
 
     pub async fn load(store: &dyn Store, digest: &str) -> Result<Self> {
-        let mut pin: Self = serde_json::from_slice(&blob(store, digest).await?).map_err(|_| lost(digest))?;
+        let mut pin: Self = serde_json::from_slice(&blob(store, digest).await?).map_err(|cause| {
+            Error::System(format!("the run's definitions cannot be read ({cause}); a newer Tenon may"))
+        })?;
         for digest in pin.plugins.values() {
             pin.components.insert(digest.clone(), blob(store, digest).await?.into());
         }

@@ -75,10 +75,11 @@ impl Linker<'_> {
                 .into_warning(),
             );
         }
-        let tools = self.all_tools().await;
+        self.all_tools().await;
         self.all_node_types().await;
         self.check_grants(&grantees).await;
-        self.check_services(&tools);
+        self.check_services();
+        self.check_operator_approvals().await;
         self.link_waiting().await;
         self.check_keys();
         self.into_problems()
@@ -113,7 +114,7 @@ impl Linker<'_> {
         );
     }
 
-    fn check_services(&mut self, tools: &[Arc<Tool>]) {
+    fn check_services(&mut self) {
         let (config, bases) = (&self.config, self.project.knowledge_bases());
         let mut found = Vec::new();
         for (key, server) in &config.mcp {
@@ -138,17 +139,6 @@ impl Linker<'_> {
             let missing =
                 (format!("there is no folder knowledge/{}", key.get_ref()), suggest(key.get_ref(), &bases));
             found.extend((!bases.contains(key.get_ref())).then_some((key, missing)));
-        }
-        // A misspelt name would leave a tool without its gate. Other kinds of ref are not listed here.
-        for name in config
-            .require_approval
-            .iter()
-            .filter(|name| !name.get_ref().trim_start_matches("tool:").contains(':'))
-        {
-            if !tools.iter().any(|tool| tool.is_named(name.get_ref())) {
-                let help = suggest(name.get_ref(), tools.iter().map(|tool| &tool.name));
-                found.push((name, (format!("there is no tool `{}` to approve", name.get_ref()), help)));
-            }
         }
         self.problems
             .extend(found.into_iter().map(|(key, (message, help))| config.problem(key, message, help)));

@@ -6,6 +6,7 @@ use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpe
 use tenon_model::ProviderTool;
 
 use super::Component;
+use super::catalog::bare;
 
 /// What a node refers to.
 pub(crate) enum Target {
@@ -34,6 +35,8 @@ pub(crate) struct Tool {
     /// Its `name` is the one that a model sees.
     pub spec: ToolSpec,
     pub body: ToolBody,
+    /// Further refs that mean it, or a set that it is in.
+    pub aliases: Vec<String>,
 }
 
 pub(crate) enum ToolBody {
@@ -67,6 +70,8 @@ pub(crate) struct Agent {
     /// What its toolkits add to the system prompt.
     pub guidelines: Vec<&'static str>,
     pub output: Option<Schema>,
+    /// Names of tools to approve that only an MCP server can vouch for.
+    pub unconfirmed_approvals: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -78,10 +83,18 @@ pub(crate) enum Offer {
 }
 
 impl Tool {
+    pub fn new(name: String, spec: ToolSpec, body: ToolBody) -> Self {
+        Self { name, spec, body, aliases: Vec::new() }
+    }
+
     /// Whether a list of names, such as one of tools that need approval, means this tool.
     pub fn is_named(&self, name: &str) -> bool {
-        let name = name.strip_prefix("tool:").unwrap_or(name);
-        let is_its_set = || self.name.strip_prefix(name).is_some_and(|member| member.starts_with([':', '/']));
-        name == self.name || name == self.spec.name || is_its_set()
+        let name = bare(name.strip_prefix("tool:").unwrap_or(name));
+        let is_meant = |own: &String| {
+            bare(own)
+                .strip_prefix(name)
+                .is_some_and(|member| member.is_empty() || member.starts_with([':', '/']))
+        };
+        name == self.spec.name || [&self.name].into_iter().chain(&self.aliases).any(is_meant)
     }
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use tenon_access::SecretText;
-use tenon_graph::Document;
+use tenon_graph::{Document, Fault, FaultKind};
 use tenon_sandbox::digest;
 
 const MARK: &str = "withheld:";
@@ -21,16 +21,26 @@ pub(super) fn without_keys(document: &Document) -> String {
     if value == *document.value() { document.text().to_owned() } else { value.to_string() }
 }
 
-/// The pinned text with its keys put back. One that `live` no longer holds is left out.
+/// The pinned text with its keys put back. One that `live` no longer holds stays a mark.
 pub(super) fn with_keys(pinned: &Document, live: impl FnOnce() -> Option<Value>) -> Option<String> {
     pinned.text().contains(MARK).then(|| {
         let (mut value, mut keys) = (pinned.value().clone(), HashMap::new());
         for_each_key(&mut live().unwrap_or_default(), &mut |key| drop(keys.insert(mark_of(key), key.take())));
         for_each_key(&mut value, &mut |mark| {
-            *mark = mark.as_str().and_then(|mark| keys.get(mark)).cloned().unwrap_or_default()
+            *mark = mark.as_str().and_then(|mark| keys.get(mark)).unwrap_or(mark).clone()
         });
         value.to_string()
     })
+}
+
+/// Refuses to send a mark in place of a key.
+pub(crate) fn check_restored(key: &str) -> Result<(), Fault> {
+    if !key.starts_with(MARK) {
+        return Ok(());
+    }
+    let message =
+        "a key that was written in a definition has changed since the run began; resume with --latest";
+    Err(Fault::new(FaultKind::Config, message))
 }
 
 fn mark_of(key: &Value) -> String {

@@ -26,7 +26,7 @@ pub(crate) async fn call_unrecorded(
     if let Err(fault) = tool.admit(input) {
         return Some(Err(fault));
     }
-    let host = Arc::<Unrecorded>::default();
+    let host = Arc::new(Unrecorded { name: tool.name.clone(), ..Unrecorded::default() });
     let limits = config.limits([&tool.name, &component.name]);
     let input = serde_json::to_string(input).expect("keys are text");
     let json = component.guest.call(Entry::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
@@ -50,6 +50,7 @@ pub(crate) async fn call_unrecorded(
 
 #[derive(Default)]
 struct Unrecorded {
+    name: String,
     id: OnceLock<String>,
     /// Held back, since the call may have to begin again.
     logs: Mutex<Vec<(LogLevel, String)>>,
@@ -59,7 +60,7 @@ struct Unrecorded {
 impl Host for Unrecorded {
     fn info(&self) -> Value {
         let id = self.id.get_or_init(crate::new_id);
-        json!({ "run_id": id, "node_id": "call", "attempt": 1, "idempotency_key": id })
+        json!({ "run_id": id, "node_id": self.name, "attempt": 1, "idempotency_key": id })
     }
 
     fn now(&self) -> u64 {

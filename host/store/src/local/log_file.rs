@@ -6,8 +6,9 @@
 use std::fs::{File, Metadata};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
@@ -19,6 +20,8 @@ use super::{FORMAT_VERSION, files, os};
 const MAGIC: &str = "tenon-store";
 /// Where the first record begins: the first line is padded to this length.
 pub const START: u64 = 40;
+/// No longer than a guest holds a thread before it yields.
+const QUICK_SYNC: Duration = Duration::from_millis(1);
 
 pub struct LogFile {
     /// Random, and new each time the log is rewritten. All that refers to an offset carries it.
@@ -31,6 +34,7 @@ pub struct LogFile {
     /// How much is known to be on the disk. `None` after a failed sync: the system may have dropped
     /// those writes, so a later sync that succeeds would prove nothing.
     synced: Mutex<Option<u64>>,
+    was_last_sync_quick: AtomicBool,
 }
 
 impl LogFile {
@@ -64,11 +68,23 @@ impl LogFile {
                 (end, files::open_or_create(&dir.join(files::SYNCED))?)
             }
         };
-        Ok(Self { id, identity, file, synced_file, end: synced.into(), synced: Mutex::new(Some(synced)) })
+        Ok(Self {
+            id,
+            identity,
+            file,
+            synced_file,
+            end: synced.into(),
+            synced: Mutex::new(Some(synced)),
+            was_last_sync_quick: false.into(),
+        })
     }
 
     pub fn end(&self) -> u64 {
         self.end.load(Ordering::Acquire)
+    }
+
+    pub fn syncs_quickly(&self) -> bool {
+        self.was_last_sync_quick.load(Ordering::Relaxed)
     }
 
     /// Takes note of what other processes appended, and drops a write that one of them left
@@ -116,8 +132,9 @@ impl View {
             Some(_) => *synced = None,
             None => return Err(io::Error::other("an earlier write did not reach the disk").into()),
         }
-        let end = log.end();
+        let (end, began) = (log.end(), Instant::now());
         log.file.sync_data()?;
+        log.was_last_sync_quick.store(began.elapsed() < QUICK_SYNC, Ordering::Relaxed);
         *synced = Some(end);
         // This may lag behind the truth but never lead it, so it needs no sync and may fail.
         let _ = os::write_at(&log.synced_file, &frame::encode(&(log.id, end)), 0);

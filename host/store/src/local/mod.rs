@@ -135,6 +135,11 @@ impl Store for LocalStore {
             };
             match durability {
                 Durability::Process => Ok(()),
+                // Going to another thread and back takes as long as a fast disk does. With several
+                // runs it pays all the same, since they then share their syncs.
+                Durability::Disk if view.log.syncs_quickly() && lock(&self.claims).len() == 1 => {
+                    view.sync().map_err(|fault| self.explain(fault))
+                }
                 Durability::Disk => self.blocking(move |_| view.sync()).await,
             }
         })

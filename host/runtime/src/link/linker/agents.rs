@@ -70,7 +70,12 @@ impl Linker<'_> {
                 .clone()
                 .unwrap_or_else(|| format!("Hands a task to the agent {}.", agent.name));
             let spec = ToolSpec::new(&agent.name, description, message_schema(None, true));
-            Tool { name: format!("agent:{}", agent.name), spec, body: ToolBody::Specialist(agent.into()) }
+            Tool {
+                name: format!("agent:{}", agent.name),
+                spec,
+                body: ToolBody::Specialist(agent.into()),
+                aliases: self.catalog.refs("agent:", &file),
+            }
         }))
     }
 
@@ -117,7 +122,9 @@ impl Linker<'_> {
             }
         }
         if let Some(Approval::Named(names)) = &settings.approval {
-            names.iter().for_each(|name| self.check_approval_name(agent, name, document));
+            for name in names {
+                Box::pin(self.check_agent_approval(agent, name, document)).await;
+            }
         }
         let is_a_secret = |key: &&Reference| {
             key.name.parse::<tenon_access::SecretText>().is_ok_and(|text| !text.is_literal())
@@ -157,36 +164,6 @@ impl Linker<'_> {
         Ok(self.document(&file).map(|document| self.reporting(&document, Schema::read_file)))
     }
 
-    /// A misspelt name would leave a tool without its gate.
-    fn check_approval_name(&mut self, agent: &Agent, name: &Reference, document: &Document) {
-        fn reaches(agent: &Agent, name: &str) -> bool {
-            agent.offers.iter().any(|offer| match offer {
-                Offer::Server(..) => true,
-                Offer::Tool(tool, _) => {
-                    tool.is_named(name)
-                        || matches!(&tool.body, ToolBody::Specialist(inner) if reaches(inner, name))
-                }
-            })
-        }
-        let plain = name.name.trim_start_matches("tool:");
-        let mut known: Vec<String> =
-            self.catalog.files(Kind::Tool).iter().map(|file| Catalog::name_of(file).to_owned()).collect();
-        let is_elsewhere = known.iter().any(|tool| tool == plain)
-            || self.waiting_tools.iter().chain(self.granted_tools.keys()).any(|tool| tool == plain);
-        if self.pinned.is_none() && !is_elsewhere && !reaches(agent, plain) {
-            known.extend(agent.offers.iter().filter_map(|offer| {
-                if let Offer::Tool(tool, _) = offer { Some(tool.spec.name.clone()) } else { None }
-            }));
-            known.sort();
-            known.dedup();
-            self.problems.push(document.problem(
-                &name.pointer,
-                format!("there is no tool `{plain}` to approve"),
-                suggest(plain, known),
-            ));
-        }
-    }
-
     async fn bind(&mut self, agent: &mut Agent, binding: &Binding, canvas: Option<Canvas<'_>>) -> Found<()> {
         let name = binding.reference.name.as_str();
         let tools = match name.split_once(':') {
@@ -219,7 +196,7 @@ impl Linker<'_> {
                 }
                 Some(members)
             }
-            Some(("node", id)) => return self.bind_node(agent, id, canvas).await,
+            Some(("node", id)) => return self.bind_node(agent, id, binding, canvas).await,
             _ => self.tool(name).await?.map(|tool| vec![tool]),
         };
         let kept = tools.iter().flatten().filter(|tool| binding.keeps(&tool.spec.name));
@@ -227,7 +204,13 @@ impl Linker<'_> {
         Ok(tools.map(drop))
     }
 
-    async fn bind_node(&mut self, agent: &mut Agent, id: &str, canvas: Option<Canvas<'_>>) -> Found<()> {
+    async fn bind_node(
+        &mut self,
+        agent: &mut Agent,
+        id: &str,
+        binding: &Binding,
+        canvas: Option<Canvas<'_>>,
+    ) -> Found<()> {
         let Some(canvas) = canvas else {
             return Err((
                 "a `node:` ref works only within its workflow".to_owned(),
@@ -241,9 +224,16 @@ impl Linker<'_> {
             .map(|index| &canvas.graph.nodes[index])
             .ok_or_else(|| (format!("there is no node `{id}`"), suggest(id, ids)))?;
         if let Action::Tool { tool, parameters, .. } = &node.action {
+            if binding.fixed.is_some() && parameters.fields().is_none_or(|fields| !fields.is_empty()) {
+                return Err((
+                    format!("both this binding and `{id}` have `parameters`"),
+                    "keep them in one place".to_owned(),
+                ));
+            }
+            let fixed = binding.fixed.clone().or_else(|| Some(parameters.clone()));
             let found = Box::pin(self.bind(
                 agent,
-                &Binding { fixed: Some(parameters.clone()), ..Binding::of(tool.clone()) },
+                &Binding { reference: tool.clone(), fixed, ..binding.clone() },
                 None,
             ))
             .await;
@@ -300,7 +290,21 @@ impl Linker<'_> {
             }
             _ => return Ok(None),
         };
-        agent.offers.push(Offer::Tool(Arc::new(Tool { name: format!("node:{id}"), spec, body }), None));
+        let aliases = match (&body, &node.action) {
+            (ToolBody::WorkflowNode(_, file), _) => self.catalog.refs("workflow:", file),
+            (ToolBody::Node(node_type, _), _) => {
+                vec![node_type.name.clone(), format!("toolkit:{}", node_type.name)]
+            }
+            (_, Action::Model(model)) => {
+                let file = model.agent.as_ref().and_then(|agent| self.agent_file(&agent.name).ok());
+                file.map(|file| self.catalog.refs("agent:", &file)).unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        let tool = binding
+            .keeps(&spec.name)
+            .then(|| Arc::new(Tool { name: format!("node:{id}"), spec, body, aliases }));
+        agent.offers.extend(tool.map(|tool| Offer::Tool(tool, binding.fixed.clone())));
         Ok(Some(()))
     }
 }

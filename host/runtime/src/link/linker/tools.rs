@@ -29,12 +29,14 @@ impl Linker<'_> {
 
     pub(in crate::link) async fn project_tool(&mut self, file: &str) -> Option<Tool> {
         let (document, name) = (self.document(file)?, Catalog::name_of(file).to_owned());
+        let aliases = document.aliases();
         let Some((spec, service)) = self.reporting(&document, |report| Service::read(&name, report)) else {
             let component = self.builder(Kind::Tool, file).await?;
             return Some(Tool {
                 name,
                 spec: component.manifest.tools[0].clone(),
                 body: ToolBody::Guest(component),
+                aliases,
             });
         };
         let body = match service {
@@ -47,7 +49,7 @@ impl Linker<'_> {
                 ToolBody::Search { base, top_k: search.top_k, threshold: search.threshold }
             }
         };
-        Some(Tool { name, spec, body })
+        Some(Tool { name, spec, body, aliases })
     }
 
     async fn plugin_tool(&mut self, reference: &str) -> Found<Arc<Tool>> {
@@ -70,6 +72,7 @@ impl Linker<'_> {
         Ok(Tool {
             name: format!("workflow:{name}"),
             spec: ToolSpec::new(name, description, schema),
+            aliases: self.catalog.refs("workflow:", &file),
             body: ToolBody::Workflow(file),
         })
     }
@@ -105,11 +108,7 @@ impl Linker<'_> {
             let member = |tool: &'static tenon_toolkit::Tool| {
                 let schema = Schema::compile(&tool.input_schema).expect("a toolkit's schemas are valid");
                 let spec = ToolSpec::new(tool.name, tool.description, schema);
-                Arc::new(Tool {
-                    name: format!("toolkit:{key}:{}", tool.name),
-                    spec,
-                    body: ToolBody::Toolkit(tool),
-                })
+                Arc::new(Tool::new(format!("toolkit:{key}:{}", tool.name), spec, ToolBody::Toolkit(tool)))
             };
             return Ok(Some(toolkit.tools.iter().map(member).collect()));
         }
@@ -165,17 +164,15 @@ impl Linker<'_> {
 
 impl Tool {
     pub(crate) fn of_server(server: &str, spec: ToolSpec) -> Self {
-        Self { name: format!("mcp:{server}:{}", spec.name), spec, body: ToolBody::Mcp(server.to_owned()) }
+        Self::new(format!("mcp:{server}:{}", spec.name), spec, ToolBody::Mcp(server.to_owned()))
     }
 }
 
 fn plugin_member(plugin: &Arc<Component>, index: usize) -> Arc<Tool> {
     let spec = plugin.manifest.tools[index].clone();
-    Arc::new(Tool {
-        name: format!("{}/{}", plugin.name, spec.name),
-        spec,
-        body: ToolBody::Guest(plugin.clone()),
-    })
+    let (name, aliases) =
+        (format!("{}/{}", plugin.name, spec.name), vec![format!("toolkit:{}:{}", plugin.name, spec.name)]);
+    Arc::new(Tool { name, spec, body: ToolBody::Guest(plugin.clone()), aliases })
 }
 
 /// The schema of a tool that takes one message, as `input`.

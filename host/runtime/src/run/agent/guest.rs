@@ -1,18 +1,20 @@
 //! `host.model`: a turn without tools or memory, under a guest's grant and its allowance of tokens.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tenon_access::{Halt, Outcome, Reply};
 use tenon_graph::{AgentSettings, Fault, FaultKind, Reference, Schema, State};
-use tenon_model::{Message, Request, Response};
+use tenon_model::{Message, Request};
+use tokio::sync::watch;
 
 use super::Turn;
 use crate::config::Config;
 use crate::link::Agent;
-use crate::lock;
-use crate::run::Stop;
-use crate::run::call::Call;
+
+use crate::run::call::{Begun, Call};
+use crate::run::{Around, Stop};
 
 /// A reply needs some limit for its tokens to be set aside.
 const DEFAULT_MAX_TOKENS: u64 = 4096;
@@ -20,7 +22,14 @@ const DEFAULT_MAX_TOKENS: u64 = 4096;
 /// The tokens that one guest call may still use.
 pub(in crate::run) struct Allowance {
     who: String,
-    left: Mutex<u64>,
+    tokens: watch::Sender<Tokens>,
+}
+
+#[derive(Clone, Copy)]
+struct Tokens {
+    left: u64,
+    /// For calls that are under way.
+    set_aside: u64,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,7 +67,14 @@ enum GuestMessage {
 
 impl Allowance {
     pub fn new(who: &str, tokens: u64) -> Self {
-        Self { who: who.to_owned(), left: tokens.into() }
+        Self { who: who.to_owned(), tokens: watch::Sender::new(Tokens { left: tokens, set_aside: 0 }) }
+    }
+
+    /// Others give back what they do not use, so a request that does not fit waits for them.
+    pub(super) async fn wait_for_room(&self, request: &Request, request_bytes: usize) {
+        let most =
+            request_bytes.div_ceil(4) as u64 + request.parameters.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+        let _ = self.tokens.subscribe().wait_for(|tokens| tokens.left >= most || tokens.set_aside == 0).await;
     }
 
     /// Sets aside the most that the request can use, so that calls made together cannot overshoot.
@@ -69,7 +85,7 @@ impl Allowance {
         request_bytes: usize,
     ) -> Result<u64, Fault> {
         config.grant(&self.who).check_model(&self.who)?;
-        let (mut left, prompt) = (lock(&self.left), request_bytes.div_ceil(4) as u64);
+        let (left, prompt) = (self.tokens.borrow().left, request_bytes.div_ceil(4) as u64);
         let reply =
             request.parameters.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS).min(left.saturating_sub(prompt));
         if reply == 0 {
@@ -80,19 +96,34 @@ impl Allowance {
             return Err(Fault::new(FaultKind::Denied, message));
         }
         request.parameters.max_tokens = Some(reply);
-        *left -= prompt + reply;
+        self.tokens.send_modify(|tokens| {
+            *tokens = Tokens { left: left - prompt - reply, set_aside: tokens.set_aside + prompt + reply }
+        });
         Ok(prompt + reply)
     }
 
     /// Also counts a response that came from the journal, for which nothing was set aside.
-    pub(super) fn settle(&self, reserved: Option<u64>, response: Option<&Response>) {
-        let mut left = lock(&self.left);
-        *left = (*left + reserved.unwrap_or(0))
-            .saturating_sub(response.map_or(0, |response| response.usage.total_tokens()));
+    pub(super) fn settle(&self, reserved: u64, used: u64) {
+        self.tokens.send_modify(|Tokens { left, set_aside }| {
+            (*left, *set_aside) = ((*left + reserved).saturating_sub(used), *set_aside - reserved)
+        });
     }
 
-    /// Returns the reply's text or, if there is a schema, its value.
-    pub async fn ask(&self, call: &Arc<Call>, request: Value) -> Result<Value, Stop> {
+    /// Gives the reply's text or, if there is a schema, its value.
+    pub async fn ask(&self, begun: Begun, around: Arc<Around>, request: Value) -> Result<Outcome, Halt> {
+        let mut has_run = false;
+        let run = |call: Arc<Call>| {
+            has_run = true;
+            async move { self.turn(&call, request).await }
+        };
+        Ok(Call::nested(Ok(begun), around, run).await?.map(|reply| {
+            let mut answered = reply.into_value();
+            self.settle(0, answered["tokens"].as_u64().filter(|_| !has_run).unwrap_or(0));
+            Reply::Value(answered["value"].take())
+        }))
+    }
+
+    async fn turn(&self, call: &Arc<Call>, request: Value) -> Result<Value, Stop> {
         let invalid = |cause: String| {
             Fault::new(FaultKind::InvalidInput, format!("the request for a model is wrong: {cause}"))
         };
@@ -122,6 +153,7 @@ impl Allowance {
             allowance: Some(self),
             ..Turn::new(&agent, &state, opening)
         };
-        Ok(turn.take(call).await?.value)
+        let answered = turn.take(call).await?;
+        Ok(json!({ "value": answered.value, "tokens": answered.tokens }))
     }
 }

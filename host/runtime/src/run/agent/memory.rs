@@ -52,7 +52,7 @@ impl Memory {
     ) -> Result<Self, Stop> {
         let settings = &agent.settings.memory;
         let default_window = || {
-            call.setting(|| {
+            call.setting("context_window", || {
                 Ok(crate::config::studio_variable("CHAT_HISTORY_CONTEXT_WINDOW").unwrap_or_default())
             })
         };
@@ -70,7 +70,7 @@ impl Memory {
             Some(thread) => Home::Thread(thread.clone(), name),
             None => Home::State(format!(
                 "__memory.{:.16}",
-                tenon_sandbox::digest(settings.shared.as_ref().unwrap_or(&agent.name))
+                tenon_sandbox::digest(format!("{} {name}", call.visit().frame))
             )),
         };
         let Recalled { summary, turns, last_number, .. } = home.read(call, state, window).await?;
@@ -245,9 +245,10 @@ async fn ask_summarizer(
         ..request_of(&agent.settings)
     };
     let (provider, model) = match (&memory.summarizer_provider, &memory.summarizer_model) {
-        (None, None) => {
-            (call.setting(|| Ok(config.summarizer().0))?, call.setting(|| Ok(config.summarizer().1))?)
-        }
+        (None, None) => (
+            call.setting("summarizer_provider", || Ok(config.summarizer().0))?,
+            call.setting("summarizer_model", || Ok(config.summarizer().1))?,
+        ),
         (provider, model) => (provider.clone().unwrap_or_default(), model.clone().unwrap_or_default()),
     };
     let dedicated = (!provider.is_empty() || !model.is_empty()).then(|| Request {

@@ -24,7 +24,7 @@ use super::call::Call;
 use crate::link::Agent;
 
 const DEFAULT_TOOL_ROUNDS: u32 = 10;
-const CORRECTIONS: u32 = 1;
+const CORRECTIONS: usize = 1;
 
 struct Turn<'a> {
     agent: &'a Agent,
@@ -44,6 +44,7 @@ struct Turn<'a> {
 
 struct Answered {
     value: Value,
+    tokens: u64,
     /// Whether the latest decision on its tool calls rejected any.
     was_rejected: bool,
     /// What its memory adds to the state.
@@ -88,10 +89,11 @@ impl<'a> Turn<'a> {
         let asking =
             Asking { api_key, stream: self.stream.filter(|_| schema.is_none()), allowance: self.allowance };
 
-        let (mut rounds, mut corrections) = (0, 0);
+        let (mut rounds, mut corrections, mut tokens) = (0, Vec::new(), 0);
         let value = loop {
             memory.trim(call, &mut request);
             let response = call.model(&request, &asking).await?;
+            tokens += response.usage.total_tokens();
             let (text, mut calls) = (response.text.clone(), response.tool_calls.clone());
             request.messages.push(response.into_message());
             if !calls.is_empty() {
@@ -108,11 +110,11 @@ impl<'a> Turn<'a> {
             match schema.as_ref().map(|schema| structured::read(&text, schema)) {
                 None => break text.into(),
                 Some(Ok(value)) => break value,
-                Some(Err(errors)) if corrections < CORRECTIONS => {
-                    corrections += 1;
-                    request.messages.push(Message::user(format!(
+                Some(Err(errors)) if corrections.len() < CORRECTIONS => {
+                    corrections.push(Message::user(format!(
                         "That cannot be used: {errors}. Answer again, with only the JSON."
                     )));
+                    request.messages.extend(corrections.last().cloned());
                 }
                 Some(Err(errors)) => {
                     let message = format!(
@@ -122,8 +124,16 @@ impl<'a> Turn<'a> {
                 }
             }
         };
+        // An answer that could not be used, and the complaint about it, are no part of the conversation.
+        for correction in &corrections {
+            request
+                .messages
+                .iter()
+                .rposition(|message| message == correction)
+                .map(|index| request.messages.drain(index - 1..=index));
+        }
         let writes = memory.keep(call, request.messages).await?;
-        Ok(Answered { value, was_rejected: toolbox.was_rejected, writes })
+        Ok(Answered { value, tokens, was_rejected: toolbox.was_rejected, writes })
     }
 }
 

@@ -59,12 +59,16 @@ impl Call {
         let shown = json!({ "system": system, "new_messages": new_messages, "messages": request.messages.len(), "digest": hex::encode(Sha256::digest(&whole)) });
         let begun = self.begin(EffectKind::Model, Class::Read, &shown)?;
 
+        if let Some(allowance) = asking.allowance.filter(|_| begun.is_due()) {
+            allowance.wait_for_room(request, whole.len()).await;
+        }
         let mut reserved = None;
         let allowed = || {
             let config = run.current_config()?;
             let (provider, model) =
                 config.choose_model(&run.project.egress, Some(&request.provider), Some(&request.model))?;
             run.check_spending(&config)?;
+            asking.api_key.map_or(Ok(()), crate::link::check_restored)?;
             let mut request = Request { provider, model, ..request.clone() };
             reserved = asking
                 .allowance
@@ -91,7 +95,8 @@ impl Call {
         let outcome = begun.external(allowed, send).await?;
         let response = outcome
             .and_then(|reply| Response::deserialize(reply.into_value()).map_err(crate::run::unreadable));
-        asking.allowance.inspect(|allowance| allowance.settle(reserved, response.as_ref().ok()));
+        let used = response.as_ref().map_or(0, |response| response.usage.total_tokens());
+        asking.allowance.inspect(|allowance| allowance.settle(reserved.unwrap_or(0), used));
         let response = response?;
         response.fault().map_or(Ok(response), |fault| Err(fault.into()))
     }

@@ -33,7 +33,9 @@ pub(in crate::run) async fn model_node(
         change.writes.push(Write::new(&node.output_key, answered.value));
     } else {
         let chosen = text_of(&answered.value["intent_id"]);
-        let listed = node.intents.iter().find(|intent| intent.id.eq_ignore_ascii_case(chosen.trim()));
+        let exact = node.intents.iter().find(|intent| intent.id == chosen);
+        let listed = exact
+            .or_else(|| node.intents.iter().find(|intent| intent.id.eq_ignore_ascii_case(chosen.trim())));
         let Intent { id, name, .. } =
             listed.or(fallback).expect("without a fallback, the schema admits only listed ids");
         if listed.is_none() {
@@ -57,13 +59,10 @@ pub(in crate::run) async fn model_node(
 }
 
 fn opening(work: &Work, node: &ModelNode, agent: &Agent) -> Result<Message, Fault> {
-    let input = Template::parse("{{input}}");
-    let text = budget::render(
-        work.call(),
-        node.message.as_ref().unwrap_or(&input),
-        work.state,
-        &agent.settings.memory,
-    )?;
+    let text = match &node.message {
+        Some(template) => budget::render(work.call(), template, work.state, &agent.settings.memory)?,
+        None => text_of(&work.state.get("input").unwrap_or_default()).into_owned(),
+    };
     let listed = work.state.get("attachments").filter(|listed| {
         node.vision && listed.get(0).is_some_and(|first| first.get("storage_key").is_some())
     });

@@ -9,7 +9,7 @@ use tenon_graph::{Approval, Fault, FaultKind, State, ValueTemplate, suggest, tex
 use tenon_model::{Message, ToolCall, ToolDeclaration};
 
 use super::budget;
-use crate::journal::Class;
+
 use crate::link::{Agent, Offer, Tool, ToolBody};
 use crate::run::call::Call;
 use crate::run::tools::{Gate, ToolRequest};
@@ -48,6 +48,14 @@ impl<'a> Toolbox<'a> {
                     }
                 }
             }
+        }
+        let is_offered = |name: &&String| {
+            toolbox.tools.contains_key(*name) || toolbox.tools.values().any(|(tool, _)| tool.is_named(name))
+        };
+        if let Some(stray) = agent.unconfirmed_approvals.iter().find(|name| !is_offered(name)) {
+            let message =
+                format!("there is no tool `{stray}` to approve; {}", suggest(stray, toolbox.tools.keys()));
+            return Err(Fault::new(FaultKind::Config, message).into());
         }
         Ok(toolbox)
     }
@@ -117,6 +125,13 @@ impl<'a> Toolbox<'a> {
         let mut arguments: Map<String, Value> = serde_json::from_str(&asked.arguments).map_err(|cause| {
             format!("Error: the arguments are not a JSON object: {cause}. Call the tool again.")
         })?;
+        // A model sets only what it was offered, unless the schema says that there may be more.
+        let schema = &tool.spec.input_schema;
+        let is_open = ["additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"]
+            .iter()
+            .any(|key| schema.source().get(key).is_some());
+        arguments
+            .retain(|key, _| is_open || schema.source().get("properties").is_none() || schema.declares(key));
         arguments.extend(fixed.clone());
         // Models often write null for an argument that they mean to leave out.
         let required = &tool.spec.input_schema.source()["required"];
@@ -181,35 +196,50 @@ impl<'a> Toolbox<'a> {
     }
 
     async fn run_one(&self, call: &Arc<Call>, asked: &ToolCall, plan: Planned) -> Result<Message, Stop> {
-        let (visit, name) = (call.visit(), &asked.name);
-        let (text, is_error) = match plan {
-            Err(refusal) => (refusal, true),
+        let (visit, name, call_id) = (call.visit(), &asked.name, &asked.id);
+        let node_id = &visit.node().id;
+        let (was_begun, was_finished) = call.has_next_effect();
+        if !was_begun {
+            let as_written =
+                || serde_json::from_str(&asked.arguments).unwrap_or_else(|_| asked.arguments.as_str().into());
+            let inputs = &plan.as_ref().map_or_else(|_| as_written(), |(_, input)| input.clone());
+            visit.emit(EventKind::ToolCall { node_id, name, call_id, inputs });
+        }
+        let budget = self.agent.settings.memory.budget_tool_results.filter(|_| plan.is_ok());
+        let is_webhook = plan.as_ref().is_ok_and(|(tool, _)| matches!(tool.body, ToolBody::Webhook(_)));
+        let (result, is_error) = match plan {
+            // It is journaled as a call all the same, so that the trace shows it.
+            Err(refusal) => {
+                let refused = Err(Fault::new(FaultKind::InvalidInput, &refusal));
+                let request = ToolRequest {
+                    input: asked.arguments.as_str().into(),
+                    state: State::default(),
+                    gate: Gate::Passed,
+                };
+                let _ = call.nested_tool(name, refused, request, self.around.clone()).await?;
+                (refusal.into(), true)
+            }
             Ok((tool, input)) => {
-                let (node_id, call_id, is_webhook) =
-                    (&visit.node().id, &asked.id, matches!(tool.body, ToolBody::Webhook(_)));
-                let is_new = call.is_next_effect(Class::Nested).is_none();
-                if is_new {
-                    visit.emit(EventKind::ToolCall { node_id, name, call_id, inputs: &input });
-                }
                 let request = ToolRequest { input, state: self.state.clone(), gate: Gate::Passed };
                 let outcome = call.nested_tool(name, Ok(tool), request, self.around.clone()).await?;
-                let (result, is_error) = outcome.map_or_else(
+                // No model can put these right, and one may not mention them.
+                if let Err(Fault { kind: FaultKind::Config | FaultKind::Denied, message }) = &outcome {
+                    visit.warn(format!("the tool `{name}` could not be used: {message}"))?;
+                }
+                outcome.map_or_else(
                     |fault| (format!("Error: {fault}").into(), true),
                     |reply| (reply.into_value(), false),
-                );
-                if is_new {
-                    visit.emit(EventKind::ToolResult { node_id, name, call_id, result: &result, is_error });
-                }
-                let mut text = result.as_str().map_or_else(|| result.to_string(), str::to_owned);
-                if is_webhook && text.len() > MAX_WEBHOOK_BYTES {
-                    text = format!("{}…", &text[..text.floor_char_boundary(MAX_WEBHOOK_BYTES)]);
-                }
-                (
-                    budget::tool_result(call, name, text, self.agent.settings.memory.budget_tool_results),
-                    is_error,
                 )
             }
         };
+        if !was_finished {
+            visit.emit(EventKind::ToolResult { node_id, name, call_id, result: &result, is_error });
+        }
+        let mut text = result.as_str().map_or_else(|| result.to_string(), str::to_owned);
+        if is_webhook && text.len() > MAX_WEBHOOK_BYTES {
+            text = format!("{}…", &text[..text.floor_char_boundary(MAX_WEBHOOK_BYTES)]);
+        }
+        let text = budget::tool_result(call, name, text, budget);
         Ok(Message::Tool { call_id: asked.id.clone(), name: name.clone(), text, is_error })
     }
 }

@@ -85,10 +85,10 @@ impl Call {
         }
     }
 
-    /// Whether the effect that comes next is of this class, if the journal already holds it.
-    pub(in crate::run) fn is_next_effect(&self, class: Class) -> Option<bool> {
+    /// Whether the journal holds the effect that comes next, and whether it holds its outcome.
+    pub(in crate::run) fn has_next_effect(&self) -> (bool, bool) {
         let next = lock(&self.cursor).effects;
-        self.recorded(next).map(|effect| effect.class == class)
+        self.recorded(next).map_or((false, false), |effect| (true, effect.outcome.is_some()))
     }
 
     fn recorded(&self, index: usize) -> Option<EffectRecord> {

@@ -63,6 +63,15 @@ impl GuestHost {
         Arc::new(Around { guests: self.call.around.guests + 1, ..(*self.call.around).clone() })
     }
 
+    fn model(self: Arc<Self>, request: Value) -> impl Future<Output = Result<Outcome, Halt>> {
+        let begun = self.call.begin(EffectKind::Prompt, Class::Nested, &request);
+        async move {
+            let who = &self.component.name;
+            let allowance = self.allowance.get_or_init(|| Allowance::new(who, self.config.model_tokens(who)));
+            allowance.ask(begun?, self.around_nested(), request).await
+        }
+    }
+
     fn granted_tool(&self, name: &str) -> Result<Arc<Tool>, Fault> {
         let (who, run) = (&self.component.name, &self.call.visit().run);
         if run.comparison().is_none() {
@@ -113,7 +122,7 @@ impl Host for GuestHost {
                         is_idempotent: self.is_idempotent,
                         max_response_bytes,
                         timeout: None,
-                        headers: Vec::new(),
+                        headers: Ok(Vec::new()),
                     },
                 )
             }
@@ -128,16 +137,7 @@ impl Host for GuestHost {
                     ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Ahead };
                 Box::pin(call.nested_tool(&name, self.granted_tool(&name), request, self.around_nested()))
             }
-            Effect::Model { request } => {
-                let (begun, around) =
-                    (call.begin(EffectKind::Prompt, Class::Nested, &request), self.around_nested());
-                Box::pin(Call::nested(begun, around, |nested| async move {
-                    let who = &self.component.name;
-                    let allowance =
-                        self.allowance.get_or_init(|| Allowance::new(who, self.config.model_tokens(who)));
-                    allowance.ask(&nested, request).await
-                }))
-            }
+            Effect::Model { request } => Box::pin(self.model(request)),
             Effect::KvGet { .. } | Effect::KvSet { .. } | Effect::KvSwap { .. } | Effect::KvKeys { .. } => {
                 call.kv(self.component.kv_scope(), effect)
             }

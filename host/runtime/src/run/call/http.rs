@@ -19,7 +19,7 @@ pub(in crate::run) struct Sender {
     /// For a sender that has no deadline of its own.
     pub timeout: Option<Duration>,
     /// Added as the request leaves, like a grant's own.
-    pub headers: Vec<(String, SecretText)>,
+    pub headers: Result<Vec<(String, SecretText)>, Fault>,
 }
 
 impl Call {
@@ -41,7 +41,7 @@ impl Call {
                 );
             }
             let allowed = || {
-                let config = run.current_config()?;
+                let (config, headers) = (run.current_config()?, headers?);
                 config.grant(who).check_http(who, &request)?;
                 let extended = (!headers.is_empty())
                     .then(|| config.grant(who).with_headers(who, &request, headers))

@@ -18,7 +18,7 @@ use tenon_access::{Halt, LogLevel, Outcome, Reply};
 use tenon_graph::{Fault, FaultKind, Surroundings};
 use tenon_sandbox::digest;
 
-use self::effect::Begun;
+pub(super) use self::effect::Begun;
 pub(super) use self::guest_host::GuestHost;
 pub(super) use self::http::Sender;
 use self::retrace::Retrace;
@@ -102,12 +102,15 @@ impl Call {
         }
     }
 
-    /// A value from outside the run's definitions, as it was when this call first read it.
-    pub fn setting(&self, read: impl FnOnce() -> Result<String, Fault>) -> Result<String, Fault> {
-        let settings = &mut lock(&self.cursor).tapes.settings;
-        let value = settings.recall().map_or_else(read, Ok)?;
-        settings.note(value.clone());
-        Ok(value)
+    /// A value from outside the run's definitions, as it was when this call first read it by this name.
+    pub fn setting(&self, name: &str, read: impl FnOnce() -> Result<String, Fault>) -> Result<String, Fault> {
+        lock(&self.cursor).tapes.settings.read(name, read)
+    }
+
+    /// Like [`Call::setting`], but read anew in each attempt and before each effect.
+    pub fn present_setting(&self, name: &str, read: impl FnOnce() -> String) -> String {
+        let name = format!("{name}@{}.{}", self.attempt.number, lock(&self.cursor).effects);
+        self.setting(&name, || Ok(read())).unwrap_or_default()
     }
 
     pub fn log(&self, level: LogLevel, message: &str) {
@@ -217,7 +220,9 @@ impl Surroundings for Call {
                 format!("there is no variable {name}; store it with `tenon var set {name} --generic`"),
             )
         };
-        self.setting(|| self.visit().run.project.vault.generic(name)?.ok_or_else(unset))
+        self.setting(&format!("var.{name}"), || {
+            self.visit().run.project.vault.generic(name)?.ok_or_else(unset)
+        })
     }
 }
 

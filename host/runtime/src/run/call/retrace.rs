@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tenon_access::{HttpResponse, Outcome, Reply};
+use tenon_graph::FaultKind;
 
 use crate::journal::{
     Attempt, CallLog, CallPlace, Class, EffectRecord, Round, Seen, SeenCounts, VisitLog, nested_prefix,
@@ -106,7 +107,9 @@ fn steered(effect: &EffectRecord, by_person: bool) -> bool {
         (Class::Read, Some(Ok(Reply::Http(response)))) => {
             !response.is_refusal() && !(by_person && matches!(response.status, 401 | 403 | 500..))
         }
-        (Class::Read, Some(Err(_))) => !by_person,
+        (Class::Read | Class::Nested, Some(Err(fault))) => {
+            !(by_person && matches!(fault.kind, FaultKind::Denied | FaultKind::Config))
+        }
         (Class::Read | Class::Nested, Some(Ok(_))) => true,
         _ => false,
     }

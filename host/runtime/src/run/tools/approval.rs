@@ -19,7 +19,8 @@ impl Call {
             return true;
         }
         let config = self.visit().run.project.config.recent();
-        self.setting(|| Ok(config.requires_approval(tool).to_string())).is_ok_and(|listed| listed == "true")
+        self.present_setting(&format!("approve {}", tool.name), || config.requires_approval(tool).to_string())
+            == "true"
     }
 
     pub(in crate::run) fn approve(self: &Arc<Self>, pending: &[PendingTool]) -> Result<Decision, Stop> {

@@ -29,14 +29,33 @@ impl Call {
         let begun = self.begin(EffectKind::Mcp, Class::Read, &json!({ "server": server }))?;
         let listed = begun.external(|| self.mcp_settings(server), list).await??;
         let listed = Vec::<McpTool>::deserialize(listed.into_value()).map_err(unreadable)?;
-        if let Some(stray) = binding.only.iter().find(|name| listed.iter().all(|tool| tool.name != **name)) {
-            let help = suggest(stray, listed.iter().map(|tool| &tool.name));
-            return Err(Fault::new(
-                FaultKind::Config,
-                format!("the MCP server `{server}` offers no tool `{stray}`; {help}"),
+        let is_stray = |name: &&str| listed.iter().all(|tool| tool.name != *name);
+        let explain = |stray| {
+            format!(
+                "the MCP server `{server}` offers no tool `{stray}`; {}",
+                suggest(stray, listed.iter().map(|tool| &tool.name))
             )
-            .into());
+        };
+        let (config, prefix) = (self.visit().run.project.config.recent(), format!("mcp:{server}:"));
+        let to_approve = config
+            .require_approval
+            .iter()
+            .map(|name| name.get_ref())
+            .chain(&self.around.gated)
+            .filter_map(|name| name.strip_prefix(&prefix));
+        let is_offered = |name: &&str| config.mcp.get(server).is_none_or(|settings| settings.allows(name));
+        if let Some(stray) =
+            binding.only.iter().map(String::as_str).chain(to_approve.filter(is_offered)).find(is_stray)
+        {
+            return Err(Fault::new(FaultKind::Config, explain(stray)).into());
         }
+        binding
+            .exclude
+            .iter()
+            .map(String::as_str)
+            .filter(is_offered)
+            .filter(is_stray)
+            .try_for_each(|stray| self.visit().warn(explain(stray)))?;
         // The server checks its own input, whatever dialect its schemas are in.
         let tool = |tool: McpTool| {
             Tool::of_server(

@@ -38,7 +38,8 @@ impl Call {
         )?;
         let open = || {
             let config = run.current_config()?;
-            run.check_spending(&config).and_then(|()| run.project.open_knowledge_base(&config, name))
+            let base = run.project.open_knowledge_base(&config, name)?;
+            if base.embeds() { run.check_spending(&config).map(|()| base) } else { Ok(base) }
         };
         let search = |base: Base| async move {
             let report = |Progress { done, total, .. }| {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tenon_access::{HttpRequest, Reply, SecretText};
 use tenon_graph::{Fault, FaultKind, Webhook, text_of};
 
-use crate::link::Tool;
+use crate::link::{Tool, check_restored};
 use crate::run::Stop;
 use crate::run::call::{Call, Sender};
 
@@ -24,6 +24,8 @@ impl Call {
     ) -> Result<Value, Stop> {
         let limits = self.visit().run.project.config.recent().limits([&tool.name; 2]);
         let (request, headers) = request_of(webhook, arguments)?;
+        let headers =
+            webhook.headers.iter().try_for_each(|(_, value)| check_restored(value)).map(|()| headers);
         let sender = Sender {
             who: tool.name.clone(),
             is_idempotent: tool.spec.idempotent,

@@ -1,0 +1,20 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+const inBodies = { input: "readonly", data: "readonly", state: "readonly", context: "readonly", kv: "readonly", host: "readonly" };
+
+export default [
+  { ignores: ["**/target/", "**/node_modules/"] },
+  js.configs.recommended,
+  {
+    files: ["host/compile/prelude/*.js"],
+    languageOptions: { globals: globals["shared-node-browser"] },
+    // The prelude is what defines the web's globals.
+    rules: { "no-redeclare": ["error", { builtinGlobals: false }], "no-unused-vars": ["error", { argsIgnorePattern: "^_" }] },
+  },
+  {
+    // A body is the inside of a function.
+    files: ["examples/**/*.js"],
+    languageOptions: { sourceType: "commonjs", globals: { ...globals["shared-node-browser"], ...inBodies } },
+  },
+];
