@@ -24,7 +24,8 @@ pub fn all() {
     ];
     let (new, full) = (folder(&files), folder(&files));
     fill(full.path());
-    let commands: [(&str, &str, fn(&Path) -> Command); 3] = [
+    type CommandIn = fn(&Path) -> Command;
+    let commands: [(&str, &str, CommandIn); 3] = [
         ("run", WEATHER, |project| tenon(project, RUN)),
         ("resume", "yes", |project| tenon(project, &["resume", &pause(project), "yes"])),
         ("runs list", "completed", |project| tenon(project, &["runs", "list"])),

@@ -6,6 +6,7 @@ const inBodies = { input: "readonly", data: "readonly", state: "readonly", conte
 export default [
   { ignores: ["**/target/", "**/node_modules/"] },
   js.configs.recommended,
+  { files: ["**/*.{cjs,mjs}"], languageOptions: { globals: globals.node } },
   {
     files: ["host/compile/prelude/*.js"],
     languageOptions: { globals: globals["shared-node-browser"] },

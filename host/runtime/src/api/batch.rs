@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 use tenon_sandbox::digest;
+use tokio::task::JoinError;
 
 use super::start::IfFailed;
 use crate::journal::Start;
@@ -60,19 +61,16 @@ impl Workflow {
                     if *workflow.project.shared.interrupted.borrow() {
                         return None;
                     }
-                    Some(Record {
-                        line,
-                        outcome: async { workflow.begin(start?, attachments, IfFailed::TryAgain).await }
-                            .await,
-                    })
+                    let outcome = async { workflow.begin(start?, attachments, IfFailed::TryAgain).await };
+                    Some(Record { line, outcome: outcome.await })
                 });
-                async { running.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())) }
+                Some(running)
             }
         };
-        stream::iter(runs)
-            .then(spawn)
-            .buffered(jobs.get().saturating_mul(LEAD))
-            .filter_map(std::future::ready)
+        let finished = |joined: Result<_, JoinError>| {
+            std::future::ready(joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
+        };
+        stream::iter(runs).filter_map(spawn).buffered(jobs.get().saturating_mul(LEAD)).filter_map(finished)
     }
 }
 

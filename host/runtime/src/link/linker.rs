@@ -201,7 +201,8 @@ impl<'a> Linker<'a> {
             Action::Custom { .. } => {
                 let reference =
                     Reference { name: node.kind.clone(), pointer: format!("{}/type", node.pointer) };
-                let found = self.node_type(&node.kind).await.map(|found| found.map(Target::NodeType));
+                let found =
+                    self.node_type(&node.kind).await.map(|found| found.map(Box::new).map(Target::NodeType));
                 return self.resolved(found, &reference, document);
             }
             Action::Tool { tool, .. } => {

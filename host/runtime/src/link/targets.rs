@@ -11,7 +11,7 @@ use super::catalog::bare;
 /// What a node refers to.
 pub(crate) enum Target {
     Nothing,
-    NodeType(NodeType),
+    NodeType(Box<NodeType>),
     Tool(Arc<Tool>),
     /// A key of `Program::flows`, since workflows may run each other.
     Workflow(String),
@@ -55,7 +55,7 @@ pub(crate) enum ToolBody {
     /// A `run_workflow` node in tool mode, and its workflow's key.
     WorkflowNode(RunWorkflow, String),
     /// A custom node in tool mode, with the data that its author gave.
-    Node(NodeType, ValueTemplate),
+    Node(Box<NodeType>, ValueTemplate),
     Specialist(Arc<Agent>),
 }
 

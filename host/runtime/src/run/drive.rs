@@ -32,7 +32,7 @@ pub(crate) async fn drive(
     resumed: bool,
 ) -> Result<Outcome> {
     let id = journal.run_id().to_owned();
-    let run = Run::new(project, &id, program, history, Mode::Live(journal));
+    let run = Run::new(project, &id, program, history, Mode::Live(journal.into()));
     let journal = run.journal().expect("the run is live");
     run.emit("", EventKind::TraceStarted { workflow: &run.start.workflow, resumed });
 

@@ -88,8 +88,8 @@ impl Around {
 }
 
 enum Mode {
-    Live(Journal),
-    Replay(replay::Comparison),
+    Live(Box<Journal>),
+    Replay(Box<replay::Comparison>),
 }
 
 /// Why a frame or a step did not reach its end.

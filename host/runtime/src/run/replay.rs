@@ -55,7 +55,7 @@ pub(crate) async fn replay(
         status: recorded.status,
         first: Mutex::default(),
     };
-    let run = Run::new(project, id, program, history, Mode::Replay(comparison));
+    let run = Run::new(project, id, program, history, Mode::Replay(comparison.into()));
     let mut main = Frame::main(&run);
     let _ = main.run().await;
     let difference = run.comparison().and_then(|comparison| lock(&comparison.first).take());

@@ -105,7 +105,7 @@ fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
 fn steered(effect: &EffectRecord, by_person: bool) -> bool {
     match (effect.class, effect.outcome.as_deref()) {
         (Class::Read, Some(Ok(Reply::Http(response)))) => {
-            !response.is_refusal() && !(by_person && matches!(response.status, 401 | 403 | 500..))
+            !(response.is_refusal() || (by_person && matches!(response.status, 401 | 403 | 500..)))
         }
         (Class::Read | Class::Nested, Some(Err(fault))) => {
             !(by_person && matches!(fault.kind, FaultKind::Denied | FaultKind::Config))
