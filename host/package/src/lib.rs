@@ -1,0 +1,1 @@
+//! Fetches, publishes, signs and locks Tenon's plugins.

@@ -1,0 +1,1 @@
+//! Tenon's HTTP API and MCP server.
