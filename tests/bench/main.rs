@@ -4,7 +4,10 @@
 mod agents;
 mod commands;
 mod guests;
+mod languages;
 mod measure;
+#[path = "../e2e/support/rust.rs"]
+mod rust;
 #[path = "../e2e/support/server.rs"]
 #[allow(dead_code, reason = "the tests use more of it")]
 mod server;
@@ -19,12 +22,13 @@ fn main() {
         return;
     }
     let wanted: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let groups: [(&str, fn()); 5] = [
+    let groups: [(&str, fn()); _] = [
         ("guests", guests::all),
         ("steps", steps::all),
         ("commands", commands::all),
         ("store", store::all),
         ("agents", agents::all),
+        ("languages", languages::all),
     ];
     println!("| Work | Tenon | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|");
     for (_, measure) in

@@ -89,7 +89,8 @@ pub fn python(script: &str) -> Command {
     command
 }
 
-fn figure(command: &mut Command, key: &str) -> f64 {
+/// The number under `key` in the JSON that a script prints.
+pub fn figure(command: &mut Command, key: &str) -> f64 {
     let output = command.output().expect("scripts/bench has installed the peers");
     let printed: serde_json::Value =
         serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));

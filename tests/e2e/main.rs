@@ -1,6 +1,7 @@
 //! Tests of the real `tenon` binary, with real components and loopback servers.
 
 mod agents;
+mod bodies;
 mod durability;
 mod support;
 mod workflows;

@@ -14,6 +14,13 @@ const BALLAST_BYTES = 1 << 20;
 let body;
 let bodyLines;
 let manifest;
+/** Of a translated body: each line and column at which the author's line changes, and that line. */
+let lines;
+
+function authorsLine(line, column) {
+  if (!lines.length) return Math.max(1, Math.min(line, bodyLines));
+  return (lines.findLast(([from, start]) => from < line || (from === line && start <= column)) ?? lines[0])[2];
+}
 
 /** The message, and the innermost line of the body that was running. */
 function explain(thrown) {
@@ -23,8 +30,8 @@ function explain(thrown) {
   const frames = isError ? String(thrown.stack).split("\n") : [];
   // JSON.parse reports a place in its own text under the same file name, as a frame without a function.
   const inBody = frames.filter((frame) => /<input>:\d+/.test(frame) && (!body || frame.includes("(")));
-  const line = inBody[0]?.match(/<input>:(\d+)/)[1];
-  return toText(line ? `${message}\n    at line ${Math.max(1, Math.min(line - 1, bodyLines))}` : message);
+  const [, line, column = Infinity] = inBody[0]?.match(/<input>:(\d+)(?::(\d+))?/) ?? [];
+  return toText(line ? `${message}\n    at line ${authorsLine(line - 1, column)}` : message);
 }
 
 function run(finish) {
@@ -49,8 +56,8 @@ function raiseCollectionThreshold() {
   ballast.push({});
 }
 
-export function load(source, manifestJson) {
-  manifest = JSON.parse(manifestJson);
+export function load(source, about) {
+  ({ manifest, lines } = JSON.parse(about));
   bodyLines = source.trimEnd().split("\n").length;
   // An async function costs a promise and a turn of the loop, which most bodies do not need.
   const text = `${/\bawait\b/.test(source) ? "async " : ""}function () {\n${source.replace(/^#!/, "//")}\n}`;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fields::Fields;
-use crate::{BodyOrigin, Manifest, NodeSpec, Report, Schema, ToolSpec, text_of};
+use crate::{BodyOrigin, Language, Manifest, NodeSpec, Report, Schema, ToolSpec, text_of};
 
 const PORTING_HELP: &str =
     "rewrite it as a JS `body`, which finds each argument at `input.NAME` and returns the result";
@@ -15,6 +15,8 @@ pub struct Builder {
     pub offer: Offer,
     /// Its code; `None` if that was reported as wrong.
     pub body: Option<Body>,
+    /// What that is written in.
+    pub language: Language,
     /// What it asks for.
     pub needs: Value,
 }
@@ -99,31 +101,34 @@ impl Builder {
         fields.ignore(&["name", "$schema"]);
         fields.list("aliases");
         let needs = fields.get("needs").cloned().unwrap_or_else(|| json!({}));
-        let builder = Self { offer: offer(&fields), body: read_body(&fields, report), needs };
+        let offer = offer(&fields);
+        let (language, body) = read_body(&fields, report).unzip();
+        let builder = Self { offer, body, language: language.unwrap_or_default(), needs };
         fields.finish();
         builder
     }
 }
 
-fn read_body(fields: &Fields, report: &Report) -> Option<Body> {
+fn read_body(fields: &Fields, report: &Report) -> Option<(Language, Body)> {
     let (body, source) = (fields.text("body"), fields.name("source"));
     let language = fields.name("language").unwrap_or_else(|| "js".to_owned()).to_lowercase();
     let config = fields.object("config");
     let is_php = language == "php"
         || config.get("invoke_body").or(config.get("class_name")).is_some()
         || body.as_ref().is_some_and(|body| body.trim_start().starts_with("<?php"));
-    match (body, source) {
+    match (language.parse(), body, source) {
         _ if is_php => fields.spot.error("Tenon does not run PHP", PORTING_HELP),
-        _ if !matches!(language.as_str(), "js" | "javascript") => fields.spot.child("language").error(
-            format!("this version cannot compile `{language}` bodies"),
-            "write the body in `js`, or build a component and list it under [plugins] in tenon.toml",
-        ),
-        (Some(body), None) => return Some(Body::Inline(body, report.document().origin("/body"))),
-        (None, Some(source)) => return Some(Body::Source(source)),
-        (Some(_), Some(_)) => {
+        (Err(help), ..) => {
+            fields.spot.child("language").error(format!("a body cannot be in `{language}`"), help)
+        }
+        (Ok(language), Some(body), None) => {
+            return Some((language, Body::Inline(body, report.document().origin("/body"))));
+        }
+        (Ok(language), None, Some(source)) => return Some((language, Body::Source(source))),
+        (_, Some(_), Some(_)) => {
             fields.spot.child("source").error("there is both a `body` and a `source`", "keep one")
         }
-        (None, None) => {
+        (_, None, None) => {
             fields.spot.error("there is no code to run", "add `body`, or `source` with the name of a file")
         }
     }

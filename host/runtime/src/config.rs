@@ -9,6 +9,7 @@ use std::{env, fs, io};
 
 use serde::Deserialize;
 use tenon_access::{Egress, Grant};
+use tenon_compile::confine::{self, Trust};
 use tenon_graph::{Fault, FaultKind, MAX_PROBLEMS_A_FILE, Problem, suggest};
 use tenon_mcp::ServerConfig;
 use tenon_model::{Models, ProviderConfig};
@@ -28,6 +29,7 @@ const DEFAULT_PROVIDER: &str = "openai";
 pub(crate) struct Config {
     allow_builder_tools: Option<bool>,
     invoke_hooks: Vec<String>,
+    trusted_builds: Vec<String>,
     limits: BTreeMap<String, Spanned<toml::Value>>,
     pub grants: BTreeMap<Spanned<String>, Arc<Grant>>,
     pub plugins: BTreeMap<String, PluginSource>,
@@ -67,6 +69,8 @@ pub(crate) struct LimitTable {
     timeout_ms: Option<NonZeroU32>,
     memory_mb: Option<NonZeroU32>,
     output_kb: Option<NonZeroU32>,
+    build_timeout_ms: Option<NonZeroU32>,
+    build_memory_mb: Option<NonZeroU32>,
     max_steps: Option<NonZeroU64>,
     max_tokens: Option<NonZeroU64>,
     max_cost: Option<f64>,
@@ -235,6 +239,22 @@ impl Config {
             memory_bytes: setting(|table| table.memory_mb).map_or(default.memory_bytes, |mb| mb << 20),
             output_bytes: setting(|table| table.output_kb).map_or(default.output_bytes, |kb| kb << 10),
         }
+    }
+
+    /// How the project's own source of this name is built. It is not for submitted code, which
+    /// must not be trusted for its name.
+    pub fn build_policy(&self, name: &str) -> tenon_compile::Policy {
+        let tables = || self.named_limits.get(name).into_iter().chain([&self.default_limits]);
+        let mut limits = confine::Limits::default();
+        if let Some(ms) = tables().find_map(|table| table.build_timeout_ms) {
+            limits.timeout = Duration::from_millis(ms.get().into());
+        }
+        if let Some(mb) = tables().find_map(|table| table.build_memory_mb) {
+            limits.memory_bytes = u64::from(mb.get()) << 20;
+        }
+        let is_trusted = self.trusted_builds.iter().any(|trusted| trusted == name);
+        let trust = if is_trusted { Trust::Declared } else { Trust::Undeclared(name.to_owned()) };
+        tenon_compile::Policy { trust, limits }
     }
 
     pub fn grant(&self, name: &str) -> &Grant {

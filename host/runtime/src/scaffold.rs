@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tenon_graph::{BUILT_IN_TYPES, suggest};
+use tenon_graph::{BUILT_IN_TYPES, Language, suggest};
 
 use crate::link::{Catalog, Kind};
 use crate::{Error, Result};
@@ -71,17 +71,37 @@ pub fn init(dir: &Path, template: Option<&str>) -> Result<&'static Template> {
     Ok(template)
 }
 
-/// Writes a builder tool to start from, and returns its path.
+/// Writes a builder tool in JS to start from, and returns its path.
 pub fn new_tool(project: &Path, name: &str) -> Result<PathBuf> {
-    new_definition(project, Kind::Tool, name, include_str!("../scaffold/new/tool.yaml"))
+    new_tool_in(Language::Js, project, name)
 }
 
-/// Writes a custom node to start from, and returns its path.
+/// As [`new_tool`], in any language.
+pub fn new_tool_in(language: Language, project: &Path, name: &str) -> Result<PathBuf> {
+    let [(_, tool), _] = first_definitions(language);
+    new_definition(project, Kind::Tool, name, tool)
+}
+
+/// Writes a custom node in JS to start from, and returns its path.
 pub fn new_node(project: &Path, name: &str) -> Result<PathBuf> {
+    new_node_in(Language::Js, project, name)
+}
+
+/// As [`new_node`], in any language.
+pub fn new_node_in(language: Language, project: &Path, name: &str) -> Result<PathBuf> {
     if BUILT_IN_TYPES.contains(&name) {
         return Err(Error::Request(format!("`{name}` is a built-in node type; choose another name")));
     }
-    new_definition(project, Kind::Node, name, include_str!("../scaffold/new/node.yaml"))
+    let [_, (_, node)] = first_definitions(language);
+    new_definition(project, Kind::Node, name, node)
+}
+
+fn first_definitions(language: Language) -> &'static [(&'static str, &'static str); 2] {
+    match language {
+        Language::Js => files!("new": "tool.yaml", "node.yaml"),
+        Language::Ts => files!("new/ts": "tool.yaml", "node.yaml"),
+        Language::Rust => files!("new/rust": "tool.yaml", "node.yaml"),
+    }
 }
 
 fn new_definition(project: &Path, kind: Kind, name: &str, text: &str) -> Result<PathBuf> {

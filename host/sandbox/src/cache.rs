@@ -17,6 +17,13 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+/// The folder `name` in the user's cache, if it can be made and no one else can open it.
+pub fn cache_folder(name: &str) -> Option<PathBuf> {
+    let chosen = env::var_os("TENON_CACHE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+    let dir = chosen.or_else(|| Some(dirs::cache_dir()?.join("tenon")))?.join(name);
+    make_private(&dir).ok()?.then(|| dir.canonicalize().ok())?
+}
+
 pub(crate) struct Cache {
     dir: Option<PathBuf>,
     /// Tells apart the code of different wasmtime versions, settings and processors.
@@ -27,12 +34,7 @@ impl Cache {
     pub fn open(engine: &wasmtime::Engine) -> Self {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        let chosen = env::var_os("TENON_CACHE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-        let dir = chosen.or_else(|| Some(dirs::cache_dir()?.join("tenon"))).map(|dir| dir.join("code"));
-        Self {
-            dir: dir.filter(|dir| make_private(dir).unwrap_or(false)),
-            suffix: format!("{:016x}", hasher.finish()),
-        }
+        Self { dir: cache_folder("code"), suffix: format!("{:016x}", hasher.finish()) }
     }
 
     /// Where the entry is, or would be.

@@ -19,12 +19,21 @@ pub(crate) struct Call {
     pub tasks: Tasks,
     /// Built at first use, which most calls never make.
     pub wasi: Option<Box<Wasi>>,
+    /// What it logged as it panicked, which says more than the trap that follows.
+    pub last_words: Option<String>,
     kinds_given: Vec<FaultKind>,
 }
 
 impl Call {
     pub fn new(host: Arc<dyn Host>, limits: Limits) -> Self {
-        Self { host, usage: Usage::new(limits), tasks: Tasks::default(), wasi: None, kinds_given: Vec::new() }
+        Self {
+            host,
+            usage: Usage::new(limits),
+            tasks: Tasks::default(),
+            wasi: None,
+            last_words: None,
+            kinds_given: Vec::new(),
+        }
     }
 
     /// A fault as the guest sees it.
@@ -59,7 +68,9 @@ impl Call {
             Some(Trap::MemoryOutOfBounds) => {
                 "it reached outside its memory, which is also how a stack overflow shows".to_owned()
             }
-            Some(Trap::UnreachableCodeReached) => "it panicked or aborted; its log may say why".to_owned(),
+            Some(Trap::UnreachableCodeReached) => {
+                self.last_words.as_deref().unwrap_or("it panicked or aborted; its log may say why").to_owned()
+            }
             Some(trap) => trap.to_string(),
             None => error.root_cause().to_string(),
         };

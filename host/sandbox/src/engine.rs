@@ -22,6 +22,7 @@ pub const MAX_CALL_DEPTH: usize = SLOTS.len() - 1;
 const SLOTS: [u32; 5] = [128, 64, 32, 16, 16];
 const MEMORIES_A_GUEST: u32 = 2;
 const TABLES_A_GUEST: u32 = 8;
+const OPEN_FILES: u64 = 10_240;
 const WASM_STACK_BYTES: usize = 4 << 20;
 const HOST_STACK_BYTES: usize = 2 << 20;
 
@@ -54,6 +55,7 @@ impl Sandbox {
     }
 
     fn start() -> wasmtime::Result<Self> {
+        allow_more_open_files();
         let mut config = Config::new();
         config.epoch_interruption(true).native_unwind_info(cfg!(windows)).wasm_memory64(false);
         config.max_wasm_stack(WASM_STACK_BYTES).async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES);
@@ -104,7 +106,18 @@ impl Sandbox {
     pub fn image(&self, key: &str, wasm: &[u8]) -> Result<Image, Fault> {
         let module = Module::from_binary(&self.engine, wasm).map_err(unloadable)?;
         self.cache.put(key, &module.serialize().map_err(unloadable)?);
-        Ok(Image(module))
+        // Mapped from its file, it takes memory only for the pages that calls touch.
+        Ok(self.cached_image(key).unwrap_or(Image(module)))
+    }
+
+    /// What a compiler made under `key`.
+    pub fn cached_build(&self, key: &str) -> Option<Vec<u8>> {
+        std::fs::read(self.cache.path(&build_key(key))?).ok()
+    }
+
+    /// Caches what a compiler made. `key` is a [`digest`] of all that went into it.
+    pub fn cache_build(&self, key: &str, bytes: &[u8]) {
+        self.cache.put(&build_key(key), bytes);
     }
 
     /// The guest that `code` becomes with `image` as its import `name`. It has no WASI.
@@ -130,6 +143,23 @@ impl Sandbox {
         let component = Component::from_binary(&self.engine, &wasm()?).map_err(unloadable)?;
         self.cache.put(key, &component.serialize().map_err(unloadable)?);
         Ok(component)
+    }
+}
+
+/// No digest equals it, so a stranger's bytes are never taken for native code.
+fn build_key(key: &str) -> String {
+    format!("{key}-build")
+}
+
+/// Loaded code keeps its file open, and the usual soft limit is 1,024.
+fn allow_more_open_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
+    if limit.current.is_some_and(|current| current < wanted) {
+        // A failure matters only to the largest projects, which then say what they lack.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
     }
 }
 

@@ -16,7 +16,7 @@ mod ticker;
 mod ungranted;
 mod wasi;
 
-pub use cache::digest;
+pub use cache::{cache_folder, digest};
 pub use engine::{Image, MAX_CALL_DEPTH, Sandbox, SharedCode};
 pub use guest::{Entry, Guest};
 pub use limits::Limits;

@@ -50,7 +50,7 @@ impl From<types::Error> for Error {
 }
 
 /// What the host is told when a call fails: every cause, and the outermost kind among them.
-pub(crate) fn report(error: impl Into<anyhow::Error>) -> types::Error {
+pub fn report(error: impl Into<anyhow::Error>) -> types::Error {
     let error = error.into();
     let kind = error.chain().find_map(|cause| cause.downcast_ref()).map_or("guest_error", Error::kind);
     types::Error { kind: kind.into(), message: format!("{error:#}") }

@@ -12,7 +12,7 @@ pub use crate::bindings::exports::tenon::plugin::guest::{
     Guest, Manifest, Node as NodeDescription, Tool as ToolDescription,
 };
 use crate::bindings::imports::types;
-use crate::error::report;
+pub use crate::error::report;
 use crate::{Error, Handle, json_text, log};
 
 /// A tool's result as JSON, or a node's handle.

@@ -1,5 +1,6 @@
 //! A project in a temporary folder, and the binary run in it.
 
+pub mod rust;
 mod server;
 
 use std::path::{Path, PathBuf};

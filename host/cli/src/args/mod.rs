@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
-use tenon::Status;
+use tenon::{Language, Status};
 
 pub use self::agents::{Chat, Kb, Var};
 
@@ -265,6 +265,9 @@ pub enum Tool {
     New {
         /// Its name
         name: String,
+        /// The language of its body: js, ts or rust
+        #[arg(long, value_name = "LANGUAGE", default_value = "js")]
+        lang: Language,
     },
     /// List the tools of the project and its plugins
     List,
@@ -284,6 +287,9 @@ pub enum Node {
     New {
         /// Its name
         name: String,
+        /// The language of its body: js, ts or rust
+        #[arg(long, value_name = "LANGUAGE", default_value = "js")]
+        lang: Language,
     },
     /// List the node types of the project and its plugins
     List,

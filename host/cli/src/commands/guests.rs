@@ -13,8 +13,8 @@ use crate::{Exit, input, view};
 impl Session {
     pub(super) async fn tool(&self, command: Tool) -> Result<Exit> {
         match command {
-            Tool::New { name } => self.made(
-                scaffold::new_tool(self.project.root(), &name)?,
+            Tool::New { name, lang } => self.made(
+                scaffold::new_tool_in(lang, self.project.root(), &name)?,
                 &format!("tool call {name} '{{\"name\": \"Ana\"}}'"),
             ),
             Tool::List => {
@@ -33,8 +33,8 @@ impl Session {
 
     pub(super) async fn node(&self, command: Node) -> Result<Exit> {
         match command {
-            Node::New { name } => self.made(
-                scaffold::new_node(self.project.root(), &name)?,
+            Node::New { name, lang } => self.made(
+                scaffold::new_node_in(lang, self.project.root(), &name)?,
                 &format!("node call {name} --state '{{\"score\": 12}}'"),
             ),
             Node::List => {

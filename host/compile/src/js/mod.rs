@@ -7,36 +7,54 @@
 mod engine;
 
 use serde_json::json;
-use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
+use tenon_graph::{Fault, FaultKind, Manifest};
 use tenon_sandbox::{Guest, Image, Sandbox, SharedCode, digest};
 use tokio::sync::OnceCell;
 
-const SNAPSHOT: &str = "tenon:js/snapshot";
-/// The prelude ends a message with this and a line of the body.
-const LINE_MARK: &str = "\n    at line ";
+use crate::manifest::wit_manifest;
 
-/// The guest that runs `body`. `manifest` offers one tool or one node type.
+const SNAPSHOT: &str = "tenon:js/snapshot";
+
+/// The JS of a body.
+pub(crate) struct Script {
+    pub code: String,
+    /// If it was translated: in order, each line and column at which the author's line changes,
+    /// and that line. All count from 1.
+    pub lines: Vec<[u32; 3]>,
+}
+
 pub async fn compile(body: &str, manifest: &Manifest) -> Result<Guest, Fault> {
-    let (sandbox, code) = shared().await?;
-    let manifest = wit_manifest(manifest);
-    let key = digest(json!([engine::VERSION, body, manifest]).to_string());
-    let image = match sandbox.cached_image(&key) {
-        Some(image) => image,
-        None => sandbox.image(&key, &engine::image(&snapshot(body, &manifest).await?))?,
-    };
-    sandbox.link(code, engine::IMAGE_IMPORT, &image)
+    compile_script(["js", body], manifest, async { Ok(Script::untranslated(body)) }).await
 }
 
 /// A component that holds the engine and `body`, and imports nothing but Tenon's world.
 pub async fn export(body: &str, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
-    engine::self_contained(&snapshot(body, &wit_manifest(manifest)).await?)
+    export_script(&Script::untranslated(body), manifest).await
 }
 
-/// Splits a fault's message into its text and the line of the author's file that it points at.
-pub fn locate<'a>(message: &'a str, origin: &BodyOrigin) -> (&'a str, Option<usize>) {
-    let located =
-        message.rsplit_once(LINE_MARK).and_then(|(text, line)| Some((text, line.parse::<u32>().ok()?)));
-    located.map_or((message, None), |(text, line)| (text, Some(origin.line_of(line as usize))))
+/// `script` is awaited only if nothing is cached under `source`, which must stand for it.
+pub(crate) async fn compile_script(
+    source: [&str; 2],
+    manifest: &Manifest,
+    script: impl Future<Output = Result<Script, Fault>>,
+) -> Result<Guest, Fault> {
+    let (sandbox, code) = shared().await?;
+    let key = digest(json!([engine::VERSION, source, wit_manifest(manifest)]).to_string());
+    let image = match sandbox.cached_image(&key) {
+        Some(image) => image,
+        None => sandbox.image(&key, &engine::image(&snapshot(&script.await?, manifest).await?))?,
+    };
+    sandbox.link(code, engine::IMAGE_IMPORT, &image)
+}
+
+pub(crate) async fn export_script(script: &Script, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
+    engine::self_contained(&snapshot(script, manifest).await?)
+}
+
+impl Script {
+    fn untranslated(body: &str) -> Self {
+        Self { code: body.to_owned(), lines: Vec::new() }
+    }
 }
 
 async fn shared() -> Result<(&'static Sandbox, &'static SharedCode), Fault> {
@@ -49,7 +67,7 @@ async fn shared() -> Result<(&'static Sandbox, &'static SharedCode), Fault> {
     Ok((sandbox, CODE.get_or_try_init(compile).await?))
 }
 
-async fn snapshot(body: &str, manifest: &str) -> Result<Vec<u8>, Fault> {
+async fn snapshot(script: &Script, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
     let (sandbox, _) = shared().await?;
     let key = digest(format!("{} prelude", engine::VERSION));
     let with_prelude = match sandbox.cached_image(&key) {
@@ -61,7 +79,8 @@ async fn snapshot(body: &str, manifest: &str) -> Result<Vec<u8>, Fault> {
             sandbox.image(&key, &engine::image(&memory))?
         }
     };
-    step(&with_prelude, "load", (body, manifest)).await
+    let about = json!({ "manifest": wit_manifest(manifest), "lines": script.lines }).to_string();
+    step(&with_prelude, "load", (&script.code, &about)).await
 }
 
 async fn step(image: &Image, name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, Fault> {
@@ -70,42 +89,4 @@ async fn step(image: &Image, name: &str, arguments: (&str, &str)) -> Result<Vec<
     built
         .unwrap_or_else(|fault| Err(fault.message))
         .map_err(|message| Fault::new(FaultKind::Compile, message))
-}
-
-/// The manifest as `describe` returns it, in the JS form of the WIT record.
-fn wit_manifest(manifest: &Manifest) -> String {
-    let tools = manifest.tools.iter().map(|tool| {
-        json!({
-            "name": tool.name,
-            "description": tool.description,
-            "inputSchema": json!(tool.input_schema).to_string(),
-            "idempotent": tool.idempotent,
-            "extra": json!({ "require_approval": tool.require_approval }).to_string(),
-        })
-    });
-    let nodes = manifest.nodes.iter().map(|node| {
-        json!({
-            "name": node.name,
-            "description": node.description,
-            "label": node.label,
-            "icon": node.icon,
-            "category": node.category,
-            "handles": node.handles,
-            "configSchema": json!(node.config_schema).to_string(),
-            "toolable": node.toolable,
-            "toolExposure": node.tool_exposure.as_ref().map(ToString::to_string),
-            "idempotent": node.idempotent,
-            "extra": "{}",
-        })
-    });
-    json!({
-        "name": manifest.name,
-        "version": manifest.version,
-        "description": manifest.description,
-        "tools": tools.collect::<Vec<_>>(),
-        "nodes": nodes.collect::<Vec<_>>(),
-        "needs": manifest.needs.to_string(),
-        "extra": "{}",
-    })
-    .to_string()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tenon_compile::js;
+use tenon_compile::Source;
 use tenon_graph::{NodeSpec, Problem, ToolSpec};
 use tenon_store::Status;
 
@@ -103,7 +103,7 @@ impl Project {
     /// A builder tool as a self-contained component, which any project can load as a plugin.
     pub async fn export_tool(&self, name: &str) -> Result<Vec<u8>> {
         match &self.tool(name).await?.tool.body {
-            ToolBody::Guest(component) => export(component).await,
+            ToolBody::Guest(component) => self.export(component).await,
             _ => Err(Error::Request(format!(
                 "`{name}` has no body to compile; only builder tools can be exported"
             ))),
@@ -114,7 +114,18 @@ impl Project {
     pub async fn export_node(&self, name: &str) -> Result<Vec<u8>> {
         let mut linker = Linker::new(&self.shared)?;
         let found = linker.node_type(name).await;
-        export(&linker.require(found)?.component).await
+        self.export(&linker.require(found)?.component).await
+    }
+
+    async fn export(&self, component: &Component) -> Result<Vec<u8>> {
+        let Origin::Project { language, body, .. } = &component.origin else {
+            return Err(Error::Request(format!(
+                "`{}` is a component already; copy its file",
+                component.name
+            )));
+        };
+        let source = Source { language: *language, body, manifest: &component.manifest };
+        Ok(tenon_compile::export(source, &self.shared.config.recent().build_policy(&component.name)).await?)
     }
 
     pub(super) async fn wrap(
@@ -144,15 +155,6 @@ impl<T> Listing<T> {
         Self {
             entries: entries.collect(),
             problems: linker.into_problems().into_iter().filter(Problem::is_error).collect(),
-        }
-    }
-}
-
-async fn export(component: &Component) -> Result<Vec<u8>> {
-    match &component.origin {
-        Origin::Project { body, .. } => Ok(js::export(body, &component.manifest).await?),
-        Origin::Plugin => {
-            Err(Error::Request(format!("`{}` is a component already; copy its file", component.name)))
         }
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use tenon_compile::js;
+use serde_json::json;
+use tenon_compile::confine::Trust;
+use tenon_compile::{Language, Policy, Source};
 use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
 use tenon_sandbox::{Guest, Sandbox, digest};
 
@@ -23,6 +25,7 @@ pub(crate) struct Component {
 pub(crate) enum Origin {
     /// Built from a body in the project's own files.
     Project {
+        language: Language,
         body: Arc<str>,
         place: BodyOrigin,
     },
@@ -47,7 +50,7 @@ impl Component {
     /// Says in a fault which guest it came from and, for a body, from which line.
     pub fn attribute(&self, name: &str, fault: Fault) -> Fault {
         let located = match &self.origin {
-            Origin::Project { place, .. } => match js::locate(&fault.message, place) {
+            Origin::Project { place, .. } => match tenon_compile::locate(&fault.message, place) {
                 (text, Some(line)) => Some(format!("{}:{line}: {text}", place.file)),
                 (_, None) => None,
             },
@@ -70,18 +73,20 @@ pub(crate) struct Components(Mutex<HashMap<String, Arc<Component>>>);
 impl Components {
     pub async fn body(
         &self,
-        manifest: Manifest,
-        body: &str,
+        source: Source<'_>,
         place: BodyOrigin,
+        policy: &Policy,
     ) -> Result<Arc<Component>, Fault> {
-        let key =
-            digest(serde_json::json!([manifest, body, place.file, place.line, place.verbatim]).to_string());
+        let Source { language, body, manifest } = source;
+        let is_trusted = policy.trust == Trust::Declared;
+        let key = json!([language, manifest, body, place.file, place.line, place.verbatim, is_trusted]);
+        let key = digest(key.to_string());
         let compile = async {
-            let guest = js::compile(body, &manifest).await?;
+            let guest = tenon_compile::compile(source, policy).await?;
             Ok(Component {
                 name: manifest.name.clone(),
-                origin: Origin::Project { body: body.into(), place },
-                manifest,
+                origin: Origin::Project { language, body: body.into(), place },
+                manifest: manifest.clone(),
                 guest,
             })
         };

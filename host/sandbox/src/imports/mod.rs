@@ -74,6 +74,8 @@ impl log::Host for Call {
             log::Level::Warn => LogLevel::Warn,
             log::Level::Error => LogLevel::Error,
         };
+        self.last_words =
+            (level == LogLevel::Error && message.starts_with("panicked")).then(|| message.clone());
         self.host.log(level, message);
         Ok(())
     }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use tenon_compile::js;
-use tenon_graph::{Body, BodyOrigin, Builder, Document, Manifest, Problem};
+use tenon_compile::Source;
+use tenon_graph::{Body, BodyOrigin, Builder, Document, Fault, FaultKind, Manifest, Problem};
 
 use super::Linker;
+use crate::config::key_of;
 use crate::link::{Catalog, Component, Kind};
 
 impl Linker<'_> {
@@ -31,25 +32,15 @@ impl Linker<'_> {
             return None;
         }
         let (body, place) = self.body(builder.body.as_ref()?, &document)?;
-        match self
-            .project
-            .components
-            .body(Manifest { name: name.to_owned(), ..builder.manifest() }, &body, place.clone())
-            .await
-        {
+        let manifest = Manifest { name: name.to_owned(), ..builder.manifest() };
+        let source = Source { language: builder.language, body: &body, manifest: &manifest };
+        match self.project.components.body(source, place.clone(), &self.config.build_policy(name)).await {
             Ok(component) => {
                 self.follow_grant(&component, |message, help| document.problem("/needs", message, help));
                 Some(component)
             }
             Err(fault) => {
-                let (message, line) = js::locate(&fault.message, &place);
-                let problem = Problem::in_file(
-                    &place.file,
-                    message,
-                    "the body must be valid as the inside of a JS function",
-                );
-                let text = if place.file == file { document.text() } else { &body };
-                self.problems.push(problem.at_line(text, line.unwrap_or(place.line)));
+                self.problems.push(explain(&fault, source, &place, &document));
                 self.has_compile_error = true;
                 None
             }
@@ -73,4 +64,25 @@ impl Linker<'_> {
             },
         }
     }
+}
+
+fn explain(fault: &Fault, source: Source, place: &BodyOrigin, document: &Document) -> Problem {
+    let (message, line) = tenon_compile::locate(&fault.message, place);
+    let raise = |limit| {
+        format!(
+            "to allow more, raise `{limit}` under [limits.{}] in tenon.toml",
+            key_of(&source.manifest.name)
+        )
+    };
+    let help = match fault.kind {
+        FaultKind::Config | FaultKind::Denied => {
+            let (cause, remedy) = message.rsplit_once("; ").unwrap_or((message, "check the toolchain"));
+            return document.problem("/language", cause, remedy);
+        }
+        FaultKind::Timeout => raise("build_timeout_ms"),
+        FaultKind::Memory => raise("build_memory_mb"),
+        _ => format!("the body must be valid as the inside of a {} function", source.language),
+    };
+    let text = if place.file == document.file() { document.text() } else { source.body };
+    Problem::in_file(&place.file, message, help).at_line(text, line.unwrap_or(place.line))
 }

@@ -1,0 +1,43 @@
+//! Systems other than Linux, where nothing is confined and only the deadline holds.
+
+use std::thread;
+
+use tenon_graph::{Fault, FaultKind};
+
+use super::{Command, Limits};
+
+const MAX_TEXT_BYTES: usize = 64 << 10;
+/// Each byte of a text may cost a level of recursion.
+const STACK_BYTES_A_BYTE: usize = 32 << 10;
+
+pub(super) struct Tree;
+
+impl Tree {
+    pub fn of(_: &tokio::process::Child) -> Self {
+        Self
+    }
+
+    pub async fn outgrows(&self, _: u64) {
+        std::future::pending().await
+    }
+}
+
+pub(super) fn probe() -> Result<(), String> {
+    Err("that needs Linux".to_owned())
+}
+
+pub(super) fn limit(_: &mut tokio::process::Command, _: Limits) {}
+
+pub(super) fn confine(_: &mut tokio::process::Command, _: &Command) -> Result<(), String> {
+    probe()
+}
+
+pub(super) fn isolate(text: &str, _: Limits, parse: fn(&str) -> String) -> Result<String, Fault> {
+    if text.len() > MAX_TEXT_BYTES {
+        let message = format!("on this system a body has at most {} KB", MAX_TEXT_BYTES >> 10);
+        return Err(Fault::new(FaultKind::Compile, message));
+    }
+    let builder = thread::Builder::new().stack_size((text.len() + 64) * STACK_BYTES_A_BYTE);
+    thread::scope(|scope| builder.spawn_scoped(scope, || parse(text)).ok()?.join().ok())
+        .ok_or_else(|| Fault::new(FaultKind::Compile, "the parser failed on this body"))
+}

@@ -1,0 +1,265 @@
+//! Running a compiler on source that nobody has to trust.
+//!
+//! The operating system does the confining: no source is ever filtered. A confined program, and
+//! all that it starts,
+//!
+//! - reads and runs only the system's programs and libraries, and what is named as readable;
+//! - writes only files and folders, and only where that is named. It makes no links, so what it
+//!   leaves behind is safe to read;
+//! - has no socket, no descriptor of ours, and only the variables that it is given;
+//! - cannot signal or inspect another process;
+//! - ends at its limits, when its first process ends, or when its future is dropped.
+
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
+mod system;
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use tenon_graph::{Fault, FaultKind};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::sync::Semaphore;
+
+/// How Rust, C++, LLVM, V8 and Python say that they were refused memory.
+const OUT_OF_MEMORY: [&str; 5] =
+    ["memory allocation of", "std::bad_alloc", "out of memory", "Cannot allocate memory", "MemoryError"];
+
+/// Builds wait their turn, so that the limits of each add up to a bound on all.
+static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(processors().max(2)));
+
+/// Whether a source may still be built where the system cannot confine the build.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// It may: the operator has listed it in `trusted_builds`.
+    Declared,
+    /// It may not, until the operator lists this name there.
+    Undeclared(String),
+    /// It never may, as with code that was submitted.
+    Never,
+}
+
+/// The limits of one command, with all that it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// From start to end.
+    pub timeout: Duration,
+    /// All its processes together. Address space that is only reserved does not count.
+    pub memory_bytes: u64,
+    /// Each file that it writes.
+    pub file_bytes: u64,
+    /// What is kept of its stdout, and of its stderr. The rest is dropped.
+    pub output_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(60),
+            memory_bytes: 2 << 30,
+            file_bytes: 256 << 20,
+            output_bytes: 1 << 20,
+        }
+    }
+}
+
+/// How a command ended within its limits.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// Success or failure.
+    pub status: ExitStatus,
+    /// The start of its stdout.
+    pub stdout: String,
+    /// The start of its stderr.
+    pub stderr: String,
+}
+
+/// A program to run in confinement.
+#[derive(Clone, Debug)]
+pub struct Command {
+    program: PathBuf,
+    arguments: Vec<OsString>,
+    variables: Vec<(OsString, OsString)>,
+    folder: PathBuf,
+    readable: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    makes_programs: bool,
+    limits: Limits,
+}
+
+impl Command {
+    /// `program` is a full path, and is readable. `scratch` is writable, and is the working folder,
+    /// `HOME` and `TMPDIR`. There is no other variable, not even `PATH`.
+    pub fn new(program: impl Into<PathBuf>, scratch: &Path) -> Self {
+        let program = program.into();
+        Self {
+            arguments: Vec::new(),
+            variables: ["HOME", "TMPDIR"].map(|name| (name.into(), scratch.into())).into(),
+            folder: scratch.into(),
+            readable: vec![program.clone()],
+            writable: vec![scratch.into()],
+            makes_programs: false,
+            limits: Limits::default(),
+            program,
+        }
+    }
+
+    /// Adds an argument.
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.arguments.push(argument.as_ref().into());
+        self
+    }
+
+    /// Adds arguments.
+    pub fn args(self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        arguments.into_iter().fold(self, Self::arg)
+    }
+
+    /// Sets a variable.
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.variables.push((name.as_ref().into(), value.as_ref().into()));
+        self
+    }
+
+    /// Sets the working folder, which grants nothing.
+    pub fn current_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folder = folder.into();
+        self
+    }
+
+    /// Lets it read and run a file, or all that is in a folder. A path that does not exist is ignored.
+    pub fn readable(mut self, path: impl Into<PathBuf>) -> Self {
+        self.readable.push(path.into());
+        self
+    }
+
+    /// Lets it also write in another folder.
+    pub fn writable(mut self, path: impl Into<PathBuf>) -> Self {
+        self.writable.push(path.into());
+        self
+    }
+
+    /// Lets it set a file's mode to 0700, as a native linker must for cargo's build scripts. The
+    /// system cannot limit that to a folder, so without this no change of mode has any effect.
+    pub fn making_programs(mut self) -> Self {
+        self.makes_programs = true;
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Runs it to its end. A failing exit status is an [`Output`]. The faults are `timeout` and
+    /// `memory` for its limits, `denied` where it cannot be confined, and `config` if it cannot start.
+    pub async fn run(&self, trust: &Trust) -> Result<Output, Fault> {
+        let _turn = TURNS.acquire().await;
+        let mut process = tokio::process::Command::new(&self.program);
+        process.args(&self.arguments).env_clear().envs(self.variables.iter().cloned());
+        process.current_dir(&self.folder).kill_on_drop(true);
+        process.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        system::limit(&mut process, self.limits);
+        if let Err(cause) = system::confine(&mut process, self) {
+            trust.allows_unconfined(&cause)?;
+        }
+        let failed = |cause: std::io::Error| {
+            Fault::new(FaultKind::Config, format!("cannot run {}: {cause}", self.program.display()))
+        };
+        let mut child = process.spawn().map_err(failed)?;
+        let tree = system::Tree::of(&child);
+        let (stdout, stderr) = (self.start_of(child.stdout.take()), self.start_of(child.stderr.take()));
+        // The tree goes with this future, so that no straggler keeps the pipes open.
+        let ending = async move {
+            tokio::select! {
+                status = child.wait() => status.map_err(failed),
+                () = tree.outgrows(self.limits.memory_bytes) => Err(self.limits.out_of_memory()),
+            }
+        };
+        let whole = async { tokio::join!(ending, stdout, stderr) };
+        let (status, stdout, stderr) =
+            tokio::time::timeout(self.limits.timeout, whole).await.map_err(|_| self.limits.timed_out())?;
+        let status = status?;
+        // Only the last words count, since a compiler's other lines quote the source.
+        let mut last_words = stderr.lines().rev().take(4).filter(|line| !line.starts_with(['{', ' ']));
+        if !status.success() && last_words.any(|line| OUT_OF_MEMORY.iter().any(|sign| line.contains(sign))) {
+            return Err(self.limits.out_of_memory());
+        }
+        Ok(Output { status, stdout, stderr })
+    }
+
+    async fn start_of(&self, pipe: Option<impl AsyncRead + Unpin>) -> String {
+        let (mut pipe, mut kept) = (pipe.expect("both streams are piped"), Vec::new());
+        // A pipe that fails has no more to say.
+        let _ = (&mut pipe).take(self.limits.output_bytes as u64).read_to_end(&mut kept).await;
+        let _ = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await;
+        String::from_utf8_lossy(&kept).into_owned()
+    }
+}
+
+impl Trust {
+    /// Refuses now what [`Command::run`] would refuse, before any time goes into preparing a build.
+    pub fn check(&self) -> Result<(), Fault> {
+        system::probe().or_else(|cause| self.allows_unconfined(&cause))
+    }
+
+    /// Whether its builds are unconfined here. What they make must not be cached for other sources.
+    pub fn runs_unconfined(&self) -> bool {
+        *self == Self::Declared && system::probe().is_err()
+    }
+
+    fn allows_unconfined(&self, cause: &str) -> Result<(), Fault> {
+        let remedy = match self {
+            Self::Declared => return Ok(()),
+            Self::Undeclared(name) => {
+                format!(
+                    "if you trust this source, add `trusted_builds = [{name:?}]` to the top of tenon.toml"
+                )
+            }
+            Self::Never => "use JS or TypeScript, or send a component that is already built".to_owned(),
+        };
+        let message = format!("this system cannot confine a compiler, since {cause}; {remedy}");
+        Err(Fault::new(FaultKind::Denied, message))
+    }
+}
+
+impl Limits {
+    fn timed_out(&self) -> Fault {
+        let limit = self.timeout.as_millis();
+        Fault::new(FaultKind::Timeout, format!("the build ran for more than {limit} ms"))
+    }
+
+    fn out_of_memory(&self) -> Fault {
+        let limit = self.memory_bytes >> 20;
+        Fault::new(FaultKind::Memory, format!("the build needs more than {limit} MB of memory"))
+    }
+}
+
+/// An empty folder that only this user can open, and that is removed when it is dropped.
+pub fn scratch() -> Result<TempDir, Fault> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("tenon-build-").tempdir().map_err(|cause| {
+        Fault::new(FaultKind::Config, format!("cannot make a folder to build in: {cause}; check `TMPDIR`"))
+    })
+}
+
+/// Runs a parser of ours on a text that may make it recurse, grow or backtrack without bound.
+pub(crate) async fn isolate(text: &str, limits: Limits, parse: fn(&str) -> String) -> Result<String, Fault> {
+    let (turn, text) = (TURNS.acquire().await, text.to_owned());
+    let parsing = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        system::isolate(&text, limits, parse)
+    });
+    parsing.await.expect("the parser's panics do not reach this thread")
+}
+
+fn processors() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -1,0 +1,120 @@
+//! The libraries that every body links, built once for each toolchain and kept in the user's cache.
+//!
+//! No body is present while they are built, and a body's compiler can only read them.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tenon_graph::Fault;
+use tenon_sandbox::{cache_folder, digest};
+
+use super::sdk::{BODY_SUPPORT, SDK, SDK_LOCK, write_files};
+use super::toolchain::{Toolchain, last_lines, unusable};
+use crate::confine::{Limits, Trust};
+
+const WORKSPACE: &str = r#"
+[workspace]
+resolver = "3"
+members = ["body"]
+
+[profile.release]
+codegen-units = 1
+
+[profile.release.build-override]
+codegen-units = 16
+"#;
+const UNFINISHED: &str = "unfinished-";
+const LIMITS: Limits = Limits {
+    timeout: Duration::from_secs(1200),
+    memory_bytes: 16 << 30,
+    file_bytes: 1 << 30,
+    output_bytes: 16 << 20,
+};
+
+/// Stands for their source.
+pub(super) static VERSION: LazyLock<String> =
+    LazyLock::new(|| digest(json!([WORKSPACE, SDK_LOCK, SDK, BODY_SUPPORT]).to_string()));
+
+/// Their folder. It appears whole or not at all.
+pub(super) async fn ensure(toolchain: &Toolchain, trust: &Trust) -> Result<PathBuf, Fault> {
+    let cache = cache_folder("rust").ok_or_else(|| {
+        unusable(
+            "Rust bodies need a cache folder; set `TENON_CACHE_DIR` to one that only you can open".into(),
+        )
+    })?;
+    let folder = cache.join(&digest(format!("{} {}", *VERSION, toolchain.identity()))[..32]);
+    if folder.exists() {
+        return Ok(folder);
+    }
+    crate::announce("Building the libraries of Rust bodies. This happens once, and takes about a minute.");
+    let unwritable =
+        |cause| unusable(format!("cannot write in {}: {cause}; make room there", cache.display()));
+    let _lock = lock(&cache).await.map_err(unwritable)?;
+    if !folder.exists() {
+        let scratch = prepare(&cache).map_err(unwritable)?;
+        let built = build(toolchain, scratch.path(), trust).await?;
+        publish(&built, &scratch.path().join("libraries"), &folder).map_err(unwritable)?;
+    }
+    Ok(folder)
+}
+
+async fn lock(cache: &Path) -> io::Result<File> {
+    let file = File::create(cache.join("lock"))?;
+    tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await?
+}
+
+fn prepare(cache: &Path) -> io::Result<tempfile::TempDir> {
+    for entry in fs::read_dir(cache)?.flatten() {
+        // What a killed build left is only in the way.
+        if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    let scratch = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(cache)?;
+    let source = scratch.path().join("sdk");
+    write_files(&source, &[("Cargo.toml", WORKSPACE), ("Cargo.lock", SDK_LOCK)])?;
+    write_files(&source.join("rust"), SDK)?;
+    write_files(&source.join("body"), BODY_SUPPORT)?;
+    Ok(scratch)
+}
+
+/// The libraries for wasm, and the macros, which the compiler loads.
+async fn build(toolchain: &Toolchain, scratch: &Path, trust: &Trust) -> Result<Vec<PathBuf>, Fault> {
+    let (manifest, vendored) = (scratch.join("sdk/Cargo.toml"), scratch.join("crates"));
+    toolchain.vendor(&manifest, &vendored).await?;
+    let cargo = toolchain
+        .cargo(scratch, &vendored)?
+        .args(["build", "--release", "--locked", "--quiet", "--message-format=json-render-diagnostics"])
+        .args(["--target", toolchain.target, "--manifest-path"])
+        .arg(manifest)
+        // Components hold the paths of their panics, and must not say where the user's cache is.
+        .env("CARGO_ENCODED_RUSTFLAGS", format!("--remap-path-prefix={}=", scratch.display()));
+    let output = cargo.limits(LIMITS).run(trust).await?;
+    if !output.status.success() {
+        let cause = last_lines(&output.stderr);
+        let remedy = "they need Rust 1.95 or later, which `rustup update` installs";
+        return Err(unusable(format!("cannot build the libraries of Rust bodies: {cause}; {remedy}")));
+    }
+    let (for_wasm, mut built) = (scratch.join("sdk/target").join(toolchain.target), Vec::new());
+    for message in output.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+        let is_macro = message["target"]["kind"][0] == "proc-macro";
+        let files = message["filenames"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        built.extend(files.map(PathBuf::from).filter(|file| is_macro || file.starts_with(&for_wasm)));
+    }
+    Ok(built)
+}
+
+fn publish(files: &[PathBuf], staging: &Path, folder: &Path) -> io::Result<()> {
+    fs::create_dir(staging)?;
+    for file in files {
+        let moved = staging.join(file.file_name().unwrap_or_default());
+        fs::rename(file, &moved)?;
+        File::open(moved)?.sync_all()?;
+    }
+    File::open(staging)?.sync_all()?;
+    fs::rename(staging, folder)
+}
