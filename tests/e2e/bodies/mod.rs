@@ -93,8 +93,8 @@ fn assert_starts_and_exports(language: &str, tenon: impl Fn(&Project, &[&str]) -
         assert_eq!(call(&["tool", "call", tool, r#"{"name": "Ana"}"#], 0)["result"], "Hello, Ana!");
         assert_error(&call(&["tool", "call", tool, "{}"], 1), "invalid_input", &["name"]);
         let called = call(&["node", "call", node, "--state", r#"{"score": 12}"#], 0);
-        assert_eq!(called["result"]["handle"], "high", "{called}");
-        assert_eq!(called["result"]["state"]["margin"].as_f64(), Some(2.0));
+        assert_eq!(called["handle"], "high", "{called}");
+        assert_eq!(called["state"]["margin"].as_f64(), Some(2.0));
     }
 }
 

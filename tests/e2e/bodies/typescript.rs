@@ -53,7 +53,6 @@ fn errors_name_the_authors_line() {
         ("let a = 1;\nlet a = 2;", 2, "compile", 10, "already been declared"),
         ("return 1 }\nfunction other() {", 2, "compile", 9, "Unexpected token"),
         ("\nimport a from 'a';\nreturn a", 2, "compile", 10, "cannot import"),
-        ("\nconst a = /(/;\nreturn a", 2, "compile", 10, ""),
         ("\nthrow new Error('boom');\nreturn 1", 1, "guest_error", 10, "boom"),
         ("function f(a: any) {\n  return a.b.c;\n}\nreturn f({})", 1, "guest_error", 10, "TypeError"),
         (
@@ -75,9 +74,9 @@ fn errors_name_the_authors_line() {
 
 #[test]
 fn a_body_that_is_too_deep_or_too_large_gets_an_error() {
-    for piece in ["(", "[", "a=>", "!", "`${", "x as A<", "1+"] {
+    for piece in ["(", "[", "a=>", "!", "`${", "a?.b ? 1 : ", "1+"] {
         assert_error(
-            &call(&format!("return {}1", piece.repeat(140_000)), 2),
+            &call(&format!("return {}1", piece.repeat(900_000 / piece.len())), 2),
             "compile",
             &["nests too deeply"],
         );

@@ -16,10 +16,16 @@ use super::sdk::{BODY_SUPPORT, SDK, SDK_LOCK, write_files};
 use super::toolchain::{Toolchain, last_lines, unusable};
 use crate::confine::{Limits, Trust};
 
+/// An empty package stands on top, since cargo renames the library of the one that it is asked for.
 const WORKSPACE: &str = r#"
 [workspace]
-resolver = "3"
-members = ["body"]
+
+[package]
+name = "top"
+edition = "2024"
+
+[dependencies]
+tenon-body = { path = "body" }
 
 [profile.release]
 codegen-units = 1
@@ -76,7 +82,7 @@ fn prepare(cache: &Path) -> io::Result<tempfile::TempDir> {
     }
     let scratch = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(cache)?;
     let source = scratch.path().join("sdk");
-    write_files(&source, &[("Cargo.toml", WORKSPACE), ("Cargo.lock", SDK_LOCK)])?;
+    write_files(&source, &[("Cargo.toml", WORKSPACE), ("Cargo.lock", SDK_LOCK), ("src/lib.rs", "")])?;
     write_files(&source.join("rust"), SDK)?;
     write_files(&source.join("body"), BODY_SUPPORT)?;
     Ok(scratch)

@@ -44,8 +44,14 @@ fn in_copy(limits: Limits, work: impl FnOnce() -> String) -> io::Result<(WaitSta
         ..0 => return Err(io::Error::last_os_error()),
         0 => {
             let served = panic::catch_unwind(panic::AssertUnwindSafe(|| serve(writer, limits, work)));
+            let status = match served {
+                Ok(Ok(())) => 0,
+                // An arena panics where the standard allocator aborts.
+                Err(panic) if panic.downcast_ref() == Some(&"out of memory") => std::process::abort(),
+                _ => 1,
+            };
             // SAFETY: it runs none of the original's exit handlers.
-            unsafe { libc::_exit(i32::from(!matches!(served, Ok(Ok(()))))) }
+            unsafe { libc::_exit(status) }
         }
         copy => Pid::from_raw(copy),
     };
