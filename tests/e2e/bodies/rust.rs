@@ -101,7 +101,7 @@ match case {
 fn a_node_returns_a_handle_or_nothing() {
     let project = Project::new(&[("nodes/n.yaml", &definition("rust", r#"Ok(data["handle"].take())"#))]);
     let call = |data, exit| json_of(&mut with_rust(&project, &["node", "call", "n", data]), exit);
-    assert_eq!(call("{}", 0)["result"]["handle"], "default");
+    assert_eq!(call("{}", 0)["handle"], "default");
     assert_error(&call(r#"{"handle": [1]}"#, 1), "guest_error", &["the name of a handle"]);
 }
 

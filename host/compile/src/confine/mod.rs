@@ -26,8 +26,14 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
 
 /// How Rust, C++, LLVM, V8 and Python say that they were refused memory.
-const OUT_OF_MEMORY: [&str; 5] =
-    ["memory allocation of", "std::bad_alloc", "out of memory", "Cannot allocate memory", "MemoryError"];
+const OUT_OF_MEMORY: &[&str] = &[
+    "memory allocation of",
+    "allocation error",
+    "std::bad_alloc",
+    "out of memory",
+    "Cannot allocate memory",
+    "MemoryError",
+];
 
 /// Builds wait their turn, so that the limits of each add up to a bound on all.
 static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(processors().max(2)));
@@ -187,7 +193,7 @@ impl Command {
         let status = status?;
         // Only the last words count, since a compiler's other lines quote the source.
         let mut last_words = stderr.lines().rev().take(4).filter(|line| !line.starts_with(['{', ' ']));
-        if !status.success() && last_words.any(|line| OUT_OF_MEMORY.iter().any(|sign| line.contains(sign))) {
+        if !status.success() && last_words.any(says_out_of_memory) {
             return Err(self.limits.out_of_memory());
         }
         Ok(Output { status, stdout, stderr })
@@ -258,6 +264,10 @@ pub(crate) async fn isolate(text: &str, limits: Limits, parse: fn(&str) -> Strin
         system::isolate(&text, limits, parse)
     });
     parsing.await.expect("the parser's panics do not reach this thread")
+}
+
+fn says_out_of_memory(message: &str) -> bool {
+    OUT_OF_MEMORY.iter().any(|sign| message.contains(sign))
 }
 
 fn processors() -> usize {

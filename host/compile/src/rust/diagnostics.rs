@@ -25,7 +25,7 @@ impl Diagnostic {
     pub fn explain(&self, body: &str) -> String {
         let last_line = body.trim_end().lines().count().max(1);
         let marked = || items(&self.0["spans"]).filter(|span| span["is_primary"] == true);
-        let line = marked().filter_map(line_in_body).filter(|&line| line <= last_line).last();
+        let line = marked().filter_map(line_in_body).filter(|&line| line <= last_line).max();
         let advice = items(&self.0["children"])
             .find(|child| child["level"] == "help" || self.0["spans"][0].is_null())
             .map(|child| match child["spans"][0]["suggested_replacement"].as_str().map(str::trim) {

@@ -56,7 +56,7 @@ pub(super) async fn ensure(toolchain: &Toolchain, trust: &Trust) -> Result<PathB
     if folder.exists() {
         return Ok(folder);
     }
-    crate::announce("Building the libraries of Rust bodies. This happens once, and takes about a minute.");
+    crate::announce("Building the libraries of Rust bodies. This happens once, and may take a minute.");
     let unwritable =
         |cause| unusable(format!("cannot write in {}: {cause}; make room there", cache.display()));
     let _lock = lock(&cache).await.map_err(unwritable)?;

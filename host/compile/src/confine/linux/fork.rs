@@ -1,5 +1,6 @@
 //! A parser in a copy of this process, where it can crash or be stopped without harm.
 
+use std::any::Any;
 use std::io::{self, PipeWriter, Read, Write};
 use std::os::fd::AsRawFd;
 use std::{fs, panic, thread};
@@ -8,7 +9,8 @@ use rustix::io::retry_on_intr;
 use rustix::process::{self, DumpableBehavior, Pid, Resource, Signal, WaitOptions, WaitStatus};
 use tenon_graph::{Fault, FaultKind};
 
-use super::{Limits, lower};
+use super::lower;
+use crate::confine::{Limits, says_out_of_memory};
 
 const STACK_BYTES: usize = 32 << 20;
 
@@ -46,8 +48,8 @@ fn in_copy(limits: Limits, work: impl FnOnce() -> String) -> io::Result<(WaitSta
             let served = panic::catch_unwind(panic::AssertUnwindSafe(|| serve(writer, limits, work)));
             let status = match served {
                 Ok(Ok(())) => 0,
-                // An arena panics where the standard allocator aborts.
-                Err(panic) if panic.downcast_ref() == Some(&"out of memory") => std::process::abort(),
+                // Some collections panic where the standard ones abort.
+                Err(panic) if says_out_of_memory(message_of(&*panic)) => std::process::abort(),
                 _ => 1,
             };
             // SAFETY: it runs none of the original's exit handlers.
@@ -81,6 +83,11 @@ fn serve(mut writer: PipeWriter, limits: Limits, work: impl FnOnce() -> String) 
     // A core dump would hold the original's secrets.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     writer.write_all(work().as_bytes())
+}
+
+fn message_of(panic: &dyn Any) -> &str {
+    let formatted = panic.downcast_ref().map(String::as_str);
+    formatted.or(panic.downcast_ref().copied()).unwrap_or_default()
 }
 
 fn data_bytes() -> Option<u64> {
