@@ -4,7 +4,8 @@
 //! and where there is no such folder, everything is compiled anew.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -54,18 +55,29 @@ impl Cache {
 }
 
 fn write_whole(dir: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    file.write_all(bytes)?;
+    let file = tempfile::NamedTempFile::new_in(dir)?;
+    write_sparse(file.as_file(), bytes)?;
     // Without this, a loss of power could leave a file of the right name and the wrong code.
     file.as_file().sync_data()?;
     file.persist(path).map(drop).map_err(Into::into)
+}
+
+/// Two thirds of a memory image are zeros, which take no room as holes.
+fn write_sparse(file: &fs::File, bytes: &[u8]) -> io::Result<()> {
+    static ZEROS: [u8; 32 << 10] = [0; _];
+    for (index, chunk) in bytes.chunks(ZEROS.len()).enumerate() {
+        if chunk != ZEROS {
+            file.write_all_at(chunk, (index * ZEROS.len()) as u64)?;
+        }
+    }
+    file.set_len(bytes.len() as u64)
 }
 
 fn trim(dir: &Path) -> io::Result<()> {
     let mut files = Vec::new();
     for entry in fs::read_dir(dir)? {
         let (path, metadata) = entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)))?;
-        files.push((metadata.accessed()?, metadata.len(), path));
+        files.push((metadata.accessed()?, metadata.blocks() * 512, path));
     }
     files.sort_unstable();
     let mut kept = 0;
@@ -78,19 +90,13 @@ fn trim(dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-#[cfg(unix)]
 fn make_private(dir: &Path) -> io::Result<bool> {
     use std::os::fd::OwnedFd;
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+    use std::os::unix::fs::DirBuilderExt;
 
     fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
     // A new pipe belongs to this process's user, whose id the standard library does not give.
     let user = fs::File::from(OwnedFd::from(io::pipe()?.0)).metadata()?.uid();
     let metadata = fs::metadata(dir)?;
     Ok(metadata.uid() == user && metadata.mode() & 0o077 == 0)
-}
-
-#[cfg(not(unix))]
-fn make_private(dir: &Path) -> io::Result<bool> {
-    fs::create_dir_all(dir).map(|()| true)
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tenon_graph::{Fault, FaultKind};
 use tokio::sync::Semaphore;
 use wasmtime::component::{Component, HasSelf, Linker};
@@ -12,6 +13,7 @@ use crate::bindings::Plugin;
 use crate::cache::{Cache, digest};
 use crate::call::Call;
 use crate::guest::Guest;
+use crate::image::Image;
 use crate::ticker::Ticker;
 
 /// How many guests may stand below the first in a chain of tools that call tools.
@@ -38,9 +40,6 @@ pub struct Sandbox {
 
 /// A component that many guests share, each bringing the [`Image`] that it imports.
 pub struct SharedCode(Component);
-
-/// A core module that holds one guest's initial memory.
-pub struct Image(Module);
 
 impl Sandbox {
     /// The sandbox of this process. There is only one, because it reserves much address space.
@@ -99,7 +98,8 @@ impl Sandbox {
     /// The image that was compiled under `key`.
     pub fn cached_image(&self, key: &str) -> Option<Image> {
         #[allow(unsafe_code, reason = "only `Cache::put` writes there, and it replaces files whole")]
-        unsafe { Module::deserialize_file(&self.engine, self.cache.path(key)?) }.ok().map(Image)
+        let module = unsafe { Module::deserialize_file(&self.engine, self.cache.path(key)?) }.ok()?;
+        Some(Image::from_file(module))
     }
 
     /// Compiles an image, and caches it under `key`.
@@ -107,7 +107,7 @@ impl Sandbox {
         let module = Module::from_binary(&self.engine, wasm).map_err(unloadable)?;
         self.cache.put(key, &module.serialize().map_err(unloadable)?);
         // Mapped from its file, it takes memory only for the pages that calls touch.
-        Ok(self.cached_image(key).unwrap_or(Image(module)))
+        Ok(self.cached_image(key).unwrap_or_else(|| Image::in_memory(module)))
     }
 
     /// What a compiler made under `key`.
@@ -123,8 +123,8 @@ impl Sandbox {
     /// The guest that `code` becomes with `image` as its import `name`. It has no WASI.
     pub fn link(&'static self, code: &SharedCode, name: &str, image: &Image) -> Result<Guest, Fault> {
         let mut linker = self.linker.clone();
-        linker.root().module(name, &image.0).map_err(unloadable)?;
-        Guest::link(self, &linker, &code.0)
+        linker.root().module(name, image.module()).map_err(unloadable)?;
+        Guest::link(self, &linker, &code.0).map(|guest| guest.with_image(image))
     }
 
     fn component<'a>(
@@ -153,8 +153,6 @@ fn build_key(key: &str) -> String {
 
 /// Loaded code keeps its file open, and the usual soft limit is 1,024.
 fn allow_more_open_files() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
     if limit.current.is_some_and(|current| current < wanted) {

@@ -13,13 +13,14 @@ use crate::bindings::{PluginPre, types};
 use crate::call::Call;
 use crate::engine::unloadable;
 use crate::ungranted::Ungranted;
-use crate::{Limits, MAX_CALL_DEPTH, Sandbox, manifest};
+use crate::{Image, Limits, MAX_CALL_DEPTH, Sandbox, manifest};
 
 const GUEST_INTERFACE: &str = "tenon:plugin/guest@0.1.0";
 
 /// A component, ready to be instantiated. Cloning is cheap.
 #[derive(Clone)]
 pub struct Guest {
+    image: Option<Image>,
     sandbox: &'static Sandbox,
     instance: InstancePre<Call>,
     describe: ComponentExportIndex,
@@ -47,7 +48,11 @@ impl Guest {
         let export = |name| find_export(component, GUEST_INTERFACE, name);
         let (describe, call_tool, run_node) =
             (export("describe")?, export("call-tool")?, export("run-node")?);
-        Ok(Self { sandbox, instance, describe, call_tool, run_node })
+        Ok(Self { image: None, sandbox, instance, describe, call_tool, run_node })
+    }
+
+    pub(crate) fn with_image(self, image: &Image) -> Self {
+        Self { image: Some(image.clone()), ..self }
     }
 
     /// Runs a tool or a node in a fresh instance. `depth` counts the guests that wait for this one.
@@ -118,6 +123,7 @@ impl Guest {
             return Err(Fault::new(FaultKind::DepthLimit, message).into());
         };
         let _slot = slots.acquire().await.expect("the semaphore is never closed");
+        self.image.as_ref().inspect(|image| image.note_call());
         let _ticking = self.sandbox.ticker.hold();
         let limits = call.usage.limits;
         let mut store = Store::new(&self.sandbox.engine, call);

@@ -8,6 +8,7 @@ mod cache;
 mod call;
 mod engine;
 mod guest;
+mod image;
 mod imports;
 mod limits;
 mod manifest;
@@ -17,6 +18,7 @@ mod ungranted;
 mod wasi;
 
 pub use cache::{cache_folder, digest};
-pub use engine::{Image, MAX_CALL_DEPTH, Sandbox, SharedCode};
+pub use engine::{MAX_CALL_DEPTH, Sandbox, SharedCode};
 pub use guest::{Entry, Guest};
+pub use image::Image;
 pub use limits::Limits;

@@ -106,15 +106,20 @@ fn an_unknown_language_is_refused_with_the_nearest_one() {
 }
 
 #[test]
-fn there_can_be_more_bodies_than_the_usual_limit_on_open_files() {
-    let project = Project::new(&[]);
-    for n in 0..60 {
-        project.write(&format!("tools/t{n}.yaml"), format!("body: return {n}"));
+fn there_can_be_more_bodies_than_stay_resident_or_than_the_limit_on_open_files() {
+    let names: Vec<_> = (0..140).map(|n| format!("t{n}")).collect();
+    let twice_each = "let sum = 0; for (let n = 0; n < 280; n++) sum += host.tool(`t${n % 140}`); return sum";
+    let project = Project::new(&[
+        ("tenon.toml", &format!("[grants.all]\ntools = {names:?}")),
+        ("tools/all.yaml", &definition("js", twice_each)),
+    ]);
+    for (n, name) in names.iter().enumerate() {
+        project.write(&format!("tools/{name}.yaml"), format!("body: return {n}"));
     }
     let (model, mut command) = (project.command(&[]), Command::new("/bin/sh"));
-    command.args(["-c", r#"ulimit -Sn 40 && exec "$0" tool list "$1""#, support::TENON]);
+    command.args(["-c", r#"ulimit -Sn 64 && exec "$0" tool call all "$1""#, support::TENON]);
     command
         .current_dir(project.path())
         .envs(model.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    assert_eq!(json_of(&mut command, 0).as_array().unwrap().len(), 60);
+    assert_eq!(json_of(&mut command, 0)["result"], 139 * 140);
 }

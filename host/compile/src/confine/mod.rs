@@ -15,6 +15,8 @@
 mod system;
 
 use std::ffi::{OsStr, OsString};
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::LazyLock;
@@ -249,8 +251,7 @@ impl Limits {
 /// An empty folder that only this user can open, and that is removed when it is dropped.
 pub fn scratch() -> Result<TempDir, Fault> {
     let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.permissions(Permissions::from_mode(0o700));
     builder.prefix("tenon-build-").tempdir().map_err(|cause| {
         Fault::new(FaultKind::Config, format!("cannot make a folder to build in: {cause}; check `TMPDIR`"))
     })

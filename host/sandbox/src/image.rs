@@ -1,0 +1,67 @@
+//! A guest's initial memory, and a bound on how much of all of them is resident.
+//!
+//! After a call, the pages that it dirtied are restored from the image's file, and the kernel maps
+//! half a megabyte around them. So only the images that were called lately keep their pages.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use wasmtime::Module;
+
+const MAX_RESIDENT: usize = 128;
+
+static RESIDENT: Mutex<VecDeque<Weak<Loaded>>> = Mutex::new(VecDeque::new());
+
+/// A core module that holds one guest's initial memory.
+#[derive(Clone)]
+pub struct Image(Arc<Loaded>);
+
+struct Loaded {
+    module: Module,
+    /// Whether it is mapped from a file, and is not listed in [`RESIDENT`].
+    is_released: AtomicBool,
+}
+
+impl Image {
+    /// `module` must have been mapped from a file.
+    pub(crate) fn from_file(module: Module) -> Self {
+        release_pages(&module);
+        Self(Arc::new(Loaded { module, is_released: true.into() }))
+    }
+
+    pub(crate) fn in_memory(module: Module) -> Self {
+        Self(Arc::new(Loaded { module, is_released: false.into() }))
+    }
+
+    pub(crate) fn module(&self) -> &Module {
+        &self.0.module
+    }
+
+    pub(crate) fn note_call(&self) {
+        let is_released = &self.0.is_released;
+        if !is_released.load(Ordering::Relaxed) || !is_released.swap(false, Ordering::Relaxed) {
+            return;
+        }
+        let mut resident = RESIDENT.lock().unwrap_or_else(PoisonError::into_inner);
+        resident.push_back(Arc::downgrade(&self.0));
+        if resident.len() > MAX_RESIDENT
+            && let Some(oldest) = resident.pop_front().as_ref().and_then(Weak::upgrade)
+        {
+            release_pages(&oldest.module);
+            oldest.is_released.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn release_pages(from_file: &Module) {
+    use rustix::mm::{Advice, madvise};
+
+    let std::ops::Range { start, end } = from_file.image_range();
+    #[allow(unsafe_code, reason = "the mapping is never written, so each page comes back as it was")]
+    let _ = unsafe { madvise(start.cast_mut().cast(), end.addr() - start.addr(), Advice::LinuxDontNeed) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn release_pages(_: &Module) {}
