@@ -3,5 +3,6 @@
 mod agents;
 mod bodies;
 mod durability;
+mod serve;
 mod support;
 mod workflows;

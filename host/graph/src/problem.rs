@@ -31,6 +31,9 @@ pub struct Problem {
     /// The text of the line, unless it is very long.
     #[serde(skip)]
     pub excerpt: Option<String>,
+    /// Where it is in the file's value, as a JSON pointer.
+    #[serde(skip)]
+    pub pointer: Option<Box<str>>,
 }
 
 /// How much a [`Problem`] matters.
@@ -47,7 +50,16 @@ impl Problem {
     /// An error about a file as a whole.
     pub fn in_file(file: &str, message: impl Display, help: impl Display) -> Self {
         let (file, message, help) = (file.to_owned(), message.to_string(), help.to_string());
-        Self { file, line: 0, column: 0, severity: Severity::Error, message, help, excerpt: None }
+        Self {
+            file,
+            line: 0,
+            column: 0,
+            severity: Severity::Error,
+            message,
+            help,
+            excerpt: None,
+            pointer: None,
+        }
     }
 
     /// Places the problem in `text`, the content of its file.

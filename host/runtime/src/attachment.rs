@@ -9,6 +9,8 @@ use crate::{Error, Result};
 /// Begins each stored file, so that a key in the state can name an upload and no other blob.
 const MARK: &[u8] = b"tenon attachment\n";
 
+const MAX_NAME_BYTES: usize = 1024;
+
 const TYPES: &[(&str, &[&str])] = &[
     ("image/jpeg", &["jpg", "jpeg"]),
     ("image/png", &["png"]),
@@ -47,6 +49,9 @@ impl Attachment {
 
     /// The ending of `name` says what it is: an image, a sound, a video, a PDF or text, of up to 10 MB.
     pub fn new(name: &str, content: &[u8]) -> Result<Self> {
+        if name.len() > MAX_NAME_BYTES {
+            return Err(Error::Request(format!("a file's name takes at most {MAX_NAME_BYTES} bytes")));
+        }
         let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
         let Some((mime_type, _)) =
             TYPES.iter().find(|(_, extensions)| extensions.contains(&extension.as_str()))

@@ -18,6 +18,12 @@ pub enum Error {
     Compile(Vec<Problem>),
     /// What was asked for does not exist, or does not fit.
     Request(String),
+    /// The run, thread or definition that a request names does not exist.
+    Missing(String),
+    /// What was asked for does not fit where the run or the project now stands.
+    Conflict(String),
+    /// A file is not as the caller last saw it, and was left alone.
+    Outdated(String),
     /// The store cannot be used just now.
     Store(StoreError),
     /// A file cannot be read or written, or the machine lacks something.
@@ -38,10 +44,20 @@ impl Error {
         match self {
             Self::Definitions(_) => "invalid_definition",
             Self::Compile(_) => "compile",
-            Self::Request(_) => "invalid_input",
+            Self::Request(_) | Self::Missing(_) | Self::Conflict(_) | Self::Outdated(_) => "invalid_input",
             Self::Store(_) => "store",
             Self::System(_) => "system",
         }
+    }
+
+    /// For work whose only input is a name.
+    pub(crate) fn into_missing(self) -> Self {
+        if let Self::Request(message) = self { Self::Missing(message) } else { self }
+    }
+
+    /// For work that refuses only because of where a run stands.
+    pub(crate) fn into_conflict(self) -> Self {
+        if let Self::Request(message) = self { Self::Conflict(message) } else { self }
     }
 
     pub(crate) fn file(path: &std::path::Path, cause: std::io::Error) -> Self {
@@ -58,6 +74,9 @@ impl fmt::Display for Error {
                 formatter.write_str(&errors.join("\n"))
             }
             Self::Request(message) | Self::System(message) => formatter.write_str(message),
+            Self::Missing(message) | Self::Conflict(message) | Self::Outdated(message) => {
+                formatter.write_str(message)
+            }
             Self::Store(error) => error.fmt(formatter),
         }
     }

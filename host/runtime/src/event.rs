@@ -4,8 +4,9 @@ use serde::Serialize;
 use serde_json::Value;
 use tenon_access::LogLevel;
 use tenon_graph::Write;
+use tenon_store::Status;
 
-use crate::{Failure, Outcome, Pause, Usage, Warning};
+use crate::{Failure, Outcome, Pause, PauseKind, Usage, Warning};
 
 /// One thing that happened in a run.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -127,6 +128,36 @@ pub enum EventKind<'a> {
     TraceStopped {
         outcome: &'a Outcome,
     },
+}
+
+impl<'a> EventKind<'a> {
+    pub(crate) fn of_outcome(outcome: &'a Outcome) -> Self {
+        match outcome.status {
+            Status::Completed => Self::TraceCompleted { outcome },
+            Status::Failed => Self::TraceFailed { outcome },
+            Status::Paused => Self::TracePaused { outcome },
+            Status::Running | Status::Interrupted | Status::Cancelled => Self::TraceStopped { outcome },
+        }
+    }
+
+    pub(crate) fn of_pause(pause: &'a Pause) -> Self {
+        match pause.kind {
+            PauseKind::Input => Self::HumanInputRequired(pause),
+            PauseKind::Approval => Self::ToolApprovalRequired(pause),
+            PauseKind::UnknownOutcome => Self::OutcomeUnknown(pause),
+        }
+    }
+
+    /// Where the run stands, if this says that it has ended, paused or been stopped.
+    pub fn outcome(&self) -> Option<&'a Outcome> {
+        match self {
+            Self::TraceCompleted { outcome }
+            | Self::TraceFailed { outcome }
+            | Self::TracePaused { outcome }
+            | Self::TraceStopped { outcome } => Some(outcome),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) fn as_object<S: serde::Serializer>(writes: &[Write], serializer: S) -> Result<S::Ok, S::Error> {

@@ -22,6 +22,7 @@ mod attachment;
 mod config;
 mod error;
 mod event;
+mod files;
 mod journal;
 mod knowledge;
 mod link;
@@ -30,6 +31,7 @@ mod outcome;
 mod run;
 pub mod scaffold;
 mod thread;
+mod tokens;
 mod trace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -41,13 +43,21 @@ pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Message, ToolCall};
 pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
+pub use self::api::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};
+pub use self::api::overview::{UsageReport, Used, Waiting};
+pub use self::api::registry::{PluginStanding, Registered, Services};
+pub use self::api::service::{
+    Activity, Change, Follower, Launched, LogLine, RunEvent, Runnable, Service, ServiceOptions, Trial,
+};
 pub use self::api::{Called, Input, Listener, Listing, Project, Record, Replayed, Resume, Tool, Workflow};
 pub use self::attachment::Attachment;
 pub use self::error::{Error, Result};
 pub use self::event::{Event, EventKind};
+pub use self::link::Kind;
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
 pub use self::run::Difference;
-pub use self::thread::{Conversation, Summary, Turn};
+pub use self::thread::{Conversation, Summary, Thread, Turn};
+pub use self::tokens::{Scope, Token, TokenDigest, Tokens};
 pub use self::trace::{Span, SpanKind, Trace};
 
 /// What these locks guard stays whole even if a listener panics.

@@ -9,6 +9,8 @@ use tenon_graph::{BUILT_IN_TYPES, Language, suggest};
 use crate::link::{Catalog, Kind};
 use crate::{Error, Result};
 
+const MAX_NAME_BYTES: usize = 200;
+
 /// A project that runs as it is.
 pub struct Template {
     /// What `--template` takes.
@@ -17,7 +19,8 @@ pub struct Template {
     pub description: &'static str,
     /// The arguments of `tenon` that try it.
     pub first_command: &'static str,
-    files: &'static [(&'static str, &'static str)],
+    /// Texts by path.
+    pub files: &'static [(&'static str, &'static str)],
 }
 
 macro_rules! files {
@@ -104,13 +107,21 @@ fn first_definitions(language: Language) -> &'static [(&'static str, &'static st
     }
 }
 
-fn new_definition(project: &Path, kind: Kind, name: &str, text: &str) -> Result<PathBuf> {
-    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-') {
+pub(crate) fn check_name(kind: Kind, name: &str) -> Result<()> {
+    if name.is_empty()
+        || name.len() > MAX_NAME_BYTES
+        || !name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+    {
         return Err(Error::Request(format!(
-            "`{name}` cannot name a {}; use letters, digits, `_` and `-`",
+            "`{name}` cannot name a {}; use up to {MAX_NAME_BYTES} letters, digits, `_` and `-`",
             kind.noun()
         )));
     }
+    Ok(())
+}
+
+fn new_definition(project: &Path, kind: Kind, name: &str, text: &str) -> Result<PathBuf> {
+    check_name(kind, name)?;
     if let Some(file) =
         Catalog::of_folder(project).files(kind).iter().find(|file| Catalog::name_of(file) == name)
     {

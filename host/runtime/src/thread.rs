@@ -39,6 +39,15 @@ pub struct Conversation {
     pub turns: Vec<Turn>,
 }
 
+/// What listings show of a thread.
+#[derive(Clone, Debug, Serialize)]
+pub struct Thread {
+    /// Its id.
+    pub thread_id: String,
+    /// Those that have a conversation in it.
+    pub agents: Vec<String>,
+}
+
 /// The end of a conversation: as much as a window can hold, and one turn more.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Recalled {
@@ -123,6 +132,30 @@ pub(crate) async fn conversations(store: &dyn Store, thread: &str) -> Result<Vec
         }
     }
     Ok(conversations)
+}
+
+/// Reads one key of each conversation, however long it is.
+pub(crate) async fn list(
+    store: &dyn Store,
+    after: Option<&str>,
+    limit: usize,
+) -> Result<Vec<Thread>, StoreError> {
+    // The next character after the separator, so this sorts just after all keys with that prefix.
+    let past = |prefix: &str| format!("{prefix} ");
+    let (mut threads, mut cursor) = (Vec::<Thread>::new(), after.map(past));
+    while let Some(key) = store.kv_keys(SCOPE, "", cursor.as_deref(), 1).await?.pop() {
+        let conversation = key.rsplit_once(SEPARATOR).map_or(&*key, |(conversation, _)| conversation);
+        let (thread_id, agent) = conversation.split_once(SEPARATOR).unwrap_or((conversation, ""));
+        if threads.last().is_none_or(|last| last.thread_id != thread_id) {
+            if threads.len() == limit {
+                break;
+            }
+            threads.push(Thread { thread_id: thread_id.to_owned(), agents: Vec::new() });
+        }
+        threads.last_mut().into_iter().for_each(|thread| thread.agents.push(agent.to_owned()));
+        cursor = Some(past(conversation));
+    }
+    Ok(threads)
 }
 
 fn decode(value: &[u8]) -> Result<Turn, StoreError> {

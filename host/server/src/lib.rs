@@ -1,1 +1,128 @@
-//! Tenon's HTTP API and MCP server.
+//! Tenon's HTTP API: a thin layer over [`tenon::Service`]. `openapi.yaml` describes it.
+
+mod auth;
+mod body;
+mod connections;
+mod error;
+mod guard;
+mod metrics;
+mod routes;
+mod sse;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenon::{Error, Project, Result, Service, ServiceOptions, TokenDigest, Tokens};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// Off loopback, anyone who can connect can guess at the token.
+const MIN_EXPOSED_TOKEN_BYTES: usize = 16;
+/// How long clients have to take their last responses.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+/// How to serve a project.
+pub struct Options {
+    /// Where to listen. Port 0 takes a free one.
+    pub listen: SocketAddr,
+    /// The secret of the operator's token, which has every scope.
+    pub operator_token: String,
+    /// Whether the operator edits the project's files through the API, and runs them as they are.
+    pub is_studio: bool,
+    /// Further names by which the server may be addressed, without ports.
+    pub allowed_hosts: Vec<String>,
+    /// The origins of other sites whose pages may call it.
+    pub allowed_origins: Vec<String>,
+    /// How long a client may take to send a request's head, stay idle, or leave a response unread.
+    pub client_timeout: Duration,
+    /// How long runs have to end when the server stops.
+    pub grace: Duration,
+    /// Hears of trouble that no client is there to be told of.
+    pub warn: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+/// What every request can reach.
+struct App {
+    service: Service,
+    tokens: Tokens,
+    operator: TokenDigest,
+    is_studio: bool,
+    guard: guard::Guard,
+    bodies: body::Budget,
+    metrics: metrics::Metrics,
+    warn: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+type Shared = Arc<App>;
+
+/// A server that has its address and has linked the project.
+pub struct Server {
+    app: Shared,
+    listener: TcpListener,
+    address: SocketAddr,
+    client_timeout: Duration,
+    grace: Duration,
+}
+
+impl Server {
+    /// Listens, links every definition, and begins to continue interrupted runs.
+    pub async fn start(project: Project, options: Options) -> Result<Self> {
+        let Options { listen, operator_token, is_studio, client_timeout, grace, warn, .. } = options;
+        check_operator_token(&operator_token, listen)?;
+        let guard = guard::Guard::new(listen.ip(), options.allowed_hosts, options.allowed_origins)?;
+        let unusable = |cause| {
+            Error::System(format!("cannot listen on {listen}: {cause}; choose another address with --listen"))
+        };
+        let listener = connections::listen(listen).map_err(unusable)?;
+        let address = listener.local_addr().map_err(unusable)?;
+        let tokens = project.tokens();
+        let service =
+            Service::new(project, ServiceOptions { keeps_last_good: !is_studio, warn: warn.clone() });
+        service.keep_up().await;
+        let app = App {
+            service,
+            tokens,
+            operator: TokenDigest::of(&operator_token),
+            is_studio,
+            guard,
+            bodies: body::Budget::new(client_timeout),
+            metrics: metrics::Metrics::new(),
+            warn,
+        };
+        Ok(Self { app: app.into(), listener, address, client_timeout, grace })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Answers requests until `stop`. Then it takes no more, gives runs their grace, interrupts
+    /// the rest, and tells those who wait for them.
+    pub async fn serve(self, stop: impl Future<Output = ()>) {
+        let (open, closing) = (TaskTracker::new(), CancellationToken::new());
+        let router = routes::router(self.app.clone());
+        tokio::select! {
+            () = connections::accept(self.listener, router, self.client_timeout, &open, &closing) => {}
+            () = stop => {}
+        }
+        closing.cancel();
+        open.close();
+        self.app.service.stop(self.grace).await;
+        let _ = tokio::time::timeout(FAREWELL, open.wait()).await;
+        self.app.service.close().await;
+    }
+}
+
+fn check_operator_token(token: &str, listen: SocketAddr) -> Result<()> {
+    let why = if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        "must be printable ASCII without spaces".to_owned()
+    } else if !listen.ip().is_loopback() && token.len() < MIN_EXPOSED_TOKEN_BYTES {
+        format!("needs {MIN_EXPOSED_TOKEN_BYTES} characters or more, since {listen} is not on loopback")
+    } else {
+        return Ok(());
+    };
+    Err(Error::Request(format!("TENON_TOKEN {why}; unset it to have one made")))
+}

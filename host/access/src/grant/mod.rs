@@ -2,6 +2,7 @@
 
 pub(crate) mod entry;
 pub(crate) mod injection;
+mod outline;
 pub(crate) mod pattern;
 pub(crate) mod rate;
 pub(crate) mod remedy;

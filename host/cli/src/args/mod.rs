@@ -1,6 +1,7 @@
 //! What the command line takes.
 
 mod agents;
+mod serve;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use tenon::{Language, Status};
 
 pub use self::agents::{Chat, Kb, Var};
+pub use self::serve::{Serve, Token};
 
 const AFTER_HELP: &str = "\
 Start here:
@@ -91,6 +93,11 @@ pub enum Command {
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
     },
+    /// Serve the project's HTTP API. The operator's token is TENON_TOKEN, or is made and printed
+    Serve(Serve),
+    /// Make, list and revoke the server's tokens
+    #[command(subcommand)]
+    Token(Token),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tenon completions bash)")]
     Completions {

@@ -5,6 +5,7 @@ mod batch;
 mod guests;
 mod run;
 mod runs;
+mod serve;
 
 use std::path::Path;
 
@@ -51,6 +52,8 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Chat(chat) => session.chat(chat).await,
         Command::Transcript { thread } => session.transcript(&thread).await,
         Command::Var(command) => session.var(command),
+        Command::Serve(serve) => session.serve(serve).await,
+        Command::Token(command) => session.token(command),
         Command::Kb(command) => session.kb(command).await,
         Command::Replay { run, latest } => session.replay(&run, latest).await,
         Command::Runs(command) => session.runs(command).await,

@@ -104,7 +104,8 @@ impl Document {
 
     /// An error at what `pointer` names or, if that is absent, at the nearest thing around it.
     pub fn problem(&self, pointer: &str, message: impl Display, help: impl Display) -> Problem {
-        let problem = Problem::in_file(&self.file, message, help);
+        let problem =
+            Problem { pointer: Some(pointer.into()), ..Problem::in_file(&self.file, message, help) };
         if self.text.is_empty() || self.problems_placed.fetch_add(1, Ordering::Relaxed) >= MAX_PROBLEMS_PLACED
         {
             return problem;

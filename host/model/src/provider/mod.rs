@@ -9,7 +9,7 @@ use tenon_access::{Egress, Grant, SecretText, Secrets};
 use tenon_graph::{Fault, FaultKind};
 
 pub use self::config::{Price, ProviderConfig};
-pub use self::presets::Api;
+pub use self::presets::{Api, preset_names};
 pub(crate) use self::presets::{PRESETS, Preset};
 use crate::history::is_blank;
 use crate::transport::Endpoint;

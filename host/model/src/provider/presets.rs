@@ -49,6 +49,11 @@ pub(crate) struct Preset {
     prices: &'static [(&'static str, f64, f64)],
 }
 
+/// The providers that need no settings.
+pub fn preset_names<'a>() -> impl Iterator<Item = &'a str> {
+    PRESETS.iter().map(|preset| preset.name)
+}
+
 impl Preset {
     pub fn named(name: &str) -> Option<&'static Self> {
         PRESETS.iter().find(|preset| preset.name == name)

@@ -25,7 +25,7 @@ impl Project {
     pub async fn transcript(&self, thread: &str) -> Result<Vec<Conversation>> {
         let conversations = crate::thread::conversations(&*self.shared.store, thread).await?;
         if conversations.is_empty() {
-            return Err(Error::Request(format!(
+            return Err(Error::Missing(format!(
                 "no agent has answered in the thread `{thread}`; check its id"
             )));
         }
@@ -64,7 +64,7 @@ impl Project {
         let name = self
             .shared
             .find_knowledge_base(&config, reference)
-            .map_err(|(message, help)| Error::Request(format!("{message}; {help}")))?;
+            .map_err(|(message, help)| Error::Missing(format!("{message}; {help}")))?;
         self.make_own_folder()?;
         let base = self.shared.open_knowledge_base(&config, &name)?;
         let report = |Progress { done, total, .. }| {

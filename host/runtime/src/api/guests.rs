@@ -17,7 +17,7 @@ use crate::{Error, Failure, Input, Outcome, Project, Result, Workflow};
 pub struct Tool {
     tool: Arc<link::Tool>,
     /// A workflow of one step, in which a call that has effects is journaled.
-    wrapper: Workflow,
+    pub(super) wrapper: Workflow,
 }
 
 /// How a call of a tool or a node ended.

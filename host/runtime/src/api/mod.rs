@@ -2,10 +2,14 @@
 
 mod agents;
 mod batch;
+pub(crate) mod definitions;
 mod guests;
+pub(crate) mod overview;
+pub(crate) mod registry;
 mod replay;
 mod resume;
 mod runs;
+pub(crate) mod service;
 mod start;
 
 use std::collections::BTreeMap;
@@ -15,7 +19,7 @@ use std::{fs, io};
 
 use tenon_access::{Egress, Secrets, Vault};
 use tenon_graph::Problem;
-use tenon_store::{LocalStore, Status, Store};
+use tenon_store::{LocalStore, Store};
 use tokio::sync::watch;
 
 pub use self::batch::Record;
@@ -143,14 +147,8 @@ impl Project {
     }
 
     pub(crate) fn announce(&self, outcome: &Outcome) {
-        let kind = match outcome.status {
-            Status::Completed => EventKind::TraceCompleted { outcome },
-            Status::Failed => EventKind::TraceFailed { outcome },
-            Status::Paused => EventKind::TracePaused { outcome },
-            Status::Running | Status::Interrupted | Status::Cancelled => EventKind::TraceStopped { outcome },
-        };
         if let Some(listener) = &self.listener {
-            listener(&Event { kind, run_id: &outcome.run_id, frame: "" });
+            listener(&Event { kind: EventKind::of_outcome(outcome), run_id: &outcome.run_id, frame: "" });
         }
     }
 }

@@ -40,8 +40,12 @@ impl Project {
     /// Answers a pause, or continues a run that was interrupted or has failed. If another process is
     /// advancing the run, it is given the answer, and this waits for the run to stop.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
+        self.resume_as(run_id, resume, crate::new_id()).await
+    }
+
+    /// The journal keeps `token` with the answer.
+    pub(super) async fn resume_as(&self, run_id: &str, resume: Resume, token: String) -> Result<Outcome> {
         self.summary(run_id).await?;
-        let token = crate::new_id();
         let attachments = (!resume.attachments.is_empty()).then(|| Attachment::list(&resume.attachments));
         if attachments.is_some() && !matches!(resume.answer, Some(Answer::Text(_))) {
             return Err(Error::Request("files go only with a message; add one".to_owned()));

@@ -51,7 +51,7 @@ impl Project {
     pub(super) async fn summary(&self, run_id: &str) -> Result<RunSummary> {
         let summary = self.shared.store.summary(run_id).await?;
         summary.ok_or_else(|| {
-            Error::Request(format!("there is no run `{run_id}`; `tenon runs list` shows those there are"))
+            Error::Missing(format!("there is no run `{run_id}`; `tenon runs list` shows those there are"))
         })
     }
 

@@ -190,7 +190,7 @@ impl Workflow {
     }
 }
 
-fn check_same(asked: &Start, History { start: first, .. }: &History) -> Result<()> {
+pub(super) fn check_same(asked: &Start, History { start: first, .. }: &History) -> Result<()> {
     // The same state may be written with its keys in another order.
     if first.given == asked.given
         || (&first.workflow, &first.state, &first.thread) == (&asked.workflow, &asked.state, &asked.thread)
@@ -198,7 +198,7 @@ fn check_same(asked: &Start, History { start: first, .. }: &History) -> Result<(
         return Ok(());
     }
     let id = &asked.run_id;
-    Err(Error::Request(format!(
+    Err(Error::Conflict(format!(
         "run {id} began with another workflow or other input; repeat that, or choose a new id"
     )))
 }

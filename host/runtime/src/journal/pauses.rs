@@ -71,6 +71,10 @@ impl OpenPauses {
         self.answered.get(id).is_some_and(|closer| closer == token)
     }
 
+    pub fn has_taken(&self, token: &str) -> bool {
+        self.answered.values().any(|closer| closer == token)
+    }
+
     /// The pause that is meant: the one named, or else the only one.
     pub fn choose(&self, id: Option<&str>) -> Result<String> {
         let ids = self.open.keys().cloned().collect::<Vec<_>>().join(", ");

@@ -12,8 +12,10 @@ use super::Pin;
 const MAX_DEFINITION_BYTES: u64 = 16 << 20;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+/// What a definition defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "each is a folder of the project")]
+pub enum Kind {
     Workflow,
     Tool,
     Node,
@@ -22,6 +24,10 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    /// Every kind.
+    pub const ALL: [Self; 5] = [Self::Workflow, Self::Tool, Self::Node, Self::Agent, Self::Schema];
+
+    /// Where its files are, which is also its name in JSON.
     pub fn folder(self) -> &'static str {
         match self {
             Self::Workflow => "workflows",
@@ -32,6 +38,7 @@ impl Kind {
         }
     }
 
+    /// What messages call it.
     pub fn noun(self) -> &'static str {
         match self {
             Self::Workflow => "workflow",
@@ -40,6 +47,12 @@ impl Kind {
             Self::Agent => "agent",
             Self::Schema => "schema",
         }
+    }
+}
+
+impl serde::Serialize for Kind {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.folder())
     }
 }
 
@@ -195,7 +208,7 @@ impl Catalog {
         Ok((file, text.trim_start_matches('\u{feff}').to_owned()))
     }
 
-    fn text(&self, file: &str) -> io::Result<String> {
+    pub fn text(&self, file: &str) -> io::Result<String> {
         match (self.given.get(file), &self.root) {
             (Some(text), _) => Ok(text.clone()),
             (None, Some(root)) => read_text(&root.join(file)),

@@ -14,12 +14,13 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tenon_graph::{Fault, FaultKind, Problem, check_depth, is_reserved};
 
-pub(crate) use self::catalog::{Catalog, Kind, read_text};
+pub use self::catalog::Kind;
+pub(crate) use self::catalog::{Catalog, read_text};
 pub(crate) use self::component::{Component, Components, Origin};
 pub(crate) use self::linker::Linker;
 pub(crate) use self::pin::Pin;
 pub(crate) use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
-pub(crate) use self::withheld::check_restored;
+pub(crate) use self::withheld::{check_restored, without_keys};
 
 pub(crate) struct Program {
     pub main: Arc<Flow>,

@@ -46,9 +46,22 @@ impl Linker<'_> {
         self.problems
     }
 
+    /// The problems of one definition, and of all that it uses.
+    pub async fn check_one(mut self, kind: Kind, file: &str) -> Vec<Problem> {
+        match kind {
+            Kind::Workflow => self.want_flow(file),
+            Kind::Tool => drop(self.project_tool(file).await),
+            Kind::Node => drop(self.builder(kind, file).await),
+            Kind::Agent => self.check_agent(file).await,
+            Kind::Schema => drop(self.schema_in(file)),
+        }
+        self.link_waiting().await;
+        self.into_problems()
+    }
+
     pub async fn check_everything(mut self) -> Vec<Problem> {
         let mut grantees: Vec<String> = self.plugin_names().into_iter().collect();
-        for kind in [Kind::Workflow, Kind::Tool, Kind::Node, Kind::Agent, Kind::Schema] {
+        for kind in Kind::ALL {
             for file in self.catalog.files(kind).iter() {
                 let name = Catalog::name_of(file);
                 if let Err((message, help)) = self.catalog.find(kind, name, &[]) {

@@ -12,7 +12,7 @@ use tenon_sandbox::digest;
 const MARK: &str = "withheld:";
 
 /// The text to pin.
-pub(super) fn without_keys(document: &Document) -> String {
+pub(crate) fn without_keys(document: &Document) -> String {
     if !["api_key", "headers"].iter().any(|word| document.text().contains(word)) {
         return document.text().to_owned();
     }

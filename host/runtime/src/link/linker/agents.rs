@@ -161,7 +161,11 @@ impl Linker<'_> {
             .catalog
             .find(Kind::Schema, name, &[])
             .or_else(|_| self.catalog.find(Kind::Schema, short, &[]))?;
-        Ok(self.document(&file).map(|document| self.reporting(&document, Schema::read_file)))
+        Ok(self.schema_in(&file))
+    }
+
+    pub(in crate::link) fn schema_in(&mut self, file: &str) -> Option<Schema> {
+        self.document(file).map(|document| self.reporting(&document, Schema::read_file))
     }
 
     async fn bind(&mut self, agent: &mut Agent, binding: &Binding, canvas: Option<Canvas<'_>>) -> Found<()> {

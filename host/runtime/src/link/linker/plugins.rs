@@ -14,14 +14,14 @@ use crate::link::{Catalog, Component, Kind};
 const MAX_PLUGIN_BYTES: u64 = 256 << 20;
 
 impl Linker<'_> {
-    pub(in crate::link) fn plugin_names(&self) -> BTreeSet<String> {
+    pub fn plugin_names(&self) -> BTreeSet<String> {
         match &self.pinned {
             Some(pin) => pin.plugins.keys().cloned().collect(),
             None => self.config.plugins.keys().chain(self.project.registered.keys()).cloned().collect(),
         }
     }
 
-    pub(in crate::link) async fn plugin(&mut self, name: &str) -> Option<Arc<Component>> {
+    pub async fn plugin(&mut self, name: &str) -> Option<Arc<Component>> {
         if !self.components.contains_key(name) {
             let component = Box::pin(self.load_plugin(name)).await.map_err(|(message, help)| {
                 self.problems.push(match self.config.plugins.get(name) {

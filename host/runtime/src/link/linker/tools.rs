@@ -103,7 +103,7 @@ impl Linker<'_> {
     }
 
     /// The tools of a built-in toolkit or of a plugin.
-    pub(in crate::link) async fn toolkit(&mut self, key: &str) -> Found<Vec<Arc<Tool>>> {
+    pub async fn toolkit(&mut self, key: &str) -> Found<Vec<Arc<Tool>>> {
         if let Some(toolkit) = tenon_toolkit::toolkit(key) {
             let member = |tool: &'static tenon_toolkit::Tool| {
                 let schema = Schema::compile(&tool.input_schema).expect("a toolkit's schemas are valid");

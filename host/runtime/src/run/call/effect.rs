@@ -260,11 +260,7 @@ impl Begun {
         pauses.apply(&entry);
         visit.record(&[entry]);
         drop(pauses);
-        visit.emit(match kind {
-            PauseKind::Input => EventKind::HumanInputRequired(&pause),
-            PauseKind::Approval => EventKind::ToolApprovalRequired(&pause),
-            PauseKind::UnknownOutcome => EventKind::OutcomeUnknown(&pause),
-        });
+        visit.emit(EventKind::of_pause(&pause));
         Halt::Suspended
     }
 }

@@ -1,0 +1,17 @@
+//! A grant as it may be shown.
+
+use serde_json::{Value, json};
+
+use super::{Grant, HttpEntry};
+
+impl Grant {
+    /// What it allows, without the headers, queries and paths that it adds to requests.
+    pub fn outline(&self) -> Value {
+        let entry = |entry: &HttpEntry| {
+            let has_credentials = entry.injection.has_credentials();
+            json!({ "url": entry.url, "methods": entry.methods, "has_credentials": has_credentials })
+        };
+        let http: Value = self.http.iter().map(entry).collect();
+        json!({ "http": http, "model": self.model, "tools": self.tools, "state": self.state })
+    }
+}

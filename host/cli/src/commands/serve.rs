@@ -1,0 +1,90 @@
+//! `serve` and `token`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+use tenon::{Error, Result, Token, Tokens};
+use tenon_server::{Options, Server};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Session;
+use crate::{Exit, args, view};
+
+impl Session {
+    pub(super) async fn serve(&self, args: args::Serve) -> Result<Exit> {
+        let given = std::env::var_os("TENON_TOKEN").map(|token| token.to_string_lossy().into_owned());
+        let made = given.is_none().then(Tokens::new_secret);
+        let options = Options {
+            listen: args.listen,
+            operator_token: given.or(made.clone()).unwrap_or_default(),
+            is_studio: args.studio,
+            allowed_hosts: args.allow_host,
+            allowed_origins: args.allow_origin,
+            client_timeout: Duration::from_secs(args.client_timeout.into()),
+            grace: Duration::from_secs(args.grace.into()),
+            warn: Arc::new(|message: &str| view::warning(message)),
+        };
+        let server = Server::start(self.project.clone(), options).await?;
+        let stop = first_signal()?;
+        view::problems::show(self.project.check().await.iter().filter(|problem| problem.is_error()));
+        if !args.listen.ip().is_loopback() {
+            view::warning(
+                "this address is not on loopback, and HTTP is not encrypted; put a TLS proxy in front",
+            );
+        }
+        let url = format!("http://{}", server.address());
+        if self.is_json {
+            view::print_json(&json!({ "url": url, "token": made }));
+        } else {
+            let token = made.map(|token| format!("\nThe operator's token, until the server stops: {token}"));
+            view::print_text(&format!("Serving on {url}{}", token.unwrap_or_default()));
+        }
+        server.serve(stop).await;
+        Ok(Exit::Completed)
+    }
+
+    pub(super) fn token(&self, command: args::Token) -> Result<Exit> {
+        let tokens = self.project.tokens();
+        match command {
+            args::Token::Add { name, scope } => {
+                let token = Token::new(name, scope);
+                let secret = tokens.add(token.clone())?;
+                let mut added = json!(token);
+                added["token"] = secret.as_str().into();
+                if !self.is_json {
+                    view::print_text(&secret);
+                }
+                self.done(added, "Keep it now: only its digest is stored.")
+            }
+            args::Token::List if self.is_json => self.done(json!(tokens.list()?), ""),
+            args::Token::List => {
+                let row = |token: Token| {
+                    let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
+                    [token.name, scopes.join(", "), view::local_time(token.created_ms * 1000)]
+                };
+                let none = "There are no tokens; `tenon token add NAME` makes one.";
+                view::table(["NAME", "SCOPES", "MADE"], tokens.list()?.into_iter().map(row).collect(), none);
+                Ok(Exit::Completed)
+            }
+            args::Token::Remove { name } => {
+                tokens.remove(&name)?;
+                self.done(json!({ "ok": true }), format_args!("Revoked {name}."))
+            }
+        }
+    }
+}
+
+/// Ends at the first Ctrl-C or SIGTERM. The second stops the process.
+fn first_signal() -> Result<impl Future<Output = ()>> {
+    let listen = |kind| signal(kind).map_err(|cause| Error::System(format!("cannot hear signals: {cause}")));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        view::note("Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once.");
+        tokio::spawn(async move {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            std::process::exit(Exit::Interrupted as i32);
+        });
+    })
+}

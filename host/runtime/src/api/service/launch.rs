@@ -1,0 +1,298 @@
+//! Advancing runs in tasks of their own, so that a caller who goes away harms none.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tenon_store::{Status, StoreError};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use super::feed::Writer;
+use super::{Change, Follower, Service};
+use crate::api::start::{IfFailed, check_same};
+use crate::journal::now_us;
+use crate::link::Kind;
+use crate::{Error, Event, EventKind, Input, Outcome, Project, Result, Resume, Workflow, lock};
+
+/// How often a run that another request or process advances is looked at.
+const POLL: Duration = Duration::from_millis(50);
+
+/// What a run can be of, by name or alias.
+#[derive(Clone, Debug)]
+pub enum Runnable {
+    /// A workflow.
+    Workflow(String),
+    /// One turn of an agent.
+    Agent(String),
+}
+
+/// A run that is stored and under way. Dropping this leaves it running.
+pub struct Launched {
+    service: Service,
+    accepted: Accepted,
+    ending: Ending,
+    is_under_way: bool,
+}
+
+enum Ending {
+    Reached(Box<Outcome>),
+    /// The receiver shows that someone still waits.
+    Awaited(JoinHandle<Result<Outcome>>, watch::Receiver<Option<Accepted>>),
+}
+
+#[derive(Clone)]
+struct Accepted {
+    run_id: String,
+    /// The events that concern the caller come after this id.
+    after: u64,
+}
+
+/// One request's work, which advances at most one run.
+pub(super) struct Launch {
+    service: Service,
+    accepted: watch::Sender<Option<Accepted>>,
+    writer: Mutex<Option<Writer>>,
+}
+
+impl Service {
+    /// Starts a run. If its id is that of a run with the same input, this joins that one.
+    pub async fn start(&self, runnable: Runnable, input: Input) -> Result<Launched> {
+        self.launch(|launch| async move {
+            let (kind, name) = match &runnable {
+                Runnable::Workflow(name) => (Kind::Workflow, name),
+                Runnable::Agent(name) => (Kind::Agent, name),
+            };
+            let program = launch.service.program(kind, name).await?;
+            launch.begin(Workflow { project: launch.project(), program }, input).await
+        })
+        .await
+    }
+
+    /// [`Project::resume`], in the background. An answer that the run cannot take is a conflict.
+    pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Launched> {
+        let run_id = run_id.to_owned();
+        let launched = self.launch(|launch| async move {
+            let (project, token, began) = (launch.project(), crate::new_id(), now_us());
+            // A run that is being advanced takes the answer itself, and sends this launch no event.
+            let until_heard = async {
+                while launch.accepted.borrow().is_none() {
+                    tokio::time::sleep(POLL).await;
+                    if project.history(&run_id).await.is_ok_and(|history| history.pauses.has_taken(&token)) {
+                        launch.accept(&run_id, began);
+                    }
+                }
+                std::future::pending().await
+            };
+            tokio::select! {
+                biased;
+                outcome = project.resume_as(&run_id, resume, token.clone()) => outcome,
+                never = until_heard => never,
+            }
+        });
+        launched.await.map_err(Error::into_conflict)
+    }
+
+    /// [`Project::fork`], in the background.
+    pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Launched> {
+        let run_id = run_id.to_owned();
+        self.launch(|launch| async move { launch.project().fork(&run_id, step, latest).await }).await
+    }
+
+    /// [`Project::cancel`], which goes through even if the caller does not wait.
+    pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
+        let run_id = run_id.to_owned();
+        let (cancelling, _) = self.spawn(|launch| async move {
+            let outcome = launch.service.project().cancel(&run_id).await?;
+            launch.service.notify(|| Change::Run { run_id, status: outcome.status });
+            Ok(outcome)
+        });
+        joined(cancelling).await.map_err(Error::into_conflict)
+    }
+
+    /// Does `work` to its end, whoever waits.
+    pub(super) async fn detached<T, Work>(&self, work: impl FnOnce(Arc<Launch>) -> Work) -> Result<T>
+    where
+        T: Send + 'static,
+        Work: Future<Output = Result<T>> + Send + 'static,
+    {
+        joined(self.spawn(work).0).await
+    }
+
+    /// Returns once `work` has a run under way, or has ended.
+    pub(super) async fn launch<Work>(&self, work: impl FnOnce(Arc<Launch>) -> Work) -> Result<Launched>
+    where
+        Work: Future<Output = Result<Outcome>> + Send + 'static,
+    {
+        let (mut task, mut waiting) = self.spawn(work);
+        let accepted = async { waiting.wait_for(Option::is_some).await.ok()?.clone() };
+        let (is_under_way, accepted, ending) = tokio::select! {
+            biased;
+            Some(accepted) = accepted => (true, accepted, Ending::Awaited(task, waiting)),
+            outcome = joined(&mut task) => {
+                let outcome = outcome?;
+                let reported = Accepted { run_id: outcome.run_id.clone(), after: 0 };
+                let accepted = waiting.borrow().clone();
+                (accepted.is_some(), accepted.unwrap_or(reported), Ending::Reached(outcome.into()))
+            }
+        };
+        Ok(Launched { service: self.clone(), accepted, ending, is_under_way })
+    }
+
+    fn spawn<T, Work>(
+        &self,
+        work: impl FnOnce(Arc<Launch>) -> Work,
+    ) -> (JoinHandle<Result<T>>, watch::Receiver<Option<Accepted>>)
+    where
+        T: Send + 'static,
+        Work: Future<Output = Result<T>> + Send + 'static,
+    {
+        let (accepted, waiting) = watch::channel(None);
+        let launch = Arc::new(Launch { service: self.clone(), accepted, writer: Mutex::default() });
+        let (work, counted) = (Box::pin(work(launch.clone())), Counted::new(launch));
+        let task = tokio::spawn(async move {
+            let (result, Counted(launch)) = (work.await, &counted);
+            if let (Err(error), Some(writer)) = (&result, &*lock(&launch.writer)) {
+                launch.service.warn(&format!("run {} stopped: {error}", writer.key.1));
+            }
+            result
+        });
+        (task, waiting)
+    }
+}
+
+async fn joined<T>(task: impl Future<Output = Result<Result<T>, tokio::task::JoinError>>) -> Result<T> {
+    task.await.unwrap_or_else(|_| Err(Error::System("the work stopped unexpectedly; try again".to_owned())))
+}
+
+/// Keeps the service from stopping, and tidies up however the task ends.
+struct Counted(Arc<Launch>);
+
+impl Counted {
+    fn new(launch: Arc<Launch>) -> Self {
+        launch.service.0.common.tasks.send_modify(|count| *count += 1);
+        Self(launch)
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.stop(Status::Interrupted);
+        self.0.service.0.common.tasks.send_modify(|count| *count -= 1);
+    }
+}
+
+impl Launch {
+    /// The project, with its events going to the run's feed.
+    pub fn project(self: &Arc<Self>) -> Project {
+        let launch = self.clone();
+        self.service.project().with_listener(move |event| launch.hear(event))
+    }
+
+    pub fn service(&self) -> &Service {
+        &self.service
+    }
+
+    pub fn hear(&self, event: &Event) {
+        let (service, common) = (&self.service, &self.service.0.common);
+        let running = || Change::Run { run_id: event.run_id.to_owned(), status: Status::Running };
+        let outcome = event.kind.outcome();
+        let mut writer = lock(&self.writer);
+        // An outcome that comes first only reports a run that had stopped before.
+        if writer.is_none() && outcome.is_none() && !event.run_id.is_empty() {
+            let is_new = matches!(event.kind, EventKind::TraceStarted { resumed: false, .. });
+            let opened = writer.insert(common.feeds.open(service.key_of(event.run_id), is_new));
+            lock(&common.activity).running += 1;
+            self.accept(event.run_id, opened.after);
+            service.notify(running);
+        }
+        writer.iter().for_each(|writer| writer.push(event));
+        drop(writer);
+        match event.kind {
+            EventKind::StepCompleted { usage: Some(usage), .. } => {
+                let mut activity = lock(&common.activity);
+                activity.prompt_tokens += usage.prompt_tokens;
+                activity.completion_tokens += usage.completion_tokens;
+            }
+            EventKind::HumanInputRequired(_)
+            | EventKind::ToolApprovalRequired(_)
+            | EventKind::OutcomeUnknown(_) => service.notify(running),
+            _ => outcome.into_iter().for_each(|outcome| self.stop(outcome.status)),
+        }
+    }
+
+    fn accept(&self, run_id: &str, after: u64) {
+        self.accepted.send_modify(|accepted| {
+            accepted.get_or_insert_with(|| Accepted { run_id: run_id.to_owned(), after });
+        });
+    }
+
+    fn stop(&self, status: Status) {
+        let Some(writer) = lock(&self.writer).take() else { return };
+        let common = &self.service.0.common;
+        let mut activity = lock(&common.activity);
+        activity.running -= 1;
+        *activity.stops.entry(status).or_default() += 1;
+        drop(activity);
+        self.service.notify(|| Change::Run { run_id: writer.key.1.clone(), status });
+        common.feeds.close(writer, matches!(status, Status::Completed | Status::Cancelled));
+    }
+
+    async fn begin(&self, workflow: Workflow, input: Input) -> Result<Outcome> {
+        let (attachments, may_repeat) = (input.attachments.clone(), input.id.is_some());
+        let start = workflow.start_of(input)?;
+        if !may_repeat {
+            return workflow.begin(start, attachments, IfFailed::Report).await;
+        }
+        loop {
+            let busy = match workflow.begin(start.clone(), attachments.clone(), IfFailed::Report).await {
+                Err(busy @ Error::Store(StoreError::Busy { .. })) => busy,
+                ended => return ended,
+            };
+            // Whoever has the claim may not have stored the run yet.
+            let is_joined = self.accepted.borrow().is_some();
+            if !is_joined && let Ok(history) = workflow.project.history(&start.run_id).await {
+                check_same(&start, &history)?;
+                self.accept(&start.run_id, 0);
+            }
+            tokio::select! {
+                () = self.until_maybe_free(&start.run_id) => {}
+                () = self.accepted.closed() => return Err(busy),
+                () = self.service.until_interrupted() => return workflow.project.outcome(&start.run_id).await,
+            }
+        }
+    }
+
+    async fn until_maybe_free(&self, run_id: &str) {
+        let feed = self.service.0.common.feeds.watch(&self.service.key_of(run_id));
+        match feed.filter(|feed| feed.borrow().is_live && self.accepted.borrow().is_some()) {
+            Some(mut feed) => drop(feed.wait_for(|feed| !feed.is_live).await),
+            None => tokio::time::sleep(POLL).await,
+        }
+    }
+}
+
+impl Launched {
+    /// The run's id.
+    pub fn run_id(&self) -> &str {
+        &self.accepted.run_id
+    }
+
+    /// False if the run had stopped before, and there was nothing to do but report it.
+    pub fn is_under_way(&self) -> bool {
+        self.is_under_way
+    }
+
+    /// Its events from this launch on, or those after the id `after` if that is later. For a run
+    /// that was joined or only reported, they begin at its start.
+    pub fn events(&self, after: u64) -> Follower {
+        Follower::new(&self.service, self.run_id(), self.accepted.after.max(after))
+    }
+
+    /// Waits until it ends, pauses or is stopped.
+    pub async fn outcome(self) -> Result<Outcome> {
+        match self.ending {
+            Ending::Reached(outcome) => Ok(*outcome),
+            Ending::Awaited(task, _waiting) => joined(task).await,
+        }
+    }
+}

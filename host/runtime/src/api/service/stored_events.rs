@@ -1,0 +1,90 @@
+//! The events that a journal can tell of again: beginnings, finished steps, pauses and ends.
+
+use std::collections::VecDeque;
+
+use serde::Serialize;
+
+use super::RunEvent;
+use crate::journal::{self, Entry, History, Purpose};
+use crate::{Event, EventKind, Result};
+
+/// How much one reader holds at a time.
+const PAGE_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Page {
+    pub events: VecDeque<RunEvent>,
+    /// Whether more are in the range.
+    pub is_cut: bool,
+}
+
+#[derive(Serialize)]
+struct Stored<'a> {
+    #[serde(flatten)]
+    event: Event<'a>,
+    stored: bool,
+}
+
+/// Those whose ids are above `after`, and at most `through`.
+pub(super) fn read(run_id: &str, batches: &[Vec<u8>], after: u64, through: u64) -> Result<Page> {
+    let (mut page, mut bytes, mut id) = (Page::default(), 0, 0);
+    let mut history = None;
+    for entry in journal::parse(batches) {
+        let entry = entry?;
+        if let Entry::Start(start) = &entry {
+            history = Some(History::new(start.clone().into_owned()));
+        }
+        let Some(history) = &mut history else { break };
+        history.apply(entry.clone(), Purpose::Resume);
+        let Some(time) = time_of(&entry) else { continue };
+        id = time.max(id + 1);
+        if id > through || bytes > PAGE_BYTES {
+            page.is_cut = id <= through;
+            break;
+        }
+        if id > after {
+            let event = event_of(id, run_id, &entry, history);
+            bytes += event.json().len();
+            page.events.push_back(event);
+        }
+    }
+    Ok(page)
+}
+
+/// `None` if the entry is no event.
+fn time_of(entry: &Entry) -> Option<u64> {
+    match entry {
+        Entry::Start(start) => Some(start.time),
+        Entry::Resumed(resumed) if resumed.forked_from.is_none() => Some(resumed.time),
+        Entry::Step(step) => Some(step.time + step.duration),
+        Entry::Pause { time, .. } => Some(*time),
+        Entry::End(end) => Some(end.time),
+        _ => None,
+    }
+}
+
+fn event_of(id: u64, run_id: &str, entry: &Entry, history: &History) -> RunEvent {
+    let stored = |frame: &str, kind: EventKind| {
+        RunEvent::new(id, &Stored { event: Event { kind, run_id, frame }, stored: true })
+    };
+    match entry {
+        Entry::Step(step) => stored(
+            &step.frame,
+            EventKind::StepCompleted {
+                node_id: &step.node,
+                node_type: &step.node_type,
+                node_title: None,
+                handle: &step.handle,
+                duration_ms: step.duration as f64 / 1000.0,
+                changes: &step.writes,
+                usage: None,
+            },
+        ),
+        Entry::Pause { at, pause, .. } => stored(&at.0, EventKind::of_pause(pause)),
+        Entry::End(_) => stored("", EventKind::of_outcome(&history.outcome(run_id))),
+        beginning => {
+            let resumed = matches!(beginning, Entry::Resumed(_));
+            stored("", EventKind::TraceStarted { workflow: &history.start.workflow, resumed })
+        }
+    }
+}

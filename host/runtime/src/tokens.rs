@@ -1,0 +1,195 @@
+//! The bearer tokens of a project's server. Only their digests are stored.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::{fmt, fs, io};
+
+use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+use tenon_sandbox::digest;
+
+use crate::api::OWN_FOLDER;
+use crate::files::{self, Stamp};
+use crate::journal::now_us;
+use crate::{Answer, Error, Project, Result, lock};
+
+const FILE: &str = "tokens.json";
+const LOCK_FILE: &str = "tokens.lock";
+const MAX_NAME_BYTES: usize = 64;
+
+/// What a token may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// Start, read, continue and cancel runs, and answer their questions.
+    Run,
+    /// Read, check and save definitions.
+    Author,
+    /// Read runs, and answer any pause.
+    Approve,
+}
+
+impl Scope {
+    /// Every scope.
+    pub const ALL: [Self; 3] = [Self::Run, Self::Author, Self::Approve];
+
+    /// The scopes, any of which may resume a run with this answer.
+    pub fn for_resuming(answer: Option<&Answer>) -> &'static [Self] {
+        match answer {
+            None => &[Self::Run],
+            Some(Answer::Text(_)) => &[Self::Run, Self::Approve],
+            // To settle an unknown outcome is to send a request again, or to vouch for its result.
+            Some(Answer::Decide(_) | Answer::Retry | Answer::Done(_) | Answer::Fail) => &[Self::Approve],
+        }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// All that may be shown of a token.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Token {
+    /// What the operator calls it.
+    pub name: String,
+    /// What it may do.
+    pub scopes: BTreeSet<Scope>,
+    /// When it was made, in milliseconds since the Unix epoch.
+    pub created_ms: u64,
+}
+
+impl Token {
+    /// A token that is made now.
+    pub fn new(name: impl Into<String>, scopes: impl IntoIterator<Item = Scope>) -> Self {
+        Self { name: name.into(), scopes: scopes.into_iter().collect(), created_ms: now_us() / 1000 }
+    }
+}
+
+/// Recognises a token's secret without holding it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TokenDigest(String);
+
+impl TokenDigest {
+    /// The digest of a secret.
+    pub fn of(secret: &str) -> Self {
+        Self(digest(secret))
+    }
+
+    /// Compares in constant time.
+    pub fn matches(&self, other: &Self) -> bool {
+        self.0.as_bytes().ct_eq(other.0.as_bytes()).into()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Stored {
+    #[serde(flatten)]
+    token: Token,
+    sha256: TokenDigest,
+}
+
+/// The tokens of one project. Other processes' changes show at the next call.
+pub struct Tokens {
+    project: Project,
+    path: PathBuf,
+    loaded: Mutex<(Option<Stamp>, Arc<[Stored]>)>,
+}
+
+impl Project {
+    /// The tokens that its server takes, beside the operator's.
+    pub fn tokens(&self) -> Tokens {
+        let path = self.root().join(OWN_FOLDER).join(FILE);
+        Tokens { project: self.clone(), path, loaded: Mutex::default() }
+    }
+}
+
+impl Tokens {
+    /// A secret of 256 random bits.
+    pub fn new_secret() -> String {
+        let mut bytes = [0; 32];
+        getrandom::fill(&mut bytes).expect("the system has randomness");
+        format!("tenon_{}", hex::encode(bytes))
+    }
+
+    /// Stores a token and returns its secret, which cannot be had again.
+    pub fn add(&self, token: Token) -> Result<String> {
+        let Token { name, scopes, .. } = &token;
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+        if name.is_empty() || name.len() > MAX_NAME_BYTES || !name.chars().all(is_plain) {
+            return Err(Error::Request(format!(
+                "`{name}` cannot name a token; use up to {MAX_NAME_BYTES} letters, digits, `_`, `-` and `.`"
+            )));
+        }
+        if scopes.is_empty() {
+            return Err(Error::Request("a token needs a scope; give run, author or approve".to_owned()));
+        }
+        let secret = Self::new_secret();
+        self.change(|stored| {
+            if stored.iter().any(|other| other.token.name == *name) {
+                return Err(Error::Conflict(format!(
+                    "there is already a token `{name}`; remove it, or choose another name"
+                )));
+            }
+            stored.push(Stored { token: token.clone(), sha256: TokenDigest::of(&secret) });
+            Ok(())
+        })?;
+        Ok(secret)
+    }
+
+    /// Revokes a token.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        self.change(|stored| match stored.iter().position(|stored| stored.token.name == name) {
+            Some(index) => {
+                stored.remove(index);
+                Ok(())
+            }
+            None => Err(Error::Missing(format!(
+                "there is no token `{name}`; `tenon token list` shows those there are"
+            ))),
+        })
+    }
+
+    /// Oldest first.
+    pub fn list(&self) -> Result<Vec<Token>> {
+        Ok(self.current()?.iter().map(|stored| stored.token.clone()).collect())
+    }
+
+    /// The token whose secret has this digest.
+    pub fn find(&self, digest: &TokenDigest) -> Result<Option<Token>> {
+        let stored = self.current()?;
+        Ok(stored.iter().find(|stored| stored.sha256.matches(digest)).map(|stored| stored.token.clone()))
+    }
+
+    fn current(&self) -> Result<Arc<[Stored]>> {
+        let (stamp, mut loaded) = (Stamp::of(&self.path), lock(&self.loaded));
+        if loaded.0 != stamp {
+            *loaded = (stamp, self.read()?.into());
+        }
+        Ok(loaded.1.clone())
+    }
+
+    fn read(&self) -> Result<Vec<Stored>> {
+        match fs::read(&self.path) {
+            Ok(json) => serde_json::from_slice(&json).map_err(|_| {
+                Error::System(format!("{OWN_FOLDER}/{FILE} is damaged; delete it, and add the tokens again"))
+            }),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            Err(cause) => Err(Error::file(&self.path, cause)),
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Vec<Stored>) -> Result<()>) -> Result<()> {
+        self.project.make_own_folder()?;
+        let failed = |cause| Error::file(&self.path, cause);
+        let turn = fs::File::create(self.path.with_file_name(LOCK_FILE)).map_err(failed)?;
+        turn.lock().map_err(failed)?;
+        let mut stored = self.read()?;
+        change(&mut stored)?;
+        let json = serde_json::to_vec_pretty(&stored).expect("tokens have only text keys");
+        files::replace(&self.path, &json, 0o600).map_err(failed)
+    }
+}

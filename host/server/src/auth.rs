@@ -1,0 +1,87 @@
+//! Who is asking. A handler has no other way to a project.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use tenon::{Project, Scope, Service, TokenDigest};
+
+use crate::Shared;
+use crate::error::{Answer, Refusal};
+
+/// How soon a revoked token loses its open streams.
+const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Either of these may read runs and threads.
+pub const READS_RUNS: &[Scope] = &[Scope::Run, Scope::Approve];
+
+/// The holder of a valid token.
+pub struct Caller {
+    pub service: Service,
+    pub scopes: BTreeSet<Scope>,
+    /// Whether this is the operator, in the studio.
+    pub edits_files: bool,
+    app: Shared,
+    digest: TokenDigest,
+}
+
+impl FromRequestParts<Shared> for Caller {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Answer<Self> {
+        let credentials = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+        match credentials.and_then(|credentials| credentials.split_once(' ')) {
+            Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
+                Self::with(app, TokenDigest::of(secret.trim()))
+            }
+            _ => Err(unauthorized("this needs a token; send `Authorization: Bearer TOKEN`")),
+        }
+    }
+}
+
+fn unauthorized(message: &str) -> Refusal {
+    Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
+}
+
+impl Caller {
+    fn with(app: &Shared, digest: TokenDigest) -> Answer<Self> {
+        let (service, scopes, edits_files) = if app.operator.matches(&digest) {
+            (app.service.clone(), Scope::ALL.into(), app.is_studio)
+        } else {
+            let unknown = || unauthorized("this token is unknown or revoked; `tenon token add` makes one");
+            let token = app.tokens.find(&digest)?.ok_or_else(unknown)?;
+            (app.service.clone(), token.scopes, false)
+        };
+        Ok(Self { service, scopes, edits_files, app: app.clone(), digest })
+    }
+
+    pub fn project(&self) -> &Project {
+        self.service.project()
+    }
+
+    /// Passes if the token has any of these scopes.
+    pub fn needs(&self, any_of: &[Scope]) -> Answer<&Self> {
+        if any_of.iter().any(|scope| self.scopes.contains(scope)) {
+            return Ok(self);
+        }
+        let names: Vec<_> = any_of.iter().map(|scope| format!("`{scope}`")).collect();
+        Err(Refusal::forbidden(format!(
+            "this needs the scope {}; ask the operator for a token that has it",
+            names.join(" or ")
+        )))
+    }
+
+    pub fn needs_to_edit_files(&self) -> Answer<&Self> {
+        let refusal = "only the operator may do this, in the studio; edit the project itself";
+        self.edits_files.then_some(self).ok_or_else(|| Refusal::forbidden(refusal))
+    }
+
+    /// Ends once the token is no longer valid.
+    pub async fn until_revoked(self) {
+        while Self::with(&self.app, self.digest.clone()).is_ok() {
+            tokio::time::sleep(RECHECK_INTERVAL).await;
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Reading what a request gives, within limits of size, time and total memory.
+
+use std::time::Duration;
+
+use axum::body::HttpBody;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use crate::Shared;
+use crate::error::{Answer, Refusal};
+
+pub const MAX_TEXT_BYTES: usize = 4 << 20;
+/// For all the bodies that are being read.
+const MAX_TOTAL_BYTES: usize = 128 << 20;
+/// A body earns a second more for each of these.
+const SLOWEST_BYTES_A_SECOND: f64 = (64 << 10) as f64;
+
+pub struct Budget {
+    bytes: Semaphore,
+    timeout: Duration,
+}
+
+impl Budget {
+    pub fn new(timeout: Duration) -> Self {
+        Self { bytes: Semaphore::new(MAX_TOTAL_BYTES), timeout }
+    }
+}
+
+/// A body of up to `MAX` bytes.
+pub struct Raw<const MAX: usize = MAX_TEXT_BYTES>(pub Vec<u8>);
+
+impl<const MAX: usize> FromRequest<Shared> for Raw<MAX> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, app: &Shared) -> Answer<Self> {
+        let too_large = || {
+            let message = format!("the body is larger than {} MB; send less", MAX >> 20);
+            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+        };
+        let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly");
+        let too_many = |_| {
+            Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "too many bodies are arriving; try again")
+        };
+        if request.body().size_hint().lower() > MAX as u64 {
+            return Err(too_large());
+        }
+        let (mut chunks, mut body) = (request.into_body().into_data_stream(), Vec::new());
+        let (mut deadline, Budget { bytes, .. }) = (Instant::now() + app.bodies.timeout, &app.bodies);
+        let mut held = bytes.try_acquire_many(0).map_err(too_many)?;
+        while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(too_slow)? {
+            let chunk =
+                chunk.map_err(|cause| Refusal::invalid(format!("the body is incomplete: {cause}")))?;
+            if body.len() + chunk.len() > MAX {
+                return Err(too_large());
+            }
+            held.merge(bytes.try_acquire_many(chunk.len() as u32).map_err(too_many)?);
+            deadline += Duration::from_secs_f64(chunk.len() as f64 / SLOWEST_BYTES_A_SECOND);
+            body.extend_from_slice(&chunk);
+        }
+        Ok(Self(body))
+    }
+}
+
+/// A body in UTF-8.
+pub struct Text(pub String);
+
+impl FromRequest<Shared> for Text {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, app: &Shared) -> Answer<Self> {
+        let Raw::<MAX_TEXT_BYTES>(body) = Raw::from_request(request, app).await?;
+        let text = String::from_utf8(body);
+        text.map(Self).map_err(|cause| Refusal::invalid(format!("the body is not UTF-8: {cause}")))
+    }
+}
+
+/// A JSON object, whatever its content type says. No body is an empty object.
+pub struct Object<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Shared> for Object<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, app: &Shared) -> Answer<Self> {
+        let Raw::<MAX_TEXT_BYTES>(body) = Raw::from_request(request, app).await?;
+        let json = if body.is_empty() { b"{}" } else { &body[..] };
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return Err(Refusal::invalid("the body must be a JSON object"));
+        }
+        axum::Json::from_bytes(json).map(|json| Self(json.0)).map_err(|rejection| {
+            let text = rejection.body_text();
+            let cause = text.split_once(": ").map_or(&*text, |(_, cause)| cause);
+            Refusal::invalid(match cause.contains("recursion limit exceeded") {
+                true => "the body is nested too deeply; keep it within 100 levels".to_owned(),
+                false => format!("the body's JSON is wrong: {cause}"),
+            })
+        })
+    }
+}
+
+/// axum's extractors, with refusals in Tenon's shape.
+macro_rules! refusing {
+    ($($name:ident),*) => {$(
+        pub struct $name<T>(pub T);
+
+        impl<T: DeserializeOwned + Send> FromRequestParts<Shared> for $name<T> {
+            type Rejection = Refusal;
+
+            async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Answer<Self> {
+                let extracted = axum::extract::$name::from_request_parts(parts, app).await;
+                extracted.map(|value| Self(value.0)).map_err(|rejection| Refusal::invalid(rejection.body_text()))
+            }
+        }
+    )*};
+}
+
+refusing!(Path, Query);
+
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Answer<Option<&'a str>> {
+    let text = headers.get(name).map(|value| str::from_utf8(value.as_bytes())).transpose();
+    text.map_err(|_| Refusal::invalid(format!("the header `{name}` is not UTF-8")))
+}

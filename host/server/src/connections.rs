@@ -1,0 +1,83 @@
+//! Accepting connections, and the limits on what a client can hold open.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+const MAX_CONNECTIONS: u64 = 10_000;
+const BACKLOG: u32 = 4096;
+const MAX_HEAD_BYTES: usize = 32 << 10;
+/// What one connection reads ahead, or holds for a client that does not read.
+const MAX_BUFFER_BYTES: usize = 64 << 10;
+const LINGER: Duration = Duration::from_secs(1);
+const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
+
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    // The usual soft limit, 1,024, is less than one socket for each waiting run.
+    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// Never returns.
+pub async fn accept(
+    listener: TcpListener,
+    router: Router,
+    timeout: Duration,
+    open: &TaskTracker,
+    closing: &CancellationToken,
+) {
+    // Clients get half of the descriptors, so that they cannot starve runs of theirs.
+    let most = getrlimit(Resource::Nofile).current.map_or(u64::MAX, |files| files / 2).min(MAX_CONNECTIONS);
+    let places = Arc::new(Semaphore::new(most as usize));
+    loop {
+        let place = places.clone().acquire_owned().await;
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
+            continue;
+        };
+        let (router, closing) = (router.clone(), closing.child_token());
+        open.spawn(async move {
+            converse(stream, router, timeout, closing).await;
+            drop(place);
+        });
+    }
+}
+
+async fn converse(mut stream: TcpStream, router: Router, timeout: Duration, closing: CancellationToken) {
+    let _ = stream.set_nodelay(true);
+    // Ends a connection whose client has stopped reading.
+    #[cfg(target_os = "linux")]
+    let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(timeout));
+    {
+        let mut builder = http1::Builder::new();
+        builder.timer(TokioTimer::new()).header_read_timeout(timeout);
+        builder.max_header_size(MAX_HEAD_BYTES).max_buf_size(MAX_BUFFER_BYTES);
+        let mut connection =
+            pin!(builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router)));
+        if closing.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            let _ = connection.await;
+            return;
+        }
+    }
+    // Closing with a refused body unread would reset the connection, and the refusal with it.
+    let _ = stream.shutdown().await;
+    let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+}

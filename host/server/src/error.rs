@@ -1,0 +1,81 @@
+//! Every refusal, in the shape that the command prints, and the status of each library error.
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use tenon::{Error, Problem, StoreError};
+
+/// Messages quote what they were given, which may be megabytes.
+const MAX_MESSAGE_BYTES: usize = 8 << 10;
+
+pub type Answer<T = Response> = Result<T, Refusal>;
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub status: StatusCode,
+    kind: &'static str,
+    pub message: String,
+    problems: Vec<Problem>,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> Self {
+        let mut message: String = message.into();
+        if message.len() > MAX_MESSAGE_BYTES {
+            // The remedy is at the end.
+            let from = message.floor_char_boundary(MAX_MESSAGE_BYTES / 2);
+            let to = message.floor_char_boundary(message.len() - MAX_MESSAGE_BYTES / 2);
+            message.replace_range(from..to, "…");
+        }
+        Self { status, kind, message, problems: Vec::new() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_input", message)
+    }
+
+    pub fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", message)
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    pub fn body(&self) -> Value {
+        json!({ "ok": false, "error": { "kind": self.kind, "message": self.message }, "problems": self.problems })
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let (status, kind) = match &error {
+            Error::Request(_) => (StatusCode::BAD_REQUEST, error.kind()),
+            Error::Missing(_) => (StatusCode::NOT_FOUND, "not_found"),
+            Error::Conflict(_) | Error::Store(StoreError::Busy { .. }) => (StatusCode::CONFLICT, "conflict"),
+            Error::Outdated(_) => (StatusCode::PRECONDITION_FAILED, "outdated"),
+            Error::Definitions(_) | Error::Compile(_) => (StatusCode::UNPROCESSABLE_ENTITY, error.kind()),
+            Error::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, error.kind()),
+            _ => (StatusCode::INTERNAL_SERVER_ERROR, error.kind()),
+        };
+        Self { problems: error.problems().to_vec(), ..Self::new(status, kind, error.to_string()) }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, Json(self.body())).into_response();
+        let advice = match self.status {
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Some((header::RETRY_AFTER, "1"))
+            }
+            _ => None,
+        };
+        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        // For the log.
+        response.extensions_mut().insert(self);
+        response
+    }
+}

@@ -1,0 +1,59 @@
+//! The server itself.
+
+use std::future::ready;
+use std::sync::LazyLock;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::sse::Event;
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use tenon::Change;
+use tenon_graph::Document;
+
+use crate::auth::{Caller, READS_RUNS};
+use crate::error::{Answer, Refusal};
+use crate::{Shared, sse};
+
+pub static OPENAPI: LazyLock<Value> = LazyLock::new(|| {
+    let text = concat!(include_str!("../../openapi.yaml"), include_str!("../../openapi-components.yaml"));
+    Document::parse("openapi.yaml", text).expect("the document is valid YAML").value().clone()
+});
+
+pub async fn health() -> Json<Value> {
+    Json(json!({ "status": "ok" }))
+}
+
+pub async fn openapi() -> Json<&'static Value> {
+    Json(&OPENAPI)
+}
+
+pub async fn metrics(caller: Caller, State(app): State<Shared>) -> Response {
+    let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    ([(header::CONTENT_TYPE, content_type)], app.metrics.text(&caller.service)).into_response()
+}
+
+pub async fn session(caller: Caller) -> Json<Value> {
+    let mut session = json!({ "version": env!("CARGO_PKG_VERSION"), "scopes": caller.scopes, "edits_files": caller.edits_files });
+    if caller.edits_files {
+        session["project"] = caller.project().root().to_string_lossy().into();
+    }
+    Json(session)
+}
+
+pub async fn changes(caller: Caller, headers: HeaderMap) -> Answer {
+    // A client that reads whole responses would wait for ever.
+    if !sse::is_wanted(&headers)? {
+        let message = "this is a stream without end; send `Accept: text/event-stream`";
+        return Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, "invalid_input", message));
+    }
+    let reads_runs = caller.needs(READS_RUNS).is_ok();
+    let is_shown = move |change: &Change| ready(reads_runs || !matches!(change, Change::Run { .. }));
+    let events = caller.service.changes().filter(is_shown).map(|change| {
+        let change = json!(change);
+        Event::default().event(change["event"].as_str().unwrap_or_default()).data(change.to_string())
+    });
+    Ok(sse::respond(caller, events))
+}

@@ -1,0 +1,226 @@
+//! Starting, resuming and stopping runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::IntoResponse;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tenon::{Attachment, Decision, Input, Launched, Outcome, Resume, Runnable, Scope, Status};
+
+use crate::auth::{Caller, READS_RUNS};
+use crate::body::{Object, Path, Query, Raw, header};
+use crate::error::{Answer, Refusal};
+use crate::{Shared, sse};
+
+const MAX_ATTACHMENTS: usize = 10;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Start {
+    workflow: Option<String>,
+    agent: Option<String>,
+    message: Option<String>,
+    state: Option<Map<String, Value>>,
+    attachments: Vec<Uploaded>,
+    id: Option<String>,
+    #[serde(alias = "thread_id")]
+    thread: Option<String>,
+    timezone: Option<String>,
+    locale: Option<String>,
+    strict: bool,
+    background: bool,
+}
+
+#[derive(Deserialize)]
+struct Uploaded {
+    storage_key: String,
+    name: String,
+}
+
+/// The fields are the options of `tenon resume`, which the library's messages name.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Continue {
+    message: Option<String>,
+    pause: Option<String>,
+    attachments: Vec<Uploaded>,
+    approve: bool,
+    reject: bool,
+    except: BTreeSet<String>,
+    edits: BTreeMap<String, Map<String, Value>>,
+    retry: bool,
+    done: Option<String>,
+    fail: bool,
+    latest: bool,
+    background: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fork {
+    from: u64,
+    #[serde(default)]
+    latest: bool,
+    #[serde(default)]
+    background: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Upload {
+    name: String,
+}
+
+/// What a request's headers say about its run. They are read before anything is started.
+pub struct Wishes {
+    idempotency_key: Option<String>,
+    /// If it wants events, the id after which they begin.
+    events_after: Option<u64>,
+}
+
+impl FromRequestParts<Shared> for Wishes {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(Parts { headers, .. }: &mut Parts, _: &Shared) -> Answer<Self> {
+        let idempotency_key = header(headers, "idempotency-key")?.map(str::to_owned);
+        let events_after = sse::is_wanted(headers)?.then(|| sse::last_event_id(headers)).transpose()?;
+        Ok(Self { idempotency_key, events_after })
+    }
+}
+
+pub async fn start(caller: Caller, wishes: Wishes, Object(mut start): Object<Start>) -> Answer {
+    match (start.workflow.take(), &start.agent) {
+        (Some(name), None) => begin(caller, wishes, Runnable::Workflow(name), start).await,
+        _ => Err(Refusal::invalid("give a `workflow`, and no `agent`; /api/chat talks to agents")),
+    }
+}
+
+pub async fn chat(caller: Caller, wishes: Wishes, Object(mut start): Object<Start>) -> Answer {
+    match (start.agent.take(), &start.message, &start.workflow) {
+        (Some(name), Some(_), None) => begin(caller, wishes, Runnable::Agent(name), start).await,
+        _ => Err(Refusal::invalid("give an `agent` and a `message`, and no `workflow`")),
+    }
+}
+
+async fn begin(caller: Caller, mut wishes: Wishes, runnable: Runnable, start: Start) -> Answer {
+    caller.needs(&[Scope::Run])?;
+    let id = match (start.id, wishes.idempotency_key.take()) {
+        (Some(id), Some(key)) if id != key => {
+            return Err(Refusal::invalid("`id` and `Idempotency-Key` differ; give one of them"));
+        }
+        (id, key) => id.or(key),
+    };
+    // A repeated request must mean the same thread.
+    let new_thread =
+        || matches!(runnable, Runnable::Agent(_)).then(|| id.clone().unwrap_or_else(tenon::new_id));
+    let thread = start.thread.or_else(new_thread);
+    let input = Input {
+        message: start.message,
+        state: start.state.unwrap_or_default(),
+        attachments: attachments(&caller, start.attachments).await?,
+        id,
+        thread: thread.clone(),
+        timezone: start.timezone,
+        locale: start.locale,
+        strict: start.strict,
+    };
+    let launched = caller.service.start(runnable, input).await?;
+    wishes.respond(caller, launched, start.background, thread).await
+}
+
+pub async fn resume(
+    caller: Caller,
+    Path(id): Path<String>,
+    wishes: Wishes,
+    Object(mut asked): Object<Continue>,
+) -> Answer {
+    let answer = asked.take_answer()?;
+    caller.needs(Scope::for_resuming(answer.as_ref()))?;
+    let attachments = attachments(&caller, asked.attachments).await?;
+    let resume = Resume { answer, attachments, pause: asked.pause, latest: asked.latest };
+    let launched = caller.service.resume(&id, resume).await?;
+    wishes.respond(caller, launched, asked.background, None).await
+}
+
+pub async fn cancel(caller: Caller, Path(id): Path<String>) -> Answer<Json<Outcome>> {
+    Ok(Json(caller.needs(&[Scope::Run])?.service.cancel(&id).await?))
+}
+
+pub async fn fork(
+    caller: Caller,
+    Path(id): Path<String>,
+    wishes: Wishes,
+    Object(fork): Object<Fork>,
+) -> Answer {
+    // The steps that a fork keeps may hold an approval, on the strength of which later ones run again.
+    caller.needs(&[Scope::Run])?.needs(&[Scope::Approve])?;
+    let launched = caller.service.fork(&id, fork.from, fork.latest).await?;
+    wishes.respond(caller, launched, fork.background, None).await
+}
+
+pub async fn upload(
+    caller: Caller,
+    Query(Upload { name }): Query<Upload>,
+    Raw(content): Raw<{ Attachment::MAX_BYTES }>,
+) -> Answer<(StatusCode, Json<Value>)> {
+    let project = caller.needs(READS_RUNS)?.project();
+    Ok((StatusCode::CREATED, Json(project.upload(Attachment::new(&name, &content)?).await?)))
+}
+
+async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attachment>> {
+    if listed.len() > MAX_ATTACHMENTS {
+        return Err(Refusal::invalid(format!("a message takes at most {MAX_ATTACHMENTS} attachments")));
+    }
+    let mut attachments = Vec::new();
+    for Uploaded { storage_key, name } in listed {
+        attachments.push(Attachment::new(&name, &caller.project().uploaded(&storage_key).await?)?);
+    }
+    Ok(attachments)
+}
+
+impl Continue {
+    fn take_answer(&mut self) -> Answer<Option<tenon::Answer>> {
+        let (message, is_decision) = (self.message.take(), self.approve || self.reject);
+        let verdicts = [self.approve, self.reject, self.retry, self.fail, self.done.is_some()];
+        let verdicts = verdicts.into_iter().filter(|is_given| *is_given).count();
+        let wrong = match () {
+            () if verdicts > 1 => "give only one of `approve`, `reject`, `retry`, `done` and `fail`",
+            () if is_decision => {
+                let (except, edits) = (std::mem::take(&mut self.except), std::mem::take(&mut self.edits));
+                let decision = Decision { approved: self.approve, except, edits, feedback: message };
+                return Ok(Some(tenon::Answer::Decide(decision)));
+            }
+            () if !self.except.is_empty() || !self.edits.is_empty() => {
+                "`except` and `edits` go only with `approve` or `reject`"
+            }
+            () if verdicts == 1 && message.is_some() => "`retry`, `done` and `fail` take no `message`",
+            () if self.retry => return Ok(Some(tenon::Answer::Retry)),
+            () if self.fail => return Ok(Some(tenon::Answer::Fail)),
+            () => return Ok(self.done.take().map(tenon::Answer::Done).or(message.map(tenon::Answer::Text))),
+        };
+        Err(Refusal::invalid(wrong))
+    }
+}
+
+impl Wishes {
+    async fn respond(
+        self,
+        caller: Caller,
+        run: Launched,
+        in_background: bool,
+        thread: Option<String>,
+    ) -> Answer {
+        if in_background && run.is_under_way() {
+            let mut accepted = json!({ "run_id": run.run_id(), "status": Status::Running });
+            thread.into_iter().for_each(|thread| accepted["thread_id"] = thread.into());
+            return Ok((StatusCode::ACCEPTED, Json(accepted)).into_response());
+        }
+        Ok(match self.events_after.filter(|_| !in_background) {
+            Some(after) => sse::of_run(caller, run.events(after)),
+            None => Json(run.outcome().await?).into_response(),
+        })
+    }
+}

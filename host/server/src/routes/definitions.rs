@@ -1,0 +1,118 @@
+//! Reading, checking and saving definitions.
+
+use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use tenon::{DefinitionSummary, Edit, Kind, PlacedProblem, Scope};
+
+use crate::Shared;
+use crate::auth::Caller;
+use crate::body::{self, Path, Text};
+use crate::error::{Answer, Refusal};
+
+/// The definition that a path names.
+pub struct Named(Kind, String);
+
+impl FromRequestParts<Shared> for Named {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Answer<Self> {
+        let Path((folder, name)) = Path::<(String, String)>::from_request_parts(parts, app).await?;
+        let kind = Kind::ALL.into_iter().find(|kind| kind.folder() == folder);
+        Ok(Self(kind.ok_or_else(super::no_such_path)?, name))
+    }
+}
+
+impl Named {
+    fn with(self, headers: &HeaderMap, text: String) -> Answer<Edit> {
+        // YAML takes JSON too, so it is the safer guess.
+        let is_json = body::header(headers, "content-type")?.is_some_and(|kind| kind.contains("json"));
+        Ok(Edit { kind: self.0, name: self.1, text, is_json })
+    }
+}
+
+pub async fn list(caller: Caller) -> Answer<Json<Vec<DefinitionSummary>>> {
+    let project = caller.needs(&[Scope::Author])?.project();
+    Ok(Json(Kind::ALL.into_iter().flat_map(|kind| project.definitions(kind)).collect()))
+}
+
+pub async fn check_all(caller: Caller) -> Answer<Json<Value>> {
+    Ok(Json(verdict(&caller.needs(&[Scope::Author])?.project().check_placed().await)))
+}
+
+pub async fn check(
+    caller: Caller,
+    named: Named,
+    headers: HeaderMap,
+    Text(text): Text,
+) -> Answer<Json<Value>> {
+    let project = caller.needs(&[Scope::Author])?.project();
+    Ok(Json(verdict(&project.check_edit(named.with(&headers, text)?, caller.edits_files).await?)))
+}
+
+pub async fn read(caller: Caller, Named(kind, name): Named) -> Answer {
+    let text = caller.needs(&[Scope::Author])?.project().definition(kind, &name)?;
+    let text = if caller.edits_files { text } else { text.without_keys() };
+    let mut definition = json!(text);
+    definition["value"] = text.value().into();
+    Ok(tagged(&text.version, definition))
+}
+
+pub async fn save(caller: Caller, named: Named, headers: HeaderMap, Text(text): Text) -> Answer {
+    if !caller.needs(&[Scope::Author])?.edits_files {
+        return Err(takes_no_submissions());
+    }
+    let edit = named.with(&headers, text)?;
+    let saved = caller.project().save_definition(edit.clone(), version(&headers)?)?;
+    Ok(report_saved(&caller, saved, edit).await)
+}
+
+pub async fn delete(caller: Caller, Named(kind, name): Named, headers: HeaderMap) -> Answer<StatusCode> {
+    if !caller.needs(&[Scope::Author])?.edits_files {
+        return Err(takes_no_submissions());
+    }
+    caller.project().delete_definition(kind, &name, version(&headers)?)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn read_source(caller: Caller, Named(kind, name): Named) -> Answer {
+    let text = caller.needs_to_edit_files()?.project().source(kind, &name)?;
+    Ok(tagged(&text.version, json!(text)))
+}
+
+pub async fn save_source(caller: Caller, named: Named, headers: HeaderMap, Text(text): Text) -> Answer {
+    let (project, Named(kind, name)) = (caller.needs_to_edit_files()?.project(), &named);
+    let definition = project.definition(*kind, name)?;
+    let saved = project.save_source(*kind, name, text, version(&headers)?)?;
+    Ok(report_saved(&caller, saved, named.with(&headers, definition.text)?).await)
+}
+
+fn takes_no_submissions() -> Refusal {
+    Refusal::forbidden("this server takes no definitions; set `accept_submissions = true` in tenon.toml")
+}
+
+async fn report_saved(caller: &Caller, saved: tenon::Text, definition: Edit) -> Response {
+    // The file is written, so even broken settings are only a problem to list.
+    let problems = caller.project().check_edit(definition, true).await;
+    let problems =
+        problems.unwrap_or_else(|error| error.problems().iter().cloned().map(Into::into).collect());
+    let mut report = verdict(&problems);
+    (report["file"], report["version"]) = (saved.file.into(), saved.version.as_str().into());
+    tagged(&saved.version, report)
+}
+
+fn verdict(problems: &[PlacedProblem]) -> Value {
+    json!({ "ok": !problems.iter().any(|placed| placed.problem.is_error()), "problems": problems })
+}
+
+fn tagged(version: &str, body: Value) -> Response {
+    ([(header::ETAG, format!("\"{version}\""))], Json(body)).into_response()
+}
+
+/// A proxy that compresses marks the tag as weak.
+fn version(headers: &HeaderMap) -> Answer<Option<&str>> {
+    Ok(body::header(headers, "if-match")?.map(|tag| tag.trim_start_matches("W/").trim_matches('"')))
+}

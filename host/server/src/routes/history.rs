@@ -1,0 +1,105 @@
+//! Reading runs and threads.
+
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use serde::Deserialize;
+use tenon::{
+    Conversation, Outcome, Replayed, RunFilter, RunSummary, Scope, Thread, Trace, UsageReport, Waiting,
+};
+
+use crate::auth::{Caller, READS_RUNS};
+use crate::body::{Object, Path, Query};
+use crate::error::{Answer, Refusal};
+use crate::sse;
+
+const DEFAULT_LIMIT: usize = 50;
+const MAX_LIMIT: usize = 1000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Selection {
+    status: Option<String>,
+    workflow: Option<String>,
+    after: Option<String>,
+    limit: Option<usize>,
+    since_ms: Option<u64>,
+}
+
+impl Selection {
+    fn limit(&self) -> Answer<usize> {
+        let limit = Some(self.limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MAX_LIMIT).contains(limit));
+        limit.ok_or_else(|| Refusal::invalid(format!("`limit` goes from 1 to {MAX_LIMIT}")))
+    }
+
+    fn into_filter(self) -> Answer<RunFilter> {
+        let names = self.status.iter().flat_map(|list| list.split_terminator(','));
+        let statuses = names.map(|name| serde_json::from_value(name.into())).collect::<Result<_, _>>();
+        Ok(RunFilter {
+            statuses: statuses.map_err(|cause| Refusal::invalid(format!("`status` is wrong: {cause}")))?,
+            limit: Some(self.limit()?),
+            workflow: self.workflow,
+            after: self.after,
+            ..RunFilter::default()
+        })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Replay {
+    latest: bool,
+}
+
+pub async fn runs(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<Vec<RunSummary>>> {
+    Ok(Json(caller.needs(READS_RUNS)?.project().runs(&selection.into_filter()?).await?))
+}
+
+pub async fn run(caller: Caller, Path(id): Path<String>) -> Answer<Json<Outcome>> {
+    Ok(Json(caller.needs(READS_RUNS)?.project().outcome(&id).await?))
+}
+
+pub async fn trace(caller: Caller, Path(id): Path<String>) -> Answer<Json<Trace>> {
+    Ok(Json(caller.needs(READS_RUNS)?.project().trace(&id).await?))
+}
+
+pub async fn events(caller: Caller, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+    Ok(match caller.needs(READS_RUNS)?.service.follow(&id, sse::last_event_id(&headers)?).await? {
+        Some(follower) => sse::of_run(caller, follower),
+        // This tells an `EventSource` not to connect again.
+        None => StatusCode::NO_CONTENT.into_response(),
+    })
+}
+
+pub async fn replay(
+    caller: Caller,
+    Path(id): Path<String>,
+    Object(replay): Object<Replay>,
+) -> Answer<Json<Replayed>> {
+    let project = caller.needs(&[Scope::Run])?.needs(&[Scope::Author])?.project();
+    Ok(Json(project.replay(&id, replay.latest).await?))
+}
+
+pub async fn inbox(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<Vec<Waiting>>> {
+    let (project, limit) = (caller.needs(READS_RUNS)?.project(), selection.limit()?);
+    Ok(Json(project.inbox(selection.after, limit).await?))
+}
+
+pub async fn usage(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<UsageReport>> {
+    let since_ms = selection.since_ms.unwrap_or(0);
+    Ok(Json(caller.needs(READS_RUNS)?.project().usage(selection.into_filter()?, since_ms).await?))
+}
+
+pub async fn threads(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<Vec<Thread>>> {
+    let project = caller.needs(READS_RUNS)?.project();
+    Ok(Json(project.threads(selection.after.as_deref(), selection.limit()?).await?))
+}
+
+pub async fn thread(caller: Caller, Path(id): Path<String>) -> Answer<Json<Vec<Conversation>>> {
+    Ok(Json(caller.needs(READS_RUNS)?.project().transcript(&id).await?))
+}
+
+pub async fn attachment(caller: Caller, Path(storage_key): Path<String>) -> Answer {
+    let content = caller.needs(READS_RUNS)?.project().uploaded(&storage_key).await?;
+    Ok(([(header::CONTENT_DISPOSITION, "attachment")], content).into_response())
+}

@@ -1,0 +1,144 @@
+//! What definitions can use, and trying it.
+
+use axum::Json;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tenon::scaffold::{TEMPLATES, Template};
+use tenon::{
+    Called, DefinitionSummary, Error, Kind, NodeSpec, PluginStanding, Registered, Scope, Services, ToolSpec,
+    Trial, Variable, VariableKind,
+};
+
+use crate::auth::Caller;
+use crate::body::{Object, Path};
+use crate::error::{Answer, Refusal};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolCall {
+    input: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NodeCall {
+    data: Map<String, Value>,
+    state: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    query: String,
+    top_k: Option<u32>,
+    threshold: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewVariable {
+    value: String,
+    kind: Option<VariableKind>,
+}
+
+pub async fn workflows(caller: Caller) -> Json<Vec<DefinitionSummary>> {
+    Json(caller.project().definitions(Kind::Workflow))
+}
+
+pub async fn agents(caller: Caller) -> Json<Vec<DefinitionSummary>> {
+    Json(caller.project().definitions(Kind::Agent))
+}
+
+pub async fn tools(caller: Caller) -> Answer<Json<Vec<Registered<ToolSpec>>>> {
+    Ok(Json(caller.project().registered_tools().await?))
+}
+
+pub async fn nodes(caller: Caller) -> Answer<Json<Vec<Registered<NodeSpec>>>> {
+    Ok(Json(caller.project().registered_nodes().await?))
+}
+
+/// A token that may only run must not call a tool past the agent that asks approval for it.
+fn may_try(caller: &Caller) -> Answer<&Caller> {
+    caller.needs(&[Scope::Run])?.needs(&[Scope::Author])
+}
+
+pub async fn call_tool(
+    caller: Caller,
+    Path(name): Path<String>,
+    Object(call): Object<ToolCall>,
+) -> Answer<Json<Value>> {
+    Ok(report(may_try(&caller)?.service.try_tool(&name, call.input.unwrap_or(json!({}))).await?))
+}
+
+pub async fn call_node(
+    caller: Caller,
+    Path(name): Path<String>,
+    Object(call): Object<NodeCall>,
+) -> Answer<Json<Value>> {
+    Ok(report(may_try(&caller)?.service.try_node(&name, call.data.into(), call.state).await?))
+}
+
+fn report(Trial { called, run_id, logs, denials, duration }: Trial) -> Json<Value> {
+    let mut report = match called {
+        Called::Returned(result) => json!({ "ok": true, "result": result }),
+        Called::Failed(failure) => json!({ "ok": false, "error": failure }),
+        Called::Unfinished(outcome) => {
+            json!({ "ok": false, "status": outcome.status, "pauses": outcome.pauses })
+        }
+    };
+    run_id.into_iter().for_each(|run_id| report["run_id"] = run_id.into());
+    report["logs"] = json!(logs);
+    report["denials"] = denials.into();
+    report["duration_ms"] = (duration.as_micros() as f64 / 1000.0).into();
+    Json(report)
+}
+
+pub async fn plugins(caller: Caller) -> Answer<Json<Vec<PluginStanding>>> {
+    Ok(Json(caller.needs(&[Scope::Author])?.project().plugin_standings().await?))
+}
+
+pub async fn services(caller: Caller) -> Answer<Json<Services>> {
+    Ok(Json(caller.needs(&[Scope::Author])?.project().services()?))
+}
+
+pub async fn templates(caller: Caller) -> Answer<Json<Value>> {
+    caller.needs(&[Scope::Author])?;
+    let describe = |Template { id, description, files, .. }: &Template| json!({ "id": id, "description": description, "files": files.iter().copied().collect::<Value>() });
+    Ok(Json(TEMPLATES.iter().map(describe).collect()))
+}
+
+pub async fn knowledge_bases(caller: Caller) -> Answer<Json<Vec<String>>> {
+    Ok(Json(caller.needs(&[Scope::Author])?.project().knowledge_bases()))
+}
+
+pub async fn search(
+    caller: Caller,
+    Path(base): Path<String>,
+    Object(search): Object<Search>,
+) -> Answer<Json<Value>> {
+    let project = caller.needs(&[Scope::Author])?.project();
+    let (hits, index) = project.search(&base, &search.query, search.top_k, search.threshold).await?;
+    Ok(Json(json!({ "hits": hits, "index": index })))
+}
+
+pub async fn variables(caller: Caller) -> Answer<Json<Vec<Variable>>> {
+    Ok(Json(caller.needs(&[Scope::Author])?.project().vault().list().map_err(Error::from)?))
+}
+
+pub async fn set_variable(
+    caller: Caller,
+    Path(name): Path<String>,
+    Object(NewVariable { value, kind }): Object<NewVariable>,
+) -> Answer<StatusCode> {
+    let vault = caller.needs_to_edit_files()?.project().vault();
+    vault.set(&name, &value, kind.unwrap_or(VariableKind::Credential)).map_err(Error::from)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn remove_variable(caller: Caller, Path(name): Path<String>) -> Answer<StatusCode> {
+    match caller.needs_to_edit_files()?.project().vault().remove(&name).map_err(Error::from)? {
+        true => Ok(StatusCode::NO_CONTENT),
+        false => Err(Refusal::not_found(format!("there is no variable {name}; /api/variables lists them"))),
+    }
+}

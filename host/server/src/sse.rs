@@ -1,0 +1,40 @@
+//! Server-sent events.
+
+use std::convert::Infallible;
+
+use axum::http::HeaderMap;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::{Stream, StreamExt};
+use tenon::Follower;
+
+use crate::auth::Caller;
+use crate::body::header;
+use crate::error::{Answer, Refusal};
+
+/// Streams `events` for as long as the caller's token is valid. They are made only as the client reads.
+pub fn respond(caller: Caller, events: impl Stream<Item = Event> + Send + 'static) -> Response {
+    let events = events.map(Ok::<_, Infallible>).take_until(caller.until_revoked());
+    // Without the header, nginx holds events back.
+    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()
+}
+
+/// A run's own events.
+pub fn of_run(caller: Caller, follower: Follower) -> Response {
+    let events = follower.into_stream().map(|event| match event {
+        Ok(event) => Event::default().id(event.id.to_string()).event(event.name()).data(event.json()),
+        Err(error) => Event::default().event("error").data(Refusal::from(error).body().to_string()),
+    });
+    respond(caller, events)
+}
+
+/// Whether events are the client's first choice.
+pub fn is_wanted(headers: &HeaderMap) -> Answer<bool> {
+    Ok(header(headers, "accept")?.is_some_and(|accept| accept.trim_start().starts_with("text/event-stream")))
+}
+
+/// 0 if there is none.
+pub fn last_event_id(headers: &HeaderMap) -> Answer<u64> {
+    let id = header(headers, "last-event-id")?.filter(|id| !id.is_empty()).map_or(Ok(0), str::parse);
+    id.map_err(|_| Refusal::invalid("`Last-Event-ID` must be the `id` of an event, which is a whole number"))
+}

@@ -1,0 +1,11 @@
+//! `tenon serve`, through real connections.
+
+mod access;
+mod bad_input;
+mod definitions;
+mod events;
+mod lifetime;
+mod registry;
+pub mod rig;
+mod runs;
+mod schemathesis;
