@@ -24,7 +24,7 @@ pub fn all() {
     report("JS tool call, fresh instance", ours, ("Monty", theirs), Target::Faster(2.0));
 }
 
-fn call(project: &Project, name: &'static str) -> f64 {
+pub fn call(project: &Project, name: &'static str) -> f64 {
     let project = project.clone();
     block_on(async move {
         let (tool, expected) = (project.tool(name).await.unwrap(), Called::Returned(WEATHER.into()));

@@ -3,9 +3,12 @@
 
 mod agents;
 mod commands;
+#[path = "../e2e/support/python.rs"]
+mod componentize_py;
 mod guests;
 mod languages;
 mod measure;
+mod python;
 #[path = "../e2e/support/rust.rs"]
 mod rust;
 #[path = "../e2e/support/server.rs"]
@@ -29,6 +32,7 @@ fn main() {
         ("store", store::all),
         ("agents", agents::all),
         ("languages", languages::all),
+        ("python", python::all),
     ];
     println!("| Work | Tenon | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|");
     for (_, measure) in

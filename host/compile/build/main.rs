@@ -1,4 +1,5 @@
-//! Links QuickJS to Tenon's world, as one core module that imports its memory.
+//! Links QuickJS to Tenon's world, as one core module that imports its memory, and encodes what
+//! joins CPython to it.
 
 mod link;
 mod part;
@@ -20,6 +21,7 @@ fn main() -> Result<()> {
     let mut resolve = Resolve::default();
     let (plugin_package, _) = resolve.push_path("wit")?;
     let js_package = resolve.push_str("engine.wit", include_str!("engine.wit"))?;
+    let python_package = resolve.push_str("python.wit", include_str!("../src/python/prelude/engine.wit"))?;
     let script = resolve.select_world(&[js_package], Some("script"))?;
     let (bindings, metadata) = wit_dylib::create_with_metadata(&resolve, script, None);
     let glue = wat::parse_str(include_str!("glue.wat"))?;
@@ -49,6 +51,11 @@ fn main() -> Result<()> {
     for (name, bytes) in &outputs {
         fs::write(out_dir.join(name), bytes)?;
     }
+    fs::write(out_dir.join("python-world.bin"), world(python_package, "engine")?)?;
+    fs::write(
+        out_dir.join("python-glue.wasm"),
+        wat::parse_str(include_str!("../src/python/prelude/glue.wat"))?,
+    )?;
     let mut hasher = DefaultHasher::new();
     outputs.hash(&mut hasher);
     let (stack, heap_end, version) = (link::STACK_BYTES, link::HEAP_END, hasher.finish());

@@ -6,6 +6,7 @@
 pub mod confine;
 mod js;
 mod manifest;
+pub mod python;
 pub mod rust;
 mod ts;
 
@@ -46,6 +47,7 @@ pub async fn compile(source: Source<'_>, policy: &Policy) -> Result<Guest, Fault
     match language {
         Language::Js => js::compile(body, manifest).await,
         Language::Ts => ts::compile(body, manifest, policy).await,
+        Language::Python => python::compile(body, manifest).await,
         Language::Rust => rust::compile(body, manifest, policy).await,
     }
 }
@@ -56,6 +58,7 @@ pub async fn export(source: Source<'_>, policy: &Policy) -> Result<Vec<u8>, Faul
     match language {
         Language::Js => js::export(body, manifest).await,
         Language::Ts => ts::export(body, manifest, policy).await,
+        Language::Python => python::export(body, manifest).await,
         Language::Rust => rust::export(body, manifest, policy).await,
     }
 }

@@ -16,6 +16,8 @@ pub enum Language {
     Js,
     /// TypeScript.
     Ts,
+    /// Python.
+    Python,
     /// Rust.
     Rust,
 }
@@ -25,6 +27,8 @@ const NAMES: &[(&str, Language)] = &[
     ("javascript", Language::Js),
     ("ts", Language::Ts),
     ("typescript", Language::Ts),
+    ("python", Language::Python),
+    ("py", Language::Python),
     ("rust", Language::Rust),
 ];
 
@@ -46,6 +50,7 @@ impl fmt::Display for Language {
         formatter.write_str(match self {
             Self::Js => "JS",
             Self::Ts => "TypeScript",
+            Self::Python => "Python",
             Self::Rust => "Rust",
         })
     }

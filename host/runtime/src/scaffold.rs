@@ -103,6 +103,7 @@ fn first_definitions(language: Language) -> &'static [(&'static str, &'static st
     match language {
         Language::Js => files!("new": "tool.yaml", "node.yaml"),
         Language::Ts => files!("new/ts": "tool.yaml", "node.yaml"),
+        Language::Python => files!("new/python": "tool.yaml", "node.yaml"),
         Language::Rust => files!("new/rust": "tool.yaml", "node.yaml"),
     }
 }

@@ -1,6 +1,7 @@
-//! Bodies in TypeScript and Rust, and the confinement of their builds.
+//! Bodies in TypeScript, Python and Rust, and the confinement of their builds.
 
 mod confinement;
+mod python;
 mod rust;
 mod typescript;
 

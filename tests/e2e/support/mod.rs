@@ -1,5 +1,6 @@
 //! A project in a temporary folder, and the binary run in it.
 
+pub mod python;
 pub mod rust;
 mod server;
 

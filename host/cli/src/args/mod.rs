@@ -272,7 +272,7 @@ pub enum Tool {
     New {
         /// Its name
         name: String,
-        /// The language of its body: js, ts or rust
+        /// The language of its body: js, ts, python or rust
         #[arg(long, value_name = "LANGUAGE", default_value = "js")]
         lang: Language,
     },
@@ -294,7 +294,7 @@ pub enum Node {
     New {
         /// Its name
         name: String,
-        /// The language of its body: js, ts or rust
+        /// The language of its body: js, ts, python or rust
         #[arg(long, value_name = "LANGUAGE", default_value = "js")]
         lang: Language,
     },

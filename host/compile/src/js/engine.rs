@@ -14,6 +14,7 @@ macro_rules! built {
         $include!(concat!(env!("OUT_DIR"), "/", $file))
     };
 }
+pub(crate) use built;
 
 include!(concat!(env!("OUT_DIR"), "/constants.rs"));
 
@@ -29,7 +30,9 @@ const HEADER_BYTES: usize = 8;
 pub(super) fn shared() -> Result<Vec<u8>, Fault> {
     let placeholder = image(&[]);
     let component = encode(&placeholder, built!(include_bytes, "engine-world.bin"))?;
-    import_instead(&component, &placeholder).map_err(unencodable)
+    let mut ty = ModuleType::new();
+    ty.export("memory", EntityType::Memory(memory_type(0)));
+    import_instead(&component, &placeholder, IMAGE_IMPORT, &ty).map_err(unencodable)
 }
 
 /// The engine with `memory` inside it, and without the exports that build a snapshot.
@@ -57,7 +60,7 @@ pub(super) fn image(above_stack: &[u8]) -> Vec<u8> {
     module.finish()
 }
 
-fn memory_type(pages: usize) -> MemoryType {
+pub(crate) fn memory_type(pages: usize) -> MemoryType {
     MemoryType { minimum: pages as u64, maximum: None, memory64: false, shared: false, page_size_log2: None }
 }
 
@@ -71,7 +74,12 @@ fn encode(image: &[u8], world: &[u8]) -> Result<Vec<u8>, Fault> {
 }
 
 /// Replaces an embedded module with an import. Both take the same index, so nothing else changes.
-fn import_instead(component: &[u8], embedded: &[u8]) -> wasmparser::Result<Vec<u8>> {
+pub(crate) fn import_instead(
+    component: &[u8],
+    embedded: &[u8],
+    name: &str,
+    ty: &ModuleType,
+) -> wasmparser::Result<Vec<u8>> {
     let mut rewritten = Component::new();
     let mut reader = BinaryReader::new(&component[HEADER_BYTES..], 0);
     while !reader.eof() {
@@ -82,10 +90,9 @@ fn import_instead(component: &[u8], embedded: &[u8]) -> wasmparser::Result<Vec<u
             rewritten.section(&RawSection { id, data });
             continue;
         }
-        let (mut module, mut types, mut imports) =
-            (ModuleType::new(), CoreTypeSection::new(), ComponentImportSection::new());
-        types.ty().module(module.export("memory", EntityType::Memory(memory_type(0))));
-        imports.import(IMAGE_IMPORT, ComponentTypeRef::Module(0));
+        let (mut types, mut imports) = (CoreTypeSection::new(), ComponentImportSection::new());
+        types.ty().module(ty);
+        imports.import(name, ComponentTypeRef::Module(0));
         rewritten.section(&types).section(&imports);
     }
     Ok(rewritten.finish())

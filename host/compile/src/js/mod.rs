@@ -4,7 +4,7 @@
 //! inside the sandbox, with nothing granted, and the engine's memory at that moment becomes the
 //! body's image. So an edit compiles no machine code, and a call starts no interpreter.
 
-mod engine;
+pub(crate) mod engine;
 
 use serde_json::json;
 use tenon_graph::{Fault, FaultKind, Manifest};

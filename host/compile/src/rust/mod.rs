@@ -6,8 +6,8 @@
 
 mod diagnostics;
 mod libraries;
-mod sdk;
-mod toolchain;
+pub(crate) mod sdk;
+pub(crate) mod toolchain;
 
 use std::fs;
 use std::path::Path;

@@ -8,6 +8,7 @@ macro_rules! files {
         &[$(($file, include_str!(concat!("../../../../sdk/", $folder, "/", $file)))),*]
     };
 }
+pub(crate) use files;
 
 /// The crate `tenon-sdk`, with its macros: each file's path and text.
 pub const SDK: &[(&str, &str)] = files!("rust":

@@ -128,17 +128,17 @@ impl Toolchain {
 }
 
 /// The end of what a failed program said, fit to stand before a remedy.
-pub(super) fn last_lines(stderr: &str) -> String {
+pub(crate) fn last_lines(stderr: &str) -> String {
     let lines: Vec<_> = stderr.trim().lines().collect();
     lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n").replace("; ", ", ")
 }
 
-pub(super) fn unusable(message: String) -> Fault {
+pub(crate) fn unusable(message: String) -> Fault {
     Fault::new(FaultKind::Config, message)
 }
 
 /// Relative folders on the `PATH` are passed over, since they would lie in the project.
-fn on_path(program: &OsStr) -> Option<PathBuf> {
+pub(crate) fn on_path(program: &OsStr) -> Option<PathBuf> {
     if Path::new(program).components().count() > 1 {
         return std::path::absolute(program).ok().filter(|path| path.is_file());
     }
@@ -148,13 +148,13 @@ fn on_path(program: &OsStr) -> Option<PathBuf> {
 }
 
 /// It starts in `/`, because a project's `rust-toolchain.toml` or `.cargo` can name programs to run.
-fn unconfined(program: &Path) -> tokio::process::Command {
+pub(crate) fn unconfined(program: &Path) -> tokio::process::Command {
     let mut command = tokio::process::Command::new(program);
     command.current_dir("/").stdin(Stdio::null()).kill_on_drop(true);
     command
 }
 
-async fn output_of(command: &mut tokio::process::Command) -> Result<String, String> {
+pub(crate) async fn output_of(command: &mut tokio::process::Command) -> Result<String, String> {
     let program = Path::new(command.as_std().get_program()).display().to_string();
     match tokio::time::timeout(FETCH_TIMEOUT, command.output()).await {
         Ok(Ok(output)) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),

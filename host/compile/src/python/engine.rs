@@ -1,0 +1,137 @@
+//! CPython with the prelude and the standard library loaded, built once and kept in the user's cache.
+
+use std::fs::{self, File};
+use std::pin::Pin;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use tenon_graph::{Fault, FaultKind};
+use tenon_sandbox::{Sandbox, SharedCode, cache_folder, digest};
+use tokio::sync::OnceCell;
+use wasm_encoder::{ConstExpr, DataSection, ImportSection, Module};
+use wit_component::{ComponentEncoder, LibraryInfo};
+
+use super::merge::{STACK_BYTES, merge};
+use super::sdk::{PRELUDE, SDK};
+use super::toolchain::{OUTPUT, Toolchain, write};
+use crate::confine::{self, Limits, Trust};
+use crate::js::engine::{built, import_instead, memory_type};
+use crate::rust::toolchain::{last_lines, unusable};
+
+pub(super) const BODY_IMPORT: &str = "body";
+
+/// `glue.wat` reads there.
+const BODY_ADDRESS: i32 = 4096;
+/// The rest of the stack is ample until the body has been read.
+const MAX_BODY_BYTES: usize = STACK_BYTES - (124 << 10);
+const GLUE: &[u8] = built!(include_bytes, "python-glue.wasm");
+const LIMITS: Limits = Limits {
+    timeout: Duration::from_secs(1200),
+    memory_bytes: 8 << 30,
+    file_bytes: 1 << 30,
+    output_bytes: 1 << 20,
+};
+
+/// Stands for all that the engine is made from.
+pub(super) static VERSION: LazyLock<String> = LazyLock::new(|| {
+    let texts = SDK.iter().chain(PRELUDE).map(|(_, text)| *text);
+    let linking = [include_str!("graph.rs"), include_str!("merge.rs"), include_str!("engine.rs")];
+    digest([texts.chain(linking).collect::<String>().as_bytes(), GLUE].concat())
+});
+
+/// The compiled engine, which imports a [`body`].
+pub(super) async fn shared() -> Result<&'static SharedCode, Fault> {
+    static CODE: OnceCell<SharedCode> = OnceCell::const_new();
+    CODE.get_or_try_init(async || {
+        let sandbox = Sandbox::shared()?;
+        let unbuilt = || Err(invalid("it is not built"));
+        if let Ok(code) = blocking(move || sandbox.shared_code(&VERSION, unbuilt)).await {
+            return Ok(code);
+        }
+        let _turn = blocking(take_turn).await;
+        let module = module().await?;
+        let importing_its_body = move || {
+            let (placeholder, mut ty) = (body(&[])?, wasm_encoder::ModuleType::new());
+            let component = encode(&module, built!(include_bytes, "python-world.bin"), &placeholder)?;
+            ty.import("env", "memory", memory_type(0).into());
+            import_instead(&component, &placeholder, BODY_IMPORT, &ty).map_err(invalid)
+        };
+        blocking(move || sandbox.shared_code(&VERSION, importing_its_body)).await
+    })
+    .await
+}
+
+/// The engine with a [`body`] inside it, and without its compiler.
+pub(super) async fn self_contained(body: Vec<u8>) -> Result<Vec<u8>, Fault> {
+    let module = module().await?;
+    blocking(move || encode(&module, built!(include_bytes, "plugin-world.bin"), &body)).await
+}
+
+/// A module that only writes `compiled` into the engine's memory.
+pub(super) fn body(compiled: &[u8]) -> Result<Vec<u8>, Fault> {
+    if compiled.len() > MAX_BODY_BYTES {
+        let limit = MAX_BODY_BYTES >> 10;
+        return Err(Fault::new(FaultKind::Compile, format!("the body compiles to more than {limit} KB")));
+    }
+    let (mut imports, mut data, mut module) = (ImportSection::new(), DataSection::new(), Module::new());
+    imports.import("env", "memory", memory_type(0));
+    data.active(
+        0,
+        &ConstExpr::i32_const(BODY_ADDRESS),
+        [&(compiled.len() as u32).to_le_bytes(), compiled].concat(),
+    );
+    module.section(&imports).section(&data);
+    Ok(module.finish())
+}
+
+/// The engine as one core module.
+async fn module() -> Result<Vec<u8>, Fault> {
+    let sandbox = Sandbox::shared()?;
+    if let Some(module) = sandbox.cached_build(&VERSION) {
+        return Ok(module);
+    }
+    // Erased, or proving that a caller's future is `Send` would pass the compiler's recursion limit.
+    let building: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(snapshot());
+    let (component, objects) = building.await?;
+    let module = blocking(move || merge(&component, GLUE, &objects)).await.map_err(invalid)?;
+    sandbox.cache_build(&VERSION, &module);
+    Ok(module)
+}
+
+/// The component, and the addresses that `heap.py` lists.
+async fn snapshot() -> Result<(Vec<u8>, Vec<u8>), Fault> {
+    let (toolchain, scratch) = (Toolchain::find().await?, confine::scratch()?);
+    crate::announce("Building the engine of Python bodies. This happens once, and may take a minute.");
+    write(scratch.path(), PRELUDE)?;
+    let command =
+        toolchain.componentize(scratch.path(), "script", "engine", &[scratch.path().join("sdk")])?;
+    // No body takes part in this build, so it may go ahead where the system cannot confine it.
+    let output = command.limits(LIMITS).run(&Trust::Declared).await?;
+    if !output.status.success() {
+        return Err(invalid(last_lines(&output.stderr)));
+    }
+    let read = |file| fs::read(scratch.path().join(file)).map_err(invalid);
+    Ok((read(OUTPUT)?, read("sdk/objects")?))
+}
+
+/// `world` is the custom section that tells the encoder what the engine imports and exports.
+fn encode(engine: &[u8], world: &[u8], body: &[u8]) -> Result<Vec<u8>, Fault> {
+    let mut encoder = ComponentEncoder::default();
+    encoder.module(&[engine, world].concat()).map_err(invalid)?;
+    encoder.library(BODY_IMPORT, body, LibraryInfo { arguments: Vec::new() }).map_err(invalid)?;
+    encoder.encode().map_err(invalid)
+}
+
+/// Processes that start together wait for one build. Without the lock they only repeat it.
+fn take_turn() -> Option<File> {
+    let file = File::create(cache_folder("python")?.join("lock")).ok()?;
+    file.lock().ok().map(|()| file)
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.expect("building does not panic")
+}
+
+fn invalid(cause: impl std::fmt::Display) -> Fault {
+    unusable(format!("cannot build the engine of Python bodies: {cause:#}; install componentize-py again"))
+}
