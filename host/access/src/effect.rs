@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenon_graph::Fault;
 
-use crate::{HttpRequest, HttpResponse};
+use crate::{FileRequest, HttpRequest, HttpResponse};
 
 /// The outside world during one guest call.
 pub trait Host: Send + Sync {
@@ -31,6 +31,11 @@ pub trait Host: Send + Sync {
 
     /// Begins an effect, which advances while the result is polled.
     fn start(self: Arc<Self>, effect: Effect) -> Pending;
+
+    /// Whether the guest has a file system at all, whatever is granted in it.
+    fn has_files(&self) -> bool {
+        false
+    }
 
     /// The task that completed next when this call ran before.
     fn recall_completion(&self) -> Option<u32>;
@@ -59,6 +64,7 @@ pub enum Effect {
     Model { request: Value },
     Tool { name: String, input: Value },
     Sleep { milliseconds: u64 },
+    File(FileRequest),
 }
 
 /// What an effect gave.

@@ -7,6 +7,7 @@
 mod address;
 mod effect;
 mod egress;
+mod files;
 mod grant;
 mod mask;
 mod message;
@@ -18,6 +19,7 @@ mod vault;
 
 pub use effect::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
 pub use egress::{Egress, HttpStream, SendError, Turn};
+pub use files::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, Folders, GuestPath};
 pub use grant::Grant;
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};

@@ -73,7 +73,7 @@ pub(crate) fn is_refusal(status: u16) -> bool {
     matches!(status, 429 | 503)
 }
 
-mod stored_body {
+pub(crate) mod stored_body {
     use std::borrow::Cow;
 
     use base64::prelude::{BASE64_STANDARD, Engine};

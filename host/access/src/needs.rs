@@ -4,6 +4,7 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 
 use crate::Grant;
+use crate::grant::dirs::DirNeed;
 use crate::grant::entry::{HttpEntry, Methods};
 use crate::grant::pattern::UrlPattern;
 use crate::grant::remedy::{self, Remedy, key, quoted};
@@ -26,6 +27,8 @@ pub struct Needs {
     state: StatePaths,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     credentials: Vec<CredentialNeed>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    dirs: Vec<DirNeed>,
 }
 
 /// Something asked for and not granted.
@@ -64,6 +67,9 @@ impl Needs {
         }
         for path in self.state.write.iter().filter(|path| !grant.may_write_state(path)) {
             report(format!("to write the state at `{path}`"), Remedy::state(who, "write", path));
+        }
+        for need in self.dirs.iter().filter(|need| !need.is_met(grant)) {
+            report(need.describe(), need.remedy(who, grant));
         }
         unmet
     }

@@ -61,6 +61,8 @@ struct ModelChoice {
 #[serde(deny_unknown_fields)]
 pub(crate) struct PluginSource {
     pub path: Spanned<PathBuf>,
+    /// Where the descriptions are that its toolchain left out.
+    pub docs: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]

@@ -270,6 +270,7 @@ fn effect_name(kind: EffectKind, request: &Value) -> String {
         EffectKind::Thread => {
             format!("thread.{}", if request["recall"].is_null() { "keep" } else { "recall" })
         }
+        EffectKind::File => format!("file.{} {}", text(&request["action"]), request["path"]),
         EffectKind::Kv => {
             let (operation, fields) = request
                 .as_object()

@@ -18,10 +18,15 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+/// The folder of all that Tenon caches for this user.
+pub fn cache_root() -> Option<PathBuf> {
+    let chosen = env::var_os("TENON_CACHE_DIR").and_then(|dir| std::path::absolute(dir).ok());
+    chosen.or_else(|| Some(dirs::cache_dir()?.join("tenon")))
+}
+
 /// The folder `name` in the user's cache, if it can be made and no one else can open it.
 pub fn cache_folder(name: &str) -> Option<PathBuf> {
-    let chosen = env::var_os("TENON_CACHE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-    let dir = chosen.or_else(|| Some(dirs::cache_dir()?.join("tenon")))?.join(name);
+    let dir = cache_root()?.join(name);
     make_private(&dir).ok()?.then(|| dir.canonicalize().ok())?
 }
 

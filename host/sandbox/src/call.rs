@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use tenon_access::{Halt, Host};
+use bytes::Bytes;
+use tenon_access::{Halt, Host, LogLevel};
 use tenon_graph::{Fault, FaultKind};
 use wasmtime::Trap;
 
@@ -21,7 +22,11 @@ pub(crate) struct Call {
     pub wasi: Option<Box<Wasi>>,
     /// What it logged as it panicked, which says more than the trap that follows.
     pub last_words: Option<String>,
+    /// A command's stdin. What a command prints is its result, and not its log.
+    pub command_input: Option<Bytes>,
     kinds_given: Vec<FaultKind>,
+    /// The last fault that WASI could pass on only as a number.
+    withheld: Option<Fault>,
 }
 
 impl Call {
@@ -32,7 +37,9 @@ impl Call {
             tasks: Tasks::default(),
             wasi: None,
             last_words: None,
+            command_input: None,
             kinds_given: Vec::new(),
+            withheld: None,
         }
     }
 
@@ -49,6 +56,34 @@ impl Call {
         let mut allowed = self.kinds_given.iter().chain(&[FaultKind::InvalidInput, FaultKind::Memory]);
         let kind = allowed.find(|kind| kind.to_string() == error.kind);
         Fault::new(kind.copied().unwrap_or(FaultKind::GuestError), error.message)
+    }
+
+    /// Keeps a fault of which the guest learns only an error code. A refusal is logged at once,
+    /// since the guest may go on without a word.
+    pub fn withhold(&mut self, fault: Fault) -> wasmtime::Result<()> {
+        if fault.kind == FaultKind::Denied && self.withheld.as_ref() != Some(&fault) {
+            self.usage.output.add_log(fault.message.len()).map_err(halt)?;
+            self.host.log(LogLevel::Warn, fault.message.clone());
+        }
+        self.withheld = Some(fault);
+        Ok(())
+    }
+
+    /// A guest's own failure, with what the host knows of its cause.
+    pub fn with_cause(&mut self, mut fault: Fault, quotes_stderr: bool) -> Fault {
+        if fault.kind != FaultKind::GuestError {
+            return fault;
+        }
+        if let Some(said) = self.wasi.as_ref().filter(|_| quotes_stderr).and_then(|wasi| wasi.end_of_stderr())
+        {
+            fault.message += &format!(": {said}");
+        }
+        match self.withheld.take() {
+            Some(cause) => {
+                Fault::new(cause.kind, format!("{}\nBefore that, {}", fault.message, cause.message))
+            }
+            None => fault,
+        }
     }
 
     pub fn flush_printed(&mut self) {

@@ -1,7 +1,6 @@
 //! The process's one wasmtime engine, and the loading of code into it.
 
-use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tenon_graph::{Fault, FaultKind};
@@ -12,8 +11,10 @@ use wasmtime::{Config, Enabled, Engine, Module, PoolingAllocationConfig};
 use crate::bindings::Plugin;
 use crate::cache::{Cache, digest};
 use crate::call::Call;
+use crate::foreign::{Docs, without_docs};
 use crate::guest::Guest;
 use crate::image::Image;
+use crate::load;
 use crate::ticker::Ticker;
 
 /// How many guests may stand below the first in a chain of tools that call tools.
@@ -55,11 +56,7 @@ impl Sandbox {
 
     fn start() -> wasmtime::Result<Self> {
         allow_more_open_files();
-        let mut config = Config::new();
-        config.epoch_interruption(true).native_unwind_info(cfg!(windows)).wasm_memory64(false);
-        config.max_wasm_stack(WASM_STACK_BYTES).async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES);
-        // A journal must replay to the same result on any processor.
-        config.relaxed_simd_deterministic(true);
+        let config = config();
         // The pool needs terabytes of address space, which some systems refuse.
         let engine =
             Engine::new(config.clone().allocation_strategy(pool())).or_else(|_| Engine::new(&config))?;
@@ -75,15 +72,19 @@ impl Sandbox {
         })
     }
 
-    /// Loads a component, or a core module that carries wit-bindgen's description of its world.
+    /// Loads a Tenon plugin, any component that exports functions, or a WASI command. Each may be a
+    /// core module instead. What is new is compiled in another process, within limits.
     pub fn load(&'static self, wasm: &[u8]) -> Result<Guest, Fault> {
-        let component = self.component(&digest(wasm), || as_component(wasm))?;
+        let sections = load::sections(wasm)?;
+        let code = without_docs(wasm, &sections);
+        let key = digest(code);
+        let component = self.cached_component(&key).map_or_else(|| self.compile_strangers(&key, code), Ok)?;
         let linker = self.linker_with_wasi.get_or_init(|| {
             let mut linker = self.linker.clone();
-            wasmtime_wasi::p2::add_to_linker_async(&mut linker).expect("WASI's names are not Tenon's");
+            crate::wasi::add_to_linker(&mut linker).expect("WASI links beside Tenon's own world");
             linker
         });
-        Guest::link(self, linker, &component)
+        Guest::link(self, linker, &component, &Docs::of(&sections))
     }
 
     /// Compiles what `build` gives, unless `key`, which must stand for that content, is cached.
@@ -92,7 +93,12 @@ impl Sandbox {
         key: &str,
         build: impl FnOnce() -> Result<Vec<u8>, Fault>,
     ) -> Result<SharedCode, Fault> {
-        self.component(key, || build().map(Cow::Owned)).map(SharedCode)
+        if let Some(component) = self.cached_component(key) {
+            return Ok(SharedCode(component));
+        }
+        let component = Component::from_binary(&self.engine, &build()?).map_err(unloadable)?;
+        self.cache.put(key, &component.serialize().map_err(unloadable)?);
+        Ok(SharedCode(component))
     }
 
     /// The image that was compiled under `key`.
@@ -124,26 +130,37 @@ impl Sandbox {
     pub fn link(&'static self, code: &SharedCode, name: &str, image: &Image) -> Result<Guest, Fault> {
         let mut linker = self.linker.clone();
         linker.root().module(name, image.module()).map_err(unloadable)?;
-        Guest::link(self, &linker, &code.0).map(|guest| guest.with_image(image))
+        Guest::link(self, &linker, &code.0, &Docs::default()).map(|guest| guest.with_image(image))
     }
 
-    fn component<'a>(
-        &self,
-        key: &str,
-        wasm: impl FnOnce() -> Result<Cow<'a, [u8]>, Fault>,
-    ) -> Result<Component, Fault> {
+    fn cached_component(&self, key: &str) -> Option<Component> {
         #[allow(unsafe_code, reason = "only `Cache::put` writes there, and it replaces files whole")]
-        let cached = self
-            .cache
-            .path(key)
-            .and_then(|path| unsafe { Component::deserialize_file(&self.engine, path) }.ok());
-        if let Some(component) = cached {
+        unsafe { Component::deserialize_file(&self.engine, self.cache.path(key)?) }.ok()
+    }
+
+    fn compile_strangers(&self, key: &str, wasm: &[u8]) -> Result<Component, Fault> {
+        // One at a time, or the limit on a compiler's memory would bound nothing.
+        static COMPILING: Mutex<()> = Mutex::new(());
+        let _turn = COMPILING.lock();
+        if let Some(component) = self.cached_component(key) {
             return Ok(component);
         }
-        let component = Component::from_binary(&self.engine, &wasm()?).map_err(unloadable)?;
-        self.cache.put(key, &component.serialize().map_err(unloadable)?);
-        Ok(component)
+        let native = load::compile(&self.engine, wasm)?;
+        self.cache.put(key, &native);
+        #[allow(unsafe_code, reason = "this same program has just compiled it")]
+        let in_memory = || unsafe { Component::deserialize(&self.engine, &native) }.map_err(unloadable);
+        self.cached_component(key).map_or_else(in_memory, Ok)
     }
+}
+
+/// All that decides what code is compiled to, so the compiling process has it too.
+pub(crate) fn config() -> Config {
+    let mut config = Config::new();
+    config.epoch_interruption(true).native_unwind_info(cfg!(windows)).wasm_memory64(false);
+    config.max_wasm_stack(WASM_STACK_BYTES).async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES);
+    // A journal must replay to the same result on any processor.
+    config.relaxed_simd_deterministic(true);
+    config
 }
 
 /// No digest equals it, so a stranger's bytes are never taken for native code.
@@ -178,22 +195,6 @@ fn pool() -> PoolingAllocationConfig {
     pool
 }
 
-fn as_component(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
-    if wasmparser::Parser::is_component(wasm) {
-        return Ok(wasm.into());
-    }
-    if !wasmparser::Parser::is_core_wasm(wasm) {
-        return Err(Fault::new(
-            FaultKind::Compile,
-            "this is not WebAssembly; give the `.wasm` file that the build made",
-        ));
-    }
-    let encoded =
-        wit_component::ComponentEncoder::default().module(wasm).and_then(|encoder| encoder.encode());
-    encoded.map(Cow::Owned).map_err(unloadable)
-}
-
 pub(crate) fn unloadable(cause: impl std::fmt::Display) -> Fault {
-    let message = format!("{cause:#}; Tenon runs components of the world tenon:plugin/plugin@0.1");
-    Fault::new(FaultKind::Compile, message)
+    load::refusal(cause, "build it again; a plugin's world is tenon:plugin/plugin@0.1")
 }

@@ -1,19 +1,23 @@
 //! A loaded component, and the life of one call into it.
 
+use std::collections::BTreeSet;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use tenon_access::{Halt, Host};
 use tenon_graph::{Fault, FaultKind, Manifest};
 use wasmtime::component::{
-    Component, ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Linker, Lower,
+    Component, ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Linker, Lower,
 };
 use wasmtime::{Store, UpdateDeadline};
 
 use crate::bindings::{PluginPre, types};
 use crate::call::Call;
 use crate::engine::unloadable;
+use crate::foreign::{CallFunction, Docs, RunCommand, Toolkit, Tools};
+use crate::load::unknown_import;
 use crate::ungranted::Ungranted;
-use crate::{Image, Limits, MAX_CALL_DEPTH, Sandbox, manifest};
+use crate::{Capability, GuestKind, Image, LeftOut, Limits, MAX_CALL_DEPTH, Sandbox, manifest, profile};
 
 const GUEST_INTERFACE: &str = "tenon:plugin/guest@0.1.0";
 
@@ -23,9 +27,40 @@ pub struct Guest {
     image: Option<Image>,
     sandbox: &'static Sandbox,
     instance: InstancePre<Call>,
-    describe: ComponentExportIndex,
-    call_tool: ComponentExportIndex,
-    run_node: ComponentExportIndex,
+    exports: Exports,
+}
+
+#[derive(Clone)]
+enum Exports {
+    Plugin { describe: ComponentExportIndex, call_tool: ComponentExportIndex, run_node: ComponentExportIndex },
+    Foreign(Arc<Toolkit>),
+}
+
+/// What is done with a fresh instance.
+pub(crate) trait Invocation {
+    type Returned;
+
+    fn invoke(
+        self,
+        store: &mut Store<Call>,
+        instance: Instance,
+    ) -> impl Future<Output = wasmtime::Result<Self::Returned>> + Send;
+}
+
+/// A call of an export whose types the host knows.
+struct Typed<'a, P, R>(&'a ComponentExportIndex, P, PhantomData<R>);
+
+impl<P, R> Invocation for Typed<'_, P, R>
+where
+    P: ComponentNamedList + Lower + Send + Sync,
+    R: Lift + Send + Sync + 'static,
+{
+    type Returned = R;
+
+    async fn invoke(self, store: &mut Store<Call>, instance: Instance) -> wasmtime::Result<R> {
+        let function = instance.get_typed_func::<P, (R,)>(&mut *store, self.0)?;
+        Ok(function.call_async(store, self.1).await?.0)
+    }
 }
 
 /// What to run.
@@ -42,17 +77,44 @@ impl Guest {
         sandbox: &'static Sandbox,
         linker: &Linker<Call>,
         component: &Component,
+        docs: &Docs,
     ) -> Result<Self, Fault> {
-        let instance = linker.instantiate_pre(component).map_err(unloadable)?;
-        PluginPre::new(instance.clone()).map_err(unloadable)?;
-        let export = |name| find_export(component, GUEST_INTERFACE, name);
-        let (describe, call_tool, run_node) =
-            (export("describe")?, export("call-tool")?, export("run-node")?);
-        Ok(Self { image: None, sandbox, instance, describe, call_tool, run_node })
+        let instance = linker.instantiate_pre(component).map_err(unknown_import)?;
+        let exports = if component.get_export_index(None, GUEST_INTERFACE).is_some() {
+            PluginPre::new(instance.clone()).map_err(unloadable)?;
+            let export = |name| find_export(component, GUEST_INTERFACE, name);
+            Exports::Plugin {
+                describe: export("describe")?,
+                call_tool: export("call-tool")?,
+                run_node: export("run-node")?,
+            }
+        } else {
+            Exports::Foreign(Toolkit::of(component, docs)?.into())
+        };
+        Ok(Self { image: None, sandbox, instance, exports })
     }
 
     pub(crate) fn with_image(self, image: &Image) -> Self {
         Self { image: Some(image.clone()), ..self }
+    }
+
+    /// How it offers its tools.
+    pub fn kind(&self) -> GuestKind {
+        match &self.exports {
+            Exports::Plugin { .. } => GuestKind::Plugin,
+            Exports::Foreign(toolkit) if matches!(toolkit.tools, Tools::Command(_)) => GuestKind::Command,
+            Exports::Foreign(_) => GuestKind::Component,
+        }
+    }
+
+    /// What its imports let it ask for.
+    pub fn capabilities(&self) -> BTreeSet<Capability> {
+        profile::capabilities(self.instance.component())
+    }
+
+    /// The functions that it exports and that cannot be tools.
+    pub fn left_out(&self) -> &[LeftOut] {
+        if let Exports::Foreign(toolkit) = &self.exports { &toolkit.left_out } else { &[] }
     }
 
     /// Runs a tool or a node in a fresh instance. `depth` counts the guests that wait for this one.
@@ -64,20 +126,49 @@ impl Guest {
         limits: Limits,
         depth: usize,
     ) -> Result<String, Halt> {
-        let (export, name) = match entry {
-            Entry::Tool(name) => (&self.call_tool, name),
-            Entry::Node(name) => (&self.run_node, name),
+        let call = Call::new(host, limits);
+        let (export, name) = match (&self.exports, entry) {
+            (Exports::Plugin { call_tool, .. }, Entry::Tool(name)) => (call_tool, name),
+            (Exports::Plugin { run_node, .. }, Entry::Node(name)) => (run_node, name),
+            // Boxed, so that a plugin's call does not carry its size.
+            (Exports::Foreign(toolkit), Entry::Tool(name)) => {
+                return Box::pin(self.call_foreign(toolkit, name, input, call, depth)).await;
+            }
+            (Exports::Foreign(_), Entry::Node(name)) => return Err(Toolkit::no_such_tool(name).into()),
         };
         let finish = |call: &mut Call, result: Result<String, types::Error>| {
             call.usage.output.add(result.as_ref().map_or_else(|error| error.message.len(), String::len))?;
             result.map_err(|error| call.claimed(error))
         };
-        self.run(export, (name, input), Call::new(host, limits), depth, finish).await
+        self.run(Typed(export, (name, input), PhantomData), call, depth, finish).await
     }
 
-    /// Asks the guest what it offers, with nothing granted.
+    async fn call_foreign(
+        &self,
+        toolkit: &Toolkit,
+        name: &str,
+        input: &str,
+        mut call: Call,
+        depth: usize,
+    ) -> Result<String, Halt> {
+        match &toolkit.tools {
+            Tools::Functions(functions) => {
+                let function = functions.get(name).ok_or_else(|| Toolkit::no_such_tool(name))?;
+                self.run(CallFunction { function, input }, call, depth, |_, result| result).await
+            }
+            Tools::Command(export) => {
+                call.command_input = Some(format!("{input}\n").into());
+                self.run(RunCommand(export), call, depth, |_, result| result).await
+            }
+        }
+    }
+
+    /// What the guest offers. A plugin is asked, with nothing granted.
     pub async fn describe(&self) -> Result<Manifest, Fault> {
-        manifest::read(self.run_ungranted(&self.describe, ()).await?)
+        match &self.exports {
+            Exports::Plugin { describe, .. } => manifest::read(self.run_ungranted(describe, ()).await?),
+            Exports::Foreign(toolkit) => Ok(toolkit.manifest.clone()),
+        }
     }
 
     /// Calls a `func(string, string) -> result<list<u8>, string>` that a compiler has added to the
@@ -98,26 +189,21 @@ impl Guest {
     {
         let call = Call::new(Arc::new(Ungranted), Limits::default());
         // Such a call waits for no other, so it takes the slots that are least in demand.
-        self.run(export, parameters, call, MAX_CALL_DEPTH, |_, result| Ok(result)).await.map_err(|halt| {
-            match halt {
+        self.run(Typed(export, parameters, PhantomData), call, MAX_CALL_DEPTH, |_, result| Ok(result))
+            .await
+            .map_err(|halt| match halt {
                 Halt::Failed(fault) => fault,
                 Halt::Suspended => unreachable!("only a host suspends, and this one never does"),
-            }
-        })
+            })
     }
 
-    async fn run<P, R, T>(
+    async fn run<I: Invocation, T>(
         &self,
-        export: &ComponentExportIndex,
-        parameters: P,
+        invocation: I,
         call: Call,
         depth: usize,
-        finish: impl FnOnce(&mut Call, R) -> Result<T, Fault>,
-    ) -> Result<T, Halt>
-    where
-        P: ComponentNamedList + Lower + Send + Sync,
-        R: Lift + Send + Sync + 'static,
-    {
+        finish: impl FnOnce(&mut Call, I::Returned) -> Result<T, Fault>,
+    ) -> Result<T, Halt> {
         let Some(slots) = self.sandbox.slots.get(depth) else {
             let message = format!("tools call each other more than {MAX_CALL_DEPTH} deep; look for a cycle");
             return Err(Fault::new(FaultKind::DepthLimit, message).into());
@@ -137,19 +223,22 @@ impl Guest {
         let whole_call = async {
             let returned = async {
                 let instance = self.instance.instantiate_async(&mut store).await?;
-                instance
-                    .get_typed_func::<P, (R,)>(&mut store, export)?
-                    .call_async(&mut store, parameters)
-                    .await
+                let returned = invocation.invoke(&mut store, instance).await?;
+                store.data_mut().save_files().await.map(|()| returned)
             }
             .await;
             let call = store.data_mut();
             call.flush_printed();
             // Even after a failure: a request that is dropped half way has an unknown outcome.
             let settled = call.tasks.settle(&mut call.usage).await;
-            let (returned,) = returned.map_err(|error| call.explain(error))?;
-            let result = finish(call, returned)?;
-            settled.map(|()| result)
+            let result = returned.map_err(|error| call.explain(error)).and_then(|it| Ok(finish(call, it)?));
+            match result {
+                Ok(result) => settled.map(|()| result),
+                Err(Halt::Failed(fault)) => {
+                    Err(call.with_cause(fault, self.kind() != GuestKind::Plugin).into())
+                }
+                Err(Halt::Suspended) => Err(Halt::Suspended),
+            }
         };
         tokio::time::timeout(limits.timeout, whole_call)
             .await

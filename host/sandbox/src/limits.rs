@@ -62,6 +62,7 @@ impl Limits {
 pub(crate) struct Usage {
     pub limits: Limits,
     pub output: Output,
+    pub buffers: Buffers,
     memory: usize,
     sent: usize,
     received: usize,
@@ -86,11 +87,27 @@ impl Output {
     }
 }
 
+/// The count of what WASI gathers in the host for files and requests, which its streams share.
+#[derive(Clone)]
+pub(crate) struct Buffers {
+    limit: usize,
+    used: Arc<AtomicUsize>,
+}
+
+impl Buffers {
+    pub fn add(&self, bytes: usize) -> Result<(), Fault> {
+        let used = self.used.load(Ordering::Relaxed).saturating_add(bytes);
+        self.used.store(used, Ordering::Relaxed);
+        Usage::check_traffic(used, self.limit, "requests and writes")
+    }
+}
+
 impl Usage {
     pub fn new(limits: Limits) -> Self {
         Self {
             limits,
             output: Output { limits, used: Arc::default() },
+            buffers: Buffers { limit: limits.sent_bytes(), used: Arc::default() },
             memory: 0,
             sent: 0,
             received: 0,

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use serde::de::DeserializeOwned;
-use tenon_graph::{Fault, FaultKind, Manifest, NodeSpec, ToolSpec};
+use tenon_graph::{Fault, Manifest, NodeSpec, ToolSpec};
 
 use crate::bindings::guest;
+use crate::load::{refusal, steers};
 
 pub(crate) fn read(manifest: guest::Manifest) -> Result<Manifest, Fault> {
     check_names(manifest.tools.iter().map(|tool| &tool.name))?;
@@ -49,8 +50,12 @@ fn node(node: guest::Node) -> Result<NodeSpec, Fault> {
 
 fn check_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), Fault> {
     let mut seen = HashSet::new();
-    match names.find(|name| name.is_empty() || name.contains('/') || !seen.insert(*name)) {
-        Some(name) => Err(invalid(name, "a name must be unique, not empty, and without `/`")),
+    match names
+        .find(|name| name.is_empty() || name.contains('/') || name.contains(steers) || !seen.insert(*name))
+    {
+        Some(name) => {
+            Err(invalid(name, "a name must be unique, not empty, and without `/` or control characters"))
+        }
         None => Ok(()),
     }
 }
@@ -60,5 +65,5 @@ fn json<T: DeserializeOwned>(text: &str, owner: &str) -> Result<T, Fault> {
 }
 
 fn invalid(owner: &str, cause: impl std::fmt::Display) -> Fault {
-    Fault::new(FaultKind::Compile, format!("the component's description of `{owner}` is wrong: {cause}"))
+    refusal(format_args!("the component's description of `{owner}` is wrong: {cause}"), "build it again")
 }

@@ -13,6 +13,8 @@ use crate::limits::Usage;
 
 const MAX_EFFECTS_A_CALL: u32 = 100_000;
 const MAX_RUNNING: usize = 1024;
+/// Noted as a completion when a guest has looked for one and found none.
+const NONE_YET: u32 = u32::MAX;
 
 type Completion = (u32, Kind, Result<Outcome, Halt>);
 
@@ -93,6 +95,58 @@ impl Tasks {
         }
         host.note_completion(id);
         Ok(Some(id))
+    }
+
+    /// For a task whose number the guest is not told.
+    pub fn keep_from_next(&mut self, id: u32) {
+        if let Some(task) = self.open.get_mut(&id) {
+            self.unreported -= usize::from(!std::mem::replace(&mut task.is_reported, true));
+        }
+    }
+
+    /// One of `ids` that is complete: the same as before, if this call has run before. Unless
+    /// `must_wait`, there may be none. A timer that is reported is closed.
+    pub async fn first_of(
+        &mut self,
+        ids: &[u32],
+        must_wait: bool,
+        host: &dyn Host,
+        usage: &mut Usage,
+    ) -> Result<Option<u32>, Halt> {
+        let first = match host.recall_completion() {
+            Some(NONE_YET) if !must_wait => None,
+            Some(id) if ids.contains(&id) => Some(id),
+            _ => self.find_complete(ids, must_wait, usage).await?,
+        };
+        if let Some(id) = first {
+            self.wait(id, usage).await?;
+        }
+        host.note_completion(first.unwrap_or(NONE_YET));
+        Ok(first)
+    }
+
+    async fn find_complete(
+        &mut self,
+        ids: &[u32],
+        must_wait: bool,
+        usage: &mut Usage,
+    ) -> Result<Option<u32>, Halt> {
+        loop {
+            let is_done =
+                |id: &&u32| self.open.get(id).is_some_and(|task| matches!(task.progress, Progress::Done(_)));
+            if let Some(id) = ids.iter().find(is_done) {
+                return Ok(Some(*id));
+            } else if self.any_suspended && self.busy == 0 {
+                return Err(Halt::Suspended);
+            } else if must_wait {
+                self.advance(usage).await?;
+                continue;
+            }
+            // A guest that only ever looks must still let the work go on.
+            tokio::task::yield_now().await;
+            let Some(advanced) = self.advance(usage).now_or_never() else { return Ok(None) };
+            advanced?;
+        }
     }
 
     /// Waits for a task, and closes it if it is a timer.

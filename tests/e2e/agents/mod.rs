@@ -5,6 +5,7 @@ mod bindings;
 mod budgets;
 mod chat;
 mod failures;
+mod foreign;
 mod gates;
 mod guests;
 mod knowledge;

@@ -1,5 +1,6 @@
 //! What the operator allows one guest: a `[grants.NAME]` table of `tenon.toml`.
 
+pub(crate) mod dirs;
 pub(crate) mod entry;
 pub(crate) mod injection;
 mod outline;
@@ -31,6 +32,7 @@ pub struct Grant {
     pub(crate) model: bool,
     pub(crate) tools: Vec<String>,
     state: Option<StatePaths>,
+    pub(crate) dirs: Vec<dirs::DirEntry>,
 }
 
 impl Grant {

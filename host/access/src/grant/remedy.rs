@@ -53,7 +53,7 @@ impl Remedy {
         Self::http(who, grant, &origin, None)
     }
 
-    fn new(who: &str, line: String, key_exists: bool) -> Self {
+    pub fn new(who: &str, line: String, key_exists: bool) -> Self {
         Self { table: format!("[grants.{}]", key(who)), line, key_exists }
     }
 }

@@ -22,15 +22,22 @@ pub(super) enum KeySource {
     Nowhere,
 }
 
+fn variable(name: &str) -> Option<std::ffi::OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// The user's folder of Tenon's settings, in which the key's file is.
+pub(crate) fn key_folder() -> Option<PathBuf> {
+    let chosen = variable("TENON_CONFIG_DIR").and_then(|folder| std::path::absolute(folder).ok());
+    chosen.or_else(|| Some(dirs::config_dir()?.join("tenon")))
+}
+
 impl KeySource {
     pub fn from_environment() -> Self {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         if let Some(key) = variable(KEY_VARIABLE) {
             return Self::Variable(key.to_string_lossy().into_owned());
         }
-        let folder = variable("TENON_CONFIG_DIR").map(PathBuf::from);
-        let folder = folder.or_else(|| Some(dirs::config_dir()?.join("tenon")));
-        folder.map_or(Self::Nowhere, |folder| Self::File(folder.join("vault.key")))
+        key_folder().map_or(Self::Nowhere, |folder| Self::File(folder.join("vault.key")))
     }
 
     pub fn load(&self) -> Result<LessSafeKey, String> {

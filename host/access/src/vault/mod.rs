@@ -13,6 +13,7 @@ use tempfile::NamedTempFile;
 use tenon_graph::{Fault, FaultKind};
 
 use self::key::KeySource;
+pub(crate) use self::key::key_folder;
 
 const MAX_NAME_BYTES: usize = 128;
 const MAX_VALUE_BYTES: usize = 16 * 1024;

@@ -210,6 +210,7 @@ pub(crate) enum EffectKind {
     Mcp,
     Search,
     Thread,
+    File,
 }
 
 /// What doing an effect twice would mean.

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
+use tenon_access::Grant;
 use tenon_compile::confine::Trust;
 use tenon_compile::{Language, Policy, Source};
 use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
-use tenon_sandbox::{Guest, Sandbox, digest};
+use tenon_sandbox::{Guest, GuestKind, Sandbox, digest};
 
 use crate::lock;
 
@@ -35,6 +36,14 @@ pub(crate) enum Origin {
 impl Component {
     pub fn is_plugin(&self) -> bool {
         matches!(self.origin, Origin::Plugin)
+    }
+
+    /// Interpreters probe for files that nobody meant them to have. So a guest that could ask for
+    /// folders has a file system only if it asks or is granted some.
+    pub fn has_files(&self, grant: &Grant) -> bool {
+        grant.has_dirs()
+            || self.guest.kind() != GuestKind::Plugin
+            || self.manifest.needs.get("dirs").is_some()
     }
 
     /// Whose key-value data it has. The origin is part of it, so that a stranger's name opens nothing of ours.

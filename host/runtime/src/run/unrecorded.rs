@@ -26,7 +26,8 @@ pub(crate) async fn call_unrecorded(
     if let Err(fault) = tool.admit(input) {
         return Some(Err(fault));
     }
-    let host = Arc::new(Unrecorded { name: tool.name.clone(), ..Unrecorded::default() });
+    let has_files = component.has_files(config.grant(&component.name));
+    let host = Arc::new(Unrecorded { name: tool.name.clone(), has_files, ..Unrecorded::default() });
     let limits = config.limits([&tool.name, &component.name]);
     let input = serde_json::to_string(input).expect("keys are text");
     let json = component.guest.call(Entry::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
@@ -51,6 +52,7 @@ pub(crate) async fn call_unrecorded(
 #[derive(Default)]
 struct Unrecorded {
     name: String,
+    has_files: bool,
     id: OnceLock<String>,
     /// Held back, since the call may have to begin again.
     logs: Mutex<Vec<(LogLevel, String)>>,
@@ -86,6 +88,10 @@ impl Host for Unrecorded {
     fn start(self: Arc<Self>, _: Effect) -> Pending {
         self.wants_effect.get_or_init(|| ());
         Box::pin(async { Err(Fault::new(FaultKind::Unsupported, "this call needs a run").into()) })
+    }
+
+    fn has_files(&self) -> bool {
+        self.has_files
     }
 
     fn recall_completion(&self) -> Option<u32> {

@@ -11,9 +11,16 @@ use crate::call::{Call, halt};
 type Fallible<T> = Result<Result<T, types::Error>>;
 
 impl Call {
-    fn begin(&mut self, effect: Effect, bytes: usize) -> Result<u32> {
+    pub(crate) fn begin(&mut self, effect: Effect, bytes: usize) -> Result<u32> {
         self.count_sent(bytes)?;
         self.tasks.start(&self.host, effect).map_err(halt)
+    }
+
+    pub(crate) fn begin_request(&mut self, request: HttpRequest) -> Result<u32> {
+        let HttpRequest { method, url, headers, body } = &request;
+        let header_bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len() + 48).sum();
+        let bytes = method.len() + url.len() + header_bytes + body.len();
+        self.begin(Effect::Http(request), bytes)
     }
 
     /// The same value always gets the same text, so that `swap` can compare bytes.
@@ -95,9 +102,7 @@ impl tasks::Host for Call {
 
 impl http::Host for Call {
     fn start(&mut self, http::Request { method, url, headers, body }: http::Request) -> Result<u32> {
-        let header_bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len() + 48).sum();
-        let bytes = method.len() + url.len() + header_bytes + body.len();
-        self.begin(Effect::Http(HttpRequest { method, url, headers, body }), bytes)
+        self.begin_request(HttpRequest { method, url, headers, body })
     }
 
     async fn finish(&mut self, task: u32) -> Fallible<http::Response> {

@@ -35,10 +35,14 @@ impl Linker<'_> {
         let names = names(&component);
         match names.iter().position(|name| name == member) {
             Some(index) => Ok(Some((reference.to_owned(), component, index))),
-            None => Err((
-                format!("the plugin `{plugin}` has no {} `{member}`", kind.noun()),
-                suggest(member, &names),
-            )),
+            None => {
+                let left_out = component.guest.left_out().iter().find(|export| export.name == member);
+                let reason = left_out.map(|export| format!(", since {}", export.reason)).unwrap_or_default();
+                Err((
+                    format!("the plugin `{plugin}` has no {} `{member}`{reason}", kind.noun()),
+                    suggest(member, &names),
+                ))
+            }
         }
     }
 

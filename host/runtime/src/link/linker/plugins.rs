@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use tenon_graph::Problem;
-use tenon_sandbox::digest;
+use tenon_sandbox::{digest, with_docs};
 
 use super::Linker;
 use crate::config;
@@ -72,6 +72,8 @@ impl Linker<'_> {
         if fs::metadata(&path)?.len() > MAX_PLUGIN_BYTES {
             return Err(io::Error::other("it is larger than 256 MB"));
         }
-        fs::read(path).map(Arc::from)
+        let wasm = fs::read(path)?;
+        let Some(docs) = &self.config.plugins[name].docs else { return Ok(wasm.into()) };
+        with_docs(&wasm, &self.project.root.join(docs)).map(Arc::from).map_err(io::Error::other)
     }
 }

@@ -268,6 +268,9 @@ impl Begun {
 fn describe(request: &Value) -> String {
     let field = |name| request[name].as_str().unwrap_or_default();
     match field("server") {
+        "" if request["path"].is_string() => {
+            format!("The change `{}` of {}", field("action"), request["path"])
+        }
         "" => format!("{} {}", field("method"), field("url")),
         server => format!("The call of `{}` on the MCP server `{server}`", field("tool")),
     }

@@ -7,6 +7,7 @@ use tenon_access::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
 use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::{Entry, Limits};
 
+use super::files::Disk;
 use super::{Call, Sender};
 use crate::config::Config;
 use crate::journal::{Class, EffectKind};
@@ -25,6 +26,7 @@ pub(in crate::run) struct GuestHost {
     limits: Limits,
     is_idempotent: bool,
     allowance: OnceLock<Allowance>,
+    disk: Disk,
     pub view: StateView,
 }
 
@@ -45,6 +47,7 @@ impl GuestHost {
             limits,
             is_idempotent,
             allowance: OnceLock::new(),
+            disk: Disk::default(),
             view,
         })
     }
@@ -126,6 +129,9 @@ impl Host for GuestHost {
                     },
                 )
             }
+            Effect::File(request) => {
+                call.file(self.component.name.clone(), self.disk.clone(), request, self.limits.sent_bytes())
+            }
             Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, false)),
             Effect::Ask { prompt } => {
                 let text_alone =
@@ -142,6 +148,11 @@ impl Host for GuestHost {
                 call.kv(self.component.kv_scope(), effect)
             }
         }
+    }
+
+    fn has_files(&self) -> bool {
+        let live = || self.component.has_files(self.config.grant(&self.component.name)).to_string();
+        self.call.present_setting("files", live) == "true"
     }
 
     fn recall_completion(&self) -> Option<u32> {

@@ -3,6 +3,7 @@
 //! Guests make their calls through the sandbox, and built-in nodes make theirs directly.
 
 mod effect;
+mod files;
 mod guest_host;
 mod http;
 mod kv;

@@ -1,0 +1,111 @@
+//! The `dirs` list of a grant or of `needs`.
+
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use tenon_graph::Fault;
+
+use super::remedy::{Remedy, quoted};
+use super::{Grant, denial};
+use crate::files::GuestPath;
+use crate::shorthand::text_or_table;
+
+/// A folder of this machine, and where the guest finds it.
+#[derive(Clone, Debug)]
+pub(crate) struct DirEntry {
+    /// Absolute, or from the project.
+    pub path: String,
+    pub mount: GuestPath,
+    pub write: bool,
+}
+
+impl<'de> Deserialize<'de> for DirEntry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Written {
+            path: String,
+            #[serde(default)]
+            write: bool,
+            r#as: Option<String>,
+        }
+
+        let Written { path, write, r#as } = text_or_table("path", "a path", deserializer)?;
+        if path.is_empty() || path.starts_with('~') {
+            let message = format!("{path:?} is not a folder; write a path from the project, or from `/`");
+            return Err(de::Error::custom(message));
+        }
+        Ok(Self { mount: GuestPath::from(r#as.as_deref().unwrap_or(&path)), path, write })
+    }
+}
+
+/// A folder that a guest expects to find. Which real one that is, only the operator says.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct DirNeed {
+    pub path: GuestPath,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub write: bool,
+}
+
+impl<'de> Deserialize<'de> for DirNeed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Written {
+            path: GuestPath,
+            #[serde(default)]
+            write: bool,
+        }
+
+        text_or_table("path", "a path", deserializer).map(|Written { path, write }| Self { path, write })
+    }
+}
+
+impl DirNeed {
+    pub fn is_met(&self, grant: &Grant) -> bool {
+        grant.dir_for(&self.path).is_some_and(|entry| entry.write || !self.write)
+    }
+
+    pub fn describe(&self) -> String {
+        format!("to {} the folder {:?}", if self.write { "write in" } else { "read" }, self.path.as_str())
+    }
+
+    /// It suggests a folder of the project, whatever path the guest chose.
+    pub fn remedy(&self, who: &str, grant: &Grant) -> Remedy {
+        let inside = self.path.as_str().trim_start_matches('/');
+        let (mut path, mut mount) = (if inside.is_empty() { "." } else { inside }, String::new());
+        if let Some(entry) = grant.dir_for(&self.path).filter(|entry| entry.mount == self.path) {
+            path = &entry.path;
+            if GuestPath::from(path) != entry.mount {
+                mount = format!(", as = {}", quoted(entry.mount.as_str()));
+            }
+        }
+        let entry = match self.write {
+            true => format!("{{ path = {}{mount}, write = true }}", quoted(path)),
+            false => quoted(path),
+        };
+        Remedy::new(who, format!("dirs = [{entry}]"), !grant.dirs.is_empty())
+    }
+}
+
+impl Grant {
+    /// Whether `dirs` lists anything.
+    pub fn has_dirs(&self) -> bool {
+        !self.dirs.is_empty()
+    }
+
+    /// The entry nearest above `path`; of equals, one that may write.
+    pub(crate) fn dir_for(&self, path: &GuestPath) -> Option<&DirEntry> {
+        let covering = self.dirs.iter().filter(|entry| path.is_within(&entry.mount));
+        covering.max_by_key(|entry| (entry.mount.as_str().len(), entry.write))
+    }
+
+    pub(crate) fn dir_denial(&self, who: &str, path: &GuestPath, write: bool) -> Fault {
+        // The disk is not asked what is there, so a name without an extension is taken for a folder.
+        let is_file = Path::new(path.as_str()).extension().is_some();
+        let folder = path.join(if is_file { ".." } else { "." });
+        let need = DirNeed { path: self.dir_for(path).map_or(folder, |entry| entry.mount.clone()), write };
+        let action = format!("{} {:?}", if write { "write" } else { "read" }, path.as_str());
+        denial(who, &action, &need.remedy(who, self))
+    }
+}

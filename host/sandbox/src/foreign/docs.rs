@@ -1,0 +1,183 @@
+//! The doc comments of a component's WIT, as custom sections hold them.
+//!
+//! The format is that of wit-parser's `package-docs`. Toolchains drop them when they build a
+//! component, so [`with_docs`] puts them back.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tenon_graph::Fault;
+use wasm_encoder::{CustomSection, Section as _};
+use wasmtime::component::types::ComponentItem;
+use wasmtime::component::{Component, Type};
+use wit_parser::{PackageMetadata, Resolve};
+
+use super::short_name;
+use crate::load::{Section, refusal, sections, steers};
+
+/// A JSON list of packages' docs, or of one command's description.
+const SECTION: &str = "tenon-docs";
+const MAX_SECTION_BYTES: usize = 4 << 20;
+const MAX_TEXT_CHARS: usize = 4096;
+/// How many packages, and how many worlds, are searched.
+const MAX_OWNERS: usize = 64;
+
+/// `wasm` with the descriptions in `source`. That is a `.wit` file or a folder of WIT, or for a
+/// command a `.json` file with `description` and `input_schema`. Its code stays the same.
+pub fn with_docs(wasm: &[u8], source: &Path) -> Result<Vec<u8>, Fault> {
+    let is_json = source.extension().is_some_and(|extension| extension == "json");
+    let docs = if is_json { read_json(source) } else { read_wit(source) }.map_err(|cause| {
+        let remedy = "give the component's `.wit` file or WIT folder, or a command's `.json` description";
+        refusal(format_args!("the docs in {} cannot be read: {cause}", source.display()), remedy)
+    })?;
+    let (mut documented, docs) = (without_docs(wasm, &sections(wasm)?).to_vec(), docs.to_string());
+    if docs.len() > MAX_SECTION_BYTES {
+        return Err(refusal(format_args!("the docs in {} exceed 4 MB", source.display()), "shorten them"));
+    }
+    CustomSection { name: SECTION.into(), data: docs.as_bytes().into() }.append_to(&mut documented);
+    Ok(documented)
+}
+
+/// What is compiled, so that a change to the docs alone compiles nothing.
+pub(crate) fn without_docs<'a>(wasm: &'a [u8], sections: &[Section]) -> &'a [u8] {
+    sections
+        .last()
+        .filter(|last| last.custom(SECTION).is_some())
+        .map_or(wasm, |docs| &wasm[..docs.range.start])
+}
+
+fn read_wit(source: &Path) -> Result<Value, String> {
+    let mut resolve = Resolve::default();
+    resolve.push_path(source).map_err(|error| format!("{error:#}"))?;
+    // A package comes after those that it uses, and the author's own is to be asked first.
+    let own = resolve.packages.iter().rev().filter(|(_, package)| package.name.namespace != "wasi");
+    Ok(own.map(|(id, _)| json!(PackageMetadata::extract(&resolve, id))).collect())
+}
+
+fn read_json(source: &Path) -> Result<Value, String> {
+    #[derive(serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Command {
+        description: String,
+        input_schema: Option<tenon_graph::Schema>,
+    }
+
+    let text = fs::read_to_string(source).map_err(|error| error.to_string())?;
+    let command: Command = serde_json::from_str(&text).map_err(|error| error.to_string())?;
+    Ok(json!([{ "docs": command.description, "input_schema": command.input_schema }]))
+}
+
+/// One entry for each package. What is malformed is passed over: it is only prose.
+#[derive(Default)]
+pub(crate) struct Docs(Vec<Value>);
+
+/// The docs of records, variants, enums and flags, by the names of their members. Within a
+/// function's signature, that is all there is to know a type by.
+#[derive(Default)]
+pub(super) struct TypeDocs<'a>(HashMap<Vec<String>, &'a Value>);
+
+impl Docs {
+    pub fn of(sections: &[Section]) -> Self {
+        let last = |name| {
+            let found = sections.iter().rev().find_map(|section| section.custom(name));
+            found.filter(|json| json.len() <= MAX_SECTION_BYTES)
+        };
+        let mut packages: Vec<Value> =
+            last(SECTION).and_then(|json| serde_json::from_slice(json).ok()).unwrap_or_default();
+        // Its first byte is a version.
+        let carried = last(PackageMetadata::SECTION_NAME).and_then(|section| section.get(1..));
+        packages.extend(carried.and_then(|json| serde_json::from_slice::<Value>(json).ok()));
+        Self(packages)
+    }
+
+    pub(super) fn of_component(&self) -> String {
+        first_text(self.worlds().chain(&self.0).map(|owner| &owner["docs"]))
+    }
+
+    pub(super) fn of_function(&self, interface: Option<&str>, name: &str) -> String {
+        let entries =
+            self.owners(interface).flat_map(|owner| [&owner["func_exports"][name], &owner["funcs"][name]]);
+        first_text(entries.map(|entry| entry.get("docs").unwrap_or(entry)))
+    }
+
+    /// A command's description, and the schema of its input.
+    pub(super) fn of_command(&self) -> (String, Value) {
+        let schema = self.0.iter().map(|package| &package["input_schema"]).find(|schema| schema.is_object());
+        (self.of_component(), schema.cloned().unwrap_or_else(|| json!({ "type": "object" })))
+    }
+
+    pub(super) fn of_types(&self, component: &Component) -> TypeDocs<'_> {
+        let (engine, world, mut found) = (component.engine(), component.component_type(), HashMap::new());
+        let mut add = |interface: Option<&str>, name: &str, item| {
+            let ComponentItem::Type(ty) = item else { return };
+            let Some(docs) = self.owners(interface).find_map(|owner| owner["types"].get(name)) else {
+                return;
+            };
+            // Two types with the same members get no docs, rather than each other's.
+            let known =
+                found.entry(member_names(&ty).into_iter().map(str::to_owned).collect()).or_insert(docs);
+            if *known != docs {
+                *known = &Value::Null;
+            }
+        };
+        for (name, outer) in world.imports(engine).chain(world.exports(engine)).filter(|_| !self.0.is_empty())
+        {
+            match outer.ty {
+                ComponentItem::ComponentInstance(interface) => {
+                    interface.exports(engine).for_each(|(inner, export)| add(Some(name), inner, export.ty));
+                }
+                item => add(None, name, item),
+            }
+        }
+        found.remove(&Vec::new());
+        TypeDocs(found)
+    }
+
+    fn worlds(&self) -> impl Iterator<Item = &Value> {
+        let worlds = self.0.iter().filter_map(|package| package["worlds"].as_object());
+        worlds.flat_map(|worlds| worlds.values()).take(MAX_OWNERS)
+    }
+
+    /// Where the docs of an interface's members may be, or with `None` those of the world's.
+    fn owners(&self, interface: Option<&str>) -> impl Iterator<Item = &Value> {
+        let Some(name) = interface.map(short_name) else { return Vec::from_iter(self.worlds()).into_iter() };
+        let inline =
+            self.worlds().flat_map(|world| [&world["interface_exports"][name], &world["interfaces"][name]]);
+        let named = self.0.iter().take(MAX_OWNERS).map(|package| &package["interfaces"][name]);
+        Vec::from_iter(named.chain(inline)).into_iter()
+    }
+}
+
+impl<'a> TypeDocs<'a> {
+    /// An object with `docs`, and `items` by name; or null.
+    pub fn of(&self, ty: &Type) -> &'a Value {
+        let members: Vec<_> = member_names(ty).into_iter().map(str::to_owned).collect();
+        self.0.get(&members).copied().unwrap_or(&Value::Null)
+    }
+}
+
+pub(super) fn member_names(ty: &Type) -> Vec<&str> {
+    match ty {
+        Type::Record(record) => record.fields().map(|field| field.name).collect(),
+        Type::Variant(variant) => variant.cases().map(|case| case.name).collect(),
+        Type::Enum(cases) => cases.names().collect(),
+        Type::Flags(flags) => flags.names().collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// A doc comment, cut to length and without control characters.
+pub(super) fn text(docs: &Value) -> String {
+    let characters = docs.as_str().unwrap_or_default().chars().take(MAX_TEXT_CHARS);
+    characters
+        .filter(|character| *character == '\n' || !steers(*character))
+        .collect::<String>()
+        .trim()
+        .to_owned()
+}
+
+fn first_text<'a>(candidates: impl Iterator<Item = &'a Value>) -> String {
+    candidates.map(text).find(|text| !text.is_empty()).unwrap_or_default()
+}

@@ -1,0 +1,139 @@
+//! Compiling a stranger's code within a time and a memory limit.
+//!
+//! Cranelift can be neither interrupted nor given a budget, so it runs in a process of its own. That
+//! process is this same program, taken over before `main`: one that embeds Tenon need do nothing.
+
+use std::io::{self, Write};
+use std::process::{Command, Output, Stdio};
+use std::{env, thread};
+
+use tenon_graph::{Fault, FaultKind};
+use wasmtime::Engine;
+
+use super::componentize::{component_of, invalid};
+use super::refusal;
+
+/// Set only for the compiling process.
+const ROLE: &str = "TENON_IS_COMPILER";
+const TIMEOUT_MS: (&str, u64) = ("TENON_COMPILE_TIMEOUT_MS", 120_000);
+const MEMORY_MB: (&str, u64) = ("TENON_COMPILE_MEMORY_MB", 2048);
+/// Each thread needs memory, and the limit is to mean the same on any machine.
+const MAX_THREADS: usize = 8;
+const REFUSED: i32 = 65;
+const TOO_SLOW: i32 = 66;
+
+/// Native code for a module or a component, as [`Engine::precompile_component`] gives it.
+pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
+    if !takeover::is_possible() {
+        return compile_here(engine, wasm);
+    }
+    let (timeout_ms, memory_mb) = (setting(TIMEOUT_MS)?, setting(MEMORY_MB)?);
+    let Output { status, stdout, stderr } = run_compiler(wasm).map_err(|cause| {
+        refusal(format_args!("the compiling process cannot start: {cause}"), "check that /proc is mounted")
+    })?;
+    let said = String::from_utf8_lossy(&stderr);
+    let raise = |(variable, _)| format!("if you trust it, raise {variable} in the environment");
+    Err(match status.code() {
+        Some(0) => return Ok(stdout),
+        Some(TOO_SLOW) => refusal(
+            format_args!("it takes too long to compile: more than {timeout_ms} ms"),
+            &raise(TIMEOUT_MS),
+        ),
+        _ if ["memory allocation of", "out of memory", "OutOfMemory"]
+            .iter()
+            .any(|sign| said.contains(sign)) =>
+        {
+            refusal(
+                format_args!("it takes too much memory to compile: more than {memory_mb} MB"),
+                &raise(MEMORY_MB),
+            )
+        }
+        Some(REFUSED) => Fault::new(FaultKind::Compile, said),
+        _ => refusal(format_args!("the compiler ended on it ({status}): {}", said.trim()), "build it again"),
+    })
+}
+
+fn compile_here(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
+    engine.precompile_component(&component_of(wasm)?).map_err(invalid)
+}
+
+fn setting((variable, default): (&str, u64)) -> Result<u64, Fault> {
+    let Some(text) = env::var(variable).ok().filter(|text| !text.is_empty()) else { return Ok(default) };
+    let wrong = || Fault::new(FaultKind::Config, format!("{variable} is not a number above 0; correct it"));
+    text.parse::<u32>().ok().filter(|number| *number > 0).map(u64::from).ok_or_else(wrong)
+}
+
+fn run_compiler(wasm: &[u8]) -> io::Result<Output> {
+    let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    // This path leads to the running program even after an upgrade has replaced its file.
+    let mut command = Command::new("/proc/self/exe");
+    command.env(ROLE, "1").env("RAYON_NUM_THREADS", threads.to_string()).env("RUST_BACKTRACE", "0");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    // If it has ended before reading it all, its status says why.
+    let _ = child.stdin.take().expect("it is piped").write_all(wasm);
+    child.wait_with_output()
+}
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "a function that runs before `main`, and two questions to the loader")]
+mod takeover {
+    use std::io::{self, Read, Write};
+    use std::time::Duration;
+    use std::{env, mem, process, thread};
+
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    use wasmtime::Engine;
+
+    use super::{MEMORY_MB, REFUSED, ROLE, TIMEOUT_MS, TOO_SLOW, compile_here, setting};
+
+    #[used]
+    #[unsafe(link_section = ".init_array")]
+    static BEFORE_MAIN: extern "C" fn() = become_compiler_if_asked;
+
+    /// Not if Tenon is in a shared library, which the program would not load before `main`.
+    pub fn is_possible() -> bool {
+        let file_of = |address| {
+            // SAFETY: the record is plain data, and `dladdr` accepts any address.
+            unsafe {
+                let mut found: libc::Dl_info = mem::zeroed();
+                libc::dladdr(address, &raw mut found);
+                found.dli_fbase
+            }
+        };
+        // SAFETY: it only reads what the kernel passed to the process.
+        let program_headers = unsafe { libc::getauxval(libc::AT_PHDR) };
+        file_of((&raw const BEFORE_MAIN).cast()) == file_of(program_headers as *const libc::c_void)
+    }
+
+    extern "C" fn become_compiler_if_asked() {
+        if env::var_os(ROLE).is_some() {
+            let ended = serve().inspect_err(|cause| eprint!("{cause}"));
+            process::exit(if ended.is_ok() { 0 } else { REFUSED });
+        }
+    }
+
+    fn serve() -> wasmtime::Result<()> {
+        let timeout = Duration::from_millis(setting(TIMEOUT_MS)?);
+        // It keeps its own deadline, which so holds even if the parent is killed.
+        thread::Builder::new().spawn(move || {
+            thread::sleep(timeout);
+            process::exit(TOO_SLOW);
+        })?;
+        for (resource, most) in [(Resource::Data, setting(MEMORY_MB)? << 20), (Resource::Core, 0)] {
+            let most = Some(getrlimit(resource).maximum.map_or(most, |hard| hard.min(most)));
+            setrlimit(resource, Rlimit { current: most, maximum: most })?;
+        }
+        let mut wasm = Vec::new();
+        io::stdin().read_to_end(&mut wasm)?;
+        let code = compile_here(&Engine::new(&crate::engine::config())?, &wasm)?;
+        let mut stdout = io::stdout().lock();
+        Ok(stdout.write_all(&code).and_then(|()| stdout.flush())?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod takeover {
+    pub fn is_possible() -> bool {
+        false
+    }
+}

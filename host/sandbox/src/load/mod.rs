@@ -1,0 +1,68 @@
+//! From a stranger's bytes to native code, or to a refusal that says why not.
+
+mod compiler;
+mod componentize;
+mod go_heap;
+mod sections;
+
+use std::fmt::Display;
+
+use tenon_graph::{Fault, FaultKind};
+
+pub(crate) use self::compiler::compile;
+pub(crate) use self::sections::{Section, sections};
+
+/// The largest file that is loaded.
+pub const MAX_COMPONENT_BYTES: usize = 256 << 20;
+
+const MAX_CAUSE_CHARS: usize = 600;
+/// The packages that Tenon implements, each with the line of versions that it accepts.
+const PACKAGES: [(&str, &str); 2] = [("tenon:plugin/", "0.1"), ("wasi:", "0.2")];
+
+/// The cause may quote the component, so it is made one short line that cannot steer a terminal.
+pub(crate) fn refusal(cause: impl Display, remedy: &str) -> Fault {
+    let cause = format!("{cause:#}");
+    let mut shown = String::new();
+    for character in cause.chars().take(MAX_CAUSE_CHARS) {
+        match character {
+            '\n' => shown.push(' '),
+            _ if steers(character) => shown.extend(character.escape_unicode()),
+            _ => shown.push(character),
+        }
+    }
+    Fault::new(FaultKind::Compile, format!("{shown}; {remedy}"))
+}
+
+/// Whether a character moves a terminal's cursor or turns its text around.
+pub(crate) fn steers(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Refuses the name of an import or an export that is of another version than Tenon's.
+fn check_version(name: &str) -> Result<(), Fault> {
+    let Some((package, line)) = PACKAGES.iter().find(|(package, _)| name.starts_with(package)) else {
+        return Ok(());
+    };
+    let patch = name.split_once('@').and_then(|(_, version)| version.strip_prefix(line)?.strip_prefix('.'));
+    if patch.is_some_and(|patch| patch.parse::<u32>().is_ok()) {
+        return Ok(());
+    }
+    let package = package.trim_end_matches([':', '/']);
+    Err(refusal(
+        format_args!("its WIT version is wrong: it is built for {name}, and this Tenon has {package}@{line}"),
+        &format!("build it for {package}@{line}, or use a Tenon of its version"),
+    ))
+}
+
+/// Rewords the linker's error, whose chain quotes the interface and then the function.
+pub(crate) fn unknown_import(error: wasmtime::Error) -> Fault {
+    let chain: Vec<_> = error.chain().map(ToString::to_string).collect();
+    let names: Vec<_> = chain.iter().take(2).filter_map(|link| link.split('`').nth(1)).collect();
+    let (import, root) = (names.join("#"), error.root_cause().to_string());
+    let cause = match root.ends_with("implementation is missing") {
+        true => format!("it has the unknown import `{import}`"),
+        false => format!("its import `{import}` has another type than Tenon's: {root}"),
+    };
+    let offered = format!("tenon:plugin@0.1.0, and wasi:cli and wasi:http at {}", crate::wasi::VERSION);
+    refusal(cause, &format!("build it without, or compose it with what provides that (Tenon has {offered})"))
+}

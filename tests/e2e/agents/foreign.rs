@@ -1,0 +1,92 @@
+//! Components that jco and componentize-py built from one plain WIT world, as an agent's toolkit.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::model::Prompt;
+use super::rig::{Rig, assert_fields, column, meeting_point, text};
+use crate::support::{Response, assert_has, repository};
+
+/// One test for each, since each takes long to compile.
+#[test]
+fn a_component_by_jco_is_a_toolkit() {
+    let rig = check_atlas("atlas-js");
+    let error = rig.project.json(2, &["tool", "call", "atlas/handle"])["error"]["message"].take();
+    assert_has(error, &["no tool `handle`, since it takes or returns a resource"]);
+}
+
+#[test]
+fn a_component_by_componentize_py_is_a_toolkit() {
+    check_atlas("atlas-py");
+}
+
+fn check_atlas(guest: &str) -> Rig {
+    let both = meeting_point(2);
+    let rig = Rig::with_servers(&[], Prompt::obey, move |request| {
+        both();
+        let key = request.header("x-api-key").unwrap_or_default();
+        Some(Response::ok(format!("{} {} {key}", request.path, request.body)))
+    });
+    let wit = fs::read(repository().join("tests/guests/foreign/atlas.wit")).unwrap();
+    rig.project.add_guest(guest).write("atlas.wit", wit);
+    let plugin = format!("[plugins.atlas]\npath = '{guest}.wasm'\ndocs = 'atlas.wit'\n");
+    rig.settings(&plugin).agent("tools: ['toolkit:atlas']");
+
+    check_types(&rig);
+    check_requests(&rig, &plugin);
+    rig
+}
+
+fn check_types(rig: &Rig) {
+    let places = r#"[{"name":"Quito","latitude":-0.2},{"name":"Ushuaia","latitude":-54.8,"tags":["port"]}]"#;
+    let calls = [
+        format!(r#"call most-polar {{"places":{places}}}"#),
+        r#"call most-polar {"places":[{"name":"Oz","latitude":100}]}"#.to_owned(),
+        r#"call most-polar {"places":[{"name":"Oz"}]}"#.to_owned(),
+        r#"call reverse {"data":"AAH/"}"#.to_owned(),
+    ];
+    rig.run(0, &calls.join("\n"));
+    let prompt = rig.last_prompt();
+    let [found, trouble, misfit, reversed] = prompt.results()[..] else { panic!("{}", prompt.0) };
+    let place = json!({"name": "Ushuaia", "latitude": -54.8, "tags": ["port"]});
+    assert_eq!(found.parse::<Value>().unwrap(), json!({"place": place, "hemisphere": "south"}));
+    assert_has(trouble, &["off-the-globe", "Oz"]);
+    assert_has(misfit, &["latitude"]);
+    assert_eq!(reversed, "/wEA");
+
+    let mut names = prompt.tool_names();
+    names.sort_unstable();
+    assert_eq!(names, ["most-polar", "post-all", "reverse"]);
+    assert_eq!(prompt.tool("reverse")["description"], "Reverses bytes.");
+    assert_fields(
+        prompt.tool("most-polar"),
+        json!({
+            "description": "Picks the place that is nearest to a pole.",
+            "parameters.required": ["places"],
+            "parameters.properties.places.items.description": "A point on the globe.",
+            "parameters.properties.places.items.required": ["name", "latitude"],
+            "parameters.properties.places.items.properties.name.description": "What people call it.",
+        }),
+    );
+}
+
+fn check_requests(rig: &Rig, plugin: &str) {
+    let input = json!({"urls": (["/a", "/b"].map(|path| rig.shop.url.clone() + path)), "note": "hello"});
+    let refused = rig.project.json(1, &["tool", "call", "atlas/post-all", &input.to_string()]);
+    assert_eq!(refused["error"]["kind"], "denied", "{refused}");
+    let line = format!("add under [grants.atlas] in tenon.toml: http = [\"{}\"]", rig.shop.url);
+    assert_has(text(&refused["error"]["message"]), &[&line]);
+    assert!(rig.shop.requests().is_empty());
+
+    let grant = "[grants.atlas]\nhttp = [{ url = '$SHOP', headers = { X-Api-Key = 'sesame-123' } }]";
+    let run = rig.settings(&format!("{plugin}{grant}")).run(0, &format!("call post-all {input}"));
+    let answers = json!(["200 /a hello [redacted]", "200 /b hello [redacted]"]);
+    assert_eq!(rig.last_prompt().results(), [answers.to_string()]);
+    let keys: Vec<_> =
+        rig.shop.requests().iter().map(|it| it.header("x-api-key").map(str::to_owned)).collect();
+    assert_eq!(json!(keys), json!(["sesame-123", "sesame-123"]));
+    let journaled = json!(rig.spans(&run, "name", &format!("POST {}/b", rig.shop.url)));
+    assert_eq!(column(&journaled, "kind"), json!(["http"]));
+    rig.assert_replays(&run);
+}

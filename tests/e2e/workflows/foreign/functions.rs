@@ -1,0 +1,69 @@
+//! Hand-written components, whose functions become tools.
+
+use serde_json::json;
+
+use super::super::{column, failure_of, flow, result_of, run};
+use super::with_wat;
+use crate::support::assert_has;
+
+#[test]
+fn functions_are_named_and_described_as_the_component_says() {
+    let docs =
+        r#"\01{"interfaces":{"up":{"funcs":{"step":{"docs":"Adds\\u001b one."}}}}}"#.replace('"', "\\\"");
+    let project = with_wat(&format!(
+        r#"(component
+          (core module $m
+            (func (export "up") (param i64) (result i64) (i64.add (local.get 0) (i64.const 1)))
+            (func (export "down") (param i64) (result i64) (i64.sub (local.get 0) (i64.const 1)))
+            (func (export "nothing")))
+          (core instance $i (instantiate $m))
+          (func $up (param "from" u64) (result u64) (canon lift (core func $i "up")))
+          (func $down (param "from" s64) (result s64) (canon lift (core func $i "down")))
+          (func $nothing (canon lift (core func $i "nothing")))
+          (instance $up (export "step" (func $up)))
+          (instance $down (export "step" (func $down)))
+          (export "example:count/up@2.0.0" (instance $up))
+          (export "example:count/down@2.0.0" (instance $down))
+          (export "do-nothing" (func $nothing))
+          (@custom "package-docs" "{docs}"))"#
+    ));
+    let tools = project.json(0, &["tool", "list"]);
+    assert_eq!(column(&tools, "name"), json!(["p/up.step", "p/down.step", "p/do-nothing"]));
+    assert_eq!(column(&tools, "description"), json!(["Adds one.", "", ""]));
+    assert_eq!(result_of(&project, "p/up.step", json!({"from": u64::MAX - 1})), u64::MAX);
+    assert_eq!(result_of(&project, "p/down.step", json!({"from": 0})), -1);
+    assert_eq!(result_of(&project, "p/do-nothing", json!({})), json!(null));
+    assert_has(failure_of(&project, "p/up.step", json!({"from": -1}), "invalid_input"), &["from"]);
+    assert_has(
+        failure_of(&project, "p/down.step", json!({"from": u64::MAX}), "invalid_input"),
+        &["out of range"],
+    );
+}
+
+/// One process makes all the calls, so each gets the slot of memory that the last one left.
+#[test]
+fn a_marker_in_raw_memory_is_gone_in_the_next_call() {
+    let project = with_wat(
+        r#"(component
+          (core module $m
+            (memory 1)
+            (data (i32.const 0) "\07")
+            ;; Grows to 8 MB, then sums a word of every 512 bytes as it overwrites that with a marker.
+            (func (export "swap") (result i64) (local $at i32) (local $sum i64)
+              (drop (memory.grow (i32.const 127)))
+              (loop $next
+                (local.set $sum (i64.add (local.get $sum) (i64.load (local.get $at))))
+                (i64.store (local.get $at) (i64.const 0x5ec7e7))
+                (local.set $at (i32.add (local.get $at) (i32.const 512)))
+                (br_if $next (i32.lt_u (local.get $at) (i32.const 0x800000))))
+              (local.get $sum)))
+          (core instance $i (instantiate $m))
+          (func (export "swap") (result u64) (canon lift (core func $i "swap"))))"#,
+    );
+    let call = |(id, next)| {
+        format!("id: {id}, type: tool, data: {{tool_class: p/swap, output_key: {id}}}, next: {next}\n")
+    };
+    project.write("workflows/w.yaml", flow(&[("a", "b"), ("b", "c"), ("c", "end")].map(call).concat()));
+    let state = run(&project, 0, json!({}))["state"].take();
+    assert_eq!(["a", "b", "c"].map(|key| &state[key]["result"]), [7, 7, 7], "{state}");
+}
