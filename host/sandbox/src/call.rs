@@ -7,12 +7,13 @@ use bytes::Bytes;
 use tenon_access::{Halt, Host, LogLevel};
 use tenon_graph::{Fault, FaultKind};
 use wasmtime::Trap;
+use wasmtime::component::ResourceTableError;
 
 use crate::Limits;
 use crate::bindings::types;
 use crate::limits::Usage;
 use crate::tasks::Tasks;
-use crate::wasi::Wasi;
+use crate::wasi::{MAX_HANDLES, Wasi};
 
 pub(crate) struct Call {
     pub host: Arc<dyn Host>,
@@ -107,6 +108,11 @@ impl Call {
                 self.last_words.as_deref().unwrap_or("it panicked or aborted; its log may say why").to_owned()
             }
             Some(trap) => trap.to_string(),
+            None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
+                format!(
+                    "it holds more than {MAX_HANDLES} WASI handles; it must drop those that it is done with"
+                )
+            }
             None => error.root_cause().to_string(),
         };
         // wasmtime keeps the type of this error private.

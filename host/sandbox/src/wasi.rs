@@ -28,7 +28,7 @@ use crate::limits::Usage;
 /// That of wasmtime's bindings. Guests may import any 0.2.
 pub(crate) const VERSION: &str = "0.2.12";
 const QUOTED_STDERR_BYTES: usize = 2000;
-const MAX_HANDLES: usize = 10_000;
+pub(crate) const MAX_HANDLES: usize = 10_000;
 const WRITE_BYTES: usize = 64 << 10;
 const NANOS_A_MILLI: u64 = 1_000_000;
 

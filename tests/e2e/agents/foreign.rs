@@ -5,23 +5,45 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::model::Prompt;
-use super::rig::{Rig, assert_fields, column, meeting_point, text};
+use super::rig::{Rig, assert_fields, meeting_point, text};
 use crate::support::{Response, assert_has, repository};
 
 /// One test for each, since each takes long to compile.
 #[test]
 fn a_component_by_jco_is_a_toolkit() {
-    let rig = check_atlas("atlas-js");
+    let rig = check_atlas("atlas-js", &[]);
     let error = rig.project.json(2, &["tool", "call", "atlas/handle"])["error"]["message"].take();
     assert_has(error, &["no tool `handle`, since it takes or returns a resource"]);
 }
 
 #[test]
 fn a_component_by_componentize_py_is_a_toolkit() {
-    check_atlas("atlas-py");
+    let rig = check_atlas("atlas-py", &["connect", "copy"]);
+    let call =
+        |code, tool: &str, input: Value| rig.project.json(code, &["tool", "call", tool, &input.to_string()]);
+
+    // Its search for its own source is not taken for the cause.
+    let raised = call(1, "atlas/post-all", json!({"urls": ["http://["], "note": ""}))["error"].take();
+    assert_eq!(raised["kind"], "guest_error", "{raised}");
+    assert_has(text(&raised["message"]), &["ValueError"]);
+
+    let port: u16 = rig.shop.url.rsplit(':').next().unwrap().parse().unwrap();
+    assert_has(
+        call(1, "atlas/connect", json!({"port": port}))["error"]["message"].take(),
+        &["PermissionError"],
+    );
+
+    let (content, files) = ("zoë\n".repeat(100_000), json!({"source": "data/a", "target": "data/b"}));
+    rig.project.write("data/a", &content);
+    assert_eq!(call(1, "atlas/copy", files.clone())["error"]["kind"], "denied");
+    rig.settings(
+        "[plugins.atlas]\npath = 'atlas-py.wasm'\n[grants.atlas]\ndirs = [{ path = 'data', write = true }]",
+    );
+    call(0, "atlas/copy", files);
+    assert!(fs::read_to_string(rig.project.path().join("data/b")).unwrap() == content);
 }
 
-fn check_atlas(guest: &str) -> Rig {
+fn check_atlas(guest: &str, further_tools: &[&str]) -> Rig {
     let both = meeting_point(2);
     let rig = Rig::with_servers(&[], Prompt::obey, move |request| {
         both();
@@ -34,6 +56,10 @@ fn check_atlas(guest: &str) -> Rig {
     rig.settings(&plugin).agent("tools: ['toolkit:atlas']");
 
     check_types(&rig);
+    let prompt = rig.last_prompt();
+    let mut names = prompt.tool_names();
+    names.sort_unstable();
+    assert_eq!(names, [further_tools, &["most-polar", "post-all", "reverse"]].concat());
     check_requests(&rig, &plugin);
     rig
 }
@@ -55,9 +81,6 @@ fn check_types(rig: &Rig) {
     assert_has(misfit, &["latitude"]);
     assert_eq!(reversed, "/wEA");
 
-    let mut names = prompt.tool_names();
-    names.sort_unstable();
-    assert_eq!(names, ["most-polar", "post-all", "reverse"]);
     assert_eq!(prompt.tool("reverse")["description"], "Reverses bytes.");
     assert_fields(
         prompt.tool("most-polar"),
@@ -86,7 +109,6 @@ fn check_requests(rig: &Rig, plugin: &str) {
     let keys: Vec<_> =
         rig.shop.requests().iter().map(|it| it.header("x-api-key").map(str::to_owned)).collect();
     assert_eq!(json!(keys), json!(["sesame-123", "sesame-123"]));
-    let journaled = json!(rig.spans(&run, "name", &format!("POST {}/b", rig.shop.url)));
-    assert_eq!(column(&journaled, "kind"), json!(["http"]));
+    assert_eq!(rig.spans(&run, "name", &format!("POST {}/b", rig.shop.url)).len(), 1);
     rig.assert_replays(&run);
 }

@@ -136,7 +136,11 @@ impl Folders {
     fn movable(&self, asker: Asker, path: &GuestPath) -> Result<Place, Fault> {
         let place = self.place(asker, path, true)?;
         let real = folded(&place.real);
-        if leads_to_mount(asker.grant, path) || self.hidden.iter().any(|hidden| hidden.starts_with(&real)) {
+        let holds = |inner: &PathBuf| inner.starts_with(&real);
+        if leads_to_mount(asker.grant, path)
+            || self.hidden.iter().any(holds)
+            || self.read_only(asker).iter().any(holds)
+        {
             return Err(asker.refusal(path, "it holds a granted or a hidden folder; it stays where it is"));
         }
         Ok(place)
@@ -158,7 +162,21 @@ impl Folders {
         if self.is_hidden(&top.join(beneath)) {
             return Err(asker.refusal(path, IS_HIDDEN));
         }
+        if write {
+            let (real, top) = (folded(&top.join(beneath)), folded(&top));
+            if self.read_only(asker).iter().any(|inner| real.starts_with(inner) && !top.starts_with(inner)) {
+                return Err(
+                    asker.refusal(path, "another entry of `dirs` makes it read-only; remove that one")
+                );
+            }
+        }
         Place::find(&top, beneath)?.ok_or_else(|| asker.refusal(path, IS_LINK))
+    }
+
+    /// The folders that are granted for reading. Another path may lead into them too.
+    fn read_only(&self, asker: Asker) -> Vec<PathBuf> {
+        let entries = asker.grant.dirs.iter().filter(|entry| !entry.write);
+        entries.map(|entry| folded(&real_path(&self.project.join(&entry.path)))).collect()
     }
 
     fn is_hidden(&self, real: &Path) -> bool {

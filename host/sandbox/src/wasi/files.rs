@@ -118,8 +118,7 @@ impl Call {
         }
         let code =
             if fault.kind == FaultKind::OutputLimit { ErrorCode::FileTooLarge } else { ErrorCode::Access };
-        // Python looks for its sources to print a traceback, and that is not why it failed.
-        if !path.as_str().ends_with(".py") {
+        if !is_pythons_own(path) {
             self.withhold(fault).map_err(FsError::trap)?;
         }
         Err(code.into())
@@ -155,6 +154,13 @@ impl Call {
         let task = self.begin(Effect::File(FileRequest { path, action }), bytes)?;
         Ok(self.tasks.finish(task, &mut self.usage).await.map_err(halt)?.map(tenon_access::Reply::into_value))
     }
+}
+
+/// componentize-py's interpreter looks for its sources to print a traceback, which is not why it failed.
+fn is_pythons_own(path: &GuestPath) -> bool {
+    let top = path.as_str().split('/').nth(1).unwrap_or_default();
+    path.as_str().ends_with(".py")
+        && (top.parse::<u8>().is_ok() || ["python", "world", "bundled"].contains(&top))
 }
 
 fn end(fault: Fault) -> FsError {

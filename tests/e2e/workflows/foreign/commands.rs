@@ -42,15 +42,15 @@ fn a_commands_clock_sleep_and_randomness_are_journaled() {
     project.write("workflows/w.yaml", flow(&node));
     let began = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as u64;
     let [first, second] = [(); 2].map(|()| run(&project, 0, json!({})));
-    let seen = &first["state"]["out"]["result"];
+    let seen = &first["state"]["out"];
     let (before, after) = (seen[0].as_u64().unwrap(), seen[3].as_u64().unwrap());
     assert!(before >= began && after >= before + 300, "{seen}");
     assert_ne!(seen[1], seen[4]);
-    assert_ne!(seen[1], second["state"]["out"]["result"][1]);
+    assert_ne!(seen[1], second["state"]["out"][1]);
 
     let id = first["run_id"].as_str().unwrap();
     assert_has(project.tenon(&["runs", "show", id]).expect(0).stdout, &["wait "]);
-    assert_eq!(project.json(0, &["replay", id])["state"]["out"]["result"], *seen);
+    assert_eq!(project.json(0, &["replay", id])["state"]["out"], *seen);
 }
 
 #[test]

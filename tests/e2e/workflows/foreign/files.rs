@@ -4,11 +4,11 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::super::{assert_fields, body, flow, run};
 use super::{ERRANDS, done, errands, failed, steps};
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{Project, Ran, assert_has, wait_until};
 
 const IN_AND_OUT: &str = "[grants.go]\ndirs = ['in', { path = 'out', write = true }]\n";
 
@@ -134,6 +134,17 @@ fn nothing_outside_or_read_only_is_touched() {
 }
 
 #[test]
+fn a_read_only_folder_stays_so_within_a_writable_one() {
+    let project = with_folders("[grants.go]\ndirs = ['in/deep', { path = '.', as = '/all', write = true }]");
+    project.write("in/deep/c.txt", "gamma");
+    assert_all_fail(
+        &project,
+        &["write /all/in/deep/c.txt x", "write /all/in/deep/new x", "rename /all/in /all/moved"],
+    );
+    assert_eq!(done(&project, &["write /all/in/a.txt x", "read /all/in/deep/c.txt"]), json!([null, "gamma"]));
+}
+
+#[test]
 fn no_grant_reaches_what_is_tenons() {
     let outer = errands("");
     let settings = "[plugins.go]\npath = '../errands.wasm'\n[grants.go]\ndirs = [\
@@ -183,13 +194,12 @@ fn no_grant_reaches_what_is_tenons() {
 }
 
 #[test]
-fn files_and_handles_are_bounded() {
+fn files_are_bounded() {
     let project = with_folders(&format!("{IN_AND_OUT}[limits.go]\nmemory_mb = 64"));
     fs::File::create(project.path().join("in/large")).unwrap().set_len(17 << 20).unwrap();
     assert_has(failed(&project, "read in/large", "output_limit"), &["\"/in/large\" is larger than 16 MB"]);
     assert_has(failed(&project, "patch out/b.txt 1000000000000 x", "output_limit"), &["16 MB"]);
     assert_has(failed(&project, "truncate out/b.txt 1000000000000", "output_limit"), &["16 MB"]);
-    assert_has(failed(&project, "hold in/a.txt", "guest_error"), &["/in/a.txt"]);
     assert_eq!(content(&project, "out/b.txt").unwrap(), "beta");
 }
 
@@ -205,7 +215,7 @@ fn a_resumed_call_sees_what_it_saw_and_writes_once() {
     let id = run(&project, 1, json!({}))["run_id"].as_str().unwrap().to_owned();
     project.write("in/a.txt", "changed").write("in/late.txt", "late");
     let expected = json!(["alpha", null, "late"]);
-    assert_eq!(project.json(0, &["resume", &id])["state"]["out"]["result"], expected);
+    assert_eq!(project.json(0, &["resume", &id])["state"]["out"], expected);
     assert_eq!(content(&project, "out/b.txt").unwrap(), "beta+");
     assert_has(
         project.tenon(&["runs", "show", &id]).stdout,
@@ -213,26 +223,31 @@ fn a_resumed_call_sees_what_it_saw_and_writes_once() {
     );
 
     fs::remove_dir_all(project.path().join("in")).unwrap();
-    assert_eq!(project.json(0, &["replay", &id])["state"]["out"]["result"], expected);
+    assert_eq!(project.json(0, &["replay", &id])["state"]["out"], expected);
     assert_eq!(content(&project, "out/b.txt").unwrap(), "beta+");
 }
 
 #[test]
 fn a_call_that_is_killed_goes_on_from_its_journal() {
     let project = with_folders(&format!("{IN_AND_OUT}[grants.t]\ntools = ['go/run']"));
-    let input =
-        steps(&["read in/a.txt", "append out/b.txt +", "write out/seen yes", "sleep 1500", "read in/a.txt"]);
+    let input = steps(&[
+        "read in/a.txt",
+        "append out/b.txt +",
+        "write out/seen yes",
+        "await in/signal",
+        "read in/a.txt",
+    ]);
     project.write("tools/t.yaml", body(&format!("return host.tool('go/run', {input})")));
     project.write(
         "workflows/w.yaml",
         flow("id: a, type: tool, data: {tool_class: t, output_key: out}, next: end"),
     );
     let mut running = project.spawn(&["run", "w", "--id", "once"]);
-    crate::support::wait_until("it has written", || content(&project, "out/seen").as_deref() == Some("yes"));
+    wait_until("it has written", || content(&project, "out/seen").as_deref() == Some("yes"));
     running.kill().and_then(|()| running.wait()).unwrap();
 
-    project.write("in/a.txt", "changed");
-    let resumed: Value = project.json(0, &["resume", "once"]);
-    assert_eq!(resumed["state"]["out"]["result"], json!(["alpha", null, null, null, "changed"]));
+    project.write("in/a.txt", "changed").write("in/signal", "");
+    let resumed = project.json(0, &["resume", "once"]);
+    assert_eq!(resumed["state"]["out"], json!(["alpha", null, null, null, "changed"]));
     assert_eq!(content(&project, "out/b.txt").unwrap(), "beta+");
 }

@@ -40,6 +40,26 @@ fn functions_are_named_and_described_as_the_component_says() {
     );
 }
 
+#[test]
+fn a_flood_of_handles_ends_the_call() {
+    let project = with_wat(
+        r#"(component
+          (import "wasi:io/poll@0.2.0" (instance $poll (export "pollable" (type (sub resource)))))
+          (alias export $poll "pollable" (type $pollable))
+          (import "wasi:clocks/monotonic-clock@0.2.0" (instance $clock
+            (alias outer 1 $pollable (type $outer))
+            (export "pollable" (type $p (eq $outer)))
+            (export "subscribe-duration" (func (param "when" u64) (result (own $p))))))
+          (core func $timer (canon lower (func $clock "subscribe-duration")))
+          (core module $m
+            (import "host" "timer" (func $timer (param i64) (result i32)))
+            (func (export "hoard") (loop $more (drop (call $timer (i64.const 0))) (br $more))))
+          (core instance $i (instantiate $m (with "host" (instance (export "timer" (func $timer))))))
+          (func (export "hoard") (canon lift (core func $i "hoard"))))"#,
+    );
+    assert_has(failure_of(&project, "p/hoard", json!({}), "guest_error"), &["more than 10000 WASI handles"]);
+}
+
 /// One process makes all the calls, so each gets the slot of memory that the last one left.
 #[test]
 fn a_marker_in_raw_memory_is_gone_in_the_next_call() {
@@ -65,5 +85,5 @@ fn a_marker_in_raw_memory_is_gone_in_the_next_call() {
     };
     project.write("workflows/w.yaml", flow(&[("a", "b"), ("b", "c"), ("c", "end")].map(call).concat()));
     let state = run(&project, 0, json!({}))["state"].take();
-    assert_eq!(["a", "b", "c"].map(|key| &state[key]["result"]), [7, 7, 7], "{state}");
+    assert_eq!(["a", "b", "c"].map(|key| &state[key]), [7, 7, 7], "{state}");
 }

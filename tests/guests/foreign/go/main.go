@@ -102,12 +102,11 @@ func useFiles(name string, args []string) (any, error) {
 		// It is left open, as programs do with what they use to the end.
 		_, err = file.WriteAt([]byte(args[2]), int64(number(args[1])))
 		return nil, err
-	case "hold":
-		for {
-			if _, err := os.Open(path); err != nil {
-				return nil, err
-			}
+	case "await":
+		for _, err := os.Stat(path); err != nil; _, err = os.Stat(path) {
+			time.Sleep(20 * time.Millisecond)
 		}
+		return nil, nil
 	case "truncate":
 		return nil, os.Truncate(path, int64(number(args[1])))
 	case "mkdir":

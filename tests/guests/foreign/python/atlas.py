@@ -1,5 +1,7 @@
 """The world `atlas`, for componentize-py. It knows nothing of Tenon."""
 
+import shutil
+import socket
 from urllib.parse import urlsplit
 
 import wit_world
@@ -27,6 +29,13 @@ class WitWorld(wit_world.WitWorld):
 
     def reverse(self, data: bytes) -> bytes:
         return data[::-1]
+
+    def connect(self, port: int) -> None:
+        with socket.socket() as connection:
+            connection.connect(("127.0.0.1", port))
+
+    def copy(self, source: str, target: str) -> None:
+        shutil.copyfile(source, target)
 
 
 def start(url: str, note: str) -> http.FutureIncomingResponse:
