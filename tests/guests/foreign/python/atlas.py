@@ -19,7 +19,9 @@ class Places(exports.Places):
         place = max(candidates, key=lambda place: abs(place.latitude))
         if abs(place.latitude) > 90:
             raise Err(places.Trouble_OffTheGlobe(place.name))
-        return places.Finding(place, places.Hemisphere.SOUTH if place.latitude < 0 else places.Hemisphere.NORTH)
+        return places.Finding(
+            place, places.Hemisphere.SOUTH if place.latitude < 0 else places.Hemisphere.NORTH
+        )
 
 
 class WitWorld(wit_world.WitWorld):
