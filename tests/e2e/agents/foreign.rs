@@ -11,14 +11,12 @@ use crate::support::{Response, assert_has, repository};
 /// One test for each, since each takes long to compile.
 #[test]
 fn a_component_by_jco_is_a_toolkit() {
-    let rig = check_atlas("atlas-js", &[]);
-    let error = rig.project.json(2, &["tool", "call", "atlas/handle"])["error"]["message"].take();
-    assert_has(error, &["no tool `handle`, since it takes or returns a resource"]);
+    check_atlas("atlas-js", &[]);
 }
 
 #[test]
 fn a_component_by_componentize_py_is_a_toolkit() {
-    let rig = check_atlas("atlas-py", &["connect", "copy"]);
+    let rig = check_atlas("atlas-py", &["copy", "dial"]);
     let call =
         |code, tool: &str, input: Value| rig.project.json(code, &["tool", "call", tool, &input.to_string()]);
 
@@ -28,10 +26,7 @@ fn a_component_by_componentize_py_is_a_toolkit() {
     assert_has(text(&raised["message"]), &["ValueError"]);
 
     let port: u16 = rig.shop.url.rsplit(':').next().unwrap().parse().unwrap();
-    assert_has(
-        call(1, "atlas/connect", json!({"port": port}))["error"]["message"].take(),
-        &["PermissionError"],
-    );
+    assert_has(call(1, "atlas/dial", json!({"port": port}))["error"]["message"].take(), &["PermissionError"]);
 
     let (content, files) = ("zoë\n".repeat(100_000), json!({"source": "data/a", "target": "data/b"}));
     rig.project.write("data/a", &content);

@@ -15,7 +15,8 @@ fn functions_are_named_and_described_as_the_component_says() {
           (core module $m
             (func (export "up") (param i64) (result i64) (i64.add (local.get 0) (i64.const 1)))
             (func (export "down") (param i64) (result i64) (i64.sub (local.get 0) (i64.const 1)))
-            (func (export "nothing")))
+            (func (export "nothing"))
+            (func (export "open") (result i32) unreachable))
           (core instance $i (instantiate $m))
           (func $up (param "from" u64) (result u64) (canon lift (core func $i "up")))
           (func $down (param "from" s64) (result s64) (canon lift (core func $i "down")))
@@ -25,11 +26,16 @@ fn functions_are_named_and_described_as_the_component_says() {
           (export "example:count/up@2.0.0" (instance $up))
           (export "example:count/down@2.0.0" (instance $down))
           (export "do-nothing" (func $nothing))
+          (type $resource (resource (rep i32)))
+          (export $cursor "cursor" (type $resource))
+          (func (export "open") (result (own $cursor)) (canon lift (core func $i "open")))
           (@custom "package-docs" "{docs}"))"#
     ));
     let tools = project.json(0, &["tool", "list"]);
     assert_eq!(column(&tools, "name"), json!(["p/up.step", "p/down.step", "p/do-nothing"]));
     assert_eq!(column(&tools, "description"), json!(["Adds one.", "", ""]));
+    let left_out = project.json(2, &["tool", "call", "p/open"])["error"]["message"].take();
+    assert_has(left_out, &["no tool `open`, since it takes or returns a resource"]);
     assert_eq!(result_of(&project, "p/up.step", json!({"from": u64::MAX - 1})), u64::MAX);
     assert_eq!(result_of(&project, "p/down.step", json!({"from": 0})), -1);
     assert_eq!(result_of(&project, "p/do-nothing", json!({})), json!(null));

@@ -32,7 +32,7 @@ class WitWorld(wit_world.WitWorld):
     def reverse(self, data: bytes) -> bytes:
         return data[::-1]
 
-    def connect(self, port: int) -> None:
+    def dial(self, port: int) -> None:
         with socket.socket() as connection:
             connection.connect(("127.0.0.1", port))
 
