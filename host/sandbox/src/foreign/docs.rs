@@ -7,12 +7,13 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_graph::Fault;
 use wasm_encoder::{CustomSection, Section as _};
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Type};
-use wit_parser::{PackageMetadata, Resolve};
+use wit_parser::{PackageId, PackageMetadata, Resolve, TypeDefKind, TypeOwner};
 
 use super::short_name;
 use crate::load::{Section, refusal, sections, steers};
@@ -53,11 +54,32 @@ fn read_wit(source: &Path) -> Result<Value, String> {
     resolve.push_path(source).map_err(|error| format!("{error:#}"))?;
     // A package comes after those that it uses, and the author's own is to be asked first.
     let own = resolve.packages.iter().rev().filter(|(_, package)| package.name.namespace != "wasi");
-    Ok(own.map(|(id, _)| json!(PackageMetadata::extract(&resolve, id))).collect())
+    Ok(own.map(|(id, _)| package_docs(&resolve, id)).collect())
+}
+
+/// A compiled component has lost the names of its world's own types, so their `members` are added.
+fn package_docs(resolve: &Resolve, package: PackageId) -> Value {
+    let mut docs = json!(PackageMetadata::extract(resolve, package));
+    for (_, ty) in resolve.types.iter() {
+        let (TypeOwner::World(world), Some(name)) = (ty.owner, &ty.name) else { continue };
+        let members: Vec<_> = match &ty.kind {
+            TypeDefKind::Record(record) => record.fields.iter().map(|field| &field.name).collect(),
+            TypeDefKind::Variant(variant) => variant.cases.iter().map(|case| &case.name).collect(),
+            TypeDefKind::Enum(cases) => cases.cases.iter().map(|case| &case.name).collect(),
+            TypeDefKind::Flags(flags) => flags.flags.iter().map(|flag| &flag.name).collect(),
+            _ => continue,
+        };
+        if let Some(documented) =
+            docs.pointer_mut(&format!("/worlds/{}/types/{name}", resolve.worlds[world].name))
+        {
+            documented["members"] = json!(members);
+        }
+    }
+    docs
 }
 
 fn read_json(source: &Path) -> Result<Value, String> {
-    #[derive(serde::Deserialize)]
+    #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Command {
         description: String,
@@ -109,29 +131,31 @@ impl Docs {
     }
 
     pub(super) fn of_types(&self, component: &Component) -> TypeDocs<'_> {
-        let (engine, world, mut found) = (component.engine(), component.component_type(), HashMap::new());
-        let mut add = |interface: Option<&str>, name: &str, item| {
-            let ComponentItem::Type(ty) = item else { return };
-            let Some(docs) = self.owners(interface).find_map(|owner| owner["types"].get(name)) else {
-                return;
-            };
+        let (engine, world, mut documented) = (component.engine(), component.component_type(), Vec::new());
+        for (interface, outer) in world.imports(engine).chain(world.exports(engine)) {
+            let ComponentItem::ComponentInstance(instance) = outer.ty else { continue };
+            for (name, export) in instance.exports(engine) {
+                if let ComponentItem::Type(ty) = export.ty
+                    && let Some(docs) =
+                        self.owners(Some(interface)).find_map(|owner| owner["types"].get(name))
+                {
+                    documented.push((member_names(&ty).into_iter().map(str::to_owned).collect(), docs));
+                }
+            }
+        }
+        let of_worlds =
+            self.worlds().filter_map(|world| world["types"].as_object()).flat_map(|all| all.values());
+        documented
+            .extend(of_worlds.filter_map(|docs| Some((Vec::deserialize(&docs["members"]).ok()?, docs))));
+
+        let mut found = HashMap::new();
+        for (members, docs) in documented.into_iter().filter(|(members, _)| !members.is_empty()) {
             // Two types with the same members get no docs, rather than each other's.
-            let known =
-                found.entry(member_names(&ty).into_iter().map(str::to_owned).collect()).or_insert(docs);
+            let known = found.entry(members).or_insert(docs);
             if *known != docs {
                 *known = &Value::Null;
             }
-        };
-        for (name, outer) in world.imports(engine).chain(world.exports(engine)).filter(|_| !self.0.is_empty())
-        {
-            match outer.ty {
-                ComponentItem::ComponentInstance(interface) => {
-                    interface.exports(engine).for_each(|(inner, export)| add(Some(name), inner, export.ty));
-                }
-                item => add(None, name, item),
-            }
         }
-        found.remove(&Vec::new());
         TypeDocs(found)
     }
 

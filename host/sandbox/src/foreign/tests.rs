@@ -17,11 +17,14 @@ const SCALARS: [&str; 13] =
 /// Each definition may name those before it as `$tN`.
 fn types(engine: &Engine, definitions: &[String]) -> Vec<Type> {
     let declare =
-        |(n, definition)| format!(r#"(type $d{n} {definition}) (import "t{n}" (type $t{n} (eq $d{n})))"#);
-    let wat = format!("(component {})", definitions.iter().enumerate().map(declare).collect::<String>());
+        |(n, definition)| format!(r#"(type $d{n} {definition}) (export "t{n}" (type $t{n} (eq $d{n})))"#);
+    let declarations: String = definitions.iter().enumerate().map(declare).collect();
+    let wat = format!(r#"(component (import "types" (instance {declarations})))"#);
     let component = Component::new(engine, wat::parse_str(wat).unwrap()).unwrap();
     let ty = |item| if let ComponentItem::Type(ty) = item { ty } else { panic!("it imports only types") };
-    component.component_type().imports(engine).map(|(_, import)| ty(import.ty)).collect()
+    let import = component.component_type().get_import(engine, "types").unwrap().ty;
+    let ComponentItem::ComponentInstance(instance) = import else { panic!("it imports an instance") };
+    instance.exports(engine).map(|(_, export)| ty(export.ty)).collect()
 }
 
 fn definition(rng: &mut Rng, earlier: usize) -> String {

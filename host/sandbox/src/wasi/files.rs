@@ -156,11 +156,11 @@ impl Call {
     }
 }
 
-/// componentize-py's interpreter looks for its sources to print a traceback, which is not why it failed.
+/// componentize-py's interpreter looks for modules where they were at build time, if only to print
+/// a traceback. That it may not is never why it failed.
 fn is_pythons_own(path: &GuestPath) -> bool {
     let top = path.as_str().split('/').nth(1).unwrap_or_default();
-    path.as_str().ends_with(".py")
-        && (top.parse::<u8>().is_ok() || ["python", "world", "bundled"].contains(&top))
+    top.parse::<u8>().is_ok() || ["python", "world", "bundled"].contains(&top)
 }
 
 fn end(fault: Fault) -> FsError {

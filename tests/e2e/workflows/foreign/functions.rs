@@ -47,6 +47,28 @@ fn functions_are_named_and_described_as_the_component_says() {
 }
 
 #[test]
+fn a_wit_file_describes_a_worlds_own_types() {
+    let project = with_wat(
+        r#"(component
+          (type $definition (enum "soft" "loud"))
+          (import "volume" (type $volume (eq $definition)))
+          (core module $m (func (export "same") (param i32) (result i32) (local.get 0)))
+          (core instance $i (instantiate $m))
+          (func (export "echo") (param "how" $volume) (result $volume) (canon lift (core func $i "same"))))"#,
+    );
+    let wit = "package a:b;\nworld w {\n/// How it sounds.\nenum volume { soft,\n/// Heard next door.\nloud }\n\
+        /// Repeats.\nexport echo: func(how: volume) -> volume;\n}";
+    project.write("w.wit", wit).write("tenon.toml", "[plugins.p]\npath = 'p.wasm'\ndocs = 'w.wit'");
+    let tool = project.json(0, &["tool", "list"])[0].take();
+    assert_eq!(tool["description"], "Repeats.");
+    assert_eq!(
+        tool["input_schema"]["properties"]["how"]["description"],
+        "How it sounds.\nloud: Heard next door."
+    );
+    assert_eq!(result_of(&project, "p/echo", json!({"how": "loud"})), "loud");
+}
+
+#[test]
 fn a_flood_of_handles_ends_the_call() {
     let project = with_wat(
         r#"(component
