@@ -133,11 +133,11 @@ fn values_survive_json_and_the_schema_agrees_with_the_reader() {
                 match (schema.admit(&mut json, "it"), read(&json, &ty)) {
                     (Ok(()), Ok(_)) => {}
                     (Err(_), Err(_)) => refused += 1,
-                    // The schema is silent on the one, and the reader lenient on the other.
+                    // On this alone the schema is silent.
                     (Ok(()), Err(cause)) => {
                         assert!(cause.ends_with("base64"), "seed {seed}: {json}: {cause}")
                     }
-                    (Err(fault), Ok(_)) => assert!(fault.message.contains("unique"), "seed {seed}: {fault}"),
+                    (Err(fault), Ok(_)) => panic!("seed {seed}: the reader took what {fault}"),
                 }
             }
         }

@@ -48,8 +48,13 @@ impl Reader {
             }
             Type::Enum(cases) => Val::Enum(one_of(json, cases.names())?),
             Type::Flags(flags) => {
-                let set = array(json)?.iter().map(|flag| one_of(flag, flags.names()));
-                Val::Flags(set.collect::<Read<_>>()?)
+                let given = array(json)?;
+                let set: Vec<_> =
+                    flags.names().filter(|name| given.iter().any(|flag| flag == name)).collect();
+                if set.len() < given.len() {
+                    return Err("expected some of its names, each once".to_owned());
+                }
+                Val::Flags(set.into_iter().map(str::to_owned).collect())
             }
             Type::Option(_) if json.is_null() => Val::Option(None),
             Type::Option(option) => Val::Option(match (option.ty(), tagged(json)) {
