@@ -3,6 +3,7 @@
 mod agents;
 mod bodies;
 mod durability;
+mod packages;
 mod serve;
 mod support;
 mod workflows;

@@ -18,11 +18,11 @@ mod shorthand;
 mod vault;
 
 pub use effect::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
-pub use egress::{Egress, HttpStream, SendError, Turn};
+pub use egress::{Egress, HttpStream, SendError, Turn, is_on_loopback, operators_client};
 pub use files::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, Folders, GuestPath};
 pub use grant::Grant;
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
-pub use needs::{Needs, Unmet};
+pub use needs::{Ask, Needs, Revision, Unmet};
 pub use secrets::{SecretText, Secrets};
 pub use vault::{Variable, VariableKind, Vault};

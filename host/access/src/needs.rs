@@ -1,8 +1,13 @@
 //! What a definition asks for, and how far a grant falls short of it.
 
-use reqwest::Method;
-use serde::{Deserialize, Serialize};
+mod asks;
+mod revision;
 
+use reqwest::Method;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+pub use self::asks::Ask;
+pub use self::revision::Revision;
 use crate::Grant;
 use crate::grant::dirs::DirNeed;
 use crate::grant::entry::{HttpEntry, Methods};
@@ -122,8 +127,17 @@ struct CredentialNeed {
     #[serde(default)]
     placement: Placement,
     /// What goes before the secret, such as `Token `.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[serde(default, deserialize_with = "prefix", skip_serializing_if = "String::is_empty")]
     prefix: String,
+}
+
+/// It becomes part of a grant's template, where braces could name another secret.
+fn prefix<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let prefix = String::deserialize(deserializer)?;
+    if prefix.contains(|c: char| c.is_control() || c == '{' || c == '}') {
+        return Err(de::Error::custom("a credential's `prefix` takes no braces or control characters"));
+    }
+    Ok(prefix)
 }
 
 impl CredentialNeed {
@@ -146,15 +160,26 @@ impl CredentialNeed {
 
     /// The key of an `http` entry that would supply it.
     fn setting(&self) -> String {
-        let value = format!("{}{}", self.prefix, Reference::Environment(self.name.0.clone()));
-        match &self.placement {
-            Placement::Bearer => {
-                format!("headers = {{ Authorization = {} }}", quoted(&format!("Bearer {value}")))
-            }
-            Placement::Header(name) => format!("headers = {{ {} = {} }}", key(name), quoted(&value)),
-            Placement::Query(name) => format!("query = {{ {} = {} }}", key(name), quoted(&value)),
-            Placement::Path => format!("path = {}", quoted(&value)),
+        let value = quoted(&self.around(&Reference::Environment(self.name.0.clone()).to_string()));
+        match self.place()[..] {
+            [table, name] => format!("{table} = {{ {} = {value} }}", key(name)),
+            _ => format!("path = {value}"),
         }
+    }
+
+    /// The keys under which an `http` entry holds it.
+    fn place(&self) -> Vec<&str> {
+        match &self.placement {
+            Placement::Bearer => vec!["headers", "Authorization"],
+            Placement::Header(name) => vec!["headers", name],
+            Placement::Query(name) => vec!["query", name],
+            Placement::Path => vec!["path"],
+        }
+    }
+
+    fn around(&self, reference: &str) -> String {
+        let scheme = if self.placement == Placement::Bearer { "Bearer " } else { "" };
+        format!("{scheme}{}{reference}", self.prefix)
     }
 }
 

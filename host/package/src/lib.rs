@@ -1,1 +1,100 @@
 //! Fetches, publishes, signs and locks Tenon's plugins.
+//!
+//! It moves and checks bytes, and edits `tenon.toml` and `tenon.lock`. It runs no component.
+
+mod files;
+mod http;
+mod lock;
+mod oci;
+mod settings;
+mod shelf;
+mod signature;
+mod source;
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+pub use self::files::{Turn, replace};
+pub use self::lock::{LOCK_FILE, Lock, Locked};
+pub use self::oci::{Artifact, Reference};
+pub use self::settings::{Installation, Settings};
+pub use self::shelf::Shelf;
+pub use self::signature::{Claim, KeyPair, PublicKey, Signed, Trust, signature_file};
+pub use self::source::{Fetched, MAX_PLUGIN_BYTES, Source};
+
+/// A result whose error is this crate's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Each message names the cause and, after `; `, the remedy.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// What was given or fetched will not do.
+    #[error("{0}")]
+    Refused(String),
+    /// A file or a server cannot be used just now.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+/// A SHA-256 digest, written `sha256:HEX`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Digest(String);
+
+impl Digest {
+    /// The digest of `bytes`.
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(hex::encode(Sha256::digest(bytes)))
+    }
+
+    /// Its 64 hex digits.
+    pub fn hex(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for Digest {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_hex =
+            |hex: &&str| hex.len() == 64 && hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        let hex = text.strip_prefix("sha256:").filter(is_hex);
+        hex.map(|hex| Self(hex.to_owned()))
+            .ok_or_else(|| "a digest is `sha256:` and 64 hex digits".to_owned())
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Digest> for String {
+    fn from(digest: Digest) -> Self {
+        digest.to_string()
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "sha256:{}", self.0)
+    }
+}
+
+fn refused<T>(message: impl Into<String>) -> Result<T> {
+    Err(Error::Refused(message.into()))
+}
+
+fn too_large(limit: u64) -> String {
+    match limit >> 20 {
+        0 => format!("larger than the limit of {} KB", limit >> 10),
+        megabytes => format!("larger than the limit of {megabytes} MB"),
+    }
+}

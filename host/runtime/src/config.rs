@@ -1,5 +1,7 @@
 //! `tenon.toml`: what the operator decides.
 
+mod plugins;
+
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
@@ -16,6 +18,7 @@ use tenon_model::{Models, ProviderConfig};
 use tenon_sandbox::Limits;
 use toml::Spanned;
 
+pub(crate) use self::plugins::{PluginSource, read_docs};
 use crate::link::Tool;
 use crate::{Error, Result, lock};
 
@@ -33,6 +36,8 @@ pub(crate) struct Config {
     limits: BTreeMap<String, Spanned<toml::Value>>,
     pub grants: BTreeMap<Spanned<String>, Arc<Grant>>,
     pub plugins: BTreeMap<String, PluginSource>,
+    signers: BTreeMap<String, tenon_package::PublicKey>,
+    require_signatures: bool,
     pub require_approval: Vec<Spanned<String>>,
     model: ModelChoice,
     summarizer: ModelChoice,
@@ -57,14 +62,6 @@ struct ModelChoice {
     name: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct PluginSource {
-    pub path: Spanned<PathBuf>,
-    /// Where the descriptions are that its toolchain left out.
-    pub docs: Option<PathBuf>,
-}
-
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct LimitTable {
@@ -81,7 +78,7 @@ pub(crate) struct LimitTable {
 
 impl Config {
     /// The parser stops at its first error, so each wrong line is blanked and the rest parsed again.
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let (mut rest, mut problems) = (text.to_owned(), Vec::new());
         loop {

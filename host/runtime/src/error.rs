@@ -90,6 +90,15 @@ impl From<StoreError> for Error {
     }
 }
 
+impl From<tenon_package::Error> for Error {
+    fn from(error: tenon_package::Error) -> Self {
+        match error {
+            tenon_package::Error::Refused(message) => Self::Request(message),
+            tenon_package::Error::Unavailable(message) => Self::System(message),
+        }
+    }
+}
+
 impl From<Problem> for Error {
     fn from(problem: Problem) -> Self {
         Self::Definitions(vec![problem])

@@ -41,10 +41,14 @@ pub use tenon_compile::{Language, on_long_build_step};
 pub use tenon_graph::{FaultKind, NodeSpec, Problem, Schema, Severity, ToolSpec, Write};
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Message, ToolCall};
+pub use tenon_package::{Digest, Signed};
 pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
 pub use self::api::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};
 pub use self::api::overview::{UsageReport, Used, Waiting};
+pub use self::api::plugins::{
+    AddOptions, Consent, InstalledPlugin, Need, PluginReport, Proposal, Published, SigningKey, publish_plugin,
+};
 pub use self::api::registry::{PluginStanding, Registered, Services};
 pub use self::api::service::{
     Activity, Change, Follower, Launched, LogLine, RunEvent, Runnable, Service, ServiceOptions, Trial,

@@ -11,7 +11,7 @@ use wasmtime::{Config, Enabled, Engine, Module, PoolingAllocationConfig};
 use crate::bindings::Plugin;
 use crate::cache::{Cache, digest};
 use crate::call::Call;
-use crate::foreign::{Docs, without_docs};
+use crate::foreign::Docs;
 use crate::guest::Guest;
 use crate::image::Image;
 use crate::load;
@@ -75,16 +75,32 @@ impl Sandbox {
     /// Loads a Tenon plugin, any component that exports functions, or a WASI command. Each may be a
     /// core module instead. What is new is compiled in another process, within limits.
     pub fn load(&'static self, wasm: &[u8]) -> Result<Guest, Fault> {
-        let sections = load::sections(wasm)?;
-        let code = without_docs(wasm, &sections);
-        let key = digest(code);
-        let component = self.cached_component(&key).map_or_else(|| self.compile_strangers(&key, code), Ok)?;
+        self.load_as(&digest(wasm), wasm, None)
+    }
+
+    /// Like [`Self::load`], for a caller that has hashed `wasm` already, and may have
+    /// [docs](crate::read_docs) for it. `key` must be its [`digest`].
+    pub fn load_as(&'static self, key: &str, wasm: &[u8], docs: Option<&str>) -> Result<Guest, Fault> {
+        let own_docs = Docs::of(&load::sections(wasm)?);
+        let component = self.cached_component(key).map_or_else(|| self.compile_strangers(key, wasm), Ok)?;
+        self.cache.put(&docs_key(key), &serde_json::to_vec(&own_docs).expect("keys are text"));
+        self.link_strangers(&component, &own_docs.after(docs))
+    }
+
+    /// What was loaded before under this digest, with no need of its bytes.
+    pub fn load_cached(&'static self, key: &str, docs: Option<&str>) -> Option<Result<Guest, Fault>> {
+        let own_docs: Docs =
+            serde_json::from_slice(&std::fs::read(self.cache.path(&docs_key(key))?).ok()?).ok()?;
+        Some(self.link_strangers(&self.cached_component(key)?, &own_docs.after(docs)))
+    }
+
+    fn link_strangers(&'static self, component: &Component, docs: &Docs) -> Result<Guest, Fault> {
         let linker = self.linker_with_wasi.get_or_init(|| {
             let mut linker = self.linker.clone();
             crate::wasi::add_to_linker(&mut linker).expect("WASI links beside Tenon's own world");
             linker
         });
-        Guest::link(self, linker, &component, &Docs::of(&sections))
+        Guest::link(self, linker, component, docs)
     }
 
     /// Compiles what `build` gives, unless `key`, which must stand for that content, is cached.
@@ -166,6 +182,10 @@ pub(crate) fn config() -> Config {
 /// No digest equals it, so a stranger's bytes are never taken for native code.
 fn build_key(key: &str) -> String {
     format!("{key}-build")
+}
+
+fn docs_key(key: &str) -> String {
+    format!("{key}-docs")
 }
 
 /// Loaded code keeps its file open, and the usual soft limit is 1,024.

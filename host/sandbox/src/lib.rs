@@ -22,7 +22,7 @@ mod wasi;
 
 pub use cache::{cache_folder, cache_root, digest};
 pub use engine::{MAX_CALL_DEPTH, Sandbox, SharedCode};
-pub use foreign::{LeftOut, with_docs};
+pub use foreign::{LeftOut, read_docs};
 pub use guest::{Entry, Guest};
 pub use image::Image;
 pub use limits::Limits;

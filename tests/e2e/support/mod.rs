@@ -1,5 +1,6 @@
 //! A project in a temporary folder, and the binary run in it.
 
+mod file_server;
 pub mod python;
 pub mod rust;
 mod server;
@@ -10,6 +11,7 @@ use std::sync::Once;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+pub use file_server::FileServer;
 use serde_json::Value;
 pub use server::{Request, Response, Server};
 use tempfile::TempDir;

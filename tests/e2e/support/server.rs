@@ -69,8 +69,9 @@ fn serve(mut stream: TcpStream, answer: &dyn Fn(Request) -> Option<Response>) ->
     let mut reader = BufReader::new(stream.try_clone()?);
     while let Some(Response { status, headers, body }) = answer(read_request(&mut reader)?) {
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let response =
-            format!("HTTP/1.1 {status} -\r\n{headers}content-length: {}\r\n\r\n{body}", body.len());
+        let length = format!("content-length: {}\r\n", body.len());
+        let length = if headers.contains("content-length") { "" } else { &length };
+        let response = format!("HTTP/1.1 {status} -\r\n{headers}{length}\r\n{body}");
         stream.write_all(response.as_bytes())?;
     }
     Ok(())

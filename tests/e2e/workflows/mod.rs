@@ -12,7 +12,7 @@ mod javascript;
 mod limits;
 mod nodes;
 mod plugins;
-mod terminal;
+pub mod terminal;
 
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -9,13 +9,13 @@ use serde_json::json;
 use super::{body, column, flow, http_grant, meeting_point, project, wrapped};
 use crate::support::{Project, assert_has, wait_until};
 
-struct Terminal<'a> {
+pub struct Terminal<'a> {
     project: &'a Project,
     script: Child,
 }
 
 impl<'a> Terminal<'a> {
-    fn open(project: &'a Project, arguments: &str) -> Self {
+    pub fn open(project: &'a Project, arguments: &str) -> Self {
         let line = format!("stty cols 100 rows 30; exec \"$TENON\" {arguments}");
         let mut command =
             wrapped(project, "script", &["--quiet", "--return", "--command", &line, "/dev/null"]);
@@ -34,13 +34,13 @@ impl<'a> Terminal<'a> {
         wait_until(&format!("the terminal shows `{text}`"), || self.screen().contains(text));
     }
 
-    fn answer(&mut self, prompt: &str, keys: &str) {
+    pub fn answer(&mut self, prompt: &str, keys: &str) {
         self.wait_for(prompt);
         self.script.stdin.as_mut().unwrap().write_all(keys.as_bytes()).unwrap();
     }
 
     #[track_caller]
-    fn end(mut self, code: i32) -> String {
+    pub fn end(mut self, code: i32) -> String {
         // `wait` would close the keyboard first.
         let _keyboard = self.script.stdin.take();
         assert_eq!(self.script.wait().unwrap().code(), Some(code), "{}", self.screen());

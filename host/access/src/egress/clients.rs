@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{Client, redirect, retry};
+use reqwest::{Client, ClientBuilder, redirect, retry};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use tenon_graph::{Fault, FaultKind};
@@ -37,7 +37,7 @@ impl Route {
     pub fn of(entry: &HttpEntry, url: &Url) -> Self {
         if entry.url.is_wildcard() {
             Self::Public
-        } else if url.host().is_some_and(|host| address::is_loopback(&host)) {
+        } else if is_on_loopback(url) {
             Self::Loopback
         } else {
             Self::Named
@@ -65,7 +65,22 @@ impl Clients {
     }
 }
 
+/// Whether a URL names this machine.
+pub fn is_on_loopback(url: &Url) -> bool {
+    url.host().is_some_and(|host| address::is_loopback(&host))
+}
+
+/// The start of a client for what the operator fetches from `url`, under no grant: a plugin, say.
+pub fn operators_client(url: &Url) -> Result<ClientBuilder, Fault> {
+    builder(if is_on_loopback(url) { Route::Loopback } else { Route::Named }, true)
+        .map_err(|error| Fault::new(FaultKind::Config, format!("cannot set up connections: {error}")))
+}
+
 fn build(route: Route, secure: bool) -> Result<Client, Box<dyn Error + Send + Sync>> {
+    Ok(builder(route, secure)?.build()?)
+}
+
+fn builder(route: Route, secure: bool) -> Result<ClientBuilder, rustls::Error> {
     let builder = Client::builder()
         .tls_backend_preconfigured(tls_config(secure)?)
         .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")))
@@ -74,12 +89,11 @@ fn build(route: Route, secure: bool) -> Result<Client, Box<dyn Error + Send + Sy
         .retry(retry::never())
         // Its decoder heeds only the first `Content-Encoding`, and then removes them all.
         .no_decompression();
-    let builder = match route {
+    Ok(match route {
         Route::Public => builder.no_proxy().dns_resolver(PublicResolver),
         Route::Named => builder,
         Route::Loopback => builder.no_proxy(),
-    };
-    Ok(builder.build()?)
+    })
 }
 
 /// Names its provider, so that a program that embeds Tenon keeps its own default.

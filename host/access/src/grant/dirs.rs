@@ -70,10 +70,14 @@ impl DirNeed {
         format!("to {} the folder {:?}", if self.write { "write in" } else { "read" }, self.path.as_str())
     }
 
+    /// The project's folder of the same name.
+    pub fn in_project(&self) -> &str {
+        Some(self.path.as_str().trim_start_matches('/')).filter(|inside| !inside.is_empty()).unwrap_or(".")
+    }
+
     /// It suggests a folder of the project, whatever path the guest chose.
     pub fn remedy(&self, who: &str, grant: &Grant) -> Remedy {
-        let inside = self.path.as_str().trim_start_matches('/');
-        let (mut path, mut mount) = (if inside.is_empty() { "." } else { inside }, String::new());
+        let (mut path, mut mount) = (self.in_project(), String::new());
         if let Some(entry) = grant.dir_for(&self.path).filter(|entry| entry.mount == self.path) {
             path = &entry.path;
             if GuestPath::from(path) != entry.mount {

@@ -69,9 +69,20 @@ impl Vault {
 
     /// Stores a variable, in place of any with that name.
     pub fn set(&self, name: &str, value: &str, kind: VariableKind) -> Result<(), Fault> {
-        check(name, value, kind).map_err(|problem| Fault::new(FaultKind::InvalidInput, problem))?;
-        self.change(|entries| entries.insert(name.to_owned(), Entry { kind, value: value.to_owned() }))
-            .map(drop)
+        self.set_all(&[(name, value)], kind)
+    }
+
+    /// Stores all these names and values, or none.
+    pub fn set_all(&self, variables: &[(&str, &str)], kind: VariableKind) -> Result<(), Fault> {
+        let checked = variables.iter().try_for_each(|(name, value)| check(name, value, kind));
+        checked.map_err(|problem| Fault::new(FaultKind::InvalidInput, problem))?;
+        let entry =
+            |&(name, value): &(&str, &str)| (name.to_owned(), Entry { kind, value: value.to_owned() });
+        if variables.is_empty() {
+            Ok(())
+        } else {
+            self.change(|entries| entries.extend(variables.iter().map(entry)))
+        }
     }
 
     /// Removes a variable, and says whether there was one.

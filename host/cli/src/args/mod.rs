@@ -1,6 +1,7 @@
 //! What the command line takes.
 
 mod agents;
+mod plugin;
 mod serve;
 
 use std::num::NonZeroUsize;
@@ -10,6 +11,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use tenon::{Language, Status};
 
 pub use self::agents::{Chat, Kb, Var};
+pub use self::plugin::{Consent, Plugin};
 pub use self::serve::{Serve, Token};
 
 const AFTER_HELP: &str = "\
@@ -77,6 +79,9 @@ pub enum Command {
     /// Write, list and try custom nodes
     #[command(subcommand)]
     Node(Node),
+    /// Install, inspect, sign and publish plugins
+    #[command(subcommand)]
+    Plugin(Plugin),
     /// Store keys and other variables
     #[command(subcommand)]
     Var(Var),

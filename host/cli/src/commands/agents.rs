@@ -160,7 +160,7 @@ fn warn_of_skipped(refreshed: &Refreshed) {
         .for_each(|skipped| view::warning(format_args!("{} is left out: {}", skipped.file, skipped.reason)));
 }
 
-fn secret(name: &str) -> Result<String> {
+pub(super) fn secret(name: &str) -> Result<String> {
     if !io::stdin().is_terminal() {
         return Ok(input::text("-")?.trim_end_matches(['\r', '\n']).to_owned());
     }

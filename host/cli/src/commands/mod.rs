@@ -3,6 +3,7 @@
 mod agents;
 mod batch;
 mod guests;
+mod plugin;
 mod run;
 mod runs;
 mod serve;
@@ -59,6 +60,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Runs(command) => session.runs(command).await,
         Command::Tool(command) => session.tool(command).await,
         Command::Node(command) => session.node(command).await,
+        Command::Plugin(command) => session.plugin(command).await,
         Command::Export { kind, name, output } => session.export(kind, &name, &output).await,
     };
     session.project.close().await;

@@ -2,6 +2,7 @@
 //! its way to a terminal.
 
 pub mod outcome;
+pub mod plugin;
 pub mod problems;
 pub mod progress;
 pub mod trace;

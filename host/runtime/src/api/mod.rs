@@ -5,6 +5,7 @@ mod batch;
 pub(crate) mod definitions;
 mod guests;
 pub(crate) mod overview;
+pub(crate) mod plugins;
 pub(crate) mod registry;
 mod replay;
 mod resume;
@@ -131,9 +132,21 @@ impl Project {
         tokio::join!(self.shared.mcp.close(), self.shared.local_store.close());
     }
 
+    pub(crate) fn make_own_folder(&self) -> Result<()> {
+        self.shared.make_own_folder()
+    }
+
+    pub(crate) fn announce(&self, outcome: &Outcome) {
+        if let Some(listener) = &self.listener {
+            listener(&Event { kind: EventKind::of_outcome(outcome), run_id: &outcome.run_id, frame: "" });
+        }
+    }
+}
+
+impl Shared {
     /// Makes `.tenon`, which keeps itself out of git.
     pub(crate) fn make_own_folder(&self) -> Result<()> {
-        let folder = self.root().join(OWN_FOLDER);
+        let folder = self.root.join(OWN_FOLDER);
         let make = || -> io::Result<()> {
             if !fs::exists(folder.join(".gitignore"))? {
                 fs::create_dir_all(&folder)?;
@@ -144,11 +157,5 @@ impl Project {
         make().map_err(|cause| {
             Error::System(format!("cannot write to {}: {cause}; runs are stored there", folder.display()))
         })
-    }
-
-    pub(crate) fn announce(&self, outcome: &Outcome) {
-        if let Some(listener) = &self.listener {
-            listener(&Event { kind: EventKind::of_outcome(outcome), run_id: &outcome.run_id, frame: "" });
-        }
     }
 }

@@ -18,6 +18,8 @@ const MAX_KEPT: usize = 4096;
 pub(crate) struct Component {
     /// The NAME of its `[grants.NAME]`.
     pub name: String,
+    /// The name that its key-value data is under.
+    keeper: String,
     pub origin: Origin,
     pub manifest: Manifest,
     pub guest: Guest,
@@ -31,6 +33,18 @@ pub(crate) enum Origin {
         place: BodyOrigin,
     },
     Plugin,
+}
+
+/// The names of [`Component`].
+pub(crate) struct Identity {
+    pub name: String,
+    pub keeper: String,
+}
+
+impl Identity {
+    pub fn own(name: &str) -> Self {
+        Self { name: name.to_owned(), keeper: name.to_owned() }
+    }
 }
 
 impl Component {
@@ -53,7 +67,7 @@ impl Component {
             Origin::Project { .. } if self.manifest.nodes.is_empty() => "tool",
             Origin::Project { .. } => "node",
         };
-        format!("{origin}:{}", self.name)
+        format!("{origin}:{}", self.keeper)
     }
 
     /// Says in a fault which guest it came from and, for a body, from which line.
@@ -94,6 +108,7 @@ impl Components {
             let guest = tenon_compile::compile(source, policy).await?;
             Ok(Component {
                 name: manifest.name.clone(),
+                keeper: manifest.name.clone(),
                 origin: Origin::Project { language, body: body.into(), place },
                 manifest: manifest.clone(),
                 guest,
@@ -102,23 +117,20 @@ impl Components {
         self.get_or_load(key, compile).await
     }
 
+    /// `wasm` is awaited only if no code is cached for its digest.
     pub async fn plugin(
         &self,
-        name: &str,
+        Identity { name, keeper }: Identity,
         wasm_digest: &str,
-        wasm: Arc<[u8]>,
+        docs: Option<&str>,
+        wasm: impl Future<Output = crate::Result<Arc<[u8]>>>,
     ) -> Result<Arc<Component>, Fault> {
+        let key = digest(json!([name, keeper, wasm_digest, docs]).to_string());
         let load = async {
-            let loading = tokio::task::spawn_blocking(move || Sandbox::shared()?.load(&wasm));
-            let guest = loading.await.expect("loading does not panic")?;
-            Ok(Component {
-                name: name.to_owned(),
-                origin: Origin::Plugin,
-                manifest: guest.describe().await?,
-                guest,
-            })
+            let guest = load(wasm_digest, docs, wasm).await?;
+            Ok(Component { name, keeper, origin: Origin::Plugin, manifest: guest.describe().await?, guest })
         };
-        self.get_or_load(format!("{name} {wasm_digest}"), load).await
+        self.get_or_load(key, load).await
     }
 
     async fn get_or_load(
@@ -137,4 +149,19 @@ impl Components {
         kept.insert(key, component.clone());
         Ok(component)
     }
+}
+
+async fn load(
+    digest: &str,
+    docs: Option<&str>,
+    wasm: impl Future<Output = crate::Result<Arc<[u8]>>>,
+) -> Result<Guest, Fault> {
+    let sandbox = Sandbox::shared()?;
+    if let Some(guest) = sandbox.load_cached(digest, docs) {
+        return guest;
+    }
+    let wasm = wasm.await.map_err(|error| Fault::new(FaultKind::Config, error.to_string()))?;
+    let (digest, docs) = (digest.to_owned(), docs.map(str::to_owned));
+    let loading = tokio::task::spawn_blocking(move || sandbox.load_as(&digest, &wasm, docs.as_deref()));
+    loading.await.expect("loading does not panic")
 }

@@ -16,9 +16,9 @@ use tenon_graph::{Fault, FaultKind, Problem, check_depth, is_reserved};
 
 pub use self::catalog::Kind;
 pub(crate) use self::catalog::{Catalog, read_text};
-pub(crate) use self::component::{Component, Components, Origin};
+pub(crate) use self::component::{Component, Components, Identity, Origin};
 pub(crate) use self::linker::Linker;
-pub(crate) use self::pin::Pin;
+pub(crate) use self::pin::{Pin, Provenance, Wasm};
 pub(crate) use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
 pub(crate) use self::withheld::{check_restored, without_keys};
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tenon_package::{Digest, Shelf, Source};
 use tenon_sandbox::digest;
 use tenon_store::Store;
 
@@ -18,13 +19,50 @@ pub(crate) struct Pin {
     pub files: BTreeMap<String, String>,
     /// Digests by plugin name.
     pub plugins: BTreeMap<String, String>,
+    /// For those plugins that have any.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub provenance: BTreeMap<String, Provenance>,
     /// The knowledge base that each reference meant. Their documents are not pinned.
     pub knowledge: BTreeMap<String, String>,
     /// The names by which guests could call tools.
     pub granted_tools: Vec<String>,
     /// The plugins' components, by digest. Each is a blob of its own.
     #[serde(skip)]
-    pub components: BTreeMap<String, Arc<[u8]>>,
+    pub components: BTreeMap<String, Wasm>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Provenance {
+    pub id: Option<String>,
+    pub signature: Option<String>,
+    /// The descriptions that its toolchain left out.
+    pub docs: Option<String>,
+}
+
+/// A component's bytes. Most runs need only its digest, since its code is cached and its blob is stored.
+#[derive(Clone)]
+pub(crate) enum Wasm {
+    Held(Arc<[u8]>),
+    /// With the plugin's name and source, in case the copy is damaged.
+    Shelved(Arc<(Shelf, String, Source, Digest)>),
+    Stored,
+}
+
+impl Wasm {
+    /// Bytes that do have this digest.
+    pub async fn read(&self, digest: &str, store: &dyn Store) -> Result<Arc<[u8]>> {
+        match self {
+            Self::Held(wasm) => Ok(wasm.clone()),
+            Self::Stored => blob(store, digest).await.map(Arc::from),
+            Self::Shelved(shelved) => {
+                let (shelf, name, source, digest) = &**shelved;
+                Ok(match shelf.copy(digest) {
+                    Some(copy) => copy.into(),
+                    None => shelf.take(name, source, digest).await?.into(),
+                })
+            }
+        }
+    }
 }
 
 impl Pin {
@@ -32,11 +70,13 @@ impl Pin {
     pub async fn save(&self, store: &dyn Store) -> Result<Vec<String>> {
         let own = serde_json::to_vec(self).expect("a pin has only text keys");
         let own_digest = digest(&own);
-        let components = self.components.iter().map(|(digest, wasm)| (digest, &wasm[..]));
-        let mut digests = Vec::new();
-        for (digest, bytes) in [(&own_digest, &own[..])].into_iter().chain(components).collect::<Vec<_>>() {
+        if !store.has_blob(&own_digest).await? {
+            store.put_blob(own).await?;
+        }
+        let mut digests = vec![own_digest];
+        for (digest, wasm) in &self.components {
             if !store.has_blob(digest).await? {
-                store.put_blob(bytes.to_vec()).await?;
+                store.put_blob(wasm.read(digest, store).await?.to_vec()).await?;
             }
             digests.push(digest.clone());
         }
@@ -47,9 +87,7 @@ impl Pin {
         let mut pin: Self = serde_json::from_slice(&blob(store, digest).await?).map_err(|cause| {
             Error::System(format!("the run's definitions cannot be read ({cause}); a newer Tenon may"))
         })?;
-        for digest in pin.plugins.values() {
-            pin.components.insert(digest.clone(), blob(store, digest).await?.into());
-        }
+        pin.components = pin.plugins.values().map(|digest| (digest.clone(), Wasm::Stored)).collect();
         Ok(pin)
     }
 }

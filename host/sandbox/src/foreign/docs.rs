@@ -1,7 +1,7 @@
 //! The doc comments of a component's WIT, as custom sections hold them.
 //!
 //! The format is that of wit-parser's `package-docs`. Toolchains drop them when they build a
-//! component, so [`with_docs`] puts them back.
+//! component, so [`read_docs`] finds them again.
 
 use std::collections::HashMap;
 use std::fs;
@@ -10,43 +10,31 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_graph::Fault;
-use wasm_encoder::{CustomSection, Section as _};
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Type};
 use wit_parser::{PackageId, PackageMetadata, Resolve, TypeDefKind, TypeOwner};
 
 use super::short_name;
-use crate::load::{Section, refusal, sections, steers};
+use crate::load::{Section, refusal, steers};
 
-/// A JSON list of packages' docs, or of one command's description.
-const SECTION: &str = "tenon-docs";
 const MAX_SECTION_BYTES: usize = 4 << 20;
 const MAX_TEXT_CHARS: usize = 4096;
 /// How many packages, and how many worlds, are searched.
 const MAX_OWNERS: usize = 64;
 
-/// `wasm` with the descriptions in `source`. That is a `.wit` file or a folder of WIT, or for a
-/// command a `.json` file with `description` and `input_schema`. Its code stays the same.
-pub fn with_docs(wasm: &[u8], source: &Path) -> Result<Vec<u8>, Fault> {
+/// The descriptions in `source`, as [`Sandbox::load_as`](crate::Sandbox::load_as) takes them. That is
+/// a `.wit` file or a folder of WIT, or for a command a `.json` file with `description` and `input_schema`.
+pub fn read_docs(source: &Path) -> Result<String, Fault> {
     let is_json = source.extension().is_some_and(|extension| extension == "json");
     let docs = if is_json { read_json(source) } else { read_wit(source) }.map_err(|cause| {
         let remedy = "give the component's `.wit` file or WIT folder, or a command's `.json` description";
         refusal(format_args!("the docs in {} cannot be read: {cause}", source.display()), remedy)
     })?;
-    let (mut documented, docs) = (without_docs(wasm, &sections(wasm)?).to_vec(), docs.to_string());
+    let docs = docs.to_string();
     if docs.len() > MAX_SECTION_BYTES {
         return Err(refusal(format_args!("the docs in {} exceed 4 MB", source.display()), "shorten them"));
     }
-    CustomSection { name: SECTION.into(), data: docs.as_bytes().into() }.append_to(&mut documented);
-    Ok(documented)
-}
-
-/// What is compiled, so that a change to the docs alone compiles nothing.
-pub(crate) fn without_docs<'a>(wasm: &'a [u8], sections: &[Section]) -> &'a [u8] {
-    sections
-        .last()
-        .filter(|last| last.custom(SECTION).is_some())
-        .map_or(wasm, |docs| &wasm[..docs.range.start])
+    Ok(docs)
 }
 
 fn read_wit(source: &Path) -> Result<Value, String> {
@@ -92,7 +80,7 @@ fn read_json(source: &Path) -> Result<Value, String> {
 }
 
 /// One entry for each package. What is malformed is passed over: it is only prose.
-#[derive(Default)]
+#[derive(Default, serde::Deserialize, serde::Serialize)]
 pub(crate) struct Docs(Vec<Value>);
 
 /// The docs of records, variants, enums and flags, by the names of their members. Within a
@@ -106,12 +94,15 @@ impl Docs {
             let found = sections.iter().rev().find_map(|section| section.custom(name));
             found.filter(|json| json.len() <= MAX_SECTION_BYTES)
         };
-        let mut packages: Vec<Value> =
-            last(SECTION).and_then(|json| serde_json::from_slice(json).ok()).unwrap_or_default();
         // Its first byte is a version.
         let carried = last(PackageMetadata::SECTION_NAME).and_then(|section| section.get(1..));
-        packages.extend(carried.and_then(|json| serde_json::from_slice::<Value>(json).ok()));
-        Self(packages)
+        Self(Vec::from_iter(carried.and_then(|json| serde_json::from_slice(json).ok())))
+    }
+
+    /// These, after those from [`read_docs`].
+    pub fn after(self, given: Option<&str>) -> Self {
+        let given: Self = given.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        Self([given.0, self.0].concat())
     }
 
     pub(super) fn of_component(&self) -> String {

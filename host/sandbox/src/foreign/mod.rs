@@ -17,8 +17,8 @@ use wasmtime::component::{Component, ComponentExportIndex, Instance, Type, Val};
 use wasmtime::{Result, Store};
 
 pub(crate) use self::command::RunCommand;
-pub use self::docs::with_docs;
-pub(crate) use self::docs::{Docs, without_docs};
+pub(crate) use self::docs::Docs;
+pub use self::docs::read_docs;
 use self::schema::Schemas;
 use crate::call::{Call, halt};
 use crate::guest::Invocation;

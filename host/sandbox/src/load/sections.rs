@@ -1,7 +1,5 @@
 //! The outermost sections of a module or a component, without reading what is in them.
 
-use std::ops::Range;
-
 use tenon_graph::Fault;
 use wasmparser::{BinaryReader, Parser};
 
@@ -14,8 +12,6 @@ const MAX_SECTIONS: usize = 1 << 20;
 pub(crate) struct Section<'a> {
     pub id: u8,
     pub content: &'a [u8],
-    /// Its place in the file, with its id and its length.
-    pub range: Range<usize>,
 }
 
 impl<'a> Section<'a> {
@@ -48,7 +44,6 @@ pub(crate) fn sections(wasm: &[u8]) -> Result<Vec<Section<'_>>, Fault> {
     let (mut reader, mut found) = (BinaryReader::new(wasm, 0), Vec::new());
     reader.read_bytes(HEADER_BYTES).map_err(|_| truncated())?;
     while !reader.eof() {
-        let start = reader.current_position();
         let mut read = || -> wasmparser::Result<_> {
             let (id, length) = (reader.read_u8()?, reader.read_var_u32()?);
             Ok((id, reader.read_bytes(length as usize)?))
@@ -57,7 +52,7 @@ pub(crate) fn sections(wasm: &[u8]) -> Result<Vec<Section<'_>>, Fault> {
         if found.len() == MAX_SECTIONS {
             return Err(refusal(format_args!("it has more than {MAX_SECTIONS} sections"), "build it again"));
         }
-        found.push(Section { id, content, range: start..reader.current_position() });
+        found.push(Section { id, content });
     }
     Ok(found)
 }

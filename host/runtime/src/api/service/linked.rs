@@ -261,6 +261,6 @@ fn stamps_of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Stamps {
 impl Project {
     fn plugin_files(&self) -> Vec<PathBuf> {
         let config = self.shared.config.recent();
-        config.plugins.values().map(|source| self.root().join(source.path.get_ref())).collect()
+        config.plugin_files().map(|file| self.root().join(file)).collect()
     }
 }

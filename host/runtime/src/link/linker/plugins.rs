@@ -1,17 +1,25 @@
-//! Loading plugins.
+//! Loading plugins: the bytes that are locked, under the signatures that the operator demands.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::{fs, io};
 
+use serde::Deserialize;
+use tenon_access::Needs;
 use tenon_graph::Problem;
-use tenon_sandbox::{digest, with_docs};
+use tenon_package::{Claim, Digest, LOCK_FILE, Lock, Locked, Source};
 
-use super::Linker;
-use crate::config;
-use crate::link::{Catalog, Component, Kind};
+use super::{Linker, Unresolved};
+use crate::config::{self, PluginSource, read_docs};
+use crate::link::{Catalog, Component, Identity, Kind, Provenance, Wasm};
 
-const MAX_PLUGIN_BYTES: u64 = 256 << 20;
+/// A plugin before it is loaded.
+struct Located {
+    digest: Digest,
+    wasm: Wasm,
+    provenance: Provenance,
+    /// What the lock says that it needs.
+    approved: Option<Needs>,
+}
 
 impl Linker<'_> {
     pub fn plugin_names(&self) -> BTreeSet<String> {
@@ -25,7 +33,7 @@ impl Linker<'_> {
         if !self.components.contains_key(name) {
             let component = Box::pin(self.load_plugin(name)).await.map_err(|(message, help)| {
                 self.problems.push(match self.config.plugins.get(name) {
-                    Some(source) => self.config.problem(&source.path, message, help),
+                    Some(source) => self.config.problem(&source.written, message, help),
                     None => Problem::in_file(config::FILE, message, help),
                 });
             });
@@ -34,46 +42,126 @@ impl Linker<'_> {
         self.components[name].clone()
     }
 
-    async fn load_plugin(&mut self, name: &str) -> Result<Arc<Component>, (String, String)> {
-        for kind in [Kind::Tool, Kind::Node] {
-            if let Some(file) = self.catalog.files(kind).iter().find(|file| Catalog::name_of(file) == name) {
-                return Err((
-                    format!("the plugin `{name}` would share the grants of {file}"),
-                    "rename one".to_owned(),
-                ));
-            }
+    /// The tool or node of the project's that has this name, and so the same `[grants.NAME]`.
+    pub(crate) fn namesake(&mut self, name: &str) -> Option<String> {
+        let files = [Kind::Tool, Kind::Node].map(|kind| self.catalog.files(kind));
+        files.iter().flat_map(|files| files.iter()).find(|file| Catalog::name_of(file) == name).cloned()
+    }
+
+    async fn load_plugin(&mut self, name: &str) -> Result<Arc<Component>, Unresolved> {
+        if let Some(file) = self.namesake(name) {
+            return Err((
+                format!("the plugin `{name}` would share the grants of {file}"),
+                "rename one".to_owned(),
+            ));
         }
-        let wasm = self.plugin_bytes(name).map_err(|cause| {
-            (
-                format!("cannot read the plugin `{name}`: {cause}"),
-                "give the path of a `.wasm` file, from the project".to_owned(),
-            )
+        let unloadable = |message: String| {
+            let (cause, remedy) = message.rsplit_once("; ").unwrap_or((&message, "build it again"));
+            (format!("cannot load the plugin `{name}`: {cause}"), remedy.to_owned())
+        };
+        let found = self.locate(name).await.map_err(|error| unloadable(error.to_string()))?;
+        let (identity, hex) = (self.identity_of(name, &found), found.digest.hex());
+        let (docs, wasm) = (found.provenance.docs.as_deref(), found.wasm.read(hex, &*self.project.store));
+        let loading = self.project.components.plugin(identity, hex, docs, wasm);
+        let component = loading.await.map_err(|fault| {
+            self.has_compile_error = true;
+            unloadable(fault.message)
         })?;
-        let wasm_digest = digest(&wasm);
-        let component =
-            self.project.components.plugin(name, &wasm_digest, wasm.clone()).await.map_err(|fault| {
-                self.has_compile_error = true;
-                let (cause, remedy) =
-                    fault.message.rsplit_once("; ").unwrap_or((&fault.message, "build it again"));
-                (format!("cannot load the plugin `{name}`: {cause}"), remedy.to_owned())
-            })?;
-        self.pin.plugins.insert(name.to_owned(), wasm_digest.clone());
-        self.pin.components.insert(wasm_digest, wasm);
+        self.vet(name, &found, &component).map_err(|error| unloadable(error.to_string()))?;
+        self.pin.plugins.insert(name.to_owned(), hex.to_owned());
+        self.pin.components.insert(hex.to_owned(), found.wasm);
+        self.pin
+            .provenance
+            .extend((found.provenance != Provenance::default()).then(|| (name.to_owned(), found.provenance)));
         self.follow_grant(&component, |message, help| Problem::in_file(config::FILE, message, help));
         Ok(component)
     }
 
-    fn plugin_bytes(&self, name: &str) -> io::Result<Arc<[u8]>> {
-        let pinned = self.pinned.as_ref().and_then(|pin| pin.components.get(pin.plugins.get(name)?));
-        if let Some(wasm) = pinned.or(self.project.registered.get(name)) {
-            return Ok(wasm.clone());
+    async fn locate(&self, name: &str) -> tenon_package::Result<Located> {
+        let held = |wasm: Arc<[u8]>, digest, signature, docs| Located {
+            digest,
+            wasm: Wasm::Held(wasm),
+            provenance: Provenance { id: None, signature, docs },
+            approved: None,
+        };
+        if let Some(pin) = &self.pinned {
+            let hex = &pin.plugins[name];
+            return Ok(Located {
+                digest: format!("sha256:{hex}").parse().map_err(tenon_package::Error::Refused)?,
+                wasm: pin.components[hex].clone(),
+                provenance: pin.provenance.get(name).cloned().unwrap_or_default(),
+                approved: None,
+            });
         }
-        let path = self.project.root.join(self.config.plugins[name].path.get_ref());
-        if fs::metadata(&path)?.len() > MAX_PLUGIN_BYTES {
-            return Err(io::Error::other("it is larger than 256 MB"));
+        if let Some(wasm) = self.project.registered.get(name) {
+            return Ok(held(wasm.clone(), Digest::of(wasm), None, None));
         }
-        let wasm = fs::read(path)?;
-        let Some(docs) = &self.config.plugins[name].docs else { return Ok(wasm.into()) };
-        with_docs(&wasm, &self.project.root.join(docs)).map(Arc::from).map_err(io::Error::other)
+        let (root, settings) = (&self.project.root, &self.config.plugins[name]);
+        let docs = read_docs(root, settings.docs.as_deref())?;
+        let Some(Locked { digest, signature, needs, .. }) =
+            settings.locked(name, &Lock::read(root)?)?.cloned()
+        else {
+            let fetched = settings.source.fetch(root).await?;
+            return Ok(held(fetched.wasm.into(), fetched.digest, fetched.signature, docs));
+        };
+        let (shelf, source) = (self.project.shelf(), settings.source.clone());
+        let wasm = if shelf.is_current(&source, &digest) {
+            Wasm::Shelved(Arc::new((shelf, name.to_owned(), source, digest.clone())))
+        } else {
+            // Failing that, the shelf cannot be written either, and the bytes are only held.
+            let _ = self.project.make_own_folder();
+            Wasm::Held(shelf.take(name, &source, &digest).await?.into())
+        };
+        Ok(Located {
+            digest,
+            wasm,
+            provenance: Provenance { id: settings.id.clone(), signature, docs },
+            approved: Some(needs),
+        })
+    }
+
+    /// A run keeps its plugin after `plugin remove`, but not the name under which another may be granted.
+    fn identity_of(&self, name: &str, Located { digest, provenance, .. }: &Located) -> Identity {
+        let keeper = provenance.id.as_ref().map_or_else(|| name.to_owned(), |id| format!("{name}@{id}"));
+        let present = self.config.plugins.get(name).and_then(|settings| settings.id.as_ref());
+        let grantee = match &provenance.id {
+            id if id.as_ref() == present || self.project.registered.contains_key(name) => name.to_owned(),
+            Some(_) => keeper.clone(),
+            None => format!("{name}@{:.8}", digest.hex()),
+        };
+        Identity { name: grantee, keeper }
+    }
+
+    fn vet(&self, name: &str, found: &Located, component: &Component) -> tenon_package::Result<()> {
+        let trust = self.config.trust(&component.name);
+        // Needs that cannot be read are reported with the grant.
+        let needs = Needs::deserialize(&component.manifest.needs).unwrap_or_default();
+        if (trust.is_required || trust.signer.is_some()) && !self.project.registered.contains_key(name) {
+            trust.admit(
+                Claim { digest: &found.digest, needs: &needs },
+                found.provenance.signature.as_deref(),
+            )?;
+        }
+        if found.approved.as_ref().is_some_and(|approved| *approved != needs) {
+            return Err(tenon_package::Error::Refused(format!(
+                "its needs are not those that {LOCK_FILE} records; review them with `tenon plugin update {name}`"
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl PluginSource {
+    /// Its entry in the lock. Only a `path` that was written by hand may have none.
+    pub(crate) fn locked<'a>(&self, name: &str, lock: &'a Lock) -> tenon_package::Result<Option<&'a Locked>> {
+        let cause = match lock.plugins.get(name) {
+            Some(locked) if locked.source == self.source.to_string() => return Ok(Some(locked)),
+            None if self.id.is_none() && matches!(self.source, Source::File(_)) => return Ok(None),
+            Some(locked) => format!("{LOCK_FILE} has it from {}", locked.source),
+            None => format!("it is not in {LOCK_FILE}"),
+        };
+        Err(tenon_package::Error::Refused(format!(
+            "{cause}; review and lock it with `tenon plugin update {name}`"
+        )))
     }
 }

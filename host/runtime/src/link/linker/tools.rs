@@ -56,7 +56,8 @@ impl Linker<'_> {
         let names =
             |component: &Component| component.manifest.tools.iter().map(|tool| tool.name.clone()).collect();
         let offered = self.offered(Kind::Tool, reference, &[], names).await?;
-        Ok(offered.map(|(_, component, index)| plugin_member(&component, index)))
+        let plugin = reference.split('/').next().unwrap_or(reference);
+        Ok(offered.map(|(_, component, index)| plugin_member(plugin, &component, index)))
     }
 
     fn workflow_tool(&mut self, name: &str) -> Result<Tool, Unresolved> {
@@ -118,7 +119,7 @@ impl Linker<'_> {
             return Err((format!("there is no toolkit `{key}`"), suggest(key, known)));
         }
         let members = |plugin: Arc<Component>| {
-            (0..plugin.manifest.tools.len()).map(|index| plugin_member(&plugin, index)).collect()
+            (0..plugin.manifest.tools.len()).map(|index| plugin_member(key, &plugin, index)).collect()
         };
         Ok(self.plugin(key).await.map(members))
     }
@@ -168,10 +169,9 @@ impl Tool {
     }
 }
 
-fn plugin_member(plugin: &Arc<Component>, index: usize) -> Arc<Tool> {
+fn plugin_member(key: &str, plugin: &Arc<Component>, index: usize) -> Arc<Tool> {
     let spec = plugin.manifest.tools[index].clone();
-    let (name, aliases) =
-        (format!("{}/{}", plugin.name, spec.name), vec![format!("toolkit:{}:{}", plugin.name, spec.name)]);
+    let (name, aliases) = (format!("{key}/{}", spec.name), vec![format!("toolkit:{key}:{}", spec.name)]);
     Arc::new(Tool { name, spec, body: ToolBody::Guest(plugin.clone()), aliases })
 }
 

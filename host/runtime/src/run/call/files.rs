@@ -63,7 +63,6 @@ fn hidden(project: &Shared, config: &Config) -> Vec<PathBuf> {
             }
         }
     }
-    hidden.extend(config.plugins.values().map(|plugin| plugin.path.get_ref().clone()));
-    hidden.extend(config.plugins.values().filter_map(|plugin| plugin.docs.clone()));
+    hidden.extend(config.plugin_files().map(PathBuf::from));
     hidden
 }

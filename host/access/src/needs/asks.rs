@@ -1,0 +1,154 @@
+//! Needs as questions that an operator answers one by one.
+
+use super::{CredentialNeed, HttpNeed, Needs, Placement};
+use crate::Grant;
+use crate::grant::dirs::DirNeed;
+use crate::grant::entry::Methods;
+
+/// One thing that a stranger's component asks for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ask(pub(super) Asked);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Asked {
+    Http(HttpNeed),
+    Credential(CredentialNeed),
+    Model,
+    Tool(String),
+    Read(String),
+    Write(String),
+    Dir(DirNeed),
+}
+
+impl Needs {
+    /// Each need once, with credentials last. A need that could be misread is an error.
+    pub fn asks(&self) -> Result<Vec<Ask>, String> {
+        const MAX_ASKS: usize = 100;
+        let all = (self.http.iter().cloned().map(Asked::Http))
+            .chain(self.model.then_some(Asked::Model))
+            .chain(self.tools.iter().cloned().map(Asked::Tool))
+            .chain(self.state.read.iter().cloned().map(Asked::Read))
+            .chain(self.state.write.iter().cloned().map(Asked::Write))
+            .chain(self.dirs.iter().cloned().map(Asked::Dir))
+            .chain(self.credentials.iter().cloned().map(Asked::Credential));
+        let mut asks = Vec::new();
+        for (count, ask) in all.map(Ask).enumerate() {
+            if count == MAX_ASKS {
+                return Err(format!("there are more than {MAX_ASKS} of them"));
+            }
+            ask.check()?;
+            if !asks.contains(&ask) {
+                asks.push(ask);
+            }
+        }
+        Ok(asks)
+    }
+}
+
+impl Ask {
+    /// `http`, `credential`, `model`, `tools`, `state` or `dirs`.
+    pub fn kind(&self) -> &'static str {
+        match self.0 {
+            Asked::Http(_) => "http",
+            Asked::Credential(_) => "credential",
+            Asked::Model => "model",
+            Asked::Tool(_) => "tools",
+            Asked::Read(_) | Asked::Write(_) => "state",
+            Asked::Dir(_) => "dirs",
+        }
+    }
+
+    /// What an operator calls it: `http:URL`, `credential:NAME`, `model`, `tools:NAME`,
+    /// or `state` or `dirs` with `:read:PATH` or `:write:PATH`.
+    pub fn id(&self) -> String {
+        let kind = self.kind();
+        match &self.0 {
+            Asked::Http(need) => format!("{kind}:{}", need.url),
+            Asked::Credential(need) => format!("{kind}:{}", need.name.0),
+            Asked::Model => kind.to_owned(),
+            Asked::Tool(tool) => format!("{kind}:{tool}"),
+            Asked::Read(path) => format!("{kind}:read:{path}"),
+            Asked::Write(path) => format!("{kind}:write:{path}"),
+            Asked::Dir(need) => {
+                format!("{kind}:{}:{}", if need.write { "write" } else { "read" }, need.path.as_str())
+            }
+        }
+    }
+
+    /// What it would allow, in words that follow "may it".
+    pub fn describe(&self) -> String {
+        let state = |path: &str| {
+            if path == "*" { "all the state".to_owned() } else { format!("the state at `{path}`") }
+        };
+        match &self.0 {
+            Asked::Http(need) => need.describe().trim_start_matches("to ").to_owned(),
+            Asked::Credential(need) => format!("reach {} with the credential {}", need.host.0, need.name.0),
+            Asked::Model => "call your models".to_owned(),
+            Asked::Tool(tool) => format!("call the tool `{tool}`"),
+            Asked::Read(path) => format!("read {}", state(path)),
+            Asked::Write(path) => format!("write {}", state(path)),
+            Asked::Dir(need) => {
+                format!(
+                    "{} the project's folder `{}`",
+                    if need.write { "write in" } else { "read" },
+                    need.in_project()
+                )
+            }
+        }
+    }
+
+    /// The name and the help text of the credential that it asks for.
+    pub fn credential(&self) -> Option<(&str, &str)> {
+        if let Asked::Credential(need) = &self.0 { Some((&need.name.0, &need.help)) } else { None }
+    }
+
+    /// Whether `grant` allows it.
+    pub fn is_met(&self, grant: &Grant) -> bool {
+        match &self.0 {
+            Asked::Http(need) => need.is_met(grant),
+            Asked::Credential(need) => need.is_met(grant),
+            Asked::Model => grant.model,
+            Asked::Tool(tool) => grant.tools.contains(tool),
+            Asked::Read(path) => grant.may_read_state(path),
+            Asked::Write(path) => grant.may_write_state(path),
+            Asked::Dir(need) => need.is_met(grant),
+        }
+    }
+
+    /// Whether whoever has answered `earlier` has answered this too.
+    pub fn is_within(&self, earlier: &Self) -> bool {
+        match (&self.0, &earlier.0) {
+            (Asked::Http(now), Asked::Http(then)) if now.url == then.url => {
+                match (&now.methods, &then.methods) {
+                    (Some(Methods(now)), Some(Methods(then))) => {
+                        now.iter().all(|method| then.contains(method))
+                    }
+                    (_, then) => then.is_none(),
+                }
+            }
+            (Asked::Credential(now), Asked::Credential(then)) => {
+                *then == CredentialNeed { help: then.help.clone(), ..now.clone() }
+            }
+            (now, then) => now == then,
+        }
+    }
+
+    fn check(&self) -> Result<(), String> {
+        const MAX_BYTES: usize = 300;
+        // A URL parser drops or rewrites the others, so a person would read another address than it does.
+        let is_url = |url: String| url.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+        let is_plain = match &self.0 {
+            Asked::Http(need) => is_url(need.url.to_string()),
+            Asked::Credential(CredentialNeed { host, placement, .. }) => {
+                is_url(host.0.to_string())
+                    && !matches!(placement, Placement::Query(name) if name.contains(char::is_control))
+            }
+            _ => !self.id().contains(char::is_control),
+        };
+        match self.describe() {
+            text if text.len() > MAX_BYTES => Err(format!("one is longer than {MAX_BYTES} bytes")),
+            text if !is_plain => Err(format!("{text:?} holds a character that could mislead")),
+            _ => Ok(()),
+        }
+    }
+}

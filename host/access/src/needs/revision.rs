@@ -1,0 +1,169 @@
+//! Turning an operator's answers into a grant, in the shape that `tenon.toml` gives it.
+
+use serde_json::{Map, Value, json};
+
+use super::CredentialNeed;
+use super::asks::{Ask, Asked};
+use crate::grant::dirs::DirNeed;
+use crate::grant::pattern::UrlPattern;
+
+/// A component's needs before and after an update, and what the operator said to the new ones.
+pub struct Revision<'a> {
+    /// Empty for a new component.
+    pub before: &'a [Ask],
+    /// All that it asks for now.
+    pub after: &'a [Ask],
+    /// The new needs that are granted. A credential comes with a reference such as `{{var.NAME}}`.
+    pub accepted: &'a [(Ask, Option<String>)],
+}
+
+impl Revision<'_> {
+    /// The needs that are gone.
+    pub fn dropped(&self) -> impl Iterator<Item = &Ask> {
+        let is_same =
+            |then: &Ask, now: &Ask| now.is_within(then) || (now.kind() == "http" && now.id() == then.id());
+        self.before.iter().filter(move |then| !self.after.iter().any(|now| is_same(then, now)))
+    }
+
+    /// `grant`, which must be valid, without what is dropped and with what is accepted. All else
+    /// that the operator wrote in it stays.
+    pub fn apply(&self, mut grant: Value) -> Value {
+        let mut http: Vec<Value> = list(&mut grant, &["http"]).drain(..).map(as_table).collect();
+        let kept: Vec<_> =
+            credentials(self.after.iter().filter(|now| self.before.iter().any(|then| now.is_within(then))))
+                .filter_map(|need| Some((need, http.iter().find_map(|entry| need.value_in(entry))?)))
+                .collect();
+        for Ask(dropped) in self.dropped() {
+            match dropped {
+                Asked::Http(need) => http.retain(|entry| url_of(entry).as_ref() != Some(&need.url)),
+                Asked::Credential(need) => http.retain_mut(|entry| {
+                    let is_asked = |url| self.urls().any(|asked| *asked == url);
+                    !need.take_from(entry) || url_of(entry).is_some_and(is_asked)
+                }),
+                Asked::Model => grant["model"] = Value::Null,
+                Asked::Tool(tool) => list(&mut grant, &["tools"]).retain(|listed| listed != tool),
+                Asked::Read(path) => list(&mut grant, &["state", "read"]).retain(|listed| listed != path),
+                Asked::Write(path) => list(&mut grant, &["state", "write"]).retain(|listed| listed != path),
+                Asked::Dir(need) => list(&mut grant, &["dirs"]).retain(|listed| *listed != folder(need)),
+            }
+        }
+        // A credential that went with a dropped entry is placed again.
+        let (kept, mut fresh): (Vec<_>, Vec<_>) =
+            kept.into_iter().partition(|(need, _)| http.iter().any(|entry| need.value_in(entry).is_some()));
+        let mut added = Vec::new();
+        for (Ask(accepted), reference) in self.accepted {
+            match accepted {
+                Asked::Http(need) => added.push(json!(need)),
+                Asked::Credential(need) => {
+                    fresh.extend(reference.iter().map(|text| (need, need.around(text))))
+                }
+                Asked::Model => grant["model"] = true.into(),
+                Asked::Tool(tool) => add(list(&mut grant, &["tools"]), json!(tool)),
+                Asked::Read(path) => add(list(&mut grant, &["state", "read"]), json!(path)),
+                Asked::Write(path) => add(list(&mut grant, &["state", "write"]), json!(path)),
+                Asked::Dir(need) => add(list(&mut grant, &["dirs"]), folder(need)),
+            }
+        }
+        // Where a destination is asked for as well, the answer to that decides whether it is reached.
+        let is_alone = |need: &CredentialNeed| !self.urls().any(|url| overlap(url, &need.host.0));
+        let is_unplaced =
+            |need: &CredentialNeed| is_alone(need) && !http.iter().any(|entry| need.is_for(entry));
+        let unplaced = fresh.iter().filter(|(need, _)| is_unplaced(need));
+        added.extend(unplaced.map(|(need, _)| json!({ "url": need.host.0 })));
+        supply(&mut http, &fresh);
+        supply(&mut added, &[kept, fresh].concat());
+        added.into_iter().for_each(|entry| add(&mut http, entry));
+        grant["http"] = http.into_iter().map(as_written).collect();
+        without_blanks(grant)
+    }
+
+    fn urls(&self) -> impl Iterator<Item = &UrlPattern> {
+        self.after
+            .iter()
+            .filter_map(|Ask(asked)| if let Asked::Http(need) = asked { Some(&need.url) } else { None })
+    }
+}
+
+/// Only the most specific entry supplies credentials, so each one within a credential's host gets it.
+fn supply(entries: &mut Vec<Value>, credentials: &[(&CredentialNeed, String)]) {
+    for (CredentialNeed { host, .. }, _) in credentials {
+        let is_wider =
+            |entry: &&Value| url_of(entry).is_some_and(|url| url.covers(&host.0) && !host.0.covers(&url));
+        let narrowed: Vec<_> = entries.iter().filter(is_wider).cloned().collect();
+        for mut entry in narrowed {
+            entry["url"] = json!(host.0);
+            add(entries, entry);
+        }
+    }
+    for (need, value) in credentials {
+        for entry in entries.iter_mut().filter(|entry| need.is_for(entry)) {
+            *need.place().iter().fold(entry, |table, key| &mut table[key]) = json!(value);
+        }
+    }
+}
+
+impl CredentialNeed {
+    fn is_for(&self, entry: &Value) -> bool {
+        url_of(entry).is_some_and(|url| self.host.0.covers(&url))
+    }
+
+    fn value_in(&self, entry: &Value) -> Option<String> {
+        let value = self.place().iter().fold(entry, |table, key| &table[key]);
+        value.as_str().filter(|_| self.is_for(entry)).map(str::to_owned)
+    }
+
+    fn take_from(&self, entry: &mut Value) -> bool {
+        let is_there = self.value_in(entry).is_some();
+        if is_there {
+            self.place().iter().fold(&mut *entry, |table, key| &mut table[key]).take();
+            *entry = without_blanks(entry.take());
+        }
+        is_there
+    }
+}
+
+fn credentials<'a>(asks: impl Iterator<Item = &'a Ask>) -> impl Iterator<Item = &'a CredentialNeed> {
+    asks.filter_map(|Ask(asked)| if let Asked::Credential(need) = asked { Some(need) } else { None })
+}
+
+fn folder(need: &DirNeed) -> Value {
+    if need.write { json!({ "path": need.in_project(), "write": true }) } else { json!(need.in_project()) }
+}
+
+fn overlap(a: &UrlPattern, b: &UrlPattern) -> bool {
+    a.covers(b) || b.covers(a)
+}
+
+fn url_of(entry: &Value) -> Option<UrlPattern> {
+    entry["url"].as_str()?.to_owned().try_into().ok()
+}
+
+fn as_table(entry: Value) -> Value {
+    if entry.is_string() { json!({ "url": entry }) } else { entry }
+}
+
+fn as_written(mut entry: Value) -> Value {
+    if entry.as_object().is_some_and(|table| table.len() == 1) { entry["url"].take() } else { entry }
+}
+
+fn list<'a>(grant: &'a mut Value, keys: &[&str]) -> &'a mut Vec<Value> {
+    let value = keys.iter().fold(grant, |table, key| &mut table[key]);
+    if !value.is_array() {
+        *value = json!([]);
+    }
+    value.as_array_mut().expect("it was just made one")
+}
+
+fn add(list: &mut Vec<Value>, item: Value) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}
+
+/// Leaves out nulls, and lists and tables with nothing in them.
+fn without_blanks(value: Value) -> Value {
+    let Value::Object(table) = value else { return value };
+    let is_blank = |value: &Value| value.is_null() || *value == json!([]) || *value == json!({});
+    let members = table.into_iter().map(|(key, member)| (key, without_blanks(member)));
+    members.filter(|(_, member)| !is_blank(member)).collect::<Map<_, _>>().into()
+}

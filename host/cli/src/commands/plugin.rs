@@ -1,0 +1,200 @@
+//! `plugin`: installing, inspecting, signing and publishing.
+
+use std::path::Path;
+
+use serde_json::json;
+use tenon::{AddOptions, Consent, Error, InstalledPlugin, Need, Proposal, Result, SigningKey};
+
+use super::Session;
+use crate::args::{self, Plugin};
+use crate::{Exit, input, view};
+
+impl Session {
+    pub(super) async fn plugin(&self, command: Plugin) -> Result<Exit> {
+        match command {
+            Plugin::Add { source, name, signer, docs, consent } => {
+                let proposal =
+                    self.project.propose_plugin(&source, &AddOptions { name, signer, docs }).await?;
+                if !self.is_json {
+                    view::note(view::plugin::report(&proposal.plugin));
+                }
+                let (name, mut result) =
+                    (&proposal.plugin.name, json!({ "ok": true, "plugin": proposal.plugin }));
+                result["warnings"] = accept(&proposal, &self.consent(&proposal, &consent).await?)?.into();
+                self.done(result, format_args!("Added {name}. Its tools and node types are {name}/NAME."))
+            }
+            Plugin::Update { name, source, dry_run, consent } => {
+                self.update(name, source, dry_run, &consent).await
+            }
+            Plugin::Inspect { plugin } => {
+                let report = self.project.inspect_plugin(&plugin).await?;
+                if self.is_json {
+                    view::print_json(&report)
+                } else {
+                    view::print_text(&view::plugin::report(&report))
+                }
+                Ok(Exit::Completed)
+            }
+            Plugin::List if self.is_json => self.done(json!(self.project.plugins()?), ""),
+            Plugin::List => {
+                let row = |plugin: InstalledPlugin| {
+                    let digest = plugin
+                        .digest
+                        .map_or("not locked".to_owned(), |digest| format!("{:.12}", digest.hex()));
+                    [
+                        plugin.name,
+                        plugin.version.unwrap_or_default(),
+                        digest,
+                        plugin.signer.unwrap_or_default(),
+                        plugin.source,
+                    ]
+                };
+                view::table(
+                    ["PLUGIN", "VERSION", "DIGEST", "SIGNER", "SOURCE"],
+                    self.project.plugins()?.into_iter().map(row).collect(),
+                    "There are no plugins; `tenon plugin add` installs one.",
+                );
+                Ok(Exit::Completed)
+            }
+            Plugin::Remove { name } => {
+                let warnings = self.project.remove_plugin(&name)?;
+                warnings.iter().for_each(view::warning);
+                self.done(json!({ "ok": true, "warnings": warnings }), format_args!("Removed {name}."))
+            }
+            Plugin::Keygen { output } => {
+                let key = SigningKey::create(output.as_deref(), password())?;
+                let (file, public) = (key.file.display(), key.public());
+                self.done(
+                    json!({ "ok": true, "file": key.file, "public_key": public }),
+                    format_args!(
+                        "Wrote the secret key {file}. Whoever trusts it adds to tenon.toml:\n  [signers]\n  YOUR_NAME = \"{public}\""
+                    ),
+                )
+            }
+            Plugin::Sign { file, key } => {
+                let key = SigningKey::open(key.as_deref(), password())?;
+                let (signature, text) = key.sign(&file).await?;
+                self.done(
+                    json!({ "ok": true, "file": signature, "public_key": key.public(), "signed": text }),
+                    format_args!("Wrote {}.", signature.display()),
+                )
+            }
+            Plugin::Publish { file, reference } => self.publish(&file, &reference).await,
+        }
+    }
+
+    async fn update(
+        &self,
+        name: Option<String>,
+        source: Option<String>,
+        is_dry: bool,
+        consent: &args::Consent,
+    ) -> Result<Exit> {
+        let names_a_need = !consent.credential.is_empty()
+            || consent.grant.iter().any(|word| word != "all" && word != "none");
+        let names = match name {
+            Some(name) => vec![name],
+            None if names_a_need => {
+                return Err(Error::Request("a need belongs to one plugin; name it".to_owned()));
+            }
+            None => self.project.plugins()?.into_iter().map(|plugin| plugin.name).collect(),
+        };
+        // All are fetched first, so that one that is refused leaves the others as they were.
+        let mut proposals = Vec::new();
+        for name in &names {
+            proposals.push(self.project.propose_update(name, source.as_deref()).await?);
+        }
+        let has_work = |proposal: &Proposal| !is_dry && (names_a_need || !proposal.is_current());
+        let mut answered = Vec::new();
+        for proposal in &proposals {
+            if !self.is_json {
+                view::note(view::plugin::changes(proposal));
+            }
+            answered.push(if has_work(proposal) {
+                Some(self.consent(proposal, consent).await?)
+            } else {
+                None
+            });
+        }
+        let (mut results, mut count) = (Vec::new(), 0);
+        for (proposal, consent) in proposals.iter().zip(answered) {
+            let warnings = consent.map(|consent| accept(proposal, &consent)).transpose()?;
+            count += usize::from(warnings.is_some());
+            results.push(json!({
+                "plugin": proposal.plugin, "changes": proposal.changes,
+                "updated": warnings.is_some(), "warnings": warnings.unwrap_or_default(),
+            }));
+        }
+        self.done(
+            json!({ "ok": true, "plugins": results }),
+            format_args!("Updated {}.", view::count(count, "plugin")),
+        )
+    }
+
+    async fn consent(&self, proposal: &Proposal, flags: &args::Consent) -> Result<Consent> {
+        let mut consent = Consent { grants: flags.grant.clone(), ..Consent::default() };
+        consent.grants.extend(flags.yes.then(|| "all".to_owned()));
+        for credential in &flags.credential {
+            let unnamed =
+                || Error::Request("a credential has no name; write --credential NAME=VALUE".to_owned());
+            let (name, value) = credential.split_once('=').ok_or_else(unnamed)?;
+            let value = value.strip_prefix('@').map_or_else(|| Ok(value.to_owned()), input::text)?;
+            consent.credentials.insert(name.to_owned(), value.trim().to_owned());
+        }
+        let is_open = |need: &&Need| {
+            need.credential.as_ref().is_none_or(|name| !consent.credentials.contains_key(name))
+        };
+        let open: Vec<_> = proposal.questions.iter().filter(is_open).collect();
+        if open.is_empty() || !consent.grants.is_empty() {
+            return Ok(consent);
+        }
+        let name = &proposal.plugin.name;
+        if self.is_json || !input::is_interactive() {
+            let ids: Vec<_> = open.iter().map(|need| view::quoted(&need.id)).collect();
+            return Err(Error::Request(format!(
+                "`{name}` asks for {}, and there is no terminal to ask on; pass --grant with each that it may have, or `--grant all`, or `--grant none`",
+                ids.join(", ")
+            )));
+        }
+        let stopped = || Error::Request("stopped before the last answer; nothing has changed".to_owned());
+        for need in open {
+            let answer = input::line(&view::plugin::question(name, need)).await.ok_or_else(stopped)?;
+            if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+                continue;
+            }
+            consent.grants.push(need.id.clone());
+            if let Some(credential) =
+                need.credential.as_ref().filter(|name| !consent.credentials.contains_key(*name))
+            {
+                let value = super::agents::secret(&format!(
+                    "{credential} (its value, env:NAME, or nothing for now)"
+                ))?;
+                consent.credentials.extend((!value.trim().is_empty()).then(|| (credential.clone(), value)));
+            }
+        }
+        Ok(consent)
+    }
+
+    async fn publish(&self, file: &Path, reference: &str) -> Result<Exit> {
+        let published = tenon::publish_plugin(file, reference).await?;
+        let mut result = json!(published);
+        result["ok"] = true.into();
+        let signed = if published.signed { "signed" } else { "unsigned" };
+        self.done(
+            result,
+            format_args!(
+                "Published it, {signed}. To install it:\n  tenon plugin add {}",
+                published.reference
+            ),
+        )
+    }
+}
+
+/// Returns the warnings, having shown them.
+fn accept(proposal: &Proposal, consent: &Consent) -> Result<Vec<String>> {
+    proposal.accept(consent).inspect(|warnings| warnings.iter().for_each(view::warning))
+}
+
+fn password() -> Option<String> {
+    std::env::var("TENON_KEY_PASSWORD").ok().filter(|password| !password.is_empty())
+}

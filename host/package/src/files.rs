@@ -1,0 +1,75 @@
+//! Reading files within a limit, and replacing them whole.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use crate::{Error, Result, too_large};
+
+/// Keeps other editors of a project out until it is dropped.
+pub struct Turn(#[allow(dead_code, reason = "closing it ends the turn")] File);
+
+impl Turn {
+    /// Waits for the turn. The folder itself is locked, so nothing is left in it.
+    pub fn take(root: &Path) -> Result<Self> {
+        let folder = File::open(root).and_then(|folder| folder.lock().map(|()| folder));
+        folder.map(Self).map_err(|cause| unwritable(root, &cause))
+    }
+}
+
+/// Opens a regular file of at most `limit` bytes. Opening a pipe would wait for ever.
+pub(crate) fn open(path: &Path, limit: u64) -> io::Result<(File, u64)> {
+    let metadata = fs::metadata(path)?;
+    match metadata.len() {
+        _ if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
+        size if size > limit => Err(io::Error::other(format!("it is {}", too_large(limit)))),
+        size => Ok((File::open(path)?, size)),
+    }
+}
+
+pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let (file, size) = open(path, limit)?;
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(size).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// `None` if there is no such file.
+pub(crate) fn text(path: &Path, limit: u64) -> Result<Option<String>> {
+    match read(path, limit).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other)) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        text => text.map(Some).map_err(|cause| {
+            Error::Refused(format!(
+                "cannot read {}: {cause}; make it a readable file in UTF-8",
+                path.display()
+            ))
+        }),
+    }
+}
+
+/// Gives a file its new content whole or not at all, durably. Its permissions stay, and a symbolic
+/// link is followed.
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || {
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)?;
+        let old = fs::metadata(&path).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file() && !old.is_dir()) {
+            return fs::write(&path, content);
+        }
+        let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        old.map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
+        draft.write_all(content)?;
+        draft.as_file().sync_all()?;
+        draft.persist(&path)?;
+        File::open(folder)?.sync_all()
+    };
+    write().map_err(|cause| unwritable(path, &cause))
+}
+
+pub(crate) fn unwritable(path: &Path, cause: &io::Error) -> Error {
+    Error::Unavailable(format!(
+        "cannot write {}: {cause}; check its permissions and the disk",
+        path.display()
+    ))
+}

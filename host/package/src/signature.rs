@@ -1,0 +1,218 @@
+//! Minisign signatures over a component's digest together with its needs.
+
+use std::collections::BTreeMap;
+use std::fs::{self, OpenOptions};
+use std::io::{Cursor, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use minisign::{KeyAlgorithm, SecretKey, SecretKeyBox, SignatureBox};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tenon_access::Needs;
+
+use crate::{Digest, Error, Result, files, refused};
+
+pub(crate) const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
+
+/// What a signature vouches for.
+#[derive(Clone, Copy)]
+pub struct Claim<'a> {
+    /// The component.
+    pub digest: &'a Digest,
+    /// What it asks for.
+    pub needs: &'a Needs,
+}
+
+impl Claim<'_> {
+    /// The text that is signed.
+    pub fn text(&self) -> String {
+        let mut needs = json!(self.needs);
+        needs.sort_all_objects();
+        format!("tenon plugin 1\n{}\n{needs}\n", self.digest)
+    }
+}
+
+/// A key that an operator names under `[signers]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PublicKey(minisign::PublicKey);
+
+impl TryFrom<String> for PublicKey {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let key = minisign::PublicKey::from_base64(text.trim());
+        key.map(Self).map_err(|_| "this is not a minisign public key; give the last line of its `.pub` file")
+    }
+}
+
+/// What the operator demands of one plugin.
+#[derive(Clone, Copy)]
+pub struct Trust<'a> {
+    /// The keys that count, by name.
+    pub signers: &'a BTreeMap<String, PublicKey>,
+    /// Whether one of them must have signed.
+    pub is_required: bool,
+    /// The one that must have.
+    pub signer: Option<&'a str>,
+}
+
+/// Who vouches for a component.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "status", content = "key")]
+pub enum Signed {
+    /// Nobody.
+    Unsigned,
+    /// A key with this id, which the operator has not named. Nothing was checked.
+    Unknown(String),
+    /// The signer of this name.
+    Verified(String),
+}
+
+impl Trust<'_> {
+    /// Checks a signature, and that it is one that the operator accepts.
+    pub fn admit(&self, claim: Claim, signature: Option<&str>) -> Result<Signed> {
+        if let Some(signer) = self.signer.filter(|signer| !self.signers.contains_key(*signer)) {
+            return refused(format!(
+                "there is no signer `{signer}`; name its key under [signers] in tenon.toml"
+            ));
+        }
+        let signed = self.examine(claim, signature)?;
+        let found = match &signed {
+            Signed::Verified(name) if self.signer.is_none_or(|signer| signer == name) => return Ok(signed),
+            _ if !self.is_required && self.signer.is_none() => return Ok(signed),
+            Signed::Verified(name) => format!("its signature is by `{name}`"),
+            Signed::Unknown(id) => format!("its signature is by the key {id}, which [signers] does not name"),
+            Signed::Unsigned => "it has no signature".to_owned(),
+        };
+        refused(match self.signer {
+            Some(signer) => {
+                format!("{found}, and `{signer}` must have signed it; get a build that they signed")
+            }
+            None => format!(
+                "{found}, and `require_signatures` is on; get a signed build, and name its key under [signers] in tenon.toml"
+            ),
+        })
+    }
+
+    /// Checks a signature, and demands nothing.
+    pub fn examine(&self, claim: Claim, signature: Option<&str>) -> Result<Signed> {
+        let Some(text) = signature else { return Ok(Signed::Unsigned) };
+        let parsed =
+            SignatureBox::from_string(text).ok().filter(|_| text.len() as u64 <= MAX_SIGNATURE_BYTES);
+        let Some(signature) = parsed else {
+            return refused("its signature is damaged; fetch it again, or have it signed again");
+        };
+        // This needs no key, and catches a component that was built again after it was signed.
+        let named = signature.trusted_comment().ok().and_then(|comment| comment.parse::<Digest>().ok());
+        if let Some(named) = named.filter(|named| named != claim.digest) {
+            return refused(format!(
+                "its signature is for {named}, and these bytes are {}; have it signed again",
+                claim.digest
+            ));
+        }
+        let mut keys: Vec<_> =
+            self.signers.iter().filter(|(_, key)| key.0.keynum() == signature.keynum()).collect();
+        keys.sort_by_key(|(name, _)| Some(name.as_str()) != self.signer);
+        let Some((name, PublicKey(key))) = keys.first() else {
+            let id: Vec<_> = signature.keynum().iter().rev().copied().collect();
+            return Ok(Signed::Unknown(hex::encode_upper(id)));
+        };
+        match minisign::verify(key, &signature, Cursor::new(claim.text()), true, false, false) {
+            Ok(()) => Ok(Signed::Verified((*name).clone())),
+            Err(_) => refused(format!(
+                "its signature by `{name}` is bad, as these are not the bytes and needs that were signed; do not use this copy"
+            )),
+        }
+    }
+}
+
+/// An author's key.
+pub struct KeyPair {
+    secret: SecretKey,
+    public: minisign::PublicKey,
+}
+
+impl KeyPair {
+    /// `signing.key` in `TENON_CONFIG_DIR`, or in the user's configuration folder.
+    pub fn usual_file() -> Result<PathBuf> {
+        let chosen = std::env::var_os("TENON_CONFIG_DIR").filter(|folder| !folder.is_empty());
+        match chosen.map(PathBuf::from).or_else(|| Some(dirs::config_dir()?.join("tenon"))) {
+            Some(folder) => Ok(folder.join("signing.key")),
+            None => refused("there is no folder for the signing key; set TENON_CONFIG_DIR, or name a file"),
+        }
+    }
+
+    /// Writes a new key that only its owner can read, and the public one to `FILE.pub`.
+    pub fn create(file: &Path, password: Option<String>) -> Result<Self> {
+        if file.exists() {
+            return refused(format!(
+                "{} exists, and a key is never overwritten; choose another file",
+                file.display()
+            ));
+        }
+        let pair = match &password {
+            Some(_) => minisign::KeyPair::generate_encrypted_keypair(KeyAlgorithm::Ed25519, password.clone()),
+            None => minisign::KeyPair::generate_unencrypted_keypair(KeyAlgorithm::Ed25519),
+        };
+        let texts =
+            pair.and_then(|pair| Ok((pair.sk.to_box(None)?.into_string(), pair.pk.to_box()?.into_string())));
+        let (secret, public) =
+            texts.map_err(|cause| Error::Unavailable(format!("cannot make a key: {cause}")))?;
+        let write = || {
+            file.parent().map_or(Ok(()), fs::create_dir_all)?;
+            let mut created = OpenOptions::new().write(true).create_new(true).mode(0o600).open(file)?;
+            created.write_all(secret.as_bytes()).and_then(|()| created.sync_all())
+        };
+        write().map_err(|cause| files::unwritable(file, &cause))?;
+        files::replace(&file.with_added_extension("pub"), public.as_bytes())?;
+        Self::open(file, password)
+    }
+
+    /// Reads a secret key that Tenon or minisign made.
+    pub fn open(file: &Path, password: Option<String>) -> Result<Self> {
+        let Some(text) = files::text(file, MAX_SIGNATURE_BYTES)? else {
+            return refused(format!("there is no key {}; `tenon plugin keygen` makes one", file.display()));
+        };
+        let boxed = || SecretKeyBox::from_string(&text);
+        let secret = boxed()
+            .and_then(SecretKey::from_unencrypted_box)
+            .or_else(|_| SecretKey::from_box(boxed()?, Some(password.unwrap_or_default())));
+        let pair = secret
+            .and_then(|secret| Ok(Self { public: minisign::PublicKey::from_secret_key(&secret)?, secret }));
+        pair.map_err(|cause| {
+            let remedy =
+                "give a minisign secret key and, if it is encrypted, its password in TENON_KEY_PASSWORD";
+            Error::Refused(format!("cannot use the key {} ({cause}); {remedy}", file.display()))
+        })
+    }
+
+    /// The public key, as `[signers]` takes it.
+    pub fn public(&self) -> String {
+        self.public.to_base64()
+    }
+
+    /// A signature in minisign's format. Its trusted comment is the digest.
+    pub fn sign(&self, claim: Claim) -> Result<String> {
+        let (text, digest) = (claim.text(), claim.digest.to_string());
+        minisign::sign(
+            Some(&self.public),
+            &self.secret,
+            text.as_bytes(),
+            Some(&digest),
+            Some("a Tenon plugin"),
+        )
+        .map(SignatureBox::into_string)
+        .map_err(|cause| Error::Refused(format!("cannot sign: {cause}; check the key")))
+    }
+}
+
+/// Where a component's signature is kept: `FILE.sig`.
+pub fn signature_file(component: &Path) -> PathBuf {
+    component.with_added_extension("sig")
+}
+
+pub(crate) fn is_meant_as_one(text: &str) -> bool {
+    text.starts_with("untrusted comment:")
+}

@@ -1,0 +1,155 @@
+//! Where a plugin comes from.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use reqwest::{Method, Url};
+
+use crate::http::{self, Http};
+use crate::signature::{self, MAX_SIGNATURE_BYTES, signature_file};
+use crate::{Digest, Error, Reference, Result, files, refused};
+
+/// The most that a component may weigh.
+pub const MAX_PLUGIN_BYTES: u64 = 256 << 20;
+
+/// A file, a URL or an OCI reference.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// Relative to the folder that is given when it is read.
+    File(PathBuf),
+    /// HTTPS, or HTTP on loopback.
+    Url(Url),
+    /// An artifact in a registry.
+    Oci(Reference),
+}
+
+/// What a source holds now.
+pub struct Fetched {
+    /// The component.
+    pub wasm: Vec<u8>,
+    /// Its digest.
+    pub digest: Digest,
+    /// The signature that came with it, unchecked.
+    pub signature: Option<String>,
+}
+
+impl Source {
+    /// Reads what a person typed. Without a scheme it is a file, unless there is no such file and it
+    /// begins with a registry's host.
+    pub fn parse(text: &str) -> Result<Self> {
+        let has_host = text.split_once('/').is_some_and(|(host, _)| {
+            host == "localhost" || (host.contains(['.', ':']) && !host.starts_with('.'))
+        });
+        if text.contains("://") || (has_host && !text.ends_with(".wasm") && !Path::new(text).exists()) {
+            return Self::remote(text);
+        }
+        Ok(Self::File(text.into()))
+    }
+
+    /// A URL or an OCI reference.
+    pub fn remote(text: &str) -> Result<Self> {
+        if text.split_once("://").is_none_or(|(scheme, _)| scheme == "oci") {
+            return Reference::parse(text).map(Self::Oci);
+        }
+        // The text is not quoted, in case it holds a password.
+        match Url::parse(text) {
+            Err(cause) => refused(format!("the plugin's URL is not valid ({cause}); correct it")),
+            Ok(url) if !url.username().is_empty() || url.password().is_some() => refused(
+                "a plugin's URL is written into tenon.toml, so it takes no login; use a registry, or a file",
+            ),
+            Ok(url) if !http::may_lead(&url, &url) => refused(
+                "plain HTTP is only for this machine, and other schemes are not fetched; use https://, oci:// or a file",
+            ),
+            Ok(url) => Ok(Self::Url(url)),
+        }
+    }
+
+    /// The same source as a project's files give it: a file inside by its path from `root`, and one
+    /// outside by its whole path.
+    pub fn seen_from(self, root: &Path) -> Result<Self> {
+        let Self::File(path) = self else { return Ok(self) };
+        let folder = std::path::absolute(&path).and_then(|whole| whole.with_file_name("").canonicalize());
+        let whole =
+            folder.map_err(|cause| unreadable(&path, &cause))?.join(path.file_name().unwrap_or_default());
+        if whole.to_str().is_none() {
+            return refused(format!("the path {} is not Unicode; rename it", whole.display()));
+        }
+        Ok(Self::File(whole.strip_prefix(root).unwrap_or(&whole).to_owned()))
+    }
+
+    /// The last part of its path, without an ending.
+    pub fn stem(&self) -> String {
+        let path = match self {
+            Self::File(path) => path,
+            Self::Url(url) => Path::new(url.path()),
+            Self::Oci(reference) => Path::new(reference.repository()),
+        };
+        path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The component that it holds now, with its signature.
+    pub async fn fetch(&self, root: &Path) -> Result<Fetched> {
+        let (wasm, signature) = match self {
+            Self::File(path) => (read_file(root, path)?, self.signature_beside(root)?),
+            Self::Oci(reference) => return reference.pull().await,
+            Self::Url(url) => {
+                let http = Http::new(url)?;
+                (download(&http, url).await?, download_signature(&http, url).await?)
+            }
+        };
+        Ok(Fetched { digest: Digest::of(&wasm), wasm, signature })
+    }
+
+    /// The content of `FILE.sig`, if this is a file that has one.
+    pub fn signature_beside(&self, root: &Path) -> Result<Option<String>> {
+        let Self::File(path) = self else { return Ok(None) };
+        files::text(&signature_file(&root.join(path)), MAX_SIGNATURE_BYTES)
+    }
+
+    /// The bytes that should have `digest`, unchecked. A registry has them even if the tag has moved.
+    pub(crate) async fn fetch_again(&self, root: &Path, digest: &Digest) -> Result<Vec<u8>> {
+        match self {
+            Self::File(path) => read_file(root, path),
+            Self::Url(url) => download(&Http::new(url)?, url).await,
+            Self::Oci(reference) => reference.pull_blob(digest).await,
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(formatter),
+            Self::Url(url) => url.fmt(formatter),
+            Self::Oci(reference) => reference.fmt(formatter),
+        }
+    }
+}
+
+fn read_file(root: &Path, path: &Path) -> Result<Vec<u8>> {
+    files::read(&root.join(path), MAX_PLUGIN_BYTES).map_err(|cause| unreadable(path, &cause))
+}
+
+fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
+    Error::Refused(format!("cannot read {}: {cause}; give the path of a `.wasm` file", path.display()))
+}
+
+async fn download(http: &Http, url: &Url) -> Result<Vec<u8>> {
+    let response = http.send(http.request(Method::GET, url)?).await?;
+    let answered = format!("{} answered {}", http::shown(url), response.status());
+    match response.status() {
+        status if status.is_success() => http::read(response, MAX_PLUGIN_BYTES).await,
+        status if status.is_server_error() => Err(Error::Unavailable(answered + "; try again later")),
+        _ => refused(answered + "; check the address"),
+    }
+}
+
+/// Servers answer for a missing file in many ways, some with a page and 200. To take any of those
+/// for "unsigned" is safe, since whoever could cause one could as well delete the signature.
+async fn download_signature(http: &Http, url: &Url) -> Result<Option<String>> {
+    let mut beside = url.clone();
+    beside.set_path(&format!("{}.sig", url.path()));
+    let response = http.send(http.request(Method::GET, &beside)?).await?;
+    let body = http::read(response, MAX_SIGNATURE_BYTES).await.ok();
+    Ok(body.and_then(|body| String::from_utf8(body).ok()).filter(|text| signature::is_meant_as_one(text)))
+}
