@@ -1,11 +1,14 @@
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 const inBodies = { input: "readonly", data: "readonly", state: "readonly", context: "readonly", kv: "readonly", host: "readonly" };
 
 export default [
-  { ignores: ["**/target/", "**/node_modules/"] },
+  { ignores: ["**/target/", "**/node_modules/", "**/.tenon/"] },
   js.configs.recommended,
+  ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.ts"] })),
+  { files: ["plugins/**/*.js"], languageOptions: { globals: globals["shared-node-browser"] } },
   { files: ["**/*.{cjs,mjs}"], languageOptions: { globals: globals.node } },
   {
     files: ["host/compile/prelude/*.js"],

@@ -5,6 +5,7 @@
 //! the way back, so neither a guest nor the journal holds one.
 
 mod address;
+mod canned;
 mod effect;
 mod egress;
 mod files;
@@ -17,6 +18,7 @@ mod secrets;
 mod shorthand;
 mod vault;
 
+pub use canned::CannedHttp;
 pub use effect::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
 pub use egress::{Egress, HttpStream, SendError, Turn, is_on_loopback, operators_client};
 pub use files::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, Folders, GuestPath};

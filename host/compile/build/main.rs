@@ -70,7 +70,7 @@ fn main() -> Result<()> {
 fn prelude() -> Result<String> {
     let files = [
         "core", "loop", "text", "console", "url", "random", "clone", "locale", "abort", "headers", "fetch",
-        "host", "guest",
+        "host", "bundle", "guest",
     ];
     let mut joined = String::new();
     for file in files {

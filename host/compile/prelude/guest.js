@@ -1,5 +1,6 @@
-// The engine's exports: taking up a body, and running it as a tool or a node.
+// The engine's exports: taking up a body or a plugin, and running it as a tool or a node.
 
+import { bundle, evaluateBundle, placeInBundle } from "./bundle.js";
 import { inspect } from "./console.js";
 import { define, toJson, toText } from "./core.js";
 import { results, state } from "./host.js";
@@ -28,6 +29,11 @@ function explain(thrown) {
   const message = !isError ? inspect(thrown) : thrown.name === "Error" || thrown.kind ? thrown.message : String(thrown);
   if (/^Error resolving module/.test(thrown?.message)) return "a body cannot import modules; put the code in the body";
   const frames = isError ? String(thrown.stack).split("\n") : [];
+  if (bundle.places) {
+    // Input that does not fit is the caller's mistake, and a line of the plugin would not help them.
+    const place = thrown?.kind !== "invalid_input" && placeInBundle(frames);
+    return toText(place ? `${place}: ${message}` : message);
+  }
   // JSON.parse reports a place in its own text under the same file name, as a frame without a function.
   const inBody = frames.filter((frame) => /<input>:\d+/.test(frame) && (!body || frame.includes("(")));
   const [, line, column = Infinity] = inBody[0]?.match(/<input>:(\d+)(?::(\d+))?/) ?? [];
@@ -80,18 +86,29 @@ export function load(source, about) {
   raiseCollectionThreshold();
 }
 
+export function loadPlugin(source, placesJson) {
+  try {
+    manifest = evaluateBundle(source, JSON.parse(placesJson));
+  } catch (thrown) {
+    throw explain(thrown);
+  }
+  raiseCollectionThreshold();
+}
+
 export async function idle() {}
 
 export const guest = {
   describe: () => manifest,
 
-  callTool(_name, input) {
-    globalThis.input = JSON.parse(input);
+  callTool(name, input) {
+    if (bundle.plugin) body = () => bundle.plugin.tools[name].run(JSON.parse(input));
+    else globalThis.input = JSON.parse(input);
     return run(toJson);
   },
 
-  runNode(_name, data) {
-    globalThis.data = JSON.parse(data);
+  runNode(name, data) {
+    if (bundle.plugin) body = () => bundle.plugin.nodes[name].run(JSON.parse(data));
+    else globalThis.data = JSON.parse(data);
     return run(handleOf);
   },
 };

@@ -4,6 +4,8 @@ import jobs from "tenon:js/jobs";
 import tasks from "tenon:plugin/tasks@0.1.0";
 import { define } from "./core.js";
 
+export { jobs };
+
 /** What to do when each task completes. */
 const reactions = new Map();
 /** By id, in the order in which they were set. */

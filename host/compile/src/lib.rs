@@ -6,6 +6,7 @@
 pub mod confine;
 mod js;
 mod manifest;
+pub mod plugin;
 pub mod python;
 pub mod rust;
 mod ts;

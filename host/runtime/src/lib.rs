@@ -19,6 +19,7 @@
 
 mod api;
 mod attachment;
+pub mod authoring;
 mod config;
 mod error;
 mod event;

@@ -76,13 +76,14 @@ pub fn describe_tool<I: JsonSchema, R>(
     name: &str,
     docs: &[&str],
     idempotent: bool,
+    require_approval: bool,
 ) -> ToolDescription {
     ToolDescription {
         name: name.into(),
         description: description(docs),
         input_schema: schema::<I>(),
         idempotent,
-        extra: "{}".into(),
+        extra: if require_approval { r#"{"require_approval":true}"# } else { "{}" }.into(),
     }
 }
 

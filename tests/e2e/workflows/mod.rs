@@ -12,6 +12,7 @@ mod javascript;
 mod limits;
 mod nodes;
 mod plugins;
+mod sdks;
 pub mod terminal;
 
 use std::process::Command;

@@ -130,7 +130,7 @@ fn a_rust_guests_requests_overlap() {
 #[test]
 fn the_manuals_csv_commands_work() {
     let (project, manual) =
-        (installed("csv", CSV), fs::read_to_string(repository().join("docs/rust-plugins.md")).unwrap());
+        (installed("csv", CSV), fs::read_to_string(repository().join("plugins/README.md")).unwrap());
     let commands =
         manual.lines().filter_map(|line| line.strip_prefix("tenon ")).filter(|line| line.contains(" csv/"));
     let run =

@@ -1,6 +1,7 @@
 //! What the command line takes.
 
 mod agents;
+mod authoring;
 mod plugin;
 mod serve;
 
@@ -11,6 +12,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use tenon::{Language, Status};
 
 pub use self::agents::{Chat, Kb, Var};
+pub use self::authoring::{Authoring, StandIns};
 pub use self::plugin::{Consent, Plugin};
 pub use self::serve::{Serve, Token};
 
@@ -79,7 +81,7 @@ pub enum Command {
     /// Write, list and try custom nodes
     #[command(subcommand)]
     Node(Node),
-    /// Install, inspect, sign and publish plugins
+    /// Write, build, install, sign and publish plugins
     #[command(subcommand)]
     Plugin(Plugin),
     /// Store keys and other variables
@@ -290,6 +292,8 @@ pub enum Tool {
         /// Its input; `@-` reads stdin
         #[arg(value_name = "JSON|@FILE", default_value = "{}")]
         input: String,
+        #[command(flatten)]
+        stand_ins: StandIns,
     },
 }
 
@@ -315,6 +319,8 @@ pub enum Node {
         /// The state that it finds
         #[arg(long, value_name = "JSON|@FILE")]
         state: Option<String>,
+        #[command(flatten)]
+        stand_ins: StandIns,
     },
 }
 

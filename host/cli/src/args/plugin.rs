@@ -6,6 +6,8 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Plugin {
+    #[command(flatten)]
+    Authoring(super::Authoring),
     /// Install a plugin, and grant it what you accept
     #[command(
         after_help = "Examples:\n  tenon plugin add mail.wasm\n  tenon plugin add oci://registry.example.com/acme/mail:1.2 --grant all --credential API_KEY=env:MAIL_KEY"

@@ -23,7 +23,7 @@ impl Session {
                     [tool.name.clone(), tool.description.clone()]
                 }))
             }
-            Tool::Call { name, input } => {
+            Tool::Call { name, input, .. } => {
                 let (input, (project, _progress)) = (input::json(&input, "the input")?, self.watched(false));
                 let tool = project.tool(&name).await?;
                 Ok(self.called(tool.call(input).await?, |result| json!({ "ok": true, "result": result })))
@@ -44,7 +44,7 @@ impl Session {
                 };
                 Ok(self.list(self.project.node_types().await?, ["NODE", "HANDLES", "DESCRIPTION"], none, row))
             }
-            Node::Call { name, data, state } => {
+            Node::Call { name, data, state, .. } => {
                 let (data, state) = (input::json(&data, "the data")?, input::state(state.as_deref())?);
                 let called = self.watched(false).0.call_node(&name, data, state).await?;
                 Ok(self.called(

@@ -1,6 +1,7 @@
 //! One function for each command.
 
 mod agents;
+mod authoring;
 mod batch;
 mod guests;
 mod plugin;
@@ -8,7 +9,7 @@ mod run;
 mod runs;
 mod serve;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use serde_json::json;
@@ -27,14 +28,9 @@ pub struct Session {
 }
 
 pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<Exit> {
-    let command = match command {
+    let mut command = match command {
         Command::Init { dir: inner, template } => {
-            return init(
-                &inner
-                    .map_or(dir.clone(), |inner| if dir == Path::new(".") { inner } else { dir.join(inner) }),
-                template.as_deref(),
-                is_json,
-            );
+            return init(&within(&dir, inner), template.as_deref(), is_json);
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -44,7 +40,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         }
         command => command,
     };
-    let session = Session { project: Project::open(&dir)?, is_json, tenon: invocation(&dir) };
+    let session = Session { project: authoring::open(&dir, &mut command)?, is_json, tenon: invocation(&dir) };
     let exit = match command {
         Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
         Command::Check => Ok(session.check().await),
@@ -60,11 +56,16 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Runs(command) => session.runs(command).await,
         Command::Tool(command) => session.tool(command).await,
         Command::Node(command) => session.node(command).await,
-        Command::Plugin(command) => session.plugin(command).await,
+        Command::Plugin(command) => session.plugin(&dir, command).await,
         Command::Export { kind, name, output } => session.export(kind, &name, &output).await,
     };
     session.project.close().await;
     exit
+}
+
+/// A folder that is given from the project's, or else the project's own.
+fn within(dir: &Path, inner: Option<PathBuf>) -> PathBuf {
+    inner.map_or(dir.into(), |inner| if dir == Path::new(".") { inner } else { dir.join(inner) })
 }
 
 fn invocation(dir: &Path) -> String {

@@ -10,8 +10,9 @@ use crate::args::{self, Plugin};
 use crate::{Exit, input, view};
 
 impl Session {
-    pub(super) async fn plugin(&self, command: Plugin) -> Result<Exit> {
+    pub(super) async fn plugin(&self, dir: &Path, command: Plugin) -> Result<Exit> {
         match command {
+            Plugin::Authoring(command) => self.author(dir, command).await,
             Plugin::Add { source, name, signer, docs, consent } => {
                 let proposal =
                     self.project.propose_plugin(&source, &AddOptions { name, signer, docs }).await?;

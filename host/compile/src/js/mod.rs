@@ -51,6 +51,11 @@ pub(crate) async fn export_script(script: &Script, manifest: &Manifest) -> Resul
     engine::self_contained(&snapshot(script, manifest).await?)
 }
 
+/// A component that holds the engine and a bundled plugin, whose top-level code has run.
+pub(crate) async fn export_plugin(bundle: &str, places: &str) -> Result<Vec<u8>, Fault> {
+    engine::self_contained(&after_prelude("load-plugin", (bundle, places)).await?)
+}
+
 impl Script {
     fn untranslated(body: &str) -> Self {
         Self { code: body.to_owned(), lines: Vec::new() }
@@ -68,6 +73,12 @@ async fn shared() -> Result<(&'static Sandbox, &'static SharedCode), Fault> {
 }
 
 async fn snapshot(script: &Script, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
+    let about = json!({ "manifest": wit_manifest(manifest), "lines": script.lines }).to_string();
+    after_prelude("load", (&script.code, &about)).await
+}
+
+/// The memory that this step leaves, in an engine that has evaluated the prelude.
+async fn after_prelude(name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, Fault> {
     let (sandbox, _) = shared().await?;
     let key = digest(format!("{} prelude", engine::VERSION));
     let with_prelude = match sandbox.cached_image(&key) {
@@ -79,8 +90,7 @@ async fn snapshot(script: &Script, manifest: &Manifest) -> Result<Vec<u8>, Fault
             sandbox.image(&key, &engine::image(&memory))?
         }
     };
-    let about = json!({ "manifest": wit_manifest(manifest), "lines": script.lines }).to_string();
-    step(&with_prelude, "load", (&script.code, &about)).await
+    step(&with_prelude, name, arguments).await
 }
 
 async fn step(image: &Image, name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, Fault> {

@@ -14,6 +14,7 @@ use serde_json::json;
 use tenon_graph::{Fault, FaultKind, Manifest};
 use tenon_sandbox::{Guest, Image, Sandbox, digest};
 
+pub(crate) use self::sdk::PLUGIN_WIT;
 pub use self::sdk::SDK;
 pub use self::toolchain::{OUTPUT, Toolchain};
 

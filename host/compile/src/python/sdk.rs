@@ -9,7 +9,7 @@ pub const SDK: &[(&str, &str)] = files!("python":
     "tenon/host.py", "tenon/http.py", "tenon/kv.py", "tenon/log.py", "tenon/py.typed", "tenon/state.py",
 );
 
-pub(super) const PLUGIN_WIT: &str = include_str!("../../wit/plugin.wit");
+pub(crate) const PLUGIN_WIT: &str = include_str!("../../wit/plugin.wit");
 
 /// The app that the engine is made from.
 pub(super) const PRELUDE: &[(&str, &str)] = &[

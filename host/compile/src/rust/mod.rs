@@ -112,13 +112,13 @@ fn write_crate(folder: &Path, body: &str, result: &str, manifest: &Manifest) -> 
 }
 
 /// Only the WASI target's linker makes a component itself.
-fn as_component(wasm: Vec<u8>) -> Result<Vec<u8>, Fault> {
+pub(crate) fn as_component(wasm: Vec<u8>) -> Result<Vec<u8>, Fault> {
     if wasmparser::Parser::is_component(&wasm) {
         return Ok(wasm);
     }
     let encoded =
         wit_component::ComponentEncoder::default().module(&wasm).and_then(|encoder| encoder.encode());
-    encoded.map_err(|cause| invalid(format!("the body does not make a component: {cause:#}")))
+    encoded.map_err(|cause| invalid(format!("the code does not make a component: {cause:#}")))
 }
 
 fn invalid(message: String) -> Fault {

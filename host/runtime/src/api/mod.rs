@@ -15,10 +15,10 @@ mod start;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
-use tenon_access::{Egress, Secrets, Vault};
+use tenon_access::{CannedHttp, Egress, Secrets, Vault};
 use tenon_graph::Problem;
 use tenon_store::{LocalStore, Store};
 use tokio::sync::watch;
@@ -59,6 +59,8 @@ pub(crate) struct Shared {
     pub components: Components,
     /// Plugins that the embedding program supplied, by name.
     pub registered: BTreeMap<String, Arc<[u8]>>,
+    /// In a trial, what answers the HTTP of the runs that it starts.
+    pub canned_http: OnceLock<Arc<CannedHttp>>,
     pub interrupted: watch::Sender<bool>,
 }
 
@@ -91,6 +93,7 @@ impl Project {
             secrets,
             components: Components::default(),
             registered: plugins.into_iter().map(|(name, wasm)| (name.to_owned(), wasm.into())).collect(),
+            canned_http: OnceLock::new(),
             interrupted: watch::Sender::new(false),
             root,
         };

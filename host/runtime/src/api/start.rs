@@ -137,6 +137,7 @@ impl Workflow {
             timezone: input.timezone.unwrap_or_else(|| "UTC".to_owned()),
             locale: input.locale.unwrap_or_else(|| "en".to_owned()),
             strict: input.strict,
+            canned_http: self.project.shared.canned_http.get().cloned(),
             time: now_us(),
         })
     }

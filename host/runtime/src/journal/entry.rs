@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tenon_access::{LogLevel, Outcome};
+use tenon_access::{CannedHttp, LogLevel, Outcome};
 use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;
@@ -114,6 +114,9 @@ pub(crate) struct Start {
     pub timezone: String,
     pub locale: String,
     pub strict: bool,
+    /// A trial's replies. They are kept here so that it sends nothing when it is resumed, either.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub canned_http: Option<Arc<CannedHttp>>,
     pub time: u64,
 }
 

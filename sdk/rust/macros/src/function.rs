@@ -18,7 +18,7 @@ pub enum Role {
 }
 
 pub fn expand(role: Role, options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
-    let Options { name, idempotent, label, icon, category, toolable, tool_exposure } =
+    let Options { name, idempotent, require_approval, label, icon, category, toolable, tool_exposure } =
         Options::parse(role, options)?;
     let (visibility, ident) = (&function.vis, &function.sig.ident);
     let name = name.unwrap_or_else(|| ident.unraw().to_string());
@@ -30,7 +30,7 @@ pub fn expand(role: Role, options: TokenStream, function: &ItemFn) -> Result<Tok
         Role::Tool => (
             quote!(#export::Tool),
             quote!(#export::ToolDescription),
-            quote!(#export::describe_tool(#callable, #name, &[#(#docs),*], #idempotent)),
+            quote!(#export::describe_tool(#callable, #name, &[#(#docs),*], #idempotent, #require_approval)),
             quote!(#export::call_tool(#callable, json)),
         ),
         Role::Node => {
@@ -77,6 +77,7 @@ pub fn expand(role: Role, options: TokenStream, function: &ItemFn) -> Result<Tok
 struct Options {
     name: Option<String>,
     idempotent: bool,
+    require_approval: bool,
     label: Option<String>,
     icon: Option<String>,
     category: Option<String>,
@@ -92,7 +93,10 @@ impl Options {
             match (meta.path.require_ident()?.to_string().as_str(), role) {
                 ("name", _) => options.name = text()?,
                 ("idempotent", _) => options.idempotent = true,
-                (_, Role::Tool) => return Err(meta.error("expected `name` or `idempotent`")),
+                ("require_approval", Role::Tool) => options.require_approval = true,
+                (_, Role::Tool) => {
+                    return Err(meta.error("expected `name`, `idempotent` or `require_approval`"));
+                }
                 ("label", _) => options.label = text()?,
                 ("icon", _) => options.icon = text()?,
                 ("category", _) => options.category = text()?,
@@ -145,7 +149,12 @@ mod tests {
             (Role::Tool, "", "fn f() {}", "add a doc comment"),
             (Role::Tool, "", "/** Doc. */ async fn f() {}", "remove `async`"),
             (Role::Tool, "", "/** Doc. */ fn f(a: u8, b: u8) {}", "take one argument"),
-            (Role::Tool, "toolable", "/** Doc. */ fn f() {}", "expected `name` or `idempotent`"),
+            (
+                Role::Tool,
+                "toolable",
+                "/** Doc. */ fn f() {}",
+                "expected `name`, `idempotent` or `require_approval`",
+            ),
             (Role::Node, "lable = \"F\"", "/** Doc. */ fn f() {}", "expected `name`, `label`"),
         ];
         for (role, options, function, remedy) in cases {

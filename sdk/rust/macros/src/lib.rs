@@ -15,6 +15,7 @@ use syn::parse_macro_input;
 /// | Option | Default | Meaning |
 /// |---|---|---|
 /// | `name = "…"` | the function's | The tool's name within the plugin |
+/// | `require_approval` | off | Each call waits for a person |
 /// | `idempotent` | off | Sending its requests twice does no more than sending them once |
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {

@@ -33,6 +33,13 @@ impl Call {
         let (begun, run) = (self.begin(EffectKind::Http, class, &request), self.visit().run.clone());
         Box::pin(async move {
             let (who, run, begun) = (&who, &run, begun?);
+            if let Some(canned) = &run.start.canned_http {
+                let answer = |()| async {
+                    let reply = canned.answer(who, &request);
+                    reply.map(Reply::Http).map_err(|fault| SendError { fault, maybe_delivered: false })
+                };
+                return begun.external(|| Ok(()), answer).await;
+            }
             // Waiting for the rate comes first, since until it is over nothing is in doubt.
             let mut turn = None;
             if begun.is_due() {

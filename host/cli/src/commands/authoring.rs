@@ -1,0 +1,67 @@
+//! `plugin new` and `plugin build`, and the stand-ins of `tool call` and `node call`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use tenon::authoring::{self, BuildOptions, Trial};
+use tenon::{Project, Result};
+
+use super::{Session, within};
+use crate::args::{Authoring, Command, Node, StandIns, Tool};
+use crate::{Exit, input, view};
+
+/// Opens the project. A call gets the stand-ins that it asks for, and the full ref of what it names.
+pub(super) fn open(dir: &Path, command: &mut Command) -> Result<Project> {
+    let (Command::Tool(Tool::Call { name, stand_ins, .. })
+    | Command::Node(Node::Call { name, stand_ins, .. })) = command
+    else {
+        return Project::open(dir);
+    };
+    let StandIns { plugin, http } = stand_ins;
+    let http = http.as_deref().map(|replies| input::json(replies, "the list of replies")).transpose()?;
+    let trial = Trial { plugin: plugin.take(), http };
+    *name = trial.reference(name);
+    Project::for_trial(dir, &trial)
+}
+
+impl Session {
+    pub(super) async fn author(&self, dir: &Path, command: Authoring) -> Result<Exit> {
+        let shown = |path: &PathBuf| view::quoted(&path.to_string_lossy()).to_string();
+        match command {
+            Authoring::New { folder, lang } => {
+                let folder = within(dir, folder);
+                let file = authoring::new_plugin(&folder, lang)?;
+                self.done(
+                    json!({ "ok": true, "dir": folder, "file": file }),
+                    format_args!(
+                        "Wrote {}. Build it:\n  tenon plugin build {}",
+                        file.display(),
+                        shown(&folder)
+                    ),
+                )
+            }
+            Authoring::Build { folder, output, build_dir, readable, trust } => {
+                let options = BuildOptions { build_dir, readable, is_trusted: trust };
+                let built =
+                    authoring::build_plugin(&within(dir, folder), output.as_deref(), &options).await?;
+                if !built.warnings.trim().is_empty() {
+                    view::note(built.warnings.trim_end());
+                }
+                let tools: Vec<_> = built.manifest.tools.iter().map(|tool| &tool.name).collect();
+                let nodes: Vec<_> = built.manifest.nodes.iter().map(|node| &node.name).collect();
+                let (tenon, file) = (&self.tenon, shown(&built.file));
+                let calls = [("tool", tools.first()), ("node", nodes.first())].map(|(kind, name)| {
+                    let call = |name: &&String| {
+                        format!("  {tenon} {kind} call {} JSON --plugin {file}\n", view::quoted(name))
+                    };
+                    name.map(call).unwrap_or_default()
+                });
+                let size = indicatif::DecimalBytes(built.bytes as u64);
+                self.done(
+                    json!({ "ok": true, "file": built.file, "bytes": built.bytes, "tools": tools, "nodes": nodes }),
+                    format_args!("Wrote {file} ({size}). Try it, or install it:\n{}  {tenon} plugin add {file}", calls.concat()),
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What Tenon reads and writes in a plugin's folder, outside confinement.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tenon_graph::{Fault, FaultKind};
+
+use super::PluginLanguage;
+
+/// Each file's path and text.
+pub(super) type Files = &'static [(&'static str, &'static str)];
+
+pub(super) const SDK: &str = ".tenon/sdk";
+pub(super) const KEPT: &str = ".tenon/build";
+/// Tenon or a package manager writes these, and a link would lead them out of the folder.
+const WRITTEN: [&str; 4] = [".tenon", "Cargo.lock", "package-lock.json", "node_modules"];
+
+/// Puts this binary's SDK where the build and editors find it.
+pub(super) fn write_sdk(folder: &Path, language: PluginLanguage) -> Result<(), Fault> {
+    let link = WRITTEN.iter().map(|name| folder.join(name)).find(|path| path.is_symlink());
+    if let Some(link) =
+        link.or_else(|| [SDK, KEPT, ".tenon/.gitignore"].iter().find_map(|own| link_in(&folder.join(own))))
+    {
+        let message =
+            format!("{} is a link, and the build would write through it; remove it", link.display());
+        return Err(Fault::new(FaultKind::InvalidInput, message));
+    }
+    let (name, files) = language.sdk();
+    write(&folder.join(".tenon/.gitignore"), "*\n")?;
+    files.iter().try_for_each(|(file, text)| write(&folder.join(SDK).join(name).join(file), text))
+}
+
+fn link_in(path: &Path) -> Option<PathBuf> {
+    if path.is_symlink() {
+        return Some(path.into());
+    }
+    fs::read_dir(path).ok()?.flatten().find_map(|entry| link_in(&entry.path()))
+}
+
+/// Leaves an unchanged file alone, so that nothing is built again for it.
+pub(super) fn write(path: &Path, text: &str) -> Result<(), Fault> {
+    if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
+        return Ok(());
+    }
+    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text)).map_err(at(path))
+}
+
+pub(super) fn read(path: &Path) -> Result<Vec<u8>, Fault> {
+    fs::read(path).map_err(at(path))
+}
+
+pub(super) fn read_text(path: &Path) -> Result<String, Fault> {
+    fs::read_to_string(path).map_err(at(path))
+}
+
+pub(super) fn real(path: &Path) -> Result<PathBuf, Fault> {
+    fs::canonicalize(path).map_err(at(path))
+}
+
+/// Makes a folder, and returns its absolute path.
+pub(super) fn made(path: &Path) -> Result<PathBuf, Fault> {
+    fs::create_dir_all(path).map_err(at(path))?;
+    real(path)
+}
+
+fn at(path: &Path) -> impl Fn(io::Error) -> Fault {
+    move |cause| Fault::new(FaultKind::Config, format!("{}: {cause}", path.display()))
+}

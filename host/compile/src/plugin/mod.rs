@@ -1,0 +1,211 @@
+//! Whole plugins: starting a folder of source, and building it into a component.
+//!
+//! The folder may be a stranger's. Its dependencies are fetched without running any of their code,
+//! and then the compiler runs confined.
+
+mod c;
+mod folder;
+mod js;
+mod python;
+mod rust;
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use tenon_graph::{Fault, FaultKind, suggest};
+
+use self::folder::Files;
+use crate::confine::{self, Command, Limits, Output, Trust};
+
+/// What stands for the plugin's name in a template.
+const NAME_MARK: &str = "PLUGIN_NAME";
+const GITIGNORE: &str = "*.wasm\n*.wasm.sig\n.tenon/\nnode_modules/\ntarget/\n";
+const LIMITS: Limits = Limits {
+    timeout: Duration::from_secs(1200),
+    memory_bytes: 8 << 30,
+    file_bytes: 1 << 30,
+    output_bytes: 16 << 20,
+};
+
+/// A language that has an SDK.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "their names say it")]
+pub enum PluginLanguage {
+    Rust,
+    Js,
+    Ts,
+    Python,
+    C,
+}
+
+const NAMES: &[(&str, PluginLanguage)] = &[
+    ("rust", PluginLanguage::Rust),
+    ("js", PluginLanguage::Js),
+    ("javascript", PluginLanguage::Js),
+    ("ts", PluginLanguage::Ts),
+    ("typescript", PluginLanguage::Ts),
+    ("python", PluginLanguage::Python),
+    ("c", PluginLanguage::C),
+];
+
+/// How a plugin is built.
+#[derive(Clone, Debug, Default)]
+pub struct BuildOptions {
+    /// Where dependencies and compiled parts are kept between builds; `.tenon/build` by default.
+    pub build_dir: Option<PathBuf>,
+    /// What the compiler may read beside the plugin's folder, such as a library next to it.
+    pub readable: Vec<PathBuf>,
+    /// Whether to build even where the system cannot confine the compiler.
+    pub is_trusted: bool,
+}
+
+/// What a build made.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// A component of Tenon's plugin world.
+    pub component: Vec<u8>,
+    /// What the compiler said; often nothing.
+    pub warnings: String,
+}
+
+/// Writes a plugin with one tool and one node into `folder`, and returns the file to edit.
+/// Nothing that exists is overwritten.
+pub fn create(folder: &Path, name: &str, language: PluginLanguage) -> Result<PathBuf, Fault> {
+    let (entry, template) = (language.entry(), language.template());
+    if let Some(taken) =
+        template.iter().map(|(file, _)| folder.join(file)).find(|path| path.is_symlink() || path.exists())
+    {
+        return Err(Fault::new(
+            FaultKind::InvalidInput,
+            format!("{} already exists; choose another folder", taken.display()),
+        ));
+    }
+    folder::write_sdk(folder, language)?;
+    for (file, text) in template {
+        folder::write(&folder.join(file), &text.replace(NAME_MARK, name))?;
+    }
+    if folder.join(".gitignore").symlink_metadata().is_err() {
+        folder::write(&folder.join(".gitignore"), GITIGNORE)?;
+    }
+    Ok(folder.join(entry))
+}
+
+/// Builds the plugin in `folder`. A mistake in it is a `compile` fault, with the compiler's words.
+pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fault> {
+    let language = PluginLanguage::of(folder)?;
+    let trust = if options.is_trusted { Trust::Declared } else { Trust::Never };
+    trust.check().map_err(|fault| {
+        let cause = fault.message.split("; ").next().unwrap_or_default();
+        Fault::new(
+            fault.kind,
+            format!("{cause}; if you trust this source and its dependencies, pass `--trust`"),
+        )
+    })?;
+    let folder = folder::real(folder)?;
+    folder::write_sdk(&folder, language)?;
+    let build = Build {
+        kept: folder::made(&options.build_dir.clone().unwrap_or_else(|| folder.join(folder::KEPT)))?,
+        readable: options.readable.iter().map(|path| folder::real(path)).collect::<Result<_, _>>()?,
+        scratch: confine::scratch()?,
+        folder,
+        trust,
+    };
+    match language {
+        PluginLanguage::Rust => rust::build(&build).await,
+        PluginLanguage::Js | PluginLanguage::Ts => js::build(&build, language.entry()).await,
+        PluginLanguage::Python => python::build(&build).await,
+        PluginLanguage::C => c::build(&build).await,
+    }
+}
+
+impl PluginLanguage {
+    /// The file by which a folder is known to be in this language.
+    fn entry(self) -> &'static str {
+        match self {
+            Self::Rust => "src/lib.rs",
+            Self::Js => "src/index.js",
+            Self::Ts => "src/index.ts",
+            Self::Python => "plugin.py",
+            Self::C => "src/plugin.c",
+        }
+    }
+
+    fn of(folder: &Path) -> Result<Self, Fault> {
+        let all = [Self::Rust, Self::Ts, Self::Js, Self::Python, Self::C];
+        all.into_iter().find(|language| folder.join(language.entry()).is_file()).ok_or_else(|| {
+            let entries = all.map(Self::entry).join(", ");
+            let message = format!(
+                "{} has none of {entries}; name a plugin's folder, or start one with `tenon plugin new`",
+                folder.display()
+            );
+            Fault::new(FaultKind::InvalidInput, message)
+        })
+    }
+
+    fn template(self) -> Vec<(&'static str, &'static str)> {
+        let (entry, others): (_, Files) = match self {
+            Self::Rust => rust::TEMPLATE,
+            Self::Js | Self::Ts => js::TEMPLATE,
+            Self::Python => python::TEMPLATE,
+            Self::C => c::TEMPLATE,
+        };
+        [&[(self.entry(), entry)], others].concat()
+    }
+
+    /// Its folder under `.tenon/sdk`, and its files.
+    fn sdk(self) -> (&'static str, Files) {
+        match self {
+            Self::Rust => ("rust", crate::rust::SDK),
+            Self::Js | Self::Ts => ("js", js::SDK),
+            Self::Python => ("python", crate::python::SDK),
+            Self::C => ("c", c::SDK),
+        }
+    }
+}
+
+impl FromStr for PluginLanguage {
+    /// What to write instead.
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        found
+            .map(|(_, language)| *language)
+            .ok_or_else(|| suggest(name, NAMES.iter().map(|(known, _)| known)))
+    }
+}
+
+/// One build in progress. All its paths are absolute.
+struct Build {
+    folder: PathBuf,
+    /// Outlives the build.
+    kept: PathBuf,
+    scratch: TempDir,
+    readable: Vec<PathBuf>,
+    trust: Trust,
+}
+
+impl Build {
+    /// Runs a compiler that may read the plugin. If it fails, the fault has what it said.
+    async fn compile(&self, compiler: Command) -> Result<Output, Fault> {
+        let compiler =
+            self.readable.iter().chain([&self.folder]).fold(compiler, |all, path| all.readable(path));
+        let output = compiler.limits(LIMITS).run(&self.trust).await?;
+        if output.status.success() {
+            return Ok(output);
+        }
+        let mut said = output.stderr.trim().to_owned();
+        if said.is_empty() {
+            said = format!("the compiler failed with {}", output.status);
+        } else if said.to_lowercase().contains("permission denied") {
+            said += "\n\nThe build can read only the plugin's folder; to let it read another, pass `--readable DIR`.";
+        }
+        Err(mistake(said))
+    }
+}
+
+fn mistake(message: impl Into<String>) -> Fault {
+    Fault::new(FaultKind::Compile, message.into())
+}

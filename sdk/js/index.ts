@@ -1,0 +1,129 @@
+/**
+ * Write tools and workflow nodes for Tenon in JavaScript or TypeScript.
+ *
+ * A plugin's entry file default-exports `plugin({…})`. Its top-level code runs once, during the
+ * build and with nothing granted. Every call starts from a fresh copy of the memory that this left.
+ */
+
+import type { Context, Host, Json, Kv, State } from "./host.ts";
+import type { FromSchema, Schema } from "./schema.ts";
+
+export type { Context, Host, HostError, Json, Kv, ModelRequest, State } from "./host.ts";
+export type { FromSchema, Schema } from "./schema.ts";
+
+/** `tenon plugin build` fills this in from `package.json`. */
+declare const TENON_PACKAGE: { version: string; description: string };
+
+// The engine's own, which bodies use as globals.
+export const { context, host, kv, state } = globalThis as unknown as {
+  context: Context;
+  host: Host;
+  kv: Kv;
+  state: State;
+};
+
+/** Blames the caller's input. Say what is wrong with it, so that a person or a model can retry. */
+export class InvalidInput extends Error {
+  readonly kind = "invalid_input";
+}
+
+/** A function that a workflow, a model or another guest can call. */
+export interface Tool<S extends Schema = Schema> {
+  description: string;
+  /** The host fills in its defaults, and checks the input before the call. */
+  input_schema?: S;
+  /** Whether sending the tool's requests twice does no more than sending them once. */
+  idempotent?: boolean;
+  /** Whether each call waits for a person. */
+  require_approval?: boolean;
+  /** Returns any JSON value or a promise of one, and fails by throwing. */
+  run(input: FromSchema<S>): unknown;
+}
+
+type Exit<H extends string> = H | ("default" extends H ? void : never);
+
+/** A type of workflow step. */
+export interface Node<S extends Schema = Schema, H extends string = string> {
+  description: string;
+  /** The name shown on a canvas. */
+  label?: string;
+  icon?: string;
+  /** The palette group. */
+  category?: string;
+  /** The ways out of the node; `default` alone if left out. */
+  handles?: readonly H[];
+  config_schema?: S;
+  /** Whether an agent may use the node as a tool. */
+  toolable?: boolean;
+  /** How it then looks to the model. */
+  tool_exposure?: { slug?: string; description?: string; parameters?: Json };
+  idempotent?: boolean;
+  /** Returns the handle to leave by, or nothing for `default`. Templates in `data` are already rendered. */
+  run(data: FromSchema<S>): Exit<NoInfer<H>> | Promise<Exit<NoInfer<H>>>;
+}
+
+/** What a plugin asks the operator for. Asking grants nothing. */
+export interface Needs {
+  http?: (string | { url: string; methods?: string[] })[];
+  model?: boolean;
+  tools?: string[];
+  state?: { read?: string[]; write?: string[] };
+  credentials?: {
+    name: string;
+    host: string;
+    help?: string;
+    placement?: "bearer" | "path" | `header:${string}` | `query:${string}`;
+    prefix?: string;
+  }[];
+}
+
+export interface Plugin {
+  name: string;
+  tools?: Record<string, Tool>;
+  nodes?: Record<string, Node>;
+  needs?: Needs;
+}
+
+/** Defines a tool, with the type of its input inferred from its schema. */
+export function tool<const S extends Schema>(definition: Tool<S>): Tool {
+  return definition as Tool;
+}
+
+/** Defines a node type, with the type of its data inferred from its schema. */
+export function node<const S extends Schema, const H extends string = "default">(definition: Node<S, H>): Node {
+  return definition as unknown as Node;
+}
+
+/** Makes the plugin's default export. Its version and description are those in `package.json`. */
+export function plugin({ name, tools = {}, nodes = {}, needs = {} }: Plugin): object {
+  if (typeof name !== "string") throw new TypeError("a plugin needs a `name`");
+  const manifest = {
+    ...TENON_PACKAGE,
+    name,
+    tools: Object.entries(tools).map(([name, tool]) => ({
+      ...describe(name, tool),
+      inputSchema: JSON.stringify(tool.input_schema ?? { type: "object" }),
+      extra: JSON.stringify({ require_approval: Boolean(tool.require_approval) }),
+    })),
+    nodes: Object.entries(nodes).map(([name, node]) => ({
+      ...describe(name, node),
+      label: node.label ?? name,
+      icon: node.icon ?? "puzzle",
+      category: node.category ?? "custom",
+      handles: node.handles ?? [],
+      configSchema: JSON.stringify(node.config_schema ?? { type: "object" }),
+      toolable: Boolean(node.toolable),
+      toolExposure: node.tool_exposure ? JSON.stringify(node.tool_exposure) : null,
+      extra: "{}",
+    })),
+    needs: JSON.stringify(needs),
+    extra: "{}",
+  };
+  return { manifest, tools, nodes };
+}
+
+function describe(name: string, { description, idempotent, run }: Tool | Node) {
+  if (typeof description !== "string") throw new TypeError(`\`${name}\` needs a \`description\``);
+  if (typeof run !== "function") throw new TypeError(`\`${name}\` needs a \`run\` function`);
+  return { name, description, idempotent: Boolean(idempotent) };
+}

@@ -1,0 +1,158 @@
+//! What every SDK must do. `tests/conformance` holds the same plugin in each language.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Value, json};
+
+use super::super::{answer, assert_fields, column, failure_of, meeting_point, project, result_of, run};
+use crate::support::{Project, Response, Server, assert_has};
+
+pub const FILE: &str = "conformance/conformance.wasm";
+
+pub fn check(component: &[u8]) {
+    let project = project(
+        "id: copy, type: c/copy, data: {source: lead.name, output_key: out}, next: {found: end, missing: flag, error: end}
+         id: flag, type: set_state, data: {key: is_missing, value: true}, next: end",
+        &[("tools/double.yaml", "body: return input.n * 2")],
+    );
+    project.write("c.wasm", component);
+    for case in
+        [describes_itself, passes_json, fails, starts_fresh, sends_requests, keeps_data, pauses, is_a_node]
+    {
+        grant(&project, "");
+        case(&project);
+    }
+}
+
+fn grant(project: &Project, grant: &str) {
+    let settings = "[model]\nprovider = 'scripted'\n[plugins.c]\npath = 'c.wasm'\n[grants.c]\n";
+    project.write("tenon.toml", format!("{settings}{grant}\n"));
+}
+
+fn describes_itself(project: &Project) {
+    let tools = project.json(0, &["tool", "list"]);
+    let names = ["echo", "fail", "count", "guarded", "about", "post", "gather", "remember", "consult"];
+    assert_eq!(column(&tools, "name").as_array().unwrap()[1..], names.map(|name| format!("c/{name}")));
+    let echo = json!({
+        "description": "Returns its input.", "idempotent": true, "require_approval": false,
+        "input_schema.properties.times.default": 3, "input_schema.required": ["value"],
+    });
+    assert_fields(&tools[1], echo);
+    assert_fields(
+        &tools[4],
+        json!({"idempotent": false, "require_approval": true, "input_schema.type": "object"}),
+    );
+    let copy = json!({
+        "name": "c/copy", "description": "Copies state.", "label": "Copy state", "icon": "copy", "category": "data",
+        "handles": ["found", "missing"], "toolable": true, "tool_exposure.slug": "copy_state", "idempotent": false,
+    });
+    assert_fields(&project.json(0, &["node", "list"])[0], copy);
+    assert_has(
+        project.tenon(&["plugin", "inspect", "c.wasm"]).expect(0).stdout,
+        &["conformance", "0.1.0", "model", "double"],
+    );
+}
+
+fn passes_json(project: &Project) {
+    let mut random = fastrand::Rng::with_seed(5);
+    let value: Value = (0..200).map(|_| any_value(&mut random, 4)).collect();
+    project.write("input.json", json!({ "value": value }).to_string());
+    assert_eq!(
+        project.json(0, &["tool", "call", "c/echo", "@input.json"])["result"],
+        json!({"value": value, "times": 3})
+    );
+    assert_has(failure_of(project, "c/echo", json!({"value": 1, "times": "x"}), "invalid_input"), &["times"]);
+}
+
+fn any_value(random: &mut fastrand::Rng, depth: u32) -> Value {
+    let text = |random: &mut fastrand::Rng| -> String {
+        let pieces = [
+            "a", "é", "日", "🙂", "\"", "\\", "\\u0041", "\n", "\u{1}", "]", "}", ",", ":", ".", " ", "{{x}}",
+        ];
+        (0..random.usize(..5)).map(|_| random.choice(pieces).unwrap()).collect()
+    };
+    match random.u8(..if depth == 0 { 5 } else { 8 }) {
+        0 => Value::Null,
+        1 => random.bool().into(),
+        2 => random.i64(-(1 << 53)..1 << 53).into(),
+        3 => (f64::from(random.i16(..)) + 0.1).into(),
+        4 => text(random).into(),
+        5 => (0..random.usize(..4)).map(|_| any_value(random, depth - 1)).collect(),
+        _ => (0..random.usize(..4)).map(|_| (text(random), any_value(random, depth - 1))).collect(),
+    }
+}
+
+fn fails(project: &Project) {
+    assert_has(failure_of(project, "c/fail", json!({"how": "input"}), "invalid_input"), &["not that one"]);
+    assert_has(failure_of(project, "c/fail", json!({"how": "error"}), "guest_error"), &["it broke"]);
+    failure_of(project, "c/fail", json!({"how": "crash"}), "guest_error");
+}
+
+fn starts_fresh(project: &Project) {
+    grant(project, "[grants.twice]\ntools = ['c/count']");
+    project.write("tools/twice.yaml", "body: return [host.tool('c/count'), host.tool('c/count')]");
+    assert_eq!(result_of(project, "twice", json!({})), json!([1, 1]));
+
+    let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as u64;
+    let (began, first) = (now(), project.tenon(&["tool", "call", "c/about"]).expect(0));
+    assert_has(first.stderr.as_str(), &["careful"]);
+    let (first, second) = (first.json(), result_of(project, "c/about", json!({})));
+    let times = [began, first["before"].as_u64().unwrap(), first["after"].as_u64().unwrap() - 19, now()];
+    assert!(times.is_sorted(), "{times:?}");
+    for field in ["random", "run_id", "key"] {
+        assert_ne!(first[field], second[field], "{field}");
+    }
+}
+
+fn sends_requests(project: &Project) {
+    let server = Server::start(|request| {
+        let headers = vec![("X-Answer", format!("{} not", request.header("x-question").unwrap()))];
+        let body = format!("{} {} {}", request.method, request.body, request.header("x-key").unwrap());
+        Some(Response { status: 418, headers, body })
+    });
+    let input = json!({"url": server.url, "body": "chá 🙂"});
+    assert_has(failure_of(project, "c/post", input.clone(), "denied"), &["[grants.c]"]);
+    assert!(server.requests().is_empty());
+
+    let meeting = meeting_point(2);
+    grant(
+        project,
+        &format!(
+            "http = ['{}', {{url = '{}', headers = {{X-Key = 'a-made-up-key'}}}}]",
+            meeting.url, server.url
+        ),
+    );
+    let expected = json!({"status": 418, "answer": "why not", "body": "POST chá 🙂 [redacted]"});
+    assert_eq!(result_of(project, "c/post", input), expected);
+    let ungranted = Server::start(|_| None);
+    let urls = [format!("{}/a", meeting.url), ungranted.url, format!("{}/b", meeting.url)];
+    assert_eq!(result_of(project, "c/gather", json!({ "urls": urls })), json!(["/a", "denied", "/b"]));
+}
+
+fn keeps_data(project: &Project) {
+    for visits in [1, 2] {
+        let expected = json!({"visits": visits, "swaps": [true, false, true], "keys": ["a/1", "a/2"], "left": ["visits"]});
+        assert_eq!(result_of(project, "c/remember", json!({})), expected);
+    }
+}
+
+fn pauses(project: &Project) {
+    failure_of(project, "c/consult", json!({}), "denied");
+    grant(project, "model = true\ntools = ['double']");
+    let paused = project.json(3, &["tool", "call", "c/consult"]);
+    let consulted = &answer(project, 0, &paused, "Go on?", "sim ✓")["state"]["result"];
+    assert_fields(consulted, json!({"0": 42, "2": "sim ✓"}));
+    assert_has(consulted[1].clone(), &["ping"]);
+}
+
+fn is_a_node(project: &Project) {
+    let lead = |name: &str| json!({"lead": {"name": name}});
+    assert_fields(&run(project, 0, lead("Ana")), json!({"state.error.kind": "denied", "state.out": null}));
+    grant(project, "state = {read = ['lead']}");
+    assert_fields(&run(project, 0, lead("Ana")), json!({"state.out": "Ana", "state.is_missing": null}));
+    assert_fields(&run(project, 0, json!({})), json!({"state.error": null, "state.is_missing": true}));
+    assert_fields(
+        &run(project, 0, lead("poison")),
+        json!({"state.error.kind": "guest_error", "state.out": null}),
+    );
+}
