@@ -78,6 +78,8 @@ fn mistakes_point_at_the_authors_line() {
         ("x = 1\nif x:\nreturn x", ["t.yaml:5", "expected an indented block"]),
         ("x = 1\n  return x", ["t.yaml:4", "unexpected indent"]),
         ("x = 1\nimport numpy", ["t.yaml:4", "cannot import `numpy`"]),
+        ("import urllib.request", ["t.yaml:3", "use `fetch`"]),
+        ("import socket", ["t.yaml:3", "use `fetch`"]),
         ("import requests", ["t.yaml:3", "use `fetch`"]),
         ("x = 1\nreturn await fetch('')", ["t.yaml:4", "give their results directly"]),
     ] {
@@ -168,6 +170,27 @@ fn time_and_chance_are_fresh_in_each_call_and_the_same_after_a_pause() {
         done["state"]["seen"][0].as_str().unwrap().to_owned()
     });
     assert!(prompts[0].split(", ").zip(prompts[1].split(", ")).all(|(a, b)| a != b), "{prompts:?}");
+}
+
+#[test]
+fn a_retry_draws_the_same_numbers_only_before_what_it_must_not_repeat() {
+    let server = Server::start(|_| Some(Response::ok("")));
+    let code = format!(
+        "import random\nbefore = random.random()\nfetch('{}', data=str(before))\n\
+         print(before, random.random(), sep=';')\nassert context.attempt > 1",
+        server.url
+    );
+    let workflow = "nodes:\n- {id: start, type: start, next: n}\n\
+                    - {id: n, type: n, data: {retry: 1}, next: end}\n- {id: end, type: stop}";
+    let project = Project::new(&[
+        ("tenon.toml", &format!("[grants.n]\nhttp = ['{}']", server.url)),
+        ("nodes/n.yaml", &python(&code)),
+        ("workflows/w.yaml", workflow),
+    ]);
+    let said = Ran::from(with_python(&project, &["run", "w"]).output().unwrap()).expect(0).stderr;
+    let drawn: Vec<_> = said.lines().filter_map(|line| line.split_once("] 0.")?.1.split_once(';')).collect();
+    assert!(drawn[0].0 == drawn[1].0 && drawn[0].1 != drawn[1].1, "{said}");
+    assert_eq!(server.requests().len(), 1);
 }
 
 #[test]

@@ -19,7 +19,7 @@ MODULES = """
     keyword linecache locale logging math mimetypes numbers operator os pathlib pickle pprint quopri random
     re reprlib secrets shlex statistics string struct textwrap time tokenize tomllib traceback types typing
     unicodedata urllib.parse uuid warnings weakref xml.dom.expatbuilder xml.dom.minidom
-    xml.etree.ElementTree xml.sax.saxutils zipfile zlib
+    xml.etree.ElementTree zipfile zlib
 """
 _UNSUPPORTED_CODECS = {"bz2_codec", "mbcs"}
 _NETWORK = {"aiohttp", "asyncio", "http.client", "httpx", "requests", "socket", "urllib.request", "urllib3"}
@@ -83,7 +83,7 @@ def close() -> None:
     sys.meta_path[:] = [machinery.BuiltinImporter, _Refusal()]
     os.environ.clear()
     sys.stdin = io.StringIO()
-    sys.stdout, sys.stderr = _PRINTERS
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__ = _PRINTERS  # type: ignore[assignment, misc]
 
 
 def flush() -> None:
