@@ -78,6 +78,7 @@ components:
         scopes: {type: array, items: {enum: [run, author, approve]}}
         edits_files: {type: boolean, description: Whether saving writes the project's files}
         project: {type: string, description: "The project's folder, if saving does"}
+        tenant: {type: string, description: The tenant that the token acts as}
 
     RunInput:
       type: object
@@ -219,7 +220,7 @@ components:
           type: array
           items: {type: object, required: [number, messages], properties: {number: {type: integer}, messages: {type: array, items: {type: object}}, summary: {type: object}}}
 
-    Origin: {type: string, description: "`built_in`, `project` or `plugin`"}
+    Origin: {type: string, description: "`built_in`, `project`, `plugin` or `submitted`"}
     Tool:
       type: object
       required: [name, description, input_schema, idempotent, require_approval, origin]
@@ -319,6 +320,24 @@ components:
         file: {type: string}
         description: {type: string}
         input_schema: {description: As it is written}
+    Submission:
+      type: object
+      required: [kind, name, file, version, bytes]
+      properties:
+        kind: {enum: [workflows, agents, tools, nodes, schemas, components]}
+        name: {type: string}
+        file: {type: string, description: What problems call it}
+        version: {type: string}
+        bytes: {type: integer}
+    TenantGrant:
+      type: object
+      additionalProperties: false
+      description: As a `[grants.NAME]` table. It names credentials only as variables of the tenant's
+      properties:
+        http: {type: array, items: {type: [string, object]}, examples: [["https://api.example.com"]]}
+        model: {type: boolean}
+        tools: {type: array, items: {type: string}}
+        state: {type: [object, "null"], properties: {read: {type: array, items: {type: string}}, write: {type: array, items: {type: string}}}}
     Text:
       type: object
       required: [file, text, version]

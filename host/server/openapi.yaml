@@ -5,7 +5,9 @@ info:
   version: 0.1.0
   description: >-
     Runs, threads and definitions of one project. A token has some of the scopes `run`, `author` and
-    `approve`, and each operation says which it needs. A `/` within a name is written `%2F`.
+    `approve`, and each operation says which it needs. A `/` within a name is written `%2F`. A tenant's
+    token sees only what is that tenant's, and what is shared with it. Work beyond a tenant's limits is
+    refused with 429, and beyond the server's with 503.
 security: [{token: []}]
 paths:
   /api/health:
@@ -27,7 +29,7 @@ paths:
   /metrics:
     get:
       operationId: metrics
-      summary: Metrics for Prometheus. Any scope
+      summary: Metrics for Prometheus. Any scope, but no tenant's token
       responses:
         200: {description: OpenMetrics text, content: {application/openmetrics-text: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -296,16 +298,61 @@ paths:
     parameters: [{$ref: "#/components/parameters/Name"}]
     put:
       operationId: setVariable
-      summary: Stores a variable. For the operator, in the studio
+      summary: Stores a variable. For the operator in the studio, or a tenant with the scope `author`
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SetVariable"}}}}
       responses:
         204: {description: Stored}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: removeVariable
-      summary: Deletes a variable. For the operator, in the studio
+      summary: Deletes a variable, on the same terms as storing it
       responses:
         204: {description: Deleted}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/submissions:
+    get:
+      operationId: listSubmissions
+      summary: All that has been submitted. Scope `author`
+      responses:
+        200: {description: The submissions, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Submission"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/components/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/IfMatch"}]
+    put:
+      operationId: submitComponent
+      summary: Submits a `.wasm` file of up to 32 MB, whose members become `NAME/MEMBER`. Scope `author`
+      requestBody: {required: true, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        200: {$ref: "#/components/responses/Saved"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: withdrawComponent
+      summary: Deletes a submitted component and its key-value data. Scope `author`
+      responses:
+        204: {description: Deleted}
+        default: {$ref: "#/components/responses/Error"}
+  /api/grants:
+    get:
+      operationId: listGrants
+      summary: The tenant's grants, by name. For a tenant with the scope `author`
+      responses:
+        200: {description: The grants, content: {application/json: {schema: {type: object, additionalProperties: {$ref: "#/components/schemas/TenantGrant"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/grants/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    put:
+      operationId: setGrant
+      summary: Sets what the tenant's own tool, node type or component may do. For a tenant with the scope `author`
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TenantGrant"}}}}
+      responses:
+        204: {description: Stored}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: removeGrant
+      summary: Revokes it, also for runs that are under way. For a tenant with the scope `author`
+      responses:
+        204: {description: Revoked}
         default: {$ref: "#/components/responses/Error"}
 
   /api/definitions:
@@ -337,7 +384,8 @@ paths:
       description: >-
         For the operator in the studio this writes the project's file, byte for byte and even if it has
         errors. Replacing a file needs `If-Match`, and fails with 412 if the file has changed. For anyone
-        else it is a submission, which needs `accept_submissions`.
+        else it is a submission, which needs `accept_submissions`, is kept in the store, and is refused
+        with 422 if it has errors. There `If-Match` is optional.
       parameters: [{$ref: "#/components/parameters/IfMatch"}]
       requestBody: {$ref: "#/components/requestBodies/Definition"}
       responses:

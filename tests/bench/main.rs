@@ -5,6 +5,7 @@ mod agents;
 mod commands;
 #[path = "../e2e/support/python.rs"]
 mod componentize_py;
+mod fairness;
 mod guests;
 mod languages;
 mod measure;
@@ -31,6 +32,7 @@ fn main() {
         ("commands", commands::all),
         ("store", store::all),
         ("agents", agents::all),
+        ("fairness", fairness::all),
         ("languages", languages::all),
         ("python", python::all),
     ];

@@ -133,6 +133,10 @@ pub fn report_memory(work: &str, megabytes: f64, most: f64) {
     println!("| {work} | {megabytes:.0} MB | | | < {most} MB | {} |", verdict(megabytes < most));
 }
 
+pub fn report_time(work: &str, time: f64, most: f64) {
+    println!("| {work} | {} | | | < {} | {} |", shown(time), shown(most), verdict(time < most));
+}
+
 fn verdict(is_met: bool) -> &'static str {
     if is_met { "yes" } else { "**no**" }
 }

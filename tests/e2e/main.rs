@@ -6,4 +6,5 @@ mod durability;
 mod packages;
 mod serve;
 mod support;
+mod tenants;
 mod workflows;

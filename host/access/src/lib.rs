@@ -23,6 +23,7 @@ pub use effect::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
 pub use egress::{Egress, HttpStream, SendError, Turn, is_on_loopback, operators_client};
 pub use files::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, Folders, GuestPath};
 pub use grant::Grant;
+pub use grant::ceiling::{Ceiling, TENANT_MARK, TenantGrant};
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
 pub use needs::{Ask, Needs, Revision, Unmet};

@@ -19,7 +19,8 @@ use tenon_sandbox::Limits;
 use toml::Spanned;
 
 pub(crate) use self::plugins::{PluginSource, read_docs};
-use crate::link::Tool;
+use crate::link::{Owner, Tool};
+use crate::tenancy::{CapacityTable, Terms};
 use crate::{Error, Result, lock};
 
 pub(crate) const FILE: &str = "tenon.toml";
@@ -27,7 +28,7 @@ const DEFAULT_MAX_STEPS: u64 = 10_000;
 const DEFAULT_MODEL_TOKENS: u64 = 100_000;
 const DEFAULT_PROVIDER: &str = "openai";
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     allow_builder_tools: Option<bool>,
@@ -44,17 +45,27 @@ pub(crate) struct Config {
     pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
     pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
     pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::Settings>,
+    pub accept_submissions: bool,
+    pub submissions: Option<Spanned<Terms>>,
+    pub tenants: BTreeMap<Spanned<String>, Terms>,
+    pub capacity: Option<Spanned<CapacityTable>>,
+    /// Those of `[submissions]` or, in a tenant's view, the tenant's.
+    #[serde(skip)]
+    pub terms: Terms,
+    /// In a tenant's view, what tells its runs and guests from others.
+    #[serde(skip)]
+    pub party: Option<u64>,
     #[serde(skip)]
     models: OnceLock<Arc<Models>>,
     #[serde(skip)]
-    default_limits: LimitTable,
+    pub default_limits: LimitTable,
     #[serde(skip)]
     pub named_limits: BTreeMap<Spanned<String>, LimitTable>,
     #[serde(skip)]
     text: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ModelChoice {
     provider: Option<String>,
@@ -74,6 +85,25 @@ pub(crate) struct LimitTable {
     max_tokens: Option<NonZeroU64>,
     max_cost: Option<f64>,
     model_tokens: Option<NonZeroU64>,
+    pub max_requests: Option<u32>,
+    pub state_kb: Option<u32>,
+    pub kv_mb: Option<u32>,
+}
+
+impl LimitTable {
+    pub fn limits_runs(&self) -> bool {
+        self.max_steps.is_some() || self.max_tokens.is_some() || self.max_cost.is_some()
+    }
+
+    /// `base`, with this table's limits of whole runs.
+    pub fn run_limits_over(self, base: Self) -> Self {
+        Self {
+            max_steps: self.max_steps.or(base.max_steps),
+            max_tokens: self.max_tokens.or(base.max_tokens),
+            max_cost: self.max_cost.or(base.max_cost),
+            ..base
+        }
+    }
 }
 
 impl Config {
@@ -126,7 +156,7 @@ impl Config {
                 continue;
             }
             let table: LimitTable = value.try_into().map_err(at(span.start))?;
-            if table.max_steps.is_some() || table.max_tokens.is_some() || table.max_cost.is_some() {
+            if table.limits_runs() {
                 return Err((
                     "`max_steps`, `max_tokens` and `max_cost` limit whole runs; set them under [limits]"
                         .to_owned(),
@@ -135,7 +165,8 @@ impl Config {
             }
             config.named_limits.insert(Spanned::new(span, key), table);
         }
-        Ok(config)
+        config.terms = config.submissions.clone().map(Spanned::into_inner).unwrap_or_default();
+        config.check_terms().map(|()| config)
     }
 
     pub fn allows_builder_tools(&self) -> bool {
@@ -146,10 +177,13 @@ impl Config {
     }
 
     /// A hook may be listed by its name, or by the class name that a workflow gives.
-    pub fn allows_hook(&self, name: &str, reference: &str) -> bool {
-        self.invoke_hooks
-            .iter()
-            .any(|hook| hook == name || hook.trim_start_matches('\\') == reference.trim_start_matches('\\'))
+    /// A tenant's own tool needs no leave to see the tenant's own state.
+    pub fn allows_hook(&self, tool: &Tool, reference: &str) -> bool {
+        let (name, class) = (tool.grantee(), reference.trim_start_matches('\\'));
+        let is_listed = |hook: &String| {
+            hook == name || (!Owner::of(name).is_stranger() && hook.trim_start_matches('\\') == class)
+        };
+        Owner::of(name) == Owner::Tenant || self.invoke_hooks.iter().any(is_listed)
     }
 
     pub fn max_steps(&self) -> u64 {
@@ -163,9 +197,7 @@ impl Config {
 
     /// The tokens that one call of a guest may use.
     pub fn model_tokens(&self, name: &str) -> u64 {
-        let tables = self.named_limits.get(name).into_iter();
-        tables
-            .chain([&self.default_limits])
+        self.limit_tables([name; 2])
             .find_map(|table| table.model_tokens)
             .map_or(DEFAULT_MODEL_TOKENS, NonZeroU64::get)
     }
@@ -220,30 +252,33 @@ impl Config {
         )
     }
 
-    /// `names` go from the most specific to the least.
+    /// The tables that apply to a guest, of which the first to have a limit decides.
+    pub fn limit_tables(&self, [member, grantee]: [&str; 2]) -> impl Iterator<Item = &LimitTable> {
+        let is_stranger = Owner::of(grantee).is_stranger();
+        let named = [self.named_limits.get(member).filter(|_| !is_stranger), self.named_limits.get(grantee)];
+        let terms = (is_stranger || self.party.is_some()).then_some(&self.terms.limits);
+        named.into_iter().flatten().chain(terms).chain([&self.default_limits])
+    }
+
+    /// `names` go from the most specific to the least, which is the NAME of its grant.
     pub fn limits(&self, names: [&str; 2]) -> Limits {
-        let tables = names.map(|name| self.named_limits.get(name));
         let setting = |read: fn(&LimitTable) -> Option<NonZeroU32>| {
-            tables
-                .into_iter()
-                .flatten()
-                .chain([&self.default_limits])
-                .find_map(read)
-                .map(|value| value.get() as usize)
+            self.limit_tables(names).find_map(read).map(|value| value.get() as usize)
         };
         let default = Limits::default();
+        let memory_bytes = setting(|table| table.memory_mb).map_or(default.memory_bytes, |mb| mb << 20);
         Limits {
             timeout: setting(|table| table.timeout_ms)
                 .map_or(default.timeout, |ms| Duration::from_millis(ms as u64)),
-            memory_bytes: setting(|table| table.memory_mb).map_or(default.memory_bytes, |mb| mb << 20),
+            memory_bytes,
+            share: self.rooms(memory_bytes).share(),
             output_bytes: setting(|table| table.output_kb).map_or(default.output_bytes, |kb| kb << 10),
         }
     }
 
-    /// How the project's own source of this name is built. It is not for submitted code, which
-    /// must not be trusted for its name.
+    /// How the source with this NAME of a grant is built. A stranger's is never trusted.
     pub fn build_policy(&self, name: &str) -> tenon_compile::Policy {
-        let tables = || self.named_limits.get(name).into_iter().chain([&self.default_limits]);
+        let tables = || self.limit_tables([name; 2]);
         let mut limits = confine::Limits::default();
         if let Some(ms) = tables().find_map(|table| table.build_timeout_ms) {
             limits.timeout = Duration::from_millis(ms.get().into());
@@ -252,7 +287,11 @@ impl Config {
             limits.memory_bytes = u64::from(mb.get()) << 20;
         }
         let is_trusted = self.trusted_builds.iter().any(|trusted| trusted == name);
-        let trust = if is_trusted { Trust::Declared } else { Trust::Undeclared(name.to_owned()) };
+        let trust = match is_trusted {
+            _ if Owner::of(name).is_stranger() => Trust::Never,
+            true => Trust::Declared,
+            false => Trust::Undeclared(name.to_owned()),
+        };
         tenon_compile::Policy { trust, limits }
     }
 

@@ -28,6 +28,23 @@ pub enum Error {
     Store(StoreError),
     /// A file cannot be read or written, or the machine lacks something.
     System(String),
+    /// The request may be sound, but the operator's terms or the load do not allow it.
+    Refused(Refusal, String),
+}
+
+/// What stands in the way of a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// The caller may not do this.
+    Denied,
+    /// What was sent is too large.
+    TooLarge,
+    /// The caller has stored as much as it may.
+    Quota,
+    /// The tenant has as much under way as it may. Nothing was begun, and a later try may pass.
+    TenantBusy,
+    /// The same, of the whole process.
+    Busy,
 }
 
 impl Error {
@@ -47,6 +64,11 @@ impl Error {
             Self::Request(_) | Self::Missing(_) | Self::Conflict(_) | Self::Outdated(_) => "invalid_input",
             Self::Store(_) => "store",
             Self::System(_) => "system",
+            Self::Refused(Refusal::Denied, _) => "denied",
+            Self::Refused(Refusal::TooLarge, _) => "too_large",
+            Self::Refused(Refusal::Quota, _) => "quota",
+            Self::Refused(Refusal::TenantBusy, _) => "tenant_busy",
+            Self::Refused(Refusal::Busy, _) => "busy",
         }
     }
 
@@ -77,6 +99,7 @@ impl fmt::Display for Error {
             Self::Missing(message) | Self::Conflict(message) | Self::Outdated(message) => {
                 formatter.write_str(message)
             }
+            Self::Refused(_, message) => formatter.write_str(message),
             Self::Store(error) => error.fmt(formatter),
         }
     }

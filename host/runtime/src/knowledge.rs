@@ -10,7 +10,9 @@ use tenon_model::{Models, Usage};
 
 use crate::api::Shared;
 use crate::config::Config;
+use crate::link::Owner;
 use crate::lock;
+use crate::tenancy::Terms;
 
 const FOLDER: &str = "knowledge";
 
@@ -35,13 +37,21 @@ impl Shared {
         names
     }
 
+    /// Those that `asker` may search.
+    pub(crate) fn knowledge_bases_for(&self, config: &Config, asker: Owner) -> Vec<String> {
+        let mut names = self.knowledge_bases();
+        names.retain(|name| config.terms.lets_use(asker, "knowledge", name));
+        names
+    }
+
     /// The base with this name or alias; the only one, if `reference` is empty.
     pub(crate) fn find_knowledge_base(
         &self,
         config: &Config,
+        asker: Owner,
         reference: &str,
     ) -> Result<String, (String, String)> {
-        let names = self.knowledge_bases();
+        let names = self.knowledge_bases_for(config, asker);
         let has_alias = |name: &&String| {
             config
                 .knowledge
@@ -56,6 +66,9 @@ impl Shared {
             return Ok(name.clone());
         }
         Err(match reference {
+            _ if names.is_empty() && asker.is_stranger() => {
+                ("no knowledge base is open to submitted definitions".to_owned(), Terms::sharing_help(asker))
+            }
             _ if names.is_empty() => {
                 ("the project has no knowledge base".to_owned(), format!("put documents in {FOLDER}/NAME/"))
             }

@@ -31,6 +31,7 @@ mod otlp;
 mod outcome;
 mod run;
 pub mod scaffold;
+mod tenancy;
 mod thread;
 mod tokens;
 mod trace;
@@ -43,6 +44,7 @@ pub use tenon_graph::{FaultKind, NodeSpec, Problem, Schema, Severity, ToolSpec, 
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Message, ToolCall};
 pub use tenon_package::{Digest, Signed};
+pub use tenon_sandbox::Load;
 pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
 pub use self::api::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};
@@ -55,8 +57,9 @@ pub use self::api::service::{
     Activity, Change, Follower, Launched, LogLine, RunEvent, Runnable, Service, ServiceOptions, Trial,
 };
 pub use self::api::{Called, Input, Listener, Listing, Project, Record, Replayed, Resume, Tool, Workflow};
+pub use self::api::{Submission, Submittable};
 pub use self::attachment::Attachment;
-pub use self::error::{Error, Result};
+pub use self::error::{Error, Refusal, Result};
 pub use self::event::{Event, EventKind};
 pub use self::link::Kind;
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};

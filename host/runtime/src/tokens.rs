@@ -58,6 +58,9 @@ pub struct Token {
     pub name: String,
     /// What it may do.
     pub scopes: BTreeSet<Scope>,
+    /// The tenant that it acts as, if not as the project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
     /// When it was made, in milliseconds since the Unix epoch.
     pub created_ms: u64,
 }
@@ -65,7 +68,12 @@ pub struct Token {
 impl Token {
     /// A token that is made now.
     pub fn new(name: impl Into<String>, scopes: impl IntoIterator<Item = Scope>) -> Self {
-        Self { name: name.into(), scopes: scopes.into_iter().collect(), created_ms: now_us() / 1000 }
+        Self {
+            name: name.into(),
+            scopes: scopes.into_iter().collect(),
+            tenant: None,
+            created_ms: now_us() / 1000,
+        }
     }
 }
 
@@ -127,6 +135,9 @@ impl Tokens {
         if scopes.is_empty() {
             return Err(Error::Request("a token needs a scope; give run, author or approve".to_owned()));
         }
+        if let Some(tenant) = &token.tenant {
+            self.project.shared.config.current()?.check_tenant(tenant)?;
+        }
         let secret = Self::new_secret();
         self.change(|stored| {
             if stored.iter().any(|other| other.token.name == *name) {
@@ -173,6 +184,7 @@ impl Tokens {
     }
 
     fn read(&self) -> Result<Vec<Stored>> {
+        self.project.check_operator("manage tokens")?;
         match fs::read(&self.path) {
             Ok(json) => serde_json::from_slice(&json).map_err(|_| {
                 Error::System(format!("{OWN_FOLDER}/{FILE} is damaged; delete it, and add the tokens again"))

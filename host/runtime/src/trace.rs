@@ -62,7 +62,7 @@ pub enum SpanKind {
     Log,
     /// A prompt was shortened, or a history compacted.
     Context,
-    /// An attempt that failed.
+    /// An attempt that failed, or a use of the state that was denied.
     Failure,
 }
 
@@ -153,6 +153,13 @@ impl Tree {
                 let parent = self.call(&at, time);
                 let span = self.push(Some(parent), SpanKind::Log, message.into_owned(), time);
                 self.describe(span, json!({ "level": level }));
+                self.end(span, time);
+            }
+            Entry::Note { at, name, detail, time } if name == crate::run::DENIAL_NOTE => {
+                let (parent, message) = (self.call(&at, time), tenon_graph::text_of(&detail).into_owned());
+                let span = self.push(Some(parent), SpanKind::Failure, message.clone(), time);
+                let fault = tenon_graph::Fault::new(tenon_graph::FaultKind::Denied, message);
+                self.describe(span, json!({ "error_kind": fault.kind, "error": fault }));
                 self.end(span, time);
             }
             Entry::Note { at, name, detail, time } => {

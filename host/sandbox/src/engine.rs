@@ -4,7 +4,6 @@ use std::sync::{Mutex, OnceLock};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tenon_graph::{Fault, FaultKind};
-use tokio::sync::Semaphore;
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, Module, PoolingAllocationConfig};
 
@@ -22,7 +21,7 @@ pub const MAX_CALL_DEPTH: usize = SLOTS.len() - 1;
 
 /// Instances alive at once at each depth. A nested call has slots of its own, so that it never
 /// waits for its parent's.
-const SLOTS: [u32; 5] = [128, 64, 32, 16, 16];
+pub(crate) const SLOTS: [u32; 5] = [128, 64, 32, 16, 16];
 const MEMORIES_A_GUEST: u32 = 2;
 const TABLES_A_GUEST: u32 = 8;
 const OPEN_FILES: u64 = 10_240;
@@ -33,7 +32,6 @@ const HOST_STACK_BYTES: usize = 2 << 20;
 pub struct Sandbox {
     pub(crate) engine: Engine,
     pub(crate) ticker: Ticker,
-    pub(crate) slots: [Semaphore; SLOTS.len()],
     cache: Cache,
     linker: Linker<Call>,
     linker_with_wasi: OnceLock<Linker<Call>>,
@@ -64,7 +62,6 @@ impl Sandbox {
         Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         Ok(Self {
             ticker: Ticker::start(engine.clone())?,
-            slots: SLOTS.map(|slots| Semaphore::new(slots as usize)),
             cache: Cache::open(&engine),
             linker,
             linker_with_wasi: OnceLock::new(),

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use tenon_access::{Halt, Host};
 use tenon_graph::{Fault, FaultKind, Manifest};
+use wasmtime::Store;
 use wasmtime::component::{
     Component, ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Linker, Lower,
 };
-use wasmtime::{Store, UpdateDeadline};
 
 use crate::bindings::{PluginPre, types};
 use crate::call::Call;
@@ -204,11 +204,11 @@ impl Guest {
         depth: usize,
         finish: impl FnOnce(&mut Call, I::Returned) -> Result<T, Fault>,
     ) -> Result<T, Halt> {
-        let Some(slots) = self.sandbox.slots.get(depth) else {
+        if depth > MAX_CALL_DEPTH {
             let message = format!("tools call each other more than {MAX_CALL_DEPTH} deep; look for a cycle");
             return Err(Fault::new(FaultKind::DepthLimit, message).into());
-        };
-        let _slot = slots.acquire().await.expect("the semaphore is never closed");
+        }
+        let _slot = call.usage.limits.share.slot(depth).await;
         self.image.as_ref().inspect(|image| image.note_call());
         let _ticking = self.sandbox.ticker.hold();
         let limits = call.usage.limits;
@@ -216,9 +216,8 @@ impl Guest {
         store.limiter(|call| &mut call.usage);
         store.set_hostcall_fuel(limits.sent_bytes() + 4096);
         store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|_| {
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
-        });
+        let mut give_way = self.sandbox.ticker.giving_way(limits.share.party);
+        store.epoch_deadline_callback(move |_| Ok(give_way()));
 
         let whole_call = async {
             let returned = async {

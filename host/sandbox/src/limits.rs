@@ -7,6 +7,7 @@ use std::time::Duration;
 use tenon_graph::{Fault, FaultKind};
 
 use crate::call::halt;
+use crate::share::{Drawn, Share};
 
 /// A message costs the host more than its text.
 const LOG_OVERHEAD_BYTES: usize = 64;
@@ -21,11 +22,18 @@ pub struct Limits {
     pub memory_bytes: usize,
     /// Its result and its logs together.
     pub output_bytes: usize,
+    /// What it may use together with other calls.
+    pub share: Share,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { timeout: Duration::from_secs(30), memory_bytes: 128 << 20, output_bytes: 4096 << 10 }
+        Self {
+            timeout: Duration::from_secs(30),
+            memory_bytes: 128 << 20,
+            output_bytes: 4096 << 10,
+            share: Share::default(),
+        }
     }
 }
 
@@ -64,6 +72,7 @@ pub(crate) struct Usage {
     pub output: Output,
     pub buffers: Buffers,
     memory: usize,
+    drawn: Drawn,
     sent: usize,
     received: usize,
     values: usize,
@@ -109,6 +118,7 @@ impl Usage {
             output: Output { limits, used: Arc::default() },
             buffers: Buffers { limit: limits.sent_bytes(), used: Arc::default() },
             memory: 0,
+            drawn: Drawn::new(limits.share),
             sent: 0,
             received: 0,
             values: 0,
@@ -149,7 +159,10 @@ impl Usage {
     /// Traps rather than refuses: a guest reports a failed allocation in too many ways to recognise.
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(bytes);
-        if self.memory > self.limits.memory_bytes { Err(halt(self.limits.out_of_memory())) } else { Ok(true) }
+        if self.memory > self.limits.memory_bytes {
+            return Err(halt(self.limits.out_of_memory()));
+        }
+        self.drawn.grow_to(self.memory).map(|()| true).map_err(halt)
     }
 }
 

@@ -6,6 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use wasmtime::UpdateDeadline;
+
+use crate::turns::Turns;
+
 const TICK: Duration = Duration::from_millis(1);
 /// Waking the thread costs a good part of a call, so it outlasts the gaps between calls.
 const IDLE_TICKS: u32 = 100;
@@ -19,6 +23,7 @@ pub(crate) struct Ticker {
 struct Shared {
     calls: AtomicUsize,
     was_used: AtomicBool,
+    turns: Turns,
 }
 
 /// Keeps the ticker going.
@@ -36,10 +41,20 @@ impl Ticker {
                 for _ in 0..IDLE_TICKS {
                     thread::sleep(TICK);
                     engine.increment_epoch();
+                    state.turns.tick();
                 }
             }
         })?;
         Ok(Self { shared, thread: thread.thread().clone() })
+    }
+
+    /// What one guest of `party` does at each tick that finds it computing.
+    pub fn giving_way(&'static self, party: u64) -> impl FnMut() -> UpdateDeadline {
+        let mut ticks = 0;
+        move || {
+            ticks += 1;
+            UpdateDeadline::YieldCustom(1, Box::pin(self.shared.turns.wait(party, ticks)))
+        }
     }
 
     pub fn hold(&self) -> Ticking<'_> {

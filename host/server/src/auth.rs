@@ -34,7 +34,10 @@ impl FromRequestParts<Shared> for Caller {
         let credentials = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         match credentials.and_then(|credentials| credentials.split_once(' ')) {
             Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
-                Self::with(app, TokenDigest::of(secret.trim()))
+                let caller = Self::with(app, TokenDigest::of(secret.trim()))?;
+                // What needs the store or the settings reports their failure itself.
+                let _ = caller.project().refresh().await;
+                Ok(caller)
             }
             _ => Err(unauthorized("this needs a token; send `Authorization: Bearer TOKEN`")),
         }
@@ -52,7 +55,8 @@ impl Caller {
         } else {
             let unknown = || unauthorized("this token is unknown or revoked; `tenon token add` makes one");
             let token = app.tokens.find(&digest)?.ok_or_else(unknown)?;
-            (app.service.clone(), token.scopes, false)
+            let service = token.tenant.map_or(Ok(app.service.clone()), |name| app.service.tenant(&name))?;
+            (service, token.scopes, false)
         };
         Ok(Self { service, scopes, edits_files, app: app.clone(), digest })
     }
@@ -76,6 +80,14 @@ impl Caller {
     pub fn needs_to_edit_files(&self) -> Answer<&Self> {
         let refusal = "only the operator may do this, in the studio; edit the project itself";
         self.edits_files.then_some(self).ok_or_else(|| Refusal::forbidden(refusal))
+    }
+
+    /// A tenant has no files, and sets through the API what the operator sets in the studio.
+    pub fn needs_to_edit_settings(&self) -> Answer<&Self> {
+        match self.project().tenant_name() {
+            Some(_) => self.needs(&[Scope::Author]),
+            None => self.needs_to_edit_files(),
+        }
     }
 
     /// Ends once the token is no longer valid.

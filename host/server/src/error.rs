@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use tenon::{Error, Problem, StoreError};
+use tenon::{Error, Problem, Refusal as Why, StoreError};
 
 /// Messages quote what they were given, which may be megabytes.
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
@@ -56,7 +56,11 @@ impl From<Error> for Refusal {
             Error::Conflict(_) | Error::Store(StoreError::Busy { .. }) => (StatusCode::CONFLICT, "conflict"),
             Error::Outdated(_) => (StatusCode::PRECONDITION_FAILED, "outdated"),
             Error::Definitions(_) | Error::Compile(_) => (StatusCode::UNPROCESSABLE_ENTITY, error.kind()),
-            Error::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, error.kind()),
+            Error::Refused(Why::Denied, _) => (StatusCode::FORBIDDEN, "forbidden"),
+            Error::Refused(Why::Quota, _) => (StatusCode::FORBIDDEN, error.kind()),
+            Error::Refused(Why::TooLarge, _) => (StatusCode::PAYLOAD_TOO_LARGE, error.kind()),
+            Error::Refused(Why::TenantBusy, _) => (StatusCode::TOO_MANY_REQUESTS, error.kind()),
+            Error::Store(_) | Error::Refused(Why::Busy, _) => (StatusCode::SERVICE_UNAVAILABLE, error.kind()),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, error.kind()),
         };
         Self { problems: error.problems().to_vec(), ..Self::new(status, kind, error.to_string()) }

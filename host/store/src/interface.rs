@@ -58,6 +58,9 @@ pub trait Store: Send + Sync {
         limit: usize,
     ) -> Pending<'a, Vec<(String, Vec<u8>)>>;
 
+    /// Changes a key outside any run. Fails with [`StoreError::KvConflict`] as a batch's write does.
+    fn kv_put(&self, write: KvWrite, durability: Durability) -> Pending<'_, ()>;
+
     /// Whether the blob with this SHA-256 digest, in hex, is stored.
     fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool>;
 

@@ -18,7 +18,7 @@ impl Drop for HttpServer {
     }
 }
 
-fn program(name: &str) -> String {
+pub fn program(name: &str) -> String {
     let path = repository().join("tests/mcp-servers/node_modules/.bin").join(name);
     assert!(path.exists(), "run `npm ci --prefix tests/mcp-servers`");
     path.display().to_string()

@@ -67,7 +67,7 @@ fn every_operation_needs_a_token_and_its_scope() {
     );
     assert_eq!(
         beyond_anyone("author"),
-        "/plugins, /services, /templates, /knowledge, POST /knowledge/x/search, /variables, /definitions, /check, \
+        "/plugins, /services, /templates, /knowledge, POST /knowledge/x/search, /variables, /submissions, /definitions, /check, \
          /tools/x, POST /tools/x/check"
     );
 }

@@ -35,7 +35,7 @@ pub(super) enum Route {
 
 impl Route {
     pub fn of(entry: &HttpEntry, url: &Url) -> Self {
-        if entry.url.is_wildcard() {
+        if entry.is_public_only {
             Self::Public
         } else if is_on_loopback(url) {
             Self::Loopback

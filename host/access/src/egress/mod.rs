@@ -30,7 +30,8 @@ const MAX_REDIRECTS: usize = 20;
 /// Headers that ask for a slice of a response, which could hold a slice of a credential.
 const RANGE_HEADERS: &[&str] = &["if-range", "range", "request-range"];
 /// Headers by which some servers take another method than the one that was checked.
-const METHOD_OVERRIDES: &[&str] = &["x-http-method", "x-http-method-override", "x-method-override"];
+pub(crate) const METHOD_OVERRIDES: &[&str] =
+    &["x-http-method", "x-http-method-override", "x-method-override"];
 
 /// Sends granted requests. Share one, since it holds the open connections and the rates.
 pub struct Egress {

@@ -21,6 +21,8 @@ pub(crate) struct HttpEntry {
     pub methods: Option<Methods>,
     pub injection: Injection,
     pub rate: Option<Rate>,
+    /// Whether it stands on a wildcard, its own or that of a ceiling.
+    pub is_public_only: bool,
 }
 
 impl HttpEntry {
@@ -58,7 +60,7 @@ impl TryFrom<UrlOrTable<WrittenEntry>> for HttpEntry {
                 "\"{url}\" would hand its credentials to any server; put them in an entry that names the host"
             ));
         }
-        Ok(Self { url, methods, injection, rate })
+        Ok(Self { is_public_only: url.is_wildcard(), url, methods, injection, rate })
     }
 }
 

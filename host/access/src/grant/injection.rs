@@ -69,6 +69,10 @@ impl Injection {
         self.values().any(|(name, value)| is_credential(name, value))
     }
 
+    pub fn has_literal_credentials(&self) -> bool {
+        self.values().any(|(name, value)| value.is_literal() && is_credential(name, value))
+    }
+
     pub fn credentials(&self, secrets: &Secrets) -> Vec<String> {
         credentials(self.values(), secrets)
     }

@@ -1,5 +1,6 @@
 //! What the operator allows one guest: a `[grants.NAME]` table of `tenon.toml`.
 
+pub(crate) mod ceiling;
 pub(crate) mod dirs;
 pub(crate) mod entry;
 pub(crate) mod injection;
@@ -48,7 +49,8 @@ impl Grant {
         }
         let url = UrlPattern::try_from(url.to_owned()).map_err(invalid)?;
         let injection = Injection::new(headers, BTreeMap::new(), None).map_err(invalid)?;
-        Ok(Self { http: vec![HttpEntry { url, methods: None, injection, rate: None }], ..Self::default() })
+        let entry = HttpEntry { url, methods: None, injection, rate: None, is_public_only: false };
+        Ok(Self { http: vec![entry], ..Self::default() })
     }
 
     /// Whether a request is valid and granted, as far as one can tell without I/O. The address
@@ -149,7 +151,7 @@ impl Grant {
     pub(crate) fn admit(&self, who: &str, head: &RequestHead) -> Result<&HttpEntry, Fault> {
         let may_be_public = head.url.host().is_some_and(|host| address::may_be_public(&host));
         match self.entry_for(head) {
-            Some(entry) if may_be_public || !entry.url.is_wildcard() => Ok(entry),
+            Some(entry) if may_be_public || !entry.is_public_only => Ok(entry),
             Some(_) => Err(self.non_public_denial(who, head)),
             None if pattern::may_climb(head.url.path()) => {
                 Err(self.http_denial(who, head, ", which a server could read as having `..` in its path"))

@@ -9,7 +9,7 @@ use crate::request::RequestHead;
 
 /// Reads as `add under [grants.NAME] in tenon.toml: LINE`.
 pub(crate) struct Remedy {
-    table: String,
+    place: String,
     line: String,
     /// TOML forbids a second line with the same key, so the reader must extend the first.
     key_exists: bool,
@@ -54,14 +54,18 @@ impl Remedy {
     }
 
     pub fn new(who: &str, line: String, key_exists: bool) -> Self {
-        Self { table: format!("[grants.{}]", key(who)), line, key_exists }
+        let place = match who.strip_prefix(crate::TENANT_MARK) {
+            Some(name) => format!("in the tenant's grant for `{name}`"),
+            None => format!("under [grants.{}] in tenon.toml", key(who)),
+        };
+        Self { place, line, key_exists }
     }
 }
 
 impl fmt::Display for Remedy {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = if self.key_exists { "add to the list" } else { "add" };
-        write!(formatter, "{verb} under {} in tenon.toml: {}", self.table, self.line)
+        write!(formatter, "{verb} {}: {}", self.place, self.line)
     }
 }
 

@@ -62,6 +62,12 @@ impl Vault {
         Self { folder: project.as_ref().join(".tenon"), key: KeySource::from_environment() }
     }
 
+    /// A tenant's own vault, in a folder beneath this one and under the same key.
+    pub fn of_tenant(&self, name: &str) -> Self {
+        // In hex, since some file systems ignore case.
+        Self { folder: self.folder.join("tenants").join(hex::encode(name)), key: self.key.clone() }
+    }
+
     /// Takes the key from this file instead, and creates it with the first variable.
     pub fn with_key_file(self, path: impl Into<PathBuf>) -> Self {
         Self { key: KeySource::File(path.into()), ..self }

@@ -37,6 +37,9 @@ pub enum Token {
         /// What it may do
         #[arg(long, value_delimiter = ',', default_value = "run", value_parser = scopes())]
         scope: Vec<Scope>,
+        /// The tenant of tenon.toml that it acts as
+        #[arg(long, value_name = "NAME")]
+        tenant: Option<String>,
     },
     /// List the tokens, without their secrets
     List,

@@ -47,8 +47,8 @@ impl Session {
     pub(super) fn token(&self, command: args::Token) -> Result<Exit> {
         let tokens = self.project.tokens();
         match command {
-            args::Token::Add { name, scope } => {
-                let token = Token::new(name, scope);
+            args::Token::Add { name, scope, tenant } => {
+                let token = Token { tenant, ..Token::new(name, scope) };
                 let secret = tokens.add(token.clone())?;
                 let mut added = json!(token);
                 added["token"] = secret.as_str().into();
@@ -61,10 +61,19 @@ impl Session {
             args::Token::List => {
                 let row = |token: Token| {
                     let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
-                    [token.name, scopes.join(", "), view::local_time(token.created_ms * 1000)]
+                    [
+                        token.name,
+                        scopes.join(", "),
+                        token.tenant.unwrap_or_default(),
+                        view::local_time(token.created_ms * 1000),
+                    ]
                 };
                 let none = "There are no tokens; `tenon token add NAME` makes one.";
-                view::table(["NAME", "SCOPES", "MADE"], tokens.list()?.into_iter().map(row).collect(), none);
+                view::table(
+                    ["NAME", "SCOPES", "TENANT", "MADE"],
+                    tokens.list()?.into_iter().map(row).collect(),
+                    none,
+                );
                 Ok(Exit::Completed)
             }
             args::Token::Remove { name } => {

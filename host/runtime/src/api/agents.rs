@@ -4,7 +4,7 @@ use serde_json::json;
 use tenon_access::Vault;
 use tenon_knowledge::{Hit, Progress, Refreshed};
 
-use crate::link::{Catalog, Linker};
+use crate::link::Catalog;
 use crate::{Conversation, Error, Event, EventKind, Project, Result, Workflow};
 
 impl Project {
@@ -12,7 +12,7 @@ impl Project {
     /// them the same [`Input::thread`](crate::Input::thread) for it to remember. Tokens are streamed
     /// to the listener.
     pub async fn agent(&self, name: &str) -> Result<Workflow> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         let found = linker.agent_file(name).map(Some);
         let file = linker.require(found)?;
         let name = Catalog::name_of(&file);
@@ -34,7 +34,7 @@ impl Project {
 
     /// The names of the folders in `knowledge/`.
     pub fn knowledge_bases(&self) -> Vec<String> {
-        self.shared.knowledge_bases()
+        self.shared.knowledge_bases_for(&self.shared.config.recent(), self.shared.caller())
     }
 
     /// Brings a knowledge base's index up to date. An empty name means the only one.
@@ -63,7 +63,7 @@ impl Project {
         let config = self.shared.config.current()?;
         let name = self
             .shared
-            .find_knowledge_base(&config, reference)
+            .find_knowledge_base(&config, self.shared.caller(), reference)
             .map_err(|(message, help)| Error::Missing(format!("{message}; {help}")))?;
         self.make_own_folder()?;
         let base = self.shared.open_knowledge_base(&config, &name)?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tenon_graph::{BUILT_IN_TYPES, Document, Problem, suggest};
 use tenon_sandbox::digest;
 
-use crate::link::{Catalog, Kind, Linker, read_text, without_keys};
+use crate::link::{Catalog, Kind, Linker, Owner, read_text, without_keys};
 use crate::{Error, Project, Result, files, lock};
 
 /// What listings show of a definition.
@@ -128,7 +128,10 @@ impl Project {
     /// The problems that a definition would have with this text, and those of all that it uses.
     /// Bodies are compiled, and none is run. Without `may_name_source`, no file is read for a body.
     pub async fn check_edit(&self, edit: Edit, may_name_source: bool) -> Result<Vec<PlacedProblem>> {
-        let (file, mut linker) = (self.file_for(&edit)?, Linker::new(&self.shared)?);
+        if let Some(problems) = self.check_as_submission(&edit, may_name_source).await? {
+            return Ok(problems);
+        }
+        let (file, mut linker) = (self.file_for(&edit)?, self.linker().await?);
         linker.catalog.add(&file, edit.text);
         let document = linker.catalog.document(&file).ok();
         let problems = match document.as_ref().filter(|document| document.value().get("source").is_some()) {
@@ -183,7 +186,11 @@ impl Project {
     }
 
     fn existing_file(&self, kind: Kind, name: &str) -> Result<String> {
-        let files = self.catalog().files(kind);
+        // A tenant may use what is shared, but not read it.
+        let files = match self.shared.caller() {
+            Owner::Project => self.catalog().files(kind),
+            tenant => self.catalog().files_of(kind, tenant),
+        };
         files.iter().find(|file| Catalog::name_of(file) == name).cloned().ok_or_else(|| {
             let help = suggest(name, files.iter().map(|file| Catalog::name_of(file)));
             Error::Missing(format!("there is no {} `{name}`; {help}", kind.noun()))
@@ -203,6 +210,12 @@ impl Project {
     fn change_file(&self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {
         /// Two edits of one version must not both pass.
         static TURN: Mutex<()> = Mutex::new(());
+        self.check_operator("change the project's files")?;
+        if Owner::of(file).is_stranger() {
+            return Err(Error::Conflict(format!(
+                "{file} is no file of the project's; submit or withdraw it"
+            )));
+        }
         let (_turn, path) = (lock(&TURN), self.root().join(file));
         let present = match read_text(&path) {
             Ok(present) => Some(Text::new(String::new(), present).version),

@@ -8,7 +8,7 @@ use tenon_graph::{NodeSpec, Problem, ToolSpec};
 use tenon_store::Status;
 
 use super::start::IfFailed;
-use crate::link::{self, Component, Linker, Origin, ToolBody};
+use crate::link::{self, Component, Linker, Origin, Owner, ToolBody};
 use crate::run::call_unrecorded;
 use crate::{Error, Failure, Input, Outcome, Project, Result, Workflow};
 
@@ -43,7 +43,7 @@ pub struct Listing<T> {
 impl Project {
     /// The tool with this ref.
     pub async fn tool(&self, reference: &str) -> Result<Tool> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         let found = linker.tool(reference).await;
         let tool = linker.require(found)?;
         let data =
@@ -61,7 +61,7 @@ impl Project {
 
     /// Runs one node of a custom type on `state`, as a run of its own.
     pub async fn call_node(&self, name: &str, data: Value, state: Map<String, Value>) -> Result<Called> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         let found = linker.node_type(name).await;
         let node_type = linker.require(found)?;
         let node = json!({ "type": name, "data": data });
@@ -85,7 +85,7 @@ impl Project {
 
     /// The project's own tools, and those of its plugins.
     pub async fn tools(&self) -> Result<Listing<ToolSpec>> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         let tools = linker.all_tools().await;
         Ok(Listing::of(
             tools.iter().map(|tool| ToolSpec { name: tool.name.clone(), ..tool.spec.clone() }),
@@ -95,7 +95,7 @@ impl Project {
 
     /// The project's own node types, and those of its plugins.
     pub async fn node_types(&self) -> Result<Listing<NodeSpec>> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         let node_types = linker.all_node_types().await;
         Ok(Listing::of(node_types.into_iter().map(|node| NodeSpec { name: node.name, ..node.spec }), linker))
     }
@@ -112,12 +112,15 @@ impl Project {
 
     /// A custom node as a self-contained component.
     pub async fn export_node(&self, name: &str) -> Result<Vec<u8>> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         let found = linker.node_type(name).await;
         self.export(&linker.require(found)?.component).await
     }
 
     async fn export(&self, component: &Component) -> Result<Vec<u8>> {
+        if !Owner::of(&component.name).is_stranger() {
+            self.check_operator("export the project's code")?;
+        }
         let Origin::Project { language, body, .. } = &component.origin else {
             return Err(Error::Request(format!(
                 "`{}` is a component already; copy its file",
@@ -168,9 +171,11 @@ impl Tool {
     /// Calls it in a fresh instance. A call that has effects is stored as a run; one that only
     /// computes leaves no trace.
     pub async fn call(&self, mut input: Value) -> Result<Called> {
+        let place = self.wrapper.project.admit().await?;
         if let Some(result) = call_unrecorded(&self.wrapper.project, &self.tool, &mut input).await {
             return Ok(result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned));
         }
+        drop(place);
         tenon_graph::check_depth(&input, 1)?;
         let mut start = self.wrapper.start_of(Input::default())?;
         start.state = Map::from_iter([("__arguments".to_owned(), input)]);

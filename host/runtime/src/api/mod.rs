@@ -12,6 +12,8 @@ mod resume;
 mod runs;
 pub(crate) mod service;
 mod start;
+mod submissions;
+mod tenants;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -28,8 +30,10 @@ pub use self::guests::{Called, Listing, Tool};
 pub use self::replay::Replayed;
 pub use self::resume::Resume;
 pub use self::start::{Input, Workflow};
+pub use self::submissions::{Submission, Submittable};
 use crate::config::ConfigFile;
 use crate::link::{Components, Linker};
+use crate::tenancy::{Settings, Tenancy};
 use crate::{Error, Event, EventKind, Outcome, Result};
 
 pub(crate) const OWN_FOLDER: &str = ".tenon";
@@ -49,14 +53,15 @@ pub type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
 pub(crate) struct Shared {
     pub root: PathBuf,
-    pub config: ConfigFile,
+    pub config: Settings,
+    pub tenancy: Tenancy,
     pub store: Arc<dyn Store>,
     local_store: Arc<LocalStore>,
     pub vault: Vault,
     pub secrets: Secrets,
-    pub mcp: tenon_mcp::Servers,
+    pub mcp: Arc<tenon_mcp::Servers>,
     pub egress: Arc<Egress>,
-    pub components: Components,
+    pub components: Arc<Components>,
     /// Plugins that the embedding program supplied, by name.
     pub registered: BTreeMap<String, Arc<[u8]>>,
     /// In a trial, what answers the HTTP of the runs that it starts.
@@ -84,14 +89,15 @@ impl Project {
         let vault = Vault::of_project(&root);
         let secrets = Secrets::from_environment().with_vault(vault.clone());
         let shared = Shared {
-            config: ConfigFile::of_project(&root),
+            config: Settings::of_project(ConfigFile::of_project(&root)),
+            tenancy: Tenancy::default(),
             store: local_store.clone(),
             local_store,
             egress: Egress::new(secrets.clone()).into(),
-            mcp: tenon_mcp::Servers::new(&root, secrets.clone()),
+            mcp: tenon_mcp::Servers::new(&root, secrets.clone()).into(),
             vault,
             secrets,
-            components: Components::default(),
+            components: Arc::default(),
             registered: plugins.into_iter().map(|(name, wasm)| (name.to_owned(), wasm.into())).collect(),
             canned_http: OnceLock::new(),
             interrupted: watch::Sender::new(false),
@@ -112,12 +118,15 @@ impl Project {
 
     /// Every problem in the project. Bodies are compiled, and none is run.
     pub async fn check(&self) -> Vec<Problem> {
-        match Linker::new(&self.shared) {
+        match self.linker().await {
             Ok(linker) => linker.check_everything().await,
             Err(error) => {
                 let mut problems = Linker::without_settings(&self.shared).check_everything().await;
                 // Without its settings, every need would look unmet.
                 problems.retain(Problem::is_error);
+                if error.problems().is_empty() {
+                    problems.push(Problem::in_file(OWN_FOLDER, &error, "submissions were not checked"));
+                }
                 error.problems().iter().cloned().chain(problems).collect()
             }
         }
@@ -132,7 +141,13 @@ impl Project {
     /// Ends MCP servers, and puts the store in order. Nothing is lost without it, but the next
     /// start is slower.
     pub async fn close(&self) {
-        tokio::join!(self.shared.mcp.close(), self.shared.local_store.close());
+        let tenants: Vec<_> = crate::lock(&self.shared.tenancy.tenants).values().cloned().collect();
+        for tenant in tenants {
+            tenant.local_store.close().await;
+        }
+        // A tenant only borrows the servers.
+        let servers = self.tenant_name().is_none().then(|| self.shared.mcp.close());
+        tokio::join!(futures_util::future::OptionFuture::from(servers), self.shared.local_store.close());
     }
 
     pub(crate) fn make_own_folder(&self) -> Result<()> {

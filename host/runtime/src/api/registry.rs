@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenon_access::{Needs, Unmet};
+use tenon_access::{Grant, Needs, Unmet};
 use tenon_graph::{Document, NodeSpec, ToolSpec};
 
-use crate::link::Linker;
+use crate::link::Owner;
 use crate::{Project, Result};
 
 static BUILT_IN_NODES: LazyLock<Vec<Registered<NodeSpec>>> = LazyLock::new(|| {
@@ -43,7 +43,7 @@ pub struct Registered<T> {
     /// What it is. Its name is the one by which workflows refer to it.
     #[serde(flatten)]
     pub spec: T,
-    /// `built_in`, `project` or `plugin`.
+    /// `built_in`, `project`, `plugin` or `submitted`.
     pub origin: &'static str,
     /// The list in a node's `data` whose ids are further handles, or `edges` if any name is one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,8 +51,9 @@ pub struct Registered<T> {
 }
 
 impl<T> Registered<T> {
-    fn named(name: &str, spec: T) -> Self {
+    fn named(name: &str, grantee: &str, spec: T) -> Self {
         let origin = match name {
+            _ if Owner::of(grantee).is_stranger() => "submitted",
             _ if name.starts_with("toolkit:") => "built_in",
             _ if name.contains('/') => "plugin",
             _ => "project",
@@ -98,7 +99,7 @@ pub struct Services {
 impl Project {
     /// The tools that load: the project's, its plugins' and those of the built-in toolkits.
     pub async fn registered_tools(&self) -> Result<Vec<Registered<ToolSpec>>> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         let mut tools = linker.all_tools().await;
         for key in tenon_toolkit::KEYS {
             tools.extend(linker.toolkit(key).await.ok().flatten().unwrap_or_default());
@@ -107,33 +108,40 @@ impl Project {
         let entries = tools.iter().map(|tool| {
             let require_approval = tool.spec.require_approval || config.requires_approval(tool);
             let spec = ToolSpec { name: tool.name.clone(), require_approval, ..tool.spec.clone() };
-            Registered::named(&tool.name, spec)
+            Registered::named(&tool.name, tool.grantee(), spec)
         });
         Ok(entries.collect())
     }
 
     /// The node types that load: the built-in ones, the project's and its plugins'.
     pub async fn registered_nodes(&self) -> Result<Vec<Registered<NodeSpec>>> {
-        let custom = self.node_types().await?.entries.into_iter();
-        let custom = custom.map(|spec| Registered::named(&spec.name.clone(), spec));
+        let custom = self.linker().await?.all_node_types().await.into_iter().map(|node| {
+            Registered::named(
+                &node.name.clone(),
+                &node.component.name,
+                NodeSpec { name: node.name, ..node.spec },
+            )
+        });
         Ok(BUILT_IN_NODES.iter().cloned().chain(custom).collect())
     }
 
     /// The plugins that load.
     pub async fn plugin_standings(&self) -> Result<Vec<PluginStanding>> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         let (config, mut standings) = (self.shared.config.recent(), Vec::new());
         for name in linker.plugin_names() {
             let Some(plugin) = linker.plugin(&name).await else { continue };
-            let (manifest, grant) = (&plugin.manifest, config.grant(&name));
+            let (manifest, grant) = (&plugin.manifest, config.grant(&plugin.name));
+            // The grant of what is shared with a tenant is the operator's business.
+            let is_hidden = self.shared.caller().is_stranger() && !Owner::of(&plugin.name).is_stranger();
             let needs = Needs::deserialize(&manifest.needs).unwrap_or_default();
             standings.push(PluginStanding {
                 version: manifest.version.clone(),
                 description: manifest.description.clone(),
                 tools: manifest.tools.iter().map(|tool| tool.name.clone()).collect(),
                 nodes: manifest.nodes.iter().map(|node| node.name.clone()).collect(),
-                grant: grant.outline(),
-                unmet: needs.unmet(&name, grant),
+                grant: if is_hidden { Grant::default().outline() } else { grant.outline() },
+                unmet: if is_hidden { Vec::new() } else { needs.unmet(&plugin.name, grant) },
                 needs,
                 name,
             });
@@ -143,12 +151,14 @@ impl Project {
 
     /// The providers and MCP servers that definitions may name.
     pub fn services(&self) -> Result<Services> {
-        let config = self.shared.config.current()?;
+        let (config, caller) = (self.shared.config.current()?, self.shared.caller());
         let (default_provider, default_model) =
-            config.choose_model(&self.shared.egress, None, None).ok().unzip();
+            config.choose_model_for(caller, &self.shared.egress, None, None).ok().unzip();
         let configured = config.providers.keys().map(|name| name.get_ref().as_str());
-        let providers: indexmap::IndexSet<_> = configured.chain(tenon_model::preset_names()).collect();
-        let servers = config.mcp.iter().filter(|(_, server)| server.enabled);
+        let mut providers: indexmap::IndexSet<_> = configured.chain(tenon_model::preset_names()).collect();
+        providers.retain(|provider| !caller.is_stranger() || config.terms.lists_provider(provider));
+        let is_shared = |name: &str| config.terms.lets_use(caller, "mcp", name);
+        let servers = config.mcp.iter().filter(|(name, server)| server.enabled && is_shared(name.get_ref()));
         Ok(Services {
             default_provider,
             default_model,

@@ -25,7 +25,7 @@ impl Project {
     /// the definitions are those of the project as it is now.
     pub async fn replay(&self, run_id: &str, latest: bool) -> Result<Replayed> {
         let history = History::read(&self.journal_of(run_id).await?, Purpose::Replay)?;
-        let program = self.program_for(&history, latest).await?;
+        let (program, _place) = (self.program_for(&history, latest).await?, self.admit().await?);
         let (outcome, difference) = replay(self, run_id, program, history).await;
         Ok(Replayed { outcome, difference })
     }
@@ -44,6 +44,7 @@ impl Project {
             (Err(Error::Request(_)), Some(("chat", agent))) => self.agent(agent).await?.program,
             (workflow, _) => workflow?.program,
         };
+        let _place = self.admit().await?;
         let (outcome, difference) = replay(self, &run_id, program, history).await;
         Ok(Replayed { outcome, difference })
     }
@@ -59,7 +60,7 @@ impl Project {
                 source.steps
             )));
         }
-        let program = self.program_for(&source, latest).await?;
+        let (program, _place) = (self.program_for(&source, latest).await?, self.admit().await?);
         let blobs = program.pin.save(&*self.shared.store).await?;
         let start =
             journal::Start { run_id: crate::new_id(), pin: blobs[0].clone(), time: now_us(), ..source.start };

@@ -124,6 +124,7 @@ impl Project {
     ) -> Result<Outcome> {
         let answering =
             answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
+        let _place = self.admit().await?;
         let (program, blobs) = match latest {
             Some(program) => (program.clone(), program.pin.save(&*self.shared.store).await?),
             None => (Linker::relink(&self.shared, self.pin_of(&history).await?).await?.into(), Vec::new()),
@@ -166,12 +167,13 @@ impl Project {
 
     /// The same workflow, from the files as they are now.
     pub(super) async fn latest_program(&self, pin: &Pin) -> Result<Arc<Program>> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
+        let present = linker.catalog.present_file(&pin.main);
         // A workflow that was given as text has no file to have changed.
-        if let Some(text) = pin.files.get(&pin.main).filter(|_| !self.root().join(&pin.main).exists()) {
+        if let Some(text) = pin.files.get(&pin.main).filter(|_| present.is_none()) {
             linker.catalog.add(&pin.main, text.clone());
         }
-        Ok(linker.program(&pin.main).await?.into())
+        Ok(linker.program(present.as_ref().unwrap_or(&pin.main)).await?.into())
     }
 
     async fn claim_existing(&self, run_id: &str) -> Result<Journal> {

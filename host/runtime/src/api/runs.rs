@@ -39,11 +39,13 @@ impl Project {
 
     /// Writes the whole store, as of one moment, to a file. Runs may go on meanwhile.
     pub async fn backup(&self, file: &Path) -> Result<()> {
+        self.check_operator("back the store up")?;
         Ok(self.shared.local_store.backup(file).await?)
     }
 
     /// Fills an empty store from a backup.
     pub async fn restore(&self, file: &Path) -> Result<()> {
+        self.check_operator("restore the store")?;
         self.make_own_folder()?;
         Ok(self.shared.local_store.restore(file).await?)
     }

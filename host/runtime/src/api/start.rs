@@ -60,7 +60,7 @@ pub(super) enum IfFailed {
 impl Project {
     /// The workflow with this name or alias.
     pub async fn workflow(&self, name: &str) -> Result<Workflow> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         let found = linker.catalog.find(Kind::Workflow, name, &[]).map(Some);
         let file = linker.require(found)?;
         self.link(linker, &file).await
@@ -68,6 +68,7 @@ impl Project {
 
     /// The workflow in a file, which need not be in the project. It uses the project's definitions.
     pub async fn workflow_in(&self, path: &Path) -> Result<Workflow> {
+        self.check_operator("run a file")?;
         let unreadable =
             |cause| Problem::in_file(&path.display().to_string(), cause, "give a readable file in UTF-8");
         let (text, whole_path) =
@@ -78,7 +79,7 @@ impl Project {
 
     /// The workflow that `text` defines. `file` names it, and its ending says whether it is JSON.
     pub async fn workflow_from(&self, file: &str, text: String) -> Result<Workflow> {
-        let mut linker = Linker::new(&self.shared)?;
+        let mut linker = self.linker().await?;
         linker.catalog.add(file, text);
         self.link(linker, file).await
     }
@@ -164,6 +165,7 @@ impl Workflow {
                 .continue_same(&start, History::read(&stored, Purpose::Resume)?, journal, if_failed)
                 .await;
         }
+        let _place = project.admit().await?;
         let mut blobs = self.program.pin.save(&*project.shared.store).await?;
         blobs.extend(Attachment::save(attachments, &*project.shared.store).await?);
         start.pin.clone_from(&blobs[0]);

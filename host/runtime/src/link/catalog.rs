@@ -1,13 +1,19 @@
-//! Finding definitions by name or alias, in a project's folder or in a pin.
+//! Finding definitions by name or alias: in a project's folder and its submissions, or in a pin.
+//!
+//! What a name means depends on who asks. Each finds its own definitions first. A stranger then
+//! finds those of the project's that are shared, and the project finds submissions by name alone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
 use tenon_graph::{Document, Problem, suggest};
 
-use super::Pin;
+use super::{Owner, Pin};
+use crate::api::Shared;
+use crate::config::Config;
+use crate::tenancy::{Stock, Terms};
 
 const MAX_DEFINITION_BYTES: u64 = 16 << 20;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
@@ -38,6 +44,11 @@ impl Kind {
         }
     }
 
+    /// What stands before the colon in its refs.
+    pub(crate) fn sort(self) -> &'static str {
+        self.folder().trim_end_matches('s')
+    }
+
     /// What messages call it.
     pub fn noun(self) -> &'static str {
         match self {
@@ -62,7 +73,13 @@ pub(crate) struct Catalog {
     root: Option<PathBuf>,
     /// Texts that stand in for files, by path.
     given: BTreeMap<String, String>,
-    listings: HashMap<Kind, Arc<[String]>>,
+    stock: Arc<Stock>,
+    config: Arc<Config>,
+    /// Whose the submissions are.
+    submitter: Owner,
+    /// The owner of the definition whose refs are being resolved.
+    pub asker: Owner,
+    listings: HashMap<(Kind, Owner), Arc<[String]>>,
     documents: HashMap<String, Result<Arc<Document>, Box<Problem>>>,
 }
 
@@ -70,27 +87,87 @@ pub(crate) struct Catalog {
 pub(crate) type Unresolved = (String, String);
 
 impl Catalog {
+    /// The files alone, as the operator sees them.
     pub fn of_folder(root: &Path) -> Self {
         Self {
             root: Some(root.to_owned()),
             given: BTreeMap::new(),
+            stock: Arc::default(),
+            config: Arc::default(),
+            submitter: Owner::Submitter,
+            asker: Owner::Project,
             listings: HashMap::new(),
             documents: HashMap::new(),
         }
     }
 
-    pub fn of_pin(pin: &Pin) -> Self {
-        Self { root: None, given: pin.files.clone(), listings: HashMap::new(), documents: HashMap::new() }
+    /// The files and the submissions, as the callers of one handle see them.
+    pub fn of_project(project: &Shared, config: Arc<Config>) -> Self {
+        Self {
+            stock: if config.accept_submissions { project.tenancy.shelf.stock() } else { Arc::default() },
+            config,
+            submitter: project.submitter(),
+            asker: project.caller(),
+            ..Self::of_folder(&project.root)
+        }
     }
 
+    pub fn of_pin(project: &Shared, config: Arc<Config>, pin: &Pin) -> Self {
+        Self {
+            root: None,
+            given: pin.files.clone(),
+            stock: Arc::default(),
+            ..Self::of_project(project, config)
+        }
+    }
+
+    pub fn stock(&self) -> &Arc<Stock> {
+        &self.stock
+    }
+
+    /// Starts afresh with other submissions.
+    pub fn restock(&mut self, stock: Arc<Stock>) {
+        (self.stock, self.listings, self.documents) = (stock, HashMap::new(), HashMap::new());
+    }
+
+    /// What a tenant adds is the tenant's, whatever it is called.
     pub fn add(&mut self, file: &str, text: String) {
+        self.replace(&self.added(file), text);
+    }
+
+    /// Stands in for exactly this file, which stays its owner's.
+    pub fn replace(&mut self, file: &str, text: String) {
         self.given.insert(file.to_owned(), text);
         self.documents.remove(file);
     }
 
+    /// The file that a run of `main` begins with: one that was added, or one that the asker can find.
+    pub(super) fn entry(&mut self, main: &str) -> Result<String, Unresolved> {
+        let added = self.added(main);
+        if !self.asker.is_stranger() || self.given.contains_key(&added) {
+            return Ok(added);
+        }
+        let closed = || (format!("{main} is no longer shared"), Terms::sharing_help(self.asker));
+        self.may_use(self.asker, Kind::Workflow, main).then(|| main.to_owned()).ok_or_else(closed)
+    }
+
+    /// The file that now holds what a workflow's `file` held. A submission may change its ending.
+    pub fn present_file(&mut self, file: &str) -> Option<String> {
+        if !Owner::of(file).is_stranger() {
+            return self.root.as_ref()?.join(file).exists().then(|| file.to_owned());
+        }
+        let stem = |file: &str| Path::new(file).with_extension("");
+        self.files_of(Kind::Workflow, Owner::of(file)).iter().find(|other| stem(other) == stem(file)).cloned()
+    }
+
     /// A definition's name is the stem of its file.
     pub fn name_of(file: &str) -> &str {
-        Path::new(file).file_stem().and_then(|stem| stem.to_str()).unwrap_or(file)
+        Path::new(Owner::unmarked(file)).file_stem().and_then(|stem| stem.to_str()).unwrap_or(file)
+    }
+
+    /// The NAME of the grant of the tool or node in a file.
+    pub fn grantee_of(file: &str) -> String {
+        Owner::of(file).marked(Self::name_of(file))
     }
 
     /// The refs that mean a file: its name and its aliases, each after `prefix`.
@@ -103,11 +180,31 @@ impl Catalog {
             .collect()
     }
 
-    /// The definitions of one kind, in order.
+    /// The definitions of one kind that the asker can name: its own in order, and then the others.
     pub fn files(&mut self, kind: Kind) -> Arc<[String]> {
+        let (own, mut others) = (self.files_of(kind, self.asker), self.others(kind));
+        if others.is_empty() {
+            return own;
+        }
+        let taken: HashSet<_> = own.iter().map(|file| Self::name_of(file)).collect();
+        others.retain(|file| !taken.contains(Self::name_of(file)));
+        own.iter().cloned().chain(others).collect()
+    }
+
+    /// The one of those that has this name.
+    pub fn named(&mut self, kind: Kind, name: &str) -> Option<String> {
+        self.files(kind).iter().find(|file| Self::name_of(file) == name).cloned()
+    }
+
+    /// One owner's definitions of one kind, in order.
+    pub fn files_of(&mut self, kind: Kind, owner: Owner) -> Arc<[String]> {
         let list = || {
-            let prefix = format!("{}/", kind.folder());
+            let prefix = format!("{}/", owner.marked(kind.folder()));
             let mut names: Vec<String> = match &self.root {
+                Some(_) if owner.is_stranger() => {
+                    let submitted = self.stock.list(kind.folder());
+                    submitted.map(|(name, item)| format!("{name}.{}", item.extension)).collect()
+                }
                 Some(root) => {
                     let entries = fs::read_dir(root.join(kind.folder())).into_iter().flatten().flatten();
                     entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
@@ -126,30 +223,33 @@ impl Catalog {
             names.sort();
             names.iter().filter(|name| is_definition(name)).map(|name| format!("{prefix}{name}")).collect()
         };
-        self.listings.entry(kind).or_insert_with(list).clone()
+        self.listings.entry((kind, owner)).or_insert_with(list).clone()
     }
 
     /// The file that has this name or, failing that, this alias. `others` are further names to suggest.
     pub fn find(&mut self, kind: Kind, reference: &str, others: &[String]) -> Result<String, Unresolved> {
-        let files = self.files(kind);
-        let mut found: Vec<_> = files.iter().filter(|file| Self::name_of(file) == reference).collect();
+        let own = self.files_of(kind, self.asker);
+        let mut found = self.answering(&own, reference);
         if found.is_empty() {
-            let wanted = bare(reference);
-            let mut has_alias = |file: &str| {
-                self.document(file)
-                    .is_ok_and(|document| document.aliases().iter().any(|alias| bare(alias) == wanted))
-            };
-            found = files.iter().filter(|file| has_alias(file)).collect();
+            let others = self.others(kind);
+            found = self.answering(&others, reference);
         }
-        match found[..] {
+        match &found[..] {
             [file] => Ok(file.clone()),
             [first, second, ..] => {
                 Err((format!("both {first} and {second} answer to `{reference}`"), "rename one".to_owned()))
             }
             [] => {
+                // A tenant also sees the problems of shared definitions, and must learn no name from them.
+                let reader = if self.submitter == Owner::Tenant { Owner::Tenant } else { self.asker };
+                let mut files = self.files(kind).to_vec();
+                files.retain(|file| self.may_use(reader, kind, file));
                 let names =
                     files.iter().map(|file| Self::name_of(file)).chain(others.iter().map(String::as_str));
                 let help = match names.clone().next() {
+                    _ if self.asker.is_stranger() => {
+                        format!("{}; {}", suggest(reference, names), Terms::sharing_help(self.asker))
+                    }
                     Some(_) => suggest(reference, names),
                     None => format!("add a file for it to {}/", kind.folder()),
                 };
@@ -178,6 +278,9 @@ impl Catalog {
     /// The path and the text of a file that `definition` names. It must lie within the project,
     /// and in no hidden folder, or a stranger's definition could quote any file in an error.
     pub fn source(&self, definition: &str, name: &str) -> io::Result<(String, String)> {
+        if Owner::of(definition).is_stranger() {
+            return Err(io::Error::other("a submitted definition names no file"));
+        }
         let outside = || io::Error::other("it lies outside the project, or is hidden");
         let mut parts: Vec<&str> = definition.split('/').collect();
         parts.pop();
@@ -208,9 +311,46 @@ impl Catalog {
         Ok((file, text.trim_start_matches('\u{feff}').to_owned()))
     }
 
+    fn added(&self, file: &str) -> String {
+        match self.submitter {
+            Owner::Tenant => Owner::Tenant.marked(Owner::unmarked(file)),
+            _ => file.to_owned(),
+        }
+    }
+
+    fn may_use(&self, user: Owner, kind: Kind, file: &str) -> bool {
+        Owner::of(file).is_stranger() || self.config.terms.lets_use(user, kind.sort(), Self::name_of(file))
+    }
+
+    /// The files of the other owner that the asker may use.
+    fn others(&mut self, kind: Kind) -> Vec<String> {
+        let files =
+            self.files_of(kind, if self.asker.is_stranger() { Owner::Project } else { self.submitter });
+        files.iter().filter(|file| self.may_use(self.asker, kind, file)).cloned().collect()
+    }
+
+    fn answering(&mut self, files: &[String], reference: &str) -> Vec<String> {
+        let named: Vec<_> = files.iter().filter(|file| Self::name_of(file) == reference).cloned().collect();
+        if !named.is_empty() {
+            return named;
+        }
+        let (wanted, asker) = (bare(reference), self.asker);
+        let has_alias = |file: &&String| {
+            let answers =
+                |document: Arc<Document>| document.aliases().iter().any(|alias| bare(alias) == wanted);
+            (asker.is_stranger() || !Owner::of(file).is_stranger()) && self.document(file).is_ok_and(answers)
+        };
+        files.iter().filter(has_alias).cloned().collect()
+    }
+
     pub fn text(&self, file: &str) -> io::Result<String> {
         match (self.given.get(file), &self.root) {
             (Some(text), _) => Ok(text.clone()),
+            (None, _) if Owner::of(file).is_stranger() => {
+                let folder = Owner::unmarked(file).split('/').next().unwrap_or_default();
+                let item = self.stock.get(folder, Self::name_of(file)).ok_or(io::ErrorKind::NotFound)?;
+                String::from_utf8(item.bytes.to_vec()).map_err(io::Error::other)
+            }
             (None, Some(root)) => read_text(&root.join(file)),
             (None, None) => Err(io::ErrorKind::NotFound.into()),
         }

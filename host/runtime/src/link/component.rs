@@ -10,13 +10,14 @@ use tenon_compile::{Language, Policy, Source};
 use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
 use tenon_sandbox::{Guest, GuestKind, Sandbox, digest};
 
+use super::Owner;
 use crate::lock;
 
 /// Enough for any project, and a bound on what a long series of edits leaves behind.
 const MAX_KEPT: usize = 4096;
 
 pub(crate) struct Component {
-    /// The NAME of its `[grants.NAME]`.
+    /// The NAME of its `[grants.NAME]`, which for a stranger's has the owner's mark.
     pub name: String,
     /// The name that its key-value data is under.
     keeper: String,
@@ -67,7 +68,7 @@ impl Component {
             Origin::Project { .. } if self.manifest.nodes.is_empty() => "tool",
             Origin::Project { .. } => "node",
         };
-        format!("{origin}:{}", self.keeper)
+        kv_scope(origin, &self.keeper)
     }
 
     /// Says in a fault which guest it came from and, for a body, from which line.
@@ -83,9 +84,21 @@ impl Component {
         if message.ends_with('`')
             && matches!(fault.kind, FaultKind::Timeout | FaultKind::Memory | FaultKind::OutputLimit)
         {
-            message += &format!(" under [limits.{}] in tenon.toml", crate::config::key_of(&self.name));
+            message += &format!(" under {} in tenon.toml", limits_table(&self.name));
         }
         Fault::new(fault.kind, message)
+    }
+}
+
+pub(crate) fn kv_scope(sort: &str, keeper: &str) -> String {
+    format!("{sort}:{keeper}")
+}
+
+/// Where the limits of the guest with this NAME are set.
+pub(super) fn limits_table(grantee: &str) -> String {
+    match Owner::of(grantee) {
+        Owner::Tenant => "the tenant's `limits`".to_owned(),
+        _ => format!("[limits.{}]", crate::config::key_of(grantee)),
     }
 }
 
@@ -131,6 +144,11 @@ impl Components {
             Ok(Component { name, keeper, origin: Origin::Plugin, manifest: guest.describe().await?, guest })
         };
         self.get_or_load(key, load).await
+    }
+
+    /// Lets go of all that has this NAME. Programs that are linked keep theirs.
+    pub fn forget(&self, name: &str) {
+        lock(&self.0).retain(|_, component| component.name != name);
     }
 
     async fn get_or_load(

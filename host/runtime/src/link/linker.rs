@@ -5,6 +5,7 @@ mod approval;
 mod bodies;
 mod guests;
 mod plugins;
+mod strangers;
 mod tools;
 
 use std::collections::{HashMap, HashSet};
@@ -16,7 +17,7 @@ use tenon_graph::{
 
 use self::agents::Canvas;
 use super::catalog::Unresolved;
-use super::{Catalog, Component, Flow, Kind, NodeType, Pin, Program, Target, Tool, withheld};
+use super::{Catalog, Component, Flow, Kind, NodeType, Owner, Pin, Program, Target, Tool, withheld};
 use crate::api::Shared;
 use crate::config::Config;
 use crate::{Error, Result};
@@ -50,14 +51,16 @@ type Found<T> = Result<Option<T>, Unresolved>;
 impl<'a> Linker<'a> {
     /// Links the project's files as they are now.
     pub fn new(project: &'a Shared) -> Result<Self> {
-        Ok(Self { config: project.config.current()?, ..Self::without_settings(project) })
+        let config = project.config.current()?;
+        Ok(Self { config, ..Self::without_settings(project) })
     }
 
+    /// What is shared is still as the settings last said.
     pub fn without_settings(project: &'a Shared) -> Self {
         Self {
             project,
             config: Arc::default(),
-            catalog: Catalog::of_folder(&project.root),
+            catalog: Catalog::of_project(project, project.config.recent()),
             pinned: None,
             pin: Pin::default(),
             problems: Vec::new(),
@@ -76,13 +79,16 @@ impl<'a> Linker<'a> {
     /// The program that a run began with.
     pub async fn relink(project: &'a Shared, pin: Pin) -> Result<Program> {
         let main = pin.main.clone();
-        let (mut catalog, mut live) = (Catalog::of_pin(&pin), Catalog::of_folder(&project.root));
+        project.refresh_submissions().await?;
+        let config = project.config.current()?;
+        let mut catalog = Catalog::of_pin(project, config.clone(), &pin);
+        let mut live = Catalog::of_project(project, config);
         for file in pin.files.keys() {
             let live_value = || Some(live.document(file).ok()?.value().clone());
             if let Some(text) =
                 catalog.document(file).ok().and_then(|pinned| withheld::with_keys(&pinned, live_value))
             {
-                catalog.add(file, text);
+                catalog.replace(file, text);
             }
         }
         Self { catalog, waiting_tools: pin.granted_tools.clone(), pinned: Some(pin), ..Self::new(project)? }
@@ -91,6 +97,8 @@ impl<'a> Linker<'a> {
     }
 
     pub async fn program(mut self, main: &str) -> Result<Program> {
+        let closed = |(message, help)| Error::Refused(crate::Refusal::Denied, format!("{message}; {help}"));
+        let main = &self.catalog.entry(main).map_err(closed)?;
         self.want_flow(main);
         if self.pinned.is_none() {
             Box::pin(self.check_operator_approvals()).await;
@@ -110,6 +118,7 @@ impl<'a> Linker<'a> {
 
     /// Fails if anything so far was wrong.
     pub fn check(&mut self) -> Result<()> {
+        self.hide_settings_from_tenants();
         self.problems.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
         self.problems.dedup();
         let shown = self.problems.chunk_by(|a, b| a.file == b.file).flat_map(|of_file| {
@@ -142,15 +151,19 @@ impl<'a> Linker<'a> {
     }
 
     pub(super) async fn link_waiting(&mut self) {
+        let asker = self.catalog.asker;
         loop {
             if let Some(file) = self.waiting_flows.pop() {
+                self.ask_as(Owner::of(&file));
                 Box::pin(self.link_flow(file)).await;
             } else if let Some(name) = self.waiting_tools.pop() {
                 // A grant that names nothing allows nothing; `check` points it out.
-                if let Ok(Some(tool)) = self.tool(&name).await {
+                self.ask_as(Owner::of(&name));
+                if let Ok(Some(tool)) = self.tool(Owner::unmarked(&name)).await {
                     self.granted_tools.insert(name, tool);
                 }
             } else {
+                self.ask_as(asker);
                 return;
             }
         }
@@ -247,23 +260,28 @@ impl<'a> Linker<'a> {
 
     async fn hook(&mut self, reference: &str) -> Found<Arc<Tool>> {
         let Some(tool) = self.tool(reference).await? else { return Ok(None) };
-        if self.pinned.is_none() && !self.config.allows_hook(&tool.name, reference) {
-            let help = format!("add `invoke_hooks = [\"{}\"]` to tenon.toml, above any table", tool.name);
+        if self.pinned.is_none() && !self.config.allows_hook(&tool, reference) {
+            let help =
+                format!("add `invoke_hooks = [\"{}\"]` to tenon.toml, above any table", tool.grantee());
             return Err((format!("`{}` may not be invoked with the whole state", tool.name), help));
         }
         Ok(Some(tool))
     }
 
     fn knowledge_base(&mut self, reference: &Reference, document: &Document) -> Option<String> {
-        let pinned = self.pinned.as_ref().and_then(|pin| pin.knowledge.get(&reference.name).cloned());
-        let found =
-            pinned.map_or_else(|| self.project.find_knowledge_base(&self.config, &reference.name), Ok);
+        let asker = Owner::of(document.file());
+        let key = asker.marked(&reference.name);
+        let pinned = self.pinned.as_ref().and_then(|pin| pin.knowledge.get(&key).cloned());
+        let found = match pinned {
+            Some(name) if self.config.terms.lets_use(asker, "knowledge", &name) => Ok(name),
+            _ => self.project.find_knowledge_base(&self.config, asker, &reference.name),
+        };
         let name = found
             .map_err(|(message, help)| {
                 self.problems.push(document.problem(&reference.pointer, message, help))
             })
             .ok()?;
-        self.pin.knowledge.insert(reference.name.clone(), name.clone());
+        self.pin.knowledge.insert(key, name.clone());
         Some(name)
     }
 

@@ -3,6 +3,7 @@
 mod catalog;
 mod component;
 mod linker;
+mod owner;
 mod pin;
 mod survey;
 mod targets;
@@ -16,8 +17,9 @@ use tenon_graph::{Fault, FaultKind, Problem, check_depth, is_reserved};
 
 pub use self::catalog::Kind;
 pub(crate) use self::catalog::{Catalog, read_text};
-pub(crate) use self::component::{Component, Components, Identity, Origin};
+pub(crate) use self::component::{Component, Components, Identity, Origin, kv_scope};
 pub(crate) use self::linker::Linker;
+pub(crate) use self::owner::Owner;
 pub(crate) use self::pin::{Pin, Provenance, Wasm};
 pub(crate) use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
 pub(crate) use self::withheld::{check_restored, without_keys};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tenon_graph::{Problem, suggest};
 
 use super::linker::unresolved;
-use super::{Catalog, Kind, Linker, NodeType, Tool};
+use super::{Catalog, Kind, Linker, NodeType, Owner, Tool};
 
 impl Linker<'_> {
     /// The project's own tools and its plugins', as far as they load.
@@ -30,7 +30,11 @@ impl Linker<'_> {
             components.extend(self.plugin(&plugin).await);
         }
         let node_types = components.iter().flat_map(|component| {
-            let prefix = if component.is_plugin() { format!("{}/", component.name) } else { String::new() };
+            let prefix = if component.is_plugin() {
+                format!("{}/", Owner::unmarked(&component.name))
+            } else {
+                String::new()
+            };
             let specs = component.manifest.nodes.iter();
             specs.map(move |spec| NodeType {
                 name: format!("{prefix}{}", spec.name),
@@ -48,6 +52,12 @@ impl Linker<'_> {
 
     /// The problems of one definition, and of all that it uses.
     pub async fn check_one(mut self, kind: Kind, file: &str) -> Vec<Problem> {
+        self.link_one(kind, file).await;
+        self.link_waiting().await;
+        self.into_problems()
+    }
+
+    pub(super) async fn link_one(&mut self, kind: Kind, file: &str) {
         match kind {
             Kind::Workflow => self.want_flow(file),
             Kind::Tool => drop(self.project_tool(file).await),
@@ -55,12 +65,11 @@ impl Linker<'_> {
             Kind::Agent => self.check_agent(file).await,
             Kind::Schema => drop(self.schema_in(file)),
         }
-        self.link_waiting().await;
-        self.into_problems()
     }
 
     pub async fn check_everything(mut self) -> Vec<Problem> {
-        let mut grantees: Vec<String> = self.plugin_names().into_iter().collect();
+        let mut grantees: Vec<String> =
+            self.plugin_names().iter().filter_map(|name| self.plugin_key(name)).collect();
         for kind in Kind::ALL {
             for file in self.catalog.files(kind).iter() {
                 let name = Catalog::name_of(file);
@@ -69,13 +78,15 @@ impl Linker<'_> {
                 }
                 match kind {
                     Kind::Workflow => self.want_flow(file),
-                    Kind::Tool | Kind::Node => grantees.push(name.to_owned()),
+                    Kind::Tool | Kind::Node => grantees.push(Catalog::grantee_of(file)),
                     Kind::Agent => self.check_agent(file).await,
                     Kind::Schema => drop(self.schema(name)),
                 }
             }
         }
-        if grantees.is_empty()
+        let is_operator = !self.project.caller().is_stranger();
+        if is_operator
+            && grantees.is_empty()
             && [Kind::Workflow, Kind::Agent].into_iter().all(|kind| self.catalog.files(kind).is_empty())
         {
             let help = "put them directly in workflows/, agents/, tools/ or nodes/, or choose another folder with -C";
@@ -90,8 +101,11 @@ impl Linker<'_> {
         }
         self.all_tools().await;
         self.all_node_types().await;
-        self.check_grants(&grantees).await;
-        self.check_services();
+        if is_operator {
+            self.check_grants(&grantees).await;
+            self.check_services();
+            self.check_sharing();
+        }
         self.check_operator_approvals().await;
         self.link_waiting().await;
         self.check_keys();
@@ -125,6 +139,32 @@ impl Linker<'_> {
         self.problems.extend(
             found.into_iter().map(|(key, (message, help))| config.problem(key, message, help).into_warning()),
         );
+    }
+
+    /// An entry of `shared` that names nothing shares nothing. MCP and provider tools are not asked for.
+    fn check_sharing(&mut self) {
+        let config = self.config.clone();
+        let servers = config.mcp.keys().map(|server| format!("mcp:{}", server.get_ref()));
+        let bases = self.project.knowledge_bases().into_iter().map(|base| format!("knowledge:{base}"));
+        let plugins = self.plugin_names().into_iter().map(|plugin| format!("plugin:{plugin}"));
+        let mut known: Vec<_> = servers.chain(bases).chain(plugins).collect();
+        for kind in Kind::ALL {
+            let files = self.catalog.files_of(kind, Owner::Project);
+            known.extend(files.iter().map(|file| format!("{}:{}", kind.sort(), Catalog::name_of(file))));
+        }
+        for entry in config.tenants.values().chain([&config.terms]).flat_map(|terms| &terms.shared) {
+            let written = entry.get_ref();
+            let wanted = match written.split(':').collect::<Vec<_>>()[..] {
+                ["provider", _] | ["*"] => continue,
+                ["mcp", server, ..] => format!("mcp:{server}"),
+                [tool] => format!("tool:{tool}"),
+                _ => written.clone(),
+            };
+            if !known.contains(&wanted) {
+                let message = format!("the project has no `{wanted}` to share");
+                self.problems.push(config.problem(entry, message, suggest(&wanted, &known)).into_warning());
+            }
+        }
     }
 
     fn check_services(&mut self) {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpec, ValueTemplate, Webhook};
 use tenon_model::ProviderTool;
 
-use super::Component;
 use super::catalog::bare;
+use super::{Component, Owner};
 
 /// What a node refers to.
 pub(crate) enum Target {
@@ -42,7 +42,8 @@ pub(crate) struct Tool {
 pub(crate) enum ToolBody {
     Guest(Arc<Component>),
     Toolkit(&'static tenon_toolkit::Tool),
-    Webhook(Webhook),
+    /// With the NAME of its grant.
+    Webhook(Webhook, String),
     /// The tool `spec.name` of this server.
     Mcp(String),
     Search {
@@ -64,6 +65,8 @@ pub(crate) enum ToolBody {
 pub(crate) struct Agent {
     /// What its conversation is kept under.
     pub name: String,
+    /// Who chose its models.
+    pub owner: Owner,
     pub settings: AgentSettings,
     pub offers: Vec<Offer>,
     pub provider_tools: Vec<ProviderTool>,
@@ -85,6 +88,15 @@ pub(crate) enum Offer {
 impl Tool {
     pub fn new(name: String, spec: ToolSpec, body: ToolBody) -> Self {
         Self { name, spec, body, aliases: Vec::new() }
+    }
+
+    /// Its name in the operator's settings, which a stranger's tool cannot share with the project's.
+    pub fn grantee(&self) -> &str {
+        match &self.body {
+            ToolBody::Guest(component) if Owner::of(&component.name).is_stranger() => &component.name,
+            ToolBody::Webhook(_, grantee) => grantee,
+            _ => &self.name,
+        }
     }
 
     /// Whether a list of names, such as one of tools that need approval, means this tool.

@@ -41,6 +41,8 @@ use crate::journal::{Entry, FrameLog, History, Journal, OpenPauses, Start, Step}
 use crate::link::Program;
 use crate::{Event, EventKind, Failure, Listener, Project, Warning, lock};
 
+/// The name of the note that records a denial which is no effect's outcome.
+pub(crate) const DENIAL_NOTE: &str = "denied";
 const MAX_WARNINGS: usize = 1000;
 
 pub(crate) struct Run {

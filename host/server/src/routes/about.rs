@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
 use axum::response::sse::Event;
-use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 use tenon::Change;
@@ -30,9 +30,12 @@ pub async fn openapi() -> Json<&'static Value> {
     Json(&OPENAPI)
 }
 
-pub async fn metrics(caller: Caller, State(app): State<Shared>) -> Response {
+pub async fn metrics(caller: Caller, State(app): State<Shared>) -> Answer {
+    if caller.project().tenant_name().is_some() {
+        return Err(Refusal::forbidden("the metrics count all tenants together; /api/usage has your own"));
+    }
     let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    ([(header::CONTENT_TYPE, content_type)], app.metrics.text(&caller.service)).into_response()
+    Ok(([(header::CONTENT_TYPE, content_type)], app.metrics.text(&caller.service)).into_response())
 }
 
 pub async fn session(caller: Caller) -> Json<Value> {
@@ -40,6 +43,7 @@ pub async fn session(caller: Caller) -> Json<Value> {
     if caller.edits_files {
         session["project"] = caller.project().root().to_string_lossy().into();
     }
+    caller.project().tenant_name().into_iter().for_each(|tenant| session["tenant"] = tenant.into());
     Json(session)
 }
 

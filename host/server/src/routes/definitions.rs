@@ -6,7 +6,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use tenon::{DefinitionSummary, Edit, Kind, PlacedProblem, Scope};
+use tenon::{DefinitionSummary, Edit, Kind, PlacedProblem, Scope, Submission, Submittable};
 
 use crate::Shared;
 use crate::auth::Caller;
@@ -27,6 +27,11 @@ impl FromRequestParts<Shared> for Named {
 }
 
 impl Named {
+    /// Whether this caller's change to it goes to the store, and not to the project's files.
+    fn is_submission(&self, caller: &Caller) -> Answer<bool> {
+        Ok(!caller.needs(&[Scope::Author])?.edits_files || caller.project().is_submitted(self.0, &self.1))
+    }
+
     fn with(self, headers: &HeaderMap, text: String) -> Answer<Edit> {
         // YAML takes JSON too, so it is the safer guess.
         let is_json = body::header(headers, "content-type")?.is_some_and(|kind| kind.contains("json"));
@@ -62,19 +67,20 @@ pub async fn read(caller: Caller, Named(kind, name): Named) -> Answer {
 }
 
 pub async fn save(caller: Caller, named: Named, headers: HeaderMap, Text(text): Text) -> Answer {
-    if !caller.needs(&[Scope::Author])?.edits_files {
-        return Err(takes_no_submissions());
+    if named.is_submission(&caller)? {
+        return submit(&caller, named.0.into(), &named.1, text.into(), &headers).await;
     }
     let edit = named.with(&headers, text)?;
     let saved = caller.project().save_definition(edit.clone(), version(&headers)?)?;
     Ok(report_saved(&caller, saved, edit).await)
 }
 
-pub async fn delete(caller: Caller, Named(kind, name): Named, headers: HeaderMap) -> Answer<StatusCode> {
-    if !caller.needs(&[Scope::Author])?.edits_files {
-        return Err(takes_no_submissions());
+pub async fn delete(caller: Caller, named: Named, headers: HeaderMap) -> Answer<StatusCode> {
+    let (project, Named(kind, name), version) = (caller.project(), &named, version(&headers)?);
+    match named.is_submission(&caller)? {
+        true => project.withdraw((*kind).into(), name, version).await?,
+        false => project.delete_definition(*kind, name, version)?,
     }
-    caller.project().delete_definition(kind, &name, version(&headers)?)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -90,8 +96,17 @@ pub async fn save_source(caller: Caller, named: Named, headers: HeaderMap, Text(
     Ok(report_saved(&caller, saved, named.with(&headers, definition.text)?).await)
 }
 
-fn takes_no_submissions() -> Refusal {
-    Refusal::forbidden("this server takes no definitions; set `accept_submissions = true` in tenon.toml")
+pub async fn submit(
+    caller: &Caller,
+    kind: Submittable,
+    name: &str,
+    content: Vec<u8>,
+    headers: &HeaderMap,
+) -> Answer {
+    let project = caller.needs(&[Scope::Author])?.project();
+    let (Submission { file, version, .. }, problems) =
+        project.submit(kind, name, content, version(headers)?).await?;
+    Ok(tagged(&version, json!({ "ok": true, "problems": problems, "file": file, "version": version })))
 }
 
 async fn report_saved(caller: &Caller, saved: tenon::Text, definition: Edit) -> Response {
@@ -113,6 +128,6 @@ fn tagged(version: &str, body: Value) -> Response {
 }
 
 /// A proxy that compresses marks the tag as weak.
-fn version(headers: &HeaderMap) -> Answer<Option<&str>> {
+pub fn version(headers: &HeaderMap) -> Answer<Option<&str>> {
     Ok(body::header(headers, "if-match")?.map(|tag| tag.trim_start_matches("W/").trim_matches('"')))
 }

@@ -5,6 +5,7 @@ mod advance;
 mod definitions;
 mod history;
 mod registry;
+mod submissions;
 
 use axum::http::{Method, StatusCode};
 use axum::routing::{MethodRouter, delete, get, post, put};
@@ -59,6 +60,13 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<Shared>)> {
         get "/api/variables" registry::variables,
         put "/api/variables/{name}" registry::set_variable,
         delete "/api/variables/{name}" registry::remove_variable,
+
+        get "/api/submissions" submissions::list,
+        put "/api/components/{name}" submissions::save_component,
+        delete "/api/components/{name}" submissions::delete_component,
+        get "/api/grants" submissions::grants,
+        put "/api/grants/{name}" submissions::set_grant,
+        delete "/api/grants/{name}" submissions::remove_grant,
 
         get "/api/definitions" definitions::list,
         get "/api/check" definitions::check_all,

@@ -131,13 +131,13 @@ pub async fn set_variable(
     Path(name): Path<String>,
     Object(NewVariable { value, kind }): Object<NewVariable>,
 ) -> Answer<StatusCode> {
-    let vault = caller.needs_to_edit_files()?.project().vault();
-    vault.set(&name, &value, kind.unwrap_or(VariableKind::Credential)).map_err(Error::from)?;
+    let project = caller.needs_to_edit_settings()?.project();
+    project.set_variable(&name, &value, kind.unwrap_or(VariableKind::Credential)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn remove_variable(caller: Caller, Path(name): Path<String>) -> Answer<StatusCode> {
-    match caller.needs_to_edit_files()?.project().vault().remove(&name).map_err(Error::from)? {
+    match caller.needs_to_edit_settings()?.project().vault().remove(&name).map_err(Error::from)? {
         true => Ok(StatusCode::NO_CONTENT),
         false => Err(Refusal::not_found(format!("there is no variable {name}; /api/variables lists them"))),
     }

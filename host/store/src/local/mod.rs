@@ -36,7 +36,9 @@ use self::claims::Held;
 use self::fault::{Fault, lock};
 use self::folder::Folder;
 use self::tenant::Tenant;
-use crate::{Batch, Claim, Durability, Fence, Pending, Pruned, RunFilter, RunSummary, Store, StoreError};
+use crate::{
+    Batch, Claim, Durability, Fence, KvWrite, Pending, Pruned, RunFilter, RunSummary, Store, StoreError,
+};
 
 /// The version of everything in the folder, and of backups.
 const FORMAT_VERSION: u32 = 1;
@@ -206,6 +208,13 @@ impl Store for LocalStore {
                 let entry = |key, row: &[u8]| Ok((key, queries::kv_value(view, row)?));
                 index.kv_scan(&tenant.name, &scope, (&prefix, after.as_deref(), limit), entry)
             })
+        })
+    }
+
+    fn kv_put(&self, write: KvWrite, durability: Durability) -> Pending<'_, ()> {
+        self.blocking(move |tenant| {
+            let view = tenant.kv_put(&write)?;
+            if durability == Durability::Disk { view.sync() } else { Ok(()) }
         })
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fault::{Fault, Result};
 use super::frame::Bytes;
-use crate::{Batch, Fence, RunSummary, Status};
+use crate::{Batch, Fence, KvWrite, RunSummary, Status};
 
 const MAX_RUN_ID: usize = 200;
 /// Bounds the rows in sled, and so its pages.
@@ -92,11 +92,6 @@ impl<'a> Record<'a> {
             Some(summary) => check_length("a workflow's name", summary.workflow.len(), MAX_NAME)?,
             None => {}
         }
-        if let Some(write) = &batch.kv {
-            check_length("a key-value scope", write.scope.len(), MAX_NAME)?;
-            check_length("a key", write.key.len(), MAX_NAME)?;
-            check_length("a value", write.value.as_ref().map_or(0, Vec::len), MAX_BYTES)?;
-        }
         let step = Step {
             run,
             seq,
@@ -105,12 +100,16 @@ impl<'a> Record<'a> {
             blobs: batch.blobs.iter().map(String::as_str).collect(),
             entries: Bytes(&batch.entries),
         };
-        let kv = batch.kv.as_ref().map(|write| KvChange {
-            scope: &write.scope,
-            key: &write.key,
-            value: write.value.as_deref().map(Bytes),
-        });
-        Ok(Self { tenant, step: Some(step), kv })
+        Ok(Self { tenant, step: Some(step), kv: batch.kv.as_ref().map(KvChange::new).transpose()? })
+    }
+}
+
+impl<'a> KvChange<'a> {
+    pub fn new(KvWrite { scope, key, value, .. }: &'a KvWrite) -> Result<Self> {
+        check_length("a key-value scope", scope.len(), MAX_NAME)?;
+        check_length("a key", key.len(), MAX_NAME)?;
+        check_length("a value", value.as_ref().map_or(0, Vec::len), MAX_BYTES)?;
+        Ok(Self { scope, key, value: value.as_deref().map(Bytes) })
     }
 }
 

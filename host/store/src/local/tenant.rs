@@ -10,7 +10,7 @@ use super::folder::Folder;
 use super::frame;
 use super::log::{LockedLog, QUICK_BYTES};
 use super::log_file::View;
-use super::record::{self, MAX_BYTES, Record};
+use super::record::{self, KvChange, MAX_BYTES, Record};
 use crate::{Batch, KvWrite, RunFilter, RunSummary, StoreError};
 
 pub struct Tenant {
@@ -58,19 +58,31 @@ impl Tenant {
         let frame = self.encode(held, seq, batch)?;
         let committed = match condition(batch) {
             None => self.commit(&self.folder.log.lock()?, held, seq, batch, &frame)?,
-            Some((write, expected)) => self.folder.with_turn(|turn| {
-                // Opening sled is slow, so that is done before other writers are kept waiting.
-                turn.index(&self.folder.log.view()?)?;
-                let log = self.folder.log.lock()?;
-                let view = log.view();
-                let value = turn.index(&view)?.kv_get(&view, &self.name, &write.scope, &write.key)?;
+            Some((write, expected)) => self.with_value(write, |log, value| {
                 if seq == held.next_seq.load(Ordering::Relaxed) && value != *expected {
                     return Err(StoreError::KvConflict.into());
                 }
-                self.commit(&log, held, seq, batch, &frame)
+                self.commit(log, held, seq, batch, &frame)
             })?,
         };
         committed.map_or_else(|| self.confirm_repeat(held, seq, batch), Ok)
+    }
+
+    /// Commits a write that belongs to no run, and returns a view that holds it.
+    pub fn kv_put(&self, write: &KvWrite) -> Result<View> {
+        let frame =
+            frame::encode(&Record { tenant: &self.name, step: None, kv: Some(KvChange::new(write)?) });
+        let append = |log: &LockedLog| {
+            log.log.append(&frame)?;
+            self.folder.note_commit(log.view());
+            Ok(log.view())
+        };
+        let Some(expected) = &write.expected else { return append(&self.folder.log.lock()?) };
+        // Creates the store, in which sled's lock lies.
+        self.folder.log.view()?;
+        self.with_value(write, |log, value| {
+            if value == *expected { append(log) } else { Err(StoreError::KvConflict.into()) }
+        })
     }
 
     pub fn signal(&self, run: &str, message: &[u8]) -> Result<bool> {
@@ -125,6 +137,21 @@ impl Tenant {
             Some(name) if self.folder.is_present()? => name.read(&self.folder.dir),
             _ => Ok(None),
         }
+    }
+
+    /// Does `work` with the key's present value, which nobody can change meanwhile.
+    fn with_value<T>(
+        &self,
+        write: &KvWrite,
+        work: impl Fn(&LockedLog, Option<Vec<u8>>) -> Result<T>,
+    ) -> Result<T> {
+        self.folder.with_turn(|turn| {
+            // Opening sled is slow, so that is done before other writers are kept waiting.
+            turn.index(&self.folder.log.view()?)?;
+            let log = self.folder.log.lock()?;
+            let view = log.view();
+            work(&log, turn.index(&view)?.kv_get(&view, &self.name, &write.scope, &write.key)?)
+        })
     }
 
     fn holder(&self, log: &LockedLog) -> Result<Arc<Holder>> {

@@ -1,6 +1,8 @@
 //! What any [`Store`] must do. Each case is given two tenants of one empty store.
 
-use tenon_store::{Batch, Claim, KvWrite, LocalStore, RunFilter, RunSummary, Status, Store, StoreError};
+use tenon_store::{
+    Batch, Claim, Durability, KvWrite, LocalStore, RunFilter, RunSummary, Status, Store, StoreError,
+};
 
 use crate::support::*;
 
@@ -25,6 +27,7 @@ cases![
     a_stale_fence_or_sequence_number_is_refused,
     a_repeated_append_commits_once,
     a_conflict_commits_nothing,
+    a_key_changes_outside_any_run,
     a_running_run_without_a_claim_is_interrupted,
     signals_reach_only_the_present_claim,
     listings_are_newest_first_and_paged,
@@ -217,4 +220,16 @@ async fn a_malformed_batch_is_refused(store: &dyn Store, _: &dyn Store) {
     );
     assert_fails(store.claim(&"r".repeat(5000)).await, "a run id may");
     assert!(listed(store, RunFilter::default()).await.is_empty());
+}
+
+async fn a_key_changes_outside_any_run(store: &dyn Store, other: &dyn Store) {
+    let if_absent = KvWrite { expected: Some(None), ..set("key", "first") };
+    let scope = &if_absent.scope;
+    store.kv_put(if_absent.clone(), Durability::Disk).await.unwrap();
+    assert_eq!(store.kv_put(if_absent.clone(), Durability::Disk).await, Err(StoreError::KvConflict));
+    store.kv_put(set("key", "second"), Durability::Process).await.unwrap();
+    commit(store, "run", mark("run", Status::Completed)).await.unwrap();
+    assert_eq!(store.prune(&RunFilter::default()).await.unwrap().runs, 1);
+    assert_eq!(store.kv_get(scope, "key").await, Ok(Some("second".into())));
+    assert_eq!(other.kv_get(scope, "key").await, Ok(None));
 }

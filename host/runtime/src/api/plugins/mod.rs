@@ -39,6 +39,7 @@ pub struct InstalledPlugin {
 impl Project {
     /// The plugins in `tenon.toml`. None is fetched or loaded.
     pub fn plugins(&self) -> Result<Vec<InstalledPlugin>> {
+        self.check_operator("manage plugins")?;
         let (config, lock) = (self.shared.config.current()?, Lock::read(self.root())?);
         let entry = |(name, settings): (&String, &PluginSource)| {
             let locked = settings.locked(name, &lock).ok().flatten();
@@ -55,6 +56,7 @@ impl Project {
 
     /// Describes the installed plugin of this name, or else the one at this source.
     pub async fn inspect_plugin(&self, name_or_source: &str) -> Result<PluginReport> {
+        self.check_operator("manage plugins")?;
         let config = self.shared.config.current()?;
         let Some(settings) = config.plugins.get(name_or_source) else {
             let source = self.source_of(name_or_source)?;
@@ -87,6 +89,7 @@ impl Project {
     /// Removes a plugin with its grant, its limits and the credentials that were stored for it.
     /// Returns warnings. Runs that have begun keep the component.
     pub fn remove_plugin(&self, name: &str) -> Result<Vec<String>> {
+        self.check_operator("manage plugins")?;
         let mut edit = Edit::begin(self)?;
         let id = installed(&edit.config, name)?.id.clone();
         edit.settings.uninstall(name);

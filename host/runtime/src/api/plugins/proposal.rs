@@ -52,6 +52,7 @@ struct Present {
 impl Project {
     /// Fetches the plugin at a file, a URL or an OCI reference.
     pub async fn propose_plugin(&self, source: &str, options: &AddOptions) -> Result<Proposal> {
+        self.check_operator("manage plugins")?;
         let (name, signer) = (options.name.as_deref(), options.signer.as_deref());
         let docs = options
             .docs
@@ -74,6 +75,7 @@ impl Project {
 
     /// Fetches an installed plugin again, from its source or from a new one.
     pub async fn propose_update(&self, name: &str, source: Option<&str>) -> Result<Proposal> {
+        self.check_operator("manage plugins")?;
         let config = self.shared.config.current()?;
         let present = Present::of(name, &config, &Lock::read(self.root())?)?;
         let docs = config.plugins[name].docs.clone();

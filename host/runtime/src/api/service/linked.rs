@@ -13,6 +13,7 @@ use super::{Change, Service};
 use crate::files::Stamp;
 use crate::journal::now_us;
 use crate::link::{Catalog, Kind, Linker, Program};
+use crate::tenancy::Stock;
 use crate::{Error, Project, Result, Tool, lock};
 
 const SETTINGS: [&str; 2] = [crate::config::FILE, "tenon.lock"];
@@ -31,6 +32,8 @@ pub(super) struct Cache {
     generation: AtomicU64,
     /// Grows with each change that is in no file.
     edition: AtomicU64,
+    /// The submissions as of this edition.
+    stock: Mutex<Arc<Stock>>,
     /// As of the last reload.
     seen: Mutex<Option<Stamps>>,
     /// The sources and plugins that links have read or failed on.
@@ -81,6 +84,9 @@ impl Service {
     /// Links again whatever has changed, and tells those who follow [`Service::changes`].
     pub async fn reload(&self) {
         let (project, cache) = (self.project(), &self.0.linked);
+        // Whoever uses a definition is told if the store or the settings fail.
+        let _ = project.refresh().await;
+        lock(&self.0.tenants).values().chain([self]).for_each(Self::note_submissions);
         let mut catalog = project.catalog();
         let files: Vec<_> = Kind::ALL.iter().flat_map(|kind| catalog.files(*kind).to_vec()).collect();
         let referenced = lock(&cache.referenced).clone();
@@ -113,11 +119,21 @@ impl Service {
         lock(&cache.stale).retain(|definition| present.contains(definition));
     }
 
-    /// Tells it that definitions which are in no file have changed, as submissions do.
-    pub fn note_change(&self, files: Vec<String>) {
-        self.0.linked.edition.fetch_add(1, Ordering::Relaxed);
-        self.0.linked.generation.fetch_add(1, Ordering::Relaxed);
-        self.notify(|| Change::Definitions { files });
+    /// Submissions are in no file, and so have no stamp.
+    fn note_submissions(&self) {
+        let (cache, shared) = (&self.0.linked, &self.project().shared);
+        let (mut seen, now) = (lock(&cache.stock), shared.tenancy.shelf.stock());
+        if Arc::ptr_eq(&seen, &now) {
+            return;
+        }
+        let changed = std::mem::replace(&mut *seen, now).differences(&seen);
+        lock(&cache.slots).retain(|(kind, name), _| !changed.contains(&format!("{}/{name}", kind.folder())));
+        cache.edition.fetch_add(1, Ordering::Relaxed);
+        cache.generation.fetch_add(1, Ordering::Relaxed);
+        if !changed.is_empty() {
+            let files = || changed.iter().map(|key| shared.submitter().marked(key)).collect();
+            self.notify(|| Change::Definitions { files: files() });
+        }
     }
 
     /// How many definitions are broken, and run as they last worked.
@@ -139,6 +155,7 @@ impl Service {
 
     async fn linked(&self, kind: Kind, reference: &str) -> Result<Linked> {
         let (project, cache) = (self.project(), &self.0.linked);
+        self.note_submissions();
         let known = lock(&cache.slots).get(&(kind, reference.to_owned())).cloned();
         let (name, slot) = match known {
             Some(slot) => (reference.to_owned(), slot),
@@ -227,7 +244,7 @@ impl Good {
             && let Ok(mut linker) = Linker::new(&project.shared)
         {
             let pin = &self.linked.program().pin;
-            pin.files.iter().for_each(|(file, text)| linker.catalog.add(file, text.clone()));
+            pin.files.iter().for_each(|(file, text)| linker.catalog.replace(file, text.clone()));
             if linker.program(&pin.main).await.is_err() {
                 return false;
             }

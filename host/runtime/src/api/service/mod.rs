@@ -8,7 +8,7 @@ mod recover;
 mod stored_events;
 mod trial;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ pub use self::feed::RunEvent;
 pub use self::follow::Follower;
 pub use self::launch::{Launched, Runnable};
 pub use self::trial::{LogLine, Trial};
-use crate::{Project, lock};
+use crate::{Project, Result, lock};
 
 const RELOAD_INTERVAL: Duration = Duration::from_millis(250);
 const RECOVERY_INTERVAL: Duration = Duration::from_secs(3);
@@ -38,6 +38,8 @@ struct Own {
     /// Tells its runs from those of the services beside it.
     number: usize,
     linked: linked::Cache,
+    /// Those that have been asked for, by name.
+    tenants: Mutex<BTreeMap<String, Service>>,
     unrecovered: recover::Failures,
     changes: broadcast::Sender<Change>,
     common: Arc<Common>,
@@ -117,6 +119,12 @@ impl Service {
         Self::sharing(project, self.0.common.clone())
     }
 
+    /// The service of [`Project::tenant`]. It links definitions as they are used.
+    pub fn tenant(&self, name: &str) -> Result<Self> {
+        let project = self.project().tenant(name)?;
+        Ok(lock(&self.0.tenants).entry(name.to_owned()).or_insert_with(|| self.beside(project)).clone())
+    }
+
     fn sharing(project: Project, common: Arc<Common>) -> Self {
         let number = {
             let mut projects = lock(&common.projects);
@@ -124,8 +132,8 @@ impl Service {
             projects.len()
         };
         let changes = broadcast::Sender::new(MAX_UNREAD_CHANGES);
-        let (linked, unrecovered) = Default::default();
-        Self(Arc::new(Own { project, number, linked, unrecovered, changes, common }))
+        let (linked, tenants, unrecovered) = Default::default();
+        Self(Arc::new(Own { project, number, linked, tenants, unrecovered, changes, common }))
     }
 
     /// The project that it serves.
@@ -134,8 +142,9 @@ impl Service {
     }
 
     /// Links every definition, and from then until [`Service::stop`] takes up edits and
-    /// interrupted runs by itself.
+    /// interrupted runs by itself, its tenants' too. It also calls [`Project::limit_load`].
     pub async fn keep_up(&self) {
+        self.project().limit_load();
         self.reload().await;
         let (reloader, recoverer) = (self.clone(), self.clone());
         self.while_serving(async move {
@@ -147,6 +156,10 @@ impl Service {
         self.while_serving(async move {
             loop {
                 recoverer.recover().await;
+                let names = recoverer.project().tenants().unwrap_or_default();
+                for tenant in names.iter().flat_map(|name| recoverer.tenant(name)) {
+                    tenant.recover().await;
+                }
                 tokio::time::sleep(RECOVERY_INTERVAL).await;
             }
         });

@@ -8,7 +8,7 @@ use tenon_store::{RunFilter, Status, StoreError};
 
 use super::Service;
 use crate::journal::{History, Journal, Purpose};
-use crate::{Error, Outcome, Project, Result, lock};
+use crate::{Error, Outcome, Project, Refusal, Result, lock};
 
 /// How long a run that could not be taken up is left alone.
 const RESPITE: Duration = Duration::from_secs(60);
@@ -33,6 +33,8 @@ impl Service {
             match self.launch(|launch| async move { launch.project().go_on(&id).await }).await {
                 Ok(launched) => lock(&self.0.common.activity).recovered += u64::from(launched.is_under_way()),
                 Err(Error::Store(StoreError::Busy { .. })) => {}
+                // The rest wait for the next round.
+                Err(Error::Refused(Refusal::Busy | Refusal::TenantBusy, _)) => return,
                 Err(error) => {
                     self.warn(&format!("cannot continue run {run_id}: {error}"));
                     lock(&self.0.unrecovered).insert(run_id, Instant::now());

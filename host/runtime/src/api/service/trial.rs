@@ -52,7 +52,7 @@ impl Service {
     /// Runs one node of a custom type on `state`.
     pub async fn try_node(&self, name: &str, data: Value, state: Map<String, Value>) -> Result<Trial> {
         // Compiled here, so that the time is that of the call.
-        let mut linker = crate::link::Linker::new(&self.project().shared)?;
+        let mut linker = self.project().linker().await?;
         let found = linker.node_type(name).await;
         linker.require(found).map_err(Error::into_missing)?;
         let name = name.to_owned();

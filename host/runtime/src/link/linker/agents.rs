@@ -12,7 +12,7 @@ use tenon_model::ProviderTool;
 
 use super::tools::message_schema;
 use super::{Found, Linker, unresolved};
-use crate::link::{Agent, Catalog, Kind, NodeType, Offer, Target, Tool, ToolBody};
+use crate::link::{Agent, Catalog, Kind, NodeType, Offer, Owner, Target, Tool, ToolBody};
 
 const MAX_SPECIALIST_DEPTH: usize = 8;
 
@@ -30,7 +30,8 @@ impl Linker<'_> {
         model: &ModelNode,
         canvas: Canvas<'_>,
     ) -> Option<Arc<Agent>> {
-        let mut agent = Agent { name: format!("{}/{}", canvas.graph.name, node.id), ..Agent::default() };
+        let (name, owner) = (format!("{}/{}", canvas.graph.name, node.id), Owner::of(canvas.document.file()));
+        let mut agent = Agent { name, owner, ..Agent::default() };
         if let Some(reference) = &model.agent {
             let found = self.agent_file(&reference.name).map(Some);
             let file = self.resolved(found, reference, canvas.document)?;
@@ -95,8 +96,11 @@ impl Linker<'_> {
     async fn stored_agent(&mut self, file: &str, canvas: Option<Canvas<'_>>) -> Option<Agent> {
         let document = self.document(file)?;
         let settings = self.reporting(&document, AgentSettings::read);
-        let mut agent = Agent { name: Catalog::name_of(file).to_owned(), ..Agent::default() };
+        let mut agent =
+            Agent { name: Catalog::name_of(file).to_owned(), owner: Owner::of(file), ..Agent::default() };
+        let asker = self.ask_as(agent.owner);
         self.overlay(&mut agent, settings, &document, canvas).await;
+        self.ask_as(asker);
         Some(agent)
     }
 
@@ -108,6 +112,7 @@ impl Linker<'_> {
         document: &Document,
         canvas: Option<Canvas<'_>>,
     ) {
+        self.check_overlay(agent, &settings, document);
         for binding in &settings.bindings {
             let found = Box::pin(self.bind(agent, binding, canvas)).await;
             self.resolved(found, &binding.reference, document);
@@ -141,10 +146,14 @@ impl Linker<'_> {
         let chosen_at = settings.provider.as_ref().map_or(String::new(), |provider| provider.pointer.clone());
         let chooses = settings.provider.is_some() || settings.model.is_some();
         agent.settings = settings.over(std::mem::take(&mut agent.settings));
-        if chooses && self.pinned.is_none() {
+        if (chooses || agent.owner.is_stranger()) && self.pinned.is_none() {
             let provider = agent.settings.provider.as_ref().map(|provider| provider.name.as_str());
-            let chosen =
-                self.config.choose_model(&self.project.egress, provider, agent.settings.model.as_deref());
+            let chosen = self.config.choose_model_for(
+                agent.owner,
+                &self.project.egress,
+                provider,
+                agent.settings.model.as_deref(),
+            );
             self.problems.extend(
                 chosen
                     .err()
@@ -172,6 +181,7 @@ impl Linker<'_> {
         let name = binding.reference.name.as_str();
         let tools = match name.split_once(':') {
             Some(("provider", kind)) => {
+                self.check_shared("provider", kind)?;
                 agent
                     .provider_tools
                     .push(ProviderTool { kind: kind.to_owned(), options: binding.options.clone() });
@@ -181,8 +191,8 @@ impl Linker<'_> {
                 let (server, tool) = rest
                     .split_once(':')
                     .map_or((rest, None), |(server, tool)| (server, Some(tool.to_owned())));
-                self.mcp_server(server)?;
                 let only = tool.map_or_else(|| binding.only.clone(), |tool| vec![tool]);
+                self.mcp_server(server, &only)?;
                 agent.offers.push(Offer::Server(server.to_owned(), Binding { only, ..binding.clone() }));
                 Some(Vec::new())
             }
@@ -200,7 +210,15 @@ impl Linker<'_> {
                 }
                 Some(members)
             }
-            Some(("node", id)) => return self.bind_node(agent, id, binding, canvas).await,
+            Some(("node", id)) => {
+                // A node's refs are its workflow's, and so are no stranger's to borrow.
+                let owner = canvas.map_or(self.catalog.asker, |canvas| Owner::of(canvas.document.file()));
+                let canvas = canvas.filter(|_| owner.is_stranger() || !self.catalog.asker.is_stranger());
+                let asker = self.ask_as(owner);
+                let found = self.bind_node(agent, id, binding, canvas).await;
+                self.ask_as(asker);
+                return found;
+            }
             _ => self.tool(name).await?.map(|tool| vec![tool]),
         };
         let kept = tools.iter().flatten().filter(|tool| binding.keeps(&tool.spec.name));

@@ -3,17 +3,18 @@
 use tenon_graph::{Document, Reference, suggest};
 
 use super::{Linker, Unresolved};
-use crate::link::{Agent, Catalog, Kind, Offer, ToolBody};
+use crate::link::{Agent, Catalog, Kind, Offer, Owner, ToolBody};
 
 impl Linker<'_> {
     /// `require_approval` in tenon.toml. An MCP server's tools are checked when it lists them.
     pub(in crate::link) async fn check_operator_approvals(&mut self) {
-        let config = self.config.clone();
+        let (config, asker) = (self.config.clone(), self.ask_as(Owner::Project));
         for name in &config.require_approval {
             if let Err((message, help)) = self.find_approvable(name.get_ref()).await {
                 self.problems.push(config.problem(name, format!("{message} to approve"), help));
             }
         }
+        self.ask_as(asker);
     }
 
     /// One name of an agent's `require_tool_approval`.
@@ -47,6 +48,10 @@ impl Linker<'_> {
         match name.split_once(':') {
             Some(("workflow", workflow)) => self.catalog.find(Kind::Workflow, workflow, &[]).map(drop),
             Some(("agent", agent)) => self.agent_file(agent).map(drop),
+            Some(("mcp", rest)) if self.catalog.asker.is_stranger() => {
+                let (server, tool) = rest.split_once(':').unzip();
+                self.check_shared_mcp(server.unwrap_or(rest), tool.as_slice())
+            }
             Some(("mcp", rest)) if self.config.mcp.contains_key(rest.split(':').next().unwrap_or(rest)) => {
                 Ok(())
             }

@@ -6,8 +6,8 @@ use tenon_compile::Source;
 use tenon_graph::{Body, BodyOrigin, Builder, Document, Fault, FaultKind, Manifest, Problem};
 
 use super::Linker;
-use crate::config::key_of;
-use crate::link::{Catalog, Component, Kind};
+use crate::link::component::limits_table;
+use crate::link::{Catalog, Component, Kind, Owner};
 
 impl Linker<'_> {
     pub(in crate::link) async fn builder(&mut self, kind: Kind, file: &str) -> Option<Arc<Component>> {
@@ -20,6 +20,7 @@ impl Linker<'_> {
 
     async fn compile(&mut self, kind: Kind, file: &str) -> Option<Arc<Component>> {
         let (document, name) = (self.document(file)?, Catalog::name_of(file));
+        let grantee = Catalog::grantee_of(file);
         let read = if kind == Kind::Tool { Builder::read_tool } else { Builder::read_node };
         let builder = self.reporting(&document, |report| read(name, report));
         if !self.config.allows_builder_tools() {
@@ -32,9 +33,9 @@ impl Linker<'_> {
             return None;
         }
         let (body, place) = self.body(builder.body.as_ref()?, &document)?;
-        let manifest = Manifest { name: name.to_owned(), ..builder.manifest() };
+        let manifest = Manifest { name: grantee.clone(), ..builder.manifest() };
         let source = Source { language: builder.language, body: &body, manifest: &manifest };
-        match self.project.components.body(source, place.clone(), &self.config.build_policy(name)).await {
+        match self.project.components.body(source, place.clone(), &self.config.build_policy(&grantee)).await {
             Ok(component) => {
                 self.follow_grant(&component, |message, help| document.problem("/needs", message, help));
                 Some(component)
@@ -56,8 +57,13 @@ impl Linker<'_> {
                     Some((text, BodyOrigin { file, line: 1, verbatim: true }))
                 }
                 Err(cause) => {
-                    let (message, help) =
-                        (format!("cannot read `{name}`: {cause}"), "name a UTF-8 file beside this one");
+                    let is_submitted = Owner::of(document.file()).is_stranger();
+                    let help = if is_submitted {
+                        "give the code as `body`"
+                    } else {
+                        "name a UTF-8 file beside this one"
+                    };
+                    let message = format!("cannot read `{name}`: {cause}");
                     self.problems.push(document.problem("/source", message, help));
                     None
                 }
@@ -69,10 +75,7 @@ impl Linker<'_> {
 fn explain(fault: &Fault, source: Source, place: &BodyOrigin, document: &Document) -> Problem {
     let (message, line) = tenon_compile::locate(&fault.message, place);
     let raise = |limit| {
-        format!(
-            "to allow more, raise `{limit}` under [limits.{}] in tenon.toml",
-            key_of(&source.manifest.name)
-        )
+        format!("to allow more, raise `{limit}` under {} in tenon.toml", limits_table(&source.manifest.name))
     };
     let help = match fault.kind {
         FaultKind::Config | FaultKind::Denied => {

@@ -7,7 +7,7 @@ use tenon_access::Needs;
 use tenon_graph::{Problem, suggest};
 
 use super::{Found, Linker};
-use crate::link::{Component, Kind};
+use crate::link::{Component, Kind, Owner};
 
 impl Linker<'_> {
     /// The full name of what `reference` means, its component, and its place among `names` there.
@@ -25,7 +25,7 @@ impl Linker<'_> {
             return Ok(self
                 .builder(kind, &file)
                 .await
-                .map(|component| (component.name.clone(), component, 0)));
+                .map(|component| (Owner::unmarked(&component.name).to_owned(), component, 0)));
         };
         if !plugins.contains(plugin) {
             let help = format!("{}; [plugins.NAME] in tenon.toml adds one", suggest(plugin, &plugins));
@@ -56,9 +56,8 @@ impl Linker<'_> {
         if !component.is_plugin() {
             grant = grant.or_all_state();
         }
-        for tool in grant.tools().iter().filter(|tool| self.met.insert(format!("tool {tool}"))) {
-            self.waiting_tools.push(tool.clone());
-        }
+        let tools = grant.tools().iter().map(|tool| Owner::of_grant(&component.name).marked(tool));
+        self.waiting_tools.extend(tools.filter(|tool| self.met.insert(format!("tool {tool}"))));
         match Needs::deserialize(&component.manifest.needs) {
             // The call may never need it, and is refused with the same remedy if it does.
             Ok(needs) => self.problems.extend(

@@ -10,7 +10,7 @@ use tenon_package::{Claim, Digest, LOCK_FILE, Lock, Locked, Source};
 
 use super::{Linker, Unresolved};
 use crate::config::{self, PluginSource, read_docs};
-use crate::link::{Catalog, Component, Identity, Kind, Provenance, Wasm};
+use crate::link::{Catalog, Component, Identity, Kind, Owner, Provenance, Wasm};
 
 /// A plugin before it is loaded.
 struct Located {
@@ -22,14 +22,15 @@ struct Located {
 }
 
 impl Linker<'_> {
-    pub fn plugin_names(&self) -> BTreeSet<String> {
+    /// Those of the pin, or else the project's.
+    pub(super) fn installed_names(&self) -> BTreeSet<String> {
         match &self.pinned {
             Some(pin) => pin.plugins.keys().cloned().collect(),
             None => self.config.plugins.keys().chain(self.project.registered.keys()).cloned().collect(),
         }
     }
 
-    pub async fn plugin(&mut self, name: &str) -> Option<Arc<Component>> {
+    pub(super) async fn installed(&mut self, name: &str) -> Option<Arc<Component>> {
         if !self.components.contains_key(name) {
             let component = Box::pin(self.load_plugin(name)).await.map_err(|(message, help)| {
                 self.problems.push(match self.config.plugins.get(name) {
@@ -44,7 +45,7 @@ impl Linker<'_> {
 
     /// The tool or node of the project's that has this name, and so the same `[grants.NAME]`.
     pub(crate) fn namesake(&mut self, name: &str) -> Option<String> {
-        let files = [Kind::Tool, Kind::Node].map(|kind| self.catalog.files(kind));
+        let files = [Kind::Tool, Kind::Node].map(|kind| self.catalog.files_of(kind, Owner::Project));
         files.iter().flat_map(|files| files.iter()).find(|file| Catalog::name_of(file) == name).cloned()
     }
 

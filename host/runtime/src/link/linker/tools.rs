@@ -41,8 +41,10 @@ impl Linker<'_> {
         };
         let body = match service {
             Service::Webhook(webhook) => {
-                self.check_webhook(&name, &webhook, &document);
-                ToolBody::Webhook(webhook)
+                let grantee = Catalog::grantee_of(file);
+                self.check_no_credentials(&webhook, &document);
+                self.check_webhook(&grantee, &webhook, &document);
+                ToolBody::Webhook(webhook, grantee)
             }
             Service::Search(search) => {
                 let base = self.knowledge_base(&search.base, &document)?;
@@ -80,7 +82,7 @@ impl Linker<'_> {
 
     fn mcp_tool(&mut self, server_and_tool: &str) -> Result<Tool, Unresolved> {
         let (server, tool) = server_and_tool.split_once(':').unwrap_or((server_and_tool, ""));
-        self.mcp_server(server)?;
+        self.mcp_server(server, &[tool])?;
         if tool.is_empty() {
             let help = format!("add `tool_name`, or write `mcp:{server}:TOOL`");
             return Err((format!("this names the server `{server}`, and none of its tools"), help));
@@ -88,7 +90,8 @@ impl Linker<'_> {
         Ok(Tool::of_server(server, ToolSpec::new(tool, "", Schema::default())))
     }
 
-    pub(super) fn mcp_server(&self, server: &str) -> Result<(), Unresolved> {
+    pub(super) fn mcp_server(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
+        self.check_shared_mcp(server, tools)?;
         match self.config.mcp.get(server) {
             // A run that has begun finds out when it makes the call, if it still has to.
             _ if self.pinned.is_some() => Ok(()),

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::Turn;
 use crate::config::Config;
-use crate::link::Agent;
+use crate::link::{Agent, Owner};
 
 use crate::run::call::{Begun, Call};
 use crate::run::{Around, Stop};
@@ -147,7 +147,8 @@ impl Allowance {
         let GuestRequest { model, temperature, top_p, max_tokens, output_schema: output, .. } = request;
         let settings =
             AgentSettings { provider, model, temperature, top_p, max_tokens, ..AgentSettings::default() };
-        let (agent, state) = (Agent { settings, output, ..Agent::default() }, State::default());
+        let (agent, state) =
+            (Agent { owner: Owner::of(&self.who), settings, output, ..Agent::default() }, State::default());
         let turn = Turn {
             task: Some(system.join("\n\n")),
             allowance: Some(self),

@@ -264,7 +264,8 @@ async fn ask_summarizer(
             .as_ref()
             .filter(|_| request.provider == own.provider)
             .map(|key| key.name.as_str());
-        cause = match call.model(request, &Asking { api_key, ..Asking::default() }).await {
+        let asking = Asking { owner: agent.owner, api_key, stream: None, allowance: None };
+        cause = match call.model(request, &asking).await {
             Ok(response) if !response.text.trim().is_empty() => {
                 return Ok(Ok((response.text.trim().to_owned(), source)));
             }

@@ -86,8 +86,12 @@ impl<'a> Turn<'a> {
         };
         memory.open(&mut request.messages, opening);
         let api_key = settings.api_key.as_ref().map(|key| key.name.as_str());
-        let asking =
-            Asking { api_key, stream: self.stream.filter(|_| schema.is_none()), allowance: self.allowance };
+        let asking = Asking {
+            owner: agent.owner,
+            api_key,
+            stream: self.stream.filter(|_| schema.is_none()),
+            allowance: self.allowance,
+        };
 
         let (mut rounds, mut corrections, mut tokens) = (0, Vec::new(), 0);
         let value = loop {

@@ -15,8 +15,9 @@ use crate::run::Stop;
 use crate::run::call::Call;
 use crate::{Attachment, EventKind};
 
-#[derive(Default)]
 pub(super) struct Asking<'a> {
+    /// Who chose the model.
+    pub owner: crate::link::Owner,
     pub api_key: Option<&'a str>,
     pub stream: Option<bool>,
     pub allowance: Option<&'a Allowance>,
@@ -65,8 +66,12 @@ impl Call {
         let mut reserved = None;
         let allowed = || {
             let config = run.current_config()?;
-            let (provider, model) =
-                config.choose_model(&run.project.egress, Some(&request.provider), Some(&request.model))?;
+            let (provider, model) = config.choose_model_for(
+                asking.owner,
+                &run.project.egress,
+                Some(&request.provider),
+                Some(&request.model),
+            )?;
             run.check_spending(&config)?;
             asking.api_key.map_or(Ok(()), crate::link::check_restored)?;
             let mut request = Request { provider, model, ..request.clone() };

@@ -206,7 +206,7 @@ impl<'a> Toolbox<'a> {
             visit.emit(EventKind::ToolCall { node_id, name, call_id, inputs });
         }
         let budget = self.agent.settings.memory.budget_tool_results.filter(|_| plan.is_ok());
-        let is_webhook = plan.as_ref().is_ok_and(|(tool, _)| matches!(tool.body, ToolBody::Webhook(_)));
+        let is_webhook = plan.as_ref().is_ok_and(|(tool, _)| matches!(tool.body, ToolBody::Webhook(..)));
         let (result, is_error) = match plan {
             // It is journaled as a call all the same, so that the trace shows it.
             Err(refusal) => {

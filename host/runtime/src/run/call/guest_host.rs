@@ -8,10 +8,11 @@ use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::{Entry, Limits};
 
 use super::files::Disk;
+use super::meter::Meter;
 use super::{Call, Sender};
 use crate::config::Config;
 use crate::journal::{Class, EffectKind};
-use crate::link::{Component, Tool};
+use crate::link::{Component, Owner, Tool};
 use crate::lock;
 use crate::run::Around;
 use crate::run::agent::Allowance;
@@ -24,6 +25,7 @@ pub(in crate::run) struct GuestHost {
     /// As of the start of the call. An effect asks for the grant anew.
     config: Arc<Config>,
     limits: Limits,
+    meter: Meter,
     is_idempotent: bool,
     allowance: OnceLock<Allowance>,
     disk: Disk,
@@ -43,6 +45,7 @@ impl GuestHost {
         Arc::new(Self {
             call: call.clone(),
             component: component.clone(),
+            meter: Meter::new(config.quotas([name, &component.name])),
             config,
             limits,
             is_idempotent,
@@ -80,7 +83,7 @@ impl GuestHost {
         if run.comparison().is_none() {
             run.current_config()?.grant(who).check_tool(who, name)?;
         }
-        run.program.granted_tools.get(name).cloned().ok_or_else(|| {
+        run.program.granted_tools.get(&Owner::of_grant(who).marked(name)).cloned().ok_or_else(|| {
             let message =
                 format!("this run has no tool `{name}`; check that it exists, then resume with --latest");
             Fault::new(FaultKind::Denied, message)
@@ -102,11 +105,12 @@ impl Host for GuestHost {
     }
 
     fn state_get(&self, path: &str) -> Result<Option<String>, Fault> {
-        self.view.get(self.access(), path)
+        self.view.get(self.access(), path).inspect_err(|fault| self.meter.note(&self.call, fault))
     }
 
     fn state_set(&self, path: &str, value: Value) -> Result<(), Fault> {
-        self.view.set(self.access(), path, value)
+        let written = self.meter.write(path, &value).and_then(|()| self.view.set(self.access(), path, value));
+        written.inspect_err(|fault| self.meter.note(&self.call, fault))
     }
 
     fn log(&self, level: LogLevel, message: String) {
@@ -125,7 +129,7 @@ impl Host for GuestHost {
                         is_idempotent: self.is_idempotent,
                         max_response_bytes,
                         timeout: None,
-                        headers: Ok(Vec::new()),
+                        headers: self.meter.request().map(|()| Vec::new()),
                     },
                 )
             }
@@ -145,7 +149,7 @@ impl Host for GuestHost {
             }
             Effect::Model { request } => Box::pin(self.model(request)),
             Effect::KvGet { .. } | Effect::KvSet { .. } | Effect::KvSwap { .. } | Effect::KvKeys { .. } => {
-                call.kv(self.component.kv_scope(), effect)
+                call.kv(self.component.kv_scope(), effect, self.meter.quotas.kv)
             }
         }
     }

@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tenon_access::{Effect, Pending, Reply};
+use tenon_access::{Effect, Halt, Outcome, Pending, Reply};
 use tenon_graph::{Fault, FaultKind};
 use tenon_store::KvWrite;
 
-use super::Call;
+use super::{Begun, Call};
 use crate::journal::{Class, EffectKind};
+use crate::run::Run;
+use crate::tenancy::KvLimit;
 
 const MAX_KEY_BYTES: usize = 1024;
 const KEYS_A_PAGE: usize = 1000;
 
 impl Call {
-    pub(super) fn kv(self: &Arc<Self>, scope: String, effect: Effect) -> Pending {
+    pub(super) fn kv(self: &Arc<Self>, scope: String, effect: Effect, limit: Option<KvLimit>) -> Pending {
         let is_write = matches!(effect, Effect::KvSet { .. } | Effect::KvSwap { .. });
         let begun =
             self.begin(EffectKind::Kv, if is_write { Class::Idempotent } else { Class::Read }, &effect);
@@ -42,15 +44,46 @@ impl Call {
             };
             match effect {
                 Effect::KvSet { key, value } => {
-                    begun?.stored(write(key, None, value), [Value::Null, Value::Null]).await
+                    store_within(limit, &run, begun?, write(key, None, value), [Value::Null, Value::Null])
+                        .await
                 }
                 Effect::KvSwap { key, expected, value } => {
-                    begun?.stored(write(key, Some(bytes(expected)), value), [true.into(), false.into()]).await
+                    let write = write(key, Some(bytes(expected)), value);
+                    store_within(limit, &run, begun?, write, [true.into(), false.into()]).await
                 }
                 effect => begun?.local(read(effect)).await,
             }
         })
     }
+}
+
+/// [`Begun::stored`], if the write keeps the data within `limit`.
+async fn store_within(
+    limit: Option<KvLimit>,
+    run: &Arc<Run>,
+    begun: Begun,
+    write: Result<KvWrite, Fault>,
+    results: [Value; 2],
+) -> Result<Outcome, Halt> {
+    let (limit, write, run) = match (limit, write) {
+        (Some(limit), Ok(write)) if begun.is_due() => (limit, write, run.clone()),
+        (_, write) => return begun.stored(write, results).await,
+    };
+    // In a task of its own, so that a guest which does not wait for it keeps no other writer out.
+    let storing = tokio::spawn(async move {
+        let charged = run.project.tenancy.kv.charge(&*run.project.store, &write, limit).await;
+        let charge = match charged.map_err(|error| run.stop_for(error))? {
+            Ok(charge) => charge,
+            Err(refusal) => return begun.stored(Err(refusal), results).await,
+        };
+        let success = Ok(Reply::Value(results[0].clone()));
+        let outcome = begun.stored(Ok(write), results).await?;
+        if outcome == success {
+            charge.pay();
+        }
+        Ok(outcome)
+    });
+    storing.await.unwrap_or(Err(Halt::Suspended))
 }
 
 fn check_key(key: &str) -> Result<(), Fault> {

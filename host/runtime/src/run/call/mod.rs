@@ -7,6 +7,7 @@ mod files;
 mod guest_host;
 mod http;
 mod kv;
+mod meter;
 mod retrace;
 
 use std::collections::HashMap;

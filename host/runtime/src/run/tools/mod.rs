@@ -82,7 +82,7 @@ impl Call {
         Ok(match &tool.body {
             ToolBody::Guest(_) => unreachable!("`run_tool` runs guests"),
             ToolBody::Toolkit(member) => member.call(&input, &|| self.now())?,
-            ToolBody::Webhook(webhook) => self.webhook(tool, webhook, &input).await?,
+            ToolBody::Webhook(webhook, _) => self.webhook(tool, webhook, &input).await?,
             ToolBody::Mcp(server) => self.mcp_call(server, &tool.spec.name, input).await?,
             ToolBody::Search { base, top_k, threshold } => {
                 let hits = self.search(base, &text_of(&input["query"]), *top_k, *threshold).await?;

@@ -22,12 +22,12 @@ impl Call {
         webhook: &Webhook,
         arguments: &Value,
     ) -> Result<Value, Stop> {
-        let limits = self.visit().run.project.config.recent().limits([&tool.name; 2]);
+        let limits = self.visit().run.project.config.recent().limits([tool.grantee(); 2]);
         let (request, headers) = request_of(webhook, arguments)?;
         let headers =
             webhook.headers.iter().try_for_each(|(_, value)| check_restored(value)).map(|()| headers);
         let sender = Sender {
-            who: tool.name.clone(),
+            who: tool.grantee().to_owned(),
             is_idempotent: tool.spec.idempotent,
             max_response_bytes: limits.output_bytes,
             timeout: Some(limits.timeout),

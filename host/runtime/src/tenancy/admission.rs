@@ -1,0 +1,53 @@
+//! Letting runs in: at once, after a short wait, or not at all.
+
+use std::sync::atomic::Ordering;
+
+use tenon_sandbox::{Bounds, Load, Place};
+
+use crate::{Error, Project, Refusal, Result};
+
+impl Project {
+    /// From now on, work beyond `[capacity]` waits briefly and is then refused, as a server's should
+    /// be. Otherwise runs are not counted, and calls wait for an instance as long as it takes. A
+    /// tenant's work is always limited.
+    pub fn limit_load(&self) {
+        self.shared.tenancy.limits_load.store(true, Ordering::Relaxed);
+    }
+
+    /// The runs, and then the instances, of the project and all its tenants.
+    pub fn load(&self) -> (Load, Load) {
+        let rooms = self.shared.config.recent().rooms(0);
+        (self.shared.tenancy.runs.load(rooms.party).1, rooms.share().load().1)
+    }
+
+    /// A place for one run, to be taken before anything of it is stored.
+    pub(crate) async fn admit(&self) -> Result<Option<Place>> {
+        let tenancy = &self.shared.tenancy;
+        if !tenancy.limits_load.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        let rooms = self.shared.config.recent().rooms(0);
+        let (party, own, all) = (rooms.party, rooms.own, rooms.all);
+        let refuse = |is_own_limit: bool, what: &str| {
+            let (refusal, who) = match &tenancy.tenant {
+                Some(tenant) if is_own_limit => {
+                    (Refusal::TenantBusy, format!("the tenant `{}`", tenant.name))
+                }
+                _ => (Refusal::Busy, "the server".to_owned()),
+            };
+            Error::Refused(refusal, format!("{who} has as many {what} as it may; try again shortly"))
+        };
+        if rooms.share().load().0.waiting > own.queue {
+            return Err(refuse(true, "calls waiting for an instance"));
+        }
+        let mut place = tenancy.runs.join(Bounds { party, own: own.runs, all: all.runs });
+        if place.is_waiting() {
+            let (ours, everyones) = tenancy.runs.load(party);
+            let has_room = ours.waiting <= own.queue && everyones.waiting <= all.queue;
+            if !has_room || tokio::time::timeout(own.patience, place.ready()).await.is_err() {
+                return Err(refuse(ours.held >= own.runs, "runs under way"));
+            }
+        }
+        Ok(Some(place))
+    }
+}

@@ -1,0 +1,73 @@
+//! Strangers in a project: what they have submitted, and the terms on which it runs.
+//!
+//! A tenant is a [`Shared`] of its own, with its own part of the store, its own vault and its own
+//! view of the settings. Nothing above that takes a tenant's name.
+
+mod admission;
+mod kv_quota;
+mod quotas;
+mod settings;
+mod shelf;
+mod terms;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+use tenon_access::Egress;
+use tenon_sandbox::Gate;
+
+pub(crate) use self::kv_quota::{KvLimit, KvQuota};
+pub(crate) use self::quotas::Quotas;
+pub(crate) use self::settings::Settings;
+pub(crate) use self::shelf::{COMPONENTS, GRANTS, Shelf, Shelved, Stock};
+pub(crate) use self::terms::{CapacityTable, Terms, check_name};
+use crate::api::Shared;
+use crate::link::Owner;
+
+#[derive(Default)]
+pub(crate) struct Tenancy {
+    /// `None` for the project itself.
+    pub tenant: Option<Tenant>,
+    /// The project's tenants that have been opened.
+    pub tenants: Mutex<BTreeMap<String, Arc<Shared>>>,
+    pub shelf: Arc<Shelf>,
+    pub kv: KvQuota,
+    /// One for the project and all its tenants.
+    pub runs: Arc<Gate>,
+    pub limits_load: AtomicBool,
+}
+
+pub(crate) struct Tenant {
+    pub name: String,
+    /// Knows its vault, and neither the operator's nor the environment.
+    pub egress: Egress,
+}
+
+impl Shared {
+    /// Whose the definitions are that callers of this handle bring.
+    pub(crate) fn caller(&self) -> Owner {
+        if self.tenancy.tenant.is_some() { Owner::Tenant } else { Owner::Project }
+    }
+
+    /// Whose its submissions are.
+    pub(crate) fn submitter(&self) -> Owner {
+        if self.tenancy.tenant.is_some() { Owner::Tenant } else { Owner::Submitter }
+    }
+
+    /// A grant's credentials are those of whoever wrote it.
+    pub(crate) fn egress_of(&self, who: &str) -> &Egress {
+        match &self.tenancy.tenant {
+            Some(tenant) if Owner::of_grant(who).is_stranger() => &tenant.egress,
+            _ => &self.egress,
+        }
+    }
+
+    /// Takes up what other processes have submitted.
+    pub(crate) async fn refresh_submissions(&self) -> crate::Result<()> {
+        if self.config.current()?.accept_submissions {
+            self.tenancy.shelf.refresh(&*self.store).await?;
+        }
+        Ok(())
+    }
+}

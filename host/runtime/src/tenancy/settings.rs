@@ -1,0 +1,153 @@
+//! `tenon.toml` as one handle sees it: whole for the project, and under its terms for a tenant.
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex};
+
+use tenon_access::Egress;
+use tenon_graph::{Fault, Problem};
+use tenon_sandbox::digest;
+use toml::Spanned;
+
+use super::terms::Rooms;
+use super::{Shelf, Stock, check_name};
+use crate::config::{Config, ConfigFile, FILE};
+use crate::link::Owner;
+use crate::{Error, Refusal, Result, lock};
+
+pub(crate) struct Settings {
+    file: Arc<ConfigFile>,
+    tenant: Option<View>,
+}
+
+struct View {
+    name: String,
+    shelf: Arc<Shelf>,
+    derived: Mutex<Option<Derived>>,
+}
+
+struct Derived {
+    from: (Arc<Config>, Arc<Stock>),
+    config: Arc<Config>,
+}
+
+impl Settings {
+    pub fn of_project(file: ConfigFile) -> Self {
+        Self { file: file.into(), tenant: None }
+    }
+
+    pub fn of_tenant(&self, name: &str, shelf: Arc<Shelf>) -> Self {
+        let view = View { name: name.to_owned(), shelf, derived: Mutex::default() };
+        Self { file: self.file.clone(), tenant: Some(view) }
+    }
+
+    /// As of the last [`Settings::current`].
+    pub fn recent(&self) -> Arc<Config> {
+        self.seen(self.file.recent())
+    }
+
+    pub fn current(&self) -> Result<Arc<Config>> {
+        let Some(View { name, .. }) = &self.tenant else { return self.file.current() };
+        let whole = self.file.current().map_err(|_| Self::hidden_problem())?;
+        whole.check_tenant(name)?;
+        Ok(self.seen(whole))
+    }
+
+    /// What a tenant is told in place of a problem in the file, which may quote it.
+    pub fn hidden_problem() -> Problem {
+        Problem::in_file(
+            FILE,
+            "the operator's settings have an error",
+            "ask the operator to run `tenon check`",
+        )
+    }
+
+    fn seen(&self, whole: Arc<Config>) -> Arc<Config> {
+        let Some(View { name, shelf, derived }) = &self.tenant else { return whole };
+        let (stock, mut derived) = (shelf.stock(), lock(derived));
+        derived
+            .take_if(|Derived { from, .. }| !Arc::ptr_eq(&from.0, &whole) || !Arc::ptr_eq(&from.1, &stock));
+        let derive = || Derived { config: whole.of_tenant(name, &stock).into(), from: (whole, stock) };
+        derived.get_or_insert_with(derive).config.clone()
+    }
+}
+
+impl Deref for Settings {
+    type Target = ConfigFile;
+
+    fn deref(&self) -> &ConfigFile {
+        &self.file
+    }
+}
+
+impl Config {
+    pub(crate) fn check_tenant(&self, name: &str) -> Result<()> {
+        if self.tenants.contains_key(name) {
+            return Ok(());
+        }
+        let message = format!("there is no tenant `{name}`; [tenants.NAME] in tenon.toml adds one");
+        Err(Error::Refused(Refusal::Denied, message))
+    }
+
+    /// An error is a message and the byte that it concerns.
+    pub(crate) fn check_terms(&self) -> Result<(), (String, usize)> {
+        if let Some(capacity) = &self.capacity {
+            capacity.get_ref().check().map_err(|cause| (cause, capacity.span().start))?;
+        }
+        for (name, terms) in &self.tenants {
+            let checked =
+                check_name("tenant", name.get_ref()).and(terms.capacity.unwrap_or_default().check());
+            checked.map_err(|cause| (cause, name.span().start))?;
+        }
+        let is_for_tenants = |terms: &&Spanned<super::Terms>| {
+            let terms = terms.get_ref();
+            terms.http.is_some() || terms.capacity.is_some() || terms.limits.limits_runs()
+        };
+        match self.submissions.as_ref().filter(is_for_tenants) {
+            Some(terms) => Err((
+                "`http`, `capacity` and the limits of whole runs are for tenants; grant submitted code \
+                 under [grants.\"submitted:NAME\"], and limit the project under [capacity] and [limits]"
+                    .to_owned(),
+                terms.span().start,
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The tenant's terms take the place of `[submissions]`, and its grants join the operator's.
+    fn of_tenant(&self, name: &str, stock: &Stock) -> Self {
+        let mut config = self.clone();
+        config.terms = std::mem::take(&mut config.tenants).remove(name).unwrap_or_default();
+        config.default_limits = config.terms.limits.run_limits_over(self.default_limits);
+        config.party = u64::from_str_radix(&digest(name)[..16], 16).ok();
+        config.grants.retain(|who, _| !Owner::of(who.get_ref()).is_stranger());
+        config.named_limits.retain(|who, _| !Owner::of(who.get_ref()).is_stranger());
+        let ceiling = config.terms.http.clone().unwrap_or_default();
+        for (who, grant) in stock.grants().filter(|_| self.accept_submissions) {
+            config.grants.insert(Spanned::new(0..0, Owner::Tenant.marked(who)), ceiling.apply(&grant).into());
+        }
+        config
+    }
+
+    pub(crate) fn rooms(&self, call_bytes: usize) -> Rooms {
+        let tenant = self.party.map(|party| (party, self.terms.capacity.unwrap_or_default()));
+        self.capacity
+            .as_ref()
+            .map_or_else(Default::default, |table| *table.get_ref())
+            .rooms(tenant, call_bytes)
+    }
+
+    /// [`Config::choose_model`], among the models that `owner` may use.
+    pub(crate) fn choose_model_for(
+        &self,
+        owner: Owner,
+        egress: &Arc<Egress>,
+        provider: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<(String, String), Fault> {
+        match self.choose_model(egress, provider, model) {
+            Ok(chosen) if self.terms.lists_model(&chosen.0, &chosen.1) => Ok(chosen),
+            _ if owner.is_stranger() => Err(self.terms.model_denial(owner, provider, model)),
+            chosen => chosen,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Dividing the process's instances and guest memory among parties.
+//!
+//! Each instance that may exist has some memory set aside, so a small guest never fails for what
+//! large ones have taken. The rest is a pool, on which guests draw as they grow.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use tenon_graph::{Fault, FaultKind};
+
+use crate::engine::SLOTS;
+use crate::gate::{Bounds, Gate, Load, Place};
+
+const SET_ASIDE_BYTES: usize = 4 << 20;
+
+/// One for each depth.
+static GATES: LazyLock<[Arc<Gate>; SLOTS.len()]> = LazyLock::new(Default::default);
+/// What each party has drawn from the pool.
+static DRAWN: Mutex<BTreeMap<u64, usize>> = Mutex::new(BTreeMap::new());
+
+/// What the guests of one party, or of all, may use at one time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capacity {
+    /// Calls that no guest has made. Each depth of nested calls has fewer, in proportion.
+    pub instances: usize,
+    /// The memories and tables of all instances together.
+    pub memory_bytes: usize,
+}
+
+/// Whose a call is, and how much of the process that party may have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Share {
+    /// Any number that tells it from the others.
+    pub party: u64,
+    /// Its own limits.
+    pub own: Capacity,
+    /// Those of all parties together.
+    pub all: Capacity,
+}
+
+impl Default for Capacity {
+    fn default() -> Self {
+        Self { instances: Self::MAX_INSTANCES, memory_bytes: 4096 << 20 }
+    }
+}
+
+impl Capacity {
+    /// As many as the engine has room for.
+    pub const MAX_INSTANCES: usize = SLOTS[0] as usize;
+
+    /// Fewer than `instances` if more than a quarter of the memory would be set aside for them.
+    fn slots(self, depth: usize) -> usize {
+        let first = self.instances.min(self.memory_bytes / (8 * SET_ASIDE_BYTES)).min(Self::MAX_INSTANCES);
+        (SLOTS[depth] as usize * first / Self::MAX_INSTANCES).max(1)
+    }
+
+    fn pool_bytes(self) -> usize {
+        let instances: usize = (0..SLOTS.len()).map(|depth| self.slots(depth)).sum();
+        self.memory_bytes.saturating_sub(instances * SET_ASIDE_BYTES)
+    }
+}
+
+impl Share {
+    /// The party's instances and those of all, without nested calls.
+    pub fn load(&self) -> (Load, Load) {
+        GATES[0].load(self.party)
+    }
+
+    pub(crate) async fn slot(&self, depth: usize) -> Place {
+        let bounds = Bounds { party: self.party, own: self.own.slots(depth), all: self.all.slots(depth) };
+        let mut place = GATES[depth].join(bounds);
+        place.ready().await;
+        place
+    }
+}
+
+/// One instance's part of the pool, which it gives back when it is dropped.
+pub(crate) struct Drawn {
+    share: Share,
+    bytes: usize,
+}
+
+impl Drawn {
+    pub fn new(share: Share) -> Self {
+        Self { share, bytes: 0 }
+    }
+
+    /// Refuses at once, since guests that waited for memory while holding some could wait for ever.
+    pub fn grow_to(&mut self, memory_bytes: usize) -> Result<(), Fault> {
+        let more = memory_bytes.saturating_sub(SET_ASIDE_BYTES + self.bytes);
+        if more == 0 {
+            return Ok(());
+        }
+        let (Share { party, own, all }, mut drawn) = (self.share, lock(&DRAWN));
+        let by_all: usize = drawn.values().sum();
+        let by_party = drawn.entry(party).or_default();
+        if let Some((_, full)) =
+            [(*by_party, own), (by_all, all)].into_iter().find(|(used, of)| used + more > of.pool_bytes())
+        {
+            let message = format!(
+                "the guests that run together need more than {} MB; try again, or raise `guest_memory_mb` in tenon.toml",
+                full.memory_bytes >> 20
+            );
+            return Err(Fault::new(FaultKind::Memory, message));
+        }
+        *by_party += more;
+        self.bytes += more;
+        Ok(())
+    }
+}
+
+impl Drop for Drawn {
+    fn drop(&mut self) {
+        if self.bytes > 0 {
+            lock(&DRAWN).entry(self.share.party).and_modify(|drawn| *drawn -= self.bytes);
+        }
+    }
+}
+
+/// Nothing that holds these locks can panic half way.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

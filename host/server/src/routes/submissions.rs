@@ -1,0 +1,54 @@
+//! Submitted components, and the grants that a tenant gives its own code.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode};
+use serde_json::Value;
+use tenon::{Scope, Submission, Submittable};
+
+use super::definitions::{submit, version};
+use crate::auth::Caller;
+use crate::body::{Object, Path, Raw};
+use crate::error::Answer;
+
+pub async fn list(caller: Caller) -> Answer<Json<Vec<Submission>>> {
+    Ok(Json(caller.needs(&[Scope::Author])?.project().submissions().await?))
+}
+
+pub async fn save_component(
+    caller: Caller,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    Raw(wasm): Raw<{ Submittable::Component.max_bytes() }>,
+) -> Answer {
+    submit(&caller, Submittable::Component, &name, wasm, &headers).await
+}
+
+pub async fn delete_component(
+    caller: Caller,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+) -> Answer<StatusCode> {
+    let project = caller.needs(&[Scope::Author])?.project();
+    project.withdraw(Submittable::Component, &name, version(&headers)?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn grants(caller: Caller) -> Answer<Json<BTreeMap<String, Value>>> {
+    Ok(Json(caller.needs(&[Scope::Author])?.project().grants().await?))
+}
+
+pub async fn set_grant(
+    caller: Caller,
+    Path(name): Path<String>,
+    Object(grant): Object<Value>,
+) -> Answer<StatusCode> {
+    caller.needs(&[Scope::Author])?.project().set_grant(&name, &grant).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn remove_grant(caller: Caller, Path(name): Path<String>) -> Answer<StatusCode> {
+    caller.needs(&[Scope::Author])?.project().remove_grant(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

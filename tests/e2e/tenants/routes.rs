@@ -1,0 +1,227 @@
+//! Two tenants, and every operation of the OpenAPI document.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::rig::COUNT;
+use crate::agents::rig::{PROBE, Rig};
+use crate::serve::rig::{ASK, Client, Reply, STREAM, Served, sleeper};
+
+/// In all that `alpha` has, and in nothing that is sent to ask for it.
+const ALPHAS: &str = "marmalade";
+/// In all that the project has and does not share.
+const OPERATORS: &str = "quince";
+
+/// An operation, what fills its path, its body, and the statuses for `beta` and then for `alpha`.
+/// `$KEY` is the key of an attachment of `alpha`'s.
+const OPERATIONS: &[(&str, &str, &str, u16, u16)] = &[
+    ("GET /api/health", "", "", 200, 200),
+    ("GET /api/openapi.json", "", "", 200, 200),
+    ("GET /metrics", "", "", 403, 403),
+    ("GET /api/session", "", "", 200, 200),
+    ("GET /api/changes", "", "", 406, 406),
+    ("GET /api/runs", "", "", 200, 200),
+    ("GET /api/runs/{id}", "paused", "", 404, 200),
+    ("GET /api/runs/{id}/trace", "paused", "", 404, 200),
+    ("GET /api/runs/{id}/events", "paused", "", 404, 200),
+    ("GET /api/inbox", "", "", 200, 200),
+    ("GET /api/usage", "", "", 200, 200),
+    ("GET /api/threads", "", "", 200, 200),
+    ("GET /api/threads/{id}", "talk", "", 404, 200),
+    ("GET /api/attachments/{id}", "$KEY", "", 404, 200),
+    ("GET /api/workflows", "", "", 200, 200),
+    ("GET /api/agents", "", "", 200, 200),
+    ("GET /api/tools", "", "", 200, 200),
+    ("GET /api/nodes", "", "", 200, 200),
+    ("GET /api/plugins", "", "", 200, 200),
+    ("GET /api/services", "", "", 200, 200),
+    ("GET /api/templates", "", "", 200, 200),
+    ("GET /api/knowledge", "", "", 200, 200),
+    ("GET /api/variables", "", "", 200, 200),
+    ("GET /api/submissions", "", "", 200, 200),
+    ("GET /api/grants", "", "", 200, 200),
+    ("GET /api/definitions", "", "", 200, 200),
+    ("GET /api/check", "", "", 200, 200),
+    ("GET /api/{kind}/{name}", "own", "", 404, 200),
+    ("GET /api/{kind}/{name}", "open", "", 404, 404),
+    ("GET /api/{kind}/{name}", "closed", "", 404, 404),
+    ("GET /api/{kind}/{name}/source", "open", "", 403, 403),
+    ("PUT /api/{kind}/{name}/source", "open", "return 1", 403, 403),
+    ("POST /api/runs", "", r#"{"workflow": "ask"}"#, 404, 200),
+    ("POST /api/runs", "", r#"{"workflow": "closed"}"#, 404, 404),
+    (
+        "POST /api/runs",
+        "",
+        r#"{"workflow": "nap", "attachments": [{"storage_key": "$KEY", "name": "a.txt"}]}"#,
+        404,
+        200,
+    ),
+    ("POST /api/runs", "", r#"{"workflow": "nap", "id": "paused"}"#, 200, 409),
+    ("POST /api/chat", "", r#"{"agent": "own", "message": "hi"}"#, 404, 200),
+    ("POST /api/chat", "", r#"{"agent": "open", "message": "hi", "thread": "talk"}"#, 200, 200),
+    (
+        "POST /api/chat",
+        "",
+        r#"{"agent": "open", "message": "hi", "state": {"attachments": [{"storage_key": "$KEY", "mime_type": "text/plain"}]}}"#,
+        200,
+        200,
+    ),
+    ("POST /api/runs/{id}/replay", "done", "", 404, 200),
+    ("POST /api/runs/{id}/fork", "done", r#"{"from": 1}"#, 404, 200),
+    ("POST /api/runs/{id}/resume", "to-answer", r#"{"message": "Ann"}"#, 404, 200),
+    ("POST /api/runs/{id}/cancel", "to-cancel", "", 404, 200),
+    ("POST /api/attachments", "", "a note", 201, 201),
+    ("POST /api/tools/{name}/call", "own", "", 404, 200),
+    ("POST /api/tools/{name}/call", "closed", "", 404, 404),
+    ("POST /api/tools/{name}/call", "own%2Fecho", "", 404, 200),
+    ("POST /api/nodes/{name}/call", "own", "", 404, 200),
+    ("POST /api/knowledge/{name}/search", "faq", r#"{"query": "jam"}"#, 404, 200),
+    ("POST /api/{kind}/{name}/check", "closed", "body: return 1", 200, 200),
+    ("DELETE /api/variables/{name}", "KEY", "", 404, 204),
+    ("DELETE /api/grants/{name}", "own", "", 404, 204),
+    ("DELETE /api/components/{name}", "own", "", 404, 204),
+    ("DELETE /api/{kind}/{name}", "own", "", 404, 204),
+    ("DELETE /api/{kind}/{name}", "open", "", 404, 404),
+    ("PUT /api/variables/{name}", "KEY", r#"{"value": "v"}"#, 204, 204),
+    ("PUT /api/grants/{name}", "own", "{}", 204, 204),
+    ("PUT /api/components/{name}", "own", "$WASM", 200, 200),
+    ("PUT /api/{kind}/{name}", "own", "body: return 2", 200, 200),
+    ("PUT /api/{kind}/{name}", "closed", "body: return 2", 200, 200),
+];
+
+fn project() -> Rig {
+    let described = format!("description: {OPERATORS}");
+    let rig = Rig::new(&[
+        ("tools/open.yaml", "source: open.js"),
+        ("tools/open.js", &format!("return 1 // {OPERATORS}")),
+        ("tools/count.yaml", COUNT),
+        ("tools/closed.yaml", &format!("{described}\nbody: return '{OPERATORS}'")),
+        ("tools/quince.yaml", "body: return ("),
+        ("nodes/quince_node.yaml", "body: return"),
+        ("agents/open.yaml", "instructions: Help"),
+        ("agents/quince.yaml", &described),
+        ("workflows/closed.yaml", &format!("{described}\n{}", ASK.1)),
+        ("workflows/nap.yaml", &sleeper(0.0)),
+        ("knowledge/faq/a.md", "Jam"),
+        ("knowledge/quince/a.md", OPERATORS),
+    ]);
+    let both = "shared = ['open', 'count', 'agent:open', 'workflow:nap', 'plugin:probe'";
+    rig.accepting(&format!(
+        "{PROBE}[grants.probe]\nhttp = ['https://quince.example']\n[plugins.quince_plugin]\npath = 'probe.wasm'
+[providers.quince]\nbase_url = '$MODEL'\n[mcp.quince]\nurl = '$SHOP'
+[tenants.alpha]\nmodels = ['openai/*']\n{both}, 'knowledge:faq']\n[tenants.beta]\n{both}]"
+    ));
+    rig.project.json(0, &["var", "set", "QUINCE", OPERATORS, "--generic"]);
+    rig
+}
+
+/// Returns the key of its attachment.
+fn furnish(alpha: &Client, wasm: &[u8]) -> String {
+    let code = format!("description: {ALPHAS}\nbody: console.log('{ALPHAS}')");
+    for (path, text) in
+        [("tools/own", &*code), ("nodes/own", &code), ("tools/marmalade", &code), ("workflows/ask", ASK.1)]
+    {
+        alpha.put(200, path, text);
+    }
+    alpha.put(200, "agents/own", format!("description: {ALPHAS}"));
+    alpha.put(200, "workflows/marmalade", sleeper(0.0));
+    alpha.put(200, "components/own", wasm);
+    alpha.put(204, "grants/own", json!({"tools": [ALPHAS]}).to_string());
+    alpha.put(204, "variables/KEY", json!({"value": ALPHAS, "kind": "generic"}).to_string());
+    for (id, workflow) in
+        [("paused", "ask"), ("to-answer", "ask"), ("to-cancel", "ask"), ("done", ALPHAS), (ALPHAS, "ask")]
+    {
+        alpha.post(200, "/api/runs", json!({"workflow": workflow, "id": id, "message": ALPHAS}));
+    }
+    for thread in ["talk", ALPHAS] {
+        alpha.post(200, "/api/chat", json!({"agent": "open", "message": ALPHAS, "thread": thread}));
+    }
+    let uploaded = alpha.send("POST /api/attachments?name=a.txt", &[], ALPHAS).json(201);
+    uploaded["storage_key"].as_str().unwrap().to_owned()
+}
+
+fn text_of(reply: Reply) -> String {
+    match reply.header("content-type") {
+        "text/event-stream" => reply.map(|sent| sent.data.to_string()).collect(),
+        _ => String::from_utf8(reply.bytes()).unwrap(),
+    }
+}
+
+#[test]
+fn no_operation_shows_or_changes_what_is_another_tenants_or_the_operators() {
+    let rig = project();
+    let wasm = rig.probe();
+    let served = Served::start(&rig.project, &["--studio"]);
+    let document = served.get("/api/openapi.json");
+    let described = document["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
+        let methods = item.as_object().unwrap().keys().filter(|key| *key != "parameters");
+        methods.map(move |method| format!("{} {path}", method.to_uppercase()))
+    });
+    let tested: BTreeSet<_> = OPERATIONS.iter().map(|(operation, ..)| (*operation).to_owned()).collect();
+    let untested: Vec<_> = described.filter(|operation| !tested.contains(operation)).collect();
+    assert!(untested.is_empty(), "add these to OPERATIONS: {untested:?}");
+
+    let (alpha, beta) = (rig.tenant(&served, "alpha"), rig.tenant(&served, "beta"));
+    let mut changes = beta.send("GET /api/changes", &[STREAM], "");
+    served.post(200, "/api/runs", json!({"workflow": "closed", "id": OPERATORS}));
+    served.post(200, "/api/chat", json!({"agent": "open", "message": OPERATORS, "thread": "talk"}));
+    let key = furnish(&alpha, &wasm);
+    assert_eq!(
+        [alpha.result("count"), alpha.result("count"), beta.result("count"), served.result("count")],
+        [1, 2, 1, 1]
+    );
+    let belongings = |client: &Client| -> [String; 7] {
+        let lists =
+            ["runs", "threads/talk", "submissions", "variables", "definitions", "tools/own", "grants"];
+        lists.map(|list| text_of(client.send(&format!("GET /api/{list}"), &[], "")))
+    };
+    let (alphas, operators, asked_before) =
+        (belongings(&alpha), belongings(&served), rig.model.requests().len());
+
+    let send_all = |client: &Client, is_alpha: bool| {
+        for &(operation, name, body, for_beta, for_alpha) in OPERATIONS {
+            let line = operation.replace("{kind}", "tools").replace("{id}", name).replace("{name}", name);
+            let line = line
+                .replace("$KEY", &key)
+                .replace("POST /api/attachments", "POST /api/attachments?name=b.txt");
+            let body = if body == "$WASM" { wasm.clone() } else { body.replace("$KEY", &key).into() };
+            let reply = client.send(&line, &[], body);
+            let (status, text) = (reply.status, text_of(reply));
+            assert_eq!(status, if is_alpha { for_alpha } else { for_beta }, "{line}: {text:.500}");
+            let folder = rig.project.path().to_str().unwrap();
+            let leaks =
+                text.contains(OPERATORS) || text.contains(folder) || (!is_alpha && text.contains(ALPHAS));
+            assert!(!leaks, "{line}: {text}");
+        }
+    };
+    send_all(&beta, false);
+    let asked = &rig.model.requests()[asked_before..];
+    assert!(
+        asked.len() == 1 && !asked[0].body.contains(ALPHAS) && !asked[0].body.contains(OPERATORS),
+        "{asked:?}"
+    );
+    assert_eq!(belongings(&alpha), alphas);
+    send_all(&alpha, true);
+    assert_eq!(belongings(&served), operators);
+
+    beta.post(200, "/api/runs", json!({"workflow": "nap", "id": "last"}));
+    let heard: Vec<_> = changes.by_ref().take_while(|sent| sent.data["run_id"] != "last").collect();
+    let heard = format!("{heard:?}");
+    assert!(heard.contains("paused") && !heard.contains(ALPHAS) && !heard.contains(OPERATORS), "{heard}");
+}
+
+#[test]
+fn a_token_names_a_tenant_that_exists_and_keeps_its_scopes() {
+    let rig = Rig::new(&[]);
+    let served = rig.serve("[tenants.a]");
+    let refused = rig.project.json(2, &["token", "add", "t", "--tenant", "b"]);
+    crate::support::assert_has(super::rig::message(&refused), &["no tenant `b`"]);
+    let added = rig.project.json(0, &["token", "add", "t", "--tenant", "a"]);
+    let runner = served.with_token(added["token"].as_str().unwrap());
+    assert_eq!(runner.get("/api/session")["tenant"], "a");
+    for path in ["tools/t", "components/t", "grants/t", "variables/T"] {
+        runner.put(403, path, r#"{"value": "v"}"#);
+        runner.delete(403, path);
+    }
+}
