@@ -122,6 +122,7 @@ impl Shared {
             mcp: self.mcp.clone(),
             components: self.components.clone(),
             registered: self.registered.clone(),
+            canned_http: self.canned_http.clone(),
             interrupted: self.interrupted.clone(),
         }
     }
