@@ -19,7 +19,7 @@ fn manifest() -> Value {
 /// Fetches `url`.
 #[tool]
 fn get(input: Value) -> Result<String> {
-    Ok(http::get(input["url"].as_str().unwrap_or_default()).send()?.text().into())
+    Ok(http::get(input["url"].as_str().unwrap_or_default()).send()?.text())
 }
 
 /// Counts its calls.
