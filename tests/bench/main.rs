@@ -12,6 +12,7 @@ mod measure;
 mod python;
 #[path = "../e2e/support/rust.rs"]
 mod rust;
+mod serve;
 #[path = "../e2e/support/server.rs"]
 #[allow(dead_code, reason = "the tests use more of it")]
 mod server;
@@ -33,6 +34,7 @@ fn main() {
         ("store", store::all),
         ("agents", agents::all),
         ("fairness", fairness::all),
+        ("serve", serve::all),
         ("languages", languages::all),
         ("python", python::all),
     ];
