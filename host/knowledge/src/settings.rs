@@ -1,13 +1,13 @@
 //! A `[knowledge.NAME]` table of `tenon.toml`.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tenon_graph::{Fault, FaultKind};
 
 const MAX_TOP_K: usize = 100;
 const MAX_CHUNK_WORDS: usize = 10_000;
 
 /// How one knowledge base is named, cut up and searched.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Other names of the base, such as its id in Studio.

@@ -53,6 +53,11 @@ impl Models {
         self.providers.get(provider)?.default_embedding_model()
     }
 
+    /// Whether this provider only plays a script, and so sends and spends nothing.
+    pub fn is_scripted(&self, provider: &str) -> bool {
+        self.provider(provider).is_ok_and(|provider| provider.preset().protocol.is_none())
+    }
+
     /// Asks a model, as a stream if there is an `on_token`.
     ///
     /// `api_key` replaces the provider's key. It may be a reference to a secret, so it must come

@@ -1,7 +1,8 @@
-//! Fetches, publishes, signs and locks Tenon's plugins.
+//! Fetches, publishes, signs and locks Tenon's plugins, and packs its bundles.
 //!
 //! It moves and checks bytes, and edits `tenon.toml` and `tenon.lock`. It runs no component.
 
+mod bundle;
 mod files;
 mod http;
 mod lock;
@@ -17,6 +18,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+pub use self::bundle::{Bundle, check_path, pack_documents, unpack_documents};
 pub use self::files::{Turn, replace};
 pub use self::lock::{LOCK_FILE, Lock, Locked};
 pub use self::oci::{Artifact, Reference};

@@ -1,5 +1,6 @@
 //! `tenon.toml`: what the operator decides.
 
+mod bundles;
 mod plugins;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use tenon_model::{Models, ProviderConfig};
 use tenon_sandbox::Limits;
 use toml::Spanned;
 
+pub(crate) use self::bundles::Loan;
 pub(crate) use self::plugins::{PluginSource, read_docs};
 use crate::link::{Owner, Tool};
 use crate::tenancy::{CapacityTable, Terms};
@@ -39,6 +41,7 @@ pub(crate) struct Config {
     pub plugins: BTreeMap<String, PluginSource>,
     signers: BTreeMap<String, tenon_package::PublicKey>,
     require_signatures: bool,
+    pub bundles: BTreeMap<String, bundles::BundleTerms>,
     pub require_approval: Vec<Spanned<String>>,
     model: ModelChoice,
     summarizer: ModelChoice,

@@ -1,16 +1,17 @@
 //! A project's knowledge bases, with its providers as their source of embeddings.
 
 use std::fs;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use tenon_graph::{Fault, FaultKind, suggest};
-use tenon_knowledge::{Embedder, Hit, KnowledgeBase, Progress, Refreshed};
+use tenon_knowledge::{Embedder, Hit, KnowledgeBase, Progress, Refreshed, Settings};
 use tenon_model::{Models, Usage};
 
 use crate::api::Shared;
-use crate::config::Config;
-use crate::link::Owner;
+use crate::config::{Config, Loan};
+use crate::link::{Bundled, BundledBase, Owner};
 use crate::lock;
 use crate::tenancy::Terms;
 
@@ -81,6 +82,46 @@ impl Shared {
 
     pub(crate) fn open_knowledge_base(&self, config: &Config, name: &str) -> Result<Base, Fault> {
         let settings = config.knowledge.get(name).cloned().unwrap_or_default();
+        let index = self.root.join(crate::api::OWN_FOLDER).join(FOLDER).join(name);
+        self.open_base(config, name, settings, self.documents_of(name), index)
+    }
+
+    /// A base that came in a bundle, which has no other.
+    pub(crate) fn open_bundled_base(
+        &self,
+        config: &Config,
+        bundle: &Bundled,
+        name: &str,
+    ) -> Result<Base, Fault> {
+        let missing = || Fault::new(FaultKind::Config, format!("the bundle has no knowledge base `{name}`"));
+        let BundledBase { documents, settings } = bundle.contents.bases.get(name).ok_or_else(missing)?;
+        if settings
+            .embeddings_provider
+            .as_ref()
+            .is_some_and(|provider| !config.models(&self.egress).is_scripted(provider))
+        {
+            config.check_loan(bundle, Loan::Model)?;
+        }
+        let folder = self.bundled_documents(documents);
+        let index = folder.with_file_name(format!(
+            "index-{:.16}",
+            tenon_sandbox::digest(serde_json::json!(settings).to_string())
+        ));
+        self.open_base(config, name, settings.clone(), folder, index)
+    }
+
+    pub(crate) fn documents_of(&self, name: &str) -> PathBuf {
+        self.root.join(FOLDER).join(name)
+    }
+
+    fn open_base(
+        &self,
+        config: &Config,
+        name: &str,
+        settings: Settings,
+        folder: PathBuf,
+        index: PathBuf,
+    ) -> Result<Base, Fault> {
         let embedder = settings.embeddings_provider.clone().map(|provider| {
             let models = config.models(&self.egress).clone();
             let model = settings.embeddings_model.as_deref().or(models.default_embedding_model(&provider)).map(str::to_owned);
@@ -88,11 +129,7 @@ impl Shared {
             let model = model.ok_or_else(|| Fault::new(FaultKind::Config, unnamed))?;
             Ok(ProviderEmbedder { models, provider, model, usage: Mutex::default() })
         });
-        let index = self.root.join(crate::api::OWN_FOLDER).join(FOLDER).join(name);
-        Ok(Base {
-            base: KnowledgeBase::new(self.root.join(FOLDER).join(name), index, settings),
-            embedder: embedder.transpose()?,
-        })
+        Ok(Base { base: KnowledgeBase::new(folder, index, settings), embedder: embedder.transpose()? })
     }
 }
 

@@ -47,6 +47,7 @@ pub use tenon_package::{Digest, Signed};
 pub use tenon_sandbox::Load;
 pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
+pub use self::api::bundles::Exported;
 pub use self::api::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};
 pub use self::api::overview::{UsageReport, Used, Waiting};
 pub use self::api::plugins::{

@@ -1,6 +1,7 @@
 //! `plugin add`, `inspect`, `list` and `remove`, and what a clone gets.
 
 use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
@@ -9,7 +10,7 @@ use super::{
     assert_refused, clone_of, count, courier, files, get, holding, keyed, last_key, load_error, plain,
     service, text,
 };
-use crate::support::{FileServer, Project, Ran, assert_has};
+use crate::support::{FileServer, Project, Ran, Response, Server, assert_has, wait_until};
 use crate::workflows::terminal::Terminal;
 
 #[test]
@@ -98,6 +99,20 @@ fn one_plugin_is_added_twice_with_its_own_credentials_and_versions_coexist() {
 }
 
 #[test]
+fn a_component_that_never_heard_of_tenon_is_added_with_its_docs() {
+    let wat = r#"(component (core module $m (func (export "f") (result i32) i32.const 42))
+        (core instance $i (instantiate $m)) (func (export "answer") (result u32) (canon lift (core func $i "f"))))"#;
+    let project = holding(wat::parse_str(wat).unwrap());
+    project.write("c.wit", "package test:c;\nworld c {\n/// Knows it.\nexport answer: func() -> u32;\n}");
+    assert_has(
+        project.tenon(&["plugin", "add", "c.wasm", "--docs", "c.wit"]).expect(0).stderr,
+        &["answer  Knows it."],
+    );
+    assert_eq!(clone_of(&project).json(0, &["tool", "list"])[0]["description"], "Knows it.");
+    assert_eq!(project.json(0, &["tool", "call", "c/answer"])["result"], 42);
+}
+
+#[test]
 fn settings_keep_their_comments_and_layout() {
     let server = service();
     let project = holding(keyed("1.0.0", &server));
@@ -134,6 +149,32 @@ fn a_successor_of_the_same_name_inherits_nothing_and_gives_nothing_to_an_old_run
     assert_eq!(last_key(&server), None);
     let resumed = project.json(1, &["resume", paused["run_id"].as_str().unwrap(), &server.url]);
     assert_has(resumed["error"]["message"].clone(), &["may not GET", "[grants.\"courier@"]);
+}
+
+#[test]
+fn a_run_that_is_under_way_gets_nothing_from_a_successor_either() {
+    let is_replaced = Arc::new(AtomicBool::new(false));
+    let flag = is_replaced.clone();
+    let server = Server::start(move |_| {
+        wait_until("the plugin is replaced", || flag.load(Ordering::SeqCst));
+        Some(Response::ok("served"))
+    });
+    let project = holding(keyed("1.0.0", &server));
+    let fetch =
+        format!("type: tool, data: {{tool_class: courier/get, parameters: {{url: '{}'}}}}", server.url);
+    let nodes = format!(
+        "[{{id: s, type: start, next: a}}, {{id: a, {fetch}, next: w}}, {{id: w, type: delay, data: {{seconds: 1}}, next: b}}, {{id: b, {fetch}, next: e}}, {{id: e, type: stop}}]"
+    );
+    project
+        .write("workflows/w.yaml", format!("nodes: {nodes}"))
+        .json(0, &["plugin", "add", "c.wasm", "--grant", "http"]);
+    let running = project.spawn(&["run", "w"]);
+    wait_until("the first request is in", || !server.requests().is_empty());
+    project.json(0, &["plugin", "remove", "courier"]);
+    project.json(0, &["plugin", "add", "c.wasm", "-y", "--credential", "API_KEY=the-successors"]);
+    is_replaced.store(true, Ordering::SeqCst);
+    assert_has(Ran::from(running.wait_with_output().unwrap()).expect(1).stderr, &["[grants.\"courier@"]);
+    assert_eq!(server.requests().len(), 1);
 }
 
 #[test]

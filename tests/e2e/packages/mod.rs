@@ -1,5 +1,6 @@
 //! Installing, signing and publishing plugins, and bundles.
 
+mod bundles;
 mod installing;
 mod refusals;
 mod registry;

@@ -4,8 +4,8 @@ use std::fs::File;
 
 use serde_json::json;
 
-use super::{assert_refused, courier, get, holding, last_key, plain, service, text};
-use crate::support::{Response, Server, assert_has};
+use super::{assert_refused, courier, files, get, holding, last_key, plain, service, text};
+use crate::support::{Ran, Response, Server, assert_has};
 
 #[test]
 fn a_file_that_is_no_plugin_is_refused_by_name() {
@@ -28,6 +28,14 @@ fn a_file_that_is_no_plugin_is_refused_by_name() {
         assert_refused(&project, &["plugin", "add", "bad.wasm"], &["bad.wasm is refused", cause]);
         assert_refused(&project, &["plugin", "update", "first", "bad.wasm"], &[cause]);
     }
+    // No other test has this version, so its code is never cached.
+    let before = files(project.write("slow.wasm", plain("0.0.0")).path());
+    let mut slow = project.command(&["plugin", "add", "slow.wasm"]);
+    assert_has(
+        Ran::from(slow.env("TENON_COMPILE_TIMEOUT_MS", "1").output().unwrap()).expect(2).stderr,
+        &["too long to compile"],
+    );
+    assert!(before == files(project.path()));
     File::create(project.path().join("bad.wasm")).unwrap().set_len(1 << 30).unwrap();
     assert_refused(&project, &["plugin", "add", "bad.wasm"], &["larger than the limit of 256 MB"]);
     assert_refused(&project, &["plugin", "add", "none.wasm"], &["cannot read none.wasm"]);

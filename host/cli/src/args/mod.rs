@@ -90,7 +90,7 @@ pub enum Command {
     /// Index and search knowledge bases
     #[command(subcommand)]
     Kb(Kb),
-    /// Write a tool or a node as a self-contained component
+    /// Write a tool or a node as a self-contained component, or a workflow or an agent as a bundle
     Export {
         /// What to export
         kind: ExportKind,
@@ -115,7 +115,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Run {
-    /// A workflow's name, or a file
+    /// A workflow's name, a file, or a bundle
     pub workflow: String,
     /// The message, which becomes `input` in the state
     #[arg(conflicts_with_all = ["each", "message_file"])]
@@ -328,6 +328,8 @@ pub enum Node {
 pub enum ExportKind {
     Tool,
     Node,
+    Workflow,
+    Agent,
 }
 
 fn templates() -> clap::builder::PossibleValuesParser {

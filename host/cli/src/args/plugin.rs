@@ -57,9 +57,9 @@ pub enum Plugin {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
-    /// Sign a component's digest and needs, into FILE.sig
+    /// Sign a component's digest and needs, or a bundle, into FILE.sig
     Sign {
-        /// The component
+        /// The component or the bundle
         file: PathBuf,
         /// The secret key; the default is the one that `plugin keygen` makes
         #[arg(long, value_name = "FILE")]

@@ -14,7 +14,10 @@ impl Session {
     pub(super) async fn chat(&self, args: Chat) -> Result<Exit> {
         let progress = Progress::new(args.events, !self.is_json);
         let project = self.watched_by(&progress);
-        let agent = project.agent(&args.agent).await?;
+        let agent = match super::run::bundle_file(&project, &args.agent) {
+            Some(file) => project.bundle(&file).await?,
+            None => project.agent(&args.agent).await?,
+        };
         let thread = args.thread.clone().unwrap_or_else(tenon::new_id);
         let mut turn = Input {
             state: input::state(args.state.as_deref())?,

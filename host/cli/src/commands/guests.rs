@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tenon::{Called, Listing, Result, scaffold};
+use tenon::{Called, Exported, Listing, Result, scaffold};
 
 use super::Session;
 use crate::args::{ExportKind, Node, Tool};
@@ -59,12 +59,24 @@ impl Session {
         let component = match kind {
             ExportKind::Tool => self.project.export_tool(name).await?,
             ExportKind::Node => self.project.export_node(name).await?,
+            ExportKind::Workflow => return self.bundled(self.project.export_workflow(name).await?, output),
+            ExportKind::Agent => return self.bundled(self.project.export_agent(name).await?, output),
         };
         super::write_file(output, &component)?;
         let size = indicatif::DecimalBytes(component.len() as u64);
         self.done(
             json!({ "ok": true, "file": output, "bytes": component.len() }),
             format_args!("Wrote {} ({size}).", output.display()),
+        )
+    }
+
+    fn bundled(&self, Exported { bytes, digest, warnings }: Exported, output: &Path) -> Result<Exit> {
+        super::write_file(output, &bytes)?;
+        warnings.iter().for_each(view::warning);
+        let size = indicatif::DecimalBytes(bytes.len() as u64);
+        self.done(
+            json!({ "ok": true, "file": output, "bytes": bytes.len(), "digest": digest, "warnings": warnings }),
+            format_args!("Wrote {} ({size}). It holds no grant; a refusal says which line to add.", output.display()),
         )
     }
 

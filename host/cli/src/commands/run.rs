@@ -1,6 +1,6 @@
 //! `run`, `resume` and `replay`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tenon::{
     Answer, Decision, Error, Input, Outcome, Pause, PauseKind, Project, Result, Resume, Status, Workflow,
@@ -135,6 +135,9 @@ fn answer_of(args: &args::Resume) -> Result<Option<Answer>> {
 
 /// A name, or else a file in the working folder or in the project.
 pub(super) async fn workflow(project: &Project, name: &str) -> Result<Workflow> {
+    if let Some(file) = bundle_file(project, name) {
+        return project.bundle(&file).await;
+    }
     let path = Path::new(name);
     let is_definition = path.extension().is_some_and(|extension| {
         ["json", "yaml", "yml"].iter().any(|known| extension.eq_ignore_ascii_case(known))
@@ -147,6 +150,14 @@ pub(super) async fn workflow(project: &Project, name: &str) -> Result<Workflow> 
     project
         .workflow_in(candidates.iter().find(|candidate| candidate.exists()).map_or(path, |found| found))
         .await
+}
+
+/// A plain word is a definition's name, whatever files there are.
+pub(super) fn bundle_file(project: &Project, name: &str) -> Option<PathBuf> {
+    let in_project =
+        Some(project.root().join(name)).filter(|file| file.exists() && !Path::new(name).exists());
+    Some(in_project.unwrap_or_else(|| name.into()))
+        .filter(|file| name.contains(['.', '/']) && Project::is_bundle(file))
 }
 
 async fn ask(pause: &Pause) -> Option<Answer> {

@@ -1,9 +1,9 @@
-//! Sources as values, and edits of `tenon.toml` on random needs and layouts.
+//! Sources as values, damaged bundles, and edits of `tenon.toml` on random needs and layouts.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{Ask, Grant, Needs, Revision};
-use tenon_package::{Installation, Settings, Source};
+use tenon_package::{Bundle, Installation, Settings, Source};
 
 #[test]
 fn a_source_is_told_by_its_form_and_plain_http_is_only_for_loopback() {
@@ -123,5 +123,18 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
         let mut settings = Settings::parse(&text).unwrap();
         settings.uninstall("p");
         assert_eq!(settings.text(), original, "{text}");
+    }
+}
+
+#[test]
+fn a_bundle_with_any_byte_changed_or_cut_off_is_refused() {
+    let mut bundle = Bundle { index: b"{}".into(), ..Bundle::default() };
+    bundle.add(b"a component".as_slice().into());
+    let good = bundle.pack().unwrap();
+    assert_eq!(Bundle::unpack(&good).unwrap().blobs, bundle.blobs);
+    for at in 0..good.len() {
+        let mut changed = good.clone();
+        changed[at] ^= 0x41;
+        assert!(Bundle::unpack(&changed).is_err() && Bundle::unpack(&good[..at]).is_err(), "at {at}");
     }
 }

@@ -117,7 +117,7 @@ impl Project {
         self.export(&linker.require(found)?.component).await
     }
 
-    async fn export(&self, component: &Component) -> Result<Vec<u8>> {
+    pub(super) async fn export(&self, component: &Component) -> Result<Vec<u8>> {
         if !Owner::of(&component.name).is_stranger() {
             self.check_operator("export the project's code")?;
         }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod batch;
+pub(crate) mod bundles;
 pub(crate) mod definitions;
 mod guests;
 pub(crate) mod overview;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
+use futures_util::FutureExt;
 use tenon_access::{CannedHttp, Egress, Secrets, Vault};
 use tenon_graph::Problem;
 use tenon_store::{LocalStore, Store};
@@ -119,7 +121,7 @@ impl Project {
     /// Every problem in the project. Bodies are compiled, and none is run.
     pub async fn check(&self) -> Vec<Problem> {
         match self.linker().await {
-            Ok(linker) => linker.check_everything().await,
+            Ok(linker) => [linker.check_everything().await, self.check_bundles().boxed().await].concat(),
             Err(error) => {
                 let mut problems = Linker::without_settings(&self.shared).check_everything().await;
                 // Without its settings, every need would look unmet.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use tenon_store::{Durability, Status, StoreError};
 
 use crate::journal::{End, Entry, Given, History, Journal, Purpose, Resumed, now_us};
@@ -167,13 +168,22 @@ impl Project {
 
     /// The same workflow, from the files as they are now.
     pub(super) async fn latest_program(&self, pin: &Pin) -> Result<Arc<Program>> {
+        if let Some(bundle) = &pin.bundle {
+            return Ok(self.latest_bundle(bundle).boxed().await?.program);
+        }
+        let (linker, main) = self.latest_linker(pin).await?;
+        Ok(linker.program(&main).boxed().await?.into())
+    }
+
+    /// With the file that holds the pin's first workflow now.
+    pub(super) async fn latest_linker(&self, pin: &Pin) -> Result<(Linker<'_>, String)> {
         let mut linker = self.linker().await?;
         let present = linker.catalog.present_file(&pin.main);
         // A workflow that was given as text has no file to have changed.
         if let Some(text) = pin.files.get(&pin.main).filter(|_| present.is_none()) {
             linker.catalog.add(&pin.main, text.clone());
         }
-        Ok(linker.program(present.as_ref().unwrap_or(&pin.main)).await?.into())
+        Ok((linker, present.unwrap_or_else(|| pin.main.clone())))
     }
 
     async fn claim_existing(&self, run_id: &str) -> Result<Journal> {

@@ -11,11 +11,13 @@ use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
 use tenon_sandbox::{Guest, GuestKind, Sandbox, digest};
 
 use super::Owner;
+use crate::config::Config;
 use crate::lock;
 
 /// Enough for any project, and a bound on what a long series of edits leaves behind.
 const MAX_KEPT: usize = 4096;
 
+#[derive(Clone)]
 pub(crate) struct Component {
     /// The NAME of its `[grants.NAME]`, which for a stranger's has the owner's mark.
     pub name: String,
@@ -26,6 +28,7 @@ pub(crate) struct Component {
     pub guest: Guest,
 }
 
+#[derive(Clone)]
 pub(crate) enum Origin {
     /// Built from a body in the project's own files.
     Project {
@@ -59,6 +62,17 @@ impl Component {
         grant.has_dirs()
             || self.guest.kind() != GuestKind::Plugin
             || self.manifest.needs.get("dirs").is_some()
+    }
+
+    /// A plugin that has been removed since it was linked must not get the grant of a successor.
+    pub fn as_of(self: &Arc<Self>, config: &Config) -> Arc<Self> {
+        let present = || config.plugins.get(&self.name)?.id.as_deref();
+        match self.keeper.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('@')) {
+            Some(id) if Some(id) != present() => {
+                Arc::new(Self { name: self.keeper.clone(), ..(**self).clone() })
+            }
+            _ => self.clone(),
+        }
     }
 
     /// Whose key-value data it has. The origin is part of it, so that a stranger's name opens nothing of ours.
@@ -128,6 +142,18 @@ impl Components {
             })
         };
         self.get_or_load(key, compile).await
+    }
+
+    /// A body that was compiled elsewhere. Its definition says what it offers, as for any body.
+    pub async fn prebuilt(
+        &self,
+        manifest: &Manifest,
+        origin: Origin,
+        wasm_digest: &str,
+        wasm: impl Future<Output = crate::Result<Arc<[u8]>>>,
+    ) -> Result<Arc<Component>, Fault> {
+        let (name, guest) = (manifest.name.clone(), load(wasm_digest, None, wasm).await?);
+        Ok(Arc::new(Component { keeper: name.clone(), name, origin, manifest: manifest.clone(), guest }))
     }
 
     /// `wasm` is awaited only if no code is cached for its digest.

@@ -3,6 +3,7 @@
 mod agents;
 mod approval;
 mod bodies;
+mod bundles;
 mod guests;
 mod plugins;
 mod strangers;
@@ -11,6 +12,7 @@ mod tools;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use tenon_graph::{
     Action, BUILT_IN_TYPES, Document, Fault, MAX_PROBLEMS_A_FILE, Node, Problem, Reference, Report, Workflow,
 };
@@ -83,7 +85,7 @@ impl<'a> Linker<'a> {
         let config = project.config.current()?;
         let mut catalog = Catalog::of_pin(project, config.clone(), &pin);
         let mut live = Catalog::of_project(project, config);
-        for file in pin.files.keys() {
+        for file in pin.files.keys().filter(|_| pin.bundle.is_none()) {
             let live_value = || Some(live.document(file).ok()?.value().clone());
             if let Some(text) =
                 catalog.document(file).ok().and_then(|pinned| withheld::with_keys(&pinned, live_value))
@@ -91,9 +93,12 @@ impl<'a> Linker<'a> {
                 catalog.replace(file, text);
             }
         }
-        Self { catalog, waiting_tools: pin.granted_tools.clone(), pinned: Some(pin), ..Self::new(project)? }
-            .program(&main)
-            .await
+        let (bundle, waiting_tools) = (pin.bundle.clone(), pin.granted_tools.clone());
+        let linker = Self { catalog, waiting_tools, pinned: Some(pin), ..Self::new(project)? };
+        match bundle {
+            Some(bundle) => linker.bundled_program(&main, bundle).boxed().await,
+            None => linker.program(&main).boxed().await,
+        }
     }
 
     pub async fn program(mut self, main: &str) -> Result<Program> {

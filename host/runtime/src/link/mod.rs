@@ -1,5 +1,6 @@
 //! From a project's files to a program: a workflow, and all that it can reach, checked and compiled.
 
+mod bundled;
 mod catalog;
 mod component;
 mod linker;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tenon_graph::{Fault, FaultKind, Problem, check_depth, is_reserved};
 
+pub(crate) use self::bundled::{Bundled, BundledBase, Contents};
 pub use self::catalog::Kind;
 pub(crate) use self::catalog::{Catalog, read_text};
 pub(crate) use self::component::{Component, Components, Identity, Origin, kv_scope};
@@ -22,7 +24,7 @@ pub(crate) use self::linker::Linker;
 pub(crate) use self::owner::Owner;
 pub(crate) use self::pin::{Pin, Provenance, Wasm};
 pub(crate) use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
-pub(crate) use self::withheld::{check_restored, without_keys};
+pub(crate) use self::withheld::{check_restored, without_keys, without_secrets};
 
 pub(crate) struct Program {
     pub main: Arc<Flow>,

@@ -2,7 +2,8 @@
 //!
 //! A stranger's files and names carry their owner's mark, as in `tenant:tools/weather.yaml` and
 //! `tenant:weather`. So whatever looks a grant up by name cannot find the operator's, and a pin,
-//! which keeps texts by path, keeps their owners too.
+//! which keeps texts by path, keeps their owners too. A bundle mixes with no other owner, so only its
+//! names are marked: see `bundled`.
 
 /// Who wrote a definition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

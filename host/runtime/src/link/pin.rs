@@ -8,9 +8,10 @@ use tenon_package::{Digest, Shelf, Source};
 use tenon_sandbox::digest;
 use tenon_store::Store;
 
+use super::Bundled;
 use crate::{Error, Result};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Pin {
     /// The file of the workflow that runs first.
@@ -26,7 +27,10 @@ pub(crate) struct Pin {
     pub knowledge: BTreeMap<String, String>,
     /// The names by which guests could call tools.
     pub granted_tools: Vec<String>,
-    /// The plugins' components, by digest. Each is a blob of its own.
+    /// Set if all of it came in a bundle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<Bundled>,
+    /// The plugins' components and a bundle's blobs, by digest. Each is a blob of its own.
     #[serde(skip)]
     pub components: BTreeMap<String, Wasm>,
 }
@@ -87,7 +91,9 @@ impl Pin {
         let mut pin: Self = serde_json::from_slice(&blob(store, digest).await?).map_err(|cause| {
             Error::System(format!("the run's definitions cannot be read ({cause}); a newer Tenon may"))
         })?;
-        pin.components = pin.plugins.values().map(|digest| (digest.clone(), Wasm::Stored)).collect();
+        let bundled = pin.bundle.iter().flat_map(|bundle| bundle.contents.blobs()).map(Digest::hex);
+        let digests = pin.plugins.values().map(String::as_str).chain(bundled);
+        pin.components = digests.map(|digest| (digest.to_owned(), Wasm::Stored)).collect();
         Ok(pin)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tenon_graph::{Problem, suggest};
 
 use super::linker::unresolved;
-use super::{Catalog, Kind, Linker, NodeType, Owner, Tool};
+use super::{Bundled, Catalog, Kind, Linker, NodeType, Owner, Tool};
 
 impl Linker<'_> {
     /// The project's own tools and its plugins', as far as they load.
@@ -87,6 +87,7 @@ impl Linker<'_> {
         let is_operator = !self.project.caller().is_stranger();
         if is_operator
             && grantees.is_empty()
+            && self.config.bundles.is_empty()
             && [Kind::Workflow, Kind::Agent].into_iter().all(|kind| self.catalog.files(kind).is_empty())
         {
             let help = "put them directly in workflows/, agents/, tools/ or nodes/, or choose another folder with -C";
@@ -118,7 +119,7 @@ impl Linker<'_> {
         let mut found = Vec::new();
         for key in config.grants.keys().chain(config.named_limits.keys()) {
             let name = key.get_ref();
-            if !names.iter().any(|known| name.split('/').next() == Some(known)) {
+            if !Bundled::is_marked(name) && !names.iter().any(|known| name.split('/').next() == Some(known)) {
                 found.push((
                     key,
                     (format!("no tool, node type or plugin is called `{name}`"), suggest(name, names)),
@@ -126,7 +127,7 @@ impl Linker<'_> {
             }
         }
         for (key, grant) in &config.grants {
-            for tool in grant.tools() {
+            for tool in grant.tools().iter().filter(|_| !Bundled::is_marked(key.get_ref())) {
                 found.extend(self.tool(tool).await.err().map(|unresolved| (key, unresolved)));
             }
             for secret in grant.unset_secrets(&self.project.secrets) {

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tenon_access::SecretText;
 use tenon_graph::{Document, Fault, FaultKind};
 use tenon_sandbox::digest;
@@ -33,6 +33,19 @@ pub(super) fn with_keys(pinned: &Document, live: impl FnOnce() -> Option<Value>)
     })
 }
 
+/// A pinned text as it goes into a bundle, and the names of what was left out: keys, marks, and
+/// references to secrets. `None` if it has none.
+pub(crate) fn without_secrets(pinned: &Document) -> Option<(String, Vec<String>)> {
+    let (mut value, mut names) = (pinned.value().clone(), Vec::new());
+    for_each_place(&mut value, &mut |table, name| {
+        let names_a_secret = |text: &str| text.parse::<SecretText>().is_ok_and(|text| !text.is_literal());
+        if is_key(name, &table[name]) || table[name].as_str().is_some_and(names_a_secret) {
+            names.extend(table.shift_remove_entry(name).map(|(name, _)| name));
+        }
+    });
+    (!names.is_empty()).then(|| (value.to_string(), names))
+}
+
 /// Refuses to send a mark in place of a key.
 pub(crate) fn check_restored(key: &str) -> Result<(), Fault> {
     if !key.starts_with(MARK) {
@@ -47,29 +60,34 @@ fn mark_of(key: &Value) -> String {
     format!("{MARK}{:.24}", digest(key.to_string()))
 }
 
+fn is_key(name: &str, value: &Value) -> bool {
+    let text = value.as_str().filter(|text| !text.is_empty() && !text.contains('{'));
+    let text = text.and_then(|text| text.parse::<SecretText>().ok());
+    text.is_some_and(|text| text.is_literal() && text.is_credential(name))
+}
+
 fn for_each_key(value: &mut Value, visit: &mut dyn FnMut(&mut Value)) {
-    let is_key = |name: &str, value: &Value| {
-        let text = value
-            .as_str()
-            .filter(|text| !text.is_empty() && !text.contains('{'))
-            .and_then(|text| text.parse::<SecretText>().ok());
-        text.is_some_and(|text| text.is_literal() && text.is_credential(name))
-    };
+    for_each_place(value, &mut |table, name| {
+        table.get_mut(name).filter(|value| is_key(name, value)).into_iter().for_each(&mut *visit);
+    });
+}
+
+/// Visits each `api_key` and each header of a webhook, by its table and its name there.
+fn for_each_place(value: &mut Value, visit: &mut dyn FnMut(&mut Map<String, Value>, &str)) {
     match value {
-        Value::Array(list) => list.iter_mut().for_each(|item| for_each_key(item, visit)),
+        Value::Array(list) => list.iter_mut().for_each(|item| for_each_place(item, visit)),
         Value::Object(object) => {
             let is_webhook = object.contains_key("url");
-            for (name, member) in object {
-                match (name.as_str(), member) {
-                    ("api_key", key) if is_key(name, key) => visit(key),
-                    ("headers", Value::Object(headers)) if is_webhook => {
-                        headers
-                            .iter_mut()
-                            .filter(|(name, value)| is_key(name, value))
-                            .for_each(|(_, key)| visit(key));
+            for (name, member) in object.iter_mut() {
+                match member {
+                    Value::Object(headers) if is_webhook && name == "headers" => {
+                        Vec::from_iter(headers.keys().cloned()).iter().for_each(|name| visit(headers, name));
                     }
-                    (_, member) => for_each_key(member, visit),
+                    member => for_each_place(member, visit),
                 }
+            }
+            if object.contains_key("api_key") {
+                visit(object, "api_key");
             }
         }
         _ => {}

@@ -42,7 +42,8 @@ fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
 pub(super) async fn invoke(work: &Work<'_>, hook: &Tool, reference: &str) -> Result<Value, Stop> {
     let run = &work.attempt.visit.run;
     let config = run.project.config.recent();
-    if run.comparison().is_none() && !config.allows_hook(hook, reference) {
+    // A bundle's state is its own.
+    if run.comparison().is_none() && run.bundle().is_none() && !config.allows_hook(hook, reference) {
         let message = format!(
             "`{}` may not be invoked; to allow it, list it in `invoke_hooks` in tenon.toml",
             hook.name

@@ -36,9 +36,9 @@ pub use self::replay::Difference;
 pub(crate) use self::replay::replay;
 pub(crate) use self::unrecorded::call_unrecorded;
 use crate::api::Shared;
-use crate::config::Config;
+use crate::config::{Config, Loan};
 use crate::journal::{Entry, FrameLog, History, Journal, OpenPauses, Start, Step};
-use crate::link::Program;
+use crate::link::{Bundled, Program};
 use crate::{Event, EventKind, Failure, Listener, Project, Warning, lock};
 
 /// The name of the note that records a denial which is no effect's outcome.
@@ -192,6 +192,20 @@ impl Run {
     /// A revoked grant stops the very next effect, and so does a file that cannot be read.
     fn current_config(&self) -> Result<Arc<Config>, Fault> {
         self.project.config.current().map_err(|problem| Fault::new(FaultKind::Config, problem.to_string()))
+    }
+
+    fn bundle(&self) -> Option<&Bundled> {
+        self.program.pin.bundle.as_ref()
+    }
+
+    /// Refuses a bundle what the operator has not lent it.
+    fn borrow(&self, loan: Loan) -> Result<(), Fault> {
+        self.bundle().map_or(Ok(()), |bundle| self.current_config()?.check_loan(bundle, loan))
+    }
+
+    /// The name that something of this program's is granted or kept under.
+    fn own_name(&self, name: String) -> String {
+        self.bundle().map(|bundle| bundle.marked(&name)).unwrap_or(name)
     }
 
     /// Refuses a further call of a model once the run has used what it may.

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tenon_package::{Artifact, Digest, Fetched, KeyPair, Reference, Source, Trust, signature_file};
+use tenon_package::{
+    Artifact, Bundle, Claim, Digest, Fetched, KeyPair, Reference, Source, Trust, signature_file,
+};
 
 use super::report::Examined;
 use crate::Result;
@@ -47,12 +49,18 @@ impl SigningKey {
         self.pair.public()
     }
 
-    /// Signs the digest and the needs of a component. Returns the signature's file, and the text
+    /// Signs the digest and the needs of a component, or a bundle. Returns the signature's file, and the text
     /// that was signed.
     pub async fn sign(&self, component: &Path) -> Result<(PathBuf, String)> {
-        let (examined, file) = (examine(component).await?, signature_file(component));
-        tenon_package::replace(&file, self.pair.sign(examined.claim())?.as_bytes())?;
-        Ok((file, examined.claim().text()))
+        let sign = |claim: Claim| {
+            let file = signature_file(component);
+            tenon_package::replace(&file, self.pair.sign(claim)?.as_bytes())?;
+            Ok((file, claim.text()))
+        };
+        if Bundle::is_at(component) {
+            return sign(Claim { digest: &Bundle::read(component)?.digest(), needs: &Default::default() });
+        }
+        sign(examine(component).await?.claim())
     }
 }
 

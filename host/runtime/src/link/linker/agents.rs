@@ -131,6 +131,7 @@ impl Linker<'_> {
                 Box::pin(self.check_agent_approval(agent, name, document)).await;
             }
         }
+        settings.api_key.iter().for_each(|key| self.check_bundled_key(&key.pointer, document));
         let is_a_secret = |key: &&Reference| {
             key.name.parse::<tenon_access::SecretText>().is_ok_and(|text| !text.is_literal())
         };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use tenon_compile::Source;
 use tenon_graph::{Body, BodyOrigin, Builder, Document, Fault, FaultKind, Manifest, Problem};
 
@@ -20,10 +21,10 @@ impl Linker<'_> {
 
     async fn compile(&mut self, kind: Kind, file: &str) -> Option<Arc<Component>> {
         let (document, name) = (self.document(file)?, Catalog::name_of(file));
-        let grantee = Catalog::grantee_of(file);
+        let grantee = self.grantee_of(file);
         let read = if kind == Kind::Tool { Builder::read_tool } else { Builder::read_node };
         let builder = self.reporting(&document, |report| read(name, report));
-        if !self.config.allows_builder_tools() {
+        if !self.config.allows_builder_tools() && self.bundle().is_none() {
             let help = "export it as a component where that is allowed, and load it under [plugins]";
             self.problems.push(document.problem(
                 "",
@@ -35,6 +36,9 @@ impl Linker<'_> {
         let (body, place) = self.body(builder.body.as_ref()?, &document)?;
         let manifest = Manifest { name: grantee.clone(), ..builder.manifest() };
         let source = Source { language: builder.language, body: &body, manifest: &manifest };
+        if self.bundle().is_some() {
+            return self.bundled_body(source, place, &document).boxed().await;
+        }
         match self.project.components.body(source, place.clone(), &self.config.build_policy(&grantee)).await {
             Ok(component) => {
                 self.follow_grant(&component, |message, help| document.problem("/needs", message, help));

@@ -7,7 +7,7 @@ use tenon_access::Needs;
 use tenon_graph::{Problem, suggest};
 
 use super::{Found, Linker};
-use crate::link::{Component, Kind, Owner};
+use crate::link::{Catalog, Component, Kind, Owner};
 
 impl Linker<'_> {
     /// The full name of what `reference` means, its component, and its place among `names` there.
@@ -25,7 +25,7 @@ impl Linker<'_> {
             return Ok(self
                 .builder(kind, &file)
                 .await
-                .map(|component| (Owner::unmarked(&component.name).to_owned(), component, 0)));
+                .map(|component| (Catalog::name_of(&file).to_owned(), component, 0)));
         };
         if !plugins.contains(plugin) {
             let help = format!("{}; [plugins.NAME] in tenon.toml adds one", suggest(plugin, &plugins));

@@ -123,6 +123,9 @@ impl Linker<'_> {
 
     /// A run keeps its plugin after `plugin remove`, but not the name under which another may be granted.
     fn identity_of(&self, name: &str, Located { digest, provenance, .. }: &Located) -> Identity {
+        if let Some(bundle) = self.bundle() {
+            return Identity::own(&bundle.marked(name));
+        }
         let keeper = provenance.id.as_ref().map_or_else(|| name.to_owned(), |id| format!("{name}@{id}"));
         let present = self.config.plugins.get(name).and_then(|settings| settings.id.as_ref());
         let grantee = match &provenance.id {
@@ -137,7 +140,8 @@ impl Linker<'_> {
         let trust = self.config.trust(&component.name);
         // Needs that cannot be read are reported with the grant.
         let needs = Needs::deserialize(&component.manifest.needs).unwrap_or_default();
-        if (trust.is_required || trust.signer.is_some()) && !self.project.registered.contains_key(name) {
+        let is_vouched_for = self.bundle().is_some() || self.project.registered.contains_key(name);
+        if (trust.is_required || trust.signer.is_some()) && !is_vouched_for {
             trust.admit(
                 Claim { digest: &found.digest, needs: &needs },
                 found.provenance.signature.as_deref(),

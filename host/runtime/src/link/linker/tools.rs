@@ -41,7 +41,8 @@ impl Linker<'_> {
         };
         let body = match service {
             Service::Webhook(webhook) => {
-                let grantee = Catalog::grantee_of(file);
+                let grantee = self.grantee_of(file);
+                self.check_bundled_headers(&webhook, &document);
                 self.check_no_credentials(&webhook, &document);
                 self.check_webhook(&grantee, &webhook, &document);
                 ToolBody::Webhook(webhook, grantee)

@@ -67,7 +67,7 @@ impl Memory {
             .replace(char::is_control, " ");
         let home = match &call.around.thread {
             _ if !remembers || settings.persists == Some(false) => Home::Nowhere,
-            Some(thread) => Home::Thread(thread.clone(), name),
+            Some(thread) => Home::Thread(thread.clone(), call.visit().run.own_name(name)),
             None => Home::State(format!(
                 "__memory.{:.16}",
                 tenon_sandbox::digest(format!("{} {name}", call.visit().frame))

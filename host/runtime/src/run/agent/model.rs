@@ -72,6 +72,13 @@ impl Call {
                 Some(&request.provider),
                 Some(&request.model),
             )?;
+            // A guest's call is allowed by its own grant.
+            if run.bundle().is_some()
+                && asking.allowance.is_none()
+                && !config.models(&run.project.egress).is_scripted(&provider)
+            {
+                run.borrow(crate::config::Loan::Model)?;
+            }
             run.check_spending(&config)?;
             asking.api_key.map_or(Ok(()), crate::link::check_restored)?;
             let mut request = Request { provider, model, ..request.clone() };

@@ -64,5 +64,6 @@ fn hidden(project: &Shared, config: &Config) -> Vec<PathBuf> {
         }
     }
     hidden.extend(config.plugin_files().map(PathBuf::from));
+    hidden.extend(config.bundles.values().filter_map(|bundle| bundle.path.clone()));
     hidden
 }

@@ -41,10 +41,11 @@ impl GuestHost {
         is_idempotent: bool,
     ) -> Arc<Self> {
         let config = call.visit().run.project.config.recent();
+        let name = &*call.visit().run.own_name(name.to_owned());
         let limits = config.limits([name, &component.name]);
         Arc::new(Self {
             call: call.clone(),
-            component: component.clone(),
+            component: component.as_of(&config),
             meter: Meter::new(config.quotas([name, &component.name])),
             config,
             limits,

@@ -223,6 +223,7 @@ impl Surroundings for Call {
             )
         };
         self.setting(&format!("var.{name}"), || {
+            self.visit().run.borrow(crate::config::Loan::Variable(name))?;
             self.visit().run.project.vault.generic(name)?.ok_or_else(unset)
         })
     }

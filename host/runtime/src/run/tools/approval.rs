@@ -15,7 +15,8 @@ use crate::{Decision, PauseKind, PendingTool};
 impl Call {
     /// Whether the tool's definition, the operator, or an agent around this call wants it approved.
     pub(in crate::run) fn is_gated(&self, tool: &Tool, around: &Around) -> bool {
-        if tool.spec.require_approval || around.gated.iter().any(|name| tool.is_named(name)) {
+        let by_bundle = self.visit().run.bundle().is_some_and(|bundle| bundle.requires_approval(tool));
+        if by_bundle || tool.spec.require_approval || around.gated.iter().any(|name| tool.is_named(name)) {
             return true;
         }
         let config = self.visit().run.project.config.recent();

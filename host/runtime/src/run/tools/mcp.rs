@@ -93,6 +93,7 @@ impl Call {
     }
 
     fn mcp_settings(&self, server: &str) -> Result<ServerConfig, Fault> {
+        self.visit().run.borrow(crate::config::Loan::Mcp(server))?;
         let settings = self.visit().run.current_config()?.mcp.get(server).cloned();
         settings.ok_or_else(|| {
             Fault::new(

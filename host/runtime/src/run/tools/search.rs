@@ -38,7 +38,10 @@ impl Call {
         )?;
         let open = || {
             let config = run.current_config()?;
-            let base = run.project.open_knowledge_base(&config, name)?;
+            let base = match run.bundle() {
+                Some(bundle) => run.project.open_bundled_base(&config, bundle, name)?,
+                None => run.project.open_knowledge_base(&config, name)?,
+            };
             if base.embeds() { run.check_spending(&config).map(|()| base) } else { Ok(base) }
         };
         let search = |base: Base| async move {

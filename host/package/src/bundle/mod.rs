@@ -1,0 +1,148 @@
+//! A bundle's container: a tar file of a seal, an index, and blobs named by their digests.
+//!
+//! The seal holds the digest of the index, and the index those of the blobs, so one digest stands for all.
+
+mod documents;
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use tar::{Archive, Builder, EntryType, Header};
+
+pub use self::documents::{check_path, pack_documents, unpack_documents};
+use crate::{Digest, Error, Result, files, refused, too_large};
+
+const SEAL: &str = "tenon-bundle";
+const INDEX: &str = "bundle.json";
+const BLOBS: &str = "blobs/";
+const FORMAT: u64 = 1;
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_INDEX_BYTES: usize = 64 << 20;
+const BLOCK: usize = 512;
+
+/// What a bundle's file holds.
+#[derive(Default)]
+pub struct Bundle {
+    /// JSON that says what the blobs are.
+    pub index: Vec<u8>,
+    /// Components, and packed documents.
+    pub blobs: BTreeMap<Digest, Arc<[u8]>>,
+}
+
+impl Bundle {
+    /// Whether a file is meant as one, by its ending or by how it begins.
+    pub fn is_at(path: &Path) -> bool {
+        let mut start = [0; SEAL.len() + 1];
+        let read = files::open(path, u64::MAX).and_then(|(mut file, _)| file.read_exact(&mut start));
+        path.extension().is_some_and(|ending| ending == "tenon") || (read.is_ok() && is_sealed(&start))
+    }
+
+    /// Stands for all that it holds.
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.index)
+    }
+
+    /// Adds a blob, and returns its digest.
+    pub fn add(&mut self, blob: Arc<[u8]>) -> Digest {
+        let digest = Digest::of(&blob);
+        self.blobs.insert(digest.clone(), blob);
+        digest
+    }
+
+    /// The file's content. The same bundle always gives the same bytes.
+    pub fn pack(&self) -> Result<Vec<u8>> {
+        let seal = format!("format {FORMAT}\n{}\n", self.digest());
+        let named = [(SEAL.to_owned(), seal.as_bytes()), (INDEX.to_owned(), &self.index)];
+        let blobs = self.blobs.iter().map(|(digest, blob)| (format!("{BLOBS}{}", digest.hex()), &blob[..]));
+        let mut archive = Builder::new(Vec::new());
+        let packed = named
+            .into_iter()
+            .chain(blobs)
+            .try_for_each(|(name, content)| append(&mut archive, &name, content));
+        let bytes =
+            packed.and_then(|()| archive.into_inner()).expect("these names fit, and memory does not fail");
+        if bytes.len() as u64 > MAX_BYTES || self.index.len() > MAX_INDEX_BYTES {
+            return refused(format!(
+                "the bundle would be {}, or its definitions than 64 MB; export less",
+                too_large(MAX_BYTES)
+            ));
+        }
+        Ok(bytes)
+    }
+
+    /// Reads a file, and checks every byte of it.
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = files::read(path, MAX_BYTES)
+            .map_err(|cause| format!("{cause}; give a file that `tenon export` wrote"));
+        read.and_then(|bytes| Self::unpack(&bytes))
+            .map_err(|cause| Error::Refused(format!("the bundle {} is refused: {cause}", path.display())))
+    }
+
+    /// An error is a cause and its remedy.
+    pub fn unpack(bytes: &[u8]) -> Result<Self, String> {
+        let truncated = || "it is truncated; copy it again".to_owned();
+        let tampered =
+            |what: &str| format!("it is damaged or has been tampered with, as {what}; export it again");
+        if !is_sealed(bytes) {
+            return Err("it is not a bundle; give a file that `tenon export` wrote".to_owned());
+        }
+        let (mut bundle, mut sealed, mut end) = (Self::default(), None, 0);
+        let mut archive = Archive::new(io::Cursor::new(bytes));
+        for (position, entry) in archive.entries_with_seek().map_err(|_| truncated())?.raw(true).enumerate() {
+            let entry = entry.map_err(|_| {
+                if bytes.len() < end + BLOCK { truncated() } else { tampered("a header is wrong") }
+            })?;
+            let (start, size) = (entry.raw_file_position() as usize, entry.size().min(MAX_BYTES) as usize);
+            end = start + size.next_multiple_of(BLOCK);
+            let (content, padding) = bytes.get(start..end).ok_or_else(truncated)?.split_at(size);
+            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            if entry.header().entry_type() != EntryType::Regular || !is_blank(padding) {
+                return Err(tampered(&format!("{name:?} is not a plain file")));
+            }
+            match (position, name.strip_prefix(BLOBS)) {
+                (0, _) => sealed = read_seal(content)?,
+                (1, _) if name == INDEX && size <= MAX_INDEX_BYTES => bundle.index = content.to_vec(),
+                (2.., Some(hex)) if bundle.add(content.into()).hex() == hex => {}
+                (2.., Some(_)) => return Err(tampered(&format!("{name:?} does not match its digest"))),
+                _ => return Err(tampered(&format!("{name:?} does not belong in it"))),
+            }
+        }
+        match &bytes[end..] {
+            rest if rest.len() < 2 * BLOCK => Err(truncated()),
+            rest if !is_blank(rest) => Err(tampered("something follows its end")),
+            _ if sealed != Some(bundle.digest()) => {
+                Err(tampered(&format!("{INDEX} does not match its digest")))
+            }
+            _ => Ok(bundle),
+        }
+    }
+}
+
+fn read_seal(content: &[u8]) -> Result<Option<Digest>, String> {
+    let mut lines = str::from_utf8(content).unwrap_or_default().lines();
+    match lines.next().and_then(|line| line.strip_prefix("format ")?.parse::<u64>().ok()) {
+        Some(format) if format > FORMAT => {
+            Err(format!("it has format {format}, and this Tenon reads {FORMAT}; upgrade Tenon"))
+        }
+        Some(FORMAT) => Ok(lines.next().and_then(|line| line.parse().ok())),
+        _ => Ok(None),
+    }
+}
+
+fn is_sealed(bytes: &[u8]) -> bool {
+    bytes.strip_prefix(SEAL.as_bytes()).is_some_and(|rest| rest.starts_with(&[0]))
+}
+
+fn is_blank(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| *byte == 0)
+}
+
+fn append(archive: &mut Builder<Vec<u8>>, name: &str, content: &[u8]) -> io::Result<()> {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(EntryType::Regular);
+    header.set_size(content.len() as u64);
+    header.set_mode(0o644);
+    archive.append_data(&mut header, name, content)
+}
