@@ -271,6 +271,12 @@ components:
       type: object
       required: [id, description, files]
       properties: {id: {type: string}, description: {type: string}, files: {type: object, additionalProperties: {type: string}}}
+    Added:
+      type: object
+      required: [written, kept]
+      properties:
+        written: {type: array, items: {type: string}}
+        kept: {type: array, items: {type: string}, description: The project's own files that differ from the template's}
     Trial:
       type: object
       required: [ok, logs, denials, duration_ms]

@@ -271,6 +271,14 @@ paths:
       responses:
         200: {description: The templates, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Template"}}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/templates/{id}:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    post:
+      operationId: addTemplate
+      summary: Writes those of a template's files that the project lacks. For the operator, in the studio
+      responses:
+        200: {description: What became of them, content: {application/json: {schema: {$ref: "#/components/schemas/Added"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/knowledge:
     get:
       operationId: listKnowledgeBases

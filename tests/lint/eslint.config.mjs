@@ -5,11 +5,12 @@ import typescript from "typescript-eslint";
 const inBodies = { input: "readonly", data: "readonly", state: "readonly", context: "readonly", kv: "readonly", host: "readonly" };
 
 export default [
-  { ignores: ["**/target/", "**/node_modules/", "**/.tenon/"] },
+  { ignores: ["**/target/", "**/node_modules/", "**/.tenon/", "host/studio/web/"] },
   js.configs.recommended,
   ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.ts"] })),
   { files: ["plugins/**/*.js"], languageOptions: { globals: globals["shared-node-browser"] } },
   { files: ["**/*.{cjs,mjs}"], languageOptions: { globals: globals.node } },
+  { files: ["tests/studio/*.mjs"], languageOptions: { globals: globals.browser } },
   {
     files: ["host/compile/prelude/*.js"],
     languageOptions: { globals: globals["shared-node-browser"] },

@@ -60,18 +60,47 @@ pub const TEMPLATES: &[Template] = &[
 
 /// Writes a template into `dir`, which is made if need be.
 pub fn init(dir: &Path, template: Option<&str>) -> Result<&'static Template> {
-    let id = template.unwrap_or(TEMPLATES[0].id);
-    let template = TEMPLATES.iter().find(|template| template.id == id).ok_or_else(|| {
-        Error::Request(format!(
-            "there is no template `{id}`; {}",
-            suggest(id, TEMPLATES.iter().map(|template| template.id))
-        ))
-    })?;
+    let template = find(template.unwrap_or(TEMPLATES[0].id))?;
     if let Some(taken) = template.files.iter().map(|(file, _)| dir.join(file)).find(|path| path.exists()) {
         return Err(Error::Request(format!("{} already exists; choose another folder", taken.display())));
     }
     template.files.iter().try_for_each(|(file, text)| create(&dir.join(file), text))?;
     Ok(template)
+}
+
+/// What became of a template's files in a project that had files of its own.
+#[derive(Clone, Debug, Default, serde::Serialize)]
+pub struct Added {
+    /// Those that were new.
+    pub written: Vec<String>,
+    /// The project's files that stand in the place of one, and differ from it.
+    pub kept: Vec<String>,
+}
+
+/// Writes those of a template's files that the project in `dir` lacks.
+pub fn add(dir: &Path, template: &str) -> Result<Added> {
+    let mut added = Added::default();
+    let definitions: Vec<_> = Kind::ALL.iter().map(|kind| Catalog::of_folder(dir).files(*kind)).collect();
+    for (file, text) in find(template)?.files {
+        // One name cannot have both a `.json` and a `.yaml`.
+        let stem = |file: &str| Path::new(file).with_extension("");
+        let namesake = definitions.iter().flat_map(|files| files.iter()).find(|own| stem(own) == stem(file));
+        let own = namesake.map_or(*file, String::as_str);
+        if dir.join(own).symlink_metadata().is_err() {
+            create(&dir.join(file), text)?;
+            added.written.push(own.to_owned());
+        } else if !fs::read(dir.join(own)).is_ok_and(|present| present == text.as_bytes()) {
+            added.kept.push(own.to_owned());
+        }
+    }
+    Ok(added)
+}
+
+fn find(id: &str) -> Result<&'static Template> {
+    TEMPLATES.iter().find(|template| template.id == id).ok_or_else(|| {
+        let help = suggest(id, TEMPLATES.iter().map(|template| template.id));
+        Error::Request(format!("there is no template `{id}`; {help}"))
+    })
 }
 
 /// Writes a builder tool in JS to start from, and returns its path.

@@ -50,7 +50,8 @@ fn unauthorized(message: &str) -> Refusal {
 
 impl Caller {
     fn with(app: &Shared, digest: TokenDigest) -> Answer<Self> {
-        let (service, scopes, edits_files) = if app.operator.matches(&digest) {
+        let is_page = app.studio.as_ref().is_some_and(|studio| studio.has_token(&digest));
+        let (service, scopes, edits_files) = if is_page || app.operator.matches(&digest) {
             (app.service.clone(), Scope::ALL.into(), app.is_studio)
         } else {
             let unknown = || unauthorized("this token is unknown or revoked; `tenon token add` makes one");

@@ -8,6 +8,7 @@ mod guard;
 mod metrics;
 mod routes;
 mod sse;
+mod studio;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -17,6 +18,8 @@ use tenon::{Error, Project, Result, Service, ServiceOptions, TokenDigest, Tokens
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+pub use self::studio::Studio;
 
 /// Off loopback, anyone who can connect can guess at the token.
 const MIN_EXPOSED_TOKEN_BYTES: usize = 16;
@@ -31,6 +34,8 @@ pub struct Options {
     pub operator_token: String,
     /// Whether the operator edits the project's files through the API, and runs them as they are.
     pub is_studio: bool,
+    /// The page to serve at `/`, if any.
+    pub studio: Option<Arc<Studio>>,
     /// Further names by which the server may be addressed, without ports.
     pub allowed_hosts: Vec<String>,
     /// The origins of other sites whose pages may call it.
@@ -49,6 +54,7 @@ struct App {
     tokens: Tokens,
     operator: TokenDigest,
     is_studio: bool,
+    studio: Option<Arc<Studio>>,
     guard: guard::Guard,
     bodies: body::Budget,
     metrics: metrics::Metrics,
@@ -86,6 +92,7 @@ impl Server {
             tokens,
             operator: TokenDigest::of(&operator_token),
             is_studio,
+            studio: options.studio,
             guard,
             bodies: body::Budget::new(client_timeout),
             metrics: metrics::Metrics::new(),

@@ -37,6 +37,7 @@ const OPERATIONS: &[(&str, &str, &str, u16, u16)] = &[
     ("GET /api/plugins", "", "", 200, 200),
     ("GET /api/services", "", "", 200, 200),
     ("GET /api/templates", "", "", 200, 200),
+    ("POST /api/templates/{id}", "starter", "", 403, 403),
     ("GET /api/knowledge", "", "", 200, 200),
     ("GET /api/variables", "", "", 200, 200),
     ("GET /api/submissions", "", "", 200, 200),

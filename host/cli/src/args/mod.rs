@@ -14,7 +14,7 @@ use tenon::{Language, Status};
 pub use self::agents::{Chat, Kb, Var};
 pub use self::authoring::{Authoring, StandIns};
 pub use self::plugin::{Consent, Plugin};
-pub use self::serve::{Serve, Token};
+pub use self::serve::{Serve, Studio, Token};
 
 const AFTER_HELP: &str = "\
 Start here:
@@ -102,6 +102,8 @@ pub enum Command {
     },
     /// Serve the project's HTTP API. The operator's token is TENON_TOKEN, or is made and printed
     Serve(Serve),
+    /// Open the project in a browser, to draw, write, try and debug it
+    Studio(Studio),
     /// Make, list and revoke the server's tokens
     #[command(subcommand)]
     Token(Token),

@@ -28,6 +28,16 @@ pub struct Serve {
     pub studio: bool,
 }
 
+#[derive(clap::Args)]
+#[command(mut_arg("studio", |studio| studio.hide(true)))]
+pub struct Studio {
+    /// Only print the link
+    #[arg(long)]
+    pub no_open: bool,
+    #[command(flatten)]
+    pub serve: Serve,
+}
+
 #[derive(Subcommand)]
 pub enum Token {
     /// Make a token and print it, once

@@ -8,6 +8,7 @@ mod plugin;
 mod run;
 mod runs;
 mod serve;
+mod studio;
 
 use std::path::{Path, PathBuf};
 
@@ -50,6 +51,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Transcript { thread } => session.transcript(&thread).await,
         Command::Var(command) => session.var(command),
         Command::Serve(serve) => session.serve(serve).await,
+        Command::Studio(studio) => session.studio(studio).await,
         Command::Token(command) => session.token(command),
         Command::Kb(command) => session.kb(command).await,
         Command::Replay { run, latest } => session.replay(&run, latest).await,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tenon::{Error, Result, Token, Tokens};
-use tenon_server::{Options, Server};
+use tenon_server::{Options, Server, Studio};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Session;
@@ -13,12 +13,32 @@ use crate::{Exit, args, view};
 
 impl Session {
     pub(super) async fn serve(&self, args: args::Serve) -> Result<Exit> {
+        let announce = |url: &str, made: Option<String>| {
+            if self.is_json {
+                view::print_json(&json!({ "url": url, "token": made }));
+            } else {
+                let token =
+                    made.map(|token| format!("\nThe operator's token, until the server stops: {token}"));
+                view::print_text(&format!("Serving on {url}{}", token.unwrap_or_default()));
+            }
+        };
+        self.serve_with(args, None, announce).await
+    }
+
+    /// `announce` gets the server's address, and the operator's token if that was made here.
+    pub(super) async fn serve_with(
+        &self,
+        args: args::Serve,
+        studio: Option<Arc<Studio>>,
+        announce: impl FnOnce(&str, Option<String>),
+    ) -> Result<Exit> {
         let given = std::env::var_os("TENON_TOKEN").map(|token| token.to_string_lossy().into_owned());
         let made = given.is_none().then(Tokens::new_secret);
         let options = Options {
             listen: args.listen,
             operator_token: given.or(made.clone()).unwrap_or_default(),
             is_studio: args.studio,
+            studio,
             allowed_hosts: args.allow_host,
             allowed_origins: args.allow_origin,
             client_timeout: Duration::from_secs(args.client_timeout.into()),
@@ -33,13 +53,7 @@ impl Session {
                 "this address is not on loopback, and HTTP is not encrypted; put a TLS proxy in front",
             );
         }
-        let url = format!("http://{}", server.address());
-        if self.is_json {
-            view::print_json(&json!({ "url": url, "token": made }));
-        } else {
-            let token = made.map(|token| format!("\nThe operator's token, until the server stops: {token}"));
-            view::print_text(&format!("Serving on {url}{}", token.unwrap_or_default()));
-        }
+        announce(&format!("http://{}", server.address()), made);
         server.serve(stop).await;
         Ok(Exit::Completed)
     }

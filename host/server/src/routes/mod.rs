@@ -55,6 +55,7 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<Shared>)> {
         get "/api/plugins" registry::plugins,
         get "/api/services" registry::services,
         get "/api/templates" registry::templates,
+        post "/api/templates/{id}" registry::add_template,
         get "/api/knowledge" registry::knowledge_bases,
         post "/api/knowledge/{name}/search" registry::search,
         get "/api/variables" registry::variables,
@@ -87,6 +88,7 @@ pub fn router(app: Shared) -> Router {
         Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "invalid_input", message)
     };
     router
+        .merge(app.studio.as_ref().map(crate::studio::routes).unwrap_or_default())
         .fallback(async || no_such_path())
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(app.clone(), guard::around))

@@ -108,6 +108,10 @@ pub async fn templates(caller: Caller) -> Answer<Json<Value>> {
     Ok(Json(TEMPLATES.iter().map(describe).collect()))
 }
 
+pub async fn add_template(caller: Caller, Path(id): Path<String>) -> Answer<Json<Value>> {
+    Ok(Json(json!(tenon::scaffold::add(caller.needs_to_edit_files()?.project().root(), &id)?)))
+}
+
 pub async fn knowledge_bases(caller: Caller) -> Answer<Json<Vec<String>>> {
     Ok(Json(caller.needs(&[Scope::Author])?.project().knowledge_bases()))
 }

@@ -1,0 +1,43 @@
+/** Reading, writing and checking the project's files. */
+import { api, bodyOf, verbatim } from "./client";
+import type { Kind, Problem, Text } from "./types";
+
+/** A definition or, with `isSource`, the file that it names as its `source`. */
+export interface Address {
+  kind: Kind;
+  name: string;
+  isSource?: boolean;
+}
+
+export const isJsonFile = (file: string): boolean => file.endsWith(".json");
+const typeOf = (file: string) => (isJsonFile(file) ? "application/json" : "application/yaml");
+
+function paramsOf({ kind, name }: Address, version?: string) {
+  return { path: { kind, name }, header: { "If-Match": version && `"${version}"` } };
+}
+
+export async function readFile(address: Address): Promise<Text> {
+  const params = { path: paramsOf(address).path };
+  const { file, text, version } = address.isSource
+    ? await bodyOf(api.GET("/api/{kind}/{name}/source", { params }))
+    : await bodyOf(api.GET("/api/{kind}/{name}", { params }));
+  return { file, text, version };
+}
+
+/** Replaces the text that has this `version`. Without one, the file must be new. */
+export async function writeFile(address: Address, file: string, text: string, version?: string): Promise<Text> {
+  const params = paramsOf(address, version);
+  const saved = address.isSource
+    ? await bodyOf(api.PUT("/api/{kind}/{name}/source", { params, ...verbatim(text, "text/plain") }))
+    : await bodyOf(api.PUT("/api/{kind}/{name}", { params, ...verbatim(text, typeOf(file)) }));
+  return { file: saved.file ?? file, text, version: saved.version ?? "" };
+}
+
+export async function deleteFile(address: Address, version: string): Promise<void> {
+  await api.DELETE("/api/{kind}/{name}", { params: paramsOf(address, version) });
+}
+
+export async function checkText(address: Address, file: string, text: string, signal: AbortSignal): Promise<Problem[]> {
+  const options = { params: { path: paramsOf(address).path }, signal, ...verbatim(text, typeOf(file)) };
+  return (await bodyOf(api.POST("/api/{kind}/{name}/check", options))).problems;
+}

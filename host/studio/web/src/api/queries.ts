@@ -1,0 +1,42 @@
+/** What several pages read. Keys that begin with `project` or `runs` are read again when those change. */
+import { QueryClient, useQuery } from "@tanstack/react-query";
+import { api, bodyOf } from "./client";
+
+export const queryClient = new QueryClient({
+  defaultOptions: {
+    // The server is on loopback, so it does not matter whether the machine is online.
+    queries: { retry: false, networkMode: "always", staleTime: 2000 },
+    mutations: { networkMode: "always" },
+  },
+});
+
+/** The server announces only the runs that it advances itself, and not those of the command line. */
+export const POLL_RUNS_MS = 2500;
+queryClient.setQueryDefaults(["runs"], { refetchInterval: POLL_RUNS_MS });
+
+export const INBOX_LIMIT = 100;
+
+export const refreshProject = () => queryClient.invalidateQueries({ queryKey: ["project"] });
+export const refreshRuns = () => queryClient.invalidateQueries({ queryKey: ["runs"] });
+
+function projectQuery<T>(name: string, read: () => Promise<{ data?: T }>) {
+  return function useProjectQuery() {
+    return useQuery({ queryKey: ["project", name], queryFn: () => bodyOf(read()) });
+  };
+}
+
+export const useSession = projectQuery("session", () => api.GET("/api/session"));
+export const useDefinitions = projectQuery("definitions", () => api.GET("/api/definitions"));
+export const useProjectCheck = projectQuery("problems", () => api.GET("/api/check"));
+export const useTools = projectQuery("tools", () => api.GET("/api/tools"));
+export const useNodeTypes = projectQuery("nodes", () => api.GET("/api/nodes"));
+export const usePlugins = projectQuery("plugins", () => api.GET("/api/plugins"));
+export const useServices = projectQuery("services", () => api.GET("/api/services"));
+export const useTemplates = projectQuery("templates", () => api.GET("/api/templates"));
+export const useKnowledgeBases = projectQuery("knowledge", () => api.GET("/api/knowledge"));
+export const useVariables = projectQuery("variables", () => api.GET("/api/variables"));
+
+export function useInbox() {
+  const queryFn = () => bodyOf(api.GET("/api/inbox", { params: { query: { limit: INBOX_LIMIT } } }));
+  return useQuery({ queryKey: ["runs", "inbox"], queryFn });
+}

@@ -1,0 +1,52 @@
+import { useInbox } from "../api/queries";
+import { useSignal } from "../signal";
+import { Icon } from "../ui/Icon";
+import { keyLabel } from "../ui/keys";
+import { link } from "./route";
+import { GROUPS } from "./sections";
+import { isDark, toggleTheme } from "./theme";
+
+interface Props {
+  section: string;
+  project?: string;
+  /** Editors need the room. */
+  isNarrow: boolean;
+  onJump: () => void;
+}
+
+export function Sidebar({ section, project, isNarrow, onJump }: Props) {
+  const waiting = useInbox().data?.length ?? 0;
+  const otherTheme = useSignal(isDark) ? "Light theme" : "Dark theme";
+  return (
+    <nav className="sidebar" data-narrow={isNarrow} aria-label="Pages">
+      <div className="brand" title={project}>
+        <span className="logo" />
+        <span className="wide">
+          <strong>Tenon</strong>
+          <small className="clip">{project?.split(/[\\/]/).at(-1)}</small>
+        </span>
+      </div>
+      <button type="button" onClick={onJump} title="Go to" aria-label="Go to">
+        <Icon name="search" />
+        <span className="wide">Go to</span>
+        <kbd className="wide">{keyLabel("mod+k")}</kbd>
+      </button>
+      {GROUPS.map(({ title, sections }) => (
+        <div key={title} className="group">
+          {title && <h2>{!isNarrow && title}</h2>}
+          {sections.map(({ id, title, icon }) => (
+            <a key={id} href={link(id)} title={title} aria-label={title} aria-current={id === section && "page"}>
+              <Icon name={icon} />
+              <span className="wide">{title}</span>
+              {id === "inbox" && waiting > 0 && <span className="count">{waiting > 99 ? "99+" : waiting}</span>}
+            </a>
+          ))}
+        </div>
+      ))}
+      <button type="button" className="last" onClick={toggleTheme} title={otherTheme} aria-label={otherTheme}>
+        <Icon name={otherTheme === "Light theme" ? "sun" : "moon"} />
+        <span className="wide">{otherTheme}</span>
+      </button>
+    </nav>
+  );
+}

@@ -1,0 +1,89 @@
+import { useState } from "react";
+import type { Trial } from "../api/types";
+import { link } from "../app/route";
+import { JsonInput } from "../form/controls";
+import { Field } from "../form/Field";
+import { asJsonSchema } from "../form/schema";
+import { SchemaForm } from "../form/SchemaForm";
+import { duration } from "../format";
+import { LogLine } from "../runs/RunView";
+import { Button } from "../ui/Button";
+import { Badge, ErrorNotice, Notice } from "../ui/Notice";
+import { Section } from "../ui/Page";
+import { Tabs } from "../ui/Tabs";
+import { Prose, Value } from "../ui/text";
+import type { TrialForm } from "./useTrial";
+
+const MOST_LOGS = 500;
+
+export function TestCall({ schema, trial }: { schema: unknown; trial: TrialForm }) {
+  const { isNode, input, setInput, state, setState, call } = trial;
+  const [view, setView] = useState<"Form" | "JSON">("Form");
+  const [title, fields] = [isNode ? "Data" : "Input", asJsonSchema(schema)];
+  const views = !!fields.properties && (
+    <Tabs label={title} isSwitch tabs={["Form", "JSON"] as const} value={view} onChange={setView} />
+  );
+  return (
+    <div className="scroll">
+      <Section title={title} action={views}>
+        {views && view === "Form" ? (
+          <SchemaForm schema={fields} value={input} onChange={setInput} />
+        ) : (
+          <JsonInput label={title} value={input} onChange={setInput} />
+        )}
+        {isNode && <Field label="State">{(id) => <JsonInput id={id} value={state} onChange={setState} />}</Field>}
+        <div className="row end">
+          <Button icon="play" look="primary" shortcut="mod+enter" isBusy={call.isPending} onClick={() => call.mutate()}>
+            Save and call
+          </Button>
+        </div>
+      </Section>
+      <Section title="Outcome">
+        <ErrorNotice error={call.error} />
+        {call.data && <Outcome trial={call.data} />}
+        {call.isIdle && (
+          <p className="muted">
+            The call is real, in the sandbox and with its grants. Its result, logs and time appear here.
+          </p>
+        )}
+      </Section>
+    </div>
+  );
+}
+
+function Outcome({
+  trial: { ok, result, error, logs, denials, duration_ms: took, run_id: run, status },
+}: {
+  trial: Trial;
+}) {
+  const isPaused = status === "paused";
+  return (
+    <>
+      <div className="row">
+        <Badge tone={ok ? "success" : isPaused ? "warning" : "error"}>
+          {ok ? "Returned" : isPaused ? "Waits for a person" : (error?.kind ?? "Failed")}
+        </Badge>
+        <small className="grow">{duration(took)}</small>
+        {run && <a href={link("runs", run)}>{isPaused ? "Answer it" : "Open the trace"}</a>}
+      </div>
+      {ok && <Value label="Result" value={result ?? null} />}
+      {error && !isPaused && !denials.some((denial) => error.message.includes(denial)) && (
+        <ErrorNotice error={error.message} />
+      )}
+      {denials.map((denial, index) => (
+        <Notice key={index} tone="warning">
+          <strong>Denied: </strong>
+          <Prose text={denial} />
+        </Notice>
+      ))}
+      {logs.length > 0 && (
+        <figure className="value" aria-label="Logs">
+          <figcaption>{logs.length > MOST_LOGS ? `The last ${MOST_LOGS} of ${logs.length} logs` : "Logs"}</figcaption>
+          {logs.slice(-MOST_LOGS).map(({ level, message }, index) => (
+            <LogLine key={index} level={level} text={message} />
+          ))}
+        </figure>
+      )}
+    </>
+  );
+}

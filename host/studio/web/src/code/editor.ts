@@ -1,0 +1,99 @@
+import { autocompletion, closeBrackets, closeBracketsKeymap, type CompletionSource } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
+import { lintGutter, setDiagnostics, type Diagnostic } from "@codemirror/lint";
+import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
+import { EditorState, Transaction, type Extension } from "@codemirror/state";
+import { EditorView, highlightActiveLine, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+import type { Problem } from "../api/types";
+import { isEqual } from "../json";
+import { sentenceOf } from "../ui/ProblemList";
+import { look } from "./look";
+
+const LANGUAGES = {
+  js: async () => (await import("@codemirror/lang-javascript")).javascript(),
+  ts: async () => (await import("@codemirror/lang-javascript")).javascript({ typescript: true }),
+  python: async () => [(await import("@codemirror/lang-python")).python(), indentUnit.of("    ")],
+  rust: async () => [(await import("@codemirror/lang-rust")).rust(), indentUnit.of("    ")],
+  json: async () => (await import("@codemirror/lang-json")).json(),
+  yaml: async () => (await import("@codemirror/lang-yaml")).yaml(),
+};
+
+export type Language = keyof typeof LANGUAGES;
+export const loadLanguage = (language: Language): Promise<Extension> => LANGUAGES[language]();
+
+interface Options {
+  label: string;
+  text: string;
+  syntax: Extension;
+  words: () => readonly string[];
+  onChange: (text: string) => void;
+}
+
+export class Editor {
+  private readonly view: EditorView;
+  private readonly lineBreak: string;
+  private marked: readonly Problem[] = [];
+
+  constructor(host: HTMLElement, { label, text, syntax, words, onChange }: Options) {
+    // In a shadow root CodeMirror adopts its style sheets, so the page's policy need not allow inline styles.
+    const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
+    this.lineBreak = text.includes("\r\n") ? "\r\n" : "\n";
+    const complete: CompletionSource = (context) => {
+      const typed = context.matchBefore(/[\w.]+/);
+      return typed && { from: typed.from, options: words().map((word) => ({ label: word })), validFor: /^[\w.]*$/ };
+    };
+    const extensions = [
+      [lintGutter(), lineNumbers(), highlightActiveLine(), highlightSpecialChars(), highlightSelectionMatches()],
+      [history(), indentOnInput(), bracketMatching(), closeBrackets(), autocompletion({ icons: false })],
+      keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap, ...searchKeymap, indentWithTab]),
+      EditorState.languageData.of(() => [{ autocomplete: complete }]),
+      EditorView.contentAttributes.of({
+        "aria-label": label,
+        "aria-description": "Escape, then Tab, leaves the editor",
+      }),
+      EditorView.updateListener.of(({ docChanged, transactions }) => {
+        if (docChanged && !transactions.some((made) => made.annotation(Transaction.remote))) onChange(this.text);
+      }),
+      [EditorView.lineWrapping, syntax, look],
+    ];
+    this.view = new EditorView({ doc: text, parent: root, root, extensions });
+  }
+
+  private get text(): string {
+    return this.view.state.doc.toJSON().join(this.lineBreak);
+  }
+
+  /** Takes a text that has changed elsewhere. */
+  show(text: string): void {
+    if (text === this.text) return;
+    const annotations = [Transaction.remote.of(true), Transaction.addToHistory.of(false)];
+    this.view.dispatch({ changes: { from: 0, to: this.view.state.doc.length, insert: text }, annotations });
+    this.marked = [];
+  }
+
+  mark(problems: readonly Problem[]): void {
+    if (isEqual(problems, this.marked)) return;
+    this.marked = problems;
+    const diagnostics = problems.map((problem): Diagnostic => {
+      const line = this.line(problem.line);
+      const column = problem.column > 0 && problem.column <= line.length ? problem.column - 1 : 0;
+      return { from: line.from + column, to: line.to, severity: problem.severity, message: sentenceOf(problem) };
+    });
+    this.view.dispatch(setDiagnostics(this.view.state, diagnostics));
+  }
+
+  goTo(line: number): void {
+    this.view.dispatch({ selection: { anchor: this.line(line).to }, scrollIntoView: true });
+    this.view.focus();
+  }
+
+  destroy(): void {
+    this.view.destroy();
+  }
+
+  private line(number: number) {
+    const { doc } = this.view.state;
+    return doc.line(Math.min(Math.max(number, 1), doc.lines));
+  }
+}

@@ -1,0 +1,13 @@
+import { fieldsOf } from "../json";
+
+/**
+ * For each element of `next`, the place of the element of `old` that it continues, if any. Elements are the
+ * same if they have one `id` or one value, or if one took the other's place and the length did not change.
+ */
+export function align(old: readonly unknown[], next: readonly unknown[]): (number | undefined)[] {
+  const identity = (item: unknown) => JSON.stringify(fieldsOf(item).id === undefined ? [item] : fieldsOf(item).id);
+  const places = Map.groupBy(old.keys(), (place) => identity(old[place]));
+  const found = next.map((item) => places.get(identity(item))?.shift());
+  const used = new Set(found);
+  return found.map((place, index) => place ?? (old.length === next.length && !used.has(index) ? index : undefined));
+}

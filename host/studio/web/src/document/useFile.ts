@@ -1,0 +1,58 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useEffect, useSyncExternalStore } from "react";
+import { hasStatus } from "../api/client";
+import { checkText, readFile, type Address } from "../api/files";
+import { useSession } from "../api/queries";
+import type { Problem } from "../api/types";
+import { useKeyed, useSettled } from "../ui/hooks";
+import { fileKey, OpenFile } from "./OpenFile";
+
+const CHECK_AFTER_MS = 300;
+const NO_PROBLEMS: Problem[] = [];
+const followNothing = () => () => undefined;
+
+/** Opens a file, and draws the component again at each change of it. */
+export function useFile(address: Address, isWanted = true): { data: OpenFile | undefined; error: unknown } {
+  const project = useSession().data?.project ?? "";
+  const { data, error } = useQuery({
+    queryKey: fileKey(address),
+    queryFn: () => readFile(address),
+    enabled: isWanted,
+    // An editor never opens on what an earlier visit read.
+    gcTime: 0,
+  });
+  const onDisk = isWanted ? data : undefined;
+  const file = useKeyed(onDisk?.file, () => onDisk && new OpenFile(address, project, onDisk));
+  useSyncExternalStore(file?.state.subscribe ?? followNothing, () => file?.state.get());
+
+  const latest = hasStatus(error, 404) ? "deleted" : onDisk;
+  useEffect(() => void (latest && file?.see(latest)), [file, latest]);
+  useEffect(() => {
+    const onLeave = (event: Event) => file?.keep() === false && event.preventDefault();
+    addEventListener("beforeunload", onLeave);
+    return () => {
+      removeEventListener("beforeunload", onLeave);
+      file?.keep();
+    };
+  }, [file]);
+  return { data: file, error };
+}
+
+export interface Checked {
+  problems: Problem[];
+  /** The text that has them, which may be a moment behind the editor. */
+  text: string;
+}
+
+/** The problems that a definition would have with the text of `draft`, which is read only when edits pause. */
+export function useCheck(address: Address, file: string, draft: { text: string } | undefined): Checked {
+  const text = useSettled(draft, CHECK_AFTER_MS)?.text;
+  const { data } = useQuery({
+    queryKey: ["project", "check", address, text],
+    queryFn: async ({ signal }) => ({ text: text ?? "", problems: await checkText(address, file, text ?? "", signal) }),
+    enabled: text !== undefined,
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  return (text !== undefined && data) || { problems: NO_PROBLEMS, text: "" };
+}

@@ -1,0 +1,192 @@
+/** Controls for one value each. An emptied one gives `undefined`, so that its field leaves the file. */
+import { useId, useState } from "react";
+import { isEqual, parseJson, textOf } from "../json";
+
+export interface ControlProps<T = unknown> {
+  id?: string;
+  /** For a control that has no visible label. */
+  label?: string;
+  value: T | undefined;
+  onChange: (value: T | undefined) => void;
+  placeholder?: string;
+}
+
+export function TextInput({
+  id,
+  label,
+  value,
+  onChange,
+  placeholder,
+  rows = 1,
+}: ControlProps<string> & { rows?: number }) {
+  return (
+    <textarea
+      id={id}
+      aria-label={label}
+      data-tall={rows > 1}
+      rows={Math.min(Math.max(rows, value?.split("\n").length ?? 0), 14)}
+      spellCheck={false}
+      placeholder={placeholder}
+      value={value ?? ""}
+      onChange={(event) => onChange(event.target.value || undefined)}
+    />
+  );
+}
+
+/** One line of text, with suggestions. */
+export function NameInput({
+  id,
+  label,
+  value,
+  onChange,
+  placeholder,
+  options = [],
+}: ControlProps<string> & { options?: readonly string[] }) {
+  const list = useId();
+  return (
+    <>
+      <input
+        id={id}
+        aria-label={label}
+        list={options.length > 0 ? list : undefined}
+        autoComplete="off"
+        spellCheck={false}
+        placeholder={placeholder}
+        value={value ?? ""}
+        onChange={(event) => onChange(event.target.value || undefined)}
+      />
+      <datalist id={list}>
+        {options.map((option) => (
+          <option key={option} value={option} />
+        ))}
+      </datalist>
+    </>
+  );
+}
+
+/** Text that counts once it is complete, as a name that others refer to. `onChange` may refuse it by ignoring it. */
+export function CommittedInput({
+  id,
+  label,
+  value,
+  onChange,
+  placeholder,
+}: Omit<ControlProps<string>, "onChange"> & { onChange: (text: string) => void }) {
+  const [typed, setTyped] = useState<string>();
+  const commit = () => {
+    if (typed?.trim() && typed.trim() !== value) onChange(typed.trim());
+    setTyped(undefined);
+  };
+  return (
+    <input
+      id={id}
+      aria-label={label}
+      autoComplete="off"
+      spellCheck={false}
+      placeholder={placeholder}
+      value={typed ?? value ?? ""}
+      onChange={(event) => setTyped(event.target.value)}
+      onBlur={commit}
+      onKeyDown={(event) => event.key === "Enter" && commit()}
+    />
+  );
+}
+
+export function Switch({ id, label, value, onChange }: ControlProps<boolean>) {
+  return (
+    <input
+      id={id}
+      aria-label={label}
+      type="checkbox"
+      role="switch"
+      checked={value ?? false}
+      onChange={(event) => onChange(event.target.checked)}
+    />
+  );
+}
+
+export function Choice<T>({
+  id,
+  label,
+  value,
+  onChange,
+  placeholder,
+  choices,
+  nameOf = textOf,
+}: ControlProps<T> & { choices: readonly T[]; nameOf?: (choice: T) => string }) {
+  const isListed = value === undefined || value === null || choices.some((choice) => isEqual(choice, value));
+  const all = isListed ? choices : [...choices, value];
+  return (
+    <select
+      id={id}
+      aria-label={label}
+      value={all.findIndex((choice) => isEqual(choice, value))}
+      onChange={(event) => onChange(all[Number(event.target.value)])}
+    >
+      {placeholder !== undefined && <option value={-1}>{placeholder}</option>}
+      {all.map((choice, index) => (
+        <option key={index} value={index}>
+          {nameOf(choice)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+/** JSON if the text is JSON, and otherwise the text itself, such as `{{order.total}}`. */
+function readLoosely(text: string): unknown {
+  const parsed = parseJson(text);
+  if (parsed !== undefined) return parsed;
+  return text === "" ? undefined : text;
+}
+
+function writeLoosely(value: unknown): string {
+  if (value === undefined || (typeof value === "string" && readLoosely(value) === value)) return value ?? "";
+  const line = JSON.stringify(value);
+  return line.length > 40 ? JSON.stringify(value, null, 2) : line;
+}
+
+/** What is typed stays as it is typed for as long as it means `value`. */
+function useTyped(value: unknown, onChange: (value: unknown) => void, read: (text: string) => unknown) {
+  const [typed, setTyped] = useState<string>();
+  const text = typed !== undefined && isEqual(read(typed), value) ? typed : writeLoosely(value);
+  const type = (next = "") => {
+    setTyped(next);
+    onChange(read(next));
+  };
+  return [text, type] as const;
+}
+
+/** Any value. Numbers come here too, since a placeholder may stand for one. */
+export function LooseInput({ value, onChange, ...rest }: ControlProps) {
+  const [text, type] = useTyped(value, onChange, readLoosely);
+  return <TextInput {...rest} value={text} onChange={type} />;
+}
+
+/** An object as JSON. Until the text is one, the value stays as it was. */
+export function useJsonText(value: unknown, onChange: (value: object | undefined) => void) {
+  const [typed, setTyped] = useState<{ text: string; value: unknown; isValid: boolean }>();
+  // Nothing and an empty object are one, so that emptying the text does not bring `{}` back.
+  const current = typed && isEqual(typed.value ?? {}, value ?? {}) ? typed : undefined;
+  const type = (text = "") => {
+    const parsed = parseJson(text);
+    const isValid = text.trim() === "" || (typeof parsed === "object" && parsed !== null);
+    setTyped({ text, value: isValid ? parsed : value, isValid });
+    if (isValid) onChange(parsed as object | undefined);
+  };
+  return { text: current?.text ?? textOf(value, 2), isValid: current?.isValid ?? true, type };
+}
+
+export function JsonInput({ value, onChange, ...rest }: ControlProps) {
+  const { text, isValid, type } = useJsonText(value, onChange);
+  return (
+    <div className="json" data-invalid={!isValid}>
+      <TextInput placeholder="{}" {...rest} value={text} onChange={type} />
+      {!isValid && (
+        <small className="toned" data-tone="error">
+          Not a JSON object yet, so it has no effect.
+        </small>
+      )}
+    </div>
+  );
+}

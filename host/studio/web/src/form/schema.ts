@@ -1,0 +1,87 @@
+/** What a form needs to know of a JSON Schema. Schemas come from strangers, so none is trusted to be well formed. */
+import { fieldsOf, getIn, isFields, isList, listOf, textOf, type Fields } from "../json";
+
+const MOST_HOPS = 8;
+
+export interface Shape {
+  /** `json` is an object with no listed fields, and `any` what no one control fits. */
+  type: "string" | "number" | "boolean" | "choice" | "array" | "object" | "json" | "any";
+  title: string;
+  description: string;
+  default: unknown;
+  choices: unknown[];
+  /** What the schema calls some of them. */
+  choiceTitles: Map<unknown, string>;
+  properties: Fields;
+  required: string[];
+  items: unknown;
+  /** The sort of thing that it names, from `x-ref`. */
+  names: string;
+  isLong: boolean;
+}
+
+/** Follows references within `root`, and reads "this or null" as this. */
+function resolve(schema: unknown, root: unknown, hops = 0): Fields {
+  const { $ref, anyOf, oneOf, allOf, ...own } = fieldsOf(schema);
+  if (hops > MOST_HOPS) return own;
+  if (typeof $ref === "string" && $ref.startsWith("#")) {
+    const path = $ref
+      .split("/")
+      .slice(1)
+      .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+    return { ...resolve(getIn(root, path), root, hops + 1), ...own };
+  }
+  const options = listOf(anyOf ?? oneOf ?? allOf)
+    .map(fieldsOf)
+    .filter(({ type }) => type !== "null");
+  if (options.length === 1) return { ...resolve(options[0], root, hops + 1), ...own };
+  const values = options.map((option) => ("const" in option ? [option.const] : option.enum));
+  return values.length > 0 && values.every(isList) ? { enum: values.flat(), oneOf: options, ...own } : own;
+}
+
+function typeOf(schema: Fields): Shape["type"] {
+  if (isList(schema.enum)) return "choice";
+  const types = [schema.type].flat().filter((type) => type !== "null");
+  const type = types.length === 1 ? (types[0] ?? (schema.properties && "object")) : "any";
+  if (type === "integer") return "number";
+  if (type === "object") return Object.keys(fieldsOf(schema.properties)).length > 0 ? type : "json";
+  return type === "string" || type === "number" || type === "boolean" || type === "array" ? type : "any";
+}
+
+export function shapeOf(written: unknown, root: unknown): Shape {
+  const schema = resolve(written, root);
+  return {
+    type: typeOf(schema),
+    title: textOf(schema.title),
+    description: textOf(schema.description),
+    default: schema.default,
+    choices: listOf(schema.enum).filter((choice) => choice !== null),
+    choiceTitles: new Map(
+      listOf(schema.oneOf)
+        .map(fieldsOf)
+        .map((option) => [option.const, textOf(option.title)]),
+    ),
+    properties: fieldsOf(schema.properties),
+    required: listOf(schema.required).map(String),
+    items: schema.items,
+    names: textOf(schema["x-ref"]),
+    isLong: schema.type === "string" && schema["x-template"] === true,
+  };
+}
+
+/** Whether the control for `shape` can show `value` without changing it. */
+export function fits({ type }: Shape, value: unknown): boolean {
+  if (value === undefined || value === null || type === "choice") return true;
+  if (type === "array") return isList(value);
+  if (type === "object" || type === "json") return isFields(value) || (isList(value) && value.length === 0);
+  return typeof value === type;
+}
+
+/** A JSON Schema for either that or Studio's list of fields. */
+export function asJsonSchema(schema: unknown): Fields {
+  if (!isList(schema)) return fieldsOf(schema);
+  const fields = schema.map(fieldsOf);
+  const properties = fields.map(({ name, type, description }) => [textOf(name), { type, description }] as const);
+  const required = fields.filter((field) => field.required).map(({ name }) => name);
+  return { type: "object", properties: Object.fromEntries(properties), required };
+}

@@ -1,0 +1,117 @@
+import { useState } from "react";
+import { useDefinitions, useProjectCheck } from "../api/queries";
+import type { DefinitionSummary, Kind, Problem } from "../api/types";
+import { link } from "../app/route";
+import { KINDS } from "../app/sections";
+import { count, matches } from "../format";
+import { Button } from "../ui/Button";
+import { pickFiles } from "../ui/files";
+import { Tile } from "../ui/Icon";
+import { Badge, TONE_ICONS } from "../ui/Notice";
+import { Page } from "../ui/Page";
+import { hasErrors } from "../ui/ProblemList";
+import { SearchBox } from "../ui/SearchBox";
+import { Empty, Loaded } from "../ui/states";
+import { toastError } from "../ui/toast";
+import { NewDefinition, type Original } from "./NewDefinition";
+
+const MOST_BYTES = 16 << 20;
+
+const ABOUT: Record<Kind, [about: string, first: string]> = {
+  workflows: [
+    "Graphs of steps: models, tools, rules and people.",
+    "Draw one on the canvas, or import one that Studio exported.",
+  ],
+  agents: ["A model, a prompt and tools.", "Make one, give it tools, and talk to it in the playground."],
+  tools: [
+    "A few lines of code that agents and workflows call, each time in a fresh sandbox.",
+    "Write one, test it, and give it to an agent.",
+  ],
+  nodes: [
+    "Steps of your own, with their own handles and forms.",
+    "Write one, and it appears in the palette of every workflow.",
+  ],
+  schemas: ["The forms of structured answers.", "Make one, and choose it under “Answer as” in an agent."],
+};
+
+async function read(file: File): Promise<Original> {
+  if (file.size > MOST_BYTES) throw new Error(`\`${file.name}\` is over 16 MB, the most for a definition`);
+  return { file: file.name, name: file.name.replace(/\.\w+$/, "").replace(/[^\w-]+/g, "_"), text: await file.text() };
+}
+
+export function Definitions({ kind }: { kind: Kind }) {
+  const [{ title, noun, icon }, [about, first]] = [KINDS[kind], ABOUT[kind]];
+  const definitions = useDefinitions();
+  const problems = Map.groupBy(useProjectCheck().data?.problems ?? [], ({ file }) => file);
+  const [search, setSearch] = useState("");
+  const [adding, setAdding] = useState<{ from?: Original }>();
+  const all = definitions.data?.filter((definition) => definition.kind === kind) ?? [];
+  const found = all.filter(({ name, description }) => matches(search, name, description));
+  const pick = () =>
+    pickFiles(
+      { accept: ".json,.yaml,.yml" },
+      ([file]) => file && void read(file).then((from) => setAdding({ from }), toastError),
+    );
+  const buttons = (
+    <>
+      <Button icon="upload" onClick={pick}>
+        Import
+      </Button>
+      <Button icon="plus" look="primary" onClick={() => setAdding({})}>
+        New {noun}
+      </Button>
+    </>
+  );
+  const actions = all.length > 0 && (
+    <>
+      <SearchBox label="Search" value={search} onChange={setSearch} />
+      {buttons}
+    </>
+  );
+  return (
+    <Page title={title} about={about} actions={actions}>
+      <Loaded query={definitions}>
+        {() =>
+          all.length > 0 ? (
+            <div className="card list">
+              {found.map((definition) => (
+                <Row key={definition.file} definition={definition} problems={problems.get(definition.file)} />
+              ))}
+              {found.length === 0 && <p className="muted padded">No {noun} matches.</p>}
+            </div>
+          ) : (
+            <Empty icon={icon} title={`No ${title.toLowerCase()} yet`} actions={buttons}>
+              {first} Or start from a <a href={link("templates")}>template</a>.
+            </Empty>
+          )
+        }
+      </Loaded>
+      {adding && <NewDefinition kind={kind} from={adding.from} onClose={() => setAdding(undefined)} />}
+    </Page>
+  );
+}
+
+function Row({
+  definition: { kind, name, description, file },
+  problems,
+}: {
+  definition: DefinitionSummary;
+  problems?: Problem[];
+}) {
+  const tone = problems && (hasErrors(problems) ? "error" : "warning");
+  return (
+    <a href={link(kind, name)} className="row">
+      <Tile icon={KINDS[kind].icon} />
+      <span className="grow">
+        <strong className="clip">{name}</strong>
+        <small className="clip">{description || "No description"}</small>
+      </span>
+      {tone && (
+        <Badge tone={tone} icon={TONE_ICONS[tone]}>
+          {count(problems.length, "problem")}
+        </Badge>
+      )}
+      <small className="mono">{file}</small>
+    </a>
+  );
+}

@@ -1,0 +1,117 @@
+import { useEffect } from "react";
+import { api, bodyOf, hasStatus } from "../api/client";
+import { POLL_RUNS_MS } from "../api/queries";
+import { AS_EVENTS, RECONNECT_MS, readEvents, sleep } from "../api/stream";
+import type { Chat, ResumeRun, RunEvent, StartRun } from "../api/types";
+import { fieldsOf, textOf } from "../json";
+import { Signal, useSignal } from "../signal";
+import { advance, NOT_BEGUN, type Progress } from "./progress";
+
+const REDRAW_MS = 30;
+
+export async function resumeRun(id: string, answer: ResumeRun): Promise<void> {
+  await api.POST("/api/runs/{id}/resume", { params: { path: { id } }, body: { ...answer, background: true } });
+}
+
+/** The id of a run that is started in the background. */
+export async function idOf(call: Promise<{ data?: unknown }>): Promise<string> {
+  return textOf(fieldsOf(await bodyOf(call)).run_id);
+}
+
+export async function cancelRun(id: string): Promise<void> {
+  await api.POST("/api/runs/{id}/cancel", { params: { path: { id } } });
+}
+
+/** A run that this page began. It goes on whatever becomes of the page, and is followed across lost connections. */
+export class LiveRun {
+  readonly progress = new Signal(NOT_BEGUN);
+  private lastEvent = 0;
+  private unseen: RunEvent[] = [];
+  private following?: AbortController;
+  private isWatched = false;
+
+  static ofWorkflow(input: StartRun): LiveRun {
+    return new LiveRun(idOf(api.POST("/api/runs", { body: { ...input, background: true } })));
+  }
+
+  static ofChat(input: Chat): LiveRun {
+    return new LiveRun(idOf(api.POST("/api/chat", { body: { ...input, background: true } })));
+  }
+
+  private constructor(started: Promise<string>) {
+    started.then(
+      (runId) => {
+        this.update({ runId });
+        void this.follow();
+      },
+      (error: unknown) => this.update({ status: "failed", error }),
+    );
+  }
+
+  /** Follows the run until the function that it returns is called. */
+  watch(): () => void {
+    this.isWatched = true;
+    void this.follow();
+    // Its pause may be answered elsewhere, as in the inbox.
+    const timer = setInterval(() => {
+      if (this.progress.get().status === "paused" && !this.following) void this.follow();
+    }, POLL_RUNS_MS);
+    return () => {
+      clearInterval(timer);
+      this.isWatched = false;
+      this.following?.abort();
+    };
+  }
+
+  readonly answer = async (answer: ResumeRun): Promise<void> => {
+    await resumeRun(this.progress.get().runId ?? "", answer);
+    this.update({ pauses: this.progress.get().pauses.filter(({ id }) => id !== answer.pause) });
+    void this.follow();
+  };
+
+  readonly cancel = async (): Promise<void> => {
+    await cancelRun(this.progress.get().runId ?? "");
+    void this.follow();
+  };
+
+  private async follow(): Promise<void> {
+    const id = this.progress.get().runId;
+    if (id === undefined || !this.isWatched) return;
+    this.following?.abort();
+    const control = (this.following = new AbortController());
+    while (!control.signal.aborted) {
+      try {
+        const params = { path: { id }, header: { "Last-Event-ID": this.lastEvent } };
+        const { response } = await api.GET("/api/runs/{id}/events", { params, ...AS_EVENTS, signal: control.signal });
+        if (response.status === 204) break;
+        const before = this.lastEvent;
+        await readEvents(response, ({ id, data }) => id && !control.signal.aborted && this.take(Number(id), data));
+        if (this.lastEvent > before) continue;
+      } catch (error) {
+        if (hasStatus(error, 404)) return this.update({ status: "failed", error });
+      }
+      await sleep(RECONNECT_MS);
+    }
+    if (this.following === control) this.following = undefined;
+  }
+
+  private take(id: number, data: string): void {
+    this.lastEvent = id;
+    if (this.unseen.length === 0) {
+      setTimeout(() => this.progress.set(advance(this.progress.get(), this.unseen.splice(0))), REDRAW_MS);
+    }
+    this.unseen.push(JSON.parse(data) as RunEvent);
+  }
+
+  private update(change: Partial<Progress>): void {
+    this.progress.set({ ...this.progress.get(), ...change });
+  }
+}
+
+const NO_RUN = new Signal(NOT_BEGUN);
+
+/** Follows `run` for as long as the component is shown. */
+export function useProgress(run: LiveRun | undefined): Progress {
+  useEffect(() => run?.watch(), [run]);
+  return useSignal(run?.progress ?? NO_RUN);
+}

@@ -1,0 +1,102 @@
+import { memo } from "react";
+import type { Outcome } from "../api/types";
+import { link } from "../app/route";
+import { duration, usage } from "../format";
+import { useSignal } from "../signal";
+import { Button } from "../ui/Button";
+import { ErrorNotice, Notice } from "../ui/Notice";
+import { Disclosure, Prose, Value } from "../ui/text";
+import { toastError } from "../ui/toast";
+import type { LiveRun } from "./LiveRun";
+import { PauseCard } from "./PauseCard";
+import type { Entry } from "./progress";
+import { StatusBadge } from "./StatusBadge";
+import { ToolCall } from "./ToolCall";
+
+const MOST_WARNINGS = 20;
+
+/** A run as it goes. As a `chat`, it leaves out steps and state. */
+export function RunView({ run, isChat }: { run: LiveRun; isChat?: boolean }) {
+  const { runId, status, entries, pauses, outcome, error } = useSignal(run.progress);
+  if (runId === undefined && error) return <ErrorNotice error={error} />;
+  const lastText = entries.findLast((entry) => entry.kind === "text")?.text;
+  const reply = status === "completed" && outcome?.reply;
+  return (
+    <div className="stack" role="log" aria-label={isChat ? "Answer" : "The run"}>
+      <div className="story">
+        {entries.map((entry) => (isChat && entry.kind === "step" ? null : <Line key={entry.key} entry={entry} />))}
+      </div>
+      {pauses.map((pause) => (
+        <PauseCard key={pause.id} pause={pause} onAnswer={run.answer} />
+      ))}
+      {reply &&
+        (isChat ? reply !== lastText && <p className="said">{reply}</p> : <Value label="Reply" value={reply} />)}
+      <ErrorNotice error={error} />
+      {outcome && <Mishaps outcome={outcome} />}
+      {outcome && !isChat && (
+        <Disclosure summary="State">
+          <Value value={outcome.state} />
+        </Disclosure>
+      )}
+      <footer className="row wrap">
+        <StatusBadge status={status} />
+        <small className="spread">{!!outcome?.usage.total_tokens && usage(outcome.usage)}</small>
+        {runId !== undefined && (
+          <span className="row">
+            {(status === "running" || status === "paused") && (
+              <Button look="quiet" onClick={() => void run.cancel().catch(toastError)}>
+                Cancel
+              </Button>
+            )}
+            <a href={link("runs", runId)}>Open the trace</a>
+          </span>
+        )}
+      </footer>
+    </div>
+  );
+}
+
+/** A run's error and warnings. */
+export function Mishaps({ outcome: { error, warnings } }: { outcome: Outcome }) {
+  const at = (node?: string) => (node ? `\`${node}\`: ` : "");
+  return (
+    <>
+      {error && (
+        <Notice tone="error">
+          <Prose text={`${at(error.node_id)}${error.message} (${error.kind})`} />
+        </Notice>
+      )}
+      {warnings.slice(0, MOST_WARNINGS).map(({ node_id: node, message }, index) => (
+        <Notice key={index} tone="warning">
+          <Prose text={at(node) + message} />
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+export function LogLine({ level, text }: { level: string; text: string }) {
+  return (
+    <p className="log" data-level={level}>
+      {text}
+    </p>
+  );
+}
+
+const Line = memo(function Line({ entry }: { entry: Entry }) {
+  if (entry.kind === "call") return <ToolCall call={entry.call} />;
+  if (entry.kind === "log") return <LogLine level={entry.level} text={entry.text} />;
+  if (entry.kind === "text") return <p className="said">{entry.text}</p>;
+  const summary = (
+    <>
+      <strong className="clip">{entry.node}</strong>
+      <small className="grow clip">{entry.handle && entry.handle !== "default" && `→ ${entry.handle}`}</small>
+      <small>{duration(entry.milliseconds)}</small>
+    </>
+  );
+  return (
+    <Disclosure summary={summary}>
+      <Value label="State changes" value={entry.changes} />
+    </Disclosure>
+  );
+});

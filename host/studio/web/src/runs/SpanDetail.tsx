@@ -1,0 +1,76 @@
+import type { Span, Usage } from "../api/types";
+import { count, duration, labelOf, usage } from "../format";
+import { fieldsOf, isFields, listOf, textOf } from "../json";
+import { Tile } from "../ui/Icon";
+import { Disclosure, Value } from "../ui/text";
+import { field, iconOf, tokensOf } from "./spans";
+
+const FACTS = ["step", "node_type", "handle", "attempt", "level", "error_kind", "pause", "checkpoint_hit", "reused"];
+const VALUES = { changes: "State changes", request: "Request", result: "Result", error: "Error", output: "Output" };
+
+export function SpanDetail({ span }: { span: Span }) {
+  const isModel = field(span, "effect") === "model";
+  const isMessage = span.kind === "log" || span.kind === "failure";
+  const [used, tokens] = [field(span, "usage") as Usage | undefined, tokensOf(span)];
+  const facts: [string, unknown][] = [
+    ["Took", !isMessage && (span.duration_us === null ? "It has not ended" : duration(span.duration_us / 1000))],
+    ...FACTS.map((key): [string, unknown] => [labelOf(key), field(span, key)]),
+    [
+      "Model",
+      isModel && [field(span, "result", "provider"), field(span, "result", "model")].filter(Boolean).join(" / "),
+    ],
+    ["Used", used ? usage(used) : tokens > 0 && count(tokens, "token")],
+  ];
+  const values = Object.entries(VALUES).map(
+    ([key, label]) => field(span, key) !== undefined && <Value key={key} label={label} value={field(span, key)} />,
+  );
+  return (
+    <>
+      <header className="row">
+        <Tile icon={iconOf(span)} />
+        <h2 className="grow clip">{isMessage ? labelOf(span.kind) : span.name}</h2>
+      </header>
+      <dl className="facts">
+        {facts.map(
+          ([name, value]) =>
+            !!value && (
+              <div key={name}>
+                <dt>{name}</dt>
+                <dd>{textOf(value)}</dd>
+              </div>
+            ),
+        )}
+      </dl>
+      {isMessage && <Value label="Message" value={span.name} />}
+      {isModel && <Exchange span={span} />}
+      {isModel ? (
+        <Disclosure summary="As recorded" isOpen={!isFields(field(span, "result"))}>
+          {values}
+        </Disclosure>
+      ) : (
+        values
+      )}
+    </>
+  );
+}
+
+/** A journal holds only what is new in each prompt. */
+function Exchange({ span }: { span: Span }) {
+  const { system, new_messages: messages } = fieldsOf(field(span, "request"));
+  const { text, tool_calls: calls } = fieldsOf(field(span, "result"));
+  return (
+    <>
+      {!!system && <Value label="System prompt" value={system} />}
+      {listOf(messages).map((message, index) => (
+        <Value key={index} label="Prompt" value={fieldsOf(message).text} />
+      ))}
+      {listOf(messages).length === 0 && (
+        <p className="muted">The prompt was the one before, with the results of the tools.</p>
+      )}
+      {!!text && <Value label="Answer" value={text} />}
+      {listOf(calls).map((call, index) => (
+        <Value key={index} label={`Calls ${textOf(fieldsOf(call).name)}`} value={fieldsOf(call).arguments} />
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,145 @@
+import { useQuery } from "@tanstack/react-query";
+import { useMemo, useState } from "react";
+import { api, bodyOf } from "../api/client";
+import { POLL_RUNS_MS, queryClient, useDefinitions } from "../api/queries";
+import type { Status, Trace } from "../api/types";
+import { link } from "../app/route";
+import { count, duration, moment, usage } from "../format";
+import { Button } from "../ui/Button";
+import { SearchBox } from "../ui/SearchBox";
+import { Loaded } from "../ui/states";
+import { Tabs } from "../ui/Tabs";
+import { Value } from "../ui/text";
+import { toastError } from "../ui/toast";
+import { cancelRun, resumeRun } from "./LiveRun";
+import { PauseCard } from "./PauseCard";
+import { Fork, Replay } from "./Rerun";
+import { Mishaps } from "./RunView";
+import { SpanDetail } from "./SpanDetail";
+import { field, rowsOf } from "./spans";
+import { StatusBadge } from "./StatusBadge";
+import { Waterfall } from "./Waterfall";
+
+const REFRESH_MS: Partial<Record<Status, number>> = { running: 1000, paused: POLL_RUNS_MS, interrupted: POLL_RUNS_MS };
+
+export function TracePage({ id }: { id: string }) {
+  const trace = useQuery({
+    queryKey: ["trace", id],
+    queryFn: () => bodyOf(api.GET("/api/runs/{id}/trace", { params: { path: { id } } })),
+    refetchInterval: ({ state }) => state.data && REFRESH_MS[state.data.status],
+    structuralSharing: false,
+    gcTime: 0,
+  });
+  return <Loaded query={trace}>{(loaded) => <TraceView trace={loaded} />}</Loaded>;
+}
+
+function TraceView({ trace }: { trace: Trace }) {
+  const { run_id: id, status, workflow } = trace;
+  const [closed, setClosed] = useState<ReadonlySet<string>>(new Set());
+  const [search, setSearch] = useState("");
+  const [selected, select] = useState<string>();
+  const [panel, setPanel] = useState<"Result" | "Selected">("Result");
+  const [dialog, setDialog] = useState<"replay" | number>();
+  const rows = useMemo(() => rowsOf(trace.steps, closed, search), [trace, closed, search]);
+  const span = rows.find(({ key }) => key === selected)?.span;
+  const step = span && field(span, "step");
+  const definition = useDefinitions().data?.find(
+    ({ kind, name }) =>
+      (kind === "workflows" && name === workflow) || (kind === "agents" && `chat ${name}` === workflow),
+  );
+
+  const refresh = () => queryClient.invalidateQueries({ queryKey: ["trace", id] });
+  const act = (action: Promise<unknown>) => void action.then(refresh, toastError);
+  const toggle = (key: string) =>
+    setClosed(new Set(closed.has(key) ? [...closed].filter((other) => other !== key) : [...closed, key]));
+  const onSelect = (key: string) => {
+    select(key);
+    setPanel("Selected");
+  };
+  return (
+    <div className="editor">
+      <header className="toolbar">
+        <a href={link("runs")}>Runs</a>
+        <span className="muted">/</span>
+        <h1 className="clip">
+          {definition ? <a href={link(definition.kind, definition.name)}>{workflow}</a> : workflow}
+        </h1>
+        <StatusBadge status={status} />
+        <small className="grow clip mono">{id}</small>
+        {status !== "completed" && status !== "cancelled" && (
+          <Button icon="ban" onClick={() => act(cancelRun(id))}>
+            Cancel
+          </Button>
+        )}
+        {(status === "failed" || status === "interrupted") && (
+          <Button
+            icon="play"
+            title="Goes on where it stopped, with the present definitions if it failed"
+            onClick={() => act(resumeRun(id, { latest: status === "failed" }))}
+          >
+            Continue
+          </Button>
+        )}
+        <Button icon="rotate-ccw" onClick={() => setDialog("replay")}>
+          Replay
+        </Button>
+      </header>
+      <div className="panes">
+        <div className="pane">
+          <div className="toolbar">
+            <SearchBox label="Find a step" value={search} onChange={setSearch} />
+            <span className="grow" />
+            <small>
+              {[
+                moment(trace.start_us / 1000),
+                duration(trace.duration_us / 1000),
+                count(trace.steps.length, "step"),
+                usage(trace.usage),
+              ].join(" · ")}
+            </small>
+          </div>
+          <Waterfall
+            trace={trace}
+            rows={rows}
+            closed={closed}
+            selected={selected}
+            onSelect={onSelect}
+            onToggle={toggle}
+          />
+        </div>
+        <aside className="side wide" aria-label="Panel">
+          <Tabs
+            label="Panel"
+            tabs={["Result", "Selected"] as const}
+            value={panel}
+            onChange={setPanel}
+            counts={{ Result: trace.pauses.length }}
+          />
+          <div className="scroll section stack" key={panel === "Selected" ? selected : ""}>
+            {panel === "Result" ? (
+              <>
+                {trace.pauses.map((pause) => (
+                  <PauseCard key={pause.id} pause={pause} onAnswer={(answer) => resumeRun(id, answer).then(refresh)} />
+                ))}
+                <Mishaps outcome={trace} />
+                {status === "completed" && <Value label="Reply" value={trace.reply} />}
+                <Value label="State" value={trace.state} />
+              </>
+            ) : span ? (
+              <SpanDetail span={span} />
+            ) : (
+              <p className="muted">Select a row to see what it sent, got and changed.</p>
+            )}
+            {panel === "Selected" && typeof step === "number" && (
+              <Button icon="git-fork" onClick={() => setDialog(step)}>
+                Fork from this step
+              </Button>
+            )}
+          </div>
+        </aside>
+      </div>
+      {dialog === "replay" && <Replay id={id} onClose={() => setDialog(undefined)} />}
+      {typeof dialog === "number" && <Fork id={id} from={dialog} onClose={() => setDialog(undefined)} />}
+    </div>
+  );
+}

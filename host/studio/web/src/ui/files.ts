@@ -1,0 +1,12 @@
+/** Asks for files. Nothing is called if the person chooses none. */
+export function pickFiles(options: { accept?: string; multiple?: boolean }, onPick: (files: File[]) => void): void {
+  const input = Object.assign(document.createElement("input"), { type: "file", ...options });
+  input.addEventListener("change", () => onPick([...(input.files ?? [])]));
+  input.click();
+}
+
+export function download(name: string, text: string): void {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 10_000);
+}

@@ -1,0 +1,46 @@
+import { useEffect, useEffectEvent, type KeyboardEvent as ReactKeyboardEvent } from "react";
+
+const IS_APPLE = /Mac|iPhone|iPad/.test(navigator.userAgent);
+
+export function keyLabel(shortcut: string): string {
+  const names: Record<string, string> = { mod: IS_APPLE ? "⌘" : "Ctrl", shift: "Shift", enter: "Enter" };
+  return shortcut
+    .split("+")
+    .map((key) => names[key] ?? key.toUpperCase())
+    .join(" ");
+}
+
+/** Whether the event belongs to a field or a dialog, and so not to the page. */
+export function isTyping(event: Event): boolean {
+  const target = event.composedPath()[0];
+  return target instanceof HTMLElement && !!target.closest("input, textarea, select, .cm-editor, dialog");
+}
+
+/** `shortcut` is as in `mod+shift+z`, where `mod` is Ctrl or ⌘. */
+export function useShortcut(shortcut: string, act: () => void, { whileTyping = true } = {}): void {
+  const onKey = useEffectEvent((event: KeyboardEvent) => {
+    const held = [(event.ctrlKey || event.metaKey) && "mod", event.altKey && "alt", event.shiftKey && "shift"];
+    // Choosing from a `datalist` sends an event with no key.
+    const pressed = [...held.filter(Boolean), String(event.key).toLowerCase()].join("+");
+    if (pressed !== shortcut || (!whileTyping && isTyping(event)) || document.querySelector("dialog[open]")) return;
+    event.preventDefault();
+    event.stopPropagation();
+    act();
+  });
+  useEffect(() => {
+    const listener = (event: KeyboardEvent) => onKey(event);
+    addEventListener("keydown", listener, true);
+    return () => removeEventListener("keydown", listener, true);
+  }, []);
+}
+
+/** A handler by which arrow keys go through the elements within that match `selector`. */
+export function moveFocus(selector: string, [back, forth] = ["ArrowUp", "ArrowDown"]) {
+  return (event: ReactKeyboardEvent<HTMLElement>): void => {
+    if (event.key !== back && event.key !== forth) return;
+    event.preventDefault();
+    const items = [...event.currentTarget.querySelectorAll<HTMLElement>(selector)];
+    const at = items.findIndex((item) => item === document.activeElement);
+    items.at((at + (event.key === forth ? 1 : -1)) % items.length)?.focus();
+  };
+}

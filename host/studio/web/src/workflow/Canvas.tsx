@@ -1,0 +1,129 @@
+import { Background, MiniMap, Panel, ReactFlow, useReactFlow, useViewportStore } from "@xyflow/react";
+import type { Connection, Edge, OnNodesChange } from "@xyflow/react";
+import { useMemo, useState, type DragEvent, type ReactNode } from "react";
+import type { Problem } from "../api/types";
+import type { Visit } from "../runs/progress";
+import { IconButton } from "../ui/Button";
+import { useShortcut } from "../ui/keys";
+import { drawEdges, drawNodes, reconcile, type DrawnNode } from "./drawn";
+import { connect } from "./edits";
+import { BINDING, freeBranch, NEW_BRANCH } from "./graph";
+import { NODE_WIDTH } from "./layout";
+import { NoteNode, StepNode } from "./nodes";
+import { DRAGGED_TYPE } from "./Palette";
+import { FIT, type Board } from "./useBoard";
+import { useClipboard } from "./useClipboard";
+import { Wire } from "./Wire";
+
+const NODE_TYPES = { step: StepNode, note: NoteNode };
+const EDGE_TYPES = { default: Wire };
+const DELETE_KEYS = ["Delete", "Backspace"];
+const FEWEST_FOR_A_MAP = 20;
+
+const isValid = ({ sourceHandle, targetHandle, source, target }: Connection | Edge) =>
+  (sourceHandle === BINDING) === (targetHandle === "tools") && source !== target;
+
+interface Props {
+  board: Board;
+  problems: readonly Problem[];
+  visits: ReadonlyMap<string, Visit>;
+  /** When a node is chosen by hand. */
+  onChoose: () => void;
+  children: ReactNode;
+}
+
+/** What React Flow shows: `wanted`, and on top of that what it has measured and what is being dragged. */
+function useShown<T extends DrawnNode | Edge>(wanted: T[]) {
+  const [[source, shown], setState] = useState([wanted, wanted]);
+  if (source !== wanted) setState([wanted, reconcile(shown, wanted)]);
+  return [shown, (change: (items: T[]) => T[]) => setState(([from, items]) => [from, change(items)])] as const;
+}
+
+/** From afar they are only a haze, and slow to draw. */
+function Dots() {
+  return useViewportStore(({ transform }) => transform[2] > 0.4) && <Background gap={20} size={1.4} />;
+}
+
+export function Canvas({ board, problems, visits, onChoose, children }: Props) {
+  const flow = useReactFlow();
+  const { graph, types, handles, positions, selection } = board;
+  const [nodes, changeNodes] = useShown(
+    useMemo(
+      () => drawNodes({ graph, types, handles, positions, selection }, problems, visits),
+      [graph, types, handles, positions, selection, problems, visits],
+    ),
+  );
+  const [edges, changeEdges] = useShown(useMemo(() => drawEdges(graph, visits), [graph, visits]));
+  const fit = () => void flow.fitView({ ...FIT, duration: 200 });
+  useClipboard(board);
+  useShortcut("mod+a", () => board.select(new Set(graph.byId.keys())), { whileTyping: false });
+  useShortcut("f", fit, { whileTyping: false });
+  useShortcut("shift+l", () => board.tidy(), { whileTyping: false });
+
+  const onNodesChange: OnNodesChange<DrawnNode> = (changes) => {
+    changeNodes((shown) => changes.applyTo(shown));
+    const chosen = changes.getByType("select");
+    if (chosen.length > 0) {
+      board.select((old) => {
+        const next = new Set(old);
+        chosen.forEach(({ id, selected }) => (selected ? next.add(id) : next.delete(id)));
+        return next;
+      });
+    }
+    if (chosen.some(({ selected }) => selected)) onChoose();
+    const dropped = changes
+      .getByType("position")
+      .flatMap(({ id, position, dragging }) => (position && !dragging ? [[id, position] as const] : []));
+    if (dropped.length > 0) board.move(new Map(dropped));
+  };
+  const onConnect = ({ source, sourceHandle, target }: Connection) => {
+    const handle = sourceHandle === NEW_BRANCH ? freeBranch(handles.get(source) ?? []) : (sourceHandle ?? "default");
+    board.file.edit((file) => connect(file, { source, handle, target }));
+  };
+  const onDrop = (event: DragEvent) => {
+    event.preventDefault();
+    const type = types.get(event.dataTransfer.getData(DRAGGED_TYPE));
+    const { x, y } = flow.screenToFlowPosition({ x: event.clientX, y: event.clientY });
+    if (type) board.add(type, { x: Math.round(x - NODE_WIDTH / 2), y: Math.round(y - 27) });
+    onChoose();
+  };
+
+  return (
+    <ReactFlow
+      nodes={nodes}
+      edges={edges}
+      nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
+      onNodesChange={onNodesChange}
+      onEdgesChange={(changes) => changeEdges((shown) => changes.applyTo(shown))}
+      onNodeClick={onChoose}
+      onConnect={onConnect}
+      isValidConnection={isValid}
+      onDelete={(gone) =>
+        board.remove(
+          gone.nodes.map(({ id }) => id),
+          gone.edges.map(({ id }) => id),
+        )
+      }
+      onDragOver={(event) => event.preventDefault()}
+      onDrop={onDrop}
+      deleteKeyCode={DELETE_KEYS}
+      edgesFocusable={false}
+      connectionRadius={32}
+      minZoom={0.05}
+      maxZoom={2}
+      fitView
+      fitViewOptions={FIT}
+    >
+      <Dots />
+      <Panel position="top-left">{children}</Panel>
+      <Panel position="bottom-left" className="floating row">
+        <IconButton icon="zoom-out" label="Zoom out" onClick={() => void flow.zoomOut({ duration: 120 })} />
+        <IconButton icon="zoom-in" label="Zoom in" onClick={() => void flow.zoomIn({ duration: 120 })} />
+        <IconButton icon="maximize" label="Fit to the window" shortcut="f" onClick={fit} />
+        <IconButton icon="wand-sparkles" label="Arrange" shortcut="shift+l" onClick={() => board.tidy()} />
+      </Panel>
+      {nodes.length >= FEWEST_FOR_A_MAP && <MiniMap pannable zoomable style={{ width: 160, height: 100 }} />}
+    </ReactFlow>
+  );
+}

@@ -1,0 +1,79 @@
+/** A node's edges as lists to choose from, which is how they are made by keyboard. */
+import { Choice, CommittedInput, Switch } from "../form/controls";
+import { Field } from "../form/Field";
+import { Section } from "../ui/Page";
+import { titleOf } from "./drawn";
+import { connect, disconnect, renameHandle } from "./edits";
+import { BINDING, canBeBound, freeBranch, isInToolMode, isNote, type GraphNode } from "./graph";
+import type { Board } from "./useBoard";
+
+export function Connections({ board, node }: { board: Board; node: GraphNode }) {
+  const { graph, file, types } = board;
+  const own = board.handles.get(node.id) ?? [];
+  const leaving = graph.edges.filter(({ source }) => source === node.id);
+  const others = graph.nodes.filter((other) => other !== node && !isNote(other));
+  const steps = others.filter((other) => other.type !== "start" && !isInToolMode(other)).map(({ id }) => id);
+  const agents = canBeBound(node) ? others.filter(({ type }) => type === "agent") : [];
+  const spare = own.length > 0 && node.type !== "start" ? [...(types.get(node.type)?.handles ?? []), "error"] : [];
+  const handles = [...new Set([...own, ...spare])];
+
+  const wire = (handle: string, target: string | undefined, isOn = true) =>
+    file.edit((current) =>
+      target !== undefined && isOn
+        ? connect(current, { source: node.id, handle, target })
+        : disconnect(
+            current,
+            (edge) => edge.source === node.id && edge.handle === handle && edge.target === (target ?? edge.target),
+          ),
+    );
+  const picker = (handle: string, id?: string) => (
+    <Choice
+      id={id}
+      label={`${handle} leads to`}
+      placeholder={handle === "error" ? "The run fails" : "Nowhere"}
+      choices={steps}
+      value={leaving.find((edge) => edge.handle === handle)?.target}
+      onChange={(target) => wire(handle, target)}
+    />
+  );
+  const isBranch = (handle: string) => node.type === "fork" && handle !== "default" && handle !== "error";
+
+  return (
+    <>
+      {handles.length > 0 && (
+        <Section title="Leads to">
+          {handles.map((handle) => (
+            <div key={handle} className="pair">
+              {isBranch(handle) ? (
+                <CommittedInput
+                  label={`Name of ${handle}`}
+                  value={handle}
+                  onChange={(name) => file.edit((current) => renameHandle(current, node.id, handle, name))}
+                />
+              ) : (
+                <code className="clip">{handle}</code>
+              )}
+              {picker(handle)}
+            </div>
+          ))}
+          {node.type === "fork" && <Field label="New branch">{(id) => picker(freeBranch(own), id)}</Field>}
+        </Section>
+      )}
+      {agents.length > 0 && (
+        <Section title="Is a tool of">
+          {agents.map((agent) => (
+            <Field key={agent.id} label={titleOf(agent)} isInline>
+              {(id) => (
+                <Switch
+                  id={id}
+                  value={leaving.some(({ handle, target }) => handle === BINDING && target === agent.id)}
+                  onChange={(isOn) => wire(BINDING, agent.id, isOn)}
+                />
+              )}
+            </Field>
+          ))}
+        </Section>
+      )}
+    </>
+  );
+}

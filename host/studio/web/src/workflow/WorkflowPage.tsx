@@ -1,0 +1,149 @@
+import { ReactFlowProvider } from "@xyflow/react";
+import { useMemo, useState } from "react";
+import { flushSync } from "react-dom";
+import { useNodeTypes } from "../api/queries";
+import type { NodeType, Problem } from "../api/types";
+import { FileFrame } from "../document/FileFrame";
+import type { OpenFile } from "../document/OpenFile";
+import { useCheck, useFile } from "../document/useFile";
+import { getIn } from "../json";
+import { LiveRun, useProgress } from "../runs/LiveRun";
+import { Button } from "../ui/Button";
+import { download } from "../ui/files";
+import { useShortcut } from "../ui/keys";
+import { ProblemList } from "../ui/ProblemList";
+import { Empty, Loaded, Loading } from "../ui/states";
+import { Tabs } from "../ui/Tabs";
+import { Canvas } from "./Canvas";
+import { studioExport } from "./exchange";
+import { Inspector } from "./Inspector";
+import { Palette, PALETTE_SEARCH } from "./Palette";
+import { RunPanel, type RunInput } from "./RunPanel";
+import { useBoard } from "./useBoard";
+import { placeOf, WorkflowSettings } from "./WorkflowSettings";
+
+const PANELS = ["Inspect", "Run", "Problems"] as const;
+const NO_TYPES: NodeType[] = [];
+
+export default function WorkflowPage({ name }: { name: string }) {
+  const [file, types] = [useFile({ kind: "workflows", name }), useNodeTypes()];
+  if (types.isPending) return <Loading />;
+  return (
+    <ReactFlowProvider>
+      <Loaded query={file}>{(open) => <Editor file={open} types={types.data ?? NO_TYPES} />}</Loaded>
+    </ReactFlowProvider>
+  );
+}
+
+function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
+  const [{ name }, path, { value }] = [file.address, file.state.get().base.file, file.draft];
+  const board = useBoard(file, types);
+  const { problems } = useCheck(file.address, path, file.draft);
+  const own = useMemo(() => problems.filter((problem) => problem.file === path), [problems, path]);
+  const [panel, setPanel] = useState<(typeof PANELS)[number]>("Inspect");
+  const [hasPalette, setPalette] = useState(board.graph.nodes.length <= 2);
+  const [input, setInput] = useState<RunInput>({});
+  const [run, setRun] = useState<LiveRun>();
+  const { visits, pauses } = useProgress(run);
+
+  const openPalette = () => {
+    flushSync(() => setPalette(true));
+    document.getElementById(PALETTE_SEARCH)?.focus();
+  };
+  const start = async () => {
+    setPanel("Run");
+    if (await file.save()) setRun(LiveRun.ofWorkflow({ workflow: name, ...input }));
+  };
+  useShortcut("n", openPalette, { whileTyping: false });
+  useShortcut("mod+enter", () => void start());
+
+  const nodeOf = (problem: Problem) => (problem.file === path ? problem.node_id : undefined);
+  const open = (problem: Problem) => {
+    const id = nodeOf(problem);
+    if (!id) return;
+    board.reveal(id);
+    setPanel("Inspect");
+  };
+  const exportJson = () =>
+    value && download(`${name}.json`, `${JSON.stringify(studioExport(value, name, board.positions), null, 2)}\n`);
+
+  const side = (
+    // With `nokey`, Backspace in the panel deletes no node.
+    <aside className="side nokey" aria-label="Panel">
+      <Tabs
+        label="Panel"
+        tabs={PANELS}
+        value={panel}
+        onChange={setPanel}
+        counts={{ Run: pauses.length, Problems: problems.length }}
+      />
+      {panel === "Inspect" && board.only && (
+        <Inspector
+          key={board.only.path.join()}
+          board={board}
+          node={board.only}
+          changes={visits.get(board.only.id)?.changes}
+          problems={own.filter((problem) => problem.node_id === board.only?.id)}
+        />
+      )}
+      {panel === "Inspect" && !board.only && <WorkflowSettings board={board} />}
+      {panel === "Run" && (
+        <RunPanel
+          schema={getIn(value, placeOf(value, "input_schema"))}
+          input={input}
+          onChange={setInput}
+          onRun={() => void start()}
+          run={run}
+        />
+      )}
+      {panel === "Problems" && (
+        <div className="scroll">
+          <ProblemList
+            problems={problems}
+            onOpen={open}
+            placeOf={(problem) => nodeOf(problem) ?? `${problem.file}:${problem.line}`}
+          />
+          {problems.length === 0 && (
+            <Empty icon="circle-check" title="No problems">
+              The workflow and all that it uses are checked as you edit.
+            </Empty>
+          )}
+        </div>
+      )}
+    </aside>
+  );
+  return (
+    <FileFrame
+      file={file}
+      problems={problems}
+      view="Canvas"
+      side={side}
+      menu={[{ label: "Export as Studio JSON", icon: "download", act: exportJson }]}
+      action={
+        <Button icon="play" look="primary" onClick={() => (panel === "Run" ? void start() : setPanel("Run"))}>
+          Run
+        </Button>
+      }
+    >
+      {hasPalette && (
+        <Palette
+          types={types}
+          onClose={() => setPalette(false)}
+          onAdd={(type) => {
+            board.add(type);
+            setPanel("Inspect");
+          }}
+        />
+      )}
+      <div className="pane">
+        <Canvas board={board} problems={own} visits={visits} onChoose={() => setPanel("Inspect")}>
+          {!hasPalette && (
+            <Button icon="plus" shortcut="n" onClick={openPalette}>
+              Add a node
+            </Button>
+          )}
+        </Canvas>
+      </div>
+    </FileFrame>
+  );
+}

@@ -1,0 +1,137 @@
+/** Changes to a workflow file. Each takes the file's value and gives a new one, in the file's own style. */
+import { fieldsOf, freeName, getIn, isFields, listOf, setIn, unlessEmpty, type Fields, type Path } from "../json";
+import { isBinding, isInToolMode, readGraph, type Graph, type GraphEdge, type Link, type Point } from "./graph";
+
+const isListed = ({ at }: Graph, { path }: GraphEdge) => path[at.length] === "edges";
+
+function append(file: unknown, path: Path, item: unknown): unknown {
+  return setIn(file, path, [...listOf(getIn(file, path)), item]);
+}
+
+/** Later elements go first, so that the places of the others hold. */
+function removeAll(file: unknown, paths: Path[]): unknown {
+  const index = (path: Path) => (typeof path.at(-1) === "number" ? Number(path.at(-1)) : 0);
+  return paths
+    .toSorted((a, b) => b.length - a.length || index(b) - index(a))
+    .reduce((rest, path) => {
+      const [without, parent] = [setIn(rest, path, undefined), path.slice(0, -1)];
+      const isOptional = ["next", "tools", "annotations"].includes(String(parent.at(-1)));
+      return isOptional ? setIn(without, parent, unlessEmpty(getIn(without, parent) as object)) : without;
+    }, file);
+}
+
+export function freeId({ byId }: Graph, type: string): string {
+  return freeName(type.replace(/^.*\//, "").replace(/\W+/g, "_") || "node", new Set(byId.keys()));
+}
+
+export function addNode(file: unknown, node: Fields): unknown {
+  return append(file, [...readGraph(file).at, node.type === "note" ? "annotations" : "nodes"], node);
+}
+
+/** An edge as Studio writes it. */
+export function studioEdge(graph: Graph, link: Link, id: string): Fields {
+  const source = graph.byId.get(link.source);
+  const sourceHandle = isBinding(link) && source && !isInToolMode(source) ? "default" : link.handle;
+  return {
+    id,
+    source: link.source,
+    target: link.target,
+    sourceHandle,
+    targetHandle: isBinding(link) ? "tools" : "default",
+  };
+}
+
+/** A handle leads to one node, so this replaces the edge that it had. */
+export function connect(file: unknown, link: Link): unknown {
+  const graph = readGraph(file);
+  const [source, target] = [graph.byId.get(link.source), graph.byId.get(link.target)];
+  if (!source || !target) return file;
+  const isRival = (edge: Link) => edge.source === link.source && edge.handle === link.handle;
+  const old = graph.edges.find((edge) => isRival(edge) && (!isBinding(link) || edge.target === link.target));
+  if (old)
+    return isBinding(link) ? file : setIn(file, isListed(graph, old) ? [...old.path, "target"] : old.path, link.target);
+
+  const list = [...graph.at, "edges"];
+  const { next } = source.written;
+  if (getIn(file, list) !== undefined && (next === undefined || isBinding(link))) {
+    const ids = new Set(listOf(getIn(file, list)).map((edge) => String(fieldsOf(edge).id)));
+    return append(file, list, studioEdge(graph, link, freeName(`${link.source}_${link.target}`, ids)));
+  }
+  if (isBinding(link)) return append(file, [...target.path, "data", "tools"], `node:${link.source}`);
+  const others = isFields(next) ? next : next === undefined || next === null ? {} : { default: next };
+  const isPlain = link.handle === "default" && !unlessEmpty(others);
+  return setIn(file, [...source.path, "next"], isPlain ? link.target : { ...others, [link.handle]: link.target });
+}
+
+export function disconnect(file: unknown, isDoomed: (edge: GraphEdge) => boolean): unknown {
+  return removeAll(
+    file,
+    readGraph(file)
+      .edges.filter(isDoomed)
+      .map(({ path }) => path),
+  );
+}
+
+export function removeNodes(file: unknown, ids: ReadonlySet<string>): unknown {
+  const loose = disconnect(file, ({ source, target }) => ids.has(source) || ids.has(target));
+  const { nodes } = readGraph(loose);
+  const joins = nodes.filter(({ type, data }) => type === "fork" && ids.has(String(data.join)));
+  const doomed = nodes.filter(({ id }) => ids.has(id));
+  return removeAll(loose, [...joins.map(({ path }) => [...path, "data", "join"]), ...doomed.map(({ path }) => path)]);
+}
+
+export function moveNodes(file: unknown, positions: ReadonlyMap<string, Point>): unknown {
+  return readGraph(file).nodes.reduce((moved, { id, path, written }) => {
+    const to = positions.get(id);
+    const position = to && { ...fieldsOf(written.position), x: Math.round(to.x), y: Math.round(to.y) };
+    return position ? setIn(moved, [...path, "position"], position) : moved;
+  }, file);
+}
+
+/** Also in all that refers to it. */
+export function renameNode(file: unknown, from: string, to: string): unknown {
+  const graph = readGraph(file);
+  const changes: [Path, string][] = [];
+  for (const edge of graph.edges) {
+    if (isListed(graph, edge)) {
+      if (edge.source === from) changes.push([[...edge.path, "source"], to]);
+      if (edge.target === from) changes.push([[...edge.path, "target"], to]);
+    } else if (isBinding(edge) && edge.source === from) {
+      changes.push([isFields(getIn(file, edge.path)) ? [...edge.path, "ref"] : edge.path, `node:${to}`]);
+    } else if (!isBinding(edge) && edge.target === from) {
+      changes.push([edge.path, to]);
+    }
+  }
+  for (const { id, type, data, path } of graph.nodes) {
+    if (id === from) changes.push([[...path, "id"], to]);
+    if (type === "fork" && data.join === from) changes.push([[...path, "data", "join"], to]);
+  }
+  return changes.reduce((renamed, [path, value]) => setIn(renamed, path, value), file);
+}
+
+export function renameHandle(file: unknown, source: string, from: string, to: string): unknown {
+  const graph = readGraph(file);
+  const edge = graph.edges.find((edge) => edge.source === source && edge.handle === from);
+  if (!edge || graph.edges.some((other) => other.source === source && other.handle === to)) return file;
+  if (isListed(graph, edge)) return setIn(file, [...edge.path, "sourceHandle"], to);
+  return connect(
+    disconnect(file, ({ id }) => id === edge.id),
+    { ...edge, handle: to },
+  );
+}
+
+/** A tool is never a step, and a step is no tool, so the edges of the other mode go. */
+export function setToolMode(file: unknown, id: string, isOn: boolean): unknown {
+  const loose = disconnect(file, (edge) =>
+    isBinding(edge) ? !isOn && edge.source === id : isOn && (edge.source === id || edge.target === id),
+  );
+  const node = readGraph(loose).byId.get(id);
+  return node ? setIn(loose, [...node.path, "data", "tool_mode"], isOn || undefined) : file;
+}
+
+/** Puts `id` after a handle, and before the node that this led to if `id` has a `default` handle to lead there. */
+export function insertAfter(file: unknown, from: Omit<Link, "target">, id: string, leadsOn: boolean): unknown {
+  const old = readGraph(file).edges.find(({ source, handle }) => source === from.source && handle === from.handle);
+  const joined = connect(file, { ...from, target: id });
+  return old && leadsOn ? connect(joined, { source: id, handle: "default", target: old.target }) : joined;
+}

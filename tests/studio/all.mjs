@@ -1,0 +1,13 @@
+// One process, so that all tests share one browser.
+import { after } from "node:test";
+import "./journey.mjs";
+import "./canvas.mjs";
+import "./files.mjs";
+import "./editors.mjs";
+import "./runs.mjs";
+import "./project.mjs";
+import "./safety.mjs";
+import "./build.mjs";
+import { closeBrowser } from "./support.mjs";
+
+after(closeBrowser);
