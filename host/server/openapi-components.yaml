@@ -7,6 +7,7 @@ components:
     Id: {name: id, in: path, required: true, schema: {type: string, minLength: 1, examples: [order-4821]}}
     Name: {name: name, in: path, required: true, schema: {type: string, minLength: 1, examples: [word_count, by_length, hello]}}
     Kind: {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+    Runnable: {name: kind, in: path, required: true, schema: {enum: [agents, workflows]}}
     Workflow: {name: workflow, in: query, description: Only runs of this workflow, schema: {type: string}}
     After: {name: after, in: query, description: The last id of the page before, schema: {type: string}}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}

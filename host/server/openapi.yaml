@@ -1,4 +1,4 @@
-# The paths. openapi-components.yaml continues this document.
+# The paths. openapi-clients.yaml and openapi-components.yaml continue this document.
 openapi: 3.1.0
 info:
   title: Tenon

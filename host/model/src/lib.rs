@@ -19,6 +19,7 @@ mod scripted;
 mod transport;
 
 pub use models::{Models, OnToken};
+pub use names::outgoing as outgoing_name;
 pub use provider::{Api, Price, ProviderConfig, preset_names};
 pub use request::{Attachment, Message, Parameters, ProviderTool, Request, ToolCall, ToolDeclaration};
 pub use response::{Finish, Response, Usage};

@@ -7,7 +7,7 @@ use crate::ToolDeclaration;
 const MAX_NAME_BYTES: usize = 64;
 
 /// The name under which a model sees a tool, such as `csv_parse` for `csv/parse`.
-pub(crate) fn outgoing<'a>(name: &'a str, tools: &[ToolDeclaration]) -> Cow<'a, str> {
+pub fn outgoing<'a>(name: &'a str, tools: &[ToolDeclaration]) -> Cow<'a, str> {
     let plain = respell(name);
     let collides = || tools.iter().any(|tool| tool.name != name && respell(&tool.name) == plain);
     if plain.len() <= MAX_NAME_BYTES && (plain == name || !collides()) {

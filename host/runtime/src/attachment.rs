@@ -52,7 +52,7 @@ impl Attachment {
         if name.len() > MAX_NAME_BYTES {
             return Err(Error::Request(format!("a file's name takes at most {MAX_NAME_BYTES} bytes")));
         }
-        let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
+        let extension = extension_of(name);
         let Some((mime_type, _)) =
             TYPES.iter().find(|(_, extensions)| extensions.contains(&extension.as_str()))
         else {
@@ -80,6 +80,20 @@ impl Attachment {
         Ok(Self { listed, stored })
     }
 
+    /// For a file that comes with its type. It keeps its name if the ending says the same.
+    pub fn of_type(mime_type: &str, name: Option<&str>, content: &[u8]) -> Result<Self> {
+        let is_text = mime_type.starts_with("text/") || mime_type == "application/json";
+        let wanted = if is_text { "text/plain" } else { mime_type };
+        let (_, extensions) = TYPES.iter().find(|(known, _)| *known == wanted).ok_or_else(|| {
+            let known: Vec<_> = TYPES.iter().map(|(known, _)| *known).collect();
+            Error::Request(format!("`{mime_type:.80}` cannot be attached; send one of {}", known.join(", ")))
+        })?;
+        match name.unwrap_or("file") {
+            name if extensions.contains(&extension_of(name).as_str()) => Self::new(name, content),
+            name => Self::new(&format!("{name}.{}", extensions[0]), content),
+        }
+    }
+
     /// The value of `attachments` in the state.
     pub(crate) fn list(attachments: &[Self]) -> Value {
         attachments.iter().map(|attachment| serde_json::json!(attachment.listed)).collect()
@@ -100,4 +114,8 @@ impl Attachment {
         let blob = if is_digest { store.blob(storage_key).await? } else { None };
         Ok(blob.and_then(|blob| Some(blob.strip_prefix(MARK)?.to_vec())))
     }
+}
+
+fn extension_of(name: &str) -> String {
+    name.rsplit('.').next().unwrap_or_default().to_lowercase()
 }

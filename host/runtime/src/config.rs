@@ -47,6 +47,7 @@ pub(crate) struct Config {
     summarizer: ModelChoice,
     pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
     pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
+    pub mcp_server: crate::link::ExposureTable,
     pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::Settings>,
     pub accept_submissions: bool,
     pub submissions: Option<Spanned<Terms>>,

@@ -57,6 +57,9 @@ pub use self::api::registry::{PluginStanding, Registered, Services};
 pub use self::api::service::{
     Activity, Change, Follower, Launched, LogLine, RunEvent, Runnable, Service, ServiceOptions, Trial,
 };
+pub use self::api::service::{
+    Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Exposed, Exposure, Narration, Piece,
+};
 pub use self::api::{Called, Input, Listener, Listing, Project, Record, Replayed, Resume, Tool, Workflow};
 pub use self::api::{Submission, Submittable};
 pub use self::attachment::Attachment;

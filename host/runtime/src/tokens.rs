@@ -34,6 +34,15 @@ impl Scope {
     /// Every scope.
     pub const ALL: [Self; 3] = [Self::Run, Self::Author, Self::Approve];
 
+    /// Passes if any of these is held, and otherwise gives the refusal's message.
+    pub fn check(held: &BTreeSet<Self>, any_of: &[Self]) -> Result<(), String> {
+        if any_of.iter().any(|scope| held.contains(scope)) {
+            return Ok(());
+        }
+        let names: Vec<_> = any_of.iter().map(|scope| format!("`{scope}`")).collect();
+        Err(format!("this needs the scope {}; ask the operator for a token that has it", names.join(" or ")))
+    }
+
     /// The scopes, any of which may resume a run with this answer.
     pub fn for_resuming(answer: Option<&Answer>) -> &'static [Self] {
         match answer {

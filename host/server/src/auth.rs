@@ -44,7 +44,7 @@ impl FromRequestParts<Shared> for Caller {
     }
 }
 
-fn unauthorized(message: &str) -> Refusal {
+pub fn unauthorized(message: &str) -> Refusal {
     Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
 }
 
@@ -68,14 +68,7 @@ impl Caller {
 
     /// Passes if the token has any of these scopes.
     pub fn needs(&self, any_of: &[Scope]) -> Answer<&Self> {
-        if any_of.iter().any(|scope| self.scopes.contains(scope)) {
-            return Ok(self);
-        }
-        let names: Vec<_> = any_of.iter().map(|scope| format!("`{scope}`")).collect();
-        Err(Refusal::forbidden(format!(
-            "this needs the scope {}; ask the operator for a token that has it",
-            names.join(" or ")
-        )))
+        Scope::check(&self.scopes, any_of).map(|()| self).map_err(Refusal::forbidden)
     }
 
     pub fn needs_to_edit_files(&self) -> Answer<&Self> {

@@ -5,9 +5,11 @@ mod body;
 mod connections;
 mod error;
 mod guard;
+mod mcp;
 mod metrics;
 mod routes;
 mod sse;
+mod streams;
 mod studio;
 
 use std::net::SocketAddr;
@@ -19,6 +21,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::mcp::stdio::serve_mcp_on_stdio;
 pub use self::studio::Studio;
 
 /// Off loopback, anyone who can connect can guess at the token.

@@ -20,6 +20,8 @@ fn operations(served: &Served) -> Vec<(String, &'static str)> {
                 ("post", "/api/attachments") => ("?name=a.txt", ""),
                 ("post", "/api/knowledge/{name}/search") => ("", r#"{"query":""}"#),
                 ("put", "/api/variables/{name}") => ("", r#"{"value":""}"#),
+                ("post", "/api/{kind}/{name}/ag-ui") => ("", r#"{"threadId":"t","runId":"r","messages":[]}"#),
+                ("post", "/api/{kind}/{name}/ai-sdk") => ("", r#"{"id":"t","messages":[]}"#),
                 _ => ("", ""),
             };
             operations.push((format!("{} {filled}{query}", method.to_uppercase()), body));
@@ -58,12 +60,14 @@ fn every_operation_needs_a_token_and_its_scope() {
     assert_eq!(
         beyond_anyone("run"),
         "POST /runs, /runs, /runs/r, /runs/r/trace, /runs/r/events, POST /runs/r/resume, POST /runs/r/cancel, \
-         /inbox, /usage, POST /chat, /threads, /threads/r, POST /attachments?name=a.txt, /attachments/r"
+         /inbox, /usage, POST /chat, /threads, /threads/r, POST /attachments?name=a.txt, /attachments/r, \
+         POST /mcp, POST /tools/x/ag-ui, POST /tools/x/ai-sdk, /tools/x/ai-sdk/r/stream"
     );
     assert_eq!(
         beyond_anyone("approve"),
         "/runs, /runs/r, /runs/r/trace, /runs/r/events, /inbox, /usage, /threads, /threads/r, \
-         POST /attachments?name=a.txt, /attachments/r"
+         POST /attachments?name=a.txt, /attachments/r, \
+         POST /tools/x/ag-ui, POST /tools/x/ai-sdk, /tools/x/ai-sdk/r/stream"
     );
     assert_eq!(
         beyond_anyone("author"),

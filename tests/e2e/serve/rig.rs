@@ -278,7 +278,7 @@ impl Iterator for Reply {
             };
             self.pending.drain(..block.len() + 2);
             let field = |name| block.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default();
-            if !block.starts_with(':') {
+            if !block.starts_with(':') && block != "data: [DONE]" {
                 let data = serde_json::from_str(field("data: ")).unwrap();
                 return Some(Sent { id: field("id: ").to_owned(), event: field("event: ").to_owned(), data });
             }

@@ -13,6 +13,10 @@ const ALPHAS: &str = "marmalade";
 /// In all that the project has and does not share.
 const OPERATORS: &str = "quince";
 
+const MCP_HEADERS: [(&str, &str); 2] =
+    [("accept", "application/json, text/event-stream"), ("content-type", "application/json")];
+const CHAT: &str = r#"{"id": "ask", "messages": [{"role": "user", "parts": []}]}"#;
+
 /// An operation, what fills its path, its body, and the statuses for `beta` and then for `alpha`.
 /// `$KEY` is the key of an attachment of `alpha`'s.
 const OPERATIONS: &[(&str, &str, &str, u16, u16)] = &[
@@ -68,6 +72,17 @@ const OPERATIONS: &[(&str, &str, &str, u16, u16)] = &[
         200,
         200,
     ),
+    ("POST /mcp", "", r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}"#, 200, 200),
+    ("GET /api/{kind}/{name}/ai-sdk/{id}/stream", "ask", "", 204, 200),
+    ("POST /api/{kind}/{name}/ai-sdk", "ask", CHAT, 404, 200),
+    ("POST /api/{kind}/{name}/ag-ui", "ask", r#"{"threadId": "t", "runId": "r", "messages": []}"#, 404, 200),
+    (
+        "POST /api/{kind}/{name}/ag-ui",
+        "nap",
+        r#"{"threadId": "ask", "runId": "r", "messages": [], "resume": [{"interruptId": "0:p1:0:paused", "status": "resolved"}]}"#,
+        404,
+        200,
+    ),
     ("POST /api/runs/{id}/replay", "done", "", 404, 200),
     ("POST /api/runs/{id}/fork", "done", r#"{"from": 1}"#, 404, 200),
     ("POST /api/runs/{id}/resume", "to-answer", r#"{"message": "Ann"}"#, 404, 200),
@@ -111,7 +126,9 @@ fn project() -> Rig {
     rig.accepting(&format!(
         "{PROBE}[grants.probe]\nhttp = ['https://quince.example']\n[plugins.quince_plugin]\npath = 'probe.wasm'
 [providers.quince]\nbase_url = '$MODEL'\n[mcp.quince]\nurl = '$SHOP'
-[tenants.alpha]\nmodels = ['openai/*']\n{both}, 'knowledge:faq']\n[tenants.beta]\n{both}]"
+[mcp_server]\nexpose = ['closed']
+[tenants.alpha]\nmodels = ['openai/*']\nexpose = ['tool:*']\n{both}, 'knowledge:faq']
+[tenants.beta]\nexpose = ['tool:*', 'closed', 'workflow:*']\n{both}]"
     ));
     rig.project.json(0, &["var", "set", "QUINCE", OPERATORS, "--generic"]);
     rig
@@ -133,8 +150,13 @@ fn furnish(alpha: &Client, wasm: &[u8]) -> String {
     for (id, workflow) in
         [("paused", "ask"), ("to-answer", "ask"), ("to-cancel", "ask"), ("done", ALPHAS), (ALPHAS, "ask")]
     {
-        alpha.post(200, "/api/runs", json!({"workflow": workflow, "id": id, "message": ALPHAS}));
+        alpha.post(
+            200,
+            "/api/runs",
+            json!({"workflow": workflow, "id": id, "message": ALPHAS, "thread": "ask"}),
+        );
     }
+    text_of(alpha.send("POST /api/workflows/ask/ai-sdk", &[], CHAT));
     for thread in ["talk", ALPHAS] {
         alpha.post(200, "/api/chat", json!({"agent": "open", "message": ALPHAS, "thread": thread}));
     }
@@ -182,12 +204,14 @@ fn no_operation_shows_or_changes_what_is_another_tenants_or_the_operators() {
 
     let send_all = |client: &Client, is_alpha: bool| {
         for &(operation, name, body, for_beta, for_alpha) in OPERATIONS {
-            let line = operation.replace("{kind}", "tools").replace("{id}", name).replace("{name}", name);
+            let is_chat = operation.contains("/ag-ui") || operation.contains("/ai-sdk");
+            let kind = if is_chat { "workflows" } else { "tools" };
+            let line = operation.replace("{kind}", kind).replace("{id}", name).replace("{name}", name);
             let line = line
                 .replace("$KEY", &key)
                 .replace("POST /api/attachments", "POST /api/attachments?name=b.txt");
             let body = if body == "$WASM" { wasm.clone() } else { body.replace("$KEY", &key).into() };
-            let reply = client.send(&line, &[], body);
+            let reply = client.send(&line, if line == "POST /mcp" { &MCP_HEADERS } else { &[] }, body);
             let (status, text) = (reply.status, text_of(reply));
             assert_eq!(status, if is_alpha { for_alpha } else { for_beta }, "{line}: {text:.500}");
             let folder = rig.project.path().to_str().unwrap();

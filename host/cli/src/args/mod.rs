@@ -104,6 +104,13 @@ pub enum Command {
     Serve(Serve),
     /// Open the project in a browser, to draw, write, try and debug it
     Studio(Studio),
+    /// Offer tools, plugins, agents and workflows to an MCP client, on stdin and stdout
+    #[command(after_help = "Example:\n  tenon mcp word_count plugin:csv agent:support workflow:triage")]
+    Mcp {
+        /// What to offer, in place of `expose` under [mcp_server] in tenon.toml
+        #[arg(value_name = "REF")]
+        refs: Vec<String>,
+    },
     /// Make, list and revoke the server's tokens
     #[command(subcommand)]
     Token(Token),

@@ -4,6 +4,7 @@ mod agents;
 mod authoring;
 mod batch;
 mod guests;
+mod mcp;
 mod plugin;
 mod run;
 mod runs;
@@ -52,6 +53,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Var(command) => session.var(command),
         Command::Serve(serve) => session.serve(serve).await,
         Command::Studio(studio) => session.studio(studio).await,
+        Command::Mcp { refs } => session.mcp(refs).await,
         Command::Token(command) => session.token(command),
         Command::Kb(command) => session.kb(command).await,
         Command::Replay { run, latest } => session.replay(&run, latest).await,

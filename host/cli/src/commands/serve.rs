@@ -46,7 +46,9 @@ impl Session {
             warn: Arc::new(|message: &str| view::warning(message)),
         };
         let server = Server::start(self.project.clone(), options).await?;
-        let stop = first_signal()?;
+        let stop = first_signal(
+            "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once.",
+        )?;
         view::problems::show(self.project.check().await.iter().filter(|problem| problem.is_error()));
         if !args.listen.ip().is_loopback() {
             view::warning(
@@ -99,12 +101,12 @@ impl Session {
 }
 
 /// Ends at the first Ctrl-C or SIGTERM. The second stops the process.
-fn first_signal() -> Result<impl Future<Output = ()>> {
+pub(super) fn first_signal(note: &'static str) -> Result<impl Future<Output = ()>> {
     let listen = |kind| signal(kind).map_err(|cause| Error::System(format!("cannot hear signals: {cause}")));
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        view::note("Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once.");
+        view::note(note);
         tokio::spawn(async move {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
             std::process::exit(Exit::Interrupted as i32);

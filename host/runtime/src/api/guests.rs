@@ -180,11 +180,15 @@ impl Tool {
         let mut start = self.wrapper.start_of(Input::default())?;
         start.state = Map::from_iter([("__arguments".to_owned(), input)]);
         let outcome = Box::pin(self.wrapper.begin(start, Vec::new(), IfFailed::Report)).await?;
-        Ok(Called::of(outcome, |mut state| state.shift_remove("result").unwrap_or_default()))
+        Ok(Called::of_tool(outcome))
     }
 }
 
 impl Called {
+    pub(super) fn of_tool(outcome: Outcome) -> Self {
+        Self::of(outcome, |mut state| state.shift_remove("result").unwrap_or_default())
+    }
+
     fn of(outcome: Outcome, result: impl FnOnce(Map<String, Value>) -> Value) -> Self {
         match outcome {
             Outcome { status: Status::Completed, state, .. } => Self::Returned(result(state)),

@@ -3,6 +3,7 @@
 mod bundled;
 mod catalog;
 mod component;
+mod exposure;
 mod linker;
 mod owner;
 mod pin;
@@ -20,6 +21,7 @@ pub(crate) use self::bundled::{Bundled, BundledBase, Contents};
 pub use self::catalog::Kind;
 pub(crate) use self::catalog::{Catalog, read_text};
 pub(crate) use self::component::{Component, Components, Identity, Origin, kv_scope};
+pub(crate) use self::exposure::ExposureTable;
 pub(crate) use self::linker::Linker;
 pub(crate) use self::owner::Owner;
 pub(crate) use self::pin::{Pin, Provenance, Wasm};

@@ -106,6 +106,7 @@ impl Linker<'_> {
             self.check_grants(&grantees).await;
             self.check_services();
             self.check_sharing();
+            self.check_exposure().await;
         }
         self.check_operator_approvals().await;
         self.link_waiting().await;

@@ -98,6 +98,12 @@ impl Config {
                 check_name("tenant", name.get_ref()).and(terms.capacity.unwrap_or_default().check());
             checked.map_err(|cause| (cause, name.span().start))?;
         }
+        if let Some(entry) = self.terms.expose.first() {
+            return Err((
+                "`expose` is for tenants; set it under [mcp_server]".to_owned(),
+                entry.span().start,
+            ));
+        }
         let is_for_tenants = |terms: &&Spanned<super::Terms>| {
             let terms = terms.get_ref();
             terms.http.is_some() || terms.capacity.is_some() || terms.limits.limits_runs()
@@ -118,6 +124,7 @@ impl Config {
         let mut config = self.clone();
         config.terms = std::mem::take(&mut config.tenants).remove(name).unwrap_or_default();
         config.default_limits = config.terms.limits.run_limits_over(self.default_limits);
+        config.mcp_server.expose = std::mem::take(&mut config.terms.expose);
         config.party = u64::from_str_radix(&digest(name)[..16], 16).ok();
         config.grants.retain(|who, _| !Owner::of(who.get_ref()).is_stranger());
         config.named_limits.retain(|who, _| !Owner::of(who.get_ref()).is_stranger());

@@ -25,6 +25,8 @@ pub(crate) struct Terms {
     pub shared: Vec<Spanned<String>>,
     /// `PROVIDER/MODEL`, `PROVIDER/*` or `*`.
     pub models: Vec<String>,
+    /// For a tenant, this takes the place of `expose` under `[mcp_server]`.
+    pub expose: Vec<Spanned<String>>,
     pub http: Option<Ceiling>,
     pub limits: LimitTable,
     pub capacity: Option<CapacityTable>,
@@ -37,6 +39,7 @@ impl Default for Terms {
         Self {
             shared: Vec::new(),
             models: Vec::new(),
+            expose: Vec::new(),
             http: None,
             limits: LimitTable::default(),
             capacity: None,

@@ -18,7 +18,11 @@ use crate::error::{Answer, Refusal};
 use crate::{Shared, sse};
 
 pub static OPENAPI: LazyLock<Value> = LazyLock::new(|| {
-    let text = concat!(include_str!("../../openapi.yaml"), include_str!("../../openapi-components.yaml"));
+    let text = concat!(
+        include_str!("../../openapi.yaml"),
+        include_str!("../../openapi-clients.yaml"),
+        include_str!("../../openapi-components.yaml")
+    );
     Document::parse("openapi.yaml", text).expect("the document is valid YAML").value().clone()
 });
 

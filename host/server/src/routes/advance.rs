@@ -170,10 +170,15 @@ pub async fn upload(
     Ok((StatusCode::CREATED, Json(project.upload(Attachment::new(&name, &content)?).await?)))
 }
 
-async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attachment>> {
-    if listed.len() > MAX_ATTACHMENTS {
+pub fn check_attachment_count(count: usize) -> Answer<()> {
+    if count > MAX_ATTACHMENTS {
         return Err(Refusal::invalid(format!("a message takes at most {MAX_ATTACHMENTS} attachments")));
     }
+    Ok(())
+}
+
+async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attachment>> {
+    check_attachment_count(listed.len())?;
     let mut attachments = Vec::new();
     for Uploaded { storage_key, name } in listed {
         attachments.push(Attachment::new(&name, &caller.project().uploaded(&storage_key).await?)?);

@@ -11,8 +11,10 @@ use axum::http::{Method, StatusCode};
 use axum::routing::{MethodRouter, delete, get, post, put};
 use axum::{Router, middleware};
 
+pub use self::advance::check_attachment_count;
 use crate::error::Refusal;
-use crate::{Shared, guard};
+use crate::streams::{ag_ui, ai_sdk};
+use crate::{Shared, guard, mcp};
 
 macro_rules! routes {
     ($($method:ident $path:literal $handler:path,)*) => {
@@ -77,6 +79,11 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<Shared>)> {
         post "/api/{kind}/{name}/check" definitions::check,
         get "/api/{kind}/{name}/source" definitions::read_source,
         put "/api/{kind}/{name}/source" definitions::save_source,
+
+        post "/mcp" mcp::http::post,
+        post "/api/{kind}/{name}/ag-ui" ag_ui::run,
+        post "/api/{kind}/{name}/ai-sdk" ai_sdk::send,
+        get "/api/{kind}/{name}/ai-sdk/{id}/stream" ai_sdk::rejoin,
     }
 }
 

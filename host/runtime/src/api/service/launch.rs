@@ -288,6 +288,11 @@ impl Launched {
         Follower::new(&self.service, self.run_id(), self.accepted.after.max(after))
     }
 
+    /// The id after which the events of this launch begin.
+    pub(super) fn began_after(&self) -> u64 {
+        self.accepted.after
+    }
+
     /// Waits until it ends, pauses or is stopped.
     pub async fn outcome(self) -> Result<Outcome> {
         match self.ending {

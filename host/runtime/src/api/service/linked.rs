@@ -38,6 +38,9 @@ pub(super) struct Cache {
     seen: Mutex<Option<Stamps>>,
     /// The sources and plugins that links have read or failed on.
     referenced: Mutex<BTreeSet<PathBuf>>,
+    /// The refs that have a slot, though they name no file in `tools/`.
+    exposed: Mutex<BTreeSet<String>>,
+    pub exposed_names: Mutex<Option<super::exposure::Names>>,
     /// Those that are served as they last worked.
     stale: Mutex<BTreeSet<(&'static str, String)>>,
 }
@@ -115,6 +118,7 @@ impl Service {
                 present.insert((kind.folder(), name));
             }
         }
+        present.extend(lock(&cache.exposed).iter().map(|reference| (Kind::Tool.folder(), reference.clone())));
         lock(&cache.slots).retain(|(kind, name), _| present.contains(&(kind.folder(), name.clone())));
         lock(&cache.stale).retain(|definition| present.contains(definition));
     }
@@ -139,6 +143,22 @@ impl Service {
     /// How many definitions are broken, and run as they last worked.
     pub fn stale_count(&self) -> usize {
         lock(&self.0.linked.stale).len()
+    }
+
+    /// Keeps the tools with these refs as it does those in `tools/`, in place of those it was last given.
+    pub(super) fn keep_linked<'a>(&self, references: impl IntoIterator<Item = &'a String>) {
+        let cache = &self.0.linked;
+        let now: BTreeSet<_> =
+            references.into_iter().filter(|name| name.contains([':', '/'])).cloned().collect();
+        let mut exposed = lock(&cache.exposed);
+        for gone in exposed.difference(&now) {
+            lock(&cache.slots).remove(&(Kind::Tool, gone.clone()));
+            lock(&cache.stale).remove(&(Kind::Tool.folder(), gone.clone()));
+        }
+        for reference in &now {
+            lock(&cache.slots).entry((Kind::Tool, reference.clone())).or_default();
+        }
+        *exposed = now;
     }
 
     pub(super) async fn program(&self, kind: Kind, reference: &str) -> Result<Arc<Program>> {

@@ -1,5 +1,7 @@
 //! A project kept running: what any server needs, whatever protocol it speaks.
 
+mod chat;
+mod exposure;
 mod feed;
 mod follow;
 mod launch;
@@ -17,6 +19,8 @@ use serde::Serialize;
 use tenon_store::Status;
 use tokio::sync::{broadcast, watch};
 
+pub use self::chat::{Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Narration, Piece};
+pub use self::exposure::{Exposed, Exposure};
 pub use self::feed::RunEvent;
 pub use self::follow::Follower;
 pub use self::launch::{Launched, Runnable};

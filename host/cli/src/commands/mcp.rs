@@ -1,0 +1,41 @@
+//! `mcp`. Nothing but the protocol may go to stdout.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenon::{Exposed, Result, Service, ServiceOptions};
+
+use super::Session;
+use super::serve::first_signal;
+use crate::{Exit, view};
+
+/// How long runs have to end once the client has gone.
+const GRACE: Duration = Duration::from_secs(1);
+
+impl Session {
+    pub(super) async fn mcp(&self, refs: Vec<String>) -> Result<Exit> {
+        let options =
+            ServiceOptions { keeps_last_good: true, warn: Arc::new(|message: &str| view::warning(message)) };
+        let (service, are_given) = (Service::new(self.project.clone(), options), !refs.is_empty());
+        self.project.limit_load();
+        let exposure = service.exposure(refs);
+        let Exposed { tools, errors } = exposure.tools().await?;
+        // The settings can be put right while it serves, but the command line cannot.
+        if let Some(error) = errors.first().filter(|_| are_given) {
+            return Err(error.clone());
+        }
+        errors.iter().for_each(view::warning);
+        if tools.is_empty() {
+            view::warning(
+                "nothing is exposed; give refs, or list them in `expose` under [mcp_server] in tenon.toml",
+            );
+        }
+        let stop = first_signal("Stopping. Press Ctrl-C again to stop at once.")?;
+        let served = tokio::select! {
+            served = tenon_server::serve_mcp_on_stdio(exposure) => served,
+            () = stop => Ok(()),
+        };
+        service.stop(GRACE).await;
+        served.map(|()| Exit::Completed)
+    }
+}

@@ -1,0 +1,57 @@
+//! The `[mcp_server]` table of `tenon.toml`, and the tools that its entries stand for.
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::catalog::Unresolved;
+use super::{Catalog, Kind, Linker};
+
+/// What Tenon offers as an MCP server. The default is nothing.
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ExposureTable {
+    pub expose: Vec<Spanned<String>>,
+    pub wait_ms: u32,
+}
+
+impl Default for ExposureTable {
+    fn default() -> Self {
+        // The official clients give up after a minute.
+        Self { expose: Vec::new(), wait_ms: 50_000 }
+    }
+}
+
+impl Linker<'_> {
+    /// The refs that one entry stands for. A broken plugin has none, and is among the problems.
+    pub async fn exposed_by(&mut self, entry: &str) -> Result<Vec<String>, Unresolved> {
+        let (kind, prefix) = match entry.split_once(':') {
+            Some(("tool", "*")) => (Kind::Tool, ""),
+            Some(("agent", "*")) => (Kind::Agent, "agent:"),
+            Some(("workflow", "*")) => (Kind::Workflow, "workflow:"),
+            Some(("plugin" | "toolkit", key)) if !key.contains(':') => {
+                let tools = self.toolkit(key).await?.unwrap_or_default();
+                return Ok(tools.iter().map(|tool| tool.name.clone()).collect());
+            }
+            _ => return Ok(vec![entry.strip_prefix("tool:").unwrap_or(entry).to_owned()]),
+        };
+        let files = self.catalog.files(kind);
+        Ok(files.iter().map(|file| format!("{prefix}{}", Catalog::name_of(file))).collect())
+    }
+
+    pub(super) async fn check_exposure(&mut self) {
+        let config = self.config.clone();
+        for entry in &config.mcp_server.expose {
+            let mut unresolved = Vec::new();
+            match self.exposed_by(entry.get_ref()).await {
+                Err(cause) => unresolved.push(cause),
+                Ok(references) => {
+                    for reference in references {
+                        unresolved.extend(self.tool(&reference).await.err());
+                    }
+                }
+            }
+            self.problems
+                .extend(unresolved.into_iter().map(|(cause, help)| config.problem(entry, cause, help)));
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! AG-UI 1.0, in which a pause is an interrupt.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use tenon::{Asked, CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, PauseKind, Piece, Status};
+
+use super::{Dialect, Inline, attachments, chat_of, respond, summary_of, text_of, trouble_of};
+use crate::auth::Caller;
+use crate::body::{Object, Path};
+use crate::error::{Answer, Refusal};
+
+/// A client's `tools`, `context` and `forwardedProps` are not read.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunAgentInput {
+    thread_id: String,
+    run_id: String,
+    messages: Vec<Message>,
+    state: Option<Map<String, Value>>,
+    resume: Option<Vec<ResumeEntry>>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Message {
+    #[serde(default)]
+    id: String,
+    role: String,
+    #[serde(default)]
+    content: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ResumeEntry {
+    interrupt_id: String,
+    status: ResumeStatus,
+    #[serde(default)]
+    payload: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum ResumeStatus {
+    Resolved,
+    Cancelled,
+}
+
+/// A field that is not understood may have been meant to narrow the approval.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Verdict {
+    approved: bool,
+    edits: Option<Map<String, Value>>,
+    reason: Option<String>,
+}
+
+struct AgUi {
+    thread_id: String,
+    run_id: String,
+}
+
+pub async fn run(
+    caller: Caller,
+    Path((kind, name)): Path<(String, String)>,
+    Object(input): Object<RunAgentInput>,
+) -> Answer {
+    let RunAgentInput { thread_id, run_id, messages, state, resume } = input;
+    let chat = chat_of(&caller, &kind, name, thread_id.clone())?;
+    let is_users = |message: &&Message| message.role == "user";
+    let message = match messages.last() {
+        None => Some(ChatMessage { begins_anew: true, ..ChatMessage::default() }),
+        last => last.filter(is_users).map(Message::said).transpose()?,
+    };
+    let request = ChatRequest {
+        identity: json!([run_id, messages.iter().rfind(is_users)]).to_string(),
+        message: message.map(|message| ChatMessage { state: state.unwrap_or_default(), ..message }),
+        replies: resume.into_iter().flatten().map(ResumeEntry::reply).collect::<Answer<_>>()?,
+    };
+    let narration = chat.send(request, &caller.scopes).await?;
+    Ok(respond(caller, narration, AgUi { thread_id, run_id }))
+}
+
+impl Message {
+    fn said(&self) -> Answer<ChatMessage> {
+        let parts = match &self.content {
+            Value::String(text) => return Ok(ChatMessage { text: text.clone(), ..ChatMessage::default() }),
+            Value::Array(parts) => parts,
+            _ => {
+                return Err(Refusal::invalid(
+                    "the `content` of a user's message is text, or a list of parts",
+                ));
+            }
+        };
+        let files = parts.iter().filter(|part| part["type"] != "text").map(|part| Inline {
+            name: part["metadata"]["filename"].as_str(),
+            mime_type: part["source"]["mimeType"].as_str().unwrap_or_default(),
+            base64: part["source"]["value"].as_str().filter(|_| part["source"]["type"] == "data"),
+        });
+        Ok(ChatMessage {
+            text: text_of(parts),
+            attachments: attachments(files.collect())?,
+            ..ChatMessage::default()
+        })
+    }
+}
+
+impl ResumeEntry {
+    fn reply(self) -> Answer<(String, ChatReply)> {
+        let reply = match (self.status, self.payload) {
+            (ResumeStatus::Cancelled, _) => ChatReply::Cancel,
+            (_, Value::Null) => ChatReply::Pass,
+            (_, Value::String(text)) => ChatReply::Text(text),
+            (_, payload) => {
+                let Verdict { approved, edits, reason } =
+                    serde_json::from_value(payload).map_err(|cause| {
+                        Refusal::invalid(format!("a `payload` does not fit its `responseSchema`: {cause}"))
+                    })?;
+                ChatReply::Verdict { approved, edits, reason }
+            }
+        };
+        Ok((self.interrupt_id, reply))
+    }
+}
+
+impl Dialect for AgUi {
+    fn begin(&self, narration: &Narration) -> Vec<Value> {
+        vec![json!({
+            "type": "RUN_STARTED", "threadId": self.thread_id, "runId": self.run_id,
+            "protocolVersion": "1.0", "metadata": { "run_id": narration.run_id() },
+        })]
+    }
+
+    fn piece(&mut self, piece: Piece) -> Vec<Value> {
+        vec![match piece {
+            Piece::TextStart { id } => {
+                json!({ "type": "TEXT_MESSAGE_START", "messageId": id, "role": "assistant" })
+            }
+            Piece::Text { id, delta } => {
+                json!({ "type": "TEXT_MESSAGE_CONTENT", "messageId": id, "delta": delta })
+            }
+            Piece::TextEnd { id } => json!({ "type": "TEXT_MESSAGE_END", "messageId": id }),
+            Piece::Call { id, name, arguments, .. } => {
+                return vec![
+                    json!({ "type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name }),
+                    json!({ "type": "TOOL_CALL_ARGS", "toolCallId": id, "delta": arguments.to_string() }),
+                    json!({ "type": "TOOL_CALL_END", "toolCallId": id }),
+                ];
+            }
+            Piece::CallEnd { id, end } => {
+                let (status, content) = match end {
+                    CallEnd::Returned(result) => ("returned", tenon_graph::text_of(&result).into_owned()),
+                    CallEnd::Failed(message) => ("failed", message),
+                    CallEnd::Rejected => ("rejected", "A person rejected this call.".to_owned()),
+                };
+                json!({
+                    "type": "TOOL_CALL_RESULT", "messageId": format!("{id}:result"), "toolCallId": id,
+                    "role": "tool", "content": content, "metadata": { "status": status },
+                })
+            }
+            Piece::End { outcome, asked } => {
+                let mut end =
+                    json!({ "type": "RUN_FINISHED", "threadId": self.thread_id, "runId": self.run_id });
+                end["outcome"] = match outcome.status {
+                    Status::Completed => {
+                        end["result"] = summary_of(&outcome);
+                        json!({ "type": "success" })
+                    }
+                    Status::Cancelled => json!({ "type": "cancelled" }),
+                    Status::Paused => {
+                        json!({ "type": "interrupt", "interrupts": asked.into_iter().map(interrupt).collect::<Value>() })
+                    }
+                    _ => {
+                        let (kind, message) = trouble_of(&outcome);
+                        return vec![self.error(&kind, &message)];
+                    }
+                };
+                end
+            }
+        }]
+    }
+
+    fn error(&self, kind: &str, message: &str) -> Value {
+        json!({ "type": "RUN_ERROR", "code": kind, "message": message })
+    }
+}
+
+fn interrupt(Asked { id, kind, prompt, call }: Asked) -> Value {
+    let mut interrupt = match kind {
+        PauseKind::Input => json!({ "reason": "input_required", "responseSchema": { "type": "string" } }),
+        PauseKind::UnknownOutcome => json!({ "reason": "unknown_outcome" }),
+        PauseKind::Approval => {
+            let properties = json!({ "approved": { "type": "boolean" }, "edits": { "type": "object" }, "reason": { "type": "string" } });
+            let schema = json!({
+                "type": "object", "properties": properties, "required": ["approved"], "additionalProperties": false,
+            });
+            json!({ "reason": "tool_call", "toolCallId": call, "responseSchema": schema })
+        }
+    };
+    interrupt["id"] = id.into();
+    interrupt["message"] = prompt.into();
+    interrupt
+}

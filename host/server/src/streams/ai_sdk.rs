@@ -1,0 +1,167 @@
+//! The UI message stream of the Vercel AI SDK, which `useChat` reads.
+
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use tenon::{CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, Piece, Status};
+
+use super::{Dialect, Inline, attachments, chat_of, respond, summary_of, text_of, trouble_of};
+use crate::auth::Caller;
+use crate::body::{Object, Path};
+use crate::error::{Answer, Refusal};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Submission {
+    id: String,
+    messages: Vec<Message>,
+    trigger: Option<String>,
+    /// The message that is edited, or whose approvals are answered.
+    message_id: Option<String>,
+    state: Option<Map<String, Value>>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Message {
+    #[serde(default)]
+    id: String,
+    role: String,
+    parts: Vec<Value>,
+}
+
+#[derive(Deserialize)]
+struct Approval {
+    id: String,
+    approved: bool,
+    reason: Option<String>,
+}
+
+/// The client decides whether to send by itself from the calls of the last step alone. So each stream
+/// begins a step, and the calls that wait for approval have one to themselves.
+#[derive(Default)]
+struct AiSdk {
+    is_asking: bool,
+}
+
+pub async fn send(
+    caller: Caller,
+    Path((kind, name)): Path<(String, String)>,
+    Object(submission): Object<Submission>,
+) -> Answer {
+    let Submission { id, messages, trigger, message_id, state } = submission;
+    let chat = chat_of(&caller, &kind, name, id)?;
+    let named = messages.iter().rfind(|message| Some(&message.id) == message_id.as_ref());
+    let subject =
+        named.or(messages.last()).ok_or_else(|| Refusal::invalid("`messages` is empty; add one"))?;
+    let regenerates = trigger.is_some_and(|trigger| trigger == "regenerate-message");
+    let identity = if regenerates { tenon::new_id() } else { json!(subject).to_string() };
+    let mut request = ChatRequest { identity, ..ChatRequest::default() };
+    match &*subject.role {
+        "user" => {
+            let files = subject.parts.iter().filter(|part| part["type"] == "file").map(file_of);
+            request.message = Some(ChatMessage {
+                text: text_of(&subject.parts),
+                attachments: attachments(files.collect())?,
+                state: state.unwrap_or_default(),
+                begins_anew: regenerates || named.is_some(),
+            });
+        }
+        "assistant" => {
+            let answered = subject.parts.iter().filter(|part| part["state"] == "approval-responded");
+            request.replies = answered.map(reply_of).collect::<Answer<_>>()?;
+        }
+        _ => {}
+    }
+    let narration = chat.send(request, &caller.scopes).await?;
+    Ok(stream(caller, narration))
+}
+
+pub async fn rejoin(caller: Caller, Path((kind, name, id)): Path<(String, String, String)>) -> Answer {
+    let chat = chat_of(&caller, &kind, name, id)?;
+    Ok(match chat.rejoin().await? {
+        Some(narration) => stream(caller, narration),
+        None => StatusCode::NO_CONTENT.into_response(),
+    })
+}
+
+fn stream(caller: Caller, narration: Narration) -> Response {
+    let mut response = respond(caller, narration, AiSdk::default());
+    response.headers_mut().insert("x-vercel-ai-ui-message-stream", HeaderValue::from_static("v1"));
+    response
+}
+
+fn file_of(part: &Value) -> Inline<'_> {
+    let data = part["url"].as_str().and_then(|url| url.strip_prefix("data:")?.split_once(";base64,"));
+    Inline {
+        name: part["filename"].as_str(),
+        mime_type: part["mediaType"].as_str().unwrap_or_default(),
+        base64: data.map(|(_, base64)| base64),
+    }
+}
+
+/// The part's `input` is the client's copy, and is not read.
+fn reply_of(part: &Value) -> Answer<(String, ChatReply)> {
+    let Approval { id, approved, reason } = Approval::deserialize(&part["approval"])
+        .map_err(|cause| Refusal::invalid(format!("an `approval` is wrong: {cause}")))?;
+    Ok((id, ChatReply::Verdict { approved, edits: None, reason }))
+}
+
+impl Dialect for AiSdk {
+    const FAREWELL: Option<&'static str> = Some("[DONE]");
+
+    fn begin(&self, narration: &Narration) -> Vec<Value> {
+        let mut start = json!({ "type": "start", "messageMetadata": { "run_id": narration.run_id() } });
+        narration.message_id().into_iter().for_each(|id| start["messageId"] = id.into());
+        vec![start, json!({ "type": "start-step" })]
+    }
+
+    fn piece(&mut self, piece: Piece) -> Vec<Value> {
+        let mut chunks = Vec::new();
+        let last = match piece {
+            Piece::TextStart { id } => json!({ "type": "text-start", "id": id }),
+            Piece::Text { id, delta } => json!({ "type": "text-delta", "id": id, "delta": delta }),
+            Piece::TextEnd { id } => json!({ "type": "text-end", "id": id }),
+            Piece::Call { id, name, arguments, awaits_approval } => {
+                if awaits_approval && !std::mem::replace(&mut self.is_asking, true) {
+                    chunks.extend([json!({ "type": "finish-step" }), json!({ "type": "start-step" })]);
+                }
+                json!({
+                    "type": "tool-input-available", "toolCallId": id, "toolName": name, "input": arguments,
+                    "providerExecuted": true,
+                })
+            }
+            Piece::CallEnd { id, end } => match end {
+                CallEnd::Returned(output) => {
+                    json!({ "type": "tool-output-available", "toolCallId": id, "output": output })
+                }
+                CallEnd::Failed(text) => {
+                    json!({ "type": "tool-output-error", "toolCallId": id, "errorText": text })
+                }
+                CallEnd::Rejected => json!({ "type": "tool-output-denied", "toolCallId": id }),
+            },
+            Piece::End { outcome, asked } => {
+                chunks.extend(asked.into_iter().filter_map(|asked| {
+                    Some(json!({ "type": "tool-approval-request", "approvalId": asked.id, "toolCallId": asked.call? }))
+                }));
+                let reason = if chunks.is_empty() { "stop" } else { "tool-calls" };
+                chunks.push(json!({ "type": "finish-step" }));
+                chunks.push(json!({ "type": "message-metadata", "messageMetadata": summary_of(&outcome) }));
+                match outcome.status {
+                    Status::Completed | Status::Paused => json!({ "type": "finish", "finishReason": reason }),
+                    Status::Cancelled => json!({ "type": "abort", "reason": "the run was cancelled" }),
+                    _ => {
+                        let (kind, message) = trouble_of(&outcome);
+                        self.error(&kind, &message)
+                    }
+                }
+            }
+        };
+        chunks.push(last);
+        chunks
+    }
+
+    fn error(&self, _: &str, message: &str) -> Value {
+        json!({ "type": "error", "errorText": message })
+    }
+}

@@ -1,0 +1,89 @@
+//! The streams of chat front ends. Each protocol has its own words for a [`tenon::Chat`].
+
+pub mod ag_ui;
+pub mod ai_sdk;
+
+use axum::response::Response;
+use axum::response::sse::Event;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use tenon::{Attachment, Chat, Narration, Outcome, Piece, Runnable};
+
+use crate::auth::{Caller, READS_RUNS};
+use crate::error::{Answer, Refusal};
+use crate::routes::check_attachment_count;
+use crate::sse;
+
+/// How one protocol writes a response.
+trait Dialect: Send + 'static {
+    /// The data of the stream's last event, if that is fixed.
+    const FAREWELL: Option<&'static str> = None;
+
+    fn begin(&self, narration: &Narration) -> Vec<Value>;
+    fn piece(&mut self, piece: Piece) -> Vec<Value>;
+    fn error(&self, kind: &str, message: &str) -> Value;
+}
+
+/// The chat decides which of the two scopes each request needs.
+fn chat_of(caller: &Caller, kind: &str, name: String, thread: String) -> Answer<Chat> {
+    let service = &caller.needs(READS_RUNS)?.service;
+    match kind {
+        "agents" => Ok(service.chat(Runnable::Agent(name), thread)),
+        "workflows" => Ok(service.chat(Runnable::Workflow(name), thread)),
+        _ => Err(Refusal::not_found("only `agents` and `workflows` can be talked to")),
+    }
+}
+
+fn respond<D: Dialect>(caller: Caller, narration: Narration, mut dialect: D) -> Response {
+    let opening = dialect.begin(&narration);
+    let rest = narration.into_stream().flat_map(move |piece| {
+        stream::iter(match piece {
+            Ok(piece) => dialect.piece(piece),
+            Err(error) => vec![dialect.error(error.kind(), &error.to_string())],
+        })
+    });
+    let data = stream::iter(opening).chain(rest).map(|event| event.to_string());
+    let data = data.chain(stream::iter(D::FAREWELL.map(str::to_owned)));
+    sse::respond(caller, data.map(|data| Event::default().data(data)))
+}
+
+/// The state is left out, since the reader may be the customer and not the operator.
+fn summary_of(Outcome { run_id, status, reply, usage, .. }: &Outcome) -> Value {
+    json!({ "run_id": run_id, "status": status, "reply": reply, "usage": usage })
+}
+
+/// The kind and the message, for a run that has failed or was interrupted.
+fn trouble_of(outcome: &Outcome) -> (String, String) {
+    match &outcome.error {
+        Some(failure) => {
+            (json!(failure.kind).as_str().unwrap_or_default().to_owned(), failure.message.clone())
+        }
+        None => ("interrupted".to_owned(), "the server stopped; the run goes on when it is back".to_owned()),
+    }
+}
+
+/// A file within a message.
+struct Inline<'a> {
+    name: Option<&'a str>,
+    mime_type: &'a str,
+    /// `None` if the message gives only its address, which is never fetched.
+    base64: Option<&'a str>,
+}
+
+fn attachments(files: Vec<Inline>) -> Answer<Vec<Attachment>> {
+    check_attachment_count(files.len())?;
+    let attach = |Inline { name, mime_type, base64 }| {
+        let content = base64.and_then(|base64| STANDARD.decode(base64).ok());
+        let content = content.ok_or_else(|| Refusal::invalid("a file must be in its message, as base64"))?;
+        Ok(Attachment::of_type(mime_type, name, &content)?)
+    };
+    files.into_iter().map(attach).collect()
+}
+
+/// The `text` of the parts whose `type` is `text`.
+fn text_of(parts: &[Value]) -> String {
+    let texts = parts.iter().filter(|part| part["type"] == "text").filter_map(|part| part["text"].as_str());
+    texts.collect::<Vec<_>>().join("\n")
+}

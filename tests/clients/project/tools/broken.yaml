@@ -1,0 +1,2 @@
+description: Always fails
+body: throw new Error("out of order")
