@@ -30,7 +30,7 @@ pub use problem::{MAX_PROBLEMS_A_FILE, Problem, Report, Severity, Spot, suggest}
 pub use rule::Condition;
 pub use schema::Schema;
 pub use service::{Service, Webhook};
-pub use state::{APPEND, MAX_DEPTH, State, Write, check_depth, is_reserved};
+pub use state::{APPEND, MAX_DEPTH, MAX_GROWTH_BYTES, State, Write, check_depth, is_reserved};
 pub use template::{Scope, Surroundings, Template, ValueTemplate, check_text_size, text_of};
 pub use workflow::{
     Action, BUILT_IN_TYPES, Checkpoint, Each, Exposure, Intent, ModelNode, Node, NodeIndex, Reference,

@@ -14,7 +14,10 @@ pub const MAX_DEPTH: usize = 100;
 /// As the last key of a path that is written, this adds to the end of a list or a text.
 pub const APPEND: &str = "{append}";
 /// How much memory the writes to one state may take.
-const MAX_GROWTH_BYTES: usize = 512 << 20;
+pub const MAX_GROWTH_BYTES: usize = 512 << 20;
+/// serde_json reads an object that begins with this key as something else, so the journal could
+/// store such a value and never read it again.
+const UNREADABLE_KEY: &str = "$serde_json::private::RawValue";
 
 /// Cloning and branching cost the same whatever the size.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +26,8 @@ pub struct State {
     own: Arc<IndexMap<String, Arc<Value>>>,
     /// The size of what has been written, less that of what it replaced.
     growth: usize,
+    /// The size of the values beneath that writes have copied or covered.
+    shadowed: usize,
 }
 
 /// A path and the value to put there.
@@ -41,7 +46,8 @@ pub fn is_reserved(path: &str) -> bool {
     path.starts_with("__")
 }
 
-/// Refuses a value that would nest too deeply if it were placed `depth` levels down.
+/// Refuses a value that would nest too deeply if it were placed `depth` levels down, or that could not
+/// be stored.
 pub fn check_depth(value: &Value, depth: usize) -> Result<(), Fault> {
     match value {
         _ if depth > MAX_DEPTH => Err(Fault::new(
@@ -49,21 +55,36 @@ pub fn check_depth(value: &Value, depth: usize) -> Result<(), Fault> {
             format!("a value is nested more than {MAX_DEPTH} levels deep; flatten it"),
         )),
         Value::Array(list) => list.iter().try_for_each(|item| check_depth(item, depth + 1)),
-        Value::Object(object) => object.values().try_for_each(|item| check_depth(item, depth + 1)),
+        Value::Object(object) => object
+            .iter()
+            .try_for_each(|(key, item)| check_key(key).and_then(|()| check_depth(item, depth + 1))),
         _ => Ok(()),
     }
+}
+
+fn check_key(key: &str) -> Result<(), Fault> {
+    if key != UNREADABLE_KEY {
+        return Ok(());
+    }
+    Err(Fault::new(FaultKind::InvalidInput, format!("the key `{key}` cannot be stored; rename it")))
 }
 
 impl State {
     /// A state with these top-level keys.
     pub fn new(entries: impl IntoIterator<Item = (String, Value)>) -> Self {
         let own = entries.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
-        Self { beneath: None, own: Arc::new(own), growth: 0 }
+        Self { beneath: None, own: Arc::new(own), ..Self::default() }
     }
 
     /// A private copy, to which writes add only what they change.
     pub fn branch(&self) -> Self {
-        Self { beneath: Some(Arc::new(self.clone())), own: Arc::default(), growth: self.growth }
+        Self { beneath: Some(Arc::new(self.clone())), growth: self.growth, ..Self::default() }
+    }
+
+    /// About how much memory its writes take, beyond what it shares with the state that it branched from.
+    pub fn added_bytes(&self) -> usize {
+        (self.growth + self.shadowed)
+            .saturating_sub(self.beneath.as_ref().map_or(0, |beneath| beneath.growth))
     }
 
     /// The value at `path`. `*` maps the rest of the path over a list, and `{first}` and `{last}`
@@ -104,6 +125,7 @@ impl State {
     pub(crate) fn check(&self, Write(path, value): &Write) -> Result<(), Fault> {
         let refuse = |kind, cause: String| Err(Fault::new(kind, format!("cannot write `{path}`: {cause}")));
         check_depth(value, path.bytes().filter(|byte| *byte == b'.').count() + 1)?;
+        path.split('.').try_for_each(check_key)?;
         if self.growth + size_of_value(value) > MAX_GROWTH_BYTES {
             return refuse(
                 FaultKind::OutputLimit,
@@ -152,6 +174,7 @@ impl State {
         let ((key, rest), own) = (split(path), Arc::make_mut(&mut self.own));
         let index = own.get_index_of(key).unwrap_or_else(|| {
             let inherited = self.beneath.as_ref().and_then(|beneath| beneath.top(key)).cloned();
+            self.shadowed += inherited.as_deref().map_or(0, size_of_value);
             own.insert_full(key.to_owned(), inherited.unwrap_or_default()).0
         });
         let replaced = match rest {

@@ -207,7 +207,7 @@ impl ValueTemplate {
 
     /// A field whose lone placeholder holds nothing is left out, so that its default applies.
     pub fn render(&self, scope: &mut Scope) -> Result<Value, Fault> {
-        Ok(self.0.render(scope)?.unwrap_or_default())
+        Ok(self.0.render(scope, &mut 0)?.unwrap_or_default())
     }
 
     /// The top-level fields, each with its value if that does not depend on the state.
@@ -251,19 +251,28 @@ impl Shape {
         if let Self::Fixed(value) = self { Some(value) } else { None }
     }
 
-    fn render(&self, scope: &mut Scope) -> Result<Option<Value>, Fault> {
+    /// `inserted` counts bytes, since a short list of placeholders can multiply a large value.
+    fn render(&self, scope: &mut Scope, inserted: &mut usize) -> Result<Option<Value>, Fault> {
+        let mut insert = |value: Cow<Value>| {
+            *inserted += crate::state::size_of_value(&value);
+            if *inserted > crate::MAX_GROWTH_BYTES {
+                let message = "the placeholders would insert more than 512 MB; insert less of the state";
+                return Err(Fault::new(FaultKind::OutputLimit, message));
+            }
+            Ok(value.into_owned())
+        };
         Ok(Some(match self {
             Self::Fixed(value) => value.clone(),
-            Self::Path(path) => return Ok(lookup(path, scope)?.map(Cow::into_owned)),
-            Self::Text(template) => template.render(scope)?.into(),
+            Self::Path(path) => return lookup(path, scope)?.map(insert).transpose(),
+            Self::Text(template) => insert(Cow::Owned(template.render(scope)?.into()))?,
             Self::List(items) => items
                 .iter()
-                .map(|item| Ok(item.render(scope)?.unwrap_or_default()))
+                .map(|item| Ok(item.render(scope, inserted)?.unwrap_or_default()))
                 .collect::<Result<_, Fault>>()?,
             Self::Object(fields) => fields
                 .iter()
                 .filter_map(|(key, field)| {
-                    Some(field.render(scope).transpose()?.map(|value| (key.clone(), value)))
+                    Some(field.render(scope, inserted).transpose()?.map(|value| (key.clone(), value)))
                 })
                 .collect::<Result<_, _>>()?,
         }))

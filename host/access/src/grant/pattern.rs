@@ -140,8 +140,11 @@ impl TryFrom<String> for UrlPattern {
         if written.contains(['?', '#']) {
             return Err("a URL here has no query or fragment; put parameters to add in `query`".into());
         }
-        let (scheme, rest) =
-            written.trim().split_once("://").ok_or("the URL must begin with https:// or http://")?;
+        // Anything more before `://` could hold a host of its own.
+        let parts = written.trim().split_once("://");
+        let (scheme, rest) = parts
+            .filter(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()))
+            .ok_or("the URL must begin with https:// or http://")?;
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let without_any_port = authority.strip_suffix(":*");
         let authority = without_any_port.unwrap_or(authority);

@@ -72,6 +72,7 @@ fn mistakes_are_explained_at_load() {
         ("htp = []", "unknown field `htp`"),
         ("http = [3]", "a URL, or a table"),
         ("http = ['a.test']", "must begin with https://"),
+        ("http = ['https:/a/://*.a.test']", "must begin with https://"),
         ("http = ['https://a.test/*']", "already covers"),
         ("http = ['https://*a.test']", "for subdomains"),
         ("http = ['https://a.test?key=1']", "in `query`"),

@@ -43,7 +43,7 @@ impl Checker {
         };
         let found = if self.has_references { fuel::within_bounds(value, find) } else { Some(find()) };
         found.unwrap_or_else(|| {
-            vec!["the schema's references lead too many ways to try; simplify it".to_owned()]
+            vec!["the schema's references lead too many ways to try, or too far; simplify it".to_owned()]
         })
     }
 }
@@ -60,6 +60,9 @@ impl Schema {
         let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
         let mut metered = source.clone();
         let has_references = fuel::meter(&mut metered);
+        if has_references {
+            fuel::check_links(&metered)?;
+        }
         match options.with_keyword(fuel::KEYWORD, |_, _, _| Ok(Box::new(fuel::Burner))).build(&metered) {
             Ok(validator) => Ok(Self(Some(Arc::new((source, Some(Checker { validator, has_references })))))),
             Err(error) => Err(describe(&error)),

@@ -150,7 +150,7 @@ impl Fan<'_> {
                 running.spawn(async move {
                     let (began, mut frame) = (Instant::now(), branch.lock().await);
                     frame.round = round;
-                    let result = frame.run().await.map(|()| frame.progress.keep_only_changes());
+                    let result = frame.run().await.map(|()| frame.keep_only_changes());
                     drop(frame);
                     (index, answers, began.elapsed(), result.map(|()| branch))
                 });

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use tenon_graph::{Action, Fault, FaultKind, NodeIndex};
 
+use super::holding::Holding;
 use super::visit::Visit;
 use super::{Around, Progress, Run, Stop};
 use crate::journal::{FrameLog, Round, Step};
@@ -18,6 +19,7 @@ pub(super) struct Frame {
     /// Empty for the main path; otherwise the parent's, then `/VISIT:LABEL`.
     pub path: Arc<str>,
     pub progress: Progress,
+    pub holding: Holding,
     pub around: Arc<Around>,
     pub round: Round,
     /// Reaching one of these ends the frame: the joins and `each` nodes around it.
@@ -61,6 +63,7 @@ impl Frame {
         Self {
             recorded: lock(&run.recorded).remove(&*path).unwrap_or_default(),
             round: Round { resumes: run.resumes, outer_retries: 0 },
+            holding: if path.is_empty() { Holding::default() } else { Holding::within(&run.branch_bytes) },
             run: run.clone(),
             flow,
             path,
@@ -87,6 +90,12 @@ impl Frame {
         })
     }
 
+    /// Lets go of all that an ended branch did not write.
+    pub fn keep_only_changes(&mut self) {
+        self.progress.keep_only_changes();
+        self.holding.count(&self.progress.state);
+    }
+
     fn upcoming(&self) -> Option<NodeIndex> {
         self.next.filter(|next| !self.ends_at.contains(next))
     }
@@ -100,6 +109,7 @@ impl Frame {
         {
             let Step { visit, node, handle, writes, .. } = recorded.step;
             self.progress.apply(&writes)?;
+            self.holding.count(&self.progress.state);
             self.recorded.visits.remove(&visit);
             let index = self.locate(&node);
             match index {

@@ -11,6 +11,7 @@ mod children;
 mod drive;
 mod frame;
 mod guests;
+mod holding;
 mod nodes;
 mod progress;
 mod replay;
@@ -55,6 +56,7 @@ pub(crate) struct Run {
     resumes: u32,
     max_steps: u64,
     steps: AtomicU64,
+    branch_bytes: holding::Total,
     usage: Mutex<tenon_model::Usage>,
     /// What the journal holds of frames that have not been taken up yet.
     recorded: Mutex<HashMap<String, FrameLog>>,
@@ -139,6 +141,7 @@ impl Run {
             mode,
             resumes: history.resumes,
             steps: history.steps.into(),
+            branch_bytes: Default::default(),
             usage: history.usage.into(),
             recorded: history.frames.into(),
             pauses: history.pauses.into(),

@@ -139,7 +139,9 @@ impl Frame {
                 }
             };
             self.warn_of_dead_end(visit, &change.handle)?;
+            self.holding.check(&change.writes)?;
             self.progress.apply(&change.writes)?;
+            self.holding.count(&self.progress.state);
             Ok(change)
         };
         tried.await.map_err(|stop| match stop {

@@ -210,8 +210,9 @@ impl Launch {
         match event.kind {
             EventKind::StepCompleted { usage: Some(usage), .. } => {
                 let mut activity = lock(&common.activity);
-                activity.prompt_tokens += usage.prompt_tokens;
-                activity.completion_tokens += usage.completion_tokens;
+                activity.prompt_tokens = activity.prompt_tokens.saturating_add(usage.prompt_tokens);
+                activity.completion_tokens =
+                    activity.completion_tokens.saturating_add(usage.completion_tokens);
             }
             EventKind::HumanInputRequired(_)
             | EventKind::ToolApprovalRequired(_)
