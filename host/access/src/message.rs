@@ -94,6 +94,14 @@ pub(crate) mod stored_body {
         .serialize(serializer)
     }
 
+    /// For what may be binary and still valid UTF-8: JSON spells a control character in six bytes.
+    pub fn serialize_compactly<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        if bytes.iter().all(|byte| *byte >= b' ' || b"\t\n\r".contains(byte)) {
+            return serialize(bytes, serializer);
+        }
+        Stored::Binary { base64: BASE64_STANDARD.encode(bytes) }.serialize(serializer)
+    }
+
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
         match Stored::deserialize(deserializer)? {
             Stored::Text(text) => Ok(text.into_owned().into_bytes()),

@@ -63,11 +63,14 @@ impl FileAction {
     }
 }
 
-/// Bytes, stored as an HTTP body is.
+/// Bytes, stored as text or in base64.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileContent {
     /// The bytes.
-    #[serde(with = "stored_body")]
+    #[serde(
+        serialize_with = "stored_body::serialize_compactly",
+        deserialize_with = "stored_body::deserialize"
+    )]
     pub content: Vec<u8>,
 }
 

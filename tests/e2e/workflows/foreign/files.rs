@@ -201,6 +201,7 @@ fn files_are_bounded() {
     assert_has(failed(&project, "patch out/b.txt 1000000000000 x", "output_limit"), &["16 MB"]);
     assert_has(failed(&project, "truncate out/b.txt 1000000000000", "output_limit"), &["16 MB"]);
     assert_eq!(content(&project, "out/b.txt").unwrap(), "beta");
+    assert_eq!(done(&project, &["truncate out/b.txt 6", "read out/b.txt"])[1], "beta\0\0");
 }
 
 /// The first attempt fails after its write, and the second finds what it lacked.
