@@ -4,6 +4,7 @@ mod batches;
 mod checkpoints;
 mod crashes;
 mod definitions;
+mod formats;
 mod graphs;
 mod kills;
 mod otlp;
