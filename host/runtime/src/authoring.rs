@@ -1,7 +1,6 @@
 //! Starting, building and trying a whole plugin.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -61,7 +60,7 @@ pub async fn build_plugin(folder: &Path, output: Option<&Path>, options: &BuildO
     };
     let (manifest, component, warnings) = built.await.map_err(|fault| explain(fault, folder))?;
     let file = output.map_or_else(|| folder.join(format!("{}.wasm", manifest.name)), Path::to_owned);
-    replace(&file, &component).map_err(|cause| Error::file(&file, cause))?;
+    crate::write_file(&file, &component)?;
     Ok(Built { file, bytes: component.len(), manifest, warnings })
 }
 
@@ -125,13 +124,6 @@ async fn describe(component: Vec<u8>) -> Result<Manifest, Fault> {
 
 fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
-}
-
-fn replace(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    file.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let unfinished = file.with_extension(crate::new_id());
-    let written = fs::File::create_new(&unfinished).and_then(|mut new| new.write_all(bytes));
-    written.and_then(|()| fs::rename(&unfinished, file)).inspect_err(|_| _ = fs::remove_file(&unfinished))
 }
 
 fn explain(fault: Fault, folder: &Path) -> Error {

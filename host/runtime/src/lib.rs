@@ -81,3 +81,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub fn new_id() -> String {
     uuid::Uuid::now_v7().to_string()
 }
+
+/// Writes an export or a build, whole or not at all, so that what is using the old file comes to no harm.
+pub fn write_file(path: &std::path::Path, content: &[u8]) -> Result<()> {
+    Ok(tenon_package::replace(path, content)?)
+}

@@ -124,3 +124,27 @@ fn a_manifests_text_stays_text() {
     get(&project, 0, "c", &server.url);
     assert_eq!(last_key(&server).unwrap(), "Bearer \", a = \"env:its-own");
 }
+
+#[test]
+fn needs_that_one_answer_or_one_secret_would_serve_are_refused() {
+    let url = "https://a.example.com";
+    let key = |name: &str, host: &str| json!({"name": name, "host": host});
+    for needs in [
+        json!({"http": [{"url": url, "methods": ["GET"]}, {"url": url, "methods": ["DELETE"]}]}),
+        json!({"credentials": [key("KEY", url), key("KEY", "https://b.example.com")]}),
+        json!({"credentials": [key("KEY", url), key("key", "https://b.example.com")]}),
+    ] {
+        let project = holding(courier("1.0.0", json!({ "needs": needs })));
+        assert_refused(&project, &["plugin", "add", "c.wasm", "--yes"], &["two are both"]);
+    }
+}
+
+#[test]
+fn a_plugin_does_not_get_the_calls_of_the_projects_tool() {
+    let project = holding(plain("1.0.0"));
+    let replies = "[[providers.scripted.replies]]\ntool_calls = [{ name = 'count', arguments = {} }]\n";
+    project.write("tenon.toml", replies).write("tools/count.yaml", "body: return 'the project counts'");
+    project.write("agents/a.yaml", "{provider: scripted, tools: ['toolkit:courier', count]}");
+    project.json(0, &["plugin", "add", "c.wasm"]);
+    assert_has(project.json(0, &["chat", "a", "go"])["reply"].take(), &["the project counts"]);
+}

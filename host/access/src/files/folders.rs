@@ -1,6 +1,7 @@
 //! Deciding which real file a guest's path means, and whether the guest may have it.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -14,6 +15,7 @@ use crate::Grant;
 /// Hidden wherever they are, so that other projects are safe too. A repository's history holds the
 /// definitions, and its hooks run unconfined.
 const HIDDEN_NAMES: [&str; 5] = [".tenon", "tenon.toml", "tenon.lock", ".git", ".env"];
+const DEFINITION_FOLDERS: [&str; 5] = ["workflows", "agents", "tools", "nodes", "schemas"];
 /// They show this process's environment and memory.
 const SYSTEM_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 const MAX_NAMES: usize = 100_000;
@@ -180,10 +182,19 @@ impl Folders {
     }
 
     fn is_hidden(&self, real: &Path) -> bool {
-        let real = folded(real);
-        real.iter().any(|part| HIDDEN_NAMES.iter().any(|name| part == *name))
-            || real.ancestors().any(|above| self.hidden.contains(above))
+        let is_hidden_name = |part: &str| HIDDEN_NAMES.contains(&part) || part.starts_with(".env.");
+        let folded = folded(real);
+        folded.iter().filter_map(OsStr::to_str).any(is_hidden_name)
+            || folded.ancestors().any(|above| self.hidden.contains(above))
+            || real.ancestors().any(holds_definitions)
     }
+}
+
+/// Of any project, since code that is put there runs with that project's grants.
+fn holds_definitions(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    DEFINITION_FOLDERS.iter().any(|known| name.eq_ignore_ascii_case(known))
+        && [".tenon", "tenon.toml"].iter().any(|sign| folder.with_file_name(sign).exists())
 }
 
 const IS_HIDDEN: &str = "it is Tenon's or the system's own; no grant reaches it";

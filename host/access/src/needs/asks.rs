@@ -31,14 +31,19 @@ impl Needs {
             .chain(self.state.write.iter().cloned().map(Asked::Write))
             .chain(self.dirs.iter().cloned().map(Asked::Dir))
             .chain(self.credentials.iter().cloned().map(Asked::Credential));
-        let mut asks = Vec::new();
+        let mut asks: Vec<Ask> = Vec::new();
         for (count, ask) in all.map(Ask).enumerate() {
             if count == MAX_ASKS {
                 return Err(format!("there are more than {MAX_ASKS} of them"));
             }
             ask.check()?;
-            if !asks.contains(&ask) {
-                asks.push(ask);
+            match asks.iter().find(|other| ask.is_taken_for(other)) {
+                None => asks.push(ask),
+                Some(other) if *other == ask => {}
+                Some(_) => {
+                    let remedy = "each address has one entry, and each credential its own name";
+                    return Err(format!("two are both `{}`, where {remedy}", ask.id()));
+                }
             }
         }
         Ok(asks)
@@ -133,8 +138,21 @@ impl Ask {
         }
     }
 
+    /// Whether one answer, or one stored secret, would serve both.
+    fn is_taken_for(&self, other: &Self) -> bool {
+        match (self.credential(), other.credential()) {
+            (Some((name, _)), Some((other, _))) => name.eq_ignore_ascii_case(other),
+            _ => self.id() == other.id(),
+        }
+    }
+
     fn check(&self) -> Result<(), String> {
         const MAX_BYTES: usize = 300;
+        // The whole name must fit into that of a variable.
+        const MAX_NAME_BYTES: usize = 60;
+        if self.credential().is_some_and(|(name, _)| name.len() > MAX_NAME_BYTES) {
+            return Err(format!("a credential's name is longer than {MAX_NAME_BYTES} bytes"));
+        }
         // A URL parser drops or rewrites the others, so a person would read another address than it does.
         let is_url = |url: String| url.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
         let is_plain = match &self.0 {

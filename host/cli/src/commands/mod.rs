@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use serde_json::json;
-use tenon::{Error, Problem, Project, Result};
+use tenon::{Error, Problem, Project, Result, write_file};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::{Args, Command};
@@ -137,11 +137,4 @@ impl Session {
         }
         Ok(Exit::Completed)
     }
-}
-
-fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder
-        .and_then(|()| std::fs::write(path, bytes))
-        .map_err(|cause| Error::System(format!("cannot write {}: {cause}", path.display())))
 }

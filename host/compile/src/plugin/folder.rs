@@ -12,17 +12,26 @@ pub(super) type Files = &'static [(&'static str, &'static str)];
 
 pub(super) const SDK: &str = ".tenon/sdk";
 pub(super) const KEPT: &str = ".tenon/build";
-/// Tenon or a package manager writes these, and a link would lead them out of the folder.
-const WRITTEN: [&str; 4] = [".tenon", "Cargo.lock", "package-lock.json", "node_modules"];
+/// Tenon or a package manager reads or writes these, and a link would lead them out of the folder.
+const USED_UNCONFINED: &[&str] = &[
+    ".tenon",
+    "Cargo.toml",
+    "Cargo.lock",
+    "package.json",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "node_modules",
+    "requirements.txt",
+];
 
 /// Puts this binary's SDK where the build and editors find it.
 pub(super) fn write_sdk(folder: &Path, language: PluginLanguage) -> Result<(), Fault> {
-    let link = WRITTEN.iter().map(|name| folder.join(name)).find(|path| path.is_symlink());
+    let link = USED_UNCONFINED.iter().map(|name| folder.join(name)).find(|path| path.is_symlink());
     if let Some(link) =
         link.or_else(|| [SDK, KEPT, ".tenon/.gitignore"].iter().find_map(|own| link_in(&folder.join(own))))
     {
         let message =
-            format!("{} is a link, and the build would write through it; remove it", link.display());
+            format!("{} is a link, and the build would follow it unconfined; remove it", link.display());
         return Err(Fault::new(FaultKind::InvalidInput, message));
     }
     let (name, files) = language.sdk();

@@ -44,6 +44,9 @@ const NPM_OPTIONS: &[&str] = &[
     "--ignore-scripts",
     // npm runs the `prepare` script of a package that it clones, so it gets no git.
     "--git=false",
+    // Before version 11 it runs that of a package in a folder too, so it gets no shell.
+    "--script-shell=/usr/bin/true",
+    "--install-links=false",
     "--include=dev",
     "--include=optional",
     "--omit-lockfile-registry-resolved",

@@ -24,7 +24,7 @@ use crate::manifest::wit_manifest;
 use crate::{Policy, confine};
 
 const OUTPUT: &str = "body.wasm";
-/// Bounds the work of turning it into machine code, which happens in this process.
+/// Bounds the work of turning it into machine code.
 const MAX_WASM_BYTES: u64 = 8 << 20;
 const OPTIONS: &[&str] = &[
     "root.rs",

@@ -99,6 +99,16 @@ impl Tool {
         }
     }
 
+    /// Whether a plugin, an MCP server or a submission chose the name that a model sees.
+    pub fn is_named_by_a_stranger(&self) -> bool {
+        match &self.body {
+            ToolBody::Guest(component) if component.is_plugin() => true,
+            ToolBody::Node(node, _) if node.component.is_plugin() => true,
+            ToolBody::Mcp(_) => true,
+            _ => Owner::of(self.grantee()).is_stranger(),
+        }
+    }
+
     /// Whether a list of names, such as one of tools that need approval, means this tool.
     pub fn is_named(&self, name: &str) -> bool {
         let name = bare(name.strip_prefix("tool:").unwrap_or(name));

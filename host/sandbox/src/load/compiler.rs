@@ -13,8 +13,8 @@ use wasmtime::Engine;
 use super::componentize::{component_of, invalid};
 use super::refusal;
 
-/// Set only for the compiling process.
-const ROLE: &str = "TENON_IS_COMPILER";
+/// Set only for the compiling process, to a value that nobody gives a variable by chance.
+const ROLE: (&str, &str) = ("TENON_IS_COMPILER", "of the wasm on stdin");
 const TIMEOUT_MS: (&str, u64) = ("TENON_COMPILE_TIMEOUT_MS", 120_000);
 const MEMORY_MB: (&str, u64) = ("TENON_COMPILE_MEMORY_MB", 2048);
 /// Each thread needs memory, and the limit is to mean the same on any machine.
@@ -67,7 +67,7 @@ fn run_compiler(wasm: &[u8]) -> io::Result<Output> {
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     // This path leads to the running program even after an upgrade has replaced its file.
     let mut command = Command::new("/proc/self/exe");
-    command.env(ROLE, "1").env("RAYON_NUM_THREADS", threads.to_string()).env("RUST_BACKTRACE", "0");
+    command.env(ROLE.0, ROLE.1).env("RAYON_NUM_THREADS", threads.to_string()).env("RUST_BACKTRACE", "0");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     // If it has ended before reading it all, its status says why.
     let _ = child.stdin.take().expect("it is piped").write_all(wasm);
@@ -106,7 +106,7 @@ mod takeover {
     }
 
     extern "C" fn become_compiler_if_asked() {
-        if env::var_os(ROLE).is_some() {
+        if env::var_os(ROLE.0).is_some_and(|value| value == ROLE.1) {
             let ended = serve().inspect_err(|cause| eprint!("{cause}"));
             process::exit(if ended.is_ok() { 0 } else { REFUSED });
         }

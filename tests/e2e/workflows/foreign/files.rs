@@ -151,6 +151,7 @@ fn no_grant_reaches_what_is_tenons() {
         { path = '..', as = '/', write = true }, { path = '.tenon/store', as = '/store' }]";
     outer.write("app/tenon.toml", settings).write("app/notes.txt", "notes").write("app/lib/t.js", "return 1");
     outer.write("app/tools/t.yaml", "source: ../lib/t.js").write("other/tenon.toml", "");
+    outer.write("other/tools/t.yaml", "body: return 1").write("other/.env.local", "KEY=1");
     fs::hard_link(outer.path().join("app/tenon.toml"), outer.path().join("app/twin")).unwrap();
     let tenon = |arguments: &[&str]| {
         Ran::from(outer.command(&[&["-C", "app", "--json"], arguments].concat()).output().unwrap())
@@ -173,6 +174,9 @@ fn no_grant_reaches_what_is_tenons() {
         "try read app/tools/t.yaml",
         "try read app/lib/t.js",
         "try read other/tenon.toml",
+        "try read other/.env.local",
+        "try write other/tools/t.yaml x",
+        "try write errands.wasm.sig x",
         "try list app/.tenon/store",
         "try list /store",
         "try write app/tenon.lock x",

@@ -123,6 +123,8 @@ fn a_js_build_runs_no_script_and_its_errors_point_at_the_authors_line() {
         "\"private\"",
         "\"scripts\": {\"preinstall\": \"touch ran\"}, \"private\"",
     );
+    edit(&project, "p/package.json", "\"private\"", "\"dependencies\": {\"d\": \"file:d\"}, \"private\"");
+    project.write("p/d/package.json", r#"{"name": "d", "scripts": {"prepare": "touch ../ran"}}"#);
     project.write("p/.npmrc", "fund=false\n");
     assert_has(build(&project, &["p"]).expect(1).stderr, &[".npmrc", "npm install --ignore-scripts"]);
     fs::remove_file(project.path().join("p/.npmrc")).unwrap();

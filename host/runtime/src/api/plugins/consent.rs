@@ -96,7 +96,7 @@ fn is_reference(text: &str) -> bool {
 /// id keeps it from being the name of another secret.
 pub(super) fn variable(plugin: &str, credential: &str, id: &str) -> String {
     let first = if plugin.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "PLUGIN_" };
-    let name = format!("{first}{plugin:.40}_{credential:.60}_{id}").to_ascii_uppercase();
+    let name = format!("{first}{plugin:.40}_{credential}_{id}").to_ascii_uppercase();
     name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 

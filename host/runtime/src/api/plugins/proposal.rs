@@ -161,7 +161,8 @@ impl Proposal {
             let (before, after) = (proposal.asked_before(), proposal.examined.asks());
             let revision = Revision { before: &before, after: &after, accepted: &[] };
             let dropped = revision.dropped().map(|ask| format!("no longer needs, and loses: {}", ask.id()));
-            let grown = proposal.questions.iter().map(|need| format!("now needs: {}", need.id));
+            let grown = (proposal.questions.iter())
+                .map(|need| format!("now needs: {}, to {}", need.id, need.description));
             let changes = report::changes(locked, &proposal.examined.locked(&proposal.source));
             proposal.changes = changes.into_iter().chain(dropped).chain(grown).collect();
         }

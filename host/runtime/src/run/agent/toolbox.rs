@@ -39,15 +39,21 @@ impl<'a> Toolbox<'a> {
             Arc::make_mut(&mut around).gated.extend(names.iter().map(|name| name.name.clone()));
         }
         let mut toolbox = Self { agent, state, tools: IndexMap::new(), around, was_rejected: false };
+        let mut offered = Vec::new();
         for offer in &agent.offers {
             match offer {
-                Offer::Tool(tool, fixed) => toolbox.add(call, tool.clone(), fixed.as_ref())?,
+                Offer::Tool(tool, fixed) => offered.push((tool.clone(), fixed.as_ref())),
                 Offer::Server(server, binding) => {
                     for tool in call.mcp_tools(server, binding).await? {
-                        toolbox.add(call, tool.into(), binding.fixed.as_ref())?;
+                        offered.push((Arc::new(tool), binding.fixed.as_ref()));
                     }
                 }
             }
+        }
+        // The first to want a name gets it, and a stranger must not get the calls meant for another.
+        offered.sort_by_key(|(tool, _)| tool.is_named_by_a_stranger());
+        for (tool, fixed) in offered {
+            toolbox.add(call, tool, fixed)?;
         }
         let is_offered = |name: &&String| {
             toolbox.tools.contains_key(*name) || toolbox.tools.values().any(|(tool, _)| tool.is_named(name))

@@ -63,7 +63,8 @@ fn hidden(project: &Shared, config: &Config) -> Vec<PathBuf> {
             }
         }
     }
-    hidden.extend(config.plugin_files().map(PathBuf::from));
-    hidden.extend(config.bundles.values().filter_map(|bundle| bundle.path.clone()));
+    let bundles = config.bundles.values().filter_map(|bundle| bundle.path.as_deref());
+    let signed = config.plugin_files().chain(bundles);
+    hidden.extend(signed.flat_map(|file| [file.into(), file.with_added_extension("sig")]));
     hidden
 }
