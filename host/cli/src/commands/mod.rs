@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use serde_json::json;
-use tenon::{Error, Problem, Project, Result, write_file};
+use tenon::{Problem, Project, Result, write_file};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::{Args, Command};
