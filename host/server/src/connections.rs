@@ -26,7 +26,7 @@ const LINGER: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    // The usual soft limit, 1,024, is less than one socket for each waiting run.
+    // The usual soft limit is less than one socket for each waiting run.
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;

@@ -16,6 +16,10 @@ use crate::{Error, EventKind, Failure, Outcome, Project, Result, lock};
 /// How often gathered entries are committed, and other processes heard.
 const HEARTBEAT: Duration = Duration::from_millis(50);
 
+/// After this many beats, a run listens only at every so many, so that thousands can wait cheaply.
+const EAGER_BEATS: u64 = 20;
+const BEATS_A_LISTEN: u64 = 5;
+
 /// What another process may ask of the one that advances a run.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -89,10 +93,15 @@ impl Run {
 
     async fn until_stopped(&self, journal: &Journal) -> Status {
         let mut interrupted = self.project.interrupted.subscribe();
+        let mut beat = 0;
         loop {
+            beat += 1;
             tokio::select! {
                 _ = interrupted.wait_for(|is_interrupted| *is_interrupted) => return Status::Interrupted,
                 () = tokio::time::sleep(HEARTBEAT) => {}
+            }
+            if beat > EAGER_BEATS && beat % BEATS_A_LISTEN != 0 && !journal.has_gathered() {
+                continue;
             }
             // Keeps `recent` fresh. A file that is wrong is reported by the next effect.
             let _ = self.project.refresh_submissions().await;

@@ -19,11 +19,16 @@ use super::log::LockedLog;
 use super::{files, os, random, run_digest};
 use crate::{Fence, StoreError};
 
+const MAX_SPARES: usize = 64;
+
 /// The proof that a process lives.
 pub struct Holder {
     token: u64,
     path: PathBuf,
     _locked: File,
+    /// The files of claims that it has given up. Renaming one costs far less than making another.
+    /// They lie unlocked beside its own, where anyone who tidies up may delete them.
+    spares: Mutex<Vec<PathBuf>>,
 }
 
 impl Holder {
@@ -32,18 +37,47 @@ impl Holder {
         let path = holder_path(dir, token);
         let file = File::create_new(&path)?;
         file.lock()?;
-        Ok(Self { token, path, _locked: file })
+        Ok(Self { token, path, _locked: file, spares: Mutex::default() })
     }
 
     /// False once the store has been deleted or moved.
     pub fn is_in_place(&self) -> bool {
         self.path.exists()
     }
+
+    /// Signals are written under the log's lock too, so none for an earlier claim can come after this.
+    fn write_claim(&self, _lock: &LockedLog, path: &Path, header: &[u8]) -> io::Result<()> {
+        let reuse = |spare: PathBuf| {
+            // Emptying it first would make ext4 write it to the disk.
+            let file = File::options().write(true).open(&spare)?;
+            os::write_at(&file, header, 0)?;
+            if file.metadata()?.len() > header.len() as u64 {
+                file.set_len(header.len() as u64)?;
+            }
+            fs::rename(spare, path)
+        };
+        let spare = lock(&self.spares).pop();
+        match spare.map(reuse) {
+            Some(Ok(())) => Ok(()),
+            _ => fs::write(path, header),
+        }
+    }
+
+    fn remove_claim(&self, path: &Path) {
+        let spare = self.path.with_extension(format!("{:016x}", random()));
+        if lock(&self.spares).len() < MAX_SPARES && fs::rename(path, &spare).is_ok() {
+            lock(&self.spares).push(spare);
+        } else {
+            let _ = fs::remove_file(path);
+        }
+    }
 }
 
 impl Drop for Holder {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
+        for path in lock(&self.spares).iter().chain([&self.path]) {
+            let _ = fs::remove_file(path);
+        }
     }
 }
 
@@ -80,7 +114,7 @@ impl Held {
         let owner =
             Owner { pid: std::process::id(), holder: holder.token, tenant: tenant.into(), run: run.into() };
         let header = frame::encode(&owner);
-        fs::write(&path, &header)?;
+        holder.write_claim(lock, &path, &header)?;
         let delivered = Mutex::new(header.len());
         Ok(Self { fence, run: owner.run, next_seq: 0.into(), log_id: lock.log.id, path, delivered, holder })
     }
@@ -111,7 +145,7 @@ impl Held {
 impl Drop for Held {
     fn drop(&mut self) {
         if self.holder.is_in_place() {
-            let _ = fs::remove_file(&self.path);
+            self.holder.remove_claim(&self.path);
         }
     }
 }

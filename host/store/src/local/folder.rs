@@ -32,6 +32,8 @@ pub struct Folder {
     /// Held while settling, so that closing waits for the keeper.
     settling: Mutex<()>,
     keeper: OnceLock<Thread>,
+    /// Held by the one task that waits for the disk on behalf of all.
+    pub syncing: tokio::sync::Mutex<()>,
 }
 
 impl Folder {
@@ -49,6 +51,7 @@ impl Folder {
             unsettled: Mutex::default(),
             settling: Mutex::default(),
             keeper: OnceLock::new(),
+            syncing: tokio::sync::Mutex::default(),
             dir: dir.clone(),
         });
         open.retain(|_, folder| folder.strong_count() > 0);
@@ -82,6 +85,11 @@ impl Folder {
     /// False only if the view certainly holds no such run.
     pub fn may_hold(&self, view: &View, tenant: &str, run: &str) -> Result<bool> {
         lock(&self.seen).may_hold(&self.dir, view, tenant, run)
+    }
+
+    /// Whether the view certainly holds no such run, if finding out means no waiting.
+    pub fn quickly_rules_out(&self, view: &View, tenant: &str, run: &str) -> bool {
+        self.seen.try_lock().is_ok_and(|mut seen| seen.quickly_rules_out(&self.dir, view, tenant, run))
     }
 
     /// Keeps out other backups, restores and prunes.

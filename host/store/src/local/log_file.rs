@@ -123,6 +123,11 @@ pub struct View {
 }
 
 impl View {
+    /// Whether the view is known to be on the disk. This never waits.
+    pub fn is_synced(&self) -> bool {
+        self.log.synced.try_lock().is_ok_and(|synced| synced.is_some_and(|offset| offset >= self.end))
+    }
+
     /// Returns once the view is on the disk. Callers that wait together share one sync.
     pub fn sync(&self) -> Result<()> {
         let log = &self.log;

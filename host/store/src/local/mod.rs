@@ -111,7 +111,10 @@ impl Store for LocalStore {
         let run = run.to_owned();
         Box::pin(async move {
             // If this future is dropped meanwhile, so is `held`, and that gives the claim up.
-            let mut held = self.blocking(move |tenant| tenant.claim(&run)).await?;
+            let mut held = match self.tenant.try_claim(&run).map_err(|fault| self.explain(fault))? {
+                Some(held) => held,
+                None => self.blocking(move |tenant| tenant.claim(&run)).await?,
+            };
             let claim = Claim { fence: held.fence, next_seq: *held.next_seq.get_mut() };
             lock(&self.claims).insert(claim.fence.0, Arc::new(held));
             Ok(claim)
@@ -142,7 +145,11 @@ impl Store for LocalStore {
                 Durability::Disk if view.log.syncs_quickly() && lock(&self.claims).len() == 1 => {
                     view.sync().map_err(|fault| self.explain(fault))
                 }
-                Durability::Disk => self.blocking(move |_| view.sync()).await,
+                // Those in the queue hold no thread, and mostly find that the sync before was theirs too.
+                Durability::Disk => {
+                    let _turn = self.tenant.folder.syncing.lock().await;
+                    if view.is_synced() { Ok(()) } else { self.blocking(move |_| view.sync()).await }
+                }
             }
         })
     }
@@ -219,6 +226,11 @@ impl Store for LocalStore {
     }
 
     fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool> {
+        // While it holds a claim, the store is known to be of this version.
+        let is_in_use = !lock(&self.claims).is_empty();
+        if is_in_use && self.tenant.blob_exists(digest).unwrap_or(false) {
+            return Box::pin(std::future::ready(Ok(true)));
+        }
         let digest = digest.to_owned();
         self.blocking(move |tenant| tenant.has_blob(&digest))
     }

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::fault::Result;
 use super::frame::{self, Bytes, Frame};
+use super::log::QUICK_BYTES;
 use super::log_file::{START, View};
 use super::{files, run_digest};
 
@@ -30,6 +31,12 @@ impl Seen {
     pub fn may_hold(&mut self, dir: &Path, view: &View, tenant: &str, run: &str) -> Result<bool> {
         self.catch_up(dir, view)?;
         Ok(positions(tenant, run).all(|(byte, mask)| self.bits[byte] & mask != 0))
+    }
+
+    /// Whether the view certainly holds no such run, if finding out takes little reading.
+    pub fn quickly_rules_out(&mut self, dir: &Path, view: &View, tenant: &str, run: &str) -> bool {
+        let is_near = self.log_id == Some(view.log.id) && view.end <= self.covered + QUICK_BYTES as u64;
+        is_near && self.may_hold(dir, view, tenant, run).is_ok_and(|may_hold| !may_hold)
     }
 
     /// Writes the file if the log has run far ahead of it, and returns whether it had.

@@ -1,4 +1,4 @@
-//! One tenant's operations on a folder. All but [`Tenant::try_append`] may block.
+//! One tenant's operations on a folder. All but those named `try_…` may block.
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
@@ -41,6 +41,17 @@ impl Tenant {
             *held.next_seq.get_mut() = row.map_or(0, |row| row.batches);
         }
         Ok(held)
+    }
+
+    /// Claims a run if it is new and that means no waiting; `None` if it must go to `claim`.
+    pub fn try_claim(&self, run: &str) -> Result<Option<Held>> {
+        record::check_run(&self.name, run)?;
+        match self.folder.log.try_lock() {
+            Some(log) if self.folder.quickly_rules_out(&log.view(), &self.name, run) => {
+                Held::take(&self.folder.dir, &log, self.holder(&log)?, &self.name, run).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// Commits a batch if that takes no more than a short write; `None` if it must go to `append`.
@@ -225,7 +236,7 @@ impl Tenant {
         Ok((log.view(), read_claims(&log)?))
     }
 
-    fn blob_exists(&self, digest: &str) -> std::io::Result<bool> {
+    pub fn blob_exists(&self, digest: &str) -> std::io::Result<bool> {
         BlobName::new(&self.name, digest).map_or(Ok(false), |name| name.path(&self.folder.dir).try_exists())
     }
 }
