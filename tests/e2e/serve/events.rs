@@ -1,11 +1,19 @@
 //! Server-sent events.
 
+use std::io::Write;
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use super::rig::{ASK, STREAM, Sent, Served, sleeper, template};
-use crate::support::Project;
+use crate::support::{Project, wait_until};
+
+/// Its events hold the message 150 times.
+const BIG: &str = "nodes:
+  - {id: start, type: start, next: loop}
+  - {id: loop, type: loop, data: {state_key: never, max_steps: 150, on_limit: exit}, next: {continue: copy, exit: end}}
+  - {id: copy, type: set_state, data: {key: copy, value: '{{input}}{{__loop_iterations.loop}}'}, next: loop}
+  - {id: end, type: stop, data: {reply: done}}";
 
 /// The name of each, with its node, leaving out those that the journal cannot tell of.
 fn milestones(events: &[Sent]) -> Vec<String> {
@@ -80,12 +88,7 @@ fn a_run_of_another_process_is_followed_and_a_cancel_ends_the_stream() {
 
 #[test]
 fn readers_that_stall_hold_back_no_run_and_little_memory_and_miss_no_step() {
-    let big = "nodes:
-  - {id: start, type: start, next: loop}
-  - {id: loop, type: loop, data: {state_key: never, max_steps: 150, on_limit: exit}, next: {continue: copy, exit: end}}
-  - {id: copy, type: set_state, data: {key: copy, value: '{{input}}{{__loop_iterations.loop}}'}, next: loop}
-  - {id: end, type: stop, data: {reply: done}}";
-    let project = Project::new(&[("workflows/big.yaml", big)]);
+    let project = Project::new(&[("workflows/big.yaml", BIG)]);
     let served = Served::start(&project, &["--client-timeout", "600"]);
     let (before, began) = (served.peak_mb(), Instant::now());
     let body = json!({ "workflow": "big", "message": "x".repeat(100_000), "id": "r" }).to_string();
@@ -104,6 +107,20 @@ fn readers_that_stall_hold_back_no_run_and_little_memory_and_miss_no_step() {
     assert_eq!(events.last().unwrap().event, "trace_completed");
     // Each of the 21 streams has 15 MB of events.
     assert!(served.peak_mb() < before + 150, "{before} MB, then {} MB", served.peak_mb());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_reader_that_takes_nothing_is_dropped() {
+    let project = Project::new(&[("workflows/big.yaml", BIG)]);
+    let served = Served::start(&project, &["--client-timeout", "1"]);
+    let body = json!({ "workflow": "big", "message": "x".repeat(100_000), "id": "r" }).to_string();
+    let mut stalled = served.write("POST /api/runs", &[STREAM], body);
+    wait_until("the server hangs up", || {
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        stalled.write_all(b"\n").is_err()
+    });
+    assert_eq!(served.until("r", "completed")["reply"], "done");
 }
 
 #[test]

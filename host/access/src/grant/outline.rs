@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::dirs::DirEntry;
 use super::{Grant, HttpEntry};
 
 impl Grant {
@@ -12,6 +13,8 @@ impl Grant {
             json!({ "url": entry.url, "methods": entry.methods, "has_credentials": has_credentials })
         };
         let http: Value = self.http.iter().map(entry).collect();
-        json!({ "http": http, "model": self.model, "tools": self.tools, "state": self.state })
+        let dir = |dir: &DirEntry| json!({ "path": dir.path, "mount": dir.mount, "write": dir.write });
+        let dirs: Value = self.dirs.iter().map(dir).collect();
+        json!({ "http": http, "dirs": dirs, "model": self.model, "tools": self.tools, "state": self.state })
     }
 }

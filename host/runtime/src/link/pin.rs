@@ -1,7 +1,7 @@
 //! The definitions that a run began with, kept as one blob so that later edits cannot reach it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use tenon_package::{Digest, Shelf, Source};
@@ -33,6 +33,9 @@ pub(crate) struct Pin {
     /// The plugins' components and a bundle's blobs, by digest. Each is a blob of its own.
     #[serde(skip)]
     pub components: BTreeMap<String, Wasm>,
+    /// Its own, as of the first save. Only a program's pin is saved, and that never changes.
+    #[serde(skip)]
+    pub digest: OnceLock<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -72,10 +75,10 @@ impl Wasm {
 impl Pin {
     /// Returns the digests of its blobs, its own first.
     pub async fn save(&self, store: &dyn Store) -> Result<Vec<String>> {
-        let own = serde_json::to_vec(self).expect("a pin has only text keys");
-        let own_digest = digest(&own);
+        let own = || serde_json::to_vec(self).expect("a pin has only text keys");
+        let own_digest = self.digest.get_or_init(|| digest(own())).clone();
         if !store.has_blob(&own_digest).await? {
-            store.put_blob(own).await?;
+            store.put_blob(own()).await?;
         }
         let mut digests = vec![own_digest];
         for (digest, wasm) in &self.components {

@@ -125,6 +125,11 @@ async fn signals_reach_only_the_present_claim(store: &dyn Store, _: &dyn Store) 
     store.release("a", fence);
     let fence = store.claim("a").await.unwrap().fence;
     assert!(store.renew("a", fence).await.unwrap().is_empty());
+    assert!(store.signal("a", "for a".into()).await.unwrap());
+    store.release("a", fence);
+    let other = store.claim("b").await.unwrap().fence;
+    assert!(store.renew("b", other).await.unwrap().is_empty());
+    assert!(!store.signal("a", "late".into()).await.unwrap());
 }
 
 async fn listings_are_newest_first_and_paged(store: &dyn Store, _: &dyn Store) {

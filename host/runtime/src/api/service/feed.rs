@@ -129,7 +129,8 @@ impl Writer {
             if is_latest {
                 feed.push(Item::Event(RunEvent::new(feed.next_id(), event)));
             }
-            is_latest
+            // A reader that comes later looks before it waits.
+            is_latest && self.feed.receiver_count() > 0
         });
     }
 }
