@@ -275,3 +275,25 @@ fn where_signatures_are_required_a_bundle_needs_one_too() {
     project.write("w.tenon", export(author.write("workflows/w.yaml", flow(&["type: human"]))));
     assert_refused(&project, &["run", "w.tenon"], &["its signature is for sha256:"]);
 }
+
+#[test]
+fn the_operator_can_require_approval_of_a_bundles_tool() {
+    let author = weather_project(&service());
+    author.write("workflows/w.yaml", flow(&["type: tool, data: {tool_ref: weather, output_key: out}"]));
+    let gated =
+        |name: &str| format!("require_approval = ['bundle:w/{name}']\n[bundles.w]\npath = 'w.tenon'\n");
+    let server = production(export(&author), &gated("weather"));
+    server.tenon(&["check"]).expect(0);
+    assert_eq!(server.json(3, &["run", "w.tenon"])["pauses"][0]["kind"], "approval");
+
+    server.write("tenon.toml", gated("wether"));
+    assert_has(server.tenon(&["run", "w.tenon"]).expect(2).stderr, &["`wether` to approve"]);
+}
+
+#[test]
+fn a_key_beside_an_argument_is_left_out() {
+    let hook = "{type: webhook, config: {url: 'https://a.example.com', headers: {Authorization: 'Key k3y-0f-ours {x}'}}}";
+    let calling = flow(&["type: tool, data: {tool_ref: hook}"]);
+    let author = Project::new(&[("tools/hook.yaml", hook), ("workflows/w.yaml", &calling)]);
+    assert!(!String::from_utf8_lossy(&export(&author)).contains("k3y-0f-ours"));
+}

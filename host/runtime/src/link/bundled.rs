@@ -44,6 +44,11 @@ impl Bundled {
         format!("{MARK}{}/{name}", self.key)
     }
 
+    /// The name within it that a marked one stands for, if that is its own.
+    pub fn unmarked<'a>(&self, marked: &'a str) -> Option<&'a str> {
+        marked.strip_prefix(&self.marked(""))
+    }
+
     pub fn is_marked(name: &str) -> bool {
         name.starts_with(MARK)
     }

@@ -61,9 +61,17 @@ fn mark_of(key: &Value) -> String {
 }
 
 fn is_key(name: &str, value: &Value) -> bool {
-    let text = value.as_str().filter(|text| !text.is_empty() && !text.contains('{'));
-    let text = text.and_then(|text| text.parse::<SecretText>().ok());
-    text.is_some_and(|text| text.is_literal() && text.is_credential(name))
+    let is_secret = |text: &str, name: &str| {
+        text.parse::<SecretText>().is_ok_and(|text| text.is_literal() && text.is_credential(name))
+    };
+    match value.as_str().filter(|text| !text.is_empty() && !text.contains("{{")) {
+        // Beside an argument's place, both the header's name and a word of the rest must look like one.
+        Some(text) if text.contains('{') => {
+            let mut words = text.split_whitespace().filter(|word| !word.contains(['{', '}']));
+            is_secret("x", name) && words.any(|word| is_secret(word, ""))
+        }
+        text => text.is_some_and(|text| is_secret(text, name)),
+    }
 }
 
 fn for_each_key(value: &mut Value, visit: &mut dyn FnMut(&mut Value)) {

@@ -3,7 +3,7 @@
 use tenon_graph::{Document, Reference, suggest};
 
 use super::{Linker, Unresolved};
-use crate::link::{Agent, Catalog, Kind, Offer, Owner, ToolBody};
+use crate::link::{Agent, Bundled, Catalog, Kind, Offer, Owner, ToolBody};
 
 impl Linker<'_> {
     /// `require_approval` in tenon.toml. An MCP server's tools are checked when it lists them.
@@ -15,6 +15,18 @@ impl Linker<'_> {
             }
         }
         self.ask_as(asker);
+    }
+
+    /// The names there that have this bundle's mark, which only the bundle can tell from mistakes.
+    pub(super) async fn check_bundle_approvals(&mut self, bundle: &Bundled) {
+        let config = self.config.clone();
+        for marked in &config.require_approval {
+            if let Some(name) = bundle.unmarked(marked.get_ref())
+                && let Err((message, help)) = self.find_approvable(name).await
+            {
+                self.problems.push(config.problem(marked, format!("{message} to approve"), help));
+            }
+        }
     }
 
     /// One name of an agent's `require_tool_approval`.
@@ -48,6 +60,13 @@ impl Linker<'_> {
         match name.split_once(':') {
             Some(("workflow", workflow)) => self.catalog.find(Kind::Workflow, workflow, &[]).map(drop),
             Some(("agent", agent)) => self.agent_file(agent).map(drop),
+            Some(("bundle", rest)) => match rest.split_once('/') {
+                Some((key, _)) if self.config.bundles.contains_key(key) => Ok(()),
+                _ => Err((
+                    format!("there is no bundle's tool `{rest}`"),
+                    "write `bundle:KEY/NAME`, with the KEY of a [bundles.KEY]".to_owned(),
+                )),
+            },
             Some(("mcp", rest)) if self.catalog.asker.is_stranger() => {
                 let (server, tool) = rest.split_once(':').unzip();
                 self.check_shared_mcp(server.unwrap_or(rest), tool.as_slice())

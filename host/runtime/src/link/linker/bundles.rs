@@ -49,7 +49,7 @@ impl Linker<'_> {
     }
 
     /// Like [`Linker::program`], for a linker whose pin is a bundle's.
-    pub(super) async fn bundled_program(self, main: &str, bundle: Bundled) -> Result<Program> {
+    pub(super) async fn bundled_program(mut self, main: &str, bundle: Bundled) -> Result<Program> {
         let claim = Claim { digest: &bundle.digest, needs: &Needs::default() };
         let admitted = self.config.bundle_trust(&bundle.key).admit(claim, bundle.signature.as_deref());
         admitted.map_err(|error| Error::Request(format!("the bundle is refused: {error}")))?;
@@ -66,6 +66,7 @@ impl Linker<'_> {
                 })?;
             }
         }
+        Box::pin(self.check_bundle_approvals(&bundle)).await;
         let program = self.program(main).await?;
         Ok(Program { pin: Pin { granted_tools: program.pin.granted_tools.clone(), ..whole }, ..program })
     }

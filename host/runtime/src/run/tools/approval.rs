@@ -15,13 +15,18 @@ use crate::{Decision, PauseKind, PendingTool};
 impl Call {
     /// Whether the tool's definition, the operator, or an agent around this call wants it approved.
     pub(in crate::run) fn is_gated(&self, tool: &Tool, around: &Around) -> bool {
-        let by_bundle = self.visit().run.bundle().is_some_and(|bundle| bundle.requires_approval(tool));
+        let bundle = self.visit().run.bundle();
+        let by_bundle = bundle.is_some_and(|bundle| bundle.requires_approval(tool));
         if by_bundle || tool.spec.require_approval || around.gated.iter().any(|name| tool.is_named(name)) {
             return true;
         }
         let config = self.visit().run.project.config.recent();
-        self.present_setting(&format!("approve {}", tool.name), || config.requires_approval(tool).to_string())
-            == "true"
+        let is_listed = || {
+            let mut marked =
+                config.require_approval.iter().filter_map(|name| bundle?.unmarked(name.get_ref()));
+            (config.requires_approval(tool) || marked.any(|name| tool.is_named(name))).to_string()
+        };
+        self.present_setting(&format!("approve {}", tool.name), is_listed) == "true"
     }
 
     pub(in crate::run) fn approve(self: &Arc<Self>, pending: &[PendingTool]) -> Result<Decision, Stop> {
