@@ -82,6 +82,7 @@ impl Project {
             |plugin: &BundledPlugin| Provenance { docs: plugin.docs.clone(), ..Provenance::default() };
         let pin = Pin {
             main,
+            digest: Default::default(),
             files,
             knowledge,
             provenance: plugins.iter().map(|(name, plugin)| (name.clone(), provenance(plugin))).collect(),
