@@ -207,6 +207,9 @@ pub enum StoreError {
     /// A key does not hold the expected value. Nothing was committed.
     #[error("the key has changed")]
     KvConflict,
+    /// A batch names a blob that is not there. Nothing was committed.
+    #[error("the run needs blob {0}, which is not stored and may just have been pruned; try again")]
+    BlobMissing(String),
     /// The store cannot be reached, read or written.
     #[error("{0}")]
     Unavailable(String),

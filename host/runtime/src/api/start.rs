@@ -151,27 +151,33 @@ impl Workflow {
     ) -> Result<Outcome> {
         let project = &self.project;
         project.make_own_folder()?;
-        let journal = match Journal::claim(project.shared.store.clone(), &start.run_id).await {
-            Err(busy @ StoreError::Busy { .. }) => {
-                let ended = [Status::Completed, Status::Paused, Status::Failed, Status::Cancelled];
-                let history = project.settled(&start.run_id, &ended).await?.ok_or(busy)?;
-                return check_same(&start, &history).map(|()| project.report(&history, &start.run_id));
+        let (journal, _place) = loop {
+            let journal = match Journal::claim(project.shared.store.clone(), &start.run_id).await {
+                Err(busy @ StoreError::Busy { .. }) => {
+                    let ended = [Status::Completed, Status::Paused, Status::Failed, Status::Cancelled];
+                    let history = project.settled(&start.run_id, &ended).await?.ok_or(busy)?;
+                    return check_same(&start, &history).map(|()| project.report(&history, &start.run_id));
+                }
+                claimed => claimed?,
+            };
+            let stored = journal.stored().await?;
+            if !stored.is_empty() {
+                return self
+                    .continue_same(&start, History::read(&stored, Purpose::Resume)?, journal, if_failed)
+                    .await;
             }
-            claimed => claimed?,
+            let place = project.admit().await?;
+            let mut blobs = self.program.pin.save(&*project.shared.store).await?;
+            blobs.extend(Attachment::save(attachments.clone(), &*project.shared.store).await?);
+            start.pin.clone_from(&blobs[0]);
+            journal.add([&Entry::Start(Cow::Borrowed(&start))]);
+            journal.describe(&start.workflow, start.time, Status::Running, blobs);
+            match journal.commit(Durability::Process).await {
+                // A prune has just taken a blob that it shares with older runs.
+                Err(StoreError::BlobMissing(_)) => {}
+                committed => break committed.map(|()| (journal, place))?,
+            }
         };
-        let stored = journal.stored().await?;
-        if !stored.is_empty() {
-            return self
-                .continue_same(&start, History::read(&stored, Purpose::Resume)?, journal, if_failed)
-                .await;
-        }
-        let _place = project.admit().await?;
-        let mut blobs = self.program.pin.save(&*project.shared.store).await?;
-        blobs.extend(Attachment::save(attachments, &*project.shared.store).await?);
-        start.pin.clone_from(&blobs[0]);
-        journal.add([&Entry::Start(Cow::Borrowed(&start))]);
-        journal.describe(&start.workflow, start.time, Status::Running, blobs);
-        journal.commit(Durability::Process).await?;
         drive(project, self.program.clone(), History::new(start), journal, false).await
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::blobs::BlobName;
 use super::claims::{self, Held, Holder};
-use super::fault::{Fault, Result, lock};
+use super::fault::{Result, lock};
 use super::folder::Folder;
 use super::frame;
 use super::log::{LockedLog, QUICK_BYTES};
@@ -195,10 +195,7 @@ impl Tenant {
         // Pruning holds the log's lock too, so a blob that is here now stays as long as the run.
         for digest in &batch.blobs {
             if !self.blob_exists(digest)? {
-                return Err(Fault::refused(format!(
-                    "run {} needs blob {digest}, which is not stored and may just have been pruned; try again",
-                    held.run
-                )));
+                return Err(StoreError::BlobMissing(digest.clone()).into());
             }
         }
         log.log.append(frame)?;

@@ -30,7 +30,7 @@ fn a_file_that_is_cut_short_too_large_or_no_wasm_is_refused() {
         assert_has(refusal(project.write("p.wasm", bytes), &[]), &[name]);
     }
     fs::File::create(project.path().join("p.wasm")).unwrap().set_len(257 << 20).unwrap();
-    assert_has(refusal(&project, &[]), &["larger than 256 MB"]);
+    assert_has(refusal(&project, &[]), &["larger than the limit of 256 MB"]);
 }
 
 #[test]
