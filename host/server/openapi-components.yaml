@@ -166,7 +166,9 @@ components:
     Waiting:
       allOf: [{$ref: "#/components/schemas/RunSummary"}]
       required: [pauses]
-      properties: {pauses: {type: array, items: {$ref: "#/components/schemas/Pause"}}}
+      properties:
+        pauses: {type: array, items: {$ref: "#/components/schemas/Pause"}}
+        unreadable: {type: string, description: "Why its journal cannot be read, if so. `pauses` is then empty"}
     Replayed:
       allOf: [{$ref: "#/components/schemas/Outcome"}]
       required: [difference]
@@ -204,10 +206,14 @@ components:
       properties: {runs: {type: integer}, usage: {$ref: "#/components/schemas/Usage"}}
     UsageReport:
       allOf: [{$ref: "#/components/schemas/Used"}]
-      required: [workflows, next]
+      required: [workflows, next, unreadable]
       properties:
         workflows: {type: object, additionalProperties: {$ref: "#/components/schemas/Used"}}
         next: {type: [string, "null"], description: The `after` of the runs that were left out}
+        unreadable:
+          type: array
+          description: The runs that are not counted because their journals cannot be read
+          items: {type: object, required: [run_id, message], properties: {run_id: {type: string}, message: {type: string}}}
     Thread:
       type: object
       required: [thread_id, agents]

@@ -7,7 +7,8 @@ info:
     Runs, threads and definitions of one project. A token has some of the scopes `run`, `author` and
     `approve`, and each operation says which it needs. A `/` within a name is written `%2F`. A tenant's
     token sees only what is that tenant's, and what is shared with it. Work beyond a tenant's limits is
-    refused with 429, and beyond the server's with 503.
+    refused with 429, and beyond the server's with 503. A request, or the reading of a run, that would not
+    fit within `host_memory_mb` even alone is refused with 413.
 security: [{token: []}]
 paths:
   /api/health:

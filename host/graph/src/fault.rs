@@ -26,7 +26,7 @@ impl Fault {
 pub enum FaultKind {
     /// A call or a node ran past its time limit.
     Timeout,
-    /// A guest asked for more memory than its limit.
+    /// A guest or a run asked for more memory than its limit.
     Memory,
     /// A guest produced, or was sent, more than a size limit allows.
     OutputLimit,
@@ -60,6 +60,8 @@ pub enum FaultKind {
     Config,
     /// This version cannot do what was asked.
     Unsupported,
+    /// The process died time after time while it advanced the run.
+    Crashed,
 }
 
 impl std::fmt::Display for FaultKind {

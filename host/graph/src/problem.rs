@@ -1,6 +1,6 @@
 //! Mistakes in definitions, each with its place and its remedy.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
 
 use serde::Serialize;
@@ -110,12 +110,13 @@ pub(crate) fn position_of(text: &str, offset: usize) -> (usize, usize) {
 pub struct Report<'a> {
     document: &'a Document,
     problems: RefCell<Vec<Problem>>,
+    schema_bytes: Cell<usize>,
 }
 
 impl<'a> Report<'a> {
     /// An empty report.
     pub fn new(document: &'a Document) -> Self {
-        Self { document, problems: RefCell::default() }
+        Self { document, problems: RefCell::default(), schema_bytes: Cell::new(0) }
     }
 
     /// The document that is being read.
@@ -164,6 +165,11 @@ impl Spot<'_> {
     pub(crate) fn text_of(&self, value: &Value) -> String {
         let digits = value.is_f64().then(|| self.report.document.digits(&self.pointer)).flatten();
         digits.map_or_else(|| crate::text_of(value).into_owned(), str::to_owned)
+    }
+
+    /// The memory that the document's schemas have taken so far.
+    pub(crate) fn schema_bytes(&self) -> &Cell<usize> {
+        &self.report.schema_bytes
     }
 
     /// Whether one more error would be kept, and so is worth wording.

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Fault, FaultKind};
+use crate::{Fault, FaultKind, size_of_value};
 
 /// How deeply values may nest. The journal's JSON parser stops at 128.
 pub const MAX_DEPTH: usize = 100;
@@ -15,6 +15,8 @@ pub const MAX_DEPTH: usize = 100;
 pub const APPEND: &str = "{append}";
 /// How much memory the writes to one state may take.
 pub const MAX_GROWTH_BYTES: usize = 512 << 20;
+/// What follows a `*` is looked up once for each member.
+const MAX_MAPPED_PATH_BYTES: usize = 512;
 /// serde_json reads an object that begins with this key as something else, so the journal could
 /// store such a value and never read it again.
 const UNREADABLE_KEY: &str = "$serde_json::private::RawValue";
@@ -24,6 +26,8 @@ const UNREADABLE_KEY: &str = "$serde_json::private::RawValue";
 pub struct State {
     beneath: Option<Arc<State>>,
     own: Arc<IndexMap<String, Arc<Value>>>,
+    /// The size of what it was made with.
+    initial: usize,
     /// The size of what has been written, less that of what it replaced.
     growth: usize,
     /// The size of the values beneath that writes have copied or covered.
@@ -72,8 +76,9 @@ fn check_key(key: &str) -> Result<(), Fault> {
 impl State {
     /// A state with these top-level keys.
     pub fn new(entries: impl IntoIterator<Item = (String, Value)>) -> Self {
-        let own = entries.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
-        Self { beneath: None, own: Arc::new(own), ..Self::default() }
+        let own: IndexMap<_, _> = entries.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
+        let initial = crate::size_of_members(own.iter().map(|(key, value)| (key, &**value)));
+        Self { beneath: None, own: Arc::new(own), initial, ..Self::default() }
     }
 
     /// A private copy, to which writes add only what they change.
@@ -85,6 +90,11 @@ impl State {
     pub fn added_bytes(&self) -> usize {
         (self.growth + self.shadowed)
             .saturating_sub(self.beneath.as_ref().map_or(0, |beneath| beneath.growth))
+    }
+
+    /// The same, with what it was made with.
+    pub fn held_bytes(&self) -> usize {
+        self.initial + self.added_bytes()
     }
 
     /// The value at `path`. `*` maps the rest of the path over a list, and `{first}` and `{last}`
@@ -204,6 +214,15 @@ impl State {
         self.visible().into_iter().map(|(key, value)| (key.to_owned(), value.clone())).collect()
     }
 
+    /// Like [`State::to_map`], copying only what something else holds too.
+    pub fn into_map(self) -> Map<String, Value> {
+        if self.beneath.is_some() {
+            return self.to_map();
+        }
+        let visible = Arc::unwrap_or_clone(self.own).into_iter().filter(|(key, _)| !is_reserved(key));
+        visible.map(|(key, value)| (key, Arc::unwrap_or_clone(value))).collect()
+    }
+
     fn top(&self, key: &str) -> Option<&Arc<Value>> {
         self.own.get(key).or_else(|| self.beneath.as_ref()?.top(key))
     }
@@ -227,7 +246,7 @@ fn descend<'a>(value: &'a Value, path: Option<&str>) -> Option<Cow<'a, Value>> {
         _ => return None,
     };
     match key {
-        "*" => Some(Cow::Owned(
+        "*" if rest.is_none_or(|rest| rest.len() <= MAX_MAPPED_PATH_BYTES) => Some(Cow::Owned(
             members.map(|member| descend(member, rest).unwrap_or_default().into_owned()).collect(),
         )),
         "{first}" => descend(members.next()?, rest),
@@ -250,17 +269,4 @@ fn slot<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
         Value::Null | Value::Object(_) => &mut parent[key],
         _ => parent,
     }
-}
-
-/// About how much memory a value takes.
-pub(crate) fn size_of_value(value: &Value) -> usize {
-    size_of::<Value>()
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(list) => list.iter().map(size_of_value).sum(),
-            Value::Object(object) => {
-                object.iter().map(|(key, value)| size_of::<String>() + key.len() + size_of_value(value)).sum()
-            }
-            _ => 0,
-        }
 }

@@ -1,15 +1,18 @@
 //! `{{path}}` placeholders. Only an author's text is parsed; inserted values are never rescanned.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::{Fault, FaultKind, State};
+use crate::{Fault, FaultKind, State, size_of_value};
 
 /// A template that repeats its own output doubles it at each pass.
 const MAX_RENDERED_BYTES: usize = 64 << 20;
+/// Each rule is short to write, and may go through all of the state.
+const MAX_EXAMINED_BYTES: usize = 1 << 30;
 const NOW: &str = "__studio_now";
 
 /// What templates and rules read besides the state. Neither is asked for unless it is needed.
@@ -19,6 +22,11 @@ pub trait Surroundings: Sync {
 
     /// The text of a stored variable that is not a credential.
     fn variable(&self, name: &str) -> Result<String, Fault>;
+
+    /// Hears of the memory that a template is about to take, and may refuse it.
+    fn reserve(&self, _bytes: usize) -> Result<(), Fault> {
+        Ok(())
+    }
 }
 
 /// A clock alone.
@@ -39,12 +47,28 @@ pub struct Scope<'a> {
     surroundings: &'a dyn Surroundings,
     /// The paths that were rendered and held nothing.
     pub missing: Vec<String>,
+    examined: Cell<usize>,
 }
 
 impl<'a> Scope<'a> {
     /// A scope in which nothing has been found missing yet.
     pub fn new(state: &'a State, surroundings: &'a dyn Surroundings) -> Self {
-        Self { state, surroundings, missing: Vec::new() }
+        Self { state, surroundings, missing: Vec::new(), examined: Cell::new(0) }
+    }
+
+    /// Fails if rules have gone through too much of the state. Their answers then mean nothing.
+    pub fn check_work(&self) -> Result<(), Fault> {
+        if self.examine(0) {
+            return Ok(());
+        }
+        let message = "the rules would go through more than 1 GB of state; use fewer, or test smaller values";
+        Err(Fault::new(FaultKind::OutputLimit, message))
+    }
+
+    /// Counts a rule's work, and returns whether it may be done.
+    pub(crate) fn examine(&self, bytes: usize) -> bool {
+        self.examined.set(self.examined.get().saturating_add(bytes));
+        self.examined.get() <= MAX_EXAMINED_BYTES
     }
 
     /// The value at `path`; if there is none, the path is noted as missing.
@@ -120,14 +144,17 @@ impl Template {
     ) -> Result<String, Fault> {
         let mut rendered = String::new();
         for part in &self.0 {
-            match part {
-                Part::Text(text) => rendered += text,
+            let value;
+            let text = match part {
+                Part::Text(text) => Cow::Borrowed(text.as_str()),
                 Part::Path(path) => {
-                    let value = lookup(path, scope)?.unwrap_or_default();
-                    rendered += &shorten(path, &value).map_or_else(|| text_of(&value), Cow::Owned);
+                    value = lookup(path, scope)?.unwrap_or_default();
+                    shorten(path, &value).map_or_else(|| text_of(&value), Cow::Owned)
                 }
-            }
-            check_text_size(rendered.len())?;
+            };
+            check_text_size(rendered.len() + text.len())?;
+            scope.surroundings.reserve(text.len())?;
+            rendered += &text;
         }
         Ok(rendered)
     }
@@ -253,18 +280,27 @@ impl Shape {
 
     /// `inserted` counts bytes, since a short list of placeholders can multiply a large value.
     fn render(&self, scope: &mut Scope, inserted: &mut usize) -> Result<Option<Value>, Fault> {
-        let mut insert = |value: Cow<Value>| {
-            *inserted += crate::state::size_of_value(&value);
+        let surroundings = scope.surroundings;
+        let mut count = |bytes: usize| {
+            *inserted += bytes;
             if *inserted > crate::MAX_GROWTH_BYTES {
                 let message = "the placeholders would insert more than 512 MB; insert less of the state";
                 return Err(Fault::new(FaultKind::OutputLimit, message));
             }
-            Ok(value.into_owned())
+            Ok(bytes)
         };
         Ok(Some(match self {
-            Self::Fixed(value) => value.clone(),
-            Self::Path(path) => return lookup(path, scope)?.map(insert).transpose(),
-            Self::Text(template) => insert(Cow::Owned(template.render(scope)?.into()))?,
+            Self::Fixed(value) => surroundings.reserve(size_of_value(value)).map(|()| value.clone())?,
+            Self::Path(path) => {
+                let Some(value) = lookup(path, scope)? else { return Ok(None) };
+                surroundings.reserve(count(size_of_value(&value))?)?;
+                value.into_owned()
+            }
+            Self::Text(template) => {
+                let text = template.render(scope)?;
+                count(text.len())?;
+                text.into()
+            }
             Self::List(items) => items
                 .iter()
                 .map(|item| Ok(item.render(scope, inserted)?.unwrap_or_default()))

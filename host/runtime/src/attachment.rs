@@ -47,6 +47,11 @@ impl Attachment {
     /// The largest that one may be.
     pub const MAX_BYTES: usize = 10 << 20;
 
+    /// The memory that these take, with the copies that storing them makes.
+    pub(crate) fn held_bytes(attachments: &[Self]) -> usize {
+        attachments.iter().map(|attachment| 3 * attachment.stored.len()).sum()
+    }
+
     /// The ending of `name` says what it is: an image, a sound, a video, a PDF or text, of up to 10 MB.
     pub fn new(name: &str, content: &[u8]) -> Result<Self> {
         if name.len() > MAX_NAME_BYTES {

@@ -49,7 +49,7 @@ pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
 pub use self::api::bundles::Exported;
 pub use self::api::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};
-pub use self::api::overview::{UsageReport, Used, Waiting};
+pub use self::api::overview::{Unreadable, UsageReport, Used, Waiting};
 pub use self::api::plugins::{
     AddOptions, Consent, InstalledPlugin, Need, PluginReport, Proposal, Published, SigningKey, publish_plugin,
 };
@@ -68,6 +68,7 @@ pub use self::event::{Event, EventKind};
 pub use self::link::Kind;
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
 pub use self::run::Difference;
+pub use self::tenancy::Held;
 pub use self::thread::{Conversation, Summary, Thread, Turn};
 pub use self::tokens::{Scope, Token, TokenDigest, Tokens};
 pub use self::trace::{Span, SpanKind, Trace};

@@ -1,6 +1,7 @@
 //! Who is asking. A handler has no other way to a project.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::FromRequestParts;
@@ -10,6 +11,7 @@ use tenon::{Project, Scope, Service, TokenDigest};
 
 use crate::Shared;
 use crate::error::{Answer, Refusal};
+use crate::portion::Taken;
 
 /// How soon a revoked token loses its open streams.
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
@@ -23,6 +25,7 @@ pub struct Caller {
     pub scopes: BTreeSet<Scope>,
     /// Whether this is the operator, in the studio.
     pub edits_files: bool,
+    pub taken: Arc<Taken>,
     app: Shared,
     digest: TokenDigest,
 }
@@ -34,7 +37,10 @@ impl FromRequestParts<Shared> for Caller {
         let credentials = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         match credentials.and_then(|credentials| credentials.split_once(' ')) {
             Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
-                let caller = Self::with(app, TokenDigest::of(secret.trim()))?;
+                let mut caller = Self::with(app, TokenDigest::of(secret.trim()))?;
+                caller.taken = app.portions.admit(caller.project())?.into();
+                // For whatever reads the body.
+                parts.extensions.insert(caller.taken.clone());
                 // What needs the store or the settings reports their failure itself.
                 let _ = caller.project().refresh().await;
                 Ok(caller)
@@ -59,7 +65,8 @@ impl Caller {
             let service = token.tenant.map_or(Ok(app.service.clone()), |name| app.service.tenant(&name))?;
             (service, token.scopes, false)
         };
-        Ok(Self { service, scopes, edits_files, app: app.clone(), digest })
+        let taken = Taken::by(service.project()).into();
+        Ok(Self { service, scopes, edits_files, taken, app: app.clone(), digest })
     }
 
     pub fn project(&self) -> &Project {

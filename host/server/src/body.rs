@@ -1,5 +1,6 @@
 //! Reading what a request gives, within limits of size, time and total memory.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::HttpBody;
@@ -8,15 +9,16 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
 use crate::Shared;
 use crate::error::{Answer, Refusal};
+use crate::portion::{self, Taken};
 
 pub const MAX_TEXT_BYTES: usize = 4 << 20;
 /// For all the bodies that are being read.
-const MAX_TOTAL_BYTES: usize = 128 << 20;
+pub const MAX_TOTAL_BYTES: usize = 128 << 20;
 /// A body earns a second more for each of these.
 const SLOWEST_BYTES_A_SECOND: f64 = (64 << 10) as f64;
 
@@ -49,6 +51,9 @@ impl<const MAX: usize> FromRequest<Shared> for Raw<MAX> {
         if request.body().size_hint().lower() > MAX as u64 {
             return Err(too_large());
         }
+        let taken = request.extensions().get::<Arc<Taken>>().cloned();
+        let (own_bytes, mut own) =
+            (taken.as_ref().and_then(|taken| taken.body_bytes.as_ref()), None::<SemaphorePermit>);
         let (mut chunks, mut body) = (request.into_body().into_data_stream(), Vec::new());
         let (mut deadline, Budget { bytes, .. }) = (Instant::now() + app.bodies.timeout, &app.bodies);
         let mut held = bytes.try_acquire_many(0).map_err(too_many)?;
@@ -58,9 +63,23 @@ impl<const MAX: usize> FromRequest<Shared> for Raw<MAX> {
             if body.len() + chunk.len() > MAX {
                 return Err(too_large());
             }
+            if let Some(own_bytes) = own_bytes {
+                let mut more = own_bytes
+                    .try_acquire_many(chunk.len() as u32)
+                    .map_err(|_| portion::too_many("bodies arriving"))?;
+                own.take().into_iter().for_each(|earlier| more.merge(earlier));
+                own = Some(more);
+            }
             held.merge(bytes.try_acquire_many(chunk.len() as u32).map_err(too_many)?);
             deadline += Duration::from_secs_f64(chunk.len() as f64 / SLOWEST_BYTES_A_SECOND);
             body.extend_from_slice(&chunk);
+        }
+        if let Some(Taken { held, .. }) = taken.as_deref() {
+            held.reserve(body.len())?;
+            // Such a body is about to be parsed.
+            if MAX == MAX_TEXT_BYTES {
+                held.reserve(held.compute(|| tenon_graph::size_when_parsed(&body)))?;
+            }
         }
         Ok(Self(body))
     }
@@ -86,19 +105,23 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Object<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, app: &Shared) -> Answer<Self> {
+        let taken = request.extensions().get::<Arc<Taken>>().cloned();
         let Raw::<MAX_TEXT_BYTES>(body) = Raw::from_request(request, app).await?;
         let json = if body.is_empty() { b"{}" } else { &body[..] };
         if !json.trim_ascii_start().starts_with(b"{") {
             return Err(Refusal::invalid("the body must be a JSON object"));
         }
-        axum::Json::from_bytes(json).map(|json| Self(json.0)).map_err(|rejection| {
-            let text = rejection.body_text();
-            let cause = text.split_once(": ").map_or(&*text, |(_, cause)| cause);
-            Refusal::invalid(match cause.contains("recursion limit exceeded") {
-                true => "the body is nested too deeply; keep it within 100 levels".to_owned(),
-                false => format!("the body's JSON is wrong: {cause}"),
-            })
-        })
+        let parse = || axum::Json::<T>::from_bytes(json);
+        taken.map_or_else(parse, |taken| taken.held.compute(parse)).map(|json| Self(json.0)).map_err(
+            |rejection| {
+                let text = rejection.body_text();
+                let cause = text.split_once(": ").map_or(&*text, |(_, cause)| cause);
+                Refusal::invalid(match cause.contains("recursion limit exceeded") {
+                    true => "the body is nested too deeply; keep it within 100 levels".to_owned(),
+                    false => format!("the body's JSON is wrong: {cause}"),
+                })
+            },
+        )
     }
 }
 

@@ -35,6 +35,11 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
+/// Clients get half of the descriptors, so that they cannot starve runs of theirs.
+pub fn most() -> usize {
+    getrlimit(Resource::Nofile).current.map_or(u64::MAX, |files| files / 2).min(MAX_CONNECTIONS) as usize
+}
+
 /// Never returns.
 pub async fn accept(
     listener: TcpListener,
@@ -43,9 +48,7 @@ pub async fn accept(
     open: &TaskTracker,
     closing: &CancellationToken,
 ) {
-    // Clients get half of the descriptors, so that they cannot starve runs of theirs.
-    let most = getrlimit(Resource::Nofile).current.map_or(u64::MAX, |files| files / 2).min(MAX_CONNECTIONS);
-    let places = Arc::new(Semaphore::new(most as usize));
+    let places = Arc::new(Semaphore::new(most()));
     loop {
         let place = places.clone().acquire_owned().await;
         let Ok((stream, _)) = listener.accept().await else {

@@ -7,6 +7,8 @@ mod error;
 mod guard;
 mod mcp;
 mod metrics;
+mod portion;
+mod reply;
 mod routes;
 mod sse;
 mod streams;
@@ -60,6 +62,7 @@ struct App {
     studio: Option<Arc<Studio>>,
     guard: guard::Guard,
     bodies: body::Budget,
+    portions: portion::Portions,
     metrics: metrics::Metrics,
     warn: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -98,6 +101,7 @@ impl Server {
             studio: options.studio,
             guard,
             bodies: body::Budget::new(client_timeout),
+            portions: portion::Portions::default(),
             metrics: metrics::Metrics::new(),
             warn,
         };

@@ -58,6 +58,8 @@ impl Metrics {
             "Calls that wait for an instance",
             gauge(instances.waiting as u64),
         );
+        let held = gauge(service.project().held_bytes() as u64);
+        registry.register("host_memory_bytes", "What the host holds for runs and requests", held);
         let mut text = String::new();
         encode(&mut text, &registry).expect("a string takes any text");
         text

@@ -1,11 +1,12 @@
 //! Server-sent events.
 
 use std::convert::Infallible;
+use std::future::ready;
 
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use tenon::Follower;
 
 use crate::auth::Caller;
@@ -21,7 +22,16 @@ pub fn respond(caller: Caller, events: impl Stream<Item = Event> + Send + 'stati
 
 /// A run's own events.
 pub fn of_run(caller: Caller, follower: Follower) -> Response {
-    let events = follower.into_stream().map(|event| match event {
+    let taken = caller.taken.clone();
+    // A reader has a copy of its own of each event, for as long as it leaves that unread.
+    let counted = follower.into_stream().and_then(move |event| {
+        taken.held.clear();
+        ready(taken.held.reserve(event.json().len()).map(|()| event))
+    });
+    let until_error = counted.scan(false, |has_failed, event| {
+        ready((!std::mem::replace(has_failed, event.is_err())).then_some(event))
+    });
+    let events = until_error.map(|event| match event {
         Ok(event) => Event::default().id(event.id.to_string()).event(event.name()).data(event.json()),
         Err(error) => Event::default().event("error").data(Refusal::from(error).body().to_string()),
     });

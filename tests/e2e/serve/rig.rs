@@ -203,6 +203,11 @@ impl Client {
         self.send(&format!("GET /api/runs/{id}/events"), &[("last-event-id", after)], "")
     }
 
+    /// `line` is a metric without its prefix, and its value.
+    pub fn until_metric(&self, line: &str) {
+        wait_until(line, || self.metrics().contains(&format!("tenon_{line}\n")));
+    }
+
     pub fn metrics(&self) -> String {
         String::from_utf8(self.send("GET /metrics", &[], "").bytes()).unwrap()
     }

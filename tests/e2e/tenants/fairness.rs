@@ -7,7 +7,7 @@ use serde_json::json;
 use super::rig::message;
 use crate::agents::rig::Rig;
 use crate::serve::rig::{ASK, Client, Reply, Served, caller_of, sleeper};
-use crate::support::{assert_has, wait_until};
+use crate::support::assert_has;
 
 fn start(client: &Client, workflow: &str, id: &str) -> std::net::TcpStream {
     client.write(
@@ -15,10 +15,6 @@ fn start(client: &Client, workflow: &str, id: &str) -> std::net::TcpStream {
         &[],
         json!({"workflow": workflow, "id": id, "background": true}).to_string(),
     )
-}
-
-fn until_metric(served: &Served, line: &str) {
-    wait_until(line, || served.metrics().contains(&format!("tenon_{line}\n")));
 }
 
 #[test]
@@ -35,7 +31,7 @@ fn runs_past_a_limit_wait_in_a_bounded_queue_and_are_then_refused() {
     a.post(200, "/api/runs", json!({"workflow": "ask", "id": "paused"}));
     ["a1", "a2"].iter().for_each(|id| a.begin("long", id));
     let queued_by_a = start(&a, "long", "a3");
-    until_metric(&served, "runs_queued 1");
+    served.until_metric("runs_queued 1");
     let refused = Reply::read(start(&a, "long", "a4"));
     assert_eq!(refused.header("retry-after"), "1");
     assert_has(refused.refusal(429), &["the tenant `a`", "try again"]);
@@ -44,13 +40,13 @@ fn runs_past_a_limit_wait_in_a_bounded_queue_and_are_then_refused() {
 
     b.begin("long", "b1");
     let queued_by_operator = start(&served, "long", "o1");
-    until_metric(&served, "runs_queued 2");
+    served.until_metric("runs_queued 2");
     assert_has(Reply::read(start(&b, "long", "b2")).refusal(503), &["the server"]);
 
     // The place goes to whoever holds the fewest, and not to the first in line.
     a.post(200, "/api/runs/a1/cancel", json!({}));
     Reply::read(queued_by_operator).json(202);
-    until_metric(&served, "runs_queued 1");
+    served.until_metric("runs_queued 1");
     b.post(200, "/api/runs/b1/cancel", json!({}));
     Reply::read(queued_by_a).json(202);
 
@@ -83,7 +79,7 @@ fn a_tenant_cannot_take_all_instances_or_all_memory() {
         [("second", "instances 2"), ("third", "instances_queued 1"), ("fourth", "instances_queued 2")]
     {
         a.begin("w", id);
-        until_metric(&served, metric);
+        served.until_metric(metric);
     }
     assert_has(Reply::read(start(&a, "w", "fifth")).refusal(429), &["waiting for an instance"]);
     assert_eq!(b.call("hold", briefly("1"))["result"], 1);
@@ -113,7 +109,7 @@ fn work_keeps_its_pace_beside_guests_that_spin() {
     };
     let alone = median();
     (0..60).for_each(|id| a.begin("spin", &id.to_string()));
-    until_metric(&served, "instances 60");
+    served.until_metric("instances 60");
     let beside = median();
     assert!(beside < alone * 8 + Duration::from_millis(100), "{beside:?} beside them, and {alone:?} alone");
     assert_eq!(a.post(200, "/api/runs/0/cancel", json!({}))["status"], "cancelled");
@@ -128,6 +124,6 @@ fn a_tenants_interrupted_runs_go_on_by_themselves() {
     a.begin("nap", "r");
     drop(served);
     let served = Served::start(&rig.project, &[]);
-    until_metric(&served, "runs_total{status=\"completed\"} 1");
+    served.until_metric("runs_total{status=\"completed\"} 1");
     assert_eq!(served.with_token(&a.token).get("/api/runs/r")["reply"], "woke");
 }

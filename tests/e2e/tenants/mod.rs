@@ -3,8 +3,11 @@
 mod fairness;
 mod grants;
 mod library;
+mod memory;
+mod processor;
 mod quotas;
 mod refs;
 mod rig;
 mod routes;
+mod schemas;
 mod submissions;

@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
 
     fn count_copy(&mut self, value: &Value, span: Span, depth: usize) -> Result<(), SyntaxError> {
         crate::check_depth(value, depth).map_err(|_| too_deep(span))?;
-        self.copied_bytes += crate::state::size_of_value(value);
+        self.copied_bytes += crate::size_of_value(value);
         if self.copied_bytes > MAX_COPIED_BYTES {
             return Err(error(span, "the aliases in this file copy more than 32 MB", "use fewer of them"));
         }

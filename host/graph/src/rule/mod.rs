@@ -2,6 +2,7 @@
 
 pub(crate) mod scalar;
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use jiff::Timestamp;
@@ -9,7 +10,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::fields::Fields;
-use crate::{Report, Scope, Template, text_of};
+use crate::{Report, Scope, Template, size_of_value, text_of};
 
 /// One rule or several.
 #[derive(Clone, Debug)]
@@ -148,8 +149,30 @@ impl Rule {
         }
     }
 
+    /// About how many bytes it goes through in order to find `left` and test it.
+    fn work(&self, left: &Value, is_copied: bool) -> usize {
+        match (self.operator, left) {
+            (Operator::Contains, Value::Array(list)) => {
+                size_of_value(left).saturating_add(list.len().saturating_mul(size_of_value(&self.value)))
+            }
+            (Operator::Empty(_) | Operator::Null(_), _) | (Operator::Contains, Value::Object(_))
+                if !is_copied =>
+            {
+                0
+            }
+            _ => size_of_value(left),
+        }
+    }
+
     fn holds(&self, scope: &Scope) -> bool {
-        let left = &*scope.state.get(&self.path).unwrap_or_default();
+        if !scope.examine(0) {
+            return false;
+        }
+        let found = scope.state.get(&self.path).unwrap_or_default();
+        let left = &*found;
+        if !scope.examine(self.work(left, matches!(found, Cow::Owned(_)))) {
+            return false;
+        }
         match self.operator {
             Operator::Empty(wanted) => is_empty(left) == wanted,
             Operator::Null(wanted) => left.is_null() == wanted,

@@ -1,20 +1,25 @@
 //! A bound on the work of checking a value.
 //!
 //! Through `$ref`, a schema of a few lines can have more paths than could ever be tried, and the
-//! validator cannot be interrupted. So each reference that it follows burns fuel. It also takes
-//! stack, and a thread that runs out of that ends the process.
+//! validator cannot be interrupted. So fuel is burnt ahead of it: at the start, and at each
+//! reference that it follows. That also takes stack, and a thread that runs out of it ends the process.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 
 use jsonschema::{Keyword, ValidationError};
 use serde_json::{Value, json};
 
+use super::survey::{REFERENCES, Survey, UNEVALUATED};
+
 pub(super) const KEYWORD: &str = "x-tenon-fuel";
-const BASE_FUEL: usize = 100_000;
+const BASE_FUEL: usize = 2_000_000;
+const FUEL_A_BYTE: usize = 4;
+const MAX_FUEL: usize = 200_000_000;
+const FUEL_A_REFERENCE: usize = 16;
 /// A quarter of a thread's stack.
 const MAX_STACK_BYTES: usize = 512 << 10;
-const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 /// The keywords that, like references, apply another schema to the same value.
 const COMBINATORS: [&str; 7] = ["allOf", "anyOf", "oneOf", "if", "then", "else", "dependentSchemas"];
 const MAX_LINKS: usize = 128;
@@ -25,7 +30,11 @@ thread_local! {
     static STACK_BASE: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-pub(super) struct Burner;
+pub(super) struct Burner {
+    pub survey: Arc<Survey>,
+    /// The `$ref` that it stands before.
+    pub reference: Option<String>,
+}
 
 struct OutOfFuel;
 
@@ -41,10 +50,11 @@ pub(super) fn meter(schema: &mut Value) -> bool {
         REFERENCES.into_iter().filter(|key| object.get(*key).is_some_and(Value::is_string)).collect();
     for key in &keys {
         let reference = object.shift_remove(*key);
+        let burner = json!({ KEYWORD: reference.as_ref().filter(|_| *key == "$ref") });
         let all = object.entry("allOf").or_insert_with(|| json!([]));
-        all.as_array_mut()
-            .into_iter()
-            .for_each(|all| all.extend([json!({ KEYWORD: true }), json!({ *key: reference })]));
+        if let Some(all) = all.as_array_mut() {
+            all.extend([burner, json!({ *key: reference })]);
+        }
     }
     has_nested || !keys.is_empty()
 }
@@ -52,7 +62,7 @@ pub(super) fn meter(schema: &mut Value) -> bool {
 /// For `unevaluated…` the validator recurses along references as it is built, where no fuel burns.
 pub(super) fn check_links(metered: &Value) -> Result<(), String> {
     let links = count_keys(metered, &REFERENCES) + count_keys(metered, &COMBINATORS);
-    if links <= MAX_LINKS || count_keys(metered, &["unevaluatedProperties", "unevaluatedItems"]) == 0 {
+    if links <= MAX_LINKS || count_keys(metered, &UNEVALUATED) == 0 {
         return Ok(());
     }
     Err("it has too many references and combinators for `unevaluatedProperties` or `unevaluatedItems`".into())
@@ -69,10 +79,23 @@ fn count_keys(schema: &Value, keys: &[&str]) -> usize {
     }
 }
 
-/// `None` if `check` follows far more references than a value of this size can need, or too long a
-/// chain of them.
-pub(super) fn within_bounds<T>(value: &Value, check: impl FnOnce() -> T) -> Option<T> {
-    FUEL.set(BASE_FUEL + crate::state::size_of_value(value) / 4);
+/// Far more than a value of this size should need.
+pub(super) fn allowance(value_bytes: usize) -> usize {
+    (BASE_FUEL + FUEL_A_BYTE * value_bytes).min(MAX_FUEL)
+}
+
+/// Ends the check that is under way if it has less left.
+pub(super) fn burn(units: usize) {
+    FUEL.set(FUEL.get().checked_sub(units).unwrap_or_else(|| give_up()));
+}
+
+fn give_up() -> ! {
+    panic::resume_unwind(Box::new(OutOfFuel))
+}
+
+/// `None` if `check` burns more than `fuel`, or follows too long a chain of references.
+pub(super) fn within_bounds<T>(fuel: usize, check: impl FnOnce() -> T) -> Option<T> {
+    FUEL.set(fuel);
     STACK_BASE.set(Some(stack_position()));
     let checked = panic::catch_unwind(AssertUnwindSafe(check));
     FUEL.set(usize::MAX);
@@ -95,10 +118,13 @@ impl<'i> Keyword<'i> for Burner {
         Ok(())
     }
 
-    fn is_valid(&self, _: &'i Value) -> bool {
-        let has_stack = STACK_BASE.get().is_none_or(|base| base.abs_diff(stack_position()) < MAX_STACK_BYTES);
-        let left = FUEL.get().checked_sub(1).filter(|_| has_stack);
-        FUEL.set(left.unwrap_or_else(|| panic::resume_unwind(Box::new(OutOfFuel))));
+    fn is_valid(&self, instance: &'i Value) -> bool {
+        let Some(base) = STACK_BASE.get() else { return true };
+        if base.abs_diff(stack_position()) >= MAX_STACK_BYTES {
+            give_up();
+        }
+        burn(FUEL_A_REFERENCE + self.reference.as_ref().map_or(0, String::len) / 64);
+        self.survey.burn_for_reference(self.reference.as_deref(), instance);
         true
     }
 }

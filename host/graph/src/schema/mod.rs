@@ -1,26 +1,36 @@
 //! JSON Schemas for inputs and node settings.
 
 mod fuel;
+mod survey;
+mod work;
 
+use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::{Fault, FaultKind, Report, Spot, ValueTemplate, suggest};
+use self::survey::Survey;
+use crate::{Fault, FaultKind, Report, Spot, ValueTemplate, size_of_value, suggest};
 
 const MAX_MISMATCHES_NAMED: usize = 5;
 const MAX_QUOTED_BYTES: usize = 80;
+const MISMATCH_BYTES: usize = 256;
+/// For each pattern, on each thread that matches it.
+const PATTERN_CACHE_BYTES: usize = 256 << 10;
+const TOO_COSTLY: &str = "checking it would take too long, since the schema's references, alternatives or \
+    patterns lead too many ways to try, or too far; simplify the schema";
 
 /// A compiled schema. The default accepts anything.
 #[derive(Clone, Debug, Default)]
-pub struct Schema(Option<Arc<(Value, Option<Checker>)>>);
+pub struct Schema(Option<Arc<(Arc<Value>, Option<Checker>)>>);
 
 #[derive(Debug)]
 struct Checker {
     validator: Validator,
-    has_references: bool,
+    survey: Arc<Survey>,
 }
 
 impl Checker {
@@ -31,19 +41,35 @@ impl Checker {
         limit: usize,
         is_wanted: impl Fn(&ValidationError) -> bool,
     ) -> Vec<String> {
-        let find = || match self.validator.is_valid(value) {
-            true => Vec::new(),
-            false => self
-                .validator
-                .iter_errors(value)
-                .filter(is_wanted)
-                .take(limit)
-                .map(|error| describe(&error))
-                .collect(),
+        let Self { validator, survey } = self;
+        let bytes = size_of_value(value);
+        let allowance = fuel::allowance(bytes);
+        let is_valid = if survey.references.is_empty() && survey.rough_work(bytes) <= allowance {
+            Some(validator.is_valid(value))
+        } else {
+            self.within(allowance, value, || validator.is_valid(value))
         };
-        let found = if self.has_references { fuel::within_bounds(value, find) } else { Some(find()) };
-        found.unwrap_or_else(|| {
-            vec!["the schema's references lead too many ways to try, or too far; simplify it".to_owned()]
+        match is_valid {
+            Some(true) => return Vec::new(),
+            Some(false) => {}
+            None => return vec![TOO_COSTLY.to_owned()],
+        }
+        // The validator gathers every mismatch before it gives the first, as it does within alternatives.
+        let each_bytes = MISMATCH_BYTES + survey.longest_path + work::longest_path(value);
+        let word = |errors: &mut dyn Iterator<Item = ValidationError>| {
+            errors.filter(&is_wanted).take(limit).map(|error| describe(&error)).collect::<Vec<_>>()
+        };
+        let first =
+            || self.within(allowance, value, || word(&mut validator.validate(value).err().into_iter()));
+        self.within(survey::MAX_BYTES / each_bytes, value, || word(&mut validator.iter_errors(value)))
+            .or_else(|| if survey.has_alternatives { None } else { first() })
+            .unwrap_or_else(|| vec!["it is too large to say where; check a part of it".to_owned()])
+    }
+
+    fn within<T>(&self, fuel: usize, value: &Value, check: impl FnOnce() -> T) -> Option<T> {
+        fuel::within_bounds(fuel, || {
+            self.survey.burn_for(&self.survey.source, value);
+            check()
         })
     }
 }
@@ -51,27 +77,48 @@ impl Checker {
 impl Schema {
     /// Compiles JSON Schema, or Studio's list of `{name, type, description, required}`.
     pub fn compile(source: &Value) -> Result<Self, String> {
-        let source = match source {
+        Self::compile_beside(source, &Cell::new(0))
+    }
+
+    /// `taken` is the memory that the other schemas of its definition take.
+    fn compile_beside(source: &Value, taken: &Cell<usize>) -> Result<Self, String> {
+        let source = Arc::new(match source {
             Value::Null => return Ok(Self::default()),
             Value::Array(fields) => from_field_list(fields)?,
             schema => schema.clone(),
-        };
-        // Patterns run in the host on strangers' schemas, so they must take linear time.
-        let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
-        let mut metered = source.clone();
-        let has_references = fuel::meter(&mut metered);
-        if has_references {
+        });
+        let survey = Survey::of(&source, survey::MAX_BYTES - taken.get());
+        // One that is too large leaves no room, so that many such cost no more to refuse than one.
+        taken.set(survey.as_ref().map_or(survey::MAX_BYTES, |survey| taken.get() + survey.bytes));
+        let survey = Arc::new(survey.ok_or(survey::TOO_LARGE)?);
+        let mut metered = Value::clone(&source);
+        if fuel::meter(&mut metered) {
             fuel::check_links(&metered)?;
         }
-        match options.with_keyword(fuel::KEYWORD, |_, _, _| Ok(Box::new(fuel::Burner))).build(&metered) {
-            Ok(validator) => Ok(Self(Some(Arc::new((source, Some(Checker { validator, has_references })))))),
+        // Among parts with ids of their own, each reference may have its target compiled anew.
+        let most = if survey.has_inner_ids { 4 * survey::MAX_BYTES / survey.bytes } else { usize::MAX };
+        let (compiled, surveyed) = (AtomicUsize::new(0), survey.clone());
+        // Patterns run in the host on strangers' schemas, so they must take linear time.
+        let options = jsonschema::options()
+            .with_pattern_options(PatternOptions::regex().dfa_size_limit(PATTERN_CACHE_BYTES))
+            .with_keyword(fuel::KEYWORD, move |_, reference, _| {
+                if compiled.fetch_add(1, Ordering::Relaxed) >= most {
+                    return Err(ValidationError::custom(
+                        "it has too many references among parts with an `$id`",
+                    ));
+                }
+                let reference = reference.as_str().map(str::to_owned);
+                Ok(Box::new(fuel::Burner { survey: surveyed.clone(), reference }))
+            });
+        match options.build(&metered) {
+            Ok(validator) => Ok(Self(Some(Arc::new((source, Some(Checker { validator, survey })))))),
             Err(error) => Err(describe(&error)),
         }
     }
 
     /// A schema that is only passed on, and accepts anything here.
     pub fn unchecked(source: Value) -> Self {
-        Self(Some(Arc::new((source, None))))
+        Self(Some(Arc::new((source.into(), None))))
     }
 
     /// Reads a file of `schemas/`.
@@ -82,7 +129,7 @@ impl Schema {
     }
 
     pub(crate) fn read(source: Option<&Value>, spot: &Spot) -> Self {
-        Self::compile(source.unwrap_or(&Value::Null)).unwrap_or_else(|cause| {
+        Self::compile_beside(source.unwrap_or(&Value::Null), spot.schema_bytes()).unwrap_or_else(|cause| {
             let help = "write JSON Schema, whose patterns may not look around or refer back";
             spot.error(format!("this schema is not valid: {cause}"), help);
             Self::default()
@@ -92,7 +139,7 @@ impl Schema {
     /// The schema as JSON Schema.
     pub fn source(&self) -> &Value {
         static ANYTHING: Value = Value::Bool(true);
-        self.0.as_ref().map_or(&ANYTHING, |compiled| &compiled.0)
+        self.0.as_ref().map_or(&ANYTHING, |compiled| &*compiled.0)
     }
 
     /// Whether it names this top-level field.

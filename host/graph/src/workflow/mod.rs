@@ -54,6 +54,8 @@ pub struct Node {
     pub is_only_a_tool: bool,
     /// Where it stands in its file.
     pub pointer: String,
+    /// At most how often the templates and rules in its data read the state.
+    pub reads: usize,
     edges: Vec<Edge>,
 }
 

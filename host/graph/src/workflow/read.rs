@@ -108,6 +108,7 @@ impl<'a> GraphBuilder<'a> {
             is_only_a_tool: false,
             action: Action::Start,
             pointer: fields.spot.pointer.clone(),
+            reads: fields.get("data").map_or(0, count_reads),
             edges: Vec::new(),
             id,
             kind,
@@ -245,6 +246,15 @@ impl Node {
         self.timeout = holder("timeout_ms").count("timeout_ms").map(|limit| MILLISECOND * limit);
         self.checkpoint = checkpoint(holder("checkpoint"));
         self.error_key = holder("error_key").target("error_key", "error");
+    }
+}
+
+fn count_reads(data: &Value) -> usize {
+    match data {
+        Value::String(text) => text.matches("{{").count().max(1),
+        Value::Array(list) => list.len() + list.iter().map(count_reads).sum::<usize>(),
+        Value::Object(object) => object.values().map(count_reads).sum(),
+        _ => 0,
     }
 }
 

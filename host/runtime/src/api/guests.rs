@@ -171,11 +171,12 @@ impl Tool {
     /// Calls it in a fresh instance. A call that has effects is stored as a run; one that only
     /// computes leaves no trace.
     pub async fn call(&self, mut input: Value) -> Result<Called> {
+        let held = self.wrapper.project.hold_for(|| tenon_graph::size_of_value(&input))?;
         let place = self.wrapper.project.admit().await?;
         if let Some(result) = call_unrecorded(&self.wrapper.project, &self.tool, &mut input).await {
             return Ok(result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned));
         }
-        drop(place);
+        drop((place, held));
         tenon_graph::check_depth(&input, 1)?;
         let mut start = self.wrapper.start_of(Input::default())?;
         start.state = Map::from_iter([("__arguments".to_owned(), input)]);

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 use tenon_store::{RunFilter, RunSummary, Status};
 
-use crate::{Attachment, Error, Pause, Project, Result, Thread, Usage};
+use crate::journal::History;
+use crate::{Attachment, Error, Pause, Project, Refusal, Result, Thread, Usage};
 
 const PAGE: usize = 200;
 const MAX_RUNS_SUMMED: usize = 10_000;
@@ -19,6 +20,18 @@ pub struct Waiting {
     pub run: RunSummary,
     /// Its questions.
     pub pauses: Vec<Pause>,
+    /// Why its journal cannot be read, if so. It may then have questions that are not listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreadable: Option<String>,
+}
+
+/// A run whose journal cannot be read.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unreadable {
+    /// The run.
+    pub run_id: String,
+    /// Why.
+    pub message: String,
 }
 
 /// What some runs have used.
@@ -40,6 +53,8 @@ pub struct UsageReport {
     pub workflows: BTreeMap<String, Used>,
     /// If runs were left out, the `after` that sums those.
     pub next: Option<String>,
+    /// The runs that could not be counted.
+    pub unreadable: Vec<Unreadable>,
 }
 
 impl Project {
@@ -55,8 +70,14 @@ impl Project {
                 if waiting.len() == limit {
                     return Ok(waiting);
                 }
-                let pauses = self.history(&run.run_id).await?.pauses.list();
-                waiting.extend((!pauses.is_empty()).then_some(Waiting { run, pauses }));
+                let (pauses, unreadable) = match self.history_if_readable(&run.run_id).await? {
+                    Some(Ok(history)) => (history.pauses.list(), None),
+                    Some(Err(message)) => (Vec::new(), Some(message)),
+                    None => continue,
+                };
+                if !pauses.is_empty() || unreadable.is_some() {
+                    waiting.push(Waiting { run, pauses, unreadable });
+                }
             }
             if filter.after.is_none() {
                 return Ok(waiting);
@@ -69,9 +90,16 @@ impl Project {
         let mut runs = self.runs(&RunFilter { limit: Some(MAX_RUNS_SUMMED + 1), ..filter }).await?;
         runs.retain(|run| run.started_ms >= since_ms);
         let next = (runs.len() > MAX_RUNS_SUMMED).then(|| runs[MAX_RUNS_SUMMED - 1].run_id.clone());
-        let (mut total, mut workflows) = (Default::default(), BTreeMap::new());
+        let (mut total, mut workflows, mut unreadable) = (Default::default(), BTreeMap::new(), Vec::new());
         for run in runs.into_iter().take(MAX_RUNS_SUMMED) {
-            let usage = self.history(&run.run_id).await?.usage;
+            let usage = match self.history_if_readable(&run.run_id).await? {
+                Some(Ok(history)) => history.usage,
+                Some(Err(message)) => {
+                    unreadable.push(Unreadable { run_id: run.run_id, message });
+                    continue;
+                }
+                None => continue,
+            };
             let sums: [&mut (u64, tenon_model::Usage); 2] =
                 [&mut total, workflows.entry(run.workflow).or_default()];
             for (runs, sum) in sums {
@@ -81,7 +109,16 @@ impl Project {
         }
         let used = |(runs, usage): (u64, tenon_model::Usage)| Used { runs, usage: usage.into() };
         let workflows = workflows.into_iter().map(|(name, sum)| (name, used(sum))).collect();
-        Ok(UsageReport { total: used(total), workflows, next })
+        Ok(UsageReport { total: used(total), workflows, next, unreadable })
+    }
+
+    /// `None` if the run has just been pruned. An error is one that concerns more than this run.
+    async fn history_if_readable(&self, run_id: &str) -> Result<Option<Result<History, String>>> {
+        match self.history(run_id).await {
+            Ok(history) => Ok(Some(Ok(history))),
+            Err(busy @ Error::Refused(Refusal::Busy | Refusal::TenantBusy, _)) => Err(busy),
+            Err(error) => Ok(self.shared.store.summary(run_id).await?.map(|_| Err(error.to_string()))),
+        }
     }
 
     /// Up to `limit` threads whose ids sort after `after`.

@@ -24,7 +24,9 @@ impl Project {
     /// Runs a run again from its journal. Nothing is sent, and nothing is stored. With `latest`,
     /// the definitions are those of the project as it is now.
     pub async fn replay(&self, run_id: &str, latest: bool) -> Result<Replayed> {
-        let history = History::read(&self.journal_of(run_id).await?, Purpose::Replay)?;
+        self.summary(run_id).await?;
+        let read = self.read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
+        let history = History::holding(read.await?);
         let (program, _place) = (self.program_for(&history, latest).await?, self.admit().await?);
         let (outcome, difference) = replay(self, run_id, program, history).await;
         Ok(Replayed { outcome, difference })
@@ -32,7 +34,8 @@ impl Project {
 
     /// The run's journal as JSON Lines, for [`Project::replay_exported`].
     pub async fn export_run(&self, run_id: &str) -> Result<Vec<u8>> {
-        Ok(self.journal_of(run_id).await?.concat())
+        self.summary(run_id).await?;
+        Ok(self.shared.store.journal(run_id).await?.concat())
     }
 
     /// Replays an exported journal against the project's present definitions. It needs no store.
@@ -52,8 +55,14 @@ impl Project {
     /// Starts a new run that has the steps of `run_id` before number `step`, and runs all from
     /// there afresh, effects included.
     pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
-        let stored = self.journal_of(run_id).await?;
-        let source = History::read(&stored, Purpose::Resume)?;
+        self.summary(run_id).await?;
+        let read = self.read_journal(run_id, 2, |batches| {
+            let steps = journal::parse(batches)
+                .flatten()
+                .filter_map(|entry| if let Entry::Step(step) = entry { Some(step) } else { None });
+            Ok((History::read(batches, Purpose::Resume)?, steps.take(step as usize).collect::<Vec<_>>()))
+        });
+        let ((source, mut kept), held) = read.await?;
         if !(1..=source.steps + 1).contains(&step) {
             return Err(Error::Request(format!(
                 "run {run_id} has {} steps; `tenon runs show` numbers them",
@@ -64,18 +73,18 @@ impl Project {
         let blobs = program.pin.save(&*self.shared.store).await?;
         let start =
             journal::Start { run_id: crate::new_id(), pin: blobs[0].clone(), time: now_us(), ..source.start };
+        drop((source.frames, source.checkpoints));
 
-        let steps = journal::parse(&stored)
-            .flatten()
-            .filter_map(|entry| if let Entry::Step(step) = entry { Some(step) } else { None });
-        let mut kept: Vec<_> = steps.take(step as usize).collect();
         // A fork's own step is recorded after those of its branches, which must run afresh with it.
         if let Some(first_afresh) = (kept.len() as u64 == step).then(|| kept.pop()).flatten() {
             let inside = format!("{}/{}:", first_afresh.frame, first_afresh.visit);
             kept.retain(|step| !step.frame.starts_with(&inside));
         }
-        let mark =
-            Entry::Resumed(Resumed { pin: None, forked_from: Some(run_id.to_owned()), time: start.time });
+        let mark = Entry::Resumed(Resumed {
+            forked_from: Some(run_id.to_owned()),
+            time: start.time,
+            ..Resumed::default()
+        });
         let entries: Vec<_> = kept
             .into_iter()
             .map(|step| Entry::Step(journal::Step { checkpoint: None, ..step }))
@@ -86,14 +95,9 @@ impl Project {
         journal.add([&Entry::Start(std::borrow::Cow::Borrowed(&start))].into_iter().chain(&entries));
         journal.describe(&start.workflow, start.time, Status::Running, blobs);
         journal.commit(Durability::Process).await?;
-        let mut history = History::new(start);
+        let mut history = History::holding((History::new(start), held));
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
         drive(self, program, history, journal, false).await
-    }
-
-    async fn journal_of(&self, run_id: &str) -> Result<Vec<Vec<u8>>> {
-        self.summary(run_id).await?;
-        Ok(self.shared.store.journal(run_id).await?)
     }
 
     async fn program_for(&self, history: &History, latest: bool) -> Result<Arc<Program>> {

@@ -70,7 +70,7 @@ impl Project {
             }
             (claimed, _) => (claimed?, resume.pause),
         };
-        let history = History::read(&journal.stored().await?, Purpose::Resume)?;
+        let history = self.history_of(&journal).await?;
         let status = history.status();
         let is_answered = pause.as_ref().is_some_and(|pause| history.pauses.was_answered_by(pause, &token));
         let refuse = |why: &str| Err(Error::Request(format!("run {run_id} {why}")));
@@ -102,7 +102,7 @@ impl Project {
     /// Stops a run for good, also while another process is advancing it.
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel).await?;
-        let mut history = History::read(&journal.stored().await?, Purpose::Resume)?;
+        let mut history = self.history_of(&journal).await?;
         match history.status() {
             Status::Completed => return Err(Error::Request(format!("run {run_id} has already completed"))),
             Status::Cancelled => {}
@@ -116,7 +116,7 @@ impl Project {
         Ok(history.outcome(run_id))
     }
 
-    pub(super) async fn take_up(
+    pub(crate) async fn take_up(
         &self,
         mut history: History,
         journal: Journal,
@@ -131,10 +131,12 @@ impl Project {
             None => (Linker::relink(&self.shared, self.pin_of(&history).await?).await?.into(), Vec::new()),
         };
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
-        let entries: Vec<_> = [Entry::Resumed(Resumed { pin, forked_from: None, time: now_us() })]
-            .into_iter()
-            .chain(answering.into_iter().flatten())
-            .collect();
+        let unattended = history.probation.is_some();
+        let entries: Vec<_> =
+            [Entry::Resumed(Resumed { pin, forked_from: None, unattended, time: now_us() })]
+                .into_iter()
+                .chain(answering.into_iter().flatten())
+                .collect();
         journal.add(&entries);
         journal.describe(&history.start.workflow, history.start.time, Status::Running, blobs);
         journal.commit(Durability::Process).await?;

@@ -19,13 +19,15 @@ impl Project {
     /// Where a run stands.
     pub async fn outcome(&self, run_id: &str) -> Result<Outcome> {
         let status = self.summary(run_id).await?.status;
-        Ok(Outcome { status, ..self.history(run_id).await?.outcome(run_id) })
+        let read = self
+            .read_journal(run_id, 1, |batches| Ok(History::read(batches, Purpose::Resume)?.outcome(run_id)));
+        Ok(Outcome { status, ..read.await?.0 })
     }
 
     /// All that a run has done.
     pub async fn trace(&self, run_id: &str) -> Result<Trace> {
         let status = self.summary(run_id).await?.status;
-        Trace::read(run_id, status, &self.shared.store.journal(run_id).await?)
+        Ok(self.read_journal(run_id, 2, |batches| Trace::read(run_id, status, batches)).await?.0)
     }
 
     /// Deletes the runs that match, and frees their space. If the filter names no status, only
@@ -58,6 +60,8 @@ impl Project {
     }
 
     pub(super) async fn history(&self, run_id: &str) -> Result<History> {
-        History::read(&self.shared.store.journal(run_id).await?, Purpose::Resume)
+        self.read_journal(run_id, 1, |batches| History::read(batches, Purpose::Resume))
+            .await
+            .map(History::holding)
     }
 }

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use tenon_graph::Problem;
+use tenon_graph::{Problem, size_of_members};
 use tenon_store::{Durability, Status, StoreError};
 
-use crate::journal::{Entry, History, Journal, Purpose, Start, now_us};
+use crate::journal::{Entry, History, Journal, Start, now_us};
 use crate::link::{Kind, Linker, Program, read_text};
 use crate::run::drive;
 use crate::{Attachment, Error, Outcome, Project, Result};
@@ -47,6 +47,12 @@ impl Input {
     /// A message and nothing else.
     pub fn message(message: impl Into<String>) -> Self {
         Self { message: Some(message.into()), ..Self::default() }
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        size_of_members(&self.state)
+            + self.message.as_ref().map_or(0, String::len)
+            + Attachment::held_bytes(&self.attachments)
     }
 }
 
@@ -150,6 +156,8 @@ impl Workflow {
         if_failed: IfFailed,
     ) -> Result<Outcome> {
         let project = &self.project;
+        let held =
+            project.hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
         project.make_own_folder()?;
         let (journal, _place) = loop {
             let journal = match Journal::claim(project.shared.store.clone(), &start.run_id).await {
@@ -160,17 +168,16 @@ impl Workflow {
                 }
                 claimed => claimed?,
             };
-            let stored = journal.stored().await?;
-            if !stored.is_empty() {
+            if !journal.is_new().await {
                 return self
-                    .continue_same(&start, History::read(&stored, Purpose::Resume)?, journal, if_failed)
+                    .continue_same(&start, project.history_of(&journal).await?, journal, if_failed)
                     .await;
             }
             let place = project.admit().await?;
             let mut blobs = self.program.pin.save(&*project.shared.store).await?;
             blobs.extend(Attachment::save(attachments.clone(), &*project.shared.store).await?);
             start.pin.clone_from(&blobs[0]);
-            journal.add([&Entry::Start(Cow::Borrowed(&start))]);
+            held.compute(|| journal.add([&Entry::Start(Cow::Borrowed(&start))]));
             journal.describe(&start.workflow, start.time, Status::Running, blobs);
             match journal.commit(Durability::Process).await {
                 // A prune has just taken a blob that it shares with older runs.
@@ -178,7 +185,9 @@ impl Workflow {
                 committed => break committed.map(|()| (journal, place))?,
             }
         };
-        drive(project, self.program.clone(), History::new(start), journal, false).await
+        drop(attachments);
+        drive(project, self.program.clone(), History::holding((History::new(start), held)), journal, false)
+            .await
     }
 
     async fn continue_same(

@@ -96,6 +96,8 @@ pub(crate) enum Entry<'a> {
     Resumed(Resumed),
     /// The run has been told to stop for good, and waits for what is in flight.
     Cancelling,
+    /// The process has outlived the run's last take-up, so that does not count against the run.
+    Cleared,
     End(End),
 }
 
@@ -169,6 +171,9 @@ pub(crate) struct Resumed {
     /// The run whose steps those before this entry are copies of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forked_from: Option<String>,
+    /// Whether a server did so unasked.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub unattended: bool,
     pub time: u64,
 }
 

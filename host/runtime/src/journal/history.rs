@@ -8,7 +8,8 @@ use tenon_model::Usage;
 use tenon_store::Status;
 
 use super::{CallPlace, End, Entry, Failed, OpenPauses, Round, Start, Step, VisitLog};
-use crate::{Error, Failure, Result, Warning};
+use crate::run::Probation;
+use crate::{Error, Failure, Held, Result, Warning};
 
 pub(crate) struct History {
     pub start: Start,
@@ -27,6 +28,12 @@ pub(crate) struct History {
     pub resumes: u32,
     /// `None` while it runs, and after a crash.
     pub end: Option<End>,
+    /// How often a server has taken it up unasked since it last made progress or was cleared.
+    pub deaths: u32,
+    /// Set if that is about to be done again.
+    pub probation: Option<Probation>,
+    /// The memory that this takes, if it is counted.
+    pub held: Option<Held>,
 }
 
 #[derive(Default)]
@@ -74,6 +81,9 @@ impl History {
             is_cancelling: false,
             resumes: 0,
             end: None,
+            deaths: 0,
+            probation: None,
+            held: None,
         }
     }
 
@@ -89,14 +99,35 @@ impl History {
         Ok(history)
     }
 
+    pub fn holding((history, held): (Self, Held)) -> Self {
+        Self { held: Some(held), ..history }
+    }
+
+    /// Lets go of the branches and children of the main path's finished steps.
+    pub fn forget_finished_frames(&mut self) {
+        let Some(last) = self.frames.get("").and_then(|main| main.steps.back()).map(|last| last.step.visit)
+        else {
+            return;
+        };
+        let opened_at = |path: &str| path.strip_prefix('/')?.split_once(':')?.0.parse::<u32>().ok();
+        self.frames.retain(|path, _| opened_at(path).is_none_or(|visit| visit > last));
+    }
+
     pub fn status(&self) -> Status {
         self.end.as_ref().map_or(Status::Interrupted, |end| end.status)
     }
 
     pub fn apply(&mut self, entry: Entry<'static>, purpose: Purpose) {
         self.pauses.apply(&entry);
+        self.deaths = match &entry {
+            Entry::Resumed(resumed) if resumed.unattended => self.deaths + 1,
+            Entry::Resumed(_) | Entry::Cleared | Entry::Step(_) | Entry::Result { .. } | Entry::Failed(_) => {
+                0
+            }
+            _ => self.deaths,
+        };
         let (frame, visit) = match entry {
-            Entry::Start(_) => return,
+            Entry::Start(_) | Entry::Cleared => return,
             Entry::Step(step) => return self.add_step(step, purpose),
             Entry::Warning(warning) => return self.warnings.extend([warning]),
             Entry::End(end) => return self.end = Some(end),

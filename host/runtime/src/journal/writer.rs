@@ -3,6 +3,7 @@
 //! Entries gather in memory, and whoever needs them stored commits all that have gathered, so
 //! branches share their syncs.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tenon_store::{Batch, Claim, Durability, Fence, KvWrite, RunSummary, Status, Store, StoreError};
@@ -18,6 +19,8 @@ pub(crate) struct Journal {
     run_id: String,
     fence: Fence,
     gathered: Mutex<Gathered>,
+    /// The bytes that have been read or added.
+    length: AtomicUsize,
     committer: tokio::sync::Mutex<Committer>,
     /// Once set, nothing more is stored, and so no effect leaves.
     stopped: OnceLock<StoreError>,
@@ -47,6 +50,7 @@ impl Journal {
             run_id: run_id.to_owned(),
             fence,
             gathered: Mutex::default(),
+            length: 0.into(),
             committer,
             stopped: OnceLock::new(),
         })
@@ -56,22 +60,31 @@ impl Journal {
         &self.run_id
     }
 
+    /// Whether nothing is stored.
+    pub async fn is_new(&self) -> bool {
+        self.committer.lock().await.next_seq == 0
+    }
+
     /// What was stored before the claim.
     pub async fn stored(&self) -> Result<Vec<Vec<u8>>, StoreError> {
-        if self.committer.lock().await.next_seq == 0 {
-            Ok(Vec::new())
-        } else {
-            self.store.journal(&self.run_id).await
-        }
+        let batches = self.store.journal(&self.run_id).await?;
+        self.length.store(batches.iter().map(Vec::len).sum(), Ordering::Relaxed);
+        Ok(batches)
+    }
+
+    pub fn length(&self) -> usize {
+        self.length.load(Ordering::Relaxed)
     }
 
     /// Adds entries, which reach the store together. Returns whether it is time to commit.
     pub fn add<'a, 'b: 'a>(&self, entries: impl IntoIterator<Item = &'a Entry<'b>>) -> bool {
         let mut gathered = lock(&self.gathered);
+        let before = gathered.batch.entries.len();
         for entry in entries {
             gathered.count += 1;
             encode(entry, &mut gathered.batch.entries);
         }
+        self.length.fetch_add(gathered.batch.entries.len() - before, Ordering::Relaxed);
         gathered.batch.entries.len() > MAX_GATHERED_BYTES
     }
 

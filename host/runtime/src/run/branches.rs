@@ -80,6 +80,7 @@ impl Frame {
             let message = format!("`each` needs a list at `{}`, and the state has {held} there", each.items);
             return Err(Fault::new(FaultKind::InvalidInput, message).into());
         };
+        attempt.visit.reserve(items.len() * size_of::<(String, String, Ended)>())?;
         let labels = (0..items.len()).map(|index| index.to_string()).collect();
         let fan =
             Fan { attempt, labels, concurrency: each.concurrency, stops_at_failure: each.fail_on_error };
@@ -141,16 +142,20 @@ impl Fan<'_> {
         let mut waiting: VecDeque<usize> = (0..self.labels.len()).collect();
         let (mut running, mut paused) = (JoinSet::new(), Vec::new());
         let (mut ended, mut answers) = (BTreeMap::<usize, Ended>::new(), 0);
-        let mut decisive_failure: Option<usize> = None;
+        let (mut decisive_failure, mut shortage) = (None::<usize>, None);
         loop {
-            while running.len() < self.concurrency && decisive_failure.is_none() {
+            while running.len() < self.concurrency && decisive_failure.is_none() && shortage.is_none() {
                 let Some(index) = waiting.pop_front() else { break };
+                if let Err(fault) = visit.run.check_room() {
+                    shortage = Some(Failure::from(fault));
+                    break;
+                }
                 let branch = visit.child(&self.labels[index], || open(index))?;
                 visit.emit(EventKind::BranchStarted { fork_id, branch_id: &self.labels[index] });
                 running.spawn(async move {
                     let (began, mut frame) = (Instant::now(), branch.lock().await);
                     frame.round = round;
-                    let result = frame.run().await.map(|()| frame.keep_only_changes());
+                    let result = frame.run_in_turns().await.map(|()| frame.keep_only_changes());
                     drop(frame);
                     (index, answers, began.elapsed(), result.map(|()| branch))
                 });
@@ -192,7 +197,8 @@ impl Fan<'_> {
                 }
             }
         }
-        match decisive_failure.and_then(|index| ended.remove(&index)?.err()) {
+        visit.run.give_way(1).await;
+        match decisive_failure.and_then(|index| ended.remove(&index)?.err()).or(shortage) {
             Some(failure) => Err(Stop::Failed(failure)),
             None if paused.is_empty() => Ok(ended.into_values().collect()),
             None => Err(Stop::Suspended),

@@ -59,9 +59,11 @@ pub(crate) async fn drive(
         journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
         Entry::End(End { status, error: error.clone(), time: now_us() })
     });
+    // But it is not to blame for that.
+    let end = end.or_else(|| lock(&run.probation).is_some().then_some(Entry::Cleared));
     journal.close(end.as_ref()).await.map_err(|error| stranded(&error))?;
 
-    let outcome = main.progress.complete(Outcome {
+    let outcome = Outcome {
         run_id: id,
         status,
         reply: String::new(),
@@ -71,8 +73,12 @@ pub(crate) async fn drive(
         warnings: lock(&run.warnings).iter().cloned().collect(),
         usage: (*lock(&run.usage)).into(),
         thread_id: run.start.thread.clone(),
+    };
+    let outcome = run.held.compute(|| {
+        let outcome = main.progress.complete(outcome);
+        project.announce(&outcome);
+        outcome
     });
-    project.announce(&outcome);
     crate::otlp::export(project, &outcome).await;
     Ok(outcome)
 }
@@ -82,7 +88,7 @@ impl Run {
         let mut answered = self.answered.subscribe();
         loop {
             answered.mark_unchanged();
-            match main.run().await {
+            match main.run_in_turns().await {
                 Ok(()) => return (Status::Completed, None),
                 Err(Stop::Failed(failure)) => return (Status::Failed, Some(failure)),
                 Err(Stop::Suspended) if answered.has_changed().unwrap_or(false) => {}
@@ -99,6 +105,9 @@ impl Run {
             tokio::select! {
                 _ = interrupted.wait_for(|is_interrupted| *is_interrupted) => return Status::Interrupted,
                 () = tokio::time::sleep(HEARTBEAT) => {}
+            }
+            if self.has_served_probation() && Box::pin(self.end_probation()).await.is_err() {
+                return Status::Interrupted;
             }
             if beat > EAGER_BEATS && beat % BEATS_A_LISTEN != 0 && !journal.has_gathered() {
                 continue;

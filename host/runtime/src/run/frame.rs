@@ -44,7 +44,8 @@ pub(super) struct Opening {
 
 impl Frame {
     pub fn main(run: &Arc<Run>) -> Self {
-        let (flow, progress) = (run.program.main.clone(), Progress::at_start(&run.start));
+        let state = std::mem::take(&mut *lock(&run.first_state));
+        let (flow, progress) = (run.program.main.clone(), Progress::at_start(state, &run.start));
         let opening = Opening {
             first: flow.graph.first,
             flow,
@@ -63,7 +64,7 @@ impl Frame {
         Self {
             recorded: lock(&run.recorded).remove(&*path).unwrap_or_default(),
             round: Round { resumes: run.resumes, outer_retries: 0 },
-            holding: if path.is_empty() { Holding::default() } else { Holding::within(&run.branch_bytes) },
+            holding: Holding::new(run, !path.is_empty(), &progress),
             run: run.clone(),
             flow,
             path,
@@ -81,6 +82,7 @@ impl Frame {
         Box::pin(async move {
             self.take_up_recorded_steps()?;
             while let Some(visit) = self.visit() {
+                self.run.give_way(1 + visit.node().reads).await;
                 let handle = self.step(&visit).await?;
                 self.current = None;
                 self.leave(visit.index, &handle);
@@ -90,10 +92,16 @@ impl Frame {
         })
     }
 
+    /// [`Frame::run`], as the whole work of a task.
+    pub async fn run_in_turns(&mut self) -> Result<(), Stop> {
+        let run = self.run.clone();
+        run.pace.around(self.run()).await
+    }
+
     /// Lets go of all that an ended branch did not write.
     pub fn keep_only_changes(&mut self) {
         self.progress.keep_only_changes();
-        self.holding.count(&self.progress.state);
+        self.holding.count(&self.progress);
     }
 
     fn upcoming(&self) -> Option<NodeIndex> {
@@ -109,7 +117,7 @@ impl Frame {
         {
             let Step { visit, node, handle, writes, .. } = recorded.step;
             self.progress.apply(&writes)?;
-            self.holding.count(&self.progress.state);
+            self.holding.count(&self.progress);
             self.recorded.visits.remove(&visit);
             let index = self.locate(&node);
             match index {

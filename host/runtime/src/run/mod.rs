@@ -13,6 +13,8 @@ mod frame;
 mod guests;
 mod holding;
 mod nodes;
+mod pace;
+mod probation;
 mod progress;
 mod replay;
 mod state_view;
@@ -22,16 +24,18 @@ mod unrecorded;
 mod visit;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexSet;
+use serde_json::{Map, Value};
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind};
 use tenon_store::Durability;
 use tokio::sync::{RwLock, watch};
 
 pub(crate) use self::drive::{Signal, drive};
+pub(crate) use self::probation::Probation;
 pub(crate) use self::progress::Progress;
 pub use self::replay::Difference;
 pub(crate) use self::replay::replay;
@@ -40,7 +44,7 @@ use crate::api::Shared;
 use crate::config::{Config, Loan};
 use crate::journal::{Entry, FrameLog, History, Journal, OpenPauses, Start, Step};
 use crate::link::{Bundled, Program};
-use crate::{Event, EventKind, Failure, Listener, Project, Warning, lock};
+use crate::{Event, EventKind, Failure, Held, Listener, Project, Warning, lock};
 
 /// The name of the note that records a denial which is no effect's outcome.
 pub(crate) const DENIAL_NOTE: &str = "denied";
@@ -51,12 +55,17 @@ pub(crate) struct Run {
     project: Arc<Shared>,
     listener: Option<Listener>,
     program: Arc<Program>,
+    /// Without its state, which the main frame takes from `first_state`.
     start: Start,
+    first_state: Mutex<Map<String, Value>>,
     mode: Mode,
     resumes: u32,
     max_steps: u64,
     steps: AtomicU64,
-    branch_bytes: holding::Total,
+    branch_bytes: AtomicUsize,
+    held: Held,
+    pace: pace::Pace,
+    probation: Mutex<Option<Probation>>,
     usage: Mutex<tenon_model::Usage>,
     /// What the journal holds of frames that have not been taken up yet.
     recorded: Mutex<HashMap<String, FrameLog>>,
@@ -130,18 +139,34 @@ fn unreadable(cause: serde_json::Error) -> Fault {
 }
 
 impl Run {
-    fn new(project: &Project, id: &str, program: Arc<Program>, history: History, mode: Mode) -> Arc<Self> {
+    fn new(
+        project: &Project,
+        id: &str,
+        program: Arc<Program>,
+        mut history: History,
+        mode: Mode,
+    ) -> Arc<Self> {
+        let held = history.held.take().unwrap_or_else(|| project.hold());
+        if matches!(mode, Mode::Live(_)) {
+            // Frames count what they take up of the rest.
+            history.forget_finished_frames();
+            held.clear();
+        }
         Arc::new(Self {
             id: id.to_owned(),
             max_steps: project.shared.config.recent().max_steps(),
             project: project.shared.clone(),
             listener: project.listener.clone(),
             program,
+            first_state: std::mem::take(&mut history.start.state).into(),
             start: history.start,
             mode,
             resumes: history.resumes,
             steps: history.steps.into(),
-            branch_bytes: Default::default(),
+            branch_bytes: 0.into(),
+            held,
+            pace: pace::Pace::new(&project.shared),
+            probation: history.probation.into(),
             usage: history.usage.into(),
             recorded: history.frames.into(),
             pauses: history.pauses.into(),
@@ -228,6 +253,17 @@ impl Run {
             _ => return Ok(()),
         };
         Err(Fault::new(FaultKind::Budget, format!("the run {cause}; {remedy} in tenon.toml")))
+    }
+
+    /// Refuses further work to a run that holds, or has recorded, more than it may.
+    fn check_room(&self) -> Result<(), Fault> {
+        self.held.check_journal(self.journal().map_or(0, Journal::length))?;
+        self.held.grow(0)
+    }
+
+    /// Comes before work that goes through what the run holds, at most this often.
+    fn give_way(&self, passes: usize) -> impl Future<Output = ()> {
+        self.pace.give_way(self.held.bytes().saturating_mul(passes))
     }
 
     /// A step is counted when it begins, so that branches cannot overshoot together.

@@ -58,6 +58,10 @@ impl Surroundings for Work<'_> {
     fn variable(&self, name: &str) -> Result<String, Fault> {
         self.call().variable(name)
     }
+
+    fn reserve(&self, bytes: usize) -> Result<(), Fault> {
+        self.attempt.visit.reserve(bytes)
+    }
 }
 
 impl Drop for Work<'_> {

@@ -8,21 +8,29 @@ use super::guests::CHOSEN_KEYS;
 use crate::journal::{History, Start};
 use crate::{Outcome, PauseKind};
 
+/// What each key of a path takes, where writing it makes the objects on the way.
+const KEY_BYTES: usize = 256;
+
 #[derive(Clone)]
 pub(crate) struct Progress {
     pub state: State,
     /// The paths that steps have written, each with the number of its last write.
     written: indexmap::IndexMap<String, u64>,
     writes: u64,
+    path_bytes: usize,
 }
 
 impl Progress {
     pub fn new(state: State) -> Self {
-        Self { state, written: Default::default(), writes: 0 }
+        Self { state, written: Default::default(), writes: 0, path_bytes: 0 }
     }
 
-    pub fn at_start(start: &Start) -> Self {
-        Self::new(State::new(start.state.clone().into_iter().chain(Self::own_keys(start))))
+    pub fn at_start(state: Map<String, Value>, start: &Start) -> Self {
+        Self::new(State::new(state.into_iter().chain(Self::own_keys(start))))
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.state.held_bytes() + self.path_bytes
     }
 
     pub fn own_keys(start: &Start) -> [(String, Value); 6] {
@@ -47,7 +55,10 @@ impl Progress {
             match self.written.get_mut(path) {
                 Some(last) => *last = self.writes,
                 None if is_reserved(path) && !path.starts_with(CHOSEN_KEYS) => {}
-                None => drop(self.written.insert(path.to_owned(), self.writes)),
+                None => {
+                    self.written.insert(path.to_owned(), self.writes);
+                    self.path_bytes += 2 * path.len() + KEY_BYTES * path.split('.').count();
+                }
             }
         }
         Ok(())
@@ -102,7 +113,7 @@ impl Progress {
     }
 
     /// Fills in the state and the reply of an outcome.
-    pub fn complete(&self, mut outcome: Outcome) -> Outcome {
+    pub fn complete(self, mut outcome: Outcome) -> Outcome {
         if outcome.status == Status::Cancelled {
             outcome.pauses.clear();
         }
@@ -112,14 +123,14 @@ impl Progress {
             .find(|pause| pause.kind == PauseKind::Input)
             .map_or("", |pause| pause.prompt.trim());
         let reply = if outcome.status == Status::Completed { self.reply() } else { question.to_owned() };
-        Outcome { reply, state: self.state.to_map(), ..outcome }
+        Outcome { reply, state: self.state.into_map(), ..outcome }
     }
 }
 
 impl History {
     /// Where the run stands, from its journal alone.
     pub(crate) fn outcome(&self, run_id: &str) -> Outcome {
-        let mut progress = Progress::at_start(&self.start);
+        let mut progress = Progress::at_start(self.start.state.clone(), &self.start);
         for recorded in self.frames.get("").into_iter().flat_map(|main| &main.steps) {
             // These writes were made once on this same state.
             let _ = progress.apply(&recorded.step.writes);

@@ -57,9 +57,9 @@ pub(crate) async fn replay(
     };
     let run = Run::new(project, id, program, history, Mode::Replay(comparison.into()));
     let mut main = Frame::main(&run);
-    let _ = main.run().await;
+    let _ = main.run_in_turns().await;
     let difference = run.comparison().and_then(|comparison| lock(&comparison.first).take());
-    let state = main.progress.state.to_map();
+    let state = run.held.compute(|| main.progress.state.into_map());
     let outcome = match &difference {
         None => Outcome { state, ..recorded },
         Some(Difference { step, node_id, .. }) => {

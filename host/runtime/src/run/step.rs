@@ -124,6 +124,7 @@ impl Frame {
         let (visit, node) = (&attempt.visit, attempt.visit.node());
         let tried = async {
             visit.enter()?;
+            self.run.check_room()?;
             let change = match (cached, node.timeout.filter(|_| self.run.comparison().is_none())) {
                 (Some(cached), _) => self.announce_hit(visit, cached),
                 (None, None) => self.execute(attempt).await?,
@@ -139,9 +140,9 @@ impl Frame {
                 }
             };
             self.warn_of_dead_end(visit, &change.handle)?;
-            self.holding.check(&change.writes)?;
-            self.progress.apply(&change.writes)?;
-            self.holding.count(&self.progress.state);
+            // A step that has waited has lost its turn.
+            self.run.give_way(1).await;
+            self.holding.apply(&mut self.progress, &change.writes)?;
             Ok(change)
         };
         tried.await.map_err(|stop| match stop {
@@ -177,6 +178,7 @@ impl Frame {
             writes.push(Write::new(output_key, json!({ "error": failure.message })));
         }
         self.progress.apply(&writes)?;
+        self.holding.count(&self.progress);
         Ok(Change { handle: "error".into(), writes })
     }
 }

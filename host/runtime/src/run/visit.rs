@@ -1,7 +1,7 @@
 //! One arrival at a node: its attempts, their effects, and the frames that it began.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tenon_graph::{Fault, FaultKind, Node, NodeIndex, Scope, State, Surroundings};
@@ -28,6 +28,8 @@ pub(super) struct Visit {
     pub log: Mutex<VisitLog>,
     /// Whether this process has counted and announced it.
     is_entered: AtomicBool,
+    /// What its templates and effects take of the memory that the run holds.
+    reserved: AtomicUsize,
     /// By label.
     children: Mutex<HashMap<String, SharedFrame>>,
 }
@@ -44,6 +46,7 @@ impl Visit {
             began: now_us(),
             log: log.into(),
             is_entered: false.into(),
+            reserved: 0.into(),
             children: Mutex::default(),
         }
     }
@@ -83,8 +86,22 @@ impl Visit {
     ) -> Result<T, Fault> {
         let mut scope = Scope::new(state, surroundings);
         let value = read(&mut scope)?;
+        scope.check_work()?;
         let warn = |path: String| self.warn(format!("the state has nothing at `{path}`"));
         scope.missing.into_iter().try_for_each(warn).map(|()| value)
+    }
+
+    /// Makes room for something that may last as long as the visit.
+    pub fn reserve(&self, bytes: usize) -> Result<(), Fault> {
+        self.run.held.grow(bytes)?;
+        self.reserved.fetch_add(bytes, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The same, for what cannot be refused. The run fails at its next step or effect instead.
+    pub fn insist(&self, bytes: usize) {
+        self.run.held.insist(bytes);
+        self.reserved.fetch_add(bytes, Ordering::Relaxed);
     }
 
     pub fn spend(&self, usage: tenon_model::Usage) {
@@ -141,6 +158,12 @@ impl Visit {
         let child = Arc::new(tokio::sync::Mutex::new(Frame::new(&self.run, path.into(), opening)));
         lock(&self.children).insert(label.to_owned(), child.clone());
         Ok(child)
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        self.run.held.release(*self.reserved.get_mut());
     }
 }
 

@@ -5,19 +5,23 @@
 
 mod admission;
 mod kv_quota;
+mod memory;
 mod quotas;
+mod reading;
 mod settings;
 mod shelf;
 mod terms;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicIsize};
 use std::sync::{Arc, Mutex};
 
 use tenon_access::Egress;
 use tenon_sandbox::Gate;
 
 pub(crate) use self::kv_quota::{KvLimit, KvQuota};
+pub use self::memory::Held;
+pub(crate) use self::memory::aside;
 pub(crate) use self::quotas::Quotas;
 pub(crate) use self::settings::Settings;
 pub(crate) use self::shelf::{COMPONENTS, GRANTS, Shelf, Shelved, Stock};
@@ -36,6 +40,9 @@ pub(crate) struct Tenancy {
     /// One for the project and all its tenants.
     pub runs: Arc<Gate>,
     pub limits_load: AtomicBool,
+    /// Its part of what every [`Held`] holds.
+    pub held_bytes: AtomicIsize,
+    pub readers: reading::Readers,
 }
 
 pub(crate) struct Tenant {

@@ -107,6 +107,7 @@ pub(crate) struct CapacityTable {
     queue_ms: Option<u32>,
     max_instances: Option<NonZeroUsize>,
     guest_memory_mb: Option<NonZeroU32>,
+    host_memory_mb: Option<NonZeroU32>,
 }
 
 /// A [`CapacityTable`] with nothing left out.
@@ -116,6 +117,7 @@ pub(crate) struct Room {
     pub queue: usize,
     pub patience: Duration,
     pub guests: Capacity,
+    pub host_bytes: usize,
 }
 
 /// That of one party, and that of the process.
@@ -132,12 +134,24 @@ impl CapacityTable {
     pub fn rooms(&self, tenant: Option<(u64, Self)>, call_bytes: usize) -> Rooms {
         let (usual, least) = (Capacity::default(), call_bytes.saturating_mul(2));
         let guests = Capacity { memory_bytes: usual.memory_bytes.max(least), ..usual };
-        let all = self.over(Room { runs: 2048, queue: 256, patience: Duration::from_secs(1), guests });
+        let all = self.over(Room {
+            runs: 2048,
+            queue: 256,
+            patience: Duration::from_secs(1),
+            guests,
+            host_bytes: 2048 << 20,
+        });
         let Some((party, table)) = tenant else { return Rooms { party: 0, own: all, all } };
         let part = |whole: usize| whole.div_ceil(PARTS);
         let memory_bytes = part(all.guests.memory_bytes).max(least);
         let guests = Capacity { instances: part(all.guests.instances), memory_bytes };
-        let own = table.over(Room { runs: part(all.runs), queue: part(all.queue), guests, ..all });
+        let own = table.over(Room {
+            runs: part(all.runs),
+            queue: part(all.queue),
+            guests,
+            host_bytes: part(all.host_bytes),
+            ..all
+        });
         Rooms { party, own, all }
     }
 
@@ -154,6 +168,7 @@ impl CapacityTable {
             runs: self.max_runs.map_or(usual.runs, usize::from),
             queue: self.max_queue.unwrap_or(usual.queue),
             patience: self.queue_ms.map_or(usual.patience, |ms| Duration::from_millis(ms.into())),
+            host_bytes: self.host_memory_mb.map_or(usual.host_bytes, |mb| (mb.get() as usize) << 20),
             guests: Capacity {
                 instances: self.max_instances.map_or(usual.guests.instances, usize::from),
                 memory_bytes: self

@@ -9,7 +9,7 @@ use axum::http::request::Parts;
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tenon::{Attachment, Decision, Input, Launched, Outcome, Resume, Runnable, Scope, Status};
+use tenon::{Attachment, Decision, Input, Launched, Resume, Runnable, Scope, Status};
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::body::{Object, Path, Query, Raw, header};
@@ -127,6 +127,8 @@ async fn begin(caller: Caller, mut wishes: Wishes, runnable: Runnable, start: St
         locale: start.locale,
         strict: start.strict,
     };
+    // The run counts its input from here on.
+    caller.taken.held.clear();
     let launched = caller.service.start(runnable, input).await?;
     wishes.respond(caller, launched, start.background, thread).await
 }
@@ -145,8 +147,8 @@ pub async fn resume(
     wishes.respond(caller, launched, asked.background, None).await
 }
 
-pub async fn cancel(caller: Caller, Path(id): Path<String>) -> Answer<Json<Outcome>> {
-    Ok(Json(caller.needs(&[Scope::Run])?.service.cancel(&id).await?))
+pub async fn cancel(caller: Caller, Path(id): Path<String>) -> Answer {
+    Ok(caller.reply(caller.needs(&[Scope::Run])?.service.cancel(&id).await?))
 }
 
 pub async fn fork(
@@ -181,7 +183,9 @@ async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attac
     check_attachment_count(listed.len())?;
     let mut attachments = Vec::new();
     for Uploaded { storage_key, name } in listed {
-        attachments.push(Attachment::new(&name, &caller.project().uploaded(&storage_key).await?)?);
+        let content = caller.project().uploaded(&storage_key).await?;
+        caller.taken.held.reserve(content.len())?;
+        attachments.push(Attachment::new(&name, &content)?);
     }
     Ok(attachments)
 }
@@ -225,7 +229,7 @@ impl Wishes {
         }
         Ok(match self.events_after.filter(|_| !in_background) {
             Some(after) => sse::of_run(caller, run.events(after)),
-            None => Json(run.outcome().await?).into_response(),
+            None => caller.reply(run.outcome().await?),
         })
     }
 }

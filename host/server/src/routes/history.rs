@@ -4,9 +4,7 @@ use axum::Json;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use serde::Deserialize;
-use tenon::{
-    Conversation, Outcome, Replayed, RunFilter, RunSummary, Scope, Thread, Trace, UsageReport, Waiting,
-};
+use tenon::{RunFilter, RunSummary, Scope, Thread, UsageReport};
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::body::{Object, Path, Query};
@@ -55,12 +53,12 @@ pub async fn runs(caller: Caller, Query(selection): Query<Selection>) -> Answer<
     Ok(Json(caller.needs(READS_RUNS)?.project().runs(&selection.into_filter()?).await?))
 }
 
-pub async fn run(caller: Caller, Path(id): Path<String>) -> Answer<Json<Outcome>> {
-    Ok(Json(caller.needs(READS_RUNS)?.project().outcome(&id).await?))
+pub async fn run(caller: Caller, Path(id): Path<String>) -> Answer {
+    Ok(caller.reply(caller.needs(READS_RUNS)?.project().outcome(&id).await?))
 }
 
-pub async fn trace(caller: Caller, Path(id): Path<String>) -> Answer<Json<Trace>> {
-    Ok(Json(caller.needs(READS_RUNS)?.project().trace(&id).await?))
+pub async fn trace(caller: Caller, Path(id): Path<String>) -> Answer {
+    Ok(caller.reply(caller.needs(READS_RUNS)?.project().trace(&id).await?))
 }
 
 pub async fn events(caller: Caller, Path(id): Path<String>, headers: HeaderMap) -> Answer {
@@ -71,18 +69,14 @@ pub async fn events(caller: Caller, Path(id): Path<String>, headers: HeaderMap) 
     })
 }
 
-pub async fn replay(
-    caller: Caller,
-    Path(id): Path<String>,
-    Object(replay): Object<Replay>,
-) -> Answer<Json<Replayed>> {
+pub async fn replay(caller: Caller, Path(id): Path<String>, Object(replay): Object<Replay>) -> Answer {
     let project = caller.needs(&[Scope::Run])?.needs(&[Scope::Author])?.project();
-    Ok(Json(project.replay(&id, replay.latest).await?))
+    Ok(caller.reply(project.replay(&id, replay.latest).await?))
 }
 
-pub async fn inbox(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<Vec<Waiting>>> {
+pub async fn inbox(caller: Caller, Query(selection): Query<Selection>) -> Answer {
     let (project, limit) = (caller.needs(READS_RUNS)?.project(), selection.limit()?);
-    Ok(Json(project.inbox(selection.after, limit).await?))
+    Ok(caller.reply(project.inbox(selection.after, limit).await?))
 }
 
 pub async fn usage(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<UsageReport>> {
@@ -95,8 +89,8 @@ pub async fn threads(caller: Caller, Query(selection): Query<Selection>) -> Answ
     Ok(Json(project.threads(selection.after.as_deref(), selection.limit()?).await?))
 }
 
-pub async fn thread(caller: Caller, Path(id): Path<String>) -> Answer<Json<Vec<Conversation>>> {
-    Ok(Json(caller.needs(READS_RUNS)?.project().transcript(&id).await?))
+pub async fn thread(caller: Caller, Path(id): Path<String>) -> Answer {
+    Ok(caller.reply(caller.needs(READS_RUNS)?.project().transcript(&id).await?))
 }
 
 pub async fn attachment(caller: Caller, Path(storage_key): Path<String>) -> Answer {

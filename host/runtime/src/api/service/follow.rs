@@ -9,8 +9,8 @@ use tokio::sync::watch;
 
 use super::feed::{Feed, Item, Key};
 use super::{RunEvent, Service, stored_events};
-use crate::Result;
 use crate::journal::now_us;
+use crate::{Held, Result};
 
 /// How often a run that this process is not advancing is looked at.
 const POLL: Duration = Duration::from_millis(200);
@@ -24,6 +24,8 @@ pub struct Follower {
     /// The id up to which events have been given or are `ready`.
     cursor: u64,
     ready: VecDeque<RunEvent>,
+    /// For the last page that was read from the journal.
+    held: Held,
     feed: Option<watch::Receiver<Feed>>,
 }
 
@@ -48,7 +50,8 @@ impl Follower {
     pub(super) fn new(service: &Service, run_id: &str, after: u64) -> Self {
         let key = service.key_of(run_id);
         let feed = service.0.common.feeds.watch(&key);
-        Self { service: service.clone(), key, cursor: after, ready: VecDeque::new(), feed }
+        let held = service.project().hold();
+        Self { service: service.clone(), key, cursor: after, ready: VecDeque::new(), held, feed }
     }
 
     /// The next event, once there is one.
@@ -136,7 +139,10 @@ impl Follower {
 
     async fn stored(&self, through: u64) -> Result<stored_events::Page> {
         let run_id = &self.key.1;
-        let batches = self.service.project().shared.store.journal(run_id).await?;
-        stored_events::read(run_id, &batches, self.cursor, through)
+        self.held.clear();
+        let read = |batches: &[Vec<u8>]| stored_events::read(run_id, batches, self.cursor, through);
+        let (page, _held) = self.service.project().read_journal(run_id, 1, read).await?;
+        self.held.insist(page.events.iter().map(|event| event.json().len()).sum());
+        Ok(page)
     }
 }

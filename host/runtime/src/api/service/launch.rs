@@ -12,7 +12,7 @@ use super::{Change, Follower, Service};
 use crate::api::start::{IfFailed, check_same};
 use crate::journal::now_us;
 use crate::link::Kind;
-use crate::{Error, Event, EventKind, Input, Outcome, Project, Result, Resume, Workflow, lock};
+use crate::{Error, Event, EventKind, Held, Input, Outcome, Project, Result, Resume, Workflow, lock};
 
 /// How often a run that another request or process advances is looked at.
 const POLL: Duration = Duration::from_millis(50);
@@ -62,8 +62,9 @@ impl Service {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
                 Runnable::Agent(name) => (Kind::Agent, name),
             };
+            let held = launch.service.project().hold_for(|| input.held_bytes())?;
             let program = launch.service.program(kind, name).await?;
-            launch.begin(Workflow { project: launch.project(), program }, input).await
+            launch.begin(Workflow { project: launch.project(), program }, input, held).await
         })
         .await
     }
@@ -238,10 +239,12 @@ impl Launch {
         common.feeds.close(writer, matches!(status, Status::Completed | Status::Cancelled));
     }
 
-    async fn begin(&self, workflow: Workflow, input: Input) -> Result<Outcome> {
+    async fn begin(&self, workflow: Workflow, input: Input, held: Held) -> Result<Outcome> {
         let (attachments, may_repeat) = (input.attachments.clone(), input.id.is_some());
-        let start = workflow.start_of(input)?;
+        let start = held.compute(|| workflow.start_of(input))?;
         if !may_repeat {
+            // The run counts what it is given.
+            drop(held);
             return workflow.begin(start, attachments, IfFailed::Report).await;
         }
         loop {

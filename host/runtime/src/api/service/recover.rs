@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use tenon_store::{RunFilter, Status, StoreError};
 
 use super::Service;
-use crate::journal::{History, Journal, Purpose};
+use crate::journal::Journal;
+use crate::run::Probation;
 use crate::{Error, Outcome, Project, Refusal, Result, lock};
 
 /// How long a run that could not be taken up is left alone.
@@ -47,15 +48,16 @@ impl Service {
 impl Project {
     /// Unlike [`Project::resume`], this leaves alone a run that has failed since it was listed.
     async fn go_on(&self, run_id: &str) -> Result<Outcome> {
+        let probation = Probation::begin().await;
         let journal = Journal::claim(self.shared.store.clone(), run_id).await?;
-        let history = History::read(&journal.stored().await?, Purpose::Resume)?;
+        let history = self.history_of(&journal).await?;
         match history.status() {
             // It had been told to stop for good when its process died.
             Status::Interrupted if history.is_cancelling => {
                 drop(journal);
                 self.cancel(run_id).await
             }
-            Status::Interrupted => self.take_up(history, journal, None, None).await,
+            Status::Interrupted => self.take_up_on(probation, history, journal).await,
             _ => Ok(history.outcome(run_id)),
         }
     }

@@ -44,6 +44,8 @@ impl Call {
         self.save_seen();
         let run = &self.visit().run;
         if self.recorded(index).is_none() {
+            run.check_room()?;
+            self.visit().reserve(request.get().len())?;
             let (at, time) = (self.place.clone(), now_us());
             let intent = Entry::Intent {
                 at: at.clone(),
@@ -228,6 +230,13 @@ impl Begun {
     }
 
     fn finish(&self, outcome: Outcome, maybe_delivered: bool) -> Outcome {
+        if self.call.visit().run.held.counts() {
+            self.call.visit().insist(match &outcome {
+                Ok(Reply::Http(response)) => response.body.len(),
+                Ok(Reply::Value(value)) => tenon_graph::size_of_value(value),
+                Err(fault) => fault.message.len(),
+            });
+        }
         self.call.visit().record(&[self.result(&outcome, maybe_delivered)]);
         outcome
     }

@@ -160,6 +160,8 @@ impl Call {
     ) -> impl Future<Output = Result<Outcome, Halt>> + use<> {
         let begun = self.begin(EffectKind::Sleep, Class::Read, &json!({ "milliseconds": milliseconds }));
         let asked = now_us();
+        // A run whose main path is in a `delay` does nothing else.
+        let resting = (counts_downtime && self.place.0.is_empty()).then(|| self.visit().run.clone());
         async move {
             let begun = begun?;
             let waited = Duration::from_micros(now_us().saturating_sub(if counts_downtime {
@@ -170,6 +172,9 @@ impl Call {
             let left = Duration::from_millis(milliseconds).saturating_sub(waited);
             let wait = async {
                 if !left.is_zero() {
+                    if let Some(run) = resting {
+                        Box::pin(run.end_probation()).await?;
+                    }
                     tokio::time::sleep(left).await;
                 }
                 Ok(Ok(Reply::Value(Value::Null)))
@@ -213,6 +218,10 @@ impl Call {
 impl Surroundings for Call {
     fn now_ms(&self) -> u64 {
         self.now()
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<(), Fault> {
+        self.visit().reserve(bytes)
     }
 
     fn variable(&self, name: &str) -> Result<String, Fault> {

@@ -1,6 +1,7 @@
 import { INBOX_LIMIT, refreshRuns, useInbox } from "../api/queries";
 import { link } from "../app/route";
 import { moment } from "../format";
+import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { resumeRun } from "./LiveRun";
@@ -13,13 +14,14 @@ export function Inbox() {
       <Loaded query={inbox}>
         {(runs) => (
           <div className="inbox">
-            {runs.map(({ run_id: id, workflow, updated_ms: updated, pauses }) => (
+            {runs.map(({ run_id: id, workflow, updated_ms: updated, pauses, unreadable }) => (
               <article key={id} className="card padded stack">
                 <header className="row">
                   <h2 className="clip">{workflow}</h2>
                   <small className="grow">{moment(updated)}</small>
                   <a href={link("runs", id)}>Open the trace</a>
                 </header>
+                {unreadable && <Notice tone="warning">This run cannot be read: {unreadable}</Notice>}
                 {pauses.map((pause) => (
                   <PauseCard
                     key={pause.id}

@@ -88,7 +88,8 @@ impl Narration {
         if !self.narrator.lacks_decisions() {
             return Ok(());
         }
-        let batches = self.chat.service.project().shared.store.journal(&self.run_id).await?;
+        let (batches, _held) =
+            self.chat.service.project().read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec())).await?;
         let (mut decisions, mut answered) = (HashMap::new(), None);
         for entry in journal::parse(&batches) {
             match (entry?, answered.take()) {

@@ -1,0 +1,107 @@
+//! About how much memory JSON takes once it is parsed, which may be fifty times its text.
+
+use serde_json::Value;
+
+const VALUE_BYTES: usize = size_of::<Value>();
+const KEY_BYTES: usize = size_of::<String>();
+/// A list or an object that holds anything has room for this many.
+const LEAST_MEMBERS: usize = 4;
+/// The parser goes no further.
+const MAX_PARSED_DEPTH: usize = 128;
+
+/// About how much memory a value takes.
+pub fn size_of_value(value: &Value) -> usize {
+    let spare =
+        |members: usize| if members == 0 { 0 } else { LEAST_MEMBERS.saturating_sub(members) * VALUE_BYTES };
+    VALUE_BYTES
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(list) => spare(list.len()) + list.iter().map(size_of_value).sum::<usize>(),
+            Value::Object(object) => spare(object.len()) + size_of_members(object),
+            _ => 0,
+        }
+}
+
+/// The same, of the members of an object.
+pub fn size_of_members<'a>(members: impl IntoIterator<Item = (&'a String, &'a Value)>) -> usize {
+    members.into_iter().map(|(key, value)| KEY_BYTES + key.len() + size_of_value(value)).sum()
+}
+
+/// About what [`size_of_value`] would give for the values in this text, without parsing it.
+pub fn size_when_parsed(json: &[u8]) -> usize {
+    // For each list or object that is open, how many commas it has had.
+    let mut commas = [0_usize; MAX_PARSED_DEPTH + 1];
+    let (mut size, mut depth, mut at) = (VALUE_BYTES, 0, 0);
+    while at < json.len() {
+        match json[at] {
+            b'"' => {
+                let length = length_of_string(&json[at + 1..]);
+                size += length;
+                at += length + 1;
+            }
+            b'[' | b'{' if depth == MAX_PARSED_DEPTH => break,
+            b'[' | b'{' => {
+                depth += 1;
+                commas[depth] = 0;
+                if !matches!(json.get(at + 1), Some(b']' | b'}')) {
+                    size += LEAST_MEMBERS * VALUE_BYTES;
+                }
+            }
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' => {
+                commas[depth] += 1;
+                if commas[depth] >= LEAST_MEMBERS {
+                    size += VALUE_BYTES;
+                }
+            }
+            b':' => size += KEY_BYTES,
+            _ => {}
+        }
+        at += 1;
+    }
+    size
+}
+
+/// Up to its closing quote.
+fn length_of_string(rest: &[u8]) -> usize {
+    let mut at = 0;
+    while let Some(found) = rest.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if rest[at + found] == b'"' {
+            return at + found;
+        }
+        at += found + 2;
+    }
+    rest.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn any_value(random: &mut fastrand::Rng, depth: usize) -> Value {
+        let members = 0..random.usize(..7);
+        match random.u8(..if depth == 0 { 2 } else { 4 }) {
+            0 => random.i32(..).into(),
+            1 => {
+                members.map(|_| random.choice(['a', ',', '[', '}', ':']).unwrap()).collect::<String>().into()
+            }
+            2 => members.map(|_| any_value(random, depth - 1)).collect(),
+            _ => members.map(|key| (key.to_string(), any_value(random, depth - 1))).collect(),
+        }
+    }
+
+    #[test]
+    fn the_text_tells_the_size_of_its_value() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for _ in 0..500 {
+            let value = any_value(&mut random, 4);
+            assert_eq!(size_when_parsed(value.to_string().as_bytes()), size_of_value(&value), "{value}");
+        }
+        // An escape counts as it is written, and ends no string.
+        let escaped = json!(["\\", "\",[[[[", 1]);
+        assert_eq!(size_when_parsed(escaped.to_string().as_bytes()), size_of_value(&escaped) + 2);
+        assert_eq!(size_when_parsed(b"\"a\\"), VALUE_BYTES + 2);
+    }
+}

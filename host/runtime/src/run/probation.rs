@@ -1,0 +1,88 @@
+//! Telling a run that kills its process from those that die with it.
+//!
+//! Each time that a server takes a run up by itself counts against the run, until it makes progress
+//! or is seen to be harmless. A run with several such counts is watched alone: no other is taken up
+//! until it has been cleared, so the next death is its own doing.
+
+use std::time::{Duration, Instant};
+
+use tenon_access::Halt;
+use tenon_graph::{Fault, FaultKind};
+use tenon_store::{Durability, Status};
+use tokio::sync::{Mutex, MutexGuard};
+
+use super::Run;
+use crate::journal::{End, Entry, History, Journal, now_us};
+use crate::{Error, Outcome, Project, Result, lock};
+
+const DEATHS_TO_SUSPECT: u32 = 2;
+const MAX_DEATHS: u32 = 5;
+/// A run that computes for less than a fiftieth of this only waits.
+const IDLE: Duration = Duration::from_millis(500);
+/// One that the process outlives by this much is harmless, whatever it does.
+const LONGEST: Duration = Duration::from_secs(30);
+
+static TAKING_UP: Mutex<()> = Mutex::const_new(());
+
+/// That of a run which nobody asked to go on.
+pub(crate) struct Probation {
+    alone: Option<MutexGuard<'static, ()>>,
+    began: Instant,
+    /// When it was last looked at, and for how long it had computed by then.
+    looked: (Instant, Duration),
+}
+
+impl Probation {
+    /// Waits until no run is watched alone.
+    pub async fn begin() -> Self {
+        let (alone, now) = (Some(TAKING_UP.lock().await), Instant::now());
+        Self { alone, began: now, looked: (now, Duration::ZERO) }
+    }
+
+    fn is_served(&mut self, computed: Option<Duration>) -> bool {
+        let (time, before) = self.looked;
+        if time.elapsed() < IDLE {
+            return false;
+        }
+        self.looked = (Instant::now(), computed.unwrap_or(before));
+        computed.is_some_and(|computed| computed - before < IDLE / 50) || self.began.elapsed() > LONGEST
+    }
+}
+
+impl Project {
+    /// Continues an interrupted run, unless it has died too often. It is then left failed.
+    pub(crate) async fn take_up_on(
+        &self,
+        mut probation: Probation,
+        mut history: History,
+        journal: Journal,
+    ) -> Result<Outcome> {
+        if history.deaths < MAX_DEATHS {
+            probation.alone.take_if(|_| history.deaths < DEATHS_TO_SUSPECT);
+            history.probation = Some(probation);
+            return self.take_up(history, journal, None, None).await;
+        }
+        let message = format!(
+            "the process died {MAX_DEATHS} times in a row as it continued this run, which may be the cause, \
+             so the run is left failed; to try again, use `tenon resume {id}` or POST /api/runs/{id}/resume",
+            id = journal.run_id()
+        );
+        let error = Some(Fault::new(FaultKind::Crashed, message.clone()).into());
+        journal.describe(&history.start.workflow, history.start.time, Status::Failed, Vec::new());
+        journal.close(Some(&Entry::End(End { status: Status::Failed, error, time: now_us() }))).await?;
+        Err(Error::Conflict(message))
+    }
+}
+
+impl Run {
+    pub(super) fn has_served_probation(&self) -> bool {
+        lock(&self.probation).as_mut().is_some_and(|probation| probation.is_served(self.pace.computed()))
+    }
+
+    pub(super) async fn end_probation(&self) -> Result<(), Halt> {
+        // The next run is taken up only once this is stored.
+        let Some(_probation) = lock(&self.probation).take() else { return Ok(()) };
+        self.record(&[Entry::Cleared]);
+        self.commit(Durability::Process).await
+    }
+}

@@ -1,0 +1,216 @@
+//! The account of what the host itself holds for runs and requests: `host_memory_mb`.
+//!
+//! Sizes are those of parsed values. Whoever is short is refused at once, since holders that
+//! waited for each other could wait for ever.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
+
+use tenon_graph::{Fault, FaultKind};
+use tokio::runtime::{Handle, RuntimeFlavor};
+
+use crate::api::Shared;
+use crate::{Error, Project, Refusal, Result};
+
+/// Up to this, a holder or an addition is small.
+const SMALL_BYTES: usize = 256 << 10;
+/// The shared counts move by this much, so that most steps leave them alone.
+const GRAIN: usize = 16 << 10;
+
+/// What all parties hold. Counts are signed, since one thread may take off what another has yet to add.
+static ALL: AtomicIsize = AtomicIsize::new(0);
+
+/// The memory that one run or request holds of `host_memory_mb`. Dropping it gives that back.
+pub struct Held {
+    /// `None` where the load is not limited.
+    terms: Option<Terms>,
+    bytes: AtomicUsize,
+    /// Whether it has taken what it would have been refused.
+    is_overdrawn: AtomicBool,
+}
+
+struct Terms {
+    party: Arc<Shared>,
+    own: usize,
+    all: usize,
+}
+
+struct Shortage {
+    /// Set if the limit is a tenant's.
+    tenant: Option<String>,
+    limit: usize,
+    needed: usize,
+    /// Whether it would not fit even if nothing else were held.
+    is_hopeless: bool,
+}
+
+impl Project {
+    /// Nothing, so far. It counts only for a tenant, or after [`Project::limit_load`].
+    pub fn hold(&self) -> Held {
+        let terms = self.shared.tenancy.limits_load.load(Relaxed).then(|| {
+            let rooms = self.shared.config.recent().rooms(0);
+            Terms { party: self.shared.clone(), own: rooms.own.host_bytes, all: rooms.all.host_bytes }
+        });
+        Held { terms, bytes: 0.into(), is_overdrawn: false.into() }
+    }
+
+    /// What the host holds for the project and all its tenants.
+    pub fn held_bytes(&self) -> usize {
+        ALL.load(Relaxed).max(0).cast_unsigned()
+    }
+
+    /// Room for a request. `bytes` is asked only if it counts.
+    pub(crate) fn hold_for(&self, bytes: impl FnOnce() -> usize) -> Result<Held> {
+        let held = self.hold();
+        held.reserve(if held.counts() { bytes() } else { 0 }).map(|()| held)
+    }
+}
+
+impl Held {
+    /// Takes more for a request, or refuses it.
+    pub fn reserve(&self, bytes: usize) -> Result<()> {
+        self.shortage(bytes).map_or(Ok(()), |shortage| Err(shortage.refusal())).map(|()| self.add(bytes))
+    }
+
+    /// Takes more for what exists already, so that others are refused in its place.
+    pub fn insist(&self, bytes: usize) {
+        if self.run_shortage(bytes).is_some() {
+            self.is_overdrawn.store(true, Relaxed);
+        }
+        self.add(bytes);
+    }
+
+    /// Gives all of it back.
+    pub fn clear(&self) {
+        self.release(self.bytes());
+    }
+
+    /// Does work that is as long as this is large, without keeping other tasks waiting.
+    pub fn compute<T>(&self, work: impl FnOnce() -> T) -> T {
+        if self.bytes() > SMALL_BYTES { aside(work) } else { work() }
+    }
+
+    pub(crate) fn counts(&self) -> bool {
+        self.terms.is_some()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes.load(Relaxed)
+    }
+
+    /// Takes more for a run, or fails its step.
+    pub(crate) fn grow(&self, bytes: usize) -> Result<(), Fault> {
+        if let Some(shortage) = self.run_shortage(bytes) {
+            return Err(shortage.fault());
+        }
+        self.is_overdrawn.store(false, Relaxed);
+        self.add(bytes);
+        Ok(())
+    }
+
+    pub(crate) fn release(&self, bytes: usize) {
+        if let Some(terms) = self.terms.as_ref().filter(|_| bytes > 0) {
+            let before = self.bytes.fetch_sub(bytes, Relaxed);
+            terms.count(before, before - bytes);
+        }
+    }
+
+    /// A journal is read whole, before its size is known.
+    pub(crate) fn check_journal(&self, length: usize) -> Result<(), Fault> {
+        let most = self.terms.as_ref().map_or(usize::MAX, |terms| terms.own.min(terms.all) / 4);
+        if length <= most {
+            return Ok(());
+        }
+        let message = format!(
+            "the run has recorded more than {} MB, a quarter of `host_memory_mb`; write less in each step, or raise that in tenon.toml",
+            most >> 20
+        );
+        Err(Fault::new(FaultKind::OutputLimit, message))
+    }
+
+    fn add(&self, bytes: usize) {
+        if let Some(terms) = self.terms.as_ref().filter(|_| bytes > 0) {
+            let before = self.bytes.fetch_add(bytes, Relaxed);
+            terms.count(before, before + bytes);
+        }
+    }
+
+    /// A small run that has begun never fails for what others hold: `max_runs` bounds those.
+    fn run_shortage(&self, more: usize) -> Option<Shortage> {
+        let before = self.bytes();
+        let takes_more = grains(before + more) > grains(before) || self.is_overdrawn.load(Relaxed);
+        if before + more > SMALL_BYTES && takes_more { self.shortage(more) } else { None }
+    }
+
+    /// Large additions stop at three quarters of a limit, and large holders at seven eighths.
+    fn shortage(&self, more: usize) -> Option<Shortage> {
+        let (Terms { party, own, all }, needed) = (self.terms.as_ref()?, self.bytes() + more);
+        let eighths = 8 - usize::from(needed > SMALL_BYTES) - usize::from(more > SMALL_BYTES);
+        let tenant = party.tenancy.tenant.as_ref();
+        [(&party.tenancy.held_bytes, *own, tenant), (&ALL, *all, None)].into_iter().find_map(
+            |(held, limit, tenant)| {
+                let room = limit / 8 * eighths;
+                (held.load(Relaxed).max(0).cast_unsigned() + more > room).then(|| Shortage {
+                    tenant: tenant.map(|tenant| tenant.name.clone()),
+                    limit,
+                    needed,
+                    is_hopeless: needed > room,
+                })
+            },
+        )
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
+impl Terms {
+    fn count(&self, before: usize, after: usize) {
+        let change = (grains(after).cast_signed() - grains(before).cast_signed()) * GRAIN.cast_signed();
+        if change != 0 {
+            self.party.tenancy.held_bytes.fetch_add(change, Relaxed);
+            ALL.fetch_add(change, Relaxed);
+        }
+    }
+}
+
+impl Shortage {
+    fn message(&self, what: &str) -> String {
+        let who = self.tenant.as_ref().map_or("the server".to_owned(), |name| format!("the tenant `{name}`"));
+        let (needed, limit) = (self.needed.div_ceil(1 << 20), self.limit >> 20);
+        let remedy =
+            if self.is_hopeless { "keep less data in it" } else { "try again when other work has ended" };
+        format!(
+            "{what} needs about {needed} MB of memory, for which {who} has no room within its {limit} MB; {remedy}, or raise `host_memory_mb` in tenon.toml"
+        )
+    }
+
+    fn refusal(self) -> Error {
+        let refusal = match self.tenant {
+            _ if self.is_hopeless => Refusal::TooLarge,
+            Some(_) => Refusal::TenantBusy,
+            None => Refusal::Busy,
+        };
+        Error::Refused(refusal, self.message("the request"))
+    }
+
+    fn fault(self) -> Fault {
+        Fault::new(FaultKind::Memory, self.message("the run"))
+    }
+}
+
+fn grains(bytes: usize) -> usize {
+    bytes.div_ceil(GRAIN)
+}
+
+/// Hands this thread's other tasks to another for as long as `work` takes, where there is another.
+pub(crate) fn aside<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
+        _ => work(),
+    }
+}

@@ -1,0 +1,59 @@
+//! Reading journals within `host_memory_mb`.
+
+use tenon_store::StoreError;
+use tokio::sync::Semaphore;
+
+use super::Held;
+use crate::journal::{History, Journal, Purpose};
+use crate::{Project, Result};
+
+/// A journal can be counted only once it has been fetched, so a party fetches few at a time.
+const AT_ONCE: usize = 2;
+
+pub(crate) struct Readers(Semaphore);
+
+impl Default for Readers {
+    fn default() -> Self {
+        Self(Semaphore::new(AT_ONCE))
+    }
+}
+
+impl Project {
+    /// What `read` makes of a run's journal, with room held for that many `copies` of its values.
+    pub(crate) async fn read_journal<T>(
+        &self,
+        run_id: &str,
+        copies: usize,
+        read: impl FnOnce(&[Vec<u8>]) -> Result<T>,
+    ) -> Result<(T, Held)> {
+        self.read_fetched(self.shared.store.journal(run_id), copies, read).await
+    }
+
+    /// What a claimed run has done so far.
+    pub(crate) async fn history_of(&self, journal: &Journal) -> Result<History> {
+        let read = self.read_fetched(journal.stored(), 1, |batches| History::read(batches, Purpose::Resume));
+        read.await.map(History::holding)
+    }
+
+    async fn read_fetched<T>(
+        &self,
+        fetch: impl Future<Output = Result<Vec<Vec<u8>>, StoreError>>,
+        copies: usize,
+        read: impl FnOnce(&[Vec<u8>]) -> Result<T>,
+    ) -> Result<(T, Held)> {
+        let held = self.hold();
+        if !held.counts() {
+            return Ok((read(&fetch.await?)?, held));
+        }
+        let _turn = self.shared.tenancy.readers.0.acquire().await;
+        let batches = fetch.await?;
+        let length = batches.iter().map(Vec::len).sum();
+        held.reserve(length)?;
+        let value = held.compute(|| {
+            let parsed: usize = batches.iter().map(|batch| tenon_graph::size_when_parsed(batch)).sum();
+            held.reserve(copies * parsed).and_then(|()| read(&batches))
+        })?;
+        held.release(length);
+        Ok((value, held))
+    }
+}

@@ -1,0 +1,148 @@
+//! What the host itself holds for runs and requests, and a tenant's portion of the server's.
+
+use std::io::Write;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::rig::message;
+use crate::agents::rig::{Rig, flow};
+use crate::serve::rig::{ASK, Client, OPERATOR, Reply, STREAM, Served, sleeper};
+use crate::support::{assert_has, wait_until};
+
+const SHARING: &str = "[tenants.a]\nshared = ['*']\n[tenants.b]\nshared = ['*']";
+
+/// Starts `long` with this many lists of one number. Each is 4 bytes of text, and 360 in memory.
+fn start_with_lists(client: &Client, id: &str, lists: usize) -> Reply {
+    let state = format!(r#"{{"lists": [{}[0]]}}"#, "[0],".repeat(lists - 1));
+    let body = format!(r#"{{"workflow": "long", "id": "{id}", "background": true, "state": {state}}}"#);
+    client.send("POST /api/runs", &[], body)
+}
+
+fn until_nothing_is_held(served: &Served) {
+    // The request that asks holds nothing either.
+    served.until_metric("host_memory_bytes 0");
+}
+
+#[test]
+fn requests_are_held_to_the_memory_that_they_take_once_parsed() {
+    let rig = Rig::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
+    let served = rig.serve(SHARING);
+    let (a, b, before) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"), served.peak_mb());
+    // With an id, the input is held twice: 288 MB of the 384 that a tenant's large work may take.
+    start_with_lists(&a, "first", 400_000).json(202);
+    for _ in 0..8 {
+        let refused = start_with_lists(&a, "second", 400_000);
+        assert_eq!(refused.header("retry-after"), "1");
+        assert_has(refused.refusal(429), &["the tenant `a`", "512 MB", "host_memory_mb"]);
+    }
+    a.send("GET /api/runs/second", &[], "").json(404);
+    assert!(served.peak_mb() < before + 512, "{before} MB, then {} MB", served.peak_mb());
+
+    assert_eq!(a.run("ask", "")["status"], "paused");
+    start_with_lists(&b, "other", 300_000).json(202);
+}
+
+#[test]
+fn the_server_has_a_limit_too_and_what_has_ended_holds_nothing() {
+    let rig = Rig::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
+    let served = rig.serve("[capacity]\nhost_memory_mb = 32");
+    start_with_lists(&served, "first", 25_000).json(202);
+    assert_has(start_with_lists(&served, "second", 25_000).refusal(503), &["the server", "try again"]);
+    assert_has(start_with_lists(&served, "second", 100_000).refusal(413), &["keep less", "32 MB"]);
+    // Reading a run takes memory as well.
+    for path in ["first", "first/trace"] {
+        served.send(&format!("GET /api/runs/{path}"), &[], "").json(503);
+    }
+    assert_eq!(served.run("ask", "")["status"], "paused");
+
+    rig.project.tenon(&["runs", "cancel", "first"]);
+    until_nothing_is_held(&served);
+    assert_eq!(served.get("/api/runs/first/trace")["status"], "cancelled");
+    start_with_lists(&served, "second", 25_000).json(202);
+}
+
+/// Each element's branch copies the state's `large`, and waits with its copy.
+const COPIES: &str = "
+    id: a, type: each, data: {items: list, concurrency: 1024, on_error: fail}, next: {item: copy, default: end}
+    id: copy, type: set_state, data: {key: large.mark, value: 1}, next: ask
+    id: ask, type: human, data: {prompt: 'Go on?'}";
+
+#[test]
+fn a_run_that_grows_past_its_tenants_memory_fails_alone() {
+    let rig = Rig::new(&[("workflows/w.yaml", &flow(COPIES)), ASK]);
+    let served = rig.serve(SHARING);
+    let (a, before) = (rig.tenant(&served, "a"), served.peak_mb());
+    let run = |copies: usize| {
+        let state = json!({"list": vec![0; copies], "large": {"text": "x".repeat(2 << 20)}});
+        a.post(200, "/api/runs", json!({"workflow": "w", "state": state}))
+    };
+    let failed = run(1000);
+    assert_eq!(failed["error"]["kind"], "memory", "{}", failed["error"]);
+    assert_has(message(&failed), &["the tenant `a`", "host_memory_mb"]);
+    assert!(served.peak_mb() < before + 600, "{before} MB, then {} MB", served.peak_mb());
+    assert_eq!(run(20)["status"], "paused");
+    until_nothing_is_held(&served);
+}
+
+#[test]
+fn what_a_served_run_renders_and_records_is_bounded_and_a_command_has_no_such_limit() {
+    let rig = Rig::new(&[("tools/count.yaml", "body: return input.text.length")]);
+    let served = rig.serve("[capacity]\nhost_memory_mb = 16");
+    let run = |state: Value| served.post(200, "/api/runs", json!({"workflow": "w", "state": state}));
+    let text = "x".repeat(200_000);
+
+    let rendering = |copies: usize| {
+        let data = json!({"tool_ref": "count", "parameters": {"text": "{{text}}.".repeat(copies)}});
+        rig.flow(&format!("id: a, type: tool, data: {data}, next: end"));
+        run(json!({"text": text}))
+    };
+    assert_eq!(rendering(100)["error"]["kind"], "memory");
+    assert_eq!(rendering(5)["state"]["tool_result"]["result"], 1_000_005);
+
+    let writing = |passes: usize| {
+        rig.flow(&format!(
+            "id: a, type: loop, data: {{state_key: never, max_steps: {passes}, on_limit: exit}}, next: {{continue: b, exit: end}}
+             id: b, type: set_state, data: {{key: copy, from_key: text}}, next: a"
+        ));
+        run(json!({"text": text}))
+    };
+    assert_eq!(writing(5)["status"], "completed");
+    let failed = writing(30);
+    assert_has(message(&failed), &["recorded more than 4 MB", "host_memory_mb"]);
+    let id = failed["run_id"].as_str().unwrap();
+    assert_eq!(served.get(&format!("/api/runs/{id}"))["error"], failed["error"]);
+    assert_eq!(rig.resume(0, &failed, &[])["status"], "completed");
+}
+
+#[test]
+fn a_tenant_has_a_quarter_of_the_connections_and_of_the_bodies_that_are_arriving() {
+    let rig = Rig::new(&[ASK]);
+    let usual = rig.accepting(SHARING).project.command(&[]);
+    // Of 320 descriptors, clients get half.
+    let mut command = Command::new("sh");
+    command.args(["-c", "ulimit -n 320; exec \"$0\" serve --listen 0 --json"]).arg(usual.get_program());
+    command.envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.current_dir(rig.project.path()).env("TENON_TOKEN", OPERATOR).stdout(std::process::Stdio::piped());
+    let served = Served::spawn(&mut command);
+    let (a, b) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"));
+
+    let streams: Vec<_> = (0..40).map(|_| a.send("GET /api/changes", &[STREAM], "")).collect();
+    assert!(streams.iter().all(|stream| stream.status == 200));
+    assert_has(a.send("GET /api/runs", &[], "").refusal(429), &["requests and streams"]);
+    assert_eq!(b.run("ask", "")["status"], "paused");
+    drop(streams);
+    wait_until("the streams have ended", || a.send("GET /api/runs", &[], "").status == 200);
+
+    // Four uploads that stop just short of their end hold all but a little of 32 MB.
+    let upload = "POST /api/attachments?name=a.txt";
+    let _stalled = [(); 4].map(|()| {
+        let mut stream = a.write(upload, &[("content-length", &(8 << 20).to_string())], "");
+        stream.write_all(&vec![b'x'; (8 << 20) - 1000]).unwrap();
+        stream
+    });
+    let small = "x".repeat(10_000);
+    wait_until("the uploads have arrived", || a.send(upload, &[], &small).status != 201);
+    assert_has(a.send(upload, &[], &small).refusal(429), &["bodies arriving"]);
+    b.send(upload, &[], &small).json(201);
+}

@@ -1,0 +1,93 @@
+//! Submitted schemas that would take much memory to compile, or much time to check.
+
+use serde_json::{Value, json};
+
+use super::rig::message;
+use crate::agents::rig::Rig;
+use crate::support::assert_has;
+
+fn nodes() -> Value {
+    json!([{"id": "start", "type": "start", "next": "end"}, {"id": "end", "type": "stop"}])
+}
+
+/// A workflow whose state has this schema at `v`.
+fn taking(schema: Value, definitions: Value) -> String {
+    json!({"input_schema": {"properties": {"v": schema}, "$defs": definitions}, "nodes": nodes()}).to_string()
+}
+
+fn many(count: usize, each: impl Fn(usize) -> Value) -> Value {
+    (0..count).map(each).collect()
+}
+
+#[test]
+fn a_schema_that_would_take_much_memory_is_not_compiled() {
+    let rig = Rig::new(&[]);
+    let served = rig.serve("[tenants.a]");
+    let (a, before) = (rig.tenant(&served, "a"), served.peak_mb());
+    let negated = |count| {
+        (0..90).fold(json!({"allOf": many(count, |_| json!({"not": {}}))}), |inner, _| json!({"not": inner}))
+    };
+    let far = |count| json!({"properties": {"k".repeat(200_000): {"allOf": many(count, |_| json!({"minimum": 0}))}}});
+    let patterned =
+        |count| json!({"anyOf": many(count, |index| json!({"pattern": format!("{index}\\p{{L}}{{50}}")}))});
+    for (hostile, modest) in
+        [(negated(20_000), negated(10)), (far(10_000), far(10)), (patterned(1000), patterned(2))]
+    {
+        assert_has(message(&a.put(422, "workflows/w", taking(hostile, json!({})))), &["64 MB"]);
+        a.put(200, "workflows/w", taking(modest, json!({})));
+    }
+    let field = |index: usize| {
+        (format!("field{index}"), json!({"type": "string", "description": "A field", "pattern": "^\\w+$"}))
+    };
+    a.put(
+        200,
+        "workflows/w",
+        taking(json!({"properties": (0..5000).map(field).collect::<Value>()}), json!({})),
+    );
+    assert!(served.peak_mb() < before + 150, "{before} MB, then {} MB", served.peak_mb());
+}
+
+#[test]
+fn checking_a_value_takes_bounded_time_and_memory() {
+    let rig = Rig::new(&[]);
+    let served = rig.serve("[tenants.a]");
+    let (a, before) = (rig.tenant(&served, "a"), served.peak_mb());
+    let run =
+        |status, value: Value| a.post(status, "/api/runs", json!({"workflow": "w", "state": {"v": value}}));
+    let zeros = |count| json!(vec![0; count]);
+
+    let wide = json!({"items": {"allOf": many(10_000, |_| json!({"minimum": 0}))}});
+    let fanned = json!({"allOf": many(1000, |_| json!({"$ref": "#/$defs/wide"}))});
+    let intricate = json!({"pattern": "[ab]*a[ab]{5000}c"});
+    for (schema, large, small) in [
+        (wide.clone(), zeros(10_000), zeros(10)),
+        (fanned, zeros(10), zeros(0)),
+        (intricate, "ab".repeat(500_000).into(), format!("a{}c", "b".repeat(5000)).into()),
+    ] {
+        a.put(200, "workflows/w", taking(schema, json!({"wide": wide})));
+        assert_has(message(&run(400, large)), &["would take too long"]);
+        assert_eq!(run(200, small)["status"], "completed");
+    }
+
+    // Each level doubles the work.
+    let closed = |levels| {
+        (0..levels).fold(
+            json!({"properties": {"a": {}}}),
+            |inner, _| json!({"allOf": [inner], "unevaluatedProperties": false}),
+        )
+    };
+    for (levels, status) in [(40, 400), (5, 200)] {
+        a.put(200, "workflows/w", json!({"input_schema": closed(levels), "nodes": nodes()}).to_string());
+        a.post(status, "/api/runs", json!({"workflow": "w", "state": {"a": 1}}));
+    }
+
+    // Each mismatch would hold a copy of its path.
+    a.put(
+        200,
+        "workflows/w",
+        taking(json!({"additionalProperties": {"items": {"type": "string"}}}), json!({})),
+    );
+    assert_has(message(&run(400, json!({"k".repeat(100_000): zeros(50_000)}))), &["kkk.0`", "string"]);
+    assert_has(message(&run(400, json!({"k": zeros(2)}))), &["`v.k.0`", "`v.k.1`"]);
+    assert!(served.peak_mb() < before + 150, "{before} MB, then {} MB", served.peak_mb());
+}
