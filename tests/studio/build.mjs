@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Project, REPOSITORY } from "./support.mjs";
+import { Project, REPOSITORY, TENON } from "./support.mjs";
 
-test("without Node the crate still builds, and says what to install", (t) => {
+test("without Node the crate still builds, and says what to install, but is not packaged", (t) => {
   const crate = join(REPOSITORY, "host/studio");
-  const main = 'fn main() { print!("{}", tenon_studio::Page::built().err().unwrap()) }';
+  const main = 'fn main() { eprintln!("{}", tenon_studio::Page::built().err().unwrap()) }';
   const project = new Project({ "main.rs": main });
   t.after(() => project.close());
   const options = { cwd: project.root, env: { ...process.env, OUT_DIR: project.root }, encoding: "utf8" };
@@ -17,5 +17,8 @@ test("without Node the crate still builds, and says what to install", (t) => {
   assert.match(said, /cargo::warning=.*without its studio/);
   rustc(join(crate, "src/lib.rs"), "--crate-type=lib", "--crate-name=tenon_studio");
   rustc("main.rs", "--extern=tenon_studio=libtenon_studio.rlib");
-  assert.match(execFileSync("./main", options), /install Node\.js 20 or later, with npm, and build Tenon again/);
+  const check = (binary) => spawnSync(join(REPOSITORY, "scripts/has-studio"), [binary], options);
+  const { status, stderr } = check("./main");
+  assert.match(stderr, /install Node\.js 20 or later, with npm, and build Tenon again/);
+  assert.deepEqual([status, check(TENON).status], [1, 0]);
 });
