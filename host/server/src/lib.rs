@@ -3,6 +3,7 @@
 mod auth;
 mod body;
 mod connections;
+mod elsewhere;
 mod error;
 mod guard;
 mod mcp;

@@ -15,7 +15,7 @@ use tenon_graph::Document;
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::error::{Answer, Refusal};
-use crate::{Shared, sse};
+use crate::{Shared, elsewhere, sse};
 
 pub static OPENAPI: LazyLock<Value> = LazyLock::new(|| {
     let text = concat!(
@@ -59,7 +59,11 @@ pub async fn changes(caller: Caller, headers: HeaderMap) -> Answer {
     }
     let reads_runs = caller.needs(READS_RUNS).is_ok();
     let is_shown = move |change: &Change| ready(reads_runs || !matches!(change, Change::Run { .. }));
-    let events = caller.service.changes().filter(is_shown).map(|change| {
+    let mut changes = caller.service.changes().boxed();
+    if caller.edits_files {
+        changes = elsewhere::with_stored_runs(caller.project().clone(), changes).boxed();
+    }
+    let events = changes.filter(is_shown).map(|change| {
         let change = json!(change);
         Event::default().event(change["event"].as_str().unwrap_or_default()).data(change.to_string())
     });
