@@ -3,6 +3,8 @@ import { after } from "node:test";
 import "./journey.mjs";
 import "./canvas.mjs";
 import "./files.mjs";
+import "./unsaved.mjs";
+import "./meaning.mjs";
 import "./editors.mjs";
 import "./runs.mjs";
 import "./project.mjs";

@@ -71,14 +71,19 @@ test("by mouse: drop, connect, bind a tool, move, note, arrange and delete", asy
   await page.keyboard.press("Delete");
   await save();
   assert.doesNotMatch(project.read(FILE), /agent_2|tools/);
+  await page.getByLabel("From agent by default to done").dispatchEvent("click");
+  await button("Delete the edge").click();
+  await save();
+  assert.doesNotMatch(project.read(FILE), /next: done/);
 });
 
 test("by keyboard alone: open, add, edit, copy, paste and run", async (t) => {
   const { project, page, node, field, sees } = await open(t, { [FILE]: FLOW });
   const { keyboard } = page;
+  const hasFocus = (locator) => locator.evaluate((element) => element === document.activeElement);
   const tabTo = async (locator) => {
     await locator.waitFor();
-    for (let presses = 0; !(await locator.evaluate((element) => element === document.activeElement)); presses++) {
+    for (let presses = 0; !(await hasFocus(locator)); presses++) {
       assert.ok(presses < 80, "Tab never reaches it");
       await keyboard.press("Tab");
     }
@@ -92,8 +97,13 @@ test("by keyboard alone: open, add, edit, copy, paste and run", async (t) => {
   await keyboard.press("n");
   await keyboard.type("ask");
   await keyboard.press("Enter");
+  await tabTo(node("human"));
+  await keyboard.press("i");
+  assert.ok(await hasFocus(field("Id")));
   await tabTo(field("Output key"));
   await keyboard.type("text");
+  await keyboard.press("Escape");
+  assert.ok(await hasFocus(node("human")));
   await keyboard.press("Control+Enter");
   await tabTo(field("Your answer"));
   await keyboard.type("By hand");

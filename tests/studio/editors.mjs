@@ -43,23 +43,33 @@ test("a test call has a form from the schema, and shows a denial that the body c
   assert.match(project.read("tools/twice.yaml"), /times: \{type: integer\}[^]*required: \[times\]/);
 });
 
-test("a new tool can be TypeScript, a search or a webhook", async (t) => {
+test("a new tool or node runs as it is in each language, and a tool can be a search or a webhook", async (t) => {
   const { project, page, button, field, sees, visit, save } = await open(t, { "knowledge/notes/a.md": "Oak is hard." });
-  const create = async (name, sort) => {
-    await visit("tools");
-    await button("New tool").click();
+  // The first body of a language may have to build its engine.
+  const firstBuild = { timeout: 180_000 };
+  const create = async (noun, name, sort) => {
+    await visit(`${noun}s`);
+    await button(`New ${noun}`).click();
     await field("Name").fill(name);
     await field("Written as").selectOption(sort);
     await button("Create").click();
-    await page.getByRole("heading", { name, exact: true }).waitFor();
+    await page.getByRole("heading", { name, exact: true }).waitFor(firstBuild);
   };
-  for (const [name, sort, input, result] of [["typed", "TypeScript", "Name", "Hello, oak!"], ["found", "A knowledge search, with no code", "Query", "Oak is hard"]]) {
-    await create(name, sort);
-    await field(input).fill("oak");
+  const call = async (input, value, result) => {
+    await field(input).fill(value);
     await button("Save and call").click();
+    await page.getByRole("figure", { name: "Result" }).or(page.getByRole("alert")).first().waitFor(firstBuild);
     await sees(result, page.getByRole("figure", { name: "Result" }));
+  };
+  for (const language of ["TypeScript", "Python", "Rust"]) {
+    await create("tool", `greet_${language}`, language);
+    await call("Name", "oak", "Hello, oak!");
+    await create("node", `compare_${language}`, language);
+    await call("Value", "25", /high[^]*"margin": 15/);
   }
-  await create("hook", "A webhook, with no code");
+  await create("tool", "found", "A knowledge search, with no code");
+  await call("Query", "oak", "Oak is hard");
+  await create("tool", "hook", "A webhook, with no code");
   await field("Method").selectOption("PUT");
   await save();
   assert.match(project.read("tools/hook.yaml"), /\n {2}method: PUT\n/);
@@ -99,6 +109,9 @@ test("the agent's form writes filters, servers, memory and budgets where the fil
   const file = "agents/a.json";
   const files = { "tenon.toml": SCRIPTED, [file]: JSON.stringify({ meta: { id: "a" }, definition: { context_window: 9 } }, null, 2) };
   const { project, page, field, button, save } = await open(t, files, "agents/a");
+  // An arrow opens the list, and adds nothing.
+  await field("Tools").press("ArrowDown");
+  await page.keyboard.press("Escape");
   await field("Tools").selectOption("toolkit:calculator");
   await page.locator("summary", { hasText: "toolkit:calculator" }).click();
   await button("Add", field("Only these tools")).click();

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { test } from "node:test";
 import { eventually, open, Project } from "./support.mjs";
 
@@ -43,8 +45,52 @@ test("a run on the canvas shows what is running, and follows an answer given els
   await field("Your answer").fill("red");
   await button("Answer").click();
   await node("wait").locator("[data-status=running]").waitFor();
-  await button("Cancel").click();
+  await button("Cancel the run").click();
   await sees("Cancelled", page.getByRole("log"));
+});
+
+test("the stream of changes tells of the command line's runs", async (t) => {
+  const project = await new Project(FILES).serve();
+  t.after(() => project.close());
+  const headers = { authorization: `Bearer ${project.token}`, accept: "text/event-stream" };
+  const { body } = await fetch(`${project.url}/api/changes`, { headers });
+  let heard = "";
+  body.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (text) => void (heard += text) })).catch(() => {});
+  project.tenon("run", "both", "--id", "outside");
+  await eventually(() => assert.match(heard, /"run_id":"outside","status":"paused"/));
+  project.tenon("runs", "cancel", "outside");
+  await eventually(() => assert.match(heard, /"run_id":"outside","status":"cancelled"/));
+});
+
+test("a request whose outcome is unknown is sent again, or settled, from the inbox", async (t) => {
+  let requests = 0;
+  const shop = createServer((request) => request.resume().on("end", () => (requests++, request.socket.destroy())));
+  await once(shop.listen(0, "127.0.0.1"), "listening");
+  t.after(() => shop.close());
+  const url = `http://127.0.0.1:${shop.address().port}`;
+  const files = {
+    "tenon.toml": `[grants.charge]\nhttp = ["${url}"]\n`,
+    "tools/charge.yaml": `body: |\n  return (await fetch("${url}/charges", {method: "POST", body: "12 euros"})).text();\n`,
+    "workflows/w.yaml": `nodes:
+  - {id: start, type: start, next: pay}
+  - {id: pay, type: tool, retry: {max_attempts: 3, backoff_ms: 1}, data: {tool_ref: charge}, next: done}
+  - {id: done, type: stop, data: {reply: "{{tool_result.result}}"}}
+`,
+  };
+  const { page, node, visit, button, field, sees } = await open(t, files, "workflows/w");
+  await node("pay").waitFor();
+  await page.keyboard.press("Control+Enter");
+  await sees(/charges[^]*12 euros/, page.getByRole("figure", { name: "What was sent" }));
+  await button("No, send it again").click();
+  await eventually(() => assert.equal(requests, 2));
+  await button("Yes, go on").click({ trial: true });
+  await visit("inbox");
+  await field("Its response").fill("receipt 7");
+  await button("Yes, go on").click();
+  await sees("Nothing is waiting");
+  await visit("workflows/w");
+  await sees("receipt 7", page.getByRole("figure", { name: "Reply" }));
+  assert.equal(requests, 2);
 });
 
 const counting = (passes, reply = "end") => `nodes:

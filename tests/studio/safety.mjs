@@ -77,3 +77,11 @@ test("a link signs in once, and leaves neither its ticket nor a token in an addr
   assert.equal((await fetch(`${project.url}/assets/..%2Ftenon.toml`)).status, 404);
   await Promise.all([page, late].map((open) => open.context().close()));
 });
+
+test("a schema that contains itself in every field makes a small form", async (t) => {
+  const properties = Object.fromEntries([..."abcdefghijkl"].map((name) => [name, { $ref: "#" }]));
+  const files = { "nodes/tree.json": JSON.stringify({ config_schema: { type: "object", properties }, body: "return" }) };
+  const { page, button } = await open(t, files, "nodes/tree");
+  await button("Save and call").waitFor();
+  assert.ok((await page.locator(".field").count()) < 200);
+});

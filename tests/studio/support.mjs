@@ -42,7 +42,7 @@ export async function eventually(check) {
 export class Project {
   scratch = mkdtempSync(join(tmpdir(), "tenon-studio-"));
   root = join(this.scratch, "workshop");
-  env = { ...process.env, TENON_CACHE_DIR: join(TARGET, "studio-test-cache"), XDG_CONFIG_HOME: this.scratch, XDG_DATA_HOME: this.scratch };
+  env = { ...process.env, TENON_CACHE_DIR: join(TARGET, "test-cache"), XDG_CONFIG_HOME: this.scratch, XDG_DATA_HOME: this.scratch };
 
   constructor(files = {}) {
     mkdirSync(this.root);

@@ -1,4 +1,6 @@
 /** Reading and changing JSON values of any shape. Nothing here changes its arguments. */
+import { attempt } from "./attempt";
+import { readJson, writeJson } from "./numbers";
 
 export type Fields = Record<string, unknown>;
 export type Path = readonly (string | number)[];
@@ -14,17 +16,11 @@ export const listOf = (value: unknown): unknown[] => (isList(value) ? value : []
 /** Text as it is, nothing as blank, and anything else as JSON. */
 export function textOf(value: unknown, indent?: number): string {
   if (value === undefined || value === null) return "";
-  return typeof value === "string" ? value : JSON.stringify(value, null, indent);
+  return typeof value === "string" ? value : writeJson(value, indent);
 }
 
 /** `undefined` if the text is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+export const parseJson = (text: string): unknown => attempt(() => readJson(text));
 
 export function getIn(value: unknown, path: Path): unknown {
   const step = (inner: unknown, key: string | number) =>

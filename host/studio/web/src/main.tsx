@@ -5,12 +5,14 @@ import { redeemTicket } from "./api/token";
 import { App } from "./app/App";
 import { preloadPage } from "./app/pages";
 import { applyTheme } from "./app/theme";
+import { guardUnstored } from "./document/unsaved";
 
 applyTheme();
 preloadPage();
 await redeemTicket();
 // Pasting a new link into an open tab changes only the fragment, so nothing is loaded again.
 addEventListener("hashchange", () => void redeemTicket());
+addEventListener("beforeunload", guardUnstored);
 
 createRoot(document.getElementById("root") ?? document.body).render(
   <QueryClientProvider client={queryClient}>

@@ -1,21 +1,35 @@
-/** The browser's storage, which may be full or turned off. */
+/** The browser's storage. What it refuses, when it is full or turned off, lasts until the page is closed. */
+import { attempt } from "./attempt";
+import { Signal } from "./signal";
+
+const PREFIX = "tenon:";
+const refused = new Map<string, string>();
+
+/** Counts the changes that any tab makes. */
+export const storageChanges = new Signal(0);
+const noteChange = () => storageChanges.set(storageChanges.get() + 1);
+addEventListener("storage", noteChange);
+
 export const storage = {
-  get(key: string): string | undefined {
+  get: (key: string): string | undefined =>
+    refused.get(key) ?? attempt(() => localStorage.getItem(PREFIX + key)) ?? undefined,
+
+  /** `undefined` removes the key. */
+  set(key: string, value: string | undefined): void {
+    refused.delete(key);
     try {
-      return localStorage.getItem(`tenon:${key}`) ?? undefined;
+      if (value === undefined) localStorage.removeItem(PREFIX + key);
+      else localStorage.setItem(PREFIX + key, value);
     } catch {
-      return undefined;
+      if (value !== undefined) refused.set(key, value);
     }
+    noteChange();
   },
 
-  /** Returns whether it worked. `undefined` removes the key. */
-  set(key: string, value: string | undefined): boolean {
-    try {
-      if (value === undefined) localStorage.removeItem(`tenon:${key}`);
-      else localStorage.setItem(`tenon:${key}`, value);
-      return true;
-    } catch {
-      return false;
-    }
+  keys(start: string): string[] {
+    const stored = (attempt(() => Object.keys(localStorage)) ?? []).map((key) => key.slice(PREFIX.length));
+    return [...new Set([...stored, ...refused.keys()])].filter((key) => key.startsWith(start));
   },
+
+  hasRefused: (start: string): boolean => [...refused.keys()].some((key) => key.startsWith(start)),
 };

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { patchJson } from "../src/document/patchJson";
-import { parseYaml, patchYaml } from "../src/document/patchYaml";
+import { patchYaml } from "../src/document/patchYaml";
+import { parseYaml } from "../src/document/yaml";
 import { setIn, type Path } from "../src/json";
+import { readJson, writeJson } from "../src/numbers";
 import { Random } from "./support";
 
 const YAML = `# Head.
@@ -21,11 +23,18 @@ nodes:
       return 1;
 `;
 const SHARED = "# Head.\nbase: &base {a: 1, b: [2]}\nsame: *base # an alias\nmore:\n  <<: *base\n  c: 3\n";
+/** As PyYAML writes, as some editors do, and as hands do. */
+const LAYOUTS = [
+  "nodes:\n- data:\n    prompt: 'Wrapped at a\n      margin.'\n    key: x\n  id: a\n- id: b\n",
+  "---\nnodes:\n    -   id: a\n        data:\n            key: x\n\n    -   id: b\n",
+  "aliases:\n- one\nnodes:\n  - id: a    # first\n    data:\n        key: x  # beside\n        text: >\n            Two\n            lines.\n# - id: old\n  - id: b\n",
+  "nodes:\n  - {id: a,\n     data: {key: x}}\n  - {id: b,    type: stop}\n",
+];
 const JSON_TEXT =
   '{\n\t"big": 9007199254740993,\n\t"one": 2.0,\n\t"tags": ["a", "\\u00e9"],\n\t"nodes": [\n\t\t{ "id": "a" },\n\t\t{ "id": "b", "data": [] }\n\t]\n}\n';
 
 const inYaml = (text: string, path: Path, value: unknown) => patchYaml(text, setIn(parseYaml(text), path, value));
-const inJson = (text: string, path: Path, value: unknown) => patchJson(text, setIn(JSON.parse(text), path, value));
+const inJson = (text: string, path: Path, value: unknown) => patchJson(text, setIn(readJson(text), path, value));
 
 void test("any edits of any text give a text with just that meaning", () => {
   const random = new Random();
@@ -33,11 +42,11 @@ void test("any edits of any text give a text with just that meaning", () => {
     {
       patch: patchYaml,
       parse: parseYaml,
-      texts: [YAML, YAML.replaceAll("\n", "\r\n"), SHARED, JSON_TEXT, "a:\n- 1\n- b: 2\n"],
+      texts: [YAML, YAML.replaceAll("\n", "\r\n"), SHARED, JSON_TEXT, "a:\n- 1\n- b: 2\n", ...LAYOUTS],
     },
     {
       patch: patchJson,
-      parse: (text: string): unknown => JSON.parse(text),
+      parse: readJson,
       texts: [JSON_TEXT, '{"a":[1,{"b":2}]}', "{}"],
     },
   ];
@@ -63,6 +72,24 @@ void test("YAML keeps its comments, spacing, digits and line endings", () => {
   assert.equal(inYaml(YAML, ["nodes", 2], { id: "c" }), `${YAML}\n  - { id: c }\n`);
 });
 
+void test("whatever the layout of a YAML file, lines that are not edited stay", () => {
+  for (const text of LAYOUTS) {
+    assert.equal(inYaml(text, ["nodes", 0, "data", "key"], "y"), text.replace("key: x", "key: y"));
+    const edits: [Path, unknown][] = [
+      [["nodes", 0, "position"], { x: 1, y: 2 }],
+      [["nodes", 2], { id: "c", text: "Two\nlines\n" }],
+      [["nodes", 0, "body"], "  indented, and then a blank line\n\n"],
+      [["description"], "New"],
+    ];
+    for (const [path, value] of edits) {
+      if (path.includes("body") && text.includes("{id")) continue;
+      const after = inYaml(text, path, value).split("\n");
+      const lost = text.split("\n").filter((line) => !after.includes(line));
+      assert.deepEqual(lost, path.length === 3 && text.includes("{id") ? ["     data: {key: x}}"] : []);
+    }
+  }
+});
+
 void test("an edit within an anchor does not reach its aliases, and others leave them alone", () => {
   assert.equal(inYaml(SHARED, ["more", "c"], 4), SHARED.replace("3", "4"));
   const edited = inYaml(SHARED, ["base", "a"], 5);
@@ -77,4 +104,16 @@ void test("JSON keeps every byte that is not edited", () => {
     inJson(JSON_TEXT, ["more"], { a: 1 }),
     JSON_TEXT.replace("\t]\n", '\t],\n\t"more": {\n\t\t"a": 1\n\t}\n'),
   );
+});
+
+void test("numbers are read as the server reads them, and keep their digits", () => {
+  const text = "a: {zip: 01234, hex: 0x1F, id: 1234567890123456789, v: 1.10, 1.50: True, n: 1}\n";
+  const expected = { zip: "01234", hex: "0x1F", id: 1234567890123456789n, v: 1.1, "1.50": true, n: 1 };
+  assert.deepEqual(parseYaml(text), { a: expected });
+  assert.equal(inYaml(text, ["a", "n"], undefined), text.replace(", n: 1", ""));
+  assert.equal(inYaml(text, ["b"], ["007", 2n ** 63n]), `${text}b: ["007", 9223372036854775808]\n`);
+
+  const json = '{"id":-1234567890123456789,"text":"\\" 1234567890123456789","part":0.30000000000000004}';
+  assert.deepEqual(readJson(json), { id: -1234567890123456789n, text: '" 1234567890123456789', part: 0.1 + 0.2 });
+  assert.equal(writeJson(readJson(json)), json);
 });

@@ -42,6 +42,7 @@ export function Bindings({ id, value, onChange }: ControlProps) {
       ))}
       <Choice
         id={id}
+        isAction
         placeholder="Add a tool…"
         choices={free}
         value={undefined}

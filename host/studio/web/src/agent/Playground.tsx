@@ -1,4 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, bodyOf } from "../api/client";
 import type { Attachment } from "../api/types";
@@ -11,6 +11,8 @@ import { LiveRun, useProgress } from "../runs/LiveRun";
 import { RunView } from "../runs/RunView";
 import { Button, IconButton } from "../ui/Button";
 import { useStickyEnd } from "../ui/hooks";
+import { ErrorNotice } from "../ui/Notice";
+import { useRemembered } from "../ui/remembered";
 import { Empty } from "../ui/states";
 import { Asked, Transcript } from "./Transcript";
 
@@ -22,7 +24,15 @@ interface Turn {
   run: LiveRun;
 }
 
-const newThread = () => ({ id: `studio-${Date.now()}`, isStored: false });
+interface Thread {
+  id: string;
+  /** When it was opened, if it had begun before. */
+  reopenedAt?: number;
+  turns: Turn[];
+}
+
+const threadOf = (id?: string): Thread =>
+  id === undefined ? { id: `studio-${Date.now()}`, turns: [] } : { id, reopenedAt: Date.now(), turns: [] };
 const nameOf = (thread: string) => (/^studio-\d{13}$/.test(thread) ? moment(Number(thread.slice(7))) : thread);
 
 function sharedHistory(file: unknown): string {
@@ -32,8 +42,7 @@ function sharedHistory(file: unknown): string {
 
 export function Playground({ file }: { file: OpenFile }) {
   const agent = file.address.name;
-  const [thread, setThread] = useState(newThread);
-  const [turns, setTurns] = useState<Turn[]>([]);
+  const [thread, setThread, latest] = useRemembered<Thread | undefined>(`agents/${agent} thread`, undefined);
   const speaker = (name: string) => name === (sharedHistory(file.draft.value) || agent);
   const threads = useQuery({
     queryKey: ["runs", "threads"],
@@ -41,17 +50,14 @@ export function Playground({ file }: { file: OpenFile }) {
     refetchInterval: false,
   });
   const stored = (threads.data ?? []).filter(({ agents }) => agents.some(speaker)).map(({ thread_id: id }) => id);
-  const open = (id?: string) => {
-    setThread(id === undefined ? newThread() : { id, isStored: true });
-    setTurns([]);
-  };
+  const open = (id?: string) => setThread(id === undefined ? undefined : threadOf(id));
   const send = async (message: string, attachments: Attachment[], state?: Fields) => {
     if (!(await file.save())) return false;
-    const run = LiveRun.ofChat({ agent, message, attachments, state, thread: thread.id });
-    setTurns((earlier) => [...earlier, { message, attachments, run }]);
+    const to = latest() ?? threadOf();
+    const run = await LiveRun.ofChat({ agent, message, attachments, state, thread: to.id });
+    setThread({ ...to, turns: [...to.turns, { message, attachments, run }] });
     return true;
   };
-  const isBegun = thread.isStored || turns.length > 0;
   return (
     <aside className="side half" aria-label="Playground">
       <header className="toolbar">
@@ -61,25 +67,25 @@ export function Playground({ file }: { file: OpenFile }) {
           placeholder="New thread"
           choices={stored.toReversed()}
           nameOf={nameOf}
-          value={isBegun ? thread.id : undefined}
+          value={thread?.id}
           onChange={open}
         />
-        <IconButton icon="square-pen" label="New thread" disabled={!isBegun} onClick={() => open()} />
+        <IconButton icon="square-pen" label="New thread" disabled={!thread} onClick={() => open()} />
       </header>
       <div className="scroll" ref={useStickyEnd()}>
         <div className="section stack">
-          {!isBegun && (
+          {!thread && (
             <Empty icon="messages-square" title="Try this agent">
               Send it a message. Your edits are saved first, and each tool call shows here.
             </Empty>
           )}
-          {thread.isStored && <Transcript key={thread.id} thread={thread.id} speaker={speaker} />}
-          {turns.map((turn, index) => (
+          {thread?.reopenedAt && <Transcript thread={thread.id} asOf={thread.reopenedAt} speaker={speaker} />}
+          {thread?.turns.map((turn, index) => (
             <TurnView key={index} turn={turn} />
           ))}
         </div>
       </div>
-      <Composer onSend={send} />
+      <Composer name={`agents/${agent}`} onSend={send} />
     </aside>
   );
 }
@@ -95,22 +101,29 @@ function TurnView({ turn: { message, attachments, run } }: { turn: Turn }) {
 }
 
 function Composer({
+  name,
   onSend,
 }: {
+  name: string;
   onSend: (message: string, attachments: Attachment[], state?: Fields) => Promise<boolean>;
 }) {
-  const [message, setMessage] = useState("");
-  const [attachments, setAttachments] = useState<Attachment[]>([]);
-  const [state, setState] = useState<unknown>();
-  const [showsState, setShowsState] = useState(false);
+  const [message, setMessage, typed] = useRemembered(`${name} message`, "");
+  const [attachments, setAttachments] = useRemembered<Attachment[]>(`${name} files`, []);
+  const [state, setState] = useRemembered<unknown>(`${name} state`, undefined);
+  const [showsState, setShowsState] = useState(state !== undefined);
   const isEmpty = !message.trim() && attachments.length === 0;
-  const send = async () => {
-    if (isEmpty || !(await onSend(message, attachments, fieldsOf(state)))) return;
-    setMessage("");
-    setAttachments([]);
-  };
+  const sending = useMutation({
+    mutationFn: async () => {
+      if (!(await onSend(message, attachments, fieldsOf(state)))) return;
+      // The next message may have been begun meanwhile.
+      if (typed().startsWith(message)) setMessage(typed().slice(message.length));
+      setAttachments([]);
+    },
+  });
+  const send = () => isEmpty || sending.isPending || sending.mutate();
   return (
     <div className="composer stack">
+      <ErrorNotice error={sending.error} />
       {showsState && (
         <JsonInput
           label="State"
@@ -127,7 +140,7 @@ function Composer({
         onKeyDown={(event) => {
           if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
           event.preventDefault();
-          void send();
+          send();
         }}
       />
       <div className="row">
@@ -138,7 +151,7 @@ function Composer({
           onClick={() => setShowsState(!showsState)}
         />
         <Attachments value={attachments} onChange={setAttachments} />
-        <Button icon="send-horizontal" look="primary" disabled={isEmpty} onClick={() => void send()}>
+        <Button icon="send-horizontal" look="primary" disabled={isEmpty} isBusy={sending.isPending} onClick={send}>
           Send
         </Button>
       </div>

@@ -17,13 +17,19 @@ export function Asked({ text, files }: { text: string; files: unknown[] }) {
   );
 }
 
-/** What had been said in a thread when it was opened. */
-export function Transcript({ thread, speaker }: { thread: string; speaker: (name: string) => boolean }) {
+interface Props {
+  thread: string;
+  asOf: number;
+  speaker: (name: string) => boolean;
+}
+
+/** What had been said in a thread when it was opened. Later turns are shown after it, so it is read only once. */
+export function Transcript({ thread, asOf, speaker }: Props) {
   const { data, error } = useQuery({
-    queryKey: ["transcript", thread],
+    queryKey: ["transcript", thread, asOf],
     queryFn: () => bodyOf(api.GET("/api/threads/{id}", { params: { path: { id: thread } } })),
     staleTime: "static",
-    gcTime: 0,
+    gcTime: Infinity,
   });
   if (error) return <ErrorNotice error={error} />;
   const turns = data?.find(({ agent }) => speaker(agent))?.turns ?? [];

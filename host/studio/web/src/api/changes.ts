@@ -8,7 +8,7 @@ import { AS_EVENTS, RECONNECT_MS, readEvents, sleep } from "./stream";
 import { token } from "./token";
 
 /** A busy server changes many runs a second. */
-const RUNS_REFRESH_MS = 400;
+const RUNS_REFRESH_MS = 200;
 
 export const connection = new Signal<"open" | "lost" | "signed out">("open");
 

@@ -1,5 +1,6 @@
 import createClient from "openapi-fetch";
 import { fieldsOf, listOf, parseJson, textOf } from "../json";
+import { readJson, writeJson } from "../numbers";
 import type { paths } from "./schema";
 import { token } from "./token";
 import type { Problem } from "./types";
@@ -24,14 +25,14 @@ async function send(request: Request): Promise<Response> {
     if (request.signal.aborted) throw cause;
     throw new ApiError(0, "Tenon cannot be reached; check that `tenon studio` is running");
   });
-  if (response.ok) return response;
+  if (response.ok) return Object.assign(response, { json: () => response.text().then(readJson) });
   const refusal = fieldsOf(parseJson(await response.text()));
   const message = textOf(fieldsOf(refusal.error).message) || `the server answered ${response.status}`;
   throw new ApiError(response.status, message, listOf(refusal.problems) as Problem[]);
 }
 
 /** Its paths, parameters and bodies are checked against the OpenAPI document. Refusals are thrown. */
-export const api = createClient<paths>({ fetch: send });
+export const api = createClient<paths>({ fetch: send, bodySerializer: (body) => writeJson(body) });
 
 export async function bodyOf<T>(call: Promise<{ data?: T }>): Promise<T> {
   return (await call).data as T;

@@ -1,6 +1,7 @@
 /** What several pages read. Keys that begin with `project` or `runs` are read again when those change. */
 import { QueryClient, useQuery } from "@tanstack/react-query";
 import { api, bodyOf } from "./client";
+import type { Waiting } from "./types";
 
 export const queryClient = new QueryClient({
   defaultOptions: {
@@ -10,14 +11,14 @@ export const queryClient = new QueryClient({
   },
 });
 
-/** The server announces only the runs that it advances itself, and not those of the command line. */
+/** Of the runs that other processes advance, the server announces only the newest. */
 export const POLL_RUNS_MS = 2500;
 queryClient.setQueryDefaults(["runs"], { refetchInterval: POLL_RUNS_MS });
 
 export const INBOX_LIMIT = 100;
 
 export const refreshProject = () => queryClient.invalidateQueries({ queryKey: ["project"] });
-export const refreshRuns = () => queryClient.invalidateQueries({ queryKey: ["runs"] });
+const refreshRuns = () => queryClient.invalidateQueries({ queryKey: ["runs"] });
 
 function projectQuery<T>(name: string, read: () => Promise<{ data?: T }>) {
   return function useProjectQuery() {
@@ -35,6 +36,15 @@ export const useServices = projectQuery("services", () => api.GET("/api/services
 export const useTemplates = projectQuery("templates", () => api.GET("/api/templates"));
 export const useKnowledgeBases = projectQuery("knowledge", () => api.GET("/api/knowledge"));
 export const useVariables = projectQuery("variables", () => api.GET("/api/variables"));
+
+/** Takes an answered pause out of the inbox at once, so that it is not offered again. */
+export function dropFromInbox(runId: string, pauseId?: string): void {
+  const without = (run: Waiting) => ({ ...run, pauses: run.pauses.filter(({ id }) => id !== pauseId) });
+  queryClient.setQueryData<Waiting[]>(["runs", "inbox"], (runs) =>
+    runs?.map((run) => (run.run_id === runId ? without(run) : run)).filter(({ pauses }) => pauses.length > 0),
+  );
+  void refreshRuns();
+}
 
 export function useInbox() {
   const queryFn = () => bodyOf(api.GET("/api/inbox", { params: { query: { limit: INBOX_LIMIT } } }));

@@ -26,6 +26,7 @@ export type Trace = Schemas["Trace"];
 export type Trial = Schemas["Trial"];
 export type Usage = Schemas["Usage"];
 export type Variable = Schemas["Variable"];
+export type Waiting = Schemas["Waiting"];
 
 /** The events that the page shows, of those that docs/runs.md and docs/agents.md list. */
 export type RunEvent = { frame?: string } & (

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { connection, useChanges } from "../api/changes";
 import { useSession } from "../api/queries";
 import { useSignal } from "../signal";
@@ -21,10 +21,13 @@ export function App() {
   const [section = "", name] = useRoute();
   const [session, state] = [useSession(), useSignal(connection)];
   const [isJumping, setJumping] = useState(false);
+  const main = useRef<HTMLElement>(null);
   useShortcut("mod+k", () => setJumping(true));
   useEffect(() => {
     const title = name ?? SECTIONS.find(({ id }) => id === section)?.title;
     document.title = title ? `${title} · Tenon` : "Tenon";
+    // Tab goes on in the new page, and not through the sidebar.
+    main.current?.focus();
   }, [section, name]);
 
   if (!session.data) {
@@ -38,7 +41,7 @@ export function App() {
   return (
     <div className="app">
       <Sidebar section={section} isNarrow={!!name} project={session.data.project} onJump={() => setJumping(true)} />
-      <main>
+      <main ref={main} tabIndex={-1}>
         {state !== "open" && (
           <Notice tone="warning" isBanner>
             {state === "lost" ? "The connection is lost. Trying again. " : <Prose text={`${SIGN_IN} `} />}

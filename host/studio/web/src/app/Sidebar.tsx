@@ -1,4 +1,5 @@
 import { useInbox } from "../api/queries";
+import { useUnsaved } from "../document/unsaved";
 import { useSignal } from "../signal";
 import { Icon } from "../ui/Icon";
 import { keyLabel } from "../ui/keys";
@@ -16,6 +17,7 @@ interface Props {
 
 export function Sidebar({ section, project, isNarrow, onJump }: Props) {
   const waiting = useInbox().data?.length ?? 0;
+  const unsaved = new Set<string>(useUnsaved().map(({ address }) => address.kind));
   const otherTheme = useSignal(isDark) ? "Light theme" : "Dark theme";
   return (
     <nav className="sidebar" data-narrow={isNarrow} aria-label="Pages">
@@ -38,6 +40,7 @@ export function Sidebar({ section, project, isNarrow, onJump }: Props) {
             <a key={id} href={link(id)} title={title} aria-label={title} aria-current={id === section && "page"}>
               <Icon name={icon} />
               <span className="wide">{title}</span>
+              {unsaved.has(id) && <span className="dot" title="Has unsaved edits" />}
               {id === "inbox" && waiting > 0 && <span className="count">{waiting > 99 ? "99+" : waiting}</span>}
             </a>
           ))}

@@ -1,5 +1,6 @@
 /** Which page an address shows. Those with an editor or a canvas are loaded when they are first needed. */
 import { useEffect, useState, type ComponentType, type ReactNode } from "react";
+import { queryClient } from "../api/queries";
 import type { Kind } from "../api/types";
 import { Definitions } from "../project/Definitions";
 import { Knowledge } from "../project/Knowledge";
@@ -9,7 +10,7 @@ import { Templates } from "../project/Templates";
 import { Variables } from "../project/Variables";
 import { Inbox } from "../runs/Inbox";
 import { Runs } from "../runs/Runs";
-import { TracePage } from "../runs/TracePage";
+import { TracePage, traceQuery } from "../runs/TracePage";
 import { Empty, Failed, Loading } from "../ui/states";
 import { route } from "./route";
 import { isKind } from "./sections";
@@ -40,10 +41,11 @@ async function loadEditor(kind: Kind): Promise<void> {
   editors[kind] = (await IMPORTS[kind]()).default;
 }
 
-/** Begins to load the editor that the address names. */
+/** Begins to load the editor or the trace that the address names. */
 export function preloadPage(): void {
   const [section = "", name] = route.get();
   if (isKind(section) && name) loadEditor(section).catch(() => undefined);
+  if (section === "runs" && name) void queryClient.prefetchQuery(traceQuery(name));
 }
 
 /** Not `Suspense`, which holds back a loaded page for 300 ms once it has shown a fallback. */

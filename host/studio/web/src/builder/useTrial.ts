@@ -1,16 +1,16 @@
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
 import { api, bodyOf } from "../api/client";
 import type { Address } from "../api/files";
 import type { Trial } from "../api/types";
 import { fieldsOf } from "../json";
+import { useRemembered } from "../ui/remembered";
 
 export type TrialForm = ReturnType<typeof useTrial>;
 
-/** A test call and its input, which outlast a change of tab. `save` comes first, as only saved code can run. */
+/** A test call and its input, which outlast a visit to another page. `save` comes first, as only saved code can run. */
 export function useTrial({ kind, name }: Address, save: () => Promise<boolean>) {
-  const [input, setInput] = useState<unknown>();
-  const [state, setState] = useState<unknown>();
+  const [input, setInput] = useRemembered<unknown>(`${kind}/${name} input`, undefined);
+  const [state, setState] = useRemembered<unknown>(`${kind}/${name} state`, undefined);
   const call = useMutation({
     mutationFn: async (): Promise<Trial | null> => {
       if (!(await save())) return null;

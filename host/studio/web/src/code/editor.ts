@@ -30,15 +30,26 @@ interface Options {
   onChange: (text: string) => void;
 }
 
+const lineBreakOf = (text: string) => (text.includes("\r\n") ? "\r\n" : "\n");
+
+/** The one change that turns `old` into `next`. */
+function changeBetween(old: string, next: string) {
+  const shortest = Math.min(old.length, next.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && old[head] === next[head]) head++;
+  while (head + tail < shortest && old.at(-1 - tail) === next.at(-1 - tail)) tail++;
+  return { from: head, to: old.length - tail, insert: next.slice(head, next.length - tail) };
+}
+
 export class Editor {
   private readonly view: EditorView;
-  private readonly lineBreak: string;
+  private lineBreak: string;
   private marked: readonly Problem[] = [];
 
   constructor(host: HTMLElement, { label, text, syntax, words, onChange }: Options) {
     // In a shadow root CodeMirror adopts its style sheets, so the page's policy need not allow inline styles.
     const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
-    this.lineBreak = text.includes("\r\n") ? "\r\n" : "\n";
+    this.lineBreak = lineBreakOf(text);
     const complete: CompletionSource = (context) => {
       const typed = context.matchBefore(/[\w.]+/);
       return typed && { from: typed.from, options: words().map((word) => ({ label: word })), validFor: /^[\w.]*$/ };
@@ -64,11 +75,13 @@ export class Editor {
     return this.view.state.doc.toJSON().join(this.lineBreak);
   }
 
-  /** Takes a text that has changed elsewhere. */
+  /** Takes a text that has changed elsewhere. The cursor and what can be undone stay with their lines. */
   show(text: string): void {
     if (text === this.text) return;
     const annotations = [Transaction.remote.of(true), Transaction.addToHistory.of(false)];
-    this.view.dispatch({ changes: { from: 0, to: this.view.state.doc.length, insert: text }, annotations });
+    const { state } = this.view;
+    this.lineBreak = lineBreakOf(text);
+    this.view.dispatch({ changes: changeBetween(state.doc.toString(), state.toText(text).toString()), annotations });
     this.marked = [];
   }
 

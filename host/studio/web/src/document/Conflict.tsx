@@ -5,6 +5,7 @@ import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";
 import type { OpenFile } from "./OpenFile";
+import { useUnsaved } from "./unsaved";
 
 const lines = (text: string) => text.split("\n");
 
@@ -24,6 +25,18 @@ export function Conflict({ file }: { file: OpenFile }) {
     <Notice tone="warning" isBanner action={<Button onClick={() => setReviewing(true)}>Review</Button>}>
       <code>{base.file}</code> has changed on disk since your edits began.
       {isReviewing && <Review file={file} onDisk={conflict} onClose={() => setReviewing(false)} />}
+    </Notice>
+  );
+}
+
+/** Says that another tab has, or has left, edits of the same file. */
+export function Rivals({ file }: { file: OpenFile }) {
+  const [rival] = file.rivalsIn(useUnsaved());
+  if (!rival) return null;
+  return (
+    <Notice tone="info" isBanner action={<Button onClick={() => file.switchTo(rival)}>Switch to them</Button>}>
+      <code>{rival.base.file}</code> has other unsaved edits, from another tab. Both are kept until you save or discard
+      them.
     </Notice>
   );
 }
@@ -59,7 +72,8 @@ function Review({ file, onDisk, onClose }: { file: OpenFile; onDisk: Text; onClo
 }
 
 function Changes({ title, from, to }: { title: string; from: string; to: string }) {
-  const marked = (mark: string, changed: string[] = []) => changed.map((line) => `${mark} ${line}\n`).join("");
+  const marked = (mark: string, changed: string[] = []) =>
+    changed.map((line, index) => <span key={index}>{`${mark} ${line}`}</span>);
   const changes = diffComm(lines(from), lines(to)).filter((part) => !part.common);
   return (
     <figure className="value" aria-label={title}>

@@ -1,7 +1,9 @@
 import { isJsonFile } from "../api/files";
 import { isEqual, isFields, type Fields } from "../json";
+import { readJson, writeJson } from "../numbers";
 import { patchJson } from "./patchJson";
-import { parseYaml, patchYaml } from "./patchYaml";
+import { patchYaml } from "./patchYaml";
+import { parseYaml } from "./yaml";
 
 /**
  * One state of a file that is being edited. Forms change its value, and its text is then that which was last
@@ -51,9 +53,9 @@ export class Draft {
 
 function parseDefinition(file: string, text: string): Fields | undefined {
   try {
-    const value: unknown = isJsonFile(file) ? JSON.parse(text.replace(/^\uFEFF/, "")) : (parseYaml(text) ?? {});
+    const value: unknown = isJsonFile(file) ? readJson(text.replace(/^\uFEFF/, "")) : (parseYaml(text) ?? {});
     // An alias within its own anchor makes a value without end, which this refuses.
-    return isFields(value) && JSON.stringify(value) ? value : undefined;
+    return isFields(value) && writeJson(value) ? value : undefined;
   } catch {
     return undefined;
   }

@@ -5,6 +5,7 @@ import type { Problem } from "../api/types";
 import { go, link } from "../app/route";
 import { KINDS } from "../app/sections";
 import { Code } from "../code/Code";
+import { withField } from "../json";
 import { NewDefinition } from "../project/NewDefinition";
 import { Button, IconButton } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
@@ -13,7 +14,7 @@ import { Menu, type MenuItem } from "../ui/Menu";
 import { Badge, Notice } from "../ui/Notice";
 import { ProblemList } from "../ui/ProblemList";
 import { Tabs } from "../ui/Tabs";
-import { Conflict } from "./Conflict";
+import { Conflict, Rivals } from "./Conflict";
 import type { OpenFile } from "./OpenFile";
 
 interface Props {
@@ -33,6 +34,13 @@ interface Props {
 export async function saveAll(...files: (OpenFile | undefined)[]): Promise<boolean> {
   for (const file of files) if (file && !(await file.save())) return false;
   return true;
+}
+
+/** A copy takes neither the original's other names nor its `source` file, which an edit of either would change. */
+function copyOf({ draft }: OpenFile, source?: OpenFile): string {
+  if (!draft.value) return draft.text;
+  const value = withField(draft.value, "aliases", undefined);
+  return draft.withValue(source ? { ...withField(value, "source", undefined), body: source.draft.text } : value).text;
 }
 
 /** What every editor has: saving, undo, conflicts, and the file as text. */
@@ -94,7 +102,9 @@ export function FileFrame({ file, source, problems, view, menu = [], action, sid
         {action}
       </header>
       <Conflict file={file} />
+      <Rivals file={file} />
       {source && <Conflict file={source} />}
+      {source && <Rivals file={source} />}
       <div className="panes">
         {chosen === view && file.draft.value ? (
           children
@@ -106,7 +116,7 @@ export function FileFrame({ file, source, problems, view, menu = [], action, sid
       {dialog === "copy" && (
         <NewDefinition
           kind={kind}
-          from={{ ...base, text: file.draft.text, name: `${name}_copy` }}
+          from={{ ...base, text: copyOf(file, source), name: `${name}_copy` }}
           onClose={() => setDialog(undefined)}
         />
       )}

@@ -2,12 +2,12 @@ import { hasStatus } from "../api/client";
 import { writeFile, type Address } from "../api/files";
 import { queryClient, refreshProject } from "../api/queries";
 import type { Text } from "../api/types";
-import { fieldsOf, isEqual, parseJson, type Fields } from "../json";
+import { fieldsOf, isEqual, type Fields } from "../json";
 import { Signal } from "../signal";
-import { storage } from "../storage";
 import { toastError } from "../ui/toast";
 import { Draft } from "./Draft";
 import { begin, push, redo, undo, type History } from "./history";
+import { replaceUnsaved, unsavedOf, type Unsaved } from "./unsaved";
 
 const KEEP_AFTER_MS = 250;
 
@@ -25,26 +25,23 @@ export const fileKey = ({ kind, name, isSource }: Address) => ["project", "file"
 /** A file in an editor. Unsaved edits are kept in the browser, and saving replaces only the text that they began from. */
 export class OpenFile {
   readonly state: Signal<FileState>;
-  private readonly storageKey: string;
   private timer?: ReturnType<typeof setTimeout>;
-  /** Another tab may have edits of the same file, which are not this one's to discard. */
-  private hasKept = false;
+  /** The text that it last put in the storage or took from there. Any other is another tab's. */
+  private kept?: string;
+  /** Edits that were only found in the storage may belong to a tab that goes on with them. */
+  private isBorrowed = false;
+  private saving = Promise.resolve(true);
   private seenWhileSaving?: Text | "deleted";
 
   constructor(
     readonly address: Address,
-    project: string,
+    private readonly project: string,
     onDisk: Text,
   ) {
-    this.storageKey = `draft:${project}:${onDisk.file}`;
-    const { base, text } = fieldsOf(parseJson(storage.get(this.storageKey) ?? "")) as { base?: Text; text?: string };
     const history = begin(new Draft(onDisk.file, onDisk.text));
     this.state = new Signal<FileState>({ base: onDisk, history, isSaving: false });
-    if (base && text !== undefined) {
-      this.hasKept = true;
-      this.update({ base, history: push(history, this.draft.withText(text)) });
-      this.see(onDisk);
-    }
+    const newest = unsavedOf(project, onDisk.file).at(-1);
+    if (newest) this.borrow(newest);
   }
 
   get draft(): Draft {
@@ -63,8 +60,8 @@ export class OpenFile {
   };
 
   readonly type = (text: string): void => this.change(this.draft.withText(text), "text");
-  readonly undo = (): void => this.update({ history: undo(this.state.get().history) });
-  readonly redo = (): void => this.update({ history: redo(this.state.get().history) });
+  readonly undo = (): void => this.step(undo(this.state.get().history));
+  readonly redo = (): void => this.step(redo(this.state.get().history));
 
   /** Takes note of what the disk holds. */
   see(onDisk: Text | "deleted"): void {
@@ -73,25 +70,42 @@ export class OpenFile {
     else if (onDisk === "deleted") this.update({ conflict: onDisk });
     else if (onDisk.version === base.version) this.update({ conflict: undefined });
     else if (onDisk.text === this.draft.text) this.update({ base: onDisk, conflict: undefined });
-    else if (this.isDirty) this.update({ conflict: onDisk });
-    // Undoing past this would silently take back the other's change.
-    else this.update({ base: onDisk, history: begin(this.draft.withText(onDisk.text)), conflict: undefined });
+    else if (this.isDirty && !this.isOvertaken) this.update({ conflict: onDisk });
+    else this.resolve(onDisk, onDisk.text);
   }
 
   /** Ends a conflict: the edits become `text`, and count as made to `base`. */
   resolve(base: Text, text: string): void {
-    this.change(this.draft.withText(text));
-    this.update({ base, conflict: undefined });
+    // Undoing past this would silently take back the other's change.
+    this.step(begin(this.draft.withText(text)), { base, conflict: undefined });
   }
 
   discard(): void {
-    this.change(this.draft.withText(this.state.get().base.text));
+    const { base, conflict } = this.state.get();
+    if (conflict && conflict !== "deleted") this.resolve(conflict, conflict.text);
+    else this.change(this.draft.withText(base.text));
+  }
+
+  /** Of `all`, the edits of this file that another tab has made. */
+  rivalsIn(all: Unsaved[]): Unsaved[] {
+    const { file, text: saved } = this.state.get().base;
+    return all.filter(({ base, text }) => base.file === file && text !== this.kept && text !== saved);
+  }
+
+  /** Its own edits stay in the storage. */
+  switchTo(rival: Unsaved): void {
+    this.keep();
+    this.borrow(rival);
   }
 
   /** Returns whether the disk now holds the edits. Says why if it does not. */
-  async save(): Promise<boolean> {
-    const { base, conflict, isSaving } = this.state.get();
-    if (isSaving) return false;
+  save(): Promise<boolean> {
+    const write = () => this.write();
+    return (this.saving = this.saving.then(write, write));
+  }
+
+  private async write(): Promise<boolean> {
+    const { base, conflict } = this.state.get();
     if (!this.isDirty && !conflict) return true;
     this.update({ isSaving: true });
     try {
@@ -114,17 +128,37 @@ export class OpenFile {
     }
   }
 
-  /** Puts unsaved edits in the browser's storage. Returns whether closing the page would lose nothing. */
-  readonly keep = (): boolean => {
+  /** Puts unsaved edits in the browser's storage. */
+  readonly keep = (): void => {
     clearTimeout(this.timer);
     const [{ base }, { text }] = [this.state.get(), this.draft];
-    if (text === base.text && !this.hasKept) return true;
-    this.hasKept = text !== base.text;
-    return storage.set(this.storageKey, this.hasKept ? JSON.stringify({ base, text }) : undefined);
+    const unsaved = text === base.text ? undefined : { address: this.address, base, text };
+    if (unsaved ? this.isBorrowed : this.kept === undefined) return;
+    const old = this.kept;
+    this.kept = unsaved?.text;
+    replaceUnsaved(this.project, base.file, old, unsaved);
   };
 
+  /** Whether the tab that its edits came from has since changed, saved or discarded them. */
+  private get isOvertaken(): boolean {
+    const stored = () => unsavedOf(this.project, this.state.get().base.file);
+    return this.isBorrowed && !stored().some(({ text }) => text === this.kept);
+  }
+
+  private borrow({ base, text }: Unsaved): void {
+    const onDisk = this.state.get().conflict ?? this.state.get().base;
+    [this.kept, this.isBorrowed] = [text, true];
+    this.update({ base, history: push(begin(this.draft.withText(base.text)), this.draft.withText(text)) });
+    this.see(onDisk);
+  }
+
   private change(draft: Draft, topic?: string): void {
-    this.update({ history: push(this.state.get().history, draft, topic) });
+    this.step(push(this.state.get().history, draft, topic));
+  }
+
+  private step(history: History<Draft>, change?: Partial<FileState>): void {
+    this.isBorrowed = false;
+    this.update({ ...change, history });
   }
 
   private update(change: Partial<FileState>): void {

@@ -1,6 +1,7 @@
 import { parseTree, type Node } from "jsonc-parser";
 import { fieldsOf, getIn, isEqual, isFields, isList, listOf } from "../json";
-import { align } from "./align";
+import { readJson, writeJson } from "../numbers";
+import { align, successorOf } from "./align";
 
 /** `text`, changed to mean `value`. What keeps its meaning keeps its bytes. */
 export function patchJson(text: string, value: unknown): string {
@@ -11,7 +12,7 @@ export function patchJson(text: string, value: unknown): string {
 
   /** `margin` is the line break and indentation that the value stands after, or blank within a line. */
   const fresh = (wanted: unknown, margin: string) =>
-    margin.includes("\n") ? JSON.stringify(wanted, null, unit).replaceAll("\n", margin) : JSON.stringify(wanted);
+    margin.includes("\n") ? writeJson(wanted, unit).replaceAll("\n", margin) : writeJson(wanted);
 
   function write(node: Node | undefined, old: unknown, wanted: unknown, margin: string): string {
     if (node && isEqual(old, wanted)) return source(node);
@@ -39,16 +40,19 @@ export function patchJson(text: string, value: unknown): string {
   }
 
   function members(nodes: Node[], old: unknown, wanted: Record<string, unknown>, margin: string): string[] {
+    const added = Object.keys(wanted).filter((key) => getIn(old, [key]) === undefined);
+    const addedBefore = Map.groupBy(added, (key) => successorOf(key, fieldsOf(old), wanted));
+    const before = (key?: string) =>
+      (addedBefore.get(key) ?? []).map((key) => `${JSON.stringify(key)}:${unit && " "}${fresh(wanted[key], margin)}`);
     const kept = nodes.flatMap(({ offset, children: [name, inner] = [] }) => {
       const key = String(name?.value);
       if (!inner || !Object.hasOwn(wanted, key)) return [];
-      return text.slice(offset, inner.offset) + write(inner, getIn(old, [key]), wanted[key], margin);
+      return [...before(key), text.slice(offset, inner.offset) + write(inner, getIn(old, [key]), wanted[key], margin)];
     });
-    const added = Object.keys(wanted).filter((key) => getIn(old, [key]) === undefined);
-    return [...kept, ...added.map((key) => `${JSON.stringify(key)}:${unit && " "}${fresh(wanted[key], margin)}`)];
+    return [...kept, ...before()];
   }
 
-  if (!root) return `${JSON.stringify(value, null, 2)}\n`;
-  const body = write(root, JSON.parse(source(root)), value, text.includes("\r\n") ? "\r\n" : "\n");
+  if (!root) return `${writeJson(value, 2)}\n`;
+  const body = write(root, readJson(source(root)), value, text.includes("\r\n") ? "\r\n" : "\n");
   return text.slice(0, root.offset) + body + text.slice(end(root));
 }

@@ -3,20 +3,33 @@ import { useEffect, useSyncExternalStore } from "react";
 import { hasStatus } from "../api/client";
 import { checkText, readFile, type Address } from "../api/files";
 import { useSession } from "../api/queries";
-import type { Problem } from "../api/types";
+import type { Problem, Text } from "../api/types";
+import { isEqual } from "../json";
 import { useKeyed, useSettled } from "../ui/hooks";
 import { fileKey, OpenFile } from "./OpenFile";
+import { allUnsaved, guardUnstored } from "./unsaved";
 
 const CHECK_AFTER_MS = 300;
 const NO_PROBLEMS: Problem[] = [];
 const followNothing = () => () => undefined;
+
+/** A file that is gone can still be opened for its unsaved edits. */
+async function readOrRecall(project: string, address: Address): Promise<Text & { isDeleted?: true }> {
+  try {
+    return await readFile(address);
+  } catch (error) {
+    const edits = allUnsaved(project).find((other) => isEqual(fileKey(other.address), fileKey(address)));
+    if (edits && hasStatus(error, 404)) return { ...edits.base, isDeleted: true };
+    throw error;
+  }
+}
 
 /** Opens a file, and draws the component again at each change of it. */
 export function useFile(address: Address, isWanted = true): { data: OpenFile | undefined; error: unknown } {
   const project = useSession().data?.project ?? "";
   const { data, error } = useQuery({
     queryKey: fileKey(address),
-    queryFn: () => readFile(address),
+    queryFn: () => readOrRecall(project, address),
     enabled: isWanted,
     // An editor never opens on what an earlier visit read.
     gcTime: 0,
@@ -25,10 +38,13 @@ export function useFile(address: Address, isWanted = true): { data: OpenFile | u
   const file = useKeyed(onDisk?.file, () => onDisk && new OpenFile(address, project, onDisk));
   useSyncExternalStore(file?.state.subscribe ?? followNothing, () => file?.state.get());
 
-  const latest = hasStatus(error, 404) ? "deleted" : onDisk;
+  const latest = hasStatus(error, 404) || onDisk?.isDeleted ? "deleted" : onDisk;
   useEffect(() => void (latest && file?.see(latest)), [file, latest]);
   useEffect(() => {
-    const onLeave = (event: Event) => file?.keep() === false && event.preventDefault();
+    const onLeave = (event: Event) => {
+      file?.keep();
+      guardUnstored(event);
+    };
     addEventListener("beforeunload", onLeave);
     return () => {
       removeEventListener("beforeunload", onLeave);

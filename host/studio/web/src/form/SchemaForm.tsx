@@ -4,6 +4,7 @@ import type { Problem } from "../api/types";
 import { labelOf } from "../format";
 import { fieldsOf, getIn, listOf, textOf, unlessEmpty, withField, type Fields } from "../json";
 import { Button, IconButton } from "../ui/Button";
+import { Disclosure } from "../ui/text";
 import { Choice, JsonInput, LooseInput, NameInput, Switch, TextInput, type ControlProps } from "./controls";
 import { Field } from "./Field";
 import { useNames } from "./references";
@@ -96,8 +97,8 @@ function Control({ shape, root, level, ...given }: ShapedProps) {
       return <TextInput {...props} value={textOf(value)} rows={shape.isLong ? 2 : 1} />;
     case "array":
       return <List {...given} shape={shape} root={root} level={level} />;
-    case "object":
-      return (
+    case "object": {
+      const fields = (
         <div role="group" aria-labelledby={id && `${id}-label`} className={id ? "nested stack" : "stack"}>
           <SchemaForm
             schema={shape}
@@ -108,6 +109,16 @@ function Control({ shape, root, level, ...given }: ShapedProps) {
           />
         </div>
       );
+      // Drawn in full, a schema that contains itself in ten fields would make 100,000 controls.
+      const isFolded = level > 0 && id !== undefined;
+      return isFolded ? (
+        <Disclosure summary="Its fields" isOpen={value !== undefined}>
+          {fields}
+        </Disclosure>
+      ) : (
+        fields
+      );
+    }
     case "json":
       return <JsonInput {...given} />;
     default:

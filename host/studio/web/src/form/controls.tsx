@@ -1,6 +1,7 @@
 /** Controls for one value each. An emptied one gives `undefined`, so that its field leaves the file. */
-import { useId, useState } from "react";
+import { useId, useState, type KeyboardEvent } from "react";
 import { isEqual, parseJson, textOf } from "../json";
+import { writeJson } from "../numbers";
 
 export interface ControlProps<T = unknown> {
   id?: string;
@@ -86,8 +87,14 @@ export function CommittedInput({
       placeholder={placeholder}
       value={typed ?? value ?? ""}
       onChange={(event) => setTyped(event.target.value)}
+      data-commits-on-blur
       onBlur={commit}
-      onKeyDown={(event) => event.key === "Enter" && commit()}
+      onKeyDown={(event) => {
+        if (event.key === "Enter") commit();
+        if (event.key !== "Escape" || typed === undefined) return;
+        event.stopPropagation();
+        setTyped(undefined);
+      }}
     />
   );
 }
@@ -105,6 +112,21 @@ export function Switch({ id, label, value, onChange }: ControlProps<boolean>) {
   );
 }
 
+interface ChoiceProps<T> extends ControlProps<T> {
+  choices: readonly T[];
+  nameOf?: (choice: T) => string;
+  /** Choosing does something, such as adding to a list. */
+  isAction?: boolean;
+}
+
+/** In a closed list, each arrow or letter would choose at once. */
+function openInstead(event: KeyboardEvent<HTMLSelectElement>): void {
+  const isChoosing = /^(Arrow.*|Page.*|Home|End|\S)$/.test(event.key) && !event.ctrlKey && !event.metaKey;
+  if (!isChoosing || !("showPicker" in HTMLSelectElement.prototype)) return;
+  event.preventDefault();
+  event.currentTarget.showPicker();
+}
+
 export function Choice<T>({
   id,
   label,
@@ -113,7 +135,8 @@ export function Choice<T>({
   placeholder,
   choices,
   nameOf = textOf,
-}: ControlProps<T> & { choices: readonly T[]; nameOf?: (choice: T) => string }) {
+  isAction,
+}: ChoiceProps<T>) {
   const isListed = value === undefined || value === null || choices.some((choice) => isEqual(choice, value));
   const all = isListed ? choices : [...choices, value];
   return (
@@ -121,6 +144,7 @@ export function Choice<T>({
       id={id}
       aria-label={label}
       value={all.findIndex((choice) => isEqual(choice, value))}
+      onKeyDown={isAction ? openInstead : undefined}
       onChange={(event) => onChange(all[Number(event.target.value)])}
     >
       {placeholder !== undefined && <option value={-1}>{placeholder}</option>}
@@ -142,8 +166,8 @@ function readLoosely(text: string): unknown {
 
 function writeLoosely(value: unknown): string {
   if (value === undefined || (typeof value === "string" && readLoosely(value) === value)) return value ?? "";
-  const line = JSON.stringify(value);
-  return line.length > 40 ? JSON.stringify(value, null, 2) : line;
+  const line = writeJson(value);
+  return line.length > 40 ? writeJson(value, 2) : line;
 }
 
 /** What is typed stays as it is typed for as long as it means `value`. */

@@ -3,6 +3,7 @@ import { useDefinitions, useProjectCheck } from "../api/queries";
 import type { DefinitionSummary, Kind, Problem } from "../api/types";
 import { link } from "../app/route";
 import { KINDS } from "../app/sections";
+import { useUnsaved } from "../document/unsaved";
 import { count, matches } from "../format";
 import { Button } from "../ui/Button";
 import { pickFiles } from "../ui/files";
@@ -45,7 +46,14 @@ export function Definitions({ kind }: { kind: Kind }) {
   const problems = Map.groupBy(useProjectCheck().data?.problems ?? [], ({ file }) => file);
   const [search, setSearch] = useState("");
   const [adding, setAdding] = useState<{ from?: Original }>();
-  const all = definitions.data?.filter((definition) => definition.kind === kind) ?? [];
+  const unsaved = useUnsaved().filter(({ address }) => address.kind === kind);
+  const onDisk = definitions.data?.filter((definition) => definition.kind === kind) ?? [];
+  const deleted = unsaved
+    .filter(({ address }) => !address.isSource && !onDisk.some(({ name }) => name === address.name))
+    .map(
+      ({ address: { name }, base: { file } }) => [name, { kind, name, file, description: "Deleted on disk" }] as const,
+    );
+  const all = [...onDisk, ...new Map(deleted).values()];
   const found = all.filter(({ name, description }) => matches(search, name, description));
   const pick = () =>
     pickFiles(
@@ -75,7 +83,12 @@ export function Definitions({ kind }: { kind: Kind }) {
           all.length > 0 ? (
             <div className="card list">
               {found.map((definition) => (
-                <Row key={definition.file} definition={definition} problems={problems.get(definition.file)} />
+                <Row
+                  key={definition.file}
+                  definition={definition}
+                  problems={problems.get(definition.file)}
+                  isUnsaved={unsaved.some(({ address }) => address.name === definition.name)}
+                />
               ))}
               {found.length === 0 && <p className="muted padded">No {noun} matches.</p>}
             </div>
@@ -94,8 +107,10 @@ export function Definitions({ kind }: { kind: Kind }) {
 function Row({
   definition: { kind, name, description, file },
   problems,
+  isUnsaved,
 }: {
-  definition: DefinitionSummary;
+  definition: Pick<DefinitionSummary, "kind" | "name" | "description" | "file">;
+  isUnsaved: boolean;
   problems?: Problem[];
 }) {
   const tone = problems && (hasErrors(problems) ? "error" : "warning");
@@ -106,6 +121,7 @@ function Row({
         <strong className="clip">{name}</strong>
         <small className="clip">{description || "No description"}</small>
       </span>
+      {isUnsaved && <Badge tone="warning">Unsaved</Badge>}
       {tone && (
         <Badge tone={tone} icon={TONE_ICONS[tone]}>
           {count(problems.length, "problem")}

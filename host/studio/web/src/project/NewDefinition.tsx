@@ -8,7 +8,7 @@ import { KINDS } from "../app/sections";
 import { Choice, NameInput } from "../form/controls";
 import { Field } from "../form/Field";
 import { FormDialog } from "../ui/Dialog";
-import { STARTERS } from "./starters";
+import { STARTERS, TOOLCHAINS } from "./starters";
 
 /** A text to copy or import, with the file that it is from and a name to suggest. */
 export interface Original {
@@ -38,7 +38,7 @@ export function NewDefinition({ kind, from, onClose }: { kind: Kind; from?: Orig
         {(id) => <NameInput id={id} value={name} onChange={setName} />}
       </Field>
       {choices.length > 1 && (
-        <Field label="Written as">
+        <Field label="Written as" help={TOOLCHAINS.get(choice)}>
           {(id) => <Choice id={id} choices={choices} value={choice} onChange={choose} />}
         </Field>
       )}

@@ -10,6 +10,11 @@ export const LANGUAGES = new Map<Language, string>([
   ["rust", "Rust"],
 ]);
 
+export const TOOLCHAINS = new Map([
+  ["Python", "Needs `componentize-py`. The first Python body builds its engine, which takes a while"],
+  ["Rust", "Needs `rustc` with a WebAssembly target. The first Rust body builds its libraries, which takes a while"],
+]);
+
 export function languageOf(written: unknown): Language {
   const name = textOf(written).toLowerCase();
   return [...LANGUAGES].find(([key, label]) => name === key || name === label.toLowerCase())?.[0] ?? "js";
@@ -37,7 +42,9 @@ const NODES = withBody(
     js: 'state.set("margin", data.value - data.bar);\nreturn data.value >= data.bar ? "high" : "low";',
     python:
       'state.set("margin", data["value"] - data["bar"])\nreturn "high" if data["value"] >= data["bar"] else "low"',
-    rust: 'Ok(if data["value"].as_f64() >= data["bar"].as_f64() { "high" } else { "low" })',
+    rust:
+      'let number = |key: &str| data[key].as_f64().unwrap_or_default();\nlet margin = number("value") - number("bar");\n' +
+      'state::set("margin", &margin)?;\nOk(if margin >= 0.0 { "high" } else { "low" })',
   },
 );
 

@@ -1,4 +1,4 @@
-import { INBOX_LIMIT, refreshRuns, useInbox } from "../api/queries";
+import { INBOX_LIMIT, useInbox } from "../api/queries";
 import { link } from "../app/route";
 import { moment } from "../format";
 import { Notice } from "../ui/Notice";
@@ -23,11 +23,7 @@ export function Inbox() {
                 </header>
                 {unreadable && <Notice tone="warning">This run cannot be read: {unreadable}</Notice>}
                 {pauses.map((pause) => (
-                  <PauseCard
-                    key={pause.id}
-                    pause={pause}
-                    onAnswer={(answer) => resumeRun(id, answer).then(refreshRuns)}
-                  />
+                  <PauseCard key={pause.id} runId={id} pause={pause} onAnswer={(answer) => resumeRun(id, answer)} />
                 ))}
               </article>
             ))}

@@ -1,9 +1,10 @@
 import { useEffect } from "react";
 import { api, bodyOf, hasStatus } from "../api/client";
-import { POLL_RUNS_MS } from "../api/queries";
+import { dropFromInbox, POLL_RUNS_MS } from "../api/queries";
 import { AS_EVENTS, RECONNECT_MS, readEvents, sleep } from "../api/stream";
 import type { Chat, ResumeRun, RunEvent, StartRun } from "../api/types";
 import { fieldsOf, textOf } from "../json";
+import { readJson } from "../numbers";
 import { Signal, useSignal } from "../signal";
 import { advance, NOT_BEGUN, type Progress } from "./progress";
 
@@ -11,6 +12,7 @@ const REDRAW_MS = 30;
 
 export async function resumeRun(id: string, answer: ResumeRun): Promise<void> {
   await api.POST("/api/runs/{id}/resume", { params: { path: { id } }, body: { ...answer, background: true } });
+  dropFromInbox(id, answer.pause);
 }
 
 /** The id of a run that is started in the background. */
@@ -34,8 +36,11 @@ export class LiveRun {
     return new LiveRun(idOf(api.POST("/api/runs", { body: { ...input, background: true } })));
   }
 
-  static ofChat(input: Chat): LiveRun {
-    return new LiveRun(idOf(api.POST("/api/chat", { body: { ...input, background: true } })));
+  /** Fails if the message was not taken. */
+  static async ofChat(input: Chat): Promise<LiveRun> {
+    const started = idOf(api.POST("/api/chat", { body: { ...input, background: true } }));
+    await started;
+    return new LiveRun(started);
   }
 
   private constructor(started: Promise<string>) {
@@ -100,7 +105,7 @@ export class LiveRun {
     if (this.unseen.length === 0) {
       setTimeout(() => this.progress.set(advance(this.progress.get(), this.unseen.splice(0))), REDRAW_MS);
     }
-    this.unseen.push(JSON.parse(data) as RunEvent);
+    this.unseen.push(readJson(data) as RunEvent);
   }
 
   private update(change: Partial<Progress>): void {

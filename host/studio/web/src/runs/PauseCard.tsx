@@ -1,11 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
 import type { Attachment, Pause, ResumeRun } from "../api/types";
 import { TextInput } from "../form/controls";
 import { isEqual, isFields, parseJson, textOf, unlessEmpty, type Fields } from "../json";
 import { Button } from "../ui/Button";
 import { Icon } from "../ui/Icon";
 import { ErrorNotice } from "../ui/Notice";
+import { useRemembered } from "../ui/remembered";
 import { Value } from "../ui/text";
 import { Attachments } from "./Attachments";
 
@@ -20,12 +20,20 @@ function shown(value: unknown): string {
 
 interface FormProps {
   pause: Pause;
+  /** Under which a half-made answer is remembered. */
+  name: string;
   isBusy: boolean;
   send: (answer: ResumeRun) => void;
 }
 
+interface Props {
+  runId: string;
+  pause: Pause;
+  onAnswer: (answer: ResumeRun) => Promise<unknown>;
+}
+
 /** A pause, with the means to answer it. */
-export function PauseCard({ pause, onAnswer }: { pause: Pause; onAnswer: (answer: ResumeRun) => Promise<unknown> }) {
+export function PauseCard({ runId, pause, onAnswer }: Props) {
   const answer = useMutation({ mutationFn: (given: ResumeRun) => onAnswer({ ...given, pause: pause.id }) });
   const Form = { input: Question, approval: Approval, unknown_outcome: UnknownOutcome }[pause.kind];
   return (
@@ -35,15 +43,22 @@ export function PauseCard({ pause, onAnswer }: { pause: Pause; onAnswer: (answer
         <strong className="grow">{TITLES[pause.kind]}</strong>
         <code className="clip">{pause.node_id}</code>
       </header>
-      <Form pause={pause} isBusy={answer.isPending || answer.isSuccess} send={answer.mutate} />
+      <Form
+        name={textOf([runId, pause.id, pause.pending_tools])}
+        pause={pause}
+        isBusy={answer.isPending || answer.isSuccess}
+        send={answer.mutate}
+      />
       <ErrorNotice error={answer.error} />
     </section>
   );
 }
 
-function Question({ pause, isBusy, send }: FormProps) {
-  const [message = "", setMessage] = useState<string>();
-  const [attachments, setAttachments] = useState<Attachment[]>([]);
+const useText = (name: string) => useRemembered<string | undefined>(name, undefined);
+
+function Question({ pause, name, isBusy, send }: FormProps) {
+  const [message = "", setMessage] = useText(name);
+  const [attachments, setAttachments] = useRemembered<Attachment[]>(`${name} files`, []);
   return (
     <>
       <p className="prose">{pause.prompt}</p>
@@ -58,11 +73,14 @@ function Question({ pause, isBusy, send }: FormProps) {
   );
 }
 
-function Approval({ pause, isBusy, send }: FormProps) {
+function Approval({ pause, name, isBusy, send }: FormProps) {
   const calls = pause.pending_tools ?? [];
-  const [message, setMessage] = useState<string>();
-  const [except, setExcept] = useState<string[]>([]);
-  const [typed, setTyped] = useState(() => calls.map((call) => shown(call.arguments)));
+  const [message, setMessage] = useText(name);
+  const [except, setExcept] = useRemembered<string[]>(`${name} except`, []);
+  const [typed, setTyped] = useRemembered(
+    `${name} arguments`,
+    calls.map((call) => shown(call.arguments)),
+  );
   const edited = calls.flatMap((call, index) => {
     const text = typed[index] ?? "";
     const isUntouched = text === shown(call.arguments) || isEqual(parseJson(text), call.arguments);
@@ -73,7 +91,7 @@ function Approval({ pause, isBusy, send }: FormProps) {
   const edits = unlessEmpty(Object.fromEntries(edited) as Record<string, Fields>);
   return (
     <>
-      {calls.map(({ name, call_id: id }, index) => (
+      {calls.map(({ name: tool, call_id: id }, index) => (
         <div key={id} className="json">
           <label className="row">
             {calls.length > 1 && (
@@ -86,10 +104,10 @@ function Approval({ pause, isBusy, send }: FormProps) {
               />
             )}
             <Icon name="wrench" />
-            <strong className="prose">{name}</strong>
+            <strong className="prose">{shown(tool)}</strong>
           </label>
           <TextInput
-            label={`Arguments of ${name}`}
+            label={`Arguments of ${tool}`}
             value={typed[index]}
             onChange={(text = "") => setTyped(typed.with(index, text))}
           />
@@ -118,8 +136,8 @@ function Approval({ pause, isBusy, send }: FormProps) {
   );
 }
 
-function UnknownOutcome({ pause, isBusy, send }: FormProps) {
-  const [done = "", setDone] = useState<string>();
+function UnknownOutcome({ pause, name, isBusy, send }: FormProps) {
+  const [done = "", setDone] = useText(name);
   return (
     <>
       <p className="prose">{pause.prompt}</p>

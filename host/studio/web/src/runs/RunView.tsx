@@ -27,7 +27,7 @@ export function RunView({ run, isChat }: { run: LiveRun; isChat?: boolean }) {
         {entries.map((entry) => (isChat && entry.kind === "step" ? null : <Line key={entry.key} entry={entry} />))}
       </div>
       {pauses.map((pause) => (
-        <PauseCard key={pause.id} pause={pause} onAnswer={run.answer} />
+        <PauseCard key={pause.id} runId={runId ?? ""} pause={pause} onAnswer={run.answer} />
       ))}
       {reply &&
         (isChat ? reply !== lastText && <p className="said">{reply}</p> : <Value label="Reply" value={reply} />)}
@@ -45,7 +45,7 @@ export function RunView({ run, isChat }: { run: LiveRun; isChat?: boolean }) {
           <span className="row">
             {(status === "running" || status === "paused") && (
               <Button look="quiet" onClick={() => void run.cancel().catch(toastError)}>
-                Cancel
+                Cancel the run
               </Button>
             )}
             <a href={link("runs", runId)}>Open the trace</a>

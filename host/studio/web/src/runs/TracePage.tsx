@@ -1,4 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
+import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useMemo, useState } from "react";
 import { api, bodyOf } from "../api/client";
 import { POLL_RUNS_MS, queryClient, useDefinitions } from "../api/queries";
@@ -22,15 +22,18 @@ import { Waterfall } from "./Waterfall";
 
 const REFRESH_MS: Partial<Record<Status, number>> = { running: 1000, paused: POLL_RUNS_MS, interrupted: POLL_RUNS_MS };
 
-export function TracePage({ id }: { id: string }) {
-  const trace = useQuery({
+export const traceQuery = (id: string) =>
+  queryOptions({
     queryKey: ["trace", id],
     queryFn: () => bodyOf(api.GET("/api/runs/{id}/trace", { params: { path: { id } } })),
     refetchInterval: ({ state }) => state.data && REFRESH_MS[state.data.status],
     structuralSharing: false,
-    gcTime: 0,
+    // Long enough for one that was asked for before the page was drawn.
+    gcTime: 2000,
   });
-  return <Loaded query={trace}>{(loaded) => <TraceView trace={loaded} />}</Loaded>;
+
+export function TracePage({ id }: { id: string }) {
+  return <Loaded query={useQuery(traceQuery(id))}>{(loaded) => <TraceView trace={loaded} />}</Loaded>;
 }
 
 function TraceView({ trace }: { trace: Trace }) {
@@ -42,7 +45,9 @@ function TraceView({ trace }: { trace: Trace }) {
   const [dialog, setDialog] = useState<"replay" | number>();
   const rows = useMemo(() => rowsOf(trace.steps, closed, search), [trace, closed, search]);
   const span = rows.find(({ key }) => key === selected)?.span;
-  const step = span && field(span, "step");
+  // What a step sent or logged forks from that step.
+  const owner = span && rows.findLast(({ key, span }) => selected?.startsWith(key) && span.kind === "step")?.span;
+  const step = owner && field(owner, "step");
   const definition = useDefinitions().data?.find(
     ({ kind, name }) =>
       (kind === "workflows" && name === workflow) || (kind === "agents" && `chat ${name}` === workflow),
@@ -68,7 +73,7 @@ function TraceView({ trace }: { trace: Trace }) {
         <small className="grow clip mono">{id}</small>
         {status !== "completed" && status !== "cancelled" && (
           <Button icon="ban" onClick={() => act(cancelRun(id))}>
-            Cancel
+            Cancel the run
           </Button>
         )}
         {(status === "failed" || status === "interrupted") && (
@@ -119,7 +124,12 @@ function TraceView({ trace }: { trace: Trace }) {
             {panel === "Result" ? (
               <>
                 {trace.pauses.map((pause) => (
-                  <PauseCard key={pause.id} pause={pause} onAnswer={(answer) => resumeRun(id, answer).then(refresh)} />
+                  <PauseCard
+                    key={pause.id}
+                    runId={id}
+                    pause={pause}
+                    onAnswer={(answer) => resumeRun(id, answer).then(refresh)}
+                  />
                 ))}
                 <Mishaps outcome={trace} />
                 {status === "completed" && <Value label="Reply" value={trace.reply} />}

@@ -13,7 +13,17 @@ export function keyLabel(shortcut: string): string {
 /** Whether the event belongs to a field or a dialog, and so not to the page. */
 export function isTyping(event: Event): boolean {
   const target = event.composedPath()[0];
-  return target instanceof HTMLElement && !!target.closest("input, textarea, select, .cm-editor, dialog");
+  // A list takes letters, but has nothing of its own to undo.
+  const isCommand = event instanceof KeyboardEvent && (event.ctrlKey || event.metaKey);
+  const fields = `input:not([type=checkbox]), textarea, .cm-editor, dialog${isCommand ? "" : ", select"}`;
+  return target instanceof HTMLElement && !!target.closest(fields);
+}
+
+/** A field that counts only once it is left must count before a save or a run. */
+function commitField(): void {
+  const field = document.querySelector<HTMLElement>("[data-commits-on-blur]:focus");
+  field?.blur();
+  field?.focus();
 }
 
 /** `shortcut` is as in `mod+shift+z`, where `mod` is Ctrl or ⌘. */
@@ -25,6 +35,7 @@ export function useShortcut(shortcut: string, act: () => void, { whileTyping = t
     if (pressed !== shortcut || (!whileTyping && isTyping(event)) || document.querySelector("dialog[open]")) return;
     event.preventDefault();
     event.stopPropagation();
+    commitField();
     act();
   });
   useEffect(() => {

@@ -1,6 +1,7 @@
 import { useState, type ReactNode } from "react";
 import { capitalized } from "../format";
 import { textOf } from "../json";
+import { writeJson } from "../numbers";
 import { Button } from "./Button";
 
 /** Laying out megabytes of text would freeze the page. */
@@ -21,7 +22,7 @@ export function Prose({ text }: { text: string }) {
 /** Any value, as text. */
 export function Value({ label, value }: { label?: string; value: unknown }) {
   const [isWhole, setWhole] = useState(false);
-  const text = typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "");
+  const text = typeof value === "string" ? value : writeJson(value, 2);
   const isCut = !isWhole && text.length > FIRST_CHARACTERS;
   return (
     <figure className="value" aria-label={label}>

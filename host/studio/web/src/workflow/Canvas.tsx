@@ -1,10 +1,11 @@
-import { Background, MiniMap, Panel, ReactFlow, useReactFlow, useViewportStore } from "@xyflow/react";
+import { MiniMap, Panel, ReactFlow, useReactFlow } from "@xyflow/react";
 import type { Connection, Edge, OnNodesChange } from "@xyflow/react";
 import { useMemo, useState, type DragEvent, type ReactNode } from "react";
 import type { Problem } from "../api/types";
 import type { Visit } from "../runs/progress";
 import { IconButton } from "../ui/Button";
 import { useShortcut } from "../ui/keys";
+import { Dots } from "./Dots";
 import { drawEdges, drawNodes, reconcile, type DrawnNode } from "./drawn";
 import { connect } from "./edits";
 import { BINDING, freeBranch, NEW_BRANCH } from "./graph";
@@ -19,6 +20,8 @@ const NODE_TYPES = { step: StepNode, note: NoteNode };
 const EDGE_TYPES = { default: Wire };
 const DELETE_KEYS = ["Delete", "Backspace"];
 const FEWEST_FOR_A_MAP = 20;
+/** In pixels. A click that slips this little moves nothing, and so writes no positions. */
+const SLIP = 5;
 
 const isValid = ({ sourceHandle, targetHandle, source, target }: Connection | Edge) =>
   (sourceHandle === BINDING) === (targetHandle === "tools") && source !== target;
@@ -37,11 +40,6 @@ function useShown<T extends DrawnNode | Edge>(wanted: T[]) {
   const [[source, shown], setState] = useState([wanted, wanted]);
   if (source !== wanted) setState([wanted, reconcile(shown, wanted)]);
   return [shown, (change: (items: T[]) => T[]) => setState(([from, items]) => [from, change(items)])] as const;
-}
-
-/** From afar they are only a haze, and slow to draw. */
-function Dots() {
-  return useViewportStore(({ transform }) => transform[2] > 0.4) && <Background gap={20} size={1.4} />;
 }
 
 export function Canvas({ board, problems, visits, onChoose, children }: Props) {
@@ -109,6 +107,7 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
       onDrop={onDrop}
       deleteKeyCode={DELETE_KEYS}
       edgesFocusable={false}
+      nodeDragThreshold={SLIP}
       connectionRadius={32}
       minZoom={0.05}
       maxZoom={2}

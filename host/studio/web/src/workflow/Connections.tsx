@@ -17,6 +17,7 @@ export function Connections({ board, node }: { board: Board; node: GraphNode }) 
   const spare = own.length > 0 && node.type !== "start" ? [...(types.get(node.type)?.handles ?? []), "error"] : [];
   const handles = [...new Set([...own, ...spare])];
 
+  const nameOf = (id: string) => (graph.byId.get(id)?.title ? `${graph.byId.get(id)?.title} (${id})` : id);
   const wire = (handle: string, target: string | undefined, isOn = true) =>
     file.edit((current) =>
       target !== undefined && isOn
@@ -31,7 +32,9 @@ export function Connections({ board, node }: { board: Board; node: GraphNode }) 
       id={id}
       label={`${handle} leads to`}
       placeholder={handle === "error" ? "The run fails" : "Nowhere"}
+      isAction={!handles.includes(handle)}
       choices={steps}
+      nameOf={nameOf}
       value={leaving.find((edge) => edge.handle === handle)?.target}
       onChange={(target) => wire(handle, target)}
     />

@@ -16,7 +16,7 @@ import { Disclosure, Prose, Value } from "../ui/text";
 import { toast } from "../ui/toast";
 import { Connections } from "./Connections";
 import { categoryOf, iconOf } from "./drawn";
-import { renameNode, setToolMode } from "./edits";
+import { renameNode, setListedHandles, setToolMode } from "./edits";
 import { isInToolMode, isNote, type GraphNode } from "./graph";
 import { NodeForm } from "./NodeForm";
 import type { Board } from "./useBoard";
@@ -44,6 +44,10 @@ export function Inspector({ board, node, problems, changes }: Props) {
   const type = board.types.get(node.type);
   const change = (key: string, value: unknown, topic = key) =>
     file.edit((current) => setIn(current, [...node.path, key], value), `${node.id} ${topic}`);
+  const changeData = (data: Fields, key: string) =>
+    key === type?.handles_from
+      ? file.edit((current) => setListedHandles(current, node.id, key, data), `${node.id} ${key}`)
+      : change("data", unlessEmpty(data), key);
   const rename = (id: string) => {
     if (graph.byId.has(id)) return toast(`Another node has the id \`${id}\``, "error");
     file.edit((current) => renameNode(current, node.id, id));
@@ -102,12 +106,7 @@ export function Inspector({ board, node, problems, changes }: Props) {
               />
             )}
             <Field label="Id">{(id) => <CommittedInput id={id} value={node.id} onChange={rename} />}</Field>
-            <NodeForm
-              node={node}
-              type={type}
-              problems={inData}
-              onChange={(data, key) => change("data", unlessEmpty(data), key)}
-            />
+            <NodeForm node={node} type={type} problems={inData} onChange={changeData} />
           </>
         )}
       </div>

@@ -63,7 +63,10 @@ export function RunPanel({ schema, input, onChange, onRun, run }: Props) {
           {run ? (
             <RunView run={run} />
           ) : (
-            <p className="muted">Steps light up on the canvas as they run. Questions and approvals appear here.</p>
+            <p className="muted">
+              Steps light up on the canvas as they run. Questions and approvals appear here, and so do the tokens of
+              nodes that have Stream on.
+            </p>
           )}
         </div>
       </div>

@@ -1,5 +1,5 @@
 import { ReactFlowProvider } from "@xyflow/react";
-import { useMemo, useState } from "react";
+import { useMemo, useState, type KeyboardEvent } from "react";
 import { flushSync } from "react-dom";
 import { useNodeTypes } from "../api/queries";
 import type { NodeType, Problem } from "../api/types";
@@ -7,11 +7,13 @@ import { FileFrame } from "../document/FileFrame";
 import type { OpenFile } from "../document/OpenFile";
 import { useCheck, useFile } from "../document/useFile";
 import { getIn } from "../json";
+import { writeJson } from "../numbers";
 import { LiveRun, useProgress } from "../runs/LiveRun";
 import { Button } from "../ui/Button";
 import { download } from "../ui/files";
 import { useShortcut } from "../ui/keys";
 import { ProblemList } from "../ui/ProblemList";
+import { useRemembered } from "../ui/remembered";
 import { Empty, Loaded, Loading } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
 import { Canvas } from "./Canvas";
@@ -40,21 +42,32 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
   const board = useBoard(file, types);
   const { problems } = useCheck(file.address, path, file.draft);
   const own = useMemo(() => problems.filter((problem) => problem.file === path), [problems, path]);
-  const [panel, setPanel] = useState<(typeof PANELS)[number]>("Inspect");
+  const [panel, setPanel] = useRemembered<(typeof PANELS)[number]>(`${path} panel`, "Inspect");
   const [hasPalette, setPalette] = useState(board.graph.nodes.length <= 2);
-  const [input, setInput] = useState<RunInput>({});
-  const [run, setRun] = useState<LiveRun>();
+  const [input, setInput] = useRemembered<RunInput>(`${path} input`, {});
+  const [run, setRun] = useRemembered<LiveRun | undefined>(`${path} run`, undefined);
   const { visits, pauses } = useProgress(run);
 
   const openPalette = () => {
+    if (!hasPalette) board.keepInSight();
     flushSync(() => setPalette(true));
     document.getElementById(PALETTE_SEARCH)?.focus();
+  };
+  const inspect = () => {
+    flushSync(() => setPanel("Inspect"));
+    document.querySelector<HTMLElement>(".side :is(input, textarea)")?.focus();
+  };
+  // In a code editor, Escape lets Tab leave it.
+  const backToNode = ({ key, target }: KeyboardEvent) => {
+    if (key !== "Escape" || (target as Element).shadowRoot) return;
+    document.querySelector<HTMLElement>(".react-flow__node.selected")?.focus();
   };
   const start = async () => {
     setPanel("Run");
     if (await file.save()) setRun(LiveRun.ofWorkflow({ workflow: name, ...input }));
   };
   useShortcut("n", openPalette, { whileTyping: false });
+  useShortcut("i", inspect, { whileTyping: false });
   useShortcut("mod+enter", () => void start());
 
   const nodeOf = (problem: Problem) => (problem.file === path ? problem.node_id : undefined);
@@ -65,11 +78,11 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
     setPanel("Inspect");
   };
   const exportJson = () =>
-    value && download(`${name}.json`, `${JSON.stringify(studioExport(value, name, board.positions), null, 2)}\n`);
+    value && download(`${name}.json`, `${writeJson(studioExport(value, name, board.positions), 2)}\n`);
 
   const side = (
     // With `nokey`, Backspace in the panel deletes no node.
-    <aside className="side nokey" aria-label="Panel">
+    <aside className="side nokey" aria-label="Panel" onKeyDown={backToNode}>
       <Tabs
         label="Panel"
         tabs={PANELS}

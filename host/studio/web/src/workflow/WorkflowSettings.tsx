@@ -12,6 +12,7 @@ import type { Board } from "./useBoard";
 const KEYS: [string, string][] = [
   ["Add a node after the selected one", "n"],
   ["Select the node that has the focus", "enter"],
+  ["Go to its fields; Escape goes back", "i"],
   ["Select several, by dragging", "shift"],
   ["Copy, to paste in any workflow", "mod+c"],
   ["Arrange", "shift+l"],

@@ -43,7 +43,7 @@ const TELLING_FIELDS = [
 
 function detailOf({ type, data }: GraphNode, label = type): string {
   const named = TELLING_FIELDS.map((key) => textOf(data[key])).find(Boolean);
-  return named ? `${label} · ${named.replace(/^tool:|^\{\{agent:|\}\}$/g, "")}` : label;
+  return named ? `${label} · ${named.replace(/^tool(kit)?:|^\{\{agent:|\}\}$/g, "")}` : label;
 }
 
 export function drawNodes(

@@ -1,6 +1,27 @@
 /** Changes to a workflow file. Each takes the file's value and gives a new one, in the file's own style. */
-import { fieldsOf, freeName, getIn, isFields, listOf, setIn, unlessEmpty, type Fields, type Path } from "../json";
-import { isBinding, isInToolMode, readGraph, type Graph, type GraphEdge, type Link, type Point } from "./graph";
+import {
+  fieldsOf,
+  freeName,
+  getIn,
+  isFields,
+  isList,
+  listOf,
+  setIn,
+  unlessEmpty,
+  type Fields,
+  type Path,
+} from "../json";
+import {
+  BINDING,
+  idOf,
+  isBinding,
+  isInToolMode,
+  readGraph,
+  type Graph,
+  type GraphEdge,
+  type Link,
+  type Point,
+} from "./graph";
 
 const isListed = ({ at }: Graph, { path }: GraphEdge) => path[at.length] === "edges";
 
@@ -88,6 +109,14 @@ export function moveNodes(file: unknown, positions: ReadonlyMap<string, Point>):
   }, file);
 }
 
+const PASS_OF_LOOP = /(__loop_iterations\.)([\w-]+)/g;
+
+function textsIn(value: unknown, path: Path): [Path, string][] {
+  if (typeof value === "string") return [[path, value]];
+  const parts = isList(value) ? [...value.entries()] : Object.entries(fieldsOf(value));
+  return parts.flatMap(([key, part]) => textsIn(part, [...path, key]));
+}
+
 /** Also in all that refers to it. */
 export function renameNode(file: unknown, from: string, to: string): unknown {
   const graph = readGraph(file);
@@ -105,19 +134,48 @@ export function renameNode(file: unknown, from: string, to: string): unknown {
   for (const { id, type, data, path } of graph.nodes) {
     if (id === from) changes.push([[...path, "id"], to]);
     if (type === "fork" && data.join === from) changes.push([[...path, "data", "join"], to]);
+    for (const [place, text] of textsIn(data, [...path, "data"])) {
+      const renamed = text.replace(PASS_OF_LOOP, (whole, start: string, loop) => (loop === from ? start + to : whole));
+      if (renamed !== text) changes.push([place, renamed]);
+    }
   }
   return changes.reduce((renamed, [path, value]) => setIn(renamed, path, value), file);
 }
 
+/** The edge keeps its place, since the order of a fork's branches decides whose write wins. */
 export function renameHandle(file: unknown, source: string, from: string, to: string): unknown {
   const graph = readGraph(file);
-  const edge = graph.edges.find((edge) => edge.source === source && edge.handle === from);
-  if (!edge || graph.edges.some((other) => other.source === source && other.handle === to)) return file;
-  if (isListed(graph, edge)) return setIn(file, [...edge.path, "sourceHandle"], to);
-  return connect(
-    disconnect(file, ({ id }) => id === edge.id),
-    { ...edge, handle: to },
-  );
+  const [node, edge] = [
+    graph.byId.get(source),
+    graph.edges.find((edge) => edge.source === source && edge.handle === from),
+  ];
+  if (!node || !edge || graph.edges.some((other) => other.source === source && other.handle === to)) return file;
+  const listed = listOf(node.data.branches).findIndex((entry) => idOf(entry) === from);
+  const entry = [...node.path, "data", "branches", listed];
+  const named = listed < 0 ? file : setIn(file, isFields(getIn(file, entry)) ? [...entry, "id"] : entry, to);
+  if (isListed(graph, edge)) return setIn(named, [...edge.path, "sourceHandle"], to);
+  const next = Object.entries(fieldsOf(node.written.next)).map(([handle, target]) => [
+    handle === from ? to : handle,
+    target,
+  ]);
+  return setIn(named, [...node.path, "next"], Object.fromEntries(next));
+}
+
+/** Sets the `data` of a node whose handles are the ids in its list `key`. An edge follows its entry, or goes with it. */
+export function setListedHandles(file: unknown, id: string, key: string, data: Fields): unknown {
+  const { byId, edges } = readGraph(file);
+  const node = byId.get(id);
+  if (!node) return file;
+  const [old, next] = [listOf(node.data[key]).map(idOf), listOf(data[key]).map(idOf)];
+  const changed = setIn(file, [...node.path, "data"], unlessEmpty(data));
+  const wired = edges.filter(({ source }) => source === id).map(({ handle }) => handle);
+  // While an id is retyped, its edge waits under the last name that it had.
+  const loose = wired.filter((handle) => !next.includes(handle) && !["default", "error"].includes(handle));
+  if (next.length < old.length)
+    return disconnect(changed, ({ source, handle }) => source === id && old.includes(handle) && loose.includes(handle));
+  const renamed = next.length === old.length && next.find((name, index) => name !== old[index]);
+  const isFree = renamed && !["default", "error", BINDING].includes(renamed);
+  return isFree && loose[0] && loose.length === 1 ? renameHandle(changed, id, loose[0], renamed) : changed;
 }
 
 /** A tool is never a step, and a step is no tool, so the edges of the other mode go. */

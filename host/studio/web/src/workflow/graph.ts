@@ -46,6 +46,8 @@ export const isInToolMode = ({ data }: GraphNode): boolean => /^(true|1|on|yes)$
 export const canBeBound = (node: GraphNode): boolean =>
   node.type === "tool" || node.type === "mcp" || isInToolMode(node);
 const nameOf = (value: unknown) => textOf(value).trim();
+/** Of a case, an intent or a branch. */
+export const idOf = (entry: unknown): string => nameOf(isFields(entry) ? entry.id : entry);
 
 export function readGraph(file: unknown): Graph {
   const at = isFields(getIn(file, ["graph"])) ? ["graph"] : [];
@@ -109,7 +111,7 @@ export function handlesOf({ nodes, edges }: Graph, types: NodeTypes): Map<string
     const isOnlyATool = isInToolMode(node) || (wired.length > 0 && wired.every((handle) => handle === BINDING));
     const own = (type?.handles ?? ["default"]).filter((handle) => handle !== "rejected");
     const from = type?.handles_from === "edges" ? "branches" : type?.handles_from;
-    const listed = listOf(from && node.data[from]).map((entry) => nameOf(isFields(entry) ? entry.id : entry));
+    const listed = listOf(from && node.data[from]).map(idOf);
     const isFork = from === "branches";
     const all = isOnlyATool
       ? wired

@@ -39,7 +39,7 @@ export const StepNode = memo(
         )}
         <header>
           <Tile icon={data.icon} category={data.category} />
-          <div className="grow">
+          <div className="grow" title={`${data.title}\n${data.detail}`}>
             <strong className="clip">{data.title}</strong>
             <small className="clip">{data.detail}</small>
           </div>

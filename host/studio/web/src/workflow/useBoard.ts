@@ -35,8 +35,9 @@ export function useBoard(file: OpenFile, nodeTypes: NodeType[]) {
   const isAutomatic = graph.nodes.every((node) => isNote(node) || !node.position);
   const pinned = (current: unknown) => moveNodes(current, automatic);
   const fitSoon = () => setTimeout(() => void flow.fitView({ ...FIT, duration: 200 }), 60);
+  const frame = () => document.querySelector(".react-flow")?.getBoundingClientRect() ?? new DOMRect();
   const middle = () => {
-    const box = document.querySelector(".react-flow")?.getBoundingClientRect() ?? new DOMRect();
+    const box = frame();
     return flow.screenToFlowPosition({ x: box.x + box.width / 2 - 100, y: box.y + box.height / 3 });
   };
 
@@ -109,6 +110,13 @@ export function useBoard(file: OpenFile, nodeTypes: NodeType[]) {
       file.edit(() => result.file);
       select(new Set(result.ids));
       return true;
+    },
+
+    /** For when the canvas is about to get narrower. */
+    keepInSight(): void {
+      const { x, width } = flow.getNodesBounds(flow.getNodes());
+      const [left, right] = [x, x + width].map((x) => flow.flowToScreenPosition({ x, y: 0 }).x) as [number, number];
+      if (left >= frame().left && right <= frame().right) fitSoon();
     },
 
     reveal(id: string): void {

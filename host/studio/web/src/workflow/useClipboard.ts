@@ -1,5 +1,6 @@
 import { useEffect, useEffectEvent } from "react";
 import { parseJson } from "../json";
+import { writeJson } from "../numbers";
 import { isTyping } from "../ui/keys";
 import { studioGraph } from "./exchange";
 import type { Board } from "./useBoard";
@@ -12,7 +13,7 @@ export function useClipboard(board: Board): void {
       if (board.paste(parseJson(event.clipboardData?.getData("text/plain") ?? ""))) event.preventDefault();
     } else if (board.selected.length > 0 && !getSelection()?.toString()) {
       const copied = studioGraph(board.file.draft.value, board.positions, (id) => board.selection.has(id));
-      event.clipboardData?.setData("text/plain", JSON.stringify(copied, null, 2));
+      event.clipboardData?.setData("text/plain", writeJson(copied, 2));
       event.preventDefault();
       if (event.type === "cut") board.remove([...board.selection]);
     }
