@@ -1,1 +1,88 @@
-//! The store on PostgreSQL, which several servers share.
+//! Tenon's store on PostgreSQL, for several servers.
+//!
+//! A [`Database`] is one process's connections and claims, and a [`PostgresStore`] one tenant's part
+//! of it. Each operation is one prepared statement; those with several steps are functions in
+//! `migrations/`. `docs/postgres.md` describes the whole.
+
+mod address;
+mod append;
+mod claims;
+mod failure;
+mod moving;
+mod pool;
+mod runs;
+mod schema;
+mod statement;
+mod store;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tenon_store::StoreError;
+
+use self::address::Address;
+pub use self::append::on_outage;
+use self::claims::Claims;
+pub use self::moving::Moved;
+use self::pool::Pool;
+pub use self::store::PostgresStore;
+
+/// How a process uses its database.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// How long a claim outlasts the last word from its process.
+    pub lease_seconds: u16,
+    /// The most connections for runs and requests. One more keeps the leases.
+    pub connections: u16,
+    /// The project's name. A database keeps the first that it is given, and refuses any other.
+    pub name: Option<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { lease_seconds: 15, connections: 16, name: None }
+    }
+}
+
+/// A database that holds one project's store. Clones share their connections.
+#[derive(Clone)]
+pub struct Database {
+    pool: Arc<Pool>,
+    claims: Arc<Claims>,
+}
+
+impl Database {
+    /// Checks the URL, and connects to nothing. The first connection creates or updates the tables.
+    pub fn open(url: &str, options: Options) -> Result<Self, StoreError> {
+        let pool = Arc::new(Pool::new(Address::parse(url)?, &options));
+        Ok(Self { claims: Claims::new(pool.clone(), options.lease_seconds).into(), pool })
+    }
+
+    /// One tenant's part.
+    pub fn store(&self, tenant: &str) -> PostgresStore {
+        PostgresStore::new(self.clone(), tenant)
+    }
+
+    /// Where it is, without the password.
+    pub fn place(&self) -> &str {
+        &self.pool.address.shown
+    }
+}
+
+/// What these locks guard stays whole even after a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn random() -> i64 {
+    getrandom::u64().expect("the system gives random numbers").cast_signed()
+}
+
+/// The nearest that a `bigint` holds.
+fn bigint(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+/// Names are stored as the bytes of their text.
+fn text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}

@@ -2,9 +2,10 @@
 
 mod bundles;
 mod plugins;
+mod store;
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU32, NonZeroU64};
+use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
@@ -33,6 +34,10 @@ const DEFAULT_PROVIDER: &str = "openai";
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
+    store: Option<String>,
+    store_name: Option<String>,
+    store_connections: Option<NonZeroU16>,
+    lease_seconds: Option<NonZeroU16>,
     allow_builder_tools: Option<bool>,
     invoke_hooks: Vec<String>,
     trusted_builds: Vec<String>,
@@ -114,10 +119,11 @@ impl Config {
     /// The parser stops at its first error, so each wrong line is blanked and the rest parsed again.
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
+        let quotable = store::without_urls(text);
         let (mut rest, mut problems) = (text.to_owned(), Vec::new());
         loop {
             let (message, offset) = match Self::parse_whole(&rest) {
-                Ok(config) if problems.is_empty() => return Ok(Self { text: rest, ..config }),
+                Ok(config) if problems.is_empty() => return Ok(Self { text: quotable, ..config }),
                 Ok(_) => break,
                 Err(error) => error,
             };
@@ -126,7 +132,7 @@ impl Config {
             {
                 break;
             }
-            problems.push(explain(&message).at_offset(text, offset));
+            problems.push(explain(&store::without_urls(&message)).at_offset(&quotable, offset));
             let start = rest[..rest.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
             let line = rest[start..].lines().next().unwrap_or_default();
             if line.trim().is_empty()

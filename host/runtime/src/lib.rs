@@ -44,6 +44,7 @@ pub use tenon_graph::{FaultKind, NodeSpec, Problem, Schema, Severity, ToolSpec, 
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Message, ToolCall};
 pub use tenon_package::{Digest, Signed};
+pub use tenon_postgres::{Moved, on_outage};
 pub use tenon_sandbox::Load;
 pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 

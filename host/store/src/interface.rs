@@ -22,14 +22,40 @@ pub trait Store: Send + Sync {
     /// Commits a batch, whole or not at all, as number `expected_seq` (from 0) of the journal.
     fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> Pending<'a, ()>;
 
-    /// Gives a claim up. The death of its process does the same.
+    /// Gives a claim up. The death of its process does the same, at once or when a lease ends.
     fn release(&self, run: &str, fence: Fence);
+
+    /// Whether [`Store::release_until`] keeps its time.
+    fn has_timers(&self) -> bool {
+        false
+    }
+
+    /// Gives a claim up, so that [`Store::due`] offers the run at this time, in milliseconds since the
+    /// Unix epoch, and no sooner. Anyone may claim it meanwhile, and that ends the timer. Without
+    /// timers this is [`Store::release`].
+    fn release_until(&self, run: &str, fence: Fence, _wake_ms: u64) {
+        self.release(run, fence);
+    }
+
+    /// Up to `limit` runs that nobody advances and whose time has come, oldest first. A store for
+    /// several machines offers each to one caller at a time, and again if it is not claimed soon.
+    fn due(&self, limit: usize) -> Pending<'_, Vec<String>> {
+        Box::pin(async move {
+            let filter = RunFilter { statuses: vec![Status::Interrupted], ..RunFilter::default() };
+            Ok(self.list(&filter).await?.into_iter().rev().take(limit).map(|run| run.run_id).collect())
+        })
+    }
 
     /// Leaves a message for whoever holds the run's claim. Returns false if nobody does.
     fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> Pending<'a, bool>;
 
     /// The run's batches, in order; empty if there is no such run.
-    fn journal<'a>(&'a self, run: &'a str) -> Pending<'a, Vec<Vec<u8>>>;
+    fn journal<'a>(&'a self, run: &'a str) -> Pending<'a, Vec<Vec<u8>>> {
+        self.journal_from(run, 0)
+    }
+
+    /// The run's batches from number `first_seq` on.
+    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> Pending<'a, Vec<Vec<u8>>>;
 
     /// The run's latest summary.
     fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>>;
@@ -71,7 +97,7 @@ pub trait Store: Send + Sync {
     fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>>;
 
     /// Deletes the runs that match, except claimed ones, with the blobs that only they use, and
-    /// gives the space back to the disk.
+    /// frees their space.
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned>;
 }
 
@@ -185,7 +211,7 @@ pub struct RunFilter {
 pub struct Pruned {
     /// How many runs.
     pub runs: u64,
-    /// How much smaller the store is on disk.
+    /// How much space it freed.
     pub bytes: u64,
 }
 

@@ -257,16 +257,18 @@ pub enum Runs {
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
     },
-    /// Write the whole store to a file
+    /// Write the whole local store to a file
     Backup {
         /// The file to write
         file: PathBuf,
     },
-    /// Fill an empty store from a backup
+    /// Fill an empty local store from a backup
     Restore {
         /// The backup
         file: PathBuf,
     },
+    /// Copy the local store into the PostgreSQL database that `store` or TENON_STORE names
+    Move,
 }
 
 #[derive(clap::Args)]

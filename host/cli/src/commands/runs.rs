@@ -59,6 +59,20 @@ impl Session {
                 project.restore(&file).await?;
                 self.done(json!({ "ok": true }), format_args!("Restored the store from {}.", file.display()))
             }
+            Runs::Move => {
+                let moved = project.move_store().await?;
+                if moved.was_done {
+                    return self
+                        .done(json!(moved), "This store has been moved already; nothing was changed.");
+                }
+                let [runs, keys, blobs] = [(moved.runs, "run"), (moved.keys, "key"), (moved.blobs, "blob")]
+                    .map(|(number, what)| view::count(number as usize, what));
+                let rest = "The local store is unchanged; delete .tenon/store when you no longer need it.";
+                self.done(
+                    json!(moved),
+                    format_args!("Copied and verified {runs}, {keys} and {blobs}. {rest}"),
+                )
+            }
         }
     }
 

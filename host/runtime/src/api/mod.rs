@@ -1,6 +1,7 @@
 //! The library's public face.
 
 mod agents;
+mod backend;
 mod batch;
 pub(crate) mod bundles;
 pub(crate) mod definitions;
@@ -24,9 +25,10 @@ use std::{fs, io};
 use futures_util::FutureExt;
 use tenon_access::{CannedHttp, Egress, Secrets, Vault};
 use tenon_graph::Problem;
-use tenon_store::{LocalStore, Store};
+use tenon_store::Store;
 use tokio::sync::watch;
 
+use self::backend::Backend;
 pub use self::batch::Record;
 pub use self::guests::{Called, Listing, Tool};
 pub use self::replay::Replayed;
@@ -39,7 +41,6 @@ use crate::tenancy::{Settings, Tenancy};
 use crate::{Error, Event, EventKind, Outcome, Result};
 
 pub(crate) const OWN_FOLDER: &str = ".tenon";
-const TENANT: &str = "local";
 
 /// A folder of definitions, with its store. Cloning is cheap, and clones share everything.
 ///
@@ -58,7 +59,7 @@ pub(crate) struct Shared {
     pub config: Settings,
     pub tenancy: Tenancy,
     pub store: Arc<dyn Store>,
-    local_store: Arc<LocalStore>,
+    backend: Backend,
     pub vault: Vault,
     pub secrets: Secrets,
     pub mcp: Arc<tenon_mcp::Servers>,
@@ -72,7 +73,7 @@ pub(crate) struct Shared {
 }
 
 impl Project {
-    /// Opens the project in `dir`. Nothing is read or written until it is needed.
+    /// Opens the project in `dir`. Only the choice of its store is read now, and nothing is written.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
         Self::with_plugins(dir, [])
     }
@@ -87,14 +88,15 @@ impl Project {
         let root = fs::canonicalize(dir).ok().filter(|root| root.is_dir()).ok_or_else(|| {
             Error::Request(format!("there is no folder {}; `tenon init` makes a project", dir.display()))
         })?;
-        let local_store = Arc::new(LocalStore::open(root.join(OWN_FOLDER).join("store"), TENANT));
+        let config = ConfigFile::of_project(&root);
+        let backend = Backend::open(&root, config.database()?.as_ref(), None);
         let vault = Vault::of_project(&root);
         let secrets = Secrets::from_environment().with_vault(vault.clone());
         let shared = Shared {
-            config: Settings::of_project(ConfigFile::of_project(&root)),
+            config: Settings::of_project(config),
             tenancy: Tenancy::default(),
-            store: local_store.clone(),
-            local_store,
+            store: backend.store(),
+            backend,
             egress: Egress::new(secrets.clone()).into(),
             mcp: tenon_mcp::Servers::new(&root, secrets.clone()).into(),
             vault,
@@ -141,15 +143,15 @@ impl Project {
     }
 
     /// Ends MCP servers, and puts the store in order. Nothing is lost without it, but the next
-    /// start is slower.
+    /// start is slower, and in a shared store runs may look busy until their leases end.
     pub async fn close(&self) {
         let tenants: Vec<_> = crate::lock(&self.shared.tenancy.tenants).values().cloned().collect();
         for tenant in tenants {
-            tenant.local_store.close().await;
+            tenant.backend.close().await;
         }
         // A tenant only borrows the servers.
         let servers = self.tenant_name().is_none().then(|| self.shared.mcp.close());
-        tokio::join!(futures_util::future::OptionFuture::from(servers), self.shared.local_store.close());
+        tokio::join!(futures_util::future::OptionFuture::from(servers), self.shared.backend.close());
     }
 
     pub(crate) fn make_own_folder(&self) -> Result<()> {

@@ -1,7 +1,5 @@
 //! Reading and tidying the store.
 
-use std::path::Path;
-
 use tenon_store::{Pruned, RunFilter, RunSummary, Status};
 
 use crate::journal::{History, Purpose};
@@ -37,19 +35,6 @@ impl Project {
             filter.statuses = vec![Status::Completed, Status::Cancelled];
         }
         Ok(self.shared.store.prune(&filter).await?)
-    }
-
-    /// Writes the whole store, as of one moment, to a file. Runs may go on meanwhile.
-    pub async fn backup(&self, file: &Path) -> Result<()> {
-        self.check_operator("back the store up")?;
-        Ok(self.shared.local_store.backup(file).await?)
-    }
-
-    /// Fills an empty store from a backup.
-    pub async fn restore(&self, file: &Path) -> Result<()> {
-        self.check_operator("restore the store")?;
-        self.make_own_folder()?;
-        Ok(self.shared.local_store.restore(file).await?)
     }
 
     pub(super) async fn summary(&self, run_id: &str) -> Result<RunSummary> {

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tenon_access::{Egress, Secrets, TenantGrant, VariableKind};
-use tenon_store::LocalStore;
 
-use super::{OWN_FOLDER, Shared};
+use super::{Backend, Shared};
 use crate::tenancy::{GRANTS, Shelf, Shelved, Tenancy, Tenant};
 use crate::{Error, Project, Refusal, Result, lock};
 
@@ -100,14 +99,13 @@ impl Project {
 impl Shared {
     /// Each field is either the tenant's own, or holds nothing of any tenant's.
     fn of_tenant(&self, name: &str) -> Self {
-        let folder = self.root.join(OWN_FOLDER).join("store");
-        let local_store = Arc::new(LocalStore::open(folder, &format!("tenant:{name}")));
+        let backend = Backend::open(&self.root, self.backend.database(), Some(name));
         let (vault, shelf) = (self.vault.of_tenant(name), Arc::<Shelf>::default());
         let secrets = Secrets::from_map(BTreeMap::<String, String>::new()).with_vault(vault.clone());
         Self {
             config: self.config.of_tenant(name, shelf.clone()),
-            store: local_store.clone(),
-            local_store,
+            store: backend.store(),
+            backend,
             tenancy: Tenancy {
                 tenant: Some(Tenant { name: name.to_owned(), egress: Egress::new(secrets.clone()) }),
                 shelf,

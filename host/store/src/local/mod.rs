@@ -12,6 +12,7 @@ mod files;
 mod folder;
 mod frame;
 mod index;
+mod inventory;
 mod lock;
 mod log;
 mod log_file;
@@ -35,6 +36,7 @@ use sha2::{Digest, Sha256};
 use self::claims::Held;
 use self::fault::{Fault, lock};
 use self::folder::Folder;
+pub use self::inventory::{Holdings, Inventory};
 use self::tenant::Tenant;
 use crate::{
     Batch, Claim, Durability, Fence, KvWrite, Pending, Pruned, RunFilter, RunSummary, Store, StoreError,
@@ -83,6 +85,22 @@ impl LocalStore {
     pub async fn restore(&self, file: &Path) -> Result<(), StoreError> {
         let file = file.to_owned();
         self.blocking(move |tenant| backup::restore(&tenant.folder, &file)).await
+    }
+
+    /// Another tenant's part of the same store.
+    pub fn of_tenant(&self, tenant: &str) -> Self {
+        Self { tenant: Arc::new(Tenant::new(self.tenant.folder.clone(), tenant)), claims: Mutex::default() }
+    }
+
+    /// A text that differs after any commit or pruning, by any tenant; `None` if there is no store.
+    pub async fn revision(&self) -> Result<Option<String>, StoreError> {
+        self.blocking(|tenant| inventory::revision(&tenant.folder)).await
+    }
+
+    /// What all tenants hold. One that has only blobs is found only if it is `known`.
+    pub async fn inventory(&self, known: &[String]) -> Result<Inventory, StoreError> {
+        let known = [known, std::slice::from_ref(&self.tenant.name)].concat();
+        self.blocking(move |tenant| inventory::inventory(&tenant.folder, known)).await
     }
 
     fn held(&self, run: &str, fence: Fence) -> Result<Arc<Held>, StoreError> {
@@ -165,9 +183,9 @@ impl Store for LocalStore {
         self.blocking(move |tenant| tenant.signal(&run, &message))
     }
 
-    fn journal<'a>(&'a self, run: &'a str) -> Pending<'a, Vec<Vec<u8>>> {
+    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> Pending<'a, Vec<Vec<u8>>> {
         let run = run.to_owned();
-        self.blocking(move |tenant| tenant.journal(&run))
+        self.blocking(move |tenant| tenant.journal(&run, first_seq))
     }
 
     fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>> {

@@ -2,13 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use super::fault::{Fault, Result};
+use super::fault::Result;
 use super::index::Index;
 use super::log_file::View;
 use super::packed;
 use super::record::STORED_STATUSES;
 use super::rows::{self, KvRow, RunRow};
-use crate::{RunFilter, RunSummary, Status};
+use crate::{RunFilter, RunSummary, Status, limits};
 
 impl Index {
     pub fn run(&self, tenant: &str, run: &str) -> Result<Option<RunRow>> {
@@ -36,9 +36,7 @@ impl Index {
         let limit = filter.limit.unwrap_or(usize::MAX);
         let first_rank = match &filter.after {
             Some(run) => {
-                let unknown =
-                    || Fault::refused(format!("there is no run {run} to list after; list from the start"));
-                let row = self.run(tenant, run)?.ok_or_else(unknown)?;
+                let row = self.run(tenant, run)?.ok_or_else(|| limits::no_run_to_list_after(run))?;
                 successor(rows::listing_rank(row.summary.started_ms, run))
             }
             None => Vec::new(),

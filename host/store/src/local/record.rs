@@ -2,15 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fault::{Fault, Result};
+use super::fault::Result;
 use super::frame::Bytes;
-use crate::{Batch, Fence, KvWrite, RunSummary, Status};
-
-const MAX_RUN_ID: usize = 200;
-/// Bounds the rows in sled, and so its pages.
-const MAX_NAME: usize = 1024;
-/// The most that one batch, value, blob or message may hold.
-pub const MAX_BYTES: usize = 1 << 30;
+use crate::{Batch, Fence, KvWrite, RunSummary, Status, limits};
 
 /// One commit. Pruning may later drop either half.
 #[derive(Serialize, Deserialize)]
@@ -78,20 +72,7 @@ impl Summary {
 impl<'a> Record<'a> {
     /// The record of a batch, if the batch is one that the store can keep.
     pub fn new(tenant: &'a str, run: &'a str, fence: Fence, seq: u64, batch: &'a Batch) -> Result<Self> {
-        check_length("a batch", batch.entries.len(), MAX_BYTES)?;
-        match &batch.summary {
-            None if seq == 0 => {
-                return Err(Fault::refused(format!("the first batch of run {run} needs a summary")));
-            }
-            Some(summary) if summary.run_id != run => {
-                return Err(Fault::refused(format!(
-                    "run {run} cannot take the summary of run {}",
-                    summary.run_id
-                )));
-            }
-            Some(summary) => check_length("a workflow's name", summary.workflow.len(), MAX_NAME)?,
-            None => {}
-        }
+        limits::check_batch(run, seq, batch)?;
         let step = Step {
             run,
             seq,
@@ -105,25 +86,9 @@ impl<'a> Record<'a> {
 }
 
 impl<'a> KvChange<'a> {
-    pub fn new(KvWrite { scope, key, value, .. }: &'a KvWrite) -> Result<Self> {
-        check_length("a key-value scope", scope.len(), MAX_NAME)?;
-        check_length("a key", key.len(), MAX_NAME)?;
-        check_length("a value", value.as_ref().map_or(0, Vec::len), MAX_BYTES)?;
+    pub fn new(write: &'a KvWrite) -> Result<Self> {
+        limits::check_write(write)?;
+        let KvWrite { scope, key, value, .. } = write;
         Ok(Self { scope, key, value: value.as_deref().map(Bytes) })
     }
-}
-
-/// Refuses names under which no run can be stored.
-pub fn check_run(tenant: &str, run: &str) -> Result<()> {
-    check_length("a tenant's name", tenant.len(), MAX_RUN_ID)?;
-    check_length("a run id", run.len(), MAX_RUN_ID)
-}
-
-pub fn check_length(what: &str, length: usize, limit: usize) -> Result<()> {
-    if length > limit {
-        return Err(Fault::refused(format!(
-            "{what} may have up to {limit} bytes, and this one has {length}"
-        )));
-    }
-    Ok(())
 }

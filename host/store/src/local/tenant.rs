@@ -10,7 +10,8 @@ use super::folder::Folder;
 use super::frame;
 use super::log::{LockedLog, QUICK_BYTES};
 use super::log_file::View;
-use super::record::{self, KvChange, MAX_BYTES, Record};
+use super::record::{KvChange, Record};
+use crate::limits::{self, MAX_BYTES, MAX_SIGNAL_BYTES};
 use crate::{Batch, KvWrite, RunFilter, RunSummary, StoreError};
 
 pub struct Tenant {
@@ -30,7 +31,7 @@ impl Tenant {
     }
 
     pub fn claim(&self, run: &str) -> Result<Held> {
-        record::check_run(&self.name, run)?;
+        limits::check_run(&self.name, run)?;
         let log = self.folder.log.lock()?;
         let mut held = Held::take(&self.folder.dir, &log, self.holder(&log)?, &self.name, run)?;
         let view = log.view();
@@ -45,7 +46,7 @@ impl Tenant {
 
     /// Claims a run if it is new and that means no waiting; `None` if it must go to `claim`.
     pub fn try_claim(&self, run: &str) -> Result<Option<Held>> {
-        record::check_run(&self.name, run)?;
+        limits::check_run(&self.name, run)?;
         match self.folder.log.try_lock() {
             Some(log) if self.folder.quickly_rules_out(&log.view(), &self.name, run) => {
                 Held::take(&self.folder.dir, &log, self.holder(&log)?, &self.name, run).map(Some)
@@ -97,14 +98,15 @@ impl Tenant {
     }
 
     pub fn signal(&self, run: &str, message: &[u8]) -> Result<bool> {
-        record::check_length("a signal", message.len(), QUICK_BYTES)?;
+        limits::check_length("a signal", message.len(), MAX_SIGNAL_BYTES)?;
         let Folder { dir, log, .. } = &*self.folder;
         Ok(log.exists()? && claims::signal(dir, &log.lock()?, &self.name, run, message)?)
     }
 
-    pub fn journal(&self, run: &str) -> Result<Vec<Vec<u8>>> {
+    pub fn journal(&self, run: &str, first_seq: u64) -> Result<Vec<Vec<u8>>> {
         let Some((view, offsets)) = self.locate(run)? else { return Ok(Vec::new()) };
-        offsets.into_iter().map(|offset| entries_at(&view, offset)).collect()
+        let later = offsets.into_iter().skip(first_seq.try_into().unwrap_or(usize::MAX));
+        later.map(|offset| entries_at(&view, offset)).collect()
     }
 
     pub fn summary(&self, run: &str) -> Result<Option<RunSummary>> {
@@ -135,7 +137,7 @@ impl Tenant {
     }
 
     pub fn put_blob(&self, bytes: &[u8]) -> Result<String> {
-        record::check_length("a blob", bytes.len(), MAX_BYTES)?;
+        limits::check_length("a blob", bytes.len(), MAX_BYTES)?;
         // Creates the store, or checks its version.
         self.folder.log.view()?;
         let name = BlobName::of(&self.name, bytes);

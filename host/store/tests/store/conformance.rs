@@ -4,6 +4,7 @@ use tenon_store::{
     Batch, Claim, Durability, KvWrite, LocalStore, RunFilter, RunSummary, Status, Store, StoreError,
 };
 
+use crate::cluster::Postgres;
 use crate::support::*;
 
 macro_rules! cases {
@@ -15,6 +16,17 @@ macro_rules! cases {
                 async fn $case() {
                     let site = Site::new();
                     super::$case(&site.open(), &LocalStore::open(&site.dir, "other")).await;
+                }
+            )*
+        }
+
+        mod postgres {
+            use super::*;
+            $(
+                #[tokio::test]
+                async fn $case() {
+                    let database = process(&Postgres::shared().database(), 15);
+                    super::$case(&database.store(TENANT), &database.store("other")).await;
                 }
             )*
         }
@@ -37,6 +49,10 @@ cases![
     pruning_spares_claimed_runs_shared_blobs_and_keys,
     tenants_share_nothing,
     a_malformed_batch_is_refused,
+    a_journal_is_read_from_any_batch,
+    runs_that_nobody_advances_are_due_oldest_first,
+    keys_are_any_text_and_sort_by_their_bytes,
+    of_swaps_at_one_moment_one_succeeds,
 ];
 
 async fn a_run_exists_from_its_first_batch(store: &dyn Store, _: &dyn Store) {
@@ -237,4 +253,51 @@ async fn a_key_changes_outside_any_run(store: &dyn Store, other: &dyn Store) {
     assert_eq!(store.prune(&RunFilter::default()).await.unwrap().runs, 1);
     assert_eq!(store.kv_get(scope, "key").await, Ok(Some("second".into())));
     assert_eq!(other.kv_get(scope, "key").await, Ok(None));
+}
+
+async fn a_journal_is_read_from_any_batch(store: &dyn Store, other: &dyn Store) {
+    for batch in [mark("a", Status::Paused), entries("b"), entries("c")] {
+        commit(store, "a", batch).await.unwrap();
+    }
+    assert_eq!(store.journal_from("a", 1).await.unwrap(), [b"b", b"c"]);
+    for (store, first_seq) in [(store, 3), (store, u64::MAX), (other, 0)] {
+        assert!(store.journal_from("a", first_seq).await.unwrap().is_empty());
+    }
+}
+
+async fn runs_that_nobody_advances_are_due_oldest_first(store: &dyn Store, other: &dyn Store) {
+    use Status::{Completed, Paused, Running};
+    let runs =
+        [("old", Running), ("paused", Paused), ("held", Running), ("done", Completed), ("new", Running)];
+    for (time, (run, status)) in (0..).zip(runs) {
+        commit(store, run, Batch { summary: Some(summary(run, status, time)), ..entries("") }).await.unwrap();
+    }
+    store.claim("held").await.unwrap();
+    assert!(other.due(10).await.unwrap().is_empty());
+    assert_eq!(store.due(1).await.unwrap(), ["old"]);
+    assert_eq!(status(store, "old").await, Some(Status::Interrupted));
+    store.claim("old").await.unwrap();
+    assert_eq!(store.due(usize::MAX).await.unwrap(), ["new"]);
+}
+
+async fn keys_are_any_text_and_sort_by_their_bytes(store: &dyn Store, _: &dyn Store) {
+    let keys = ["", "\0", "%", "Z", "a", "a\0", "a\0b", "a_", "ab", "é", "\u{10ffff}"];
+    for key in keys.iter().rev() {
+        store.kv_put(set(key, *key), Durability::Process).await.unwrap();
+    }
+    assert_eq!(store.kv_keys(SCOPE, "", None, usize::MAX).await.unwrap(), keys);
+    assert_eq!(store.kv_keys(SCOPE, "a", Some("a"), 2).await.unwrap(), ["a\0", "a\0b"]);
+    assert_eq!(store.kv_keys(SCOPE, "%", None, 10).await.unwrap(), ["%"]);
+    assert_eq!(store.kv_get(SCOPE, "").await.unwrap().unwrap(), b"");
+}
+
+async fn of_swaps_at_one_moment_one_succeeds(store: &dyn Store, _: &dyn Store) {
+    for (expected, value) in [(None, "1"), (Some("1"), "2")] {
+        let write = || KvWrite { expected: Some(expected.map(Vec::from)), ..set("key", value) };
+        let in_run = |run| commit(store, run, Batch { kv: Some(write()), ..mark(run, Status::Paused) });
+        let outside = || store.kv_put(write(), Durability::Process);
+        let outcomes: [_; 4] = tokio::join!(in_run("a"), in_run("b"), outside(), outside()).into();
+        let conflicts = outcomes.iter().filter(|outcome| **outcome == Err(StoreError::KvConflict)).count();
+        assert!(conflicts == 3 && outcomes.contains(&Ok(())), "{outcomes:?}");
+    }
 }

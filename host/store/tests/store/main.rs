@@ -2,9 +2,12 @@
 
 mod backup;
 mod child;
+#[path = "../../../../tests/e2e/support/postgres.rs"]
+mod cluster;
 mod conformance;
 mod damage;
 mod folder;
 mod model;
+mod postgres;
 mod processes;
 mod support;

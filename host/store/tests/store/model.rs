@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use tenon_store::{Batch, Fence, KvWrite, RunFilter, RunSummary, Status, Store, StoreError};
 
+use crate::cluster::Postgres;
 use crate::support::*;
 
 const STATUSES: [Status; 6] = [
@@ -32,13 +33,46 @@ async fn the_store_agrees_with_a_model() {
             model.claims.clear();
             site = site.copy();
         }
-        let store = site.open();
-        assert_eq!(store.list(&RunFilter::default()).await.unwrap(), model.list(&RunFilter::default()));
-        for (run, (_, journal)) in &model.runs {
-            assert_eq!(&store.journal(run).await.unwrap(), journal);
+        model.compare(&site.open()).await;
+    }
+}
+
+#[tokio::test]
+async fn the_store_on_postgres_agrees_with_a_model() {
+    let mut model = Model { random: Rng::with_seed(3), ..Model::default() };
+    let url = Postgres::shared().database();
+    for _restart in 0..4 {
+        let store = process(&url, 15).store(TENANT);
+        for _ in 0..500 {
+            model.step(&store).await;
         }
-        for ((scope, key), value) in &model.kv {
-            assert_eq!(store.kv_get(scope, key).await.unwrap().as_ref(), Some(value));
+        store.close().await;
+        model.claims.clear();
+    }
+    model.compare(&process(&url, 15).store(TENANT)).await;
+}
+
+#[tokio::test]
+async fn a_store_that_was_moved_to_postgres_agrees_with_its_model() {
+    let (site, mut models) = (Site::new(), Vec::new());
+    for (seed, tenant) in [(4, TENANT), (5, "other")] {
+        let (mut model, store) = (Model { random: Rng::with_seed(seed), ..Model::default() }, site.open());
+        let store = store.of_tenant(tenant);
+        for _ in 0..1000 {
+            model.step(&store).await;
+        }
+        store.close().await;
+        model.claims.clear();
+        models.push((tenant, model));
+    }
+    let database = process(&Postgres::shared().database(), 15);
+    database.take_over(&site.open(), &[]).await.unwrap();
+    for (tenant, mut model) in models {
+        let store = database.store(tenant);
+        model.compare(&store).await;
+        assert_eq!(store.due(1000).await.unwrap(), site.open().of_tenant(tenant).due(1000).await.unwrap());
+        for _ in 0..200 {
+            model.step(&store).await;
         }
     }
 }
@@ -52,6 +86,16 @@ struct Model {
 }
 
 impl Model {
+    async fn compare(&self, store: &dyn Store) {
+        assert_eq!(store.list(&RunFilter::default()).await.unwrap(), self.list(&RunFilter::default()));
+        for (run, (_, journal)) in &self.runs {
+            assert_eq!(&store.journal(run).await.unwrap(), journal);
+        }
+        for ((scope, key), value) in &self.kv {
+            assert_eq!(store.kv_get(scope, key).await.unwrap().as_ref(), Some(value));
+        }
+    }
+
     async fn step(&mut self, store: &dyn Store) {
         let run = self.name(5);
         match self.random.u8(..200) {

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
+use tenon_postgres::{Database, Options};
 use tenon_store::{Batch, KvWrite, LocalStore, RunFilter, RunSummary, Status, Store, StoreError};
 
 pub const TENANT: &str = "acme";
@@ -48,6 +49,11 @@ impl Site {
     pub fn size(&self) -> u64 {
         files_under(&self.dir).iter().map(|file| file.metadata().unwrap().len()).sum()
     }
+}
+
+/// A database as one process has it: with connections and claims of its own.
+pub fn process(url: &str, lease_seconds: u16) -> Database {
+    Database::open(url, Options { lease_seconds, ..Options::default() }).unwrap()
 }
 
 pub fn files_under(dir: &Path) -> Vec<PathBuf> {

@@ -1,0 +1,126 @@
+//! Committing a batch: one statement, sent until the database answers.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use tenon_store::{Batch, Durability, Fence, KvWrite, StoreError, limits};
+
+use crate::claims::Ticket;
+use crate::runs::stored_status;
+use crate::statement::Statement;
+use crate::{PostgresStore, bigint, lock, random};
+
+/// The most that one batch with its key-value write, or one blob, may hold. PostgreSQL sends no
+/// value of 1 GB, and `pg_dump` asks for these in hex.
+pub const MAX_BYTES: usize = 500_000_000;
+const FIRST_PAUSE_MS: u64 = 20;
+const LONGEST_PAUSE_MS: u64 = 1000;
+const NOTICES_APART: Duration = Duration::from_secs(30);
+
+static LISTENER: OnceLock<fn(&str)> = OnceLock::new();
+
+/// Sets who is told, at most twice a minute, that runs are waiting for the database.
+pub fn on_outage(listener: fn(&str)) {
+    let _ = LISTENER.set(listener);
+}
+
+impl PostgresStore {
+    pub(crate) async fn commit(
+        &self,
+        run: &str,
+        fence: Fence,
+        seq: u64,
+        batch: Batch,
+    ) -> Result<(), StoreError> {
+        let (claims, pool) = (&self.database.claims, &self.database.pool);
+        let ticket = claims.ticket(&self.tenant, run, fence)?;
+        limits::check_batch(run, seq, &batch)?;
+        limits::check_length(
+            "a batch",
+            batch.entries.len() + batch.kv.as_ref().map_or(0, bytes_in),
+            MAX_BYTES,
+        )?;
+        let (statement, mut pause_ms) = (Arc::new(statement(ticket, seq, &batch)), FIRST_PAUSE_MS);
+        let verdict = loop {
+            match pool.attempt::<(String,)>(statement.clone()).await {
+                Ok(mut rows) => break rows.pop().unwrap_or_default().0,
+                Err(failure) if !failure.is_outage => return Err(failure.explain(&pool.address)),
+                Err(failure) => announce(&failure.explain(&pool.address)),
+            }
+            let jitter = random().cast_unsigned() % pause_ms;
+            tokio::time::sleep(Duration::from_millis((pause_ms + jitter) / 2)).await;
+            pause_ms = LONGEST_PAUSE_MS.min(pause_ms * 2);
+            claims.ticket(&self.tenant, run, fence)?;
+        };
+        if let Some(digest) = verdict.strip_prefix("missing ") {
+            return Err(StoreError::BlobMissing(digest.to_owned()));
+        }
+        match verdict.as_str() {
+            "done" => {
+                claims.note_batches(ticket.token, seq + 1);
+                Ok(())
+            }
+            "conflict" => Err(StoreError::KvConflict),
+            // The caller knows of steps that the journal does not, so only a new claim can go on.
+            "gap" if seq <= ticket.batches => {
+                claims.release(ticket.token, None);
+                Err(StoreError::Unavailable(format!(
+                    "PostgreSQL crashed, and lost what run {run} had done since its last flush"
+                )))
+            }
+            "fenced" => {
+                claims.release(ticket.token, None);
+                Err(StoreError::Fenced(run.to_owned()))
+            }
+            _ => Err(StoreError::Fenced(run.to_owned())),
+        }
+    }
+}
+
+fn statement(ticket: Ticket, seq: u64, batch: &Batch) -> Statement {
+    let Batch { entries, summary, blobs, kv, durability } = batch;
+    // A crash of the database must not take back a start or an answer that a client saw accepted.
+    let is_flushed = *durability == Durability::Disk || summary.is_some();
+    let begin = |sql| {
+        let statement = Statement::new(sql).bind(ticket.id).bind(ticket.fence).bind(ticket.token);
+        statement.bind(bigint(seq)).bytes(Some(entries)).bind(is_flushed)
+    };
+    if summary.is_none() && blobs.is_empty() && kv.is_none() {
+        return begin("SELECT tenon.append($1, $2, $3, $4, $5, $6)");
+    }
+    let summary = summary.as_ref();
+    let statement = begin(
+        "SELECT tenon.append_with($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
+    )
+    .bind(summary.map(|summary| summary.workflow.as_bytes()))
+    .bind(summary.map(|summary| stored_status(summary.status)))
+    .bind(summary.map(|summary| bigint(summary.started_ms)))
+    .bind(summary.map(|summary| bigint(summary.updated_ms)))
+    .bind(blobs.iter().map(String::as_bytes).collect::<Vec<_>>());
+    bind_write(statement, kv.as_ref())
+}
+
+/// The last five arguments of `tenon.put` and of `tenon.append_with`.
+pub fn bind_write(statement: Statement, write: Option<&KvWrite>) -> Statement {
+    statement
+        .bind(write.map(|write| write.scope.as_bytes()))
+        .bind(write.map(|write| write.key.as_bytes()))
+        .bind(write.is_some_and(|write| write.expected.is_some()))
+        .bytes(write.and_then(|write| write.expected.as_ref()?.as_deref()))
+        .bytes(write.and_then(|write| write.value.as_deref()))
+}
+
+/// The bytes of the new value and of the expected one.
+pub fn bytes_in(write: &KvWrite) -> usize {
+    write.value.iter().chain(write.expected.iter().flatten()).map(Vec::len).sum()
+}
+
+fn announce(error: &StoreError) {
+    static LAST: std::sync::Mutex<Option<Instant>> = std::sync::Mutex::new(None);
+    let mut last = lock(&LAST);
+    if let Some(listener) = LISTENER.get().filter(|_| last.is_none_or(|last| last.elapsed() > NOTICES_APART))
+    {
+        *last = Some(Instant::now());
+        listener(&format!("Runs are waiting, and will go on by themselves: {error}"));
+    }
+}

@@ -1,0 +1,85 @@
+//! What can go wrong with the database, whether waiting cures it, and how it is put to the user.
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use tenon_store::StoreError;
+
+use crate::address::Address;
+
+const WAIT: &str = "check that PostgreSQL is running and can be reached, then try again";
+const TRUST: &str = "name the server's certificate or its authority with `sslrootcert=FILE` in the URL, \
+                     or choose another `sslmode`";
+
+#[derive(Debug)]
+pub struct Failure {
+    cause: String,
+    remedy: &'static str,
+    /// Whether the same statement may succeed later, with nothing changed on this side.
+    pub is_outage: bool,
+}
+
+impl Failure {
+    pub fn lasting(cause: impl Into<String>, remedy: &'static str) -> Self {
+        Self { cause: cause.into(), remedy, is_outage: false }
+    }
+
+    pub fn silence(waited: Duration) -> Self {
+        Self::outage(format!("it gave no answer in {} seconds", waited.as_secs()), WAIT)
+    }
+
+    fn outage(cause: String, remedy: &'static str) -> Self {
+        Self { cause, remedy, is_outage: true }
+    }
+
+    /// Names the database, the cause and the remedy.
+    pub fn explain(&self, address: &Address) -> StoreError {
+        let Self { cause, remedy, .. } = self;
+        StoreError::Unavailable(format!(
+            "cannot use the PostgreSQL store {}: {cause}; {remedy}",
+            address.shown
+        ))
+    }
+
+    /// By SQLSTATE.
+    fn of_server(code: &str, cause: String) -> Self {
+        match (code.get(..2).unwrap_or_default(), code) {
+            (_, "53300") => Self::outage(cause, "lower `store_connections`, or raise `max_connections`"),
+            ("53", _) => Self::outage(cause, "give PostgreSQL more disk space or memory, then try again"),
+            (_, "25006") => {
+                Self::outage(cause, "give the URL of the primary, or wait for the failover to end")
+            }
+            (_, "08P01") => Self::lasting(cause, "connect directly, or through a pooler in session mode"),
+            ("08" | "40" | "57", _) | (_, "55P03") => Self::outage(cause, WAIT),
+            ("28", _) => Self::lasting(cause, "check the user and the password in the URL, and pg_hba.conf"),
+            (_, "3D000") => Self::lasting(cause, "create it with `createdb`, or correct the URL"),
+            (_, "42501") => Self::lasting(cause, "connect as the database's owner"),
+            _ => Self::lasting(cause, "see PostgreSQL's log"),
+        }
+    }
+}
+
+impl From<sqlx::Error> for Failure {
+    fn from(error: sqlx::Error) -> Self {
+        match error {
+            sqlx::Error::Database(error) => {
+                Self::of_server(&error.code().unwrap_or_default(), error.message().to_owned())
+            }
+            sqlx::Error::Tls(cause) => Self::lasting(format!("TLS failed: {cause}"), TRUST),
+            // This is how rustls refuses a certificate.
+            sqlx::Error::Io(cause) if cause.kind() == ErrorKind::InvalidData => {
+                Self::lasting(format!("TLS failed: {cause}"), TRUST)
+            }
+            sqlx::Error::Io(cause) if cause.kind() == ErrorKind::NotFound => Self::outage(
+                cause.to_string(),
+                "check the socket and the certificate files that the URL names, and that PostgreSQL is running",
+            ),
+            sqlx::Error::Io(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
+                Self::outage("it closed the connection".to_owned(), WAIT)
+            }
+            sqlx::Error::Io(cause) => Self::outage(cause.to_string(), WAIT),
+            sqlx::Error::PoolTimedOut => Self::outage("it takes no connections".to_owned(), WAIT),
+            other => Self::lasting(other.to_string(), "check that the URL names a PostgreSQL server"),
+        }
+    }
+}

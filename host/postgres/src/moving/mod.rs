@@ -1,0 +1,213 @@
+//! Copying a local store into the database. It is one transaction, so an interruption leaves nothing.
+
+mod tables;
+
+use serde::Serialize;
+use sqlx::{Connection, Executor, PgConnection};
+use tenon_store::{Holdings, LocalStore, RunFilter, Status, Store, StoreError, limits};
+
+use self::tables::{BATCHES, BLOBS, Filler, KV, NEEDS, RUNS};
+use crate::append::MAX_BYTES;
+use crate::failure::Failure;
+use crate::runs::stored_status;
+use crate::{Database, bigint};
+
+const RUNS_A_PAGE: usize = 1000;
+const KEYS_A_PAGE: usize = 64;
+
+/// Others may read meanwhile.
+const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10min';
+    SET LOCAL statement_timeout = 0; SELECT tenon.flush(true);
+    LOCK tenon.store, tenon.runs, tenon.batches, tenon.kv, tenon.blobs, tenon.needs IN EXCLUSIVE MODE";
+
+/// What a move copied.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Moved {
+    /// Whether an earlier move had done it all, so that this one copied nothing.
+    pub was_done: bool,
+    /// How many runs, each with its journal.
+    pub runs: u64,
+    /// How many keys: key-value data, the turns of threads, and submissions.
+    pub keys: u64,
+    /// How many blobs: pinned definitions, components and attachments.
+    pub blobs: u64,
+}
+
+enum Stop {
+    Database(Failure),
+    Local(StoreError),
+}
+
+impl<T: Into<Failure>> From<T> for Stop {
+    fn from(failure: T) -> Self {
+        Self::Database(failure.into())
+    }
+}
+
+impl Database {
+    /// Copies all tenants of a local store into this database, which must be empty, and verifies the
+    /// copy. `known` are tenants that may have blobs and nothing else.
+    pub async fn take_over(&self, local: &LocalStore, known: &[String]) -> Result<Moved, StoreError> {
+        self.copy(local, known).await.map_err(|stop| match stop {
+            Stop::Database(failure) => failure.explain(&self.pool.address),
+            Stop::Local(error) => error,
+        })
+    }
+
+    async fn copy(&self, local: &LocalStore, known: &[String]) -> Result<Moved, Stop> {
+        let revision = local.revision().await.map_err(Stop::Local)?;
+        let revision = revision.ok_or_else(|| {
+            refusal("there is no local store to move; the database is ready for use as it is")
+        })?;
+        let inventory = local.inventory(known).await.map_err(Stop::Local)?;
+        let mut transfer = Transfer::new(self.pool.connect().await?);
+        transfer.connection.execute(BEGIN).await?;
+        if transfer.was_done(&revision).await? {
+            return Ok(Moved { was_done: true, ..Moved::default() });
+        }
+        for (tenant, holdings) in &inventory.tenants {
+            let store = local.of_tenant(tenant);
+            transfer.data(tenant.as_bytes(), &store, holdings).await?;
+            transfer.runs(tenant.as_bytes(), &store, holdings).await?;
+        }
+        transfer.verify().await?;
+        if local.revision().await.map_err(Stop::Local)?.as_ref() != Some(&revision) {
+            return Err(in_use());
+        }
+        transfer.commit(&revision).await
+    }
+}
+
+struct Transfer {
+    connection: PgConnection,
+    blobs: Filler,
+    kv: Filler,
+    runs: Filler,
+    batches: Filler,
+    needs: Filler,
+}
+
+impl Transfer {
+    fn new(connection: PgConnection) -> Self {
+        let [blobs, kv, runs, batches, needs] = [BLOBS, KV, RUNS, BATCHES, NEEDS].map(Filler::new);
+        Self { connection, blobs, kv, runs, batches, needs }
+    }
+
+    /// Refuses a database that holds anything else.
+    async fn was_done(&mut self, revision: &str) -> Result<bool, Stop> {
+        let state = "SELECT moved_from, EXISTS (SELECT FROM tenon.runs) OR EXISTS (SELECT FROM tenon.kv)
+            OR EXISTS (SELECT FROM tenon.blobs) FROM tenon.store";
+        let (moved_from, has_data): (Option<String>, bool) =
+            sqlx::query_as(state).fetch_one(&mut self.connection).await?;
+        let cause = match moved_from {
+            Some(moved) if moved == revision => return Ok(true),
+            Some(_) => "a store was moved into it before, which was another one or has changed since",
+            None if has_data => "it has runs or data already",
+            None => return Ok(false),
+        };
+        Err(Failure::lasting(cause, "stores are not merged, so move to an empty database").into())
+    }
+
+    async fn data(&mut self, tenant: &[u8], store: &LocalStore, holdings: &Holdings) -> Result<(), Stop> {
+        for digest in &holdings.blobs {
+            let content = store.blob(digest).await.map_err(Stop::Local)?.ok_or_else(in_use)?;
+            if self.blobs.add(&[tenant, digest.as_bytes(), fitting("a blob", &content)?]) {
+                self.send().await?;
+            }
+        }
+        for scope in &holdings.scopes {
+            let mut after = None;
+            loop {
+                let page = store.kv_entries(scope, "", after.as_deref(), KEYS_A_PAGE).await;
+                let mut page = page.map_err(Stop::Local)?;
+                for (key, value) in &page {
+                    if self.kv.add(&[tenant, scope.as_bytes(), key.as_bytes(), fitting("a value", value)?]) {
+                        self.send().await?;
+                    }
+                }
+                let Some((last, _)) = page.pop() else { break };
+                after = Some(last);
+            }
+        }
+        Ok(())
+    }
+
+    async fn runs(&mut self, tenant: &[u8], store: &LocalStore, holdings: &Holdings) -> Result<(), Stop> {
+        let mut filter = RunFilter { limit: Some(RUNS_A_PAGE), ..RunFilter::default() };
+        loop {
+            let mut page = store.list(&filter).await.map_err(Stop::Local)?;
+            for summary in &page {
+                if summary.status == Status::Running {
+                    return Err(in_use());
+                }
+                let journal = store.journal(&summary.run_id).await.map_err(Stop::Local)?;
+                let (run, status) = (summary.run_id.as_bytes(), stored_status(summary.status));
+                let [started, updated, batches] =
+                    [summary.started_ms, summary.updated_ms, journal.len() as u64]
+                        .map(|number| bigint(number).to_string().into_bytes());
+                let workflow = summary.workflow.as_bytes();
+                self.runs.add(&[tenant, run, workflow, status.as_bytes(), &started, &updated, &batches]);
+                // A blob that the local store has lost is lost here too.
+                let needs = holdings.needs.get(&summary.run_id).into_iter().flatten();
+                for digest in needs.filter(|digest| holdings.blobs.contains(*digest)) {
+                    self.needs.add(&[tenant, run, digest.as_bytes()]);
+                }
+                for (seq, entries) in journal.iter().enumerate() {
+                    if self.batches.add(&[
+                        tenant,
+                        run,
+                        seq.to_string().as_bytes(),
+                        fitting("a batch", entries)?,
+                    ]) {
+                        self.send().await?;
+                    }
+                }
+            }
+            let Some(last) = page.pop() else { return Ok(()) };
+            filter.after = Some(last.run_id);
+        }
+    }
+
+    /// Rows go before those that refer to them.
+    async fn send(&mut self) -> Result<(), Failure> {
+        for filler in [&mut self.blobs, &mut self.kv, &mut self.runs, &mut self.batches, &mut self.needs] {
+            filler.send(&mut self.connection).await?;
+        }
+        Ok(())
+    }
+
+    async fn verify(&mut self) -> Result<(), Failure> {
+        self.send().await?;
+        let plan = "SET LOCAL enable_seqscan = on; ANALYZE tenon.runs, tenon.batches, tenon.kv, tenon.blobs, tenon.needs";
+        self.connection.execute(plan).await?;
+        for filler in [&self.blobs, &self.kv, &self.runs, &self.batches, &self.needs] {
+            filler.verify(&mut self.connection).await?;
+        }
+        Ok(())
+    }
+
+    /// Interrupted runs join the queue, oldest first.
+    async fn commit(mut self, revision: &str) -> Result<Moved, Stop> {
+        let enqueue = "UPDATE tenon.runs SET message = queued.message FROM (
+                SELECT id, tenon.enqueue(tenant, id, 0) AS message FROM tenon.runs
+                WHERE status = 'running' ORDER BY started_ms, run) AS queued
+            WHERE runs.id = queued.id";
+        self.connection.execute(enqueue).await?;
+        self.connection.execute(sqlx::query("UPDATE tenon.store SET moved_from = $1").bind(revision)).await?;
+        self.connection.execute("COMMIT").await?;
+        let _ = self.connection.close().await;
+        Ok(Moved { was_done: false, runs: self.runs.rows, keys: self.kv.rows, blobs: self.blobs.rows })
+    }
+}
+
+fn fitting<'a>(what: &str, bytes: &'a [u8]) -> Result<&'a [u8], Stop> {
+    limits::check_length(what, bytes.len(), MAX_BYTES).map(|()| bytes).map_err(Stop::Local)
+}
+
+fn in_use() -> Stop {
+    refusal("the local store is in use, so nothing was moved; stop its servers and runs, then try again")
+}
+
+fn refusal(message: &str) -> Stop {
+    Stop::Local(StoreError::Unavailable(message.to_owned()))
+}

@@ -1,0 +1,149 @@
+//! The connections. sqlx's own pool pings each one that is returned, whatever its options, which
+//! would double the round trips; here a dead connection is found by using it.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use sqlx::postgres::PgRow;
+use sqlx::{Connection, FromRow, PgConnection};
+use tenon_store::StoreError;
+use tokio::sync::Semaphore;
+
+use crate::address::Address;
+use crate::failure::Failure;
+use crate::statement::{PATIENCE, Statement};
+use crate::{Options, lock, schema};
+
+const PATIENCE_TO_CONNECT: Duration = Duration::from_secs(5);
+/// Firewalls forget a quiet connection without telling either end.
+const MAX_IDLE: Duration = Duration::from_secs(120);
+
+/// A row, as a tuple of its columns.
+pub trait Row: for<'r> FromRow<'r, PgRow> + Send {}
+impl<T: for<'r> FromRow<'r, PgRow> + Send> Row for T {}
+
+pub struct Pool {
+    pub address: Address,
+    name: Option<String>,
+    turns: Arc<Semaphore>,
+    /// With the time of its last use, the latest last.
+    idle: Mutex<Vec<(PgConnection, Instant)>>,
+    last_outage: Mutex<Option<Instant>>,
+}
+
+impl Pool {
+    pub fn new(address: Address, options: &Options) -> Self {
+        Self {
+            address,
+            name: options.name.clone(),
+            turns: Semaphore::new(options.connections.max(1).into()).into(),
+            idle: Mutex::default(),
+            last_outage: Mutex::default(),
+        }
+    }
+
+    pub async fn rows<T: Row>(self: &Arc<Self>, statement: Statement) -> Result<Vec<T>, StoreError> {
+        self.attempt(statement.into()).await.map_err(|failure| failure.explain(&self.address))
+    }
+
+    pub async fn row<T: Row>(self: &Arc<Self>, statement: Statement) -> Result<Option<T>, StoreError> {
+        Ok(self.rows(statement).await?.pop())
+    }
+
+    /// The one value that a statement selects.
+    pub async fn value<T: Default>(self: &Arc<Self>, statement: Statement) -> Result<T, StoreError>
+    where
+        (T,): Row,
+    {
+        Ok(self.row::<(T,)>(statement).await?.map(|(value,)| value).unwrap_or_default())
+    }
+
+    pub async fn attempt<T: Row>(self: &Arc<Self>, statement: Arc<Statement>) -> Result<Vec<T>, Failure> {
+        let turn = match statement.is_urgent {
+            true => None,
+            false => within(PATIENCE, async { Ok(self.turns.clone().acquire_owned().await.ok()) }).await?,
+        };
+        // In a task of its own, so that a caller which stops waiting costs no connection.
+        let pool = self.clone();
+        let sending = tokio::spawn(async move {
+            let (_turn, sent) = (turn, pool.send(&statement).await);
+            if sent.as_ref().is_err_and(|failure| failure.is_outage) {
+                *lock(&pool.last_outage) = Some(Instant::now());
+            }
+            sent
+        });
+        let rows = sending.await.map_err(|cause| Failure::lasting(cause.to_string(), "try again"))??;
+        Ok(rows.iter().map(T::from_row).collect::<Result<_, _>>()?)
+    }
+
+    /// Whether the database was out of reach within this long.
+    pub fn had_outage(&self, period: Duration) -> bool {
+        lock(&self.last_outage).is_some_and(|outage| outage.elapsed() < period)
+    }
+
+    /// A connection of the caller's own, to tables that are up to date.
+    pub async fn connect(&self) -> Result<PgConnection, Failure> {
+        let connecting = async { Ok(PgConnection::connect_with(&self.address.options).await?) };
+        let mut connection = within(PATIENCE_TO_CONNECT, connecting).await?;
+        schema::prepare(&mut connection, &self.address, self.name.as_deref()).await?;
+        Ok(connection)
+    }
+
+    /// Says goodbye on the idle connections, which spares PostgreSQL's log a complaint about each.
+    pub async fn close(&self) {
+        let idle = std::mem::take(&mut *lock(&self.idle));
+        for (connection, _) in idle {
+            let _ = tokio::time::timeout(PATIENCE_TO_CONNECT, connection.close()).await;
+        }
+    }
+
+    async fn send(&self, statement: &Statement) -> Result<Vec<PgRow>, Failure> {
+        if let Some(mut connection) = self.take_idle() {
+            let began = Instant::now();
+            let probe = match statement.is_repeatable {
+                true => Ok(()),
+                false => within(PATIENCE, async { Ok(connection.ping().await?) }).await,
+            };
+            let may_repeat = statement.is_repeatable || probe.is_err();
+            let sent = match probe {
+                Ok(()) => self.send_on(connection, statement).await,
+                Err(failure) => Err(failure),
+            };
+            if !sent.as_ref().is_err_and(|failure| failure.is_outage) {
+                return sent;
+            }
+            // What ended this one has probably ended the others, and may be over.
+            lock(&self.idle).clear();
+            *lock(&self.last_outage) = Some(Instant::now());
+            if !may_repeat || began.elapsed() > PATIENCE_TO_CONNECT {
+                return sent;
+            }
+        }
+        self.send_on(self.connect().await?, statement).await
+    }
+
+    async fn send_on(
+        &self,
+        mut connection: PgConnection,
+        statement: &Statement,
+    ) -> Result<Vec<PgRow>, Failure> {
+        let rows = within(statement.patience, statement.send(&mut connection)).await?;
+        connection.shrink_buffers();
+        lock(&self.idle).push((connection, Instant::now()));
+        Ok(rows)
+    }
+
+    fn take_idle(&self) -> Option<PgConnection> {
+        let mut idle = lock(&self.idle);
+        let stale = idle.partition_point(|(_, used)| used.elapsed() > MAX_IDLE);
+        idle.drain(..stale);
+        idle.pop().map(|(connection, _)| connection)
+    }
+}
+
+pub async fn within<T>(
+    patience: Duration,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    tokio::time::timeout(patience, work).await.unwrap_or_else(|_| Err(Failure::silence(patience)))
+}

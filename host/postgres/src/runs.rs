@@ -1,0 +1,109 @@
+//! Listing and pruning runs.
+
+use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError, limits};
+
+use crate::statement::Statement;
+use crate::{PostgresStore, bigint, text};
+
+/// New runs wait for one page to be pruned.
+const PRUNED_AT_ONCE: usize = 500;
+const STATUSES: [Status; 6] = [
+    Status::Running,
+    Status::Interrupted,
+    Status::Paused,
+    Status::Completed,
+    Status::Failed,
+    Status::Cancelled,
+];
+
+type SummaryRow = (Vec<u8>, Vec<u8>, String, i64, i64);
+
+impl PostgresStore {
+    pub(crate) async fn read_summary(&self, run: &str) -> Result<Option<RunSummary>, StoreError> {
+        self.database.claims.settle_run(&self.tenant, run).await?;
+        let statement = self.statement(
+            "SELECT run, workflow, status, started_ms, updated_ms FROM tenon.summaries
+             WHERE (tenant, run) = ($1, $2)",
+        );
+        Ok(self.database.pool.row(statement.name(run)).await?.map(summary_of))
+    }
+
+    pub(crate) async fn read_list(&self, filter: &RunFilter) -> Result<Vec<RunSummary>, StoreError> {
+        let after = self.cursor(filter).await?;
+        self.page(filter, after.as_ref(), filter.limit.unwrap_or(usize::MAX)).await
+    }
+
+    pub(crate) async fn remove(&self, filter: &RunFilter) -> Result<Pruned, StoreError> {
+        let (mut after, mut left) = (self.cursor(filter).await?, filter.limit.unwrap_or(usize::MAX));
+        let mut pruned = Pruned::default();
+        loop {
+            let mut page = self.page(filter, after.as_ref(), left.min(PRUNED_AT_ONCE)).await?;
+            if page.is_empty() {
+                return Ok(pruned);
+            }
+            let (runs, statuses, times): (Vec<_>, Vec<_>, Vec<_>) = page
+                .iter()
+                .map(|run| (run.run_id.as_bytes(), stored_status(run.status), bigint(run.updated_ms)))
+                .collect();
+            let statement = self.statement("SELECT * FROM tenon.prune($1, $2, $3, $4)");
+            let statement = statement.bind(runs).bind(statuses).bind(times).in_bulk();
+            let (runs, bytes): (i64, i64) = self.database.pool.row(statement).await?.unwrap_or_default();
+            pruned.runs += runs.cast_unsigned();
+            pruned.bytes += bytes.cast_unsigned();
+            left -= page.len();
+            after = page.pop();
+        }
+    }
+
+    async fn cursor(&self, filter: &RunFilter) -> Result<Option<RunSummary>, StoreError> {
+        let Some(run) = &filter.after else { return Ok(None) };
+        self.read_summary(run).await?.ok_or_else(|| limits::no_run_to_list_after(run)).map(Some)
+    }
+
+    /// A page of each status, merged, so that one index serves every filter.
+    async fn page(
+        &self,
+        filter: &RunFilter,
+        after: Option<&RunSummary>,
+        limit: usize,
+    ) -> Result<Vec<RunSummary>, StoreError> {
+        self.database.claims.settle().await?;
+        let wanted = STATUSES
+            .into_iter()
+            .filter(|status| filter.statuses.is_empty() || filter.statuses.contains(status));
+        let (stored, shown): (Vec<_>, Vec<_>) =
+            wanted.map(|status| (stored_status(status), status.to_string())).unzip();
+        let statement = self
+            .statement(
+                "SELECT page.* FROM unnest($2, $3) AS wanted (stored, shown), LATERAL (
+                     SELECT run, workflow, status, started_ms, updated_ms FROM tenon.summaries
+                     WHERE (stored_status, tenant) = (wanted.stored, $1) AND (started_ms, run) < ($4, $5)
+                         AND status = wanted.shown AND ($6 IS NULL OR workflow = $6) AND updated_ms < $7
+                     ORDER BY started_ms DESC, run DESC LIMIT $8) AS page
+                 ORDER BY started_ms DESC, run DESC LIMIT $8",
+            )
+            .bind(stored)
+            .bind(shown)
+            .bind(after.map_or(i64::MAX, |run| bigint(run.started_ms)))
+            .name(after.map_or("", |run| &run.run_id))
+            .bind(filter.workflow.as_deref().map(str::as_bytes))
+            .bind(filter.updated_before_ms.map_or(i64::MAX, bigint))
+            .bind(bigint(limit));
+        Ok(self.database.pool.rows(statement).await?.into_iter().map(summary_of).collect())
+    }
+}
+
+/// `Interrupted` is derived from `Running`, and stored as that.
+pub fn stored_status(status: Status) -> String {
+    if status == Status::Interrupted { Status::Running } else { status }.to_string()
+}
+
+fn summary_of((run, workflow, status, started_ms, updated_ms): SummaryRow) -> RunSummary {
+    RunSummary {
+        run_id: text(run),
+        workflow: text(workflow),
+        status: STATUSES.into_iter().find(|known| known.to_string() == status).unwrap_or(Status::Interrupted),
+        started_ms: started_ms.cast_unsigned(),
+        updated_ms: updated_ms.cast_unsigned(),
+    }
+}

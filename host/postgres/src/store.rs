@@ -1,0 +1,244 @@
+//! One tenant's part of the database.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use tenon_store::{
+    Batch, Claim, Durability, Fence, KvWrite, Pending, Pruned, RunFilter, RunSummary, Store, StoreError,
+    limits,
+};
+
+use crate::append::{MAX_BYTES, bind_write, bytes_in};
+use crate::failure::Failure;
+use crate::statement::Statement;
+use crate::{Database, bigint, text};
+
+/// How long a run that was offered is kept from others, unless the lease is shorter.
+const OFFER_SECONDS: i32 = 5;
+/// An outage outlasts the leases of living processes too. They get this long to renew them.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// One tenant's runs, journals, key-value data and blobs in a [`Database`].
+///
+/// Operations need a tokio runtime. During an outage `append` waits, and the others fail.
+pub struct PostgresStore {
+    pub(crate) database: Database,
+    pub(crate) tenant: Arc<str>,
+}
+
+impl PostgresStore {
+    pub(crate) fn new(database: Database, tenant: &str) -> Self {
+        Self { database, tenant: tenant.into() }
+    }
+
+    /// The database that it is part of.
+    pub fn database(&self) -> &Database {
+        &self.database
+    }
+
+    /// Gives up all its claims, and waits until the database knows.
+    ///
+    /// Call it before exiting, or runs look busy until their leases end. The store may be used again.
+    pub async fn close(&self) {
+        self.database.claims.release_all(&self.tenant);
+        let _ = self.database.claims.settle().await;
+        self.database.pool.close().await;
+    }
+
+    /// With the tenant as `$1`.
+    pub(crate) fn statement(&self, sql: &'static str) -> Statement {
+        Statement::new(sql).name(&self.tenant)
+    }
+
+    fn give_up(&self, run: &str, fence: Fence, wake_ms: Option<u64>) {
+        if let Ok(ticket) = self.database.claims.ticket(&self.tenant, run, fence) {
+            self.database.claims.release(ticket.token, wake_ms);
+        }
+    }
+
+    /// Binds the scope, the least key, a key past the last, and the limit.
+    fn key_range(
+        &self,
+        sql: &'static str,
+        scope: &str,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Statement {
+        let successor = after.map(|after| format!("{after}\0")).unwrap_or_default();
+        // No text has this byte.
+        let end = [prefix.as_bytes(), &[0xff]].concat();
+        self.statement(sql).name(scope).name(prefix.max(&successor)).bind(end).bind(bigint(limit))
+    }
+}
+
+impl Drop for PostgresStore {
+    fn drop(&mut self) {
+        self.database.claims.release_all(&self.tenant);
+    }
+}
+
+impl Store for PostgresStore {
+    fn claim<'a>(&'a self, run: &'a str) -> Pending<'a, Claim> {
+        Box::pin(async move {
+            limits::check_run(&self.tenant, run)?;
+            self.database.claims.claim(&self.tenant, run).await
+        })
+    }
+
+    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> Pending<'a, Vec<Vec<u8>>> {
+        Box::pin(async move { self.database.claims.take_signals(&self.tenant, run, fence) })
+    }
+
+    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> Pending<'a, ()> {
+        Box::pin(self.commit(run, fence, expected_seq, batch))
+    }
+
+    fn release(&self, run: &str, fence: Fence) {
+        self.give_up(run, fence, None);
+    }
+
+    fn has_timers(&self) -> bool {
+        true
+    }
+
+    fn release_until(&self, run: &str, fence: Fence, wake_ms: u64) {
+        self.give_up(run, fence, Some(wake_ms));
+    }
+
+    fn due(&self, limit: usize) -> Pending<'_, Vec<String>> {
+        Box::pin(async move {
+            let Database { pool, claims } = &self.database;
+            claims.settle().await?;
+            // Also finds out that the connections are dead, before anything is taken from anyone.
+            pool.rows::<()>(Statement::new("SELECT")).await?;
+            if pool.had_outage(GRACE) {
+                return Ok(Vec::new());
+            }
+            let statement = self.statement("SELECT tenon.due($1, $2, $3)");
+            let statement = statement.bind(i32::try_from(limit).unwrap_or(i32::MAX));
+            let runs = pool.rows(statement.bind(claims.lease_seconds.min(OFFER_SECONDS))).await?;
+            Ok(runs.into_iter().map(|(run,)| text(run)).collect())
+        })
+    }
+
+    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> Pending<'a, bool> {
+        Box::pin(async move {
+            limits::check_length("a signal", message.len(), limits::MAX_SIGNAL_BYTES)?;
+            self.database.claims.signal(&self.tenant, run, message).await
+        })
+    }
+
+    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> Pending<'a, Vec<Vec<u8>>> {
+        Box::pin(async move {
+            let statement = self.statement(
+                "SELECT entries FROM tenon.batches
+                 WHERE run = (SELECT id FROM tenon.runs WHERE (tenant, run) = ($1, $2)) AND seq >= $3 ORDER BY seq",
+            );
+            let batches =
+                self.database.pool.rows(statement.name(run).bind(bigint(first_seq)).in_bulk()).await?;
+            Ok(batches.into_iter().map(|(entries,)| entries).collect())
+        })
+    }
+
+    fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>> {
+        Box::pin(self.read_summary(run))
+    }
+
+    fn list<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Vec<RunSummary>> {
+        Box::pin(self.read_list(filter))
+    }
+
+    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+        let statement =
+            self.statement("SELECT value FROM tenon.kv WHERE (tenant, scope, key) = ($1, $2, $3)");
+        Box::pin(self.database.pool.value(statement.name(scope).name(key)))
+    }
+
+    fn kv_keys<'a>(
+        &'a self,
+        scope: &'a str,
+        prefix: &'a str,
+        after: Option<&'a str>,
+        limit: usize,
+    ) -> Pending<'a, Vec<String>> {
+        Box::pin(async move {
+            let sql = "SELECT key FROM tenon.kv
+                       WHERE (tenant, scope) = ($1, $2) AND key >= $3 AND key < $4 ORDER BY key LIMIT $5";
+            let keys = self.database.pool.rows(self.key_range(sql, scope, prefix, after, limit)).await?;
+            Ok(keys.into_iter().map(|(key,)| text(key)).collect())
+        })
+    }
+
+    fn kv_entries<'a>(
+        &'a self,
+        scope: &'a str,
+        prefix: &'a str,
+        after: Option<&'a str>,
+        limit: usize,
+    ) -> Pending<'a, Vec<(String, Vec<u8>)>> {
+        Box::pin(async move {
+            let sql = "SELECT key, value FROM tenon.kv
+                       WHERE (tenant, scope) = ($1, $2) AND key >= $3 AND key < $4 ORDER BY key LIMIT $5";
+            let statement = self.key_range(sql, scope, prefix, after, limit).in_bulk();
+            let entries = self.database.pool.rows(statement).await?;
+            Ok(entries.into_iter().map(|(key, value)| (text(key), value)).collect())
+        })
+    }
+
+    fn kv_put(&self, write: KvWrite, durability: Durability) -> Pending<'_, ()> {
+        Box::pin(async move {
+            limits::check_write(&write)?;
+            limits::check_length("a value", bytes_in(&write), MAX_BYTES)?;
+            let statement = self.statement("SELECT tenon.put($1, $2, $3, $4, $5, $6), tenon.flush($7)");
+            let statement = bind_write(statement, Some(&write)).bind(durability == Durability::Disk);
+            // A swap that is sent again would conflict with itself.
+            let statement = if write.expected.is_some() { statement.once() } else { statement };
+            if self.database.pool.value(statement).await? { Ok(()) } else { Err(StoreError::KvConflict) }
+        })
+    }
+
+    fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool> {
+        let statement = self.statement("SELECT true FROM tenon.blobs WHERE (tenant, digest) = ($1, $2)");
+        Box::pin(self.database.pool.value(statement.name(digest)))
+    }
+
+    fn put_blob(&self, bytes: Vec<u8>) -> Pending<'_, String> {
+        Box::pin(async move {
+            limits::check_length("a blob", bytes.len(), MAX_BYTES)?;
+            let digest = digest_of(&bytes);
+            let statement = self.statement(
+                "WITH stored AS (
+                     INSERT INTO tenon.blobs (tenant, digest, content) VALUES ($1, $2, $3)
+                     ON CONFLICT (digest, tenant) DO UPDATE SET content = $3 WHERE blobs.content <> $3)
+                 SELECT tenon.flush(true)",
+            );
+            self.database.pool.rows::<()>(statement.name(&digest).bytes(Some(&bytes))).await?;
+            Ok(digest)
+        })
+    }
+
+    fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+        Box::pin(async move {
+            let pool = &self.database.pool;
+            let statement =
+                self.statement("SELECT content FROM tenon.blobs WHERE (tenant, digest) = ($1, $2)");
+            match pool.value::<Option<Vec<u8>>>(statement.name(digest).in_bulk()).await? {
+                Some(bytes) if digest_of(&bytes) != digest => {
+                    let cause = format!("blob {digest} does not match its digest");
+                    Err(Failure::lasting(cause, "restore a backup").explain(&pool.address))
+                }
+                found => Ok(found),
+            }
+        })
+    }
+
+    fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned> {
+        Box::pin(self.remove(filter))
+    }
+}
+
+fn digest_of(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}

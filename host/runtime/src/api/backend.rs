@@ -1,0 +1,107 @@
+//! The project's store: a folder of its own, or a database that servers share.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tenon_postgres::{Database, Moved, PostgresStore};
+use tenon_store::{LocalStore, Store};
+
+use super::OWN_FOLDER;
+use crate::{Error, Project, Result};
+
+const OWN_TENANT: &str = "local";
+
+/// For what the [`Store`] trait leaves out.
+pub(super) enum Backend {
+    Local(Arc<LocalStore>),
+    Postgres(Arc<PostgresStore>),
+}
+
+impl Backend {
+    /// The part of the project itself, or of one of its tenants.
+    pub fn open(root: &Path, database: Option<&Database>, tenant: Option<&str>) -> Self {
+        let tenant = stored_name(tenant);
+        match database {
+            Some(database) => Self::Postgres(database.store(&tenant).into()),
+            None => Self::Local(local_store(root, &tenant).into()),
+        }
+    }
+
+    pub fn store(&self) -> Arc<dyn Store> {
+        match self {
+            Self::Local(store) => store.clone(),
+            Self::Postgres(store) => store.clone(),
+        }
+    }
+
+    pub fn database(&self) -> Option<&Database> {
+        match self {
+            Self::Local(_) => None,
+            Self::Postgres(store) => Some(store.database()),
+        }
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Local(store) => store.close().await,
+            Self::Postgres(store) => store.close().await,
+        }
+    }
+}
+
+impl Project {
+    /// Whether the store is on PostgreSQL, where processes on other machines may advance runs too.
+    pub fn has_shared_store(&self) -> bool {
+        self.shared.backend.database().is_some()
+    }
+
+    /// Writes the whole local store, as of one moment, to a file. Runs may go on meanwhile.
+    pub async fn backup(&self, file: &Path) -> Result<()> {
+        self.check_operator("back the store up")?;
+        Ok(self.local_store("back it up with `pg_dump --format=custom`")?.backup(file).await?)
+    }
+
+    /// Fills an empty local store from a backup.
+    pub async fn restore(&self, file: &Path) -> Result<()> {
+        self.check_operator("restore the store")?;
+        let store = self.local_store(
+            "restore a dump with `pg_restore`, or restore this file with TENON_STORE=local \
+             and then run `tenon runs move`",
+        )?;
+        self.make_own_folder()?;
+        Ok(store.restore(file).await?)
+    }
+
+    /// Copies the local store, with all its tenants, into the empty database that the settings name:
+    /// all of it, verified, or nothing. The local store stays as it is.
+    pub async fn move_store(&self) -> Result<Moved> {
+        self.check_operator("move the store")?;
+        let database = self.shared.backend.database().ok_or_else(|| {
+            let remedy = "set `store = \"postgres://…\"` in tenon.toml, or TENON_STORE";
+            Error::Request(format!("there is no database to move the store to; {remedy}"))
+        })?;
+        let local = local_store(self.root(), OWN_TENANT);
+        let tenants: Vec<_> = self.tenants()?.iter().map(|name| stored_name(Some(name))).collect();
+        let moved = database.take_over(&local, &tenants).await;
+        local.close().await;
+        Ok(moved?)
+    }
+
+    fn local_store(&self, remedy: &str) -> Result<&LocalStore> {
+        match &self.shared.backend {
+            Backend::Local(store) => Ok(store),
+            Backend::Postgres(store) => Err(Error::Request(format!(
+                "the store is the PostgreSQL database {}; {remedy}",
+                store.database().place()
+            ))),
+        }
+    }
+}
+
+fn stored_name(tenant: Option<&str>) -> String {
+    tenant.map_or(OWN_TENANT.to_owned(), |name| format!("tenant:{name}"))
+}
+
+fn local_store(root: &Path, tenant: &str) -> LocalStore {
+    LocalStore::open(root.join(OWN_FOLDER).join("store"), tenant)
+}
