@@ -2,6 +2,8 @@
 //! arguments choose groups of cases. `docs/performance.md` gives the method.
 
 mod agents;
+#[path = "../e2e/support/postgres.rs"]
+mod cluster;
 mod commands;
 #[path = "../e2e/support/python.rs"]
 mod componentize_py;
@@ -9,6 +11,7 @@ mod fairness;
 mod guests;
 mod languages;
 mod measure;
+mod postgres;
 mod python;
 #[path = "../e2e/support/rust.rs"]
 mod rust;
@@ -37,6 +40,7 @@ fn main() {
         ("serve", serve::all),
         ("languages", languages::all),
         ("python", python::all),
+        ("postgres", postgres::all),
     ];
     println!("| Work | Tenon | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|");
     for (_, measure) in

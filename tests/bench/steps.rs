@@ -1,36 +1,19 @@
 //! One pass of a counter loop, stored. Here a pass is two steps: the `loop` and the node that counts.
 
 use serde_json::{Map, Value, json};
+use tempfile::TempDir;
 use tenon::{Input, Project};
 
 use crate::measure::{Target, block_on, folder, in_turns, peer, report, sample, target_dir};
 use crate::server::{Response, Server};
 
-const BUILT_IN: &str = "type: set_state, data: {key: n, from_key: __loop_iterations.again}";
+pub const BUILT_IN: &str = "type: set_state, data: {key: n, from_key: __loop_iterations.again}";
 const COUNT: &str = "state.set('n', state.get('n') + 1)";
 
 pub fn all() {
-    let server = Server::start(|_| Some(Response::ok("{}")));
-    let settings = format!(
-        "[limits]\nmax_steps = 1000000\n[grants.bench]\nstate = {{read = ['n'], write = ['n']}}\n[grants.post]\nhttp = ['{}']",
-        server.url
-    );
-    let post = format!(
-        "body: |\n  await fetch('{}', {{method: 'POST', body: '{{\"city\":\"Lisbon\"}}'}});\n  {COUNT}",
-        server.url
-    );
-    let folder = folder(&[
-        ("tenon.toml", &settings),
-        ("nodes/count.yaml", &format!("body: {COUNT}")),
-        ("nodes/post.yaml", &post),
-    ]);
-    let project = Project::with_plugins(
-        &folder,
-        [("bench", std::fs::read(target_dir().join("guests/bench.wasm")).unwrap())],
-    )
-    .unwrap();
-    let plain = |node, passes| pass(&project, node, passes, Value::Null);
-    let beside = |node, passes| pass(&project, node, passes, "x".repeat(1 << 20).into());
+    let counter = Counter::new("");
+    let plain = |node, passes| counter.pass(node, passes);
+    let beside = |node, passes| pass(&counter.project, node, passes, "x".repeat(1 << 20).into());
 
     let [built_in, rust, js, built_in_beside, js_beside, theirs] = in_turns([
         &mut || plain(BUILT_IN, 50_000),
@@ -57,14 +40,56 @@ pub fn all() {
         );
     }
     let [ours, theirs] =
-        in_turns([&mut || plain("type: post", 200), &mut || peer(&["langgraph-post", &server.url])]);
+        in_turns([&mut || plain("type: post", 200), &mut || peer(&["langgraph-post", &counter.server.url])]);
     report(
         "Synced step with one POST, JS node",
         ours,
         ("LangGraph, `durability=\"sync\"`", theirs),
         Target::Faster(3.0),
     );
-    block_on(async move { project.close().await });
+    counter.close();
+}
+
+/// A project with the nodes that count, and the server that one of them posts to.
+pub struct Counter {
+    pub server: Server,
+    project: Project,
+    _folder: TempDir,
+}
+
+impl Counter {
+    /// `store` is the first line of its settings.
+    pub fn new(store: &str) -> Self {
+        let server = Server::start(|_| Some(Response::ok("{}")));
+        let settings = format!(
+            "{store}\n[limits]\nmax_steps = 1000000\n[grants.bench]\nstate = {{read = ['n'], write = ['n']}}\n[grants.post]\nhttp = ['{}']",
+            server.url
+        );
+        let post = format!(
+            "body: |\n  await fetch('{}', {{method: 'POST', body: '{{\"city\":\"Lisbon\"}}'}});\n  {COUNT}",
+            server.url
+        );
+        let folder = folder(&[
+            ("tenon.toml", &settings),
+            ("nodes/count.yaml", &format!("body: {COUNT}")),
+            ("nodes/post.yaml", &post),
+        ]);
+        let project = Project::with_plugins(
+            &folder,
+            [("bench", std::fs::read(target_dir().join("guests/bench.wasm")).unwrap())],
+        )
+        .unwrap();
+        Self { server, project, _folder: folder }
+    }
+
+    pub fn pass(&self, node: &str, passes: u32) -> f64 {
+        pass(&self.project, node, passes, Value::Null)
+    }
+
+    pub fn close(self) {
+        let project = self.project.clone();
+        block_on(async move { project.close().await });
+    }
 }
 
 /// The time of a whole run, with its start and its last sync, divided by its passes.

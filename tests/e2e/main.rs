@@ -4,6 +4,7 @@ mod agents;
 mod bodies;
 mod durability;
 mod packages;
+mod postgres;
 mod sandbox;
 mod serve;
 mod support;

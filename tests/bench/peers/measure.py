@@ -8,11 +8,14 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
 from urllib.parse import urlsplit
+
+if TYPE_CHECKING:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
 
 WARM_UP_SECONDS = 0.2
 MEASURE_SECONDS = 1.2
@@ -86,7 +89,27 @@ def monty() -> float:
         return median_us(run, WEATHER_SENTENCE)
 
 
+@contextmanager
+def checkpointer(postgres: str | None) -> Iterator["BaseCheckpointSaver[str]"]:
+    """On the database with this URL, or else in a new SQLite file."""
+    if postgres is None:
+        from langgraph.checkpoint.sqlite import SqliteSaver
+
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            SqliteSaver.from_conn_string(f"{folder}/checkpoints.sqlite") as sqlite_saver,
+        ):
+            yield sqlite_saver
+    else:
+        from langgraph.checkpoint.postgres import PostgresSaver
+
+        with PostgresSaver.from_conn_string(postgres) as postgres_saver:
+            postgres_saver.setup()
+            yield postgres_saver
+
+
 def langgraph_step(
+    postgres: str | None,
     passes: int,
     initial: Counter,
     effect: Callable[[], None] = lambda: None,
@@ -96,7 +119,6 @@ def langgraph_step(
 
     "async" is the fastest durability that stores every step; "exit" stores only the last.
     """
-    from langgraph.checkpoint.sqlite import SqliteSaver
     from langgraph.graph import END, START, StateGraph
     from langgraph.types import Command
 
@@ -107,10 +129,7 @@ def langgraph_step(
         return Command(update={"n": n}, goto="count" if n < passes else END)
 
     builder = StateGraph(Counter).add_node(count).add_edge(START, "count")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        SqliteSaver.from_conn_string(f"{folder}/checkpoints.sqlite") as saver,
-    ):
+    with checkpointer(postgres) as saver:
         graph = builder.compile(checkpointer=saver)
 
         def run() -> object:
@@ -124,7 +143,7 @@ def langgraph_step(
         return median_us(run, passes) / passes
 
 
-def langgraph_post(url: str) -> float:
+def langgraph_post(postgres: str | None, url: str) -> float:
     """One synced pass that makes a POST, on a connection that stays open."""
     parts = urlsplit(url)
     if parts.scheme != "http":
@@ -144,7 +163,7 @@ def langgraph_post(url: str) -> float:
             if response.will_close:
                 raise SystemExit(f"{url} closes its connections; the case needs keep-alive")
 
-        return langgraph_step(100, {"n": 0}, post, "sync")
+        return langgraph_step(postgres, 100, {"n": 0}, post, "sync")
 
 
 def rank_bm25(documents: Path, queries_file: Path) -> float:
@@ -210,6 +229,7 @@ def langgraph_agent(url: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--postgres", metavar="URL", help="the database for LangGraph's steps")
     cases = parser.add_subparsers(dest="case", required=True)
 
     def case(name: str, measure: Callable[[argparse.Namespace], float]) -> argparse.ArgumentParser:
@@ -219,9 +239,10 @@ def main() -> None:
 
     case("extism", lambda arguments: extism(arguments.wasm)).add_argument("wasm", type=Path)
     case("monty", lambda _: monty())
-    case("langgraph-step", lambda _: langgraph_step(100, {"n": 0}))
-    case("langgraph-step-1mb", lambda _: langgraph_step(40, {"n": 0, "untouched": "x" * 2**20}))
-    case("langgraph-post", lambda arguments: langgraph_post(arguments.url)).add_argument("url")
+    case("langgraph-step", lambda arguments: langgraph_step(arguments.postgres, 100, {"n": 0}))
+    case("langgraph-step-1mb", lambda _: langgraph_step(None, 40, {"n": 0, "untouched": "x" * 2**20}))
+    post = case("langgraph-post", lambda arguments: langgraph_post(arguments.postgres, arguments.url))
+    post.add_argument("url")
     case("langgraph-agent", lambda arguments: langgraph_agent(arguments.url)).add_argument("url")
     search = case("rank-bm25", lambda arguments: rank_bm25(arguments.documents_dir, arguments.queries_file))
     search.add_argument("documents_dir", type=Path)

@@ -12,7 +12,7 @@ mod pauses;
 mod processes;
 mod replay;
 mod retries;
-mod rig;
+pub mod rig;
 mod store;
 mod storm;
 mod traces;

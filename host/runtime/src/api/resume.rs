@@ -194,6 +194,10 @@ impl Project {
     }
 
     async fn check_heard(&self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<()> {
+        // There the lease of a holder that is dead or suspended ends by itself.
+        if self.has_shared_store() {
+            return Ok(());
+        }
         let history = self.history(run_id).await?;
         let is_heard = match signal {
             Signal::Cancel => history.is_cancelling,
