@@ -2,7 +2,6 @@
 
 use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError, limits};
 
-use crate::statement::Statement;
 use crate::{PostgresStore, bigint, text};
 
 /// New runs wait for one page to be pruned.
