@@ -79,8 +79,9 @@ impl PostgresStore {
 
 fn statement(ticket: Ticket, seq: u64, batch: &Batch) -> Statement {
     let Batch { entries, summary, blobs, kv, durability } = batch;
-    // A crash of the database must not take back a start or an answer that a client saw accepted.
-    let is_flushed = *durability == Durability::Disk || summary.is_some();
+    // A crash of the database must not take back a start or an answer that a client saw accepted, nor
+    // a value that another run has read: only this run would find the gap.
+    let is_flushed = *durability == Durability::Disk || summary.is_some() || kv.is_some();
     let begin = |sql| {
         let statement = Statement::new(sql).bind(ticket.id).bind(ticket.fence).bind(ticket.token);
         statement.bind(bigint(seq)).bytes(Some(entries)).bind(is_flushed)

@@ -106,8 +106,10 @@ impl Claims {
 
     pub async fn signal(&self, tenant: &str, run: &str, message: Vec<u8>) -> Result<bool, StoreError> {
         self.settle_run(tenant, run).await?;
+        // The lock makes a release wait, which would otherwise miss the row and leave it for ever.
         let statement = Statement::new(
-            "WITH claim AS (SELECT process, token FROM tenon.standing WHERE (run, tenant) = ($1, $2) AND is_claimed),
+            "WITH claim AS (SELECT process, token FROM tenon.standing
+                            WHERE (run, tenant) = ($1, $2) AND is_claimed FOR KEY SHARE),
              sent AS (INSERT INTO tenon.signals (process, token, message)
                       SELECT process, token, $3 FROM claim WHERE process <> $4)
              SELECT token FROM claim",

@@ -70,10 +70,14 @@ impl From<sqlx::Error> for Failure {
             sqlx::Error::Io(cause) if cause.kind() == ErrorKind::InvalidData => {
                 Self::lasting(format!("TLS failed: {cause}"), TRUST)
             }
-            sqlx::Error::Io(cause) if cause.kind() == ErrorKind::NotFound => Self::outage(
-                cause.to_string(),
-                "check the socket and the certificate files that the URL names, and that PostgreSQL is running",
-            ),
+            sqlx::Error::Io(cause)
+                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) =>
+            {
+                Self::outage(
+                    cause.to_string(),
+                    "check the socket and the certificate files that the URL names, and that PostgreSQL is running",
+                )
+            }
             sqlx::Error::Io(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
                 Self::outage("it closed the connection".to_owned(), WAIT)
             }

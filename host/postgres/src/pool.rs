@@ -127,10 +127,26 @@ impl Pool {
         mut connection: PgConnection,
         statement: &Statement,
     ) -> Result<Vec<PgRow>, Failure> {
-        let rows = within(statement.patience, statement.send(&mut connection)).await?;
+        let rows = tokio::select! {
+            biased;
+            rows = within(statement.patience, statement.send(&mut connection)) => rows?,
+            failure = self.until_silent(), if statement.patience > PATIENCE => return Err(failure),
+        };
         connection.shrink_buffers();
         lock(&self.idle).push((connection, Instant::now()));
         Ok(rows)
+    }
+
+    /// Tells a database that is gone from one that is busy with a long statement.
+    async fn until_silent(&self) -> Failure {
+        loop {
+            tokio::time::sleep(PATIENCE - PATIENCE_TO_CONNECT).await;
+            let probe = async { PgConnection::connect_with(&self.address.options).await?.close().await };
+            // Even a refusal is an answer.
+            if tokio::time::timeout(PATIENCE_TO_CONNECT, Box::pin(probe)).await.is_err() {
+                return Failure::silence(PATIENCE);
+            }
+        }
     }
 
     fn take_idle(&self) -> Option<PgConnection> {

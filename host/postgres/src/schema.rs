@@ -17,9 +17,10 @@ const PATIENCE_TO_MIGRATE: Duration = Duration::from_secs(300);
 
 /// The functions count on each of their statements seeing the latest commits. Their plans are kept, so
 /// one that was made for an empty table must suit a full one; the cost that this puts on the few
-/// scans that remain would start the JIT compiler.
+/// scans that remain would start the JIT compiler. A backend that waits for a lock does not notice
+/// that its client has given up, so without a limit each new try would take one more connection.
 const SETTINGS: &str = "SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; \
-    SET jit = off; SET idle_in_transaction_session_timeout = '60s'";
+    SET jit = off; SET idle_in_transaction_session_timeout = '60s'; SET lock_timeout = '8s'";
 
 pub async fn prepare(
     connection: &mut PgConnection,
@@ -65,7 +66,7 @@ async fn migrate(
     address: &Address,
     name: Option<&str>,
 ) -> Result<(usize, Option<String>), Failure> {
-    connection.execute("SELECT pg_advisory_lock(hashtext('tenon.schema'))").await?;
+    connection.execute("SET lock_timeout = 0; SELECT pg_advisory_lock(hashtext('tenon.schema'))").await?;
     let (version, _) = stored(connection).await?;
     if version <= MIGRATIONS.len() {
         install_pgmq(connection, address).await?;
@@ -78,6 +79,7 @@ async fn migrate(
         connection.execute("COMMIT").await?;
     }
     connection.execute("SELECT pg_advisory_unlock(hashtext('tenon.schema'))").await?;
+    connection.execute(SETTINGS).await?;
     stored(connection).await
 }
 

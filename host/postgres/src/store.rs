@@ -99,6 +99,10 @@ impl Store for PostgresStore {
         self.give_up(run, fence, None);
     }
 
+    fn released<'a>(&'a self, run: &'a str) -> Pending<'a, ()> {
+        Box::pin(self.database.claims.settle_run(&self.tenant, run))
+    }
+
     fn has_timers(&self) -> bool {
         true
     }
@@ -187,12 +191,13 @@ impl Store for PostgresStore {
         })
     }
 
-    fn kv_put(&self, write: KvWrite, durability: Durability) -> Pending<'_, ()> {
+    /// Always flushed, since no gap would tell the caller of a crash.
+    fn kv_put(&self, write: KvWrite, _: Durability) -> Pending<'_, ()> {
         Box::pin(async move {
             limits::check_write(&write)?;
             limits::check_length("a value", bytes_in(&write), MAX_BYTES)?;
-            let statement = self.statement("SELECT tenon.put($1, $2, $3, $4, $5, $6), tenon.flush($7)");
-            let statement = bind_write(statement, Some(&write)).bind(durability == Durability::Disk);
+            let statement = self.statement("SELECT tenon.put($1, $2, $3, $4, $5, $6), tenon.flush(true)");
+            let statement = bind_write(statement, Some(&write));
             // A swap that is sent again would conflict with itself.
             let statement = if write.expected.is_some() { statement.once() } else { statement };
             if self.database.pool.value(statement).await? { Ok(()) } else { Err(StoreError::KvConflict) }

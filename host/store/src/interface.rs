@@ -25,6 +25,11 @@ pub trait Store: Send + Sync {
     /// Gives a claim up. The death of its process does the same, at once or when a lease ends.
     fn release(&self, run: &str, fence: Fence);
 
+    /// Returns once other processes see the run's release too. This one does at once.
+    fn released<'a>(&'a self, _run: &'a str) -> Pending<'a, ()> {
+        Box::pin(async { Ok(()) })
+    }
+
     /// Whether [`Store::release_until`] keeps its time.
     fn has_timers(&self) -> bool {
         false

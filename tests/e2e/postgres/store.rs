@@ -50,6 +50,19 @@ fn a_killed_run_is_interrupted_when_its_lease_ends_and_repeats_nothing() {
 }
 
 #[test]
+fn a_run_that_is_stopped_at_once_is_free_at_once() {
+    let rig = Rig::of_body("await post('/slow?hold');", "");
+    use_store(&rig, &Postgres::shared().database());
+    let mut running = rig.run_until("/slow");
+    let mut said = BufReader::new(running.child().stderr.take().unwrap()).lines();
+    running.signal("INT");
+    assert!(said.any(|line| line.unwrap().contains("Ctrl-C again")));
+    running.signal("INT");
+    assert_eq!(running.finish().code, Some(130));
+    assert_eq!(rig.resume(3, &[])["pauses"][0]["kind"], "unknown_outcome");
+}
+
+#[test]
 fn a_run_is_cancelled_from_another_process_whether_its_own_lives_or_not() {
     for is_killed in [false, true] {
         let rig = Rig::of_body("await get('/slow?hold');", "");

@@ -121,6 +121,7 @@ impl Session {
                 std::future::pending().await
             };
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, () = explain => {} }
+            project.abandon_runs().await;
             view::note(format_args!(
                 "Stopped. To find the run, and then resume it:\n  {tenon} runs list --status interrupted"
             ));

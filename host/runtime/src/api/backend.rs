@@ -2,12 +2,14 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::future::join_all;
 use tenon_postgres::{Database, Moved, PostgresStore};
 use tenon_store::{LocalStore, Store};
 
 use super::OWN_FOLDER;
-use crate::{Error, Project, Result};
+use crate::{Error, Project, Result, lock};
 
 const OWN_TENANT: &str = "local";
 
@@ -53,6 +55,16 @@ impl Project {
     /// Whether the store is on PostgreSQL, where processes on other machines may advance runs too.
     pub fn has_shared_store(&self) -> bool {
         self.shared.backend.database().is_some()
+    }
+
+    /// For a process that is about to exit with runs under way. Locally that frees them; in a shared
+    /// store this does, in at most a second, and otherwise their leases must end first.
+    pub async fn abandon_runs(&self) {
+        if self.has_shared_store() {
+            let tenants: Vec<_> = lock(&self.shared.tenancy.tenants).values().cloned().collect();
+            let closing = tenants.iter().chain([&self.shared]).map(|shared| shared.backend.close());
+            let _ = tokio::time::timeout(Duration::from_secs(1), join_all(closing)).await;
+        }
     }
 
     /// Writes the whole local store, as of one moment, to a file. Runs may go on meanwhile.

@@ -146,7 +146,10 @@ impl Journal {
         let closed = self.commit_through(&mut committer, wanted, Durability::Disk).await;
         self.stop(StoreError::Fenced(self.run_id.clone()));
         self.store.release(&self.run_id, self.fence);
-        closed
+        closed?;
+        // Whoever hears the outcome may turn to another server at once. A failed release is tried again.
+        let _ = self.store.released(&self.run_id).await;
+        Ok(())
     }
 
     async fn commit_through(

@@ -10,4 +10,5 @@ mod folder;
 mod model;
 mod postgres;
 mod processes;
+mod relay;
 mod support;

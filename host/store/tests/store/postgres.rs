@@ -1,14 +1,21 @@
 //! What only the store on PostgreSQL must do: leases, timers, outages and crashes.
 
+use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use tenon_postgres::{Database, Options, PostgresStore};
-use tenon_store::{Batch, Durability, Fence, RunFilter, Status, Store, StoreError};
+use tenon_store::{Batch, Durability, Fence, KvWrite, RunFilter, Status, Store, StoreError};
 use tokio::task::JoinSet;
 
 use crate::cluster::{PASSWORD, Postgres};
+use crate::relay::Relay;
 use crate::support::*;
+
+/// Begins a `bigint[]` argument, which only the upkeep of claims has.
+const BIGINT_OID: &str = "\0\0\0\0\0\0\0\u{14}";
+/// With the WAL writer stopped too, nothing but Tenon's own choice flushes a commit.
+const NEVER_FLUSHING: &str = "synchronous_commit = off\nbgwriter_lru_maxpages = 0\nautovacuum = off";
 
 /// The same tenant in two processes.
 fn pair(url: &str, lease_seconds: u16) -> [PostgresStore; 2] {
@@ -34,6 +41,25 @@ async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> 
 
 async fn next_due(store: &dyn Store) -> Vec<String> {
     eventually("a run is due", async || store.due(10).await.ok().filter(|due| !due.is_empty())).await
+}
+
+/// Returns what kills it, which PostgreSQL takes for a crash: it ends its connections, and starts afresh.
+fn stop_wal_writer(postgres: &Postgres) -> impl FnOnce() {
+    let writer =
+        postgres.sql("postgres", "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'");
+    let signal = move |name| {
+        let sent = Command::new("sh").args(["-c", &format!("kill -{name} {writer}")]).status();
+        assert!(sent.unwrap().success());
+    };
+    signal("STOP");
+    move || {
+        let crashes = || postgres.log().matches("reinitializing").count();
+        let before = crashes();
+        signal("KILL");
+        while crashes() == before {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
 }
 
 fn now_ms() -> u64 {
@@ -144,31 +170,84 @@ async fn in_an_outage_a_commit_waits_and_requests_fail() {
 }
 
 #[tokio::test]
+async fn a_commit_is_one_round_trip_and_a_renewal_none() {
+    let relay = Relay::to(Postgres::shared());
+    let store = process(&relay.url, 60).store(TENANT);
+    let fence = begin(&store, "a").await;
+    store.append("a", fence, 1, entries("prepares")).await.unwrap();
+    let before = relay.requests().len();
+    for seq in 2..52 {
+        store.append("a", fence, seq, entries("a step")).await.unwrap();
+        store.renew("a", fence).await.unwrap();
+    }
+    let (commits, others): (Vec<_>, Vec<_>) =
+        relay.requests().split_off(before).into_iter().partition(|request| request.contains("a step"));
+    assert_eq!(commits.len(), 50);
+    // The fetching of signals goes on meanwhile, and may have opened a connection.
+    let is_fetch = |request: &&String| request.contains(BIGINT_OID);
+    assert!(others.iter().filter(|request| !is_fetch(request)).count() < 25, "{others:?}");
+}
+
+#[tokio::test]
+async fn a_claim_or_a_commit_whose_answer_is_lost_counts_once() {
+    let relay = Relay::to(Postgres::shared());
+    let store = process(&relay.url, 60).store(TENANT);
+    assert_eq!(status(&store, "a").await, None);
+    relay.lose_answer_to("the run");
+    let fence = begin(&store, "the run").await;
+    relay.lose_answer_to("a step");
+    store.append("the run", fence, 1, entries("a step")).await.unwrap();
+    relay.lose_answer_to("a swap");
+    let swap = KvWrite { expected: Some(None), ..set("key", "first") };
+    store.append("the run", fence, 2, Batch { kv: Some(swap), ..entries("a swap") }).await.unwrap();
+    assert_eq!(relay.lost_answers(), 3);
+    assert_eq!(store.journal("the run").await.unwrap(), [&b"the run"[..], b"a step", b"a swap"]);
+    assert_eq!(store.kv_get(SCOPE, "key").await, Ok(Some("first".into())));
+}
+
+#[tokio::test]
+async fn when_the_database_falls_silent_a_commit_waits_and_even_long_reads_fail() {
+    let relay = Relay::to(Postgres::shared());
+    let [holder, reader] = pair(&relay.url, 60);
+    let fence = begin(&holder, "a").await;
+    reader.journal("a").await.unwrap();
+    relay.set_silent(true);
+    let outage = async {
+        assert_fails(reader.journal("a").await, "no answer in 10 seconds");
+        relay.set_silent(false);
+    };
+    let (appended, ()) = tokio::join!(holder.append("a", fence, 1, entries("later")), outage);
+    assert_eq!(appended, Ok(()));
+    assert_eq!(reader.journal("a").await.unwrap(), [&b"a"[..], b"later"]);
+}
+
+#[tokio::test]
+async fn a_released_run_is_free_for_another_process_and_no_signal_stays_behind() {
+    let url = Postgres::shared().database();
+    let stores = pair(&url, 60);
+    let mut fence = begin(&stores[0], "a").await;
+    for turn in 0..100 {
+        let (holder, other) = (&stores[turn % 2], &stores[1 - turn % 2]);
+        holder.release("a", fence);
+        tokio::try_join!(other.signal("a", "late".into()), holder.released("a")).unwrap();
+        fence = other.claim("a").await.unwrap().fence;
+    }
+    assert_eq!(Postgres::shared().sql(&url, "SELECT count(*) FROM tenon.signals"), "0");
+}
+
+#[tokio::test]
 async fn a_crash_takes_back_only_what_was_not_flushed_and_the_holder_finds_out() {
-    // With its WAL writer stopped too, nothing but Tenon's own choice flushes a commit.
-    let postgres =
-        Postgres::with_settings("synchronous_commit = off\nbgwriter_lru_maxpages = 0\nautovacuum = off");
+    let postgres = Postgres::with_settings(NEVER_FLUSHING);
     let url = postgres.database();
     let [holder, other] = pair(&url, 60);
     assert_eq!(status(&holder, "a").await, None);
-    let writer = postgres.sql(&url, "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'");
-    let signal = |name| {
-        assert!(
-            std::process::Command::new("sh")
-                .args(["-c", &format!("kill -{name} {writer}")])
-                .status()
-                .unwrap()
-                .success()
-        )
-    };
-    signal("STOP");
+    let crash = stop_wal_writer(&postgres);
     let fence = begin(&holder, "a").await;
     holder.append("a", fence, 1, entries("covered")).await.unwrap();
     holder.append("a", fence, 2, Batch { durability: Durability::Disk, ..entries("flushed") }).await.unwrap();
     holder.append("a", fence, 3, entries("lost")).await.unwrap();
     let lost_claim = holder.claim("b").await.unwrap().fence;
-    // PostgreSQL takes this for a crash, and starts afresh.
-    signal("KILL");
+    crash();
     let is_back = async || other.journal("a").await.ok().filter(|journal| journal.len() == 3);
     eventually("the last batch is gone", is_back).await;
 
@@ -179,6 +258,27 @@ async fn a_crash_takes_back_only_what_was_not_flushed_and_the_holder_finds_out()
     let first = || mark("b", Status::Running);
     assert_eq!(holder.append("b", lost_claim, 0, first()).await, Err(StoreError::Fenced("b".into())));
     other.append("b", second_claim, 0, first()).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_crash_takes_back_no_key() {
+    let postgres = Postgres::with_settings(NEVER_FLUSHING);
+    let url = postgres.database();
+    let store = process(&url, 60).store(TENANT);
+    let fence = begin(&store, "a").await;
+    for key in ["in a run", "outside"] {
+        let crash = stop_wal_writer(&postgres);
+        match key {
+            "outside" => store.kv_put(set(key, "kept"), Durability::Process).await.unwrap(),
+            _ => store
+                .append("a", fence, 1, Batch { kv: Some(set(key, "kept")), ..entries("") })
+                .await
+                .unwrap(),
+        }
+        crash();
+        let value = eventually("it is back", async || store.kv_get(SCOPE, key).await.ok()).await;
+        assert_eq!(value, Some("kept".into()), "{key}");
+    }
 }
 
 #[tokio::test]
