@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use sqlx::ConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use tenon_store::StoreError;
-use url::Url;
+use url::{ParseError, Url};
 
 /// sqlx passes over any other, and a misspelt `sslmode` must not go unnoticed.
 const PARAMETERS: [&str; 11] = [
@@ -39,7 +39,14 @@ impl Address {
         if !text.starts_with("postgres://") && !text.starts_with("postgresql://") {
             return Err(wrong("does not begin with postgres://"));
         }
-        let url = Url::parse(text).map_err(|cause| wrong(&format!("cannot be read ({cause})")))?;
+        let url = Url::parse(text).or_else(|cause| match cause {
+            // As libpq names a socket: postgres://USER@/DATABASE?host=FOLDER.
+            ParseError::EmptyHost if text.contains("host=") => {
+                Url::parse(&text.replacen("@/", "@localhost/", 1))
+            }
+            cause => Err(cause),
+        });
+        let url = url.map_err(|cause| wrong(&format!("cannot be read ({cause})")))?;
         if url.fragment().is_some() || url.path().contains('@') {
             return Err(wrong("has a `#` or an `@` out of place"));
         }
@@ -94,6 +101,8 @@ mod tests {
             ("127.0.0.1/app", "Prefer"),
             ("[::1]/app", "Prefer"),
             ("localhost/app?host=/run/postgresql", "Prefer"),
+            ("/app?host=/run/postgresql", "Prefer"),
+            ("/app?host=db.example", "VerifyFull"),
         ] {
             let address = Address::parse(&format!("postgres://ann@{rest}")).unwrap();
             assert_eq!(format!("{:?}", address.options.get_ssl_mode()), mode, "{rest}");
