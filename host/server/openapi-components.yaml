@@ -252,6 +252,7 @@ components:
         config_schema: {type: [object, boolean], description: "In a built-in type, `x-ref` says what a field names, and `x-template` that it is rendered"}
         toolable: {type: boolean}
         tool_exposure: {}
+        require_approval: {type: boolean}
         idempotent: {type: boolean}
         origin: {$ref: "#/components/schemas/Origin"}
     Plugin:

@@ -172,6 +172,15 @@ impl SecretText {
         self.references().next().is_none()
     }
 
+    /// Whether it ends in `$NAME` or `${NAME}`, which only a shell would fill in.
+    pub fn has_shell_variable(&self) -> bool {
+        let word = self.literals().last().and_then(|text| text.rsplit(' ').next());
+        word.and_then(|word| word.strip_prefix('$')).is_some_and(|name| {
+            let name = name.trim_matches(['{', '}']);
+            is_variable_name(name) && !name.contains(char::is_lowercase)
+        })
+    }
+
     pub(crate) fn references(&self) -> impl Iterator<Item = &Reference> {
         self.0.iter().filter_map(|part| match part {
             Part::Reference(reference) => Some(reference),

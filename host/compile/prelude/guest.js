@@ -11,6 +11,12 @@ const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
 /** Comments, strings, and the text of templates. */
 const PROSE = /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\$]|\$(?!\{))*`|`[^`\n]*?\$\{/g;
 const BALLAST_BYTES = 1 << 20;
+/** For what those who know Node.js try first. */
+const REMEDIES = new Map([
+  ["ReferenceError: process is not defined", "a guest has no environment: to send a key, put it in the `headers` of its `http` grant in tenon.toml"],
+  ["ReferenceError: require is not defined", "use `fetch` for HTTP, and for packages write a plugin that imports them"],
+  ["ReferenceError: Buffer is not defined", "use `btoa`, `atob`, `TextEncoder` or `Uint8Array`"],
+]);
 
 let body;
 let bodyLines;
@@ -26,7 +32,8 @@ function authorsLine(line, column) {
 /** The message, and the innermost line of the body that was running. */
 function explain(thrown) {
   const isError = thrown instanceof Error;
-  const message = !isError ? inspect(thrown) : thrown.name === "Error" || thrown.kind ? thrown.message : String(thrown);
+  const said = !isError ? inspect(thrown) : thrown.name === "Error" || thrown.kind ? thrown.message : String(thrown);
+  const message = REMEDIES.has(said) ? `${said}; ${REMEDIES.get(said)}` : said;
   if (/^Error resolving module/.test(thrown?.message)) return "a body cannot import modules; put the code in the body";
   const frames = isError ? String(thrown.stack).split("\n") : [];
   if (bundle.places) {

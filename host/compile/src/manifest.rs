@@ -26,7 +26,7 @@ pub(crate) fn wit_manifest(manifest: &Manifest) -> Value {
             "toolable": node.toolable,
             "toolExposure": node.tool_exposure.as_ref().map(ToString::to_string),
             "idempotent": node.idempotent,
-            "extra": "{}",
+            "extra": json!({ "require_approval": node.require_approval }).to_string(),
         })
     });
     json!({

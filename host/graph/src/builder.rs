@@ -39,6 +39,21 @@ pub enum Body {
     Source(String),
 }
 
+impl Body {
+    /// The function that `code` defines, if it does nothing else, and so returns nothing.
+    pub fn uncalled_function(code: &str) -> Option<&str> {
+        let is_outermost =
+            |line: &&str| !line.is_empty() && !line.starts_with([' ', '\t', '#', '/', '}', ')']);
+        let mut last = None;
+        for line in code.lines().filter(is_outermost) {
+            let line = line.trim_start_matches("pub ").trim_start_matches("async ");
+            let rest = ["function ", "def ", "fn "].iter().find_map(|keyword| line.strip_prefix(keyword))?;
+            last = Some(rest.split_once('(')?.0.trim());
+        }
+        last.filter(|name| code.matches(&format!("{name}(")).count() <= 1)
+    }
+}
+
 impl Builder {
     /// Reads a file of `tools/`.
     pub fn read_tool(name: &str, report: &Report) -> Self {
@@ -82,6 +97,7 @@ impl Builder {
                 toolable: fields.flag("toolable").unwrap_or(false),
                 tool_exposure: fields.get("tool_exposure").cloned(),
                 idempotent: fields.flag("idempotent").unwrap_or(false),
+                require_approval: fields.flag("require_approval").unwrap_or(false),
             })
         })
     }

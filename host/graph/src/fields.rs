@@ -9,6 +9,13 @@ use crate::problem::closest;
 use crate::rule::scalar;
 use crate::{Spot, Template, is_reserved, suggest};
 
+/// What other programs call a field, and its name here.
+const SYNONYMS: [(&[&str], &str); 3] = [
+    (&["system_prompt", "system", "prompt"], "instructions"),
+    (&["code", "script"], "body"),
+    (&["parameters", "schema", "inputs"], "input_schema"),
+];
+
 pub(crate) struct Fields<'a> {
     object: Option<&'a Map<String, Value>>,
     pub spot: Spot<'a>,
@@ -158,8 +165,16 @@ impl<'a> Fields<'a> {
             let (spot, help) = (self.spot.child(key), suggest(key, &absent));
             match closest(key, &absent) {
                 Some(_) => spot.error(format!("there is no field `{key}`"), help),
-                None => spot
-                    .warn(format!("the field `{key}` has no effect here"), format!("remove it, or {help}")),
+                None => {
+                    let meant = SYNONYMS
+                        .iter()
+                        .find(|(others, name)| others.contains(&key.as_str()) && absent.contains(name));
+                    let help = match meant {
+                        Some((_, name)) => format!("did you mean `{name}`?"),
+                        None => format!("remove it, or {help}"),
+                    };
+                    spot.warn(format!("the field `{key}` has no effect here"), help);
+                }
             }
         }
     }

@@ -27,7 +27,7 @@ pub use draft::Draft;
 pub use fault::{Fault, FaultKind};
 pub use language::Language;
 pub use manifest::{Manifest, NodeSpec, ToolSpec};
-pub use problem::{MAX_PROBLEMS_A_FILE, Problem, Report, Severity, Spot, suggest};
+pub use problem::{MAX_PROBLEMS_A_FILE, Problem, Report, Severity, Spot, pasting_help, suggest};
 pub use rule::Condition;
 pub use schema::Schema;
 pub use service::{Service, Webhook};

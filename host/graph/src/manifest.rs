@@ -87,6 +87,9 @@ pub struct NodeSpec {
     pub tool_exposure: Option<Value>,
     /// Whether sending its requests twice does no more than sending them once.
     pub idempotent: bool,
+    /// Whether it waits for a person's approval, as a step and as a tool.
+    #[serde(default)]
+    pub require_approval: bool,
 }
 
 impl<'de> Deserialize<'de> for Schema {

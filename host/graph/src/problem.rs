@@ -209,6 +209,19 @@ pub fn suggest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S
     }
 }
 
+/// Help for a file that does not parse, if it shows signs of having been pasted from a page.
+pub fn pasting_help(text: &str) -> Option<String> {
+    if text.trim_start().starts_with("```") {
+        return Some("delete the lines that begin with ```, which are Markdown".to_owned());
+    }
+    let is_odd = |line: &str| {
+        line.trim_start_matches(' ').starts_with('\u{a0}')
+            || [":\u{a0}", "=\u{a0}", "\u{a0}="].iter().any(|odd| line.contains(odd))
+    };
+    let line = text.lines().position(is_odd)? + 1;
+    Some(format!("line {line} has a no-break space; type a plain space in its place"))
+}
+
 pub(crate) fn closest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
     let name = name.to_lowercase();
     let tolerance = (name.chars().count() / 3).clamp(1, 3);

@@ -36,6 +36,12 @@ impl Models {
         self.provider(provider)?.check_model(model)
     }
 
+    /// Whether the provider's table makes sense. It need not name a model, since each caller may.
+    pub fn check_settings(&self, provider: &str) -> Result<(), Fault> {
+        let provider = self.provider(provider)?;
+        provider.default_model().map_or(Ok(()), |model| provider.check_model(model))
+    }
+
     /// Why a call with no key of its own could not be sent now: a missing key, or a bad address.
     pub fn missing_key(&self, provider: &str) -> Option<Fault> {
         let provider =

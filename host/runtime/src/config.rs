@@ -1,6 +1,7 @@
 //! `tenon.toml`: what the operator decides.
 
 mod bundles;
+mod mistakes;
 mod plugins;
 mod store;
 
@@ -14,13 +15,14 @@ use std::{env, fs, io};
 use serde::Deserialize;
 use tenon_access::{Egress, Grant};
 use tenon_compile::confine::{self, Trust};
-use tenon_graph::{Fault, FaultKind, MAX_PROBLEMS_A_FILE, Problem, suggest};
+use tenon_graph::{Fault, FaultKind, MAX_PROBLEMS_A_FILE, Problem};
 use tenon_mcp::ServerConfig;
 use tenon_model::{Models, ProviderConfig};
 use tenon_sandbox::Limits;
 use toml::Spanned;
 
 pub(crate) use self::bundles::Loan;
+pub(crate) use self::mistakes::how_to_set;
 pub(crate) use self::plugins::{PluginSource, read_docs};
 use crate::link::{Owner, Tool};
 use crate::tenancy::{CapacityTable, Terms};
@@ -132,7 +134,8 @@ impl Config {
             {
                 break;
             }
-            problems.push(explain(&store::without_urls(&message)).at_offset(&quotable, offset));
+            problems
+                .push(mistakes::explain(&store::without_urls(&message), text).at_offset(&quotable, offset));
             let start = rest[..rest.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
             let line = rest[start..].lines().next().unwrap_or_default();
             if line.trim().is_empty()
@@ -324,18 +327,6 @@ pub(crate) fn key_of(name: &str) -> String {
 
 pub(crate) fn studio_variable(name: &str) -> Option<String> {
     env::var(format!("NEURONAI_STUDIO_{name}")).ok().filter(|value| !value.is_empty())
-}
-
-/// Turns serde's list of expected names into a suggestion.
-fn explain(message: &str) -> Problem {
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    match quoted.next().filter(|_| message.starts_with("unknown field")) {
-        Some(name) => Problem::in_file(FILE, format!("there is no setting `{name}`"), suggest(name, quoted)),
-        None => {
-            let (cause, remedy) = message.split_once("; ").unwrap_or((message, "correct this line"));
-            Problem::in_file(FILE, cause, remedy)
-        }
-    }
 }
 
 /// The file as it is now, parsed again only when it has changed.

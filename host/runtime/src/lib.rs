@@ -88,3 +88,7 @@ pub fn new_id() -> String {
 pub fn write_file(path: &std::path::Path, content: &[u8]) -> Result<()> {
     Ok(tenon_package::replace(path, content)?)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

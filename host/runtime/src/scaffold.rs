@@ -68,6 +68,18 @@ pub fn init(dir: &Path, template: Option<&str>) -> Result<&'static Template> {
     Ok(template)
 }
 
+/// Whether `dir` has anything of a project: settings, a store, or a folder of definitions.
+pub fn is_project(dir: &Path) -> bool {
+    let mut parts =
+        Kind::ALL.map(Kind::folder).into_iter().chain([crate::config::FILE, crate::api::OWN_FOLDER]);
+    parts.any(|part| dir.join(part).exists())
+}
+
+/// The nearest folder above `dir` that has a `tenon.toml`, if `dir` is no project itself.
+pub fn project_around(dir: &Path) -> Option<&Path> {
+    dir.ancestors().find(|folder| folder.join(crate::config::FILE).is_file()).filter(|_| !is_project(dir))
+}
+
 /// What became of a template's files in a project that had files of its own.
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Added {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tenon_model::Message;
-use tenon_store::{KvWrite, Store, StoreError};
+use tenon_store::{Durability, KvWrite, Store, StoreError};
 
 const SCOPE: &str = "threads";
 /// Ids hold no control characters.
@@ -132,6 +132,16 @@ pub(crate) async fn conversations(store: &dyn Store, thread: &str) -> Result<Vec
         }
     }
     Ok(conversations)
+}
+
+/// Gives the number of turns. The oldest go first, so a crash leaves conversations that are only shorter.
+pub(crate) async fn delete(store: &dyn Store, thread: &str) -> Result<usize, StoreError> {
+    let keys = store.kv_keys(SCOPE, &format!("{thread}{SEPARATOR}"), None, usize::MAX).await?;
+    for (left, key) in keys.iter().enumerate().rev() {
+        let write = KvWrite { scope: SCOPE.to_owned(), key: key.clone(), expected: None, value: None };
+        store.kv_put(write, if left == 0 { Durability::Disk } else { Durability::Process }).await?;
+    }
+    Ok(keys.len())
 }
 
 /// Reads one key of each conversation, however long it is.

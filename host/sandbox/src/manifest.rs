@@ -23,7 +23,7 @@ pub(crate) fn read(manifest: guest::Manifest) -> Result<Manifest, Fault> {
 
 fn tool(tool: guest::Tool) -> Result<ToolSpec, Fault> {
     let input_schema = json(&tool.input_schema, &tool.name)?;
-    let require_approval = json::<serde_json::Value>(&tool.extra, &tool.name)?["require_approval"] == true;
+    let require_approval = requires_approval(&tool.extra, &tool.name)?;
     Ok(ToolSpec {
         name: tool.name,
         description: tool.description,
@@ -37,6 +37,7 @@ fn node(node: guest::Node) -> Result<NodeSpec, Fault> {
     Ok(NodeSpec {
         config_schema: json(&node.config_schema, &node.name)?,
         tool_exposure: node.tool_exposure.map(|exposure| json(&exposure, &node.name)).transpose()?,
+        require_approval: requires_approval(&node.extra, &node.name)?,
         handles: if node.handles.is_empty() { vec!["default".to_owned()] } else { node.handles },
         name: node.name,
         description: node.description,
@@ -46,6 +47,10 @@ fn node(node: guest::Node) -> Result<NodeSpec, Fault> {
         toolable: node.toolable,
         idempotent: node.idempotent,
     })
+}
+
+fn requires_approval(extra: &str, owner: &str) -> Result<bool, Fault> {
+    Ok(json::<serde_json::Value>(extra, owner)?["require_approval"] == true)
 }
 
 fn check_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), Fault> {

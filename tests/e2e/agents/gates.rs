@@ -169,3 +169,25 @@ fn every_kind_of_tool_survives_the_pause_even_if_its_file_does_not() {
     );
     rig.assert_replays(&run);
 }
+
+#[test]
+fn a_node_s_own_approval_holds_as_a_step_as_a_tool_and_once_exported() {
+    let rig = rig();
+    rig.settings(GRANTS).write("nodes/pay.yaml", &format!("require_approval: true\n{}", RELAYING_NODE.1));
+    rig.flow("id: n, type: pay, data: {amount: 5}, next: end");
+    assert_gated(&rig, &["run", "w"]);
+    let rejected = rig.resume(1, &rig.run(3, ""), &["--reject"]);
+    assert_fields(&rejected, json!({"error.kind": "denied"}));
+    assert_eq!(rig.shop.requests().len(), 1);
+
+    rig.project.json(0, &["export", "node", "pay", "-o", "pay.wasm"]);
+    rig.settings(&format!("{GRANTS}\n[plugins.till]\npath = 'pay.wasm'"));
+    for node_type in ["pay", "till/pay"] {
+        rig.flow(&format!(
+            "{}id: n, type: {node_type}, data: {{tool_mode: true}}\nn.toolset -> a",
+            agent("")
+        ));
+        assert_fields(&rig.run(3, "call pay {}"), json!({"pauses.0.pending_tools.0.name": "pay"}));
+    }
+    assert_eq!(rig.shop.requests().len(), 1);
+}

@@ -6,6 +6,7 @@ mod children;
 mod commands;
 mod examples;
 mod failures;
+mod first_use;
 mod foreign;
 mod grants;
 mod javascript;

@@ -65,6 +65,10 @@ impl Injection {
         self.values().flat_map(|(_, value)| value.references())
     }
 
+    pub fn has_shell_variable(&self) -> bool {
+        self.values().any(|(_, value)| value.has_shell_variable())
+    }
+
     pub fn has_credentials(&self) -> bool {
         self.values().any(|(name, value)| is_credential(name, value))
     }

@@ -129,6 +129,11 @@ impl Grant {
         denial(who, &format!("{access} the state at `{path}`"), &Remedy::state(who, access, path))
     }
 
+    /// Whether it adds a value that only a shell would fill in, such as `$KEY`.
+    pub fn has_shell_variable(&self) -> bool {
+        self.http.iter().any(|entry| entry.injection.has_shell_variable())
+    }
+
     /// The references that have no value now, each once and as written: `{{env.NAME}}`.
     pub fn unset_secrets(&self, secrets: &Secrets) -> Vec<String> {
         let references = self.http.iter().flat_map(|entry| entry.injection.references());

@@ -13,6 +13,9 @@ pub struct Chat {
     /// Continue this conversation
     #[arg(long, value_name = "ID")]
     pub thread: Option<String>,
+    /// The turn's run id, and by default its thread; repeating it continues that turn or returns its result
+    #[arg(long, requires = "message")]
+    pub id: Option<String>,
     /// What the agent's tools may read, as an object
     #[arg(long, value_name = "JSON|@FILE", alias = "context")]
     pub state: Option<String>,
@@ -22,6 +25,24 @@ pub struct Chat {
     /// Print each event as a line of JSON
     #[arg(long)]
     pub events: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Threads {
+    /// List threads, in the order of their ids
+    List {
+        /// How many
+        #[arg(long, value_name = "N", default_value = "50")]
+        limit: usize,
+        /// Begin after this thread: the next page
+        #[arg(long, value_name = "THREAD")]
+        after: Option<String>,
+    },
+    /// Make every agent forget a thread. Its runs stay until they are pruned
+    Delete {
+        /// The thread's id
+        thread: String,
+    },
 }
 
 #[derive(Subcommand)]

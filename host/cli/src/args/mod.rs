@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use tenon::{Language, Status};
 
-pub use self::agents::{Chat, Kb, Var};
+pub use self::agents::{Chat, Kb, Threads, Var};
 pub use self::authoring::{Authoring, StandIns};
 pub use self::plugin::{Consent, Plugin};
 pub use self::serve::{Serve, Studio, Token};
@@ -64,6 +64,9 @@ pub enum Command {
         /// The thread's id
         thread: String,
     },
+    /// List and delete the threads in which agents have answered
+    #[command(subcommand)]
+    Threads(Threads),
     /// Run a run again offline from its journal, and name the first step that differs
     Replay {
         /// A run's id, or a file from `runs export`, which is replayed against the present definitions

@@ -10,6 +10,7 @@ pub enum Plugin {
     Authoring(super::Authoring),
     /// Install a plugin, and grant it what you accept
     #[command(
+        alias = "install",
         after_help = "Examples:\n  tenon plugin add mail.wasm\n  tenon plugin add oci://registry.example.com/acme/mail:1.2 --grant all --credential API_KEY=env:MAIL_KEY"
     )]
     Add {
@@ -47,6 +48,7 @@ pub enum Plugin {
         consent: Consent,
     },
     /// Remove a plugin, with its grants, limits and stored credentials
+    #[command(alias = "uninstall")]
     Remove {
         /// Its name
         name: String,

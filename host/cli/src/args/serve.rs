@@ -9,7 +9,7 @@ use tenon::Scope;
 #[derive(clap::Args)]
 pub struct Serve {
     /// HOST:PORT, or a port on loopback; port 0 takes a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7410", value_parser = address)]
+    #[arg(long, alias = "port", value_name = "ADDR", default_value = "127.0.0.1:7410", value_parser = address)]
     pub listen: SocketAddr,
     /// Also answer to this name in `Host`, as behind a proxy; may be repeated
     #[arg(long, value_name = "NAME")]

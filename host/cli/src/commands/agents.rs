@@ -1,4 +1,4 @@
-//! `chat`, `transcript`, `var` and `kb`.
+//! `chat`, `transcript`, `threads`, `var` and `kb`.
 
 use std::io::{self, IsTerminal};
 
@@ -6,7 +6,7 @@ use serde_json::json;
 use tenon::{Error, Input, Message, Refreshed, Result, Status, VariableKind};
 
 use super::Session;
-use crate::args::{Chat, Kb, Var};
+use crate::args::{Chat, Kb, Threads, Var};
 use crate::view::progress::Progress;
 use crate::{Exit, input, view};
 
@@ -18,10 +18,11 @@ impl Session {
             Some(file) => project.bundle(&file).await?,
             None => project.agent(&args.agent).await?,
         };
-        let thread = args.thread.clone().unwrap_or_else(tenon::new_id);
+        let thread = args.thread.clone().or(args.id.clone()).unwrap_or_else(tenon::new_id);
         let mut turn = Input {
             state: input::state(args.state.as_deref())?,
             attachments: input::attachments(&args.attach)?,
+            id: args.id.clone(),
             thread: Some(thread.clone()),
             ..Input::default()
         };
@@ -46,9 +47,10 @@ impl Session {
         }
         if args.thread.is_none() && exit == Some(Exit::Completed) && !self.is_json {
             view::note(format_args!(
-                "To continue: {} chat {} --thread {thread}",
+                "To continue: {} chat {} --thread {}",
                 self.tenon,
-                view::quoted(&args.agent)
+                view::quoted(&args.agent),
+                view::quoted(&thread)
             ));
         }
         Ok(exit.unwrap_or(Exit::Completed))
@@ -79,12 +81,35 @@ impl Session {
         Ok(Exit::Completed)
     }
 
+    pub(super) async fn threads(&self, command: Threads) -> Result<Exit> {
+        match command {
+            Threads::List { limit, after } => {
+                let threads = self.project.threads(after.as_deref(), limit).await?;
+                if self.is_json {
+                    return self.done(json!(threads), "");
+                }
+                let rows = threads.into_iter().map(|thread| [thread.thread_id, thread.agents.join(", ")]);
+                view::table(["THREAD", "AGENTS"], rows.collect(), "There are no threads.");
+                Ok(Exit::Completed)
+            }
+            Threads::Delete { thread } => {
+                let turns = self.project.delete_thread(&thread).await?;
+                let deleted = view::count(turns, "turn");
+                self.done(json!({ "ok": true, "turns": turns }), format_args!("Deleted {deleted}."))
+            }
+        }
+    }
+
     pub(super) fn var(&self, command: Var) -> Result<Exit> {
         let vault = self.project.vault();
         match command {
             Var::Set { name, value, generic } => {
+                let (name, value) = match (name.split_once('='), value) {
+                    (Some((name, value)), None) => (name, Some(value.to_owned())),
+                    (_, value) => (name.as_str(), value),
+                };
                 let kind = if generic { VariableKind::Generic } else { VariableKind::Credential };
-                vault.set(&name, &value.map_or_else(|| secret(&name), Ok)?, kind)?;
+                vault.set(name, &value.map_or_else(|| secret(name), Ok)?, kind)?;
                 self.done(
                     json!({ "ok": true }),
                     format_args!(

@@ -43,6 +43,14 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         command => command,
     };
     let session = Session { project: authoring::open(&dir, &mut command)?, is_json, tenon: invocation(&dir) };
+    // A plugin's source is often a folder within a project.
+    if dir == Path::new(".")
+        && !matches!(command, Command::Plugin(_))
+        && let Some(project) = tenon::scaffold::project_around(session.project.root())
+    {
+        let tenon = invocation(project);
+        view::warning(format_args!("this folder is not a project; for the one around it, use `{tenon}`"));
+    }
     let exit = match command {
         Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
         Command::Check => Ok(session.check().await),
@@ -50,6 +58,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Resume(resume) => session.resume(resume).await,
         Command::Chat(chat) => session.chat(chat).await,
         Command::Transcript { thread } => session.transcript(&thread).await,
+        Command::Threads(command) => session.threads(command).await,
         Command::Var(command) => session.var(command),
         Command::Serve(serve) => session.serve(serve).await,
         Command::Studio(studio) => session.studio(studio).await,

@@ -22,7 +22,7 @@ impl Session {
                 let (name, mut result) =
                     (&proposal.plugin.name, json!({ "ok": true, "plugin": proposal.plugin }));
                 result["warnings"] = accept(&proposal, &self.consent(&proposal, &consent).await?)?.into();
-                self.done(result, format_args!("Added {name}. Its tools and node types are {name}/NAME."))
+                self.done(result, format_args!("Added {name}. Its tools and node types are {name}/NAME; `toolkit:{name}` gives an agent all its tools."))
             }
             Plugin::Update { name, source, dry_run, consent } => {
                 self.update(name, source, dry_run, &consent).await

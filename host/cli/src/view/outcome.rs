@@ -30,6 +30,9 @@ pub fn explain(outcome: &Outcome, tenon: &str) {
                 show_request(pause);
                 pause.pending_tools.iter().for_each(show_call);
                 note(format_args!("  {resume}{choice} {answer}"));
+                if pause.kind == PauseKind::UnknownOutcome {
+                    note("  If it arrived, RESULT is the body that the server answered with.");
+                }
             }
         }
     }

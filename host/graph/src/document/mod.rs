@@ -70,6 +70,7 @@ impl Document {
                 problems_placed: 0.into(),
             }),
             Err(SyntaxError { message, help, line, column }) => {
+                let help = crate::pasting_help(text).unwrap_or_else(|| help.to_owned());
                 Err(Problem::in_file(file, message, help).at(text, line, column).into())
             }
         }

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use jsonschema::{PatternOptions, ValidationError, Validator};
+use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
@@ -22,6 +22,7 @@ const MISMATCH_BYTES: usize = 256;
 const PATTERN_CACHE_BYTES: usize = 256 << 10;
 const TOO_COSTLY: &str = "checking it would take too long, since the schema's references, alternatives or \
     patterns lead too many ways to try, or too far; simplify the schema";
+const EXAMPLE: &str = "`{type: object, properties: {id: {type: string}}, required: [id]}`";
 
 /// A compiled schema. The default accepts anything.
 #[derive(Clone, Debug, Default)]
@@ -129,8 +130,15 @@ impl Schema {
     }
 
     pub(crate) fn read(source: Option<&Value>, spot: &Spot) -> Self {
+        if let Some(field) = source.and_then(bare_field) {
+            let message = format!("`{field}` means nothing in JSON Schema, so it is not checked");
+            spot.warn(message, format!("list the fields under `properties`, as in {EXAMPLE}"));
+        }
         Self::compile_beside(source.unwrap_or(&Value::Null), spot.schema_bytes()).unwrap_or_else(|cause| {
-            let help = "write JSON Schema, whose patterns may not look around or refer back";
+            let help = match cause.contains("regex") {
+                true => "write a pattern that does not look around or refer back".to_owned(),
+                false => format!("write JSON Schema, as in {EXAMPLE}"),
+            };
             spot.error(format!("this schema is not valid: {cause}"), help);
             Self::default()
         })
@@ -217,6 +225,22 @@ impl Serialize for Schema {
             None => Map::new().serialize(serializer),
         }
     }
+}
+
+/// A field of a schema that is only a map of fields, and so accepts anything.
+fn bare_field(source: &Value) -> Option<&String> {
+    const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
+    const STRUCTURE: [&str; 5] = ["properties", "$ref", "allOf", "anyOf", "oneOf"];
+    let schema = source.as_object()?;
+    let is_keyword = |key: &str| {
+        Draft::Draft202012.is_known_keyword(key)
+            || ANNOTATIONS.contains(&key)
+            || key.starts_with('$')
+            || key.starts_with("x-")
+    };
+    let is_bare = schema.get("type").is_none_or(|kind| kind == "object")
+        && !STRUCTURE.iter().any(|key| schema.contains_key(*key));
+    schema.keys().find(|key| is_bare && !is_keyword(key))
 }
 
 fn describe(error: &ValidationError) -> String {

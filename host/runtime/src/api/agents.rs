@@ -24,12 +24,14 @@ impl Project {
     /// All that has been said in a thread, whatever has since been summarized or left out of prompts.
     pub async fn transcript(&self, thread: &str) -> Result<Vec<Conversation>> {
         let conversations = crate::thread::conversations(&*self.shared.store, thread).await?;
-        if conversations.is_empty() {
-            return Err(Error::Missing(format!(
-                "no agent has answered in the thread `{thread}`; check its id"
-            )));
-        }
-        Ok(conversations)
+        if conversations.is_empty() { Err(no_thread(thread)) } else { Ok(conversations) }
+    }
+
+    /// Makes every agent forget a thread, and gives the number of its turns. Its runs still hold what
+    /// was said, until they are pruned.
+    pub async fn delete_thread(&self, thread: &str) -> Result<usize> {
+        let turns = crate::thread::delete(&*self.shared.store, thread).await?;
+        if turns == 0 { Err(no_thread(thread)) } else { Ok(turns) }
     }
 
     /// The names of the folders in `knowledge/`.
@@ -78,4 +80,8 @@ impl Project {
         let refreshed = base.refresh(&report).await?;
         Ok((base, refreshed))
     }
+}
+
+fn no_thread(thread: &str) -> Error {
+    Error::Missing(format!("no agent has answered in the thread `{thread}`; check its id"))
 }

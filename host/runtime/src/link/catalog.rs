@@ -251,8 +251,13 @@ impl Catalog {
                         format!("{}; {}", suggest(reference, names), Terms::sharing_help(self.asker))
                     }
                     Some(_) => suggest(reference, names),
+                    None if self.root.as_deref().is_some_and(|root| !crate::scaffold::is_project(root)) => {
+                        "this folder is not a project: choose one with -C, or start one with `tenon init`"
+                            .to_owned()
+                    }
                     None => format!("add a file for it to {}/", kind.folder()),
                 };
+                let help = help + &self.other_kind_help(kind, reference, reader).unwrap_or_default();
                 let is_class =
                     kind == Kind::Tool && (reference.starts_with("class:") || reference.contains('\\'));
                 let porting = "; Tenon does not run PHP, so port the class to a JS tool that lists this name in `aliases`";
@@ -309,6 +314,17 @@ impl Catalog {
         }
         let text = self.text(&file)?;
         Ok((file, text.trim_start_matches('\u{feff}').to_owned()))
+    }
+
+    /// For a workflow that is asked for as an agent, and the other way round.
+    fn other_kind_help(&mut self, kind: Kind, name: &str, reader: Owner) -> Option<String> {
+        let (other, what) = match kind {
+            Kind::Workflow => (Kind::Agent, "an agent, for `tenon chat` or an `agent` node"),
+            Kind::Agent => (Kind::Workflow, "a workflow, for `tenon run` or a `run_workflow` node"),
+            _ => return None,
+        };
+        let file = self.named(other, name)?;
+        self.may_use(reader, other, &file).then(|| format!("; `{name}` is {what}"))
     }
 
     fn added(&self, file: &str) -> String {

@@ -43,8 +43,8 @@ pub(crate) struct Linker<'a> {
     components: HashMap<String, Option<Arc<Component>>>,
     /// The agents that are being linked as tools of one another, outermost first.
     specialists: Vec<String>,
-    /// The providers of the models that bring no key of their own; `None` is the default one.
-    pub(super) keyless_providers: HashSet<Option<String>>,
+    /// The provider and the model of each agent that brings no key of its own; `None` is the default.
+    pub(super) keyless_models: HashSet<(Option<String>, Option<String>)>,
 }
 
 /// `None` inside means that the definition exists, and has been reported as broken.
@@ -74,7 +74,7 @@ impl<'a> Linker<'a> {
             granted_tools: HashMap::new(),
             components: HashMap::new(),
             specialists: Vec::new(),
-            keyless_providers: HashSet::new(),
+            keyless_models: HashSet::new(),
         }
     }
 

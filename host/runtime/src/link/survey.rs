@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tenon_access::SecretText;
 use tenon_graph::{Problem, suggest};
 
 use super::linker::unresolved;
@@ -105,6 +106,7 @@ impl Linker<'_> {
         if is_operator {
             self.check_grants(&grantees).await;
             self.check_services();
+            self.check_shell_variables();
             self.check_sharing();
             self.check_exposure().await;
         }
@@ -132,10 +134,7 @@ impl Linker<'_> {
                 found.extend(self.tool(tool).await.err().map(|unresolved| (key, unresolved)));
             }
             for secret in grant.unset_secrets(&self.project.secrets) {
-                found.push((
-                    key,
-                    (format!("{secret} has no value"), "set it before a run needs it".to_owned()),
-                ));
+                found.push((key, (format!("{secret} has no value"), crate::config::how_to_set(&secret))));
             }
         }
         self.problems.extend(
@@ -182,9 +181,7 @@ impl Linker<'_> {
             );
         }
         for key in config.providers.keys() {
-            let models = config.models(&self.project.egress);
-            let checked =
-                models.check(key.get_ref(), models.default_model(key.get_ref()).unwrap_or_default());
+            let checked = config.models(&self.project.egress).check_settings(key.get_ref());
             found.extend(checked.err().map(|fault| (key, unresolved(fault))));
         }
         for (key, settings) in &config.knowledge {
@@ -200,13 +197,43 @@ impl Linker<'_> {
     }
 
     fn check_keys(&mut self) {
-        for provider in &self.keyless_providers {
-            let chosen = self.config.choose_model(&self.project.egress, provider.as_deref(), None).ok();
-            let missing = chosen
-                .and_then(|(provider, _)| self.config.models(&self.project.egress).missing_key(&provider));
-            let warning =
-                |(message, help)| Problem::in_file(crate::config::FILE, message, help).into_warning();
-            self.problems.extend(missing.map(unresolved).map(warning));
+        let (config, egress) = (&self.config, &self.project.egress);
+        let problem = |(message, help)| Problem::in_file(crate::config::FILE, message, help);
+        for (provider, model) in &self.keyless_models {
+            match config.choose_model(egress, provider.as_deref(), model.as_deref()) {
+                Ok((provider, _)) => {
+                    let missing = config.models(egress).missing_key(&provider);
+                    self.problems.extend(missing.map(unresolved).map(problem).map(Problem::into_warning));
+                }
+                Err(fault) if provider.is_none() && model.is_none() => {
+                    self.problems.push(problem(unresolved(fault)));
+                }
+                // A definition's own choice has been reported at its line.
+                Err(_) => {}
+            }
         }
+    }
+
+    /// `$NAME` is sent as it stands, and the server's refusal would not say why.
+    fn check_shell_variables(&mut self) {
+        let config = &self.config;
+        let is_one = |text: &String| text.parse::<SecretText>().is_ok_and(|text| text.has_shell_variable());
+        let grants = config.grants.iter().filter(|(_, grant)| grant.has_shell_variable());
+        let providers = config.providers.iter().filter(|(_, provider)| {
+            provider.api_key.iter().chain(provider.headers.values()).any(SecretText::has_shell_variable)
+        });
+        let servers = config
+            .mcp
+            .iter()
+            .filter(|(_, server)| server.env.values().chain(server.headers.values()).any(is_one));
+        let keys = grants
+            .map(|(key, _)| key)
+            .chain(providers.map(|(key, _)| key))
+            .chain(servers.map(|(key, _)| key));
+        self.problems.extend(keys.map(|key| {
+            let message = "a value here has the form `$NAME`, which is sent as it stands";
+            let help = "write {{env.NAME}} for an environment variable, or {{var.NAME}} for a stored one";
+            config.problem(key, message.to_owned(), help.to_owned()).into_warning()
+        }));
     }
 }

@@ -116,8 +116,11 @@ impl Frame {
         let visit = &work.attempt.visit;
         Ok(match (&visit.node().action, visit.target()) {
             (Action::Custom { data }, Target::NodeType(node_type)) => {
-                guests::run_node(work.call(), work.state, node_type, work.read(|scope| data.render(scope))?)
-                    .await?
+                let mut data = work.read(|scope| data.render(scope))?;
+                if node_type.spec.require_approval {
+                    work.call().approve_one(&node_type.name, &mut data)?;
+                }
+                guests::run_node(work.call(), work.state, node_type, data).await?
             }
             (Action::Tool { parameters, output_key, shape, .. }, _) => {
                 let (tool, input) = (work.tool(), work.read(|scope| parameters.render(scope))?);

@@ -213,12 +213,8 @@ impl Proposal {
         }
         let config = edit.finish(self.locked().map(|locked| &locked.digest))?;
         let unset = config.grant(name).unset_secrets(&project.shared.secrets);
-        let warning = |reference: &String| match reference.strip_prefix("{{var.") {
-            Some(rest) => format!(
-                "`{name}` lacks a credential; store it with `tenon var set {}`",
-                rest.trim_end_matches('}')
-            ),
-            None => format!("{reference} has no value; set it before `{name}` needs it"),
+        let warning = |reference: &String| {
+            format!("`{name}` lacks a credential; {}", crate::config::how_to_set(reference))
         };
         Ok(unset.iter().map(warning).collect())
     }

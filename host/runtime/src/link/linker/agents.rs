@@ -56,7 +56,7 @@ impl Linker<'_> {
 
     fn note_provider(&mut self, Agent { settings, .. }: &Agent) {
         let provider = settings.provider.as_ref().map(|provider| provider.name.clone());
-        self.keyless_providers.extend(settings.api_key.is_none().then_some(provider));
+        self.keyless_models.extend(settings.api_key.is_none().then(|| (provider, settings.model.clone())));
     }
 
     pub(super) async fn agent_tool(&mut self, name: &str) -> Found<Tool> {
@@ -309,7 +309,11 @@ impl Linker<'_> {
                     own.slug.as_ref().unwrap_or(&node_type.spec.name),
                     own.description.as_ref().unwrap_or(&node_type.spec.description),
                 );
-                (spec(slug, description, schema), ToolBody::Node(node_type, data.clone()))
+                let require_approval = node_type.spec.require_approval;
+                (
+                    ToolSpec { require_approval, ..spec(slug, description, schema) },
+                    ToolBody::Node(node_type, data.clone()),
+                )
             }
             _ => return Ok(None),
         };

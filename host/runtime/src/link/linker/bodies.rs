@@ -41,6 +41,11 @@ impl Linker<'_> {
         }
         match self.project.components.body(source, place.clone(), &self.config.build_policy(&grantee)).await {
             Ok(component) => {
+                self.problems.extend(Body::uncalled_function(&body).map(|function| {
+                    let message = format!("the body defines `{function}` and never calls it");
+                    let help = "a body is already the inside of a function: keep only the lines within";
+                    document.problem("/body", message, help).into_warning()
+                }));
                 self.follow_grant(&component, |message, help| document.problem("/needs", message, help));
                 Some(component)
             }

@@ -20,11 +20,26 @@ impl Linker<'_> {
             Some(("toolkit", rest)) => return self.toolkit_member(rest).await,
             _ if reference.contains('/') => return self.plugin_tool(reference).await,
             _ => {
-                let file = self.catalog.find(Kind::Tool, reference, &[])?;
+                let found = self.catalog.find(Kind::Tool, reference, &[]);
+                let file = found
+                    .map_err(|(message, help)| (message, self.toolkit_help(reference).unwrap_or(help)))?;
                 self.project_tool(&file).await
             }
         };
         Ok(tool.map(Arc::new))
+    }
+
+    /// For a ref that names no tool of the project, but a plugin or a built-in toolkit.
+    fn toolkit_help(&self, reference: &str) -> Option<String> {
+        let name = reference.strip_prefix("plugin:").unwrap_or(reference);
+        let one = match tenon_toolkit::toolkit(name) {
+            Some(_) => format!("toolkit:{name}:TOOL"),
+            None if self.plugin_names().contains(name) && !self.project.caller().is_stranger() => {
+                format!("{name}/TOOL")
+            }
+            None => return None,
+        };
+        Some(format!("write `{one}` for one of its tools, or give an agent them all as `toolkit:{name}`"))
     }
 
     pub(in crate::link) async fn project_tool(&mut self, file: &str) -> Option<Tool> {

@@ -37,11 +37,11 @@ impl Call {
         Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
     }
 
-    /// For a caller that is not a model. It may change `input`.
-    pub(super) fn approve_one(self: &Arc<Self>, tool: &Tool, input: &mut Value) -> Result<(), Stop> {
+    /// For a caller that is not a model. It may change `input`, which the caller must then check.
+    pub(in crate::run) fn approve_one(self: &Arc<Self>, name: &str, input: &mut Value) -> Result<(), Stop> {
         const CALL_ID: &str = "1";
         let mut decision = self.approve(&[PendingTool {
-            name: tool.name.clone(),
+            name: name.to_owned(),
             arguments: input.clone(),
             call_id: CALL_ID.to_owned(),
         }])?;
@@ -49,13 +49,13 @@ impl Call {
             let reason = decision.feedback.map(|feedback| format!(": {feedback}")).unwrap_or_default();
             return Err(Fault::new(
                 FaultKind::Denied,
-                format!("a person rejected the call of `{}`{reason}", tool.name),
+                format!("a person rejected the call of `{name}`{reason}"),
             )
             .into());
         }
         if let (Some(edited), Value::Object(input)) = (decision.edits.remove(CALL_ID), &mut *input) {
             input.extend(edited);
         }
-        Ok(tool.admit(input)?)
+        Ok(())
     }
 }

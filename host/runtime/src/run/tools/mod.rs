@@ -62,7 +62,8 @@ impl Call {
         Box::pin(async move {
             tool.admit(&mut input)?;
             if gate == Gate::Ahead && self.is_gated(tool, &self.around) {
-                self.approve_one(tool, &mut input)?;
+                self.approve_one(&tool.name, &mut input)?;
+                tool.admit(&mut input)?;
             }
             match &tool.body {
                 ToolBody::Guest(component) => {

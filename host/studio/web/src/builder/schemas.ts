@@ -34,6 +34,7 @@ export const NODE = {
       description: "What the body may return. By default only `default`",
     },
     toolable: { type: "boolean", title: "Has a Tool Mode", description: "Agents can be given it as a tool" },
+    require_approval: { type: "boolean", description: "Each step or call waits for a person" },
     idempotent,
     needs,
     aliases,
