@@ -62,7 +62,7 @@ fn a_mistake_in_a_definition_names_its_remedy() {
         (2, TOOL, "```yaml\nbody: return 1\n```", "Markdown"),
         (0, TOOL, "input_schema: {city: string}\nbody: return 1", "under `properties`"),
         (2, TOOL, "input_schema: {type: Object}\nbody: return 1", "required: [id]"),
-        (2, TOOL, "input_schema: {pattern: '(?=a)'}\nbody: return 1", "look around"),
+        (2, TOOL, "input_schema: {pattern: 'a(?=b)c'}\nbody: return 1", "look around"),
         (0, TOOL, &body("async function run(input) {\n  return 1;\n}"), "defines `run` and never calls it"),
         (0, TOOL, &body("function run() {\n  return 1;\n}\nreturn run();"), "No problems"),
         (0, TOOL, "input_schema: {type: object, description: Anything}\nbody: return 1", "No problems"),
