@@ -178,6 +178,17 @@ test("an export is Studio's JSON, and means the same when it is imported", async
   assert.equal(project.tenon("run", "copy").reply, "Hello");
 });
 
+test("a large graph has a map, and a click on it goes there", async (t) => {
+  const nodes = Array.from({ length: 21 }, (_, at) => ({ id: `n${at}`, type: "stop", position: { x: at * 300, y: 0 } }));
+  const { page, node } = await open(t, { "workflows/wide.json": JSON.stringify({ nodes }) }, "workflows/wide");
+  await node("n20").waitFor();
+  await page.getByRole("img", { name: "Map" }).click({ position: { x: 150, y: 50 }, force: true });
+  await eventually(async () => {
+    const [last, pane] = [await node("n20").boundingBox(), await page.locator(".react-flow__pane").boundingBox()];
+    assert.ok(Math.abs(last.x + last.width / 2 - pane.x - pane.width / 2) < 20);
+  });
+});
+
 const TEMPLATES = join(REPOSITORY, "../shared/reference/studio-templates");
 const skip = !existsSync(TEMPLATES) && "../shared holds no templates of Studio's";
 

@@ -8,9 +8,13 @@ export function duration(milliseconds: number): string {
   return `${(milliseconds / 3_600_000).toFixed(1)} h`;
 }
 
-const MOMENT = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+let moments: Intl.DateTimeFormat | undefined;
 
-export const moment = (unixMs: number): string => MOMENT.format(unixMs);
+export function moment(unixMs: number): string {
+  // Making one is slow, and the page's first requests should not wait for that.
+  moments ??= new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+  return moments.format(unixMs);
+}
 
 export function count(number: number, noun: string): string {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;

@@ -41,7 +41,9 @@ export const useVariables = projectQuery("variables", () => api.GET("/api/variab
 export function dropFromInbox(runId: string, pauseId?: string): void {
   const without = (run: Waiting) => ({ ...run, pauses: run.pauses.filter(({ id }) => id !== pauseId) });
   queryClient.setQueryData<Waiting[]>(["runs", "inbox"], (runs) =>
-    runs?.map((run) => (run.run_id === runId ? without(run) : run)).filter(({ pauses }) => pauses.length > 0),
+    runs
+      ?.map((run) => (run.run_id === runId ? without(run) : run))
+      .filter((run) => run.run_id !== runId || run.pauses.length > 0),
   );
   void refreshRuns();
 }

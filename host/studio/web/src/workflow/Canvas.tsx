@@ -1,4 +1,4 @@
-import { MiniMap, Panel, ReactFlow, useReactFlow } from "@xyflow/react";
+import { Panel, ReactFlow, useReactFlow } from "@xyflow/react";
 import type { Connection, Edge, OnNodesChange } from "@xyflow/react";
 import { useMemo, useState, type DragEvent, type ReactNode } from "react";
 import type { Problem } from "../api/types";
@@ -10,6 +10,7 @@ import { drawEdges, drawNodes, reconcile, type DrawnNode } from "./drawn";
 import { connect } from "./edits";
 import { BINDING, freeBranch, NEW_BRANCH } from "./graph";
 import { NODE_WIDTH } from "./layout";
+import { Minimap } from "./Minimap";
 import { NoteNode, StepNode } from "./nodes";
 import { DRAGGED_TYPE } from "./Palette";
 import { FIT, type Board } from "./useBoard";
@@ -122,7 +123,7 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
         <IconButton icon="maximize" label="Fit to the window" shortcut="f" onClick={fit} />
         <IconButton icon="wand-sparkles" label="Arrange" shortcut="shift+l" onClick={() => board.tidy()} />
       </Panel>
-      {nodes.length >= FEWEST_FOR_A_MAP && <MiniMap pannable zoomable style={{ width: 160, height: 100 }} />}
+      {nodes.length >= FEWEST_FOR_A_MAP && <Minimap positions={positions} handles={handles} />}
     </ReactFlow>
   );
 }

@@ -7,6 +7,6 @@ export function Dots() {
   const [x, y, zoom] = useViewportStore(({ transform }) => transform);
   if (zoom <= 0.4) return null;
   const gap = Math.round(GAP * zoom);
-  const translate = `${Math.round(x) % gap}px ${Math.round(y) % gap}px`;
-  return <div className="dots" style={{ inset: -gap, backgroundSize: `${gap}px ${gap}px`, translate }} />;
+  const transform = `translate(${Math.round(x) % gap}px, ${Math.round(y) % gap}px)`;
+  return <div className="dots" style={{ inset: -gap, backgroundSize: `${gap}px ${gap}px`, transform }} />;
 }
