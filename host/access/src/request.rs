@@ -2,11 +2,12 @@
 
 use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, abridged};
 use url::Url;
 
 use crate::HttpRequest;
 
+const MAX_QUOTED_CHARS: usize = 200;
 /// The longest URL that the HTTP client takes, less room for credentials.
 const MAX_URL_BYTES: usize = 60_000;
 /// `HeaderMap` panics when it outgrows its index, and a guest must not be able to cause that.
@@ -77,7 +78,7 @@ pub(crate) fn is_reserved_header(name: &str) -> bool {
 /// A method, in upper case.
 pub(crate) fn parse_method(text: &str) -> Result<Method, String> {
     let method = Method::from_bytes(text.to_ascii_uppercase().as_bytes())
-        .map_err(|_| format!("{:?} is not an HTTP method", abridged(text)))?;
+        .map_err(|_| format!("{:?} is not an HTTP method", abridged(text, MAX_QUOTED_CHARS)))?;
     // The first opens a tunnel, and the others exist to echo a request.
     if matches!(method.as_str(), "CONNECT" | "TRACE" | "TRACK") {
         return Err(format!("the method {method} is never sent"));
@@ -86,7 +87,7 @@ pub(crate) fn parse_method(text: &str) -> Result<Method, String> {
 }
 
 pub(crate) fn parse_header_name(name: &str) -> Result<HeaderName, String> {
-    name.parse().map_err(|_| format!("{:?} is not a header name", abridged(name)))
+    name.parse().map_err(|_| format!("{:?} is not a header name", abridged(name, MAX_QUOTED_CHARS)))
 }
 
 fn parse_headers(headers: &[(String, String)]) -> Result<HeaderMap, String> {
@@ -133,11 +134,4 @@ fn is_host_name(name: &str) -> bool {
 /// credential that a redirect put there could not be masked once cut.
 pub(crate) fn destination(url: &Url) -> String {
     url.origin().ascii_serialization() + url.path()
-}
-
-fn abridged(text: &str) -> String {
-    match text.char_indices().nth(200) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
 }

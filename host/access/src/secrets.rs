@@ -150,6 +150,11 @@ enum Part {
 }
 
 impl SecretText {
+    /// Whether `text` reads as one with a reference in it.
+    pub fn names_a_secret(text: &str) -> bool {
+        text.parse::<Self>().is_ok_and(|text| !text.is_literal())
+    }
+
     /// The text with each reference filled in. Values are not scanned for further references.
     pub fn render(&self, secrets: &Secrets) -> Result<String, Fault> {
         self.0

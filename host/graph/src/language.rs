@@ -32,15 +32,20 @@ const NAMES: &[(&str, Language)] = &[
     ("rust", Language::Rust),
 ];
 
+impl Language {
+    /// Every spelling that parses.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        NAMES.iter().map(|(name, _)| *name)
+    }
+}
+
 impl FromStr for Language {
     /// What to write instead.
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
         let found = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        found
-            .map(|(_, language)| *language)
-            .ok_or_else(|| suggest(name, NAMES.iter().map(|(known, _)| known)))
+        found.map(|(_, language)| *language).ok_or_else(|| suggest(name, Self::names()))
     }
 }
 

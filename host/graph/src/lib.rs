@@ -18,6 +18,7 @@ mod service;
 mod size;
 mod state;
 mod template;
+mod text;
 mod workflow;
 
 pub use agent::{AgentSettings, Approval, Binding, Memory, Output};
@@ -34,6 +35,7 @@ pub use service::{Service, Webhook};
 pub use size::{size_of_members, size_of_value, size_when_parsed};
 pub use state::{APPEND, MAX_DEPTH, MAX_GROWTH_BYTES, State, Write, check_depth, is_reserved};
 pub use template::{Scope, Surroundings, Template, ValueTemplate, check_text_size, text_of};
+pub use text::{abridged, is_name_character, root_cause, steers};
 pub use workflow::{
     Action, BUILT_IN_TYPES, Checkpoint, Each, Exposure, Intent, ModelNode, Node, NodeIndex, Reference,
     ResultShape, Retry, RunWorkflow, Search, Source, Workflow,

@@ -1,6 +1,5 @@
 //! What went wrong, what to do about it, and whether the tool may have run.
 
-use std::error::Error;
 use std::time::Duration;
 
 use rmcp::model::ErrorCode;
@@ -8,7 +7,7 @@ use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use tenon_access::Masker;
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, abridged, root_cause};
 
 pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const MAX_PROBLEM_CHARACTERS: usize = 600;
@@ -68,10 +67,7 @@ impl Failure {
 
     /// Masks before it shortens, or half of a secret could be left.
     pub fn masked(mut self, masker: &Masker) -> Self {
-        self.problem = printable(&masker.text(self.problem));
-        if let Some((end, _)) = self.problem.char_indices().nth(MAX_PROBLEM_CHARACTERS) {
-            self.problem.replace_range(end.., "…");
-        }
+        self.problem = abridged(&printable(&masker.text(self.problem)), MAX_PROBLEM_CHARACTERS).into_owned();
         self
     }
 
@@ -171,8 +167,4 @@ fn status(code: u16) -> Failure {
     };
     let maybe_delivered = !matches!(code, 301 | 307 | 308 | 400..500 | 503);
     Failure { kind, problem: format!("answered HTTP {code}; {remedy}"), maybe_delivered }
-}
-
-pub(crate) fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

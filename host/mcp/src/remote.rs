@@ -14,7 +14,7 @@ use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use url::{Host, Url};
 
-use crate::failure::{Failure, MAX_MESSAGE_BYTES, root_cause};
+use crate::failure::{Failure, MAX_MESSAGE_BYTES};
 
 const MAX_CONCURRENT_POSTS: usize = 256;
 /// Under the five seconds after which Node and uvicorn drop an idle socket. A call sent on one
@@ -52,7 +52,10 @@ impl Remote {
         // Loading the system's roots reads many files.
         let client = async { tokio::task::spawn_blocking(move || client(&url)).await? }.await;
         let client = client.map_err(|error| {
-            Failure::config(format!("cannot be reached, since TLS cannot be set up: {}", root_cause(&*error)))
+            Failure::config(format!(
+                "cannot be reached, since TLS cannot be set up: {}",
+                tenon_graph::root_cause(&*error)
+            ))
         })?;
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
             .custom_headers(self.headers.clone())

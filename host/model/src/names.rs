@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use tenon_graph::is_name_character;
+
 use crate::ToolDeclaration;
 
 const MAX_NAME_BYTES: usize = 64;
@@ -29,10 +31,6 @@ fn respell(name: &str) -> Cow<'_, str> {
     }
     let lead = if starts_well { "" } else { "_" };
     (lead.to_owned() + &name.replace(|character| !is_name_character(character), "_")).into()
-}
-
-pub(crate) fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_' || character == '-'
 }
 
 /// FNV-1a. Stored messages hold its results, which rules out the standard library's unstable hash.

@@ -1,7 +1,8 @@
 //! Reading files within a limit, and replacing them whole.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use crate::{Error, Result, too_large};
@@ -49,6 +50,15 @@ pub(crate) fn text(path: &Path, limit: u64) -> Result<Option<String>> {
 /// Gives a file its new content whole or not at all, durably. Its permissions stay, and a symbolic
 /// link is followed.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    replace_with_mode(path, content, 0o666)
+}
+
+/// As [`replace`], but a file that is new can be read only by its owner.
+pub fn replace_privately(path: &Path, content: &[u8]) -> Result<()> {
+    replace_with_mode(path, content, 0o600)
+}
+
+fn replace_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     let write = || {
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().unwrap_or(&path);
@@ -57,7 +67,8 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
         if old.as_ref().is_some_and(|old| !old.is_file() && !old.is_dir()) {
             return fs::write(&path, content);
         }
-        let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        let mut draft =
+            tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
         old.map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
         draft.write_all(content)?;
         draft.as_file().sync_all()?;

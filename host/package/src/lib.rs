@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 pub use self::bundle::{Bundle, check_path, pack_documents, unpack_documents};
-pub use self::files::{Turn, replace};
+pub use self::files::{Turn, replace, replace_privately};
 pub use self::lock::{LOCK_FILE, Lock, Locked};
 pub use self::oci::{Artifact, Reference};
 pub use self::settings::{Installation, Settings};

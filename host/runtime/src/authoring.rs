@@ -8,7 +8,7 @@ use serde_json::Value;
 use tenon_access::{CannedHttp, Needs};
 use tenon_compile::plugin::{self, Compiled};
 pub use tenon_compile::plugin::{BuildOptions, PluginLanguage};
-use tenon_graph::{Fault, FaultKind, Manifest, Problem};
+use tenon_graph::{Fault, FaultKind, Manifest, Problem, is_name_character};
 use tenon_sandbox::Sandbox;
 
 use crate::{Error, Project, Result};
@@ -120,10 +120,6 @@ async fn describe(component: Vec<u8>) -> Result<Manifest, Fault> {
         Ok(_) => Ok(manifest),
         Err(cause) => wrong(format!("its `needs` are wrong: {cause}")),
     }
-}
-
-fn is_name_character(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
 fn explain(fault: Fault, folder: &Path) -> Error {

@@ -40,7 +40,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use tenon_access::{LogLevel, Variable, VariableKind, Vault};
 pub use tenon_compile::{Language, on_long_build_step};
-pub use tenon_graph::{FaultKind, NodeSpec, Problem, Schema, Severity, ToolSpec, Write};
+pub use tenon_graph::{FaultKind, NodeSpec, Problem, Schema, Severity, ToolSpec, Write, abridged, steers};
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Message, ToolCall};
 pub use tenon_package::{Digest, Signed};

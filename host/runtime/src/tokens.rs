@@ -10,7 +10,7 @@ use subtle::ConstantTimeEq;
 use tenon_sandbox::digest;
 
 use crate::api::OWN_FOLDER;
-use crate::files::{self, Stamp};
+use crate::files::Stamp;
 use crate::journal::now_us;
 use crate::{Answer, Error, Project, Result, lock};
 
@@ -211,6 +211,6 @@ impl Tokens {
         let mut stored = self.read()?;
         change(&mut stored)?;
         let json = serde_json::to_vec_pretty(&stored).expect("tokens have only text keys");
-        files::replace(&self.path, &json, 0o600).map_err(failed)
+        Ok(tenon_package::replace_privately(&self.path, &json)?)
     }
 }

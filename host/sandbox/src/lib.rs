@@ -30,6 +30,6 @@ pub use gate::{Bounds, Gate, Load, Place};
 pub use guest::{Entry, Guest};
 pub use image::Image;
 pub use limits::Limits;
-pub use load::MAX_COMPONENT_BYTES;
+pub use load::{MAX_COMPONENT_BYTES, says_out_of_memory};
 pub use profile::{Capability, GuestKind};
 pub use share::{Capacity, Share};

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use serde::de::DeserializeOwned;
-use tenon_graph::{Fault, Manifest, NodeSpec, ToolSpec};
+use tenon_graph::{Fault, Manifest, NodeSpec, ToolSpec, steers};
 
 use crate::bindings::guest;
-use crate::load::{refusal, steers};
+use crate::load::refusal;
 
 pub(crate) fn read(manifest: guest::Manifest) -> Result<Manifest, Fault> {
     check_names(manifest.tools.iter().map(|tool| &tool.name))?;

@@ -9,11 +9,10 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, ClientBuilder, redirect, retry};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, root_cause};
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::failure::root_cause;
 use crate::address;
 use crate::grant::entry::HttpEntry;
 

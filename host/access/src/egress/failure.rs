@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use reqwest::Method;
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, root_cause};
 use url::Url;
 
 use super::clients::NoPublicAddress;
@@ -47,11 +47,6 @@ pub(super) fn refused_after_delivery(method: &Method, first: &str, last: &Url, s
         "{first} may have acted on the {method}, but it redirected to {last}, which answered {status}"
     );
     Fault::new(FaultKind::Network, message)
-}
-
-/// The innermost error. Those around it only say which layer passed it on.
-pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
 }
 
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {

@@ -22,10 +22,7 @@ const FAINT: Style = Style::new().dimmed();
 
 /// Text with its control characters spelt out, so that it cannot steer a terminal.
 fn harmless(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
+    let steers = |c: char| tenon::steers(c) && c != '\n' && c != '\t';
     if !text.contains(steers) {
         return text.into();
     }
@@ -35,8 +32,7 @@ fn harmless(text: &str) -> Cow<'_, str> {
 
 /// The start of a text, on one line.
 fn brief(text: &str, max_chars: usize) -> String {
-    let cut = text.char_indices().nth(max_chars).map_or(text.len(), |(end, _)| end);
-    harmless(&text[..cut]).replace('\n', "\\n") + if cut < text.len() { "…" } else { "" }
+    harmless(&tenon::abridged(text, max_chars)).replace('\n', "\\n")
 }
 
 /// A reader that has gone, as `head` does, must not fail a run.

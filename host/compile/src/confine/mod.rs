@@ -24,18 +24,9 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 use tenon_graph::{Fault, FaultKind};
+use tenon_sandbox::says_out_of_memory;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
-
-/// How Rust, C++, LLVM, V8 and Python say that they were refused memory.
-const OUT_OF_MEMORY: &[&str] = &[
-    "memory allocation of",
-    "allocation error",
-    "std::bad_alloc",
-    "out of memory",
-    "Cannot allocate memory",
-    "MemoryError",
-];
 
 /// Builds wait their turn, so that the limits of each add up to a bound on all.
 static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(processors().max(2)));
@@ -265,10 +256,6 @@ pub(crate) async fn isolate(text: &str, limits: Limits, parse: fn(&str) -> Strin
         system::isolate(&text, limits, parse)
     });
     parsing.await.expect("the parser's panics do not reach this thread")
-}
-
-fn says_out_of_memory(message: &str) -> bool {
-    OUT_OF_MEMORY.iter().any(|sign| message.contains(sign))
 }
 
 fn processors() -> usize {

@@ -14,7 +14,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tenon_graph::{Fault, FaultKind, suggest};
+use tenon_graph::{Fault, FaultKind, Language, suggest};
 
 use self::folder::Files;
 use crate::confine::{self, Command, Limits, Output, Trust};
@@ -39,16 +39,6 @@ pub enum PluginLanguage {
     Python,
     C,
 }
-
-const NAMES: &[(&str, PluginLanguage)] = &[
-    ("rust", PluginLanguage::Rust),
-    ("js", PluginLanguage::Js),
-    ("javascript", PluginLanguage::Js),
-    ("ts", PluginLanguage::Ts),
-    ("typescript", PluginLanguage::Ts),
-    ("python", PluginLanguage::Python),
-    ("c", PluginLanguage::C),
-];
 
 /// How a plugin is built.
 #[derive(Clone, Debug, Default)]
@@ -170,10 +160,14 @@ impl FromStr for PluginLanguage {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        found
-            .map(|(_, language)| *language)
-            .ok_or_else(|| suggest(name, NAMES.iter().map(|(known, _)| known)))
+        match name.parse() {
+            Ok(Language::Rust) => Ok(Self::Rust),
+            Ok(Language::Js) => Ok(Self::Js),
+            Ok(Language::Ts) => Ok(Self::Ts),
+            Ok(Language::Python) => Ok(Self::Python),
+            Err(_) if name.eq_ignore_ascii_case("c") => Ok(Self::C),
+            Err(_) => Err(suggest(name, Language::names().chain(["c"]))),
+        }
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) struct Gemini;
 /// `models/NAME`. The name goes into the URL, where it must not be able to reach another endpoint.
 pub(crate) fn model_path(model: &str) -> Result<String, Fault> {
     let name = model.strip_prefix("models/").unwrap_or(model);
-    if !name.chars().all(|character| names::is_name_character(character) || character == '.') {
+    if !name.chars().all(|character| tenon_graph::is_name_character(character) || character == '.') {
         let message =
             format!("{model:?} is no Gemini model; a name has only letters, digits, `-`, `_` and `.`");
         return Err(Fault::new(FaultKind::Config, message));

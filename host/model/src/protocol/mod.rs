@@ -34,7 +34,7 @@ pub(crate) trait Protocol: Sync {
     fn accepts_file(&self, mime_type: &str) -> bool;
 
     fn accepts_call_id(&self, id: &str) -> bool {
-        id.len() <= 64 && id.chars().all(names::is_name_character)
+        id.len() <= 64 && id.chars().all(tenon_graph::is_name_character)
     }
 
     /// Whether it streams JSON Lines rather than server-sent events.

@@ -9,7 +9,7 @@ use tenon_graph::{BUILT_IN_TYPES, Document, Problem, suggest};
 use tenon_sandbox::digest;
 
 use crate::link::{Catalog, Kind, Linker, Owner, read_text, without_keys};
-use crate::{Error, Project, Result, files, lock};
+use crate::{Error, Project, Result, lock, write_file};
 
 /// What listings show of a definition.
 #[derive(Clone, Debug, Serialize)]
@@ -224,11 +224,10 @@ impl Project {
         };
         let why = match (present.as_deref(), version) {
             (present, version) if present == version => {
-                let changed = match text {
-                    Some(text) => files::replace(&path, text.as_bytes(), 0o666),
-                    None => fs::remove_file(&path),
+                return match text {
+                    Some(text) => write_file(&path, text.as_bytes()),
+                    None => fs::remove_file(&path).map_err(|cause| Error::file(&path, cause)),
                 };
-                return changed.map_err(|cause| Error::file(&path, cause));
             }
             (Some(_), None) => "exists; read it, and give its version",
             (Some(_), Some(_)) => "has changed since it was read; read it again, and merge the edits",

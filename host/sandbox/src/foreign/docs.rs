@@ -9,13 +9,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_graph::Fault;
+use tenon_graph::{Fault, steers};
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Type};
 use wit_parser::{PackageId, PackageMetadata, Resolve, TypeDefKind, TypeOwner};
 
 use super::short_name;
-use crate::load::{Section, refusal, steers};
+use crate::load::{Section, refusal};
 
 const MAX_SECTION_BYTES: usize = 4 << 20;
 const MAX_TEXT_CHARS: usize = 4096;

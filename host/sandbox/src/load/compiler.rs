@@ -21,6 +21,16 @@ const MEMORY_MB: (&str, u64) = ("TENON_COMPILE_MEMORY_MB", 2048);
 const MAX_THREADS: usize = 8;
 const REFUSED: i32 = 65;
 const TOO_SLOW: i32 = 66;
+/// How Rust, wasmtime, C++, LLVM, V8 and Python say that they were refused memory.
+const OUT_OF_MEMORY: &[&str] = &[
+    "memory allocation of",
+    "allocation error",
+    "OutOfMemory",
+    "std::bad_alloc",
+    "out of memory",
+    "Cannot allocate memory",
+    "MemoryError",
+];
 
 /// Native code for a module or a component, as [`Engine::precompile_component`] gives it.
 pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
@@ -39,18 +49,18 @@ pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
             format_args!("it takes too long to compile: more than {timeout_ms} ms"),
             &raise(TIMEOUT_MS),
         ),
-        _ if ["memory allocation of", "out of memory", "OutOfMemory"]
-            .iter()
-            .any(|sign| said.contains(sign)) =>
-        {
-            refusal(
-                format_args!("it takes too much memory to compile: more than {memory_mb} MB"),
-                &raise(MEMORY_MB),
-            )
-        }
+        _ if says_out_of_memory(&said) => refusal(
+            format_args!("it takes too much memory to compile: more than {memory_mb} MB"),
+            &raise(MEMORY_MB),
+        ),
         Some(REFUSED) => Fault::new(FaultKind::Compile, said),
         _ => refusal(format_args!("the compiler ended on it ({status}): {}", said.trim()), "build it again"),
     })
+}
+
+/// Whether these are the words of a compiler that was refused memory.
+pub fn says_out_of_memory(message: &str) -> bool {
+    OUT_OF_MEMORY.iter().any(|sign| message.contains(sign))
 }
 
 fn compile_here(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {

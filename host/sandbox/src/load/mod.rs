@@ -7,9 +7,10 @@ mod sections;
 
 use std::fmt::Display;
 
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, steers};
 
 pub(crate) use self::compiler::compile;
+pub use self::compiler::says_out_of_memory;
 pub(crate) use self::sections::{Section, sections};
 
 /// The largest file that is loaded.
@@ -31,11 +32,6 @@ pub(crate) fn refusal(cause: impl Display, remedy: &str) -> Fault {
         }
     }
     Fault::new(FaultKind::Compile, format!("{shown}; {remedy}"))
-}
-
-/// Whether a character moves a terminal's cursor or turns its text around.
-pub(crate) fn steers(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Refuses the name of an import or an export that is of another version than Tenon's.

@@ -8,9 +8,10 @@ use std::{fs, panic, thread};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, DumpableBehavior, Pid, Resource, Signal, WaitOptions, WaitStatus};
 use tenon_graph::{Fault, FaultKind};
+use tenon_sandbox::says_out_of_memory;
 
 use super::lower;
-use crate::confine::{Limits, says_out_of_memory};
+use crate::confine::Limits;
 
 const STACK_BYTES: usize = 32 << 20;
 

@@ -132,9 +132,7 @@ impl Linker<'_> {
             }
         }
         settings.api_key.iter().for_each(|key| self.check_bundled_key(&key.pointer, document));
-        let is_a_secret = |key: &&Reference| {
-            key.name.parse::<tenon_access::SecretText>().is_ok_and(|text| !text.is_literal())
-        };
+        let is_a_secret = |key: &&Reference| tenon_access::SecretText::names_a_secret(&key.name);
         if let Some(key) =
             settings.api_key.as_ref().filter(is_a_secret).filter(|_| Path::new(document.file()).is_absolute())
         {

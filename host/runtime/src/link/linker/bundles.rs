@@ -107,8 +107,7 @@ impl Linker<'_> {
     }
 
     pub(super) fn check_bundled_headers(&mut self, webhook: &Webhook, document: &Document) {
-        let names_a_secret = |value: &str| value.parse::<SecretText>().is_ok_and(|text| !text.is_literal());
-        if webhook.headers.iter().any(|(_, value)| names_a_secret(value)) {
+        if webhook.headers.iter().any(|(_, value)| SecretText::names_a_secret(value)) {
             self.check_bundled_key("/config/headers", document);
         }
     }
