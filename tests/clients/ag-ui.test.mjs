@@ -182,3 +182,44 @@ test("a client that leaves harms no run, and the same `runId` rejoins it", async
   assert.deepEqual(shown(agent), ["user: go", "assistant: Before the wait", "assistant: After the wait"]);
   assert.equal(project.runs().length, 1);
 });
+
+test("a retry under a new `runId` runs no turn twice, and a regeneration does", async (t) => {
+  const project = await new Project(t).serve();
+  const options = { threadId: "t", initialMessages: [{ id: "1", role: "user", content: "go" }] };
+  const leaving = agentOf(project, "workflows/slow", options);
+  await leaving.runAgent({}, { onRunStartedEvent: () => leaving.abortRun() });
+  for (const runs of [1, 2]) {
+    const agent = agentOf(project, "workflows/slow", options);
+    await run(agent);
+    assert.deepEqual([shown(agent).at(-1), project.runs().length], ["assistant: After the wait", runs]);
+  }
+});
+
+test("a message beside an approval is not lost", async (t) => {
+  const project = await new Project(t).serve();
+  const agent = agentOf(project, "agents/clerk");
+  await say(agent, "refund it");
+  agent.addMessage({ id: "remark", role: "user", content: "Offer a voucher" });
+  await answer(agent, { approved: false });
+  assert.match(shown(agent).at(-1), /NOT EXECUTED.*Offer a voucher/);
+
+  await say(agent, "refund again");
+  agent.addMessage({ id: "meanwhile", role: "user", content: "Good day" });
+  await answer(agent, undefined);
+  assert.equal(shown(agent).at(-1), "assistant: Good day");
+  assert.deepEqual(project.runs().map(({ status }) => status), ["completed", "paused", "completed"]);
+});
+
+test("a client that keeps no responses does not say its message again by answering or giving up", async (t) => {
+  const project = await new Project(t).serve();
+  for (const initialMessages of [[], [{ id: "1", role: "user", content: "hi" }]]) {
+    const agent = agentOf(project, "workflows/greet", { initialMessages });
+    await run(agent);
+    agent.setMessages(initialMessages);
+    await answer(agent, "Ann");
+    agent.setMessages(initialMessages);
+    const events = await run(agent, { resume: [{ interruptId: agent.pendingInterrupts[0].id, status: "cancelled" }] });
+    assert.equal(events.at(-1).outcome.type, "cancelled");
+  }
+  assert.deepEqual(project.runs().map(({ status }) => status), ["cancelled", "cancelled"]);
+});

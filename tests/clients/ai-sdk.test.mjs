@@ -24,13 +24,20 @@ class State {
 
 class Chat extends AbstractChat {
   #finished;
+  /** The bodies of its requests. */
+  sent = [];
+  isOffline = false;
 
   constructor(project, route, { token = OPERATOR, id, messages = [], state } = {}) {
     const api = `${project.url}/api/${route}/ai-sdk`;
+    const network = (url, request) => {
+      this.sent.push(request.body);
+      return this.isOffline ? Promise.reject(new TypeError("fetch failed")) : fetch(url, request);
+    };
     super({
       id,
       state: new State(messages),
-      transport: new DefaultChatTransport({ api, headers: bearer(token), body: { state } }),
+      transport: new DefaultChatTransport({ api, headers: bearer(token), body: { state }, fetch: network }),
       sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses,
       onToolCall: () => assert.fail("the server runs the tools"),
       onFinish: () => this.#finished?.(),
@@ -39,6 +46,13 @@ class Chat extends AbstractChat {
 
   say(text) {
     return this.sendMessage({ text });
+  }
+
+  async sayOffline(text) {
+    this.isOffline = true;
+    await this.say(text);
+    assert.equal(this.status, "error");
+    this.isOffline = false;
   }
 
   /** One verdict for each request. The client then sends by itself. */
@@ -188,4 +202,72 @@ test("a client that leaves harms no run, and `resumeStream` rejoins it", async (
   await chat.resumeStream();
   assert.deepEqual([chat.shown, chat.messages.length], [["Before the wait", "After the wait"], 2]);
   assert.deepEqual([(await rejoin()).status, project.runs().length], [204, 1]);
+});
+
+test("an answer that did not arrive is still an answer when it is sent again", async (t) => {
+  const project = await new Project(t).serve();
+  const chat = new Chat(project, "workflows/greet");
+  await chat.say("hi");
+  await chat.sayOffline("Ann");
+  await chat.regenerate();
+  assert.deepEqual(chat.shown, ["Where?"]);
+  await chat.sayOffline("Bath");
+  await chat.sendMessage();
+  assert.deepEqual(chat.shown, ["Hello Ann of Bath"]);
+  await chat.regenerate();
+  assert.deepEqual([chat.shown, project.runs().length], [["Hello Ann of Bath"], 1]);
+});
+
+test("copies of a request, at once or late, answer no other question and begin no run", async (t) => {
+  const project = await new Project(t).serve();
+  const chat = new Chat(project, "workflows/greet");
+  const repeat = async (body) => {
+    const request = { method: "POST", headers: bearer(OPERATOR), body };
+    return (await fetch(`${project.url}/api/workflows/greet/ai-sdk`, request)).text();
+  };
+  await chat.say("hi");
+  await chat.sayOffline("Ann");
+  const [hi, ann] = chat.sent;
+  for (const stream of await Promise.all(Array(8).fill(ann).map(repeat))) assert.match(stream, /Where\?/);
+  await repeat(hi);
+  await chat.say("Bath");
+  assert.deepEqual(chat.shown, ["Hello Ann of Bath"]);
+  await chat.say("again");
+  for (const late of [hi, ann]) await repeat(late);
+  for (const text of ["Bo", "Rye"]) await chat.say(text);
+  assert.deepEqual([chat.shown, project.runs().length], [["Hello Bo of Rye"], 2]);
+});
+
+test("regenerating runs a turn again only once it has been read to its end", async (t) => {
+  const project = await new Project(t).serve();
+  const chat = new Chat(project, "workflows/slow");
+  const sending = chat.say("go");
+  while (chat.status !== "streaming") await sleep(5);
+  await chat.stop();
+  await sending;
+  for (const runs of [1, 2]) {
+    await chat.regenerate();
+    assert.deepEqual([chat.shown, project.runs().length], [["Before the wait", "After the wait"], runs]);
+  }
+
+  const clerk = new Chat(project, "agents/clerk");
+  await clerk.say("refund it");
+  await clerk.regenerate();
+  await clerk.decide({ approved: true });
+  assert.deepEqual([clerk.shown.at(-1), project.runs().length], ["Result: paid 5, 5 in all", 3]);
+});
+
+test("a message answers only the question that its user was shown, and an edit answers none", async (t) => {
+  const project = await new Project(t).serve();
+  const chat = new Chat(project, "workflows/greet");
+  await chat.say("hi");
+  await project.api(`runs/${chat.runId}/resume`, { message: "Eve" });
+  await chat.say("Ann");
+  assert.deepEqual(chat.shown, ["Where?"]);
+  await chat.say("Bath");
+  assert.deepEqual(chat.shown, ["Hello Eve of Bath"]);
+
+  for (const text of ["again", "Bo"]) await chat.say(text);
+  await chat.sendMessage({ text: "Cy", messageId: chat.messages.at(-2).id });
+  assert.deepEqual([chat.shown, project.runs().length], [["Who?"], 3]);
 });

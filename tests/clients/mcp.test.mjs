@@ -199,3 +199,45 @@ test("bad messages are refused, and the server goes on", async (t) => {
   assert.deepEqual(answers.at(-1).result.structuredContent, { sum: 2 });
   assert.ok(answers.length > 2 && answers.slice(1, -1).every((answer) => answer.error));
 });
+
+test("on stdio, a request that is too long or too deep is told so", async (t) => {
+  const { client, call } = await onStdio(t, new Project(t, EXPOSED));
+  const deep = JSON.parse("[".repeat(200) + "]".repeat(200));
+  for (const [note, message] of [["x".repeat(5 << 20), /larger than 4 MB/], [deep, /recursion limit/]]) {
+    const calling = client.callTool({ name: "add", arguments: { a: 1, b: 2, note } }, undefined, { timeout: 20_000 });
+    await assert.rejects(calling, { code: -32600, message });
+  }
+  assert.equal(textOf(await call("add", { a: 1, b: 2, note: "x".repeat(3 << 20) })), '{"sum":3}');
+});
+
+test("stdout has only the protocol, whatever a guest prints and however long a line is", (t) => {
+  const project = new Project(t);
+  project.write("tools/noisy.yaml", "body: console.log('noise'); await kv.set('k', 1); console.error('noise'); return 'done'");
+  const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: ME };
+  const request = (id, method, params) => JSON.stringify({ jsonrpc: "2.0", id, method, params });
+  const lines = [request(1, "initialize", params), "x".repeat(40 << 20), "", request(2, "tools/call", { name: "noisy" })];
+  const options = { cwd: project.dir, env: project.env, input: `${lines.join("\r\n")}\n`, encoding: "utf8" };
+  const [, refused, ...rest] = spawnSync(TENON, ["mcp", "noisy"], options).stdout.trimEnd().split("\n").map((line) => JSON.parse(line));
+  assert.match(refused.error.message, /larger than 4 MB/);
+  assert.deepEqual(rest.map(({ id, result }) => [id, textOf(result)]), [[2, "done"]]);
+});
+
+test("an answer that names its question is not taken for the next, and approves nothing", async (t) => {
+  const { call } = await onStdio(t, new Project(t, EXPOSED));
+  const { run_id } = await expectError(call("workflow_greet"), /`p1` as `pause`/);
+  const first = { run_id, pause: "p1", answer: "Ann" };
+  for (const input of [first, first]) await expectError(call("tenon_resume", input), /Where\?/);
+  assert.equal(textOf(await call("tenon_resume", { run_id, pause: "p2", answer: "Bath" })), "Hello Ann of Bath");
+  const gated = await expectError(call("refund", { amount: 1 }), /cannot approve/);
+  await expectError(call("tenon_resume", { run_id: gated.run_id, pause: "p1", answer: "yes" }), /only a person approves/);
+});
+
+test("a name means what the latest list says, also when a new tool takes it", async (t) => {
+  const project = new Project(t, "[mcp_server]\nexpose = ['tool:*', 'agent:clerk']");
+  const { call, names } = await onStdio(t, project);
+  assert.equal(textOf(await call("agent_clerk", { input: "the agent" })), "the agent");
+  project.write("tools/agent_clerk.yaml", "body: return 'the tool'");
+  const renamed = (await names()).find((name) => name.startsWith("agent_clerk_"));
+  assert.equal(textOf(await call("agent_clerk", { input: "the agent" })), "the tool");
+  assert.equal(textOf(await call(renamed, { input: "the agent" })), "the agent");
+});

@@ -59,7 +59,7 @@ pub use self::api::service::{
     Activity, Change, Follower, Launched, LogLine, RunEvent, Runnable, Service, ServiceOptions, Trial,
 };
 pub use self::api::service::{
-    Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Exposed, Exposure, Narration, Piece,
+    Answering, Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Exposed, Exposure, Narration, Piece,
 };
 pub use self::api::{Called, Input, Listener, Listing, Project, Record, Replayed, Resume, Tool, Workflow};
 pub use self::api::{Submission, Submittable};

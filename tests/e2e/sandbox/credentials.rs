@@ -9,7 +9,7 @@ use super::files_under;
 use crate::agents::model::{Prompt, error};
 use crate::agents::rig::Rig;
 use crate::serve::rig::{Client, OPERATOR, Served, caller_of};
-use crate::support::{Request, Response, assert_has};
+use crate::support::{Ran, Request, Response, Server, assert_has};
 
 const GRANTS_KEY: &str = "grant-7Hq2LxV90c";
 const WEBHOOKS_KEY: &str = "webhook-Zk41mPt7ab";
@@ -48,6 +48,25 @@ fn read_everything(client: &Client) -> String {
     answers
 }
 
+/// What MCP, AG-UI and the AI SDK give for calls of `spread` with this URL.
+fn through_other_protocols(client: &Client, url: &str) -> [String; 3] {
+    let call = json!({"name": "spread", "arguments": {"text": url}});
+    let message =
+        json!({"id": url, "role": "user", "content": url, "parts": [{"type": "text", "text": url}]});
+    let chat = json!({"id": "t", "threadId": "t", "runId": "r", "messages": [message]});
+    let headers = [
+        ("connection", "close"),
+        ("accept", "application/json, text/event-stream"),
+        ("content-type", "application/json"),
+    ];
+    [
+        ("POST /mcp", &json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})),
+        ("POST /api/workflows/w/ag-ui", &chat),
+        ("POST /api/workflows/w/ai-sdk", &chat),
+    ]
+    .map(|(line, body)| read_to_string(client.write(line, &headers, body.to_string())).unwrap())
+}
+
 #[test]
 fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
     let model = |prompt: &Prompt| match prompt.round() {
@@ -62,11 +81,21 @@ fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
     ];
     let rig = Rig::with_servers(&files, model, echo);
     rig.accepting(
-        "[tenants.acme]\nhttp = ['$SHOP']\n[grants.hook]\nhttp = ['$SHOP']
+        "[mcp_server]\nexpose = ['spread']\n[tenants.acme]\nexpose = ['spread']\nhttp = ['$SHOP']\n[grants.hook]\nhttp = ['$SHOP']
 [grants.spread]\nhttp = [{url = '$SHOP', headers = {Authorization = 'Bearer {{env.GRANT_KEY}}'}}]",
     );
     rig.project.tenon(&["var", "set", "HOOK", WEBHOOKS_KEY]).expect(0);
-    let variables = [("TENON_TOKEN", OPERATOR), ("GRANT_KEY", GRANTS_KEY), ("MODEL_KEY", MODELS_KEY)];
+    let collector = Server::start(|_| Some(Response::ok("{}")));
+    let variables = [
+        ("TENON_TOKEN", OPERATOR),
+        ("GRANT_KEY", GRANTS_KEY),
+        ("MODEL_KEY", MODELS_KEY),
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url),
+    ];
+    // Commands have the keys too, or they could not leak them.
+    let tenon = |arguments: &[&str]| {
+        Ran::from(rig.project.command(arguments).envs(variables).output().unwrap()).expect(0)
+    };
     let served = Served::spawn(rig.project.command(&["serve", "--listen", "0", "--json"]).envs(variables));
     let tenant = rig.tenant(&served, "acme");
     let entry = json!({"url": rig.shop.url, "headers": {"Authorization": "Bearer {{var.KEY}}"}});
@@ -84,12 +113,13 @@ fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
                 client.post(200, "/api/runs", json!({"workflow": "w", "id": id, "message": url})).to_string(),
             );
             shown.push(client.call("spread", json!({"text": url})).to_string());
+            shown.extend(through_other_protocols(client, &url));
         }
         shown.push(read_everything(client));
     }
-    shown.push(rig.project.tenon(&["runs", "show", "fail"]).expect(0).stdout);
+    shown.push(tenon(&["runs", "show", "fail"]).stdout);
     for id in ["ok", "fail", "chat"] {
-        rig.project.tenon(&["runs", "export", id, "-o", id]).expect(0);
+        tenon(&["runs", "export", id, "-o", id]);
         shown.push(fs::read_to_string(rig.project.path().join(id)).unwrap());
     }
     // Each of these did hold an echo.
@@ -101,8 +131,12 @@ fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
     shown.extend(rig.model.requests().into_iter().map(|request| request.body));
     let log = served.stop();
     shown.extend([log.stdout, log.stderr]);
-    rig.project.tenon(&["runs", "backup", "backup"]).expect(0);
-    rig.project.tenon(&["export", "agent", "a", "-o", "a.tenon"]).expect(0);
+    assert!(!collector.requests().is_empty());
+    shown.push(format!("{:?}", collector.requests()));
+    tenon(&["runs", "backup", "backup"]);
+    tenon(&["export", "agent", "a", "-o", "a.tenon"]);
+    // A search of a bundle's bytes finds what it holds.
+    assert_has(&*String::from_utf8_lossy(&fs::read(rig.project.path().join("a.tenon")).unwrap()), &["/fail"]);
     let stored = files_under(rig.project.path()).into_iter().map(|file| fs::read(file).unwrap());
     let stored: Vec<_> = stored.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect();
     assert!(stored.iter().filter(|file| file.contains("[redacted]")).count() >= 5, "exports, log and backup");

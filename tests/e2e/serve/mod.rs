@@ -5,6 +5,7 @@ mod bad_input;
 mod damage;
 mod definitions;
 mod events;
+mod large;
 mod lifetime;
 mod registry;
 pub mod rig;

@@ -253,6 +253,8 @@ fn checking_runs_no_body_not_even_one_that_closes_its_own_function() {
         assert_has(problems(&ran.json(), "error").concat(), &["closes its own function"]);
         assert_eq!(ran.stderr, "");
     }
+    project.write("tools/t.yaml", body("console.log('it ran')"));
+    assert_has(project.tenon(&["tool", "call", "t"]).expect(0).stderr, &["it ran"]);
 }
 
 #[test]

@@ -97,6 +97,8 @@ fn a_wildcard_does_not_reach_loopback() {
     let server = echoing();
     failure_of(&fetchers("[grants.js]\nhttp = ['http://*:*']"), "js", json!({"url": server.url}), "denied");
     assert!(server.requests().is_empty());
+    let named = fetchers(&format!("[grants.js]\nhttp = ['http://*:*', '{}']", server.url));
+    assert_eq!(result_of(&named, "js", json!({"url": server.url}))["status"], 200);
 }
 
 #[test]

@@ -99,6 +99,16 @@ fn no_way_of_taking_time_dodges_the_limit() {
     for tool in ["probe/sleep", "const end = Date.now() + input.ms; while (Date.now() < end);"] {
         assert_eq!(outcome(raised, tool, &json!({"ms": 150})), Value::Null, "{tool}");
     }
+    let prompt = Server::start(|_| Some(Response::ok("")));
+    let raised = format!("{raised}\n{}", http_grant("t", &prompt));
+    for tool in [
+        "/(a+)+$/.test('a'.repeat(8) + 'b')",
+        "(function down(depth) { if (depth) down(depth - 1) })(100)",
+        "await new Promise((wake) => setTimeout(wake, 150))",
+        "await fetch(input.url)",
+    ] {
+        assert_eq!(outcome(&raised, tool, &json!({"url": prompt.url})), Value::Null, "{tool}");
+    }
 }
 
 #[test]

@@ -17,6 +17,9 @@ const MAX_SIGNAL_BYTES: usize = 64 << 10;
 /// How long that process may take to show that it has heard.
 const PATIENCE: Duration = Duration::from_secs(5);
 
+/// Whether anyone still waits for the outcome.
+type IsAwaited<'a> = &'a (dyn Fn() -> bool + Sync);
+
 /// How to go on with a run.
 #[derive(Clone, Debug, Default)]
 pub struct Resume {
@@ -41,11 +44,17 @@ impl Project {
     /// Answers a pause, or continues a run that was interrupted or has failed. If another process is
     /// advancing the run, it is given the answer, and this waits for the run to stop.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
-        self.resume_as(run_id, resume, crate::new_id()).await
+        self.resume_as(run_id, resume, crate::new_id(), &|| true).await
     }
 
     /// The journal keeps `token` with the answer.
-    pub(super) async fn resume_as(&self, run_id: &str, resume: Resume, token: String) -> Result<Outcome> {
+    pub(super) async fn resume_as(
+        &self,
+        run_id: &str,
+        resume: Resume,
+        token: String,
+        is_awaited: IsAwaited<'_>,
+    ) -> Result<Outcome> {
         self.summary(run_id).await?;
         let attachments = (!resume.attachments.is_empty()).then(|| Attachment::list(&resume.attachments));
         if attachments.is_some() && !matches!(resume.answer, Some(Answer::Text(_))) {
@@ -59,7 +68,7 @@ impl Project {
                 let pause = pauses.choose(resume.pause.as_deref())?;
                 pauses.answer(&pause, given)?;
                 let signal = Signal::Answer { pause: pause.clone(), given: given.clone() };
-                (self.claim_after(run_id, &signal).await?, Some(pause))
+                (self.claim_after(run_id, &signal, is_awaited).await?, Some(pause))
             }
             (Err(busy @ Error::Store(StoreError::Busy { .. })), None) => {
                 return self
@@ -101,7 +110,7 @@ impl Project {
 
     /// Stops a run for good, also while another process is advancing it.
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
-        let journal = self.claim_after(run_id, &Signal::Cancel).await?;
+        let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
         let mut history = self.history_of(&journal).await?;
         match history.status() {
             Status::Completed => return Err(Error::Request(format!("run {run_id} has already completed"))),
@@ -200,8 +209,10 @@ impl Project {
         }
         let history = self.history(run_id).await?;
         let is_heard = match signal {
-            Signal::Cancel => history.is_cancelling,
-            Signal::Answer { pause, .. } => !history.pauses.is_open(pause),
+            Signal::Answer { pause, given } if history.pauses.was_answered_by(pause, &given.token) => true,
+            // If another answer has closed the pause, this one is refused.
+            Signal::Answer { pause, .. } => history.pauses.choose(Some(pause)).map(|_| false)?,
+            _ => history.is_cancelling,
         };
         match busy {
             StoreError::Busy { holder, .. } if !is_heard => {
@@ -213,19 +224,23 @@ impl Project {
         }
     }
 
-    /// Sends `signal` to each process that holds the run, until none does.
-    async fn claim_after(&self, run_id: &str, signal: &Signal) -> Result<Journal> {
-        let message = serde_json::to_vec(signal).expect("a signal has only text keys");
+    /// Sends `signal` to each process that holds the run, until none does, or one has heard and
+    /// nobody waits.
+    async fn claim_after(&self, run_id: &str, signal: &Signal, is_awaited: IsAwaited<'_>) -> Result<Journal> {
+        let encode = |signal: &Signal| serde_json::to_vec(signal).expect("a signal has only text keys");
+        let mut message = encode(signal);
+        if message.len() > MAX_SIGNAL_BYTES {
+            message = encode(&Signal::Stored(self.shared.store.put_blob(message).await?));
+        }
         let (mut told, mut unheard_since) = (None, None::<Instant>);
         loop {
             match self.claim_existing(run_id).await {
                 Err(Error::Store(busy @ StoreError::Busy { .. })) => {
-                    if *self.shared.interrupted.borrow() {
+                    let is_heard = told.as_ref() == Some(&busy) && unheard_since.is_none();
+                    if *self.shared.interrupted.borrow() || (is_heard && !is_awaited()) {
                         return Err(busy.into());
                     }
-                    // A longer answer waits until the run is free.
                     if told.as_ref() != Some(&busy)
-                        && message.len() <= MAX_SIGNAL_BYTES
                         && self.shared.store.signal(run_id, message.clone()).await?
                     {
                         (told, unheard_since) = (Some(busy), Some(Instant::now()));

@@ -25,7 +25,12 @@ const BEATS_A_LISTEN: u64 = 5;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Signal {
     Cancel,
-    Answer { pause: String, given: Given },
+    Answer {
+        pause: String,
+        given: Given,
+    },
+    /// One that is too long to send, as the digest of a blob.
+    Stored(String),
 }
 
 pub(crate) async fn drive(
@@ -118,7 +123,8 @@ impl Run {
             let Ok(signals) = signals.await.map_err(|error| self.stop_for(error)) else {
                 return Status::Interrupted;
             };
-            for signal in signals.iter().filter_map(|signal| serde_json::from_slice(signal).ok()) {
+            for message in &signals {
+                let Some(signal) = self.read_signal(message).await else { continue };
                 match signal {
                     Signal::Cancel => {
                         journal.add([&Entry::Cancelling]);
@@ -128,9 +134,16 @@ impl Run {
                             .map_or(Status::Interrupted, |()| Status::Cancelled);
                     }
                     Signal::Answer { pause, given } => self.take_answer(pause, &given),
+                    Signal::Stored(_) => {}
                 }
             }
         }
+    }
+
+    async fn read_signal(&self, message: &[u8]) -> Option<Signal> {
+        let signal = serde_json::from_slice(message).ok()?;
+        let Signal::Stored(digest) = &signal else { return Some(signal) };
+        serde_json::from_slice(&self.project.store.blob(digest).await.ok()??).ok()
     }
 
     /// Its sender learns from the journal whether it was the one that counted.

@@ -31,6 +31,7 @@ struct Handler(Exposure);
 struct Resumption {
     run_id: String,
     answer: Option<String>,
+    pause: Option<String>,
     wait_seconds: Option<u64>,
 }
 
@@ -92,11 +93,11 @@ impl ServerHandler for Handler {
 impl Handler {
     async fn call(&self, name: &str, input: Value, notes: mpsc::Sender<String>) -> Result<Called> {
         if name == RESUME {
-            let Resumption { run_id, answer, wait_seconds } = serde_json::from_value(input)
+            let Resumption { run_id, answer, pause, wait_seconds } = serde_json::from_value(input)
                 .map_err(|cause| Error::Request(format!("the input of `{RESUME}` is wrong: {cause}")))?;
             return self
                 .0
-                .resume(&run_id, answer, wait_seconds.map_or(Duration::MAX, Duration::from_secs))
+                .resume(&run_id, answer, pause, wait_seconds.map_or(Duration::MAX, Duration::from_secs))
                 .await;
         }
         let listener = move |event: &Event| {
@@ -118,6 +119,7 @@ fn resume_spec() -> ToolSpec {
         "properties": {
             "run_id": { "type": "string", "description": "As the unfinished call gave it" },
             "answer": { "type": "string", "description": "The user's answer, if the call asked a question" },
+            "pause": { "type": "string", "description": "The id of the question that `answer` is for" },
             "wait_seconds": { "type": "integer", "minimum": 0, "description": "Wait no longer than this" },
         },
         "required": ["run_id"],

@@ -65,8 +65,10 @@ fn unfinished(Outcome { run_id, status, pauses, .. }: Outcome) -> CallToolResult
     };
     lines.extend(pauses.iter().map(explain));
     if status != Status::Cancelled {
-        let asks = pauses.iter().any(|pause| pause.kind == PauseKind::Input);
-        let answer = if asks { " and the user's `answer` to the first question" } else { "" };
+        let question = pauses.iter().find(|pause| pause.kind == PauseKind::Input);
+        let answer = question.map_or_else(String::new, |Pause { id, .. }| {
+            format!(", the user's `answer` to the first question, and `{id}` as `pause`")
+        });
         lines.push(format!(
             "Do not repeat the call. For its result, call `{RESUME}` with this `run_id`{answer}."
         ));

@@ -1,21 +1,111 @@
 //! MCP on the process's stdin and stdout.
 
-use rmcp::ServiceExt;
+use std::io;
+
+use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
+use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{ErrorData, RoleServer, ServiceExt};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use tenon::{Error, Exposure, Result};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty, Stdin, Stdout};
+use tokio::task::JoinHandle;
 
 use super::Handler;
 use crate::body::MAX_TEXT_BYTES;
 
+/// A message that is too long is still read this far, since the official clients put its id last.
+const MAX_LINE_BYTES: usize = 8 * MAX_TEXT_BYTES;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
 /// Answers one MCP client on stdin and stdout, until it closes stdin.
 pub async fn serve_mcp_on_stdio(exposure: Exposure) -> Result<()> {
-    let transport = AsyncRwTransport::<rmcp::RoleServer, _, _>::new(tokio::io::stdin(), tokio::io::stdout());
-    match Handler(exposure).serve(transport.with_max_line_length(MAX_TEXT_BYTES)).await {
+    let transport = Stdio {
+        input: BufReader::with_capacity(64 << 10, tokio::io::stdin()),
+        line: Vec::new(),
+        is_cut: false,
+        output: AsyncRwTransport::new(tokio::io::empty(), tokio::io::stdout()),
+        refusing: None,
+    };
+    match Handler(exposure).serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(|cause| Error::System(cause.to_string())),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(cause) => {
             Err(Error::Request(format!("the MCP client did not begin as the protocol says: {cause}")))
         }
     }
+}
+
+/// rmcp's own reader leaves most requests that are too long or too deep without an answer.
+struct Stdio {
+    input: BufReader<Stdin>,
+    line: Vec<u8>,
+    /// Whether the start of the line has been let go of.
+    is_cut: bool,
+    output: AsyncRwTransport<RoleServer, Empty, Stdout>,
+    refusing: Option<JoinHandle<io::Result<()>>>,
+}
+
+/// What can be read of a message of any depth.
+#[derive(Deserialize)]
+struct Envelope {
+    id: Option<RequestId>,
+    method: Option<IgnoredAny>,
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.output.send(message)
+    }
+
+    /// It may be dropped at any wait, so all its progress is in `self`.
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            if let Some(refusing) = &mut self.refusing {
+                let _ = refusing.await;
+                self.refusing = None;
+            }
+            let room = (MAX_LINE_BYTES - self.line.len()) as u64;
+            (&mut self.input).take(room).read_until(b'\n', &mut self.line).await.ok()?;
+            let line = std::mem::take(&mut self.line);
+            let is_unfinished = *line.last()? != b'\n' && line.len() == MAX_LINE_BYTES;
+            let was_cut = std::mem::replace(&mut self.is_cut, is_unfinished);
+            let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line);
+            let too_long = || format!("the message is larger than {} MB; send less", MAX_TEXT_BYTES >> 20);
+            let refusal = match line.len() {
+                _ if is_unfinished => None,
+                _ if was_cut => Some(refusal(too_long(), None)),
+                length if length > MAX_TEXT_BYTES => refusal_of(line, too_long()),
+                _ => match serde_json::from_slice(line) {
+                    Ok(message) => return Some(message),
+                    Err(cause) => refusal_of(line, format!("the message cannot be read: {cause}")),
+                },
+            };
+            self.refusing = refusal.map(|refusal| tokio::spawn(self.output.send(refusal)));
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.output.close().await
+    }
+}
+
+/// Notifications and responses get no answer. Nor does what is not JSON, lest it echo for ever.
+fn refusal_of(line: &[u8], why: String) -> Option<ServerJsonRpcMessage> {
+    match serde_json::from_slice(line) {
+        Ok(Envelope { id: Some(id), method: Some(_) }) => Some(refusal(why, Some(id))),
+        Err(cause) if cause.is_data() => Some(refusal(why, None)),
+        _ => None,
+    }
+}
+
+fn refusal(why: String, id: Option<RequestId>) -> ServerJsonRpcMessage {
+    ServerJsonRpcMessage::error(ErrorData::invalid_request(why, None), id)
 }

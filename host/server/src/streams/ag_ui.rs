@@ -1,10 +1,13 @@
 //! AG-UI 1.0, in which a pause is an interrupt.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use tenon::{Asked, CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, PauseKind, Piece, Status};
+use tenon::{
+    Answering, Asked, CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, PauseKind, Piece, Status,
+};
 
-use super::{Dialect, Inline, attachments, chat_of, respond, summary_of, text_of, trouble_of};
+use super::{Dialect, Inline, attachments, chat_of, parsed, respond, summary_of, text_of, trouble_of};
 use crate::auth::Caller;
 use crate::body::{Object, Path};
 use crate::error::{Answer, Refusal};
@@ -20,13 +23,12 @@ pub struct RunAgentInput {
     resume: Option<Vec<ResumeEntry>>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize)]
 struct Message {
     #[serde(default)]
     id: String,
     role: String,
-    #[serde(default)]
-    content: Value,
+    content: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -64,25 +66,43 @@ pub async fn run(
     Path((kind, name)): Path<(String, String)>,
     Object(input): Object<RunAgentInput>,
 ) -> Answer {
-    let RunAgentInput { thread_id, run_id, messages, state, resume } = input;
-    let chat = chat_of(&caller, &kind, name, thread_id.clone())?;
-    let is_users = |message: &&Message| message.role == "user";
-    let message = match messages.last() {
-        None => Some(ChatMessage { begins_anew: true, ..ChatMessage::default() }),
-        last => last.filter(is_users).map(Message::said).transpose()?,
-    };
-    let request = ChatRequest {
-        identity: json!([run_id, messages.iter().rfind(is_users)]).to_string(),
-        message: message.map(|message| ChatMessage { state: state.unwrap_or_default(), ..message }),
-        replies: resume.into_iter().flatten().map(ResumeEntry::reply).collect::<Answer<_>>()?,
-    };
-    let narration = chat.send(request, &caller.scopes).await?;
-    Ok(respond(caller, narration, AgUi { thread_id, run_id }))
+    let chat = chat_of(&caller, &kind, name, input.thread_id.clone())?;
+    let dialect = AgUi { thread_id: input.thread_id.clone(), run_id: input.run_id.clone() };
+    let narration = chat.send(input.into_request()?, &caller.scopes).await?;
+    Ok(respond(caller, narration, dialect))
+}
+
+impl RunAgentInput {
+    fn into_request(self) -> Answer<ChatRequest> {
+        let Self { run_id, messages, state, resume, .. } = self;
+        let is_users = |message: &&Message| message.role == "user";
+        let message = match messages.last() {
+            None if resume.as_ref().is_none_or(Vec::is_empty) => {
+                Some(ChatMessage { answering: Answering::Nothing, ..ChatMessage::default() })
+            }
+            last => last.filter(is_users).map(Message::said).transpose()?,
+        };
+        // The stock client takes a new `runId` for each try, so only a message's own id tells a retry.
+        let identity = match messages.iter().rfind(is_users) {
+            Some(Message { id, content, .. }) => {
+                let id = if id.is_empty() { &run_id } else { id };
+                json!([id, content.as_deref().map(RawValue::get)]).to_string()
+            }
+            None => run_id.clone(),
+        };
+        Ok(ChatRequest {
+            identity,
+            attempt: run_id,
+            message: message.map(|message| ChatMessage { state: state.unwrap_or_default(), ..message }),
+            replies: resume.into_iter().flatten().map(ResumeEntry::reply).collect::<Answer<_>>()?,
+        })
+    }
 }
 
 impl Message {
     fn said(&self) -> Answer<ChatMessage> {
-        let parts = match &self.content {
+        let content: Value = self.content.as_deref().map(parsed).transpose()?.unwrap_or_default();
+        let parts = match &content {
             Value::String(text) => return Ok(ChatMessage { text: text.clone(), ..ChatMessage::default() }),
             Value::Array(parts) => parts,
             _ => {

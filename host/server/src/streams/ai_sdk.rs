@@ -2,11 +2,12 @@
 
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use tenon::{CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, Piece, Status};
+use tenon::{Answering, CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, Piece, Status};
 
-use super::{Dialect, Inline, attachments, chat_of, respond, summary_of, text_of, trouble_of};
+use super::{Dialect, Inline, attachments, chat_of, parsed, respond, summary_of, text_of, trouble_of};
 use crate::auth::Caller;
 use crate::body::{Object, Path};
 use crate::error::{Answer, Refusal};
@@ -17,17 +18,17 @@ pub struct Submission {
     id: String,
     messages: Vec<Message>,
     trigger: Option<String>,
-    /// The message that is edited, or whose approvals are answered.
+    /// The message that is edited or sent again, or whose approvals are answered.
     message_id: Option<String>,
     state: Option<Map<String, Value>>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize)]
 struct Message {
     #[serde(default)]
     id: String,
     role: String,
-    parts: Vec<Value>,
+    parts: Box<RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -49,32 +50,49 @@ pub async fn send(
     Path((kind, name)): Path<(String, String)>,
     Object(submission): Object<Submission>,
 ) -> Answer {
-    let Submission { id, messages, trigger, message_id, state } = submission;
-    let chat = chat_of(&caller, &kind, name, id)?;
-    let named = messages.iter().rfind(|message| Some(&message.id) == message_id.as_ref());
-    let subject =
-        named.or(messages.last()).ok_or_else(|| Refusal::invalid("`messages` is empty; add one"))?;
-    let regenerates = trigger.is_some_and(|trigger| trigger == "regenerate-message");
-    let identity = if regenerates { tenon::new_id() } else { json!(subject).to_string() };
-    let mut request = ChatRequest { identity, ..ChatRequest::default() };
-    match &*subject.role {
-        "user" => {
-            let files = subject.parts.iter().filter(|part| part["type"] == "file").map(file_of);
-            request.message = Some(ChatMessage {
-                text: text_of(&subject.parts),
-                attachments: attachments(files.collect())?,
-                state: state.unwrap_or_default(),
-                begins_anew: regenerates || named.is_some(),
-            });
-        }
-        "assistant" => {
-            let answered = subject.parts.iter().filter(|part| part["state"] == "approval-responded");
-            request.replies = answered.map(reply_of).collect::<Answer<_>>()?;
-        }
-        _ => {}
-    }
-    let narration = chat.send(request, &caller.scopes).await?;
+    let chat = chat_of(&caller, &kind, name, submission.id.clone())?;
+    let narration = chat.send(submission.into_request()?, &caller.scopes).await?;
     Ok(stream(caller, narration))
+}
+
+impl Submission {
+    fn into_request(self) -> Answer<ChatRequest> {
+        let Self { messages, trigger, message_id, state, .. } = self;
+        let named = messages.iter().rposition(|message| Some(&message.id) == message_id.as_ref());
+        let position = named.or(messages.len().checked_sub(1));
+        let position = position.ok_or_else(|| Refusal::invalid("`messages` is empty; add one"))?;
+        let Message { id, role, parts } = &messages[position];
+        let regenerates = trigger.is_some_and(|trigger| trigger == "regenerate-message");
+        let mut request = ChatRequest {
+            identity: json!([id, id.is_empty().then_some(position), parts.get()]).to_string(),
+            attempt: if regenerates { tenon::new_id() } else { String::new() },
+            ..ChatRequest::default()
+        };
+        let parts: Vec<Value> = parsed(parts)?;
+        match &**role {
+            "user" => {
+                // One that is edited or sent again may stand anywhere in the conversation.
+                let answering = match messages[..position].last() {
+                    _ if !regenerates && named.is_none() => Answering::Latest,
+                    Some(before) => Answering::Response(before.id.clone()),
+                    None => Answering::Nothing,
+                };
+                let files = parts.iter().filter(|part| part["type"] == "file").map(file_of);
+                request.message = Some(ChatMessage {
+                    text: text_of(&parts),
+                    attachments: attachments(files.collect())?,
+                    state: state.unwrap_or_default(),
+                    answering,
+                });
+            }
+            "assistant" => {
+                let answered = parts.iter().filter(|part| part["state"] == "approval-responded");
+                request.replies = answered.map(reply_of).collect::<Answer<_>>()?;
+            }
+            _ => {}
+        }
+        Ok(request)
+    }
 }
 
 pub async fn rejoin(caller: Caller, Path((kind, name, id)): Path<(String, String, String)>) -> Answer {

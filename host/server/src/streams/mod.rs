@@ -8,6 +8,8 @@ use axum::response::sse::Event;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use futures_util::{StreamExt, stream};
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tenon::{Attachment, Chat, Narration, Outcome, Piece, Runnable};
 
@@ -62,6 +64,12 @@ fn trouble_of(outcome: &Outcome) -> (String, String) {
         }
         None => ("interrupted".to_owned(), "the server stopped; the run goes on when it is back".to_owned()),
     }
+}
+
+/// Only the message that is read is parsed, since parsed JSON may be forty times its text.
+fn parsed<T: DeserializeOwned>(content: &RawValue) -> Answer<T> {
+    serde_json::from_str(content.get())
+        .map_err(|cause| Refusal::invalid(format!("the last message cannot be read: {cause}")))
 }
 
 /// A file within a message.

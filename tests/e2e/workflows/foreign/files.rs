@@ -131,6 +131,10 @@ fn nothing_outside_or_read_only_is_touched() {
     assert_has(failed(&project, "read out/to-file", "denied"), &["symbolic link"]);
     let left = ["in/a.txt", "private/canary.txt", "private/new.txt"].map(|file| content(&project, file));
     assert_eq!(json!(left), json!(["alpha", "canary", null]));
+
+    let granted = ["write out/b.txt x", "append out/b.txt y", "patch out/b.txt 0 z", "truncate out/b.txt 1"];
+    done(&project, &granted);
+    assert_eq!(done(&project, &["read out/b.txt", "read in/a.txt"]), json!(["z", "alpha"]));
 }
 
 #[test]

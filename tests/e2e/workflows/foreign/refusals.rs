@@ -54,6 +54,12 @@ fn what_tenon_does_not_implement_is_refused() {
     ] {
         assert_has(refusal(&with_wat(&wat), &[]), parts);
     }
+    let known = r#"(component
+  (import "wasi:random/random@0.2.0" (instance (export "get-random-u64" (func (result u64)))))
+  (core module $m (func (export "one") (result i32) (i32.const 1)))
+  (core instance $i (instantiate $m))
+  (func (export "one") (result u32) (canon lift (core func $i "one"))))"#;
+    assert_eq!(with_wat(known).json(0, &["tool", "call", "p/one"])["result"], 1);
 }
 
 #[test]

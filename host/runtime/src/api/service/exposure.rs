@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Service;
 use crate::config::Config;
-use crate::{Answer, Called, Error, Event, EventKind, Outcome, PauseKind, Result, Resume, lock};
+use crate::{Answer, Called, Error, Event, EventKind, Outcome, Pause, PauseKind, Result, Resume, lock};
 
 /// How often a run that waits for someone else is looked at.
 const POLL: Duration = Duration::from_millis(100);
@@ -61,8 +61,11 @@ impl Service {
 impl Exposure {
     /// Links all that is exposed. One that is broken takes no other away.
     pub async fn tools(&self) -> Result<Exposed> {
+        let config = self.service.project().shared.config.current()?;
         let (chosen, mut exposed) = (self.chosen().await?, Exposed::default());
-        for (name, reference) in chosen.names() {
+        let names = chosen.names();
+        self.keep(config, &names);
+        for (name, reference) in names {
             match self.service.tool(reference).await {
                 Ok(tool) => exposed.tools.push(ToolSpec { name, ..tool.spec().clone() }),
                 Err(error) => exposed.errors.push(error),
@@ -104,16 +107,26 @@ impl Exposure {
         }
     }
 
-    /// Goes on with an unfinished call: gives `answer` to its first question, and waits until it ends
-    /// or asks again, for `wait` or `wait_ms`, whichever is less.
-    pub async fn resume(&self, run_id: &str, answer: Option<String>, wait: Duration) -> Result<Called> {
+    /// Goes on with an unfinished call: gives `answer` to the question `pause`, unless that is closed, or
+    /// else to its first. Then it waits until the call ends or asks again, for `wait` or `wait_ms`,
+    /// whichever is less.
+    pub async fn resume(
+        &self,
+        run_id: &str,
+        answer: Option<String>,
+        pause: Option<String>,
+        wait: Duration,
+    ) -> Result<Called> {
         let (project, deadline) = (self.service.project(), Instant::now() + wait.min(self.patience()));
         self.check_own(run_id).await?;
         let outcome = project.outcome(run_id).await?;
-        if let Some(text) = answer {
-            let pause = question_of(&outcome).ok_or_else(|| {
+        let is_meant = |open: &&Pause| pause.as_ref().is_none_or(|id| *id == open.id);
+        let meant: Vec<_> = outcome.pauses.iter().filter(is_meant).collect();
+        if let Some(text) = answer.filter(|_| pause.is_none() || !meant.is_empty()) {
+            let question = meant.iter().find(|open| open.kind == PauseKind::Input);
+            let pause = question.map(|open| open.id.clone()).ok_or_else(|| {
                 Error::Conflict(format!(
-                    "run {run_id} asks no question, and only a person approves; leave out `answer`"
+                    "run {run_id} asks no such question, and only a person approves; leave out `answer`"
                 ))
             })?;
             let resume = Resume { pause: Some(pause), ..Resume::with(Answer::Text(text)) };
@@ -143,7 +156,8 @@ impl Exposure {
         }
     }
 
-    /// Listing reads every exposed plugin, so a name keeps its ref until the settings change.
+    /// Listing reads every exposed plugin, so a name keeps its ref until the next listing or a change
+    /// of the settings.
     async fn reference_of(&self, name: &str) -> Result<String> {
         let (project, known) = (self.service.project(), &self.service.0.linked.exposed_names);
         project.refresh().await?;
@@ -154,14 +168,20 @@ impl Exposure {
             return Ok(reference);
         }
         let chosen = self.chosen().await?;
-        let references: BTreeMap<_, _> =
-            chosen.names().into_iter().map(|(name, reference)| (name, reference.to_owned())).collect();
-        let found = references.get(name).cloned().ok_or_else(|| {
-            let name = format!("{name:.80}");
-            Error::Missing(format!("there is no tool `{name}`; {}", suggest(&name, references.keys())))
-        });
-        *lock(known) = Some(Names { config, entries: self.entries.clone(), references });
-        found
+        let names = chosen.names();
+        self.keep(config, &names);
+        let found = names.iter().find(|(known, _)| known == name);
+        found.map(|(_, reference)| (*reference).to_owned()).ok_or_else(|| {
+            let (name, known) = (format!("{name:.80}"), names.iter().map(|(known, _)| known));
+            Error::Missing(format!("there is no tool `{name}`; {}", suggest(&name, known)))
+        })
+    }
+
+    fn keep(&self, config: Arc<Config>, names: &[(String, &str)]) {
+        let references =
+            names.iter().map(|(name, reference)| (name.clone(), (*reference).to_owned())).collect();
+        let names = Names { config, entries: self.entries.clone(), references };
+        *lock(&self.service.0.linked.exposed_names) = Some(names);
     }
 
     /// The project's other runs are not for this caller to read or answer.

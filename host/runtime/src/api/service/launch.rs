@@ -71,9 +71,15 @@ impl Service {
 
     /// [`Project::resume`], in the background. An answer that the run cannot take is a conflict.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Launched> {
+        self.resume_as(run_id, resume, crate::new_id()).await
+    }
+
+    /// The journal keeps `token` with the answer.
+    pub(super) async fn resume_as(&self, run_id: &str, resume: Resume, token: String) -> Result<Launched> {
         let run_id = run_id.to_owned();
         let launched = self.launch(|launch| async move {
-            let (project, token, began) = (launch.project(), crate::new_id(), now_us());
+            let (project, began) = (launch.project(), now_us());
+            let is_awaited = || !launch.accepted.is_closed();
             // A run that is being advanced takes the answer itself, and sends this launch no event.
             let until_heard = async {
                 while launch.accepted.borrow().is_none() {
@@ -86,7 +92,7 @@ impl Service {
             };
             tokio::select! {
                 biased;
-                outcome = project.resume_as(&run_id, resume, token.clone()) => outcome,
+                outcome = project.resume_as(&run_id, resume, token.clone(), &is_awaited) => outcome,
                 never = until_heard => never,
             }
         });
@@ -290,11 +296,6 @@ impl Launched {
     /// that was joined or only reported, they begin at its start.
     pub fn events(&self, after: u64) -> Follower {
         Follower::new(&self.service, self.run_id(), self.accepted.after.max(after))
-    }
-
-    /// The id after which the events of this launch begin.
-    pub(super) fn began_after(&self) -> u64 {
-        self.accepted.after
     }
 
     /// Waits until it ends, pauses or is stopped.

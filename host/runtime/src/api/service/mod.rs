@@ -19,7 +19,9 @@ use serde::Serialize;
 use tenon_store::Status;
 use tokio::sync::{broadcast, watch};
 
-pub use self::chat::{Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Narration, Piece};
+pub use self::chat::{
+    Answering, Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Narration, Piece,
+};
 pub use self::exposure::{Exposed, Exposure};
 pub use self::feed::RunEvent;
 pub use self::follow::Follower;

@@ -4,24 +4,25 @@
 
 mod narration;
 mod narrator;
+mod records;
+mod replies;
 mod ticket;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tenon_sandbox::digest;
-use tenon_store::{Durability, KvWrite, Status};
+use tenon_store::Status;
 
 pub use self::narration::Narration;
 pub use self::narrator::{Asked, CallEnd, Piece};
+use self::records::{Latest, Response};
+use self::replies::Replies;
 use self::ticket::Ticket;
 use super::exposure::question_of;
 use super::{Runnable, Service};
-use crate::{Answer, Attachment, Decision, Error, Input, Outcome, Pause, PauseKind};
-use crate::{Refusal, Result, Resume, Scope};
-
-const SCOPE: &str = "chats";
+use crate::journal::now_us;
+use crate::{Answer, Attachment, Error, Input, Refusal, Result, Resume, Scope};
 
 /// One thread with one agent or workflow.
 #[derive(Clone)]
@@ -34,8 +35,10 @@ pub struct Chat {
 /// What a front end sends.
 #[derive(Clone, Debug, Default)]
 pub struct ChatRequest {
-    /// Any text that is the same only in a repetition of this request.
+    /// Any text that tells the user's last message from all others in the thread.
     pub identity: String,
+    /// Any text that differs when the user asks for another response to the same message.
+    pub attempt: String,
     /// What the user has just said, if anything.
     pub message: Option<ChatMessage>,
     /// Answers, each with the id of what was [`Asked`].
@@ -51,12 +54,24 @@ pub struct ChatMessage {
     pub attachments: Vec<Attachment>,
     /// The initial state, if it begins a run.
     pub state: Map<String, Value>,
-    /// Whether it begins a run even if the last one waits for an answer.
-    pub begins_anew: bool,
+    /// Which question it may answer.
+    pub answering: Answering,
+}
+
+/// The question that a [`ChatMessage`] answers, if that is open. Otherwise it begins a run.
+#[derive(Clone, Debug, Default)]
+pub enum Answering {
+    /// The one that the user was last asked.
+    #[default]
+    Latest,
+    /// The same, provided that the latest response has this [id](Narration::message_id).
+    Response(String),
+    /// None.
+    Nothing,
 }
 
 /// What a user says to something that was [`Asked`].
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub enum ChatReply {
     /// The answer to a question.
     Text(String),
@@ -75,16 +90,18 @@ pub enum ChatReply {
     Cancel,
 }
 
-/// What the store keeps of a chat: the run that took its latest message.
-#[derive(Clone, Serialize, Deserialize)]
-struct Latest {
-    run_id: String,
-    /// The digest of the request that brought the message.
+/// The digests by which a message is known again.
+struct Marks {
+    message: String,
+    /// Of the message and its attempt.
     request: String,
-    /// The response to it begins after this event.
-    after: u64,
-    /// Whether a reader has been told how the run ended.
-    is_told: bool,
+}
+
+/// An open question of the chat.
+enum Question {
+    Asked(Ticket),
+    /// This run has one that the user has not been shown.
+    Unseen(String),
 }
 
 impl Service {
@@ -103,167 +120,155 @@ impl Chat {
 
     /// The whole response to the latest message, unless its run has ended and a reader has heard so.
     pub async fn rejoin(&self) -> Result<Option<Narration>> {
-        let latest = self.latest().await?.filter(|(latest, _)| !latest.is_told);
-        Ok(latest.map(|(latest, _)| Narration::new(self, latest.run_id, latest.after, true)))
+        let latest = self.latest().await?.filter(|latest| !latest.is_told);
+        Ok(latest.map(|latest| self.tell(latest.response)))
     }
 
     async fn take(&self, request: ChatRequest, scopes: &BTreeSet<Scope>) -> Result<Narration> {
-        let ChatRequest { identity, message, replies } = request;
-        let request = digest(json!([self.key(), identity, replies]).to_string());
-        let latest = self.latest().await?.map(|(latest, _)| latest);
-        if let Some(latest) = latest.as_ref().filter(|latest| latest.request == request) {
-            return Ok(Narration::new(self, latest.run_id.clone(), latest.after, true));
-        }
-        let Some(Replies { run_id, seen, by_pause }) = Replies::read(replies)? else {
-            let nothing = "the last message is not the user's, and nothing is answered; add a message";
-            let message = message.ok_or_else(|| Error::Request(nothing.to_owned()))?;
-            return self.say(message, request, latest.map(|latest| latest.run_id), scopes).await;
+        let ChatRequest { identity, attempt, mut message, replies } = request;
+        let of_message = digest(json!([self.key(), identity]).to_string());
+        let marks = Marks { request: digest(json!([of_message, attempt]).to_string()), message: of_message };
+        let (replies, latest) = (Replies::read(replies)?, self.latest().await?);
+        // It is read first: if a copy of this message has closed it, that shows below.
+        let question = match (&message, &replies, &latest) {
+            (Some(message), None, Some(latest)) => self.question(latest, &message.answering).await?,
+            _ => None,
         };
-        let outcome = self.service.project().outcome(&run_id).await?;
+        let is_latest = |latest: &Latest| {
+            // Until the end of a response has been sent, asking again is a retry.
+            let is_retry = message.is_some() && (replies.is_some() || !latest.is_told);
+            latest.request == marks.request || (latest.message == marks.message && is_retry)
+        };
+        let given = match latest.filter(is_latest) {
+            Some(latest) => Some(latest.response),
+            None if message.is_some() => self.response_to_answer(&marks.message).await?,
+            None => None,
+        };
+        if let Some(response) = given {
+            let is_replied_to =
+                |them: &Replies| them.run_id == response.run_id && them.seen >= response.after;
+            // A client that does not keep the responses still has the old message last.
+            if replies.as_ref().is_none_or(|replies| message.is_some() && !is_replied_to(replies)) {
+                return Ok(self.tell(response));
+            }
+            message = None;
+        }
+        match (replies, message) {
+            (Some(replies), message) => self.reply(replies, message, marks, scopes).await,
+            (None, Some(message)) => self.say(message, marks, question, scopes).await,
+            (None, None) => Err(Error::Request(
+                "the last message is not the user's, and nothing is answered; add a message".to_owned(),
+            )),
+        }
+    }
+
+    async fn reply(
+        &self,
+        replies: Replies,
+        message: Option<ChatMessage>,
+        marks: Marks,
+        scopes: &BTreeSet<Scope>,
+    ) -> Result<Narration> {
+        let run_id = &replies.run_id;
+        let outcome = self.service.project().outcome(run_id).await?;
         if outcome.thread_id.as_ref() != Some(&self.thread) {
             return Err(Error::Missing(format!("run {run_id} is not in this thread; answer it in its own")));
         }
-        let gives_up =
-            by_pause.values().flat_map(BTreeMap::values).any(|reply| matches!(reply, ChatReply::Cancel));
-        let mut answers = Vec::new();
-        if gives_up {
+        if replies.cancel() {
             permit(scopes, &[Scope::Run])?;
             if outcome.status != Status::Completed {
-                self.service.cancel(&run_id).await?;
-            }
-        } else {
-            // A pause that is closed has had its answer, from this front end or from elsewhere.
-            for pause in &outcome.pauses {
-                let Some(replies) = by_pause.get(&pause.id) else { continue };
-                let Some(answer) = answer_of(pause, replies)? else { continue };
-                permit(scopes, Scope::for_resuming(Some(&answer)))?;
-                answers.push(Resume { pause: Some(pause.id.clone()), ..Resume::with(answer) });
+                self.service.cancel(run_id).await?;
             }
         }
-        let leaves_question =
-            answers.is_empty() && question_of(&outcome).is_some_and(|id| by_pause.contains_key(&id));
-        if let Some(message) = message.filter(|_| gives_up || leaves_question) {
-            return self.say(message, request, Some(run_id), scopes).await;
+        match message {
+            Some(message) if replies.cancel() => return self.say(message, marks, None, scopes).await,
+            Some(message) if replies.all_pass() => {
+                let question = replies.question_in(&outcome).map(Question::Asked);
+                return self.say(message, marks, question, scopes).await;
+            }
+            _ if replies.cancel() => {}
+            message => {
+                let answers = replies.answers_to(&outcome, message.as_ref().map(|message| &*message.text))?;
+                answers.iter().try_for_each(|it| permit(scopes, Scope::for_resuming(it.answer.as_ref())))?;
+                for resume in answers {
+                    self.service.resume(run_id, resume).await?;
+                }
+            }
         }
-        for resume in answers {
-            self.service.resume(&run_id, resume).await?;
-        }
-        Ok(Narration::new(self, run_id, seen, false))
+        Ok(Narration::new(self, replies.run_id, replies.seen, false))
     }
 
-    /// Answers the question of the run `before` if it has one, and otherwise begins a run.
+    /// Answers the question, or else begins a run.
     async fn say(
         &self,
-        ChatMessage { text, attachments, state, begins_anew }: ChatMessage,
-        request: String,
-        before: Option<String>,
+        message: ChatMessage,
+        marks: Marks,
+        question: Option<Question>,
         scopes: &BTreeSet<Scope>,
     ) -> Result<Narration> {
-        let (project, mut asking) = (self.service.project(), None);
-        if let Some(run_id) = before.filter(|_| !begins_anew) {
-            asking = question_of(&project.outcome(&run_id).await?).map(|pause| (run_id, pause));
-        }
-        let launched = if let Some((run_id, pause)) = asking {
-            let answer = Answer::Text(text);
-            permit(scopes, Scope::for_resuming(Some(&answer)))?;
-            self.service
-                .resume(&run_id, Resume { attachments, pause: Some(pause), ..Resume::with(answer) })
-                .await?
-        } else {
-            permit(scopes, &[Scope::Run])?;
-            let (id, thread) = (Some(format!("chat-{request:.32}")), Some(self.thread.clone()));
-            let message = (!text.is_empty()).then_some(text);
-            let input = Input { message, state, attachments, id, thread, ..Input::default() };
-            self.service.start(self.runnable.clone(), input).await?
-        };
-        let (run_id, after) = (launched.run_id().to_owned(), launched.began_after());
-        if launched.is_under_way() {
-            self.store(&Latest { run_id: run_id.clone(), request, after, is_told: false }, None).await?;
-        }
-        Ok(Narration::new(self, run_id, after, true))
-    }
-
-    /// Notes that a reader has had all of a run.
-    async fn note_told(&self, Outcome { run_id, .. }: &Outcome) -> Result<()> {
-        match self.latest().await?.filter(|(latest, _)| latest.run_id == *run_id && !latest.is_told) {
-            Some((latest, stored)) => self.store(&Latest { is_told: true, ..latest }, Some(stored)).await,
-            None => Ok(()),
-        }
-    }
-
-    /// With the bytes that hold it. `None` also if its run has been pruned.
-    async fn latest(&self) -> Result<Option<(Latest, Vec<u8>)>> {
-        let store = &self.service.project().shared.store;
-        let Some(stored) = store.kv_get(SCOPE, &self.key()).await? else { return Ok(None) };
-        let Ok(latest) = serde_json::from_slice::<Latest>(&stored) else { return Ok(None) };
-        Ok(store.summary(&latest.run_id).await?.map(|_| (latest, stored)))
-    }
-
-    async fn store(&self, latest: &Latest, in_place_of: Option<Vec<u8>>) -> Result<()> {
-        let (expected, value) = (in_place_of.map(Some), serde_json::to_vec(latest).ok());
-        let write = KvWrite { scope: SCOPE.to_owned(), key: self.key(), expected, value };
-        Ok(self.service.project().shared.store.kv_put(write, Durability::Process).await?)
-    }
-
-    fn key(&self) -> String {
-        let (sort, name) = match &self.runnable {
-            Runnable::Workflow(name) => ("workflow", name),
-            Runnable::Agent(name) => ("agent", name),
-        };
-        digest(json!([sort, name, self.thread]).to_string())
-    }
-}
-
-/// The replies of one request.
-struct Replies {
-    run_id: String,
-    /// The last event that their sender has been told of.
-    seen: u64,
-    /// Then by the position of the call.
-    by_pause: BTreeMap<String, BTreeMap<usize, ChatReply>>,
-}
-
-impl Replies {
-    fn read(replies: Vec<(String, ChatReply)>) -> Result<Option<Self>> {
-        let mut all = None;
-        for (id, reply) in replies {
-            let Ticket { run_id, seen, pause, call } = id.parse()?;
-            let all =
-                all.get_or_insert_with(|| Self { run_id: run_id.clone(), seen, by_pause: BTreeMap::new() });
-            if all.run_id != run_id {
-                return Err(Error::Request(
-                    "these answers are for several runs; send each run's apart".to_owned(),
-                ));
+        let run_id = format!("chat-{:.32}", marks.request);
+        // A late copy of the message that began a run is no answer, and is not the latest.
+        let has_begun = self.service.project().shared.store.summary(&run_id).await?.is_some();
+        let response = match question.filter(|_| !has_begun) {
+            Some(Question::Asked(ticket)) => self.answer(&ticket, message, &marks.message, scopes).await?,
+            Some(Question::Unseen(run_id)) => Response { run_id, after: now_us() },
+            None => {
+                permit(scopes, &[Scope::Run])?;
+                let ChatMessage { text, attachments, state, .. } = message;
+                let (id, thread) = (Some(run_id.clone()), Some(self.thread.clone()));
+                let message = (!text.is_empty()).then_some(text);
+                let input = Input { message, state, attachments, id, thread, ..Input::default() };
+                self.service.start(self.runnable.clone(), input).await?;
+                Response { run_id, after: 0 }
             }
-            all.seen = all.seen.max(seen);
-            all.by_pause.entry(pause).or_default().insert(call, reply);
+        };
+        if !has_begun || self.latest().await?.is_none() {
+            self.note_latest(marks, response.clone()).await?;
         }
-        Ok(all)
+        Ok(self.tell(response))
     }
-}
 
-/// `None` if the replies all pass.
-fn answer_of(pause: &Pause, replies: &BTreeMap<usize, ChatReply>) -> Result<Option<Answer>> {
-    let refuse = |wanted: &str| Err(Error::Request(format!("pause {} takes {wanted}", pause.id)));
-    match (pause.kind, replies.get(&0)) {
-        _ if replies.values().all(|reply| matches!(reply, ChatReply::Pass)) => Ok(None),
-        (PauseKind::Input, Some(ChatReply::Text(text))) => Ok(Some(Answer::Text(text.clone()))),
-        (PauseKind::Input, _) => refuse("text, and no decision"),
-        (PauseKind::UnknownOutcome, _) => refuse("no answer from a chat; settle it with `tenon resume`"),
-        (PauseKind::Approval, _) => {
-            let (mut decision, mut reasons) =
-                (Decision { approved: true, ..Decision::default() }, Vec::new());
-            for (position, call) in pause.pending_tools.iter().enumerate() {
-                let Some(ChatReply::Verdict { approved, edits, reason }) = replies.get(&position) else {
-                    return refuse("`approved`, true or false, for each of its calls at once");
-                };
-                decision.except.extend((!approved).then(|| call.call_id.clone()));
-                decision.edits.extend(edits.clone().map(|edits| (call.call_id.clone(), edits)));
-                reasons.extend(reason.as_deref());
-            }
-            decision.feedback = (!reasons.is_empty()).then(|| reasons.join("\n"));
-            Ok(Some(Answer::Decide(decision)))
+    async fn answer(
+        &self,
+        ticket: &Ticket,
+        ChatMessage { text, attachments, .. }: ChatMessage,
+        mark: &str,
+        scopes: &BTreeSet<Scope>,
+    ) -> Result<Response> {
+        let answer = Answer::Text(text);
+        permit(scopes, Scope::for_resuming(Some(&answer)))?;
+        self.note_answer(mark, ticket).await?;
+        let resume = Resume { attachments, pause: Some(ticket.pause.clone()), ..Resume::with(answer) };
+        match self.service.resume_as(&ticket.run_id, resume, mark.to_owned()).await {
+            Ok(_) => Ok(Response::to(ticket)),
+            // A copy of this message may have come first.
+            Err(error) => self.response_to_answer(mark).await?.ok_or(error),
         }
+    }
+
+    async fn question(&self, latest: &Latest, answering: &Answering) -> Result<Option<Question>> {
+        match answering {
+            Answering::Nothing => return Ok(None),
+            Answering::Response(id) if *id != latest.response.id() => return Ok(None),
+            _ => {}
+        }
+        let project = self.service.project();
+        if let Some(ticket) = latest.asked.as_ref().and_then(|asked| asked.parse::<Ticket>().ok()) {
+            match project.outcome(&ticket.run_id).await {
+                Ok(run) if run.pauses.iter().any(|pause| pause.id == ticket.pause) => {
+                    return Ok(Some(Question::Asked(ticket)));
+                }
+                Ok(_) | Err(Error::Missing(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let run_id = &latest.response.run_id;
+        let asks = !latest.is_told && question_of(&project.outcome(run_id).await?).is_some();
+        Ok(asks.then(|| Question::Unseen(run_id.clone())))
+    }
+
+    fn tell(&self, Response { run_id, after }: Response) -> Narration {
+        Narration::new(self, run_id, after, true)
     }
 }
 

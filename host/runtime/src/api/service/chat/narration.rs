@@ -7,7 +7,7 @@ use serde::Deserialize;
 use tenon_store::Status;
 
 use super::narrator::Narrator;
-use super::{Chat, Piece};
+use super::{Chat, Piece, Response};
 use crate::api::service::Follower;
 use crate::journal::{self, Entry};
 use crate::{Decision, Outcome, Result};
@@ -26,7 +26,7 @@ impl Narration {
     pub(super) fn new(chat: &Chat, run_id: String, seen: u64, begins_message: bool) -> Self {
         Self {
             chat: chat.clone(),
-            message_id: begins_message.then(|| format!("{run_id}:{seen}")),
+            message_id: begins_message.then(|| Response { run_id: run_id.clone(), after: seen }.id()),
             // Earlier events tell which calls are open.
             follower: Follower::new(&chat.service, &run_id, 0),
             narrator: Narrator::new(&run_id, seen, begins_message),
@@ -58,10 +58,8 @@ impl Narration {
                 return Ok(Some(piece));
             }
             if let Some(outcome) = &self.stopped {
-                if matches!(outcome.status, Status::Completed | Status::Failed | Status::Cancelled) {
-                    // At worst, a reader who rejoins is told again.
-                    let _ = self.chat.note_told(outcome).await;
-                }
+                // At worst, a reader who rejoins is told again.
+                let _ = self.chat.note_told(outcome).await;
                 return Ok(None);
             }
             if let Some(event) = self.follower.next().await? {
@@ -77,7 +75,10 @@ impl Narration {
             // Someone may have answered it since its last event.
             if is_stopping || outcome.status != Status::Running {
                 self.read_decisions().await?;
-                self.narrator.end(&outcome);
+                if let Some(question) = self.narrator.end(&outcome) {
+                    // At worst, it is asked again.
+                    let _ = self.chat.note_asked(&question).await;
+                }
                 self.stopped = Some(outcome);
             }
         }

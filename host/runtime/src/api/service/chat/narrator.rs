@@ -168,7 +168,8 @@ impl Narrator {
         }
     }
 
-    pub fn end(&mut self, outcome: &Outcome) {
+    /// Returns the id of the question that it ends with, if it does.
+    pub fn end(&mut self, outcome: &Outcome) -> Option<String> {
         self.go_live();
         self.end_texts(None);
         let mut asked = Vec::new();
@@ -177,8 +178,9 @@ impl Narrator {
                 // What goes on with this message takes every open call to be in it.
                 let is_open = |id: &str| outcome.pauses.iter().any(|pause| pause.id == id);
                 self.show_all(|call| !call.pause.as_deref().is_some_and(is_open), false);
-                let question = outcome.pauses.iter().find(|pause| pause.kind != PauseKind::Approval);
-                if let Some(question) = question.filter(|_| self.latest > self.seen) {
+                let first = |kind| outcome.pauses.iter().find(|pause| pause.kind == kind);
+                let question = first(PauseKind::Input).or(first(PauseKind::UnknownOutcome));
+                if let Some(question) = question.filter(|_| self.latest > self.seen || self.begins_message) {
                     self.say(format!("{}:question", self.latest), &question.prompt);
                 }
                 outcome.pauses.iter().for_each(|pause| self.ask(pause, &mut asked));
@@ -194,7 +196,10 @@ impl Narrator {
                 self.end_calls(None, Some(cause.unwrap_or_else(|| format!("the run was {status}"))));
             }
         }
+        let question =
+            asked.iter().find(|asked| asked.kind == PauseKind::Input).map(|asked| asked.id.clone());
         self.tell(Piece::End { outcome: outcome.clone().into(), asked });
+        question
     }
 
     fn ask(&mut self, pause: &Pause, asked: &mut Vec<Asked>) {

@@ -1,0 +1,48 @@
+//! Answers and chat histories that are large, and within the limit of a body.
+
+use serde_json::json;
+
+use super::rig::{ASK, Served};
+use crate::support::{Project, wait_until};
+
+const ASKS_BESIDE_A_DELAY: &str = "nodes:
+  - {id: start, type: start, next: fork}
+  - {id: fork, type: fork, next: {ask: ask, nap: nap, default: join}}
+  - {id: ask, type: human, data: {prompt: 'Who?', output_key: name}, next: again}
+  - {id: again, type: human, data: {prompt: 'Is it {{name}}'}, next: join}
+  - {id: nap, type: delay, data: {seconds: 600}, next: join}
+  - {id: join, type: join, next: end}
+  - {id: end, type: stop}";
+
+#[test]
+fn a_long_answer_reaches_a_run_that_is_under_way() {
+    let project = Project::new(&[("workflows/w.yaml", ASKS_BESIDE_A_DELAY)]);
+    let served = Served::start(&project, &[]);
+    let until_asked = |prompt: &str| {
+        wait_until("the run asks", || served.get("/api/runs/r")["pauses"][0]["prompt"] == prompt);
+    };
+    served.begin("w", "r");
+    until_asked("Who?");
+    let name = "x".repeat(200 << 10);
+    served.post(202, "/api/runs/r/resume", json!({"message": name, "background": true}));
+    until_asked(&format!("Is it {name}"));
+    assert_eq!(served.get("/api/runs/r")["status"], "running");
+}
+
+#[test]
+fn a_chats_history_takes_little_more_memory_than_its_text() {
+    let project = Project::new(&[ASK]);
+    let served = Served::start(&project, &[]);
+    served.run("ask", "");
+    let (before, numbers) = (served.peak_mb(), "0,".repeat(2_000_000));
+    for (route, head, field) in
+        [("ai-sdk", r#""id":"t""#, "parts"), ("ag-ui", r#""threadId":"u","runId":"r""#, "content")]
+    {
+        let messages = format!(r#"{{"role":"tool","{field}":[{numbers}0]}},{{"role":"user","{field}":[]}}"#);
+        let body = format!(r#"{{{head},"messages":[{messages}]}}"#);
+        let mut events = served.send(&format!("POST /api/workflows/ask/{route}"), &[], body);
+        assert!(events.any(|event| event.data["delta"] == "Who?"));
+    }
+    // Parsed, the numbers take 140 MB.
+    assert!(served.peak_mb() < before + 60, "{} MB, from {before}", served.peak_mb());
+}
