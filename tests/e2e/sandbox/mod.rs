@@ -10,7 +10,7 @@ mod mutation;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-fn files_under(path: &Path) -> Vec<PathBuf> {
+pub fn files_under(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| files_under(&entry.unwrap().path())).collect(),
         Err(_) => path.is_file().then(|| path.to_owned()).into_iter().collect(),

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::pruning::is_stored;
 use super::rig::{ASK, Served};
 use crate::support::{Project, wait_until};
 
@@ -15,7 +16,7 @@ const ASKS_BESIDE_A_DELAY: &str = "nodes:
   - {id: end, type: stop}";
 
 #[test]
-fn a_long_answer_reaches_a_run_that_is_under_way() {
+fn a_long_answer_reaches_a_run_that_is_under_way_and_is_pruned_with_it() {
     let project = Project::new(&[("workflows/w.yaml", ASKS_BESIDE_A_DELAY)]);
     let served = Served::start(&project, &[]);
     let until_asked = |prompt: &str| {
@@ -27,9 +28,15 @@ fn a_long_answer_reaches_a_run_that_is_under_way() {
     served.post(202, "/api/runs/r/resume", json!({"message": name, "background": true}));
     until_asked(&format!("Is it {name}"));
     assert_eq!(served.get("/api/runs/r")["status"], "running");
+
+    served.post(200, "/api/runs/r/cancel", json!({}));
+    assert!(is_stored(&project, &name[..1000]));
+    project.tenon(&["runs", "prune"]).expect(0);
+    assert!(!is_stored(&project, &name[..1000]));
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_chats_history_takes_little_more_memory_than_its_text() {
     let project = Project::new(&[ASK]);
     let served = Served::start(&project, &[]);

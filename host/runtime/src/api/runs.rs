@@ -34,7 +34,11 @@ impl Project {
         if filter.statuses.is_empty() {
             filter.statuses = vec![Status::Completed, Status::Cancelled];
         }
-        Ok(self.shared.store.prune(&filter).await?)
+        let pruned = self.shared.store.prune(&filter).await?;
+        if pruned.runs > 0 {
+            super::service::forget_pruned_chats(&*self.shared.store).await?;
+        }
+        Ok(pruned)
     }
 
     pub(super) async fn summary(&self, run_id: &str) -> Result<RunSummary> {

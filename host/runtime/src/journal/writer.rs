@@ -108,6 +108,11 @@ impl Journal {
         batch.blobs.extend(blobs);
     }
 
+    /// Makes a blob the run's, so that it is pruned with the run.
+    pub fn adopt(&self, blob: String) {
+        lock(&self.gathered).batch.blobs.push(blob);
+    }
+
     pub async fn commit(&self, durability: Durability) -> Result<(), StoreError> {
         let wanted = lock(&self.gathered).count;
         self.commit_through(&mut *self.committer.lock().await, wanted, durability).await

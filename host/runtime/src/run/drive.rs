@@ -124,7 +124,7 @@ impl Run {
                 return Status::Interrupted;
             };
             for message in &signals {
-                let Some(signal) = self.read_signal(message).await else { continue };
+                let Some(signal) = self.read_signal(journal, message).await else { continue };
                 match signal {
                     Signal::Cancel => {
                         journal.add([&Entry::Cancelling]);
@@ -140,10 +140,12 @@ impl Run {
         }
     }
 
-    async fn read_signal(&self, message: &[u8]) -> Option<Signal> {
+    async fn read_signal(&self, journal: &Journal, message: &[u8]) -> Option<Signal> {
         let signal = serde_json::from_slice(message).ok()?;
-        let Signal::Stored(digest) = &signal else { return Some(signal) };
-        serde_json::from_slice(&self.project.store.blob(digest).await.ok()??).ok()
+        let Signal::Stored(digest) = signal else { return Some(signal) };
+        let stored = self.project.store.blob(&digest).await.ok()??;
+        journal.adopt(digest);
+        serde_json::from_slice(&stored).ok()
     }
 
     /// Its sender learns from the journal whether it was the one that counted.

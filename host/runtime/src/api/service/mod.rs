@@ -19,6 +19,7 @@ use serde::Serialize;
 use tenon_store::Status;
 use tokio::sync::{broadcast, watch};
 
+pub(crate) use self::chat::forget_pruned_chats;
 pub use self::chat::{
     Answering, Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Narration, Piece,
 };

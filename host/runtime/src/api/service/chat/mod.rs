@@ -16,6 +16,7 @@ use tenon_store::Status;
 
 pub use self::narration::Narration;
 pub use self::narrator::{Asked, CallEnd, Piece};
+pub(crate) use self::records::forget_pruned_chats;
 use self::records::{Latest, Response};
 use self::replies::Replies;
 use self::ticket::Ticket;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_sandbox::digest;
-use tenon_store::{Durability, KvWrite, Status};
+use tenon_store::{Durability, KvWrite, Status, Store, StoreError};
 
 use super::{Chat, Marks, Runnable, Ticket};
 use crate::{Outcome, Result};
@@ -12,6 +12,7 @@ use crate::{Outcome, Result};
 const CHATS: &str = "chats";
 /// For each message that was sent as an answer, the ticket of its question.
 const ANSWERS: &str = "chat-answers";
+const RECORDS_A_PAGE: usize = 500;
 
 /// All that a run says after one event.
 #[derive(Clone, Serialize, Deserialize)]
@@ -124,5 +125,33 @@ impl Chat {
     ) -> Result<()> {
         let write = KvWrite { scope: scope.to_owned(), key, expected: in_place_of.map(Some), value };
         Ok(self.service.project().shared.store.kv_put(write, Durability::Process).await?)
+    }
+}
+
+/// Deletes the records of runs that have been pruned, which already read as absent.
+pub(crate) async fn forget_pruned_chats(store: &dyn Store) -> Result<()> {
+    sweep(store, CHATS, |stored| Some(serde_json::from_slice::<Latest>(stored).ok()?.response.run_id))
+        .await?;
+    sweep(store, ANSWERS, |stored| Some(str::from_utf8(stored).ok()?.parse::<Ticket>().ok()?.run_id)).await
+}
+
+async fn sweep(store: &dyn Store, scope: &str, run_of: fn(&[u8]) -> Option<String>) -> Result<()> {
+    let mut after: Option<String> = None;
+    loop {
+        let page = store.kv_entries(scope, "", after.as_deref(), RECORDS_A_PAGE).await?;
+        let Some((last, _)) = page.last() else { return Ok(()) };
+        after = Some(last.clone());
+        for (key, stored) in page {
+            let Some(run_id) = run_of(&stored) else { continue };
+            if store.summary(&run_id).await?.is_some() {
+                continue;
+            }
+            let write = KvWrite { scope: scope.to_owned(), key, expected: Some(Some(stored)), value: None };
+            match store.kv_put(write, Durability::Process).await {
+                // In a conflict, the chat has gone on meanwhile.
+                Ok(()) | Err(StoreError::KvConflict) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
     }
 }
