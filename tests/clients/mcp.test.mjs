@@ -200,10 +200,10 @@ test("bad messages are refused, and the server goes on", async (t) => {
   assert.ok(answers.length > 2 && answers.slice(1, -1).every((answer) => answer.error));
 });
 
-test("on stdio, a request that is too long or too deep is told so", async (t) => {
+test("on stdio, a request that is too long, too deep or too full is told so", async (t) => {
   const { client, call } = await onStdio(t, new Project(t, EXPOSED));
   const deep = JSON.parse("[".repeat(200) + "]".repeat(200));
-  for (const [note, message] of [["x".repeat(5 << 20), /larger than 4 MB/], [deep, /recursion limit/]]) {
+  for (const [note, message] of [["x".repeat(5 << 20), /larger than 4 MB/], [deep, /recursion limit/], [Array(1e6).fill(0), /too many values/]]) {
     const calling = client.callTool({ name: "add", arguments: { a: 1, b: 2, note } }, undefined, { timeout: 20_000 });
     await assert.rejects(calling, { code: -32600, message });
   }

@@ -1,4 +1,4 @@
-//! Answers and chat histories that are large, and within the limit of a body.
+//! Answers, chat histories and MCP messages that are large, and within the limit of a body.
 
 use serde_json::json;
 
@@ -52,4 +52,29 @@ fn a_chats_history_takes_little_more_memory_than_its_text() {
     }
     // Parsed, the numbers take 140 MB.
     assert!(served.peak_mb() < before + 60, "{} MB, from {before}", served.peak_mb());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_mcp_message_with_too_many_values_is_not_parsed() {
+    let project = Project::new(&[
+        ("tenon.toml", "[mcp_server]\nexpose = ['length']"),
+        ("tools/length.yaml", "body: return String(input.of.length)"),
+    ]);
+    let served = Served::start(&project, &[]);
+    let call = |of: String| {
+        let params = format!(r#"{{"name":"length","arguments":{{"of":{of}}}}}"#);
+        let headers =
+            [("accept", "application/json, text/event-stream"), ("content-type", "application/json")];
+        let body = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#);
+        served.send("POST /mcp", &headers, body)
+    };
+    let (numbers, before) = (|count: usize| format!("[{}0]", "0,".repeat(count - 1)), served.peak_mb());
+    crate::support::assert_has(call(numbers(2_000_000)).refusal(413), &["too many values", "send fewer"]);
+    assert!(served.peak_mb() < before + 40, "{} MB, from {before}", served.peak_mb());
+
+    for (of, length) in [(numbers(100_000), "100000"), (json!("0,".repeat(1_500_000)).to_string(), "3000000")]
+    {
+        assert_eq!(call(of).json(200)["result"]["content"][0]["text"], length);
+    }
 }

@@ -3,20 +3,25 @@
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use futures_util::StreamExt;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tenon::Scope;
 
-use super::Handler;
+use super::{Handler, parsed_size};
 use crate::auth::{Caller, unauthorized};
 use crate::body::{MAX_TEXT_BYTES, Raw};
 use crate::error::{Answer, Refusal};
 
 pub async fn post(caller: Caller, head: Parts, Raw(body): Raw) -> Answer {
     let handler = Handler(caller.needs(&[Scope::Run])?.service.exposure(Vec::new()));
+    let held = &caller.taken.held;
+    let size = held.compute(|| parsed_size(&body));
+    let size = size.map_err(|why| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", why))?;
+    // Of rmcp's three copies, one has been counted with the body.
+    held.reserve(2 * size)?;
     // The guard has checked Host and Origin, and knows the names that the operator allows.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()

@@ -22,6 +22,8 @@ use crate::error::Refusal;
 const RESUME: &str = "tenon_resume";
 /// A client that reads slowly misses the rest.
 const MAX_UNSENT_NOTES: usize = 32;
+/// For one message. While rmcp reads it, it takes about three times as much.
+const MAX_PARSED_BYTES: usize = 32 << 20;
 
 #[derive(Clone)]
 struct Handler(Exposure);
@@ -110,6 +112,18 @@ impl Handler {
             let _ = notes.try_send(note.to_owned());
         };
         self.0.call(name, input, listener).await
+    }
+}
+
+/// The memory that a message would take once parsed, or why it is not to be parsed.
+fn parsed_size(message: &[u8]) -> Result<usize, String> {
+    match tenon_graph::size_when_parsed(message) {
+        bytes if bytes <= MAX_PARSED_BYTES => Ok(bytes),
+        _ => Err(format!(
+            "the message has too many values, which would take more than {} MB once parsed; send fewer, \
+             or send them as one text",
+            MAX_PARSED_BYTES >> 20
+        )),
     }
 }
 

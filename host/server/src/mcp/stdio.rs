@@ -13,7 +13,7 @@ use tenon::{Error, Exposure, Result};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty, Stdin, Stdout};
 use tokio::task::JoinHandle;
 
-use super::Handler;
+use super::{Handler, parsed_size};
 use crate::body::MAX_TEXT_BYTES;
 
 /// A message that is too long is still read this far, since the official clients put its id last.
@@ -78,14 +78,12 @@ impl Transport<RoleServer> for Stdio {
             let is_unfinished = *line.last()? != b'\n' && line.len() == MAX_LINE_BYTES;
             let was_cut = std::mem::replace(&mut self.is_cut, is_unfinished);
             let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line);
-            let too_long = || format!("the message is larger than {} MB; send less", MAX_TEXT_BYTES >> 20);
-            let refusal = match line.len() {
-                _ if is_unfinished => None,
-                _ if was_cut => Some(refusal(too_long(), None)),
-                length if length > MAX_TEXT_BYTES => refusal_of(line, too_long()),
-                _ => match serde_json::from_slice(line) {
+            let refusal = match (is_unfinished, was_cut) {
+                (true, _) => None,
+                (false, true) => Some(refusal(too_long(), None)),
+                (false, false) => match read(line) {
                     Ok(message) => return Some(message),
-                    Err(cause) => refusal_of(line, format!("the message cannot be read: {cause}")),
+                    Err(why) => refusal_of(line, why),
                 },
             };
             self.refusing = refusal.map(|refusal| tokio::spawn(self.output.send(refusal)));
@@ -95,6 +93,18 @@ impl Transport<RoleServer> for Stdio {
     async fn close(&mut self) -> io::Result<()> {
         self.output.close().await
     }
+}
+
+fn read(line: &[u8]) -> Result<ClientJsonRpcMessage, String> {
+    if line.len() > MAX_TEXT_BYTES {
+        return Err(too_long());
+    }
+    parsed_size(line)?;
+    serde_json::from_slice(line).map_err(|cause| format!("the message cannot be read: {cause}"))
+}
+
+fn too_long() -> String {
+    format!("the message is larger than {} MB; send less", MAX_TEXT_BYTES >> 20)
 }
 
 /// Notifications and responses get no answer. Nor does what is not JSON, lest it echo for ever.
