@@ -32,7 +32,7 @@ pub use problem::{MAX_PROBLEMS_A_FILE, Problem, Report, Severity, Spot, pasting_
 pub use rule::Condition;
 pub use schema::Schema;
 pub use service::{Service, Webhook};
-pub use size::{size_of_members, size_of_value, size_when_parsed};
+pub use size::{size_of_members, size_of_value, size_when_parsed, size_within_strings};
 pub use state::{APPEND, MAX_DEPTH, MAX_GROWTH_BYTES, State, Write, check_depth, is_reserved};
 pub use template::{Scope, Surroundings, Template, ValueTemplate, check_text_size, text_of};
 pub use text::{abridged, is_name_character, root_cause, steers};

@@ -19,7 +19,7 @@ pub const MAX_GROWTH_BYTES: usize = 512 << 20;
 const MAX_MAPPED_PATH_BYTES: usize = 512;
 /// serde_json reads an object that begins with this key as something else, so the journal could
 /// store such a value and never read it again.
-const UNREADABLE_KEY: &str = "$serde_json::private::RawValue";
+pub(crate) const UNREADABLE_KEY: &str = "$serde_json::private::RawValue";
 
 /// Cloning and branching cost the same whatever the size.
 #[derive(Clone, Debug, Default)]
