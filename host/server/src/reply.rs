@@ -3,9 +3,9 @@
 use std::io;
 use std::sync::Arc;
 
+use axum::body::Bytes;
 use axum::http::{HeaderValue, header};
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
 use serde::Serialize;
 
 use crate::auth::Caller;
