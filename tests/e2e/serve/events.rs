@@ -106,7 +106,7 @@ fn readers_that_stall_hold_back_no_run_and_little_memory_and_miss_no_step() {
     assert_eq!(passes, (1..=150).collect::<Vec<_>>());
     assert_eq!(events.last().unwrap().event, "trace_completed");
     // Each of the 21 streams has 15 MB of events, so holding them would take over 315 MB.
-    assert!(served.peak_mb() < before + 250, "{before} MB, then {} MB", served.peak_mb());
+    assert!(served.peak_mb() < before + 180, "{before} MB, then {} MB", served.peak_mb());
 }
 
 #[test]

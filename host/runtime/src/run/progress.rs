@@ -135,6 +135,19 @@ impl History {
             // These writes were made once on this same state.
             let _ = progress.apply(&recorded.step.writes);
         }
+        self.outcome_of(progress, run_id)
+    }
+
+    /// Lets go of a frame's steps. Those of the main path are applied to `progress` first.
+    pub(crate) fn spend_steps(&mut self, frame: &str, progress: &mut Progress) {
+        let steps = self.frames.get_mut(frame).into_iter().flat_map(|frame| frame.steps.drain(..));
+        for recorded in steps.filter(|_| frame.is_empty()) {
+            let _ = progress.apply(&recorded.step.writes);
+        }
+    }
+
+    /// `progress` has all the steps of the main path.
+    pub(crate) fn outcome_of(&self, progress: Progress, run_id: &str) -> Outcome {
         progress.complete(Outcome {
             run_id: run_id.to_owned(),
             status: self.status(),

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::RunEvent;
 use crate::journal::{self, Entry, History, Purpose};
+use crate::run::Progress;
 use crate::{Event, EventKind, Result};
 
 /// How much one reader holds at a time.
@@ -28,14 +29,20 @@ struct Stored<'a> {
 /// Those whose ids are above `after`, and at most `through`.
 pub(super) fn read(run_id: &str, batches: &[Vec<u8>], after: u64, through: u64) -> Result<Page> {
     let (mut page, mut bytes, mut id) = (Page::default(), 0, 0);
-    let mut history = None;
+    let mut known = None;
     for entry in journal::parse(batches) {
         let entry = entry?;
         if let Entry::Start(start) = &entry {
-            history = Some(History::new(start.clone().into_owned()));
+            let mut start = start.clone().into_owned();
+            let progress = Progress::at_start(std::mem::take(&mut start.state), &start);
+            known = Some((History::new(start), progress));
         }
-        let Some(history) = &mut history else { break };
+        let Some((history, progress)) = &mut known else { break };
         history.apply(entry.clone(), Purpose::Resume);
+        // A long run has written far more than its state holds.
+        if let Entry::Step(step) = &entry {
+            history.spend_steps(&step.frame, progress);
+        }
         let Some(time) = time_of(&entry) else { continue };
         id = time.max(id + 1);
         if id > through || bytes > PAGE_BYTES {
@@ -43,7 +50,7 @@ pub(super) fn read(run_id: &str, batches: &[Vec<u8>], after: u64, through: u64) 
             break;
         }
         if id > after {
-            let event = event_of(id, run_id, &entry, history);
+            let event = event_of(id, run_id, &entry, history, progress);
             bytes += event.json().len();
             page.events.push_back(event);
         }
@@ -63,7 +70,7 @@ fn time_of(entry: &Entry) -> Option<u64> {
     }
 }
 
-fn event_of(id: u64, run_id: &str, entry: &Entry, history: &History) -> RunEvent {
+fn event_of(id: u64, run_id: &str, entry: &Entry, history: &History, progress: &Progress) -> RunEvent {
     let stored = |frame: &str, kind: EventKind| {
         RunEvent::new(id, &Stored { event: Event { kind, run_id, frame }, stored: true })
     };
@@ -81,7 +88,7 @@ fn event_of(id: u64, run_id: &str, entry: &Entry, history: &History) -> RunEvent
             },
         ),
         Entry::Pause { at, pause, .. } => stored(&at.0, EventKind::of_pause(pause)),
-        Entry::End(_) => stored("", EventKind::of_outcome(&history.outcome(run_id))),
+        Entry::End(_) => stored("", EventKind::of_outcome(&history.outcome_of(progress.clone(), run_id))),
         beginning => {
             let resumed = matches!(beginning, Entry::Resumed(_));
             stored("", EventKind::TraceStarted { workflow: &history.start.workflow, resumed })
