@@ -38,6 +38,8 @@ struct Book {
     held: HashMap<i64, Held>,
     /// Given up, which the database has yet to hear; each with its time to wake.
     leaving: Vec<(Held, Option<i64>)>,
+    /// How many have left it.
+    reported: usize,
     keeper: Option<JoinHandle<()>>,
 }
 
@@ -138,35 +140,42 @@ impl Claims {
 
     /// Returns once the database knows of every release so far.
     pub async fn settle(&self) -> Result<(), StoreError> {
-        if lock(&self.book).leaving.is_empty() {
-            return Ok(());
-        }
-        let turn = within(PATIENCE, async { Ok(self.turn.lock().await) }).await;
-        let _turn = turn.map_err(|failure| failure.explain(&self.pool.address))?;
-        let (ids, tokens, wakes): (Vec<_>, Vec<_>, Vec<_>) = lock(&self.book)
-            .leaving
-            .iter()
-            .map(|(held, wake)| (held.ticket.id, held.ticket.token, *wake))
-            .collect();
-        let count = ids.len();
-        if count > 0 {
-            let statement = Statement::new(
-                "SELECT tenon.flush($4), count(tenon.release(id, token, wake_ms)::text)
-                 FROM unnest($1, $2, $3) AS leaving (id, token, wake_ms)",
-            );
-            // Any other release that a crash takes back is made good when its lease ends.
-            let has_timer = wakes.iter().any(Option::is_some);
-            let statement = statement.bind(ids).bind(tokens).bind(wakes).bind(has_timer);
-            self.pool.rows::<()>(statement.urgent(PATIENCE)).await?;
-            lock(&self.book).leaving.drain(..count);
-        }
-        Ok(())
+        self.settle_those(|_| true).await
     }
 
-    /// [`Claims::settle`], if it concerns this run.
+    /// [`Claims::settle`], for this run.
     pub async fn settle_run(&self, tenant: &str, run: &str) -> Result<(), StoreError> {
-        let is_leaving = lock(&self.book).leaving.iter().any(|(held, _)| held.is(tenant, run));
-        if is_leaving { self.settle().await } else { Ok(()) }
+        self.settle_those(|held| held.is(tenant, run)).await
+    }
+
+    /// One turn reports all releases, and those who waited for them pass without a statement.
+    async fn settle_those(&self, is_wanted: impl Fn(&Held) -> bool) -> Result<(), StoreError> {
+        let last_wanted = {
+            let book = lock(&self.book);
+            book.leaving.iter().rposition(|(held, _)| is_wanted(held)).map(|place| book.reported + place)
+        };
+        let Some(last_wanted) = last_wanted else { return Ok(()) };
+        let turn = within(PATIENCE, async { Ok(self.turn.lock().await) }).await;
+        let _turn = turn.map_err(|failure| failure.explain(&self.pool.address))?;
+        let (ids, tokens, wakes): (Vec<_>, Vec<_>, Vec<_>) = {
+            let book = lock(&self.book);
+            if last_wanted < book.reported {
+                return Ok(());
+            }
+            book.leaving.iter().map(|(held, wake)| (held.ticket.id, held.ticket.token, *wake)).collect()
+        };
+        let statement = Statement::new(
+            "SELECT tenon.flush($4), count(tenon.release(id, token, wake_ms)::text)
+             FROM unnest($1, $2, $3) AS leaving (id, token, wake_ms)",
+        );
+        // Any other release that a crash takes back is made good when its lease ends.
+        let (count, has_timer) = (ids.len(), wakes.iter().any(Option::is_some));
+        let statement = statement.bind(ids).bind(tokens).bind(wakes).bind(has_timer);
+        self.pool.rows::<()>(statement.urgent(PATIENCE)).await?;
+        let mut book = lock(&self.book);
+        book.leaving.drain(..count);
+        book.reported += count;
+        Ok(())
     }
 
     async fn take(self: Arc<Self>, tenant: Arc<str>, run: String) -> Result<Undelivered, StoreError> {
