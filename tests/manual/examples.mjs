@@ -7,6 +7,8 @@ import { assertParses } from "./commands.mjs";
 import { Shell, freePort, temporaryFolder, tenon } from "./shell.mjs";
 
 const DEFINITION = /^(workflows|agents|tools|nodes|schemas)\//;
+/** No proxy stops a database's client, or a server on every interface. */
+const LEAVES_THE_MACHINE = /postgres(ql)?:\/\/|0\.0\.0\.0|\[::\]/;
 const SERVER = /^(.*\btenon (?:-C \S+ )?(?:serve|studio)\b[^&#\n]*).*$/gm;
 
 /** `terms` is the page's entry in pages.mjs. */
@@ -59,6 +61,7 @@ export async function follow(t, page, terms) {
 
 /** A server is given its port, put in the background and waited for. */
 function executable(script) {
+  assert.doesNotMatch(script, LEAVES_THE_MACHINE, `give this a stand-in, or list it as not run:\n${script}`);
   const serving = (_, command) => {
     const port = command.match(/--listen \S*?(\d+)(\s|$)/)?.[1];
     return `${command} ${port ? "" : "--listen 7410"} & wait_until listening ${port ?? 7410}`;

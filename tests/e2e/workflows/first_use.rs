@@ -34,6 +34,7 @@ fn a_mistake_in_the_settings_names_its_remedy() {
     for (code, settings, remedy) in [
         (2, "model = 'small'", "write a table"),
         (2, "[grants.t]\nhttp = 'https://example.com'", "write a list"),
+        (2, "[limits]\nmemory_mb = [1]", "cannot be a list"),
         (2, "[limits]\ntimeout_ms = '30s'", "without quotes or a unit"),
         (2, "[limits]\nrequire_approval = ['t']", "above the first [table]"),
         (2, "[providers.openai]\nmodel = 'small'", "did you mean `models`?"),

@@ -14,11 +14,7 @@ pub(super) fn explain(message: &str, text: &str) -> Problem {
         return unknown_setting(name, known);
     }
     if let Some((found, form)) = wrong_type(message) {
-        return Problem::in_file(
-            FILE,
-            format!("this setting cannot be the {found}"),
-            format!("write {form}"),
-        );
+        return Problem::in_file(FILE, format!("this setting cannot be {found}"), format!("write {form}"));
     }
     let (cause, remedy) = message.split_once("; ").unwrap_or((message, "correct this line"));
     let pasted = pasting_help(text).filter(|_| text.parse::<toml::Table>().is_err());
@@ -51,13 +47,13 @@ fn belongs_to_no_table(name: &str) -> bool {
 }
 
 /// What was found, and the form that was wanted.
-fn wrong_type(message: &str) -> Option<(&str, &str)> {
+fn wrong_type(message: &str) -> Option<(String, &str)> {
     let mismatch = message.strip_prefix("invalid type: ").or(message.strip_prefix("invalid value: "))?;
     let (found, wanted) = mismatch.trim_end().rsplit_once(", expected ")?;
     let found = match found {
-        "sequence" => "list",
-        "map" => "table",
-        other => other,
+        "sequence" => "a list".to_owned(),
+        "map" => "a table".to_owned(),
+        other => format!("the {other}"),
     };
     let form = match wanted {
         "a sequence" => "a list, in square brackets",
