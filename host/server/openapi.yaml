@@ -18,6 +18,7 @@ paths:
       security: []
       responses:
         200: {description: It does, content: {application/json: {schema: {type: object, required: [status], properties: {status: {const: ok}}}}}}
+        503: {description: It is stopping or cannot reach its shared store, content: {application/json: {schema: {type: object, required: [status], properties: {status: {enum: [draining, store_unreachable]}}}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/openapi.json:
     get:

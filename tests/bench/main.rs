@@ -19,6 +19,7 @@ mod serve;
 #[path = "../e2e/support/server.rs"]
 #[allow(dead_code, reason = "the tests use more of it")]
 mod server;
+mod servers;
 mod steps;
 mod store;
 
@@ -41,6 +42,7 @@ fn main() {
         ("languages", languages::all),
         ("python", python::all),
         ("postgres", postgres::all),
+        ("cluster", servers::all),
     ];
     println!("| Work | Tenon | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|");
     for (_, measure) in

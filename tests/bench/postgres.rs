@@ -65,15 +65,20 @@ fn writes(postgres: &Postgres) {
             }
             project.close().await;
         });
-        // A connection has reported all its rows once it has ended.
-        while postgres.sql(&url, "SELECT count(*) FROM pg_stat_activity WHERE usename = 'tenon'") != "0" {
-            thread::sleep(Duration::from_millis(20));
-        }
-        postgres.sql(&url, COUNTERS).split('|').map(|counter| counter.parse().unwrap()).collect()
+        writes_so_far(postgres, &url)
     };
     let (before, after) = (counters_after(1), counters_after(RUNS));
     let [transactions, rows, wal] = [0, 1, 2].map(|index| (after[index] - before[index]) / f64::from(RUNS));
     println!(
         "| What a run of three steps writes | {transactions:.1} transactions, {rows:.1} rows, {wal:.0} bytes of WAL | | | | |"
     );
+}
+
+/// The [`COUNTERS`], once Tenon has no connection left.
+pub fn writes_so_far(postgres: &Postgres, url: &str) -> Vec<f64> {
+    // A connection has reported all its rows once it has ended.
+    while postgres.sql(url, "SELECT count(*) FROM pg_stat_activity WHERE usename = 'tenon'") != "0" {
+        thread::sleep(Duration::from_millis(20));
+    }
+    postgres.sql(url, COUNTERS).split('|').map(|counter| counter.parse().unwrap()).collect()
 }

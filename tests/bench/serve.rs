@@ -20,7 +20,7 @@ const WARM_UP: Duration = Duration::from_millis(500);
 const LOAD: Duration = Duration::from_secs(3);
 const WAITING_RUNS: usize = 1000;
 
-const SLOW_WORKFLOW: &str = r#"nodes:
+pub const SLOW_WORKFLOW: &str = r#"nodes:
   - {id: start, type: start, next: weather}
   - {id: weather, type: tool, data: {tool_ref: weather, parameters: {city: "{{input}}"}}, next: say}
   - {id: say, type: llm, data: {prompt: "Say: {{tool_result.result}}"}, next: end}
@@ -58,10 +58,7 @@ fn throughput() {
 fn waiting() {
     let gate = Arc::new(RwLock::new(()));
     let (closed, behind_gate) = (gate.write().unwrap(), gate.clone());
-    let model = Server::start(move |_| {
-        let choice = json!({ "index": 0, "message": { "role": "assistant", "content": WEATHER }, "finish_reason": "stop" });
-        Some(behind_gate.read().map(|_| Response::ok(json!({ "choices": [choice] }))).unwrap())
-    });
+    let model = Server::start(move |_| Some(behind_gate.read().map(|_| weather_reply()).unwrap()));
     let settings = format!("[providers.openai]\nbase_url = '{}'\napi_key = ''", model.url);
     let folder = folder(&[
         ("tenon.toml", &settings),
@@ -82,6 +79,12 @@ fn waiting() {
     drop(closed);
     clients.iter_mut().for_each(Client::expect_weather);
     report_memory("The server's peak with 1,000 runs waiting on a model", served.peak_mb(), 250.0);
+}
+
+/// A model's answer.
+pub fn weather_reply() -> Response {
+    let choice = json!({ "index": 0, "message": { "role": "assistant", "content": WEATHER }, "finish_reason": "stop" });
+    Response::ok(json!({ "choices": [choice] }))
 }
 
 /// A server's process, which is killed on drop.

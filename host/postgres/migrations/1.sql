@@ -31,6 +31,8 @@ CREATE TABLE tenon.runs (
     holder text,
     -- Its message in pgmq, whose visibility time is the lease, or without a claim the timer.
     message bigint,
+    -- When its timer ends, until it is next claimed.
+    wakes_ms bigint,
     UNIQUE (run, tenant)
 ) WITH (fillfactor = 80);
 CREATE INDEX runs_listing ON tenon.runs (status, tenant, started_ms, run) WHERE status IS NOT NULL;
@@ -83,9 +85,11 @@ SELECT runs.*,
         AND coalesce((SELECT vt FROM pgmq.q_tenon_runs WHERE msg_id = runs.message) > now(), false) AS is_claimed
 FROM tenon.runs;
 
+-- A run that waits for its timer is running, as one is that waits on a server.
 CREATE VIEW tenon.summaries AS
 SELECT id, tenant, run, workflow, started_ms, updated_ms, status AS stored_status,
-    CASE WHEN status = 'running' AND NOT is_claimed THEN 'interrupted' ELSE status END AS status
+    CASE WHEN status = 'running' AND NOT is_claimed AND coalesce(wakes_ms, 0) <= extract(epoch FROM now()) * 1000
+        THEN 'interrupted' ELSE status END AS status
 FROM tenon.standing
 WHERE status IS NOT NULL;
 
@@ -135,7 +139,7 @@ BEGIN
         it.message := tenon.enqueue(tenant_, it.id, lease_);
     END IF;
     UPDATE tenon.runs
-    SET fence = fence + 1, token = token_, process = process_, holder = holder_, message = it.message
+    SET fence = fence + 1, token = token_, process = process_, holder = holder_, message = it.message, wakes_ms = NULL
     WHERE id = it.id RETURNING * INTO it;
     RETURN it;
 END $$;
@@ -174,7 +178,8 @@ BEGIN
         DELETE FROM tenon.runs WHERE id = id_;
     ELSE
         UPDATE tenon.runs
-        SET token = NULL, process = NULL, holder = NULL, message = CASE WHEN is_queued THEN message END
+        SET token = NULL, process = NULL, holder = NULL, message = CASE WHEN is_queued THEN message END,
+            wakes_ms = wake_ms_
         WHERE id = id_;
     END IF;
 END $$;

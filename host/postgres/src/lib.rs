@@ -22,7 +22,7 @@ use tenon_store::StoreError;
 use self::address::Address;
 pub use self::append::on_outage;
 use self::claims::Claims;
-pub use self::moving::Moved;
+pub use self::moving::{Key, Moved};
 use self::pool::Pool;
 pub use self::store::PostgresStore;
 

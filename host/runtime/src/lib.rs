@@ -56,7 +56,7 @@ pub use self::api::plugins::{
 };
 pub use self::api::registry::{PluginStanding, Registered, Services};
 pub use self::api::service::{
-    Activity, Change, Follower, Launched, LogLine, RunEvent, Runnable, Service, ServiceOptions, Trial,
+    Activity, Change, Follower, Health, Launched, LogLine, RunEvent, Runnable, Service, ServiceOptions, Trial,
 };
 pub use self::api::service::{
     Answering, Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Exposed, Exposure, Narration, Piece,

@@ -37,12 +37,12 @@ impl FromRequestParts<Shared> for Caller {
         let credentials = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         match credentials.and_then(|credentials| credentials.split_once(' ')) {
             Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
-                let mut caller = Self::with(app, TokenDigest::of(secret.trim()))?;
+                let mut caller = Self::with(app, TokenDigest::of(secret.trim())).await?;
                 caller.taken = app.portions.admit(caller.project())?.into();
                 // For whatever reads the body.
                 parts.extensions.insert(caller.taken.clone());
                 // What needs the store or the settings reports their failure itself.
-                let _ = caller.project().refresh().await;
+                let _ = caller.project().catch_up().await;
                 Ok(caller)
             }
             _ => Err(unauthorized("this needs a token; send `Authorization: Bearer TOKEN`")),
@@ -55,13 +55,13 @@ pub fn unauthorized(message: &str) -> Refusal {
 }
 
 impl Caller {
-    fn with(app: &Shared, digest: TokenDigest) -> Answer<Self> {
+    async fn with(app: &Shared, digest: TokenDigest) -> Answer<Self> {
         let is_page = app.studio.as_ref().is_some_and(|studio| studio.has_token(&digest));
         let (service, scopes, edits_files) = if is_page || app.operator.matches(&digest) {
             (app.service.clone(), Scope::ALL.into(), app.is_studio)
         } else {
             let unknown = || unauthorized("this token is unknown or revoked; `tenon token add` makes one");
-            let token = app.tokens.find(&digest)?.ok_or_else(unknown)?;
+            let token = app.tokens.find(&digest).await?.ok_or_else(unknown)?;
             let service = token.tenant.map_or(Ok(app.service.clone()), |name| app.service.tenant(&name))?;
             (service, token.scopes, false)
         };
@@ -93,8 +93,13 @@ impl Caller {
 
     /// Ends once the token is no longer valid.
     pub async fn until_revoked(self) {
-        while Self::with(&self.app, self.digest.clone()).is_ok() {
+        loop {
             tokio::time::sleep(RECHECK_INTERVAL).await;
+            // An outage of the store revokes nothing.
+            let refusal = Self::with(&self.app, self.digest.clone()).await.err();
+            if refusal.is_some_and(|refusal| refusal.status != StatusCode::SERVICE_UNAVAILABLE) {
+                return;
+            }
         }
     }
 }

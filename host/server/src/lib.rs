@@ -90,6 +90,7 @@ impl Server {
         };
         let listener = connections::listen(listen).map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;
+        project.check_vault_key().await?;
         let tokens = project.tokens();
         let service =
             Service::new(project, ServiceOptions { keeps_last_good: !is_studio, warn: warn.clone() });
@@ -115,19 +116,30 @@ impl Server {
     }
 
     /// Answers requests until `stop`. Then it takes no more, gives runs their grace, interrupts
-    /// the rest, and tells those who wait for them.
+    /// the rest, and tells those who wait for them. On a shared store it answers to the last, so
+    /// that a load balancer hears that it drains.
     pub async fn serve(self, stop: impl Future<Output = ()>) {
         let (open, closing) = (TaskTracker::new(), CancellationToken::new());
         let router = routes::router(self.app.clone());
+        let service = &self.app.service;
+        let drains = service.project().has_shared_store();
+        let until_closing = async {
+            stop.await;
+            if drains {
+                service.stop(self.grace).await;
+            }
+        };
         tokio::select! {
             () = connections::accept(self.listener, router, self.client_timeout, &open, &closing) => {}
-            () = stop => {}
+            () = until_closing => {}
         }
         closing.cancel();
         open.close();
-        self.app.service.stop(self.grace).await;
+        if !drains {
+            service.stop(self.grace).await;
+        }
         let _ = tokio::time::timeout(FAREWELL, open.wait()).await;
-        self.app.service.close().await;
+        service.close().await;
     }
 }
 

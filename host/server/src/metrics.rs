@@ -47,6 +47,8 @@ impl Metrics {
             "Interrupted runs taken up",
             ConstCounter::new(activity.recovered),
         );
+        let fenced = ConstCounter::new(activity.fenced);
+        registry.register("runs_fenced", "Runs whose claim this server lost", fenced);
         registry.register("model_tokens", "Tokens of finished steps", counters("kind", tokens));
         let stale = gauge(service.stale_count() as u64);
         registry.register("definitions_stale", "Broken definitions that run as they last worked", stale);

@@ -1,6 +1,7 @@
 //! `kill -9` at random points. `TENON_TEST_KILLS` sets how many hit a live run, and `TENON_TEST_SEED` where.
 
-use super::storm::{Storm, setting};
+use super::storm::Storm;
+use crate::support::setting;
 
 const WORKFLOW: &str = "
     - {id: a, type: set_state, data: {key: items, value: [x, y, z]}, next: again}

@@ -2,8 +2,8 @@
 
 use std::io::{BufRead, BufReader};
 use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -34,10 +34,6 @@ struct Ledger {
     /// what the operator reads here stays true.
     process: u64,
     posts: Vec<String>,
-}
-
-pub fn setting(name: &str, default: u64) -> u64 {
-    env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} takes a number")))
 }
 
 pub fn answer_to(prompt: &str) -> String {

@@ -1,5 +1,6 @@
 //! The store on PostgreSQL.
 
+mod servers;
 mod store;
 mod store_move;
 mod store_refusals;

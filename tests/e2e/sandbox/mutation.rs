@@ -4,15 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 
+use crate::support::setting;
+
 /// Texts that mean something to one parser or another, with spaces between.
 const PIECES: &str =
     r#"{ } [ ] {{ }} " ' \ : , . .. / * & # - + @ % %2e %2F ? = é 🙂 \ud800 null [] {} true"#;
 const NUMBERS: [&str; 8] =
     ["0", "1", "-1", "99", "4294967295", "9223372036854775807", "18446744073709551615", "1e308"];
-
-fn setting(name: &str, usual: u64) -> u64 {
-    std::env::var(name).map_or(usual, |text| text.parse().expect(name))
-}
 
 /// Gives `accepts` each sample, which it must accept, and then mutants, of which it must refuse
 /// some. If it panics, the test names the input.

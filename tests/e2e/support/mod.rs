@@ -42,6 +42,11 @@ pub fn studio_file(name: &str) -> Option<String> {
     text.inspect_err(|_| eprintln!("skipped: ../shared holds no {name}")).ok()
 }
 
+/// The number in an environment variable that varies or lengthens a test.
+pub fn setting(name: &str, default: u64) -> u64 {
+    env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} takes a number")))
+}
+
 /// Polls until `is_so`, and fails the test if that takes a minute.
 pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
     let began = Instant::now();

@@ -40,6 +40,14 @@ impl KeySource {
         key_folder().map_or(Self::Nowhere, |folder| Self::File(folder.join("vault.key")))
     }
 
+    pub fn is_absent(&self) -> bool {
+        match self {
+            Self::Variable(_) => false,
+            Self::File(path) => !path.exists(),
+            Self::Nowhere => true,
+        }
+    }
+
     pub fn load(&self) -> Result<LessSafeKey, String> {
         let text = match self {
             Self::Variable(text) => text.clone(),

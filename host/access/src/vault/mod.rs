@@ -1,5 +1,6 @@
 //! A project's stored variables: one encrypted file, whose key is kept elsewhere.
 
+mod copy;
 mod key;
 mod sealing;
 
@@ -7,6 +8,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -15,6 +17,7 @@ use tenon_graph::{Fault, FaultKind};
 use self::key::KeySource;
 pub(crate) use self::key::key_folder;
 
+const TENANTS: &str = "tenants";
 const MAX_NAME_BYTES: usize = 128;
 const MAX_VALUE_BYTES: usize = 16 * 1024;
 
@@ -23,6 +26,8 @@ const MAX_VALUE_BYTES: usize = 16 * 1024;
 pub struct Vault {
     folder: PathBuf,
     key: KeySource,
+    /// Takes the place of the file.
+    copy: Option<Arc<copy::Copy>>,
 }
 
 /// Where a variable may be used.
@@ -59,13 +64,27 @@ impl Vault {
     /// The vault in a project's `.tenon` folder, which need not exist. Its key is `TENON_VAULT_KEY`,
     /// or else the file `vault.key` in `TENON_CONFIG_DIR` or in the user's configuration folder.
     pub fn of_project(project: impl AsRef<Path>) -> Self {
-        Self { folder: project.as_ref().join(".tenon"), key: KeySource::from_environment() }
+        Self { folder: project.as_ref().join(".tenon"), key: KeySource::from_environment(), copy: None }
     }
 
     /// A tenant's own vault, in a folder beneath this one and under the same key.
     pub fn of_tenant(&self, name: &str) -> Self {
         // In hex, since some file systems ignore case.
-        Self { folder: self.folder.join("tenants").join(hex::encode(name)), key: self.key.clone() }
+        let folder = self.folder.join(TENANTS).join(hex::encode(name));
+        let own = Self { folder, key: self.key.clone(), copy: None };
+        if self.copy.is_some() { own.kept_elsewhere() } else { own }
+    }
+
+    /// The tenants that have a folder beneath this one.
+    pub fn tenants(&self) -> Result<Vec<String>, Fault> {
+        let path = self.folder.join(TENANTS);
+        let folders = match fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            result => result.map_err(|error| io_fault("read", &path, &error))?,
+        };
+        let name =
+            |folder: &fs::DirEntry| String::from_utf8(hex::decode(folder.file_name().to_str()?).ok()?).ok();
+        Ok(folders.iter().filter_map(name).collect())
     }
 
     /// Takes the key from this file instead, and creates it with the first variable.
@@ -129,19 +148,39 @@ impl Vault {
     }
 
     /// Takes no lock, since the file is only ever replaced whole.
-    fn read(&self) -> Result<Entries, Fault> {
+    fn read_file(&self) -> Result<Option<Vec<u8>>, Fault> {
         let path = self.path();
-        let sealed = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Entries::new()),
-            result => result.map_err(|error| io_fault("read", &path, &error))?,
-        };
-        let opened = self.key.load().and_then(|key| sealing::open(sealed, &key, &self.key));
+        match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            result => result.map(Some).map_err(|error| io_fault("read", &path, &error)),
+        }
+    }
+
+    fn read(&self) -> Result<Entries, Fault> {
+        let Some(sealed) = self.sealed()? else { return Ok(Entries::new()) };
+        if self.copy.is_some() {
+            return self.open_from_others(sealed);
+        }
+        let opened = self.key.load().and_then(|key| {
+            sealing::check_version(&sealed)?;
+            sealing::open(sealed, &key).ok_or_else(|| {
+                format!(
+                    "it is damaged, or was not written with {:?}; use the key that wrote it, or delete \
+                     the vault and set its variables again",
+                    self.key
+                )
+            })
+        });
         opened.map_err(|problem| {
-            Fault::new(FaultKind::Config, format!("cannot open the vault {}: {problem}", path.display()))
+            let message = format!("cannot open the vault {}: {problem}", self.path().display());
+            Fault::new(FaultKind::Config, message)
         })
     }
 
     fn change<T>(&self, edit: impl FnOnce(&mut Entries) -> T) -> Result<T, Fault> {
+        if let Some(copy) = &self.copy {
+            return self.change_copy(copy, edit);
+        }
         let path = self.path();
         let unwritable = |error| io_fault("write", &path, &error);
         let _lock = self.lock().map_err(unwritable)?;

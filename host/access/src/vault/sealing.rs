@@ -6,7 +6,6 @@ use ring::aead::{Aad, LessSafeKey, NONCE_LEN, Nonce};
 use ring::rand::{SecureRandom, SystemRandom};
 
 use super::Entries;
-use super::key::KeySource;
 
 const ANY_VERSION: &[u8] = b"tenon-vault ";
 const HEADER: &[u8] = b"tenon-vault 1\n";
@@ -19,23 +18,19 @@ pub(super) fn seal(entries: &Entries, key: &LessSafeKey) -> io::Result<Vec<u8>> 
     Ok([HEADER, &nonce, &content].concat())
 }
 
-pub(super) fn open(mut sealed: Vec<u8>, key: &LessSafeKey, source: &KeySource) -> Result<Entries, String> {
+pub(super) fn check_version(sealed: &[u8]) -> Result<(), String> {
     if sealed.starts_with(ANY_VERSION) && !sealed.starts_with(HEADER) {
         return Err("a newer version of Tenon wrote it; upgrade".into());
     }
-    let mut decrypt = || {
-        let (header, rest) = sealed.split_at_mut_checked(HEADER.len())?;
-        let (nonce, content) = rest.split_first_chunk_mut()?;
-        let json =
-            key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(header), content).ok()?;
-        serde_json::from_slice(json).ok()
-    };
-    decrypt().ok_or_else(|| {
-        format!(
-            "it is damaged, or was not written with {source:?}; use the key that wrote it, or delete \
-             the vault and set its variables again"
-        )
-    })
+    Ok(())
+}
+
+/// `None` if it is damaged, or under another key.
+pub(super) fn open(mut sealed: Vec<u8>, key: &LessSafeKey) -> Option<Entries> {
+    let (header, rest) = sealed.split_at_mut_checked(HEADER.len())?;
+    let (nonce, content) = rest.split_first_chunk_mut()?;
+    let json = key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(header), content).ok()?;
+    serde_json::from_slice(json).ok()
 }
 
 pub(super) fn random<const N: usize>() -> io::Result<[u8; N]> {

@@ -100,8 +100,8 @@ impl Session {
         }
     }
 
-    pub(super) fn var(&self, command: Var) -> Result<Exit> {
-        let vault = self.project.vault();
+    pub(super) async fn var(&self, command: Var) -> Result<Exit> {
+        let project = &self.project;
         match command {
             Var::Set { name, value, generic } => {
                 let (name, value) = match (name.split_once('='), value) {
@@ -109,7 +109,7 @@ impl Session {
                     (_, value) => (name.as_str(), value),
                 };
                 let kind = if generic { VariableKind::Generic } else { VariableKind::Credential };
-                vault.set(name, &value.map_or_else(|| secret(name), Ok)?, kind)?;
+                project.set_variable(name, &value.map_or_else(|| secret(name), Ok)?, kind).await?;
                 self.done(
                     json!({ "ok": true }),
                     format_args!(
@@ -118,20 +118,20 @@ impl Session {
                     ),
                 )
             }
-            Var::Remove { name } if vault.remove(&name)? => {
+            Var::Remove { name } if project.remove_variable(&name).await? => {
                 self.done(json!({ "ok": true }), format_args!("Removed {name}."))
             }
             Var::Remove { name } => Err(Error::Request(format!(
                 "there is no variable {name}; `tenon var list` shows those there are"
             ))),
-            Var::List if self.is_json => self.done(json!(vault.list()?), ""),
+            Var::List if self.is_json => self.done(json!(project.variables().await?), ""),
             Var::List => {
                 let row = |variable: tenon::Variable| {
                     [variable.name, variable.value.unwrap_or_else(|| "(credential)".to_owned())]
                 };
                 view::table(
                     ["NAME", "VALUE"],
-                    vault.list()?.into_iter().map(row).collect(),
+                    project.variables().await?.into_iter().map(row).collect(),
                     "There are no variables.",
                 );
                 Ok(Exit::Completed)

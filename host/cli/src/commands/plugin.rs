@@ -21,7 +21,8 @@ impl Session {
                 }
                 let (name, mut result) =
                     (&proposal.plugin.name, json!({ "ok": true, "plugin": proposal.plugin }));
-                result["warnings"] = accept(&proposal, &self.consent(&proposal, &consent).await?)?.into();
+                result["warnings"] =
+                    accept(&proposal, &self.consent(&proposal, &consent).await?).await?.into();
                 self.done(result, format_args!("Added {name}. Its tools and node types are {name}/NAME; `toolkit:{name}` gives an agent all its tools."))
             }
             Plugin::Update { name, source, dry_run, consent } => {
@@ -58,7 +59,7 @@ impl Session {
                 Ok(Exit::Completed)
             }
             Plugin::Remove { name } => {
-                let warnings = self.project.remove_plugin(&name)?;
+                let warnings = self.project.remove_plugin(&name).await?;
                 warnings.iter().for_each(view::warning);
                 self.done(json!({ "ok": true, "warnings": warnings }), format_args!("Removed {name}."))
             }
@@ -119,7 +120,10 @@ impl Session {
         }
         let (mut results, mut count) = (Vec::new(), 0);
         for (proposal, consent) in proposals.iter().zip(answered) {
-            let warnings = consent.map(|consent| accept(proposal, &consent)).transpose()?;
+            let warnings = match consent {
+                Some(consent) => Some(accept(proposal, &consent).await?),
+                None => None,
+            };
             count += usize::from(warnings.is_some());
             results.push(json!({
                 "plugin": proposal.plugin, "changes": proposal.changes,
@@ -192,8 +196,8 @@ impl Session {
 }
 
 /// Returns the warnings, having shown them.
-fn accept(proposal: &Proposal, consent: &Consent) -> Result<Vec<String>> {
-    proposal.accept(consent).inspect(|warnings| warnings.iter().for_each(view::warning))
+async fn accept(proposal: &Proposal, consent: &Consent) -> Result<Vec<String>> {
+    proposal.accept(consent).await.inspect(|warnings| warnings.iter().for_each(view::warning))
 }
 
 fn password() -> Option<String> {

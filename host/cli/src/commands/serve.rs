@@ -46,26 +46,31 @@ impl Session {
             warn: Arc::new(|message: &str| view::warning(message)),
         };
         let server = Server::start(self.project.clone(), options).await?;
-        let stop = first_signal(
-            "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once.",
-        )?;
+        let stop = first_signal(if self.project.has_shared_store() {
+            "Stopping. Unfinished runs go on with another server. Press Ctrl-C again to stop at once."
+        } else {
+            "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once."
+        })?;
         view::problems::show(self.project.check().await.iter().filter(|problem| problem.is_error()));
         if !args.listen.ip().is_loopback() {
             view::warning(
                 "this address is not on loopback, and HTTP is not encrypted; put a TLS proxy in front",
             );
         }
+        if made.is_some() && self.project.has_shared_store() {
+            view::warning("only this server knows the operator's token; give all the same TENON_TOKEN");
+        }
         announce(&format!("http://{}", server.address()), made);
         server.serve(stop).await;
         Ok(Exit::Completed)
     }
 
-    pub(super) fn token(&self, command: args::Token) -> Result<Exit> {
+    pub(super) async fn token(&self, command: args::Token) -> Result<Exit> {
         let tokens = self.project.tokens();
         match command {
             args::Token::Add { name, scope, tenant } => {
                 let token = Token { tenant, ..Token::new(name, scope) };
-                let secret = tokens.add(token.clone())?;
+                let secret = tokens.add(token.clone()).await?;
                 let mut added = json!(token);
                 added["token"] = secret.as_str().into();
                 if !self.is_json {
@@ -73,7 +78,7 @@ impl Session {
                 }
                 self.done(added, "Keep it now: only its digest is stored.")
             }
-            args::Token::List if self.is_json => self.done(json!(tokens.list()?), ""),
+            args::Token::List if self.is_json => self.done(json!(tokens.list().await?), ""),
             args::Token::List => {
                 let row = |token: Token| {
                     let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
@@ -87,13 +92,13 @@ impl Session {
                 let none = "There are no tokens; `tenon token add NAME` makes one.";
                 view::table(
                     ["NAME", "SCOPES", "TENANT", "MADE"],
-                    tokens.list()?.into_iter().map(row).collect(),
+                    tokens.list().await?.into_iter().map(row).collect(),
                     none,
                 );
                 Ok(Exit::Completed)
             }
             args::Token::Remove { name } => {
-                tokens.remove(&name)?;
+                tokens.remove(&name).await?;
                 self.done(json!({ "ok": true }), format_args!("Revoked {name}."))
             }
         }

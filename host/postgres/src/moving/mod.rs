@@ -27,10 +27,26 @@ pub struct Moved {
     pub was_done: bool,
     /// How many runs, each with its journal.
     pub runs: u64,
-    /// How many keys: key-value data, the turns of threads, and submissions.
+    /// How many keys: key-value data, the turns of threads, submissions, tokens and vaults.
     pub keys: u64,
     /// How many blobs: pinned definitions, components and attachments.
     pub blobs: u64,
+}
+
+/// Something that a local project keeps in a file, and the database as a key.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "they are the columns of key-value data")]
+pub struct Key {
+    pub tenant: String,
+    pub scope: String,
+    pub key: String,
+    pub value: Vec<u8>,
+}
+
+impl Key {
+    fn row(&self) -> [&[u8]; 4] {
+        [self.tenant.as_bytes(), self.scope.as_bytes(), self.key.as_bytes(), &self.value]
+    }
 }
 
 enum Stop {
@@ -46,22 +62,31 @@ impl<T: Into<Failure>> From<T> for Stop {
 
 impl Database {
     /// Copies all tenants of a local store into this database, which must be empty, and verifies the
-    /// copy. `known` are tenants that may have blobs and nothing else.
-    pub async fn take_over(&self, local: &LocalStore, known: &[String]) -> Result<Moved, StoreError> {
-        self.copy(local, known).await.map_err(|stop| match stop {
+    /// copy. `known` are tenants that may have blobs and nothing else. The keys `beside` are copied
+    /// too, and the database may hold those already.
+    pub async fn take_over(
+        &self,
+        local: &LocalStore,
+        known: &[String],
+        beside: &[Key],
+    ) -> Result<Moved, StoreError> {
+        self.copy(local, known, beside).await.map_err(|stop| match stop {
             Stop::Database(failure) => failure.explain(&self.pool.address),
             Stop::Local(error) => error,
         })
     }
 
-    async fn copy(&self, local: &LocalStore, known: &[String]) -> Result<Moved, Stop> {
-        let revision = local.revision().await.map_err(Stop::Local)?;
-        let revision = revision.ok_or_else(|| {
+    async fn copy(&self, local: &LocalStore, known: &[String], beside: &[Key]) -> Result<Moved, Stop> {
+        let before = local.revision().await.map_err(Stop::Local)?;
+        let revision = before.clone().or((!beside.is_empty()).then(String::new)).ok_or_else(|| {
             refusal("there is no local store to move; the database is ready for use as it is")
         })?;
         let inventory = local.inventory(known).await.map_err(Stop::Local)?;
         let mut transfer = Transfer::new(self.pool.connect().await?);
         transfer.connection.execute(BEGIN).await?;
+        for key in beside {
+            transfer.replace(key).await?;
+        }
         if transfer.was_done(&revision).await? {
             return Ok(Moved { was_done: true, ..Moved::default() });
         }
@@ -71,7 +96,7 @@ impl Database {
             transfer.runs(tenant.as_bytes(), &store, holdings).await?;
         }
         transfer.verify().await?;
-        if local.revision().await.map_err(Stop::Local)?.as_ref() != Some(&revision) {
+        if local.revision().await.map_err(Stop::Local)? != before {
             return Err(in_use());
         }
         transfer.commit(&revision).await
@@ -91,6 +116,17 @@ impl Transfer {
     fn new(connection: PgConnection) -> Self {
         let [blobs, kv, runs, batches, needs] = [BLOBS, KV, RUNS, BATCHES, NEEDS].map(Filler::new);
         Self { connection, blobs, kv, runs, batches, needs }
+    }
+
+    async fn replace(&mut self, key: &Key) -> Result<(), Stop> {
+        let same = sqlx::query("DELETE FROM tenon.kv WHERE (tenant, scope, key, value) = ($1, $2, $3, $4)");
+        key.row()
+            .into_iter()
+            .fold(same, |query, column| query.bind(column))
+            .execute(&mut self.connection)
+            .await?;
+        self.kv.add(&key.row());
+        Ok(())
     }
 
     /// Refuses a database that holds anything else.

@@ -18,7 +18,12 @@ impl Project {
         let name = Catalog::name_of(&file);
         let node =
             json!({ "type": "agent", "data": { "agent_ref": name, "stream": true, "output_key": "reply" } });
-        self.wrap(linker, &format!("chat {name}"), node, &["default", "rejected"]).await
+        self.wrap(linker, &Self::chat_name(name), node, &["default", "rejected"]).await
+    }
+
+    /// What listings show as the workflow of an agent's turn.
+    pub(super) fn chat_name(agent: &str) -> String {
+        format!("chat {agent}")
     }
 
     /// All that has been said in a thread, whatever has since been summarized or left out of prompts.
@@ -56,12 +61,14 @@ impl Project {
         Ok((base.search(query, top_k, threshold).await?, refreshed))
     }
 
-    /// The project's stored variables.
+    /// The project's stored variables. With a shared store this is a recent copy, which only
+    /// [`Project::set_variable`] and [`Project::remove_variable`] change.
     pub fn vault(&self) -> Vault {
         self.shared.vault.clone()
     }
 
     async fn refreshed_base(&self, reference: &str) -> Result<(crate::knowledge::Base, Refreshed)> {
+        self.refresh().await?;
         let config = self.shared.config.current()?;
         let name = self
             .shared

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tenon_postgres::{Database, Moved, PostgresStore};
-use tenon_store::{LocalStore, Store};
+use tenon_postgres::{Database, Key, Moved, PostgresStore};
+use tenon_store::{KvWrite, LocalStore, Store};
 
-use super::OWN_FOLDER;
+use super::{OWN_FOLDER, Shared};
 use crate::{Error, Project, Result, lock};
 
 const OWN_TENANT: &str = "local";
@@ -51,10 +51,16 @@ impl Backend {
     }
 }
 
+impl Shared {
+    pub(crate) fn has_shared_store(&self) -> bool {
+        self.backend.database().is_some()
+    }
+}
+
 impl Project {
     /// Whether the store is on PostgreSQL, where processes on other machines may advance runs too.
     pub fn has_shared_store(&self) -> bool {
-        self.shared.backend.database().is_some()
+        self.shared.has_shared_store()
     }
 
     /// For a process that is about to exit with runs under way. Locally that frees them; in a shared
@@ -84,8 +90,8 @@ impl Project {
         Ok(store.restore(file).await?)
     }
 
-    /// Copies the local store, with all its tenants, into the empty database that the settings name:
-    /// all of it, verified, or nothing. The local store stays as it is.
+    /// Copies the local store, with all its tenants, tokens and vaults, into the empty database that
+    /// the settings name: all of it, verified, or nothing. The local files stay as they are.
     pub async fn move_store(&self) -> Result<Moved> {
         self.check_operator("move the store")?;
         let database = self.shared.backend.database().ok_or_else(|| {
@@ -94,7 +100,15 @@ impl Project {
         })?;
         let local = local_store(self.root(), OWN_TENANT);
         let tenants: Vec<_> = self.tenants()?.iter().map(|name| stored_name(Some(name))).collect();
-        let moved = database.take_over(&local, &tenants).await;
+        let tokens = self.tokens().rows_of_file()?.into_iter().map(|write| (None, write));
+        let key = |(tenant, write): (Option<String>, KvWrite)| Key {
+            tenant: stored_name(tenant.as_deref()),
+            scope: write.scope,
+            key: write.key,
+            value: write.value.unwrap_or_default(),
+        };
+        let beside: Vec<_> = tokens.chain(self.rows_of_vault_files().await?).map(key).collect();
+        let moved = database.take_over(&local, &tenants, &beside).await;
         local.close().await;
         Ok(moved?)
     }

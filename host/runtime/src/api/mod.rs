@@ -49,6 +49,8 @@ pub(crate) const OWN_FOLDER: &str = ".tenon";
 pub struct Project {
     pub(crate) shared: Arc<Shared>,
     pub(crate) listener: Option<Listener>,
+    /// Whether a run may leave a long `delay` to the store's timers, and return as still running.
+    pub(crate) uses_timers: bool,
 }
 
 /// Hears of each [`Event`], on the task that runs the step, so it should not block.
@@ -91,6 +93,7 @@ impl Project {
         let config = ConfigFile::of_project(&root);
         let backend = Backend::open(&root, config.database()?.as_ref(), None);
         let vault = Vault::of_project(&root);
+        let vault = if backend.database().is_some() { vault.kept_elsewhere() } else { vault };
         let secrets = Secrets::from_environment().with_vault(vault.clone());
         let shared = Shared {
             config: Settings::of_project(config),
@@ -107,12 +110,12 @@ impl Project {
             interrupted: watch::Sender::new(false),
             root,
         };
-        Ok(Self { shared: shared.into(), listener: None })
+        Ok(Self { shared: shared.into(), listener: None, uses_timers: false })
     }
 
     /// The same project, reporting the events of what is done through it to `listener`.
     pub fn with_listener(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
-        Self { shared: self.shared.clone(), listener: Some(Arc::new(listener)) }
+        Self { listener: Some(Arc::new(listener)), ..self.clone() }
     }
 
     /// The project's folder.

@@ -13,6 +13,7 @@ use crate::{Answer, Attachment, Error, Event, Outcome, Project, Result};
 
 /// How often a run that another process advances is looked at.
 const POLL: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const MAX_SIGNAL_BYTES: usize = 64 << 10;
 /// How long that process may take to show that it has heard.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -202,11 +203,8 @@ impl Project {
         Ok(Journal::claim(self.shared.store.clone(), run_id).await?)
     }
 
-    async fn check_heard(&self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<()> {
-        // There the lease of a holder that is dead or suspended ends by itself.
-        if self.has_shared_store() {
-            return Ok(());
-        }
+    /// False if the signal is to be sent again.
+    async fn check_heard(&self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
         let history = self.history(run_id).await?;
         let is_heard = match signal {
             Signal::Answer { pause, given } if history.pauses.was_answered_by(pause, &given.token) => true,
@@ -215,12 +213,13 @@ impl Project {
             _ => history.is_cancelling,
         };
         match busy {
-            StoreError::Busy { holder, .. } if !is_heard => {
+            // In a shared store, the lease of a holder that is dead or suspended ends by itself.
+            StoreError::Busy { holder, .. } if !is_heard && !self.has_shared_store() => {
                 Err(Error::Store(StoreError::Unavailable(format!(
                     "{holder} holds run {run_id} and does not respond; if it is suspended, continue it, and it will do as asked, or kill it"
                 ))))
             }
-            _ => Ok(()),
+            _ => Ok(is_heard),
         }
     }
 
@@ -232,7 +231,7 @@ impl Project {
         if message.len() > MAX_SIGNAL_BYTES {
             message = encode(&Signal::Stored(self.shared.store.put_blob(message).await?));
         }
-        let (mut told, mut unheard_since) = (None, None::<Instant>);
+        let (began, mut told, mut unheard_since) = (Instant::now(), None, None::<Instant>);
         loop {
             match self.claim_existing(run_id).await {
                 Err(Error::Store(busy @ StoreError::Busy { .. })) => {
@@ -244,13 +243,20 @@ impl Project {
                         && self.shared.store.signal(run_id, message.clone()).await?
                     {
                         (told, unheard_since) = (Some(busy), Some(Instant::now()));
-                    } else if unheard_since.take_if(|since| since.elapsed() > PATIENCE).is_some() {
-                        self.check_heard(run_id, signal, &busy).await?;
+                    } else if unheard_since.take_if(|since| since.elapsed() > PATIENCE).is_some()
+                        && !self.check_heard(run_id, signal, &busy).await?
+                    {
+                        told = None;
                     }
-                    tokio::time::sleep(POLL).await;
+                    tokio::time::sleep(pause_after(began, POLL)).await;
                 }
                 claimed => return claimed,
             }
         }
     }
+}
+
+/// Between two looks at a run: a tenth of the wait so far, so that thousands can wait cheaply.
+pub(super) fn pause_after(began: Instant, shortest: Duration) -> Duration {
+    (began.elapsed() / 10).clamp(shortest, LONGEST_PAUSE)
 }

@@ -119,6 +119,15 @@ impl Project {
         self.shared.refresh_submissions().await
     }
 
+    /// [`Project::refresh`] for a request, whose sender may have changed something through another
+    /// server a moment ago.
+    pub async fn catch_up(&self) -> Result<()> {
+        if !self.has_shared_store() {
+            return self.refresh().await;
+        }
+        Ok(self.shared.refresh_copies(std::time::Duration::ZERO).await?)
+    }
+
     /// Whether this name means a submission, and not a file of the project's.
     pub fn is_submitted(&self, kind: Kind, name: &str) -> bool {
         self.catalog().named(kind, name).is_some_and(|file| Owner::of(&file).is_stranger())

@@ -1,17 +1,16 @@
-//! Tenants, and the grants and variables that they set for their own code.
+//! Tenants, and the grants that they set for their own code.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tenon_access::{Egress, Secrets, TenantGrant, VariableKind};
+use tenon_access::{Egress, Secrets, TenantGrant};
 
 use super::{Backend, Shared};
 use crate::tenancy::{GRANTS, Shelf, Shelved, Tenancy, Tenant};
 use crate::{Error, Project, Refusal, Result, lock};
 
 const MAX_GRANT_BYTES: usize = 64 << 10;
-const MAX_TENANT_VARIABLES: usize = 100;
 
 impl Project {
     /// The project as the tenant `[tenants.NAME]` has it. Through this handle every method sees the
@@ -24,7 +23,7 @@ impl Project {
         config.check_tenant(name)?;
         let mut tenants = lock(&self.shared.tenancy.tenants);
         let shared = tenants.entry(name.to_owned()).or_insert_with(|| self.shared.of_tenant(name).into());
-        Ok(Self { shared: shared.clone(), listener: self.listener.clone() })
+        Ok(Self { shared: shared.clone(), ..self.clone() })
     }
 
     /// `None` for the project itself.
@@ -68,19 +67,6 @@ impl Project {
         self.shelve(GRANTS, name, None).await
     }
 
-    /// Stores a variable in [`Project::vault`], within the number that a tenant may have.
-    pub async fn set_variable(&self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
-        let (_turn, vault) = (self.shared.tenancy.shelf.turn.lock().await, &self.shared.vault);
-        self.make_own_folder()?;
-        if self.tenant_name().is_some()
-            && vault.list()?.iter().filter(|other| other.name != name).count() >= MAX_TENANT_VARIABLES
-        {
-            let message = format!("a tenant may have {MAX_TENANT_VARIABLES} variables; delete one first");
-            return Err(Error::Refused(Refusal::Quota, message));
-        }
-        Ok(vault.set(name, value, kind)?)
-    }
-
     /// For what reaches the project's files or the whole store.
     pub(crate) fn check_operator(&self, action: &str) -> Result<()> {
         match self.tenant_name() {
@@ -107,7 +93,11 @@ impl Shared {
             store: backend.store(),
             backend,
             tenancy: Tenancy {
-                tenant: Some(Tenant { name: name.to_owned(), egress: Egress::new(secrets.clone()) }),
+                tenant: Some(Tenant {
+                    name: name.to_owned(),
+                    egress: Egress::new(secrets.clone()),
+                    operators_store: self.store.clone(),
+                }),
                 shelf,
                 runs: self.tenancy.runs.clone(),
                 limits_load: true.into(),

@@ -145,12 +145,24 @@ impl Journal {
 
     /// Adds a last entry, syncs, and gives the claim up.
     pub async fn close(&self, last: Option<&Entry<'_>>) -> Result<(), StoreError> {
+        self.close_until(last, None).await
+    }
+
+    /// Like [`Journal::close`]. The store offers the run to no server before `wakes_ms`.
+    pub async fn close_until(
+        &self,
+        last: Option<&Entry<'_>>,
+        wakes_ms: Option<u64>,
+    ) -> Result<(), StoreError> {
         let mut committer = self.committer.lock().await;
         self.add(last);
         let wanted = lock(&self.gathered).count;
         let closed = self.commit_through(&mut committer, wanted, Durability::Disk).await;
         self.stop(StoreError::Fenced(self.run_id.clone()));
-        self.store.release(&self.run_id, self.fence);
+        match wakes_ms {
+            Some(wakes_ms) => self.store.release_until(&self.run_id, self.fence, wakes_ms),
+            None => self.store.release(&self.run_id, self.fence),
+        }
         closed?;
         // Whoever hears the outcome may turn to another server at once. A failed release is tried again.
         let _ = self.store.released(&self.run_id).await;

@@ -20,6 +20,9 @@ const HEARTBEAT: Duration = Duration::from_millis(50);
 const EAGER_BEATS: u64 = 20;
 const BEATS_A_LISTEN: u64 = 5;
 
+/// A shorter `delay` is not worth the commits and the linking that a timer costs.
+const SHORTEST_TIMER: Duration = Duration::from_secs(5);
+
 /// What another process may ask of the one that advances a run.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,22 +54,18 @@ pub(crate) async fn drive(
         (status, error) = run.advance(&mut main) => (status, error, None),
         (status, guard) = async { (run.until_stopped(journal).await, run.in_flight.write().await) } => (status, None, Some(guard)),
     };
-    let stranded = |error: &StoreError| {
-        Error::Store(StoreError::Unavailable(format!(
-            "{error}. The run stopped part way; go on with `tenon resume {id}`"
-        )))
-    };
     if let Some(error) = journal.failure() {
-        return Err(stranded(error));
+        return Err(stranded(&id, error));
     }
     // An interrupted run is left as a crash would leave it.
-    let end = (status != Status::Interrupted).then(|| {
+    let end = (!matches!(status, Status::Interrupted | Status::Running)).then(|| {
         journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
         Entry::End(End { status, error: error.clone(), time: now_us() })
     });
     // But it is not to blame for that.
     let end = end.or_else(|| lock(&run.probation).is_some().then_some(Entry::Cleared));
-    journal.close(end.as_ref()).await.map_err(|error| stranded(&error))?;
+    let wakes_ms = run.wakes_ms.get().copied().filter(|_| status == Status::Running);
+    journal.close_until(end.as_ref(), wakes_ms).await.map_err(|error| stranded(&id, &error))?;
 
     let outcome = Outcome {
         run_id: id,
@@ -81,11 +80,25 @@ pub(crate) async fn drive(
     };
     let outcome = run.held.compute(|| {
         let outcome = main.progress.complete(outcome);
-        project.announce(&outcome);
+        if status != Status::Running {
+            project.announce(&outcome);
+        }
         outcome
     });
-    crate::otlp::export(project, &outcome).await;
+    if status != Status::Running {
+        crate::otlp::export(project, &outcome).await;
+    }
     Ok(outcome)
+}
+
+/// A run that is fenced needs no resuming, since another process has it.
+fn stranded(run_id: &str, error: &StoreError) -> Error {
+    Error::Store(match error {
+        StoreError::Fenced(_) => error.clone(),
+        _ => StoreError::Unavailable(format!(
+            "{error}. The run stopped part way; go on with `tenon resume {run_id}`"
+        )),
+    })
 }
 
 impl Run {
@@ -96,6 +109,7 @@ impl Run {
             match main.run_in_turns().await {
                 Ok(()) => return (Status::Completed, None),
                 Err(Stop::Failed(failure)) => return (Status::Failed, Some(failure)),
+                Err(Stop::Suspended) if self.wakes_ms.get().is_some() => return (Status::Running, None),
                 Err(Stop::Suspended) if answered.has_changed().unwrap_or(false) => {}
                 Err(Stop::Suspended) => return (Status::Paused, None),
             }
@@ -133,7 +147,13 @@ impl Run {
                             .await
                             .map_or(Status::Interrupted, |()| Status::Cancelled);
                     }
-                    Signal::Answer { pause, given } => self.take_answer(pause, &given),
+                    Signal::Answer { pause, given } => {
+                        self.take_answer(pause, &given);
+                        // Its sender is about to say that it was accepted, and a database may crash.
+                        if self.commit(Durability::Disk).await.is_err() {
+                            return Status::Interrupted;
+                        }
+                    }
                     Signal::Stored(_) => {}
                 }
             }
@@ -157,6 +177,12 @@ impl Run {
         self.record(&entries);
         lock(&self.live_answers).insert(pause, entries);
         self.answered.send_replace(());
+    }
+
+    /// Returns whether the run is to unwind, and be taken up again after `wait`.
+    pub(super) fn leave_to_timer(&self, wait: Duration) -> bool {
+        let wakes_ms = (now_us() / 1000).saturating_add(wait.as_millis() as u64);
+        self.uses_timers && wait >= SHORTEST_TIMER && self.wakes_ms.set(wakes_ms).is_ok()
     }
 
     /// Stops the run where it is, because the store has failed.

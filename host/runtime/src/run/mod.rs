@@ -25,7 +25,7 @@ mod visit;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use indexmap::IndexSet;
 use serde_json::{Map, Value};
@@ -77,6 +77,9 @@ pub(crate) struct Run {
     checkpoints: Mutex<HashMap<String, Step<'static>>>,
     /// Held for reading by each effect that must not be cut short.
     in_flight: RwLock<()>,
+    uses_timers: bool,
+    /// When the store is to offer it again, once it has left a `delay` to a timer.
+    wakes_ms: OnceLock<u64>,
 }
 
 /// What stands around a frame or a call.
@@ -175,6 +178,8 @@ impl Run {
             warnings: history.warnings.into(),
             checkpoints: history.checkpoints.into(),
             in_flight: RwLock::new(()),
+            uses_timers: project.uses_timers,
+            wakes_ms: OnceLock::new(),
         })
     }
 

@@ -8,7 +8,7 @@ use tenon_graph::{
     text_of,
 };
 
-use super::call::Call;
+use super::call::{Call, Sleeper};
 use super::children::{child_input, child_output, run_child};
 use super::frame::Frame;
 use super::step::Change;
@@ -134,7 +134,9 @@ impl Frame {
                 Change::write([Write::new(output_key, guests::invoke(work, work.tool(), &hook.name).await?)])
             }
             (Action::Delay(duration), _) => {
-                work.call().sleep(duration.as_millis() as u64, true).await??;
+                let is_all_of_run = self.path.is_empty() && visit.node().timeout.is_none();
+                let sleeper = if is_all_of_run { Sleeper::Run } else { Sleeper::Node };
+                work.call().sleep(duration.as_millis() as u64, sleeper).await??;
                 let seconds = if duration.subsec_nanos() == 0 {
                     json!(duration.as_secs())
                 } else {

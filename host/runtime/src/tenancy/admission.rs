@@ -20,6 +20,14 @@ impl Project {
         (self.shared.tenancy.runs.load(rooms.party).1, rooms.share().load().1)
     }
 
+    /// How many more runs of this handle would get a place at once.
+    pub(crate) fn free_places(&self) -> usize {
+        let rooms = self.shared.config.recent().rooms(0);
+        let (ours, everyones) = self.shared.tenancy.runs.load(rooms.party);
+        let own = rooms.own.runs.saturating_sub(ours.held + ours.waiting);
+        own.min(rooms.all.runs.saturating_sub(everyones.held))
+    }
+
     /// A place for one run, to be taken before anything of it is stored.
     pub(crate) async fn admit(&self) -> Result<Option<Place>> {
         let tenancy = &self.shared.tenancy;

@@ -4,6 +4,7 @@
 //! view of the settings. Nothing above that takes a tenant's name.
 
 mod admission;
+mod copies;
 mod kv_quota;
 mod memory;
 mod quotas;
@@ -11,6 +12,7 @@ mod reading;
 mod settings;
 mod shelf;
 mod terms;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicIsize};
@@ -18,6 +20,7 @@ use std::sync::{Arc, Mutex};
 
 use tenon_access::Egress;
 use tenon_sandbox::Gate;
+use tenon_store::Store;
 
 pub(crate) use self::kv_quota::{KvLimit, KvQuota};
 pub use self::memory::Held;
@@ -36,6 +39,7 @@ pub(crate) struct Tenancy {
     /// The project's tenants that have been opened.
     pub tenants: Mutex<BTreeMap<String, Arc<Shared>>>,
     pub shelf: Arc<Shelf>,
+    pub copies: copies::Copies,
     pub kv: KvQuota,
     /// One for the project and all its tenants.
     pub runs: Arc<Gate>,
@@ -49,6 +53,8 @@ pub(crate) struct Tenant {
     pub name: String,
     /// Knows its vault, and neither the operator's nor the environment.
     pub egress: Egress,
+    /// Says which key all vaults are under.
+    pub operators_store: Arc<dyn Store>,
 }
 
 impl Shared {
@@ -70,9 +76,14 @@ impl Shared {
         }
     }
 
-    /// Takes up what other processes have submitted.
+    /// Takes up what other processes have submitted, and the vault of a shared store.
     pub(crate) async fn refresh_submissions(&self) -> crate::Result<()> {
-        if self.config.current()?.accept_submissions {
+        let accepts_submissions = self.config.current()?.accept_submissions;
+        if self.has_shared_store() {
+            // A vault that cannot be read says so to whatever needs it.
+            let refreshed = self.refresh_copies(shelf::FRESH_FOR).await;
+            refreshed.or_else(|error| if accepts_submissions { Err(error) } else { Ok(()) })?;
+        } else if accepts_submissions {
             self.tenancy.shelf.refresh(&*self.store).await?;
         }
         Ok(())

@@ -35,7 +35,7 @@ impl Project {
         read.await.map(History::holding)
     }
 
-    async fn read_fetched<T>(
+    pub(crate) async fn read_fetched<T>(
         &self,
         fetch: impl Future<Output = Result<Vec<Vec<u8>>, StoreError>>,
         copies: usize,

@@ -10,7 +10,7 @@ use axum::response::IntoResponse;
 use axum::response::sse::Event;
 use futures_util::StreamExt;
 use serde_json::{Value, json};
-use tenon::Change;
+use tenon::{Change, Health};
 use tenon_graph::Document;
 
 use crate::auth::{Caller, READS_RUNS};
@@ -26,8 +26,10 @@ pub static OPENAPI: LazyLock<Value> = LazyLock::new(|| {
     Document::parse("openapi.yaml", text).expect("the document is valid YAML").value().clone()
 });
 
-pub async fn health() -> Json<Value> {
-    Json(json!({ "status": "ok" }))
+pub async fn health(State(app): State<Shared>) -> (StatusCode, Json<Value>) {
+    let health = app.service.health();
+    let status = if health == Health::Ok { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    (status, Json(json!({ "status": health })))
 }
 
 pub async fn openapi() -> Json<&'static Value> {

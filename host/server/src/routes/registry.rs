@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tenon::scaffold::{TEMPLATES, Template};
 use tenon::{
-    Called, DefinitionSummary, Error, Kind, NodeSpec, PluginStanding, Registered, Scope, Services, ToolSpec,
-    Trial, Variable, VariableKind,
+    Called, DefinitionSummary, Kind, NodeSpec, PluginStanding, Registered, Scope, Services, ToolSpec, Trial,
+    Variable, VariableKind,
 };
 
 use crate::auth::Caller;
@@ -127,7 +127,7 @@ pub async fn search(
 }
 
 pub async fn variables(caller: Caller) -> Answer<Json<Vec<Variable>>> {
-    Ok(Json(caller.needs(&[Scope::Author])?.project().vault().list().map_err(Error::from)?))
+    Ok(Json(caller.needs(&[Scope::Author])?.project().variables().await?))
 }
 
 pub async fn set_variable(
@@ -141,7 +141,7 @@ pub async fn set_variable(
 }
 
 pub async fn remove_variable(caller: Caller, Path(name): Path<String>) -> Answer<StatusCode> {
-    match caller.needs_to_edit_settings()?.project().vault().remove(&name).map_err(Error::from)? {
+    match caller.needs_to_edit_settings()?.project().remove_variable(&name).await? {
         true => Ok(StatusCode::NO_CONTENT),
         false => Err(Refusal::not_found(format!("there is no variable {name}; /api/variables lists them"))),
     }

@@ -66,7 +66,7 @@ async fn a_store_that_was_moved_to_postgres_agrees_with_its_model() {
         models.push((tenant, model));
     }
     let database = process(&Postgres::shared().database(), 15);
-    database.take_over(&site.open(), &[]).await.unwrap();
+    database.take_over(&site.open(), &[], &[]).await.unwrap();
     for (tenant, mut model) in models {
         let store = database.store(tenant);
         model.compare(&store).await;

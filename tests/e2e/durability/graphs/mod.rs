@@ -8,7 +8,8 @@ mod shape;
 use serde_json::{Value, json};
 
 use self::oracle::{Frame, Oracle};
-use super::storm::{Storm, setting};
+use super::storm::Storm;
+use crate::support::setting;
 
 const WORK: &str =
     "const order = (what) => post('/', JSON.stringify({what, id: crypto.randomUUID(), time: Date.now()}));

@@ -88,23 +88,22 @@ impl Project {
 
     /// Removes a plugin with its grant, its limits and the credentials that were stored for it.
     /// Returns warnings. Runs that have begun keep the component.
-    pub fn remove_plugin(&self, name: &str) -> Result<Vec<String>> {
+    pub async fn remove_plugin(&self, name: &str) -> Result<Vec<String>> {
         self.check_operator("manage plugins")?;
         let mut edit = Edit::begin(self)?;
         let id = installed(&edit.config, name)?.id.clone();
         edit.settings.uninstall(name);
         edit.lock.plugins.remove(name);
         let config = edit.finish(None)?;
-        let vault = self.vault();
-        let forget = |id: String| {
-            let all = vault.list()?.into_iter().map(|variable| variable.name);
-            all.filter(|name| consent::is_variable_of(name, &id))
-                .try_for_each(|name| vault.remove(&name).map(drop))
-        };
-        let kept = id
-            .map(forget)
-            .and_then(Result::err)
-            .map(|fault| format!("its credentials are still stored: {fault}"));
+        let mut kept = None;
+        if let Some(id) = id {
+            let forgetting = self.change_vault(|vault| {
+                let all = vault.list()?.into_iter().map(|variable| variable.name);
+                let mut its = all.filter(|name| consent::is_variable_of(name, &id));
+                Ok(its.try_for_each(|name| vault.remove(&name).map(drop))?)
+            });
+            kept = forgetting.await.err().map(|error| format!("its credentials are still stored: {error}"));
+        }
         let granted = config.grants.values().flat_map(|grant| grant.tools());
         let references = granted.chain(config.require_approval.iter().map(|tool| tool.get_ref()));
         let is_its = |tool: &&String| {

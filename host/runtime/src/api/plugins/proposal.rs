@@ -176,7 +176,7 @@ impl Proposal {
     }
 
     /// Installs it, with what `consent` grants. Returns warnings.
-    pub fn accept(&self, consent: &Consent) -> Result<Vec<String>> {
+    pub async fn accept(&self, consent: &Consent) -> Result<Vec<String>> {
         let (project, name) = (&self.project, &self.plugin.name);
         let mut edit = Edit::begin(project)?;
         let id = match &self.present {
@@ -201,15 +201,16 @@ impl Proposal {
         edit.lock.plugins.insert(name.clone(), self.examined.locked(&self.source));
         edit.check()?;
 
-        let (vault, fetched) = (project.vault(), &self.examined.fetched);
-        answers.store(&vault)?;
+        let fetched = &self.examined.fetched;
+        project.change_vault(|vault| answers.store(vault)).await?;
         project.shared.make_own_folder()?;
         project.shared.shelf().put(&fetched.digest, &fetched.wasm)?;
         // A secret that was given for one host is not kept for another that takes over its name.
         let is_stale = |name: &String| answers.variables.get(name).is_none_or(Option::is_none);
-        for stale in revision.dropped().filter_map(|ask| Some(variable(ask.credential()?.0))).filter(is_stale)
-        {
-            vault.remove(&stale)?;
+        let dropped = revision.dropped().filter_map(|ask| Some(variable(ask.credential()?.0)));
+        let stale: Vec<_> = dropped.filter(is_stale).collect();
+        for name in stale {
+            project.remove_variable(&name).await?;
         }
         let config = edit.finish(self.locked().map(|locked| &locked.digest))?;
         let unset = config.grant(name).unset_secrets(&project.shared.secrets);

@@ -102,7 +102,10 @@ impl Exposure {
         };
         tokio::select! {
             biased;
-            called = calling => called,
+            called = calling => match called {
+                Err(Error::Store(StoreError::Fenced(run_id))) => self.service.project().outcome(&run_id).await.map(Called::of_tool),
+                called => called,
+            },
             Some(run_id) = overdue => self.service.project().outcome(&run_id).await.map(Called::of_tool),
         }
     }

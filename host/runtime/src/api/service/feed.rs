@@ -6,7 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::journal::now_us;
@@ -41,6 +41,20 @@ impl RunEvent {
     pub fn name(&self) -> &str {
         self.json.split('"').nth(3).unwrap_or_default()
     }
+
+    /// Empty on the main path.
+    pub(super) fn frame(&self) -> String {
+        #[derive(Deserialize)]
+        struct Framed {
+            frame: String,
+        }
+        serde_json::from_str(&self.json).map(|Framed { frame }| frame).unwrap_or_default()
+    }
+
+    /// The same event, with an id above `given`.
+    pub(super) fn after(self, given: u64) -> Self {
+        Self { id: self.id.max(given.saturating_add(1)), ..self }
+    }
 }
 
 /// A service's number, and a run's id.
@@ -53,12 +67,20 @@ pub(super) enum Item {
     Dropped(u64),
     /// This process took the run up at this id. Only the journal knows what happened meanwhile.
     TakenUp(u64),
+    /// Another process took the run from this one, whose turn had begun at `since`.
+    Lost {
+        at: u64,
+        since: u64,
+    },
 }
 
 impl Item {
     pub fn id(&self) -> u64 {
         match self {
-            Self::Event(RunEvent { id, .. }) | Self::Dropped(id) | Self::TakenUp(id) => *id,
+            Self::Event(RunEvent { id, .. })
+            | Self::Dropped(id)
+            | Self::TakenUp(id)
+            | Self::Lost { at: id, .. } => *id,
         }
     }
 
@@ -119,6 +141,7 @@ pub(super) struct Writer {
     pub after: u64,
     feed: watch::Sender<Feed>,
     turn: u64,
+    began: u64,
 }
 
 impl Writer {
@@ -155,7 +178,22 @@ impl Feeds {
             turn = feed.turn + 1;
             (feed.turn, feed.is_live, feed.is_final) = (turn, true, false);
         });
-        Writer { key, after, feed, turn }
+        Writer { key, after, feed, turn, began: now_us() }
+    }
+
+    /// Tells the feed's readers to go back to the journal, and keeps later ones from finding it.
+    pub fn disown(&self, Writer { key, feed, turn, began, .. }: Writer) {
+        let mut held = lock(&self.0);
+        let was_latest = feed.send_if_modified(|feed| {
+            if feed.turn == turn {
+                feed.push(Item::Lost { at: feed.next_id(), since: began });
+                feed.is_live = false;
+            }
+            feed.turn == turn
+        });
+        if was_latest {
+            held.by_run.remove(&key);
+        }
     }
 
     pub fn close(&self, Writer { key, feed, turn, .. }: Writer, is_final: bool) {

@@ -1,19 +1,18 @@
 //! Reading a run's events from any point: from memory if they are there, and else from the journal.
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{Stream, stream};
-use tenon_store::Status;
 use tokio::sync::watch;
 
+use super::elsewhere::is_unfinished;
 use super::feed::{Feed, Item, Key};
-use super::{RunEvent, Service, stored_events};
+use super::stored_events::{Bookmark, Page};
+use super::{RunEvent, Service};
 use crate::journal::now_us;
 use crate::{Held, Result};
 
-/// How often a run that this process is not advancing is looked at.
-const POLL: Duration = Duration::from_millis(200);
 /// How long a finished step may take to reach the store, with room to spare.
 const COMMIT_LAG: Duration = Duration::from_millis(250);
 
@@ -23,10 +22,25 @@ pub struct Follower {
     key: Key,
     /// The id up to which events have been given or are `ready`.
     cursor: u64,
+    /// The id of the last one given. It is above `cursor` after a return to the journal.
+    given: u64,
+    /// Whether what the journal has next was told live, by this process before it lost the run.
+    is_catching_up: bool,
+    twin: Twin,
+    bookmark: Bookmark,
     ready: VecDeque<RunEvent>,
     /// For the last page that was read from the journal.
     held: Held,
     feed: Option<watch::Receiver<Feed>>,
+}
+
+/// An event has an earlier id in the journal than in a feed, so a reader who passes from the one
+/// to the other would get it twice.
+enum Twin {
+    /// The reader may have had its last event from another server.
+    Unknown,
+    Of(RunEvent),
+    None,
 }
 
 enum Next {
@@ -50,21 +64,37 @@ impl Follower {
     pub(super) fn new(service: &Service, run_id: &str, after: u64) -> Self {
         let key = service.key_of(run_id);
         let feed = service.0.common.feeds.watch(&key);
-        let held = service.project().hold();
-        Self { service: service.clone(), key, cursor: after, ready: VecDeque::new(), held, feed }
+        Self {
+            service: service.clone(),
+            key,
+            cursor: after,
+            given: after,
+            is_catching_up: false,
+            twin: if after == 0 { Twin::None } else { Twin::Unknown },
+            bookmark: Bookmark::default(),
+            ready: VecDeque::new(),
+            held: service.project().hold(),
+            feed,
+        }
     }
 
     /// The next event, once there is one.
     pub async fn next(&mut self) -> Result<Option<RunEvent>> {
+        let asked = Instant::now();
         loop {
-            match (self.look().await?, &mut self.feed) {
-                (Next::Ready, _) => return Ok(self.ready.pop_front()),
+            let next = match self.look().await {
+                Err(error) if self.service.is_outage(&error) => Next::FromStore,
+                next => next?,
+            };
+            match (next, &mut self.feed) {
+                (Next::Ready, _) => {
+                    let event = self.ready.pop_front().map(|event| event.after(self.given));
+                    return Ok(event.inspect(|event| self.given = event.id));
+                }
                 (Next::Over, _) => return Ok(None),
                 (Next::FromFeed, Some(feed)) => drop(feed.changed().await),
-                _ => tokio::select! {
-                    () = tokio::time::sleep(POLL) => {}
-                    () = self.service.until_interrupted() => return Ok(None),
-                },
+                _ if self.service.pause_after_silence(asked).await => {}
+                _ => return Ok(None),
             }
         }
     }
@@ -84,15 +114,24 @@ impl Follower {
             });
             match held.unwrap_or_default() {
                 (Some(Item::Event(event)), ..) => {
-                    self.cursor = event.id;
-                    self.ready.push_back(event);
+                    let is_repeated = self.is_twin(&event).await?;
+                    (self.cursor, self.is_catching_up) = (event.id, false);
+                    self.ready.extend((!is_repeated).then_some(event));
+                }
+                (Some(Item::Lost { since, .. }), ..) => {
+                    (self.cursor, self.is_catching_up, self.twin, self.feed) =
+                        (since, true, Twin::None, None);
                 }
                 (Some(Item::Dropped(through)), ..) => {
                     let age = Duration::from_micros(now_us().saturating_sub(through));
                     tokio::time::sleep(COMMIT_LAG.saturating_sub(age)).await;
+                    self.twin = Twin::None;
                     self.fill_gap(through, false).await?;
                 }
-                (Some(Item::TakenUp(at)), ..) => self.fill_gap(at, true).await?,
+                (Some(Item::TakenUp(at)), ..) => {
+                    self.find_twin().await?;
+                    self.fill_gap(at, true).await?;
+                }
                 (None, true, _) => return Ok(Next::FromFeed),
                 (None, false, true) => return Ok(Next::Over),
                 (None, false, false) => {
@@ -105,14 +144,56 @@ impl Follower {
         Ok(Next::Ready)
     }
 
+    async fn is_twin(&mut self, live: &RunEvent) -> Result<bool> {
+        self.find_twin().await?;
+        // It is the next in its frame, but for the answer with which a run is taken up.
+        let Twin::Of(stored) = &self.twin else { return Ok(false) };
+        if live.name() == "tool_approval_resolved" || live.frame() != stored.frame() {
+            return Ok(false);
+        }
+        let is_twin = live.name() == stored.name();
+        self.twin = Twin::None;
+        Ok(is_twin)
+    }
+
+    async fn find_twin(&mut self) -> Result<()> {
+        if !matches!(self.twin, Twin::Unknown) {
+            return Ok(());
+        }
+        let (cursor, before) = (self.cursor, self.cursor - 1);
+        let has_cursor = |feed: &Feed| feed.first_after(before).is_some_and(|item| item.id() == cursor);
+        self.twin = if self.feed.as_ref().is_some_and(|feed| has_cursor(&feed.borrow())) {
+            Twin::None
+        } else {
+            let mut page =
+                Bookmark::default().read(self.service.project(), &self.key.1, before, cursor).await?;
+            page.events.pop_back().map_or(Twin::None, Twin::Of)
+        };
+        Ok(())
+    }
+
+    /// Takes a page's events, without those that were told live.
+    fn take(&mut self, mut events: VecDeque<RunEvent>) {
+        while self.is_catching_up
+            && let Some(first) = events.front()
+        {
+            self.is_catching_up = !first.name().starts_with("trace_");
+            events.pop_front_if(|_| self.is_catching_up);
+        }
+        self.ready = events;
+    }
+
     async fn fill_gap(&mut self, through: u64, is_followed_by_start: bool) -> Result<()> {
         let mut page = self.stored(through).await?;
         let last = page.events.back();
         self.cursor = last.filter(|_| page.is_cut).map_or(through, |last| last.id);
+        if last.is_some() {
+            self.twin = Twin::None;
+        }
         if is_followed_by_start && !page.is_cut && last.is_some_and(|last| last.name() == "trace_started") {
             page.events.pop_back();
         }
-        self.ready = page.events;
+        self.take(page.events);
         Ok(())
     }
 
@@ -127,21 +208,17 @@ impl Follower {
             self.feed = feed;
             return Ok(None);
         }
-        Ok(Some(match page.events.back() {
-            Some(last) => {
-                (self.cursor, self.ready) = (last.id, page.events);
-                Next::Ready
-            }
-            None if matches!(status, Status::Running | Status::Interrupted) => Next::FromStore,
-            None => Next::Over,
-        }))
+        let Some(last) = page.events.back() else {
+            return Ok(Some(if is_unfinished(status) { Next::FromStore } else { Next::Over }));
+        };
+        (self.cursor, self.twin) = (last.id, Twin::Of(last.clone()));
+        self.take(page.events);
+        Ok(None)
     }
 
-    async fn stored(&self, through: u64) -> Result<stored_events::Page> {
-        let run_id = &self.key.1;
+    async fn stored(&mut self, through: u64) -> Result<Page> {
         self.held.clear();
-        let read = |batches: &[Vec<u8>]| stored_events::read(run_id, batches, self.cursor, through);
-        let (page, _held) = self.service.project().read_journal(run_id, 1, read).await?;
+        let page = self.bookmark.read(self.service.project(), &self.key.1, self.cursor, through).await?;
         self.held.insist(page.events.iter().map(|event| event.json().len()).sum());
         Ok(page)
     }

@@ -10,8 +10,8 @@ use tokio::task::JoinHandle;
 use super::feed::Writer;
 use super::{Change, Follower, Service};
 use crate::api::start::{IfFailed, check_same};
-use crate::journal::now_us;
-use crate::link::Kind;
+use crate::journal::{Start, now_us};
+use crate::link::{Kind, Linker, Program};
 use crate::{Error, Event, EventKind, Held, Input, Outcome, Project, Result, Resume, Workflow, lock};
 
 /// How often a run that another request or process advances is looked at.
@@ -38,6 +38,8 @@ enum Ending {
     Reached(Box<Outcome>),
     /// The receiver shows that someone still waits.
     Awaited(JoinHandle<Result<Outcome>>, watch::Receiver<Option<Accepted>>),
+    /// Another server has it, or will have when its timer ends.
+    Elsewhere,
 }
 
 #[derive(Clone)]
@@ -63,10 +65,31 @@ impl Service {
                 Runnable::Agent(name) => (Kind::Agent, name),
             };
             let held = launch.service.project().hold_for(|| input.held_bytes())?;
-            let program = launch.service.program(kind, name).await?;
+            let program = match (launch.service.program(kind, name).await, &input.id) {
+                (Err(missing @ Error::Missing(_)), Some(run_id)) => {
+                    Box::pin(launch.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
+                }
+                (program, _) => program?,
+            };
             launch.begin(Workflow { project: launch.project(), program }, input, held).await
         })
         .await
+    }
+
+    /// For a request that is repeated on a server which lacks the files of its run.
+    async fn pinned_program(&self, run_id: &str, runnable: &Runnable) -> Result<Option<Arc<Program>>> {
+        let project = self.project();
+        let name = match runnable {
+            Runnable::Workflow(name) => name.clone(),
+            Runnable::Agent(name) => Project::chat_name(name),
+        };
+        if !project.has_shared_store()
+            || project.shared.store.summary(run_id).await?.is_none_or(|run| run.workflow != name)
+        {
+            return Ok(None);
+        }
+        let pin = project.pin_of(&project.history(run_id).await?).await?;
+        Ok(Some(Linker::relink(&project.shared, pin).await?.into()))
     }
 
     /// [`Project::resume`], in the background. An answer that the run cannot take is a conflict.
@@ -130,17 +153,29 @@ impl Service {
     where
         Work: Future<Output = Result<Outcome>> + Send + 'static,
     {
-        let (mut task, mut waiting) = self.spawn(work);
+        self.check_takes_runs()?;
+        let (mut task, mut waiting) = self.spawn(|launch| {
+            let work = work(launch.clone());
+            async move {
+                let outcome = work.await;
+                if outcome.as_ref().is_ok_and(|outcome| outcome.status == Status::Running) {
+                    launch.stop(Status::Running);
+                }
+                outcome
+            }
+        });
         let accepted = async { waiting.wait_for(Option::is_some).await.ok()?.clone() };
         let (is_under_way, accepted, ending) = tokio::select! {
             biased;
             Some(accepted) = accepted => (true, accepted, Ending::Awaited(task, waiting)),
-            outcome = joined(&mut task) => {
-                let outcome = outcome?;
-                let reported = Accepted { run_id: outcome.run_id.clone(), after: 0 };
-                let accepted = waiting.borrow().clone();
-                (accepted.is_some(), accepted.unwrap_or(reported), Ending::Reached(outcome.into()))
-            }
+            outcome = joined(&mut task) => match (waiting.borrow().clone(), outcome) {
+                (Some(accepted), outcome) if goes_on_elsewhere(&outcome) => (true, accepted, Ending::Elsewhere),
+                (accepted, outcome) => {
+                    let outcome = outcome?;
+                    let reported = Accepted { run_id: outcome.run_id.clone(), after: 0 };
+                    (accepted.is_some(), accepted.unwrap_or(reported), Ending::Reached(outcome.into()))
+                }
+            },
         };
         Ok(Launched { service: self.clone(), accepted, ending, is_under_way })
     }
@@ -158,10 +193,7 @@ impl Service {
         let (work, counted) = (Box::pin(work(launch.clone())), Counted::new(launch));
         let task = tokio::spawn(async move {
             let (result, Counted(launch)) = (work.await, &counted);
-            if let (Err(error), Some(writer)) = (&result, &*lock(&launch.writer)) {
-                launch.service.warn(&format!("run {} stopped: {error}", writer.key.1));
-            }
-            result
+            result.map_err(|error| launch.fail(error))
         });
         (task, waiting)
     }
@@ -169,6 +201,10 @@ impl Service {
 
 async fn joined<T>(task: impl Future<Output = Result<Result<T>, tokio::task::JoinError>>) -> Result<T> {
     task.await.unwrap_or_else(|_| Err(Error::System("the work stopped unexpectedly; try again".to_owned())))
+}
+
+fn goes_on_elsewhere(ending: &Result<Outcome>) -> bool {
+    matches!(ending, Ok(Outcome { status: Status::Running, .. }) | Err(Error::Store(StoreError::Fenced(_))))
 }
 
 /// Keeps the service from stopping, and tidies up however the task ends.
@@ -192,7 +228,8 @@ impl Launch {
     /// The project, with its events going to the run's feed.
     pub fn project(self: &Arc<Self>) -> Project {
         let launch = self.clone();
-        self.service.project().with_listener(move |event| launch.hear(event))
+        let project = self.service.project().with_listener(move |event| launch.hear(event));
+        Project { uses_timers: self.service.takes_due_runs() && project.shared.store.has_timers(), ..project }
     }
 
     pub fn service(&self) -> &Service {
@@ -245,6 +282,26 @@ impl Launch {
         common.feeds.close(writer, matches!(status, Status::Completed | Status::Cancelled));
     }
 
+    /// A run that a shared store has stopped is as good as fenced: some server goes on with it, from
+    /// the journal, which may lack what this one told of it last.
+    fn fail(&self, error: Error) -> Error {
+        let (service, common) = (&self.service, &self.service.0.common);
+        let Some(run_id) = lock(&self.writer).as_ref().map(|writer| writer.key.1.clone()) else {
+            return error;
+        };
+        let is_fenced = matches!(error, Error::Store(StoreError::Fenced(_)));
+        if !is_fenced {
+            service.warn(&format!("run {run_id} stopped: {error}"));
+        }
+        if !(service.takes_due_runs() && (is_fenced || service.is_outage(&error))) {
+            return error;
+        }
+        lock(&self.writer).take().into_iter().for_each(|writer| common.feeds.disown(writer));
+        let mut activity = lock(&common.activity);
+        (activity.running, activity.fenced) = (activity.running - 1, activity.fenced + 1);
+        StoreError::Fenced(run_id).into()
+    }
+
     async fn begin(&self, workflow: Workflow, input: Input, held: Held) -> Result<Outcome> {
         let (attachments, may_repeat) = (input.attachments.clone(), input.id.is_some());
         let start = held.compute(|| workflow.start_of(input))?;
@@ -254,6 +311,9 @@ impl Launch {
             return workflow.begin(start, attachments, IfFailed::Report).await;
         }
         loop {
+            if let Some(running) = self.join_shared(&start).await? {
+                return Ok(running);
+            }
             let busy = match workflow.begin(start.clone(), attachments.clone(), IfFailed::Report).await {
                 Err(busy @ Error::Store(StoreError::Busy { .. })) => busy,
                 ended => return ended,
@@ -270,6 +330,20 @@ impl Launch {
                 () = self.service.until_interrupted() => return workflow.project.outcome(&start.run_id).await,
             }
         }
+    }
+
+    /// A shared store's run needs no help from a request that repeats it, even while it has no server.
+    async fn join_shared(&self, start: &Start) -> Result<Option<Outcome>> {
+        let (project, run_id) = (self.service.project(), &start.run_id);
+        if !self.service.takes_due_runs()
+            || project.shared.store.summary(run_id).await?.is_none_or(|run| run.status != Status::Running)
+        {
+            return Ok(None);
+        }
+        let history = project.history(run_id).await?;
+        check_same(start, &history)?;
+        self.accept(run_id, 0);
+        Ok(Some(Outcome { status: Status::Running, ..history.outcome(run_id) }))
     }
 
     async fn until_maybe_free(&self, run_id: &str) {
@@ -301,8 +375,13 @@ impl Launched {
     /// Waits until it ends, pauses or is stopped.
     pub async fn outcome(self) -> Result<Outcome> {
         match self.ending {
-            Ending::Reached(outcome) => Ok(*outcome),
-            Ending::Awaited(task, _waiting) => joined(task).await,
+            Ending::Reached(outcome) => return Ok(*outcome),
+            Ending::Awaited(task, _waiting) => match joined(task).await {
+                ending if goes_on_elsewhere(&ending) => {}
+                ending => return ending,
+            },
+            Ending::Elsewhere => {}
         }
+        self.service.until_stopped_elsewhere(&self.accepted.run_id).await
     }
 }

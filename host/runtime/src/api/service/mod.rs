@@ -1,9 +1,12 @@
 //! A project kept running: what any server needs, whatever protocol it speaks.
 
 mod chat;
+mod due;
+mod elsewhere;
 mod exposure;
 mod feed;
 mod follow;
+mod health;
 mod launch;
 mod linked;
 mod recover;
@@ -11,6 +14,7 @@ mod stored_events;
 mod trial;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -26,6 +30,7 @@ pub use self::chat::{
 pub use self::exposure::{Exposed, Exposure};
 pub use self::feed::RunEvent;
 pub use self::follow::Follower;
+pub use self::health::Health;
 pub use self::launch::{Launched, Runnable};
 pub use self::trial::{LogLine, Trial};
 use crate::{Project, Result, lock};
@@ -60,6 +65,9 @@ struct Common {
     /// How many launches have not ended.
     tasks: watch::Sender<usize>,
     is_stopping: watch::Sender<bool>,
+    /// Whether it takes up a shared store's runs when they are due.
+    takes_due_runs: AtomicBool,
+    is_store_lost: AtomicBool,
     activity: Mutex<Activity>,
 }
 
@@ -81,6 +89,8 @@ pub struct Activity {
     pub stops: HashMap<Status, u64>,
     /// The interrupted runs that were taken up.
     pub recovered: u64,
+    /// The runs whose claim it lost, as by being stalled or cut off for a whole lease.
+    pub fenced: u64,
     /// The tokens that finished steps read.
     pub prompt_tokens: u64,
     /// The tokens that they wrote.
@@ -116,6 +126,8 @@ impl Service {
             feeds: feed::Feeds::default(),
             tasks: watch::Sender::new(0),
             is_stopping: watch::Sender::new(false),
+            takes_due_runs: false.into(),
+            is_store_lost: false.into(),
             activity: Mutex::default(),
         };
         Self::sharing(project, common.into())
@@ -160,6 +172,12 @@ impl Service {
                 reloader.reload().await;
             }
         });
+        if self.project().has_shared_store() {
+            self.0.common.takes_due_runs.store(true, Ordering::Relaxed);
+            return self.while_serving(async move {
+                tokio::join!(recoverer.take_due_runs(), recoverer.watch_store());
+            });
+        }
         self.while_serving(async move {
             loop {
                 recoverer.recover().await;
@@ -197,7 +215,7 @@ impl Service {
         is_stopping.send_replace(true);
         let _ = tokio::time::timeout(grace, idle()).await;
         lock(projects).iter().for_each(Project::interrupt);
-        idle().await;
+        tokio::select! { () = idle() => {}, () = self.until_store_is_given_up() => {} }
     }
 
     /// Closes the projects of this service and of those beside it.

@@ -13,8 +13,10 @@ use crate::{Error, Outcome, Project, Refusal, Result, lock};
 
 /// How long a run that could not be taken up is left alone.
 const RESPITE: Duration = Duration::from_secs(60);
+/// The same if a shared store failed, which is mostly over soon.
+const RESPITE_AFTER_OUTAGE: Duration = Duration::from_secs(3);
 
-/// When each run last could not be taken up.
+/// Until when each run is left alone.
 pub(super) type Failures = Mutex<HashMap<String, Instant>>;
 
 impl Service {
@@ -25,23 +27,32 @@ impl Service {
             Ok(interrupted) => interrupted,
             Err(error) => return self.warn(&format!("cannot look for interrupted runs: {error}")),
         };
-        lock(&self.0.unrecovered).retain(|_, failed| failed.elapsed() < RESPITE);
-        for run_id in interrupted.into_iter().rev().map(|run| run.run_id) {
-            if lock(&self.0.unrecovered).contains_key(&run_id) {
-                continue;
-            }
-            let id = run_id.clone();
-            match self.launch(|launch| async move { launch.project().go_on(&id).await }).await {
-                Ok(launched) => lock(&self.0.common.activity).recovered += u64::from(launched.is_under_way()),
-                Err(Error::Store(StoreError::Busy { .. })) => {}
-                // The rest wait for the next round.
-                Err(Error::Refused(Refusal::Busy | Refusal::TenantBusy, _)) => return,
-                Err(error) => {
-                    self.warn(&format!("cannot continue run {run_id}: {error}"));
-                    lock(&self.0.unrecovered).insert(run_id, Instant::now());
-                }
+        for run in interrupted.into_iter().rev() {
+            // The rest wait for the next round.
+            if !self.take_over(run.run_id).await {
+                return;
             }
         }
+    }
+
+    /// Continues one run in the background, if it can. False if there is no room for it.
+    pub(super) async fn take_over(&self, run_id: String) -> bool {
+        lock(&self.0.unrecovered).retain(|_, until| Instant::now() < *until);
+        if lock(&self.0.unrecovered).contains_key(&run_id) {
+            return true;
+        }
+        let id = run_id.clone();
+        match self.launch(|launch| async move { launch.project().go_on(&id).await }).await {
+            Ok(launched) => lock(&self.0.common.activity).recovered += u64::from(launched.is_under_way()),
+            Err(Error::Store(StoreError::Busy { .. } | StoreError::Fenced(_))) => {}
+            Err(Error::Refused(Refusal::Busy | Refusal::TenantBusy, _)) => return false,
+            Err(error) => {
+                self.warn(&format!("cannot continue run {run_id}: {error}"));
+                let respite = if self.is_outage(&error) { RESPITE_AFTER_OUTAGE } else { RESPITE };
+                lock(&self.0.unrecovered).insert(run_id, Instant::now() + respite);
+            }
+        }
+        true
     }
 }
 

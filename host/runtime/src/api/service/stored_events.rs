@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::RunEvent;
 use crate::journal::{self, Entry, History, Purpose};
 use crate::run::Progress;
-use crate::{Event, EventKind, Result};
+use crate::{Event, EventKind, Project, Result};
 
 /// How much one reader holds at a time.
 const PAGE_BYTES: usize = 1 << 20;
@@ -26,36 +26,63 @@ struct Stored<'a> {
     stored: bool,
 }
 
-/// Those whose ids are above `after`, and at most `through`.
-pub(super) fn read(run_id: &str, batches: &[Vec<u8>], after: u64, through: u64) -> Result<Page> {
-    let (mut page, mut bytes, mut id) = (Page::default(), 0, 0);
-    let mut known = None;
-    for entry in journal::parse(batches) {
-        let entry = entry?;
-        if let Entry::Start(start) = &entry {
-            let mut start = start.clone().into_owned();
-            let progress = Progress::at_start(std::mem::take(&mut start.state), &start);
-            known = Some((History::new(start), progress));
+/// How far a reader has come, so that following a run costs only what is new.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Bookmark {
+    batches: u64,
+    /// That of the last event in those.
+    id: u64,
+}
+
+impl Bookmark {
+    /// The events whose ids are above `after`, and at most `through`.
+    pub async fn read(&mut self, project: &Project, run_id: &str, after: u64, through: u64) -> Result<Page> {
+        if self.id > after {
+            *self = Self::default();
         }
-        let Some((history, progress)) = &mut known else { break };
-        history.apply(entry.clone(), Purpose::Resume);
-        // A long run has written far more than its state holds.
-        if let Entry::Step(step) = &entry {
-            history.spend_steps(&step.frame, progress);
-        }
-        let Some(time) = time_of(&entry) else { continue };
-        id = time.max(id + 1);
-        if id > through || bytes > PAGE_BYTES {
-            page.is_cut = id <= through;
-            break;
-        }
-        if id > after {
-            let event = event_of(id, run_id, &entry, history, progress);
-            bytes += event.json().len();
-            page.events.push_back(event);
+        loop {
+            let (first, fetch) = (self.batches, project.shared.store.journal_from(run_id, self.batches));
+            let read = |batches: &[Vec<u8>]| self.page(run_id, batches, after, through);
+            let (page, _held) = project.read_fetched(fetch, 1, read).await?;
+            match page {
+                None if first > 0 => *self = Self::default(),
+                page => return Ok(page.unwrap_or_default()),
+            }
         }
     }
-    Ok(page)
+
+    /// `None` if an event cannot be told without the batches before these.
+    fn page(&mut self, run_id: &str, batches: &[Vec<u8>], after: u64, through: u64) -> Result<Option<Page>> {
+        let (mut page, mut bytes, mut id) = (Page::default(), 0, self.id);
+        let mut known = None;
+        for entry in journal::parse(batches) {
+            let entry = entry?;
+            if let Entry::Start(start) = &entry {
+                let mut start = start.clone().into_owned();
+                let progress = Progress::at_start(std::mem::take(&mut start.state), &start);
+                known = Some((History::new(start), progress));
+            }
+            if let Some((history, progress)) = &mut known {
+                history.apply(entry.clone(), Purpose::Resume);
+                // A long run has written far more than its state holds.
+                if let Entry::Step(step) = &entry {
+                    history.spend_steps(&step.frame, progress);
+                }
+            }
+            let Some(time) = time_of(&entry) else { continue };
+            id = time.max(id + 1);
+            if id > through || bytes > PAGE_BYTES {
+                return Ok(Some(Page { is_cut: id <= through, ..page }));
+            }
+            if id > after {
+                let Some(event) = event_of(id, run_id, &entry, known.as_ref()) else { return Ok(None) };
+                bytes += event.json().len();
+                page.events.push_back(event);
+            }
+        }
+        *self = Self { batches: self.batches + batches.len() as u64, id };
+        Ok(Some(page))
+    }
 }
 
 /// `None` if the entry is no event.
@@ -70,11 +97,11 @@ fn time_of(entry: &Entry) -> Option<u64> {
     }
 }
 
-fn event_of(id: u64, run_id: &str, entry: &Entry, history: &History, progress: &Progress) -> RunEvent {
+fn event_of(id: u64, run_id: &str, entry: &Entry, known: Option<&(History, Progress)>) -> Option<RunEvent> {
     let stored = |frame: &str, kind: EventKind| {
         RunEvent::new(id, &Stored { event: Event { kind, run_id, frame }, stored: true })
     };
-    match entry {
+    Some(match entry {
         Entry::Step(step) => stored(
             &step.frame,
             EventKind::StepCompleted {
@@ -88,10 +115,13 @@ fn event_of(id: u64, run_id: &str, entry: &Entry, history: &History, progress: &
             },
         ),
         Entry::Pause { at, pause, .. } => stored(&at.0, EventKind::of_pause(pause)),
-        Entry::End(_) => stored("", EventKind::of_outcome(&history.outcome_of(progress.clone(), run_id))),
+        Entry::End(_) => {
+            let (history, progress) = known?;
+            stored("", EventKind::of_outcome(&history.outcome_of(progress.clone(), run_id)))
+        }
         beginning => {
             let resumed = matches!(beginning, Entry::Resumed(_));
-            stored("", EventKind::TraceStarted { workflow: &history.start.workflow, resumed })
+            stored("", EventKind::TraceStarted { workflow: &known?.0.start.workflow, resumed })
         }
-    }
+    })
 }

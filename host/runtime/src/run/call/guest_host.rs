@@ -137,7 +137,7 @@ impl Host for GuestHost {
             Effect::File(request) => {
                 call.file(self.component.name.clone(), self.disk.clone(), request, self.limits.sent_bytes())
             }
-            Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, false)),
+            Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, super::Sleeper::Guest)),
             Effect::Ask { prompt } => {
                 let text_alone =
                     |outcome: Outcome| outcome.map(|reply| Reply::Value(super::answer_of(reply).0));

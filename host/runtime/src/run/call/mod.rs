@@ -39,6 +39,16 @@ pub(super) struct Call {
     cursor: Mutex<Cursor>,
 }
 
+/// Who waits for some time to pass.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sleeper {
+    Guest,
+    /// A `delay` that has branches beside it, or a time limit around it.
+    Node,
+    /// A `delay` that is all that its run is doing.
+    Run,
+}
+
 #[derive(Default)]
 struct Cursor {
     effects: usize,
@@ -156,23 +166,26 @@ impl Call {
     pub fn sleep(
         self: &Arc<Self>,
         milliseconds: u64,
-        counts_downtime: bool,
+        sleeper: Sleeper,
     ) -> impl Future<Output = Result<Outcome, Halt>> + use<> {
         let begun = self.begin(EffectKind::Sleep, Class::Read, &json!({ "milliseconds": milliseconds }));
-        let asked = now_us();
+        let (asked, run) = (now_us(), self.visit().run.clone());
         // A run whose main path is in a `delay` does nothing else.
-        let resting = (counts_downtime && self.place.0.is_empty()).then(|| self.visit().run.clone());
+        let is_resting = sleeper != Sleeper::Guest && self.place.0.is_empty();
         async move {
             let begun = begun?;
-            let waited = Duration::from_micros(now_us().saturating_sub(if counts_downtime {
+            let waited = Duration::from_micros(now_us().saturating_sub(if sleeper != Sleeper::Guest {
                 begun.time()
             } else {
                 asked
             }));
             let left = Duration::from_millis(milliseconds).saturating_sub(waited);
             let wait = async {
+                if sleeper == Sleeper::Run && run.leave_to_timer(left) {
+                    return Err(Halt::Suspended);
+                }
                 if !left.is_zero() {
-                    if let Some(run) = resting {
+                    if is_resting {
                         Box::pin(run.end_probation()).await?;
                     }
                     tokio::time::sleep(left).await;

@@ -1,21 +1,21 @@
 //! The bearer tokens of a project's server. Only their digests are stored.
 
+mod file;
+mod rows;
+
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
-use std::{fmt, fs, io};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 use tenon_sandbox::digest;
+use tenon_store::KvWrite;
 
-use crate::api::OWN_FOLDER;
-use crate::files::Stamp;
+use self::file::TokenFile;
+use self::rows::TokenRows;
 use crate::journal::now_us;
-use crate::{Answer, Error, Project, Result, lock};
+use crate::{Answer, Error, Project, Result};
 
-const FILE: &str = "tokens.json";
-const LOCK_FILE: &str = "tokens.lock";
 const MAX_NAME_BYTES: usize = 64;
 
 /// What a token may do.
@@ -112,15 +112,13 @@ struct Stored {
 /// The tokens of one project. Other processes' changes show at the next call.
 pub struct Tokens {
     project: Project,
-    path: PathBuf,
-    loaded: Mutex<(Option<Stamp>, Arc<[Stored]>)>,
+    file: TokenFile,
 }
 
 impl Project {
     /// The tokens that its server takes, beside the operator's.
     pub fn tokens(&self) -> Tokens {
-        let path = self.root().join(OWN_FOLDER).join(FILE);
-        Tokens { project: self.clone(), path, loaded: Mutex::default() }
+        Tokens { project: self.clone(), file: TokenFile::of(self) }
     }
 }
 
@@ -133,7 +131,7 @@ impl Tokens {
     }
 
     /// Stores a token and returns its secret, which cannot be had again.
-    pub fn add(&self, token: Token) -> Result<String> {
+    pub async fn add(&self, token: Token) -> Result<String> {
         let Token { name, scopes, .. } = &token;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
         if name.is_empty() || name.len() > MAX_NAME_BYTES || !name.chars().all(is_plain) {
@@ -148,69 +146,53 @@ impl Tokens {
             self.project.shared.config.current()?.check_tenant(tenant)?;
         }
         let secret = Self::new_secret();
-        self.change(|stored| {
-            if stored.iter().any(|other| other.token.name == *name) {
-                return Err(Error::Conflict(format!(
-                    "there is already a token `{name}`; remove it, or choose another name"
-                )));
-            }
-            stored.push(Stored { token: token.clone(), sha256: TokenDigest::of(&secret) });
-            Ok(())
-        })?;
-        Ok(secret)
+        let new = Stored { token: token.clone(), sha256: TokenDigest::of(&secret) };
+        let is_added = match self.rows()? {
+            Some(rows) => rows.add(&new).await?,
+            None => self.file.add(new)?,
+        };
+        is_added.then_some(secret).ok_or_else(|| {
+            Error::Conflict(format!("there is already a token `{name}`; remove it, or choose another name"))
+        })
     }
 
     /// Revokes a token.
-    pub fn remove(&self, name: &str) -> Result<()> {
-        self.change(|stored| match stored.iter().position(|stored| stored.token.name == name) {
-            Some(index) => {
-                stored.remove(index);
-                Ok(())
-            }
-            None => Err(Error::Missing(format!(
-                "there is no token `{name}`; `tenon token list` shows those there are"
-            ))),
+    pub async fn remove(&self, name: &str) -> Result<()> {
+        let is_removed = match self.rows()? {
+            Some(rows) => rows.remove(name).await?,
+            None => self.file.remove(name)?,
+        };
+        is_removed.then_some(()).ok_or_else(|| {
+            Error::Missing(format!("there is no token `{name}`; `tenon token list` shows those there are"))
         })
     }
 
     /// Oldest first.
-    pub fn list(&self) -> Result<Vec<Token>> {
-        Ok(self.current()?.iter().map(|stored| stored.token.clone()).collect())
+    pub async fn list(&self) -> Result<Vec<Token>> {
+        let stored = match self.rows()? {
+            Some(rows) => rows.list().await?,
+            None => self.file.list()?.to_vec(),
+        };
+        Ok(stored.into_iter().map(|stored| stored.token).collect())
     }
 
     /// The token whose secret has this digest.
-    pub fn find(&self, digest: &TokenDigest) -> Result<Option<Token>> {
-        let stored = self.current()?;
-        Ok(stored.iter().find(|stored| stored.sha256.matches(digest)).map(|stored| stored.token.clone()))
+    pub async fn find(&self, digest: &TokenDigest) -> Result<Option<Token>> {
+        let found = match self.rows()? {
+            Some(rows) => rows.find(digest).await?,
+            None => self.file.find(digest)?,
+        };
+        Ok(found.map(|stored| stored.token))
     }
 
-    fn current(&self) -> Result<Arc<[Stored]>> {
-        let (stamp, mut loaded) = (Stamp::of(&self.path), lock(&self.loaded));
-        if loaded.0 != stamp {
-            *loaded = (stamp, self.read()?.into());
-        }
-        Ok(loaded.1.clone())
+    /// The file's tokens, as a shared store holds them.
+    pub(crate) fn rows_of_file(&self) -> Result<Vec<KvWrite>> {
+        Ok(self.file.list()?.iter().flat_map(rows::rows_of).collect())
     }
 
-    fn read(&self) -> Result<Vec<Stored>> {
+    /// `None` if they are in the file.
+    fn rows(&self) -> Result<Option<TokenRows<'_>>> {
         self.project.check_operator("manage tokens")?;
-        match fs::read(&self.path) {
-            Ok(json) => serde_json::from_slice(&json).map_err(|_| {
-                Error::System(format!("{OWN_FOLDER}/{FILE} is damaged; delete it, and add the tokens again"))
-            }),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            Err(cause) => Err(Error::file(&self.path, cause)),
-        }
-    }
-
-    fn change(&self, change: impl FnOnce(&mut Vec<Stored>) -> Result<()>) -> Result<()> {
-        self.project.make_own_folder()?;
-        let failed = |cause| Error::file(&self.path, cause);
-        let turn = fs::File::create(self.path.with_file_name(LOCK_FILE)).map_err(failed)?;
-        turn.lock().map_err(failed)?;
-        let mut stored = self.read()?;
-        change(&mut stored)?;
-        let json = serde_json::to_vec_pretty(&stored).expect("tokens have only text keys");
-        Ok(tenon_package::replace_privately(&self.path, &json)?)
+        Ok(self.project.has_shared_store().then(|| TokenRows(&*self.project.shared.store)))
     }
 }

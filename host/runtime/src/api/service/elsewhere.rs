@@ -1,0 +1,52 @@
+//! Waiting for a run that this process is not advancing.
+
+use std::time::{Duration, Instant};
+
+use tenon_store::{Status, StoreError};
+
+use super::Service;
+use crate::api::resume::pause_after;
+use crate::{Error, Outcome, Result};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+
+impl Service {
+    /// Where a run stands once it has ended or paused, or this service is interrupted.
+    pub(super) async fn until_stopped_elsewhere(&self, run_id: &str) -> Result<Outcome> {
+        let (project, began) = (self.project(), Instant::now());
+        let look = || async {
+            if is_unfinished(project.summary(run_id).await?.status) {
+                return Ok(None);
+            }
+            // It may have been resumed since.
+            let outcome = project.history(run_id).await?.outcome(run_id);
+            Ok::<_, Error>(Some(outcome).filter(|outcome| !is_unfinished(outcome.status)))
+        };
+        loop {
+            match look().await {
+                Ok(Some(outcome)) => return Ok(outcome),
+                Err(error) if !self.is_outage(&error) => return Err(error),
+                _ if self.pause_after_silence(began).await => {}
+                _ => return project.outcome(run_id).await,
+            }
+        }
+    }
+
+    /// Waits before the next look at a run that has had no news `since`. False if the service has
+    /// been interrupted.
+    pub(super) async fn pause_after_silence(&self, since: Instant) -> bool {
+        tokio::select! {
+            () = tokio::time::sleep(pause_after(since, SHORTEST_PAUSE)) => true,
+            () = self.until_interrupted() => false,
+        }
+    }
+
+    /// Runs outlast an outage of a shared store, and so do those who wait for them.
+    pub(super) fn is_outage(&self, error: &Error) -> bool {
+        matches!(error, Error::Store(StoreError::Unavailable(_))) && self.project().has_shared_store()
+    }
+}
+
+pub(super) fn is_unfinished(status: Status) -> bool {
+    matches!(status, Status::Running | Status::Interrupted)
+}

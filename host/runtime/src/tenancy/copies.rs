@@ -1,0 +1,47 @@
+//! Keeping a handle's copies of a shared store's vault and submissions recent.
+
+use std::time::{Duration, Instant};
+
+use tenon_store::StoreError;
+
+use super::variables;
+use crate::api::Shared;
+
+/// One reading serves all who asked before it began, so a crowd costs the store no more than one.
+#[derive(Default)]
+pub(crate) struct Copies(tokio::sync::Mutex<Option<Reading>>);
+
+struct Reading {
+    began: Instant,
+    ended: Instant,
+    result: Result<(), StoreError>,
+}
+
+impl Shared {
+    /// Afterwards the copies have every change that is older than `max_age`.
+    pub(crate) async fn refresh_copies(&self, max_age: Duration) -> Result<(), StoreError> {
+        let asked = Instant::now();
+        let mut last = self.tenancy.copies.0.lock().await;
+        // A failure may have taken long, and those who waited behind it would each take as long.
+        let serves = |last: &&Reading| match last.result {
+            Ok(()) => last.began + max_age >= asked,
+            Err(_) => last.ended >= asked,
+        };
+        if let Some(last) = last.as_ref().filter(serves) {
+            return last.result.clone();
+        }
+        let (began, result) = (Instant::now(), self.read_copies().await);
+        *last = Some(Reading { began, ended: Instant::now(), result: result.clone() });
+        result
+    }
+
+    async fn read_copies(&self) -> Result<(), StoreError> {
+        let sealed = self.store.kv_get(variables::SCOPE, variables::SEALED).await;
+        self.vault.update(sealed.clone().map_err(|error| error.to_string()));
+        sealed?;
+        if self.config.recent().accept_submissions {
+            self.tenancy.shelf.present(&*self.store).await?;
+        }
+        Ok(())
+    }
+}

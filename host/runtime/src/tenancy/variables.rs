@@ -1,0 +1,125 @@
+//! Changing a vault, whether it is a file or lies sealed in a shared store.
+
+use std::time::Duration;
+
+use tenon_access::{Variable, VariableKind, Vault};
+use tenon_store::{Durability, KvWrite, Store, StoreError};
+
+use crate::{Error, Project, Refusal, Result};
+
+/// A stored format: each tenant has `SEALED`, and the project also `KEY_PROOF`.
+pub(super) const SCOPE: &str = "vault";
+pub(super) const SEALED: &str = "sealed";
+/// Only the key of all the store's vaults opens it.
+const KEY_PROOF: &str = "key-proof";
+const MAX_TENANT_VARIABLES: usize = 100;
+
+impl Project {
+    /// The stored variables, by name.
+    pub async fn variables(&self) -> Result<Vec<Variable>> {
+        if self.has_shared_store() {
+            self.shared.refresh_copies(Duration::ZERO).await?;
+        }
+        Ok(self.shared.vault.list()?)
+    }
+
+    /// Stores a variable, within the number that a tenant may have.
+    pub async fn set_variable(&self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
+        let _turn = self.shared.tenancy.shelf.turn.lock().await;
+        self.make_own_folder()?;
+        self.change_vault(|vault| {
+            if self.tenant_name().is_some()
+                && vault.list()?.iter().filter(|other| other.name != name).count() >= MAX_TENANT_VARIABLES
+            {
+                let message = format!("a tenant may have {MAX_TENANT_VARIABLES} variables; delete one first");
+                return Err(Error::Refused(Refusal::Quota, message));
+            }
+            Ok(vault.set(name, value, kind)?)
+        })
+        .await
+    }
+
+    /// Removes a variable, and says whether there was one.
+    pub async fn remove_variable(&self, name: &str) -> Result<bool> {
+        self.change_vault(|vault| Ok(vault.remove(name)?)).await
+    }
+
+    /// `edit` is done again if another server changes the vault meanwhile.
+    pub(crate) async fn change_vault<T>(&self, edit: impl Fn(&Vault) -> Result<T>) -> Result<T> {
+        let (store, vault) = (&*self.shared.store, &self.shared.vault);
+        if !self.has_shared_store() {
+            return edit(vault);
+        }
+        loop {
+            let before = store.kv_get(SCOPE, SEALED).await?;
+            let draft = vault.draft(before.clone());
+            let outcome = edit(&draft)?;
+            let after = draft.sealed()?;
+            if after != before {
+                agree_on_key(self.operators_store(), vault).await?;
+                if !swap(store, SEALED, before, after).await? {
+                    continue;
+                }
+            }
+            // The change is stored, whether or not this process can read it back just now.
+            let _ = self.shared.refresh_copies(Duration::ZERO).await;
+            return Ok(outcome);
+        }
+    }
+
+    /// Fails if a shared store cannot be reached, or its vaults are under a key that this process
+    /// lacks. The first server that has a key settles which it is.
+    pub async fn check_vault_key(&self) -> Result<()> {
+        let (store, vault) = (self.operators_store(), &self.shared.vault);
+        if self.has_shared_store()
+            && (store.kv_get(SCOPE, KEY_PROOF).await?.is_some() || vault.proof_of_key().is_ok())
+        {
+            agree_on_key(store, vault).await?;
+        }
+        Ok(())
+    }
+
+    /// The vaults that are files, as a shared store holds them, each with its tenant.
+    pub(crate) async fn rows_of_vault_files(&self) -> Result<Vec<(Option<String>, KvWrite)>> {
+        let (own, mut rows) = (Vault::of_project(self.root()), Vec::new());
+        let tenants = own.tenants()?.into_iter().map(|name| (own.of_tenant(&name), Some(name)));
+        for (vault, tenant) in tenants.chain([(own.clone(), None)]) {
+            // One that this key does not open would be of no use to any server.
+            if !vault.list()?.is_empty() {
+                rows.push((tenant, write(SEALED, vault.sealed()?)));
+            }
+        }
+        let proof = match self.shared.store.kv_get(SCOPE, KEY_PROOF).await? {
+            proof if rows.is_empty() => proof,
+            Some(proof) => own.check_key(proof.clone()).map(|()| Some(proof))?,
+            None => Some(own.proof_of_key()?),
+        };
+        rows.extend(proof.map(|proof| (None, write(KEY_PROOF, Some(proof)))));
+        Ok(rows)
+    }
+
+    fn operators_store(&self) -> &dyn Store {
+        &**self.shared.tenancy.tenant.as_ref().map_or(&self.shared.store, |tenant| &tenant.operators_store)
+    }
+}
+
+async fn agree_on_key(operators_store: &dyn Store, vault: &Vault) -> Result<()> {
+    loop {
+        if let Some(proof) = operators_store.kv_get(SCOPE, KEY_PROOF).await? {
+            return Ok(vault.check_key(proof)?);
+        }
+        swap(operators_store, KEY_PROOF, None, Some(vault.proof_of_key()?)).await?;
+    }
+}
+
+fn write(key: &str, value: Option<Vec<u8>>) -> KvWrite {
+    KvWrite { scope: SCOPE.to_owned(), key: key.to_owned(), expected: None, value }
+}
+
+/// False if the key no longer holds `before`.
+async fn swap(store: &dyn Store, key: &str, before: Option<Vec<u8>>, value: Option<Vec<u8>>) -> Result<bool> {
+    match store.kv_put(KvWrite { expected: Some(before), ..write(key, value) }, Durability::Disk).await {
+        Err(StoreError::KvConflict) => Ok(false),
+        written => Ok(written.map(|()| true)?),
+    }
+}

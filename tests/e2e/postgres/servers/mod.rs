@@ -1,0 +1,8 @@
+//! Several servers on one database. Each has a folder of its own, as it would on its own machine.
+
+mod any_server;
+mod failover;
+mod fleet;
+mod secrets;
+mod storm;
+mod streams;
