@@ -48,6 +48,15 @@ END`,
     },
   },
 
+  "deployment.md": {
+    notRun: {
+      "TENON_STORE=": "It is a file of variables",
+      "docker build": "It needs a container engine",
+      useradd: "It installs a service",
+      pg_dump: "It needs the reader's database",
+    },
+  },
+
   "getting-started.md": {
     fetchesPackages: true,
     standIns: {
@@ -93,6 +102,8 @@ END`,
     standIns: { " RUN ": " $(RUN) ", "--pause p2": "--pause p1" },
     notRun: { TENON_TEST_KILLS: BUILDS_TENON },
   },
+
+  "servers.md": { notRun: { "export TENON_STORE": "It needs the reader's database; tests/e2e/postgres serves one" } },
 
   "serving.md": { before: { "tenon token add shop": "echo '[tenants.acme]' > tenon.toml" } },
 
