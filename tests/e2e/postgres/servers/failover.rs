@@ -65,7 +65,7 @@ fn a_server_that_wakes_after_its_lease_sends_nothing_and_tells_its_clients_the_t
     assert_eq!(Reply::read(waiting).json(200), heir.get("/api/runs/waited"));
     let events: Vec<_> = streaming.collect();
     assert!(events.is_sorted_by(|earlier, later| earlier.id < later.id), "{events:?}");
-    let told = ["trace_started", "start", "trace_started", "think", "post", "end", "trace_completed"];
+    let told = ["trace_started", "note", "trace_started", "think", "post", "end", "trace_completed"];
     assert_eq!(milestones(events), told);
     assert_eq!(milestones(frozen.follow("streamed", "")), told);
     let mut posts = fleet.posts();

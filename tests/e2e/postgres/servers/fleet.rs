@@ -26,7 +26,8 @@ pub const POST: (&str, &str) = (
 pub const TWICE: (&str, &str) = (
     "workflows/twice.yaml",
     "nodes:
-  - {id: start, type: start, next: first}
+  - {id: start, type: start, next: note}
+  - {id: note, type: set_state, data: {key: begun, value: yes}, next: first}
   - {id: first, type: tool, data: {tool_ref: post, parameters: {text: '{{input}} first'}}, next: second}
   - {id: second, type: tool, data: {tool_ref: post, parameters: {text: '{{input}} second'}}, next: end}
   - {id: end, type: stop, data: {reply: '{{tool_result.result}}'}}",
@@ -36,7 +37,8 @@ pub const TWICE: (&str, &str) = (
 pub const THINK: (&str, &str) = (
     "workflows/think.yaml",
     "nodes:
-  - {id: start, type: start, next: think}
+  - {id: start, type: start, next: note}
+  - {id: note, type: set_state, data: {key: begun, value: yes}, next: think}
   - {id: think, type: llm, data: {prompt: '{{input}}', output_key: said}, next: post}
   - {id: post, type: tool, data: {tool_ref: post, parameters: {text: '{{said}}'}}, next: end}
   - {id: end, type: stop, data: {reply: '{{tool_result.result}}'}}",

@@ -24,7 +24,7 @@ fn a_run_streams_from_another_server_as_it_goes_and_every_id_holds_on_both() {
     let live: Vec<_> = live.collect();
 
     for told in [live, stored] {
-        let all = ["trace_started", "start", "first", "second", "end", "trace_completed"];
+        let all = ["trace_started", "note", "first", "second", "end", "trace_completed"];
         assert_eq!(milestones(told.clone()), all);
         for (server, seen) in
             [&holder, &other].into_iter().flat_map(|server| (1..=told.len()).map(move |seen| (server, seen)))
