@@ -1,12 +1,13 @@
 //! Mistakes in definitions, each with its place and its remedy.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::fmt::{self, Display};
 
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::Document;
+use crate::schema::SchemaCosts;
 
 /// A hopeless file is cut short.
 pub const MAX_PROBLEMS_A_FILE: usize = 100;
@@ -110,13 +111,13 @@ pub(crate) fn position_of(text: &str, offset: usize) -> (usize, usize) {
 pub struct Report<'a> {
     document: &'a Document,
     problems: RefCell<Vec<Problem>>,
-    schema_bytes: Cell<usize>,
+    schema_costs: SchemaCosts,
 }
 
 impl<'a> Report<'a> {
     /// An empty report.
     pub fn new(document: &'a Document) -> Self {
-        Self { document, problems: RefCell::default(), schema_bytes: Cell::new(0) }
+        Self { document, problems: RefCell::default(), schema_costs: SchemaCosts::default() }
     }
 
     /// The document that is being read.
@@ -167,9 +168,8 @@ impl Spot<'_> {
         digits.map_or_else(|| crate::text_of(value).into_owned(), str::to_owned)
     }
 
-    /// The memory that the document's schemas have taken so far.
-    pub(crate) fn schema_bytes(&self) -> &Cell<usize> {
-        &self.report.schema_bytes
+    pub(crate) fn schema_costs(&self) -> &SchemaCosts {
+        &self.report.schema_costs
     }
 
     /// Whether one more error would be kept, and so is worth wording.

@@ -91,3 +91,25 @@ fn checking_a_value_takes_bounded_time_and_memory() {
     assert_has(message(&run(400, json!({"k": zeros(2)}))), &["`v.k.0`", "`v.k.1`"]);
     assert!(served.peak_mb() < before + 150, "{before} MB, then {} MB", served.peak_mb());
 }
+
+#[test]
+fn a_costly_schema_is_not_tried_on_every_node_of_a_submission() {
+    let rig = Rig::new(&[]);
+    let served = rig.serve("[tenants.a]");
+    let a = rig.tenant(&served, "a");
+    // Checking one node takes nearly all that one check may, and all of them would take many minutes.
+    let fanned = json!({"allOf": many(100, |_| json!({"$ref": "#/$defs/wide"}))});
+    let wide = json!({"allOf": many(9000, |_| json!({"minimum": 0}))});
+    let schema = json!({"properties": {"v": fanned}, "$defs": {"wide": wide}});
+    a.put(200, "nodes/n", json!({"body": "return", "config_schema": schema}).to_string());
+    let chain = |count: usize, value: i32| {
+        let node = |at: usize| json!({"id": format!("n{at}"), "type": "n", "data": {"v": value}, "next": format!("n{}", at + 1)});
+        let ends = [
+            json!({"id": "start", "type": "start", "next": "n0"}),
+            json!({"id": format!("n{count}"), "type": "stop"}),
+        ];
+        json!({"nodes": (0..count).map(node).chain(ends).collect::<Value>()}).to_string()
+    };
+    a.put(200, "workflows/w", chain(3000, 1));
+    assert_has(message(&a.put(422, "workflows/w", chain(1, -1))), &["schema of"]);
+}

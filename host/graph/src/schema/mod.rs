@@ -7,6 +7,7 @@ mod work;
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
 use serde::{Serialize, Serializer};
@@ -20,6 +21,8 @@ const MAX_QUOTED_BYTES: usize = 80;
 const MISMATCH_BYTES: usize = 256;
 /// For each pattern, on each thread that matches it.
 const PATTERN_CACHE_BYTES: usize = 256 << 10;
+/// After this, a definition's fields are checked only as its nodes run.
+const MAX_EARLY_CHECKING: Duration = Duration::from_secs(1);
 const TOO_COSTLY: &str = "checking it would take too long, since the schema's references, alternatives or \
     patterns lead too many ways to try, or too far; simplify the schema";
 const EXAMPLE: &str = "`{type: object, properties: {id: {type: string}}, required: [id]}`";
@@ -27,6 +30,13 @@ const EXAMPLE: &str = "`{type: object, properties: {id: {type: string}}, require
 /// A compiled schema. The default accepts anything.
 #[derive(Clone, Debug, Default)]
 pub struct Schema(Option<Arc<(Arc<Value>, Option<Checker>)>>);
+
+/// What schemas have cost one document so far.
+#[derive(Default)]
+pub(crate) struct SchemaCosts {
+    bytes: Cell<usize>,
+    checking: Cell<Duration>,
+}
 
 #[derive(Debug)]
 struct Checker {
@@ -134,14 +144,16 @@ impl Schema {
             let message = format!("`{field}` means nothing in JSON Schema, so it is not checked");
             spot.warn(message, format!("list the fields under `properties`, as in {EXAMPLE}"));
         }
-        Self::compile_beside(source.unwrap_or(&Value::Null), spot.schema_bytes()).unwrap_or_else(|cause| {
-            let help = match cause.contains("regex") {
-                true => "write a pattern that does not look around or refer back".to_owned(),
-                false => format!("write JSON Schema, as in {EXAMPLE}"),
-            };
-            spot.error(format!("this schema is not valid: {cause}"), help);
-            Self::default()
-        })
+        Self::compile_beside(source.unwrap_or(&Value::Null), &spot.schema_costs().bytes).unwrap_or_else(
+            |cause| {
+                let help = match cause.contains("regex") {
+                    true => "write a pattern that does not look around or refer back".to_owned(),
+                    false => format!("write JSON Schema, as in {EXAMPLE}"),
+                };
+                spot.error(format!("this schema is not valid: {cause}"), help);
+                Self::default()
+            },
+        )
     }
 
     /// The schema as JSON Schema.
@@ -204,6 +216,10 @@ impl Schema {
             }
         }
         for (key, value) in fields.iter().filter_map(|(key, value)| Some((*key, (*value)?))) {
+            let (checking, began) = (&spot.schema_costs().checking, Instant::now());
+            if checking.get() > MAX_EARLY_CHECKING {
+                return;
+            }
             let mut alone = json!({ key: value });
             fill_defaults(source, &mut alone);
             let within = crate::problem::child_pointer("", key);
@@ -214,6 +230,7 @@ impl Schema {
             for mismatch in checker.mismatches(&alone, 1, concerns_key) {
                 spot.child(key).error(mismatch, format!("give what the schema of `{owner}` asks for"));
             }
+            checking.set(checking.get() + began.elapsed());
         }
     }
 }

@@ -93,6 +93,10 @@ impl Journal {
         !lock(&self.gathered).batch.entries.is_empty()
     }
 
+    pub fn has_gathered_much(&self) -> bool {
+        lock(&self.gathered).batch.entries.len() > MAX_GATHERED_BYTES
+    }
+
     /// Sets what listings show from the next commit on, and the blobs that the run needs.
     pub fn describe(&self, workflow: &str, started_us: u64, status: Status, blobs: Vec<String>) {
         let (run_id, workflow) = (self.run_id.clone(), workflow.to_owned());

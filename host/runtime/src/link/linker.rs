@@ -183,11 +183,18 @@ impl<'a> Linker<'a> {
     async fn link_flow(&mut self, file: String) {
         let Some(document) = self.document(&file) else { return };
         let mut graph = self.reporting(&document, |report| Workflow::read(Catalog::name_of(&file), report));
+        let mut typed = Vec::new();
         for node in graph.nodes.iter_mut().filter(|node| matches!(node.action, Action::Custom { .. })) {
             if let Ok(Some(node_type)) = self.node_type(&node.kind).await {
-                self.reporting(&document, |report| node.take_type(&node_type.spec, report));
+                typed.push((node, node_type));
             }
         }
+        // In one report, which bounds the checking of them all.
+        self.reporting(&document, |report| {
+            for (node, node_type) in typed {
+                node.take_type(&node_type.spec, report);
+            }
+        });
         let mut targets = Vec::with_capacity(graph.nodes.len());
         for node in &graph.nodes {
             // The agent that has such a node resolves it, perhaps to a whole set of tools.

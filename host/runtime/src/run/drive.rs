@@ -133,7 +133,8 @@ impl Run {
             }
             // Keeps `recent` fresh. A file that is wrong is reported by the next effect.
             let _ = self.project.refresh_submissions().await;
-            let signals = async { journal.commit(Durability::Process).await.and(journal.signals().await) };
+            let signals =
+                async { self.commit_to(journal, Durability::Process).await.and(journal.signals().await) };
             let Ok(signals) = signals.await.map_err(|error| self.stop_for(error)) else {
                 return Status::Interrupted;
             };

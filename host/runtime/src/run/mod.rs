@@ -31,7 +31,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind};
-use tenon_store::Durability;
+use tenon_store::{Durability, StoreError};
 use tokio::sync::{RwLock, watch};
 
 pub(crate) use self::drive::{Signal, drive};
@@ -199,7 +199,15 @@ impl Run {
     /// If the store fails, the run stops where it is; the journal keeps the reason.
     async fn commit(&self, durability: Durability) -> Result<(), Halt> {
         let Some(journal) = self.journal() else { return Ok(()) };
-        journal.commit(durability).await.map_err(|_| Halt::Suspended)
+        self.commit_to(journal, durability).await.map_err(|_| Halt::Suspended)
+    }
+
+    /// Whoever commits stores what every branch has gathered, which may be much.
+    async fn commit_to(&self, journal: &Journal, durability: Durability) -> Result<(), StoreError> {
+        if !journal.has_gathered_much() {
+            return journal.commit(durability).await;
+        }
+        self.held.compute_each_poll(Box::pin(journal.commit(durability)).as_mut()).await
     }
 
     fn emit<'a>(&'a self, frame: &'a str, kind: EventKind<'a>) {

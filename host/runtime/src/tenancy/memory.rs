@@ -3,6 +3,8 @@
 //! Sizes are those of parsed values. Whoever is short is refused at once, since holders that
 //! waited for each other could wait for ever.
 
+use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
@@ -89,6 +91,11 @@ impl Held {
     /// Does work that is as long as this is large, without keeping other tasks waiting.
     pub fn compute<T>(&self, work: impl FnOnce() -> T) -> T {
         if self.bytes() > SMALL_BYTES { aside(work) } else { work() }
+    }
+
+    /// The same, for work that also waits.
+    pub(crate) async fn compute_each_poll<Work: Future>(&self, mut work: Pin<&mut Work>) -> Work::Output {
+        poll_fn(|context| self.compute(|| work.as_mut().poll(context))).await
     }
 
     pub(crate) fn counts(&self) -> bool {
