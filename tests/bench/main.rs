@@ -15,11 +15,14 @@ mod postgres;
 mod python;
 #[path = "../e2e/support/rust.rs"]
 mod rust;
+mod scale;
 mod serve;
+mod served;
 #[path = "../e2e/support/server.rs"]
 #[allow(dead_code, reason = "the tests use more of it")]
 mod server;
 mod servers;
+mod soak;
 mod steps;
 mod store;
 
@@ -50,4 +53,7 @@ fn main() {
     {
         measure();
     }
+    // These take long or have a table of their own, so they run only when named.
+    let extras: [(&str, fn()); _] = [("soak", soak::all), ("scale", scale::all)];
+    extras.iter().filter(|(name, _)| wanted.iter().any(|wanted| wanted == name)).for_each(|(_, run)| run());
 }

@@ -137,11 +137,11 @@ pub fn report_time(work: &str, time: f64, most: f64) {
     println!("| {work} | {} | | | < {} | {} |", shown(time), shown(most), verdict(time < most));
 }
 
-fn verdict(is_met: bool) -> &'static str {
+pub fn verdict(is_met: bool) -> &'static str {
     if is_met { "yes" } else { "**no**" }
 }
 
-fn shown(microseconds: f64) -> String {
+pub fn shown(microseconds: f64) -> String {
     match microseconds {
         ..100.0 => format!("{microseconds:.1} µs"),
         ..2000.0 => format!("{microseconds:.0} µs"),

@@ -1,20 +1,16 @@
 //! The server on loopback, with its clients on the same cores.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, RwLock};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use serde_json::{Value, json};
 
 use crate::commands::SMALL_WORKFLOW;
 use crate::measure::{Target, WEATHER, WEATHER_TOOL, folder, in_turns, python, report, report_memory, tenon};
+use crate::served::{Client, Served};
 use crate::server::{Response, Server};
 
-const TOKEN: &str = "benchmark";
 const CLIENTS: usize = 16;
 const WARM_UP: Duration = Duration::from_millis(500);
 const LOAD: Duration = Duration::from_secs(3);
@@ -37,11 +33,11 @@ fn throughput() {
     let peer = Served::start(python("served_workflow.py").current_dir(&folder));
     let mut completed = 0;
     let mut load_tenon = || {
-        let (runs, time) = served.load();
+        let (runs, time) = load(&served);
         completed += runs;
         time
     };
-    let [ours, theirs] = in_turns([&mut load_tenon, &mut || peer.load().1]);
+    let [ours, theirs] = in_turns([&mut load_tenon, &mut || load(&peer).1]);
     drop(served);
     let listed =
         tenon(folder.path(), &["runs", "list", "--json", "--status", "completed", "--limit", "9999999"])
@@ -52,6 +48,11 @@ fn throughput() {
         format!("LangGraph with SQLite behind uvicorn ({:.0} a second)", 1e6 / theirs),
     );
     report(&work, ours, (&other, theirs), Target::Faster(20.0));
+}
+
+pub fn weather_reply() -> Response {
+    let message = json!({ "role": "assistant", "content": WEATHER });
+    Response::ok(json!({ "choices": [{ "index": 0, "message": message, "finish_reason": "stop" }] }))
 }
 
 /// Each run has a client that waits for it, and a connection to a model that answers none until all ask.
@@ -68,8 +69,8 @@ fn waiting() {
     // Otherwise the peak might be that of compiling the JS engine.
     assert!(tenon(folder.path(), &["check"]).output().unwrap().status.success());
     let served = Served::tenon(folder.path());
-    let mut clients: Vec<_> = (0..WAITING_RUNS).map(|_| served.client("slow")).collect();
-    clients.iter_mut().for_each(Client::ask);
+    let mut clients: Vec<_> = (0..WAITING_RUNS).map(|_| served.client()).collect();
+    clients.iter_mut().for_each(|client| client.ask("slow"));
     let began = Instant::now();
     while model.requests().len() < WAITING_RUNS {
         assert!(began.elapsed().as_secs() < 60, "only {} runs reached the model", model.requests().len());
@@ -78,94 +79,25 @@ fn waiting() {
     thread::sleep(LOAD);
     drop(closed);
     clients.iter_mut().for_each(Client::expect_weather);
-    report_memory("The server's peak with 1,000 runs waiting on a model", served.peak_mb(), 250.0);
+    report_memory("The server's peak with 1,000 runs waiting on a model", served.memory_mb("VmHWM"), 250.0);
 }
 
-/// A model's answer.
-pub fn weather_reply() -> Response {
-    let choice = json!({ "index": 0, "message": { "role": "assistant", "content": WEATHER }, "finish_reason": "stop" });
-    Response::ok(json!({ "choices": [choice] }))
-}
-
-/// A server's process, which is killed on drop.
-pub struct Served {
-    child: Child,
-    address: String,
-}
-
-/// One connection that stays open, and asks for the same run again and again.
-pub struct Client {
-    stream: BufReader<TcpStream>,
-    request: String,
-}
-
-impl Served {
-    pub fn tenon(project: &Path) -> Self {
-        Self::start(tenon(project, &["serve", "--listen", "0", "--json"]).env("TENON_TOKEN", TOKEN))
-    }
-
-    fn start(command: &mut Command) -> Self {
-        let (mut child, mut line) = (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let started: Value = serde_json::from_str(&line).expect("the server prints its address");
-        Self { child, address: started["url"].as_str().unwrap().replace("http://", "") }
-    }
-
-    pub fn client(&self, workflow: &str) -> Client {
-        let body = json!({ "workflow": workflow, "message": "Lisbon" }).to_string();
-        let head = format!(
-            "host: {}\r\nauthorization: Bearer {TOKEN}\r\ncontent-length: {}",
-            self.address,
-            body.len()
-        );
-        let stream = BufReader::new(TcpStream::connect(&self.address).unwrap());
-        Client { stream, request: format!("POST /api/runs HTTP/1.1\r\n{head}\r\n\r\n{body}") }
-    }
-
-    /// How many runs completed, and the microseconds for each after the warm-up.
-    fn load(&self) -> (usize, f64) {
-        let began = Instant::now();
-        let ends_of_runs = || {
-            let (mut client, mut ends) = (self.client("small"), Vec::new());
-            while began.elapsed() < WARM_UP + LOAD {
-                client.ask();
-                client.expect_weather();
-                ends.push(began.elapsed());
-            }
-            ends
-        };
-        let ends: Vec<_> = thread::scope(|scope| {
-            let clients: Vec<_> = (0..CLIENTS).map(|_| scope.spawn(ends_of_runs)).collect();
-            clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
-        });
-        let counted = ends.iter().filter(|end| (WARM_UP..WARM_UP + LOAD).contains(end)).count();
-        (ends.len(), LOAD.as_secs_f64() * 1e6 / counted as f64)
-    }
-
-    pub fn peak_mb(&self) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        kibibytes.unwrap().trim().parse::<f64>().unwrap() * 1024.0 / 1e6
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
-}
-
-impl Client {
-    pub fn ask(&mut self) {
-        self.stream.get_mut().write_all(self.request.as_bytes()).unwrap();
-    }
-
-    pub fn expect_weather(&mut self) {
-        let head = self.stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
-        let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last();
-        let mut body = vec![0; length.expect("the response has a length")];
-        self.stream.read_exact(&mut body).unwrap();
-        let body = String::from_utf8_lossy(&body);
-        assert!(body.contains(r#""status":"completed""#) && body.contains(WEATHER), "{body}");
-    }
+/// How many runs completed, and the microseconds for each after the warm-up.
+fn load(served: &Served) -> (usize, f64) {
+    let began = Instant::now();
+    let ends_of_runs = || {
+        let (mut client, mut ends) = (served.client(), Vec::new());
+        while began.elapsed() < WARM_UP + LOAD {
+            client.ask("small");
+            client.expect_weather();
+            ends.push(began.elapsed());
+        }
+        ends
+    };
+    let ends: Vec<_> = thread::scope(|scope| {
+        let clients: Vec<_> = (0..CLIENTS).map(|_| scope.spawn(ends_of_runs)).collect();
+        clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
+    });
+    let counted = ends.iter().filter(|end| (WARM_UP..WARM_UP + LOAD).contains(end)).count();
+    (ends.len(), LOAD.as_secs_f64() * 1e6 / counted as f64)
 }

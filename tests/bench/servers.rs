@@ -6,7 +6,8 @@ use std::{fs, thread};
 use crate::cluster::Postgres;
 use crate::measure::{Target, WEATHER_TOOL, folder, in_turns, report};
 use crate::postgres::writes_so_far;
-use crate::serve::{SLOW_WORKFLOW, Served, weather_reply};
+use crate::serve::{SLOW_WORKFLOW, weather_reply};
+use crate::served::Served;
 use crate::server::Server;
 
 const MAX_RUNS: usize = 20;
@@ -69,9 +70,9 @@ pub fn all() {
 fn load(servers: &[Served]) -> f64 {
     let began = Instant::now();
     let runs_counted = |server: &Served| {
-        let (mut client, mut counted) = (server.client("slow"), 0);
+        let (mut client, mut counted) = (server.client(), 0);
         while began.elapsed() < WARM_UP + LOAD {
-            client.ask();
+            client.ask("slow");
             client.expect_weather();
             counted += u32::from((WARM_UP..WARM_UP + LOAD).contains(&began.elapsed()));
         }
