@@ -30,7 +30,7 @@ impl Session {
                 "nothing is exposed; give refs, or list them in `expose` under [mcp_server] in tenon.toml",
             );
         }
-        let stop = first_signal("Stopping. Press Ctrl-C again to stop at once.")?;
+        let stop = first_signal(self.project.clone(), "Stopping. Press Ctrl-C again to stop at once.")?;
         let served = tokio::select! {
             served = tenon_server::serve_mcp_on_stdio(exposure) => served,
             () = stop => Ok(()),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use tenon::{Error, Result, Token, Tokens};
+use tenon::{Error, Project, Result, Token, Tokens};
 use tenon_server::{Options, Server, Studio};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -46,11 +46,14 @@ impl Session {
             warn: Arc::new(|message: &str| view::warning(message)),
         };
         let server = Server::start(self.project.clone(), options).await?;
-        let stop = first_signal(if self.project.has_shared_store() {
-            "Stopping. Unfinished runs go on with another server. Press Ctrl-C again to stop at once."
-        } else {
-            "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once."
-        })?;
+        let stop = first_signal(
+            self.project.clone(),
+            if self.project.has_shared_store() {
+                "Stopping. Unfinished runs go on with another server. Press Ctrl-C again to stop at once."
+            } else {
+                "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once."
+            },
+        )?;
         view::problems::show(self.project.check().await.iter().filter(|problem| problem.is_error()));
         if !args.listen.ip().is_loopback() {
             view::warning(
@@ -106,7 +109,7 @@ impl Session {
 }
 
 /// Ends at the first Ctrl-C or SIGTERM. The second stops the process.
-pub(super) fn first_signal(note: &'static str) -> Result<impl Future<Output = ()>> {
+pub(super) fn first_signal(project: Project, note: &'static str) -> Result<impl Future<Output = ()>> {
     let listen = |kind| signal(kind).map_err(|cause| Error::System(format!("cannot hear signals: {cause}")));
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
     Ok(async move {
@@ -114,6 +117,7 @@ pub(super) fn first_signal(note: &'static str) -> Result<impl Future<Output = ()
         view::note(note);
         tokio::spawn(async move {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            project.abandon_runs().await;
             std::process::exit(Exit::Interrupted as i32);
         });
     })

@@ -102,6 +102,21 @@ fn a_server_that_drains_says_so_and_hands_its_runs_over_within_the_lease() {
 }
 
 #[test]
+fn a_server_that_is_stopped_at_once_hands_its_runs_over_within_the_lease() {
+    let fleet = Fleet::new(&[TWICE], "");
+    let [leaving, heir] = fleet.servers();
+    fleet.gate.shut();
+    let _client = leaving.write("POST /api/runs", &[], order("twice", "pay"));
+    fleet.until_posts(1);
+    leaving.signal("TERM");
+    leaving.until_health("draining");
+    leaving.signal("TERM");
+    assert_eq!(heir.until("pay", "paused")["pauses"][0]["kind"], "unknown_outcome");
+    fleet.gate.open();
+    assert_eq!(fleet.posts().len(), 1);
+}
+
+#[test]
 fn in_an_outage_nothing_leaves_and_afterwards_runs_go_on_by_themselves() {
     let (postgres, nap) =
         (Postgres::new(), sleeper(600.0).replace("next: end}", "next: end, timeout_ms: 700000}"));
