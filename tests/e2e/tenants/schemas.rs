@@ -19,6 +19,10 @@ fn many(count: usize, each: impl Fn(usize) -> Value) -> Value {
     (0..count).map(each).collect()
 }
 
+fn zeros(count: usize) -> Value {
+    json!(vec![0; count])
+}
+
 #[test]
 fn a_schema_that_would_take_much_memory_is_not_compiled() {
     let rig = Rig::new(&[]);
@@ -48,13 +52,12 @@ fn a_schema_that_would_take_much_memory_is_not_compiled() {
 }
 
 #[test]
-fn checking_a_value_takes_bounded_time_and_memory() {
+fn checking_a_value_takes_bounded_time() {
     let rig = Rig::new(&[]);
     let served = rig.serve("[tenants.a]");
-    let (a, before) = (rig.tenant(&served, "a"), served.peak_mb());
+    let a = rig.tenant(&served, "a");
     let run =
         |status, value: Value| a.post(status, "/api/runs", json!({"workflow": "w", "state": {"v": value}}));
-    let zeros = |count| json!(vec![0; count]);
 
     let wide = json!({"items": {"allOf": many(10_000, |_| json!({"minimum": 0}))}});
     let fanned = json!({"allOf": many(1000, |_| json!({"$ref": "#/$defs/wide"}))});
@@ -80,8 +83,16 @@ fn checking_a_value_takes_bounded_time_and_memory() {
         a.put(200, "workflows/w", json!({"input_schema": closed(levels), "nodes": nodes()}).to_string());
         a.post(status, "/api/runs", json!({"workflow": "w", "state": {"a": 1}}));
     }
+}
 
-    // Each mismatch would hold a copy of its path.
+#[test]
+fn naming_mismatches_takes_bounded_memory() {
+    let rig = Rig::new(&[]);
+    let served = rig.serve("[tenants.a]");
+    let (a, before) = (rig.tenant(&served, "a"), served.peak_mb());
+    let run =
+        |status, value: Value| a.post(status, "/api/runs", json!({"workflow": "w", "state": {"v": value}}));
+    // Each mismatch would hold a copy of its path: 5 GB in all.
     a.put(
         200,
         "workflows/w",
@@ -112,4 +123,27 @@ fn a_costly_schema_is_not_tried_on_every_node_of_a_submission() {
     };
     a.put(200, "workflows/w", chain(3000, 1));
     assert_has(message(&a.put(422, "workflows/w", chain(1, -1))), &["schema of"]);
+}
+
+#[test]
+fn a_reference_by_anchor_or_id_costs_what_its_target_does() {
+    let rig = Rig::new(&[]);
+    let served = rig.serve("[tenants.a]");
+    let a = rig.tenant(&served, "a");
+    let run =
+        |status, value: Value| a.post(status, "/api/runs", json!({"workflow": "w", "state": {"v": value}}));
+    for (keyword, mark) in [("$anchor", "#"), ("$id", "")] {
+        let to = |name: &str| json!({"$ref": format!("{mark}{name}")});
+        let mut parts = json!({
+            "outer": {keyword: "outer", "properties": {"inner": to("inner")}},
+            "inner": {keyword: "inner", "type": ["string", "array"], "items": {"allOf": many(500, |_| json!({"minimum": 0}))}},
+        });
+        for name in (0..500).map(|index| format!("part{index}")) {
+            parts[&name] = json!({keyword: name, "type": "string", "description": "A part"});
+        }
+        a.put(200, "workflows/w", taking(to("outer"), parts));
+        assert_eq!(run(200, json!({"inner": "x".repeat(3 << 20)}))["status"], "completed");
+        assert_has(message(&run(400, json!({"inner": 1}))), &["`v.inner`"]);
+        assert_has(message(&run(400, json!({"inner": zeros(10_000)}))), &["would take too long"]);
+    }
 }

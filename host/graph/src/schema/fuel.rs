@@ -32,7 +32,7 @@ thread_local! {
 
 pub(super) struct Burner {
     pub survey: Arc<Survey>,
-    /// The `$ref` that it stands before.
+    /// The reference that it stands before.
     pub reference: Option<String>,
 }
 
@@ -50,7 +50,7 @@ pub(super) fn meter(schema: &mut Value) -> bool {
         REFERENCES.into_iter().filter(|key| object.get(*key).is_some_and(Value::is_string)).collect();
     for key in &keys {
         let reference = object.shift_remove(*key);
-        let burner = json!({ KEYWORD: reference.as_ref().filter(|_| *key == "$ref") });
+        let burner = json!({ KEYWORD: reference });
         let all = object.entry("allOf").or_insert_with(|| json!([]));
         if let Some(all) = all.as_array_mut() {
             all.extend([burner, json!({ *key: reference })]);

@@ -2,6 +2,7 @@
 
 mod fuel;
 mod survey;
+mod targets;
 mod work;
 
 use std::cell::Cell;

@@ -9,16 +9,20 @@ use std::sync::Arc;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 use serde_json::Value;
 
+use super::targets::Targets;
+
 /// For all the schemas of one definition.
 pub(super) const MAX_BYTES: usize = 64 << 20;
 pub(super) const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 pub(super) const UNEVALUATED: [&str; 2] = ["unevaluatedProperties", "unevaluatedItems"];
 pub(super) const TOO_LARGE: &str = "compiling it would take more than 64 MB, so make it smaller, \
     with less under `not` and fewer or shorter patterns";
-const ANCHORS: [&str; 2] = ["$anchor", "$dynamicAnchor"];
+pub(super) const ANCHORS: [&str; 2] = ["$anchor", "$dynamicAnchor"];
 const PART_BYTES: usize = 256;
 const PATTERN_BYTES: usize = 64 << 10;
 const STATE_BYTES: usize = 32;
+/// The search for targets may go through this many times the schema's size.
+const SEARCH_PASSES: usize = 32;
 
 #[derive(Debug, Default)]
 pub(super) struct Survey {
@@ -31,6 +35,8 @@ pub(super) struct Survey {
     pub references: HashSet<String>,
     /// Whether a part has an id of its own, under which a reference may mean something else.
     pub has_inner_ids: bool,
+    /// Of the references whose target is not plain to see.
+    pub targets: Targets,
     pub has_alternatives: bool,
     pub has_unevaluated: bool,
     has_plain_ids: bool,
@@ -49,6 +55,9 @@ impl Survey {
                 survey.visit(target, reference.len(), 1)?;
             }
         }
+        let unclear: Vec<_> =
+            survey.references.iter().filter(|reference| survey.target(reference).is_none()).collect();
+        survey.targets = Targets::of(source, &unclear, SEARCH_PASSES * survey.bytes);
         Some(survey)
     }
 

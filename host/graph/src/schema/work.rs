@@ -28,10 +28,21 @@ impl Survey {
 
     /// Burns fuel for the part that a reference leads to.
     pub fn burn_for_reference(&self, reference: Option<&str>, value: &Value) {
-        match reference.and_then(|reference| self.target(reference)) {
-            Some(target) => self.burn_for(target, value),
+        let Some(reference) = reference else { return };
+        if let Some(target) = self.target(reference) {
+            return self.burn_for(target, value);
+        }
+        let Some(targets) = self.targets.find(&self.source, reference) else {
             // It may be any part, but is seldom much of the whole.
-            None => burn((self.bytes / 64).saturating_mul(size_of_value(value)) / 2048),
+            return burn((self.bytes / 64).saturating_mul(size_of_value(value)) / 2048);
+        };
+        for (target, way_bytes) in targets {
+            burn(way_bytes / TEXT_A_UNIT);
+            self.burn_for(target, value);
+        }
+        // An address may also be that of a draft's own schema, in which no fuel burns.
+        if !reference.starts_with('#') {
+            burn(size_of_value(value) / 64);
         }
     }
 
