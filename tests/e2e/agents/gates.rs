@@ -191,3 +191,12 @@ fn a_node_s_own_approval_holds_as_a_step_as_a_tool_and_once_exported() {
     }
     assert_eq!(rig.shop.requests().len(), 1);
 }
+
+#[test]
+fn the_operator_gates_a_node_as_a_step_too() {
+    let rig = rig();
+    rig.settings(&format!("require_approval = ['pay']\n{GRANTS}"));
+    assert_gated(rig.flow("id: n, type: pay, data: {amount: 5}, next: end"), &["run", "w"]);
+    let ungated = rig.settings(GRANTS).run(0, "");
+    rig.settings(&format!("require_approval = ['pay']\n{GRANTS}")).assert_replays(&ungated);
+}

@@ -7,8 +7,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tenon_package::Digest;
 
-use super::Tool;
-
 const MARK: &str = "bundle:";
 
 /// The part of a pin that says so.
@@ -53,8 +51,8 @@ impl Bundled {
         name.starts_with(MARK)
     }
 
-    pub fn requires_approval(&self, tool: &Tool) -> bool {
-        self.contents.require_approval.iter().any(|name| tool.is_named(name))
+    pub fn requires_approval(&self, is_named: impl Fn(&str) -> bool) -> bool {
+        self.contents.require_approval.iter().any(|name| is_named(name))
     }
 }
 

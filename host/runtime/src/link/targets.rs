@@ -111,12 +111,27 @@ impl Tool {
 
     /// Whether a list of names, such as one of tools that need approval, means this tool.
     pub fn is_named(&self, name: &str) -> bool {
-        let name = bare(name.strip_prefix("tool:").unwrap_or(name));
-        let is_meant = |own: &String| {
-            bare(own)
-                .strip_prefix(name)
-                .is_some_and(|member| member.is_empty() || member.starts_with([':', '/']))
-        };
-        name == self.spec.name || [&self.name].into_iter().chain(&self.aliases).any(is_meant)
+        means(name, &self.spec.name, [&self.name].into_iter().chain(&self.aliases))
     }
+}
+
+impl NodeType {
+    /// The refs that it has as a tool.
+    pub fn refs(&self) -> [String; 2] {
+        [self.name.clone(), format!("toolkit:{}", self.name)]
+    }
+
+    /// As [`Tool::is_named`].
+    pub fn is_named(&self, name: &str) -> bool {
+        means(name, &self.spec.name, self.refs().iter())
+    }
+}
+
+/// Whether `name` is the short name, one of the refs, or a set that one of them is in.
+fn means<'a>(name: &str, short_name: &str, mut refs: impl Iterator<Item = &'a String>) -> bool {
+    let name = bare(name.strip_prefix("tool:").unwrap_or(name));
+    let is_meant = |own: &String| {
+        bare(own).strip_prefix(name).is_some_and(|member| member.is_empty() || member.starts_with([':', '/']))
+    };
+    name == short_name || refs.any(is_meant)
 }

@@ -117,7 +117,7 @@ impl Frame {
         Ok(match (&visit.node().action, visit.target()) {
             (Action::Custom { data }, Target::NodeType(node_type)) => {
                 let mut data = work.read(|scope| data.render(scope))?;
-                if node_type.spec.require_approval {
+                if work.call().is_step_gated(node_type) {
                     work.call().approve_one(&node_type.name, &mut data)?;
                 }
                 guests::run_node(work.call(), work.state, node_type, data).await?

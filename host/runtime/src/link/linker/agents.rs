@@ -317,9 +317,7 @@ impl Linker<'_> {
         };
         let aliases = match (&body, &node.action) {
             (ToolBody::WorkflowNode(_, file), _) => self.catalog.refs("workflow:", file),
-            (ToolBody::Node(node_type, _), _) => {
-                vec![node_type.name.clone(), format!("toolkit:{}", node_type.name)]
-            }
+            (ToolBody::Node(node_type, _), _) => node_type.refs().into(),
             (_, Action::Model(model)) => {
                 let file = model.agent.as_ref().and_then(|agent| self.agent_file(&agent.name).ok());
                 file.map(|file| self.catalog.refs("agent:", &file)).unwrap_or_default()

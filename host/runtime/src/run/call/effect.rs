@@ -93,6 +93,10 @@ impl Call {
         self.recorded(next).map_or((false, false), |effect| (true, effect.outcome.is_some()))
     }
 
+    pub(in crate::run) fn class_of_first_effect(&self) -> Option<Class> {
+        self.recorded(0).map(|effect| effect.class)
+    }
+
     fn recorded(&self, index: usize) -> Option<EffectRecord> {
         lock(&self.visit().log).call(&self.place)?.effects.get(index).cloned()
     }

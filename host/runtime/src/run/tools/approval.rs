@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_graph::{Fault, FaultKind};
 
 use crate::journal::{Class, EffectKind};
-use crate::link::Tool;
+use crate::link::{NodeType, Tool};
 use crate::run::call::Call;
 use crate::run::{Around, Stop, unreadable};
 use crate::{Decision, PauseKind, PendingTool};
@@ -15,18 +15,39 @@ use crate::{Decision, PauseKind, PendingTool};
 impl Call {
     /// Whether the tool's definition, the operator, or an agent around this call wants it approved.
     pub(in crate::run) fn is_gated(&self, tool: &Tool, around: &Around) -> bool {
-        let bundle = self.visit().run.bundle();
-        let by_bundle = bundle.is_some_and(|bundle| bundle.requires_approval(tool));
-        if by_bundle || tool.spec.require_approval || around.gated.iter().any(|name| tool.is_named(name)) {
+        let is_named = |name: &str| tool.is_named(name);
+        if tool.spec.require_approval
+            || self.is_listed_by_bundle(is_named)
+            || around.gated.iter().any(|name| is_named(name))
+        {
             return true;
         }
-        let config = self.visit().run.project.config.recent();
-        let is_listed = || {
-            let mut marked =
-                config.require_approval.iter().filter_map(|name| bundle?.unmarked(name.get_ref()));
-            (config.requires_approval(tool) || marked.any(|name| tool.is_named(name))).to_string()
-        };
+        let is_listed = || self.is_listed_by_operator(is_named).to_string();
         self.present_setting(&format!("approve {}", tool.name), is_listed) == "true"
+    }
+
+    /// Whether a custom node's definition or the operator wants it approved as a step. The approval
+    /// would be its first effect, so the journal tells what was decided before.
+    pub(in crate::run) fn is_step_gated(&self, node_type: &NodeType) -> bool {
+        let is_named = |name: &str| node_type.is_named(name);
+        node_type.spec.require_approval
+            || match self.class_of_first_effect() {
+                Some(class) => class == Class::Approval,
+                None if self.visit().run.comparison().is_some() => false,
+                None => self.is_listed_by_bundle(is_named) || self.is_listed_by_operator(is_named),
+            }
+    }
+
+    fn is_listed_by_bundle(&self, is_named: impl Fn(&str) -> bool) -> bool {
+        self.visit().run.bundle().is_some_and(|bundle| bundle.requires_approval(is_named))
+    }
+
+    fn is_listed_by_operator(&self, is_named: impl Fn(&str) -> bool) -> bool {
+        let run = &self.visit().run;
+        let config = run.project.config.recent();
+        config.require_approval.iter().map(|name| name.get_ref()).any(|name| {
+            is_named(name) || run.bundle().and_then(|bundle| bundle.unmarked(name)).is_some_and(&is_named)
+        })
     }
 
     pub(in crate::run) fn approve(self: &Arc<Self>, pending: &[PendingTool]) -> Result<Decision, Stop> {
