@@ -26,8 +26,10 @@ impl Fault {
 pub enum FaultKind {
     /// A call or a node ran past its time limit.
     Timeout,
-    /// A guest or a run asked for more memory than its limit.
+    /// A guest asked for more memory than its limit.
     Memory,
+    /// The host has no room for what a run holds or has recorded.
+    HostMemory,
     /// A guest produced, or was sent, more than a size limit allows.
     OutputLimit,
     /// No grant allows what was tried.

@@ -78,7 +78,7 @@ fn a_run_that_grows_past_its_tenants_memory_fails_alone() {
         a.post(200, "/api/runs", json!({"workflow": "w", "state": state}))
     };
     let failed = run(1000);
-    assert_eq!(failed["error"]["kind"], "memory", "{}", failed["error"]);
+    assert_eq!(failed["error"]["kind"], "host_memory", "{}", failed["error"]);
     assert_has(message(&failed), &["the tenant `a`", "host_memory_mb"]);
     assert!(served.peak_mb() < before + 600, "{before} MB, then {} MB", served.peak_mb());
     assert_eq!(run(20)["status"], "paused");
@@ -97,7 +97,7 @@ fn what_a_served_run_renders_and_records_is_bounded_and_a_command_has_no_such_li
         rig.flow(&format!("id: a, type: tool, data: {data}, next: end"));
         run(json!({"text": text}))
     };
-    assert_eq!(rendering(100)["error"]["kind"], "memory");
+    assert_eq!(rendering(100)["error"]["kind"], "host_memory");
     assert_eq!(rendering(5)["state"]["tool_result"]["result"], 1_000_005);
 
     let writing = |passes: usize| {
@@ -109,7 +109,7 @@ fn what_a_served_run_renders_and_records_is_bounded_and_a_command_has_no_such_li
     };
     assert_eq!(writing(5)["status"], "completed");
     let failed = writing(30);
-    assert_has(message(&failed), &["recorded more than 4 MB", "host_memory_mb"]);
+    assert_has(message(&failed), &["read back in 10 MB", "host_memory_mb"]);
     let id = failed["run_id"].as_str().unwrap();
     assert_eq!(served.get(&format!("/api/runs/{id}"))["error"], failed["error"]);
     assert_eq!(rig.resume(0, &failed, &[])["status"], "completed");

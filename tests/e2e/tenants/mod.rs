@@ -10,4 +10,5 @@ mod refs;
 mod rig;
 mod routes;
 mod schemas;
+mod shortages;
 mod submissions;

@@ -173,11 +173,12 @@ impl Tool {
     pub async fn call(&self, mut input: Value) -> Result<Called> {
         let held = self.wrapper.project.hold_for(|| tenon_graph::size_of_value(&input))?;
         let place = self.wrapper.project.admit().await?;
-        if let Some(result) = call_unrecorded(&self.wrapper.project, &self.tool, &mut input).await {
+        if let Some(result) = call_unrecorded(&self.wrapper.project, &self.tool, &mut input, &held).await {
+            held.compute(|| drop(input));
             return Ok(result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned));
         }
+        held.compute(|| tenon_graph::check_depth(&input, 1))?;
         drop((place, held));
-        tenon_graph::check_depth(&input, 1)?;
         let mut start = self.wrapper.start_of(Input::default())?;
         start.state = Map::from_iter([("__arguments".to_owned(), input)]);
         let outcome = Box::pin(self.wrapper.begin(start, Vec::new(), IfFailed::Report)).await?;

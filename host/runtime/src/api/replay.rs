@@ -28,7 +28,7 @@ impl Project {
         let read = self.read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
         let history = History::holding(read.await?);
         let (program, _place) = (self.program_for(&history, latest).await?, self.admit().await?);
-        let (outcome, difference) = replay(self, run_id, program, history).await;
+        let (outcome, difference) = replay(self, run_id, program, history).await?;
         Ok(Replayed { outcome, difference })
     }
 
@@ -48,7 +48,7 @@ impl Project {
             (workflow, _) => workflow?.program,
         };
         let _place = self.admit().await?;
-        let (outcome, difference) = replay(self, &run_id, program, history).await;
+        let (outcome, difference) = replay(self, &run_id, program, history).await?;
         Ok(Replayed { outcome, difference })
     }
 

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use tenon_store::{Durability, Status, StoreError};
 
-use crate::journal::{End, Entry, Given, History, Journal, Purpose, Resumed, now_us};
+use crate::journal::{End, Entry, Given, History, Journal, Purpose, Resumed, Start, now_us};
 use crate::link::{Linker, Pin, Program};
 use crate::run::{Signal, drive};
-use crate::{Answer, Attachment, Error, Event, Outcome, Project, Result};
+use crate::{Answer, Attachment, Error, Event, Outcome, Project, Result, Warning};
 
 /// How often a run that another process advances is looked at.
 const POLL: Duration = Duration::from_millis(25);
@@ -112,18 +112,33 @@ impl Project {
     /// Stops a run for good, also while another process is advancing it.
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
-        let mut history = self.history_of(&journal).await?;
-        match history.status() {
-            Status::Completed => return Err(Error::Request(format!("run {run_id} has already completed"))),
-            Status::Cancelled => {}
-            _ => {
-                let end = Entry::End(End { status: Status::Cancelled, error: None, time: now_us() });
-                journal.describe(&history.start.workflow, history.start.time, Status::Cancelled, Vec::new());
-                journal.close(Some(&end)).await?;
-                history.apply(end, Purpose::Resume);
-            }
+        let mut history = match self.history_of(&journal).await {
+            Err(Error::Refused(_, shortage)) => return self.cancel_unread(&journal, &shortage).await,
+            read => read?,
+        };
+        let Start { workflow, time, .. } = &history.start;
+        if let Some(end) = close_cancelled(&journal, history.status(), workflow, *time).await? {
+            history.apply(end, Purpose::Resume);
         }
         Ok(history.outcome(run_id))
+    }
+
+    /// Cancelling needs no room for the journal, since the summary says enough.
+    async fn cancel_unread(&self, journal: &Journal, shortage: &str) -> Result<Outcome> {
+        let summary = self.summary(journal.run_id()).await?;
+        close_cancelled(journal, summary.status, &summary.workflow, summary.started_ms * 1000).await?;
+        let message = format!("the run is cancelled, but its state and usage are not shown: {shortage}");
+        Ok(Outcome {
+            run_id: summary.run_id,
+            status: Status::Cancelled,
+            reply: String::new(),
+            state: Default::default(),
+            pauses: Vec::new(),
+            error: None,
+            warnings: vec![Warning { node_id: String::new(), message }],
+            usage: tenon_model::Usage::default().into(),
+            thread_id: None,
+        })
     }
 
     pub(crate) async fn take_up(
@@ -205,7 +220,10 @@ impl Project {
 
     /// False if the signal is to be sent again.
     async fn check_heard(&self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
-        let history = self.history(run_id).await?;
+        let history = match self.history(run_id).await {
+            Err(Error::Refused(..)) if matches!(signal, Signal::Cancel) => return Ok(false),
+            read => read?,
+        };
         let is_heard = match signal {
             Signal::Answer { pause, given } if history.pauses.was_answered_by(pause, &given.token) => true,
             // If another answer has closed the pause, this one is refused.
@@ -252,6 +270,25 @@ impl Project {
                 }
                 claimed => return claimed,
             }
+        }
+    }
+}
+
+/// Returns the entry that ends the run, unless it was cancelled before.
+async fn close_cancelled(
+    journal: &Journal,
+    status: Status,
+    workflow: &str,
+    started_us: u64,
+) -> Result<Option<Entry<'static>>> {
+    match status {
+        Status::Completed => Err(Error::Request(format!("run {} has already completed", journal.run_id()))),
+        Status::Cancelled => Ok(None),
+        _ => {
+            let end = Entry::End(End { status: Status::Cancelled, error: None, time: now_us() });
+            journal.describe(workflow, started_us, Status::Cancelled, Vec::new());
+            journal.close(Some(&end)).await?;
+            Ok(Some(end))
         }
     }
 }

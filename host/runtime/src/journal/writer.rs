@@ -3,7 +3,7 @@
 //! Entries gather in memory, and whoever needs them stored commits all that have gathered, so
 //! branches share their syncs.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tenon_store::{Batch, Claim, Durability, Fence, KvWrite, RunSummary, Status, Store, StoreError};
@@ -21,6 +21,9 @@ pub(crate) struct Journal {
     gathered: Mutex<Gathered>,
     /// The bytes that have been read or added.
     length: AtomicUsize,
+    /// What those take once parsed, for as long as `is_sized`.
+    parsed_size: AtomicUsize,
+    is_sized: AtomicBool,
     committer: tokio::sync::Mutex<Committer>,
     /// Once set, nothing more is stored, and so no effect leaves.
     stopped: OnceLock<StoreError>,
@@ -51,6 +54,8 @@ impl Journal {
             fence,
             gathered: Mutex::default(),
             length: 0.into(),
+            parsed_size: 0.into(),
+            is_sized: true.into(),
             committer,
             stopped: OnceLock::new(),
         })
@@ -76,6 +81,27 @@ impl Journal {
         self.length.load(Ordering::Relaxed)
     }
 
+    pub fn parsed_size(&self) -> usize {
+        self.parsed_size.load(Ordering::Relaxed)
+    }
+
+    /// Whoever reads what was stored has measured it already.
+    pub fn set_parsed_size(&self, bytes: usize) {
+        self.parsed_size.store(bytes, Ordering::Relaxed);
+    }
+
+    /// For a run that has no limit.
+    pub fn stop_sizing(&self) {
+        self.is_sized.store(false, Ordering::Relaxed);
+    }
+
+    fn measure(&self, added: &[u8]) {
+        self.length.fetch_add(added.len(), Ordering::Relaxed);
+        if self.is_sized.load(Ordering::Relaxed) {
+            self.parsed_size.fetch_add(tenon_graph::size_when_parsed(added), Ordering::Relaxed);
+        }
+    }
+
     /// Adds entries, which reach the store together. Returns whether it is time to commit.
     pub fn add<'a, 'b: 'a>(&self, entries: impl IntoIterator<Item = &'a Entry<'b>>) -> bool {
         let mut gathered = lock(&self.gathered);
@@ -84,7 +110,7 @@ impl Journal {
             gathered.count += 1;
             encode(entry, &mut gathered.batch.entries);
         }
-        self.length.fetch_add(gathered.batch.entries.len() - before, Ordering::Relaxed);
+        self.measure(&gathered.batch.entries[before..]);
         gathered.batch.entries.len() > MAX_GATHERED_BYTES
     }
 
@@ -130,6 +156,7 @@ impl Journal {
         self.commit_through(&mut committer, wanted, Durability::Process).await?;
         let mut batch = Batch { kv: Some(write), ..Batch::default() };
         encode(entry, &mut batch.entries);
+        self.measure(&batch.entries);
         committer.unconfirmed = Some(batch);
         self.confirm(&mut committer).await
     }

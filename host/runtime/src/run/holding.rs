@@ -41,6 +41,7 @@ impl Holding {
         }
         if self.run.held.counts() {
             let bytes = writes.iter().map(|Write(_, value)| size_of_value(value)).sum();
+            self.run.check_journal(bytes)?;
             self.run.held.grow(bytes)?;
             self.held += bytes;
         }

@@ -133,7 +133,7 @@ impl From<Halt> for Stop {
 
 /// Whether a failure ends the whole run, whatever handles or guests would catch it.
 fn is_fatal(kind: FaultKind) -> bool {
-    matches!(kind, FaultKind::StepLimit | FaultKind::Budget | FaultKind::Strict)
+    matches!(kind, FaultKind::StepLimit | FaultKind::Budget | FaultKind::Strict | FaultKind::HostMemory)
 }
 
 /// For a recorded result that is not what its effect gives.
@@ -150,7 +150,10 @@ impl Run {
         mode: Mode,
     ) -> Arc<Self> {
         let held = history.held.take().unwrap_or_else(|| project.hold());
-        if matches!(mode, Mode::Live(_)) {
+        if let Mode::Live(journal) = &mode {
+            if !held.counts() {
+                journal.stop_sizing();
+            }
             // Frames count what they take up of the rest.
             history.forget_finished_frames();
             held.clear();
@@ -270,8 +273,16 @@ impl Run {
 
     /// Refuses further work to a run that holds, or has recorded, more than it may.
     fn check_room(&self) -> Result<(), Fault> {
-        self.held.check_journal(self.journal().map_or(0, Journal::length))?;
+        self.check_journal(0)?;
         self.held.grow(0)
+    }
+
+    /// Refuses to record values of this size if the journal could then not be read.
+    fn check_journal(&self, more: usize) -> Result<(), Fault> {
+        self.journal().map_or(Ok(()), |journal| {
+            // Their text is seldom longer than they are.
+            self.held.check_journal(journal.length() + more, journal.parsed_size() + more)
+        })
     }
 
     /// Comes before work that goes through what the run holds, at most this often.

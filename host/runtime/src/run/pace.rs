@@ -105,6 +105,16 @@ impl Pace {
         }
     }
 
+    /// Does one long piece of work that belongs to no run, in a turn.
+    pub async fn once<T>(project: &Shared, work: impl FnOnce() -> T) -> T {
+        let pace = Self::new(project);
+        let in_turn = Box::pin(async {
+            pace.give_way(ALLOWANCE).await;
+            work()
+        });
+        pace.around(in_turn).await
+    }
+
     /// For how long the run has computed so far. `None` while it does.
     pub fn computed(&self) -> Option<Duration> {
         (self.busy.load(Relaxed) == 0).then(|| Duration::from_micros(self.computed_us.load(Relaxed)))

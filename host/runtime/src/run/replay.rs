@@ -38,8 +38,11 @@ pub(super) struct Comparison {
 
 /// Whether a failure came from the machine or the operator, and so cannot be brought about again.
 pub(super) fn is_circumstantial(kind: FaultKind) -> bool {
-    use FaultKind::{Budget, Config, Denied, Diverged, Memory, OutputLimit, StepLimit, Timeout};
-    matches!(kind, Timeout | Memory | OutputLimit | StepLimit | Budget | Config | Diverged | Denied)
+    use FaultKind::{Budget, Config, Denied, Diverged, HostMemory, Memory, OutputLimit, StepLimit, Timeout};
+    matches!(
+        kind,
+        Timeout | Memory | HostMemory | OutputLimit | StepLimit | Budget | Config | Diverged | Denied
+    )
 }
 
 pub(crate) async fn replay(
@@ -47,7 +50,7 @@ pub(crate) async fn replay(
     id: &str,
     program: Arc<Program>,
     history: History,
-) -> (Outcome, Option<Difference>) {
+) -> crate::Result<(Outcome, Option<Difference>)> {
     let recorded = history.outcome(id);
     let comparison = Comparison {
         inherited_steps: history.inherited_steps,
@@ -58,6 +61,8 @@ pub(crate) async fn replay(
     let run = Run::new(project, id, program, history, Mode::Replay(comparison.into()));
     let mut main = Frame::main(&run);
     let _ = main.run_in_turns().await;
+    // A step that found no room says nothing about the run.
+    run.held.first_refusal().map_or(Ok(()), Err)?;
     let difference = run.comparison().and_then(|comparison| lock(&comparison.first).take());
     let state = run.held.compute(|| main.progress.state.into_map());
     let outcome = match &difference {
@@ -75,7 +80,7 @@ pub(crate) async fn replay(
             }
         }
     };
-    (outcome, difference)
+    Ok((outcome, difference))
 }
 
 impl Comparison {

@@ -89,7 +89,11 @@ impl Frame {
             }
             let attempt = Try { visit: visit.clone(), number, round: self.round };
             let failure = match self.attempt(&attempt, cached).await {
-                Err(Stop::Failed(failure)) => failure,
+                // The journal may have filled while it waited, and its `error` handle would add more.
+                Err(Stop::Failed(failure)) => match self.run.check_journal(0) {
+                    Err(Fault { kind, message }) => Failure { kind, message, ..failure },
+                    Ok(()) => failure,
+                },
                 ended => return ended,
             };
             let node_id = &visit.node().id;

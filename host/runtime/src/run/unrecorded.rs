@@ -8,28 +8,32 @@ use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::Entry;
 
 use super::guests::parse_result;
+use super::pace::Pace;
 use crate::journal::now_us;
 use crate::link::{Tool, ToolBody};
-use crate::{Event, EventKind, Project, lock};
+use crate::{Event, EventKind, Held, Project, lock};
 
 /// `None` if the tool wants an effect. It has then done nothing, and must be called in a stored run.
 pub(crate) async fn call_unrecorded(
     project: &Project,
     tool: &Tool,
     input: &mut Value,
+    held: &Held,
 ) -> Option<Result<Value, Fault>> {
     let ToolBody::Guest(component) = &tool.body else { return None };
     let config = project.shared.config.recent();
     if tool.spec.require_approval || config.requires_approval(tool) {
         return None;
     }
-    if let Err(fault) = tool.admit(input) {
-        return Some(Err(fault));
-    }
+    let mut admit = || tool.admit(input).map(|()| serde_json::to_string(input).expect("keys are text"));
+    let admitted = if held.is_large() { Box::pin(Pace::once(&project.shared, admit)).await } else { admit() };
+    let input = match admitted {
+        Ok(input) => input,
+        Err(fault) => return Some(Err(fault)),
+    };
     let has_files = component.has_files(config.grant(&component.name));
     let host = Arc::new(Unrecorded { name: tool.name.clone(), has_files, ..Unrecorded::default() });
     let limits = config.limits([&tool.name, &component.name]);
-    let input = serde_json::to_string(input).expect("keys are text");
     let json = component.guest.call(Entry::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
     let result = match parse_result(component, &tool.name, json) {
         _ if host.wants_effect.get().is_some() => return None,

@@ -5,9 +5,9 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
 use tenon_graph::{Fault, FaultKind};
 use tokio::runtime::{Handle, RuntimeFlavor};
@@ -30,6 +30,7 @@ pub struct Held {
     bytes: AtomicUsize,
     /// Whether it has taken what it would have been refused.
     is_overdrawn: AtomicBool,
+    first_shortage: OnceLock<Box<Shortage>>,
 }
 
 struct Terms {
@@ -54,7 +55,7 @@ impl Project {
             let rooms = self.shared.config.recent().rooms(0);
             Terms { party: self.shared.clone(), own: rooms.own.host_bytes, all: rooms.all.host_bytes }
         });
-        Held { terms, bytes: 0.into(), is_overdrawn: false.into() }
+        Held { terms, bytes: 0.into(), is_overdrawn: false.into(), first_shortage: OnceLock::new() }
     }
 
     /// What the host holds for the project and all its tenants.
@@ -90,7 +91,7 @@ impl Held {
 
     /// Does work that is as long as this is large, without keeping other tasks waiting.
     pub fn compute<T>(&self, work: impl FnOnce() -> T) -> T {
-        if self.bytes() > SMALL_BYTES { aside(work) } else { work() }
+        if self.is_large() { aside(work) } else { work() }
     }
 
     /// The same, for work that also waits.
@@ -106,10 +107,12 @@ impl Held {
         self.bytes.load(Relaxed)
     }
 
-    /// Takes more for a run, or fails its step.
+    /// Takes more for a run, or fails it.
     pub(crate) fn grow(&self, bytes: usize) -> Result<(), Fault> {
         if let Some(shortage) = self.run_shortage(bytes) {
-            return Err(shortage.fault());
+            let fault = shortage.fault();
+            self.first_shortage.get_or_init(|| shortage.into());
+            return Err(fault);
         }
         self.is_overdrawn.store(false, Relaxed);
         self.add(bytes);
@@ -123,17 +126,27 @@ impl Held {
         }
     }
 
-    /// A journal is read whole, before its size is known.
-    pub(crate) fn check_journal(&self, length: usize) -> Result<(), Fault> {
-        let most = self.terms.as_ref().map_or(usize::MAX, |terms| terms.own.min(terms.all) / 4);
-        if length <= most {
+    /// A reader holds a journal's text and up to two copies of its values, within three quarters of the
+    /// limit. An eighth is left for what cannot be refused: the results of effects, and the run's end.
+    pub(crate) fn check_journal(&self, length: usize, parsed_size: usize) -> Result<(), Fault> {
+        let most = self.terms.as_ref().map_or(usize::MAX, |terms| terms.own.min(terms.all) / 8 * 5);
+        if length + 2 * parsed_size <= most {
             return Ok(());
         }
         let message = format!(
-            "the run has recorded more than {} MB, a quarter of `host_memory_mb`; write less in each step, or raise that in tenon.toml",
+            "the run would record more than can be read back in {} MB, five eighths of `host_memory_mb`; write less in each step, or raise that in tenon.toml",
             most >> 20
         );
-        Err(Fault::new(FaultKind::OutputLimit, message))
+        Err(Fault::new(FaultKind::HostMemory, message))
+    }
+
+    /// The first time that it could not grow, as the refusal of a request.
+    pub(crate) fn first_refusal(&self) -> Option<Error> {
+        self.first_shortage.get().map(|shortage| shortage.refusal())
+    }
+
+    pub(crate) fn is_large(&self) -> bool {
+        self.bytes() > SMALL_BYTES
     }
 
     fn add(&self, bytes: usize) {
@@ -196,7 +209,7 @@ impl Shortage {
         )
     }
 
-    fn refusal(self) -> Error {
+    fn refusal(&self) -> Error {
         let refusal = match self.tenant {
             _ if self.is_hopeless => Refusal::TooLarge,
             Some(_) => Refusal::TenantBusy,
@@ -205,8 +218,8 @@ impl Shortage {
         Error::Refused(refusal, self.message("the request"))
     }
 
-    fn fault(self) -> Fault {
-        Fault::new(FaultKind::Memory, self.message("the run"))
+    fn fault(&self) -> Fault {
+        Fault::new(FaultKind::HostMemory, self.message("the run"))
     }
 }
 

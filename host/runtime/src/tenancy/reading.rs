@@ -32,7 +32,9 @@ impl Project {
     /// What a claimed run has done so far.
     pub(crate) async fn history_of(&self, journal: &Journal) -> Result<History> {
         let read = self.read_fetched(journal.stored(), 1, |batches| History::read(batches, Purpose::Resume));
-        read.await.map(History::holding)
+        let (history, held) = read.await?;
+        journal.set_parsed_size(held.bytes());
+        Ok(History::holding((history, held)))
     }
 
     pub(crate) async fn read_fetched<T>(
