@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -37,6 +38,11 @@ pub trait Host: Send + Sync {
         false
     }
 
+    /// The end of a time limit that begins now, if it may come later than the clock says.
+    fn deadline(&self, _limit: Duration) -> Option<Deadline> {
+        None
+    }
+
     /// The task that completed next when this call ran before.
     fn recall_completion(&self) -> Option<u32>;
 
@@ -49,6 +55,9 @@ pub type Outcome = Result<Reply, Fault>;
 
 /// An effect that has begun.
 pub type Pending = Pin<Box<dyn Future<Output = Result<Outcome, Halt>> + Send>>;
+
+/// Completes when a time limit is over.
+pub type Deadline = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// Something that a guest wants done outside its sandbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -19,7 +19,7 @@ mod shorthand;
 mod vault;
 
 pub use canned::CannedHttp;
-pub use effect::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
+pub use effect::{Deadline, Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
 pub use egress::{Egress, HttpStream, SendError, Turn, is_on_loopback, operators_client};
 pub use files::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, Folders, GuestPath};
 pub use grant::Grant;

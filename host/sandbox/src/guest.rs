@@ -219,6 +219,7 @@ impl Guest {
         let mut give_way = self.sandbox.ticker.giving_way(limits.share.party);
         store.epoch_deadline_callback(move |_| Ok(give_way()));
 
+        let deadline = store.data().host.deadline(limits.timeout);
         let whole_call = async {
             let returned = async {
                 let instance = self.instance.instantiate_async(&mut store).await?;
@@ -239,9 +240,9 @@ impl Guest {
                 Err(Halt::Suspended) => Err(Halt::Suspended),
             }
         };
-        tokio::time::timeout(limits.timeout, whole_call)
+        crate::in_time(limits.timeout, deadline, std::pin::pin!(whole_call))
             .await
-            .unwrap_or_else(|_| Err(limits.timed_out().into()))
+            .unwrap_or_else(|| Err(limits.timed_out().into()))
     }
 }
 

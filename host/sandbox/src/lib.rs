@@ -6,6 +6,7 @@
 mod bindings;
 mod cache;
 mod call;
+mod deadline;
 mod engine;
 mod foreign;
 mod gate;
@@ -24,6 +25,7 @@ mod ungranted;
 mod wasi;
 
 pub use cache::{cache_folder, cache_root, digest};
+pub use deadline::in_time;
 pub use engine::{MAX_CALL_DEPTH, Sandbox, SharedCode};
 pub use foreign::{LeftOut, read_docs};
 pub use gate::{Bounds, Gate, Load, Place};

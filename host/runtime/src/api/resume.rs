@@ -157,6 +157,9 @@ impl Project {
         };
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
         let unattended = history.probation.is_some();
+        if unattended && self.has_shared_store() {
+            program.check_nothing_lacks()?;
+        }
         let entries: Vec<_> =
             [Entry::Resumed(Resumed { pin, forked_from: None, unattended, time: now_us() })]
                 .into_iter()

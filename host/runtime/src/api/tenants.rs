@@ -97,8 +97,10 @@ impl Shared {
                     name: name.to_owned(),
                     egress: Egress::new(secrets.clone()),
                     operators_store: self.store.clone(),
+                    operators_vault: self.vault.clone(),
                 }),
                 shelf,
+                operators_copy: self.tenancy.operators_copy.clone(),
                 runs: self.tenancy.runs.clone(),
                 limits_load: true.into(),
                 ..Tenancy::default()

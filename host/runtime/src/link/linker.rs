@@ -85,19 +85,24 @@ impl<'a> Linker<'a> {
         let config = project.config.current()?;
         let mut catalog = Catalog::of_pin(project, config.clone(), &pin);
         let mut live = Catalog::of_project(project, config);
+        let mut lacking = Vec::new();
         for file in pin.files.keys().filter(|_| pin.bundle.is_none()) {
             let live_value = || Some(live.document(file).ok()?.value().clone());
-            if let Some(text) =
+            if let Some((text, is_whole)) =
                 catalog.document(file).ok().and_then(|pinned| withheld::with_keys(&pinned, live_value))
             {
                 catalog.replace(file, text);
+                lacking.extend((!is_whole).then(|| format!("the key in {file}")));
             }
         }
+        let bases = pin.knowledge.values().filter(|_| pin.bundle.is_none());
+        let absent = bases.filter(|name| !project.documents_of(name).is_dir());
+        lacking.extend(absent.map(|name| format!("the knowledge base `{name}`")));
         let (bundle, waiting_tools) = (pin.bundle.clone(), pin.granted_tools.clone());
         let linker = Self { catalog, waiting_tools, pinned: Some(pin), ..Self::new(project)? };
         match bundle {
             Some(bundle) => linker.bundled_program(&main, bundle).boxed().await,
-            None => linker.program(&main).boxed().await,
+            None => Ok(Program { lacking, ..linker.program(&main).boxed().await? }),
         }
     }
 
@@ -118,6 +123,7 @@ impl<'a> Linker<'a> {
             granted_tools: self.granted_tools,
             pin: Pin { main: main.to_owned(), ..self.pin },
             warnings: self.problems,
+            lacking: Vec::new(),
         })
     }
 

@@ -36,6 +36,18 @@ pub(crate) struct Program {
     pub granted_tools: HashMap<String, Arc<Tool>>,
     pub pin: Pin,
     pub warnings: Vec<Problem>,
+    /// What it needs that is never pinned, and that this machine's files do not have.
+    pub lacking: Vec<String>,
+}
+
+impl Program {
+    /// Refuses a run that might fail here, and go on well on another server.
+    pub fn check_nothing_lacks(&self) -> crate::Result<()> {
+        let Some(lacking) = self.lacking.first() else { return Ok(()) };
+        Err(crate::Error::Conflict(format!(
+            "this server lacks {lacking}, so the run is left to one that has it; if none has, resume or cancel the run"
+        )))
+    }
 }
 
 /// A workflow whose references are resolved.

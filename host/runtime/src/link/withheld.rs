@@ -21,15 +21,17 @@ pub(crate) fn without_keys(document: &Document) -> String {
     if value == *document.value() { document.text().to_owned() } else { value.to_string() }
 }
 
-/// The pinned text with its keys put back. One that `live` no longer holds stays a mark.
-pub(super) fn with_keys(pinned: &Document, live: impl FnOnce() -> Option<Value>) -> Option<String> {
+/// The pinned text with its keys put back, and whether all were. One that `live` lacks stays a mark.
+pub(super) fn with_keys(pinned: &Document, live: impl FnOnce() -> Option<Value>) -> Option<(String, bool)> {
     pinned.text().contains(MARK).then(|| {
         let (mut value, mut keys) = (pinned.value().clone(), HashMap::new());
         for_each_key(&mut live().unwrap_or_default(), &mut |key| drop(keys.insert(mark_of(key), key.take())));
+        let mut is_whole = true;
         for_each_key(&mut value, &mut |mark| {
-            *mark = mark.as_str().and_then(|mark| keys.get(mark)).unwrap_or(mark).clone()
+            *mark = mark.as_str().and_then(|mark| keys.get(mark)).unwrap_or(mark).clone();
+            is_whole &= !mark.as_str().is_some_and(|key| key.starts_with(MARK));
         });
-        value.to_string()
+        (value.to_string(), is_whole)
     })
 }
 
@@ -50,8 +52,8 @@ pub(crate) fn check_restored(key: &str) -> Result<(), Fault> {
     if !key.starts_with(MARK) {
         return Ok(());
     }
-    let message =
-        "a key that was written in a definition has changed since the run began; resume with --latest";
+    let message = "a key that was written in a definition is absent here, or has changed since the run began; \
+                   resume where the file has it, or with --latest";
     Err(Fault::new(FaultKind::Config, message))
 }
 

@@ -116,7 +116,7 @@ impl Run {
         }
     }
 
-    async fn until_stopped(&self, journal: &Journal) -> Status {
+    async fn until_stopped(self: &Arc<Self>, journal: &Journal) -> Status {
         let mut interrupted = self.project.interrupted.subscribe();
         let mut beat = 0;
         loop {

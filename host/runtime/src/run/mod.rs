@@ -17,6 +17,7 @@ mod pace;
 mod probation;
 mod progress;
 mod replay;
+mod stalls;
 mod state_view;
 mod step;
 mod tools;
@@ -77,6 +78,8 @@ pub(crate) struct Run {
     checkpoints: Mutex<HashMap<String, Step<'static>>>,
     /// Held for reading by each effect that must not be cut short.
     in_flight: RwLock<()>,
+    /// `None` on the local store, which has no outages.
+    stalls: Option<watch::Sender<stalls::Stalls>>,
     uses_timers: bool,
     /// When the store is to offer it again, once it has left a `delay` to a timer.
     wakes_ms: OnceLock<u64>,
@@ -181,6 +184,7 @@ impl Run {
             warnings: history.warnings.into(),
             checkpoints: history.checkpoints.into(),
             in_flight: RwLock::new(()),
+            stalls: project.has_shared_store().then(|| watch::Sender::new(Default::default())),
             uses_timers: project.uses_timers,
             wakes_ms: OnceLock::new(),
         })
@@ -200,9 +204,13 @@ impl Run {
     }
 
     /// If the store fails, the run stops where it is; the journal keeps the reason.
-    async fn commit(&self, durability: Durability) -> Result<(), Halt> {
-        let Some(journal) = self.journal() else { return Ok(()) };
-        self.commit_to(journal, durability).await.map_err(|_| Halt::Suspended)
+    async fn commit(self: &Arc<Self>, durability: Durability) -> Result<(), Halt> {
+        let run = self.clone();
+        let committing = async move {
+            let Some(journal) = run.journal() else { return Ok(()) };
+            run.commit_to(journal, durability).await
+        };
+        self.ask_store(Box::pin(committing)).await
     }
 
     /// Whoever commits stores what every branch has gathered, which may be much.

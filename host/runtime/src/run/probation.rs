@@ -4,6 +4,7 @@
 //! or is seen to be harmless. A run with several such counts is watched alone: no other is taken up
 //! until it has been cleared, so the next death is its own doing.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tenon_access::Halt;
@@ -79,7 +80,7 @@ impl Run {
         lock(&self.probation).as_mut().is_some_and(|probation| probation.is_served(self.pace.computed()))
     }
 
-    pub(super) async fn end_probation(&self) -> Result<(), Halt> {
+    pub(super) async fn end_probation(self: &Arc<Self>) -> Result<(), Halt> {
         // The next run is taken up only once this is stored.
         let Some(_probation) = lock(&self.probation).take() else { return Ok(()) };
         self.record(&[Entry::Cleared]);

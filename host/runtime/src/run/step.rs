@@ -133,7 +133,8 @@ impl Frame {
                 (Some(cached), _) => self.announce_hit(visit, cached),
                 (None, None) => self.execute(attempt).await?,
                 (None, Some(limit)) => {
-                    Box::pin(tokio::time::timeout(limit, self.execute(attempt))).await.map_err(|_| {
+                    let (deadline, work) = (self.run.deadline(limit), Box::pin(self.execute(attempt)));
+                    Box::pin(tenon_sandbox::in_time(limit, deadline, work)).await.ok_or_else(|| {
                         let message = format!(
                             "the node `{}` ran for more than its `timeout_ms` of {}",
                             node.id,

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use tenon_store::StoreError;
+use tenon_access::Vault;
+use tenon_store::{Store, StoreError};
 
 use super::variables;
 use crate::api::Shared;
@@ -20,8 +21,34 @@ struct Reading {
 impl Shared {
     /// Afterwards the copies have every change that is older than `max_age`.
     pub(crate) async fn refresh_copies(&self, max_age: Duration) -> Result<(), StoreError> {
+        let tenant = self.tenancy.tenant.as_ref();
+        let (store, vault) = tenant
+            .map_or((&self.store, &self.vault), |tenant| (&tenant.operators_store, &tenant.operators_vault));
+        let own = async {
+            if tenant.is_some() {
+                read_vault(&*self.store, &self.vault).await?;
+            }
+            if self.config.recent().accept_submissions {
+                self.tenancy.shelf.present(&*self.store).await?;
+            }
+            Ok(())
+        };
+        let (operators, own) = tokio::join!(
+            self.tenancy.operators_copy.refresh(max_age, read_vault(&**store, vault)),
+            self.tenancy.copies.refresh(max_age, own),
+        );
+        operators.and(own)
+    }
+}
+
+impl Copies {
+    async fn refresh(
+        &self,
+        max_age: Duration,
+        read: impl Future<Output = Result<(), StoreError>>,
+    ) -> Result<(), StoreError> {
         let asked = Instant::now();
-        let mut last = self.tenancy.copies.0.lock().await;
+        let mut last = self.0.lock().await;
         // A failure may have taken long, and those who waited behind it would each take as long.
         let serves = |last: &&Reading| match last.result {
             Ok(()) => last.began + max_age >= asked,
@@ -30,18 +57,14 @@ impl Shared {
         if let Some(last) = last.as_ref().filter(serves) {
             return last.result.clone();
         }
-        let (began, result) = (Instant::now(), self.read_copies().await);
+        let (began, result) = (Instant::now(), read.await);
         *last = Some(Reading { began, ended: Instant::now(), result: result.clone() });
         result
     }
+}
 
-    async fn read_copies(&self) -> Result<(), StoreError> {
-        let sealed = self.store.kv_get(variables::SCOPE, variables::SEALED).await;
-        self.vault.update(sealed.clone().map_err(|error| error.to_string()));
-        sealed?;
-        if self.config.recent().accept_submissions {
-            self.tenancy.shelf.present(&*self.store).await?;
-        }
-        Ok(())
-    }
+async fn read_vault(store: &dyn Store, vault: &Vault) -> Result<(), StoreError> {
+    let sealed = store.kv_get(variables::SCOPE, variables::SEALED).await;
+    vault.update(sealed.clone().map_err(|error| error.to_string()));
+    sealed.map(drop)
 }

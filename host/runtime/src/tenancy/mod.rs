@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicIsize};
 use std::sync::{Arc, Mutex};
 
-use tenon_access::Egress;
+use tenon_access::{Egress, Vault};
 use tenon_sandbox::Gate;
 use tenon_store::Store;
 
@@ -40,6 +40,8 @@ pub(crate) struct Tenancy {
     pub tenants: Mutex<BTreeMap<String, Arc<Shared>>>,
     pub shelf: Arc<Shelf>,
     pub copies: copies::Copies,
+    /// Of the operator's vault, whose one copy the project and all its tenants use.
+    pub operators_copy: Arc<copies::Copies>,
     pub kv: KvQuota,
     /// One for the project and all its tenants.
     pub runs: Arc<Gate>,
@@ -55,6 +57,8 @@ pub(crate) struct Tenant {
     pub egress: Egress,
     /// Says which key all vaults are under.
     pub operators_store: Arc<dyn Store>,
+    /// Has the secrets of shared tools and of providers.
+    pub operators_vault: Vault,
 }
 
 impl Shared {

@@ -3,6 +3,7 @@
 mod any_server;
 mod failover;
 mod fleet;
+mod outages;
 mod secrets;
 mod storm;
 mod streams;

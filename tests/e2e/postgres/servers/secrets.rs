@@ -88,6 +88,29 @@ fn what_a_tenant_sets_on_one_server_holds_on_the_next_and_no_secret_is_stored_in
 }
 
 #[test]
+fn a_tenants_call_of_a_shared_tool_has_the_operators_present_secret() {
+    let settings = "[tenants.a]\nshared = ['crm']\n\
+                    [grants.crm]\nhttp = [{url = '$SHOP', headers = {X-Key = '{{var.KEY}}'}}]";
+    let fleet = Fleet::new(&[("tools/crm.yaml", "body: return (await fetch('$SHOP')).status")], settings);
+    // An embedder that uses only the tenant's handle. It has no key, so it can open only an empty vault.
+    let called = tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let tenant = tenon::Project::open(fleet.project.path()).unwrap().tenant("a").unwrap();
+        let called = tenant.tool("crm").await.unwrap().call(json!({})).await.unwrap();
+        tenant.close().await;
+        format!("{called:?}")
+    });
+    assert_has(called, &["no variable KEY"]);
+
+    let [server] = fleet.servers();
+    let tenant = server.with_token(&token_of(&fleet.project, "a"));
+    for secret in (0..10).map(|number| format!("the-operators-secret-{number}")) {
+        fleet.project.json(0, &["var", "set", "KEY", &secret]);
+        assert_eq!(tenant.call("crm", json!({}))["result"], 200);
+        assert_eq!(fleet.shop.requests().pop().unwrap().header("x-key"), Some(&*secret));
+    }
+}
+
+#[test]
 fn servers_without_a_common_key_are_refused_with_the_remedy() {
     let fleet = Fleet::new(&[], TENANTS);
     let (keyless, remedy) = (fleet.folder("keyless"), "the same TENON_VAULT_KEY");

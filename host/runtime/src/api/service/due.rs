@@ -35,7 +35,9 @@ impl Service {
                     }
                 }
             }
-            tokio::time::sleep(ROUND).await;
+            // Uneven, or a server that cannot take a run would be first each time that it is offered again.
+            let spread = (crate::journal::now_us() % 100) as u32;
+            tokio::time::sleep(ROUND / 2 + ROUND * spread / 100).await;
         }
     }
 

@@ -200,9 +200,11 @@ impl Home {
             Self::Thread(thread, agent) => {
                 let run = &call.visit().run;
                 let read = async {
-                    let read = Recalled::read(&*run.project.store, thread, agent, window)
-                        .await
-                        .map_err(|error| run.stop_for(error))?;
+                    let (store, thread, agent) =
+                        (run.project.store.clone(), thread.to_string(), agent.to_string());
+                    let read = run
+                        .ask_store(async move { Recalled::read(&*store, &thread, &agent, window).await })
+                        .await?;
                     // As text, a long history is stored and read back without becoming a tree of values.
                     Ok(Ok(Reply::Value(serde_json::to_string(&read).expect("keys are text").into())))
                 };

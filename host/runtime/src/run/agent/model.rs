@@ -114,14 +114,15 @@ impl Call {
     }
 
     async fn load_attachments(&self, request: &mut Request) -> Result<(), Fault> {
-        let mut is_newest = true;
+        let (run, mut is_newest) = (&self.visit().run, true);
         for message in request.messages.iter_mut().rev() {
             let Message::User { text, attachments } = message else { continue };
             for attachment in attachments.iter_mut() {
-                let content = Attachment::load(&attachment.digest, &*self.visit().run.project.store).await;
-                attachment.bytes = content
-                    .map_err(|error| Fault::new(FaultKind::Config, error.to_string()))?
-                    .map(Into::into);
+                let (store, digest) = (run.project.store.clone(), attachment.digest.clone());
+                let content = run.ask_store(async move { Attachment::load(&digest, &*store).await }).await;
+                // The run has stopped, so this fault is never stored, and its next commit unwinds it.
+                let stopped = |_| Fault::new(FaultKind::Config, "the store failed");
+                attachment.bytes = content.map_err(stopped)?.map(Into::into);
                 if attachment.bytes.is_none() && is_newest {
                     let message = format!(
                         "the attachment `{}` is not in the store; pass the file with --attach",

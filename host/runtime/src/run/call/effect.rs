@@ -202,6 +202,7 @@ impl Begun {
             let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
             let (visit, entry) = (self.call.visit(), self.result(&success, false));
             let journal = visit.run.journal().expect("a replay knows every result");
+            let _waiter = visit.run.waiter();
             match journal.commit_with(&entry, write).await {
                 Ok(true) => lock(&visit.log).apply(&entry),
                 Ok(false) => return Ok(self.finish(conflict, false)),

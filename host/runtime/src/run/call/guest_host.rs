@@ -1,9 +1,10 @@
 //! The outside world as one guest sees it: a call, under that guest's grant and limits.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use serde_json::Value;
-use tenon_access::{Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
+use tenon_access::{Deadline, Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
 use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::{Entry, Limits};
 
@@ -158,6 +159,10 @@ impl Host for GuestHost {
     fn has_files(&self) -> bool {
         let live = || self.component.has_files(self.config.grant(&self.component.name)).to_string();
         self.call.present_setting("files", live) == "true"
+    }
+
+    fn deadline(&self, limit: Duration) -> Option<Deadline> {
+        self.call.visit().run.deadline(limit)
     }
 
     fn recall_completion(&self) -> Option<u32> {

@@ -26,21 +26,26 @@ impl Call {
             let write = |key: String, expected, value| {
                 check_key(&key).map(|()| KvWrite { scope: scope.clone(), key, expected, value: bytes(value) })
             };
-            let store = &run.project.store;
-            let read = async |effect| {
-                let read = match effect {
-                    Effect::KvGet { key } if check_key(&key).is_ok() => store
-                        .kv_get(&scope, &key)
-                        .await
-                        .map(|value| json!(value.as_deref().map(String::from_utf8_lossy))),
-                    Effect::KvKeys { prefix, after }
-                        if [&prefix].into_iter().chain(&after).all(|key| check_key(key).is_ok()) =>
-                    {
-                        store.kv_keys(&scope, &prefix, after.as_deref(), KEYS_A_PAGE).await.map(Value::from)
-                    }
-                    _ => return Ok(Err(long_key())),
-                };
-                read.map(|value| Ok(Reply::Value(value))).map_err(|error| run.stop_for(error))
+            let read = |effect| {
+                let (store, scope) = (run.project.store.clone(), scope.clone());
+                run.ask_store(async move {
+                    let read = match effect {
+                        Effect::KvGet { key } if check_key(&key).is_ok() => store
+                            .kv_get(&scope, &key)
+                            .await
+                            .map(|value| json!(value.as_deref().map(String::from_utf8_lossy))),
+                        Effect::KvKeys { prefix, after }
+                            if [&prefix].into_iter().chain(&after).all(|key| check_key(key).is_ok()) =>
+                        {
+                            store
+                                .kv_keys(&scope, &prefix, after.as_deref(), KEYS_A_PAGE)
+                                .await
+                                .map(Value::from)
+                        }
+                        _ => return Ok(Err(long_key())),
+                    };
+                    read.map(|value| Ok(Reply::Value(value)))
+                })
             };
             match effect {
                 Effect::KvSet { key, value } => {
@@ -71,7 +76,9 @@ async fn store_within(
     };
     // In a task of its own, so that a guest which does not wait for it keeps no other writer out.
     let storing = tokio::spawn(async move {
+        let waiter = run.waiter();
         let charged = run.project.tenancy.kv.charge(&*run.project.store, &write, limit).await;
+        drop(waiter);
         let charge = match charged.map_err(|error| run.stop_for(error))? {
             Ok(charge) => charge,
             Err(refusal) => return begun.stored(Err(refusal), results).await,
