@@ -30,6 +30,19 @@ fn a_dead_servers_runs_go_on_under_the_rules_of_a_crash() {
 }
 
 #[test]
+fn a_tenants_run_moves_to_a_server_that_the_tenant_has_never_used() {
+    let fleet = Fleet::on(Postgres::shared(), LEASE_SECONDS, &[], "accept_submissions = true\n[tenants.a]");
+    let [doomed, heir] = fleet.servers();
+    let token = fleet.tenant(&doomed, "a");
+    token.put(200, "workflows/nap", sleeper(4.0));
+    token.begin("nap", "nap");
+    drop(doomed);
+    heir.until_metric("runs_recovered_total 1");
+    assert_eq!(heir.with_token(&token.token).until("nap", "completed")["reply"], "woke");
+    heir.send("GET /api/runs/nap", &[], "").json(404);
+}
+
+#[test]
 fn runs_move_only_to_free_places() {
     let fleet = Fleet::on(Postgres::shared(), LEASE_SECONDS, &[THINK], "[capacity]\nmax_runs = 6");
     let [doomed, busy, idle] = fleet.servers();
