@@ -69,7 +69,7 @@ fn a_server_that_wakes_after_its_lease_sends_nothing_and_tells_its_clients_the_t
     let waiting = frozen.write("POST /api/runs", &[], order("think", "waited"));
     let streaming = frozen.send("POST /api/runs", &[STREAM], order("think", "streamed"));
     fleet.until_prompts(2);
-    frozen.signal("STOP");
+    frozen.freeze();
     // The model's answers are there for it when it wakes.
     fleet.gate.open();
     ["waited", "streamed"].iter().for_each(|id| drop(heir.until(id, "completed")));

@@ -135,6 +135,16 @@ impl Member {
         Self { served: Served::spawn(command.env("TENON_TOKEN", OPERATOR)), project }
     }
 
+    /// Sends SIGSTOP, and waits for it: on a busy machine, some threads go on for a while.
+    pub fn freeze(&self) {
+        self.signal("STOP");
+        let is_stopped = |thread: fs::DirEntry| {
+            fs::read_to_string(thread.path().join("status")).is_ok_and(|status| status.contains("State:\tT"))
+        };
+        let threads = || fs::read_dir(format!("/proc/{}/task", self.pid())).unwrap().flatten();
+        wait_until("the server is frozen", || threads().all(is_stopped));
+    }
+
     pub fn log(&self) -> String {
         fs::read_to_string(self.project.path().join("log")).unwrap()
     }

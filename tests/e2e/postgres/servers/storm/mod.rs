@@ -158,7 +158,7 @@ impl Storm<'_> {
                 self.until_doubted(in_flight);
             }
             Fault::Freeze => {
-                server.signal("STOP");
+                server.freeze();
                 self.shop.release();
                 self.balance();
                 self.until_doubted(in_flight);
