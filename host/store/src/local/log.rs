@@ -4,6 +4,8 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use super::fault::{Result, lock};
 use super::lock::{LockFile, Locked};
@@ -12,6 +14,10 @@ use super::{files, os};
 
 /// How many bytes an async task may read or write without leaving its thread.
 pub const QUICK_BYTES: usize = 64 << 10;
+
+/// How long an async task waits for another thread's commit. Going to a thread that may block costs
+/// more, and that thread then keeps further tasks waiting.
+const QUICK_WAIT: Duration = Duration::from_micros(200);
 
 pub struct Log {
     dir: PathBuf,
@@ -61,9 +67,16 @@ impl Log {
         }
     }
 
-    /// Takes the log only if that means no waiting and little reading.
+    /// Takes the log only if that means little waiting and little reading.
     pub fn try_lock(&self) -> Option<LockedLog<'_>> {
-        let mut handles = self.handles.try_lock().ok()?;
+        let began = Instant::now();
+        let mut handles = loop {
+            match self.handles.try_lock() {
+                Ok(handles) => break handles,
+                Err(_) if began.elapsed() < QUICK_WAIT => thread::yield_now(),
+                Err(_) => return None,
+            }
+        };
         let log = handles.log.clone()?;
         let locked = handles.lock_file.try_acquire().ok()??;
         let length = self.length(&log).ok()?.filter(|length| *length <= log.end() + QUICK_BYTES as u64)?;

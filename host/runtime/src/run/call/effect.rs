@@ -185,7 +185,7 @@ impl Begun {
                 self.finish(Err(fault), maybe_delivered && is_unsafe)
             }
         };
-        visit.run.commit(Durability::Process).await?;
+        visit.run.send_commit().await?;
         Ok(outcome)
     }
 
