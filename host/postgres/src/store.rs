@@ -25,11 +25,18 @@ const GRACE: Duration = Duration::from_secs(2);
 pub struct PostgresStore {
     pub(crate) database: Database,
     pub(crate) tenant: Arc<str>,
+    is_discreet: bool,
 }
 
 impl PostgresStore {
     pub(crate) fn new(database: Database, tenant: &str) -> Self {
-        Self { database, tenant: tenant.into() }
+        Self { database, tenant: tenant.into(), is_discreet: false }
+    }
+
+    /// For strangers: its errors name neither the database's address nor a process.
+    pub fn discreet(mut self) -> Self {
+        self.is_discreet = true;
+        self
     }
 
     /// The database that it is part of.
@@ -49,6 +56,23 @@ impl PostgresStore {
     /// With the tenant as `$1`.
     pub(crate) fn statement(&self, sql: &'static str) -> Statement {
         Statement::new(sql).name(&self.tenant)
+    }
+
+    fn pending<'a, T>(
+        &'a self,
+        work: impl Future<Output = Result<T, StoreError>> + Send + 'a,
+    ) -> Pending<'a, T> {
+        Box::pin(async move {
+            work.await.map_err(|error| match error {
+                StoreError::Busy { run, .. } if self.is_discreet => {
+                    StoreError::Busy { run, holder: "another request".into() }
+                }
+                StoreError::Unavailable(message) if self.is_discreet => {
+                    StoreError::Unavailable(message.replace(self.database.place(), "of this server"))
+                }
+                other => other,
+            })
+        })
     }
 
     fn give_up(&self, run: &str, fence: Fence, wake_ms: Option<u64>) {
@@ -81,18 +105,18 @@ impl Drop for PostgresStore {
 
 impl Store for PostgresStore {
     fn claim<'a>(&'a self, run: &'a str) -> Pending<'a, Claim> {
-        Box::pin(async move {
+        self.pending(async move {
             limits::check_run(&self.tenant, run)?;
             self.database.claims.claim(&self.tenant, run).await
         })
     }
 
     fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> Pending<'a, Vec<Vec<u8>>> {
-        Box::pin(async move { self.database.claims.take_signals(&self.tenant, run, fence) })
+        self.pending(async move { self.database.claims.take_signals(&self.tenant, run, fence) })
     }
 
     fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> Pending<'a, ()> {
-        Box::pin(self.commit(run, fence, expected_seq, batch))
+        self.pending(self.commit(run, fence, expected_seq, batch))
     }
 
     fn release(&self, run: &str, fence: Fence) {
@@ -100,7 +124,7 @@ impl Store for PostgresStore {
     }
 
     fn released<'a>(&'a self, run: &'a str) -> Pending<'a, ()> {
-        Box::pin(self.database.claims.settle_run(&self.tenant, run))
+        self.pending(self.database.claims.settle_run(&self.tenant, run))
     }
 
     fn has_timers(&self) -> bool {
@@ -112,7 +136,7 @@ impl Store for PostgresStore {
     }
 
     fn due(&self, limit: usize) -> Pending<'_, Vec<String>> {
-        Box::pin(async move {
+        self.pending(async move {
             let Database { pool, claims } = &self.database;
             claims.settle().await?;
             // Also finds out that the connections are dead, before anything is taken from anyone.
@@ -128,14 +152,14 @@ impl Store for PostgresStore {
     }
 
     fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> Pending<'a, bool> {
-        Box::pin(async move {
+        self.pending(async move {
             limits::check_length("a signal", message.len(), limits::MAX_SIGNAL_BYTES)?;
             self.database.claims.signal(&self.tenant, run, message).await
         })
     }
 
     fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> Pending<'a, Vec<Vec<u8>>> {
-        Box::pin(async move {
+        self.pending(async move {
             let statement = self.statement(
                 "SELECT entries FROM tenon.batches
                  WHERE run = (SELECT id FROM tenon.runs WHERE (tenant, run) = ($1, $2)) AND seq >= $3 ORDER BY seq",
@@ -147,17 +171,17 @@ impl Store for PostgresStore {
     }
 
     fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>> {
-        Box::pin(self.read_summary(run))
+        self.pending(self.read_summary(run))
     }
 
     fn list<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Vec<RunSummary>> {
-        Box::pin(self.read_list(filter))
+        self.pending(self.read_list(filter))
     }
 
     fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> Pending<'a, Option<Vec<u8>>> {
         let statement =
             self.statement("SELECT value FROM tenon.kv WHERE (tenant, scope, key) = ($1, $2, $3)");
-        Box::pin(self.database.pool.value(statement.name(scope).name(key)))
+        self.pending(self.database.pool.value(statement.name(scope).name(key)))
     }
 
     fn kv_keys<'a>(
@@ -167,7 +191,7 @@ impl Store for PostgresStore {
         after: Option<&'a str>,
         limit: usize,
     ) -> Pending<'a, Vec<String>> {
-        Box::pin(async move {
+        self.pending(async move {
             let sql = "SELECT key FROM tenon.kv
                        WHERE (tenant, scope) = ($1, $2) AND key >= $3 AND key < $4 ORDER BY key LIMIT $5";
             let keys = self.database.pool.rows(self.key_range(sql, scope, prefix, after, limit)).await?;
@@ -182,7 +206,7 @@ impl Store for PostgresStore {
         after: Option<&'a str>,
         limit: usize,
     ) -> Pending<'a, Vec<(String, Vec<u8>)>> {
-        Box::pin(async move {
+        self.pending(async move {
             let sql = "SELECT key, value FROM tenon.kv
                        WHERE (tenant, scope) = ($1, $2) AND key >= $3 AND key < $4 ORDER BY key LIMIT $5";
             let statement = self.key_range(sql, scope, prefix, after, limit).in_bulk();
@@ -193,7 +217,7 @@ impl Store for PostgresStore {
 
     /// Always flushed, since no gap would tell the caller of a crash.
     fn kv_put(&self, write: KvWrite, _: Durability) -> Pending<'_, ()> {
-        Box::pin(async move {
+        self.pending(async move {
             limits::check_write(&write)?;
             limits::check_length("a value", bytes_in(&write), MAX_BYTES)?;
             let statement = self.statement("SELECT tenon.put($1, $2, $3, $4, $5, $6), tenon.flush(true)");
@@ -206,11 +230,11 @@ impl Store for PostgresStore {
 
     fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool> {
         let statement = self.statement("SELECT true FROM tenon.blobs WHERE (tenant, digest) = ($1, $2)");
-        Box::pin(self.database.pool.value(statement.name(digest)))
+        self.pending(self.database.pool.value(statement.name(digest)))
     }
 
     fn put_blob(&self, bytes: Vec<u8>) -> Pending<'_, String> {
-        Box::pin(async move {
+        self.pending(async move {
             limits::check_length("a blob", bytes.len(), MAX_BYTES)?;
             let digest = digest_of(&bytes);
             let statement = self.statement(
@@ -225,7 +249,7 @@ impl Store for PostgresStore {
     }
 
     fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>> {
-        Box::pin(async move {
+        self.pending(async move {
             let pool = &self.database.pool;
             let statement =
                 self.statement("SELECT content FROM tenon.blobs WHERE (tenant, digest) = ($1, $2)");
@@ -240,7 +264,7 @@ impl Store for PostgresStore {
     }
 
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned> {
-        Box::pin(self.remove(filter))
+        self.pending(self.remove(filter))
     }
 }
 

@@ -22,10 +22,11 @@ pub(super) enum Backend {
 impl Backend {
     /// The part of the project itself, or of one of its tenants.
     pub fn open(root: &Path, database: Option<&Database>, tenant: Option<&str>) -> Self {
-        let tenant = stored_name(tenant);
+        let name = stored_name(tenant);
         match database {
-            Some(database) => Self::Postgres(database.store(&tenant).into()),
-            None => Self::Local(local_store(root, &tenant).into()),
+            Some(database) if tenant.is_some() => Self::Postgres(database.store(&name).discreet().into()),
+            Some(database) => Self::Postgres(database.store(&name).into()),
+            None => Self::Local(local_store(root, &name).into()),
         }
     }
 

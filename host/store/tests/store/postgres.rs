@@ -94,6 +94,17 @@ async fn a_claim_outlives_its_lease_and_hears_other_processes() {
     assert_eq!(other.claim("a").await.unwrap().next_seq, 1);
 }
 
+#[tokio::test]
+async fn a_discreet_store_names_no_process_and_no_address() {
+    let url = Postgres::shared().database();
+    let [holder, other] = pair(&url, 15);
+    begin(&holder, "a").await;
+    assert_fails(other.discreet().claim("a").await, "advanced by another request");
+    let [frank, discreet] = pair(&format!("{url}_absent"), 15);
+    assert_fails(frank.summary("a").await, frank.database().place());
+    assert_fails(discreet.discreet().summary("a").await, "the PostgreSQL store of this server: ");
+}
+
 /// A runtime that nobody drives is a frozen process.
 #[test]
 fn a_frozen_holder_loses_its_runs_and_commits_nothing_more() {
