@@ -213,20 +213,6 @@ impl Run {
         self.ask_store(Box::pin(committing)).await
     }
 
-    /// Commits, but on a shared store does not wait for the answer. The next commit does, so no
-    /// effect can overtake this one, and a failure stops the run there.
-    async fn send_commit(self: &Arc<Self>) -> Result<(), Halt> {
-        let Some(waiter) = self.waiter() else { return self.commit(Durability::Process).await };
-        let run = self.clone();
-        tokio::spawn(async move {
-            let (_waiter, journal) = (waiter, run.journal()?);
-            run.commit_to(journal, Durability::Process).await.ok()
-        });
-        // Lets the statement leave before a guest has the thread again.
-        tokio::task::yield_now().await;
-        Ok(())
-    }
-
     /// Whoever commits stores what every branch has gathered, which may be much.
     async fn commit_to(&self, journal: &Journal, durability: Durability) -> Result<(), StoreError> {
         if !journal.has_gathered_much() {

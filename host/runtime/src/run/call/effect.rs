@@ -185,7 +185,7 @@ impl Begun {
                 self.finish(Err(fault), maybe_delivered && is_unsafe)
             }
         };
-        visit.run.send_commit().await?;
+        visit.run.commit(Durability::Process).await?;
         Ok(outcome)
     }
 
