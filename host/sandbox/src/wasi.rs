@@ -9,7 +9,7 @@ mod poll;
 mod streams;
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -24,6 +24,7 @@ use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView, WasiView};
 use crate::call::{Call, halt};
 use crate::imports::MAX_RANDOM_BYTES;
 use crate::limits::Usage;
+use crate::share::lock;
 
 /// That of wasmtime's bindings. Guests may import any 0.2.
 pub(crate) const VERSION: &str = "0.2.12";
@@ -77,10 +78,6 @@ impl Call {
 /// The same handle under another type. The table checks the type when the handle is used.
 fn cast<T: 'static, U: 'static>(resource: &Resource<T>) -> Resource<U> {
     Resource::new_own(resource.rep())
-}
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().expect("nothing panics while holding it")
 }
 
 impl Wasi {

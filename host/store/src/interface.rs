@@ -190,6 +190,13 @@ pub enum Status {
     Cancelled,
 }
 
+impl Status {
+    /// Whether the run has neither ended nor paused.
+    pub fn is_unfinished(self) -> bool {
+        matches!(self, Self::Running | Self::Interrupted)
+    }
+}
+
 impl std::fmt::Display for Status {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(formatter)

@@ -58,7 +58,7 @@ pub(crate) async fn drive(
         return Err(stranded(&id, error));
     }
     // An interrupted run is left as a crash would leave it.
-    let end = (!matches!(status, Status::Interrupted | Status::Running)).then(|| {
+    let end = (!status.is_unfinished()).then(|| {
         journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
         Entry::End(End { status, error: error.clone(), time: now_us() })
     });

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use tenon_store::{Status, StoreError};
+use tenon_store::StoreError;
 
 use super::Service;
 use crate::api::resume::pause_after;
@@ -15,12 +15,12 @@ impl Service {
     pub(super) async fn until_stopped_elsewhere(&self, run_id: &str) -> Result<Outcome> {
         let (project, began) = (self.project(), Instant::now());
         let look = || async {
-            if is_unfinished(project.summary(run_id).await?.status) {
+            if project.summary(run_id).await?.status.is_unfinished() {
                 return Ok(None);
             }
             // It may have been resumed since.
             let outcome = project.history(run_id).await?.outcome(run_id);
-            Ok::<_, Error>(Some(outcome).filter(|outcome| !is_unfinished(outcome.status)))
+            Ok::<_, Error>(Some(outcome).filter(|outcome| !outcome.status.is_unfinished()))
         };
         loop {
             match look().await {
@@ -45,8 +45,4 @@ impl Service {
     pub(super) fn is_outage(&self, error: &Error) -> bool {
         matches!(error, Error::Store(StoreError::Unavailable(_))) && self.project().has_shared_store()
     }
-}
-
-pub(super) fn is_unfinished(status: Status) -> bool {
-    matches!(status, Status::Running | Status::Interrupted)
 }

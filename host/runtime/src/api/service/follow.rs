@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use futures_util::{Stream, stream};
 use tokio::sync::watch;
 
-use super::elsewhere::is_unfinished;
 use super::feed::{Feed, Item, Key};
 use super::stored_events::{Bookmark, Page};
 use super::{RunEvent, Service};
@@ -209,7 +208,7 @@ impl Follower {
             return Ok(None);
         }
         let Some(last) = page.events.back() else {
-            return Ok(Some(if is_unfinished(status) { Next::FromStore } else { Next::Over }));
+            return Ok(Some(if status.is_unfinished() { Next::FromStore } else { Next::Over }));
         };
         (self.cursor, self.twin) = (last.id, Twin::Of(last.clone()));
         self.take(page.events);
