@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::blobs::BlobName;
+use super::claims::Claimed;
 use super::fault::{Fault, Result, remedy};
 use super::folder::Folder;
 use super::frame::{self, Bytes, Frame, Frames};
@@ -79,7 +80,7 @@ pub fn restore(folder: &Arc<Folder>, path: &Path) -> Result<()> {
         let _sled_alive = turn.locked.heartbeat()?;
         let log = folder.log.lock()?;
         let _log_alive = log.locked.heartbeat()?;
-        if log.view().end > START || super::claims::any_claimed(dir, &log)? {
+        if log.view().end > START || !Claimed::read(dir, &log)?.is_empty() {
             return Err(Fault::refused(format!(
                 "the store at {} already has runs or data; move it aside before restoring",
                 dir.display()

@@ -1,93 +1,95 @@
 //! Claims, kept in files so that they depend on no process but their own.
 //!
-//! A claim's file names its holder, and signals are appended to it. The holder keeps a file of its own
-//! locked, which the system unlocks when the process dies. One descriptor thus serves all its claims.
+//! One file has a slot for each claim, which names its holder. The holder keeps a file of its own
+//! locked, which the system unlocks when the process dies. Slots are read and taken under the log's
+//! lock; giving one up clears a single byte, and needs none.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
-
 use super::fault::{Result, lock};
 use super::frame::{self, Bytes, Frame};
 use super::lock::was_free;
 use super::log::LockedLog;
+use super::os::FileId;
 use super::{files, os, random, run_digest};
 use crate::{Fence, StoreError};
 
-const MAX_SPARES: usize = 64;
+const SLOT_BYTES: usize = 40;
+/// Last in its slot, so that a write which is cut short takes none.
+const TAKEN_AT: usize = SLOT_BYTES - 1;
+/// Each claim reads the whole file, so it is shortened once this many slots at its end are free.
+const MAX_FREE_AT_END: usize = 256;
+
+/// Stands for a tenant and a run id.
+type RunKey = [u8; 19];
+
+/// A slot that is taken.
+struct Slot {
+    run: RunKey,
+    holder: u64,
+    fence: Fence,
+    pid: u32,
+}
+
+impl Slot {
+    fn encode(&self) -> Vec<u8> {
+        [
+            &self.run[..],
+            &self.holder.to_le_bytes(),
+            &self.fence.0.to_le_bytes(),
+            &self.pid.to_le_bytes(),
+            &[1],
+        ]
+        .concat()
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let (run, rest) = bytes.split_first_chunk()?;
+        let (holder, rest) = rest.split_first_chunk()?;
+        let (fence, rest) = rest.split_first_chunk()?;
+        let (pid, taken) = rest.split_first_chunk()?;
+        let (holder, fence) = (u64::from_le_bytes(*holder), Fence(u64::from_le_bytes(*fence)));
+        (taken == [1]).then(|| Self { run: *run, holder, fence, pid: u32::from_le_bytes(*pid) })
+    }
+}
 
 /// The proof that a process lives.
 pub struct Holder {
+    dir: PathBuf,
     token: u64,
-    path: PathBuf,
     _locked: File,
-    /// The files of claims that it has given up. Renaming one costs far less than making another.
-    /// They lie unlocked beside its own, where anyone who tidies up may delete them.
-    spares: Mutex<Vec<PathBuf>>,
+    slots: File,
+    slots_id: FileId,
 }
 
 impl Holder {
     pub fn new(dir: &Path, _lock: &LockedLog) -> io::Result<Self> {
+        let slots = files::open_or_create(&dir.join(files::CLAIMED))?;
         let token = random();
-        let path = holder_path(dir, token);
-        let file = File::create_new(&path)?;
+        let file = File::create_new(holder_path(dir, token))?;
         file.lock()?;
-        Ok(Self { token, path, _locked: file, spares: Mutex::default() })
+        Ok(Self { dir: dir.to_owned(), token, _locked: file, slots_id: FileId::of(&slots)?, slots })
     }
 
     /// False once the store has been deleted or moved.
     pub fn is_in_place(&self) -> bool {
-        self.path.exists()
+        holder_path(&self.dir, self.token).exists() && self.length_of_slots().is_ok_and(|it| it.is_some())
     }
 
-    /// Signals are written under the log's lock too, so none for an earlier claim can come after this.
-    fn write_claim(&self, _lock: &LockedLog, path: &Path, header: &[u8]) -> io::Result<()> {
-        let reuse = |spare: PathBuf| {
-            // Emptying it first would make ext4 write it to the disk.
-            let file = File::options().write(true).open(&spare)?;
-            os::write_at(&file, header, 0)?;
-            if file.metadata()?.len() > header.len() as u64 {
-                file.set_len(header.len() as u64)?;
-            }
-            fs::rename(spare, path)
-        };
-        let spare = lock(&self.spares).pop();
-        match spare.map(reuse) {
-            Some(Ok(())) => Ok(()),
-            _ => fs::write(path, header),
-        }
-    }
-
-    fn remove_claim(&self, path: &Path) {
-        let spare = self.path.with_extension(format!("{:016x}", random()));
-        if lock(&self.spares).len() < MAX_SPARES && fs::rename(path, &spare).is_ok() {
-            lock(&self.spares).push(spare);
-        } else {
-            let _ = fs::remove_file(path);
-        }
+    fn length_of_slots(&self) -> io::Result<Option<u64>> {
+        self.slots_id.length_at(&self.dir.join(files::CLAIMED))
     }
 }
 
 impl Drop for Holder {
     fn drop(&mut self) {
-        for path in lock(&self.spares).iter().chain([&self.path]) {
-            let _ = fs::remove_file(path);
-        }
+        let _ = fs::remove_file(holder_path(&self.dir, self.token));
     }
-}
-
-/// The first frame of a claim's file.
-#[derive(Serialize, Deserialize)]
-struct Owner {
-    pid: u32,
-    holder: u64,
-    tenant: String,
-    run: String,
 }
 
 /// A claim of this process, given up when dropped.
@@ -98,37 +100,46 @@ pub struct Held {
     pub next_seq: AtomicU64,
     /// The log in use when the claim was taken.
     pub log_id: u64,
-    path: PathBuf,
-    /// How much of the file has been read.
+    slot_offset: u64,
+    /// How much of its file of signals has been read.
     delivered: Mutex<usize>,
     holder: Arc<Holder>,
 }
 
 impl Held {
-    pub fn take(dir: &Path, lock: &LockedLog, holder: Arc<Holder>, tenant: &str, run: &str) -> Result<Self> {
-        let path = claim_path(dir, tenant, run);
-        if let Some(owner) = live_owner(dir, &path)? {
-            return Err(StoreError::Busy { run: run.into(), holder: format!("process {}", owner.pid) }.into());
+    pub fn take(lock: &LockedLog, holder: Arc<Holder>, tenant: &str, run: &str) -> Result<Self> {
+        let mut bytes = vec![0; holder.length_of_slots()?.unwrap_or(0) as usize];
+        os::read_exact_at(&holder.slots, &mut bytes, 0)?;
+        let (key, slots) = (run_key(tenant, run), || bytes.chunks_exact(SLOT_BYTES));
+        let index = match find(&bytes, &key) {
+            Some((_, slot)) if is_alive(&holder.dir, slot.holder)? => {
+                let holder = format!("process {}", slot.pid);
+                return Err(StoreError::Busy { run: run.into(), holder }.into());
+            }
+            Some((abandoned, _)) => abandoned,
+            None => slots().position(|slot| slot[TAKEN_AT] != 1).unwrap_or(slots().len()),
+        };
+        let in_use = 1 + slots().rposition(|slot| slot[TAKEN_AT] == 1).unwrap_or(0).max(index);
+        if slots().len() > in_use + MAX_FREE_AT_END {
+            holder.slots.set_len((in_use * SLOT_BYTES) as u64)?;
         }
-        let fence = Fence(random());
-        let owner =
-            Owner { pid: std::process::id(), holder: holder.token, tenant: tenant.into(), run: run.into() };
-        let header = frame::encode(&owner);
-        holder.write_claim(lock, &path, &header)?;
-        let delivered = Mutex::new(header.len());
-        Ok(Self { fence, run: owner.run, next_seq: 0.into(), log_id: lock.log.id, path, delivered, holder })
+        let (fence, slot_offset) = (Fence(random()), (index * SLOT_BYTES) as u64);
+        let slot = Slot { run: key, holder: holder.token, fence, pid: std::process::id() };
+        os::write_at(&holder.slots, &slot.encode(), slot_offset)?;
+        let (next_seq, delivered) = Default::default();
+        Ok(Self { fence, run: run.into(), next_seq, log_id: lock.log.id, slot_offset, delivered, holder })
     }
 
     /// Fails if the store has been deleted or moved from under the claim.
     pub fn confirm(&self) -> Result<()> {
-        if self.holder.is_in_place() { Ok(()) } else { Err(self.fenced().into()) }
+        if self.holder.is_in_place() && self.has_slot() { Ok(()) } else { Err(self.fenced().into()) }
     }
 
     /// The signals that have come since the last call.
     pub fn messages(&self) -> Result<Vec<Vec<u8>>> {
         self.confirm()?;
         let mut delivered = lock(&self.delivered);
-        let file = files::if_present(fs::read(&self.path))?.ok_or_else(|| self.fenced())?;
+        let file = files::read_or_empty(&signals_path(&self.holder.dir, self.fence))?;
         let mut messages = Vec::new();
         while let Some(frame) = file.get(*delivered..).and_then(Frame::first) {
             *delivered += frame.bytes.len();
@@ -140,69 +151,97 @@ impl Held {
     pub fn fenced(&self) -> StoreError {
         StoreError::Fenced(self.run.clone())
     }
+
+    /// A holder whose file was deleted passes for dead, and loses its slots.
+    fn has_slot(&self) -> bool {
+        let mut bytes = [0; SLOT_BYTES];
+        os::read_exact_at(&self.holder.slots, &mut bytes, self.slot_offset).is_ok()
+            && Slot::decode(&bytes).is_some_and(|slot| slot.fence == self.fence)
+    }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        if self.holder.is_in_place() {
-            self.holder.remove_claim(&self.path);
+        if self.has_slot() {
+            let _ = free(&self.holder.slots, self.slot_offset);
         }
+        if *lock(&self.delivered) > 0 {
+            let _ = fs::remove_file(signals_path(&self.holder.dir, self.fence));
+        }
+    }
+}
+
+/// The runs that live processes had claimed at one moment.
+pub struct Claimed(HashSet<RunKey>);
+
+impl Claimed {
+    /// Also clears away what dead processes and ended claims have left.
+    pub fn read(dir: &Path, _lock: &LockedLog) -> io::Result<Self> {
+        let path = dir.join(files::CLAIMED);
+        let (mut runs, mut in_use, mut holders) = (HashSet::new(), HashSet::new(), HashMap::new());
+        for holder in files::children(&dir.join(files::HOLDERS))? {
+            holders.insert(holder.clone(), is_locked(&holder)?);
+        }
+        for (index, bytes) in files::read_or_empty(&path)?.chunks_exact(SLOT_BYTES).enumerate() {
+            let Some(slot) = Slot::decode(bytes) else { continue };
+            if holders.get(&holder_path(dir, slot.holder)) == Some(&true) {
+                runs.insert(slot.run);
+                in_use.insert(signals_path(dir, slot.fence));
+            } else {
+                free(&files::open_or_create(&path)?, (index * SLOT_BYTES) as u64)?;
+            }
+        }
+        let dead = holders.into_iter().filter_map(|(holder, is_alive)| (!is_alive).then_some(holder));
+        let signals = files::children(&dir.join(files::SIGNALS))?;
+        for path in dead.chain(signals.into_iter().filter(|path| !in_use.contains(path))) {
+            files::if_present(fs::remove_file(path))?;
+        }
+        Ok(Self(runs))
+    }
+
+    pub fn contains(&self, tenant: &str, run: &str) -> bool {
+        !self.is_empty() && self.0.contains(&run_key(tenant, run))
+    }
+
+    /// Whether no tenant has a claim.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 
 /// Leaves a message for the holder of a run's claim, if there is one.
-pub fn signal(dir: &Path, _lock: &LockedLog, tenant: &str, run: &str, message: &[u8]) -> io::Result<bool> {
-    let path = claim_path(dir, tenant, run);
-    if live_owner(dir, &path)?.is_none() {
-        return Ok(false);
+pub fn signal(dir: &Path, lock: &LockedLog, tenant: &str, run: &str, message: &[u8]) -> io::Result<bool> {
+    let Some(fence) = live_fence(dir, lock, tenant, run)? else { return Ok(false) };
+    let path = signals_path(dir, fence);
+    // Written after the last whole frame, over whatever a killed sender left.
+    let (content, mut end) = (files::read_or_empty(&path)?, 0);
+    while let Some(frame) = Frame::first(&content[end..]) {
+        end += frame.bytes.len();
     }
-    let delivery = fs::read(&path).and_then(|content| {
-        // Written after the last whole frame, over whatever a killed sender left.
-        let mut end = 0;
-        while let Some(frame) = Frame::first(&content[end..]) {
-            end += frame.bytes.len();
-        }
-        os::write_at(&File::options().write(true).open(&path)?, &frame::encode(&Bytes(message)), end as u64)
-    });
-    Ok(files::if_present(delivery)?.is_some())
+    os::write_at(&files::open_or_create(&path)?, &frame::encode(&Bytes(message)), end as u64)?;
+    Ok(true)
 }
 
-pub fn is_claimed(dir: &Path, _lock: &LockedLog, tenant: &str, run: &str) -> io::Result<bool> {
-    Ok(live_owner(dir, &claim_path(dir, tenant, run))?.is_some())
+/// The fence of a run's claim, if a live process has one.
+pub fn live_fence(dir: &Path, _lock: &LockedLog, tenant: &str, run: &str) -> io::Result<Option<Fence>> {
+    Ok(match find(&files::read_or_empty(&dir.join(files::CLAIMED))?, &run_key(tenant, run)) {
+        Some((_, slot)) if is_alive(dir, slot.holder)? => Some(slot.fence),
+        _ => None,
+    })
 }
 
-pub fn claimed_runs(dir: &Path, _lock: &LockedLog, tenant: &str) -> io::Result<HashSet<String>> {
-    Ok(live_owners(dir)?.into_iter().filter(|owner| owner.tenant == tenant).map(|owner| owner.run).collect())
+/// A run has at most one slot.
+fn find(slots: &[u8], run: &RunKey) -> Option<(usize, Slot)> {
+    let mut candidates = slots.chunks_exact(SLOT_BYTES).enumerate().filter(|(_, slot)| slot.starts_with(run));
+    candidates.find_map(|(index, slot)| Some((index, Slot::decode(slot)?)))
 }
 
-/// Whether any tenant has a claim.
-pub fn any_claimed(dir: &Path, _lock: &LockedLog) -> io::Result<bool> {
-    Ok(!live_owners(dir)?.is_empty())
+fn free(slots: &File, slot_offset: u64) -> io::Result<()> {
+    os::write_at(slots, &[0], slot_offset + TAKEN_AT as u64)
 }
 
-/// Also removes the files of dead processes.
-fn live_owners(dir: &Path) -> io::Result<Vec<Owner>> {
-    let mut owners = Vec::new();
-    for path in files::children(&dir.join(files::CLAIMS))? {
-        match live_owner(dir, &path)? {
-            Some(owner) => owners.push(owner),
-            None => drop(files::if_present(fs::remove_file(path))?),
-        }
-    }
-    for path in files::children(&dir.join(files::HOLDERS))? {
-        if !is_locked(&path)? {
-            files::if_present(fs::remove_file(path))?;
-        }
-    }
-    Ok(owners)
-}
-
-fn live_owner(dir: &Path, claim: &Path) -> io::Result<Option<Owner>> {
-    let content = files::if_present(fs::read(claim))?.unwrap_or_default();
-    match Frame::first(&content).and_then(Frame::decode::<Owner>) {
-        Some(owner) if is_locked(&holder_path(dir, owner.holder))? => Ok(Some(owner)),
-        _ => Ok(None),
-    }
+fn is_alive(dir: &Path, holder: u64) -> io::Result<bool> {
+    is_locked(&holder_path(dir, holder))
 }
 
 fn is_locked(holder: &Path) -> io::Result<bool> {
@@ -212,10 +251,14 @@ fn is_locked(holder: &Path) -> io::Result<bool> {
     }
 }
 
-fn claim_path(dir: &Path, tenant: &str, run: &str) -> PathBuf {
-    dir.join(files::CLAIMS).join(hex::encode(run_digest(tenant, run)))
+fn run_key(tenant: &str, run: &str) -> RunKey {
+    *run_digest(tenant, run).first_chunk().expect("a digest is longer than a key")
 }
 
 fn holder_path(dir: &Path, token: u64) -> PathBuf {
     dir.join(files::HOLDERS).join(format!("{token:016x}"))
+}
+
+fn signals_path(dir: &Path, fence: Fence) -> PathBuf {
+    dir.join(files::SIGNALS).join(format!("{:016x}", fence.0))
 }

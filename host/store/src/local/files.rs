@@ -9,12 +9,13 @@ use tempfile::NamedTempFile;
 use super::os;
 
 pub const BLOBS: &str = "blobs";
-pub const CLAIMS: &str = "claims";
+pub const CLAIMED: &str = "claimed";
 pub const HOLDERS: &str = "holders";
 pub const LOG: &str = "log";
 pub const LOG_LOCK: &str = "log.lock";
 pub const MAINTENANCE_LOCK: &str = "maintenance.lock";
 pub const SEEN: &str = "seen";
+pub const SIGNALS: &str = "signals";
 pub const SLED: &str = "sled";
 pub const SLED_LOCK: &str = "sled.lock";
 pub const SLED_WANTED: &str = "sled.wanted";
@@ -23,7 +24,7 @@ pub const TEMPORARY: &str = "tmp";
 
 /// Creates those of the store's folders that are missing.
 pub fn lay_out(dir: &Path) -> io::Result<()> {
-    for name in [BLOBS, CLAIMS, HOLDERS, TEMPORARY] {
+    for name in [BLOBS, HOLDERS, SIGNALS, TEMPORARY] {
         fs::create_dir_all(dir.join(name))?;
     }
     Ok(())
@@ -61,6 +62,11 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// A file's bytes; none if it is missing.
+pub fn read_or_empty(path: &Path) -> io::Result<Vec<u8>> {
+    Ok(if_present(fs::read(path))?.unwrap_or_default())
 }
 
 /// The paths in a folder; none if it is missing.

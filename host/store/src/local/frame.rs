@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::os;
 
-const HEADER_LEN: usize = 8;
+pub const HEADER_LEN: usize = 8;
 
 /// A byte string that is copied whole, where serde would visit each byte of a slice.
 #[derive(Clone, Copy, Deserialize)]

@@ -1,6 +1,6 @@
 //! Locks between processes. They die with their holder, and a waiter can tell busy from suspended.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::fault::{Fault, Result};
+use super::os::FileId;
 use super::{files, os};
 
 /// How long a holder may show no sign of life.
@@ -40,8 +41,7 @@ impl LockFile {
 
     /// Whether the open file still has the name, which it loses if the store is deleted or moved.
     pub fn is_in_place(&self) -> bool {
-        let open = self.file.as_ref().and_then(|file| file.metadata().ok());
-        open.zip(fs::metadata(&self.path).ok()).is_some_and(|(open, named)| os::same_file(&open, &named))
+        self.file.as_ref().and_then(|file| FileId::of(file).ok()?.length_at(&self.path).ok()?).is_some()
     }
 
     pub fn try_acquire(&mut self) -> io::Result<Option<Locked>> {

@@ -1,6 +1,5 @@
 //! Shares the log between threads and processes, each of which locks it for one append at a time.
 
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -8,9 +7,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::fault::{Result, lock};
+use super::files;
 use super::lock::{LockFile, Locked};
 use super::log_file::{LogFile, View};
-use super::{files, os};
 
 /// How many bytes an async task may read or write without leaving its thread.
 pub const QUICK_BYTES: usize = 64 << 10;
@@ -59,7 +58,7 @@ impl Log {
                 Some(log) => log.clone(),
                 None => handles.log.insert(Arc::new(LogFile::open(&self.dir)?)).clone(),
             };
-            if let Some(length) = self.length(&log)? {
+            if let Some(length) = log.file_id.length_at(&self.path)? {
                 log.catch_up(length)?;
                 return Ok(LockedLog { locked, log, _handles: handles });
             }
@@ -79,15 +78,8 @@ impl Log {
         };
         let log = handles.log.clone()?;
         let locked = handles.lock_file.try_acquire().ok()??;
-        let length = self.length(&log).ok()?.filter(|length| *length <= log.end() + QUICK_BYTES as u64)?;
-        log.catch_up(length).ok()?;
-        Some(LockedLog { locked, log, _handles: handles })
-    }
-
-    /// The file's length, unless another has taken its place.
-    fn length(&self, log: &LogFile) -> io::Result<Option<u64>> {
-        let named = files::if_present(fs::metadata(&self.path))?;
-        Ok(named.filter(|named| os::same_file(named, &log.identity)).map(|named| named.len()))
+        let length = log.file_id.length_at(&self.path).ok()??;
+        log.catch_up_quickly(length).ok()?.then_some(LockedLog { locked, log, _handles: handles })
     }
 }
 

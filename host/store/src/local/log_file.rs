@@ -2,11 +2,14 @@
 //!
 //! A second file, `synced`, says how much of the log has reached the disk. A bad frame beyond that
 //! point is a write that a crash cut short, and is dropped. One before it is damage, and is reported.
+//!
+//! The records may be followed by zeros. A commit that overwrites those leaves the file's length and
+//! blocks as they are, so its sync has less to write.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -14,6 +17,8 @@ use tempfile::NamedTempFile;
 
 use super::fault::{Fault, Result, lock};
 use super::frame::{self, Frame, Frames};
+use super::log::QUICK_BYTES;
+use super::os::FileId;
 use super::record::Record;
 use super::{FORMAT_VERSION, files, os};
 
@@ -22,15 +27,23 @@ const MAGIC: &str = "tenon-store";
 pub const START: u64 = 40;
 /// No longer than a guest holds a thread before it yields.
 const QUICK_SYNC: Duration = Duration::from_millis(1);
+/// Zeros pay only where syncs are many, so a process adds some after this many.
+const SYNCS_BEFORE_RESERVING: u32 = 8;
+const RESERVED_BYTES: u64 = 256 << 10;
+/// Larger writes get larger pages in the system's cache, and each sync then goes through a whole one.
+static ZEROS: [u8; 16 << 10] = [0; _];
 
 pub struct LogFile {
     /// Random, and new each time the log is rewritten. All that refers to an offset carries it.
     pub id: u64,
-    pub identity: Metadata,
+    pub file_id: FileId,
     file: File,
     synced_file: File,
     /// Where the last record known to this process ends. Changes only under the log's lock.
     end: AtomicU64,
+    /// The file's length, or 0 until what follows the records has been checked once. The same lock.
+    length: AtomicU64,
+    syncs_since_reserving: AtomicU32,
     /// How much is known to be on the disk. `None` after a failed sync: the system may have dropped
     /// those writes, so a later sync that succeeds would prove nothing.
     synced: Mutex<Option<u64>>,
@@ -53,14 +66,14 @@ impl LogFile {
         let id = read_header(&file)?;
         // A copy of the store may have left its empty folders out.
         files::lay_out(dir)?;
-        let identity = file.metadata()?;
         let known = open(files::SYNCED)?.and_then(|file| Some((read_synced(&file, id)?, file)));
         let (synced, synced_file) = match known {
             Some(known) => known,
             None => {
                 // With no word on what was synced, nothing may pass for a write that was cut short.
-                let end = end_of_frames(&file, START, identity.len())?;
-                if end != identity.len() {
+                let length = file.metadata()?.len();
+                let end = end_of_frames(&file, START, length)?;
+                if !is_blank(&file, end, length)? {
                     return Err(bad_record(end));
                 }
                 file.sync_data()?;
@@ -70,10 +83,12 @@ impl LogFile {
         };
         Ok(Self {
             id,
-            identity,
+            file_id: FileId::of(&file)?,
             file,
             synced_file,
             end: synced.into(),
+            length: 0.into(),
+            syncs_since_reserving: 0.into(),
             synced: Mutex::new(Some(synced)),
             was_last_sync_quick: false.into(),
         })
@@ -90,7 +105,7 @@ impl LogFile {
     /// Takes note of what other processes appended, and drops a write that one of them left
     /// unfinished. The caller holds the log's lock.
     pub fn catch_up(&self, length: u64) -> Result<()> {
-        if length == self.end() {
+        if self.catch_up_quickly(length)? {
             return Ok(());
         }
         let trusted = self.end().max(read_synced(&self.synced_file, self.id).unwrap_or(0));
@@ -98,11 +113,28 @@ impl LogFile {
             return Err(Fault::Damaged(format!("its log has {length} bytes, and {trusted} were committed")));
         }
         let end = end_of_frames(&self.file, trusted, length)?;
-        if end < length {
-            self.file.set_len(end)?;
-        }
+        // A loss of power may have kept later pages and lost earlier ones, so all the rest counts.
+        let length =
+            if is_blank(&self.file, end, length)? { length } else { self.file.set_len(end).map(|()| end)? };
         self.end.store(end, Ordering::Release);
+        self.length.store(length, Ordering::Relaxed);
         Ok(())
+    }
+
+    /// Whether it could catch up with little reading and no repair.
+    pub fn catch_up_quickly(&self, length: u64) -> io::Result<bool> {
+        if self.length.load(Ordering::Relaxed) == 0 || length < self.end() {
+            return Ok(false);
+        }
+        self.length.store(length, Ordering::Relaxed);
+        // A frame is written from its start, so a killed writer leaves nothing behind a blank header.
+        let is_last = |end| is_blank(&self.file, end, length.min(end + frame::HEADER_LEN as u64));
+        if is_last(self.end())? {
+            return Ok(true);
+        }
+        let end = end_of_frames(&self.file, self.end(), length.min(self.end() + QUICK_BYTES as u64))?;
+        self.end.store(end, Ordering::Release);
+        is_last(end)
     }
 
     /// Hands a frame to the operating system. The caller holds the log's lock and has caught up.
@@ -110,7 +142,16 @@ impl LogFile {
         let end = self.end();
         // If part of it is written, the next `catch_up` drops that.
         os::write_at(&self.file, frame, end)?;
-        self.end.store(end + frame.len() as u64, Ordering::Release);
+        let end = end + frame.len() as u64;
+        self.end.store(end, Ordering::Release);
+        if end > self.length.load(Ordering::Relaxed)
+            && self.syncs_since_reserving.load(Ordering::Relaxed) >= SYNCS_BEFORE_RESERVING
+        {
+            self.syncs_since_reserving.store(0, Ordering::Relaxed);
+            let mut offsets = (end..end + RESERVED_BYTES).step_by(ZEROS.len());
+            // Commits can do without.
+            let _ = offsets.try_for_each(|offset| os::write_at(&self.file, &ZEROS, offset));
+        }
         Ok(())
     }
 }
@@ -140,6 +181,7 @@ impl View {
         let (end, began) = (log.end(), Instant::now());
         log.file.sync_data()?;
         log.was_last_sync_quick.store(began.elapsed() < QUICK_SYNC, Ordering::Relaxed);
+        log.syncs_since_reserving.fetch_add(1, Ordering::Relaxed);
         *synced = Some(end);
         // This may lag behind the truth but never lead it, so it needs no sync and may fail.
         let _ = os::write_at(&log.synced_file, &frame::encode(&(log.id, end)), 0);
@@ -227,6 +269,18 @@ fn end_of_frames(file: &File, from: u64, length: u64) -> io::Result<u64> {
     let mut frames = Frames::new(file, from, length, 4 << 10);
     while frames.read()?.is_some() {}
     Ok(frames.offset())
+}
+
+fn is_blank(file: &File, from: u64, to: u64) -> io::Result<bool> {
+    let mut buffer = vec![0; ZEROS.len().min((to - from) as usize)];
+    for offset in (from..to).step_by(ZEROS.len()) {
+        let part = &mut buffer[..ZEROS.len().min((to - offset) as usize)];
+        os::read_exact_at(file, part, offset)?;
+        if *part != ZEROS[..part.len()] {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn bad_record(offset: u64) -> Fault {

@@ -2,7 +2,7 @@
 //!
 //! A commit is one checksummed record appended to a log, which any process may do. sled holds the
 //! runs, their listing and the key-value data, and takes up the log's new records before it answers.
-//! Claims and blobs are files. `docs/store.md` describes the whole.
+//! Claims and blobs are in files. `docs/store.md` describes the whole.
 
 mod backup;
 mod blobs;

@@ -7,12 +7,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::blobs::BlobName;
+use super::claims::Claimed;
 use super::fault::Result;
 use super::index::Index;
 use super::log_file::{NewLog, START, View};
 use super::tenant::Tenant;
 use super::turns::Turn;
-use super::{claims, files, frame};
+use super::{files, frame};
 use crate::{Pruned, RunFilter};
 
 /// A draft this old was left by a killed process.
@@ -43,10 +44,11 @@ fn remove_runs(tenant: &Tenant, turn: &mut Turn, filter: &RunFilter) -> Result<u
     let _log_alive = log.locked.heartbeat()?;
     let view = log.view();
     let index = turn.index(&view)?;
-    let claimed = claims::claimed_runs(dir, &log, &tenant.name)?;
-    let matching = index.list(&tenant.name, filter, |run| claimed.contains(run))?;
+    let claimed = Claimed::read(dir, &log)?;
+    let is_claimed = |run: &str| claimed.contains(&tenant.name, run);
+    let matching = index.list(&tenant.name, filter, is_claimed)?;
     let doomed: HashSet<_> =
-        matching.into_iter().map(|run| run.run_id).filter(|run| !claimed.contains(run)).collect();
+        matching.into_iter().map(|run| run.run_id).filter(|run| !is_claimed(run)).collect();
     if doomed.is_empty() {
         return Ok(0);
     }

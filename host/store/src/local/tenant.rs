@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use super::blobs::BlobName;
-use super::claims::{self, Held, Holder};
+use super::claims::{self, Claimed, Held, Holder};
 use super::fault::{Result, lock};
 use super::folder::Folder;
 use super::frame;
@@ -33,7 +33,7 @@ impl Tenant {
     pub fn claim(&self, run: &str) -> Result<Held> {
         limits::check_run(&self.name, run)?;
         let log = self.folder.log.lock()?;
-        let mut held = Held::take(&self.folder.dir, &log, self.holder(&log)?, &self.name, run)?;
+        let mut held = Held::take(&log, self.holder(&log)?, &self.name, run)?;
         let view = log.view();
         // From here on nobody else can add to the run or prune it.
         drop(log);
@@ -49,7 +49,7 @@ impl Tenant {
         limits::check_run(&self.name, run)?;
         match self.folder.log.try_lock() {
             Some(log) if self.folder.quickly_rules_out(&log.view(), &self.name, run) => {
-                Held::take(&self.folder.dir, &log, self.holder(&log)?, &self.name, run).map(Some)
+                Held::take(&log, self.holder(&log)?, &self.name, run).map(Some)
             }
             _ => Ok(None),
         }
@@ -114,10 +114,10 @@ impl Tenant {
             return Ok(None);
         }
         self.folder.with_turn(|turn| {
-            let (view, claimed) =
-                self.snapshot(|log| claims::is_claimed(&self.folder.dir, log, &self.name, run))?;
+            let (view, fence) =
+                self.snapshot(|log| claims::live_fence(&self.folder.dir, log, &self.name, run))?;
             let row = turn.index(&view)?.run(&self.name, run)?;
-            Ok(row.map(|row| row.summary.report(run.to_owned(), |_| claimed)))
+            Ok(row.map(|row| row.summary.report(run.to_owned(), |_| fence.is_some())))
         })
     }
 
@@ -126,9 +126,8 @@ impl Tenant {
             return Ok(Vec::new());
         }
         self.folder.with_turn(|turn| {
-            let (view, claimed) =
-                self.snapshot(|log| claims::claimed_runs(&self.folder.dir, log, &self.name))?;
-            turn.index(&view)?.list(&self.name, filter, |run| claimed.contains(run))
+            let (view, claimed) = self.snapshot(|log| Claimed::read(&self.folder.dir, log))?;
+            turn.index(&view)?.list(&self.name, filter, |run| claimed.contains(&self.name, run))
         })
     }
 
