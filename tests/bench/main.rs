@@ -37,6 +37,7 @@ fn main() {
     let groups: [(&str, fn()); _] = [
         ("guests", guests::all),
         ("steps", steps::all),
+        ("posts", steps::posts),
         ("commands", commands::all),
         ("store", store::all),
         ("agents", agents::all),

@@ -5,12 +5,14 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use tenon::{Answer, Input, Project, Resume};
 
 use crate::measure::{block_on, folder, median, shown, tenon};
 use crate::served::{Client, Served};
 
 const SETTINGS: &str = "[limits]\nmax_steps = 1000000\n[mcp_server]\nexpose = ['workflow:main']";
+const TURNS: usize = 5;
 const DONE: &str = "done";
 
 /// A project whose workflow `main` replies with its message.
@@ -19,6 +21,13 @@ struct Case {
     message: String,
     /// It pauses before its end, and what is timed is going on from there.
     is_resumed: bool,
+}
+
+impl Case {
+    fn write(&self) -> TempDir {
+        let files = self.files.iter().map(|(file, text)| (file.as_str(), text.as_str()));
+        folder(&files.chain([("tenon.toml", SETTINGS), ("message", &self.message)]).collect::<Vec<_>>())
+    }
 }
 
 /// Makes a case of a size.
@@ -34,45 +43,48 @@ pub fn all() {
         ("A run of 100,000 steps", |steps| counted(steps, "end"), 100_000),
         ("Resuming it", |steps| Case { is_resumed: true, ..counted(steps, "ask") }, 100_000),
     ];
-    println!("\n| Work | Library | CLI | HTTP | MCP |\n|---|---|---|---|---|");
+    println!("\n| Work | Library | CLI | HTTP | MCP | Journal |\n|---|---|---|---|---|---|");
     for (work, make, size) in cases {
-        let (small, large) = (times(&make(size / 10)), times(&make(size)));
-        let cell = |(small, large): (&f64, f64)| format!("{} ({:.1}×)", shown(large), large / small);
-        println!("| {work} | {} |", small.iter().zip(large).map(cell).collect::<Vec<_>>().join(" | "));
+        let cases = [make(size / 10), make(size)];
+        let folders = cases.each_ref().map(Case::write);
+        let roots = folders.each_ref().map(TempDir::path);
+        let projects = roots.map(|root| Project::open(root).unwrap());
+        let library = compare(&cases, projects.clone().map(Interface::Library));
+        projects.into_iter().for_each(|project| block_on(async move { project.close().await }));
+        let [small, large] = roots.map(|root| journal_bytes(root) / (1 + TURNS) as f64);
+        let journal = format!("{:.0} KB ({:.1}×)", large / 1e3, large / small);
+        let command = compare(&cases, roots.map(Interface::Command));
+        let servers = roots.map(Served::tenon);
+        let [http, mcp] = [Interface::Http, Interface::Mcp]
+            .map(|interface| compare(&cases, servers.each_ref().map(|served| interface(served.client()))));
+        println!("| {work} | {library} | {command} | {http} | {mcp} | {journal} |");
     }
 }
 
-fn times(case: &Case) -> [f64; 4] {
-    let files = case.files.iter().map(|(file, text)| (file.as_str(), text.as_str()));
-    let folder = folder(&files.chain([("tenon.toml", SETTINGS)]).collect::<Vec<_>>());
-    let (root, project) = (folder.path(), Project::open(&folder).unwrap());
-    fs::write(root.join("message"), &case.message).unwrap();
-    let library = time(case, Interface::Library(project.clone()));
-    block_on(async move { project.close().await });
-    let (command, served) = (time(case, Interface::Command(root)), Served::tenon(root));
-    [
-        library,
-        command,
-        time(case, Interface::Http(served.client())),
-        time(case, Interface::Mcp(served.client())),
-    ]
+/// The larger case's time, and its ratio to the smaller's. They take turns, after one that fills the caches.
+fn compare(cases: &[Case; 2], mut interfaces: [Interface; 2]) -> String {
+    let mut turn = || [0, 1].map(|size| time(&cases[size], &mut interfaces[size]));
+    turn();
+    let turns: Vec<_> = (0..TURNS).map(|_| turn()).collect();
+    let [small, large] = [0, 1].map(|size| median(turns.iter().map(|turn| turn[size]).collect()));
+    format!("{} ({:.1}×)", shown(large), large / small)
 }
 
-/// The median of five, after one that fills the caches.
-fn time(case: &Case, mut interface: Interface) -> f64 {
-    let mut once = || {
-        let mut began = Instant::now();
-        let mut outcome = interface.run(&case.message);
-        if case.is_resumed {
-            began = Instant::now();
-            outcome = interface.resume(outcome["run_id"].as_str().unwrap());
-        }
-        let took = began.elapsed().as_secs_f64() * 1e6;
-        assert!(outcome["reply"] == case.message, "{:.500}", outcome.to_string());
-        took
-    };
-    once();
-    median((0..5).map(|_| once()).collect())
+fn time(case: &Case, interface: &mut Interface) -> f64 {
+    let mut began = Instant::now();
+    let mut outcome = interface.run(&case.message);
+    if case.is_resumed {
+        began = Instant::now();
+        outcome = interface.resume(outcome["run_id"].as_str().unwrap());
+    }
+    let took = began.elapsed().as_secs_f64() * 1e6;
+    assert!(outcome["reply"] == case.message, "{:.500}", outcome.to_string());
+    took
+}
+
+/// Without the zeros that may follow the last record.
+fn journal_bytes(root: &Path) -> f64 {
+    fs::read(root.join(".tenon/store/log")).unwrap().iter().rposition(|byte| *byte != 0).unwrap() as f64
 }
 
 enum Interface<'a> {

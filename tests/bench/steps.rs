@@ -39,8 +39,14 @@ pub fn all() {
             Target::Within(1.2),
         );
     }
-    let [ours, theirs] =
-        in_turns([&mut || plain("type: post", 200), &mut || peer(&["langgraph-post", &counter.server.url])]);
+    counter.close();
+}
+
+pub fn posts() {
+    let counter = Counter::new("");
+    let [ours, theirs] = in_turns([&mut || counter.pass("type: post", 200), &mut || {
+        peer(&["langgraph-post", &counter.server.url])
+    }]);
     report(
         "Synced step with one POST, JS node",
         ours,
