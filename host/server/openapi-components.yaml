@@ -80,6 +80,8 @@ components:
         edits_files: {type: boolean, description: Whether saving writes the project's files}
         project: {type: string, description: "The project's folder, if saving does"}
         tenant: {type: string, description: The tenant that the token acts as}
+        languages: {type: array, description: "The languages of bodies, the default first, each with a tool and a node to start from. In those, `NAME` stands for the name",
+          items: {type: object, required: [names, label, tool, node], properties: {names: {type: array, items: {type: string}}, label: {type: string}, toolchain: {type: string}, tool: {type: string}, node: {type: string}}}}
 
     RunInput:
       type: object

@@ -2,6 +2,7 @@
 
 mod agents;
 mod bodies;
+mod design;
 mod durability;
 mod packages;
 mod postgres;

@@ -65,7 +65,7 @@ test("a new tool or node runs as it is in each language, and a tool can be a sea
     await create("tool", `greet_${language}`, language);
     await call("Name", "oak", "Hello, oak!");
     await create("node", `compare_${language}`, language);
-    await call("Value", "25", /high[^]*"margin": 15/);
+    await call("Bar", "-15", /high[^]*"margin": 15/);
   }
   await create("tool", "found", "A knowledge search, with no code");
   await call("Query", "oak", "Oak is hard");

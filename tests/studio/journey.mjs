@@ -48,7 +48,7 @@ test("from an empty project: a tool, an agent, a custom node, a workflow, an app
   await button("Check the bar", palette).locator("[data-icon=gauge]").waitFor();
   await choose("start");
   await button("Check the bar", palette).click();
-  await field("Value").fill("25");
+  await field("Bar").fill("-15");
   await field("low leads to").selectOption("done");
   await button("Agent", palette).click();
   await field("Agent ref").fill("clerk");

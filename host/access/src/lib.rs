@@ -28,4 +28,4 @@ pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
 pub use needs::{Ask, Needs, Revision, Unmet};
 pub use secrets::{SecretText, Secrets};
-pub use vault::{Variable, VariableKind, Vault};
+pub use vault::{Variable, VariableKind, Vault, key_folder};

@@ -12,7 +12,7 @@ use crate::Grant;
 use crate::grant::dirs::DirNeed;
 use crate::grant::entry::{HttpEntry, Methods};
 use crate::grant::pattern::UrlPattern;
-use crate::grant::remedy::{self, Remedy, key, quoted};
+use crate::grant::remedy::{key, quoted};
 use crate::grant::state::StatePaths;
 use crate::request::parse_header_name;
 use crate::secrets::{Reference, is_variable_name};
@@ -48,35 +48,10 @@ pub struct Unmet {
 impl Needs {
     /// All that `grant` lacks. For a project's own node, pass it through [`Grant::or_all_state`].
     pub fn unmet(&self, who: &str, grant: &Grant) -> Vec<Unmet> {
-        let mut unmet = Vec::new();
-        let mut report = |what: String, remedy: Remedy| {
-            unmet.push(Unmet { what: format!("`{who}` needs {what}"), remedy: remedy.to_string() });
-        };
-        for need in self.http.iter().filter(|need| !need.is_met(grant)) {
-            let url = need.url.to_string();
-            let methods = need.methods.as_ref().map(|methods| remedy::methods(&methods.0));
-            report(need.describe(), Remedy::http(who, grant, &url, methods));
-        }
-        for need in self.credentials.iter().filter(|need| !need.is_met(grant)) {
-            let url = need.host.0.to_string();
-            report(need.describe(), Remedy::http(who, grant, &url, Some(need.setting())));
-        }
-        if self.model && !grant.model {
-            report("to call a model".into(), Remedy::model(who));
-        }
-        for tool in self.tools.iter().filter(|tool| !grant.tools.contains(tool)) {
-            report(format!("to call the tool `{tool}`"), Remedy::tool(who, grant, tool));
-        }
-        for path in self.state.read.iter().filter(|path| !grant.may_read_state(path)) {
-            report(format!("to read the state at `{path}`"), Remedy::state(who, "read", path));
-        }
-        for path in self.state.write.iter().filter(|path| !grant.may_write_state(path)) {
-            report(format!("to write the state at `{path}`"), Remedy::state(who, "write", path));
-        }
-        for need in self.dirs.iter().filter(|need| !need.is_met(grant)) {
-            report(need.describe(), need.remedy(who, grant));
-        }
-        unmet
+        let mut lacking: Vec<_> = self.each().filter(|ask| !ask.is_met(grant)).collect();
+        // Destinations and their credentials go in one list of `tenon.toml`.
+        lacking.sort_by_key(|ask| ask.import() != "http");
+        lacking.iter().map(|ask| ask.unmet(who, grant)).collect()
     }
 }
 

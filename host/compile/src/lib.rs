@@ -79,3 +79,7 @@ pub fn on_long_build_step(listener: fn(&str)) {
 fn announce(long_step: &str) {
     LONG_STEP_LISTENER.get().inspect(|listener| listener(long_step));
 }
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.expect("building does not panic")
+}

@@ -22,20 +22,18 @@ pub enum Language {
     Rust,
 }
 
-const NAMES: &[(&str, Language)] = &[
-    ("js", Language::Js),
-    ("javascript", Language::Js),
-    ("ts", Language::Ts),
-    ("typescript", Language::Ts),
-    ("python", Language::Python),
-    ("py", Language::Python),
-    ("rust", Language::Rust),
-];
-
 impl Language {
-    /// Every spelling that parses.
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        NAMES.iter().map(|(name, _)| *name)
+    /// Those that parse, in the order in which they are offered.
+    pub const ALL: &[Self] = &[Self::Js, Self::Ts, Self::Python, Self::Rust];
+
+    /// What `language` and `--lang` take, the usual spelling first.
+    pub fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Js => &["js", "javascript"],
+            Self::Ts => &["ts", "typescript"],
+            Self::Python => &["python", "py"],
+            Self::Rust => &["rust"],
+        }
     }
 }
 
@@ -44,16 +42,21 @@ impl FromStr for Language {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        found.map(|(_, language)| *language).ok_or_else(|| suggest(name, Self::names()))
+        spelled(name, Self::ALL, Self::names)
     }
+}
+
+/// The one of `all` that has `name` among its `names`, in any case; or else what to write instead.
+pub fn spelled<T: Copy>(name: &str, all: &[T], names: fn(T) -> &'static [&'static str]) -> Result<T, String> {
+    let is_meant = |one: &T| names(*one).iter().any(|known| known.eq_ignore_ascii_case(name));
+    all.iter().copied().find(is_meant).ok_or_else(|| suggest(name, all.iter().copied().flat_map(names)))
 }
 
 /// Its name in a sentence.
 impl fmt::Display for Language {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
-            Self::Js => "JS",
+            Self::Js => "JavaScript",
             Self::Ts => "TypeScript",
             Self::Python => "Python",
             Self::Rust => "Rust",

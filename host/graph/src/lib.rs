@@ -26,7 +26,7 @@ pub use builder::{Body, Builder, Offer};
 pub use document::{BodyOrigin, Document};
 pub use draft::Draft;
 pub use fault::{Fault, FaultKind};
-pub use language::Language;
+pub use language::{Language, spelled};
 pub use manifest::{Manifest, NodeSpec, ToolSpec};
 pub use problem::{MAX_PROBLEMS_A_FILE, Problem, Report, Severity, Spot, pasting_help, suggest};
 pub use rule::Condition;

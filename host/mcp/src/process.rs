@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -103,7 +103,7 @@ impl Process {
             failure.problem =
                 format!("stopped before it answered ({status}); check its `command`, `args` and `env`");
         }
-        let kept = Vec::from(self.stderr.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        let kept = Vec::from(crate::lock(&self.stderr).clone());
         let text = printable(&masker.text(kept));
         let tail = text[text.ceil_char_boundary(text.len().saturating_sub(QUOTED_STDERR_BYTES))..].trim();
         if !tail.is_empty() {
@@ -164,7 +164,7 @@ async fn stop(mut server: Child, mut keeper: Child, group: Pid) -> io::Result<Ex
 async fn keep_tail(mut stderr: ChildStderr, tail: Tail) {
     let mut chunk = vec![0; 8 << 10];
     while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
-        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = crate::lock(&tail);
         tail.extend(&chunk[..length]);
         let excess = tail.len().saturating_sub(KEPT_STDERR_BYTES);
         tail.drain(..excess);

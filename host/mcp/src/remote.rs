@@ -12,7 +12,8 @@ use rmcp::transport::common::client_side_sse::FixedInterval;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
-use url::{Host, Url};
+use tenon_access::is_on_loopback;
+use url::Url;
 
 use crate::failure::{Failure, MAX_MESSAGE_BYTES};
 
@@ -86,11 +87,6 @@ fn client(url: &Url) -> Result<Client, Box<dyn Error + Send + Sync>> {
         .pool_idle_timeout(IDLE_TIMEOUT)
         .redirect(redirect::Policy::none())
         .retry(retry::never());
-    let is_loopback = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        name => name == Some(Host::Domain("localhost")),
-    };
     // A proxy would take a loopback address to mean itself.
-    Ok(if is_loopback { builder.no_proxy() } else { builder }.build()?)
+    Ok(if is_on_loopback(url) { builder.no_proxy() } else { builder }.build()?)
 }

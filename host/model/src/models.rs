@@ -23,7 +23,7 @@ pub struct Models {
 impl Models {
     /// Does no I/O. Keys and addresses are read at each call.
     pub fn new(mut providers: BTreeMap<String, ProviderConfig>, egress: Arc<Egress>) -> Self {
-        for preset in &PRESETS {
+        for preset in PRESETS {
             providers.entry(preset.name.to_owned()).or_default();
         }
         let providers =

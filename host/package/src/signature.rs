@@ -137,8 +137,7 @@ pub struct KeyPair {
 impl KeyPair {
     /// `signing.key` in `TENON_CONFIG_DIR`, or in the user's configuration folder.
     pub fn usual_file() -> Result<PathBuf> {
-        let chosen = std::env::var_os("TENON_CONFIG_DIR").filter(|folder| !folder.is_empty());
-        match chosen.map(PathBuf::from).or_else(|| Some(dirs::config_dir()?.join("tenon"))) {
+        match tenon_access::key_folder() {
             Some(folder) => Ok(folder.join("signing.key")),
             None => refused("there is no folder for the signing key; set TENON_CONFIG_DIR, or name a file"),
         }

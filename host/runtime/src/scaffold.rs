@@ -115,38 +115,59 @@ fn find(id: &str) -> Result<&'static Template> {
     })
 }
 
-/// Writes a builder tool in JS to start from, and returns its path.
-pub fn new_tool(project: &Path, name: &str) -> Result<PathBuf> {
-    new_tool_in(Language::Js, project, name)
+/// A language of bodies, with the definitions to start from. In those, `NAME` stands for the name.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Starter {
+    /// What a definition's `language` takes, the usual spelling first.
+    pub names: &'static [&'static str],
+    /// What people call the language.
+    pub label: String,
+    /// What must be installed for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toolchain: Option<&'static str>,
+    /// A builder tool.
+    pub tool: &'static str,
+    /// A custom node.
+    pub node: &'static str,
 }
 
-/// As [`new_tool`], in any language.
+impl Starter {
+    /// One for each language, the default first.
+    pub fn all() -> Vec<Self> {
+        Language::ALL.iter().copied().map(Self::of).collect()
+    }
+
+    fn of(language: Language) -> Self {
+        let (&[(_, tool), (_, node)], toolchain) = match language {
+            Language::Js => (files!("new/js": "tool.yaml", "node.yaml"), None),
+            Language::Ts => (files!("new/ts": "tool.yaml", "node.yaml"), None),
+            Language::Python => (
+                files!("new/python": "tool.yaml", "node.yaml"),
+                Some("Needs `componentize-py`. The first Python body builds its engine, which takes a while"),
+            ),
+            Language::Rust => (
+                files!("new/rust": "tool.yaml", "node.yaml"),
+                Some(
+                    "Needs `rustc` with a WebAssembly target. The first Rust body builds its libraries, \
+                     which takes a while",
+                ),
+            ),
+        };
+        Self { names: language.names(), label: language.to_string(), toolchain, tool, node }
+    }
+}
+
+/// Writes a builder tool to start from, and returns its path.
 pub fn new_tool_in(language: Language, project: &Path, name: &str) -> Result<PathBuf> {
-    let [(_, tool), _] = first_definitions(language);
-    new_definition(project, Kind::Tool, name, tool)
+    new_definition(project, Kind::Tool, name, Starter::of(language).tool)
 }
 
-/// Writes a custom node in JS to start from, and returns its path.
-pub fn new_node(project: &Path, name: &str) -> Result<PathBuf> {
-    new_node_in(Language::Js, project, name)
-}
-
-/// As [`new_node`], in any language.
+/// Writes a custom node to start from, and returns its path.
 pub fn new_node_in(language: Language, project: &Path, name: &str) -> Result<PathBuf> {
     if BUILT_IN_TYPES.contains(&name) {
         return Err(Error::Request(format!("`{name}` is a built-in node type; choose another name")));
     }
-    let [_, (_, node)] = first_definitions(language);
-    new_definition(project, Kind::Node, name, node)
-}
-
-fn first_definitions(language: Language) -> &'static [(&'static str, &'static str); 2] {
-    match language {
-        Language::Js => files!("new": "tool.yaml", "node.yaml"),
-        Language::Ts => files!("new/ts": "tool.yaml", "node.yaml"),
-        Language::Python => files!("new/python": "tool.yaml", "node.yaml"),
-        Language::Rust => files!("new/rust": "tool.yaml", "node.yaml"),
-    }
+    new_definition(project, Kind::Node, name, Starter::of(language).node)
 }
 
 pub(crate) fn check_name(kind: Kind, name: &str) -> Result<()> {

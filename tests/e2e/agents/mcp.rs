@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::model::Prompt;
 use super::rig::{Rig, agent, assert_fields};
-use crate::support::{Ran, assert_has, repository};
+use crate::support::{Ran, Server, assert_has, repository};
 
 struct HttpServer(Child);
 
@@ -136,6 +136,20 @@ fn an_agent_uses_a_server_over_streamable_http() {
     assert_has(run["reply"].clone(), &["Echo: olá\nError: ", "number"]);
     drop(server);
     rig.assert_replays(&run);
+}
+
+#[test]
+fn a_server_on_loopback_is_not_asked_for_through_a_proxy_however_its_address_is_written() {
+    let (server, proxy) = (Server::start(|_| None), Server::start(|_| None));
+    let rig = Rig::new(&[]);
+    rig.agent("tools: [mcp:notes]");
+    for host in ["127.0.0.1", "[::ffff:127.0.0.1]"] {
+        rig.settings(&format!("[mcp.notes]\nurl = '{}/mcp'", server.url.replace("127.0.0.1", host)));
+        let ran = rig.project.command(&["run", "w", "Hello"]).env("HTTP_PROXY", &proxy.url).output();
+        assert_has(Ran::from(ran.unwrap()).expect(1).stderr, &["`notes`", "error[network]"]);
+        assert!(proxy.requests().is_empty(), "{host} was sent to the proxy");
+    }
+    assert!(!server.requests().is_empty());
 }
 
 #[test]

@@ -31,6 +31,12 @@ fn the_registry_has_built_in_custom_and_plugin_members() {
     assert_eq!(column(&served.get("/api/workflows"), "name"), json!(["hello"]));
     assert_has(served.get("/api/services")["providers"].to_string(), &["scripted", "openai"]);
     assert_has(served.get("/api/templates")[0]["files"]["workflows/hello.yaml"].clone(), &["nodes:"]);
+    let languages = &served.get("/api/session")["languages"];
+    assert_eq!(
+        json!([languages[0]["label"], languages[2]["names"]]),
+        json!(["JavaScript", ["python", "py"]])
+    );
+    assert_has(languages[2]["tool"].clone(), &["language: python"]);
 }
 
 #[test]
@@ -43,17 +49,22 @@ fn the_checker_knows_every_field_and_handle_of_the_built_in_types() {
         let data: Value = fields.map(|(key, schema)| (key, schema["default"].clone())).collect();
         let handles = built_in["handles"].as_array().unwrap().iter();
         let next: Value = handles.map(|handle| (handle.as_str().unwrap(), "end")).collect();
-        let problems = |node: Value| {
+        let check = |node: Value| {
             let graph = json!({ "nodes": [{ "id": "s", "type": "start", "next": "n" }, node, { "id": "end", "type": "stop" }] });
-            served.post(200, "/api/workflows/w/check", graph)["problems"].as_array().unwrap().len()
+            served.post(200, "/api/workflows/w/check", graph)["problems"].take()
         };
+        let problems = |node: Value| check(node).as_array().unwrap().len();
         let mut node = json!({ "id": "n", "type": built_in["name"], "data": data, "next": next });
-        let with_all = problems(node.clone());
+        let (with_all, said) = (problems(node.clone()), check(node.clone()).to_string());
+        assert!(!said.contains("has no handle") && !said.contains("of `n` leads nowhere"), "{said}");
         // A field that is unknown is one more problem, so those above were all known.
         node["data"] = json!({});
         assert_eq!(problems(node.clone()), with_all, "{built_in}");
         node["data"]["zzzzzz"] = json!(null);
         assert_eq!(problems(node.clone()), with_all + 1, "{built_in}");
+        node["data"] = json!({ "tool_mode": true });
+        let is_toolable = !check(node).to_string().contains("has no tool mode");
+        assert_eq!(built_in["toolable"], is_toolable, "{built_in}");
     }
 }
 

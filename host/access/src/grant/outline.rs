@@ -8,13 +8,15 @@ use super::{Grant, HttpEntry};
 impl Grant {
     /// What it allows, without the headers, queries and paths that it adds to requests.
     pub fn outline(&self) -> Value {
+        // Every field is named, so that a new one cannot go unshown.
+        let Self { http, model, tools, state, dirs } = self;
         let entry = |entry: &HttpEntry| {
             let has_credentials = entry.injection.has_credentials();
             json!({ "url": entry.url, "methods": entry.methods, "has_credentials": has_credentials })
         };
-        let http: Value = self.http.iter().map(entry).collect();
+        let http: Value = http.iter().map(entry).collect();
         let dir = |dir: &DirEntry| json!({ "path": dir.path, "mount": dir.mount, "write": dir.write });
-        let dirs: Value = self.dirs.iter().map(dir).collect();
-        json!({ "http": http, "dirs": dirs, "model": self.model, "tools": self.tools, "state": self.state })
+        let dirs: Value = dirs.iter().map(dir).collect();
+        json!({ "http": http, "dirs": dirs, "model": model, "tools": tools, "state": state })
     }
 }

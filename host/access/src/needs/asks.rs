@@ -1,9 +1,11 @@
 //! Needs as questions that an operator answers one by one.
 
-use super::{CredentialNeed, HttpNeed, Needs, Placement};
+use super::{CredentialNeed, HttpNeed, Needs, Placement, Unmet};
 use crate::Grant;
 use crate::grant::dirs::DirNeed;
 use crate::grant::entry::Methods;
+use crate::grant::remedy::{self, Remedy};
+use crate::grant::state::StatePaths;
 
 /// One thing that a stranger's component asks for.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,15 +26,8 @@ impl Needs {
     /// Each need once, with credentials last. A need that could be misread is an error.
     pub fn asks(&self) -> Result<Vec<Ask>, String> {
         const MAX_ASKS: usize = 100;
-        let all = (self.http.iter().cloned().map(Asked::Http))
-            .chain(self.model.then_some(Asked::Model))
-            .chain(self.tools.iter().cloned().map(Asked::Tool))
-            .chain(self.state.read.iter().cloned().map(Asked::Read))
-            .chain(self.state.write.iter().cloned().map(Asked::Write))
-            .chain(self.dirs.iter().cloned().map(Asked::Dir))
-            .chain(self.credentials.iter().cloned().map(Asked::Credential));
         let mut asks: Vec<Ask> = Vec::new();
-        for (count, ask) in all.map(Ask).enumerate() {
+        for (count, ask) in self.each().enumerate() {
             if count == MAX_ASKS {
                 return Err(format!("there are more than {MAX_ASKS} of them"));
             }
@@ -48,10 +43,26 @@ impl Needs {
         }
         Ok(asks)
     }
+
+    /// Every field is named, so that a new one cannot go unasked and unchecked.
+    pub(super) fn each(&self) -> impl Iterator<Item = Ask> {
+        let Self { http, model, tools, state: StatePaths { read, write }, credentials, dirs } = self;
+        (http.iter().cloned().map(Asked::Http))
+            .chain(model.then_some(Asked::Model))
+            .chain(tools.iter().cloned().map(Asked::Tool))
+            .chain(read.iter().cloned().map(Asked::Read))
+            .chain(write.iter().cloned().map(Asked::Write))
+            .chain(dirs.iter().cloned().map(Asked::Dir))
+            .chain(credentials.iter().cloned().map(Asked::Credential))
+            .map(Ask)
+    }
 }
 
 impl Ask {
-    /// `http`, `credential`, `model`, `tools`, `state` or `dirs`.
+    /// `credential`, and the keys of a grant.
+    pub const KINDS: &[&str] = &["http", "credential", "model", "tools", "state", "dirs"];
+
+    /// One of [`Ask::KINDS`].
     pub fn kind(&self) -> &'static str {
         match self.0 {
             Asked::Http(_) => "http",
@@ -60,6 +71,17 @@ impl Ask {
             Asked::Tool(_) => "tools",
             Asked::Read(_) | Asked::Write(_) => "state",
             Asked::Dir(_) => "dirs",
+        }
+    }
+
+    /// The sandbox's name for the capability that a component must import to make use of it.
+    pub fn import(&self) -> &'static str {
+        match self.0 {
+            Asked::Http(_) | Asked::Credential(_) => "http",
+            Asked::Model => "model",
+            Asked::Tool(_) => "tool",
+            Asked::Read(_) | Asked::Write(_) => "state",
+            Asked::Dir(_) => "files",
         }
     }
 
@@ -118,6 +140,27 @@ impl Ask {
             Asked::Write(path) => grant.may_write_state(path),
             Asked::Dir(need) => need.is_met(grant),
         }
+    }
+
+    /// What to say when `grant` does not allow it.
+    pub(super) fn unmet(&self, who: &str, grant: &Grant) -> Unmet {
+        let (what, remedy) = match &self.0 {
+            Asked::Http(need) => {
+                let methods = need.methods.as_ref().map(|methods| remedy::methods(&methods.0));
+                (need.describe(), Remedy::http(who, grant, &need.url.to_string(), methods))
+            }
+            Asked::Credential(need) => {
+                (need.describe(), Remedy::http(who, grant, &need.host.0.to_string(), Some(need.setting())))
+            }
+            Asked::Model => ("to call a model".to_owned(), Remedy::model(who)),
+            Asked::Tool(tool) => (format!("to call the tool `{tool}`"), Remedy::tool(who, grant, tool)),
+            Asked::Read(path) => (format!("to read the state at `{path}`"), Remedy::state(who, "read", path)),
+            Asked::Write(path) => {
+                (format!("to write the state at `{path}`"), Remedy::state(who, "write", path))
+            }
+            Asked::Dir(need) => (need.describe(), need.remedy(who, grant)),
+        };
+        Unmet { what: format!("`{who}` needs {what}"), remedy: remedy.to_string() }
     }
 
     /// Whether whoever has answered `earlier` has answered this too.

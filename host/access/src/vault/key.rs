@@ -26,8 +26,8 @@ fn variable(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 
-/// The user's folder of Tenon's settings, in which the key's file is.
-pub(crate) fn key_folder() -> Option<PathBuf> {
+/// The user's folder of Tenon's settings, in which the vault's key and the signing key are.
+pub fn key_folder() -> Option<PathBuf> {
     let chosen = variable("TENON_CONFIG_DIR").and_then(|folder| std::path::absolute(folder).ok());
     chosen.or_else(|| Some(dirs::config_dir()?.join("tenon")))
 }

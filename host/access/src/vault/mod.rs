@@ -15,7 +15,7 @@ use tempfile::NamedTempFile;
 use tenon_graph::{Fault, FaultKind};
 
 use self::key::KeySource;
-pub(crate) use self::key::key_folder;
+pub use self::key::key_folder;
 
 const TENANTS: &str = "tenants";
 const MAX_NAME_BYTES: usize = 128;

@@ -12,8 +12,7 @@ pub enum Authoring {
         /// Its folder, which also names it; the default is the project's
         #[arg(value_name = "DIR")]
         folder: Option<PathBuf>,
-        /// rust, js, ts, python or c
-        #[arg(long, value_name = "LANGUAGE", default_value = "js")]
+        #[arg(long, value_name = "LANGUAGE", default_value = "js", help = languages())]
         lang: PluginLanguage,
     },
     /// Build a plugin's source into a component, with the compiler confined
@@ -44,4 +43,8 @@ pub struct StandIns {
     /// Send no HTTP, and answer from this list of {url, method, when_body_has, status, headers, body, error}
     #[arg(long, value_name = "JSON|@FILE")]
     pub http: Option<String>,
+}
+
+fn languages() -> String {
+    format!("Its language: {}", PluginLanguage::ALL.map(|language| language.names()[0]).join(", "))
 }

@@ -293,8 +293,7 @@ pub enum Tool {
     New {
         /// Its name
         name: String,
-        /// The language of its body: js, ts, python or rust
-        #[arg(long, value_name = "LANGUAGE", default_value = "js")]
+        #[arg(long, value_name = "LANGUAGE", default_value = "js", help = languages())]
         lang: Language,
     },
     /// List the tools of the project and its plugins
@@ -317,8 +316,7 @@ pub enum Node {
     New {
         /// Its name
         name: String,
-        /// The language of its body: js, ts, python or rust
-        #[arg(long, value_name = "LANGUAGE", default_value = "js")]
+        #[arg(long, value_name = "LANGUAGE", default_value = "js", help = languages())]
         lang: Language,
     },
     /// List the node types of the project and its plugins
@@ -344,6 +342,11 @@ pub enum ExportKind {
     Node,
     Workflow,
     Agent,
+}
+
+fn languages() -> String {
+    let names: Vec<_> = Language::ALL.iter().map(|language| language.names()[0]).collect();
+    format!("The language of its body: {}", names.join(", "))
 }
 
 fn templates() -> clap::builder::PossibleValuesParser {

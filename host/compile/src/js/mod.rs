@@ -67,7 +67,7 @@ async fn shared() -> Result<(&'static Sandbox, &'static SharedCode), Fault> {
     let sandbox = Sandbox::shared()?;
     let compile = async || {
         let compiling = move || sandbox.shared_code(&digest(engine::VERSION), engine::shared);
-        tokio::task::spawn_blocking(compiling).await.expect("compiling does not panic")
+        crate::blocking(compiling).await
     };
     Ok((sandbox, CODE.get_or_try_init(compile).await?))
 }

@@ -14,7 +14,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tenon_graph::{Fault, FaultKind, Language, suggest};
+use tenon_graph::{Fault, FaultKind, Language, spelled};
 
 use self::folder::Files;
 use crate::confine::{self, Command, Limits, Output, Trust};
@@ -111,6 +111,20 @@ pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fa
 }
 
 impl PluginLanguage {
+    /// A folder with the entries of several is in the first of them.
+    pub const ALL: [Self; 5] = [Self::Rust, Self::Ts, Self::Js, Self::Python, Self::C];
+
+    /// What `--lang` takes, the usual spelling first.
+    pub fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Rust => Language::Rust.names(),
+            Self::Js => Language::Js.names(),
+            Self::Ts => Language::Ts.names(),
+            Self::Python => Language::Python.names(),
+            Self::C => &["c"],
+        }
+    }
+
     /// The file by which a folder is known to be in this language.
     fn entry(self) -> &'static str {
         match self {
@@ -123,9 +137,8 @@ impl PluginLanguage {
     }
 
     fn of(folder: &Path) -> Result<Self, Fault> {
-        let all = [Self::Rust, Self::Ts, Self::Js, Self::Python, Self::C];
-        all.into_iter().find(|language| folder.join(language.entry()).is_file()).ok_or_else(|| {
-            let entries = all.map(Self::entry).join(", ");
+        Self::ALL.into_iter().find(|language| folder.join(language.entry()).is_file()).ok_or_else(|| {
+            let entries = Self::ALL.map(Self::entry).join(", ");
             let message = format!(
                 "{} has none of {entries}; name a plugin's folder, or start one with `tenon plugin new`",
                 folder.display()
@@ -160,14 +173,7 @@ impl FromStr for PluginLanguage {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match name.parse() {
-            Ok(Language::Rust) => Ok(Self::Rust),
-            Ok(Language::Js) => Ok(Self::Js),
-            Ok(Language::Ts) => Ok(Self::Ts),
-            Ok(Language::Python) => Ok(Self::Python),
-            Err(_) if name.eq_ignore_ascii_case("c") => Ok(Self::C),
-            Err(_) => Err(suggest(name, Language::names().chain(["c"]))),
-        }
+        spelled(name, &Self::ALL, Self::names)
     }
 }
 

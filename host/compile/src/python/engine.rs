@@ -14,6 +14,7 @@ use wit_component::{ComponentEncoder, LibraryInfo};
 use super::merge::{STACK_BYTES, merge};
 use super::sdk::{PRELUDE, SDK};
 use super::toolchain::{OUTPUT, Toolchain, write};
+use crate::blocking;
 use crate::confine::{self, Limits, Trust};
 use crate::js::engine::{built, import_instead, memory_type};
 use crate::rust::toolchain::{last_lines, unusable};
@@ -126,10 +127,6 @@ fn encode(engine: &[u8], world: &[u8], body: &[u8]) -> Result<Vec<u8>, Fault> {
 fn take_turn() -> Option<File> {
     let file = File::create(cache_folder("python")?.join("lock")).ok()?;
     file.lock().ok().map(|()| file)
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.expect("building does not panic")
 }
 
 fn invalid(cause: impl std::fmt::Display) -> Fault {

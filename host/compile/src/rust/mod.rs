@@ -47,8 +47,7 @@ const OPTIONS: &[&str] = &[
 
 pub(crate) async fn compile(body: &str, manifest: &Manifest, policy: &Policy) -> Result<Guest, Fault> {
     let component = export(body, manifest, policy).await?;
-    let loading = tokio::task::spawn_blocking(move || Sandbox::shared()?.load(&component));
-    loading.await.expect("loading does not panic")
+    crate::blocking(move || Sandbox::shared()?.load(&component)).await
 }
 
 pub(crate) async fn export(body: &str, manifest: &Manifest, policy: &Policy) -> Result<Vec<u8>, Fault> {

@@ -10,29 +10,40 @@ use super::{ModelNode, NodeIndex, Search, agents};
 use crate::fields::Fields;
 use crate::{Condition, Template, ValueTemplate};
 
-/// The node types that need no definition.
-pub const BUILT_IN_TYPES: &[&str] = &[
-    "start",
-    "stop",
-    "condition",
-    "switch",
-    "set_state",
-    "loop",
-    "delay",
-    "fork",
-    "join",
-    "each",
-    "run_workflow",
-    "tool",
-    "invoke",
-    "human",
-    "agent",
-    "llm",
-    "intent_classifier",
-    "rag",
-    "mcp",
-    "note",
+type Reader = fn(&Fields) -> Action;
+
+/// Each built-in node type that is a step, and how its `data` is read.
+const READERS: &[(&str, Reader)] = &[
+    ("start", |_| Action::Start),
+    ("stop", |data| Action::Stop { reply: data.template("reply") }),
+    ("condition", |data| Action::Condition(Condition::from_fields(data))),
+    ("switch", |data| Action::Switch { cases: cases(data) }),
+    ("set_state", |data| Action::SetState { key: data.target("key", "value"), source: source(data) }),
+    ("loop", repetition),
+    ("delay", delay),
+    ("fork", fork),
+    ("join", |data| Action::Join { output_key: data.target("output_key", "parallel_results") }),
+    ("each", |data| Action::Each(each(data))),
+    ("run_workflow", |data| Action::RunWorkflow(run_workflow(data))),
+    ("tool", tool),
+    ("invoke", invoke),
+    ("human", human),
+    ("agent", |data| agents::model_node("agent", data)),
+    ("llm", |data| agents::model_node("llm", data)),
+    ("intent_classifier", |data| agents::model_node("intent_classifier", data)),
+    ("rag", agents::rag_node),
+    ("mcp", agents::mcp_node),
 ];
+
+/// The node types that need no definition: the steps, and then `note`, which never runs.
+pub const BUILT_IN_TYPES: &[&str] = &{
+    let (mut names, mut index) = (["note"; READERS.len() + 1], 0);
+    while index < READERS.len() {
+        names[index] = READERS[index].0;
+        index += 1;
+    }
+    names
+};
 
 const MAX_CONCURRENCY: u32 = 1024;
 
@@ -161,51 +172,10 @@ pub struct RunWorkflow {
 
 impl Action {
     pub(super) fn read(kind: &str, data: &Fields) -> Self {
-        let action = match kind {
-            "start" => Self::Start,
-            "stop" => Self::Stop { reply: data.template("reply") },
-            "condition" => Self::Condition(Condition::from_fields(data)),
-            "switch" => Self::Switch { cases: cases(data) },
-            "set_state" => Self::SetState { key: data.target("key", "value"), source: source(data) },
-            "loop" => Self::Loop {
-                until: Condition::from_fields(data),
-                max_passes: data.count("max_steps").unwrap_or(10),
-                exit_at_limit: data.choice("on_limit", &[("fail", false), ("exit", true)]),
-            },
-            "delay" => {
-                // Studio's editor shows `delay`, although its engine reads `seconds`.
-                let second = Duration::from_secs(1);
-                let (seconds, shown) = (data.duration("seconds", second), data.duration("delay", second));
-                Self::Delay(seconds.or(shown).unwrap_or(second))
-            }
-            "fork" => {
-                data.ignore(&["branches", "join"]);
-                // The join is known once the edges are read.
-                Self::Fork { join: 0 }
-            }
-            "join" => Self::Join { output_key: data.target("output_key", "parallel_results") },
-            "each" => Self::Each(each(data)),
-            "run_workflow" => Self::RunWorkflow(run_workflow(data)),
-            "tool" => tool(data),
-            "invoke" => Self::Invoke {
-                hook: reference(data, &["hook_class"], "name a tool that `invoke_hooks` lists in tenon.toml"),
-                output_key: data.target("output_key", "invoke_result"),
-            },
-            "human" => Self::Human {
-                prompt: data
-                    .template("prompt")
-                    .unwrap_or_else(|| Template::parse("Please provide your input.")),
-                output_key: data.target("output_key", "human_response"),
-            },
-            "agent" | "llm" | "intent_classifier" => agents::model_node(kind, data),
-            "mcp" => agents::mcp_node(data),
-            "rag" => Self::Rag {
-                search: Search::read(data),
-                query: data.template("query"),
-                output_key: data.target("output_key", "rag_context"),
-            },
-            _ => return Self::Custom { data: ValueTemplate::parse(&data.rest().into()) },
+        let Some((_, read)) = READERS.iter().find(|(name, _)| *name == kind) else {
+            return Self::Custom { data: ValueTemplate::parse(&data.rest().into()) };
         };
+        let action = read(data);
         data.ignore(&["label", "title", "description"]);
         data.finish();
         action
@@ -278,6 +248,41 @@ pub(super) fn handle_ids(listed: &[Fields]) -> Vec<String> {
         id
     };
     listed.iter().map(read).collect()
+}
+
+fn repetition(data: &Fields) -> Action {
+    Action::Loop {
+        until: Condition::from_fields(data),
+        max_passes: data.count("max_steps").unwrap_or(10),
+        exit_at_limit: data.choice("on_limit", &[("fail", false), ("exit", true)]),
+    }
+}
+
+fn delay(data: &Fields) -> Action {
+    // Studio's editor shows `delay`, although its engine reads `seconds`.
+    let second = Duration::from_secs(1);
+    let (seconds, shown) = (data.duration("seconds", second), data.duration("delay", second));
+    Action::Delay(seconds.or(shown).unwrap_or(second))
+}
+
+fn fork(data: &Fields) -> Action {
+    data.ignore(&["branches", "join"]);
+    // The join is known once the edges are read.
+    Action::Fork { join: 0 }
+}
+
+fn invoke(data: &Fields) -> Action {
+    Action::Invoke {
+        hook: reference(data, &["hook_class"], "name a tool that `invoke_hooks` lists in tenon.toml"),
+        output_key: data.target("output_key", "invoke_result"),
+    }
+}
+
+fn human(data: &Fields) -> Action {
+    Action::Human {
+        prompt: data.template("prompt").unwrap_or_else(|| Template::parse("Please provide your input.")),
+        output_key: data.target("output_key", "human_response"),
+    }
 }
 
 fn each(data: &Fields) -> Each {

@@ -115,6 +115,14 @@ fn intents(data: &Fields) -> Vec<Intent> {
     handle_ids(&listed).into_iter().zip(&listed).map(read).collect()
 }
 
+pub(super) fn rag_node(data: &Fields) -> Action {
+    Action::Rag {
+        search: Search::read(data),
+        query: data.template("query"),
+        output_key: data.target("output_key", "rag_context"),
+    }
+}
+
 pub(super) fn mcp_node(data: &Fields) -> Action {
     data.ignore(&["parameters_json"]);
     let Reference { name: server, pointer } = reference(data, &["mcp_server"], "name a server of tenon.toml");

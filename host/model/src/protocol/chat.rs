@@ -13,12 +13,15 @@ use crate::schema::Subset;
 /// Members of a message that DeepSeek, OpenRouter and Gemini's compatible endpoint want back.
 const KEPT_MEMBERS: [&str; 3] = ["reasoning_content", "reasoning_details", "extra_content"];
 
+/// Whose dialect is spoken.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Chat {
+    /// For any vendor that needs no special case.
+    Compatible,
+    /// Takes every model at its preset's own address for one of OpenAI's.
     OpenAi,
     Mistral,
     DeepSeek,
-    HuggingFace,
     Cohere,
 }
 

@@ -102,7 +102,7 @@ pub(crate) const OPENAI: Preset = Preset {
     ..PLAIN
 };
 
-pub(crate) static PRESETS: [Preset; 10] = [
+pub(crate) static PRESETS: &[Preset] = &[
     OPENAI,
     Preset { name: "openai-responses", protocol: Some(&Responses), ..OPENAI },
     Preset {
@@ -166,7 +166,7 @@ pub(crate) static PRESETS: [Preset; 10] = [
     },
     Preset {
         name: "huggingface",
-        protocol: Some(&Chat::HuggingFace),
+        protocol: Some(&Chat::Compatible),
         base_url: "https://router.huggingface.co/v1",
         key_variables: &["HF_TOKEN", "HUGGINGFACE_KEY"],
         ..PLAIN

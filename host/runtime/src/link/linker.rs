@@ -249,7 +249,17 @@ impl<'a> Linker<'a> {
             Action::Rag { search, .. } => {
                 return self.knowledge_base(&search.base, document).map(Target::Knowledge);
             }
-            _ => return None,
+            Action::Start
+            | Action::Stop { .. }
+            | Action::Condition(_)
+            | Action::Switch { .. }
+            | Action::SetState { .. }
+            | Action::Loop { .. }
+            | Action::Delay(_)
+            | Action::Fork { .. }
+            | Action::Join { .. }
+            | Action::Each(_)
+            | Action::Human { .. } => return None,
         };
         self.resolved(found, reference, document)
     }

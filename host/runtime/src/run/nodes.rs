@@ -168,7 +168,20 @@ impl Frame {
                     Box::pin(agent::rag_node(work, base, search, query.as_ref())).await?,
                 )])
             }
-            _ => unreachable!("a program holds no node that cannot run"),
+            // No wildcard, so that a new action cannot compile without a way to run.
+            (Action::Custom { .. } | Action::RunWorkflow(_) | Action::Model(_) | Action::Rag { .. }, _) => {
+                unreachable!("the linker gives each such node its target")
+            }
+            (
+                Action::Start
+                | Action::Stop { .. }
+                | Action::Condition(_)
+                | Action::Switch { .. }
+                | Action::SetState { .. }
+                | Action::Loop { .. }
+                | Action::Join { .. },
+                _,
+            ) => unreachable!("`execute` runs those that never wait"),
         })
     }
 

@@ -46,6 +46,7 @@ pub async fn metrics(caller: Caller, State(app): State<Shared>) -> Answer {
 
 pub async fn session(caller: Caller) -> Json<Value> {
     let mut session = json!({ "version": env!("CARGO_PKG_VERSION"), "scopes": caller.scopes, "edits_files": caller.edits_files });
+    session["languages"] = json!(tenon::scaffold::Starter::all());
     if caller.edits_files {
         session["project"] = caller.project().root().to_string_lossy().into();
     }

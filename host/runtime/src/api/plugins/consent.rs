@@ -7,8 +7,6 @@ use tenon_graph::suggest;
 
 use crate::{Error, Result};
 
-const KINDS: [&str; 6] = ["http", "credential", "model", "tools", "state", "dirs"];
-
 /// What the operator grants. The default is nothing.
 #[derive(Clone, Default)]
 pub struct Consent {
@@ -36,7 +34,7 @@ impl Consent {
     ) -> Result<Answers> {
         let ids: Vec<_> = asks.iter().map(Ask::id).collect();
         let is_known = |word: &String| {
-            ["all", "none"].iter().chain(&KINDS).any(|kind| kind == word) || ids.contains(word)
+            ["all", "none"].iter().chain(Ask::KINDS).any(|kind| kind == word) || ids.contains(word)
         };
         if let Some(stray) = self.grants.iter().find(|word| !is_known(word)) {
             let known = ["all", "none"].into_iter().chain(ids.iter().map(String::as_str));

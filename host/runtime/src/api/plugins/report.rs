@@ -130,7 +130,7 @@ impl Examined {
             [("http", "make HTTP requests"), ("model", "call models"), ("tool", "call other tools")]
                 .into_iter()
                 .filter(|(import, _)| {
-                    self.imports.contains(*import) && !asks.iter().any(|ask| import_for(ask) == *import)
+                    self.imports.contains(*import) && !asks.iter().any(|ask| ask.import() == *import)
                 })
                 .map(|(_, ability)| ability)
                 .collect::<Vec<_>>()
@@ -178,16 +178,7 @@ impl Examined {
 
 /// A need without its import is not put to the operator, so it is new once the import comes.
 pub(super) fn usable(needs: &Needs, imports: &BTreeSet<String>) -> Vec<Ask> {
-    needs.asks().unwrap_or_default().into_iter().filter(|ask| imports.contains(import_for(ask))).collect()
-}
-
-fn import_for(ask: &Ask) -> &'static str {
-    match ask.kind() {
-        "credential" => "http",
-        "tools" => "tool",
-        "dirs" => "files",
-        kind => kind,
-    }
+    needs.asks().unwrap_or_default().into_iter().filter(|ask| imports.contains(ask.import())).collect()
 }
 
 /// What differs between two versions, a line each. Needs are apart.

@@ -27,6 +27,7 @@ function projectQuery<T>(name: string, read: () => Promise<{ data?: T }>) {
 }
 
 export const useSession = projectQuery("session", () => api.GET("/api/session"));
+export const useLanguages = () => useSession().data?.languages ?? [];
 export const useDefinitions = projectQuery("definitions", () => api.GET("/api/definitions"));
 export const useProjectCheck = projectQuery("problems", () => api.GET("/api/check"));
 export const useTools = projectQuery("tools", () => api.GET("/api/tools"));

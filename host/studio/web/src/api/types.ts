@@ -8,6 +8,7 @@ export type Chat = Schemas["Chat"];
 export type DefinitionSummary = Schemas["DefinitionSummary"];
 export type Failure = Schemas["Failure"];
 export type Kind = Schemas["Kind"];
+export type Language = NonNullable<Schemas["Session"]["languages"]>[number];
 export type NodeType = Schemas["NodeType"];
 export type Outcome = Schemas["Outcome"];
 export type Pause = Schemas["Pause"];

@@ -1,8 +1,8 @@
 /** The editor of a tool or a custom node. */
 import { useState } from "react";
+import { useLanguages } from "../api/queries";
 import type { Kind } from "../api/types";
 import { Code } from "../code/Code";
-import type { Language } from "../code/editor";
 import { FileFrame, saveAll } from "../document/FileFrame";
 import type { OpenFile } from "../document/OpenFile";
 import { useFile } from "../document/useFile";
@@ -11,7 +11,6 @@ import { asJsonSchema } from "../form/schema";
 import { SchemaEditor } from "../form/SchemaEditor";
 import { problemsAt, SchemaForm } from "../form/SchemaForm";
 import { fieldsOf, setIn, textOf } from "../json";
-import { LANGUAGES, languageOf } from "../project/starters";
 import { Button } from "../ui/Button";
 import { useShortcut } from "../ui/keys";
 import { ErrorNotice } from "../ui/Notice";
@@ -80,7 +79,9 @@ function Editor({ file }: { file: OpenFile }) {
     trial.call.mutate();
   };
   useShortcut("mod+enter", test);
-  const language = languageOf(value.language);
+  const languages = useLanguages();
+  const named = (name: unknown) => languages.find(({ names }) => names.includes(textOf(name).toLowerCase()));
+  const language = named(value.language)?.names[0] ?? "js";
   const fields = Object.keys(fieldsOf(asJsonSchema(value[role.key]).properties));
   const isScript = language === "js" || language === "ts";
 
@@ -128,10 +129,10 @@ function Editor({ file }: { file: OpenFile }) {
           </div>
         ) : (
           <div className="toolbar">
-            <Choice<Language>
+            <Choice
               label="Language"
-              choices={[...LANGUAGES.keys()]}
-              nameOf={(key) => LANGUAGES.get(key) ?? key}
+              choices={languages.map(({ names }) => names[0])}
+              nameOf={(name) => named(name)?.label ?? textOf(name)}
               value={language}
               onChange={set("language")}
             />

@@ -1,11 +1,11 @@
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import type { Problem } from "../api/types";
 import { ErrorNotice } from "../ui/Notice";
-import type { Editor, Language } from "./editor";
+import type { Editor } from "./editor";
 
 interface Props {
   label: string;
-  language: Language;
+  language: string;
   value: string;
   onChange: (text: string) => void;
   problems?: readonly Problem[];

@@ -10,7 +10,7 @@ import { isEqual } from "../json";
 import { sentenceOf } from "../ui/ProblemList";
 import { look } from "./look";
 
-const LANGUAGES = {
+const SYNTAXES: Record<string, () => Promise<Extension>> = {
   js: async () => (await import("@codemirror/lang-javascript")).javascript(),
   ts: async () => (await import("@codemirror/lang-javascript")).javascript({ typescript: true }),
   python: async () => [(await import("@codemirror/lang-python")).python(), indentUnit.of("    ")],
@@ -19,8 +19,8 @@ const LANGUAGES = {
   yaml: async () => (await import("@codemirror/lang-yaml")).yaml(),
 };
 
-export type Language = keyof typeof LANGUAGES;
-export const loadLanguage = (language: Language): Promise<Extension> => LANGUAGES[language]();
+/** A language without a syntax here is shown as plain text. */
+export const loadLanguage = async (language: string): Promise<Extension> => (await SYNTAXES[language]?.()) ?? [];
 
 interface Options {
   label: string;
