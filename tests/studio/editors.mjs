@@ -75,6 +75,13 @@ test("a new tool or node runs as it is in each language, and a tool can be a sea
   assert.match(project.read("tools/hook.yaml"), /\n {2}method: PUT\n/);
 });
 
+test("a language is recognised by each of its names", async (t) => {
+  const files = { "tools/short.yaml": "language: py\nbody: return 1\n" };
+  const { field } = await open(t, files, "tools/short");
+  // Checking the body may have to build Python's engine.
+  assert.equal(await field("Language").locator("option:checked").textContent({ timeout: 180_000 }), "Python");
+});
+
 test("a node's form has a control for each sort of field in its schema", async (t) => {
   const files = {
     "nodes/echo.yaml": `config_schema:

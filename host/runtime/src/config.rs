@@ -215,8 +215,9 @@ impl Config {
             .map_or(DEFAULT_MODEL_TOKENS, NonZeroU64::get)
     }
 
+    /// Outside a run, where no agent or bundle adds to the list.
     pub fn requires_approval(&self, tool: &Tool) -> bool {
-        self.require_approval.iter().any(|name| tool.is_named(name.get_ref()))
+        tool.spec.require_approval || self.require_approval.iter().any(|name| tool.is_named(name.get_ref()))
     }
 
     pub fn models(&self, egress: &Arc<Egress>) -> &Arc<Models> {

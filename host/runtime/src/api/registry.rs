@@ -106,7 +106,7 @@ impl Project {
         }
         let config = self.shared.config.recent();
         let entries = tools.iter().map(|tool| {
-            let require_approval = tool.spec.require_approval || config.requires_approval(tool);
+            let require_approval = config.requires_approval(tool);
             let spec = ToolSpec { name: tool.name.clone(), require_approval, ..tool.spec.clone() };
             Registered::named(&tool.name, tool.grantee(), spec)
         });
