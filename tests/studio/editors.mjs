@@ -65,7 +65,7 @@ test("a new tool or node runs as it is in each language, and a tool can be a sea
     await create("tool", `greet_${language}`, language);
     await call("Name", "oak", "Hello, oak!");
     await create("node", `compare_${language}`, language);
-    await call("Value", "25", /high[^]*"margin": 15/);
+    await call("Bar", "-15", /high[^]*"margin": 15/);
   }
   await create("tool", "found", "A knowledge search, with no code");
   await call("Query", "oak", "Oak is hard");
@@ -73,6 +73,13 @@ test("a new tool or node runs as it is in each language, and a tool can be a sea
   await field("Method").selectOption("PUT");
   await save();
   assert.match(project.read("tools/hook.yaml"), /\n {2}method: PUT\n/);
+});
+
+test("a language is recognised by each of its names", async (t) => {
+  const files = { "tools/short.yaml": "language: py\nbody: return 1\n" };
+  const { field } = await open(t, files, "tools/short");
+  // Checking the body may have to build Python's engine.
+  assert.equal(await field("Language").locator("option:checked").textContent({ timeout: 180_000 }), "Python");
 });
 
 test("a node's form has a control for each sort of field in its schema", async (t) => {
