@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use tenon_sandbox::Place;
 use tenon_store::{Durability, Status, StoreError};
 
 use crate::journal::{End, Entry, Given, History, Journal, Purpose, Resumed, Start, now_us};
@@ -39,6 +40,13 @@ impl Resume {
     pub fn with(answer: Answer) -> Self {
         Self { answer: Some(answer), ..Self::default() }
     }
+}
+
+/// What a run needs in order to be driven on.
+pub(super) struct Reopened {
+    pub program: Arc<Program>,
+    /// To be held for as long as it runs.
+    pub place: Option<Place>,
 }
 
 impl Project {
@@ -112,15 +120,10 @@ impl Project {
     /// Stops a run for good, also while another process is advancing it.
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
-        let mut history = match self.history_of(&journal).await {
-            Err(Error::Refused(_, shortage)) => return self.cancel_unread(&journal, &shortage).await,
-            read => read?,
-        };
-        let Start { workflow, time, .. } = &history.start;
-        if let Some(end) = close_cancelled(&journal, history.status(), workflow, *time).await? {
-            history.apply(end, Purpose::Resume);
+        match self.history_of(&journal).await {
+            Err(Error::Refused(_, shortage)) => self.cancel_unread(&journal, &shortage).await,
+            read => cancel_read(&journal, read?).await,
         }
-        Ok(history.outcome(run_id))
     }
 
     /// Cancelling needs no room for the journal, since the summary says enough.
@@ -141,19 +144,31 @@ impl Project {
         })
     }
 
-    pub(crate) async fn take_up(
+    pub(super) async fn take_up(
         &self,
         mut history: History,
         journal: Journal,
         answer: Option<(String, Given)>,
         latest: Option<Arc<Program>>,
     ) -> Result<Outcome> {
+        let Reopened { program, place: _place } = self.reopen(&mut history, &journal, answer, latest).await?;
+        drive(self, program, history, journal, true).await
+    }
+
+    /// Links a run's program, and records that the run goes on.
+    pub(super) async fn reopen(
+        &self,
+        history: &mut History,
+        journal: &Journal,
+        answer: Option<(String, Given)>,
+        latest: Option<Arc<Program>>,
+    ) -> Result<Reopened> {
         let answering =
             answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
-        let _place = self.admit().await?;
+        let place = self.admit().await?;
         let (program, blobs) = match latest {
             Some(program) => (program.clone(), program.pin.save(&*self.shared.store).await?),
-            None => (Linker::relink(&self.shared, self.pin_of(&history).await?).await?.into(), Vec::new()),
+            None => (Linker::relink(&self.shared, self.pin_of(history).await?).await?.into(), Vec::new()),
         };
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
         let unattended = history.probation.is_some();
@@ -174,7 +189,7 @@ impl Project {
             listener(&Event { kind, run_id: journal.run_id(), frame });
         }
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
-        drive(self, program, history, journal, true).await
+        Ok(Reopened { program, place })
     }
 
     /// The history of a run that another process has claimed only to read it, as its status shows.
@@ -275,6 +290,15 @@ impl Project {
             }
         }
     }
+}
+
+/// Cancels a run that has been claimed and read.
+pub(super) async fn cancel_read(journal: &Journal, mut history: History) -> Result<Outcome> {
+    let Start { workflow, time, .. } = &history.start;
+    if let Some(end) = close_cancelled(journal, history.status(), workflow, *time).await? {
+        history.apply(end, Purpose::Resume);
+    }
+    Ok(history.outcome(journal.run_id()))
 }
 
 /// Returns the entry that ends the run, unless it was cancelled before.

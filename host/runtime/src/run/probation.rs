@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind};
-use tenon_store::{Durability, Status};
+use tenon_store::{Durability, RunSummary, Status};
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::Run;
-use crate::journal::{End, Entry, History, Journal, now_us};
-use crate::{Error, Outcome, Project, Result, lock};
+use crate::journal::{End, Entry, Journal, now_us};
+use crate::{Result, lock};
 
 const DEATHS_TO_SUSPECT: u32 = 2;
 const MAX_DEATHS: u32 = 5;
@@ -40,6 +40,30 @@ impl Probation {
         Self { alone, began: now, looked: (now, Duration::ZERO) }
     }
 
+    /// Whether a run that has died so often is to be left failed.
+    pub fn is_exhausted(deaths: u32) -> bool {
+        deaths >= MAX_DEATHS
+    }
+
+    /// Lets the next run be taken up, unless this one has died often enough to be watched alone.
+    pub fn after(mut self, deaths: u32) -> Self {
+        self.alone.take_if(|_| deaths < DEATHS_TO_SUSPECT);
+        self
+    }
+
+    /// Leaves a run failed without reading its journal, and says why.
+    pub async fn fail(journal: &Journal, run: &RunSummary) -> Result<String> {
+        let message = format!(
+            "the process died {MAX_DEATHS} times in a row as it continued this run, which may be the cause, \
+             so the run is left failed; to try again, use `tenon resume {id}` or POST /api/runs/{id}/resume",
+            id = run.run_id
+        );
+        let error = Some(Fault::new(FaultKind::Crashed, message.clone()).into());
+        journal.describe(&run.workflow, run.started_ms * 1000, Status::Failed, Vec::new());
+        journal.close(Some(&Entry::End(End { status: Status::Failed, error, time: now_us() }))).await?;
+        Ok(message)
+    }
+
     fn is_served(&mut self, computed: Option<Duration>) -> bool {
         let (time, before) = self.looked;
         if time.elapsed() < IDLE {
@@ -47,31 +71,6 @@ impl Probation {
         }
         self.looked = (Instant::now(), computed.unwrap_or(before));
         computed.is_some_and(|computed| computed - before < IDLE / 50) || self.began.elapsed() > LONGEST
-    }
-}
-
-impl Project {
-    /// Continues an interrupted run, unless it has died too often. It is then left failed.
-    pub(crate) async fn take_up_on(
-        &self,
-        mut probation: Probation,
-        mut history: History,
-        journal: Journal,
-    ) -> Result<Outcome> {
-        if history.deaths < MAX_DEATHS {
-            probation.alone.take_if(|_| history.deaths < DEATHS_TO_SUSPECT);
-            history.probation = Some(probation);
-            return self.take_up(history, journal, None, None).await;
-        }
-        let message = format!(
-            "the process died {MAX_DEATHS} times in a row as it continued this run, which may be the cause, \
-             so the run is left failed; to try again, use `tenon resume {id}` or POST /api/runs/{id}/resume",
-            id = journal.run_id()
-        );
-        let error = Some(Fault::new(FaultKind::Crashed, message.clone()).into());
-        journal.describe(&history.start.workflow, history.start.time, Status::Failed, Vec::new());
-        journal.close(Some(&Entry::End(End { status: Status::Failed, error, time: now_us() }))).await?;
-        Err(Error::Conflict(message))
     }
 }
 

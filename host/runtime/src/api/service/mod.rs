@@ -11,6 +11,7 @@ mod launch;
 mod linked;
 mod recover;
 mod stored_events;
+mod tally;
 mod trial;
 
 use std::collections::{BTreeMap, HashMap};

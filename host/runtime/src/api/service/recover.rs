@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 use tenon_store::{RunFilter, Status, StoreError};
 
 use super::Service;
-use crate::journal::Journal;
-use crate::run::Probation;
+use super::tally::Tally;
+use crate::api::resume::{Reopened, cancel_read};
+use crate::journal::{History, Journal};
+use crate::run::{Probation, drive};
 use crate::{Error, Outcome, Project, Refusal, Result, lock};
 
 /// How long a run that could not be taken up is left alone.
@@ -56,20 +58,53 @@ impl Service {
     }
 }
 
+/// What is to become of a run that has been claimed.
+enum Loaded {
+    Ready(Box<History>, Reopened),
+    Stopped(Box<Outcome>),
+    DiedTooOften,
+}
+
 impl Project {
     /// Unlike [`Project::resume`], this leaves alone a run that has failed since it was listed.
     async fn go_on(&self, run_id: &str) -> Result<Outcome> {
         let probation = Probation::begin().await;
         let journal = Journal::claim(self.shared.store.clone(), run_id).await?;
-        let history = self.history_of(&journal).await?;
-        match history.status() {
+        let summary = self.summary(run_id).await?;
+        if !summary.status.is_unfinished() {
+            return Err(StoreError::Fenced(summary.run_id).into());
+        }
+        let tally = Tally::raise(&*self.shared.store, &summary).await?;
+        let loaded = self.load_claimed(&journal, probation, tally.deaths).await;
+        tally.settle(loaded.is_ok()).await;
+        match loaded? {
+            Loaded::Ready(history, Reopened { program, place: _place }) => {
+                drive(self, program, *history, journal, true).await
+            }
+            Loaded::Stopped(outcome) => Ok(*outcome),
+            Loaded::DiedTooOften => Err(Error::Conflict(Probation::fail(&journal, &summary).await?)),
+        }
+    }
+
+    /// All that comes before the journal counts deaths. `deaths` are those within this stretch.
+    async fn load_claimed(&self, journal: &Journal, probation: Probation, deaths: u32) -> Result<Loaded> {
+        if Probation::is_exhausted(deaths) {
+            return Ok(Loaded::DiedTooOften);
+        }
+        let mut history = self.history_of(journal).await?;
+        let deaths = deaths + history.deaths;
+        Ok(match history.status() {
             // It had been told to stop for good when its process died.
             Status::Interrupted if history.is_cancelling => {
-                drop(journal);
-                self.cancel(run_id).await
+                Loaded::Stopped(cancel_read(journal, history).await?.into())
             }
-            Status::Interrupted => self.take_up_on(probation, history, journal).await,
-            _ => Ok(history.outcome(run_id)),
-        }
+            Status::Interrupted if Probation::is_exhausted(deaths) => Loaded::DiedTooOften,
+            Status::Interrupted => {
+                history.probation = Some(probation.after(deaths));
+                let reopened = self.reopen(&mut history, journal, None, None).await?;
+                Loaded::Ready(history.into(), reopened)
+            }
+            _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),
+        })
     }
 }
