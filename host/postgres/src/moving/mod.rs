@@ -10,6 +10,7 @@ use self::tables::{BATCHES, BLOBS, Filler, KV, NEEDS, RUNS};
 use crate::append::MAX_BYTES;
 use crate::failure::Failure;
 use crate::runs::stored_status;
+use crate::statement::Statement;
 use crate::{Database, bigint};
 
 const RUNS_A_PAGE: usize = 1000;
@@ -74,6 +75,11 @@ impl Database {
             Stop::Database(failure) => failure.explain(&self.pool.address),
             Stop::Local(error) => error,
         })
+    }
+
+    /// Whether a local store has been moved into it.
+    pub async fn has_taken_over(&self) -> Result<bool, StoreError> {
+        self.pool.value(Statement::new("SELECT moved_from IS NOT NULL FROM tenon.store")).await
     }
 
     async fn copy(&self, local: &LocalStore, known: &[String], beside: &[Key]) -> Result<Moved, Stop> {
