@@ -8,6 +8,7 @@ use tenon::{Called, Input, Kind, RunFilter, Submittable};
 use super::store::use_store;
 use crate::agents;
 use crate::durability::rig::{RUN, Rig, list};
+use crate::serve::rig::{ASK, Served};
 use crate::support::postgres::Postgres;
 use crate::support::{Project, assert_has, wait_until};
 
@@ -65,6 +66,27 @@ async fn pauses_attachments_threads_and_tenants_move_with_the_store() {
     assert_eq!(project.json(0, MOVE)["was_done"], true);
     assert_eq!(views(), later);
     assert!(log(project) == log_before);
+}
+
+#[test]
+fn runs_that_have_yet_to_be_moved_are_pointed_out_until_they_are() {
+    let project = Project::new(&[ASK]);
+    project.json(3, &["run", "ask", "--id", "old"]);
+    let hints = || {
+        let said = [&["runs", "list", "--json"], &["runs", "show", "old"], &["resume", "old", "--json"]]
+            .map(|command| project.tenon(command))
+            .into_iter()
+            .chain([Served::start(&project, &[]).stop()]);
+        said.filter(|ran| [&ran.stdout, &ran.stderr].iter().any(|text| text.contains("`tenon runs move`")))
+            .count()
+    };
+    assert_eq!(hints(), 0);
+    use_store(&project, &Postgres::shared().database());
+    assert_eq!(hints(), 4);
+    assert_eq!(project.json(0, &["runs", "list"]), json!([]));
+    assert_has(project.tenon(&["runs", "show", "never"]).expect(2).stderr, &["`tenon runs list`"]);
+    project.json(0, MOVE);
+    assert_eq!(hints(), 0);
 }
 
 #[test]

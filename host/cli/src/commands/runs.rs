@@ -16,6 +16,10 @@ impl Session {
                     .runs(&RunFilter { after, limit: Some(limit.get()), ..run_filter(filter)? })
                     .await?;
                 self.list_runs(&runs, limit.get());
+                // Older runs would have come at the end.
+                if runs.len() < limit.get() {
+                    project.unmoved_runs().await.into_iter().for_each(view::warning);
+                }
                 Ok(Exit::Completed)
             }
             Runs::Show { run } => {

@@ -63,6 +63,7 @@ impl Session {
         if made.is_some() && self.project.has_shared_store() {
             view::warning("only this server knows the operator's token; give all the same TENON_TOKEN");
         }
+        self.project.unmoved_runs().await.into_iter().for_each(view::warning);
         announce(&format!("http://{}", server.address()), made);
         server.serve(stop).await;
         Ok(Exit::Completed)

@@ -1,17 +1,19 @@
 //! The project's store: a folder of its own, or a database that servers share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use tenon_postgres::{Database, Key, Moved, PostgresStore};
-use tenon_store::{KvWrite, LocalStore, Store};
+use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 
 use super::{OWN_FOLDER, Shared};
 use crate::{Error, Project, Result, lock};
 
 const OWN_TENANT: &str = "local";
+const HOW_TO_MOVE: &str = "`tenon runs move` copies that folder's data into an empty database, and \
+                           TENON_STORE=local reads it where it is";
 
 /// For what the [`Store`] trait leaves out.
 pub(super) enum Backend {
@@ -114,6 +116,36 @@ impl Project {
         Ok(moved?)
     }
 
+    /// What to tell the operator if the store is a database, and runs that were made before that have
+    /// yet to be [moved](Project::move_store) there.
+    pub async fn unmoved_runs(&self) -> Option<String> {
+        let local = self.unmoved_store().await?;
+        let first = RunFilter { limit: Some(1), ..RunFilter::default() };
+        let tenants = self.tenants().unwrap_or_default();
+        for tenant in tenants.iter().map(|name| Some(name.as_str())).chain([None]) {
+            if local.of_tenant(&stored_name(tenant)).list(&first).await.is_ok_and(|runs| !runs.is_empty()) {
+                return Some(format!(
+                    "the store is now PostgreSQL, but .tenon/store still has runs; {HOW_TO_MOVE}"
+                ));
+            }
+        }
+        None
+    }
+
+    /// The same for one run that the database lacks.
+    pub(super) async fn unmoved_run(&self, run_id: &str) -> Option<String> {
+        self.unmoved_store().await?.summary(run_id).await.ok()??;
+        Some(format!("the store is now PostgreSQL, but this run is still in .tenon/store; {HOW_TO_MOVE}"))
+    }
+
+    /// Asks the database only if there is a local store.
+    async fn unmoved_store(&self) -> Option<LocalStore> {
+        let database = self.shared.backend.database()?;
+        let may_be_unmoved = self.tenant_name().is_none() && local_folder(self.root()).exists();
+        (may_be_unmoved && !database.has_taken_over().await.ok()?)
+            .then(|| local_store(self.root(), OWN_TENANT))
+    }
+
     fn local_store(&self, remedy: &str) -> Result<&LocalStore> {
         match &self.shared.backend {
             Backend::Local(store) => Ok(store),
@@ -130,5 +162,9 @@ fn stored_name(tenant: Option<&str>) -> String {
 }
 
 fn local_store(root: &Path, tenant: &str) -> LocalStore {
-    LocalStore::open(root.join(OWN_FOLDER).join("store"), tenant)
+    LocalStore::open(local_folder(root), tenant)
+}
+
+fn local_folder(root: &Path) -> PathBuf {
+    root.join(OWN_FOLDER).join("store")
 }

@@ -42,10 +42,12 @@ impl Project {
     }
 
     pub(super) async fn summary(&self, run_id: &str) -> Result<RunSummary> {
-        let summary = self.shared.store.summary(run_id).await?;
-        summary.ok_or_else(|| {
-            Error::Missing(format!("there is no run `{run_id}`; `tenon runs list` shows those there are"))
-        })
+        if let Some(summary) = self.shared.store.summary(run_id).await? {
+            return Ok(summary);
+        }
+        let unmoved = Box::pin(self.unmoved_run(run_id)).await;
+        let help = unmoved.as_deref().unwrap_or("`tenon runs list` shows those there are");
+        Err(Error::Missing(format!("there is no run `{run_id}`; {help}")))
     }
 
     pub(super) async fn history(&self, run_id: &str) -> Result<History> {
