@@ -188,6 +188,12 @@ paths:
       responses:
         200: {description: One for each agent, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Conversation"}}}}}
         default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteThread
+      summary: Makes every agent forget a thread. Its runs keep what was said until they are pruned. Scope `run`
+      responses:
+        204: {description: Deleted}
+        default: {$ref: "#/components/responses/Error"}
   /api/attachments:
     post:
       operationId: upload

@@ -60,8 +60,8 @@ fn every_operation_needs_a_token_and_its_scope() {
     assert_eq!(
         beyond_anyone("run"),
         "POST /runs, /runs, /runs/r, /runs/r/trace, /runs/r/events, POST /runs/r/resume, POST /runs/r/cancel, \
-         /inbox, /usage, POST /chat, /threads, /threads/r, POST /attachments?name=a.txt, /attachments/r, \
-         POST /mcp, POST /tools/x/ag-ui, POST /tools/x/ai-sdk, /tools/x/ai-sdk/r/stream"
+         /inbox, /usage, POST /chat, /threads, /threads/r, DELETE /threads/r, POST /attachments?name=a.txt, \
+         /attachments/r, POST /mcp, POST /tools/x/ag-ui, POST /tools/x/ai-sdk, /tools/x/ai-sdk/r/stream"
     );
     assert_eq!(
         beyond_anyone("approve"),

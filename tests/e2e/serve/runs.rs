@@ -114,6 +114,24 @@ fn pauses_wait_in_the_inbox_and_take_one_answer() {
 }
 
 #[test]
+fn a_deleted_thread_is_forgotten_and_no_other() {
+    let project = Project::new(&[
+        ("tenon.toml", "[model]\nprovider = 'scripted'"),
+        ("agents/a.yaml", "description: A"),
+    ]);
+    let served = Served::start(&project, &[]);
+    let say =
+        |thread| served.post(200, "/api/chat", json!({ "agent": "a", "message": "hi", "thread": thread }));
+    let turns = |thread| column(&served.get(&format!("/api/threads/{thread}"))[0]["turns"], "number");
+    ["t", "t", "t2"].into_iter().for_each(|thread| drop(say(thread)));
+    served.delete(204, "threads/t");
+    assert_eq!(column(&served.get("/api/threads"), "thread_id"), json!(["t2"]));
+    served.delete(404, "threads/t");
+    say("t");
+    assert_eq!([turns("t"), turns("t2")], [json!([1]), json!([1])]);
+}
+
+#[test]
 fn chat_keeps_threads_takes_attachments_and_counts_usage() {
     let project = Project::new(&[
         ("tenon.toml", "[model]\nprovider = 'scripted'"),

@@ -94,6 +94,8 @@ const OPERATIONS: &[(&str, &str, &str, u16, u16)] = &[
     ("POST /api/nodes/{name}/call", "own", "", 404, 200),
     ("POST /api/knowledge/{name}/search", "faq", r#"{"query": "jam"}"#, 404, 200),
     ("POST /api/{kind}/{name}/check", "closed", "body: return 1", 200, 200),
+    ("DELETE /api/threads/{id}", "talk", "", 204, 204),
+    ("DELETE /api/threads/{id}", "talk", "", 404, 404),
     ("DELETE /api/variables/{name}", "KEY", "", 404, 204),
     ("DELETE /api/grants/{name}", "own", "", 404, 204),
     ("DELETE /api/components/{name}", "own", "", 404, 204),

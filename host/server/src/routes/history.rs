@@ -1,4 +1,4 @@
-//! Reading runs and threads.
+//! What runs and threads have left in the store.
 
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -91,6 +91,11 @@ pub async fn threads(caller: Caller, Query(selection): Query<Selection>) -> Answ
 
 pub async fn thread(caller: Caller, Path(id): Path<String>) -> Answer {
     Ok(caller.reply(caller.needs(READS_RUNS)?.project().transcript(&id).await?))
+}
+
+pub async fn delete_thread(caller: Caller, Path(id): Path<String>) -> Answer<StatusCode> {
+    caller.needs(&[Scope::Run])?.project().delete_thread(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn attachment(caller: Caller, Path(storage_key): Path<String>) -> Answer {

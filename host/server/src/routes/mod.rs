@@ -46,6 +46,7 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<Shared>)> {
         get "/api/usage" history::usage,
         get "/api/threads" history::threads,
         get "/api/threads/{id}" history::thread,
+        delete "/api/threads/{id}" history::delete_thread,
         get "/api/attachments/{id}" history::attachment,
 
         get "/api/workflows" registry::workflows,
