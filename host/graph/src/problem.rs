@@ -90,6 +90,11 @@ impl Problem {
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
+
+    /// Whether it is of a path that ends early. A run that gets there warns of that itself.
+    pub fn is_dead_end(&self) -> bool {
+        self.message.ends_with("leads nowhere, so the path ends there")
+    }
 }
 
 impl Display for Problem {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{assert_fields, body, column, failure_of};
+use super::{assert_fields, body, column, failure_of, project};
 use crate::support::{Project, assert_has};
 
 const SCRIPTED: (&str, &str) = ("tenon.toml", "[model]\nprovider = 'scripted'");
@@ -116,4 +116,38 @@ fn a_turn_can_be_named_and_a_thread_deleted() {
     project.json(2, &["threads", "delete", "ana"]);
     project.json(0, &["chat", "a", "Again", "--thread", "ana"]);
     assert_eq!(turns("ana"), 1);
+}
+
+#[test]
+fn run_and_chat_warn_once_of_the_definitions_that_they_use() {
+    let project = project(
+        "id: a, type: agent, data: {agent_ref: a}, next: b
+         id: b, type: either, next: {left: c, error: end}
+         id: c, type: set_state, data: {key: k, value: 1}",
+        &[
+            SCRIPTED,
+            ("agents/a.yaml", "instructions: Help.\nflavour: mint"),
+            ("agents/unused.yaml", "colour: red"),
+            ("nodes/either.yaml", "handles: [left, right]\nbody: return 'left'"),
+            ("lines.jsonl", "\"one\"\n\"two\"\n"),
+        ],
+    );
+    assert_eq!(project.tenon(&["check"]).expect(0).stderr.matches("warning:").count(), 4);
+    let warnings = |arguments: &[&str]| {
+        let ran = project.tenon(arguments).expect(0);
+        assert!(ran.json_lines().iter().all(|result| result["status"] == "completed"), "{}", ran.stdout);
+        assert_has(ran.stderr.as_str(), &["warning: agents/a.yaml:2: the field `flavour` has no effect"]);
+        ran.stderr.matches("warning:").count()
+    };
+    // The second is the run's own, of the dead end that it reached.
+    assert_eq!(warnings(&["run", "w", "hi", "--json"]), 2);
+    assert_eq!(warnings(&["run", "w", "--each", "lines.jsonl"]), 1);
+    assert_eq!(warnings(&["chat", "a", "hi", "--json"]), 1);
+
+    project
+        .write("agents/a.yaml", (0..8).map(|number| format!("flavour{number}: mint\n")).collect::<String>());
+    assert_has(
+        project.tenon(&["chat", "a", "hi"]).expect(0).stderr,
+        &["and 3 more, which `tenon check` shows"],
+    );
 }

@@ -18,6 +18,7 @@ impl Session {
             Some(file) => project.bundle(&file).await?,
             None => project.agent(&args.agent).await?,
         };
+        view::problems::show_before_run(agent.warnings(), &self.tenon);
         let thread = args.thread.clone().or(args.id.clone()).unwrap_or_else(tenon::new_id);
         let mut turn = Input {
             state: input::state(args.state.as_deref())?,

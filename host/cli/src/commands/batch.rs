@@ -19,6 +19,7 @@ impl Session {
         let lines: Vec<_> = text.lines().collect();
         let total = lines.iter().filter(|line| !line.trim().is_empty()).count();
         let workflow = super::run::workflow(&self.project, &args.workflow).await?;
+        view::problems::show_before_run(workflow.warnings(), &self.tenon);
         self.stop_cleanly_on_signals();
 
         let style = ProgressStyle::with_template("{bar:30.cyan} {pos}/{len} · {eta} left {msg}")

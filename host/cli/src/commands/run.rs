@@ -27,6 +27,7 @@ impl Session {
         }
         let (project, progress) = self.watched(args.events);
         let workflow = workflow(&project, &args.workflow).await?;
+        view::problems::show_before_run(workflow.warnings(), &self.tenon);
         self.stop_cleanly_on_signals();
         let outcome = workflow.run(input).await?;
         self.see_through(&project, &progress, outcome).await

@@ -5,9 +5,20 @@ use tenon::Problem;
 
 use super::{count, harmless};
 
+const MAX_BEFORE_RUN: usize = 5;
+
 pub fn show<'a>(problems: impl IntoIterator<Item = &'a Problem>) {
     for problem in problems {
         super::diagnose(&format!("{}\n\n", render(problem)));
+    }
+}
+
+/// The warnings of what is about to run. No line of a file is quoted, since this often goes to a log.
+pub fn show_before_run(warnings: &[Problem], tenon: &str) {
+    let mut untold = warnings.iter().filter(|warning| !warning.is_dead_end());
+    untold.by_ref().take(MAX_BEFORE_RUN).for_each(super::warning);
+    if let more @ 1.. = untold.count() {
+        super::warning(format_args!("and {more} more, which `{tenon} check` shows"));
     }
 }
 
