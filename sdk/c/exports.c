@@ -40,6 +40,10 @@ __attribute__((export_name("cabi_realloc"))) void *tenon_realloc_(void *old, siz
 
 static abi_string lower_or(const char *text, const char *fallback) { return tenon_lower_(text ? text : fallback); }
 
+static abi_string describe_extra(bool require_approval) {
+    return tenon_lower_(require_approval ? TENON_JSON({"require_approval": true}) : "{}");
+}
+
 static abi_list describe_tools(const tenon_tool *tools) {
     size_t count = 0;
     while (tools && tools[count].name) count++;
@@ -50,7 +54,7 @@ static abi_list describe_tools(const tenon_tool *tools) {
             .description = tenon_lower_(tools[i].description),
             .input_schema = lower_or(tools[i].input_schema, ANY_OBJECT),
             .idempotent = tools[i].idempotent,
-            .extra = tenon_lower_(tools[i].require_approval ? TENON_JSON({"require_approval": true}) : "{}"),
+            .extra = describe_extra(tools[i].require_approval),
         };
     }
     return (abi_list){described, count};
@@ -80,7 +84,7 @@ static abi_list describe_nodes(const tenon_node *nodes) {
             .toolable = nodes[i].toolable,
             .tool_exposure = {nodes[i].tool_exposure != NULL, tenon_lower_(nodes[i].tool_exposure)},
             .idempotent = nodes[i].idempotent,
-            .extra = tenon_lower_("{}"),
+            .extra = describe_extra(nodes[i].require_approval),
         };
     }
     return (abi_list){described, count};

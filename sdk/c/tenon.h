@@ -85,6 +85,7 @@ typedef struct {
     tenon_json tool_exposure;
     bool idempotent;
     const char *(*run)(tenon_json data); // returns the handle to leave by
+    bool require_approval;               // each use, as a step or as a tool, waits for a person
 } tenon_node;
 
 typedef struct {

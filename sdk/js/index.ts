@@ -58,6 +58,8 @@ export interface Node<S extends Schema = Schema, H extends string = string> {
   /** How it then looks to the model. */
   tool_exposure?: { slug?: string; description?: string; parameters?: Json };
   idempotent?: boolean;
+  /** Whether each use, as a step or as a tool, waits for a person. */
+  require_approval?: boolean;
   /** Returns the handle to leave by, or nothing for `default`. Templates in `data` are already rendered. */
   run(data: FromSchema<S>): Exit<NoInfer<H>> | Promise<Exit<NoInfer<H>>>;
 }
@@ -103,7 +105,6 @@ export function plugin({ name, tools = {}, nodes = {}, needs = {} }: Plugin): ob
     tools: Object.entries(tools).map(([name, tool]) => ({
       ...describe(name, tool),
       inputSchema: JSON.stringify(tool.input_schema ?? { type: "object" }),
-      extra: JSON.stringify({ require_approval: Boolean(tool.require_approval) }),
     })),
     nodes: Object.entries(nodes).map(([name, node]) => ({
       ...describe(name, node),
@@ -114,7 +115,6 @@ export function plugin({ name, tools = {}, nodes = {}, needs = {} }: Plugin): ob
       configSchema: JSON.stringify(node.config_schema ?? { type: "object" }),
       toolable: Boolean(node.toolable),
       toolExposure: node.tool_exposure ? JSON.stringify(node.tool_exposure) : null,
-      extra: "{}",
     })),
     needs: JSON.stringify(needs),
     extra: "{}",
@@ -122,8 +122,9 @@ export function plugin({ name, tools = {}, nodes = {}, needs = {} }: Plugin): ob
   return { manifest, tools, nodes };
 }
 
-function describe(name: string, { description, idempotent, run }: Tool | Node) {
+function describe(name: string, { description, idempotent, require_approval, run }: Tool | Node) {
   if (typeof description !== "string") throw new TypeError(`\`${name}\` needs a \`description\``);
   if (typeof run !== "function") throw new TypeError(`\`${name}\` needs a \`run\` function`);
-  return { name, description, idempotent: Boolean(idempotent) };
+  const extra = JSON.stringify({ require_approval: Boolean(require_approval) });
+  return { name, description, idempotent: Boolean(idempotent), extra };
 }

@@ -70,7 +70,7 @@ def manifest_record(manifest: Mapping[str, Any]) -> Any:
             **_texts(tool, "name", "description"),
             input_schema=_json.encode(tool["input_schema"]),
             idempotent=bool(tool["idempotent"]),
-            extra=_json.encode({"require_approval": bool(tool.get("require_approval"))}),
+            extra=_extra(tool),
         )
         for tool in manifest["tools"]
     ]
@@ -82,7 +82,7 @@ def manifest_record(manifest: Mapping[str, Any]) -> Any:
             toolable=bool(node["toolable"]),
             tool_exposure=None if node.get("tool_exposure") is None else _json.encode(node["tool_exposure"]),
             idempotent=bool(node["idempotent"]),
-            extra="{}",
+            extra=_extra(node),
         )
         for node in manifest["nodes"]
     ]
@@ -90,6 +90,10 @@ def manifest_record(manifest: Mapping[str, Any]) -> Any:
     return _wit.guest.Manifest(
         **texts, tools=tools, nodes=nodes, needs=_json.encode(manifest["needs"]), extra="{}"
     )
+
+
+def _extra(spec: Mapping[str, Any]) -> str:
+    return _json.encode({"require_approval": bool(spec.get("require_approval"))})
 
 
 def handle_of(returned: object) -> str:

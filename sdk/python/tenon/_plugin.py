@@ -82,6 +82,7 @@ class Plugin:
         toolable: bool = False,
         tool_exposure: Mapping[str, object] | None = None,
         idempotent: bool = False,
+        require_approval: bool = False,
     ) -> Callable[[F], F]: ...
 
     def node(
@@ -97,12 +98,14 @@ class Plugin:
         toolable: bool = False,
         tool_exposure: Mapping[str, object] | None = None,
         idempotent: bool = False,
+        require_approval: bool = False,
     ) -> F | Callable[[F], F]:
         """Makes a function a node type. Its parameters are the node's `data`.
 
         It returns a handle, or `None` for `default`. The handles are those of its return type, a
         `Literal` or an `Enum`, unless `handles` lists them. With `toolable`, an agent may use the
-        node as a tool, which looks like `tool_exposure`: `{slug, description, parameters}`.
+        node as a tool, which looks like `tool_exposure`: `{slug, description, parameters}`. With
+        `require_approval`, each use, as a step or as a tool, waits for a person.
         """
 
         def add(function: F) -> F:
@@ -115,6 +118,7 @@ class Plugin:
                 "toolable": toolable,
                 "tool_exposure": tool_exposure,
                 "idempotent": idempotent,
+                "require_approval": require_approval,
             }
             _add(self._nodes, own_name, function, "config_schema", spec)
             return function

@@ -43,6 +43,7 @@ pub struct NodeOptions {
     pub toolable: bool,
     pub tool_exposure: Option<Value>,
     pub idempotent: bool,
+    pub require_approval: bool,
 }
 
 pub fn call_tool<I: DeserializeOwned, O: Serialize, E: Into<anyhow::Error>>(
@@ -83,7 +84,7 @@ pub fn describe_tool<I: JsonSchema, R>(
         description: description(docs),
         input_schema: schema::<I>(),
         idempotent,
-        extra: if require_approval { r#"{"require_approval":true}"# } else { "{}" }.into(),
+        extra: extra(require_approval),
     }
 }
 
@@ -105,7 +106,7 @@ pub fn describe_node<D: JsonSchema, H: Handle, E>(
         toolable: options.toolable,
         tool_exposure: options.tool_exposure.as_ref().map(Value::to_string),
         idempotent: options.idempotent,
-        extra: "{}".into(),
+        extra: extra(options.require_approval),
     }
 }
 
@@ -116,6 +117,10 @@ pub fn needs(declared: &[Value]) -> String {
 
 fn argument<T: DeserializeOwned>(json: &str) -> Result<T, types::Error> {
     serde_json::from_str(json).map_err(|error| report(Error::invalid_input(error)))
+}
+
+fn extra(require_approval: bool) -> String {
+    if require_approval { r#"{"require_approval":true}"# } else { "{}" }.into()
 }
 
 fn description(docs: &[&str]) -> String {

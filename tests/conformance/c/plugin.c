@@ -125,6 +125,11 @@ static tenon_json consult(tenon_json input) {
     return answer ? tenon_format("[%s, %s, %s]", doubled, reply, answer) : NULL;
 }
 
+static const char *gate(tenon_json data) {
+    (void)data;
+    return "default";
+}
+
 static const char *copy(tenon_json data) {
     tenon_json value;
     if (!tenon_state_get(text_at(data, "source"), &value)) return NULL;
@@ -168,6 +173,7 @@ static const tenon_node nodes[] = {
         .tool_exposure = TENON_JSON({"slug": "copy_state"}),
         .run = copy,
     },
+    {.name = "gate", .description = "Waits for approval.", .require_approval = true, .run = gate},
     {0},
 };
 

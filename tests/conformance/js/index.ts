@@ -84,4 +84,6 @@ const copy = node({
   },
 });
 
-export default plugin({ name: "conformance", tools, nodes: { copy }, needs: { model: true, tools: ["double"] } });
+const gate = node({ description: "Waits for approval.", require_approval: true, run() {} });
+
+export default plugin({ name: "conformance", tools, nodes: { copy, gate }, needs: { model: true, tools: ["double"] } });

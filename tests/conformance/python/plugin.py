@@ -101,3 +101,8 @@ def copy(source: str, output_key: str) -> Literal["found", "missing"]:
     if value == "poison":
         raise RuntimeError("it broke")
     return "found" if is_found else "missing"
+
+
+@plugin.node(require_approval=True)
+def gate() -> None:
+    """Waits for approval."""

@@ -48,6 +48,7 @@ pub fn expand(role: Role, options: TokenStream, function: &ItemFn) -> Result<Tok
                 toolable: #toolable,
                 tool_exposure: #tool_exposure,
                 idempotent: #idempotent,
+                require_approval: #require_approval,
             });
             (
                 quote!(#export::Node),
@@ -93,7 +94,7 @@ impl Options {
             match (meta.path.require_ident()?.to_string().as_str(), role) {
                 ("name", _) => options.name = text()?,
                 ("idempotent", _) => options.idempotent = true,
-                ("require_approval", Role::Tool) => options.require_approval = true,
+                ("require_approval", _) => options.require_approval = true,
                 (_, Role::Tool) => {
                     return Err(meta.error("expected `name`, `idempotent` or `require_approval`"));
                 }
@@ -104,8 +105,8 @@ impl Options {
                 ("tool_exposure", _) => options.tool_exposure = Some(meta.value()?.parse()?),
                 _ => {
                     return Err(meta.error(
-                        "expected `name`, `label`, `icon`, `category`, `toolable`, `tool_exposure` \
-                         or `idempotent`",
+                        "expected `name`, `label`, `icon`, `category`, `toolable`, `tool_exposure`, \
+                         `idempotent` or `require_approval`",
                     ));
                 }
             }

@@ -37,6 +37,7 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `toolable` | off | An agent may use the node as a tool |
 /// | `tool_exposure = json!(…)` | none | How it then looks: `{slug, description, parameters}` |
 /// | `idempotent` | off | Sending its requests twice does no more than sending them once |
+/// | `require_approval` | off | Each use, as a step or as a tool, waits for a person |
 #[proc_macro_attribute]
 pub fn node(options: TokenStream, item: TokenStream) -> TokenStream {
     attribute(Role::Node, options, item)

@@ -10,7 +10,7 @@ use tenon_sdk::{
 tenon_sdk::plugin! {
     name: "conformance",
     tools: [echo, fail, count, guarded, about, post, gather, remember, consult],
-    nodes: [copy],
+    nodes: [copy, gate],
     needs: json!({"model": true, "tools": ["double"]}),
 }
 
@@ -140,4 +140,10 @@ fn copy(Copying { source, output_key }: Copying) -> Result<Copied> {
     state::set(&output_key, &value)?;
     ensure!(value != Some("poison".into()), "it broke");
     Ok(if value.is_some() { Copied::Found } else { Copied::Missing })
+}
+
+/// Waits for approval.
+#[node(require_approval)]
+fn gate() -> Result<()> {
+    Ok(())
 }

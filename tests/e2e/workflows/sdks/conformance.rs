@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use super::super::{answer, assert_fields, column, failure_of, meeting_point, project, result_of, run};
+use super::super::{answer, assert_fields, column, failure_of, flow, meeting_point, project, result_of, run};
 use crate::support::{Project, Response, Server, assert_has};
 
 pub const FILE: &str = "conformance/conformance.wasm";
@@ -16,9 +16,17 @@ pub fn check(component: &[u8]) {
         &[("tools/double.yaml", "body: return input.n * 2")],
     );
     project.write("c.wasm", component);
-    for case in
-        [describes_itself, passes_json, fails, starts_fresh, sends_requests, keeps_data, pauses, is_a_node]
-    {
+    for case in [
+        describes_itself,
+        passes_json,
+        fails,
+        starts_fresh,
+        sends_requests,
+        keeps_data,
+        pauses,
+        is_a_node,
+        gates_a_node,
+    ] {
         grant(&project, "");
         case(&project);
     }
@@ -45,6 +53,7 @@ fn describes_itself(project: &Project) {
     let copy = json!({
         "name": "c/copy", "description": "Copies state.", "label": "Copy state", "icon": "copy", "category": "data",
         "handles": ["found", "missing"], "toolable": true, "tool_exposure.slug": "copy_state", "idempotent": false,
+        "require_approval": false,
     });
     assert_fields(&project.json(0, &["node", "list"])[0], copy);
     assert_has(
@@ -155,4 +164,11 @@ fn is_a_node(project: &Project) {
         &run(project, 0, lead("poison")),
         json!({"state.error.kind": "guest_error", "state.out": null}),
     );
+}
+
+fn gates_a_node(project: &Project) {
+    project.write("workflows/gated.yaml", flow("id: gate, type: c/gate, next: end"));
+    let paused = project.json(3, &["run", "gated", "--id", "gated"]);
+    assert_eq!(paused["pauses"][0]["kind"], "approval");
+    project.json(0, &["resume", "gated", "--approve"]);
 }
