@@ -13,7 +13,7 @@ const SERVER = /^(.*\btenon (?:-C \S+ )?(?:serve|studio)\b[^&#\n]*).*$/gm;
 
 /** `terms` is the page's entry in pages.mjs. */
 export async function follow(t, page, terms) {
-  const { given = "", before = {}, after = "", standIns = {}, notRun = {}, fetchesPackages } = terms;
+  const { given = "", before = {}, after = "", standIns = {}, notRun = {} } = terms;
   const starting = (table, block) => Object.keys(table).find((start) => block.title.startsWith(start));
   for (const start of Object.keys({ ...before, ...notRun })) {
     assert.ok(page.blocks.some((block) => block.title.startsWith(start)), `no block begins with: ${start}`);
@@ -22,7 +22,7 @@ export async function follow(t, page, terms) {
     assert.ok(page.blocks.some((block) => block.text.includes(text)), `no block holds: ${text}`);
   }
 
-  const shell = await Shell.open(t, page, { fetchesPackages });
+  const shell = await Shell.open(t, page, terms);
   const onFreePorts = await portChanger();
   const withStandIns = (text) => Object.entries(standIns).reduce((all, [from, to]) => all.split(from).join(to), text);
   const run = (script) => shell.run(onFreePorts(executable(script)));

@@ -21,8 +21,16 @@ listening() {
 
 start_registry() {
     echo "{version: 0.1, storage: {inmemory: {}}, http: {addr: '127.0.0.1:$1'}}" >~/registry.yml
-    PATH=$REGISTRY_PATH docker-registry serve ~/registry.yml >~/registry.log 2>&1 &
+    PATH=$TOOLS/registry/debian/usr/bin:$DEVELOPER_PATH docker-registry serve ~/registry.yml >~/registry.log 2>&1 &
     wait_until listening "$1"
+}
+
+# Puts the Go that scripts/build-foreign-guests uses on the PATH. Its builds are cached and repeatable.
+use_go() {
+    local installed=("$TOOLS"/go-*/bin) program
+    program=$(PATH=${installed[-1]}:$DEVELOPER_PATH type -P go)
+    PATH=$PATH:${program%/*}
+    export GOCACHE=$TARGET/go-cache GOTOOLCHAIN=local GOFLAGS=-trimpath
 }
 
 # Prints the id of a new run that has paused. The arguments are those of `tenon`.

@@ -6,11 +6,15 @@
 //   standIns         Text of the page, and what takes its place.
 //   notRun           Blocks, by how they begin, with the reason.
 //   fetchesPackages  Its builds use npm's or cargo's registry.
+//   hasPostgres      It has a cluster with the role `tenon`. $BILLING is the URL of a database to make there.
 //
 // The ports 7410 to 7419 stand for free ones.
 
 const BUILDS_TENON = "It builds Tenon";
 const INSTALLS = "It installs a toolchain";
+const OWN_DATABASE = { "postgres://tenon:PASSWORD@db.internal/billing": "$BILLING" };
+const CALL_COMPANY = `tenon tool call company '{"domain": "example.com"}' --plugin leads/leads.wasm \\
+  --http '[{"url": "https://api.example.com/companies?domain=example.com", "body": 40}]' | grep -x 40`;
 
 export const PAGES = {
   "README.md": {
@@ -42,18 +46,24 @@ END`,
   },
 
   "components.md": {
-    notRun: {
-      "jco componentize": "It needs jco; scripts/build-foreign-guests builds components this way",
-      "GOOS=wasip1": "It needs Go; scripts/build-foreign-guests builds a command this way",
+    fetchesPackages: true,
+    before: {
+      "jco componentize": `example wit > text.wit
+        cp "$REPOSITORY"/tests/manual/components/* "$REPOSITORY"/tests/guests/foreign/js/{.npmrc,package*.json} .
+        npm ci --no-audit --no-fund
+        PATH=$PATH:$PWD/node_modules/.bin:\${COMPONENTIZE_PY%/*}`,
+      "GOOS=wasip1": `echo 'plugins.convert.path = "convert.wasm"' > tenon.toml; use_go`,
     },
   },
 
   "deployment.md": {
+    hasPostgres: true,
+    given: "createdb --owner=tenon billing; export TENON_STORE=$BILLING; tenon init; tenon run hello Hi",
+    after: "pg_restore --list monday.dump | grep 'TABLE DATA tenon runs'",
     notRun: {
       "TENON_STORE=": "It is a file of variables",
       "docker build": "It needs a container engine",
       useradd: "It installs a service",
-      pg_dump: "It needs the reader's database",
     },
   },
 
@@ -85,9 +95,22 @@ END`,
     },
   },
 
-  "postgres.md": { notRun: { createdb: "It needs the reader's database; tests/e2e/postgres runs these commands" } },
+  "postgres.md": {
+    hasPostgres: true,
+    given: "tenon init; tenon run hello Hi --id earlier",
+    standIns: OWN_DATABASE,
+    after: "tenon runs show earlier",
+  },
 
-  "python.md": { fetchesPackages: true, notRun: { "pip install": INSTALLS } },
+  "python.md": {
+    fetchesPackages: true,
+    notRun: { "pip install": INSTALLS },
+    after: `tenon plugin new leads --lang python
+      cp plugin.py leads
+      tenon plugin build leads
+      ${CALL_COMPANY}
+      tenon node call score '{"employees": 60}' --plugin leads/leads.wasm --json | grep hot`,
+  },
 
   "runs.md": {
     given: `tenon init
@@ -103,7 +126,12 @@ END`,
     notRun: { TENON_TEST_KILLS: BUILDS_TENON },
   },
 
-  "servers.md": { notRun: { "export TENON_STORE": "It needs the reader's database; tests/e2e/postgres serves one" } },
+  "servers.md": {
+    hasPostgres: true,
+    given: "createdb --owner=tenon billing",
+    standIns: { ...OWN_DATABASE, "…": "$(openssl rand -hex 32)", "0.0.0.0": "127.0.0.1" },
+    after: "curl localhost:7410/api/health",
+  },
 
   "serving.md": { before: { "tenon token add shop": "echo '[tenants.acme]' > tenon.toml" } },
 
@@ -126,6 +154,12 @@ END`,
     after: `tenon plugin new money --lang c
       example c > money/src/plugin.c
       tenon plugin build money
-      tenon tool call rates --plugin money/money.wasm --http '[{"url": "https://*", "body": {"EUR": 2}}]' | grep -x 2`,
+      tenon tool call rates --plugin money/money.wasm --http '[{"url": "https://*", "body": {"EUR": 2}}]' | grep -x 2
+
+      rm -r leads
+      tenon plugin new leads --lang rust
+      example rust > leads/src/lib.rs
+      tenon plugin build leads --build-dir "$TARGET/plugin-builds/rust"
+      ${CALL_COMPANY}`,
   },
 };

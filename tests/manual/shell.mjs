@@ -9,6 +9,7 @@ import path from "node:path";
 import readline from "node:readline";
 
 import { REPOSITORY } from "./markdown.mjs";
+import { cluster } from "./postgres.mjs";
 
 const TARGET = path.resolve(REPOSITORY, process.env.CARGO_TARGET_DIR ?? "target");
 const TOOLS = path.join(process.env.XDG_CACHE_HOME ?? path.join(os.homedir(), ".cache"), "tenon-dev");
@@ -16,7 +17,7 @@ const TENON = path.join(TARGET, "debug/tenon");
 
 /** Any other program is not found, so a page cannot install or start something unnoticed. */
 const PROGRAMS = `awk bash cat cp curl env grep jq mkdir mv openssl rm sed sh sleep tar timeout
-  cc clang ld npm wasm-ld`;
+  cc clang createdb ld npm pg_dump pg_restore wasm-ld`;
 const BLOCK_TIMEOUT_MS = 240_000;
 
 export function tenon(cwd, ...args) {
@@ -45,7 +46,7 @@ export class Shell {
   #blocks = 0;
 
   /** With `fetchesPackages`, npm and cargo have the developer's own way to their registries. */
-  static async open(t, page, { fetchesPackages }) {
+  static async open(t, page, { fetchesPackages, hasPostgres }) {
     const shell = new Shell();
     t.after(() => shell.#close());
     const root = (shell.#root = temporaryFolder(t));
@@ -56,6 +57,7 @@ export class Shell {
 
     const env = {
       ...(fetchesPackages ? toolchains() : await deadEnd(t)),
+      ...(hasPostgres ? await cluster(t, await freePort()) : {}),
       PATH: bin,
       HOME: home,
       BROWSER: "sh",
@@ -63,8 +65,10 @@ export class Shell {
       TENON_CACHE_DIR: path.join(TARGET, "test-cache"),
       REPOSITORY,
       PAGE: page.file,
+      TARGET,
+      TOOLS,
       GUESTS: path.join(TARGET, "guests"),
-      REGISTRY_PATH: `${TOOLS}/registry/debian/usr/bin:${process.env.PATH}`,
+      DEVELOPER_PATH: process.env.PATH,
     };
     // In a process group of its own, which holds all that a page leaves running.
     shell.#bash = spawn("bash", [], { cwd, env, detached: true, stdio: ["pipe", "pipe", "inherit"] });
