@@ -90,6 +90,7 @@ impl Server {
         };
         let listener = connections::listen(listen).map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;
+        project.check_store_is_writable()?;
         project.check_vault_key().await?;
         let tokens = project.tokens();
         let service =

@@ -12,3 +12,4 @@ mod registry;
 pub mod rig;
 mod runs;
 mod schemathesis;
+mod starting;

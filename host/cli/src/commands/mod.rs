@@ -51,6 +51,12 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         let tenon = invocation(project);
         view::warning(format_args!("this folder is not a project; for the one around it, use `{tenon}`"));
     }
+    if let Some(user) = session.project.user_locked_out_by_root() {
+        view::warning(format_args!(
+            "user {user} owns .tenon, and cannot use what root writes there; run Tenon as that user, \
+             and give the files back with `chown -R {user} .tenon`"
+        ));
+    }
     let exit = match command {
         Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
         Command::Check => Ok(session.check().await),

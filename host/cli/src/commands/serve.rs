@@ -55,6 +55,12 @@ impl Session {
             },
         )?;
         view::problems::show(self.project.check().await.iter().filter(|problem| problem.is_error()));
+        if !args.studio && !tenon::scaffold::is_project(self.project.root()) {
+            let folder = self.project.root().display();
+            view::warning(format_args!(
+                "{folder} has no tenon.toml and no definitions; choose a project with -C"
+            ));
+        }
         if !args.listen.ip().is_loopback() {
             view::warning(
                 "this address is not on loopback, and HTTP is not encrypted; put a TLS proxy in front",

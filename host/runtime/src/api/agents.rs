@@ -74,7 +74,7 @@ impl Project {
             .shared
             .find_knowledge_base(&config, self.shared.caller(), reference)
             .map_err(|(message, help)| Error::Missing(format!("{message}; {help}")))?;
-        self.make_own_folder()?;
+        self.shared.make_own_folder()?;
         let base = self.shared.open_knowledge_base(&config, &name)?;
         let report = |Progress { done, total, .. }| {
             let event = Event {

@@ -1,14 +1,18 @@
 //! The project's store: a folder of its own, or a database that servers share.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
+use rustix::process::geteuid;
 use tenon_postgres::{Database, Key, Moved, PostgresStore};
 use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 
-use super::{OWN_FOLDER, Shared};
+use super::{OWN_FOLDER, Shared, unwritable};
 use crate::{Error, Project, Result, lock};
 
 const OWN_TENANT: &str = "local";
@@ -64,6 +68,27 @@ impl Project {
     /// Whether the store is on PostgreSQL, where processes on other machines may advance runs too.
     pub fn has_shared_store(&self) -> bool {
         self.shared.has_shared_store()
+    }
+
+    /// Fails if this process could store no run in the local store. Nothing is written.
+    pub fn check_store_is_writable(&self) -> Result<()> {
+        if self.has_shared_store() {
+            return Ok(());
+        }
+        for folder in local_folder(self.root()).ancestors() {
+            match access(folder, Access::WRITE_OK) {
+                Err(Errno::NOENT) => {}
+                allowed => return allowed.map_err(|cause| unwritable(folder, cause.into())),
+            }
+        }
+        Ok(())
+    }
+
+    /// The id of the user who owns `.tenon`, if that is another and this process is root's. The
+    /// files that it writes there are private, and so lock that user out.
+    pub fn user_locked_out_by_root(&self) -> Option<u32> {
+        let owner = || Some(self.root().join(OWN_FOLDER).metadata().ok()?.uid());
+        (geteuid().is_root() && !self.has_shared_store()).then(owner)?.filter(|owner| *owner != 0)
     }
 
     /// For a process that is about to exit with runs under way. Locally that frees them; in a shared

@@ -157,8 +157,11 @@ impl Project {
         tokio::join!(futures_util::future::OptionFuture::from(servers), self.shared.backend.close());
     }
 
+    /// With a shared store the project may be read-only, and what still needs the folder says so itself.
     pub(crate) fn make_own_folder(&self) -> Result<()> {
-        self.shared.make_own_folder()
+        self.shared
+            .make_own_folder()
+            .or_else(|error| if self.has_shared_store() { Ok(()) } else { Err(error) })
     }
 
     pub(crate) fn announce(&self, outcome: &Outcome) {
@@ -179,8 +182,13 @@ impl Shared {
             }
             Ok(())
         };
-        make().map_err(|cause| {
-            Error::System(format!("cannot write to {}: {cause}; runs are stored there", folder.display()))
-        })
+        make().map_err(|cause| unwritable(&folder, cause))
     }
+}
+
+fn unwritable(folder: &Path, cause: io::Error) -> Error {
+    Error::System(format!(
+        "cannot write to {}: {cause}; the project's data is kept there, so let this user write to it",
+        folder.display()
+    ))
 }
