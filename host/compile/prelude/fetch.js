@@ -2,10 +2,10 @@
 
 import http from "tenon:plugin/http@0.1.0";
 import { define, fallible, toText } from "./core.js";
-import { Headers, pairsIn } from "./headers.js";
+import { Headers } from "./headers.js";
 import { forget, HostPromise, noteFailure, onCompletion } from "./loop.js";
 import { bytesOf, encodeText, TextDecoder } from "./text.js";
-import { URL, URLSearchParams } from "./url.js";
+import { pairsOf, URL, URLSearchParams } from "./url.js";
 
 const STATUS_TEXTS = {
   200: "OK",
@@ -28,11 +28,44 @@ const STATUS_TEXTS = {
   504: "Gateway Timeout",
 };
 
+/** The bytes of a body, or null, and its headers as pairs. */
+function messageOf(body, given) {
+  const headers = given ? pairsOf(given) : [];
+  let hasType = false;
+  for (let index = 0; index < headers.length; index++) {
+    const name = (headers[index][0] = headers[index][0].toLowerCase());
+    hasType ||= name === "content-type";
+  }
+  if (body === undefined || body === null) return { body: null, headers };
+  let type = "text/plain;charset=UTF-8";
+  if (typeof body !== "string") {
+    if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) return { body: bytesOf(body), headers };
+    if (Object.getPrototypeOf(body) === Object.prototype) {
+      throw new TypeError("a body cannot be a plain object; pass JSON.stringify(value)");
+    }
+    if (body instanceof URLSearchParams) type = "application/x-www-form-urlencoded;charset=UTF-8";
+  }
+  if (!hasType) headers[headers.length] = ["content-type", type];
+  return { body: encodeText(body), headers };
+}
+
+/** What the host takes, and the signal. `fetch` needs no more, so it makes no Request. */
+function requestOf(input, init) {
+  const base = typeof input !== "string" && input instanceof Request ? input : undefined;
+  const { body, headers } = messageOf(init?.body ?? (base && contentOf(base)), init?.headers ?? base?.headers);
+  const text = toText(base?.url ?? input);
+  // The host parses it in any case, and has its own words for what is wrong with one of these.
+  const url = text.startsWith("http") ? text : new URL(text).href;
+  const method = toText(init?.method ?? base?.method ?? "GET").toUpperCase();
+  if (body && (method === "GET" || method === "HEAD")) throw new TypeError(`a ${method} request cannot have a body`);
+  return { method, url, headers, body, signal: init?.signal ?? base?.signal };
+}
+
 let contentOf;
 
 class Message {
   bodyUsed = false;
-  #content = null;
+  #content;
   #headers;
 
   static {
@@ -44,19 +77,9 @@ class Message {
     return this.#headers instanceof Headers ? this.#headers : (this.#headers = new Headers(this.#headers));
   }
 
-  constructor(body, headers) {
-    this.#headers = headers instanceof Headers ? new Headers(headers) : headers;
-    if (body === undefined || body === null) return;
-    if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) {
-      this.#content = bytesOf(body);
-      return;
-    }
-    if (Object.getPrototypeOf(body) === Object.prototype) {
-      throw new TypeError("a body cannot be a plain object; pass JSON.stringify(value)");
-    }
-    this.#content = encodeText(body);
-    const type = body instanceof URLSearchParams ? "application/x-www-form-urlencoded" : "text/plain";
-    if (!this.headers.has("content-type")) this.headers.set("content-type", `${type};charset=UTF-8`);
+  constructor({ body, headers }) {
+    this.#content = body;
+    this.#headers = headers;
   }
 
   #read() {
@@ -83,14 +106,11 @@ class Message {
 
 class Request extends Message {
   constructor(input, init) {
-    const base = input instanceof Request ? input : undefined;
-    super(init?.body ?? (base && contentOf(base)), init?.headers ?? base?.headers);
-    this.url = new URL(base?.url ?? input).href;
-    this.method = toText(init?.method ?? base?.method ?? "GET").toUpperCase();
-    this.signal = init?.signal ?? base?.signal;
-    if (contentOf(this) && (this.method === "GET" || this.method === "HEAD")) {
-      throw new TypeError(`a ${this.method} request cannot have a body`);
-    }
+    const request = requestOf(input, init);
+    super(request);
+    this.url = new URL(request.url).href;
+    this.method = request.method;
+    this.signal = request.signal;
   }
 
   clone() {
@@ -99,8 +119,7 @@ class Request extends Message {
 }
 
 class Response extends Message {
-  url = "";
-  redirected = false;
+  #askedUrl;
 
   static json(value, init) {
     const headers = new Headers(init?.headers);
@@ -108,29 +127,43 @@ class Response extends Message {
     return new Response(JSON.stringify(value), { ...init, headers });
   }
 
-  constructor(body, { status = 200, statusText = "", headers } = {}) {
-    super(body, headers);
-    Object.assign(this, { status, statusText, ok: status >= 200 && status < 300 });
+  /** With `askedUrl`, `init` is what the host received for it. */
+  constructor(body, init, askedUrl) {
+    super(askedUrl ? init : messageOf(body, init?.headers));
+    const status = init?.status ?? 200;
+    this.#askedUrl = askedUrl;
+    this.url = askedUrl ? init.url : "";
+    this.status = status;
+    this.statusText = (askedUrl ? STATUS_TEXTS[status] : init?.statusText) ?? "";
+    this.ok = status >= 200 && status < 300;
+  }
+
+  get redirected() {
+    return Boolean(this.#askedUrl) && this.url !== new URL(this.#askedUrl).href.split("#")[0];
   }
 
   clone() {
-    return Object.assign(new Response(contentOf(this), this), { url: this.url, redirected: this.redirected });
+    const copy = new Response(contentOf(this), this);
+    copy.#askedUrl = this.#askedUrl;
+    copy.url = this.url;
+    return copy;
   }
 }
+
+const NO_BYTES = new Uint8Array();
 
 function fetch(input, init) {
   // Made now, so that its stack shows the author's line.
   const failure = new TypeError();
   return new HostPromise((resolve, reject) => {
-    const request = new Request(input, init);
-    const { method, url, signal } = request;
+    const request = requestOf(input, init);
+    const { url, signal } = request;
     signal?.throwIfAborted();
-    const task = http.start({ method, url, headers: pairsIn(request.headers), body: contentOf(request) ?? new Uint8Array() });
+    request.body ??= NO_BYTES;
+    const task = http.start(request);
     onCompletion(task, () => {
       try {
-        const got = fallible(() => http.finish(task), failure);
-        const response = new Response(got.body, { status: got.status, statusText: STATUS_TEXTS[got.status], headers: got.headers });
-        resolve(Object.assign(response, { url: got.url, redirected: got.url !== url.split("#")[0] }));
+        resolve(new Response(null, fallible(() => http.finish(task), failure), url));
       } catch (error) {
         reject(noteFailure(error));
       }

@@ -3,20 +3,9 @@
 import { define, toText } from "./core.js";
 import { PairList, pairsOf } from "./url.js";
 
-/** The names and values, in order. */
-export let pairsIn;
-
 export class Headers extends PairList {
   /** Lists of values, by lower-case name. */
   #values = new Map();
-
-  static {
-    pairsIn = (headers) => {
-      const pairs = [];
-      headers.#values.forEach((values, name) => pairs.push([name, values.join(", ")]));
-      return pairs.sort((a, b) => (a[0] > b[0] ? 1 : -1));
-    };
-  }
 
   constructor(init) {
     super();
@@ -51,7 +40,8 @@ export class Headers extends PairList {
   }
 
   entries() {
-    return pairsIn(this).values();
+    const pairs = Array.from(this.#values, ([name, values]) => [name, values.join(", ")]);
+    return pairs.sort((a, b) => (a[0] > b[0] ? 1 : -1)).values();
   }
 }
 

@@ -50,11 +50,25 @@ export class HostPromise extends Promise {
   }
 
   #isHandled = false;
+  #isDeriving = false;
+
+  static {
+    // Both `await` and `then` ask for this. Told that it has a plain promise, `await` does not wrap it in two more.
+    Object.defineProperty(this.prototype, "constructor", {
+      get() {
+        if (!(#isHandled in this)) return HostPromise;
+        this.#isHandled = true;
+        if (unhandled.size) unhandled.delete(this);
+        return this.#isDeriving ? HostPromise : Promise;
+      },
+    });
+  }
 
   then(onValue, onReason) {
-    this.#isHandled = true;
-    unhandled.delete(this);
-    return super.then(onValue, onReason);
+    this.#isDeriving = true;
+    const derived = super.then(onValue, onReason);
+    this.#isDeriving = false;
+    return derived;
   }
 
   toString() {
@@ -101,7 +115,7 @@ export function settle(returned) {
   while (!outcome) react();
   if ("reason" in outcome) throw outcome.reason;
   hasReturned = true;
-  for (const id of timers.keys()) clearTimer(id);
+  if (timers.size) for (const id of timers.keys()) clearTimer(id);
   while (reactions.size > timers.size) react();
   if (unhandled.size) throw unhandled.values().next().value;
   return outcome.value;

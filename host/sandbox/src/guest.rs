@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use tenon_access::{Halt, Host};
 use tenon_graph::{Fault, FaultKind, Manifest};
-use wasmtime::Store;
 use wasmtime::component::{
     Component, ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Linker, Lower,
 };
+use wasmtime::{Store, UpdateDeadline};
 
 use crate::bindings::{PluginPre, types};
 use crate::call::Call;
@@ -217,7 +217,13 @@ impl Guest {
         store.set_hostcall_fuel(limits.sent_bytes() + 4096);
         store.set_epoch_deadline(1);
         let mut give_way = self.sandbox.ticker.giving_way(limits.share.party);
-        store.epoch_deadline_callback(move |_| Ok(give_way()));
+        store.epoch_deadline_callback(move |store| {
+            Ok(if store.data().tasks.running.has_just_woken() {
+                UpdateDeadline::Continue(1)
+            } else {
+                give_way()
+            })
+        });
 
         let deadline = store.data().host.deadline(limits.timeout);
         let whole_call = async {

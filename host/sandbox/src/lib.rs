@@ -17,6 +17,7 @@ mod limits;
 mod load;
 mod manifest;
 mod profile;
+mod running;
 mod share;
 mod tasks;
 mod ticker;

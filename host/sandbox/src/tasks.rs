@@ -3,13 +3,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 use tenon_access::{Effect, Halt, Host, Outcome, Reply};
 use tenon_graph::{Fault, FaultKind};
 
 use crate::limits::Usage;
+use crate::running::Running;
 
 const MAX_EFFECTS_A_CALL: u32 = 100_000;
 const MAX_RUNNING: usize = 1024;
@@ -22,7 +21,7 @@ type Completion = (u32, Kind, Result<Outcome, Halt>);
 pub(crate) struct Tasks {
     started: u32,
     open: HashMap<u32, Task>,
-    running: Option<FuturesUnordered<BoxFuture<'static, Completion>>>,
+    pub running: Running<Completion>,
     /// How many of the running ones are not timers.
     busy: usize,
     /// Complete, and perhaps not yet reported by `next`.
@@ -39,7 +38,7 @@ struct Task {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub(crate) enum Kind {
     Timer,
     Work,
 }
@@ -66,7 +65,7 @@ impl Tasks {
         self.busy += usize::from(kind == Kind::Work);
         self.open.insert(id, Task { kind, progress: Progress::Running, is_reported: false });
         let pending = host.clone().start(effect);
-        self.running.get_or_insert_default().push(pending.map(move |result| (id, kind, result)).boxed());
+        self.running.push(pending.map(move |result| (id, kind, result)).boxed());
         Ok(id)
     }
 
@@ -184,7 +183,7 @@ impl Tasks {
     }
 
     async fn advance(&mut self, usage: &mut Usage) -> Result<(), Halt> {
-        let Some((id, kind, result)) = self.running.get_or_insert_default().next().await else {
+        let Some((id, kind, result)) = self.running.next().await else {
             return Err(Halt::Suspended);
         };
         self.busy -= usize::from(kind == Kind::Work);

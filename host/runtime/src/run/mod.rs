@@ -32,7 +32,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind};
-use tenon_store::{Durability, StoreError};
+use tenon_store::{Durability, Pending, StoreError};
 use tokio::sync::{RwLock, watch};
 
 pub(crate) use self::drive::{Signal, drive};
@@ -205,12 +205,15 @@ impl Run {
 
     /// If the store fails, the run stops where it is; the journal keeps the reason.
     async fn commit(self: &Arc<Self>, durability: Durability) -> Result<(), Halt> {
+        self.ask_store(self.committing(durability)).await
+    }
+
+    fn committing(self: &Arc<Self>, durability: Durability) -> Pending<'static, ()> {
         let run = self.clone();
-        let committing = async move {
+        Box::pin(async move {
             let Some(journal) = run.journal() else { return Ok(()) };
             run.commit_to(journal, durability).await
-        };
-        self.ask_store(Box::pin(committing)).await
+        })
     }
 
     /// Whoever commits stores what every branch has gathered, which may be much.

@@ -185,7 +185,7 @@ impl Begun {
                 self.finish(Err(fault), maybe_delivered && is_unsafe)
             }
         };
-        visit.run.commit(Durability::Process).await?;
+        self.call.commit_result().await?;
         Ok(outcome)
     }
 

@@ -59,7 +59,10 @@ impl GuestHost {
 
     pub async fn run(self: &Arc<Self>, entry: Entry<'_>, input: &Value) -> Result<String, Halt> {
         let input = serde_json::to_string(input).expect("keys are text");
-        self.component.guest.call(entry, &input, self.clone(), self.limits, self.call.around.guests).await
+        let (call, guest) = (&self.call, &self.component.guest);
+        call.allow_overlap();
+        let result = guest.call(entry, &input, self.clone(), self.limits, call.around.guests).await;
+        call.end_overlap().await.and(result)
     }
 
     fn access(&self) -> Access<'_> {

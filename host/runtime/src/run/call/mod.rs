@@ -8,6 +8,7 @@ mod guest_host;
 mod http;
 mod kv;
 mod meter;
+mod overlap;
 mod retrace;
 
 use std::collections::HashMap;
@@ -23,6 +24,7 @@ use tenon_sandbox::digest;
 pub(super) use self::effect::Begun;
 pub(super) use self::guest_host::GuestHost;
 pub(super) use self::http::Sender;
+use self::overlap::Overlap;
 use self::retrace::Retrace;
 pub(super) use self::retrace::asked_wait;
 use super::visit::{Try, Visit};
@@ -37,6 +39,7 @@ pub(super) struct Call {
     pub around: Arc<Around>,
     retrace: Retrace,
     cursor: Mutex<Cursor>,
+    overlap: Mutex<Overlap>,
 }
 
 /// Who waits for some time to pass.
@@ -76,7 +79,7 @@ impl Call {
         let tapes = Tapes::new(own.map_or(&nothing, |own| &own.seen), retrace.seen());
         let cursor =
             Cursor { tapes, logs_recorded: own.map_or(0, |own| own.logs), ..Cursor::default() }.into();
-        Arc::new(Self { attempt: attempt.clone(), place, around, retrace, cursor })
+        Arc::new(Self { attempt: attempt.clone(), place, around, retrace, cursor, overlap: Mutex::default() })
     }
 
     pub fn visit(&self) -> &Visit {
