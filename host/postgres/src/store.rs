@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
 use tenon_store::{
     Batch, Claim, Durability, Fence, KvWrite, Pending, Pruned, RunFilter, RunSummary, Store, StoreError,
-    limits,
+    digest_of, limits,
 };
 
 use crate::append::{MAX_BYTES, bind_write, bytes_in};
@@ -266,8 +265,4 @@ impl Store for PostgresStore {
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned> {
         self.pending(self.remove(filter))
     }
-}
-
-fn digest_of(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }

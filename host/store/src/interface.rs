@@ -3,6 +3,7 @@
 use std::pin::Pin;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// The eventual result of a store operation.
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
@@ -251,4 +252,9 @@ pub enum StoreError {
     /// The store cannot be reached, read or written.
     #[error("{0}")]
     Unavailable(String),
+}
+
+/// The name under which [`Store::put_blob`] keeps these bytes.
+pub fn digest_of(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
 }

@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use super::fault::{Fault, Result};
 use super::{files, os};
+use crate::digest_of;
 
 /// The name of a blob's file: 32 hex digits for the tenant, a dash, and the digest.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -71,10 +70,6 @@ impl BlobName {
     fn join(tenant: &str, digest: &str) -> Self {
         Self(format!("{}-{digest}", &digest_of(tenant.as_bytes())[..32]))
     }
-}
-
-fn digest_of(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 fn is_hex(text: &str, length: usize) -> bool {

@@ -33,6 +33,55 @@ async fn closing_gives_up_claims() {
 }
 
 #[tokio::test]
+async fn many_claims_stay_apart_and_leave_nothing_behind() {
+    let site = Site::new();
+    let (store, mut child) = (site.open(), Child::start(&site));
+    child.ask("begin killed");
+    assert!(store.signal("killed", "unread".into()).await.unwrap());
+    let mut claims = Vec::new();
+    for run in (0..1000).map(|number| number.to_string()) {
+        claims.push((store.claim(&run).await.unwrap().fence, run));
+    }
+    child.kill();
+    fastrand::Rng::with_seed(1).shuffle(&mut claims);
+    let (released, held) = claims.split_at(500);
+    released.iter().for_each(|(fence, run)| store.release(run, *fence));
+    for (fence, run) in held {
+        assert!(matches!(store.claim(run).await, Err(StoreError::Busy { .. })), "{run}");
+        assert!(store.signal(run, run.clone().into()).await.unwrap());
+        assert_eq!(store.renew(run, *fence).await.unwrap(), [run.as_bytes()]);
+        store.release(run, *fence);
+    }
+    for (_, run) in released {
+        assert!(!store.signal(run, "late".into()).await.unwrap(), "{run}");
+    }
+
+    assert_eq!(listed(&store, only(Status::Interrupted)).await, ["killed"]);
+    store.claim("last").await.unwrap();
+    assert!(site.read("claimed").len() < 100);
+    assert!(files_under(&site.dir.join("signals")).is_empty());
+    assert_eq!(files_under(&site.dir.join("holders")).len(), 1);
+}
+
+#[tokio::test]
+async fn a_claim_whose_files_are_deleted_ends_and_frees_no_other() {
+    for lost in ["claimed", "holders"] {
+        let site = Site::new();
+        let (store, mut child) = (site.open(), Child::start(&site));
+        let fence = store.claim("a").await.unwrap().fence;
+        let is_lost = |file: &std::path::PathBuf| file.starts_with(site.dir.join(lost));
+        files_under(&site.dir)
+            .into_iter()
+            .filter(is_lost)
+            .for_each(|file| std::fs::remove_file(file).unwrap());
+        child.ask("begin a");
+        assert_eq!(store.renew("a", fence).await, Err(StoreError::Fenced("a".into())), "{lost}");
+        store.release("a", fence);
+        assert_eq!(status(&store, "a").await, Some(Status::Running), "{lost}");
+    }
+}
+
+#[tokio::test]
 async fn pruning_gives_the_space_back() {
     let site = Site::new();
     let store = site.open();

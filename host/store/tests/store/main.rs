@@ -12,3 +12,4 @@ mod postgres;
 mod processes;
 mod relay;
 mod support;
+mod zeros;
