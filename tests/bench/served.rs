@@ -37,8 +37,7 @@ impl Served {
     }
 
     pub fn client(&self) -> Client {
-        let stream = BufReader::new(TcpStream::connect(&self.address).unwrap());
-        Client { stream, address: self.address.clone() }
+        Client::connect(&self.address)
     }
 
     /// A field of `/proc/PID/status`, such as `VmHWM` for the peak.
@@ -56,6 +55,10 @@ impl Drop for Served {
 }
 
 impl Client {
+    pub fn connect(address: &str) -> Self {
+        Self { stream: BufReader::new(TcpStream::connect(address).unwrap()), address: address.to_owned() }
+    }
+
     /// Starts a run about Lisbon, and does not wait for it.
     pub fn ask(&mut self, workflow: &str) {
         self.send("POST /api/runs", "*/*", &format!(r#"{{"workflow":"{workflow}","message":"Lisbon"}}"#));

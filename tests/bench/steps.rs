@@ -1,10 +1,13 @@
 //! One pass of a counter loop, stored. Here a pass is two steps: the `loop` and the node that counts.
 
+use std::os::unix::fs::FileExt;
+
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 use tenon::{Input, Project};
 
-use crate::measure::{Target, block_on, folder, in_turns, peer, report, sample, target_dir};
+use crate::measure::{Target, block_on, folder, in_turns, peer, report, sample, shown, target_dir};
+use crate::served::Client;
 use crate::server::{Response, Server};
 
 pub const BUILT_IN: &str = "type: set_state, data: {key: n, from_key: __loop_iterations.again}";
@@ -44,16 +47,39 @@ pub fn all() {
 
 pub fn posts() {
     let counter = Counter::new("");
-    let [ours, theirs] = in_turns([&mut || counter.pass("type: post", 200), &mut || {
-        peer(&["langgraph-post", &counter.server.url])
-    }]);
-    report(
-        "Synced step with one POST, JS node",
-        ours,
-        ("LangGraph, `durability=\"sync\"`", theirs),
-        Target::Faster(3.0),
+    let url = &counter.server.url;
+    let [ours, theirs, bare] = in_turns([
+        &mut || counter.pass("type: post", 200),
+        &mut || peer(&["langgraph-post", url]),
+        &mut || bare_post(url),
+    ]);
+    let peer = "LangGraph, `durability=\"sync\"`";
+    report("Synced step with one POST, JS node", ours, (peer, theirs), Target::Faster(3.0));
+    println!(
+        "| Its write, sync and POST alone, without Tenon | {} | {peer}: {} | {:.1}× faster | | |",
+        shown(bare),
+        shown(theirs),
+        theirs / bare
     );
     counter.close();
+}
+
+/// What no synced step can do without. Like a whole run, a sample is the mean of many.
+fn bare_post(url: &str) -> f64 {
+    const PASSES: usize = 200;
+    const RECORD: &[u8] = &[b'x'; 1000];
+    let file = tempfile::tempfile_in(target_dir()).unwrap();
+    let offsets = || (0..PASSES).map(|pass| (pass * RECORD.len()) as u64);
+    offsets().for_each(|offset| file.write_all_at(RECORD, offset).unwrap());
+    let mut client = Client::connect(url.trim_start_matches("http://"));
+    let passes = move || {
+        for offset in offsets() {
+            file.write_all_at(RECORD, offset).and_then(|()| file.sync_data()).unwrap();
+            client.call("POST /", &json!({ "city": "Lisbon" }));
+        }
+        std::future::ready(())
+    };
+    block_on(sample(passes)) / PASSES as f64
 }
 
 /// A project with the nodes that count, and the server that one of them posts to.
