@@ -17,7 +17,8 @@ export function inspect(value, parents = []) {
   if (parents.length > MAX_SHOWN_DEPTH) return "[…]";
 
   const show = (member) => inspect(member, [...parents, value]);
-  const kind = value.constructor?.name ?? "Object";
+  // A promise of the host's counts as handled once it is asked for its constructor.
+  const kind = Object.getPrototypeOf(value)?.constructor?.name ?? "Object";
   const isList = Symbol.iterator in value && typeof value.next !== "function";
   const members = isList ? [...value] : Object.entries(value);
   const shown = members.slice(0, MAX_SHOWN_ITEMS).map((member) => {

@@ -2,10 +2,10 @@
 
 import http from "tenon:plugin/http@0.1.0";
 import { define, fallible, toText } from "./core.js";
-import { Headers } from "./headers.js";
+import { Headers, headersOf, merged } from "./headers.js";
 import { forget, HostPromise, noteFailure, onCompletion } from "./loop.js";
-import { bytesOf, encodeText, TextDecoder } from "./text.js";
-import { pairsOf, URL, URLSearchParams } from "./url.js";
+import { bytesOf, encodeText, TextDecoder, web } from "./text.js";
+import { invalidUrl, URLSearchParams } from "./url.js";
 
 const STATUS_TEXTS = {
   200: "OK",
@@ -30,12 +30,7 @@ const STATUS_TEXTS = {
 
 /** The bytes of a body, or null, and its headers as pairs. */
 function messageOf(body, given) {
-  const headers = given ? pairsOf(given) : [];
-  let hasType = false;
-  for (let index = 0; index < headers.length; index++) {
-    const name = (headers[index][0] = headers[index][0].toLowerCase());
-    hasType ||= name === "content-type";
-  }
+  const headers = headersOf(given);
   if (body === undefined || body === null) return { body: null, headers };
   let type = "text/plain;charset=UTF-8";
   if (typeof body !== "string") {
@@ -45,7 +40,7 @@ function messageOf(body, given) {
     }
     if (body instanceof URLSearchParams) type = "application/x-www-form-urlencoded;charset=UTF-8";
   }
-  if (!hasType) headers[headers.length] = ["content-type", type];
+  if (!headers.some((header) => header[0] === "content-type")) headers.push(["content-type", type]);
   return { body: encodeText(body), headers };
 }
 
@@ -53,9 +48,7 @@ function messageOf(body, given) {
 function requestOf(input, init) {
   const base = typeof input !== "string" && input instanceof Request ? input : undefined;
   const { body, headers } = messageOf(init?.body ?? (base && contentOf(base)), init?.headers ?? base?.headers);
-  const text = toText(base?.url ?? input);
-  // The host parses it in any case, and has its own words for what is wrong with one of these.
-  const url = text.startsWith("http") ? text : new URL(text).href;
+  const url = web.normalizeUrl(toText(base?.url ?? input)) ?? invalidUrl(input);
   const method = toText(init?.method ?? base?.method ?? "GET").toUpperCase();
   if (body && (method === "GET" || method === "HEAD")) throw new TypeError(`a ${method} request cannot have a body`);
   return { method, url, headers, body, signal: init?.signal ?? base?.signal };
@@ -108,7 +101,7 @@ class Request extends Message {
   constructor(input, init) {
     const request = requestOf(input, init);
     super(request);
-    this.url = new URL(request.url).href;
+    this.url = request.url;
     this.method = request.method;
     this.signal = request.signal;
   }
@@ -139,7 +132,7 @@ class Response extends Message {
   }
 
   get redirected() {
-    return Boolean(this.#askedUrl) && this.url !== new URL(this.#askedUrl).href.split("#")[0];
+    return Boolean(this.#askedUrl) && this.url !== this.#askedUrl.split("#")[0];
   }
 
   clone() {
@@ -159,6 +152,7 @@ function fetch(input, init) {
     const request = requestOf(input, init);
     const { url, signal } = request;
     signal?.throwIfAborted();
+    request.headers = merged(request.headers);
     request.body ??= NO_BYTES;
     const task = http.start(request);
     onCompletion(task, () => {

@@ -3,19 +3,40 @@
 import { define, toText } from "./core.js";
 import { PairList, pairsOf } from "./url.js";
 
+function keyOf(name) {
+  return toText(name).toLowerCase();
+}
+
+function headerOf(name, value) {
+  return [keyOf(name), toText(value).trim()];
+}
+
+/** Pairs of a lower-case name and a trimmed value, from Headers, pairs or an object. */
+export function headersOf(init) {
+  return init ? pairsOf(init).map((pair) => headerOf(pair[0], pair[1])) : [];
+}
+
+/** Sorted, with each name once. A request is journaled so, lest another spelling pass for another request. */
+export function merged(headers) {
+  if (headers.length < 2) return headers;
+  const pairs = [];
+  for (const [name, value] of headers.toSorted((a, b) => (a[0] > b[0]) - (a[0] < b[0]))) {
+    if (pairs.at(-1)?.[0] === name) pairs.at(-1)[1] += `, ${value}`;
+    else pairs.push([name, value]);
+  }
+  return pairs;
+}
+
 export class Headers extends PairList {
-  /** Lists of values, by lower-case name. */
-  #values = new Map();
+  #headers;
 
   constructor(init) {
     super();
-    if (init) for (const [name, value] of pairsOf(init)) this.append(name, value);
+    this.#headers = headersOf(init);
   }
 
   append(name, value) {
-    const key = toText(name).toLowerCase();
-    if (!this.#values.has(key)) this.#values.set(key, []);
-    this.#values.get(key).push(toText(value).trim());
+    this.#headers.push(headerOf(name, value));
   }
 
   set(name, value) {
@@ -24,15 +45,17 @@ export class Headers extends PairList {
   }
 
   delete(name) {
-    this.#values.delete(toText(name).toLowerCase());
+    const key = keyOf(name);
+    this.#headers = this.#headers.filter((header) => header[0] !== key);
   }
 
   get(name) {
-    return this.#values.get(toText(name).toLowerCase())?.join(", ") ?? null;
+    const values = this.#valuesOf(name);
+    return values.length ? values.join(", ") : null;
   }
 
   getSetCookie() {
-    return [...(this.#values.get("set-cookie") ?? [])];
+    return this.#valuesOf("set-cookie");
   }
 
   has(name) {
@@ -40,8 +63,12 @@ export class Headers extends PairList {
   }
 
   entries() {
-    const pairs = Array.from(this.#values, ([name, values]) => [name, values.join(", ")]);
-    return pairs.sort((a, b) => (a[0] > b[0] ? 1 : -1)).values();
+    return merged(this.#headers.map((header) => [...header])).values();
+  }
+
+  #valuesOf(name) {
+    const key = keyOf(name);
+    return this.#headers.filter((header) => header[0] === key).map((header) => header[1]);
   }
 }
 

@@ -40,7 +40,8 @@ export class HostPromise extends Promise {
         reject(reason);
       };
       try {
-        executor(resolve, fail);
+        // Left to the engine, the rejection of a promise that a callback returns would not be noted.
+        executor((value) => (value instanceof Promise ? value.then(resolve, fail) : resolve(value)), fail);
       } catch (error) {
         fail(error);
       }

@@ -127,6 +127,10 @@ function parseUrl(input, base) {
   return web.parseUrl(toText(input), base === undefined ? null : toText(base));
 }
 
+export function invalidUrl(input) {
+  throw new TypeError(`Invalid URL: ${input}`);
+}
+
 export class URL {
   #parts;
   #searchParams;
@@ -154,8 +158,7 @@ export class URL {
   }
 
   constructor(input, base) {
-    this.#parts = parseUrl(input, base);
-    if (!this.#parts) throw new TypeError(`Invalid URL: ${input}`);
+    this.#parts = parseUrl(input, base) ?? invalidUrl(input);
   }
 
   get href() {

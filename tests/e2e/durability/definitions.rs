@@ -83,6 +83,17 @@ fn a_failed_run_goes_on_at_its_node_and_takes_corrections_only_if_told() {
 }
 
 #[test]
+fn a_request_that_a_correction_only_spells_otherwise_is_not_sent_again() {
+    let first = "await fetch('URL/pay', {method: 'POST', headers: {'x-a': '1, 2'}, body: 'b'});";
+    let rig = Rig::of_body(&format!("{first} throw new Error('typo');"), "");
+    rig.json(1, RUN);
+    let headers = "[['X-A', ' 1'], ['Content-Type', 'text/plain;charset=UTF-8'], ['x-a', '2']]";
+    rig.node("act", &format!("await fetch('URL/./pay', {{method: 'post', headers: {headers}, body: 'b'}});"));
+    rig.resume(0, &["--latest"]);
+    assert_eq!(rig.paths(), ["/pay"]);
+}
+
+#[test]
 fn a_failed_run_whose_node_is_gone_says_so_and_can_still_be_mended() {
     let rig = Rig::of_body("throw new Error('typo');", "");
     rig.json(1, RUN);

@@ -162,6 +162,65 @@ fn fetch_sends_and_receives_as_on_the_web() {
 }
 
 #[test]
+fn requests_and_responses_keep_their_parts() {
+    let server = Server::start(|request| {
+        let headers = ["content-type", "x-a"].map(|name| request.header(name));
+        Some(Response::ok(json!([request.method, request.path, headers, request.body])))
+    });
+    let code = "const typed = await fetch(`${input.url}/x/../é#part`, {method: 'PUT', headers: {'Content-Type': 'a/b', 'X-A': ' 1 '}, body: 'é'});
+        const request = new Request(input.url, {method: 'post', headers: new Headers([['x-a', '1'], ['X-A', '2']]), body: 'text'});
+        const copy = (await fetch(request.clone())).clone();
+        const made = new Response('x', {status: 404, statusText: 'No'});
+        return [await typed.json(), typed.redirected, typed.statusText, await copy.json(), copy.redirected,
+            [request.url, copy.url].map((url) => url.slice(input.url.length)),
+            [made.ok, made.statusText, made.url, made.redirected, [...made.headers]],
+            await fetch('/relative').catch((error) => error.message)];";
+    let plain = "text/plain;charset=UTF-8";
+    assert_eq!(
+        fetching(code, &server),
+        json!([
+            ["PUT", "/%C3%A9", ["a/b", "1"], "é"],
+            false,
+            "OK",
+            ["POST", "/", [plain, "1, 2"], "text"],
+            false,
+            ["/", "/"],
+            [false, "No", "", false, [["content-type", plain]]],
+            "Invalid URL: /relative"
+        ])
+    );
+}
+
+#[test]
+fn a_failed_request_fails_the_call_unless_something_handles_it() {
+    let call = |status, code: &str| {
+        let code =
+            format!("const failing = () => fetch('http://127.0.0.1:1/ungranted');\n{code};\nreturn 'ok'");
+        tool(&code).json(status, &["tool", "call", "t"])
+    };
+    for code in [
+        "failing()",
+        "console.log(failing())",
+        "failing().then(() => {})",
+        "failing().finally(() => {})",
+        "failing().catch(() => failing())",
+        "failing().catch(async (error) => { throw error })",
+        "await failing()",
+    ] {
+        assert_eq!(call(1, code)["error"]["kind"], "denied", "{code}");
+    }
+    for code in [
+        "try { await failing() } catch {}",
+        "failing().then(() => {}).catch(() => {})",
+        "failing().catch(() => failing()).finally(() => {}).catch(() => {})",
+        "await Promise.allSettled([failing(), failing()])",
+        "const early = failing(); await failing().catch(() => {}); try { await early } catch {}",
+    ] {
+        assert_eq!(call(0, code)["result"], "ok", "{code}");
+    }
+}
+
+#[test]
 fn fetches_overlap_under_promise_all() {
     let code = "return Promise.all(['/a', '/b'].map(async (path) => (await fetch(input.url + path)).text()))";
     assert_eq!(fetching(code, &meeting_point(2)), json!(["/a", "/b"]));

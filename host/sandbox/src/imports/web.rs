@@ -20,6 +20,10 @@ impl web::Host for Call {
         Ok(url.as_ref().map(attributes))
     }
 
+    fn normalize_url(&mut self, input: String) -> Result<Option<String>> {
+        Ok(parse(&input, None).map(String::from))
+    }
+
     fn set_url_part(&mut self, href: String, part: String, value: String) -> Result<Option<web::Url>> {
         let Some(mut url) = parse(&href, None).filter(|_| value.len() <= MAX_URL_BYTES) else {
             return Ok(None);

@@ -41,6 +41,7 @@ pub struct Text {
 pub fn web_functions(Text { text }: Text) -> Result<Value> {
     let url = web::parse_url(&text, Some("https://example.com/"));
     let with_port = url.as_ref().and_then(|url| web::set_url_part(&url.href, "port", "8080"));
+    assert!(web::normalize_url(&text) == web::parse_url(&text, None).map(|url| url.href));
     let bytes = web::encode_text(&text);
     let digest = web::digest("SHA-256", &bytes).context("the host lacks SHA-256")?;
     Ok(json!({
