@@ -53,7 +53,8 @@ pub fn all() {
         let clients: Vec<_> = MIX.into_iter().enumerate().map(spawn).collect();
         for _ in 0..200 {
             thread::sleep(length / 200);
-            memory.push(served.memory_mb("VmRSS"));
+            // Mapped files come and go with the system's cache, and could hide a leak.
+            memory.push(served.memory_mb("RssAnon"));
         }
         clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
     });
@@ -77,7 +78,7 @@ pub fn all() {
         verdict(lost == 0)
     );
     println!(
-        "| Its memory in each fifth | {fifths:.0?} MB | | {growth:.2}× from the second | ≤ {FLAT}× | {} |",
+        "| Its private memory in each fifth | {fifths:.0?} MB | | {growth:.2}× from the second | ≤ {FLAT}× | {} |",
         verdict(growth <= FLAT)
     );
 }
