@@ -112,8 +112,6 @@ class Request extends Message {
 }
 
 class Response extends Message {
-  #askedUrl;
-
   static json(value, init) {
     const headers = new Headers(init?.headers);
     if (!headers.has("content-type")) headers.set("content-type", "application/json");
@@ -124,22 +122,15 @@ class Response extends Message {
   constructor(body, init, askedUrl) {
     super(askedUrl ? init : messageOf(body, init?.headers));
     const status = init?.status ?? 200;
-    this.#askedUrl = askedUrl;
     this.url = askedUrl ? init.url : "";
+    this.redirected = Boolean(askedUrl) && init.url !== askedUrl && init.url !== askedUrl.split("#")[0];
     this.status = status;
     this.statusText = (askedUrl ? STATUS_TEXTS[status] : init?.statusText) ?? "";
     this.ok = status >= 200 && status < 300;
   }
 
-  get redirected() {
-    return Boolean(this.#askedUrl) && this.url !== this.#askedUrl.split("#")[0];
-  }
-
   clone() {
-    const copy = new Response(contentOf(this), this);
-    copy.#askedUrl = this.#askedUrl;
-    copy.url = this.url;
-    return copy;
+    return Object.assign(new Response(contentOf(this), this), { url: this.url, redirected: this.redirected });
   }
 }
 

@@ -41,7 +41,7 @@ export class HostPromise extends Promise {
       };
       try {
         // Left to the engine, the rejection of a promise that a callback returns would not be noted.
-        executor((value) => (value instanceof Promise ? value.then(resolve, fail) : resolve(value)), fail);
+        executor((value) => (value instanceof Promise && value !== self ? value.then(resolve, fail) : resolve(value)), fail);
       } catch (error) {
         fail(error);
       }

@@ -73,16 +73,21 @@ fn runs_that_have_yet_to_be_moved_are_pointed_out_until_they_are() {
     let project = Project::new(&[ASK]);
     project.json(3, &["run", "ask", "--id", "old"]);
     let hints = || {
-        let said = [&["runs", "list", "--json"], &["runs", "show", "old"], &["resume", "old", "--json"]]
-            .map(|command| project.tenon(command))
-            .into_iter()
-            .chain([Served::start(&project, &[]).stop()]);
+        let said = [
+            &["runs", "list", "--json"],
+            &["runs", "show", "old"],
+            &["resume", "old", "--json"],
+            &["run", "absent", "--json"],
+        ]
+        .map(|command| project.tenon(command))
+        .into_iter()
+        .chain([Served::start(&project, &[]).stop()]);
         said.filter(|ran| [&ran.stdout, &ran.stderr].iter().any(|text| text.contains("`tenon runs move`")))
             .count()
     };
     assert_eq!(hints(), 0);
     use_store(&project, &Postgres::shared().database());
-    assert_eq!(hints(), 4);
+    assert_eq!(hints(), 5);
     assert_eq!(project.json(0, &["runs", "list"]), json!([]));
     assert_has(project.tenon(&["runs", "show", "never"]).expect(2).stderr, &["`tenon runs list`"]);
     project.json(0, MOVE);

@@ -54,8 +54,13 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
     if let Some(user) = session.project.user_locked_out_by_root() {
         view::warning(format_args!(
             "user {user} owns .tenon, and cannot use what root writes there; run Tenon as that user, \
-             and give the files back with `chown -R {user} .tenon`"
+             and give the files back with `chown -R {user} {}`",
+            session.project.root().join(".tenon").display()
         ));
+    }
+    // A run id or a thread that is only in the local store would begin again.
+    if matches!(command, Command::Run(_) | Command::Chat(_)) {
+        session.project.unmoved_runs().await.into_iter().for_each(view::warning);
     }
     let exit = match command {
         Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
