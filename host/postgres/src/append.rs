@@ -40,7 +40,7 @@ impl PostgresStore {
             batch.entries.len() + batch.kv.as_ref().map_or(0, bytes_in),
             MAX_BYTES,
         )?;
-        let (statement, mut pause_ms) = (Arc::new(statement(ticket, seq, &batch)), FIRST_PAUSE_MS);
+        let (statement, mut pause_ms) = (Arc::new(statement(ticket, seq, &batch).attended()), FIRST_PAUSE_MS);
         let verdict = loop {
             match pool.attempt::<(String,)>(statement.clone()).await {
                 Ok(mut rows) => break rows.pop().unwrap_or_default().0,

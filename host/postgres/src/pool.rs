@@ -1,12 +1,14 @@
 //! The connections. sqlx's own pool pings each one that is returned, whatever its options, which
 //! would double the round trips; here a dead connection is found by using it.
 
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use sqlx::postgres::PgRow;
 use sqlx::{Connection, FromRow, PgConnection};
 use tenon_store::StoreError;
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use crate::address::Address;
@@ -63,16 +65,21 @@ impl Pool {
             true => None,
             false => within(PATIENCE, async { Ok(self.turns.clone().acquire_owned().await.ok()) }).await?,
         };
-        // In a task of its own, so that a caller which stops waiting costs no connection.
-        let pool = self.clone();
-        let sending = tokio::spawn(async move {
+        let (pool, is_attended) = (self.clone(), statement.is_attended);
+        let sending = Box::pin(async move {
             let (_turn, sent) = (turn, pool.send(&statement).await);
             if sent.as_ref().is_err_and(|failure| failure.is_outage) {
                 *lock(&pool.last_outage) = Some(Instant::now());
             }
             sent
         });
-        let rows = sending.await.map_err(|cause| Failure::lasting(cause.to_string(), "try again"))??;
+        // Either way, a caller that stops waiting costs no connection.
+        let rows = match is_attended {
+            true => Unfinished(Some(sending)).finish().await?,
+            false => tokio::spawn(sending)
+                .await
+                .map_err(|cause| Failure::lasting(cause.to_string(), "try again"))??,
+        };
         Ok(rows.iter().map(T::from_row).collect::<Result<_, _>>()?)
     }
 
@@ -154,6 +161,29 @@ impl Pool {
         let stale = idle.partition_point(|(_, used)| used.elapsed() > MAX_IDLE);
         idle.drain(..stale);
         idle.pop().map(|(connection, _)| connection)
+    }
+}
+
+type Sending = Pin<Box<dyn Future<Output = Result<Vec<PgRow>, Failure>> + Send>>;
+
+/// A statement under way in its caller's task, which gets one of its own if the caller leaves.
+struct Unfinished(Option<Sending>);
+
+impl Unfinished {
+    async fn finish(mut self) -> Result<Vec<PgRow>, Failure> {
+        let sent = self.0.as_mut().expect("only this and `drop` take it").await;
+        self.0 = None;
+        sent
+    }
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        if let Some(sending) = self.0.take().filter(|_| !std::thread::panicking())
+            && let Ok(runtime) = Handle::try_current()
+        {
+            runtime.spawn(sending);
+        }
     }
 }
 

@@ -20,12 +20,13 @@ pub struct Statement {
     pub patience: Duration,
     pub is_repeatable: bool,
     pub is_urgent: bool,
+    pub is_attended: bool,
 }
 
 impl Statement {
     pub fn new(sql: &'static str) -> Self {
         let arguments = Some(PgArguments::default());
-        Self { sql, arguments, patience: PATIENCE, is_repeatable: true, is_urgent: false }
+        Self { sql, arguments, patience: PATIENCE, is_repeatable: true, is_urgent: false, is_attended: false }
     }
 
     pub fn bind<'q>(mut self, value: impl Encode<'q, Postgres> + Type<Postgres> + 'q) -> Self {
@@ -56,6 +57,12 @@ impl Statement {
     /// For the upkeep of claims, which waits behind nothing.
     pub fn urgent(self, patience: Duration) -> Self {
         Self { is_urgent: true, patience, ..self }
+    }
+
+    /// For a caller that no busy guest keeps from being polled. It needs no task of its own, and so
+    /// wakes no second thread.
+    pub fn attended(self) -> Self {
+        Self { is_attended: true, ..self }
     }
 
     pub async fn send(&self, connection: &mut PgConnection) -> Result<Vec<PgRow>, Failure> {

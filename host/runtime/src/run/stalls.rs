@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use tenon_access::{Deadline, Halt};
 use tenon_store::StoreError;
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
 
 use super::Run;
 
@@ -26,26 +25,26 @@ pub(super) struct Stalls {
 /// A wait for the store, until it is dropped.
 pub(super) struct Waiter(watch::Sender<Stalls>);
 
-pub(super) type Asked<T> = JoinHandle<Result<T, StoreError>>;
-
 impl Run {
     /// Waits for the store, and stops the run if it fails.
     pub(super) async fn ask_store<T: Send + 'static>(
         &self,
         asking: impl Future<Output = Result<T, StoreError>> + Send + 'static,
     ) -> Result<T, Halt> {
-        match self.waiter() {
-            None => asking.await.map_err(|error| self.stop_for(error)),
-            Some(waiter) => self.answer_to(waiter.ask(asking)).await,
-        }
-    }
-
-    pub(super) async fn answer_to<T>(&self, asked: Asked<T>) -> Result<T, Halt> {
-        let answer = asked.await.unwrap_or_else(|cause| Err(StoreError::Unavailable(cause.to_string())));
+        let answer = match self.waiter() {
+            None => asking.await,
+            Some(waiter) => {
+                let asking = tokio::spawn(async move {
+                    let _waiter = waiter;
+                    asking.await
+                });
+                asking.await.unwrap_or_else(|cause| Err(StoreError::Unavailable(cause.to_string())))
+            }
+        };
         answer.map_err(|error| self.stop_for(error))
     }
 
-    /// Only for a task of its own: a wait that a busy guest leaves unpolled would pass for an outage.
+    /// Only for what is polled as soon as it is woken: a wait that a busy guest leaves unpolled would pass for an outage.
     pub(super) fn waiter(&self) -> Option<Waiter> {
         self.stalls.as_ref().map(Waiter::new)
     }
@@ -81,16 +80,6 @@ impl Waiter {
             stalls.since.get_or_insert_with(Instant::now);
         });
         Self(stalls.clone())
-    }
-
-    pub fn ask<T: Send + 'static>(
-        self,
-        asking: impl Future<Output = Result<T, StoreError>> + Send + 'static,
-    ) -> Asked<T> {
-        tokio::spawn(async move {
-            let _waiter = self;
-            asking.await
-        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The outside world as one guest sees it: a call, under that guest's grant and limits.
 
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -60,9 +61,8 @@ impl GuestHost {
     pub async fn run(self: &Arc<Self>, entry: Entry<'_>, input: &Value) -> Result<String, Halt> {
         let input = serde_json::to_string(input).expect("keys are text");
         let (call, guest) = (&self.call, &self.component.guest);
-        call.allow_overlap();
-        let result = guest.call(entry, &input, self.clone(), self.limits, call.around.guests).await;
-        call.end_overlap().await.and(result)
+        let calling = pin!(guest.call(entry, &input, self.clone(), self.limits, call.around.guests));
+        call.overlapping(calling).await
     }
 
     fn access(&self) -> Access<'_> {

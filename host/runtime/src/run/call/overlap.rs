@@ -1,41 +1,84 @@
 //! Letting a guest go on while a shared store commits the result that it was waiting for.
 //!
-//! The commit leaves as early as it otherwise would, so a crash loses no more. No effect overtakes it,
-//! since each has a commit before it, and the guest's own result waits for it.
+//! The commit leaves before the guest goes on, so a crash loses no more. No effect overtakes it, since
+//! each has a commit before it, and the guest's own result waits for it. It is polled beside the
+//! guest: a task of its own would wake a second thread.
 
+use std::future::poll_fn;
+use std::task::{Context, Poll, ready};
+
+use futures_util::FutureExt;
 use tenon_access::Halt;
-use tenon_store::Durability;
+use tenon_store::{Durability, Pending};
 
 use super::Call;
 use crate::lock;
-use crate::run::stalls::Asked;
+use crate::run::stalls::Waiter;
 
 #[derive(Default)]
 pub(super) struct Overlap {
     is_allowed: bool,
-    /// The latest, which covers the results before it too.
-    commit: Option<Asked<()>>,
+    commit: Option<(Pending<'static, ()>, Waiter)>,
 }
 
 impl Call {
-    /// The caller must then [`Call::end_overlap`] before it uses what the call gave.
-    pub(super) fn allow_overlap(&self) {
+    /// Runs a guest, and then waits for the commit of its last result.
+    pub(super) async fn overlapping<T>(
+        &self,
+        mut guest: impl Future<Output = Result<T, Halt>> + Unpin,
+    ) -> Result<T, Halt> {
+        // A nested guest is not polled while its caller computes, and its commit would hold up all others.
+        if self.visit().run.stalls.is_none() || self.around.guests > 0 {
+            return guest.await;
+        }
         lock(&self.overlap).is_allowed = true;
-    }
-
-    pub(super) async fn end_overlap(&self) -> Result<(), Halt> {
-        let Some(commit) = std::mem::take(&mut *lock(&self.overlap)).commit else { return Ok(()) };
-        self.visit().run.answer_to(commit).await
+        let _ends = Ending(self);
+        let result = poll_fn(|context| {
+            let polled = guest.poll_unpin(context);
+            if let Poll::Ready(Err(halt)) = self.poll_commit(context) {
+                return Poll::Ready(Err(halt));
+            }
+            polled
+        })
+        .await;
+        poll_fn(|context| self.poll_commit(context)).await.and(result)
     }
 
     pub(super) async fn commit_result(&self) -> Result<(), Halt> {
-        let (run, is_allowed) = (&self.visit().run, lock(&self.overlap).is_allowed);
-        let Some(waiter) = is_allowed.then(|| run.waiter()).flatten() else {
-            return run.commit(Durability::Process).await;
+        let run = &self.visit().run;
+        let is_overlapped = {
+            let Overlap { is_allowed, commit } = &mut *lock(&self.overlap);
+            let is_free = *is_allowed && commit.is_none();
+            if is_free {
+                *commit = run.waiter().map(|waiter| (run.committing(Durability::Process), waiter));
+            }
+            is_free
         };
-        lock(&self.overlap).commit = Some(waiter.ask(run.committing(Durability::Process)));
-        // Lets the statement leave before the guest has the thread again.
-        tokio::task::yield_now().await;
-        Ok(())
+        if !is_overlapped {
+            return run.commit(Durability::Process).await;
+        }
+        // One poll sends the statement.
+        poll_fn(|context| match self.poll_commit(context) {
+            Poll::Pending => Poll::Ready(Ok(())),
+            ended => ended,
+        })
+        .await
+    }
+
+    fn poll_commit(&self, context: &mut Context) -> Poll<Result<(), Halt>> {
+        let slot = &mut lock(&self.overlap).commit;
+        let Some((commit, _)) = slot else { return Poll::Ready(Ok(())) };
+        let committed = ready!(commit.poll_unpin(context));
+        *slot = None;
+        Poll::Ready(committed.map_err(|error| self.visit().run.stop_for(error)))
+    }
+}
+
+/// A call that is dropped lets go of its commit, which the journal then repeats before the next.
+struct Ending<'a>(&'a Call);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        *lock(&self.0.overlap) = Overlap::default();
     }
 }
