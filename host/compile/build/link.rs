@@ -1,19 +1,19 @@
 //! Static linking of position-independent modules.
 //!
 //! Linked at run time, as wit-component would do it, every call would pay for several instances,
-//! for filling a table, and for loading base addresses from globals. Here those are constants.
+//! and for loading base addresses from globals. Here those are constants.
 
 use std::convert::Infallible;
 
 use anyhow::{Context, Result, bail};
 use wasm_encoder::reencode::{self, Reencode};
 use wasm_encoder::{
-    CodeSection, ConstExpr, ElementSection, Elements, EntityType, ExportKind, ExportSection, Function,
-    FunctionSection, GlobalSection, GlobalType, ImportSection, Instruction, MemoryType, Module, RefType,
-    TableSection, TableType, TypeSection, ValType,
+    CodeSection, ConstExpr, EntityType, ExportKind, ExportSection, Function, FunctionSection, GlobalSection,
+    GlobalType, ImportSection, Instruction, MemoryType, Module, TypeSection, ValType,
 };
-use wasmparser::{DataKind, ElementItems, ElementKind, Import, Operator};
+use wasmparser::{DataKind, ElementItems, ElementKind, FuncType, Import, Operator};
 
+use crate::dispatch::Dispatch;
 use crate::part::Part;
 
 /// The stack comes first, so that overflowing it traps.
@@ -53,30 +53,37 @@ pub fn link(parts: &[Part]) -> Result<Linked> {
     let end = layout.bases[parts.len()];
     let (mut types, mut imports, mut functions) =
         (TypeSection::new(), ImportSection::new(), FunctionSection::new());
-    let (mut exports, mut elements, mut code) =
-        (ExportSection::new(), ElementSection::new(), CodeSection::new());
+    let (mut exports, mut code) = (ExportSection::new(), CodeSection::new());
     let mut data = vec![0; (end.memory - STACK_BYTES) as usize];
-    let mut trap_types = Vec::new();
+    let (mut trap_types, mut dispatch) = (Vec::new(), Dispatch::default());
+    let all_types: Vec<_> = parts.iter().flat_map(|part| &part.types).collect();
+    let mut signatures = Vec::new();
 
     for (part, import, ty) in &layout.host_imports {
-        imports.import(import.module, import.name, EntityType::Function(layout.bases[*part].types + ty));
+        let ty = layout.bases[*part].types + ty;
+        imports.import(import.module, import.name, EntityType::Function(ty));
+        signatures.push(all_types[ty as usize]);
     }
     let memory =
         MemoryType { minimum: 0, maximum: None, memory64: false, shared: false, page_size_log2: None };
     imports.import("env", "memory", memory);
 
-    for (index, part) in parts.iter().enumerate() {
-        let mut mover = layout.mover(index, &mut trap_types)?;
+    let places = (0..parts.len()).map(|index| layout.places(index, &mut trap_types));
+    let places = places.collect::<Result<Vec<_>>>()?;
+    let first_dispatcher = end.functions + trap_types.len() as u32;
+    for (part, places) in parts.iter().zip(&places) {
+        let mut mover = Mover { places, types: &part.types, dispatch: &mut dispatch, first_dispatcher };
         for ty in &part.types {
             types.ty().func_type(&mover.func_type(ty.clone())?);
         }
         for (ty, body) in part.function_types.iter().zip(&part.bodies) {
-            functions.function(mover.type_base + ty);
+            functions.function(places.type_base + ty);
+            signatures.push(&part.types[*ty as usize]);
             mover.parse_function_body(&mut code, body.clone())?;
         }
         for (name, function) in &part.exports {
             if name.contains("tenon:plugin/guest") || name.starts_with("tenon:js/snapshot") {
-                exports.export(name, ExportKind::Func, mover.functions[*function as usize]);
+                exports.export(name, ExportKind::Func, places.functions[*function as usize]);
             }
         }
         for element in &part.elements {
@@ -85,15 +92,15 @@ pub fn link(parts: &[Part]) -> Result<Linked> {
             else {
                 bail!("{} has an element segment that is not a list of functions", part.name);
             };
-            let items = items.clone().into_iter().map(|item| Ok(mover.functions[item? as usize]));
-            let items = Elements::Functions(items.collect::<Result<Vec<_>>>()?.into());
-            elements.active(None, &ConstExpr::i32_const(evaluate(offset_expr, &mover.globals)?), items);
+            for (slot, item) in (evaluate(offset_expr, &places.globals)? as u32..).zip(items.clone()) {
+                dispatch.slots.insert(slot, places.functions[item? as usize]);
+            }
         }
         for segment in &part.data {
             let DataKind::Active { offset_expr, .. } = &segment.kind else {
                 bail!("{} has passive data", part.name)
             };
-            let start = evaluate(offset_expr, &mover.globals)? as usize - STACK_BYTES as usize;
+            let start = evaluate(offset_expr, &places.globals)? as usize - STACK_BYTES as usize;
             data[start..][..segment.data.len()].copy_from_slice(segment.data);
         }
     }
@@ -101,31 +108,26 @@ pub fn link(parts: &[Part]) -> Result<Linked> {
         let mut trap = Function::new([]);
         trap.instructions().unreachable().end();
         functions.function(ty);
+        signatures.push(all_types[ty as usize]);
         code.function(&trap);
     }
 
     let realloc = layout.export("runtime", "cabi_realloc").context("the runtime exports no cabi_realloc")?;
     exports.export("cabi_realloc", ExportKind::Func, realloc);
-    elements.active(
-        None,
-        &ConstExpr::i32_const(REALLOC_SLOT as i32),
-        Elements::Functions(vec![realloc].into()),
-    );
-    let (mut tables, mut globals, slots) = (TableSection::new(), GlobalSection::new(), u64::from(end.table));
-    let element_type = RefType::FUNCREF;
-    tables.table(TableType {
-        element_type,
-        minimum: slots,
-        maximum: Some(slots),
-        table64: false,
-        shared: false,
-    });
+    dispatch.slots.insert(REALLOC_SLOT, realloc);
+    for signature in &dispatch.signatures {
+        let called = wasm_encoder::FuncType::try_from(signature.clone())?;
+        functions.function(types.len());
+        types.ty().function([called.params(), &[ValType::I32]].concat(), called.results().to_vec());
+        code.function(&dispatch.dispatcher(signature, &signatures));
+    }
+    let mut globals = GlobalSection::new();
     let stack_pointer = GlobalType { val_type: ValType::I32, mutable: true, shared: false };
     globals.global(stack_pointer, &ConstExpr::i32_const(STACK_BYTES as i32));
 
     let mut module = Module::new();
-    module.section(&types).section(&imports).section(&functions).section(&tables).section(&globals);
-    module.section(&exports).section(&elements).section(&code);
+    module.section(&types).section(&imports).section(&functions).section(&globals);
+    module.section(&exports).section(&code);
     Ok(Linked { module: module.finish(), data })
 }
 
@@ -167,7 +169,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Adds to `trap_types` the imports that nothing satisfies.
-    fn mover(&self, index: usize, trap_types: &mut Vec<u32>) -> Result<Mover> {
+    fn places(&self, index: usize, trap_types: &mut Vec<u32>) -> Result<Places> {
         let (part, bases, end) = (&self.parts[index], self.bases[index], self.bases[self.parts.len()]);
         let mut functions = Vec::new();
         for (import @ Import { module, name, .. }, ty) in &part.imported_functions {
@@ -205,40 +207,52 @@ impl<'a> Layout<'a> {
             anyhow::ensure!(!global.ty.mutable, "{} has a variable outside its memory", part.name);
             globals.push(Some(evaluate(&global.init_expr, &globals)?));
         }
-        Ok(Mover { type_base: bases.types, functions, globals })
+        Ok(Places { type_base: bases.types, functions, globals })
     }
 }
 
-/// Rewrites one part's indices.
-struct Mover {
+/// What one part's indices become.
+struct Places {
     type_base: u32,
     functions: Vec<u32>,
     /// The value of each; `None` is the stack pointer.
     globals: Vec<Option<i32>>,
 }
 
+/// Rewrites one part's code.
+struct Mover<'a> {
+    places: &'a Places,
+    types: &'a [FuncType],
+    dispatch: &'a mut Dispatch,
+    first_dispatcher: u32,
+}
+
 type Moved<T> = Result<T, reencode::Error<Infallible>>;
 
-impl Reencode for Mover {
+impl Reencode for Mover<'_> {
     type Error = Infallible;
 
     fn type_index(&mut self, ty: u32) -> Moved<u32> {
-        Ok(self.type_base + ty)
+        Ok(self.places.type_base + ty)
     }
 
     fn function_index(&mut self, function: u32) -> Moved<u32> {
-        Ok(self.functions[function as usize])
+        Ok(self.places.functions[function as usize])
     }
 
     fn global_index(&mut self, global: u32) -> Moved<u32> {
-        assert!(self.globals[global as usize].is_none(), "only the stack pointer is ever set");
+        assert!(self.places.globals[global as usize].is_none(), "only the stack pointer is ever set");
         Ok(0)
     }
 
     fn instruction<'a>(&mut self, operator: Operator<'a>) -> Moved<Instruction<'a>> {
         match operator {
-            Operator::GlobalGet { global_index } if let Some(value) = self.globals[global_index as usize] => {
+            Operator::GlobalGet { global_index } if let Some(value) = self.places.globals[global_index as usize] => {
                 Ok(Instruction::I32Const(value))
+            }
+            Operator::CallIndirect { type_index, .. } => {
+                let number = self.dispatch.number_of(&self.types[type_index as usize]);
+                Ok(Instruction::Call(self.first_dispatcher + number))
             }
             other => reencode::utils::instruction(self, other),
         }

@@ -1,6 +1,7 @@
 //! Links QuickJS to Tenon's world, as one core module that imports its memory, and encodes what
 //! joins CPython to it.
 
+mod dispatch;
 mod link;
 mod part;
 

@@ -4,7 +4,7 @@ import http from "tenon:plugin/http@0.1.0";
 import { define, fallible, toText } from "./core.js";
 import { Headers, headersOf, merged } from "./headers.js";
 import { forget, HostPromise, noteFailure, onCompletion } from "./loop.js";
-import { bytesOf, encodeText, TextDecoder, web } from "./text.js";
+import { bytesOf, encodeText, web, withoutMark } from "./text.js";
 import { invalidUrl, URLSearchParams } from "./url.js";
 
 const STATUS_TEXTS = {
@@ -80,6 +80,10 @@ class Message {
     return this.#content ?? new Uint8Array();
   }
 
+  #text() {
+    return withoutMark(web.decodeText(this.#read(), "utf-8", false));
+  }
+
   async bytes() {
     return this.#read().slice();
   }
@@ -89,11 +93,11 @@ class Message {
   }
 
   async text() {
-    return new TextDecoder().decode(this.#read());
+    return this.#text();
   }
 
   async json() {
-    return JSON.parse(new TextDecoder().decode(this.#read()));
+    return JSON.parse(this.#text());
   }
 }
 

@@ -69,6 +69,18 @@ function raiseCollectionThreshold() {
   ballast.push({});
 }
 
+/** The engine makes each built-in function at its first use, which would be in every call. */
+function makeBuiltIns() {
+  const found = new Set([globalThis, ...[Uint8Array, [].values(), new Map().keys()].map(Object.getPrototypeOf)]);
+  for (const object of found) {
+    for (const { value } of Reflect.ownKeys(object).map((key) => Object.getOwnPropertyDescriptor(object, key))) {
+      if (Object(value) === value) found.add(value);
+    }
+  }
+}
+
+makeBuiltIns();
+
 export function load(source, about) {
   ({ manifest, lines } = JSON.parse(about));
   bodyLines = source.trimEnd().split("\n").length;

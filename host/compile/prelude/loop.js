@@ -6,6 +6,9 @@ import { define } from "./core.js";
 
 export { jobs };
 
+// The runtime's own wrapper of the export by which `jobs.drain` works makes promises that nothing needs.
+globalThis.__cqjs.asyncExports.idle = () => {};
+
 /** What to do when each task completes. */
 const reactions = new Map();
 /** By id, in the order in which they were set. */

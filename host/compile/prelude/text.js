@@ -15,6 +15,10 @@ export function encodeText(text) {
   return web.encodeText(toText(text));
 }
 
+export function withoutMark(text) {
+  return text.startsWith("\ufeff") ? text.slice(1) : text;
+}
+
 class TextEncoder {
   get encoding() {
     return "utf-8";
@@ -59,10 +63,10 @@ export class TextDecoder {
     const ready = !stream ? bytes.length : this.encoding === "utf-8" ? wholeLength(bytes, bytes.length) : 0;
     const text = web.decodeText(bytes.subarray(0, ready), this.encoding, Boolean(this.fatal));
     if (text === null) throw new TypeError(`the bytes are not valid ${this.encoding}`);
-    const dropsMark = !this.#isUnderWay && !this.ignoreBOM && text.startsWith("\ufeff");
+    const dropsMark = !this.#isUnderWay && !this.ignoreBOM;
     this.#held = bytes.slice(ready);
     this.#isUnderWay = stream && (this.#isUnderWay || ready > 0);
-    return dropsMark ? text.slice(1) : text;
+    return dropsMark ? withoutMark(text) : text;
   }
 }
 
