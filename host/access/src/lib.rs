@@ -20,7 +20,9 @@ mod vault;
 
 pub use canned::CannedHttp;
 pub use effect::{Deadline, Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
-pub use egress::{Egress, HttpStream, SendError, Turn, is_on_loopback, operators_client};
+pub use egress::{
+    Egress, HttpStream, SendError, Turn, is_on_loopback, operators_client, operators_http1_client,
+};
 pub use files::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, Folders, GuestPath};
 pub use grant::Grant;
 pub use grant::ceiling::{Ceiling, TENANT_MARK, TenantGrant};

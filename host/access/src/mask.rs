@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt::{self, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use regex::bytes::{Regex, RegexBuilder};
+use tenon_graph::lock;
 
 const MASK: &[u8] = b"[redacted]";
 /// A shorter run of base64 would turn up by chance.
@@ -17,7 +18,7 @@ pub(crate) struct Maskers(Mutex<HashMap<String, Arc<Regex>>>);
 
 impl Maskers {
     pub fn for_credentials(&self, credentials: impl IntoIterator<Item = String>) -> Masker {
-        let mut compiled = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut compiled = lock(&self.0);
         let pattern = |credential| {
             Arc::clone(
                 compiled.entry(credential).or_insert_with_key(|credential| Arc::new(compile(credential))),

@@ -25,6 +25,9 @@ pub struct Problem {
     pub column: usize,
     /// Whether it stops the definition from running.
     pub severity: Severity,
+    /// What sets it apart for programs.
+    #[serde(skip)]
+    pub kind: ProblemKind,
     /// What is wrong.
     pub message: String,
     /// What to do about it.
@@ -47,6 +50,16 @@ pub enum Severity {
     Warning,
 }
 
+/// The sorts of [`Problem`] that are treated differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ProblemKind {
+    /// Any other.
+    General,
+    /// A path ends before a `stop`.
+    DeadEnd,
+}
+
 impl Problem {
     /// An error about a file as a whole.
     pub fn in_file(file: &str, message: impl Display, help: impl Display) -> Self {
@@ -56,6 +69,7 @@ impl Problem {
             line: 0,
             column: 0,
             severity: Severity::Error,
+            kind: ProblemKind::General,
             message,
             help,
             excerpt: None,
@@ -93,7 +107,7 @@ impl Problem {
 
     /// Whether it is of a path that ends early. A run that gets there warns of that itself.
     pub fn is_dead_end(&self) -> bool {
-        self.message.ends_with("leads nowhere, so the path ends there")
+        self.kind == ProblemKind::DeadEnd
     }
 }
 
@@ -159,12 +173,18 @@ impl Spot<'_> {
 
     /// Reports what stops the definition from running.
     pub fn error(&self, message: impl Display, help: impl Display) {
-        self.add(Severity::Error, message, help);
+        self.add(Severity::Error, ProblemKind::General, message, help);
     }
 
     /// Reports what is probably a mistake.
     pub fn warn(&self, message: impl Display, help: impl Display) {
-        self.add(Severity::Warning, message, help);
+        self.add(Severity::Warning, ProblemKind::General, message, help);
+    }
+
+    /// Reports that `what`, a node or one of its handles, has no edge.
+    pub(crate) fn warn_of_dead_end(&self, what: impl Display, help: impl Display) {
+        let message = format_args!("{what} leads nowhere, so the path ends there");
+        self.add(Severity::Warning, ProblemKind::DeadEnd, message, help);
     }
 
     /// The value that stands here, as the text that its author wrote.
@@ -186,10 +206,10 @@ impl Spot<'_> {
         self.report.problems.borrow().iter().filter(|problem| problem.severity == severity).count()
     }
 
-    fn add(&self, severity: Severity, message: impl Display, help: impl Display) {
+    fn add(&self, severity: Severity, kind: ProblemKind, message: impl Display, help: impl Display) {
         if self.count(severity) < MAX_PROBLEMS_A_FILE {
             let problem = self.report.document.problem(&self.pointer, message, help);
-            self.report.problems.borrow_mut().push(Problem { severity, ..problem });
+            self.report.problems.borrow_mut().push(Problem { severity, kind, ..problem });
         }
     }
 }

@@ -13,13 +13,9 @@ mod remote;
 mod servers;
 mod tool;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use tenon_graph::lock;
 
 pub use config::ServerConfig;
 pub use failure::CallError;
 pub use servers::Servers;
 pub use tool::McpTool;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

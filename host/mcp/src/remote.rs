@@ -5,14 +5,12 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use reqwest::Client;
 use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::{Client, redirect, retry};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::FixedInterval;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rustls::{ClientConfig, RootCertStore};
-use rustls_platform_verifier::BuilderVerifierExt;
-use tenon_access::is_on_loopback;
+use tenon_access::operators_http1_client;
 use url::Url;
 
 use crate::failure::{Failure, MAX_MESSAGE_BYTES};
@@ -74,19 +72,5 @@ impl Remote {
 }
 
 fn client(url: &Url) -> Result<Client, Box<dyn Error + Send + Sync>> {
-    #[allow(deprecated, reason = "ring is the provider that the rest of Tenon builds")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    let tls = match url.scheme() {
-        "https" => tls.with_platform_verifier()?,
-        _ => tls.with_root_certificates(RootCertStore::empty()),
-    };
-    let builder = Client::builder()
-        .tls_backend_preconfigured(tls.with_no_client_auth())
-        .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")))
-        .pool_idle_timeout(IDLE_TIMEOUT)
-        .redirect(redirect::Policy::none())
-        .retry(retry::never());
-    // A proxy would take a loopback address to mean itself.
-    Ok(if is_on_loopback(url) { builder.no_proxy() } else { builder }.build()?)
+    Ok(operators_http1_client(url)?.pool_idle_timeout(IDLE_TIMEOUT).build()?)
 }

@@ -15,8 +15,9 @@ mod schema;
 mod statement;
 mod store;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use tenon_graph::lock;
 use tenon_store::StoreError;
 
 use self::address::Address;
@@ -66,11 +67,6 @@ impl Database {
     pub fn place(&self) -> &str {
         &self.pool.address.shown
     }
-}
-
-/// What these locks guard stays whole even after a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn random() -> i64 {

@@ -73,7 +73,8 @@ impl Pool {
             }
             sent
         });
-        // Either way, a caller that stops waiting costs no connection.
+        // A caller that is left unpolled would keep its turn from all others, so only an attended
+        // statement goes without a task. Either way, a caller that stops waiting costs no connection.
         let rows = match is_attended {
             true => Unfinished(Some(sending)).finish().await?,
             false => tokio::spawn(sending)

@@ -1,9 +1,13 @@
 //! `tenon.toml`: what the operator decides.
 
 mod bundles;
+mod capacity;
+mod exposure;
 mod mistakes;
 mod plugins;
+mod quotas;
 mod store;
+mod terms;
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
@@ -22,10 +26,12 @@ use tenon_sandbox::Limits;
 use toml::Spanned;
 
 pub(crate) use self::bundles::Loan;
+use self::capacity::CapacityTable;
 pub(crate) use self::mistakes::how_to_set;
 pub(crate) use self::plugins::{PluginSource, read_docs};
-use crate::link::{Owner, Tool};
-use crate::tenancy::{CapacityTable, Terms};
+pub(crate) use self::quotas::{KvLimit, Quotas};
+pub(crate) use self::terms::{Terms, check_name};
+use crate::owner::Owner;
 use crate::{Error, Result, lock};
 
 pub(crate) const FILE: &str = "tenon.toml";
@@ -54,7 +60,7 @@ pub(crate) struct Config {
     summarizer: ModelChoice,
     pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
     pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
-    pub mcp_server: crate::link::ExposureTable,
+    pub mcp_server: exposure::ExposureTable,
     pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::Settings>,
     pub accept_submissions: bool,
     pub submissions: Option<Spanned<Terms>>,
@@ -189,10 +195,10 @@ impl Config {
         self.allow_builder_tools.or_else(|| studio().map(is_on)).unwrap_or(true)
     }
 
-    /// A hook may be listed by its name, or by the class name that a workflow gives.
+    /// A hook may be listed by the NAME of its grant, or by the class name that a workflow gives.
     /// A tenant's own tool needs no leave to see the tenant's own state.
-    pub fn allows_hook(&self, tool: &Tool, reference: &str) -> bool {
-        let (name, class) = (tool.grantee(), reference.trim_start_matches('\\'));
+    pub fn allows_hook(&self, name: &str, reference: &str) -> bool {
+        let class = reference.trim_start_matches('\\');
         let is_listed = |hook: &String| {
             hook == name || (!Owner::of(name).is_stranger() && hook.trim_start_matches('\\') == class)
         };
@@ -213,11 +219,6 @@ impl Config {
         self.limit_tables([name; 2])
             .find_map(|table| table.model_tokens)
             .map_or(DEFAULT_MODEL_TOKENS, NonZeroU64::get)
-    }
-
-    /// Outside a run, where no agent or bundle adds to the list.
-    pub fn requires_approval(&self, tool: &Tool) -> bool {
-        tool.spec.require_approval || self.require_approval.iter().any(|name| tool.is_named(name.get_ref()))
     }
 
     pub fn models(&self, egress: &Arc<Egress>) -> &Arc<Models> {

@@ -1,5 +1,7 @@
 //! What a run reports while it goes. The names are Studio's where Studio has one.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde_json::Value;
 use tenon_access::LogLevel;
@@ -7,6 +9,9 @@ use tenon_graph::Write;
 use tenon_store::Status;
 
 use crate::{Failure, Outcome, Pause, PauseKind, Usage, Warning};
+
+/// Hears of each [`Event`], on the task that runs the step, so it should not block.
+pub type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
 /// One thing that happened in a run.
 #[derive(Clone, Copy, Debug, Serialize)]

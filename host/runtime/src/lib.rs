@@ -20,15 +20,17 @@
 mod api;
 mod attachment;
 pub mod authoring;
+mod component;
 mod config;
 mod error;
 mod event;
 mod files;
 mod journal;
-mod knowledge;
 mod link;
 mod otlp;
 mod outcome;
+mod owner;
+mod project;
 mod run;
 pub mod scaffold;
 mod tenancy;
@@ -36,11 +38,13 @@ mod thread;
 mod tokens;
 mod trace;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use tenon_graph::lock;
 
 pub use tenon_access::{LogLevel, Variable, VariableKind, Vault};
 pub use tenon_compile::{Language, on_long_build_step};
-pub use tenon_graph::{FaultKind, NodeSpec, Problem, Schema, Severity, ToolSpec, Write, abridged, steers};
+pub use tenon_graph::{
+    FaultKind, NodeSpec, Problem, ProblemKind, Schema, Severity, ToolSpec, Write, abridged, steers,
+};
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Message, ToolCall};
 pub use tenon_package::{Digest, Signed};
@@ -61,23 +65,18 @@ pub use self::api::service::{
 pub use self::api::service::{
     Answering, Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Exposed, Exposure, Narration, Piece,
 };
-pub use self::api::{Called, Input, Listener, Listing, Project, Record, Replayed, Resume, Tool, Workflow};
-pub use self::api::{Submission, Submittable};
+pub use self::api::{Called, Input, Listing, Record, Replayed, Resume, Submission, Tool, Workflow};
 pub use self::attachment::Attachment;
 pub use self::error::{Error, Refusal, Result};
-pub use self::event::{Event, EventKind};
-pub use self::link::Kind;
+pub use self::event::{Event, EventKind, Listener};
+pub use self::link::{Kind, Submittable};
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
+pub use self::project::Project;
 pub use self::run::Difference;
 pub use self::tenancy::Held;
 pub use self::thread::{Conversation, Summary, Thread, Turn};
 pub use self::tokens::{Scope, Token, TokenDigest, Tokens};
 pub use self::trace::{Span, SpanKind, Trace};
-
-/// What these locks guard stays whole even if a listener panics.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A new id for a run or a thread. Later ones sort after earlier ones.
 pub fn new_id() -> String {

@@ -26,7 +26,7 @@ pub(crate) async fn export(project: &Project, outcome: &Outcome) {
     let Some(url) = endpoint().filter(|_| outcome.status != Status::Interrupted) else { return };
     let limit =
         setting("TIMEOUT").and_then(|ms| ms.parse().ok()).map_or(DEFAULT_TIMEOUT, Duration::from_millis);
-    let sent = tokio::time::timeout(limit, Box::pin(send(project, &outcome.run_id, &url))).await;
+    let sent = tokio::time::timeout(limit, Box::pin(send(project, outcome, &url))).await;
     if let (Err(cause), Some(listener)) =
         (sent.unwrap_or_else(|_| Err("it did not answer in time".to_owned())), &project.listener)
     {
@@ -69,13 +69,14 @@ fn pairs(list: Option<String>) -> Vec<(String, String)> {
         .collect()
 }
 
-async fn send(project: &Project, run_id: &str, url: &str) -> Result<(), String> {
+async fn send(project: &Project, outcome: &Outcome, url: &str) -> Result<(), String> {
     if setting("PROTOCOL").as_deref() == Some("grpc") {
         return Err(
             "Tenon sends OTLP over HTTP, not gRPC; use the collector's HTTP port, usually 4318".to_owned()
         );
     }
-    let trace = project.trace(run_id).await.map_err(|error| error.to_string())?;
+    let trace =
+        project.read_trace(&outcome.run_id, outcome.status).await.map_err(|error| error.to_string())?;
     let mut headers: serde_json::Map<_, _> =
         pairs(setting("HEADERS")).into_iter().map(|(name, value)| (name, value.into())).collect();
     headers.insert("content-type".to_owned(), "application/json".into());

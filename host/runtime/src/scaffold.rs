@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tenon_graph::{BUILT_IN_TYPES, Language, suggest};
 
+pub use crate::link::is_project;
 use crate::link::{Catalog, Kind};
 use crate::{Error, Result};
 
@@ -66,13 +67,6 @@ pub fn init(dir: &Path, template: Option<&str>) -> Result<&'static Template> {
     }
     template.files.iter().try_for_each(|(file, text)| create(&dir.join(file), text))?;
     Ok(template)
-}
-
-/// Whether `dir` has anything of a project: settings, a store, or a folder of definitions.
-pub fn is_project(dir: &Path) -> bool {
-    let mut parts =
-        Kind::ALL.map(Kind::folder).into_iter().chain([crate::config::FILE, crate::api::OWN_FOLDER]);
-    parts.any(|part| dir.join(part).exists())
 }
 
 /// The nearest folder above `dir` that has a `tenon.toml`, if `dir` is no project itself.

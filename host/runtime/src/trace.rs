@@ -155,7 +155,7 @@ impl Tree {
                 self.describe(span, json!({ "level": level }));
                 self.end(span, time);
             }
-            Entry::Note { at, name, detail, time } if name == crate::run::DENIAL_NOTE => {
+            Entry::Note { at, name, detail, time } if name == journal::DENIAL_NOTE => {
                 let (parent, message) = (self.call(&at, time), tenon_graph::text_of(&detail).into_owned());
                 let span = self.push(Some(parent), SpanKind::Failure, message.clone(), time);
                 let fault = tenon_graph::Fault::new(tenon_graph::FaultKind::Denied, message);

@@ -1,9 +1,10 @@
 //! A tenant's portion of the server's connections, and of the bodies that are arriving.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tenon::{Error, Held, Project, Refusal};
+use tenon_graph::lock;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::error::Answer;
@@ -37,13 +38,8 @@ impl Portions {
             connections: Semaphore::new(connections::most().div_ceil(PARTS)).into(),
             body_bytes: Semaphore::new(body::MAX_TOTAL_BYTES / PARTS).into(),
         };
-        let Portion { connections, body_bytes } = self
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(name.to_owned())
-            .or_insert_with(new)
-            .clone();
+        let Portion { connections, body_bytes } =
+            lock(&self.0).entry(name.to_owned()).or_insert_with(new).clone();
         let connection =
             connections.try_acquire_owned().map_err(|_| too_many("requests and streams open"))?;
         Ok(Taken { held: project.hold(), body_bytes: Some(body_bytes), _connection: Some(connection) })

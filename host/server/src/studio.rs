@@ -1,6 +1,6 @@
 //! The studio's page, and how a browser gets its token. These routes are no part of the API.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -8,6 +8,7 @@ use axum::http::{HeaderName, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use tenon::{Error, TokenDigest, Tokens};
+use tenon_graph::lock;
 use tenon_studio::{CONTENT_SECURITY_POLICY, INDEX, Page};
 
 use crate::Shared;
@@ -51,7 +52,7 @@ impl Studio {
     }
 
     fn open_tickets(&self) -> MutexGuard<'_, Vec<(TokenDigest, Instant)>> {
-        let mut tickets = self.tickets.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tickets = lock(&self.tickets);
         tickets.retain(|(_, issued)| issued.elapsed() < TICKET_LIFETIME);
         tickets
     }

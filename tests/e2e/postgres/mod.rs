@@ -1,5 +1,6 @@
 //! The store on PostgreSQL.
 
+mod abandoned;
 mod servers;
 mod store;
 mod store_move;

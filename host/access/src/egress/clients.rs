@@ -34,13 +34,11 @@ pub(super) enum Route {
 
 impl Route {
     pub fn of(entry: &HttpEntry, url: &Url) -> Self {
-        if entry.is_public_only {
-            Self::Public
-        } else if is_on_loopback(url) {
-            Self::Loopback
-        } else {
-            Self::Named
-        }
+        if entry.is_public_only { Self::Public } else { Self::to_named(url) }
+    }
+
+    fn to_named(url: &Url) -> Self {
+        if is_on_loopback(url) { Self::Loopback } else { Self::Named }
     }
 }
 
@@ -71,8 +69,14 @@ pub fn is_on_loopback(url: &Url) -> bool {
 
 /// The start of a client for what the operator fetches from `url`, under no grant: a plugin, say.
 pub fn operators_client(url: &Url) -> Result<ClientBuilder, Fault> {
-    builder(if is_on_loopback(url) { Route::Loopback } else { Route::Named }, true)
+    builder(Route::to_named(url), true)
         .map_err(|error| Fault::new(FaultKind::Config, format!("cannot set up connections: {error}")))
+}
+
+/// The start of an HTTP/1.1 client for a server that the operator runs or names, at this one `url`.
+/// For HTTPS it blocks, to read the system's roots.
+pub fn operators_http1_client(url: &Url) -> Result<ClientBuilder, Box<dyn Error + Send + Sync>> {
+    Ok(bare_builder(Route::to_named(url), tls_config(url.scheme() == "https")?))
 }
 
 fn build(route: Route, secure: bool) -> Result<Client, Box<dyn Error + Send + Sync>> {
@@ -80,19 +84,24 @@ fn build(route: Route, secure: bool) -> Result<Client, Box<dyn Error + Send + Sy
 }
 
 fn builder(route: Route, secure: bool) -> Result<ClientBuilder, rustls::Error> {
+    let mut tls = tls_config(secure)?;
+    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    // Its decoder heeds only the first `Content-Encoding`, and then removes them all.
+    Ok(bare_builder(route, tls).connect_timeout(CONNECT_TIMEOUT).no_decompression())
+}
+
+/// No client sends a request that it was not asked to.
+fn bare_builder(route: Route, tls: ClientConfig) -> ClientBuilder {
     let builder = Client::builder()
-        .tls_backend_preconfigured(tls_config(secure)?)
+        .tls_backend_preconfigured(tls)
         .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
         .redirect(redirect::Policy::none())
-        .retry(retry::never())
-        // Its decoder heeds only the first `Content-Encoding`, and then removes them all.
-        .no_decompression();
-    Ok(match route {
+        .retry(retry::never());
+    match route {
         Route::Public => builder.no_proxy().dns_resolver(PublicResolver),
         Route::Named => builder,
         Route::Loopback => builder.no_proxy(),
-    })
+    }
 }
 
 /// Names its provider, so that a program that embeds Tenon keeps its own default.
@@ -105,9 +114,7 @@ fn tls_config(with_roots: bool) -> Result<ClientConfig, rustls::Error> {
     } else {
         builder.with_root_certificates(RootCertStore::empty())
     };
-    let mut config = builder.with_no_client_auth();
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    Ok(config)
+    Ok(builder.with_no_client_auth())
 }
 
 /// Hands the connector public addresses only. It connects to the very addresses that were

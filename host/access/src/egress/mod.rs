@@ -15,7 +15,7 @@ use tenon_graph::{Fault, FaultKind};
 use url::Url;
 
 use self::clients::{Clients, Route};
-pub use self::clients::{is_on_loopback, operators_client};
+pub use self::clients::{is_on_loopback, operators_client, operators_http1_client};
 use self::pacing::Pacing;
 pub use self::stream::HttpStream;
 use crate::grant::entry::HttpEntry;

@@ -1,8 +1,9 @@
 //! Making requests wait their turn under an entry's `rate`.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use tenon_graph::lock;
 use tokio::time::{Instant, sleep_until};
 
 use crate::grant::entry::HttpEntry;
@@ -21,7 +22,7 @@ impl Pacing {
     pub async fn wait_turn(&self, who: &str, entry: &HttpEntry) {
         let Some(rate) = entry.rate else { return };
         let key = (who.to_owned(), entry.url.clone(), rate);
-        let queue = Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+        let queue = Arc::clone(lock(&self.0).entry(key).or_default());
         let mut departures = queue.lock().await;
         if departures.len() == rate.requests.get() {
             sleep_until(departures[0] + rate.window).await;

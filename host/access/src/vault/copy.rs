@@ -1,8 +1,8 @@
 //! A vault that is kept in a database. It travels sealed, and whoever has the database carries it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, lock};
 
 use super::{Entries, Vault, sealing};
 
@@ -91,7 +91,7 @@ impl Vault {
 
 impl Copy {
     fn sealed(&self) -> MutexGuard<'_, Result<Option<Vec<u8>>, String>> {
-        self.sealed.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.sealed)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use serde_json::json;
-use tenon::{Error, Input, Message, Refreshed, Result, Status, VariableKind};
+use tenon::{Error, Input, Kind, Message, Refreshed, Result, Status, VariableKind};
 
 use super::Session;
 use crate::args::{Chat, Kb, Threads, Var};
@@ -14,11 +14,7 @@ impl Session {
     pub(super) async fn chat(&self, args: Chat) -> Result<Exit> {
         let progress = Progress::new(args.events, !self.is_json);
         let project = self.watched_by(&progress);
-        let agent = match super::run::bundle_file(&project, &args.agent) {
-            Some(file) => project.bundle(&file).await?,
-            None => project.agent(&args.agent).await?,
-        };
-        view::problems::show_before_run(agent.warnings(), &self.tenon);
+        let agent = self.prepare(&project, Kind::Agent, &args.agent).await?;
         let thread = args.thread.clone().or(args.id.clone()).unwrap_or_else(tenon::new_id);
         let mut turn = Input {
             state: input::state(args.state.as_deref())?,

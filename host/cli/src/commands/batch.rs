@@ -6,7 +6,7 @@ use std::pin::pin;
 use futures_util::StreamExt;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
-use tenon::{Input, Record, Result, Status};
+use tenon::{Input, Kind, Record, Result, Status};
 
 use super::Session;
 use crate::{Exit, args, input, view};
@@ -18,8 +18,7 @@ impl Session {
         let text = input::text(file.trim_start_matches('@'))?;
         let lines: Vec<_> = text.lines().collect();
         let total = lines.iter().filter(|line| !line.trim().is_empty()).count();
-        let workflow = super::run::workflow(&self.project, &args.workflow).await?;
-        view::problems::show_before_run(workflow.warnings(), &self.tenon);
+        let workflow = self.prepare(&self.project, Kind::Workflow, &args.workflow).await?;
         self.stop_cleanly_on_signals();
 
         let style = ProgressStyle::with_template("{bar:30.cyan} {pos}/{len} · {eta} left {msg}")

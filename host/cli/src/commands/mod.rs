@@ -58,10 +58,6 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
             session.project.root().join(".tenon").display()
         ));
     }
-    // A run id or a thread that is only in the local store would begin again.
-    if matches!(command, Command::Run(_) | Command::Chat(_)) {
-        session.project.unmoved_runs().await.into_iter().for_each(view::warning);
-    }
     let exit = match command {
         Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
         Command::Check => Ok(session.check().await),

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use tenon::{
-    Answer, Decision, Error, Input, Outcome, Pause, PauseKind, Project, Result, Resume, Status, Workflow,
+    Answer, Decision, Error, Input, Kind, Outcome, Pause, PauseKind, Project, Result, Resume, Status,
+    Workflow,
 };
 
 use super::Session;
@@ -26,11 +27,23 @@ impl Session {
             return self.run_each(&args, file, input).await;
         }
         let (project, progress) = self.watched(args.events);
-        let workflow = workflow(&project, &args.workflow).await?;
-        view::problems::show_before_run(workflow.warnings(), &self.tenon);
+        let workflow = self.prepare(&project, Kind::Workflow, &args.workflow).await?;
         self.stop_cleanly_on_signals();
         let outcome = workflow.run(input).await?;
         self.see_through(&project, &progress, outcome).await
+    }
+
+    /// Links the workflow or the agent that is about to run, and shows its warnings.
+    pub(super) async fn prepare(&self, project: &Project, kind: Kind, name: &str) -> Result<Workflow> {
+        // A run id or a thread that is only in the local store would begin again.
+        project.unmoved_runs().await.into_iter().for_each(view::warning);
+        let linked = match bundle_file(project, name) {
+            Some(file) => project.bundle(&file).await?,
+            None if kind == Kind::Agent => project.agent(name).await?,
+            None => workflow(project, name).await?,
+        };
+        view::problems::show_before_run(linked.warnings(), &self.tenon);
+        Ok(linked)
     }
 
     pub(super) async fn resume(&self, args: args::Resume) -> Result<Exit> {
@@ -135,10 +148,7 @@ fn answer_of(args: &args::Resume) -> Result<Option<Answer>> {
 }
 
 /// A name, or else a file in the working folder or in the project.
-pub(super) async fn workflow(project: &Project, name: &str) -> Result<Workflow> {
-    if let Some(file) = bundle_file(project, name) {
-        return project.bundle(&file).await;
-    }
+async fn workflow(project: &Project, name: &str) -> Result<Workflow> {
     let path = Path::new(name);
     let is_definition = path.extension().is_some_and(|extension| {
         ["json", "yaml", "yml"].iter().any(|known| extension.eq_ignore_ascii_case(known))
@@ -154,7 +164,7 @@ pub(super) async fn workflow(project: &Project, name: &str) -> Result<Workflow> 
 }
 
 /// A plain word is a definition's name, whatever files there are.
-pub(super) fn bundle_file(project: &Project, name: &str) -> Option<PathBuf> {
+fn bundle_file(project: &Project, name: &str) -> Option<PathBuf> {
     let in_project =
         Some(project.root().join(name)).filter(|file| file.exists() && !Path::new(name).exists());
     Some(in_project.unwrap_or_else(|| name.into()))

@@ -151,9 +151,8 @@ impl Node {
         if strays.is_empty() && handles.len() > 1 && self.leads_on() {
             let falls_back = matches!(self.action, Action::Switch { .. }) && self.next("default").is_some();
             for handle in handles.iter().filter(|handle| !falls_back && self.next(handle).is_none()) {
-                let message =
-                    format!("the handle `{handle}` of `{}` leads nowhere, so the path ends there", self.id);
-                report.at(&self.pointer).warn(message, "add an edge for it");
+                let what = format!("the handle `{handle}` of `{}`", self.id);
+                report.at(&self.pointer).warn_of_dead_end(what, "add an edge for it");
             }
         }
     }

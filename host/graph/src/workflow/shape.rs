@@ -120,7 +120,7 @@ fn check_reach(nodes: &[Node], start: NodeIndex, report: &Report) {
         if !reached[index] {
             spot.warn(format!("nothing leads to `{}`", node.id), "add an edge to it, or remove it");
         } else if !node.leads_on() && !in_item_branch[index] && node.kind != "stop" {
-            spot.warn(format!("`{}` leads nowhere, so the path ends there", node.id), "give it a `next`");
+            spot.warn_of_dead_end(format!("`{}`", node.id), "give it a `next`");
         }
     }
 }

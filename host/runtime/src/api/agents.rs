@@ -67,7 +67,7 @@ impl Project {
         self.shared.vault.clone()
     }
 
-    async fn refreshed_base(&self, reference: &str) -> Result<(crate::knowledge::Base, Refreshed)> {
+    async fn refreshed_base(&self, reference: &str) -> Result<(crate::project::Base, Refreshed)> {
         self.refresh().await?;
         let config = self.shared.config.current()?;
         let name = self

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use tenon_graph::{Document, Problem};
 use tenon_package::{Bundle, Digest, Source, check_path};
 
-use super::{OWN_FOLDER, Shared};
-use crate::link::{Bundled, BundledBase, Contents, Linker, Owner, Pin, Provenance, Wasm, without_secrets};
+use crate::link::{Linker, Pin, Provenance, Wasm, without_secrets};
+use crate::owner::{Bundled, BundledBase, Contents, Owner};
 use crate::{Error, Project, Result, Workflow};
 
 /// Enough that nobody can make a second bundle to match.
@@ -198,12 +198,5 @@ impl Index {
             None if !self.files.contains_key(&self.main) => Err("it lacks its main workflow".to_owned()),
             None => Ok(()),
         }
-    }
-}
-
-impl Shared {
-    /// Where a bundle's knowledge base is unpacked.
-    pub(crate) fn bundled_documents(&self, documents: &Digest) -> PathBuf {
-        self.root.join(OWN_FOLDER).join("bundles").join(documents.hex()).join("documents")
     }
 }

@@ -8,7 +8,8 @@ use serde_json::Value;
 use tenon_graph::{BUILT_IN_TYPES, Document, Problem, suggest};
 use tenon_sandbox::digest;
 
-use crate::link::{Catalog, Kind, Linker, Owner, read_text, without_keys};
+use crate::link::{Catalog, Kind, Linker, read_text, without_keys};
+use crate::owner::Owner;
 use crate::{Error, Project, Result, lock, write_file};
 
 /// What listings show of a definition.

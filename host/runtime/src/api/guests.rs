@@ -8,7 +8,9 @@ use tenon_graph::{NodeSpec, Problem, ToolSpec};
 use tenon_store::Status;
 
 use super::start::IfFailed;
-use crate::link::{self, Component, Linker, Origin, Owner, ToolBody};
+use crate::component::{Component, Origin};
+use crate::link::{self, Linker, ToolBody};
+use crate::owner::Owner;
 use crate::run::call_unrecorded;
 use crate::{Error, Failure, Input, Outcome, Project, Result, Workflow};
 

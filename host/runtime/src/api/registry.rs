@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_access::{Grant, Needs, Unmet};
 use tenon_graph::{Document, NodeSpec, ToolSpec};
 
-use crate::link::Owner;
+use crate::owner::Owner;
 use crate::{Project, Result};
 
 static BUILT_IN_NODES: LazyLock<Vec<Registered<NodeSpec>>> = LazyLock::new(|| {
@@ -106,7 +106,7 @@ impl Project {
         }
         let config = self.shared.config.recent();
         let entries = tools.iter().map(|tool| {
-            let require_approval = config.requires_approval(tool);
+            let require_approval = tool.requires_approval(&config);
             let spec = ToolSpec { name: tool.name.clone(), require_approval, ..tool.spec.clone() };
             Registered::named(&tool.name, tool.grantee(), spec)
         });

@@ -7,7 +7,7 @@ use tenon_store::{Durability, Status};
 
 use crate::journal::{self, Entry, History, Journal, Purpose, Resumed, now_us};
 use crate::link::{Linker, Program};
-use crate::run::{drive, replay};
+use crate::run::{Occasion, drive, replay};
 use crate::{Difference, Error, Outcome, Project, Result};
 
 /// The result of a replay.
@@ -97,7 +97,7 @@ impl Project {
         journal.commit(Durability::Process).await?;
         let mut history = History::holding((History::new(start), held));
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
-        drive(self, program, history, journal, false).await
+        drive(self, program, history, journal, Occasion::Started).await
     }
 
     async fn program_for(&self, history: &History, latest: bool) -> Result<Arc<Program>> {

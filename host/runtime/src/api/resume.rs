@@ -9,7 +9,7 @@ use tenon_store::{Durability, Status, StoreError};
 
 use crate::journal::{End, Entry, Given, History, Journal, Purpose, Resumed, Start, now_us};
 use crate::link::{Linker, Pin, Program};
-use crate::run::{Signal, drive};
+use crate::run::{Occasion, Signal, drive};
 use crate::{Answer, Attachment, Error, Event, Outcome, Project, Result, Warning};
 
 /// How often a run that another process advances is looked at.
@@ -151,8 +151,9 @@ impl Project {
         answer: Option<(String, Given)>,
         latest: Option<Arc<Program>>,
     ) -> Result<Outcome> {
-        let Reopened { program, place: _place } = self.reopen(&mut history, &journal, answer, latest).await?;
-        drive(self, program, history, journal, true).await
+        let Reopened { program, place: _place } =
+            self.reopen(&mut history, &journal, answer, latest, &Occasion::Resumed).await?;
+        drive(self, program, history, journal, Occasion::Resumed).await
     }
 
     /// Links a run's program, and records that the run goes on.
@@ -162,6 +163,7 @@ impl Project {
         journal: &Journal,
         answer: Option<(String, Given)>,
         latest: Option<Arc<Program>>,
+        occasion: &Occasion,
     ) -> Result<Reopened> {
         let answering =
             answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
@@ -171,7 +173,7 @@ impl Project {
             None => (Linker::relink(&self.shared, self.pin_of(history).await?).await?.into(), Vec::new()),
         };
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
-        let unattended = history.probation.is_some();
+        let unattended = matches!(occasion, Occasion::Recovered(_));
         if unattended && self.has_shared_store() {
             program.check_nothing_lacks()?;
         }

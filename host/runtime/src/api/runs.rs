@@ -24,8 +24,7 @@ impl Project {
 
     /// All that a run has done.
     pub async fn trace(&self, run_id: &str) -> Result<Trace> {
-        let status = self.summary(run_id).await?.status;
-        Ok(self.read_journal(run_id, 2, |batches| Trace::read(run_id, status, batches)).await?.0)
+        self.read_trace(run_id, self.summary(run_id).await?.status).await
     }
 
     /// Deletes the runs that match, and frees their space. If the filter names no status, only

@@ -10,7 +10,7 @@ use tenon_store::{Durability, Status, StoreError};
 
 use crate::journal::{Entry, History, Journal, Start, now_us};
 use crate::link::{Kind, Linker, Program, read_text};
-use crate::run::drive;
+use crate::run::{Occasion, drive};
 use crate::{Attachment, Error, Outcome, Project, Result};
 
 const MAX_ID_BYTES: usize = 200;
@@ -186,8 +186,14 @@ impl Workflow {
             }
         };
         drop(attachments);
-        drive(project, self.program.clone(), History::holding((History::new(start), held)), journal, false)
-            .await
+        drive(
+            project,
+            self.program.clone(),
+            History::holding((History::new(start), held)),
+            journal,
+            Occasion::Started,
+        )
+        .await
     }
 
     async fn continue_same(

@@ -3,22 +3,15 @@
 
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use tenon_graph::{Document, Problem};
 use tokio::sync::MutexGuard;
 
-use crate::link::{Kind, Linker, Owner};
-use crate::tenancy::{COMPONENTS, Shelved, Stock, check_name};
+use crate::config::check_name;
+use crate::link::{Kind, Linker, Submittable};
+use crate::owner::Owner;
+use crate::tenancy::{Shelved, Stock};
 use crate::{Edit, Error, PlacedProblem, Project, Refusal, Result};
-
-/// What can be submitted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Submittable {
-    /// A text in JSON or YAML. A tool's or a node's code is its inline `body`.
-    Definition(Kind),
-    /// A `.wasm` file, whose tools and node types become `NAME/MEMBER`.
-    Component,
-}
 
 /// Something that has been submitted.
 #[derive(Clone, Debug, Serialize)]
@@ -33,33 +26,6 @@ pub struct Submission {
     pub version: String,
     /// The length of its content.
     pub bytes: usize,
-}
-
-impl Submittable {
-    /// The longest content that is taken.
-    pub const fn max_bytes(self) -> usize {
-        if matches!(self, Self::Component) { 32 << 20 } else { 1 << 20 }
-    }
-
-    fn folder(self) -> &'static str {
-        if let Self::Definition(kind) = self { kind.folder() } else { COMPONENTS }
-    }
-
-    fn noun(self) -> &'static str {
-        if let Self::Definition(kind) = self { kind.noun() } else { "component" }
-    }
-}
-
-impl From<Kind> for Submittable {
-    fn from(kind: Kind) -> Self {
-        Self::Definition(kind)
-    }
-}
-
-impl Serialize for Submittable {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.folder())
-    }
 }
 
 impl Project {
@@ -92,7 +58,7 @@ impl Project {
             Submittable::Definition(kind) => kind.sort(),
             Submittable::Component => "plugin",
         };
-        let scope = crate::link::kv_scope(sort, &self.shared.submitter().marked(name));
+        let scope = crate::component::kv_scope(sort, &self.shared.submitter().marked(name));
         // The data goes first, so that a deletion which is cut short can be repeated.
         self.shared.tenancy.kv.clear(&*self.shared.store, &scope).await?;
         self.forget_code(name);

@@ -8,7 +8,6 @@ use tenon_model::Usage;
 use tenon_store::Status;
 
 use super::{CallPlace, End, Entry, Failed, OpenPauses, Round, Start, Step, VisitLog};
-use crate::run::Probation;
 use crate::{Error, Failure, Held, Result, Warning};
 
 pub(crate) struct History {
@@ -30,8 +29,6 @@ pub(crate) struct History {
     pub end: Option<End>,
     /// How often a server has taken it up unasked since it last made progress or was cleared.
     pub deaths: u32,
-    /// Set if that is about to be done again.
-    pub probation: Option<Probation>,
     /// The memory that this takes, if it is counted.
     pub held: Option<Held>,
 }
@@ -82,7 +79,6 @@ impl History {
             resumes: 0,
             end: None,
             deaths: 0,
-            probation: None,
             held: None,
         }
     }

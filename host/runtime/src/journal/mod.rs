@@ -5,6 +5,7 @@
 mod entry;
 mod history;
 mod pauses;
+mod progress;
 mod seen;
 mod visit_log;
 mod writer;
@@ -14,9 +15,13 @@ pub(crate) use entry::{
 };
 pub(crate) use history::{FrameLog, History, Purpose, RecordedStep, parse};
 pub(crate) use pauses::{Given, OpenPauses};
+pub(crate) use progress::{CHOSEN_KEYS, Progress};
 pub(crate) use seen::{Seen, SeenCounts, Tapes};
 pub(crate) use visit_log::{Attempt, CallLog, EffectRecord, VisitLog};
 pub(crate) use writer::Journal;
+
+/// The name of the note that records a denial which is no effect's outcome.
+pub(crate) const DENIAL_NOTE: &str = "denied";
 
 /// Microseconds since the Unix epoch, the unit of every time in a journal.
 pub(crate) fn now_us() -> u64 {

@@ -10,62 +10,14 @@ use std::{fs, io};
 
 use tenon_graph::{Document, Problem, suggest};
 
-use super::{Owner, Pin};
-use crate::api::Shared;
-use crate::config::Config;
-use crate::tenancy::{Stock, Terms};
+use super::{Kind, Pin, is_project};
+use crate::config::{Config, Terms};
+use crate::owner::Owner;
+use crate::project::Shared;
+use crate::tenancy::Stock;
 
 const MAX_DEFINITION_BYTES: u64 = 16 << 20;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
-
-/// What a definition defines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "each is a folder of the project")]
-pub enum Kind {
-    Workflow,
-    Tool,
-    Node,
-    Agent,
-    Schema,
-}
-
-impl Kind {
-    /// Every kind.
-    pub const ALL: [Self; 5] = [Self::Workflow, Self::Tool, Self::Node, Self::Agent, Self::Schema];
-
-    /// Where its files are, which is also its name in JSON.
-    pub fn folder(self) -> &'static str {
-        match self {
-            Self::Workflow => "workflows",
-            Self::Tool => "tools",
-            Self::Node => "nodes",
-            Self::Agent => "agents",
-            Self::Schema => "schemas",
-        }
-    }
-
-    /// What stands before the colon in its refs.
-    pub(crate) fn sort(self) -> &'static str {
-        self.folder().trim_end_matches('s')
-    }
-
-    /// What messages call it.
-    pub fn noun(self) -> &'static str {
-        match self {
-            Self::Workflow => "workflow",
-            Self::Tool => "tool",
-            Self::Node => "node type",
-            Self::Agent => "agent",
-            Self::Schema => "schema",
-        }
-    }
-}
-
-impl serde::Serialize for Kind {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.folder())
-    }
-}
 
 /// A file is parsed only when something needs it, so a broken one blocks nothing else.
 pub(crate) struct Catalog {
@@ -251,7 +203,7 @@ impl Catalog {
                         format!("{}; {}", suggest(reference, names), Terms::sharing_help(self.asker))
                     }
                     Some(_) => suggest(reference, names),
-                    None if self.root.as_deref().is_some_and(|root| !crate::scaffold::is_project(root)) => {
+                    None if self.root.as_deref().is_some_and(|root| !is_project(root)) => {
                         "this folder is not a project: choose one with -C, or start one with `tenon init`"
                             .to_owned()
                     }

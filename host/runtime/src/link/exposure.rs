@@ -1,25 +1,7 @@
-//! The `[mcp_server]` table of `tenon.toml`, and the tools that its entries stand for.
-
-use serde::Deserialize;
-use toml::Spanned;
+//! The tools that the entries of `[mcp_server]` stand for.
 
 use super::catalog::Unresolved;
 use super::{Catalog, Kind, Linker};
-
-/// What Tenon offers as an MCP server. The default is nothing.
-#[derive(Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct ExposureTable {
-    pub expose: Vec<Spanned<String>>,
-    pub wait_ms: u32,
-}
-
-impl Default for ExposureTable {
-    fn default() -> Self {
-        // The official clients give up after a minute.
-        Self { expose: Vec::new(), wait_ms: 50_000 }
-    }
-}
 
 impl Linker<'_> {
     /// The refs that one entry stands for. A broken plugin has none, and is among the problems.

@@ -19,9 +19,11 @@ use tenon_graph::{
 
 use self::agents::Canvas;
 use super::catalog::Unresolved;
-use super::{Catalog, Component, Flow, Kind, NodeType, Owner, Pin, Program, Target, Tool, withheld};
-use crate::api::Shared;
+use super::{Catalog, Flow, Kind, NodeType, Pin, Program, Target, Tool, withheld};
+use crate::component::Component;
 use crate::config::Config;
+use crate::owner::Owner;
+use crate::project::Shared;
 use crate::{Error, Result};
 
 pub(crate) struct Linker<'a> {
@@ -288,7 +290,7 @@ impl<'a> Linker<'a> {
 
     async fn hook(&mut self, reference: &str) -> Found<Arc<Tool>> {
         let Some(tool) = self.tool(reference).await? else { return Ok(None) };
-        if self.pinned.is_none() && !self.config.allows_hook(&tool, reference) {
+        if self.pinned.is_none() && !self.config.allows_hook(tool.grantee(), reference) {
             let help =
                 format!("add `invoke_hooks = [\"{}\"]` to tenon.toml, above any table", tool.grantee());
             return Err((format!("`{}` may not be invoked with the whole state", tool.name), help));

@@ -1,11 +1,9 @@
 //! From a project's files to a program: a workflow, and all that it can reach, checked and compiled.
 
-mod bundled;
 mod catalog;
-mod component;
 mod exposure;
+mod kind;
 mod linker;
-mod owner;
 mod pin;
 mod survey;
 mod targets;
@@ -17,13 +15,9 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tenon_graph::{Fault, FaultKind, Problem, check_depth, is_reserved};
 
-pub(crate) use self::bundled::{Bundled, BundledBase, Contents};
-pub use self::catalog::Kind;
 pub(crate) use self::catalog::{Catalog, read_text};
-pub(crate) use self::component::{Component, Components, Identity, Origin, kv_scope};
-pub(crate) use self::exposure::ExposureTable;
+pub use self::kind::{Kind, Submittable, is_project};
 pub(crate) use self::linker::Linker;
-pub(crate) use self::owner::Owner;
 pub(crate) use self::pin::{Pin, Provenance, Wasm};
 pub(crate) use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
 pub(crate) use self::withheld::{check_restored, without_keys, without_secrets};

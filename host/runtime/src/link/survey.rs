@@ -6,7 +6,8 @@ use tenon_access::SecretText;
 use tenon_graph::{Problem, suggest};
 
 use super::linker::unresolved;
-use super::{Bundled, Catalog, Kind, Linker, NodeType, Owner, Tool};
+use super::{Catalog, Kind, Linker, NodeType, Tool};
+use crate::owner::{Bundled, Owner};
 
 impl Linker<'_> {
     /// The project's own tools and its plugins', as far as they load.
@@ -146,7 +147,7 @@ impl Linker<'_> {
     fn check_sharing(&mut self) {
         let config = self.config.clone();
         let servers = config.mcp.keys().map(|server| format!("mcp:{}", server.get_ref()));
-        let bases = self.project.knowledge_bases().into_iter().map(|base| format!("knowledge:{base}"));
+        let bases = self.project.all_knowledge_bases().into_iter().map(|base| format!("knowledge:{base}"));
         let plugins = self.plugin_names().into_iter().map(|plugin| format!("plugin:{plugin}"));
         let mut known: Vec<_> = servers.chain(bases).chain(plugins).collect();
         for kind in Kind::ALL {
@@ -169,7 +170,7 @@ impl Linker<'_> {
     }
 
     fn check_services(&mut self) {
-        let (config, bases) = (&self.config, self.project.knowledge_bases());
+        let (config, bases) = (&self.config, self.project.all_knowledge_bases());
         let mut found = Vec::new();
         for (key, server) in &config.mcp {
             found.extend(

@@ -6,7 +6,9 @@ use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpe
 use tenon_model::ProviderTool;
 
 use super::catalog::bare;
-use super::{Component, Owner};
+use crate::component::Component;
+use crate::config::Config;
+use crate::owner::Owner;
 
 /// What a node refers to.
 pub(crate) enum Target {
@@ -88,6 +90,11 @@ pub(crate) enum Offer {
 impl Tool {
     pub fn new(name: String, spec: ToolSpec, body: ToolBody) -> Self {
         Self { name, spec, body, aliases: Vec::new() }
+    }
+
+    /// Outside a run, where no agent or bundle adds to the list.
+    pub fn requires_approval(&self, config: &Config) -> bool {
+        self.spec.require_approval || config.require_approval.iter().any(|name| self.is_named(name.get_ref()))
     }
 
     /// Its name in the operator's settings, which a stranger's tool cannot share with the project's.

@@ -12,7 +12,8 @@ use super::frame::{Frame, Opening};
 use super::nodes::PENDING_RESULTS;
 use super::step::Change;
 use super::visit::{SharedFrame, Try};
-use super::{Around, Progress, Stop, is_fatal};
+use super::{Around, Stop, is_fatal};
+use crate::journal::Progress;
 use crate::{EventKind, Failure};
 
 /// How the branches of one node are run.

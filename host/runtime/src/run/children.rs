@@ -7,7 +7,8 @@ use tenon_graph::{Fault, FaultKind, RunWorkflow, Scope, State, Write, text_of};
 
 use super::frame::Opening;
 use super::visit::Try;
-use super::{Around, Progress, Stop};
+use super::{Around, Stop};
+use crate::journal::Progress;
 
 const MAX_WORKFLOW_DEPTH: usize = 3;
 

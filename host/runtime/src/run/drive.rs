@@ -8,7 +8,7 @@ use tenon_access::Halt;
 use tenon_store::{Durability, Status, StoreError};
 
 use super::frame::Frame;
-use super::{Mode, Run, Stop};
+use super::{Mode, Probation, Run, Stop};
 use crate::journal::{End, Entry, Given, History, Journal, now_us};
 use crate::link::Program;
 use crate::{Error, EventKind, Failure, Outcome, Project, Result, lock};
@@ -36,15 +36,25 @@ pub(crate) enum Signal {
     Stored(String),
 }
 
+/// Why a run is advanced.
+pub(crate) enum Occasion {
+    Started,
+    Resumed,
+    /// A server has taken it up unasked.
+    Recovered(Probation),
+}
+
 pub(crate) async fn drive(
     project: &Project,
     program: Arc<Program>,
     history: History,
     journal: Journal,
-    resumed: bool,
+    occasion: Occasion,
 ) -> Result<Outcome> {
     let id = journal.run_id().to_owned();
-    let run = Run::new(project, &id, program, history, Mode::Live(journal.into()));
+    let resumed = !matches!(occasion, Occasion::Started);
+    let probation = if let Occasion::Recovered(probation) = occasion { Some(probation) } else { None };
+    let run = Run::new(project, &id, program, history, Mode::Live(journal.into()), probation);
     let journal = run.journal().expect("the run is live");
     run.emit("", EventKind::TraceStarted { workflow: &run.start.workflow, resumed });
 

@@ -7,8 +7,8 @@ use tenon_graph::{Action, Fault, FaultKind, NodeIndex};
 
 use super::holding::Holding;
 use super::visit::Visit;
-use super::{Around, Progress, Run, Stop};
-use crate::journal::{FrameLog, Round, Step};
+use super::{Around, Run, Stop};
+use crate::journal::{FrameLog, Progress, Round, Step};
 use crate::link::Flow;
 use crate::lock;
 

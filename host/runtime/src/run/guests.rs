@@ -13,10 +13,9 @@ use super::nodes::Work;
 use super::state_view::{Access, StateView, Writes};
 use super::step::Change;
 use super::tools::{Gate, ToolRequest};
-use crate::link::{Component, NodeType, Tool, ToolBody};
-
-/// Which node wrote each key that a plugin chose for itself.
-pub(super) const CHOSEN_KEYS: &str = "__plugin_outputs";
+use crate::component::Component;
+use crate::journal::CHOSEN_KEYS;
+use crate::link::{NodeType, Tool, ToolBody};
 
 /// A tool's result as a value, or its failure with its name on it.
 pub(super) fn parse_result(
@@ -43,7 +42,8 @@ pub(super) async fn invoke(work: &Work<'_>, hook: &Tool, reference: &str) -> Res
     let run = &work.attempt.visit.run;
     let config = run.project.config.recent();
     // A bundle's state is its own.
-    if run.comparison().is_none() && run.bundle().is_none() && !config.allows_hook(hook, reference) {
+    if run.comparison().is_none() && run.bundle().is_none() && !config.allows_hook(hook.grantee(), reference)
+    {
         let message = format!(
             "`{}` may not be invoked; to allow it, list it in `invoke_hooks` in tenon.toml",
             hook.name

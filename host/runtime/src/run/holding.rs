@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering;
 
 use tenon_graph::{Fault, FaultKind, MAX_GROWTH_BYTES, Write, size_of_value};
 
-use super::{Progress, Run};
+use super::Run;
+use crate::journal::Progress;
 
 /// What a frame takes beside its state.
 const FRAME_BYTES: usize = 2 << 10;

@@ -15,7 +15,6 @@ mod holding;
 mod nodes;
 mod pace;
 mod probation;
-mod progress;
 mod replay;
 mod stalls;
 mod state_view;
@@ -35,20 +34,18 @@ use tenon_graph::{Fault, FaultKind};
 use tenon_store::{Durability, Pending, StoreError};
 use tokio::sync::{RwLock, watch};
 
-pub(crate) use self::drive::{Signal, drive};
+pub(crate) use self::drive::{Occasion, Signal, drive};
 pub(crate) use self::probation::Probation;
-pub(crate) use self::progress::Progress;
 pub use self::replay::Difference;
 pub(crate) use self::replay::replay;
 pub(crate) use self::unrecorded::call_unrecorded;
-use crate::api::Shared;
 use crate::config::{Config, Loan};
 use crate::journal::{Entry, FrameLog, History, Journal, OpenPauses, Start, Step};
-use crate::link::{Bundled, Program};
+use crate::link::Program;
+use crate::owner::Bundled;
+use crate::project::Shared;
 use crate::{Event, EventKind, Failure, Held, Listener, Project, Warning, lock};
 
-/// The name of the note that records a denial which is no effect's outcome.
-pub(crate) const DENIAL_NOTE: &str = "denied";
 const MAX_WARNINGS: usize = 1000;
 
 pub(crate) struct Run {
@@ -151,6 +148,7 @@ impl Run {
         program: Arc<Program>,
         mut history: History,
         mode: Mode,
+        probation: Option<Probation>,
     ) -> Arc<Self> {
         let held = history.held.take().unwrap_or_else(|| project.hold());
         if let Mode::Live(journal) = &mode {
@@ -175,7 +173,7 @@ impl Run {
             branch_bytes: 0.into(),
             held,
             pace: pace::Pace::new(&project.shared),
-            probation: history.probation.into(),
+            probation: probation.into(),
             usage: history.usage.into(),
             recorded: history.frames.into(),
             pauses: history.pauses.into(),

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use tenon_sandbox::{Bounds, Gate};
 use tokio::sync::Semaphore;
 
-use crate::api::Shared;
+use crate::project::Shared;
 use crate::tenancy::aside;
 
 const TURN: Duration = Duration::from_millis(2);

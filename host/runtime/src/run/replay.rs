@@ -58,7 +58,7 @@ pub(crate) async fn replay(
         status: recorded.status,
         first: Mutex::default(),
     };
-    let run = Run::new(project, id, program, history, Mode::Replay(comparison.into()));
+    let run = Run::new(project, id, program, history, Mode::Replay(comparison.into()), None);
     let mut main = Frame::main(&run);
     let _ = main.run_in_turns().await;
     // A step that found no room says nothing about the run.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tenon_access::Grant;
 use tenon_graph::{Draft, Fault, FaultKind, State, Write, is_reserved};
 
-use crate::link::Component;
+use crate::component::Component;
 use crate::lock;
 
 pub(super) struct StateView {

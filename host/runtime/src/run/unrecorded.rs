@@ -22,7 +22,7 @@ pub(crate) async fn call_unrecorded(
 ) -> Option<Result<Value, Fault>> {
     let ToolBody::Guest(component) = &tool.body else { return None };
     let config = project.shared.config.recent();
-    if config.requires_approval(tool) {
+    if tool.requires_approval(&config) {
         return None;
     }
     let mut admit = || tool.admit(input).map(|()| serde_json::to_string(input).expect("keys are text"));

@@ -11,6 +11,7 @@ use tenon_graph::{Fault, FaultKind};
 use tenon_store::{Durability, KvWrite, Store, StoreError};
 use tokio::sync::OwnedMutexGuard;
 
+use crate::config::KvLimit;
 use crate::lock;
 
 /// A stored format: its keys are the scopes that count against the strangers' account.
@@ -28,12 +29,6 @@ type Account = Arc<tokio::sync::Mutex<Count>>;
 /// By scope; `None` is the strangers' account.
 #[derive(Default)]
 pub(crate) struct KvQuota(Mutex<HashMap<Option<String>, Account>>);
-
-#[derive(Clone, Copy)]
-pub(crate) struct KvLimit {
-    pub bytes: usize,
-    pub is_pooled: bool,
-}
 
 #[derive(Default)]
 struct Count {

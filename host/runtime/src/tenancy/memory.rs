@@ -12,8 +12,7 @@ use std::sync::{Arc, OnceLock};
 use tenon_graph::{Fault, FaultKind};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use crate::api::Shared;
-use crate::{Error, Project, Refusal, Result};
+use crate::{Error, Refusal, Result};
 
 /// Up to this, a holder or an addition is small.
 const SMALL_BYTES: usize = 256 << 10;
@@ -33,8 +32,15 @@ pub struct Held {
     first_shortage: OnceLock<Box<Shortage>>,
 }
 
+/// What one party holds: the project itself, or a tenant.
+#[derive(Default)]
+pub(crate) struct MemoryAccount {
+    tenant: Option<String>,
+    held: AtomicIsize,
+}
+
 struct Terms {
-    party: Arc<Shared>,
+    party: Arc<MemoryAccount>,
     own: usize,
     all: usize,
 }
@@ -48,25 +54,19 @@ struct Shortage {
     is_hopeless: bool,
 }
 
-impl Project {
-    /// Nothing, so far. It counts only for a tenant, or after [`Project::limit_load`].
-    pub fn hold(&self) -> Held {
-        let terms = self.shared.tenancy.limits_load.load(Relaxed).then(|| {
-            let rooms = self.shared.config.recent().rooms(0);
-            Terms { party: self.shared.clone(), own: rooms.own.host_bytes, all: rooms.all.host_bytes }
-        });
-        Held { terms, bytes: 0.into(), is_overdrawn: false.into(), first_shortage: OnceLock::new() }
+impl MemoryAccount {
+    pub fn of_tenant(name: &str) -> Self {
+        Self { tenant: Some(name.to_owned()), held: 0.into() }
     }
 
-    /// What the host holds for the project and all its tenants.
-    pub fn held_bytes(&self) -> usize {
+    pub fn held_by_all() -> usize {
         ALL.load(Relaxed).max(0).cast_unsigned()
     }
 
-    /// Room for a request. `bytes` is asked only if it counts.
-    pub(crate) fn hold_for(&self, bytes: impl FnOnce() -> usize) -> Result<Held> {
-        let held = self.hold();
-        held.reserve(if held.counts() { bytes() } else { 0 }).map(|()| held)
+    /// `limits` are the party's own and that of the process. Without them, nothing is counted.
+    pub fn hold(self: &Arc<Self>, limits: Option<(usize, usize)>) -> Held {
+        let terms = limits.map(|(own, all)| Terms { party: self.clone(), own, all });
+        Held { terms, bytes: 0.into(), is_overdrawn: false.into(), first_shortage: OnceLock::new() }
     }
 }
 
@@ -167,12 +167,11 @@ impl Held {
     fn shortage(&self, more: usize) -> Option<Shortage> {
         let (Terms { party, own, all }, needed) = (self.terms.as_ref()?, self.bytes() + more);
         let eighths = 8 - usize::from(needed > SMALL_BYTES) - usize::from(more > SMALL_BYTES);
-        let tenant = party.tenancy.tenant.as_ref();
-        [(&party.tenancy.held_bytes, *own, tenant), (&ALL, *all, None)].into_iter().find_map(
+        [(&party.held, *own, party.tenant.as_ref()), (&ALL, *all, None)].into_iter().find_map(
             |(held, limit, tenant)| {
                 let room = limit / 8 * eighths;
                 (held.load(Relaxed).max(0).cast_unsigned() + more > room).then(|| Shortage {
-                    tenant: tenant.map(|tenant| tenant.name.clone()),
+                    tenant: tenant.cloned(),
                     limit,
                     needed,
                     is_hopeless: needed > room,
@@ -192,7 +191,7 @@ impl Terms {
     fn count(&self, before: usize, after: usize) {
         let change = (grains(after).cast_signed() - grains(before).cast_signed()) * GRAIN.cast_signed();
         if change != 0 {
-            self.party.tenancy.held_bytes.fetch_add(change, Relaxed);
+            self.party.held.fetch_add(change, Relaxed);
             ALL.fetch_add(change, Relaxed);
         }
     }

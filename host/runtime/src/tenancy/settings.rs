@@ -3,16 +3,14 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use tenon_access::Egress;
-use tenon_graph::{Fault, Problem};
+use tenon_graph::Problem;
 use tenon_sandbox::digest;
 use toml::Spanned;
 
-use super::terms::Rooms;
-use super::{Shelf, Stock, check_name};
+use super::{Shelf, Stock};
 use crate::config::{Config, ConfigFile, FILE};
-use crate::link::Owner;
-use crate::{Error, Refusal, Result, lock};
+use crate::owner::Owner;
+use crate::{Result, lock};
 
 pub(crate) struct Settings {
     file: Arc<ConfigFile>,
@@ -80,45 +78,6 @@ impl Deref for Settings {
 }
 
 impl Config {
-    pub(crate) fn check_tenant(&self, name: &str) -> Result<()> {
-        if self.tenants.contains_key(name) {
-            return Ok(());
-        }
-        let message = format!("there is no tenant `{name}`; [tenants.NAME] in tenon.toml adds one");
-        Err(Error::Refused(Refusal::Denied, message))
-    }
-
-    /// An error is a message and the byte that it concerns.
-    pub(crate) fn check_terms(&self) -> Result<(), (String, usize)> {
-        if let Some(capacity) = &self.capacity {
-            capacity.get_ref().check().map_err(|cause| (cause, capacity.span().start))?;
-        }
-        for (name, terms) in &self.tenants {
-            let checked =
-                check_name("tenant", name.get_ref()).and(terms.capacity.unwrap_or_default().check());
-            checked.map_err(|cause| (cause, name.span().start))?;
-        }
-        if let Some(entry) = self.terms.expose.first() {
-            return Err((
-                "`expose` is for tenants; set it under [mcp_server]".to_owned(),
-                entry.span().start,
-            ));
-        }
-        let is_for_tenants = |terms: &&Spanned<super::Terms>| {
-            let terms = terms.get_ref();
-            terms.http.is_some() || terms.capacity.is_some() || terms.limits.limits_runs()
-        };
-        match self.submissions.as_ref().filter(is_for_tenants) {
-            Some(terms) => Err((
-                "`http`, `capacity` and the limits of whole runs are for tenants; grant submitted code \
-                 under [grants.\"submitted:NAME\"], and limit the project under [capacity] and [limits]"
-                    .to_owned(),
-                terms.span().start,
-            )),
-            None => Ok(()),
-        }
-    }
-
     /// The tenant's terms take the place of `[submissions]`, and its grants join the operator's.
     fn of_tenant(&self, name: &str, stock: &Stock) -> Self {
         let mut config = self.clone();
@@ -133,28 +92,5 @@ impl Config {
             config.grants.insert(Spanned::new(0..0, Owner::Tenant.marked(who)), ceiling.apply(&grant).into());
         }
         config
-    }
-
-    pub(crate) fn rooms(&self, call_bytes: usize) -> Rooms {
-        let tenant = self.party.map(|party| (party, self.terms.capacity.unwrap_or_default()));
-        self.capacity
-            .as_ref()
-            .map_or_else(Default::default, |table| *table.get_ref())
-            .rooms(tenant, call_bytes)
-    }
-
-    /// [`Config::choose_model`], among the models that `owner` may use.
-    pub(crate) fn choose_model_for(
-        &self,
-        owner: Owner,
-        egress: &Arc<Egress>,
-        provider: Option<&str>,
-        model: Option<&str>,
-    ) -> Result<(String, String), Fault> {
-        match self.choose_model(egress, provider, model) {
-            Ok(chosen) if self.terms.lists_model(&chosen.0, &chosen.1) => Ok(chosen),
-            _ if owner.is_stranger() => Err(self.terms.model_denial(owner, provider, model)),
-            chosen => chosen,
-        }
     }
 }

@@ -20,7 +20,7 @@ const SCOPE: &str = "submissions";
 /// Takes a new value after each change.
 const VERSION: &str = "version";
 /// How long another process's change may go unseen.
-pub(super) const FRESH_FOR: Duration = Duration::from_secs(1);
+pub(crate) const FRESH_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(crate) struct Shelf {

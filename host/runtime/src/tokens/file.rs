@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use super::{Stored, TokenDigest};
-use crate::api::OWN_FOLDER;
 use crate::files::Stamp;
+use crate::project::OWN_FOLDER;
 use crate::{Error, Project, Result, lock};
 
 const FILE: &str = "tokens.json";

@@ -10,14 +10,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tenon_package::{Digest, Lock, Settings, Shelf, Source, Trust, Turn};
+use tenon_package::{Digest, Lock, Settings, Source, Trust, Turn};
 
 pub use self::authoring::{Published, SigningKey, publish_plugin};
 pub use self::consent::Consent;
 pub use self::proposal::{AddOptions, Proposal};
 use self::report::Examined;
 pub use self::report::{Need, PluginReport};
-use super::{OWN_FOLDER, Shared};
 use crate::config::{self, Config, PluginSource};
 use crate::{Error, Project, Result};
 
@@ -126,12 +125,6 @@ impl Project {
             Some(self.root().join(text)).filter(|inside| inside.exists() && !Path::new(text).exists());
         let source = inside.map_or_else(|| Source::parse(text), |inside| Ok(Source::File(inside)))?;
         Ok(source.seen_from(self.root())?)
-    }
-}
-
-impl Shared {
-    pub(crate) fn shelf(&self) -> Shelf {
-        Shelf::new(&self.root, self.root.join(OWN_FOLDER).join("plugins"))
     }
 }
 

@@ -9,7 +9,7 @@ use tenon_graph::{Manifest, NodeSpec, ToolSpec};
 use tenon_package::{Claim, Digest, Fetched, Locked, Signed, Source, Trust};
 use tenon_sandbox::LeftOut;
 
-use crate::link::{Components, Identity};
+use crate::component::{Components, Identity};
 use crate::{Error, Result};
 
 const MAX_VERSION_CHARS: usize = 64;

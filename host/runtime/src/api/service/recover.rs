@@ -10,7 +10,7 @@ use super::Service;
 use super::tally::Tally;
 use crate::api::resume::{Reopened, cancel_read};
 use crate::journal::{History, Journal};
-use crate::run::{Probation, drive};
+use crate::run::{Occasion, Probation, drive};
 use crate::{Error, Outcome, Project, Refusal, Result, lock};
 
 /// How long a run that could not be taken up is left alone.
@@ -60,7 +60,7 @@ impl Service {
 
 /// What is to become of a run that has been claimed.
 enum Loaded {
-    Ready(Box<History>, Reopened),
+    Ready(Box<History>, Reopened, Occasion),
     Stopped(Box<Outcome>),
     DiedTooOften,
 }
@@ -78,8 +78,8 @@ impl Project {
         let loaded = self.load_claimed(&journal, probation, tally.deaths).await;
         tally.settle(loaded.is_ok()).await;
         match loaded? {
-            Loaded::Ready(history, Reopened { program, place: _place }) => {
-                drive(self, program, *history, journal, true).await
+            Loaded::Ready(history, Reopened { program, place: _place }, occasion) => {
+                drive(self, program, *history, journal, occasion).await
             }
             Loaded::Stopped(outcome) => Ok(*outcome),
             Loaded::DiedTooOften => Err(Error::Conflict(Probation::fail(&journal, &summary).await?)),
@@ -100,9 +100,9 @@ impl Project {
             }
             Status::Interrupted if Probation::is_exhausted(deaths) => Loaded::DiedTooOften,
             Status::Interrupted => {
-                history.probation = Some(probation.after(deaths));
-                let reopened = self.reopen(&mut history, journal, None, None).await?;
-                Loaded::Ready(history.into(), reopened)
+                let occasion = Occasion::Recovered(probation.after(deaths));
+                let reopened = self.reopen(&mut history, journal, None, None, &occasion).await?;
+                Loaded::Ready(history.into(), reopened, occasion)
             }
             _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),
         })

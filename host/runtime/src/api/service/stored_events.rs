@@ -5,8 +5,7 @@ use std::collections::VecDeque;
 use serde::Serialize;
 
 use super::RunEvent;
-use crate::journal::{self, Entry, History, Purpose};
-use crate::run::Progress;
+use crate::journal::{self, Entry, History, Progress, Purpose};
 use crate::{Event, EventKind, Project, Result};
 
 /// How much one reader holds at a time.

@@ -12,7 +12,8 @@ use tenon_model::ProviderTool;
 
 use super::tools::message_schema;
 use super::{Found, Linker, unresolved};
-use crate::link::{Agent, Catalog, Kind, NodeType, Offer, Owner, Target, Tool, ToolBody};
+use crate::link::{Agent, Catalog, Kind, NodeType, Offer, Target, Tool, ToolBody};
+use crate::owner::Owner;
 
 const MAX_SPECIALIST_DEPTH: usize = 8;
 

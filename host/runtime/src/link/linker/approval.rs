@@ -3,7 +3,8 @@
 use tenon_graph::{Document, Reference, suggest};
 
 use super::{Linker, Unresolved};
-use crate::link::{Agent, Bundled, Catalog, Kind, Offer, Owner, ToolBody};
+use crate::link::{Agent, Catalog, Kind, Offer, ToolBody};
+use crate::owner::{Bundled, Owner};
 
 impl Linker<'_> {
     /// `require_approval` in tenon.toml. An MCP server's tools are checked when it lists them.

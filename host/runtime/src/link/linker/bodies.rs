@@ -7,8 +7,9 @@ use tenon_compile::Source;
 use tenon_graph::{Body, BodyOrigin, Builder, Document, Fault, FaultKind, Manifest, Problem};
 
 use super::Linker;
-use crate::link::component::limits_table;
-use crate::link::{Catalog, Component, Kind, Owner};
+use crate::component::{Component, limits_table};
+use crate::link::{Catalog, Kind};
+use crate::owner::Owner;
 
 impl Linker<'_> {
     pub(in crate::link) async fn builder(&mut self, kind: Kind, file: &str) -> Option<Arc<Component>> {

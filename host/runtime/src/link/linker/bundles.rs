@@ -8,7 +8,9 @@ use tenon_graph::{BodyOrigin, Document, Problem, Webhook};
 use tenon_package::Claim;
 
 use super::Linker;
-use crate::link::{Bundled, Catalog, Component, Origin, Pin, Program};
+use crate::component::{Component, Origin};
+use crate::link::{Catalog, Pin, Program};
+use crate::owner::Bundled;
 use crate::{Error, Result};
 
 impl Linker<'_> {

@@ -7,7 +7,9 @@ use tenon_access::Needs;
 use tenon_graph::{Problem, suggest};
 
 use super::{Found, Linker};
-use crate::link::{Catalog, Component, Kind, Owner};
+use crate::component::Component;
+use crate::link::{Catalog, Kind};
+use crate::owner::Owner;
 
 impl Linker<'_> {
     /// The full name of what `reference` means, its component, and its place among `names` there.

@@ -9,8 +9,10 @@ use tenon_graph::Problem;
 use tenon_package::{Claim, Digest, LOCK_FILE, Lock, Locked, Source};
 
 use super::{Linker, Unresolved};
+use crate::component::{Component, Identity};
 use crate::config::{self, PluginSource, read_docs};
-use crate::link::{Catalog, Component, Identity, Kind, Owner, Provenance, Wasm};
+use crate::link::{Catalog, Kind, Provenance, Wasm};
+use crate::owner::Owner;
 
 /// A plugin before it is loaded.
 struct Located {

@@ -7,9 +7,12 @@ use tenon_access::SecretText;
 use tenon_graph::{AgentSettings, Document, Problem, Webhook};
 
 use super::{Linker, Unresolved};
-use crate::link::{Agent, Component, Identity, Owner, Wasm};
-use crate::tenancy::{COMPONENTS, Settings, Terms};
-use crate::{Result, Submittable};
+use crate::Result;
+use crate::component::{Component, Identity};
+use crate::config::Terms;
+use crate::link::{Agent, Submittable, Wasm};
+use crate::owner::Owner;
+use crate::tenancy::{COMPONENTS, Settings};
 
 impl Linker<'_> {
     /// Links one submission, and returns its warnings.

@@ -6,8 +6,9 @@ use serde_json::json;
 use tenon_graph::{Schema, Service, ToolSpec, Workflow, suggest};
 
 use super::{Found, Linker};
+use crate::component::Component;
 use crate::link::catalog::Unresolved;
-use crate::link::{Catalog, Component, Kind, Tool, ToolBody};
+use crate::link::{Catalog, Kind, Tool, ToolBody};
 
 impl Linker<'_> {
     /// The one tool that `reference` names.

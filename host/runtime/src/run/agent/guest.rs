@@ -11,7 +11,8 @@ use tokio::sync::watch;
 
 use super::Turn;
 use crate::config::Config;
-use crate::link::{Agent, Owner};
+use crate::link::Agent;
+use crate::owner::Owner;
 
 use crate::run::call::{Begun, Call};
 use crate::run::{Around, Stop};

@@ -17,7 +17,7 @@ use crate::{Attachment, EventKind};
 
 pub(super) struct Asking<'a> {
     /// Who chose the model.
-    pub owner: crate::link::Owner,
+    pub owner: crate::owner::Owner,
     pub api_key: Option<&'a str>,
     pub stream: Option<bool>,
     pub allowance: Option<&'a Allowance>,

@@ -8,10 +8,10 @@ use tenon_graph::Fault;
 use tenon_sandbox::cache_root;
 
 use super::Call;
-use crate::api::Shared;
 use crate::config::Config;
 use crate::journal::{Class, EffectKind};
 use crate::link::{Catalog, Kind};
+use crate::project::Shared;
 
 /// The disk as one guest's call reaches it. What to hide is found at the first live access.
 pub(super) type Disk = Arc<OnceLock<Folders>>;

@@ -8,9 +8,9 @@ use tenon_graph::{Fault, FaultKind};
 use tenon_store::KvWrite;
 
 use super::{Begun, Call};
+use crate::config::KvLimit;
 use crate::journal::{Class, EffectKind};
 use crate::run::Run;
-use crate::tenancy::KvLimit;
 
 const MAX_KEY_BYTES: usize = 1024;
 const KEYS_A_PAGE: usize = 1000;

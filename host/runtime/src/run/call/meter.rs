@@ -6,8 +6,8 @@ use serde_json::Value;
 use tenon_graph::{Fault, FaultKind};
 
 use super::Call;
-use crate::run::DENIAL_NOTE;
-use crate::tenancy::Quotas;
+use crate::config::Quotas;
+use crate::journal::DENIAL_NOTE;
 
 /// A guest that catches its denials could otherwise fill the journal with them.
 const MAX_NOTES: usize = 20;

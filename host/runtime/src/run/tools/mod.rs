@@ -18,8 +18,8 @@ use super::call::{Call, GuestHost};
 use super::children::{child_input, child_output, run_child};
 use super::guests::{parse_result, run_node};
 use super::state_view::{StateView, Writes};
-use super::{Around, Progress, Stop};
-use crate::journal::{Class, EffectKind};
+use super::{Around, Stop};
+use crate::journal::{Class, EffectKind, Progress};
 use crate::link::{Tool, ToolBody};
 
 pub(super) struct ToolRequest {

@@ -9,7 +9,7 @@ use tenon_knowledge::{Hit, Progress, Skipped};
 
 use crate::EventKind;
 use crate::journal::{Class, EffectKind};
-use crate::knowledge::Base;
+use crate::project::Base;
 use crate::run::call::Call;
 use crate::run::{Stop, unreadable};
 

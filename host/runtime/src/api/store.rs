@@ -1,75 +1,24 @@
-//! The project's store: a folder of its own, or a database that servers share.
+//! Looking after the store as a whole: checking, backing up, restoring and moving it.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use rustix::fs::{Access, access};
 use rustix::io::Errno;
 use rustix::process::geteuid;
-use tenon_postgres::{Database, Key, Moved, PostgresStore};
+use tenon_postgres::{Key, Moved};
 use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 
-use super::{OWN_FOLDER, Shared, unwritable};
+use crate::project::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
+use crate::project::{OWN_FOLDER, unwritable};
 use crate::{Error, Project, Result, lock};
 
-const OWN_TENANT: &str = "local";
 const HOW_TO_MOVE: &str = "`tenon runs move` copies that folder's data into an empty database, and \
                            TENON_STORE=local reads it where it is";
 
-/// For what the [`Store`] trait leaves out.
-pub(super) enum Backend {
-    Local(Arc<LocalStore>),
-    Postgres(Arc<PostgresStore>),
-}
-
-impl Backend {
-    /// The part of the project itself, or of one of its tenants.
-    pub fn open(root: &Path, database: Option<&Database>, tenant: Option<&str>) -> Self {
-        let name = stored_name(tenant);
-        match database {
-            Some(database) if tenant.is_some() => Self::Postgres(database.store(&name).discreet().into()),
-            Some(database) => Self::Postgres(database.store(&name).into()),
-            None => Self::Local(local_store(root, &name).into()),
-        }
-    }
-
-    pub fn store(&self) -> Arc<dyn Store> {
-        match self {
-            Self::Local(store) => store.clone(),
-            Self::Postgres(store) => store.clone(),
-        }
-    }
-
-    pub fn database(&self) -> Option<&Database> {
-        match self {
-            Self::Local(_) => None,
-            Self::Postgres(store) => Some(store.database()),
-        }
-    }
-
-    pub async fn close(&self) {
-        match self {
-            Self::Local(store) => store.close().await,
-            Self::Postgres(store) => store.close().await,
-        }
-    }
-}
-
-impl Shared {
-    pub(crate) fn has_shared_store(&self) -> bool {
-        self.backend.database().is_some()
-    }
-}
-
 impl Project {
-    /// Whether the store is on PostgreSQL, where processes on other machines may advance runs too.
-    pub fn has_shared_store(&self) -> bool {
-        self.shared.has_shared_store()
-    }
-
     /// Fails if this process could store no run in the local store. Nothing is written.
     pub fn check_store_is_writable(&self) -> Result<()> {
         if self.has_shared_store() {
@@ -180,16 +129,4 @@ impl Project {
             ))),
         }
     }
-}
-
-fn stored_name(tenant: Option<&str>) -> String {
-    tenant.map_or(OWN_TENANT.to_owned(), |name| format!("tenant:{name}"))
-}
-
-fn local_store(root: &Path, tenant: &str) -> LocalStore {
-    LocalStore::open(local_folder(root), tenant)
-}
-
-fn local_folder(root: &Path) -> PathBuf {
-    root.join(OWN_FOLDER).join("store")
 }

@@ -10,9 +10,9 @@ use tenon_compile::{Language, Policy, Source};
 use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
 use tenon_sandbox::{Guest, GuestKind, Sandbox, digest};
 
-use super::Owner;
 use crate::config::Config;
 use crate::lock;
+use crate::owner::Owner;
 
 /// Enough for any project, and a bound on what a long series of edits leaves behind.
 const MAX_KEPT: usize = 4096;
@@ -109,7 +109,7 @@ pub(crate) fn kv_scope(sort: &str, keeper: &str) -> String {
 }
 
 /// Where the limits of the guest with this NAME are set.
-pub(super) fn limits_table(grantee: &str) -> String {
+pub(crate) fn limits_table(grantee: &str) -> String {
     match Owner::of(grantee) {
         Owner::Tenant => "the tenant's `limits`".to_owned(),
         _ => format!("[limits.{}]", crate::config::key_of(grantee)),

@@ -1,10 +1,12 @@
-//! Letting runs in: at once, after a short wait, or not at all.
+//! Letting runs and requests in: at once, after a short wait, or not at all.
 
 use std::sync::atomic::Ordering;
 
 use tenon_sandbox::{Bounds, Load, Place};
 
-use crate::{Error, Project, Refusal, Result};
+use super::{Project, Shared};
+use crate::tenancy::{Held, MemoryAccount};
+use crate::{Error, Refusal, Result};
 
 impl Project {
     /// From now on, work beyond `[capacity]` waits briefly and is then refused, as a server's should
@@ -57,5 +59,23 @@ impl Project {
             }
         }
         Ok(Some(place))
+    }
+
+    /// Nothing, so far. It counts only for a tenant, or after [`Project::limit_load`].
+    pub fn hold(&self) -> Held {
+        let Shared { tenancy, config, .. } = &*self.shared;
+        let rooms = tenancy.limits_load.load(Ordering::Relaxed).then(|| config.recent().rooms(0));
+        tenancy.memory.hold(rooms.map(|rooms| (rooms.own.host_bytes, rooms.all.host_bytes)))
+    }
+
+    /// What the host holds for the project and all its tenants.
+    pub fn held_bytes(&self) -> usize {
+        MemoryAccount::held_by_all()
+    }
+
+    /// Room for a request. `bytes` is asked only if it counts.
+    pub(crate) fn hold_for(&self, bytes: impl FnOnce() -> usize) -> Result<Held> {
+        let held = self.hold();
+        held.reserve(if held.counts() { bytes() } else { 0 }).map(|()| held)
     }
 }

@@ -5,6 +5,10 @@
 //! which keeps texts by path, keeps their owners too. A bundle mixes with no other owner, so only its
 //! names are marked: see `bundled`.
 
+mod bundled;
+
+pub(crate) use self::bundled::{Bundled, BundledBase, Contents};
+
 /// Who wrote a definition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Owner {

@@ -4,10 +4,11 @@ use serde_json::{Map, Value};
 use tenon_graph::{APPEND, Fault, State, Write, is_reserved, text_of};
 use tenon_store::Status;
 
-use super::guests::CHOSEN_KEYS;
-use crate::journal::{History, Start};
+use super::{History, Start};
 use crate::{Outcome, PauseKind};
 
+/// Which node wrote each key that a plugin chose for itself.
+pub(crate) const CHOSEN_KEYS: &str = "__plugin_outputs";
 /// What each key of a path takes, where writing it makes the objects on the way.
 const KEY_BYTES: usize = 256;
 

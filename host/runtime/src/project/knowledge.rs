@@ -8,12 +8,12 @@ use futures_util::future::BoxFuture;
 use tenon_graph::{Fault, FaultKind, suggest};
 use tenon_knowledge::{Embedder, Hit, KnowledgeBase, Progress, Refreshed, Settings};
 use tenon_model::{Models, Usage};
+use tenon_package::Digest;
 
-use crate::api::Shared;
-use crate::config::{Config, Loan};
-use crate::link::{Bundled, BundledBase, Owner};
+use super::{OWN_FOLDER, Shared};
+use crate::config::{Config, Loan, Terms};
 use crate::lock;
-use crate::tenancy::Terms;
+use crate::owner::{Bundled, BundledBase, Owner};
 
 const FOLDER: &str = "knowledge";
 
@@ -24,7 +24,7 @@ pub(crate) struct Base {
 }
 
 impl Shared {
-    pub(crate) fn knowledge_bases(&self) -> Vec<String> {
+    pub(crate) fn all_knowledge_bases(&self) -> Vec<String> {
         let folders = fs::read_dir(self.root.join(FOLDER))
             .into_iter()
             .flatten()
@@ -40,7 +40,7 @@ impl Shared {
 
     /// Those that `asker` may search.
     pub(crate) fn knowledge_bases_for(&self, config: &Config, asker: Owner) -> Vec<String> {
-        let mut names = self.knowledge_bases();
+        let mut names = self.all_knowledge_bases();
         names.retain(|name| config.terms.lets_use(asker, "knowledge", name));
         names
     }
@@ -82,7 +82,7 @@ impl Shared {
 
     pub(crate) fn open_knowledge_base(&self, config: &Config, name: &str) -> Result<Base, Fault> {
         let settings = config.knowledge.get(name).cloned().unwrap_or_default();
-        let index = self.root.join(crate::api::OWN_FOLDER).join(FOLDER).join(name);
+        let index = self.root.join(OWN_FOLDER).join(FOLDER).join(name);
         self.open_base(config, name, settings, self.documents_of(name), index)
     }
 
@@ -112,6 +112,11 @@ impl Shared {
 
     pub(crate) fn documents_of(&self, name: &str) -> PathBuf {
         self.root.join(FOLDER).join(name)
+    }
+
+    /// Where a bundle's knowledge base is unpacked.
+    pub(crate) fn bundled_documents(&self, documents: &Digest) -> PathBuf {
+        self.root.join(OWN_FOLDER).join("bundles").join(documents.hex()).join("documents")
     }
 
     fn open_base(

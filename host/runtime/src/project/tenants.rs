@@ -1,16 +1,48 @@
-//! Tenants, and the grants that they set for their own code.
+//! A tenant is a [`Shared`] of its own, with its own part of the store, its own vault and its own
+//! view of the settings. Nothing above that takes a tenant's name.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
-use tenon_access::{Egress, Secrets, TenantGrant};
+use tenon_access::{Egress, Secrets, Vault};
+use tenon_sandbox::Gate;
+use tenon_store::Store;
 
-use super::{Backend, Shared};
-use crate::tenancy::{GRANTS, Shelf, Shelved, Tenancy, Tenant};
-use crate::{Error, Project, Refusal, Result, lock};
+use super::copies::Copies;
+use super::reading::Readers;
+use super::{Backend, Project, Shared};
+use crate::owner::Owner;
+use crate::tenancy::{FRESH_FOR, KvQuota, MemoryAccount, Shelf};
+use crate::{Error, Refusal, Result, lock};
 
-const MAX_GRANT_BYTES: usize = 64 << 10;
+#[derive(Default)]
+pub(crate) struct Tenancy {
+    /// `None` for the project itself.
+    pub tenant: Option<Tenant>,
+    /// The project's tenants that have been opened.
+    pub tenants: Mutex<BTreeMap<String, Arc<Shared>>>,
+    pub shelf: Arc<Shelf>,
+    pub copies: Copies,
+    /// Of the operator's vault, whose one copy the project and all its tenants use.
+    pub operators_copy: Arc<Copies>,
+    pub kv: KvQuota,
+    /// One for the project and all its tenants.
+    pub runs: Arc<Gate>,
+    pub limits_load: AtomicBool,
+    pub memory: Arc<MemoryAccount>,
+    pub readers: Readers,
+}
+
+pub(crate) struct Tenant {
+    pub name: String,
+    /// Knows its vault, and neither the operator's nor the environment.
+    pub egress: Egress,
+    /// Says which key all vaults are under.
+    pub operators_store: Arc<dyn Store>,
+    /// Has the secrets of shared tools and of providers.
+    pub operators_vault: Vault,
+}
 
 impl Project {
     /// The project as the tenant `[tenants.NAME]` has it. Through this handle every method sees the
@@ -36,37 +68,6 @@ impl Project {
         Ok(self.shared.config.current()?.tenants.keys().map(|name| name.get_ref().clone()).collect())
     }
 
-    /// The grants that a tenant has set, as it wrote them, by the name of a tool, node type or component.
-    pub async fn grants(&self) -> Result<BTreeMap<String, Value>> {
-        self.check_tenant()?;
-        let stock = self.shared.tenancy.shelf.present(&*self.shared.store).await?;
-        let read = |item: &Shelved| serde_json::from_slice(&item.bytes).unwrap_or_default();
-        Ok(stock.list(GRANTS).map(|(name, item)| (name.to_owned(), read(item))).collect())
-    }
-
-    /// Sets what a tenant's own code of this name may do. `grant` has the keys `http`, `model`,
-    /// `tools` and `state` of a `[grants.NAME]` table, and must lie within the tenant's terms.
-    pub async fn set_grant(&self, name: &str, grant: &Value) -> Result<()> {
-        self.check_tenant()?;
-        let written = grant.to_string().into_bytes();
-        if written.len() > MAX_GRANT_BYTES {
-            return Err(Error::Refused(Refusal::TooLarge, "a grant may have 64 KB; list less".to_owned()));
-        }
-        let (grant, item) = (TenantGrant::read(grant).map_err(Error::Request)?, Shelved::new(written.into()));
-        let _turn = self.shared.tenancy.shelf.turn.lock().await;
-        self.stock_with("grant", GRANTS, name, &item).await?;
-        let ceiling = self.shared.config.recent().terms.http.clone().unwrap_or_default();
-        ceiling.check(&grant).map_err(|cause| Error::Refused(Refusal::Denied, cause))?;
-        self.shelve(GRANTS, name, Some(item)).await
-    }
-
-    /// Revokes a tenant's grant, also for runs that are under way.
-    pub async fn remove_grant(&self, name: &str) -> Result<()> {
-        self.check_tenant()?;
-        let _turn = self.turn_to_remove("grant for", GRANTS, name).await?;
-        self.shelve(GRANTS, name, None).await
-    }
-
     /// For what reaches the project's files or the whole store.
     pub(crate) fn check_operator(&self, action: &str) -> Result<()> {
         match self.tenant_name() {
@@ -74,15 +75,40 @@ impl Project {
             None => Ok(()),
         }
     }
-
-    fn check_tenant(&self) -> Result<()> {
-        let message = "only tenants store grants; the project's are in tenon.toml, those of submitted code \
-                       under [grants.\"submitted:NAME\"]";
-        self.tenant_name().map(drop).ok_or_else(|| Error::Refused(Refusal::Denied, message.to_owned()))
-    }
 }
 
 impl Shared {
+    /// Whose the definitions are that callers of this handle bring.
+    pub(crate) fn caller(&self) -> Owner {
+        if self.tenancy.tenant.is_some() { Owner::Tenant } else { Owner::Project }
+    }
+
+    /// Whose its submissions are.
+    pub(crate) fn submitter(&self) -> Owner {
+        if self.tenancy.tenant.is_some() { Owner::Tenant } else { Owner::Submitter }
+    }
+
+    /// A grant's credentials are those of whoever wrote it.
+    pub(crate) fn egress_of(&self, who: &str) -> &Egress {
+        match &self.tenancy.tenant {
+            Some(tenant) if Owner::of_grant(who).is_stranger() => &tenant.egress,
+            _ => &self.egress,
+        }
+    }
+
+    /// Takes up what other processes have submitted, and the vault of a shared store.
+    pub(crate) async fn refresh_submissions(&self) -> Result<()> {
+        let accepts_submissions = self.config.current()?.accept_submissions;
+        if self.has_shared_store() {
+            // A vault that cannot be read says so to whatever needs it.
+            let refreshed = self.refresh_copies(FRESH_FOR).await;
+            refreshed.or_else(|error| if accepts_submissions { Err(error) } else { Ok(()) })?;
+        } else if accepts_submissions {
+            self.tenancy.shelf.refresh(&*self.store).await?;
+        }
+        Ok(())
+    }
+
     /// Each field is either the tenant's own, or holds nothing of any tenant's.
     fn of_tenant(&self, name: &str) -> Self {
         let backend = Backend::open(&self.root, self.backend.database(), Some(name));
@@ -100,6 +126,7 @@ impl Shared {
                     operators_vault: self.vault.clone(),
                 }),
                 shelf,
+                memory: MemoryAccount::of_tenant(name).into(),
                 operators_copy: self.tenancy.operators_copy.clone(),
                 runs: self.tenancy.runs.clone(),
                 limits_load: true.into(),

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use tenon_access::Vault;
 use tenon_store::{Store, StoreError};
 
-use super::variables;
-use crate::api::Shared;
+use super::{Shared, variables};
 
 /// One reading serves all who asked before it began, so a crowd costs the store no more than one.
 #[derive(Default)]

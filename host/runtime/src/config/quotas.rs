@@ -1,8 +1,7 @@
 //! How much of each thing a guest may ask for. Strangers' code has a limit on each by default.
 
-use super::KvLimit;
-use crate::config::{Config, LimitTable};
-use crate::link::Owner;
+use super::{Config, LimitTable};
+use crate::owner::Owner;
 
 const STRANGERS_REQUESTS: u32 = 100;
 const STRANGERS_STATE_KB: u32 = 1024;
@@ -14,6 +13,12 @@ pub(crate) struct Quotas {
     pub requests: Option<u32>,
     pub state_kb: Option<u32>,
     pub kv: Option<KvLimit>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct KvLimit {
+    pub bytes: usize,
+    pub is_pooled: bool,
 }
 
 impl Config {

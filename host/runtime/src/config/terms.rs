@@ -1,21 +1,18 @@
-//! The `[submissions]`, `[tenants.NAME]` and `[capacity]` tables of `tenon.toml`.
+//! `[submissions]` and `[tenants.NAME]`.
 
-use std::num::{NonZeroU32, NonZeroUsize};
-use std::time::Duration;
+use std::sync::Arc;
 
 use serde::Deserialize;
-use tenon_access::Ceiling;
+use tenon_access::{Ceiling, Egress};
 use tenon_graph::{Fault, FaultKind};
-use tenon_sandbox::{Capacity, Share};
 use toml::Spanned;
 
-use crate::config::LimitTable;
-use crate::link::Owner;
+use super::{CapacityTable, Config, LimitTable};
+use crate::owner::Owner;
+use crate::{Error, Refusal, Result};
 
 const MAX_NAME_BYTES: usize = 64;
 const EVERYTHING: &str = "*";
-/// By default a tenant may have one part in so many of each capacity.
-const PARTS: usize = 4;
 
 /// What the operator allows strangers. The default shares nothing.
 #[derive(Clone, Deserialize)]
@@ -98,90 +95,59 @@ fn listing(owner: Owner, key: &str) -> String {
     }
 }
 
-/// How much may go on at one time.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct CapacityTable {
-    max_runs: Option<NonZeroUsize>,
-    max_queue: Option<usize>,
-    queue_ms: Option<u32>,
-    max_instances: Option<NonZeroUsize>,
-    guest_memory_mb: Option<NonZeroU32>,
-    host_memory_mb: Option<NonZeroU32>,
-}
-
-/// A [`CapacityTable`] with nothing left out.
-#[derive(Clone, Copy)]
-pub(crate) struct Room {
-    pub runs: usize,
-    pub queue: usize,
-    pub patience: Duration,
-    pub guests: Capacity,
-    pub host_bytes: usize,
-}
-
-/// That of one party, and that of the process.
-#[derive(Clone, Copy)]
-pub(crate) struct Rooms {
-    pub party: u64,
-    pub own: Room,
-    pub all: Room,
-}
-
-impl CapacityTable {
-    /// `tenant` is a party and its table. Unless the operator has bounded them, the totals leave
-    /// room for one call of `call_bytes`.
-    pub fn rooms(&self, tenant: Option<(u64, Self)>, call_bytes: usize) -> Rooms {
-        let (usual, least) = (Capacity::default(), call_bytes.saturating_mul(2));
-        let guests = Capacity { memory_bytes: usual.memory_bytes.max(least), ..usual };
-        let all = self.over(Room {
-            runs: 2048,
-            queue: 256,
-            patience: Duration::from_secs(1),
-            guests,
-            host_bytes: 2048 << 20,
-        });
-        let Some((party, table)) = tenant else { return Rooms { party: 0, own: all, all } };
-        let part = |whole: usize| whole.div_ceil(PARTS);
-        let memory_bytes = part(all.guests.memory_bytes).max(least);
-        let guests = Capacity { instances: part(all.guests.instances), memory_bytes };
-        let own = table.over(Room {
-            runs: part(all.runs),
-            queue: part(all.queue),
-            guests,
-            host_bytes: part(all.host_bytes),
-            ..all
-        });
-        Rooms { party, own, all }
-    }
-
-    pub fn check(&self) -> Result<(), String> {
-        let most = Capacity::MAX_INSTANCES;
-        if self.max_instances.is_some_and(|instances| instances.get() > most) {
-            return Err(format!("`max_instances` is more than the sandbox holds; set it to {most} or less"));
+impl Config {
+    pub(crate) fn check_tenant(&self, name: &str) -> Result<()> {
+        if self.tenants.contains_key(name) {
+            return Ok(());
         }
-        Ok(())
+        let message = format!("there is no tenant `{name}`; [tenants.NAME] in tenon.toml adds one");
+        Err(Error::Refused(Refusal::Denied, message))
     }
 
-    fn over(&self, usual: Room) -> Room {
-        Room {
-            runs: self.max_runs.map_or(usual.runs, usize::from),
-            queue: self.max_queue.unwrap_or(usual.queue),
-            patience: self.queue_ms.map_or(usual.patience, |ms| Duration::from_millis(ms.into())),
-            host_bytes: self.host_memory_mb.map_or(usual.host_bytes, |mb| (mb.get() as usize) << 20),
-            guests: Capacity {
-                instances: self.max_instances.map_or(usual.guests.instances, usize::from),
-                memory_bytes: self
-                    .guest_memory_mb
-                    .map_or(usual.guests.memory_bytes, |mb| (mb.get() as usize) << 20),
-            },
+    /// An error is a message and the byte that it concerns.
+    pub(crate) fn check_terms(&self) -> Result<(), (String, usize)> {
+        if let Some(capacity) = &self.capacity {
+            capacity.get_ref().check().map_err(|cause| (cause, capacity.span().start))?;
+        }
+        for (name, terms) in &self.tenants {
+            let checked =
+                check_name("tenant", name.get_ref()).and(terms.capacity.unwrap_or_default().check());
+            checked.map_err(|cause| (cause, name.span().start))?;
+        }
+        if let Some(entry) = self.terms.expose.first() {
+            return Err((
+                "`expose` is for tenants; set it under [mcp_server]".to_owned(),
+                entry.span().start,
+            ));
+        }
+        let is_for_tenants = |terms: &&Spanned<Terms>| {
+            let terms = terms.get_ref();
+            terms.http.is_some() || terms.capacity.is_some() || terms.limits.limits_runs()
+        };
+        match self.submissions.as_ref().filter(is_for_tenants) {
+            Some(terms) => Err((
+                "`http`, `capacity` and the limits of whole runs are for tenants; grant submitted code \
+                 under [grants.\"submitted:NAME\"], and limit the project under [capacity] and [limits]"
+                    .to_owned(),
+                terms.span().start,
+            )),
+            None => Ok(()),
         }
     }
-}
 
-impl Rooms {
-    pub fn share(&self) -> Share {
-        Share { party: self.party, own: self.own.guests, all: self.all.guests }
+    /// [`Config::choose_model`], among the models that `owner` may use.
+    pub(crate) fn choose_model_for(
+        &self,
+        owner: Owner,
+        egress: &Arc<Egress>,
+        provider: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<(String, String), Fault> {
+        match self.choose_model(egress, provider, model) {
+            Ok(chosen) if self.terms.lists_model(&chosen.0, &chosen.1) => Ok(chosen),
+            _ if owner.is_stranger() => Err(self.terms.model_denial(owner, provider, model)),
+            chosen => chosen,
+        }
     }
 }
 
