@@ -247,7 +247,9 @@ impl Reencode for Mover<'_> {
 
     fn instruction<'a>(&mut self, operator: Operator<'a>) -> Moved<Instruction<'a>> {
         match operator {
-            Operator::GlobalGet { global_index } if let Some(value) = self.places.globals[global_index as usize] => {
+            Operator::GlobalGet { global_index }
+                if let Some(value) = self.places.globals[global_index as usize] =>
+            {
                 Ok(Instruction::I32Const(value))
             }
             Operator::CallIndirect { type_index, .. } => {

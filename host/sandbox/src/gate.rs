@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use tenon_graph::lock;
 use tokio::sync::oneshot;
-
-use crate::share::lock;
 
 /// A freed place goes to the waiting party that holds the fewest, and within it to the first in line.
 #[derive(Default)]

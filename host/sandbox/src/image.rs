@@ -5,8 +5,9 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
+use tenon_graph::lock;
 use wasmtime::Module;
 
 const MAX_RESIDENT: usize = 128;
@@ -43,7 +44,7 @@ impl Image {
         if !is_released.load(Ordering::Relaxed) || !is_released.swap(false, Ordering::Relaxed) {
             return;
         }
-        let mut resident = RESIDENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut resident = lock(&RESIDENT);
         resident.push_back(Arc::downgrade(&self.0));
         if resident.len() > MAX_RESIDENT
             && let Some(oldest) = resident.pop_front().as_ref().and_then(Weak::upgrade)

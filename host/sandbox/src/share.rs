@@ -4,9 +4,9 @@
 //! large ones have taken. The rest is a pool, on which guests draw as they grow.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, lock};
 
 use crate::engine::SLOTS;
 use crate::gate::{Bounds, Gate, Load, Place};
@@ -115,9 +115,4 @@ impl Drop for Drawn {
             lock(&DRAWN).entry(self.share.party).and_modify(|drawn| *drawn -= self.bytes);
         }
     }
-}
-
-/// Nothing that holds these locks can panic half way.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,9 +9,8 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 
+use tenon_graph::lock;
 use tokio::sync::Notify;
-
-use crate::share::lock;
 
 /// A nested guest is not polled while its caller computes, and must not keep others waiting.
 const TICKS_TO_TAKE_A_TURN: u64 = 10;

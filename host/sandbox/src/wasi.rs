@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tenon_access::{Host, LogLevel};
+use tenon_graph::lock;
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::bindings::{clocks, io};
@@ -24,7 +25,6 @@ use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView, WasiView};
 use crate::call::{Call, halt};
 use crate::imports::MAX_RANDOM_BYTES;
 use crate::limits::Usage;
-use crate::share::lock;
 
 /// That of wasmtime's bindings. Guests may import any 0.2.
 pub(crate) const VERSION: &str = "0.2.12";

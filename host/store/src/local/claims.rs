@@ -11,7 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
-use super::fault::{Result, lock};
+use tenon_graph::lock;
+
+use super::fault::Result;
 use super::frame::{self, Bytes, Frame};
 use super::lock::was_free;
 use super::log::LockedLog;

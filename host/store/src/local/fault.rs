@@ -2,7 +2,6 @@
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::FORMAT_VERSION;
 use crate::StoreError;
@@ -95,9 +94,4 @@ impl From<sled::Error> for Fault {
 
 fn is_about_content(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidData | ErrorKind::NotFound)
-}
-
-/// Locks a mutex even after a panic: what the store's mutexes guard is checked against the disk.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,7 +8,9 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use super::fault::{Result, lock};
+use tenon_graph::lock;
+
+use super::fault::Result;
 use super::files;
 use super::index::Index;
 use super::lock::{LockFile, Locked};

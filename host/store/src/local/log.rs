@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::fault::{Result, lock};
+use tenon_graph::lock;
+
+use super::fault::Result;
 use super::files;
 use super::lock::{LockFile, Locked};
 use super::log_file::{LogFile, View};

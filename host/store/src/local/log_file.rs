@@ -14,8 +14,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
+use tenon_graph::lock;
 
-use super::fault::{Fault, Result, lock};
+use super::fault::{Fault, Result};
 use super::frame::{self, Frame, Frames};
 use super::log::QUICK_BYTES;
 use super::os::FileId;

@@ -32,9 +32,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
+use tenon_graph::lock;
 
 use self::claims::Held;
-use self::fault::{Fault, lock};
+use self::fault::Fault;
 use self::folder::Folder;
 pub use self::inventory::{Holdings, Inventory};
 use self::tenant::Tenant;

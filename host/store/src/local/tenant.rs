@@ -3,9 +3,11 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
+use tenon_graph::lock;
+
 use super::blobs::BlobName;
 use super::claims::{self, Claimed, Held, Holder};
-use super::fault::{Result, lock};
+use super::fault::Result;
 use super::folder::Folder;
 use super::frame;
 use super::log::{LockedLog, QUICK_BYTES};

@@ -10,7 +10,7 @@ use tenon_graph::{ToolSpec, suggest};
 use tenon_model::{ToolDeclaration, outgoing_name};
 use tenon_store::{Status, StoreError};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Service;
 use crate::config::Config;
@@ -125,6 +125,7 @@ impl Exposure {
         let outcome = project.outcome(run_id).await?;
         let is_meant = |open: &&Pause| pause.as_ref().is_none_or(|id| *id == open.id);
         let meant: Vec<_> = outcome.pauses.iter().filter(is_meant).collect();
+        let mut launched = None;
         if let Some(text) = answer.filter(|_| pause.is_none() || !meant.is_empty()) {
             let question = meant.iter().find(|open| open.kind == PauseKind::Input);
             let pause = question.map(|open| open.id.clone()).ok_or_else(|| {
@@ -133,11 +134,23 @@ impl Exposure {
                 ))
             })?;
             let resume = Resume { pause: Some(pause), ..Resume::with(Answer::Text(text)) };
-            self.service.resume(run_id, resume).await?;
+            launched = Some(self.service.resume(run_id, resume).await?);
         } else if outcome.status == Status::Interrupted {
             match self.service.resume(run_id, Resume::default()).await {
-                Ok(_) | Err(Error::Store(StoreError::Busy { .. })) => {}
-                Err(error) => return Err(error),
+                Err(Error::Store(StoreError::Busy { .. })) => {}
+                resumed => launched = Some(resumed?),
+            }
+        }
+        if let Some(launched) = launched {
+            tokio::select! {
+                biased;
+                reached = launched.outcome() => {
+                    if let Some(outcome) = reached.ok().filter(|outcome| !waits_for_others(outcome)) {
+                        return Ok(Called::of_tool(outcome));
+                    }
+                }
+                () = sleep_until(deadline) => {}
+                () = self.service.until_stopping() => {}
             }
         }
         let mut last_read = None;
@@ -146,11 +159,7 @@ impl Exposure {
             let is_time_up = Instant::now() >= deadline || *self.service.0.common.is_stopping.borrow();
             if is_time_up || (summary.status != Status::Running && last_read.as_ref() != Some(&summary)) {
                 let outcome = project.outcome(run_id).await?;
-                let waits_for_others = match outcome.status {
-                    Status::Paused => question_of(&outcome).is_none(),
-                    status => status == Status::Running,
-                };
-                if is_time_up || !waits_for_others {
+                if is_time_up || !waits_for_others(&outcome) {
                     return Ok(Called::of_tool(outcome));
                 }
                 last_read = Some(summary);
@@ -236,6 +245,14 @@ impl Chosen {
         references
             .map(|reference| (outgoing_name(reference, &self.references).into_owned(), reference))
             .collect()
+    }
+}
+
+/// Whether a run goes on, or waits for what only a person can give.
+fn waits_for_others(outcome: &Outcome) -> bool {
+    match outcome.status {
+        Status::Paused => question_of(outcome).is_none(),
+        status => status == Status::Running,
     }
 }
 

@@ -107,7 +107,13 @@ impl Service {
             let until_heard = async {
                 while launch.accepted.borrow().is_none() {
                     tokio::time::sleep(POLL).await;
-                    if project.history(&run_id).await.is_ok_and(|history| history.pauses.has_taken(&token)) {
+                    // A run that has stopped is being read by this launch, and is not to be read twice.
+                    if project.summary(&run_id).await.is_ok_and(|run| run.status == Status::Running)
+                        && project
+                            .history(&run_id)
+                            .await
+                            .is_ok_and(|history| history.pauses.has_taken(&token))
+                    {
                         launch.accept(&run_id, began);
                     }
                 }

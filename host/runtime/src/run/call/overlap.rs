@@ -1,8 +1,8 @@
 //! Letting a guest go on while a shared store commits the result that it was waiting for.
 //!
-//! The commit leaves before the guest goes on, so a crash loses no more. No effect overtakes it, since
-//! each has a commit before it, and the guest's own result waits for it. It is polled beside the
-//! guest: a task of its own would wake a second thread.
+//! No effect overtakes the commit, since each has one before it, and the guest's own result waits for
+//! it. A crash meanwhile leaves the effect in doubt, as one just before its response would. The commit
+//! is polled beside the guest: a task of its own would wake a second thread.
 
 use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
@@ -57,7 +57,7 @@ impl Call {
         if !is_overlapped {
             return run.commit(Durability::Process).await;
         }
-        // One poll sends the statement.
+        // One poll sends the statement, unless it must wait for another commit or for a connection.
         poll_fn(|context| match self.poll_commit(context) {
             Poll::Pending => Poll::Ready(Ok(())),
             ended => ended,
