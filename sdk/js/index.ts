@@ -86,6 +86,20 @@ export interface Plugin {
   needs?: Needs;
 }
 
+const PLUGIN_OPTIONS: (keyof Plugin)[] = ["name", "tools", "nodes", "needs"];
+const SHARED_OPTIONS = ["description", "idempotent", "require_approval", "run"] as const;
+const TOOL_OPTIONS: (keyof Tool)[] = [...SHARED_OPTIONS, "input_schema"];
+const NODE_OPTIONS: (keyof Node)[] = [
+  ...SHARED_OPTIONS,
+  "config_schema",
+  "handles",
+  "label",
+  "icon",
+  "category",
+  "toolable",
+  "tool_exposure",
+];
+
 /** Defines a tool, with the type of its input inferred from its schema. */
 export function tool<const S extends Schema>(definition: Tool<S>): Tool {
   return definition as Tool;
@@ -97,17 +111,19 @@ export function node<const S extends Schema, const H extends string = "default">
 }
 
 /** Makes the plugin's default export. Its version and description are those in `package.json`. */
-export function plugin({ name, tools = {}, nodes = {}, needs = {} }: Plugin): object {
+export function plugin(definition: Plugin): object {
+  const { name, tools = {}, nodes = {}, needs = {} } = definition;
   if (typeof name !== "string") throw new TypeError("a plugin needs a `name`");
+  checkOptions(name, definition, PLUGIN_OPTIONS);
   const manifest = {
     ...TENON_PACKAGE,
     name,
     tools: Object.entries(tools).map(([name, tool]) => ({
-      ...describe(name, tool),
+      ...describe(name, tool, TOOL_OPTIONS),
       inputSchema: JSON.stringify(tool.input_schema ?? { type: "object" }),
     })),
     nodes: Object.entries(nodes).map(([name, node]) => ({
-      ...describe(name, node),
+      ...describe(name, node, NODE_OPTIONS),
       label: node.label ?? name,
       icon: node.icon ?? "puzzle",
       category: node.category ?? "custom",
@@ -122,7 +138,15 @@ export function plugin({ name, tools = {}, nodes = {}, needs = {} }: Plugin): ob
   return { manifest, tools, nodes };
 }
 
-function describe(name: string, { description, idempotent, require_approval, run }: Tool | Node) {
+/** A misspelt `require_approval` or `input_schema` would leave a tool unguarded, and JS has no compiler to say so. */
+function checkOptions(name: string, definition: object, known: string[]): void {
+  const stray = Object.keys(definition).find((key) => !known.includes(key));
+  if (stray) throw new TypeError(`\`${name}\` has no option \`${stray}\`; choose from ${known.join(", ")}`);
+}
+
+function describe(name: string, definition: Tool | Node, options: string[]) {
+  checkOptions(name, definition, options);
+  const { description, idempotent, require_approval, run } = definition;
   if (typeof description !== "string") throw new TypeError(`\`${name}\` needs a \`description\``);
   if (typeof run !== "function") throw new TypeError(`\`${name}\` needs a \`run\` function`);
   const extra = JSON.stringify({ require_approval: Boolean(require_approval) });

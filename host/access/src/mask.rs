@@ -9,8 +9,8 @@ use regex::bytes::{Regex, RegexBuilder};
 use tenon_graph::lock;
 
 const MASK: &[u8] = b"[redacted]";
-/// A shorter run of base64 would turn up by chance.
-const MIN_BASE64_CHARACTERS: usize = 6;
+/// Enough for a credential of three bytes, whose runs turn up by chance no more often than it does.
+const MIN_BASE64_CHARACTERS: usize = 3;
 
 /// Compiles each credential's pattern once.
 #[derive(Default)]
@@ -182,6 +182,16 @@ mod tests {
             }
             let innocent = random_text(&mut rng, 200);
             assert_eq!(masker.text(innocent.as_str()), innocent);
+        }
+    }
+
+    #[test]
+    fn a_short_credential_is_found_within_base64() {
+        for (secret, before) in
+            ["abc", "1234"].into_iter().flat_map(|secret| ["", "a", "ab"].map(|before| (secret, before)))
+        {
+            let masked = masker(&[secret]).text(BASE64_STANDARD.encode(format!("{before}{secret}")));
+            assert!(masked.contains("[redacted]"), "{secret} after {before:?} left {masked}");
         }
     }
 

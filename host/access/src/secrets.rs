@@ -177,12 +177,15 @@ impl SecretText {
         self.references().next().is_none()
     }
 
-    /// Whether it ends in `$NAME` or `${NAME}`, which only a shell would fill in.
-    pub fn has_shell_variable(&self) -> bool {
+    /// Whether it ends in what only looks like a reference: `$NAME`, `{var.NAME}`, `Bearer env:NAME`.
+    pub fn has_false_reference(&self) -> bool {
         let word = self.literals().last().and_then(|text| text.rsplit(' ').next());
-        word.and_then(|word| word.strip_prefix('$')).is_some_and(|name| {
-            let name = name.trim_matches(['{', '}']);
-            is_variable_name(name) && !name.contains(char::is_lowercase)
+        word.is_some_and(|word| {
+            let name = word.trim_matches(['$', '{', '}']);
+            let is_for_a_shell =
+                word.starts_with('$') && is_variable_name(name) && !name.contains(char::is_lowercase);
+            is_for_a_shell
+                || ['.', ':'].into_iter().any(|separator| Reference::parse(name, separator).is_some())
         })
     }
 

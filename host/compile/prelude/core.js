@@ -12,8 +12,39 @@ export function toText(value) {
   return String(value).toWellFormed();
 }
 
+let isCrossing = false;
+
+function refuse(what, remedy) {
+  throw new TypeError(`${what} cannot be written as JSON; ${remedy}`);
+}
+
+// `JSON.stringify` would write each of these as `{}`. It looks for `toJSON` anyway, so other values cost no more.
+for (const [type, convert] of [
+  [Set, () => refuse("a Set", "write [...set]")],
+  [Map, () => refuse("a Map", "write Object.fromEntries(map)")],
+  [Promise, () => refuse("a promise", "await it, or for a list of them await Promise.all(list)")],
+  [Error, (error) => ({ name: error.name, message: error.message, ...error })],
+]) {
+  const toJSON = function () {
+    return convert(this);
+  };
+  Object.defineProperty(type.prototype, "toJSON", {
+    get: () => (isCrossing ? toJSON : undefined),
+    set(value) {
+      Object.defineProperty(this, "toJSON", { value, writable: true, configurable: true });
+    },
+    configurable: true,
+  });
+}
+
 export function toJson(value) {
-  const json = JSON.stringify(value) ?? "null";
+  let json;
+  try {
+    isCrossing = true;
+    json = JSON.stringify(value) ?? "null";
+  } finally {
+    isCrossing = false;
+  }
   if (!json.includes("\\ud")) return json;
   return json.replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape === "\\\\" ? escape : "\ufffd"));
 }

@@ -51,6 +51,9 @@ function requestOf(input, init) {
   const url = web.normalizeUrl(toText(base?.url ?? input)) ?? invalidUrl(input);
   const method = toText(init?.method ?? base?.method ?? "GET").toUpperCase();
   if (body && (method === "GET" || method === "HEAD")) throw new TypeError(`a ${method} request cannot have a body`);
+  if ((init?.redirect ?? "follow") !== "follow") {
+    throw new TypeError("Tenon follows every redirect that the grant allows; leave out `redirect`, and read `response.redirected`");
+  }
   return { method, url, headers, body, signal: init?.signal ?? base?.signal };
 }
 

@@ -17,7 +17,18 @@ function optionalJson(value) {
   return value === undefined ? null : toJson(value);
 }
 
+function refuseProperty(name) {
+  throw new TypeError(`\`state\` has no property \`${String(name)}\`; use state.get(path) and state.set(path, value)`);
+}
+
+/** Taken for a plain object, `state` would read as empty and drop what is written. */
+const onlyMethods = new Proxy({}, {
+  get: (plain, name) => (name in plain || name === "then" || typeof name === "symbol" ? plain[name] : refuseProperty(name)),
+  set: (_, name) => refuseProperty(name),
+});
+
 export const state = {
+  __proto__: onlyMethods,
   get: (path = "", fallback) => parsed(fallible(() => hostState.get(toText(path))), fallback),
   has: (path) => state.get(path) !== undefined,
   set(path, value) {

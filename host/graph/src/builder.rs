@@ -127,7 +127,12 @@ impl Builder {
 
 fn read_body(fields: &Fields, report: &Report) -> Option<(Language, Body)> {
     let (body, source) = (fields.text("body"), fields.name("source"));
-    let language = fields.name("language").unwrap_or_else(|| "js".to_owned()).to_lowercase();
+    let implied = || match source.as_deref().and_then(|file| file.rsplit_once('.')) {
+        Some((_, ending @ ("ts" | "py"))) => ending.to_owned(),
+        Some((_, "rs")) => "rust".to_owned(),
+        _ => "js".to_owned(),
+    };
+    let language = fields.name("language").unwrap_or_else(implied).to_lowercase();
     let config = fields.object("config");
     let is_php = language == "php"
         || config.get("invoke_body").or(config.get("class_name")).is_some()
@@ -136,6 +141,12 @@ fn read_body(fields: &Fields, report: &Report) -> Option<(Language, Body)> {
         _ if is_php => fields.spot.error("Tenon does not run PHP", PORTING_HELP),
         (Err(help), ..) => {
             fields.spot.child("language").error(format!("a body cannot be in `{language}`"), help)
+        }
+        (_, Some(body), None)
+            if report.document().is_folded("/body") && body.replace("://", "").contains("//") =>
+        {
+            let message = "YAML joins the lines of this body, so a comment would swallow the code after it";
+            fields.spot.child("body").error(message, "begin it with `body: |`")
         }
         (Ok(language), Some(body), None) => {
             return Some((language, Body::Inline(body, report.document().origin("/body"))));

@@ -10,7 +10,9 @@ use crate::rule::scalar;
 use crate::{Spot, Template, is_reserved, suggest};
 
 /// What other programs call a field, and its name here.
-const SYNONYMS: [(&[&str], &str); 3] = [
+const SYNONYMS: [(&[&str], &str); 5] = [
+    (&["retries", "max_retries", "attempts"], "retry"),
+    (&["timeout"], "timeout_ms"),
     (&["system_prompt", "system", "prompt"], "instructions"),
     (&["code", "script"], "body"),
     (&["parameters", "schema", "inputs"], "input_schema"),
@@ -156,8 +158,7 @@ impl<'a> Fields<'a> {
     /// since the definition would otherwise run with that field's default.
     pub fn finish(&self) {
         let known = self.known.borrow();
-        let unknown = self.entries().map(|(key, _)| key).filter(|key| !known.contains(&key.as_str()));
-        for key in unknown {
+        for (key, value) in self.entries().filter(|(key, _)| !known.contains(&key.as_str())) {
             let is_absent = |name: &&str| self.object.is_none_or(|object| !object.contains_key(*name));
             let mut absent: Vec<_> = known.iter().copied().filter(is_absent).collect();
             absent.sort_unstable();
@@ -165,6 +166,7 @@ impl<'a> Fields<'a> {
             let (spot, help) = (self.spot.child(key), suggest(key, &absent));
             match closest(key, &absent) {
                 Some(_) => spot.error(format!("there is no field `{key}`"), help),
+                None if asks_for_approval(key, value) => refuse_idle_approval(&spot, key, &known),
                 None => {
                     let meant = SYNONYMS
                         .iter()
@@ -195,6 +197,21 @@ impl<'a> Fields<'a> {
         }
         read
     }
+}
+
+/// Whether a field that nothing reads looks as if it held calls back for a person.
+pub(crate) fn asks_for_approval(key: &str, value: &Value) -> bool {
+    let is_off = value.is_null() || value == "" || scalar::boolean(value) == Some(false);
+    !is_off && ["approv", "confirm"].iter().any(|stem| key.to_lowercase().contains(stem))
+}
+
+/// A warning would let the calls go out unasked.
+pub(crate) fn refuse_idle_approval(spot: &Spot, key: &str, known: &[&str]) {
+    let help = match known.iter().find(|name| name.ends_with("_approval")) {
+        Some(name) => format!("write `{name}`"),
+        None => "remove it, and name the tool or node type under `require_approval` in tenon.toml".to_owned(),
+    };
+    spot.error(format!("`{key}` has no effect here, so nothing would wait for a person"), help);
 }
 
 fn describe(value: &Value) -> String {

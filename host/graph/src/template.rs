@@ -173,7 +173,7 @@ pub fn check_text_size(bytes: usize) -> Result<(), Fault> {
     Err(Fault::new(FaultKind::OutputLimit, "a text would be longer than 64 MB; insert less of the state"))
 }
 
-fn is_path_char(c: char) -> bool {
+pub(crate) fn is_path_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-' | '*') || !(c.is_ascii() || c.is_whitespace())
 }
 
@@ -217,6 +217,10 @@ impl ValueTemplate {
 
     pub(crate) fn fixed(value: Value) -> Self {
         Self(Shape::Fixed(value))
+    }
+
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.0.fixed().is_some()
     }
 
     /// Like [`ValueTemplate::parse`], and a top-level `$path` means `{{path}}`, as in Studio's tool nodes.

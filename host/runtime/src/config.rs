@@ -140,9 +140,9 @@ impl Config {
             {
                 break;
             }
-            problems
-                .push(mistakes::explain(&store::without_urls(&message), text).at_offset(&quotable, offset));
             let start = rest[..rest.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
+            let problem = mistakes::explain(&store::without_urls(&message), text, start);
+            problems.push(problem.at_offset(&quotable, offset));
             let line = rest[start..].lines().next().unwrap_or_default();
             if line.trim().is_empty()
                 || line.trim_start().starts_with('[')

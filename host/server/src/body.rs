@@ -107,7 +107,8 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Object<T> {
     async fn from_request(request: Request, app: &Shared) -> Answer<Self> {
         let taken = request.extensions().get::<Arc<Taken>>().cloned();
         let Raw::<MAX_TEXT_BYTES>(body) = Raw::from_request(request, app).await?;
-        let json = if body.is_empty() { b"{}" } else { &body[..] };
+        let json =
+            if body.is_empty() { b"{}" } else { body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body) };
         if !json.trim_ascii_start().starts_with(b"{") {
             return Err(Refusal::invalid("the body must be a JSON object"));
         }

@@ -28,6 +28,7 @@ fn a_post_in_flight_waits_for_a_verdict_and_its_neighbours_are_sent_once() {
         assert_eq!(rig.status("r").unwrap(), "running");
         running.kill();
         assert_eq!(rig.status("r").unwrap(), "interrupted");
+        assert_has(rig.refusal(2, &["resume", "r", "--retry"]), &["was interrupted", "without an answer"]);
 
         let (paused, sent) = (rig.resume(3, &[]), rig.server.requests().remove(1));
         let pause = &paused["pauses"][0];
@@ -38,6 +39,7 @@ fn a_post_in_flight_waits_for_a_verdict_and_its_neighbours_are_sent_once() {
         );
         assert_has(rig.refusal(3, RUN), &["/two", &sent.body, "--retry", "--done", "--fail"]);
         assert_has(rig.refusal(2, &["resume", "r", "yes"]), &["another kind of answer", "--retry"]);
+        assert_has(rig.refusal(2, &["resume", "r", "--done", "{id: 'R1'}"]), &["not valid", "double quotes"]);
 
         assert_eq!(rig.resume(code, verdict)["state"]["got"], got);
         assert_eq!(rig.paths(), paths);

@@ -102,6 +102,11 @@ fn a_signed_plugin_is_published_and_a_clone_gets_its_bytes_after_the_tag_has_mov
         &["plugin", "add", &format!("{repository}:9")],
         &["404", "check the repository and the tag"],
     );
+    assert_refused(
+        &clone,
+        &["plugin", "inspect", &format!("oci://{repository}")],
+        &["`latest`", "name a version"],
+    );
 }
 
 #[test]

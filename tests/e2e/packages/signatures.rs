@@ -18,6 +18,7 @@ fn sign(project: &Project, key: &str) {
 #[test]
 fn only_a_named_key_counts_and_it_is_checked_at_each_load() {
     let project = holding(plain("1.0.0"));
+    assert_eq!(project.tenon(&["plugin", "keygen", "-o", "plain.key"]).expect(0).stdout.lines().count(), 1);
     let (acme, other) = (keygen(&project, "acme.key"), keygen(&project, "other.key"));
     let settings = format!("require_signatures = true\n[signers]\nacme = '{acme}'\n");
     let add = ["plugin", "add", "c.wasm"];

@@ -38,6 +38,8 @@ fn each_bad_request_gets_a_4xx_that_names_the_cause() {
         ("POST /api/attachments?name=a.txt", &vec![0; 11 << 20], 413, "larger than 10 MB"),
         ("POST /api/attachments?name=a.exe", b"", 400, "cannot be attached"),
         ("POST /api/runs/r/resume", br#"{"approve":true,"reject":true}"#, 400, "only one"),
+        ("POST /api/runs/r/resume", br#"{"approve":false}"#, 400, "`reject: true`"),
+        ("POST /api/runs/r/resume", b"\xef\xbb\xbf{\"reject\":false}", 400, "decides nothing"),
         ("GET /api/runs?status=asleep", b"", 400, "unknown variant `asleep`"),
         ("GET /api/runs?limit=0", b"", 400, "from 1 to 1000"),
         ("GET /api/runs/%ff", b"", 400, "UTF-8"),

@@ -37,6 +37,8 @@ fn a_mistake_in_the_settings_names_its_remedy() {
         (2, "[limits]\nmemory_mb = [1]", "cannot be a list"),
         (2, "[limits]\ntimeout_ms = '30s'", "without quotes or a unit"),
         (2, "[limits]\nrequire_approval = ['t']", "above the first [table]"),
+        (2, "[plugins]\nrequire_approval = ['t']", "above the first [table]"),
+        (2, "[signers]\nrequire_signatures = true", "above the first [table]"),
         (2, "[providers.openai]\nmodel = 'small'", "did you mean `models`?"),
         (2, "[grants.t]\nheaders = {Authorization = 'x'}", "in an entry of `http`"),
         (2, "```toml\n[limits]\n```", "Markdown"),
@@ -48,6 +50,8 @@ fn a_mistake_in_the_settings_names_its_remedy() {
             "{{env.NAME}}",
         ),
         (0, "[providers.openai]\napi_key = '${K}'", "{{env.NAME}}"),
+        (0, "[providers.openai]\napi_key = '{var.K}'", "{{var.NAME}}"),
+        (0, "[providers.openai]\nheaders = {A = 'Bearer var:K'}", "{{var.NAME}}"),
         (0, "[mcp.m]\ncommand = 'sh'\nenv = {TOKEN = '${K}'}", "{{env.NAME}}"),
     ] {
         assert_has(check(code, &[("tenon.toml", settings), ("tools/t.yaml", "body: return 1")]), &[remedy]);
@@ -62,6 +66,13 @@ fn a_mistake_in_a_definition_names_its_remedy() {
         (2, AGENT.0, "tools: [calculator]", "`toolkit:calculator`"),
         (2, TOOL, "```yaml\nbody: return 1\n```", "Markdown"),
         (0, TOOL, "input_schema: {city: string}\nbody: return 1", "under `properties`"),
+        (0, TOOL, "input_schema: {properties: {}, requierd: [id]}\nbody: return 1", "`required`?"),
+        (0, TOOL, "input_schema: {properties: {n: {maximun: 5}}}\nbody: return 1", "`maximum`?"),
+        (2, TOOL, "body: >\n  // one\n  return 1", "`body: |`"),
+        (0, TOOL, "body: >\n  return 'https://example.com'", "No problems"),
+        (2, TOOL, "description: Café #1 in town\nbody: return 1", "quote the text"),
+        (0, TOOL, "description: 'No. #1' #2\nidempotent: true #3\nbody: return 1 # 4", "No problems"),
+        (0, "agent/a.yaml", AGENT.1, "rename it to agents/"),
         (2, TOOL, "input_schema: {type: Object}\nbody: return 1", "required: [id]"),
         (2, TOOL, "input_schema: {pattern: 'a(?=b)c'}\nbody: return 1", "look around"),
         (0, TOOL, &body("async function run(input) {\n  return 1;\n}"), "defines `run` and never calls it"),
@@ -76,6 +87,108 @@ fn a_mistake_in_a_definition_names_its_remedy() {
     project.add_guest("csv").json(0, &["plugin", "install", "csv.wasm"]);
     project.write(AGENT.0, "tools: [plugin:csv]");
     assert_has(project.tenon(&["check"]).expect(2).stderr, &["`csv/TOOL`", "`toolkit:csv`"]);
+    assert_has(project.tenon(&["tool", "call", "parse"]).expect(2).stderr, &["`csv/TOOL`"]);
+}
+
+#[test]
+fn a_mistake_in_a_node_names_its_remedy() {
+    for (code, node, remedy) in [
+        (2, "type: condition, data: {state_key: k, value: x}, next: {true: end}", "`operator: equals`"),
+        (0, "type: condition, data: {state_key: 'l[0]'}, next: {true: end}", "`list.0`"),
+        (0, "type: set_state, data: {value: 'A {{ l[0].name }}'}, next: end", "`list.0`"),
+        (0, "type: set_state, data: {value: '{{input | upper}}'}, next: end", "no filter"),
+        (0, "type: set_state, data: {value: {a: '{{input}}'}}, next: end", "stored as written"),
+        (0, "type: set_state, data: {value: '{{a}}[0] | {{[1]}}'}, next: end", "No problems"),
+        (0, "type: loop, next: {continue: a, exit: end}", "`on_limit: exit`"),
+        (0, "type: delay, retries: 3, next: end", "did you mean `retry`?"),
+        (2, "type: delay, next: {default: end, eror: end}", "did you mean `error`?"),
+    ] {
+        assert_has(project(&format!("id: a, {node}"), &[]).tenon(&["check"]).expect(code).stderr, &[remedy]);
+    }
+}
+
+#[test]
+fn a_loop_without_a_rule_counts_and_digits_that_are_text_stay_text() {
+    let counting = project(
+        "id: a, type: loop, data: {max_steps: 3, on_limit: exit}, next: {continue: b, exit: end}
+         id: b, type: set_state, data: {key: 'passes.{append}', value: 1}, next: a",
+        &[],
+    );
+    assert_eq!(counting.json(0, &["run", "w", "hi"])["state"]["passes"], json!([1, 1, 1]));
+
+    for (rule, message, holds) in
+        [("'12', strict: true", "12", "yes"), ("'01234'", "01234", "yes"), ("'01234'", "1234", "no")]
+    {
+        let nodes = format!(
+            "id: a, type: condition, data: {{operator: equals, value: {rule}}}, next: {{true: b, false: c}}
+             id: b, type: set_state, data: {{key: reply, value: 'yes'}}, next: end
+             id: c, type: set_state, data: {{key: reply, value: 'no'}}, next: end"
+        );
+        assert_eq!(
+            project(&nodes, &[]).json(0, &["run", "w", message])["reply"],
+            holds,
+            "{rule} and {message}"
+        );
+    }
+}
+
+#[test]
+fn a_js_body_loses_no_data_without_a_word() {
+    let project = Project::new(&[]);
+    for (code, remedy) in [
+        ("kv.set('k', {seen: new Set([1])})", "[...set]"),
+        ("return new Map([[1, 2]])", "Object.fromEntries"),
+        ("return [1, 2].map(async (n) => n)", "Promise.all"),
+        ("await fetch('https://example.com', {redirect: 'manual'})", "response.redirected"),
+    ] {
+        project.write("tools/t.yaml", body(code));
+        assert_has(failure_of(&project, "t", json!({}), "guest_error"), &[remedy]);
+    }
+    for code in ["state.total = 1", "return state.total"] {
+        project.write("nodes/n.yaml", body(code));
+        assert_has(
+            project.tenon(&["node", "call", "n", "{}"]).expect(1).stderr,
+            &["`total`", "state.set(path"],
+        );
+    }
+    let own = "const own = new Map(); own.toJSON = () => 'own';";
+    project.write(
+        "tools/t.yaml",
+        body(&format!("{own} return [new RangeError('far'), JSON.stringify(new Set([1])), own]")),
+    );
+    let result = project.json(0, &["tool", "call", "t", "{}"]);
+    assert_eq!(result["result"], json!([{"name": "RangeError", "message": "far"}, "{}", "own"]));
+}
+
+#[test]
+fn a_source_s_ending_gives_its_language() {
+    let project =
+        Project::new(&[("tools/t.yaml", "source: t.ts"), ("tools/t.ts", "const n: number = 2; return n")]);
+    assert_eq!(project.json(0, &["tool", "call", "t", "{}"])["result"], 2);
+}
+
+#[test]
+fn an_approval_under_the_wrong_name_or_in_the_wrong_place_is_an_error() {
+    const TOOL: (&str, &str) = ("tools/t.yaml", "body: return 1");
+    const NODE: (&str, &str) = ("nodes/n.yaml", "config_schema: {properties: {}}\nbody: return");
+    for (file, text, remedy) in [
+        (TOOL.0, "needs_approval: true\nbody: return 1", "write `require_approval`"),
+        (TOOL.0, "require_tool_approval: true\nbody: return 1", "write `require_approval`"),
+        (NODE.0, "requiresConfirmation: yes\nbody: return", "write `require_approval`"),
+        (AGENT.0, "require_approval: [t]", "write `require_tool_approval`"),
+        (AGENT.0, "tools: [{ref: t, require_approval: true}]", "in tenon.toml"),
+    ] {
+        let project = Project::new(&[SCRIPTED, TOOL]);
+        project.write(file, text);
+        assert_has(project.tenon(&["check"]).expect(2).stderr, &["nothing would wait for a person", remedy]);
+    }
+    for node in
+        ["type: tool, data: {tool_ref: t, require_approval: true}", "type: n, data: {require_approval: true}"]
+    {
+        let refused = project(&format!("id: a, {node}"), &[TOOL, NODE]).tenon(&["run", "w", "hi"]).expect(2);
+        assert_has(refused.stderr, &["nothing would wait for a person"]);
+    }
+    check(0, &[(TOOL.0, "needs_approval: false\nbody: return 1")]);
 }
 
 #[test]

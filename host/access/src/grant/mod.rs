@@ -129,9 +129,9 @@ impl Grant {
         denial(who, &format!("{access} the state at `{path}`"), &Remedy::state(who, access, path))
     }
 
-    /// Whether it adds a value that only a shell would fill in, such as `$KEY`.
-    pub fn has_shell_variable(&self) -> bool {
-        self.http.iter().any(|entry| entry.injection.has_shell_variable())
+    /// Whether it adds a value that only looks like a reference, such as `$KEY`.
+    pub fn has_false_reference(&self) -> bool {
+        self.http.iter().any(|entry| entry.injection.has_false_reference())
     }
 
     /// The references that have no value now, each once and as written: `{{env.NAME}}`.

@@ -66,10 +66,13 @@ impl Session {
             Plugin::Keygen { output } => {
                 let key = SigningKey::create(output.as_deref(), password())?;
                 let (file, public) = (key.file.display(), key.public());
+                if !self.is_json {
+                    view::print_text(&public.to_string());
+                }
                 self.done(
                     json!({ "ok": true, "file": key.file, "public_key": public }),
                     format_args!(
-                        "Wrote the secret key {file}. Whoever trusts it adds to tenon.toml:\n  [signers]\n  YOUR_NAME = \"{public}\""
+                        "That is the public key; the secret one is {file}. Whoever trusts it adds to tenon.toml:\n  [signers]\n  YOUR_NAME = \"{public}\""
                     ),
                 )
             }

@@ -127,6 +127,11 @@ impl Document {
         self.places.as_ref()?.get(pointer)?.digits.as_deref()
     }
 
+    /// Whether the text at `pointer` has had its lines joined by YAML.
+    pub(crate) fn is_folded(&self, pointer: &str) -> bool {
+        self.places.as_ref().and_then(|places| places.get(pointer)).is_some_and(|place| place.is_folded)
+    }
+
     fn position(&self, pointer: &str) -> (usize, usize) {
         let Some(places) = &self.places else {
             return crate::problem::position_of(&self.text, json::offset_of(&self.text, pointer));

@@ -1,6 +1,6 @@
 //! YAML 1.2 into JSON values, with the place of each.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput};
 use serde_json::{Map, Number, Value};
@@ -21,13 +21,16 @@ pub(super) struct Place {
     pub column: usize,
     /// The first line of the text of a `|` block.
     pub block_line: Option<usize>,
+    /// Whether it is text whose lines YAML has joined.
+    pub is_folded: bool,
     /// How a fraction was written, since printing it may give other digits.
     pub digits: Option<String>,
 }
 
 pub(super) fn parse(text: &str) -> Result<(Value, Places), SyntaxError> {
     let parser = Parser::new_from_str(text);
-    let mut reader = Reader { parser, places: Places::new(), anchors: HashMap::new(), copied_bytes: 0 };
+    let mut reader =
+        Reader { parser, places: Places::new(), anchors: HashMap::new(), copied_bytes: 0, cuts: cuts(text) };
     let mut root = Value::Null;
     loop {
         match reader.next()? {
@@ -53,6 +56,7 @@ struct Reader<'a> {
     places: Places,
     anchors: HashMap<usize, Value>,
     copied_bytes: usize,
+    cuts: HashSet<(usize, usize)>,
 }
 
 impl<'a> Reader<'a> {
@@ -88,12 +92,23 @@ impl<'a> Reader<'a> {
             }
             _ => None,
         };
+        let is_folded = match &event {
+            Event::Scalar(_, ScalarStyle::Folded, ..) => true,
+            Event::Scalar(_, ScalarStyle::Plain, ..) => span.start.line() != span.end.line(),
+            _ => false,
+        };
         self.places.insert(
             pointer.to_owned(),
-            Place { line: shown.line(), column: shown.col() + 1, block_line, digits },
+            Place { line: shown.line(), column: shown.col() + 1, block_line, is_folded, digits },
         );
 
         let (value, anchor) = match event {
+            Event::Scalar(text, ScalarStyle::Plain, ..)
+                if self.cuts.contains(&(span.end.line(), span.end.col())) && plain(&text).is_string() =>
+            {
+                let help = "quote the text or, if that is a comment, put a space after the `#`";
+                return Err(error(span, "YAML ends this text at ` #`, and drops the rest", help));
+            }
             Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (plain(&text), anchor),
             Event::Scalar(text, _, anchor, Some(tag)) if tag.is_yaml_core_schema() && tag.suffix != "str" => {
                 (plain(&text), anchor)
@@ -165,6 +180,22 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+/// The line and the column at which text ends before a `#` that is likely part of it: `Order #7`.
+fn cuts(text: &str) -> HashSet<(usize, usize)> {
+    let is_meant = |rest: &str| rest.starts_with("{{") || rest.starts_with(|c: char| c.is_ascii_digit());
+    let mut cuts = HashSet::new();
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| line.contains(" #")) {
+        let mut end = 0;
+        for (column, (at, c)) in line.char_indices().enumerate().filter(|(_, (_, c))| *c != ' ') {
+            if c == '#' && column > end && is_meant(&line[at + 1..]) {
+                cuts.insert((number, end));
+            }
+            end = column + 1;
+        }
+    }
+    cuts
 }
 
 /// Takes up the keys of `<<` that the object does not set itself.

@@ -96,6 +96,11 @@ impl Condition {
         Self { rules, any }
     }
 
+    /// One that never holds.
+    pub(crate) fn never() -> Self {
+        Self { rules: Vec::new(), any: true }
+    }
+
     /// Whether all the rules hold or, with `logic: any`, one of them.
     pub fn holds(&self, scope: &Scope) -> bool {
         let mut results = self.rules.iter().map(|rule| rule.holds(scope));
@@ -119,7 +124,12 @@ impl Rule {
             rule.value = fields.text("value").into();
         }
         let spot = fields.spot.child("value");
-        if rule.value.as_str().is_some_and(|text| Template::parse(text).lone_path().is_some()) {
+        if fields.name("operator").is_none() && !rule.value.is_null() && rule.value != "" {
+            spot.error(
+                "this rule has a `value`, but no `operator` to compare with",
+                "add `operator: equals`",
+            );
+        } else if rule.value.as_str().is_some_and(|text| Template::parse(text).lone_path().is_some()) {
             spot.warn("a rule's `value` is compared as written", "compare two state values in a custom node");
         } else if let Some(wanted) = rule.unfit_value() {
             spot.error(
@@ -206,6 +216,9 @@ impl Rule {
 }
 
 fn equals(left: &Value, right: &Value, declared: ValueType, strict: bool) -> bool {
+    if declared == ValueType::Auto && left.is_string() && left == right {
+        return true;
+    }
     let items_equal = |left, right| equals(left, right, ValueType::Auto, strict);
     match (if declared == ValueType::Auto { inferred_type(right) } else { declared }, left, right) {
         (ValueType::Null, ..) => left.is_null(),
@@ -235,6 +248,8 @@ fn inferred_type(value: &Value) -> ValueType {
         Value::Array(_) | Value::Object(_) => ValueType::Auto,
         Value::Null => ValueType::Null,
         Value::Bool(_) => ValueType::Boolean,
+        // A postcode or an account, and not a quantity.
+        Value::String(text) if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) => ValueType::String,
         _ if scalar::number(value).is_some() => ValueType::Number,
         _ => match text_of(value).trim().to_lowercase().as_str() {
             "null" => ValueType::Null,

@@ -1,6 +1,7 @@
 //! JSON Schemas for inputs and node settings.
 
 mod fuel;
+mod slips;
 mod survey;
 mod targets;
 mod work;
@@ -10,11 +11,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use self::survey::Survey;
+use crate::fields::{asks_for_approval, refuse_idle_approval};
 use crate::{Fault, FaultKind, Report, Spot, ValueTemplate, size_of_value, suggest};
 
 const MAX_MISMATCHES_NAMED: usize = 5;
@@ -141,10 +143,7 @@ impl Schema {
     }
 
     pub(crate) fn read(source: Option<&Value>, spot: &Spot) -> Self {
-        if let Some(field) = source.and_then(bare_field) {
-            let message = format!("`{field}` means nothing in JSON Schema, so it is not checked");
-            spot.warn(message, format!("list the fields under `properties`, as in {EXAMPLE}"));
-        }
+        source.into_iter().for_each(|source| slips::report(source, spot));
         Self::compile_beside(source.unwrap_or(&Value::Null), &spot.schema_costs().bytes).unwrap_or_else(
             |cause| {
                 let help = match cause.contains("regex") {
@@ -196,7 +195,7 @@ impl Schema {
             .collect();
         let is_open = source.get("additionalProperties").is_some_and(|extra| extra != false);
         let mut misspelt = Vec::new();
-        for (key, _) in fields
+        for (key, value) in fields
             .iter()
             .filter(|(key, _)| !is_open && properties.is_some_and(|known| !known.contains_key(*key)))
         {
@@ -205,6 +204,9 @@ impl Schema {
                 Some(meant) => {
                     misspelt.push(meant);
                     spot.child(key).error(message, suggest(key, &absent));
+                }
+                None if value.is_some_and(|value| asks_for_approval(key, value)) => {
+                    refuse_idle_approval(&spot.child(key), key, &[]);
                 }
                 None => spot.child(key).warn(message, "remove it, or add it to the schema"),
             }
@@ -243,22 +245,6 @@ impl Serialize for Schema {
             None => Map::new().serialize(serializer),
         }
     }
-}
-
-/// A field of a schema that is only a map of fields, and so accepts anything.
-fn bare_field(source: &Value) -> Option<&String> {
-    const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
-    const STRUCTURE: [&str; 5] = ["properties", "$ref", "allOf", "anyOf", "oneOf"];
-    let schema = source.as_object()?;
-    let is_keyword = |key: &str| {
-        Draft::Draft202012.is_known_keyword(key)
-            || ANNOTATIONS.contains(&key)
-            || key.starts_with('$')
-            || key.starts_with("x-")
-    };
-    let is_bare = schema.get("type").is_none_or(|kind| kind == "object")
-        && !STRUCTURE.iter().any(|key| schema.contains_key(*key));
-    schema.keys().find(|key| is_bare && !is_keyword(key))
 }
 
 fn describe(error: &ValidationError) -> String {

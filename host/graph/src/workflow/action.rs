@@ -219,7 +219,14 @@ fn source(data: &Fields) -> Source {
         (Some(path), ..) => Source::Copy(path),
         (None, Some(path), _) => Source::Append(path),
         (None, None, Some(Value::String(text))) => Source::Text(Template::parse(text)),
-        (None, None, value) => Source::Fixed(Arc::new(value.cloned().unwrap_or_default())),
+        (None, None, value) => {
+            let value = value.cloned().unwrap_or_default();
+            if !ValueTemplate::parse(&value).is_fixed() {
+                let message = "a list or an object is stored as written, placeholders included";
+                data.spot.child("value").warn(message, "set each member by its path, as in `key: lead.name`");
+            }
+            Source::Fixed(Arc::new(value))
+        }
     }
 }
 
@@ -251,11 +258,18 @@ pub(super) fn handle_ids(listed: &[Fields]) -> Vec<String> {
 }
 
 fn repetition(data: &Fields) -> Action {
-    Action::Loop {
-        until: Condition::from_fields(data),
-        max_passes: data.count("max_steps").unwrap_or(10),
-        exit_at_limit: data.choice("on_limit", &[("fail", false), ("exit", true)]),
+    let mut until = Condition::from_fields(data);
+    let exit_at_limit = data.choice("on_limit", &[("fail", false), ("exit", true)]);
+    match ["state_key", "operator", "rules"].iter().any(|key| data.get(key).is_some()) {
+        true => {}
+        false if exit_at_limit => until = Condition::never(),
+        // Studio's default rule.
+        false => data.spot.warn(
+            "this loop has no rule, so it exits at once if the run has a message",
+            "add a rule, or `on_limit: exit` to make `max_steps` passes",
+        ),
     }
+    Action::Loop { until, max_passes: data.count("max_steps").unwrap_or(10), exit_at_limit }
 }
 
 fn delay(data: &Fields) -> Action {

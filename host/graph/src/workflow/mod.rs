@@ -4,6 +4,7 @@ mod action;
 mod agents;
 mod read;
 mod shape;
+mod slips;
 
 use std::time::Duration;
 
@@ -143,8 +144,10 @@ impl Node {
         };
         let strays: Vec<_> = self.edges.iter().filter(is_stray).collect();
         for Edge { handle, pointer, .. } in &strays {
-            let help =
-                if handles.is_empty() { "remove the edge".to_owned() } else { suggest(handle, &handles) };
+            let help = match handles.is_empty() {
+                true => "remove the edge".to_owned(),
+                false => suggest(handle, handles.iter().chain(&["error"])),
+            };
             report.at(pointer).error(format!("the node `{}` has no handle `{handle}`", self.id), help);
         }
         // The last node of an `each` branch leads nowhere by design.

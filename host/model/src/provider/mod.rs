@@ -151,7 +151,8 @@ impl Provider {
         match (secrets.find(variables).map_err(|fault| missing(&fault))?, variables.first()) {
             (None, Some(usual)) if is_official => Err(missing(&format!(
                 "set the environment variable {usual}, or run `tenon var set {usual}`; \
-                 to work offline, use the provider `scripted`"
+                 to work offline, use the provider `scripted`, or set `api = \"scripted\"` under [providers.{}]",
+                self.name
             ))),
             (key, _) => Ok(key),
         }

@@ -91,6 +91,11 @@ impl Reference {
             .unwrap_or_else(|| "latest".to_owned())
     }
 
+    /// Whether neither a tag nor a digest was given.
+    pub(super) fn is_unversioned(&self) -> bool {
+        self.tag.is_none() && self.digest.is_none()
+    }
+
     pub(super) fn url(&self, path: &str) -> Url {
         self.base.join(path).expect("tags and digests are valid in a path")
     }

@@ -129,6 +129,9 @@ impl<'a> Session<'a> {
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
                 Err(Error::Unavailable(cause + "; try again later"))
             }
+            StatusCode::NOT_FOUND if reference.is_unversioned() => refused(format!(
+                "{cause}, which means the tag `latest`; name a version, as in {reference}:1.0.0"
+            )),
             _ => refused(cause + "; check the repository and the tag"),
         }
     }

@@ -102,6 +102,11 @@ impl Project {
             _ if resume.latest && status != Status::Failed => {
                 return refuse("has not failed, so it keeps the definitions that it began with");
             }
+            (Some(_), Status::Interrupted) if pause.is_none() && history.pauses.list().is_empty() => {
+                return refuse(
+                    "was interrupted, and has no open pause yet; resume it without an answer first",
+                );
+            }
             (Some(given), _) => Some((history.pauses.choose(pause.as_deref())?, given)),
             (None, _) if pause.is_some() && !is_answered => {
                 return refuse("was given a pause but no answer to it");

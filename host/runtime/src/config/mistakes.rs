@@ -5,10 +5,14 @@ use tenon_graph::{Problem, pasting_help, suggest};
 use super::{Config, FILE};
 
 const UNKNOWN: &str = "unknown field";
+const MOVE_UP: &str = "move it above the first [table] of the file";
 const KEYS_OF_AN_HTTP_ENTRY: [&str; 6] = ["url", "methods", "headers", "query", "path", "rate"];
 
-/// `message` is the parser's, about the file `text`.
-pub(super) fn explain(message: &str, text: &str) -> Problem {
+/// `message` is the parser's, about the line that begins at the byte `start` of the file `text`.
+pub(super) fn explain(message: &str, text: &str, start: usize) -> Problem {
+    if let Some(name) = strayed_setting(text, start) {
+        return misplaced(name, MOVE_UP);
+    }
     let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
     if let Some((name, known)) = quoted.split_first().filter(|_| message.starts_with(UNKNOWN)) {
         return unknown_setting(name, known);
@@ -31,14 +35,30 @@ pub(crate) fn how_to_set(reference: &str) -> String {
 
 fn unknown_setting(name: &str, known: &[&str]) -> Problem {
     let is_grant = known.contains(&"http") && known.contains(&"dirs");
-    let place = if is_grant && KEYS_OF_AN_HTTP_ENTRY.contains(&name) {
-        format!("put it in an entry of `http`, as in http = [{{ url = \"…\", {name} = … }}]")
+    if is_grant && KEYS_OF_AN_HTTP_ENTRY.contains(&name) {
+        misplaced(
+            name,
+            &format!("put it in an entry of `http`, as in http = [{{ url = \"…\", {name} = … }}]"),
+        )
     } else if belongs_to_no_table(name) {
-        "move it above the first [table] of the file".to_owned()
+        misplaced(name, MOVE_UP)
     } else {
-        return Problem::in_file(FILE, format!("there is no setting `{name}`"), suggest(name, known));
-    };
-    Problem::in_file(FILE, format!("`{name}` does not belong in this table"), place)
+        Problem::in_file(FILE, format!("there is no setting `{name}`"), suggest(name, known))
+    }
+}
+
+fn misplaced(name: &str, remedy: &str) -> Problem {
+    Problem::in_file(FILE, format!("`{name}` does not belong in this table"), remedy)
+}
+
+/// The key of a line that stands in a table, and would be right at the top of the file. A table of
+/// free names, such as `[plugins]`, takes it for one of them and finds fault only with its value.
+fn strayed_setting(text: &str, start: usize) -> Option<&str> {
+    let (before, rest) = text.split_at_checked(start)?;
+    let line = rest.lines().next()?;
+    let name = line.split_once('=')?.0.trim();
+    let is_in_table = before.lines().any(|line| line.trim_start().starts_with('['));
+    (is_in_table && belongs_to_no_table(name) && toml::from_str::<Config>(line).is_ok()).then_some(name)
 }
 
 /// Whether the top of the file has this key, and as something other than a table.

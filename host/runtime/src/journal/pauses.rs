@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenon_access::{HttpResponse, Reply};
@@ -116,7 +117,10 @@ impl OpenPauses {
             (PauseKind::Approval, _) => return refuse("--approve or --reject"),
             (PauseKind::Input, _) => return refuse("a message"),
             (PauseKind::UnknownOutcome, Answer::Retry) => None,
-            (PauseKind::UnknownOutcome, Answer::Done(result)) => Some(Ok(supplied_reply(pause, result))),
+            (PauseKind::UnknownOutcome, Answer::Done(result)) => {
+                check_supplied(result)?;
+                Some(Ok(supplied_reply(pause, result)))
+            }
             (PauseKind::UnknownOutcome, Answer::Fail) => Some(Err(Fault::new(
                 FaultKind::Network,
                 "the request was interrupted, and then marked as failed",
@@ -154,6 +158,18 @@ fn check_calls(pause: &Pause, decision: &Decision) -> Result<()> {
         .values()
         .flat_map(|edit| edit.values())
         .try_for_each(|value| tenon_graph::check_depth(value, 1))?)
+}
+
+/// An answer cannot be taken back, and JSON with a slip in it would fail the run that reads it.
+fn check_supplied(result: &str) -> Result<()> {
+    let is_meant_as_json = result.trim_start().trim_start_matches(['[', ' ']).starts_with('{');
+    let mut values = serde_json::Deserializer::from_str(result).into_iter::<IgnoredAny>();
+    match values.find_map(Result::err).filter(|_| is_meant_as_json) {
+        Some(cause) => Err(Error::Request(format!(
+            "the result begins as JSON, but is not valid: {cause}; put keys and text in double quotes, as in {{\"id\": \"R1\"}}"
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn supplied_reply(pause: &Pause, result: &str) -> Reply {

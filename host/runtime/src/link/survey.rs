@@ -106,8 +106,9 @@ impl Linker<'_> {
         self.all_node_types().await;
         if is_operator {
             self.check_grants(&grantees).await;
+            self.check_folders();
             self.check_services();
-            self.check_shell_variables();
+            self.check_false_references();
             self.check_sharing();
             self.check_exposure().await;
         }
@@ -115,6 +116,14 @@ impl Linker<'_> {
         self.link_waiting().await;
         self.check_keys();
         self.into_problems()
+    }
+
+    fn check_folders(&mut self) {
+        let is_there = |folder| self.project.root.join(folder).is_dir();
+        for kind in Kind::ALL.into_iter().filter(|kind| is_there(kind.sort()) && !is_there(kind.folder())) {
+            let help = format!("if it holds definitions, rename it to {}/", kind.folder());
+            self.problems.push(Problem::in_file(kind.sort(), "this folder is not read", help).into_warning());
+        }
     }
 
     /// Settings for a name that does not exist do nothing, which is seldom what was meant.
@@ -215,13 +224,13 @@ impl Linker<'_> {
         }
     }
 
-    /// `$NAME` is sent as it stands, and the server's refusal would not say why.
-    fn check_shell_variables(&mut self) {
+    /// The server's refusal of such a value would not say why.
+    fn check_false_references(&mut self) {
         let config = &self.config;
-        let is_one = |text: &String| text.parse::<SecretText>().is_ok_and(|text| text.has_shell_variable());
-        let grants = config.grants.iter().filter(|(_, grant)| grant.has_shell_variable());
+        let is_one = |text: &String| text.parse::<SecretText>().is_ok_and(|text| text.has_false_reference());
+        let grants = config.grants.iter().filter(|(_, grant)| grant.has_false_reference());
         let providers = config.providers.iter().filter(|(_, provider)| {
-            provider.api_key.iter().chain(provider.headers.values()).any(SecretText::has_shell_variable)
+            provider.api_key.iter().chain(provider.headers.values()).any(SecretText::has_false_reference)
         });
         let servers = config
             .mcp
@@ -232,7 +241,7 @@ impl Linker<'_> {
             .chain(providers.map(|(key, _)| key))
             .chain(servers.map(|(key, _)| key));
         self.problems.extend(keys.map(|key| {
-            let message = "a value here has the form `$NAME`, which is sent as it stands";
+            let message = "a value here looks like the name of a variable, but is sent as it stands";
             let help = "write {{env.NAME}} for an environment variable, or {{var.NAME}} for a stored one";
             config.problem(key, message.to_owned(), help.to_owned()).into_warning()
         }));

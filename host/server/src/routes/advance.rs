@@ -48,8 +48,8 @@ pub struct Continue {
     message: Option<String>,
     pause: Option<String>,
     attachments: Vec<Uploaded>,
-    approve: bool,
-    reject: bool,
+    approve: Option<bool>,
+    reject: Option<bool>,
     except: BTreeSet<String>,
     edits: BTreeMap<String, Map<String, Value>>,
     retry: bool,
@@ -192,18 +192,23 @@ async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attac
 
 impl Continue {
     fn take_answer(&mut self) -> Answer<Option<tenon::Answer>> {
-        let (message, is_decision) = (self.message.take(), self.approve || self.reject);
-        let verdicts = [self.approve, self.reject, self.retry, self.fail, self.done.is_some()];
+        let (approve, reject) = (self.approve == Some(true), self.reject == Some(true));
+        let (message, is_decision) = (self.message.take(), approve || reject);
+        let verdicts = [approve, reject, self.retry, self.fail, self.done.is_some()];
         let verdicts = verdicts.into_iter().filter(|is_given| *is_given).count();
         let wrong = match () {
             () if verdicts > 1 => "give only one of `approve`, `reject`, `retry`, `done` and `fail`",
             () if is_decision => {
                 let (except, edits) = (std::mem::take(&mut self.except), std::mem::take(&mut self.edits));
-                let decision = Decision { approved: self.approve, except, edits, feedback: message };
+                let decision = Decision { approved: approve, except, edits, feedback: message };
                 return Ok(Some(tenon::Answer::Decide(decision)));
             }
             () if !self.except.is_empty() || !self.edits.is_empty() => {
                 "`except` and `edits` go only with `approve` or `reject`"
+            }
+            // A client that writes out every default gives both.
+            () if verdicts == 0 && message.is_none() && self.approve != self.reject => {
+                "`false` decides nothing; give `approve: true` or `reject: true`"
             }
             () if verdicts == 1 && message.is_some() => "`retry`, `done` and `fail` take no `message`",
             () if self.retry => return Ok(Some(tenon::Answer::Retry)),

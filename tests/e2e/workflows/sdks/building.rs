@@ -140,6 +140,10 @@ fn a_js_build_runs_no_script_and_its_errors_point_at_the_authors_line() {
             "src/index.ts:2: TypeError: `t` needs a `description`",
         ),
         (
+            "export default plugin({name: 'p', tools: {t: {description: 'T', needsApproval: true, run() {}} as any}});",
+            "`t` has no option `needsApproval`; choose from description, idempotent, require_approval",
+        ),
+        (
             "setTimeout(() => {}, 1); export default plugin({name: 'p'});",
             "top-level code runs during the build",
         ),

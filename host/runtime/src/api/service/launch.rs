@@ -102,10 +102,10 @@ impl Service {
         let run_id = run_id.to_owned();
         let launched = self.launch(|launch| async move {
             let (project, began) = (launch.project(), now_us());
-            let is_awaited = || !launch.accepted.is_closed();
+            let (has_answer, is_awaited) = (resume.answer.is_some(), || !launch.accepted.is_closed());
             // A run that is being advanced takes the answer itself, and sends this launch no event.
             let until_heard = async {
-                while launch.accepted.borrow().is_none() {
+                while has_answer && launch.accepted.borrow().is_none() {
                     tokio::time::sleep(POLL).await;
                     // A run that has stopped is being read by this launch, and is not to be read twice.
                     if project.summary(&run_id).await.is_ok_and(|run| run.status == Status::Running)
@@ -119,11 +119,16 @@ impl Service {
                 }
                 std::future::pending().await
             };
-            tokio::select! {
+            let outcome = tokio::select! {
                 biased;
-                outcome = project.resume_as(&run_id, resume, token.clone(), &is_awaited) => outcome,
+                outcome = project.resume_as(&run_id, resume, token.clone(), &is_awaited) => outcome?,
                 never = until_heard => never,
+            };
+            // The run may have taken the answer and stopped between two looks.
+            if has_answer {
+                launch.accept(&run_id, began);
             }
+            Ok(outcome)
         });
         launched.await.map_err(Error::into_conflict)
     }

@@ -22,8 +22,9 @@ impl Linker<'_> {
             _ if reference.contains('/') => return self.plugin_tool(reference).await,
             _ => {
                 let found = self.catalog.find(Kind::Tool, reference, &[]);
-                let file = found
-                    .map_err(|(message, help)| (message, self.toolkit_help(reference).unwrap_or(help)))?;
+                let file = found.map_err(|(message, help)| {
+                    (message, self.toolkit_help(reference).unwrap_or_else(|| help + &self.plugin_hint()))
+                })?;
                 self.project_tool(&file).await
             }
         };
@@ -41,6 +42,12 @@ impl Linker<'_> {
             None => return None,
         };
         Some(format!("write `{one}` for one of its tools, or give an agent them all as `toolkit:{name}`"))
+    }
+
+    /// It lists no tools, since loading a plugin would pin it to the run.
+    fn plugin_hint(&self) -> String {
+        let first = self.plugin_names().pop_first().filter(|_| !self.project.caller().is_stranger());
+        first.map(|plugin| format!("; a plugin's tool is named as in `{plugin}/TOOL`")).unwrap_or_default()
     }
 
     pub(in crate::link) async fn project_tool(&mut self, file: &str) -> Option<Tool> {
