@@ -11,7 +11,7 @@ components:
     Workflow: {name: workflow, in: query, description: Only runs of this workflow, schema: {type: string}}
     After: {name: after, in: query, description: The last id of the page before, schema: {type: string}}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
-    IdempotencyKey: {name: Idempotency-Key, in: header, description: The same as `id`, schema: {type: string, minLength: 1, maxLength: 200}}
+    IdempotencyKey: {name: Idempotency-Key, in: header, description: Makes the request safe to repeat; for a new run it is the `id`, schema: {type: string, minLength: 1, maxLength: 200}}
     IfMatch: {name: If-Match, in: header, description: The `ETag` of the text that is replaced, schema: {type: string}}
 
   requestBodies:

@@ -110,6 +110,7 @@ paths:
       description: >-
         `approve`, `reject`, `retry`, `done` and `fail` need the scope `approve`. A `message` alone needs
         `run` or `approve`, and no answer needs `run`.
+      parameters: [{$ref: "#/components/parameters/IdempotencyKey"}]
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ResumeRun"}}}}
       responses:
         200: {$ref: "#/components/responses/Advanced"}

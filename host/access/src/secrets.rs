@@ -71,6 +71,9 @@ impl Secrets {
         let value = match reference {
             Reference::Environment(name) => self.environment_variable(name),
             Reference::Stored(name) => self.stored(name)?.ok_or_else(|| {
+                if self.vault.as_ref().is_some_and(Vault::is_a_tenant_s) {
+                    return format!("no variable {name} is stored; set it with PUT /api/variables/{name}");
+                }
                 format!(
                     "no variable {name} is stored; run `tenon var set {name}`, or to take it from the \
                      environment, write {}",

@@ -64,10 +64,15 @@ pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// One line from the terminal; `None` after Ctrl-D or Ctrl-C.
+/// Like [`try_line`], and `None` after saying why a line cannot be read.
 pub async fn line(prompt: &str) -> Option<String> {
+    try_line(prompt).await.map_err(crate::view::error).ok()?
+}
+
+/// One line from stdin; `None` after Ctrl-D or Ctrl-C.
+pub async fn try_line(prompt: &str) -> Result<Option<String>> {
     anstream::eprint!("{prompt}");
-    let reading = tokio::task::spawn_blocking(|| io::stdin().lines().next()?.ok());
+    let reading = tokio::task::spawn_blocking(|| io::stdin().lines().next());
     let line = tokio::select! {
         line = reading => line.ok().flatten(),
         _ = tokio::signal::ctrl_c() => None,
@@ -75,5 +80,6 @@ pub async fn line(prompt: &str) -> Option<String> {
     if line.is_none() && !prompt.is_empty() {
         anstream::eprintln!();
     }
-    line
+    line.transpose()
+        .map_err(|cause| Error::Request(format!("cannot read the next line: {cause}; give text in UTF-8")))
 }

@@ -29,7 +29,9 @@ pub use draft::Draft;
 pub use fault::{Fault, FaultKind};
 pub use language::{Language, spelled};
 pub use manifest::{Manifest, NodeSpec, ToolSpec};
-pub use problem::{MAX_PROBLEMS_A_FILE, Problem, ProblemKind, Report, Severity, Spot, pasting_help, suggest};
+pub use problem::{
+    MAX_PROBLEMS_A_FILE, Problem, ProblemKind, Report, Severity, Spot, closest, pasting_help, suggest,
+};
 pub use rule::Condition;
 pub use schema::Schema;
 pub use service::{Service, Webhook};

@@ -32,7 +32,7 @@ pub struct Problem {
     pub message: String,
     /// What to do about it.
     pub help: String,
-    /// The text of the line, unless it is very long.
+    /// The text of the line, unless it is very long or may hold a key.
     #[serde(skip)]
     pub excerpt: Option<String>,
     /// Where it is in the file's value, as a JSON pointer.
@@ -79,7 +79,10 @@ impl Problem {
 
     /// Places the problem in `text`, the content of its file.
     pub fn at(self, text: &str, line: usize, column: usize) -> Self {
-        let excerpt = text.lines().nth(line.saturating_sub(1)).filter(|line| line.len() <= MAX_EXCERPT_BYTES);
+        let excerpt = text
+            .lines()
+            .nth(line.saturating_sub(1))
+            .filter(|line| line.len() <= MAX_EXCERPT_BYTES && !may_hold_key(line));
         Self { line, column, excerpt: excerpt.map(str::to_owned), ..self }
     }
 
@@ -118,6 +121,13 @@ impl Display for Problem {
             line => write!(formatter, "{}:{line}: {}; {}", self.file, self.message, self.help),
         }
     }
+}
+
+/// Problems end up in the logs of CI.
+fn may_hold_key(line: &str) -> bool {
+    const SIGNS: [&str; 6] = ["apikey", "authorization", "bearer", "password", "secret", "token"];
+    let line = line.to_lowercase().replace(['_', '-'], "").replace("tokens", "");
+    SIGNS.iter().any(|sign| line.contains(sign))
 }
 
 pub(crate) fn position_of(text: &str, offset: usize) -> (usize, usize) {
@@ -247,7 +257,8 @@ pub fn pasting_help(text: &str) -> Option<String> {
     Some(format!("line {line} has a no-break space; type a plain space in its place"))
 }
 
-pub(crate) fn closest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
+/// The candidate of which `name` is likely a misspelling.
+pub fn closest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
     let name = name.to_lowercase();
     let tolerance = (name.chars().count() / 3).clamp(1, 3);
     candidates

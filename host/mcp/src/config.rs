@@ -5,8 +5,9 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tenon_graph::Fault;
+use tenon_graph::{Fault, closest};
 
+use crate::McpTool;
 use crate::failure::Failure;
 
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
@@ -56,6 +57,19 @@ impl ServerConfig {
     /// Finds settings that do not go together. It starts nothing and reads no secret.
     pub fn check(&self, name: &str) -> Result<(), Fault> {
         self.validate().map_err(|failure| failure.fault(name))
+    }
+
+    /// A misspelt exclusion would leave its tool open.
+    pub(crate) fn check_exclusions(&self, listed: &[McpTool]) -> Result<(), Failure> {
+        let open: Vec<_> = listed.iter().map(|tool| &*tool.name).filter(|name| self.allows(name)).collect();
+        let mut strays =
+            self.exclude_tools.iter().filter(|name| listed.iter().all(|tool| tool.name != **name));
+        match strays.find_map(|stray| Some((stray, closest(stray, &open)?))) {
+            Some((stray, meant)) => Err(Failure::config(format!(
+                "has no tool `{stray}` for `exclude_tools`; write `{meant}`, or remove the name"
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn validate(&self) -> Result<(), Failure> {

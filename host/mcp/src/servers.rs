@@ -126,6 +126,7 @@ impl Servers {
         loop {
             let failure = match lease.connection.list(deadline).await {
                 Ok(tools) => {
+                    config.check_exclusions(&tools)?;
                     let allowed = tools.iter().filter(|tool| config.allows(&tool.name)).cloned().collect();
                     return Ok((lease.connection, allowed));
                 }

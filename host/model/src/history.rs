@@ -135,7 +135,8 @@ impl<'a> Turn<'a> {
         let mime_type = file.mime_type.split(';').next().unwrap_or_default().trim();
         if mime_type.starts_with("text/") || mime_type == "application/json" {
             self.say(
-                format!("<file name={:?}>\n{}\n</file>", file.name, String::from_utf8_lossy(bytes)).into(),
+                format!("<file name={:?}>\n{}\n</file>", file.name, encoding_rs::UTF_8.decode(bytes).0)
+                    .into(),
             );
         } else if protocol.accepts_file(mime_type) {
             self.files.push(File { name: &file.name, mime_type, bytes });

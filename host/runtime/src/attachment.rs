@@ -70,6 +70,9 @@ impl Attachment {
         if content.len() > Self::MAX_BYTES {
             return Err(Error::Request(format!("{name} is larger than 10 MB; attach a smaller file")));
         }
+        if *mime_type == "text/plain" && encoding_rs::UTF_8.decode(content).2 {
+            return Err(Error::Request(format!("{name} is not UTF-8 text; save it as UTF-8")));
+        }
         let kind = mime_type
             .split('/')
             .next()

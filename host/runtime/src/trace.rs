@@ -143,7 +143,7 @@ impl Tree {
                     },
                 );
             }
-            Entry::Pause { at, index, pause, time } => {
+            Entry::Pause { at, index, pause, time, .. } => {
                 self.last_time = time;
                 self.effect(&at, index)
                     .into_iter()

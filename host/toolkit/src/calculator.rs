@@ -4,7 +4,7 @@ use serde_json::Value;
 use tenon_graph::Fault;
 
 use crate::arguments::{Arguments, invalid};
-use crate::number::{exact_or, result, two_decimals};
+use crate::number::{decimal_sum, exact_or, result, two_decimals};
 use crate::tool::Kind::{Integer, Number, Numbers};
 use crate::{Tool, Toolkit};
 
@@ -21,10 +21,10 @@ pub(crate) fn toolkit() -> Toolkit {
     let list = [Numbers.named("numbers", "The values")];
     let tool = |name, description, required: &[_], body| Tool::new(name, description, required, &[], body);
     let tools = vec![
-        tool("sum", "Adds two numbers.", &pair, |input| binary(input, i128::checked_add, |a, b| a + b)),
+        tool("sum", "Adds two numbers.", &pair, |input| binary(input, i128::checked_add, decimal_sum)),
         // Studio's spelling, which its files use in filters.
         tool("substract", "Subtracts number2 from number1.", &pair, |input| {
-            binary(input, i128::checked_sub, |a, b| a - b)
+            binary(input, i128::checked_sub, |a, b| decimal_sum(a, -b))
         }),
         tool("multiply", "Multiplies two numbers.", &pair, |input| {
             binary(input, i128::checked_mul, |a, b| a * b)

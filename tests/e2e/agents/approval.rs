@@ -40,7 +40,7 @@ fn each_call_is_approved_rejected_or_edited_by_itself() {
 }
 
 #[test]
-fn a_wrong_answer_leaves_the_pause_open_and_a_wrong_edit_runs_nothing() {
+fn a_wrong_answer_or_edit_leaves_the_pause_open() {
     let rig = gated();
     let paused = rig.run(3, CALL_REFUND);
     for (arguments, part) in [
@@ -50,12 +50,14 @@ fn a_wrong_answer_leaves_the_pause_open_and_a_wrong_edit_runs_nothing() {
         (&["--approve", "--edit", "c9={}"], "c1"),
         (&["--approve", "--edit", "c1=[]"], "object"),
         (&["--approve", "--edit", "c1"], "CALL=JSON"),
+        (&["--approve", "--edit", r#"c1={"ammount":2}"#], "did you mean `amount`?"),
+        (&["--approve", "--edit", r#"c1={"amount":"all"}"#], "does not fit its schema"),
     ] {
         assert_has(rig.resume(2, &paused, arguments)["error"]["message"].clone(), &[part]);
     }
     rig.resume(3, &paused, &[]);
-    rig.project.tenon(&["resume", text(&paused["run_id"]), "--approve", "--edit", r#"c1={"amount":"all"}"#]);
-    assert_eq!(rig.orders(), json!([]));
+    rig.resume(0, &paused, &["--approve", "--edit", r#"c1={"amount":2}"#, "--edit", r#"c1={"order":"x"}"#]);
+    assert_eq!(rig.orders(), json!([{"amount": 2, "order": "x"}]));
 }
 
 #[test]

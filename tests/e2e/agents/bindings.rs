@@ -170,6 +170,7 @@ fn what_does_not_resolve_is_named_with_its_remedy_before_any_call() {
         (agent("tools: [plugin:x]"), &["plugin:x"]),
         (agent("tools: [toolkit:calculater]"), &["`calculator`"]),
         (agent("tools: [{ref: toolkit:calculator, exclude: [summ]}]"), &["`summ`", "`sum`"]),
+        (agent("tools: [{ref: refund, parameters: {oder: mine}}]"), &["`oder`", "`order`"]),
         (agent("tools: [mcp:files]"), &["`files`", "tenon.toml"]),
         (agent("tools: [node:nowhere]"), &["`nowhere`"]),
         (agent("tools: [node:end]"), &["not a tool", "tool_mode"]),

@@ -86,14 +86,19 @@ fn a_misspelt_name_leaves_no_tool_of_a_server_open() {
         ("", "tools: [mcp:files], require_tool_approval: [wrte_file]"),
         ("", "tools: [{ref: mcp:files, exclude: [wrte_file]}]"),
         ("", "tools: [mcp:files:wrte_file]"),
+        ("", "tools: [{ref: mcp:files, parameters: {contnet: wrte_file}}]"),
         ("require_approval = ['mcp:files:wrte_file']", "tools: [mcp:files]"),
     ];
     let is_silent = |(settings, fields): &&(&str, &str)| {
         let ran = rig.settings(&files(settings)).agent(fields).project.tenon(&["run", "w", WRITE]);
-        !ran.stderr.contains("wrte_file")
+        ran.stderr.contains("warning:")
+            || !["`wrte_file`", "`contnet`"].iter().any(|name| ran.stderr.contains(name))
     };
     let silent: Vec<_> = cases.iter().filter(is_silent).collect();
-    assert!(silent.is_empty(), "nothing was said of these: {silent:?}");
+    assert!(silent.is_empty(), "these were not refused: {silent:?}");
+
+    rig.settings(&files("").replace("move_file", "move-file"));
+    assert_has(rig.run(1, WRITE)["error"]["message"].clone(), &["`move-file`", "write `move_file`"]);
 }
 
 #[test]

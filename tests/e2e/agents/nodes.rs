@@ -141,8 +141,9 @@ fn attachments_go_to_the_nodes_that_see_and_an_answer_replaces_them() {
 #[test]
 fn only_an_upload_of_a_known_kind_and_size_is_sent() {
     let rig = Rig::new(&[("run.exe", "MZ"), ("clip.mp4", "MP4"), ("big.txt", &"x".repeat((10 << 20) + 1))]);
-    rig.agent("");
+    rig.agent("").project.write("latin.csv", b"caf\xe9").write("wide.txt", b"\xff\xfec\0a\0f\0\xe9\0");
     for (file, code, part) in [
+        ("latin.csv", 2, "save it as UTF-8"),
         ("run.exe", 2, "png"),
         ("big.txt", 2, "10 MB"),
         ("absent.png", 2, "absent.png"),
@@ -153,4 +154,6 @@ fn only_an_upload_of_a_known_kind_and_size_is_sent() {
     let forged = json!({"attachments": [{"storage_key": "../tenon.toml", "mime_type": "text/plain"}]});
     assert_has(rig.run_with(1, "Look", forged)["error"]["message"].clone(), &["--attach"]);
     assert_eq!(rig.prompts().len(), 0);
+    rig.project.json(0, &["run", "w", "Look", "--attach", "wide.txt"]);
+    assert_has(rig.model.requests()[0].body.clone(), &["\\ncafé\\n"]);
 }

@@ -39,10 +39,17 @@ fn conditions_branch_on_the_fields_of_an_answer() {
 fn json_is_found_in_prose_and_in_a_fence() {
     let rig = Rig::new(&[LEAD]);
     rig.agent("output_class: Lead");
-    for answer in [format!("Voilà: {HOT}. Enjoy!"), format!("See [1]:\n```json\n{HOT}\n```")] {
+    let draft = HOT.replace("40", "4");
+    for answer in [
+        format!("Voilà [1]: {HOT}. Enjoy!"),
+        format!("See [1]:\n```json\n{HOT}\n```"),
+        format!("<think>Perhaps {draft}</think>{HOT}"),
+    ] {
         assert_eq!(rig.run(0, &answer)["state"]["reply"]["seats"], 40);
     }
-    assert_eq!(rig.prompts().len(), 2);
+    assert_eq!(rig.prompts().len(), 3);
+    rig.run(1, &format!("It could be {draft}, but it is {HOT}"));
+    assert_has(*rig.last_prompt().texts("user").last().unwrap(), &["several JSON values"]);
 }
 
 #[test]

@@ -47,6 +47,7 @@ fn every_form_of_line_is_read_from_a_file_or_a_pipe() {
 #[test]
 fn failures_are_kept_apart_and_only_they_run_again() {
     let rig = batch("\"a\"\n\"busy?503\"\nnot JSON\n[1]\n\"z\"\n");
+    assert_has(rig.refusal(2, &[EACH, &["--failures", EACH[3]]].concat()), &["would overwrite"]);
     let command = [EACH, &["--failures", "again.jsonl"]].concat();
     let first = rig.tenon(&command).expect(1);
     assert_eq!(

@@ -177,3 +177,36 @@ fn chat_keeps_threads_takes_attachments_and_counts_usage() {
         &[&counted, requests, "tenon_runs_total{status=\"completed\"} 3\n", "tenon_runs_active 0\n"],
     );
 }
+
+#[test]
+fn an_answer_that_is_repeated_under_its_key_goes_to_no_later_pause() {
+    let twice = "nodes:
+  - {id: start, type: start, next: first}
+  - {id: first, type: human, data: {output_key: a}, next: nap}
+  - {id: nap, type: delay, data: {seconds: 0.5}, next: second}
+  - {id: second, type: human, data: {output_key: b}, next: end}
+  - {id: end, type: stop, data: {reply: '{{a}} {{b}}'}}";
+    let project = Project::new(&[("workflows/twice.yaml", twice)]);
+    let served = Served::start(&project, &[]);
+    served.post(200, "/api/runs", json!({ "workflow": "twice", "id": "r" }));
+    let send =
+        |path, body| served.send(&format!("POST /api/runs/r/{path}"), &[("idempotency-key", "k")], body);
+
+    send("resume", r#"{"message":"yes","background":true}"#).json(202);
+    // Once while the run goes on, and once after it has paused again.
+    for _ in 0..2 {
+        assert_eq!(send("resume", r#"{"message":"yes"}"#).json(200)["pauses"][0]["node_id"], "second");
+    }
+    assert_eq!(send("resume", r#"{"message":"no"}"#).json(200)["reply"], "yes no");
+    assert_has(send("fork", r#"{"from":1}"#).refusal(400), &["Idempotency-Key"]);
+}
+
+#[test]
+fn an_upload_as_a_form_is_refused() {
+    let project = Project::new(&[ASK]);
+    let (served, form) = (Served::start(&project, &[]), ("content-type", "multipart/form-data; boundary=b"));
+    assert_has(
+        served.send("POST /api/attachments?name=a.txt", &[form], "--b").refusal(400),
+        &["--data-binary"],
+    );
+}

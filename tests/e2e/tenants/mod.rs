@@ -4,6 +4,7 @@ mod fairness;
 mod grants;
 mod library;
 mod memory;
+mod operating;
 mod processor;
 mod quotas;
 mod refs;

@@ -1,9 +1,11 @@
 //! What newcomers type, and what they are told.
 
+use std::fs::{self, File};
+
 use serde_json::json;
 
 use super::{assert_fields, body, column, failure_of, project};
-use crate::support::{Project, assert_has};
+use crate::support::{Project, Ran, assert_has};
 
 const SCRIPTED: (&str, &str) = ("tenon.toml", "[model]\nprovider = 'scripted'");
 const AGENT: (&str, &str) = ("agents/a.yaml", "instructions: Help.");
@@ -12,6 +14,11 @@ const LOCAL: &str = "[providers.local]\nbase_url = 'http://127.0.0.1:9/v1'\n";
 #[track_caller]
 fn check(code: i32, files: &[(&str, &str)]) -> String {
     Project::new(files).tenon(&["check"]).expect(code).stderr
+}
+
+fn piped(project: &Project, arguments: &[&str], input: &[u8]) -> Ran {
+    let stdin = File::open(project.write("stdin", input).path().join("stdin")).unwrap();
+    project.command(arguments).stdin(stdin).output().unwrap().into()
 }
 
 #[test]
@@ -195,6 +202,7 @@ fn an_approval_under_the_wrong_name_or_in_the_wrong_place_is_an_error() {
 fn the_wrong_folder_or_the_wrong_command_is_pointed_out() {
     let project = Project::new(&[]);
     assert_has(project.tenon(&["run", "hello"]).expect(2).stderr, &["not a project", "tenon init"]);
+    assert_has(project.tenon(&["runs", "backup", "nightly"]).expect(2).stderr, &["nothing is backed up"]);
     project.json(0, &["init"]);
     project.write(AGENT.0, AGENT.1);
     assert_has(project.tenon(&["run", "a"]).expect(2).stderr, &["`a` is an agent", "tenon chat"]);
@@ -211,6 +219,49 @@ fn a_variable_may_be_set_as_in_a_shell() {
     let project = Project::new(&[]);
     project.json(0, &["var", "set", "QUERY=a=b", "--generic"]);
     assert_fields(&project.json(0, &["var", "list"]), json!({"0.name": "QUERY", "0.value": "a=b"}));
+    piped(&project, &["var", "set", "QUERY", "-", "--generic"], b"piped\n").expect(0);
+    assert_fields(&project.json(0, &["var", "list"]), json!({"0.value": "piped"}));
+}
+
+#[test]
+fn a_line_that_cannot_be_read_fails_a_chat() {
+    let ran = piped(&Project::new(&[SCRIPTED, AGENT]), &["chat", "a"], b"one\ncaf\xe9\nthree\n").expect(2);
+    assert_has(ran.stderr, &["UTF-8"]);
+}
+
+#[test]
+fn a_problem_quotes_no_key() {
+    for file in [
+        ("tenon.toml", "[providers.openai]\napi_key = sk-literal-98765"),
+        ("agents/a.json", r#"{"api_key": "sk-literal-98765", "temprature": 1}"#),
+    ] {
+        let said = check(2, &[file]);
+        assert!(said.contains(file.0) && !said.contains("98765"), "{said}");
+    }
+}
+
+#[test]
+fn a_vault_under_another_key_is_not_taken_for_an_empty_one() {
+    let grant = "[grants.t]\nhttp = [{url = 'https://example.com', query = {k = 'var:K'}}]";
+    let project = Project::new(&[("tenon.toml", grant), ("tools/t.yaml", "body: return 1")]);
+    project.json(0, &["var", "set", "K", "value"]);
+    let checked: Ran =
+        project.command(&["check"]).env("TENON_VAULT_KEY", "ab".repeat(32)).output().unwrap().into();
+    assert!(
+        checked.stderr.contains("vault") && !checked.stderr.contains("has no value"),
+        "{}",
+        checked.stderr
+    );
+}
+
+#[test]
+fn a_journal_that_is_cut_before_its_first_step_tests_nothing() {
+    let project = project("id: a, type: set_state, next: end", &[]);
+    project.json(0, &["run", "w", "--id", "r"]);
+    project.json(0, &["runs", "export", "r", "-o", "r.jsonl"]);
+    let journal = fs::read_to_string(project.path().join("r.jsonl")).unwrap();
+    project.write("r.jsonl", journal.split_inclusive('\n').next().unwrap());
+    assert_has(project.tenon(&["replay", "r.jsonl"]).expect(2).stderr, &["no step"]);
 }
 
 #[test]

@@ -67,6 +67,11 @@ impl Vault {
         Self { folder: project.as_ref().join(".tenon"), key: KeySource::from_environment(), copy: None }
     }
 
+    /// Whether it is a tenant's, which the `tenon` command does not reach.
+    pub fn is_a_tenant_s(&self) -> bool {
+        self.folder.parent().is_some_and(|parent| parent.ends_with(Path::new(".tenon").join(TENANTS)))
+    }
+
     /// A tenant's own vault, in a folder beneath this one and under the same key.
     pub fn of_tenant(&self, name: &str) -> Self {
         // In hex, since some file systems ignore case.

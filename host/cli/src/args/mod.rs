@@ -76,8 +76,13 @@ pub enum Command {
         latest: bool,
     },
     /// List, inspect, cancel and prune runs
-    #[command(subcommand)]
-    Runs(Runs),
+    Runs {
+        /// The tenant whose runs are meant, and not the project's own
+        #[arg(long, global = true, value_name = "NAME")]
+        tenant: Option<String>,
+        #[command(subcommand)]
+        command: Runs,
+    },
     /// Write, list and try tools
     #[command(subcommand)]
     Tool(Tool),

@@ -27,7 +27,7 @@ impl Session {
         let (mut given, mut exit) = (args.message.clone(), None);
         let prompt = if input::is_interactive() { "> " } else { "" };
         while let Some(message) =
-            if args.message.is_some() { given.take() } else { input::line(prompt).await }
+            if args.message.is_some() { given.take() } else { input::try_line(prompt).await? }
         {
             if message.trim().is_empty() && args.message.is_none() {
                 continue;
@@ -106,6 +106,7 @@ impl Session {
                     (_, value) => (name.as_str(), value),
                 };
                 let kind = if generic { VariableKind::Generic } else { VariableKind::Credential };
+                let value = value.filter(|value| value != "-");
                 project.set_variable(name, &value.map_or_else(|| secret(name), Ok)?, kind).await?;
                 self.done(
                     json!({ "ok": true }),

@@ -1,12 +1,13 @@
 //! `run --each`.
 
+use std::fs;
 use std::num::NonZeroUsize;
 use std::pin::pin;
 
 use futures_util::StreamExt;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
-use tenon::{Input, Kind, Record, Result, Status};
+use tenon::{Error, Input, Kind, Record, Result, Status};
 
 use super::Session;
 use crate::{Exit, args, input, view};
@@ -15,7 +16,14 @@ const DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(4).expect("4 is not 0");
 
 impl Session {
     pub(super) async fn run_each(&self, args: &args::Run, file: &str, base: Input) -> Result<Exit> {
-        let text = input::text(file.trim_start_matches('@'))?;
+        let file = file.trim_start_matches('@');
+        let failures = args.failures.as_ref().and_then(|failures| fs::canonicalize(failures).ok());
+        if failures.is_some() && failures == fs::canonicalize(file).ok() {
+            return Err(Error::Request(format!(
+                "--failures would overwrite the input {file}; name another file"
+            )));
+        }
+        let text = input::text(file)?;
         let lines: Vec<_> = text.lines().collect();
         let total = lines.iter().filter(|line| !line.trim().is_empty()).count();
         let workflow = self.prepare(&self.project, Kind::Workflow, &args.workflow).await?;

@@ -73,7 +73,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Token(command) => session.token(command).await,
         Command::Kb(command) => session.kb(command).await,
         Command::Replay { run, latest } => session.replay(&run, latest).await,
-        Command::Runs(command) => session.runs(command).await,
+        Command::Runs { tenant, command } => session.runs_of(tenant.as_deref(), command).await,
         Command::Tool(command) => session.tool(command).await,
         Command::Node(command) => session.node(command).await,
         Command::Plugin(command) => session.plugin(&dir, command).await,

@@ -1,7 +1,9 @@
 //! `run`, `resume` and `replay`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde_json::Map;
 use tenon::{
     Answer, Decision, Error, Input, Kind, Outcome, Pause, PauseKind, Project, Result, Resume, Status,
     Workflow,
@@ -51,7 +53,10 @@ impl Session {
         let (project, progress) = self.watched(args.events);
         self.stop_cleanly_on_signals();
         let outcome = project
-            .resume(&args.run, Resume { answer, attachments, pause: args.pause, latest: args.latest })
+            .resume(
+                &args.run,
+                Resume { answer, attachments, pause: args.pause, latest: args.latest, key: None },
+            )
             .await?;
         self.see_through(&project, &progress, outcome).await
     }
@@ -117,7 +122,15 @@ impl Session {
             let Some(pause) = outcome.pauses.first() else { break };
             let Some(answer) = ask(pause).await else { break };
             let resume = Resume { pause: Some(pause.id.clone()), ..Resume::with(answer) };
-            outcome = project.resume(&outcome.run_id, resume).await?;
+            match project.resume(&outcome.run_id, resume).await {
+                Ok(resumed) => outcome = resumed,
+                // A refused answer leaves its pause open, to be asked again.
+                Err(refusal @ Error::Request(_)) => {
+                    view::error(refusal);
+                    outcome = project.outcome(&outcome.run_id).await?;
+                }
+                Err(error) => return Err(error),
+            }
         }
         Ok(outcome)
     }
@@ -131,8 +144,13 @@ fn answer_of(args: &args::Resume) -> Result<Option<Answer>> {
             ))
         };
         let (call_id, arguments) = edit.split_once('=').ok_or_else(wrong)?;
-        Ok((call_id.to_owned(), input::object(arguments, "an edit")?))
+        Ok::<_, Error>((call_id.to_owned(), input::object(arguments, "an edit")?))
     };
+    let mut edits = BTreeMap::<_, Map<_, _>>::new();
+    for edited in args.edit.iter().map(edit) {
+        let (call_id, arguments) = edited?;
+        edits.entry(call_id).or_default().extend(arguments);
+    }
     Ok(match args {
         args::Resume { retry: true, .. } => Some(Answer::Retry),
         args::Resume { fail: true, .. } => Some(Answer::Fail),
@@ -141,7 +159,7 @@ fn answer_of(args: &args::Resume) -> Result<Option<Answer>> {
         _ => Some(Answer::Decide(Decision {
             approved: args.approve,
             except: args.except.iter().cloned().collect(),
-            edits: args.edit.iter().map(edit).collect::<Result<_>>()?,
+            edits,
             feedback: args.message.clone(),
         })),
     })

@@ -8,18 +8,25 @@ use crate::args::{Filter, Runs};
 use crate::{Exit, view};
 
 impl Session {
-    pub(super) async fn runs(&self, command: Runs) -> Result<Exit> {
+    pub(super) async fn runs_of(&self, tenant: Option<&str>, command: Runs) -> Result<Exit> {
+        let Some(name) = tenant else { return self.runs(command).await };
+        let (project, tenon) = (self.project.tenant(name)?, self.tenon.clone());
+        Self { project, tenon, is_json: self.is_json }.runs(command).await
+    }
+
+    async fn runs(&self, command: Runs) -> Result<Exit> {
         let project = &self.project;
         match command {
             Runs::List { filter, limit, after } => {
-                let runs = project
-                    .runs(&RunFilter { after, limit: Some(limit.get()), ..run_filter(filter)? })
-                    .await?;
+                let filter = run_filter(filter)?;
+                let runs =
+                    project.runs(&RunFilter { after, limit: Some(limit.get()), ..filter.clone() }).await?;
                 self.list_runs(&runs, limit.get());
                 // Older runs would have come at the end.
                 if runs.len() < limit.get() {
                     project.unmoved_runs().await.into_iter().for_each(view::warning);
                 }
+                self.point_out_tenants(filter).await?;
                 Ok(Exit::Completed)
             }
             Runs::Show { run } => {
@@ -35,7 +42,9 @@ impl Session {
                 self.done(json!(project.cancel(&run).await?), format_args!("Cancelled run {run}."))
             }
             Runs::Prune { filter } => {
-                let pruned = project.prune(run_filter(filter)?).await?;
+                let filter = run_filter(filter)?;
+                let pruned = project.prune(filter.clone()).await?;
+                self.point_out_tenants(filter).await?;
                 let (runs, freed) =
                     (view::count(pruned.runs as usize, "run"), indicatif::DecimalBytes(pruned.bytes));
                 self.done(json!(pruned), format_args!("Deleted {runs} and freed {freed}."))
@@ -78,6 +87,23 @@ impl Session {
                 )
             }
         }
+    }
+
+    /// Whoever reviews or tidies the store must not take the project's own runs for all of them.
+    async fn point_out_tenants(&self, filter: RunFilter) -> Result<()> {
+        if self.project.tenant_name().is_some() {
+            return Ok(());
+        }
+        let first = RunFilter { limit: Some(1), ..filter };
+        for name in self.project.tenants().unwrap_or_default() {
+            if !self.project.tenant(&name)?.runs(&first).await?.is_empty() {
+                view::warning(format_args!(
+                    "a tenant's runs are left out; for those, add --tenant {}",
+                    view::quoted(&name)
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn list_runs(&self, runs: &[RunSummary], limit: usize) {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::fields::Fields;
-use crate::{Reference, ValueTemplate, text_of};
+use crate::{Reference, ToolSpec, ValueTemplate, closest, text_of};
 
 /// One entry of an agent's `tools`: a tool, or a whole set of them.
 #[derive(Clone, Debug)]
@@ -30,6 +30,21 @@ impl Binding {
     pub fn keeps(&self, name: &str) -> bool {
         let lists = |names: &[String]| names.iter().any(|listed| listed == name);
         !lists(&self.exclude) && (self.only.is_empty() || lists(&self.only))
+    }
+
+    /// A misspelt name in `parameters` would leave the argument to the model. Gives a message and its help.
+    pub fn check_fixed<'a>(&self, tools: impl Iterator<Item = &'a ToolSpec>) -> Result<(), (String, String)> {
+        let Some(fixed) = self.fixed.as_ref().and_then(ValueTemplate::fields) else { return Ok(()) };
+        let (declared, open): (Vec<_>, Vec<_>) = tools
+            .flat_map(|tool| tool.input_schema.fields())
+            .partition(|field| fixed.iter().any(|(key, _)| key == field));
+        for (key, _) in fixed.iter().filter(|(key, _)| !declared.contains(key)) {
+            if let Some(meant) = closest(key, &open) {
+                let message = format!("`{}` has no argument `{key}`", self.reference.name);
+                return Err((message, format!("did you mean `{meant}`?")));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn read_all(agent: &Fields) -> Vec<Self> {

@@ -167,6 +167,20 @@ impl Schema {
         self.source().get("properties").is_some_and(|properties| properties.get(field).is_some())
     }
 
+    /// The top-level fields that it names.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        let properties = self.source().get("properties").and_then(Value::as_object);
+        properties.into_iter().flat_map(Map::keys).map(String::as_str)
+    }
+
+    /// Whether it lists its fields, this is none of them, and it says nothing of further ones.
+    pub fn overlooks(&self, field: &str) -> bool {
+        const OPENINGS: [&str; 6] =
+            ["additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"];
+        let has = |keyword: &str| self.source().get(keyword).is_some();
+        has("properties") && !self.declares(field) && !OPENINGS.into_iter().any(has)
+    }
+
     /// Fills in the defaults of `value`, then checks it. `what` names it in the fault.
     pub fn admit(&self, value: &mut Value, what: impl std::fmt::Display) -> Result<(), Fault> {
         let Some((source, Some(checker))) = self.0.as_deref() else { return Ok(()) };
@@ -187,12 +201,7 @@ impl Schema {
         let Some(fields) = data.fields() else { return };
         let properties = source.get("properties").and_then(Value::as_object);
         let is_given = |name: &str| fields.iter().any(|(key, _)| *key == name);
-        let absent: Vec<&str> = properties
-            .into_iter()
-            .flat_map(Map::keys)
-            .map(String::as_str)
-            .filter(|name| !is_given(name))
-            .collect();
+        let absent: Vec<&str> = self.fields().filter(|name| !is_given(name)).collect();
         let is_open = source.get("additionalProperties").is_some_and(|extra| extra != false);
         let mut misspelt = Vec::new();
         for (key, value) in fields

@@ -82,7 +82,15 @@ impl Page {
             "h1" | "h2" | "h3" | "h4" | "h5" | "h6" if !self.in_cell => {
                 self.marker = "#".repeat(usize::from(name.as_bytes()[1] - b'0')) + " ";
             }
-            "ul" | "ol" => self.lists.push((name == "ol").then_some(1)),
+            "ul" => self.lists.push(None),
+            "ol" => {
+                let start = tag.attributes.get(b"start".as_slice());
+                let start = start.and_then(|start| String::from_utf8_lossy(start).parse::<u32>().ok());
+                self.lists.push(Some(start.unwrap_or(1) as usize));
+            }
+            // Without a mark, 10³ would read as 103, and an old price as the present one.
+            "sup" => self.write("^"),
+            "s" | "del" | "strike" => self.write("~~"),
             "li" => {
                 self.marker = "  ".repeat(self.lists.len().saturating_sub(1).min(MAX_INDENTS));
                 match self.lists.last_mut() {
@@ -115,6 +123,7 @@ impl Page {
     fn close(&mut self, name: &str) {
         match name {
             "ul" | "ol" => drop(self.lists.pop()),
+            "s" | "del" | "strike" => self.write("~~"),
             "li" | "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.marker.clear(),
             "pre" if self.in_code => {
                 self.text.truncate(self.text.trim_end().len());

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use super::Trouble;
 
 /// The version covers the format, and the extraction, chunking and terms behind it.
-const HEADER: &[u8] = b"tenon-knowledge 1\n";
+const HEADER: &[u8] = b"tenon-knowledge 2\n";
 const OFFSET_BYTES: usize = size_of::<u64>();
 
 #[derive(Default)]

@@ -24,14 +24,14 @@ async fn html_becomes_markdown() {
         <H2><svg><svg></svg><text>icon</text></svg>Fish &amp; chips</H2>
         <p>Served <b>hot</b>,
            al<i>ways</i>.<br>Daily. <img alt="A plate">
-        <ol><li><p>Order<ul><li>online</ul><li>Eat</ol>
-        <table><tr><th>Size<th>Price<tr><td><p>Large</p><td>9&nbsp;&euro;</table>
+        <ol start=4><li><p>Order<ul><li>online</ul><li>Eat</ol>
+        <table><tr><th>Size<th>Price<tr><td><p>1 m<sup>2</sup></p><td><s>12</s> 9&nbsp;&euro;</table>
         <pre>
 fry(
   <em>cod</em>)
 </pre>End"#;
-    let expected = "Shop\n\n## Fish & chips\n\nServed hot, always.\nDaily. A plate\n\n1. Order\n  - online\n2. Eat\n\n\
-        | Size | Price\n| Large | 9 €\n\n```\nfry(\n  cod)\n```\n\nEnd";
+    let expected = "Shop\n\n## Fish & chips\n\nServed hot, always.\nDaily. A plate\n\n4. Order\n  - online\n5. Eat\n\n\
+        | Size | Price\n| 1 m^2 | ~~12~~ 9 €\n\n```\nfry(\n  cod)\n```\n\nEnd";
     assert_eq!(Fixture::new(&[("menu.HTML", html)]).search("fish").await[0].content, expected);
 }
 

@@ -112,7 +112,7 @@ impl Protocol for Chat {
             "length" | "model_length" => Some(Finish::Length),
             "content_filter" => Some(Finish::Refusal),
             "tool_calls" => Some(Finish::ToolCalls),
-            reason @ ("error" | "insufficient_system_resource") => {
+            reason @ ("error" | "abort" | "insufficient_system_resource") => {
                 return Err(format!("its finish reason was `{reason}`"));
             }
             _ => Some(Finish::Stop),

@@ -85,7 +85,7 @@ impl Endpoint<'_> {
 
         // Gemini answers 400 to a bad key, and Mistral and DeepSeek to an unknown model.
         let lacks_model = mentions(&text, &["invalid model", "model_not_found", "model not exist"])
-            || (status == 404 && (mentions(&text, &["model"]) || text.contains(model)));
+            || (status == 404 && !body.is_null() && (mentions(&text, &["model"]) || text.contains(model)));
         match status {
             400..=404 if lacks_model => final_one(
                 FaultKind::Config,

@@ -146,6 +146,7 @@ async fn finish_reasons_are_named() {
     assert_stopped(read("openai", whole(json!({}), "content_filter")).await, Finish::Refusal, "refused");
     assert_fault(read("openai", whole(json!({}), "tool_calls")).await, FaultKind::Model, &["sent none"]);
     assert_fault(read("mistral", whole(json!({}), "error")).await, FaultKind::Model, &["finish reason"]);
+    assert_fault(read("mistral", whole(json!({}), "abort")).await, FaultKind::Model, &["`abort`"]);
 }
 
 #[tokio::test]

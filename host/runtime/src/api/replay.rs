@@ -42,6 +42,11 @@ impl Project {
     pub async fn replay_exported(&self, journal: Vec<u8>) -> Result<Replayed> {
         let unmarked = journal.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec);
         let history = History::read(&[unmarked.unwrap_or(journal)], Purpose::Replay)?;
+        if history.steps == 0 && history.status() == Status::Interrupted {
+            return Err(Error::Request(
+                "this journal has no step to compare; export the run again".to_owned(),
+            ));
+        }
         let (name, run_id) = (&history.start.workflow, history.start.run_id.clone());
         let program = match (self.workflow(name).await, name.split_once(' ')) {
             (Err(Error::Request(_)), Some(("chat", agent))) => self.agent(agent).await?.program,

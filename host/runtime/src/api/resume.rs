@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use serde_json::json;
 use tenon_sandbox::Place;
 use tenon_store::{Durability, Status, StoreError};
 
@@ -33,12 +34,20 @@ pub struct Resume {
     pub pause: Option<String>,
     /// Whether a failed run takes up the definitions as they are now.
     pub latest: bool,
+    /// Makes the answer safe to repeat: the same one under the same key goes to no later pause.
+    pub key: Option<String>,
 }
 
 impl Resume {
     /// Answers the only open pause.
     pub fn with(answer: Answer) -> Self {
         Self { answer: Some(answer), ..Self::default() }
+    }
+
+    /// What the journal keeps with the answer.
+    pub(super) fn token(&self) -> String {
+        let of_key = |key| tenon_sandbox::digest(json!([key, self.pause, self.answer]).to_string());
+        self.key.as_ref().map_or_else(crate::new_id, of_key)
     }
 }
 
@@ -53,7 +62,8 @@ impl Project {
     /// Answers a pause, or continues a run that was interrupted or has failed. If another process is
     /// advancing the run, it is given the answer, and this waits for the run to stop.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
-        self.resume_as(run_id, resume, crate::new_id(), &|| true).await
+        let token = resume.token();
+        self.resume_as(run_id, resume, token, &|| true).await
     }
 
     /// The journal keeps `token` with the answer.
@@ -74,8 +84,13 @@ impl Project {
         let (journal, pause) = match (self.claim_existing(run_id).await, &given) {
             (Err(Error::Store(StoreError::Busy { .. })), Some(given)) => {
                 let pauses = self.history(run_id).await?.pauses;
-                let pause = pauses.choose(resume.pause.as_deref())?;
-                pauses.answer(&pause, given)?;
+                let pause = match pauses.closed_by(&token) {
+                    Some(closed) => closed,
+                    None => {
+                        let open = pauses.choose(resume.pause.as_deref())?;
+                        pauses.answer(&open, given).map(|_| open)?
+                    }
+                };
                 let signal = Signal::Answer { pause: pause.clone(), given: given.clone() };
                 (self.claim_after(run_id, &signal, is_awaited).await?, Some(pause))
             }
@@ -90,7 +105,7 @@ impl Project {
         };
         let history = self.history_of(&journal).await?;
         let status = history.status();
-        let is_answered = pause.as_ref().is_some_and(|pause| history.pauses.was_answered_by(pause, &token));
+        let is_answered = history.pauses.closed_by(&token).is_some();
         let refuse = |why: &str| Err(Error::Request(format!("run {run_id} {why}")));
         let answer = match (given.filter(|_| !is_answered), status) {
             (None, _) if is_answered && status != Status::Interrupted => {

@@ -11,6 +11,7 @@ use rustix::process::geteuid;
 use tenon_postgres::{Key, Moved};
 use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 
+use crate::link::is_project;
 use crate::project::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
 use crate::project::{OWN_FOLDER, unwritable};
 use crate::{Error, Project, Result, lock};
@@ -53,6 +54,13 @@ impl Project {
     /// Writes the whole local store, as of one moment, to a file. Runs may go on meanwhile.
     pub async fn backup(&self, file: &Path) -> Result<()> {
         self.check_operator("back the store up")?;
+        // An empty backup would take the place of a good one.
+        if !is_project(self.root()) {
+            let root = self.root().display();
+            return Err(Error::Request(format!(
+                "{root} is not a project, so nothing is backed up; choose one with -C"
+            )));
+        }
         Ok(self.local_store("back it up with `pg_dump --format=custom`")?.backup(file).await?)
     }
 

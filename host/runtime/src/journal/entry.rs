@@ -13,6 +13,7 @@ use tenon_model::Usage;
 use tenon_store::Status;
 
 use super::Seen;
+use super::ToolSchemas;
 use crate::{Failure, Pause, Warning};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,6 +83,8 @@ pub(crate) enum Entry<'a> {
         at: CallPlace,
         index: usize,
         pause: Pause,
+        #[serde(default, skip_serializing_if = "ToolSchemas::is_empty")]
+        schemas: ToolSchemas,
         time: u64,
     },
     /// Closes a pause. Unless a `Result` follows, the effect is to be sent again.

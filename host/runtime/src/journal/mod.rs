@@ -2,6 +2,7 @@
 //!
 //! Resuming, replaying and tracing are three readings of it.
 
+mod decisions;
 mod entry;
 mod history;
 mod pauses;
@@ -10,6 +11,7 @@ mod seen;
 mod visit_log;
 mod writer;
 
+pub(crate) use self::decisions::ToolSchemas;
 pub(crate) use entry::{
     CallPlace, Class, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step, nested_prefix,
 };

@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use tenon_access::{HttpResponse, Reply};
 use tenon_graph::{Fault, FaultKind};
 
-use super::{CallPlace, Entry, now_us};
-use crate::{Answer, Decision, Error, EventKind, Pause, PauseKind, Result};
+use super::{CallPlace, Entry, ToolSchemas, decisions, now_us};
+use crate::{Answer, Error, EventKind, Pause, PauseKind, Result};
 
 #[derive(Clone, Default)]
 pub(crate) struct OpenPauses {
-    open: IndexMap<String, (Pause, CallPlace, usize)>,
+    open: IndexMap<String, (Pause, CallPlace, usize, ToolSchemas)>,
     /// The token of the answer that closed each.
     answered: IndexMap<String, String>,
     ever_opened: usize,
@@ -33,9 +33,9 @@ pub(crate) struct Given {
 impl OpenPauses {
     pub fn apply(&mut self, entry: &Entry) {
         match entry {
-            Entry::Pause { at, index, pause, .. } => {
+            Entry::Pause { at, index, pause, schemas, .. } => {
                 self.ever_opened += 1;
-                self.open.insert(pause.id.clone(), (pause.clone(), at.clone(), *index));
+                self.open.insert(pause.id.clone(), (pause.clone(), at.clone(), *index, schemas.clone()));
             }
             Entry::Answer { pause, token, .. } => {
                 self.open.shift_remove(pause);
@@ -43,7 +43,7 @@ impl OpenPauses {
             }
             // A branch's question lapses when the node around it fails.
             Entry::Failed(failed) => {
-                self.open.retain(|_, (_, at, _)| !at.is_within(&failed.frame, failed.visit))
+                self.open.retain(|_, (_, at, ..)| !at.is_within(&failed.frame, failed.visit))
             }
             _ => {}
         }
@@ -59,7 +59,7 @@ impl OpenPauses {
 
     /// The event that tells of an answer, if there is one for its kind.
     pub fn event_of<'a>(&'a self, id: &'a str, answer: &Answer) -> Option<(&'a str, EventKind<'a>)> {
-        let ((pause, at, _), Answer::Decide(decision)) = (self.open.get(id)?, answer) else { return None };
+        let ((pause, at, ..), Answer::Decide(decision)) = (self.open.get(id)?, answer) else { return None };
         let approved = pause.pending_tools.iter().all(|call| decision.approves(&call.call_id));
         Some((&at.0, EventKind::ToolApprovalResolved { node_id: &pause.node_id, pause: id, approved }))
     }
@@ -72,8 +72,9 @@ impl OpenPauses {
         self.answered.get(id).is_some_and(|closer| closer == token)
     }
 
-    pub fn has_taken(&self, token: &str) -> bool {
-        self.answered.values().any(|closer| closer == token)
+    /// The pause that the answer with this token has closed.
+    pub fn closed_by(&self, token: &str) -> Option<String> {
+        self.answered.iter().find(|(_, closer)| *closer == token).map(|(id, _)| id.clone())
     }
 
     /// The pause that is meant: the one named, or else the only one.
@@ -102,7 +103,7 @@ impl OpenPauses {
         id: &str,
         Given { answer, attachments, token }: &Given,
     ) -> Result<Vec<Entry<'static>>> {
-        let (pause, at, index) = &self.open[&self.choose(Some(id))?];
+        let (pause, at, index, schemas) = &self.open[&self.choose(Some(id))?];
         let refuse =
             |wanted| Err(Error::Request(format!("pause {id} takes another kind of answer: {wanted}")));
         let outcome = match (pause.kind, answer) {
@@ -111,7 +112,7 @@ impl OpenPauses {
                 None => text.as_str().into(),
             }))),
             (PauseKind::Approval, Answer::Decide(decision)) => {
-                check_calls(pause, decision)?;
+                decisions::check(decision, pause, schemas)?;
                 Some(Ok(Reply::Value(json!(decision))))
             }
             (PauseKind::Approval, _) => return refuse("--approve or --reject"),
@@ -140,24 +141,6 @@ impl OpenPauses {
         });
         Ok([closing].into_iter().chain(result).collect())
     }
-}
-
-fn check_calls(pause: &Pause, decision: &Decision) -> Result<()> {
-    let ids: Vec<_> = pause.pending_tools.iter().map(|call| call.call_id.as_str()).collect();
-    if let Some(stray) =
-        decision.except.iter().chain(decision.edits.keys()).find(|id| !ids.contains(&id.as_str()))
-    {
-        return Err(Error::Request(format!(
-            "pause {} has no call `{stray}`; its calls are {}",
-            pause.id,
-            ids.join(", ")
-        )));
-    }
-    Ok(decision
-        .edits
-        .values()
-        .flat_map(|edit| edit.values())
-        .try_for_each(|value| tenon_graph::check_depth(value, 1))?)
 }
 
 /// An answer cannot be taken back, and JSON with a slip in it would fail the run that reads it.

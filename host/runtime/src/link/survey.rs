@@ -144,7 +144,9 @@ impl Linker<'_> {
                 found.extend(self.tool(tool).await.err().map(|unresolved| (key, unresolved)));
             }
             for secret in grant.unset_secrets(&self.project.secrets) {
-                found.push((key, (format!("{secret} has no value"), crate::config::how_to_set(&secret))));
+                let unset = (format!("{secret} has no value"), crate::config::how_to_set(&secret));
+                let locked = self.project.vault.list().err().filter(|_| secret.starts_with("{{var."));
+                found.push((key, locked.map_or(unset, unresolved)));
             }
         }
         self.problems.extend(

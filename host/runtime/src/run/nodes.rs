@@ -118,7 +118,7 @@ impl Frame {
             (Action::Custom { data }, Target::NodeType(node_type)) => {
                 let mut data = work.read(|scope| data.render(scope))?;
                 if work.call().is_step_gated(node_type) {
-                    work.call().approve_one(&node_type.name, &mut data)?;
+                    work.call().approve_one(&node_type.name, &node_type.spec.config_schema, &mut data)?;
                 }
                 guests::run_node(work.call(), work.state, node_type, data).await?
             }

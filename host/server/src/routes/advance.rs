@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use axum::Json;
 use axum::extract::FromRequestParts;
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -136,13 +136,19 @@ async fn begin(caller: Caller, mut wishes: Wishes, runnable: Runnable, start: St
 pub async fn resume(
     caller: Caller,
     Path(id): Path<String>,
-    wishes: Wishes,
+    mut wishes: Wishes,
     Object(mut asked): Object<Continue>,
 ) -> Answer {
     let answer = asked.take_answer()?;
     caller.needs(Scope::for_resuming(answer.as_ref()))?;
     let attachments = attachments(&caller, asked.attachments).await?;
-    let resume = Resume { answer, attachments, pause: asked.pause, latest: asked.latest };
+    let resume = Resume {
+        answer,
+        attachments,
+        pause: asked.pause,
+        latest: asked.latest,
+        key: wishes.idempotency_key.take(),
+    };
     let launched = caller.service.resume(&id, resume).await?;
     wishes.respond(caller, launched, asked.background, None).await
 }
@@ -159,6 +165,9 @@ pub async fn fork(
 ) -> Answer {
     // The steps that a fork keeps may hold an approval, on the strength of which later ones run again.
     caller.needs(&[Scope::Run])?.needs(&[Scope::Approve])?;
+    if wishes.idempotency_key.is_some() {
+        return Err(Refusal::invalid("every fork is a new run, so leave out `Idempotency-Key`"));
+    }
     let launched = caller.service.fork(&id, fork.from, fork.latest).await?;
     wishes.respond(caller, launched, fork.background, None).await
 }
@@ -166,9 +175,13 @@ pub async fn fork(
 pub async fn upload(
     caller: Caller,
     Query(Upload { name }): Query<Upload>,
+    headers: HeaderMap,
     Raw(content): Raw<{ Attachment::MAX_BYTES }>,
 ) -> Answer<(StatusCode, Json<Value>)> {
     let project = caller.needs(READS_RUNS)?.project();
+    if header(&headers, "content-type")?.is_some_and(|kind| kind.starts_with("multipart/")) {
+        return Err(Refusal::invalid("send the file itself and no form, as `curl --data-binary @FILE` does"));
+    }
     Ok((StatusCode::CREATED, Json(project.upload(Attachment::new(&name, &content)?).await?)))
 }
 

@@ -7,6 +7,7 @@ fn arithmetic() {
     check_results(json!([
         ["sum", {"number1": 2, "number2": 3}, 5],
         ["sum", {"number1": 0.1, "number2": 0.2}, 0.3],
+        ["substract", {"number1": 1234.56, "number2": 1234.55}, 0.01],
         ["sum", {"number1": 1.5, "number2": 1.5}, 3],
         ["sum", {"number1": 9007199254740993_u64, "number2": 2}, 9007199254740995_u64],
         ["substract", {"number1": 2, "number2": 3.5}, -1.5],

@@ -94,7 +94,8 @@ impl Service {
 
     /// [`Project::resume`], in the background. An answer that the run cannot take is a conflict.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Launched> {
-        self.resume_as(run_id, resume, crate::new_id()).await
+        let token = resume.token();
+        self.resume_as(run_id, resume, token).await
     }
 
     /// The journal keeps `token` with the answer.
@@ -112,7 +113,7 @@ impl Service {
                         && project
                             .history(&run_id)
                             .await
-                            .is_ok_and(|history| history.pauses.has_taken(&token))
+                            .is_ok_and(|history| history.pauses.closed_by(&token).is_some())
                     {
                         launch.accept(&run_id, began);
                     }

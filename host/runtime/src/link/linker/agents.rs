@@ -222,6 +222,7 @@ impl Linker<'_> {
             _ => self.tool(name).await?.map(|tool| vec![tool]),
         };
         let kept = tools.iter().flatten().filter(|tool| binding.keeps(&tool.spec.name));
+        binding.check_fixed(kept.clone().map(|tool| &tool.spec))?;
         agent.offers.extend(kept.map(|tool| Offer::Tool(tool.clone(), binding.fixed.clone())));
         Ok(tools.map(drop))
     }

@@ -44,9 +44,11 @@ impl<'a> Toolbox<'a> {
             match offer {
                 Offer::Tool(tool, fixed) => offered.push((tool.clone(), fixed.as_ref())),
                 Offer::Server(server, binding) => {
-                    for tool in call.mcp_tools(server, binding).await? {
-                        offered.push((Arc::new(tool), binding.fixed.as_ref()));
-                    }
+                    let tools = call.mcp_tools(server, binding).await?;
+                    binding.check_fixed(tools.iter().map(|tool| &tool.spec)).map_err(|(message, help)| {
+                        Fault::new(FaultKind::Config, format!("{message}; {help}"))
+                    })?;
+                    offered.extend(tools.into_iter().map(|tool| (Arc::new(tool), binding.fixed.as_ref())));
                 }
             }
         }
@@ -132,12 +134,7 @@ impl<'a> Toolbox<'a> {
             format!("Error: the arguments are not a JSON object: {cause}. Call the tool again.")
         })?;
         // A model sets only what it was offered, unless the schema says that there may be more.
-        let schema = &tool.spec.input_schema;
-        let is_open = ["additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"]
-            .iter()
-            .any(|key| schema.source().get(key).is_some());
-        arguments
-            .retain(|key, _| is_open || schema.source().get("properties").is_none() || schema.declares(key));
+        arguments.retain(|key, _| !tool.spec.input_schema.overlooks(key));
         arguments.extend(fixed.clone());
         // Models often write null for an argument that they mean to leave out.
         let required = &tool.spec.input_schema.source()["required"];
@@ -158,10 +155,11 @@ impl<'a> Toolbox<'a> {
         plans: &mut [Planned],
     ) -> Result<Option<String>, Stop> {
         let needs_all = matches!(self.agent.settings.approval, Some(Approval::All));
-        let mut gated = Vec::new();
+        let (mut gated, mut schemas) = (Vec::new(), Vec::new());
         for (index, (asked, plan)) in calls.iter().zip(&*plans).enumerate() {
             let Ok((tool, arguments)) = plan else { continue };
             if needs_all || self.around.gated.contains(&asked.name) || call.is_gated(tool, &self.around) {
+                schemas.push(&tool.spec.input_schema);
                 gated.push((
                     index,
                     PendingTool {
@@ -176,7 +174,7 @@ impl<'a> Toolbox<'a> {
             return Ok(None);
         }
         let (indices, pending): (Vec<_>, Vec<_>) = gated.into_iter().unzip();
-        let decision = call.approve(&pending)?;
+        let decision = call.approve(&pending, &schemas)?;
         self.was_rejected = false;
         for index in indices {
             let (asked, plan) = (&mut calls[index], &mut plans[index]);

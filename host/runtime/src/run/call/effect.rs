@@ -12,7 +12,7 @@ use tenon_store::{Durability, KvWrite};
 
 use super::Call;
 use super::retrace::Carried;
-use crate::journal::{CallPlace, Class, EffectKind, EffectRecord, Entry, now_us};
+use crate::journal::{CallPlace, Class, EffectKind, EffectRecord, Entry, ToolSchemas, now_us};
 use crate::run::Around;
 use crate::{EventKind, Pause, PauseKind, lock};
 
@@ -168,7 +168,7 @@ impl Begun {
         let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
         if self.record.in_doubt {
             let prompt = format!("{} may or may not have arrived", describe(&self.request()));
-            return Err(self.pause(PauseKind::UnknownOutcome, prompt));
+            return Err(self.pause(PauseKind::UnknownOutcome, prompt, ToolSchemas::new()));
         }
         let _in_flight = if is_unsafe { Some(visit.run.in_flight.read().await) } else { None };
         let permit = match allowed() {
@@ -214,8 +214,8 @@ impl Begun {
     }
 
     /// For what only a person can answer.
-    pub fn question(self, kind: PauseKind, prompt: String) -> Result<Outcome, Halt> {
-        self.known().unwrap_or_else(|| Err(self.pause(kind, prompt)))
+    pub fn question(self, kind: PauseKind, prompt: String, schemas: ToolSchemas) -> Result<Outcome, Halt> {
+        self.known().unwrap_or_else(|| Err(self.pause(kind, prompt, schemas)))
     }
 
     fn known(&self) -> Option<Result<Outcome, Halt>> {
@@ -246,7 +246,7 @@ impl Begun {
         outcome
     }
 
-    fn pause(&self, kind: PauseKind, prompt: String) -> Halt {
+    fn pause(&self, kind: PauseKind, prompt: String, schemas: ToolSchemas) -> Halt {
         let visit = self.call.visit();
         let mut pauses = lock(&visit.run.pauses);
         // If its answer came a moment ago, the call is about to be run again.
@@ -269,6 +269,7 @@ impl Begun {
             at: self.call.place.clone(),
             index: self.index,
             pause: pause.clone(),
+            schemas,
             time: now_us(),
         };
         pauses.apply(&entry);

@@ -200,8 +200,11 @@ impl Call {
     }
 
     pub fn ask(self: &Arc<Self>, prompt: String) -> Result<Outcome, Halt> {
-        self.begin(EffectKind::Ask, Class::Idempotent, &json!({ "prompt": prompt }))?
-            .question(PauseKind::Input, prompt)
+        self.begin(EffectKind::Ask, Class::Idempotent, &json!({ "prompt": prompt }))?.question(
+            PauseKind::Input,
+            prompt,
+            Default::default(),
+        )
     }
 
     /// Does `work` in a call of its own, whose failure is the effect's outcome.
@@ -242,10 +245,11 @@ impl Surroundings for Call {
 
     fn variable(&self, name: &str) -> Result<String, Fault> {
         let unset = || {
-            Fault::new(
-                FaultKind::Config,
-                format!("there is no variable {name}; store it with `tenon var set {name} --generic`"),
-            )
+            let way = match self.visit().run.project.vault.is_a_tenant_s() {
+                true => format!("PUT /api/variables/{name} and the `kind` generic"),
+                false => format!("`tenon var set {name} --generic`"),
+            };
+            Fault::new(FaultKind::Config, format!("there is no variable {name}; store it with {way}"))
         };
         self.setting(&format!("var.{name}"), || {
             self.visit().run.borrow(crate::config::Loan::Variable(name))?;

@@ -1,10 +1,11 @@
 //! Waiting for a person to approve tool calls.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, Schema};
 
 use crate::journal::{Class, EffectKind};
 use crate::link::{NodeType, Tool};
@@ -50,22 +51,34 @@ impl Call {
         })
     }
 
-    pub(in crate::run) fn approve(self: &Arc<Self>, pending: &[PendingTool]) -> Result<Decision, Stop> {
+    /// `schemas` are those of the calls' inputs, which a person's edits must fit.
+    pub(in crate::run) fn approve(
+        self: &Arc<Self>,
+        pending: &[PendingTool],
+        schemas: &[&Schema],
+    ) -> Result<Decision, Stop> {
         let begun =
             self.begin(EffectKind::Approval, Class::Approval, &json!({ "pending_tools": pending }))?;
         let names: Vec<_> = pending.iter().map(|call| format!("`{}`", call.name)).collect();
-        let decision = begun.question(PauseKind::Approval, format!("May {} run?", names.join(" and ")))??;
+        let by_name: BTreeMap<_, _> = pending.iter().map(|call| &call.name).zip(schemas).collect();
+        let schemas = by_name.into_iter().map(|(name, schema)| (name.clone(), schema.source().to_string()));
+        let prompt = format!("May {} run?", names.join(" and "));
+        let decision = begun.question(PauseKind::Approval, prompt, schemas.collect())??;
         Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
     }
 
     /// For a caller that is not a model. It may change `input`, which the caller must then check.
-    pub(in crate::run) fn approve_one(self: &Arc<Self>, name: &str, input: &mut Value) -> Result<(), Stop> {
+    pub(in crate::run) fn approve_one(
+        self: &Arc<Self>,
+        name: &str,
+        schema: &Schema,
+        input: &mut Value,
+    ) -> Result<(), Stop> {
         const CALL_ID: &str = "1";
-        let mut decision = self.approve(&[PendingTool {
-            name: name.to_owned(),
-            arguments: input.clone(),
-            call_id: CALL_ID.to_owned(),
-        }])?;
+        let mut decision = self.approve(
+            &[PendingTool { name: name.to_owned(), arguments: input.clone(), call_id: CALL_ID.to_owned() }],
+            &[schema],
+        )?;
         if !decision.approves(CALL_ID) {
             let reason = decision.feedback.map(|feedback| format!(": {feedback}")).unwrap_or_default();
             return Err(Fault::new(

@@ -62,7 +62,7 @@ impl Call {
         Box::pin(async move {
             tool.admit(&mut input)?;
             if gate == Gate::Ahead && self.is_gated(tool, &self.around) {
-                self.approve_one(&tool.name, &mut input)?;
+                self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
                 tool.admit(&mut input)?;
             }
             match &tool.body {
