@@ -12,39 +12,36 @@ export function toText(value) {
   return String(value).toWellFormed();
 }
 
-let isCrossing = false;
-
 function refuse(what, remedy) {
   throw new TypeError(`${what} cannot be written as JSON; ${remedy}`);
 }
 
-// `JSON.stringify` would write each of these as `{}`. It looks for `toJSON` anyway, so other values cost no more.
-for (const [type, convert] of [
-  [Set, () => refuse("a Set", "write [...set]")],
-  [Map, () => refuse("a Map", "write Object.fromEntries(map)")],
-  [Promise, () => refuse("a promise", "await it, or for a list of them await Promise.all(list)")],
-  [Error, (error) => ({ name: error.name, message: error.message, ...error })],
-]) {
-  const toJSON = function () {
-    return convert(this);
-  };
-  Object.defineProperty(type.prototype, "toJSON", {
-    get: () => (isCrossing ? toJSON : undefined),
-    set(value) {
-      Object.defineProperty(this, "toJSON", { value, writable: true, configurable: true });
-    },
-    configurable: true,
-  });
+/** What `JSON.stringify` writes as `{}`, and what becomes of it instead. */
+const OPAQUE = [
+  [Set.prototype, () => refuse("a Set", "write [...set]")],
+  [Map.prototype, () => refuse("a Map", "write Object.fromEntries(map)")],
+  [Promise.prototype, () => refuse("a promise", "await it, or for a list of them await Promise.all(list)")],
+  [Error.prototype, (error) => ({ name: error.name, message: error.message, ...error })],
+];
+
+/** Lends those types a `toJSON` for a moment, which is far quicker than a replacer. */
+function stringifyOpaque(value) {
+  const lacking = OPAQUE.filter(([prototype]) => !prototype.toJSON);
+  for (const [prototype, convert] of lacking) {
+    prototype.toJSON = function () {
+      return convert(this);
+    };
+  }
+  try {
+    return JSON.stringify(value);
+  } finally {
+    for (const [prototype] of lacking) delete prototype.toJSON;
+  }
 }
 
 export function toJson(value) {
-  let json;
-  try {
-    isCrossing = true;
-    json = JSON.stringify(value) ?? "null";
-  } finally {
-    isCrossing = false;
-  }
+  let json = JSON.stringify(value) ?? "null";
+  if (json.includes("{}")) json = stringifyOpaque(value);
   if (!json.includes("\\ud")) return json;
   return json.replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape === "\\\\" ? escape : "\ufffd"));
 }

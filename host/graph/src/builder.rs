@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fields::Fields;
-use crate::{BodyOrigin, Language, Manifest, NodeSpec, Report, Schema, ToolSpec, text_of};
+use crate::{BodyOrigin, Document, Language, Manifest, NodeSpec, Report, Schema, ToolSpec, text_of};
 
 const PORTING_HELP: &str =
     "rewrite it as a JS `body`, which finds each argument at `input.NAME` and returns the result";
@@ -142,9 +142,7 @@ fn read_body(fields: &Fields, report: &Report) -> Option<(Language, Body)> {
         (Err(help), ..) => {
             fields.spot.child("language").error(format!("a body cannot be in `{language}`"), help)
         }
-        (_, Some(body), None)
-            if report.document().is_folded("/body") && body.replace("://", "").contains("//") =>
-        {
+        (_, Some(body), None) if has_joined_comment(&body, report.document()) => {
             let message = "YAML joins the lines of this body, so a comment would swallow the code after it";
             fields.spot.child("body").error(message, "begin it with `body: |`")
         }
@@ -160,4 +158,12 @@ fn read_body(fields: &Fields, report: &Report) -> Option<(Language, Body)> {
         }
     }
     None
+}
+
+/// Whether the first `//` comment of `body` goes on past the line on which its author ended it.
+fn has_joined_comment(body: &str, document: &Document) -> bool {
+    let start =
+        body.match_indices("//").map(|(at, _)| at).find(|at| !body[..*at].ends_with([':', '"', '\'']));
+    let comment = start.and_then(|at| body[at..].lines().next());
+    document.is_folded("/body") && comment.is_some_and(|comment| !document.text().contains(comment))
 }

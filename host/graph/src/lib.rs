@@ -29,9 +29,7 @@ pub use draft::Draft;
 pub use fault::{Fault, FaultKind};
 pub use language::{Language, spelled};
 pub use manifest::{Manifest, NodeSpec, ToolSpec};
-pub use problem::{
-    MAX_PROBLEMS_A_FILE, Problem, ProblemKind, Report, Severity, Spot, closest, pasting_help, suggest,
-};
+pub use problem::{MAX_PROBLEMS_A_FILE, Problem, ProblemKind, Report, Severity, Spot, pasting_help, suggest};
 pub use rule::Condition;
 pub use schema::Schema;
 pub use service::{Service, Webhook};
@@ -39,7 +37,7 @@ pub use size::{size_of_members, size_of_value, size_when_parsed, size_within_str
 pub use state::{APPEND, MAX_DEPTH, MAX_GROWTH_BYTES, State, Write, check_depth, is_reserved};
 pub use sync::lock;
 pub use template::{Scope, Surroundings, Template, ValueTemplate, check_text_size, text_of};
-pub use text::{abridged, is_name_character, root_cause, steers};
+pub use text::{abridged, is_name_character, is_slip_of, root_cause, steers};
 pub use workflow::{
     Action, BUILT_IN_TYPES, Checkpoint, Each, Exposure, Intent, ModelNode, Node, NodeIndex, Reference,
     ResultShape, Retry, RunWorkflow, Search, Source, Workflow,

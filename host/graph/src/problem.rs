@@ -12,6 +12,8 @@ use crate::schema::SchemaCosts;
 /// A hopeless file is cut short.
 pub const MAX_PROBLEMS_A_FILE: usize = 100;
 const MAX_CANDIDATES_LISTED: usize = 20;
+/// Comparing two names takes the product of their lengths.
+const MAX_COMPARED_BYTES: usize = 128;
 const MAX_EXCERPT_BYTES: usize = 400;
 
 /// One mistake, or one thing that is probably a mistake.
@@ -257,9 +259,8 @@ pub fn pasting_help(text: &str) -> Option<String> {
     Some(format!("line {line} has a no-break space; type a plain space in its place"))
 }
 
-/// The candidate of which `name` is likely a misspelling.
-pub fn closest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
-    let name = name.to_lowercase();
+pub(crate) fn closest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
+    let name = Some(name).filter(|name| name.len() <= MAX_COMPARED_BYTES)?.to_lowercase();
     let tolerance = (name.chars().count() / 3).clamp(1, 3);
     candidates
         .iter()

@@ -42,7 +42,7 @@ fn json_is_found_in_prose_and_in_a_fence() {
     let draft = HOT.replace("40", "4");
     for answer in [
         format!("Voilà [1]: {HOT}. Enjoy!"),
-        format!("See [1]:\n```json\n{HOT}\n```"),
+        format!("See [1]:\n```json\n{HOT}\n``` and not {{}}"),
         format!("<think>Perhaps {draft}</think>{HOT}"),
     ] {
         assert_eq!(rig.run(0, &answer)["state"]["reply"]["seats"], 40);

@@ -53,7 +53,8 @@ fn the_checker_knows_every_field_and_handle_of_the_built_in_types() {
             let graph = json!({ "nodes": [{ "id": "s", "type": "start", "next": "n" }, node, { "id": "end", "type": "stop" }] });
             served.post(200, "/api/workflows/w/check", graph)["problems"].take()
         };
-        let problems = |node: Value| check(node).as_array().unwrap().len();
+        let is_of_a_field = |problem: &&Value| !problem["message"].to_string().contains("has no rule");
+        let problems = |node: Value| check(node).as_array().unwrap().iter().filter(is_of_a_field).count();
         let mut node = json!({ "id": "n", "type": built_in["name"], "data": data, "next": next });
         let (with_all, said) = (problems(node.clone()), check(node.clone()).to_string());
         assert!(!said.contains("has no handle") && !said.contains("of `n` leads nowhere"), "{said}");

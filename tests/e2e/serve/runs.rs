@@ -5,7 +5,7 @@ use std::thread;
 
 use serde_json::json;
 
-use super::rig::{ASK, Reply, Served, caller_of, column, sleeper, template};
+use super::rig::{ASK, Reply, STREAM, Served, caller_of, column, sleeper, template};
 use crate::support::{Project, Response, Server, assert_has, wait_until};
 
 #[test]
@@ -197,6 +197,10 @@ fn an_answer_that_is_repeated_under_its_key_goes_to_no_later_pause() {
     for _ in 0..2 {
         assert_eq!(send("resume", r#"{"message":"yes"}"#).json(200)["pauses"][0]["node_id"], "second");
     }
+    assert_eq!(send("resume", r#"{"message":"yes","background":true}"#).json(200)["status"], "paused");
+    let headers = [("idempotency-key", "k"), STREAM];
+    let mut streamed = served.send("POST /api/runs/r/resume", &headers, r#"{"message":"yes"}"#);
+    assert!(!streamed.through("human_input_required").is_empty());
     assert_eq!(send("resume", r#"{"message":"no"}"#).json(200)["reply"], "yes no");
     assert_has(send("fork", r#"{"from":1}"#).refusal(400), &["Idempotency-Key"]);
 }

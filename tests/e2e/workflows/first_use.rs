@@ -76,6 +76,8 @@ fn a_mistake_in_a_definition_names_its_remedy() {
         (0, TOOL, "input_schema: {properties: {}, requierd: [id]}\nbody: return 1", "`required`?"),
         (0, TOOL, "input_schema: {properties: {n: {maximun: 5}}}\nbody: return 1", "`maximum`?"),
         (2, TOOL, "body: >\n  // one\n  return 1", "`body: |`"),
+        (2, TOOL, "body: 'const a = 1 // one\n  return a'", "`body: |`"),
+        (0, TOOL, "language: js #2020\ndescription: A b  #1\nbody: >\n  return 1 // one\n", "No problems"),
         (0, TOOL, "body: >\n  return 'https://example.com'", "No problems"),
         (2, TOOL, "description: Café #1 in town\nbody: return 1", "quote the text"),
         (0, TOOL, "description: 'No. #1' #2\nidempotent: true #3\nbody: return 1 # 4", "No problems"),
@@ -161,10 +163,10 @@ fn a_js_body_loses_no_data_without_a_word() {
     let own = "const own = new Map(); own.toJSON = () => 'own';";
     project.write(
         "tools/t.yaml",
-        body(&format!("{own} return [new RangeError('far'), JSON.stringify(new Set([1])), own]")),
+        body(&format!("{own} return [new RangeError('far'), 'toJSON' in new Set(), own]")),
     );
     let result = project.json(0, &["tool", "call", "t", "{}"]);
-    assert_eq!(result["result"], json!([{"name": "RangeError", "message": "far"}, "{}", "own"]));
+    assert_eq!(result["result"], json!([{"name": "RangeError", "message": "far"}, false, "own"]));
 }
 
 #[test]

@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use crate::fields::Fields;
-use crate::{Reference, ToolSpec, ValueTemplate, closest, text_of};
+use crate::{Reference, ToolSpec, ValueTemplate, is_slip_of, text_of};
+
+/// A stranger's definition may have very many.
+const MAX_ARGUMENTS_COMPARED: usize = 256;
 
 /// One entry of an agent's `tools`: a tool, or a whole set of them.
 #[derive(Clone, Debug)]
@@ -35,11 +38,11 @@ impl Binding {
     /// A misspelt name in `parameters` would leave the argument to the model. Gives a message and its help.
     pub fn check_fixed<'a>(&self, tools: impl Iterator<Item = &'a ToolSpec>) -> Result<(), (String, String)> {
         let Some(fixed) = self.fixed.as_ref().and_then(ValueTemplate::fields) else { return Ok(()) };
-        let (declared, open): (Vec<_>, Vec<_>) = tools
-            .flat_map(|tool| tool.input_schema.fields())
-            .partition(|field| fixed.iter().any(|(key, _)| key == field));
-        for (key, _) in fixed.iter().filter(|(key, _)| !declared.contains(key)) {
-            if let Some(meant) = closest(key, &open) {
+        let declared: Vec<_> =
+            tools.flat_map(|tool| tool.input_schema.fields()).take(MAX_ARGUMENTS_COMPARED).collect();
+        let is_open = |field: &str| fixed.iter().all(|(key, _)| *key != field);
+        for (key, _) in fixed.iter().take(MAX_ARGUMENTS_COMPARED).filter(|(key, _)| !declared.contains(key)) {
+            if let Some(meant) = declared.iter().find(|field| is_slip_of(key, field) && is_open(field)) {
                 let message = format!("`{}` has no argument `{key}`", self.reference.name);
                 return Err((message, format!("did you mean `{meant}`?")));
             }

@@ -127,7 +127,7 @@ impl Document {
         self.places.as_ref()?.get(pointer)?.digits.as_deref()
     }
 
-    /// Whether the text at `pointer` has had its lines joined by YAML.
+    /// Whether the text at `pointer` may have had its lines joined by YAML.
     pub(crate) fn is_folded(&self, pointer: &str) -> bool {
         self.places.as_ref().and_then(|places| places.get(pointer)).is_some_and(|place| place.is_folded)
     }

@@ -1,6 +1,7 @@
 //! YAML 1.2 into JSON values, with the place of each.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::HashMap;
 
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput};
 use serde_json::{Map, Number, Value};
@@ -11,6 +12,8 @@ use crate::problem::child_pointer;
 
 /// Aliases of aliases grow exponentially, so all that anchors and aliases copy is bounded.
 const MAX_COPIED_BYTES: usize = 32 << 20;
+/// Each value's pointer repeats the keys above it, so those beneath long keys go without a place.
+const MAX_POINTER_BYTES: usize = 200;
 const MERGE_KEY: &str = "<<";
 
 /// By JSON pointer.
@@ -21,7 +24,7 @@ pub(super) struct Place {
     pub column: usize,
     /// The first line of the text of a `|` block.
     pub block_line: Option<usize>,
-    /// Whether it is text whose lines YAML has joined.
+    /// Whether it is text whose lines YAML may have joined.
     pub is_folded: bool,
     /// How a fraction was written, since printing it may give other digits.
     pub digits: Option<String>,
@@ -56,7 +59,7 @@ struct Reader<'a> {
     places: Places,
     anchors: HashMap<usize, Value>,
     copied_bytes: usize,
-    cuts: HashSet<(usize, usize)>,
+    cuts: HashMap<(usize, usize), bool>,
 }
 
 impl<'a> Reader<'a> {
@@ -93,19 +96,18 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         let is_folded = match &event {
+            Event::Scalar(_, ScalarStyle::Literal, ..) => false,
             Event::Scalar(_, ScalarStyle::Folded, ..) => true,
-            Event::Scalar(_, ScalarStyle::Plain, ..) => span.start.line() != span.end.line(),
+            Event::Scalar(text, ..) => span.start.line() != span.end.line() && !text.contains('\n'),
             _ => false,
         };
-        self.places.insert(
-            pointer.to_owned(),
-            Place { line: shown.line(), column: shown.col() + 1, block_line, is_folded, digits },
-        );
+        if pointer.len() <= MAX_POINTER_BYTES {
+            let place = Place { line: shown.line(), column: shown.col() + 1, block_line, is_folded, digits };
+            self.places.insert(pointer.to_owned(), place);
+        }
 
         let (value, anchor) = match event {
-            Event::Scalar(text, ScalarStyle::Plain, ..)
-                if self.cuts.contains(&(span.end.line(), span.end.col())) && plain(&text).is_string() =>
-            {
+            Event::Scalar(text, ScalarStyle::Plain, ..) if self.is_cut(&text, span) => {
                 let help = "quote the text or, if that is a comment, put a space after the `#`";
                 return Err(error(span, "YAML ends this text at ` #`, and drops the rest", help));
             }
@@ -140,7 +142,7 @@ impl<'a> Reader<'a> {
                         event,
                         span,
                         None,
-                        &format!("{pointer}/{}", list.len()),
+                        &within(pointer, &list.len().to_string()),
                         depth + 1,
                     )?);
                 }
@@ -167,9 +169,17 @@ impl<'a> Reader<'a> {
                 ));
             }
             let (event, span) = self.next()?;
-            let value = self.value(event, span, Some(key_span), &child_pointer(pointer, &key), depth + 1)?;
+            let value = self.value(event, span, Some(key_span), &within(pointer, &key), depth + 1)?;
             object.insert(key, value);
         }
+    }
+
+    /// A setting such as `python #3.12` is one word in lower case, and prose is not.
+    fn is_cut(&self, text: &str, span: Span) -> bool {
+        let is_prose = || text.contains(|c: char| c == ' ' || c.is_uppercase());
+        self.cuts
+            .get(&(span.end.line(), span.end.col()))
+            .is_some_and(|is_placeholder| *is_placeholder || is_prose())
     }
 
     fn count_copy(&mut self, value: &Value, span: Span, depth: usize) -> Result<(), SyntaxError> {
@@ -182,17 +192,20 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The line and the column at which text ends before a `#` that is likely part of it: `Order #7`.
-fn cuts(text: &str) -> HashSet<(usize, usize)> {
-    let is_meant = |rest: &str| rest.starts_with("{{") || rest.starts_with(|c: char| c.is_ascii_digit());
-    let mut cuts = HashSet::new();
+fn within<'a>(pointer: &'a str, key: &str) -> Cow<'a, str> {
+    if pointer.len() > MAX_POINTER_BYTES { pointer.into() } else { child_pointer(pointer, key).into() }
+}
+
+/// The line and the column at which text ends before a `#` that is likely part of it, as in
+/// `Order #7`; and whether a placeholder follows, and not a digit.
+fn cuts(text: &str) -> HashMap<(usize, usize), bool> {
+    let mut cuts = HashMap::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| line.contains(" #")) {
-        let mut end = 0;
-        for (column, (at, c)) in line.char_indices().enumerate().filter(|(_, (_, c))| *c != ' ') {
-            if c == '#' && column > end && is_meant(&line[at + 1..]) {
-                cuts.insert((number, end));
+        for (column, (at, _)) in line.char_indices().enumerate() {
+            let Some(rest) = line[at..].strip_prefix(" #") else { continue };
+            if rest.starts_with("{{") || rest.starts_with(|c: char| c.is_ascii_digit()) {
+                cuts.insert((number, column), rest.starts_with('{'));
             }
-            end = column + 1;
         }
     }
     cuts

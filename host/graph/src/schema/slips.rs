@@ -27,13 +27,13 @@ const CONSTRAINTS: [&str; 13] = [
 ];
 
 pub(super) fn report(source: &Value, spot: &Spot) {
-    let Some(schema) = source.as_object() else { return };
-    match bare_field(schema) {
-        Some(field) => {
-            warn_unchecked(spot, field, format!("list the fields under `properties`, as in {EXAMPLE}"))
-        }
-        None => report_misspellings(schema, spot),
-    }
+    let bare = source.as_object().and_then(bare_field);
+    let (key, help) = match (bare, misspelling(source)) {
+        (Some(field), _) => (field.as_str(), format!("list the fields under `properties`, as in {EXAMPLE}")),
+        (None, Some((key, meant))) => (key, format!("did you mean `{meant}`?")),
+        (None, None) => return,
+    };
+    spot.warn(format!("`{key}` means nothing in JSON Schema, so it is not checked"), help);
 }
 
 /// A field of a schema that is only a map of fields, and so accepts anything.
@@ -43,20 +43,12 @@ fn bare_field(schema: &Map<String, Value>) -> Option<&String> {
     schema.keys().find(|key| is_bare && !is_keyword(key))
 }
 
-fn report_misspellings(schema: &Map<String, Value>, spot: &Spot) {
-    for key in schema.keys().filter(|key| !is_keyword(key)) {
-        if let Some(meant) = closest(key, &CONSTRAINTS) {
-            warn_unchecked(&spot.child(key), key, format!("did you mean `{meant}`?"));
-        }
-    }
-    if let Some(Value::Object(items)) = schema.get("items") {
-        report_misspellings(items, &spot.child("items"));
-    }
-    for (name, property) in schema.get("properties").and_then(Value::as_object).into_iter().flatten() {
-        if let Value::Object(property) = property {
-            report_misspellings(property, &spot.child("properties").child(name));
-        }
-    }
+/// The first misspelt keyword here or within, and the one that was meant.
+fn misspelling(schema: &Value) -> Option<(&str, &'static str)> {
+    let mut unknown = schema.as_object()?.keys().filter(|key| !is_keyword(key));
+    let properties = schema["properties"].as_object().into_iter().flat_map(Map::values);
+    let own = unknown.find_map(|key| Some((key.as_str(), closest(key, &CONSTRAINTS)?)));
+    own.or_else(|| properties.chain(schema.get("items")).find_map(misspelling))
 }
 
 fn is_keyword(key: &str) -> bool {
@@ -64,8 +56,4 @@ fn is_keyword(key: &str) -> bool {
         || ANNOTATIONS.contains(&key)
         || key.starts_with('$')
         || key.starts_with("x-")
-}
-
-fn warn_unchecked(spot: &Spot, key: &str, help: String) {
-    spot.warn(format!("`{key}` means nothing in JSON Schema, so it is not checked"), help);
 }

@@ -117,7 +117,7 @@ impl<'a> GraphBuilder<'a> {
         let is_built_in = BUILT_IN_TYPES.contains(&node.kind.as_str());
         node.read_settings(fields, &data, |_| is_built_in);
         node.action = Action::read(&node.kind, &data);
-        fields.get("data").into_iter().for_each(|written| super::slips::report(written, &data.spot));
+        super::slips::report(&data);
         fields.ignore(&["next", "description"]);
         fields.ignore(CANVAS_FIELDS);
         for key in data.known_names().into_iter().filter(|key| fields.is_stray(key)) {

@@ -2,37 +2,33 @@
 
 use serde_json::Value;
 
-use crate::Spot;
+use crate::fields::Fields;
 use crate::template::is_path_char;
 
 const PATH_FIELDS: [&str; 6] = ["state_key", "key", "from_key", "append_from_key", "items", "output_key"];
 const BY_POSITION: &str = "write a position as in `list.0`";
 
-/// Warns of those in a node's `data`.
-pub(super) fn report(data: &Value, spot: &Spot) {
-    match data {
-        Value::String(text) => match text.split("{{").skip(1).find_map(after_path) {
-            Some('[') => spot.warn("a placeholder takes no brackets, so this one stays as text", BY_POSITION),
-            Some(_) => spot
-                .warn("a placeholder takes no filter, so this one stays as text", "compute in a custom node"),
-            None => {}
-        },
-        Value::Array(list) => {
-            list.iter().enumerate().for_each(|(index, item)| report(item, &spot.child(index)))
+/// Warns of the first in each field of a node's `data`.
+pub(super) fn report(data: &Fields) {
+    for (key, value) in data.entries() {
+        if let Some((message, help)) = first_slip(key, value) {
+            data.spot.child(key).warn(message, help);
         }
-        Value::Object(object) => {
-            for (key, value) in object {
-                match value.as_str() {
-                    Some(path) if PATH_FIELDS.contains(&key.as_str()) && has_position(path) => {
-                        spot.child(key)
-                            .warn(format!("the brackets in `{path}` are part of a key"), BY_POSITION);
-                    }
-                    Some(text) if !text.contains("{{") => {}
-                    _ => report(value, &spot.child(key)),
-                }
-            }
+    }
+}
+
+fn first_slip(key: &str, value: &Value) -> Option<(&'static str, &'static str)> {
+    match value {
+        Value::String(path) if PATH_FIELDS.contains(&key) && has_position(path) => {
+            Some(("the brackets in a path here are part of a key", BY_POSITION))
         }
-        _ => {}
+        Value::String(text) => Some(match text.split("{{").skip(1).find_map(after_path)? {
+            '[' => ("a placeholder with brackets stays as text", BY_POSITION),
+            _ => ("a placeholder takes no filter, and so stays as text", "compute in a custom node"),
+        }),
+        Value::Array(list) => list.iter().find_map(|item| first_slip("", item)),
+        Value::Object(object) => object.iter().find_map(|(key, value)| first_slip(key, value)),
+        _ => None,
     }
 }
 

@@ -107,3 +107,11 @@ fn what_cannot_be_one_bounded_value_is_refused() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn what_lies_beneath_a_long_key_is_read_and_placed_at_the_object_around_it() {
+    let key = "k".repeat(1000);
+    let document = Document::parse("d.yaml", &format!("\na:\n  {key}:\n    - 1\n    - 2")).unwrap();
+    assert_eq!(document.value()["a"][&key], json!([1, 2]));
+    assert_eq!(document.problem(&format!("/a/{key}/1"), "wrong", "mend it").line, 2);
+}

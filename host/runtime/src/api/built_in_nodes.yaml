@@ -128,7 +128,7 @@ types:
     label: Loop
     icon: repeat
     category: logic
-    description: Continues until its rule holds
+    description: Continues until its rule holds, or only counts
     handles: [continue, exit]
     include: [rule]
     fields:

@@ -46,7 +46,8 @@ impl Resume {
 
     /// What the journal keeps with the answer.
     pub(super) fn token(&self) -> String {
-        let of_key = |key| tenon_sandbox::digest(json!([key, self.pause, self.answer]).to_string());
+        let given = |key| json!([key, self.pause, self.answer, Attachment::list(&self.attachments)]);
+        let of_key = |key| tenon_sandbox::digest(given(key).to_string());
         self.key.as_ref().map_or_else(crate::new_id, of_key)
     }
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use tenon_graph::{Schema, check_depth, suggest};
+use tenon_graph::{Schema, check_depth, is_slip_of, suggest};
 
 use crate::{Decision, Error, Pause, PendingTool, Result};
+
+const MAX_ARGUMENTS_COMPARED: usize = 64;
 
 /// The input schema of each tool in an approval, by name. As text, it adds nothing to the journal's nesting.
 pub(crate) type ToolSchemas = BTreeMap<String, String>;
@@ -31,8 +33,13 @@ pub(super) fn check(decision: &Decision, pause: &Pause, schemas: &ToolSchemas) -
 
 fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) -> Result<()> {
     let mut edited = call.arguments.as_object().cloned().unwrap_or_default();
-    if let Some(stray) = edit.keys().find(|key| !edited.contains_key(*key) && schema.overlooks(key)) {
-        let help = suggest(stray, schema.fields());
+    let given = || edited.keys().map(String::as_str).take(MAX_ARGUMENTS_COMPARED);
+    let is_stray = |key: &&String| {
+        let is_new = !edited.contains_key(*key) && !schema.declares(key);
+        is_new && (schema.overlooks(key) || given().any(|name| is_slip_of(key, name)))
+    };
+    if let Some(stray) = edit.keys().find(is_stray) {
+        let help = suggest(stray, schema.fields().chain(given().filter(|name| !schema.declares(name))));
         return Err(Error::Request(format!("`{}` has no argument `{stray}`; {help}", call.name)));
     }
     edited.extend(edit.clone());

@@ -102,7 +102,9 @@ impl Service {
     pub(super) async fn resume_as(&self, run_id: &str, resume: Resume, token: String) -> Result<Launched> {
         let run_id = run_id.to_owned();
         let launched = self.launch(|launch| async move {
-            let (project, began) = (launch.project(), now_us());
+            // A request with a key may be a repeat, whose answer was taken long ago.
+            let (project, may_repeat) = (launch.project(), resume.key.is_some());
+            let began = if may_repeat { 0 } else { now_us() };
             let (has_answer, is_awaited) = (resume.answer.is_some(), || !launch.accepted.is_closed());
             // A run that is being advanced takes the answer itself, and sends this launch no event.
             let until_heard = async {
@@ -126,7 +128,7 @@ impl Service {
                 never = until_heard => never,
             };
             // The run may have taken the answer and stopped between two looks.
-            if has_answer {
+            if has_answer && !may_repeat {
                 launch.accept(&run_id, began);
             }
             Ok(outcome)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{Reply, SendError};
-use tenon_graph::{Binding, Fault, FaultKind, Schema, ToolSpec, closest, suggest};
+use tenon_graph::{Binding, Fault, FaultKind, Schema, ToolSpec, is_slip_of, suggest};
 use tenon_mcp::{McpTool, ServerConfig};
 
 use crate::journal::{Class, EffectKind};
@@ -52,7 +52,7 @@ impl Call {
         let kept: Vec<_> = listed.iter().map(|tool| &*tool.name).filter(|name| binding.keeps(name)).collect();
         for stray in binding.exclude.iter().map(String::as_str).filter(is_offered).filter(is_stray) {
             // A server may have dropped a tool, but one with nearly that name was likely meant.
-            if closest(stray, &kept).is_some() {
+            if kept.iter().any(|name| is_slip_of(stray, name)) {
                 return Err(Fault::new(FaultKind::Config, explain(stray)).into());
             }
             self.visit().warn(explain(stray))?;
