@@ -1,5 +1,7 @@
 //! The `tenon` command: arguments in, the library's results out.
 
+#[cfg(target_env = "gnu")]
+mod allocator;
 mod args;
 mod commands;
 mod input;
@@ -32,8 +34,14 @@ impl From<Status> for Exit {
     }
 }
 
+fn main() {
+    #[cfg(target_env = "gnu")]
+    allocator::limit_heaps();
+    run();
+}
+
 #[tokio::main]
-async fn main() {
+async fn run() {
     let args = Args::try_parse().unwrap_or_else(|error| {
         if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
             print_error("usage", error.render().to_string().trim_end(), &[]);

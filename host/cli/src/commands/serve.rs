@@ -72,7 +72,7 @@ impl Session {
         self.project.unmoved_runs().await.into_iter().for_each(view::warning);
         announce(&format!("http://{}", server.address()), made);
         #[cfg(target_env = "gnu")]
-        std::thread::spawn(return_free_memory);
+        std::thread::spawn(crate::allocator::return_free_pages);
         server.serve(stop).await;
         Ok(Exit::Completed)
     }
@@ -114,18 +114,6 @@ impl Session {
                 self.done(json!({ "ok": true }), format_args!("Revoked {name}."))
             }
         }
-    }
-}
-
-/// glibc keeps the free pages in the midst of its heaps, so a server would stay as large as its busiest moment.
-#[cfg(target_env = "gnu")]
-fn return_free_memory() {
-    loop {
-        std::thread::sleep(Duration::from_secs(10));
-        #[allow(unsafe_code, reason = "it takes the allocator's locks, and touches nothing that is in use")]
-        unsafe {
-            libc::malloc_trim(0)
-        };
     }
 }
 
