@@ -33,6 +33,13 @@ fn main() {
     if env::args().all(|argument| argument != "--bench") {
         return;
     }
+    // Rust bodies are compiled in this process too, and the `rustc` on the PATH may lack a wasm target.
+    for (name, value) in rust::variables() {
+        #[allow(unsafe_code, reason = "no other thread runs yet")]
+        unsafe {
+            env::set_var(name, value)
+        };
+    }
     let wanted: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let groups: [(&str, fn()); _] = [
         ("guests", guests::all),
