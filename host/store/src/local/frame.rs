@@ -75,6 +75,8 @@ impl<'a> Frames<'a> {
     pub const SCAN: usize = 32 << 10;
 
     pub fn new(file: &'a File, offset: u64, end: u64, read_ahead: usize) -> Self {
+        // Most scans are of the last record or two.
+        let read_ahead = end.saturating_sub(offset).min(read_ahead as u64) as usize;
         let reader = BufReader::with_capacity(read_ahead, Cursor { file, offset });
         Self { reader, buffer: Vec::new(), offset, end }
     }
