@@ -24,7 +24,7 @@ const OPAQUE = [
   [Error.prototype, (error) => ({ name: error.name, message: error.message, ...error })],
 ];
 
-/** Lends those types a `toJSON` for a moment, which is far quicker than a replacer. */
+/** Lends those types a `toJSON` for a moment, since a replacer would be called for every value. */
 function stringifyOpaque(value) {
   const lacking = OPAQUE.filter(([prototype]) => !prototype.toJSON);
   for (const [prototype, convert] of lacking) {

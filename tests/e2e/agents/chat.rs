@@ -25,9 +25,7 @@ fn talkative(prompt: &Prompt) -> Response {
 }
 
 fn piped(rig: &Rig, lines: &str) -> Ran {
-    let mut child = rig.project.command(&["chat", "a"]).stdin(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(lines.as_bytes()).unwrap();
-    child.wait_with_output().unwrap().into()
+    rig.project.piped(&["chat", "a"], lines)
 }
 
 #[test]
@@ -94,6 +92,11 @@ fn on_a_terminal_each_call_is_asked_about_and_a_failure_ends_nothing() {
     for (shown, keys) in [
         ("> ", "fail\n"),
         ("Not that", "pay thrice\n"),
+        ("c1: refund", "y\n"),
+        ("c2: refund", "y\n"),
+        ("c3: refund", "e\n"),
+        ("as JSON", "{\"ammount\": 1}\n"),
+        ("did you mean `amount`?", ""),
         ("c1: refund", "y\n"),
         ("c2: refund", "n\n"),
         ("c3: refund", "e\n"),

@@ -1,13 +1,11 @@
 //! The vault, and keys that must show nowhere but in the request that needs them.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
-use std::process::Stdio;
 
 use super::model::{Prompt, error};
 use super::rig::{Rig, text};
-use crate::support::{Ran, Response, assert_has};
+use crate::support::{Response, assert_has};
 
 const KEY: &str = "sk-secret-4711-abcdef";
 
@@ -23,9 +21,7 @@ fn assert_no_key_in(path: &Path) {
 fn variables_are_set_listed_and_removed_and_only_generic_ones_render() {
     let rig = Rig::new(&[("agents/a.yaml", "instructions: 'Work for {{var.SHOP}}'")]);
     assert_has(rig.chat(1, "Hello")["error"]["message"].clone(), &["tenon var set SHOP --generic"]);
-    let mut child = rig.project.command(&["var", "set", "KEY"]).stdin(Stdio::piped()).spawn().unwrap();
-    writeln!(child.stdin.take().unwrap(), "{KEY}").unwrap();
-    Ran::from(child.wait_with_output().unwrap()).expect(0);
+    rig.project.piped(&["var", "set", "KEY"], format!("{KEY}\n")).expect(0);
     rig.project.tenon(&["var", "set", "SHOP", "Acme", "--generic"]).expect(0);
     for arguments in [&["var", "list"][..], &["var", "list", "--json"]] {
         let listed = rig.project.tenon(arguments).expect(0).stdout;

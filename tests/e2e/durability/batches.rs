@@ -1,12 +1,9 @@
 //! `run --each`.
 
-use std::io::Write;
-use std::process::Stdio;
-
 use serde_json::json;
 
 use super::rig::{Rig, column};
-use crate::support::{Ran, assert_has, wait_until};
+use crate::support::{assert_has, wait_until};
 
 const EACH: &[&str] = &["run", "w", "--each", "lines.jsonl"];
 const POST_THE_MESSAGE: &str = "const response = await send('POST')('/' + state.get('input'));
@@ -38,9 +35,7 @@ fn every_form_of_line_is_read_from_a_file_or_a_pipe() {
     assert_eq!(column(&results, "reply"), json!(["/a 1", "/b 1!", "/c 1?", "/d 1"]));
     assert_eq!(column(&results, "line"), json!([1, 4, 5, 6]));
 
-    let mut piped = rig.command(&["run", "w", "--each", "-"]).stdin(Stdio::piped()).spawn().unwrap();
-    piped.stdin.take().unwrap().write_all(lines.as_bytes()).unwrap();
-    assert_eq!(Ran::from(piped.wait_with_output().unwrap()).expect(0).json_lines(), results);
+    assert_eq!(rig.piped(&["run", "w", "--each", "-"], lines).expect(0).json_lines(), results);
     assert_eq!(batch("\n").tenon(EACH).expect(0).stdout, "");
 }
 

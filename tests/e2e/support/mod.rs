@@ -7,6 +7,7 @@ pub mod python;
 pub mod rust;
 mod server;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::Once;
@@ -101,6 +102,13 @@ impl Project {
 
     pub fn tenon(&self, arguments: &[&str]) -> Ran {
         self.command(arguments).output().unwrap().into()
+    }
+
+    /// Runs a command with `input` as all of its stdin.
+    pub fn piped(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+        let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
+        child.wait_with_output().unwrap().into()
     }
 
     pub fn spawn(&self, arguments: &[&str]) -> Child {

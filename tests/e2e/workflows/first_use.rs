@@ -1,6 +1,6 @@
 //! What newcomers type, and what they are told.
 
-use std::fs::{self, File};
+use std::fs;
 
 use serde_json::json;
 
@@ -14,11 +14,6 @@ const LOCAL: &str = "[providers.local]\nbase_url = 'http://127.0.0.1:9/v1'\n";
 #[track_caller]
 fn check(code: i32, files: &[(&str, &str)]) -> String {
     Project::new(files).tenon(&["check"]).expect(code).stderr
-}
-
-fn piped(project: &Project, arguments: &[&str], input: &[u8]) -> Ran {
-    let stdin = File::open(project.write("stdin", input).path().join("stdin")).unwrap();
-    project.command(arguments).stdin(stdin).output().unwrap().into()
 }
 
 #[test]
@@ -221,13 +216,13 @@ fn a_variable_may_be_set_as_in_a_shell() {
     let project = Project::new(&[]);
     project.json(0, &["var", "set", "QUERY=a=b", "--generic"]);
     assert_fields(&project.json(0, &["var", "list"]), json!({"0.name": "QUERY", "0.value": "a=b"}));
-    piped(&project, &["var", "set", "QUERY", "-", "--generic"], b"piped\n").expect(0);
+    project.piped(&["var", "set", "QUERY", "-", "--generic"], b"piped\n").expect(0);
     assert_fields(&project.json(0, &["var", "list"]), json!({"0.value": "piped"}));
 }
 
 #[test]
 fn a_line_that_cannot_be_read_fails_a_chat() {
-    let ran = piped(&Project::new(&[SCRIPTED, AGENT]), &["chat", "a"], b"one\ncaf\xe9\nthree\n").expect(2);
+    let ran = Project::new(&[SCRIPTED, AGENT]).piped(&["chat", "a"], b"one\ncaf\xe9\nthree\n").expect(2);
     assert_has(ran.stderr, &["UTF-8"]);
 }
 

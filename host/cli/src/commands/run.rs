@@ -137,19 +137,15 @@ impl Session {
 }
 
 fn answer_of(args: &args::Resume) -> Result<Option<Answer>> {
-    let edit = |edit: &String| {
+    let mut edits = BTreeMap::<_, Map<_, _>>::new();
+    for edit in &args.edit {
         let wrong = || {
             Error::Request(format!(
                 "`{edit}` is not CALL=JSON; write it as in --edit 'call_1={{\"amount\": 5}}'"
             ))
         };
         let (call_id, arguments) = edit.split_once('=').ok_or_else(wrong)?;
-        Ok::<_, Error>((call_id.to_owned(), input::object(arguments, "an edit")?))
-    };
-    let mut edits = BTreeMap::<_, Map<_, _>>::new();
-    for edited in args.edit.iter().map(edit) {
-        let (call_id, arguments) = edited?;
-        edits.entry(call_id).or_default().extend(arguments);
+        edits.entry(call_id.to_owned()).or_default().extend(input::object(arguments, "an edit")?);
     }
     Ok(match args {
         args::Resume { retry: true, .. } => Some(Answer::Retry),

@@ -258,17 +258,17 @@ pub(super) fn handle_ids(listed: &[Fields]) -> Vec<String> {
 }
 
 fn repetition(data: &Fields) -> Action {
-    let mut until = Condition::from_fields(data);
+    let rule = Condition::from_fields(data);
+    let has_rule = ["state_key", "operator", "rules"].iter().any(|key| data.get(key).is_some());
     let exit_at_limit = data.choice("on_limit", &[("fail", false), ("exit", true)]);
-    match ["state_key", "operator", "rules"].iter().any(|key| data.get(key).is_some()) {
-        true => {}
-        false if exit_at_limit => until = Condition::never(),
-        // Studio's default rule.
-        false => data.spot.warn(
+    if !has_rule && !exit_at_limit {
+        // Studio's default rule applies.
+        data.spot.warn(
             "this loop has no rule, so it exits at once if the run has a message",
             "add a rule, or `on_limit: exit` to make `max_steps` passes",
-        ),
+        );
     }
+    let until = if !has_rule && exit_at_limit { Condition::never() } else { rule };
     Action::Loop { until, max_passes: data.count("max_steps").unwrap_or(10), exit_at_limit }
 }
 

@@ -12,8 +12,7 @@ use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;
 
-use super::Seen;
-use super::ToolSchemas;
+use super::{Seen, ToolSchemas};
 use crate::{Failure, Pause, Warning};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ mod seen;
 mod visit_log;
 mod writer;
 
-pub(crate) use self::decisions::ToolSchemas;
+pub(crate) use decisions::ToolSchemas;
 pub(crate) use entry::{
     CallPlace, Class, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step, nested_prefix,
 };

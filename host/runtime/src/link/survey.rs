@@ -145,7 +145,7 @@ impl Linker<'_> {
             }
             for secret in grant.unset_secrets(&self.project.secrets) {
                 let unset = (format!("{secret} has no value"), crate::config::how_to_set(&secret));
-                let locked = self.project.vault.list().err().filter(|_| secret.starts_with("{{var."));
+                let locked = secret.starts_with("{{var.").then(|| self.project.vault.list().err()).flatten();
                 found.push((key, locked.map_or(unset, unresolved)));
             }
         }

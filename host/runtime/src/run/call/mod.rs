@@ -245,7 +245,7 @@ impl Surroundings for Call {
 
     fn variable(&self, name: &str) -> Result<String, Fault> {
         let unset = || {
-            let way = match self.visit().run.project.vault.is_a_tenant_s() {
+            let way = match self.visit().run.project.caller().is_stranger() {
                 true => format!("PUT /api/variables/{name} and the `kind` generic"),
                 false => format!("`tenon var set {name} --generic`"),
             };
