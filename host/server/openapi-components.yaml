@@ -114,7 +114,8 @@ components:
         approve: {type: boolean}
         reject: {type: boolean}
         except: {type: array, items: {type: string}, description: The calls to decide the other way}
-        edits: {type: object, additionalProperties: {type: object}, description: "Arguments to replace, by call"}
+        edits: {type: object, additionalProperties: {type: object}, description: "Arguments to lay over those of a call, by its id. The others stay"}
+        arguments: {type: object, additionalProperties: true, description: "The whole arguments of a call, by its id. Nothing of the original ones is sent"}
         retry: {type: boolean}
         done: {type: string}
         fail: {type: boolean}

@@ -98,8 +98,11 @@ pub struct Decision {
     pub approved: bool,
     /// The ids of calls for which the opposite holds.
     pub except: BTreeSet<String>,
-    /// Arguments to replace, by call id.
+    /// Arguments to lay over those of a call, by its id. The others stay.
     pub edits: BTreeMap<String, Map<String, Value>>,
+    /// The whole arguments of a call, by its id. Nothing of the original ones is sent.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub arguments: BTreeMap<String, Value>,
     /// Words for the model.
     pub feedback: Option<String>,
 }
@@ -108,6 +111,28 @@ impl Decision {
     /// Whether the call with this id may run.
     pub fn approves(&self, call_id: &str) -> bool {
         self.approved != self.except.contains(call_id)
+    }
+
+    /// Whether it gives the call with this id other arguments.
+    pub fn changes(&self, call_id: &str) -> bool {
+        self.edits.contains_key(call_id) || self.arguments.contains_key(call_id)
+    }
+
+    /// Those of `calls` that may run, with the arguments that they are to have.
+    pub(crate) fn allowed(&self, calls: &[PendingTool]) -> Vec<PendingTool> {
+        let change = |call: &PendingTool| {
+            let mut arguments = self.arguments.get(&call.call_id).unwrap_or(&call.arguments).clone();
+            if let (Value::Object(arguments), Some(edit)) = (&mut arguments, self.edits.get(&call.call_id)) {
+                arguments.extend(edit.clone());
+            }
+            PendingTool { name: call.name.clone(), arguments, call_id: call.call_id.clone() }
+        };
+        calls.iter().filter(|call| self.approves(&call.call_id)).map(change).collect()
+    }
+
+    /// The decision as the journal keeps it: with the whole arguments of every call that may run.
+    pub(crate) fn with_calls(self, allowed: Vec<PendingTool>) -> Self {
+        Self { arguments: allowed.into_iter().map(|call| (call.call_id, call.arguments)).collect(), ..self }
     }
 }
 

@@ -115,7 +115,7 @@ impl Tree {
                 self.end(span, failed.time);
                 self.end(visit, failed.time);
             }
-            Entry::Intent { at, kind, class, hash, request, time } => {
+            Entry::Intent { at, kind, class, hash, request, time, .. } => {
                 let request: Value = serde_json::from_str(request.get()).unwrap_or_default();
                 let parent = self.call(&at, time);
                 let span = self.push(Some(parent), SpanKind::Effect, effect_name(kind, &request), time);

@@ -198,9 +198,12 @@ pub struct Resume {
     /// Decide the other way for this call; may be repeated
     #[arg(long, value_name = "CALL", requires = "decision")]
     pub except: Vec<String>,
-    /// Replace some arguments of a call; may be repeated
+    /// Replace some arguments of a call, and keep the others; may be repeated
     #[arg(long, value_name = "CALL=JSON", requires = "decision")]
     pub edit: Vec<String>,
+    /// Give a call exactly these arguments; may be repeated
+    #[arg(long, value_name = "CALL=JSON", requires = "decision")]
+    pub arguments: Vec<String>,
     /// The request whose outcome is unknown did not arrive: send it again
     #[arg(long, group = "verdict")]
     pub retry: bool,

@@ -1,6 +1,7 @@
 //! One function for each command.
 
 mod agents;
+mod answers;
 mod authoring;
 mod batch;
 mod guests;

@@ -1,15 +1,11 @@
 //! `run`, `resume` and `replay`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde_json::Map;
-use tenon::{
-    Answer, Decision, Error, Input, Kind, Outcome, Pause, PauseKind, Project, Result, Resume, Status,
-    Workflow,
-};
+use tenon::{Answer, Error, Input, Kind, Outcome, Project, Result, Resume, Status, Workflow};
 
 use super::Session;
+use super::answers::{answer_of, ask, show_changed_calls};
 use crate::view::progress::Progress;
 use crate::{Exit, args, input, view};
 
@@ -51,6 +47,9 @@ impl Session {
     pub(super) async fn resume(&self, args: args::Resume) -> Result<Exit> {
         let (answer, attachments) = (answer_of(&args)?, input::attachments(&args.attach)?);
         let (project, progress) = self.watched(args.events);
+        if let Some(Answer::Decide(decision)) = &answer {
+            show_changed_calls(&project, &args.run, args.pause.as_deref(), decision).await?;
+        }
         self.stop_cleanly_on_signals();
         let outcome = project
             .resume(
@@ -120,7 +119,7 @@ impl Session {
             && input::is_interactive()
         {
             let Some(pause) = outcome.pauses.first() else { break };
-            let Some(answer) = ask(pause).await else { break };
+            let Some(answer) = ask(project, &outcome.run_id, pause).await else { break };
             let resume = Resume { pause: Some(pause.id.clone()), ..Resume::with(answer) };
             match project.resume(&outcome.run_id, resume).await {
                 Ok(resumed) => outcome = resumed,
@@ -134,31 +133,6 @@ impl Session {
         }
         Ok(outcome)
     }
-}
-
-fn answer_of(args: &args::Resume) -> Result<Option<Answer>> {
-    let mut edits = BTreeMap::<_, Map<_, _>>::new();
-    for edit in &args.edit {
-        let wrong = || {
-            Error::Request(format!(
-                "`{edit}` is not CALL=JSON; write it as in --edit 'call_1={{\"amount\": 5}}'"
-            ))
-        };
-        let (call_id, arguments) = edit.split_once('=').ok_or_else(wrong)?;
-        edits.entry(call_id.to_owned()).or_default().extend(input::object(arguments, "an edit")?);
-    }
-    Ok(match args {
-        args::Resume { retry: true, .. } => Some(Answer::Retry),
-        args::Resume { fail: true, .. } => Some(Answer::Fail),
-        args::Resume { done: Some(result), .. } => Some(Answer::Done(result.clone())),
-        args::Resume { approve: false, reject: false, .. } => args.message.clone().map(Answer::Text),
-        _ => Some(Answer::Decide(Decision {
-            approved: args.approve,
-            except: args.except.iter().cloned().collect(),
-            edits,
-            feedback: args.message.clone(),
-        })),
-    })
 }
 
 /// A name, or else a file in the working folder or in the project.
@@ -183,54 +157,4 @@ fn bundle_file(project: &Project, name: &str) -> Option<PathBuf> {
         Some(project.root().join(name)).filter(|file| file.exists() && !Path::new(name).exists());
     Some(in_project.unwrap_or_else(|| name.into()))
         .filter(|file| name.contains(['.', '/']) && Project::is_bundle(file))
-}
-
-async fn ask(pause: &Pause) -> Option<Answer> {
-    view::outcome::show_question(pause);
-    match pause.kind {
-        PauseKind::Input => input::line("> ").await.map(Answer::Text),
-        PauseKind::Approval => decide(pause).await.map(Answer::Decide),
-        PauseKind::UnknownOutcome => settle().await,
-    }
-}
-
-async fn decide(pause: &Pause) -> Option<Decision> {
-    let mut decision = Decision { approved: true, ..Decision::default() };
-    for call in &pause.pending_tools {
-        view::outcome::show_call(call);
-        loop {
-            match input::line("[y]es, [n]o or [e]dit? ").await?.trim() {
-                "y" | "yes" => {}
-                "n" | "no" => decision.except.extend([call.call_id.clone()]),
-                "e" | "edit" => {
-                    match input::object(&input::line("The arguments to replace, as JSON: ").await?, "an edit")
-                    {
-                        Ok(edit) => decision.edits.extend([(call.call_id.clone(), edit)]),
-                        Err(error) => {
-                            view::error(error);
-                            continue;
-                        }
-                    }
-                }
-                _ => continue,
-            }
-            break;
-        }
-    }
-    if !decision.except.is_empty() {
-        decision.feedback =
-            Some(input::line("Why, if you care to say: ").await?).filter(|why| !why.trim().is_empty());
-    }
-    Some(decision)
-}
-
-async fn settle() -> Option<Answer> {
-    loop {
-        match input::line("[r]etry, [d]one or [f]ail? ").await?.trim() {
-            "r" | "retry" => return Some(Answer::Retry),
-            "f" | "fail" => return Some(Answer::Fail),
-            "d" | "done" => return input::line("The body of its response: ").await.map(Answer::Done),
-            _ => {}
-        }
-    }
 }

@@ -76,8 +76,13 @@ impl Project {
         }
         let (program, _place) = (self.program_for(&source, latest).await?, self.admit().await?);
         let blobs = program.pin.save(&*self.shared.store).await?;
-        let start =
-            journal::Start { run_id: crate::new_id(), pin: blobs[0].clone(), time: now_us(), ..source.start };
+        let start = journal::Start {
+            format: Default::default(),
+            run_id: crate::new_id(),
+            pin: blobs[0].clone(),
+            time: now_us(),
+            ..source.start
+        };
         drop((source.frames, source.checkpoints));
 
         // A fork's own step is recorded after those of its branches, which must run afresh with it.

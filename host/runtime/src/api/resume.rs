@@ -11,7 +11,7 @@ use tenon_store::{Durability, Status, StoreError};
 use crate::journal::{End, Entry, Given, History, Journal, Purpose, Resumed, Start, now_us};
 use crate::link::{Linker, Pin, Program};
 use crate::run::{Occasion, Signal, drive};
-use crate::{Answer, Attachment, Error, Event, Outcome, Project, Result, Warning};
+use crate::{Answer, Attachment, Decision, Error, Event, Outcome, PendingTool, Project, Result, Warning};
 
 /// How often a run that another process advances is looked at.
 const POLL: Duration = Duration::from_millis(25);
@@ -138,6 +138,18 @@ impl Project {
         self.take_up(history, journal, answer, latest).await
     }
 
+    /// The calls that a decision would allow, each with the arguments that it would be given. `pause`
+    /// is needed only if several are open. A decision that would be refused is an error.
+    pub async fn allowed_calls(
+        &self,
+        run_id: &str,
+        pause: Option<&str>,
+        decision: &Decision,
+    ) -> Result<Vec<PendingTool>> {
+        self.summary(run_id).await?;
+        self.history(run_id).await?.pauses.allowed_calls(pause, decision)
+    }
+
     /// Stops a run for good, also while another process is advancing it.
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
@@ -199,7 +211,7 @@ impl Project {
             program.check_nothing_lacks()?;
         }
         let entries: Vec<_> =
-            [Entry::Resumed(Resumed { pin, forked_from: None, unattended, time: now_us() })]
+            [Entry::Resumed(Resumed { pin, unattended, time: now_us(), ..Resumed::default() })]
                 .into_iter()
                 .chain(answering.into_iter().flatten())
                 .collect();

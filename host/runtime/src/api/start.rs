@@ -135,6 +135,7 @@ impl Workflow {
         let mut state = self.program.main.admit(input.state)?;
         state.extend((!input.attachments.is_empty()).then(|| ("attachments".to_owned(), listed)));
         Ok(Start {
+            format: Default::default(),
             run_id: input.id.unwrap_or_else(crate::new_id),
             workflow: self.name().to_owned(),
             pin: String::new(),

@@ -1,4 +1,4 @@
-//! The entries of a journal. This is a stored format: add to it, and change nothing.
+//! The entries of a journal. This is a stored format, so any change but an addition needs a migration.
 
 use std::borrow::Cow;
 use std::ops::Not;
@@ -12,7 +12,7 @@ use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;
 
-use super::{Seen, ToolSchemas};
+use super::{Format, Seen, ToolSchemas};
 use crate::{Failure, Pause, Warning};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +40,9 @@ pub(crate) enum Entry<'a> {
         class: Class,
         hash: Arc<str>,
         request: Box<RawValue>,
+        /// Whether the hash is an earlier release's, which may have worded the request otherwise.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        inexact: bool,
         time: u64,
     },
     /// From here on, an effect that is not safe to repeat may have arrived.
@@ -106,6 +109,8 @@ pub(crate) enum Entry<'a> {
 /// What a run began with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Start {
+    #[serde(default = "Format::first")]
+    pub format: Format,
     pub run_id: String,
     pub workflow: String,
     /// The digest of the blob that holds its definitions.
@@ -167,6 +172,9 @@ pub(crate) struct Round {
 /// A process took the run up again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Resumed {
+    /// The format of the entries from here on.
+    #[serde(default = "Format::first")]
+    pub format: Format,
     /// The definitions from here on, if they changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pin: Option<String>,

@@ -7,6 +7,7 @@ use tenon_graph::{Fault, FaultKind};
 use tenon_model::Usage;
 use tenon_store::Status;
 
+use super::migration::Migration;
 use super::{CallPlace, End, Entry, Failed, OpenPauses, Round, Start, Step, VisitLog};
 use crate::{Error, Failure, Held, Result, Warning};
 
@@ -54,12 +55,16 @@ pub(crate) enum Purpose {
 
 /// The entries of a journal's batches, or of an exported journal.
 pub(crate) fn parse(batches: &[Vec<u8>]) -> impl Iterator<Item = Result<Entry<'static>>> {
-    batches.iter().flat_map(|batch| serde_json::Deserializer::from_slice(batch).into_iter()).map(|entry| {
-        entry.map_err(|cause| {
+    let mut migration = Migration::default();
+    let entries = batches.iter().flat_map(|batch| serde_json::Deserializer::from_slice(batch).into_iter());
+    entries.map(move |entry| {
+        let mut entry = entry.map_err(|cause| {
             Error::Request(format!(
                 "this is not a journal that this version can read ({cause}); a newer Tenon may"
             ))
-        })
+        })?;
+        migration.apply(&mut entry)?;
+        Ok(entry)
     })
 }
 

@@ -5,6 +5,8 @@
 mod decisions;
 mod entry;
 mod history;
+mod likeness;
+mod migration;
 mod pauses;
 mod progress;
 mod seen;
@@ -16,6 +18,8 @@ pub(crate) use entry::{
     CallPlace, Class, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step, nested_prefix,
 };
 pub(crate) use history::{FrameLog, History, Purpose, RecordedStep, parse};
+pub(crate) use likeness::{InexactRequest, Likeness};
+pub(crate) use migration::Format;
 pub(crate) use pauses::{Given, OpenPauses};
 pub(crate) use progress::{CHOSEN_KEYS, Progress};
 pub(crate) use seen::{Seen, SeenCounts, Tapes};

@@ -10,7 +10,7 @@ use tenon_access::{HttpResponse, Reply};
 use tenon_graph::{Fault, FaultKind};
 
 use super::{CallPlace, Entry, ToolSchemas, decisions, now_us};
-use crate::{Answer, Error, EventKind, Pause, PauseKind, Result};
+use crate::{Answer, Decision, Error, EventKind, Pause, PauseKind, PendingTool, Result};
 
 #[derive(Clone, Default)]
 pub(crate) struct OpenPauses {
@@ -97,6 +97,12 @@ impl OpenPauses {
         }))
     }
 
+    /// The calls that a decision on this pause would allow.
+    pub fn allowed_calls(&self, id: Option<&str>, decision: &Decision) -> Result<Vec<PendingTool>> {
+        let (pause, _, _, schemas) = &self.open[&self.choose(id)?];
+        decisions::allowed_calls(decision, pause, schemas)
+    }
+
     /// The entries that answer a pause.
     pub fn answer(
         &self,
@@ -112,8 +118,8 @@ impl OpenPauses {
                 None => text.as_str().into(),
             }))),
             (PauseKind::Approval, Answer::Decide(decision)) => {
-                decisions::check(decision, pause, schemas)?;
-                Some(Ok(Reply::Value(json!(decision))))
+                let allowed = decisions::allowed_calls(decision, pause, schemas)?;
+                Some(Ok(Reply::Value(json!(decision.clone().with_calls(allowed)))))
             }
             (PauseKind::Approval, _) => return refuse("--approve or --reject"),
             (PauseKind::Input, _) => return refuse("a message"),

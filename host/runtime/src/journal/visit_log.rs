@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tenon_access::Outcome;
 use tenon_model::Usage;
 
-use super::{CallPlace, Class, Entry, Failed, Seen, SeenCounts};
+use super::{CallPlace, Class, Entry, Failed, InexactRequest, Seen, SeenCounts};
 
 #[derive(Default)]
 pub(crate) struct VisitLog {
@@ -36,6 +36,7 @@ pub(crate) struct CallLog {
 #[derive(Clone)]
 pub(crate) struct EffectRecord {
     pub hash: Arc<str>,
+    pub inexact: Option<Arc<InexactRequest>>,
     pub class: Class,
     pub time: u64,
     /// How much the call had seen when it asked for this.
@@ -69,11 +70,12 @@ impl VisitLog {
             }
             Entry::Log { at, .. } | Entry::Note { at, .. } => self.call_mut(at).logs += 1,
             Entry::Spent { usage, .. } => *self.usage.get_or_insert_default() += *usage,
-            Entry::Intent { at, class, hash, time, .. } => {
+            Entry::Intent { at, kind, class, hash, request, inexact, time } => {
                 let call = self.call_mut(at);
                 let (hash, class, time, seen_before) = (hash.clone(), *class, *time, call.seen_counts);
                 call.effects.push(EffectRecord {
                     hash,
+                    inexact: inexact.then(|| InexactRequest { kind: *kind, request: request.clone() }.into()),
                     class,
                     time,
                     seen_before,

@@ -73,12 +73,19 @@ impl Wasm {
 }
 
 impl Pin {
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| digest(self.to_bytes()))
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a pin has only text keys")
+    }
+
     /// Returns the digests of its blobs, its own first.
     pub async fn save(&self, store: &dyn Store) -> Result<Vec<String>> {
-        let own = || serde_json::to_vec(self).expect("a pin has only text keys");
-        let own_digest = self.digest.get_or_init(|| digest(own())).clone();
+        let own_digest = self.digest().to_owned();
         if !store.has_blob(&own_digest).await? {
-            store.put_blob(own()).await?;
+            store.put_blob(self.to_bytes()).await?;
         }
         let mut digests = vec![own_digest];
         for (digest, wasm) in &self.components {

@@ -58,6 +58,8 @@ pub(crate) struct Run {
     first_state: Mutex<Map<String, Value>>,
     mode: Mode,
     resumes: u32,
+    /// Whether its definitions are other than those that made some of its journal.
+    is_edited: bool,
     max_steps: u64,
     steps: AtomicU64,
     branch_bytes: AtomicUsize,
@@ -159,6 +161,10 @@ impl Run {
             history.forget_finished_frames();
             held.clear();
         }
+        let is_edited = match mode {
+            Mode::Live(_) => history.pin != history.start.pin,
+            Mode::Replay(_) => history.pin != program.pin.digest(),
+        };
         Arc::new(Self {
             id: id.to_owned(),
             max_steps: project.shared.config.recent().max_steps(),
@@ -169,6 +175,7 @@ impl Run {
             start: history.start,
             mode,
             resumes: history.resumes,
+            is_edited,
             steps: history.steps.into(),
             branch_bytes: 0.into(),
             held,

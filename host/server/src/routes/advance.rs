@@ -52,6 +52,7 @@ pub struct Continue {
     reject: Option<bool>,
     except: BTreeSet<String>,
     edits: BTreeMap<String, Map<String, Value>>,
+    arguments: BTreeMap<String, Value>,
     retry: bool,
     done: Option<String>,
     fail: bool,
@@ -213,11 +214,12 @@ impl Continue {
             () if verdicts > 1 => "give only one of `approve`, `reject`, `retry`, `done` and `fail`",
             () if is_decision => {
                 let (except, edits) = (std::mem::take(&mut self.except), std::mem::take(&mut self.edits));
-                let decision = Decision { approved: approve, except, edits, feedback: message };
+                let arguments = std::mem::take(&mut self.arguments);
+                let decision = Decision { approved: approve, except, edits, arguments, feedback: message };
                 return Ok(Some(tenon::Answer::Decide(decision)));
             }
-            () if !self.except.is_empty() || !self.edits.is_empty() => {
-                "`except` and `edits` go only with `approve` or `reject`"
+            () if !self.except.is_empty() || !self.edits.is_empty() || !self.arguments.is_empty() => {
+                "`except`, `edits` and `arguments` go only with `approve` or `reject`"
             }
             // A client that writes out every default gives both.
             () if verdicts == 0 && message.is_none() && self.approve != self.reject => {

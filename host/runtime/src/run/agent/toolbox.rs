@@ -10,6 +10,7 @@ use tenon_model::{Message, ToolCall, ToolDeclaration};
 
 use super::budget;
 
+use crate::journal::Class;
 use crate::link::{Agent, Offer, Tool, ToolBody};
 use crate::run::call::Call;
 use crate::run::tools::{Gate, ToolRequest};
@@ -110,8 +111,10 @@ impl<'a> Toolbox<'a> {
             return Err(Fault::new(FaultKind::Model, message).into());
         }
         let mut plans: Vec<Planned> = calls.iter().map(|asked| self.plan(asked)).collect();
-        let feedback = self.decide(call, calls, &mut plans)?;
-        let running = calls.iter().zip(plans).map(|(asked, plan)| self.run_one(call, asked, plan));
+        let mut gates = vec![Gate::Open; calls.len()];
+        let feedback = self.decide(call, calls, &mut plans, &mut gates)?;
+        let planned = calls.iter().zip(plans).zip(gates);
+        let running = planned.map(|((asked, plan), gate)| self.run_one(call, asked, plan, gate));
         let mut results = Vec::new();
         if self.agent.settings.parallel_tool_calls == Some(true) {
             results = join_all(running.collect::<Vec<_>>()).await.into_iter().collect::<Result<_, _>>()?;
@@ -153,12 +156,14 @@ impl<'a> Toolbox<'a> {
         call: &Arc<Call>,
         calls: &mut [ToolCall],
         plans: &mut [Planned],
+        gates: &mut [Gate],
     ) -> Result<Option<String>, Stop> {
         let needs_all = matches!(self.agent.settings.approval, Some(Approval::All));
         let (mut gated, mut schemas) = (Vec::new(), Vec::new());
         for (index, (asked, plan)) in calls.iter().zip(&*plans).enumerate() {
             let Ok((tool, arguments)) = plan else { continue };
             if needs_all || self.around.gated.contains(&asked.name) || call.is_gated(tool, &self.around) {
+                gates[index] = Gate::Required;
                 schemas.push(&tool.spec.input_schema);
                 gated.push((
                     index,
@@ -170,11 +175,12 @@ impl<'a> Toolbox<'a> {
                 ));
             }
         }
-        if gated.is_empty() {
+        // A round that began with no approval has no place for one, so each call then asks for itself.
+        if gated.is_empty() || call.class_of_next_effect().is_some_and(|class| class != Class::Approval) {
             return Ok(None);
         }
         let (indices, pending): (Vec<_>, Vec<_>) = gated.into_iter().unzip();
-        let decision = call.approve(&pending, &schemas)?;
+        let mut decision = call.approve(&pending, &schemas)?;
         self.was_rejected = false;
         for index in indices {
             let (asked, plan) = (&mut calls[index], &mut plans[index]);
@@ -188,18 +194,34 @@ impl<'a> Toolbox<'a> {
                 *plan = Err(format!(
                     "TOOL NOT EXECUTED. A person rejected this call; do not try it again.{reason}"
                 ));
-            } else if let (Some(edited), Ok((_, arguments))) = (decision.edits.get(&asked.id), plan) {
-                arguments.as_object_mut().into_iter().for_each(|arguments| arguments.extend(edited.clone()));
-                let mut shown: Map<String, Value> =
-                    serde_json::from_str(&asked.arguments).unwrap_or_default();
-                shown.extend(edited.clone());
-                asked.arguments = Value::Object(shown).to_string();
+            } else if let (Some(approved), Ok((_, arguments))) = (decision.arguments.remove(&asked.id), plan)
+            {
+                gates[index] = Gate::Approved;
+                if approved != *arguments {
+                    asked.arguments = self.as_shown(&asked.name, &approved, arguments).to_string();
+                    *arguments = approved;
+                }
             }
         }
         Ok(decision.feedback.filter(|_| !self.was_rejected))
     }
 
-    async fn run_one(&self, call: &Arc<Call>, asked: &ToolCall, plan: Planned) -> Result<Message, Stop> {
+    /// Edited arguments as the model sees them, which is without the fixed ones that were left alone.
+    fn as_shown(&self, name: &str, edited: &Value, original: &Value) -> Value {
+        let (mut shown, (_, fixed)) = (edited.clone(), &self.tools[name]);
+        if let Value::Object(shown) = &mut shown {
+            shown.retain(|key, value| !fixed.contains_key(key) || original.get(key) != Some(value));
+        }
+        shown
+    }
+
+    async fn run_one(
+        &self,
+        call: &Arc<Call>,
+        asked: &ToolCall,
+        plan: Planned,
+        gate: Gate,
+    ) -> Result<Message, Stop> {
         let (visit, name, call_id) = (call.visit(), &asked.name, &asked.id);
         let node_id = &visit.node().id;
         let (was_begun, was_finished) = call.has_next_effect();
@@ -215,16 +237,13 @@ impl<'a> Toolbox<'a> {
             // It is journaled as a call all the same, so that the trace shows it.
             Err(refusal) => {
                 let refused = Err(Fault::new(FaultKind::InvalidInput, &refusal));
-                let request = ToolRequest {
-                    input: asked.arguments.as_str().into(),
-                    state: State::default(),
-                    gate: Gate::Passed,
-                };
+                let request =
+                    ToolRequest { input: asked.arguments.as_str().into(), state: State::default(), gate };
                 let _ = call.nested_tool(name, refused, request, self.around.clone()).await?;
                 (refusal.into(), true)
             }
             Ok((tool, input)) => {
-                let request = ToolRequest { input, state: self.state.clone(), gate: Gate::Passed };
+                let request = ToolRequest { input, state: self.state.clone(), gate };
                 let outcome = call.nested_tool(name, Ok(tool), request, self.around.clone()).await?;
                 // No model can put these right, and one may not mention them.
                 if let Err(Fault { kind: FaultKind::Config | FaultKind::Denied, message }) = &outcome {

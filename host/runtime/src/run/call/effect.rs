@@ -12,7 +12,7 @@ use tenon_store::{Durability, KvWrite};
 
 use super::Call;
 use super::retrace::Carried;
-use crate::journal::{CallPlace, Class, EffectKind, EffectRecord, Entry, ToolSchemas, now_us};
+use crate::journal::{CallPlace, Class, EffectKind, EffectRecord, Entry, Likeness, ToolSchemas, now_us};
 use crate::run::Around;
 use crate::{EventKind, Pause, PauseKind, lock};
 
@@ -22,7 +22,18 @@ pub(in crate::run) struct Begun {
     index: usize,
     occurrence: usize,
     request: Box<RawValue>,
+    wording: Wording,
     record: EffectRecord,
+}
+
+/// How a request relates to the one whose hash it goes by.
+#[derive(Clone, Copy, PartialEq)]
+enum Wording {
+    Exact,
+    /// It is the same request, which an earlier release put in other words.
+    Changed,
+    /// That, or else an edited definition has made it a new request.
+    Ambiguous,
 }
 
 impl Call {
@@ -34,12 +45,15 @@ impl Call {
         request: &impl Serialize,
     ) -> Result<Begun, Halt> {
         let request = serde_json::value::to_raw_value(request).expect("a request has only text keys");
-        let hash: Arc<str> = digest(request.get())[..32].into();
-        let (index, occurrence) = {
+        let index = {
             let cursor = &mut *lock(&self.cursor);
-            let occurrences = cursor.occurrences.entry(hash.clone()).or_default();
-            (cursor.effects, *occurrences, cursor.generator) = (cursor.effects + 1, *occurrences + 1, None);
-            (cursor.effects - 1, *occurrences - 1)
+            (cursor.effects, cursor.generator) = (cursor.effects + 1, None);
+            cursor.effects - 1
+        };
+        let (hash, wording) = self.identify(index, kind, &request);
+        let occurrence = {
+            let cursor = &mut *lock(&self.cursor);
+            *cursor.occurrences.entry(hash.clone()).and_modify(|count| *count += 1).or_default()
         };
         self.save_seen();
         let run = &self.visit().run;
@@ -53,9 +67,14 @@ impl Call {
                 class,
                 hash: hash.clone(),
                 request: request.clone(),
+                inexact: wording != Wording::Exact,
                 time,
             };
-            let carried = self.retrace.carried(&hash, occurrence).map(|carried| match carried {
+            let carried = match (self.retrace.carried(&hash, occurrence), wording) {
+                (Some(_), Wording::Ambiguous) => (class == Class::Write).then_some(Carried::InDoubt),
+                (carried, _) => carried,
+            };
+            let carried = carried.map(|carried| match carried {
                 Carried::Done(outcome) => {
                     Entry::Result { at, index, outcome, maybe_delivered: false, reused: true, time }
                 }
@@ -72,7 +91,7 @@ impl Call {
         }
         match self.recorded(index) {
             Some(record) if record.hash == hash => {
-                Ok(Begun { call: self.clone(), index, occurrence, request, record })
+                Ok(Begun { call: self.clone(), index, occurrence, request, wording, record })
             }
             Some(_) => {
                 let asked: String = request.get().chars().take(300).collect();
@@ -87,14 +106,36 @@ impl Call {
         }
     }
 
+    /// The hash that a request goes by: its own, or the one that an earlier release gave it.
+    fn identify(&self, index: usize, kind: EffectKind, request: &RawValue) -> (Arc<str>, Wording) {
+        let (hash, run): (Arc<str>, _) = (digest(request.get())[..32].into(), &self.visit().run);
+        let own = self.recorded(index);
+        let earlier = own.as_ref().or_else(|| self.retrace.inexact(index, &hash));
+        let Some(EffectRecord { hash: recorded, inexact: Some(inexact), .. }) = earlier else {
+            return (hash, Wording::Exact);
+        };
+        let wording = match inexact.likeness(kind, request) {
+            _ if *recorded == hash => Wording::Exact,
+            Likeness::Nothing => Wording::Exact,
+            // A replay against edited definitions is there to show such a difference.
+            Likeness::Target if run.is_edited && run.comparison().is_some() => Wording::Exact,
+            // Definitions never change within an attempt.
+            Likeness::Target if run.is_edited && own.is_none() => Wording::Ambiguous,
+            Likeness::Target | Likeness::Content => Wording::Changed,
+        };
+        (if wording == Wording::Exact { hash } else { recorded.clone() }, wording)
+    }
+
     /// Whether the journal holds the effect that comes next, and whether it holds its outcome.
     pub(in crate::run) fn has_next_effect(&self) -> (bool, bool) {
         let next = lock(&self.cursor).effects;
         self.recorded(next).map_or((false, false), |effect| (true, effect.outcome.is_some()))
     }
 
-    pub(in crate::run) fn class_of_first_effect(&self) -> Option<Class> {
-        self.recorded(0).map(|effect| effect.class)
+    /// The class of the effect that comes next, if the journal holds it.
+    pub(in crate::run) fn class_of_next_effect(&self) -> Option<Class> {
+        let next = lock(&self.cursor).effects;
+        self.recorded(next).map(|effect| effect.class)
     }
 
     fn recorded(&self, index: usize) -> Option<EffectRecord> {
@@ -138,6 +179,7 @@ impl Begun {
         match self.call.visit().run.comparison() {
             Some(_)
                 if !self.record.is_reused
+                    && self.wording == Wording::Exact
                     && !self.record.outcome.as_deref().is_some_and(depends_on_machine) =>
             {
                 let place = CallPlace(

@@ -3,7 +3,7 @@
 //! An effect that did its work is never sent again. For a call to ask for it in the same words, it
 //! must see the same clock, randomness and reads as before, so up to the last such effect it does.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +20,9 @@ const MAX_ASKED_WAIT: Duration = Duration::from_secs(24 * 3600);
 pub(super) struct Retrace {
     /// By the hash of the request, and its occurrence within the call.
     carried: HashMap<(Arc<str>, usize), Carried>,
+    /// The effects that an earlier release recorded, by position, and their hashes.
+    inexact: HashMap<usize, EffectRecord>,
+    inexact_hashes: HashSet<Arc<str>>,
     seen: Seen,
     seen_until: SeenCounts,
 }
@@ -39,6 +42,10 @@ impl Retrace {
             let Some(call) = earlier.calls.get(path) else { continue };
             let by_person =
                 earlier.failed.as_ref().is_some_and(|failed| failed.round.resumes != round.resumes);
+            for (index, effect) in call.effects.iter().enumerate().filter(|(_, it)| it.inexact.is_some()) {
+                retrace.inexact.insert(index, effect.clone());
+                retrace.inexact_hashes.insert(effect.hash.clone());
+            }
             for (key, effect) in keyed(call) {
                 match lasting(effect, by_person) {
                     Some(carried) => retrace.carried.insert(key, carried),
@@ -65,6 +72,11 @@ impl Retrace {
 
     pub fn carried(&self, hash: &Arc<str>, occurrence: usize) -> Option<Carried> {
         self.carried.get(&(hash.clone(), occurrence)).cloned()
+    }
+
+    /// The effect that an earlier release made at this position, unless the hash alone finds one.
+    pub fn inexact(&self, index: usize, hash: &Arc<str>) -> Option<&EffectRecord> {
+        self.inexact.get(&index).filter(|_| !self.inexact_hashes.contains(hash))
     }
 
     pub fn seen(&self) -> (&Seen, SeenCounts) {

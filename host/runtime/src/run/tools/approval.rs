@@ -32,7 +32,7 @@ impl Call {
     pub(in crate::run) fn is_step_gated(&self, node_type: &NodeType) -> bool {
         let is_named = |name: &str| node_type.is_named(name);
         node_type.spec.require_approval
-            || match self.class_of_first_effect() {
+            || match self.class_of_next_effect() {
                 Some(class) => class == Class::Approval,
                 None if self.visit().run.comparison().is_some() => false,
                 None => self.is_listed_by_bundle(is_named) || self.is_listed_by_operator(is_named),
@@ -51,7 +51,8 @@ impl Call {
         })
     }
 
-    /// `schemas` are those of the calls' inputs, which a person's edits must fit.
+    /// `schemas` are those of the calls' inputs, which a person's edits must fit. The decision holds
+    /// the arguments of each call that may run, and a caller must use those and not its own.
     pub(in crate::run) fn approve(
         self: &Arc<Self>,
         pending: &[PendingTool],
@@ -67,7 +68,7 @@ impl Call {
         Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
     }
 
-    /// For a caller that is not a model. It may change `input`, which the caller must then check.
+    /// For a caller that is not a model. It replaces `input` with what was approved.
     pub(in crate::run) fn approve_one(
         self: &Arc<Self>,
         name: &str,
@@ -79,17 +80,15 @@ impl Call {
             &[PendingTool { name: name.to_owned(), arguments: input.clone(), call_id: CALL_ID.to_owned() }],
             &[schema],
         )?;
-        if !decision.approves(CALL_ID) {
+        let Some(approved) = decision.arguments.remove(CALL_ID) else {
             let reason = decision.feedback.map(|feedback| format!(": {feedback}")).unwrap_or_default();
             return Err(Fault::new(
                 FaultKind::Denied,
                 format!("a person rejected the call of `{name}`{reason}"),
             )
             .into());
-        }
-        if let (Some(edited), Value::Object(input)) = (decision.edits.remove(CALL_ID), &mut *input) {
-            input.extend(edited);
-        }
+        };
+        *input = approved;
         Ok(())
     }
 }

@@ -31,9 +31,14 @@ pub(super) struct ToolRequest {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Gate {
+    /// The call finds out for itself whether it needs approval.
     Ahead,
-    /// The caller has asked for whatever approval it needs.
-    Passed,
+    /// The caller knows that it does, and has none for it.
+    Required,
+    /// The caller knows that it needs none.
+    Open,
+    /// A person has approved it.
+    Approved,
 }
 
 impl Call {
@@ -61,7 +66,7 @@ impl Call {
         let ToolRequest { mut input, state, gate } = request;
         Box::pin(async move {
             tool.admit(&mut input)?;
-            if gate == Gate::Ahead && self.is_gated(tool, &self.around) {
+            if gate == Gate::Required || (gate == Gate::Ahead && self.is_gated(tool, &self.around)) {
                 self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
                 tool.admit(&mut input)?;
             }
