@@ -3,6 +3,7 @@
 mod bundles;
 mod capacity;
 mod exposure;
+mod file;
 mod mistakes;
 mod plugins;
 mod quotas;
@@ -10,11 +11,10 @@ mod store;
 mod terms;
 
 use std::collections::BTreeMap;
+use std::env;
 use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, SystemTime};
-use std::{env, fs, io};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use serde::Deserialize;
 use tenon_access::{Egress, Grant};
@@ -27,12 +27,13 @@ use toml::Spanned;
 
 pub(crate) use self::bundles::Loan;
 use self::capacity::CapacityTable;
+pub(crate) use self::file::ConfigFile;
 pub(crate) use self::mistakes::how_to_set;
 pub(crate) use self::plugins::{PluginSource, read_docs};
 pub(crate) use self::quotas::{KvLimit, Quotas};
 pub(crate) use self::terms::{Terms, check_name};
 use crate::owner::Owner;
-use crate::{Error, Result, lock};
+use crate::{Error, Result};
 
 pub(crate) const FILE: &str = "tenon.toml";
 const DEFAULT_MAX_STEPS: u64 = 10_000;
@@ -329,42 +330,4 @@ pub(crate) fn key_of(name: &str) -> String {
 
 pub(crate) fn studio_variable(name: &str) -> Option<String> {
     env::var(format!("NEURONAI_STUDIO_{name}")).ok().filter(|value| !value.is_empty())
-}
-
-/// The file as it is now, parsed again only when it has changed.
-pub(crate) struct ConfigFile {
-    path: PathBuf,
-    loaded: Mutex<(Stamp, Arc<Config>)>,
-}
-
-type Stamp = Option<(SystemTime, u64)>;
-
-impl ConfigFile {
-    pub fn of_project(root: &Path) -> Self {
-        Self { path: root.join(FILE), loaded: Mutex::default() }
-    }
-
-    /// As of the last [`ConfigFile::current`].
-    pub fn recent(&self) -> Arc<Config> {
-        lock(&self.loaded).1.clone()
-    }
-
-    pub fn current(&self) -> Result<Arc<Config>> {
-        let unreadable = |cause: io::Error| Problem::in_file(FILE, cause, "make it a readable file in UTF-8");
-        let stamp = match fs::metadata(&self.path).and_then(|file| Ok((file.modified()?, file.len()))) {
-            Ok(stamp) => Some(stamp),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-            Err(cause) => return Err(unreadable(cause).into()),
-        };
-        let mut loaded = lock(&self.loaded);
-        if loaded.0 != stamp {
-            let text = if stamp.is_some() {
-                fs::read_to_string(&self.path).map_err(unreadable)?
-            } else {
-                String::new()
-            };
-            *loaded = (stamp, Arc::new(Config::parse(&text)?));
-        }
-        Ok(loaded.1.clone())
-    }
 }

@@ -88,6 +88,14 @@ pub fn write_file(path: &std::path::Path, content: &[u8]) -> Result<()> {
     Ok(tenon_package::replace(path, content)?)
 }
 
+/// Hands this thread's other tasks to another for as long as `work` takes, where there is another.
+fn block_in_place<T>(work: impl FnOnce() -> T) -> T {
+    match tokio::runtime::Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(tokio::runtime::RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
+        _ => work(),
+    }
+}
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]
 struct Manual;

@@ -22,7 +22,7 @@ impl ConfigFile {
         let config = match self.current() {
             Ok(config) => config,
             // A slip in the settings must not send anyone to the wrong store.
-            Err(error) if variable.is_some() || mentions_store(&self.path) => return Err(error),
+            Err(error) if variable.is_some() || may_name_store(&self.path) => return Err(error),
             Err(_) => return Ok(None),
         };
         let (url, source) = match (&variable, &config.store) {
@@ -46,9 +46,10 @@ impl Config {
     }
 }
 
-fn mentions_store(file: &Path) -> bool {
+/// A file that is empty and yet cannot be used is still being written.
+fn may_name_store(file: &Path) -> bool {
     let is_setting = |line: &str| !line.trim_start().starts_with('#') && url_start(line).is_some();
-    fs::read(file).is_ok_and(|text| String::from_utf8_lossy(&text).lines().any(is_setting))
+    fs::read(file).is_ok_and(|text| text.is_empty() || String::from_utf8_lossy(&text).lines().any(is_setting))
 }
 
 /// The text for quoting in problems: each byte stays in its place, and no database's URL shows.

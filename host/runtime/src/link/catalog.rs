@@ -12,17 +12,18 @@ use tenon_graph::{Document, Problem, suggest};
 
 use super::{Kind, Pin, is_project};
 use crate::config::{Config, Terms};
+use crate::files::{self, FileReader};
 use crate::owner::Owner;
 use crate::project::Shared;
 use crate::tenancy::Stock;
 
-const MAX_DEFINITION_BYTES: u64 = 16 << 20;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 
 /// A file is parsed only when something needs it, so a broken one blocks nothing else.
 pub(crate) struct Catalog {
     /// `None` reads only from `given`.
     root: Option<PathBuf>,
+    reader: Arc<FileReader>,
     /// Texts that stand in for files, by path.
     given: BTreeMap<String, String>,
     stock: Arc<Stock>,
@@ -43,6 +44,7 @@ impl Catalog {
     pub fn of_folder(root: &Path) -> Self {
         Self {
             root: Some(root.to_owned()),
+            reader: Arc::default(),
             given: BTreeMap::new(),
             stock: Arc::default(),
             config: Arc::default(),
@@ -58,6 +60,7 @@ impl Catalog {
         Self {
             stock: if config.accept_submissions { project.tenancy.shelf.stock() } else { Arc::default() },
             config,
+            reader: project.files.clone(),
             submitter: project.submitter(),
             asker: project.caller(),
             ..Self::of_folder(&project.root)
@@ -180,11 +183,15 @@ impl Catalog {
 
     /// The file that has this name or, failing that, this alias. `others` are further names to suggest.
     pub fn find(&mut self, kind: Kind, reference: &str, others: &[String]) -> Result<String, Unresolved> {
-        let own = self.files_of(kind, self.asker);
-        let mut found = self.answering(&own, reference);
-        if found.is_empty() {
-            let others = self.others(kind);
-            found = self.answering(&others, reference);
+        let mut found = self.meant(kind, reference);
+        let is_second_choice =
+            |file: &String| Owner::of(file) != self.asker || Self::name_of(file) != reference;
+        // While a file is being replaced, its name must not fall to an alias or to a stranger.
+        if let Some(root) = self.root.as_ref().filter(|_| found.iter().any(is_second_choice)) {
+            if self.reader.wait_for_missing(&root.join(kind.folder())) {
+                self.listings.remove(&(kind, Owner::Project));
+                found = self.meant(kind, reference);
+            }
         }
         match &found[..] {
             [file] => Ok(file.clone()),
@@ -223,9 +230,7 @@ impl Catalog {
 
     pub fn document(&mut self, file: &str) -> Result<Arc<Document>, Box<Problem>> {
         if !self.documents.contains_key(file) {
-            let text = self
-                .text(file)
-                .map_err(|cause| Box::new(Problem::in_file(file, cause, "make it a readable file in UTF-8")));
+            let text = self.text(file).map_err(|cause| Box::new(files::unreadable(file, cause)));
             self.documents
                 .insert(file.to_owned(), text.and_then(|text| Document::parse(file, &text)).map(Arc::new));
         }
@@ -266,6 +271,16 @@ impl Catalog {
         }
         let text = self.text(&file)?;
         Ok((file, text.trim_start_matches('\u{feff}').to_owned()))
+    }
+
+    fn meant(&mut self, kind: Kind, reference: &str) -> Vec<String> {
+        let own = self.files_of(kind, self.asker);
+        let found = self.answering(&own, reference);
+        if !found.is_empty() {
+            return found;
+        }
+        let others = self.others(kind);
+        self.answering(&others, reference)
     }
 
     /// For a workflow that is asked for as an agent, and the other way round.
@@ -319,17 +334,14 @@ impl Catalog {
                 let item = self.stock.get(folder, Self::name_of(file)).ok_or(io::ErrorKind::NotFound)?;
                 String::from_utf8(item.bytes.to_vec()).map_err(io::Error::other)
             }
-            (None, Some(root)) => read_text(&root.join(file)),
+            (None, Some(root)) => Ok(self.reader.read(&root.join(file))?.text.to_string()),
             (None, None) => Err(io::ErrorKind::NotFound.into()),
         }
     }
 }
 
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    if fs::metadata(path)?.len() > MAX_DEFINITION_BYTES {
-        return Err(io::Error::other("the file is larger than 16 MB"));
-    }
-    fs::read_to_string(path)
+    Ok(FileReader::default().read(path)?.text.to_string())
 }
 
 /// Studio writes one id or class in several ways.

@@ -235,7 +235,7 @@ impl<'a> Linker<'a> {
                 let reference =
                     Reference { name: node.kind.clone(), pointer: format!("{}/type", node.pointer) };
                 let found =
-                    self.node_type(&node.kind).await.map(|found| found.map(Box::new).map(Target::NodeType));
+                    self.node_type(&node.kind).await.map(|found| found.map(Arc::new).map(Target::NodeType));
                 return self.resolved(found, &reference, document);
             }
             Action::Tool { tool, .. } => {

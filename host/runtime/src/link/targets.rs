@@ -13,7 +13,7 @@ use crate::owner::Owner;
 /// What a node refers to.
 pub(crate) enum Target {
     Nothing,
-    NodeType(Box<NodeType>),
+    NodeType(Arc<NodeType>),
     Tool(Arc<Tool>),
     /// A key of `Program::flows`, since workflows may run each other.
     Workflow(String),

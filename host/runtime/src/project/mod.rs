@@ -25,6 +25,7 @@ pub(crate) use self::knowledge::Base;
 use self::tenants::Tenancy;
 use crate::component::Components;
 use crate::config::ConfigFile;
+use crate::files::FileReader;
 use crate::tenancy::Settings;
 use crate::{Error, Event, EventKind, Listener, Outcome, Result, lock};
 
@@ -44,6 +45,8 @@ pub struct Project {
 pub(crate) struct Shared {
     pub root: PathBuf,
     pub config: Settings,
+    /// Reads the definitions and their sources.
+    pub files: Arc<FileReader>,
     pub tenancy: Tenancy,
     pub store: Arc<dyn Store>,
     pub backend: Backend,
@@ -82,6 +85,7 @@ impl Project {
         let secrets = Secrets::from_environment().with_vault(vault.clone());
         let shared = Shared {
             config: Settings::of_project(config),
+            files: Arc::default(),
             tenancy: Tenancy::default(),
             store: backend.store(),
             backend,

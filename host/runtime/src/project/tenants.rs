@@ -135,6 +135,7 @@ impl Shared {
             vault,
             secrets,
             root: self.root.clone(),
+            files: self.files.clone(),
             egress: self.egress.clone(),
             mcp: self.mcp.clone(),
             components: self.components.clone(),

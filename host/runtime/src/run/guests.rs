@@ -38,7 +38,7 @@ fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
     }
 }
 
-pub(super) async fn invoke(work: &Work<'_>, hook: &Tool, reference: &str) -> Result<Value, Stop> {
+pub(super) async fn invoke(work: &Work<'_>, hook: &Arc<Tool>, reference: &str) -> Result<Value, Stop> {
     let run = &work.attempt.visit.run;
     let config = run.project.config.recent();
     // A bundle's state is its own.

@@ -97,6 +97,8 @@ struct Around {
     branches: String,
     /// The tools that the agents around it want approved.
     gated: Vec<String>,
+    /// The tools and nodes around it that were let through without approval.
+    unapproved: Vec<tools::Callee>,
 }
 
 impl Around {

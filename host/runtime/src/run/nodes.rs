@@ -12,7 +12,7 @@ use super::call::{Call, Sleeper};
 use super::children::{child_input, child_output, run_child};
 use super::frame::Frame;
 use super::step::Change;
-use super::tools::{Gate, ToolRequest};
+use super::tools::{Callee, Gate, ToolRequest};
 use super::visit::Try;
 use super::{Stop, agent, guests};
 use crate::EventKind;
@@ -119,6 +119,8 @@ impl Frame {
                 let mut data = work.read(|scope| data.render(scope))?;
                 if work.call().is_step_gated(node_type) {
                     work.call().approve_one(&node_type.name, &node_type.spec.config_schema, &mut data)?;
+                } else {
+                    work.call().unapproved.get_or_init(|| Callee::Node(node_type.clone()));
                 }
                 guests::run_node(work.call(), work.state, node_type, data).await?
             }

@@ -18,7 +18,6 @@ use tenon_sandbox::{Bounds, Gate};
 use tokio::sync::Semaphore;
 
 use crate::project::Shared;
-use crate::tenancy::aside;
 
 const TURN: Duration = Duration::from_millis(2);
 /// Work is reckoned in the bytes that it may go through. This is some milliseconds of it.
@@ -130,7 +129,7 @@ impl Pace {
             let mut turn = TURNS.join(bounds);
             turn.ready().await;
             let (polled, wants_another) = poll_fn(|context| {
-                Poll::Ready(aside(|| {
+                Poll::Ready(crate::block_in_place(|| {
                     let _turn = TurnOfThread::begin();
                     (Pin::new(&mut *work).poll(context), WANTS_TURN.get())
                 }))

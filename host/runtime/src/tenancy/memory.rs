@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use tenon_graph::{Fault, FaultKind};
-use tokio::runtime::{Handle, RuntimeFlavor};
 
 use crate::{Error, Refusal, Result};
 
@@ -91,7 +90,7 @@ impl Held {
 
     /// Does work that is as long as this is large, without keeping other tasks waiting.
     pub fn compute<T>(&self, work: impl FnOnce() -> T) -> T {
-        if self.is_large() { aside(work) } else { work() }
+        if self.is_large() { crate::block_in_place(work) } else { work() }
     }
 
     /// The same, for work that also waits.
@@ -224,12 +223,4 @@ impl Shortage {
 
 fn grains(bytes: usize) -> usize {
     bytes.div_ceil(GRAIN)
-}
-
-/// Hands this thread's other tasks to another for as long as `work` takes, where there is another.
-pub(crate) fn aside<T>(work: impl FnOnce() -> T) -> T {
-    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
-        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
-        _ => work(),
-    }
 }

@@ -8,6 +8,6 @@ mod shelf;
 
 pub(crate) use self::kv_quota::KvQuota;
 pub use self::memory::Held;
-pub(crate) use self::memory::{MemoryAccount, aside};
+pub(crate) use self::memory::MemoryAccount;
 pub(crate) use self::settings::Settings;
 pub(crate) use self::shelf::{COMPONENTS, FRESH_FOR, GRANTS, Shelf, Shelved, Stock};

@@ -10,15 +10,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::{Change, Service};
-use crate::files::Stamp;
+use crate::files::{RACY, Stamp};
 use crate::journal::now_us;
 use crate::link::{Catalog, Kind, Linker, Program};
 use crate::tenancy::Stock;
 use crate::{Error, Project, Result, Tool, lock};
 
 const SETTINGS: [&str; 2] = [crate::config::FILE, "tenon.lock"];
-/// A file system's clock is coarse, so a file this new may change again and keep its stamp.
-const RACY_US: u64 = 20_000;
 /// How long an error is repeated without trying again, since its cause may be in no file.
 const ERROR_LIFETIME: Duration = Duration::from_secs(2);
 
@@ -235,7 +233,7 @@ impl Service {
         // A file that is added to a folder may change what a name means.
         let folders = Kind::ALL.map(|kind| project.root().join(kind.folder()));
         let stamps = stamps_of(read.into_iter().chain(folders).chain(terms.0.into_keys()));
-        let racy = began.saturating_sub(RACY_US)..=now_us();
+        let racy = began.saturating_sub(RACY.as_micros() as u64)..=now_us();
         let is_settled = !stamps.values().flatten().any(|stamp| racy.contains(&stamp.changed_us));
         let (stamps, ended) = (is_settled.then_some(stamps), Instant::now());
         slot.latest = Some(Attempt { served: served.clone(), error, stamps, generation, ended });
@@ -247,7 +245,7 @@ impl Attempt {
     fn holds(&self, generation: u64) -> bool {
         let are_current = |stamps: &Stamps| stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp);
         self.generation == generation
-            && (self.served.is_ok() || self.ended.elapsed() < ERROR_LIFETIME)
+            && (self.error.is_none() || self.ended.elapsed() < ERROR_LIFETIME)
             && self.stamps.as_ref().is_some_and(are_current)
     }
 }

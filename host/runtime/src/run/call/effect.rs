@@ -156,7 +156,7 @@ impl Begun {
 
     /// The call that it makes.
     pub(super) fn nested_call(&self, around: Arc<Around>) -> Arc<Call> {
-        Call::new(&self.call.attempt, self.nested_path().into(), around)
+        Call::new(&self.call.attempt, self.nested_path().into(), self.call.enclose(around))
     }
 
     fn nested_path(&self) -> String {
@@ -213,7 +213,7 @@ impl Begun {
             return Err(self.pause(PauseKind::UnknownOutcome, prompt, ToolSchemas::new()));
         }
         let _in_flight = if is_unsafe { Some(visit.run.in_flight.read().await) } else { None };
-        let permit = match allowed() {
+        let permit = match allowed().and_then(|permit| self.call.check_still_ungated().map(|()| permit)) {
             Ok(permit) => permit,
             Err(refusal) => return Ok(self.finish(Err(refusal), false)),
         };

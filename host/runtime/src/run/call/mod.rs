@@ -12,7 +12,7 @@ mod overlap;
 mod retrace;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -27,6 +27,7 @@ pub(super) use self::http::Sender;
 use self::overlap::Overlap;
 use self::retrace::Retrace;
 pub(super) use self::retrace::asked_wait;
+use super::tools::Callee;
 use super::visit::{Try, Visit};
 use super::{Around, Stop, is_fatal};
 use crate::journal::{CallPlace, Class, EffectKind, Entry, Seen, Tapes, now_us};
@@ -37,6 +38,8 @@ pub(super) struct Call {
     pub attempt: Try,
     place: CallPlace,
     pub around: Arc<Around>,
+    /// The tool or node that it runs, if that was let through without approval.
+    pub unapproved: OnceLock<Callee>,
     retrace: Retrace,
     cursor: Mutex<Cursor>,
     overlap: Mutex<Overlap>,
@@ -79,7 +82,16 @@ impl Call {
         let tapes = Tapes::new(own.map_or(&nothing, |own| &own.seen), retrace.seen());
         let cursor =
             Cursor { tapes, logs_recorded: own.map_or(0, |own| own.logs), ..Cursor::default() }.into();
-        Arc::new(Self { attempt: attempt.clone(), place, around, retrace, cursor, overlap: Mutex::default() })
+        let (attempt, unapproved, overlap) = (attempt.clone(), OnceLock::new(), Mutex::default());
+        Arc::new(Self { attempt, place, around, unapproved, retrace, cursor, overlap })
+    }
+
+    /// `around`, for a call or a workflow that this call begins.
+    pub fn enclose(&self, mut around: Arc<Around>) -> Arc<Around> {
+        if let Some(callee) = self.unapproved.get() {
+            Arc::make_mut(&mut around).unapproved.push(callee.clone());
+        }
+        around
     }
 
     pub fn visit(&self) -> &Visit {

@@ -13,7 +13,32 @@ use crate::run::call::Call;
 use crate::run::{Around, Stop, unreadable};
 use crate::{Decision, PauseKind, PendingTool};
 
+/// What the operator may list in `require_approval`.
+#[derive(Clone)]
+pub(in crate::run) enum Callee {
+    Tool(Arc<Tool>),
+    Node(Arc<NodeType>),
+}
+
 impl Call {
+    /// Comes after an effect's grant has been found. The settings that give the grant may be newer than
+    /// those that let the call begin, and an edit may have added the grant and the approval together.
+    pub(in crate::run) fn check_still_ungated(&self) -> Result<(), Fault> {
+        for callee in self.around.unapproved.iter().chain(self.unapproved.get()) {
+            let (name, is_listed) = match callee {
+                Callee::Tool(tool) => (&tool.name, self.is_listed_by_operator(|name| tool.is_named(name))),
+                Callee::Node(node) => (&node.name, self.is_listed_by_operator(|name| node.is_named(name))),
+            };
+            if is_listed {
+                let message = format!(
+                    "`{name}` began before tenon.toml asked for its approval, so nothing more is sent; call it again, or resume the run, to be asked"
+                );
+                return Err(Fault::new(FaultKind::Denied, message));
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the tool's definition, the operator, or an agent around this call wants it approved.
     pub(in crate::run) fn is_gated(&self, tool: &Tool, around: &Around) -> bool {
         let is_named = |name: &str| tool.is_named(name);

@@ -13,6 +13,7 @@ use tenon_access::{Halt, Outcome};
 use tenon_graph::{Fault, FaultKind, State, text_of};
 use tenon_sandbox::Entry;
 
+pub(super) use self::approval::Callee;
 pub(super) use self::search::{CHUNK_SEPARATOR, context_of};
 use super::call::{Call, GuestHost};
 use super::children::{child_input, child_output, run_child};
@@ -55,12 +56,12 @@ impl Call {
             .is_ok_and(|tool| matches!(tool.body, ToolBody::Workflow(_) | ToolBody::WorkflowNode(..)));
         let class = if is_workflow { Class::Workflow } else { Class::Nested };
         let begun = self.begin(EffectKind::Tool, class, &json!({ "name": name, "input": request.input }));
-        Self::nested(begun, around, |nested| async move { nested.run_tool(&*tool?, request).await })
+        Self::nested(begun, around, |nested| async move { nested.run_tool(&tool?, request).await })
     }
 
     pub(super) fn run_tool<'a>(
         self: &'a Arc<Self>,
-        tool: &'a Tool,
+        tool: &'a Arc<Tool>,
         request: ToolRequest,
     ) -> BoxFuture<'a, Result<Value, Stop>> {
         let ToolRequest { mut input, state, gate } = request;
@@ -69,6 +70,8 @@ impl Call {
             if gate == Gate::Required || (gate == Gate::Ahead && self.is_gated(tool, &self.around)) {
                 self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
                 tool.admit(&mut input)?;
+            } else if gate != Gate::Approved {
+                self.unapproved.get_or_init(|| Callee::Tool(tool.clone()));
             }
             match &tool.body {
                 ToolBody::Guest(component) => {
@@ -85,6 +88,7 @@ impl Call {
 
     async fn run_hosted(self: &Arc<Self>, tool: &Tool, input: Value, state: State) -> Result<Value, Stop> {
         let message = text_of(&input["input"]).into_owned();
+        let around = || self.enclose(self.around.clone());
         Ok(match &tool.body {
             ToolBody::Guest(_) => unreachable!("`run_tool` runs guests"),
             ToolBody::Toolkit(member) => member.call(&input, &|| self.now())?,
@@ -102,18 +106,15 @@ impl Call {
             ToolBody::Workflow(file) => {
                 let mut input = input.as_object().cloned().unwrap_or_default();
                 input.entry("input").or_insert("".into());
-                let state = run_child(&self.attempt, &self.around, self.path(), file, input).await?;
+                let state = run_child(&self.attempt, &around(), self.path(), file, input).await?;
                 state.get("reply").map_or_else(|| state.to_map().into(), |reply| reply.into_owned())
             }
             ToolBody::WorkflowNode(settings, file) => {
                 let mut input = state.to_map();
                 input.extend(self.visit().read(&state, &**self, |scope| child_input(settings, scope))?);
                 input.extend((!message.trim().is_empty()).then(|| ("input".to_owned(), message.into())));
-                child_output(
-                    settings,
-                    &run_child(&self.attempt, &self.around, self.path(), file, input).await?,
-                )
-                .into()
+                child_output(settings, &run_child(&self.attempt, &around(), self.path(), file, input).await?)
+                    .into()
             }
             ToolBody::Node(node_type, data) => {
                 let mut all = input.as_object().cloned().unwrap_or_default();
