@@ -4,6 +4,7 @@ mod agents;
 mod bodies;
 mod design;
 mod durability;
+mod formats;
 mod packages;
 mod postgres;
 mod sandbox;

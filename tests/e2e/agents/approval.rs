@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::model::{Prompt, delegate};
 use super::rig::{CALL_REFUND, REFUND, Rig, assert_fields, column, events_named, text};
+use crate::serve::rig::Served;
 use crate::support::assert_has;
 
 const THREE: &str = r#"call refund {"amount":1}
@@ -152,4 +153,54 @@ fn branches_and_parallel_specialists_pause_apart_and_repeat_nothing() {
         assert_eq!(rig.prompts().len() - before.0, model_calls);
         rig.assert_replays(&run);
     }
+}
+
+#[test]
+fn whole_arguments_replace_a_call_and_an_edit_prints_the_call_that_it_makes() {
+    let rig = gated();
+    let call = r#"call refund {"amount":3,"order":"x"}"#;
+    rig.resume(0, &rig.run(3, call), &["--approve", "--arguments", r#"c1={"amount":1}"#]);
+    assert_eq!(rig.last_prompt().messages()[1]["tool_calls"][0]["function"]["arguments"], r#"{"amount":1}"#);
+
+    let paused = rig.run(3, call);
+    let edit = ["resume", text(&paused["run_id"]), "--approve", "--edit", r#"c1={"amount":2}"#];
+    assert_has(rig.project.tenon(&edit).expect(0).stderr, &[r#"c1: refund {"amount":2,"order":"x"}"#]);
+
+    let (paused, server) = (rig.run(3, call), Served::start(&rig.project, &[]));
+    let resume = format!("/api/runs/{}/resume", text(&paused["run_id"]));
+    server.post(409, &resume, json!({"approve": true, "arguments": {"c1": {"order": "x"}}}));
+    server.post(200, &resume, json!({"approve": true, "arguments": {"c1": {"amount": 4}}}));
+    assert_eq!(rig.orders(), json!([{"amount": 1}, {"amount": 2, "order": "x"}, {"amount": 4}]));
+}
+
+#[test]
+fn nothing_that_the_person_did_not_give_joins_whole_arguments() {
+    let rig = Rig::new(&[REFUND]);
+    rig.write(REFUND.0, &REFUND.1.replace("order: {type: string}", "order: {type: string, default: all}"));
+    rig.settings("require_approval = ['refund']");
+    rig.flow("id: t, type: tool, data: {tool_ref: refund, parameters: {amount: 5, order: x}}, next: end");
+    let paused = rig.run(3, "");
+    for (arguments, part) in [
+        (&["--arguments", r#"1={"amount":5}"#][..], r#"its `order` would be "all""#),
+        (&["--arguments", r#"1={"amount":5,"order":"x","odrer":"y"}"#], "did you mean `order`?"),
+        (&["--arguments", r#"2={"amount":5}"#], "has no call `2`"),
+        (&["--arguments", r#"1={"amount":5}"#, "--edit", r#"1={"order":"y"}"#], "not both"),
+    ] {
+        let refused = rig.resume(2, &paused, &[&["--approve"], arguments].concat());
+        assert_has(refused["error"]["message"].clone(), &[part]);
+    }
+    let run = rig.resume(0, &paused, &["--approve", "--arguments", r#"1={"amount":6,"order":"y"}"#]);
+    assert_eq!(rig.orders(), json!([{"amount": 6, "order": "y"}]));
+    rig.assert_replays(&run);
+}
+
+#[test]
+fn an_edit_cannot_miss_its_argument_where_no_schema_lists_them() {
+    let rig = Rig::new(&[(REFUND.0, "type: webhook\nrequire_approval: true\nconfig: {url: '$SHOP/refund'}")]);
+    rig.flow("id: t, type: tool, data: {tool_ref: refund, parameters: {amount: 500}}, next: end");
+    let paused = rig.run(3, "");
+    let refused = rig.resume(2, &paused, &["--approve", "--edit", r#"1={"sum":5}"#]);
+    assert_has(refused["error"]["message"].clone(), &["no argument `sum`", "--arguments"]);
+    rig.resume(0, &paused, &["--approve", "--arguments", r#"1={"sum":5}"#]);
+    assert_eq!(rig.orders(), json!([{"sum": 5}]));
 }

@@ -4,7 +4,6 @@ mod batches;
 mod checkpoints;
 mod crashes;
 mod definitions;
-mod formats;
 mod graphs;
 mod kills;
 mod otlp;

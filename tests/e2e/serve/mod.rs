@@ -5,6 +5,7 @@ mod bad_input;
 mod damage;
 mod definitions;
 mod events;
+mod half_written;
 mod large;
 mod lifetime;
 mod pruning;

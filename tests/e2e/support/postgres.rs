@@ -86,6 +86,13 @@ impl Postgres {
         self.run("psql", &["-XqAt", "-h", socket, "-p", &port, "-U", "postgres", "-d", name, "-c", sql])
     }
 
+    /// Loads a plain dump into the database at this URL, as its owner.
+    pub fn load(&self, url: &str, dump: &Path) {
+        let mut psql = Command::new(program("psql"));
+        let loaded = psql.args(["-Xq", "-v", "ON_ERROR_STOP=1", url, "-f"]).arg(dump).output().unwrap();
+        assert!(loaded.status.success(), "{loaded:?}");
+    }
+
     /// Returns once it takes connections, on the same port as before.
     pub fn start(&self) {
         self.run("pg_ctl", &["start", "-D", "data", "-l", "log"]);

@@ -58,7 +58,7 @@ pub(crate) enum ToolBody {
     /// A `run_workflow` node in tool mode, and its workflow's key.
     WorkflowNode(RunWorkflow, String),
     /// A custom node in tool mode, with the data that its author gave.
-    Node(Box<NodeType>, ValueTemplate),
+    Node(Arc<NodeType>, ValueTemplate),
     Specialist(Arc<Agent>),
 }
 

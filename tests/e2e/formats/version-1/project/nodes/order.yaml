@@ -1,0 +1,2 @@
+body: |
+  await host.tool("refund", {id: state.get("id"), amount: 5});

@@ -1,0 +1,1 @@
+body: return input.text.toUpperCase()
