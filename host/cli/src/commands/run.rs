@@ -170,18 +170,19 @@ async fn workflow(project: &Project, name: &str) -> Result<Workflow> {
     if !is_definition && !name.contains('/') {
         return project.workflow(name).await;
     }
-    let candidates =
-        [path.to_owned(), project.root().join(path), project.root().join("workflows").join(path)];
-    project
-        .workflow_in(candidates.iter().find(|candidate| candidate.exists()).map_or(path, |found| found))
-        .await
+    project.workflow_in(&locate(path, &[project.root(), &project.root().join("workflows")])).await
+}
+
+/// The project's file comes before one in the working folder, unless the path begins with `./` or `../`.
+fn locate(path: &Path, folders: &[&Path]) -> PathBuf {
+    let is_here = (path.starts_with(".") || path.starts_with("..")) && path.exists();
+    let mut candidates = folders.iter().map(|folder| folder.join(path));
+    candidates.find(|file| !is_here && file.exists()).unwrap_or_else(|| path.to_owned())
 }
 
 /// A plain word is a definition's name, whatever files there are.
 fn bundle_file(project: &Project, name: &str) -> Option<PathBuf> {
-    let in_project =
-        Some(project.root().join(name)).filter(|file| file.exists() && !Path::new(name).exists());
-    Some(in_project.unwrap_or_else(|| name.into()))
+    Some(locate(Path::new(name), &[project.root()]))
         .filter(|file| name.contains(['.', '/']) && Project::is_bundle(file))
 }
 
