@@ -1,7 +1,6 @@
 //! `{{path}}` placeholders. Only an author's text is parsed; inserted values are never rescanned.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -47,28 +46,25 @@ pub struct Scope<'a> {
     surroundings: &'a dyn Surroundings,
     /// The paths that were rendered and held nothing.
     pub missing: Vec<String>,
-    examined: Cell<usize>,
+    /// What rules warn of.
+    pub warnings: Vec<String>,
+    examined: usize,
 }
 
 impl<'a> Scope<'a> {
     /// A scope in which nothing has been found missing yet.
     pub fn new(state: &'a State, surroundings: &'a dyn Surroundings) -> Self {
-        Self { state, surroundings, missing: Vec::new(), examined: Cell::new(0) }
+        Self { state, surroundings, missing: Vec::new(), warnings: Vec::new(), examined: 0 }
     }
 
-    /// Fails if rules have gone through too much of the state. Their answers then mean nothing.
-    pub fn check_work(&self) -> Result<(), Fault> {
-        if self.examine(0) {
+    /// Counts a rule's work, and fails once rules would go through too much of the state.
+    pub(crate) fn examine(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.examined = self.examined.saturating_add(bytes);
+        if self.examined <= MAX_EXAMINED_BYTES {
             return Ok(());
         }
         let message = "the rules would go through more than 1 GB of state; use fewer, or test smaller values";
         Err(Fault::new(FaultKind::OutputLimit, message))
-    }
-
-    /// Counts a rule's work, and returns whether it may be done.
-    pub(crate) fn examine(&self, bytes: usize) -> bool {
-        self.examined.set(self.examined.get().saturating_add(bytes));
-        self.examined.get() <= MAX_EXAMINED_BYTES
     }
 
     /// The value at `path`; if there is none, the path is noted as missing.

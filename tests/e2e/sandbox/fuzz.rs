@@ -81,7 +81,7 @@ fn a_mutated_rule_and_its_opposite_never_agree() {
             let mut rule = rule.clone();
             rule["operator"] = operator.into();
             let document = Document::from_value("rule", rule);
-            Condition::read(&Report::new(&document)).holds(&Scope::new(&state, &|| NOW_MS))
+            Condition::read(&Report::new(&document)).holds(&mut Scope::new(&state, &|| NOW_MS)) == Ok(true)
         };
         assert!(holds("equals") != holds("not_equals") && !(holds("gt") && holds("lte")));
         holds("contains");

@@ -1,5 +1,6 @@
 //! The tests that `condition`, `switch` and `loop` nodes make. They compare, and compute nothing.
 
+mod decimal;
 pub(crate) mod scalar;
 
 use std::borrow::Cow;
@@ -10,7 +11,9 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::fields::Fields;
-use crate::{Report, Scope, Template, size_of_value, text_of};
+use crate::{Fault, FaultKind, Report, Scope, Template, abridged, size_of_value, text_of};
+
+const MAX_QUOTED_CHARS: usize = 80;
 
 /// One rule or several.
 #[derive(Clone, Debug)]
@@ -101,10 +104,14 @@ impl Condition {
         Self { rules: Vec::new(), any: true }
     }
 
-    /// Whether all the rules hold or, with `logic: any`, one of them.
-    pub fn holds(&self, scope: &Scope) -> bool {
-        let mut results = self.rules.iter().map(|rule| rule.holds(scope));
-        if self.any { results.any(|holds| holds) } else { results.all(|holds| holds) }
+    /// Whether all the rules hold or, with `logic: any`, one of them. It stops at the first that decides.
+    pub fn holds(&self, scope: &mut Scope) -> Result<bool, Fault> {
+        for rule in &self.rules {
+            if rule.holds(scope)? == self.any {
+                return Ok(self.any);
+            }
+        }
+        Ok(!self.any)
     }
 }
 
@@ -174,28 +181,49 @@ impl Rule {
         }
     }
 
-    fn holds(&self, scope: &Scope) -> bool {
-        if !scope.examine(0) {
-            return false;
-        }
+    fn holds(&self, scope: &mut Scope) -> Result<bool, Fault> {
         let found = scope.state.get(&self.path).unwrap_or_default();
         let left = &*found;
-        if !scope.examine(self.work(left, matches!(found, Cow::Owned(_)))) {
-            return false;
-        }
-        match self.operator {
+        scope.examine(self.work(left, matches!(found, Cow::Owned(_))))?;
+        Ok(match self.operator {
             Operator::Empty(wanted) => is_empty(left) == wanted,
             Operator::Null(wanted) => left.is_null() == wanted,
             Operator::Is(wanted) => scalar::boolean(left) == Some(wanted),
             Operator::Equals(wanted) => self.equals(left, scope) == wanted,
-            Operator::Order(test) => self.order(left, scope).is_some_and(test),
+            Operator::Order(test) => match self.order(left, scope) {
+                Some(order) => test(order),
+                None => self.report_unordered(left, scope).map(|()| false)?,
+            },
             Operator::Contains => match left {
                 Value::Array(list) => list.iter().any(|item| self.equals(item, scope)),
                 Value::Object(object) => object.contains_key(&*text_of(&self.value)),
                 Value::Null => false,
                 scalar => text_of(scalar).contains(&*text_of(&self.value)),
             },
+        })
+    }
+
+    /// A value with digits, such as `1,200.00`, was meant to be compared, so `false` could be the
+    /// wrong answer. Any other only warns.
+    fn report_unordered(&self, left: &Value, scope: &mut Scope) -> Result<(), Fault> {
+        let (wanted, example) = match self.value_type {
+            ValueType::Date => ("date", "2025-03-31"),
+            _ => ("number", "1200.50"),
+        };
+        let found = match left {
+            Value::Null => "nothing".to_owned(),
+            Value::Array(_) => "a list".to_owned(),
+            Value::Object(_) => "an object".to_owned(),
+            Value::String(text) => Value::from(abridged(text, MAX_QUOTED_CHARS)).to_string(),
+            scalar => abridged(&scalar.to_string(), MAX_QUOTED_CHARS).into_owned(),
+        };
+        let cause = format!("a rule needs a {wanted} at `{}`, and found {found}", self.path);
+        if left.is_number() || left.as_str().is_some_and(|text| text.contains(char::is_numeric)) {
+            let message = format!("{cause}; write it as a plain {wanted}, such as {example}");
+            return Err(Fault::new(FaultKind::InvalidInput, message));
         }
+        scope.warnings.push(format!("{cause}, so the rule is false"));
+        Ok(())
     }
 
     fn order(&self, left: &Value, scope: &Scope) -> Option<Ordering> {
@@ -263,7 +291,7 @@ fn is_empty(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::Bool(flag) => !flag,
-        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::Number(_) => scalar::number(value).is_some_and(|number| number.is_zero()),
         Value::String(text) => text.is_empty(),
         Value::Array(list) => list.is_empty(),
         Value::Object(object) => object.is_empty(),

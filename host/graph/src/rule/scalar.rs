@@ -1,43 +1,17 @@
 //! Reading a value as a number, a boolean or an instant.
 
-use std::cmp::Ordering;
-
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-/// Whole numbers stay exact, so that two long ids are never equal by rounding.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Number {
-    Whole(i128),
-    Real(f64),
-}
+use super::decimal::Decimal;
 
-impl Number {
-    pub fn to_f64(self) -> f64 {
-        match self {
-            Self::Whole(whole) => whole as f64,
-            Self::Real(real) => real,
-        }
-    }
-
-    pub fn compare(self, other: Self) -> Ordering {
-        match (self, other) {
-            (Self::Whole(left), Self::Whole(right)) => left.cmp(&right),
-            // Adding zero makes -0 equal to 0.
-            _ => (self.to_f64() + 0.0).total_cmp(&(other.to_f64() + 0.0)),
-        }
-    }
-}
-
-pub(crate) fn number(value: &Value) -> Option<Number> {
+/// A JSON number, or text that is a plain number.
+pub(crate) fn number(value: &Value) -> Option<Decimal<'_>> {
     match value {
-        Value::Number(number) => number.as_i128().map(Number::Whole).or(number.as_f64().map(Number::Real)),
-        Value::String(text) if text.contains(['.', 'e', 'E']) => {
-            text.trim().parse().ok().filter(|real: &f64| real.is_finite()).map(Number::Real)
-        }
-        Value::String(text) => text.trim().parse().ok().map(Number::Whole),
+        Value::Number(number) => Decimal::parse(number.as_str()),
+        Value::String(text) => Decimal::parse(text.trim()),
         _ => None,
     }
 }

@@ -39,7 +39,7 @@ impl Work<'_> {
     }
 
     fn holds(&self, condition: &Condition) -> Result<bool, Fault> {
-        self.read(|scope| Ok(condition.holds(scope)))
+        self.read(|scope| condition.holds(scope))
     }
 
     fn tool(&self) -> &Arc<Tool> {
@@ -83,12 +83,15 @@ impl Frame {
                 Change::leave_by(if work.holds(condition)? { "true" } else { "false" })
             }
             Action::Switch { cases } => {
-                let matched =
-                    work.read(|scope| Ok(cases.iter().find(|(_, condition)| condition.holds(scope))))?;
+                let matched = work.read(|scope| {
+                    let mut tested =
+                        cases.iter().map(|(id, condition)| Ok(condition.holds(scope)?.then_some(id)));
+                    tested.find_map(Result::transpose).transpose()
+                })?;
                 let falls_back = |id: &str| node.next(id).is_none() && node.next("default").is_some();
                 Change::leave_by(
                     matched
-                        .map(|(id, _)| id.clone())
+                        .cloned()
                         .filter(|id| !falls_back(id))
                         .map_or("default".into(), std::borrow::Cow::Owned),
                 )

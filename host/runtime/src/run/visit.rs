@@ -77,7 +77,7 @@ impl Visit {
         self.run.warn(&self.frame, &self.node().id, message)
     }
 
-    /// Renders templates or tests rules, and warns of each placeholder that held nothing.
+    /// Renders templates or tests rules, and warns of each value that was missing or could not be compared.
     pub fn read<T>(
         &self,
         state: &State,
@@ -86,9 +86,8 @@ impl Visit {
     ) -> Result<T, Fault> {
         let mut scope = Scope::new(state, surroundings);
         let value = read(&mut scope)?;
-        scope.check_work()?;
-        let warn = |path: String| self.warn(format!("the state has nothing at `{path}`"));
-        scope.missing.into_iter().try_for_each(warn).map(|()| value)
+        let missing = scope.missing.into_iter().map(|path| format!("the state has nothing at `{path}`"));
+        missing.chain(scope.warnings).try_for_each(|message| self.warn(message)).map(|()| value)
     }
 
     /// Makes room for something that may last as long as the visit.
