@@ -20,6 +20,7 @@ mod state;
 mod sync;
 mod template;
 mod text;
+mod webhook;
 mod workflow;
 
 pub use agent::{AgentSettings, Approval, Binding, Memory, Output};
@@ -32,12 +33,13 @@ pub use manifest::{Manifest, NodeSpec, ToolSpec};
 pub use problem::{MAX_PROBLEMS_A_FILE, Problem, ProblemKind, Report, Severity, Spot, pasting_help, suggest};
 pub use rule::Condition;
 pub use schema::Schema;
-pub use service::{Service, Webhook};
+pub use service::Service;
 pub use size::{size_of_members, size_of_value, size_when_parsed, size_within_strings};
 pub use state::{APPEND, MAX_DEPTH, MAX_GROWTH_BYTES, State, Write, check_depth, is_reserved};
 pub use sync::lock;
 pub use template::{Scope, Surroundings, Template, ValueTemplate, check_text_size, text_of};
 pub use text::{abridged, is_name_character, is_slip_of, root_cause, steers};
+pub use webhook::{Piece, Webhook, pieces};
 pub use workflow::{
     Action, BUILT_IN_TYPES, Checkpoint, Each, Exposure, Intent, ModelNode, Node, NodeIndex, Reference,
     ResultShape, Retry, RunWorkflow, Search, Source, Workflow,

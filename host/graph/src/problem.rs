@@ -60,6 +60,9 @@ pub enum ProblemKind {
     General,
     /// A path ends before a `stop`.
     DeadEnd,
+    /// An earlier release accepted it. It is only a warning in a definition that is already pinned,
+    /// bundled or stored, so the definition must still be safe to run.
+    FormerlyAccepted,
 }
 
 impl Problem {
@@ -188,6 +191,11 @@ impl Spot<'_> {
         self.add(Severity::Error, ProblemKind::General, message, help);
     }
 
+    /// Reports an error that an earlier release accepted. See [`ProblemKind::FormerlyAccepted`].
+    pub fn error_unless_stored(&self, message: impl Display, help: impl Display) {
+        self.add(Severity::Error, ProblemKind::FormerlyAccepted, message, help);
+    }
+
     /// Reports what is probably a mistake.
     pub fn warn(&self, message: impl Display, help: impl Display) {
         self.add(Severity::Warning, ProblemKind::General, message, help);
@@ -211,15 +219,21 @@ impl Spot<'_> {
 
     /// Whether one more error would be kept, and so is worth wording.
     pub(crate) fn has_room(&self) -> bool {
-        self.count(Severity::Error) < MAX_PROBLEMS_A_FILE
+        self.count(Severity::Error, ProblemKind::General) < MAX_PROBLEMS_A_FILE
     }
 
-    fn count(&self, severity: Severity) -> usize {
-        self.report.problems.borrow().iter().filter(|problem| problem.severity == severity).count()
+    /// Errors that may become warnings are counted apart, so that they cannot crowd out one that stays.
+    fn count(&self, severity: Severity, kind: ProblemKind) -> usize {
+        let class = |severity, kind| (severity, kind == ProblemKind::FormerlyAccepted);
+        let problems = self.report.problems.borrow();
+        problems
+            .iter()
+            .filter(|problem| class(problem.severity, problem.kind) == class(severity, kind))
+            .count()
     }
 
     fn add(&self, severity: Severity, kind: ProblemKind, message: impl Display, help: impl Display) {
-        if self.count(severity) < MAX_PROBLEMS_A_FILE {
+        if self.count(severity, kind) < MAX_PROBLEMS_A_FILE {
             let problem = self.report.document.problem(&self.pointer, message, help);
             self.report.problems.borrow_mut().push(Problem { severity, kind, ..problem });
         }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::fields::Fields;
-use crate::{Report, Schema, Search, ToolSpec, text_of};
+use crate::{Report, Schema, Search, ToolSpec, Webhook};
 
 /// A tool that the host carries out itself.
 #[derive(Clone, Debug)]
@@ -12,17 +12,6 @@ pub enum Service {
     Webhook(Webhook),
     /// A search, whose one argument is `query`.
     Search(Search),
-}
-
-/// A request in which `{NAME}` stands for an argument.
-#[derive(Clone, Debug)]
-pub struct Webhook {
-    /// In upper case.
-    pub method: String,
-    /// The address.
-    pub url: String,
-    /// Names and values, which may refer to secrets.
-    pub headers: Vec<(String, String)>,
 }
 
 impl Service {
@@ -44,33 +33,12 @@ impl Service {
             spec.input_schema = Schema::read(Some(&schema), &fields.spot);
             Self::Search(Search::read(&config))
         } else {
-            Self::Webhook(Webhook::read(&config))
+            Self::Webhook(Webhook::read(&config, &spec.input_schema))
         };
         fields.list("aliases");
         fields.ignore(&["name", "$schema"]);
         config.finish();
         fields.finish();
         Some((spec, service))
-    }
-}
-
-impl Webhook {
-    fn read(config: &Fields) -> Self {
-        let method = config.name("method").unwrap_or_else(|| "POST".to_owned()).to_uppercase();
-        let methods = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-        if !methods.contains(&method.as_str()) {
-            config
-                .spot
-                .child("method")
-                .error(format!("there is no method `{method}`"), crate::suggest(&method, methods));
-        }
-        let url = config.required("url", "give the address to call").unwrap_or_default();
-        if url.contains("{{") {
-            let help = "write an argument as `{name}`, and put a secret in a header or in the grant";
-            config.spot.child("url").error("a webhook's address takes no `{{…}}`", help);
-        }
-        let headers =
-            config.object("headers").entries().map(|(name, value)| (name.clone(), text_of(value).into()));
-        Self { method, url, headers: headers.collect() }
     }
 }

@@ -8,7 +8,7 @@ use tenon_access::Grant;
 use tenon_compile::confine::Trust;
 use tenon_compile::{Language, Policy, Source};
 use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
-use tenon_sandbox::{Guest, GuestKind, Sandbox, digest};
+use tenon_sandbox::{Capability, Guest, GuestKind, Sandbox, digest};
 
 use crate::config::Config;
 use crate::lock;
@@ -62,6 +62,11 @@ impl Component {
         grant.has_dirs()
             || self.guest.kind() != GuestKind::Plugin
             || self.manifest.needs.get("dirs").is_some()
+    }
+
+    /// Whether it has the imports to use a `dirs` grant.
+    pub fn can_open_files(&self) -> bool {
+        self.guest.capabilities().contains(&Capability::Files)
     }
 
     /// A plugin that has been removed since it was linked must not get the grant of a successor.

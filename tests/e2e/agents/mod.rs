@@ -1,6 +1,7 @@
 //! Agents, models, MCP servers and knowledge bases.
 
 mod approval;
+mod arguments;
 mod bindings;
 mod budgets;
 mod chat;
@@ -21,4 +22,5 @@ mod structured;
 mod templates;
 mod tool_loop;
 mod usage;
+mod webhook_requests;
 mod webhooks;

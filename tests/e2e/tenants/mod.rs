@@ -1,6 +1,7 @@
 //! Submissions, tenants, quotas and fairness.
 
 mod fairness;
+mod formerly_accepted;
 mod grants;
 mod library;
 mod memory;

@@ -9,10 +9,12 @@ mod failures;
 mod first_use;
 mod foreign;
 mod grants;
+mod ignored;
 mod javascript;
 mod limits;
 mod nodes;
 mod plugins;
+mod rules;
 mod sdks;
 pub mod terminal;
 

@@ -9,20 +9,16 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use jsonschema::{Keyword, ValidationError};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::survey::{REFERENCES, Survey, UNEVALUATED};
+use super::survey::Survey;
 
-pub(super) const KEYWORD: &str = "x-tenon-fuel";
 const BASE_FUEL: usize = 2_000_000;
 const FUEL_A_BYTE: usize = 4;
 const MAX_FUEL: usize = 200_000_000;
 const FUEL_A_REFERENCE: usize = 16;
 /// A quarter of a thread's stack.
 const MAX_STACK_BYTES: usize = 512 << 10;
-/// The keywords that, like references, apply another schema to the same value.
-const COMBINATORS: [&str; 7] = ["allOf", "anyOf", "oneOf", "if", "then", "else", "dependentSchemas"];
-const MAX_LINKS: usize = 128;
 
 thread_local! {
     static FUEL: Cell<usize> = const { Cell::new(usize::MAX) };
@@ -37,47 +33,6 @@ pub(super) struct Burner {
 }
 
 struct OutOfFuel;
-
-/// Puts [`KEYWORD`] before each reference, and returns whether there was any.
-pub(super) fn meter(schema: &mut Value) -> bool {
-    let object = match schema {
-        Value::Array(list) => return list.iter_mut().map(meter).filter(|has_any| *has_any).count() > 0,
-        Value::Object(object) => object,
-        _ => return false,
-    };
-    let has_nested = object.values_mut().map(meter).filter(|has_any| *has_any).count() > 0;
-    let keys: Vec<_> =
-        REFERENCES.into_iter().filter(|key| object.get(*key).is_some_and(Value::is_string)).collect();
-    for key in &keys {
-        let reference = object.shift_remove(*key);
-        let burner = json!({ KEYWORD: reference });
-        let all = object.entry("allOf").or_insert_with(|| json!([]));
-        if let Some(all) = all.as_array_mut() {
-            all.extend([burner, json!({ *key: reference })]);
-        }
-    }
-    has_nested || !keys.is_empty()
-}
-
-/// For `unevaluated…` the validator recurses along references as it is built, where no fuel burns.
-pub(super) fn check_links(metered: &Value) -> Result<(), String> {
-    let links = count_keys(metered, &REFERENCES) + count_keys(metered, &COMBINATORS);
-    if links <= MAX_LINKS || count_keys(metered, &UNEVALUATED) == 0 {
-        return Ok(());
-    }
-    Err("it has too many references and combinators for `unevaluatedProperties` or `unevaluatedItems`".into())
-}
-
-fn count_keys(schema: &Value, keys: &[&str]) -> usize {
-    match schema {
-        Value::Array(list) => list.iter().map(|item| count_keys(item, keys)).sum(),
-        Value::Object(object) => object
-            .iter()
-            .map(|(key, member)| usize::from(keys.contains(&key.as_str())) + count_keys(member, keys))
-            .sum(),
-        _ => 0,
-    }
-}
 
 /// Far more than a value of this size should need.
 pub(super) fn allowance(value_bytes: usize) -> usize {

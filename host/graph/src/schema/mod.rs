@@ -1,6 +1,9 @@
 //! JSON Schemas for inputs and node settings.
 
+mod defaults;
 mod fuel;
+mod meter;
+mod repair;
 mod slips;
 mod survey;
 mod targets;
@@ -11,6 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use jsonschema::error::ValidationErrorKind;
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
@@ -106,8 +110,8 @@ impl Schema {
         taken.set(survey.as_ref().map_or(survey::MAX_BYTES, |survey| taken.get() + survey.bytes));
         let survey = Arc::new(survey.ok_or(survey::TOO_LARGE)?);
         let mut metered = Value::clone(&source);
-        if fuel::meter(&mut metered) {
-            fuel::check_links(&metered)?;
+        if meter::insert(&mut metered, &survey) {
+            meter::check_links(&metered)?;
         }
         // Among parts with ids of their own, each reference may have its target compiled anew.
         let most = if survey.has_inner_ids { 4 * survey::MAX_BYTES / survey.bytes } else { usize::MAX };
@@ -115,7 +119,7 @@ impl Schema {
         // Patterns run in the host on strangers' schemas, so they must take linear time.
         let options = jsonschema::options()
             .with_pattern_options(PatternOptions::regex().dfa_size_limit(PATTERN_CACHE_BYTES))
-            .with_keyword(fuel::KEYWORD, move |_, reference, _| {
+            .with_keyword(meter::KEYWORD, move |_, reference, _| {
                 if compiled.fetch_add(1, Ordering::Relaxed) >= most {
                     return Err(ValidationError::custom(
                         "it has too many references among parts with an `$id`",
@@ -126,7 +130,7 @@ impl Schema {
             });
         match options.build(&metered) {
             Ok(validator) => Ok(Self(Some(Arc::new((source, Some(Checker { validator, survey })))))),
-            Err(error) => Err(describe(&error)),
+            Err(error) => Err(meter::hide(describe(&error), error.instance())),
         }
     }
 
@@ -144,16 +148,19 @@ impl Schema {
 
     pub(crate) fn read(source: Option<&Value>, spot: &Spot) -> Self {
         source.into_iter().for_each(|source| slips::report(source, spot));
-        Self::compile_beside(source.unwrap_or(&Value::Null), &spot.schema_costs().bytes).unwrap_or_else(
-            |cause| {
-                let help = match cause.contains("regex") {
-                    true => "write a pattern that does not look around or refer back".to_owned(),
-                    false => format!("write JSON Schema, as in {EXAMPLE}"),
-                };
-                spot.error(format!("this schema is not valid: {cause}"), help);
-                Self::default()
-            },
-        )
+        let compiled = Self::compile_beside(source.unwrap_or(&Value::Null), &spot.schema_costs().bytes);
+        let schema = compiled.unwrap_or_else(|cause| {
+            let help = match cause.contains("regex") {
+                true => "write a pattern that does not look around or refer back".to_owned(),
+                false => format!("write JSON Schema, as in {EXAMPLE}"),
+            };
+            spot.error(format!("this schema is not valid: {cause}"), help);
+            Self::default()
+        });
+        if let Some((source, Some(checker))) = schema.0.as_deref() {
+            defaults::report(source, checker, spot);
+        }
+        schema
     }
 
     /// The schema as JSON Schema.
@@ -181,10 +188,30 @@ impl Schema {
         has("properties") && !self.declares(field) && !OPENINGS.into_iter().any(has)
     }
 
+    /// Whether a caller who follows the schema may give this top-level field.
+    pub fn provides_for(&self, field: &str) -> bool {
+        let source = self.source();
+        let is_required =
+            source["required"].as_array().is_some_and(|names| names.iter().any(|name| name == field));
+        let is_closed = source["additionalProperties"] == false && source.get("patternProperties").is_none();
+        self.declares(field) || is_required || !(is_closed || self.overlooks(field))
+    }
+
+    /// Corrects what a model wrote, where the schema leaves no doubt of what it meant.
+    ///
+    /// A null field is removed unless it may be null. A value that may not have its type is read as
+    /// one that it may have, if that loses nothing. Whatever else is wrong is left for [`Schema::admit`].
+    pub fn repair(&self, value: &mut Value) {
+        if let Some((source, checker)) = self.0.as_deref() {
+            repair::respell_fields(self, value);
+            repair::repair(source, checker.as_ref().map(|checker| &*checker.survey), value);
+        }
+    }
+
     /// Fills in the defaults of `value`, then checks it. `what` names it in the fault.
     pub fn admit(&self, value: &mut Value, what: impl std::fmt::Display) -> Result<(), Fault> {
         let Some((source, Some(checker))) = self.0.as_deref() else { return Ok(()) };
-        fill_defaults(source, value);
+        defaults::fill(source, value);
         let mismatches = checker.mismatches(value, MAX_MISMATCHES_NAMED, |_| true);
         if mismatches.is_empty() {
             return Ok(());
@@ -233,7 +260,7 @@ impl Schema {
                 return;
             }
             let mut alone = json!({ key: value });
-            fill_defaults(source, &mut alone);
+            defaults::fill(source, &mut alone);
             let within = crate::problem::child_pointer("", key);
             let concerns_key = |error: &ValidationError| {
                 error.instance_path().as_str().starts_with(&within)
@@ -258,23 +285,18 @@ impl Serialize for Schema {
 
 fn describe(error: &ValidationError) -> String {
     let is_short = error.instance().to_string().len() <= MAX_QUOTED_BYTES;
-    let message = if is_short { error.to_string() } else { error.masked_with("the value").to_string() };
-    match error.instance_path().as_str() {
-        "" => message,
-        path => format!("at `{}`, {message}", path[1..].replace('/', ".")),
-    }
-}
-
-fn fill_defaults(schema: &Value, value: &mut Value) {
-    let (Some(Value::Object(properties)), Value::Object(object)) = (schema.get("properties"), value) else {
-        return;
+    let mut message = if is_short { error.to_string() } else { error.masked_with("the value").to_string() };
+    let cause = match error.kind() {
+        ValidationErrorKind::PropertyNames { error } => error.kind(),
+        kind => kind,
     };
-    for (name, property) in properties {
-        match (object.get_mut(name), property.get("default")) {
-            (Some(member), _) => fill_defaults(property, member),
-            (None, Some(default)) if !default.is_null() => drop(object.insert(name.clone(), default.clone())),
-            (None, _) => {}
-        }
+    if let ValidationErrorKind::Not { schema } = cause {
+        message = meter::hide(message, schema);
+    }
+    match error.instance_path().as_str() {
+        // The author wrote no such place.
+        path if path.is_empty() || path.ends_with(meter::KEYWORD) => message,
+        path => format!("at `{}`, {message}", path[1..].replace('/', ".")),
     }
 }
 

@@ -129,7 +129,7 @@ impl Survey {
     }
 }
 
-fn find<'a>(source: &'a Value, reference: &str) -> Option<&'a Value> {
+pub(super) fn find<'a>(source: &'a Value, reference: &str) -> Option<&'a Value> {
     source.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
 }
 

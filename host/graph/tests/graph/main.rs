@@ -2,7 +2,10 @@
 
 mod cases;
 mod documents;
+mod rules;
+mod schemas;
 mod state;
 mod support;
 mod templates;
 mod validator;
+mod webhooks;

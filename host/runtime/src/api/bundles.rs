@@ -11,9 +11,6 @@ use crate::link::{Linker, Pin, Provenance, Wasm, without_secrets};
 use crate::owner::{Bundled, BundledBase, Contents, Owner};
 use crate::{Error, Project, Result, Workflow};
 
-/// Enough that nobody can make a second bundle to match.
-const KEY_DIGITS: usize = 32;
-
 /// A bundle that has been made.
 #[derive(Clone, Debug)]
 pub struct Exported {
@@ -75,7 +72,8 @@ impl Project {
         let (digest, place) = (bundle.digest(), path.canonicalize().ok());
         let is_here = |file: &PathBuf| self.root().join(file).canonicalize().ok() == place;
         let named = config.bundles.iter().find(|(_, terms)| terms.path.as_ref().is_some_and(is_here));
-        let key = named.map_or_else(|| digest.hex()[..KEY_DIGITS].to_owned(), |(name, _)| name.clone());
+        let key =
+            named.map_or_else(|| digest.hex()[..Bundled::KEY_DIGITS].to_owned(), |(name, _)| name.clone());
         let signature = Source::File(path.to_owned()).signature_beside(Path::new(""))?;
         let Index { main, files, plugins, knowledge, contents } = index;
         let provenance =
@@ -119,11 +117,10 @@ impl Project {
                 Ok(workflow) => workflow.warnings(),
                 Err(error) => error.problems(),
             };
-            problems.extend(
-                inside
-                    .iter()
-                    .map(|problem| Problem { file: format!("{shown}:{}", problem.file), ..problem.clone() }),
-            );
+            problems.extend(inside.iter().map(|problem| match &*problem.file {
+                crate::config::FILE => problem.clone(),
+                file => Problem { file: format!("{shown}:{file}"), ..problem.clone() },
+            }));
             if let Some(message) = found.as_ref().err().filter(|_| inside.is_empty()).map(Error::to_string) {
                 let (cause, remedy) = message.rsplit_once("; ").unwrap_or((&message, "export it again"));
                 problems.push(Problem::in_file(&shown, cause, remedy));

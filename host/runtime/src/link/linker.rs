@@ -4,6 +4,7 @@ mod agents;
 mod approval;
 mod bodies;
 mod bundles;
+mod grants;
 mod guests;
 mod plugins;
 mod strangers;
@@ -14,7 +15,8 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tenon_graph::{
-    Action, BUILT_IN_TYPES, Document, Fault, MAX_PROBLEMS_A_FILE, Node, Problem, Reference, Report, Workflow,
+    Action, BUILT_IN_TYPES, Document, Fault, MAX_PROBLEMS_A_FILE, Node, Problem, ProblemKind, Reference,
+    Report, Severity, Workflow,
 };
 
 use self::agents::Canvas;
@@ -33,6 +35,8 @@ pub(crate) struct Linker<'a> {
     /// Supplies the plugins in place of the project.
     pinned: Option<Pin>,
     pin: Pin,
+    /// The file that is being submitted, which the catalog already shows among the stored ones.
+    submitting: Option<String>,
     pub(super) problems: Vec<Problem>,
     has_compile_error: bool,
     flows: HashMap<String, Arc<Flow>>,
@@ -67,6 +71,7 @@ impl<'a> Linker<'a> {
             catalog: Catalog::of_project(project, project.config.recent()),
             pinned: None,
             pin: Pin::default(),
+            submitting: None,
             problems: Vec::new(),
             has_compile_error: false,
             flows: HashMap::new(),
@@ -131,6 +136,7 @@ impl<'a> Linker<'a> {
 
     /// Fails if anything so far was wrong.
     pub fn check(&mut self) -> Result<()> {
+        self.excuse_stored_definitions();
         self.hide_settings_from_tenants();
         self.problems.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
         self.problems.dedup();
@@ -147,6 +153,23 @@ impl<'a> Linker<'a> {
             true if self.has_compile_error => Err(Error::Compile(self.problems.clone())),
             true => Err(Error::Definitions(self.problems.clone())),
             false => Ok(()),
+        }
+    }
+
+    /// A check that came after a definition was pinned, bundled or stored must not stop it from linking.
+    fn excuse_stored_definitions(&mut self) {
+        let is_stored_submission = |file: &str| {
+            let folder = Owner::unmarked(file).split('/').next().unwrap_or_default();
+            Owner::of(file).is_stranger()
+                && self.submitting.as_deref() != Some(file)
+                && self.catalog.stock().get(folder, Catalog::name_of(file)).is_some()
+        };
+        for problem in
+            self.problems.iter_mut().filter(|problem| problem.kind == ProblemKind::FormerlyAccepted)
+        {
+            if self.pinned.is_some() || is_stored_submission(&problem.file) {
+                problem.severity = Severity::Warning;
+            }
         }
     }
 

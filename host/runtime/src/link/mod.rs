@@ -7,6 +7,7 @@ mod linker;
 mod pin;
 mod survey;
 mod targets;
+mod unread;
 mod withheld;
 
 use std::collections::HashMap;

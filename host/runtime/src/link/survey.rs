@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use tenon_access::SecretText;
-use tenon_graph::{Problem, suggest};
+use tenon_graph::{Document, Problem, ProblemKind, Report, Schema, suggest};
 
 use super::linker::unresolved;
 use super::{Catalog, Kind, Linker, NodeType, Tool};
-use crate::owner::{Bundled, Owner};
+use crate::owner::Owner;
 
 impl Linker<'_> {
     /// The project's own tools and its plugins', as far as they load.
@@ -102,11 +102,15 @@ impl Linker<'_> {
                 .into_warning(),
             );
         }
-        self.all_tools().await;
-        self.all_node_types().await;
+        let (tools, node_types) = (self.all_tools().await, self.all_node_types().await);
+        let inputs = tools.iter().map(|tool| (&tool.name, &tool.spec.input_schema));
+        let schemas = inputs.chain(node_types.iter().map(|node| (&node.name, &node.spec.config_schema)));
+        for (name, schema) in schemas.filter(|(name, _)| name.contains('/')) {
+            self.check_plugin_schema(name, schema);
+        }
         if is_operator {
             self.check_grants(&grantees).await;
-            self.check_folders();
+            self.problems.extend(super::unread::find(&self.project.root));
             self.check_services();
             self.check_false_references();
             self.check_sharing();
@@ -118,40 +122,16 @@ impl Linker<'_> {
         self.into_problems()
     }
 
-    fn check_folders(&mut self) {
-        let is_there = |folder| self.project.root.join(folder).is_dir();
-        for kind in Kind::ALL.into_iter().filter(|kind| is_there(kind.sort()) && !is_there(kind.folder())) {
-            let help = format!("if it holds definitions, rename it to {}/", kind.folder());
-            self.problems.push(Problem::in_file(kind.sort(), "this folder is not read", help).into_warning());
-        }
-    }
-
-    /// Settings for a name that does not exist do nothing, which is seldom what was meant.
-    async fn check_grants(&mut self, names: &[String]) {
-        let config = self.config.clone();
-        let mut found = Vec::new();
-        for key in config.grants.keys().chain(config.named_limits.keys()) {
-            let name = key.get_ref();
-            if !Bundled::is_marked(name) && !names.iter().any(|known| name.split('/').next() == Some(known)) {
-                found.push((
-                    key,
-                    (format!("no tool, node type or plugin is called `{name}`"), suggest(name, names)),
-                ));
-            }
-        }
-        for (key, grant) in &config.grants {
-            for tool in grant.tools().iter().filter(|_| !Bundled::is_marked(key.get_ref())) {
-                found.extend(self.tool(tool).await.err().map(|unresolved| (key, unresolved)));
-            }
-            for secret in grant.unset_secrets(&self.project.secrets) {
-                let unset = (format!("{secret} has no value"), crate::config::how_to_set(&secret));
-                let locked = secret.starts_with("{{var.").then(|| self.project.vault.list().err()).flatten();
-                found.push((key, locked.map_or(unset, unresolved)));
-            }
-        }
-        self.problems.extend(
-            found.into_iter().map(|(key, (message, help))| config.problem(key, message, help).into_warning()),
-        );
+    /// A plugin's schema is in no file, and only its author can correct it.
+    fn check_plugin_schema(&mut self, member: &str, schema: &Schema) {
+        let document = Document::from_value(member, schema.source().clone());
+        let report = Report::new(&document);
+        Schema::read_file(&report);
+        let found =
+            report.finish().into_iter().filter(|problem| problem.kind == ProblemKind::FormerlyAccepted);
+        let help = "give that field in each call, and tell the plugin's author";
+        self.problems
+            .extend(found.map(|problem| Problem::in_file(member, problem.message, help).into_warning()));
     }
 
     /// An entry of `shared` that names nothing shares nothing. MCP and provider tools are not asked for.

@@ -37,6 +37,9 @@ pub(crate) struct BundledBase {
 }
 
 impl Bundled {
+    /// How much of its digest names it. It is enough that nobody can make a second bundle to match.
+    pub const KEY_DIGITS: usize = 32;
+
     /// One of its names, as no other origin's can be.
     pub fn marked(&self, name: &str) -> String {
         format!("{MARK}{}/{name}", self.key)
@@ -45,6 +48,11 @@ impl Bundled {
     /// The name within it that a marked one stands for, if that is its own.
     pub fn unmarked<'a>(&self, marked: &'a str) -> Option<&'a str> {
         marked.strip_prefix(&self.marked(""))
+    }
+
+    /// The KEY of a name of the form `bundle:KEY/NAME`.
+    pub fn key_in(marked: &str) -> Option<&str> {
+        Some(marked.strip_prefix(MARK)?.split_once('/')?.0)
     }
 
     pub fn is_marked(name: &str) -> bool {

@@ -4,7 +4,9 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
+use serde::Deserialize;
 use serde_json::json;
+use tenon_access::{Grant, Needs};
 
 use super::super::{assert_fields, body, flow, run};
 use super::{ERRANDS, done, errands, failed, steps};
@@ -53,11 +55,14 @@ fn a_refusal_names_the_line_that_would_grant_the_folder() {
 
 #[test]
 fn needs_and_grants_of_folders_are_checked() {
-    let needs = "needs: {dirs: [in, {path: /out/logs, write: true}]}\nbody: return 1";
-    let project = Project::new(&[("tools/t.yaml", needs), ("tenon.toml", "[grants.t]\ndirs = ['.']")]);
-    let warned = project.tenon(&["check"]).expect(0).stderr;
-    assert_has(&*warned, &["to write in the folder \"/out/logs\"", "{ path = \"out/logs\", write = true }"]);
-    assert!(!warned.contains("\"/in\""), "{warned}");
+    let needs = Needs::deserialize(json!({"dirs": ["in", {"path": "/out/logs", "write": true}]})).unwrap();
+    let [unmet] = &needs.unmet("t", &Grant::deserialize(json!({"dirs": ["."]})).unwrap())[..] else {
+        panic!()
+    };
+    assert_has(&*unmet.what, &["to write in the folder \"/out/logs\""]);
+    assert_has(&*unmet.remedy, &["{ path = \"out/logs\", write = true }"]);
+    let project = with_folders(IN_AND_OUT);
+    assert!(!project.tenon(&["check"]).expect(0).stderr.contains("dirs"));
     project.write("tenon.toml", "[grants.t]\ndirs = [{ path = 'in', writable = true }]");
     assert_has(project.tenon(&["check"]).expect(2).stderr, &["no setting `writable`"]);
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 use serde_json::Value;
-use tenon_graph::{ToolSpec, suggest};
+use tenon_graph::{Fault, FaultKind, ToolSpec, suggest};
 use tenon_model::{ToolDeclaration, outgoing_name};
 use tenon_store::{Status, StoreError};
 use tokio::sync::watch;
@@ -79,10 +79,14 @@ impl Exposure {
     pub async fn call(
         &self,
         name: &str,
-        input: Value,
+        mut input: Value,
         listener: impl Fn(&Event) + Send + Sync + 'static,
     ) -> Result<Called> {
         let mut tool = self.service.tool(&self.reference_of(name).await?).await?;
+        if let Err(fault) = check_argument_names(name, tool.spec(), &input) {
+            return Ok(Called::Failed(fault.into()));
+        }
+        tool.spec().input_schema.repair(&mut input);
         let (started, mut run_id) = watch::channel(None);
         let calling = self.service.detached(|launch| async move {
             let project = launch.service().project().clone();
@@ -246,6 +250,21 @@ impl Chosen {
             .map(|reference| (outgoing_name(reference, &self.references).into_owned(), reference))
             .collect()
     }
+}
+
+/// Refuses an argument that was not offered while one that was is left out, since it may stand for that one.
+fn check_argument_names(name: &str, spec: &ToolSpec, input: &Value) -> Result<(), Fault> {
+    let schema = &spec.input_schema;
+    let absent: Vec<_> = schema.fields().filter(|field| input.get(field).is_none()).collect();
+    if absent.is_empty() {
+        return Ok(());
+    }
+    // A workflow takes its message beside its schema.
+    let is_message = |key: &str| key == "input" && name.starts_with("workflow_");
+    let mut keys = input.as_object().into_iter().flat_map(|arguments| arguments.keys());
+    let Some(stray) = keys.find(|key| !schema.provides_for(key) && !is_message(key)) else { return Ok(()) };
+    let message = format!("`{name}` has no argument `{stray:.80}`; {}", suggest(stray, absent));
+    Err(Fault::new(FaultKind::InvalidInput, message))
 }
 
 /// Whether a run goes on, or waits for what only a person can give.

@@ -69,6 +69,7 @@ impl Linker<'_> {
             }
         }
         Box::pin(self.check_bundle_approvals(&bundle)).await;
+        self.check_bundle_grants(&bundle, &whole);
         let program = self.program(main).await?;
         Ok(Program { pin: Pin { granted_tools: program.pin.granted_tools.clone(), ..whole }, ..program })
     }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use tenon_access::Needs;
 use tenon_graph::{Problem, suggest};
 
+use super::grants::FILES_HELP;
 use super::{Found, Linker};
 use crate::component::Component;
 use crate::link::{Catalog, Kind};
@@ -60,7 +61,18 @@ impl Linker<'_> {
         }
         let tools = grant.tools().iter().map(|tool| Owner::of_grant(&component.name).marked(tool));
         self.waiting_tools.extend(tools.filter(|tool| self.met.insert(format!("tool {tool}"))));
-        match Needs::deserialize(&component.manifest.needs) {
+        // `check` looks at the grants of the project's own guests, but cannot see into a bundle.
+        if self.bundle().is_some() && !component.can_open_files() {
+            self.problems.extend(self.unusable_dirs(&component.name).map(Problem::into_warning));
+        }
+        let mut needs = component.manifest.needs.clone();
+        if needs["dirs"].as_array().is_some_and(|dirs| !dirs.is_empty()) && !component.can_open_files() {
+            let message = format!("`{}` needs `dirs`, but has no file system", component.name);
+            self.problems.push(problem(message, FILES_HELP.to_owned()).into_warning());
+            // Advice to grant the folders would lead to an error.
+            needs["dirs"] = serde_json::json!([]);
+        }
+        match Needs::deserialize(&needs) {
             // The call may never need it, and is refused with the same remedy if it does.
             Ok(needs) => self.problems.extend(
                 needs

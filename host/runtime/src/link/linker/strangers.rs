@@ -23,6 +23,7 @@ impl Linker<'_> {
             Submittable::Definition(kind) => {
                 let file = self.catalog.named(kind, name).expect("it has been put in the stock");
                 self.link_one(kind, &file).await;
+                self.submitting = Some(file);
             }
         }
         self.link_waiting().await;

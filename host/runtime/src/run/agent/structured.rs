@@ -7,6 +7,7 @@ use tenon_graph::Schema;
 pub(super) fn read(text: &str, schema: &Schema) -> Result<Value, String> {
     let mut value = serde_json::from_str(text)
         .or_else(|cause| embedded(text, schema)?.ok_or_else(|| format!("the answer is not JSON: {cause}")))?;
+    schema.repair(&mut value);
     tenon_graph::check_depth(&value, 1)
         .and_then(|()| schema.admit(&mut value, "the answer"))
         .map_err(|fault| fault.message)?;

@@ -130,19 +130,26 @@ impl<'a> Toolbox<'a> {
         let (tool, fixed) = self.tools.get(&asked.name).ok_or_else(|| {
             format!("Error: there is no tool `{}`; {}", asked.name, suggest(&asked.name, self.tools.keys()))
         })?;
-        let mut arguments: Map<String, Value> = serde_json::from_str(&asked.arguments).map_err(|cause| {
-            format!("Error: the arguments are not a JSON object: {cause}. Call the tool again.")
-        })?;
-        // A model sets only what it was offered, unless the schema says that there may be more.
-        arguments.retain(|key, _| !tool.spec.input_schema.overlooks(key));
-        arguments.extend(fixed.clone());
-        // Models often write null for an argument that they mean to leave out.
-        let required = &tool.spec.input_schema.source()["required"];
-        arguments.retain(|key, value| {
-            !value.is_null()
-                || required.as_array().is_some_and(|required| required.iter().any(|name| name == key))
-        });
-        let mut arguments = arguments.into();
+        // Some models encode the whole object twice.
+        let inner = serde_json::from_str::<String>(&asked.arguments).ok();
+        let mut written: Map<String, Value> =
+            serde_json::from_str(inner.as_ref().unwrap_or(&asked.arguments)).map_err(|cause| {
+                format!("Error: the arguments are not a JSON object: {cause}. Call the tool again.")
+            })?;
+        // The fixed arguments may decide which of the schema's alternatives the others follow.
+        written.extend(fixed.clone());
+        let (schema, mut arguments) = (&tool.spec.input_schema, Value::Object(written));
+        schema.repair(&mut arguments);
+        if let Value::Object(arguments) = &mut arguments {
+            // A model sets only what it was offered, unless the schema says that there may be more.
+            arguments.retain(|key, _| !schema.overlooks(key));
+            arguments.extend(fixed.clone());
+            // A fixed argument whose value is missing must not clear a field.
+            let required = schema.source()["required"].as_array().map_or(&[][..], Vec::as_slice);
+            arguments.retain(|key, value| {
+                !(value.is_null() && fixed.contains_key(key)) || required.iter().any(|name| name == key)
+            });
+        }
         tool.admit(&mut arguments).map_err(|fault| format!("Error: {fault}"))?;
         Ok((tool.clone(), arguments))
     }

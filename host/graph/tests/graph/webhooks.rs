@@ -1,0 +1,55 @@
+use serde_json::{Value, json};
+use tenon_graph::{Document, MAX_PROBLEMS_A_FILE, Piece, Problem, ProblemKind, Report, Service, pieces};
+
+use crate::support::{seeds, text};
+
+fn problems(schema: &Value, config: Value) -> Vec<Problem> {
+    let document =
+        Document::from_value("t", json!({"type": "webhook", "input_schema": schema, "config": config}));
+    let report = Report::new(&document);
+    Service::read("t", &report).unwrap();
+    report.finish()
+}
+
+#[test]
+fn pieces_make_up_the_text_again() {
+    for mut rng in seeds(2000) {
+        let template = text(&mut rng, &["{", "}", "{id}", "a", "é", ".", " ", "/"], 8);
+        let written = |piece| match piece {
+            Piece::Text(text) => text.to_owned(),
+            Piece::Placeholder(name) => format!("{{{name}}}"),
+        };
+        assert_eq!(pieces(&template).into_iter().map(written).collect::<String>(), template);
+    }
+    assert_eq!(pieces(r#"{{var.A}}{"a":{b}}"#)[1..], [Piece::Placeholder("b"), Piece::Text("}")]);
+}
+
+#[test]
+fn a_placeholder_must_name_an_argument_that_a_caller_could_give() {
+    let listed = json!({"properties": {"order_id": {}}});
+    let with = |extra: bool| json!({"properties": {"order_id": {}}, "additionalProperties": extra});
+    for (schema, config, said) in [
+        (&listed, json!({"url": "http://a/{orderId}"}), "did you mean `{order_id}`?"),
+        (&with(true), json!({"url": "http://a/{orderId}"}), "did you mean `{order_id}`?"),
+        (&with(false), json!({"url": "http://a/?q={query}"}), "`{query}` names no argument"),
+        (&listed, json!({"url": "http://a/{order.number}"}), "`{order.number}` names no argument"),
+        (&listed, json!({"url": "http://a/{ order_id }"}), "a brace"),
+        (&listed, json!({"url": "http://a/", "headers": {"X-For": "{user}"}}), "`{user}` names no argument"),
+        (&listed, json!({"url": "http://a/", "headers": {"X-For": "{{var.A}} {order_id}"}}), "or secrets"),
+    ] {
+        let [problem] = &problems(schema, config.clone())[..] else { panic!("{config}") };
+        assert!(problem.is_error() && problem.to_string().contains(said), "{problem}");
+    }
+    let config = json!({"url": "http://a/{id}?f={\"a\":1}", "headers": {"X-Key": "{{var.A}}"}});
+    for schema in [Value::Null, with(true), json!({"properties": {}, "required": ["id"]})] {
+        assert_eq!(problems(&schema, config.clone()), []);
+    }
+}
+
+#[test]
+fn errors_that_may_become_warnings_hide_no_other() {
+    let bad = |index: usize| (format!("f{index}"), json!({"type": "string", "default": 1}));
+    let schema = json!({"properties": (0..2 * MAX_PROBLEMS_A_FILE).map(bad).collect::<Value>()});
+    let found = problems(&schema, json!({"url": "http://a/", "method": "FETCH"}));
+    assert!(found.iter().any(|problem| problem.is_error() && problem.kind == ProblemKind::General));
+}
