@@ -1,10 +1,11 @@
 //! Compiled code by content, in a folder that only this user can write.
 //!
 //! What it holds is native code, so it is never kept in a project. It may be deleted at any time,
-//! and where there is no such folder, everything is compiled anew.
+//! and where there is no such folder, everything is compiled anew. Each entry ends in a checksum,
+//! and one that fails it counts as missing.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -12,6 +13,11 @@ use std::{env, fs};
 use sha2::{Digest, Sha256};
 
 const MAX_BYTES: u64 = 1 << 30;
+/// Part of each entry's name, so that versions of Tenon with another layout can share the folder.
+const LAYOUT: u32 = 2;
+const CHECKSUM_BYTES: usize = size_of::<u32>();
+/// Small enough to stay in the processor's cache between being read and being summed.
+const READ_BYTES: usize = 128 << 10;
 
 /// The SHA-256 of `bytes`, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
@@ -30,6 +36,11 @@ pub fn cache_folder(name: &str) -> Option<PathBuf> {
     make_private(&dir).ok()?.then(|| dir.canonicalize().ok())?
 }
 
+/// The CRC-32 of a file, for what is cached in a [`cache_folder`].
+pub fn file_checksum(path: &Path) -> io::Result<u32> {
+    checksum(crc32fast::Hasher::new(), fs::File::open(path)?)
+}
+
 pub(crate) struct Cache {
     dir: Option<PathBuf>,
     /// Tells apart the code of different wasmtime versions, settings and processors.
@@ -39,29 +50,69 @@ pub(crate) struct Cache {
 impl Cache {
     pub fn open(engine: &wasmtime::Engine) -> Self {
         let mut hasher = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut hasher);
+        (LAYOUT, engine.precompile_compatibility_hash()).hash(&mut hasher);
         Self { dir: cache_folder("code"), suffix: format!("{:016x}", hasher.finish()) }
     }
 
-    /// Where the entry is, or would be.
-    pub fn path(&self, key: &str) -> Option<PathBuf> {
-        Some(self.dir.as_ref()?.join(format!("{key}.{}", self.suffix)))
+    /// The content of an entry, unless it is missing or damaged.
+    pub fn get(&self, key: &str) -> Option<Vec<u8>> {
+        let mut bytes = fs::read(self.path(key)?).ok()?;
+        let (content, stored) = bytes.split_last_chunk()?;
+        let is_sound = checksum_of_entry(key, content) == *stored;
+        bytes.truncate(bytes.len() - CHECKSUM_BYTES);
+        is_sound.then_some(bytes)
+    }
+
+    /// The file of an entry, unless it is missing or damaged. wasmtime can map it as it is, since an
+    /// ELF file ignores what follows its last section.
+    pub fn checked_path(&self, key: &str) -> Option<PathBuf> {
+        let (path, mut stored) = (self.path(key)?, [0; CHECKSUM_BYTES]);
+        let file = fs::File::open(&path).ok()?;
+        let length = file.metadata().ok()?.len().checked_sub(CHECKSUM_BYTES as u64)?;
+        file.read_exact_at(&mut stored, length).ok()?;
+        (checksum(hasher_for(key), file.take(length)).ok()?.to_le_bytes() == stored).then_some(path)
     }
 
     /// A failure costs only a later compilation, so it is not reported.
     pub fn put(&self, key: &str, bytes: &[u8]) {
         let (Some(dir), Some(path)) = (&self.dir, self.path(key)) else { return };
-        let _ = write_whole(dir, &path, bytes);
+        let _ = write_whole(dir, &path, bytes, checksum_of_entry(key, bytes));
         // Listing the folder takes longer than compiling a body, so only one key in 16 does it.
         if key.starts_with('0') {
             let _ = trim(dir);
         }
     }
+
+    fn path(&self, key: &str) -> Option<PathBuf> {
+        Some(self.dir.as_ref()?.join(format!("{key}.{}", self.suffix)))
+    }
 }
 
-fn write_whole(dir: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// The sum covers the key, so that one entry cannot pass for another.
+fn hasher_for(key: &str) -> crc32fast::Hasher {
+    crc32fast::Hasher::new_with_initial(crc32fast::hash(key.as_bytes()))
+}
+
+fn checksum_of_entry(key: &str, content: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    let mut hasher = hasher_for(key);
+    hasher.update(content);
+    hasher.finalize().to_le_bytes()
+}
+
+fn checksum(mut hasher: crc32fast::Hasher, mut source: impl Read) -> io::Result<u32> {
+    let mut buffer = vec![0; READ_BYTES];
+    loop {
+        match source.read(&mut buffer)? {
+            0 => return Ok(hasher.finalize()),
+            count => hasher.update(&buffer[..count]),
+        }
+    }
+}
+
+fn write_whole(dir: &Path, path: &Path, bytes: &[u8], checksum: [u8; CHECKSUM_BYTES]) -> io::Result<()> {
     let file = tempfile::NamedTempFile::new_in(dir)?;
     write_sparse(file.as_file(), bytes)?;
+    file.as_file().write_all_at(&checksum, bytes.len() as u64)?;
     // Without this, a loss of power could leave a file of the right name and the wrong code.
     file.as_file().sync_data()?;
     file.persist(path).map(drop).map_err(Into::into)
@@ -75,7 +126,7 @@ fn write_sparse(file: &fs::File, bytes: &[u8]) -> io::Result<()> {
             file.write_all_at(chunk, (index * ZEROS.len()) as u64)?;
         }
     }
-    file.set_len(bytes.len() as u64)
+    Ok(())
 }
 
 fn trim(dir: &Path) -> io::Result<()> {

@@ -86,8 +86,7 @@ impl Sandbox {
 
     /// What was loaded before under this digest, with no need of its bytes.
     pub fn load_cached(&'static self, key: &str, docs: Option<&str>) -> Option<Result<Guest, Fault>> {
-        let own_docs: Docs =
-            serde_json::from_slice(&std::fs::read(self.cache.path(&docs_key(key))?).ok()?).ok()?;
+        let own_docs: Docs = serde_json::from_slice(&self.cache.get(&docs_key(key))?).ok()?;
         Some(self.link_strangers(&self.cached_component(key)?, &own_docs.after(docs)))
     }
 
@@ -116,8 +115,8 @@ impl Sandbox {
 
     /// The image that was compiled under `key`.
     pub fn cached_image(&self, key: &str) -> Option<Image> {
-        #[allow(unsafe_code, reason = "only `Cache::put` writes there, and it replaces files whole")]
-        let module = unsafe { Module::deserialize_file(&self.engine, self.cache.path(key)?) }.ok()?;
+        #[allow(unsafe_code, reason = "only `Cache::put` writes there, and its checksum holds")]
+        let module = unsafe { Module::deserialize_file(&self.engine, self.cache.checked_path(key)?) }.ok()?;
         Some(Image::from_file(module))
     }
 
@@ -131,7 +130,7 @@ impl Sandbox {
 
     /// What a compiler made under `key`.
     pub fn cached_build(&self, key: &str) -> Option<Vec<u8>> {
-        std::fs::read(self.cache.path(&build_key(key))?).ok()
+        self.cache.get(&build_key(key))
     }
 
     /// Caches what a compiler made. `key` is a [`digest`] of all that went into it.
@@ -147,8 +146,8 @@ impl Sandbox {
     }
 
     fn cached_component(&self, key: &str) -> Option<Component> {
-        #[allow(unsafe_code, reason = "only `Cache::put` writes there, and it replaces files whole")]
-        unsafe { Component::deserialize_file(&self.engine, self.cache.path(key)?) }.ok()
+        #[allow(unsafe_code, reason = "only `Cache::put` writes there, and its checksum holds")]
+        unsafe { Component::deserialize_file(&self.engine, self.cache.checked_path(key)?) }.ok()
     }
 
     fn compile_strangers(&self, key: &str, wasm: &[u8]) -> Result<Component, Fault> {

@@ -25,7 +25,7 @@ mod turns;
 mod ungranted;
 mod wasi;
 
-pub use cache::{cache_folder, cache_root, digest};
+pub use cache::{cache_folder, cache_root, digest, file_checksum};
 pub use deadline::in_time;
 pub use engine::{MAX_CALL_DEPTH, Sandbox, SharedCode};
 pub use foreign::{LeftOut, read_docs};

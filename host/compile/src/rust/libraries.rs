@@ -2,6 +2,7 @@
 //!
 //! No body is present while they are built, and a body's compiler can only read them.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tenon_graph::Fault;
-use tenon_sandbox::{cache_folder, digest};
+use tenon_sandbox::{cache_folder, digest, file_checksum};
 
 use super::sdk::{BODY_SUPPORT, SDK, SDK_LOCK, write_files};
 use super::toolchain::{Toolchain, last_lines, unusable};
@@ -33,6 +34,8 @@ codegen-units = 1
 [profile.release.build-override]
 codegen-units = 16
 "#;
+/// Holds the checksum of each other file in the folder.
+const CHECKSUMS: &str = "checksums.json";
 const UNFINISHED: &str = "unfinished-";
 const LIMITS: Limits = Limits {
     timeout: Duration::from_secs(1200),
@@ -45,7 +48,7 @@ const LIMITS: Limits = Limits {
 pub(super) static VERSION: LazyLock<String> =
     LazyLock::new(|| digest(json!([WORKSPACE, SDK_LOCK, SDK, BODY_SUPPORT]).to_string()));
 
-/// Their folder. It appears whole or not at all.
+/// Their folder. It appears whole or not at all, and is built again if it is damaged.
 pub(super) async fn ensure(toolchain: &Toolchain, trust: &Trust) -> Result<PathBuf, Fault> {
     let cache = cache_folder("rust").ok_or_else(|| {
         unusable(
@@ -53,19 +56,39 @@ pub(super) async fn ensure(toolchain: &Toolchain, trust: &Trust) -> Result<PathB
         )
     })?;
     let folder = cache.join(&digest(format!("{} {}", *VERSION, toolchain.identity()))[..32]);
-    if folder.exists() {
+    if is_sound(&folder).await {
         return Ok(folder);
     }
     crate::announce("Building the libraries of Rust bodies. This happens once, and may take a minute.");
     let unwritable =
         |cause| unusable(format!("cannot write in {}: {cause}; make room there", cache.display()));
     let _lock = lock(&cache).await.map_err(unwritable)?;
-    if !folder.exists() {
+    if !is_sound(&folder).await {
         let scratch = prepare(&cache).map_err(unwritable)?;
         let built = build(toolchain, scratch.path(), trust).await?;
         publish(&built, &scratch.path().join("libraries"), &folder).map_err(unwritable)?;
     }
     Ok(folder)
+}
+
+async fn is_sound(folder: &Path) -> bool {
+    let folder = folder.to_owned();
+    crate::blocking(move || {
+        let stored = fs::read(folder.join(CHECKSUMS)).ok();
+        stored.is_some() && stored == checksums(&folder).ok()
+    })
+    .await
+}
+
+fn checksums(folder: &Path) -> io::Result<Vec<u8>> {
+    let mut sums = BTreeMap::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_name() != CHECKSUMS {
+            sums.insert(entry.file_name().to_string_lossy().into_owned(), file_checksum(&entry.path())?);
+        }
+    }
+    Ok(serde_json::to_vec(&sums)?)
 }
 
 async fn lock(cache: &Path) -> io::Result<File> {
@@ -121,6 +144,11 @@ fn publish(files: &[PathBuf], staging: &Path, folder: &Path) -> io::Result<()> {
         fs::rename(file, &moved)?;
         File::open(moved)?.sync_all()?;
     }
+    fs::write(staging.join(CHECKSUMS), checksums(staging)?)?;
+    File::open(staging.join(CHECKSUMS))?.sync_all()?;
     File::open(staging)?.sync_all()?;
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
     fs::rename(staging, folder)
 }
