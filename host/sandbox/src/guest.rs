@@ -166,7 +166,9 @@ impl Guest {
     /// What the guest offers. A plugin is asked, with nothing granted.
     pub async fn describe(&self) -> Result<Manifest, Fault> {
         match &self.exports {
-            Exports::Plugin { describe, .. } => manifest::read(self.run_ungranted(describe, ()).await?),
+            Exports::Plugin { describe, .. } => {
+                manifest::read(self.run_ungranted(describe, (), Limits::default()).await?)
+            }
             Exports::Foreign(toolkit) => Ok(toolkit.manifest.clone()),
         }
     }
@@ -179,20 +181,27 @@ impl Guest {
         name: &str,
         arguments: (&str, &str),
     ) -> Result<Result<Vec<u8>, String>, Fault> {
-        self.run_ungranted(&find_export(self.instance.component(), interface, name)?, arguments).await
+        let (export, default) = (find_export(self.instance.component(), interface, name)?, Limits::default());
+        // The result may be the guest's whole memory.
+        self.run_ungranted(&export, arguments, Limits { output_bytes: default.memory_bytes, ..default }).await
     }
 
-    async fn run_ungranted<P, R>(&self, export: &ComponentExportIndex, parameters: P) -> Result<R, Fault>
+    async fn run_ungranted<P, R>(
+        &self,
+        export: &ComponentExportIndex,
+        parameters: P,
+        limits: Limits,
+    ) -> Result<R, Fault>
     where
         P: ComponentNamedList + Lower + Send + Sync,
         R: Lift + Send + Sync + 'static,
     {
-        let call = Call::new(Arc::new(Ungranted), Limits::default());
+        let call = Call::new(Arc::new(Ungranted), limits);
         // Such a call waits for no other, so it takes the slots that are least in demand.
         self.run(Typed(export, parameters, PhantomData), call, MAX_CALL_DEPTH, |_, result| Ok(result))
             .await
             .map_err(|halt| match halt {
-                Halt::Failed(fault) => fault,
+                Halt::Failed(fault) => limits.explain_at_load(fault),
                 Halt::Suspended => unreachable!("only a host suspends, and this one never does"),
             })
     }

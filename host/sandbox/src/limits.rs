@@ -57,6 +57,22 @@ impl Limits {
         Fault::new(FaultKind::OutputLimit, message)
     }
 
+    /// No setting reaches the limits of building or describing a guest, so these faults advise none.
+    pub(crate) fn explain_at_load(&self, fault: Fault) -> Fault {
+        let excess = if fault == self.timed_out() {
+            format!("takes more than {} seconds", self.timeout.as_secs())
+        } else if fault == self.out_of_memory() {
+            format!("needs more than {} MB of memory", self.memory_bytes >> 20)
+        } else if fault == self.too_much_output() {
+            format!("gives more than {} MB of output", self.output_bytes >> 20)
+        } else {
+            return fault;
+        };
+        let remedy =
+            "make it smaller, or move work and data from its top level into the calls that need them";
+        Fault::new(fault.kind, format!("loading it {excess}, which is a fixed limit; {remedy}"))
+    }
+
     pub(crate) fn out_of_memory(&self) -> Fault {
         let limit = self.memory_bytes >> 20;
         Fault::new(

@@ -156,3 +156,22 @@ fn a_js_build_runs_no_script_and_its_errors_point_at_the_authors_line() {
     }
     assert!(!project.path().join("p/ran").exists());
 }
+
+#[test]
+fn a_js_plugin_may_fill_a_calls_memory_and_past_that_gets_advice_that_works() {
+    let project = started("js");
+    let source = fs::read_to_string(project.path().join("p/src/index.js")).unwrap();
+    let with_table = |mb: u32| {
+        project.write(
+            "p/src/index.js",
+            format!("{source}\nglobalThis.table = new Uint8Array({mb} << 20).fill(7);"),
+        );
+        build(&project, &["p"])
+    };
+    with_table(50).expect(0);
+    let call = ["tool", "call", "greet", r#"{"name": "Ana"}"#, "--plugin", "p/p.wasm"];
+    assert_eq!(project.json(0, &call)["result"], "Hello, Ana!");
+    let refusal = with_table(200).expect(2).stderr;
+    assert_has(&*refusal, &["more than 128 MB", "fixed limit", "top level"]);
+    assert!(!refusal.contains("raise"), "{refusal}");
+}
