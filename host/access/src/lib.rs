@@ -21,7 +21,8 @@ mod vault;
 pub use canned::CannedHttp;
 pub use effect::{Deadline, Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
 pub use egress::{
-    Egress, HttpStream, SendError, Turn, is_on_loopback, operators_client, operators_http1_client,
+    Egress, HttpStream, SendError, Turn, explain_tls_failure, is_on_loopback, operators_client,
+    operators_http1_client,
 };
 pub use files::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, Folders, GuestPath};
 pub use grant::Grant;

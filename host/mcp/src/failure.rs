@@ -6,7 +6,7 @@ use rmcp::model::ErrorCode;
 use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
-use tenon_access::Masker;
+use tenon_access::{Masker, explain_tls_failure};
 use tenon_graph::{Fault, FaultKind, abridged, root_cause};
 
 pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
@@ -128,8 +128,14 @@ impl From<DynamicTransportError> for Failure {
             StreamableHttpError::Client(error) => {
                 let maybe_delivered = !error.is_connect();
                 let happened = if maybe_delivered { "broke the connection" } else { "cannot be reached" };
-                let cause = root_cause(&error.without_url());
-                let problem = format!("{happened} ({cause}); check its `url`, and that it is running");
+                let error = error.without_url();
+                let problem = match explain_tls_failure(&error) {
+                    Some(problem) => format!("cannot be reached: {problem}"),
+                    None => format!(
+                        "{happened} ({}); check its `url`, and that it is running",
+                        root_cause(&error)
+                    ),
+                };
                 Self { kind: FaultKind::Network, problem, maybe_delivered }
             }
             StreamableHttpError::AuthRequired(_) => status(401),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response, Url, redirect};
-use tenon_access::{is_on_loopback, operators_client};
+use tenon_access::{explain_tls_failure, is_on_loopback, operators_client};
 
 use crate::{Error, Result, refused, too_large};
 
@@ -82,7 +82,9 @@ async fn within<T>(
 
 fn unreachable_at(url: &Url, error: &(dyn std::error::Error + 'static)) -> Error {
     let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    Error::Unavailable(format!("cannot fetch {}: {cause}; check the address and the network", shown(url)))
+    let problem = error.downcast_ref().and_then(explain_tls_failure);
+    let problem = problem.unwrap_or_else(|| format!("{cause}; check the address and the network"));
+    Error::Unavailable(format!("cannot fetch {}: {problem}", shown(url)))
 }
 
 /// Without its query, which may hold a token.

@@ -7,6 +7,7 @@ use tenon_graph::{Fault, FaultKind, root_cause};
 use url::Url;
 
 use super::clients::NoPublicAddress;
+use super::tls::explain_tls_failure;
 use crate::request::destination;
 
 /// Connecting takes in the name lookup, a proxy's tunnel and the TLS handshake.
@@ -23,8 +24,11 @@ pub(super) fn no_response(url: &Url, error: reqwest::Error) -> Fault {
     // The client's own URL holds credentials.
     let error = error.without_url();
     let (origin, cause) = (url.origin().ascii_serialization(), root_cause(&error));
-    let message = if let Some(proxy) = error.proxy_url() {
-        let proxy = proxy.origin().ascii_serialization();
+    let proxy = error.proxy_url().map(|proxy| proxy.origin().ascii_serialization());
+    let message = if let Some(problem) = explain_tls_failure(&error) {
+        let through = proxy.map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default();
+        format!("cannot connect to {origin}{through}: {problem}")
+    } else if let Some(proxy) = proxy {
         format!(
             "cannot reach {origin} through the proxy {proxy} ({cause}); check HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
         )

@@ -6,6 +6,7 @@ mod pacing;
 mod redirect;
 mod response;
 mod stream;
+mod tls;
 
 use std::fmt;
 
@@ -18,6 +19,7 @@ use self::clients::{Clients, Route};
 pub use self::clients::{is_on_loopback, operators_client, operators_http1_client};
 use self::pacing::Pacing;
 pub use self::stream::HttpStream;
+pub use self::tls::explain_tls_failure;
 use crate::grant::entry::HttpEntry;
 use crate::grant::injection::may_be_token;
 use crate::mask::Masker;
