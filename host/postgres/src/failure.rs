@@ -8,6 +8,8 @@ use tenon_store::StoreError;
 use crate::address::Address;
 
 const WAIT: &str = "check that PostgreSQL is running and can be reached, then try again";
+const MAKE_ROOM: &str = "lower `store_connections` in the processes that use it, or raise `max_connections` \
+                         or the role's connection limit";
 const TRUST: &str = "name the server's certificate or its authority with `sslrootcert=FILE` in the URL, \
                      or choose another `sslmode`";
 
@@ -28,6 +30,15 @@ impl Failure {
         Self::outage(format!("it gave no answer in {} seconds", waited.as_secs()), WAIT)
     }
 
+    /// The database allows no further connection.
+    pub fn full(cause: String) -> Self {
+        Self::outage(cause, MAKE_ROOM)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.remedy == MAKE_ROOM
+    }
+
     fn outage(cause: String, remedy: &'static str) -> Self {
         Self { cause, remedy, is_outage: true }
     }
@@ -44,7 +55,7 @@ impl Failure {
     /// By SQLSTATE.
     fn of_server(code: &str, cause: String) -> Self {
         match (code.get(..2).unwrap_or_default(), code) {
-            (_, "53300") => Self::outage(cause, "lower `store_connections`, or raise `max_connections`"),
+            (_, "53300") => Self::full(cause),
             ("53", _) => Self::outage(cause, "give PostgreSQL more disk space or memory, then try again"),
             (_, "25006") => {
                 Self::outage(cause, "give the URL of the primary, or wait for the failover to end")

@@ -8,6 +8,7 @@ mod address;
 mod append;
 mod claims;
 mod failure;
+mod idle;
 mod moving;
 mod pool;
 mod runs;

@@ -13,12 +13,11 @@ use tokio::sync::Semaphore;
 
 use crate::address::Address;
 use crate::failure::Failure;
+use crate::idle::{Idle, Offer, RETRY_WHEN_FULL};
 use crate::statement::{PATIENCE, Statement};
 use crate::{Options, lock, schema};
 
 const PATIENCE_TO_CONNECT: Duration = Duration::from_secs(5);
-/// Firewalls forget a quiet connection without telling either end.
-const MAX_IDLE: Duration = Duration::from_secs(120);
 
 /// A row, as a tuple of its columns.
 pub trait Row: for<'r> FromRow<'r, PgRow> + Send {}
@@ -28,8 +27,7 @@ pub struct Pool {
     pub address: Address,
     name: Option<String>,
     turns: Arc<Semaphore>,
-    /// With the time of its last use, the latest last.
-    idle: Mutex<Vec<(PgConnection, Instant)>>,
+    idle: Mutex<Idle>,
     last_outage: Mutex<Option<Instant>>,
 }
 
@@ -99,35 +97,64 @@ impl Pool {
 
     /// Says goodbye on the idle connections, which spares PostgreSQL's log a complaint about each.
     pub async fn close(&self) {
-        let idle = std::mem::take(&mut *lock(&self.idle));
-        for (connection, _) in idle {
+        let idle = lock(&self.idle).take_all();
+        for connection in idle {
             let _ = tokio::time::timeout(PATIENCE_TO_CONNECT, connection.close()).await;
         }
     }
 
     async fn send(&self, statement: &Statement) -> Result<Vec<PgRow>, Failure> {
-        if let Some(mut connection) = self.take_idle() {
-            let began = Instant::now();
-            let probe = match statement.is_repeatable {
-                true => Ok(()),
-                false => within(PATIENCE, async { Ok(connection.ping().await?) }).await,
-            };
-            let may_repeat = statement.is_repeatable || probe.is_err();
-            let sent = match probe {
-                Ok(()) => self.send_on(connection, statement).await,
-                Err(failure) => Err(failure),
-            };
-            if !sent.as_ref().is_err_and(|failure| failure.is_outage) {
-                return sent;
-            }
-            // What ended this one has probably ended the others, and may be over.
-            lock(&self.idle).clear();
-            *lock(&self.last_outage) = Some(Instant::now());
-            if !may_repeat || began.elapsed() > PATIENCE_TO_CONNECT {
-                return sent;
+        let (mut connection, is_new) = self.acquire(statement).await?;
+        if is_new {
+            return self.send_on(connection, statement).await;
+        }
+        let began = Instant::now();
+        let probe = match statement.is_repeatable {
+            true => Ok(()),
+            false => within(PATIENCE, async { Ok(connection.ping().await?) }).await,
+        };
+        let may_repeat = statement.is_repeatable || probe.is_err();
+        let sent = match probe {
+            Ok(()) => self.send_on(connection, statement).await,
+            Err(failure) => Err(failure),
+        };
+        if !sent.as_ref().is_err_and(|failure| failure.is_outage) {
+            return sent;
+        }
+        // What ended this one has probably ended the others, and may be over.
+        lock(&self.idle).take_all();
+        *lock(&self.last_outage) = Some(Instant::now());
+        if !may_repeat || began.elapsed() > PATIENCE_TO_CONNECT {
+            return sent;
+        }
+        self.send_on(self.acquire(statement).await?.0, statement).await
+    }
+
+    /// A connection, and whether it is new. If the database allows no more, this waits for one in use.
+    async fn acquire(&self, statement: &Statement) -> Result<(PgConnection, bool), Failure> {
+        let began = Instant::now();
+        while began.elapsed() < PATIENCE {
+            let offer = lock(&self.idle).take(statement.is_urgent);
+            match offer {
+                Offer::Ready(connection) => return Ok((connection, false)),
+                Offer::Connect => match self.connect().await {
+                    Err(failure) if failure.is_full() => lock(&self.idle).note_full(),
+                    connected => {
+                        lock(&self.idle).note_room();
+                        return connected.map(|connection| (connection, true));
+                    }
+                },
+                Offer::Wait(mut returned) => {
+                    let waited = tokio::time::timeout(RETRY_WHEN_FULL, &mut returned).await;
+                    // One may arrive just as the wait ends.
+                    returned.close();
+                    if let Some(connection) = waited.map_or_else(|_| returned.try_recv().ok(), Result::ok) {
+                        return Ok((connection, false));
+                    }
+                }
             }
         }
-        self.send_on(self.connect().await?, statement).await
+        Err(Failure::full(format!("it had no free connection for {} seconds", PATIENCE.as_secs())))
     }
 
     async fn send_on(
@@ -141,7 +168,7 @@ impl Pool {
             failure = self.until_silent(), if statement.patience > PATIENCE => return Err(failure),
         };
         connection.shrink_buffers();
-        lock(&self.idle).push((connection, Instant::now()));
+        lock(&self.idle).put(connection);
         Ok(rows)
     }
 
@@ -155,13 +182,6 @@ impl Pool {
                 return Failure::silence(PATIENCE);
             }
         }
-    }
-
-    fn take_idle(&self) -> Option<PgConnection> {
-        let mut idle = lock(&self.idle);
-        let stale = idle.partition_point(|(_, used)| used.elapsed() > MAX_IDLE);
-        idle.drain(..stale);
-        idle.pop().map(|(connection, _)| connection)
     }
 }
 
