@@ -48,17 +48,22 @@ pub async fn missing_chunks(
 }
 
 fn plan(index_dir: &Path, manifest: &Manifest, embedder_id: &str) -> Result<(Vectors, Vec<Batch>), Trouble> {
-    let vectors = Vectors::open(index_dir, embedder_id)?;
+    let digests = manifest.segments.iter().map(|outline| Segment::open(index_dir, outline)?.digests());
+    let digests = digests.collect::<Result<Vec<_>, _>>()?;
+    let needed: HashSet<Digest> = digests.iter().flatten().copied().collect();
+    let mut vectors = Vectors::open(index_dir, embedder_id)?;
     let stored = vectors.keys()?;
-    let mut needed = HashSet::new();
+    let mut missing = &needed - &stored;
+    vectors.revive(&mut missing)?;
+    // Unused vectors slow every search.
+    if !needed.is_empty() && stored.difference(&needed).count() > needed.len().max(BATCH) {
+        vectors.retire_all_but(&needed)?;
+    }
     let mut batches: Vec<Batch> = Vec::new();
     for (segment, outline) in manifest.segments.iter().enumerate() {
-        let digests = Segment::open(index_dir, outline)?.digests()?;
         for (file, numbers) in &outline.documents {
-            for chunk in numbers.clone().map(|number| (number, digests[number])) {
-                if !needed.insert(chunk.1) || stored.contains(&chunk.1) {
-                    continue;
-                }
+            let chunks = numbers.clone().map(|number| (number, digests[segment][number]));
+            for chunk in chunks.filter(|(_, digest)| missing.remove(digest)) {
                 match batches.last_mut() {
                     Some(batch) if batch.segment == segment && batch.chunks.len() < BATCH => {
                         batch.chunks.push(chunk);
@@ -67,10 +72,6 @@ fn plan(index_dir: &Path, manifest: &Manifest, embedder_id: &str) -> Result<(Vec
                 }
             }
         }
-    }
-    // Unused vectors slow every search, but keeping some makes it free to undo an edit or a move.
-    if !needed.is_empty() && stored.difference(&needed).count() > needed.len().max(BATCH) {
-        vectors.retain(&needed)?;
     }
     Ok((vectors, batches))
 }

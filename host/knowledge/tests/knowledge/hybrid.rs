@@ -121,7 +121,7 @@ async fn two_refreshes_at_once_pay_once() {
 }
 
 #[tokio::test]
-async fn unused_vectors_are_dropped_and_used_ones_kept() {
+async fn unused_vectors_are_retired_and_used_ones_kept() {
     let fixture = Fixture::with(chunks_of(1), &[("a.txt", &numbered_words(200)), ("b.txt", "dog")]);
     let model = Scripted::new(by_topic);
     let size = || fs::metadata(&fixture.index_files(".vectors")[0]).unwrap().len();
@@ -133,6 +133,43 @@ async fn unused_vectors_are_dropped_and_used_ones_kept() {
     model.take_embedded();
     assert_eq!(model.search(&fixture, "puppy").await.unwrap()[0].content, "dog");
     assert_eq!(model.take_embedded(), ["puppy"]);
+}
+
+#[tokio::test]
+async fn retired_vectors_come_back_with_their_documents_for_a_month() {
+    let words = numbered_words(200);
+    let fixture = Fixture::with(chunks_of(1), &[("a.txt", &words), ("b.txt", "dog")]);
+    let (model, document) = (Scripted::new(by_topic), fixture.path("a.txt"));
+    model.refresh(&fixture).await.unwrap();
+    let embedded_after = async |text: &str| {
+        model.take_embedded();
+        fs::write(&document, text).unwrap();
+        model.refresh(&fixture).await.unwrap();
+        model.take_embedded().len()
+    };
+    let retired_bytes =
+        || fixture.index_files(".retired").iter().map(|file| file.metadata().unwrap().len()).sum::<u64>();
+    for _ in 0..3 {
+        assert_eq!(embedded_after("").await, 0);
+        assert!(retired_bytes() > 200 * 19 * 4);
+        assert_eq!(embedded_after(&numbered_words(50)).await, 0);
+        assert_eq!(embedded_after(&words).await, 0);
+        assert!(retired_bytes() < 100, "a vector is in one file at a time");
+    }
+    model.search(&fixture, "puppy").await.unwrap();
+    assert_eq!(model.take_embedded(), ["puppy"]);
+
+    embedded_after("").await;
+    let long_ago = std::time::SystemTime::now() - std::time::Duration::from_secs(31 * 24 * 3600);
+    for file in fixture.index_files(".retired") {
+        fs::File::open(file).unwrap().set_modified(long_ago).unwrap();
+    }
+    assert_eq!((embedded_after("cat").await, retired_bytes()), (1, 0));
+    assert_eq!(embedded_after(&words).await, 200);
+
+    embedded_after("").await;
+    fs::remove_file(&fixture.index_files(".vectors")[0]).unwrap();
+    assert_eq!(embedded_after(&words).await, 201, "deleting the vectors discards the retired ones too");
 }
 
 #[tokio::test]

@@ -4,6 +4,8 @@
 //! The file holds a header, the number of dimensions, and records of one size: a CRC-32, the
 //! digest and the numbers. A damaged record loses only itself.
 
+mod retired;
+
 use std::collections::HashSet;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
@@ -31,6 +33,10 @@ pub struct Vectors {
 impl Vectors {
     pub fn open(index_dir: &Path, embedder_id: &str) -> io::Result<Self> {
         let path = index_dir.join(hex::encode(digest(embedder_id.as_bytes())) + ".vectors");
+        Self::open_file(index_dir, path, embedder_id)
+    }
+
+    fn open_file(index_dir: &Path, path: PathBuf, embedder_id: &str) -> io::Result<Self> {
         let dimensions = match read_dimensions(&path).map_err(Trouble::of_reading) {
             Err(Trouble::Io(error)) => return Err(error),
             outcome => outcome.unwrap_or(None),
@@ -66,44 +72,55 @@ impl Vectors {
     pub fn append(&mut self, batch: &[(Digest, Vec<f32>)]) -> Result<(), Trouble> {
         let mut records = Vec::new();
         for (key, vector) in batch {
-            if self.dimensions.is_none() {
-                self.rewrite(vector.len(), &HashSet::new())?;
-                self.dimensions = Some(vector.len());
-            }
-            self.check_dimensions(vector.len())?;
+            self.settle_dimensions(vector.len())?;
             let numbers = vector.iter().flat_map(|number| number.to_le_bytes());
             let body: Vec<u8> = key.iter().copied().chain(numbers).collect();
             records.extend(crc32fast::hash(&body).to_le_bytes());
             records.extend(body);
         }
+        let mut file = self.open_at_end()?;
+        file.write_all(&records)?;
+        Ok(file.sync_data()?)
+    }
+
+    /// Begins the file if it has no vector yet, and otherwise checks that `dimensions` are its own.
+    fn settle_dimensions(&mut self, dimensions: usize) -> Result<(), Trouble> {
+        if self.dimensions.is_none() {
+            self.write_selection(&self.path, dimensions, |_| false)?;
+            self.dimensions = Some(dimensions);
+        }
+        Ok(self.check_dimensions(dimensions)?)
+    }
+
+    fn open_at_end(&self) -> io::Result<File> {
         let mut file = OpenOptions::new().write(true).open(&self.path)?;
         // Writes over the part of a record that a crash may have left.
         let size = file.metadata()?.len();
         let torn =
             size.saturating_sub(FIRST_RECORD as u64) % record_bytes(self.dimensions.unwrap_or(0)) as u64;
         file.seek(SeekFrom::Start(size - torn))?;
-        file.write_all(&records)?;
-        Ok(file.sync_data()?)
+        Ok(file)
     }
 
-    /// Drops the vectors of all other texts.
-    pub fn retain(&self, keys: &HashSet<Digest>) -> io::Result<()> {
-        self.dimensions.map_or(Ok(()), |dimensions| self.rewrite(dimensions, keys))
-    }
-
-    fn rewrite(&self, dimensions: usize, keys: &HashSet<Digest>) -> io::Result<()> {
+    /// Creates or replaces the file at `path`, with those of these vectors that are wanted.
+    fn write_selection(
+        &self,
+        path: &Path,
+        dimensions: usize,
+        is_wanted: impl Fn(&Digest) -> bool,
+    ) -> io::Result<()> {
         let mut writer = BufWriter::new(super::draft(&self.index_dir)?);
         writer.write_all(HEADER)?;
         writer.write_all(&(dimensions as u32).to_le_bytes())?;
         self.any_record(|key, record| {
-            if keys.contains(key) {
+            if is_wanted(key) {
                 writer.write_all(record)?;
             }
             Ok(false)
         })?;
         let draft = writer.into_inner()?;
         draft.as_file().sync_data()?;
-        draft.persist(&self.path)?;
+        draft.persist(path)?;
         Ok(())
     }
 
