@@ -92,6 +92,17 @@ impl Vault {
         Ok(folders.iter().filter_map(name).collect())
     }
 
+    /// Fails if the key does not open this vault or, where there is none, any of its tenants'. So the
+    /// damaged vault of one tenant stops no other.
+    pub fn check_files_open(&self) -> Result<(), Fault> {
+        if self.path().exists() {
+            return self.read().map(drop);
+        }
+        let tenants = self.tenants()?.into_iter().map(|name| self.of_tenant(&name));
+        let opened = tenants.filter(|vault| vault.path().exists()).map(|vault| vault.read().map(drop));
+        opened.reduce(Result::or).unwrap_or(Ok(()))
+    }
+
     /// Takes the key from this file instead, and creates it with the first variable.
     pub fn with_key_file(self, path: impl Into<PathBuf>) -> Self {
         Self { key: KeySource::File(path.into()), ..self }

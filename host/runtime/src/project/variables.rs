@@ -67,13 +67,14 @@ impl Project {
         }
     }
 
-    /// Fails if a shared store cannot be reached, or its vaults are under a key that this process
-    /// lacks. The first server that has a key settles which it is.
+    /// Fails if the vaults are under a key that this process lacks, or a shared store cannot be
+    /// reached. There, the first server that has a key settles which it is.
     pub async fn check_vault_key(&self) -> Result<()> {
         let (store, vault) = (self.operators_store(), &self.shared.vault);
-        if self.has_shared_store()
-            && (store.kv_get(SCOPE, KEY_PROOF).await?.is_some() || vault.proof_of_key().is_ok())
-        {
+        if !self.has_shared_store() {
+            return Ok(vault.check_files_open()?);
+        }
+        if store.kv_get(SCOPE, KEY_PROOF).await?.is_some() || vault.proof_of_key().is_ok() {
             agree_on_key(store, vault).await?;
         }
         Ok(())
