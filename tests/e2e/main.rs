@@ -4,6 +4,7 @@ mod agents;
 mod bodies;
 mod design;
 mod durability;
+mod operations;
 mod packages;
 mod postgres;
 mod sandbox;
