@@ -5,6 +5,7 @@ mod bodies;
 mod design;
 mod durability;
 mod formats;
+mod operations;
 mod packages;
 mod postgres;
 mod sandbox;
