@@ -97,6 +97,23 @@ fn a_prompt_keeps_its_provider_while_the_settings_are_written_again() {
 }
 
 #[test]
+fn a_command_waits_for_settings_that_are_briefly_empty_or_missing() {
+    let rig = private_model();
+    let (path, run) = (rig.project.path().join("tenon.toml"), ["run", "w", "Hi"]);
+    let text = fs::read_to_string(&path).unwrap();
+    rig.project.tenon(&run);
+    for rewrite in &REWRITES[2..] {
+        let running = std::cell::OnceCell::new();
+        rewrite(&path, &text, 0, &|| {
+            running.get_or_init(|| rig.project.spawn(&run));
+            thread::sleep(Duration::from_millis(500));
+        });
+        running.into_inner().unwrap().wait().unwrap();
+    }
+    assert_eq!(rig.shop.requests().len(), 3);
+}
+
+#[test]
 fn an_approval_holds_while_its_definition_is_written_again() {
     let rig = Rig::new(&[(REFUND.0, GATED_LAST)]);
     rig.flow(PAY);

@@ -1,8 +1,8 @@
 //! `tenon.toml` as it is now, parsed again only when it has changed.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::{fs, io};
 
 use tenon_graph::Problem;
 
@@ -12,6 +12,8 @@ use crate::{Result, lock};
 
 pub(crate) struct ConfigFile {
     pub(super) path: PathBuf,
+    /// An empty file, which tells a new process that the project has had settings.
+    marker: PathBuf,
     reader: FileReader,
     loaded: Mutex<Loaded>,
 }
@@ -26,8 +28,24 @@ struct Loaded {
 }
 
 impl ConfigFile {
-    pub fn of_project(root: &Path) -> Self {
-        Self { path: root.join(FILE), reader: FileReader::default(), loaded: Mutex::default() }
+    /// `own_folder` is where the project keeps its data.
+    pub fn of_project(root: &Path, own_folder: &Path) -> Self {
+        let (path, marker, reader) =
+            (root.join(FILE), own_folder.join("has-settings"), FileReader::default());
+        if marker.exists() {
+            reader.expect(&path);
+        }
+        Self { path, marker, reader, loaded: Mutex::default() }
+    }
+
+    /// Notes for later processes whether there are settings to wait for.
+    pub fn update_marker(&self) -> io::Result<()> {
+        let has_settings = !lock(&self.loaded).text.is_empty();
+        match (has_settings, self.marker.exists()) {
+            (true, false) => fs::write(&self.marker, ""),
+            (false, true) => fs::remove_file(&self.marker),
+            _ => Ok(()),
+        }
     }
 
     /// As of the last [`ConfigFile::current`] that succeeded.

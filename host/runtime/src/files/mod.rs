@@ -16,7 +16,7 @@ pub(crate) use self::settled::{FileReader, Version};
 pub(crate) const RACY: Duration = Duration::from_millis(20);
 
 /// Differs whenever a file has been written or replaced, or a folder's entries have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stamp {
     inode: u64,
     length: u64,

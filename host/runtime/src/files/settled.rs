@@ -39,6 +39,12 @@ pub(crate) struct Version {
 }
 
 impl FileReader {
+    /// For a file that another process has read, so that it counts as cut short if it is empty or gone.
+    pub fn expect(&self, path: &Path) {
+        let unknown = Version { text: "\n".into(), stamp: Stamp::default() };
+        lock(&self.known).entry(path.to_owned()).or_insert(unknown);
+    }
+
     /// Waits while the file is being written, and fails if that does not end.
     pub fn read(&self, path: &Path) -> io::Result<Version> {
         let began = Instant::now();

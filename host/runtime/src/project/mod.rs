@@ -78,7 +78,7 @@ impl Project {
         let root = fs::canonicalize(dir).ok().filter(|root| root.is_dir()).ok_or_else(|| {
             Error::Request(format!("there is no folder {}; `tenon init` makes a project", dir.display()))
         })?;
-        let config = ConfigFile::of_project(&root);
+        let config = ConfigFile::of_project(&root, &root.join(OWN_FOLDER));
         let backend = Backend::open(&root, config.database()?.as_ref(), None);
         let vault = Vault::of_project(&root);
         let vault = if backend.database().is_some() { vault.kept_elsewhere() } else { vault };
@@ -157,6 +157,8 @@ impl Shared {
                 fs::create_dir_all(&folder)?;
                 fs::write(folder.join(".gitignore"), "*\n")?;
             }
+            // A project that cannot be written may still have all that it needs.
+            let _ = self.config.update_marker();
             Ok(())
         };
         make().map_err(|cause| unwritable(&folder, cause))
