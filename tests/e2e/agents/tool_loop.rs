@@ -36,7 +36,7 @@ fn what_is_wrong_with_a_call_is_told_to_the_model_which_may_try_again() {
         (r#"refund {"amount":"five"}"#, "amount"),
         ("refund {}", "amount"),
         (r#"refund {"amount":null}"#, "amount"),
-        (r#"refund {"amount":1e999}"#, "out of range"),
+        (r#"refund {"amount":"1,200"}"#, "1,200"),
         (&deep, "not a JSON object"),
         (r#"refnud {"amount":5}"#, "`refund`"),
         ("throws {}", "out of stock"),

@@ -72,6 +72,16 @@ fn a_query_repeats_a_list_and_leaves_out_what_is_missing() {
 }
 
 #[test]
+fn a_long_name_with_a_long_list_cannot_multiply_into_a_huge_request() {
+    let arguments = json!({"k".repeat(50_000): vec![0; 20_000]});
+    for config in ["method: GET", "headers: {Content-Type: multipart/form-data}"] {
+        let rig = hooked(&format!("{{url: '$SHOP', {config}}}"));
+        let failed = rig.project.json(1, &["tool", "call", "hook", &arguments.to_string()]);
+        assert_eq!((text(&failed["error"]["kind"]), rig.shop.requests().len()), ("output_limit", 0));
+    }
+}
+
+#[test]
 fn a_header_is_sent_whole_or_not_at_all() {
     let rig = hooked("{url: '$SHOP', headers: {X-Note: '{note}', X-Order: 'no. {id}'}}");
     let request = sent(&rig, json!({"id": 7}));

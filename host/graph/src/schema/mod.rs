@@ -24,6 +24,8 @@ use crate::fields::{asks_for_approval, refuse_idle_approval};
 use crate::{Fault, FaultKind, Report, Spot, ValueTemplate, size_of_value, suggest};
 
 const MAX_MISMATCHES_NAMED: usize = 5;
+/// Each of very many names may be looked for in this list.
+const MAX_REQUIRED_COMPARED: usize = 256;
 const MAX_QUOTED_BYTES: usize = 80;
 const MISMATCH_BYTES: usize = 256;
 /// For each pattern, on each thread that matches it.
@@ -191,8 +193,8 @@ impl Schema {
     /// Whether a caller who follows the schema may give this top-level field.
     pub fn provides_for(&self, field: &str) -> bool {
         let source = self.source();
-        let is_required =
-            source["required"].as_array().is_some_and(|names| names.iter().any(|name| name == field));
+        let required = source["required"].as_array().into_iter().flatten();
+        let is_required = required.take(MAX_REQUIRED_COMPARED).any(|name| name == field);
         let is_closed = source["additionalProperties"] == false && source.get("patternProperties").is_none();
         self.declares(field) || is_required || !(is_closed || self.overlooks(field))
     }

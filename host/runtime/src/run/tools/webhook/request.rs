@@ -1,9 +1,11 @@
 //! Putting a call's arguments into a webhook's address, headers and body.
 
+use std::collections::HashSet;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tenon_access::{HttpRequest, SecretText};
-use tenon_graph::{Fault, FaultKind, Piece, Schema, Webhook, pieces, text_of};
+use tenon_graph::{Fault, FaultKind, Piece, Schema, Webhook, check_text_size, pieces, text_of};
 use url::{Url, form_urlencoded};
 
 use super::encoding::{self, values_of};
@@ -59,12 +61,13 @@ impl Arguments<'_> {
         }
         // These methods change what the query selects, which without one parameter may be everything.
         let is_selective = !matches!(&*webhook.method, "GET" | "POST");
-        let mut parameters = Vec::new();
+        let mut separator = '?';
         for template in query.split('&').filter(|template| !template.is_empty()) {
-            parameters.extend(self.parameters(template, is_selective)?);
-        }
-        if !parameters.is_empty() {
-            address = format!("{address}?{}", parameters.join("&"));
+            self.for_each_parameter(template, is_selective, |parameter| {
+                address.push(std::mem::replace(&mut separator, '&'));
+                address += parameter;
+                check_text_size(address.len())
+            })?;
         }
         if webhook.method != "GET" {
             return Ok(address);
@@ -73,30 +76,36 @@ impl Arguments<'_> {
             .map_err(|cause| invalid(format!("the address {address} is wrong: {cause}")))?;
         // An argument must not stand in for a parameter that the author has set, even one that was left out.
         let written = form_urlencoded::parse(query.as_bytes()).chain(url.query_pairs());
-        let taken: Vec<_> = written.map(|(name, _)| name.into_owned()).collect();
+        let taken: HashSet<_> = written.map(|(name, _)| name.into_owned()).collect();
         let further = self.values.as_object().into_iter().flatten();
-        for (name, value) in further.filter(|(name, value)| !value.is_null() && !taken.contains(name)) {
+        for (name, value) in further.filter(|(name, value)| !value.is_null() && !taken.contains(*name)) {
             for value in values_of(value) {
                 url.query_pairs_mut().append_pair(name, &text_of(value));
+                check_text_size(url.as_str().len())?;
             }
         }
         Ok(url.into())
     }
 
-    /// What one `NAME=VALUE` of the query becomes. A value that is only a placeholder repeats the
+    /// Expands one `NAME=VALUE` of the query. A value that is only a placeholder repeats the
     /// parameter for a list, and leaves it out if there is no such argument.
-    fn parameters(&self, template: &str, is_selective: bool) -> Result<Vec<String>, Fault> {
+    fn for_each_parameter(
+        &self,
+        template: &str,
+        is_selective: bool,
+        mut add: impl FnMut(&str) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
         let argument = |name: &str| if is_selective { self.nonempty(name) } else { self.present(name) };
         let filled = |template| fill(template, |name| Ok(escape(argument(name)?)));
         let Some((key, name)) = template.split_once('=').and_then(|(key, value)| Some((key, lone(value)?)))
         else {
-            return Ok(vec![filled(template)?]);
+            return add(&filled(template)?);
         };
         if !is_selective && self.is_left_out(name) {
-            return Ok(Vec::new());
+            return Ok(());
         }
         let key = filled(key)?;
-        Ok(values_of(argument(name)?).iter().map(|value| format!("{key}={}", escape(value))).collect())
+        values_of(argument(name)?).iter().try_for_each(|value| add(&format!("{key}={}", escape(value))))
     }
 
     /// `None` if the header is only a placeholder, and there is no such argument.
@@ -145,7 +154,7 @@ fn fill(template: &str, text: impl Fn(&str) -> Result<String, Fault>) -> Result<
             Piece::Text(literal) => filled += literal,
             Piece::Placeholder(name) => filled += &text(name)?,
         }
-        tenon_graph::check_text_size(filled.len())?;
+        check_text_size(filled.len())?;
     }
     Ok(filled)
 }
