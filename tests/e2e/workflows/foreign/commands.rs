@@ -28,8 +28,10 @@ fn a_command_is_described_beside_it() {
         json!({"name": "go/run", "description": "Runs errands"}),
     );
     assert_has(failure_of(&project, "go/run", json!({}), "invalid_input"), &["steps"]);
-    project
-        .write("go.json", r#"{"input_schema": {"properties": {"steps": {"type": "array", "default": 1}}}}"#);
+    project.write(
+        "go.json",
+        r#"{"description": "", "input_schema": {"properties": {"steps": {"type": "array", "default": 1}}}}"#,
+    );
     assert_has(project.tenon(&["check"]).expect(0).stderr, &["go/run", "this default does not fit"]);
     project.write("go.json", r#"{"descriptoin": ""}"#);
     assert_has(project.tenon(&["check"]).expect(2).stderr, &["go.json", "descriptoin"]);
