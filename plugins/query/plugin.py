@@ -19,7 +19,7 @@ Data = Annotated[Any, "Any JSON value. A string is read as JSON text."]
 def search(expression: Expression, data: Data) -> object:
     """Filters, sorts and reshapes JSON with a JMESPath expression. The result is null if nothing matches."""
     try:
-        return jmespath.search(expression, json.loads(data) if isinstance(data, str) else data)
+        return jmespath.search(expression, tenon.loads(data) if isinstance(data, str) else data)
     except json.JSONDecodeError as cause:
         raise tenon.InvalidInput(f"`data` is text that is not JSON: {cause}") from cause
     except (JMESPathError, TypeError) as cause:

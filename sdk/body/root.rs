@@ -15,7 +15,7 @@ mod body;
 
 #[unsafe(export_name = "tenon_body")]
 fn run(input: serde_json::Value) -> anyhow::Result<String> {
-    Ok(serde_json::to_string(&body::body(input)?)?)
+    Ok(tenon_body::encode(&body::body(input)?)?)
 }
 
 #[unsafe(no_mangle)]

@@ -2,7 +2,8 @@
 
 import type { FromSchema, Schema } from "./schema.ts";
 
-export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
+/** An integer past 2^53 is a `bigint`. */
+export type Json = null | boolean | number | bigint | string | readonly Json[] | { readonly [key: string]: Json };
 
 /** What the host throws. If nothing catches it, the call fails with the same kind. */
 export interface HostError extends Error {

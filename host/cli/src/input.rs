@@ -27,8 +27,8 @@ pub fn text(path: &str) -> Result<String> {
 /// JSON as it stands, or from `@FILE`.
 pub fn json(argument: &str, what: &str) -> Result<Value> {
     let parsed = match argument.strip_prefix('@') {
-        Some(path) => serde_json::from_str(&text(path)?),
-        None => serde_json::from_str(argument),
+        Some(path) => tenon_graph::parse_json(&text(path)?),
+        None => tenon_graph::parse_json(argument),
     };
     parsed.map_err(|cause| {
         Error::Request(format!(

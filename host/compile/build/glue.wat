@@ -1,9 +1,15 @@
 ;; Joins the QuickJS runtime to Tenon. An export named `MODULE#NAME` satisfies that import of the
 ;; other modules; the WASI imports that have none here trap.
 (module
+  (@dylink.0 (mem-info (memory 48 3) (table 1 0)))
   (import "env" "memory" (memory 0))
+  (import "env" "__indirect_function_table" (table 0 funcref))
+  (import "env" "__memory_base" (global $hooks i32))
+  (import "env" "__table_base" (global $tracker_slot i32))
   (import "env" "stack_size" (global $stack_size i32))
   (import "tenon:plugin/context@0.1.0" "now" (func $now (result i64)))
+  (import "tenon:plugin/web@0.1.0" "fits-double" (func $fits_double (param i32 i32) (result i32)))
+  (import "quickjs" "JS_CallInternal" (func $call (param i32 i64 i64 i64 i32 i32 i32) (result i64)))
   (import "runtime" "__wasm_apply_data_relocs" (func $relocate_runtime))
   (import "runtime" "init" (func $init (param i32 i32 i32 i32 i32 i32 i32 i32) (result i32)))
   (import "bindings" "__wasm_apply_data_relocs" (func $relocate_bindings))
@@ -35,6 +41,47 @@
         (i32.store offset=8 (local.get $result)
           (i32.sub (i32.shl (memory.size) (i32.const 16)) (global.get $stack_size)))))
     (local.get $result))
+
+  ;; `hooks.rs` makes QuickJS call the next three exports. At `$hooks` are the three functions of the
+  ;; prelude's `hooks`, in order, and then room for three arguments.
+  (func (export "rejection-tracker") (param i32) (result i32) (global.get $tracker_slot))
+
+  (func (export "wrote-non-finite") (param $context i32)
+    (call $call_hook (local.get $context) (i32.const 1) (i32.const 0)))
+
+  (func (export "read-number") (param $parser i32) (param $start i32) (param $end i32) (local $at i32)
+    (block $doubtful
+      ;; Up to 15 characters fit a double, unless one of them is an `e` or an `E`.
+      (br_if $doubtful (i32.gt_u (i32.sub (local.get $end) (local.get $start)) (i32.const 15)))
+      (local.set $at (local.get $start))
+      (loop $next
+        (br_if $doubtful (i32.gt_u (i32.load8_u (local.get $at)) (i32.const 0x39)))
+        (br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 1))) (local.get $end))))
+      (return))
+    (if (i32.eqz (call $fits_double (local.get $start) (i32.sub (local.get $end) (local.get $start))))
+      (then (call $call_hook (i32.load (local.get $parser)) (i32.const 2) (i32.const 0)))))
+
+  (elem (global.get $tracker_slot) func $track_rejection)
+  (func $track_rejection (param $context i32) (param $promise i64) (param $reason i64) (param $is_handled i32) (param i32)
+    ;; The first three rejections bring the hooks. Each moves those before it down one place.
+    (if (i64.eqz (i64.load (global.get $hooks)))
+      (then
+        (memory.copy (global.get $hooks) (i32.add (global.get $hooks) (i32.const 8)) (i32.const 16))
+        (i64.store offset=16 (global.get $hooks) (local.get $reason))
+        (return)))
+    (i64.store offset=24 (global.get $hooks) (local.get $promise))
+    (i64.store offset=32 (global.get $hooks) (local.get $reason))
+    ;; With a tag of zero, this is a JS integer.
+    (i64.store offset=40 (global.get $hooks) (i64.extend_i32_u (local.get $is_handled)))
+    (call $call_hook (local.get $context) (i32.const 0) (i32.const 3)))
+
+  (func $call_hook (param $context i32) (param $index i32) (param $count i32)
+    (drop (call $call (local.get $context)
+      (i64.load (i32.add (global.get $hooks) (i32.shl (local.get $index) (i32.const 3))))
+      ;; `this` and `new.target` are undefined.
+      (i64.const 0x300000000) (i64.const 0x300000000)
+      ;; The last flag has the arguments copied.
+      (local.get $count) (i32.add (global.get $hooks) (i32.const 24)) (i32.const 2))))
 
   ;; The runtime runs its job queue only after an async export, so an empty one is called.
   (func (export "tenon:js/jobs#drain") (drop (call $idle)))

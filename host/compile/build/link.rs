@@ -14,6 +14,7 @@ use wasm_encoder::{
 use wasmparser::{DataKind, ElementItems, ElementKind, FuncType, Import, Operator};
 
 use crate::dispatch::Dispatch;
+use crate::hooks::{self, Sites};
 use crate::part::Part;
 
 /// The stack comes first, so that overflowing it traps.
@@ -46,10 +47,12 @@ struct Layout<'a> {
     bases: Vec<Bases>,
     /// Those that stay imports, each with its part.
     host_imports: Vec<(usize, Import<'a>, u32)>,
+    sites: Sites,
 }
 
+/// The first part is the runtime.
 pub fn link(parts: &[Part]) -> Result<Linked> {
-    let layout = Layout::of(parts);
+    let layout = Layout::of(parts, hooks::find(&parts[0])?);
     let end = layout.bases[parts.len()];
     let (mut types, mut imports, mut functions) =
         (TypeSection::new(), ImportSection::new(), FunctionSection::new());
@@ -79,7 +82,15 @@ pub fn link(parts: &[Part]) -> Result<Linked> {
         for (ty, body) in part.function_types.iter().zip(&part.bodies) {
             functions.function(places.type_base + ty);
             signatures.push(&part.types[*ty as usize]);
-            mover.parse_function_body(&mut code, body.clone())?;
+            let mut function = mover.new_function_with_parsed_locals(body)?;
+            for located in body.get_operators_reader()?.into_iter_with_offsets() {
+                let (operator, offset) = located?;
+                if part.name == "runtime" {
+                    layout.call_hook(offset as usize, &mut function)?;
+                }
+                function.instruction(&mover.instruction(operator)?);
+            }
+            code.function(&function);
         }
         for (name, function) in &part.exports {
             if name.contains("tenon:plugin/guest") || name.starts_with("tenon:js/snapshot") {
@@ -132,8 +143,8 @@ pub fn link(parts: &[Part]) -> Result<Linked> {
 }
 
 impl<'a> Layout<'a> {
-    fn of(parts: &'a [Part<'a>]) -> Self {
-        let mut layout = Self { parts, bases: Vec::new(), host_imports: Vec::new() };
+    fn of(parts: &'a [Part<'a>], sites: Sites) -> Self {
+        let mut layout = Self { parts, bases: Vec::new(), host_imports: Vec::new(), sites };
         for (index, part) in parts.iter().enumerate() {
             for (import, ty) in &part.imported_functions {
                 if import.module.starts_with(HOST_PREFIX) && layout.host_import(import).is_none() {
@@ -160,12 +171,24 @@ impl<'a> Layout<'a> {
     }
 
     fn export(&self, part: &str, name: &str) -> Option<u32> {
-        let (part, bases) =
-            self.parts.iter().zip(&self.bases).find(|(candidate, _)| candidate.name == part)?;
-        Some(
-            bases.functions
-                + part.export_indices.get(name)?.checked_sub(part.imported_functions.len() as u32)?,
-        )
+        let part = self.parts.iter().position(|candidate| candidate.name == part)?;
+        self.function(part, *self.parts[part].export_indices.get(name)?)
+    }
+
+    /// Where a function that a part defines is in the linked module.
+    fn function(&self, part: usize, index: u32) -> Option<u32> {
+        Some(self.bases[part].functions + index.checked_sub(self.parts[part].imported_functions.len() as u32)?)
+    }
+
+    /// Adds the call that precedes the runtime's instruction at `offset`, if there is one.
+    fn call_hook(&self, offset: usize, function: &mut Function) -> Result<()> {
+        let Some((_, hook)) = self.sites.hooks.iter().find(|(at, _)| *at == offset) else { return Ok(()) };
+        let mut code = function.instructions();
+        for local in hook.locals {
+            code.local_get(*local);
+        }
+        code.call(self.export("glue", hook.name).with_context(|| format!("the glue lacks {}", hook.name))?);
+        Ok(())
     }
 
     /// Adds to `trap_types` the imports that nothing satisfies.
@@ -176,6 +199,7 @@ impl<'a> Layout<'a> {
             let found = match *module {
                 "env" => self.export("runtime", name),
                 "runtime" | "bindings" => self.export(module, name),
+                "quickjs" => self.function(0, self.sites.call_function),
                 _ => self.host_import(import).or_else(|| self.export("glue", &format!("{module}#{name}"))),
             };
             functions.push(match found {

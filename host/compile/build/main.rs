@@ -2,6 +2,7 @@
 //! joins CPython to it.
 
 mod dispatch;
+mod hooks;
 mod link;
 mod part;
 
@@ -70,7 +71,7 @@ fn main() -> Result<()> {
 /// The runtime evaluates one module, so the files are joined, and their imports of each other dropped.
 fn prelude() -> Result<String> {
     let files = [
-        "core", "loop", "text", "console", "url", "random", "clone", "locale", "abort", "headers", "fetch",
+        "core", "loop", "text", "json", "console", "url", "random", "clone", "locale", "abort", "headers", "fetch",
         "host", "bundle", "guest",
     ];
     let mut joined = String::new();

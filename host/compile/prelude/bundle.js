@@ -2,7 +2,7 @@
 
 import { define } from "./core.js";
 import { state } from "./host.js";
-import { jobs, progress } from "./loop.js";
+import { jobs, progress, throwUnhandled } from "./loop.js";
 
 /** `plugin` is what the SDK's `plugin()` returned. `places` gives the author's `FILE:LINE` for a line of the bundle. */
 export const bundle = { plugin: undefined, places: undefined };
@@ -17,6 +17,7 @@ export function evaluateBundle(source, places) {
     throw new Error("top-level code runs during the build, and cannot use timers, `fetch`, `kv` or `host`; move that into `run`");
   }
   jobs.drain();
+  throwUnhandled();
   // If the top level used `Math.random`, a call must not go on from that seed.
   progress.effects++;
   return bundle.plugin.manifest;

@@ -17,7 +17,6 @@ export function inspect(value, parents = []) {
   if (parents.length > MAX_SHOWN_DEPTH) return "[…]";
 
   const show = (member) => inspect(member, [...parents, value]);
-  // A promise of the host's counts as handled once it is asked for its constructor.
   const kind = Object.getPrototypeOf(value)?.constructor?.name ?? "Object";
   const isList = Symbol.iterator in value && typeof value.next !== "function";
   const members = isList ? [...value] : Object.entries(value);

@@ -12,38 +12,12 @@ export function toText(value) {
   return String(value).toWellFormed();
 }
 
-function refuse(what, remedy) {
-  throw new TypeError(`${what} cannot be written as JSON; ${remedy}`);
-}
+/** What the engine calls from within its own code. The modules that listen fill these in. */
+export const hooks = { trackRejection: undefined, wroteNonFinite: undefined, readInexact: undefined };
 
-/** What `JSON.stringify` writes as `{}`, and what becomes of it instead. */
-const OPAQUE = [
-  [Set.prototype, () => refuse("a Set", "write [...set]")],
-  [Map.prototype, () => refuse("a Map", "write Object.fromEntries(map)")],
-  [Promise.prototype, () => refuse("a promise", "await it, or for a list of them await Promise.all(list)")],
-  [Error.prototype, (error) => ({ name: error.name, message: error.message, ...error })],
-];
-
-/** Lends those types a `toJSON` for a moment, since a replacer would be called for every value. */
-function stringifyOpaque(value) {
-  const lacking = OPAQUE.filter(([prototype]) => !prototype.toJSON);
-  for (const [prototype, convert] of lacking) {
-    prototype.toJSON = function () {
-      return convert(this);
-    };
-  }
-  try {
-    return JSON.stringify(value);
-  } finally {
-    for (const [prototype] of lacking) delete prototype.toJSON;
-  }
-}
-
-export function toJson(value) {
-  let json = JSON.stringify(value) ?? "null";
-  if (json.includes("{}")) json = stringifyOpaque(value);
-  if (!json.includes("\\ud")) return json;
-  return json.replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape === "\\\\" ? escape : "\ufffd"));
+/** `glue.wat` has no other way to get a function, so it keeps the reasons of the first three rejections. */
+export function installHooks() {
+  for (const hook of Object.values(hooks)) Promise.reject(hook);
 }
 
 /** Calls an import that returns a WIT `result`. A failure is thrown as `error`, with its `kind`. */

@@ -3,6 +3,7 @@
 import http from "tenon:plugin/http@0.1.0";
 import { define, fallible, toText } from "./core.js";
 import { Headers, headersOf, merged } from "./headers.js";
+import { parse, refuseAsJson } from "./json.js";
 import { forget, HostPromise, noteFailure, onCompletion } from "./loop.js";
 import { bytesOf, encodeText, web, withoutMark } from "./text.js";
 import { invalidUrl, URLSearchParams } from "./url.js";
@@ -100,7 +101,7 @@ class Message {
   }
 
   async json() {
-    return JSON.parse(this.#text());
+    return parse(this.#text());
   }
 }
 
@@ -166,5 +167,8 @@ function fetch(input, init) {
     });
   });
 }
+
+refuseAsJson(Headers.prototype, "a Headers object", "write Object.fromEntries(headers)");
+refuseAsJson(URLSearchParams.prototype, "a URLSearchParams object", "write Object.fromEntries(parameters)");
 
 define({ fetch, Request, Response });

@@ -2,20 +2,22 @@
 
 import { bundle, evaluateBundle, placeInBundle } from "./bundle.js";
 import { inspect } from "./console.js";
-import { define, toJson, toText } from "./core.js";
+import { define, installHooks, toText } from "./core.js";
 import { results, state } from "./host.js";
-import { progress, settle } from "./loop.js";
+import { parse, toJson } from "./json.js";
+import { progress, settle, unhandled } from "./loop.js";
 
 const evaluate = eval;
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
 /** Comments, strings, and the text of templates. */
 const PROSE = /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\$]|\$(?!\{))*`|`[^`\n]*?\$\{/g;
 const BALLAST_BYTES = 1 << 20;
-/** For what those who know Node.js try first. */
+/** For the commonest mistakes, such as what those who know Node.js try first. */
 const REMEDIES = new Map([
   ["ReferenceError: process is not defined", "a guest has no environment: to send a key, put it in the `headers` of its `http` grant in tenon.toml"],
   ["ReferenceError: require is not defined", "use `fetch` for HTTP, and for packages write a plugin that imports them"],
   ["ReferenceError: Buffer is not defined", "use `btoa`, `atob`, `TextEncoder` or `Uint8Array`"],
+  ["TypeError: cannot convert BigInt to number", "an integer past 2^53 is a BigInt: compute with others, as in `id + 1n`, or round it with `Number(id)`"],
 ]);
 
 let body;
@@ -50,12 +52,17 @@ function explain(thrown) {
 function run(finish) {
   try {
     const returned = body();
-    return finish(results.arePromises || progress.effects || returned instanceof Promise ? settle(returned) : returned);
+    const isPending = results.arePromises || progress.effects || unhandled.size || returned instanceof Promise;
+    return finish(isPending ? settle(returned) : returned);
   } catch (thrown) {
     const isOutOfMemory = thrown instanceof Error && /^(out of memory|(invalid )?string (too long|length))$/.test(thrown.message);
     const kind = isOutOfMemory ? "memory" : typeof thrown?.kind === "string" ? toText(thrown.kind) : "guest_error";
     throw { kind, message: explain(thrown) };
   }
+}
+
+function resultOfTool(returned) {
+  return toJson(returned, "the result");
 }
 
 function handleOf(returned) {
@@ -79,6 +86,7 @@ function makeBuiltIns() {
   }
 }
 
+installHooks();
 makeBuiltIns();
 
 export function load(source, about) {
@@ -120,14 +128,14 @@ export const guest = {
   describe: () => manifest,
 
   callTool(name, input) {
-    if (bundle.plugin) body = () => bundle.plugin.tools[name].run(JSON.parse(input));
-    else globalThis.input = JSON.parse(input);
-    return run(toJson);
+    if (bundle.plugin) body = () => bundle.plugin.tools[name].run(parse(input));
+    else globalThis.input = parse(input);
+    return run(resultOfTool);
   },
 
   runNode(name, data) {
-    if (bundle.plugin) body = () => bundle.plugin.nodes[name].run(JSON.parse(data));
-    else globalThis.data = JSON.parse(data);
+    if (bundle.plugin) body = () => bundle.plugin.nodes[name].run(parse(data));
+    else globalThis.data = parse(data);
     return run(handleOf);
   },
 };

@@ -3,18 +3,19 @@
 import hostCalls from "tenon:plugin/host@0.1.0";
 import hostKv from "tenon:plugin/kv@0.1.0";
 import hostState from "tenon:plugin/state@0.1.0";
-import { define, fallible, toJson, toText } from "./core.js";
+import { define, fallible, toText } from "./core.js";
+import { parse, toJson } from "./json.js";
 import { HostPromise, noteFailure, onCompletion, progress } from "./loop.js";
 import { hostContext } from "./random.js";
 
 const KEYS_A_PAGE = 1000;
 
 function parsed(json, fallback) {
-  return json === null ? fallback : JSON.parse(json);
+  return json === null ? fallback : parse(json);
 }
 
 function optionalJson(value) {
-  return value === undefined ? null : toJson(value);
+  return value === undefined ? null : toJson(value, "the value for `kv`");
 }
 
 function refuseProperty(name) {
@@ -32,7 +33,7 @@ export const state = {
   get: (path = "", fallback) => parsed(fallible(() => hostState.get(toText(path))), fallback),
   has: (path) => state.get(path) !== undefined,
   set(path, value) {
-    const json = toJson(value);
+    const json = toJson(value, "the value for the state");
     fallible(() => hostState.set(toText(path), json));
   },
 };
@@ -40,7 +41,7 @@ export const state = {
 let info;
 const context = { get: state.get };
 for (const name of ["run_id", "node_id", "attempt", "idempotency_key"]) {
-  Object.defineProperty(context, name, { enumerable: true, get: () => (info ??= JSON.parse(hostContext.info()))[name] });
+  Object.defineProperty(context, name, { enumerable: true, get: () => (info ??= parse(hostContext.info()))[name] });
 }
 
 function writeKv(write, key, ...values) {
@@ -69,7 +70,7 @@ export const results = { arePromises: true };
 function resultOf(task) {
   // Made now, so that its stack shows the author's line.
   const failure = new Error();
-  const finish = () => JSON.parse(fallible(() => hostCalls.finish(task), failure));
+  const finish = () => parse(fallible(() => hostCalls.finish(task), failure));
   if (!results.arePromises) {
     progress.effects++;
     return finish();
@@ -87,8 +88,8 @@ function resultOf(task) {
 
 const host = {
   ask: (prompt) => resultOf(hostCalls.ask(toText(prompt))),
-  model: (request) => resultOf(hostCalls.model(toJson(request))),
-  tool: (name, input = {}) => resultOf(hostCalls.tool(toText(name), toJson(input))),
+  model: (request) => resultOf(hostCalls.model(toJson(request, "the model's request"))),
+  tool: (name, input = {}) => resultOf(hostCalls.tool(toText(name), toJson(input, "the tool's input"))),
 };
 
 define({ context, kv, host });

@@ -2,7 +2,7 @@
 
 import jobs from "tenon:js/jobs";
 import tasks from "tenon:plugin/tasks@0.1.0";
-import { define } from "./core.js";
+import { define, hooks } from "./core.js";
 
 export { jobs };
 
@@ -28,42 +28,24 @@ export function forget(task) {
 }
 
 /** Rejections that nothing has handled so far, by promise. */
-const unhandled = new Map();
+export const unhandled = new Map();
 let hasReturned = false;
 
-/** A promise of the host's. The engine does not report unhandled rejections, so these keep count. */
-export class HostPromise extends Promise {
-  constructor(executor) {
-    let self;
-    let early;
-    const note = (reason) => (self ? self.#isHandled || unhandled.set(self, reason) : (early = { reason }));
-    super((resolve, reject) => {
-      const fail = (reason) => {
-        note(reason);
-        reject(reason);
-      };
-      try {
-        // Left to the engine, the rejection of a promise that a callback returns would not be noted.
-        executor((value) => (value instanceof Promise && value !== self ? value.then(resolve, fail) : resolve(value)), fail);
-      } catch (error) {
-        fail(error);
-      }
-    });
-    self = this;
-    if (early) note(early.reason);
-  }
+hooks.trackRejection = (promise, reason, isHandled) => void (isHandled ? unhandled.delete(promise) : unhandled.set(promise, reason));
 
-  #isHandled = false;
+export function throwUnhandled() {
+  if (unhandled.size) throw unhandled.values().next().value;
+}
+
+/** A promise of the host's, which refuses to be taken for its result. */
+export class HostPromise extends Promise {
   #isDeriving = false;
 
   static {
     // Both `await` and `then` ask for this. Told that it has a plain promise, `await` does not wrap it in two more.
     Object.defineProperty(this.prototype, "constructor", {
       get() {
-        if (!(#isHandled in this)) return HostPromise;
-        this.#isHandled = true;
-        if (unhandled.size) unhandled.delete(this);
-        return this.#isDeriving ? HostPromise : Promise;
+        return #isDeriving in this && !this.#isDeriving ? Promise : HostPromise;
       },
     });
   }
@@ -90,18 +72,12 @@ export function noteFailure(error) {
   return error;
 }
 
-// `forEach` drops the promises of an async callback, which is the commonest way to lose a failure.
-const AsyncFunction = (async () => {}).constructor;
-const forEach = Array.prototype.forEach;
-Array.prototype.forEach = function (callback, self) {
-  if (!(callback instanceof AsyncFunction)) return forEach.call(this, callback, self);
-  const watched = (...values) => callback.apply(self, values).catch((reason) => unhandled.set({}, reason));
-  return forEach.call(this, watched);
-};
-
 function react() {
   const task = tasks.next();
-  if (task === null) throw new Error("the body awaits a promise that nothing will ever settle");
+  if (task === null) {
+    throwUnhandled();
+    throw new Error("the body awaits a promise that nothing will ever settle");
+  }
   const reaction = reactions.get(task);
   reactions.delete(task);
   reaction();
@@ -121,7 +97,7 @@ export function settle(returned) {
   hasReturned = true;
   if (timers.size) for (const id of timers.keys()) clearTimer(id);
   while (reactions.size > timers.size) react();
-  if (unhandled.size) throw unhandled.values().next().value;
+  throwUnhandled();
   return outcome.value;
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::state::UNREADABLE_KEY;
+use crate::json::length_of_string;
 
 const VALUE_BYTES: usize = size_of::<Value>();
 const KEY_BYTES: usize = size_of::<String>();
@@ -10,8 +10,6 @@ const KEY_BYTES: usize = size_of::<String>();
 const LEAST_MEMBERS: usize = 4;
 /// The parser goes no further.
 const MAX_PARSED_DEPTH: usize = 128;
-/// A pair of brackets takes the most.
-const MOST_FOR_A_BYTE: usize = LEAST_MEMBERS * VALUE_BYTES / 2;
 
 /// About how much memory a value takes.
 pub fn size_of_value(value: &Value) -> usize {
@@ -20,6 +18,7 @@ pub fn size_of_value(value: &Value) -> usize {
     VALUE_BYTES
         + match value {
             Value::String(text) => text.len(),
+            Value::Number(number) => number.as_str().len(),
             Value::Array(list) => spare(list.len()) + list.iter().map(size_of_value).sum::<usize>(),
             Value::Object(object) => spare(object.len()) + size_of_members(object),
             _ => 0,
@@ -59,41 +58,12 @@ pub fn size_when_parsed(json: &[u8]) -> usize {
                 }
             }
             b':' => size += KEY_BYTES,
+            b'0'..=b'9' | b'-' | b'.' => size += 1,
             _ => {}
         }
         at += 1;
     }
-    size + size_within_strings(json)
-}
-
-/// serde_json parses the string under one key as JSON in turn. This is the most that those take.
-pub fn size_within_strings(json: &[u8]) -> usize {
-    let (mut size, mut rest, mut is_under_key) = (0, json, false);
-    while let Some(start) = memchr::memchr(b'"', rest) {
-        let length = length_of_string(&rest[start + 1..]);
-        let Some((quoted, after)) = rest[start..].split_at_checked(length + 2) else { break };
-        if is_under_key {
-            size += length * MOST_FOR_A_BYTE;
-        }
-        is_under_key = length >= UNREADABLE_KEY.len()
-            && matches!(quoted[1], b'$' | b'\\')
-            && after.trim_ascii_start().starts_with(b":")
-            && serde_json::from_slice::<String>(quoted).is_ok_and(|key| key == UNREADABLE_KEY);
-        rest = after;
-    }
     size
-}
-
-/// Up to its closing quote.
-fn length_of_string(rest: &[u8]) -> usize {
-    let mut at = 0;
-    while let Some(found) = rest.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if rest[at + found] == b'"' {
-            return at + found;
-        }
-        at += found + 2;
-    }
-    rest.len()
 }
 
 #[cfg(test)]
@@ -105,7 +75,7 @@ mod tests {
     fn any_value(random: &mut fastrand::Rng, depth: usize) -> Value {
         let members = 0..random.usize(..7);
         match random.u8(..if depth == 0 { 2 } else { 4 }) {
-            0 => random.i32(..).into(),
+            0 => serde_json::from_str(&format!("{}.{}", random.i128(..), random.u8(..))).unwrap(),
             1 => {
                 members.map(|_| random.choice(['a', ',', '[', '}', ':']).unwrap()).collect::<String>().into()
             }
@@ -125,17 +95,5 @@ mod tests {
         let escaped = json!(["\\", "\",[[[[", 1]);
         assert_eq!(size_when_parsed(escaped.to_string().as_bytes()), size_of_value(&escaped) + 2);
         assert_eq!(size_when_parsed(b"\"a\\"), VALUE_BYTES + 2);
-    }
-
-    #[test]
-    fn text_that_the_parser_reads_as_json_counts_as_such() {
-        let lists = format!("[{}0]", "[[[[0]]]],".repeat(1000));
-        for key in [UNREADABLE_KEY.to_owned(), UNREADABLE_KEY.replace('$', "\\u0024")] {
-            let json = format!(r#"{{"{key}" : "{lists}"}}"#);
-            let size = size_of_value(&serde_json::from_str(&json).unwrap());
-            assert!(size > 100 * json.len() && size_when_parsed(json.as_bytes()) >= size, "{key}");
-        }
-        let plain = json!({"$serde_json::private::RawValues": lists, "a": [UNREADABLE_KEY, lists]});
-        assert_eq!(size_when_parsed(plain.to_string().as_bytes()), size_of_value(&plain));
     }
 }

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::json::check_key;
 use crate::{Fault, FaultKind, size_of_value};
 
 /// How deeply values may nest. The journal's JSON parser stops at 128.
@@ -17,9 +18,6 @@ pub const APPEND: &str = "{append}";
 pub const MAX_GROWTH_BYTES: usize = 512 << 20;
 /// What follows a `*` is looked up once for each member.
 const MAX_MAPPED_PATH_BYTES: usize = 512;
-/// serde_json reads an object that begins with this key as something else, so the journal could
-/// store such a value and never read it again.
-pub(crate) const UNREADABLE_KEY: &str = "$serde_json::private::RawValue";
 
 /// Cloning and branching cost the same whatever the size.
 #[derive(Clone, Debug, Default)]
@@ -64,13 +62,6 @@ pub fn check_depth(value: &Value, depth: usize) -> Result<(), Fault> {
             .try_for_each(|(key, item)| check_key(key).and_then(|()| check_depth(item, depth + 1))),
         _ => Ok(()),
     }
-}
-
-fn check_key(key: &str) -> Result<(), Fault> {
-    if key != UNREADABLE_KEY {
-        return Ok(());
-    }
-    Err(Fault::new(FaultKind::InvalidInput, format!("the key `{key}` cannot be stored; rename it")))
 }
 
 impl State {

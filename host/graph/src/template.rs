@@ -191,7 +191,7 @@ pub fn text_of(value: &Value) -> Cow<'_, str> {
     match value {
         Value::Null => "".into(),
         Value::String(text) => text.into(),
-        Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned().into(),
+        Value::Number(number) => crate::number::text_of_number(number).into(),
         other => other.to_string().into(),
     }
 }

@@ -20,6 +20,7 @@ use crate::endpoint::Endpoint;
 use crate::failure::{Failure, MAX_MESSAGE_BYTES};
 use crate::process::Process;
 use crate::tool::McpTool;
+use crate::unreadable::{CheckedLines, UNREADABLE};
 
 /// A server that has been silent for longer may have restarted or forgotten the session.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
@@ -78,7 +79,7 @@ impl Connection {
         let (service, process) = match &endpoint {
             Endpoint::Program(program) => {
                 let (process, stdout, stdin) = Process::spawn(program, folder, closing)?;
-                let transport = AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
+                let transport = AsyncRwTransport::new(CheckedLines::new(stdout), stdin).with_max_line_length(MAX_MESSAGE_BYTES);
                 let handshake = async { Ok(serve_client(introduction(), transport).await?) };
                 (deadline.run("start", handshake).await, Some(process))
             }
@@ -197,7 +198,9 @@ async fn explained<T>(
         Ok(value) => return Ok(value),
         Err(failure) => failure.masked(masker),
     };
-    if let (Some(process), FaultKind::Network | FaultKind::Timeout) = (process, failure.kind) {
+    if let (Some(process), FaultKind::Network | FaultKind::Timeout) = (process, failure.kind)
+        && !failure.problem.starts_with(UNREADABLE)
+    {
         process.explain(&mut failure, masker).await;
     }
     Err(failure)

@@ -9,6 +9,8 @@ use rmcp::transport::streamable_http_client::StreamableHttpError;
 use tenon_access::Masker;
 use tenon_graph::{Fault, FaultKind, abridged, root_cause};
 
+use crate::unreadable::UNREADABLE;
+
 pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const MAX_PROBLEM_CHARACTERS: usize = 600;
 const TRY_AGAIN: &str = "check that it is running and try again";
@@ -87,6 +89,9 @@ impl From<ClientInitializeError> for Failure {
             ClientInitializeError::TransportError { error, .. } => error.into(),
             ClientInitializeError::ConnectionClosed(_) => Self::closed(),
             ClientInitializeError::ResponseTooLarge { .. } => Self::oversized(),
+            ClientInitializeError::JsonRpcError(error) if error.message.starts_with(UNREADABLE) => {
+                Self::uncertain(FaultKind::Network, error.message)
+            }
             ClientInitializeError::JsonRpcError(error) => {
                 Self::config(format!("refused to connect; check its settings. It said: {}", error.message))
             }
@@ -105,6 +110,9 @@ impl From<ServiceError> for Failure {
             ServiceError::TransportClosed | ServiceError::Cancelled { .. } => Self::closed(),
             // rmcp makes this one up when it cannot resume the stream of an answer.
             ServiceError::McpError(error) if error.message == "Session expired (HTTP 404)" => Self::closed(),
+            ServiceError::McpError(error) if error.message.starts_with(UNREADABLE) => {
+                Self::uncertain(FaultKind::Network, error.message)
+            }
             ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
                 Self::uncertain(FaultKind::ToolError, format!("refused the arguments: {}", error.message))
             }

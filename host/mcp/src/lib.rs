@@ -12,6 +12,7 @@ mod process;
 mod remote;
 mod servers;
 mod tool;
+mod unreadable;
 
 use tenon_graph::lock;
 

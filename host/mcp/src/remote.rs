@@ -14,6 +14,7 @@ use tenon_access::operators_http1_client;
 use url::Url;
 
 use crate::failure::{Failure, MAX_MESSAGE_BYTES};
+use crate::unreadable::CheckedClient;
 
 const MAX_CONCURRENT_POSTS: usize = 256;
 /// Under the five seconds after which Node and uvicorn drop an idle socket. A call sent on one
@@ -46,7 +47,7 @@ impl Remote {
         Ok(Self { url, headers: headers.into_iter().map(header).collect::<Result<_, _>>()? })
     }
 
-    pub async fn transport(&self) -> Result<StreamableHttpClientTransport<Client>, Failure> {
+    pub async fn transport(&self) -> Result<StreamableHttpClientTransport<CheckedClient>, Failure> {
         let url = self.url.clone();
         // Loading the system's roots reads many files.
         let client = async { tokio::task::spawn_blocking(move || client(&url)).await? }.await;
@@ -60,14 +61,13 @@ impl Remote {
             .custom_headers(self.headers.clone())
             .max_concurrent_requests(MAX_CONCURRENT_POSTS)
             .max_sse_event_size(MAX_MESSAGE_BYTES)
-            .max_json_response_size(MAX_MESSAGE_BYTES)
             // It would send the call again.
             .reinit_on_expired_session(false);
         // Resuming a stream repeats no call. By default it is tried for ever, which hides a dead server.
         let mut resumption = FixedInterval::default();
         (resumption.max_times, resumption.duration) = (Some(3), Duration::from_millis(300));
         config.retry_config = Arc::new(resumption);
-        Ok(StreamableHttpClientTransport::with_client(client, config))
+        Ok(StreamableHttpClientTransport::with_client(CheckedClient(client), config))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Embeddings, in batches that every provider takes.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tenon_graph::{Fault, FaultKind};
 
 use crate::history::is_blank;
@@ -34,14 +35,25 @@ struct Embeddings {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged)]
-enum Embedding {
-    Bare(Vec<f32>),
-    Indexed {
-        #[serde(alias = "values")]
-        embedding: Vec<f32>,
-        index: Option<usize>,
-    },
+struct Indexed {
+    #[serde(alias = "values")]
+    embedding: Vec<f32>,
+    index: Option<usize>,
+}
+
+/// A bare list of numbers, or an object around one.
+struct Embedding(Indexed);
+
+/// `untagged` would buffer each number as text, and then fail to read it as a float.
+impl<'de> Deserialize<'de> for Embedding {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let indexed = match json.starts_with('[') {
+            true => serde_json::from_str(json).map(|embedding| Indexed { embedding, index: None }),
+            false => serde_json::from_str(json),
+        };
+        indexed.map(Self).map_err(de::Error::custom)
+    }
 }
 
 impl Embedder {
@@ -103,13 +115,8 @@ impl Embeddings {
     }
 
     fn in_order(mut self) -> impl Iterator<Item = Vec<f32>> {
-        self.embeddings.sort_by_key(|embedding| match embedding {
-            Embedding::Bare(_) => None,
-            Embedding::Indexed { index, .. } => *index,
-        });
-        self.embeddings
-            .into_iter()
-            .map(|(Embedding::Bare(embedding) | Embedding::Indexed { embedding, .. })| embedding)
+        self.embeddings.sort_by_key(|Embedding(indexed)| indexed.index);
+        self.embeddings.into_iter().map(|Embedding(indexed)| indexed.embedding)
     }
 }
 

@@ -138,8 +138,7 @@ impl Usage {
             is_escaped = byte == b'\\' && !is_escaped;
             count += usize::from(!is_in_string && matches!(byte, b',' | b'[' | b'{'));
         }
-        self.values +=
-            count * size_of::<serde_json::Value>() + tenon_graph::size_within_strings(json.as_bytes());
+        self.values += count * size_of::<serde_json::Value>();
         Self::check_traffic(self.values, self.limits.memory_bytes, "values, as the host holds them,")
     }
 

@@ -112,6 +112,7 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Object<T> {
         if !json.trim_ascii_start().starts_with(b"{") {
             return Err(Refusal::invalid("the body must be a JSON object"));
         }
+        tenon_graph::check_json_keys(json).map_err(|fault| Refusal::invalid(fault.message))?;
         let parse = || axum::Json::<T>::from_bytes(json);
         taken.map_or_else(parse, |taken| taken.held.compute(parse)).map(|json| Self(json.0)).map_err(
             |rejection| {

@@ -48,7 +48,17 @@ impl<'call> Arguments<'call> {
     }
 
     pub fn number(&self, name: &str) -> Result<f64, Fault> {
-        self.input[name].as_f64().ok_or_else(|| invalid(format!("`{name}` must be a number")))
+        self.input[name].as_f64().ok_or_else(|| invalid(format!("`{name}` must be a number within ±1.8e308")))
+    }
+
+    /// A number as it is written.
+    pub fn digits(&self, name: &str) -> &'call str {
+        self.input[name].as_number().map_or("", serde_json::Number::as_str)
+    }
+
+    /// The values with every digit, if all are written as integers.
+    pub fn exact_list(&self, name: &str) -> Option<Vec<i128>> {
+        self.input[name].as_array()?.iter().map(|item| item.as_number()?.as_i128()).collect()
     }
 
     /// The value with every digit, if it is written as an integer.

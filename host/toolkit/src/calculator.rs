@@ -1,10 +1,10 @@
 //! Arithmetic and statistics.
 
 use serde_json::Value;
-use tenon_graph::Fault;
+use tenon_graph::{Fault, fits_double};
 
 use crate::arguments::{Arguments, invalid};
-use crate::number::{decimal_sum, exact_or, result, two_decimals};
+use crate::number::{decimal, decimal_sum, exact_or, exact_sum, result, two_decimals};
 use crate::tool::Kind::{Integer, Number, Numbers};
 use crate::{Tool, Toolkit};
 
@@ -21,11 +21,9 @@ pub(crate) fn toolkit() -> Toolkit {
     let list = [Numbers.named("numbers", "The values")];
     let tool = |name, description, required: &[_], body| Tool::new(name, description, required, &[], body);
     let tools = vec![
-        tool("sum", "Adds two numbers.", &pair, |input| binary(input, i128::checked_add, decimal_sum)),
+        tool("sum", "Adds two numbers.", &pair, |input| sum(input, 1)),
         // Studio's spelling, which its files use in filters.
-        tool("substract", "Subtracts number2 from number1.", &pair, |input| {
-            binary(input, i128::checked_sub, |a, b| decimal_sum(a, -b))
-        }),
+        tool("substract", "Subtracts number2 from number1.", &pair, |input| sum(input, -1)),
         tool("multiply", "Multiplies two numbers.", &pair, |input| {
             binary(input, i128::checked_mul, |a, b| a * b)
         }),
@@ -81,11 +79,22 @@ fn binary(
     exact_or(exact, on_floats(input.number("number1")?, input.number("number2")?))
 }
 
+/// Rounding a long term first could leave nothing of a small difference, so it is added exactly or not at all.
+fn sum(input: &Arguments, sign: i8) -> Result<Value, Fault> {
+    let approximate = decimal_sum(input.number("number1")?, f64::from(sign) * input.number("number2")?);
+    let terms = [input.digits("number1"), input.digits("number2")];
+    if terms.into_iter().all(fits_double) {
+        let exact = input.exact("number1").zip(input.exact("number2")).map(|(a, b)| a + i128::from(sign) * b);
+        return exact_or(exact, approximate);
+    }
+    exact_sum(terms, sign).ok_or_else(|| invalid("the result would have more than 38 digits; round the numbers first"))
+}
+
 fn divide(input: &Arguments) -> Result<Value, Fault> {
     if input.number("number2")? == 0.0 {
         return Err(invalid("cannot divide by zero: `number2` must not be 0"));
     }
-    binary(input, |a, b| (a % b == 0).then(|| a / b), |a, b| a / b)
+    binary(input, |a, b| (a.checked_rem(b)? == 0).then(|| a / b), |a, b| a / b)
 }
 
 fn power(input: &Arguments) -> Result<Value, Fault> {
@@ -122,7 +131,11 @@ fn mean(numbers: &[f64]) -> f64 {
 }
 
 fn variance(input: &Arguments) -> Result<f64, Fault> {
-    let numbers = input.numbers("numbers", 2)?;
+    let mut numbers = input.numbers("numbers", 2)?;
+    // Long integers may differ only in digits that a float lacks, and a shift changes no variance.
+    if let Some(integers) = sorted_integers(input) {
+        numbers = integers.iter().map(|integer| integer.abs_diff(integers[0]) as f64).collect();
+    }
     let mean = mean(&numbers);
     Ok(numbers.iter().map(|number| (number - mean).powi(2)).sum::<f64>() / (numbers.len() - 1) as f64)
 }
@@ -133,14 +146,30 @@ fn sorted(input: &Arguments) -> Result<Vec<f64>, Fault> {
     Ok(numbers)
 }
 
+fn sorted_integers(input: &Arguments) -> Option<Vec<i128>> {
+    let mut integers = input.exact_list("numbers")?;
+    integers.sort_unstable();
+    Some(integers)
+}
+
 fn median(input: &Arguments) -> Result<Value, Fault> {
     let numbers = sorted(input)?;
-    result(numbers[(numbers.len() - 1) / 2].midpoint(numbers[numbers.len() / 2]))
+    let (low, high) = ((numbers.len() - 1) / 2, numbers.len() / 2);
+    let twice = sorted_integers(input).and_then(|integers| integers[low].checked_add(integers[high]));
+    let exact = twice.and_then(|twice| decimal(twice.checked_mul(5)?, 1));
+    exact.map_or_else(|| result(numbers[low].midpoint(numbers[high])), Ok)
 }
 
 fn mode(input: &Arguments) -> Result<Value, Fault> {
     let numbers = sorted(input)?;
-    let runs = || numbers.chunk_by(|a, b| a == b);
-    let longest = runs().map(<[f64]>::len).max();
-    runs().filter(|run| Some(run.len()) == longest).map(|run| result(run[0])).collect()
+    match sorted_integers(input) {
+        Some(integers) => most_frequent(&integers).map(|integer| exact_or(Some(integer), 0.0)).collect(),
+        None => most_frequent(&numbers).map(result).collect(),
+    }
+}
+
+fn most_frequent<T: PartialEq + Copy>(sorted: &[T]) -> impl Iterator<Item = T> {
+    let runs = || sorted.chunk_by(|a, b| a == b);
+    let longest = runs().map(<[T]>::len).max();
+    runs().filter(move |run| Some(run.len()) == longest).map(|run| run[0])
 }

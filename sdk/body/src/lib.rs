@@ -9,7 +9,8 @@ use std::panic::PanicHookInfo;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 pub use tenon_body_macros::noting_lines;
-use tenon_sdk::export::{Guest, Manifest, Outcome, report};
+pub use tenon_sdk::export::encode;
+use tenon_sdk::export::{Guest, Manifest, Outcome, parse, report};
 use tenon_sdk::{Result, Value, log, serde_json};
 
 /// What a body can name without importing it.
@@ -63,7 +64,7 @@ tenon_sdk::bindings::export_guest!(Body with_types_in tenon_sdk::bindings);
 
 fn run(input: &str, finish: fn(String) -> Result<String>) -> Outcome {
     std::panic::set_hook(Box::new(last_words));
-    let input = serde_json::from_str(input).map_err(report)?;
+    let input = parse(input).map_err(report)?;
     tenon_body(input).and_then(finish).map_err(|error| {
         let mut error = report(error);
         error.message = at_line(&error.message, LINE.load(Ordering::Relaxed));

@@ -15,6 +15,7 @@ be imported anywhere, but what reaches the host works only inside Tenon.
 
 from . import context, host, http, kv, log, state
 from ._errors import Error, InvalidInput
+from ._json import loads
 from ._plugin import Plugin
 from ._tasks import Pending, first, gather, sleep
 from .http import fetch
@@ -31,6 +32,7 @@ __all__ = [
     "host",
     "http",
     "kv",
+    "loads",
     "log",
     "sleep",
     "state",

@@ -10,6 +10,7 @@ from typing import Any
 from . import _json, _stdlib, _wit
 from ._errors import InvalidInput, kind_of, message_of
 from ._plugin import Offer, Plugin
+from ._tasks import settled
 
 # Imported on demand by the standard library, which a component can do only while it is built.
 _LATE_IMPORTS = (
@@ -132,7 +133,7 @@ def _call(offers: Mapping[str, Offer], name: str, encoded: str, finish: Callable
     try:
         if name not in offers:
             raise InvalidInput(f"this plugin has no `{name}`")
-        return finish(offers[name].function(**_arguments(offers[name], encoded)))
+        return settled(finish(offers[name].function(**_arguments(offers[name], encoded))))
     except BaseException as raised:
         message = message_of(raised)
         place = innermost(raised, lambda file: file.startswith(_OWN_FOLDER))

@@ -75,11 +75,13 @@ def _shape(hint: Any, outer: tuple[Any, ...]) -> Shape:
         return _shape(arguments[0], outer)
     if origin is Annotated:
         return _annotated(_shape(arguments[0], outer), arguments[1:])
+    # JSON does not tell 2 from 2.0.
+    if hint is int:
+        return Shape({"type": "integer"}, int)
+    if hint is float:
+        return Shape({"type": "number"}, lambda value: _json.fraction(str(value)) if isinstance(value, int) else value)
     if hint in _SCALARS:
-        # JSON does not tell 2 from 2.0.
-        return (
-            Shape({"type": _SCALARS[hint]}, hint) if hint in (int, float) else Shape({"type": _SCALARS[hint]})
-        )
+        return Shape({"type": _SCALARS[hint]})
     if hint in _TIMES:
         return Shape({"type": "string", "format": _TIMES[hint]}, hint.fromisoformat)
     if origin in (Union, types.UnionType):
@@ -131,7 +133,8 @@ def _union(members: list[Shape]) -> Shape:
 
 def _fits(schema: Mapping[str, Any], value: Any) -> bool:
     """Tells the members of a union apart: by type, by choices, and by the properties of an object."""
-    kind = _SCALARS.get(type(value)) or ("array" if isinstance(value, list) else "object")
+    plain_type = float if isinstance(value, float) else type(value)
+    kind = _SCALARS.get(plain_type) or ("array" if isinstance(value, list) else "object")
     kinds = {kind, "number"} if kind == "integer" else {kind}
     if schema.get("type", kind) not in kinds or value not in schema.get("enum", [value]):
         return False

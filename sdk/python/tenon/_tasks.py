@@ -13,19 +13,23 @@ _MAX_MILLISECONDS = 2**63
 
 # The host reports each completion only once.
 _reported: set[int] = set()
+# The operations that nothing has waited for, by task.
+_unawaited: dict[int, "Pending[Any]"] = {}
 
 
 class Pending(Generic[T]):
-    """An operation that the host has started. One that is never waited for is still completed."""
+    """An operation that the host has started. If nothing waits for it, its failure fails the call."""
 
     def __init__(self, task: int, finish: Callable[[int], T]) -> None:
         _wit.note_effect()
         self._task = task
         self._finish = finish
         self._outcome: tuple[T] | Error | None = None
+        _unawaited[task] = self
 
     def wait(self, timeout: float | None = None) -> T:
         """Waits for the result. After `timeout` seconds it raises `TimeoutError`, and cancels nothing."""
+        _unawaited.pop(self._task, None)
         if timeout is not None:
             first(self, timeout=timeout)
         if self._outcome is None:
@@ -41,8 +45,21 @@ class Pending(Generic[T]):
         return self._outcome is not None or self._task in _reported
 
 
+def _note_awaited(pending: tuple[Pending[Any], ...]) -> None:
+    for each in pending:
+        _unawaited.pop(each._task, None)
+
+
+def settled(returned: T) -> T:
+    """Gives a call's result once all that it never waited for has succeeded."""
+    if _unawaited:
+        gather(*_unawaited.values())
+    return returned
+
+
 def gather(*pending: Pending[T]) -> list[T]:
     """Waits for all, and gives their results in order."""
+    _note_awaited(pending)
     return [each.wait() for each in pending]
 
 
@@ -50,6 +67,7 @@ def first(*pending: Pending[Any], timeout: float | None = None) -> Pending[Any]:
     """The one that completes first. After `timeout` seconds it raises `TimeoutError`."""
     if not pending:
         raise ValueError("there is nothing to wait for")
+    _note_awaited(pending)
     timer = None if timeout is None else _start_timer(timeout)
     while not (done := next((each for each in pending if each._is_done()), None)):
         task = _wit.tasks.next()

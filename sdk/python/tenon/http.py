@@ -6,7 +6,6 @@ The host follows redirects and adds credentials as a request leaves, so a plugin
     rates, prices = tenon.gather(http.start(rates_url), http.start(prices_url))
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -92,7 +91,7 @@ class Response:
 
     def json(self) -> Any:
         """The body as JSON."""
-        return json.loads(self.text)
+        return _json.loads(self.text)
 
     def raise_for_status(self) -> Self:
         """Turns a status of 400 or above into an `Error` that quotes the start of the body."""

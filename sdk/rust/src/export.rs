@@ -13,6 +13,7 @@ pub use crate::bindings::exports::tenon::plugin::guest::{
 };
 use crate::bindings::imports::types;
 pub use crate::error::report;
+pub use crate::json_text::{encode, parse};
 use crate::{Error, Handle, json_text, log};
 
 /// A tool's result as JSON, or a node's handle.
@@ -116,7 +117,7 @@ pub fn needs(declared: &[Value]) -> String {
 }
 
 fn argument<T: DeserializeOwned>(json: &str) -> Result<T, types::Error> {
-    serde_json::from_str(json).map_err(|error| report(Error::invalid_input(error)))
+    json_text::parse(json).map_err(|error| report(Error::invalid_input(error)))
 }
 
 fn extra(require_approval: bool) -> String {

@@ -48,6 +48,7 @@ pub mod export;
 #[cfg(any(test, all(target_family = "wasm", feature = "allocator")))]
 mod allocator;
 mod error;
+mod finite;
 mod handle;
 mod json_text;
 mod plugin;

@@ -4,6 +4,7 @@ mod confinement;
 mod python;
 mod rust;
 mod typescript;
+mod values;
 
 use std::process::Command;
 use std::sync::Once;

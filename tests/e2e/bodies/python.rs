@@ -10,7 +10,7 @@ use crate::support::python::COMPONENTIZE_PY;
 use crate::support::{Project, Ran, Response, Server, assert_has, wait_until};
 
 /// The binary, with the engine in its cache and no toolchain at hand.
-fn with_python(project: &Project, arguments: &[&str]) -> Command {
+pub fn with_python(project: &Project, arguments: &[&str]) -> Command {
     // On an empty cache, this is the test of several first builds at once.
     static ENGINE: Once = Once::new();
     ENGINE.call_once(|| {

@@ -70,11 +70,10 @@ fn an_mcp_message_with_too_many_values_is_not_parsed() {
         served.send("POST /mcp", &headers, body)
     };
     let (numbers, before) = (|count: usize| format!("[{}0]", "0,".repeat(count - 1)), served.peak_mb());
-    // serde_json parses the text under this key as JSON.
+    // serde_json would parse the text under this key as JSON.
     let within_text = json!({"$serde_json::private::RawValue": numbers(2_000_000)}).to_string();
-    for of in [numbers(2_000_000), within_text] {
-        crate::support::assert_has(call(of).refusal(413), &["too many values", "send fewer"]);
-    }
+    crate::support::assert_has(call(numbers(2_000_000)).refusal(413), &["too many values", "send fewer"]);
+    crate::support::assert_has(call(within_text).refusal(400), &["RawValue", "rename it"]);
     assert!(served.peak_mb() < before + 40, "{} MB, from {before}", served.peak_mb());
 
     for (of, length) in [(numbers(100_000), "100000"), (json!("0,".repeat(1_500_000)).to_string(), "3000000")]

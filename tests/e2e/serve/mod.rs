@@ -7,6 +7,7 @@ mod definitions;
 mod events;
 mod large;
 mod lifetime;
+mod numbers;
 mod pruning;
 mod registry;
 pub mod rig;

@@ -68,14 +68,6 @@ fn too_much_memory_or_output_fails_only_that_call() {
             "output_limit",
             "memory_mb",
         ),
-        (
-            "kv.set('k', {'$serde_json::private::RawValue': JSON.stringify(Array(input.n).fill(0))})",
-            "n",
-            100,
-            300_000,
-            "output_limit",
-            "memory_mb",
-        ),
     ] {
         assert_eq!(outcome(SMALL, tool, &json!({field: within})), Value::Null, "{tool}");
         let error = outcome(SMALL, tool, &json!({field: beyond}));

@@ -10,12 +10,12 @@ use serde_json::value::RawValue;
 use super::SyntaxError;
 
 pub(super) fn parse(text: &str) -> Result<Value, SyntaxError> {
-    serde_json::from_str::<UniqueKeys>(text).and_then(|_| serde_json::from_str(text)).map_err(|error| {
+    serde_json::from_str::<UniqueKeys>(text).and_then(|_| crate::parse_json(text)).map_err(|error| {
         let place = format!(" at line {} column {}", error.line(), error.column());
         SyntaxError {
             message: format!("this is not valid JSON: {}", error.to_string().trim_end_matches(&place)),
             help: "JSON takes double quotes, each key once, and no comments or trailing commas",
-            line: error.line(),
+            line: error.line().max(1),
             column: error.column().max(1),
         }
     })

@@ -168,6 +168,9 @@ impl<'a> Reader<'a> {
                     "keep one of the two",
                 ));
             }
+            if crate::json::check_key(&key).is_err() {
+                return Err(error(key_span, &format!("the key `{key}` cannot be stored"), "rename it"));
+            }
             let (event, span) = self.next()?;
             let value = self.value(event, span, Some(key_span), &within(pointer, &key), depth + 1)?;
             object.insert(key, value);
@@ -223,14 +226,15 @@ fn merge(mut object: Map<String, Value>) -> Map<String, Value> {
     object
 }
 
-/// Only what JSON would call a number is one, so `007`, `0x1F` and long ids keep their digits.
+/// Only what JSON would call a number is one, so `007` and `0x1F` keep their digits. So does a digest
+/// such as `1234e567`, which is past the range of a float.
 fn plain(text: &str) -> Value {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "true" | "True" | "TRUE" => true.into(),
         "false" | "False" | "FALSE" => false.into(),
         _ => match text.parse::<Number>() {
-            Ok(number) if !number.is_f64() || text.contains(['.', 'e', 'E']) => number.into(),
+            Ok(number) if number.is_f64() || !text.contains(['e', 'E']) => number.into(),
             _ => text.into(),
         },
     }

@@ -6,3 +6,4 @@ mod lifetime;
 mod reference;
 mod stdio;
 mod support;
+mod values;

@@ -53,8 +53,13 @@ async function result({ method, params }, headers) {
   return tools[params.name](params.arguments, headers);
 }
 
-async function answer(message, headers) {
+// The argument `raw` is put into the answer as it stands, and with `quote` the answer is the request's text.
+async function answer(line, headers) {
+  const message = JSON.parse(line);
   if (message.id === undefined) return void record(message.method);
+  const { raw, quote } = message.params?.arguments ?? {};
+  if (raw) return `{${raw},"jsonrpc":"2.0","id":${message.id}}`;
+  if (quote) message.params.arguments.result = text(line);
   const body = await result(message, headers).then(
     (result) => ({ result }),
     (error) => ({ error: { code: -32603, message: error.message } }),
@@ -62,18 +67,23 @@ async function answer(message, headers) {
   return JSON.stringify({ jsonrpc: "2.0", id: message.id, ...body });
 }
 
-// `/status/N` answers with that status, and a redirect points at `/elsewhere`.
+// `/status/N` answers with that status, and a redirect points at `/elsewhere`. `/events` answers
+// in a stream that stays open.
 async function serve(request, response) {
   record(`${request.method} ${request.url}`);
   const [, route, status] = request.url.split("/");
   if (route === "status") return response.writeHead(Number(status), { location: "/elsewhere" }).end();
   if (route === "page") return response.writeHead(200, { "content-type": "text/html" }).end("<p>Hello");
   if (request.method !== "POST") return response.writeHead(405).end();
-  const message = JSON.parse(Buffer.concat(await request.toArray()));
+  const line = String(Buffer.concat(await request.toArray()));
+  const message = JSON.parse(line);
   let session = request.headers["mcp-session-id"];
   if (message.method === "initialize") sessions.add((session = crypto.randomUUID()));
   if (!sessions.has(session)) return response.writeHead(404).end();
-  const body = await answer(message, request.headers);
+  const body = await answer(line, request.headers);
+  if (body && route === "events") {
+    return response.writeHead(200, { "content-type": "text/event-stream", "mcp-session-id": session }).write(`data: ${body}\n\n`);
+  }
   response.writeHead(body ? 200 : 202, { "content-type": "application/json", "mcp-session-id": session });
   response.end(body);
 }
@@ -93,5 +103,5 @@ if (mode === "http") {
   }
   console.log("a banner, which is not JSON");
   const lines = createInterface({ input: process.stdin }).on("close", () => record("end of input"));
-  lines.on("line", (line) => answer(JSON.parse(line)).then((body) => body && console.log(body)));
+  lines.on("line", (line) => answer(line).then((body) => body && console.log(body)));
 }

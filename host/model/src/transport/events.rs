@@ -94,6 +94,7 @@ fn parse(data: &[u8]) -> Option<Event> {
     Some(match data.trim_ascii() {
         b"" => return None,
         b"[DONE]" => Event::Done,
+        json if tenon_graph::check_json_keys(json).is_err() => Event::Invalid,
         json => match serde_json::from_slice(json) {
             Ok(value) => Event::Json(value),
             Err(error) if error.is_eof() || b"[DONE]".starts_with(json) => Event::Truncated,

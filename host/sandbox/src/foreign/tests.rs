@@ -154,6 +154,20 @@ fn numbers_that_json_lacks_or_would_spoil_are_spelt_out() {
 }
 
 #[test]
+fn a_number_is_not_rounded_to_an_integer_or_to_infinity() {
+    for (number, ty, expected) in [
+        ("7302145598120334817.0", Type::U64, Ok(Val::U64(7_302_145_598_120_334_817))),
+        ("1.5e3", Type::U16, Ok(Val::U16(1500))),
+        ("1.0000000000000000001", Type::U8, Err("expected an integer")),
+        ("1e999", Type::S64, Err("the integer is out of range")),
+        ("1e39", Type::Float32, Err("the number is out of range")),
+        ("1e999", Type::Float64, Err("the number is out of range")),
+    ] {
+        assert_eq!(read(&number.parse().unwrap(), &ty), expected.map_err(str::to_owned), "{number}");
+    }
+}
+
+#[test]
 fn types_that_would_flood_the_host_get_no_schema() {
     let engine = Engine::default();
     let last = |count, next: fn(usize) -> String| {

@@ -1,5 +1,7 @@
 //! Component values from JSON, and back.
 
+use std::str::FromStr;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 use wasmtime::component::types::ComponentFunc;
@@ -33,8 +35,8 @@ impl Reader {
             Type::S32 => Val::S32(integer(json)?),
             Type::U64 => Val::U64(integer(json)?),
             Type::S64 => Val::S64(integer(json)?),
-            Type::Float32 => Val::Float32(json.as_f64().ok_or("expected a number")? as f32),
-            Type::Float64 => Val::Float64(json.as_f64().ok_or("expected a number")?),
+            Type::Float32 => Val::Float32(finite(json, f32::is_finite)?),
+            Type::Float64 => Val::Float64(finite(json, f64::is_finite)?),
             Type::Char => Val::Char(string(json)?.parse().map_err(|_| "expected one character")?),
             Type::String => Val::String(string(json)?.to_owned()),
             Type::List(list) if list.ty() == Type::U8 => self.bytes(string(json)?)?,
@@ -121,9 +123,25 @@ impl Reader {
 
 /// As in JSON Schema, `1.0` is an integer.
 fn integer<T: TryFrom<i128>>(json: &Value) -> Read<T> {
-    let whole = || json.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i128);
-    let number = json.as_number().and_then(serde_json::Number::as_i128).or_else(whole);
-    Ok(number.ok_or("expected an integer")?.try_into().map_err(|_| "the integer is out of range")?)
+    let number = json.as_number().ok_or("expected an integer")?;
+    let whole = number.as_i128().map_or_else(|| whole_number(json), Ok)?;
+    Ok(whole.try_into().map_err(|_| "the integer is out of range")?)
+}
+
+/// Of a number that is written with a fraction or an exponent, or is past 128 bits.
+fn whole_number(json: &Value) -> Read<i128> {
+    let written = json.to_string();
+    let before_point = written.split_once('.').and_then(|(whole, _)| whole.parse().ok());
+    let nearest = json.as_f64().filter(|nearest| nearest.abs() <= u64::MAX as f64);
+    let nearest = nearest.ok_or("the integer is out of range")?.to_string().parse().ok();
+    let is_its_value = |whole: &i128| tenon_graph::is_same_value(json, &json!(whole));
+    Ok([before_point, nearest].into_iter().flatten().find(is_its_value).ok_or("expected an integer")?)
+}
+
+/// The nearest float, which must not be infinity.
+fn finite<T: FromStr + Copy>(json: &Value, is_finite: fn(T) -> bool) -> Read<T> {
+    let nearest = json.as_number().ok_or("expected a number")?.as_str().parse().ok();
+    Ok(nearest.filter(|nearest| is_finite(*nearest)).ok_or("the number is out of range")?)
 }
 
 fn string(json: &Value) -> Read<&str> {

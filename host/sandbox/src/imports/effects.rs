@@ -23,7 +23,7 @@ impl Call {
         self.begin(Effect::Http(request), bytes)
     }
 
-    /// The same value always gets the same text, so that `swap` can compare bytes.
+    /// Checks a value, and drops its white space and needless escapes.
     fn normalized(&mut self, json: Option<String>) -> Result<Option<String>> {
         json.map(|json| Ok(self.parse_json(&json)?.map_err(halt)?.to_string())).transpose()
     }

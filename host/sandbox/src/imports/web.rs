@@ -65,6 +65,10 @@ impl web::Host for Call {
             _ => None,
         })
     }
+
+    fn fits_double(&mut self, number: String) -> Result<bool> {
+        Ok(tenon_graph::fits_double(&number))
+    }
 }
 
 fn parse(input: &str, base: Option<&Url>) -> Option<Url> {

@@ -20,6 +20,7 @@ pub async fn post(caller: Caller, head: Parts, Raw(body): Raw) -> Answer {
     let held = &caller.taken.held;
     let size = held.compute(|| parsed_size(&body));
     let size = size.map_err(|why| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", why))?;
+    tenon_graph::check_json_keys(&body).map_err(|fault| Refusal::invalid(fault.message))?;
     // Of rmcp's three copies, one has been counted with the body.
     held.reserve(2 * size)?;
     // The guard has checked Host and Origin, and knows the names that the operator allows.

@@ -100,6 +100,7 @@ fn read(line: &[u8]) -> Result<ClientJsonRpcMessage, String> {
         return Err(too_long());
     }
     parsed_size(line)?;
+    tenon_graph::check_json_keys(line).map_err(|fault| fault.message)?;
     serde_json::from_slice(line).map_err(|cause| format!("the message cannot be read: {cause}"))
 }
 

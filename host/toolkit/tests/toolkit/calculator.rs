@@ -25,8 +25,31 @@ fn arithmetic() {
         ["calculate_nth_root", {"number": -27, "root_degree": 3}, -3],
         ["calculate_factorial", {"number": 0}, 1],
         ["calculate_factorial", {"number": 20}, 2432902008176640000_u64],
-        ["calculate_factorial", {"number": 25.0}, 1.5511210043331e25],
+        ["calculate_factorial", {"number": 25.0}, 15511210043330985984000000_u128],
     ]));
+}
+
+#[test]
+fn long_numbers_are_not_rounded_first() {
+    let parsed = |table: &str| table.parse().unwrap();
+    check_results(parsed(
+        r#"[
+        ["sum", {"number1": 18446744073709551615, "number2": 1}, 18446744073709551616],
+        ["sum", {"number1": 12345678901234567.89, "number2": 1e-2}, 12345678901234567.9],
+        ["substract", {"number1": 9007199254740993.5, "number2": 9007199254740994}, -0.5],
+        ["substract", {"number1": 9007199254740993.5, "number2": 9007199254740993.5}, 0],
+        ["divide", {"number1": -170141183460469231731687303715884105728, "number2": -1}, 1.70141183460469e38],
+        ["calculate_mode", {"numbers": [7302145598120334817, 7302145598120334818, 7302145598120334818]}, [7302145598120334818]],
+        ["calculate_median", {"numbers": [7302145598120334817, 7302145598120334818]}, 7302145598120334817.5],
+        ["calculate_variance", {"numbers": [7302145598120334817, 7302145598120334819]}, 2]
+    ]"#,
+    ));
+    check_errors(parsed(
+        r#"[
+        ["substract", {"number1": 10000000000000000000000000000000000000001, "number2": 1e40}, "38 digits"],
+        ["sum", {"number1": 1e999, "number2": 1}, "within"]
+    ]"#,
+    ));
 }
 
 #[test]

@@ -19,6 +19,7 @@ pub fn check(component: &[u8]) {
     for case in [
         describes_itself,
         passes_json,
+        keeps_digits,
         fails,
         starts_fresh,
         sends_requests,
@@ -71,6 +72,14 @@ fn passes_json(project: &Project) {
         json!({"value": value, "times": 3})
     );
     assert_has(failure_of(project, "c/echo", json!({"value": 1, "times": "x"}), "invalid_input"), &["times"]);
+}
+
+fn keeps_digits(project: &Project) {
+    let numbers = "[7302145598120334817,-123456789012345678901234567890,0.12345678901234567890123,1e+999]";
+    let value: Value = numbers.parse().unwrap();
+    assert_eq!(result_of(project, "c/echo", json!({ "value": value }))["value"], value);
+    grant(project, "state = {read = ['lead']}");
+    assert_eq!(run(project, 0, json!({"lead": {"name": value}}))["state"]["out"], value);
 }
 
 fn any_value(random: &mut fastrand::Rng, depth: u32) -> Value {

@@ -16,6 +16,7 @@ import syntax
 import tenon
 from tenon import _export, _json
 from tenon._errors import message_of
+from tenon._tasks import settled
 
 LINE_MARK = "\n    at line "
 
@@ -52,7 +53,7 @@ class Guest:
 
 def _run(body: bytes, argument: str, finish: Callable[[object], str]) -> str:
     try:
-        return finish(FunctionType(marshal.loads(body), _globals)(_json.decode(argument)))
+        return settled(finish(FunctionType(marshal.loads(body), _globals)(_json.decode(argument))))
     except BaseException as raised:
         place = _export.innermost(raised, syntax.FILE.__eq__)
         line = f"{LINE_MARK}{place[1]}" if place else ""
@@ -70,7 +71,7 @@ def _warm_up() -> None:
 
 _export.prepare()
 library.load()
-_globals.update({name: getattr(tenon, name) for name in tenon.__all__ if name not in ("Plugin", "state")})
+_globals.update({name: getattr(tenon, name) for name in tenon.__all__ if name not in ("Plugin", "loads", "state")})
 _globals["tenon"] = tenon
 library.close()
 _warm_up()

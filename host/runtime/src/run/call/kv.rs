@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tenon_access::{Effect, Halt, Outcome, Pending, Reply};
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, is_same_value};
 use tenon_store::KvWrite;
 
 use super::{Begun, Call};
@@ -52,9 +52,18 @@ impl Call {
                     store_within(limit, &run, begun?, write(key, None, value), [Value::Null, Value::Null])
                         .await
                 }
-                Effect::KvSwap { key, expected, value } => {
+                Effect::KvSwap { key, mut expected, value } => {
+                    let begun = begun?;
+                    // The store compares bytes, so it is given its own spelling of an equal value.
+                    if let Some(text) = expected.as_mut().filter(|_| begun.is_due())
+                        && let Ok(Reply::Value(Value::String(stored))) =
+                            read(Effect::KvGet { key: key.clone() }).await?
+                        && is_respelling(&stored, text)
+                    {
+                        *text = stored;
+                    }
                     let write = write(key, Some(bytes(expected)), value);
-                    store_within(limit, &run, begun?, write, [true.into(), false.into()]).await
+                    store_within(limit, &run, begun, write, [true.into(), false.into()]).await
                 }
                 effect => begun?.local(read(effect)).await,
             }
@@ -91,6 +100,13 @@ async fn store_within(
         Ok(outcome)
     });
     storing.await.unwrap_or(Err(Halt::Suspended))
+}
+
+/// Whether two texts differ, but only in the order of keys or in how numbers are written.
+fn is_respelling(stored: &str, expected: &str) -> bool {
+    let parsed = |json: &str| serde_json::from_str::<Value>(json).ok();
+    stored != expected
+        && parsed(stored).zip(parsed(expected)).is_some_and(|(left, right)| is_same_value(&left, &right))
 }
 
 fn check_key(key: &str) -> Result<(), Fault> {

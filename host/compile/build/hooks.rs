@@ -1,0 +1,112 @@
+//! Places at which QuickJS is made to call `glue.wat`.
+//!
+//! The runtime exports none of QuickJS's own interface, and a script cannot see these events without
+//! going through every value or promise. So each place is found by its instructions. The runtime's
+//! version is pinned, and the build fails if another one has them elsewhere.
+
+use anyhow::{Result, ensure};
+use wasmparser::Operator::{self, *};
+
+use crate::part::Part;
+
+const JS_NULL: i64 = 2 << 32;
+const JS_UNDEFINED: i64 = 3 << 32;
+const INFINITY_BITS: i64 = f64::INFINITY.to_bits().cast_signed();
+const NUMBER_TOKEN: i32 = -128;
+/// Of `host_promise_rejection_tracker` in a `JSRuntime`.
+const TRACKER_OFFSET: u64 = 676;
+
+/// A call that is inserted before an instruction.
+pub struct Hook {
+    /// The function of `glue.wat`.
+    pub name: &'static str,
+    /// The locals that are passed to it.
+    pub locals: &'static [u32],
+    /// How many places call it.
+    count: usize,
+    /// Whether it belongs between these instructions and those.
+    is_between: fn(&[Operator], &[Operator]) -> bool,
+}
+
+static HOOKS: [Hook; 3] = [
+    // Wherever the runtime's rejection tracker has been loaded. The hook exchanges it for its own.
+    Hook {
+        name: "rejection-tracker",
+        locals: &[],
+        count: 3,
+        is_between: |before, after| {
+            matches!((before, after), ([.., I32Load { memarg }], [LocalTee { .. }, I32Eqz, ..])
+                if memarg.offset == TRACKER_OFFSET)
+        },
+    },
+    // In `js_json_to_str`, where `null` takes the place of a number that is not finite.
+    Hook {
+        name: "wrote-non-finite",
+        locals: &[0],
+        count: 1,
+        is_between: |before, after| {
+            matches!(before, [.., I64Const { value: INFINITY_BITS }, I64LtU, BrIf { .. }])
+                && matches!(after, [I64Const { value: JS_NULL }, ..])
+        },
+    },
+    // In `json_parse_number`, before `strtod`. The locals are the parser, and the number's start and end.
+    Hook {
+        name: "read-number",
+        locals: &[0, 2, 6],
+        count: 1,
+        is_between: |before, after| {
+            matches!(before, [.., LocalGet { local_index: 0 }, I32Const { value: NUMBER_TOKEN }, I32Store { .. }])
+                && matches!(after, [GlobalGet { .. }, I32Const { value: 112 }, I32Sub, ..])
+        },
+    },
+];
+
+/// What was found in the runtime.
+pub struct Sites {
+    /// Each hook, with the offset in the module of the instruction that it precedes.
+    pub hooks: Vec<(usize, &'static Hook)>,
+    /// The index of `JS_CallInternal`, by which a hook calls the prelude.
+    pub call_function: u32,
+}
+
+pub fn find(runtime: &Part) -> Result<Sites> {
+    let (mut hooks, mut called) = (Vec::new(), Vec::new());
+    for body in &runtime.bodies {
+        let located = body.get_operators_reader()?.into_iter_with_offsets();
+        let (operators, offsets): (Vec<_>, Vec<_>) = located.collect::<Result<_, _>>()?;
+        for (index, offset) in offsets.into_iter().enumerate() {
+            let (before, after) = operators.split_at(index);
+            let due = HOOKS.iter().filter(|hook| (hook.is_between)(before, after));
+            hooks.extend(due.map(|hook| (offset as usize, hook)));
+            called.extend(call_of_then(after));
+        }
+    }
+    for Hook { name, count, .. } in &HOOKS {
+        let found = hooks.iter().filter(|(_, hook)| hook.name == *name).count();
+        ensure!(found == *count, "the runtime has {found} places for the hook {name}, and not {count}");
+    }
+    ensure!(called.len() == 1, "the runtime has {} calls like that of a thenable's `then`", called.len());
+    Ok(Sites { hooks, call_function: called[0] })
+}
+
+/// The function by which `js_promise_resolve_thenable_job` calls `then`, just after the promise hook.
+fn call_of_then(operators: &[Operator]) -> Option<u32> {
+    match operators {
+        [
+            CallIndirect { .. },
+            End,
+            LocalGet { .. },
+            LocalGet { .. },
+            LocalGet { .. },
+            I64Const { value: JS_UNDEFINED },
+            I32Const { value: 2 },
+            LocalGet { .. },
+            I32Const { .. },
+            I32Add,
+            I32Const { value: 2 },
+            Call { function_index },
+            ..,
+        ] => Some(*function_index),
+        _ => None,
+    }
+}

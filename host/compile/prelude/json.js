@@ -1,0 +1,183 @@
+// JSON in which no value changes unseen. The engine's own parser and writer do the work, and tell
+// `hooks` of the rare value that needs a second pass.
+
+import { hooks } from "./core.js";
+import { web } from "./text.js";
+
+const { parse: nativeParse, stringify: nativeStringify, rawJSON, isRawJSON } = JSON;
+
+/** A double that prints this long is not one that a body arrives at by chance. */
+const DISTINCTIVE_LENGTH = 15;
+
+/** By the double that stands for a long decimal, and then by `scopeOf`: its digits, or null if several numbers share it. */
+const decimals = new Map();
+/** By object and key: the digits with which such a double arrived there. */
+const arrivals = new WeakMap();
+
+let hasReadInexact = false;
+let hasWrittenInvalid = false;
+/** Whether what is being written goes to the host. */
+let isCrossing = false;
+
+hooks.readInexact = () => void (hasReadInexact = true);
+hooks.wroteNonFinite = () => void (hasWrittenInvalid = true);
+
+/** A double such as 1 or 0.5 stands for a long decimal only under the key at which that arrived. */
+function scopeOf(key, number) {
+  return String(number).length >= DISTINCTIVE_LENGTH ? "" : key;
+}
+
+function remember(holder, key, number, digits) {
+  if (!decimals.has(number)) decimals.set(number, new Map());
+  const [scopes, scope] = [decimals.get(number), scopeOf(key, number)];
+  scopes.set(scope, scopes.has(scope) && scopes.get(scope) !== digits ? null : digits);
+  if (!arrivals.has(holder)) arrivals.set(holder, new Map());
+  arrivals.get(holder).set(key, digits);
+}
+
+/** The digits of the long decimal that `number` stands for, if any. */
+function digitsOf(holder, key, number) {
+  const digits = decimals.get(number)?.get(scopeOf(key, number));
+  if (digits !== null) return digits;
+  const arrived = arrivals.get(holder)?.get(key);
+  if (Number(arrived) === number) return arrived;
+  throw new TypeError(
+    `several numbers arrived that JS holds as ${number}, so the digits of the one at \`${key}\` are unknown; leave each in the object in which it came, or send them as text`,
+  );
+}
+
+function parseExactly(text, reviver) {
+  const exact = [];
+  const value = nativeParse(text, function (key, member, context) {
+    if (typeof member === "number" && context.source) {
+      const { source } = context;
+      const isShort = source.length <= DISTINCTIVE_LENGTH && !source.includes("e") && !source.includes("E");
+      if (isShort || web.fitsDouble(source)) exact.push(this, key, member, source);
+      else if (/^-?\d+$/.test(source)) member = BigInt(source);
+      else remember(this, key, member, source);
+    }
+    return reviver ? reviver.call(this, key, member, context) : member;
+  });
+  // A plain 0.1 must not leave with the digits of a 0.10000000000000000001 beside it.
+  for (let at = 0; decimals.size && at < exact.length; at += 4) {
+    const number = exact[at + 2];
+    if (decimals.get(number)?.has(scopeOf(exact[at + 1], number))) remember(...exact.slice(at, at + 4));
+  }
+  return value;
+}
+
+/** `JSON.parse`, with a `BigInt` for an integer that a number cannot hold. */
+export function parse(text, reviver) {
+  if (typeof reviver === "function") return parseExactly(text, reviver);
+  if (decimals.size) return parseExactly(text);
+  hasReadInexact = false;
+  const value = nativeParse(text);
+  return hasReadInexact ? parseExactly(text) : value;
+}
+
+/** A replacer that keeps only these keys, as a list in its place does. */
+function picking(keys) {
+  return (_, member) => {
+    const isRecord = typeof member === "object" && member !== null && !Array.isArray(member) && !isRawJSON(member);
+    return isRecord ? Object.fromEntries(keys.map((key) => [key, member[key]])) : member;
+  };
+}
+
+/** `JSON.stringify`, with the digits of each `BigInt` and long decimal. */
+function stringify(value, replacer, space) {
+  if (typeof replacer !== "function") {
+    if (!decimals.size) return nativeStringify(value, replacer, space);
+    replacer = Array.isArray(replacer) ? picking(replacer) : undefined;
+  }
+  function exactly(key, member) {
+    // A replacer expects the `BigInt` itself, and not what its `toJSON` gave.
+    if (replacer) member = replacer.call(this, key, isRawJSON(member) && typeof this[key] === "bigint" ? this[key] : member);
+    const digits = typeof member === "number" ? digitsOf(this, key, member) : typeof member === "bigint" && String(member);
+    return digits ? rawJSON(digits) : member;
+  }
+  return nativeStringify(value, exactly, space);
+}
+
+function defineMethod(object, name, value) {
+  Object.defineProperty(object, name, { value, writable: true, configurable: true });
+}
+
+defineMethod(JSON, "parse", parse);
+defineMethod(JSON, "stringify", stringify);
+defineMethod(BigInt.prototype, "toJSON", function () {
+  return rawJSON(String(this));
+});
+
+/** Stands in for a value that JSON cannot hold, until its place is known. */
+class Invalid {
+  constructor(what, remedy) {
+    hasWrittenInvalid = true;
+    this.what = what;
+    this.remedy = remedy;
+  }
+}
+
+/** Gives a type a `toJSON` that only the host's JSON sees, so the body's own stays as the standard has it. */
+function whenCrossing(prototype, toJSON) {
+  const standard = prototype.toJSON;
+  Object.defineProperty(prototype, "toJSON", {
+    configurable: true,
+    get: () => (isCrossing ? toJSON : standard),
+    set(value) {
+      Object.defineProperty(this, "toJSON", { value, writable: true, enumerable: true, configurable: true });
+    },
+  });
+}
+
+/** Refuses a type that would be written as `{}`, or as an object of indexes. */
+export function refuseAsJson(prototype, what, remedy) {
+  whenCrossing(prototype, () => new Invalid(what, remedy));
+}
+
+refuseAsJson(Set.prototype, "a Set", "write [...set]");
+refuseAsJson(Map.prototype, "a Map", "write Object.fromEntries(map)");
+refuseAsJson(Promise.prototype, "a promise", "await it, or for a list of them await Promise.all(list)");
+refuseAsJson(Iterator.prototype, "an iterator", "write [...iterator]");
+refuseAsJson(RegExp.prototype, "a regular expression", "write String(pattern)");
+refuseAsJson(Object.getPrototypeOf(Uint8Array.prototype), "a typed array", "write [...array], or for bytes array.toBase64()");
+refuseAsJson(ArrayBuffer.prototype, "an ArrayBuffer", "write new Uint8Array(buffer).toBase64()");
+refuseAsJson(DataView.prototype, "a DataView", "write new Uint8Array(view.buffer).toBase64()");
+whenCrossing(Error.prototype, function () {
+  return { name: this.name, message: this.message, ...this };
+});
+const dateToJson = Date.prototype.toJSON;
+whenCrossing(Date.prototype, function () {
+  return dateToJson.call(this) ?? new Invalid("an invalid Date", "check what it was made from, or write null");
+});
+
+/** Throws for the first invalid value, with its path. */
+function refuseInvalid(value, whole) {
+  const paths = new Map();
+  nativeStringify(value, function (key, member) {
+    const path = paths.get(this) ? `${paths.get(this)}.${key}` : key;
+    const isNumber = typeof member === "number" || member instanceof Number;
+    if (isNumber && !isFinite(member) && !digitsOf(this, key, member)) {
+      member = new Invalid(String(member), "check the arithmetic that gave it, or write null");
+    }
+    if (member instanceof Invalid) {
+      throw new TypeError(`${member.what} cannot be written as JSON, ${path ? `at \`${path}\` in` : "as"} ${whole}; ${member.remedy}`);
+    }
+    if (typeof member === "object") paths.set(member, path);
+    return member;
+  });
+}
+
+/** A value as the host takes it. `whole` names it in an error. */
+export function toJson(value, whole) {
+  let json;
+  isCrossing = true;
+  hasWrittenInvalid = false;
+  try {
+    json = stringify(value) ?? "null";
+    if (hasWrittenInvalid) refuseInvalid(value, whole);
+  } finally {
+    isCrossing = false;
+  }
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape === "\\\\" ? escape : "\ufffd"));
+}

@@ -1,0 +1,76 @@
+//! Reading JSON that others wrote.
+
+use serde::Deserialize;
+use serde::de::Error;
+
+use crate::{Fault, FaultKind};
+
+/// serde_json reads an object that begins with one of these as the JSON in its text, or fails on it.
+const RESERVED_KEYS: [&str; 2] = ["$serde_json::private::Number", "$serde_json::private::RawValue"];
+
+/// Like `serde_json::from_str`, but refuses an object that it would take for another value.
+pub fn parse_json<'a, T: Deserialize<'a>>(json: &'a str) -> serde_json::Result<T> {
+    check_json_keys(json.as_bytes()).map_err(|fault| serde_json::Error::custom(fault.message))?;
+    serde_json::from_str(json)
+}
+
+/// Refuses a JSON text with a key that the parser would interpret.
+pub fn check_json_keys(json: &[u8]) -> Result<(), Fault> {
+    // Such a key begins with `$` or with its escape, so most texts need no closer look.
+    let mut starts = memchr::memchr2_iter(b'$', b'\\', json).filter(|at| json[..*at].ends_with(b"\""));
+    if !starts.any(|at| matches!(json[at..], [b'$', b's' | b'\\', ..] | [b'\\', b'u', b'0', ..])) {
+        return Ok(());
+    }
+    let mut rest = json;
+    while let Some(start) = memchr::memchr(b'"', rest) {
+        let length = length_of_string(&rest[start + 1..]);
+        let Some((quoted, after)) = rest[start..].split_at_checked(length + 2) else { break };
+        if matches!(quoted[1], b'$' | b'\\')
+            && after.trim_ascii_start().starts_with(b":")
+            && let Ok(key) = serde_json::from_slice::<String>(quoted)
+        {
+            check_key(&key)?;
+        }
+        rest = after;
+    }
+    Ok(())
+}
+
+/// The journal could store a value with a reserved key, and never read it again.
+pub(crate) fn check_key(key: &str) -> Result<(), Fault> {
+    if !RESERVED_KEYS.contains(&key) {
+        return Ok(());
+    }
+    Err(Fault::new(FaultKind::InvalidInput, format!("the key `{key}` cannot be stored; rename it")))
+}
+
+/// Up to its closing quote.
+pub(crate) fn length_of_string(rest: &[u8]) -> usize {
+    let mut at = 0;
+    while let Some(found) = rest.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if rest[at + found] == b'"' {
+            return at + found;
+        }
+        at += found + 2;
+    }
+    rest.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_reserved_key_is_refused_however_it_is_written() {
+        for key in RESERVED_KEYS {
+            for written in [key.to_owned(), key.replace('$', "\\u0024"), key.replace('s', "\\u0073")] {
+                let error = parse_json::<Value>(&format!(r#"["\"", {{"{written}" : "12"}}]"#)).unwrap_err();
+                assert!(error.to_string().contains(key), "{error}");
+            }
+            let harmless = json!({format!("{key}s"): [key], "text": json!({key: "12"}).to_string()});
+            assert_eq!(parse_json::<Value>(&harmless.to_string()).unwrap(), harmless);
+        }
+    }
+}

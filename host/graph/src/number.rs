@@ -1,0 +1,115 @@
+//! JSON numbers by their value. A parsed number keeps its digits, so `==` tells `1.5` from `1.50`.
+
+use serde_json::{Number, Value};
+
+/// Up to this, a double holds every integer and tells it from the next.
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+
+/// Whether two values are the same, whatever the order of their keys and the spelling of their numbers.
+pub fn is_same_value(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(left), Value::Number(right)) => is_same_number(left.as_str(), right.as_str()),
+        (Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| is_same_value(left, right))
+        }
+        (Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len()
+                && left.iter().all(|(key, left)| right.get(key).is_some_and(|right| is_same_value(left, right)))
+        }
+        _ => left == right,
+    }
+}
+
+/// A number as a template shows it: in its shortest form, unless that would change its value.
+pub(crate) fn text_of_number(number: &Number) -> String {
+    let written = number.as_str();
+    let shortest = (!is_integer(written)).then(|| as_double(written)).flatten();
+    shortest.as_ref().map_or(written, Number::as_str).trim_end_matches(".0").to_owned()
+}
+
+/// Whether a JSON number keeps its value as a double. An integer does so only below 2^53.
+pub fn fits_double(number: &str) -> bool {
+    if is_integer(number) {
+        number.trim_start_matches('-').parse().is_ok_and(|size: u64| size <= MAX_SAFE_INTEGER)
+    } else {
+        as_double(number).is_some()
+    }
+}
+
+fn is_integer(number: &str) -> bool {
+    !number.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
+}
+
+/// The shortest spelling of the nearest double, if that has the same value.
+fn as_double(number: &str) -> Option<Number> {
+    Number::from_f64(number.parse().ok()?).filter(|shortest| is_same_number(shortest.as_str(), number))
+}
+
+fn is_same_number(left: &str, right: &str) -> bool {
+    left == right || normalized(left).is_some_and(|left| Some(left) == normalized(right))
+}
+
+/// Whether it is negative, its digits without zeros at either end, and the power of ten of the last.
+fn normalized(number: &str) -> Option<(bool, String, i128)> {
+    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let all = [whole, fraction].concat();
+    let from_first = all.trim_start_matches(['-', '0']);
+    let digits = from_first.trim_end_matches('0');
+    if digits.is_empty() {
+        return Some((false, String::new(), 0));
+    }
+    let shift = (from_first.len() - digits.len()) as i128 - fraction.len() as i128;
+    Some((number.starts_with('-'), digits.to_owned(), exponent.parse::<i128>().ok()?.checked_add(shift)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(json: &str) -> Value {
+        serde_json::from_str(json).unwrap()
+    }
+
+    #[test]
+    fn spelling_and_order_make_no_other_value() {
+        for (left, right, is_same) in [
+            ("[1, 1.0, 100, 0, 0.05]", "[1.00, 10e-1, 1e2, -0.0, 5E-2]", true),
+            (r#"{"a": 1, "b": {"c": 2, "d": 3}}"#, r#"{"b": {"d": 3, "c": 2.0}, "a": 1}"#, true),
+            ("1e999", "10e998", true),
+            ("0.1", "0.10000000000000000001", false),
+            ("18446744073709551616", "18446744073709551617", false),
+            ("1", "-1", false),
+            ("1", "10", false),
+            ("1", "\"1\"", false),
+            ("[1, 2]", "[2, 1]", false),
+            (r#"{"a": 1}"#, r#"{"a": 1, "b": null}"#, false),
+        ] {
+            assert_eq!(is_same_value(&parsed(left), &parsed(right)), is_same, "{left} and {right}");
+        }
+    }
+
+    #[test]
+    fn a_template_shortens_a_number_only_if_its_value_stays() {
+        for (json, shown) in [("1.50", "1.5"), ("1e3", "1000"), ("2.00", "2"), ("-0.250", "-0.25")] {
+            assert_eq!(crate::text_of(&parsed(json)), shown);
+        }
+        for json in ["100000000000000000000000", "0.12345678901234567890123", "1e+999", "1e-999"] {
+            assert_eq!(crate::text_of(&parsed(json)), json);
+        }
+    }
+
+    #[test]
+    fn only_what_a_double_would_change_does_not_fit() {
+        for number in ["9007199254740991", "-9007199254740991", "1.50000000000000000000", "1E30", "0e999"] {
+            assert!(fits_double(number), "{number}");
+        }
+        for number in ["9007199254740992", "-7302145598120334817", "0.10000000000000001", "1e999", "1e-999"] {
+            assert!(!fits_double(number), "{number}");
+        }
+        let mut random = fastrand::Rng::with_seed(15);
+        for double in (0..5000).filter_map(|_| Number::from_f64(f64::from_bits(random.u64(..)))) {
+            assert!(fits_double(double.as_str()), "{double}");
+        }
+    }
+}
