@@ -84,7 +84,9 @@ def _walk(value: object, path: tuple[object, ...]) -> str:
     if isinstance(value, list | tuple):
         return "[" + ",".join(_walk(each, (*path, index)) for index, each in enumerate(value)) + "]"
     if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError(f"{value} is not JSON; check the arithmetic that gave it, or write None{_place(path)}")
+        raise ValueError(
+            f"{value} is not JSON; check the arithmetic that gave it, or write None{_place(path)}"
+        )
     if value is None or isinstance(value, str | int | float):
         return _encoder.encode(value)
     try:

@@ -79,7 +79,9 @@ def _shape(hint: Any, outer: tuple[Any, ...]) -> Shape:
     if hint is int:
         return Shape({"type": "integer"}, int)
     if hint is float:
-        return Shape({"type": "number"}, lambda value: _json.fraction(str(value)) if isinstance(value, int) else value)
+        return Shape(
+            {"type": "number"}, lambda value: _json.fraction(str(value)) if isinstance(value, int) else value
+        )
     if hint in _SCALARS:
         return Shape({"type": _SCALARS[hint]})
     if hint in _TIMES:

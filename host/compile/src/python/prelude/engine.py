@@ -71,7 +71,9 @@ def _warm_up() -> None:
 
 _export.prepare()
 library.load()
-_globals.update({name: getattr(tenon, name) for name in tenon.__all__ if name not in ("Plugin", "loads", "state")})
+_globals.update(
+    {name: getattr(tenon, name) for name in tenon.__all__ if name not in ("Plugin", "loads", "state")}
+)
 _globals["tenon"] = tenon
 library.close()
 _warm_up()
