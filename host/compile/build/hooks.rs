@@ -55,8 +55,10 @@ static HOOKS: [Hook; 3] = [
         locals: &[0, 2, 6],
         count: 1,
         is_between: |before, after| {
-            matches!(before, [.., LocalGet { local_index: 0 }, I32Const { value: NUMBER_TOKEN }, I32Store { .. }])
-                && matches!(after, [GlobalGet { .. }, I32Const { value: 112 }, I32Sub, ..])
+            matches!(
+                before,
+                [.., LocalGet { local_index: 0 }, I32Const { value: NUMBER_TOKEN }, I32Store { .. }]
+            ) && matches!(after, [GlobalGet { .. }, I32Const { value: 112 }, I32Sub, ..])
         },
     },
 ];

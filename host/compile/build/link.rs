@@ -177,7 +177,10 @@ impl<'a> Layout<'a> {
 
     /// Where a function that a part defines is in the linked module.
     fn function(&self, part: usize, index: u32) -> Option<u32> {
-        Some(self.bases[part].functions + index.checked_sub(self.parts[part].imported_functions.len() as u32)?)
+        Some(
+            self.bases[part].functions
+                + index.checked_sub(self.parts[part].imported_functions.len() as u32)?,
+        )
     }
 
     /// Adds the call that precedes the runtime's instruction at `offset`, if there is one.

@@ -71,8 +71,8 @@ fn main() -> Result<()> {
 /// The runtime evaluates one module, so the files are joined, and their imports of each other dropped.
 fn prelude() -> Result<String> {
     let files = [
-        "core", "loop", "text", "json", "console", "url", "random", "clone", "locale", "abort", "headers", "fetch",
-        "host", "bundle", "guest",
+        "core", "loop", "text", "json", "console", "url", "random", "clone", "locale", "abort", "headers",
+        "fetch", "host", "bundle", "guest",
     ];
     let mut joined = String::new();
     for file in files {

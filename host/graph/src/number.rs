@@ -2,6 +2,8 @@
 
 use serde_json::{Number, Value};
 
+use crate::rule::decimal::Decimal;
+
 /// Up to this, a double holds every integer and tells it from the next.
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
@@ -10,11 +12,14 @@ pub fn is_same_value(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => is_same_number(left.as_str(), right.as_str()),
         (Value::Array(left), Value::Array(right)) => {
-            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| is_same_value(left, right))
+            left.len() == right.len()
+                && left.iter().zip(right).all(|(left, right)| is_same_value(left, right))
         }
         (Value::Object(left), Value::Object(right)) => {
             left.len() == right.len()
-                && left.iter().all(|(key, left)| right.get(key).is_some_and(|right| is_same_value(left, right)))
+                && left
+                    .iter()
+                    .all(|(key, left)| right.get(key).is_some_and(|right| is_same_value(left, right)))
         }
         _ => left == right,
     }
@@ -46,21 +51,10 @@ fn as_double(number: &str) -> Option<Number> {
 }
 
 fn is_same_number(left: &str, right: &str) -> bool {
-    left == right || normalized(left).is_some_and(|left| Some(left) == normalized(right))
-}
-
-/// Whether it is negative, its digits without zeros at either end, and the power of ten of the last.
-fn normalized(number: &str) -> Option<(bool, String, i128)> {
-    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let all = [whole, fraction].concat();
-    let from_first = all.trim_start_matches(['-', '0']);
-    let digits = from_first.trim_end_matches('0');
-    if digits.is_empty() {
-        return Some((false, String::new(), 0));
-    }
-    let shift = (from_first.len() - digits.len()) as i128 - fraction.len() as i128;
-    Some((number.starts_with('-'), digits.to_owned(), exponent.parse::<i128>().ok()?.checked_add(shift)?))
+    left == right
+        || Decimal::parse(left)
+            .zip(Decimal::parse(right))
+            .is_some_and(|(left, right)| left.compare(right).is_eq())
 }
 
 #[cfg(test)]

@@ -79,7 +79,8 @@ impl Connection {
         let (service, process) = match &endpoint {
             Endpoint::Program(program) => {
                 let (process, stdout, stdin) = Process::spawn(program, folder, closing)?;
-                let transport = AsyncRwTransport::new(CheckedLines::new(stdout), stdin).with_max_line_length(MAX_MESSAGE_BYTES);
+                let transport = AsyncRwTransport::new(CheckedLines::new(stdout), stdin)
+                    .with_max_line_length(MAX_MESSAGE_BYTES);
                 let handshake = async { Ok(serve_client(introduction(), transport).await?) };
                 (deadline.run("start", handshake).await, Some(process))
             }

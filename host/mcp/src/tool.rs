@@ -4,6 +4,7 @@ use rmcp::model::{CallToolResult, Tool};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tenon_access::Masker;
+use tenon_graph::Schema;
 
 /// A tool that a server offers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,10 +26,21 @@ impl McpTool {
         }
     }
 
-    /// Models and missing state give null for an option left out, which most servers refuse.
+    /// Models and missing state give null for an option left out, which most servers refuse. It stays
+    /// where the schema asks for the argument, or declares it and lets it be null.
     pub(crate) fn drop_optional_nulls(&self, arguments: &mut Map<String, Value>) {
+        let is_declared = |name: &str| self.input_schema["properties"].get(name).is_some();
+        let nulls = arguments.iter().filter(|(name, value)| value.is_null() && is_declared(name));
+        let mut allowed: Value = nulls.map(|(name, _)| (name.clone(), Value::Null)).collect();
+        if allowed != json!({}) {
+            Schema::unchecked(self.input_schema.clone()).repair(&mut allowed);
+        }
         let required = self.input_schema["required"].as_array().map_or(&[][..], Vec::as_slice);
-        arguments.retain(|name, value| !value.is_null() || required.iter().any(|required| required == name));
+        arguments.retain(|name, value| {
+            !value.is_null()
+                || allowed.get(name).is_some()
+                || required.iter().any(|required| required == name)
+        });
     }
 }
 

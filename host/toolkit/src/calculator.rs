@@ -87,7 +87,8 @@ fn sum(input: &Arguments, sign: i8) -> Result<Value, Fault> {
         let exact = input.exact("number1").zip(input.exact("number2")).map(|(a, b)| a + i128::from(sign) * b);
         return exact_or(exact, approximate);
     }
-    exact_sum(terms, sign).ok_or_else(|| invalid("the result would have more than 38 digits; round the numbers first"))
+    exact_sum(terms, sign)
+        .ok_or_else(|| invalid("the result would have more than 38 digits; round the numbers first"))
 }
 
 fn divide(input: &Arguments) -> Result<Value, Fault> {

@@ -44,7 +44,8 @@ pub(crate) fn decimal_sum(a: f64, b: f64) -> f64 {
 pub(crate) fn exact_sum(terms: [&str; 2], sign: i8) -> Option<Value> {
     let [(a, a_places), (b, b_places)] = [scaled(terms[0])?, scaled(terms[1])?];
     let places = a_places.max(b_places).max(0);
-    let aligned = |units: i128, own: i64| units.checked_mul(10_i128.checked_pow((places - own).try_into().ok()?)?);
+    let aligned =
+        |units: i128, own: i64| units.checked_mul(10_i128.checked_pow((places - own).try_into().ok()?)?);
     let units = aligned(a, a_places)?.checked_add(aligned(b, b_places)?.checked_mul(sign.into())?)?;
     decimal(units, places.try_into().ok()?)
 }

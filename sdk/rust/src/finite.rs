@@ -99,7 +99,13 @@ impl ser::Serializer for Search {
         check(value)
     }
 
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: Name, _: u32, variant: Name, value: &T) -> Result<(), Found> {
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: Name,
+        _: u32,
+        variant: Name,
+        value: &T,
+    ) -> Result<(), Found> {
         check_member(|| variant.into(), value)
     }
 }

@@ -87,13 +87,31 @@ Ok(())"#;
 fn js_holds_a_long_integer_as_a_bigint_and_a_long_decimal_as_a_number() {
     for (code, expected) in [
         ("[typeof input.id, typeof input.safe, typeof input.pi]", r#"["bigint","number","number"]"#),
-        ("[`${input.id}`, input.id + 1n, input.pi * 2]", r#"["7302145598120334817",7302145598120334818,6.283185307179586]"#),
-        ("{other: input.pi, one: 1, zero: 0}", r#"{"other":3.141592653589793238462643383279,"one":1,"zero":0}"#),
+        (
+            "[`${input.id}`, input.id + 1n, input.pi * 2]",
+            r#"["7302145598120334817",7302145598120334818,6.283185307179586]"#,
+        ),
+        (
+            "{other: input.pi, one: 1, zero: 0}",
+            r#"{"other":3.141592653589793238462643383279,"one":1,"zero":0}"#,
+        ),
         ("JSON.parse(JSON.stringify(input))", NUMBERS),
-        ("JSON.parse('[9007199254740992, 1]', (_, v) => (Array.isArray(v) ? v : typeof v))", r#"["bigint","number"]"#),
-        ("JSON.stringify([input.id], (_, v) => (typeof v === 'bigint' ? `${v}n` : v))", r#""[\"7302145598120334817n\"]""#),
-        ("JSON.stringify(input, ['id', 'pi'], 1)", r#""{\n \"id\": 7302145598120334817,\n \"pi\": 3.141592653589793238462643383279\n}""#),
-        ("JSON.stringify([NaN, new Set([1]), new Uint8Array(1), new Error('x'), new Date(NaN)])", r#""[null,{},{\"0\":0},{},null]""#),
+        (
+            "JSON.parse('[9007199254740992, 1]', (_, v) => (Array.isArray(v) ? v : typeof v))",
+            r#"["bigint","number"]"#,
+        ),
+        (
+            "JSON.stringify([input.id], (_, v) => (typeof v === 'bigint' ? `${v}n` : v))",
+            r#""[\"7302145598120334817n\"]""#,
+        ),
+        (
+            "JSON.stringify(input, ['id', 'pi'], 1)",
+            r#""{\n \"id\": 7302145598120334817,\n \"pi\": 3.141592653589793238462643383279\n}""#,
+        ),
+        (
+            "JSON.stringify([NaN, new Set([1]), new Uint8Array(1), new Error('x'), new Date(NaN)])",
+            r#""[null,{},{\"0\":0},{},null]""#,
+        ),
     ] {
         assert_eq!(js_result(&format!("return {code}"), NUMBERS), expected, "{code}");
     }
@@ -117,14 +135,24 @@ fn js_refuses_what_json_cannot_hold_and_names_its_place() {
         ("return {when: new Date('never')}", ["an invalid Date", "`when`", "write null"]),
         ("return {keys: new Map([[1, 2]]).keys()}", ["an iterator", "`keys`", "[...iterator]"]),
         ("kv.set('k', {mean: NaN})", ["NaN", "at `mean` in the value for `kv`", "tools/t.yaml:3"]),
-        ("host.tool('echo', {n: [Infinity]})", ["Infinity", "at `n.0` in the tool's input", "tools/t.yaml:3"]),
+        (
+            "host.tool('echo', {n: [Infinity]})",
+            ["Infinity", "at `n.0` in the tool's input", "tools/t.yaml:3"],
+        ),
     ] {
         assert_js_fails(code, "{}", &parts);
     }
     let project = Project::new(&[("nodes/n.yaml", "body: \"state.set('a', {b: NaN})\"")]);
-    assert_error(&project.json(1, &["node", "call", "n"]), "guest_error", &["at `b` in the value for the state"]);
+    assert_error(
+        &project.json(1, &["node", "call", "n"]),
+        "guest_error",
+        &["at `b` in the value for the state"],
+    );
     let own = "const error = new Error('x'); error.toJSON = () => 'own'; return [error, new RangeError('y'), new Date(0)]";
-    assert_eq!(js_result(own, "{}"), r#"["own",{"name":"RangeError","message":"y"},"1970-01-01T00:00:00.000Z"]"#);
+    assert_eq!(
+        js_result(own, "{}"),
+        r#"["own",{"name":"RangeError","message":"y"},"1970-01-01T00:00:00.000Z"]"#
+    );
 }
 
 #[test]
@@ -160,7 +188,11 @@ fn a_js_rejection_that_nothing_handles_fails_the_call() {
 
 #[test]
 fn a_python_operation_that_nothing_waits_for_fails_the_call() {
-    assert_error(&call(with_python, "python", "host.start_tool('other')\nreturn 1", "{}", 1), "denied", &["other"]);
+    assert_error(
+        &call(with_python, "python", "host.start_tool('other')\nreturn 1", "{}", 1),
+        "denied",
+        &["other"],
+    );
     let raced = "first(host.start_tool('other'), host.start_tool('echo'))\nhost.start_tool('echo')\nreturn 1";
     assert_eq!(call(with_python, "python", raced, "{}", 0)["result"], 1);
 }

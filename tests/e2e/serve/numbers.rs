@@ -44,8 +44,10 @@ fn they_survive_definitions_a_pause_templates_and_a_webhook() {
 
 #[test]
 fn they_survive_the_mcp_server() {
-    let project =
-        Project::new(&[("tenon.toml", "[mcp_server]\nexpose = ['echo']"), ("tools/echo.yaml", "body: return input")]);
+    let project = Project::new(&[
+        ("tenon.toml", "[mcp_server]\nexpose = ['echo']"),
+        ("tools/echo.yaml", "body: return input"),
+    ]);
     let params = json!({"name": "echo", "arguments": {"n": numbers()}});
     let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
     let headers = [("accept", "application/json, text/event-stream"), ("content-type", "application/json")];
@@ -66,8 +68,10 @@ fn they_survive_a_models_tool_call() {
         let body = format!("data: {event}\n\ndata: [DONE]\n\n");
         Some(Response { status: 200, headers: vec![("content-type", "text/event-stream".into())], body })
     });
-    let config =
-        format!("[model]\nprovider = 'openai'\nmodel = 'm'\n[providers.openai]\napi_key = 'test'\nbase_url = '{}/v1'", model.url);
+    let config = format!(
+        "[model]\nprovider = 'openai'\nmodel = 'm'\n[providers.openai]\napi_key = 'test'\nbase_url = '{}/v1'",
+        model.url
+    );
     let project = Project::new(&[
         ("tenon.toml", &config),
         ("agents/a.yaml", "instructions: Help.\ntools: [echo]"),
@@ -83,13 +87,20 @@ fn a_schema_holds_a_long_number_to_its_bounds() {
     let schema = "input_schema: {type: object, properties: {most: {maximum: 100}, whole: {type: integer}, \
                   id: {enum: [123456789012345678901234567890]}}}";
     let project = Project::new(&[("tools/t.yaml", &format!("{schema}\nbody: return 1"))]);
-    project.json(0, &["tool", "call", "t", r#"{"most": 1.00e2, "whole": 1e999, "id": 123456789012345678901234567890}"#]);
+    project.json(
+        0,
+        &["tool", "call", "t", r#"{"most": 1.00e2, "whole": 1e999, "id": 123456789012345678901234567890}"#],
+    );
     for input in [
         r#"{"most": 1e999}"#,
         r#"{"most": 100.00000000000000000001}"#,
         r#"{"whole": 1.00000000000000000001}"#,
         r#"{"id": 123456789012345678901234567891}"#,
     ] {
-        assert_eq!(project.json(1, &["tool", "call", "t", input])["error"]["kind"], "invalid_input", "{input}");
+        assert_eq!(
+            project.json(1, &["tool", "call", "t", input])["error"]["kind"],
+            "invalid_input",
+            "{input}"
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! The tests that `condition`, `switch` and `loop` nodes make. They compare, and compute nothing.
 
-mod decimal;
+pub(crate) mod decimal;
 pub(crate) mod scalar;
 
 use std::borrow::Cow;

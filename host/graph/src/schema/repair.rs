@@ -119,7 +119,7 @@ impl<'a> Repair<'a> {
             Value::String(text) if text.eq_ignore_ascii_case("false") => Some(false.into()),
             Value::String(text) => {
                 self.parsed_bytes += size_when_parsed(text.as_bytes());
-                (self.parsed_bytes <= MAX_PARSED_BYTES).then(|| serde_json::from_str(text).ok())?
+                (self.parsed_bytes <= MAX_PARSED_BYTES).then(|| crate::parse_json(text).ok())?
             }
             // The parser respells an exponent, so that text would not be the model's.
             Value::Number(number) if !number.as_str().contains(['e', 'E']) => Some(number.as_str().into()),

@@ -32,10 +32,18 @@ impl StreamableHttpClient for CheckedClient {
     ) -> Answer<StreamableHttpPostResponse> {
         let mut limits = StreamableHttpResponseLimits::default();
         (limits.max_sse_event_size, limits.max_json_response_size) = (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
-        Ok(match self.0.post_message_with_response_limits(uri, message, session, token, headers, limits).await? {
-            StreamableHttpPostResponse::Sse(events, session) => StreamableHttpPostResponse::Sse(checked(events), session),
-            other => other,
-        })
+        Ok(
+            match self
+                .0
+                .post_message_with_response_limits(uri, message, session, token, headers, limits)
+                .await?
+            {
+                StreamableHttpPostResponse::Sse(events, session) => {
+                    StreamableHttpPostResponse::Sse(checked(events), session)
+                }
+                other => other,
+            },
+        )
     }
 
     async fn get_stream(
@@ -46,10 +54,19 @@ impl StreamableHttpClient for CheckedClient {
         token: Option<String>,
         headers: Headers,
     ) -> Answer<BoxedSseResponse> {
-        self.0.get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, MAX_MESSAGE_BYTES).await.map(checked)
+        self.0
+            .get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, MAX_MESSAGE_BYTES)
+            .await
+            .map(checked)
     }
 
-    async fn delete_session(&self, uri: Arc<str>, session: Arc<str>, token: Option<String>, headers: Headers) -> Answer<()> {
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Answer<()> {
         self.0.delete_session(uri, session, token, headers).await
     }
 }

@@ -22,7 +22,13 @@ pub(crate) struct CheckedLines {
 
 impl CheckedLines {
     pub fn new(source: ChildStdout) -> Self {
-        Self { source: BufReader::new(source), line: Vec::new(), is_oversized: false, checked: Vec::new(), given: 0 }
+        Self {
+            source: BufReader::new(source),
+            line: Vec::new(),
+            is_oversized: false,
+            checked: Vec::new(),
+            given: 0,
+        }
     }
 }
 

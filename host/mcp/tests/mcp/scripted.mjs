@@ -45,7 +45,8 @@ async function result({ method, params }, headers) {
   if (method === "tools/list") {
     const names = Object.keys(tools);
     const start = mode === "endless" ? 0 : Number(params?.cursor ?? 0);
-    const inputSchema = { type: "object", required: ["needed"] };
+    const properties = { clearable: { type: ["string", "null"] }, plain: { type: "string" } };
+    const inputSchema = { type: "object", properties, required: ["needed"] };
     const page = names.slice(start, start + 4).map((name) => ({ name, inputSchema }));
     return { tools: page, nextCursor: start + 4 < names.length ? String(start + 4) : undefined };
   }

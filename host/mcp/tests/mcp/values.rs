@@ -19,15 +19,26 @@ fn transports(project: &Project) -> (Running, [ServerConfig; 3]) {
 async fn numbers_keep_their_digits() {
     let project = Project::new();
     let (_server, configs) = transports(&project);
-    let numbers = "[7302145598120334817,123456789012345678901234567890,0.12345678901234567890123,1.50,1e+999]";
+    let numbers =
+        "[7302145598120334817,123456789012345678901234567890,0.12345678901234567890123,1.50,1e+999]";
     let block = r#"{"type":"text","text":"a","annotations":{"priority":0.50}}"#;
     let raw = format!(r#""result":{{"content":[{block}],"structuredContent":{{"n":{numbers}}}}}"#);
     for config in &configs {
-        assert_eq!(project.call(config, "reply", json!({"raw": raw})).await.unwrap()["n"].to_string(), numbers);
+        assert_eq!(
+            project.call(config, "reply", json!({"raw": raw})).await.unwrap()["n"].to_string(),
+            numbers
+        );
         let given: Value = numbers.parse().unwrap();
         let heard = project.call(config, "reply", json!({"quote": given})).await.unwrap();
         assert!(heard.as_str().unwrap().contains(numbers), "{heard}");
     }
+}
+
+#[tokio::test]
+async fn a_null_is_sent_where_the_schema_allows_it() {
+    let sent = json!({"clearable": null, "plain": null});
+    let received = Project::new().call(&scripted("plain"), "arguments", sent).await.unwrap();
+    assert_eq!(received, json!({"clearable": null}));
 }
 
 #[tokio::test]
@@ -40,7 +51,12 @@ async fn an_unreadable_answer_fails_its_call_at_once_and_says_why() {
         (r#""error":"it broke""#, "no JSON-RPC response"),
     ] {
         for (config, said) in [(&stdio, cause), (&events, cause), (&body, "no JSON-RPC message")] {
-            assert_fails(project.call(config, "reply", json!({"raw": raw})).await, FaultKind::Network, true, &[said]);
+            assert_fails(
+                project.call(config, "reply", json!({"raw": raw})).await,
+                FaultKind::Network,
+                true,
+                &[said],
+            );
             project.run(config, "pid").await.unwrap();
         }
     }

@@ -78,7 +78,7 @@ fn input_of(line: &str, base: &Input) -> Result<Input> {
     let invalid =
         |cause: String| Error::Request(format!("{cause}; write a JSON string or object on each line"));
     let mut input = Input { id: None, ..base.clone() };
-    let (message, state) = match serde_json::from_str(line)
+    let (message, state) = match tenon_graph::parse_json(line)
         .map_err(|cause| invalid(format!("the line is not JSON: {cause}")))?
     {
         Value::String(message) => (Some(message), Default::default()),

@@ -156,7 +156,8 @@ fn check_supplied(result: &str) -> Result<()> {
 }
 
 fn supplied_reply(pause: &Pause, result: &str) -> Reply {
-    let json = serde_json::from_str(result).ok().filter(|value| tenon_graph::check_depth(value, 0).is_ok());
+    let json =
+        tenon_graph::parse_json(result).ok().filter(|value| tenon_graph::check_depth(value, 0).is_ok());
     let Some(url) = pause.request.as_ref().and_then(|request| request.get("url")?.as_str()) else {
         return Reply::Value(json.unwrap_or_else(|| result.into()));
     };

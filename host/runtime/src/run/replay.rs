@@ -160,7 +160,9 @@ impl Frame {
         match (recorded, recorded_failure, replayed) {
             (Some(RecordedStep { number, step }), _, replayed) => {
                 match (shown(&step.node, &step.handle, &step.writes), replayed) {
-                    (expected, Ok(change)) if expected == replayed_value => Ok(change.handle),
+                    (expected, Ok(change)) if tenon_graph::is_same_value(&expected, &replayed_value) => {
+                        Ok(change.handle)
+                    }
                     (expected, _) => Err(differs(number, expected)),
                 }
             }

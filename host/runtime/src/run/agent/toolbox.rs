@@ -133,7 +133,7 @@ impl<'a> Toolbox<'a> {
         // Some models encode the whole object twice.
         let inner = serde_json::from_str::<String>(&asked.arguments).ok();
         let mut written: Map<String, Value> =
-            serde_json::from_str(inner.as_ref().unwrap_or(&asked.arguments)).map_err(|cause| {
+            tenon_graph::parse_json(inner.as_ref().unwrap_or(&asked.arguments)).map_err(|cause| {
                 format!("Error: the arguments are not a JSON object: {cause}. Call the tool again.")
             })?;
         // The fixed arguments may decide which of the schema's alternatives the others follow.

@@ -49,7 +49,7 @@ impl Call {
         let is_usable = |value: &Value| {
             (value.is_object() || value.is_array()) && tenon_graph::check_depth(value, 2).is_ok()
         };
-        Ok(serde_json::from_str(&text).ok().filter(is_usable).unwrap_or_else(|| text.into()))
+        Ok(tenon_graph::parse_json(&text).ok().filter(is_usable).unwrap_or_else(|| text.into()))
     }
 
     /// The body as text, in the charset that the response declares or else in UTF-8.
