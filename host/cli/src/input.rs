@@ -27,8 +27,8 @@ pub fn text(path: &str) -> Result<String> {
 /// JSON as it stands, or from `@FILE`.
 pub fn json(argument: &str, what: &str) -> Result<Value> {
     let parsed = match argument.strip_prefix('@') {
-        Some(path) => tenon_graph::parse_json(&text(path)?),
-        None => tenon_graph::parse_json(argument),
+        Some(path) => tenon::parse_json(&text(path)?),
+        None => tenon::parse_json(argument),
     };
     parsed.map_err(|cause| {
         Error::Request(format!(

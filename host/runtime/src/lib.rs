@@ -43,7 +43,8 @@ use tenon_graph::lock;
 pub use tenon_access::{LogLevel, Variable, VariableKind, Vault};
 pub use tenon_compile::{Language, on_long_build_step};
 pub use tenon_graph::{
-    FaultKind, NodeSpec, Problem, ProblemKind, Schema, Severity, ToolSpec, Write, abridged, steers,
+    FaultKind, NodeSpec, Problem, ProblemKind, Schema, Severity, ToolSpec, Write, abridged, parse_json,
+    steers,
 };
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Message, ToolCall};
