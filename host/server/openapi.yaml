@@ -18,7 +18,7 @@ paths:
       security: []
       responses:
         200: {description: It does, content: {application/json: {schema: {type: object, required: [status], properties: {status: {const: ok}}}}}}
-        503: {description: It is stopping or cannot reach its shared store, content: {application/json: {schema: {type: object, required: [status], properties: {status: {enum: [draining, store_unreachable]}}}}}}
+        503: {description: It is stopping or cannot write to its store, content: {application/json: {schema: {type: object, required: [status], properties: {status: {enum: [draining, store_unreachable]}}}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/openapi.json:
     get:
@@ -191,7 +191,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: deleteThread
-      summary: Makes every agent forget a thread. Its runs keep what was said until they are pruned. Scope `run`
+      summary: Deletes a thread with all its runs, and the files that nothing else names. Scope `run`
       responses:
         204: {description: Deleted}
         default: {$ref: "#/components/responses/Error"}

@@ -8,6 +8,7 @@ mod packages;
 mod postgres;
 mod sandbox;
 mod serve;
+mod store;
 mod support;
 mod tenants;
 mod workflows;

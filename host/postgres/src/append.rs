@@ -1,28 +1,17 @@
 //! Committing a batch: one statement, sent until the database answers.
 
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
-use tenon_store::{Batch, Durability, Fence, KvWrite, StoreError, limits};
+use tenon_store::{Backoff, Batch, Durability, Fence, KvWrite, StoreError, limits};
 
 use crate::claims::Ticket;
 use crate::runs::stored_status;
 use crate::statement::Statement;
-use crate::{PostgresStore, bigint, lock, random};
+use crate::{PostgresStore, bigint};
 
 /// The most that one batch with its key-value write, or one blob, may hold. PostgreSQL sends no
 /// value of 1 GB, and `pg_dump` asks for these in hex.
 pub const MAX_BYTES: usize = 500_000_000;
-const FIRST_PAUSE_MS: u64 = 20;
-const LONGEST_PAUSE_MS: u64 = 1000;
-const NOTICES_APART: Duration = Duration::from_secs(30);
-
-static LISTENER: OnceLock<fn(&str)> = OnceLock::new();
-
-/// Sets who is told, at most twice a minute, that runs are waiting for the database.
-pub fn on_outage(listener: fn(&str)) {
-    let _ = LISTENER.set(listener);
-}
 
 impl PostgresStore {
     pub(crate) async fn commit(
@@ -40,16 +29,14 @@ impl PostgresStore {
             batch.entries.len() + batch.kv.as_ref().map_or(0, bytes_in),
             MAX_BYTES,
         )?;
-        let (statement, mut pause_ms) = (Arc::new(statement(ticket, seq, &batch).attended()), FIRST_PAUSE_MS);
+        let (statement, mut backoff) =
+            (Arc::new(statement(ticket, seq, &batch).attended()), Backoff::default());
         let verdict = loop {
             match pool.attempt::<(String,)>(statement.clone()).await {
                 Ok(mut rows) => break rows.pop().unwrap_or_default().0,
                 Err(failure) if !failure.is_outage => return Err(failure.explain(&pool.address)),
-                Err(failure) => announce(&failure.explain(&pool.address)),
+                Err(failure) => backoff.wait(&failure.explain(&pool.address)).await,
             }
-            let jitter = random().cast_unsigned() % pause_ms;
-            tokio::time::sleep(Duration::from_millis((pause_ms + jitter) / 2)).await;
-            pause_ms = LONGEST_PAUSE_MS.min(pause_ms * 2);
             claims.ticket(&self.tenant, run, fence)?;
         };
         if let Some(digest) = verdict.strip_prefix("missing ") {
@@ -114,14 +101,4 @@ pub fn bind_write(statement: Statement, write: Option<&KvWrite>) -> Statement {
 /// The bytes of the new value and of the expected one.
 pub fn bytes_in(write: &KvWrite) -> usize {
     write.value.iter().chain(write.expected.iter().flatten()).map(Vec::len).sum()
-}
-
-fn announce(error: &StoreError) {
-    static LAST: std::sync::Mutex<Option<Instant>> = std::sync::Mutex::new(None);
-    let mut last = lock(&LAST);
-    if let Some(listener) = LISTENER.get().filter(|_| last.is_none_or(|last| last.elapsed() > NOTICES_APART))
-    {
-        *last = Some(Instant::now());
-        listener(&format!("Runs are waiting, and will go on by themselves: {error}"));
-    }
 }

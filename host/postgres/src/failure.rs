@@ -35,10 +35,8 @@ impl Failure {
     /// Names the database, the cause and the remedy.
     pub fn explain(&self, address: &Address) -> StoreError {
         let Self { cause, remedy, .. } = self;
-        StoreError::Unavailable(format!(
-            "cannot use the PostgreSQL store {}: {cause}; {remedy}",
-            address.shown
-        ))
+        let message = format!("cannot use the PostgreSQL store {}: {cause}; {remedy}", address.shown);
+        if self.is_outage { StoreError::Outage(message) } else { StoreError::Unavailable(message) }
     }
 
     /// By SQLSTATE.

@@ -21,7 +21,6 @@ use tenon_graph::lock;
 use tenon_store::StoreError;
 
 use self::address::Address;
-pub use self::append::on_outage;
 use self::claims::Claims;
 pub use self::moving::{Key, Moved};
 use self::pool::Pool;

@@ -4,7 +4,7 @@ use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError, limits};
 
 use crate::{PostgresStore, bigint, text};
 
-/// New runs wait for one page to be pruned.
+/// Bounds how long the rows of runs stay locked.
 const PRUNED_AT_ONCE: usize = 500;
 const STATUSES: [Status; 6] = [
     Status::Running,
@@ -32,26 +32,53 @@ impl PostgresStore {
         self.page(filter, after.as_ref(), filter.limit.unwrap_or(usize::MAX)).await
     }
 
-    pub(crate) async fn remove(&self, filter: &RunFilter) -> Result<Pruned, StoreError> {
+    pub(crate) async fn remove_matching(&self, filter: &RunFilter) -> Result<Pruned, StoreError> {
         let (mut after, mut left) = (self.cursor(filter).await?, filter.limit.unwrap_or(usize::MAX));
         let mut pruned = Pruned::default();
         loop {
             let mut page = self.page(filter, after.as_ref(), left.min(PRUNED_AT_ONCE)).await?;
             if page.is_empty() {
-                return Ok(pruned);
+                return self.sweep_blobs(pruned).await;
             }
-            let (runs, statuses, times): (Vec<_>, Vec<_>, Vec<_>) = page
-                .iter()
-                .map(|run| (run.run_id.as_bytes(), stored_status(run.status), bigint(run.updated_ms)))
-                .collect();
-            let statement = self.statement("SELECT * FROM tenon.prune($1, $2, $3, $4)");
-            let statement = statement.bind(runs).bind(statuses).bind(times).in_bulk();
-            let (runs, bytes): (i64, i64) = self.database.pool.row(statement).await?.unwrap_or_default();
-            pruned.runs += runs.cast_unsigned();
-            pruned.bytes += bytes.cast_unsigned();
+            self.remove(&page, &mut pruned).await?;
             left -= page.len();
             after = page.pop();
         }
+    }
+
+    pub(crate) async fn remove_named(&self, runs: &[String]) -> Result<Pruned, StoreError> {
+        let mut pruned = Pruned::default();
+        for runs in runs.chunks(PRUNED_AT_ONCE) {
+            let mut page = Vec::new();
+            for run in runs {
+                page.extend(self.read_summary(run).await?);
+            }
+            self.remove(&page, &mut pruned).await?;
+        }
+        self.sweep_blobs(pruned).await
+    }
+
+    async fn remove(&self, page: &[RunSummary], pruned: &mut Pruned) -> Result<(), StoreError> {
+        let (runs, statuses, times): (Vec<_>, Vec<_>, Vec<_>) = page
+            .iter()
+            .map(|run| (run.run_id.as_bytes(), stored_status(run.status), bigint(run.updated_ms)))
+            .collect();
+        let statement = self.statement("SELECT * FROM tenon.prune($1, $2, $3, $4, $5)");
+        let statement =
+            statement.bind(runs).bind(statuses).bind(times).bind(bigint(limits::lease_cutoff_ms()));
+        let (runs, bytes): (i64, i64) =
+            self.database.pool.row(statement.in_bulk()).await?.unwrap_or_default();
+        pruned.runs += runs.cast_unsigned();
+        pruned.bytes += bytes.cast_unsigned();
+        Ok(())
+    }
+
+    /// Deletes the blobs that have no owner, and adds their size.
+    async fn sweep_blobs(&self, pruned: Pruned) -> Result<Pruned, StoreError> {
+        let statement = self.statement("SELECT tenon.delete_blobs($1, tenon.unowned_blobs($1, $2), $2)");
+        let statement = statement.bind(bigint(limits::lease_cutoff_ms())).scanning();
+        let bytes: i64 = self.database.pool.value(statement).await?;
+        Ok(Pruned { bytes: pruned.bytes + bytes.cast_unsigned(), ..pruned })
     }
 
     async fn cursor(&self, filter: &RunFilter) -> Result<Option<RunSummary>, StoreError> {

@@ -12,7 +12,7 @@ use crate::pool::within;
 use crate::statement::PATIENCE;
 
 /// Version N is reached by running the first N. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("../migrations/1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
 const PATIENCE_TO_MIGRATE: Duration = Duration::from_secs(300);
 
 /// The functions count on each of their statements seeing the latest commits. Their plans are kept, so

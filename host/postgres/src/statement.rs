@@ -10,6 +10,7 @@ use crate::failure::Failure;
 /// How long a statement may wait for a connection, and then for its answer.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 const PATIENCE_IN_BULK: Duration = Duration::from_secs(120);
+const PATIENCE_TO_SCAN: Duration = Duration::from_secs(3600);
 const BULK_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
@@ -47,6 +48,11 @@ impl Statement {
     /// For what may move many megabytes.
     pub fn in_bulk(self) -> Self {
         Self { patience: PATIENCE_IN_BULK, ..self }
+    }
+
+    /// For what may read all of a tenant's data.
+    pub fn scanning(self) -> Self {
+        Self { patience: PATIENCE_TO_SCAN, ..self }
     }
 
     /// For what must not be sent again if its answer is lost.

@@ -1,7 +1,7 @@
 //! One tenant's part of the database.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tenon_store::{
     Batch, Claim, Durability, Fence, KvWrite, Pending, Pruned, RunFilter, RunSummary, Store, StoreError,
@@ -9,7 +9,6 @@ use tenon_store::{
 };
 
 use crate::append::{MAX_BYTES, bind_write, bytes_in};
-use crate::failure::Failure;
 use crate::statement::Statement;
 use crate::{Database, bigint, text};
 
@@ -68,6 +67,9 @@ impl PostgresStore {
                 }
                 StoreError::Unavailable(message) if self.is_discreet => {
                     StoreError::Unavailable(message.replace(self.database.place(), "of this server"))
+                }
+                StoreError::Outage(message) if self.is_discreet => {
+                    StoreError::Outage(message.replace(self.database.place(), "of this server"))
                 }
                 other => other,
             })
@@ -238,11 +240,13 @@ impl Store for PostgresStore {
             let digest = digest_of(&bytes);
             let statement = self.statement(
                 "WITH stored AS (
-                     INSERT INTO tenon.blobs (tenant, digest, content) VALUES ($1, $2, $3)
-                     ON CONFLICT (digest, tenant) DO UPDATE SET content = $3 WHERE blobs.content <> $3)
+                     INSERT INTO tenon.blobs (tenant, digest, content, leased_ms) VALUES ($1, $2, $3, $4)
+                     ON CONFLICT (digest, tenant) DO UPDATE
+                     SET leased_ms = $4, content = CASE WHEN blobs.content = $3 THEN blobs.content ELSE $3 END)
                  SELECT tenon.flush(true)",
             );
-            self.database.pool.rows::<()>(statement.name(&digest).bytes(Some(&bytes))).await?;
+            let now_ms = bigint(limits::unix_ms(SystemTime::now()));
+            self.database.pool.rows::<()>(statement.name(&digest).bytes(Some(&bytes)).bind(now_ms)).await?;
             Ok(digest)
         })
     }
@@ -253,16 +257,30 @@ impl Store for PostgresStore {
             let statement =
                 self.statement("SELECT content FROM tenon.blobs WHERE (tenant, digest) = ($1, $2)");
             match pool.value::<Option<Vec<u8>>>(statement.name(digest).in_bulk()).await? {
-                Some(bytes) if digest_of(&bytes) != digest => {
-                    let cause = format!("blob {digest} does not match its digest");
-                    Err(Failure::lasting(cause, "restore a backup").explain(&pool.address))
-                }
+                Some(bytes) if digest_of(&bytes) != digest => Err(StoreError::Damaged(format!(
+                    "the stored file {digest} is damaged: it does not match its digest; restore a backup"
+                ))),
                 found => Ok(found),
             }
         })
     }
 
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned> {
-        self.pending(self.remove(filter))
+        self.pending(self.remove_matching(filter))
+    }
+
+    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> Pending<'a, Pruned> {
+        self.pending(self.remove_named(runs))
+    }
+
+    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> Pending<'a, Vec<String>> {
+        self.pending(async move {
+            let statement = self.statement(
+                "SELECT runs.run FROM tenon.runs JOIN tenon.batches ON (batches.run, seq) = (id, 0)
+                 WHERE tenant = $1 AND position($2 IN entries) > 0",
+            );
+            let runs = self.database.pool.rows(statement.bind(bytes).scanning()).await?;
+            Ok(runs.into_iter().map(|(run,)| text(run)).collect())
+        })
     }
 }

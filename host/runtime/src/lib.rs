@@ -48,9 +48,9 @@ pub use tenon_graph::{
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Message, ToolCall};
 pub use tenon_package::{Digest, Signed};
-pub use tenon_postgres::{Moved, on_outage};
+pub use tenon_postgres::Moved;
 pub use tenon_sandbox::Load;
-pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
+pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError, on_store_notice};
 
 pub use self::api::bundles::Exported;
 pub use self::api::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};

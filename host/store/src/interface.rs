@@ -97,14 +97,30 @@ pub trait Store: Send + Sync {
     fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool>;
 
     /// Stores bytes durably, and returns their SHA-256 digest in hex.
+    ///
+    /// A blob is kept while it has an owner: a journal, a key's present value, or a kept blob that
+    /// begins with `{`, `[` or `"`, in which its digest stands between other bytes than hex digits.
+    /// Nothing has to record that. Until it is named, a lease keeps it. The lease ends after a day, or
+    /// when a run is deleted that names the blob and was updated since this call.
     fn put_blob(&self, bytes: Vec<u8>) -> Pending<'_, String>;
 
     /// The bytes with this digest, checked against it.
     fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>>;
 
-    /// Deletes the runs that match, except claimed ones, with the blobs that only they use, and
-    /// frees their space.
+    /// Deletes the runs that match, except claimed ones. Frees their space, that of overwritten and
+    /// deleted values, and that of all blobs without an owner.
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned>;
+
+    /// Like [`Store::prune`], for the runs with these ids.
+    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> Pending<'a, Pruned>;
+
+    /// The runs whose first batch holds these bytes. This reads every first batch.
+    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> Pending<'a, Vec<String>>;
+
+    /// Fails if commits would have to wait just now. Cheap enough to call twice a second.
+    fn probe(&self) -> Pending<'_, ()> {
+        Box::pin(async { self.kv_get("health", "probe").await.map(drop) })
+    }
 }
 
 /// The right to advance one run.
@@ -127,7 +143,7 @@ pub struct Batch {
     pub entries: Vec<u8>,
     /// Replaces the run's summary. The first batch must carry one.
     pub summary: Option<RunSummary>,
-    /// Digests of blobs that the run needs from now on, so that pruning keeps them.
+    /// Digests of blobs that the run owns even if its entries do not name them. They must be stored.
     pub blobs: Vec<String>,
     /// A key-value write that commits together with the entries.
     pub kv: Option<KvWrite>,
@@ -249,6 +265,12 @@ pub enum StoreError {
     /// A batch names a blob that is not there. Nothing was committed.
     #[error("the run needs blob {0}, which is not stored and may just have been pruned; try again")]
     BlobMissing(String),
+    /// The store cannot be used for now, as on a full disk. The same operation may succeed later.
+    #[error("{0}")]
+    Outage(String),
+    /// One run, value or blob fails its check. The rest of the store is usable.
+    #[error("{0}")]
+    Damaged(String),
     /// The store cannot be reached, read or written.
     #[error("{0}")]
     Unavailable(String),

@@ -6,6 +6,9 @@
 mod interface;
 pub mod limits;
 mod local;
+mod lossy;
+mod notices;
 
 pub use interface::*;
 pub use local::{Holdings, Inventory, LocalStore};
+pub use notices::{Backoff, on_store_notice};

@@ -1,5 +1,7 @@
 //! What no store takes, so that data can move from one to another.
 
+use std::time::{Duration, SystemTime};
+
 use crate::{Batch, KvWrite, StoreError};
 
 const MAX_RUN_ID: usize = 200;
@@ -9,6 +11,19 @@ const MAX_NAME: usize = 1024;
 pub const MAX_BYTES: usize = 1 << 30;
 /// The most that one signal may hold.
 pub const MAX_SIGNAL_BYTES: usize = 64 << 10;
+
+/// How long a blob that nothing names yet is kept.
+const BLOB_LEASE: Duration = Duration::from_secs(24 * 3600);
+
+/// A blob's lease has run out if it began at this time, in milliseconds since the Unix epoch, or before.
+pub fn lease_cutoff_ms() -> u64 {
+    unix_ms(SystemTime::now() - BLOB_LEASE)
+}
+
+/// A time in the store's unit.
+pub fn unix_ms(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}
 
 /// Refuses names under which no run can be stored.
 pub fn check_run(tenant: &str, run: &str) -> Result<(), StoreError> {

@@ -38,7 +38,7 @@ pub enum Threads {
         #[arg(long, value_name = "THREAD")]
         after: Option<String>,
     },
-    /// Make every agent forget a thread. Its runs stay until they are pruned
+    /// Delete a thread with all its runs, and the files that nothing else names
     Delete {
         /// The thread's id
         thread: String,

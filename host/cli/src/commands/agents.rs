@@ -92,7 +92,10 @@ impl Session {
             Threads::Delete { thread } => {
                 let turns = self.project.delete_thread(&thread).await?;
                 let deleted = view::count(turns, "turn");
-                self.done(json!({ "ok": true, "turns": turns }), format_args!("Deleted {deleted}."))
+                self.done(
+                    json!({ "ok": true, "turns": turns }),
+                    format_args!("Deleted {deleted} and the thread's runs."),
+                )
             }
         }
     }

@@ -143,15 +143,16 @@ impl Project {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
         match self.history_of(&journal).await {
             Err(Error::Refused(_, shortage)) => self.cancel_unread(&journal, &shortage).await,
+            Err(Error::Store(StoreError::Damaged(_))) => self.cancel_unread(&journal, "it is damaged").await,
             read => cancel_read(&journal, read?).await,
         }
     }
 
-    /// Cancelling needs no room for the journal, since the summary says enough.
-    async fn cancel_unread(&self, journal: &Journal, shortage: &str) -> Result<Outcome> {
+    /// Cancelling can do without the journal, since the summary says enough.
+    async fn cancel_unread(&self, journal: &Journal, cause: &str) -> Result<Outcome> {
         let summary = self.summary(journal.run_id()).await?;
         close_cancelled(journal, summary.status, &summary.workflow, summary.started_ms * 1000).await?;
-        let message = format!("the run is cancelled, but its state and usage are not shown: {shortage}");
+        let message = format!("the run is cancelled, but its state and usage are not shown: {cause}");
         Ok(Outcome {
             run_id: summary.run_id,
             status: Status::Cancelled,

@@ -27,16 +27,15 @@ impl Project {
         self.read_trace(run_id, self.summary(run_id).await?.status).await
     }
 
-    /// Deletes the runs that match, and frees their space. If the filter names no status, only
-    /// runs that completed or were cancelled go, since the others can still be resumed.
+    /// Deletes the runs that match, and frees their space and that of all data without an owner. If the
+    /// filter names no status, only runs that completed or were cancelled go,
+    /// since the others can still be resumed.
     pub async fn prune(&self, mut filter: RunFilter) -> Result<Pruned> {
         if filter.statuses.is_empty() {
             filter.statuses = vec![Status::Completed, Status::Cancelled];
         }
         let pruned = self.shared.store.prune(&filter).await?;
-        if pruned.runs > 0 {
-            super::service::forget_pruned_chats(&*self.shared.store).await?;
-        }
+        super::service::forget_pruned_chats(&*self.shared.store).await?;
         Ok(pruned)
     }
 

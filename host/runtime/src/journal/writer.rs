@@ -2,11 +2,15 @@
 //!
 //! Entries gather in memory, and whoever needs them stored commits all that have gathered, so
 //! branches share their syncs.
+//!
+//! In an outage of the store, a commit is tried again for as long as giving up would lose a response,
+//! or the run is one that waits anyway.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use tenon_store::{Batch, Claim, Durability, Fence, KvWrite, RunSummary, Status, Store, StoreError};
+use tenon_store::{Backoff, Batch, Claim, Durability, Fence, KvWrite, RunSummary, Status, Store, StoreError};
+use tokio::sync::watch;
 
 use super::{Entry, now_us};
 use crate::lock;
@@ -25,6 +29,10 @@ pub(crate) struct Journal {
     parsed_size: AtomicUsize,
     is_sized: AtomicBool,
     committer: tokio::sync::Mutex<Committer>,
+    /// How many entries have reached the store. Changes only under the committer's lock.
+    written: AtomicU64,
+    /// Set if the run waits through every outage. It holds whether the run has been interrupted.
+    waits_until: OnceLock<watch::Receiver<bool>>,
     /// Once set, nothing more is stored, and so no effect leaves.
     stopped: OnceLock<StoreError>,
 }
@@ -34,20 +42,26 @@ struct Gathered {
     batch: Batch,
     /// How many entries there have been.
     count: u64,
+    /// How many requests have left and not been answered.
+    awaited_responses: usize,
+    /// What `count` was after the last response.
+    count_at_response: u64,
 }
+
+/// A request that has left. It is dropped once its result has been added.
+pub(crate) struct AwaitedResponse<'a>(&'a Journal);
 
 struct Committer {
     next_seq: u64,
     /// A batch whose committer was cancelled half way. Appending is safe to repeat.
     unconfirmed: Option<Batch>,
-    written: u64,
     synced: u64,
 }
 
 impl Journal {
     pub async fn claim(store: Arc<dyn Store>, run_id: &str) -> Result<Self, StoreError> {
         let Claim { fence, next_seq } = store.claim(run_id).await?;
-        let committer = Committer { next_seq, unconfirmed: None, written: 0, synced: 0 }.into();
+        let committer = Committer { next_seq, unconfirmed: None, synced: 0 }.into();
         Ok(Self {
             store,
             run_id: run_id.to_owned(),
@@ -57,6 +71,8 @@ impl Journal {
             parsed_size: 0.into(),
             is_sized: true.into(),
             committer,
+            written: 0.into(),
+            waits_until: OnceLock::new(),
             stopped: OnceLock::new(),
         })
     }
@@ -138,9 +154,42 @@ impl Journal {
         batch.blobs.extend(blobs);
     }
 
-    /// Makes a blob the run's, so that it is pruned with the run.
+    /// Makes the run the owner of a blob that its entries do not name.
     pub fn adopt(&self, blob: String) {
         lock(&self.gathered).batch.blobs.push(blob);
+    }
+
+    /// From now on the run waits through every outage, until `interrupted` is set.
+    pub fn wait_through_outages(&self, interrupted: watch::Receiver<bool>) {
+        self.waits_until.get_or_init(|| interrupted);
+    }
+
+    pub fn await_response(&self) -> AwaitedResponse<'_> {
+        lock(&self.gathered).awaited_responses += 1;
+        AwaitedResponse(self)
+    }
+
+    /// Repeats an operation on the store for as long as the run waits for an outage to end.
+    pub async fn retrying<T, F>(&self, operation: impl Fn() -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        let mut backoff = Backoff::default();
+        loop {
+            match operation().await {
+                Err(outage @ StoreError::Outage(_)) if self.should_wait() => {
+                    Box::pin(backoff.wait(&outage)).await;
+                }
+                done => return done,
+            }
+        }
+    }
+
+    fn should_wait(&self) -> bool {
+        let Gathered { awaited_responses, count_at_response, .. } = *lock(&self.gathered);
+        let would_lose = awaited_responses > 0 || count_at_response > self.written.load(Ordering::Relaxed);
+        let waits_anyway = self.waits_until.get().is_some_and(|interrupted| !*interrupted.borrow());
+        self.failure().is_none() && (would_lose || waits_anyway)
     }
 
     pub async fn commit(&self, durability: Durability) -> Result<(), StoreError> {
@@ -149,7 +198,7 @@ impl Journal {
     }
 
     /// Commits `entry` together with a write. Returns false, having stored neither, if the key does
-    /// not hold what the write expects.
+    /// not hold what the write expects. If its value is damaged, that error does not stop the run.
     pub async fn commit_with(&self, entry: &Entry<'_>, write: KvWrite) -> Result<bool, StoreError> {
         let mut committer = self.committer.lock().await;
         let wanted = lock(&self.gathered).count;
@@ -208,7 +257,7 @@ impl Journal {
     ) -> Result<(), StoreError> {
         self.confirm(committer).await?;
         let is_sync = durability == Durability::Disk;
-        if wanted <= if is_sync { committer.synced } else { committer.written } {
+        if wanted <= if is_sync { committer.synced } else { self.written.load(Ordering::Relaxed) } {
             return Ok(());
         }
         let (batch, count) = {
@@ -217,7 +266,7 @@ impl Journal {
         };
         committer.unconfirmed = Some(Batch { durability, ..batch });
         self.confirm(committer).await?;
-        committer.written = count;
+        self.written.store(count, Ordering::Relaxed);
         if is_sync {
             committer.synced = count;
         }
@@ -228,15 +277,25 @@ impl Journal {
         if let Some(error) = self.stopped.get() {
             return Err(error.clone());
         }
-        let Some(batch) = committer.unconfirmed.clone() else { return Ok(true) };
-        let appended = self.store.append(&self.run_id, self.fence, committer.next_seq, batch).await;
-        committer.unconfirmed = None;
+        let Committer { unconfirmed: Some(batch), next_seq, .. } = &*committer else { return Ok(true) };
+        let append = || self.store.append(&self.run_id, self.fence, *next_seq, batch.clone());
+        let appended = self.retrying(append).await;
+        let is_write = committer.unconfirmed.take().is_some_and(|batch| batch.kv.is_some());
         match appended {
             Ok(()) => committer.next_seq += 1,
             Err(StoreError::KvConflict) => return Ok(false),
+            Err(damage @ StoreError::Damaged(_)) if is_write => return Err(damage),
             Err(error) => return Err(self.stopped.get_or_init(|| error).clone()),
         }
         Ok(true)
+    }
+}
+
+impl Drop for AwaitedResponse<'_> {
+    fn drop(&mut self) {
+        let mut gathered = lock(&self.0.gathered);
+        gathered.awaited_responses -= 1;
+        gathered.count_at_response = gathered.count;
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Project {
     pub(crate) listener: Option<Listener>,
     /// Whether a run may leave a long `delay` to the store's timers, and return as still running.
     pub(crate) uses_timers: bool,
+    /// Whether its runs belong to a service, and so wait through any outage of the store.
+    pub(crate) is_served: bool,
 }
 
 pub(crate) struct Shared {
@@ -95,7 +97,7 @@ impl Project {
             interrupted: watch::Sender::new(false),
             root,
         };
-        Ok(Self { shared: shared.into(), listener: None, uses_timers: false })
+        Ok(Self { shared: shared.into(), listener: None, uses_timers: false, is_served: false })
     }
 
     /// The same project, reporting the events of what is done through it to `listener`.

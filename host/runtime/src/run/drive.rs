@@ -54,6 +54,9 @@ pub(crate) async fn drive(
     let id = journal.run_id().to_owned();
     let resumed = !matches!(occasion, Occasion::Started);
     let probation = if let Occasion::Recovered(probation) = occasion { Some(probation) } else { None };
+    if project.is_served || project.has_shared_store() {
+        journal.wait_through_outages(project.shared.interrupted.subscribe());
+    }
     let run = Run::new(project, &id, program, history, Mode::Live(journal.into()), probation);
     let journal = run.journal().expect("the run is live");
     run.emit("", EventKind::TraceStarted { workflow: &run.start.workflow, resumed });

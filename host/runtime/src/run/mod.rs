@@ -75,8 +75,7 @@ pub(crate) struct Run {
     checkpoints: Mutex<HashMap<String, Step<'static>>>,
     /// Held for reading by each effect that must not be cut short.
     in_flight: RwLock<()>,
-    /// `None` on the local store, which has no outages.
-    stalls: Option<watch::Sender<stalls::Stalls>>,
+    stalls: watch::Sender<stalls::Stalls>,
     uses_timers: bool,
     /// When the store is to offer it again, once it has left a `delay` to a timer.
     wakes_ms: OnceLock<u64>,
@@ -182,7 +181,7 @@ impl Run {
             warnings: history.warnings.into(),
             checkpoints: history.checkpoints.into(),
             in_flight: RwLock::new(()),
-            stalls: project.has_shared_store().then(|| watch::Sender::new(Default::default())),
+            stalls: watch::Sender::default(),
             uses_timers: project.uses_timers,
             wakes_ms: OnceLock::new(),
         })

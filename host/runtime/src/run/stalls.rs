@@ -1,17 +1,21 @@
-//! Keeping the time that a run loses to an outage of a shared store out of its time limits.
+//! Keeping the time that a run loses to an outage of the store out of its time limits.
 //!
 //! Nothing is cut short, so a request that has not left, or whose response has come, is never in doubt.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tenon_access::{Deadline, Halt};
-use tenon_store::StoreError;
+use tenon_graph::{Fault, FaultKind};
+use tenon_store::{Pending, Store, StoreError};
 use tokio::sync::watch;
 
 use super::Run;
 
-/// A database that has gone silent says nothing of it, so an outage is known by its length.
+/// A silent database or a held lock says nothing of itself, so an outage is known by its length.
 const SHORTEST_STALL: Duration = Duration::from_millis(250);
+/// The local store mostly answers within this time, and is then spared the cost of a task.
+const PROMPT_ANSWER: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stalls {
@@ -26,32 +30,62 @@ pub(super) struct Stalls {
 pub(super) struct Waiter(watch::Sender<Stalls>);
 
 impl Run {
+    /// Reads from the store, again if the run waits through an outage. Damaged data fails only the reader.
+    pub(super) async fn read_store<T: Send + 'static, F>(
+        self: &Arc<Self>,
+        read: impl FnOnce(Arc<dyn Store>) -> F + Clone + Send + Sync + 'static,
+    ) -> Result<T, Halt>
+    where
+        F: Future<Output = Result<T, StoreError>> + Send + 'static,
+    {
+        let run = self.clone();
+        let reading = async move {
+            match run.retrying(|| read.clone()(run.project.store.clone())).await {
+                Err(StoreError::Damaged(damage)) => Ok(Err(damaged(damage).into())),
+                read => read.map(Ok),
+            }
+        };
+        self.ask_store(Box::pin(reading)).await?
+    }
+
+    /// See [`Journal::retrying`](crate::journal::Journal::retrying).
+    pub(super) async fn retrying<T, F>(&self, operation: impl Fn() -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        match self.journal() {
+            Some(journal) => journal.retrying(operation).await,
+            None => operation().await,
+        }
+    }
+
     /// Waits for the store, and stops the run if it fails.
     pub(super) async fn ask_store<T: Send + 'static>(
         &self,
-        asking: impl Future<Output = Result<T, StoreError>> + Send + 'static,
+        mut asking: Pending<'static, T>,
     ) -> Result<T, Halt> {
-        let answer = match self.waiter() {
-            None => asking.await,
-            Some(waiter) => {
-                let asking = tokio::spawn(async move {
-                    let _waiter = waiter;
-                    asking.await
-                });
-                asking.await.unwrap_or_else(|cause| Err(StoreError::Unavailable(cause.to_string())))
-            }
-        };
+        if !self.project.has_shared_store()
+            && let Ok(answer) = tokio::time::timeout(PROMPT_ANSWER, &mut asking).await
+        {
+            return answer.map_err(|error| self.stop_for(error));
+        }
+        let waiter = self.waiter();
+        let asking = tokio::spawn(async move {
+            let _waiter = waiter;
+            asking.await
+        });
+        let answer = asking.await.unwrap_or_else(|cause| Err(StoreError::Unavailable(cause.to_string())));
         answer.map_err(|error| self.stop_for(error))
     }
 
     /// Only for what is polled as soon as it is woken: a wait that a busy guest leaves unpolled would pass for an outage.
-    pub(super) fn waiter(&self) -> Option<Waiter> {
-        self.stalls.as_ref().map(Waiter::new)
+    pub(super) fn waiter(&self) -> Waiter {
+        Waiter::new(&self.stalls)
     }
 
-    /// The end of a time limit that begins now. `None` on the local store, where the clock decides.
+    /// The end of a time limit that begins now.
     pub(super) fn deadline(&self, limit: Duration) -> Option<Deadline> {
-        let mut stalls = self.stalls.as_ref()?.subscribe();
+        let mut stalls = self.stalls.subscribe();
         let (began, first) = (Instant::now(), *stalls.borrow());
         let lost_before = first.lost + first.since.map_or(Duration::ZERO, |since| since.elapsed());
         Some(Box::pin(async move {
@@ -71,6 +105,11 @@ impl Run {
             }
         }))
     }
+}
+
+/// What a guest or a node is told of a value or a file that is damaged.
+pub(super) fn damaged(damage: String) -> Fault {
+    Fault::new(FaultKind::Config, damage)
 }
 
 impl Waiter {

@@ -54,7 +54,7 @@ impl KvQuota {
         let own_scope = (!limit.is_pooled).then(|| scope.clone());
         let mut count = self.account(own_scope.clone()).lock_owned().await;
         let size = |value: Option<&[u8]>| value.map_or(0, |value| size_of_entry(key, value));
-        let (old, new) = (size(store.kv_get(scope, key).await?.as_deref()), size(value.as_deref()));
+        let (old, new) = (size(store.kv_get_lossy(scope, key).await?.as_deref()), size(value.as_deref()));
         let is_refused = |count: &Count| new > old && count.bytes + new - old > limit.bytes;
         let lifetime = if is_refused(&count) { LIFETIME_WHEN_FULL } else { LIFETIME };
         if count.made.is_none_or(|made| made.elapsed() > lifetime) {
@@ -106,7 +106,7 @@ impl Count {
         for scope in &scopes {
             let mut after = None;
             loop {
-                let mut entries = store.kv_entries(scope, "", after.as_deref(), PAGE).await?;
+                let mut entries = store.kv_entries_lossy(scope, after.as_deref(), PAGE).await?;
                 bytes += entries.iter().map(|(key, value)| size_of_entry(key, value)).sum::<usize>();
                 let Some((last, _)) = entries.pop() else { break };
                 after = Some(last);

@@ -141,7 +141,7 @@ impl Shelf {
         match publish(Some(before.version.clone())).await {
             Ok(()) => *lock(&self.stock) = Stock { version, ..before.with(folder, name, item) }.into(),
             // Another process has changed something too.
-            Err(StoreError::KvConflict) => {
+            Err(StoreError::KvConflict | StoreError::Damaged(_)) => {
                 publish(None).await?;
                 self.read(store).await?;
             }
@@ -152,9 +152,10 @@ impl Shelf {
 
     /// The version is read first, so that a copy is never taken for newer than it is.
     async fn read(&self, store: &dyn Store) -> Result<(), StoreError> {
-        let version = store.kv_get(SCOPE, VERSION).await?;
+        let version = store.kv_get_lossy(SCOPE, VERSION).await?;
         if version != self.stock().version {
-            let entries = store.kv_entries(SCOPE, "", None, usize::MAX).await?.into_iter();
+            // A damaged submission then fails alone, and can be replaced.
+            let entries = store.kv_entries_lossy(SCOPE, None, usize::MAX).await?.into_iter();
             let items = entries.filter(|(key, _)| key != VERSION);
             let items = items.map(|(key, bytes)| (key, Shelved::new(bytes.into()))).collect();
             *lock(&self.stock) = Stock { version, items }.into();

@@ -1,4 +1,6 @@
 //! A backup is a line of text, then frames: the log's records, the blobs, and a seal over them all.
+//!
+//! Version 1 differs only in having no records that are marked as damaged.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -14,10 +16,16 @@ use super::fault::{Fault, Result, remedy};
 use super::folder::Folder;
 use super::frame::{self, Bytes, Frame, Frames};
 use super::log_file::{NewLog, START};
+use super::owners::Owners;
 use super::record::Record;
-use super::{FORMAT_VERSION, files, os};
+use super::survey::Survey;
+use super::{FORMAT_VERSION, files, mend, os};
+use crate::StoreError;
+use crate::notices::report_damage;
 
 const MAGIC: &str = "tenon-backup ";
+/// With one digit for the version.
+const FIRST_LINE_LEN: usize = MAGIC.len() + 2;
 
 #[derive(Serialize, Deserialize)]
 enum Item<'a> {
@@ -59,10 +67,22 @@ pub fn backup(folder: &Folder, path: &Path) -> Result<()> {
 fn each_item(folder: &Folder, mut visit: impl FnMut(Item) -> Result<()>) -> Result<()> {
     let maintenance = folder.lock_maintenance()?;
     let _alive = maintenance.heartbeat()?;
-    folder.log.view()?.scan(START, |_, frame, _| visit(Item::Record(Bytes(frame.bytes))))?;
-    for name in BlobName::all(&folder.dir)? {
-        if let Some(bytes) = name.read(&folder.dir)? {
-            visit(Item::Blob { name: name.as_str(), bytes: Bytes(&bytes) })?;
+    let survey = Survey::take(folder.log.view()?, None)?;
+    let blobs = BlobName::all(&folder.dir)?;
+    let mut owners = Owners::new(&folder.dir, blobs.clone());
+    survey.each_record(|record| {
+        owners.keep(&record);
+        visit(Item::Record(Bytes(&record.encode())))
+    })?;
+    let unowned = owners.unowned()?;
+    for name in blobs.iter().filter(|name| !unowned.contains(name)) {
+        match name.read(&folder.dir) {
+            Ok(Some(bytes)) => visit(Item::Blob { name: name.as_str(), bytes: Bytes(&bytes) })?,
+            Ok(None) => {}
+            Err(Fault::Refused(StoreError::Damaged(damage))) => {
+                report_damage(format!("The backup leaves a file out, since {damage}"));
+            }
+            Err(fault) => return Err(fault),
         }
     }
     Ok(())
@@ -87,7 +107,7 @@ pub fn restore(folder: &Arc<Folder>, path: &Path) -> Result<()> {
             )));
         }
         let mut new_log = NewLog::new(dir)?;
-        backup.read(|record| Ok(new_log.push(record)?), |name, bytes| name.write(dir, bytes))?;
+        backup.read(|record| Ok(new_log.push(&record.encode())?), |name, bytes| name.write(dir, bytes))?;
         new_log.install(dir)?;
         turn.discard()
     })?;
@@ -97,7 +117,6 @@ pub fn restore(folder: &Arc<Folder>, path: &Path) -> Result<()> {
 struct Backup<'a> {
     path: &'a Path,
     file: File,
-    start: u64,
     end: u64,
 }
 
@@ -106,18 +125,20 @@ impl<'a> Backup<'a> {
         let unreadable = |error| unreadable(path, &error);
         let file = File::open(path).map_err(unreadable)?;
         let end = file.metadata().map_err(unreadable)?.len();
-        let mut head = [0; 32];
-        os::read_at(&file, &mut head, 0).map_err(unreadable)?;
-        let head = String::from_utf8_lossy(&head);
-        let line = head.split_once('\n').map_or("", |(line, _)| line);
-        match line.strip_prefix(MAGIC).and_then(|version| version.parse().ok()) {
-            Some(FORMAT_VERSION) => Ok(Self { path, file, start: line.len() as u64 + 1, end }),
+        let mut line = vec![0; FIRST_LINE_LEN];
+        os::read_at(&file, &mut line, 0).map_err(unreadable)?;
+        let version = version_in(&line).or_else(|| {
+            let mut versions = mend::neighbours(&line).filter_map(|line| version_in(&line));
+            versions.find(|version| *version <= FORMAT_VERSION).inspect(|_| report_flip(path, 0))
+        });
+        match version {
             Some(version) if version > FORMAT_VERSION => Err(Fault::refused(format!(
                 "the backup {} has format version {version}, and this Tenon reads version {FORMAT_VERSION}; \
                  use a newer Tenon",
                 path.display()
             ))),
-            _ => Err(Fault::refused(format!(
+            Some(_) => Ok(Self { path, file, end }),
+            None => Err(Fault::refused(format!(
                 "{} is not a Tenon backup; name a file that a backup wrote",
                 path.display()
             ))),
@@ -127,10 +148,10 @@ impl<'a> Backup<'a> {
     /// Checks and visits each record and blob. Succeeds only if the seal holds and ends the file.
     fn read(
         &self,
-        mut on_record: impl FnMut(&[u8]) -> Result<()>,
+        mut on_record: impl FnMut(Record) -> Result<()>,
         mut on_blob: impl FnMut(BlobName, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut frames = Frames::new(&self.file, self.start, self.end, Frames::SCAN);
+        let mut frames = Frames::new(&self.file, FIRST_LINE_LEN as u64, self.end, Frames::SCAN);
         let mut seal = crc32fast::Hasher::new();
         loop {
             let offset = frames.offset();
@@ -140,11 +161,15 @@ impl<'a> Backup<'a> {
                     "the backup {path} is damaged or cut short at byte {offset}; use another copy"
                 ))
             };
-            let frame = frames.read().map_err(|error| unreadable(self.path, &error))?.ok_or_else(damaged)?;
+            let read = frames.read_or_mend().map_err(|error| unreadable(self.path, &error))?;
+            let (frame, was_mended) = read.ok_or_else(damaged)?;
+            if was_mended {
+                report_flip(self.path, offset);
+            }
             match frame.decode().ok_or_else(damaged)? {
                 Item::Record(Bytes(bytes)) => {
-                    let record = Frame::first(bytes).filter(|record| record.decode::<Record>().is_some());
-                    on_record(record.ok_or_else(damaged)?.bytes)?;
+                    let record = Frame::first(bytes).and_then(|frame| Record::decode(frame, was_mended));
+                    on_record(record.inspect(Record::report_damage).ok_or_else(damaged)?)?;
                 }
                 Item::Blob { name, bytes: Bytes(bytes) } => {
                     on_blob(
@@ -160,6 +185,17 @@ impl<'a> Backup<'a> {
             seal.update(&frame.checksum().to_le_bytes());
         }
     }
+}
+
+fn version_in(line: &[u8]) -> Option<u32> {
+    match line.strip_prefix(MAGIC.as_bytes())? {
+        [digit @ b'1'..=b'9', b'\n'] => Some(u32::from(digit - b'0')),
+        _ => None,
+    }
+}
+
+fn report_flip(path: &Path, offset: u64) {
+    report_damage(format!("The backup {} has a flipped bit after byte {offset}", path.display()));
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Fault {

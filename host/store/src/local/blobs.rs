@@ -1,11 +1,19 @@
 //! Blobs: one file each, named by its tenant and its digest.
+//!
+//! A lease is an empty file of the same name in another folder, and began when that was modified.
 
-use std::fs;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use super::fault::{Fault, Result};
+use super::fault::Result;
 use super::{files, os};
-use crate::digest_of;
+use crate::{StoreError, digest_of, limits};
+
+/// The extension that a blob's file gets once it has failed its check.
+const DAMAGED: &str = "damaged";
 
 /// The name of a blob's file: 32 hex digits for the tenant, a dash, and the digest.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -29,7 +37,29 @@ impl BlobName {
     /// The blobs of all tenants.
     pub fn all(dir: &Path) -> Result<Vec<Self>> {
         let paths = files::children(&dir.join(files::BLOBS))?;
-        Ok(paths.iter().filter_map(|path| Self::parse(path.file_name()?.to_str()?)).collect())
+        let names: BTreeSet<_> = paths.iter().filter_map(|path| path.file_stem()?.to_str()).collect();
+        Ok(names.into_iter().filter_map(Self::parse).collect())
+    }
+
+    /// The blobs of one tenant.
+    pub fn all_of(dir: &Path, tenant: &str) -> Result<Vec<Self>> {
+        let Self(prefix) = Self::join(tenant, "");
+        Ok(Self::all(dir)?.into_iter().filter(|name| name.0.starts_with(&prefix)).collect())
+    }
+
+    /// The leases of all tenants, each with the time at which it began.
+    pub fn leases(dir: &Path) -> Result<Vec<(Self, u64)>> {
+        let mut leases = Vec::new();
+        for path in files::children(&dir.join(files::LEASES))? {
+            let began_ms = limits::unix_ms(fs::metadata(&path)?.modified()?);
+            leases.extend(path.file_name().and_then(|name| Some((Self::parse(name.to_str()?)?, began_ms))));
+        }
+        Ok(leases)
+    }
+
+    /// The same tenant's blob with another digest.
+    pub fn sibling(&self, digest: &str) -> Self {
+        Self([&self.0[..33], digest].concat())
     }
 
     pub fn as_str(&self) -> &str {
@@ -48,13 +78,51 @@ impl BlobName {
         dir.join(files::BLOBS).join(&self.0)
     }
 
+    /// A damaged file is set aside. The blob then counts as not stored, so whoever has its bytes stores it again.
     pub fn read(&self, dir: &Path) -> Result<Option<Vec<u8>>> {
-        match files::if_present(fs::read(self.path(dir)))? {
-            Some(bytes) if !self.matches(&bytes) => {
-                Err(Fault::Damaged(format!("{}/{} does not match its digest", files::BLOBS, self.0)))
-            }
+        let (path, aside) = (self.path(dir), self.path(dir).with_extension(DAMAGED));
+        let found = match files::if_present(fs::read(&path))? {
+            Some(bytes) if self.matches(&bytes) => return Ok(Some(bytes)),
+            Some(bytes) => files::if_present(fs::rename(path, aside)).map(|_| Some(bytes))?,
+            None => files::if_present(fs::read(aside))?,
+        };
+        match found {
+            Some(bytes) if !self.matches(&bytes) => Err(StoreError::Damaged(format!(
+                "the stored file {} is damaged: it does not match its digest; attach that file or run those \
+                 definitions again, which repairs it, or restore a backup",
+                self.digest()
+            ))
+            .into()),
             found => Ok(found),
         }
+    }
+
+    /// Its bytes, unchecked, if they may name other blobs. Otherwise none.
+    pub fn read_if_json(&self, dir: &Path) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(mut file) = files::if_present(File::open(self.path(dir)))? {
+            (&file).take(1).read_to_end(&mut bytes)?;
+            if matches!(bytes[..], [b'{' | b'[' | b'"']) {
+                file.read_to_end(&mut bytes)?;
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// The caller holds the log's lock, so that no sweep is under way.
+    pub fn begin_lease(&self, dir: &Path) -> Result<()> {
+        fs::create_dir_all(dir.join(files::LEASES))?;
+        // The file system's own clock is too coarse to compare with the times of runs.
+        Ok(File::create(dir.join(files::LEASES).join(&self.0))?.set_modified(SystemTime::now())?)
+    }
+
+    pub fn end_lease(&self, dir: &Path) -> Result<()> {
+        Ok(files::if_present(fs::remove_file(dir.join(files::LEASES).join(&self.0))).map(drop)?)
+    }
+
+    pub fn remove(&self, dir: &Path) -> Result<()> {
+        files::if_present(fs::remove_file(self.path(dir)))?;
+        self.remove_damaged_copy(dir)
     }
 
     /// Stores the bytes durably, replacing a damaged copy.
@@ -64,7 +132,12 @@ impl BlobName {
             // Whoever wrote it may have been killed before its name was synced.
             return Ok(os::sync_dir(&dir.join(files::BLOBS))?);
         }
-        Ok(files::publish(files::draft(dir, bytes)?, &path)?)
+        files::publish(files::draft(dir, bytes)?, &path)?;
+        self.remove_damaged_copy(dir)
+    }
+
+    fn remove_damaged_copy(&self, dir: &Path) -> Result<()> {
+        Ok(files::if_present(fs::remove_file(self.path(dir).with_extension(DAMAGED))).map(drop)?)
     }
 
     fn join(tenant: &str, digest: &str) -> Self {
@@ -73,5 +146,9 @@ impl BlobName {
 }
 
 fn is_hex(text: &str, length: usize) -> bool {
-    text.len() == length && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    text.len() == length && text.as_bytes().iter().all(is_hex_digit)
+}
+
+pub fn is_hex_digit(byte: &u8) -> bool {
+    matches!(byte, b'0'..=b'9' | b'a'..=b'f')
 }

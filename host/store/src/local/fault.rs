@@ -11,7 +11,7 @@ pub type Result<T> = std::result::Result<T, Fault>;
 #[derive(Debug)]
 pub enum Fault {
     Io(io::Error),
-    /// Committed data fails its check. The text says which.
+    /// The log is damaged, and there is no telling whose data that costs. The text says how.
     Damaged(String),
     /// sled's files cannot be trusted, which rebuilding them from the log cures.
     Index(String),
@@ -30,8 +30,8 @@ impl Fault {
 
     /// Names the store, the cause and the remedy.
     pub fn explain(self, dir: &Path) -> StoreError {
-        let dir = dir.display();
-        StoreError::Unavailable(match self {
+        let (dir, is_outage) = (dir.display(), self.is_outage());
+        let message = match self {
             Self::Refused(error) => return error,
             Self::Io(error) => format!("cannot use the store at {dir}: {error}; {}", remedy(&error)),
             Self::Damaged(what) => format!(
@@ -53,18 +53,26 @@ impl Fault {
                 "the store at {dir} is held by process {pid}, which is suspended or stuck; \
                  continue it (`kill -CONT {pid}`) or end it"
             ),
-        })
+        };
+        if is_outage { StoreError::Outage(message) } else { StoreError::Unavailable(message) }
+    }
+
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Stalled(_)) || matches!(self, Self::Io(error) if is_full_disk(error))
     }
 }
 
 /// What the user can do about a failed read or write.
 pub fn remedy(error: &io::Error) -> &'static str {
-    match error.kind() {
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
-            "free some disk space and try again; what was stored is intact"
-        }
-        _ => "check the path, its permissions and its disk",
+    if is_full_disk(error) {
+        "free some disk space and try again; what was stored is intact"
+    } else {
+        "check the path, its permissions and its disk"
     }
+}
+
+pub fn is_full_disk(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
 }
 
 impl From<io::Error> for Fault {

@@ -11,6 +11,7 @@ use super::os;
 pub const BLOBS: &str = "blobs";
 pub const CLAIMED: &str = "claimed";
 pub const HOLDERS: &str = "holders";
+pub const LEASES: &str = "leases";
 pub const LOG: &str = "log";
 pub const LOG_LOCK: &str = "log.lock";
 pub const MAINTENANCE_LOCK: &str = "maintenance.lock";

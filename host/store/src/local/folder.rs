@@ -10,19 +10,24 @@ use std::time::{Duration, Instant};
 
 use tenon_graph::lock;
 
-use super::fault::Result;
-use super::files;
+use super::fault::{Fault, Result};
 use super::index::Index;
 use super::lock::{LockFile, Locked};
 use super::log::Log;
 use super::log_file::View;
 use super::seen::Seen;
 use super::turns::{Turn, Turns};
+use super::{files, os};
+use crate::StoreError;
 
 /// How long a commit that did not ask for the disk may wait for it.
 const SYNC_DELAY: Duration = Duration::from_millis(200);
 /// How often a process that has sled open looks for others that want it.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(2);
+/// How long an outage counts after an operation has met it. Those who wait try again sooner.
+const OUTAGE_MEMORY: Duration = Duration::from_secs(2);
+/// A disk that cannot take this much is full.
+const PROBE_BYTES: usize = 64 << 10;
 
 pub struct Folder {
     pub dir: PathBuf,
@@ -34,6 +39,7 @@ pub struct Folder {
     /// Held while settling, so that closing waits for the keeper.
     settling: Mutex<()>,
     keeper: OnceLock<Thread>,
+    last_outage: Mutex<Option<(StoreError, Instant)>>,
     /// Held by the one task that waits for the disk on behalf of all.
     pub syncing: tokio::sync::Mutex<()>,
 }
@@ -53,6 +59,7 @@ impl Folder {
             unsettled: Mutex::default(),
             settling: Mutex::default(),
             keeper: OnceLock::new(),
+            last_outage: Mutex::default(),
             syncing: tokio::sync::Mutex::default(),
             dir: dir.clone(),
         });
@@ -64,6 +71,30 @@ impl Folder {
     /// Whether there is a store. One that this version cannot use is an error.
     pub fn is_present(&self) -> Result<bool> {
         Ok(self.log.exists()? && self.log.lock().map(|_| true)?)
+    }
+
+    /// Puts a fault in the caller's words, and remembers an outage for `probe`.
+    pub fn explain(&self, fault: Fault) -> StoreError {
+        let is_outage = fault.is_outage();
+        let error = fault.explain(&self.dir);
+        if is_outage {
+            *lock(&self.last_outage) = Some((error.clone(), Instant::now()));
+        }
+        error
+    }
+
+    /// Fails if the log cannot be locked, the disk is full, or an operation has just met an outage.
+    pub fn probe(&self) -> Result<()> {
+        if let Some((outage, _)) =
+            lock(&self.last_outage).as_ref().filter(|(_, at)| at.elapsed() < OUTAGE_MEMORY)
+        {
+            return Err(outage.clone().into());
+        }
+        // Root may have room that others lack, and only a write shows that.
+        if self.is_present()? && os::free_space(&self.dir)? < PROBE_BYTES as u64 {
+            files::draft(&self.dir, &vec![1; PROBE_BYTES])?;
+        }
+        Ok(())
     }
 
     /// Does work that needs sled; see [`Turns::run`].

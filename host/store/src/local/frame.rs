@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::os;
+use super::{mend, os};
 
 pub const HEADER_LEN: usize = 8;
 
@@ -54,7 +54,12 @@ impl<'a> Frame<'a> {
     }
 
     pub fn decode<T: Deserialize<'a>>(self) -> Option<T> {
-        postcard::from_bytes(&self.bytes[HEADER_LEN..]).ok()
+        self.decode_start().map(|(value, _)| value)
+    }
+
+    /// The value that the frame begins with, and the bytes after it.
+    pub fn decode_start<T: Deserialize<'a>>(self) -> Option<(T, &'a [u8])> {
+        postcard::take_from_bytes(&self.bytes[HEADER_LEN..]).ok()
     }
 }
 
@@ -102,6 +107,18 @@ impl<'a> Frames<'a> {
         self.buffer[..HEADER_LEN].copy_from_slice(&header);
         self.reader.read_exact(&mut self.buffer[HEADER_LEN..])?;
         Ok(Frame::first(&self.buffer).inspect(|_| self.offset += length as u64))
+    }
+
+    /// Like `read`, but a frame with one flipped bit is [mended](mend). Also returns whether it was.
+    pub fn read_or_mend(&mut self) -> io::Result<Option<(Frame<'_>, bool)>> {
+        let is_bad = self.read()?.is_none();
+        if is_bad {
+            let file = self.reader.get_ref().file;
+            let Some(mended) = mend::frame_at(file, self.offset, self.end)? else { return Ok(None) };
+            *self = Self::new(file, self.offset + mended.len() as u64, self.end, self.reader.capacity());
+            self.buffer = mended;
+        }
+        Ok(Some((Frame { bytes: &self.buffer }, is_bad)))
     }
 }
 

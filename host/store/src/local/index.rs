@@ -136,9 +136,10 @@ struct RunUpdate {
 }
 
 impl Update {
-    fn add(&mut self, index: &Index, offset: u64, Record { tenant, step, kv }: Record) -> Result<()> {
+    fn add(&mut self, index: &Index, offset: u64, record: Record) -> Result<()> {
+        let Record { tenant, step, kv, is_damaged } = record;
         if let Some(change) = kv {
-            let inline = change.value.filter(|value| value.0.len() <= MAX_INLINE_VALUE);
+            let inline = change.value.filter(|value| value.0.len() <= MAX_INLINE_VALUE && !is_damaged);
             let row = change.value.map(|_| rows::encode(&KvRow { offset, inline }));
             self.changes.insert(rows::kv_key(tenant, change.scope, change.key), row);
         }

@@ -48,10 +48,9 @@ pub fn inventory(folder: &Folder, known: Vec<String>) -> Result<Inventory> {
         }
         Ok(())
     })?;
-    let blobs = BlobName::all(&folder.dir)?;
     for (tenant, holdings) in &mut tenants {
-        let is_own = |blob: &&BlobName| BlobName::new(tenant, blob.digest()).as_ref() == Some(*blob);
-        holdings.blobs = blobs.iter().filter(is_own).map(|blob| blob.digest().to_owned()).collect();
+        let blobs = BlobName::all_of(&folder.dir, tenant)?;
+        holdings.blobs = blobs.iter().map(|blob| blob.digest().to_owned()).collect();
     }
     Ok(Inventory { tenants })
 }

@@ -1,7 +1,8 @@
 //! The file that every commit is appended to: a line of text, then framed records.
 //!
 //! A second file, `synced`, says how much of the log has reached the disk. A bad frame beyond that
-//! point is a write that a crash cut short, and is dropped. One before it is damage, and is reported.
+//! point is a write that a crash cut short, and is dropped. One before it is damage. If that is
+//! one flipped bit, it costs the run and the value of that record; any more stops whoever reads it.
 //!
 //! The records may be followed by zeros. A commit that overwrites those leaves the file's length and
 //! blocks as they are, so its sync has less to write.
@@ -21,9 +22,11 @@ use super::frame::{self, Frame, Frames};
 use super::log::QUICK_BYTES;
 use super::os::FileId;
 use super::record::Record;
-use super::{FORMAT_VERSION, files, os};
+use super::{FORMAT_VERSION, files, mend, os};
+use crate::notices::report_damage;
 
 const MAGIC: &str = "tenon-store";
+const DRAFT_PREFIX: &str = "log-";
 /// Where the first record begins: the first line is padded to this length.
 pub const START: u64 = 40;
 /// No longer than a guest holds a thread before it yields.
@@ -39,6 +42,8 @@ pub struct LogFile {
     pub id: u64,
     pub file_id: FileId,
     file: File,
+    /// Whether its first line still has version 1. Changes only under the log's lock.
+    is_outdated: AtomicBool,
     synced_file: File,
     /// Where the last record known to this process ends. Changes only under the log's lock.
     end: AtomicU64,
@@ -64,7 +69,7 @@ impl LogFile {
             NewLog::new(dir)?.install(dir)?;
             return Self::open(dir);
         };
-        let id = read_header(&file)?;
+        let (version, id) = read_header(&file)?;
         // A copy of the store may have left its empty folders out.
         files::lay_out(dir)?;
         let known = open(files::SYNCED)?.and_then(|file| Some((read_synced(&file, id)?, file)));
@@ -73,7 +78,7 @@ impl LogFile {
             None => {
                 // With no word on what was synced, nothing may pass for a write that was cut short.
                 let length = file.metadata()?.len();
-                let end = end_of_frames(&file, START, length)?;
+                let (_, end) = ends_past_flips(&file, START, length)?;
                 if !is_blank(&file, end, length)? {
                     return Err(bad_record(end));
                 }
@@ -86,6 +91,7 @@ impl LogFile {
             id,
             file_id: FileId::of(&file)?,
             file,
+            is_outdated: (version < FORMAT_VERSION).into(),
             synced_file,
             end: synced.into(),
             length: 0.into(),
@@ -113,7 +119,8 @@ impl LogFile {
         if length < trusted {
             return Err(Fault::Damaged(format!("its log has {length} bytes, and {trusted} were committed")));
         }
-        let end = end_of_frames(&self.file, trusted, length)?;
+        // `synced` may lag, so a flipped bit in front of a sound record is no write that was cut short.
+        let (end, _) = ends_past_flips(&self.file, trusted, length)?;
         // A loss of power may have kept later pages and lost earlier ones, so all the rest counts.
         let length =
             if is_blank(&self.file, end, length)? { length } else { self.file.set_len(end).map(|()| end)? };
@@ -140,6 +147,9 @@ impl LogFile {
 
     /// Hands a frame to the operating system. The caller holds the log's lock and has caught up.
     pub fn append(&self, frame: &[u8]) -> io::Result<()> {
+        if self.is_outdated.load(Ordering::Relaxed) {
+            self.migrate()?;
+        }
         let end = self.end();
         // If part of it is written, the next `catch_up` drops that.
         os::write_at(&self.file, frame, end)?;
@@ -153,6 +163,16 @@ impl LogFile {
             // Commits can do without.
             let _ = offsets.try_for_each(|offset| os::write_at(&self.file, &ZEROS, offset));
         }
+        Ok(())
+    }
+
+    /// Version 2 reads the records of version 1 as they are. The new first line keeps out the
+    /// releases that would misread what comes next, so it reaches the disk before that does.
+    #[cold]
+    fn migrate(&self) -> io::Result<()> {
+        os::write_at(&self.file, header(self.id).as_bytes(), 0)?;
+        self.file.sync_data()?;
+        self.is_outdated.store(false, Ordering::Relaxed);
         Ok(())
     }
 }
@@ -194,20 +214,24 @@ impl View {
         let mut frames = Frames::new(&self.log.file, from, self.end, Frames::SCAN);
         while frames.offset() < self.end {
             let offset = frames.offset();
-            let frame = frames.read()?.ok_or_else(|| bad_record(offset))?;
-            visit(offset, frame, frame.decode().ok_or_else(|| bad_record(offset))?)?;
+            let (frame, was_mended) = frames.read_or_mend()?.ok_or_else(|| bad_record(offset))?;
+            let record = Record::decode(frame, was_mended).ok_or_else(|| bad_record(offset))?;
+            record.report_damage();
+            visit(offset, frame, record)?;
         }
         Ok(())
     }
 
     /// The part of the record at an offset that `pick` chooses.
-    pub fn read<T>(&self, offset: u64, pick: impl FnOnce(Record) -> Option<T>) -> Result<T> {
-        self.frame_at(offset).read()?.and_then(Frame::decode).and_then(pick).ok_or_else(|| bad_record(offset))
+    pub fn read<T>(&self, offset: u64, pick: impl FnOnce(Record) -> Option<Result<T>>) -> Result<T> {
+        let mut frames = self.frame_at(offset);
+        let record = frames.read_or_mend()?.and_then(|(frame, was_mended)| Record::decode(frame, was_mended));
+        record.and_then(pick).ok_or_else(|| bad_record(offset))?
     }
 
     /// The checksum of the record at an offset, if there is one.
     pub fn checksum_at(&self, offset: u64) -> Result<Option<u32>> {
-        Ok(self.frame_at(offset).read()?.map(Frame::checksum))
+        Ok(self.frame_at(offset).read_or_mend()?.map(|(frame, _)| frame.checksum()))
     }
 
     fn frame_at(&self, offset: u64) -> Frames<'_> {
@@ -224,8 +248,20 @@ pub struct NewLog {
 impl NewLog {
     pub fn new(dir: &Path) -> io::Result<Self> {
         let id = super::random();
-        let header = format!("{:<1$}\n", format!("{MAGIC} {FORMAT_VERSION} {id:016x}"), START as usize - 1);
-        Ok(Self { id, writer: BufWriter::with_capacity(Frames::SCAN, files::draft(dir, header.as_bytes())?) })
+        let draft = NamedTempFile::with_prefix_in(DRAFT_PREFIX, dir.join(files::TEMPORARY))?;
+        let mut writer = BufWriter::with_capacity(Frames::SCAN, draft);
+        writer.write_all(header(id).as_bytes())?;
+        Ok(Self { id, writer })
+    }
+
+    pub fn is_draft(path: &Path) -> bool {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()))
+    }
+
+    /// Puts what it has so far on the disk, so that installing it is quick.
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.writer.flush()?;
+        self.writer.get_ref().as_file().sync_data()
     }
 
     pub fn push(&mut self, frame: &[u8]) -> io::Result<()> {
@@ -236,21 +272,40 @@ impl NewLog {
     pub fn install(self, dir: &Path) -> io::Result<()> {
         let draft = self.writer.into_inner()?;
         let end = draft.as_file().metadata()?.len();
+        // Written first, so that a full disk fails the whole step.
+        let synced = files::draft(dir, &frame::encode(&(self.id, end)))?;
         files::publish(draft, &dir.join(files::LOG))?;
-        publish_synced(dir, self.id, end)
+        files::publish(synced, &dir.join(files::SYNCED))
     }
 }
 
-/// Checks the format version, and returns the log's id.
-fn read_header(file: &File) -> Result<u64> {
+fn header(id: u64) -> String {
+    format!("{:<1$}\n", format!("{MAGIC} {FORMAT_VERSION} {id:016x}"), START as usize - 1)
+}
+
+/// The format version, if it is one that we read, and the log's id.
+fn read_header(file: &File) -> Result<(u32, u64)> {
     let mut header = [0; START as usize];
     let length = os::read_at(file, &mut header, 0)?;
-    let text = String::from_utf8_lossy(&header[..length]);
+    let header = &header[..length];
+    match parse_header(header) {
+        Err(fault @ Fault::Damaged(_)) => {
+            // If the id comes out wrong, that only has the derived files built again.
+            let parsed = mend::neighbours(header).find_map(|line| parse_header(&line).ok()).ok_or(fault)?;
+            report_damage("The first line of the store's log has a flipped bit, which costs nothing".into());
+            Ok(parsed)
+        }
+        parsed => parsed,
+    }
+}
+
+fn parse_header(header: &[u8]) -> Result<(u32, u64)> {
+    let text = String::from_utf8_lossy(header);
     let mut words = text.split_ascii_whitespace();
     let version = words.next().filter(|word| *word == MAGIC).and_then(|_| words.next()?.parse().ok());
     match (version, words.next().and_then(|id| u64::from_str_radix(id, 16).ok())) {
         (Some(version), _) if version > FORMAT_VERSION => Err(Fault::Format(version)),
-        (Some(FORMAT_VERSION), Some(id)) if length == header.len() => Ok(id),
+        (Some(version @ 1..), Some(id)) if header.len() == START as usize => Ok((version, id)),
         _ => Err(Fault::Damaged("the first line of its log is not Tenon's".into())),
     }
 }
@@ -270,6 +325,17 @@ fn end_of_frames(file: &File, from: u64, length: u64) -> io::Result<u64> {
     let mut frames = Frames::new(file, from, length, 4 << 10);
     while frames.read()?.is_some() {}
     Ok(frames.offset())
+}
+
+/// Reads on past frames with a flipped bit. Returns where the last sound frame ends, and the last of any.
+fn ends_past_flips(file: &File, from: u64, length: u64) -> io::Result<(u64, u64)> {
+    let (mut frames, mut sound_end) = (Frames::new(file, from, length, 4 << 10), from);
+    while let Some((_, was_mended)) = frames.read_or_mend()? {
+        if !was_mended {
+            sound_end = frames.offset();
+        }
+    }
+    Ok((sound_end, frames.offset()))
 }
 
 fn is_blank(file: &File, from: u64, to: u64) -> io::Result<bool> {

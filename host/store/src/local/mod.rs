@@ -16,13 +16,16 @@ mod inventory;
 mod lock;
 mod log;
 mod log_file;
+mod mend;
 mod os;
+mod owners;
 mod packed;
 mod prune;
 mod queries;
 mod record;
 mod rows;
 mod seen;
+mod survey;
 mod tenant;
 mod turns;
 
@@ -38,13 +41,14 @@ use self::claims::Held;
 use self::fault::Fault;
 use self::folder::Folder;
 pub use self::inventory::{Holdings, Inventory};
+use self::prune::Selection;
 use self::tenant::Tenant;
 use crate::{
     Batch, Claim, Durability, Fence, KvWrite, Pending, Pruned, RunFilter, RunSummary, Store, StoreError,
 };
 
 /// The version of everything in the folder, and of backups.
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 /// One tenant's part of a store in a local folder, which any number of processes may share.
 ///
@@ -75,7 +79,8 @@ impl LocalStore {
     }
 
     /// Writes the whole store, with all its tenants and as of one moment, to a file, which is
-    /// replaced only once the backup is complete. Others may use the store meanwhile.
+    /// replaced only once the backup is complete. Others may use the store meanwhile. Overwritten and
+    /// deleted values are left out, as are blobs without an owner.
     pub async fn backup(&self, file: &Path) -> Result<(), StoreError> {
         let file = file.to_owned();
         self.blocking(move |tenant| backup::backup(&tenant.folder, &file)).await
@@ -121,7 +126,7 @@ impl LocalStore {
     }
 
     fn explain(&self, fault: Fault) -> StoreError {
-        fault.explain(&self.tenant.folder.dir)
+        self.tenant.folder.explain(fault)
     }
 }
 
@@ -264,8 +269,22 @@ impl Store for LocalStore {
     }
 
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned> {
-        let filter = filter.clone();
-        self.blocking(move |tenant| prune::prune(tenant, &filter))
+        let selection = Selection::Matching(filter.clone());
+        self.blocking(move |tenant| prune::prune(tenant, &selection))
+    }
+
+    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> Pending<'a, Pruned> {
+        let selection = Selection::Named(runs.to_vec());
+        self.blocking(move |tenant| prune::prune(tenant, &selection))
+    }
+
+    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> Pending<'a, Vec<String>> {
+        let bytes = bytes.to_vec();
+        self.blocking(move |tenant| tenant.find_runs(&bytes))
+    }
+
+    fn probe(&self) -> Pending<'_, ()> {
+        self.blocking(|tenant| tenant.folder.probe())
     }
 }
 

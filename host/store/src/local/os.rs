@@ -17,6 +17,12 @@ pub fn sync_dir(dir: &Path) -> io::Result<()> {
     File::open(dir)?.sync_all()
 }
 
+/// The bytes that any user may still write to the file system of a folder.
+pub fn free_space(dir: &Path) -> io::Result<u64> {
+    let found = rustix::fs::statvfs(dir)?;
+    Ok(found.f_bavail.saturating_mul(found.f_frsize))
+}
+
 /// Tells a file from another that has, or had, the same name.
 #[derive(Clone, Copy, PartialEq)]
 pub struct FileId(u64, u64);

@@ -66,12 +66,6 @@ impl Index {
         row.map(|row| kv_value(view, &row)).transpose()
     }
 
-    /// Where the record that gave the key its present value is in the log.
-    pub fn kv_offset(&self, tenant: &str, scope: &str, key: &str) -> Result<Option<u64>> {
-        let row = packed::get(&self.tree, &rows::kv_key(tenant, scope, key))?;
-        row.map(|row| Ok(rows::decode::<KvRow>(&row)?.offset)).transpose()
-    }
-
     /// `read` is given each key and its row.
     pub fn kv_scan<T>(
         &self,
@@ -95,7 +89,7 @@ impl Index {
 pub(super) fn kv_value(view: &View, row: &[u8]) -> Result<Vec<u8>> {
     match rows::decode(row)? {
         KvRow { inline: Some(value), .. } => Ok(value.0.to_vec()),
-        KvRow { offset, .. } => view.read(offset, |record| Some(record.kv?.value?.0.to_vec())),
+        KvRow { offset, .. } => view.read(offset, |record| record.value()),
     }
 }
 
@@ -103,7 +97,7 @@ fn admits(filter: &RunFilter, status: Status) -> bool {
     filter.statuses.is_empty() || filter.statuses.contains(&status)
 }
 
-fn matches(filter: &RunFilter, summary: &RunSummary) -> bool {
+pub(super) fn matches(filter: &RunFilter, summary: &RunSummary) -> bool {
     admits(filter, summary.status)
         && filter.workflow.as_ref().is_none_or(|workflow| *workflow == summary.workflow)
         && filter.updated_before_ms.is_none_or(|before| summary.updated_ms < before)

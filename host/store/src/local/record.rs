@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fault::Result;
-use super::frame::Bytes;
-use crate::{Batch, Fence, KvWrite, RunSummary, Status, limits};
+use super::fault::{Fault, Result};
+use super::frame::{self, Bytes, Frame};
+use crate::notices::report_damage;
+use crate::{Batch, Fence, KvWrite, RunSummary, Status, StoreError, limits};
 
 /// One commit. Pruning may later drop either half.
 #[derive(Serialize, Deserialize)]
@@ -14,7 +15,14 @@ pub struct Record<'a> {
     pub step: Option<Step<'a>>,
     #[serde(borrow)]
     pub kv: Option<KvChange<'a>>,
+    /// Whether it has failed its checksum, here or where it was copied from. It then only holds the
+    /// place of its batch and its value, so that no shorter journal or older value is read instead.
+    #[serde(skip)]
+    pub is_damaged: bool,
 }
+
+/// Follows a damaged record in its frame.
+const DAMAGED: u8 = 1;
 
 /// One batch of a run's journal.
 #[derive(Serialize, Deserialize)]
@@ -81,7 +89,51 @@ impl<'a> Record<'a> {
             blobs: batch.blobs.iter().map(String::as_str).collect(),
             entries: Bytes(&batch.entries),
         };
-        Ok(Self { tenant, step: Some(step), kv: batch.kv.as_ref().map(KvChange::new).transpose()? })
+        let kv = batch.kv.as_ref().map(KvChange::new).transpose()?;
+        Ok(Self { tenant, step: Some(step), kv, is_damaged: false })
+    }
+
+    pub fn decode(frame: Frame<'a>, was_mended: bool) -> Option<Self> {
+        let (record, rest) = frame.decode_start::<Self>()?;
+        Some(Self { is_damaged: was_mended || rest == [DAMAGED], ..record })
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        if self.is_damaged { frame::encode(&(self, DAMAGED)) } else { frame::encode(self) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.step.is_none() && self.kv.is_none()
+    }
+
+    /// Tells the operator what the record's damage costs, if it has any.
+    pub fn report_damage(&self) {
+        if self.is_damaged {
+            let losses = self.step.iter().map(Step::damage).chain(self.kv.iter().map(KvChange::damage));
+            losses.for_each(|loss| report_damage(format!("In the store's tenant `{}`, {loss}", self.tenant)));
+        }
+    }
+
+    /// The entries of its batch.
+    pub fn entries(self) -> Option<Result<Vec<u8>>> {
+        let step = self.step?;
+        Some(if self.is_damaged { Err(damaged(step.damage())) } else { Ok(step.entries.0.to_vec()) })
+    }
+
+    /// The value that it gives its key.
+    pub fn value(self) -> Option<Result<Vec<u8>>> {
+        let change = self.kv?;
+        Some(if self.is_damaged { Err(damaged(change.damage())) } else { Ok(change.value?.0.to_vec()) })
+    }
+}
+
+impl Step<'_> {
+    fn damage(&self) -> String {
+        format!(
+            "run {} is damaged: a record of its journal fails its checksum, so it cannot be read or resumed; \
+             cancel it if it has not ended and then prune it, or restore a backup",
+            self.run
+        )
     }
 }
 
@@ -91,4 +143,16 @@ impl<'a> KvChange<'a> {
         let KvWrite { scope, key, value, .. } = write;
         Ok(Self { scope, key, value: value.as_deref().map(Bytes) })
     }
+
+    fn damage(&self) -> String {
+        format!(
+            "the value of the key {:?} in {:?} is damaged: its record fails its checksum; \
+             set or delete the key, or restore a backup",
+            self.key, self.scope
+        )
+    }
+}
+
+fn damaged(message: String) -> Fault {
+    StoreError::Damaged(message).into()
 }

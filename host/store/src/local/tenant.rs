@@ -9,9 +9,8 @@ use super::blobs::BlobName;
 use super::claims::{self, Claimed, Held, Holder};
 use super::fault::Result;
 use super::folder::Folder;
-use super::frame;
 use super::log::{LockedLog, QUICK_BYTES};
-use super::log_file::View;
+use super::log_file::{START, View};
 use super::record::{KvChange, Record};
 use crate::limits::{self, MAX_BYTES, MAX_SIGNAL_BYTES};
 use crate::{Batch, KvWrite, RunFilter, RunSummary, StoreError};
@@ -84,8 +83,8 @@ impl Tenant {
 
     /// Commits a write that belongs to no run, and returns a view that holds it.
     pub fn kv_put(&self, write: &KvWrite) -> Result<View> {
-        let frame =
-            frame::encode(&Record { tenant: &self.name, step: None, kv: Some(KvChange::new(write)?) });
+        let kv = Some(KvChange::new(write)?);
+        let frame = Record { tenant: &self.name, step: None, kv, is_damaged: false }.encode();
         let append = |log: &LockedLog| {
             log.log.append(&frame)?;
             self.folder.note_commit(log.view());
@@ -133,15 +132,28 @@ impl Tenant {
         })
     }
 
+    pub fn find_runs(&self, bytes: &[u8]) -> Result<Vec<String>> {
+        let (finder, mut found) = (memchr::memmem::Finder::new(bytes), Vec::new());
+        if self.folder.is_present()? {
+            self.folder.log.view()?.scan(START, |_, _, Record { tenant, step, .. }| {
+                let first = step.filter(|step| step.seq == 0 && tenant == self.name);
+                found.extend(
+                    first.filter(|step| finder.find(step.entries.0).is_some()).map(|step| step.run.into()),
+                );
+                Ok(())
+            })?;
+        }
+        Ok(found)
+    }
+
     pub fn has_blob(&self, digest: &str) -> Result<bool> {
         Ok(self.folder.is_present()? && self.blob_exists(digest)?)
     }
 
     pub fn put_blob(&self, bytes: &[u8]) -> Result<String> {
         limits::check_length("a blob", bytes.len(), MAX_BYTES)?;
-        // Creates the store, or checks its version.
-        self.folder.log.view()?;
         let name = BlobName::of(&self.name, bytes);
+        self.folder.log.lock().and_then(|_no_sweep| name.begin_lease(&self.folder.dir))?;
         name.write(&self.folder.dir, bytes)?;
         Ok(name.digest().to_owned())
     }
@@ -177,7 +189,7 @@ impl Tenant {
     }
 
     fn encode(&self, held: &Held, seq: u64, batch: &Batch) -> Result<Vec<u8>> {
-        Ok(frame::encode(&Record::new(&self.name, &held.run, held.fence, seq, batch)?))
+        Ok(Record::new(&self.name, &held.run, held.fence, seq, batch)?.encode())
     }
 
     /// Appends the frame; `None` if `seq` is not the journal's next.
@@ -231,7 +243,10 @@ impl Tenant {
     }
 
     /// The log and its claims at one moment, lest a run that has just ended look interrupted.
-    fn snapshot<T>(&self, read_claims: impl FnOnce(&LockedLog) -> std::io::Result<T>) -> Result<(View, T)> {
+    pub fn snapshot<T>(
+        &self,
+        read_claims: impl FnOnce(&LockedLog) -> std::io::Result<T>,
+    ) -> Result<(View, T)> {
         let log = self.folder.log.lock()?;
         Ok((log.view(), read_claims(&log)?))
     }
@@ -248,5 +263,5 @@ fn condition(batch: &Batch) -> Option<(&KvWrite, &Option<Vec<u8>>)> {
 }
 
 fn entries_at(view: &View, offset: u64) -> Result<Vec<u8>> {
-    view.read(offset, |record| Some(record.step?.entries.0.to_vec()))
+    view.read(offset, |record| record.entries())
 }

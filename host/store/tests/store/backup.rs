@@ -45,13 +45,13 @@ async fn restoring_never_overwrites() {
 }
 
 #[tokio::test]
-async fn a_backup_that_is_changed_anywhere_restores_nothing() {
+async fn a_backup_with_wider_damage_restores_nothing() {
     let (source, target) = (Site::new(), Site::new());
     let (file, _) = back_up(&source).await;
     let (store, whole) = (target.open(), fs::read(&file).unwrap());
     for place in 0..whole.len() {
         let mut flipped = whole.clone();
-        flipped[place] ^= 2;
+        flipped[place] ^= 0xff;
         for bytes in [&flipped[..], &whole[..place]] {
             let changed = tempfile::NamedTempFile::new_in(source.root.path()).unwrap();
             fs::write(&changed, bytes).unwrap();
@@ -69,6 +69,6 @@ async fn unusable_paths_and_newer_backups_are_explained() {
     assert_fails(store.backup(&nowhere).await, "cannot write the backup");
     assert_fails(store.backup(&site.dir.join("log")).await, "is inside the store");
     assert_fails(store.restore(&nowhere).await, "cannot read the backup");
-    fs::write(&file, "tenon-backup 2\n").unwrap();
+    fs::write(&file, "tenon-backup 3\n").unwrap();
     assert_fails(store.restore(&file).await, "use a newer Tenon");
 }

@@ -5,6 +5,7 @@ use tenon_store::{
 };
 
 use crate::cluster::Postgres;
+use crate::owners::*;
 use crate::support::*;
 
 macro_rules! cases {
@@ -47,6 +48,10 @@ cases![
     large_batches_and_values_come_back_whole,
     blobs_are_found_by_digest,
     pruning_spares_claimed_runs_shared_blobs_and_keys,
+    a_blob_lasts_while_a_journal_a_value_or_a_blob_names_it,
+    a_digest_is_found_wherever_it_stands,
+    a_lease_keeps_a_blob_that_is_yet_to_be_named,
+    runs_are_found_by_their_first_batch,
     tenants_share_nothing,
     a_malformed_batch_is_refused,
     a_journal_is_read_from_any_batch,
@@ -196,7 +201,8 @@ async fn blobs_are_found_by_digest(store: &dyn Store, _: &dyn Store) {
 async fn pruning_spares_claimed_runs_shared_blobs_and_keys(store: &dyn Store, _: &dyn Store) {
     let own = store.put_blob("own".into()).await.unwrap();
     let shared = store.put_blob("shared".into()).await.unwrap();
-    let done = Batch { blobs: vec![own.clone(), shared.clone()], ..mark("done", Status::Completed) };
+    let summary = Some(summary("done", Status::Completed, now_ms()));
+    let done = Batch { blobs: vec![own.clone(), shared.clone()], summary, ..entries("done") };
     commit(store, "done", Batch { kv: Some(set("key", "kept")), ..done }).await.unwrap();
     commit(store, "waits", Batch { blobs: vec![shared.clone()], ..mark("waits", Status::Paused) })
         .await

@@ -51,7 +51,7 @@ async fn a_torn_tail_is_dropped_even_if_sled_had_seen_it() {
             0 => log.truncate(tear),
             1 => log[tear..].fill(0),
             2 => random.fill(&mut log[tear..]),
-            _ => log[tear] ^= 1,
+            _ => log[tear] ^= 0xff,
         }
         site.write("log", &log);
         site.write("synced", &sample.synced_early);
@@ -66,7 +66,7 @@ async fn a_torn_tail_is_dropped_even_if_sled_had_seen_it() {
 }
 
 #[tokio::test]
-async fn damage_to_synced_records_is_reported_and_left_alone() {
+async fn wider_damage_to_synced_records_is_reported_and_left_alone() {
     let sample = Sample::new().await;
     for seed in 0..20 {
         let mut random = fastrand::Rng::with_seed(seed);
@@ -76,7 +76,7 @@ async fn damage_to_synced_records_is_reported_and_left_alone() {
         if seed % 2 == 0 {
             log.truncate(place);
         } else {
-            log[place] ^= 1 << random.u8(..8);
+            log[place] ^= 0xff;
         }
         site.write("log", &log);
         let store = site.open();
@@ -89,7 +89,7 @@ async fn damage_to_synced_records_is_reported_and_left_alone() {
 #[tokio::test]
 async fn a_newer_or_foreign_store_is_refused_and_left_alone() {
     let sample = Sample::new().await;
-    for (first_words, complaint) in [("tenon-store 2", "format version 2"), ("something else", "is damaged")]
+    for (first_words, complaint) in [("tenon-store 3", "format version 3"), ("something else", "is damaged")]
     {
         let site = sample.site.copy();
         site.write("log", &[first_words.as_bytes(), &site.read("log")[first_words.len()..]].concat());
@@ -106,6 +106,20 @@ async fn a_newer_or_foreign_store_is_refused_and_left_alone() {
         store.close().await;
         assert!(contents() == before);
     }
+}
+
+#[tokio::test]
+async fn a_store_of_version_1_is_read_as_it_is_and_gets_a_new_first_line_with_its_first_commit() {
+    let site = Sample::new().await.site.copy();
+    let present = site.read("log");
+    let old = [b"tenon-store 1", &present[13..]].concat();
+    site.write("log", &old);
+    let store = site.open();
+    assert_eq!(store.journal("a").await.unwrap(), journal(BATCHES));
+    store.backup(&site.root.path().join("backup")).await.unwrap();
+    assert_eq!(site.read("log"), old);
+    commit(&store, "a", entries("next")).await.unwrap();
+    assert!(present.starts_with(b"tenon-store 2 ") && site.read("log").starts_with(&present));
 }
 
 #[tokio::test]

@@ -139,7 +139,7 @@ async fn pruning_on_a_full_disk_changes_nothing() {
     commit(&store, "scrap", mark("scrap", Status::Cancelled)).await.unwrap();
     store.close().await;
     let refusal = Child::start_with_file_limit(&site, 4096).ask("prune");
-    assert!(refusal.contains("free some disk space"), "{refusal}");
+    assert!(refusal.contains("needs 4 MB of free space"), "{refusal}");
     assert_eq!(listed(&store, RunFilter::default()).await, ["scrap", "large"]);
     assert!(files_under(&site.dir.join("tmp")).is_empty());
 }

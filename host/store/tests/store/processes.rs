@@ -4,7 +4,7 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenon_store::{RunFilter, Status, Store, StoreError};
+use tenon_store::{Batch, RunFilter, Status, Store, StoreError};
 
 use crate::child::{COUNTER, Child, count, number};
 use crate::support::*;
@@ -123,6 +123,35 @@ async fn crowd(seed: u64, victims: usize) {
     sums.sort_unstable();
     let counter = number(&store.kv_get(SCOPE, COUNTER).await.unwrap().unwrap());
     assert_eq!(sums, (1..=counter).collect::<Vec<_>>(), "seed {seed}");
+}
+
+#[tokio::test]
+async fn what_is_committed_while_a_pruning_copies_the_log_is_kept() {
+    for run in ["new", "scrap"] {
+        let site = Site::new();
+        let (store, mut child) = (site.open(), Child::start(&site));
+        commit(&store, "scrap", mark("scrap", Status::Cancelled)).await.unwrap();
+        commit(&store, "waste", mark("waste", Status::Cancelled)).await.unwrap();
+        store.close().await;
+        // The child asks for sled once it has made its copy.
+        let sled = File::create(site.dir.join("sled.lock")).unwrap();
+        sled.lock().unwrap();
+        child.send("prune");
+        while !site.dir.join("sled.wanted").exists() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        child.signal("STOP");
+        std::thread::sleep(Duration::from_millis(50));
+        drop(sled);
+        commit(&store, run, Batch { kv: Some(set("key", "late")), ..mark(run, Status::Paused) })
+            .await
+            .unwrap();
+        child.signal("CONT");
+        assert_eq!(child.reply().unwrap(), "ok");
+        assert_eq!(listed(&store, RunFilter::default()).await, [run]);
+        assert_eq!(store.journal(run).await.unwrap().len(), 1 + usize::from(run == "scrap"));
+        assert_eq!(store.kv_get(SCOPE, "key").await.unwrap().unwrap(), b"late");
+    }
 }
 
 #[tokio::test]

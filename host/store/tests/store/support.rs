@@ -72,6 +72,10 @@ pub fn summary(run: &str, status: Status, time_ms: u64) -> RunSummary {
     }
 }
 
+pub fn now_ms() -> u64 {
+    tenon_store::limits::unix_ms(std::time::SystemTime::now())
+}
+
 pub fn entries(bytes: impl Into<Vec<u8>>) -> Batch {
     Batch { entries: bytes.into(), ..Batch::default() }
 }

@@ -41,8 +41,12 @@ impl Service {
         }
     }
 
-    /// Runs outlast an outage of a shared store, and so do those who wait for them.
+    /// Runs outlast an outage of the store, and so do those who wait for them.
     pub(super) fn is_outage(&self, error: &Error) -> bool {
-        matches!(error, Error::Store(StoreError::Unavailable(_))) && self.project().has_shared_store()
+        match error {
+            Error::Store(StoreError::Outage(_)) => true,
+            Error::Store(StoreError::Unavailable(_)) => self.project().has_shared_store(),
+            _ => false,
+        }
     }
 }

@@ -21,7 +21,7 @@ pub enum Health {
     Ok,
     /// It is stopping, and finishes what it can.
     Draining,
-    /// Its shared store does not answer. Its runs wait for it.
+    /// Its store does not answer, is locked or is full. Its runs wait for it.
     StoreUnreachable,
 }
 
@@ -59,11 +59,8 @@ impl Service {
         }
     }
 
-    /// Ends once a shared store has not answered for a while.
+    /// Ends once the store has not answered for a while.
     pub(super) async fn until_store_is_given_up(&self) {
-        if !self.project().has_shared_store() {
-            return std::future::pending().await;
-        }
         let until_answered = || async {
             while self.probe().await.is_err() {
                 tokio::time::sleep(PROBE_INTERVAL).await;
@@ -72,13 +69,12 @@ impl Service {
         while tokio::time::timeout(PARTING_PATIENCE, until_answered()).await.is_ok() {
             tokio::time::sleep(PROBE_INTERVAL).await;
         }
-        self.warn("the store does not answer; other servers take up this one's runs after their lease");
+        self.warn("the store does not answer; the runs that wait for it are left interrupted");
     }
 
     async fn probe(&self) -> Result<(), String> {
-        match tokio::time::timeout(PROBE_TIMEOUT, self.project().shared.store.kv_get("health", "probe")).await
-        {
-            Ok(read) => read.map(drop).map_err(|error| error.to_string()),
+        match tokio::time::timeout(PROBE_TIMEOUT, self.project().shared.store.probe()).await {
+            Ok(probed) => probed.map_err(|error| error.to_string()),
             Err(_) => Err(format!("it has not answered for {} seconds", PROBE_TIMEOUT.as_secs())),
         }
     }

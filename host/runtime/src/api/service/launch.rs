@@ -243,7 +243,8 @@ impl Launch {
     pub fn project(self: &Arc<Self>) -> Project {
         let launch = self.clone();
         let project = self.service.project().with_listener(move |event| launch.hear(event));
-        Project { uses_timers: self.service.takes_due_runs() && project.shared.store.has_timers(), ..project }
+        let uses_timers = self.service.takes_due_runs() && project.shared.store.has_timers();
+        Project { uses_timers, is_served: true, ..project }
     }
 
     pub fn service(&self) -> &Service {

@@ -173,11 +173,11 @@ impl Service {
                 reloader.reload().await;
             }
         });
+        let watcher = self.clone();
+        self.while_serving(async move { watcher.watch_store().await });
         if self.project().has_shared_store() {
             self.0.common.takes_due_runs.store(true, Ordering::Relaxed);
-            return self.while_serving(async move {
-                tokio::join!(recoverer.take_due_runs(), recoverer.watch_store());
-            });
+            return self.while_serving(async move { recoverer.take_due_runs().await });
         }
         self.while_serving(async move {
             loop {

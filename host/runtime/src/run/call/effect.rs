@@ -8,12 +8,13 @@ use serde_json::value::RawValue;
 use tenon_access::{Halt, Outcome, Reply, SendError};
 use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::digest;
-use tenon_store::{Durability, KvWrite};
+use tenon_store::{Durability, KvWrite, StoreError};
 
 use super::Call;
 use super::retrace::Carried;
 use crate::journal::{CallPlace, Class, EffectKind, EffectRecord, Entry, ToolSchemas, now_us};
 use crate::run::Around;
+use crate::run::stalls::damaged;
 use crate::{EventKind, Pause, PauseKind, lock};
 
 /// An effect that has its place in the journal.
@@ -179,12 +180,14 @@ impl Begun {
             visit.record(&[Entry::Sending { at: self.call.place.clone(), index: self.index }]);
         }
         visit.run.commit(Durability::Disk).await?;
+        let awaited = visit.run.journal().map(crate::journal::Journal::await_response);
         let outcome = match send(permit).await {
             Ok(reply) => self.finish(Ok(reply), false),
             Err(SendError { fault, maybe_delivered }) => {
                 self.finish(Err(fault), maybe_delivered && is_unsafe)
             }
         };
+        drop(awaited);
         self.call.commit_result().await?;
         Ok(outcome)
     }
@@ -206,6 +209,7 @@ impl Begun {
             match journal.commit_with(&entry, write).await {
                 Ok(true) => lock(&visit.log).apply(&entry),
                 Ok(false) => return Ok(self.finish(conflict, false)),
+                Err(StoreError::Damaged(damage)) => return Ok(self.finish(Err(damaged(damage)), false)),
                 Err(_) => return Err(Halt::Suspended),
             }
             Ok(success)

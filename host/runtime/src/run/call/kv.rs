@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tenon_access::{Effect, Halt, Outcome, Pending, Reply};
 use tenon_graph::{Fault, FaultKind};
@@ -27,8 +28,8 @@ impl Call {
                 check_key(&key).map(|()| KvWrite { scope: scope.clone(), key, expected, value: bytes(value) })
             };
             let read = |effect| {
-                let (store, scope) = (run.project.store.clone(), scope.clone());
-                run.ask_store(async move {
+                let scope = scope.clone();
+                run.read_store(move |store| async move {
                     let read = match effect {
                         Effect::KvGet { key } if check_key(&key).is_ok() => store
                             .kv_get(&scope, &key)
@@ -56,7 +57,14 @@ impl Call {
                     let write = write(key, Some(bytes(expected)), value);
                     store_within(limit, &run, begun?, write, [true.into(), false.into()]).await
                 }
-                effect => begun?.local(read(effect)).await,
+                effect => {
+                    // A guest may catch the fault of a damaged value, and then replace it.
+                    let reading = read(effect).map(|read| match read {
+                        Err(Halt::Failed(fault)) => Ok(Err(fault)),
+                        read => read,
+                    });
+                    begun?.local(reading).await
+                }
             }
         })
     }
@@ -77,7 +85,8 @@ async fn store_within(
     // In a task of its own, so that a guest which does not wait for it keeps no other writer out.
     let storing = tokio::spawn(async move {
         let waiter = run.waiter();
-        let charged = run.project.tenancy.kv.charge(&*run.project.store, &write, limit).await;
+        let charged =
+            run.retrying(|| run.project.tenancy.kv.charge(&*run.project.store, &write, limit)).await;
         drop(waiter);
         let charge = match charged.map_err(|error| run.stop_for(error))? {
             Ok(charge) => charge,

@@ -28,7 +28,7 @@ impl Call {
         mut guest: impl Future<Output = Result<T, Halt>> + Unpin,
     ) -> Result<T, Halt> {
         // A nested guest is not polled while its caller computes, and its commit would hold up all others.
-        if self.visit().run.stalls.is_none() || self.around.guests > 0 {
+        if !self.visit().run.project.has_shared_store() || self.around.guests > 0 {
             return guest.await;
         }
         lock(&self.overlap).is_allowed = true;
@@ -50,7 +50,7 @@ impl Call {
             let Overlap { is_allowed, commit } = &mut *lock(&self.overlap);
             let is_free = *is_allowed && commit.is_none();
             if is_free {
-                *commit = run.waiter().map(|waiter| (run.committing(Durability::Process), waiter));
+                *commit = Some((run.committing(Durability::Process), run.waiter()));
             }
             is_free
         };

@@ -128,7 +128,7 @@ impl Chat {
     }
 }
 
-/// Deletes the records of runs that have been pruned, which already read as absent.
+/// Deletes the records of runs that have been pruned, which already read as absent, and damaged ones.
 pub(crate) async fn forget_pruned_chats(store: &dyn Store) -> Result<()> {
     sweep(store, CHATS, |stored| Some(serde_json::from_slice::<Latest>(stored).ok()?.response.run_id))
         .await?;
@@ -138,15 +138,16 @@ pub(crate) async fn forget_pruned_chats(store: &dyn Store) -> Result<()> {
 async fn sweep(store: &dyn Store, scope: &str, run_of: fn(&[u8]) -> Option<String>) -> Result<()> {
     let mut after: Option<String> = None;
     loop {
-        let page = store.kv_entries(scope, "", after.as_deref(), RECORDS_A_PAGE).await?;
+        let page = store.kv_entries_lossy(scope, after.as_deref(), RECORDS_A_PAGE).await?;
         let Some((last, _)) = page.last() else { return Ok(()) };
         after = Some(last.clone());
         for (key, stored) in page {
-            let Some(run_id) = run_of(&stored) else { continue };
-            if store.summary(&run_id).await?.is_some() {
-                continue;
-            }
-            let write = KvWrite { scope: scope.to_owned(), key, expected: Some(Some(stored)), value: None };
+            let expected = match run_of(&stored) {
+                Some(run_id) if store.summary(&run_id).await?.is_none() => Some(Some(stored)),
+                None if stored.is_empty() => None,
+                _ => continue,
+            };
+            let write = KvWrite { scope: scope.to_owned(), key, expected, value: None };
             match store.kv_put(write, Durability::Process).await {
                 // In a conflict, the chat has gone on meanwhile.
                 Ok(()) | Err(StoreError::KvConflict) => {}

@@ -1,0 +1,98 @@
+-- A blob is kept while something names it. Pruning finds those names by reading, so the rows of
+-- version 1 need no change.
+
+-- When it was last stored, until a run that named it since is deleted.
+ALTER TABLE tenon.blobs ADD leased_ms bigint;
+
+-- Each stretch of 64 hex digits. The bytes are read in overlapping parts, since a pattern needs many
+-- times their size. A byte beyond ASCII is escaped as three digits, which join a stretch after it.
+CREATE FUNCTION tenon.digests_in(bytes_ bytea) RETURNS SETOF bytea LANGUAGE sql IMMUTABLE AS $$
+    SELECT right(found[1], 64)::bytea
+    FROM generate_series(1, length(bytes_), 8000000) AS start,
+        regexp_matches(encode(substring(bytes_ FROM start FOR 8000064), 'escape'), '[0-9a-f]{64,}', 'g') AS found
+    WHERE length(found[1]) IN (64, 67)
+$$;
+
+DROP FUNCTION tenon.prune;
+
+-- Deletes those of the runs that are unclaimed and still as they were listed. Leases that began at
+-- `cutoff_ms_` or before have run out.
+CREATE FUNCTION tenon.prune(
+    tenant_ bytea, runs_ bytea[], statuses_ text[], updated_ms_ bigint[], cutoff_ms_ bigint,
+    OUT count_ bigint, OUT bytes_ bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    doomed bigint[];
+    messages bigint[];
+    tokens bigint[];
+BEGIN
+    doomed := ARRAY(
+        SELECT id FROM unnest(runs_, statuses_, updated_ms_) AS listed (run, status, updated_ms)
+        JOIN tenon.runs USING (run, status, updated_ms)
+        WHERE tenant = tenant_ FOR UPDATE OF runs SKIP LOCKED);
+    doomed := ARRAY(SELECT id FROM tenon.standing WHERE id = ANY (doomed) AND NOT is_claimed);
+    UPDATE tenon.blobs SET leased_ms = NULL
+    FROM (
+        SELECT digest, max(updated_ms) AS updated_ms FROM tenon.runs, LATERAL (
+            SELECT tenon.digests_in(entries) FROM tenon.batches WHERE batches.run = runs.id
+            UNION ALL
+            SELECT digest FROM tenon.needs JOIN tenon.blobs ON blobs.id = blob WHERE needs.run = runs.id
+        ) AS named (digest)
+        WHERE runs.id = ANY (doomed) AND updated_ms > cutoff_ms_ GROUP BY digest) AS released
+    WHERE (blobs.digest, tenant) = (released.digest, tenant_) AND leased_ms <= released.updated_ms;
+    WITH gone AS (DELETE FROM tenon.runs WHERE id = ANY (doomed) RETURNING message, token)
+    SELECT count(*), array_agg(message), array_agg(token) INTO count_, messages, tokens FROM gone;
+    PERFORM pgmq.delete('tenon_runs', messages);
+    DELETE FROM tenon.signals WHERE token = ANY (tokens);
+    WITH gone AS (DELETE FROM tenon.batches WHERE run = ANY (doomed) RETURNING pg_column_size(entries) AS size)
+    SELECT coalesce(sum(size), 0) INTO bytes_ FROM gone;
+    DELETE FROM tenon.needs WHERE run = ANY (doomed);
+END $$;
+
+-- The digests of the blobs that have no owner. Being stable, it reads one snapshot, and so misses no
+-- name that moves from one owner to another. It reads values and journals only while any are left.
+CREATE FUNCTION tenon.unowned_blobs(tenant_ bytea, cutoff_ms_ bigint) RETURNS bytea[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    unowned bytea[];
+    owners bytea[];
+BEGIN
+    unowned := ARRAY(
+        SELECT digest FROM tenon.blobs
+        WHERE tenant = tenant_ AND coalesce(leased_ms, 0) <= cutoff_ms_
+            AND NOT EXISTS (SELECT FROM tenon.needs WHERE blob = blobs.id));
+    IF unowned <> '{}' THEN
+        unowned := ARRAY(
+            SELECT unnest(unowned) EXCEPT SELECT tenon.digests_in(value) FROM tenon.kv WHERE tenant = tenant_);
+    END IF;
+    IF unowned <> '{}' THEN
+        unowned := ARRAY(
+            SELECT unnest(unowned) EXCEPT
+            SELECT tenon.digests_in(entries) FROM tenon.runs JOIN tenon.batches ON batches.run = id
+            WHERE tenant = tenant_);
+    END IF;
+    owners := ARRAY(SELECT digest FROM tenon.blobs WHERE tenant = tenant_ EXCEPT SELECT unnest(unowned));
+    WHILE unowned <> '{}' AND owners <> '{}' LOOP
+        owners := ARRAY(
+            SELECT unnest(unowned) INTERSECT
+            SELECT tenon.digests_in(content) FROM unnest(owners) AS owner (digest) JOIN tenon.blobs USING (digest)
+            WHERE tenant = tenant_ AND substring(content FOR 1) IN ('{', '[', '"'));
+        unowned := ARRAY(SELECT unnest(unowned) EXCEPT SELECT unnest(owners));
+    END LOOP;
+    RETURN unowned;
+END $$;
+
+-- Deletes those of the blobs that have not been stored again or needed since, and returns their size.
+CREATE FUNCTION tenon.delete_blobs(tenant_ bytea, digests_ bytea[], cutoff_ms_ bigint) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    bytes bigint;
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('tenon.blobs'));
+    WITH gone AS (
+        DELETE FROM tenon.blobs
+        WHERE tenant = tenant_ AND digest = ANY (digests_) AND coalesce(leased_ms, 0) <= cutoff_ms_
+            AND NOT EXISTS (SELECT FROM tenon.needs WHERE blob = blobs.id)
+        RETURNING pg_column_size(content) AS size)
+    SELECT coalesce(sum(size), 0) INTO bytes FROM gone;
+    RETURN bytes;
+END $$;

@@ -1,0 +1,102 @@
+//! Finding the blobs that have no owner, by the rule in [`Store::put_blob`](crate::Store::put_blob).
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use super::blobs::{BlobName, is_hex_digit};
+use super::fault::Result;
+use super::record::{Record, Step};
+use crate::limits;
+
+const DIGEST_LEN: usize = 64;
+
+pub struct Owners<'a> {
+    dir: &'a Path,
+    /// The blobs for which no owner has been found so far.
+    unowned: HashSet<BlobName>,
+    /// Those that have one, and have yet to be searched for the names of others.
+    unsearched: Vec<BlobName>,
+    /// Each blob's lease has ended if it began at this time or before.
+    lease_cutoffs: HashMap<BlobName, u64>,
+}
+
+impl<'a> Owners<'a> {
+    pub fn new(dir: &'a Path, blobs: Vec<BlobName>) -> Self {
+        let cutoff_ms = limits::lease_cutoff_ms();
+        let lease_cutoffs = blobs.iter().map(|name| (name.clone(), cutoff_ms)).collect();
+        Self { dir, unowned: blobs.into_iter().collect(), unsearched: Vec::new(), lease_cutoffs }
+    }
+
+    /// Takes note of a record that stays.
+    pub fn keep(&mut self, Record { tenant, step, kv, .. }: &Record) {
+        if self.unowned.is_empty() {
+            return;
+        }
+        let in_value = kv.iter().filter_map(|change| change.value).flat_map(|value| digests_in(value.0));
+        for digest in step.iter().flat_map(digests_of).chain(in_value) {
+            self.unsearched.extend(BlobName::new(tenant, digest).and_then(|name| self.unowned.take(&name)));
+        }
+    }
+
+    /// Takes note of a batch that goes, and of when its run was last updated.
+    pub fn release(&mut self, tenant: &str, step: &Step, updated_ms: u64) {
+        for name in digests_of(step).filter_map(|digest| BlobName::new(tenant, digest)) {
+            if let Some(cutoff_ms) = self.lease_cutoffs.get_mut(&name) {
+                *cutoff_ms = updated_ms.max(*cutoff_ms);
+            }
+        }
+    }
+
+    /// The blobs that no record so far, no lease and no other blob keeps.
+    pub fn unowned(&mut self) -> Result<&HashSet<BlobName>> {
+        for (name, began_ms) in BlobName::leases(self.dir)? {
+            if !self.has_ended(&name, began_ms) {
+                self.unsearched.extend(self.unowned.take(&name));
+            }
+        }
+        while !self.unowned.is_empty()
+            && let Some(owner) = self.unsearched.pop()
+        {
+            for digest in digests_in(&owner.read_if_json(self.dir)?) {
+                self.unsearched.extend(self.unowned.take(&owner.sibling(digest)));
+            }
+        }
+        Ok(&self.unowned)
+    }
+
+    /// Deletes the unowned blobs and the leases that have ended. The caller holds the log's lock.
+    pub fn sweep(mut self) -> Result<()> {
+        let dir = self.dir;
+        self.unowned()?.iter().try_for_each(|name| name.remove(dir))?;
+        let leases = BlobName::leases(dir)?;
+        let mut ended = leases.iter().filter(|(name, began_ms)| self.has_ended(name, *began_ms));
+        ended.try_for_each(|(name, _)| name.end_lease(dir))
+    }
+
+    fn has_ended(&self, lease: &BlobName, began_ms: u64) -> bool {
+        // One without a blob is another tenant's, or its blob is being written or never was.
+        began_ms <= self.lease_cutoffs.get(lease).copied().unwrap_or_else(limits::lease_cutoff_ms)
+    }
+}
+
+fn digests_of<'a>(step: &'a Step) -> impl Iterator<Item = &'a str> {
+    step.blobs.iter().copied().chain(digests_in(step.entries.0))
+}
+
+/// Each stretch of exactly 64 hex digits. Most bytes are skipped, since one in 64 must be such a digit.
+fn digests_in(mut bytes: &[u8]) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        loop {
+            let (head, tail) = bytes.split_at_checked(DIGEST_LEN)?;
+            if let Some(last_other) = head.iter().rposition(|byte| !is_hex_digit(byte)) {
+                bytes = &bytes[last_other + 1..];
+                continue;
+            }
+            let further_digits = tail.iter().take_while(|byte| is_hex_digit(byte)).count();
+            bytes = &tail[further_digits..];
+            if further_digits == 0 {
+                return str::from_utf8(head).ok();
+            }
+        }
+    })
+}

@@ -1,0 +1,74 @@
+//! One flipped bit costs what it is in, and is reported.
+
+use std::fs;
+
+use crate::durability::rig::{RUN, Rig};
+use crate::sandbox::files_under;
+use crate::support::assert_has;
+
+const LOG: &str = ".tenon/store/log";
+
+/// Flips a bit where the log last has this text, and has sled rebuilt from that log.
+fn flip(rig: &Rig, text: &str) {
+    let mut log = rig.read(LOG);
+    let place = log.windows(text.len()).rposition(|window| window == text.as_bytes()).unwrap();
+    log[place] ^= 1;
+    rig.write(LOG, log);
+    let _ = fs::remove_dir_all(rig.path().join(".tenon/store/sled"));
+}
+
+#[test]
+fn a_damaged_run_repeats_no_request_and_hinders_no_other_run_no_backup_and_no_pruning() {
+    let rig = Rig::of_body("await post('/' + state.get('input')); await host.ask('Sure?');", "");
+    rig.json(3, &["run", "w", "sound", "--id", "other"]);
+    rig.json(3, &[RUN, &["pay"]].concat());
+    // Its last record, without which it would look interrupted.
+    flip(&rig, "\"paused\"");
+    let is_refused =
+        || assert_has(rig.refusal(1, &["resume", "r", "yes"]), &["run r is damaged", "cancel it"]);
+    is_refused();
+    rig.json(0, &["resume", "other", "yes"]);
+    for command in [&["runs", "prune"][..], &["runs", "backup", "copy"]] {
+        assert_has(rig.tenon(command).expect(0).stderr, &["run r is damaged"]);
+        is_refused();
+    }
+    fs::remove_dir_all(rig.path().join(".tenon")).unwrap();
+    assert_has(rig.tenon(&["runs", "restore", "copy"]).expect(0).stderr, &["run r is damaged"]);
+    is_refused();
+
+    rig.json(0, &["runs", "cancel", "r"]);
+    assert_eq!(rig.json(0, &["runs", "prune"])["runs"], 1);
+    assert!(!rig.tenon(&["runs", "backup", "copy"]).expect(0).stderr.contains("damaged"));
+    assert_eq!(rig.paths(), ["/sound", "/pay"]);
+}
+
+#[test]
+fn a_damaged_value_is_an_error_to_its_guest_and_never_the_value_before() {
+    let body = "const failure = (read) => { try { return read() } catch (error) { return error.message } };
+        state.set('got', failure(() => kv.get('n', 'nothing')));
+        state.set('swapped', failure(() => kv.swap('n', 'other', 'swapped')));
+        kv.set('n', state.get('input'));";
+    let rig = Rig::of_body(body, "");
+    rig.json(0, &["run", "w", "older"]);
+    rig.json(0, &["run", "w", "newer"]);
+    rig.json(0, &["runs", "prune"]);
+    flip(&rig, "newer");
+    let state = rig.json(0, &["run", "w", "again"])["state"].take();
+    assert_has(state["got"].clone(), &["\"n\"", "is damaged", "set or delete the key"]);
+    assert_eq!(state["swapped"], state["got"]);
+    assert_eq!(rig.json(0, &["run", "w", "last"])["state"]["got"], "again");
+}
+
+#[test]
+fn damaged_definitions_are_reported_and_stored_again_by_the_next_run() {
+    let rig = Rig::of_body("await host.ask('Sure?');", "");
+    rig.json(3, RUN);
+    let pin = files_under(&rig.path().join(".tenon/store/blobs")).remove(0);
+    let mut bytes = fs::read(&pin).unwrap();
+    bytes[20] ^= 1;
+    fs::write(pin, bytes).unwrap();
+    assert_has(rig.tenon(&["runs", "backup", "copy"]).expect(0).stderr, &["leaves a file out", "damaged"]);
+    assert_has(rig.refusal(1, &["resume", "r", "yes"]), &["does not match its digest"]);
+    rig.json(3, &["run", "w"]);
+    rig.resume(0, &["yes"]);
+}
