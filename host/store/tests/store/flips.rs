@@ -29,6 +29,8 @@ async fn sample() -> (Site, Vec<usize>) {
         ends.push(site.read("log").len());
     }
     store.close().await;
+    // It has sound copies of short values.
+    fs::remove_dir_all(site.dir.join("sled")).unwrap();
     (site, ends)
 }
 
