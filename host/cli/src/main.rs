@@ -50,7 +50,7 @@ async fn run() {
     });
     let is_json = args.json;
     tenon::on_long_build_step(|step| view::note(step));
-    tenon::on_outage(|notice| view::note(notice));
+    tenon::on_store_notice(|notice| view::note(notice));
     // On a worker, a run wakes its own I/O without crossing threads.
     let ended = tokio::spawn(commands::run(args)).await;
     let exit = ended.map_or(Exit::Failed, |result| result.unwrap_or_else(|error| report(&error, is_json)));

@@ -60,6 +60,7 @@ impl From<Error> for Refusal {
             Error::Refused(Why::Quota, _) => (StatusCode::FORBIDDEN, error.kind()),
             Error::Refused(Why::TooLarge, _) => (StatusCode::PAYLOAD_TOO_LARGE, error.kind()),
             Error::Refused(Why::TenantBusy, _) => (StatusCode::TOO_MANY_REQUESTS, error.kind()),
+            Error::Store(StoreError::Damaged(_)) => (StatusCode::INTERNAL_SERVER_ERROR, error.kind()),
             Error::Store(_) | Error::Refused(Why::Busy, _) => (StatusCode::SERVICE_UNAVAILABLE, error.kind()),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, error.kind()),
         };

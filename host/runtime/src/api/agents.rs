@@ -32,13 +32,6 @@ impl Project {
         if conversations.is_empty() { Err(no_thread(thread)) } else { Ok(conversations) }
     }
 
-    /// Makes every agent forget a thread, and gives the number of its turns. Its runs still hold what
-    /// was said, until they are pruned.
-    pub async fn delete_thread(&self, thread: &str) -> Result<usize> {
-        let turns = crate::thread::delete(&*self.shared.store, thread).await?;
-        if turns == 0 { Err(no_thread(thread)) } else { Ok(turns) }
-    }
-
     /// The names of the folders in `knowledge/`.
     pub fn knowledge_bases(&self) -> Vec<String> {
         self.shared.knowledge_bases_for(&self.shared.config.recent(), self.shared.caller())
@@ -89,6 +82,6 @@ impl Project {
     }
 }
 
-fn no_thread(thread: &str) -> Error {
+pub(super) fn no_thread(thread: &str) -> Error {
     Error::Missing(format!("no agent has answered in the thread `{thread}`; check its id"))
 }

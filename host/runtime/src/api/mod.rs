@@ -16,6 +16,7 @@ pub(crate) mod service;
 mod start;
 mod store;
 mod submissions;
+mod threads;
 
 use futures_util::FutureExt;
 use tenon_graph::Problem;

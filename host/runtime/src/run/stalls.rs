@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use tenon_access::{Deadline, Halt};
 use tenon_graph::{Fault, FaultKind};
-use tenon_store::{Pending, Store, StoreError};
+use tenon_store::{Store, StoreError};
 use tokio::sync::watch;
 
 use super::Run;
@@ -45,7 +45,7 @@ impl Run {
                 read => read.map(Ok),
             }
         };
-        self.ask_store(Box::pin(reading)).await?
+        self.ask_store(reading).await?
     }
 
     /// See [`Journal::retrying`](crate::journal::Journal::retrying).
@@ -62,8 +62,9 @@ impl Run {
     /// Waits for the store, and stops the run if it fails.
     pub(super) async fn ask_store<T: Send + 'static>(
         &self,
-        mut asking: Pending<'static, T>,
+        asking: impl Future<Output = Result<T, StoreError>> + Send + 'static,
     ) -> Result<T, Halt> {
+        let mut asking = Box::pin(asking);
         if !self.project.has_shared_store()
             && let Ok(answer) = tokio::time::timeout(PROMPT_ANSWER, &mut asking).await
         {
