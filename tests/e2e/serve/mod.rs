@@ -8,6 +8,7 @@ mod events;
 mod half_written;
 mod large;
 mod lifetime;
+mod numbers;
 mod pruning;
 mod registry;
 pub mod rig;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tenon_access::{Effect, Halt, Outcome, Pending, Reply};
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, is_same_value};
 use tenon_store::KvWrite;
 
 use super::{Begun, Call};
@@ -27,8 +28,8 @@ impl Call {
                 check_key(&key).map(|()| KvWrite { scope: scope.clone(), key, expected, value: bytes(value) })
             };
             let read = |effect| {
-                let (store, scope) = (run.project.store.clone(), scope.clone());
-                run.ask_store(async move {
+                let scope = scope.clone();
+                run.read_store(move |store| async move {
                     let read = match effect {
                         Effect::KvGet { key } if check_key(&key).is_ok() => store
                             .kv_get(&scope, &key)
@@ -52,11 +53,27 @@ impl Call {
                     store_within(limit, &run, begun?, write(key, None, value), [Value::Null, Value::Null])
                         .await
                 }
-                Effect::KvSwap { key, expected, value } => {
+                Effect::KvSwap { key, mut expected, value } => {
+                    let begun = begun?;
+                    // The store compares bytes, so it is given its own spelling of an equal value.
+                    if let Some(text) = expected.as_mut().filter(|_| begun.is_due())
+                        && let Ok(Reply::Value(Value::String(stored))) =
+                            read(Effect::KvGet { key: key.clone() }).await?
+                        && is_respelling(&stored, text)
+                    {
+                        *text = stored;
+                    }
                     let write = write(key, Some(bytes(expected)), value);
-                    store_within(limit, &run, begun?, write, [true.into(), false.into()]).await
+                    store_within(limit, &run, begun, write, [true.into(), false.into()]).await
                 }
-                effect => begun?.local(read(effect)).await,
+                effect => {
+                    // A guest may catch the fault of a damaged value, and then replace it.
+                    let reading = read(effect).map(|read| match read {
+                        Err(Halt::Failed(fault)) => Ok(Err(fault)),
+                        read => read,
+                    });
+                    begun?.local(reading).await
+                }
             }
         })
     }
@@ -77,7 +94,8 @@ async fn store_within(
     // In a task of its own, so that a guest which does not wait for it keeps no other writer out.
     let storing = tokio::spawn(async move {
         let waiter = run.waiter();
-        let charged = run.project.tenancy.kv.charge(&*run.project.store, &write, limit).await;
+        let charged =
+            run.retrying(|| run.project.tenancy.kv.charge(&*run.project.store, &write, limit)).await;
         drop(waiter);
         let charge = match charged.map_err(|error| run.stop_for(error))? {
             Ok(charge) => charge,
@@ -91,6 +109,13 @@ async fn store_within(
         Ok(outcome)
     });
     storing.await.unwrap_or(Err(Halt::Suspended))
+}
+
+/// Whether two texts differ, but only in the order of keys or in how numbers are written.
+fn is_respelling(stored: &str, expected: &str) -> bool {
+    let parsed = |json: &str| serde_json::from_str::<Value>(json).ok();
+    stored != expected
+        && parsed(stored).zip(parsed(expected)).is_some_and(|(left, right)| is_same_value(&left, &right))
 }
 
 fn check_key(key: &str) -> Result<(), Fault> {
