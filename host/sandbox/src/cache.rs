@@ -5,19 +5,19 @@
 //! and one that fails it counts as missing.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
+use crate::checksum::sum_in_parts;
+
 const MAX_BYTES: u64 = 1 << 30;
 /// Part of each entry's name, so that versions of Tenon with another layout can share the folder.
 const LAYOUT: u32 = 2;
 const CHECKSUM_BYTES: usize = size_of::<u32>();
-/// Small enough to stay in the processor's cache between being read and being summed.
-const READ_BYTES: usize = 128 << 10;
 
 /// The SHA-256 of `bytes`, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
@@ -34,11 +34,6 @@ pub fn cache_root() -> Option<PathBuf> {
 pub fn cache_folder(name: &str) -> Option<PathBuf> {
     let dir = cache_root()?.join(name);
     make_private(&dir).ok()?.then(|| dir.canonicalize().ok())?
-}
-
-/// The CRC-32 of a file, for what is cached in a [`cache_folder`].
-pub fn file_checksum(path: &Path) -> io::Result<u32> {
-    checksum(crc32fast::Hasher::new(), fs::File::open(path)?)
 }
 
 pub(crate) struct Cache {
@@ -70,7 +65,9 @@ impl Cache {
         let file = fs::File::open(&path).ok()?;
         let length = file.metadata().ok()?.len().checked_sub(CHECKSUM_BYTES as u64)?;
         file.read_exact_at(&mut stored, length).ok()?;
-        (checksum(hasher_for(key), file.take(length)).ok()?.to_le_bytes() == stored).then_some(path)
+        let mut hasher = hasher_for(key);
+        hasher.combine(&sum_in_parts(&file, length).ok()?);
+        (hasher.finalize().to_le_bytes() == stored).then_some(path)
     }
 
     /// A failure costs only a later compilation, so it is not reported.
@@ -97,16 +94,6 @@ fn checksum_of_entry(key: &str, content: &[u8]) -> [u8; CHECKSUM_BYTES] {
     let mut hasher = hasher_for(key);
     hasher.update(content);
     hasher.finalize().to_le_bytes()
-}
-
-fn checksum(mut hasher: crc32fast::Hasher, mut source: impl Read) -> io::Result<u32> {
-    let mut buffer = vec![0; READ_BYTES];
-    loop {
-        match source.read(&mut buffer)? {
-            0 => return Ok(hasher.finalize()),
-            count => hasher.update(&buffer[..count]),
-        }
-    }
 }
 
 fn write_whole(dir: &Path, path: &Path, bytes: &[u8], checksum: [u8; CHECKSUM_BYTES]) -> io::Result<()> {

@@ -6,6 +6,7 @@
 mod bindings;
 mod cache;
 mod call;
+mod checksum;
 mod deadline;
 mod engine;
 mod foreign;
@@ -25,7 +26,8 @@ mod turns;
 mod ungranted;
 mod wasi;
 
-pub use cache::{cache_folder, cache_root, digest, file_checksum};
+pub use cache::{cache_folder, cache_root, digest};
+pub use checksum::file_checksum;
 pub use deadline::in_time;
 pub use engine::{MAX_CALL_DEPTH, Sandbox, SharedCode};
 pub use foreign::{LeftOut, read_docs};
