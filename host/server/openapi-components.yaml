@@ -154,6 +154,7 @@ components:
         warnings: {type: array, items: {type: object, required: [node_id, message], properties: {node_id: {type: string}, message: {type: string}}}}
         usage: {$ref: "#/components/schemas/Usage"}
         thread_id: {type: string}
+        outdated: {const: true, description: A repeated id led to a run that began before its definitions were edited}
     Pause:
       type: object
       required: [id, kind, node_id, prompt]

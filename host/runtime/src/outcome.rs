@@ -30,6 +30,9 @@ pub struct Outcome {
     /// The conversation that it belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread_id: Option<String>,
+    /// Whether a repeated id has led to a run of other definitions than the ones that were asked for.
+    #[serde(rename = "outdated", skip_serializing_if = "std::ops::Not::not")]
+    pub is_outdated: bool,
 }
 
 /// Tokens, and what they cost.

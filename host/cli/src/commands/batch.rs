@@ -33,6 +33,7 @@ impl Session {
             .expect("the template is valid");
         let bar = ProgressBar::new(total as u64).with_style(style);
         let (mut failed, mut completed, mut paused) = (Vec::new(), 0, 0);
+        let mut outdated = 0;
         let mut records = pin!(workflow.run_each(&text, &base, args.jobs.unwrap_or(DEFAULT_JOBS)));
         while let Some(Record { line, outcome }) = records.next().await {
             let mut result = match &outcome {
@@ -43,6 +44,7 @@ impl Session {
             };
             result["line"] = line.into();
             view::print_json_beside(&bar, &result);
+            outdated += usize::from(outcome.as_ref().is_ok_and(|outcome| outcome.is_outdated));
             match outcome.map_or(Status::Failed, |outcome| outcome.status) {
                 Status::Completed => completed += 1,
                 Status::Paused => paused += 1,
@@ -66,6 +68,13 @@ impl Session {
             "{completed} completed, {} failed, {paused} paused, {unfinished} unfinished.",
             failed.len()
         ));
+        if outdated > 0 {
+            view::warning(format_args!(
+                "the definitions have been edited since {} ran, whose results are marked `outdated`; \
+                 to run all lines afresh, with their effects, name a new batch with --id",
+                view::count(outdated, "line")
+            ));
+        }
         if unfinished + failed.len() > 0 {
             view::note("Run the same command to go on; completed lines are not run again.");
         }

@@ -2,13 +2,19 @@
 
 use tenon::{Difference, Failure, Outcome, Pause, PauseKind, PendingTool, Status};
 
-use super::{ERROR, STRONG, brief, diagnose, harmless, note, quoted};
+use super::{ERROR, STRONG, brief, diagnose, harmless, note, quoted, warning};
 
 const MAX_SHOWN_CHARS: usize = 2000;
 
 /// `tenon` is how to call the command for this project.
 pub fn explain(outcome: &Outcome, tenon: &str) {
     let resume = format!("{tenon} resume {}", quoted(&outcome.run_id));
+    if outcome.is_outdated {
+        warning(format_args!(
+            "the definitions have been edited since run {} began, and it keeps its own; to run the new ones, choose another --id",
+            outcome.run_id
+        ));
+    }
     outcome.error.iter().for_each(show_failure);
     match outcome.status {
         Status::Completed => {}

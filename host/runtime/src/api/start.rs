@@ -165,7 +165,8 @@ impl Workflow {
                 Err(busy @ StoreError::Busy { .. }) => {
                     let ended = [Status::Completed, Status::Paused, Status::Failed, Status::Cancelled];
                     let history = project.settled(&start.run_id, &ended).await?.ok_or(busy)?;
-                    return check_same(&start, &history).map(|()| project.report(&history, &start.run_id));
+                    check_same(&start, &history)?;
+                    return Ok(self.flag_if_outdated(&history.pin, project.report(&history, &start.run_id)));
                 }
                 claimed => claimed?,
             };
@@ -205,13 +206,21 @@ impl Workflow {
         if_failed: IfFailed,
     ) -> Result<Outcome> {
         check_same(asked, &history)?;
-        match history.status() {
-            Status::Interrupted => self.project.take_up(history, journal, None, None).await,
+        let pin = history.pin.clone();
+        let outcome = match history.status() {
+            Status::Interrupted => self.project.take_up(history, journal, None, None).await?,
             Status::Failed if if_failed == IfFailed::TryAgain => {
-                self.project.take_up(history, journal, None, Some(self.program.clone())).await
+                return self.project.take_up(history, journal, None, Some(self.program.clone())).await;
             }
-            _ => Ok(self.project.report(&history, &asked.run_id)),
-        }
+            _ => self.project.report(&history, &asked.run_id),
+        };
+        Ok(self.flag_if_outdated(&pin, outcome))
+    }
+
+    /// Whoever repeats an id after an edit must not take the result for that of the edit.
+    fn flag_if_outdated(&self, pin: &str, mut outcome: Outcome) -> Outcome {
+        outcome.is_outdated = pin != self.program.pin.digest();
+        outcome
     }
 }
 

@@ -159,6 +159,7 @@ impl History {
             warnings: self.warnings.iter().cloned().collect(),
             usage: self.usage.into(),
             thread_id: self.start.thread.clone(),
+            is_outdated: false,
         })
     }
 }

@@ -87,6 +87,7 @@ pub(crate) async fn drive(
         warnings: lock(&run.warnings).iter().cloned().collect(),
         usage: (*lock(&run.usage)).into(),
         thread_id: run.start.thread.clone(),
+        is_outdated: false,
     };
     let outcome = run.held.compute(|| {
         let outcome = main.progress.complete(outcome);

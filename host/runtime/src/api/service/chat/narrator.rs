@@ -340,6 +340,7 @@ mod tests {
                 warnings: Vec::new(),
                 usage: tenon_model::Usage::default().into(),
                 thread_id: None,
+                is_outdated: false,
             });
             let (mut open, mut used) = (HashSet::new(), HashSet::new());
             assert!(matches!(narrator.pieces.back(), Some(Piece::End { .. })));
