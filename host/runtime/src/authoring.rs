@@ -32,7 +32,8 @@ pub struct Trial {
     /// A component that is not installed. The stem of its file is its name, also for grants.
     pub plugin: Option<PathBuf>,
     /// A list of canned replies, which answer all HTTP from guests and webhooks. Nothing is sent,
-    /// so no grant is asked for.
+    /// so no grant is asked for. Nothing real is changed either: key-value writes last for the one run,
+    /// and changes to files and calls of MCP tools are refused.
     pub http: Option<Value>,
 }
 
@@ -79,8 +80,7 @@ impl Trial {
 }
 
 impl Project {
-    /// Opens the project in `dir` for trying tools and nodes. Its store, its models and its MCP
-    /// servers are the real ones.
+    /// Opens the project in `dir` for trying tools and nodes. Its store and its models are the real ones.
     pub fn for_trial(dir: impl AsRef<Path>, trial: &Trial) -> Result<Self> {
         let name = trial.plugin_name().unwrap_or_default();
         let read = |file: &PathBuf| {

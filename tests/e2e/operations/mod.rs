@@ -1,6 +1,10 @@
 //! What an operator meets: restores, damage, limits, clocks and certificates.
 
 mod cache;
+mod canned;
+mod clock;
 mod connections;
+mod outdated;
+mod restores;
 mod tls;
 mod vault_key;

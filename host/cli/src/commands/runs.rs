@@ -70,7 +70,12 @@ impl Session {
             }
             Runs::Restore { file } => {
                 project.restore(&file).await?;
-                self.done(json!({ "ok": true }), format_args!("Restored the store from {}.", file.display()))
+                let rest = "Its unfinished runs may have gone on since, so each will ask before any request \
+                            that is not safe to repeat.";
+                self.done(
+                    json!({ "ok": true }),
+                    format_args!("Restored the store from {}. {rest}", file.display()),
+                )
             }
             Runs::Move => {
                 let moved = project.move_store().await?;

@@ -1,6 +1,7 @@
 //! Taking a run up again, answering its pauses, and cancelling it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -8,7 +9,7 @@ use serde_json::json;
 use tenon_sandbox::Place;
 use tenon_store::{Durability, Status, StoreError};
 
-use crate::journal::{End, Entry, Given, History, Journal, Purpose, Resumed, Start, now_us};
+use crate::journal::{End, Entry, EventClock, Given, History, Journal, Purpose, Resumed, Start, now_us};
 use crate::link::{Linker, Pin, Program};
 use crate::run::{Occasion, Signal, drive};
 use crate::{Answer, Attachment, Decision, Error, Event, Outcome, PendingTool, Project, Result, Warning};
@@ -174,6 +175,7 @@ impl Project {
             warnings: vec![Warning { node_id: String::new(), message }],
             usage: tenon_model::Usage::default().into(),
             thread_id: None,
+            is_outdated: false,
         })
     }
 
@@ -218,6 +220,9 @@ impl Project {
         journal.add(&entries);
         journal.describe(&history.start.workflow, history.start.time, Status::Running, blobs);
         journal.commit(Durability::Process).await?;
+        let mut clock = history.event_clock;
+        clock.apply(&entries[0]);
+        self.note_event_shift(clock);
         let resolved =
             answer.as_ref().and_then(|(pause, given)| history.pauses.event_of(pause, &given.answer));
         if let (Some(listener), Some((frame, kind))) = (&self.listener, resolved) {
@@ -238,8 +243,13 @@ impl Project {
 
     pub(super) fn report(&self, history: &History, run_id: &str) -> Outcome {
         let outcome = history.outcome(run_id);
+        self.note_event_shift(history.event_clock);
         self.announce(&outcome);
         outcome
+    }
+
+    fn note_event_shift(&self, clock: EventClock) {
+        self.event_shift.iter().for_each(|shift| shift.store(clock.shift, Ordering::Relaxed));
     }
 
     pub(super) async fn pin_of(&self, history: &History) -> Result<Pin> {

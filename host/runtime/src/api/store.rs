@@ -64,7 +64,8 @@ impl Project {
         Ok(self.local_store("back it up with `pg_dump --format=custom`")?.backup(file).await?)
     }
 
-    /// Fills an empty local store from a backup.
+    /// Fills an empty local store from a backup. Its runs may have gone on since that was taken, so
+    /// each pauses with an unknown outcome before any request that is not safe to repeat.
     pub async fn restore(&self, file: &Path) -> Result<()> {
         self.check_operator("restore the store")?;
         let store = self.local_store(

@@ -12,7 +12,7 @@ use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;
 
-use super::{Format, Seen, ToolSchemas};
+use super::{Format, Seen, ToolSchemas, TrialWrite};
 use crate::{Failure, Pause, Warning};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,7 +98,11 @@ pub(crate) enum Entry<'a> {
         time: u64,
     },
     Warning(Warning),
+    TrialWrite(TrialWrite),
     Resumed(Resumed),
+    /// The store came from a backup, which may lack what the run did next. The store adds this entry
+    /// itself, as [`tenon_store::RESTORED_ENTRY`].
+    Restored,
     /// The run has been told to stop for good, and waits for what is in flight.
     Cancelling,
     /// The process has outlived the run's last take-up, so that does not count against the run.

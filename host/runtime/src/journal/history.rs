@@ -8,7 +8,9 @@ use tenon_model::Usage;
 use tenon_store::Status;
 
 use super::migration::Migration;
-use super::{CallPlace, End, Entry, Failed, OpenPauses, Round, Start, Step, VisitLog};
+use super::{
+    CallPlace, End, Entry, EventClock, Failed, OpenPauses, Round, Start, Step, TrialWrites, VisitLog,
+};
 use crate::{Error, Failure, Held, Result, Warning};
 
 pub(crate) struct History {
@@ -25,6 +27,10 @@ pub(crate) struct History {
     pub inherited_steps: u64,
     pub usage: Usage,
     pub is_cancelling: bool,
+    /// Whether it may have gone on elsewhere, beyond what this journal holds.
+    pub is_restored: bool,
+    pub trial_writes: TrialWrites,
+    pub event_clock: EventClock,
     pub resumes: u32,
     /// `None` while it runs, and after a crash.
     pub end: Option<End>,
@@ -72,6 +78,7 @@ impl History {
     pub fn new(start: Start) -> Self {
         Self {
             pin: start.pin.clone(),
+            event_clock: EventClock::starting_at(start.time),
             start,
             frames: HashMap::new(),
             pauses: OpenPauses::default(),
@@ -81,6 +88,8 @@ impl History {
             inherited_steps: 0,
             usage: Usage::default(),
             is_cancelling: false,
+            is_restored: false,
+            trial_writes: TrialWrites::default(),
             resumes: 0,
             end: None,
             deaths: 0,
@@ -120,6 +129,7 @@ impl History {
 
     pub fn apply(&mut self, entry: Entry<'static>, purpose: Purpose) {
         self.pauses.apply(&entry);
+        self.event_clock.apply(&entry);
         self.deaths = match &entry {
             Entry::Resumed(resumed) if resumed.unattended => self.deaths + 1,
             Entry::Resumed(_) | Entry::Cleared | Entry::Step(_) | Entry::Result { .. } | Entry::Failed(_) => {
@@ -133,6 +143,14 @@ impl History {
             Entry::Warning(warning) => return self.warnings.extend([warning]),
             Entry::End(end) => return self.end = Some(end),
             Entry::Cancelling => return self.is_cancelling = true,
+            Entry::TrialWrite(write) => return self.trial_writes.apply(write),
+            // A trial has sent nothing.
+            Entry::Restored if self.start.canned_http.is_some() => return,
+            Entry::Restored => {
+                let visits = self.frames.values_mut().flat_map(|frame| frame.visits.values_mut());
+                visits.for_each(VisitLog::doubt_unsent_writes);
+                return self.is_restored = true;
+            }
             Entry::Resumed(resumed) => {
                 self.is_cancelling = false;
                 if resumed.pin.is_some() {

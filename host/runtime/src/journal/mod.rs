@@ -4,12 +4,14 @@
 
 mod decisions;
 mod entry;
+mod event_clock;
 mod history;
 mod likeness;
 mod migration;
 mod pauses;
 mod progress;
 mod seen;
+mod trial_writes;
 mod visit_log;
 mod writer;
 
@@ -17,12 +19,14 @@ pub(crate) use decisions::ToolSchemas;
 pub(crate) use entry::{
     CallPlace, Class, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step, nested_prefix,
 };
+pub(crate) use event_clock::EventClock;
 pub(crate) use history::{FrameLog, History, Purpose, RecordedStep, parse};
 pub(crate) use likeness::{InexactRequest, Likeness};
 pub(crate) use migration::Format;
 pub(crate) use pauses::{Given, OpenPauses};
 pub(crate) use progress::{CHOSEN_KEYS, Progress};
 pub(crate) use seen::{Seen, SeenCounts, Tapes};
+pub(crate) use trial_writes::{TrialWrite, TrialWrites};
 pub(crate) use visit_log::{Attempt, CallLog, EffectRecord, VisitLog};
 pub(crate) use writer::Journal;
 

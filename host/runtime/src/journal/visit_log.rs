@@ -104,6 +104,14 @@ impl VisitLog {
         }
     }
 
+    /// After a restore, an unsafe effect that was yet to be sent may have been sent after all.
+    pub fn doubt_unsent_writes(&mut self) {
+        let calls = self.attempts.iter_mut().flat_map(|attempt| attempt.calls.values_mut());
+        for effect in calls.flat_map(|call| &mut call.effects) {
+            effect.in_doubt |= effect.class == Class::Write && effect.outcome.is_none();
+        }
+    }
+
     pub fn note_replayed(&mut self, at: &CallPlace, effects: usize) {
         self.call_mut(at).replayed = Some(effects);
     }

@@ -12,6 +12,7 @@ mod variables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
@@ -40,6 +41,8 @@ pub struct Project {
     pub(crate) listener: Option<Listener>,
     /// Whether a run may leave a long `delay` to the store's timers, and return as still running.
     pub(crate) uses_timers: bool,
+    /// Tells a listener that numbers events how far the ids of a resumed run are from the clock.
+    pub(crate) event_shift: Option<Arc<AtomicU64>>,
 }
 
 pub(crate) struct Shared {
@@ -99,7 +102,7 @@ impl Project {
             interrupted: watch::Sender::new(false),
             root,
         };
-        Ok(Self { shared: shared.into(), listener: None, uses_timers: false })
+        Ok(Self { shared: shared.into(), listener: None, uses_timers: false, event_shift: None })
     }
 
     /// The same project, reporting the events of what is done through it to `listener`.

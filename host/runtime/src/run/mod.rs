@@ -40,7 +40,7 @@ pub use self::replay::Difference;
 pub(crate) use self::replay::replay;
 pub(crate) use self::unrecorded::call_unrecorded;
 use crate::config::{Config, Loan};
-use crate::journal::{Entry, FrameLog, History, Journal, OpenPauses, Start, Step};
+use crate::journal::{Entry, FrameLog, History, Journal, OpenPauses, Start, Step, TrialWrites};
 use crate::link::Program;
 use crate::owner::Bundled;
 use crate::project::Shared;
@@ -60,6 +60,10 @@ pub(crate) struct Run {
     resumes: u32,
     /// Whether its definitions are other than those that made some of its journal.
     is_edited: bool,
+    /// Whether it came from a backup, and so may have made any unsafe request already.
+    is_restored: bool,
+    /// `None` unless it is a trial with canned replies, which changes nothing real.
+    trial_writes: Option<Box<Mutex<TrialWrites>>>,
     max_steps: u64,
     steps: AtomicU64,
     branch_bytes: AtomicUsize,
@@ -174,6 +178,8 @@ impl Run {
             listener: project.listener.clone(),
             program,
             first_state: std::mem::take(&mut history.start.state).into(),
+            is_restored: history.is_restored,
+            trial_writes: history.start.canned_http.is_some().then(|| Box::new(history.trial_writes.into())),
             start: history.start,
             mode,
             resumes: history.resumes,
@@ -254,6 +260,17 @@ impl Run {
     /// A revoked grant stops the very next effect, and so does a file that cannot be read.
     fn current_config(&self) -> Result<Arc<Config>, Fault> {
         self.project.config.current().map_err(|problem| Fault::new(FaultKind::Config, problem.to_string()))
+    }
+
+    /// Refuses a trial what no canned reply can stand in for. `action` follows "may not".
+    fn check_is_no_trial(&self, action: &str) -> Result<(), Fault> {
+        if self.trial_writes.is_none() {
+            return Ok(());
+        }
+        let message = format!(
+            "a call with canned replies may not {action}, since that would be real; to allow it, leave out `--http`"
+        );
+        Err(Fault::new(FaultKind::Denied, message))
     }
 
     fn bundle(&self) -> Option<&Bundled> {

@@ -95,6 +95,8 @@ pub(super) struct Feed {
     bytes: usize,
     /// How many writers there have been. Only the latest counts.
     turn: u64,
+    /// See [`crate::journal::EventClock`].
+    shift: u64,
     pub is_live: bool,
     /// Whether nothing can follow its last event.
     pub is_final: bool,
@@ -106,7 +108,7 @@ impl Feed {
     }
 
     fn next_id(&self) -> u64 {
-        now_us().max(self.items.back().map_or(0, |last| last.id() + 1))
+        (now_us() + self.shift).max(self.items.back().map_or(0, |last| last.id() + 1))
     }
 
     fn push(&mut self, item: Item) {
@@ -163,7 +165,7 @@ impl Feeds {
         lock(&self.0).by_run.get(key).map(watch::Sender::subscribe)
     }
 
-    pub fn open(&self, key: Key, is_new_run: bool) -> Writer {
+    pub fn open(&self, key: Key, is_new_run: bool, shift: u64) -> Writer {
         let mut held = lock(&self.0);
         let feed = held.by_run.entry(key.clone()).or_default().clone();
         let (mut after, mut turn) = (0, 0);
@@ -172,13 +174,14 @@ impl Feeds {
                 // The id of a run that was pruned may be used again.
                 *feed = Feed { turn: feed.turn, ..Feed::default() };
             } else {
+                feed.shift = shift;
                 after = feed.next_id();
                 feed.push(Item::TakenUp(after));
             }
             turn = feed.turn + 1;
             (feed.turn, feed.is_live, feed.is_final) = (turn, true, false);
         });
-        Writer { key, after, feed, turn, began: now_us() }
+        Writer { key, after, feed, turn, began: now_us() + shift }
     }
 
     /// Tells the feed's readers to go back to the journal, and keeps later ones from finding it.
@@ -230,7 +233,7 @@ mod tests {
         let text = "x".repeat(MAX_LIVE_BYTES * 2);
         for _ in 0..120 {
             let key = (1, random.u8(..40).to_string());
-            let writer = feeds.open(key.clone(), random.bool());
+            let writer = feeds.open(key.clone(), random.bool(), 0);
             let (feed, mut ids) = (feeds.watch(&key).unwrap(), Vec::new());
             for _ in 0..random.usize(1..12) {
                 let most = if random.u8(..16) == 0 { text.len() } else { 20_000 };

@@ -1,5 +1,6 @@
 //! Advancing runs in tasks of their own, so that a caller who goes away harms none.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -54,6 +55,7 @@ pub(super) struct Launch {
     service: Service,
     accepted: watch::Sender<Option<Accepted>>,
     writer: Mutex<Option<Writer>>,
+    event_shift: Arc<AtomicU64>,
 }
 
 impl Service {
@@ -104,7 +106,8 @@ impl Service {
         let launched = self.launch(|launch| async move {
             // A request with a key may be a repeat, whose answer was taken long ago.
             let (project, may_repeat) = (launch.project(), resume.key.is_some());
-            let began = if may_repeat { 0 } else { now_us() };
+            let began = (!may_repeat).then(now_us);
+            let accept = |shift: u64| launch.accept(&run_id, began.map_or(0, |began| began + shift));
             let (has_answer, is_awaited) = (resume.answer.is_some(), || !launch.accepted.is_closed());
             // A run that is being advanced takes the answer itself, and sends this launch no event.
             let until_heard = async {
@@ -112,12 +115,10 @@ impl Service {
                     tokio::time::sleep(POLL).await;
                     // A run that has stopped is being read by this launch, and is not to be read twice.
                     if project.summary(&run_id).await.is_ok_and(|run| run.status == Status::Running)
-                        && project
-                            .history(&run_id)
-                            .await
-                            .is_ok_and(|history| history.pauses.closed_by(&token).is_some())
+                        && let Ok(history) = project.history(&run_id).await
+                        && history.pauses.closed_by(&token).is_some()
                     {
-                        launch.accept(&run_id, began);
+                        accept(history.event_clock.shift);
                     }
                 }
                 std::future::pending().await
@@ -129,7 +130,7 @@ impl Service {
             };
             // The run may have taken the answer and stopped between two looks.
             if has_answer && !may_repeat {
-                launch.accept(&run_id, began);
+                accept(launch.event_shift.load(Ordering::Relaxed));
             }
             Ok(outcome)
         });
@@ -203,7 +204,12 @@ impl Service {
         Work: Future<Output = Result<T>> + Send + 'static,
     {
         let (accepted, waiting) = watch::channel(None);
-        let launch = Arc::new(Launch { service: self.clone(), accepted, writer: Mutex::default() });
+        let launch = Arc::new(Launch {
+            service: self.clone(),
+            accepted,
+            writer: Mutex::default(),
+            event_shift: Arc::default(),
+        });
         let (work, counted) = (Box::pin(work(launch.clone())), Counted::new(launch));
         let task = tokio::spawn(async move {
             let (result, Counted(launch)) = (work.await, &counted);
@@ -243,7 +249,8 @@ impl Launch {
     pub fn project(self: &Arc<Self>) -> Project {
         let launch = self.clone();
         let project = self.service.project().with_listener(move |event| launch.hear(event));
-        Project { uses_timers: self.service.takes_due_runs() && project.shared.store.has_timers(), ..project }
+        let uses_timers = self.service.takes_due_runs() && project.shared.store.has_timers();
+        Project { uses_timers, event_shift: Some(self.event_shift.clone()), ..project }
     }
 
     pub fn service(&self) -> &Service {
@@ -258,7 +265,8 @@ impl Launch {
         // An outcome that comes first only reports a run that had stopped before.
         if writer.is_none() && outcome.is_none() && !event.run_id.is_empty() {
             let is_new = matches!(event.kind, EventKind::TraceStarted { resumed: false, .. });
-            let opened = writer.insert(common.feeds.open(service.key_of(event.run_id), is_new));
+            let shift = self.event_shift.load(Ordering::Relaxed);
+            let opened = writer.insert(common.feeds.open(service.key_of(event.run_id), is_new, shift));
             lock(&common.activity).running += 1;
             self.accept(event.run_id, opened.after);
             service.notify(running);

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::Serialize;
 
 use super::RunEvent;
-use crate::journal::{self, Entry, History, Progress, Purpose};
+use crate::journal::{self, Entry, EventClock, History, Progress, Purpose};
 use crate::{Event, EventKind, Project, Result};
 
 /// How much one reader holds at a time.
@@ -29,14 +29,14 @@ struct Stored<'a> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Bookmark {
     batches: u64,
-    /// That of the last event in those.
-    id: u64,
+    /// As it stands after those.
+    clock: EventClock,
 }
 
 impl Bookmark {
     /// The events whose ids are above `after`, and at most `through`.
     pub async fn read(&mut self, project: &Project, run_id: &str, after: u64, through: u64) -> Result<Page> {
-        if self.id > after {
+        if self.clock.last_id > after {
             *self = Self::default();
         }
         loop {
@@ -52,7 +52,7 @@ impl Bookmark {
 
     /// `None` if an event cannot be told without the batches before these.
     fn page(&mut self, run_id: &str, batches: &[Vec<u8>], after: u64, through: u64) -> Result<Option<Page>> {
-        let (mut page, mut bytes, mut id) = (Page::default(), 0, self.id);
+        let (mut page, mut bytes, mut clock) = (Page::default(), 0, self.clock);
         let mut known = None;
         for entry in journal::parse(batches) {
             let entry = entry?;
@@ -68,8 +68,7 @@ impl Bookmark {
                     history.spend_steps(&step.frame, progress);
                 }
             }
-            let Some(time) = time_of(&entry) else { continue };
-            id = time.max(id + 1);
+            let Some(id) = clock.apply(&entry) else { continue };
             if id > through || bytes > PAGE_BYTES {
                 return Ok(Some(Page { is_cut: id <= through, ..page }));
             }
@@ -79,20 +78,8 @@ impl Bookmark {
                 page.events.push_back(event);
             }
         }
-        *self = Self { batches: self.batches + batches.len() as u64, id };
+        *self = Self { batches: self.batches + batches.len() as u64, clock };
         Ok(Some(page))
-    }
-}
-
-/// `None` if the entry is no event.
-fn time_of(entry: &Entry) -> Option<u64> {
-    match entry {
-        Entry::Start(start) => Some(start.time),
-        Entry::Resumed(resumed) if resumed.forked_from.is_none() => Some(resumed.time),
-        Entry::Step(step) => Some(step.time + step.duration),
-        Entry::Pause { time, .. } => Some(*time),
-        Entry::End(end) => Some(end.time),
-        _ => None,
     }
 }
 

@@ -74,6 +74,7 @@ impl Call {
                 (Some(_), Wording::Ambiguous) => (class == Class::Write).then_some(Carried::InDoubt),
                 (carried, _) => carried,
             };
+            let carried = carried.or((run.is_restored && class == Class::Write).then_some(Carried::InDoubt));
             let carried = carried.map(|carried| match carried {
                 Carried::Done(outcome) => {
                     Entry::Result { at, index, outcome, maybe_delivered: false, reused: true, time }
@@ -209,7 +210,8 @@ impl Begun {
         }
         let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
         if self.record.in_doubt {
-            let prompt = format!("{} may or may not have arrived", describe(&self.request()));
+            let why = if visit.run.is_restored { ", since the run was restored from a backup" } else { "" };
+            let prompt = format!("{} may or may not have arrived{why}", describe(&self.request()));
             return Err(self.pause(PauseKind::UnknownOutcome, prompt, ToolSchemas::new()));
         }
         let _in_flight = if is_unsafe { Some(visit.run.in_flight.read().await) } else { None };
@@ -239,6 +241,9 @@ impl Begun {
             (None, Err(fault)) => return Ok(self.finish(Err(fault), false)),
             (None, Ok(write)) => write,
         };
+        if self.call.visit().run.trial_writes.is_some() {
+            return Box::pin(self.stored_in_trial(write, results)).await;
+        }
         // In a task of its own, so that a time limit cannot part the write from the knowledge of it.
         let committing = tokio::spawn(async move {
             let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
@@ -253,6 +258,19 @@ impl Begun {
             Ok(success)
         });
         committing.await.unwrap_or(Err(Halt::Suspended))
+    }
+
+    /// Keeps the write in the run's own journal.
+    async fn stored_in_trial(self, write: KvWrite, results: [Value; 2]) -> Result<Outcome, Halt> {
+        let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
+        let visit = self.call.visit();
+        let (store, scope, key) = (visit.run.project.store.clone(), write.scope.clone(), write.key.clone());
+        let real = visit.run.ask_store(async move { store.kv_get(&scope, &key).await }).await?;
+        // The lock keeps the journal in the order of the writes.
+        let mut writes = lock(visit.run.trial_writes.as_deref().expect("the run is a trial"));
+        let Some(written) = writes.write(write, real) else { return Ok(self.finish(conflict, false)) };
+        visit.record(&[Entry::TrialWrite(written), self.result(&success, false)]);
+        Ok(success)
     }
 
     /// For what only a person can answer.

@@ -45,7 +45,8 @@ impl Call {
             }
             let failed = |fault: Fault| SendError { fault, maybe_delivered: false };
             let change = |config| async move { perform(config).await.map_err(failed) };
-            begun?.external(|| run.current_config(), change).await
+            let allowed = || run.check_is_no_trial("change files").and_then(|()| run.current_config());
+            begun?.external(allowed, change).await
         })
     }
 }

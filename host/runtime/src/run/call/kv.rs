@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tenon_access::{Effect, Halt, Outcome, Pending, Reply};
 use tenon_graph::{Fault, FaultKind};
-use tenon_store::KvWrite;
+use tenon_store::{KvWrite, StoreError};
 
 use super::{Begun, Call};
 use crate::config::KvLimit;
 use crate::journal::{Class, EffectKind};
+use crate::lock;
 use crate::run::Run;
 
 const MAX_KEY_BYTES: usize = 1024;
@@ -26,27 +27,7 @@ impl Call {
             let write = |key: String, expected, value| {
                 check_key(&key).map(|()| KvWrite { scope: scope.clone(), key, expected, value: bytes(value) })
             };
-            let read = |effect| {
-                let (store, scope) = (run.project.store.clone(), scope.clone());
-                run.ask_store(async move {
-                    let read = match effect {
-                        Effect::KvGet { key } if check_key(&key).is_ok() => store
-                            .kv_get(&scope, &key)
-                            .await
-                            .map(|value| json!(value.as_deref().map(String::from_utf8_lossy))),
-                        Effect::KvKeys { prefix, after }
-                            if [&prefix].into_iter().chain(&after).all(|key| check_key(key).is_ok()) =>
-                        {
-                            store
-                                .kv_keys(&scope, &prefix, after.as_deref(), KEYS_A_PAGE)
-                                .await
-                                .map(Value::from)
-                        }
-                        _ => return Ok(Err(long_key())),
-                    };
-                    read.map(|value| Ok(Reply::Value(value)))
-                })
-            };
+            let read = |effect| run.ask_store(read(run.clone(), scope.clone(), effect));
             match effect {
                 Effect::KvSet { key, value } => {
                     store_within(limit, &run, begun?, write(key, None, value), [Value::Null, Value::Null])
@@ -62,6 +43,33 @@ impl Call {
     }
 }
 
+/// A trial sees its own writes over the real data.
+async fn read(run: Arc<Run>, scope: String, effect: Effect) -> Result<Outcome, StoreError> {
+    let (store, trial) = (&run.project.store, run.trial_writes.as_deref());
+    let value = match effect {
+        Effect::KvGet { key } if check_key(&key).is_ok() => {
+            let mut value = store.kv_get(&scope, &key).await?;
+            if let Some(writes) = trial {
+                value = lock(writes).value(&scope, &key, value);
+            }
+            json!(value.as_deref().map(String::from_utf8_lossy))
+        }
+        Effect::KvKeys { prefix, after }
+            if [&prefix].into_iter().chain(&after).all(|key| check_key(key).is_ok()) =>
+        {
+            let limit = KEYS_A_PAGE + trial.map_or(0, |writes| lock(writes).count(&scope));
+            let mut keys = store.kv_keys(&scope, &prefix, after.as_deref(), limit).await?;
+            if let Some(writes) = trial {
+                keys = lock(writes).keys(&scope, &prefix, after.as_deref(), keys);
+                keys.truncate(KEYS_A_PAGE);
+            }
+            keys.into()
+        }
+        _ => return Ok(Err(long_key())),
+    };
+    Ok(Ok(Reply::Value(value)))
+}
+
 /// [`Begun::stored`], if the write keeps the data within `limit`.
 async fn store_within(
     limit: Option<KvLimit>,
@@ -71,7 +79,9 @@ async fn store_within(
     results: [Value; 2],
 ) -> Result<Outcome, Halt> {
     let (limit, write, run) = match (limit, write) {
-        (Some(limit), Ok(write)) if begun.is_due() => (limit, write, run.clone()),
+        (Some(limit), Ok(write)) if begun.is_due() && run.trial_writes.is_none() => {
+            (limit, write, run.clone())
+        }
         (_, write) => return begun.stored(write, results).await,
     };
     // In a task of its own, so that a guest which does not wait for it keeps no other writer out.

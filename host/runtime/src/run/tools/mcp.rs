@@ -90,7 +90,11 @@ impl Call {
                 .map_err(|fault| SendError { fault, maybe_delivered: true })?;
             Ok(Reply::Value(result))
         };
-        Ok(begun.external(|| self.mcp_settings(server), send).await??.into_value())
+        let allowed = || {
+            self.visit().run.check_is_no_trial("call the tools of an MCP server")?;
+            self.mcp_settings(server)
+        };
+        Ok(begun.external(allowed, send).await??.into_value())
     }
 
     fn mcp_settings(&self, server: &str) -> Result<ServerConfig, Fault> {

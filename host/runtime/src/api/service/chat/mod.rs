@@ -212,7 +212,11 @@ impl Chat {
         let has_begun = self.service.project().shared.store.summary(&run_id).await?.is_some();
         let response = match question.filter(|_| !has_begun) {
             Some(Question::Asked(ticket)) => self.answer(&ticket, message, &marks.message, scopes).await?,
-            Some(Question::Unseen(run_id)) => Response { run_id, after: now_us() },
+            Some(Question::Unseen(run_id)) => {
+                let clock = self.service.project().history(&run_id).await?.event_clock;
+                // The clock may have been set back since the run paused.
+                Response { run_id, after: clock.last_id.max(now_us() + clock.shift) }
+            }
             None => {
                 permit(scopes, &[Scope::Run])?;
                 let ChatMessage { text, attachments, state, .. } = message;
