@@ -41,6 +41,8 @@ pub struct Project {
     pub(crate) listener: Option<Listener>,
     /// Whether a run may leave a long `delay` to the store's timers, and return as still running.
     pub(crate) uses_timers: bool,
+    /// Whether its runs belong to a service, and so wait through any outage of the store.
+    pub(crate) is_served: bool,
     /// Tells a listener that numbers events how far the ids of a resumed run are from the clock.
     pub(crate) event_shift: Option<Arc<AtomicU64>>,
 }
@@ -102,7 +104,13 @@ impl Project {
             interrupted: watch::Sender::new(false),
             root,
         };
-        Ok(Self { shared: shared.into(), listener: None, uses_timers: false, event_shift: None })
+        Ok(Self {
+            shared: shared.into(),
+            listener: None,
+            uses_timers: false,
+            is_served: false,
+            event_shift: None,
+        })
     }
 
     /// The same project, reporting the events of what is done through it to `listener`.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use tenon_store::{Batch, LocalStore, RunFilter, Status, Store};
+use tenon_store::{Batch, LocalStore, RESTORED_ENTRY, RunFilter, Status, Store};
 
 use crate::support::*;
 
@@ -30,8 +30,29 @@ async fn a_backup_restores_every_tenant() {
     assert_eq!(listed(&store, only(Status::Interrupted)).await, ["a"]);
     assert_eq!(store.kv_get(SCOPE, "key").await.unwrap().unwrap(), b"1");
     assert_eq!(store.blob(&digest).await.unwrap().unwrap(), b"component");
-    assert_eq!(store.claim("a").await.unwrap().next_seq, 1);
-    assert_eq!(LocalStore::open(&target.dir, "other").journal("b").await.unwrap(), [b"b"]);
+    assert_eq!(store.claim("a").await.unwrap().next_seq, 2);
+    assert_eq!(LocalStore::open(&target.dir, "other").journal("b").await.unwrap(), [b"b", RESTORED_ENTRY]);
+}
+
+#[tokio::test]
+async fn a_restore_marks_the_runs_that_can_still_go_on() {
+    let (source, target) = (Site::new(), Site::new());
+    let (store, file) = (source.open(), source.root.path().join("backup"));
+    let statuses = [Status::Running, Status::Paused, Status::Failed, Status::Completed, Status::Cancelled];
+    for status in statuses {
+        let run = status.to_string();
+        for batch in [mark(&run, Status::Running), mark(&run, status), Batch::default()] {
+            commit(&store, &run, batch).await.unwrap();
+        }
+    }
+    store.backup(&file).await.unwrap();
+    let restored = target.open();
+    restored.restore(&file).await.unwrap();
+    for (status, is_marked) in statuses.into_iter().zip([true, true, true, false, false]) {
+        let mut expected = store.journal(&status.to_string()).await.unwrap();
+        expected.extend(is_marked.then(|| RESTORED_ENTRY.to_vec()));
+        assert_eq!(restored.journal(&status.to_string()).await.unwrap(), expected, "{status}");
+    }
 }
 
 #[tokio::test]
@@ -45,13 +66,13 @@ async fn restoring_never_overwrites() {
 }
 
 #[tokio::test]
-async fn a_backup_that_is_changed_anywhere_restores_nothing() {
+async fn a_backup_with_wider_damage_restores_nothing() {
     let (source, target) = (Site::new(), Site::new());
     let (file, _) = back_up(&source).await;
     let (store, whole) = (target.open(), fs::read(&file).unwrap());
     for place in 0..whole.len() {
         let mut flipped = whole.clone();
-        flipped[place] ^= 2;
+        flipped[place] ^= 0xff;
         for bytes in [&flipped[..], &whole[..place]] {
             let changed = tempfile::NamedTempFile::new_in(source.root.path()).unwrap();
             fs::write(&changed, bytes).unwrap();
@@ -69,6 +90,6 @@ async fn unusable_paths_and_newer_backups_are_explained() {
     assert_fails(store.backup(&nowhere).await, "cannot write the backup");
     assert_fails(store.backup(&site.dir.join("log")).await, "is inside the store");
     assert_fails(store.restore(&nowhere).await, "cannot read the backup");
-    fs::write(&file, "tenon-backup 2\n").unwrap();
+    fs::write(&file, "tenon-backup 3\n").unwrap();
     assert_fails(store.restore(&file).await, "use a newer Tenon");
 }

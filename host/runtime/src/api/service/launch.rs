@@ -250,7 +250,7 @@ impl Launch {
         let launch = self.clone();
         let project = self.service.project().with_listener(move |event| launch.hear(event));
         let uses_timers = self.service.takes_due_runs() && project.shared.store.has_timers();
-        Project { uses_timers, event_shift: Some(self.event_shift.clone()), ..project }
+        Project { uses_timers, is_served: true, event_shift: Some(self.event_shift.clone()), ..project }
     }
 
     pub fn service(&self) -> &Service {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tenon_access::{Effect, Halt, Outcome, Pending, Reply};
 use tenon_graph::{Fault, FaultKind};
@@ -27,7 +28,10 @@ impl Call {
             let write = |key: String, expected, value| {
                 check_key(&key).map(|()| KvWrite { scope: scope.clone(), key, expected, value: bytes(value) })
             };
-            let read = |effect| run.ask_store(read(run.clone(), scope.clone(), effect));
+            let read = |effect| {
+                let (reader, scope) = (run.clone(), scope.clone());
+                run.read_store(move |_| read(reader, scope, effect))
+            };
             match effect {
                 Effect::KvSet { key, value } => {
                     store_within(limit, &run, begun?, write(key, None, value), [Value::Null, Value::Null])
@@ -37,7 +41,14 @@ impl Call {
                     let write = write(key, Some(bytes(expected)), value);
                     store_within(limit, &run, begun?, write, [true.into(), false.into()]).await
                 }
-                effect => begun?.local(read(effect)).await,
+                effect => {
+                    // A guest may catch the fault of a damaged value, and then replace it.
+                    let reading = read(effect).map(|read| match read {
+                        Err(Halt::Failed(fault)) => Ok(Err(fault)),
+                        read => read,
+                    });
+                    begun?.local(reading).await
+                }
             }
         })
     }
@@ -87,7 +98,8 @@ async fn store_within(
     // In a task of its own, so that a guest which does not wait for it keeps no other writer out.
     let storing = tokio::spawn(async move {
         let waiter = run.waiter();
-        let charged = run.project.tenancy.kv.charge(&*run.project.store, &write, limit).await;
+        let charged =
+            run.retrying(|| run.project.tenancy.kv.charge(&*run.project.store, &write, limit)).await;
         drop(waiter);
         let charge = match charged.map_err(|error| run.stop_for(error))? {
             Ok(charge) => charge,
