@@ -15,7 +15,7 @@ fn replying(version: &str) -> String {
 fn a_batch_says_which_results_are_from_before_an_edit() {
     let rig = Rig::of_body(&replying("old"), "");
     rig.write("lines.jsonl", "\"a\"\n\"b\"\n").tenon(EACH).expect(0);
-    rig.tool("unrelated", "return 1");
+    rig.flow("unrelated", "- {id: a, type: stop}");
     let unedited = rig.tenon(EACH).expect(0);
     assert!(!format!("{}{}", unedited.stdout, unedited.stderr).contains("outdated"));
 

@@ -57,7 +57,7 @@ fn a_failed_run_asks_before_it_sends_what_was_refused_and_a_fork_does_not() {
     restore(&rig);
     assert_asks_about(&rig.resume(3, &[]), "/pay");
     assert_eq!(rig.count("/pay"), 2);
-    rig.json(0, &["runs", "fork", "r", "--from", "2"]);
+    rig.json(0, &["runs", "fork", "r", "--from", "1"]);
     assert_eq!(rig.count("/pay"), 3);
 }
 
@@ -66,7 +66,7 @@ fn a_server_sends_nothing_unasked_for_interrupted_runs_of_its_own_or_of_a_tenant
     let rig = Rig::of_body("await get('/wait?hold,hold'); await post('/pay');", "");
     let tenant = b"[tenants.acme]\nshared = ['workflow:w']\n";
     rig.write("tenon.toml", [&rig.read("tenon.toml")[..], tenant].concat());
-    let token = rig.json(0, &["token", "add", "acme", "--tenant", "acme"])["token"].take();
+    let token = rig.json(0, &["token", "add", "acme", "--tenant", "acme", "--scope", "run,approve"])["token"].take();
     let clients = |server: &Served| [(**server).clone(), server.with_token(text(&token))];
     let server = Served::start(&rig, &[]);
     clients(&server).iter().for_each(|client| client.begin("w", "r"));
