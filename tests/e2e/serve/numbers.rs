@@ -81,3 +81,26 @@ fn they_survive_a_models_tool_call() {
     let second: Value = model.requests()[1].body.parse().unwrap();
     assert_has(second["messages"].as_array().unwrap().last().unwrap()["content"].clone(), &[NUMBERS]);
 }
+
+#[test]
+fn a_schema_holds_a_long_number_to_its_bounds() {
+    let schema = "input_schema: {type: object, properties: {most: {maximum: 100}, whole: {type: integer}, \
+                  id: {enum: [123456789012345678901234567890]}}}";
+    let project = Project::new(&[("tools/t.yaml", &format!("{schema}\nbody: return 1"))]);
+    project.json(
+        0,
+        &["tool", "call", "t", r#"{"most": 1.00e2, "whole": 1e999, "id": 123456789012345678901234567890}"#],
+    );
+    for input in [
+        r#"{"most": 1e999}"#,
+        r#"{"most": 100.00000000000000000001}"#,
+        r#"{"whole": 1.00000000000000000001}"#,
+        r#"{"id": 123456789012345678901234567891}"#,
+    ] {
+        assert_eq!(
+            project.json(1, &["tool", "call", "t", input])["error"]["kind"],
+            "invalid_input",
+            "{input}"
+        );
+    }
+}

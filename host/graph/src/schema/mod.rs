@@ -1,6 +1,7 @@
 //! JSON Schemas for inputs and node settings.
 
 mod defaults;
+mod exact;
 mod fuel;
 mod meter;
 mod repair;
@@ -51,9 +52,42 @@ pub(crate) struct SchemaCosts {
 struct Checker {
     validator: Validator,
     survey: Arc<Survey>,
+    /// Whether it compares numbers by all their digits.
+    is_exact: bool,
 }
 
 impl Checker {
+    fn new(survey: Arc<Survey>, is_exact: bool) -> Result<Self, String> {
+        let mut metered = Value::clone(&survey.source);
+        if meter::insert(&mut metered, &survey) {
+            meter::check_links(&metered)?;
+        }
+        // Among parts with ids of their own, each reference may have its target compiled anew.
+        let most = if survey.has_inner_ids { 4 * survey::MAX_BYTES / survey.bytes } else { usize::MAX };
+        let (compiled, surveyed) = (AtomicUsize::new(0), survey.clone());
+        // Patterns run in the host on strangers' schemas, so they must take linear time.
+        let mut options = jsonschema::options()
+            .with_pattern_options(PatternOptions::regex().dfa_size_limit(PATTERN_CACHE_BYTES))
+            .with_keyword(meter::KEYWORD, move |_, reference, _| {
+                if compiled.fetch_add(1, Ordering::Relaxed) >= most {
+                    return Err(ValidationError::custom(
+                        "it has too many references among parts with an `$id`",
+                    ));
+                }
+                let reference = reference.as_str().map(str::to_owned);
+                Ok(Box::new(fuel::Burner { survey: surveyed.clone(), reference }))
+            });
+        for keyword in exact::KEYWORDS.into_iter().filter(|_| is_exact) {
+            options = options.with_keyword(keyword, move |beside, given, _| {
+                Ok(Box::new(exact::Exact::new(keyword, given, beside)))
+            });
+        }
+        match options.build(&metered) {
+            Ok(validator) => Ok(Self { validator, survey, is_exact }),
+            Err(error) => Err(meter::hide(describe(&error), error.instance())),
+        }
+    }
+
     /// Up to `limit` of the mismatches that `is_wanted` keeps, in words.
     fn mismatches(
         &self,
@@ -61,7 +95,12 @@ impl Checker {
         limit: usize,
         is_wanted: impl Fn(&ValidationError) -> bool,
     ) -> Vec<String> {
-        let Self { validator, survey } = self;
+        let Self { validator, survey, is_exact } = self;
+        // Such values are rare, so their validator is not kept, and takes no memory beside this one.
+        if !is_exact && exact::is_needed(value) {
+            let exact = Self::new(survey.clone(), true);
+            return exact.map_or_else(|cause| vec![cause], |exact| exact.mismatches(value, limit, is_wanted));
+        }
         let bytes = size_of_value(value);
         let allowance = fuel::allowance(bytes);
         let is_valid = if survey.references.is_empty() && survey.rough_work(bytes) <= allowance {
@@ -111,29 +150,8 @@ impl Schema {
         // One that is too large leaves no room, so that many such cost no more to refuse than one.
         taken.set(survey.as_ref().map_or(survey::MAX_BYTES, |survey| taken.get() + survey.bytes));
         let survey = Arc::new(survey.ok_or(survey::TOO_LARGE)?);
-        let mut metered = Value::clone(&source);
-        if meter::insert(&mut metered, &survey) {
-            meter::check_links(&metered)?;
-        }
-        // Among parts with ids of their own, each reference may have its target compiled anew.
-        let most = if survey.has_inner_ids { 4 * survey::MAX_BYTES / survey.bytes } else { usize::MAX };
-        let (compiled, surveyed) = (AtomicUsize::new(0), survey.clone());
-        // Patterns run in the host on strangers' schemas, so they must take linear time.
-        let options = jsonschema::options()
-            .with_pattern_options(PatternOptions::regex().dfa_size_limit(PATTERN_CACHE_BYTES))
-            .with_keyword(meter::KEYWORD, move |_, reference, _| {
-                if compiled.fetch_add(1, Ordering::Relaxed) >= most {
-                    return Err(ValidationError::custom(
-                        "it has too many references among parts with an `$id`",
-                    ));
-                }
-                let reference = reference.as_str().map(str::to_owned);
-                Ok(Box::new(fuel::Burner { survey: surveyed.clone(), reference }))
-            });
-        match options.build(&metered) {
-            Ok(validator) => Ok(Self(Some(Arc::new((source, Some(Checker { validator, survey })))))),
-            Err(error) => Err(meter::hide(describe(&error), error.instance())),
-        }
+        let checker = Checker::new(survey, exact::is_needed(&source))?;
+        Ok(Self(Some(Arc::new((source, Some(checker))))))
     }
 
     /// A schema that is only passed on, and accepts anything here.

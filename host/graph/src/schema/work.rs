@@ -75,7 +75,7 @@ impl Survey {
             ("enum" | "const" | "required" | "dependentRequired", ..) => {
                 burn(size_of_value(part) / BYTES_A_UNIT)
             }
-            ("multipleOf", _, Value::Number(_)) => burn(UNITS_A_DIVISION),
+            ("multipleOf", _, Value::Number(number)) => burn(UNITS_A_DIVISION + number.as_str().len()),
             ("pattern", Value::String(pattern), Value::String(text)) => self.burn_for_match(pattern, text),
             (
                 "minLength" | "maxLength" | "format" | "contentEncoding" | "contentMediaType",

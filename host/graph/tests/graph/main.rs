@@ -2,6 +2,7 @@
 
 mod cases;
 mod documents;
+mod numbers;
 mod rules;
 mod schemas;
 mod state;
