@@ -55,6 +55,9 @@ function parseExactly(text, reviver) {
       if (isShort || web.fitsDouble(source)) exact.push(this, key, member, source);
       else if (/^-?\d+$/.test(source)) member = BigInt(source);
       else remember(this, key, member, source);
+    } else if (!reviver && typeof member === "number" && Math.abs(member) > Number.MAX_SAFE_INTEGER) {
+      // The engine keeps no source for the later of two equal keys.
+      throw new SyntaxError(`the key \`${key}\` appears twice, so the digits of its number are unknown`);
     }
     return reviver ? reviver.call(this, key, member, context) : member;
   });
@@ -169,6 +172,9 @@ function refuseInvalid(value, whole) {
 
 /** A value as the host takes it. `whole` names it in an error. */
 export function toJson(value, whole) {
+  // A getter or a `toJSON` may itself call the host.
+  const wasCrossing = isCrossing;
+  const hadWrittenInvalid = hasWrittenInvalid;
   let json;
   isCrossing = true;
   hasWrittenInvalid = false;
@@ -176,7 +182,8 @@ export function toJson(value, whole) {
     json = stringify(value) ?? "null";
     if (hasWrittenInvalid) refuseInvalid(value, whole);
   } finally {
-    isCrossing = false;
+    isCrossing = wasCrossing;
+    hasWrittenInvalid = hadWrittenInvalid;
   }
   if (!json.includes("\\ud")) return json;
   return json.replace(/\\(?:\\|ud[89a-f]..)/g, (escape) => (escape === "\\\\" ? escape : "\ufffd"));

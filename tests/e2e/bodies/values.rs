@@ -123,12 +123,14 @@ fn js_never_gives_one_number_the_digits_of_another() {
     let alike = r#"{"a":{"n":0.1},"b":{"n":0.10000000000000000001},"c":{"n":0.10000000000000000002}}"#;
     assert_eq!(js_result("return {...input}", alike), alike);
     assert_js_fails("return {...input.a}", alike, &["several numbers", "`n`", "as text"]);
+    assert_js_fails(r#"JSON.parse('{"id": 1, "id": 7302145598120334817}')"#, "{}", &["`id` appears twice"]);
 }
 
 #[test]
 fn js_refuses_what_json_cannot_hold_and_names_its_place() {
     for (code, parts) in [
         ("return {a: [null, {b: 0 / 0}]}", ["NaN", "at `a.1.b` in the result", "write null"]),
+        ("return [NaN, {toJSON: () => kv.set('k', 1)}]", ["NaN", "at `0` in the result", "write null"]),
         ("return -1 / 0", ["-Infinity", "as the result", "arithmetic"]),
         ("return {bytes: new Uint8Array(2)}", ["a typed array", "`bytes`", "toBase64()"]),
         ("return [new ArrayBuffer(2)]", ["an ArrayBuffer", "`0`", "toBase64()"]),
