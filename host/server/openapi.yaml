@@ -315,7 +315,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/Name"}]
     put:
       operationId: setVariable
-      summary: Stores a variable. For the operator in the studio, or a tenant with the scope `author`
+      summary: Stores a variable. A credential cannot be empty or change its kind. For the operator in the studio, or a tenant with the scope `author`
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SetVariable"}}}}
       responses:
         204: {description: Stored}
@@ -403,14 +403,21 @@ paths:
         errors. Replacing a file needs `If-Match`, and fails with 412 if the file has changed. For anyone
         else it is a submission, which needs `accept_submissions`, is kept in the store, and is refused
         with 422 if it has errors. There `If-Match` is optional.
-      parameters: [{$ref: "#/components/parameters/IfMatch"}]
+      parameters:
+        - {$ref: "#/components/parameters/IfMatch"}
+        - name: leftovers
+          in: query
+          description: >-
+            What becomes of the access and the key-value data that the name of a new file's tool or node
+            type already has. Without it, such a name is refused with 409.
+          schema: {type: string, enum: [keep, remove]}
       requestBody: {$ref: "#/components/requestBodies/Definition"}
       responses:
         200: {$ref: "#/components/responses/Saved"}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: deleteDefinition
-      summary: Deletes a definition, on the same terms as saving it. Scope `author`
+      summary: Deletes a definition, on the same terms as saving it. A file takes its grant and its key-value data with it. Scope `author`
       parameters: [{$ref: "#/components/parameters/IfMatch"}]
       responses:
         204: {description: Deleted}

@@ -49,7 +49,7 @@ impl Secrets {
             return Ok(only(Reference::Environment(name.to_owned())));
         }
         for &name in names {
-            if self.stored(name)?.is_some() {
+            if self.stored(name)?.is_some_and(|value| !value.is_empty()) {
                 return Ok(only(Reference::Stored(name.to_owned())));
             }
         }
@@ -81,6 +81,11 @@ impl Secrets {
                 )
             }),
         };
+        // A generic variable may be empty, and `Bearer` with nothing after it must not leave.
+        let value = value.and_then(|value| match value.is_empty() {
+            true => Err(format!("{reference} is empty; store a value in it")),
+            false => Ok(value),
+        });
         value.map_err(|problem| Fault::new(FaultKind::Config, problem))
     }
 

@@ -75,6 +75,26 @@ impl Settings {
         }
     }
 
+    /// Takes all access from the project's tool or node type of this name, and says what it had. A `state`
+    /// table stays, since it only narrows what such code may do.
+    pub fn revoke(&mut self, name: &str) -> Vec<String> {
+        let (grant, mut revoked) = (self.grant(name), Vec::new());
+        let kept = grant.get("state").map_or_else(|| json!({}), |state| json!({ "state": state }));
+        if kept != grant {
+            self.set_grant(name, &kept);
+            revoked.push("a grant in tenon.toml".to_owned());
+        }
+        for key in ["invoke_hooks", "trusted_builds"] {
+            let is_it = |entry: &Value| entry.as_str() == Some(name);
+            let list = self.document.as_table_mut().get_mut(key).and_then(Item::as_array_mut);
+            if let Some(list) = list.filter(|list| list.iter().any(is_it)) {
+                list.retain(|entry| !is_it(entry));
+                revoked.push(format!("a place in `{key}`"));
+            }
+        }
+        revoked
+    }
+
     /// `[grants.NAME]`; an empty table if there is none.
     pub fn grant(&self, name: &str) -> Json {
         self.document

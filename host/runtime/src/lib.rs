@@ -65,7 +65,9 @@ pub use self::api::service::{
 pub use self::api::service::{
     Answering, Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Exposed, Exposure, Narration, Piece,
 };
-pub use self::api::{Called, Input, Listing, Record, Replayed, Resume, Submission, Tool, Workflow};
+pub use self::api::{
+    Called, Input, Leftovers, Listing, Record, Replayed, Resume, Submission, Tool, Workflow,
+};
 pub use self::attachment::Attachment;
 pub use self::error::{Error, Refusal, Result};
 pub use self::event::{Event, EventKind, Listener};

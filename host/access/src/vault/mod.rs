@@ -137,7 +137,7 @@ impl Vault {
                 FaultKind::Denied,
                 format!(
                     "the variable {name} is a credential, which never goes into a prompt or the state; \
-                     if it is no secret, store it as a generic variable"
+                     if it is no secret, remove it and store it as a generic variable"
                 ),
             )),
             entry => Ok(entry.map(|entry| entry.value)),

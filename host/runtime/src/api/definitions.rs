@@ -10,7 +10,7 @@ use tenon_sandbox::digest;
 
 use crate::link::{Catalog, Kind, Linker, read_text, without_keys};
 use crate::owner::Owner;
-use crate::{Error, Project, Result, lock, write_file};
+use crate::{Error, Leftovers, Project, Result, lock, write_file};
 
 /// What listings show of a definition.
 #[derive(Clone, Debug, Serialize)]
@@ -166,8 +166,20 @@ impl Project {
 
     /// Writes a definition's file, whatever problems it has. `version` is that of the text which it
     /// replaces, or `None` if it is new; if the file is otherwise, nothing is written.
-    pub fn save_definition(&self, edit: Edit, version: Option<&str>) -> Result<Text> {
+    ///
+    /// A new tool or node type whose name already has access or key-value data is refused, unless
+    /// `leftovers` says what becomes of those.
+    pub async fn save_definition(
+        &self,
+        edit: Edit,
+        version: Option<&str>,
+        leftovers: Option<Leftovers>,
+    ) -> Result<Text> {
         let new = Text::new(self.file_for(&edit)?, edit.text);
+        if version.is_none() {
+            self.check_file(&new.file, version)?;
+            self.settle_leftovers(edit.kind, &edit.name, leftovers).await?;
+        }
         self.change_file(&new.file, version, Some(&new.text)).map(|()| new)
     }
 
@@ -177,9 +189,14 @@ impl Project {
         self.change_file(&new.file, version, Some(&new.text)).map(|()| new)
     }
 
-    /// Deletes a definition's file, on the same terms.
-    pub fn delete_definition(&self, kind: Kind, name: &str, version: Option<&str>) -> Result<()> {
-        self.change_file(&self.existing_file(kind, name)?, version, None)
+    /// Deletes a definition's file, on the same terms. The access and the key-value data of a tool or a
+    /// node type go with it, also for runs that have begun.
+    pub async fn delete_definition(&self, kind: Kind, name: &str, version: Option<&str>) -> Result<()> {
+        let file = self.existing_file(kind, name)?;
+        self.check_file(&file, version)?;
+        // The file goes last, so that a deletion which is cut short can be repeated.
+        self.remove_leftovers(kind, name, Some(&file)).await?;
+        self.change_file(&file, version, None)
     }
 
     pub(super) fn catalog(&self) -> Catalog {
@@ -211,25 +228,29 @@ impl Project {
     fn change_file(&self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {
         /// Two edits of one version must not both pass.
         static TURN: Mutex<()> = Mutex::new(());
+        let (_turn, path) = (lock(&TURN), self.root().join(file));
+        self.check_file(file, version)?;
+        match text {
+            Some(text) => write_file(&path, text.as_bytes()),
+            None => fs::remove_file(&path).map_err(|cause| Error::file(&path, cause)),
+        }
+    }
+
+    /// Fails unless the caller may change this file, and it has this version.
+    fn check_file(&self, file: &str, version: Option<&str>) -> Result<()> {
         self.check_operator("change the project's files")?;
         if Owner::of(file).is_stranger() {
             return Err(Error::Conflict(format!(
                 "{file} is no file of the project's; submit or withdraw it"
             )));
         }
-        let (_turn, path) = (lock(&TURN), self.root().join(file));
-        let present = match read_text(&path) {
+        let present = match read_text(&self.root().join(file)) {
             Ok(present) => Some(Text::new(String::new(), present).version),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
             Err(cause) => return Err(Problem::in_file(file, cause, "mend or delete it in an editor").into()),
         };
         let why = match (present.as_deref(), version) {
-            (present, version) if present == version => {
-                return match text {
-                    Some(text) => write_file(&path, text.as_bytes()),
-                    None => fs::remove_file(&path).map_err(|cause| Error::file(&path, cause)),
-                };
-            }
+            (present, version) if present == version => return Ok(()),
             (Some(_), None) => "exists; read it, and give its version",
             (Some(_), Some(_)) => "has changed since it was read; read it again, and merge the edits",
             (None, _) => "has been deleted since it was read; give no version to write it anew",

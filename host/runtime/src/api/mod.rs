@@ -6,6 +6,7 @@ pub(crate) mod bundles;
 pub(crate) mod definitions;
 mod grants;
 mod guests;
+mod leftovers;
 pub(crate) mod overview;
 pub(crate) mod plugins;
 pub(crate) mod registry;
@@ -22,6 +23,7 @@ use tenon_graph::Problem;
 
 pub use self::batch::Record;
 pub use self::guests::{Called, Listing, Tool};
+pub use self::leftovers::Leftovers;
 pub use self::replay::Replayed;
 pub use self::resume::Resume;
 pub use self::start::{Input, Workflow};

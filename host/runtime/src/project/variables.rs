@@ -23,13 +23,20 @@ impl Project {
         Ok(self.shared.vault.list()?)
     }
 
-    /// Stores a variable, within the number that a tenant may have.
+    /// Stores a variable, within the number that a tenant may have. A credential stays a credential.
     pub async fn set_variable(&self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
         let _turn = self.shared.tenancy.shelf.turn.lock().await;
         self.make_own_folder()?;
         self.change_vault(|vault| {
+            let stored = vault.list()?;
+            let is_the_credential = |old: &Variable| old.name == name && old.kind == VariableKind::Credential;
+            if kind != VariableKind::Credential && stored.iter().any(is_the_credential) {
+                return Err(Error::Conflict(format!(
+                    "{name} is a credential, and its kind cannot be changed; delete it first, or choose another name"
+                )));
+            }
             if self.tenant_name().is_some()
-                && vault.list()?.iter().filter(|other| other.name != name).count() >= MAX_TENANT_VARIABLES
+                && stored.iter().filter(|other| other.name != name).count() >= MAX_TENANT_VARIABLES
             {
                 let message = format!("a tenant may have {MAX_TENANT_VARIABLES} variables; delete one first");
                 return Err(Error::Refused(Refusal::Quota, message));

@@ -5,12 +5,13 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon::{DefinitionSummary, Edit, Kind, PlacedProblem, Scope, Submission, Submittable};
+use tenon::{DefinitionSummary, Edit, Kind, Leftovers, PlacedProblem, Scope, Submission, Submittable};
 
 use crate::Shared;
 use crate::auth::Caller;
-use crate::body::{self, Path, Text};
+use crate::body::{self, Path, Query, Text};
 use crate::error::{Answer, Refusal};
 
 /// The definition that a path names.
@@ -37,6 +38,11 @@ impl Named {
         let is_json = body::header(headers, "content-type")?.is_some_and(|kind| kind.contains("json"));
         Ok(Edit { kind: self.0, name: self.1, text, is_json })
     }
+}
+
+#[derive(Deserialize)]
+pub struct SaveOptions {
+    leftovers: Option<Leftovers>,
 }
 
 pub async fn list(caller: Caller) -> Answer<Json<Vec<DefinitionSummary>>> {
@@ -66,12 +72,18 @@ pub async fn read(caller: Caller, Named(kind, name): Named) -> Answer {
     Ok(tagged(&text.version, definition))
 }
 
-pub async fn save(caller: Caller, named: Named, headers: HeaderMap, Text(text): Text) -> Answer {
+pub async fn save(
+    caller: Caller,
+    named: Named,
+    Query(options): Query<SaveOptions>,
+    headers: HeaderMap,
+    Text(text): Text,
+) -> Answer {
     if named.is_submission(&caller)? {
         return submit(&caller, named.0.into(), &named.1, text.into(), &headers).await;
     }
     let edit = named.with(&headers, text)?;
-    let saved = caller.project().save_definition(edit.clone(), version(&headers)?)?;
+    let saved = caller.project().save_definition(edit.clone(), version(&headers)?, options.leftovers).await?;
     Ok(report_saved(&caller, saved, edit).await)
 }
 
@@ -79,7 +91,7 @@ pub async fn delete(caller: Caller, named: Named, headers: HeaderMap) -> Answer<
     let (project, Named(kind, name), version) = (caller.project(), &named, version(&headers)?);
     match named.is_submission(&caller)? {
         true => project.withdraw((*kind).into(), name, version).await?,
-        false => project.delete_definition(*kind, name, version)?,
+        false => project.delete_definition(*kind, name, version).await?,
     }
     Ok(StatusCode::NO_CONTENT)
 }
