@@ -66,3 +66,58 @@ test("renaming a loop, a branch or a case takes along what depends on it", async
   await save();
   assert.equal(project.read(FILE), renamed.replace(", {id: cold}", "").replace(" cold: done,", "").replaceAll("hot", "colder"));
 });
+
+test("a pasted loop counts its own passes, and a pasted agent has the copy of its tool", async (t) => {
+  const text = `nodes:
+  - {id: start, type: start, next: loop}
+  - {id: loop, type: loop, data: {max_steps: 3, on_limit: exit}, next: {continue: count, exit: done}}
+  - {id: count, type: set_state, data: {key: pass, value: "{{__loop_iterations.loop}}"}, next: keep}
+  - {id: keep, type: set_state, data: {key: passes, append_from_key: pass}, next: loop}
+  - {id: done, type: stop, data: {reply: "{{passes}}"}}
+`;
+  const bound = `nodes:
+  - {id: clerk, type: agent, data: {tools: [{ref: "node:helper", parameters: {input: hi}}]}}
+  - {id: helper, type: agent, data: {tool_mode: true}}
+`;
+  const permissions = ["clipboard-read", "clipboard-write"];
+  const { project, page, visit, choose, node, save } = await open(t, { [FILE]: text, "workflows/bound.yaml": bound }, "workflows/w", { permissions });
+  const duplicate = async (id) => {
+    await choose(id);
+    for (const keys of ["Control+a", "Control+c", "Control+v"]) await page.keyboard.press(keys);
+    await node(`${id}_2`).waitFor();
+  };
+  await duplicate("loop");
+  await save();
+  project.write(FILE, project.read(FILE).replace("exit: done}", "exit: loop_2}"));
+  assert.deepEqual(project.tenon("run", "w").reply.trim().split("\n"), ["1", "2", "3", "1", "2", "3"]);
+
+  await visit("workflows/bound");
+  await duplicate("clerk");
+  await save();
+  assert.deepEqual(project.read("workflows/bound.yaml").match(/node:\w+/g), ["node:helper", "node:helper_2"]);
+});
+
+test("branches with numbers for names keep their order when exported or renamed", async (t) => {
+  const text = `nodes:
+  - {id: start, type: start, next: both}
+  - {id: both, type: fork, next: {"2": a, "1": b, default: merge}}
+  - {id: a, type: set_state, data: {key: winner, value: a}, next: merge}
+  - {id: b, type: set_state, data: {key: winner, value: b}, next: merge}
+  - {id: merge, type: join, next: done}
+  - {id: done, type: stop, data: {reply: "{{winner}}"}}
+`;
+  const { project, page, menu, choose, field, save } = await open(t, { [FILE]: text }, "workflows/w");
+  const exported = async (name) => {
+    const [download] = await Promise.all([page.waitForEvent("download"), menu("Export as Studio JSON")]);
+    project.write(`workflows/${name}.json`, readFileSync(await download.path()));
+    return project.tenon("run", name).reply;
+  };
+  assert.deepEqual([project.tenon("run", "w").reply, await exported("copy")], ["b", "b"]);
+
+  await choose("both");
+  await field("Name of 1").fill("0");
+  await field("Name of 1").press("Enter");
+  await save();
+  assert.equal(project.read(FILE), text.replace('"1"', '"0"'));
+  assert.equal(await exported("renamed"), "b");
+});

@@ -3,9 +3,11 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { text as textOf } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
@@ -37,6 +39,28 @@ export async function eventually(check) {
       if (Date.now() > end) throw error;
     }
   }
+}
+
+/** Waits until a field has this text. */
+export const holds = (locator, text) => eventually(async () => assert.equal(await locator.inputValue(), text));
+
+/** A server on loopback that answers `ok`, and notes each request. */
+export async function openShop(test) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    requests.push({ body: await textOf(request), authorization: request.headers.authorization });
+    response.end("ok");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  test.after(() => server.close());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, bodies: () => requests.map(({ body }) => body) };
+}
+
+/** The addresses that the page posts to from now on, of those that match. */
+export function postsTo(page, pattern) {
+  const posts = [];
+  page.on("request", (request) => request.method() === "POST" && pattern.test(request.url()) && posts.push(request.url()));
+  return posts;
 }
 
 export class Project {
@@ -80,6 +104,13 @@ export class Project {
     this.lines = createInterface(this.server.stdout)[Symbol.asyncIterator]();
     const { value = assert.fail(complaints) } = await this.lines.next();
     return Object.assign(this, JSON.parse(value));
+  }
+
+  /** A request of the operator's to the API. */
+  async api(method, path, body) {
+    const headers = { authorization: `Bearer ${this.token}`, "content-type": "application/json" };
+    const response = await fetch(`${this.url}/api/${path}`, { method, headers, body: JSON.stringify(body) });
+    return { status: response.status, text: await response.text() };
   }
 
   async newLink() {

@@ -1,12 +1,11 @@
 // Work that has not been saved or sent is never lost without a word.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { eventually, open, parts, SCRIPTED } from "./support.mjs";
+import { eventually, holds, open, parts, SCRIPTED } from "./support.mjs";
 
 const FILE = "agents/clerk.yaml";
 const AGENT = "description: Sells\ntemperature: 1\nmax_tokens: 50\ninstructions: Be brief.\n";
 const start = (t) => open(t, { "tenon.toml": SCRIPTED, [FILE]: AGENT }, "agents/clerk");
-const holds = (locator, text) => eventually(async () => assert.equal(await locator.inputValue(), text));
 
 async function secondTab(page) {
   const other = await page.context().newPage();
@@ -40,6 +39,67 @@ test("two tabs keep their own edits of one file, and either can be taken up", as
   assert.equal(project.read(FILE), AGENT.replace("Sells", "From the second, again").replace("Be brief.", "From the first"));
   await eventually(async () => assert.deepEqual(await page.evaluate(() => Object.keys(localStorage)), ["tenon:token"]));
 });
+
+for (const [what, act] of Object.entries({
+  "undoes them": (other) => other.button("Undo").click(),
+  "discards them": (other) => other.menu("Discard unsaved edits"),
+  "saves its own": (other) => other.field("Instructions").fill("From the second").then(other.save),
+})) {
+  test(`a tab keeps its edits across a reload, though another ${what}`, async (t) => {
+    const { page, field, visit, sees } = await start(t);
+    await field("Instructions").fill("From the first");
+    await page.reload();
+    await holds(field("Instructions"), "From the first");
+    const other = await secondTab(page);
+    await holds(other.field("Instructions"), "From the first");
+    await act(other);
+    await other.sees("has other unsaved edits");
+    if (what === "saves its own") await sees("has changed on disk");
+    await holds(field("Instructions"), "From the first");
+
+    await visit("runs");
+    await page.reload();
+    await visit("agents/clerk");
+    await holds(field("Instructions"), "From the first");
+    await sees("Unsaved");
+  });
+}
+
+test("the edits of a closed tab are taken up by the next, and leave nothing behind", async (t) => {
+  const { project, page, field, visit } = await start(t);
+  await field("Description").waitFor();
+  const other = await secondTab(page);
+  await visit("runs");
+  await other.field("Instructions").fill("Begun");
+  await other.page.goto("about:blank");
+  await visit("agents/clerk");
+  await holds(field("Instructions"), "Begun");
+  await field("Instructions").fill("Finished");
+  await parts(page).save();
+  assert.match(project.read(FILE), /Finished/);
+  await eventually(async () => assert.deepEqual(await page.evaluate(() => Object.keys(localStorage)), ["tenon:token"]));
+});
+
+for (const [ending, text] of Object.entries({ yml: AGENT, json: '{\n  "description": "Sells",\n  "temperature": 1,\n  "max_tokens": 50,\n  "instructions": "Be brief."\n}\n' })) {
+  test(`edits of a file that is renamed to .${ending} meet a conflict, and can be saved there`, async (t) => {
+    const { project, page, field, sees, button, save } = await start(t);
+    const renamed = `agents/clerk.${ending}`;
+    await field("Instructions").fill("Mine");
+    project.write(renamed, text);
+    project.remove(FILE);
+    await sees(`is now ${renamed}`);
+    await page.reload();
+    await sees(`is now ${renamed}`);
+    await holds(field("Instructions"), "Mine");
+    await page.keyboard.press("Control+s");
+    await sees("Not saved");
+    await button("Review").click();
+    await button("Merge both").click();
+    await save();
+    assert.deepEqual([project.read(renamed), project.has(FILE)], [text.replace("Be brief.", "Mine"), false]);
+    await eventually(async () => assert.deepEqual(await page.evaluate(() => Object.keys(localStorage)), ["tenon:token"]));
+  });
+}
 
 test("edits are marked in the list, and outlast a full storage and the deletion of their file", async (t) => {
   const { project, page, field, visit, sees, button } = await start(t);

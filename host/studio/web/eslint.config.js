@@ -16,6 +16,10 @@ export default [
       // These advise on the React Compiler, which the page does not use.
       "react-hooks/incompatible-library": "off",
       "react-hooks/preserve-manual-memoization": "off",
+      "no-restricted-imports": [
+        "error",
+        { name: "@tanstack/react-query", importNames: ["useMutation"], message: "`useAction` never sends twice." },
+      ],
       "no-restricted-syntax": [
         "error",
         {

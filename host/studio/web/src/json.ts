@@ -1,12 +1,13 @@
 /** Reading and changing JSON values of any shape. Nothing here changes its arguments. */
 import { attempt } from "./attempt";
-import { readJson, writeJson } from "./numbers";
+import { orderedFields, readJson, writeJson } from "./jsonText";
+import { ExactNumber } from "./numbers";
 
 export type Fields = Record<string, unknown>;
 export type Path = readonly (string | number)[];
 
 export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 }
 
 export const isList = (value: unknown): value is unknown[] => Array.isArray(value);
@@ -39,12 +40,18 @@ export function setIn(value: unknown, path: Path, next: unknown): unknown {
 }
 
 export function withField(fields: Fields, key: string, value: unknown): Fields {
-  if (value !== undefined) return { ...fields, [key]: value };
-  return Object.fromEntries(Object.entries(fields).filter(([name]) => name !== key));
+  const entries = Object.entries(fields);
+  return orderedFields(value === undefined ? entries.filter(([name]) => name !== key) : [...entries, [key, value]]);
+}
+
+/** The field keeps its place. */
+export function renameField(fields: Fields, from: string, to: string): Fields {
+  return orderedFields(Object.entries(fields).map(([key, value]) => [key === from ? to : key, value]));
 }
 
 export function isEqual(a: unknown, b: unknown): boolean {
   if (a === b || Object.is(a, b)) return true;
+  if (a instanceof ExactNumber && b instanceof ExactNumber) return a.digits === b.digits;
   if (isList(a) && isList(b)) return a.length === b.length && a.every((item, index) => isEqual(item, b[index]));
   if (!isFields(a) || !isFields(b)) return false;
   const keys = Object.keys(a);

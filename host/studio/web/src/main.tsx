@@ -5,9 +5,12 @@ import { redeemTicket } from "./api/token";
 import { App } from "./app/App";
 import { preloadPage } from "./app/pages";
 import { applyTheme } from "./app/theme";
-import { guardUnstored } from "./document/unsaved";
+import { guardUnstored, markTab } from "./document/unsaved";
 
 applyTheme();
+markTab(true);
+addEventListener("pageshow", () => markTab(true));
+addEventListener("pagehide", () => markTab(false));
 preloadPage();
 await redeemTicket();
 // Pasting a new link into an open tab changes only the fragment, so nothing is loaded again.

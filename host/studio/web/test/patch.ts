@@ -3,8 +3,9 @@ import { test } from "node:test";
 import { patchJson } from "../src/document/patchJson";
 import { patchYaml } from "../src/document/patchYaml";
 import { parseYaml } from "../src/document/yaml";
-import { setIn, type Path } from "../src/json";
-import { readJson, writeJson } from "../src/numbers";
+import { getIn, setIn, type Path } from "../src/json";
+import { readJson, writeJson } from "../src/jsonText";
+import { ExactNumber } from "../src/numbers";
 import { Random } from "./support";
 
 const YAML = `# Head.
@@ -108,12 +109,53 @@ void test("JSON keeps every byte that is not edited", () => {
 
 void test("numbers are read as the server reads them, and keep their digits", () => {
   const text = "a: {zip: 01234, hex: 0x1F, id: 1234567890123456789, v: 1.10, 1.50: True, n: 1}\n";
-  const expected = { zip: "01234", hex: "0x1F", id: 1234567890123456789n, v: 1.1, "1.50": true, n: 1 };
+  const exact = (digits: string) => new ExactNumber(digits);
+  const expected = {
+    zip: "01234",
+    hex: "0x1F",
+    id: exact("1234567890123456789"),
+    v: exact("1.10"),
+    "1.50": true,
+    n: 1,
+  };
   assert.deepEqual(parseYaml(text), { a: expected });
   assert.equal(inYaml(text, ["a", "n"], undefined), text.replace(", n: 1", ""));
-  assert.equal(inYaml(text, ["b"], ["007", 2n ** 63n]), `${text}b: ["007", 9223372036854775808]\n`);
+  assert.equal(inYaml(text, ["b"], ["007", exact("9223372036854775808")]), `${text}b: ["007", 9223372036854775808]\n`);
 
   const json = '{"id":-1234567890123456789,"text":"\\" 1234567890123456789","part":0.30000000000000004}';
-  assert.deepEqual(readJson(json), { id: -1234567890123456789n, text: '" 1234567890123456789', part: 0.1 + 0.2 });
+  assert.deepEqual(readJson(json), {
+    id: exact("-1234567890123456789"),
+    text: '" 1234567890123456789',
+    part: 0.1 + 0.2,
+  });
   assert.equal(writeJson(readJson(json)), json);
+});
+
+void test("any number keeps its digits, and any key its place, through JSON and YAML", () => {
+  const random = new Random();
+  const digits = (most: number) =>
+    Array.from({ length: 1 + random.below(most) }, () => random.pick([0, 0, 1, 5, 9])).join("");
+  const number = () =>
+    random.pick(["", "-"]) +
+    digits(26).replace(/^0+(?=.)/, "") +
+    random.pick(["", `.${digits(22)}`]) +
+    random.pick(["", "", `e${digits(2)}`, `E-${digits(2)}`]);
+  const text = (depth: number): string => {
+    if (depth === 0 || random.below(3) === 0)
+      return random.pick([number(), number(), `"${number()}"`, '"\\"2\\": 1.0,"']);
+    const keys = [...new Set([0, 1, 2].map(() => random.pick(["2", "1", "10", "b", "a", "__proto__"])))];
+    return random.below(3)
+      ? `{${keys.map((key) => `"${key}":${text(depth - 1)}`).join()}}`
+      : `[${keys.map(() => text(depth - 1)).join()}]`;
+  };
+  for (let round = 0; round < 500; round++) {
+    const json = text(2);
+    assert.equal(writeJson(readJson(json)), json);
+    assert.equal(writeJson(parseYaml(json)), json);
+    for (const file of ["# Kept.\na: 1\n", "# Kept.\nb: &b {v: 1}\nc: *b\n"]) {
+      const patched = inYaml(file, ["b", "v"], readJson(json));
+      assert.equal(writeJson(getIn(parseYaml(patched), ["b", "v"])), json);
+      assert.match(patched, /^# Kept/);
+    }
+  }
 });

@@ -29,7 +29,7 @@ export function Approval({ id, value, onChange }: ControlProps) {
               />
             </div>
           ))}
-          <Button icon="plus" onClick={() => onChange([...value, ""])}>
+          <Button icon="plus" isRepeatable onClick={() => onChange([...value, ""])}>
             Add a name
           </Button>
         </>

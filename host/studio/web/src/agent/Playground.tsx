@@ -1,4 +1,4 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, bodyOf } from "../api/client";
 import type { Attachment } from "../api/types";
@@ -14,6 +14,7 @@ import { useStickyEnd } from "../ui/hooks";
 import { ErrorNotice } from "../ui/Notice";
 import { useRemembered } from "../ui/remembered";
 import { Empty } from "../ui/states";
+import { useAction } from "../ui/useAction";
 import { Asked, Transcript } from "./Transcript";
 
 const MOST_THREADS = 1000;
@@ -112,7 +113,7 @@ function Composer({
   const [state, setState] = useRemembered<unknown>(`${name} state`, undefined);
   const [showsState, setShowsState] = useState(state !== undefined);
   const isEmpty = !message.trim() && attachments.length === 0;
-  const sending = useMutation({
+  const sending = useAction({
     mutationFn: async () => {
       if (!(await onSend(message, attachments, fieldsOf(state)))) return;
       // The next message may have been begun meanwhile.
@@ -120,7 +121,7 @@ function Composer({
       setAttachments([]);
     },
   });
-  const send = () => isEmpty || sending.isPending || sending.mutate();
+  const send = () => isEmpty || sending.mutate();
   return (
     <div className="composer stack">
       <ErrorNotice error={sending.error} />

@@ -1,6 +1,7 @@
 import createClient from "openapi-fetch";
 import { fieldsOf, listOf, parseJson, textOf } from "../json";
-import { readJson, writeJson } from "../numbers";
+import { readJson, writeJson } from "../jsonText";
+import { refuseTypos } from "../typos";
 import type { paths } from "./schema";
 import { token } from "./token";
 import type { Problem } from "./types";
@@ -31,8 +32,13 @@ async function send(request: Request): Promise<Response> {
   throw new ApiError(response.status, message, listOf(refusal.problems) as Problem[]);
 }
 
+function serialize(body: unknown): string {
+  refuseTypos(body, "nothing was sent");
+  return writeJson(body);
+}
+
 /** Its paths, parameters and bodies are checked against the OpenAPI document. Refusals are thrown. */
-export const api = createClient<paths>({ fetch: send, bodySerializer: (body) => writeJson(body) });
+export const api = createClient<paths>({ fetch: send, bodySerializer: serialize });
 
 export async function bodyOf<T>(call: Promise<{ data?: T }>): Promise<T> {
   return (await call).data as T;

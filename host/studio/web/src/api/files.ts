@@ -9,6 +9,9 @@ export interface Address {
   isSource?: boolean;
 }
 
+/** What becomes of the access and the data that the name of a new tool or node already has. */
+export type Leftovers = "keep" | "remove";
+
 export const isJsonFile = (file: string): boolean => file.endsWith(".json");
 const typeOf = (file: string) => (isJsonFile(file) ? "application/json" : "application/yaml");
 
@@ -25,11 +28,18 @@ export async function readFile(address: Address): Promise<Text> {
 }
 
 /** Replaces the text that has this `version`. Without one, the file must be new. */
-export async function writeFile(address: Address, file: string, text: string, version?: string): Promise<Text> {
+export async function writeFile(
+  address: Address,
+  file: string,
+  text: string,
+  { version, leftovers }: { version?: string; leftovers?: Leftovers },
+): Promise<Text> {
   const params = paramsOf(address, version);
   const saved = address.isSource
     ? await bodyOf(api.PUT("/api/{kind}/{name}/source", { params, ...verbatim(text, "text/plain") }))
-    : await bodyOf(api.PUT("/api/{kind}/{name}", { params, ...verbatim(text, typeOf(file)) }));
+    : await bodyOf(
+        api.PUT("/api/{kind}/{name}", { params: { ...params, query: { leftovers } }, ...verbatim(text, typeOf(file)) }),
+      );
   return { file: saved.file ?? file, text, version: saved.version ?? "" };
 }
 

@@ -49,7 +49,7 @@ export function dropFromInbox(runId: string, pauseId?: string): void {
   void refreshRuns();
 }
 
-export function useInbox() {
+export function useInbox(refetchOnMount: true | "always" = true) {
   const queryFn = () => bodyOf(api.GET("/api/inbox", { params: { query: { limit: INBOX_LIMIT } } }));
-  return useQuery({ queryKey: ["runs", "inbox"], queryFn });
+  return useQuery({ queryKey: ["runs", "inbox"], queryFn, refetchOnMount, structuralSharing: false });
 }

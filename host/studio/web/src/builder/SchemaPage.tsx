@@ -18,6 +18,7 @@ function Editor({ file }: { file: OpenFile }) {
           <SchemaEditor
             title="Structured answer"
             hint={`An agent or a model node with \`output_class: ${file.address.name}\` answers in this form.`}
+            takesList={false}
             value={file.draft.value}
             onChange={(schema) => file.edit(() => schema, "schema")}
           />

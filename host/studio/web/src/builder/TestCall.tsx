@@ -7,6 +7,7 @@ import { asJsonSchema } from "../form/schema";
 import { SchemaForm } from "../form/SchemaForm";
 import { duration } from "../format";
 import { LogLine } from "../runs/RunView";
+import { isTypo } from "../typos";
 import { Button } from "../ui/Button";
 import { Badge, ErrorNotice, Notice } from "../ui/Notice";
 import { Section } from "../ui/Page";
@@ -18,7 +19,9 @@ const MOST_LOGS = 500;
 
 export function TestCall({ schema, trial }: { schema: unknown; trial: TrialForm }) {
   const { isNode, input, setInput, state, setState, call } = trial;
-  const [view, setView] = useState<"Form" | "JSON">("Form");
+  const [chosen, setView] = useState<"Form" | "JSON">(isTypo(input) ? "JSON" : "Form");
+  // A form cannot show text that is not JSON.
+  const view = isTypo(input) ? "JSON" : chosen;
   const [title, fields] = [isNode ? "Data" : "Input", asJsonSchema(schema)];
   const views = !!fields.properties && (
     <Tabs label={title} isSwitch tabs={["Form", "JSON"] as const} value={view} onChange={setView} />

@@ -1,9 +1,9 @@
-import { useMutation } from "@tanstack/react-query";
 import { api, bodyOf } from "../api/client";
 import type { Address } from "../api/files";
 import type { Trial } from "../api/types";
 import { fieldsOf } from "../json";
 import { useRemembered } from "../ui/remembered";
+import { useAction } from "../ui/useAction";
 
 export type TrialForm = ReturnType<typeof useTrial>;
 
@@ -11,7 +11,7 @@ export type TrialForm = ReturnType<typeof useTrial>;
 export function useTrial({ kind, name }: Address, save: () => Promise<boolean>) {
   const [input, setInput] = useRemembered<unknown>(`${kind}/${name} input`, undefined);
   const [state, setState] = useRemembered<unknown>(`${kind}/${name} state`, undefined);
-  const call = useMutation({
+  const call = useAction({
     mutationFn: async (): Promise<Trial | null> => {
       if (!(await save())) return null;
       const params = { path: { name } };

@@ -1,4 +1,4 @@
-import { autocompletion, closeBrackets, closeBracketsKeymap, type CompletionSource } from "@codemirror/autocomplete";
+import { autocompletion, closeBrackets, closeBracketsKeymap, ifNotIn } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
 import { lintGutter, setDiagnostics, type Diagnostic } from "@codemirror/lint";
@@ -30,6 +30,9 @@ interface Options {
   onChange: (text: string) => void;
 }
 
+/** The parts of a script in which no name is offered. */
+const PROSE = ["LineComment", "BlockComment", "String"];
+
 const lineBreakOf = (text: string) => (text.includes("\r\n") ? "\r\n" : "\n");
 
 /** The one change that turns `old` into `next`. */
@@ -50,13 +53,15 @@ export class Editor {
     // In a shadow root CodeMirror adopts its style sheets, so the page's policy need not allow inline styles.
     const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
     this.lineBreak = lineBreakOf(text);
-    const complete: CompletionSource = (context) => {
+    const complete = ifNotIn(PROSE, (context) => {
       const typed = context.matchBefore(/[\w.]+/);
       return typed && { from: typed.from, options: words().map((word) => ({ label: word })), validFor: /^[\w.]*$/ };
-    };
+    });
     const extensions = [
       [lintGutter(), lineNumbers(), highlightActiveLine(), highlightSpecialChars(), highlightSelectionMatches()],
-      [history(), indentOnInput(), bracketMatching(), closeBrackets(), autocompletion({ icons: false })],
+      [history(), indentOnInput(), bracketMatching(), closeBrackets()],
+      // With nothing selected until an arrow is pressed, Enter begins a line.
+      autocompletion({ icons: false, selectOnOpen: false }),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap, ...searchKeymap, indentWithTab]),
       EditorState.languageData.of(() => [{ autocomplete: complete }]),
       EditorView.contentAttributes.of({

@@ -1,9 +1,11 @@
 import { diff3Merge, diffComm } from "node-diff3";
 import { useState } from "react";
+import { isJsonFile } from "../api/files";
 import type { Text } from "../api/types";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";
+import { Draft } from "./Draft";
 import type { OpenFile } from "./OpenFile";
 import { useUnsaved } from "./unsaved";
 
@@ -23,8 +25,13 @@ export function Conflict({ file }: { file: OpenFile }) {
   }
   return (
     <Notice tone="warning" isBanner action={<Button onClick={() => setReviewing(true)}>Review</Button>}>
-      <code>{base.file}</code> has changed on disk since your edits began.
-      {isReviewing && <Review file={file} onDisk={conflict} onClose={() => setReviewing(false)} />}
+      <code>{base.file}</code> has changed on disk since your edits began
+      {conflict.file !== base.file && (
+        <>
+          , and is now <code>{conflict.file}</code>
+        </>
+      )}
+      .{isReviewing && <Review file={file} onDisk={conflict} onClose={() => setReviewing(false)} />}
     </Notice>
   );
 }
@@ -41,8 +48,15 @@ export function Rivals({ file }: { file: OpenFile }) {
   );
 }
 
+/** A text of `file`, as it would be written now that the file is `onDisk`, which may be JSON where it was YAML. */
+function inFormatOf(onDisk: Text, file: string, text: string): string {
+  const value = isJsonFile(file) !== isJsonFile(onDisk.file) && new Draft(file, text).value;
+  return value ? new Draft(onDisk.file, onDisk.text).withValue(value).text : text;
+}
+
 function Review({ file, onDisk, onClose }: { file: OpenFile; onDisk: Text; onClose: () => void }) {
-  const [base, mine] = [file.state.get().base.text, file.draft.text];
+  const began = file.state.get().base;
+  const [base, mine] = [inFormatOf(onDisk, began.file, began.text), inFormatOf(onDisk, began.file, file.draft.text)];
   const regions = diff3Merge(lines(mine), lines(base), lines(onDisk.text));
   const merged = regions.every(({ ok }) => ok) ? regions.flatMap(({ ok }) => ok ?? []).join("\n") : undefined;
   const choose = (text: string) => {

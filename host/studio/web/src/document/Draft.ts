@@ -1,6 +1,7 @@
 import { isJsonFile } from "../api/files";
-import { isEqual, isFields, type Fields } from "../json";
-import { readJson, writeJson } from "../numbers";
+import { fieldsOf, isEqual, isFields, type Fields } from "../json";
+import { readJson } from "../jsonText";
+import { findTypo, withoutTypos } from "../typos";
 import { patchJson } from "./patchJson";
 import { patchYaml } from "./patchYaml";
 import { parseYaml } from "./yaml";
@@ -40,6 +41,11 @@ export class Draft {
     return new Draft(this.file, text);
   }
 
+  /** As it was before any JSON field got a typo. */
+  get withoutTypos(): Draft {
+    return findTypo(this.value) ? this.withValue(fieldsOf(withoutTypos(this.value))) : this;
+  }
+
   /** Quick, as it makes no text. */
   differsFrom(text: string): boolean {
     return this.edited && this.patched === undefined ? true : this.text !== text;
@@ -54,8 +60,7 @@ export class Draft {
 function parseDefinition(file: string, text: string): Fields | undefined {
   try {
     const value: unknown = isJsonFile(file) ? readJson(text.replace(/^\uFEFF/, "")) : (parseYaml(text) ?? {});
-    // An alias within its own anchor makes a value without end, which this refuses.
-    return isFields(value) && writeJson(value) ? value : undefined;
+    return isFields(value) ? value : undefined;
   } catch {
     return undefined;
   }

@@ -87,10 +87,18 @@ export function FileFrame({ file, source, problems, view, menu = [], action, sid
           value={file.draft.value ? chosen : textView}
           onChange={choose}
         />
-        <IconButton icon="undo-2" label="Undo" shortcut="mod+z" disabled={!history.past.length} onClick={file.undo} />
+        <IconButton
+          icon="undo-2"
+          label="Undo"
+          isRepeatable
+          shortcut="mod+z"
+          disabled={!history.past.length}
+          onClick={file.undo}
+        />
         <IconButton
           icon="redo-2"
           label="Redo"
+          isRepeatable
           shortcut="mod+shift+z"
           disabled={!history.future.length}
           onClick={file.redo}
@@ -116,7 +124,7 @@ export function FileFrame({ file, source, problems, view, menu = [], action, sid
       {dialog === "copy" && (
         <NewDefinition
           kind={kind}
-          from={{ ...base, text: copyOf(file, source), name: `${name}_copy` }}
+          from={{ ...base, text: copyOf(file, source), value: file.draft.value, name: `${name}_copy` }}
           onClose={() => setDialog(undefined)}
         />
       )}
@@ -130,6 +138,8 @@ export function FileFrame({ file, source, problems, view, menu = [], action, sid
         >
           <p>
             This deletes <code>{base.file}</code>. Runs that have begun keep their own copy.
+            {(kind === "tools" || kind === "nodes") &&
+              " Its grant in tenon.toml and its key-value data are deleted too, also for those runs."}
           </p>
         </FormDialog>
       )}

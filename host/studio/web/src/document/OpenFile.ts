@@ -4,10 +4,11 @@ import { queryClient, refreshProject } from "../api/queries";
 import type { Text } from "../api/types";
 import { fieldsOf, isEqual, type Fields } from "../json";
 import { Signal } from "../signal";
+import { refuseTypos } from "../typos";
 import { toastError } from "../ui/toast";
 import { Draft } from "./Draft";
 import { begin, push, redo, undo, type History } from "./history";
-import { replaceUnsaved, unsavedOf, type Unsaved } from "./unsaved";
+import { addUnsaved, allUnsaved, isFree, isOwn, removeUnsaved, type Unsaved } from "./unsaved";
 
 const KEEP_AFTER_MS = 250;
 
@@ -28,7 +29,7 @@ export class OpenFile {
   private timer?: ReturnType<typeof setTimeout>;
   /** The text that it last put in the storage or took from there. Any other is another tab's. */
   private kept?: string;
-  /** Edits that were only found in the storage may belong to a tab that goes on with them. */
+  /** Whether it only shows the edits of another open tab, and has made none of its own. */
   private isBorrowed = false;
   private saving = Promise.resolve(true);
   private seenWhileSaving?: Text | "deleted";
@@ -40,8 +41,9 @@ export class OpenFile {
   ) {
     const history = begin(new Draft(onDisk.file, onDisk.text));
     this.state = new Signal<FileState>({ base: onDisk, history, isSaving: false });
-    const newest = unsavedOf(project, onDisk.file).at(-1);
-    if (newest) this.borrow(newest);
+    const { stored } = this;
+    const found = stored.findLast(isOwn) ?? stored.findLast(isFree) ?? stored.at(-1);
+    if (found) this.restore(found, !isFree(found));
   }
 
   get draft(): Draft {
@@ -68,16 +70,17 @@ export class OpenFile {
     const { base, isSaving } = this.state.get();
     if (isSaving) this.seenWhileSaving = onDisk;
     else if (onDisk === "deleted") this.update({ conflict: onDisk });
-    else if (onDisk.version === base.version) this.update({ conflict: undefined });
-    else if (onDisk.text === this.draft.text) this.update({ base: onDisk, conflict: undefined });
-    else if (this.isDirty && !this.isOvertaken) this.update({ conflict: onDisk });
+    else if (onDisk.version === base.version && onDisk.file === base.file) this.update({ conflict: undefined });
+    else if (onDisk.text === this.draft.text && onDisk.file === base.file)
+      this.update({ base: onDisk, conflict: undefined });
+    else if (this.isDirty && !this.isOvertaken && onDisk.text !== this.draft.text) this.update({ conflict: onDisk });
     else this.resolve(onDisk, onDisk.text);
   }
 
   /** Ends a conflict: the edits become `text`, and count as made to `base`. */
   resolve(base: Text, text: string): void {
     // Undoing past this would silently take back the other's change.
-    this.step(begin(this.draft.withText(text)), { base, conflict: undefined });
+    this.step(begin(new Draft(base.file, text)), { base, conflict: undefined });
   }
 
   discard(): void {
@@ -88,14 +91,16 @@ export class OpenFile {
 
   /** Of `all`, the edits of this file that another tab has made. */
   rivalsIn(all: Unsaved[]): Unsaved[] {
-    const { file, text: saved } = this.state.get().base;
-    return all.filter(({ base, text }) => base.file === file && text !== this.kept && text !== saved);
+    const saved = this.state.get().base.text;
+    return all.filter((edits) => this.isOfThisFile(edits) && edits.text !== this.kept && edits.text !== saved);
   }
 
   /** Its own edits stay in the storage. */
   switchTo(rival: Unsaved): void {
     this.keep();
-    this.borrow(rival);
+    this.forget(({ text }) => text === rival.text);
+    this.restore(rival, false);
+    this.keep();
   }
 
   /** Returns whether the disk now holds the edits. Says why if it does not. */
@@ -107,17 +112,23 @@ export class OpenFile {
   private async write(): Promise<boolean> {
     const { base, conflict } = this.state.get();
     if (!this.isDirty && !conflict) return true;
+    const outdated = `Not saved: \`${base.file}\` has changed on disk`;
     this.update({ isSaving: true });
     try {
-      const version = conflict === "deleted" ? undefined : base.version;
-      const saved = await writeFile(this.address, base.file, this.draft.text, version);
+      // The server would not notice a file that has only been renamed.
+      if (conflict && conflict !== "deleted") throw new Error(outdated);
+      refuseTypos(this.draft.value, "not saved");
+      // What is written again is the same definition, so it keeps what its name has.
+      const terms = conflict ? ({ leftovers: "keep" } as const) : { version: base.version };
+      const saved = await writeFile(this.address, base.file, this.draft.text, terms);
+      this.forget(({ text }) => text === saved.text);
       await queryClient.cancelQueries({ queryKey: fileKey(this.address) });
       queryClient.setQueryData(fileKey(this.address), saved);
       this.seenWhileSaving = undefined;
       this.update({ base: saved, conflict: undefined });
       return true;
     } catch (error) {
-      toastError(hasStatus(error, 412) ? `Not saved: \`${base.file}\` has changed on disk` : error);
+      toastError(hasStatus(error, 412) ? outdated : error);
       return false;
     } finally {
       this.update({ isSaving: false });
@@ -132,23 +143,35 @@ export class OpenFile {
   readonly keep = (): void => {
     clearTimeout(this.timer);
     const [{ base }, { text }] = [this.state.get(), this.draft];
-    const unsaved = text === base.text ? undefined : { address: this.address, base, text };
-    if (unsaved ? this.isBorrowed : this.kept === undefined) return;
-    const old = this.kept;
-    this.kept = unsaved?.text;
-    replaceUnsaved(this.project, base.file, old, unsaved);
+    const [old, isDirty] = [this.kept, text !== base.text];
+    if (isDirty ? this.isBorrowed : old === undefined) return;
+    this.kept = isDirty ? text : undefined;
+    this.forget((edits) => isFree(edits) && (edits.text === old || edits.text === this.kept));
+    if (isDirty) addUnsaved(this.project, { address: this.address, base, text });
   };
+
+  /** A definition's file may have had another ending, and two definitions may share a source. */
+  private isOfThisFile({ address, base }: Unsaved): boolean {
+    return base.file === this.state.get().base.file || isEqual(fileKey(address), fileKey(this.address));
+  }
+
+  private get stored(): Unsaved[] {
+    return allUnsaved(this.project).filter((edits) => this.isOfThisFile(edits));
+  }
+
+  private forget(isDoomed: (edits: Unsaved) => boolean): void {
+    removeUnsaved(this.project, (edits) => this.isOfThisFile(edits) && isDoomed(edits));
+  }
 
   /** Whether the tab that its edits came from has since changed, saved or discarded them. */
   private get isOvertaken(): boolean {
-    const stored = () => unsavedOf(this.project, this.state.get().base.file);
-    return this.isBorrowed && !stored().some(({ text }) => text === this.kept);
+    return this.isBorrowed && !this.stored.some(({ text }) => text === this.kept);
   }
 
-  private borrow({ base, text }: Unsaved): void {
+  private restore({ base, text }: Unsaved, isBorrowed: boolean): void {
     const onDisk = this.state.get().conflict ?? this.state.get().base;
-    [this.kept, this.isBorrowed] = [text, true];
-    this.update({ base, history: push(begin(this.draft.withText(base.text)), this.draft.withText(text)) });
+    [this.kept, this.isBorrowed] = [text, isBorrowed];
+    this.update({ base, history: push(begin(new Draft(base.file, base.text)), new Draft(base.file, text)) });
     this.see(onDisk);
   }
 

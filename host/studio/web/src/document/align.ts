@@ -1,5 +1,5 @@
 import { fieldsOf, type Fields } from "../json";
-import { writeJson } from "../numbers";
+import { writeJson } from "../jsonText";
 
 /**
  * For each element of `next`, the place of the element of `old` that it continues, if any. Elements are the

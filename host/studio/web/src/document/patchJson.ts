@@ -1,6 +1,6 @@
 import { parseTree, type Node } from "jsonc-parser";
 import { fieldsOf, getIn, isEqual, isFields, isList, listOf } from "../json";
-import { readJson, writeJson } from "../numbers";
+import { readJson, writeJson } from "../jsonText";
 import { align, successorOf } from "./align";
 
 /** `text`, changed to mean `value`. What keeps its meaning keeps its bytes. */

@@ -3,7 +3,7 @@ import type { Document, Node, YAMLMap } from "yaml";
 import { attempt } from "../attempt";
 import { isEqual } from "../json";
 import { spliceYaml } from "./spliceYaml";
-import { DIALECT, parseYaml } from "./yaml";
+import { DIALECT, fromMaps, keepDigits, parseYaml } from "./yaml";
 import { create, keyOf, styleOf, update } from "./yamlTree";
 
 /** `text`, changed to mean `value`, in the gentlest of the ways that reads back as `value`. */
@@ -20,7 +20,7 @@ export function patchYaml(text: string, value: unknown): string {
     )
       return patched;
   }
-  return stringify(value, { ...DIALECT, aliasDuplicateObjects: false });
+  return stringify(value, keepDigits, { ...DIALECT, aliasDuplicateObjects: false });
 }
 
 function reprinted(text: string, value: unknown, document: Document = parseDocument(text, DIALECT)): string {
@@ -31,7 +31,7 @@ function reprinted(text: string, value: unknown, document: Document = parseDocum
 /** For an edit within an anchor, which must not reach its aliases, or one that removes a merged key. */
 function expanded(text: string, value: unknown): string {
   const document: Document = parseDocument(text, DIALECT);
-  const plain = (node: Node) => create(document, node.toJS(document));
+  const plain = (node: Node) => create(document, fromMaps(node.toJS(document, { mapAsMap: true })));
   const copies = new Map<unknown, Node>();
   const merges = (map: YAMLMap) => map.items.some(({ key }) => keyOf(key) === "<<");
   visit(document, {

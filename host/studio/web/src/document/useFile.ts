@@ -1,11 +1,12 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { useEffect, useSyncExternalStore } from "react";
+import { useEffect, useMemo, useSyncExternalStore } from "react";
 import { hasStatus } from "../api/client";
 import { checkText, readFile, type Address } from "../api/files";
 import { useSession } from "../api/queries";
 import type { Problem, Text } from "../api/types";
 import { isEqual } from "../json";
 import { useKeyed, useSettled } from "../ui/hooks";
+import { Draft } from "./Draft";
 import { fileKey, OpenFile } from "./OpenFile";
 import { allUnsaved, guardUnstored } from "./unsaved";
 
@@ -35,7 +36,8 @@ export function useFile(address: Address, isWanted = true): { data: OpenFile | u
     gcTime: 0,
   });
   const onDisk = isWanted ? data : undefined;
-  const file = useKeyed(onDisk?.file, () => onDisk && new OpenFile(address, project, onDisk));
+  // A file that gets another ending stays open, with its edits.
+  const file = useKeyed(!!onDisk, () => onDisk && new OpenFile(address, project, onDisk));
   useSyncExternalStore(file?.state.subscribe ?? followNothing, () => file?.state.get());
 
   const latest = hasStatus(error, 404) || onDisk?.isDeleted ? "deleted" : onDisk;
@@ -61,8 +63,9 @@ export interface Checked {
 }
 
 /** The problems that a definition would have with the text of `draft`, which is read only when edits pause. */
-export function useCheck(address: Address, file: string, draft: { text: string } | undefined): Checked {
-  const text = useSettled(draft, CHECK_AFTER_MS)?.text;
+export function useCheck(address: Address, file: string, draft: Draft | { text: string } | undefined): Checked {
+  const settled = useSettled(draft, CHECK_AFTER_MS);
+  const text = useMemo(() => (settled instanceof Draft ? settled.withoutTypos : settled)?.text, [settled]);
   const { data } = useQuery({
     queryKey: ["project", "check", address, text],
     queryFn: async ({ signal }) => ({ text: text ?? "", problems: await checkText(address, file, text ?? "", signal) }),

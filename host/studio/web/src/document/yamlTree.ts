@@ -2,8 +2,9 @@
 import { isCollection, isMap, isNode, isScalar, isSeq, Scalar, visit } from "yaml";
 import type { Document, Node, YAMLMap, YAMLSeq } from "yaml";
 import { fieldsOf, getIn, isEqual, isFields, isList, listOf, type Fields } from "../json";
-import { writeJson } from "../numbers";
+import { writeJson } from "../jsonText";
 import { align } from "./align";
+import { keepDigits } from "./yaml";
 
 const WIDEST_FLOW = 90;
 
@@ -76,7 +77,7 @@ function fitStyle(collection: YAMLMap | YAMLSeq, value: unknown): Node {
 
 /** Short collections go on one line, as people write them. */
 export function create(document: Document, value: unknown): Node {
-  const node = document.createNode(value, { aliasDuplicateObjects: false }) as Node;
+  const node = document.createNode(value, keepDigits, { aliasDuplicateObjects: false }) as Node;
   visit(node, (key, inner) => {
     // To most readers of YAML, `007` is a number.
     if (isScalar(inner) && typeof inner.value === "string" && Number.isFinite(+inner.value))

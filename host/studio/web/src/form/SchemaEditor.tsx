@@ -1,13 +1,25 @@
 /** Edits a JSON Schema, as a list of its fields or as JSON. What the list does not show is kept. */
 import { useState } from "react";
 import { Code } from "../code/Code";
-import { fieldsOf, freeName, isList, listOf, setIn, textOf, unlessEmpty, withField } from "../json";
+import {
+  fieldsOf,
+  freeName,
+  isList,
+  listOf,
+  renameField,
+  setIn,
+  textOf,
+  unlessEmpty,
+  withField,
+  type Fields,
+} from "../json";
+import { isTypo, typoOf } from "../typos";
 import { Button, IconButton } from "../ui/Button";
-import { Notice } from "../ui/Notice";
 import { Section } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
 import { Prose } from "../ui/text";
-import { Choice, CommittedInput, LooseInput, TextInput, useJsonText } from "./controls";
+import { Choice, CommittedInput, LooseInput, readLoosely, TextInput, TypoNote, useJsonText } from "./controls";
+import { shapeOf } from "./schema";
 
 const TYPES: unknown[] = ["string", "number", "integer", "boolean", "array", "object"];
 
@@ -16,10 +28,21 @@ interface Props {
   onChange: (schema: unknown) => void;
 }
 
-export function SchemaEditor({ title, hint, ...props }: Props & { title: string; hint: string }) {
+interface JsonProps extends Props {
+  title: string;
+  /** Whether it may be Studio's list of fields. */
+  takesList?: boolean;
+}
+
+export function SchemaEditor({ hint, ...props }: JsonProps & { hint: string }) {
+  const { title, value } = props;
   const [chosen, choose] = useState<"Fields" | "JSON">("Fields");
   // Studio's list of fields stays a list.
-  const view = isList(props.value) && props.value.length > 0 ? "JSON" : chosen;
+  const view = isTypo(value) || (isList(value) && value.length > 0) ? "JSON" : chosen;
+  const typeJson = (schema: unknown) => {
+    choose("JSON");
+    props.onChange(schema);
+  };
   return (
     <Section
       title={title}
@@ -28,21 +51,33 @@ export function SchemaEditor({ title, hint, ...props }: Props & { title: string;
       <p className="muted">
         <Prose text={hint} />
       </p>
-      {view === "Fields" ? <FieldList {...props} /> : <AsJson title={title} {...props} />}
+      {view === "Fields" ? <FieldList {...props} /> : <AsJson {...props} onChange={typeJson} />}
     </Section>
   );
 }
 
-function AsJson({ title, value, onChange }: Props & { title: string }) {
-  const { text, isValid, type } = useJsonText(value, onChange);
+function AsJson({ title, value, onChange, takesList = true }: JsonProps) {
+  const { text, type } = useJsonText(value, onChange, takesList);
   return (
     <>
       <div className="boxed-code">
         <Code label={`${title}, as JSON Schema`} language="json" value={text} onChange={type} />
       </div>
-      {!isValid && <Notice tone="error">Not a JSON object yet, so it has no effect.</Notice>}
+      <TypoNote value={value} />
     </>
   );
+}
+
+function holdsText(field: Fields, root: unknown): boolean {
+  const { type, choices } = shapeOf(field, root);
+  return type === "string" || (type === "choice" && choices.every((choice) => typeof choice === "string"));
+}
+
+/** A default stays what was typed, and is read as the new type has it. */
+function withType(field: Fields, type: unknown): Fields {
+  const [typed, text] = [withField(field, "type", type), typoOf(field.default) ?? textOf(field.default)];
+  if (text === "" || type === undefined) return typed;
+  return withField(typed, "default", type === "string" ? text : readLoosely(text));
 }
 
 function FieldList({ value, onChange }: Props) {
@@ -52,23 +87,24 @@ function FieldList({ value, onChange }: Props) {
     onChange(withField({ type: "object", ...schema, properties: next }, "required", unlessEmpty(names)));
   const rename = (from: string, to: string) => {
     if (Object.hasOwn(properties, to)) return;
-    const renamed = Object.entries(properties).map(([name, field]) => [name === from ? to : name, field] as const);
     update(
-      Object.fromEntries(renamed),
+      renameField(properties, from, to),
       required.map((name) => (name === from ? to : name)),
     );
   };
   const add = () =>
-    update({ ...properties, [freeName("field", new Set(Object.keys(properties)))]: { type: "string" } }, required);
+    update(withField(properties, freeName("field", new Set(Object.keys(properties))), { type: "string" }), required);
   return (
     <div className="items">
       {Object.entries(properties).map(([name, written], index) => {
         const [field, others] = [fieldsOf(written), required.filter((other) => other !== name)];
         const set = (key: string) => (next: unknown) => onChange(setIn(schema, ["properties", name, key], next));
+        const retype = (type: unknown) => onChange(setIn(schema, ["properties", name], withType(field, type)));
+        const fallback = { label: "Default", placeholder: "Default", onChange: set("default") };
         return (
           <div key={index} className="schema-field" role="group" aria-label={`Field ${index + 1}`}>
             <CommittedInput label="Name" value={name} onChange={(to) => rename(name, to)} />
-            <Choice label="Type" choices={TYPES} placeholder="any" value={field.type} onChange={set("type")} />
+            <Choice label="Type" choices={TYPES} placeholder="any" value={field.type} onChange={retype} />
             <label className="row">
               <input
                 type="checkbox"
@@ -88,11 +124,15 @@ function FieldList({ value, onChange }: Props) {
               value={textOf(field.description)}
               onChange={set("description")}
             />
-            <LooseInput label="Default" placeholder="Default" value={field.default} onChange={set("default")} />
+            {holdsText(field, schema) ? (
+              <TextInput {...fallback} value={textOf(field.default)} />
+            ) : (
+              <LooseInput {...fallback} value={field.default} />
+            )}
           </div>
         );
       })}
-      <Button icon="plus" onClick={add}>
+      <Button icon="plus" isRepeatable onClick={add}>
         Add a field
       </Button>
     </div>

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import type { Problem } from "../api/types";
 import { labelOf } from "../format";
 import { fieldsOf, getIn, listOf, textOf, unlessEmpty, withField, type Fields } from "../json";
+import { isTypo } from "../typos";
 import { Button, IconButton } from "../ui/Button";
 import { Disclosure } from "../ui/text";
 import { Choice, JsonInput, LooseInput, NameInput, Switch, TextInput, type ControlProps } from "./controls";
@@ -80,6 +81,7 @@ function Control({ shape, root, level, ...given }: ShapedProps) {
   const { id, value, onChange } = props;
   const nameOf = (choice: unknown) => shape.choiceTitles.get(choice) || textOf(choice);
   if (!fits(shape, value) || level > MOST_LEVELS) return <LooseInput {...props} />;
+  if (isTypo(value) && (shape.type === "object" || shape.type === "choice")) return <JsonInput {...given} />;
   switch (shape.type) {
     case "choice":
       return (
@@ -159,7 +161,7 @@ function List({ id, shape, value, onChange, root, level }: ShapedProps) {
           />
         </div>
       ))}
-      <Button icon="plus" onClick={() => onChange([...items, blank])}>
+      <Button icon="plus" isRepeatable onClick={() => onChange([...items, blank])}>
         Add
       </Button>
     </div>

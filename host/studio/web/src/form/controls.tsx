@@ -1,7 +1,9 @@
 /** Controls for one value each. An emptied one gives `undefined`, so that its field leaves the file. */
 import { useId, useState, type KeyboardEvent } from "react";
-import { isEqual, parseJson, textOf } from "../json";
-import { writeJson } from "../numbers";
+import { isEqual, isFields, isList, parseJson, textOf } from "../json";
+import { writeJson } from "../jsonText";
+import { isOutOfRange } from "../numbers";
+import { isTypo, typoOf, withTypo } from "../typos";
 
 export interface ControlProps<T = unknown> {
   id?: string;
@@ -157,17 +159,21 @@ export function Choice<T>({
   );
 }
 
-/** JSON if the text is JSON, and otherwise the text itself, such as `{{order.total}}`. */
-function readLoosely(text: string): unknown {
+/** An object or a list of quoted parts. With a placeholder in it, it is a template. */
+const looksLikeJson = (text: string) => /^\s*(\{\s*"|\[\s*[{"])/.test(text) && !text.includes("{{");
+
+/** JSON if the text is JSON or is meant to be, and otherwise the text itself, such as `{{order.total}}`. */
+export function readLoosely(text: string): unknown {
   const parsed = parseJson(text);
-  if (parsed !== undefined) return parsed;
+  if (parsed !== undefined && !isOutOfRange(text)) return parsed;
+  if (looksLikeJson(text)) return withTypo(undefined, text);
   return text === "" ? undefined : text;
 }
 
 function writeLoosely(value: unknown): string {
   if (value === undefined || (typeof value === "string" && readLoosely(value) === value)) return value ?? "";
   const line = writeJson(value);
-  return line.length > 40 ? writeJson(value, 2) : line;
+  return typoOf(value) ?? (line.length > 40 ? writeJson(value, 2) : line);
 }
 
 /** What is typed stays as it is typed for as long as it means `value`. */
@@ -184,33 +190,44 @@ function useTyped(value: unknown, onChange: (value: unknown) => void, read: (tex
 /** Any value. Numbers come here too, since a placeholder may stand for one. */
 export function LooseInput({ value, onChange, ...rest }: ControlProps) {
   const [text, type] = useTyped(value, onChange, readLoosely);
-  return <TextInput {...rest} value={text} onChange={type} />;
+  return (
+    <div className="loose" data-invalid={isTypo(value)}>
+      <TextInput {...rest} value={text} onChange={type} />
+      <TypoNote value={value} wanted="valid JSON" />
+    </div>
+  );
 }
 
-/** An object as JSON. Until the text is one, the value stays as it was. */
-export function useJsonText(value: unknown, onChange: (value: object | undefined) => void) {
-  const [typed, setTyped] = useState<{ text: string; value: unknown; isValid: boolean }>();
+/** An object as JSON or, with `takesList`, also a list. Any other text is kept in the value, as a typo. */
+export function useJsonText(value: unknown, onChange: (value: object | undefined) => void, takesList = false) {
+  const [typed, setTyped] = useState<{ text: string; value: unknown }>();
   // Nothing and an empty object are one, so that emptying the text does not bring `{}` back.
   const current = typed && isEqual(typed.value ?? {}, value ?? {}) ? typed : undefined;
   const type = (text = "") => {
     const parsed = parseJson(text);
-    const isValid = text.trim() === "" || (typeof parsed === "object" && parsed !== null);
-    setTyped({ text, value: isValid ? parsed : value, isValid });
-    if (isValid) onChange(parsed as object | undefined);
+    const isValid = text.trim() === "" || isFields(parsed) || (takesList && isList(parsed));
+    const next = isValid ? (parsed as object | undefined) : withTypo(value, text);
+    setTyped({ text, value: next });
+    onChange(next);
   };
-  return { text: current?.text ?? textOf(value, 2), isValid: current?.isValid ?? true, type };
+  return { text: current?.text ?? typoOf(value) ?? textOf(value, 2), type };
+}
+
+export function TypoNote({ value, wanted = "a JSON object" }: { value: unknown; wanted?: string }) {
+  if (!isTypo(value)) return null;
+  return (
+    <small className="toned" data-tone="error">
+      Not {wanted} yet. It is kept, but cannot be saved or sent.
+    </small>
+  );
 }
 
 export function JsonInput({ value, onChange, ...rest }: ControlProps) {
-  const { text, isValid, type } = useJsonText(value, onChange);
+  const { text, type } = useJsonText(value, onChange);
   return (
-    <div className="json" data-invalid={!isValid}>
+    <div className="json" data-invalid={isTypo(value)}>
       <TextInput placeholder="{}" {...rest} value={text} onChange={type} />
-      {!isValid && (
-        <small className="toned" data-tone="error">
-          Not a JSON object yet, so it has no effect.
-        </small>
-      )}
+      <TypoNote value={value} />
     </div>
   );
 }

@@ -3,6 +3,7 @@ import { useDefinitions, useProjectCheck } from "../api/queries";
 import type { DefinitionSummary, Kind, Problem } from "../api/types";
 import { link } from "../app/route";
 import { KINDS } from "../app/sections";
+import { attempt } from "../attempt";
 import { useUnsaved } from "../document/unsaved";
 import { count, matches } from "../format";
 import { Button } from "../ui/Button";
@@ -37,7 +38,12 @@ const ABOUT: Record<Kind, [about: string, first: string]> = {
 
 async function read(file: File): Promise<Original> {
   if (file.size > MOST_BYTES) throw new Error(`\`${file.name}\` is over 16 MB, the most for a definition`);
-  return { file: file.name, name: file.name.replace(/\.\w+$/, "").replace(/[^\w-]+/g, "_"), text: await file.text() };
+  const bytes = await file.arrayBuffer();
+  // `file.text()` would put a replacement character in place of each byte that it cannot read.
+  const text = attempt(() => new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  if (text === undefined || text.includes("\0"))
+    throw new Error(`\`${file.name}\` is not in UTF-8, and may be in Latin-1 or UTF-16; save it as UTF-8 in an editor`);
+  return { file: file.name, name: file.name.replace(/\.\w+$/, "").replace(/[^\w-]+/g, "_"), text };
 }
 
 export function Definitions({ kind }: { kind: Kind }) {

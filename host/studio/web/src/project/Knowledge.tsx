@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, bodyOf } from "../api/client";
 import { useKnowledgeBases } from "../api/queries";
@@ -12,6 +11,7 @@ import { Page } from "../ui/Page";
 import { SearchBox } from "../ui/SearchBox";
 import { Empty, Loaded } from "../ui/states";
 import { Prose } from "../ui/text";
+import { useAction } from "../ui/useAction";
 
 export function Knowledge() {
   return (
@@ -35,7 +35,7 @@ function TestSearch({ bases }: { bases: string[] }) {
   const [name = "", setName] = useState(bases[0]);
   const [query, setQuery] = useState("");
   const [most = 5, setMost] = useState<number>();
-  const search = useMutation({
+  const search = useAction({
     mutationFn: () =>
       bodyOf(api.POST("/api/knowledge/{name}/search", { params: { path: { name } }, body: { query, top_k: most } })),
   });

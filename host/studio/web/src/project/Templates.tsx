@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import { api, bodyOf } from "../api/client";
 import { refreshProject, useTemplates } from "../api/queries";
 import type { Template } from "../api/types";
@@ -11,6 +10,7 @@ import { ErrorNotice, Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { Loaded } from "../ui/states";
 import { Disclosure, Prose, Value } from "../ui/text";
+import { useAction } from "../ui/useAction";
 
 export function Templates() {
   return (
@@ -29,7 +29,7 @@ export function Templates() {
 }
 
 function Card({ template: { id, description, files } }: { template: Template }) {
-  const add = useMutation({
+  const add = useAction({
     mutationFn: () => bodyOf(api.POST("/api/templates/{id}", { params: { path: { id } } })),
     onSuccess: refreshProject,
   });

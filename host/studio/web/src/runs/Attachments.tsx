@@ -1,10 +1,10 @@
-import { useMutation } from "@tanstack/react-query";
 import { api, bodyOf, verbatim } from "../api/client";
 import type { Attachment } from "../api/types";
 import { IconButton } from "../ui/Button";
 import { pickFiles } from "../ui/files";
 import { Icon } from "../ui/Icon";
 import { toastError } from "../ui/toast";
+import { useAction } from "../ui/useAction";
 
 function upload(file: File): Promise<Attachment> {
   const options = { params: { query: { name: file.name } }, ...verbatim(file, "application/octet-stream") };
@@ -12,7 +12,7 @@ function upload(file: File): Promise<Attachment> {
 }
 
 export function Attachments({ value, onChange }: { value: Attachment[]; onChange: (files: Attachment[]) => void }) {
-  const { mutate, isPending } = useMutation({
+  const { mutate, isPending } = useAction({
     mutationFn: (files: File[]) => Promise.all(files.map(upload)),
     onSuccess: (added) => onChange([...value, ...added]),
     onError: toastError,

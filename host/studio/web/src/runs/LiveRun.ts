@@ -4,7 +4,7 @@ import { dropFromInbox, POLL_RUNS_MS } from "../api/queries";
 import { AS_EVENTS, RECONNECT_MS, readEvents, sleep } from "../api/stream";
 import type { Chat, ResumeRun, RunEvent, StartRun } from "../api/types";
 import { fieldsOf, textOf } from "../json";
-import { readJson } from "../numbers";
+import { readJson } from "../jsonText";
 import { Signal, useSignal } from "../signal";
 import { advance, NOT_BEGUN, type Progress } from "./progress";
 
@@ -32,26 +32,17 @@ export class LiveRun {
   private following?: AbortController;
   private isWatched = false;
 
-  static ofWorkflow(input: StartRun): LiveRun {
-    return new LiveRun(idOf(api.POST("/api/runs", { body: { ...input, background: true } })));
+  /** Fails if no run was started. */
+  static async ofWorkflow(input: StartRun): Promise<LiveRun> {
+    return new LiveRun(await idOf(api.POST("/api/runs", { body: { ...input, background: true } })));
   }
 
   /** Fails if the message was not taken. */
   static async ofChat(input: Chat): Promise<LiveRun> {
-    const started = idOf(api.POST("/api/chat", { body: { ...input, background: true } }));
-    await started;
-    return new LiveRun(started);
+    return new LiveRun(await idOf(api.POST("/api/chat", { body: { ...input, background: true } })));
   }
 
-  private constructor(started: Promise<string>) {
-    started.then(
-      (runId) => {
-        this.update({ runId });
-        void this.follow();
-      },
-      (error: unknown) => this.update({ status: "failed", error }),
-    );
-  }
+  private constructor(readonly id: string) {}
 
   /** Follows the run until the function that it returns is called. */
   watch(): () => void {
@@ -69,24 +60,23 @@ export class LiveRun {
   }
 
   readonly answer = async (answer: ResumeRun): Promise<void> => {
-    await resumeRun(this.progress.get().runId ?? "", answer);
+    await resumeRun(this.id, answer);
     this.update({ pauses: this.progress.get().pauses.filter(({ id }) => id !== answer.pause) });
     void this.follow();
   };
 
   readonly cancel = async (): Promise<void> => {
-    await cancelRun(this.progress.get().runId ?? "");
+    await cancelRun(this.id);
     void this.follow();
   };
 
   private async follow(): Promise<void> {
-    const id = this.progress.get().runId;
-    if (id === undefined || !this.isWatched) return;
+    if (!this.isWatched) return;
     this.following?.abort();
     const control = (this.following = new AbortController());
     while (!control.signal.aborted) {
       try {
-        const params = { path: { id }, header: { "Last-Event-ID": this.lastEvent } };
+        const params = { path: { id: this.id }, header: { "Last-Event-ID": this.lastEvent } };
         const { response } = await api.GET("/api/runs/{id}/events", { params, ...AS_EVENTS, signal: control.signal });
         if (response.status === 204) break;
         const before = this.lastEvent;

@@ -1,13 +1,16 @@
-import { useMutation } from "@tanstack/react-query";
+import { useLayoutEffect, useRef, type KeyboardEvent } from "react";
+import { hasStatus } from "../api/client";
 import type { Attachment, Pause, ResumeRun } from "../api/types";
 import { TextInput } from "../form/controls";
 import { isEqual, isFields, parseJson, textOf, unlessEmpty, type Fields } from "../json";
 import { Button } from "../ui/Button";
 import { Icon } from "../ui/Icon";
-import { ErrorNotice } from "../ui/Notice";
+import { ErrorNotice, Notice } from "../ui/Notice";
 import { useRemembered } from "../ui/remembered";
 import { Value } from "../ui/text";
+import { useAction } from "../ui/useAction";
 import { Attachments } from "./Attachments";
+import { endingOf, tooLate, useEnding } from "./endings";
 
 const TITLES = { input: "A question", approval: "Approval needed", unknown_outcome: "Did this request arrive?" };
 
@@ -29,27 +32,70 @@ interface FormProps {
 interface Props {
   runId: string;
   pause: Pause;
+  /** False once the list that it came from no longer has it. */
+  isListed: boolean;
   onAnswer: (answer: ResumeRun) => Promise<unknown>;
 }
 
-/** A pause, with the means to answer it. */
-export function PauseCard({ runId, pause, onAnswer }: Props) {
-  const answer = useMutation({ mutationFn: (given: ResumeRun) => onAnswer({ ...given, pause: pause.id }) });
+/** A run's id may be used again once the run is pruned. */
+export const keyOf = (runId: string, pause: Pause): string => textOf([runId, pause.id, pause.pending_tools]);
+
+/** The answers that this page has given, by the key of their pause. */
+export const useOwnAnswers = () => useRemembered<ReadonlyMap<string, ResumeRun>>("answers", new Map());
+
+/** A pause, with the means to answer it, or else with what became of it. */
+export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
+  const name = keyOf(runId, pause);
+  const [answers, setAnswers, latestAnswers] = useOwnAnswers();
+  const answer = useAction({
+    mutationFn: (given: ResumeRun) => onAnswer({ ...given, pause: pause.id }),
+    onSuccess: (_, given) => setAnswers(new Map(latestAnswers()).set(name, given)),
+  });
+  const own = answers.get(name);
+  const isInDoubt = !own && !answer.isPending && (!isListed || answer.isError);
+  const elsewhere = useEnding(runId, pause, isInDoubt);
+  const wasRefused = answer.isError && !hasStatus(answer.error, 0);
+  const ending = own ? endingOf(pause, own) : elsewhere && (wasRefused ? tooLate(elsewhere) : elsewhere);
+
+  // A card keeps its height when it ends, so that those below stay where they are.
+  const card = useRef<HTMLElement>(null);
+  const height = useRef<number>(undefined);
+  useLayoutEffect(() => {
+    const element = card.current;
+    if (!element) return;
+    if (ending) element.style.height = height.current ? `${height.current}px` : "";
+    const observer = new ResizeObserver(() => (height.current = element.getBoundingClientRect().height));
+    if (!ending) observer.observe(element);
+    return () => observer.disconnect();
+  }, [ending]);
+
   const Form = { input: Question, approval: Approval, unknown_outcome: UnknownOutcome }[pause.kind];
   return (
-    <section className="pause stack" aria-label={TITLES[pause.kind]}>
+    <section
+      ref={card}
+      className="pause stack"
+      data-ended={!!ending}
+      data-takes-shortcut="mod+enter"
+      aria-label={ending ? "No longer waiting" : TITLES[pause.kind]}
+    >
       <header className="row">
         <Icon name={pause.kind === "approval" ? "shield-check" : "hand"} />
-        <strong className="grow">{TITLES[pause.kind]}</strong>
+        <strong className="grow">{ending ? "No longer waiting" : TITLES[pause.kind]}</strong>
         <code className="clip">{pause.node_id}</code>
       </header>
-      <Form
-        name={textOf([runId, pause.id, pause.pending_tools])}
-        pause={pause}
-        isBusy={answer.isPending || answer.isSuccess}
-        send={answer.mutate}
-      />
-      <ErrorNotice error={answer.error} />
+      {ending ? (
+        <>
+          <Notice tone={ending.tone}>{ending.text}</Notice>
+          <p className="prose muted">
+            {pause.pending_tools?.map((call) => shown(call.name)).join(", ") || pause.prompt}
+          </p>
+        </>
+      ) : (
+        <>
+          <Form name={name} pause={pause} isBusy={answer.isPending} send={answer.mutate} />
+          <ErrorNotice error={answer.error} />
+        </>
+      )}
     </section>
   );
 }
@@ -59,17 +105,23 @@ const useText = (name: string) => useRemembered<string | undefined>(name, undefi
 function Question({ pause, name, isBusy, send }: FormProps) {
   const [message = "", setMessage] = useText(name);
   const [attachments, setAttachments] = useRemembered<Attachment[]>(`${name} files`, []);
+  const answer = () => send({ message, attachments });
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    if (!event.repeat) answer();
+  };
   return (
-    <>
+    <div className="stack" onKeyDown={onKeyDown}>
       <p className="prose">{pause.prompt}</p>
       <TextInput label="Your answer" placeholder="Your answer" value={message} onChange={setMessage} />
       <div className="row">
         <Attachments value={attachments} onChange={setAttachments} />
-        <Button look="primary" disabled={isBusy} onClick={() => send({ message, attachments })}>
+        <Button look="primary" shortcut="mod+enter" disabled={isBusy} onClick={answer}>
           Answer
         </Button>
       </div>
-    </>
+    </div>
   );
 }
 
@@ -88,7 +140,7 @@ function Approval({ pause, name, isBusy, send }: FormProps) {
   });
   // What is approved must be what is shown.
   const isValid = edited.every(([, value]) => isFields(value));
-  const edits = unlessEmpty(Object.fromEntries(edited) as Record<string, Fields>);
+  const whole = unlessEmpty(Object.fromEntries(edited) as Record<string, Fields>);
   return (
     <>
       {calls.map(({ name: tool, call_id: id }, index) => (
@@ -127,9 +179,9 @@ function Approval({ pause, name, isBusy, send }: FormProps) {
         <Button
           look="primary"
           disabled={isBusy || !isValid}
-          onClick={() => send({ approve: true, message, except: unlessEmpty(except), edits })}
+          onClick={() => send({ approve: true, message, except: unlessEmpty(except), arguments: whole })}
         >
-          {except.length > 0 ? "Approve the ticked" : edits ? "Approve as edited" : "Approve"}
+          {except.length > 0 ? "Approve the ticked" : whole ? "Approve as edited" : "Approve"}
         </Button>
       </div>
     </>

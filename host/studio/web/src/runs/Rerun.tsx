@@ -1,5 +1,4 @@
 /** Running a run again: offline to compare, or for real from one of its steps. */
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, bodyOf } from "../api/client";
 import type { Replayed } from "../api/types";
@@ -11,6 +10,7 @@ import { Button } from "../ui/Button";
 import { Dialog, FormDialog } from "../ui/Dialog";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { Value } from "../ui/text";
+import { useAction } from "../ui/useAction";
 import { idOf } from "./LiveRun";
 
 interface Props {
@@ -28,7 +28,7 @@ function Latest({ value, onChange }: { value: boolean; onChange: (latest: boolea
 
 export function Replay({ id, onClose }: Props) {
   const [latest, setLatest] = useState(true);
-  const replay = useMutation({
+  const replay = useAction({
     mutationFn: () => bodyOf(api.POST("/api/runs/{id}/replay", { params: { path: { id } }, body: { latest } })),
   });
   return (

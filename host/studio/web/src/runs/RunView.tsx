@@ -7,8 +7,9 @@ import { Button } from "../ui/Button";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { Disclosure, Prose, Value } from "../ui/text";
 import { toastError } from "../ui/toast";
+import { useAction } from "../ui/useAction";
 import type { LiveRun } from "./LiveRun";
-import { PauseCard } from "./PauseCard";
+import { Pauses } from "./Pauses";
 import type { Entry } from "./progress";
 import { StatusBadge } from "./StatusBadge";
 import { ToolCall } from "./ToolCall";
@@ -17,8 +18,8 @@ const MOST_WARNINGS = 20;
 
 /** A run as it goes. As a `chat`, it leaves out steps and state. */
 export function RunView({ run, isChat }: { run: LiveRun; isChat?: boolean }) {
-  const { runId, status, entries, pauses, outcome, error } = useSignal(run.progress);
-  if (runId === undefined && error) return <ErrorNotice error={error} />;
+  const { status, entries, pauses, outcome, error } = useSignal(run.progress);
+  const cancel = useAction({ mutationFn: run.cancel, onError: toastError });
   const lastText = entries.findLast((entry) => entry.kind === "text")?.text;
   const reply = status === "completed" && outcome?.reply;
   return (
@@ -26,9 +27,7 @@ export function RunView({ run, isChat }: { run: LiveRun; isChat?: boolean }) {
       <div className="story">
         {entries.map((entry) => (isChat && entry.kind === "step" ? null : <Line key={entry.key} entry={entry} />))}
       </div>
-      {pauses.map((pause) => (
-        <PauseCard key={pause.id} runId={runId ?? ""} pause={pause} onAnswer={run.answer} />
-      ))}
+      <Pauses key={run.id} runId={run.id} pauses={pauses} onAnswer={run.answer} />
       {reply &&
         (isChat ? reply !== lastText && <p className="said">{reply}</p> : <Value label="Reply" value={reply} />)}
       <ErrorNotice error={error} />
@@ -41,16 +40,14 @@ export function RunView({ run, isChat }: { run: LiveRun; isChat?: boolean }) {
       <footer className="row wrap">
         <StatusBadge status={status} />
         <small className="spread">{!!outcome?.usage.total_tokens && usage(outcome.usage)}</small>
-        {runId !== undefined && (
-          <span className="row">
-            {(status === "running" || status === "paused") && (
-              <Button look="quiet" onClick={() => void run.cancel().catch(toastError)}>
-                Cancel the run
-              </Button>
-            )}
-            <a href={link("runs", runId)}>Open the trace</a>
-          </span>
-        )}
+        <span className="row">
+          {(status === "running" || status === "paused") && (
+            <Button look="quiet" onClick={() => cancel.mutate()}>
+              Cancel the run
+            </Button>
+          )}
+          <a href={link("runs", run.id)}>Open the trace</a>
+        </span>
       </footer>
     </div>
   );

@@ -11,8 +11,9 @@ import { Loaded } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
 import { Value } from "../ui/text";
 import { toastError } from "../ui/toast";
+import { useAction } from "../ui/useAction";
 import { cancelRun, resumeRun } from "./LiveRun";
-import { PauseCard } from "./PauseCard";
+import { Pauses } from "./Pauses";
 import { Fork, Replay } from "./Rerun";
 import { Mishaps } from "./RunView";
 import { SpanDetail } from "./SpanDetail";
@@ -54,7 +55,10 @@ function TraceView({ trace }: { trace: Trace }) {
   );
 
   const refresh = () => queryClient.invalidateQueries({ queryKey: ["trace", id] });
-  const act = (action: Promise<unknown>) => void action.then(refresh, toastError);
+  const act = useAction({
+    mutationFn: (send: () => Promise<void>) => send().then(refresh),
+    onError: toastError,
+  }).mutate;
   const toggle = (key: string) =>
     setClosed(new Set(closed.has(key) ? [...closed].filter((other) => other !== key) : [...closed, key]));
   const onSelect = (key: string) => {
@@ -72,7 +76,7 @@ function TraceView({ trace }: { trace: Trace }) {
         <StatusBadge status={status} />
         <small className="grow clip mono">{id}</small>
         {status !== "completed" && status !== "cancelled" && (
-          <Button icon="ban" onClick={() => act(cancelRun(id))}>
+          <Button icon="ban" onClick={() => act(() => cancelRun(id))}>
             Cancel the run
           </Button>
         )}
@@ -80,7 +84,7 @@ function TraceView({ trace }: { trace: Trace }) {
           <Button
             icon="play"
             title="Goes on where it stopped, with the present definitions if it failed"
-            onClick={() => act(resumeRun(id, { latest: status === "failed" }))}
+            onClick={() => act(() => resumeRun(id, { latest: status === "failed" }))}
           >
             Continue
           </Button>
@@ -123,14 +127,7 @@ function TraceView({ trace }: { trace: Trace }) {
           <div className="scroll section stack" key={panel === "Selected" ? selected : ""}>
             {panel === "Result" ? (
               <>
-                {trace.pauses.map((pause) => (
-                  <PauseCard
-                    key={pause.id}
-                    runId={id}
-                    pause={pause}
-                    onAnswer={(answer) => resumeRun(id, answer).then(refresh)}
-                  />
-                ))}
+                <Pauses runId={id} pauses={trace.pauses} onAnswer={(answer) => resumeRun(id, answer).then(refresh)} />
                 <Mishaps outcome={trace} />
                 {status === "completed" && <Value label="Reply" value={trace.reply} />}
                 <Value label="State" value={trace.state} />

@@ -30,13 +30,12 @@ export type Entry = { key: number; about: string } & (
 );
 
 export interface Progress {
-  runId?: string;
   status: Status;
   visits: ReadonlyMap<string, Visit>;
   entries: Entry[];
   pauses: Pause[];
   outcome?: Outcome;
-  /** Why it could not be started or followed. */
+  /** Why it could not be followed. */
   error?: unknown;
 }
 

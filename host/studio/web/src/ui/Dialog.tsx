@@ -1,7 +1,7 @@
-import { useMutation } from "@tanstack/react-query";
 import { useId, useLayoutEffect, useRef, type ReactNode } from "react";
 import { Button, IconButton } from "./Button";
 import { ErrorNotice } from "./Notice";
+import { useAction } from "./useAction";
 
 interface Props {
   title: string;
@@ -41,7 +41,7 @@ interface FormProps extends Props {
 
 /** Closes when `onSubmit` has succeeded, and otherwise shows why it has not. */
 export function FormDialog({ action, isDangerous, onSubmit, children, ...dialog }: FormProps) {
-  const submit = useMutation({ mutationFn: onSubmit, onSuccess: dialog.onClose });
+  const submit = useAction({ mutationFn: onSubmit, onSuccess: dialog.onClose });
   return (
     <Dialog {...dialog}>
       <form

@@ -26,15 +26,18 @@ function commitField(): void {
   field?.focus();
 }
 
-/** `shortcut` is as in `mod+shift+z`, where `mod` is Ctrl or ⌘. */
+/** `shortcut` is as in `mod+shift+z`, where `mod` is Ctrl or ⌘. A part of the page can keep it with `data-takes-shortcut`. */
 export function useShortcut(shortcut: string, act: () => void, { whileTyping = true } = {}): void {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const held = [(event.ctrlKey || event.metaKey) && "mod", event.altKey && "alt", event.shiftKey && "shift"];
     // Choosing from a `datalist` sends an event with no key.
     const pressed = [...held.filter(Boolean), String(event.key).toLowerCase()].join("+");
     if (pressed !== shortcut || (!whileTyping && isTyping(event)) || document.querySelector("dialog[open]")) return;
+    if (event.target instanceof Element && event.target.closest(`[data-takes-shortcut="${shortcut}"]`)) return;
     event.preventDefault();
     event.stopPropagation();
+    // Enter sends something, which holding it down must not do again.
+    if (event.repeat && event.key === "Enter") return;
     commitField();
     act();
   });

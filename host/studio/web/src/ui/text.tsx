@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from "react";
 import { capitalized } from "../format";
 import { textOf } from "../json";
-import { writeJson } from "../numbers";
+import { writeJson } from "../jsonText";
 import { Button } from "./Button";
 
 /** Laying out megabytes of text would freeze the page. */

@@ -118,8 +118,13 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
       <Dots />
       <Panel position="top-left">{children}</Panel>
       <Panel position="bottom-left" className="floating row">
-        <IconButton icon="zoom-out" label="Zoom out" onClick={() => void flow.zoomOut({ duration: 120 })} />
-        <IconButton icon="zoom-in" label="Zoom in" onClick={() => void flow.zoomIn({ duration: 120 })} />
+        <IconButton
+          icon="zoom-out"
+          label="Zoom out"
+          isRepeatable
+          onClick={() => void flow.zoomOut({ duration: 120 })}
+        />
+        <IconButton icon="zoom-in" label="Zoom in" isRepeatable onClick={() => void flow.zoomIn({ duration: 120 })} />
         <IconButton icon="maximize" label="Fit to the window" shortcut="f" onClick={fit} />
         <IconButton icon="wand-sparkles" label="Arrange" shortcut="shift+l" onClick={() => board.tidy()} />
       </Panel>

@@ -2,13 +2,13 @@ import { useState } from "react";
 import type { Problem } from "../api/types";
 import { link } from "../app/route";
 import { Code } from "../code/Code";
-import { CommittedInput, useJsonText } from "../form/controls";
+import { CommittedInput, TypoNote, useJsonText } from "../form/controls";
 import { Field } from "../form/Field";
 import { problemsAt, SchemaForm } from "../form/SchemaForm";
 import { fieldsOf, setIn, textOf, unlessEmpty, type Fields } from "../json";
+import { isTypo } from "../typos";
 import { IconButton } from "../ui/Button";
 import { Tile } from "../ui/Icon";
-import { Notice } from "../ui/Notice";
 import { Section } from "../ui/Page";
 import { ProblemList } from "../ui/ProblemList";
 import { Tabs } from "../ui/Tabs";
@@ -39,7 +39,9 @@ interface Props {
 }
 
 export function Inspector({ board, node, problems, changes }: Props) {
-  const [view, setView] = useState<"Form" | "JSON">("Form");
+  const [chosen, setView] = useState<"Form" | "JSON">(isTypo(node.data) ? "JSON" : "Form");
+  // A form cannot show text that is not JSON.
+  const view = isTypo(node.data) ? "JSON" : chosen;
   const { file, graph } = board;
   const type = board.types.get(node.type);
   const change = (key: string, value: unknown, topic = key) =>
@@ -131,13 +133,13 @@ export function Inspector({ board, node, problems, changes }: Props) {
 }
 
 function DataAsJson({ data, onChange }: { data: Fields; onChange: (data: unknown) => void }) {
-  const { text, isValid, type } = useJsonText(data, onChange);
+  const { text, type } = useJsonText(data, onChange);
   return (
     <>
       <div className="boxed-code">
         <Code label="The node’s data" language="json" value={text} onChange={type} />
       </div>
-      {!isValid && <Notice tone="error">Not a JSON object yet, so it has no effect.</Notice>}
+      <TypoNote value={data} />
     </>
   );
 }

@@ -7,8 +7,10 @@ import { SchemaForm } from "../form/SchemaForm";
 import { fieldsOf, unlessEmpty, type Fields } from "../json";
 import type { LiveRun } from "../runs/LiveRun";
 import { RunView } from "../runs/RunView";
+import { isTypo } from "../typos";
 import { Button } from "../ui/Button";
 import { useStickyEnd } from "../ui/hooks";
+import { ErrorNotice } from "../ui/Notice";
 import { Disclosure } from "../ui/text";
 
 export interface RunInput {
@@ -22,10 +24,13 @@ interface Props {
   input: RunInput;
   onChange: (input: RunInput) => void;
   onRun: () => void;
+  isBusy: boolean;
+  /** Why the last run could not be started. */
+  error: unknown;
   run?: LiveRun;
 }
 
-export function RunPanel({ schema, input, onChange, onRun, run }: Props) {
+export function RunPanel({ schema, input, onChange, onRun, isBusy, error, run }: Props) {
   const stateSchema = asJsonSchema(schema);
   const setState = (state: unknown) => onChange({ ...input, state: unlessEmpty(fieldsOf(state)) });
   return (
@@ -42,7 +47,7 @@ export function RunPanel({ schema, input, onChange, onRun, run }: Props) {
               />
             )}
           </Field>
-          {stateSchema.properties ? (
+          {stateSchema.properties && !isTypo(input.state) ? (
             <SchemaForm schema={stateSchema} value={input.state} onChange={setState} />
           ) : (
             <Disclosure summary="Initial state" isOpen={!!input.state}>
@@ -54,10 +59,11 @@ export function RunPanel({ schema, input, onChange, onRun, run }: Props) {
               value={input.attachments ?? []}
               onChange={(attachments) => onChange({ ...input, attachments })}
             />
-            <Button icon="play" look="primary" shortcut="mod+enter" onClick={onRun}>
+            <Button icon="play" look="primary" shortcut="mod+enter" isBusy={isBusy} onClick={onRun}>
               {run ? "Run again" : "Start the run"}
             </Button>
           </div>
+          <ErrorNotice error={error} />
         </div>
         <div className="section">
           {run ? (

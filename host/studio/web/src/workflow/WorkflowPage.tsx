@@ -7,8 +7,9 @@ import { FileFrame } from "../document/FileFrame";
 import type { OpenFile } from "../document/OpenFile";
 import { useCheck, useFile } from "../document/useFile";
 import { getIn } from "../json";
-import { writeJson } from "../numbers";
+import { writeJson } from "../jsonText";
 import { LiveRun, useProgress } from "../runs/LiveRun";
+import { refuseTypos } from "../typos";
 import { Button } from "../ui/Button";
 import { download } from "../ui/files";
 import { useShortcut } from "../ui/keys";
@@ -16,6 +17,8 @@ import { ProblemList } from "../ui/ProblemList";
 import { useRemembered } from "../ui/remembered";
 import { Empty, Loaded, Loading } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
+import { toastError } from "../ui/toast";
+import { useAction } from "../ui/useAction";
 import { Canvas } from "./Canvas";
 import { studioExport } from "./exchange";
 import { Inspector } from "./Inspector";
@@ -42,11 +45,11 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
   const board = useBoard(file, types);
   const { problems } = useCheck(file.address, path, file.draft);
   const own = useMemo(() => problems.filter((problem) => problem.file === path), [problems, path]);
-  const [panel, setPanel] = useRemembered<(typeof PANELS)[number]>(`${path} panel`, "Inspect");
+  const [panel, setPanel] = useRemembered<(typeof PANELS)[number]>(`workflows/${name} panel`, "Inspect");
   const [hasPalette, setPalette] = useState(board.graph.nodes.length <= 2);
-  const [input, setInput] = useRemembered<RunInput>(`${path} input`, {});
-  const [run, setRun] = useRemembered<LiveRun | undefined>(`${path} run`, undefined);
-  const { visits, pauses } = useProgress(run);
+  const [input, setInput] = useRemembered<RunInput>(`workflows/${name} input`, {});
+  const [run, setRun, latestRun] = useRemembered<LiveRun | undefined>(`workflows/${name} run`, undefined);
+  const { status, visits, pauses } = useProgress(run);
 
   const openPalette = () => {
     if (!hasPalette) board.keepInSight();
@@ -62,13 +65,19 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
     if (key !== "Escape" || (target as Element).shadowRoot) return;
     document.querySelector<HTMLElement>(".react-flow__node.selected")?.focus();
   };
-  const start = async () => {
+  const starting = useAction({
+    mutationFn: async () => {
+      if (await file.save()) setRun(await LiveRun.ofWorkflow({ workflow: name, ...input }));
+    },
+  });
+  const start = () => {
     setPanel("Run");
-    if (await file.save()) setRun(LiveRun.ofWorkflow({ workflow: name, ...input }));
+    // The panel follows one run, so a second would leave the first going on out of sight.
+    if (latestRun()?.progress.get().status !== "running") starting.mutate();
   };
   useShortcut("n", openPalette, { whileTyping: false });
   useShortcut("i", inspect, { whileTyping: false });
-  useShortcut("mod+enter", () => void start());
+  useShortcut("mod+enter", start);
 
   const nodeOf = (problem: Problem) => (problem.file === path ? problem.node_id : undefined);
   const open = (problem: Problem) => {
@@ -77,8 +86,14 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
     board.reveal(id);
     setPanel("Inspect");
   };
-  const exportJson = () =>
-    value && download(`${name}.json`, `${writeJson(studioExport(value, name, board.positions), 2)}\n`);
+  const exportJson = () => {
+    try {
+      refuseTypos(value, "not exported");
+      if (value) download(`${name}.json`, `${writeJson(studioExport(value, name, board.positions), 2)}\n`);
+    } catch (error) {
+      toastError(error);
+    }
+  };
 
   const side = (
     // With `nokey`, Backspace in the panel deletes no node.
@@ -105,7 +120,9 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
           schema={getIn(value, placeOf(value, "input_schema"))}
           input={input}
           onChange={setInput}
-          onRun={() => void start()}
+          onRun={start}
+          isBusy={starting.isPending || (!!run && status === "running")}
+          error={starting.error}
           run={run}
         />
       )}
@@ -133,7 +150,7 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
       side={side}
       menu={[{ label: "Export as Studio JSON", icon: "download", act: exportJson }]}
       action={
-        <Button icon="play" look="primary" onClick={() => (panel === "Run" ? void start() : setPanel("Run"))}>
+        <Button icon="play" look="primary" onClick={() => (panel === "Run" ? start() : setPanel("Run"))}>
           Run
         </Button>
       }

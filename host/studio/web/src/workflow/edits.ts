@@ -6,8 +6,10 @@ import {
   isFields,
   isList,
   listOf,
+  renameField,
   setIn,
   unlessEmpty,
+  withField,
   type Fields,
   type Path,
 } from "../json";
@@ -81,7 +83,7 @@ export function connect(file: unknown, link: Link): unknown {
   if (isBinding(link)) return append(file, [...target.path, "data", "tools"], `node:${link.source}`);
   const others = isFields(next) ? next : next === undefined || next === null ? {} : { default: next };
   const isPlain = link.handle === "default" && !unlessEmpty(others);
-  return setIn(file, [...source.path, "next"], isPlain ? link.target : { ...others, [link.handle]: link.target });
+  return setIn(file, [...source.path, "next"], isPlain ? link.target : withField(others, link.handle, link.target));
 }
 
 export function disconnect(file: unknown, isDoomed: (edge: GraphEdge) => boolean): unknown {
@@ -109,7 +111,7 @@ export function moveNodes(file: unknown, positions: ReadonlyMap<string, Point>):
   }, file);
 }
 
-const PASS_OF_LOOP = /(__loop_iterations\.)([\w-]+)/g;
+const PASS_OF_LOOP = /(?<=__loop_iterations\.)[\p{L}\p{N}_-]+/gu;
 
 function textsIn(value: unknown, path: Path): [Path, string][] {
   if (typeof value === "string") return [[path, value]];
@@ -117,10 +119,22 @@ function textsIn(value: unknown, path: Path): [Path, string][] {
   return parts.flatMap(([key, part]) => textsIn(part, [...path, key]));
 }
 
+/** A node's `data`, reading the pass of the loop that `ids` gives in place of each that it read. */
+export function withLoopsRenamed(data: Fields, ids: ReadonlyMap<string, string>): Fields {
+  // In a path, a dot of an id is written as `_`.
+  const counterOf = (id: string) => id.replaceAll(".", "_");
+  const counters = new Map([...ids].map(([from, to]) => [counterOf(from), counterOf(to)]));
+  const renamed = textsIn(data, []).reduce<unknown>((changed, [place, text]) => {
+    const next = text.replace(PASS_OF_LOOP, (counter) => counters.get(counter) ?? counter);
+    return next === text ? changed : setIn(changed, place, next);
+  }, data);
+  return fieldsOf(renamed);
+}
+
 /** Also in all that refers to it. */
 export function renameNode(file: unknown, from: string, to: string): unknown {
   const graph = readGraph(file);
-  const changes: [Path, string][] = [];
+  const changes: [Path, unknown][] = [];
   for (const edge of graph.edges) {
     if (isListed(graph, edge)) {
       if (edge.source === from) changes.push([[...edge.path, "source"], to]);
@@ -132,12 +146,11 @@ export function renameNode(file: unknown, from: string, to: string): unknown {
     }
   }
   for (const { id, type, data, path } of graph.nodes) {
+    // This comes first, since other changes lie within `data`.
+    const renamed = withLoopsRenamed(data, new Map([[from, to]]));
+    if (renamed !== data) changes.unshift([[...path, "data"], renamed]);
     if (id === from) changes.push([[...path, "id"], to]);
     if (type === "fork" && data.join === from) changes.push([[...path, "data", "join"], to]);
-    for (const [place, text] of textsIn(data, [...path, "data"])) {
-      const renamed = text.replace(PASS_OF_LOOP, (whole, start: string, loop) => (loop === from ? start + to : whole));
-      if (renamed !== text) changes.push([place, renamed]);
-    }
   }
   return changes.reduce((renamed, [path, value]) => setIn(renamed, path, value), file);
 }
@@ -154,11 +167,7 @@ export function renameHandle(file: unknown, source: string, from: string, to: st
   const entry = [...node.path, "data", "branches", listed];
   const named = listed < 0 ? file : setIn(file, isFields(getIn(file, entry)) ? [...entry, "id"] : entry, to);
   if (isListed(graph, edge)) return setIn(named, [...edge.path, "sourceHandle"], to);
-  const next = Object.entries(fieldsOf(node.written.next)).map(([handle, target]) => [
-    handle === from ? to : handle,
-    target,
-  ]);
-  return setIn(named, [...node.path, "next"], Object.fromEntries(next));
+  return setIn(named, [...node.path, "next"], renameField(fieldsOf(node.written.next), from, to));
 }
 
 /** Sets the `data` of a node whose handles are the ids in its list `key`. An edge follows its entry, or goes with it. */

@@ -1,6 +1,6 @@
 /** Workflows and parts of them as Studio's JSON, for files and the clipboard. */
-import { fieldsOf, freeName, getIn, setIn, textOf, withField, type Fields } from "../json";
-import { addNode, connect, disconnect, studioEdge } from "./edits";
+import { fieldsOf, freeName, getIn, isFields, setIn, textOf, withField, type Fields } from "../json";
+import { addNode, connect, disconnect, studioEdge, withLoopsRenamed } from "./edits";
 import { isBinding, isNote, readGraph, type Graph, type GraphNode, type Point } from "./graph";
 
 type Positions = ReadonlyMap<string, Point>;
@@ -55,11 +55,18 @@ export function paste(
 
   const points = wanted.map(({ id }) => positions.get(id) ?? corner);
   const [left, top] = [Math.min(...points.map(({ x }) => x)), Math.min(...points.map(({ y }) => y))];
+  // A ref with fixed arguments stays as it is written, and names the copy of its node if there is one.
+  const keptRefs = pasted.edges.filter(
+    ({ target, path }) => path.at(-2) === "tools" && isFields(getIn(pasted.byId.get(target)?.data, path.slice(-2))),
+  );
   const copy = ({ id, title, type, data, written }: GraphNode): Fields => {
     const { x, y } = positions.get(id) ?? corner;
     const position = { x: Math.round(x - left + corner.x), y: Math.round(y - top + corner.y) };
     let node: unknown = withField({ ...written, id: ids.get(id), type, position }, "next", undefined);
+    node = setIn(node, ["data"], withLoopsRenamed(data, ids));
     if (titles.has(title.toLowerCase())) node = setIn(node, ["title"], undefined);
+    for (const { source, path } of keptRefs.filter(({ target }) => target === id))
+      node = setIn(node, [...path.slice(-3), "ref"], `node:${ids.get(source) ?? source}`);
     if (type === "fork") node = setIn(node, ["data", "join"], ids.get(String(data.join)));
     return fieldsOf(Object.keys(data).length > 0 ? node : setIn(node, ["data"], undefined));
   };
@@ -71,11 +78,9 @@ export function paste(
     result,
     (edge) => isBinding(edge) && added.has(edge.target) && typeof getIn(result, edge.path) === "string",
   );
-  for (const { source, handle, target, path } of pasted.edges) {
+  for (const { source, handle, target } of pasted.edges.filter((edge) => !keptRefs.includes(edge))) {
     const [from, to] = [ids.get(source), ids.get(target)];
-    const isKeptRef =
-      path.at(-2) === "tools" && typeof getIn(pasted.byId.get(target)?.data, path.slice(-2)) !== "string";
-    if (from && to && !isKeptRef) result = connect(result, { source: from, handle, target: to });
+    if (from && to) result = connect(result, { source: from, handle, target: to });
   }
   return { file: result, ids: [...added] };
 }

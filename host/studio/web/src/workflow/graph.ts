@@ -1,6 +1,7 @@
 /** A workflow file, in any of its envelopes, as the nodes and edges that the canvas draws. */
 import type { NodeType } from "../api/types";
 import { fieldsOf, getIn, isFields, listOf, textOf, type Fields, type Path } from "../json";
+import { isNumber } from "../numbers";
 
 export interface Point {
   x: number;
@@ -45,6 +46,7 @@ export const isNote = ({ type }: GraphNode): boolean => type === "note";
 export const isInToolMode = ({ data }: GraphNode): boolean => /^(true|1|on|yes)$/i.test(textOf(data.tool_mode));
 export const canBeBound = (node: GraphNode): boolean =>
   node.type === "tool" || node.type === "mcp" || isInToolMode(node);
+const isCoordinate = (value: unknown) => isNumber(value) && Number.isFinite(Number(value));
 const nameOf = (value: unknown) => textOf(value).trim();
 /** Of a case, an intent or a branch. */
 export const idOf = (entry: unknown): string => nameOf(isFields(entry) ? entry.id : entry);
@@ -59,7 +61,7 @@ export function readGraph(file: unknown): Graph {
   const notes = listed("annotations").filter(({ written }) => (written.type ?? "note") === "note");
   for (const { written, path } of [...listed("nodes"), ...notes]) {
     const [id, { x, y }] = [nameOf(written.id), fieldsOf(written.position)];
-    const position = Number.isFinite(x) && Number.isFinite(y) ? ({ x, y } as Point) : undefined;
+    const position = isCoordinate(x) && isCoordinate(y) ? { x: Number(x), y: Number(y) } : undefined;
     const type = path.at(-2) === "annotations" ? "note" : nameOf(written.type);
     const node = { id, type, title: nameOf(written.title), data: fieldsOf(written.data), position, path, written };
     if (id && !byId.has(id)) byId.set(id, node);

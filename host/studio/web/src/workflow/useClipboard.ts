@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent } from "react";
 import { parseJson } from "../json";
-import { writeJson } from "../numbers";
+import { writeJson } from "../jsonText";
 import { isTyping } from "../ui/keys";
 import { studioGraph } from "./exchange";
 import type { Board } from "./useBoard";

@@ -1,0 +1,73 @@
+/** What became of a pause that no longer waits. */
+import { useQuery } from "@tanstack/react-query";
+import { api, bodyOf, hasStatus } from "../api/client";
+import { POLL_RUNS_MS } from "../api/queries";
+import type { Pause, ResumeRun, Span } from "../api/types";
+import { fieldsOf, listOf } from "../json";
+import type { Tone } from "../ui/Notice";
+import { field } from "./spans";
+
+export interface Ending {
+  tone: Tone;
+  text: string;
+}
+
+/** Which of a pause's calls a decision lets run. */
+function sentOf({ pending_tools: calls = [] }: Pause, isApproved: boolean, except: unknown[]): string {
+  const sent = calls.filter(({ call_id: id }) => isApproved !== except.includes(id));
+  if (sent.length === 0) return "nothing was sent";
+  if (calls.length === 1) return "the call was sent";
+  return `${sent.length} of the ${calls.length} calls ${sent.length === 1 ? "was" : "were"} sent`;
+}
+
+/** For an answer that this page gave. */
+export function endingOf(pause: Pause, { approve = false, except = [] }: ResumeRun): Ending {
+  if (pause.kind !== "approval") return { tone: "success", text: "You answered this." };
+  return {
+    tone: "success",
+    text: `You ${approve ? "approved" : "rejected"} this, so ${sentOf(pause, approve, except)}.`,
+  };
+}
+
+export const tooLate = ({ text }: Ending): Ending => ({ tone: "error", text: `Your answer came too late. ${text}` });
+
+function spanOf(spans: Span[], pause: string): Span | undefined {
+  for (const span of spans) {
+    const found = field(span, "pause") === pause ? span : spanOf(span.children ?? [], pause);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** `null` while the pause is open. */
+async function readEnding(id: string, pause: Pause): Promise<Ending | null> {
+  const said = (text: string): Ending => ({ tone: "warning", text });
+  const trace = await bodyOf(api.GET("/api/runs/{id}/trace", { params: { path: { id } } })).catch((error: unknown) => {
+    if (!hasStatus(error, 404)) throw error;
+  });
+  if (!trace) return said("The run has been deleted.");
+  if (trace.pauses.some((open) => open.id === pause.id)) return null;
+  const span = spanOf(trace.steps, pause.id);
+  const result = span && field(span, "result");
+  if (result === undefined && (trace.status === "cancelled" || trace.status === "failed"))
+    return said(`The run ${trace.status === "failed" ? "has failed" : "was cancelled"}.`);
+  if (pause.kind !== "approval") return said("This was answered elsewhere.");
+  const { approved, except } = fieldsOf(result);
+  if (typeof approved !== "boolean") return said("The run has gone on without it.");
+  return said(
+    `This was ${approved ? "approved" : "rejected"} elsewhere, so ${sentOf(pause, approved, listOf(except))}.`,
+  );
+}
+
+/** Asks the run, since a list also leaves out an open pause while another branch of its run goes on. */
+export function useEnding(runId: string, pause: Pause, isInDoubt: boolean): Ending | undefined {
+  const { data } = useQuery({
+    queryKey: ["trace", runId, pause.id],
+    queryFn: () => readEnding(runId, pause),
+    enabled: ({ state }) => isInDoubt && !state.data,
+    refetchInterval: POLL_RUNS_MS,
+    staleTime: 0,
+    gcTime: 0,
+  });
+  return data ?? undefined;
+}

@@ -1,0 +1,16 @@
+// eslint-disable-next-line no-restricted-imports -- This is the one place that may.
+import { useMutation, type UseMutationOptions } from "@tanstack/react-query";
+import { useRef } from "react";
+
+/** For whatever sends something. While it is under way, `mutate` does nothing, however it is called. */
+export function useAction<Result, Input = void>(options: Omit<UseMutationOptions<Result, Error, Input>, "onSettled">) {
+  // `isPending` is true only from the next drawing, and a second key press can come before that.
+  const isUnderWay = useRef(false);
+  const mutation = useMutation({ ...options, onSettled: () => void (isUnderWay.current = false) });
+  const mutate = (input: Input) => {
+    if (isUnderWay.current) return;
+    isUnderWay.current = true;
+    mutation.mutate(input);
+  };
+  return { ...mutation, mutate };
+}
