@@ -12,7 +12,7 @@ async function start(t, path, { rest = OTHERS, files = {} } = {}) {
   const body = `const old = kv.get("seen", "nothing");\nkv.set("seen", "something");\nconst got = await fetch("${shop.url}").then(() => "answered", () => "refused");\nreturn \`had \${old}, was \${got}\`;\n`;
   const project = new Project({ "tenon.toml": `${rest}${rest && "\n"}${grant}`, "tools/look.json": JSON.stringify({ body }), "tools/other.yaml": "body: return 1\n", ...files });
   project.tenon("var", "set", "KEY", "the-secret-key");
-  assert.equal(project.tenon("tool", "call", "look").result, "had nothing, was answered");
+  assert.equal((await project.tenonAsync("tool", "call", "look")).result, "had nothing, was answered");
   const studio = await open(t, project, path);
   const { page, button, field, write, menu, sees } = studio;
   return {
@@ -44,12 +44,12 @@ test("a credential is not erased by a change of its kind, and an empty value is 
   await sees("its kind cannot be changed");
   assert.equal((await project.api("PUT", "variables/KEY", { value: " " })).status, 400);
   assert.equal((await project.api("PUT", "variables/KEY", { value: "other", kind: "generic" })).status, 409);
-  project.tenon("tool", "call", "look");
+  await project.tenonAsync("tool", "call", "look");
 
   project.tenon("var", "remove", "KEY");
   assert.equal((await project.api("PUT", "variables/KEY", { value: "", kind: "generic" })).status, 204);
   project.write("tools/look.json", JSON.stringify({ body: `await fetch("${shop.url}")` }));
-  assert.match(project.tenon("tool", "call", "look").error.message, /KEY\S* is empty/);
+  assert.match((await project.tenonAsync("tool", "call", "look")).error.message, /KEY\S* is empty/);
   assert.deepEqual(shop.requests.map(({ authorization }) => authorization), ["Bearer the-secret-key", "Bearer the-secret-key"]);
 });
 
@@ -77,7 +77,7 @@ test("a paused run loses the grant of a deleted tool", async (t) => {
   const { project, remove } = await start(t, "tools/look", { files: { "workflows/w.yaml": text } });
   project.tenon("run", "w", "--id", "old");
   await remove();
-  assert.equal(project.tenon("resume", "old", "yes").reply, "had nothing, was refused");
+  assert.equal((await project.tenonAsync("resume", "old", "yes")).reply, "had nothing, was refused");
 });
 
 for (const [choice, result] of [

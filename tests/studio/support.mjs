@@ -1,6 +1,6 @@
 // A project in a temporary folder, the real `tenon studio` on it, and a page in the Chromium on PATH.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -92,6 +92,12 @@ export class Project {
     } catch (error) {
       return JSON.parse(error.stdout);
     }
+  }
+
+  /** As `tenon`, for a command that calls a server in this process. */
+  tenonAsync(...args) {
+    const command = ["-C", this.root, "--json", ...args];
+    return new Promise((resolve) => execFile(TENON, command, { env: this.env }, (_, output) => resolve(output))).then(JSON.parse);
   }
 
   /** Starts the studio, at the port that it had before if it had one. */
