@@ -4,6 +4,8 @@ mod agents;
 mod bodies;
 mod design;
 mod durability;
+mod formats;
+mod operations;
 mod packages;
 mod postgres;
 mod sandbox;

@@ -43,7 +43,8 @@ use tenon_graph::lock;
 pub use tenon_access::{LogLevel, Variable, VariableKind, Vault};
 pub use tenon_compile::{Language, on_long_build_step};
 pub use tenon_graph::{
-    FaultKind, NodeSpec, Problem, ProblemKind, Schema, Severity, ToolSpec, Write, abridged, steers,
+    FaultKind, NodeSpec, Problem, ProblemKind, Schema, Severity, ToolSpec, Write, abridged, parse_json,
+    steers,
 };
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Message, ToolCall};
@@ -88,6 +89,14 @@ pub fn new_id() -> String {
 /// Writes an export or a build, whole or not at all, so that what is using the old file comes to no harm.
 pub fn write_file(path: &std::path::Path, content: &[u8]) -> Result<()> {
     Ok(tenon_package::replace(path, content)?)
+}
+
+/// Hands this thread's other tasks to another for as long as `work` takes, where there is another.
+fn block_in_place<T>(work: impl FnOnce() -> T) -> T {
+    match tokio::runtime::Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(tokio::runtime::RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
+        _ => work(),
+    }
 }
 
 #[cfg(doctest)]

@@ -25,7 +25,7 @@ pub(super) fn parse_result(
 ) -> Result<Value, Halt> {
     let parse = |json: String| {
         let not_json = |cause| Fault::new(FaultKind::GuestError, format!("its result is not JSON: {cause}"));
-        let value = serde_json::from_str(&json).map_err(not_json)?;
+        let value = tenon_graph::parse_json(&json).map_err(not_json)?;
         Ok(tenon_graph::check_depth(&value, 0).map(|()| value)?)
     };
     json.and_then(parse).map_err(|halt| attribute(component, name, halt))
@@ -38,7 +38,7 @@ fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
     }
 }
 
-pub(super) async fn invoke(work: &Work<'_>, hook: &Tool, reference: &str) -> Result<Value, Stop> {
+pub(super) async fn invoke(work: &Work<'_>, hook: &Arc<Tool>, reference: &str) -> Result<Value, Stop> {
     let run = &work.attempt.visit.run;
     let config = run.project.config.recent();
     // A bundle's state is its own.
