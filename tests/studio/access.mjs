@@ -30,6 +30,7 @@ async function start(t, path, { rest = OTHERS, files = {} } = {}) {
     },
     async gives(result) {
       await write("Body", body);
+      await page.getByRole("complementary", { name: "Panel" }).getByRole("textbox").fill("Ada");
       await button("Test").click();
       await sees(result, page.getByRole("figure", { name: "Result" }));
     },

@@ -1,7 +1,5 @@
 //! What belongs to the name of a tool or a node type, and must not pass to the next of that name.
 
-use std::{fs, io};
-
 use serde::Deserialize;
 use tenon_package::{Settings, Turn};
 
@@ -83,12 +81,7 @@ impl Project {
     }
 
     fn settings_to_edit(&self) -> Result<Settings> {
-        let file = self.root().join(config::FILE);
-        let text = match fs::read_to_string(&file) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
-            text => text.map_err(|cause| Error::file(&file, cause))?,
-        };
-        Ok(Settings::parse(&text)?)
+        Ok(Settings::parse(&self.shared.config.text()?)?)
     }
 
     /// Tools, node types and plugins share the names of grants.
@@ -96,7 +89,7 @@ impl Project {
         let files = [Kind::Tool, Kind::Node].map(|kind| self.catalog().files_of(kind, Owner::Project));
         let mut others =
             files.iter().flat_map(|files| files.iter()).filter(|other| Some(other.as_str()) != file);
-        let config = self.shared.config.current().unwrap_or_else(|_| self.shared.config.recent());
+        let config = self.shared.config.recent();
         let is_plugin = config.plugins.contains_key(name) || self.shared.registered.contains_key(name);
         let definition = others.find(|other| Catalog::name_of(other) == name).cloned();
         definition.or_else(|| is_plugin.then(|| format!("the plugin `{name}`")))
@@ -105,10 +98,8 @@ impl Project {
     /// Each tenant that has used a shared definition has data of its own under that name.
     async fn holders_of_data(&self, kind: Kind, name: &str) -> Result<Vec<Self>> {
         let (scope, mut holders) = (kv_scope(kind.sort(), name), Vec::new());
-        let config = self.shared.config.current().unwrap_or_else(|_| self.shared.config.recent());
-        let tenants: Vec<_> = config.tenants.keys().map(|tenant| self.tenant(tenant.get_ref())).collect();
-        for project in tenants.into_iter().chain([Ok(self.clone())]) {
-            let project = project?;
+        let tenants = self.tenants()?.iter().map(|tenant| self.tenant(tenant)).collect::<Result<Vec<_>>>()?;
+        for project in tenants.into_iter().chain([self.clone()]) {
             if !project.shared.store.kv_keys(&scope, "", None, 1).await?.is_empty() {
                 holders.push(project);
             }

@@ -52,6 +52,11 @@ impl ConfigFile {
         }
     }
 
+    /// The text of the current settings, for an edit, which must not begin from a half-written file.
+    pub fn text(&self) -> Result<Arc<str>> {
+        self.current().map(|_| lock(&self.loaded).text.clone())
+    }
+
     /// `None` if there is no such file.
     fn read(&self) -> Result<Option<Version>> {
         let is_missing = |cause: &io::Error| cause.kind() == io::ErrorKind::NotFound;

@@ -86,9 +86,17 @@ export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
       {ending ? (
         <>
           <Notice tone={ending.tone}>{ending.text}</Notice>
-          <p className="prose muted">
-            {pause.pending_tools?.map((call) => shown(call.name)).join(", ") || pause.prompt}
-          </p>
+          {pause.pending_tools?.length ? (
+            pause.pending_tools.map((call) => (
+              <Value
+                key={call.call_id}
+                label={`${shown(call.name)}, as it was asked for`}
+                value={shown(call.arguments)}
+              />
+            ))
+          ) : (
+            <p className="prose muted">{pause.prompt}</p>
+          )}
         </>
       ) : (
         <>
