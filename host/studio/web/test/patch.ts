@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { attempt } from "../src/attempt";
 import { patchJson } from "../src/document/patchJson";
 import { patchYaml } from "../src/document/patchYaml";
 import { parseYaml } from "../src/document/yaml";
@@ -157,5 +158,17 @@ void test("any number keeps its digits, and any key its place, through JSON and 
       assert.equal(writeJson(getIn(parseYaml(patched), ["b", "v"])), json);
       assert.match(patched, /^# Kept/);
     }
+  }
+});
+
+void test("a text is read if `JSON.parse` reads it, and then has the same meaning", () => {
+  const random = new Random();
+  const pieces = ["{", "}", "[", "]", ":", ",", '"', "\\", '"1"', '"a"', "1.50", "0", "-0", "-", ".", "e", "1e3", " "];
+  const meaning = (read: (text: string) => unknown, text: string) =>
+    attempt(() => JSON.parse(writeJson(read(text)), (_, part: unknown) => part || String(part)) as unknown);
+  for (let round = 0; round < 20_000; round++) {
+    const inner = Array.from({ length: 1 + random.below(4) }, () => random.pick(pieces)).join("");
+    const text = random.pick([inner, `[${inner}]`, `{${inner}:1.0}`, `{"a":${inner}}`, `["${inner}",1.0]`]);
+    assert.deepEqual(meaning(readJson, text), meaning(JSON.parse, text), text);
   }
 });
