@@ -119,10 +119,15 @@ fn tenants_go_on(samples: &Samples) {
     let acme = server.with_token(&token);
     assert_eq!(acme.post(200, "/api/tools/double/call", json!({ "input": { "n": 21 } }))["result"], 42);
     let sent = samples.sent_by(|| {
-        let resume = |answer| acme.post(200, "/api/runs/greeting/resume", answer);
-        let mut run = resume(json!({ "message": "Cy" }));
+        let resume = "/api/runs/greeting/resume";
+        let mut run = acme.post(200, resume, json!({ "message": "Cy" }));
         if samples.doubt(&run).is_some() {
-            run = resume(json!({ "retry": true }));
+            let added = samples.json(0, &["token", "add", "desk", "--tenant", "acme", "--scope", "approve"]);
+            run = server.with_token(added["token"].as_str().unwrap()).post(
+                200,
+                resume,
+                json!({ "retry": true }),
+            );
         }
         assert_eq!(run["reply"], "Greeted", "{run:#}");
     });

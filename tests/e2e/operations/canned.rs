@@ -43,7 +43,7 @@ fn a_trial_sees_its_own_key_value_writes_across_a_pause_and_leaves_the_real_data
     assert_eq!(call(0, json!({}), &[])["result"], real);
     let run = paused["run_id"].as_str().unwrap();
     assert_eq!(
-        project.json(0, &["resume", run, "yes"])["state"]["result"]["result"],
+        project.json(0, &["resume", run, "yes"])["state"]["result"],
         json!({"before": real, "swaps": [true, false], "after": ["canned", null, ["added", "token"]]})
     );
     project.json(0, &["replay", run]);

@@ -66,7 +66,8 @@ fn a_server_sends_nothing_unasked_for_interrupted_runs_of_its_own_or_of_a_tenant
     let rig = Rig::of_body("await get('/wait?hold,hold'); await post('/pay');", "");
     let tenant = b"[tenants.acme]\nshared = ['workflow:w']\n";
     rig.write("tenon.toml", [&rig.read("tenon.toml")[..], tenant].concat());
-    let token = rig.json(0, &["token", "add", "acme", "--tenant", "acme", "--scope", "run,approve"])["token"].take();
+    let token =
+        rig.json(0, &["token", "add", "acme", "--tenant", "acme", "--scope", "run,approve"])["token"].take();
     let clients = |server: &Served| [(**server).clone(), server.with_token(text(&token))];
     let server = Served::start(&rig, &[]);
     clients(&server).iter().for_each(|client| client.begin("w", "r"));
