@@ -66,7 +66,11 @@ fn report(error: &Error, is_json: bool) -> Exit {
         [] => view::error(error),
         problems => view::problems::show(problems.iter().filter(|problem| problem.is_error())),
     }
-    if matches!(error, Error::Store(_) | Error::System(_)) { Exit::Failed } else { Exit::BadUsage }
+    if matches!(error, Error::Store(_) | Error::Failed(_) | Error::System(_)) {
+        Exit::Failed
+    } else {
+        Exit::BadUsage
+    }
 }
 
 fn print_error(kind: &str, message: &str, problems: &[Problem]) {

@@ -132,8 +132,8 @@ impl<'a> Turn<'a> {
             Fault::new(FaultKind::InvalidInput, format!("the attachment {} {problem}", file.name))
         };
         let bytes = file.bytes.as_deref().ok_or_else(|| invalid("has no content; attach it again"))?;
-        let mime_type = file.mime_type.split(';').next().unwrap_or_default().trim();
-        if mime_type.starts_with("text/") || mime_type == "application/json" {
+        let mime_type = file.bare_mime_type();
+        if file.is_text() {
             self.say(
                 format!("<file name={:?}>\n{}\n</file>", file.name, encoding_rs::UTF_8.decode(bytes).0)
                     .into(),

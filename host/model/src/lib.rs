@@ -3,6 +3,7 @@
 //! [`Models`] turns a [`Request`] into a provider's format, sends it through the one egress path,
 //! and turns the reply into a [`Response`]. It keeps no conversation and runs no tool.
 
+mod catalog;
 mod completion;
 mod embed;
 mod history;
@@ -17,10 +18,13 @@ mod response;
 mod schema;
 mod scripted;
 mod transport;
+mod window;
 
+pub use completion::CompletionError;
 pub use models::{Models, OnToken};
 pub use names::outgoing as outgoing_name;
 pub use provider::{Api, Price, ProviderConfig, preset_names};
 pub use request::{Attachment, Message, Parameters, ProviderTool, Request, ToolCall, ToolDeclaration};
 pub use response::{Finish, Response, Usage};
 pub use scripted::ScriptedReply;
+pub use window::{BYTES_PER_TOKEN, Overflow};

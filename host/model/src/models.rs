@@ -8,7 +8,7 @@ use tenon_graph::{Fault, FaultKind};
 
 use crate::completion::Completion;
 use crate::provider::{PRESETS, Provider};
-use crate::{ProviderConfig, Request, Response, Usage, scripted};
+use crate::{CompletionError, Parameters, ProviderConfig, Request, Response, Usage, scripted};
 
 /// Takes each piece of a reply's text as it arrives.
 pub type OnToken<'a> = &'a (dyn Fn(&str) + Send + Sync);
@@ -64,6 +64,11 @@ impl Models {
         self.provider(provider).is_ok_and(|provider| provider.preset().protocol.is_none())
     }
 
+    /// The tokens that a prompt may take and still leave room for the reply, if the model's window is known.
+    pub fn prompt_room(&self, provider: &str, model: &str, parameters: &Parameters) -> Option<usize> {
+        Some(parameters.prompt_room(self.providers.get(provider)?.window(model)?))
+    }
+
     /// Asks a model, as a stream if there is an `on_token`.
     ///
     /// `api_key` replaces the provider's key. It may be a reference to a secret, so it must come
@@ -73,7 +78,7 @@ impl Models {
         request: &Request,
         api_key: Option<&str>,
         on_token: Option<OnToken<'_>>,
-    ) -> Result<Response, Fault> {
+    ) -> Result<Response, CompletionError> {
         let provider = self.provider(&request.provider)?;
         provider.check_model(&request.model)?;
         request.parameters.check()?;

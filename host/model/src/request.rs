@@ -95,6 +95,16 @@ impl Message {
             Self::User { text, .. } | Self::Assistant { text, .. } | Self::Tool { text, .. } => text,
         }
     }
+
+    /// Its files, which only a user's message has.
+    pub fn attachments(&self) -> &[Attachment] {
+        if let Self::User { attachments, .. } = self { attachments } else { &[] }
+    }
+
+    /// The same, to change.
+    pub fn attachments_mut(&mut self) -> &mut [Attachment] {
+        if let Self::User { attachments, .. } = self { attachments } else { &mut [] }
+    }
 }
 
 /// A model's request to run a tool.
@@ -117,9 +127,23 @@ pub struct Attachment {
     pub mime_type: String,
     /// Where the caller keeps the content.
     pub digest: String,
+    /// The length of the content in bytes, once it has been read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<usize>,
     /// The content, which must be filled in before sending and is never stored.
     #[serde(skip)]
     pub bytes: Option<Bytes>,
+}
+
+impl Attachment {
+    /// Whether it goes into the message as text.
+    pub fn is_text(&self) -> bool {
+        self.bare_mime_type().starts_with("text/") || self.bare_mime_type() == "application/json"
+    }
+
+    pub(crate) fn bare_mime_type(&self) -> &str {
+        self.mime_type.split(';').next().unwrap_or_default().trim()
+    }
 }
 
 /// A tool that the model may ask for.

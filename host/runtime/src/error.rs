@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tenon_graph::{Fault, Problem};
+use tenon_graph::{Fault, FaultKind, Problem};
 use tenon_store::StoreError;
 
 /// A result whose error is Tenon's.
@@ -26,6 +26,8 @@ pub enum Error {
     Outdated(String),
     /// The store cannot be used just now.
     Store(StoreError),
+    /// A provider, or other work outside a run, failed. The request itself was sound.
+    Failed(Fault),
     /// A file cannot be read or written, or the machine lacks something.
     System(String),
     /// The request may be sound, but the operator's terms or the load do not allow it.
@@ -63,6 +65,10 @@ impl Error {
             Self::Compile(_) => "compile",
             Self::Request(_) | Self::Missing(_) | Self::Conflict(_) | Self::Outdated(_) => "invalid_input",
             Self::Store(_) => "store",
+            Self::Failed(Fault { kind: FaultKind::Network, .. }) => "network",
+            Self::Failed(Fault { kind: FaultKind::Timeout, .. }) => "timeout",
+            Self::Failed(Fault { kind: FaultKind::Config, .. }) => "config",
+            Self::Failed(_) => "model",
             Self::System(_) => "system",
             Self::Refused(Refusal::Denied, _) => "denied",
             Self::Refused(Refusal::TooLarge, _) => "too_large",
@@ -80,6 +86,11 @@ impl Error {
     /// For work that refuses only because of where a run stands.
     pub(crate) fn into_conflict(self) -> Self {
         if let Self::Request(message) = self { Self::Conflict(message) } else { self }
+    }
+
+    /// For work that calls a provider, where only bad input is the caller's mistake.
+    pub(crate) fn of_provider_work(fault: Fault) -> Self {
+        if fault.kind == FaultKind::InvalidInput { fault.into() } else { Self::Failed(fault) }
     }
 
     pub(crate) fn file(path: &std::path::Path, cause: std::io::Error) -> Self {
@@ -100,6 +111,7 @@ impl fmt::Display for Error {
                 formatter.write_str(message)
             }
             Self::Refused(_, message) => formatter.write_str(message),
+            Self::Failed(fault) => fault.fmt(formatter),
             Self::Store(error) => error.fmt(formatter),
         }
     }

@@ -1,13 +1,15 @@
 //! Conversations that outlast a run. Each turn is one key, written once and never changed.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
-use tenon_model::Message;
+use tenon_model::{BYTES_PER_TOKEN, Message};
 use tenon_store::{Durability, KvWrite, Store, StoreError};
 
 const SCOPE: &str = "threads";
 /// Ids hold no control characters.
 const SEPARATOR: char = '\u{1f}';
-const FIRST_PAGE: usize = 32;
+const FIRST_PAGE: usize = 8;
 
 /// A user's message and all that followed it, up to the answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +21,9 @@ pub struct Turn {
     /// The summary that was made for this turn, if one was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
+    /// When it was added to its thread, in microseconds since 1970. The oldest stored turns do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_us: Option<u64>,
 }
 
 /// What stands for the older turns in a prompt.
@@ -48,76 +53,129 @@ pub struct Thread {
     pub agents: Vec<String>,
 }
 
-/// The end of a conversation: as much as a window can hold, and one turn more.
-#[derive(Default, Serialize, Deserialize)]
+/// Where a conversation ended at some moment. Turns never change, so this stands for all that was said until then.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Bookmark {
+    pub last_number: u64,
+    /// Tells the last turn from one that took its number after the thread was deleted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_us: Option<u64>,
+}
+
+/// What a journal records of a recall.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Recall {
+    pub bookmark: Bookmark,
+    /// [`Recalled::tokens`], which decides whether a summary is due.
+    pub tokens: usize,
+}
+
+/// How a thread stood when a run reached the step from which it was forked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ForkPoint {
+    /// For each conversation that the run added to after that, the last turn before its own.
+    pub last_numbers: BTreeMap<String, u64>,
+    /// For the other conversations.
+    pub time: u64,
+}
+
+/// The end of a conversation: as much text as a window can hold, and one turn more.
+#[derive(Default, Deserialize)]
 pub(crate) struct Recalled {
     pub summary: Option<Summary>,
     /// Newest first.
     pub turns: Vec<Turn>,
-    pub last_number: u64,
+    /// Files are not counted, since a turn can be recalled without them.
     #[serde(skip)]
-    tokens: usize,
+    pub text_tokens: usize,
+    #[serde(skip)]
+    is_complete: bool,
 }
 
-/// Providers count differently; this errs on the high side for most text.
-pub(crate) fn tokens_of(messages: &[Message]) -> usize {
-    let of = |message: &Message| {
-        let extra = match message {
-            Message::User { attachments, .. } => attachments.len() * 4 * 800,
-            Message::Assistant { tool_calls, .. } => {
-                tool_calls.iter().map(|call| call.name.len() + call.arguments.len() + 16).sum()
-            }
-            Message::Tool { call_id, .. } => call_id.len(),
-        };
-        (message.text().len() + extra).div_ceil(4) + 4
-    };
-    messages.iter().map(of).sum()
+impl Bookmark {
+    pub const NOW: Self = Self { last_number: u64::MAX, ended_us: Some(u64::MAX) };
+}
+
+impl ForkPoint {
+    pub fn bookmark(&self, agent: &str) -> Bookmark {
+        match self.last_numbers.get(agent) {
+            Some(&last_number) => Bookmark { last_number, ..Bookmark::NOW },
+            None => Bookmark { ended_us: Some(self.time), ..Bookmark::NOW },
+        }
+    }
 }
 
 impl Recalled {
     /// Takes the next older turn. Returns whether more are wanted.
     pub fn add(&mut self, mut turn: Turn, window: usize) -> bool {
-        self.last_number = self.last_number.max(turn.number);
         let own_summary = turn.summary.take();
         self.summary = self.summary.take().or(own_summary);
-        if self.summary.as_ref().is_some_and(|summary| turn.number <= summary.through) {
-            return false;
+        self.is_complete = self.summary.as_ref().is_some_and(|summary| turn.number <= summary.through);
+        if !self.is_complete {
+            self.text_tokens += turn.messages.iter().map(Message::text_tokens).sum::<usize>();
+            self.turns.push(turn);
+            self.is_complete = self.text_tokens > window;
         }
-        self.tokens += tokens_of(&turn.messages);
-        self.turns.push(turn);
-        self.tokens <= window
+        !self.is_complete
     }
 
+    /// Adds the stored turns from `until` backwards, and says exactly where they end.
     pub async fn read(
+        &mut self,
         store: &dyn Store,
-        thread: &str,
-        agent: &str,
+        (thread, agent): (&str, &str),
+        until: Bookmark,
         window: usize,
-    ) -> Result<Self, StoreError> {
-        let (prefix, mut recalled) = (format!("{thread}{SEPARATOR}{agent}{SEPARATOR}"), Self::default());
-        let (mut after, mut page) = (None, FIRST_PAGE);
-        loop {
+    ) -> Result<Bookmark, StoreError> {
+        let prefix = format!("{thread}{SEPARATOR}{agent}{SEPARATOR}");
+        let mut after = until.last_number.checked_add(1).map(|next| key_of(thread, agent, next));
+        let (mut end, mut page) = (None, FIRST_PAGE);
+        while !self.is_complete && until.last_number > 0 {
             let mut entries = store.kv_entries(SCOPE, &prefix, after.as_deref(), page).await?;
             for (_, value) in &entries {
-                if !recalled.add(decode(value)?, window) {
-                    return Ok(recalled);
+                let turn = decode(value)?;
+                if end.is_none() && turn.ended_us > until.ended_us {
+                    continue;
+                }
+                end.get_or_insert(Bookmark { last_number: turn.number, ended_us: turn.ended_us });
+                if !self.add(turn, window) {
+                    break;
                 }
             }
-            if entries.len() < page {
-                return Ok(recalled);
-            }
-            (after, page) = (entries.pop().map(|(key, _)| key), page * 2);
+            self.is_complete |= entries.len() < page;
+            // The next page is about what will fill the window, so that large turns are not read in vain.
+            let missing = window.saturating_sub(self.text_tokens).saturating_mul(self.turns.len());
+            page = (missing / self.text_tokens.max(1) + FIRST_PAGE / 2).min(page * 16);
+            after = entries.pop().map(|(key, _)| key);
         }
+        Ok(end.unwrap_or_default())
+    }
+
+    /// Of the turns, their files and the summary.
+    pub fn tokens(&self) -> usize {
+        self.summary_tokens() + self.turns.iter().map(Turn::tokens).sum::<usize>()
+    }
+
+    pub fn summary_tokens(&self) -> usize {
+        self.summary.as_ref().map_or(0, |summary| summary.text.len().div_ceil(BYTES_PER_TOKEN))
     }
 }
 
 impl Turn {
+    pub(crate) fn tokens(&self) -> usize {
+        self.messages.iter().map(Message::tokens).sum()
+    }
+
     /// The write that stores it, unless another run has taken its number.
     pub(crate) fn write(&self, thread: &str, agent: &str) -> KvWrite {
-        // Keys count down, so that a scan meets the newest first.
-        let key = format!("{thread}{SEPARATOR}{agent}{SEPARATOR}{:016x}", u64::MAX - self.number);
-        KvWrite { scope: SCOPE.to_owned(), key, expected: Some(None), value: serde_json::to_vec(self).ok() }
+        let (key, value) = (key_of(thread, agent, self.number), serde_json::to_vec(self).ok());
+        KvWrite { scope: SCOPE.to_owned(), key, expected: Some(None), value }
     }
+}
+
+/// Keys count down, so that a scan meets the newest first.
+fn key_of(thread: &str, agent: &str, number: u64) -> String {
+    format!("{thread}{SEPARATOR}{agent}{SEPARATOR}{:016x}", u64::MAX - number)
 }
 
 pub(crate) async fn conversations(store: &dyn Store, thread: &str) -> Result<Vec<Conversation>, StoreError> {

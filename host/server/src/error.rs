@@ -61,6 +61,7 @@ impl From<Error> for Refusal {
             Error::Refused(Why::TooLarge, _) => (StatusCode::PAYLOAD_TOO_LARGE, error.kind()),
             Error::Refused(Why::TenantBusy, _) => (StatusCode::TOO_MANY_REQUESTS, error.kind()),
             Error::Store(_) | Error::Refused(Why::Busy, _) => (StatusCode::SERVICE_UNAVAILABLE, error.kind()),
+            Error::Failed(_) if error.kind() != "config" => (StatusCode::BAD_GATEWAY, error.kind()),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, error.kind()),
         };
         Self { problems: error.problems().to_vec(), ..Self::new(status, kind, error.to_string()) }

@@ -1,7 +1,7 @@
 //! A `[providers.NAME]` table of `tenon.toml`.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU64;
+use std::num::{NonZeroU64, NonZeroUsize};
 
 use serde::{Deserialize, Deserializer, de};
 use tenon_access::SecretText;
@@ -31,6 +31,8 @@ pub struct ProviderConfig {
     pub default_model: Option<String>,
     /// By model, or `*` for all others.
     pub prices: BTreeMap<String, Price>,
+    /// The tokens that a prompt and its reply may take together: by model, or `*` for all others.
+    pub context_windows: BTreeMap<String, NonZeroUsize>,
     /// What a `scripted` provider answers.
     pub replies: Vec<ScriptedReply>,
 }

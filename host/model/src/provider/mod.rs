@@ -11,6 +11,7 @@ use tenon_graph::{Fault, FaultKind};
 pub use self::config::{Price, ProviderConfig};
 pub use self::presets::{Api, preset_names};
 pub(crate) use self::presets::{PRESETS, Preset};
+use crate::catalog::Row;
 use crate::history::is_blank;
 use crate::transport::Endpoint;
 
@@ -35,7 +36,7 @@ impl Provider {
     }
 
     /// The preset, if this is that vendor and not another server that speaks its protocol. Only
-    /// then do its keys, models and prices apply.
+    /// then do its keys, models, windows and prices apply.
     fn vendor(&self) -> Option<&'static Preset> {
         Some(self.preset()).filter(|preset| self.name == preset.name || self.config.base_url.is_none())
     }
@@ -51,7 +52,17 @@ impl Provider {
 
     pub fn price(&self, model: &str) -> Option<Price> {
         let configured = self.config.prices.get(model).or_else(|| self.config.prices.get("*"));
-        configured.copied().or_else(|| self.vendor()?.price(model))
+        configured.copied().or_else(|| self.row(model)?.price())
+    }
+
+    pub fn window(&self, model: &str) -> Option<usize> {
+        let windows = &self.config.context_windows;
+        let configured = windows.get(model).or_else(|| windows.get("*"));
+        configured.map(|tokens| tokens.get()).or_else(|| self.row(model)?.window())
+    }
+
+    fn row(&self, model: &str) -> Option<Row> {
+        Row::find(self.vendor()?.vendor, model)
     }
 
     /// Whether the table's keys make sense together.

@@ -2,7 +2,6 @@
 
 use serde::Deserialize;
 
-use crate::Price;
 use crate::embed::Embedder;
 use crate::protocol::{Anthropic, Chat, Gemini, Ollama, Protocol, Responses};
 
@@ -45,8 +44,8 @@ pub(crate) struct Preset {
     pub default_model: Option<&'static str>,
     pub embedder: Option<Embedder>,
     pub default_embedding_model: Option<&'static str>,
-    /// US dollars for a million tokens read, and written.
-    prices: &'static [(&'static str, f64, f64)],
+    /// Whose rows of the table of models apply.
+    pub vendor: &'static str,
 }
 
 /// The providers that need no settings.
@@ -57,11 +56,6 @@ pub fn preset_names<'a>() -> impl Iterator<Item = &'a str> {
 impl Preset {
     pub fn named(name: &str) -> Option<&'static Self> {
         PRESETS.iter().find(|preset| preset.name == name)
-    }
-
-    pub fn price(&self, model: &str) -> Option<Price> {
-        let (_, prompt, completion) = self.prices.iter().find(|(priced, ..)| *priced == model)?;
-        Some(Price { prompt_per_1k: prompt / 1000.0, completion_per_1k: completion / 1000.0 })
     }
 }
 
@@ -77,7 +71,7 @@ const PLAIN: Preset = Preset {
     default_model: None,
     embedder: None,
     default_embedding_model: None,
-    prices: &[],
+    vendor: "",
 };
 
 pub(crate) const OPENAI: Preset = Preset {
@@ -89,16 +83,7 @@ pub(crate) const OPENAI: Preset = Preset {
     default_model: Some("gpt-4o-mini"),
     embedder: Some(Embedder::OpenAi),
     default_embedding_model: Some("text-embedding-3-small"),
-    prices: &[
-        ("gpt-4o-mini", 0.15, 0.6),
-        ("gpt-4o", 2.5, 10.0),
-        ("gpt-4.1-mini", 0.4, 1.6),
-        ("gpt-4.1", 2.0, 8.0),
-        ("gpt-5.2", 1.75, 14.0),
-        ("gpt-5.4-mini", 0.75, 4.5),
-        ("text-embedding-3-small", 0.02, 0.0),
-        ("text-embedding-3-large", 0.13, 0.0),
-    ],
+    vendor: "openai",
     ..PLAIN
 };
 
@@ -115,12 +100,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         key_header: ("x-api-key", ""),
         headers: &[("anthropic-version", "2023-06-01")],
         default_model: Some("claude-haiku-4-5"),
-        prices: &[
-            ("claude-haiku-4-5", 1.0, 5.0),
-            ("claude-sonnet-4-6", 3.0, 15.0),
-            ("claude-sonnet-5", 2.0, 10.0),
-            ("claude-opus-5", 5.0, 25.0),
-        ],
+        vendor: "anthropic",
         ..PLAIN
     },
     Preset {
@@ -133,7 +113,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         default_model: Some("gemini-flash-latest"),
         embedder: Some(Embedder::Gemini),
         default_embedding_model: Some("gemini-embedding-001"),
-        prices: &[("gemini-3.5-flash", 1.5, 9.0), ("gemini-3.5-flash-lite", 0.3, 2.5)],
+        vendor: "gemini",
         ..PLAIN
     },
     Preset {
@@ -154,6 +134,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         default_model: Some("mistral-small-latest"),
         embedder: Some(Embedder::OpenAi),
         default_embedding_model: Some("mistral-embed"),
+        vendor: "mistral",
         ..PLAIN
     },
     Preset {
@@ -162,6 +143,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         base_url: "https://api.deepseek.com/v1",
         key_variables: &["DEEPSEEK_API_KEY", "DEEPSEEK_KEY"],
         default_model: Some("deepseek-flash"),
+        vendor: "deepseek",
         ..PLAIN
     },
     Preset {
@@ -179,6 +161,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         default_model: Some("command-a-03-2025"),
         embedder: Some(Embedder::OpenAi),
         default_embedding_model: Some("embed-multilingual-v3.0"),
+        vendor: "cohere",
         ..PLAIN
     },
     Preset {

@@ -1,6 +1,7 @@
 //! A reply while it arrives, and the checks that make it a [`Response`].
 
 mod fragments;
+mod live;
 pub(crate) mod opaque;
 
 use std::collections::HashSet;
@@ -9,13 +10,14 @@ use serde_json::Value;
 use tenon_access::Masker;
 
 pub(crate) use self::fragments::Fragment;
+use self::live::LiveText;
 use crate::history::is_blank;
 use crate::protocol::Protocol;
 use crate::{Finish, OnToken, Price, Request, Response, ToolCall, Usage, names};
 
 pub(crate) struct Reply<'a> {
     pub request: &'a Request,
-    on_token: Option<OnToken<'a>>,
+    pub live: Option<LiveText<'a>>,
     pub text: String,
     pub calls: Vec<Fragment>,
     /// The protocol's own form of the reply. See [`opaque`].
@@ -36,7 +38,7 @@ impl<'a> Reply<'a> {
     pub fn new(request: &'a Request, on_token: Option<OnToken<'a>>) -> Self {
         Self {
             request,
-            on_token,
+            live: on_token.map(LiveText::new),
             text: String::new(),
             calls: Vec::new(),
             items: Vec::new(),
@@ -51,13 +53,13 @@ impl<'a> Reply<'a> {
 
     pub fn write(&mut self, token: &str) {
         self.text.push_str(token);
-        if let Some(on_token) = self.on_token.filter(|_| !token.is_empty()) {
-            on_token(token);
+        if let Some(live) = &mut self.live {
+            live.advance(&self.text, false);
         }
     }
 
     pub fn has_emitted(&self) -> bool {
-        self.on_token.is_some() && !self.text.is_empty()
+        self.live.is_some() && !self.text.is_empty()
     }
 
     /// Streams report running totals, so a later count replaces an earlier one.
@@ -78,8 +80,10 @@ impl<'a> Reply<'a> {
         self
     }
 
-    /// Masks a credential that was streamed in pieces.
-    pub fn mask(&mut self, masker: &Masker) {
+    /// Passes on the last of a streamed reply, and masks a credential that came in pieces.
+    pub fn end_stream(&mut self, masker: &Masker) {
+        let Some(live) = &mut self.live else { return };
+        live.advance(&self.text, true);
         for text in
             self.calls.iter_mut().map(|call| &mut call.arguments).chain([&mut self.text, &mut self.refusal])
         {

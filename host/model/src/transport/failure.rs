@@ -7,6 +7,7 @@ use tenon_access::HttpResponse;
 use tenon_graph::{Fault, FaultKind};
 
 use super::Endpoint;
+use crate::Overflow;
 use crate::json::Lenient;
 use crate::protocol::error_text;
 
@@ -22,6 +23,8 @@ pub(crate) enum Retry {
     Never,
     Soon,
     After(Duration),
+    /// Only with a shorter request.
+    Shorter(Overflow),
 }
 
 impl Retry {
@@ -65,6 +68,9 @@ impl Endpoint<'_> {
 
     /// An error that came with a successful status.
     pub fn reported(&self, text: &str) -> Failure {
+        if let Some(overflow) = Overflow::read(text, mentions(text, &["rate_limit"])) {
+            return self.too_long(&quoted(text), overflow);
+        }
         let is_transient =
             mentions(text, &["overloaded", "rate_limit", "server_error", "api_error", "unavailable"]);
         let problem = format!("failed while answering ({}); try again, or use another model", quoted(text));
@@ -86,6 +92,10 @@ impl Endpoint<'_> {
         // Gemini answers 400 to a bad key, and Mistral and DeepSeek to an unknown model.
         let lacks_model = mentions(&text, &["invalid model", "model_not_found", "model not exist"])
             || (status == 404 && !body.is_null() && (mentions(&text, &["model"]) || text.contains(model)));
+        let overflow = Overflow::read(&text, status == 429).or((status == 413).then(Overflow::default));
+        if let Some(overflow) = overflow {
+            return self.too_long(said, overflow);
+        }
         match status {
             400..=404 if lacks_model => final_one(
                 FaultKind::Config,
@@ -113,18 +123,16 @@ impl Endpoint<'_> {
                 let problem = format!("{state} ({said}); try again later, or raise its `max_retries`");
                 self.failure(FaultKind::Model, &problem, retry)
             }
-            _ if status == 413
-                || mentions(&text, &["context_length", "context length", "prompt is too long"]) =>
-            {
-                final_one(
-                    FaultKind::Model,
-                    format!(
-                        "found the request too long ({said}); shorten the prompt, or lower `context_window`"
-                    ),
-                )
-            }
+            500.. => final_one(FaultKind::Model, format!("has a fault of its own ({said}); try again later")),
             _ => final_one(FaultKind::Model, format!("rejected the request to `{model}` ({said})")),
         }
+    }
+
+    fn too_long(&self, said: &str, overflow: Overflow) -> Failure {
+        let problem = format!(
+            "found the request too long ({said}); shorten the text or its files, or use a model that takes more"
+        );
+        self.failure(FaultKind::Model, &problem, Retry::Shorter(overflow))
     }
 
     fn key_problem(&self, said: &str) -> String {
@@ -148,7 +156,7 @@ fn asked_wait(response: &HttpResponse, body: &Value) -> Option<Duration> {
         .or_else(|| delays.find_map(|delay| seconds(delay.strip_suffix('s')?, 1.0)))
 }
 
-fn mentions(text: &str, phrases: &[&str]) -> bool {
+pub(crate) fn mentions(text: &str, phrases: &[&str]) -> bool {
     let text = text.to_lowercase();
     phrases.iter().any(|phrase| text.contains(phrase))
 }

@@ -9,7 +9,7 @@ use tenon_access::{Egress, Grant, HttpRequest, HttpStream, SecretText};
 use tenon_graph::{Fault, FaultKind};
 
 pub(crate) use self::events::{Event, Events};
-pub(crate) use self::failure::{Failure, Retry};
+pub(crate) use self::failure::{Failure, Retry, mentions};
 use crate::json::Json;
 
 const MAX_RESPONSE_BYTES: usize = 128 << 20;
@@ -77,7 +77,7 @@ impl Endpoint<'_> {
 
 fn wait(retry: Retry, attempts: u32) -> Option<Duration> {
     match retry {
-        Retry::Never => None,
+        Retry::Never | Retry::Shorter(_) => None,
         Retry::After(wait) => Some(wait),
         Retry::Soon => {
             let doubled = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(attempts - 1));

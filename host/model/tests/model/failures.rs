@@ -220,3 +220,21 @@ async fn a_key_that_a_reply_repeats_is_masked_even_in_pieces() {
     let (response, tokens) = ask(&models, &request("openai", "m"), true).await;
     assert_eq!((&*response.unwrap().text, &*tokens[0]), ("[redacted] [redacted]", "[redacted]"));
 }
+
+#[tokio::test]
+async fn live_tokens_show_no_more_of_a_key_than_three_bytes_however_it_is_split() {
+    let (mut random, text) = (fastrand::Rng::with_seed(15), format!("Ask {KEY}{KEY} or sk-test-4 sk-t"));
+    for _ in 0..40 {
+        let (mut pieces, mut rest) = (Vec::new(), text.as_str());
+        while !rest.is_empty() {
+            let (piece, after) = rest.split_at(random.usize(1..9).min(rest.len()));
+            pieces.push(piece);
+            rest = after;
+        }
+        let (models, _server) = serve("openai", "", [words(&pieces, Some("stop"))]);
+        let shown = ask(&models, &request("openai", "m"), true).await.1.concat();
+        let parts: Vec<_> = shown.split("[redacted]").collect();
+        let [before, between, " or sk-test-4 sk-t"] = parts[..] else { panic!("{shown}") };
+        assert!("Ask sk-".starts_with(before) && "sk-".starts_with(between), "{shown}");
+    }
+}

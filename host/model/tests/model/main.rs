@@ -15,3 +15,4 @@ mod scripted;
 mod server;
 mod settings;
 mod support;
+mod windows;

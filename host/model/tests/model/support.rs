@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tenon_access::{Egress, Secrets};
 use tenon_graph::{Fault, FaultKind};
-use tenon_model::{Attachment, Finish, Message, Models, ProviderTool, Request, Response, ToolDeclaration};
+use tenon_model::{
+    Attachment, CompletionError, Finish, Message, Models, ProviderTool, Request, Response, ToolDeclaration,
+};
 
 use crate::server::{Answer, Server};
 
@@ -57,6 +59,7 @@ pub fn files(mime_types: &[&str]) -> Message {
         name: "file".into(),
         mime_type: (*mime_type).into(),
         digest: String::new(),
+        size: None,
         bytes: Some("hi".into()),
     };
     Message::User { text: "Look".into(), attachments: mime_types.iter().map(file).collect() }
@@ -71,7 +74,7 @@ pub async fn ask(models: &Models, request: &Request, stream: bool) -> (Result<Re
     let tokens = Mutex::new(Vec::new());
     let on_token = |token: &str| tokens.lock().unwrap().push(token.to_owned());
     let result = models.complete(request, None, if stream { Some(&on_token) } else { None }).await;
-    (result, tokens.into_inner().unwrap())
+    (result.map_err(|error| error.fault), tokens.into_inner().unwrap())
 }
 
 /// Asks, and continues the conversation as a runtime would: through storage, answering the first
@@ -128,8 +131,12 @@ pub fn plain(provider: &str) -> Answer {
 }
 
 #[track_caller]
-pub fn assert_fault<T: std::fmt::Debug>(result: Result<T, Fault>, kind: FaultKind, phrases: &[&str]) {
-    let fault = result.unwrap_err();
+pub fn assert_fault<T: std::fmt::Debug>(
+    result: Result<T, impl Into<CompletionError>>,
+    kind: FaultKind,
+    phrases: &[&str],
+) {
+    let CompletionError { fault, .. } = result.unwrap_err().into();
     assert_eq!(fault.kind, kind, "{fault}");
     assert!(phrases.iter().all(|phrase| fault.message.contains(phrase)), "{fault}");
     assert!(!fault.message.contains(KEY), "{fault}");

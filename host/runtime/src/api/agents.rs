@@ -58,7 +58,7 @@ impl Project {
         threshold: Option<f64>,
     ) -> Result<(Vec<Hit>, Refreshed)> {
         let (base, refreshed) = self.refreshed_base(base).await?;
-        Ok((base.search(query, top_k, threshold).await?, refreshed))
+        Ok((base.search(query, top_k, threshold).await.map_err(Error::of_provider_work)?, refreshed))
     }
 
     /// The project's stored variables. With a shared store this is a recent copy, which only
@@ -84,7 +84,7 @@ impl Project {
             };
             self.listener.iter().for_each(|listener| listener(&event));
         };
-        let refreshed = base.refresh(&report).await?;
+        let refreshed = base.refresh(&report).await.map_err(Error::of_provider_work)?;
         Ok((base, refreshed))
     }
 }

@@ -1,13 +1,15 @@
 //! Replaying a run, keeping it as a file, and forking a new run from one of its steps.
 
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tenon_store::{Durability, Status};
 
-use crate::journal::{self, Entry, History, Journal, Purpose, Resumed, now_us};
+use crate::journal::{self, CallPlace, EffectKind, Entry, History, Journal, Purpose, Resumed, now_us};
 use crate::link::{Linker, Program};
 use crate::run::{Occasion, drive, replay};
+use crate::thread::ForkPoint;
 use crate::{Difference, Error, Outcome, Project, Result};
 
 /// The result of a replay.
@@ -58,16 +60,23 @@ impl Project {
     }
 
     /// Starts a new run that has the steps of `run_id` before number `step`, and runs all from
-    /// there afresh, effects included.
+    /// there afresh, effects included. It reads the thread as it was then, and does not change it.
     pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
         self.summary(run_id).await?;
         let read = self.read_journal(run_id, 2, |batches| {
-            let steps = journal::parse(batches)
-                .flatten()
-                .filter_map(|entry| if let Entry::Step(step) = entry { Some(step) } else { None });
-            Ok((History::read(batches, Purpose::Resume)?, steps.take(step as usize).collect::<Vec<_>>()))
+            let (mut steps, mut turns) = (Vec::new(), Vec::new());
+            for entry in journal::parse(batches).flatten() {
+                match entry {
+                    Entry::Step(taken) if (steps.len() as u64) < step => steps.push(taken),
+                    Entry::Intent { at, kind: EffectKind::Thread, request, .. } => {
+                        turns.extend(serde_json::from_str::<AddedTurn>(request.get()).map(|turn| (at, turn)));
+                    }
+                    _ => {}
+                }
+            }
+            Ok((History::read(batches, Purpose::Resume)?, steps, turns))
         });
-        let ((source, mut kept), held) = read.await?;
+        let ((source, mut kept, turns), held) = read.await?;
         if !(1..=source.steps + 1).contains(&step) {
             return Err(Error::Request(format!(
                 "run {run_id} has {} steps; `tenon runs show` numbers them",
@@ -76,7 +85,7 @@ impl Project {
         }
         let (program, _place) = (self.program_for(&source, latest).await?, self.admit().await?);
         let blobs = program.pin.save(&*self.shared.store).await?;
-        let start =
+        let mut start =
             journal::Start { run_id: crate::new_id(), pin: blobs[0].clone(), time: now_us(), ..source.start };
         drop((source.frames, source.checkpoints));
 
@@ -85,6 +94,9 @@ impl Project {
             let inside = format!("{}/{}:", first_afresh.frame, first_afresh.visit);
             kept.retain(|step| !step.frame.starts_with(&inside));
         }
+        // A fork of a fork has the same thread behind it.
+        let point = start.fork_point.take().unwrap_or_else(|| fork_point(source.start.time, &kept, turns));
+        start.fork_point = start.thread.is_some().then_some(point);
         let mark = Entry::Resumed(Resumed {
             forked_from: Some(run_id.to_owned()),
             time: start.time,
@@ -113,4 +125,24 @@ impl Project {
             Ok(Linker::relink(&self.shared, pin).await?.into())
         }
     }
+}
+
+/// The request of the effect that adds a turn to a thread.
+#[derive(Deserialize)]
+struct AddedTurn {
+    #[serde(rename = "keep")]
+    number: u64,
+    agent: String,
+}
+
+/// The thread as it was after the steps that a fork keeps, of a run that began at `began`.
+fn fork_point(began: u64, kept: &[journal::Step], turns: Vec<(CallPlace, AddedTurn)>) -> ForkPoint {
+    let visits: HashSet<_> = kept.iter().map(|step| (&*step.frame, step.visit)).collect();
+    let mut last_numbers = BTreeMap::new();
+    for (CallPlace(frame, visit, ..), AddedTurn { number, agent }) in turns {
+        if !visits.contains(&(&*frame, visit)) {
+            last_numbers.entry(agent).or_insert(number.saturating_sub(1));
+        }
+    }
+    ForkPoint { last_numbers, time: kept.iter().map(|step| step.time + step.duration).fold(began, u64::max) }
 }

@@ -141,6 +141,7 @@ impl Workflow {
             state,
             given,
             thread: input.thread,
+            fork_point: None,
             timezone: input.timezone.unwrap_or_else(|| "UTC".to_owned()),
             locale: input.locale.unwrap_or_else(|| "en".to_owned()),
             strict: input.strict,

@@ -115,6 +115,9 @@ pub(crate) struct Start {
     /// The digest of the caller's input as it was given, before any default.
     pub given: String,
     pub thread: Option<String>,
+    /// Set for a fork, which reads its thread as it was then and adds nothing to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork_point: Option<crate::thread::ForkPoint>,
     pub timezone: String,
     pub locale: String,
     pub strict: bool,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{Halt, Outcome, Reply};
 use tenon_graph::{AgentSettings, Fault, FaultKind, Reference, Schema, State};
-use tenon_model::{Message, Request};
+use tenon_model::{Message, Parameters, Request};
 use tokio::sync::watch;
 
 use super::Turn;
@@ -82,13 +82,12 @@ impl Allowance {
     pub(super) fn reserve(
         &self,
         config: &Config,
-        request: &mut Request,
+        parameters: &mut Parameters,
         request_bytes: usize,
     ) -> Result<u64, Fault> {
         config.grant(&self.who).check_model(&self.who)?;
         let (left, prompt) = (self.tokens.borrow().left, request_bytes.div_ceil(4) as u64);
-        let reply =
-            request.parameters.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS).min(left.saturating_sub(prompt));
+        let reply = parameters.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS).min(left.saturating_sub(prompt));
         if reply == 0 {
             let message = format!(
                 "`{0}` has used up its tokens for this call; to allow more, raise `model_tokens` under [limits.{0}] in tenon.toml",
@@ -96,7 +95,7 @@ impl Allowance {
             );
             return Err(Fault::new(FaultKind::Denied, message));
         }
-        request.parameters.max_tokens = Some(reply);
+        parameters.max_tokens = Some(reply);
         self.tokens.send_modify(|tokens| {
             *tokens = Tokens { left: left - prompt - reply, set_aside: tokens.set_aside + prompt + reply }
         });

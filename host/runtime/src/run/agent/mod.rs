@@ -1,11 +1,15 @@
 //! One turn of an agent: a call whose effects are a model's replies and the tools that it asks for.
 
 mod budget;
+mod files;
 mod guest;
+mod history;
 mod memory;
 mod model;
 mod nodes;
+mod prompt;
 mod structured;
+mod summary;
 mod toolbox;
 
 use std::sync::Arc;
@@ -73,30 +77,28 @@ impl<'a> Turn<'a> {
             .filter(|part| !part.trim().is_empty())
             .collect();
         let mut toolbox = Toolbox::open(call, agent, state).await?;
-        let mut memory = Memory::recall(call, agent, state, self.remembers, &opening).await?;
-
-        let system: Vec<_> = prompt.into_iter().chain(memory.summary_for_prompt()).collect();
         let (sent_schema, schema) = self.output.unzip();
         let mut request = Request {
-            system: (!system.is_empty()).then(|| system.join("\n\n")),
+            system: (!prompt.is_empty()).then(|| prompt.join("\n\n")),
+            messages: opening,
             tools: toolbox.declarations(),
             provider_tools: agent.provider_tools.clone(),
             output_schema: sent_schema,
             ..model::request_of(settings)
         };
-        memory.open(&mut request.messages, opening);
+        let mut memory = Memory::recall(call, agent, state, self.remembers, &request).await?;
         let api_key = settings.api_key.as_ref().map(|key| key.name.as_str());
         let asking = Asking {
             owner: agent.owner,
             api_key,
             stream: self.stream.filter(|_| schema.is_none()),
             allowance: self.allowance,
+            summarizes_through: None,
         };
 
         let (mut rounds, mut corrections, mut tokens) = (0, Vec::new(), 0);
         let value = loop {
-            memory.trim(call, &mut request);
-            let response = call.model(&request, &asking).await?;
+            let response = call.model(&mut request, &mut memory.history, &asking).await?;
             tokens += response.usage.total_tokens();
             let (text, mut calls) = (response.text.clone(), response.tool_calls.clone());
             request.messages.push(response.into_message());

@@ -76,6 +76,7 @@ fn opening(work: &Work, node: &ModelNode, agent: &Agent) -> Result<Message, Faul
         name,
         mime_type,
         digest: storage_key,
+        size: None,
         bytes: None,
     };
     let attachments: Vec<_> = listed.into_iter().flatten().map(attach).collect();
