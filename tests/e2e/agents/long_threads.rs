@@ -8,7 +8,10 @@ use crate::serve::rig::Served;
 use crate::support::{Response, assert_has};
 
 const AGENT: (&str, &str) = ("agents/a.yaml", "instructions: Be brief.");
-const LONG_TOOL: (&str, &str) = ("tools/long.yaml", "body: return `result ${input.n} `.padEnd(input.size, '.')\ninput_schema: {type: object, properties: {n: {}, size: {}}}");
+const LONG_TOOL: (&str, &str) = (
+    "tools/long.yaml",
+    "body: return `result ${input.n} `.padEnd(input.size, '.')\ninput_schema: {type: object, properties: {n: {}, size: {}}}",
+);
 
 fn tokens(prompt: &Prompt, bytes_per_token: usize) -> usize {
     (prompt.0["messages"].to_string().len() + prompt.0["tools"].to_string().len()) / bytes_per_token
@@ -118,8 +121,17 @@ fn a_prompt_that_is_refused_as_too_long_is_trimmed_and_sent_again() {
 #[test]
 fn a_conversation_in_the_state_is_trimmed_alike() {
     let rig = Rig::with_model(&[AGENT], small(4, true));
-    let node = |n| format!("id: n{n}, type: agent, data: {{agent_ref: a, message: '{}'}}, next: n{}\n", message(n, 2500), n + 1);
-    rig.flow(&((1..=5).map(node).collect::<String>() + "id: n6, type: set_state, data: {key: reply, value: done}, next: end"));
+    let node = |n| {
+        format!(
+            "id: n{n}, type: agent, data: {{agent_ref: a, message: '{}'}}, next: n{}\n",
+            message(n, 2500),
+            n + 1
+        )
+    };
+    rig.flow(
+        &((1..=5).map(node).collect::<String>()
+            + "id: n6, type: set_state, data: {key: reply, value: done}, next: end"),
+    );
     let run = rig.run(0, "");
     assert_eq!(rig.last_prompt().texts("user"), [4, 5].map(|number| message(number, 2500)));
     rig.assert_replays(&run);
@@ -173,7 +185,8 @@ fn a_file_counts_at_its_size_and_gives_way_to_a_note() {
     let agent = ("agents/a.yaml", "memory_config: {context_window: 5000}");
     let rig = Rig::with_model(&[agent], |prompt| prompt.say("Noted."));
     for name in ["one", "two"] {
-        let file = rig.project.write(&format!("{name}.txt"), name.repeat(4000)).path().join(format!("{name}.txt"));
+        let file =
+            rig.project.write(&format!("{name}.txt"), name.repeat(4000)).path().join(format!("{name}.txt"));
         rig.project.json(0, &["chat", "a", "Read", "--thread", "t", "--attach", file.to_str().unwrap()]);
     }
     rig.chat(0, "And?");

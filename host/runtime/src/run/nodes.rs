@@ -12,7 +12,7 @@ use super::call::{Call, Sleeper};
 use super::children::{child_input, child_output, run_child};
 use super::frame::Frame;
 use super::step::Change;
-use super::tools::{Gate, ToolRequest};
+use super::tools::{Callee, Gate, ToolRequest};
 use super::visit::Try;
 use super::{Stop, agent, guests};
 use crate::EventKind;
@@ -39,7 +39,7 @@ impl Work<'_> {
     }
 
     fn holds(&self, condition: &Condition) -> Result<bool, Fault> {
-        self.read(|scope| Ok(condition.holds(scope)))
+        self.read(|scope| condition.holds(scope))
     }
 
     fn tool(&self) -> &Arc<Tool> {
@@ -83,12 +83,15 @@ impl Frame {
                 Change::leave_by(if work.holds(condition)? { "true" } else { "false" })
             }
             Action::Switch { cases } => {
-                let matched =
-                    work.read(|scope| Ok(cases.iter().find(|(_, condition)| condition.holds(scope))))?;
+                let matched = work.read(|scope| {
+                    let mut tested =
+                        cases.iter().map(|(id, condition)| Ok(condition.holds(scope)?.then_some(id)));
+                    tested.find_map(Result::transpose).transpose()
+                })?;
                 let falls_back = |id: &str| node.next(id).is_none() && node.next("default").is_some();
                 Change::leave_by(
                     matched
-                        .map(|(id, _)| id.clone())
+                        .cloned()
                         .filter(|id| !falls_back(id))
                         .map_or("default".into(), std::borrow::Cow::Owned),
                 )
@@ -119,6 +122,8 @@ impl Frame {
                 let mut data = work.read(|scope| data.render(scope))?;
                 if work.call().is_step_gated(node_type) {
                     work.call().approve_one(&node_type.name, &node_type.spec.config_schema, &mut data)?;
+                } else {
+                    work.call().unapproved.get_or_init(|| Callee::Node(node_type.clone()));
                 }
                 guests::run_node(work.call(), work.state, node_type, data).await?
             }
