@@ -80,7 +80,7 @@ pub(crate) struct ForkPoint {
 }
 
 /// The end of a conversation: as much text as a window can hold, and one turn more.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub(crate) struct Recalled {
     pub summary: Option<Summary>,
     /// Newest first.

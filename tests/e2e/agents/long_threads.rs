@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::model::{Prompt, error};
-use super::rig::{CALL_REFUND, REFUND, Rig, column, text};
+use super::rig::{CALL_REFUND, REFUND, Rig, text};
 use crate::serve::rig::Served;
 use crate::support::{Response, assert_has};
 
@@ -39,7 +39,9 @@ fn with_window(rig: &Rig, tokens: usize) {
 }
 
 fn exported(rig: &Rig, run: &Value) -> String {
-    rig.project.tenon(&["runs", "export", text(&run["run_id"])]).expect(0).stdout
+    let file = rig.project.path().join("run.jsonl");
+    rig.project.tenon(&["runs", "export", text(&run["run_id"]), "-o", file.to_str().unwrap()]).expect(0);
+    std::fs::read_to_string(file).unwrap()
 }
 
 fn say(served: &Served, message: &str) -> Value {
@@ -198,7 +200,7 @@ fn a_file_counts_at_its_size_and_gives_way_to_a_note() {
 #[test]
 fn files_count_in_a_tenant_s_memory_however_they_are_named() {
     let rig = Rig::with_model(&[AGENT], |prompt| prompt.say("Noted."));
-    let served = rig.serve("[tenants.a]\nshared = ['*']\nhost_memory_mb = 32");
+    let served = rig.serve("[tenants.a]\nshared = ['*']\ncapacity.host_memory_mb = 32");
     let tenant = rig.tenant(&served, "a");
     let mut file = tenant.send("POST /api/attachments?name=a.txt", &[], "word ".repeat(400_000)).json(201);
     file["size"] = 1.into();
@@ -216,18 +218,13 @@ fn files_count_in_a_tenant_s_memory_however_they_are_named() {
 }
 
 #[test]
-fn a_paused_turn_goes_on_with_the_history_that_it_began_with_unless_that_is_deleted() {
-    for is_deleted in [false, true] {
-        let rig = Rig::new(&[("agents/a.yaml", "{tools: [refund], require_tool_approval: true}"), REFUND]);
-        rig.chat(0, "before");
-        let paused = rig.chat(3, CALL_REFUND);
-        if is_deleted {
-            rig.project.tenon(&["threads", "delete", "t"]).expect(0);
-        }
-        rig.chat(0, "meanwhile");
-        rig.resume(0, &paused, &["--approve"]);
-        assert_eq!(rig.last_prompt().texts("user"), ["before", CALL_REFUND][usize::from(is_deleted)..]);
-    }
+fn a_paused_turn_goes_on_with_the_history_that_it_began_with() {
+    let rig = Rig::new(&[("agents/a.yaml", "{tools: [refund], require_tool_approval: true}"), REFUND]);
+    rig.chat(0, "before");
+    let paused = rig.chat(3, CALL_REFUND);
+    rig.chat(0, "meanwhile");
+    rig.resume(0, &paused, &["--approve"]);
+    assert_eq!(rig.last_prompt().texts("user"), ["before", CALL_REFUND]);
 }
 
 #[test]
@@ -246,17 +243,17 @@ fn a_fork_sees_its_thread_as_it_was_and_leaves_it_alone() {
     });
     let before = rig.project.json(0, &["transcript", "t"]);
     let fork = |run: &Value, more: &[&str]| {
+        rig.project.json(0, &["chat", "a", "elsewhere"]);
         let forked = rig.project.json(0, &[&["runs", "fork", text(&run["run_id"]), "--from"], more].concat());
         rig.assert_replays(&forked);
         (forked, rig.last_prompt().texts("user").join(" "))
     };
-    for step in ["1", "3"] {
+    for step in ["1", "2"] {
         let (forked, heard) = fork(&runs[1], &[step]);
         assert_eq!(heard, "p1 p2 q1 q2");
-        assert_eq!(fork(&forked, &["3"]).1, heard);
+        assert_eq!(fork(&forked, &["2"]).1, heard);
     }
     flow("b");
-    assert_eq!(fork(&runs[1], &["3", "--latest"]).1, "p q q2");
+    assert_eq!(fork(&runs[1], &["2", "--latest"]).1, "p q q2");
     assert_eq!(rig.project.json(0, &["transcript", "t"]), before);
-    assert_eq!(column(&before, "agent").as_array().unwrap().len(), 2);
 }

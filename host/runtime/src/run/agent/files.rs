@@ -1,7 +1,11 @@
 //! Reading the files of one prompt, within the memory that its run may hold.
 
+use std::sync::Arc;
+
+use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind};
 use tenon_model::{Attachment, Message};
+use tenon_store::Store;
 
 use crate::run::Run;
 
@@ -12,20 +16,20 @@ const COPIES: usize = 3;
 
 /// Dropping it gives the memory back.
 pub(super) struct Files<'a> {
-    run: &'a Run,
+    run: &'a Arc<Run>,
     bytes: usize,
     reserved: usize,
 }
 
 impl<'a> Files<'a> {
-    pub fn new(run: &'a Run) -> Self {
+    pub fn new(run: &'a Arc<Run>) -> Self {
         Self { run, bytes: 0, reserved: 0 }
     }
 
     /// The present turn needs all of its files.
     pub async fn load_present(&mut self, messages: &mut [Message]) -> Result<(), Fault> {
         for attachment in messages.iter_mut().flat_map(Message::attachments_mut) {
-            let content = self.read(attachment).await?.ok_or_else(|| {
+            let content = self.read(attachment).await.map_err(fault_of)?.ok_or_else(|| {
                 let name = &attachment.name;
                 let message =
                     format!("the attachment `{name}` is not in the store; pass the file with --attach");
@@ -64,7 +68,12 @@ impl<'a> Files<'a> {
         if !fits(attachment) {
             return Ok(Err(NO_ROOM));
         }
-        let Some(content) = self.read(attachment).await? else { return Ok(Err("is no longer kept")) };
+        let content = match self.read(attachment).await {
+            Ok(Some(content)) => content,
+            Ok(None) => return Ok(Err("is no longer kept")),
+            Err(Halt::Failed(_)) => return Ok(Err("is damaged in the store")),
+            Err(halt) => return Err(fault_of(halt)),
+        };
         attachment.size = Some(content.len());
         let needed = memory_for(attachment, &content);
         if !fits(attachment) || self.run.held.reserve(needed).is_err() {
@@ -74,12 +83,11 @@ impl<'a> Files<'a> {
         Ok(Ok(()))
     }
 
-    async fn read(&self, attachment: &Attachment) -> Result<Option<Vec<u8>>, Fault> {
-        let (store, digest) = (self.run.project.store.clone(), attachment.digest.clone());
-        let content =
-            self.run.ask_store(async move { crate::Attachment::load(&digest, &*store).await }).await;
-        // The run has stopped, so this fault is never stored, and its next commit unwinds it.
-        content.map_err(|_| Fault::new(FaultKind::Config, "the store failed"))
+    async fn read(&self, attachment: &Attachment) -> Result<Option<Vec<u8>>, Halt> {
+        let digest = attachment.digest.clone();
+        let read =
+            move |store: Arc<dyn Store>| async move { crate::Attachment::load(&digest, &*store).await };
+        self.run.read_store(read).await
     }
 
     fn keep(&mut self, attachment: &mut Attachment, content: Vec<u8>, reserved: usize) {
@@ -91,6 +99,14 @@ impl<'a> Files<'a> {
 impl Drop for Files<'_> {
     fn drop(&mut self) {
         self.run.held.release(self.reserved);
+    }
+}
+
+fn fault_of(halt: Halt) -> Fault {
+    match halt {
+        Halt::Failed(fault) => fault,
+        // The run has stopped, so this fault is never stored, and its next commit unwinds it.
+        Halt::Suspended => Fault::new(FaultKind::Config, "the store failed"),
     }
 }
 

@@ -7,6 +7,7 @@ use serde_json::json;
 use tenon_access::{Halt, Reply};
 use tenon_graph::State;
 use tenon_model::BYTES_PER_TOKEN;
+use tenon_store::Store;
 
 use super::prompt::Limit;
 use crate::journal::{Class, EffectKind};
@@ -84,12 +85,12 @@ impl History {
 
     async fn read(&mut self, call: &Call, address: Address, until: Bookmark) -> Result<Bookmark, Halt> {
         let (run, window) = (&call.visit().run, self.window);
-        let (store, mut recalled) = (run.project.store.clone(), std::mem::take(&mut self.recalled));
-        let reading = async move {
+        let mut recalled = std::mem::take(&mut self.recalled);
+        let read = move |store: Arc<dyn Store>| async move {
             let end = recalled.read(&*store, (&address.thread, &address.agent), until, window).await?;
             Ok((recalled, end))
         };
-        let (recalled, end) = run.ask_store(reading).await?;
+        let (recalled, end) = run.read_store(read).await?;
         // What fits the window is copied into the request, and from there into its body.
         call.visit().insist((recalled.text_tokens + 2 * recalled.text_tokens.min(window)) * BYTES_PER_TOKEN);
         self.recalled = recalled;
