@@ -257,3 +257,19 @@ fn a_fork_sees_its_thread_as_it_was_and_leaves_it_alone() {
     assert_eq!(fork(&runs[1], &["2", "--latest"]).1, "p q q2");
     assert_eq!(rig.project.json(0, &["transcript", "t"]), before);
 }
+
+/// These journals hold the earlier turns themselves. Tenon wrote them in format 1, with the scripted provider.
+#[test]
+fn journals_of_format_1_with_a_summary_replay() {
+    let agent = "{instructions: x, tools: ['toolkit:calculator'], require_tool_approval: true,
+                  memory_config: {context_window: 400, summarization_enabled: true}}";
+    let rig = Rig::new(&[("agents/a.yaml", agent)]);
+    for (journal, status) in [
+        (include_str!("version-1/summarized-and-paused.jsonl"), "paused"),
+        (include_str!("version-1/after-a-summary.jsonl"), "completed"),
+    ] {
+        let file = rig.project.write("run.jsonl", journal).path().join("run.jsonl");
+        let replayed = rig.project.tenon(&["replay", file.to_str().unwrap(), "--json"]).json();
+        assert_eq!((&replayed["status"], &replayed["difference"]), (&json!(status), &Value::Null));
+    }
+}
