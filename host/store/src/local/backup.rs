@@ -18,6 +18,7 @@ use super::frame::{self, Bytes, Frame, Frames};
 use super::log_file::{NewLog, START};
 use super::owners::Owners;
 use super::record::Record;
+use super::restored::ResumableRuns;
 use super::survey::Survey;
 use super::{FORMAT_VERSION, files, mend, os};
 use crate::StoreError;
@@ -106,8 +107,13 @@ pub fn restore(folder: &Arc<Folder>, path: &Path) -> Result<()> {
                 dir.display()
             )));
         }
-        let mut new_log = NewLog::new(dir)?;
-        backup.read(|record| Ok(new_log.push(&record.encode())?), |name, bytes| name.write(dir, bytes))?;
+        let (mut new_log, mut resumable) = (NewLog::new(dir)?, ResumableRuns::default());
+        let push = |record: Record| {
+            resumable.note(&record);
+            Ok(new_log.push(&record.encode())?)
+        };
+        backup.read(push, |name, bytes| name.write(dir, bytes))?;
+        resumable.marks().try_for_each(|mark| new_log.push(&mark.encode()))?;
         new_log.install(dir)?;
         turn.discard()
     })?;

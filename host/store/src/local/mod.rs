@@ -23,6 +23,7 @@ mod packed;
 mod prune;
 mod queries;
 mod record;
+mod restored;
 mod rows;
 mod seen;
 mod survey;
@@ -87,7 +88,8 @@ impl LocalStore {
     }
 
     /// Fills the store from a backup, which is checked whole before anything is touched. Refuses
-    /// a store in which any tenant has runs, claims or key-value data.
+    /// a store in which any tenant has runs, claims or key-value data. Each run that can still go on
+    /// gains [`RESTORED_ENTRY`](crate::RESTORED_ENTRY).
     pub async fn restore(&self, file: &Path) -> Result<(), StoreError> {
         let file = file.to_owned();
         self.blocking(move |tenant| backup::restore(&tenant.folder, &file)).await

@@ -40,7 +40,11 @@ async fn losses(store: &LocalStore) -> Vec<&'static str> {
     for run in ["a", "b"] {
         match store.journal(run).await {
             Err(StoreError::Damaged(message)) if message.contains(&format!("run {run} ")) => lost.push(run),
-            journal => assert_eq!(journal.unwrap(), [run.as_bytes(); 2]),
+            journal => {
+                let mut journal = journal.unwrap();
+                journal.pop_if(|last| last == tenon_store::RESTORED_ENTRY);
+                assert_eq!(journal, [run.as_bytes(); 2]);
+            }
         }
     }
     for (key, value) in [("key", "new"), ("other", "both")] {
