@@ -204,3 +204,41 @@ fn an_edit_cannot_miss_its_argument_where_no_schema_lists_them() {
     rig.resume(0, &paused, &["--approve", "--arguments", r#"1={"sum":5}"#]);
     assert_eq!(rig.orders(), json!([{"sum": 5}]));
 }
+
+fn gated_webhook(schema: &str) -> Rig {
+    let tool = format!("type: webhook\ninput_schema: {schema}\nconfig: {{url: '$SHOP/refund'}}");
+    let rig = Rig::new(&[(REFUND.0, &tool)]);
+    rig.agent("tools: [refund], require_tool_approval: true");
+    rig
+}
+
+#[test]
+fn what_is_sent_is_what_was_shown_whatever_the_schema_adds_or_drops() {
+    let nullable = "{type: [string, 'null']}";
+    let either = "oneOf: [{required: [id]}, {required: [email]}]";
+    for (schema, call, expected) in [
+        (
+            "{properties: {options: {default: {}, properties: {full: {default: true}}}}}",
+            "{}",
+            json!({"options": {"full": true}}),
+        ),
+        (
+            &format!("{{properties: {{id: {nullable}, email: {nullable}, note: {nullable}}}, {either}}}"),
+            r#"{"id":"7","email":null,"note":null}"#,
+            json!({"id": "7", "note": null}),
+        ),
+    ] {
+        let rig = gated_webhook(schema);
+        let paused = rig.run(3, &format!("call refund {call}"));
+        assert_eq!(paused["pauses"][0]["pending_tools"][0]["arguments"], expected);
+        rig.resume(0, &paused, &["--approve"]);
+        assert_eq!(rig.orders(), json!([expected]));
+    }
+}
+
+#[test]
+fn an_edit_may_add_an_argument_that_the_schema_declares_indirectly() {
+    let rig = gated_webhook("{allOf: [{properties: {id: {}, comment: {}}}]}");
+    rig.resume(0, &rig.run(3, r#"call refund {"id":7}"#), &["--approve", "--edit", r#"c1={"comment":"x"}"#]);
+    assert_eq!(rig.orders(), json!([{"id": 7, "comment": "x"}]));
+}

@@ -49,7 +49,8 @@ fn an_address_that_lacks_a_part_is_not_called() {
     {
         let rig = hooked(&format!("{{method: {method}, url: '$SHOP{path}'}}"));
         assert_unsent(&rig, json!({}), "`id`");
-        for id in [json!(null), json!(""), json!(" "), json!([]), json!({})] {
+        for id in [json!(null), json!(""), json!(" "), json!([]), json!({}), json!([1, null]), json!([1, ""])]
+        {
             assert_unsent(&rig, json!({"id": id}), "`id`");
         }
         for id in [0, 7_302_145_598_120_334_817_u64] {
@@ -63,7 +64,7 @@ fn a_query_repeats_a_list_and_leaves_out_what_is_missing() {
     let rig = hooked("{method: GET, url: '$SHOP/find?state={status}&tag[]={tags}'}");
     for (arguments, path) in [
         (json!({"note": null, "tags": [], "state": "any"}), "/find"),
-        (json!({"id": [1, "a&b"], "note": {"a": 1}}), "/find?id=1&id=a%26b&note=%7B%22a%22%3A1%7D"),
+        (json!({"id": [1, null, "a&b"], "note": {"a": 1}}), "/find?id=1&id=a%26b&note=%7B%22a%22%3A1%7D"),
         (json!({"status": "", "tags": ["a", "b"]}), "/find?state=&tag[]=a&tag[]=b&status=&tags=a&tags=b"),
     ] {
         assert_eq!(sent(&rig, arguments).path, path);
@@ -106,6 +107,8 @@ fn the_body_is_what_the_content_type_declares() {
         assert_eq!((request.header("content-type"), &*request.body), (Some(content_type), body));
     }
     assert_unsent(&typed(&latin), json!({"id": "5 € 金"}), "`金`");
+    assert_unsent(&typed(&format!("{form}; charset=ISO-8859-1")), json!({"id": "é €"}), "`€`");
+    assert_unsent(&typed(&format!("{form}; charset=US-ASCII")), json!({"id": "é €"}), "`é`");
 
     let request = sent(&typed("multipart/form-data"), json!({"tags": ["é", 2]}));
     let boundary =

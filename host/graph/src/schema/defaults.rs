@@ -14,6 +14,7 @@ fn default_of(schema: &Value) -> Option<&Value> {
     schema.get("default").filter(|default| !default.is_null())
 }
 
+/// A default gets its own defaults too, so that filling again after an approval adds nothing.
 pub(super) fn fill(schema: &Value, value: &mut Value) {
     let (Some(Value::Object(properties)), Value::Object(object)) = (schema.get("properties"), value) else {
         return;
@@ -21,7 +22,7 @@ pub(super) fn fill(schema: &Value, value: &mut Value) {
     for (name, property) in properties {
         match (object.get_mut(name), default_of(property)) {
             (Some(member), _) => fill(property, member),
-            (None, Some(default)) => drop(object.insert(name.clone(), default.clone())),
+            (None, Some(default)) => fill(property, object.entry(name).or_insert(default.clone())),
             (None, None) => {}
         }
     }

@@ -202,10 +202,14 @@ impl Schema {
 
     /// Whether it lists its fields, this is none of them, and it says nothing of further ones.
     pub fn overlooks(&self, field: &str) -> bool {
+        self.source().get("properties").is_some() && !self.mentions(field)
+    }
+
+    /// Whether it names this top-level field, or says anything of those that it does not name.
+    pub fn mentions(&self, field: &str) -> bool {
         const OPENINGS: [&str; 6] =
             ["additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"];
-        let has = |keyword: &str| self.source().get(keyword).is_some();
-        has("properties") && !self.declares(field) && !OPENINGS.into_iter().any(has)
+        self.declares(field) || OPENINGS.into_iter().any(|keyword| self.source().get(keyword).is_some())
     }
 
     /// Whether a caller who follows the schema may give this top-level field.
@@ -225,6 +229,7 @@ impl Schema {
         if let Some((source, checker)) = self.0.as_deref() {
             repair::respell_fields(self, value);
             repair::repair(source, checker.as_ref().map(|checker| &*checker.survey), value);
+            repair::drop_conflicting_nulls(self, value);
         }
     }
 

@@ -16,6 +16,7 @@ const FUEL_A_SCHEMA: usize = 16;
 /// The memory that JSON text may take in all once it is parsed, which may be fifty times its length.
 const MAX_PARSED_BYTES: usize = 32 << 20;
 const MAX_NAMES_RESPELT: usize = 64;
+const MAX_NULLS_TRIED: usize = 32;
 
 /// A set of JSON's types.
 type Types = u8;
@@ -74,6 +75,31 @@ pub(super) fn respell_fields(schema: &Schema, value: &mut Value) {
             object.insert(meant.to_owned(), member);
         }
     }
+}
+
+/// Removes the top-level nulls that their own fields allow but the whole does not, as where `oneOf`
+/// wants only one of two fields.
+pub(super) fn drop_conflicting_nulls(schema: &Schema, value: &mut Value) {
+    let Value::Object(object) = value else { return };
+    let is_required =
+        |key: &str| schema.source()["required"].as_array().is_some_and(|all| all.contains(&key.into()));
+    let nulls = object.iter().filter(|(key, member)| member.is_null() && !is_required(key));
+    let mut dropped: Vec<_> = nulls.map(|(key, _)| key.clone()).take(MAX_NULLS_TRIED).collect();
+    let fits_without = |keys: &[String]| {
+        let mut rest = object.clone();
+        rest.retain(|key, _| !keys.contains(key));
+        schema.admit(&mut rest.into(), "").is_ok()
+    };
+    if dropped.is_empty() || fits_without(&[]) || !fits_without(&dropped) {
+        return;
+    }
+    for index in (0..dropped.len()).rev() {
+        let key = dropped.remove(index);
+        if !fits_without(&dropped) {
+            dropped.push(key);
+        }
+    }
+    object.retain(|key, _| !dropped.contains(key));
 }
 
 impl<'a> Repair<'a> {

@@ -71,14 +71,20 @@ impl FileReader {
     pub fn wait_for_missing(&self, folder: &Path) -> bool {
         let began = Instant::now();
         let is_gone = |path: &PathBuf| path.parent() == Some(folder) && !path.exists();
-        while let Some(age) = Stamp::of(folder).map(Stamp::age).filter(|age| *age < CUT_SHORT) {
-            let wanted = if lock(&self.known).keys().any(is_gone) { CUT_SHORT } else { GLANCE };
-            if age.max(began.elapsed()) >= wanted {
+        // The folder itself may be what is being replaced.
+        let age = || folder.ancestors().find_map(Stamp::of).map_or(CUT_SHORT, Stamp::age);
+        if age() >= CUT_SHORT {
+            return false;
+        }
+        loop {
+            let is_any_gone = lock(&self.known).keys().any(is_gone);
+            if age().max(began.elapsed()) >= if is_any_gone { CUT_SHORT } else { GLANCE } {
+                // What has stayed away so long was deleted, and is not waited for again.
+                lock(&self.known).retain(|path, _| !(is_any_gone && is_gone(path)));
                 return true;
             }
             block_in_place(|| thread::sleep(POLL));
         }
-        began.elapsed() >= POLL
     }
 }
 

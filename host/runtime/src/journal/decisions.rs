@@ -47,8 +47,13 @@ pub(super) fn allowed_calls(
         check_depth(&given, 0)?;
         let what = format_args!("the edited input of `{}`", call.name);
         schema.admit(&mut call.arguments, what).map_err(|fault| Error::Request(fault.message))?;
+        let original = &call_of(&call.call_id)?.arguments;
+        // A default that the original call lacked is one that its tool applies itself, as an MCP server does.
+        if let Value::Object(arguments) = &mut call.arguments {
+            arguments.retain(|key, _| given.get(key).or(original.get(key)).is_some());
+        }
         if decision.arguments.contains_key(&call.call_id) {
-            check_whole(&given, call, &call_of(&call.call_id)?.arguments, &schema)?;
+            check_whole(&given, call, original, &schema)?;
         }
     }
     Ok(allowed)
@@ -64,11 +69,9 @@ fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) ->
         )));
     };
     let given = || original.keys().map(String::as_str).take(MAX_ARGUMENTS_COMPARED);
-    let takes_others = schema.source().get("additionalProperties").is_some_and(|others| others != false);
     let is_stray = |key: &&String| {
-        let is_unlisted = schema.overlooks(key) || (schema.fields().next().is_none() && !takes_others);
         let is_new = !original.contains_key(*key) && !schema.declares(key);
-        is_new && (is_unlisted || given().any(|name| is_slip_of(key, name)))
+        is_new && (!schema.mentions(key) || given().any(|name| is_slip_of(key, name)))
     };
     let Some(stray) = edit.keys().find(is_stray) else { return Ok(()) };
     let help = suggest(stray, schema.fields().chain(given().filter(|name| !schema.declares(name))));

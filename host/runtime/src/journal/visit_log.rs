@@ -60,6 +60,14 @@ impl VisitLog {
         self.attempts.get(*attempt)?.calls.get(path)
     }
 
+    /// Whether any call of this attempt has read something that an earlier attempt did not hand down.
+    pub fn has_read_anew(&self, attempt: usize) -> bool {
+        let calls = self.attempts.get(attempt).into_iter().flat_map(|attempt| attempt.calls.values());
+        calls
+            .flat_map(|call| &call.effects)
+            .any(|effect| effect.class == Class::Read && effect.outcome.is_some() && !effect.is_reused)
+    }
+
     pub fn apply(&mut self, entry: &Entry) {
         match entry {
             Entry::Visit { node, .. } => self.node = Some(node.clone().into_owned()),

@@ -33,7 +33,7 @@ enum Wording {
     Exact,
     /// It is the same request, which an earlier release put in other words.
     Changed,
-    /// That, or else an edited definition has made it a new request.
+    /// That, or else an edited definition or a fresh read has made it a new request.
     Ambiguous,
 }
 
@@ -121,8 +121,13 @@ impl Call {
             Likeness::Nothing => Wording::Exact,
             // A replay against edited definitions is there to show such a difference.
             Likeness::Target if run.is_edited && run.comparison().is_some() => Wording::Exact,
-            // Definitions never change within an attempt.
-            Likeness::Target if run.is_edited && own.is_none() => Wording::Ambiguous,
+            // Within an attempt, neither the definitions nor what was read can change.
+            Likeness::Target
+                if own.is_none()
+                    && (run.is_edited || lock(&self.visit().log).has_read_anew(self.place.2)) =>
+            {
+                Wording::Ambiguous
+            }
             Likeness::Target | Likeness::Content => Wording::Changed,
         };
         (if wording == Wording::Exact { hash } else { recorded.clone() }, wording)

@@ -1,6 +1,6 @@
 //! Writing a webhook's arguments as the body that its content type declares.
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use serde_json::Value;
 use tenon_graph::{Fault, FaultKind, text_of};
 use url::form_urlencoded::byte_serialize;
@@ -10,9 +10,17 @@ pub(super) struct Body {
     pub bytes: Vec<u8>,
 }
 
+#[derive(Clone, Copy)]
+struct Charset {
+    encoding: &'static Encoding,
+    /// The web takes ASCII and Latin-1 for Windows-1252, but a server may not, so they end here.
+    last: char,
+}
+
 /// A form if the content type names one, and otherwise JSON.
 pub(super) fn body(content_type: &str, arguments: &Value) -> Result<Body, Fault> {
-    let charset = charset_of(content_type).map_or(Ok(UTF_8), writable)?;
+    let charset =
+        charset_of(content_type).map_or(Ok(Charset { encoding: UTF_8, last: char::MAX }), writable)?;
     let fields = arguments.as_object().into_iter().flatten();
     let fields =
         fields.flat_map(|(name, value)| values_of(value).iter().map(move |value| (name, text_of(value))));
@@ -58,19 +66,26 @@ pub(super) fn charset_of(content_type: &str) -> Option<&str> {
     Some(label.trim().trim_matches('"'))
 }
 
-fn writable(label: &str) -> Result<&'static Encoding, Fault> {
+fn writable(label: &str) -> Result<Charset, Fault> {
     let known = Encoding::for_label(label.as_bytes()).filter(|charset| charset.output_encoding() == *charset);
-    known.ok_or_else(|| {
+    let encoding = known.ok_or_else(|| {
         Fault::new(FaultKind::Config, format!("a webhook cannot send the charset `{label}`; declare `utf-8`"))
-    })
+    })?;
+    let last = match label.to_ascii_lowercase() {
+        label if encoding != WINDOWS_1252 || label.contains("1252") => char::MAX,
+        label if label.contains("ascii") || label.starts_with("ansi") => '\u{7f}',
+        _ => '\u{ff}',
+    };
+    Ok(Charset { encoding, last })
 }
 
-fn encode(text: &str, charset: &'static Encoding) -> Result<Vec<u8>, Fault> {
-    let (bytes, _, has_unmappable) = charset.encode(text);
-    if !has_unmappable {
+fn encode(text: &str, Charset { encoding, last }: Charset) -> Result<Vec<u8>, Fault> {
+    let (bytes, _, has_unmappable) = encoding.encode(text);
+    if !has_unmappable && (last == char::MAX || text.chars().all(|c| c <= last)) {
         return Ok(bytes.into_owned());
     }
-    let lacking = text.chars().find(|c| charset.encode(c.encode_utf8(&mut [0; 4])).2).unwrap_or_default();
+    let is_lacking = |c: &char| *c > last || encoding.encode(c.encode_utf8(&mut [0; 4])).2;
+    let lacking = text.chars().find(is_lacking).unwrap_or_default();
     let message =
         format!("the charset in this tool's content type has no `{lacking}`; leave that character out");
     Err(Fault::new(FaultKind::InvalidInput, message))

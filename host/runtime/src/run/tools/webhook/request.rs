@@ -79,7 +79,7 @@ impl Arguments<'_> {
         let taken: HashSet<_> = written.map(|(name, _)| name.into_owned()).collect();
         let further = self.values.as_object().into_iter().flatten();
         for (name, value) in further.filter(|(name, value)| !value.is_null() && !taken.contains(*name)) {
-            for value in values_of(value) {
+            for value in given_values(value) {
                 url.query_pairs_mut().append_pair(name, &text_of(value));
                 check_text_size(url.as_str().len())?;
             }
@@ -105,7 +105,7 @@ impl Arguments<'_> {
             return Ok(());
         }
         let key = filled(key)?;
-        values_of(argument(name)?).iter().try_for_each(|value| add(&format!("{key}={}", escape(value))))
+        given_values(argument(name)?).try_for_each(|value| add(&format!("{key}={}", escape(value))))
     }
 
     /// `None` if the header is only a placeholder, and there is no such argument.
@@ -137,13 +137,18 @@ impl Arguments<'_> {
         let is_blank = |value: &Value| {
             text_of(value).trim().is_empty() || value.as_object().is_some_and(|it| it.is_empty())
         };
-        if values_of(value).iter().all(is_blank) {
+        if values_of(value).is_empty() || values_of(value).iter().any(is_blank) {
             return Err(invalid(format!(
-                "the argument `{name}` is part of the address, and is empty; give it a value"
+                "the argument `{name}` is part of the address, and is empty or has an empty element; give it a value"
             )));
         }
         Ok(value)
     }
+}
+
+/// A query has no way to write a null.
+fn given_values(argument: &Value) -> impl Iterator<Item = &Value> {
+    values_of(argument).iter().filter(|value| !value.is_null())
 }
 
 /// Replaces each placeholder in one pass, so that no argument is read as one.
