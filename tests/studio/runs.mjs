@@ -26,7 +26,7 @@ test("the inbox follows the command line's runs, and a call is approved with oth
   await field("Arguments of pay").fill('{"amount": 20}');
   await button("Approve as edited").click();
   await field("Arguments of pay").waitFor({ state: "detached" });
-  await page.getByRole("link", { name: "Open the trace" }).click();
+  await page.getByRole("link", { name: "Open the trace" }).first().click();
   await page.getByRole("tree").waitFor();
   await field("Your answer").fill("red");
   await button("Answer").click();

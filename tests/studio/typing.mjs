@@ -43,7 +43,8 @@ for (const ending of ["yaml", "json"]) {
       await field("Value").fill("");
       await field("Value").pressSequentially(digits);
       await page.keyboard.press("Control+Enter");
-      await sees(`is ${digits}`, page.getByRole("figure", { name: "Reply" }));
+      await page.getByRole("log").getByText("State", { exact: true }).click();
+      await sees(`"v": ${digits},`, page.getByRole("log"));
       assert.match(project.read(file), new RegExp(`value"?: ?${digits}}`));
       await page.reload();
       await choose("set");
