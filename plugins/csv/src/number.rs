@@ -29,7 +29,10 @@ impl Notation {
         if !(is_whole_part(whole, group_mark) && is_digits(fraction) && has_plain_exponent) {
             return None;
         }
-        let number: Decimal = cell.replace(group_mark, "").replace(decimal_mark, ".").parse().ok()?;
+        // Parsing would round the digits that a `Decimal` has no room for.
+        let plain = |text: &str| text.replace(group_mark, "").replace(decimal_mark, ".");
+        Decimal::from_str_exact(&plain(mantissa)).ok()?;
+        let number: Decimal = plain(cell).parse().ok()?;
         (number.abs() < TOO_LARGE.into()).then_some(number)
     }
 }
@@ -74,6 +77,13 @@ mod tests {
         ] {
             assert_eq!(json!(notation.read(cell).map(to_json)), expected, "{cell}");
         }
+    }
+
+    #[test]
+    fn a_long_decimal_keeps_its_digits_or_stays_text() {
+        let long = "123456789012.123456789012345";
+        assert_eq!(Point.read(long).map(|number| to_json(number).to_string()).as_deref(), Some(long));
+        assert_eq!(Point.read("0.123456789012345678901234567890123"), None);
     }
 
     #[test]

@@ -18,11 +18,22 @@ class LongDecimal(float):
     is_in_use: ClassVar[bool] = False
     digits: str
 
+    def __new__(cls, value: Any) -> Any:
+        """`statistics` gives a result the type of its data, but a result has no digits to keep."""
+        return float(value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return fraction, (self.digits,)
+
     def __repr__(self) -> str:
         return self.digits
 
     def __int__(self) -> int:
         return int(Decimal(self.digits))
+
+
+# Some libraries, such as jmespath, know a number by the name of its type.
+LongDecimal.__name__ = "float"
 
 
 def text(value: object) -> str:
@@ -63,7 +74,7 @@ def fraction(digits: str) -> float:
     if repr(number) == digits or Decimal(repr(number)) == Decimal(digits):
         return number
     LongDecimal.is_in_use = True
-    exact = LongDecimal(number)
+    exact = float.__new__(LongDecimal, number)
     exact.digits = digits
     return exact
 

@@ -102,13 +102,20 @@ fn what_a_guest_stores_comes_back_from_the_journal_as_it_was() {
 fn the_key_that_the_json_reader_interprets_is_never_stored() {
     let rig = Rig::new(&[]);
     let served = rig.serve("");
-    for (key, status) in [("$serde_json::private::RawValue", "failed"), ("$serde_json", "paused")] {
+    let reserved =
+        ["$serde_json::private::RawValue", "$serde_json::private::Number"].map(|key| (key, "failed"));
+    for (key, status) in reserved.into_iter().chain([("$serde_json", "paused")]) {
         for data in [format!("key: 'a.{key}', value: text"), format!("key: a, value: {{'{key}': text}}")] {
             let nodes = format!(
                 "id: a, type: set_state, data: {{{data}}}, next: b
                  id: b, type: set_state, data: {{key: b, from_key: a}}, next: c
                  id: c, type: human, data: {{prompt: 'Go on?'}}, next: end"
             );
+            // Written as a key, it is refused with its definition.
+            if status == "failed" && data.contains('{') {
+                served.put(422, "workflows/w", flow(&nodes));
+                continue;
+            }
             served.put(200, "workflows/w", flow(&nodes));
             let id = served.run("w", "")["run_id"].take();
             assert_eq!(

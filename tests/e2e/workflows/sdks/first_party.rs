@@ -119,6 +119,8 @@ fn json_is_queried() {
         result_of(&project, "query/search", search("sum(orders[].total)", &data.to_string().into())),
         390
     );
+    let long = "[0.12345678901234567890123,123456789012345678901234567890]";
+    assert_eq!(result_of(&project, "query/search", search("sort(@)", &long.into())).to_string(), long);
     for (input, cause) in
         [(search("orders[", &data), "the expression"), (search("a", &"{".into()), "is not JSON")]
     {
