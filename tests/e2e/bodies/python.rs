@@ -96,7 +96,7 @@ fn mistakes_point_at_the_authors_line() {
         ("def f(): f()\nf()", "guest_error", ["t.yaml:3", "RecursionError"]),
         ("import sys\nsys.exit(2)", "guest_error", ["t.yaml:4", "SystemExit: 2"]),
         ("return object()", "guest_error", ["`t` failed", "object is not JSON"]),
-        ("return float('nan')", "guest_error", ["`t` failed", "not JSON compliant"]),
+        ("return float('nan')", "guest_error", ["`t` failed", "nan is not JSON"]),
     ] {
         assert_error(&call(&project, code, 1), kind, &parts);
     }
