@@ -13,6 +13,22 @@ CREATE FUNCTION tenon.digests_in(bytes_ bytea) RETURNS SETOF bytea LANGUAGE sql 
     WHERE length(found[1]) IN (64, 67)
 $$;
 
+-- False only if the bytes hold none of the digests. For a few, this is far quicker than the pattern.
+CREATE FUNCTION tenon.may_name(bytes_ bytea, digests_ bytea[]) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    digest_ bytea;
+BEGIN
+    IF cardinality(digests_) > 16 THEN
+        RETURN true;
+    END IF;
+    FOREACH digest_ IN ARRAY digests_ LOOP
+        IF position(digest_ IN bytes_) > 0 THEN
+            RETURN true;
+        END IF;
+    END LOOP;
+    RETURN false;
+END $$;
+
 DROP FUNCTION tenon.prune;
 
 -- Deletes those of the runs that are unclaimed and still as they were listed. Leases that began at
@@ -62,13 +78,14 @@ BEGIN
             AND NOT EXISTS (SELECT FROM tenon.needs WHERE blob = blobs.id));
     IF unowned <> '{}' THEN
         unowned := ARRAY(
-            SELECT unnest(unowned) EXCEPT SELECT tenon.digests_in(value) FROM tenon.kv WHERE tenant = tenant_);
+            SELECT unnest(unowned) EXCEPT
+            SELECT tenon.digests_in(value) FROM tenon.kv WHERE tenant = tenant_ AND tenon.may_name(value, unowned));
     END IF;
     IF unowned <> '{}' THEN
         unowned := ARRAY(
             SELECT unnest(unowned) EXCEPT
             SELECT tenon.digests_in(entries) FROM tenon.runs JOIN tenon.batches ON batches.run = id
-            WHERE tenant = tenant_);
+            WHERE tenant = tenant_ AND tenon.may_name(entries, unowned));
     END IF;
     owners := ARRAY(SELECT digest FROM tenon.blobs WHERE tenant = tenant_ EXCEPT SELECT unnest(unowned));
     WHILE unowned <> '{}' AND owners <> '{}' LOOP

@@ -23,6 +23,9 @@ pub const SLED_WANTED: &str = "sled.wanted";
 pub const SYNCED: &str = "synced";
 pub const TEMPORARY: &str = "tmp";
 
+/// Begins the names of the drafts that are written under the maintenance lock.
+pub const REWRITE_PREFIX: &str = "rewrite-";
+
 /// Creates those of the store's folders that are missing.
 pub fn lay_out(dir: &Path) -> io::Result<()> {
     for name in [BLOBS, HOLDERS, SIGNALS, TEMPORARY] {

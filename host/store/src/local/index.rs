@@ -10,6 +10,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use super::fault::{Fault, Result};
 use super::files;
@@ -64,6 +65,17 @@ impl Index {
             return Err(Fault::Index("it does not match the log".into()));
         }
         Ok(Self { tree, progress })
+    }
+
+    /// Builds the database of a log that is yet to be installed, in a temporary folder of the store.
+    pub fn draft(dir: &Path, view: &View) -> Result<TempDir> {
+        let draft = TempDir::with_prefix_in(files::REWRITE_PREFIX, dir.join(files::TEMPORARY))?;
+        let mut index = Self::open(draft.path(), view)?;
+        index.catch_up(view)?;
+        index.tree.flush()?;
+        drop(index);
+        await_previous_handle(&draft.path().join(files::SLED))?;
+        Ok(draft)
     }
 
     /// Deletes sled's files. The caller holds sled's lock and has closed it.

@@ -26,7 +26,6 @@ use super::{FORMAT_VERSION, files, mend, os};
 use crate::notices::report_damage;
 
 const MAGIC: &str = "tenon-store";
-const DRAFT_PREFIX: &str = "log-";
 /// Where the first record begins: the first line is padded to this length.
 pub const START: u64 = 40;
 /// No longer than a guest holds a thread before it yields.
@@ -78,7 +77,7 @@ impl LogFile {
             None => {
                 // With no word on what was synced, nothing may pass for a write that was cut short.
                 let length = file.metadata()?.len();
-                let (_, end) = ends_past_flips(&file, START, length)?;
+                let end = end_past_flips(&file, START, length)?;
                 if !is_blank(&file, end, length)? {
                     return Err(bad_record(end));
                 }
@@ -88,10 +87,17 @@ impl LogFile {
             }
         };
         Ok(Self {
+            is_outdated: (version < FORMAT_VERSION).into(),
+            ..Self::new(id, file, synced_file, synced)?
+        })
+    }
+
+    fn new(id: u64, file: File, synced_file: File, synced: u64) -> io::Result<Self> {
+        Ok(Self {
             id,
             file_id: FileId::of(&file)?,
             file,
-            is_outdated: (version < FORMAT_VERSION).into(),
+            is_outdated: false.into(),
             synced_file,
             end: synced.into(),
             length: 0.into(),
@@ -119,8 +125,7 @@ impl LogFile {
         if length < trusted {
             return Err(Fault::Damaged(format!("its log has {length} bytes, and {trusted} were committed")));
         }
-        // `synced` may lag, so a flipped bit in front of a sound record is no write that was cut short.
-        let (end, _) = ends_past_flips(&self.file, trusted, length)?;
+        let end = end_past_flips(&self.file, trusted, length)?;
         // A loss of power may have kept later pages and lost earlier ones, so all the rest counts.
         let length =
             if is_blank(&self.file, end, length)? { length } else { self.file.set_len(end).map(|()| end)? };
@@ -248,20 +253,21 @@ pub struct NewLog {
 impl NewLog {
     pub fn new(dir: &Path) -> io::Result<Self> {
         let id = super::random();
-        let draft = NamedTempFile::with_prefix_in(DRAFT_PREFIX, dir.join(files::TEMPORARY))?;
+        let draft = NamedTempFile::with_prefix_in(files::REWRITE_PREFIX, dir.join(files::TEMPORARY))?;
         let mut writer = BufWriter::with_capacity(Frames::SCAN, draft);
         writer.write_all(header(id).as_bytes())?;
         Ok(Self { id, writer })
     }
 
-    pub fn is_draft(path: &Path) -> bool {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()))
-    }
-
-    /// Puts what it has so far on the disk, so that installing it is quick.
-    pub fn sync(&mut self) -> io::Result<()> {
+    /// Puts what it has so far on the disk, so that installing it is quick, and returns a view of that.
+    pub fn sync(&mut self) -> io::Result<View> {
         self.writer.flush()?;
-        self.writer.get_ref().as_file().sync_data()
+        let file = self.writer.get_ref().as_file();
+        file.sync_data()?;
+        let end = file.metadata()?.len();
+        // The view is synced already, so it never writes to its second file.
+        let log = LogFile::new(self.id, file.try_clone()?, File::open(self.writer.get_ref())?, end)?;
+        Ok(View { log: log.into(), end })
     }
 
     pub fn push(&mut self, frame: &[u8]) -> io::Result<()> {
@@ -327,15 +333,16 @@ fn end_of_frames(file: &File, from: u64, length: u64) -> io::Result<u64> {
     Ok(frames.offset())
 }
 
-/// Reads on past frames with a flipped bit. Returns where the last sound frame ends, and the last of any.
-fn ends_past_flips(file: &File, from: u64, length: u64) -> io::Result<(u64, u64)> {
-    let (mut frames, mut sound_end) = (Frames::new(file, from, length, 4 << 10), from);
-    while let Some((_, was_mended)) = frames.read_or_mend()? {
-        if !was_mended {
-            sound_end = frames.offset();
+/// A frame with one flipped bit was written whole. A long one at the end is in doubt, since a write
+/// that was cut short passes for one bit more often the longer it is.
+fn end_past_flips(file: &File, from: u64, length: u64) -> io::Result<u64> {
+    let (mut frames, mut end) = (Frames::new(file, from, length, 4 << 10), from);
+    while let Some((frame, was_mended)) = frames.read_or_mend()? {
+        if !was_mended || frame.bytes.len() <= QUICK_BYTES {
+            end = frames.offset();
         }
     }
-    Ok((sound_end, frames.offset()))
+    Ok(end)
 }
 
 fn is_blank(file: &File, from: u64, to: u64) -> io::Result<bool> {

@@ -1,29 +1,34 @@
 //! Pruning writes the log anew without the pruned runs and dead values, and builds sled anew from
 //! that: neither gives space back in any other way.
 //!
-//! Others go on committing during the copy, and wait only while their new records are added to it.
+//! Others go on using the store meanwhile, and wait only while their new records are added to the copy.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use tempfile::TempDir;
+
 use super::blobs::BlobName;
 use super::claims::Claimed;
 use super::fault::{Fault, Result, is_full_disk};
+use super::index::Index;
 use super::log_file::{NewLog, START, View};
 use super::owners::Owners;
 use super::record::Record;
 use super::survey::Survey;
 use super::tenant::Tenant;
 use super::turns::Turn;
-use super::{files, queries, rows};
+use super::{files, os, queries, rows};
 use crate::{Pruned, RunFilter, RunSummary, limits};
 
 /// A draft this old was left by a killed process.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 /// The room that a rewrite needs beside the new log: for small files, and for commits meanwhile.
 const SPARE_BYTES: u64 = 500_000;
+/// With twice the new log's size, this is ample for a second sled database.
+const ROOM_FOR_SLED: u64 = 64 << 20;
 
 /// Which runs to delete.
 pub enum Selection {
@@ -78,21 +83,32 @@ struct Rewrite<'a> {
     owners: Owners<'a>,
     /// `None` if the log has nothing to lose.
     new_log: Option<NewLog>,
+    /// `None` also if the disk has no room for it beside the old one.
+    new_index: Option<TempDir>,
 }
 
 impl<'a> Rewrite<'a> {
     fn prepare(tenant: &'a Tenant, selection: &Selection, view: View, claimed: &Claimed) -> Result<Self> {
         let plan = Plan::new(tenant, selection, view, claimed)?;
-        let mut owners = Owners::new(&tenant.folder.dir, BlobName::all_of(&tenant.folder.dir, &tenant.name)?);
-        let new_log = plan.copy(&mut owners).map_err(|fault| plan.explain(fault))?;
+        let dir = &tenant.folder.dir;
+        let mut owners = Owners::new(dir, BlobName::all_of(dir, &tenant.name)?);
+        let mut new_log = plan.copy(&mut owners).map_err(|fault| plan.explain(fault))?;
+        let copied =
+            new_log.as_mut().map(NewLog::sync).transpose().map_err(|error| plan.explain(error.into()))?;
+        let new_index = match copied {
+            Some(view) if os::free_space(dir)? > 2 * view.end + ROOM_FOR_SLED => {
+                Some(Index::draft(dir, &view)?)
+            }
+            _ => None,
+        };
         // Reads the blobs now, so that little is left to do under the log's lock.
         owners.unowned()?;
-        Ok(Self { plan, owners, new_log })
+        Ok(Self { plan, owners, new_log, new_index })
     }
 
     /// Returns how many runs were deleted. The caller holds the log's lock.
     fn finish(self, turn: &mut Turn, view: &View) -> Result<u64> {
-        let Self { plan, mut owners, mut new_log } = self;
+        let Self { plan, mut owners, mut new_log, new_index } = self;
         let dir = &plan.tenant.folder.dir;
         let caught_up =
             view.scan(plan.survey.view.end, |_, _, record| keep(&record, &mut owners, &mut new_log));
@@ -101,6 +117,9 @@ impl<'a> Rewrite<'a> {
             new_log.install(dir).map_err(|error| plan.explain(error.into()))?;
             files::if_present(fs::remove_file(dir.join(files::SEEN)))?;
             turn.discard()?;
+        }
+        if let Some(new_index) = new_index {
+            fs::rename(new_index.path().join(files::SLED), dir.join(files::SLED))?;
         }
         owners.sweep()?;
         Ok(plan.doomed.len() as u64)
@@ -148,7 +167,6 @@ impl<'a> Plan<'a> {
             }
             keep(&record, owners, &mut new_log)
         })?;
-        new_log.iter_mut().try_for_each(NewLog::sync)?;
         Ok(new_log)
     }
 
@@ -202,11 +220,13 @@ fn keep(record: &Record, owners: &mut Owners, new_log: &mut Option<NewLog>) -> R
     }
 }
 
-/// The caller holds the maintenance lock, so nobody is writing a log.
+/// The caller holds the maintenance lock, so no other rewrite is under way.
 fn remove_abandoned_drafts(dir: &Path) -> Result<()> {
     for path in files::children(&dir.join(files::TEMPORARY))? {
         let Some(metadata) = files::if_present(fs::metadata(&path))? else { continue };
-        if NewLog::is_draft(&path) || metadata.modified()?.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
+        let is_of_rewrite =
+            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(files::REWRITE_PREFIX));
+        if is_of_rewrite || metadata.modified()?.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
             if metadata.is_dir() { fs::remove_dir_all(path)? } else { fs::remove_file(path)? }
         }
     }

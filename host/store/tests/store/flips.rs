@@ -119,8 +119,8 @@ async fn a_flipped_bit_beyond_what_is_known_to_be_synced_shortens_no_journal() {
     fs::remove_file(empty.dir.join("synced")).unwrap();
     assert_eq!(status(&empty.open(), "a").await, None);
     site.write("synced", &empty.read("synced"));
-    site.write("log", &flipped(&original.read("log"), ends[4] + 20, 3));
-    assert_eq!(losses(&site.open()).await, ["a"]);
+    site.write("log", &flipped(&flipped(&original.read("log"), ends[4] + 20, 3), ends[5] + 20, 3));
+    assert_eq!(losses(&site.open()).await, ["a", "b", "both"]);
 }
 
 #[tokio::test]
