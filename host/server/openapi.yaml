@@ -191,7 +191,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: deleteThread
-      summary: Deletes a thread with all its runs, and the files that nothing else names. Scope `run`
+      summary: Deletes a thread, the contents of its runs, and the files that nothing else names. Scope `run`
       responses:
         204: {description: Deleted}
         default: {$ref: "#/components/responses/Error"}

@@ -131,7 +131,7 @@ impl Recalled {
         let mut after = until.last_number.checked_add(1).map(|next| key_of(thread, agent, next));
         let (mut end, mut page) = (None, FIRST_PAGE);
         while !self.is_complete && until.last_number > 0 {
-            let mut entries = store.kv_entries(SCOPE, &prefix, after.as_deref(), page).await?;
+            let mut entries = stored_turns(store, &prefix, after.as_deref(), page).await?;
             for (_, value) in &entries {
                 let turn = decode(value)?;
                 if end.is_none() && turn.ended_us > until.ended_us {
@@ -178,10 +178,39 @@ fn key_of(thread: &str, agent: &str, number: u64) -> String {
     format!("{thread}{SEPARATOR}{agent}{SEPARATOR}{:016x}", u64::MAX - number)
 }
 
+/// A page of keys and their turns. A turn that is damaged says so, and costs no other.
+async fn stored_turns(
+    store: &dyn Store,
+    prefix: &str,
+    after: Option<&str>,
+    limit: usize,
+) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+    match store.kv_entries(SCOPE, prefix, after, limit).await {
+        Err(StoreError::Damaged(_)) => {}
+        read => return read,
+    }
+    let mut entries = Vec::new();
+    for key in store.kv_keys(SCOPE, prefix, after, limit).await? {
+        let value = match store.kv_get(SCOPE, &key).await {
+            Err(StoreError::Damaged(_)) => serde_json::to_vec(&lost_turn(&key)).ok(),
+            read => read?,
+        };
+        entries.extend(value.map(|value| (key, value)));
+    }
+    Ok(entries)
+}
+
+fn lost_turn(key: &str) -> Turn {
+    let countdown = key.rsplit(SEPARATOR).next().and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    let notice = "(This message was lost to damage in the store.)";
+    let messages = vec![Message::user(notice), Message::assistant(notice)];
+    Turn { number: u64::MAX - countdown.unwrap_or(u64::MAX), messages, summary: None, ended_us: None }
+}
+
 pub(crate) async fn conversations(store: &dyn Store, thread: &str) -> Result<Vec<Conversation>, StoreError> {
     let mut conversations = Vec::<Conversation>::new();
     for (key, value) in
-        store.kv_entries(SCOPE, &format!("{thread}{SEPARATOR}"), None, usize::MAX).await?.iter().rev()
+        stored_turns(store, &format!("{thread}{SEPARATOR}"), None, usize::MAX).await?.iter().rev()
     {
         let agent = key.split(SEPARATOR).nth(1).unwrap_or_default();
         match conversations.last_mut().filter(|last| last.agent == agent) {

@@ -72,3 +72,16 @@ fn damaged_definitions_are_reported_and_stored_again_by_the_next_run() {
     rig.json(3, &["run", "w"]);
     rig.resume(0, &["yes"]);
 }
+
+#[test]
+fn a_thread_goes_on_past_a_damaged_turn() {
+    let rig = Rig::of_body("", "");
+    rig.write("tenon.toml", "[model]\nprovider = 'scripted'\n[[providers.scripted.replies]]\ntext = 'Noted'");
+    rig.write("agents/a.yaml", "instructions: Listen.");
+    let say = |message| _ = rig.json(0, &["chat", "a", message, "--thread", "t"]);
+    ["the first", "the second"].into_iter().for_each(say);
+    flip(&rig, "the first");
+    say("the third");
+    let transcript = rig.tenon(&["transcript", "t"]).expect(0).stdout;
+    assert_has(transcript, &["lost to damage", "the second", "the third"]);
+}

@@ -106,10 +106,11 @@ fn a_thread_keeps_its_files_until_it_is_deleted() {
 }
 
 #[test]
-fn a_deleted_thread_takes_its_runs_along_and_no_others() {
+fn a_deleted_thread_empties_its_runs_and_no_others() {
     on_both_stores(|rig, url| {
         let project = &rig.project;
-        project.json(0, &["chat", "a", "PRIVATE words", "--thread", "t", "--attach", "note.txt"]);
+        let chat = ["chat", "a", "PRIVATE words", "--thread", "t", "--attach", "note.txt", "--id", "chat"];
+        let usage = project.json(0, &chat)["usage"].take();
         rig.flow(ASKS_TWICE);
         project.json(3, &["run", "w", "PRIVATE question", "--thread", "t", "--id", "paused"]);
         project.json(3, &["runs", "fork", "paused", "--from", "1"]);
@@ -121,7 +122,12 @@ fn a_deleted_thread_takes_its_runs_along_and_no_others() {
 
         assert_eq!(project.json(0, &["threads", "delete", "t"])["turns"], 1);
         assert!(!live.wait().unwrap().success());
-        assert_eq!(column(&project.json(0, &["runs", "list"]), "run_id"), json!(["other"]));
+        assert_eq!(
+            column(&project.json(0, &["runs", "list", "--status", "paused"]), "run_id"),
+            json!(["other"])
+        );
+        let (repeated, asked) = (project.json(0, &chat), rig.prompts().len());
+        assert_eq!((&repeated["usage"], &repeated["reply"], asked), (&usage, &json!(""), 1));
         assert!(!is_stored(rig, url, "PRIVATE"));
         if url.is_none() {
             project.json(0, &["runs", "backup", "backup"]);

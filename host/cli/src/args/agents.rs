@@ -38,7 +38,7 @@ pub enum Threads {
         #[arg(long, value_name = "THREAD")]
         after: Option<String>,
     },
-    /// Delete a thread with all its runs, and the files that nothing else names
+    /// Delete a thread, the contents of its runs, and the files that nothing else names
     Delete {
         /// The thread's id
         thread: String,

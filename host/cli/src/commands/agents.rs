@@ -94,7 +94,7 @@ impl Session {
                 let deleted = view::count(turns, "turn");
                 self.done(
                     json!({ "ok": true, "turns": turns }),
-                    format_args!("Deleted {deleted} and the thread's runs."),
+                    format_args!("Deleted {deleted} and emptied the thread's runs."),
                 )
             }
         }

@@ -63,6 +63,8 @@ impl Project {
     /// there afresh, effects included. It reads the thread as it was then, and does not change it.
     pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
         self.summary(run_id).await?;
+        // A claimed run is not pruned, so its files last until the fork names them. Any claim will do.
+        let source_claim = Journal::claim(self.shared.store.clone(), run_id).await.ok();
         let read = self.read_journal(run_id, 2, |batches| {
             let (mut steps, mut turns) = (Vec::new(), Vec::new());
             for entry in journal::parse(batches).flatten() {
@@ -117,6 +119,7 @@ impl Project {
         journal.add([&Entry::Start(std::borrow::Cow::Borrowed(&start))].into_iter().chain(&entries));
         journal.describe(&start.workflow, start.time, Status::Running, blobs);
         journal.commit(Durability::Process).await?;
+        drop(source_claim);
         let mut history = History::holding((History::new(start), held));
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
         drive(self, program, history, journal, Occasion::Started).await

@@ -254,6 +254,10 @@ impl Project {
     }
 
     pub(super) async fn pin_of(&self, history: &History) -> Result<Pin> {
+        if history.pin.is_empty() {
+            let run_id = &history.start.run_id;
+            return Err(Error::Request(format!("run {run_id} was emptied when its thread was deleted")));
+        }
         Pin::load(&*self.shared.store, &history.pin).await
     }
 

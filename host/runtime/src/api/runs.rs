@@ -1,6 +1,6 @@
 //! Reading and tidying the store.
 
-use tenon_store::{Pruned, RunFilter, RunSummary, Status};
+use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
 use crate::journal::{History, Purpose};
 use crate::{Error, Outcome, Project, Result, Trace};
@@ -35,8 +35,16 @@ impl Project {
             filter.statuses = vec![Status::Completed, Status::Cancelled];
         }
         let pruned = self.shared.store.prune(&filter).await?;
-        super::service::forget_pruned_chats(&*self.shared.store).await?;
+        self.sweep_chats().await?;
         Ok(pruned)
+    }
+
+    /// The disk may stay full until other processes let go of the old log, and the next sweep does as well.
+    pub(super) async fn sweep_chats(&self) -> Result<()> {
+        match super::service::forget_pruned_chats(&*self.shared.store).await {
+            Err(Error::Store(StoreError::Outage(_))) => Ok(()),
+            swept => swept,
+        }
     }
 
     pub(super) async fn summary(&self, run_id: &str) -> Result<RunSummary> {

@@ -90,6 +90,9 @@ impl Folder {
         {
             return Err(outage.clone().into());
         }
+        if self.is_present()? {
+            self.log.view()?.check_syncs()?;
+        }
         // Root may have room that others lack, and only a write shows that.
         if self.is_present()? && os::free_space(&self.dir)? < PROBE_BYTES as u64 {
             files::draft(&self.dir, &vec![1; PROBE_BYTES])?;

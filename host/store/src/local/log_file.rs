@@ -195,6 +195,15 @@ impl View {
         self.log.synced.try_lock().is_ok_and(|synced| synced.is_some_and(|offset| offset >= self.end))
     }
 
+    /// Fails if a sync has, after which none can succeed. This never waits.
+    pub fn check_syncs(&self) -> Result<()> {
+        if self.log.synced.try_lock().is_ok_and(|synced| synced.is_none()) {
+            Err(failed_sync())
+        } else {
+            Ok(())
+        }
+    }
+
     /// Returns once the view is on the disk. Callers that wait together share one sync.
     pub fn sync(&self) -> Result<()> {
         let log = &self.log;
@@ -202,7 +211,7 @@ impl View {
         match *synced {
             Some(offset) if offset >= self.end => return Ok(()),
             Some(_) => *synced = None,
-            None => return Err(io::Error::other("an earlier write did not reach the disk").into()),
+            None => return Err(failed_sync()),
         }
         let (end, began) = (log.end(), Instant::now());
         log.file.sync_data()?;
@@ -359,4 +368,8 @@ fn is_blank(file: &File, from: u64, to: u64) -> io::Result<bool> {
 
 fn bad_record(offset: u64) -> Fault {
     Fault::Damaged(format!("the record at byte {offset} of its log fails its check"))
+}
+
+fn failed_sync() -> Fault {
+    io::Error::other("an earlier write did not reach the disk, so this process must be restarted").into()
 }
