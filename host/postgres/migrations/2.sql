@@ -113,3 +113,39 @@ BEGIN
     SELECT coalesce(sum(size), 0) INTO bytes FROM gone;
     RETURN bytes;
 END $$;
+
+-- Where the tables were when they were last used. Null takes the present place on trust.
+ALTER TABLE tenon.store
+    ADD origin text,
+    ADD timeline text,
+    -- Whether a promoted standby is sure to have every flushed commit.
+    ADD trusts_failover boolean NOT NULL DEFAULT false;
+
+-- If the tables are a copy, which may lack the latest commits, adds `entry_` to the journal of each run
+-- that can still go on. Raising the fence stops a process that holds one and knows more than its journal.
+CREATE FUNCTION tenon.notice_restore(entry_ bytea) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    origin_ text;
+    timeline_ text;
+    it tenon.store;
+BEGIN
+    IF pg_is_in_recovery() OR current_setting('transaction_read_only')::boolean THEN
+        RETURN;
+    END IF;
+    -- The table's id shows a dump that was restored into its own database.
+    SELECT concat_ws(':', system_identifier, pg_database.oid, 'tenon.store'::regclass::oid) INTO origin_
+    FROM pg_control_system(), pg_database WHERE datname = current_database();
+    timeline_ := left(pg_walfile_name(pg_current_wal_lsn()), 8);
+    SELECT * INTO it FROM tenon.store WHERE (origin, timeline) IS DISTINCT FROM (origin_, timeline_) FOR UPDATE;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    PERFORM tenon.flush(true);
+    IF it.origin <> origin_ OR (it.origin = origin_ AND NOT it.trusts_failover) THEN
+        WITH marked AS (
+            UPDATE tenon.runs SET batches = batches + 1, fence = fence + 1
+            WHERE status IN ('running', 'paused', 'failed') RETURNING id, batches)
+        INSERT INTO tenon.batches SELECT id, batches - 1, entry_ FROM marked;
+    END IF;
+    UPDATE tenon.store SET origin = origin_, timeline = timeline_;
+END $$;

@@ -1,10 +1,11 @@
-//! Making a new connection ready: its settings, and the tables' version.
+//! Making a new connection ready: its settings, the tables' version, and whether they were restored.
 
 use std::time::Duration;
 
 use pgmq::PgmqError;
 use sqlx::postgres::PgPoolOptions;
 use sqlx::{Executor, PgConnection};
+use tenon_store::RESTORED_ENTRY;
 
 use crate::address::Address;
 use crate::failure::Failure;
@@ -44,8 +45,14 @@ pub async fn prepare(
             format!("it belongs to the project with `store_name = {owner:?}`"),
             "give each project a database of its own, or set that name in tenon.toml if this is the same one",
         )),
-        None => Ok(()),
+        None => within(PATIENCE_TO_MIGRATE, notice_restore(connection)).await,
     }
+}
+
+/// Every connection asks, since one that follows an outage may have reached another server.
+async fn notice_restore(connection: &mut PgConnection) -> Result<(), Failure> {
+    connection.execute(sqlx::query("SELECT tenon.notice_restore($1)").bind(RESTORED_ENTRY)).await?;
+    Ok(())
 }
 
 /// The version, and the project's name.

@@ -1,5 +1,7 @@
 //! Files that go to a model with a message. The state lists them, and the store holds them.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenon_store::{Store, StoreError};
@@ -29,7 +31,8 @@ const TYPES: &[(&str, &[&str])] = &[
 #[derive(Clone, Debug)]
 pub struct Attachment {
     listed: Listed,
-    stored: Vec<u8>,
+    /// Shared, since a request is copied on its way to its run.
+    stored: Arc<Vec<u8>>,
 }
 
 /// An entry of `attachments` in the state.
@@ -85,7 +88,7 @@ impl Attachment {
             mime_type: (*mime_type).to_owned(),
             name: name.to_owned(),
         };
-        Ok(Self { listed, stored })
+        Ok(Self { listed, stored: stored.into() })
     }
 
     /// For a file that comes with its type. It keeps its name if the ending says the same.
@@ -111,7 +114,7 @@ impl Attachment {
     pub(crate) async fn save(attachments: Vec<Self>, store: &dyn Store) -> Result<Vec<String>> {
         let mut digests = Vec::new();
         for attachment in attachments {
-            digests.push(store.put_blob(attachment.stored).await?);
+            digests.push(store.put_blob(Arc::unwrap_or_clone(attachment.stored)).await?);
         }
         Ok(digests)
     }
@@ -120,7 +123,9 @@ impl Attachment {
     pub(crate) async fn load(storage_key: &str, store: &dyn Store) -> Result<Option<Vec<u8>>, StoreError> {
         let is_digest = storage_key.len() == 64 && storage_key.bytes().all(|byte| byte.is_ascii_hexdigit());
         let blob = if is_digest { store.blob(storage_key).await? } else { None };
-        Ok(blob.and_then(|blob| Some(blob.strip_prefix(MARK)?.to_vec())))
+        let mut blob = blob.filter(|blob| blob.starts_with(MARK));
+        blob.iter_mut().for_each(|blob| _ = blob.drain(..MARK.len()));
+        Ok(blob)
     }
 }
 

@@ -8,6 +8,10 @@ use sha2::{Digest, Sha256};
 /// The eventual result of a store operation.
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
 
+/// The one batch that a store writes by itself. When the store is restored from a backup, it adds this
+/// to the journal of each run that is neither completed nor cancelled.
+pub const RESTORED_ENTRY: &[u8] = b"\"restored\"\n";
+
 /// Runs, their journals, key-value data and blobs, for one tenant.
 ///
 /// A journal is a list of batches of opaque bytes. Every operation is safe to repeat.

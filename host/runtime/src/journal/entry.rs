@@ -12,7 +12,7 @@ use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;
 
-use super::{Format, Seen, ToolSchemas};
+use super::{Format, Seen, ToolSchemas, TrialWrite};
 use crate::{Failure, Pause, Warning};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,7 +98,11 @@ pub(crate) enum Entry<'a> {
         time: u64,
     },
     Warning(Warning),
+    TrialWrite(TrialWrite),
     Resumed(Resumed),
+    /// The store came from a backup, which may lack what the run did next. The store adds this entry
+    /// itself, as [`tenon_store::RESTORED_ENTRY`].
+    Restored,
     /// The run has been told to stop for good, and waits for what is in flight.
     Cancelling,
     /// The process has outlived the run's last take-up, so that does not count against the run.
@@ -120,6 +124,9 @@ pub(crate) struct Start {
     /// The digest of the caller's input as it was given, before any default.
     pub given: String,
     pub thread: Option<String>,
+    /// Set for a fork, which reads its thread as it was then and adds nothing to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork_point: Option<crate::thread::ForkPoint>,
     pub timezone: String,
     pub locale: String,
     pub strict: bool,

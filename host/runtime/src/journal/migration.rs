@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tenon_access::Reply;
 
 use super::{CallPlace, EffectKind, Entry};
+use crate::thread::{Bookmark, Recall, Recalled};
 use crate::{Decision, Error, PendingTool, Result};
 
 /// The version of a journal's format. The default is the present one.
@@ -47,6 +48,9 @@ impl Migration {
             _ if !self.is_due => {}
             Entry::Intent { at, kind, request, inexact, .. } => {
                 *inexact = true;
+                if let Some(migrated) = migrated_request(*kind, request) {
+                    *request = migrated;
+                }
                 self.intents.entry(at.clone()).or_default().push((*kind, request.clone()));
             }
             Entry::Result { at, index, outcome, .. } => {
@@ -77,6 +81,24 @@ impl Migration {
     }
 }
 
+/// A model's request showed the summary or the transcript of earlier turns, which are now added as it leaves.
+fn migrated_request(kind: EffectKind, request: &RawValue) -> Option<Box<RawValue>> {
+    const SUMMARY: &str = "A summary of the conversation so far:";
+    const SUMMARIZING: &str = "Summarize this conversation in one paragraph, in its own language.";
+    if kind != EffectKind::Model || ![SUMMARY, SUMMARIZING].iter().any(|text| request.get().contains(text)) {
+        return None;
+    }
+    let mut request: Value = serde_json::from_str(request.get()).ok()?;
+    let system = request["system"].as_str()?;
+    if system.starts_with(SUMMARIZING) {
+        request["new_messages"] = json!([]);
+    } else {
+        let (before, _) = system.split_once(SUMMARY)?;
+        request["system"] = json!(before.strip_suffix("\n\n"));
+    }
+    serde_json::value::to_raw_value(&request).ok()
+}
+
 /// `None` leaves the result as it is.
 fn migrated_result(kind: EffectKind, request: &RawValue, result: &Value) -> Option<Value> {
     match kind {
@@ -87,6 +109,15 @@ fn migrated_result(kind: EffectKind, request: &RawValue, result: &Value) -> Opti
             let decision = Decision::deserialize(result).ok()?;
             let allowed = decision.allowed(&calls);
             Some(json!(decision.with_calls(allowed)))
+        }
+        // A recall held the earlier turns as text, and now holds where they end.
+        EffectKind::Thread => {
+            let recalled: Recalled = serde_json::from_str(result.as_str()?).ok()?;
+            let last_number = recalled.turns.first().map_or(0, |turn| turn.number);
+            Some(json!(Recall {
+                bookmark: Bookmark { last_number, ended_us: None },
+                tokens: recalled.tokens()
+            }))
         }
         _ => None,
     }

@@ -12,6 +12,7 @@ mod variables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
@@ -42,6 +43,8 @@ pub struct Project {
     pub(crate) uses_timers: bool,
     /// Whether its runs belong to a service, and so wait through any outage of the store.
     pub(crate) is_served: bool,
+    /// Tells a listener that numbers events how far the ids of a resumed run are from the clock.
+    pub(crate) event_shift: Option<Arc<AtomicU64>>,
 }
 
 pub(crate) struct Shared {
@@ -101,7 +104,13 @@ impl Project {
             interrupted: watch::Sender::new(false),
             root,
         };
-        Ok(Self { shared: shared.into(), listener: None, uses_timers: false, is_served: false })
+        Ok(Self {
+            shared: shared.into(),
+            listener: None,
+            uses_timers: false,
+            is_served: false,
+            event_shift: None,
+        })
     }
 
     /// The same project, reporting the events of what is done through it to `listener`.
