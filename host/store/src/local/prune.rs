@@ -19,7 +19,7 @@ use super::owners::Owners;
 use super::record::Record;
 use super::survey::Survey;
 use super::tenant::Tenant;
-use super::turns::Turn;
+use super::turns::{LONG_BACKLOG, Turn};
 use super::{files, os, queries, rows};
 use crate::{Pruned, RunFilter, RunSummary, limits};
 
@@ -83,7 +83,7 @@ struct Rewrite<'a> {
     owners: Owners<'a>,
     /// `None` if the log has nothing to lose.
     new_log: Option<NewLog>,
-    /// `None` also if the disk has no room for it beside the old one.
+    /// `None` also if it is quickly built, or the disk has no room for it beside the old one.
     new_index: Option<TempDir>,
 }
 
@@ -96,7 +96,7 @@ impl<'a> Rewrite<'a> {
         let copied =
             new_log.as_mut().map(NewLog::sync).transpose().map_err(|error| plan.explain(error.into()))?;
         let new_index = match copied {
-            Some(view) if os::free_space(dir)? > 2 * view.end + ROOM_FOR_SLED => {
+            Some(view) if view.end > LONG_BACKLOG && os::free_space(dir)? > 2 * view.end + ROOM_FOR_SLED => {
                 Some(Index::draft(dir, &view)?)
             }
             _ => None,

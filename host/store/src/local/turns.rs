@@ -24,7 +24,7 @@ const IDLE: Duration = Duration::from_secs(1);
 /// How long a process that gave way stays away: longer than waiters sleep.
 const COURTESY: Duration = Duration::from_millis(5);
 /// Applying more of the log than this is long work.
-const LONG_BACKLOG: u64 = 1 << 20;
+pub const LONG_BACKLOG: u64 = 1 << 20;
 
 pub struct Turns {
     dir: PathBuf,

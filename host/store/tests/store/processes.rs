@@ -131,6 +131,7 @@ async fn what_is_committed_while_a_pruning_copies_the_log_is_kept() {
         let site = Site::new();
         let (store, mut child) = (site.open(), Child::start(&site));
         commit(&store, "scrap", mark("scrap", Status::Cancelled)).await.unwrap();
+        commit(&store, "large", mark_with("large", Status::Paused, vec![1; 2 << 20])).await.unwrap();
         commit(&store, "waste", mark("waste", Status::Cancelled)).await.unwrap();
         store.close().await;
         // The child asks for sled once it has made its copy.
@@ -148,7 +149,7 @@ async fn what_is_committed_while_a_pruning_copies_the_log_is_kept() {
             .unwrap();
         child.signal("CONT");
         assert_eq!(child.reply().unwrap(), "ok");
-        assert_eq!(listed(&store, RunFilter::default()).await, [run]);
+        assert_eq!(listed(&store, RunFilter::default()).await, [run, "large"]);
         assert_eq!(store.journal(run).await.unwrap().len(), 1 + usize::from(run == "scrap"));
         assert_eq!(store.kv_get(SCOPE, "key").await.unwrap().unwrap(), b"late");
     }
