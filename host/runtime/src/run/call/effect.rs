@@ -269,7 +269,12 @@ impl Begun {
         let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
         let visit = self.call.visit();
         let (scope, key) = (write.scope.clone(), write.key.clone());
-        let real = visit.run.read_store(move |store| async move { store.kv_get(&scope, &key).await }).await?;
+        let real = match write.expected {
+            Some(_) => {
+                visit.run.read_store(move |store| async move { store.kv_get(&scope, &key).await }).await?
+            }
+            None => None,
+        };
         // The lock keeps the journal in the order of the writes.
         let mut writes = lock(visit.run.trial_writes.as_deref().expect("the run is a trial"));
         let Some(written) = writes.write(write, real) else { return Ok(self.finish(conflict, false)) };

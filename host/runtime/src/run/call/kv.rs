@@ -30,7 +30,11 @@ impl Call {
             };
             let read = |effect| {
                 let (reader, scope) = (run.clone(), scope.clone());
-                run.read_store(move |_| read(reader, scope, effect))
+                // A guest may catch the fault of a damaged value, and then replace it.
+                run.read_store(move |_| look_up(reader, scope, effect)).map(|read| match read {
+                    Err(Halt::Failed(fault)) => Ok(Err(fault)),
+                    read => read,
+                })
             };
             match effect {
                 Effect::KvSet { key, value } => {
@@ -50,21 +54,14 @@ impl Call {
                     let write = write(key, Some(bytes(expected)), value);
                     store_within(limit, &run, begun, write, [true.into(), false.into()]).await
                 }
-                effect => {
-                    // A guest may catch the fault of a damaged value, and then replace it.
-                    let reading = read(effect).map(|read| match read {
-                        Err(Halt::Failed(fault)) => Ok(Err(fault)),
-                        read => read,
-                    });
-                    begun?.local(reading).await
-                }
+                effect => begun?.local(read(effect)).await,
             }
         })
     }
 }
 
 /// A trial sees its own writes over the real data.
-async fn read(run: Arc<Run>, scope: String, effect: Effect) -> Result<Outcome, StoreError> {
+async fn look_up(run: Arc<Run>, scope: String, effect: Effect) -> Result<Outcome, StoreError> {
     let (store, trial) = (&run.project.store, run.trial_writes.as_deref());
     let value = match effect {
         Effect::KvGet { key } if check_key(&key).is_ok() => {
