@@ -31,7 +31,7 @@ impl Call {
             let read = |effect| {
                 let (reader, scope) = (run.clone(), scope.clone());
                 // A guest may catch the fault of a damaged value, and then replace it.
-                run.read_store(move |_| read(reader, scope, effect)).map(|read| match read {
+                run.read_store(move |_| look_up(reader, scope, effect)).map(|read| match read {
                     Err(Halt::Failed(fault)) => Ok(Err(fault)),
                     read => read,
                 })
@@ -61,7 +61,7 @@ impl Call {
 }
 
 /// A trial sees its own writes over the real data.
-async fn read(run: Arc<Run>, scope: String, effect: Effect) -> Result<Outcome, StoreError> {
+async fn look_up(run: Arc<Run>, scope: String, effect: Effect) -> Result<Outcome, StoreError> {
     let (store, trial) = (&run.project.store, run.trial_writes.as_deref());
     let value = match effect {
         Effect::KvGet { key } if check_key(&key).is_ok() => {
