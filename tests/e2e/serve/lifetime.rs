@@ -51,7 +51,9 @@ fn the_last_good_version_outlives_no_deletion_and_no_setting_that_forbids_it() {
     run(200);
     project.write("tenon.toml", "allow_builder_tools = false");
     run(422);
-    project.write("tenon.toml", "").write("workflows/w.yaml", caller_of("t"));
+    project.write("tenon.toml", "");
+    run(422);
+    project.write("tenon.toml", "# No settings.").write("workflows/w.yaml", caller_of("t"));
     run(200);
     fs::remove_file(project.path().join("tools/t.yaml")).unwrap();
     run(422);
