@@ -113,6 +113,19 @@ fn a_move_is_refused_while_a_run_goes_on_and_takes_it_along_once_it_is_interrupt
 }
 
 #[test]
+fn the_local_copy_of_a_moved_run_repeats_no_request() {
+    let rig = Rig::of_body("await host.ask('Sure?'); await post('/pay');", "");
+    rig.json(3, RUN);
+    let local = rig.read("tenon.toml");
+    use_store(&rig, &Postgres::shared().database());
+    rig.json(0, MOVE);
+    rig.resume(0, &["yes"]);
+    rig.write("tenon.toml", local);
+    assert_eq!(rig.resume(3, &["yes"])["pauses"][0]["kind"], "unknown_outcome");
+    assert_eq!(rig.paths(), ["/pay"]);
+}
+
+#[test]
 fn a_move_that_is_killed_or_copies_wrongly_leaves_nothing_and_can_be_repeated() {
     let (postgres, rig) = (Postgres::shared(), Rig::of_body("await host.ask('Sure?');", ""));
     rig.json(3, RUN);

@@ -216,6 +216,9 @@ impl Project {
         let entries: Vec<_> =
             [Entry::Resumed(Resumed { pin, unattended, time: now_us(), ..Resumed::default() })]
                 .into_iter()
+                .chain(
+                    (!history.is_restored && self.was_moved(history.start.time)).then_some(Entry::Restored),
+                )
                 .chain(answering.into_iter().flatten())
                 .collect();
         journal.add(&entries);

@@ -11,11 +11,14 @@ use rustix::process::geteuid;
 use tenon_postgres::{Key, Moved};
 use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 
+use crate::files::Stamp;
 use crate::link::is_project;
 use crate::project::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
 use crate::project::{OWN_FOLDER, unwritable};
 use crate::{Error, Project, Result, lock};
 
+/// An empty file in the local store, written when that was last moved.
+const MOVED: &str = "moved";
 const HOW_TO_MOVE: &str = "`tenon runs move` copies that folder's data into an empty database, and \
                            TENON_STORE=local reads it where it is";
 
@@ -96,7 +99,17 @@ impl Project {
         let beside: Vec<_> = tokens.chain(self.rows_of_vault_files().await?).map(key).collect();
         let moved = database.take_over(&local, &tenants, &beside).await;
         local.close().await;
-        Ok(moved?)
+        let (moved, marker) = (moved?, local_folder(self.root()).join(MOVED));
+        if local_folder(self.root()).exists() {
+            std::fs::write(&marker, "").map_err(|cause| unwritable(&marker, cause))?;
+        }
+        Ok(moved)
+    }
+
+    /// Whether a run that began then is a local one that was moved, and so may have gone on in the database.
+    pub(super) fn was_moved(&self, started_us: u64) -> bool {
+        let moved = || Stamp::of(&local_folder(self.root()).join(MOVED));
+        !self.has_shared_store() && moved().is_some_and(|moved| started_us <= moved.changed_us)
     }
 
     /// What to tell the operator if the store is a database, and runs that were made before that have

@@ -216,7 +216,11 @@ impl Begun {
         }
         let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
         if self.record.in_doubt {
-            let why = if visit.run.is_restored { ", since the run was restored from a backup" } else { "" };
+            let why = if visit.run.is_restored {
+                ", since the run was restored from a backup or moved"
+            } else {
+                ""
+            };
             let prompt = format!("{} may or may not have arrived{why}", describe(&self.request()));
             return Err(self.pause(PauseKind::UnknownOutcome, prompt, ToolSchemas::new()));
         }
