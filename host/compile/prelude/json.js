@@ -47,13 +47,13 @@ function digitsOf(holder, key, number) {
 }
 
 function parseExactly(text, reviver) {
-  const exact = [];
-  const value = nativeParse(text, function (key, member, context) {
+  return nativeParse(text, function (key, member, context) {
     if (typeof member === "number" && context.source) {
       const { source } = context;
       const isShort = source.length <= DISTINCTIVE_LENGTH && !source.includes("e") && !source.includes("E");
-      if (isShort || web.fitsDouble(source)) exact.push(this, key, member, source);
-      else if (/^-?\d+$/.test(source)) member = BigInt(source);
+      if (isShort || web.fitsDouble(source)) {
+        if (reviver) rememberLookAlike(this, key, member);
+      } else if (/^-?\d+$/.test(source)) member = BigInt(source);
       else remember(this, key, member, source);
     } else if (!reviver && typeof member === "number" && Math.abs(member) > Number.MAX_SAFE_INTEGER) {
       // The engine keeps no source for the later of two equal keys.
@@ -61,35 +61,63 @@ function parseExactly(text, reviver) {
     }
     return reviver ? reviver.call(this, key, member, context) : member;
   });
-  // A plain 0.1 must not leave with the digits of a 0.10000000000000000001 beside it.
-  for (let at = 0; decimals.size && at < exact.length; at += 4) {
-    const number = exact[at + 2];
-    if (decimals.get(number)?.has(scopeOf(exact[at + 1], number))) remember(...exact.slice(at, at + 4));
+}
+
+/** A plain 0.1 must not leave with the digits of a 0.10000000000000000001 beside it. */
+function rememberLookAlike(holder, key, number) {
+  if (decimals.get(number)?.has(scopeOf(key, number)) && !arrivals.get(holder)?.has(key)) {
+    remember(holder, key, number, String(number));
   }
-  return value;
+}
+
+function rememberLookAlikes(holder) {
+  const visit = (member, key) => {
+    if (typeof member === "number") {
+      if (decimals.has(member)) rememberLookAlike(holder, String(key), member);
+    } else if (typeof member === "object" && member !== null) rememberLookAlikes(member);
+  };
+  if (Array.isArray(holder)) holder.forEach(visit);
+  else for (const key of Object.keys(holder)) visit(holder[key], key);
+}
+
+/** Gives nothing if a number has changed. */
+function parseNatively(text) {
+  hasReadInexact = false;
+  const value = nativeParse(text);
+  return hasReadInexact ? undefined : value;
 }
 
 /** `JSON.parse`, with a `BigInt` for an integer that a number cannot hold. */
 export function parse(text, reviver) {
-  if (typeof reviver === "function") return parseExactly(text, reviver);
-  if (decimals.size) return parseExactly(text);
-  hasReadInexact = false;
-  const value = nativeParse(text);
-  return hasReadInexact ? parseExactly(text) : value;
+  if (typeof reviver === "function") {
+    // A reviver may change what it is given, so the long decimals must be known before it runs.
+    parse(text);
+    return parseExactly(text, reviver);
+  }
+  const value = parseNatively(text) ?? parseExactly(text);
+  if (decimals.size && typeof value === "object" && value !== null) rememberLookAlikes(value);
+  else if (decimals.size && !hasReadInexact) rememberLookAlike({}, "", value);
+  return value;
 }
 
 /** A replacer that keeps only these keys, as a list in its place does. */
 function picking(keys) {
   return (_, member) => {
     const isRecord = typeof member === "object" && member !== null && !Array.isArray(member) && !isRawJSON(member);
-    return isRecord ? Object.fromEntries(keys.map((key) => [key, member[key]])) : member;
+    const isBoxed = [Number, String, Boolean].some((type) => member instanceof type);
+    return isRecord && !isBoxed ? Object.fromEntries(keys.map((key) => [key, member[key]])) : member;
   };
 }
 
 /** `JSON.stringify`, with the digits of each `BigInt` and long decimal. */
 function stringify(value, replacer, space) {
   if (typeof replacer !== "function") {
-    if (!decimals.size) return nativeStringify(value, replacer, space);
+    try {
+      if (!decimals.size) return nativeStringify(value, replacer, space);
+    } catch (error) {
+      // The engine asks nothing further of a `BigInt` that another `toJSON` has returned.
+      if (!String(error?.message).startsWith("BigInt are forbidden")) throw error;
+    }
     replacer = Array.isArray(replacer) ? picking(replacer) : undefined;
   }
   function exactly(key, member) {

@@ -41,6 +41,14 @@ pub fn fits_double(number: &str) -> bool {
     }
 }
 
+/// Whether a decimal is a short one as C's `%.17g` writes it, such as 19.989999999999998 for 19.99.
+pub fn is_padded_double(number: &str) -> bool {
+    let double = number.parse::<f64>().ok().filter(|double| double.is_normal() && !is_integer(number));
+    double.is_some_and(|double| {
+        format!("{double:.11e}").parse() == Ok(double) && is_same_number(&format!("{double:.16e}"), number)
+    })
+}
+
 fn is_integer(number: &str) -> bool {
     !number.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
 }
@@ -90,6 +98,14 @@ mod tests {
         }
         for json in ["100000000000000000000000", "0.12345678901234567890123", "1e+999", "1e-999"] {
             assert_eq!(crate::text_of(&parsed(json)), json);
+        }
+    }
+
+    #[test]
+    fn only_a_short_number_in_seventeen_digits_is_padded() {
+        assert!(["19.989999999999998", "-0.10000000000000001"].into_iter().all(is_padded_double));
+        for number in ["19.989999999999997", "0.10000000000000000001", "12345678901234.561", "1e999"] {
+            assert!(!is_padded_double(number), "{number}");
         }
     }
 

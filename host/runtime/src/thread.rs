@@ -112,7 +112,9 @@ impl Recalled {
         self.summary = self.summary.take().or(own_summary);
         self.is_complete = self.summary.as_ref().is_some_and(|summary| turn.number <= summary.through);
         if !self.is_complete {
-            self.text_tokens += turn.messages.iter().map(Message::text_tokens).sum::<usize>();
+            // A larger turn may be shortened in a prompt, which leaves room for those before it.
+            self.text_tokens +=
+                turn.messages.iter().map(Message::text_tokens).sum::<usize>().min(window.div_ceil(2));
             self.turns.push(turn);
             self.is_complete = self.text_tokens > window;
         }

@@ -145,8 +145,34 @@ fn a_reply_that_a_full_window_cuts_off_is_asked_for_again() {
         ..4 => prompt.say("Noted."),
         _ => prompt.reply(json!({"content": "No"}), "length"),
     });
+    with_window(&rig, 1200);
     let runs: Vec<_> = (1..=4).map(|number| rig.chat(0, &message(number, 600))).collect();
     assert_eq!((&runs[3]["reply"], &runs[3]["usage"]["total_tokens"]), (&json!("Noted."), &json!(2200)));
+}
+
+#[test]
+fn a_reply_that_is_cut_off_far_from_the_window_keeps_its_history_and_is_not_paid_for_twice() {
+    let rig = Rig::with_model(&[AGENT], |prompt| match prompt.texts("user").len() {
+        1 => prompt.say("Noted."),
+        _ => prompt.reply(json!({"content": "No"}), "length"),
+    });
+    rig.chat(0, "I am Al");
+    rig.chat(1, "Who am I?");
+    assert_eq!(rig.prompts().len(), 2);
+}
+
+#[test]
+fn one_large_turn_does_not_push_out_all_before_it() {
+    for size in [5000, 20_000] {
+        let agent = ("agents/a.yaml", "{tools: [long], memory_config: {context_window: 2000}}");
+        let rig = Rig::with_model(&[agent, LONG_TOOL], |prompt| {
+            if prompt.round() == 0 { prompt.obey() } else { prompt.say("Read.") }
+        });
+        rig.chat(0, "I am Al");
+        rig.chat(0, &format!("call long {}", json!({"n": 1, "size": size})));
+        rig.chat(0, &message(3, 3600));
+        assert_eq!(rig.last_prompt().texts("user").len(), 3, "{size}");
+    }
 }
 
 #[test]

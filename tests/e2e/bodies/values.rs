@@ -127,6 +127,20 @@ fn js_never_gives_one_number_the_digits_of_another() {
 }
 
 #[test]
+fn js_keeps_its_own_rounding_of_a_float_that_was_written_with_seventeen_digits() {
+    let rounded = "return input.map(({price}) => ({price: Math.round(price * 100) / 100}))";
+    let prices = r#"[{"price":19.989999999999998},{"price":19.99}]"#;
+    assert_eq!(js_result(rounded, prices), r#"[{"price":19.99},{"price":19.99}]"#);
+}
+
+#[test]
+fn a_long_integer_costs_js_no_memory_for_the_numbers_beside_it() {
+    let code = r#"const list = JSON.parse(`[7302145598120334817${",123".repeat(900000)}]`);
+return {toJSON: () => list[0] + BigInt(list.length)}"#;
+    assert_eq!(js_result(code, "{}"), "7302145598121234818");
+}
+
+#[test]
 fn js_refuses_what_json_cannot_hold_and_names_its_place() {
     for (code, parts) in [
         ("return {a: [null, {b: 0 / 0}]}", ["NaN", "at `a.1.b` in the result", "write null"]),

@@ -101,7 +101,10 @@ fn approvals_go_on(samples: &Samples) {
 }
 
 fn stopped_runs_go_on(samples: &Samples) {
-    let sent = samples.sent_by(|| _ = samples.resume("completed", &["failed"]));
+    let sent = samples.sent_by(|| {
+        let warning = samples.resume("completed", &["failed"])["warnings"][0]["message"].take();
+        assert_has(warning, &["POST http://shop.test/failed", "not sent again"]);
+    });
     assert_eq!(paths(&sent), ["/ready"]);
     let sent = samples.sent_by(|| _ = samples.resume("completed", &["lost", "--done", "{}"]));
     assert!(sent.is_empty(), "{sent:?}");
@@ -150,7 +153,9 @@ fn after_an_edit_a_person_says_whether_a_request_of_version_1_was_the_same_one()
         .project
         .write("nodes/send.yaml", "body: |\n  await fetch('http://shop.test/failed', {method: 'POST'})");
     let sent = samples.sent_by(|| {
-        assert_eq!(samples.resume("paused", &["failed", "--latest"])["pauses"][0]["kind"], "unknown_outcome");
+        let pause = samples.resume("paused", &["failed", "--latest"])["pauses"][0].take();
+        assert_eq!(pause["kind"], "unknown_outcome");
+        assert_eq!(pause["request"]["body"], r#"{"id":7302145598120334000}"#);
     });
     assert!(sent.is_empty(), "{sent:?}");
     let sent = samples.sent_by(|| _ = samples.resume("completed", &["failed", "--retry"]));

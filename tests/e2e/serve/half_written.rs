@@ -111,6 +111,10 @@ fn a_command_waits_for_settings_that_are_briefly_empty_or_missing() {
         running.into_inner().unwrap().wait().unwrap();
     }
     assert_eq!(rig.shop.requests().len(), 3);
+
+    fs::remove_file(&path).unwrap();
+    assert_has(rig.project.tenon(&run).expect(2).stderr, &["empty or missing"]);
+    rig.project.write("tenon.toml", "# No settings.").tenon(&["check"]).expect(0);
 }
 
 #[test]

@@ -45,3 +45,14 @@ fn the_records_of_a_chat_are_pruned_with_its_run_and_no_sooner() {
     assert_eq!(["Rye", "Bo"].map(|text| say("open", text).ends_with("Bo of Rye")), [true, true]);
     assert_eq!(served.get("/api/runs").as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn a_server_keeps_no_event_of_a_thread_that_another_process_has_deleted() {
+    let project = Project::new(&[("workflows/w.yaml", ASKS_TWICE)]);
+    let served = Served::start(&project, &[]);
+    served.post(200, "/api/runs", json!({"workflow": "w", "message": "PRIVATE", "thread": "t", "id": "r"}));
+    let is_told = || served.follow("r", "").any(|event| event.data.to_string().contains("PRIVATE"));
+    assert!(is_told());
+    project.tenon(&["threads", "delete", "t"]).expect(0);
+    assert!(!is_told());
+}

@@ -93,7 +93,9 @@ impl Endpoint<'_> {
         let lacks_model = mentions(&text, &["invalid model", "model_not_found", "model not exist"])
             || (status == 404 && !body.is_null() && (mentions(&text, &["model"]) || text.contains(model)));
         let overflow = Overflow::read(&text, status == 429).or((status == 413).then(Overflow::default));
-        if let Some(overflow) = overflow {
+        // A server that crashes may speak of its context too.
+        if let Some(overflow) = overflow.filter(|_| status < 500 || mentions(&text, &["exceed", "too long"]))
+        {
             return self.too_long(said, overflow);
         }
         match status {

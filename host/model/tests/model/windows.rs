@@ -115,6 +115,7 @@ async fn a_rate_limit_or_an_outage_is_not_the_request_s_fault() {
     for (answer, phrase) in [
         (error(429, "Too many tokens, please wait before trying again."), "is limiting requests"),
         (error(503, "Overloaded"), "is unavailable"),
+        (error(500, "crashed while allocating context size 4096"), "is unavailable"),
         (error(507, "No space"), "a fault of its own"),
         (Answer::new(530, "error code: 1016"), "a fault of its own"),
     ] {

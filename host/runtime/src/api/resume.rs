@@ -257,7 +257,7 @@ impl Project {
     }
 
     pub(super) async fn pin_of(&self, history: &History) -> Result<Pin> {
-        if history.pin.is_empty() {
+        if history.is_emptied() {
             let run_id = &history.start.run_id;
             return Err(Error::Request(format!("run {run_id} was emptied when its thread was deleted")));
         }

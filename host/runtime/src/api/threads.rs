@@ -5,8 +5,11 @@ use std::borrow::Cow;
 use tenon_store::{Status, StoreError};
 
 use super::agents::no_thread;
-use crate::journal::{End, Entry, History, Journal, Start, now_us};
+use crate::journal::{End, Entry, History, Journal, Start, Step, now_us};
 use crate::{Error, Project, Result, Warning};
+
+/// The one step that stands for all of an emptied run's.
+const DELETED: &str = "deleted";
 
 /// What stays of a run, so that its id still starts nothing and its spending is still counted.
 struct Remnant {
@@ -78,7 +81,19 @@ impl Project {
             journal.add(&[
                 Entry::Start(Cow::Borrowed(&start)),
                 Entry::Spent { frame: "".into(), visit: 0, usage },
-                Entry::Warning(Warning { node_id: String::new(), message }),
+                Entry::Step(Step {
+                    frame: "".into(),
+                    visit: 0,
+                    node: DELETED.into(),
+                    node_type: DELETED.into(),
+                    handle: "default".into(),
+                    writes: Cow::default(),
+                    time: start.time,
+                    duration: 0,
+                    checkpoint: None,
+                    cached: false,
+                }),
+                Entry::Warning(Warning { node_id: DELETED.to_owned(), message }),
             ]);
             journal.describe(&start.workflow, start.time, status, Vec::new());
             journal.close(Some(&Entry::End(End { status, error: None, time: now_us() }))).await?;

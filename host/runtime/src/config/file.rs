@@ -12,7 +12,7 @@ use crate::{Result, lock};
 
 pub(crate) struct ConfigFile {
     pub(super) path: PathBuf,
-    /// An empty file, which tells a new process that the project has had settings.
+    /// An empty file, which tells a new process that the project has had settings other than grants.
     marker: PathBuf,
     reader: FileReader,
     loaded: Mutex<Loaded>,
@@ -23,6 +23,8 @@ struct Loaded {
     /// The last settings that could be used, and their text.
     config: Arc<Config>,
     text: Arc<str>,
+    /// Whether to lose them would do more than take grants away. `None` until any are loaded.
+    restricts: Option<bool>,
     /// What the file says for as long as it has this stamp.
     current: Option<(Option<Stamp>, Result<Arc<Config>>)>,
 }
@@ -40,10 +42,10 @@ impl ConfigFile {
 
     /// Notes for later processes whether there are settings to wait for.
     pub fn update_marker(&self) -> io::Result<()> {
-        let has_settings = !lock(&self.loaded).text.is_empty();
+        let has_settings = lock(&self.loaded).restricts;
         match (has_settings, self.marker.exists()) {
-            (true, false) => fs::write(&self.marker, ""),
-            (false, true) => fs::remove_file(&self.marker),
+            (Some(true), false) => fs::write(&self.marker, ""),
+            (Some(false), true) => fs::remove_file(&self.marker),
             _ => Ok(()),
         }
     }
@@ -63,7 +65,9 @@ impl ConfigFile {
             let mut loaded = lock(&self.loaded);
             // Otherwise a slow reader could put back what a later one has replaced.
             if Stamp::of(&self.path) == stamp {
-                let current = loaded.take_up(text.unwrap_or_default());
+                let is_lost = text.is_none() && loaded.text.is_empty() && self.marker.exists();
+                let current =
+                    if is_lost { Err(lost().into()) } else { loaded.take_up(text.unwrap_or_default()) };
                 loaded.current = stamp.is_none_or(Stamp::is_reliable).then(|| (stamp, current.clone()));
                 return current;
             }
@@ -92,21 +96,22 @@ impl ConfigFile {
 
 impl Loaded {
     fn take_up(&mut self, text: Arc<str>) -> Result<Arc<Config>> {
-        if text.is_empty() && !self.only_grants() {
-            let message = "the file is empty or missing, and its approvals, limits and providers are not dropped by accident";
-            let help = "put it back or, to go on with no settings, write a comment in it";
-            return Err(Problem::in_file(FILE, message, help).into());
+        if text.is_empty() && self.restricts == Some(true) {
+            return Err(lost().into());
         }
-        if text != self.text {
-            (self.config, self.text) = (Config::parse(&text)?.into(), text);
+        if text != self.text || self.restricts.is_none() {
+            let config = Config::parse(&text)?;
+            let tables = text.trim_start_matches('\u{feff}').parse::<toml::Table>().unwrap_or_default();
+            let restricts = tables.keys().any(|key| key != "grants")
+                || config.grants.values().any(|grant| grant.limits_state());
+            (self.config, self.text, self.restricts) = (config.into(), text, Some(restricts));
         }
         Ok(self.config.clone())
     }
+}
 
-    /// Whether to lose these settings would only take access away.
-    fn only_grants(&self) -> bool {
-        let tables = self.text.trim_start_matches('\u{feff}').parse::<toml::Table>().unwrap_or_default();
-        tables.keys().all(|key| key == "grants")
-            && self.config.grants.values().all(|grant| !grant.limits_state())
-    }
+fn lost() -> Problem {
+    let message =
+        "the file is empty or missing, and its approvals, limits and providers are not dropped by accident";
+    Problem::in_file(FILE, message, "put it back or, to go on with no settings, write a comment in it")
 }

@@ -46,10 +46,12 @@ impl Config {
     }
 }
 
-/// A file that is empty and yet cannot be used is still being written.
+/// A file that is empty or gone, and yet an error, may have named one.
 fn may_name_store(file: &Path) -> bool {
     let is_setting = |line: &str| !line.trim_start().starts_with('#') && url_start(line).is_some();
-    fs::read(file).is_ok_and(|text| text.is_empty() || String::from_utf8_lossy(&text).lines().any(is_setting))
+    fs::read(file)
+        .ok()
+        .is_none_or(|text| text.is_empty() || String::from_utf8_lossy(&text).lines().any(is_setting))
 }
 
 /// The text for quoting in problems: each byte stays in its place, and no database's URL shows.

@@ -123,6 +123,11 @@ impl History {
         self.frames.retain(|path, _| opened_at(path).is_none_or(|visit| visit > last));
     }
 
+    /// Whether it is only what stays of a run whose thread was deleted.
+    pub fn is_emptied(&self) -> bool {
+        self.pin.is_empty()
+    }
+
     pub fn status(&self) -> Status {
         self.end.as_ref().map_or(Status::Interrupted, |end| end.status)
     }

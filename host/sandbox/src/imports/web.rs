@@ -67,7 +67,7 @@ impl web::Host for Call {
     }
 
     fn fits_double(&mut self, number: String) -> Result<bool> {
-        Ok(tenon_graph::fits_double(&number))
+        Ok(tenon_graph::fits_double(&number) || tenon_graph::is_padded_double(&number))
     }
 }
 

@@ -107,6 +107,11 @@ impl Feed {
         self.items.get(self.items.partition_point(|item| item.id() <= id)).cloned()
     }
 
+    /// Whether its last event came before this time, in milliseconds since the Unix epoch.
+    pub fn ended_before(&self, time_ms: u64) -> bool {
+        !self.is_live && self.items.back().is_some_and(|last| last.id() < time_ms * 1000 + self.shift)
+    }
+
     fn next_id(&self) -> u64 {
         (now_us() + self.shift).max(self.items.back().map_or(0, |last| last.id() + 1))
     }
@@ -182,6 +187,10 @@ impl Feeds {
             (feed.turn, feed.is_live, feed.is_final) = (turn, true, false);
         });
         Writer { key, after, feed, turn, began: now_us() + shift }
+    }
+
+    pub fn forget(&self, key: &Key) {
+        lock(&self.0).by_run.remove(key);
     }
 
     /// Tells the feed's readers to go back to the journal, and keeps later ones from finding it.

@@ -54,7 +54,14 @@ impl Service {
     /// the run has ended or paused. `None` if it has, and there are no more.
     pub async fn follow(&self, run_id: &str, after: u64) -> Result<Option<Follower>> {
         let mut follower = Follower::new(self, run_id, after);
-        self.project().summary(run_id).await?;
+        let updated_ms = self.project().summary(run_id).await?.updated_ms;
+        // Any process may have deleted the run's thread since, and then its events must be gone too.
+        if follower.feed.as_ref().is_some_and(|feed| feed.borrow().ended_before(updated_ms))
+            && self.project().history(run_id).await?.is_emptied()
+        {
+            self.0.common.feeds.forget(&follower.key);
+            follower.feed = None;
+        }
         Ok((!matches!(follower.look().await?, Next::Over)).then_some(follower))
     }
 }

@@ -22,6 +22,8 @@ use crate::run::{Stop, unreadable};
 
 /// No provider stops a reply sooner than this unless it is told to, or the window is full.
 const LEAST_DEFAULT_MAX_TOKENS: u64 = 4000;
+/// A smaller prompt fills no model's window, so a reply that is cut off has met a limit of the server's.
+const LEAST_FULL_PROMPT: usize = 1000;
 
 pub(super) struct Asking<'a> {
     /// Who chose the model.
@@ -147,7 +149,13 @@ impl Call {
                 Ok(response) => {
                     visit.spend(response.usage);
                     // A prompt that only just fits leaves no room for the reply, and would do so at every turn.
-                    if was_cut_off || !prompt.has_history || !has_filled_window(&response, parameters) {
+                    let is_large =
+                        || prompt.request.tokens() >= room.map_or(LEAST_FULL_PROMPT, |room| room / 2);
+                    if was_cut_off
+                        || !prompt.has_history
+                        || !has_filled_window(&response, parameters)
+                        || !is_large()
+                    {
                         return Ok((response, prompt.report));
                     }
                     (was_cut_off, limit.tokens) = (true, Some(prompt.request.tokens() / 4 * 3));

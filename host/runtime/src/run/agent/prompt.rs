@@ -87,8 +87,8 @@ impl<'a> Prompt<'a> {
         let (most, mut earlier) = (room.min(*window), Vec::new());
         for turn in &recalled.turns {
             let (mut messages, left) = (turn.messages.clone(), most.saturating_sub(tokens));
-            // A turn that no prompt could hold whole is still worth its question and its answer.
-            if text_tokens(&messages) > most {
+            // A turn that would crowd out the rest is still worth its question and its answer.
+            if text_tokens(&messages) > left.max(most / 2) {
                 let excess = text_tokens(&messages) - left / 2;
                 shorten_results(&mut messages, excess);
             }

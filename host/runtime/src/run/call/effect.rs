@@ -62,18 +62,24 @@ impl Call {
             run.check_room()?;
             self.visit().reserve(request.get().len())?;
             let (at, time) = (self.place.clone(), now_us());
+            let carried = match (self.retrace.carried(&hash, occurrence), wording) {
+                (Some(_), Wording::Ambiguous) => (class == Class::Write).then_some(Carried::InDoubt),
+                (carried, _) => carried,
+            };
+            // A trace and a pause show the words that really went out.
+            let earlier =
+                self.retrace.inexact(index).filter(|_| wording != Wording::Exact && carried.is_some());
             let intent = Entry::Intent {
                 at: at.clone(),
                 kind,
                 class,
                 hash: hash.clone(),
-                request: request.clone(),
+                request: earlier
+                    .and_then(|it| it.inexact.as_ref())
+                    .map_or(&request, |it| &it.request)
+                    .clone(),
                 inexact: wording != Wording::Exact,
                 time,
-            };
-            let carried = match (self.retrace.carried(&hash, occurrence), wording) {
-                (Some(_), Wording::Ambiguous) => (class == Class::Write).then_some(Carried::InDoubt),
-                (carried, _) => carried,
             };
             let carried = carried.or((run.is_restored && class == Class::Write).then_some(Carried::InDoubt));
             let carried = carried.map(|carried| match carried {
@@ -112,7 +118,8 @@ impl Call {
     fn identify(&self, index: usize, kind: EffectKind, request: &RawValue) -> (Arc<str>, Wording) {
         let (hash, run): (Arc<str>, _) = (digest(request.get())[..32].into(), &self.visit().run);
         let own = self.recorded(index);
-        let earlier = own.as_ref().or_else(|| self.retrace.inexact(index, &hash));
+        let earlier =
+            own.as_ref().or_else(|| self.retrace.inexact(index).filter(|_| !self.retrace.has_inexact(&hash)));
         let Some(EffectRecord { hash: recorded, inexact: Some(inexact), .. }) = earlier else {
             return (hash, Wording::Exact);
         };
@@ -211,13 +218,20 @@ impl Begun {
     where
         Sending: Future<Output = Result<Reply, SendError>>,
     {
+        let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
         if let Some(known) = self.known() {
+            if is_unsafe && self.wording == Wording::Changed {
+                let sent = describe(&self.request());
+                // Failing a strict run for this would leave it no way on.
+                let _ = visit.warn(format!(
+                    "{sent} was sent by an earlier release and is not sent again, though it would now be put otherwise, as with all the digits of an id; its trace shows what went out"
+                ));
+            }
             return known;
         }
-        let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
         if self.record.in_doubt {
             let why = if visit.run.is_restored {
-                ", since the run was restored from a backup or moved"
+                ", since the run was restored from a backup or moved; any random id or time in it was another then"
             } else {
                 ""
             };
@@ -303,8 +317,10 @@ impl Begun {
         }
     }
 
+    /// As the journal holds it.
     fn request(&self) -> Value {
-        serde_json::from_str(self.request.get()).unwrap_or_default()
+        serde_json::from_str(self.record.inexact.as_ref().map_or(&self.request, |it| &it.request).get())
+            .unwrap_or_default()
     }
 
     fn result(&self, outcome: &Outcome, maybe_delivered: bool) -> Entry<'static> {

@@ -74,9 +74,14 @@ impl Retrace {
         self.carried.get(&(hash.clone(), occurrence)).cloned()
     }
 
-    /// The effect that an earlier release made at this position, unless the hash alone finds one.
-    pub fn inexact(&self, index: usize, hash: &Arc<str>) -> Option<&EffectRecord> {
-        self.inexact.get(&index).filter(|_| !self.inexact_hashes.contains(hash))
+    /// The effect that an earlier release made at this position.
+    pub fn inexact(&self, index: usize) -> Option<&EffectRecord> {
+        self.inexact.get(&index)
+    }
+
+    /// Whether the hash alone finds an effect that an earlier release made.
+    pub fn has_inexact(&self, hash: &Arc<str>) -> bool {
+        self.inexact_hashes.contains(hash)
     }
 
     pub fn seen(&self) -> (&Seen, SeenCounts) {
