@@ -160,9 +160,12 @@ function whenCrossing(prototype, toJSON) {
   });
 }
 
-/** Refuses a type that would be written as `{}`, or as an object of indexes. */
+/** The types that are written as `{}`, each with the `toJSON` that refuses it. */
+const opaque = [];
+
+/** Refuses a type that would be written as `{}`. */
 export function refuseAsJson(prototype, what, remedy) {
-  whenCrossing(prototype, () => new Invalid(what, remedy));
+  opaque.push([prototype, () => new Invalid(what, remedy)]);
 }
 
 refuseAsJson(Set.prototype, "a Set", "write [...set]");
@@ -170,9 +173,11 @@ refuseAsJson(Map.prototype, "a Map", "write Object.fromEntries(map)");
 refuseAsJson(Promise.prototype, "a promise", "await it, or for a list of them await Promise.all(list)");
 refuseAsJson(Iterator.prototype, "an iterator", "write [...iterator]");
 refuseAsJson(RegExp.prototype, "a regular expression", "write String(pattern)");
-refuseAsJson(Object.getPrototypeOf(Uint8Array.prototype), "a typed array", "write [...array], or for bytes array.toBase64()");
 refuseAsJson(ArrayBuffer.prototype, "an ArrayBuffer", "write new Uint8Array(buffer).toBase64()");
 refuseAsJson(DataView.prototype, "a DataView", "write new Uint8Array(view.buffer).toBase64()");
+whenCrossing(Object.getPrototypeOf(Uint8Array.prototype), () => {
+  return new Invalid("a typed array", "write [...array], or for bytes array.toBase64()");
+});
 whenCrossing(Error.prototype, function () {
   return { name: this.name, message: this.message, ...this };
 });
@@ -198,6 +203,18 @@ function refuseInvalid(value, whole) {
   });
 }
 
+/** Lends the opaque types their `toJSON` only for a moment, since libraries take one as leave to call it. */
+function refuseOpaque(value, whole) {
+  const lacking = opaque.filter(([prototype]) => !Object.hasOwn(prototype, "toJSON"));
+  for (const [prototype, toJSON] of lacking) defineMethod(prototype, "toJSON", toJSON);
+  try {
+    stringify(value);
+    if (hasWrittenInvalid) refuseInvalid(value, whole);
+  } finally {
+    for (const [prototype] of lacking) delete prototype.toJSON;
+  }
+}
+
 /** A value as the host takes it. `whole` names it in an error. */
 export function toJson(value, whole) {
   // A getter or a `toJSON` may itself call the host.
@@ -209,6 +226,7 @@ export function toJson(value, whole) {
   try {
     json = stringify(value) ?? "null";
     if (hasWrittenInvalid) refuseInvalid(value, whole);
+    if (json.includes("{}")) refuseOpaque(value, whole);
   } finally {
     isCrossing = wasCrossing;
     hasWrittenInvalid = hadWrittenInvalid;

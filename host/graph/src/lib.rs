@@ -33,7 +33,7 @@ pub use fault::{Fault, FaultKind};
 pub use json::{check_json_keys, parse_json};
 pub use language::{Language, spelled};
 pub use manifest::{Manifest, NodeSpec, ToolSpec};
-pub use number::{fits_double, is_padded_double, is_same_value};
+pub use number::{fits_double, is_padded_double, is_same_value, unpad_doubles};
 pub use problem::{MAX_PROBLEMS_A_FILE, Problem, ProblemKind, Report, Severity, Spot, pasting_help, suggest};
 pub use rule::Condition;
 pub use schema::Schema;

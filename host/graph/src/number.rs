@@ -43,10 +43,26 @@ pub fn fits_double(number: &str) -> bool {
 
 /// Whether a decimal is a short one as C's `%.17g` writes it, such as 19.989999999999998 for 19.99.
 pub fn is_padded_double(number: &str) -> bool {
-    let double = number.parse::<f64>().ok().filter(|double| double.is_normal() && !is_integer(number));
+    if number.len() <= f64::DIGITS as usize
+        || is_integer(number)
+        || !(number.contains("00") || number.contains("99"))
+    {
+        return false;
+    }
+    let double = number.parse::<f64>().ok().filter(|double| double.is_normal());
     double.is_some_and(|double| {
         format!("{double:.11e}").parse() == Ok(double) && is_same_number(&format!("{double:.16e}"), number)
     })
+}
+
+/// Gives each padded double in a guest's value its short form, since C has no other way to write one.
+pub fn unpad_doubles(value: &mut Value) {
+    match value {
+        Value::Number(number) if is_padded_double(number.as_str()) => *value = number.as_f64().into(),
+        Value::Array(items) => items.iter_mut().for_each(unpad_doubles),
+        Value::Object(members) => members.values_mut().for_each(unpad_doubles),
+        _ => {}
+    }
 }
 
 fn is_integer(number: &str) -> bool {

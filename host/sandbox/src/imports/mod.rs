@@ -24,7 +24,8 @@ impl Call {
     fn parse_json(&mut self, text: &str) -> Result<Result<Value, Fault>> {
         self.usage.add_values(text).map_err(halt)?;
         let not_json = |error| Fault::new(FaultKind::InvalidInput, format!("the value is not JSON: {error}"));
-        let value = tenon_graph::parse_json(text).map_err(not_json);
+        let mut value = tenon_graph::parse_json(text).map_err(not_json);
+        value.iter_mut().for_each(tenon_graph::unpad_doubles);
         Ok(value.and_then(|value| tenon_graph::check_depth(&value, 0).map(|()| value)))
     }
 }

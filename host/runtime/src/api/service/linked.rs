@@ -208,11 +208,13 @@ impl Service {
             }
             Err(error) => {
                 read.extend(error.problems().iter().map(|problem| project.root().join(&problem.file)));
-                if self.0.common.options.keeps_last_good
-                    && let Some(good) = &mut slot.last_good
-                    && good.may_stand_in(project, &terms).await
+                if let Some(good) = slot.last_good.as_mut().filter(|_| self.0.common.options.keeps_last_good)
                 {
-                    served = Ok(good.linked.clone());
+                    match good.may_stand_in(project, &terms).await {
+                        true => served = Ok(good.linked.clone()),
+                        // Settings that then become unreadable must not bring it back.
+                        false => slot.last_good = None,
+                    }
                 }
             }
         }
