@@ -20,7 +20,11 @@ static tenon_json rebuild(tenon_json value) {
     if (*value == '"') return tenon_quote(tenon_string(value, NULL));
     if (*value == 't' || *value == 'f') return tenon_bool(value, *value == 'f') ? "true" : "false";
     if (*value == 'n') return "null";
-    if (*value != '[' && *value != '{') return tenon_format("%.17g", tenon_number(value, 0));
+    if (*value != '[' && *value != '{') {
+        // A number that a double would change is passed on as its text.
+        bool is_long = strlen(value) > 17 || strchr(value, 'e');
+        return is_long ? value : tenon_format("%.17g", tenon_number(value, 0));
+    }
     const char *members = "";
     int position = 0;
     for (tenon_member member = {.of = value}; tenon_next(&member); position++) {
