@@ -24,15 +24,15 @@ const REWRITES: [Rewrite; 4] = [
     // As `cp` does.
     |path, text, cut, meanwhile| {
         let mut file = File::create(path).unwrap();
-        file.write_all(text[..cut].as_bytes()).unwrap();
+        file.write_all(&text.as_bytes()[..cut]).unwrap();
         meanwhile();
-        file.write_all(text[cut..].as_bytes()).unwrap();
+        file.write_all(&text.as_bytes()[cut..]).unwrap();
     },
     // As a script with `>` and then `>>` does.
     |path, text, cut, meanwhile| {
         fs::write(path, &text[..cut]).unwrap();
         meanwhile();
-        File::options().append(true).open(path).unwrap().write_all(text[cut..].as_bytes()).unwrap();
+        File::options().append(true).open(path).unwrap().write_all(&text.as_bytes()[cut..]).unwrap();
     },
     |path, text, _, meanwhile| {
         fs::write(path, "").unwrap();

@@ -187,11 +187,11 @@ impl Catalog {
         let is_second_choice =
             |file: &String| Owner::of(file) != self.asker || Self::name_of(file) != reference;
         // While a file is being replaced, its name must not fall to an alias or to a stranger.
-        if let Some(root) = self.root.as_ref().filter(|_| found.iter().any(is_second_choice)) {
-            if self.reader.wait_for_missing(&root.join(kind.folder())) {
-                self.listings.remove(&(kind, Owner::Project));
-                found = self.meant(kind, reference);
-            }
+        if let Some(root) = self.root.as_ref().filter(|_| found.iter().any(is_second_choice))
+            && self.reader.wait_for_missing(&root.join(kind.folder()))
+        {
+            self.listings.remove(&(kind, Owner::Project));
+            found = self.meant(kind, reference);
         }
         match &found[..] {
             [file] => Ok(file.clone()),
