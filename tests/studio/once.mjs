@@ -55,6 +55,26 @@ test("a run is started once, so Cancel stops all that was started, and it is for
   assert.deepEqual(posts.map((url) => url.split("/").at(-1)), ["runs", "cancel", "fork"]);
 });
 
+test("a message is not sent without the file that is still being attached", async (t) => {
+  const { page, field, button, sees } = await open(t, { "tenon.toml": SCRIPTED, "agents/clerk.yaml": "instructions: Be brief.\n" }, "agents/clerk");
+  const sent = postsTo(page, /chat$/);
+  let hold;
+  const held = new Promise((resolve) => (hold = resolve));
+  await page.route(/api\/attachments/, hold);
+  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button("Attach files").click()]);
+  await chooser.setFiles({ name: "note.txt", mimeType: "text/plain", buffer: Buffer.from("Buy milk") });
+  const upload = await held;
+  await field("Message").fill("Read this");
+  await button("Send").click();
+  await sees("still being attached");
+  assert.equal(sent.length, 0);
+
+  await upload.continue();
+  await button("Remove note.txt").waitFor();
+  const [request] = await Promise.all([page.waitForRequest(/chat$/), button("Send").click()]);
+  assert.equal(request.postDataJSON().attachments.length, 1);
+});
+
 test("a message is sent once", async (t) => {
   const { page, field, button, sees } = await open(t, { "tenon.toml": SCRIPTED, "agents/clerk.yaml": "instructions: Be brief.\n" }, "agents/clerk");
   const sent = postsTo(page, /chat$/);

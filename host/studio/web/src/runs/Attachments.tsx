@@ -4,7 +4,7 @@ import { IconButton } from "../ui/Button";
 import { pickFiles } from "../ui/files";
 import { Icon } from "../ui/Icon";
 import { toastError } from "../ui/toast";
-import { useAction } from "../ui/useAction";
+import { UPLOAD, useAction } from "../ui/useAction";
 
 function upload(file: File): Promise<Attachment> {
   const options = { params: { query: { name: file.name } }, ...verbatim(file, "application/octet-stream") };
@@ -13,6 +13,7 @@ function upload(file: File): Promise<Attachment> {
 
 export function Attachments({ value, onChange }: { value: Attachment[]; onChange: (files: Attachment[]) => void }) {
   const { mutate, isPending } = useAction({
+    mutationKey: UPLOAD,
     mutationFn: (files: File[]) => Promise.all(files.map(upload)),
     onSuccess: (added) => onChange([...value, ...added]),
     onError: toastError,
