@@ -5,7 +5,7 @@ import { inspect } from "./console.js";
 import { define, installHooks, toText } from "./core.js";
 import { results, state } from "./host.js";
 import { parse, toJson } from "./json.js";
-import { progress, settle, unhandled } from "./loop.js";
+import { progress, settle } from "./loop.js";
 
 const evaluate = eval;
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
@@ -52,17 +52,13 @@ function explain(thrown) {
 function run(finish) {
   try {
     const returned = body();
-    const isPending = results.arePromises || progress.effects || unhandled.size || returned instanceof Promise;
+    const isPending = results.arePromises || progress.effects || progress.hasRejected || returned instanceof Promise;
     return finish(isPending ? settle(returned) : returned);
   } catch (thrown) {
     const isOutOfMemory = thrown instanceof Error && /^(out of memory|(invalid )?string (too long|length))$/.test(thrown.message);
     const kind = isOutOfMemory ? "memory" : typeof thrown?.kind === "string" ? toText(thrown.kind) : "guest_error";
     throw { kind, message: explain(thrown) };
   }
-}
-
-function resultOfTool(returned) {
-  return toJson(returned, "the result");
 }
 
 function handleOf(returned) {
@@ -130,7 +126,7 @@ export const guest = {
   callTool(name, input) {
     if (bundle.plugin) body = () => bundle.plugin.tools[name].run(parse(input));
     else globalThis.input = parse(input);
-    return run(resultOfTool);
+    return run(toJson);
   },
 
   runNode(name, data) {

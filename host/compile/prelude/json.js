@@ -14,6 +14,8 @@ const decimals = new Map();
 /** By object and key: the digits with which such a double arrived there. */
 const arrivals = new WeakMap();
 
+// Every call reads and writes JSON, and each object that it touches is a page to reset, so the usual path reads only flags.
+let hasDecimals = false;
 let hasReadInexact = false;
 let hasWrittenInvalid = false;
 /** Whether what is being written goes to the host. */
@@ -28,6 +30,7 @@ function scopeOf(key, number) {
 }
 
 function remember(holder, key, number, digits) {
+  hasDecimals = true;
   if (!decimals.has(number)) decimals.set(number, new Map());
   const [scopes, scope] = [decimals.get(number), scopeOf(key, number)];
   scopes.set(scope, scopes.has(scope) && scopes.get(scope) !== digits ? null : digits);
@@ -80,24 +83,15 @@ function rememberLookAlikes(holder) {
   else for (const key of Object.keys(holder)) visit(holder[key], key);
 }
 
-/** Gives nothing if a number has changed. */
-function parseNatively(text) {
-  hasReadInexact = false;
-  const value = nativeParse(text);
-  return hasReadInexact ? undefined : value;
-}
-
 /** `JSON.parse`, with a `BigInt` for an integer that a number cannot hold. */
 export function parse(text, reviver) {
-  if (typeof reviver === "function") {
-    // A reviver may change what it is given, so the long decimals must be known before it runs.
-    parse(text);
-    return parseExactly(text, reviver);
-  }
-  const value = parseNatively(text) ?? parseExactly(text);
-  if (decimals.size && typeof value === "object" && value !== null) rememberLookAlikes(value);
-  else if (decimals.size && !hasReadInexact) rememberLookAlike({}, "", value);
-  return value;
+  hasReadInexact = false;
+  let value = nativeParse(text);
+  if (hasReadInexact) value = parseExactly(text);
+  if (hasDecimals && typeof value === "object" && value !== null) rememberLookAlikes(value);
+  else if (hasDecimals && !hasReadInexact) rememberLookAlike({}, "", value);
+  // A reviver may change what it is given, so it runs only once the long decimals are known.
+  return typeof reviver === "function" ? parseExactly(text, reviver) : value;
 }
 
 /** A replacer that keeps only these keys, as a list in its place does. */
@@ -113,7 +107,7 @@ function picking(keys) {
 function stringify(value, replacer, space) {
   if (typeof replacer !== "function") {
     try {
-      if (!decimals.size) return nativeStringify(value, replacer, space);
+      if (!hasDecimals) return nativeStringify(value, replacer, space);
     } catch (error) {
       // The engine asks nothing further of a `BigInt` that another `toJSON` has returned.
       if (!String(error?.message).startsWith("BigInt are forbidden")) throw error;
@@ -216,7 +210,7 @@ function refuseOpaque(value, whole) {
 }
 
 /** A value as the host takes it. `whole` names it in an error. */
-export function toJson(value, whole) {
+export function toJson(value, whole = "the result") {
   // A getter or a `toJSON` may itself call the host.
   const wasCrossing = isCrossing;
   const hadWrittenInvalid = hasWrittenInvalid;

@@ -15,8 +15,8 @@ const reactions = new Map();
 const timers = new Map();
 let lastTimerId = 0;
 
-/** Counts tasks and stored writes, after each of which a retried call may go another way. */
-export const progress = { effects: 0 };
+/** `effects` counts tasks and stored writes, after each of which a retried call may go another way. */
+export const progress = { effects: 0, hasRejected: false };
 
 export function onCompletion(task, reaction) {
   progress.effects++;
@@ -28,13 +28,17 @@ export function forget(task) {
 }
 
 /** Rejections that nothing has handled so far, by promise. */
-export const unhandled = new Map();
+const unhandled = new Map();
 let hasReturned = false;
 
-hooks.trackRejection = (promise, reason, isHandled) => void (isHandled ? unhandled.delete(promise) : unhandled.set(promise, reason));
+hooks.trackRejection = (promise, reason, isHandled) => {
+  progress.hasRejected = true;
+  if (isHandled) unhandled.delete(promise);
+  else unhandled.set(promise, reason);
+};
 
 export function throwUnhandled() {
-  if (unhandled.size) throw unhandled.values().next().value;
+  if (progress.hasRejected && unhandled.size) throw unhandled.values().next().value;
 }
 
 /** A promise of the host's, which refuses to be taken for its result. */

@@ -12,7 +12,7 @@ use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
-use crate::checksum::sum_in_parts;
+use crate::checksum::{Receipt, sum_in_parts};
 
 const MAX_BYTES: u64 = 1 << 30;
 /// Part of each entry's name, so that versions of Tenon with another layout can share the folder.
@@ -63,11 +63,18 @@ impl Cache {
     pub fn checked_path(&self, key: &str) -> Option<PathBuf> {
         let (path, mut stored) = (self.path(key)?, [0; CHECKSUM_BYTES]);
         let file = fs::File::open(&path).ok()?;
-        let length = file.metadata().ok()?.len().checked_sub(CHECKSUM_BYTES as u64)?;
+        let metadata = file.metadata().ok()?;
+        let receipt = Receipt::of(&path, &metadata);
+        if receipt.as_ref().is_some_and(Receipt::is_fresh) {
+            return Some(path);
+        }
+        let length = metadata.len().checked_sub(CHECKSUM_BYTES as u64)?;
         file.read_exact_at(&mut stored, length).ok()?;
         let mut hasher = hasher_for(key);
         hasher.combine(&sum_in_parts(&file, length).ok()?);
-        (hasher.finalize().to_le_bytes() == stored).then_some(path)
+        let is_sound = hasher.finalize().to_le_bytes() == stored;
+        receipt.iter().filter(|_| is_sound).for_each(Receipt::write);
+        is_sound.then_some(path)
     }
 
     /// A failure costs only a later compilation, so it is not reported.

@@ -1,9 +1,10 @@
 //! The CRC-32 of a cached file, at about the speed of memory.
 
-use std::fs::File;
+use std::fs::{self, File, Metadata};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 use std::{io, thread};
 
 use crc32fast::Hasher;
@@ -12,6 +13,43 @@ use crc32fast::Hasher;
 const READ_BYTES: usize = 128 << 10;
 /// A shorter part is not worth a thread. Python's engine has several.
 const MIN_PART_BYTES: u64 = 8 << 20;
+
+/// Summing a shorter file takes no longer than reading its receipt.
+const MIN_RECEIPT_BYTES: u64 = 256 << 10;
+/// For so long after a check, the pages that were summed are still the ones in memory.
+const RECEIPT_LIFETIME: Duration = Duration::from_secs(60);
+/// A file system's clock is coarse, so a file this new may be written again and keep its times.
+const RACY: Duration = Duration::from_millis(20);
+
+/// A note beside a file that it has just passed its check, which spares a series of commands all but
+/// the first. Any write to the file voids it.
+pub(crate) struct Receipt {
+    path: PathBuf,
+    version: String,
+}
+
+impl Receipt {
+    /// `None` for a file that is always checked.
+    pub fn of(path: &Path, file: &Metadata) -> Option<Self> {
+        let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+        let is_settled = (SystemTime::UNIX_EPOCH + changed).elapsed().is_ok_and(|age| age > RACY);
+        (is_settled && file.len() >= MIN_RECEIPT_BYTES).then(|| Self {
+            path: path.with_added_extension("checked"),
+            version: format!("{} {} {}", file.ino(), file.len(), changed.as_nanos()),
+        })
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        let age = || fs::metadata(&self.path).ok()?.modified().ok()?.elapsed().ok();
+        age().is_some_and(|age| age < RECEIPT_LIFETIME)
+            && fs::read_to_string(&self.path).is_ok_and(|version| version == self.version)
+    }
+
+    /// A failure costs only another check.
+    pub fn write(&self) {
+        let _ = fs::write(&self.path, &self.version);
+    }
+}
 
 /// The CRC-32 of a file, for what is kept in a [`cache_folder`](crate::cache_folder).
 pub fn file_checksum(path: &Path) -> io::Result<u32> {
@@ -50,6 +88,27 @@ fn sum(file: &File, range: Range<u64>) -> io::Result<Hasher> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_receipt_holds_until_its_file_is_written_or_it_has_aged() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("code");
+        let written = |byte| {
+            fs::write(&path, vec![byte; MIN_RECEIPT_BYTES as usize]).unwrap();
+            thread::sleep(2 * RACY);
+            Receipt::of(&path, &fs::metadata(&path).unwrap()).unwrap()
+        };
+        let first = written(1);
+        assert!(!first.is_fresh());
+        first.write();
+        assert!(first.is_fresh());
+
+        let second = written(2);
+        assert!(!second.is_fresh());
+        second.write();
+        File::open(&second.path).unwrap().set_modified(SystemTime::now() - RECEIPT_LIFETIME).unwrap();
+        assert!(!second.is_fresh());
+    }
 
     #[test]
     fn a_sum_in_parts_is_that_of_the_whole() {
