@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use tenon_graph::Reasoning;
+
 use crate::Price;
 
 const TABLE: &str = include_str!("../data/models.tsv");
@@ -15,6 +17,24 @@ static ROWS: LazyLock<HashMap<(&str, &str), &str>> = LazyLock::new(|| {
     };
     TABLE.lines().filter_map(split).collect()
 });
+
+/// What a model takes in a request. `None` means that the table does not say.
+#[derive(Clone, Debug, Default)]
+#[expect(dead_code)]
+pub(crate) struct Abilities {
+    /// Whether it can reason.
+    pub reasons: Option<bool>,
+    /// The levels of reasoning that it is known to refuse.
+    pub refused_levels: Vec<Reasoning>,
+    /// Whether it takes `temperature` and `top_p` at all.
+    pub takes_sampling: Option<bool>,
+    /// Whether a Claude model takes a level of effort, in place of a budget of tokens.
+    pub thinks_adaptively: Option<bool>,
+    /// Whether it can be made to call a tool.
+    pub takes_forced_tools: Option<bool>,
+    /// The highest `max_tokens` that it takes.
+    pub max_output_tokens: Option<u64>,
+}
 
 /// One model's row. Any cell may be empty.
 pub(crate) struct Row(&'static str);

@@ -76,7 +76,7 @@ impl Embedder {
                 }
             };
             usage += match reply.tokens() {
-                Some(tokens) => Price::usage(price, tokens, 0),
+                Some(tokens) => Price::charge(price, Usage { prompt_tokens: tokens, ..Usage::default() }),
                 None => Usage::estimate(batch.iter().map(String::len).sum(), 0),
             };
 

@@ -21,10 +21,10 @@ mod transport;
 mod window;
 
 pub use completion::CompletionError;
-pub use models::{Models, OnToken};
+pub use models::{Models, OnToken, Token};
 pub use names::outgoing as outgoing_name;
 pub use provider::{Api, Price, ProviderConfig, preset_names};
 pub use request::{Attachment, Message, Parameters, ProviderTool, Request, ToolCall, ToolDeclaration};
-pub use response::{Finish, Response, Usage};
+pub use response::{Citation, Finish, Response, Usage};
 pub use scripted::ScriptedReply;
 pub use window::{BYTES_PER_TOKEN, Overflow};

@@ -10,8 +10,17 @@ use crate::completion::Completion;
 use crate::provider::{PRESETS, Provider};
 use crate::{CompletionError, Parameters, ProviderConfig, Request, Response, Usage, scripted};
 
-/// Takes each piece of a reply's text as it arrives.
-pub type OnToken<'a> = &'a (dyn Fn(&str) + Send + Sync);
+/// Takes each piece of a reply as it arrives.
+pub type OnToken<'a> = &'a (dyn Fn(Token<'_>) + Send + Sync);
+
+/// A piece of a streamed reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token<'a> {
+    /// A piece of [`Response::text`].
+    Text(&'a str),
+    /// A piece of [`Response::reasoning`].
+    Reasoning(&'a str),
+}
 
 /// The built-in providers and the configured ones.
 #[derive(Debug)]

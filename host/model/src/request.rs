@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use tenon_graph::{Fault, FaultKind};
+use serde_json::{Map, Value};
+use tenon_graph::{Fault, FaultKind, Reasoning, ToolChoice};
 
 /// One call to a model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,12 +24,18 @@ pub struct Request {
     /// The tools that the provider runs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub provider_tools: Vec<ProviderTool>,
+    /// Whether the model must call one of `tools`. A tool's name is that of its declaration.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tool_choice: ToolChoice,
     /// A JSON Schema for the reply's text. Providers enforce only part of one, so validate the reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Value>,
     /// How the model samples.
     #[serde(skip_serializing_if = "is_default")]
     pub parameters: Parameters,
+    /// Fields that are merged into the provider's request, over those of the provider's own settings.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub provider_options: Map<String, Value>,
 }
 
 impl Request {
@@ -182,6 +188,9 @@ pub struct Parameters {
     /// The most tokens in the reply; at least 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_tokens: Option<u64>,
+    /// How much the model thinks first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<Reasoning>,
 }
 
 impl Parameters {

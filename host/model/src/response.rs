@@ -18,6 +18,12 @@ pub struct Response {
     /// The words, without the model's reasoning. After a refusal, the reason if one was given.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub text: String,
+    /// The model's reasoning, or the provider's summary of it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    /// The sources that the text cites.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub citations: Vec<Citation>,
     /// Empty unless `finish` is [`Finish::ToolCalls`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
@@ -29,6 +35,24 @@ pub struct Response {
     pub finish: Finish,
     /// What the call used.
     pub usage: Usage,
+    /// One sentence for each setting that was left out or changed because the model refuses it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+/// A web page or a document that a reply cites.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Citation {
+    /// Empty if the source is not on the web.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub url: String,
+    /// The page's title, or the document's name.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub title: String,
+    /// The words of the source that are cited, if the provider gives them.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub quote: String,
 }
 
 impl Response {
@@ -74,6 +98,12 @@ pub enum Finish {
 pub struct Usage {
     /// Tokens read, cached ones included.
     pub prompt_tokens: u64,
+    /// The part of `prompt_tokens` that came from the provider's cache.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache_read_tokens: u64,
+    /// The part of `prompt_tokens` that the provider added to its cache, where it charges for that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache_write_tokens: u64,
     /// Tokens written, reasoning included.
     pub completion_tokens: u64,
     /// `None` if the price is unknown, which makes any sum's unknown too.
@@ -84,7 +114,12 @@ impl Usage {
     /// A guess at four bytes a token, at an unknown cost.
     pub(crate) fn estimate(prompt_bytes: usize, completion_bytes: usize) -> Self {
         let tokens = |bytes: usize| bytes.div_ceil(4) as u64;
-        Self { prompt_tokens: tokens(prompt_bytes), completion_tokens: tokens(completion_bytes), cost: None }
+        Self {
+            prompt_tokens: tokens(prompt_bytes),
+            completion_tokens: tokens(completion_bytes),
+            cost: None,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn estimate_call(request: &Request, text: &str, calls: &[ToolCall]) -> Self {
@@ -101,7 +136,13 @@ impl Usage {
 
 impl Default for Usage {
     fn default() -> Self {
-        Self { prompt_tokens: 0, completion_tokens: 0, cost: Some(0.0) }
+        Self {
+            prompt_tokens: 0,
+            cache_read_tokens: 0,
+            cache_write_tokens: 0,
+            completion_tokens: 0,
+            cost: Some(0.0),
+        }
     }
 }
 
@@ -111,6 +152,8 @@ impl Add for Usage {
     fn add(self, other: Self) -> Self {
         Self {
             prompt_tokens: self.prompt_tokens.saturating_add(other.prompt_tokens),
+            cache_read_tokens: self.cache_read_tokens.saturating_add(other.cache_read_tokens),
+            cache_write_tokens: self.cache_write_tokens.saturating_add(other.cache_write_tokens),
             completion_tokens: self.completion_tokens.saturating_add(other.completion_tokens),
             cost: self.cost.zip(other.cost).map(|(left, right)| left + right),
         }

@@ -52,7 +52,7 @@ pub struct Usage {
 
 impl From<tenon_model::Usage> for Usage {
     fn from(usage: tenon_model::Usage) -> Self {
-        let tenon_model::Usage { prompt_tokens, completion_tokens, cost } = usage;
+        let tenon_model::Usage { prompt_tokens, completion_tokens, cost, .. } = usage;
         let estimated_cost = cost.map(|cost| (cost * 1e9).round() / 1e9);
         Self {
             prompt_tokens,

@@ -1,11 +1,13 @@
 //! What an agent is: the fields of a file in `agents/`, which a node may also set or override.
 
 mod binding;
+mod controls;
 mod memory;
 
 use serde_json::Value;
 
 pub use self::binding::Binding;
+pub use self::controls::{Reasoning, ToolChoice};
 pub use self::memory::Memory;
 use crate::fields::Fields;
 use crate::rule::scalar;

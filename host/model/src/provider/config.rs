@@ -33,6 +33,8 @@ pub struct ProviderConfig {
     pub prices: BTreeMap<String, Price>,
     /// The tokens that a prompt and its reply may take together: by model, or `*` for all others.
     pub context_windows: BTreeMap<String, NonZeroUsize>,
+    /// Fields that are merged into each request for a completion.
+    pub provider_options: serde_json::Map<String, serde_json::Value>,
     /// What a `scripted` provider answers.
     pub replies: Vec<ScriptedReply>,
 }
@@ -50,12 +52,14 @@ pub struct Price {
 }
 
 impl Price {
-    pub(crate) fn usage(price: Option<Self>, prompt_tokens: u64, completion_tokens: u64) -> Usage {
+    /// These counts of tokens, with their cost.
+    pub(crate) fn charge(price: Option<Self>, usage: Usage) -> Usage {
         let cost = price.map(|price| {
-            (prompt_tokens as f64 * price.prompt_per_1k + completion_tokens as f64 * price.completion_per_1k)
+            (usage.prompt_tokens as f64 * price.prompt_per_1k
+                + usage.completion_tokens as f64 * price.completion_per_1k)
                 / 1000.0
         });
-        Usage { prompt_tokens, completion_tokens, cost }
+        Usage { cost, ..usage }
     }
 }
 

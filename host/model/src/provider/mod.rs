@@ -11,7 +11,7 @@ use tenon_graph::{Fault, FaultKind};
 pub use self::config::{Price, ProviderConfig};
 pub use self::presets::{Api, preset_names};
 pub(crate) use self::presets::{PRESETS, Preset};
-use crate::catalog::Row;
+use crate::catalog::{Abilities, Row};
 use crate::history::is_blank;
 use crate::transport::Endpoint;
 
@@ -59,6 +59,11 @@ impl Provider {
         let windows = &self.config.context_windows;
         let configured = windows.get(model).or_else(|| windows.get("*"));
         configured.map(|tokens| tokens.get()).or_else(|| self.row(model)?.window())
+    }
+
+    #[expect(dead_code)]
+    pub fn abilities(&self, _model: &str) -> Abilities {
+        Abilities::default()
     }
 
     fn row(&self, model: &str) -> Option<Row> {

@@ -2,7 +2,7 @@
 
 use tenon_access::Masker;
 
-use crate::OnToken;
+use crate::{OnToken, Token};
 
 /// Fewer of a key's first bytes tell nothing, and to wait at those would delay ordinary words.
 const LEAST_HELD: usize = 4;
@@ -31,14 +31,14 @@ impl<'a> LiveText<'a> {
         let (passed, on_token) = (&mut self.passed, self.on_token);
         let pass = |passed: &mut usize, end: usize| {
             if end > *passed {
-                on_token(&text[std::mem::replace(passed, end)..end]);
+                on_token(Token::Text(&text[std::mem::replace(passed, end)..end]));
             }
         };
         let Some((key, mask)) = &self.key else { return pass(passed, text.len()) };
         let mut from = text.floor_char_boundary(passed.saturating_sub(LEAST_HELD - 1));
         while let Some(start) = text[from..].find(key.as_str()) {
             pass(passed, from + start);
-            on_token(mask);
+            on_token(Token::Text(mask));
             from += start + key.len();
             *passed = from;
         }

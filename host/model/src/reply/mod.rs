@@ -98,7 +98,14 @@ impl<'a> Reply<'a> {
         let mut tool_calls = whole_calls(self.calls, request);
         let usage = match (self.prompt_tokens, self.completion_tokens) {
             (None, None) => Usage::estimate_call(request, &self.text, &tool_calls),
-            (prompt, completion) => Price::usage(price, prompt.unwrap_or(0), completion.unwrap_or(0)),
+            (prompt, completion) => Price::charge(
+                price,
+                Usage {
+                    prompt_tokens: prompt.unwrap_or(0),
+                    completion_tokens: completion.unwrap_or(0),
+                    ..Usage::default()
+                },
+            ),
         };
         let (finish, text) = match self.finish {
             _ if !self.refusal.is_empty() => (Finish::Refusal, self.refusal),
@@ -113,7 +120,7 @@ impl<'a> Reply<'a> {
         }
         let opaque = (is_whole && self.keeps_items)
             .then(|| opaque::seal(self.items, request, protocol, &text, tool_calls.len()));
-        Response { text, tool_calls, opaque, finish, usage }
+        Response { text, tool_calls, opaque, finish, usage, ..Response::default() }
     }
 }
 

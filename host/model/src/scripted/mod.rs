@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::json::into_text;
 use crate::names::fingerprint;
-use crate::{Finish, Message, OnToken, Price, Request, Response, ToolCall, Usage};
+use crate::{Finish, Message, OnToken, Price, Request, Response, Token, ToolCall, Usage};
 
 const DIMENSIONS: usize = 256;
 const FREE: Price = Price { prompt_per_1k: 0.0, completion_per_1k: 0.0 };
@@ -75,10 +75,10 @@ pub(crate) fn complete(
     let tool_calls: Vec<_> =
         reply.tool_calls.iter().filter(|_| finish == Finish::ToolCalls).enumerate().map(call).collect();
     if let Some(on_token) = on_token {
-        text.split_inclusive(' ').for_each(on_token);
+        text.split_inclusive(' ').for_each(|word| on_token(Token::Text(word)));
     }
     let usage = priced(Usage::estimate_call(request, &text, &tool_calls), price);
-    Response { text, tool_calls, opaque: None, finish, usage }
+    Response { text, tool_calls, finish, usage, ..Response::default() }
 }
 
 /// Counts of hashed words, so that texts which share words are near each other.
@@ -103,7 +103,7 @@ pub(crate) fn embed(texts: &[String], price: Option<Price>) -> (Vec<Vec<f32>>, U
 
 /// Free, unless the operator sets a price in order to try a cap on cost.
 fn priced(usage: Usage, price: Option<Price>) -> Usage {
-    Price::usage(price.or(Some(FREE)), usage.prompt_tokens, usage.completion_tokens)
+    Price::charge(price.or(Some(FREE)), usage)
 }
 
 /// What conditions look at.

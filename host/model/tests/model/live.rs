@@ -22,7 +22,8 @@ fn live(api: &str, path: &str) -> Option<Models> {
 }
 
 fn short(max_tokens: u64, messages: Vec<Message>) -> Request {
-    let parameters = Parameters { temperature: Some(0.0), top_p: None, max_tokens: Some(max_tokens) };
+    let parameters =
+        Parameters { temperature: Some(0.0), max_tokens: Some(max_tokens), ..Parameters::default() };
     Request { messages, parameters, ..request("live", MODEL) }
 }
 

@@ -145,6 +145,6 @@ async fn an_unknown_price_or_count_makes_the_cost_unknown() {
     assert_eq!((Usage::default() + usages[0] + usages[0]).cost, Some(6.0));
     assert_eq!(
         usages.into_iter().sum::<Usage>(),
-        Usage { prompt_tokens: 2005, completion_tokens: 1001, cost: None }
+        Usage { prompt_tokens: 2005, completion_tokens: 1001, cost: None, ..Usage::default() }
     );
 }

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use tenon_access::{Egress, Secrets};
 use tenon_graph::{Fault, FaultKind};
 use tenon_model::{
-    Attachment, CompletionError, Finish, Message, Models, ProviderTool, Request, Response, ToolDeclaration,
+    Attachment, CompletionError, Finish, Message, Models, ProviderTool, Request, Response, Token,
+    ToolDeclaration,
 };
 
 use crate::server::{Answer, Server};
@@ -72,7 +73,11 @@ pub fn result(call_id: &str, text: &str, is_error: bool) -> Message {
 /// The result, and the tokens that were emitted on the way.
 pub async fn ask(models: &Models, request: &Request, stream: bool) -> (Result<Response, Fault>, Vec<String>) {
     let tokens = Mutex::new(Vec::new());
-    let on_token = |token: &str| tokens.lock().unwrap().push(token.to_owned());
+    let on_token = |token: Token| {
+        if let Token::Text(text) = token {
+            tokens.lock().unwrap().push(text.to_owned())
+        }
+    };
     let result = models.complete(request, None, if stream { Some(&on_token) } else { None }).await;
     (result.map_err(|error| error.fault), tokens.into_inner().unwrap())
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenon_access::{Reply, SendError};
 use tenon_graph::{AgentSettings, Fault};
-use tenon_model::{CompletionError, Finish, Message, Models, OnToken, Parameters, Request, Response};
+use tenon_model::{CompletionError, Finish, Message, Models, OnToken, Parameters, Request, Response, Token};
 
 use super::Allowance;
 use super::history::History;
@@ -45,6 +45,7 @@ pub(super) fn request_of(settings: &AgentSettings) -> Request {
             temperature: settings.temperature,
             top_p: settings.top_p,
             max_tokens: settings.max_tokens.map(u64::from),
+            reasoning: None,
         },
         ..Request::default()
     }
@@ -126,7 +127,11 @@ impl Call {
     ) -> Result<(Response, Report), Fault> {
         let visit = self.visit();
         let (node_id, publish_reply) = (&visit.node().id, asking.stream == Some(true));
-        let emit = |delta: &str| visit.emit(EventKind::Token { node_id, delta, publish_reply });
+        let emit = |token: Token| {
+            if let Token::Text(delta) = token {
+                visit.emit(EventKind::Token { node_id, delta, publish_reply })
+            }
+        };
         let on_token = (asking.stream.is_some() && visit.run.listener.is_some()).then_some(&emit as OnToken);
         let room = models.prompt_room(provider, model, parameters);
         // A summarizer may be another model than the agent's, so neither learns from the other.
@@ -159,7 +164,10 @@ impl Call {
                         return Ok((response, prompt.report));
                     }
                     (was_cut_off, limit.tokens) = (true, Some(prompt.request.tokens() / 4 * 3));
-                    on_token.into_iter().filter(|_| !response.text.is_empty()).for_each(|emit| emit("\n\n"));
+                    on_token
+                        .into_iter()
+                        .filter(|_| !response.text.is_empty())
+                        .for_each(|emit| emit(Token::Text("\n\n")));
                 }
                 Err(CompletionError { fault, overflow: Some(overflow) }) => {
                     let sent = prompt.request.tokens();
