@@ -200,6 +200,8 @@ components:
       required: [prompt_tokens, completion_tokens, total_tokens, estimated_cost, currency]
       properties:
         prompt_tokens: {type: integer}
+        cache_read_tokens: {type: integer, description: "The part of `prompt_tokens` that came from the provider's cache. Absent if 0"}
+        cache_write_tokens: {type: integer, description: "The part of `prompt_tokens` that was added to that cache. Absent if 0"}
         completion_tokens: {type: integer}
         total_tokens: {type: integer}
         estimated_cost: {type: [number, "null"]}

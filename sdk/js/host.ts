@@ -51,6 +51,7 @@ export interface ModelRequest {
   temperature?: number;
   top_p?: number;
   max_tokens?: number;
+  reasoning?: "none" | "low" | "medium" | "high";
 }
 
 export interface Host {

@@ -223,3 +223,20 @@ test("a client that keeps no responses does not say its message again by answeri
   }
   assert.deepEqual(project.runs().map(({ status }) => status), ["cancelled", "cancelled"]);
 });
+
+test("reasoning and sources, live and from the store", async (t) => {
+  const project = await new Project(t).serve();
+  const message = { id: randomUUID(), role: "user", content: "The forecast?" };
+  const ask = async () => {
+    const agent = agentOf(project, "agents/clerk", { threadId: "t", initialMessages: [message] });
+    const events = await run(agent, { runId: "same" });
+    assert.deepEqual(shown(agent).slice(1), ["reasoning: Clouds mean rain.", "assistant: It will rain."]);
+    const sources = events.filter(({ name }) => name === "source").map(({ value }) => `${value.title} ${value.url}`);
+    assert.deepEqual(sources, ["Rain https://example.com/rain", "Notes null"]);
+    return runIdOf(events);
+  };
+  const first = await ask();
+  await project.kill();
+  await project.serve();
+  assert.equal(await ask(), first);
+});

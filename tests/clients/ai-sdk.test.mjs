@@ -271,3 +271,25 @@ test("a message answers only the question that its user was shown, and an edit a
   await chat.sendMessage({ text: "Cy", messageId: chat.messages.at(-2).id });
   assert.deepEqual([chat.shown, project.runs().length], [["Who?"], 3]);
 });
+
+test("reasoning and sources, live and from the store", async (t) => {
+  const project = await new Project(t).serve();
+  const partsOf = ({ lastMessage }) =>
+    lastMessage.parts.slice(1).map(({ type, text, url, title }) => `${type}: ${text ?? url ?? title}`);
+  const [reasoning, text] = ["reasoning: Clouds mean rain.", "text: It will rain."];
+  const sources = ["source-url: https://example.com/rain", "source-document: Notes"];
+  const chat = new Chat(project, "agents/clerk");
+  await chat.say("The forecast?");
+  assert.deepEqual(partsOf(chat), [reasoning, text, ...sources]);
+
+  await project.kill();
+  await project.serve();
+  const again = new Chat(project, "agents/clerk", { id: chat.id });
+  await again.sendMessage(chat.messages[0]);
+  assert.deepEqual([again.runId, partsOf(again)], [chat.runId, [reasoning, ...sources, text]]);
+
+  project.write("agents/discreet.yaml", "publish_reasoning: false");
+  const discreet = new Chat(project, "agents/discreet");
+  await discreet.say("The forecast?");
+  assert.deepEqual(partsOf(discreet), [text, ...sources]);
+});

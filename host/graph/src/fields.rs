@@ -10,10 +10,12 @@ use crate::rule::scalar;
 use crate::{Spot, Template, is_reserved, suggest};
 
 /// What other programs call a field, and its name here.
-const SYNONYMS: [(&[&str], &str); 5] = [
+const SYNONYMS: [(&[&str], &str); 7] = [
     (&["retries", "max_retries", "attempts"], "retry"),
     (&["timeout"], "timeout_ms"),
     (&["system_prompt", "system", "prompt"], "instructions"),
+    (&["reasoning_effort", "thinking", "think", "effort"], "reasoning"),
+    (&["extra_body", "model_kwargs", "options"], "provider_options"),
     (&["code", "script"], "body"),
     (&["parameters", "schema", "inputs"], "input_schema"),
 ];

@@ -25,7 +25,7 @@ mod text;
 mod webhook;
 mod workflow;
 
-pub use agent::{AgentSettings, Approval, Binding, Memory, Output, Reasoning, ToolChoice};
+pub use agent::{AgentSettings, Approval, Binding, Fallback, Located, Memory, Output, Reasoning, ToolChoice};
 pub use builder::{Body, Builder, Offer};
 pub use document::{BodyOrigin, Document};
 pub use draft::Draft;

@@ -13,6 +13,8 @@ const MAX_RENDERED_BYTES: usize = 64 << 20;
 /// Each rule is short to write, and may go through all of the state.
 const MAX_EXAMINED_BYTES: usize = 1 << 30;
 const NOW: &str = "__studio_now";
+/// A prompt that has only the date stays the same all day, so a provider can cache it.
+const TODAY: &str = "__studio_today";
 
 /// What templates and rules read besides the state. Neither is asked for unless it is needed.
 pub trait Surroundings: Sync {
@@ -69,9 +71,10 @@ impl<'a> Scope<'a> {
 
     /// The value at `path`; if there is none, the path is noted as missing.
     pub fn read(&mut self, path: &str) -> Option<Cow<'a, Value>> {
-        if path == NOW {
+        if path == NOW || path == TODAY {
+            let format = if path == NOW { "%Y-%m-%dT%H:%M:%S%:z" } else { "%Y-%m-%d" };
             let now = self.now().to_zoned_datetime(self.time_zone());
-            return Some(Cow::Owned(now.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string().into()));
+            return Some(Cow::Owned(now.strftime(format).to_string().into()));
         }
         let value = self.state.get(path);
         if value.is_none() {

@@ -93,7 +93,7 @@ impl Models {
         request.parameters.check()?;
         let price = provider.price(&request.model);
         let Some(protocol) = provider.preset().protocol else {
-            return Ok(scripted::complete(&provider.config.replies, request, price, on_token));
+            return Ok(scripted::complete(&provider.config.replies, request, price, on_token)?);
         };
         let endpoint = provider.endpoint(&self.egress, api_key)?;
         Completion { endpoint, protocol, request, on_token }.run(price).await

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenon_access::LogLevel;
 use tenon_graph::Write;
+use tenon_model::Citation;
 use tenon_store::Status;
 
 use crate::{Failure, Outcome, Pause, PauseKind, Usage, Warning};
@@ -95,6 +96,12 @@ pub enum EventKind<'a> {
         delta: &'a str,
         publish_reply: bool,
     },
+    Reasoning {
+        node_id: &'a str,
+        delta: &'a str,
+        publish_reasoning: bool,
+    },
+    Annotations(&'a Annotations),
     ToolCall {
         node_id: &'a str,
         name: &'a str,
@@ -133,6 +140,22 @@ pub enum EventKind<'a> {
     TraceStopped {
         outcome: &'a Outcome,
     },
+}
+
+/// The reasoning and the sources that came with one reply of a model. Its JSON form is a stored format.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Annotations {
+    /// The node that asked the model.
+    pub node_id: String,
+    /// The model's reasoning, or the provider's summary of it.
+    pub reasoning: String,
+    /// The sources that the reply cites.
+    pub citations: Vec<Citation>,
+    /// Whether the reasoning is meant for the user.
+    pub publish_reasoning: bool,
+    /// Whether the reply, and so its sources, are meant for the user.
+    pub publish_reply: bool,
 }
 
 impl<'a> EventKind<'a> {

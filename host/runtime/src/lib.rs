@@ -47,7 +47,7 @@ pub use tenon_graph::{
     steers,
 };
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
-pub use tenon_model::{Message, ToolCall};
+pub use tenon_model::{Citation, Message, ToolCall};
 pub use tenon_package::{Digest, Signed};
 pub use tenon_postgres::Moved;
 pub use tenon_sandbox::Load;
@@ -71,7 +71,7 @@ pub use self::api::{
 };
 pub use self::attachment::Attachment;
 pub use self::error::{Error, Refusal, Result};
-pub use self::event::{Event, EventKind, Listener};
+pub use self::event::{Annotations, Event, EventKind, Listener};
 pub use self::link::{Kind, Submittable};
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
 pub use self::project::Project;

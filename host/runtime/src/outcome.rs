@@ -38,8 +38,14 @@ pub struct Outcome {
 /// Tokens, and what they cost.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Usage {
-    /// Tokens read.
+    /// Tokens read, cached ones included.
     pub prompt_tokens: u64,
+    /// The part of `prompt_tokens` that came from the provider's cache.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_read_tokens: u64,
+    /// The part of `prompt_tokens` that the provider added to its cache, where it charges for that.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_write_tokens: u64,
     /// Tokens written.
     pub completion_tokens: u64,
     /// Both together.
@@ -50,12 +56,24 @@ pub struct Usage {
     pub currency: &'static str,
 }
 
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
 impl From<tenon_model::Usage> for Usage {
     fn from(usage: tenon_model::Usage) -> Self {
-        let tenon_model::Usage { prompt_tokens, completion_tokens, cost, .. } = usage;
+        let tenon_model::Usage {
+            prompt_tokens,
+            cache_read_tokens,
+            cache_write_tokens,
+            completion_tokens,
+            cost,
+        } = usage;
         let estimated_cost = cost.map(|cost| (cost * 1e9).round() / 1e9);
         Self {
             prompt_tokens,
+            cache_read_tokens,
+            cache_write_tokens,
             completion_tokens,
             total_tokens: usage.total_tokens(),
             estimated_cost,

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use tenon_store::Status;
 
 use crate::journal::{self, CallPlace, Class, EffectKind, Entry, History, Purpose, Step};
-use crate::{Outcome, Result, Usage};
+use crate::{Annotations, Outcome, Result, Usage};
 
 /// All that a run has done.
 #[derive(Clone, Debug, Serialize)]
@@ -93,6 +93,8 @@ struct Tree {
     callers: HashMap<CallPlace, usize>,
     occurrences: HashMap<CallPlace, usize>,
     spent: HashMap<usize, tenon_model::Usage>,
+    /// What belongs to the next result of each call.
+    annotations: HashMap<CallPlace, Annotations>,
     steps: u64,
     last_time: u64,
     last_end: u64,
@@ -135,13 +137,19 @@ impl Tree {
             Entry::Result { at, index, outcome, reused, time, .. } => {
                 let Some(span) = self.effect(&at, index) else { return };
                 self.end(span, time);
+                let annotations = self.annotations.remove(&at).unwrap_or_default();
                 self.describe(
                     span,
                     match (*outcome).clone() {
-                        Ok(reply) => json!({ "result": reply.into_value(), "reused": reused }),
+                        Ok(reply) => {
+                            json!({ "result": annotated(reply.into_value(), annotations), "reused": reused })
+                        }
                         Err(fault) => json!({ "error": fault }),
                     },
                 );
+            }
+            Entry::Annotated { at, annotations, .. } => {
+                self.annotations.insert(at, annotations.into_owned());
             }
             Entry::Pause { at, index, pause, time, .. } => {
                 self.last_time = time;
@@ -175,7 +183,11 @@ impl Tree {
                 let usage = Usage::from(*total);
                 self.describe(span, json!({ "usage": usage }));
             }
-            Entry::Resumed(_) => self.resumed = self.last_end,
+            Entry::Resumed(_) => {
+                self.resumed = self.last_end;
+                // The replies that these came with were lost in a crash.
+                self.annotations.clear();
+            }
             Entry::End(end) => (self.last_time, self.last_end) = (end.time, end.time),
             _ => {}
         }
@@ -258,6 +270,14 @@ impl Tree {
         roots.reverse();
         roots
     }
+}
+
+fn annotated(mut result: Value, Annotations { reasoning, citations, .. }: Annotations) -> Value {
+    if let Value::Object(result) = &mut result {
+        result.extend((!reasoning.is_empty()).then(|| ("reasoning".to_owned(), reasoning.into())));
+        result.extend((!citations.is_empty()).then(|| ("citations".to_owned(), json!(citations))));
+    }
+    result
 }
 
 fn effect_name(kind: EffectKind, request: &Value) -> String {

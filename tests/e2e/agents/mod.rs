@@ -1,11 +1,14 @@
 //! Agents, models, MCP servers and knowledge bases.
 
+mod annotations;
 mod approval;
 mod arguments;
 mod bindings;
 mod budgets;
 mod chat;
+mod controls;
 mod failures;
+mod fallback;
 mod foreign;
 mod gates;
 mod guests;
@@ -17,6 +20,7 @@ mod memory;
 pub mod model;
 mod nodes;
 mod outages;
+mod prefixes;
 mod recovery;
 pub mod rig;
 mod secrets;

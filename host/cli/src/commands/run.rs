@@ -103,6 +103,7 @@ impl Session {
         } else if !progress.prints_events() && !progress.has_streamed(&outcome.reply) {
             view::print_text(&outcome.reply);
         }
+        progress.show_sources();
         view::outcome::explain(&outcome, &self.tenon);
         Ok(outcome.status.into())
     }

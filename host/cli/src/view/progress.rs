@@ -1,11 +1,12 @@
 //! A run's events as they happen: a live line on a terminal, and logs and warnings anywhere.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use tenon::{Event, EventKind, LogLevel};
+use tenon::{Citation, Event, EventKind, LogLevel};
 
 use super::{FAINT, GOOD, brief, diagnose, harmless};
 
@@ -21,6 +22,8 @@ pub struct Progress {
     line: Arc<Mutex<Option<Line>>>,
     /// If tokens go to stdout, those of the latest reply.
     streamed: Option<Arc<Mutex<String>>>,
+    /// What has been cited since the last reply was shown.
+    sources: Arc<Mutex<Vec<Citation>>>,
 }
 
 struct Line {
@@ -49,6 +52,7 @@ impl Progress {
             is_terminal: io::stderr().is_terminal(),
             line: Arc::default(),
             streamed: prints_tokens.then(Arc::default),
+            sources: Arc::default(),
         }
     }
 
@@ -69,6 +73,16 @@ impl Progress {
         streamed == reply
     }
 
+    /// Lists them on stderr, so that stdout holds only the reply.
+    pub fn show_sources(&self) {
+        let sources = std::mem::take(&mut *self.sources.lock().expect("printing does not panic"));
+        let mut seen = HashSet::new();
+        for Citation { url, title, .. } in sources.iter().filter(|it| seen.insert((&it.url, &it.title))) {
+            let source = format!("{} {}", brief(title, 200), brief(url, 2000));
+            diagnose(&format!("{FAINT}source:{FAINT:#} {}", source.trim()));
+        }
+    }
+
     pub fn show(&self, event: &Event) {
         if self.prints_events {
             return super::print_json(event);
@@ -78,6 +92,9 @@ impl Progress {
                 self.clear();
                 streamed.lock().expect("printing does not panic").push_str(delta);
                 super::print_piece(delta);
+            }
+            EventKind::Annotations(annotations) if annotations.publish_reply => {
+                self.sources.lock().expect("printing does not panic").extend(annotations.citations.clone());
             }
             EventKind::ToolApprovalRequired(_) if self.streamed.is_some() => _ = self.has_streamed(""),
             EventKind::ToolCall { name, inputs, .. } => {

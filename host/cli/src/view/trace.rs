@@ -52,6 +52,9 @@ fn draw(spans: &[Span], indent: &str, text: &mut String) {
         let (joint, stem) = if index + 1 == spans.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
         let inner = format!("{indent}{stem}");
         *text += &format!("{FAINT}{indent}{joint}{FAINT:#}{}\n", heading(span));
+        for (label, words) in annotations(span) {
+            *text += &format!("{FAINT}{inner}{label}:{FAINT:#} {}\n", brief(words.trim(), MAX_NAME_CHARS));
+        }
         draw(&span.children, &inner, text);
         for (path, value) in span.detail.get("changes").and_then(Value::as_object).into_iter().flatten() {
             *text += &format!(
@@ -61,6 +64,17 @@ fn draw(spans: &[Span], indent: &str, text: &mut String) {
             );
         }
     }
+}
+
+/// The reasoning and the sources of a model's reply.
+fn annotations(span: &Span) -> Vec<(&'static str, String)> {
+    let is_model = span.detail.get("effect").is_some_and(|effect| effect == "model");
+    let Some(reply) = span.detail.get("result").filter(|_| is_model) else { return Vec::new() };
+    let reasoning = reply["reasoning"].as_str().map(|words| ("reasoning", words.to_owned()));
+    let sources = reply["citations"].as_array().into_iter().flatten().map(|citation| {
+        ("source", ["title", "url"].map(|key| citation[key].as_str().unwrap_or_default()).join(" "))
+    });
+    reasoning.into_iter().chain(sources).collect()
 }
 
 fn heading(span: &Span) -> String {
@@ -123,7 +137,12 @@ fn spent(usage: Option<&Value>) -> String {
     let Some(usage) = usage else { return String::new() };
     let cost = usage.get("estimated_cost").unwrap_or(&usage["cost"]).as_f64();
     let cost = cost.map_or_else(|| "cost unknown".to_owned(), |cost| format!("${cost:.6}"));
-    format!("{FAINT} · {} + {} tokens, {cost}{FAINT:#}", usage["prompt_tokens"], usage["completion_tokens"])
+    let cached =
+        usage["cache_read_tokens"].as_u64().map(|count| format!(" ({count} cached)")).unwrap_or_default();
+    format!(
+        "{FAINT} · {}{cached} + {} tokens, {cost}{FAINT:#}",
+        usage["prompt_tokens"], usage["completion_tokens"]
+    )
 }
 
 fn shown(value: &Value) -> String {

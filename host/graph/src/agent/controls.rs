@@ -1,6 +1,34 @@
 //! The settings that steer a model, whichever provider serves it. Their JSON forms are stored formats.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::fields::Fields;
+use crate::rule::scalar;
+use crate::{Spot, text_of};
+
+/// Each fallback may wait through all its retries, so a longer list would hold a run for too long.
+const MAX_FALLBACKS: usize = 8;
+
+/// A setting, and where it stands in its file.
+#[derive(Clone, Debug)]
+pub struct Located<T> {
+    /// What is set.
+    pub value: T,
+    /// A JSON pointer to it.
+    pub pointer: String,
+}
+
+/// A model that is asked when the one before it fails.
+#[derive(Clone, Debug)]
+pub struct Fallback {
+    /// Whose model.
+    pub provider: String,
+    /// Which model.
+    pub model: String,
+    /// A JSON pointer to it in its file.
+    pub pointer: String,
+}
 
 /// How much a model thinks before it answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,6 +57,13 @@ impl Reasoning {
             Self::High => "high",
         }
     }
+
+    /// The level that a value names, in any case. `no`, `off` and `false` mean `none`.
+    pub fn from_value(value: &Value) -> Option<Self> {
+        let named =
+            Self::ALL.into_iter().find(|level| text_of(value).trim().eq_ignore_ascii_case(level.name()));
+        named.or((scalar::boolean(value) == Some(false)).then_some(Self::None))
+    }
 }
 
 /// Whether a model must call a tool.
@@ -44,4 +79,101 @@ pub enum ToolChoice {
     Required,
     /// It must call the tool with this name.
     Tool(String),
+}
+
+impl ToolChoice {
+    /// Whether it demands a call.
+    pub fn is_forced(&self) -> bool {
+        matches!(self, Self::Required | Self::Tool(_))
+    }
+
+    /// Whether a reply that calls the tools with these names obeys it.
+    pub fn admits<'a>(&self, mut called: impl Iterator<Item = &'a str>) -> bool {
+        match self {
+            Self::Auto => true,
+            Self::None => called.next().is_none(),
+            Self::Required => called.next().is_some(),
+            Self::Tool(name) => called.next() == Some(name.as_str()) && called.all(|other| other == name),
+        }
+    }
+}
+
+/// A field that is set. Studio's editor saves one that was left blank as an empty string.
+///
+/// Earlier releases ignored these fields, so a mistake in one does not stop a stored definition.
+fn given<'a>(fields: &Fields<'a>, key: &'static str) -> Option<(&'a Value, Spot<'a>)> {
+    Some((fields.get(key).filter(|value| *value != "")?, fields.spot.child(key)))
+}
+
+pub(super) fn reasoning(fields: &Fields) -> Option<Reasoning> {
+    let (value, spot) = given(fields, "reasoning")?;
+    let level = Reasoning::from_value(value);
+    if level.is_none() {
+        spot.error_unless_stored(
+            format!("`reasoning` cannot be `{:.40}`", text_of(value)),
+            "write `none`, `low`, `medium` or `high`, and put a provider's own levels in `provider_options`",
+        );
+    }
+    level
+}
+
+pub(super) fn tool_choice(fields: &Fields) -> Option<Located<ToolChoice>> {
+    let (value, spot) = given(fields, "tool_choice")?;
+    let value = match value.as_str().map(str::trim) {
+        Some("auto") => ToolChoice::Auto,
+        Some("none") => ToolChoice::None,
+        Some("required") => ToolChoice::Required,
+        Some(name) => ToolChoice::Tool(name.to_owned()),
+        None => {
+            let help = "write `auto`, `none`, `required`, or the name of a tool";
+            spot.error_unless_stored("`tool_choice` must be text", help);
+            return None;
+        }
+    };
+    Some(Located { value, pointer: spot.pointer })
+}
+
+pub(super) fn provider_options(fields: &Fields) -> Option<Located<Map<String, Value>>> {
+    let (value, spot) = given(fields, "provider_options")?;
+    let value = match value {
+        Value::Object(options) => options.clone(),
+        // PHP writes an empty object so.
+        Value::Array(list) if list.is_empty() => Map::new(),
+        _ => {
+            let help = "write fields of the provider's request, as in `{seed: 7}`";
+            spot.error_unless_stored("`provider_options` must be an object", help);
+            return None;
+        }
+    };
+    Some(Located { value, pointer: spot.pointer })
+}
+
+/// One name counts as a list of one.
+pub(super) fn fallback(fields: &Fields) -> Option<Vec<Fallback>> {
+    let (value, spot) = given(fields, "fallback")?;
+    let read = |value: &Value, spot: Spot| {
+        let parts = value.as_str().and_then(|name| name.split_once('/'));
+        match parts.map(|(provider, model)| (provider.trim(), model.trim())) {
+            Some((provider, model)) if !provider.is_empty() && !model.is_empty() => Some(Fallback {
+                provider: provider.to_owned(),
+                model: model.to_owned(),
+                pointer: spot.pointer,
+            }),
+            _ => {
+                let message = format!("`{:.80}` does not name a provider and a model", text_of(value));
+                spot.error_unless_stored(message, "write PROVIDER/MODEL, as in `ollama/llama3.2`");
+                None
+            }
+        }
+    };
+    match value {
+        Value::Array(list) if list.len() > MAX_FALLBACKS => {
+            spot.error_unless_stored("this is too many fallbacks", format!("list at most {MAX_FALLBACKS}"));
+            None
+        }
+        Value::Array(list) => {
+            Some(list.iter().enumerate().filter_map(|(index, name)| read(name, spot.child(index))).collect())
+        }
+        name => Some(read(name, spot).into_iter().collect()),
+    }
 }

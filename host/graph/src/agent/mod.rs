@@ -4,10 +4,10 @@ mod binding;
 mod controls;
 mod memory;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use self::binding::Binding;
-pub use self::controls::{Reasoning, ToolChoice};
+pub use self::controls::{Fallback, Located, Reasoning, ToolChoice};
 pub use self::memory::Memory;
 use crate::fields::Fields;
 use crate::rule::scalar;
@@ -32,6 +32,16 @@ pub struct AgentSettings {
     pub top_p: Option<f64>,
     /// The most tokens in one reply.
     pub max_tokens: Option<u32>,
+    /// How much the model thinks first.
+    pub reasoning: Option<Reasoning>,
+    /// Whether chat streams show the model's reasoning.
+    pub publish_reasoning: Option<bool>,
+    /// Fields for its own provider's request. They are data, and no template.
+    pub provider_options: Option<Located<Map<String, Value>>>,
+    /// The models to ask, in order, when its own fails.
+    pub fallback: Option<Vec<Fallback>>,
+    /// Whether a turn must begin with a tool call, or may make none.
+    pub tool_choice: Option<Located<ToolChoice>>,
     /// Its tools.
     pub bindings: Vec<Binding>,
     /// Which of them wait for a person.
@@ -102,6 +112,11 @@ impl AgentSettings {
             temperature: holder("temperature").number_within("temperature", 0.0..=2.0),
             top_p: holder("top_p").number_within("top_p", 0.0..=1.0),
             max_tokens: holder("max_tokens").count("max_tokens"),
+            reasoning: controls::reasoning(fields),
+            publish_reasoning: fields.flag("publish_reasoning"),
+            provider_options: controls::provider_options(fields),
+            fallback: controls::fallback(fields),
+            tool_choice: controls::tool_choice(fields),
             bindings: Binding::read_all(fields),
             approval: approval(fields),
             tool_max_runs: fields.count("tool_max_runs"),
@@ -115,7 +130,7 @@ impl AgentSettings {
 
     /// These settings, and those of `base` where these have none. The tools are not merged.
     pub fn over(self, base: Self) -> Self {
-        // A key or a model belongs to its provider, and must not go to another.
+        // A key, a model and options belong to their provider, and must not go to another.
         let name = |provider: &Option<Reference>| provider.as_ref().map(|provider| provider.name.clone());
         let keeps_provider = self.provider.is_none() || name(&self.provider) == name(&base.provider);
         Self {
@@ -127,6 +142,11 @@ impl AgentSettings {
             temperature: self.temperature.or(base.temperature),
             top_p: self.top_p.or(base.top_p),
             max_tokens: self.max_tokens.or(base.max_tokens),
+            reasoning: self.reasoning.or(base.reasoning),
+            publish_reasoning: self.publish_reasoning.or(base.publish_reasoning),
+            provider_options: self.provider_options.or(base.provider_options.filter(|_| keeps_provider)),
+            fallback: self.fallback.or(base.fallback),
+            tool_choice: self.tool_choice.or(base.tool_choice),
             bindings: self.bindings,
             approval: self.approval.or(base.approval),
             tool_max_runs: self.tool_max_runs.or(base.tool_max_runs),

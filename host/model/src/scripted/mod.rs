@@ -5,10 +5,11 @@ mod example;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tenon_graph::{Fault, FaultKind, Reasoning, ToolChoice};
 
 use crate::json::into_text;
 use crate::names::fingerprint;
-use crate::{Finish, Message, OnToken, Price, Request, Response, Token, ToolCall, Usage};
+use crate::{Citation, Finish, Message, OnToken, Price, Request, Response, Token, ToolCall, Usage};
 
 const DIMENSIONS: usize = 256;
 const FREE: Price = Price { prompt_per_1k: 0.0, completion_per_1k: 0.0 };
@@ -22,6 +23,10 @@ pub struct ScriptedReply {
     json: Option<Value>,
     tool_calls: Vec<ScriptedCall>,
     finish: Finish,
+    reasoning: String,
+    citations: Vec<Citation>,
+    /// Makes the call fail for this reason, as a provider's outage does.
+    error: Option<String>,
 }
 
 /// All that are given must hold.
@@ -50,10 +55,16 @@ pub(crate) fn complete(
     request: &Request,
     price: Option<Price>,
     on_token: Option<OnToken>,
-) -> Response {
+) -> Result<Response, Fault> {
     let prompt = Prompt::of(request);
-    let unscripted = ScriptedReply::default();
-    let reply = replies.iter().find(|reply| reply.applies(&prompt)).unwrap_or(&unscripted);
+    let unscripted =
+        ScriptedReply { tool_calls: forced_call(request).into_iter().collect(), ..Default::default() };
+    let reply = replies.iter().find(|reply| reply.applies(&prompt) && reply.obeys(&request.tool_choice));
+    let reply = reply.unwrap_or(&unscripted);
+    if let Some(error) = &reply.error {
+        let message = format!("the provider `{}` failed, as its script says ({error})", request.provider);
+        return Err(Fault::new(FaultKind::Model, message));
+    }
 
     let text = match (&reply.json, &reply.text, &request.output_schema) {
         (Some(json), ..) => json.to_string(),
@@ -74,11 +85,25 @@ pub(crate) fn complete(
     };
     let tool_calls: Vec<_> =
         reply.tool_calls.iter().filter(|_| finish == Finish::ToolCalls).enumerate().map(call).collect();
+    let thinks = request.parameters.reasoning != Some(Reasoning::None);
+    let reasoning = if thinks { reply.reasoning.clone() } else { String::new() };
     if let Some(on_token) = on_token {
+        reasoning.split_inclusive(' ').for_each(|word| on_token(Token::Reasoning(word)));
         text.split_inclusive(' ').for_each(|word| on_token(Token::Text(word)));
     }
     let usage = priced(Usage::estimate_call(request, &text, &tool_calls), price);
-    Response { text, tool_calls, finish, usage, ..Response::default() }
+    let citations = reply.citations.clone();
+    Ok(Response { text, reasoning, citations, tool_calls, finish, usage, ..Response::default() })
+}
+
+/// The call that a request forces, with arguments that fit the tool's schema.
+fn forced_call(request: &Request) -> Option<ScriptedCall> {
+    let tool = match &request.tool_choice {
+        ToolChoice::Auto | ToolChoice::None => None,
+        ToolChoice::Required => request.tools.first(),
+        ToolChoice::Tool(name) => request.tools.iter().find(|tool| tool.name == *name),
+    }?;
+    Some(ScriptedCall { name: tool.name.clone(), arguments: Some(example::of(&tool.input_schema)) })
 }
 
 /// Counts of hashed words, so that texts which share words are near each other.
@@ -127,6 +152,13 @@ impl<'a> Prompt<'a> {
 }
 
 impl ScriptedReply {
+    /// A failure may come whatever the request forces.
+    fn obeys(&self, choice: &ToolChoice) -> bool {
+        self.error.is_some()
+            || matches!(self.finish, Finish::Refusal | Finish::Length)
+            || choice.admits(self.tool_calls.iter().map(|call| call.name.as_str()))
+    }
+
     fn applies(&self, Prompt { request, results, message }: &Prompt) -> bool {
         let when = &self.when;
         let occurs = |wanted: &Option<String>, text: Option<&str>| {

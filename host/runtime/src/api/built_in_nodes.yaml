@@ -16,9 +16,13 @@ groups:
     temperature: {type: number, minimum: 0, maximum: 2}
     top_p: {type: number, minimum: 0, maximum: 1}
     max_tokens: {type: integer, minimum: 1}
+    reasoning: {enum: [none, low, medium, high], description: How much the model thinks first}
+    fallback: {type: array, items: {type: string}, description: "Models to ask when this one fails, as PROVIDER/MODEL"}
+    provider_options: {type: object, description: Fields that are merged into the provider's request}
     vision: {type: boolean, description: Send the run's attachments}
   answer:
     stream: {type: boolean, default: false, description: Report tokens as they come}
+    publish_reasoning: {type: boolean, default: true, description: Show the model's reasoning in chat streams}
     output_class: {type: string, x-ref: schema, description: The schema that the answer must fit}
 
 types:
@@ -159,6 +163,7 @@ types:
       output_key: {type: string, default: agent_response}
       tools: {type: array, items: {x-ref: tool}}
       require_tool_approval: {type: [boolean, array], items: {type: string}, description: "For every call, or for the tools listed"}
+      tool_choice: {type: string, default: auto, description: "auto, none, required, or the tool that a turn must begin with"}
       tool_max_runs: {type: integer, minimum: 1, default: 10, description: The most rounds of tool calls}
       parallel_tool_calls: {type: boolean, default: false}
       memory_config: {type: object}

@@ -13,7 +13,7 @@ use tenon_model::Usage;
 use tenon_store::Status;
 
 use super::{Format, Seen, ToolSchemas, TrialWrite};
-use crate::{Failure, Pause, Warning};
+use crate::{Annotations, Failure, Pause, Warning};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -73,6 +73,12 @@ pub(crate) enum Entry<'a> {
         at: CallPlace,
         name: Cow<'a, str>,
         detail: Value,
+        time: u64,
+    },
+    /// What came with the reply to the call's latest effect. The `Result` that follows leaves it out.
+    Annotated {
+        at: CallPlace,
+        annotations: Cow<'a, Annotations>,
         time: u64,
     },
     /// A model was paid for.

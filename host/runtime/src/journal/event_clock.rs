@@ -29,7 +29,7 @@ impl EventClock {
             Entry::Start(start) => (start.time, u64::MAX),
             Entry::Resumed(resumed) if resumed.forked_from.is_none() => (resumed.time, 0),
             Entry::Step(step) => (step.time.saturating_add(step.duration), u64::MAX),
-            Entry::Pause { time, .. } => (*time, u64::MAX),
+            Entry::Pause { time, .. } | Entry::Annotated { time, .. } => (*time, u64::MAX),
             Entry::End(end) => (end.time, TOLERANCE_US),
             _ => return None,
         };

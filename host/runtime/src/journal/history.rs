@@ -143,7 +143,7 @@ impl History {
             _ => self.deaths,
         };
         let (frame, visit) = match entry {
-            Entry::Start(_) | Entry::Cleared => return,
+            Entry::Start(_) | Entry::Cleared | Entry::Annotated { .. } => return,
             Entry::Step(step) => return self.add_step(step, purpose),
             Entry::Warning(warning) => return self.warnings.extend([warning]),
             Entry::End(end) => return self.end = Some(end),

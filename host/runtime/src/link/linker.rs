@@ -4,6 +4,7 @@ mod agents;
 mod approval;
 mod bodies;
 mod bundles;
+mod controls;
 mod grants;
 mod guests;
 mod plugins;
@@ -49,6 +50,8 @@ pub(crate) struct Linker<'a> {
     components: HashMap<String, Option<Arc<Component>>>,
     /// The agents that are being linked as tools of one another, outermost first.
     specialists: Vec<String>,
+    /// Whether what is linked is to go into a bundle.
+    is_exporting: bool,
     /// The provider and the model of each agent that brings no key of its own; `None` is the default.
     pub(super) keyless_models: HashSet<(Option<String>, Option<String>)>,
 }
@@ -81,6 +84,7 @@ impl<'a> Linker<'a> {
             granted_tools: HashMap::new(),
             components: HashMap::new(),
             specialists: Vec::new(),
+            is_exporting: false,
             keyless_models: HashSet::new(),
         }
     }

@@ -7,7 +7,9 @@ use tenon::{
     Answering, Asked, CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, PauseKind, Piece, Status,
 };
 
-use super::{Dialect, Inline, attachments, chat_of, parsed, respond, summary_of, text_of, trouble_of};
+use super::{
+    Dialect, Inline, attachments, chat_of, parsed, respond, summary_of, text_of, trouble_of, web_address,
+};
 use crate::auth::Caller;
 use crate::body::{Object, Path};
 use crate::error::{Answer, Refusal};
@@ -159,6 +161,27 @@ impl Dialect for AgUi {
                 json!({ "type": "TEXT_MESSAGE_CONTENT", "messageId": id, "delta": delta })
             }
             Piece::TextEnd { id } => json!({ "type": "TEXT_MESSAGE_END", "messageId": id }),
+            Piece::ReasoningStart { id } => {
+                return vec![
+                    json!({ "type": "REASONING_START", "messageId": id }),
+                    json!({ "type": "REASONING_MESSAGE_START", "messageId": id, "role": "reasoning" }),
+                ];
+            }
+            Piece::Reasoning { id, delta } => {
+                json!({ "type": "REASONING_MESSAGE_CONTENT", "messageId": id, "delta": delta })
+            }
+            Piece::ReasoningEnd { id } => {
+                return vec![
+                    json!({ "type": "REASONING_MESSAGE_END", "messageId": id }),
+                    json!({ "type": "REASONING_END", "messageId": id }),
+                ];
+            }
+            // AG-UI has no event for a source.
+            Piece::Source { id, citation } => {
+                let (url, title, quote) = (web_address(&citation), &citation.title, &citation.quote);
+                let value = json!({ "id": id, "url": url, "title": title, "quote": quote });
+                json!({ "type": "CUSTOM", "name": "source", "value": value })
+            }
             Piece::Call { id, name, arguments, .. } => {
                 return vec![
                     json!({ "type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name }),

@@ -7,7 +7,9 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use tenon::{Answering, CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, Piece, Status};
 
-use super::{Dialect, Inline, attachments, chat_of, parsed, respond, summary_of, text_of, trouble_of};
+use super::{
+    Dialect, Inline, attachments, chat_of, parsed, respond, summary_of, text_of, trouble_of, web_address,
+};
 use crate::auth::Caller;
 use crate::body::{Object, Path};
 use crate::error::{Answer, Refusal};
@@ -140,6 +142,18 @@ impl Dialect for AiSdk {
             Piece::TextStart { id } => json!({ "type": "text-start", "id": id }),
             Piece::Text { id, delta } => json!({ "type": "text-delta", "id": id, "delta": delta }),
             Piece::TextEnd { id } => json!({ "type": "text-end", "id": id }),
+            Piece::ReasoningStart { id } => json!({ "type": "reasoning-start", "id": id }),
+            Piece::Reasoning { id, delta } => json!({ "type": "reasoning-delta", "id": id, "delta": delta }),
+            Piece::ReasoningEnd { id } => json!({ "type": "reasoning-end", "id": id }),
+            Piece::Source { id, citation } => {
+                let title = if citation.title.is_empty() { &citation.url } else { &citation.title };
+                match web_address(&citation) {
+                    Some(url) => json!({ "type": "source-url", "sourceId": id, "url": url, "title": title }),
+                    None => {
+                        json!({ "type": "source-document", "sourceId": id, "mediaType": "text/plain", "title": title })
+                    }
+                }
+            }
             Piece::Call { id, name, arguments, awaits_approval } => {
                 if awaits_approval && !std::mem::replace(&mut self.is_asking, true) {
                     chunks.extend([json!({ "type": "finish-step" }), json!({ "type": "start-step" })]);

@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tenon::{Attachment, Chat, Narration, Outcome, Piece, Runnable};
+use tenon::{Attachment, Chat, Citation, Narration, Outcome, Piece, Runnable};
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::error::{Answer, Refusal};
@@ -54,6 +54,11 @@ fn respond<D: Dialect>(caller: Caller, narration: Narration, mut dialect: D) -> 
 /// The state is left out, since the reader may be the customer and not the operator.
 fn summary_of(Outcome { run_id, status, reply, usage, .. }: &Outcome) -> Value {
     json!({ "run_id": run_id, "status": status, "reply": reply, "usage": usage })
+}
+
+/// A front end makes a link of a source's address, so one that could run a script is not given as one.
+fn web_address(Citation { url, .. }: &Citation) -> Option<&str> {
+    (url.starts_with("https://") || url.starts_with("http://")).then_some(url.as_str())
 }
 
 /// The kind and the message, for a run that has failed or was interrupted.

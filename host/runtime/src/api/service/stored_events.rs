@@ -1,4 +1,4 @@
-//! The events that a journal can tell of again: beginnings, finished steps, pauses and ends.
+//! The events that a journal can tell of again: beginnings, finished steps, annotations, pauses and ends.
 
 use std::collections::VecDeque;
 
@@ -101,6 +101,7 @@ fn event_of(id: u64, run_id: &str, entry: &Entry, known: Option<&(History, Progr
             },
         ),
         Entry::Pause { at, pause, .. } => stored(&at.0, EventKind::of_pause(pause)),
+        Entry::Annotated { at, annotations, .. } => stored(&at.0, EventKind::Annotations(annotations)),
         Entry::End(_) => {
             let (history, progress) = known?;
             stored("", EventKind::of_outcome(&history.outcome_of(progress.clone(), run_id)))

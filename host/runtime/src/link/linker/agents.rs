@@ -58,6 +58,11 @@ impl Linker<'_> {
     fn note_provider(&mut self, Agent { settings, .. }: &Agent) {
         let provider = settings.provider.as_ref().map(|provider| provider.name.clone());
         self.keyless_models.extend(settings.api_key.is_none().then(|| (provider, settings.model.clone())));
+        let own = settings.provider.as_ref().filter(|_| settings.api_key.is_some());
+        let fallbacks = settings.fallback.iter().flatten();
+        let keyless = fallbacks.filter(|fallback| own.is_none_or(|own| own.name != fallback.provider));
+        self.keyless_models
+            .extend(keyless.map(|fallback| (Some(fallback.provider.clone()), Some(fallback.model.clone()))));
     }
 
     pub(super) async fn agent_tool(&mut self, name: &str) -> Found<Tool> {
@@ -109,7 +114,7 @@ impl Linker<'_> {
     async fn overlay(
         &mut self,
         agent: &mut Agent,
-        settings: AgentSettings,
+        mut settings: AgentSettings,
         document: &Document,
         canvas: Option<Canvas<'_>>,
     ) {
@@ -143,6 +148,7 @@ impl Linker<'_> {
             );
             self.problems.push(document.problem(&key.pointer, message, help));
         }
+        self.check_controls(agent, &mut settings, document);
         let chosen_at = settings.provider.as_ref().map_or(String::new(), |provider| provider.pointer.clone());
         let chooses = settings.provider.is_some() || settings.model.is_some();
         agent.settings = settings.over(std::mem::take(&mut agent.settings));

@@ -17,6 +17,7 @@ impl Linker<'_> {
     /// The pin of `main`, and the components of its bodies by file. It takes in the tools that
     /// guests only ask for as well, since another operator may grant those.
     pub async fn gather(mut self, main: &str) -> Result<(Pin, BTreeMap<String, Arc<Component>>)> {
+        self.is_exporting = true;
         self.want_flow(main);
         loop {
             self.link_waiting().await;

@@ -136,9 +136,21 @@ impl Linker<'_> {
             let help = "remove `instructions` and `require_tool_approval` from the node";
             self.problems.push(document.problem("", message, help));
         }
+        // Forcing a call would get round the instructions that say when to make it.
+        if let Some(choice) = settings.tool_choice.as_ref().filter(|_| agent.owner != author) {
+            let message = format!("the shared agent `{}` chooses its own tools", agent.name);
+            self.problems.push(document.problem(
+                &choice.pointer,
+                message,
+                "remove `tool_choice` from the node",
+            ));
+        }
         let memory = &settings.memory;
         let models = [&settings.model, &memory.summarizer_provider, &memory.summarizer_model];
-        if settings.provider.is_some() || models.iter().any(|model| model.is_some()) {
+        if settings.provider.is_some()
+            || settings.fallback.is_some()
+            || models.iter().any(|model| model.is_some())
+        {
             agent.owner = author;
         }
     }

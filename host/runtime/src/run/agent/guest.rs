@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{Halt, Outcome, Reply};
-use tenon_graph::{AgentSettings, Fault, FaultKind, Reference, Schema, State};
+use tenon_graph::{AgentSettings, Fault, FaultKind, Reasoning, Reference, Schema, State};
 use tenon_model::{Message, Parameters, Request};
 use tokio::sync::watch;
 
@@ -45,6 +45,7 @@ struct GuestRequest {
     temperature: Option<f64>,
     top_p: Option<f64>,
     max_tokens: Option<u32>,
+    reasoning: Option<Reasoning>,
     #[serde(alias = "schema")]
     output_schema: Option<Schema>,
 }
@@ -144,9 +145,17 @@ impl Allowance {
             return Err(invalid("give a `prompt`, or `messages`".to_owned()).into());
         }
         let provider = request.provider.map(|name| Reference { name, pointer: String::new() });
-        let GuestRequest { model, temperature, top_p, max_tokens, output_schema: output, .. } = request;
-        let settings =
-            AgentSettings { provider, model, temperature, top_p, max_tokens, ..AgentSettings::default() };
+        let GuestRequest { model, temperature, top_p, max_tokens, reasoning, output_schema: output, .. } =
+            request;
+        let settings = AgentSettings {
+            provider,
+            model,
+            temperature,
+            top_p,
+            max_tokens,
+            reasoning,
+            ..AgentSettings::default()
+        };
         let (agent, state) =
             (Agent { owner: Owner::of(&self.who), settings, output, ..Agent::default() }, State::default());
         let turn = Turn {

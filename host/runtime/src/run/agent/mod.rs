@@ -8,6 +8,7 @@ mod memory;
 mod model;
 mod nodes;
 mod prompt;
+mod sending;
 mod structured;
 mod summary;
 mod toolbox;
@@ -15,12 +16,12 @@ mod toolbox;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tenon_graph::{Fault, FaultKind, Schema, State, Write};
+use tenon_graph::{Fault, FaultKind, Schema, State, ToolChoice, Write};
 use tenon_model::{Message, Request};
 
 pub(super) use self::guest::Allowance;
 use self::memory::Memory;
-use self::model::Asking;
+use self::model::{Asking, Reporting};
 pub(super) use self::nodes::{model_node, rag_node};
 use self::toolbox::Toolbox;
 use super::Stop;
@@ -41,8 +42,7 @@ struct Turn<'a> {
     /// The schema that the provider is given, and the one that the answer is checked against.
     output: Option<(Value, Schema)>,
     remembers: bool,
-    /// If tokens are reported as they come, whether they are meant for the user.
-    stream: Option<bool>,
+    reporting: Reporting,
     allowance: Option<&'a Allowance>,
 }
 
@@ -58,7 +58,16 @@ struct Answered {
 impl<'a> Turn<'a> {
     fn new(agent: &'a Agent, state: &'a State, opening: Vec<Message>) -> Self {
         let output = agent.output.clone().map(|schema| (schema.source().clone(), schema));
-        Self { agent, state, opening, task: None, output, remembers: false, stream: None, allowance: None }
+        Self {
+            agent,
+            state,
+            opening,
+            task: None,
+            output,
+            remembers: false,
+            reporting: Reporting::default(),
+            allowance: None,
+        }
     }
 
     async fn take(self, call: &Arc<Call>) -> Result<Answered, Stop> {
@@ -83,23 +92,31 @@ impl<'a> Turn<'a> {
             messages: opening,
             tools: toolbox.declarations(),
             provider_tools: agent.provider_tools.clone(),
+            tool_choice: toolbox.choice()?,
             output_schema: sent_schema,
             ..model::request_of(settings)
         };
         let mut memory = Memory::recall(call, agent, state, self.remembers, &request).await?;
-        let api_key = settings.api_key.as_ref().map(|key| key.name.as_str());
-        let asking = Asking {
-            owner: agent.owner,
-            api_key,
-            stream: self.stream.filter(|_| schema.is_none()),
-            allowance: self.allowance,
-            summarizes_through: None,
-        };
+        let reporting = Reporting { stream: self.reporting.stream && schema.is_none(), ..self.reporting };
+        let mut asking = Asking { reporting, allowance: self.allowance, ..Asking::of(agent) };
 
-        let (mut rounds, mut corrections, mut tokens) = (0, Vec::new(), 0);
+        let (mut rounds, mut corrections, mut tokens, mut was_reminded) = (0, Vec::new(), 0, false);
         let value = loop {
-            let response = call.model(&mut request, &mut memory.history, &asking).await?;
+            let response = call.model(&mut request, &mut memory.history, &mut asking).await?;
             tokens += response.usage.total_tokens();
+            // Some models cannot be forced, and some servers ignore the setting.
+            if !request.tool_choice.admits(response.tool_calls.iter().map(|asked| asked.name.as_str())) {
+                request.messages.push(reminder(&request, was_reminded)?);
+                was_reminded = true;
+                continue;
+            }
+            if std::mem::take(&mut was_reminded) {
+                request.messages.pop();
+            }
+            // A model that had to call a tool in every round could never answer.
+            if request.tool_choice.is_forced() {
+                request.tool_choice = ToolChoice::Auto;
+            }
             let (text, mut calls) = (response.text.clone(), response.tool_calls.clone());
             request.messages.push(response.into_message());
             if !calls.is_empty() {
@@ -141,6 +158,24 @@ impl<'a> Turn<'a> {
         let writes = memory.keep(call, request.messages).await?;
         Ok(Answered { value, tokens, was_rejected: toolbox.was_rejected, writes })
     }
+}
+
+/// What a model is told, once, when its reply does not obey `tool_choice`.
+fn reminder(request: &Request, was_reminded: bool) -> Result<Message, Fault> {
+    let demand = match &request.tool_choice {
+        ToolChoice::Tool(name) => {
+            format!("call the tool `{}`, and no other", tenon_model::outgoing_name(name, &request.tools))
+        }
+        ToolChoice::Required => "call one of the tools".to_owned(),
+        ToolChoice::Auto | ToolChoice::None => "answer without calling a tool".to_owned(),
+    };
+    if !was_reminded {
+        return Ok(Message::user(format!("You must now {demand}.")));
+    }
+    let message = format!(
+        "`tool_choice` says that the model must {demand}, and it did not, also after it was told so; use another model, or remove `tool_choice`"
+    );
+    Err(Fault::new(FaultKind::Model, message))
 }
 
 fn check_rounds(rounds: u32, most: u32) -> Result<(), Fault> {

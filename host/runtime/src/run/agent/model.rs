@@ -1,7 +1,7 @@
 //! A call of a model, as an effect.
 //!
-//! The journal knows a request by the present turn and a reference to the earlier ones. The prompt is
-//! put together only as it leaves, and is made shorter if the provider finds it too long.
+//! The journal knows a request by the present turn and a reference to the earlier ones. It is one
+//! effect however many prompts are sent, and to however many models.
 
 use std::sync::Arc;
 
@@ -9,30 +9,57 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenon_access::{Reply, SendError};
-use tenon_graph::{AgentSettings, Fault};
-use tenon_model::{CompletionError, Finish, Message, Models, OnToken, Parameters, Request, Response, Token};
+use tenon_graph::{AgentSettings, Fallback, Fault};
+use tenon_model::{Message, Parameters, Request, Response};
 
 use super::Allowance;
 use super::history::History;
-use super::prompt::{Limit, Prompt, Report};
-use crate::EventKind;
+use super::prompt::Report;
+use super::sending::{Choice, Sent};
+use crate::Annotations;
+use crate::config::Config;
 use crate::journal::{Class, EffectKind};
+use crate::link::Agent;
+use crate::owner::Owner;
 use crate::run::call::Call;
 use crate::run::{Stop, unreadable};
 
-/// No provider stops a reply sooner than this unless it is told to, or the window is full.
-const LEAST_DEFAULT_MAX_TOKENS: u64 = 4000;
-/// A smaller prompt fills no model's window, so a reply that is cut off has met a limit of the server's.
-const LEAST_FULL_PROMPT: usize = 1000;
-
 pub(super) struct Asking<'a> {
     /// Who chose the model.
-    pub owner: crate::owner::Owner,
+    pub owner: Owner,
     pub api_key: Option<&'a str>,
-    pub stream: Option<bool>,
+    pub fallback: &'a [Fallback],
+    /// Which model is asked first: 0 for the agent's own, or the number of the fallback that last answered.
+    pub first: usize,
+    pub reporting: Reporting,
     pub allowance: Option<&'a Allowance>,
     /// Set if the prompt is a transcript of the history up to this turn.
     pub summarizes_through: Option<u64>,
+}
+
+/// What listeners hear of a model's replies.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reporting {
+    /// Whether tokens are reported as they come.
+    pub stream: bool,
+    /// Whether the reply and its sources are meant for the user.
+    pub publish_reply: bool,
+    /// Whether the reasoning is meant for the user.
+    pub publish_reasoning: bool,
+}
+
+impl<'a> Asking<'a> {
+    pub fn of(agent: &'a Agent) -> Self {
+        Self {
+            owner: agent.owner,
+            api_key: agent.settings.api_key.as_ref().map(|key| key.name.as_str()),
+            fallback: agent.settings.fallback.as_deref().unwrap_or_default(),
+            first: 0,
+            reporting: Reporting::default(),
+            allowance: None,
+            summarizes_through: None,
+        }
+    }
 }
 
 /// An empty provider or model stands for the default. It is looked up only as the request leaves,
@@ -45,8 +72,9 @@ pub(super) fn request_of(settings: &AgentSettings) -> Request {
             temperature: settings.temperature,
             top_p: settings.top_p,
             max_tokens: settings.max_tokens.map(u64::from),
-            reasoning: None,
+            reasoning: settings.reasoning,
         },
+        provider_options: settings.provider_options.clone().map(|options| options.value).unwrap_or_default(),
         ..Request::default()
     }
 }
@@ -57,7 +85,7 @@ impl Call {
         self: &Arc<Self>,
         request: &mut Request,
         history: &mut History,
-        asking: &Asking<'_>,
+        asking: &mut Asking<'_>,
     ) -> Result<Response, Stop> {
         let run = &self.visit().run;
         let whole = serde_json::to_vec(request).expect("keys are text");
@@ -71,42 +99,24 @@ impl Call {
         let mut reserved = None;
         let allowed = || {
             let config = run.current_config()?;
-            let (provider, model) = config.choose_model_for(
-                asking.owner,
-                &run.project.egress,
-                Some(&request.provider),
-                Some(&request.model),
-            )?;
-            // A guest's call is allowed by its own grant.
-            if run.bundle().is_some()
-                && asking.allowance.is_none()
-                && !config.models(&run.project.egress).is_scripted(&provider)
-            {
-                run.borrow(crate::config::Loan::Model)?;
-            }
-            run.check_spending(&config)?;
+            let (provider, model) = self.admit_model(&config, asking, &request.provider, &request.model)?;
             asking.api_key.map_or(Ok(()), crate::link::check_restored)?;
             let mut parameters = request.parameters;
             reserved = asking
                 .allowance
                 .map(|allowance| allowance.reserve(&config, &mut parameters, whole.len()))
                 .transpose()?;
-            Ok((config, Choice { provider, model, parameters }))
+            Ok((config, Choice { provider, model, parameters, is_own_provider: true }))
         };
-        let (present, earlier) = (&*request, &mut *history);
-        let send = |(config, choice): (Arc<crate::config::Config>, Choice)| async move {
-            let models = config.models(&run.project.egress);
-            let sent = self.send_until_it_fits(models, &choice, present, earlier, asking).await;
-            let (response, report) = sent.map_err(|fault| SendError { fault, maybe_delivered: false })?;
-            let mut result = json!(response);
-            (result["provider"], result["model"]) = (choice.provider.into(), choice.model.into());
-            if report != Report::default() {
-                result["prompt"] = json!(report);
-            }
-            Ok(Reply::Value(result))
+        let (present, earlier, how) = (&*request, &mut *history, &*asking);
+        let send = |(config, own): (Arc<Config>, Choice)| async move {
+            let sent = self.send_with_fallbacks(&config, own, present, earlier, how).await;
+            let result = sent.and_then(|sent| self.result_of(sent, how.reporting));
+            result.map(Reply::Value).map_err(|fault| SendError { fault, maybe_delivered: false })
         };
         let outcome = begun.external(allowed, send).await?.and_then(|reply| {
             let mut result = reply.into_value();
+            asking.first = result["fallback"].as_u64().unwrap_or(0) as usize;
             let report = result.get_mut("prompt").map(Value::take).map(Report::deserialize).transpose();
             Ok((Response::deserialize(result).map_err(unreadable)?, report.map_err(unreadable)?))
         });
@@ -117,78 +127,55 @@ impl Call {
         response.fault().map_or(Ok(response), |fault| Err(fault.into()))
     }
 
-    async fn send_until_it_fits(
+    /// The provider and the model with their defaults filled in, if every allow-list and budget lets them be asked.
+    pub(super) fn admit_model(
         &self,
-        models: &Models,
-        Choice { provider, model, parameters }: &Choice,
-        present: &Request,
-        history: &mut History,
-        asking: &Asking<'_>,
-    ) -> Result<(Response, Report), Fault> {
-        let visit = self.visit();
-        let (node_id, publish_reply) = (&visit.node().id, asking.stream == Some(true));
-        let emit = |token: Token| {
-            if let Token::Text(delta) = token {
-                visit.emit(EventKind::Token { node_id, delta, publish_reply })
-            }
-        };
-        let on_token = (asking.stream.is_some() && visit.run.listener.is_some()).then_some(&emit as OnToken);
-        let room = models.prompt_room(provider, model, parameters);
-        // A summarizer may be another model than the agent's, so neither learns from the other.
-        let mut own_limit = Limit::default();
-        let (mut last_refusal, mut refusals, mut was_cut_off) = (None::<(usize, Fault)>, 0, false);
-        loop {
-            let (provider, model) = (provider.clone(), model.clone());
-            let request = Request { provider, model, parameters: *parameters, ..present.clone() };
-            let (prompt, limit) = match asking.summarizes_through {
-                Some(through) => {
-                    (Prompt::of_summary(self, request, history, through, room, own_limit), &mut own_limit)
-                }
-                None => (Prompt::of_turn(self, request, history, room).await?, &mut history.limit),
-            };
-            if let Some((_, fault)) = last_refusal.take_if(|(refused, _)| prompt.request.tokens() >= *refused)
-            {
-                return Err(fault);
-            }
-            match models.complete(&prompt.request, asking.api_key, on_token).await {
-                Ok(response) => {
-                    visit.spend(response.usage);
-                    // A prompt that only just fits leaves no room for the reply, and would do so at every turn.
-                    let is_large =
-                        || prompt.request.tokens() >= room.map_or(LEAST_FULL_PROMPT, |room| room / 2);
-                    if was_cut_off
-                        || !prompt.has_history
-                        || !has_filled_window(&response, parameters)
-                        || !is_large()
-                    {
-                        return Ok((response, prompt.report));
-                    }
-                    (was_cut_off, limit.tokens) = (true, Some(prompt.request.tokens() / 4 * 3));
-                    on_token
-                        .into_iter()
-                        .filter(|_| !response.text.is_empty())
-                        .for_each(|emit| emit(Token::Text("\n\n")));
-                }
-                Err(CompletionError { fault, overflow: Some(overflow) }) => {
-                    let sent = prompt.request.tokens();
-                    refusals += 1;
-                    // If the provider's figures have not helped twice, halving ends the search soon.
-                    let size =
-                        overflow.next_size(sent, parameters).min(if refusals > 2 { sent / 2 } else { sent });
-                    *limit = Limit { tokens: Some(size), shortens_results: !prompt.has_history };
-                    last_refusal = Some((sent, fault));
-                }
-                Err(error) => return Err(error.fault),
-            }
+        config: &Config,
+        asking: &Asking,
+        provider: &str,
+        model: &str,
+    ) -> Result<(String, String), Fault> {
+        let run = &self.visit().run;
+        let egress = &run.project.egress;
+        let (provider, model) = config.choose_model_for(asking.owner, egress, Some(provider), Some(model))?;
+        // A guest's call is allowed by its own grant.
+        if run.bundle().is_some()
+            && asking.allowance.is_none()
+            && !config.models(egress).is_scripted(&provider)
+        {
+            run.borrow(crate::config::Loan::Model)?;
         }
+        run.check_spending(config).map(|()| (provider, model))
     }
-}
 
-/// What the settings and the grant make of a request as it leaves.
-struct Choice {
-    provider: String,
-    model: String,
-    parameters: Parameters,
+    /// What the journal keeps as the effect's result. Warnings and annotations get entries of their own.
+    fn result_of(
+        &self,
+        Sent { mut response, report, choice, position }: Sent,
+        reporting: Reporting,
+    ) -> Result<Value, Fault> {
+        std::mem::take(&mut response.warnings)
+            .into_iter()
+            .try_for_each(|warning| self.visit().warn(warning))?;
+        if !response.reasoning.is_empty() || !response.citations.is_empty() {
+            self.annotate(&Annotations {
+                node_id: self.visit().node().id.clone(),
+                reasoning: std::mem::take(&mut response.reasoning),
+                citations: std::mem::take(&mut response.citations),
+                publish_reasoning: reporting.publish_reasoning,
+                publish_reply: reporting.publish_reply,
+            });
+        }
+        let mut result = json!(response);
+        (result["provider"], result["model"]) = (choice.provider.into(), choice.model.into());
+        if position > 0 {
+            result["fallback"] = position.into();
+        }
+        if report != Report::default() {
+            result["prompt"] = json!(report);
+        }
+        Ok(result)
+    }
 }
 
 /// The journal holds what is new in each request, and a digest of the rest.
@@ -207,10 +194,4 @@ fn shown(request: &Request, whole: &[u8], history: &History, asking: &Asking) ->
         None => {}
     }
     shown
-}
-
-/// Whether a reply was stopped for its length before it reached any limit of its own.
-fn has_filled_window(response: &Response, parameters: &Parameters) -> bool {
-    let most = parameters.max_tokens.map_or(LEAST_DEFAULT_MAX_TOKENS, |most| most / 10 * 9);
-    response.finish == Finish::Length && response.usage.completion_tokens < most
 }

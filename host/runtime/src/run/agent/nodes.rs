@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tenon_graph::{Fault, FaultKind, Intent, ModelNode, Schema, Search, Template, Write, text_of};
 use tenon_model::{Attachment, Message};
 
-use super::{Turn, budget};
+use super::{Reporting, Turn, budget};
 use crate::EventKind;
 use crate::attachment::Listed;
 use crate::link::Agent;
@@ -20,7 +20,11 @@ pub(in crate::run) async fn model_node(
 ) -> Result<Change, Stop> {
     let (call, visit) = (work.call(), &work.attempt.visit);
     let mut turn = Turn::new(agent, work.state, vec![opening(work, node, agent)?]);
-    (turn.remembers, turn.stream) = (true, node.stream.then_some(node.publish_reply));
+    let ModelNode { stream, publish_reply, .. } = *node;
+    // Reasoning goes to the user only where the words that it leads to do.
+    let publish_reasoning =
+        stream && publish_reply && node.intents.is_empty() && agent.settings.publish_reasoning != Some(false);
+    (turn.remembers, turn.reporting) = (true, Reporting { stream, publish_reply, publish_reasoning });
     let fallback =
         ["other", "unknown"].iter().find_map(|id| node.intents.iter().find(|intent| intent.id == *id));
     if !node.intents.is_empty() {

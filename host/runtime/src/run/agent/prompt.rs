@@ -10,6 +10,7 @@ use tenon_model::{BYTES_PER_TOKEN, Message, Request};
 use super::files::Files;
 use super::history::History;
 use crate::run::call::Call;
+use crate::thread::Turn;
 
 const MARKER: &str = "\n\n[truncated to fit the context window]";
 /// A tool's result keeps at least this much.
@@ -99,6 +100,13 @@ impl<'a> Prompt<'a> {
             tokens += messages.iter().map(Message::tokens).sum::<usize>();
             earlier.push(messages);
         }
+        if earlier.len() < recalled.turns.len() {
+            let sizes: Vec<usize> =
+                earlier.iter().map(|turn| turn.iter().map(Message::tokens).sum()).collect();
+            let kept = stable_count(&recalled.turns, &sizes);
+            tokens -= sizes[kept..].iter().sum::<usize>();
+            earlier.truncate(kept);
+        }
         let messages = recalled.turns[earlier.len()..].iter().map(|turn| turn.messages.len()).sum();
         report.trimmed = (messages > 0).then_some(Trimmed { messages, tokens_after: tokens });
         let has_history = summary.is_some() || !earlier.is_empty();
@@ -148,6 +156,18 @@ impl Report {
         }
         Ok(())
     }
+}
+
+/// How many of the newest turns to keep, given the sizes of those that fit.
+///
+/// A provider's cache holds a prompt's beginning, so dropping one turn at each turn would miss it
+/// every time. Within the oldest third of what fits, the prompt begins after the turn whose number
+/// has the most factors of two. That stays the same turn for long, and nothing need be stored.
+fn stable_count(turns: &[Turn], sizes: &[usize]) -> usize {
+    let mut spare = sizes.iter().sum::<usize>() / 3;
+    let droppable = sizes.iter().rev().map_while(|size| spare.checked_sub(*size).map(|left| spare = left));
+    let counts = sizes.len() - droppable.count()..=sizes.len();
+    counts.max_by_key(|count| turns[*count].number.trailing_zeros()).unwrap_or(sizes.len())
 }
 
 fn text_tokens(messages: &[Message]) -> usize {

@@ -112,15 +112,16 @@ async fn ask_summarizer(
     for (mut request, source) in
         dedicated.map(|request| (request, "dedicated")).into_iter().chain([(own, "agent")])
     {
-        let api_key = agent.settings.api_key.as_ref().filter(|_| request.provider == own_provider);
-        let asking = Asking {
-            owner: agent.owner,
-            api_key: api_key.map(|key| key.name.as_str()),
-            stream: None,
-            allowance: None,
-            summarizes_through: Some(through),
-        };
-        cause = match call.model(&mut request, history, &asking).await {
+        let mut asking = Asking { summarizes_through: Some(through), ..Asking::of(agent) };
+        if request.provider != own_provider {
+            asking.api_key = None;
+            request.provider_options.clear();
+        }
+        // After a dedicated model comes the agent's own, and only then its fallbacks.
+        if source == "dedicated" {
+            asking.fallback = &[];
+        }
+        cause = match call.model(&mut request, history, &mut asking).await {
             Ok(response) if !response.text.trim().is_empty() => {
                 return Ok(Ok((response.text.trim().to_owned(), source)));
             }

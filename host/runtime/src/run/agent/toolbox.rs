@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
-use tenon_graph::{Approval, Fault, FaultKind, State, ValueTemplate, suggest, text_of};
+use tenon_graph::{Approval, Fault, FaultKind, State, ToolChoice, ValueTemplate, suggest, text_of};
 use tenon_model::{Message, ToolCall, ToolDeclaration};
 
 use super::budget;
@@ -102,6 +102,28 @@ impl<'a> Toolbox<'a> {
             ToolDeclaration { name: name.clone(), description: tool.spec.description.clone(), input_schema }
         };
         self.tools.iter().map(declare).collect()
+    }
+
+    /// The agent's `tool_choice`, with a tool under the name that the model sees. Only now are the
+    /// tools of MCP servers known.
+    pub fn choice(&self) -> Result<ToolChoice, Fault> {
+        let wrong = |message: String| Err(Fault::new(FaultKind::Config, message));
+        match self.agent.settings.tool_choice.as_ref().map_or(&ToolChoice::Auto, |choice| &choice.value) {
+            ToolChoice::Tool(name) if !self.tools.contains_key(name) => {
+                let meant: Vec<_> = self.tools.iter().filter(|(_, (tool, _))| tool.is_named(name)).collect();
+                match meant[..] {
+                    [(name, _)] => Ok(ToolChoice::Tool(name.clone())),
+                    _ => wrong(format!(
+                        "`tool_choice` is `{name}`, which is not one tool of this agent; {}",
+                        suggest(name, self.tools.keys())
+                    )),
+                }
+            }
+            ToolChoice::Required if self.tools.is_empty() => wrong(
+                "`tool_choice` requires a tool, and this agent has none; bind one in `tools`".to_owned(),
+            ),
+            choice => Ok(choice.clone()),
+        }
     }
 
     /// Returns one result for each call, in order. None runs before all that need it are decided.

@@ -11,6 +11,7 @@ mod meter;
 mod overlap;
 mod retrace;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -32,7 +33,7 @@ use super::visit::{Try, Visit};
 use super::{Around, Stop, is_fatal};
 use crate::journal::{CallPlace, Class, EffectKind, Entry, Seen, Tapes, now_us};
 
-use crate::{EventKind, PauseKind, lock};
+use crate::{Annotations, EventKind, PauseKind, lock};
 
 pub(super) struct Call {
     pub attempt: Try,
@@ -162,6 +163,13 @@ impl Call {
                 time: now_us(),
             }]);
         }
+    }
+
+    /// Records and reports what has come with a model's reply, while that effect is under way.
+    pub fn annotate(&self, annotations: &Annotations) {
+        let (at, time) = (self.place.clone(), now_us());
+        self.visit().record(&[Entry::Annotated { at, annotations: Cow::Borrowed(annotations), time }]);
+        self.visit().emit(EventKind::Annotations(annotations));
     }
 
     fn is_new_message(&self) -> bool {

@@ -55,8 +55,13 @@ export function AgentForm({ file, problems }: { file: OpenFile; problems: Proble
         <Disclosure summary="Sampling, key and structured answer">
           <div className="columns">{form("temperature", "top_p", "api_key", "output_class")}</div>
         </Disclosure>
+        <Disclosure summary="Reasoning, fallback and provider options">
+          {form("reasoning", "publish_reasoning", "fallback", "provider_options")}
+        </Disclosure>
       </Section>
-      <Section title="Tools and approval">{form("tools", "mcp_bindings", "require_tool_approval")}</Section>
+      <Section title="Tools and approval">
+        {form("tools", "mcp_bindings", "require_tool_approval", "tool_choice")}
+      </Section>
       <Section title="Limits">
         <div className="columns">{form("tool_max_runs", "max_tokens")}</div>
         {form("parallel_tool_calls")}

@@ -33,7 +33,7 @@ export const AGENT = {
     instructions: {
       type: "string",
       "x-template": true,
-      description: "The system prompt. `{{var.NAME}}` and `{{__studio_now}}` are filled in",
+      description: "The system prompt. `{{var.NAME}}` and `{{__studio_today}}` are filled in",
     },
     provider: { type: "string", "x-ref": "provider" },
     model: { type: "string" },
@@ -41,6 +41,19 @@ export const AGENT = {
     temperature: { type: "number" },
     top_p: { type: "number" },
     max_tokens: { type: "integer", description: "For one answer" },
+    reasoning: { enum: ["none", "low", "medium", "high"], description: "How much the model thinks first" },
+    publish_reasoning: { type: "boolean", default: true, title: "Show its reasoning in chat streams" },
+    fallback: {
+      type: "array",
+      items: { type: "string" },
+      description: "Models to ask when this one fails, as `PROVIDER/MODEL`",
+    },
+    provider_options: { type: "object", description: "Fields that are merged into the provider’s request" },
+    tool_choice: {
+      type: "string",
+      default: "auto",
+      description: "`auto`, `none`, `required`, or the tool that a turn must begin with",
+    },
     tools: { type: "array" },
     mcp_bindings: {
       type: "array",

@@ -12,6 +12,7 @@ export function SpanDetail({ span }: { span: Span }) {
   const isModel = field(span, "effect") === "model";
   const isMessage = span.kind === "log" || span.kind === "failure";
   const [used, tokens] = [field(span, "usage") as Usage | undefined, tokensOf(span)];
+  const cached = Number(used?.cache_read_tokens ?? (isModel && field(span, "result", "usage", "cache_read_tokens")));
   const facts: [string, unknown][] = [
     ["Took", !isMessage && (span.duration_us === null ? "It has not ended" : duration(span.duration_us / 1000))],
     ...FACTS.map((key): [string, unknown] => [labelOf(key), field(span, key)]),
@@ -20,6 +21,7 @@ export function SpanDetail({ span }: { span: Span }) {
       isModel && [field(span, "result", "provider"), field(span, "result", "model")].filter(Boolean).join(" / "),
     ],
     ["Used", used ? usage(used) : tokens > 0 && count(tokens, "token")],
+    ["From the cache", cached > 0 && count(cached, "token")],
   ];
   const values = Object.entries(VALUES).map(
     ([key, label]) => field(span, key) !== undefined && <Value key={key} label={label} value={field(span, key)} />,
@@ -57,7 +59,7 @@ export function SpanDetail({ span }: { span: Span }) {
 /** A journal holds only what is new in each prompt. */
 function Exchange({ span }: { span: Span }) {
   const { system, new_messages: messages } = fieldsOf(field(span, "request"));
-  const { text, tool_calls: calls } = fieldsOf(field(span, "result"));
+  const { text, reasoning, citations, tool_calls: calls } = fieldsOf(field(span, "result"));
   return (
     <>
       {!!system && <Value label="System prompt" value={system} />}
@@ -67,7 +69,12 @@ function Exchange({ span }: { span: Span }) {
       {listOf(messages).length === 0 && (
         <p className="muted">The prompt was the one before, with the results of the tools.</p>
       )}
+      {!!reasoning && <Value label="Reasoning" value={reasoning} />}
       {!!text && <Value label="Answer" value={text} />}
+      {listOf(citations).map((citation, index) => {
+        const { title, url, quote } = fieldsOf(citation);
+        return <Value key={index} label="Source" value={[title, url, quote].filter(Boolean).map(textOf).join("\n")} />;
+      })}
       {listOf(calls).map((call, index) => (
         <Value key={index} label={`Calls ${textOf(fieldsOf(call).name)}`} value={fieldsOf(call).arguments} />
       ))}

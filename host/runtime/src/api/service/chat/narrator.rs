@@ -11,7 +11,7 @@ use tenon_store::Status;
 
 use super::Ticket;
 use crate::api::service::RunEvent;
-use crate::{Decision, Failure, Outcome, Pause, PauseKind, PendingTool};
+use crate::{Citation, Decision, Failure, Outcome, Pause, PauseKind, PendingTool};
 
 /// One part of a response. Ids are unique in their thread.
 #[derive(Clone, Debug)]
@@ -23,6 +23,14 @@ pub enum Piece {
     Text { id: String, delta: String },
     /// A text is whole.
     TextEnd { id: String },
+    /// A model's reasoning begins.
+    ReasoningStart { id: String },
+    /// More of it.
+    Reasoning { id: String, delta: String },
+    /// It is whole.
+    ReasoningEnd { id: String },
+    /// The response cites a source.
+    Source { id: String, citation: Citation },
     /// A tool is called or, if the end is going to ask about it, would be.
     Call { id: String, name: String, arguments: Value, awaits_approval: bool },
     /// A call is over.
@@ -63,6 +71,9 @@ struct Heard {
     node_id: String,
     delta: String,
     publish_reply: bool,
+    publish_reasoning: bool,
+    reasoning: String,
+    citations: Vec<Citation>,
     name: String,
     call_id: String,
     inputs: Value,
@@ -98,6 +109,12 @@ pub(super) struct Narrator {
     texts: Vec<(Place, String, String)>,
     /// The whole texts since the last question, so that the reply is not said twice.
     said: HashSet<String>,
+    /// The ids of the open pieces of reasoning.
+    thoughts: Vec<(Place, String)>,
+    /// Where the reasoning of the present reply has come as tokens, so that it is not told twice.
+    has_streamed_reasoning: HashSet<Place>,
+    /// The address and the title of each source that has been told.
+    sources: HashSet<(String, String)>,
     calls: Vec<OpenCall>,
     approvals: HashSet<String>,
     /// By pause.
@@ -132,7 +149,25 @@ impl Narrator {
         };
         match event.name() {
             "token" if heard.publish_reply && !heard.delta.is_empty() => {
+                self.end_thoughts(Some(&place));
                 self.add_text(place, new_id, heard.delta)
+            }
+            "reasoning" if heard.publish_reasoning && !heard.delta.is_empty() => {
+                self.has_streamed_reasoning.insert(place.clone());
+                self.add_thought(place, new_id, heard.delta);
+            }
+            "annotations" => {
+                let is_told = self.has_streamed_reasoning.remove(&place);
+                if heard.publish_reasoning && !is_told && !heard.reasoning.is_empty() {
+                    self.add_thought(place.clone(), new_id.clone(), heard.reasoning);
+                }
+                self.end_thoughts(Some(&place));
+                for (position, citation) in heard.citations.into_iter().enumerate() {
+                    let source = (citation.url.clone(), citation.title.clone());
+                    if heard.publish_reply && self.is_live && self.sources.insert(source) {
+                        self.tell(Piece::Source { id: format!("{new_id}:{position}"), citation });
+                    }
+                }
             }
             "tool_call" => {
                 self.end_texts(Some(&place));
@@ -275,8 +310,26 @@ impl Narrator {
         self.tell(Piece::Text { id, delta });
     }
 
+    fn add_thought(&mut self, place: Place, new_id: String, delta: String) {
+        let open = self.thoughts.iter().find(|(open, _)| *open == place).map(|(_, id)| id.clone());
+        let id = open.unwrap_or_else(|| {
+            self.tell(Piece::ReasoningStart { id: new_id.clone() });
+            self.thoughts.push((place, new_id.clone()));
+            new_id
+        });
+        self.tell(Piece::Reasoning { id, delta });
+    }
+
     /// No `place` means all.
+    fn end_thoughts(&mut self, place: Option<&Place>) {
+        let over: Vec<_> =
+            self.thoughts.extract_if(.., |(open, _)| place.is_none_or(|place| *open == *place)).collect();
+        over.into_iter().for_each(|(_, id)| self.tell(Piece::ReasoningEnd { id }));
+    }
+
+    /// Ends any reasoning too. No `place` means all.
     fn end_texts(&mut self, place: Option<&Place>) {
+        self.end_thoughts(place);
         let over: Vec<_> =
             self.texts.extract_if(.., |(open, ..)| place.is_none_or(|place| *open == *place)).collect();
         for (_, id, words) in over {
@@ -314,11 +367,16 @@ mod tests {
     fn random_event(random: &mut fastrand::Rng, id: u64) -> RunEvent {
         let names =
             ["token", "token", "tool_call", "tool_result", "tool_approval_required", "step_completed"];
-        let name = random.choice(names.into_iter().chain(["trace_started"]).collect::<Vec<_>>()).unwrap();
+        let name = random
+            .choice(
+                names.into_iter().chain(["trace_started", "reasoning", "annotations"]).collect::<Vec<_>>(),
+            )
+            .unwrap();
         let (node_id, call_id) = (random.u8(..2).to_string(), random.u8(..2).to_string());
         let pending = json!([{ "name": "t", "arguments": {}, "call_id": call_id }]);
         let event = json!({
             "event": name, "node_id": node_id, "delta": "x", "publish_reply": true, "name": "t",
+            "publish_reasoning": true, "reasoning": "y", "citations": [{ "url": random.u8(..3).to_string() }],
             "call_id": call_id, "id": format!("p{}", random.u8(..4)), "pending_tools": pending,
         });
         RunEvent::new(id, &event)
@@ -346,11 +404,14 @@ mod tests {
             assert!(matches!(narrator.pieces.back(), Some(Piece::End { .. })));
             while let Some(piece) = narrator.next_piece() {
                 match piece {
-                    Piece::TextStart { id } | Piece::Call { id, .. } => {
+                    Piece::TextStart { id } | Piece::ReasoningStart { id } | Piece::Call { id, .. } => {
                         assert!(used.insert(id.clone()) && open.insert(id));
                     }
-                    Piece::Text { id, .. } => assert!(open.contains(&id)),
-                    Piece::TextEnd { id } | Piece::CallEnd { id, .. } => assert!(open.remove(&id)),
+                    Piece::Text { id, .. } | Piece::Reasoning { id, .. } => assert!(open.contains(&id)),
+                    Piece::Source { id, .. } => assert!(used.insert(id)),
+                    Piece::TextEnd { id } | Piece::ReasoningEnd { id } | Piece::CallEnd { id, .. } => {
+                        assert!(open.remove(&id))
+                    }
                     Piece::End { .. } => assert!(open.is_empty(), "{open:?}"),
                 }
             }
