@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 use tenon_access::SecretText;
 
-use super::Api;
-use crate::{ScriptedReply, Usage};
+use super::{Api, Price};
+use crate::ScriptedReply;
 
 /// The operator's settings for one provider. It is also the grant under which its requests leave.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -37,37 +37,4 @@ pub struct ProviderConfig {
     pub provider_options: serde_json::Map<String, serde_json::Value>,
     /// What a `scripted` provider answers.
     pub replies: Vec<ScriptedReply>,
-}
-
-/// What 1,000 tokens cost.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    /// Tokens read.
-    #[serde(deserialize_with = "amount")]
-    pub prompt_per_1k: f64,
-    /// Tokens written.
-    #[serde(deserialize_with = "amount")]
-    pub completion_per_1k: f64,
-}
-
-impl Price {
-    /// These counts of tokens, with their cost.
-    pub(crate) fn charge(price: Option<Self>, usage: Usage) -> Usage {
-        let cost = price.map(|price| {
-            (usage.prompt_tokens as f64 * price.prompt_per_1k
-                + usage.completion_tokens as f64 * price.completion_per_1k)
-                / 1000.0
-        });
-        Usage { cost, ..usage }
-    }
-}
-
-fn amount<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    let amount = f64::deserialize(deserializer)?;
-    if amount.is_finite() && amount >= 0.0 {
-        Ok(amount)
-    } else {
-        Err(de::Error::custom("a price is 0 or more"))
-    }
 }

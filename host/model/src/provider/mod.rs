@@ -2,15 +2,18 @@
 
 mod config;
 mod presets;
+mod price;
 
 use std::time::Duration;
 
 use tenon_access::{Egress, Grant, SecretText, Secrets};
 use tenon_graph::{Fault, FaultKind};
 
-pub use self::config::{Price, ProviderConfig};
+pub use self::config::ProviderConfig;
 pub use self::presets::{Api, preset_names};
 pub(crate) use self::presets::{PRESETS, Preset};
+pub use self::price::Price;
+pub(crate) use self::price::Rates;
 use crate::catalog::{Abilities, Row};
 use crate::history::is_blank;
 use crate::transport::Endpoint;
@@ -61,9 +64,10 @@ impl Provider {
         configured.map(|tokens| tokens.get()).or_else(|| self.row(model)?.window())
     }
 
+    /// Abilities belong to the model, so they apply at any server that has it.
     #[expect(dead_code)]
-    pub fn abilities(&self, _model: &str) -> Abilities {
-        Abilities::default()
+    pub fn abilities(&self, model: &str) -> Abilities {
+        Row::of_maker(model).or_else(|| self.row(model)).map(Row::abilities).unwrap_or_default()
     }
 
     fn row(&self, model: &str) -> Option<Row> {

@@ -11,7 +11,6 @@ use crate::names::fingerprint;
 use crate::{Finish, Message, OnToken, Price, Request, Response, Token, ToolCall, Usage};
 
 const DIMENSIONS: usize = 256;
-const FREE: Price = Price { prompt_per_1k: 0.0, completion_per_1k: 0.0 };
 
 /// One item of `replies`: what to answer, and when. The first that applies is used.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -103,7 +102,7 @@ pub(crate) fn embed(texts: &[String], price: Option<Price>) -> (Vec<Vec<f32>>, U
 
 /// Free, unless the operator sets a price in order to try a cap on cost.
 fn priced(usage: Usage, price: Option<Price>) -> Usage {
-    Price::charge(price.or(Some(FREE)), usage)
+    Price::charge(Some(price.unwrap_or_default()), usage)
 }
 
 /// What conditions look at.
