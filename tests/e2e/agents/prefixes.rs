@@ -39,6 +39,6 @@ fn a_full_window_is_trimmed_in_steps_that_keep_the_prefix_for_many_turns() {
     assert!((1..=12).contains(&misses), "{misses} of 79 requests began anew");
     for prompt in prompts {
         let tokens = prompt.texts("user").concat().len() / 4;
-        assert!((1600..=3000).contains(&tokens), "{tokens}");
+        assert!((1800..=3000).contains(&tokens), "{tokens}");
     }
 }

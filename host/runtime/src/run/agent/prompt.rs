@@ -161,10 +161,10 @@ impl Report {
 /// How many of the newest turns to keep, given the sizes of those that fit.
 ///
 /// A provider's cache holds a prompt's beginning, so dropping one turn at each turn would miss it
-/// every time. Within the oldest third of what fits, the prompt begins after the turn whose number
+/// every time. Within the oldest quarter of what fits, the prompt begins after the turn whose number
 /// has the most factors of two. That stays the same turn for long, and nothing need be stored.
 fn stable_count(turns: &[Turn], sizes: &[usize]) -> usize {
-    let mut spare = sizes.iter().sum::<usize>() / 3;
+    let mut spare = sizes.iter().sum::<usize>() / 4;
     let droppable = sizes.iter().rev().map_while(|size| spare.checked_sub(*size).map(|left| spare = left));
     let counts = sizes.len() - droppable.count()..=sizes.len();
     counts.max_by_key(|count| turns[*count].number.trailing_zeros()).unwrap_or(sizes.len())
