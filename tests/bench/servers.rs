@@ -52,7 +52,7 @@ pub fn all() {
 
     let (work, other) = (
         format!(
-            "A run that waits on a model, on three servers of {MAX_RUNS} places ({:.0} a second)",
+            "A run that waits on a model, on three servers with `max_runs = {MAX_RUNS}` ({:.0} a second)",
             1e6 / three
         ),
         format!("One such server ({:.0} a second)", 1e6 / one),
