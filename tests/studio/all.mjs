@@ -6,6 +6,7 @@ import "./files.mjs";
 import "./unsaved.mjs";
 import "./meaning.mjs";
 import "./editors.mjs";
+import "./controls.mjs";
 import "./runs.mjs";
 import "./approvals.mjs";
 import "./once.mjs";

@@ -146,3 +146,15 @@ fn the_scripted_provider_can_fail() {
     assert_eq!(run["reply"], "Hello");
     assert_has(text(&run["warnings"][0]["message"]), &["overloaded", "`scripted/second`"]);
 }
+
+#[test]
+fn a_bundle_falls_back_only_to_what_it_has_been_lent() {
+    let rig = Rig::new(&[]);
+    let script = "[[providers.scripted.replies]]\nerror = 'overloaded'\n[bundles.b]\npath = 'w.tenon'";
+    rig.agent("provider: scripted, fallback: [openai/own]");
+    rig.project.tenon(&["export", "workflow", "w", "-o", "w.tenon"]).expect(0);
+    let refused = rig.settings(script).project.json(1, &["run", "w.tenon", "Hello"]);
+    assert_eq!((&refused["error"]["kind"], rig.prompts().len()), (&json!("denied"), 0));
+    rig.settings(&format!("{script}\nmodel = true"));
+    assert_eq!(rig.project.json(0, &["run", "w.tenon", "Hello"])["reply"], "Hello");
+}
