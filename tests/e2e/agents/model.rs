@@ -3,6 +3,9 @@
 //! A line `call NAME ARGUMENTS` is a tool call, and a blank line begins the next round. After the
 //! last round it answers with that round's results. A message without calls is echoed.
 
+#[path = "../../../host/model/tests/model/server/record.rs"]
+mod record;
+
 use serde_json::{Value, json};
 
 use crate::support::{Request, Response};
@@ -90,7 +93,13 @@ impl Prompt {
     }
 
     /// Each reply uses 1,000 tokens of prompt and 100 of completion. A stream has a word in each event.
-    pub fn reply(&self, mut message: Value, finish: &str) -> Response {
+    pub fn reply(&self, message: Value, finish: &str) -> Response {
+        let response = self.encode(message, finish);
+        record::record("agents::model", "/chat/completions", &response.body);
+        response
+    }
+
+    fn encode(&self, mut message: Value, finish: &str) -> Response {
         let usage = json!({"prompt_tokens": 1000, "completion_tokens": 100});
         if self.0["stream"] != true {
             let choice = json!({"message": message, "finish_reason": finish});

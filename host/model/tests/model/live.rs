@@ -84,6 +84,15 @@ async fn ollama_s_own_api() {
     embeds(&models).await;
 }
 
+/// The model's window is 1,024 tokens. Unless it is told otherwise, Ollama cuts a prompt to that and answers.
+#[tokio::test]
+async fn ollama_refuses_a_prompt_past_its_window() {
+    let Some(models) = live("ollama", "") else { return };
+    let long = short(1, vec![Message::user("one two three four ".repeat(300))]);
+    let error = models.complete(&long, None, None).await.unwrap_err();
+    assert!(error.overflow.is_some(), "{}", error.fault);
+}
+
 #[tokio::test]
 async fn chat_completions() {
     let Some(models) = live("openai", "/v1") else { return };

@@ -1,5 +1,7 @@
 //! A loopback server that gives scripted answers in order, and then repeats the last.
 
+mod record;
+
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -77,10 +79,11 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), seen: Arc::default() };
         let (answers, seen) = (answers.into(), Arc::clone(&server.seen));
+        let test = thread::current().name().unwrap_or_default().to_owned();
         thread::spawn(move || {
             for (connection, socket) in listener.incoming().enumerate() {
-                let (answers, seen) = (answers.clone(), Arc::clone(&seen));
-                thread::spawn(move || serve(&socket?, connection, &answers, &seen));
+                let (answers, seen, test) = (answers.clone(), Arc::clone(&seen), test.clone());
+                thread::spawn(move || serve(&socket?, connection, &answers, &seen, &test));
             }
         });
         server
@@ -100,6 +103,7 @@ fn serve(
     connection: usize,
     answers: &[Answer],
     seen: &Mutex<Vec<Seen>>,
+    test: &str,
 ) -> io::Result<()> {
     socket.set_nodelay(true)?;
     let mut reader = BufReader::new(socket);
@@ -123,6 +127,9 @@ fn serve(
             });
             &answers[seen.len().min(answers.len()) - 1]
         };
+        if answer.status == 200 {
+            record::record(test, target, &answer.body);
+        }
 
         let mut wire =
             format!("HTTP/1.1 {} X\r\ntransfer-encoding: chunked\r\n{}\r\n", answer.status, answer.headers)
