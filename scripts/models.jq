@@ -74,6 +74,7 @@ def reasons:
        path: (if $vendor != "bedrock" or ($model | startswith("anthropic.")) then null
               elif .use_openai_responses_path then "/openai/v1" else "/v1" end),
        reasons: reasons,
+       default_level: .default_reasoning_effort,
        refused_levels: refused_levels,
        sampling: .supports_sampling_params,
        adaptive_thinking: (if $model | contains("claude") then .supports_adaptive_thinking // false else null end),

@@ -1,16 +1,19 @@
 //! One completion over the network, from the request to a checked response.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tenon_graph::{Fault, FaultKind};
 
+use crate::catalog::Abilities;
 use crate::history::{self, is_blank};
 use crate::json::Json;
-use crate::protocol::{Call, Protocol, error_text};
+use crate::protocol::{Call, Protocol, ReplyError, error_text};
 use crate::reply::Reply;
+use crate::settings::{KnownRefusals, Refusal, Settings};
 use crate::transport::{Endpoint, Event, Events, Failure, Retry};
-use crate::{Finish, OnToken, Overflow, Price, Request, Response};
+use crate::window::was_cut;
+use crate::{Finish, OnToken, Overflow, Price, Request, Response, check_provider_options};
 
-/// How often a reply that pauses amid the provider's own tools is asked to go on.
+/// How often a reply that pauses part way is asked to go on.
 const MAX_CONTINUATIONS: usize = 10;
 
 /// Why a model gave no reply.
@@ -33,55 +36,135 @@ pub(crate) struct Completion<'a> {
     pub protocol: &'a dyn Protocol,
     pub request: &'a Request,
     pub on_token: Option<OnToken<'a>>,
+    /// The provider's own `provider_options`, which those of the request lie over.
+    pub options: &'a Map<String, Value>,
+    pub caches_prompts: bool,
+    /// The model's context window, if it is known.
+    pub window: Option<usize>,
+    pub known_refusals: &'a KnownRefusals,
+}
+
+/// Why a request brought no reply.
+enum Unanswered {
+    /// The request may succeed without this.
+    Refused(Refusal),
+    Failed(CompletionError),
+}
+
+impl From<Fault> for Unanswered {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault.into())
+    }
 }
 
 impl<'a> Completion<'a> {
-    pub async fn run(&self, price: Option<Price>) -> Result<Response, CompletionError> {
-        let turns = history::turns(self.request, self.protocol)?;
+    pub async fn run(&self, abilities: Abilities, price: Option<Price>) -> Result<Response, CompletionError> {
+        check_provider_options(self.options)?;
+        let mut settings = Settings::new(self.request, abilities);
+        self.protocol.adjust(&mut settings);
+        self.known_refusals.apply(&mut settings);
+        let mut was_refused = false;
+        // Each refusal applies once, so this ends.
+        let reply = loop {
+            match self.whole_reply(&settings).await {
+                Ok(reply) => break reply,
+                Err(Unanswered::Failed(error)) => return Err(error),
+                Err(Unanswered::Refused(refusal)) => {
+                    tracing::debug!(
+                        provider = self.endpoint.provider,
+                        ?refusal,
+                        "a provider refused part of a request"
+                    );
+                    settings.avoid(refusal);
+                    self.protocol.adjust(&mut settings);
+                    was_refused = true;
+                }
+            }
+        };
+        if was_refused {
+            self.known_refusals.remember(&settings);
+        }
+        Ok(Response { warnings: settings.into_warnings(), ..reply.into_response(self.protocol, price) })
+    }
+
+    /// Asks, and asks again for as long as the provider pauses part way.
+    async fn whole_reply(&self, settings: &Settings<'a>) -> Result<Reply<'a>, Unanswered> {
+        let turns = history::turns(self.request, self.protocol, !settings.refuses(Refusal::PastReasoning))?;
         let mut reply = Reply::new(self.request, None);
         for _ in 0..=MAX_CONTINUATIONS {
             let call = Call {
                 request: self.request,
+                settings,
                 turns: &turns,
                 stream: self.on_token.is_some(),
                 is_official: self.endpoint.is_official,
+                caches_prompts: self.caches_prompts
+                    && !settings.refuses(Refusal::CacheMarks)
+                    && !self.sets("cache_control"),
+                window: self.window,
                 paused: &reply.items,
+                continuation: reply.continuation.as_deref(),
             };
-            let sent = self.send(&self.protocol.path(&call)?, &self.protocol.body(&call)?).await;
-            // To begin again after a pause would repeat the words before it.
-            let next = sent.map_err(|error| if reply.paused { error.fault.into() } else { error })?;
-            reply = next.after(reply);
+            let next = match self.send(&call, reply.paused).await {
+                // To begin again after a pause would repeat the words before it.
+                Err(Unanswered::Failed(error)) if reply.paused => Err(error.fault.into()),
+                sent => sent,
+            };
+            reply = next?.after(reply);
+            let is_spent =
+                settings.parameters.max_tokens.is_some_and(|most| reply.counts.completion >= Some(most));
+            if reply.continuation.is_some() && reply.paused && is_spent {
+                (reply.paused, reply.finish) = (false, Some(Finish::Length));
+            }
             if !reply.paused {
-                return Ok(reply.into_response(self.protocol, price));
+                return Ok(reply);
             }
         }
-        let problem = format!("paused its own tools more than {MAX_CONTINUATIONS} times; narrow the task");
+        let problem = format!("paused its reply more than {MAX_CONTINUATIONS} times; narrow the task");
         Err(self.endpoint.failure(FaultKind::Model, &problem, Retry::Never).fault.into())
     }
 
-    async fn send(&self, path: &str, body: &Json<'_>) -> Result<Reply<'a>, CompletionError> {
+    fn sets(&self, option: &str) -> bool {
+        self.options.contains_key(option) || self.request.provider_options.contains_key(option)
+    }
+
+    async fn send(&self, call: &Call<'_>, is_continued: bool) -> Result<Reply<'a>, Unanswered> {
+        let (path, mut body) = (self.protocol.path(call)?, self.protocol.body(call)?);
+        body.merge(self.options);
+        body.merge(&self.request.provider_options);
         let mut attempts = 0;
         loop {
             let mut reply = Reply::new(self.request, self.on_token);
-            match self.endpoint.timed(self.attempt(path, body, &mut reply)).await {
+            let failure = match self.endpoint.timed(self.attempt(call, &path, &body, &mut reply)).await {
                 Ok(()) => return Ok(reply),
                 // The listener would see the same words twice.
                 Err(failure) if reply.has_emitted() => return Err(failure.fault.into()),
-                Err(Failure { fault, retry: Retry::Shorter(overflow) }) => {
-                    return Err(CompletionError { fault, overflow: Some(overflow) });
+                Err(Failure { fault, retry: Retry::Shorter(overflow), .. }) => {
+                    return Err(Unanswered::Failed(CompletionError { fault, overflow: Some(overflow) }));
                 }
-                Err(failure) => self.endpoint.back_off(failure, &mut attempts).await?,
+                Err(failure) => failure,
+            };
+            let objection = failure.objection.as_deref().filter(|_| !is_continued);
+            if let Some(refusal) = objection.and_then(|text| Refusal::named_in(text, call.settings)) {
+                return Err(Unanswered::Refused(refusal));
             }
+            self.endpoint.back_off(failure, &mut attempts).await?;
         }
     }
 
-    async fn attempt(&self, path: &str, body: &Json<'_>, reply: &mut Reply<'_>) -> Result<(), Failure> {
+    async fn attempt(
+        &self,
+        call: &Call<'_>,
+        path: &str,
+        body: &Json<'_>,
+        reply: &mut Reply<'_>,
+    ) -> Result<(), Failure> {
         let endpoint = &self.endpoint;
         let mut stream = endpoint.post(path, body, &self.request.model).await?;
-        if let Some((live, key)) = reply.live.as_mut().zip(endpoint.key.as_ref())
+        if let Some(key) = endpoint.key.as_ref().filter(|_| reply.is_streamed())
             && let Ok(key) = key.render(endpoint.egress.secrets())
         {
-            live.hide(key, stream.masker());
+            reply.hide(&key, stream.masker());
         }
         let mut events = Events::new(self.on_token.is_some() && self.protocol.streams_lines());
         loop {
@@ -103,19 +186,33 @@ impl<'a> Completion<'a> {
             });
         }
 
-        self.protocol.close(reply);
+        self.protocol.close(call, reply).map_err(|error| self.failure(error))?;
         reply.end_stream(stream.masker());
+        if let Some(limit) =
+            reply.counts.prompt.filter(|counted| !endpoint.is_official && was_cut(call.request, *counted))
+        {
+            return Err(endpoint.cut_prompt(limit));
+        }
         if reply.finish == Some(Finish::ToolCalls) && reply.calls.is_empty() && is_blank(&reply.text) {
-            return Err(endpoint.reported("it stopped for a tool call, and sent none"));
+            return Err(endpoint.spoiled("it stopped for a tool call, and sent none"));
         }
         Ok(())
+    }
+
+    fn failure(&self, error: ReplyError) -> Failure {
+        match error {
+            ReplyError::Reported(text) => self.endpoint.reported(&text),
+            ReplyError::Spoiled(text) => self.endpoint.spoiled(&text),
+        }
     }
 
     fn read(&self, event: Event, reply: &mut Reply) -> Result<(), Failure> {
         match event {
             Event::Json(event) => {
-                let outcome = error_in(&event).map_or_else(|| self.protocol.read(event, reply), Err);
-                outcome.map_err(|text| self.endpoint.reported(&text))
+                let reported = error_in(&event).map(ReplyError::Reported);
+                reported
+                    .map_or_else(|| self.protocol.read(event, reply), Err)
+                    .map_err(|error| self.failure(error))
             }
             Event::Done => {
                 // Some compatible servers never give a finish reason.

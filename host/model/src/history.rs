@@ -47,7 +47,12 @@ pub(crate) struct File<'a> {
     pub bytes: &'a [u8],
 }
 
-pub(crate) fn turns<'a>(request: &'a Request, protocol: &dyn Protocol) -> Result<Vec<Turn<'a>>, Fault> {
+/// Without `sends_opaque`, each answer is rebuilt from its text and its calls alone.
+pub(crate) fn turns<'a>(
+    request: &'a Request,
+    protocol: &dyn Protocol,
+    sends_opaque: bool,
+) -> Result<Vec<Turn<'a>>, Fault> {
     let newest_prompt = request.messages.iter().rposition(|message| matches!(message, Message::User { .. }));
     let mut turns = Vec::new();
     let mut turn = Turn::default();
@@ -67,7 +72,13 @@ pub(crate) fn turns<'a>(request: &'a Request, protocol: &dyn Protocol) -> Result
             }
             Message::Assistant { text, tool_calls, .. } if is_blank(text) && tool_calls.is_empty() => {}
             Message::Assistant { text, tool_calls, opaque } => {
-                let kept = opaque::open(opaque.as_ref(), request, protocol, text, tool_calls.len());
+                let kept = opaque::open(
+                    opaque.as_ref().filter(|_| sends_opaque),
+                    request,
+                    protocol,
+                    text,
+                    tool_calls.len(),
+                );
                 let mut kept_of_calls = kept.iter().filter_map(opaque::as_call);
                 let past = |call: &'a ToolCall| PastCall {
                     id: ids.admit(&call.id, protocol),
@@ -162,12 +173,22 @@ impl<'a> Answer<'a> {
         text: impl Fn(&'a str) -> Json<'a>,
         call: impl Fn(&'a PastCall<'a>) -> Json<'a>,
     ) -> Vec<Json<'a>> {
+        self.items_where(|_| true, text, call)
+    }
+
+    /// The same, with only those of the provider's own items that are wanted.
+    pub fn items_where(
+        &'a self,
+        is_wanted: impl Fn(&Value) -> bool,
+        text: impl Fn(&'a str) -> Json<'a>,
+        call: impl Fn(&'a PastCall<'a>) -> Json<'a>,
+    ) -> Vec<Json<'a>> {
         let mut calls = self.calls.iter().map(|past| call(past).with(past.kept));
         if self.kept.is_empty() {
             return self.text().map(text).into_iter().chain(calls).collect();
         }
         let restore = |item| if opaque::as_call(item).is_some() { calls.next() } else { Some(item.into()) };
-        self.kept.iter().filter_map(restore).collect()
+        self.kept.iter().filter(|item| is_wanted(item)).filter_map(restore).collect()
     }
 }
 

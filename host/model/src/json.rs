@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// An object of `"key": value` pairs. A value of `None` leaves its key out.
 macro_rules! object {
@@ -39,6 +39,42 @@ impl<'a> Json<'a> {
             own.extend(members.iter().map(|(key, value)| (key.as_str(), value.into())));
         }
         self
+    }
+
+    /// Lays `options` over this object. Objects are merged member by member, and null removes a member.
+    pub fn merge(&mut self, options: &'a Map<String, Value>) {
+        let Self::Object(members) = self else { return };
+        for (key, option) in options {
+            let known = members.iter().position(|(name, _)| name == key);
+            let position = known.unwrap_or_else(|| {
+                members.push((key, Self::Absent));
+                members.len() - 1
+            });
+            match (&mut members[position].1, option) {
+                (member @ Self::Object(_), Value::Object(inner)) if !member.differs_in_type(inner) => {
+                    member.merge(inner)
+                }
+                (member, Value::Object(inner)) => {
+                    *member = object! {};
+                    member.merge(inner);
+                }
+                (member, Value::Null) => *member = Self::Absent,
+                (member, value) => *member = value.into(),
+            }
+        }
+    }
+
+    /// Objects of two types are two variants of a union, whose members do not mix.
+    fn differs_in_type(&self, other: &Map<String, Value>) -> bool {
+        let (Self::Object(members), Some(wanted)) = (self, other.get("type")) else { return false };
+        members.iter().any(|member| matches!(member, ("type", Self::Text(own)) if wanted != &**own))
+    }
+
+    /// Adds a member to an object.
+    pub fn insert(&mut self, key: &'a str, value: impl Into<Self>) {
+        if let Self::Object(members) = self {
+            members.push((key, value.into()));
+        }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -8,7 +8,10 @@ use tenon_graph::{Fault, FaultKind};
 
 use crate::completion::Completion;
 use crate::provider::{PRESETS, Provider};
-use crate::{CompletionError, Parameters, ProviderConfig, Request, Response, Usage, scripted};
+use crate::settings::KnownRefusals;
+use crate::{
+    CompletionError, Parameters, ProviderConfig, Request, Response, Usage, check_provider_options, scripted,
+};
 
 /// Takes each piece of a reply as it arrives.
 pub type OnToken<'a> = &'a (dyn Fn(Token<'_>) + Send + Sync);
@@ -27,6 +30,7 @@ pub enum Token<'a> {
 pub struct Models {
     providers: BTreeMap<String, Provider>,
     egress: Arc<Egress>,
+    known_refusals: KnownRefusals,
 }
 
 impl Models {
@@ -37,7 +41,7 @@ impl Models {
         }
         let providers =
             providers.into_iter().map(|(name, config)| (name.clone(), Provider::new(name, config)));
-        Self { providers: providers.collect(), egress }
+        Self { providers: providers.collect(), egress, known_refusals: KnownRefusals::default() }
     }
 
     /// Whether the provider exists and allows the model, as far as one can tell offline.
@@ -91,12 +95,23 @@ impl Models {
         let provider = self.provider(&request.provider)?;
         provider.check_model(&request.model)?;
         request.parameters.check()?;
+        check_provider_options(&request.provider_options)?;
         let price = provider.price(&request.model);
         let Some(protocol) = provider.preset().protocol else {
             return Ok(scripted::complete(&provider.config.replies, request, price, on_token));
         };
         let endpoint = provider.endpoint(&self.egress, api_key)?;
-        Completion { endpoint, protocol, request, on_token }.run(price).await
+        let completion = Completion {
+            endpoint,
+            protocol,
+            request,
+            on_token,
+            options: &provider.config.provider_options,
+            caches_prompts: provider.config.prompt_caching != Some(false),
+            window: provider.window(&request.model),
+            known_refusals: &self.known_refusals,
+        };
+        completion.run(provider.abilities(&request.model), price).await
     }
 
     /// One vector for each text, in order, however many there are.

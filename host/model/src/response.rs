@@ -41,7 +41,7 @@ pub struct Response {
 }
 
 /// A web page or a document that a reply cites.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Citation {
     /// Empty if the source is not on the web.

@@ -21,9 +21,17 @@ pub(crate) struct Subset {
     /// If given, every value needs a type and every object is closed, with at most this many
     /// optional properties in all.
     pub max_optional: Option<usize>,
+    /// The most values that may be of several types.
+    pub max_unions: usize,
+    /// Whether a `pattern` must be one that every engine of regular expressions reads.
+    pub needs_plain_patterns: bool,
 }
 
 impl Subset {
+    /// Only the keywords that give a value its shape.
+    pub const SHAPE: Self =
+        Self { keywords: &[], max_optional: None, max_unions: usize::MAX, needs_plain_patterns: false };
+
     /// What the providers that treat a schema as advice all take.
     pub const LENIENT: Self = Self {
         keywords: &[
@@ -41,7 +49,7 @@ impl Subset {
             "prefixItems",
             "allOf",
         ],
-        max_optional: None,
+        ..Self::SHAPE
     };
 
     /// `None` if the subset cannot say what the schema says.
@@ -50,12 +58,22 @@ impl Subset {
     }
 
     /// A tool's arguments: always an object, with no choice between schemas at its top.
-    pub fn arguments(self, schema: &Value) -> Json<'_> {
+    pub fn arguments(self, schema: &Value) -> Arguments<'_> {
         let mut translation = Translation::new(self, schema);
         translation.is_tool = true;
-        let as_written = || object! {"type": "object", "properties": object! {}}.with(schema);
-        translation.subschema(schema, 0).unwrap_or_else(as_written)
+        Arguments {
+            schema: translation.subschema(schema, 0),
+            has_moved_pattern: translation.has_moved_pattern,
+        }
     }
+}
+
+/// The schema of a tool's arguments, as a provider takes it.
+pub(crate) struct Arguments<'a> {
+    /// `None` if it cannot be written out, as when it is recursive.
+    pub schema: Option<Json<'a>>,
+    /// Whether a `pattern` went into a description because the provider would refuse it.
+    pub has_moved_pattern: bool,
 }
 
 type Keywords<'a> = Vec<(&'a str, &'a Value)>;
@@ -97,11 +115,13 @@ struct Translation<'a> {
     is_tool: bool,
     subschemas: usize,
     optional: usize,
+    unions: usize,
+    has_moved_pattern: bool,
 }
 
 impl<'a> Translation<'a> {
     fn new(subset: Subset, root: &'a Value) -> Self {
-        Self { subset, root, is_tool: false, subschemas: 0, optional: 0 }
+        Self { subset, root, is_tool: false, subschemas: 0, optional: 0, unions: 0, has_moved_pattern: false }
     }
 
     fn subschema(&mut self, schema: &'a Value, depth: usize) -> Option<Json<'a>> {
@@ -111,6 +131,11 @@ impl<'a> Translation<'a> {
         }
         let keywords = keywords(schema, self.root)?;
         let has = |key| find(&keywords, key).is_some();
+        let is_union = has("anyOf") || has("oneOf") || find(&keywords, "type").is_some_and(Value::is_array);
+        self.unions += usize::from(is_union);
+        if self.unions > self.subset.max_unions {
+            return None;
+        }
         let is_arguments = self.is_tool && depth == 0;
         let mut members = Vec::with_capacity(keywords.len() + 2);
         let mut notes = String::new();
@@ -135,6 +160,12 @@ impl<'a> Translation<'a> {
                 "additionalProperties" if self.subset.max_optional.is_some() => continue,
                 "additionalProperties" if is_taken && value.is_object() => {
                     Some((key, self.subschema(value, depth + 1)?))
+                }
+                "pattern"
+                    if is_taken && self.subset.needs_plain_patterns && !is_plain_pattern(value.text()) =>
+                {
+                    self.has_moved_pattern = true;
+                    None
                 }
                 _ => is_taken.then(|| (key, value.into())),
             };
@@ -199,6 +230,12 @@ impl<'a> Translation<'a> {
             .collect::<Option<_>>()
             .map(Json::List)
     }
+}
+
+/// Whether a pattern has no lookaround, backreference, Unicode class or named group. OpenAI refuses each.
+fn is_plain_pattern(pattern: &str) -> bool {
+    !["\\p", "\\P", "\\u{", "(?<"].iter().any(|syntax| pattern.contains(syntax))
+        && regex_syntax::ast::parse::Parser::new().parse(pattern).is_ok()
 }
 
 /// All that Gemini takes in an `enum`, and null, without which a nullable one would lose it.

@@ -24,6 +24,8 @@ const MAKERS: &[&str] = &["openai", "anthropic", "gemini", "mistral", "deepseek"
 pub(crate) struct Abilities {
     /// Whether it can reason.
     pub reasons: Option<bool>,
+    /// Whether it is known to reason when a request names no level. Only OpenAI's rows tell this.
+    pub reasons_unasked: bool,
     /// The levels of reasoning that it is known to refuse.
     pub refused_levels: Vec<Reasoning>,
     /// Whether it takes `temperature` and `top_p` at all.
@@ -88,6 +90,7 @@ impl Row {
         let is_refused = |level: &Reasoning| refused.split(',').any(|name| name == level.name());
         Abilities {
             reasons: self.cell("reasons"),
+            reasons_unasked: self.cell("reasons") == Some(true) && self.text("default_level") != Some("none"),
             refused_levels: Reasoning::ALL.into_iter().filter(is_refused).collect(),
             takes_sampling: self.cell("sampling"),
             thinks_adaptively: self.cell("adaptive_thinking"),

@@ -65,6 +65,7 @@ fn abilities_are_read_from_their_columns() {
     let abilities = |model| Row::of_maker(model).unwrap().abilities();
     let expected = Abilities {
         reasons: Some(true),
+        reasons_unasked: true,
         refused_levels: vec![Reasoning::None],
         takes_sampling: Some(false),
         thinks_adaptively: Some(true),

@@ -1,14 +1,15 @@
 //! OpenAI's Chat Completions, and the dialects of those who copy it.
 
 use serde_json::Value;
-use tenon_graph::Fault;
+use tenon_graph::{Fault, Reasoning};
 
-use super::{Call, Protocol, openai};
+use super::{Call, Protocol, ReplyError, openai};
 use crate::Finish;
 use crate::history::{Answer, File, PastCall, Turn};
 use crate::json::{Json, Lenient, into_text, object};
+use crate::names::fingerprint;
 use crate::reply::{Fragment, Reply, opaque};
-use crate::schema::Subset;
+use crate::settings::{Refusal, Settings};
 
 /// Members of a message that DeepSeek, OpenRouter and Gemini's compatible endpoint want back.
 const KEPT_MEMBERS: [&str; 3] = ["reasoning_content", "reasoning_details", "extra_content"];
@@ -23,6 +24,8 @@ pub(crate) enum Chat {
     Mistral,
     DeepSeek,
     Cohere,
+    OpenRouter,
+    Groq,
 }
 
 impl Protocol for Chat {
@@ -45,8 +48,12 @@ impl Protocol for Chat {
         }
     }
 
+    fn adjust(&self, settings: &mut Settings) {
+        openai::adjust(settings);
+    }
+
     fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault> {
-        let (request, parameters) = (call.request, call.request.parameters);
+        let (request, parameters) = (call.request, call.settings.parameters);
         let is_own_model = *self == Self::OpenAi && openai::is_own_model(call);
         let mut web_search = None;
         for tool in &request.provider_tools {
@@ -62,37 +69,51 @@ impl Protocol for Chat {
         for turn in call.turns {
             self.push_turn(turn, &mut messages);
         }
-        // Mistral refuses `stream_options`, and reports usage unasked.
-        let asks_for_usage = call.stream && *self != Self::Mistral;
-        Ok(object! {
+        // Mistral refuses `stream_options`. It and Groq report usage unasked.
+        let asks_for_usage = call.stream
+            && !matches!(self, Self::Mistral | Self::Groq)
+            && !call.settings.refuses(Refusal::StreamOptions);
+        // OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
+        let has_newer_name =
+            (is_own_model || *self == Self::Groq) != call.settings.refuses(Refusal::MaxTokensName);
+        let mut body = object! {
             "model": &request.model,
             "messages": messages,
-            "tools": call.functions(Subset::LENIENT),
+            "tools": call.functions(|tool| call.declare(tool, "parameters", openai::LENIENT)),
+            "tool_choice": (!request.tools.is_empty()).then(|| {
+                openai::tool_choice(call, |name| object! {"type": "function", "function": object! {"name": name}})
+            }),
             "web_search_options": web_search,
             "response_format": format,
             "temperature": parameters.temperature,
             "top_p": parameters.top_p,
-            // OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
-            "max_completion_tokens": parameters.max_tokens.filter(|_| is_own_model),
-            "max_tokens": parameters.max_tokens.filter(|_| !is_own_model),
+            "max_completion_tokens": parameters.max_tokens.filter(|_| has_newer_name),
+            "max_tokens": parameters.max_tokens.filter(|_| !has_newer_name),
             "stream": call.stream,
             "stream_options": asks_for_usage.then(|| object! {"include_usage": true}),
-        })
+        };
+        self.ask_for_reasoning(call, &mut body);
+        self.ask_for_caching(call, &mut body);
+        Ok(body)
     }
 
-    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), String> {
-        reply.count(event["usage"]["prompt_tokens"].as_u64(), event["usage"]["completion_tokens"].as_u64());
+    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), ReplyError> {
+        self.count(&event, reply);
         let Some(choice) = event.get_mut("choices").and_then(|choices| choices.get_mut(0)) else {
             return Ok(());
         };
         let is_whole = !choice["delta"].is_object() && choice["message"].is_object();
         let mut message = choice.remove(if is_whole { "message" } else { "delta" });
 
+        // Some servers give the same reasoning under both names.
+        reply.think(message["reasoning_content"].as_str().unwrap_or(message["reasoning"].text()));
         reply.write(message["content"].text());
         // Mistral's reasoning models write a list of parts.
-        for part in message["content"].items().iter().filter(|part| part["type"] == "text") {
-            reply.write(part["text"].text());
+        for part in message["content"].items() {
+            part["thinking"].items().iter().for_each(|thought| reply.think(thought["text"].text()));
+            reply.write(if part["type"] == "text" { part["text"].text() } else { "" });
         }
+        openai::cite(&message["annotations"], reply);
         reply.refusal.push_str(message["refusal"].text());
         // The first item gathers the message's kept members.
         reply.items.resize(1, Value::Null);
@@ -113,21 +134,68 @@ impl Protocol for Chat {
             "content_filter" => Some(Finish::Refusal),
             "tool_calls" => Some(Finish::ToolCalls),
             reason @ ("error" | "abort" | "insufficient_system_resource") => {
-                return Err(format!("its finish reason was `{reason}`"));
+                return Err(ReplyError::Reported(format!("its finish reason was `{reason}`")));
             }
             _ => Some(Finish::Stop),
         };
         Ok(())
     }
 
-    fn close(&self, reply: &mut Reply) {
+    fn close(&self, _: &Call, reply: &mut Reply) -> Result<(), ReplyError> {
         let mut kept = reply.items.iter().chain(reply.calls.iter().map(|call| &call.kept));
         reply.keeps_items = kept.any(|members| !members.is_null());
         reply.items.extend(reply.calls.iter_mut().map(|call| opaque::call(call.kept.take())));
+        Ok(())
     }
 }
 
 impl Chat {
+    fn ask_for_reasoning(self, call: &Call, body: &mut Json) {
+        let level = call.settings.parameters.reasoning;
+        if self == Self::DeepSeek {
+            let switch = if call.settings.reasons() { "enabled" } else { "disabled" };
+            body.insert("thinking", level.map(|_| object! {"type": switch}));
+        }
+        // Unless it is told otherwise, Groq puts a Qwen model's reasoning into the answer.
+        if self == Self::Groq && call.request.model.contains("qwen") {
+            body.insert("reasoning_format", "parsed");
+        }
+        let effort = level.filter(|level| self != Self::DeepSeek || *level != Reasoning::None);
+        body.insert("reasoning_effort", effort.map(Reasoning::name));
+    }
+
+    /// The other providers cache unasked.
+    fn ask_for_caching(self, call: &Call, body: &mut Json) {
+        let request = call.request;
+        match self {
+            _ if !call.caches_prompts => {}
+            Self::OpenRouter if request.model.contains("claude") && call.is_conversation() => {
+                body.insert("cache_control", object! {"type": "ephemeral"});
+            }
+            Self::Mistral if call.is_official => {
+                let beginning = request.system.iter().chain(request.tools.iter().map(|tool| &tool.name));
+                body.insert(
+                    "prompt_cache_key",
+                    format!("{:016x}", fingerprint(beginning.map(String::as_str))),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn count(self, event: &Value, reply: &mut Reply) {
+        let usage = if event["usage"].is_object() { &event["usage"] } else { &event["x_groq"]["usage"] };
+        let mut counts = openai::counts(
+            &usage["prompt_tokens"],
+            &usage["prompt_tokens_details"],
+            &usage["completion_tokens"],
+        );
+        // DeepSeek has its own name for cached tokens.
+        counts.cache_read = counts.cache_read.or(usage["prompt_cache_hit_tokens"].as_u64());
+        counts.cost = usage["cost"].as_f64().filter(|_| self == Self::OpenRouter);
+        reply.counts.update(counts);
+    }
+
     fn response_format<'a>(self, mut members: Vec<(&'a str, Json<'a>)>) -> Json<'a> {
         match self {
             Self::DeepSeek => object! {"type": "json_object"},

@@ -1,12 +1,12 @@
 //! Gemini's `generateContent`.
 
 use serde_json::Value;
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, Reasoning, ToolChoice};
 
-use super::{Call, Protocol};
-use crate::history::{File, PastCall, Turn};
+use super::{Call, Protocol, ReplyError};
+use crate::history::{File, PastCall, Turn, is_blank};
 use crate::json::{Json, Lenient, object};
-use crate::reply::{Fragment, Reply, opaque};
+use crate::reply::{Counts, Fragment, Reply, opaque};
 use crate::schema::Subset;
 use crate::{Finish, ProviderTool, names};
 
@@ -21,7 +21,7 @@ const SCHEMAS: Subset = Subset {
         "additionalProperties",
         "prefixItems",
     ],
-    max_optional: None,
+    ..Subset::SHAPE
 };
 /// Gemini 3 refuses a call without a signature, and takes this for one that it did not make.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -54,16 +54,17 @@ impl Protocol for Gemini {
     }
 
     fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault> {
-        let (request, parameters) = (call.request, call.request.parameters);
+        let (request, parameters) = (call.request, call.settings.parameters);
         // Before Gemini 3, a request cannot have both tools and a JSON reply.
         let is_early = ["gemini-1", "gemini-2"].iter().any(|family| request.model.contains(family));
-        let wanted = request.output_schema.as_ref().filter(|_| !(is_early && request.offers_tools()));
+        let wanted = call.output_schema().filter(|_| !(is_early && request.offers_tools()));
         let schema = wanted.and_then(|schema| SCHEMAS.output(schema));
 
         let declare = |tool| Json::Object(call.declare(tool, "parametersJsonSchema", SCHEMAS));
         let functions = (!request.tools.is_empty())
             .then(|| object! {"functionDeclarations": Json::list(request.tools.iter().map(declare))});
         let mixes_tools = functions.is_some() && !request.provider_tools.is_empty();
+        let calling = function_calling(call).filter(|_| functions.is_some());
         let mut contents = Vec::new();
         for turn in call.turns {
             push_turn(turn, &mut contents);
@@ -74,23 +75,30 @@ impl Protocol for Gemini {
             }),
             "contents": contents,
             "tools": Json::list(functions.into_iter().chain(request.provider_tools.iter().map(hosted_tool))),
-            "toolConfig": mixes_tools.then(|| object! {"includeServerSideToolInvocations": true}),
+            "toolConfig": (mixes_tools || calling.is_some()).then(|| object! {
+                "functionCallingConfig": calling,
+                "includeServerSideToolInvocations": mixes_tools.then_some(true),
+            }),
+            "continuationToken": call.continuation,
             "generationConfig": object! {
                 "temperature": parameters.temperature,
                 "topP": parameters.top_p,
                 "maxOutputTokens": parameters.max_tokens,
                 "responseMimeType": wanted.map(|_| "application/json"),
                 "responseJsonSchema": schema,
+                "thinkingConfig": parameters.reasoning.map(|level| thinking(level, is_early)),
             },
         })
     }
 
-    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), String> {
+    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), ReplyError> {
         let usage = &event["usageMetadata"];
-        reply.count(
-            usage.count(&["promptTokenCount", "toolUsePromptTokenCount"]),
-            usage.count(&["candidatesTokenCount", "thoughtsTokenCount"]),
-        );
+        reply.counts.update(Counts {
+            prompt: usage.count(&["promptTokenCount", "toolUsePromptTokenCount"]),
+            cache_read: usage["cachedContentTokenCount"].as_u64(),
+            completion: usage.count(&["candidatesTokenCount", "thoughtsTokenCount"]),
+            ..Counts::default()
+        });
         if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
             reply.refusal = format!("the prompt was blocked: {reason}");
             reply.finish = Some(Finish::Refusal);
@@ -101,12 +109,20 @@ impl Protocol for Gemini {
         for part in candidate.remove("content").remove("parts").into_items() {
             read_part(part, reply);
         }
+        cite(&candidate, reply);
+        if let Some(token) = candidate["continuationToken"].as_str() {
+            reply.continuation = Some(token.to_owned());
+        }
 
         let Some(reason) = candidate["finishReason"].as_str() else { return Ok(()) };
         let detail = candidate["finishMessage"].as_str();
         reply.finish = Some(match reason {
             "STOP" => Finish::Stop,
-            "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
+            "CONTINUATION" if reply.continuation.is_some() => {
+                reply.paused = true;
+                Finish::Stop
+            }
+            "MAX_TOKENS" => Finish::Length,
             "SAFETY"
             | "RECITATION"
             | "LANGUAGE"
@@ -114,26 +130,82 @@ impl Protocol for Gemini {
             | "PROHIBITED_CONTENT"
             | "SPII"
             | "ESCALATION"
+            | "MODEL_ARMOR"
             | "IMAGE_SAFETY"
             | "IMAGE_PROHIBITED_CONTENT"
             | "IMAGE_RECITATION" => {
                 reply.refusal = format!("the reply was blocked: {}", detail.unwrap_or(reason));
                 Finish::Refusal
             }
-            "MALFORMED_FUNCTION_CALL" => {
-                add_malformed_call(detail.unwrap_or(reason), reply);
+            "MALFORMED_FUNCTION_CALL" if add_malformed_call(detail.unwrap_or_default(), reply) => {
                 Finish::ToolCalls
             }
-            _ => return Err(format!("its finish reason was `{reason}` {}", detail.unwrap_or_default())),
+            _ => {
+                let text = format!("its finish reason was `{reason}` {}", detail.unwrap_or_default());
+                return Err(match reason {
+                    "MALFORMED_FUNCTION_CALL"
+                    | "MALFORMED_RESPONSE"
+                    | "UNEXPECTED_TOOL_CALL"
+                    | "CONTINUATION" => ReplyError::Spoiled(text),
+                    _ => ReplyError::Reported(text),
+                });
+            }
         });
         Ok(())
+    }
+
+    fn close(&self, call: &Call, reply: &mut Reply) -> Result<(), ReplyError> {
+        let has_output = !is_blank(&reply.text) || reply.items.iter().any(|part| !part["text"].is_string());
+        let is_part = reply.paused || call.continuation.is_some();
+        if reply.finish == Some(Finish::Stop) && !has_output && !is_part {
+            return Err(ReplyError::Spoiled("it stopped without a word or a call".into()));
+        }
+        Ok(())
+    }
+}
+
+fn function_calling<'a>(call: &Call<'a>) -> Option<Json<'a>> {
+    Some(match call.settings.tool_choice() {
+        ToolChoice::Auto => return None,
+        ToolChoice::None => object! {"mode": "NONE"},
+        ToolChoice::Required => object! {"mode": "ANY"},
+        ToolChoice::Tool(name) => {
+            object! {"mode": "ANY", "allowedFunctionNames": Json::list([call.tool_name(name)])}
+        }
+    })
+}
+
+/// Before Gemini 3, a model takes a budget of tokens and not a level.
+fn thinking(level: Reasoning, takes_budget: bool) -> Json<'static> {
+    let (budget, name) = match level {
+        Reasoning::None => (0, "MINIMAL"),
+        Reasoning::Low => (2048, "LOW"),
+        Reasoning::Medium => (8192, "MEDIUM"),
+        Reasoning::High => (24_576, "HIGH"),
+    };
+    object! {
+        "thinkingBudget": takes_budget.then_some::<u64>(budget),
+        "thinkingLevel": (!takes_budget).then_some(name),
+        "includeThoughts": (level != Reasoning::None).then_some(true),
+    }
+}
+
+fn cite(candidate: &Value, reply: &mut Reply) {
+    let chunks = candidate["groundingMetadata"]["groundingChunks"].items().iter();
+    let grounds = chunks.flat_map(|chunk| [&chunk["web"], &chunk["retrievedContext"], &chunk["maps"]]);
+    // The Gemini API and Vertex AI name the list of recited sources differently.
+    let recited = ["citationSources", "citations"].map(|key| candidate["citationMetadata"][key].items());
+    for source in grounds.chain(recited.into_iter().flatten()) {
+        reply.cite(source["uri"].text(), source["title"].text(), "");
     }
 }
 
 fn read_part(mut part: Value, reply: &mut Reply) {
     let is_plain_text =
         |part: &Value| part["text"].is_string() && part.as_object().is_some_and(|part| part.len() == 1);
-    if part["thought"] != true {
+    if part["thought"] == true {
+        reply.think(part["text"].text());
+    } else {
         reply.write(part["text"].text());
     }
     if part["functionCall"].is_object() {
@@ -151,14 +223,15 @@ fn read_part(mut part: Value, reply: &mut Reply) {
 }
 
 /// Gemini withholds a call that it cannot parse. As a call with malformed arguments, it goes back
-/// to the model like any other provider's.
-fn add_malformed_call(detail: &str, reply: &mut Reply) {
+/// to the model like any other provider's. Returns false if `detail` does not say which tool was meant.
+fn add_malformed_call(detail: &str, reply: &mut Reply) -> bool {
     let tools = &reply.request.tools;
     let names = tools.iter().map(|tool| names::outgoing(&tool.name, tools));
     let name = names.filter(|name| detail.contains(&**name)).max_by_key(|name| name.len());
-    let name = name.unwrap_or("unknown".into()).into_owned();
+    let Some(name) = name.map(String::from) else { return false };
     reply.calls.push(Fragment { name, arguments: detail.to_owned(), ..Fragment::default() });
     reply.items.push(opaque::call(Value::Null));
+    true
 }
 
 fn push_turn<'a>(turn: &'a Turn, contents: &mut Vec<Json<'a>>) {

@@ -10,7 +10,7 @@ mod responses;
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::{Fault, FaultKind, ToolChoice};
 
 pub(crate) use self::anthropic::Anthropic;
 pub(crate) use self::chat::Chat;
@@ -21,6 +21,7 @@ use crate::history::{Turn, is_blank};
 use crate::json::{Json, object};
 use crate::reply::Reply;
 use crate::schema::Subset;
+use crate::settings::{Refusal, Settings};
 use crate::{ProviderTool, Request, ToolDeclaration, names};
 
 pub(crate) trait Protocol: Sync {
@@ -42,41 +43,79 @@ pub(crate) trait Protocol: Sync {
         false
     }
 
+    /// Leaves out the settings that this protocol's models are known to refuse together.
+    fn adjust(&self, _settings: &mut Settings) {}
+
     fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault>;
 
-    /// Reads one event of a stream, or a whole reply. An error is in the provider's words.
-    fn read(&self, event: Value, reply: &mut Reply) -> Result<(), String>;
+    /// Reads one event of a stream, or a whole reply.
+    fn read(&self, event: Value, reply: &mut Reply) -> Result<(), ReplyError>;
 
     /// Completes a reply after its last event.
-    fn close(&self, _reply: &mut Reply) {}
+    fn close(&self, _call: &Call, _reply: &mut Reply) -> Result<(), ReplyError> {
+        Ok(())
+    }
+}
+
+/// Why a reply that came with a successful status cannot be used.
+pub(crate) enum ReplyError {
+    /// The provider reported an error, in these words.
+    Reported(String),
+    /// The model wrote something unusable, and may not do so again.
+    Spoiled(String),
 }
 
 /// All that goes into one request's body.
 pub(crate) struct Call<'a> {
     pub request: &'a Request,
+    pub settings: &'a Settings<'a>,
     pub turns: &'a [Turn<'a>],
     pub stream: bool,
     /// Whether the base URL is the vendor's own.
     pub is_official: bool,
+    /// Whether to ask for caching, where the provider must be asked.
+    pub caches_prompts: bool,
+    /// The model's context window, if it is known.
+    pub window: Option<usize>,
     /// The items of a paused reply.
     pub paused: &'a [Value],
+    /// Gemini's token for going on with a paused reply.
+    pub continuation: Option<&'a str>,
 }
 
 impl<'a> Call<'a> {
-    /// The system prompt, which asks for the output schema unless the server is sure to show it
-    /// to the model. Many only constrain sampling with it, and some ignore it.
+    /// The system prompt, with a request for whatever the server will not enforce.
+    ///
+    /// It asks for the output schema unless the server is sure to show it to the model. Many only
+    /// constrain sampling with it, and some ignore it.
     fn system(&self, shows_schema: bool) -> Option<Cow<'a, str>> {
         let system = self.request.system.as_deref().filter(|system| !is_blank(system));
-        let Some(schema) = self.request.output_schema.as_ref().filter(|_| !shows_schema) else {
-            return system.map(Cow::from);
-        };
-        let (system, gap) = system.map_or(("", ""), |system| (system, "\n\n"));
-        Some(
-            format!(
-                "{system}{gap}Give your final answer as JSON alone, following this JSON Schema:\n{schema}"
-            )
-            .into(),
-        )
+        let schema = self.request.output_schema.as_ref().filter(|_| !shows_schema).map(|schema| {
+            format!("Give your final answer as JSON alone, following this JSON Schema:\n{schema}")
+        });
+        let call = self.settings.refuses(Refusal::ForcedTool).then(|| match &self.request.tool_choice {
+            ToolChoice::Tool(name) => {
+                format!("Reply now with a call of the tool `{}`.", self.tool_name(name))
+            }
+            _ => "Reply now with a call of one of your tools.".to_owned(),
+        });
+        let parts =
+            system.map(Cow::from).into_iter().chain([schema, call].into_iter().flatten().map(Cow::from));
+        parts.reduce(|all, part| format!("{all}\n\n{part}").into())
+    }
+
+    /// The output schema, unless the provider has refused it.
+    fn output_schema(&self) -> Option<&'a Value> {
+        self.request.output_schema.as_ref().filter(|_| !self.settings.refuses(Refusal::OutputSchema))
+    }
+
+    fn tool_name(&self, name: &'a str) -> Cow<'a, str> {
+        names::outgoing(name, &self.request.tools)
+    }
+
+    /// Whether a later request is likely to begin with this one's messages. To cache them costs extra.
+    fn is_conversation(&self) -> bool {
+        self.request.offers_tools() || self.turns.len() > 1
     }
 
     /// The members that declare a tool. `schema_key` is the protocol's name for its arguments.
@@ -86,25 +125,39 @@ impl<'a> Call<'a> {
         schema_key: &'a str,
         subset: Subset,
     ) -> Vec<(&'a str, Json<'a>)> {
+        let was_refused = self.settings.refuses(Refusal::ToolSchemas);
+        let arguments = if was_refused { Subset::SHAPE } else { subset }.arguments(&tool.input_schema);
+        if arguments.has_moved_pattern {
+            self.settings.warn(&format!(
+                "may refuse a `pattern` of the tool `{}`, so that was moved into a description",
+                tool.name
+            ));
+        }
+        let untranslated = || {
+            let mut schema = object! {"type": "object", "properties": object! {}};
+            if !was_refused {
+                return schema.with(&tool.input_schema);
+            }
+            schema.insert("description", format!("Follows this JSON Schema: {}", tool.input_schema));
+            schema
+        };
         vec![
-            ("name", names::outgoing(&tool.name, &self.request.tools).into()),
+            ("name", self.tool_name(&tool.name).into()),
             ("description", Some(&tool.description).filter(|text| !text.is_empty()).into()),
-            (schema_key, subset.arguments(&tool.input_schema)),
+            (schema_key, arguments.schema.unwrap_or_else(untranslated)),
         ]
     }
 
     /// The tools as Chat Completions and Ollama list them.
-    fn functions(&self, subset: Subset) -> Json<'a> {
-        let function = |tool| Json::Object(self.declare(tool, "parameters", subset));
-        Json::list(
-            self.request.tools.iter().map(|tool| object! {"type": "function", "function": function(tool)}),
-        )
+    fn functions(&self, declare: impl Fn(&'a ToolDeclaration) -> Vec<(&'a str, Json<'a>)>) -> Json<'a> {
+        let function = |tool| object! {"type": "function", "function": Json::Object(declare(tool))};
+        Json::list(self.request.tools.iter().map(function))
     }
 
     fn unsupported(&self, tool: &ProviderTool) -> Fault {
         let message = format!(
             "the provider `{}` hosts no tool `{}`; remove `provider:{1}`, or use a provider that has it, \
-             such as `openai-responses`, `anthropic` or `gemini`",
+             such as `openai` at its own address, `anthropic` or `gemini`",
             self.request.provider, tool.kind
         );
         Fault::new(FaultKind::Config, message)

@@ -1,22 +1,21 @@
 //! Ollama's own chat API.
 
 use serde_json::Value;
-use tenon_graph::Fault;
+use tenon_graph::{Fault, ToolChoice};
 
-use super::{Call, Protocol};
-use crate::Finish;
+use super::{Call, Protocol, ReplyError};
 use crate::history::{PastCall, Turn};
 use crate::json::{Json, Lenient, into_text, object};
-use crate::reply::{Fragment, Reply};
+use crate::reply::{Counts, Fragment, Reply};
 use crate::schema::Subset;
+use crate::settings::{Refusal, Settings};
+use crate::{Finish, ToolDeclaration};
 
 /// What becomes a grammar without fail. A `pattern` may not.
 const OUTPUT: Subset = Subset {
     keywords: &["minimum", "maximum", "minItems", "additionalProperties", "prefixItems"],
-    max_optional: None,
+    ..Subset::SHAPE
 };
-/// The server drops any other keyword of a tool's schema.
-const ARGUMENTS: Subset = Subset { keywords: &[], max_optional: None };
 
 pub(crate) struct Ollama;
 
@@ -37,13 +36,24 @@ impl Protocol for Ollama {
         true
     }
 
+    fn adjust(&self, settings: &mut Settings) {
+        settings.avoid(Refusal::ForcedTool);
+    }
+
     fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault> {
-        let (request, parameters) = (call.request, call.request.parameters);
+        let (request, parameters) = (call.request, call.settings.parameters);
         if let Some(tool) = request.provider_tools.first() {
             return Err(call.unsupported(tool));
         }
+        // The API has no `tool_choice`, so a model that may call no tool is shown none.
+        let has_tools = !request.tools.is_empty() && request.tool_choice != ToolChoice::None;
         // A format holds from the first token, which leaves a model no way to call a tool.
-        let schema = request.output_schema.as_ref().filter(|_| request.tools.is_empty());
+        let schema = call.output_schema().filter(|_| !has_tools);
+        // Only gpt-oss has levels of reasoning. The other models have a switch.
+        let has_levels = call.settings.reasons() && request.model.contains("gpt-oss");
+        let think = parameters
+            .reasoning
+            .map(|level| if has_levels { level.name().into() } else { Json::from(call.settings.reasons()) });
         let mut messages =
             Vec::from_iter(call.system(false).map(|text| object! {"role": "system", "content": text}));
         for turn in call.turns {
@@ -52,20 +62,27 @@ impl Protocol for Ollama {
         Ok(object! {
             "model": &request.model,
             "messages": messages,
-            "tools": call.functions(ARGUMENTS),
+            "tools": has_tools.then(|| call.functions(|tool| declare(call, tool))),
+            "think": think,
+            // By default the server cuts a prompt to fit its window, and does not say so.
+            "truncate": false,
+            "shift": false,
             "format": schema.map(|schema| OUTPUT.output(schema).unwrap_or_else(|| "json".into())),
             "options": object! {
                 "temperature": parameters.temperature,
                 "top_p": parameters.top_p,
                 "num_predict": parameters.max_tokens,
+                "num_ctx": call.window.map(|tokens| tokens as u64),
             },
             "stream": call.stream,
         })
     }
 
-    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), String> {
-        reply.count(event["prompt_eval_count"].as_u64(), event["eval_count"].as_u64());
+    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), ReplyError> {
+        let (prompt, completion) = (event["prompt_eval_count"].as_u64(), event["eval_count"].as_u64());
+        reply.counts.update(Counts { prompt, completion, ..Counts::default() });
         let mut message = event.remove("message");
+        reply.think(message["thinking"].text());
         reply.write(message["content"].text());
         if !message["thinking"].text().is_empty() {
             reply.items.resize(1, Value::Null);
@@ -81,6 +98,17 @@ impl Protocol for Ollama {
         }
         Ok(())
     }
+}
+
+/// The server keeps only the shape of a tool's schema, and drops the description at its top.
+fn declare<'a>(call: &Call<'a>, tool: &'a ToolDeclaration) -> Vec<(&'a str, Json<'a>)> {
+    let mut members = call.declare(tool, "parameters", Subset::SHAPE);
+    if let [_, (_, description), (_, Json::Object(schema))] = &mut members[..]
+        && let Some((_, Json::Text(note))) = schema.extract_if(.., |(key, _)| *key == "description").next()
+    {
+        *description = format!("{} {note}", tool.description).trim_start().to_owned().into();
+    }
+    members
 }
 
 fn push_turn<'a>(turn: &'a Turn, messages: &mut Vec<Json<'a>>) {

@@ -33,6 +33,8 @@ pub struct ProviderConfig {
     pub prices: BTreeMap<String, Price>,
     /// The tokens that a prompt and its reply may take together: by model, or `*` for all others.
     pub context_windows: BTreeMap<String, NonZeroUsize>,
+    /// Whether to ask for prompt caching, where a provider must be asked. By default true.
+    pub prompt_caching: Option<bool>,
     /// Fields that are merged into each request for a completion.
     pub provider_options: serde_json::Map<String, serde_json::Value>,
     /// What a `scripted` provider answers.

@@ -65,7 +65,6 @@ impl Provider {
     }
 
     /// Abilities belong to the model, so they apply at any server that has it.
-    #[expect(dead_code)]
     pub fn abilities(&self, model: &str) -> Abilities {
         Row::of_maker(model).or_else(|| self.row(model)).map(Row::abilities).unwrap_or_default()
     }

@@ -9,6 +9,8 @@ const LEAST_HELD: usize = 4;
 
 pub(crate) struct LiveText<'a> {
     on_token: OnToken<'a>,
+    /// Makes a piece the reply's text or its reasoning.
+    token: fn(&str) -> Token<'_>,
     /// The key, and what stands for it.
     key: Option<(String, String)>,
     /// How much of the reply's text has been passed on.
@@ -16,8 +18,8 @@ pub(crate) struct LiveText<'a> {
 }
 
 impl<'a> LiveText<'a> {
-    pub fn new(on_token: OnToken<'a>) -> Self {
-        Self { on_token, key: None, passed: 0 }
+    pub fn new(on_token: OnToken<'a>, token: fn(&str) -> Token<'_>) -> Self {
+        Self { on_token, token, key: None, passed: 0 }
     }
 
     /// A placeholder, which the masker leaves alone, is not held back.
@@ -26,19 +28,24 @@ impl<'a> LiveText<'a> {
         self.key = (mask != key).then_some((key, mask));
     }
 
+    /// Takes this much of the text as passed on.
+    pub fn skip_to(&mut self, length: usize) {
+        self.passed = length;
+    }
+
     /// Passes on what is new in `text`. Until the text is whole, an end that may begin the key waits.
     pub fn advance(&mut self, text: &str, is_whole: bool) {
-        let (passed, on_token) = (&mut self.passed, self.on_token);
+        let (passed, on_token, token) = (&mut self.passed, self.on_token, self.token);
         let pass = |passed: &mut usize, end: usize| {
             if end > *passed {
-                on_token(Token::Text(&text[std::mem::replace(passed, end)..end]));
+                on_token(token(&text[std::mem::replace(passed, end)..end]));
             }
         };
         let Some((key, mask)) = &self.key else { return pass(passed, text.len()) };
         let mut from = text.floor_char_boundary(passed.saturating_sub(LEAST_HELD - 1));
         while let Some(start) = text[from..].find(key.as_str()) {
             pass(passed, from + start);
-            on_token(Token::Text(mask));
+            on_token(token(mask));
             from += start + key.len();
             *passed = from;
         }

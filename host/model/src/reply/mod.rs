@@ -1,5 +1,6 @@
 //! A reply while it arrives, and the checks that make it a [`Response`].
 
+mod counts;
 mod fragments;
 mod live;
 pub(crate) mod opaque;
@@ -9,16 +10,20 @@ use std::collections::HashSet;
 use serde_json::Value;
 use tenon_access::Masker;
 
+pub(crate) use self::counts::Counts;
 pub(crate) use self::fragments::Fragment;
 use self::live::LiveText;
 use crate::history::is_blank;
 use crate::protocol::Protocol;
-use crate::{Finish, OnToken, Price, Request, Response, ToolCall, Usage, names};
+use crate::{Citation, Finish, OnToken, Price, Request, Response, Token, ToolCall, Usage, names};
 
 pub(crate) struct Reply<'a> {
     pub request: &'a Request,
-    pub live: Option<LiveText<'a>>,
+    /// Where the text and the reasoning are streamed to.
+    live: Option<[LiveText<'a>; 2]>,
     pub text: String,
+    pub reasoning: String,
+    citations: Vec<Citation>,
     pub calls: Vec<Fragment>,
     /// The protocol's own form of the reply. See [`opaque`].
     pub items: Vec<Value>,
@@ -28,65 +33,112 @@ pub(crate) struct Reply<'a> {
     pub finish: Option<Finish>,
     /// The provider's reason for a refusal.
     pub refusal: String,
-    /// Whether the provider stopped amid its own tools, and wants the items back to go on.
+    /// Whether the provider stopped part way, and goes on if it is asked again.
     pub paused: bool,
-    prompt_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
+    /// Gemini's token for going on from here.
+    pub continuation: Option<String>,
+    /// Whether the words now arriving are remarks on the way to an answer.
+    pub is_commentary: bool,
+    pub counts: Counts,
 }
 
 impl<'a> Reply<'a> {
     pub fn new(request: &'a Request, on_token: Option<OnToken<'a>>) -> Self {
+        let live = |on_token| {
+            [
+                LiveText::new(on_token, |text| Token::Text(text)),
+                LiveText::new(on_token, |text| Token::Reasoning(text)),
+            ]
+        };
         Self {
             request,
-            live: on_token.map(LiveText::new),
+            live: on_token.map(live),
             text: String::new(),
+            reasoning: String::new(),
+            citations: Vec::new(),
             calls: Vec::new(),
             items: Vec::new(),
             keeps_items: false,
             finish: None,
             refusal: String::new(),
             paused: false,
-            prompt_tokens: None,
-            completion_tokens: None,
+            continuation: None,
+            is_commentary: false,
+            counts: Counts::default(),
         }
+    }
+
+    /// Keeps this key out of the stream.
+    pub fn hide(&mut self, key: &str, masker: &Masker) {
+        self.live.iter_mut().flatten().for_each(|live| live.hide(key.to_owned(), masker));
+    }
+
+    pub fn is_streamed(&self) -> bool {
+        self.live.is_some()
     }
 
     pub fn write(&mut self, token: &str) {
         self.text.push_str(token);
-        if let Some(live) = &mut self.live {
+        if let Some([live, _]) = &mut self.live {
             live.advance(&self.text, false);
         }
     }
 
-    pub fn has_emitted(&self) -> bool {
-        self.live.is_some() && !self.text.is_empty()
+    /// Corrects the text, without streaming any of it again.
+    pub fn replace_text(&mut self, text: String) {
+        if let Some([live, _]) = &mut self.live {
+            live.advance(&self.text, true);
+            live.skip_to(text.len());
+        }
+        self.text = text;
     }
 
-    /// Streams report running totals, so a later count replaces an earlier one.
-    pub fn count(&mut self, prompt_tokens: Option<u64>, completion_tokens: Option<u64>) {
-        self.prompt_tokens = prompt_tokens.or(self.prompt_tokens);
-        self.completion_tokens = completion_tokens.or(self.completion_tokens);
+    pub fn think(&mut self, token: &str) {
+        self.reasoning.push_str(token);
+        if let Some([_, live]) = &mut self.live {
+            live.advance(&self.reasoning, false);
+        }
+    }
+
+    /// Sets the next piece of reasoning apart from the one before.
+    pub fn begin_thought(&mut self) {
+        if !self.reasoning.is_empty() && !self.reasoning.ends_with("\n\n") {
+            self.think("\n\n");
+        }
+    }
+
+    /// Front ends show a citation as a link, so only an address on the web is kept.
+    pub fn cite(&mut self, url: &str, title: &str, quote: &str) {
+        let url = if url.starts_with("https://") || url.starts_with("http://") { url } else { "" };
+        if !(url.is_empty() && title.is_empty() && quote.is_empty()) {
+            self.citations.push(Citation { url: url.into(), title: title.into(), quote: quote.into() });
+        }
+    }
+
+    /// Whether a listener has seen any of the answer.
+    pub fn has_emitted(&self) -> bool {
+        self.is_streamed() && !self.text.is_empty()
     }
 
     /// This reply as the continuation of a paused one.
     pub fn after(mut self, earlier: Self) -> Self {
-        let sum =
-            |left: Option<u64>, right: Option<u64>| left.into_iter().chain(right).reduce(u64::saturating_add);
         self.text.insert_str(0, &earlier.text);
+        self.reasoning.insert_str(0, &earlier.reasoning);
+        self.citations.splice(..0, earlier.citations);
+        self.calls.splice(..0, earlier.calls);
         self.items.splice(..0, earlier.items);
         self.keeps_items |= earlier.keeps_items;
-        self.prompt_tokens = sum(self.prompt_tokens, earlier.prompt_tokens);
-        self.completion_tokens = sum(self.completion_tokens, earlier.completion_tokens);
+        self.counts = self.counts.plus(earlier.counts);
         self
     }
 
     /// Passes on the last of a streamed reply, and masks a credential that came in pieces.
     pub fn end_stream(&mut self, masker: &Masker) {
-        let Some(live) = &mut self.live else { return };
-        live.advance(&self.text, true);
-        for text in
-            self.calls.iter_mut().map(|call| &mut call.arguments).chain([&mut self.text, &mut self.refusal])
-        {
+        let Some([text, reasoning]) = &mut self.live else { return };
+        reasoning.advance(&self.reasoning, true);
+        text.advance(&self.text, true);
+        let arguments = self.calls.iter_mut().map(|call| &mut call.arguments);
+        for text in arguments.chain([&mut self.text, &mut self.reasoning, &mut self.refusal]) {
             let masked = masker.text(text.as_str());
             self.keeps_items &= masked == *text;
             *text = masked;
@@ -96,17 +148,10 @@ impl<'a> Reply<'a> {
     pub fn into_response(self, protocol: &dyn Protocol, price: Option<Price>) -> Response {
         let request = self.request;
         let mut tool_calls = whole_calls(self.calls, request);
-        let usage = match (self.prompt_tokens, self.completion_tokens) {
-            (None, None) => Usage::estimate_call(request, &self.text, &tool_calls),
-            (prompt, completion) => Price::charge(
-                price,
-                Usage {
-                    prompt_tokens: prompt.unwrap_or(0),
-                    completion_tokens: completion.unwrap_or(0),
-                    ..Usage::default()
-                },
-            ),
-        };
+        let usage = self
+            .counts
+            .usage(price)
+            .unwrap_or_else(|| Usage::estimate_call(request, &self.text, &tool_calls));
         let (finish, text) = match self.finish {
             _ if !self.refusal.is_empty() => (Finish::Refusal, self.refusal),
             Some(finish @ (Finish::Length | Finish::Refusal)) => (finish, self.text),
@@ -120,7 +165,18 @@ impl<'a> Reply<'a> {
         }
         let opaque = (is_whole && self.keeps_items)
             .then(|| opaque::seal(self.items, request, protocol, &text, tool_calls.len()));
-        Response { text, tool_calls, opaque, finish, usage, ..Response::default() }
+        let (mut citations, mut cited) = (self.citations, HashSet::new());
+        citations.retain(|citation| cited.insert(citation.clone()));
+        Response {
+            text,
+            reasoning: self.reasoning,
+            citations,
+            tool_calls,
+            opaque,
+            finish,
+            usage,
+            warnings: Vec::new(),
+        }
     }
 }
 

@@ -16,6 +16,8 @@ const MAX_QUOTED_CHARACTERS: usize = 600;
 pub(crate) struct Failure {
     pub fault: Fault,
     pub retry: Retry,
+    /// The provider's own words, if it found fault with the request.
+    pub objection: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +37,11 @@ impl Retry {
 
 impl Endpoint<'_> {
     pub fn failure(&self, kind: FaultKind, problem: &str, retry: Retry) -> Failure {
-        Failure { fault: Fault::new(kind, format!("the provider `{}` {problem}", self.provider)), retry }
+        Failure {
+            fault: Fault::new(kind, format!("the provider `{}` {problem}", self.provider)),
+            retry,
+            objection: None,
+        }
     }
 
     pub(super) fn undelivered(&self, fault: Fault) -> Failure {
@@ -74,7 +80,14 @@ impl Endpoint<'_> {
         let is_transient =
             mentions(text, &["overloaded", "rate_limit", "server_error", "api_error", "unavailable"]);
         let problem = format!("failed while answering ({}); try again, or use another model", quoted(text));
-        self.failure(FaultKind::Model, &problem, Retry::soon_if(is_transient))
+        let objection = (!is_transient).then(|| text.to_owned());
+        Failure { objection, ..self.failure(FaultKind::Model, &problem, Retry::soon_if(is_transient)) }
+    }
+
+    /// A reply that the model spoiled by chance, so that another attempt may do better.
+    pub fn spoiled(&self, text: &str) -> Failure {
+        let problem = format!("gave no usable reply ({}); try again, or use another model", quoted(text));
+        self.failure(FaultKind::Model, &problem, Retry::Soon)
     }
 
     pub(super) fn rejection(&self, response: &HttpResponse, model: &str) -> Failure {
@@ -98,7 +111,10 @@ impl Endpoint<'_> {
         {
             return self.too_long(said, overflow);
         }
-        match status {
+        // OpenAI names the field at fault apart from its message.
+        let objection =
+            matches!(status, 400 | 404 | 422).then(|| format!("{}: {text}", body["error"]["param"].text()));
+        let failure = match status {
             400..=404 if lacks_model => final_one(
                 FaultKind::Config,
                 format!(
@@ -126,8 +142,23 @@ impl Endpoint<'_> {
                 self.failure(FaultKind::Model, &problem, retry)
             }
             500.. => final_one(FaultKind::Model, format!("has a fault of its own ({said}); try again later")),
+            _ if mentions(&text, &["/v1/responses", "web_search_options"]) => final_one(
+                FaultKind::Config,
+                format!(
+                    "needs the Responses API for this request to `{model}` ({said}); \
+                     set `api = \"openai-responses\"` under [providers.{}]",
+                    self.provider
+                ),
+            ),
             _ => final_one(FaultKind::Model, format!("rejected the request to `{model}` ({said})")),
-        }
+        };
+        Failure { objection, ..failure }
+    }
+
+    /// A reply to a prompt that the server cut to `limit` tokens.
+    pub fn cut_prompt(&self, limit: u64) -> Failure {
+        let overflow = Overflow { limit: usize::try_from(limit).ok(), counted: None };
+        self.too_long(&format!("it read only {limit} tokens of it"), overflow)
     }
 
     fn too_long(&self, said: &str, overflow: Overflow) -> Failure {

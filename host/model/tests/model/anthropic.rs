@@ -61,7 +61,7 @@ pub fn stream() -> Answer {
 #[tokio::test]
 async fn a_tool_loop_returns_its_thinking() {
     for (streams, first) in [(false, Answer::json(message(blocks(), Some("tool_use")))), (true, stream())] {
-        let (models, server) = serve("anthropic", "", [first, plain("anthropic")]);
+        let (models, server) = serve("anthropic", "prompt_caching = false", [first, plain("anthropic")]);
         let mut request = with_weather(request("anthropic", "claude-haiku-4-5"));
         let response = take_turn(&models, &mut request, streams).await;
         assert_eq!(

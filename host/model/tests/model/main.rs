@@ -2,13 +2,17 @@
 //! the Ollama that `scripts/with-ollama` starts.
 
 mod anthropic;
+mod caching;
 mod chat;
+mod controls;
 mod embeddings;
 mod failures;
 mod gemini;
 mod histories;
 mod live;
 mod ollama;
+mod reasoning;
+mod refusals;
 mod responses;
 mod schemas;
 mod scripted;
