@@ -16,6 +16,7 @@ mod needs;
 mod request;
 mod secrets;
 mod shorthand;
+mod trace_parent;
 mod vault;
 
 pub use canned::CannedHttp;
@@ -31,4 +32,5 @@ pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
 pub use needs::{Ask, Needs, Revision, Unmet};
 pub use secrets::{SecretText, Secrets};
+pub use trace_parent::TraceParent;
 pub use vault::{Variable, VariableKind, Vault, key_folder};

@@ -5,13 +5,14 @@ mod allocator;
 mod args;
 mod commands;
 mod input;
+mod logging;
 mod view;
 
 use clap::Parser;
 use serde_json::json;
 use tenon::{Error, Problem, Status};
 
-use self::args::Args;
+use self::args::{Args, Command};
 
 /// The process's exit status.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,9 +51,14 @@ async fn run() {
     });
     let is_json = args.json;
     tenon::on_long_build_step(|step| view::note(step));
-    tenon::on_store_notice(|notice| view::note(notice));
+    let is_server = matches!(args.command, Command::Serve(_) | Command::Studio(_) | Command::Mcp { .. });
+    if let Err(error) = logging::init(is_server) {
+        std::process::exit(report(&error, is_json) as i32);
+    }
+    // A server's runs belong to the traces of its callers.
+    let traceparent = std::env::var("TRACEPARENT").ok().filter(|_| !is_server);
     // On a worker, a run wakes its own I/O without crossing threads.
-    let ended = tokio::spawn(commands::run(args)).await;
+    let ended = tokio::spawn(tenon::continue_trace(traceparent.as_deref(), commands::run(args))).await;
     let exit = ended.map_or(Exit::Failed, |result| result.unwrap_or_else(|error| report(&error, is_json)));
     // Returning would wait for a thread that may still be reading the terminal.
     std::process::exit(exit as i32);

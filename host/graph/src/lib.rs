@@ -22,6 +22,7 @@ mod state;
 mod sync;
 mod template;
 mod text;
+mod throttle;
 mod webhook;
 mod workflow;
 
@@ -43,6 +44,7 @@ pub use state::{APPEND, MAX_DEPTH, MAX_GROWTH_BYTES, State, Write, check_depth, 
 pub use sync::lock;
 pub use template::{Scope, Surroundings, Template, ValueTemplate, check_text_size, text_of};
 pub use text::{abridged, is_name_character, is_slip_of, root_cause, steers};
+pub use throttle::Throttle;
 pub use webhook::{Piece, Webhook, pieces};
 pub use workflow::{
     Action, BUILT_IN_TYPES, Checkpoint, Each, Exposure, Intent, ModelNode, Node, NodeIndex, Reference,

@@ -28,7 +28,10 @@ pub async fn if_current(
     let embedder_id = embedder.map(Embedder::id);
     base.blocking(move |base| {
         let sources = folder::list(&base.documents_dir)?;
-        let Ok(manifest) = Manifest::load(&base.index_dir, &base.settings) else { return Ok(None) };
+        let Ok(manifest) = Manifest::load(&base.index_dir, &base.settings) else {
+            tracing::info!("the index in {} is missing or outdated, and is built", base.index_dir.display());
+            return Ok(None);
+        };
         let is_current = embedder_id.is_none_or(|id| manifest.embedded_by.contains(&id))
             && sources.len() == manifest.documents.len()
             && sources.into_iter().zip(&manifest.documents).all(|(mut source, (name, document))| {

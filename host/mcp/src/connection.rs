@@ -125,7 +125,10 @@ impl Connection {
         deadline: Deadline,
     ) -> Result<CallToolResult, Failure> {
         let call = async {
-            let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+            let mut request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+            if let Some(span) = tenon_access::TraceParent::current() {
+                request.meta.get_or_insert_default().set_traceparent(span);
+            }
             match self.peer.call_tool_once(request).await? {
                 CallToolResponse::Complete(result) => Ok(result),
                 _ => Err(Failure::uncertain(

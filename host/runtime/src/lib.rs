@@ -51,7 +51,7 @@ pub use tenon_model::{Citation, Message, ToolCall};
 pub use tenon_package::{Digest, Signed};
 pub use tenon_postgres::Moved;
 pub use tenon_sandbox::Load;
-pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError, on_store_notice};
+pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
 pub use self::api::bundles::Exported;
 pub use self::api::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};
@@ -73,6 +73,7 @@ pub use self::attachment::Attachment;
 pub use self::error::{Error, Refusal, Result};
 pub use self::event::{Annotations, Event, EventKind, Listener};
 pub use self::link::{Kind, Submittable};
+pub use self::otlp::{continue_trace, flush_traces};
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
 pub use self::project::Project;
 pub use self::run::Difference;

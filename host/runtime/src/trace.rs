@@ -46,6 +46,9 @@ pub struct Span {
     /// What happened within it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<Span>,
+    /// An effect's call, and its index within that call.
+    #[serde(skip)]
+    pub(crate) place: Option<(CallPlace, usize)>,
 }
 
 /// The sorts of [`Span`].
@@ -132,7 +135,9 @@ impl Tree {
                         .or_default();
                     self.callers.insert(nested(format!("{prefix}{occurrence}")), span);
                 }
-                self.effects.entry(at).or_default().push(span);
+                let effects = self.effects.entry(at.clone()).or_default();
+                self.spans[span].1.place = Some((at, effects.len()));
+                effects.push(span);
             }
             Entry::Result { at, index, outcome, reused, time, .. } => {
                 let Some(span) = self.effect(&at, index) else { return };
@@ -244,7 +249,15 @@ impl Tree {
         self.last_time = self.last_time.max(start_us);
         self.spans.push((
             parent,
-            Span { kind, name, start_us, duration_us: None, detail: Map::new(), children: Vec::new() },
+            Span {
+                kind,
+                name,
+                start_us,
+                duration_us: None,
+                detail: Map::new(),
+                children: Vec::new(),
+                place: None,
+            },
         ));
         self.spans.len() - 1
     }

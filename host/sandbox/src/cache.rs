@@ -33,7 +33,14 @@ pub fn cache_root() -> Option<PathBuf> {
 /// The folder `name` in the user's cache, if it can be made and no one else can open it.
 pub fn cache_folder(name: &str) -> Option<PathBuf> {
     let dir = cache_root()?.join(name);
-    make_private(&dir).ok()?.then(|| dir.canonicalize().ok())?
+    let cause =
+        match make_private(&dir).and_then(|is_private| is_private.then(|| dir.canonicalize()).transpose()) {
+            Ok(Some(dir)) => return Some(dir),
+            Ok(None) => "it is not private to this user".to_owned(),
+            Err(error) => error.to_string(),
+        };
+    tenon_graph::throttled!(tracing::warn!("compiled code is not cached in {}: {cause}", dir.display()));
+    None
 }
 
 pub(crate) struct Cache {
@@ -77,13 +84,16 @@ impl Cache {
         is_sound.then_some(path)
     }
 
-    /// A failure costs only a later compilation, so it is not reported.
+    /// A failure costs only a later compilation, so it is only logged.
     pub fn put(&self, key: &str, bytes: &[u8]) {
         let (Some(dir), Some(path)) = (&self.dir, self.path(key)) else { return };
-        let _ = write_whole(dir, &path, bytes, checksum_of_entry(key, bytes));
+        let log = |error| {
+            tenon_graph::throttled!(tracing::warn!("cannot update the cache in {}: {error}", dir.display()))
+        };
+        write_whole(dir, &path, bytes, checksum_of_entry(key, bytes)).unwrap_or_else(log);
         // Listing the folder takes longer than compiling a body, so only one key in 16 does it.
         if key.starts_with('0') {
-            let _ = trim(dir);
+            trim(dir).unwrap_or_else(log);
         }
     }
 

@@ -116,7 +116,11 @@ impl Sandbox {
     /// The image that was compiled under `key`.
     pub fn cached_image(&self, key: &str) -> Option<Image> {
         #[allow(unsafe_code, reason = "only `Cache::put` writes there, and its checksum holds")]
-        let module = unsafe { Module::deserialize_file(&self.engine, self.cache.checked_path(key)?) }.ok()?;
+        let module = unsafe { Module::deserialize_file(&self.engine, self.cache.checked_path(key)?) }
+            .inspect_err(|error| {
+                tracing::info!("cached code cannot be loaded, and is compiled again: {error}")
+            })
+            .ok()?;
         Some(Image::from_file(module))
     }
 
@@ -147,7 +151,11 @@ impl Sandbox {
 
     fn cached_component(&self, key: &str) -> Option<Component> {
         #[allow(unsafe_code, reason = "only `Cache::put` writes there, and its checksum holds")]
-        unsafe { Component::deserialize_file(&self.engine, self.cache.checked_path(key)?) }.ok()
+        unsafe { Component::deserialize_file(&self.engine, self.cache.checked_path(key)?) }
+            .inspect_err(|error| {
+                tracing::info!("cached code cannot be loaded, and is compiled again: {error}")
+            })
+            .ok()
     }
 
     fn compile_strangers(&self, key: &str, wasm: &[u8]) -> Result<Component, Fault> {

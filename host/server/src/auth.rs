@@ -42,7 +42,11 @@ impl FromRequestParts<Shared> for Caller {
                 // For whatever reads the body.
                 parts.extensions.insert(caller.taken.clone());
                 // What needs the store or the settings reports their failure itself.
-                let _ = caller.project().catch_up().await;
+                if let Err(error) = caller.project().catch_up().await {
+                    tenon_graph::throttled!(tracing::warn!(
+                        "cannot read the variables and submissions again: {error}"
+                    ));
+                }
                 Ok(caller)
             }
             _ => Err(unauthorized("this needs a token; send `Authorization: Bearer TOKEN`")),

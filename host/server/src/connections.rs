@@ -28,7 +28,9 @@ const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     // The usual soft limit is less than one socket for each waiting run.
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::info!("cannot raise the limit on open files: {error}");
+    }
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
@@ -51,7 +53,10 @@ pub async fn accept(
     let places = Arc::new(Semaphore::new(most()));
     loop {
         let place = places.clone().acquire_owned().await;
-        let Ok((stream, _)) = listener.accept().await else {
+        let log = |error: &io::Error| {
+            tenon_graph::throttled!(tracing::warn!("cannot accept a connection: {error}"))
+        };
+        let Ok((stream, _)) = listener.accept().await.inspect_err(log) else {
             tokio::time::sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
             continue;
         };
@@ -74,11 +79,12 @@ async fn converse(mut stream: TcpStream, router: Router, timeout: Duration, clos
         builder.max_header_size(MAX_HEAD_BYTES).max_buf_size(MAX_BUFFER_BYTES);
         let mut connection =
             pin!(builder.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router)));
-        if closing.run_until_cancelled(connection.as_mut()).await.is_none() {
+        let log = |error| tracing::debug!("a connection ended early: {error}");
+        let Some(ended) = closing.run_until_cancelled(connection.as_mut()).await else {
             connection.as_mut().graceful_shutdown();
-            let _ = connection.await;
-            return;
-        }
+            return connection.await.unwrap_or_else(log);
+        };
+        ended.unwrap_or_else(log);
     }
     // Closing with a refused body unread would reset the connection, and the refusal with it.
     let _ = stream.shutdown().await;

@@ -8,7 +8,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use tenon::Error;
+use tenon::{Error, continue_trace};
 
 use crate::Shared;
 use crate::error::{Answer, Refusal};
@@ -95,10 +95,12 @@ fn authority_of(origin: &str) -> Option<&str> {
 pub async fn around(State(app): State<Shared>, request: Request, next: Next) -> Response {
     let (began, method) = (Instant::now(), request.method().clone());
     let route = request.extensions().get::<MatchedPath>().cloned();
+    let traceparent = request.headers().get("traceparent").cloned();
+    let traceparent = traceparent.as_ref().and_then(|header| header.to_str().ok());
     let mut response = match app.guard.admit(request.headers()) {
         Err(refusal) => refusal.into_response(),
-        Ok(None) => next.run(request).await,
-        Ok(Some(origin)) => share_with(origin, request, next).await,
+        Ok(None) => continue_trace(traceparent, next.run(request)).await,
+        Ok(Some(origin)) => continue_trace(traceparent, share_with(origin, request, next)).await,
     };
     for (name, value) in SAFE_HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
@@ -108,8 +110,10 @@ pub async fn around(State(app): State<Shared>, request: Request, next: Next) -> 
     if let Some(refusal) = response.extensions().get::<Refusal>()
         && refusal.status == StatusCode::INTERNAL_SERVER_ERROR
     {
-        (app.warn)(&format!("{method} {route}: {}", refusal.message));
+        tracing::error!("{method} {route}: {}", refusal.message);
     }
+    let (status, duration_ms) = (response.status().as_u16(), began.elapsed().as_millis() as u64);
+    tracing::debug!(%method, route, status, duration_ms, "answered a request");
     response
 }
 

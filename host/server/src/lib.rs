@@ -50,8 +50,6 @@ pub struct Options {
     pub client_timeout: Duration,
     /// How long runs have to end when the server stops.
     pub grace: Duration,
-    /// Hears of trouble that no client is there to be told of.
-    pub warn: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
 /// What every request can reach.
@@ -65,7 +63,6 @@ struct App {
     bodies: body::Budget,
     portions: portion::Portions,
     metrics: metrics::Metrics,
-    warn: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
 type Shared = Arc<App>;
@@ -82,7 +79,7 @@ pub struct Server {
 impl Server {
     /// Listens, links every definition, and begins to continue interrupted runs.
     pub async fn start(project: Project, options: Options) -> Result<Self> {
-        let Options { listen, operator_token, is_studio, client_timeout, grace, warn, .. } = options;
+        let Options { listen, operator_token, is_studio, client_timeout, grace, .. } = options;
         check_operator_token(&operator_token, listen)?;
         let guard = guard::Guard::new(listen.ip(), options.allowed_hosts, options.allowed_origins)?;
         let unusable = |cause| {
@@ -93,8 +90,7 @@ impl Server {
         project.check_store_is_writable()?;
         project.check_vault_key().await?;
         let tokens = project.tokens();
-        let service =
-            Service::new(project, ServiceOptions { keeps_last_good: !is_studio, warn: warn.clone() });
+        let service = Service::new(project, ServiceOptions { keeps_last_good: !is_studio });
         service.keep_up().await;
         let app = App {
             service,
@@ -106,7 +102,6 @@ impl Server {
             bodies: body::Budget::new(client_timeout),
             portions: portion::Portions::default(),
             metrics: metrics::Metrics::new(),
-            warn,
         };
         Ok(Self { app: app.into(), listener, address, client_timeout, grace })
     }
@@ -139,7 +134,9 @@ impl Server {
         if !drains {
             service.stop(self.grace).await;
         }
-        let _ = tokio::time::timeout(FAREWELL, open.wait()).await;
+        if tokio::time::timeout(FAREWELL, open.wait()).await.is_err() {
+            tracing::info!(connections = open.len(), "closing the connections that are still open");
+        }
         service.close().await;
     }
 }

@@ -11,4 +11,4 @@ mod notices;
 
 pub use interface::*;
 pub use local::{Holdings, Inventory, LocalStore};
-pub use notices::{Backoff, on_store_notice};
+pub use notices::Backoff;

@@ -6,7 +6,7 @@ mod crashes;
 mod definitions;
 mod graphs;
 mod kills;
-mod otlp;
+pub mod otlp;
 mod pauses;
 mod processes;
 mod replay;

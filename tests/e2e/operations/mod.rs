@@ -4,6 +4,8 @@ mod cache;
 mod canned;
 mod clock;
 mod connections;
+mod llm_traces;
+mod logs;
 mod outdated;
 mod restores;
 mod tls;

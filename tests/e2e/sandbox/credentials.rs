@@ -91,6 +91,7 @@ fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
         ("GRANT_KEY", GRANTS_KEY),
         ("MODEL_KEY", MODELS_KEY),
         ("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url),
+        ("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true"),
     ];
     // Commands have the keys too, or they could not leak them.
     let tenon = |arguments: &[&str]| {

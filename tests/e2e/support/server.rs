@@ -19,6 +19,8 @@ pub struct Request {
     /// Names are in lower case.
     pub headers: Vec<(String, String)>,
     pub body: String,
+    /// The body, for one that is not text.
+    pub bytes: Vec<u8>,
 }
 
 pub struct Response {
@@ -87,9 +89,14 @@ fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
     let mut words = head.split(' ').map(str::to_owned);
     let headers = head.lines().skip(1).filter_map(|line| line.split_once(": "));
     let headers = headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-    let request =
-        Request { method: words.next().unwrap(), path: words.next().unwrap(), headers, body: String::new() };
+    let request = Request {
+        method: words.next().unwrap(),
+        path: words.next().unwrap(),
+        headers,
+        body: String::new(),
+        bytes: Vec::new(),
+    };
     let mut body = vec![0; request.header("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
-    Ok(Request { body: String::from_utf8_lossy(&body).into_owned(), ..request })
+    Ok(Request { body: String::from_utf8_lossy(&body).into_owned(), bytes: body, ..request })
 }

@@ -25,7 +25,7 @@ use crate::grant::injection::may_be_token;
 use crate::mask::Masker;
 use crate::message::is_refusal;
 use crate::request::{RequestHead, destination};
-use crate::{Grant, HttpRequest, HttpResponse, Secrets};
+use crate::{Grant, HttpRequest, HttpResponse, Secrets, TraceParent};
 
 /// As many as `fetch` follows.
 const MAX_REDIRECTS: usize = 20;
@@ -117,14 +117,15 @@ impl Egress {
     ///
     /// This is for the operator's services, many of which take a placeholder such as `none` for a
     /// key. Masking one would corrupt their replies, so a successful response is masked only for
-    /// credentials that could be tokens.
+    /// credentials that could be tokens. Only these services are told the current [`TraceParent`].
     pub async fn stream(
         &self,
         who: &str,
         grant: &Grant,
-        request: HttpRequest,
+        mut request: HttpRequest,
         max_response_bytes: usize,
     ) -> Result<HttpStream, SendError> {
+        request.headers.extend(TraceParent::current().map(|span| (TraceParent::HEADER.into(), span.into())));
         let credentials = self.credentials(grant);
         let tokens = self.secrets.masker_of(credentials.iter().filter(|text| may_be_token(text)).cloned());
         let mut exchange = self.exchange(who, grant, credentials, false);

@@ -1,6 +1,5 @@
 //! `mcp`. Nothing but the protocol may go to stdout.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tenon::{Exposed, Result, Service, ServiceOptions};
@@ -14,8 +13,7 @@ const GRACE: Duration = Duration::from_secs(1);
 
 impl Session {
     pub(super) async fn mcp(&self, refs: Vec<String>) -> Result<Exit> {
-        let options =
-            ServiceOptions { keeps_last_good: true, warn: Arc::new(|message: &str| view::warning(message)) };
+        let options = ServiceOptions { keeps_last_good: true };
         let (service, are_given) = (Service::new(self.project.clone(), options), !refs.is_empty());
         self.project.limit_load();
         let exposure = service.exposure(refs);

@@ -43,7 +43,6 @@ impl Session {
             allowed_origins: args.allow_origin,
             client_timeout: Duration::from_secs(args.client_timeout.into()),
             grace: Duration::from_secs(args.grace.into()),
-            warn: Arc::new(|message: &str| view::warning(message)),
         };
         let server = Server::start(self.project.clone(), options).await?;
         let stop = first_signal(

@@ -13,6 +13,9 @@ use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
+use tracing::Level;
+
+use crate::logging;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -74,15 +77,40 @@ pub fn print_json_beside(bar: &indicatif::ProgressBar, value: &impl Serialize) {
 }
 
 pub fn note(text: impl Display) {
-    diagnose(&harmless(&text.to_string()));
+    tell(Level::INFO, &text.to_string());
 }
 
 pub fn error(text: impl Display) {
-    diagnose(&format!("{ERROR}error:{ERROR:#} {}", harmless(&text.to_string())));
+    tell(Level::ERROR, &text.to_string());
 }
 
 pub fn warning(text: impl Display) {
-    diagnose(&format!("{WARNING}warning:{WARNING:#} {}", harmless(&text.to_string())));
+    tell(Level::WARN, &text.to_string());
+}
+
+fn tell(level: Level, text: &str) {
+    match level {
+        _ if logging::takes_notes() => logging::write(level, "tenon", text, Default::default()),
+        Level::INFO => diagnose(&harmless(text)),
+        _ => log_entry(level, None, text),
+    }
+}
+
+/// `origin` is the entry's time and target, if those are shown.
+pub fn log_entry(level: Level, origin: Option<(String, &str)>, text: &str) {
+    let (style, label) = match level {
+        Level::ERROR => (ERROR, "error"),
+        Level::WARN => (WARNING, "warning"),
+        Level::INFO => (GOOD, "info"),
+        _ => (FAINT, "debug"),
+    };
+    let origin = origin.map(|(time, target)| format!("{FAINT}{time} {target}{FAINT:#} ")).unwrap_or_default();
+    diagnose(&format!("{origin}{style}{label}:{style:#} {}", harmless(text)));
+}
+
+/// Prints a line of JSON that is already harmless.
+pub fn log_line(json: &str) {
+    write_line(io::stderr().lock(), json);
 }
 
 pub fn table<const N: usize>(header: [&str; N], rows: Vec<[String; N]>, if_empty: &str) {

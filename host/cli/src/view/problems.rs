@@ -9,7 +9,11 @@ const MAX_BEFORE_RUN: usize = 5;
 
 pub fn show<'a>(problems: impl IntoIterator<Item = &'a Problem>) {
     for problem in problems {
-        super::diagnose(&format!("{}\n\n", render(problem)));
+        match (crate::logging::takes_notes(), problem.is_error()) {
+            (false, _) => super::diagnose(&format!("{}\n\n", render(problem))),
+            (true, true) => super::error(problem),
+            (true, false) => super::warning(problem),
+        }
     }
 }
 

@@ -91,6 +91,7 @@ impl Project {
             format: Default::default(),
             run_id: crate::new_id(),
             pin: blobs[0].clone(),
+            traceparent: tenon_access::TraceParent::current(),
             time: now_us(),
             ..source.start
         };

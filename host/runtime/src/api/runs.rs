@@ -24,7 +24,8 @@ impl Project {
 
     /// All that a run has done.
     pub async fn trace(&self, run_id: &str) -> Result<Trace> {
-        self.read_trace(run_id, self.summary(run_id).await?.status).await
+        let status = self.summary(run_id).await?.status;
+        Ok(self.read_journal(run_id, 2, |batches| Trace::read(run_id, status, batches)).await?.0)
     }
 
     /// Deletes the runs that match, and frees their space and that of all data without an owner. If the

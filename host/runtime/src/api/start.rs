@@ -147,6 +147,7 @@ impl Workflow {
             locale: input.locale.unwrap_or_else(|| "en".to_owned()),
             strict: input.strict,
             canned_http: self.project.shared.canned_http.get().cloned(),
+            traceparent: tenon_access::TraceParent::current(),
             time: now_us(),
         })
     }

@@ -50,7 +50,9 @@ impl Project {
         if self.has_shared_store() {
             let tenants: Vec<_> = lock(&self.shared.tenancy.tenants).values().cloned().collect();
             let closing = tenants.iter().chain([&self.shared]).map(|shared| shared.backend.close());
-            let _ = tokio::time::timeout(Duration::from_secs(1), join_all(closing)).await;
+            if tokio::time::timeout(Duration::from_secs(1), join_all(closing)).await.is_err() {
+                tracing::warn!("the store did not answer, so runs stay claimed until their leases end");
+            }
         }
     }
 

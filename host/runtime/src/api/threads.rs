@@ -35,7 +35,10 @@ impl Project {
                     Ok(_) | Err(Error::Request(_) | Error::Missing(_)) => {}
                     Err(error) => return Err(error),
                 }
-                *remnant = self.history(run_id).await.ok().map(Remnant::from);
+                let history = self.history(run_id).await;
+                let log =
+                    |error: &Error| tracing::info!(run_id, "cannot read a run of a deleted thread: {error}");
+                *remnant = history.inspect_err(log).ok().map(Remnant::from);
             }
         }
         let turns = crate::thread::delete(store, thread).await?;

@@ -139,6 +139,9 @@ pub(crate) struct Start {
     /// A trial's replies. They are kept here so that it sends nothing when it is resumed, either.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canned_http: Option<Arc<CannedHttp>>,
+    /// The caller's span, if the run began within a distributed trace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<tenon_access::TraceParent>,
     pub time: u64,
 }
 

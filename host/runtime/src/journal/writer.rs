@@ -245,7 +245,12 @@ impl Journal {
         }
         closed?;
         // Whoever hears the outcome may turn to another server at once. A failed release is tried again.
-        let _ = self.store.released(&self.run_id).await;
+        if let Err(error) = self.store.released(&self.run_id).await {
+            tenon_graph::throttled!(tracing::warn!(
+                run_id = self.run_id,
+                "cannot release a run yet: {error}"
+            ));
+        }
         Ok(())
     }
 

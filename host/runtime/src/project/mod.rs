@@ -17,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
 use tenon_access::{CannedHttp, Egress, Secrets, Vault};
+use tenon_graph::throttled;
 use tenon_package::Shelf;
 use tenon_store::Store;
 use tokio::sync::watch;
@@ -129,9 +130,10 @@ impl Project {
         self.shared.interrupted.send_replace(true);
     }
 
-    /// Ends MCP servers, and puts the store in order. Nothing is lost without it, but the next
-    /// start is slower, and in a shared store runs may look busy until their leases end.
+    /// Flushes exported traces, ends MCP servers, and puts the store in order. No data is lost without it,
+    /// but the next start is slower, and in a shared store runs may look busy until their leases end.
     pub async fn close(&self) {
+        crate::flush_traces().await;
         let tenants: Vec<_> = lock(&self.shared.tenancy.tenants).values().cloned().collect();
         for tenant in tenants {
             tenant.backend.close().await;
@@ -169,7 +171,9 @@ impl Shared {
                 fs::write(folder.join(".gitignore"), "*\n")?;
             }
             // A project that cannot be written may still have all that it needs.
-            let _ = self.config.update_marker();
+            if let Err(error) = self.config.update_marker() {
+                throttled!(tracing::info!("cannot update the marker of the settings: {error}"));
+            }
             Ok(())
         };
         make().map_err(|cause| unwritable(&folder, cause))

@@ -1,11 +1,11 @@
 //! Reading journals within `host_memory_mb`.
 
-use tenon_store::{Status, StoreError};
+use tenon_store::StoreError;
 use tokio::sync::Semaphore;
 
 use super::Project;
 use crate::journal::{History, Journal, Purpose};
-use crate::{Held, Result, Trace};
+use crate::{Held, Result};
 
 /// A journal can be counted only once it has been fetched, so a party fetches few at a time.
 const AT_ONCE: usize = 2;
@@ -27,10 +27,6 @@ impl Project {
         read: impl FnOnce(&[Vec<u8>]) -> Result<T>,
     ) -> Result<(T, Held)> {
         self.read_fetched(self.shared.store.journal(run_id), copies, read).await
-    }
-
-    pub(crate) async fn read_trace(&self, run_id: &str, status: Status) -> Result<Trace> {
-        Ok(self.read_journal(run_id, 2, |batches| Trace::read(run_id, status, batches)).await?.0)
     }
 
     /// What a claimed run has done so far.

@@ -69,7 +69,9 @@ impl Project {
                 }
             }
             // The change is stored, whether or not this process can read it back just now.
-            let _ = self.shared.refresh_copies(Duration::ZERO).await;
+            if let Err(error) = self.shared.refresh_copies(Duration::ZERO).await {
+                tracing::warn!("cannot read the changed variables back: {error}");
+            }
             return Ok(outcome);
         }
     }

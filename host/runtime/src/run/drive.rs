@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tenon_access::Halt;
+use tenon_graph::throttled;
 use tenon_store::{Durability, Status, StoreError};
 
 use super::frame::Frame;
 use super::{Mode, Probation, Run, Stop};
 use crate::journal::{End, Entry, Given, History, Journal, now_us};
 use crate::link::Program;
-use crate::{Error, EventKind, Failure, Outcome, Project, Result, lock};
+use crate::otlp::Exporter;
+use crate::{Error, EventKind, Failure, Outcome, Project, Result, Trace, lock};
 
 /// How often gathered entries are committed, and other processes heard.
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -61,6 +63,14 @@ pub(crate) async fn drive(
     let journal = run.journal().expect("the run is live");
     run.emit("", EventKind::TraceStarted { workflow: &run.start.workflow, resumed });
 
+    tracing::info!(
+        run_id = id,
+        tenant = project.tenant_name(),
+        workflow = run.start.workflow,
+        resumed,
+        "run started"
+    );
+
     let mut main = Frame::main(&run);
     let (status, error, _no_more_effects) = tokio::select! {
         biased;
@@ -99,10 +109,34 @@ pub(crate) async fn drive(
         }
         outcome
     });
-    if status != Status::Running {
-        crate::otlp::export(project, &outcome).await;
+    tracing::info!(
+        run_id = outcome.run_id,
+        tenant = project.tenant_name(),
+        %status,
+        error_kind = outcome.error.as_ref().map(|failure| failure.kind.to_string()),
+        node_id = outcome.error.as_ref().and_then(|failure| failure.node_id.as_deref()),
+        "run stopped"
+    );
+    // An unfinished run sends its spans together with those of its next stretch.
+    if let Some(exporter) = Exporter::get().filter(|_| !status.is_unfinished()) {
+        let project = Project { listener: None, ..project.clone() };
+        exporter.export(&run.start, trace_so_far(project, outcome.run_id.clone(), status, journal.length()));
     }
     Ok(outcome)
+}
+
+/// The trace of the journal's first `length` bytes. The run may be resumed before it is read.
+async fn trace_so_far(project: Project, run_id: String, status: Status, length: usize) -> Result<Trace> {
+    let read = project.read_journal(&run_id, 2, |batches| {
+        let mut bytes = 0;
+        let within = batches.iter().take_while(|batch| {
+            bytes += batch.len();
+            bytes <= length
+        });
+        let batches = &batches[..within.count()];
+        crate::block_in_place(|| Trace::read(&run_id, status, batches))
+    });
+    Ok(read.await?.0)
 }
 
 /// A run that is fenced needs no resuming, since another process has it.
@@ -146,14 +180,19 @@ impl Run {
                 continue;
             }
             // Keeps `recent` fresh. A file that is wrong is reported by the next effect.
-            let _ = self.project.refresh_submissions().await;
+            if let Err(error) = self.project.refresh_submissions().await {
+                throttled!(tracing::warn!(run_id = self.id, "cannot read the submissions again: {error}"));
+            }
             let signals =
                 async { self.commit_to(journal, Durability::Process).await.and(journal.signals().await) };
             let Ok(signals) = signals.await.map_err(|error| self.stop_for(error)) else {
                 return Status::Interrupted;
             };
             for message in &signals {
-                let Some(signal) = self.read_signal(journal, message).await else { continue };
+                let signal = self.read_signal(journal, message).await.inspect_err(|cause| {
+                    tracing::error!(run_id = self.id, "an answer or a cancellation is lost: {cause}");
+                });
+                let Ok(signal) = signal else { continue };
                 match signal {
                     Signal::Cancel => {
                         journal.add([&Entry::Cancelling]);
@@ -175,12 +214,15 @@ impl Run {
         }
     }
 
-    async fn read_signal(&self, journal: &Journal, message: &[u8]) -> Option<Signal> {
-        let signal = serde_json::from_slice(message).ok()?;
-        let Signal::Stored(digest) = signal else { return Some(signal) };
-        let stored = self.project.store.blob(&digest).await.ok()??;
+    async fn read_signal(&self, journal: &Journal, message: &[u8]) -> Result<Signal, String> {
+        // The parser's own message could quote the answer.
+        let parse = |json: &[u8]| serde_json::from_slice(json).map_err(|_| "it cannot be read".to_owned());
+        let signal = parse(message)?;
+        let Signal::Stored(digest) = signal else { return Ok(signal) };
+        let stored = self.project.store.blob(&digest).await.map_err(|error| error.to_string())?;
+        let stored = stored.ok_or("it is not in the store")?;
         journal.adopt(digest);
-        serde_json::from_slice(&stored).ok()
+        parse(&stored)
     }
 
     /// Its sender learns from the journal whether it was the one that counted.

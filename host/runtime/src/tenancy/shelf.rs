@@ -77,7 +77,15 @@ impl Stock {
     /// One that this version cannot read grants nothing.
     pub fn grants(&self) -> impl Iterator<Item = (&str, TenantGrant)> {
         self.list(GRANTS).filter_map(|(name, item)| {
-            Some((name, TenantGrant::read(&serde_json::from_slice(&item.bytes).ok()?).ok()?))
+            let grant =
+                serde_json::from_slice(&item.bytes).ok().and_then(|json| TenantGrant::read(&json).ok());
+            if grant.is_none() {
+                tenon_graph::throttled!(tracing::warn!(
+                    grant = name,
+                    "a tenant's grant cannot be read, so it grants nothing"
+                ));
+            }
+            Some((name, grant?))
         })
     }
 

@@ -67,7 +67,11 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let (notes, mut unsent) = mpsc::channel(MAX_UNSENT_NOTES);
         let input = request.arguments.unwrap_or_default().into();
-        let mut calling = Box::pin(self.call(&request.name, input, notes));
+        let head = context.extensions.get::<axum::http::request::Parts>();
+        let traceparent =
+            context.meta.get_traceparent().or_else(|| head?.headers.get("traceparent")?.to_str().ok());
+        let mut calling =
+            Box::pin(tenon::continue_trace(traceparent, self.call(&request.name, input, notes)));
         let (token, mut progress) = (context.meta.get_progress_token(), 0.0);
         let called = loop {
             let noted = async { Some((token.clone()?, unsent.recv().await?)) };
@@ -77,7 +81,9 @@ impl ServerHandler for Handler {
                     progress += 1.0;
                     let mut notification = ProgressNotificationParam::new(token, progress);
                     notification.message = Some(note);
-                    let _ = context.peer.notify_progress(notification).await;
+                    if context.peer.notify_progress(notification).await.is_err() {
+                        tracing::debug!("an MCP client did not get a notice of progress");
+                    }
                 }
                 called = &mut calling => break called,
                 // The run goes on, as it does when any client leaves.

@@ -73,7 +73,8 @@ impl Transport<RoleServer> for Stdio {
                 self.refusing = None;
             }
             let room = (MAX_LINE_BYTES - self.line.len()) as u64;
-            (&mut self.input).take(room).read_until(b'\n', &mut self.line).await.ok()?;
+            let filled = (&mut self.input).take(room).read_until(b'\n', &mut self.line).await;
+            filled.inspect_err(|error| tracing::error!("cannot read from the MCP client: {error}")).ok()?;
             let line = std::mem::take(&mut self.line);
             let is_unfinished = *line.last()? != b'\n' && line.len() == MAX_LINE_BYTES;
             let was_cut = std::mem::replace(&mut self.is_cut, is_unfinished);

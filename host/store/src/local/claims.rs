@@ -164,8 +164,12 @@ impl Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        if self.has_slot() {
-            let _ = free(&self.holder.slots, self.slot_offset);
+        if self.has_slot()
+            && let Err(error) = free(&self.holder.slots, self.slot_offset)
+        {
+            tenon_graph::throttled!(tracing::warn!(
+                "cannot release a run, so it stays claimed until this process ends: {error}"
+            ));
         }
         if *lock(&self.delivered) > 0 {
             let _ = fs::remove_file(signals_path(&self.holder.dir, self.fence));

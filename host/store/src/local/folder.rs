@@ -164,7 +164,12 @@ impl Folder {
     fn settle(&self) {
         let _settling = lock(&self.settling);
         let Some((view, _)) = lock(&self.unsettled).take() else { return };
-        let _ = view.sync().and_then(|()| self.checkpoint(&view));
+        if let Err(error) = view.sync().and_then(|()| self.checkpoint(&view)) {
+            let error = error.explain(&self.dir);
+            tenon_graph::throttled!(tracing::warn!(
+                "cannot sync the store's log and update its index: {error}"
+            ));
+        }
     }
 
     fn checkpoint(&self, view: &View) -> Result<()> {
@@ -209,8 +214,13 @@ fn keep(folder: &Weak<Folder>) {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        if let Some((view, _)) = lock(&self.unsettled).take() {
-            let _ = view.sync();
+        if let Some((view, _)) = lock(&self.unsettled).take()
+            && let Err(error) = view.sync()
+        {
+            let error = error.explain(&self.dir);
+            tracing::error!(
+                "cannot sync the store's log, so a power failure may lose its last entries: {error}"
+            );
         }
         if let Some(keeper) = self.keeper.get() {
             keeper.unpark();

@@ -100,7 +100,9 @@ fn stamp(file: &File) {
     stamp[..4].copy_from_slice(&std::process::id().to_le_bytes());
     stamp[4..].copy_from_slice(&COUNTER.fetch_add(1, Ordering::Relaxed).to_le_bytes());
     // The stamp only informs waiters; a full disk must not keep readers out.
-    let _ = os::write_at(file, &stamp, 0);
+    if let Err(error) = os::write_at(file, &stamp, 0) {
+        tenon_graph::throttled!(tracing::debug!("cannot stamp the store's lock: {error}"));
+    }
 }
 
 /// A lock, held until this is dropped.

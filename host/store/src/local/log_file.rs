@@ -166,7 +166,9 @@ impl LogFile {
             self.syncs_since_reserving.store(0, Ordering::Relaxed);
             let mut offsets = (end..end + RESERVED_BYTES).step_by(ZEROS.len());
             // Commits can do without.
-            let _ = offsets.try_for_each(|offset| os::write_at(&self.file, &ZEROS, offset));
+            if let Err(error) = offsets.try_for_each(|offset| os::write_at(&self.file, &ZEROS, offset)) {
+                tenon_graph::throttled!(tracing::warn!("cannot reserve space for the store's log: {error}"));
+            }
         }
         Ok(())
     }
@@ -219,7 +221,11 @@ impl View {
         log.syncs_since_reserving.fetch_add(1, Ordering::Relaxed);
         *synced = Some(end);
         // This may lag behind the truth but never lead it, so it needs no sync and may fail.
-        let _ = os::write_at(&log.synced_file, &frame::encode(&(log.id, end)), 0);
+        if let Err(error) = os::write_at(&log.synced_file, &frame::encode(&(log.id, end)), 0) {
+            tenon_graph::throttled!(tracing::warn!(
+                "cannot record how much of the store's log is synced: {error}"
+            ));
+        }
         Ok(())
     }
 

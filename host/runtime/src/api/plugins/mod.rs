@@ -66,7 +66,9 @@ impl Project {
         let fetched = match settings.locked(name, &Lock::read(self.root())?)? {
             None => source.fetch(self.root()).await?,
             Some(locked) => {
-                let _ = self.shared.make_own_folder();
+                if let Err(error) = self.shared.make_own_folder() {
+                    tracing::info!("{error}");
+                }
                 let wasm = self.shared.shelf().take(name, source, &locked.digest).await?;
                 tenon_package::Fetched {
                     wasm,

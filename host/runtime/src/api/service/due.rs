@@ -26,9 +26,9 @@ impl Service {
         for round in 0_u64.. {
             if self.health() == Health::Ok {
                 self.take_share().await;
-                for name in self.project().tenants().unwrap_or_default() {
+                for name in self.tenant_names() {
                     if (busy_tenants.remove(&name) || round % ROUNDS_A_QUIET_LOOK == 0)
-                        && let Ok(tenant) = self.tenant(&name)
+                        && let Some(tenant) = self.tenant_to_recover(&name)
                         && tenant.take_share().await
                     {
                         busy_tenants.insert(name);
@@ -48,12 +48,18 @@ impl Service {
         if share == 0 {
             return false;
         }
-        // An outage is reported by the watch on the store.
-        let due = project.shared.store.due(share).await.unwrap_or_default();
+        let due = project.shared.store.due(share).await.unwrap_or_else(|error| {
+            tenon_graph::throttled!(tracing::warn!("cannot look for runs that are due: {error}"));
+            Vec::new()
+        });
         if due.is_empty() {
             return false;
         }
-        let _ = project.catch_up().await;
+        if let Err(error) = project.catch_up().await {
+            tenon_graph::throttled!(tracing::warn!(
+                "cannot read the variables and submissions again: {error}"
+            ));
+        }
         // One that is not taken up here is offered again, perhaps to a server that can.
         join_all(due.into_iter().map(|run_id| self.take_over(run_id))).await;
         true

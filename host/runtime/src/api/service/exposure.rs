@@ -149,6 +149,7 @@ impl Exposure {
             tokio::select! {
                 biased;
                 reached = launched.outcome() => {
+                    let reached = reached.inspect_err(|error| tracing::info!(run_id, "a resumed call did not end here: {error}"));
                     if let Some(outcome) = reached.ok().filter(|outcome| !waits_for_others(outcome)) {
                         return Ok(Called::of_tool(outcome));
                     }

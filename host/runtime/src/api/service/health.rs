@@ -51,8 +51,8 @@ impl Service {
             let problem = self.probe().await.err();
             let was_lost = self.0.common.is_store_lost.swap(problem.is_some(), Ordering::Relaxed);
             match problem {
-                Some(problem) if !was_lost => self.warn(&format!("runs wait for the store: {problem}")),
-                None if was_lost => self.warn("the store answers again"),
+                Some(problem) if !was_lost => tracing::warn!("runs wait for the store: {problem}"),
+                None if was_lost => tracing::warn!("the store answers again"),
                 _ => {}
             }
             tokio::time::sleep(PROBE_INTERVAL).await;
@@ -69,7 +69,7 @@ impl Service {
         while tokio::time::timeout(PARTING_PATIENCE, until_answered()).await.is_ok() {
             tokio::time::sleep(PROBE_INTERVAL).await;
         }
-        self.warn("the store does not answer; the runs that wait for it are left interrupted");
+        tracing::error!("the store does not answer; the runs that wait for it are left interrupted");
     }
 
     async fn probe(&self) -> Result<(), String> {

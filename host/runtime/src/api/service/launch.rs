@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use tenon_access::TraceParent;
 use tenon_store::{Status, StoreError};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
@@ -211,10 +212,10 @@ impl Service {
             event_shift: Arc::default(),
         });
         let (work, counted) = (Box::pin(work(launch.clone())), Counted::new(launch));
-        let task = tokio::spawn(async move {
+        let task = tokio::spawn(TraceParent::scope(TraceParent::current(), async move {
             let (result, Counted(launch)) = (work.await, &counted);
             result.map_err(|error| launch.fail(error))
-        });
+        }));
         (task, waiting)
     }
 }
@@ -312,8 +313,10 @@ impl Launch {
             return error;
         };
         let is_fenced = matches!(error, Error::Store(StoreError::Fenced(_)));
-        if !is_fenced {
-            service.warn(&format!("run {run_id} stopped: {error}"));
+        if is_fenced {
+            tracing::info!(run_id, "another process has taken the run over");
+        } else {
+            tracing::error!(run_id, "run {run_id} stopped: {error}");
         }
         if !(service.takes_due_runs() && (is_fenced || service.is_outage(&error))) {
             return error;

@@ -86,7 +86,11 @@ impl Service {
     pub async fn reload(&self) {
         let (project, cache) = (self.project(), &self.0.linked);
         // Whoever uses a definition is told if the store or the settings fail.
-        let _ = project.refresh().await;
+        if let Err(error) = project.refresh().await {
+            tenon_graph::throttled!(tracing::warn!(
+                "cannot read the settings and submissions again: {error}"
+            ));
+        }
         lock(&self.0.tenants).values().chain([self]).for_each(Self::note_submissions);
         let mut catalog = project.catalog();
         let files: Vec<_> = Kind::ALL.iter().flat_map(|kind| catalog.files(*kind).to_vec()).collect();
@@ -104,6 +108,7 @@ impl Service {
             if files.is_empty() {
                 return;
             }
+            tracing::info!(files = files.len(), "reloading the definitions");
             cache.generation.fetch_add(1, Ordering::Relaxed);
             self.notify(|| Change::Definitions { files: files.into_iter().collect() });
         }
@@ -112,7 +117,9 @@ impl Service {
             for file in catalog.files(kind).iter() {
                 let name = Catalog::name_of(file).to_owned();
                 // Whoever uses it is told what is wrong.
-                let _ = self.linked(kind, &name).await;
+                if self.linked(kind, &name).await.is_err() {
+                    tracing::info!(file, "a definition cannot be linked; `tenon check` says why");
+                }
                 present.insert((kind.folder(), name));
             }
         }
@@ -226,7 +233,7 @@ impl Service {
             (Ok(_), Some(cause)) => {
                 if slot.latest.as_ref().is_none_or(|latest| latest.error != error) {
                     let (noun, name) = (kind.noun(), &definition.1);
-                    self.warn(&format!("the {noun} `{name}` goes on as it last worked:\n{cause}"));
+                    tracing::warn!("the {noun} `{name}` goes on as it last worked:\n{cause}");
                 }
                 lock(&cache.stale).insert(definition);
             }

@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
+use tenon_graph::throttled;
 use tenon_store::Status;
 use tokio::sync::{broadcast, watch};
 
@@ -72,13 +73,11 @@ struct Common {
     activity: Mutex<Activity>,
 }
 
-/// How a [`Service`] behaves.
+/// How a [`Service`] behaves. Trouble that no caller is there to be told of is logged with `tracing`.
 #[derive(Clone)]
 pub struct ServiceOptions {
     /// Whether a definition that an edit has broken goes on running as it last worked.
     pub keeps_last_good: bool,
-    /// Hears of trouble that no caller is there to be told of.
-    pub warn: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
 /// What the services of a process have done since it began.
@@ -182,8 +181,9 @@ impl Service {
         self.while_serving(async move {
             loop {
                 recoverer.recover().await;
-                let names = recoverer.project().tenants().unwrap_or_default();
-                for tenant in names.iter().flat_map(|name| recoverer.tenant(name)) {
+                for tenant in
+                    recoverer.tenant_names().iter().filter_map(|name| recoverer.tenant_to_recover(name))
+                {
                     tenant.recover().await;
                 }
                 tokio::time::sleep(RECOVERY_INTERVAL).await;
@@ -248,8 +248,20 @@ impl Service {
         }
     }
 
-    fn warn(&self, message: &str) {
-        (self.0.common.options.warn)(message);
+    fn tenant_names(&self) -> Vec<String> {
+        let names = self.project().tenants();
+        names
+            .inspect_err(|error| throttled!(tracing::warn!("cannot look for tenants' runs: {error}")))
+            .unwrap_or_default()
+    }
+
+    fn tenant_to_recover(&self, name: &str) -> Option<Self> {
+        let tenant = self.tenant(name);
+        tenant
+            .inspect_err(|error| {
+                throttled!(tracing::warn!(tenant = name, "cannot look for a tenant's runs: {error}"))
+            })
+            .ok()
     }
 
     fn key_of(&self, run_id: &str) -> feed::Key {

@@ -27,7 +27,9 @@ impl Service {
         let filter = RunFilter { statuses: vec![Status::Interrupted], ..RunFilter::default() };
         let interrupted = match self.project().runs(&filter).await {
             Ok(interrupted) => interrupted,
-            Err(error) => return self.warn(&format!("cannot look for interrupted runs: {error}")),
+            Err(error) => {
+                return tenon_graph::throttled!(tracing::warn!("cannot look for interrupted runs: {error}"));
+            }
         };
         for run in interrupted.into_iter().rev() {
             // The rest wait for the next round.
@@ -49,7 +51,7 @@ impl Service {
             Err(Error::Store(StoreError::Busy { .. } | StoreError::Fenced(_))) => {}
             Err(Error::Refused(Refusal::Busy | Refusal::TenantBusy, _)) => return false,
             Err(error) => {
-                self.warn(&format!("cannot continue run {run_id}: {error}"));
+                tracing::warn!(run_id, "cannot continue run {run_id}: {error}");
                 let respite = if self.is_outage(&error) { RESPITE_AFTER_OUTAGE } else { RESPITE };
                 lock(&self.0.unrecovered).insert(run_id, Instant::now() + respite);
             }

@@ -39,8 +39,12 @@ impl<'a> Tally<'a> {
 
     /// Earlier deaths still count against a run that could not be loaded.
     pub async fn settle(self, is_loaded: bool) {
-        // A store that fails here fails the run's next commit too, which reports it.
-        let _ = self.set(if is_loaded { 0 } else { self.deaths }).await;
+        if let Err(error) = self.set(if is_loaded { 0 } else { self.deaths }).await {
+            tenon_graph::throttled!(tracing::warn!(
+                run_id = self.run.run_id,
+                "cannot store the count of a run's crashes: {error}"
+            ));
+        }
     }
 
     async fn set(&self, deaths: u32) -> Result<()> {

@@ -112,7 +112,9 @@ impl Linker<'_> {
             Wasm::Shelved(Arc::new((shelf, name.to_owned(), source, digest.clone())))
         } else {
             // Failing that, the shelf cannot be written either, and the bytes are only held.
-            let _ = self.project.make_own_folder();
+            if let Err(error) = self.project.make_own_folder() {
+                tenon_graph::throttled!(tracing::info!("{error}"));
+            }
             Wasm::Held(shelf.take(name, &source, &digest).await?.into())
         };
         Ok(Located {

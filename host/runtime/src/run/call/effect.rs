@@ -5,14 +5,16 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tenon_access::{Halt, Outcome, Reply, SendError};
+use tenon_access::{Halt, Outcome, Reply, SendError, TraceParent};
 use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::digest;
 use tenon_store::{Durability, KvWrite, StoreError};
+use tracing::Instrument;
 
 use super::Call;
 use super::retrace::Carried;
 use crate::journal::{CallPlace, Class, EffectKind, EffectRecord, Entry, Likeness, ToolSchemas, now_us};
+use crate::otlp::Exporter;
 use crate::run::Around;
 use crate::run::stalls::damaged;
 use crate::{EventKind, Pause, PauseKind, lock};
@@ -248,9 +250,14 @@ impl Begun {
         }
         visit.run.commit(Durability::Disk).await?;
         let awaited = visit.run.journal().map(crate::journal::Journal::await_response);
-        let outcome = match send(permit).await {
+        let span = Exporter::get()
+            .map(|exporter| exporter.span_of_effect(&visit.run.start, &self.call.place, self.index));
+        // The level is the highest, so that whatever is logged within names the run.
+        let logged = tracing::error_span!("effect", run_id = visit.run.id, node_id = visit.node().id);
+        let outcome = match TraceParent::scope(span, send(permit)).instrument(logged).await {
             Ok(reply) => self.finish(Ok(reply), false),
             Err(SendError { fault, maybe_delivered }) => {
+                tracing::info!(run_id = visit.run.id, node_id = visit.node().id, error_kind = %fault.kind, "a request failed");
                 self.finish(Err(fault), maybe_delivered && is_unsafe)
             }
         };

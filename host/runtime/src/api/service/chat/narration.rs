@@ -59,7 +59,12 @@ impl Narration {
             }
             if let Some(outcome) = &self.stopped {
                 // At worst, a reader who rejoins is told again.
-                let _ = self.chat.note_told(outcome).await;
+                if let Err(error) = self.chat.note_told(outcome).await {
+                    tenon_graph::throttled!(tracing::warn!(
+                        run_id = self.run_id,
+                        "cannot record that a reply was sent: {error}"
+                    ));
+                }
                 return Ok(None);
             }
             if let Some(event) = self.follower.next().await? {
@@ -75,9 +80,14 @@ impl Narration {
             // Someone may have answered it since its last event.
             if is_stopping || outcome.status != Status::Running {
                 self.read_decisions().await?;
-                if let Some(question) = self.narrator.end(&outcome) {
+                if let Some(question) = self.narrator.end(&outcome)
+                    && let Err(error) = self.chat.note_asked(&question).await
+                {
                     // At worst, it is asked again.
-                    let _ = self.chat.note_asked(&question).await;
+                    tenon_graph::throttled!(tracing::warn!(
+                        run_id = self.run_id,
+                        "cannot record that a question was asked: {error}"
+                    ));
                 }
                 self.stopped = Some(outcome);
             }

@@ -55,7 +55,12 @@ impl Chat {
     pub(super) async fn latest(&self) -> Result<Option<Latest>> {
         let store = &self.service.project().shared.store;
         let Some(stored) = store.kv_get(CHATS, &self.key()).await? else { return Ok(None) };
-        let Ok(latest) = serde_json::from_slice::<Latest>(&stored) else { return Ok(None) };
+        let Ok(latest) = serde_json::from_slice::<Latest>(&stored) else {
+            tenon_graph::throttled!(tracing::warn!(
+                "the record of a chat's last response cannot be read, and is ignored"
+            ));
+            return Ok(None);
+        };
         Ok(store.summary(&latest.response.run_id).await?.map(|_| Latest { stored, ..latest }))
     }
 

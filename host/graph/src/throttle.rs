@@ -1,0 +1,40 @@
+//! Keeping an error that repeats from flooding a log.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crate::lock;
+
+const INTERVAL: Duration = Duration::from_secs(30);
+
+/// Lets something happen at most once in 30 seconds.
+#[derive(Debug, Default)]
+pub struct Throttle(Mutex<Option<Instant>>);
+
+impl Throttle {
+    /// One that has let nothing happen yet.
+    pub const fn new() -> Self {
+        Self(Mutex::new(None))
+    }
+
+    /// Whether it may happen now.
+    pub fn admits(&self) -> bool {
+        let mut last = lock(&self.0);
+        let is_due = last.is_none_or(|last| last.elapsed() > INTERVAL);
+        if is_due {
+            *last = Some(Instant::now());
+        }
+        is_due
+    }
+}
+
+/// Runs a logging statement at most once in 30 seconds, for an error that an outage repeats.
+#[macro_export]
+macro_rules! throttled {
+    ($log:expr) => {{
+        static THROTTLE: $crate::Throttle = $crate::Throttle::new();
+        if THROTTLE.admits() {
+            $log;
+        }
+    }};
+}
