@@ -7,6 +7,7 @@ mod file;
 mod mistakes;
 mod plugins;
 mod quotas;
+mod settings;
 mod store;
 mod terms;
 
@@ -31,6 +32,7 @@ pub(crate) use self::file::ConfigFile;
 pub(crate) use self::mistakes::how_to_set;
 pub(crate) use self::plugins::{PluginSource, read_docs};
 pub(crate) use self::quotas::{KvLimit, Quotas};
+pub(crate) use self::settings::Settings;
 pub(crate) use self::terms::{Terms, check_name};
 use crate::owner::Owner;
 use crate::{Error, Result};

@@ -60,7 +60,7 @@ impl Project {
         self.shared.vault.clone()
     }
 
-    async fn refreshed_base(&self, reference: &str) -> Result<(crate::project::Base, Refreshed)> {
+    async fn refreshed_base(&self, reference: &str) -> Result<(crate::link::Base, Refreshed)> {
         self.refresh().await?;
         let config = self.shared.config.current()?;
         let name = self
@@ -75,7 +75,7 @@ impl Project {
                 run_id: "",
                 frame: "",
             };
-            self.listener.iter().for_each(|listener| listener(&event));
+            self.runner.listener.iter().for_each(|listener| listener(&event));
         };
         let refreshed = base.refresh(&report).await.map_err(Error::of_provider_work)?;
         Ok((base, refreshed))

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use tenon_graph::{Document, Problem};
 use tenon_package::{Bundle, Digest, Source, check_path};
 
+use crate::link::{Bundled, BundledBase, Contents};
 use crate::link::{Linker, Pin, Provenance, Wasm, without_secrets};
-use crate::owner::{Bundled, BundledBase, Contents, Owner};
+use crate::owner::Owner;
 use crate::{Error, Project, Result, Workflow};
 
 /// A bundle that has been made.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use tenon_access::TenantGrant;
 
-use crate::tenancy::{GRANTS, Shelved};
+use crate::link::{GRANTS, Shelved};
 use crate::{Error, Project, Refusal, Result};
 
 const MAX_GRANT_BYTES: usize = 64 << 10;
@@ -14,7 +14,7 @@ impl Project {
     /// The grants that a tenant has set, as it wrote them, by the name of a tool, node type or component.
     pub async fn grants(&self) -> Result<BTreeMap<String, Value>> {
         self.check_tenant()?;
-        let stock = self.shared.tenancy.shelf.present(&*self.shared.store).await?;
+        let stock = self.shared.submissions.present(&*self.shared.store).await?;
         let read = |item: &Shelved| serde_json::from_slice(&item.bytes).unwrap_or_default();
         Ok(stock.list(GRANTS).map(|(name, item)| (name.to_owned(), read(item))).collect())
     }
@@ -28,7 +28,7 @@ impl Project {
             return Err(Error::Refused(Refusal::TooLarge, "a grant may have 64 KB; list less".to_owned()));
         }
         let (grant, item) = (TenantGrant::read(grant).map_err(Error::Request)?, Shelved::new(written.into()));
-        let _turn = self.shared.tenancy.shelf.turn.lock().await;
+        let _turn = self.shared.submissions.turn.lock().await;
         self.stock_with("grant", GRANTS, name, &item).await?;
         let ceiling = self.shared.config.recent().terms.http.clone().unwrap_or_default();
         ceiling.check(&grant).map_err(|cause| Error::Refused(Refusal::Denied, cause))?;

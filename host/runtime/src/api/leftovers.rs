@@ -64,7 +64,7 @@ impl Project {
             self.revoke(name)?;
         }
         for holder in holders {
-            holder.shared.tenancy.kv.clear(&*holder.shared.store, &kv_scope(kind.sort(), name)).await?;
+            holder.shared.kv.clear(&*holder.shared.store, &kv_scope(kind.sort(), name)).await?;
         }
         Ok(())
     }

@@ -30,7 +30,8 @@ pub use self::resume::Resume;
 pub use self::start::{Input, Workflow};
 pub use self::submissions::Submission;
 use crate::link::Linker;
-use crate::project::{OWN_FOLDER, Project};
+use crate::link::OWN_FOLDER;
+use crate::project::Project;
 
 impl Project {
     /// Every problem in the project. Bodies are compiled, and none is run.

@@ -25,12 +25,12 @@ pub struct Replayed {
 impl Project {
     /// Runs a run again from its journal. Nothing is sent, and nothing is stored. With `latest`,
     /// the definitions are those of the project as it is now.
-    pub async fn replay(&self, run_id: &str, latest: bool) -> Result<Replayed> {
+    pub async fn replay(&self.runner, run_id: &str, latest: bool) -> Result<Replayed> {
         self.summary(run_id).await?;
-        let read = self.read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
+        let read = self.shared.read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
         let history = History::holding(read.await?);
         let (program, _place) = (self.program_for(&history, latest).await?, self.admit().await?);
-        let (outcome, difference) = replay(self, run_id, program, history).await?;
+        let (outcome, difference) = replay(&self.runner, run_id, program, history).await?;
         Ok(Replayed { outcome, difference })
     }
 
@@ -55,7 +55,7 @@ impl Project {
             (workflow, _) => workflow?.program,
         };
         let _place = self.admit().await?;
-        let (outcome, difference) = replay(self, &run_id, program, history).await?;
+        let (outcome, difference) = replay(&self.runner, &run_id, program, history).await?;
         Ok(Replayed { outcome, difference })
     }
 
@@ -65,7 +65,7 @@ impl Project {
         self.summary(run_id).await?;
         // A claimed run is not pruned, so its files last until the fork names them. Any claim will do.
         let source_claim = Journal::claim(self.shared.store.clone(), run_id).await.ok();
-        let read = self.read_journal(run_id, 2, |batches| {
+        let read = self.shared.read_journal(run_id, 2, |batches| {
             let (mut steps, mut turns) = (Vec::new(), Vec::new());
             for entry in journal::parse(batches).flatten() {
                 match entry {
@@ -123,7 +123,7 @@ impl Project {
         drop(source_claim);
         let mut history = History::holding((History::new(start), held));
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
-        drive(self, program, history, journal, Occasion::Started).await
+        drive(&self.runner, program, history, journal, Occasion::Started).await
     }
 
     async fn program_for(&self, history: &History, latest: bool) -> Result<Arc<Program>> {

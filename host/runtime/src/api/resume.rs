@@ -105,7 +105,7 @@ impl Project {
             }
             (claimed, _) => (claimed?, resume.pause),
         };
-        let history = self.history_of(&journal).await?;
+        let history = self.shared.history_of(&journal).await?;
         let status = history.status();
         let is_answered = history.pauses.closed_by(&token).is_some();
         let refuse = |why: &str| Err(Error::Request(format!("run {run_id} {why}")));
@@ -154,7 +154,7 @@ impl Project {
     /// Stops a run for good, also while another process is advancing it.
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
-        match self.history_of(&journal).await {
+        match self.shared.history_of(&journal).await {
             Err(Error::Refused(_, shortage)) => self.cancel_unread(&journal, &shortage).await,
             Err(Error::Store(StoreError::Damaged(_))) => self.cancel_unread(&journal, "it is damaged").await,
             read => cancel_read(&journal, read?).await,
@@ -189,7 +189,7 @@ impl Project {
     ) -> Result<Outcome> {
         let Reopened { program, place: _place } =
             self.reopen(&mut history, &journal, answer, latest, &Occasion::Resumed).await?;
-        drive(self, program, history, journal, Occasion::Resumed).await
+        drive(&self.runner, program, history, journal, Occasion::Resumed).await
     }
 
     /// Links a run's program, and records that the run goes on.
@@ -229,7 +229,7 @@ impl Project {
         self.note_event_shift(clock);
         let resolved =
             answer.as_ref().and_then(|(pause, given)| history.pauses.event_of(pause, &given.answer));
-        if let (Some(listener), Some((frame, kind))) = (&self.listener, resolved) {
+        if let (Some(listener), Some((frame, kind))) = (&self.runner.listener, resolved) {
             listener(&Event { kind, run_id: journal.run_id(), frame });
         }
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
@@ -248,7 +248,7 @@ impl Project {
     pub(super) fn report(&self, history: &History, run_id: &str) -> Outcome {
         let outcome = history.outcome(run_id);
         self.note_event_shift(history.event_clock);
-        self.announce(&outcome);
+        self.runner.announce(&outcome);
         outcome
     }
 

@@ -17,15 +17,14 @@ impl Project {
     /// Where a run stands.
     pub async fn outcome(&self, run_id: &str) -> Result<Outcome> {
         let status = self.summary(run_id).await?.status;
-        let read = self
-            .read_journal(run_id, 1, |batches| Ok(History::read(batches, Purpose::Resume)?.outcome(run_id)));
+        let read = self.shared.read_journal(run_id, 1, |batches| Ok(History::read(batches, Purpose::Resume)?.outcome(run_id)));
         Ok(Outcome { status, ..read.await?.0 })
     }
 
     /// All that a run has done.
     pub async fn trace(&self, run_id: &str) -> Result<Trace> {
         let status = self.summary(run_id).await?.status;
-        Ok(self.read_journal(run_id, 2, |batches| Trace::read(run_id, status, batches)).await?.0)
+        Ok(self.shared.read_journal(run_id, 2, |batches| Trace::read(run_id, status, batches)).await?.0)
     }
 
     /// Deletes the runs that match, and frees their space and that of all data without an owner. If the
@@ -58,7 +57,7 @@ impl Project {
     }
 
     pub(super) async fn history(&self, run_id: &str) -> Result<History> {
-        self.read_journal(run_id, 1, |batches| History::read(batches, Purpose::Resume))
+        self.shared.read_journal(run_id, 1, |batches| History::read(batches, Purpose::Resume))
             .await
             .map(History::holding)
     }

@@ -160,7 +160,7 @@ impl Workflow {
     ) -> Result<Outcome> {
         let project = &self.project;
         let held =
-            project.hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
+            project.shared.hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
         project.make_own_folder()?;
         let (journal, _place) = loop {
             let journal = match Journal::claim(project.shared.store.clone(), &start.run_id).await {
@@ -174,7 +174,7 @@ impl Workflow {
             };
             if !journal.is_new().await {
                 return self
-                    .continue_same(&start, project.history_of(&journal).await?, journal, if_failed)
+                    .continue_same(&start, project.shared.history_of(&journal).await?, journal, if_failed)
                     .await;
             }
             let place = project.admit().await?;

@@ -12,9 +12,10 @@ use tenon_postgres::{Key, Moved};
 use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 
 use crate::files::Stamp;
+use crate::link::OWN_FOLDER;
 use crate::link::is_project;
 use crate::project::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
-use crate::project::{OWN_FOLDER, unwritable};
+use crate::link::unwritable;
 use crate::{Error, Project, Result, lock};
 
 /// An empty file in the local store, written when that was last moved.
@@ -48,7 +49,7 @@ impl Project {
     /// store this does, in at most a second, and otherwise their leases must end first.
     pub async fn abandon_runs(&self) {
         if self.has_shared_store() {
-            let tenants: Vec<_> = lock(&self.shared.tenancy.tenants).values().cloned().collect();
+            let tenants: Vec<_> = lock(&self.shared.tenants).values().cloned().collect();
             let closing = tenants.iter().chain([&self.shared]).map(|shared| shared.backend.close());
             if tokio::time::timeout(Duration::from_secs(1), join_all(closing)).await.is_err() {
                 tracing::warn!("the store did not answer, so runs stay claimed until their leases end");

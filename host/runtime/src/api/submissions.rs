@@ -9,8 +9,8 @@ use tokio::sync::MutexGuard;
 
 use crate::config::check_name;
 use crate::link::{Kind, Linker, Submittable};
+use crate::link::{Shelved, Stock};
 use crate::owner::Owner;
-use crate::tenancy::{Shelved, Stock};
 use crate::{Edit, Error, PlacedProblem, Project, Refusal, Result};
 
 /// Something that has been submitted.
@@ -40,7 +40,7 @@ impl Project {
         content: Vec<u8>,
         version: Option<&str>,
     ) -> Result<(Submission, Vec<Problem>)> {
-        let (item, _turn) = (admitted(kind, content)?, self.shared.tenancy.shelf.turn.lock().await);
+        let (item, _turn) = (admitted(kind, content)?, self.shared.submissions.turn.lock().await);
         let stock = self.stock_with(kind.noun(), kind.folder(), name, &item).await?;
         self.check_version(kind, name, version)?;
         let warnings = self.vet(kind, name, stock).await.inspect_err(|_| self.forget_code(name))?;
@@ -60,14 +60,14 @@ impl Project {
         };
         let scope = crate::component::kv_scope(sort, &self.shared.submitter().marked(name));
         // The data goes first, so that a deletion which is cut short can be repeated.
-        self.shared.tenancy.kv.clear(&*self.shared.store, &scope).await?;
+        self.shared.kv.clear(&*self.shared.store, &scope).await?;
         self.forget_code(name);
         self.shelve(kind.folder(), name, None).await
     }
 
     /// All that has been submitted through this handle.
     pub async fn submissions(&self) -> Result<Vec<Submission>> {
-        let stock = self.shared.tenancy.shelf.present(&*self.shared.store).await?;
+        let stock = self.shared.submissions.present(&*self.shared.store).await?;
         let of_kind = |kind: Submittable| {
             stock.list(kind.folder()).map(move |(name, item)| self.describe(kind, name, item))
         };
@@ -110,7 +110,7 @@ impl Project {
         if !(self.tenant_name().is_some() || self.is_submitted(*kind, name) || (!edits_files && is_new())) {
             return Ok(None);
         }
-        let (kind, _turn) = (Submittable::from(*kind), self.shared.tenancy.shelf.turn.lock().await);
+        let (kind, _turn) = (Submittable::from(*kind), self.shared.submissions.turn.lock().await);
         let item = admitted(kind, text.clone().into())?;
         let vetted =
             self.vet(kind, name, self.stock_with(kind.noun(), kind.folder(), name, &item).await?).await;
@@ -165,7 +165,7 @@ impl Project {
     }
 
     fn check_version(&self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
-        let stock = self.shared.tenancy.shelf.stock();
+        let stock = self.shared.submissions.stock();
         if version.is_none() || version == stock.get(kind.folder(), name).map(Shelved::version) {
             return Ok(());
         }
@@ -185,7 +185,7 @@ impl Project {
     ) -> Result<Stock> {
         self.check_accepting()?;
         check_name(what, name).map_err(Error::Request)?;
-        let before = self.shared.tenancy.shelf.present(&*self.shared.store).await?;
+        let before = self.shared.submissions.present(&*self.shared.store).await?;
         let (after, config) = (before.with(folder, name, Some(item.clone())), self.shared.config.recent());
         let ((count, bytes), (count_before, bytes_before), terms) =
             (after.size(), before.size(), &config.terms);
@@ -205,7 +205,7 @@ impl Project {
     pub(super) async fn shelve(&self, folder: &'static str, name: &str, item: Option<Shelved>) -> Result<()> {
         self.make_own_folder()?;
         let (shared, name) = (self.shared.clone(), name.to_owned());
-        let change = async move { shared.tenancy.shelf.change(&*shared.store, folder, &name, item).await };
+        let change = async move { shared.submissions.change(&*shared.store, folder, &name, item).await };
         Ok(tokio::spawn(change).await.map_err(|cause| Error::System(cause.to_string()))??)
     }
 
@@ -216,7 +216,7 @@ impl Project {
         folder: &str,
         name: &str,
     ) -> Result<MutexGuard<'_, ()>> {
-        let shelf = &self.shared.tenancy.shelf;
+        let shelf = &self.shared.submissions;
         let turn = shelf.turn.lock().await;
         let is_there = shelf.present(&*self.shared.store).await?.get(folder, name).is_some();
         is_there

@@ -7,7 +7,7 @@ use tenon_graph::{Fault, FaultKind};
 use tenon_package::Trust;
 
 use super::{Config, key_of};
-use crate::owner::Bundled;
+use crate::link::Bundled;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

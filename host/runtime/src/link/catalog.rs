@@ -13,9 +13,9 @@ use tenon_graph::{Document, Problem, suggest};
 use super::{Kind, Pin, is_project};
 use crate::config::{Config, Terms};
 use crate::files::{self, FileReader};
+use crate::link::Stock;
+use crate::link::Workspace;
 use crate::owner::Owner;
-use crate::project::Shared;
-use crate::tenancy::Stock;
 
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 
@@ -56,9 +56,9 @@ impl Catalog {
     }
 
     /// The files and the submissions, as the callers of one handle see them.
-    pub fn of_project(project: &Shared, config: Arc<Config>) -> Self {
+    pub fn of_project(project: &Workspace, config: Arc<Config>) -> Self {
         Self {
-            stock: if config.accept_submissions { project.tenancy.shelf.stock() } else { Arc::default() },
+            stock: if config.accept_submissions { project.submissions.stock() } else { Arc::default() },
             config,
             reader: project.files.clone(),
             submitter: project.submitter(),
@@ -67,7 +67,7 @@ impl Catalog {
         }
     }
 
-    pub fn of_pin(project: &Shared, config: Arc<Config>, pin: &Pin) -> Self {
+    pub fn of_pin(project: &Workspace, config: Arc<Config>, pin: &Pin) -> Self {
         Self {
             root: None,
             given: pin.files.clone(),

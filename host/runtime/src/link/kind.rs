@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::{Serialize, Serializer};
 
-use crate::project::OWN_FOLDER;
-use crate::tenancy::COMPONENTS;
+use crate::link::COMPONENTS;
+use crate::link::OWN_FOLDER;
 
 /// What a definition defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

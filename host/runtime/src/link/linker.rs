@@ -25,12 +25,12 @@ use super::catalog::Unresolved;
 use super::{Catalog, Flow, Kind, NodeType, Pin, Program, Target, Tool, withheld};
 use crate::component::Component;
 use crate::config::Config;
+use crate::link::Workspace;
 use crate::owner::Owner;
-use crate::project::Shared;
 use crate::{Error, Result};
 
 pub(crate) struct Linker<'a> {
-    pub(super) project: &'a Shared,
+    pub(super) project: &'a Workspace,
     pub(super) config: Arc<Config>,
     pub catalog: Catalog,
     /// Supplies the plugins in place of the project.
@@ -61,13 +61,13 @@ type Found<T> = Result<Option<T>, Unresolved>;
 
 impl<'a> Linker<'a> {
     /// Links the project's files as they are now.
-    pub fn new(project: &'a Shared) -> Result<Self> {
+    pub fn new(project: &'a Workspace) -> Result<Self> {
         let config = project.config.current()?;
         Ok(Self { config, ..Self::without_settings(project) })
     }
 
     /// What is shared is still as the settings last said.
-    pub fn without_settings(project: &'a Shared) -> Self {
+    pub fn without_settings(project: &'a Workspace) -> Self {
         Self {
             project,
             config: Arc::default(),
@@ -90,7 +90,7 @@ impl<'a> Linker<'a> {
     }
 
     /// The program that a run began with.
-    pub async fn relink(project: &'a Shared, pin: Pin) -> Result<Program> {
+    pub async fn relink(project: &'a Workspace, pin: Pin) -> Result<Program> {
         let main = pin.main.clone();
         project.refresh_submissions().await?;
         let config = project.config.current()?;

@@ -1,14 +1,19 @@
 //! From a project's files to a program: a workflow, and all that it can reach, checked and compiled.
 
+mod bundled;
 mod catalog;
+mod copies;
 mod exposure;
 mod kind;
+mod knowledge;
 mod linker;
 mod pin;
+mod submissions;
 mod survey;
 mod targets;
 mod unread;
 mod withheld;
+mod workspace;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,12 +21,17 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tenon_graph::{Fault, FaultKind, Problem, check_depth, is_reserved};
 
+pub(crate) use self::bundled::{Bundled, BundledBase, Contents};
 pub(crate) use self::catalog::{Catalog, read_text};
+pub(crate) use self::copies::{SEALED_VAULT, VAULT_SCOPE};
 pub use self::kind::{Kind, Submittable, is_project};
+pub(crate) use self::knowledge::Base;
 pub(crate) use self::linker::Linker;
 pub(crate) use self::pin::{Pin, Provenance, Wasm};
+pub(crate) use self::submissions::{COMPONENTS, GRANTS, Shelf, Shelved, Stock};
 pub(crate) use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
 pub(crate) use self::withheld::{check_restored, without_keys, without_secrets};
+pub(crate) use self::workspace::{OWN_FOLDER, Workspace, unwritable};
 
 pub(crate) struct Program {
     pub main: Arc<Flow>,

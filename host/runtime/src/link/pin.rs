@@ -8,7 +8,7 @@ use tenon_package::{Digest, Shelf, Source};
 use tenon_sandbox::digest;
 use tenon_store::Store;
 
-use crate::owner::Bundled;
+use crate::link::Bundled;
 use crate::{Error, Result};
 
 #[derive(Clone, Default, Serialize, Deserialize)]

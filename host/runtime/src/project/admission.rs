@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering;
 
 use tenon_sandbox::{Bounds, Load, Place};
 
-use super::{Project, Shared};
-use crate::tenancy::{Held, MemoryAccount};
+use super::Project;
+use crate::memory::{Held, MemoryAccount};
 use crate::{Error, Refusal, Result};
 
 impl Project {
@@ -13,26 +13,26 @@ impl Project {
     /// be. Otherwise runs are not counted, and calls wait for an instance as long as it takes. A
     /// tenant's work is always limited.
     pub fn limit_load(&self) {
-        self.shared.tenancy.limits_load.store(true, Ordering::Relaxed);
+        self.shared.limits_load.store(true, Ordering::Relaxed);
     }
 
     /// The runs, and then the instances, of the project and all its tenants.
     pub fn load(&self) -> (Load, Load) {
         let rooms = self.shared.config.recent().rooms(0);
-        (self.shared.tenancy.runs.load(rooms.party).1, rooms.share().load().1)
+        (self.shared.runs.load(rooms.party).1, rooms.share().load().1)
     }
 
     /// How many more runs of this handle would get a place at once.
     pub(crate) fn free_places(&self) -> usize {
         let rooms = self.shared.config.recent().rooms(0);
-        let (ours, everyones) = self.shared.tenancy.runs.load(rooms.party);
+        let (ours, everyones) = self.shared.runs.load(rooms.party);
         let own = rooms.own.runs.saturating_sub(ours.held + ours.waiting);
         own.min(rooms.all.runs.saturating_sub(everyones.held))
     }
 
     /// A place for one run, to be taken before anything of it is stored.
     pub(crate) async fn admit(&self) -> Result<Option<Place>> {
-        let tenancy = &self.shared.tenancy;
+        let tenancy = &self.shared;
         if !tenancy.limits_load.load(Ordering::Relaxed) {
             return Ok(None);
         }
@@ -63,19 +63,11 @@ impl Project {
 
     /// Nothing, so far. It counts only for a tenant, or after [`Project::limit_load`].
     pub fn hold(&self) -> Held {
-        let Shared { tenancy, config, .. } = &*self.shared;
-        let rooms = tenancy.limits_load.load(Ordering::Relaxed).then(|| config.recent().rooms(0));
-        tenancy.memory.hold(rooms.map(|rooms| (rooms.own.host_bytes, rooms.all.host_bytes)))
+        self.shared.hold()
     }
 
     /// What the host holds for the project and all its tenants.
     pub fn held_bytes(&self) -> usize {
         MemoryAccount::held_by_all()
-    }
-
-    /// Room for a request. `bytes` is asked only if it counts.
-    pub(crate) fn hold_for(&self, bytes: impl FnOnce() -> usize) -> Result<Held> {
-        let held = self.hold();
-        held.reserve(if held.counts() { bytes() } else { 0 }).map(|()| held)
     }
 }

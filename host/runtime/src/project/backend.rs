@@ -6,7 +6,8 @@ use std::sync::Arc;
 use tenon_postgres::{Database, PostgresStore};
 use tenon_store::{LocalStore, Store};
 
-use super::{OWN_FOLDER, Project, Shared};
+use super::Project;
+use crate::link::OWN_FOLDER;
 
 pub(crate) const OWN_TENANT: &str = "local";
 
@@ -46,12 +47,6 @@ impl Backend {
             Self::Local(store) => store.close().await,
             Self::Postgres(store) => store.close().await,
         }
-    }
-}
-
-impl Shared {
-    pub(crate) fn has_shared_store(&self) -> bool {
-        self.backend.database().is_some()
     }
 }
 

@@ -4,34 +4,24 @@
 
 mod admission;
 pub(crate) mod backend;
-mod copies;
-mod knowledge;
-mod reading;
 mod tenants;
 mod variables;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::ops::Deref;
+use std::path::Path;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, OnceLock};
-use std::{fs, io};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use tenon_access::{CannedHttp, Egress, Secrets, Vault};
-use tenon_graph::throttled;
-use tenon_package::Shelf;
-use tenon_store::Store;
-use tokio::sync::watch;
+use tenon_access::CannedHttp;
+use tenon_sandbox::Gate;
 
 use self::backend::Backend;
-pub(crate) use self::knowledge::Base;
-use self::tenants::Tenancy;
-use crate::component::Components;
 use crate::config::ConfigFile;
-use crate::files::FileReader;
-use crate::tenancy::Settings;
-use crate::{Error, Event, EventKind, Listener, Outcome, Result, lock};
-
-pub(crate) const OWN_FOLDER: &str = ".tenon";
+use crate::link::{OWN_FOLDER, Workspace};
+use crate::run::{Environment, Runner};
+use crate::{Error, Event, Result, lock};
 
 /// A folder of definitions, with its store. Cloning is cheap, and clones share everything.
 ///
@@ -39,33 +29,20 @@ pub(crate) const OWN_FOLDER: &str = ".tenon";
 #[derive(Clone)]
 pub struct Project {
     pub(crate) shared: Arc<Shared>,
-    pub(crate) listener: Option<Listener>,
-    /// Whether a run may leave a long `delay` to the store's timers, and return as still running.
-    pub(crate) uses_timers: bool,
-    /// Whether its runs belong to a service, and so wait through any outage of the store.
-    pub(crate) is_served: bool,
+    pub(crate) runner: Runner,
     /// Tells a listener that numbers events how far the ids of a resumed run are from the clock.
     pub(crate) event_shift: Option<Arc<AtomicU64>>,
 }
 
 pub(crate) struct Shared {
-    pub root: PathBuf,
-    pub config: Settings,
-    /// Reads the definitions and their sources.
-    pub files: Arc<FileReader>,
-    pub tenancy: Tenancy,
-    pub store: Arc<dyn Store>,
+    pub environment: Arc<Environment>,
     pub backend: Backend,
-    pub vault: Vault,
-    pub secrets: Secrets,
-    pub mcp: Arc<tenon_mcp::Servers>,
-    pub egress: Arc<Egress>,
-    pub components: Arc<Components>,
-    /// Plugins that the embedding program supplied, by name.
-    pub registered: BTreeMap<String, Arc<[u8]>>,
+    /// The project's tenants that have been opened.
+    pub tenants: Mutex<BTreeMap<String, Arc<Shared>>>,
+    /// Limits the runs of the project and all its tenants together.
+    pub runs: Arc<Gate>,
     /// In a trial, what answers the HTTP of the runs that it starts.
     pub canned_http: OnceLock<Arc<CannedHttp>>,
-    pub interrupted: watch::Sender<bool>,
 }
 
 impl Project {
@@ -86,37 +63,24 @@ impl Project {
         })?;
         let config = ConfigFile::of_project(&root, &root.join(OWN_FOLDER));
         let backend = Backend::open(&root, config.database()?.as_ref(), None);
-        let vault = Vault::of_project(&root);
-        let vault = if backend.database().is_some() { vault.kept_elsewhere() } else { vault };
-        let secrets = Secrets::from_environment().with_vault(vault.clone());
+        let is_shared = backend.database().is_some();
+        let registered = plugins.into_iter().map(|(name, wasm)| (name.to_owned(), wasm.into())).collect();
+        let workspace = Workspace::new(root, config, backend.store(), is_shared, registered);
+        let environment = Arc::new(Environment::new(workspace, is_shared));
+        let runner = Runner::new(environment.clone());
         let shared = Shared {
-            config: Settings::of_project(config),
-            files: Arc::default(),
-            tenancy: Tenancy::default(),
-            store: backend.store(),
+            environment,
             backend,
-            egress: Egress::new(secrets.clone()).into(),
-            mcp: tenon_mcp::Servers::new(&root, secrets.clone()).into(),
-            vault,
-            secrets,
-            components: Arc::default(),
-            registered: plugins.into_iter().map(|(name, wasm)| (name.to_owned(), wasm.into())).collect(),
+            tenants: Mutex::default(),
+            runs: Arc::default(),
             canned_http: OnceLock::new(),
-            interrupted: watch::Sender::new(false),
-            root,
         };
-        Ok(Self {
-            shared: shared.into(),
-            listener: None,
-            uses_timers: false,
-            is_served: false,
-            event_shift: None,
-        })
+        Ok(Self { shared: shared.into(), runner, event_shift: None })
     }
 
     /// The same project, reporting the events of what is done through it to `listener`.
     pub fn with_listener(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
-        Self { listener: Some(Arc::new(listener)), ..self.clone() }
+        Self { runner: Runner { listener: Some(Arc::new(listener)), ..self.runner.clone() }, ..self.clone() }
     }
 
     /// The project's folder.
@@ -134,7 +98,7 @@ impl Project {
     /// but the next start is slower, and in a shared store runs may look busy until their leases end.
     pub async fn close(&self) {
         crate::flush_traces().await;
-        let tenants: Vec<_> = lock(&self.shared.tenancy.tenants).values().cloned().collect();
+        let tenants: Vec<_> = lock(&self.shared.tenants).values().cloned().collect();
         for tenant in tenants {
             tenant.backend.close().await;
         }
@@ -149,40 +113,12 @@ impl Project {
             .make_own_folder()
             .or_else(|error| if self.has_shared_store() { Ok(()) } else { Err(error) })
     }
-
-    pub(crate) fn announce(&self, outcome: &Outcome) {
-        if let Some(listener) = &self.listener {
-            listener(&Event { kind: EventKind::of_outcome(outcome), run_id: &outcome.run_id, frame: "" });
-        }
-    }
 }
 
-impl Shared {
-    pub(crate) fn shelf(&self) -> Shelf {
-        Shelf::new(&self.root, self.root.join(OWN_FOLDER).join("plugins"))
-    }
+impl Deref for Shared {
+    type Target = Environment;
 
-    /// Makes `.tenon`, which keeps itself out of git.
-    pub(crate) fn make_own_folder(&self) -> Result<()> {
-        let folder = self.root.join(OWN_FOLDER);
-        let make = || -> io::Result<()> {
-            if !fs::exists(folder.join(".gitignore"))? {
-                fs::create_dir_all(&folder)?;
-                fs::write(folder.join(".gitignore"), "*\n")?;
-            }
-            // A project that cannot be written may still have all that it needs.
-            if let Err(error) = self.config.update_marker() {
-                throttled!(tracing::info!("cannot update the marker of the settings: {error}"));
-            }
-            Ok(())
-        };
-        make().map_err(|cause| unwritable(&folder, cause))
+    fn deref(&self) -> &Environment {
+        &self.environment
     }
-}
-
-pub(crate) fn unwritable(folder: &Path, cause: io::Error) -> Error {
-    Error::System(format!(
-        "cannot write to {}: {cause}; the project's data is kept there, so let this user write to it",
-        folder.display()
-    ))
 }

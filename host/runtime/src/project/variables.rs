@@ -5,12 +5,10 @@ use std::time::Duration;
 use tenon_access::{Variable, VariableKind, Vault};
 use tenon_store::{Durability, KvWrite, Store, StoreError};
 
+use crate::link::{SEALED_VAULT, VAULT_SCOPE};
 use crate::{Error, Project, Refusal, Result};
 
-/// A stored format: each tenant has `SEALED`, and the project also `KEY_PROOF`.
-pub(super) const SCOPE: &str = "vault";
-pub(super) const SEALED: &str = "sealed";
-/// Only the key of all the store's vaults opens it.
+/// A stored format: the project has this key beside its vault. Only the key of all the store's vaults opens it.
 const KEY_PROOF: &str = "key-proof";
 const MAX_TENANT_VARIABLES: usize = 100;
 
@@ -25,7 +23,7 @@ impl Project {
 
     /// Stores a variable, within the number that a tenant may have. A credential stays a credential.
     pub async fn set_variable(&self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
-        let _turn = self.shared.tenancy.shelf.turn.lock().await;
+        let _turn = self.shared.submissions.turn.lock().await;
         self.make_own_folder()?;
         self.change_vault(|vault| {
             let stored = vault.list()?;
@@ -58,13 +56,13 @@ impl Project {
             return edit(vault);
         }
         loop {
-            let before = store.kv_get(SCOPE, SEALED).await?;
+            let before = store.kv_get(VAULT_SCOPE, SEALED_VAULT).await?;
             let draft = vault.draft(before.clone());
             let outcome = edit(&draft)?;
             let after = draft.sealed()?;
             if after != before {
                 agree_on_key(self.operators_store(), vault).await?;
-                if !swap(store, SEALED, before, after).await? {
+                if !swap(store, SEALED_VAULT, before, after).await? {
                     continue;
                 }
             }
@@ -83,7 +81,7 @@ impl Project {
         if !self.has_shared_store() {
             return Ok(vault.check_files_open()?);
         }
-        if store.kv_get(SCOPE, KEY_PROOF).await?.is_some() || vault.proof_of_key().is_ok() {
+        if store.kv_get(VAULT_SCOPE, KEY_PROOF).await?.is_some() || vault.proof_of_key().is_ok() {
             agree_on_key(store, vault).await?;
         }
         Ok(())
@@ -96,10 +94,10 @@ impl Project {
         for (vault, tenant) in tenants.chain([(own.clone(), None)]) {
             // One that this key does not open would be of no use to any server.
             if !vault.list()?.is_empty() {
-                rows.push((tenant, write(SEALED, vault.sealed()?)));
+                rows.push((tenant, write(SEALED_VAULT, vault.sealed()?)));
             }
         }
-        let proof = match self.shared.store.kv_get(SCOPE, KEY_PROOF).await? {
+        let proof = match self.shared.store.kv_get(VAULT_SCOPE, KEY_PROOF).await? {
             proof if rows.is_empty() => proof,
             Some(proof) => own.check_key(proof.clone()).map(|()| Some(proof))?,
             None => Some(own.proof_of_key()?),
@@ -109,13 +107,13 @@ impl Project {
     }
 
     fn operators_store(&self) -> &dyn Store {
-        &**self.shared.tenancy.tenant.as_ref().map_or(&self.shared.store, |tenant| &tenant.operators_store)
+        &**self.shared.tenant.as_ref().map_or(&self.shared.store, |tenant| &tenant.operators_store)
     }
 }
 
 async fn agree_on_key(operators_store: &dyn Store, vault: &Vault) -> Result<()> {
     loop {
-        if let Some(proof) = operators_store.kv_get(SCOPE, KEY_PROOF).await? {
+        if let Some(proof) = operators_store.kv_get(VAULT_SCOPE, KEY_PROOF).await? {
             return Ok(vault.check_key(proof)?);
         }
         swap(operators_store, KEY_PROOF, None, Some(vault.proof_of_key()?)).await?;
@@ -123,7 +121,7 @@ async fn agree_on_key(operators_store: &dyn Store, vault: &Vault) -> Result<()> 
 }
 
 fn write(key: &str, value: Option<Vec<u8>>) -> KvWrite {
-    KvWrite { scope: SCOPE.to_owned(), key: key.to_owned(), expected: None, value }
+    KvWrite { scope: VAULT_SCOPE.to_owned(), key: key.to_owned(), expected: None, value }
 }
 
 /// False if the key no longer holds `before`.

@@ -13,7 +13,7 @@ use super::{Mode, Probation, Run, Stop};
 use crate::journal::{End, Entry, Given, History, Journal, now_us};
 use crate::link::Program;
 use crate::otlp::Exporter;
-use crate::{Error, EventKind, Failure, Outcome, Project, Result, Trace, lock};
+use crate::{Error, EventKind, Failure, Outcome, Result, Trace, lock, run::Runner};
 
 /// How often gathered entries are committed, and other processes heard.
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -47,7 +47,7 @@ pub(crate) enum Occasion {
 }
 
 pub(crate) async fn drive(
-    project: &Project,
+    runner: &Runner,
     program: Arc<Program>,
     history: History,
     journal: Journal,
@@ -56,16 +56,16 @@ pub(crate) async fn drive(
     let id = journal.run_id().to_owned();
     let resumed = !matches!(occasion, Occasion::Started);
     let probation = if let Occasion::Recovered(probation) = occasion { Some(probation) } else { None };
-    if project.is_served || project.has_shared_store() {
-        journal.wait_through_outages(project.shared.interrupted.subscribe());
+    if runner.is_served || runner.environment.has_shared_store() {
+        journal.wait_through_outages(runner.environment.interrupted.subscribe());
     }
-    let run = Run::new(project, &id, program, history, Mode::Live(journal.into()), probation);
+    let run = Run::new(runner, &id, program, history, Mode::Live(journal.into()), probation);
     let journal = run.journal().expect("the run is live");
     run.emit("", EventKind::TraceStarted { workflow: &run.start.workflow, resumed });
 
     tracing::info!(
         run_id = id,
-        tenant = project.tenant_name(),
+        tenant = runner.environment.tenant_name(),
         workflow = run.start.workflow,
         resumed,
         "run started"
@@ -105,13 +105,13 @@ pub(crate) async fn drive(
     let outcome = run.held.compute(|| {
         let outcome = main.progress.complete(outcome);
         if status != Status::Running {
-            project.announce(&outcome);
+            runner.announce(&outcome);
         }
         outcome
     });
     tracing::info!(
         run_id = outcome.run_id,
-        tenant = project.tenant_name(),
+        tenant = runner.environment.tenant_name(),
         %status,
         error_kind = outcome.error.as_ref().map(|failure| failure.kind.to_string()),
         node_id = outcome.error.as_ref().and_then(|failure| failure.node_id.as_deref()),
@@ -119,15 +119,14 @@ pub(crate) async fn drive(
     );
     // An unfinished run sends its spans together with those of its next stretch.
     if let Some(exporter) = Exporter::get().filter(|_| !status.is_unfinished()) {
-        let project = Project { listener: None, ..project.clone() };
-        exporter.export(&run.start, trace_so_far(project, outcome.run_id.clone(), status, journal.length()));
+        exporter.export(&run.start, trace_so_far(runner.environment.clone(), outcome.run_id.clone(), status, journal.length()));
     }
     Ok(outcome)
 }
 
 /// The trace of the journal's first `length` bytes. The run may be resumed before it is read.
-async fn trace_so_far(project: Project, run_id: String, status: Status, length: usize) -> Result<Trace> {
-    let read = project.read_journal(&run_id, 2, |batches| {
+async fn trace_so_far(environment: Arc<super::Environment>, run_id: String, status: Status, length: usize) -> Result<Trace> {
+    let read = environment.read_journal(&run_id, 2, |batches| {
         let mut bytes = 0;
         let within = batches.iter().take_while(|batch| {
             bytes += batch.len();
@@ -165,7 +164,7 @@ impl Run {
     }
 
     async fn until_stopped(self: &Arc<Self>, journal: &Journal) -> Status {
-        let mut interrupted = self.project.interrupted.subscribe();
+        let mut interrupted = self.environment.interrupted.subscribe();
         let mut beat = 0;
         loop {
             beat += 1;
@@ -180,7 +179,7 @@ impl Run {
                 continue;
             }
             // Keeps `recent` fresh. A file that is wrong is reported by the next effect.
-            if let Err(error) = self.project.refresh_submissions().await {
+            if let Err(error) = self.environment.refresh_submissions().await {
                 throttled!(tracing::warn!(run_id = self.id, "cannot read the submissions again: {error}"));
             }
             let signals =
@@ -219,7 +218,7 @@ impl Run {
         let parse = |json: &[u8]| serde_json::from_slice(json).map_err(|_| "it cannot be read".to_owned());
         let signal = parse(message)?;
         let Signal::Stored(digest) = signal else { return Ok(signal) };
-        let stored = self.project.store.blob(&digest).await.map_err(|error| error.to_string())?;
+        let stored = self.environment.store.blob(&digest).await.map_err(|error| error.to_string())?;
         let stored = stored.ok_or("it is not in the store")?;
         journal.adopt(digest);
         parse(&stored)

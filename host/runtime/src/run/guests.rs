@@ -41,7 +41,7 @@ fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
 
 pub(super) async fn invoke(work: &Work<'_>, hook: &Arc<Tool>, reference: &str) -> Result<Value, Stop> {
     let run = &work.attempt.visit.run;
-    let config = run.project.config.recent();
+    let config = run.environment.config.recent();
     // A bundle's state is its own.
     if run.comparison().is_none() && run.bundle().is_none() && !config.allows_hook(hook.grantee(), reference)
     {

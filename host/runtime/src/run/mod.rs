@@ -9,12 +9,15 @@ mod call;
 mod checkpoint;
 mod children;
 mod drive;
+mod environment;
 mod frame;
 mod guests;
 mod holding;
+mod kv_quota;
 mod nodes;
 mod pace;
 mod probation;
+mod reading;
 mod replay;
 mod stalls;
 mod state_view;
@@ -35,22 +38,22 @@ use tenon_store::{Durability, Pending, StoreError};
 use tokio::sync::{RwLock, watch};
 
 pub(crate) use self::drive::{Occasion, Signal, drive};
+pub(crate) use self::environment::{Environment, Runner};
 pub(crate) use self::probation::Probation;
 pub use self::replay::Difference;
 pub(crate) use self::replay::replay;
 pub(crate) use self::unrecorded::call_unrecorded;
 use crate::config::{Config, Loan};
 use crate::journal::{Entry, FrameLog, History, Journal, OpenPauses, Start, Step, TrialWrites};
+use crate::link::Bundled;
 use crate::link::Program;
-use crate::owner::Bundled;
-use crate::project::Shared;
-use crate::{Event, EventKind, Failure, Held, Listener, Project, Warning, lock};
+use crate::{Event, EventKind, Failure, Held, Listener, Warning, lock};
 
 const MAX_WARNINGS: usize = 1000;
 
 pub(crate) struct Run {
     id: String,
-    project: Arc<Shared>,
+    environment: Arc<Environment>,
     listener: Option<Listener>,
     program: Arc<Program>,
     /// Without its state, which the main frame takes from `first_state`.
@@ -150,14 +153,14 @@ fn unreadable(cause: serde_json::Error) -> Fault {
 
 impl Run {
     fn new(
-        project: &Project,
+        runner: &Runner,
         id: &str,
         program: Arc<Program>,
         mut history: History,
         mode: Mode,
         probation: Option<Probation>,
     ) -> Arc<Self> {
-        let held = history.held.take().unwrap_or_else(|| project.hold());
+        let held = history.held.take().unwrap_or_else(|| runner.environment.hold());
         if let Mode::Live(journal) = &mode {
             if !held.counts() {
                 journal.stop_sizing();
@@ -172,9 +175,9 @@ impl Run {
         };
         Arc::new(Self {
             id: id.to_owned(),
-            max_steps: project.shared.config.recent().max_steps(),
-            project: project.shared.clone(),
-            listener: project.listener.clone(),
+            max_steps: runner.environment.config.recent().max_steps(),
+            environment: runner.environment.clone(),
+            listener: runner.listener.clone(),
             program,
             first_state: std::mem::take(&mut history.start.state).into(),
             is_restored: history.is_restored,
@@ -186,7 +189,7 @@ impl Run {
             steps: history.steps.into(),
             branch_bytes: 0.into(),
             held,
-            pace: pace::Pace::new(&project.shared),
+            pace: pace::Pace::new(&runner.environment),
             probation: probation.into(),
             usage: history.usage.into(),
             recorded: history.frames.into(),
@@ -197,7 +200,7 @@ impl Run {
             checkpoints: history.checkpoints.into(),
             in_flight: RwLock::new(()),
             stalls: watch::Sender::default(),
-            uses_timers: project.uses_timers,
+            uses_timers: runner.uses_timers,
             wakes_ms: OnceLock::new(),
         })
     }
@@ -258,7 +261,10 @@ impl Run {
 
     /// A revoked grant stops the very next effect, and so does a file that cannot be read.
     fn current_config(&self) -> Result<Arc<Config>, Fault> {
-        self.project.config.current().map_err(|problem| Fault::new(FaultKind::Config, problem.to_string()))
+        self.environment
+            .config
+            .current()
+            .map_err(|problem| Fault::new(FaultKind::Config, problem.to_string()))
     }
 
     /// Refuses a trial what no canned reply can stand in for. `action` follows "may not".

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use tenon_sandbox::{Bounds, Gate};
 use tokio::sync::Semaphore;
 
-use crate::project::Shared;
+use crate::run::Environment;
 
 const TURN: Duration = Duration::from_millis(2);
 /// Work is reckoned in the bytes that it may go through. This is some milliseconds of it.
@@ -49,10 +49,10 @@ pub(super) struct Pace {
 struct Busy<'a>(&'a Pace, Instant);
 
 impl Pace {
-    pub fn new(project: &Shared) -> Self {
-        let bounds = project.tenancy.limits_load.load(Relaxed).then(|| Bounds {
+    pub fn new(project: &Environment) -> Self {
+        let bounds = project.limits_load.load(Relaxed).then(|| Bounds {
             party: project.config.recent().party.unwrap_or(0),
-            own: if project.tenancy.tenant.is_some() { PROCESSORS.div_ceil(2) } else { *PROCESSORS },
+            own: if project.tenant.is_some() { PROCESSORS.div_ceil(2) } else { *PROCESSORS },
             all: 2 * *PROCESSORS,
         });
         let in_line = Semaphore::new(bounds.map_or(0, |bounds| bounds.own));
@@ -105,7 +105,7 @@ impl Pace {
     }
 
     /// Does one long piece of work that belongs to no run, in a turn.
-    pub async fn once<T>(project: &Shared, work: impl FnOnce() -> T) -> T {
+    pub async fn once<T>(project: &Environment, work: impl FnOnce() -> T) -> T {
         let pace = Self::new(project);
         let in_turn = Box::pin(async {
             pace.give_way(ALLOWANCE).await;

@@ -14,7 +14,7 @@ use super::visit::{Try, Visit};
 use super::{Mode, Run, Stop};
 use crate::journal::{History, RecordedStep};
 use crate::link::Program;
-use crate::{Failure, Outcome, Project, lock};
+use crate::{Failure, Outcome, lock, run::Runner};
 
 /// The first step at which a replay departs from its journal.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -46,7 +46,7 @@ pub(super) fn is_circumstantial(kind: FaultKind) -> bool {
 }
 
 pub(crate) async fn replay(
-    project: &Project,
+    runner: &Runner,
     id: &str,
     program: Arc<Program>,
     history: History,
@@ -58,7 +58,7 @@ pub(crate) async fn replay(
         status: recorded.status,
         first: Mutex::default(),
     };
-    let run = Run::new(project, id, program, history, Mode::Replay(comparison.into()), None);
+    let run = Run::new(runner, id, program, history, Mode::Replay(comparison.into()), None);
     let mut main = Frame::main(&run);
     let _ = main.run_in_turns().await;
     // A step that found no room says nothing about the run.

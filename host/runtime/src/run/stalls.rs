@@ -40,7 +40,7 @@ impl Run {
     {
         let run = self.clone();
         let reading = async move {
-            match run.retrying(|| read.clone()(run.project.store.clone())).await {
+            match run.retrying(|| read.clone()(run.environment.store.clone())).await {
                 Err(StoreError::Damaged(damage)) => Ok(Err(damaged(damage).into())),
                 read => read.map(Ok),
             }
@@ -65,7 +65,7 @@ impl Run {
         asking: impl Future<Output = Result<T, StoreError>> + Send + 'static,
     ) -> Result<T, Halt> {
         let mut asking = Box::pin(asking);
-        if !self.project.has_shared_store()
+        if !self.environment.has_shared_store()
             && let Ok(answer) = tokio::time::timeout(PROMPT_ANSWER, &mut asking).await
         {
             return answer.map_err(|error| self.stop_for(error));

@@ -11,22 +11,23 @@ use super::guests::parse_result;
 use super::pace::Pace;
 use crate::journal::now_us;
 use crate::link::{Tool, ToolBody};
-use crate::{Event, EventKind, Held, Project, lock};
+use crate::{Event, EventKind, Held, lock, run::Runner};
 
 /// `None` if the tool wants an effect. It has then done nothing, and must be called in a stored run.
 pub(crate) async fn call_unrecorded(
-    project: &Project,
+    runner: &Runner,
     tool: &Tool,
     input: &mut Value,
     held: &Held,
 ) -> Option<Result<Value, Fault>> {
     let ToolBody::Guest(component) = &tool.body else { return None };
-    let config = project.shared.config.recent();
+    let config = runner.environment.config.recent();
     if tool.requires_approval(&config) {
         return None;
     }
     let mut admit = || tool.admit(input).map(|()| serde_json::to_string(input).expect("keys are text"));
-    let admitted = if held.is_large() { Box::pin(Pace::once(&project.shared, admit)).await } else { admit() };
+    let admitted =
+        if held.is_large() { Box::pin(Pace::once(&runner.environment, admit)).await } else { admit() };
     let input = match admitted {
         Ok(input) => input,
         Err(fault) => return Some(Err(fault)),
@@ -41,7 +42,7 @@ pub(crate) async fn call_unrecorded(
         Err(Halt::Failed(fault)) => Err(fault),
         Ok(value) => Ok(value),
     };
-    if let Some(listener) = &project.listener {
+    if let Some(listener) = &runner.listener {
         for (level, message) in lock(&host.logs).iter() {
             listener(&Event {
                 kind: EventKind::Log { node_id: &tool.name, level: *level, message },

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use super::{Stored, TokenDigest};
 use crate::files::Stamp;
-use crate::project::OWN_FOLDER;
+use crate::link::OWN_FOLDER;
 use crate::{Error, Project, Result, lock};
 
 const FILE: &str = "tokens.json";

@@ -67,7 +67,7 @@ impl Service {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
                 Runnable::Agent(name) => (Kind::Agent, name),
             };
-            let held = launch.service.project().hold_for(|| input.held_bytes())?;
+            let held = launch.service.project().shared.hold_for(|| input.held_bytes())?;
             let program = match (launch.service.program(kind, name).await, &input.id) {
                 (Err(missing @ Error::Missing(_)), Some(run_id)) => {
                     Box::pin(launch.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
@@ -251,7 +251,8 @@ impl Launch {
         let launch = self.clone();
         let project = self.service.project().with_listener(move |event| launch.hear(event));
         let uses_timers = self.service.takes_due_runs() && project.shared.store.has_timers();
-        Project { uses_timers, is_served: true, event_shift: Some(self.event_shift.clone()), ..project }
+        let runner = crate::run::Runner { uses_timers, is_served: true, ..project.runner };
+        Project { runner, event_shift: Some(self.event_shift.clone()), ..project }
     }
 
     pub fn service(&self) -> &Service {

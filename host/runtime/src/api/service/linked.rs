@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use super::{Change, Service};
 use crate::files::{RACY, Stamp};
 use crate::journal::now_us;
+use crate::link::Stock;
 use crate::link::{Catalog, Kind, Linker, Program};
-use crate::tenancy::Stock;
 use crate::{Error, Project, Result, Tool, lock};
 
 const SETTINGS: [&str; 2] = [crate::config::FILE, "tenon.lock"];
@@ -131,7 +131,7 @@ impl Service {
     /// Submissions are in no file, and so have no stamp.
     fn note_submissions(&self) {
         let (cache, shared) = (&self.0.linked, &self.project().shared);
-        let (mut seen, now) = (lock(&cache.stock), shared.tenancy.shelf.stock());
+        let (mut seen, now) = (lock(&cache.stock), shared.submissions.stock());
         if Arc::ptr_eq(&seen, &now) {
             return;
         }
@@ -206,7 +206,7 @@ impl Service {
         let terms = (stamps_of(settings(project)), cache.edition.load(Ordering::Relaxed));
         let mut served = link(project, kind, &name).await;
         let error = served.as_ref().err().map(Error::to_string);
-        let mut read = project.plugin_files();
+        let mut read = plugin_files(project);
         match &served {
             Ok(linked) => {
                 let (pinned, catalog) = (linked.program().pin.files.keys(), project.catalog());
@@ -302,9 +302,6 @@ fn stamps_of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Stamps {
     paths.into_iter().map(|path| (path.as_ref().to_owned(), Stamp::of(path.as_ref()))).collect()
 }
 
-impl Project {
-    fn plugin_files(&self) -> Vec<PathBuf> {
-        let config = self.shared.config.recent();
-        config.plugin_files().map(|file| self.root().join(file)).collect()
-    }
+fn plugin_files(project: &Project) -> Vec<PathBuf> {
+    project.shared.config.recent().plugin_files().map(|file| project.root().join(file)).collect()
 }

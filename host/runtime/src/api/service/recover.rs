@@ -46,7 +46,7 @@ impl Service {
             return true;
         }
         let id = run_id.clone();
-        match self.launch(|launch| async move { launch.project().go_on(&id).await }).await {
+        match self.launch(|launch| async move { go_on(&launch.project(), &id).await }).await {
             Ok(launched) => lock(&self.0.common.activity).recovered += u64::from(launched.is_under_way()),
             Err(Error::Store(StoreError::Busy { .. } | StoreError::Fenced(_))) => {}
             Err(Error::Refused(Refusal::Busy | Refusal::TenantBusy, _)) => return false,
@@ -67,21 +67,20 @@ enum Loaded {
     DiedTooOften,
 }
 
-impl Project {
     /// Unlike [`Project::resume`], this leaves alone a run that has failed since it was listed.
-    async fn go_on(&self, run_id: &str) -> Result<Outcome> {
+    async fn go_on(project: &Project, run_id: &str) -> Result<Outcome> {
         let probation = Probation::begin().await;
-        let journal = Journal::claim(self.shared.store.clone(), run_id).await?;
-        let summary = self.summary(run_id).await?;
+        let journal = Journal::claim(project.shared.store.clone(), run_id).await?;
+        let summary = project.summary(run_id).await?;
         if !summary.status.is_unfinished() {
             return Err(StoreError::Fenced(summary.run_id).into());
         }
-        let tally = Tally::raise(&*self.shared.store, &summary).await?;
-        let loaded = self.load_claimed(&journal, probation, tally.deaths).await;
+        let tally = Tally::raise(&*project.shared.store, &summary).await?;
+        let loaded = load_claimed(project, &journal, probation, tally.deaths).await;
         tally.settle(loaded.is_ok()).await;
         match loaded? {
             Loaded::Ready(history, Reopened { program, place: _place }, occasion) => {
-                drive(self, program, *history, journal, occasion).await
+                drive(&project.runner, program, *history, journal, occasion).await
             }
             Loaded::Stopped(outcome) => Ok(*outcome),
             Loaded::DiedTooOften => Err(Error::Conflict(Probation::fail(&journal, &summary).await?)),
@@ -89,11 +88,11 @@ impl Project {
     }
 
     /// All that comes before the journal counts deaths. `deaths` are those within this stretch.
-    async fn load_claimed(&self, journal: &Journal, probation: Probation, deaths: u32) -> Result<Loaded> {
+    async fn load_claimed(project: &Project, journal: &Journal, probation: Probation, deaths: u32) -> Result<Loaded> {
         if Probation::is_exhausted(deaths) {
             return Ok(Loaded::DiedTooOften);
         }
-        let mut history = self.history_of(journal).await?;
+        let mut history = project.shared.history_of(journal).await?;
         let deaths = deaths + history.deaths;
         Ok(match history.status() {
             // It had been told to stop for good when its process died.
@@ -103,10 +102,9 @@ impl Project {
             Status::Interrupted if Probation::is_exhausted(deaths) => Loaded::DiedTooOften,
             Status::Interrupted => {
                 let occasion = Occasion::Recovered(probation.after(deaths));
-                let reopened = self.reopen(&mut history, journal, None, None, &occasion).await?;
+                let reopened = project.reopen(&mut history, journal, None, None, &occasion).await?;
                 Loaded::Ready(history.into(), reopened, occasion)
             }
             _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),
         })
     }
-}

@@ -3,8 +3,9 @@
 use tenon_graph::{Document, Reference, suggest};
 
 use super::{Linker, Unresolved};
+use crate::link::Bundled;
 use crate::link::{Agent, Catalog, Kind, Offer, ToolBody};
-use crate::owner::{Bundled, Owner};
+use crate::owner::Owner;
 
 impl Linker<'_> {
     /// `require_approval` in tenon.toml. An MCP server's tools are checked when it lists them.

@@ -9,8 +9,8 @@ use tenon_package::Claim;
 
 use super::Linker;
 use crate::component::{Component, Origin};
+use crate::link::Bundled;
 use crate::link::{Catalog, Pin, Program};
-use crate::owner::Bundled;
 use crate::{Error, Result};
 
 impl Linker<'_> {

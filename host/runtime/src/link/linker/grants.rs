@@ -3,8 +3,8 @@
 use tenon_graph::{Problem, suggest};
 
 use super::{Linker, Unresolved, unresolved};
+use crate::link::Bundled;
 use crate::link::{Catalog, Kind, Pin};
-use crate::owner::Bundled;
 
 pub(super) const FILES_HELP: &str =
     "remove `dirs`, and pass the content as input, or use a component that is built for WASI";

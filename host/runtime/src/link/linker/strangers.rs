@@ -9,10 +9,10 @@ use tenon_graph::{AgentSettings, Document, Problem, Webhook};
 use super::{Linker, Unresolved};
 use crate::Result;
 use crate::component::{Component, Identity};
-use crate::config::Terms;
+use crate::config::{Settings, Terms};
 use crate::link::{Agent, Submittable, Wasm};
+use crate::link::COMPONENTS;
 use crate::owner::Owner;
-use crate::tenancy::{COMPONENTS, Settings};
 
 impl Linker<'_> {
     /// Links one submission, and returns its warnings.

@@ -136,7 +136,7 @@ impl Call {
         model: &str,
     ) -> Result<(String, String), Fault> {
         let run = &self.visit().run;
-        let egress = &run.project.egress;
+        let egress = &run.environment.egress;
         let (provider, model) = config.choose_model_for(asking.owner, egress, Some(provider), Some(model))?;
         // A guest's call is allowed by its own grant.
         if run.bundle().is_some()

@@ -62,7 +62,7 @@ impl Call {
         };
         let on_token = (stream && visit.run.listener.is_some()).then_some(&emit as OnToken);
 
-        let (models, count) = (config.models(&visit.run.project.egress), asking.fallback.len() + 1);
+        let (models, count) = (config.models(&visit.run.environment.egress), asking.fallback.len() + 1);
         let names_at = |position: usize| match position.checked_sub(1) {
             Some(index) => (&asking.fallback[index].provider, &asking.fallback[index].model),
             None => (&own.provider, &own.model),

@@ -68,7 +68,7 @@ pub(super) async fn summarize_if_due(
 
 /// What the model's own window leaves for the conversation, if it is known.
 fn conversation_room(call: &Call, agent: &Agent, request: &Request) -> Result<Option<usize>, Stop> {
-    let project = &call.visit().run.project;
+    let project = &call.visit().run.environment;
     let look_up = || {
         let (config, Request { provider, model, parameters, .. }) = (project.config.recent(), request);
         let chosen = config.choose_model_for(agent.owner, &project.egress, Some(provider), Some(model));
@@ -90,7 +90,7 @@ async fn ask_summarizer(
     history: &mut History,
     through: u64,
 ) -> Result<Result<(String, &'static str), String>, Stop> {
-    let (memory, config) = (&agent.settings.memory, call.visit().run.project.config.recent());
+    let (memory, config) = (&agent.settings.memory, call.visit().run.environment.config.recent());
     let own = Request {
         system: Some(INSTRUCTIONS.to_owned()),
         parameters: Default::default(),

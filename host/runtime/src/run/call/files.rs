@@ -11,7 +11,7 @@ use super::Call;
 use crate::config::Config;
 use crate::journal::{Class, EffectKind};
 use crate::link::{Catalog, Kind};
-use crate::project::Shared;
+use crate::run::Environment;
 
 /// The disk as one guest's call reaches it. What to hide is found at the first live access.
 pub(super) type Disk = Arc<OnceLock<Folders>>;
@@ -31,7 +31,7 @@ impl Call {
         };
         let (begun, run) = (self.begin(EffectKind::File, class, &request), self.visit().run.clone());
         Box::pin(async move {
-            let project = run.project.clone();
+            let project = run.environment.clone();
             let perform = |config: Arc<Config>| async move {
                 let performing = tokio::task::spawn_blocking(move || {
                     let folders = disk.get_or_init(|| Folders::new(&project.root, hidden(&project, &config)));
@@ -52,7 +52,7 @@ impl Call {
 }
 
 /// The definitions, with the files elsewhere that they take code from, and compiled code.
-fn hidden(project: &Shared, config: &Config) -> Vec<PathBuf> {
+fn hidden(project: &Environment, config: &Config) -> Vec<PathBuf> {
     let (mut catalog, mut hidden) = (Catalog::of_folder(&project.root), Vec::from_iter(cache_root()));
     for kind in [Kind::Workflow, Kind::Tool, Kind::Node, Kind::Agent, Kind::Schema] {
         hidden.push(kind.folder().into());

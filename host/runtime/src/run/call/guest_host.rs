@@ -44,7 +44,7 @@ impl GuestHost {
         view: StateView,
         is_idempotent: bool,
     ) -> Arc<Self> {
-        let config = call.visit().run.project.config.recent();
+        let config = call.visit().run.environment.config.recent();
         let name = &*call.visit().run.own_name(name.to_owned());
         let limits = config.limits([name, &component.name]);
         Arc::new(Self {

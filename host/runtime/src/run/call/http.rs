@@ -44,9 +44,9 @@ impl Call {
             let mut turn = None;
             if begun.is_due() {
                 turn = Some(
-                    run.project
+                    run.environment
                         .egress_of(who)
-                        .turn(who, run.project.config.recent().grant(who), &request)
+                        .turn(who, run.environment.config.recent().grant(who), &request)
                         .await,
                 );
             }
@@ -59,7 +59,7 @@ impl Call {
                 Ok((config, extended, request))
             };
             let send = |(config, extended, request): (Arc<Config>, Option<_>, _)| async move {
-                let sending = run.project.egress_of(who).send_in_turn(
+                let sending = run.environment.egress_of(who).send_in_turn(
                     turn.expect("it is due"),
                     who,
                     extended.as_ref().unwrap_or(config.grant(who)),

@@ -62,7 +62,7 @@ impl Call {
 
 /// A trial sees its own writes over the real data.
 async fn look_up(run: Arc<Run>, scope: String, effect: Effect) -> Result<Outcome, StoreError> {
-    let (store, trial) = (&run.project.store, run.trial_writes.as_deref());
+    let (store, trial) = (&run.environment.store, run.trial_writes.as_deref());
     let value = match effect {
         Effect::KvGet { key } if check_key(&key).is_ok() => {
             let mut value = store.kv_get(&scope, &key).await?;
@@ -105,7 +105,7 @@ async fn store_within(
     let storing = tokio::spawn(async move {
         let waiter = run.waiter();
         let charged =
-            run.retrying(|| run.project.tenancy.kv.charge(&*run.project.store, &write, limit)).await;
+            run.retrying(|| run.environment.kv.charge(&*run.environment.store, &write, limit)).await;
         drop(waiter);
         let charge = match charged.map_err(|error| run.stop_for(error))? {
             Ok(charge) => charge,

@@ -265,7 +265,7 @@ impl Surroundings for Call {
 
     fn variable(&self, name: &str) -> Result<String, Fault> {
         let unset = || {
-            let way = match self.visit().run.project.caller().is_stranger() {
+            let way = match self.visit().run.environment.caller().is_stranger() {
                 true => format!("PUT /api/variables/{name} and the `kind` generic"),
                 false => format!("`tenon var set {name} --generic`"),
             };
@@ -273,7 +273,7 @@ impl Surroundings for Call {
         };
         self.setting(&format!("var.{name}"), || {
             self.visit().run.borrow(crate::config::Loan::Variable(name))?;
-            self.visit().run.project.vault.generic(name)?.ok_or_else(unset)
+            self.visit().run.environment.vault.generic(name)?.ok_or_else(unset)
         })
     }
 }

@@ -28,7 +28,7 @@ impl Call {
         mut guest: impl Future<Output = Result<T, Halt>> + Unpin,
     ) -> Result<T, Halt> {
         // A nested guest is not polled while its caller computes, and its commit would hold up all others.
-        if !self.visit().run.project.has_shared_store() || self.around.guests > 0 {
+        if !self.visit().run.environment.has_shared_store() || self.around.guests > 0 {
             return guest.await;
         }
         lock(&self.overlap).is_allowed = true;

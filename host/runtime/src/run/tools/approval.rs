@@ -70,7 +70,7 @@ impl Call {
 
     fn is_listed_by_operator(&self, is_named: impl Fn(&str) -> bool) -> bool {
         let run = &self.visit().run;
-        let config = run.project.config.recent();
+        let config = run.environment.config.recent();
         config.require_approval.iter().map(|name| name.get_ref()).any(|name| {
             is_named(name) || run.bundle().and_then(|bundle| bundle.unmarked(name)).is_some_and(&is_named)
         })

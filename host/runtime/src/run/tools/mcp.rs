@@ -21,7 +21,7 @@ impl Call {
         binding: &Binding,
     ) -> Result<Vec<Tool>, Stop> {
         let list = |settings| async move {
-            let listed = self.visit().run.project.mcp.tools(server, &settings).await;
+            let listed = self.visit().run.environment.mcp.tools(server, &settings).await;
             listed
                 .map(|tools| Reply::Value(json!(tools)))
                 .map_err(|fault| SendError { fault, maybe_delivered: false })
@@ -36,7 +36,7 @@ impl Call {
                 suggest(stray, listed.iter().map(|tool| &tool.name))
             )
         };
-        let (config, prefix) = (self.visit().run.project.config.recent(), format!("mcp:{server}:"));
+        let (config, prefix) = (self.visit().run.environment.config.recent(), format!("mcp:{server}:"));
         let to_approve = config
             .require_approval
             .iter()
@@ -81,7 +81,7 @@ impl Call {
             &json!({ "server": server, "tool": tool, "arguments": arguments }),
         )?;
         let send = |settings| async move {
-            let result = self.visit().run.project.mcp.call(server, &settings, tool, arguments).await;
+            let result = self.visit().run.environment.mcp.call(server, &settings, tool, arguments).await;
             let result = result.map_err(|error| SendError {
                 maybe_delivered: error.maybe_delivered && error.fault.kind != FaultKind::ToolError,
                 fault: error.fault,

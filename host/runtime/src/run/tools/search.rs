@@ -9,7 +9,7 @@ use tenon_knowledge::{Hit, Progress, Skipped};
 
 use crate::EventKind;
 use crate::journal::{Class, EffectKind};
-use crate::project::Base;
+use crate::link::Base;
 use crate::run::call::Call;
 use crate::run::{Stop, unreadable};
 
@@ -39,8 +39,8 @@ impl Call {
         let open = || {
             let config = run.current_config()?;
             let base = match run.bundle() {
-                Some(bundle) => run.project.open_bundled_base(&config, bundle, name)?,
-                None => run.project.open_knowledge_base(&config, name)?,
+                Some(bundle) => run.environment.open_bundled_base(&config, bundle, name)?,
+                None => run.environment.open_knowledge_base(&config, name)?,
             };
             if base.embeds() { run.check_spending(&config).map(|()| base) } else { Ok(base) }
         };

@@ -24,7 +24,7 @@ impl Call {
         webhook: &Webhook,
         arguments: &Value,
     ) -> Result<Value, Stop> {
-        let limits = self.visit().run.project.config.recent().limits([tool.grantee(); 2]);
+        let limits = self.visit().run.environment.config.recent().limits([tool.grantee(); 2]);
         let (request, headers) = request::build(webhook, &tool.spec.input_schema, arguments)?;
         let headers =
             webhook.headers.iter().try_for_each(|(_, value)| check_restored(value)).map(|()| headers);

@@ -100,7 +100,7 @@ impl Narration {
             return Ok(());
         }
         let (batches, _held) =
-            self.chat.service.project().read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec())).await?;
+            self.chat.service.project().shared.read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec())).await?;
         let (mut decisions, mut answered) = (HashMap::new(), None);
         for entry in journal::parse(&batches) {
             match (entry?, answered.take()) {

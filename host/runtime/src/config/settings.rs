@@ -7,8 +7,8 @@ use tenon_graph::Problem;
 use tenon_sandbox::digest;
 use toml::Spanned;
 
-use super::{Shelf, Stock};
 use crate::config::{Config, ConfigFile, FILE};
+use crate::link::{Shelf, Stock};
 use crate::owner::Owner;
 use crate::{Result, lock};
 

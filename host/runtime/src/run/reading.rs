@@ -3,7 +3,7 @@
 use tenon_store::StoreError;
 use tokio::sync::Semaphore;
 
-use super::Project;
+use super::Environment;
 use crate::journal::{History, Journal, Purpose};
 use crate::{Held, Result};
 
@@ -18,7 +18,7 @@ impl Default for Readers {
     }
 }
 
-impl Project {
+impl Environment {
     /// What `read` makes of a run's journal, with room held for that many `copies` of its values.
     pub(crate) async fn read_journal<T>(
         &self,
@@ -26,7 +26,7 @@ impl Project {
         copies: usize,
         read: impl FnOnce(&[Vec<u8>]) -> Result<T>,
     ) -> Result<(T, Held)> {
-        self.read_fetched(self.shared.store.journal(run_id), copies, read).await
+        self.read_fetched(self.store.journal(run_id), copies, read).await
     }
 
     /// What a claimed run has done so far.
@@ -47,7 +47,7 @@ impl Project {
         if !held.counts() {
             return Ok((read(&fetch.await?)?, held));
         }
-        let _turn = self.shared.tenancy.readers.0.acquire().await;
+        let _turn = self.readers.0.acquire().await;
         let batches = fetch.await?;
         let length = batches.iter().map(Vec::len).sum();
         held.reserve(length)?;

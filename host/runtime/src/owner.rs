@@ -3,11 +3,7 @@
 //! A stranger's files and names carry their owner's mark, as in `tenant:tools/weather.yaml` and
 //! `tenant:weather`. So whatever looks a grant up by name cannot find the operator's, and a pin,
 //! which keeps texts by path, keeps their owners too. A bundle mixes with no other owner, so only its
-//! names are marked: see `bundled`.
-
-mod bundled;
-
-pub(crate) use self::bundled::{Bundled, BundledBase, Contents};
+//! names are marked: see `Bundled` in the linker.
 
 /// Who wrote a definition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -10,10 +10,11 @@ use tenon_knowledge::{Embedder, Hit, KnowledgeBase, Progress, Refreshed, Setting
 use tenon_model::{Models, Usage};
 use tenon_package::Digest;
 
-use super::{OWN_FOLDER, Shared};
+use super::{OWN_FOLDER, Workspace};
 use crate::config::{Config, Loan, Terms};
+use crate::link::{Bundled, BundledBase};
 use crate::lock;
-use crate::owner::{Bundled, BundledBase, Owner};
+use crate::owner::Owner;
 
 const FOLDER: &str = "knowledge";
 
@@ -23,7 +24,7 @@ pub(crate) struct Base {
     embedder: Option<ProviderEmbedder>,
 }
 
-impl Shared {
+impl Workspace {
     pub(crate) fn all_knowledge_bases(&self) -> Vec<String> {
         let folders = fs::read_dir(self.root.join(FOLDER))
             .into_iter()

@@ -5,7 +5,11 @@ use std::time::{Duration, Instant};
 use tenon_access::Vault;
 use tenon_store::{Store, StoreError};
 
-use super::{Shared, variables};
+use super::Workspace;
+
+/// A stored format: where a shared store keeps the vault of the project and of each tenant.
+pub(crate) const VAULT_SCOPE: &str = "vault";
+pub(crate) const SEALED_VAULT: &str = "sealed";
 
 /// One reading serves all who asked before it began, so a crowd costs the store no more than one.
 #[derive(Default)]
@@ -17,10 +21,10 @@ struct Reading {
     result: Result<(), StoreError>,
 }
 
-impl Shared {
+impl Workspace {
     /// Afterwards the copies have every change that is older than `max_age`.
     pub(crate) async fn refresh_copies(&self, max_age: Duration) -> Result<(), StoreError> {
-        let tenant = self.tenancy.tenant.as_ref();
+        let tenant = self.tenant.as_ref();
         let (store, vault) = tenant
             .map_or((&self.store, &self.vault), |tenant| (&tenant.operators_store, &tenant.operators_vault));
         let own = async {
@@ -28,13 +32,13 @@ impl Shared {
                 read_vault(&*self.store, &self.vault).await?;
             }
             if self.config.recent().accept_submissions {
-                self.tenancy.shelf.present(&*self.store).await?;
+                self.submissions.present(&*self.store).await?;
             }
             Ok(())
         };
         let (operators, own) = tokio::join!(
-            self.tenancy.operators_copy.refresh(max_age, read_vault(&**store, vault)),
-            self.tenancy.copies.refresh(max_age, own),
+            self.operators_copy.refresh(max_age, read_vault(&**store, vault)),
+            self.copies.refresh(max_age, own),
         );
         operators.and(own)
     }
@@ -63,7 +67,7 @@ impl Copies {
 }
 
 async fn read_vault(store: &dyn Store, vault: &Vault) -> Result<(), StoreError> {
-    let sealed = store.kv_get(variables::SCOPE, variables::SEALED).await;
+    let sealed = store.kv_get(VAULT_SCOPE, SEALED_VAULT).await;
     vault.update(sealed.clone().map_err(|error| error.to_string()));
     sealed.map(drop)
 }
