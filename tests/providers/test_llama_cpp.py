@@ -21,8 +21,7 @@ class ChatCompletions(ProjectTest):
     def setUp(self):
         super().setUp()
         provider = f'api = "{self.api}"\nbase_url = "{URL}/v1"\ndefault_model = "smollm2"'
-        self.settings = f'[model]\nprovider = "local"\n[providers.local]\n{provider}\n'
-        self.write("tenon.toml", self.settings)
+        self.write("tenon.toml", f'[model]\nprovider = "local"\n[providers.local]\n{provider}')
 
     def answer(self, *arguments, **fields):
         outcome = self.run_agent(*arguments, **SHORT, **fields)
@@ -51,6 +50,14 @@ class ChatCompletions(ProjectTest):
             outcome = self.run_agent(message=CALL, stream=stream, **SHORT, **fields)
             self.assertEqual(outcome["status"], "paused", outcome)
             self.assertIn('{"tier": "lukewarm"}', json.dumps(outcome["pauses"]))
+
+    def test_the_live_check_finds_that_the_model_calls_no_tools(self):
+        agent = {"instructions": "Reply with one word.", "tools": ["toolkit:calculator"], "temperature": 0}
+        self.write("agents/sums.yaml", agent | {"max_tokens": 200})
+        process = self.tenon("check", "--live", "--json")
+        [result] = json.loads(process.stdout)["live"]
+        self.assertEqual(process.returncode, 1, result)
+        self.assertIn("did not call the tool", json.dumps(result["error"]))
 
     def test_a_prompt_past_the_window_fails(self):
         error = self.run_agent(message="one two three four " * 300, **SHORT)["error"]

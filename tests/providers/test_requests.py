@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import PRODUCT, SUM, TOOLS, VendorTest
+from support import PRODUCT, SERVER, SUM, TOOLS, VendorTest
 from vendors.common import COMPLETION_TOKENS, PROMPT_TOKENS, SEAL, SOURCE, THOUGHT, Reply
 
 FILES = {
@@ -174,6 +174,13 @@ class Cases:
         }.get(self.provider, {"metadata": {"user_id": "ana"}})
         self.ask(SUNNY, provider_options=options, max_tokens=900)
         self.assertTrue(self.last.has('"ana"') and self.last.has(": 900"), self.last.body)
+
+    def test_the_live_check(self):
+        SERVER.expect(Reply(calls=(("get_code", {"door": "front"}),)), Reply("It is 4821."))
+        process = self.tenon("check", "--live", "--json")
+        self.assert_succeeded(process)
+        [result] = json.loads(process.stdout)["live"]
+        self.assertEqual((result["error"], result["warnings"], len(self.accepted)), (None, [], 2))
 
     def assert_usage(self, outcome, calls):
         counts = [outcome["usage"][key] for key in ("prompt_tokens", "completion_tokens")]
