@@ -1,23 +1,27 @@
 //! One session with one server.
 
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientConfig,
-    Implementation, PaginatedRequestParams, ProtocolVersion,
+    CallToolRequestParams, CallToolResponse, CallToolResult, InputRequiredResult, PaginatedRequestParams,
 };
-use rmcp::service::{ClientCacheConfig, Peer, RoleClient, RunningService, serve_client};
+use rmcp::service::{ClientCacheConfig, Peer, RoleClient};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use serde_json::{Map, Value, json};
 use tenon_access::Masker;
 use tenon_graph::FaultKind;
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::endpoint::Endpoint;
 use crate::failure::{Failure, MAX_MESSAGE_BYTES};
+use crate::handshake::{Service, handshake};
 use crate::process::Process;
 use crate::tool::McpTool;
 use crate::unreadable::{CheckedLines, UNREADABLE};
@@ -25,9 +29,9 @@ use crate::unreadable::{CheckedLines, UNREADABLE};
 /// A server that has been silent for longer may have restarted or forgotten the session.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+/// The pause before Tenon continues a call that the server has left unfinished.
+const CONTINUE_AFTER: Duration = Duration::from_millis(100);
 const MAX_PAGES: usize = 1000;
-
-type Service = RunningService<RoleClient, ClientConfig>;
 
 /// An open session, shared by concurrent calls. Dropping it ends the session.
 pub(crate) struct Connection {
@@ -79,15 +83,20 @@ impl Connection {
         let (service, process) = match &endpoint {
             Endpoint::Program(program) => {
                 let (process, stdout, stdin) = Process::spawn(program, folder, closing)?;
-                let transport = AsyncRwTransport::new(CheckedLines::new(stdout), stdin)
-                    .with_max_line_length(MAX_MESSAGE_BYTES);
-                let handshake = async { Ok(serve_client(introduction(), transport).await?) };
-                (deadline.run("start", handshake).await, Some(process))
+                let transport = move || {
+                    pipes(&stdout, &stdin).map_err(|error| {
+                        Failure::config(format!("cannot start: {error}; raise the limit on open files"))
+                    })
+                };
+                (deadline.run("start", handshake(transport)).await, Some(process))
             }
             Endpoint::Remote(remote) => {
                 drop(closing);
-                let handshake = async { Ok(serve_client(introduction(), remote.transport().await?).await?) };
-                (deadline.run("accept a connection", handshake).await, None)
+                let connecting = async {
+                    let client = remote.client().await?;
+                    handshake(|| Ok(remote.transport(client.clone()))).await
+                };
+                (deadline.run("accept a connection", connecting).await, None)
             }
         };
         let service = explained(service, process.as_ref(), &masker).await?;
@@ -100,7 +109,11 @@ impl Connection {
 
     /// Whether the transport has closed, or the server has failed even to list its tools.
     pub fn is_broken(&self) -> bool {
-        self.state().given_up || self.peer.is_transport_closed()
+        self.state().given_up || self.has_closed()
+    }
+
+    pub fn has_closed(&self) -> bool {
+        self.peer.is_transport_closed()
     }
 
     /// The tool as last listed, if the session is known to have worked a moment ago.
@@ -125,13 +138,26 @@ impl Connection {
         deadline: Deadline,
     ) -> Result<CallToolResult, Failure> {
         let call = async {
-            let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-            match self.peer.call_tool_once(request).await? {
-                CallToolResponse::Complete(result) => Ok(result),
-                _ => Err(Failure::uncertain(
-                    FaultKind::ToolError,
-                    format!("wants more input or a background task for `{tool}`, which Tenon does not offer"),
-                )),
+            let mut request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+            loop {
+                let is_under_way = request.request_state.is_some();
+                let response = self.peer.call_tool_once(request.clone()).await.map_err(|error| {
+                    let failure = Failure::from(error);
+                    Failure { maybe_delivered: failure.maybe_delivered || is_under_way, ..failure }
+                });
+                match response? {
+                    CallToolResponse::Complete(result) => return Ok(result),
+                    // The server asks for nothing but to be called again with the state that it gave.
+                    CallToolResponse::InputRequired(InputRequiredResult {
+                        input_requests,
+                        request_state: Some(state),
+                        ..
+                    }) if input_requests.as_ref().is_none_or(BTreeMap::is_empty) => {
+                        request.request_state = Some(state);
+                        sleep(CONTINUE_AFTER).await;
+                    }
+                    _ => return Err(Failure::wants_input()),
+                }
             }
         };
         self.request(&format!("answer `{tool}`"), deadline, call).await
@@ -140,7 +166,11 @@ impl Connection {
     pub async fn close(&self) {
         let service = self.state().service.take();
         if let Some(mut service) = service {
-            let _ = service.close_with_timeout(CLOSE_TIMEOUT).await;
+            match service.close_with_timeout(CLOSE_TIMEOUT).await {
+                Ok(Some(_)) => {}
+                Ok(None) => tracing::debug!("an MCP session did not end in time, and is dropped"),
+                Err(error) => tracing::warn!(%error, "the task of an MCP session failed"),
+            }
         }
     }
 
@@ -182,11 +212,14 @@ impl Connection {
     }
 }
 
-/// Asks for the newest revision that has a handshake. Its servers answer with an older one if
-/// they must, whereas probing for a later one upsets some of them.
-fn introduction() -> ClientConfig {
-    ClientConfig::new(ClientCapabilities::default(), Implementation::new("tenon", env!("CARGO_PKG_VERSION")))
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+/// rmcp closes a transport whose handshake fails. Each gets its own handles, so the pipes stay open.
+fn pipes(
+    stdout: &ChildStdout,
+    stdin: &ChildStdin,
+) -> io::Result<AsyncRwTransport<RoleClient, CheckedLines, ChildStdin>> {
+    let stdout = ChildStdout::from_std(stdout.as_fd().try_clone_to_owned()?.into())?;
+    let stdin = ChildStdin::from_std(stdin.as_fd().try_clone_to_owned()?.into())?;
+    Ok(AsyncRwTransport::new(CheckedLines::new(stdout), stdin).with_max_line_length(MAX_MESSAGE_BYTES))
 }
 
 /// Masks a failure, and adds what a local server's process can tell about it.

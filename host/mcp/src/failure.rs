@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rmcp::model::ErrorCode;
+use rmcp::model::{ErrorCode, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
@@ -53,6 +53,22 @@ impl Failure {
         Self::uncertain(FaultKind::Timeout, problem)
     }
 
+    pub fn wants_input() -> Self {
+        let problem = "needs more than the call's arguments: a person's answer, a model's reply, roots or a \
+                       background task. Tenon offers none of these, so use a tool that does without them";
+        Self::uncertain(FaultKind::ToolError, problem)
+    }
+
+    fn incompatible(offered: &[ProtocolVersion]) -> Self {
+        let offered: Vec<_> = offered.iter().map(ToString::to_string).collect();
+        let offered = if offered.is_empty() { "it names none".to_owned() } else { offered.join(", ") };
+        let (oldest, newest) = (ProtocolVersion::V_2024_11_05, ProtocolVersion::V_2026_07_28);
+        Self::config(format!(
+            "speaks only other revisions of MCP ({offered}), and Tenon speaks {oldest} to {newest}; \
+             use a newer Tenon, or another release of the server"
+        ))
+    }
+
     fn oversized() -> Self {
         let problem = format!("sent a message of over {} MiB; ask it for less", MAX_MESSAGE_BYTES >> 20);
         Self::uncertain(FaultKind::OutputLimit, problem)
@@ -95,8 +111,8 @@ impl From<ClientInitializeError> for Failure {
             ClientInitializeError::JsonRpcError(error) => {
                 Self::config(format!("refused to connect; check its settings. It said: {}", error.message))
             }
-            ClientInitializeError::NoCompatibleProtocolVersion { .. } => {
-                Self::config(format!("has {error}; use another release of it"))
+            ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. } => {
+                Self::incompatible(&server_supported)
             }
             _ => Self::not_mcp("the handshake went wrong"),
         }
@@ -112,6 +128,15 @@ impl From<ServiceError> for Failure {
             ServiceError::McpError(error) if error.message == "Session expired (HTTP 404)" => Self::closed(),
             ServiceError::McpError(error) if error.message.starts_with(UNREADABLE) => {
                 Self::uncertain(FaultKind::Network, error.message)
+            }
+            ServiceError::McpError(error) if error.code == ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY => {
+                Self::wants_input()
+            }
+            ServiceError::McpError(error) if error.code == ErrorCode::HEADER_MISMATCH => {
+                Self::config(format!(
+                    "refused the request's headers; check that no proxy drops those that begin with `Mcp-`. It said: {}",
+                    error.message
+                ))
             }
             ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
                 Self::uncertain(FaultKind::ToolError, format!("refused the arguments: {}", error.message))

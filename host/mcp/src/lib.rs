@@ -8,6 +8,7 @@ mod config;
 mod connection;
 mod endpoint;
 mod failure;
+mod handshake;
 mod process;
 mod remote;
 mod servers;

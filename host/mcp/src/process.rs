@@ -87,6 +87,10 @@ impl Process {
             // A descendant that left the group could hold the pipe open for ever.
             let _ = timeout(GRACE, &mut reader).await;
             reader.abort();
+            match &status {
+                Ok(status) => tracing::debug!(%status, "the process of an MCP server has ended"),
+                Err(error) => tracing::warn!(%error, "cannot tell how the process of an MCP server ended"),
+            }
             exited.send_replace(status.ok());
         });
         Ok((process, stdout, stdin))
@@ -155,7 +159,9 @@ async fn stop(mut server: Child, mut keeper: Child, group: Pid) -> io::Result<Ex
         let _ = timeout(GRACE, server.wait()).await;
     }
     // The keeper is not yet reaped, so the group's id cannot have passed to another.
-    let _ = kill_process_group(group, Signal::KILL);
+    if let Err(error) = kill_process_group(group, Signal::KILL) {
+        tracing::debug!(%error, "cannot kill the process group of an MCP server");
+    }
     let _ = server.start_kill();
     let _ = keeper.wait().await;
     server.wait().await

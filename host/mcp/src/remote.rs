@@ -47,16 +47,19 @@ impl Remote {
         Ok(Self { url, headers: headers.into_iter().map(header).collect::<Result<_, _>>()? })
     }
 
-    pub async fn transport(&self) -> Result<StreamableHttpClientTransport<CheckedClient>, Failure> {
+    pub async fn client(&self) -> Result<Client, Failure> {
         let url = self.url.clone();
         // Loading the system's roots reads many files.
         let client = async { tokio::task::spawn_blocking(move || client(&url)).await? }.await;
-        let client = client.map_err(|error| {
+        client.map_err(|error| {
             Failure::config(format!(
                 "cannot be reached, since TLS cannot be set up: {}",
                 tenon_graph::root_cause(&*error)
             ))
-        })?;
+        })
+    }
+
+    pub fn transport(&self, client: Client) -> StreamableHttpClientTransport<CheckedClient> {
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
             .custom_headers(self.headers.clone())
             .max_concurrent_requests(MAX_CONCURRENT_POSTS)
@@ -67,7 +70,7 @@ impl Remote {
         let mut resumption = FixedInterval::default();
         (resumption.max_times, resumption.duration) = (Some(3), Duration::from_millis(300));
         config.retry_config = Arc::new(resumption);
-        Ok(StreamableHttpClientTransport::with_client(CheckedClient(client), config))
+        StreamableHttpClientTransport::with_client(CheckedClient(client), config)
     }
 }
 

@@ -135,6 +135,7 @@ impl Servers {
             if !lease.reused || failure.kind == FaultKind::Timeout {
                 return Err(failure);
             }
+            tracing::info!(server = name, "reconnecting, since the MCP server {}", failure.problem);
             lease = Lease { reused: false, ..self.lease(name, config, deadline).await? };
         }
     }
@@ -148,7 +149,9 @@ impl Servers {
             return Ok(Lease { connection: Arc::clone(open), reused: true });
         }
         // Calls in flight keep the old connection until they end.
-        *current = None;
+        if current.take().is_some_and(|old| old.has_closed()) {
+            tracing::warn!(server = name, "an MCP server has stopped or closed its connection; reconnecting");
+        }
         let opened = Connection::open(endpoint, masker, &self.project_dir, closing, deadline).await?;
         Ok(Lease { connection: Arc::clone(current.insert(Arc::new(opened))), reused: false })
     }

@@ -149,3 +149,60 @@ BEGIN
     END IF;
     UPDATE tenon.store SET origin = origin_, timeline = timeline_;
 END $$;
+
+-- `pgmq.set_vt` takes several messages only from pgmq 1.8, and a time only from 1.10. These two
+-- functions therefore set the column themselves.
+CREATE OR REPLACE FUNCTION tenon.renew(ids_ bigint[], tokens_ bigint[], lease_ integer) RETURNS bigint[] LANGUAGE plpgsql AS $$
+DECLARE
+    kept bigint[];
+    messages bigint[];
+BEGIN
+    PERFORM tenon.flush(false);
+    SELECT coalesce(array_agg(runs.token), '{}'), array_agg(runs.message) INTO kept, messages
+    FROM unnest(ids_, tokens_) AS held (id, token) JOIN tenon.runs USING (id, token);
+    UPDATE pgmq.q_tenon_runs SET vt = clock_timestamp() + make_interval(secs => lease_) WHERE msg_id = ANY (messages);
+    RETURN kept;
+END $$;
+
+CREATE OR REPLACE FUNCTION tenon.release(id_ bigint, token_ bigint, wake_ms_ bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    it tenon.runs;
+    is_queued boolean;
+BEGIN
+    SELECT * INTO it FROM tenon.runs WHERE id = id_ AND token = token_ FOR UPDATE;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    DELETE FROM tenon.signals WHERE token = token_;
+    is_queued := it.status IS NOT NULL AND (it.status = 'running' OR wake_ms_ IS NOT NULL);
+    IF is_queued THEN
+        UPDATE pgmq.q_tenon_runs SET vt = coalesce(to_timestamp(wake_ms_ / 1000.0), now()) WHERE msg_id = it.message;
+    ELSE
+        PERFORM pgmq.delete('tenon_runs', it.message);
+    END IF;
+    IF it.status IS NULL THEN
+        DELETE FROM tenon.runs WHERE id = id_;
+    ELSE
+        UPDATE tenon.runs
+        SET token = NULL, process = NULL, holder = NULL, message = CASE WHEN is_queued THEN message END,
+            wakes_ms = wake_ms_
+        WHERE id = id_;
+    END IF;
+END $$;
+
+-- An older pgmq makes a queue part of its extension, and pg_dump leaves such tables out.
+DO $$
+DECLARE
+    member record;
+BEGIN
+    FOR member IN
+        SELECT objid::regclass AS name, CASE relkind WHEN 'S' THEN 'SEQUENCE' ELSE 'TABLE' END AS kind
+        FROM pg_extension
+        JOIN pg_depend ON (refobjid, classid, deptype) = (pg_extension.oid, 'pg_class'::regclass, 'e')
+        JOIN pg_class ON pg_class.oid = objid
+        WHERE extname = 'pgmq' AND pg_has_role(extowner, 'USAGE')
+            AND relname IN ('q_tenon_runs', 'q_tenon_runs_msg_id_seq', 'a_tenon_runs')
+    LOOP
+        EXECUTE format('ALTER EXTENSION pgmq DROP %s %s', member.kind, member.name);
+    END LOOP;
+END $$;

@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::pool::{Pool, within};
 use crate::statement::{PATIENCE, Statement};
+use crate::upkeep::{Task, Upkeep};
 use crate::{lock, random};
 
 /// How often signals are fetched.
@@ -30,6 +31,7 @@ pub struct Claims {
     /// Held while leases are changed, lest a renewal undo a release.
     turn: tokio::sync::Mutex<()>,
     released: Notify,
+    pub upkeep: Upkeep,
 }
 
 #[derive(Default)]
@@ -81,6 +83,7 @@ impl Claims {
             book: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
             released: Notify::new(),
+            upkeep: Upkeep::default(),
         }
     }
 
@@ -227,7 +230,7 @@ impl Claims {
         let mut heard = Vec::new();
         loop {
             let _ = timeout_at(beat, self.released.notified()).await;
-            let _ = self.settle().await;
+            self.upkeep.record(Task::Release, &self.settle().await);
             let now = Instant::now();
             if now < beat {
                 continue;
@@ -236,18 +239,20 @@ impl Claims {
                 let mut book = lock(&self.book);
                 if book.held.is_empty() && book.leaving.is_empty() {
                     book.keeper = None;
+                    // No claim is left that a signal could be for.
+                    self.upkeep.record(Task::FetchSignals, &Ok(()));
                     return;
                 }
             }
-            if now >= renewal && self.renew(patience).await.is_ok() {
+            if now >= renewal && self.upkeep.record(Task::Renew, &self.renew(patience).await) {
                 renewal = now + period;
             }
-            let _ = self.listen(&mut heard, patience).await;
+            self.upkeep.record(Task::FetchSignals, &self.listen(&mut heard, patience).await);
             beat = Instant::now() + BEAT;
         }
     }
 
-    async fn renew(&self, patience: Duration) -> Result<(), StoreError> {
+    pub async fn renew(&self, patience: Duration) -> Result<(), StoreError> {
         let _turn = self.turn.lock().await;
         let (ids, tokens): (Vec<_>, Vec<_>) =
             lock(&self.book).held.values().map(|held| (held.ticket.id, held.ticket.token)).unzip();
@@ -256,7 +261,12 @@ impl Claims {
         kept.sort_unstable();
         let mut book = lock(&self.book);
         for lost in tokens.iter().filter(|token| kept.binary_search(token).is_err()) {
-            book.held.remove(lost);
+            if let Some(Held { run, .. }) = book.held.remove(lost) {
+                tracing::warn!(
+                    run,
+                    "the lease of a run ended before it was renewed, so this process gives it up"
+                );
+            }
         }
         Ok(())
     }

@@ -13,8 +13,10 @@ mod moving;
 mod pool;
 mod runs;
 mod schema;
+mod session;
 mod statement;
 mod store;
+mod upkeep;
 
 use std::sync::Arc;
 

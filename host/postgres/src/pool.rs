@@ -11,13 +11,12 @@ use tenon_store::StoreError;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use crate::address::Address;
+use crate::address::{Address, DEFAULT_CONNECT_TIMEOUT};
 use crate::failure::Failure;
 use crate::idle::{Idle, Offer, RETRY_WHEN_FULL};
+use crate::session::Sessions;
 use crate::statement::{PATIENCE, Statement};
 use crate::{Options, lock, schema};
-
-const PATIENCE_TO_CONNECT: Duration = Duration::from_secs(5);
 
 /// A row, as a tuple of its columns.
 pub trait Row: for<'r> FromRow<'r, PgRow> + Send {}
@@ -26,6 +25,7 @@ impl<T: for<'r> FromRow<'r, PgRow> + Send> Row for T {}
 pub struct Pool {
     pub address: Address,
     name: Option<String>,
+    sessions: Sessions,
     turns: Arc<Semaphore>,
     idle: Mutex<Idle>,
     last_outage: Mutex<Option<Instant>>,
@@ -33,10 +33,12 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(address: Address, options: &Options) -> Self {
+        let connections = options.connections.min(address.connection_limit.unwrap_or(u16::MAX));
         Self {
             address,
+            sessions: Sessions::default(),
             name: options.name.clone(),
-            turns: Semaphore::new(options.connections.max(1).into()).into(),
+            turns: Semaphore::new(connections.max(1).into()).into(),
             idle: Mutex::default(),
             last_outage: Mutex::default(),
         }
@@ -89,17 +91,16 @@ impl Pool {
 
     /// A connection of the caller's own, to tables that are up to date.
     pub async fn connect(&self) -> Result<PgConnection, Failure> {
-        let connecting = async { Ok(PgConnection::connect_with(&self.address.options).await?) };
-        let mut connection = within(PATIENCE_TO_CONNECT, connecting).await?;
+        let mut connection = Box::pin(self.sessions.open(&self.address)).await?;
         schema::prepare(&mut connection, &self.address, self.name.as_deref()).await?;
         Ok(connection)
     }
 
-    /// Says goodbye on the idle connections, which spares PostgreSQL's log a complaint about each.
+    /// Closes the idle connections.
     pub async fn close(&self) {
         let idle = lock(&self.idle).take_all();
         for connection in idle {
-            let _ = tokio::time::timeout(PATIENCE_TO_CONNECT, connection.close()).await;
+            close(connection).await;
         }
     }
 
@@ -118,13 +119,14 @@ impl Pool {
             Ok(()) => self.send_on(connection, statement).await,
             Err(failure) => Err(failure),
         };
-        if !sent.as_ref().is_err_and(|failure| failure.is_outage) {
-            return sent;
+        match &sent {
+            Err(failure) if failure.is_outage => failure.log("a connection to PostgreSQL was lost"),
+            _ => return sent,
         }
         // What ended this one has probably ended the others, and may be over.
         lock(&self.idle).take_all();
         *lock(&self.last_outage) = Some(Instant::now());
-        if !may_repeat || began.elapsed() > PATIENCE_TO_CONNECT {
+        if !may_repeat || began.elapsed() > DEFAULT_CONNECT_TIMEOUT {
             return sent;
         }
         self.send_on(self.acquire(statement).await?.0, statement).await
@@ -138,7 +140,10 @@ impl Pool {
             match offer {
                 Offer::Ready(connection) => return Ok((connection, false)),
                 Offer::Connect => match self.connect().await {
-                    Err(failure) if failure.is_full() => lock(&self.idle).note_full(),
+                    Err(failure) if failure.is_full() => {
+                        failure.log("PostgreSQL allows no further connection, so a statement waits for one");
+                        lock(&self.idle).note_full();
+                    }
                     connected => {
                         lock(&self.idle).note_room();
                         return connected.map(|connection| (connection, true));
@@ -175,10 +180,10 @@ impl Pool {
     /// Tells a database that is gone from one that is busy with a long statement.
     async fn until_silent(&self) -> Failure {
         loop {
-            tokio::time::sleep(PATIENCE - PATIENCE_TO_CONNECT).await;
-            let probe = async { PgConnection::connect_with(&self.address.options).await?.close().await };
+            tokio::time::sleep(PATIENCE - DEFAULT_CONNECT_TIMEOUT).await;
+            let probe = async { Ok::<_, Failure>(self.address.connect().await?.close().await?) };
             // Even a refusal is an answer.
-            if tokio::time::timeout(PATIENCE_TO_CONNECT, Box::pin(probe)).await.is_err() {
+            if Box::pin(probe).await.is_err_and(|failure| failure.is_silence) {
                 return Failure::silence(PATIENCE);
             }
         }
@@ -205,6 +210,13 @@ impl Drop for Unfinished {
         {
             runtime.spawn(sending);
         }
+    }
+}
+
+/// Says goodbye, which spares PostgreSQL's log a complaint.
+pub async fn close(connection: PgConnection) {
+    if let Err(failure) = within(DEFAULT_CONNECT_TIMEOUT, async { Ok(connection.close().await?) }).await {
+        failure.log("a connection to PostgreSQL did not close in good order");
     }
 }
 

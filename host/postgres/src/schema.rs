@@ -94,13 +94,24 @@ async fn migrate(
 async fn install_pgmq(connection: &mut PgConnection, address: &Address) -> Result<(), Failure> {
     let present = "SELECT FROM pg_tables WHERE schemaname = 'pgmq' AND tablename = 'meta'";
     if connection.fetch_optional(present).await?.is_some() {
-        return Ok(());
+        return check_pgmq(connection).await;
     }
-    let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(address.options.clone());
+    let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(address.options_for_one().await?);
     let installed = pgmq::install::install_sql_from_embedded(&pool).await;
     pool.close().await;
     installed.map_err(|error| match error {
         PgmqError::DatabaseError(error) => error.into(),
         other => Failure::lasting(format!("pgmq cannot be installed: {other}"), "see PostgreSQL's log"),
     })
+}
+
+/// PostgreSQL looks a function up only when it is called, which for some is at the first failover.
+async fn check_pgmq(connection: &mut PgConnection) -> Result<(), Failure> {
+    // Of the functions that the schema calls, these are the newest.
+    let present = "SELECT WHERE to_regprocedure('pgmq.read(text, integer, integer, jsonb)') IS NOT NULL
+        AND to_regprocedure('pgmq.send(text, jsonb, jsonb, timestamptz)') IS NOT NULL";
+    let remedy =
+        "run `ALTER EXTENSION pgmq UPDATE`, or use a database without pgmq, where Tenon installs its own";
+    let found = connection.fetch_optional(present).await?;
+    found.map(drop).ok_or_else(|| Failure::lasting("its pgmq is older than 1.5.0", remedy))
 }

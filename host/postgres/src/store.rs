@@ -9,7 +9,8 @@ use tenon_store::{
 };
 
 use crate::append::{MAX_BYTES, bind_write, bytes_in};
-use crate::statement::Statement;
+use crate::statement::{PATIENCE, Statement};
+use crate::upkeep::Task;
 use crate::{Database, bigint, text};
 
 /// How long a run that was offered is kept from others, unless the lease is shorter.
@@ -47,7 +48,9 @@ impl PostgresStore {
     /// Call it before exiting, or runs look busy until their leases end. The store may be used again.
     pub async fn close(&self) {
         self.database.claims.release_all(&self.tenant);
-        let _ = self.database.claims.settle().await;
+        if let Err(error) = self.database.claims.settle().await {
+            tracing::warn!("runs stay claimed until their leases end: {error}");
+        }
         self.database.pool.close().await;
     }
 
@@ -74,6 +77,32 @@ impl PostgresStore {
                 other => other,
             })
         })
+    }
+
+    /// Tries the failed work again where nothing else would, since an unhealthy server gets no runs.
+    async fn check_upkeep(&self) -> Result<(), StoreError> {
+        let Database { pool, claims } = &self.database;
+        for (task, error) in claims.upkeep.failing() {
+            let outcome = match &task {
+                Task::Renew => claims.renew(PATIENCE).await,
+                // A run that is offered here is offered again a few seconds later.
+                Task::TakeOver(tenant) => {
+                    self.offers(tenant, (!pool.had_outage(GRACE)).into()).await.map(drop)
+                }
+                Task::Release | Task::FetchSignals => return Err(error),
+            };
+            claims.upkeep.record(task, &outcome);
+            outcome?;
+        }
+        Ok(())
+    }
+
+    async fn offers(&self, tenant: &str, limit: usize) -> Result<Vec<String>, StoreError> {
+        let Database { pool, claims } = &self.database;
+        let statement = Statement::new("SELECT tenon.due($1, $2, $3)").name(tenant);
+        let statement = statement.bind(i32::try_from(limit).unwrap_or(i32::MAX));
+        let runs = pool.rows(statement.bind(claims.lease_seconds.min(OFFER_SECONDS))).await?;
+        Ok(runs.into_iter().map(|(run,)| text(run)).collect())
     }
 
     fn give_up(&self, run: &str, fence: Fence, wake_ms: Option<u64>) {
@@ -145,10 +174,16 @@ impl Store for PostgresStore {
             if pool.had_outage(GRACE) {
                 return Ok(Vec::new());
             }
-            let statement = self.statement("SELECT tenon.due($1, $2, $3)");
-            let statement = statement.bind(i32::try_from(limit).unwrap_or(i32::MAX));
-            let runs = pool.rows(statement.bind(claims.lease_seconds.min(OFFER_SECONDS))).await?;
-            Ok(runs.into_iter().map(|(run,)| text(run)).collect())
+            let offers = self.offers(&self.tenant, limit).await;
+            claims.upkeep.record(Task::TakeOver(self.tenant.clone()), &offers);
+            offers
+        })
+    }
+
+    fn probe(&self) -> Pending<'_, ()> {
+        self.pending(async move {
+            self.kv_get("health", "probe").await?;
+            self.check_upkeep().await
         })
     }
 

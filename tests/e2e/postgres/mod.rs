@@ -5,3 +5,4 @@ mod servers;
 mod store;
 mod store_move;
 mod store_refusals;
+mod urls;

@@ -3,7 +3,7 @@
 use crate::support::postgres::{PASSWORD, Postgres};
 use crate::support::{Project, Ran, Response, Server, assert_has};
 
-fn list_at(project: &Project, url: &str) -> Ran {
+pub fn list_at(project: &Project, url: &str) -> Ran {
     let ran =
         Ran::from(project.command(&["runs", "list", "--json"]).env("TENON_STORE", url).output().unwrap());
     assert!(!ran.stdout.contains(PASSWORD) && !ran.stderr.contains(PASSWORD), "{}{}", ran.stdout, ran.stderr);

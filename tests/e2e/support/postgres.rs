@@ -25,9 +25,9 @@ host all tenon 127.0.0.1/32 password
 
 /// The role `tenon` owns each database, and has no other privilege.
 pub struct Postgres {
-    dir: PathBuf,
+    pub dir: PathBuf,
     pub port: u16,
-    owner: Option<u32>,
+    pub owner: Option<u32>,
     databases: AtomicU32,
     /// Stops and deletes the cluster when its input closes, which even the death of this process does.
     janitor: Child,
@@ -156,7 +156,7 @@ impl Drop for Postgres {
     }
 }
 
-fn as_owner(program: &Path, dir: &Path, owner: Option<u32>) -> Command {
+pub fn as_owner(program: &Path, dir: &Path, owner: Option<u32>) -> Command {
     let mut command = Command::new(program);
     command.current_dir(dir).env_clear().env("PATH", "/usr/bin:/bin");
     if let Some(owner) = owner {
@@ -166,7 +166,7 @@ fn as_owner(program: &Path, dir: &Path, owner: Option<u32>) -> Command {
 }
 
 /// From the newest version that is installed.
-fn program(name: &str) -> PathBuf {
+pub fn program(name: &str) -> PathBuf {
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten();
     let folders = versions.map(|version| version.unwrap().path().join("bin"));
     let newest = folders.filter(|folder| folder.join("initdb").exists()).max();
@@ -174,7 +174,7 @@ fn program(name: &str) -> PathBuf {
 }
 
 /// Below the range that the system hands out, so that nothing takes it while the cluster is stopped.
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     let mut ports = std::iter::repeat_with(|| fastrand::u16(20_000..32_000));
     ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }

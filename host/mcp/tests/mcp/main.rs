@@ -4,6 +4,7 @@ mod config;
 mod http;
 mod lifetime;
 mod reference;
+mod revisions;
 mod stdio;
 mod support;
 mod values;

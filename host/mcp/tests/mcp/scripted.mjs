@@ -58,6 +58,16 @@ async function result({ method, params }, headers) {
 async function answer(line, headers) {
   const message = JSON.parse(line);
   if (message.id === undefined) return void record(message.method);
+  if (message.method === "server/discover") record(message.method);
+  // The mode `refusing` answers `initialize` with the given error, and only some errors make it a newer server.
+  if (mode === "refusing") {
+    const error = JSON.parse(process.argv[3]);
+    const reply = (body) => JSON.stringify({ jsonrpc: "2.0", id: message.id, ...body });
+    if (message.method === "initialize" || error.data) return reply({ error });
+    if (error.code === -32603) return;
+    const discovered = { resultType: "complete", supportedVersions: ["2026-07-28"], capabilities: { tools: {} } };
+    if (message.method === "server/discover") return reply({ result: { ...discovered, ttlMs: 0, cacheScope: "private" } });
+  }
   const { raw, quote } = message.params?.arguments ?? {};
   if (raw) return `{${raw},"jsonrpc":"2.0","id":${message.id}}`;
   if (quote) message.params.arguments.result = text(line);

@@ -3,12 +3,13 @@
 mod tables;
 
 use serde::Serialize;
-use sqlx::{Connection, Executor, PgConnection};
+use sqlx::{Executor, PgConnection};
 use tenon_store::{Holdings, LocalStore, RunFilter, Status, Store, StoreError, limits};
 
 use self::tables::{BATCHES, BLOBS, Filler, KV, NEEDS, RUNS};
 use crate::append::MAX_BYTES;
 use crate::failure::Failure;
+use crate::pool::close;
 use crate::runs::stored_status;
 use crate::statement::Statement;
 use crate::{Database, bigint};
@@ -237,7 +238,7 @@ impl Transfer {
         self.connection.execute(enqueue).await?;
         self.connection.execute(sqlx::query("UPDATE tenon.store SET moved_from = $1").bind(revision)).await?;
         self.connection.execute("COMMIT").await?;
-        let _ = self.connection.close().await;
+        close(self.connection).await;
         Ok(Moved { was_done: false, runs: self.runs.rows, keys: self.kv.rows, blobs: self.blobs.rows })
     }
 }

@@ -1,0 +1,99 @@
+//! Making sure that a new connection has a session of its own, on a server of the wanted kind.
+//!
+//! A pooler in transaction mode passes one session from client to client. Tenon's settings would then
+//! reach other clients, and the server behind a connection could be replaced by a restored one
+//! unnoticed. So such a pooler is refused before anything is set.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use sqlx::{Executor, PgConnection, Row};
+use tokio::time::timeout;
+
+use crate::address::{Address, Target};
+use crate::failure::{Failure, USE_SESSION_MODE};
+use crate::pool::{close, within};
+use crate::random;
+use crate::statement::PATIENCE;
+
+/// A pooler with no free session accepts a connection, and then leaves its first statement unanswered.
+const PATIENCE_WITH_POOLER: Duration = Duration::from_secs(1);
+/// Other clients' traffic can hide a shared session in one round, but hardly in all.
+const ROUNDS: usize = 4;
+
+/// Setting null gives the value with which the session began, and lasts only for this statement.
+const DESCRIBE: &str = "SELECT set_config('application_name', NULL, true), pg_is_in_recovery(), \
+    current_setting('transaction_read_only')::boolean";
+
+/// What a process has learnt about the way to its database.
+#[derive(Default)]
+pub struct Sessions {
+    is_pooled: AtomicBool,
+    is_in_session_mode: AtomicBool,
+}
+
+impl Sessions {
+    pub async fn open(&self, address: &Address) -> Result<PgConnection, Failure> {
+        let mut connection = address.connect().await?;
+        let describing = async { Ok(connection.fetch_one(DESCRIBE).await?) };
+        let session = match self.is_pooled.load(Ordering::Relaxed) {
+            true => unless_queued(describing).await?,
+            false => within(PATIENCE, describing).await?,
+        };
+        match address.target {
+            Target::Primary if session.try_get(1)? => return Err(Failure::read_only("it is a standby")),
+            Target::ReadWrite if session.try_get(2)? => return Err(Failure::read_only("it is read-only")),
+            _ => {}
+        }
+        // A session that began under another name was opened by a pooler, and not by this process.
+        let is_pooled = session.try_get::<Option<&str>, _>(0)? != address.application_name();
+        self.is_pooled.store(is_pooled, Ordering::Relaxed);
+        if is_pooled && !self.is_in_session_mode.load(Ordering::Relaxed) {
+            within(PATIENCE * 2, self.check_mode(&mut connection, address)).await?;
+        }
+        Ok(connection)
+    }
+
+    /// Marks two connections, and requires each to keep its own mark.
+    async fn check_mode(&self, first: &mut PgConnection, address: &Address) -> Result<(), Failure> {
+        let first_mark = mark(first).await?;
+        let marking = async {
+            let mut second = address.connect().await?;
+            Ok::<_, Failure>((unless_queued(mark(&mut second)).await?, second))
+        };
+        let (second_mark, mut second) = match marking.await {
+            // The first connection keeps the last session though it is idle, as in session mode.
+            Err(failure) if failure.is_full() => return expect_mark(first, &first_mark).await,
+            marked => marked?,
+        };
+        for _ in 0..ROUNDS {
+            // Asking twice in a row finds a pooler that takes its sessions in turn.
+            expect_mark(first, &first_mark).await?;
+            expect_mark(first, &first_mark).await?;
+            expect_mark(&mut second, &second_mark).await?;
+        }
+        self.is_in_session_mode.store(true, Ordering::Relaxed);
+        close(second).await;
+        Ok(())
+    }
+}
+
+async fn unless_queued<T>(first_statement: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let answer = timeout(PATIENCE_WITH_POOLER, first_statement).await;
+    answer.unwrap_or_else(|_| Err(Failure::full("its pooler has no free session".to_owned())))
+}
+
+/// Uses `SET`, since some poolers share a session only until they see that word.
+async fn mark(connection: &mut PgConnection) -> Result<String, Failure> {
+    let mark = random().to_string();
+    connection.execute(format!("SET tenon.session = '{mark}'").as_str()).await?;
+    Ok(mark)
+}
+
+async fn expect_mark(connection: &mut PgConnection, mark: &str) -> Result<(), Failure> {
+    let found = connection.fetch_one("SELECT current_setting('tenon.session', true)").await?;
+    if found.try_get::<Option<&str>, _>(0)? == Some(mark) {
+        return Ok(());
+    }
+    Err(Failure::lasting("it is behind a pooler in transaction or statement mode", USE_SESSION_MODE))
+}
