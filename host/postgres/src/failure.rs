@@ -52,7 +52,7 @@ impl Failure {
         self.remedy == MAKE_ROOM
     }
 
-    fn outage(cause: String, remedy: &'static str) -> Self {
+    pub fn outage(cause: String, remedy: &'static str) -> Self {
         Self { cause, remedy, is_outage: true, is_silence: false }
     }
 

@@ -28,11 +28,7 @@ pub async fn prepare(
     address: &Address,
     name: Option<&str>,
 ) -> Result<(), Failure> {
-    let reading = async {
-        connection.execute(SETTINGS).await?;
-        stored(connection).await
-    };
-    let (mut version, mut owner) = within(PATIENCE, reading).await?;
+    let (mut version, mut owner) = within(PATIENCE, stored(connection, SETTINGS)).await?;
     if version < MIGRATIONS.len() || owner.is_none() && name.is_some() {
         (version, owner) = within(PATIENCE_TO_MIGRATE, migrate(connection, address, name)).await?;
     }
@@ -55,10 +51,11 @@ async fn notice_restore(connection: &mut PgConnection) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The version, and the project's name.
-async fn stored(connection: &mut PgConnection) -> Result<(usize, Option<String>), Failure> {
-    let present = "SELECT FROM pg_tables WHERE schemaname = 'tenon' AND tablename = 'store'";
-    if connection.fetch_optional(present).await?.is_none() {
+/// The version, and the project's name. `first` is SQL that gives no rows, and shares a round trip.
+async fn stored(connection: &mut PgConnection, first: &str) -> Result<(usize, Option<String>), Failure> {
+    let present =
+        format!("{first}; SELECT FROM pg_tables WHERE schemaname = 'tenon' AND tablename = 'store'");
+    if connection.fetch_all(present.as_str()).await?.is_empty() {
         return Ok((0, None));
     }
     let (version, name): (i32, _) =
@@ -74,7 +71,7 @@ async fn migrate(
     name: Option<&str>,
 ) -> Result<(usize, Option<String>), Failure> {
     connection.execute("SET lock_timeout = 0; SELECT pg_advisory_lock(hashtext('tenon.schema'))").await?;
-    let (version, _) = stored(connection).await?;
+    let (version, _) = stored(connection, "").await?;
     if version <= MIGRATIONS.len() {
         install_pgmq(connection, address).await?;
         connection.execute("BEGIN").await?;
@@ -86,8 +83,7 @@ async fn migrate(
         connection.execute("COMMIT").await?;
     }
     connection.execute("SELECT pg_advisory_unlock(hashtext('tenon.schema'))").await?;
-    connection.execute(SETTINGS).await?;
-    stored(connection).await
+    stored(connection, SETTINGS).await
 }
 
 /// As plain SQL, unless the database has pgmq already.

@@ -87,9 +87,10 @@ impl Tunnel {
 
     fn config(&self) -> Result<ClientConfig, Failure> {
         let mut roots = RootCertStore::empty();
-        if roots.add_parsable_certificates(certificates(&self.authority)?).0 == 0 {
-            return Err(unreadable(&self.authority, "it holds no certificate"));
+        if roots.add_parsable_certificates(certificates("sslrootcert", &self.authority)?).0 == 0 {
+            return Err(unreadable("sslrootcert", "it holds no certificate"));
         }
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far quicker to build")]
         let provider = ring::default_provider();
         let algorithms = provider.signature_verification_algorithms;
         let verifier = Verifier { roots, algorithms, checks_host: self.checks_host };
@@ -100,8 +101,8 @@ impl Tunnel {
             .with_custom_certificate_verifier(Arc::new(verifier));
         match (&self.certificate, &self.key) {
             (Some(certificate), Some(key)) => {
-                let key = PrivateKeyDer::from_pem_file(key).map_err(|cause| unreadable(key, cause))?;
-                config.with_client_auth_cert(certificates(certificate)?, key).map_err(tls_error)
+                let key = PrivateKeyDer::from_pem_file(key).map_err(|cause| unreadable("sslkey", cause))?;
+                config.with_client_auth_cert(certificates("sslcert", certificate)?, key).map_err(tls_error)
             }
             (None, None) => Ok(config.with_no_client_auth()),
             _ => Err(Failure::lasting("it has only one of `sslcert` and `sslkey`", "give both or neither")),
@@ -109,13 +110,16 @@ impl Tunnel {
     }
 }
 
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, Failure> {
-    CertificateDer::pem_file_iter(file).and_then(Iterator::collect).map_err(|cause| unreadable(file, cause))
+fn certificates(parameter: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>, Failure> {
+    CertificateDer::pem_file_iter(file)
+        .and_then(Iterator::collect)
+        .map_err(|cause| unreadable(parameter, cause))
 }
 
-fn unreadable(file: &Path, cause: impl Display) -> Failure {
-    let remedy = "name PEM files in `sslrootcert`, `sslcert` and `sslkey`";
-    Failure::lasting(format!("{} cannot be used ({cause})", file.display()), remedy)
+/// Runs wait for such a file, since it may be in the middle of being renewed.
+fn unreadable(parameter: &str, cause: impl Display) -> Failure {
+    let remedy = "check that it is a PEM file that Tenon may read";
+    Failure::outage(format!("the file of `{parameter}` cannot be used ({cause})"), remedy)
 }
 
 fn tls_error(cause: impl Display) -> Failure {

@@ -9,7 +9,7 @@ use crate::serve::rig::sleeper;
 use crate::support::postgres::Postgres;
 use crate::support::{Project, assert_has};
 
-/// Each script up to 1.2.0 replaces functions that were written in Rust, so SQL can begin only there.
+/// Earlier versions were written in Rust. From this one on, the scripts define each function in SQL.
 const VERSIONS: [&str; 15] = [
     "1.1.1", "1.2.0", "1.2.1", "1.3.0", "1.3.1", "1.3.2", "1.3.3", "1.4.0", "1.4.1", "1.4.2", "1.4.3",
     "1.4.4", "1.4.5", "1.5.0", "1.5.1",
