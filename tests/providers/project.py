@@ -28,7 +28,9 @@ class ProjectTest(unittest.TestCase):
 
     def tenon(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         options = {"capture_output": True, "text": True, "timeout": 300, "stdin": subprocess.DEVNULL}
-        return subprocess.run([TENON, *arguments], cwd=self.folder, env=self.environment, check=False, **options)
+        return subprocess.run(
+            [TENON, *arguments], cwd=self.folder, env=self.environment, check=False, **options
+        )
 
     def run_agent(self, *arguments: str, message: str = "Weather?", **fields: object) -> dict[str, Any]:
         """Runs an agent with these fields, and gives the outcome. Its answer is at `answer` in the state."""

@@ -123,7 +123,11 @@ def members(expected: object) -> dict[str, tuple[object, bool]] | None:
             return origin is typing.Required or is_default
 
         return {key: (hint, is_required(key)) for key, hint in hints.items()}
-    if isinstance(expected, type) and issubclass(expected, pydantic.BaseModel) and expected.__name__ != "Unset":
+    if (
+        isinstance(expected, type)
+        and issubclass(expected, pydantic.BaseModel)
+        and expected.__name__ != "Unset"
+    ):
         if not expected.__pydantic_fields_complete__:
             expected.model_rebuild()
         fields = expected.model_fields.items()

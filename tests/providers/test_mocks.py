@@ -24,10 +24,25 @@ APIS = {
     ":batchEmbedContents": [embeddings.Gemini()],
     "/api/embed": [embeddings.Ollama()],
 }
-# The tests whose replies are wrong on purpose, or are those of a service without an SDK.
-EXCEPTIONS = {
-    "failures::": "errors within a reply, and replies that are cut off",
-}
+# These tests give errors within a reply, and replies that are cut off or are no JSON.
+BROKEN_ON_PURPOSE = "failures::"
+# What a mock says although no SDK here has it.
+EXCEPTIONS = [
+    # vLLM's finish reason.
+    r"chat::.*'abort' is not",
+    # Some compatible servers leave out a streamed call's index, and write null for its name.
+    r"chat::\w*calls\w*joined.*function\.name: None",
+    # Gemini's compatible endpoint puts a thought signature here.
+    r"chat::.*has no `extra_content`",
+    # DeepSeek's count of cached tokens.
+    r"caching::.*has no `prompt_cache_hit_tokens`",
+    # OpenRouter's SDK has `reasoning` and OpenAI's has `annotations`. One mock gives both.
+    r"reasoning::every_protocol.*ChatCompletionMessage has no `reasoning`",
+    # This stream withholds a message's phase until its end.
+    r"reasoning::commentary.*\$\.item: None",
+    # OpenAI's SDK omits this code from those of a failed response.
+    r"windows::.*'context_length_exceeded' is not",
+]
 
 
 def values(body):
@@ -54,11 +69,11 @@ class Mocks(unittest.TestCase):
     def test_each_reply_fits_an_sdk(self):
         checked, problems = set(), set()
         for record in map(json.loads, set(Path(RECORD).read_text().split("\n")[:-1])):
-            if not record["test"].startswith(tuple(EXCEPTIONS)):
+            if not record["test"].startswith(BROKEN_ON_PURPOSE):
                 path = next(path for path in APIS if path in record["path"])
                 checked.add(path)
                 found = min((mismatches(api, record["body"]) for api in APIS[path]), key=len)
                 problems |= {f"{record['test']}: {line}" for line in found}
-        if problems:
+        if problems := [line for line in problems if not re.match("|".join(EXCEPTIONS), line)]:
             self.fail("\n".join(sorted(problems)))
         self.assertEqual(checked, set(APIS))
