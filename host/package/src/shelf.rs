@@ -47,8 +47,10 @@ impl Shelf {
             ));
         }
         // A project that cannot be written to still runs.
-        if file.is_none() || !self.path(digest, "wasm").is_file() {
-            let _ = self.put(digest, &wasm);
+        if (file.is_none() || !self.path(digest, "wasm").is_file())
+            && let Err(error) = self.put(digest, &wasm)
+        {
+            tracing::info!(plugin = name, "cannot keep a copy of a plugin: {error}");
         }
         file.inspect(|file| self.note(digest, file));
         Ok(wasm)
@@ -71,8 +73,11 @@ impl Shelf {
         let kept: Vec<_> = digests.map(Digest::hex).collect();
         for path in fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
             let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-            if format!("sha256:{stem}").parse::<Digest>().is_ok() && !kept.contains(&stem) {
-                let _ = fs::remove_file(path);
+            if format!("sha256:{stem}").parse::<Digest>().is_ok()
+                && !kept.contains(&stem)
+                && let Err(error) = fs::remove_file(&path)
+            {
+                tracing::info!("cannot delete the unused plugin {}: {error}", path.display());
             }
         }
     }
@@ -85,7 +90,9 @@ impl Shelf {
             let earlier = fs::read_to_string(&path).unwrap_or_default();
             let stamps: Vec<_> =
                 [&*new].into_iter().chain(earlier.lines().filter(|line| *line != new).take(7)).collect();
-            let _ = write(&path, stamps.join("\n").as_bytes());
+            if let Err(error) = write(&path, stamps.join("\n").as_bytes()) {
+                tracing::debug!("a plugin will be checked again at its next use: {error}");
+            }
         }
     }
 

@@ -150,6 +150,12 @@ async fn download_signature(http: &Http, url: &Url) -> Result<Option<String>> {
     let mut beside = url.clone();
     beside.set_path(&format!("{}.sig", url.path()));
     let response = http.send(http.request(Method::GET, &beside)?).await?;
-    let body = http::read(response, MAX_SIGNATURE_BYTES).await.ok();
-    Ok(body.and_then(|body| String::from_utf8(body).ok()).filter(|text| signature::is_meant_as_one(text)))
+    let body = http::read(response, MAX_SIGNATURE_BYTES).await;
+    if body.is_err() {
+        tracing::info!("no signature could be read beside a plugin, so it counts as unsigned");
+    }
+    Ok(body
+        .ok()
+        .and_then(|body| String::from_utf8(body).ok())
+        .filter(|text| signature::is_meant_as_one(text)))
 }
