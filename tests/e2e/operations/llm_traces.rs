@@ -195,7 +195,7 @@ fn phoenix_recognises_the_agent_its_tools_and_its_tokens() {
     wait_until("Phoenix has stored the run", || {
         let listed = Command::new("curl").args(["-s", &format!("{url}/v1/projects/default/spans")]).output();
         spans = Ran::from(listed.unwrap()).json()["data"].as_array().cloned().unwrap_or_default();
-        !named(&spans, "invoke_workflow agent a").is_empty()
+        !named(&spans, "invoke_workflow chat a").is_empty()
     });
     let kinds =
         ["invoke_agent a", "chat m", "execute_tool refund"].map(|name| &named(&spans, name)[0]["span_kind"]);
