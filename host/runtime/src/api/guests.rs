@@ -175,7 +175,9 @@ impl Tool {
     pub async fn call(&self, mut input: Value) -> Result<Called> {
         let held = self.wrapper.project.shared.hold_for(|| tenon_graph::size_of_value(&input))?;
         let place = self.wrapper.project.admit().await?;
-        if let Some(result) = call_unrecorded(&self.wrapper.project.runner, &self.tool, &mut input, &held).await {
+        if let Some(result) =
+            call_unrecorded(&self.wrapper.project.runner, &self.tool, &mut input, &held).await
+        {
             held.compute(|| drop(input));
             return Ok(result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned));
         }

@@ -25,7 +25,7 @@ pub struct Replayed {
 impl Project {
     /// Runs a run again from its journal. Nothing is sent, and nothing is stored. With `latest`,
     /// the definitions are those of the project as it is now.
-    pub async fn replay(&self.runner, run_id: &str, latest: bool) -> Result<Replayed> {
+    pub async fn replay(&self, run_id: &str, latest: bool) -> Result<Replayed> {
         self.summary(run_id).await?;
         let read = self.shared.read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
         let history = History::holding(read.await?);

@@ -17,7 +17,9 @@ impl Project {
     /// Where a run stands.
     pub async fn outcome(&self, run_id: &str) -> Result<Outcome> {
         let status = self.summary(run_id).await?.status;
-        let read = self.shared.read_journal(run_id, 1, |batches| Ok(History::read(batches, Purpose::Resume)?.outcome(run_id)));
+        let read = self
+            .shared
+            .read_journal(run_id, 1, |batches| Ok(History::read(batches, Purpose::Resume)?.outcome(run_id)));
         Ok(Outcome { status, ..read.await?.0 })
     }
 
@@ -57,7 +59,8 @@ impl Project {
     }
 
     pub(super) async fn history(&self, run_id: &str) -> Result<History> {
-        self.shared.read_journal(run_id, 1, |batches| History::read(batches, Purpose::Resume))
+        self.shared
+            .read_journal(run_id, 1, |batches| History::read(batches, Purpose::Resume))
             .await
             .map(History::holding)
     }

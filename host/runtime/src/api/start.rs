@@ -159,8 +159,9 @@ impl Workflow {
         if_failed: IfFailed,
     ) -> Result<Outcome> {
         let project = &self.project;
-        let held =
-            project.shared.hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
+        let held = project
+            .shared
+            .hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
         project.make_own_folder()?;
         let (journal, _place) = loop {
             let journal = match Journal::claim(project.shared.store.clone(), &start.run_id).await {

@@ -14,8 +14,8 @@ use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 use crate::files::Stamp;
 use crate::link::OWN_FOLDER;
 use crate::link::is_project;
-use crate::project::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
 use crate::link::unwritable;
+use crate::project::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
 use crate::{Error, Project, Result, lock};
 
 /// An empty file in the local store, written when that was last moved.

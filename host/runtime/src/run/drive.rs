@@ -119,13 +119,21 @@ pub(crate) async fn drive(
     );
     // An unfinished run sends its spans together with those of its next stretch.
     if let Some(exporter) = Exporter::get().filter(|_| !status.is_unfinished()) {
-        exporter.export(&run.start, trace_so_far(runner.environment.clone(), outcome.run_id.clone(), status, journal.length()));
+        exporter.export(
+            &run.start,
+            trace_so_far(runner.environment.clone(), outcome.run_id.clone(), status, journal.length()),
+        );
     }
     Ok(outcome)
 }
 
 /// The trace of the journal's first `length` bytes. The run may be resumed before it is read.
-async fn trace_so_far(environment: Arc<super::Environment>, run_id: String, status: Status, length: usize) -> Result<Trace> {
+async fn trace_so_far(
+    environment: Arc<super::Environment>,
+    run_id: String,
+    status: Status,
+    length: usize,
+) -> Result<Trace> {
     let read = environment.read_journal(&run_id, 2, |batches| {
         let mut bytes = 0;
         let within = batches.iter().take_while(|batch| {

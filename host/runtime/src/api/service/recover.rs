@@ -67,44 +67,49 @@ enum Loaded {
     DiedTooOften,
 }
 
-    /// Unlike [`Project::resume`], this leaves alone a run that has failed since it was listed.
-    async fn go_on(project: &Project, run_id: &str) -> Result<Outcome> {
-        let probation = Probation::begin().await;
-        let journal = Journal::claim(project.shared.store.clone(), run_id).await?;
-        let summary = project.summary(run_id).await?;
-        if !summary.status.is_unfinished() {
-            return Err(StoreError::Fenced(summary.run_id).into());
-        }
-        let tally = Tally::raise(&*project.shared.store, &summary).await?;
-        let loaded = load_claimed(project, &journal, probation, tally.deaths).await;
-        tally.settle(loaded.is_ok()).await;
-        match loaded? {
-            Loaded::Ready(history, Reopened { program, place: _place }, occasion) => {
-                drive(&project.runner, program, *history, journal, occasion).await
-            }
-            Loaded::Stopped(outcome) => Ok(*outcome),
-            Loaded::DiedTooOften => Err(Error::Conflict(Probation::fail(&journal, &summary).await?)),
-        }
+/// Unlike [`Project::resume`], this leaves alone a run that has failed since it was listed.
+async fn go_on(project: &Project, run_id: &str) -> Result<Outcome> {
+    let probation = Probation::begin().await;
+    let journal = Journal::claim(project.shared.store.clone(), run_id).await?;
+    let summary = project.summary(run_id).await?;
+    if !summary.status.is_unfinished() {
+        return Err(StoreError::Fenced(summary.run_id).into());
     }
+    let tally = Tally::raise(&*project.shared.store, &summary).await?;
+    let loaded = load_claimed(project, &journal, probation, tally.deaths).await;
+    tally.settle(loaded.is_ok()).await;
+    match loaded? {
+        Loaded::Ready(history, Reopened { program, place: _place }, occasion) => {
+            drive(&project.runner, program, *history, journal, occasion).await
+        }
+        Loaded::Stopped(outcome) => Ok(*outcome),
+        Loaded::DiedTooOften => Err(Error::Conflict(Probation::fail(&journal, &summary).await?)),
+    }
+}
 
-    /// All that comes before the journal counts deaths. `deaths` are those within this stretch.
-    async fn load_claimed(project: &Project, journal: &Journal, probation: Probation, deaths: u32) -> Result<Loaded> {
-        if Probation::is_exhausted(deaths) {
-            return Ok(Loaded::DiedTooOften);
-        }
-        let mut history = project.shared.history_of(journal).await?;
-        let deaths = deaths + history.deaths;
-        Ok(match history.status() {
-            // It had been told to stop for good when its process died.
-            Status::Interrupted if history.is_cancelling => {
-                Loaded::Stopped(cancel_read(journal, history).await?.into())
-            }
-            Status::Interrupted if Probation::is_exhausted(deaths) => Loaded::DiedTooOften,
-            Status::Interrupted => {
-                let occasion = Occasion::Recovered(probation.after(deaths));
-                let reopened = project.reopen(&mut history, journal, None, None, &occasion).await?;
-                Loaded::Ready(history.into(), reopened, occasion)
-            }
-            _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),
-        })
+/// All that comes before the journal counts deaths. `deaths` are those within this stretch.
+async fn load_claimed(
+    project: &Project,
+    journal: &Journal,
+    probation: Probation,
+    deaths: u32,
+) -> Result<Loaded> {
+    if Probation::is_exhausted(deaths) {
+        return Ok(Loaded::DiedTooOften);
     }
+    let mut history = project.shared.history_of(journal).await?;
+    let deaths = deaths + history.deaths;
+    Ok(match history.status() {
+        // It had been told to stop for good when its process died.
+        Status::Interrupted if history.is_cancelling => {
+            Loaded::Stopped(cancel_read(journal, history).await?.into())
+        }
+        Status::Interrupted if Probation::is_exhausted(deaths) => Loaded::DiedTooOften,
+        Status::Interrupted => {
+            let occasion = Occasion::Recovered(probation.after(deaths));
+            let reopened = project.reopen(&mut history, journal, None, None, &occasion).await?;
+            Loaded::Ready(history.into(), reopened, occasion)
+        }
+        _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),
+    })
+}

@@ -10,8 +10,8 @@ use super::{Linker, Unresolved};
 use crate::Result;
 use crate::component::{Component, Identity};
 use crate::config::{Settings, Terms};
-use crate::link::{Agent, Submittable, Wasm};
 use crate::link::COMPONENTS;
+use crate::link::{Agent, Submittable, Wasm};
 use crate::owner::Owner;
 
 impl Linker<'_> {

@@ -99,8 +99,13 @@ impl Narration {
         if !self.narrator.lacks_decisions() {
             return Ok(());
         }
-        let (batches, _held) =
-            self.chat.service.project().shared.read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec())).await?;
+        let (batches, _held) = self
+            .chat
+            .service
+            .project()
+            .shared
+            .read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec()))
+            .await?;
         let (mut decisions, mut answered) = (HashMap::new(), None);
         for entry in journal::parse(&batches) {
             match (entry?, answered.take()) {
