@@ -148,6 +148,12 @@ impl<'a> Completion<'a> {
             if let Some(refusal) = objection.and_then(|text| Refusal::named_in(text, call.settings)) {
                 return Err(Unanswered::Refused(refusal));
             }
+            // The model takes tools here only without reasoning, and cannot do without reasoning.
+            if let Some(text) = objection.filter(|text| {
+                call.settings.refuses(Refusal::ReasoningWithTools) && text.contains("reasoning")
+            }) {
+                return Err(self.endpoint.needs_responses(text, &self.request.model).fault.into());
+            }
             self.endpoint.back_off(failure, &mut attempts).await?;
         }
     }

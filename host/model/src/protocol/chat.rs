@@ -246,7 +246,11 @@ impl Chat {
     fn file<'a>(self, file: &File<'a>) -> Json<'a> {
         let url = Json::DataUrl(file.mime_type, file.bytes);
         if let Some(format) = audio_format(file.mime_type) {
-            let audio = object! {"data": Json::Base64(file.bytes), "format": format};
+            let audio = if self == Self::Mistral {
+                Json::Base64(file.bytes)
+            } else {
+                object! {"data": Json::Base64(file.bytes), "format": format}
+            };
             object! {"type": "input_audio", "input_audio": audio}
         } else if file.mime_type.starts_with("image/") {
             object! {"type": "image_url", "image_url": object! {"url": url}}

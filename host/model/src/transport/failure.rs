@@ -142,14 +142,9 @@ impl Endpoint<'_> {
                 self.failure(FaultKind::Model, &problem, retry)
             }
             500.. => final_one(FaultKind::Model, format!("has a fault of its own ({said}); try again later")),
-            _ if mentions(&text, &["/v1/responses", "web_search_options"]) => final_one(
-                FaultKind::Config,
-                format!(
-                    "needs the Responses API for this request to `{model}` ({said}); \
-                     set `api = \"openai-responses\"` under [providers.{}]",
-                    self.provider
-                ),
-            ),
+            _ if mentions(&text, &["/v1/responses", "web_search_options"]) => {
+                self.needs_responses(said, model)
+            }
             _ => final_one(FaultKind::Model, format!("rejected the request to `{model}` ({said})")),
         };
         Failure { objection, ..failure }
@@ -159,6 +154,15 @@ impl Endpoint<'_> {
     pub fn cut_prompt(&self, limit: u64) -> Failure {
         let overflow = Overflow { limit: usize::try_from(limit).ok(), counted: None };
         self.too_long(&format!("it read only {limit} tokens of it"), overflow)
+    }
+
+    pub fn needs_responses(&self, said: &str, model: &str) -> Failure {
+        let problem = format!(
+            "needs the Responses API for this request to `{model}` ({}); set `api = \"openai-responses\"` under [providers.{}]",
+            quoted(said),
+            self.provider
+        );
+        self.failure(FaultKind::Config, &problem, Retry::Never)
     }
 
     fn too_long(&self, said: &str, overflow: Overflow) -> Failure {

@@ -174,6 +174,17 @@ async fn only_what_an_error_names_is_changed_and_the_lesson_is_kept() {
 }
 
 #[tokio::test]
+async fn a_model_that_takes_no_tools_on_chat_completions_is_pointed_to_responses() {
+    let errors = [
+        "Function tools with reasoning_effort are not supported",
+        "'reasoning_effort' does not support 'none'",
+    ];
+    let (models, _server) = serve("openai", "", errors.map(|error| refusal(error, None)));
+    let failed = models.complete(&with_weather(request("openai", "m")), None, None).await;
+    assert_fault(failed, FaultKind::Config, &["api = \"openai-responses\""]);
+}
+
+#[tokio::test]
 async fn a_refusal_of_one_request_does_not_weaken_another() {
     let answers = [refusal("Invalid schema for response_format 'output'", None), plain("openai")];
     let (models, server) = serve("openai", "", answers);

@@ -192,7 +192,7 @@ impl Workflow {
         };
         drop(attachments);
         drive(
-            project,
+            &project.runner,
             self.program.clone(),
             History::holding((History::new(start), held)),
             journal,
