@@ -1,4 +1,4 @@
-"""An MCP server on stdio. Its tool has a pattern with lookaround, which a project's own schemas cannot have."""
+"""An MCP server on stdio. Its tool's pattern has lookaround, which a project's own schemas cannot have."""
 
 import json
 import sys

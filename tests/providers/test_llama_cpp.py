@@ -66,8 +66,10 @@ class ChatCompletions(ProjectTest):
 
     def test_old_turns_give_way_when_the_window_is_full(self):
         filler = "1 2 3 4 5 6 7 8 9 " * 31
-        for country, capital in (("Italy", "Rome"), ("France", "Paris")):
-            self.assertIn(capital, self.answer("--thread=ana", message=f"{filler}\nCapital of {country}?"))
+        for country in ("Italy", "France"):
+            self.answer("--thread=ana", message=f"{filler}\nCapital of {country}?")
+            # One turn takes over half of the window, so two cannot have been sent.
+            self.assertIn(self.events[-1]["outcome"]["usage"]["prompt_tokens"], range(513, 1024))
 
 
 @unittest.skipUnless(URL, "run it under scripts/with-llama-cpp")
