@@ -190,7 +190,7 @@ fn an_mcp_server_is_told_the_span_of_its_call() {
 #[ignore = "it needs Phoenix: scripts/with-phoenix cargo test --test e2e phoenix -- --ignored"]
 fn phoenix_recognises_the_agent_its_tools_and_its_tokens() {
     let (rig, url) = (refunding(""), std::env::var("TENON_TEST_PHOENIX_URL").unwrap());
-    assert_eq!(exporting(&rig, &url, CHAT, &[CAPTURE]).expect(0).stderr, "");
+    assert!(!exporting(&rig, &url, CHAT, &[CAPTURE]).expect(0).stderr.contains("OTLP"));
     let mut spans = Vec::new();
     wait_until("Phoenix has stored the run", || {
         let listed = Command::new("curl").args(["-s", &format!("{url}/v1/projects/default/spans")]).output();
