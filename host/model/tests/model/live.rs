@@ -28,12 +28,13 @@ fn short(max_tokens: u64, messages: Vec<Message>) -> Request {
 }
 
 async fn converses(models: &Models) {
-    let story = short(4, vec![Message::user("Tell a long story.")]);
+    // The Responses API takes no lower limit.
+    let story = short(16, vec![Message::user("Tell a long story.")]);
     for stream in [false, true] {
         let response = take_turn(models, &mut story.clone(), stream).await;
         assert_eq!(
             (response.finish, response.usage.completion_tokens, response.usage.cost),
-            (Finish::Length, 4, None)
+            (Finish::Length, 16, None)
         );
         assert!(!response.text.is_empty() && response.usage.prompt_tokens > 5, "{response:?}");
     }
