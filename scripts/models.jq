@@ -8,7 +8,7 @@ def vendor: {
     "vertex_ai-embedding-models": "vertex"
 }[.litellm_provider // ""];
 
-def without_provider: sub("^(openai|gemini|mistral|deepseek|cohere|azure|openrouter|groq|bedrock_mantle|vertex_ai)/"; "");
+def without_provider: sub("^(openai|gemini|mistral|deepseek|cohere|azure|azure_ai|openrouter|groq|bedrock_mantle|vertex_ai)/"; "");
 
 # LiteLLM writes 0 for a price that it does not know.
 def per_million: if . and . > 0 then . * 1e12 | round / 1e6 else null end;

@@ -1,4 +1,4 @@
-//! Embeddings, in batches that every provider takes.
+//! Embeddings, in batches that the provider takes.
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
@@ -8,13 +8,13 @@ use tenon_graph::{Fault, FaultKind};
 use crate::history::is_blank;
 use crate::json::{Json, Lenient, object};
 use crate::protocol::gemini_model_path;
-use crate::transport::{Endpoint, Failure, Retry};
+use crate::transport::{Endpoint, Failure, Retry, mentions};
 use crate::{Price, Usage};
 
 /// Cohere's limit, which is the lowest; Gemini takes 100.
 const MAX_BATCH_TEXTS: usize = 96;
-/// No token is shorter than a byte, so this keeps within OpenAI's 300,000 tokens.
-const MAX_BATCH_BYTES: usize = 300_000;
+/// What servers say of a batch that is too large, where they do not say that it is too long.
+const TOO_LARGE: &[&str] = &["batch", "too many inputs", "too large", "tokens per request", "array length"];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Embedder {
@@ -62,16 +62,27 @@ impl Embedder {
         endpoint: &Endpoint<'_>,
         model: &str,
         texts: &[String],
+        max_bytes: usize,
         price: Option<Price>,
     ) -> Result<(Vec<Vec<f32>>, Usage), Fault> {
         let (mut vectors, mut usage) = (Vec::with_capacity(texts.len()), Usage::default());
-        while vectors.len() < texts.len() {
-            let batch = first_batch(&texts[vectors.len()..]);
+        let mut max_texts = MAX_BATCH_TEXTS;
+        'batches: while vectors.len() < texts.len() {
+            let batch = first_batch(&texts[vectors.len()..], max_texts, max_bytes);
             let (path, body) = self.request(model, batch)?;
             let mut attempts = 0;
             let reply = loop {
                 match endpoint.timed(attempt(endpoint, &path, &body, model)).await {
                     Ok(reply) => break reply,
+                    Err(failure) if batch.len() > 1 && is_too_large(&failure) => {
+                        max_texts = batch.len().div_ceil(2);
+                        tracing::debug!(
+                            provider = endpoint.provider,
+                            max_texts,
+                            "halving a batch of embeddings"
+                        );
+                        continue 'batches;
+                    }
                     Err(failure) => endpoint.back_off(failure, &mut attempts).await?,
                 }
             };
@@ -120,12 +131,17 @@ impl Embeddings {
     }
 }
 
+fn is_too_large(Failure { fault, retry }: &Failure) -> bool {
+    matches!(retry, Retry::Shorter(_))
+        || (fault.kind == FaultKind::Model && mentions(&fault.message, TOO_LARGE))
+}
+
 /// At least one text.
-fn first_batch(texts: &[String]) -> &[String] {
+fn first_batch(texts: &[String], max_texts: usize, max_bytes: usize) -> &[String] {
     let mut bytes = 0;
-    let fitting = texts.iter().take(MAX_BATCH_TEXTS).take_while(|text| {
+    let fitting = texts.iter().take(max_texts).take_while(|text| {
         bytes += text.len();
-        bytes <= MAX_BATCH_BYTES
+        bytes <= max_bytes
     });
     &texts[..fitting.count().max(1)]
 }

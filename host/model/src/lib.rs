@@ -10,6 +10,7 @@ mod history;
 mod json;
 mod models;
 mod names;
+mod probe;
 mod protocol;
 mod provider;
 mod reply;

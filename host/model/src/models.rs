@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::civil::Date;
 use tenon_access::Egress;
 use tenon_graph::{Fault, FaultKind};
 
@@ -55,7 +56,7 @@ impl Models {
     pub fn missing_key(&self, provider: &str) -> Option<Fault> {
         let provider =
             self.provider(provider).ok().filter(|provider| provider.preset().protocol.is_some())?;
-        provider.endpoint(&self.egress, None).err()
+        provider.endpoint(&self.egress).err()
     }
 
     /// The provider's `default_model`, or else the first of its `models`, or else the built-in one.
@@ -71,6 +72,22 @@ impl Models {
     /// Whether this provider only plays a script, and so sends and spends nothing.
     pub fn is_scripted(&self, provider: &str) -> bool {
         self.provider(provider).is_ok_and(|provider| provider.preset().protocol.is_none())
+    }
+
+    /// Whether the cost of a call to this model can be counted.
+    pub fn has_price(&self, provider: &str, model: &str) -> bool {
+        self.is_scripted(provider)
+            || self.providers.get(provider).is_some_and(|provider| provider.price(model).is_some())
+    }
+
+    /// A warning and its remedy, if the vendor has retired the model by `today` or soon will.
+    pub fn retirement(&self, provider: &str, model: &str, today: Date) -> Option<(String, String)> {
+        self.providers.get(provider)?.retirement(model, today)
+    }
+
+    /// The name of the protocol that a request would be sent in, if it can be sent.
+    pub fn protocol_name(&self, request: &Request) -> Option<&'static str> {
+        self.providers.get(&request.provider)?.protocol_name(self.egress.secrets(), request)
     }
 
     /// The tokens that a prompt may take and still leave room for the reply, if the model's window is known.
@@ -92,10 +109,10 @@ impl Models {
         provider.check_model(&request.model)?;
         request.parameters.check()?;
         let price = provider.price(&request.model);
-        let Some(protocol) = provider.preset().protocol else {
+        if provider.preset().protocol.is_none() {
             return Ok(scripted::complete(&provider.config.replies, request, price, on_token));
-        };
-        let endpoint = provider.endpoint(&self.egress, api_key)?;
+        }
+        let (endpoint, protocol) = provider.route(&self.egress, api_key, request)?;
         Completion { endpoint, protocol, request, on_token }.run(price).await
     }
 
@@ -118,7 +135,9 @@ impl Models {
             );
             Fault::new(FaultKind::Config, message)
         })?;
-        embedder.embed(&provider.endpoint(&self.egress, None)?, model, texts, price).await
+        embedder
+            .embed(&provider.endpoint(&self.egress)?, model, texts, preset.embedding_batch_bytes, price)
+            .await
     }
 
     fn provider(&self, name: &str) -> Result<&Provider, Fault> {

@@ -96,9 +96,9 @@ impl Row {
         }
     }
 
-    /// Whether the model has Chat Completions and lacks the Responses API.
-    pub fn is_chat_only(self) -> bool {
-        self.text("endpoint") == Some("chat")
+    /// Whether the table lists the model, and does not list it for the Responses API.
+    pub fn lacks_responses(self) -> bool {
+        self.text("endpoint") != Some("responses")
     }
 
     /// What comes between the host and the protocol's own path, where that depends on the model.

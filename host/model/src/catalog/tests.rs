@@ -1,7 +1,10 @@
 //! These tests read the table's own rows, so that a newer table leaves them true.
 
+use jiff::ToSpan;
+
 use super::*;
-use crate::Usage;
+use crate::provider::{PRESETS, Provider};
+use crate::{ProviderConfig, Usage};
 
 fn rows() -> impl Iterator<Item = (&'static str, &'static str, Row)> {
     PARTS.1.lines().map(Row).map(|row| (row.text("vendor").unwrap(), row.text("model").unwrap(), row))
@@ -106,4 +109,31 @@ fn a_successor_outlives_the_day_that_is_asked_about() {
         skipped += usize::from(row.text("successor") != Some(successor));
     }
     assert!(skipped > 0);
+}
+
+fn provider(name: &str) -> Provider {
+    Provider::new(name.to_owned(), ProviderConfig::default())
+}
+
+#[test]
+fn each_default_model_is_listed_and_priced_and_was_not_retiring_when_the_table_was_written() {
+    let written: Date = TABLE.split(' ').find_map(|word| word.parse().ok()).unwrap();
+    for preset in PRESETS.iter().filter(|preset| !preset.vendor.is_empty()) {
+        for model in preset.default_model.into_iter().chain(preset.default_embedding_model) {
+            let provider = provider(preset.name);
+            assert!(provider.price(model).is_some() && provider.window(model).is_some(), "{model}");
+            assert_eq!(provider.retirement(model, written), None);
+        }
+    }
+}
+
+#[test]
+fn a_retirement_is_announced_ninety_days_ahead() {
+    let retiring = rows().filter(|(vendor, ..)| *vendor == "openai");
+    let (model, day) = retiring.filter_map(|(_, model, row)| Some((model, row.retires()?))).last().unwrap();
+    let warning =
+        |days: i32| provider("openai").retirement(model, day + days.days()).map(|(message, _)| message);
+    assert_eq!(warning(-91), None);
+    assert_eq!(warning(-90), Some(format!("the model `openai/{model}` will be retired on {day}")));
+    assert_eq!(warning(0), Some(format!("the model `openai/{model}` was retired on {day}")));
 }

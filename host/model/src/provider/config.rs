@@ -17,12 +17,16 @@ pub struct ProviderConfig {
     pub api: Option<Api>,
     /// Where requests go; by default the vendor's own server.
     pub base_url: Option<SecretText>,
+    /// For Bedrock; by default the value of `AWS_REGION`.
+    pub region: Option<String>,
     /// By default the vendor's usual variables.
     pub api_key: Option<SecretText>,
     /// Added to each request.
     pub headers: BTreeMap<String, SecretText>,
     /// The limit on one attempt, to the end of its reply.
     pub timeout_ms: Option<NonZeroU64>,
+    /// The limit on the provider's silence, before its reply or within it.
+    pub idle_timeout_ms: Option<NonZeroU64>,
     /// The most attempts after the first.
     pub max_retries: Option<u32>,
     /// The only models that may be asked to complete; any, if empty.

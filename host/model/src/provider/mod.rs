@@ -3,22 +3,34 @@
 mod config;
 mod presets;
 mod price;
+mod route;
 
 use std::time::Duration;
 
+use jiff::ToSpan;
+use jiff::civil::Date;
 use tenon_access::{Egress, Grant, SecretText, Secrets};
 use tenon_graph::{Fault, FaultKind};
 
 pub use self::config::ProviderConfig;
+use self::presets::Service;
 pub use self::presets::{Api, preset_names};
 pub(crate) use self::presets::{PRESETS, Preset};
 pub use self::price::Price;
 pub(crate) use self::price::Rates;
+use self::route::Address;
+use crate::Request;
 use crate::catalog::{Abilities, Row};
 use crate::history::is_blank;
+use crate::protocol::Protocol;
 use crate::transport::Endpoint;
 
-const DEFAULT_TIMEOUT_MS: u64 = 300_000;
+/// This ends a reply that keeps coming and never finishes.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60 * 60);
+const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+/// A model may send nothing while it reasons, even in a stream, and may reason for 15 minutes.
+const REASONING_IDLE_TIMEOUT: Duration = Duration::from_secs(20 * 60);
+const RETIREMENT_NOTICE_DAYS: i32 = 90;
 const DEFAULT_MAX_RETRIES: u32 = 2;
 
 #[derive(Debug)]
@@ -65,9 +77,20 @@ impl Provider {
     }
 
     /// Abilities belong to the model, so they apply at any server that has it.
-    #[expect(dead_code)]
     pub fn abilities(&self, model: &str) -> Abilities {
         Row::of_maker(model).or_else(|| self.row(model)).map(Row::abilities).unwrap_or_default()
+    }
+
+    /// A warning with its remedy, if the vendor has retired the model or soon will.
+    pub fn retirement(&self, model: &str, today: Date) -> Option<(String, String)> {
+        let (row, horizon) = (self.row(model)?, today.saturating_add(RETIREMENT_NOTICE_DAYS.days()));
+        let day = row.retires().filter(|day| *day <= horizon)?;
+        let verb = if day <= today { "was retired" } else { "will be retired" };
+        let help = match row.successor(horizon) {
+            Some(successor) => format!("use its successor, `{successor}`"),
+            None => "use another model".to_owned(),
+        };
+        Some((format!("the model `{}/{model}` {verb} on {day}", self.name), help))
     }
 
     fn row(&self, model: &str) -> Option<Row> {
@@ -80,6 +103,8 @@ impl Provider {
             Err(self.misconfigured(
                 "has `replies`, which only a scripted provider gives; set `api = \"scripted\"`",
             ))
+        } else if self.config.region.is_some() && self.preset().service != Service::Bedrock {
+            Err(self.misconfigured("has a `region`, which only Bedrock takes; remove it, and set `base_url`"))
         } else if self.config.api.is_none()
             && self.config.base_url.is_none()
             && self.name != self.preset().name
@@ -104,49 +129,66 @@ impl Provider {
         }
     }
 
-    /// Where requests go now, and under what grant. `own_key` replaces the provider's.
-    pub fn endpoint<'a>(&'a self, egress: &'a Egress, own_key: Option<&str>) -> Result<Endpoint<'a>, Fault> {
-        let (preset, secrets) = (self.preset(), egress.secrets());
-        let unusable =
-            |fault: Fault| self.misconfigured(&format!("cannot be used: {fault}; check its settings"));
-        let base_url = self.base_url(secrets).map_err(unusable)?;
-        let is_official = base_url == preset.base_url;
-        let key = self.key(secrets, own_key, is_official)?;
+    /// Where a request for a completion goes now, and in which protocol. `own_key` replaces the provider's key.
+    pub fn route<'a>(
+        &'a self,
+        egress: &'a Egress,
+        own_key: Option<&str>,
+        request: &Request,
+    ) -> Result<(Endpoint<'a>, &'static dyn Protocol), Fault> {
+        let mut address = self.address(egress.secrets())?;
+        let (protocol, path) = self
+            .protocol(&address, request)
+            .ok_or_else(|| self.misconfigured("is scripted, and sends nothing; set another `api`"))?;
+        address.url.push_str(path);
+        let may_reason = self.abilities(&request.model).reasons != Some(false);
+        let idle_timeout = if may_reason { REASONING_IDLE_TIMEOUT } else { DEFAULT_IDLE_TIMEOUT };
+        Ok((self.endpoint_at(address, egress, own_key, idle_timeout)?, protocol))
+    }
+
+    /// Where any other request goes now.
+    pub fn endpoint<'a>(&'a self, egress: &'a Egress) -> Result<Endpoint<'a>, Fault> {
+        self.endpoint_at(self.address(egress.secrets())?, egress, None, DEFAULT_IDLE_TIMEOUT)
+    }
+
+    /// The name of the protocol that a request would be sent in, if the provider has an address.
+    pub fn protocol_name(&self, secrets: &Secrets, request: &Request) -> Option<&'static str> {
+        Some(self.protocol(&self.address(secrets).ok()?, request)?.0.name())
+    }
+
+    fn endpoint_at<'a>(
+        &'a self,
+        Address { url: base_url, is_vendors }: Address,
+        egress: &'a Egress,
+        own_key: Option<&str>,
+        usual_idle_timeout: Duration,
+    ) -> Result<Endpoint<'a>, Fault> {
+        let (preset, config) = (self.preset(), &self.config);
+        let (key_header, prefix) = preset.key_header;
+        // Azure also takes its key in a header of its own.
+        let has_key_header = || config.headers.keys().any(|name| name.eq_ignore_ascii_case("api-key"));
+        let key = self.key(egress.secrets(), own_key, is_vendors && !has_key_header())?;
 
         let mut headers = Vec::new();
         for (name, value) in preset.headers {
             headers.push(((*name).to_owned(), value.parse()?));
         }
-        let (key_header, prefix) = preset.key_header;
         headers.extend(key.clone().map(|key| (key_header.to_owned(), key.after(prefix))));
-        headers.extend(self.config.headers.clone());
+        headers.extend(config.headers.clone());
+        let [timeout, idle_timeout] =
+            [config.timeout_ms, config.idle_timeout_ms].map(|ms| Some(Duration::from_millis(ms?.get())));
         Ok(Endpoint {
             provider: &self.name,
             egress,
-            grant: Grant::for_service(&base_url, headers).map_err(unusable)?,
+            grant: Grant::for_service(&base_url, headers).map_err(|fault| self.unusable(&fault))?,
             base_url,
-            is_official,
+            // Bedrock speaks the protocols of other vendors, and lacks some of what their own servers take.
+            is_official: is_vendors && preset.service != Service::Bedrock,
             key,
-            timeout: Duration::from_millis(self.config.timeout_ms.map_or(DEFAULT_TIMEOUT_MS, u64::from)),
-            max_retries: self.config.max_retries.unwrap_or(DEFAULT_MAX_RETRIES),
-        })
-    }
-
-    fn base_url(&self, secrets: &Secrets) -> Result<String, Fault> {
-        let preset = self.preset();
-        let written = match &self.config.base_url {
-            Some(url) => Some(url.render(secrets)?),
-            None => preset.url_variables.iter().find_map(|name| secrets.render(&format!("env:{name}")).ok()),
-        };
-        let url = written.as_deref().unwrap_or(preset.base_url).trim_end_matches('/');
-        let last_segment =
-            url.splitn(4, '/').nth(3).and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-        Ok(match preset.root {
-            Some("api") if last_segment != "api" => format!("{url}/api"),
-            Some(version) if version != "api" && !last_segment.starts_with("v1") => {
-                format!("{url}/{version}")
-            }
-            _ => url.to_owned(),
+            timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
+            // An operator who sets `timeout_ms` allows all of that time, silent or not.
+            idle_timeout: idle_timeout.or(timeout.is_none().then_some(usual_idle_timeout)),
+            max_retries: config.max_retries.unwrap_or(DEFAULT_MAX_RETRIES),
         })
     }
 
@@ -155,7 +197,7 @@ impl Provider {
         &self,
         secrets: &Secrets,
         own: Option<&str>,
-        is_official: bool,
+        is_required: bool,
     ) -> Result<Option<SecretText>, Fault> {
         let missing = |problem: &dyn std::fmt::Display| {
             Fault::new(FaultKind::Config, format!("the provider `{}` has no key: {problem}", self.name))
@@ -169,13 +211,17 @@ impl Provider {
         }
         let variables = self.vendor().map_or(&[][..], |preset| preset.key_variables);
         match (secrets.find(variables).map_err(|fault| missing(&fault))?, variables.first()) {
-            (None, Some(usual)) if is_official => Err(missing(&format!(
+            (None, Some(usual)) if is_required => Err(missing(&format!(
                 "set the environment variable {usual}, or run `tenon var set {usual}`; \
                  to work offline, use the provider `scripted`, or set `api = \"scripted\"` under [providers.{}]",
                 self.name
             ))),
             (key, _) => Ok(key),
         }
+    }
+
+    fn unusable(&self, fault: &Fault) -> Fault {
+        self.misconfigured(&format!("cannot be used: {fault}; check its settings"))
     }
 
     pub fn misconfigured(&self, problem: &str) -> Fault {

@@ -29,8 +29,10 @@ impl std::fmt::Debug for Api {
 
 pub(crate) struct Preset {
     pub name: &'static str,
-    /// `None` for `scripted`, which sends nothing.
+    /// `None` for `scripted`, which sends nothing. `service` may choose another at the vendor's own address.
     pub protocol: Option<&'static dyn Protocol>,
+    pub service: Service,
+    /// Empty if each account has its own.
     pub base_url: &'static str,
     /// The variables that replace `base_url`.
     pub url_variables: &'static [&'static str],
@@ -44,8 +46,20 @@ pub(crate) struct Preset {
     pub default_model: Option<&'static str>,
     pub embedder: Option<Embedder>,
     pub default_embedding_model: Option<&'static str>,
+    /// The most bytes of text in one request for embeddings.
+    pub embedding_batch_bytes: usize,
     /// Whose rows of the table of models apply.
     pub vendor: &'static str,
+}
+
+/// The vendors whose address or protocol takes more than one fixed value.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Service {
+    Plain,
+    OpenAi,
+    Azure,
+    Bedrock,
+    Vertex,
 }
 
 /// The providers that need no settings.
@@ -62,6 +76,7 @@ impl Preset {
 const PLAIN: Preset = Preset {
     name: "",
     protocol: None,
+    service: Service::Plain,
     base_url: "",
     url_variables: &[],
     root: None,
@@ -71,16 +86,19 @@ const PLAIN: Preset = Preset {
     default_model: None,
     embedder: None,
     default_embedding_model: None,
+    // No token is shorter than a byte, so this keeps within OpenAI's 300,000 tokens.
+    embedding_batch_bytes: 300_000,
     vendor: "",
 };
 
 pub(crate) const OPENAI: Preset = Preset {
     name: "openai",
     protocol: Some(&Chat::OpenAi),
+    service: Service::OpenAi,
     base_url: "https://api.openai.com/v1",
     url_variables: &["OPENAI_BASE_URL"],
     key_variables: &["OPENAI_API_KEY", "OPENAI_KEY"],
-    default_model: Some("gpt-4o-mini"),
+    default_model: Some("gpt-6-luna"),
     embedder: Some(Embedder::OpenAi),
     default_embedding_model: Some("text-embedding-3-small"),
     vendor: "openai",
@@ -89,7 +107,8 @@ pub(crate) const OPENAI: Preset = Preset {
 
 pub(crate) static PRESETS: &[Preset] = &[
     OPENAI,
-    Preset { name: "openai-responses", protocol: Some(&Responses), ..OPENAI },
+    Preset { name: "openai-responses", protocol: Some(&Responses), service: Service::Plain, ..OPENAI },
+    Preset { name: "openai-chat", service: Service::Plain, ..OPENAI },
     Preset {
         name: "anthropic",
         protocol: Some(&Anthropic),
@@ -134,6 +153,8 @@ pub(crate) static PRESETS: &[Preset] = &[
         default_model: Some("mistral-small-latest"),
         embedder: Some(Embedder::OpenAi),
         default_embedding_model: Some("mistral-embed"),
+        // Mistral takes about 16,000 tokens, and few texts have under 2.5 bytes to a token.
+        embedding_batch_bytes: 40_000,
         vendor: "mistral",
         ..PLAIN
     },
@@ -162,6 +183,55 @@ pub(crate) static PRESETS: &[Preset] = &[
         embedder: Some(Embedder::OpenAi),
         default_embedding_model: Some("embed-multilingual-v3.0"),
         vendor: "cohere",
+        ..PLAIN
+    },
+    Preset {
+        name: "azure",
+        protocol: Some(&Chat::OpenAi),
+        service: Service::Azure,
+        url_variables: &["AZURE_OPENAI_ENDPOINT"],
+        key_variables: &["AZURE_OPENAI_API_KEY"],
+        embedder: Some(Embedder::OpenAi),
+        vendor: "azure",
+        ..PLAIN
+    },
+    Preset {
+        name: "openrouter",
+        protocol: Some(&Chat::Compatible),
+        base_url: "https://openrouter.ai/api/v1",
+        key_variables: &["OPENROUTER_API_KEY"],
+        embedder: Some(Embedder::OpenAi),
+        vendor: "openrouter",
+        ..PLAIN
+    },
+    Preset {
+        name: "groq",
+        protocol: Some(&Chat::Compatible),
+        base_url: "https://api.groq.com/openai/v1",
+        key_variables: &["GROQ_API_KEY"],
+        default_model: Some("openai/gpt-oss-120b"),
+        vendor: "groq",
+        ..PLAIN
+    },
+    Preset {
+        name: "bedrock",
+        protocol: Some(&Chat::Compatible),
+        service: Service::Bedrock,
+        key_variables: &["AWS_BEARER_TOKEN_BEDROCK"],
+        headers: &[("anthropic-version", "2023-06-01")],
+        default_model: Some("anthropic.claude-haiku-4-5"),
+        vendor: "bedrock",
+        ..PLAIN
+    },
+    Preset {
+        name: "vertex",
+        protocol: Some(&Gemini),
+        service: Service::Vertex,
+        base_url: "https://aiplatform.googleapis.com",
+        key_variables: &["GOOGLE_VERTEX_API_KEY", "GOOGLE_API_KEY"],
+        key_header: ("x-goog-api-key", ""),
+        default_model: Some("gemini-3.8-flash"),
+        vendor: "vertex",
         ..PLAIN
     },
     Preset {

@@ -5,7 +5,7 @@ mod failure;
 
 use std::time::Duration;
 
-use tenon_access::{Egress, Grant, HttpRequest, HttpStream, SecretText};
+use tenon_access::{Egress, Grant, HttpRequest, HttpStream, Masker, SecretText};
 use tenon_graph::{Fault, FaultKind};
 
 pub(crate) use self::events::{Event, Events};
@@ -26,25 +26,57 @@ pub(crate) struct Endpoint<'a> {
     pub base_url: String,
     pub is_official: bool,
     pub key: Option<SecretText>,
+    /// The limit on a whole attempt.
     pub timeout: Duration,
+    /// The limit on each wait for the provider's next line.
+    pub idle_timeout: Option<Duration>,
     pub max_retries: u32,
+}
+
+/// The body of a successful response, held to the limit on silence.
+pub(crate) struct Body<'a> {
+    stream: HttpStream,
+    endpoint: &'a Endpoint<'a>,
+}
+
+impl Body<'_> {
+    pub async fn lines(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+        self.endpoint.unless_idle(self.stream.lines()).await?
+    }
+
+    pub fn masker(&self) -> &Masker {
+        self.stream.masker()
+    }
 }
 
 impl Endpoint<'_> {
     /// Sends once, and returns a successful response.
-    pub async fn post(&self, path: &str, body: &Json<'_>, model: &str) -> Result<HttpStream, Failure> {
+    pub async fn post(&self, path: &str, body: &Json<'_>, model: &str) -> Result<Body<'_>, Failure> {
         let request = HttpRequest {
             method: "POST".to_owned(),
             url: format!("{}{path}", self.base_url),
             headers: vec![("content-type".to_owned(), "application/json".to_owned())],
             body: body.to_bytes(),
         };
-        let sent = self.egress.stream(self.provider, &self.grant, request, MAX_RESPONSE_BYTES).await;
+        let sending = self.egress.stream(self.provider, &self.grant, request, MAX_RESPONSE_BYTES);
+        let sent = self.unless_idle(sending).await.map_err(|fault| self.undelivered(fault))?;
         let stream = sent.map_err(|error| self.undelivered(error.fault))?;
         match stream.head().status {
-            200..300 => Ok(stream),
+            200..300 => Ok(Body { stream, endpoint: self }),
             _ => Err(self.rejection(stream.head(), model)),
         }
+    }
+
+    async fn unless_idle<T>(&self, wait: impl Future<Output = T>) -> Result<T, Fault> {
+        let limit = self.idle_timeout.unwrap_or(Duration::MAX);
+        tokio::time::timeout(limit, wait).await.map_err(|_| {
+            let message = format!(
+                "it sent nothing for {} ms; to wait longer, raise `idle_timeout_ms` under [providers.{}]",
+                limit.as_millis(),
+                self.provider
+            );
+            Fault::new(FaultKind::Timeout, message)
+        })
     }
 
     /// Holds one attempt to the time limit. The provider may still be at work, so that is final.

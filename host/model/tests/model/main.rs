@@ -9,6 +9,7 @@ mod gemini;
 mod histories;
 mod live;
 mod ollama;
+mod providers;
 mod responses;
 mod schemas;
 mod scripted;
