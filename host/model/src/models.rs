@@ -110,7 +110,7 @@ impl Models {
         request.parameters.check()?;
         let price = provider.price(&request.model);
         if provider.preset().protocol.is_none() {
-            return Ok(scripted::complete(&provider.config.replies, request, price, on_token));
+            return Ok(scripted::complete(&provider.config.replies, request, price, on_token)?);
         }
         let (endpoint, protocol) = provider.route(&self.egress, api_key, request)?;
         Completion { endpoint, protocol, request, on_token }.run(price).await
