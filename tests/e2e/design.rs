@@ -89,12 +89,12 @@ async fn each_built_in_node_type_has_a_form_and_a_row_in_the_manual() {
 
 #[test]
 fn each_provider_has_a_row_in_the_manual() {
-    let (folder, manual) = (tempfile::tempdir().unwrap(), read("docs/models.md"));
+    let (folder, manual) = (tempfile::tempdir().unwrap(), read("docs/providers.md"));
     let providers = Project::open(&folder).unwrap().services().unwrap().providers;
     let listed = first_column(&manual).concat();
     assert!(!providers.is_empty());
     for name in providers {
-        assert!(listed.contains(&name.as_str()), "add `{name}` to the providers in docs/models.md");
+        assert!(listed.contains(&name.as_str()), "add `{name}` to the providers in docs/providers.md");
     }
 }
 

@@ -257,6 +257,11 @@ impl Config {
         Ok((provider.clone(), model.ok_or_else(unnamed)?))
     }
 
+    /// Whether `[model]` is set.
+    pub fn names_a_model(&self) -> bool {
+        self.model.provider.is_some() || self.model.name.is_some()
+    }
+
     /// The provider and the model that summarize; empty where the agent's own serves.
     pub fn summarizer(&self) -> (String, String) {
         let setting = |set: &Option<String>, variable| {

@@ -11,7 +11,7 @@ fn failing(prompt: &Prompt) -> Response {
         json!([{"index": 0, "id": "c1", "function": {"name": "refund", "arguments": "{\"amount\":5}"}}]);
     match prompt.user() {
         "key" => error(401, "invalid_api_key", "Incorrect API key provided"),
-        "model" => error(404, "model_not_found", "The model `gpt-4o-mini` does not exist"),
+        "model" => error(404, "model_not_found", "The model `gpt-6-luna` does not exist"),
         "refusal" => prompt.reply(json!({"refusal": "I cannot help with that"}), "stop"),
         "length" => prompt.reply(json!({"content": "Once upon"}), "length"),
         "long call" => prompt.reply(json!({"tool_calls": half_a_call}), "length"),
@@ -26,7 +26,7 @@ fn a_failed_reply_fails_the_turn_and_runs_no_tool() {
     let rig = Rig::with_model(&[REFUND, ("agents/a.yaml", "tools: [refund]")], failing);
     for (message, kind, parts) in [
         ("key", "config", &["refused its key", "`api_key`"][..]),
-        ("model", "config", &["`gpt-4o-mini`"]),
+        ("model", "config", &["`gpt-6-luna`"]),
         ("refusal", "model", &["refused", "I cannot help with that"]),
         ("length", "model", &["max_tokens"]),
         ("long call", "model", &["max_tokens"]),

@@ -6,6 +6,7 @@ mod arguments;
 mod bindings;
 mod budgets;
 mod chat;
+mod check;
 mod controls;
 mod failures;
 mod fallback;

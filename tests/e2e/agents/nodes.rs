@@ -14,7 +14,7 @@ const INTENTS: &str = "{id: buy, name: Purchase, description: Wants to buy}, {id
 fn a_node_s_fields_lie_over_its_agent_s() {
     let rig = Rig::new(&[REFUND, ("agents/a.json", STORED)]);
     for (fields, expected) in [
-        ("", json!({"model": "gpt-4o-mini", "messages.0.role": "user", "temperature": null, "tools": null})),
+        ("", json!({"model": "gpt-6-luna", "messages.0.role": "user", "temperature": null, "tools": null})),
         (
             "agent_ref: a",
             json!({"model": "large", "temperature": 0.5, "messages.0.content": "Stored {{name}}"}),

@@ -27,12 +27,12 @@ fn usage_is_given_for_each_call_node_and_run_across_a_pause() {
     );
     let usage = &events.last().unwrap()["outcome"]["usage"];
     assert_fields(usage, json!({"prompt_tokens": 5000, "completion_tokens": 500, "currency": "USD"}));
-    assert!((usage["estimated_cost"].as_f64().unwrap() - 0.00105).abs() < 1e-9, "{usage}");
+    assert!((usage["estimated_cost"].as_f64().unwrap() - 0.00075).abs() < 1e-9, "{usage}");
 
     assert_eq!(rig.spans(&paused, "name", "l")[0]["usage"]["total_tokens"], 1100);
     let calls = column(&rig.spans(&paused, "effect", "model").into(), "result");
     assert_eq!(column(&column(&calls, "usage"), "prompt_tokens"), json!(vec![1000; 5]));
-    assert_eq!(calls[0]["model"], "gpt-4o-mini");
+    assert_eq!(calls[0]["model"], "gpt-6-luna");
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn one_unknown_price_makes_the_total_unknown_and_a_dot_in_a_name_does_not() {
 fn a_cap_ends_the_run_past_any_handle_until_it_is_raised() {
     for (settings, calls, part) in [
         ("[limits]\nmax_tokens = 2000", 2, "max_tokens"),
-        ("[limits]\nmax_cost = 0.0004", 2, "max_cost"),
+        ("[limits]\nmax_cost = 0.00025", 2, "max_cost"),
         ("[limits]\nmax_cost = 9\n[model]\nname = 'unlisted'", 1, "unknown price"),
     ] {
         let rig = Rig::new(&[]);

@@ -12,7 +12,7 @@ use crate::support::assert_has;
 const SHARED: &str =
     "shared = ['refund', 'hook', 'lookup', 'node:stamp', 'plugin:probe', 'workflow:child', 'agent:clerk',
   'schema:lead', 'knowledge:faq', 'mcp:files:list_allowed_directories', 'provider:web_search']
-models = ['openai/gpt-4o-mini']";
+models = ['openai/gpt-6-luna']";
 const LIST: &str = "list_allowed_directories";
 
 fn settings(friend: &str) -> String {
@@ -80,7 +80,7 @@ fn cases() -> Vec<(String, String, &'static str)> {
         plain("rag", "query: returns", "thirty days"),
         plain("rag", "query: returns, knowledge_base_id: 7", "thirty days"),
         plain("llm", "prompt: by default", "by default"),
-        plain("llm", "prompt: by name, provider: openai, model: gpt-4o-mini", "by name"),
+        plain("llm", "prompt: by name, provider: openai, model: gpt-6-luna", "by name"),
         plain("llm", "prompt: '{\"in\": \"shape\"}', structured: true, output_class: lead", "shape"),
         plain("agent", "agent_ref: clerk, message: 'call inner {}'", inner),
         plain("agent", "agent_id: 5, message: 'call inner {}'", inner),
@@ -164,7 +164,7 @@ fn sharing_one_thing_opens_nothing_beside_it() {
         ("agents/a", "tools: ['mcp:files:write_file']".into(), "not open"),
         ("agents/a", "mcp_bindings: [{mcp_server_slug: files}]".into(), "not open"),
         ("agents/a", "tools: ['provider:file_search']".into(), "not open"),
-        ("agents/a", "model: an-unlisted-model".into(), "choose from openai/gpt-4o-mini"),
+        ("agents/a", "model: an-unlisted-model".into(), "choose from openai/gpt-6-luna"),
         ("agents/a", "provider: anthropic".into(), "not open"),
         ("agents/a", "api_key: '{{env.TENON_TOKEN}}'".into(), "holds no key"),
         ("agents/a", "api_key: 'var:KEY'".into(), "holds no key"),

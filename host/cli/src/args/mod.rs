@@ -49,7 +49,11 @@ pub enum Command {
         template: Option<String>,
     },
     /// Report every problem in the project, with file, line and remedy
-    Check,
+    Check {
+        /// Also send each of the project's models a small tool call, which its provider may charge for
+        #[arg(long)]
+        live: bool,
+    },
     /// Run a workflow
     #[command(
         after_help = "Examples:\n  tenon run triage \"My order is late\"\n  tenon run report --state @month.json --json\n  tenon run triage --each tickets.jsonl --jobs 8"

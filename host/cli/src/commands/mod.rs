@@ -4,6 +4,7 @@ mod agents;
 mod answers;
 mod authoring;
 mod batch;
+mod check;
 mod guests;
 mod mcp;
 mod plugin;
@@ -16,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use serde_json::json;
-use tenon::{Problem, Project, Result, write_file};
+use tenon::{Project, Result, write_file};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::{Args, Command};
@@ -61,7 +62,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
     }
     let exit = match command {
         Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
-        Command::Check => Ok(session.check().await),
+        Command::Check { live } => session.check(live).await,
         Command::Run(run) => session.run(run).await,
         Command::Resume(resume) => session.resume(resume).await,
         Command::Chat(chat) => session.chat(chat).await,
@@ -109,18 +110,6 @@ fn init(dir: &Path, template: Option<&str>, is_json: bool) -> Result<Exit> {
 }
 
 impl Session {
-    async fn check(&self) -> Exit {
-        let problems = self.project.check().await;
-        let is_ok = !problems.iter().any(Problem::is_error);
-        if self.is_json {
-            view::print_json(&json!({ "ok": is_ok, "problems": problems }));
-        } else {
-            view::problems::show(&problems);
-            view::note(view::problems::summary(&problems));
-        }
-        if is_ok { Exit::Completed } else { Exit::BadUsage }
-    }
-
     /// From now on, the first Ctrl-C or SIGTERM stops runs cleanly, and the second stops the process.
     fn stop_cleanly_on_signals(&self) {
         let (project, tenon) = (self.project.clone(), self.tenon.clone());

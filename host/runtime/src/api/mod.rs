@@ -7,6 +7,7 @@ pub(crate) mod definitions;
 mod grants;
 mod guests;
 mod leftovers;
+pub(crate) mod live_check;
 pub(crate) mod overview;
 pub(crate) mod plugins;
 pub(crate) mod registry;

@@ -52,8 +52,8 @@ pub(crate) struct Linker<'a> {
     specialists: Vec<String>,
     /// Whether what is linked is to go into a bundle.
     is_exporting: bool,
-    /// The provider and the model of each agent that brings no key of its own; `None` is the default.
-    pub(super) keyless_models: HashSet<(Option<String>, Option<String>)>,
+    /// The agents and the nodes that ask a model, for `tenon check`.
+    pub(super) agent_uses: Vec<super::models::AgentUse>,
 }
 
 /// `None` inside means that the definition exists, and has been reported as broken.
@@ -85,7 +85,7 @@ impl<'a> Linker<'a> {
             components: HashMap::new(),
             specialists: Vec::new(),
             is_exporting: false,
-            keyless_models: HashSet::new(),
+            agent_uses: Vec::new(),
         }
     }
 

@@ -118,7 +118,7 @@ impl Linker<'_> {
         }
         self.check_operator_approvals().await;
         self.link_waiting().await;
-        self.check_keys();
+        self.check_models();
         self.into_problems()
     }
 
@@ -186,24 +186,6 @@ impl Linker<'_> {
         }
         self.problems
             .extend(found.into_iter().map(|(key, (message, help))| config.problem(key, message, help)));
-    }
-
-    fn check_keys(&mut self) {
-        let (config, egress) = (&self.config, &self.project.egress);
-        let problem = |(message, help)| Problem::in_file(crate::config::FILE, message, help);
-        for (provider, model) in &self.keyless_models {
-            match config.choose_model(egress, provider.as_deref(), model.as_deref()) {
-                Ok((provider, _)) => {
-                    let missing = config.models(egress).missing_key(&provider);
-                    self.problems.extend(missing.map(unresolved).map(problem).map(Problem::into_warning));
-                }
-                Err(fault) if provider.is_none() && model.is_none() => {
-                    self.problems.push(problem(unresolved(fault)));
-                }
-                // A definition's own choice has been reported at its line.
-                Err(_) => {}
-            }
-        }
     }
 
     /// The server's refusal of such a value would not say why.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpec, ValueTemplate, Webhook};
-use tenon_model::ProviderTool;
+use tenon_model::{Parameters, ProviderTool, Request};
 
 use super::catalog::bare;
 use crate::component::Component;
@@ -77,6 +77,32 @@ pub(crate) struct Agent {
     pub output: Option<Schema>,
     /// Names of tools to approve that only an MCP server can vouch for.
     pub unconfirmed_approvals: Vec<String>,
+}
+
+impl Agent {
+    /// Its model and that model's settings, with no conversation.
+    ///
+    /// An empty name stands for the default. It is looked up only as the request leaves, so that a
+    /// journal does not depend on the settings of the machine that reads it.
+    pub fn request(&self) -> Request {
+        let settings = &self.settings;
+        Request {
+            provider: settings.provider.as_ref().map(|provider| provider.name.clone()).unwrap_or_default(),
+            model: settings.model.clone().unwrap_or_default(),
+            parameters: Parameters {
+                temperature: settings.temperature,
+                top_p: settings.top_p,
+                max_tokens: settings.max_tokens.map(u64::from),
+                reasoning: settings.reasoning,
+            },
+            provider_options: settings
+                .provider_options
+                .clone()
+                .map(|options| options.value)
+                .unwrap_or_default(),
+            ..Request::default()
+        }
+    }
 }
 
 #[derive(Clone)]

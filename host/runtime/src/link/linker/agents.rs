@@ -12,6 +12,7 @@ use tenon_model::ProviderTool;
 
 use super::tools::message_schema;
 use super::{Found, Linker, unresolved};
+use crate::link::models::AgentUse;
 use crate::link::{Agent, Catalog, Kind, NodeType, Offer, Target, Tool, ToolBody};
 use crate::owner::Owner;
 
@@ -39,8 +40,9 @@ impl Linker<'_> {
             agent = self.stored_agent(&file, Some(canvas)).await?;
         }
         self.overlay(&mut agent, model.settings.clone(), canvas.document, Some(canvas)).await;
-        self.note_provider(&agent);
-        Some(Arc::new(agent))
+        let (agent, file) = (Arc::new(agent), canvas.document.file().to_owned());
+        self.agent_uses.push(AgentUse { agent: agent.clone(), file, node: Some(node.pointer.clone()) });
+        Some(agent)
     }
 
     pub fn agent_file(&mut self, reference: &str) -> Result<String, super::Unresolved> {
@@ -52,17 +54,8 @@ impl Linker<'_> {
     }
 
     pub(in crate::link) async fn check_agent(&mut self, file: &str) {
-        self.stored_agent(file, None).await.inspect(|agent| self.note_provider(agent));
-    }
-
-    fn note_provider(&mut self, Agent { settings, .. }: &Agent) {
-        let provider = settings.provider.as_ref().map(|provider| provider.name.clone());
-        self.keyless_models.extend(settings.api_key.is_none().then(|| (provider, settings.model.clone())));
-        let own = settings.provider.as_ref().filter(|_| settings.api_key.is_some());
-        let fallbacks = settings.fallback.iter().flatten();
-        let keyless = fallbacks.filter(|fallback| own.is_none_or(|own| own.name != fallback.provider));
-        self.keyless_models
-            .extend(keyless.map(|fallback| (Some(fallback.provider.clone()), Some(fallback.model.clone()))));
+        let agent = self.stored_agent(file, None).await.map(Arc::new);
+        self.agent_uses.extend(agent.map(|agent| AgentUse { agent, file: file.to_owned(), node: None }));
     }
 
     pub(super) async fn agent_tool(&mut self, name: &str) -> Found<Tool> {

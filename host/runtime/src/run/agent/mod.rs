@@ -94,7 +94,7 @@ impl<'a> Turn<'a> {
             provider_tools: agent.provider_tools.clone(),
             tool_choice: toolbox.choice()?,
             output_schema: sent_schema,
-            ..model::request_of(settings)
+            ..agent.request()
         };
         let mut memory = Memory::recall(call, agent, state, self.remembers, &request).await?;
         let reporting = Reporting { stream: self.reporting.stream && schema.is_none(), ..self.reporting };

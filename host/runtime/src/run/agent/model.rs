@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenon_access::{Reply, SendError};
-use tenon_graph::{AgentSettings, Fallback, Fault};
-use tenon_model::{Message, Parameters, Request, Response};
+use tenon_graph::{Fallback, Fault};
+use tenon_model::{Message, Request, Response};
 
 use super::Allowance;
 use super::history::History;
@@ -59,23 +59,6 @@ impl<'a> Asking<'a> {
             allowance: None,
             summarizes_through: None,
         }
-    }
-}
-
-/// An empty provider or model stands for the default. It is looked up only as the request leaves,
-/// so that a journal does not depend on the settings of the machine that reads it.
-pub(super) fn request_of(settings: &AgentSettings) -> Request {
-    Request {
-        provider: settings.provider.as_ref().map(|provider| provider.name.clone()).unwrap_or_default(),
-        model: settings.model.clone().unwrap_or_default(),
-        parameters: Parameters {
-            temperature: settings.temperature,
-            top_p: settings.top_p,
-            max_tokens: settings.max_tokens.map(u64::from),
-            reasoning: settings.reasoning,
-        },
-        provider_options: settings.provider_options.clone().map(|options| options.value).unwrap_or_default(),
-        ..Request::default()
     }
 }
 

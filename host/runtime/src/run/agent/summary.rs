@@ -6,7 +6,7 @@ use serde_json::json;
 use tenon_model::{Message, Request};
 
 use super::history::History;
-use super::model::{Asking, request_of};
+use super::model::Asking;
 use crate::link::Agent;
 use crate::run::call::Call;
 use crate::run::{Stop, is_fatal};
@@ -91,11 +91,8 @@ async fn ask_summarizer(
     through: u64,
 ) -> Result<Result<(String, &'static str), String>, Stop> {
     let (memory, config) = (&agent.settings.memory, call.visit().run.project.config.recent());
-    let own = Request {
-        system: Some(INSTRUCTIONS.to_owned()),
-        parameters: Default::default(),
-        ..request_of(&agent.settings)
-    };
+    let own =
+        Request { system: Some(INSTRUCTIONS.to_owned()), parameters: Default::default(), ..agent.request() };
     let (provider, model) = match (&memory.summarizer_provider, &memory.summarizer_model) {
         (None, None) => (
             call.setting("summarizer_provider", || Ok(config.summarizer().0))?,
