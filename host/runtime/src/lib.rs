@@ -51,10 +51,11 @@ pub use tenon_model::{Citation, Message, ToolCall};
 pub use tenon_package::{Digest, Signed};
 pub use tenon_postgres::Moved;
 pub use tenon_sandbox::Load;
-pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError, on_store_notice};
+pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
 pub use self::api::bundles::Exported;
 pub use self::api::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};
+pub use self::api::live_check::LiveCheck;
 pub use self::api::overview::{Unreadable, UsageReport, Used, Waiting};
 pub use self::api::plugins::{
     AddOptions, Consent, InstalledPlugin, Need, PluginReport, Proposal, Published, SigningKey, publish_plugin,
@@ -73,6 +74,7 @@ pub use self::attachment::Attachment;
 pub use self::error::{Error, Refusal, Result};
 pub use self::event::{Annotations, Event, EventKind, Listener};
 pub use self::link::{Kind, Submittable};
+pub use self::otlp::{continue_trace, flush_traces};
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
 pub use self::project::Project;
 pub use self::run::Difference;

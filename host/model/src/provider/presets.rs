@@ -197,7 +197,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     },
     Preset {
         name: "openrouter",
-        protocol: Some(&Chat::Compatible),
+        protocol: Some(&Chat::OpenRouter),
         base_url: "https://openrouter.ai/api/v1",
         key_variables: &["OPENROUTER_API_KEY"],
         embedder: Some(Embedder::OpenAi),
@@ -206,7 +206,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     },
     Preset {
         name: "groq",
-        protocol: Some(&Chat::Compatible),
+        protocol: Some(&Chat::Groq),
         base_url: "https://api.groq.com/openai/v1",
         key_variables: &["GROQ_API_KEY"],
         default_model: Some("openai/gpt-oss-120b"),

@@ -2,7 +2,9 @@
 //! the Ollama that `scripts/with-ollama` starts.
 
 mod anthropic;
+mod caching;
 mod chat;
+mod controls;
 mod embeddings;
 mod failures;
 mod gemini;
@@ -10,6 +12,8 @@ mod histories;
 mod live;
 mod ollama;
 mod providers;
+mod reasoning;
+mod refusals;
 mod responses;
 mod schemas;
 mod scripted;
