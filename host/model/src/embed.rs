@@ -131,7 +131,7 @@ impl Embeddings {
     }
 }
 
-fn is_too_large(Failure { fault, retry }: &Failure) -> bool {
+fn is_too_large(Failure { fault, retry, .. }: &Failure) -> bool {
     matches!(retry, Retry::Shorter(_))
         || (fault.kind == FaultKind::Model && mentions(&fault.message, TOO_LARGE))
 }
