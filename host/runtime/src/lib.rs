@@ -55,6 +55,7 @@ pub use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError};
 
 pub use self::api::bundles::Exported;
 pub use self::api::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};
+pub use self::api::live_check::LiveCheck;
 pub use self::api::overview::{Unreadable, UsageReport, Used, Waiting};
 pub use self::api::plugins::{
     AddOptions, Consent, InstalledPlugin, Need, PluginReport, Proposal, Published, SigningKey, publish_plugin,
