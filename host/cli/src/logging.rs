@@ -110,7 +110,7 @@ pub fn write(level: Level, target: &str, message: &str, fields: Map<String, Valu
 fn escaped(value: &Value) -> String {
     let mut json = String::new();
     for character in value.to_string().chars() {
-        if tenon::steers(character) || matches!(character, '\u{2028}' | '\u{2029}') {
+        if tenon::is_control_or_bidi(character) || matches!(character, '\u{2028}' | '\u{2029}') {
             json += &format!("\\u{:04x}", u32::from(character));
         } else {
             json.push(character);

@@ -24,7 +24,7 @@ static LONG_STEP_LISTENER: OnceLock<fn(&str)> = OnceLock::new();
 
 /// A body, with all that decides what it becomes.
 #[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
+pub struct BodySource<'a> {
     /// What it is written in.
     pub language: Language,
     /// The inside of a function.
@@ -35,16 +35,16 @@ pub struct Source<'a> {
 
 /// What the operator has decided about one source's build.
 #[derive(Clone, Debug)]
-pub struct Policy {
+pub struct BuildPolicy {
     /// Whether it may be built where the system cannot confine the compiler.
-    pub trust: confine::Trust,
+    pub trust: confine::BuildTrust,
     /// The limits of the compiler.
-    pub limits: confine::Limits,
+    pub limits: confine::BuildLimits,
 }
 
 /// The guest that runs a body.
-pub async fn compile(source: Source<'_>, policy: &Policy) -> Result<Guest, Fault> {
-    let Source { language, body, manifest } = source;
+pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Guest, Fault> {
+    let BodySource { language, body, manifest } = source;
     match language {
         Language::Js => js::compile(body, manifest).await,
         Language::Ts => ts::compile(body, manifest, policy).await,
@@ -54,8 +54,8 @@ pub async fn compile(source: Source<'_>, policy: &Policy) -> Result<Guest, Fault
 }
 
 /// A body as a self-contained component.
-pub async fn export(source: Source<'_>, policy: &Policy) -> Result<Vec<u8>, Fault> {
-    let Source { language, body, manifest } = source;
+pub async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
+    let BodySource { language, body, manifest } = source;
     match language {
         Language::Js => js::export(body, manifest).await,
         Language::Ts => ts::export(body, manifest, policy).await,

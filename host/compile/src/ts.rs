@@ -13,21 +13,21 @@ use tenon_graph::{Fault, FaultKind, Manifest};
 use tenon_sandbox::Guest;
 
 use crate::js::{self, Script};
-use crate::{LINE_MARK, Policy, confine};
+use crate::{BuildPolicy, LINE_MARK, confine};
 
 /// Tells cached translations apart. It changes with the version of oxc, and with the options below.
 const TRANSLATOR: &str = "oxc 0.146";
 const MAX_BODY_BYTES: usize = 1 << 20;
 
-pub async fn compile(body: &str, manifest: &Manifest, policy: &Policy) -> Result<Guest, Fault> {
+pub async fn compile(body: &str, manifest: &Manifest, policy: &BuildPolicy) -> Result<Guest, Fault> {
     js::compile_script([TRANSLATOR, body], manifest, script(body, policy)).await
 }
 
-pub async fn export(body: &str, manifest: &Manifest, policy: &Policy) -> Result<Vec<u8>, Fault> {
+pub async fn export(body: &str, manifest: &Manifest, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
     js::export_script(&script(body, policy).await?, manifest).await
 }
 
-async fn script(body: &str, policy: &Policy) -> Result<Script, Fault> {
+async fn script(body: &str, policy: &BuildPolicy) -> Result<Script, Fault> {
     let invalid = |message| Fault::new(FaultKind::Compile, message);
     if body.len() > MAX_BODY_BYTES {
         return Err(invalid(format!("a TypeScript body has at most {} MB", MAX_BODY_BYTES >> 20)));

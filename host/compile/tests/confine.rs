@@ -10,15 +10,15 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, process};
 
-use tenon_compile::confine::{Command, Limits, Output, Trust, scratch};
+use tenon_compile::confine::{BuildLimits, BuildTrust, CommandOutput, ConfinedCommand, scratch};
 use tenon_graph::FaultKind;
 
-fn shell(folder: &Path, script: &str) -> Command {
-    Command::new("/bin/sh", folder).args(["-c", script]).env("PATH", "/usr/bin:/bin")
+fn shell(folder: &Path, script: &str) -> ConfinedCommand {
+    ConfinedCommand::new("/bin/sh", folder).args(["-c", script]).env("PATH", "/usr/bin:/bin")
 }
 
-async fn ran(command: Command) -> Output {
-    command.run(&Trust::Never).await.unwrap()
+async fn ran(command: ConfinedCommand) -> CommandOutput {
+    command.run(&BuildTrust::Never).await.unwrap()
 }
 
 /// The script works for this user, and fails in confinement.
@@ -76,7 +76,7 @@ async fn it_reads_and_writes_only_what_is_named() {
 #[tokio::test]
 async fn it_inherits_no_variable_or_descriptor() {
     let folder = scratch().unwrap();
-    let output = ran(Command::new("/usr/bin/env", folder.path()).env("GIVEN", "1")).await;
+    let output = ran(ConfinedCommand::new("/usr/bin/env", folder.path()).env("GIVEN", "1")).await;
     assert_eq!(output.stdout, format!("GIVEN=1\nHOME={0}\nTMPDIR={0}\n", folder.path().display()));
 
     let inheritable = rustix::io::dup(tempfile::tempfile().unwrap()).unwrap();
@@ -119,22 +119,25 @@ async fn nothing_that_it_starts_outlives_it() {
     assert!(ran(shell(folder.path(), detaching)).await.status.success());
     assert_ends(&pid_file).await;
 
-    let limits = Limits { timeout: Duration::from_millis(700), ..Limits::default() };
+    let limits = BuildLimits { timeout: Duration::from_millis(700), ..BuildLimits::default() };
     let waiting = shell(folder.path(), &format!("{detaching}; sleep 60")).limits(limits);
-    assert_eq!(waiting.run(&Trust::Never).await.unwrap_err().kind, FaultKind::Timeout);
+    assert_eq!(waiting.run(&BuildTrust::Never).await.unwrap_err().kind, FaultKind::Timeout);
     assert_ends(&pid_file).await;
 }
 
 #[tokio::test]
 async fn memory_files_and_output_are_bounded() {
     let folder = scratch().unwrap();
-    let limits = Limits { memory_bytes: 64 << 20, file_bytes: 4096, output_bytes: 10, ..Limits::default() };
+    let limits =
+        BuildLimits { memory_bytes: 64 << 20, file_bytes: 4096, output_bytes: 10, ..BuildLimits::default() };
     let limited = |script: &str| shell(folder.path(), script).limits(limits);
     let holding = |mb: u32| format!("perl -e '$a = 1; $a x= {mb} << 20; sleep $ARGV[0]'");
     assert!(ran(limited(&holding(20))).await.status.success());
-    assert!(!limited(&holding(200)).run(&Trust::Never).await.is_ok_and(|output| output.status.success()));
+    assert!(
+        !limited(&holding(200)).run(&BuildTrust::Never).await.is_ok_and(|output| output.status.success())
+    );
     let together = limited(&format!("for each in 1 2 3 4 5; do {} 30 & done; wait", holding(20)));
-    assert_eq!(together.run(&Trust::Never).await.unwrap_err().kind, FaultKind::Memory);
+    assert_eq!(together.run(&BuildTrust::Never).await.unwrap_err().kind, FaultKind::Memory);
 
     let output = ran(limited("seq 100000; seq 100000 >file")).await;
     assert_eq!((output.status.success(), &*output.stdout), (false, "1\n2\n3\n4\n5\n"));

@@ -10,9 +10,9 @@ const PORTING_HELP: &str =
 
 /// A builder tool or a custom node.
 #[derive(Clone, Debug)]
-pub struct Builder {
+pub struct BodyDefinition {
     /// What it offers.
-    pub offer: Offer,
+    pub spec: BodySpec,
     /// Its code; `None` if that was reported as wrong.
     pub body: Option<Body>,
     /// What that is written in.
@@ -21,9 +21,9 @@ pub struct Builder {
     pub needs: Value,
 }
 
-/// The one thing that a [`Builder`] offers.
+/// The one thing that a [`BodyDefinition`] offers.
 #[derive(Clone, Debug)]
-pub enum Offer {
+pub enum BodySpec {
     /// A tool.
     Tool(ToolSpec),
     /// A node type.
@@ -54,11 +54,11 @@ impl Body {
     }
 }
 
-impl Builder {
+impl BodyDefinition {
     /// Reads a file of `tools/`.
     pub fn read_tool(name: &str, report: &Report) -> Self {
         Self::read(report, |fields| {
-            Offer::Tool(ToolSpec::read(
+            BodySpec::Tool(ToolSpec::read(
                 fields.object("config").name("tool_name").as_deref().unwrap_or(name),
                 fields,
             ))
@@ -86,7 +86,7 @@ impl Builder {
             if handles.is_empty() {
                 handles.push("default".to_owned());
             }
-            Offer::Node(NodeSpec {
+            BodySpec::Node(NodeSpec {
                 name: name.to_owned(),
                 description: fields.name("description").unwrap_or_default(),
                 label: fields.name("label").unwrap_or_else(|| name.to_owned()),
@@ -104,22 +104,22 @@ impl Builder {
 
     /// What its component says of itself.
     pub fn manifest(&self) -> Manifest {
-        let (name, description, tools, nodes) = match &self.offer {
-            Offer::Tool(tool) => (&tool.name, &tool.description, vec![tool.clone()], Vec::new()),
-            Offer::Node(node) => (&node.name, &node.description, Vec::new(), vec![node.clone()]),
+        let (name, description, tools, nodes) = match &self.spec {
+            BodySpec::Tool(tool) => (&tool.name, &tool.description, vec![tool.clone()], Vec::new()),
+            BodySpec::Node(node) => (&node.name, &node.description, Vec::new(), vec![node.clone()]),
         };
         let (name, description) = (name.clone(), description.clone());
         Manifest { name, version: "0.0.0".to_owned(), description, tools, nodes, needs: self.needs.clone() }
     }
 
-    fn read(report: &Report, offer: impl FnOnce(&Fields) -> Offer) -> Self {
+    fn read(report: &Report, spec: impl FnOnce(&Fields) -> BodySpec) -> Self {
         let fields = Fields::of(Some(report.document().value()), report.at(""));
         fields.ignore(&["name", "$schema"]);
         fields.list("aliases");
         let needs = fields.get("needs").cloned().unwrap_or_else(|| json!({}));
-        let offer = offer(&fields);
+        let spec = spec(&fields);
         let (language, body) = read_body(&fields, report).unzip();
-        let builder = Self { offer, body, language: language.unwrap_or_default(), needs };
+        let builder = Self { spec, body, language: language.unwrap_or_default(), needs };
         fields.finish();
         builder
     }

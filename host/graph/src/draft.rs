@@ -8,14 +8,14 @@ const MAX_DEFERRED: usize = 16;
 
 /// A state with further writes on top. Writing beneath a key that another state shares copies all
 /// of that key, so a write is made only when something later depends on it.
-pub struct Draft {
+pub struct StateDraft {
     state: State,
     writes: Vec<Write>,
     /// How many of `writes` the state has.
     made: usize,
 }
 
-impl Draft {
+impl StateDraft {
     /// A draft without writes.
     pub fn new(state: &State) -> Self {
         Self { state: state.branch(), writes: Vec::new(), made: 0 }

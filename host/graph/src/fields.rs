@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::problem::closest;
 use crate::rule::scalar;
-use crate::{Spot, Template, is_reserved, suggest};
+use crate::{Location, Template, is_reserved, suggest};
 
 /// What other programs call a field, and its name here.
 const SYNONYMS: [(&[&str], &str); 7] = [
@@ -22,13 +22,13 @@ const SYNONYMS: [(&[&str], &str); 7] = [
 
 pub(crate) struct Fields<'a> {
     object: Option<&'a Map<String, Value>>,
-    pub spot: Spot<'a>,
+    pub spot: Location<'a>,
     /// Every name that was asked for, which makes it a known field.
     known: RefCell<Vec<&'static str>>,
 }
 
 impl<'a> Fields<'a> {
-    pub fn of(value: Option<&'a Value>, spot: Spot<'a>) -> Self {
+    pub fn of(value: Option<&'a Value>, spot: Location<'a>) -> Self {
         match value {
             None | Some(Value::Null | Value::Object(_)) => {}
             // PHP writes an empty object so.
@@ -208,7 +208,7 @@ pub(crate) fn asks_for_approval(key: &str, value: &Value) -> bool {
 }
 
 /// A warning would let the calls go out unasked.
-pub(crate) fn refuse_idle_approval(spot: &Spot, key: &str, known: &[&str]) {
+pub(crate) fn refuse_idle_approval(spot: &Location, key: &str, known: &[&str]) {
     let help = match known.iter().find(|name| name.ends_with("_approval")) {
         Some(name) => format!("write `{name}`"),
         None => "remove it, and name the tool or node type under `require_approval` in tenon.toml".to_owned(),

@@ -42,12 +42,16 @@ impl FromStr for Language {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        spelled(name, Self::ALL, Self::names)
+        find_by_name(name, Self::ALL, Self::names)
     }
 }
 
 /// The one of `all` that has `name` among its `names`, in any case; or else what to write instead.
-pub fn spelled<T: Copy>(name: &str, all: &[T], names: fn(T) -> &'static [&'static str]) -> Result<T, String> {
+pub fn find_by_name<T: Copy>(
+    name: &str,
+    all: &[T],
+    names: fn(T) -> &'static [&'static str],
+) -> Result<T, String> {
     let is_meant = |one: &T| names(*one).iter().any(|known| known.eq_ignore_ascii_case(name));
     all.iter().copied().find(is_meant).ok_or_else(|| suggest(name, all.iter().copied().flat_map(names)))
 }

@@ -26,27 +26,32 @@ mod throttle;
 mod webhook;
 mod workflow;
 
-pub use agent::{AgentSettings, Approval, Binding, Fallback, Located, Memory, Output, Reasoning, ToolChoice};
-pub use builder::{Body, Builder, Offer};
+pub use agent::{
+    AgentSettings, ApprovalRule, Binding, Fallback, Located, MemorySettings, OutputSchema, Reasoning,
+    ToolChoice,
+};
+pub use builder::{Body, BodyDefinition, BodySpec};
 pub use document::{BodyOrigin, Document};
-pub use draft::Draft;
+pub use draft::StateDraft;
 pub use fault::{Fault, FaultKind};
 pub use json::{check_json_keys, parse_json};
-pub use language::{Language, spelled};
+pub use language::{Language, find_by_name};
 pub use manifest::{Manifest, NodeSpec, ToolSpec};
 pub use number::{fits_double, is_padded_double, is_same_value, unpad_doubles};
-pub use problem::{MAX_PROBLEMS_A_FILE, Problem, ProblemKind, Report, Severity, Spot, pasting_help, suggest};
+pub use problem::{
+    Location, MAX_PROBLEMS_PER_FILE, Problem, ProblemKind, Report, Severity, pasting_help, suggest,
+};
 pub use rule::Condition;
 pub use schema::Schema;
-pub use service::Service;
+pub use service::HostTool;
 pub use size::{size_of_members, size_of_value, size_when_parsed};
 pub use state::{APPEND, MAX_DEPTH, MAX_GROWTH_BYTES, State, Write, check_depth, is_reserved};
 pub use sync::lock;
-pub use template::{Scope, Surroundings, Template, ValueTemplate, check_text_size, text_of};
-pub use text::{abridged, is_name_character, is_slip_of, root_cause, steers};
+pub use template::{Template, TemplateEnv, TemplateScope, ValueTemplate, check_text_size, text_of};
+pub use text::{abridged, is_control_or_bidi, is_name_character, is_typo_of, root_cause};
 pub use throttle::Throttle;
-pub use webhook::{Piece, Webhook, pieces};
+pub use webhook::{Webhook, WebhookPart, webhook_parts};
 pub use workflow::{
-    Action, BUILT_IN_TYPES, Checkpoint, Each, Exposure, Intent, ModelNode, Node, NodeIndex, Reference,
-    ResultShape, Retry, RunWorkflow, Search, Source, Workflow,
+    Action, BUILT_IN_TYPES, Checkpoint, Each, Intent, KnowledgeSearch, ModelNode, Node, NodeIndex, Reference,
+    ResultShape, Retry, RunWorkflow, ToolExposure, ValueSource, Workflow,
 };

@@ -10,7 +10,7 @@ use crate::Document;
 use crate::schema::SchemaCosts;
 
 /// A hopeless file is cut short.
-pub const MAX_PROBLEMS_A_FILE: usize = 100;
+pub const MAX_PROBLEMS_PER_FILE: usize = 100;
 const MAX_CANDIDATES_LISTED: usize = 20;
 /// Comparing two names takes the product of their lengths.
 const MAX_COMPARED_BYTES: usize = 128;
@@ -160,8 +160,8 @@ impl<'a> Report<'a> {
     }
 
     /// The place that a JSON pointer names.
-    pub fn at(&self, pointer: impl Into<String>) -> Spot<'_> {
-        Spot { report: self, pointer: pointer.into() }
+    pub fn at(&self, pointer: impl Into<String>) -> Location<'_> {
+        Location { report: self, pointer: pointer.into() }
     }
 
     /// The problems, in the order of their lines.
@@ -175,12 +175,12 @@ impl<'a> Report<'a> {
 
 /// A place in a document at which to report.
 #[derive(Clone)]
-pub struct Spot<'a> {
+pub struct Location<'a> {
     report: &'a Report<'a>,
     pub(crate) pointer: String,
 }
 
-impl Spot<'_> {
+impl Location<'_> {
     /// The place of a field or an element within this one.
     pub fn child(&self, key: impl Display) -> Self {
         Self { report: self.report, pointer: child_pointer(&self.pointer, &key.to_string()) }
@@ -219,7 +219,7 @@ impl Spot<'_> {
 
     /// Whether one more error would be kept, and so is worth wording.
     pub(crate) fn has_room(&self) -> bool {
-        self.count(Severity::Error, ProblemKind::General) < MAX_PROBLEMS_A_FILE
+        self.count(Severity::Error, ProblemKind::General) < MAX_PROBLEMS_PER_FILE
     }
 
     /// Errors that may become warnings are counted apart, so that they cannot crowd out one that stays.
@@ -233,7 +233,7 @@ impl Spot<'_> {
     }
 
     fn add(&self, severity: Severity, kind: ProblemKind, message: impl Display, help: impl Display) {
-        if self.count(severity, kind) < MAX_PROBLEMS_A_FILE {
+        if self.count(severity, kind) < MAX_PROBLEMS_PER_FILE {
             let problem = self.report.document.problem(&self.pointer, message, help);
             self.report.problems.borrow_mut().push(Problem { severity, kind, ..problem });
         }

@@ -3,18 +3,18 @@
 use serde_json::json;
 
 use crate::fields::Fields;
-use crate::{Report, Schema, Search, ToolSpec, Webhook};
+use crate::{KnowledgeSearch, Report, Schema, ToolSpec, Webhook};
 
 /// A tool that the host carries out itself.
 #[derive(Clone, Debug)]
-pub enum Service {
+pub enum HostTool {
     /// One HTTP request.
     Webhook(Webhook),
     /// A search, whose one argument is `query`.
-    Search(Search),
+    Search(KnowledgeSearch),
 }
 
-impl Service {
+impl HostTool {
     /// `None`, with nothing reported, if the file is a builder tool.
     pub fn read(name: &str, report: &Report) -> Option<(ToolSpec, Self)> {
         let kind = report
@@ -31,7 +31,7 @@ impl Service {
             let query = json!({ "type": "string", "description": "What to look for" });
             let schema = json!({ "type": "object", "properties": { "query": query }, "required": ["query"] });
             spec.input_schema = Schema::read(Some(&schema), &fields.spot);
-            Self::Search(Search::read(&config))
+            Self::Search(KnowledgeSearch::read(&config))
         } else {
             Self::Webhook(Webhook::read(&config, &spec.input_schema))
         };

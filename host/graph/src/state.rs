@@ -99,7 +99,7 @@ impl State {
     }
 
     /// Like [`State::get`], without copying a top-level value.
-    pub fn share(&self, path: &str) -> Option<Arc<Value>> {
+    pub fn get_shared(&self, path: &str) -> Option<Arc<Value>> {
         match split(path) {
             (key, None) => self.top(key).cloned(),
             _ => self.get(path).map(|value| Arc::new(value.into_owned())),
@@ -116,7 +116,7 @@ impl State {
         if let [write] = writes {
             return self.apply(write);
         } else if !writes.is_empty() {
-            let mut draft = crate::Draft::new(self);
+            let mut draft = crate::StateDraft::new(self);
             writes.iter().try_for_each(|write| draft.write(write.clone()))?;
         }
         writes.iter().for_each(|write| self.make(write));

@@ -17,7 +17,7 @@ const NOW: &str = "__studio_now";
 const TODAY: &str = "__studio_today";
 
 /// What templates and rules read besides the state. Neither is asked for unless it is needed.
-pub trait Surroundings: Sync {
+pub trait TemplateEnv: Sync {
     /// Milliseconds since the Unix epoch.
     fn now_ms(&self) -> u64;
 
@@ -31,7 +31,7 @@ pub trait Surroundings: Sync {
 }
 
 /// A clock alone.
-impl<Clock: Fn() -> u64 + Sync> Surroundings for Clock {
+impl<Clock: Fn() -> u64 + Sync> TemplateEnv for Clock {
     fn now_ms(&self) -> u64 {
         self()
     }
@@ -42,10 +42,10 @@ impl<Clock: Fn() -> u64 + Sync> Surroundings for Clock {
 }
 
 /// What templates and rules read.
-pub struct Scope<'a> {
+pub struct TemplateScope<'a> {
     /// The state.
     pub state: &'a State,
-    surroundings: &'a dyn Surroundings,
+    surroundings: &'a dyn TemplateEnv,
     /// The paths that were rendered and held nothing.
     pub missing: Vec<String>,
     /// What rules warn of.
@@ -53,9 +53,9 @@ pub struct Scope<'a> {
     examined: usize,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> TemplateScope<'a> {
     /// A scope in which nothing has been found missing yet.
-    pub fn new(state: &'a State, surroundings: &'a dyn Surroundings) -> Self {
+    pub fn new(state: &'a State, surroundings: &'a dyn TemplateEnv) -> Self {
         Self { state, surroundings, missing: Vec::new(), warnings: Vec::new(), examined: 0 }
     }
 
@@ -131,14 +131,14 @@ impl Template {
     }
 
     /// The text with each placeholder filled in. A missing value renders blank.
-    pub fn render(&self, scope: &mut Scope) -> Result<String, Fault> {
+    pub fn render(&self, scope: &mut TemplateScope) -> Result<String, Fault> {
         self.render_with(scope, |_, _| None)
     }
 
     /// Like [`Template::render`], but `shorten` may give other text for a path's value.
     pub fn render_with(
         &self,
-        scope: &mut Scope,
+        scope: &mut TemplateScope,
         shorten: impl Fn(&str, &Value) -> Option<String>,
     ) -> Result<String, Fault> {
         let mut rendered = String::new();
@@ -159,7 +159,7 @@ impl Template {
     }
 
     /// The path, if the template is one placeholder and nothing else.
-    pub fn lone_path(&self) -> Option<&str> {
+    pub fn single_path(&self) -> Option<&str> {
         if let [Part::Path(path)] = &self.0[..] { Some(path) } else { None }
     }
 }
@@ -176,7 +176,7 @@ pub(crate) fn is_path_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-' | '*') || !(c.is_ascii() || c.is_whitespace())
 }
 
-fn lookup<'a>(path: &str, scope: &mut Scope<'a>) -> Result<Option<Cow<'a, Value>>, Fault> {
+fn lookup<'a>(path: &str, scope: &mut TemplateScope<'a>) -> Result<Option<Cow<'a, Value>>, Fault> {
     match path.strip_prefix("var.") {
         Some(name) if name.starts_with(|c: char| c.is_ascii_uppercase()) => {
             Ok(Some(Cow::Owned(scope.surroundings.variable(name)?.into())))
@@ -236,7 +236,7 @@ impl ValueTemplate {
     }
 
     /// A field whose lone placeholder holds nothing is left out, so that its default applies.
-    pub fn render(&self, scope: &mut Scope) -> Result<Value, Fault> {
+    pub fn render(&self, scope: &mut TemplateScope) -> Result<Value, Fault> {
         Ok(self.0.render(scope, &mut 0)?.unwrap_or_default())
     }
 
@@ -258,7 +258,7 @@ impl Shape {
         let shape = match value {
             Value::String(text) => match Template::parse(text) {
                 Template(parts) if parts.iter().all(|part| matches!(part, Part::Text(_))) => None,
-                template => Some(match template.lone_path() {
+                template => Some(match template.single_path() {
                     Some(path) => Self::Path(path.to_owned()),
                     None => Self::Text(template),
                 }),
@@ -282,7 +282,7 @@ impl Shape {
     }
 
     /// `inserted` counts bytes, since a short list of placeholders can multiply a large value.
-    fn render(&self, scope: &mut Scope, inserted: &mut usize) -> Result<Option<Value>, Fault> {
+    fn render(&self, scope: &mut TemplateScope, inserted: &mut usize) -> Result<Option<Value>, Fault> {
         let surroundings = scope.surroundings;
         let mut count = |bytes: usize| {
             *inserted += bytes;

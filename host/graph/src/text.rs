@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::error::Error;
 
 /// Whether a character moves a terminal's cursor or turns its text around.
-pub fn steers(character: char) -> bool {
+pub fn is_control_or_bidi(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -15,7 +15,7 @@ pub fn is_name_character(character: char) -> bool {
 
 /// Whether `typed` differs from `name` only in case, separators and one slip past its first letter.
 /// That is close enough to refuse it for, which `get_x` and `set_x` are not.
-pub fn is_slip_of(typed: &str, name: &str) -> bool {
+pub fn is_typo_of(typed: &str, name: &str) -> bool {
     fn letters(text: &str) -> impl Iterator<Item = u8> + Clone {
         text.bytes().filter(|byte| !b"_-. ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
     }
@@ -44,7 +44,7 @@ pub fn root_cause(error: &dyn Error) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::is_slip_of;
+    use super::is_typo_of;
 
     #[test]
     fn a_slip_is_one_edit_past_the_first_letter() {
@@ -53,8 +53,8 @@ mod tests {
             let [typed, name]: [String; 2] =
                 [(); 2].map(|()| (0..rng.usize(1..6)).map(|_| rng.char('a'..='c')).collect());
             let expected = typed[..1] == name[..1] && strsim::osa_distance(&typed, &name) <= 1;
-            assert_eq!(is_slip_of(&typed, &name), expected, "{typed} and {name}");
+            assert_eq!(is_typo_of(&typed, &name), expected, "{typed} and {name}");
         }
-        assert!(is_slip_of("Delete-All", "delete_all") && is_slip_of("orderid", "order_id"));
+        assert!(is_typo_of("Delete-All", "delete_all") && is_typo_of("orderid", "order_id"));
     }
 }

@@ -18,7 +18,7 @@ impl Throttle {
     }
 
     /// Whether it may happen now.
-    pub fn admits(&self) -> bool {
+    pub fn try_acquire(&self) -> bool {
         let mut last = lock(&self.0);
         let is_due = last.is_none_or(|last| last.elapsed() > INTERVAL);
         if is_due {
@@ -33,7 +33,7 @@ impl Throttle {
 macro_rules! throttled {
     ($log:expr) => {{
         static THROTTLE: $crate::Throttle = $crate::Throttle::new();
-        if THROTTLE.admits() {
+        if THROTTLE.try_acquire() {
             $log;
         }
     }};

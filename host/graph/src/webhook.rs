@@ -1,7 +1,7 @@
 //! A webhook tool's request, as its author wrote it.
 
 use crate::fields::Fields;
-use crate::{Schema, Spot, is_slip_of, suggest, text_of};
+use crate::{Location, Schema, is_typo_of, suggest, text_of};
 
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 /// Wording a problem compares the placeholder with every field.
@@ -20,7 +20,7 @@ pub struct Webhook {
 
 /// A part of a webhook's address or of a header's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Piece<'a> {
+pub enum WebhookPart<'a> {
     /// Text that is sent as it stands.
     Text(&'a str),
     /// The name of an argument.
@@ -28,26 +28,26 @@ pub enum Piece<'a> {
 }
 
 /// Splits `text` at each `{NAME}`. A secret's `{{…}}` is text.
-pub fn pieces(text: &str) -> Vec<Piece<'_>> {
+pub fn webhook_parts(text: &str) -> Vec<WebhookPart<'_>> {
     let is_in_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');
-    let (mut pieces, mut taken) = (Vec::new(), 0);
+    let (mut webhook_parts, mut taken) = (Vec::new(), 0);
     for (open, _) in text.match_indices('{').filter(|(open, _)| !text[..*open].ends_with('{')) {
         let inside = &text[open + 1..];
         let (name, after) = inside.split_at(inside.find(|c| !is_in_name(c)).unwrap_or(inside.len()));
         if !name.is_empty() && after.starts_with('}') {
-            pieces.extend([Piece::Text(&text[taken..open]), Piece::Placeholder(name)]);
+            webhook_parts.extend([WebhookPart::Text(&text[taken..open]), WebhookPart::Placeholder(name)]);
             taken = open + name.len() + 2;
         }
     }
-    pieces.push(Piece::Text(&text[taken..]));
-    pieces.retain(|piece| *piece != Piece::Text(""));
-    pieces
+    webhook_parts.push(WebhookPart::Text(&text[taken..]));
+    webhook_parts.retain(|piece| *piece != WebhookPart::Text(""));
+    webhook_parts
 }
 
 fn placeholders(text: &str) -> impl Iterator<Item = &str> {
-    pieces(text).into_iter().filter_map(|piece| match piece {
-        Piece::Placeholder(name) => Some(name),
-        Piece::Text(_) => None,
+    webhook_parts(text).into_iter().filter_map(|piece| match piece {
+        WebhookPart::Placeholder(name) => Some(name),
+        WebhookPart::Text(_) => None,
     })
 }
 
@@ -91,8 +91,9 @@ impl Webhook {
 
     /// Refuses a brace in the path that belongs to no placeholder, with the cause and the remedy.
     pub fn check_path(&self) -> Result<(), (String, &'static str)> {
-        let has_brace = |piece: &Piece| matches!(piece, Piece::Text(text) if text.contains(['{', '}']));
-        if !pieces(self.path_and_query().0).iter().any(has_brace) {
+        let has_brace =
+            |piece: &WebhookPart| matches!(piece, WebhookPart::Text(text) if text.contains(['{', '}']));
+        if !webhook_parts(self.path_and_query().0).iter().any(has_brace) {
             return Ok(());
         }
         let help = "write an argument as `{name}`, and a brace that is meant as `%7B` or `%7D`";
@@ -109,14 +110,14 @@ impl Webhook {
     }
 }
 
-fn report_unknown(text: &str, arguments: &Schema, spot: &Spot, checked: &mut usize) {
+fn report_unknown(text: &str, arguments: &Schema, spot: &Location, checked: &mut usize) {
     for name in placeholders(text).filter(|name| !arguments.declares(name)) {
         *checked += 1;
         if *checked > MAX_PLACEHOLDERS_CHECKED {
             return;
         }
-        let meant = arguments.fields().find(|field| is_slip_of(name, field));
-        if arguments.provides_for(name) && meant.is_none() {
+        let meant = arguments.fields().find(|field| is_typo_of(name, field));
+        if arguments.allows_field(name) && meant.is_none() {
             continue;
         }
         let help = match meant {

@@ -23,7 +23,7 @@ use tenon_graph::{Fault, FaultKind};
 use crate::index::{Trouble, WriteLock};
 use crate::rank::Query;
 use crate::refresh::Distrust;
-pub use crate::settings::Settings;
+pub use crate::settings::KnowledgeSettings;
 
 const MAX_QUERY_BYTES: usize = 100_000;
 
@@ -32,7 +32,7 @@ const MAX_QUERY_BYTES: usize = 100_000;
 pub struct KnowledgeBase {
     documents_dir: Arc<PathBuf>,
     index_dir: Arc<PathBuf>,
-    settings: Arc<Settings>,
+    settings: Arc<KnowledgeSettings>,
 }
 
 /// Turns texts into vectors.
@@ -46,7 +46,7 @@ pub trait Embedder: Send + Sync {
 
 /// How far a refresh has come. A step is one file read, or one batch of chunks embedded.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Progress {
+pub struct RefreshProgress {
     /// The steps finished.
     pub done: usize,
     /// The steps known of. It grows once, when embedding starts.
@@ -94,7 +94,11 @@ pub struct Hit {
 
 impl KnowledgeBase {
     /// Touches no disk. `index_dir` belongs to this base alone, and the first refresh creates it.
-    pub fn new(documents_dir: impl Into<PathBuf>, index_dir: impl Into<PathBuf>, settings: Settings) -> Self {
+    pub fn new(
+        documents_dir: impl Into<PathBuf>,
+        index_dir: impl Into<PathBuf>,
+        settings: KnowledgeSettings,
+    ) -> Self {
         Self {
             documents_dir: Arc::new(documents_dir.into()),
             index_dir: Arc::new(index_dir.into()),
@@ -103,7 +107,7 @@ impl KnowledgeBase {
     }
 
     /// The settings that this base was made with.
-    pub fn settings(&self) -> &Settings {
+    pub fn settings(&self) -> &KnowledgeSettings {
         &self.settings
     }
 
@@ -113,7 +117,7 @@ impl KnowledgeBase {
     pub async fn refresh(
         &self,
         embedder: Option<&dyn Embedder>,
-        progress: &(dyn Fn(Progress) + Send + Sync),
+        progress: &(dyn Fn(RefreshProgress) + Send + Sync),
     ) -> Result<Refreshed, Fault> {
         self.settings.validate()?;
         if let Some(unchanged) = refresh::if_current(self, embedder).await? {

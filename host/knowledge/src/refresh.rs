@@ -10,7 +10,7 @@ use crate::folder::{self, Source};
 use crate::index::manifest::{Document, Manifest};
 use crate::index::segment::{Packer, Segment};
 use crate::index::{Trouble, WriteLock};
-use crate::{Embedder, KnowledgeBase, Progress, Refreshed, embed, extract};
+use crate::{Embedder, KnowledgeBase, RefreshProgress, Refreshed, embed, extract};
 
 /// What an update makes anew, whatever the manifest says.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +51,7 @@ pub async fn update(
     lock: &WriteLock,
     distrust: Distrust,
     embedder: Option<&dyn Embedder>,
-    progress: &(dyn Fn(Progress) + Send + Sync),
+    progress: &(dyn Fn(RefreshProgress) + Send + Sync),
 ) -> Result<Refreshed, Fault> {
     let attempt = async |old| {
         let mut steps = Steps { done: 0, total: 0, progress };
@@ -162,7 +162,7 @@ fn repack(
 pub struct Steps<'a> {
     done: usize,
     total: usize,
-    progress: &'a (dyn Fn(Progress) + Send + Sync),
+    progress: &'a (dyn Fn(RefreshProgress) + Send + Sync),
 }
 
 impl Steps<'_> {
@@ -171,7 +171,7 @@ impl Steps<'_> {
     }
 
     pub fn report(&self, file: &str) {
-        (self.progress)(Progress { done: self.done, total: self.total, file: file.to_owned() });
+        (self.progress)(RefreshProgress { done: self.done, total: self.total, file: file.to_owned() });
     }
 
     pub fn finish(&mut self, file: &str) {

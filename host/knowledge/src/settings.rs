@@ -9,7 +9,7 @@ const MAX_CHUNK_WORDS: usize = 10_000;
 /// How one knowledge base is named, cut up and searched.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct KnowledgeSettings {
     /// Other names of the base, such as its id in Studio.
     pub aliases: Vec<String>,
     /// The most hits of a search that sets no number: 5 by default.
@@ -26,7 +26,7 @@ pub struct Settings {
     pub chunk_overlap: usize,
 }
 
-impl Default for Settings {
+impl Default for KnowledgeSettings {
     fn default() -> Self {
         Self {
             aliases: Vec::new(),
@@ -40,7 +40,7 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
+impl KnowledgeSettings {
     /// Refuses numbers that are out of range, as every refresh and search does.
     pub fn validate(&self) -> Result<(), Fault> {
         let Self { chunk_words, chunk_overlap, .. } = *self;

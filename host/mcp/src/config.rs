@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tenon_graph::{Fault, is_slip_of};
+use tenon_graph::{Fault, is_typo_of};
 
 use crate::McpTool;
 use crate::failure::Failure;
@@ -64,7 +64,7 @@ impl ServerConfig {
         let open: Vec<_> = listed.iter().map(|tool| &*tool.name).filter(|name| self.allows(name)).collect();
         let mut strays =
             self.exclude_tools.iter().filter(|name| listed.iter().all(|tool| tool.name != **name));
-        match strays.find_map(|stray| Some((stray, open.iter().find(|name| is_slip_of(stray, name))?))) {
+        match strays.find_map(|stray| Some((stray, open.iter().find(|name| is_typo_of(stray, name))?))) {
             Some((stray, meant)) => Err(Failure::config(format!(
                 "has no tool `{stray}` for `exclude_tools`; write `{meant}`, or remove the name"
             ))),

@@ -8,11 +8,11 @@ use std::path::Path;
 use crate::{Error, Result, too_large};
 
 /// Keeps other editors of a project out until it is dropped.
-pub struct Turn(#[allow(dead_code, reason = "closing it ends the turn")] File);
+pub struct ProjectLock(#[allow(dead_code, reason = "closing it ends the turn")] File);
 
-impl Turn {
+impl ProjectLock {
     /// Waits for the turn. The folder itself is locked, so nothing is left in it.
-    pub fn take(root: &Path) -> Result<Self> {
+    pub fn acquire(root: &Path) -> Result<Self> {
         let folder = File::open(root).and_then(|folder| folder.lock().map(|()| folder));
         folder.map(Self).map_err(|cause| unwritable(root, &cause))
     }

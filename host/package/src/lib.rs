@@ -19,13 +19,13 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 pub use self::bundle::{Bundle, check_path, pack_documents, unpack_documents};
-pub use self::files::{Turn, replace, replace_privately};
-pub use self::lock::{LOCK_FILE, Lock, Locked};
-pub use self::oci::{Artifact, Reference};
-pub use self::settings::{Installation, Settings};
-pub use self::shelf::Shelf;
-pub use self::signature::{Claim, KeyPair, PublicKey, Signed, Trust, signature_file};
-pub use self::source::{Fetched, MAX_PLUGIN_BYTES, Source};
+pub use self::files::{ProjectLock, replace, replace_privately};
+pub use self::lock::{LOCK_FILE, LockFile, LockedPlugin};
+pub use self::oci::{Artifact, OciReference};
+pub use self::settings::{PluginEntry, SettingsEditor};
+pub use self::shelf::PluginCache;
+pub use self::signature::{KeyPair, PublicKey, SignaturePolicy, Signed, SignedPayload, signature_file};
+pub use self::source::{FetchedPlugin, MAX_PLUGIN_BYTES, PluginSource};
 
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

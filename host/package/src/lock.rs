@@ -16,15 +16,15 @@ const HEADING: &str = "# Written by `tenon plugin`. Commit it, and do not edit i
 
 /// The whole file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Lock {
+pub struct LockFile {
     /// By the NAME of `[plugins.NAME]`.
     #[serde(default)]
-    pub plugins: BTreeMap<String, Locked>,
+    pub plugins: BTreeMap<String, LockedPlugin>,
 }
 
 /// One plugin.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Locked {
+pub struct LockedPlugin {
     /// As `tenon.toml` gave it.
     pub source: String,
     /// What it calls its version.
@@ -44,7 +44,7 @@ pub struct Locked {
     pub offers: BTreeMap<String, String>,
 }
 
-impl Lock {
+impl LockFile {
     /// A missing file is an empty one.
     pub fn read(root: &Path) -> Result<Self> {
         let Some(text) = files::text(&root.join(LOCK_FILE), MAX_BYTES)? else { return Ok(Self::default()) };

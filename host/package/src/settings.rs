@@ -3,21 +3,21 @@
 use serde_json::{Value as Json, json};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
-use crate::{Error, Result, Source};
+use crate::{Error, PluginSource, Result};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// The text of `tenon.toml`, which must be valid settings, while it is edited.
-pub struct Settings {
+pub struct SettingsEditor {
     document: DocumentMut,
     has_mark: bool,
     has_crlf: bool,
 }
 
 /// A `[plugins.NAME]` table.
-pub struct Installation<'a> {
+pub struct PluginEntry<'a> {
     /// Where it comes from.
-    pub source: &'a Source,
+    pub source: &'a PluginSource,
     /// Tells it from every other plugin that has had its name.
     pub id: Option<&'a str>,
     /// Who must have signed it.
@@ -26,7 +26,7 @@ pub struct Installation<'a> {
     pub docs: Option<&'a str>,
 }
 
-impl Settings {
+impl SettingsEditor {
     /// Begins an edit.
     pub fn parse(text: &str) -> Result<Self> {
         let document = text.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n").parse();
@@ -48,8 +48,8 @@ impl Settings {
     }
 
     /// Adds or changes `[plugins.NAME]`.
-    pub fn install(&mut self, name: &str, Installation { source, id, signer, docs }: &Installation) {
-        let key = if matches!(source, Source::File(_)) { "path" } else { "source" };
+    pub fn install(&mut self, name: &str, PluginEntry { source, id, signer, docs }: &PluginEntry) {
+        let key = if matches!(source, PluginSource::File(_)) { "path" } else { "source" };
         let mut table = json!({ key: source.to_string() });
         id.inspect(|id| table["id"] = json!(id));
         signer.inspect(|signer| table["signer"] = json!(signer));

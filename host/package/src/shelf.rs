@@ -5,26 +5,26 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::{Digest, MAX_PLUGIN_BYTES, Result, Source, files, refused};
+use crate::{Digest, MAX_PLUGIN_BYTES, PluginSource, Result, files, refused};
 
 /// File systems keep time coarsely, so a file this fresh could change again under the same stamp.
 const SETTLING_SECONDS: i64 = 2;
 
 /// `.tenon/plugins`. Nothing in it is trusted: a copy is checked whenever it is read.
 #[derive(Clone)]
-pub struct Shelf {
+pub struct PluginCache {
     root: PathBuf,
     folder: PathBuf,
 }
 
-impl Shelf {
+impl PluginCache {
     /// The shelf in `folder`, for the project at `root`.
     pub fn new(root: &Path, folder: PathBuf) -> Self {
         Self { root: root.to_owned(), folder }
     }
 
     /// Whether there is a copy, and a source file is as it was when last compared. It reads neither.
-    pub fn is_current(&self, source: &Source, digest: &Digest) -> bool {
+    pub fn is_current(&self, source: &PluginSource, digest: &Digest) -> bool {
         let is_noted = |file: Metadata| {
             fs::read_to_string(self.path(digest, "seen"))
                 .is_ok_and(|seen| seen.lines().any(|line| line == stamp(&file)))
@@ -34,9 +34,9 @@ impl Shelf {
 
     /// The bytes with this digest, which `name` is locked to. A source file must still hold them if
     /// it exists, so that a new build is never silently ignored.
-    pub async fn take(&self, name: &str, source: &Source, digest: &Digest) -> Result<Vec<u8>> {
+    pub async fn load(&self, name: &str, source: &PluginSource, digest: &Digest) -> Result<Vec<u8>> {
         let file = self.source_file(source);
-        if let Some(copy) = file.is_none().then(|| self.copy(digest)).flatten() {
+        if let Some(copy) = file.is_none().then(|| self.get(digest)).flatten() {
             return Ok(copy);
         }
         let wasm = source.fetch_again(&self.root, digest).await?;
@@ -55,7 +55,7 @@ impl Shelf {
     }
 
     /// The copy, if it is there and sound.
-    pub fn copy(&self, digest: &Digest) -> Option<Vec<u8>> {
+    pub fn get(&self, digest: &Digest) -> Option<Vec<u8>> {
         files::read(&self.path(digest, "wasm"), MAX_PLUGIN_BYTES)
             .ok()
             .filter(|wasm| Digest::of(wasm) == *digest)
@@ -89,8 +89,8 @@ impl Shelf {
         }
     }
 
-    fn source_file(&self, source: &Source) -> Option<Metadata> {
-        let Source::File(path) = source else { return None };
+    fn source_file(&self, source: &PluginSource) -> Option<Metadata> {
+        let PluginSource::File(path) = source else { return None };
         fs::metadata(self.root.join(path)).ok()
     }
 

@@ -17,14 +17,14 @@ pub(crate) const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
 
 /// What a signature vouches for.
 #[derive(Clone, Copy)]
-pub struct Claim<'a> {
+pub struct SignedPayload<'a> {
     /// The component.
     pub digest: &'a Digest,
     /// What it asks for.
     pub needs: &'a Needs,
 }
 
-impl Claim<'_> {
+impl SignedPayload<'_> {
     /// The text that is signed.
     pub fn text(&self) -> String {
         let mut needs = json!(self.needs);
@@ -49,7 +49,7 @@ impl TryFrom<String> for PublicKey {
 
 /// What the operator demands of one plugin.
 #[derive(Clone, Copy)]
-pub struct Trust<'a> {
+pub struct SignaturePolicy<'a> {
     /// The keys that count, by name.
     pub signers: &'a BTreeMap<String, PublicKey>,
     /// Whether one of them must have signed.
@@ -70,15 +70,15 @@ pub enum Signed {
     Verified(String),
 }
 
-impl Trust<'_> {
+impl SignaturePolicy<'_> {
     /// Checks a signature, and that it is one that the operator accepts.
-    pub fn admit(&self, claim: Claim, signature: Option<&str>) -> Result<Signed> {
+    pub fn enforce(&self, claim: SignedPayload, signature: Option<&str>) -> Result<Signed> {
         if let Some(signer) = self.signer.filter(|signer| !self.signers.contains_key(*signer)) {
             return refused(format!(
                 "there is no signer `{signer}`; name its key under [signers] in tenon.toml"
             ));
         }
-        let signed = self.examine(claim, signature)?;
+        let signed = self.verify(claim, signature)?;
         let found = match &signed {
             Signed::Verified(name) if self.signer.is_none_or(|signer| signer == name) => return Ok(signed),
             _ if !self.is_required && self.signer.is_none() => return Ok(signed),
@@ -97,7 +97,7 @@ impl Trust<'_> {
     }
 
     /// Checks a signature, and demands nothing.
-    pub fn examine(&self, claim: Claim, signature: Option<&str>) -> Result<Signed> {
+    pub fn verify(&self, claim: SignedPayload, signature: Option<&str>) -> Result<Signed> {
         let Some(text) = signature else { return Ok(Signed::Unsigned) };
         let parsed =
             SignatureBox::from_string(text).ok().filter(|_| text.len() as u64 <= MAX_SIGNATURE_BYTES);
@@ -136,7 +136,7 @@ pub struct KeyPair {
 
 impl KeyPair {
     /// `signing.key` in `TENON_CONFIG_DIR`, or in the user's configuration folder.
-    pub fn usual_file() -> Result<PathBuf> {
+    pub fn default_file() -> Result<PathBuf> {
         match tenon_access::key_folder() {
             Some(folder) => Ok(folder.join("signing.key")),
             None => refused("there is no folder for the signing key; set TENON_CONFIG_DIR, or name a file"),
@@ -193,7 +193,7 @@ impl KeyPair {
     }
 
     /// A signature in minisign's format. Its trusted comment is the digest.
-    pub fn sign(&self, claim: Claim) -> Result<String> {
+    pub fn sign(&self, claim: SignedPayload) -> Result<String> {
         let (text, digest) = (claim.text(), claim.digest.to_string());
         minisign::sign(
             Some(&self.public),

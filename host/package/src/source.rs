@@ -7,24 +7,24 @@ use reqwest::{Method, Url};
 
 use crate::http::{self, Http};
 use crate::signature::{self, MAX_SIGNATURE_BYTES, signature_file};
-use crate::{Digest, Error, Reference, Result, files, refused};
+use crate::{Digest, Error, OciReference, Result, files, refused};
 
 /// The most that a component may weigh.
 pub const MAX_PLUGIN_BYTES: u64 = 256 << 20;
 
 /// A file, a URL or an OCI reference.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Source {
+pub enum PluginSource {
     /// Relative to the folder that is given when it is read.
     File(PathBuf),
     /// HTTPS, or HTTP on loopback.
     Url(Url),
     /// An artifact in a registry.
-    Oci(Reference),
+    Oci(OciReference),
 }
 
 /// What a source holds now.
-pub struct Fetched {
+pub struct FetchedPlugin {
     /// The component.
     pub wasm: Vec<u8>,
     /// Its digest.
@@ -33,7 +33,7 @@ pub struct Fetched {
     pub signature: Option<String>,
 }
 
-impl Source {
+impl PluginSource {
     /// Reads what a person typed. Without a scheme it is a file, unless there is no such file and it
     /// begins with a registry's host.
     pub fn parse(text: &str) -> Result<Self> {
@@ -49,7 +49,7 @@ impl Source {
     /// A URL or an OCI reference.
     pub fn remote(text: &str) -> Result<Self> {
         if text.split_once("://").is_none_or(|(scheme, _)| scheme == "oci") {
-            return Reference::parse(text).map(Self::Oci);
+            return OciReference::parse(text).map(Self::Oci);
         }
         // The text is not quoted, in case it holds a password.
         match Url::parse(text) {
@@ -66,7 +66,7 @@ impl Source {
 
     /// The same source as a project's files give it: a file inside by its path from `root`, and one
     /// outside by its whole path.
-    pub fn seen_from(self, root: &Path) -> Result<Self> {
+    pub fn relative_to(self, root: &Path) -> Result<Self> {
         let Self::File(path) = self else { return Ok(self) };
         let folder = std::path::absolute(&path).and_then(|whole| whole.with_file_name("").canonicalize());
         let whole =
@@ -88,7 +88,7 @@ impl Source {
     }
 
     /// The component that it holds now, with its signature.
-    pub async fn fetch(&self, root: &Path) -> Result<Fetched> {
+    pub async fn fetch(&self, root: &Path) -> Result<FetchedPlugin> {
         let (wasm, signature) = match self {
             Self::File(path) => (read_file(root, path)?, self.signature_beside(root)?),
             Self::Oci(reference) => return reference.pull().await,
@@ -97,7 +97,7 @@ impl Source {
                 (download(&http, url).await?, download_signature(&http, url).await?)
             }
         };
-        Ok(Fetched { digest: Digest::of(&wasm), wasm, signature })
+        Ok(FetchedPlugin { digest: Digest::of(&wasm), wasm, signature })
     }
 
     /// The content of `FILE.sig`, if this is a file that has one.
@@ -116,7 +116,7 @@ impl Source {
     }
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for PluginSource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(formatter),

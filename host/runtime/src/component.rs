@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use tenon_access::Grant;
-use tenon_compile::confine::Trust;
-use tenon_compile::{Language, Policy, Source};
+use tenon_compile::confine::BuildTrust;
+use tenon_compile::{BodySource, BuildPolicy, Language};
 use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
 use tenon_sandbox::{Capability, Guest, GuestKind, Sandbox, digest};
 
@@ -128,12 +128,12 @@ pub(crate) struct Components(Mutex<HashMap<String, Arc<Component>>>);
 impl Components {
     pub async fn body(
         &self,
-        source: Source<'_>,
+        source: BodySource<'_>,
         place: BodyOrigin,
-        policy: &Policy,
+        policy: &BuildPolicy,
     ) -> Result<Arc<Component>, Fault> {
-        let Source { language, body, manifest } = source;
-        let is_trusted = policy.trust == Trust::Declared;
+        let BodySource { language, body, manifest } = source;
+        let is_trusted = policy.trust == BuildTrust::Declared;
         let key = json!([language, manifest, body, place.file, place.line, place.verbatim, is_trusted]);
         let key = digest(key.to_string());
         let compile = async {

@@ -18,8 +18,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use tenon_access::{Egress, Grant};
-use tenon_compile::confine::{self, Trust};
-use tenon_graph::{Fault, FaultKind, MAX_PROBLEMS_A_FILE, Problem};
+use tenon_compile::confine::{self, BuildTrust};
+use tenon_graph::{Fault, FaultKind, MAX_PROBLEMS_PER_FILE, Problem};
 use tenon_mcp::ServerConfig;
 use tenon_model::{Models, ProviderConfig};
 use tenon_sandbox::Limits;
@@ -62,7 +62,7 @@ pub(crate) struct Config {
     pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
     pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
     pub mcp_server: exposure::ExposureTable,
-    pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::Settings>,
+    pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::KnowledgeSettings>,
     pub accept_submissions: bool,
     pub submissions: Option<Spanned<Terms>>,
     pub tenants: BTreeMap<Spanned<String>, Terms>,
@@ -147,7 +147,7 @@ impl Config {
             let line = rest[start..].lines().next().unwrap_or_default();
             if line.trim().is_empty()
                 || line.trim_start().starts_with('[')
-                || problems.len() == MAX_PROBLEMS_A_FILE
+                || problems.len() == MAX_PROBLEMS_PER_FILE
             {
                 break;
             }
@@ -293,9 +293,9 @@ impl Config {
     }
 
     /// How the source with this NAME of a grant is built. A stranger's is never trusted.
-    pub fn build_policy(&self, name: &str) -> tenon_compile::Policy {
+    pub fn build_policy(&self, name: &str) -> tenon_compile::BuildPolicy {
         let tables = || self.limit_tables([name; 2]);
-        let mut limits = confine::Limits::default();
+        let mut limits = confine::BuildLimits::default();
         if let Some(ms) = tables().find_map(|table| table.build_timeout_ms) {
             limits.timeout = Duration::from_millis(ms.get().into());
         }
@@ -304,11 +304,11 @@ impl Config {
         }
         let is_trusted = self.trusted_builds.iter().any(|trusted| trusted == name);
         let trust = match is_trusted {
-            _ if Owner::of(name).is_stranger() => Trust::Never,
-            true => Trust::Declared,
-            false => Trust::Undeclared(name.to_owned()),
+            _ if Owner::of(name).is_stranger() => BuildTrust::Never,
+            true => BuildTrust::Declared,
+            false => BuildTrust::Undeclared(name.to_owned()),
         };
-        tenon_compile::Policy { trust, limits }
+        tenon_compile::BuildPolicy { trust, limits }
     }
 
     pub fn grant(&self, name: &str) -> &Grant {

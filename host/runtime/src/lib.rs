@@ -43,8 +43,8 @@ use tenon_graph::lock;
 pub use tenon_access::{LogLevel, Variable, VariableKind, Vault};
 pub use tenon_compile::{Language, on_long_build_step};
 pub use tenon_graph::{
-    FaultKind, NodeSpec, Problem, ProblemKind, Schema, Severity, ToolSpec, Write, abridged, parse_json,
-    steers,
+    FaultKind, NodeSpec, Problem, ProblemKind, Schema, Severity, ToolSpec, Write, abridged,
+    is_control_or_bidi, parse_json,
 };
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_model::{Citation, Message, ToolCall};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde::de::DeserializeOwned;
-use tenon_graph::{Fault, Manifest, NodeSpec, ToolSpec, steers};
+use tenon_graph::{Fault, Manifest, NodeSpec, ToolSpec, is_control_or_bidi};
 
 use crate::bindings::guest;
 use crate::load::refusal;
@@ -55,9 +55,9 @@ fn requires_approval(extra: &str, owner: &str) -> Result<bool, Fault> {
 
 fn check_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), Fault> {
     let mut seen = HashSet::new();
-    match names
-        .find(|name| name.is_empty() || name.contains('/') || name.contains(steers) || !seen.insert(*name))
-    {
+    match names.find(|name| {
+        name.is_empty() || name.contains('/') || name.contains(is_control_or_bidi) || !seen.insert(*name)
+    }) {
         Some(name) => {
             Err(invalid(name, "a name must be unique, not empty, and without `/` or control characters"))
         }

@@ -6,7 +6,7 @@ use tenon_graph::{Fault, fits_double};
 use crate::arguments::{Arguments, invalid};
 use crate::number::{decimal, decimal_sum, exact_or, exact_sum, result, two_decimals};
 use crate::tool::Kind::{Integer, Number, Numbers};
-use crate::{Tool, Toolkit};
+use crate::{BuiltInTool, Toolkit};
 
 const GUIDELINES: &str = "Use the calculator tools for arithmetic and statistics instead of working \
     figures out yourself. Each call does one operation, so split a longer expression into steps and \
@@ -19,7 +19,8 @@ pub(crate) fn toolkit() -> Toolkit {
     let pair = [Number.named("number1", "The left operand"), Number.named("number2", "The right operand")];
     let radicand = Number.named("number", "The number under the root");
     let list = [Numbers.named("numbers", "The values")];
-    let tool = |name, description, required: &[_], body| Tool::new(name, description, required, &[], body);
+    let tool =
+        |name, description, required: &[_], body| BuiltInTool::new(name, description, required, &[], body);
     let tools = vec![
         tool("sum", "Adds two numbers.", &pair, |input| sum(input, 1)),
         // Studio's spelling, which its files use in filters.

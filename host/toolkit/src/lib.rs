@@ -17,7 +17,7 @@ mod tool;
 
 use std::sync::LazyLock;
 
-pub use tool::Tool;
+pub use tool::BuiltInTool;
 
 /// What may follow `toolkit:` in a ref.
 pub const KEYS: &[&str] = &["calculator", "calendar"];
@@ -39,5 +39,5 @@ pub struct Toolkit {
     /// Advice on using the tools, for the system prompt.
     pub guidelines: &'static str,
     /// The tools, in the order in which they are offered.
-    pub tools: Vec<Tool>,
+    pub tools: Vec<BuiltInTool>,
 }

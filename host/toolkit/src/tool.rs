@@ -7,7 +7,7 @@ use crate::arguments::Arguments;
 
 /// One function of a toolkit.
 #[derive(Debug)]
-pub struct Tool {
+pub struct BuiltInTool {
     /// The name that models, filters and nodes use.
     pub name: &'static str,
     /// What the tool does, for the model.
@@ -19,7 +19,7 @@ pub struct Tool {
 
 type Body = fn(&Arguments) -> Result<Value, Fault>;
 
-impl Tool {
+impl BuiltInTool {
     /// Runs the tool. `now_ms` gives Unix time in milliseconds; it is called at most once, and
     /// only if the answer depends on the present. Every failure has the kind `invalid_input`.
     pub fn call(&self, input: &Value, now_ms: &dyn Fn() -> u64) -> Result<Value, Fault> {

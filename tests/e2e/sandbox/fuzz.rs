@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tenon_access::{Ceiling, HttpRequest, TenantGrant};
-use tenon_graph::{Condition, Document, FaultKind, Report, Scope, State, Template, Workflow};
-use tenon_package::{Bundle, Digest, LOCK_FILE, Lock};
+use tenon_graph::{Condition, Document, FaultKind, Report, State, Template, TemplateScope, Workflow};
+use tenon_package::{Bundle, Digest, LOCK_FILE, LockFile};
 use tokio::runtime::Runtime;
 
 use super::mutation::{fuzz, fuzz_bytes};
@@ -54,7 +54,7 @@ fn a_mutated_template_changes_only_its_placeholders() {
     let (state, samples) =
         (state(), ["Dear {{ input }}, {{list.2.é.1}}", "- {{list.*}} {{when}}{{list.0}}."]);
     fuzz(5000, &samples, |text| {
-        let mut scope = Scope::new(&state, &|| NOW_MS);
+        let mut scope = TemplateScope::new(&state, &|| NOW_MS);
         let rendered = Template::parse(text).render(&mut scope).unwrap();
         let (before, after) = (text.split("{{").next().unwrap(), text.rsplit("}}").next().unwrap());
         assert!(
@@ -81,7 +81,8 @@ fn a_mutated_rule_and_its_opposite_never_agree() {
             let mut rule = rule.clone();
             rule["operator"] = operator.into();
             let document = Document::from_value("rule", rule);
-            Condition::read(&Report::new(&document)).holds(&mut Scope::new(&state, &|| NOW_MS)) == Ok(true)
+            Condition::read(&Report::new(&document)).holds(&mut TemplateScope::new(&state, &|| NOW_MS))
+                == Ok(true)
         };
         assert!(holds("equals") != holds("not_equals") && !(holds("gt") && holds("lte")));
         holds("contains");
@@ -149,9 +150,9 @@ credentials = [{{name = 'KEY', host = 'example.org', placement = 'header:X-Key'}
     );
     let project = Project::new(&[]);
     fuzz_bytes(400, &[sample], |bytes| {
-        let Ok(lock) = Lock::read(project.write(LOCK_FILE, bytes).path()) else { return false };
+        let Ok(lock) = LockFile::read(project.write(LOCK_FILE, bytes).path()) else { return false };
         lock.write(project.path()).unwrap();
-        assert_eq!(Lock::read(project.path()).unwrap(), lock);
+        assert_eq!(LockFile::read(project.path()).unwrap(), lock);
         true
     });
 }

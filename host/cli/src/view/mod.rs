@@ -25,11 +25,11 @@ const FAINT: Style = Style::new().dimmed();
 
 /// Text with its control characters spelt out, so that it cannot steer a terminal.
 fn harmless(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| tenon::steers(c) && c != '\n' && c != '\t';
-    if !text.contains(steers) {
+    let is_control_or_bidi = |c: char| tenon::is_control_or_bidi(c) && c != '\n' && c != '\t';
+    if !text.contains(is_control_or_bidi) {
         return text.into();
     }
-    let spell = |c: char| if steers(c) { c.escape_unicode().to_string() } else { c.to_string() };
+    let spell = |c: char| if is_control_or_bidi(c) { c.escape_unicode().to_string() } else { c.to_string() };
     text.replace("\r\n", "\n").chars().map(spell).collect::<String>().into()
 }
 

@@ -4,7 +4,7 @@ use std::thread;
 
 use tenon_graph::{Fault, FaultKind};
 
-use super::{Command, Limits};
+use super::{BuildLimits, ConfinedCommand};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
 /// Each byte of a text may cost a level of recursion.
@@ -26,13 +26,13 @@ pub(super) fn probe() -> Result<(), String> {
     Err("that needs Linux".to_owned())
 }
 
-pub(super) fn limit(_: &mut tokio::process::Command, _: Limits) {}
+pub(super) fn limit(_: &mut tokio::process::Command, _: BuildLimits) {}
 
-pub(super) fn confine(_: &mut tokio::process::Command, _: &Command) -> Result<(), String> {
+pub(super) fn confine(_: &mut tokio::process::Command, _: &ConfinedCommand) -> Result<(), String> {
     probe()
 }
 
-pub(super) fn isolate(text: &str, _: Limits, parse: fn(&str) -> String) -> Result<String, Fault> {
+pub(super) fn isolate(text: &str, _: BuildLimits, parse: fn(&str) -> String) -> Result<String, Fault> {
     if text.len() > MAX_TEXT_BYTES {
         let message = format!("on this system a body has at most {} KB", MAX_TEXT_BYTES >> 10);
         return Err(Fault::new(FaultKind::Compile, message));

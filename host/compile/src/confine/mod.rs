@@ -33,7 +33,7 @@ static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(processors()
 
 /// Whether a source may still be built where the system cannot confine the build.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Trust {
+pub enum BuildTrust {
     /// It may: the operator has listed it in `trusted_builds`.
     Declared,
     /// It may not, until the operator lists this name there.
@@ -44,7 +44,7 @@ pub enum Trust {
 
 /// The limits of one command, with all that it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
+pub struct BuildLimits {
     /// From start to end.
     pub timeout: Duration,
     /// All its processes together. Address space that is only reserved does not count.
@@ -55,7 +55,7 @@ pub struct Limits {
     pub output_bytes: usize,
 }
 
-impl Default for Limits {
+impl Default for BuildLimits {
     fn default() -> Self {
         Self {
             timeout: Duration::from_secs(60),
@@ -68,7 +68,7 @@ impl Default for Limits {
 
 /// How a command ended within its limits.
 #[derive(Clone, Debug)]
-pub struct Output {
+pub struct CommandOutput {
     /// Success or failure.
     pub status: ExitStatus,
     /// The start of its stdout.
@@ -79,7 +79,7 @@ pub struct Output {
 
 /// A program to run in confinement.
 #[derive(Clone, Debug)]
-pub struct Command {
+pub struct ConfinedCommand {
     program: PathBuf,
     arguments: Vec<OsString>,
     variables: Vec<(OsString, OsString)>,
@@ -87,10 +87,10 @@ pub struct Command {
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
     makes_programs: bool,
-    limits: Limits,
+    limits: BuildLimits,
 }
 
-impl Command {
+impl ConfinedCommand {
     /// `program` is a full path, and is readable. `scratch` is writable, and is the working folder,
     /// `HOME` and `TMPDIR`. There is no other variable, not even `PATH`.
     pub fn new(program: impl Into<PathBuf>, scratch: &Path) -> Self {
@@ -102,7 +102,7 @@ impl Command {
             readable: vec![program.clone()],
             writable: vec![scratch.into()],
             makes_programs: false,
-            limits: Limits::default(),
+            limits: BuildLimits::default(),
             program,
         }
     }
@@ -144,20 +144,20 @@ impl Command {
 
     /// Lets it set a file's mode to 0700, as a native linker must for cargo's build scripts. The
     /// system cannot limit that to a folder, so without this no change of mode has any effect.
-    pub fn making_programs(mut self) -> Self {
+    pub fn allow_executables(mut self) -> Self {
         self.makes_programs = true;
         self
     }
 
     /// Replaces the default limits.
-    pub fn limits(mut self, limits: Limits) -> Self {
+    pub fn limits(mut self, limits: BuildLimits) -> Self {
         self.limits = limits;
         self
     }
 
-    /// Runs it to its end. A failing exit status is an [`Output`]. The faults are `timeout` and
+    /// Runs it to its end. A failing exit status is an [`CommandOutput`]. The faults are `timeout` and
     /// `memory` for its limits, `denied` where it cannot be confined, and `config` if it cannot start.
-    pub async fn run(&self, trust: &Trust) -> Result<Output, Fault> {
+    pub async fn run(&self, trust: &BuildTrust) -> Result<CommandOutput, Fault> {
         let _turn = TURNS.acquire().await;
         let mut process = tokio::process::Command::new(&self.program);
         process.args(&self.arguments).env_clear().envs(self.variables.iter().cloned());
@@ -189,7 +189,7 @@ impl Command {
         if !status.success() && last_words.any(says_out_of_memory) {
             return Err(self.limits.out_of_memory());
         }
-        Ok(Output { status, stdout, stderr })
+        Ok(CommandOutput { status, stdout, stderr })
     }
 
     async fn start_of(&self, pipe: Option<impl AsyncRead + Unpin>) -> String {
@@ -201,8 +201,8 @@ impl Command {
     }
 }
 
-impl Trust {
-    /// Refuses now what [`Command::run`] would refuse, before any time goes into preparing a build.
+impl BuildTrust {
+    /// Refuses now what [`ConfinedCommand::run`] would refuse, before any time goes into preparing a build.
     pub fn check(&self) -> Result<(), Fault> {
         system::probe().or_else(|cause| self.allows_unconfined(&cause))
     }
@@ -227,7 +227,7 @@ impl Trust {
     }
 }
 
-impl Limits {
+impl BuildLimits {
     fn timed_out(&self) -> Fault {
         let limit = self.timeout.as_millis();
         Fault::new(FaultKind::Timeout, format!("the build ran for more than {limit} ms"))
@@ -249,7 +249,11 @@ pub fn scratch() -> Result<TempDir, Fault> {
 }
 
 /// Runs a parser of ours on a text that may make it recurse, grow or backtrack without bound.
-pub(crate) async fn isolate(text: &str, limits: Limits, parse: fn(&str) -> String) -> Result<String, Fault> {
+pub(crate) async fn isolate(
+    text: &str,
+    limits: BuildLimits,
+    parse: fn(&str) -> String,
+) -> Result<String, Fault> {
     let (turn, text) = (TURNS.acquire().await, text.to_owned());
     let parsing = tokio::task::spawn_blocking(move || {
         let _turn = turn;

@@ -8,7 +8,7 @@ use wit_component::StringEncoding;
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};
-use crate::confine::Command;
+use crate::confine::ConfinedCommand;
 use crate::rust::as_component;
 use crate::rust::sdk::files;
 use crate::rust::toolchain::{on_path, output_of, unconfined, unusable};
@@ -71,7 +71,7 @@ fn find_sources(root: &Path, inner: &Path, found: &mut Vec<PathBuf>) {
 }
 
 /// The compiler, set to the target for which it has a libc.
-async fn clang(scratch: &Path) -> Result<Command, Fault> {
+async fn clang(scratch: &Path) -> Result<ConfinedCommand, Fault> {
     let missing = |what: &str| unusable(format!("a plugin in C needs {what}; {INSTALL}"));
     let wasi_sdk = env::var_os("WASI_SDK_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
     let name = wasi_sdk.as_ref().map_or("clang".into(), |sdk| sdk.join("bin/clang"));
@@ -89,8 +89,8 @@ async fn clang(scratch: &Path) -> Result<Command, Fault> {
         let sysroot = start_file.ancestors().nth(3).unwrap_or(&start_file);
         let llvm = folder::real(&clang)?.with_file_name("../lib");
         let readable = [sysroot.join("include"), sysroot.join("lib"), llvm, linker, builtins];
-        let clang = Command::new(&clang, scratch).arg(target).env("PATH", "/usr/bin:/bin");
-        return Ok(readable.into_iter().chain(wasi_sdk).fold(clang, Command::readable));
+        let clang = ConfinedCommand::new(&clang, scratch).arg(target).env("PATH", "/usr/bin:/bin");
+        return Ok(readable.into_iter().chain(wasi_sdk).fold(clang, ConfinedCommand::readable));
     }
     Err(missing("wasi-libc"))
 }

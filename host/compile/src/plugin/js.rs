@@ -10,7 +10,7 @@ use tenon_graph::Fault;
 
 use super::folder::{self, Files};
 use super::{Build, Compiled, mistake};
-use crate::confine::Command;
+use crate::confine::ConfinedCommand;
 use crate::rust::sdk::files;
 use crate::rust::toolchain::{on_path, output_of, unconfined, unusable};
 
@@ -64,7 +64,7 @@ pub(super) async fn build(build: &Build, entry: &str) -> Result<Compiled, Fault>
         "description": package["description"].as_str().unwrap_or_default(),
     });
     let scratch = folder::real(build.scratch.path())?;
-    let esbuild = Command::new(esbuild(&build.folder)?, &scratch)
+    let esbuild = ConfinedCommand::new(esbuild(&build.folder)?, &scratch)
         .current_dir(&build.folder)
         .arg(entry)
         .args(ESBUILD_OPTIONS)

@@ -14,15 +14,15 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tenon_graph::{Fault, FaultKind, Language, spelled};
+use tenon_graph::{Fault, FaultKind, Language, find_by_name};
 
 use self::folder::Files;
-use crate::confine::{self, Command, Limits, Output, Trust};
+use crate::confine::{self, BuildLimits, BuildTrust, CommandOutput, ConfinedCommand};
 
 /// What stands for the plugin's name in a template.
 const NAME_MARK: &str = "PLUGIN_NAME";
 const GITIGNORE: &str = "*.wasm\n*.wasm.sig\n.tenon/\nnode_modules/\ntarget/\n";
-const LIMITS: Limits = Limits {
+const LIMITS: BuildLimits = BuildLimits {
     timeout: Duration::from_secs(1200),
     memory_bytes: 8 << 30,
     file_bytes: 1 << 30,
@@ -85,7 +85,7 @@ pub fn create(folder: &Path, name: &str, language: PluginLanguage) -> Result<Pat
 /// Builds the plugin in `folder`. A mistake in it is a `compile` fault, with the compiler's words.
 pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fault> {
     let language = PluginLanguage::of(folder)?;
-    let trust = if options.is_trusted { Trust::Declared } else { Trust::Never };
+    let trust = if options.is_trusted { BuildTrust::Declared } else { BuildTrust::Never };
     trust.check().map_err(|fault| {
         let cause = fault.message.split("; ").next().unwrap_or_default();
         Fault::new(
@@ -173,7 +173,7 @@ impl FromStr for PluginLanguage {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        spelled(name, &Self::ALL, Self::names)
+        find_by_name(name, &Self::ALL, Self::names)
     }
 }
 
@@ -184,12 +184,12 @@ struct Build {
     kept: PathBuf,
     scratch: TempDir,
     readable: Vec<PathBuf>,
-    trust: Trust,
+    trust: BuildTrust,
 }
 
 impl Build {
     /// Runs a compiler that may read the plugin. If it fails, the fault has what it said.
-    async fn compile(&self, compiler: Command) -> Result<Output, Fault> {
+    async fn compile(&self, compiler: ConfinedCommand) -> Result<CommandOutput, Fault> {
         let compiler =
             self.readable.iter().chain([&self.folder]).fold(compiler, |all, path| all.readable(path));
         let output = compiler.limits(LIMITS).run(&self.trust).await?;

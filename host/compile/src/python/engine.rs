@@ -15,7 +15,7 @@ use super::merge::{STACK_BYTES, merge};
 use super::sdk::{PRELUDE, SDK};
 use super::toolchain::{OUTPUT, Toolchain, write};
 use crate::blocking;
-use crate::confine::{self, Limits, Trust};
+use crate::confine::{self, BuildLimits, BuildTrust};
 use crate::js::engine::{built, import_instead, memory_type};
 use crate::rust::toolchain::{last_lines, unusable};
 
@@ -26,7 +26,7 @@ const BODY_ADDRESS: i32 = 4096;
 /// The rest of the stack is ample until the body has been read.
 const MAX_BODY_BYTES: usize = STACK_BYTES - (124 << 10);
 const GLUE: &[u8] = built!(include_bytes, "python-glue.wasm");
-const LIMITS: Limits = Limits {
+const LIMITS: BuildLimits = BuildLimits {
     timeout: Duration::from_secs(1200),
     memory_bytes: 8 << 30,
     file_bytes: 1 << 30,
@@ -107,7 +107,7 @@ async fn snapshot() -> Result<(Vec<u8>, Vec<u8>), Fault> {
     let command =
         toolchain.componentize(scratch.path(), "script", "engine", &[scratch.path().join("sdk")])?;
     // No body takes part in this build, so it may go ahead where the system cannot confine it.
-    let output = command.limits(LIMITS).run(&Trust::Declared).await?;
+    let output = command.limits(LIMITS).run(&BuildTrust::Declared).await?;
     if !output.status.success() {
         return Err(invalid(last_lines(&output.stderr)));
     }

@@ -6,7 +6,7 @@ use std::{env, fs};
 use tenon_graph::Fault;
 
 use super::sdk::{PLUGIN_WIT, SDK};
-use crate::confine::Command;
+use crate::confine::ConfinedCommand;
 use crate::rust::toolchain::{on_path, output_of, unconfined, unusable};
 use crate::rust::write_files;
 
@@ -63,7 +63,7 @@ impl Toolchain {
         folder: &Path,
         module: &str,
         libraries: &[PathBuf],
-    ) -> Result<Command, Fault> {
+    ) -> Result<ConfinedCommand, Fault> {
         let entry = format!("from tenon._export import guest_of\nGuest = guest_of({module:?})\n");
         write(scratch, &[(&format!("sdk/{ENTRY}.py"), &entry), ("wit/plugin.wit", PLUGIN_WIT)])?;
         let folders = [&[folder.to_owned(), scratch.join("sdk")], libraries].concat();
@@ -77,11 +77,11 @@ impl Toolchain {
         world: &str,
         module: &str,
         folders: &[PathBuf],
-    ) -> Result<Command, Fault> {
+    ) -> Result<ConfinedCommand, Fault> {
         write(&scratch.join("sdk"), SDK)?;
         // Without an environment of its own, it would give the build all that the user has installed.
         write(scratch, &[("environment/lib/site-packages/empty", "")])?;
-        let command = Command::new(&self.program, scratch)
+        let command = ConfinedCommand::new(&self.program, scratch)
             .env("VIRTUAL_ENV", scratch.join("environment"))
             .readable(&self.packages)
             // The prefix may be all of `/usr`, or the user's home.

@@ -15,7 +15,7 @@ use tenon_sandbox::{cache_folder, digest, file_checksum};
 
 use super::sdk::{BODY_SUPPORT, SDK, SDK_LOCK, write_files};
 use super::toolchain::{Toolchain, last_lines, unusable};
-use crate::confine::{Limits, Trust};
+use crate::confine::{BuildLimits, BuildTrust};
 
 /// An empty package stands on top, since cargo renames the library of the one that it is asked for.
 const WORKSPACE: &str = r#"
@@ -37,7 +37,7 @@ codegen-units = 16
 /// Holds the checksum of each other file in the folder.
 const CHECKSUMS: &str = "checksums.json";
 const UNFINISHED: &str = "unfinished-";
-const LIMITS: Limits = Limits {
+const LIMITS: BuildLimits = BuildLimits {
     timeout: Duration::from_secs(1200),
     memory_bytes: 16 << 30,
     file_bytes: 1 << 30,
@@ -49,7 +49,7 @@ pub(super) static VERSION: LazyLock<String> =
     LazyLock::new(|| digest(json!([WORKSPACE, SDK_LOCK, SDK, BODY_SUPPORT]).to_string()));
 
 /// Their folder. It appears whole or not at all, and is built again if it is damaged.
-pub(super) async fn ensure(toolchain: &Toolchain, trust: &Trust) -> Result<PathBuf, Fault> {
+pub(super) async fn ensure(toolchain: &Toolchain, trust: &BuildTrust) -> Result<PathBuf, Fault> {
     let cache = cache_folder("rust").ok_or_else(|| {
         unusable(
             "Rust bodies need a cache folder; set `TENON_CACHE_DIR` to one that only you can open".into(),
@@ -112,7 +112,7 @@ fn prepare(cache: &Path) -> io::Result<tempfile::TempDir> {
 }
 
 /// The libraries for wasm, and the macros, which the compiler loads.
-async fn build(toolchain: &Toolchain, scratch: &Path, trust: &Trust) -> Result<Vec<PathBuf>, Fault> {
+async fn build(toolchain: &Toolchain, scratch: &Path, trust: &BuildTrust) -> Result<Vec<PathBuf>, Fault> {
     let (manifest, vendored) = (scratch.join("sdk/Cargo.toml"), scratch.join("crates"));
     toolchain.vendor(&manifest, &vendored).await?;
     let cargo = toolchain

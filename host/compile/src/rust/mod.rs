@@ -21,7 +21,7 @@ pub use self::sdk::{SDK, SDK_LOCK, write_files};
 pub use self::toolchain::Toolchain;
 use self::toolchain::{last_lines, unusable};
 use crate::manifest::wit_manifest;
-use crate::{Policy, confine};
+use crate::{BuildPolicy, confine};
 
 const OUTPUT: &str = "body.wasm";
 /// Bounds the work of turning it into machine code.
@@ -45,12 +45,12 @@ const OPTIONS: &[&str] = &[
     "-Clink-arg=-zstack-size=262144",
 ];
 
-pub(crate) async fn compile(body: &str, manifest: &Manifest, policy: &Policy) -> Result<Guest, Fault> {
+pub(crate) async fn compile(body: &str, manifest: &Manifest, policy: &BuildPolicy) -> Result<Guest, Fault> {
     let component = export(body, manifest, policy).await?;
     crate::blocking(move || Sandbox::shared()?.load(&component)).await
 }
 
-pub(crate) async fn export(body: &str, manifest: &Manifest, policy: &Policy) -> Result<Vec<u8>, Fault> {
+pub(crate) async fn export(body: &str, manifest: &Manifest, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
     let sandbox = Sandbox::shared()?;
     let around = json!([*libraries::VERSION, sdk::BODY_ROOT, OPTIONS, policy.trust.runs_unconfined()]);
     let key = digest(json!([around, body, wit_manifest(manifest)]).to_string());
@@ -63,7 +63,7 @@ pub(crate) async fn export(body: &str, manifest: &Manifest, policy: &Policy) -> 
     Ok(component)
 }
 
-async fn build(body: &str, manifest: &Manifest, policy: &Policy) -> Result<Vec<u8>, Fault> {
+async fn build(body: &str, manifest: &Manifest, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
     let toolchain = Toolchain::find().await?;
     let libraries = libraries::ensure(&toolchain, &policy.trust).await?;
     let scratch = confine::scratch()?;

@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use tenon_graph::{Fault, FaultKind};
 
-use crate::confine::Command;
+use crate::confine::ConfinedCommand;
 
 /// The first needs no WASI, so its components are smaller and start sooner.
 const TARGETS: [&str; 2] = ["wasm32-unknown-unknown", "wasm32-wasip2"];
@@ -65,14 +65,14 @@ impl Toolchain {
     }
 
     /// `rustc`, with its own libraries readable.
-    pub fn rustc(&self, scratch: &Path) -> Command {
+    pub fn rustc(&self, scratch: &Path) -> ConfinedCommand {
         // The sysroot may be all of `/usr`, so only its libraries are opened.
-        Command::new(self.rustc_path(), scratch).readable(self.sysroot.join("lib"))
+        ConfinedCommand::new(self.rustc_path(), scratch).readable(self.sysroot.join("lib"))
     }
 
     /// `cargo`, offline, with the crates that [`Toolchain::vendor`] put in `vendored`, and a native
     /// linker for macros and build scripts. It starts in `/`, so give it a `--manifest-path`.
-    pub fn cargo(&self, scratch: &Path, vendored: &Path) -> Result<Command, Fault> {
+    pub fn cargo(&self, scratch: &Path, vendored: &Path) -> Result<ConfinedCommand, Fault> {
         let linker = on_path("cc".as_ref()).or_else(|| on_path("/usr/bin/cc".as_ref())).ok_or_else(|| {
             unusable(
                 "Rust needs a native linker, and there is no `cc`; install it with `apt install gcc`".into(),
@@ -80,15 +80,15 @@ impl Toolchain {
         })?;
         let folders = [Path::new("/usr/bin"), Path::new("/bin")].into_iter().chain(linker.parent());
         let directory = serde_json::json!(vendored.to_string_lossy());
-        let command = Command::new(self.cargo_path()?, scratch)
+        let command = ConfinedCommand::new(self.cargo_path()?, scratch)
             .args(["--offline", "--config", "source.crates-io.replace-with='vendored'", "--config"])
             .arg(format!("source.vendored.directory={directory}"))
             .env("PATH", env::join_paths(folders).expect("they come from a PATH"))
             .env("RUSTC", self.rustc_path())
             .current_dir("/")
-            .making_programs();
+            .allow_executables();
         let readable = [self.rustc_path(), self.sysroot.join("lib"), linker, vendored.to_owned()];
-        Ok(readable.into_iter().fold(command, Command::readable))
+        Ok(readable.into_iter().fold(command, ConfinedCommand::readable))
     }
 
     /// Downloads the crates that a package depends on, with the user's cargo settings. This uses

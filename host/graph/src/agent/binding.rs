@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::fields::Fields;
-use crate::{Reference, ToolSpec, ValueTemplate, is_slip_of, text_of};
+use crate::{Reference, ToolSpec, ValueTemplate, is_typo_of, text_of};
 
 /// A stranger's definition may have very many.
 const MAX_ARGUMENTS_COMPARED: usize = 256;
@@ -30,7 +30,7 @@ impl Binding {
     }
 
     /// Whether the member of this name is kept.
-    pub fn keeps(&self, name: &str) -> bool {
+    pub fn includes(&self, name: &str) -> bool {
         let lists = |names: &[String]| names.iter().any(|listed| listed == name);
         !lists(&self.exclude) && (self.only.is_empty() || lists(&self.only))
     }
@@ -42,7 +42,7 @@ impl Binding {
             tools.flat_map(|tool| tool.input_schema.fields()).take(MAX_ARGUMENTS_COMPARED).collect();
         let is_open = |field: &str| fixed.iter().all(|(key, _)| *key != field);
         for (key, _) in fixed.iter().take(MAX_ARGUMENTS_COMPARED).filter(|(key, _)| !declared.contains(key)) {
-            if let Some(meant) = declared.iter().find(|field| is_slip_of(key, field) && is_open(field)) {
+            if let Some(meant) = declared.iter().find(|field| is_typo_of(key, field) && is_open(field)) {
                 let message = format!("`{}` has no argument `{key}`", self.reference.name);
                 return Err((message, format!("did you mean `{meant}`?")));
             }

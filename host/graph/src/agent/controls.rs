@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::fields::Fields;
 use crate::rule::scalar;
-use crate::{Spot, text_of};
+use crate::{Location, text_of};
 
 /// Each fallback may wait through all its retries, so a longer list would hold a run for too long.
 const MAX_FALLBACKS: usize = 8;
@@ -88,7 +88,7 @@ impl ToolChoice {
     }
 
     /// Whether a reply that calls the tools with these names obeys it.
-    pub fn admits<'a>(&self, mut called: impl Iterator<Item = &'a str>) -> bool {
+    pub fn allows<'a>(&self, mut called: impl Iterator<Item = &'a str>) -> bool {
         match self {
             Self::Auto => true,
             Self::None => called.next().is_none(),
@@ -101,7 +101,7 @@ impl ToolChoice {
 /// A field that is set. Studio's editor saves one that was left blank as an empty string.
 ///
 /// Earlier releases ignored these fields, so a mistake in one does not stop a stored definition.
-fn given<'a>(fields: &Fields<'a>, key: &'static str) -> Option<(&'a Value, Spot<'a>)> {
+fn given<'a>(fields: &Fields<'a>, key: &'static str) -> Option<(&'a Value, Location<'a>)> {
     Some((fields.get(key).filter(|value| *value != "")?, fields.spot.child(key)))
 }
 
@@ -151,7 +151,7 @@ pub(super) fn provider_options(fields: &Fields) -> Option<Located<Map<String, Va
 /// One name counts as a list of one.
 pub(super) fn fallback(fields: &Fields) -> Option<Vec<Fallback>> {
     let (value, spot) = given(fields, "fallback")?;
-    let read = |value: &Value, spot: Spot| {
+    let read = |value: &Value, spot: Location| {
         let parts = value.as_str().and_then(|name| name.split_once('/'));
         match parts.map(|(provider, model)| (provider.trim(), model.trim())) {
             Some((provider, model)) if !provider.is_empty() && !model.is_empty() => Some(Fallback {

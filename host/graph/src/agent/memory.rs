@@ -4,7 +4,7 @@ use crate::fields::Fields;
 
 /// What an agent remembers, and how much of it goes to the model. Sizes are in tokens.
 #[derive(Clone, Debug, Default)]
-pub struct Memory {
+pub struct MemorySettings {
     /// The most that a prompt holds of the conversation.
     pub context_window: Option<u32>,
     /// Whether the conversation outlasts one turn.
@@ -27,11 +27,11 @@ pub struct Memory {
     pub budget_state: Option<u32>,
 }
 
-impl Memory {
+impl MemorySettings {
     /// The keys may stand in `memory_config` or beside it.
     pub(super) fn read(agent: &Fields) -> Self {
         let nested = agent.object("memory_config");
-        let memory = Self::from_fields(&nested).over(Self::from_fields(agent));
+        let memory = Self::from_fields(&nested).with_defaults(Self::from_fields(agent));
         nested.finish();
         memory
     }
@@ -52,7 +52,7 @@ impl Memory {
         }
     }
 
-    pub(super) fn over(self, base: Self) -> Self {
+    pub(super) fn with_defaults(self, base: Self) -> Self {
         Self {
             context_window: self.context_window.or(base.context_window),
             persists: self.persists.or(base.persists),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 pub use self::binding::Binding;
 pub use self::controls::{Fallback, Located, Reasoning, ToolChoice};
-pub use self::memory::Memory;
+pub use self::memory::MemorySettings;
 use crate::fields::Fields;
 use crate::rule::scalar;
 use crate::{Reference, Report, Schema, Template, text_of};
@@ -45,20 +45,20 @@ pub struct AgentSettings {
     /// Its tools.
     pub bindings: Vec<Binding>,
     /// Which of them wait for a person.
-    pub approval: Option<Approval>,
+    pub approval: Option<ApprovalRule>,
     /// How many rounds of tool calls a turn may have.
     pub tool_max_runs: Option<u32>,
     /// Whether the calls of one round run at the same time.
     pub parallel_tool_calls: Option<bool>,
     /// What it remembers.
-    pub memory: Memory,
+    pub memory: MemorySettings,
     /// What its answer must be.
-    pub output: Option<Output>,
+    pub output: Option<OutputSchema>,
 }
 
 /// Which tool calls wait for a person.
 #[derive(Clone, Debug)]
-pub enum Approval {
+pub enum ApprovalRule {
     /// All of the agent's own.
     All,
     /// Those of these tools, also when another tool makes them. The list may be empty.
@@ -67,7 +67,7 @@ pub enum Approval {
 
 /// The schema of a structured answer.
 #[derive(Clone, Debug)]
-pub enum Output {
+pub enum OutputSchema {
     /// None after all, whatever the agent's file says.
     Text,
     /// A file in `schemas/`.
@@ -121,7 +121,7 @@ impl AgentSettings {
             approval: approval(fields),
             tool_max_runs: fields.count("tool_max_runs"),
             parallel_tool_calls: fields.flag("parallel_tool_calls"),
-            memory: Memory::read(fields),
+            memory: MemorySettings::read(fields),
             output: output(fields),
         };
         parameters.finish();
@@ -129,7 +129,7 @@ impl AgentSettings {
     }
 
     /// These settings, and those of `base` where these have none. The tools are not merged.
-    pub fn over(self, base: Self) -> Self {
+    pub fn with_defaults(self, base: Self) -> Self {
         // A key, a model and options belong to their provider, and must not go to another.
         let name = |provider: &Option<Reference>| provider.as_ref().map(|provider| provider.name.clone());
         let keeps_provider = self.provider.is_none() || name(&self.provider) == name(&base.provider);
@@ -151,35 +151,37 @@ impl AgentSettings {
             approval: self.approval.or(base.approval),
             tool_max_runs: self.tool_max_runs.or(base.tool_max_runs),
             parallel_tool_calls: self.parallel_tool_calls.or(base.parallel_tool_calls),
-            memory: self.memory.over(base.memory),
+            memory: self.memory.with_defaults(base.memory),
             output: self.output.or(base.output),
         }
     }
 }
 
-fn approval(fields: &Fields) -> Option<Approval> {
+fn approval(fields: &Fields) -> Option<ApprovalRule> {
     const KEY: &str = "require_tool_approval";
     let Some(Value::Array(names)) = fields.get(KEY) else {
-        return fields.flag(KEY).map(|all| if all { Approval::All } else { Approval::Named(Vec::new()) });
+        return fields
+            .flag(KEY)
+            .map(|all| if all { ApprovalRule::All } else { ApprovalRule::Named(Vec::new()) });
     };
     let named = |(index, name)| Reference {
         name: text_of(name).into(),
         pointer: fields.spot.child(KEY).child(index).pointer,
     };
-    Some(Approval::Named(names.iter().enumerate().map(named).collect()))
+    Some(ApprovalRule::Named(names.iter().enumerate().map(named).collect()))
 }
 
-fn output(fields: &Fields) -> Option<Output> {
+fn output(fields: &Fields) -> Option<OutputSchema> {
     let inline = ["output_schema", "output_class"].into_iter().find_map(|key| {
         let schema = fields.get(key).filter(|schema| !schema.is_string())?;
-        Some(Output::Inline(Schema::read(Some(schema), &fields.spot.child(key))))
+        Some(OutputSchema::Inline(Schema::read(Some(schema), &fields.spot.child(key))))
     });
     fields.ignore(&["output_class"]);
     let output = inline.or_else(|| {
-        fields.reference("output_class").or(fields.reference("output_schema")).map(Output::Named)
+        fields.reference("output_class").or(fields.reference("output_schema")).map(OutputSchema::Named)
     });
     match fields.flag("structured") {
-        Some(false) => Some(Output::Text),
+        Some(false) => Some(OutputSchema::Text),
         Some(true)
             if output.is_none() && ["agent_ref", "agent_id"].iter().all(|key| fields.get(key).is_none()) =>
         {

@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use crate::fields::Fields;
-use crate::{Fault, FaultKind, Report, Scope, Template, abridged, size_of_value, text_of};
+use crate::{Fault, FaultKind, Report, Template, TemplateScope, abridged, size_of_value, text_of};
 
 const MAX_QUOTED_CHARS: usize = 80;
 
@@ -105,7 +105,7 @@ impl Condition {
     }
 
     /// Whether all the rules hold or, with `logic: any`, one of them. It stops at the first that decides.
-    pub fn holds(&self, scope: &mut Scope) -> Result<bool, Fault> {
+    pub fn holds(&self, scope: &mut TemplateScope) -> Result<bool, Fault> {
         for rule in &self.rules {
             if rule.holds(scope)? == self.any {
                 return Ok(self.any);
@@ -119,7 +119,7 @@ impl Rule {
     fn read(fields: &Fields) -> Self {
         let path = fields.name("state_key").unwrap_or_else(|| "input".to_owned());
         let mut rule = Self {
-            path: Template::parse(&path).lone_path().unwrap_or(&path).to_owned(),
+            path: Template::parse(&path).single_path().unwrap_or(&path).to_owned(),
             operator: fields.choice("operator", OPERATORS),
             value: fields.get("value").cloned().unwrap_or_default(),
             value_type: fields.choice("value_type", VALUE_TYPES),
@@ -136,7 +136,7 @@ impl Rule {
                 "this rule has a `value`, but no `operator` to compare with",
                 "add `operator: equals`",
             );
-        } else if rule.value.as_str().is_some_and(|text| Template::parse(text).lone_path().is_some()) {
+        } else if rule.value.as_str().is_some_and(|text| Template::parse(text).single_path().is_some()) {
             spot.warn("a rule's `value` is compared as written", "compare two state values in a custom node");
         } else if let Some(wanted) = rule.unfit_value() {
             spot.error(
@@ -181,7 +181,7 @@ impl Rule {
         }
     }
 
-    fn holds(&self, scope: &mut Scope) -> Result<bool, Fault> {
+    fn holds(&self, scope: &mut TemplateScope) -> Result<bool, Fault> {
         let found = scope.state.get(&self.path).unwrap_or_default();
         let left = &*found;
         scope.examine(self.work(left, matches!(found, Cow::Owned(_))))?;
@@ -205,7 +205,7 @@ impl Rule {
 
     /// A value with digits, such as `1,200.00`, was meant to be compared, so `false` could be the
     /// wrong answer. Any other only warns.
-    fn report_unordered(&self, left: &Value, scope: &mut Scope) -> Result<(), Fault> {
+    fn report_unordered(&self, left: &Value, scope: &mut TemplateScope) -> Result<(), Fault> {
         let (wanted, example) = match self.value_type {
             ValueType::Date => ("date", "2025-03-31"),
             _ => ("number", "1200.50"),
@@ -226,7 +226,7 @@ impl Rule {
         Ok(())
     }
 
-    fn order(&self, left: &Value, scope: &Scope) -> Option<Ordering> {
+    fn order(&self, left: &Value, scope: &TemplateScope) -> Option<Ordering> {
         if self.value_type != ValueType::Date {
             return Some(scalar::number(left)?.compare(scalar::number(&self.value)?));
         }
@@ -235,7 +235,7 @@ impl Rule {
         Some(instant(left)?.cmp(&instant(&self.value)?))
     }
 
-    fn equals(&self, left: &Value, scope: &Scope) -> bool {
+    fn equals(&self, left: &Value, scope: &TemplateScope) -> bool {
         match self.value_type {
             ValueType::Date => self.order(left, scope) == Some(Ordering::Equal),
             declared => equals(left, &self.value, declared, self.strict),

@@ -6,7 +6,7 @@ use jsonschema::ValidationError;
 use serde_json::{Value, json};
 
 use super::{Checker, MAX_EARLY_CHECKING};
-use crate::Spot;
+use crate::Location;
 use crate::problem::child_pointer;
 
 /// A default of null only says that the field may be left out.
@@ -29,12 +29,12 @@ pub(super) fn fill(schema: &Value, value: &mut Value) {
 }
 
 /// Reports each default that does not fit the schema of its own field.
-pub(super) fn report(source: &Value, checker: &Checker, spot: &Spot) {
+pub(super) fn report(source: &Value, checker: &Checker, spot: &Location) {
     visit(source, &mut Vec::new(), checker, spot);
 }
 
 /// `path` leads from the whole value to the part that `schema` describes. `None` enters a list.
-fn visit<'a>(schema: &'a Value, path: &mut Vec<Option<&'a str>>, checker: &Checker, spot: &Spot) {
+fn visit<'a>(schema: &'a Value, path: &mut Vec<Option<&'a str>>, checker: &Checker, spot: &Location) {
     if let Some(default) = default_of(schema).filter(|_| !path.is_empty()) {
         check(default, path, checker, spot);
     }
@@ -49,7 +49,7 @@ fn visit<'a>(schema: &'a Value, path: &mut Vec<Option<&'a str>>, checker: &Check
     }
 }
 
-fn check(default: &Value, path: &[Option<&str>], checker: &Checker, spot: &Spot) {
+fn check(default: &Value, path: &[Option<&str>], checker: &Checker, spot: &Location) {
     let (checking, began) = (&spot.schema_costs().checking, Instant::now());
     if checking.get() > MAX_EARLY_CHECKING {
         return;

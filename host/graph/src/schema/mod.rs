@@ -22,7 +22,7 @@ use serde_json::{Map, Value, json};
 
 use self::survey::Survey;
 use crate::fields::{asks_for_approval, refuse_idle_approval};
-use crate::{Fault, FaultKind, Report, Spot, ValueTemplate, size_of_value, suggest};
+use crate::{Fault, FaultKind, Location, Report, ValueTemplate, size_of_value, suggest};
 
 const MAX_MISMATCHES_NAMED: usize = 5;
 /// Each of very many names may be looked for in this list.
@@ -166,7 +166,7 @@ impl Schema {
         Self::read(Some(&source), &report.at(""))
     }
 
-    pub(crate) fn read(source: Option<&Value>, spot: &Spot) -> Self {
+    pub(crate) fn read(source: Option<&Value>, spot: &Location) -> Self {
         source.into_iter().for_each(|source| slips::report(source, spot));
         let compiled = Self::compile_beside(source.unwrap_or(&Value::Null), &spot.schema_costs().bytes);
         let schema = compiled.unwrap_or_else(|cause| {
@@ -201,7 +201,7 @@ impl Schema {
     }
 
     /// Whether it lists its fields, this is none of them, and it says nothing of further ones.
-    pub fn overlooks(&self, field: &str) -> bool {
+    pub fn is_unknown_field(&self, field: &str) -> bool {
         self.source().get("properties").is_some() && !self.mentions(field)
     }
 
@@ -213,18 +213,18 @@ impl Schema {
     }
 
     /// Whether a caller who follows the schema may give this top-level field.
-    pub fn provides_for(&self, field: &str) -> bool {
+    pub fn allows_field(&self, field: &str) -> bool {
         let source = self.source();
         let required = source["required"].as_array().into_iter().flatten();
         let is_required = required.take(MAX_REQUIRED_COMPARED).any(|name| name == field);
         let is_closed = source["additionalProperties"] == false && source.get("patternProperties").is_none();
-        self.declares(field) || is_required || !(is_closed || self.overlooks(field))
+        self.declares(field) || is_required || !(is_closed || self.is_unknown_field(field))
     }
 
     /// Corrects what a model wrote, where the schema leaves no doubt of what it meant.
     ///
     /// A null field is removed unless it may be null. A value that may not have its type is read as
-    /// one that it may have, if that loses nothing. Whatever else is wrong is left for [`Schema::admit`].
+    /// one that it may have, if that loses nothing. Whatever else is wrong is left for [`Schema::validate`].
     pub fn repair(&self, value: &mut Value) {
         if let Some((source, checker)) = self.0.as_deref() {
             repair::respell_fields(self, value);
@@ -234,7 +234,7 @@ impl Schema {
     }
 
     /// Fills in the defaults of `value`, then checks it. `what` names it in the fault.
-    pub fn admit(&self, value: &mut Value, what: impl std::fmt::Display) -> Result<(), Fault> {
+    pub fn validate(&self, value: &mut Value, what: impl std::fmt::Display) -> Result<(), Fault> {
         let Some((source, Some(checker))) = self.0.as_deref() else { return Ok(()) };
         defaults::fill(source, value);
         let mismatches = checker.mismatches(value, MAX_MISMATCHES_NAMED, |_| true);
@@ -248,7 +248,7 @@ impl Schema {
     }
 
     /// Reports what is wrong with the fields of `data` whatever the state holds.
-    pub(crate) fn check_fields(&self, data: &ValueTemplate, owner: &str, spot: &Spot) {
+    pub(crate) fn check_fields(&self, data: &ValueTemplate, owner: &str, spot: &Location) {
         let Some((source, Some(checker))) = self.0.as_deref() else { return };
         let Some(fields) = data.fields() else { return };
         let properties = source.get("properties").and_then(Value::as_object);

@@ -64,7 +64,7 @@ pub(super) fn respell_fields(schema: &Schema, value: &mut Value) {
     }
     let Value::Object(object) = value else { return };
     let strays: Vec<_> =
-        object.keys().filter(|key| schema.overlooks(key)).take(MAX_NAMES_RESPELT).cloned().collect();
+        object.keys().filter(|key| schema.is_unknown_field(key)).take(MAX_NAMES_RESPELT).cloned().collect();
     for stray in strays {
         let spelling: Vec<_> = letters(&stray).collect();
         let mut alike = schema.fields().filter(|name| letters(name).eq(spelling.iter().copied()));
@@ -88,7 +88,7 @@ pub(super) fn drop_conflicting_nulls(schema: &Schema, value: &mut Value) {
     let fits_without = |keys: &[String]| {
         let mut rest = object.clone();
         rest.retain(|key, _| !keys.contains(key));
-        schema.admit(&mut rest.into(), "").is_ok()
+        schema.validate(&mut rest.into(), "").is_ok()
     };
     if dropped.is_empty() || fits_without(&[]) || !fits_without(&dropped) {
         return;

@@ -4,7 +4,7 @@ use jsonschema::Draft;
 use serde_json::{Map, Value};
 
 use super::EXAMPLE;
-use crate::Spot;
+use crate::Location;
 use crate::problem::closest;
 
 const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
@@ -26,7 +26,7 @@ const CONSTRAINTS: [&str; 13] = [
     "maxItems",
 ];
 
-pub(super) fn report(source: &Value, spot: &Spot) {
+pub(super) fn report(source: &Value, spot: &Location) {
     let bare = source.as_object().and_then(bare_field);
     let (key, help) = match (bare, misspelling(source)) {
         (Some(field), _) => (field.as_str(), format!("list the fields under `properties`, as in {EXAMPLE}")),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{ModelNode, NodeIndex, Search, agents};
+use super::{KnowledgeSearch, ModelNode, NodeIndex, agents};
 use crate::fields::Fields;
 use crate::{Condition, Template, ValueTemplate};
 
@@ -61,7 +61,7 @@ pub enum Action {
     },
     SetState {
         key: String,
-        source: Source,
+        source: ValueSource,
     },
     Loop {
         until: Condition,
@@ -97,7 +97,7 @@ pub enum Action {
     },
     Model(Box<ModelNode>),
     Rag {
-        search: Search,
+        search: KnowledgeSearch,
         query: Option<Template>,
         output_key: String,
     },
@@ -125,7 +125,7 @@ pub struct Reference {
 
 /// Where a `set_state` node gets its value.
 #[derive(Debug)]
-pub enum Source {
+pub enum ValueSource {
     /// The value at a path.
     Copy(String),
     /// What the key holds, then a line with the value at a path.
@@ -211,21 +211,21 @@ pub(super) fn reference(data: &Fields, keys: &[&'static str], help: &str) -> Ref
 
 /// A field that names a place to read, which people also write as a placeholder.
 fn path(data: &Fields, key: &'static str) -> Option<String> {
-    data.name(key).map(|path| Template::parse(&path).lone_path().unwrap_or(&path).to_owned())
+    data.name(key).map(|path| Template::parse(&path).single_path().unwrap_or(&path).to_owned())
 }
 
-fn source(data: &Fields) -> Source {
+fn source(data: &Fields) -> ValueSource {
     match (path(data, "from_key"), path(data, "append_from_key"), data.get("value")) {
-        (Some(path), ..) => Source::Copy(path),
-        (None, Some(path), _) => Source::Append(path),
-        (None, None, Some(Value::String(text))) => Source::Text(Template::parse(text)),
+        (Some(path), ..) => ValueSource::Copy(path),
+        (None, Some(path), _) => ValueSource::Append(path),
+        (None, None, Some(Value::String(text))) => ValueSource::Text(Template::parse(text)),
         (None, None, value) => {
             let value = value.cloned().unwrap_or_default();
             if !ValueTemplate::parse(&value).is_fixed() {
                 let message = "a list or an object is stored as written, placeholders included";
                 data.spot.child("value").warn(message, "set each member by its path, as in `key: lead.name`");
             }
-            Source::Fixed(Arc::new(value))
+            ValueSource::Fixed(Arc::new(value))
         }
     }
 }
@@ -351,7 +351,7 @@ fn tool(data: &Fields) -> Action {
 /// An object of arguments, or one placeholder that stands for them all.
 pub(super) fn parameters(data: &Fields) -> ValueTemplate {
     match data.get("parameters") {
-        Some(whole @ Value::String(text)) if Template::parse(text).lone_path().is_some() => {
+        Some(whole @ Value::String(text)) if Template::parse(text).single_path().is_some() => {
             ValueTemplate::parse(whole)
         }
         _ => ValueTemplate::parse_parameters(data.object("parameters").entries()),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::action::{handle_ids, parameters, reference};
 use super::{Action, Node, NodeIndex, ResultShape};
 use crate::fields::Fields;
-use crate::{AgentSettings, Reference, Spot, Template};
+use crate::{AgentSettings, Location, Reference, Template};
 
 /// An `agent`, `llm` or `intent_classifier` node: one turn of a model.
 #[derive(Clone, Debug)]
@@ -43,7 +43,7 @@ pub struct Intent {
 
 /// A search of a knowledge base.
 #[derive(Clone, Debug)]
-pub struct Search {
+pub struct KnowledgeSearch {
     /// Its name is empty if the project's only one is meant.
     pub base: Reference,
     /// How many hits at most.
@@ -54,7 +54,7 @@ pub struct Search {
 
 /// How a node in tool mode looks to a model.
 #[derive(Clone, Debug, Default)]
-pub struct Exposure {
+pub struct ToolExposure {
     /// The tool's name.
     pub slug: Option<String>,
     /// When to use it.
@@ -67,7 +67,7 @@ pub struct Exposure {
 pub(super) struct BindingEdge<'a> {
     pub source: NodeIndex,
     pub target: NodeIndex,
-    pub spot: Spot<'a>,
+    pub spot: Location<'a>,
 }
 
 pub(super) fn model_node(kind: &str, data: &Fields) -> Action {
@@ -117,7 +117,7 @@ fn intents(data: &Fields) -> Vec<Intent> {
 
 pub(super) fn rag_node(data: &Fields) -> Action {
     Action::Rag {
-        search: Search::read(data),
+        search: KnowledgeSearch::read(data),
         query: data.template("query"),
         output_key: data.target("output_key", "rag_context"),
     }
@@ -140,7 +140,7 @@ pub(super) fn mcp_node(data: &Fields) -> Action {
     }
 }
 
-impl Search {
+impl KnowledgeSearch {
     pub(crate) fn read(fields: &Fields) -> Self {
         let named = ["knowledge_base_id", "knowledge_base"]
             .map(|key| fields.reference(key))
@@ -160,7 +160,7 @@ impl Search {
     }
 }
 
-impl Exposure {
+impl ToolExposure {
     /// That of a node whose `tool_mode` is on.
     pub(super) fn of_node(kind: &str, data: &Fields) -> Option<Self> {
         let (is_on, exposure) = (data.flag("tool_mode") == Some(true), data.get("tool_exposure"));

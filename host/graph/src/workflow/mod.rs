@@ -8,8 +8,8 @@ mod slips;
 
 use std::time::Duration;
 
-pub use self::action::{Action, BUILT_IN_TYPES, Each, Reference, ResultShape, RunWorkflow, Source};
-pub use self::agents::{Exposure, Intent, ModelNode, Search};
+pub use self::action::{Action, BUILT_IN_TYPES, Each, Reference, ResultShape, RunWorkflow, ValueSource};
+pub use self::agents::{Intent, KnowledgeSearch, ModelNode, ToolExposure};
 use crate::{NodeSpec, Report, Schema, ToolSpec, suggest};
 
 /// A node's place in [`Workflow::nodes`].
@@ -50,7 +50,7 @@ pub struct Node {
     /// Where a failure is written before the `error` handle is taken.
     pub error_key: String,
     /// How it looks to a model, if it is in tool mode.
-    pub exposure: Option<Exposure>,
+    pub exposure: Option<ToolExposure>,
     /// Whether it only serves agents as a tool, and control never reaches it.
     pub is_only_a_tool: bool,
     /// Where it stands in its file.
@@ -102,7 +102,7 @@ impl Node {
     }
 
     /// Whether any edge leaves it, `error` aside.
-    pub fn leads_on(&self) -> bool {
+    pub fn has_successor(&self) -> bool {
         self.edges.iter().any(|edge| edge.handle != "error")
     }
 
@@ -151,7 +151,7 @@ impl Node {
             report.at(pointer).error(format!("the node `{}` has no handle `{handle}`", self.id), help);
         }
         // The last node of an `each` branch leads nowhere by design.
-        if strays.is_empty() && handles.len() > 1 && self.leads_on() {
+        if strays.is_empty() && handles.len() > 1 && self.has_successor() {
             let falls_back = matches!(self.action, Action::Switch { .. }) && self.next("default").is_some();
             for handle in handles.iter().filter(|handle| !falls_back && self.next(handle).is_none()) {
                 let what = format!("the handle `{handle}` of `{}`", self.id);

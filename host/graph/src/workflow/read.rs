@@ -6,10 +6,10 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::agents::{self, BindingEdge, Exposure};
+use super::agents::{self, BindingEdge, ToolExposure};
 use super::{Action, Checkpoint, Edge, Node, NodeIndex, Retry, Workflow, shape};
 use crate::fields::Fields;
-use crate::{BUILT_IN_TYPES, NodeSpec, Report, Schema, Spot, suggest};
+use crate::{BUILT_IN_TYPES, Location, NodeSpec, Report, Schema, suggest};
 
 const MAX_TITLE_CHARS: usize = 80;
 const MILLISECOND: Duration = Duration::from_millis(1);
@@ -104,7 +104,7 @@ impl<'a> GraphBuilder<'a> {
             timeout: None,
             checkpoint: None,
             error_key: String::new(),
-            exposure: Exposure::of_node(&kind, &data),
+            exposure: ToolExposure::of_node(&kind, &data),
             is_only_a_tool: false,
             action: Action::Start,
             pointer: fields.spot.pointer.clone(),
@@ -141,7 +141,7 @@ impl<'a> GraphBuilder<'a> {
 
     fn add_next(&mut self, source: NodeIndex, fields: &Fields) {
         let spot = fields.spot.child("next");
-        let mut connect = |handle: &str, target: &Value, spot: Spot| {
+        let mut connect = |handle: &str, target: &Value, spot: Location| {
             if let Some(target) = self.resolve(spot.text_of(target).trim(), &spot) {
                 self.connect(source, handle, target, &spot);
             }
@@ -176,7 +176,7 @@ impl<'a> GraphBuilder<'a> {
         }
     }
 
-    fn resolve(&mut self, id: &str, spot: &Spot) -> Option<NodeIndex> {
+    fn resolve(&mut self, id: &str, spot: &Location) -> Option<NodeIndex> {
         let found = self.by_id.get(id).copied();
         if found.is_none() {
             self.has_loose_edges = true;
@@ -187,7 +187,7 @@ impl<'a> GraphBuilder<'a> {
         found
     }
 
-    fn connect(&mut self, source: NodeIndex, handle: &str, target: NodeIndex, spot: &Spot) {
+    fn connect(&mut self, source: NodeIndex, handle: &str, target: NodeIndex, spot: &Location) {
         if let Some(tool) = [source, target].into_iter().find(|end| self.nodes[*end].exposure.is_some()) {
             let message = format!("`{}` is in tool mode, so it is never a step", self.nodes[tool].id);
             spot.error(message, "remove the edge, or turn `tool_mode` off");
@@ -225,7 +225,7 @@ impl<'a> GraphBuilder<'a> {
 impl Node {
     /// Reads a custom node again, now that its type is known. A field that the type's schema
     /// declares is its own, even if a setting has that name.
-    pub fn take_type(&mut self, spec: &NodeSpec, report: &Report) {
+    pub fn apply_type(&mut self, spec: &NodeSpec, report: &Report) {
         let fields = Fields::of(report.document().value().pointer(&self.pointer), report.at(&self.pointer));
         let data = fields.object("data");
         data.ignore(&["tool_mode", "tool_exposure"]);

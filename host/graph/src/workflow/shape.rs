@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::{Action, Edge, Node, NodeIndex};
-use crate::{Report, Spot};
+use crate::{Location, Report};
 
 /// Returns the first node to run.
 pub(super) fn check(
     nodes: &[Node],
 
     has_loose_edges: bool,
-    spot: &Spot,
+    spot: &Location,
     report: &Report,
 ) -> Option<NodeIndex> {
     for node in nodes {
@@ -119,7 +119,7 @@ fn check_reach(nodes: &[Node], start: NodeIndex, report: &Report) {
         let spot = report.at(&node.pointer);
         if !reached[index] {
             spot.warn(format!("nothing leads to `{}`", node.id), "add an edge to it, or remove it");
-        } else if !node.leads_on() && !in_item_branch[index] && node.kind != "stop" {
+        } else if !node.has_successor() && !in_item_branch[index] && node.kind != "stop" {
             spot.warn_of_dead_end(format!("`{}`", node.id), "give it a `next`");
         }
     }

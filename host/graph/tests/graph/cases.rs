@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tenon_graph::{Condition, Document, Report, Scope};
+use tenon_graph::{Condition, Document, Report, TemplateScope};
 
 use crate::support::{render, state_of};
 
@@ -15,7 +15,7 @@ fn holds(data: &Value, state: &Value) -> bool {
     let report = Report::new(&document);
     let condition = Condition::read(&report);
     assert_eq!(report.finish(), [], "{data}");
-    condition.holds(&mut Scope::new(&state_of(state), &|| 1_709_294_400_000)).unwrap()
+    condition.holds(&mut TemplateScope::new(&state_of(state), &|| 1_709_294_400_000)).unwrap()
 }
 
 #[test]

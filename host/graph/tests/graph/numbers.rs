@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use tenon_graph::Schema;
 
-fn admit(schema: &str, value: &str) -> Result<(), String> {
+fn validate(schema: &str, value: &str) -> Result<(), String> {
     let schema = Schema::compile(&schema.parse().unwrap()).unwrap();
-    schema.admit(&mut value.parse().unwrap(), "it").map_err(|fault| fault.message)
+    schema.validate(&mut value.parse().unwrap(), "it").map_err(|fault| fault.message)
 }
 
 #[test]
@@ -22,10 +22,10 @@ fn a_long_number_is_not_rounded_onto_a_bound() {
         (r#"{"not": {"enum": [1, "a"]}}"#, "1.00000000000000000001", "1.00000000000000000000000000"),
         (draft_4, "1.00000000000000000001", "1.00000000000000000000000000"),
     ] {
-        assert_eq!(admit(schema, fits), Ok(()), "{schema}");
-        assert!(admit(schema, does_not).is_err(), "{schema} took {does_not}");
+        assert_eq!(validate(schema, fits), Ok(()), "{schema}");
+        assert!(validate(schema, does_not).is_err(), "{schema} took {does_not}");
     }
-    let message = admit(r#"{"properties": {"a": {"maximum": 5}}}"#, r#"{"a": 1e999}"#).unwrap_err();
+    let message = validate(r#"{"properties": {"a": {"maximum": 5}}}"#, r#"{"a": 1e999}"#).unwrap_err();
     assert!(message.ends_with("at `a`, the value is not at most 5"), "{message}");
 }
 
@@ -40,7 +40,7 @@ fn a_long_number_changes_no_verdict_on_the_values_beside_it() {
         .chain(values.iter().flat_map(|value| [json!({"const": value}), json!({"enum": [value, [1]]})]));
     for schema in schemas {
         let schema = json!({"prefixItems": [schema]}).to_string();
-        let fits = |value: &Value, beside: &str| admit(&schema, &format!("[{value}, {beside}]")).is_ok();
+        let fits = |value: &Value, beside: &str| validate(&schema, &format!("[{value}, {beside}]")).is_ok();
         assert!(values.iter().all(|value| fits(value, "0") == fits(value, "1e999")), "{schema}");
     }
 }

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tenon_graph::{Condition, Document, Fault, FaultKind, Report, Scope};
+use tenon_graph::{Condition, Document, Fault, FaultKind, Report, TemplateScope};
 
 use crate::support::{pick, seeds, state_of, text};
 
@@ -7,7 +7,7 @@ use crate::support::{pick, seeds, state_of, text};
 fn test(left: Value, mut rule: Value) -> Result<(bool, Vec<String>), Fault> {
     rule["state_key"] = "v".into();
     let (document, state) = (Document::from_value("rule", rule), state_of(&json!({"v": left})));
-    let mut scope = Scope::new(&state, &|| 0);
+    let mut scope = TemplateScope::new(&state, &|| 0);
     Ok((Condition::read(&Report::new(&document)).holds(&mut scope)?, scope.warnings))
 }
 

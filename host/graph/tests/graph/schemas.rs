@@ -17,7 +17,7 @@ fn with_field(schema: &Value) -> Value {
 }
 
 fn refusal(schema: &Value, mut value: Value) -> Option<String> {
-    Schema::compile(schema).unwrap().admit(&mut value, "it").err().map(|fault| fault.message)
+    Schema::compile(schema).unwrap().validate(&mut value, "it").err().map(|fault| fault.message)
 }
 
 #[test]

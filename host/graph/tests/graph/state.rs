@@ -49,7 +49,7 @@ fn writes_reads_and_branches_agree_with_plain_json() {
                 let path = self::path(&mut rng);
                 let expected = model.pointer(&format!("/{}", path.join("/")));
                 assert_eq!(state.get(&path.join(".")).as_deref(), expected, "{path:?} in {model}");
-                assert_eq!(state.share(&path.join(".")).as_deref(), expected, "{path:?} in {model}");
+                assert_eq!(state.get_shared(&path.join(".")).as_deref(), expected, "{path:?} in {model}");
             }
         }
     }

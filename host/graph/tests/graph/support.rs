@@ -1,6 +1,6 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tenon_graph::{Scope, State, Template};
+use tenon_graph::{State, Template, TemplateScope};
 
 /// Pieces of text that mean something to YAML, JSON, pointers or terminals.
 const AWKWARD: &[&str] = &[
@@ -37,6 +37,6 @@ pub fn state_of(object: &Value) -> State {
 
 /// The text, and the paths that held nothing.
 pub fn render(template: &str, state: &State) -> (String, Vec<String>) {
-    let mut scope = Scope::new(state, &|| 0);
+    let mut scope = TemplateScope::new(state, &|| 0);
     (Template::parse(template).render(&mut scope).unwrap(), scope.missing)
 }

@@ -1,5 +1,5 @@
 use serde_json::json;
-use tenon_graph::{FaultKind, Scope, Template, ValueTemplate};
+use tenon_graph::{FaultKind, Template, TemplateScope, ValueTemplate};
 
 use crate::support::{render, seeds, state_of, text, value};
 
@@ -37,7 +37,7 @@ fn a_lone_placeholder_keeps_its_type_and_a_missing_one_is_left_out() {
         ValueTemplate::parse(&json!({"kept": "{{v}}", "gone": "{{w}}", "list": ["{{ v }}", "{{w}}", 1]}));
     for mut rng in seeds(300) {
         let value = value(&mut rng, 3);
-        let rendered = template.render(&mut Scope::new(&state_of(&json!({"v": value})), &|| 0));
+        let rendered = template.render(&mut TemplateScope::new(&state_of(&json!({"v": value})), &|| 0));
         assert_eq!(rendered.unwrap(), json!({"kept": value, "list": [value, null, 1]}));
     }
 }
@@ -46,6 +46,6 @@ fn a_lone_placeholder_keeps_its_type_and_a_missing_one_is_left_out() {
 fn a_text_may_have_64_mb_and_no_more() {
     let state = state_of(&json!({"v": "x".repeat(32 << 20)}));
     assert_eq!(render("{{v}}{{v}}", &state).0.len(), 64 << 20);
-    let refused = Template::parse("{{v}}{{v}}.").render(&mut Scope::new(&state, &|| 0));
+    let refused = Template::parse("{{v}}{{v}}.").render(&mut TemplateScope::new(&state, &|| 0));
     assert_eq!(refused.err().map(|fault| fault.kind), Some(FaultKind::OutputLimit));
 }

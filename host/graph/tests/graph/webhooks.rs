@@ -1,5 +1,7 @@
 use serde_json::{Value, json};
-use tenon_graph::{Document, MAX_PROBLEMS_A_FILE, Piece, Problem, ProblemKind, Report, Service, pieces};
+use tenon_graph::{
+    Document, HostTool, MAX_PROBLEMS_PER_FILE, Problem, ProblemKind, Report, WebhookPart, webhook_parts,
+};
 
 use crate::support::{seeds, text};
 
@@ -7,7 +9,7 @@ fn problems(schema: &Value, config: Value) -> Vec<Problem> {
     let document =
         Document::from_value("t", json!({"type": "webhook", "input_schema": schema, "config": config}));
     let report = Report::new(&document);
-    Service::read("t", &report).unwrap();
+    HostTool::read("t", &report).unwrap();
     report.finish()
 }
 
@@ -16,12 +18,15 @@ fn pieces_make_up_the_text_again() {
     for mut rng in seeds(2000) {
         let template = text(&mut rng, &["{", "}", "{id}", "a", "é", ".", " ", "/"], 8);
         let written = |piece| match piece {
-            Piece::Text(text) => text.to_owned(),
-            Piece::Placeholder(name) => format!("{{{name}}}"),
+            WebhookPart::Text(text) => text.to_owned(),
+            WebhookPart::Placeholder(name) => format!("{{{name}}}"),
         };
-        assert_eq!(pieces(&template).into_iter().map(written).collect::<String>(), template);
+        assert_eq!(webhook_parts(&template).into_iter().map(written).collect::<String>(), template);
     }
-    assert_eq!(pieces(r#"{{var.A}}{"a":{b}}"#)[1..], [Piece::Placeholder("b"), Piece::Text("}")]);
+    assert_eq!(
+        webhook_parts(r#"{{var.A}}{"a":{b}}"#)[1..],
+        [WebhookPart::Placeholder("b"), WebhookPart::Text("}")]
+    );
 }
 
 #[test]
@@ -49,7 +54,7 @@ fn a_placeholder_must_name_an_argument_that_a_caller_could_give() {
 #[test]
 fn errors_that_may_become_warnings_hide_no_other() {
     let bad = |index: usize| (format!("f{index}"), json!({"type": "string", "default": 1}));
-    let schema = json!({"properties": (0..2 * MAX_PROBLEMS_A_FILE).map(bad).collect::<Value>()});
+    let schema = json!({"properties": (0..2 * MAX_PROBLEMS_PER_FILE).map(bad).collect::<Value>()});
     let found = problems(&schema, json!({"url": "http://a/", "method": "FETCH"}));
     assert!(found.iter().any(|problem| problem.is_error() && problem.kind == ProblemKind::General));
 }

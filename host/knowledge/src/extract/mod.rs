@@ -4,9 +4,9 @@ mod html;
 mod pdf;
 
 use crate::index::segment::Chunk;
-use crate::{Settings, chunk};
+use crate::{KnowledgeSettings, chunk};
 
-pub fn chunks(name: &str, bytes: Vec<u8>, settings: &Settings) -> Result<Vec<Chunk>, String> {
+pub fn chunks(name: &str, bytes: Vec<u8>, settings: &KnowledgeSettings) -> Result<Vec<Chunk>, String> {
     let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
     let pages = match extension.as_deref() {
         _ if bytes.is_empty() => Vec::new(),

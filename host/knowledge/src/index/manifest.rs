@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::segment::{self, Outline};
 use super::{Trouble, records};
 use crate::folder::Stamp;
-use crate::{Digest, Refreshed, Settings, Skipped};
+use crate::{Digest, KnowledgeSettings, Refreshed, Skipped};
 
 const FILE: &str = "manifest";
 
@@ -32,7 +32,7 @@ pub struct Document {
 }
 
 impl Manifest {
-    pub fn empty(settings: &Settings) -> Self {
+    pub fn empty(settings: &KnowledgeSettings) -> Self {
         Self {
             chunking: (settings.chunk_words, settings.chunk_overlap),
             documents: BTreeMap::new(),
@@ -41,7 +41,7 @@ impl Manifest {
         }
     }
 
-    pub fn load(index_dir: &Path, settings: &Settings) -> Result<Self, Trouble> {
+    pub fn load(index_dir: &Path, settings: &KnowledgeSettings) -> Result<Self, Trouble> {
         let manifest: Self = records::Reader::open(&index_dir.join(FILE))?.get(0)?;
         if manifest.chunking == Self::empty(settings).chunking { Ok(manifest) } else { Err(Trouble::Damaged) }
     }

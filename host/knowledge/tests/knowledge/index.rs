@@ -10,7 +10,7 @@ use crate::{Fixture, chunks_of};
 /// The number of changed files, and each report of progress.
 async fn refresh_watched(fixture: &Fixture) -> (usize, Vec<String>) {
     let reports = Mutex::new(Vec::new());
-    let watch = |at: tenon_knowledge::Progress| {
+    let watch = |at: tenon_knowledge::RefreshProgress| {
         reports.lock().unwrap().push(format!("{}/{} {}", at.done, at.total, at.file));
     };
     let changed = fixture.base.refresh(None, &watch).await.unwrap().changed;

@@ -1,5 +1,5 @@
 use tenon_graph::FaultKind;
-use tenon_knowledge::Settings;
+use tenon_knowledge::KnowledgeSettings;
 
 use crate::{Fixture, chunks_of};
 
@@ -22,7 +22,10 @@ async fn a_hit_names_its_source_and_scores_the_share_of_the_query_that_it_has() 
 
 #[tokio::test]
 async fn arguments_override_the_settings() {
-    let fixture = Fixture::with(Settings { top_k: 1, threshold: Some(0.5), ..Settings::default() }, SHOP);
+    let fixture = Fixture::with(
+        KnowledgeSettings { top_k: 1, threshold: Some(0.5), ..KnowledgeSettings::default() },
+        SHOP,
+    );
     let count = async |top_k, threshold| {
         fixture.base.search("refund policy", top_k, threshold, None).await.unwrap().len()
     };
@@ -107,7 +110,7 @@ async fn bad_arguments_are_refused() {
 
 #[tokio::test]
 async fn bad_settings_are_refused() {
-    assert!(toml::from_str::<Settings>("topk = 3").unwrap_err().to_string().contains("top_k"));
+    assert!(toml::from_str::<KnowledgeSettings>("topk = 3").unwrap_err().to_string().contains("top_k"));
     for (table, words) in [
         ("chunk_words = 0", "from 1 to"),
         ("chunk_words = 30", "at most 15"),

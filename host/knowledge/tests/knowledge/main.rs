@@ -10,7 +10,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
-use tenon_knowledge::{Hit, KnowledgeBase, Refreshed, Settings};
+use tenon_knowledge::{Hit, KnowledgeBase, KnowledgeSettings, Refreshed};
 
 struct Fixture {
     folder: TempDir,
@@ -19,10 +19,10 @@ struct Fixture {
 
 impl Fixture {
     fn new(files: &[(&str, &str)]) -> Self {
-        Self::with(Settings::default(), files)
+        Self::with(KnowledgeSettings::default(), files)
     }
 
-    fn with(settings: Settings, files: &[(&str, &str)]) -> Self {
+    fn with(settings: KnowledgeSettings, files: &[(&str, &str)]) -> Self {
         let folder = TempDir::new().unwrap();
         let base = KnowledgeBase::new(folder.path().join("documents"), folder.path().join("index"), settings);
         let fixture = Self { folder, base };
@@ -75,6 +75,6 @@ impl Fixture {
     }
 }
 
-fn chunks_of(chunk_words: usize) -> Settings {
-    Settings { chunk_words, chunk_overlap: 0, ..Settings::default() }
+fn chunks_of(chunk_words: usize) -> KnowledgeSettings {
+    KnowledgeSettings { chunk_words, chunk_overlap: 0, ..KnowledgeSettings::default() }
 }

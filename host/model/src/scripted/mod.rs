@@ -155,7 +155,7 @@ impl ScriptedReply {
     fn obeys(&self, choice: &ToolChoice) -> bool {
         self.error.is_some()
             || matches!(self.finish, Finish::Refusal | Finish::Length)
-            || choice.admits(self.tool_calls.iter().map(|call| call.name.as_str()))
+            || choice.allows(self.tool_calls.iter().map(|call| call.name.as_str()))
     }
 
     fn applies(&self, Prompt { request, results, message }: &Prompt) -> bool {

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wasmparser::{Parser, Payload};
 
-pub use self::reference::Reference;
+pub use self::reference::OciReference;
 use self::session::Session;
-use crate::{Digest, Error, Fetched, MAX_PLUGIN_BYTES, Result, http, refused, too_large};
+use crate::{Digest, Error, FetchedPlugin, MAX_PLUGIN_BYTES, Result, http, refused, too_large};
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 /// Asked for only so that a refusal can say what they are.
@@ -31,7 +31,7 @@ const MAX_MANIFEST_BYTES: u64 = 4 << 20;
 /// What `publish` pushes.
 pub struct Artifact<'a> {
     /// The component, with its signature.
-    pub fetched: &'a Fetched,
+    pub fetched: &'a FetchedPlugin,
     /// Its own name.
     pub name: &'a str,
     /// Its version.
@@ -58,8 +58,8 @@ struct Descriptor {
     annotations: BTreeMap<String, String>,
 }
 
-impl Reference {
-    pub(crate) async fn pull(&self) -> Result<Fetched> {
+impl OciReference {
+    pub(crate) async fn pull(&self) -> Result<FetchedPlugin> {
         let mut session = Session::new(self, "pull")?;
         let url = self.url(&format!("manifests/{}", self.version()));
         let accepted = format!("{MANIFEST}, {OTHER_MANIFESTS}");
@@ -82,7 +82,11 @@ impl Reference {
         }
         let wasm = self.blob(&mut session, &layer.digest).await?;
         self.check(&layer.digest, &wasm)?;
-        Ok(Fetched { wasm, digest: layer.digest.clone(), signature: manifest.annotations.remove(SIGNATURE) })
+        Ok(FetchedPlugin {
+            wasm,
+            digest: layer.digest.clone(),
+            signature: manifest.annotations.remove(SIGNATURE),
+        })
     }
 
     pub(crate) async fn pull_blob(&self, digest: &Digest) -> Result<Vec<u8>> {
@@ -94,7 +98,7 @@ impl Reference {
         if self.digest().is_some() {
             return refused("a digest is given by the registry; publish under a tag");
         }
-        let (mut session, Fetched { wasm, signature, .. }) =
+        let (mut session, FetchedPlugin { wasm, signature, .. }) =
             (Session::new(self, "pull,push")?, artifact.fetched);
         let mut layer = self.upload(&mut session, LAYERS[0], wasm).await?;
         let file = self.repository().rsplit('/').next().unwrap_or_default();
@@ -165,7 +169,7 @@ fn standard(annotation: &str) -> String {
     format!("org.opencontainers.image.{annotation}")
 }
 
-fn config_of(Fetched { wasm, digest, .. }: &Fetched) -> Value {
+fn config_of(FetchedPlugin { wasm, digest, .. }: &FetchedPlugin) -> Value {
     let created = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     let mut config =
         json!({ "created": created, "architecture": "wasm", "os": "wasip1", "layerDigests": [digest] });

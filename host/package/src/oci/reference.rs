@@ -11,7 +11,7 @@ const DOCKER_HUB: &str = "docker.io";
 
 /// An artifact's address. The registry is always named.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reference {
+pub struct OciReference {
     registry: String,
     repository: String,
     tag: Option<String>,
@@ -20,7 +20,7 @@ pub struct Reference {
     base: Url,
 }
 
-impl Reference {
+impl OciReference {
     /// The scheme may be left out.
     pub fn parse(text: &str) -> Result<Self> {
         Self::read(text.strip_prefix("oci://").unwrap_or(text)).ok_or_else(|| {
@@ -106,7 +106,7 @@ fn is_tag(tag: &str) -> bool {
     tag.len() <= 128 && tag.starts_with(is_word) && tag.chars().all(|c| is_word(c) || c == '.' || c == '-')
 }
 
-impl fmt::Display for Reference {
+impl fmt::Display for OciReference {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "oci://{}/{}", self.registry, self.repository)?;
         self.tag.iter().try_for_each(|tag| write!(formatter, ":{tag}"))?;

@@ -5,14 +5,14 @@ use reqwest::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
-use super::Reference;
+use super::OciReference;
 use crate::http::{self, Http};
 use crate::{Error, Result, refused};
 
 const MAX_ANSWER_BYTES: u64 = 64 << 10;
 
 pub(super) struct Session<'a> {
-    reference: &'a Reference,
+    reference: &'a OciReference,
     actions: &'static str,
     http: Http,
     login: Option<Login>,
@@ -24,7 +24,7 @@ enum Login {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(reference: &'a Reference, actions: &'static str) -> Result<Self> {
+    pub fn new(reference: &'a OciReference, actions: &'static str) -> Result<Self> {
         Ok(Self { reference, actions, http: Http::new(&reference.url(""))?, login: None })
     }
 

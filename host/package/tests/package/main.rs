@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{Ask, Grant, Needs, Revision};
-use tenon_package::{Bundle, Installation, Settings, Source};
+use tenon_package::{Bundle, PluginEntry, PluginSource, SettingsEditor};
 
 #[test]
 fn a_source_is_told_by_its_form_and_plain_http_is_only_for_loopback() {
@@ -24,7 +24,11 @@ fn a_source_is_told_by_its_form_and_plain_http_is_only_for_loopback() {
         ("oci://registry.example/mail:../x", None),
         ("oci://registry.example/mail@sha256:12", None),
     ] {
-        assert_eq!(Source::parse(text).ok().map(|source| source.to_string()).as_deref(), expected, "{text}");
+        assert_eq!(
+            PluginSource::parse(text).ok().map(|source| source.to_string()).as_deref(),
+            expected,
+            "{text}"
+        );
     }
 }
 
@@ -52,8 +56,8 @@ fn any_source_that_is_accepted_reads_back_as_itself() {
     let mut accepted = 0;
     for _ in 0..20_000 {
         let tail: String = (0..random.usize(..6)).map(|_| random.choice(pieces).unwrap()).collect();
-        if let Ok(source) = Source::remote(&format!("r.example/{tail}")) {
-            assert_eq!(Source::remote(&source.to_string()).unwrap(), source);
+        if let Ok(source) = PluginSource::remote(&format!("r.example/{tail}")) {
+            assert_eq!(PluginSource::remote(&source.to_string()).unwrap(), source);
             accepted += 1;
         }
     }
@@ -92,7 +96,7 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
     for original in layouts.into_iter().cycle().take(300) {
         let (mut text, mut before) = (original.to_owned(), Vec::new());
         for _ in 0..4 {
-            let (mut settings, after) = (Settings::parse(&text).unwrap(), random_asks(&mut random));
+            let (mut settings, after) = (SettingsEditor::parse(&text).unwrap(), random_asks(&mut random));
             let held = Grant::deserialize(settings.grant("p")).unwrap();
             let answer =
                 |ask: &Ask| (ask.clone(), ask.credential().map(|(name, _)| format!("{{{{var.{name}}}}}")));
@@ -102,8 +106,8 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
                 Revision { before: &before, after: &after, accepted: &accepted }.apply(settings.grant("p"));
             settings.install(
                 "p",
-                &Installation {
-                    source: &Source::File("p.wasm".into()),
+                &PluginEntry {
+                    source: &PluginSource::File("p.wasm".into()),
                     id: Some("1"),
                     signer: None,
                     docs: None,
@@ -120,7 +124,7 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
             assert!(gone.all(|ask| !ask.is_met(&written)), "{after:#?}\n{text}");
             before = after;
         }
-        let mut settings = Settings::parse(&text).unwrap();
+        let mut settings = SettingsEditor::parse(&text).unwrap();
         settings.uninstall("p");
         assert_eq!(settings.text(), original, "{text}");
     }

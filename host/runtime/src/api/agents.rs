@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tenon_access::Vault;
-use tenon_knowledge::{Hit, Progress, Refreshed};
+use tenon_knowledge::{Hit, RefreshProgress, Refreshed};
 
 use crate::link::Catalog;
 use crate::{Conversation, Error, Event, EventKind, Project, Result, Workflow};
@@ -69,7 +69,7 @@ impl Project {
             .map_err(|(message, help)| Error::Missing(format!("{message}; {help}")))?;
         self.shared.make_own_folder()?;
         let base = self.shared.open_knowledge_base(&config, &name)?;
-        let report = |Progress { done, total, .. }| {
+        let report = |RefreshProgress { done, total, .. }| {
             let event = Event {
                 kind: EventKind::Indexing { knowledge_base_id: &name, done, total },
                 run_id: "",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tenon_compile::Source;
+use tenon_compile::BodySource;
 use tenon_graph::{NodeSpec, Problem, ToolSpec};
 use tenon_store::Status;
 
@@ -129,7 +129,7 @@ impl Project {
                 component.name
             )));
         };
-        let source = Source { language: *language, body, manifest: &component.manifest };
+        let source = BodySource { language: *language, body, manifest: &component.manifest };
         Ok(tenon_compile::export(source, &self.shared.config.recent().build_policy(&component.name)).await?)
     }
 

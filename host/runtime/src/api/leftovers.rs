@@ -1,7 +1,7 @@
 //! What belongs to the name of a tool or a node type, and must not pass to the next of that name.
 
 use serde::Deserialize;
-use tenon_package::{Settings, Turn};
+use tenon_package::{ProjectLock, SettingsEditor};
 
 use crate::component::kv_scope;
 use crate::link::{Catalog, Kind};
@@ -70,7 +70,7 @@ impl Project {
     }
 
     fn revoke(&self, name: &str) -> Result<()> {
-        let _turn = Turn::take(self.root())?;
+        let _turn = ProjectLock::acquire(self.root())?;
         let mut settings = self.settings_to_edit()?;
         if settings.revoke(name).is_empty() {
             return Ok(());
@@ -80,8 +80,8 @@ impl Project {
         write_file(&self.root().join(config::FILE), text.as_deref().unwrap_or("# No settings.\n").as_bytes())
     }
 
-    fn settings_to_edit(&self) -> Result<Settings> {
-        Ok(Settings::parse(&self.shared.config.text()?)?)
+    fn settings_to_edit(&self) -> Result<SettingsEditor> {
+        Ok(SettingsEditor::parse(&self.shared.config.text()?)?)
     }
 
     /// Tools, node types and plugins share the names of grants.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use tenon_graph::{Fault, FaultKind};
-use tenon_package::Trust;
+use tenon_package::SignaturePolicy;
 
 use super::{Config, key_of};
 use crate::owner::Bundled;
@@ -57,8 +57,8 @@ impl Config {
         }
     }
 
-    pub fn bundle_trust(&self, key: &str) -> Trust<'_> {
+    pub fn bundle_trust(&self, key: &str) -> SignaturePolicy<'_> {
         let signer = self.bundles.get(key).and_then(|terms| terms.signer.as_deref());
-        Trust { signers: &self.signers, is_required: self.require_signatures, signer }
+        SignaturePolicy { signers: &self.signers, is_required: self.require_signatures, signer }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::Deserialize;
-use tenon_package::{Source, Trust};
+use tenon_package::{PluginSource, SignaturePolicy};
 use toml::Spanned;
 
 use super::Config;
@@ -11,7 +11,7 @@ use super::Config;
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Written")]
 pub(crate) struct PluginSource {
-    pub source: Source,
+    pub source: PluginSource,
     /// Where the source stands in the file.
     pub written: Spanned<String>,
     /// Made up by `plugin add`, so that a later plugin of the same name is another.
@@ -36,8 +36,10 @@ impl TryFrom<Written> for PluginSource {
 
     fn try_from(Written { path, source, id, signer, docs }: Written) -> Result<Self, String> {
         let (source, written) = match (path, source) {
-            (Some(path), None) => (Source::File(path.get_ref().into()), path),
-            (None, Some(text)) => (Source::remote(text.get_ref()).map_err(|error| error.to_string())?, text),
+            (Some(path), None) => (PluginSource::File(path.get_ref().into()), path),
+            (None, Some(text)) => {
+                (PluginSource::remote(text.get_ref()).map_err(|error| error.to_string())?, text)
+            }
             (None, None) => return Err("missing field `path`; give that or a `source`".to_owned()),
             _ => return Err("a plugin has both a `path` and a `source`; keep one".to_owned()),
         };
@@ -56,15 +58,16 @@ impl Config {
     /// The files that plugins are loaded from, as they are written.
     pub fn plugin_files(&self) -> impl Iterator<Item = &Path> {
         self.plugins.values().flat_map(|plugin| {
-            let file = if let Source::File(path) = &plugin.source { Some(path.as_path()) } else { None };
+            let file =
+                if let PluginSource::File(path) = &plugin.source { Some(path.as_path()) } else { None };
             file.into_iter().chain(plugin.docs.as_deref().map(Path::new))
         })
     }
 
     /// What is demanded of the plugin with this name, installed or not.
-    pub fn trust(&self, name: &str) -> Trust<'_> {
+    pub fn trust(&self, name: &str) -> SignaturePolicy<'_> {
         let signer = self.plugins.get(name).and_then(|plugin| plugin.signer.as_deref());
-        Trust { signers: &self.signers, is_required: self.require_signatures, signer }
+        SignaturePolicy { signers: &self.signers, is_required: self.require_signatures, signer }
     }
 }
 

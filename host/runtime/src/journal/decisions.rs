@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use tenon_graph::{Schema, check_depth, is_slip_of, suggest};
+use tenon_graph::{Schema, check_depth, is_typo_of, suggest};
 
 use crate::{Decision, Error, Pause, PendingTool, Result};
 
@@ -46,7 +46,7 @@ pub(super) fn allowed_calls(
         let (schema, given) = (schema_of(call), call.arguments.clone());
         check_depth(&given, 0)?;
         let what = format_args!("the edited input of `{}`", call.name);
-        schema.admit(&mut call.arguments, what).map_err(|fault| Error::Request(fault.message))?;
+        schema.validate(&mut call.arguments, what).map_err(|fault| Error::Request(fault.message))?;
         let original = &call_of(&call.call_id)?.arguments;
         // A default that the original call lacked is one that its tool applies itself, as an MCP server does.
         if let Value::Object(arguments) = &mut call.arguments {
@@ -71,18 +71,18 @@ fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) ->
     let given = || original.keys().map(String::as_str).take(MAX_ARGUMENTS_COMPARED);
     let is_stray = |key: &&String| {
         let is_new = !original.contains_key(*key) && !schema.declares(key);
-        is_new && (!schema.mentions(key) || given().any(|name| is_slip_of(key, name)))
+        is_new && (!schema.mentions(key) || given().any(|name| is_typo_of(key, name)))
     };
     let Some(stray) = edit.keys().find(is_stray) else { return Ok(()) };
     let help = suggest(stray, schema.fields().chain(given().filter(|name| !schema.declares(name))));
-    let or_add = if schema.overlooks(stray) { String::new() } else { format!("; {by_hand}") };
+    let or_add = if schema.is_unknown_field(stray) { String::new() } else { format!("; {by_hand}") };
     Err(Error::Request(format!("`{}` has no argument `{stray}`; {help}{or_add}", call.name)))
 }
 
 /// Whole arguments go out as they are given, so no default may join them.
 fn check_whole(given: &Value, call: &PendingTool, original: &Value, schema: &Schema) -> Result<()> {
     let mut keys = given.as_object().into_iter().flat_map(Map::keys);
-    if let Some(stray) = keys.find(|key| schema.overlooks(key) && original.get(key).is_none()) {
+    if let Some(stray) = keys.find(|key| schema.is_unknown_field(key) && original.get(key).is_none()) {
         let help = suggest(stray, schema.fields());
         return Err(Error::Request(format!("`{}` has no argument `{stray}`; {help}", call.name)));
     }

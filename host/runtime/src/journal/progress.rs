@@ -71,7 +71,7 @@ impl Progress {
         written.sort_unstable_by_key(|(_, last)| **last);
         written
             .into_iter()
-            .filter_map(|(path, _)| Some(Write(path.clone(), self.state.share(path)?)))
+            .filter_map(|(path, _)| Some(Write(path.clone(), self.state.get_shared(path)?)))
             .collect()
     }
 
@@ -95,7 +95,7 @@ impl Progress {
                 .map(|(end, _)| &path[..end])
                 .find(|holder| !is_object(holder))
                 .unwrap_or(path);
-            let _ = self.state.share(path).map(|value| kept.apply(&Write(path.to_owned(), value)));
+            let _ = self.state.get_shared(path).map(|value| kept.apply(&Write(path.to_owned(), value)));
         }
         self.state = kept;
     }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tenon_graph::{
-    Action, BUILT_IN_TYPES, Document, Fault, MAX_PROBLEMS_A_FILE, Node, Problem, ProblemKind, Reference,
+    Action, BUILT_IN_TYPES, Document, Fault, MAX_PROBLEMS_PER_FILE, Node, Problem, ProblemKind, Reference,
     Report, Severity, Workflow,
 };
 
@@ -146,9 +146,9 @@ impl<'a> Linker<'a> {
         self.problems.dedup();
         let shown = self.problems.chunk_by(|a, b| a.file == b.file).flat_map(|of_file| {
             let mut kept: Vec<_> = of_file.iter().collect();
-            if kept.len() > MAX_PROBLEMS_A_FILE {
+            if kept.len() > MAX_PROBLEMS_PER_FILE {
                 kept.sort_by_key(|problem| (!problem.is_error(), problem.line == 0));
-                kept.truncate(MAX_PROBLEMS_A_FILE);
+                kept.truncate(MAX_PROBLEMS_PER_FILE);
             }
             kept
         });
@@ -227,7 +227,7 @@ impl<'a> Linker<'a> {
         // In one report, which bounds the checking of them all.
         self.reporting(&document, |report| {
             for (node, node_type) in typed {
-                node.take_type(&node_type.spec, report);
+                node.apply_type(&node_type.spec, report);
             }
         });
         let mut targets = Vec::with_capacity(graph.nodes.len());

@@ -67,7 +67,7 @@ impl Flow {
         let is_described = schema.source().pointer("/properties/input").is_some();
         let message = if is_described { None } else { state.shift_remove("input") };
         let mut value = state.into();
-        schema.admit(&mut value, format_args!("the initial state of `{}`", self.graph.name))?;
+        schema.validate(&mut value, format_args!("the initial state of `{}`", self.graph.name))?;
         let Value::Object(mut state) = value else { unreachable!("defaults only add to an object") };
         state.extend(message.map(|message| ("input".to_owned(), message)));
         Ok(state)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use tenon_package::{Digest, Shelf, Source};
+use tenon_package::{Digest, PluginCache, PluginSource};
 use tenon_sandbox::digest;
 use tenon_store::Store;
 
@@ -51,7 +51,7 @@ pub(crate) struct Provenance {
 pub(crate) enum Wasm {
     Held(Arc<[u8]>),
     /// With the plugin's name and source, in case the copy is damaged.
-    Shelved(Arc<(Shelf, String, Source, Digest)>),
+    Shelved(Arc<(PluginCache, String, PluginSource, Digest)>),
     Stored,
 }
 
@@ -63,9 +63,9 @@ impl Wasm {
             Self::Stored => blob(store, digest).await.map(Arc::from),
             Self::Shelved(shelved) => {
                 let (shelf, name, source, digest) = &**shelved;
-                Ok(match shelf.copy(digest) {
+                Ok(match shelf.get(digest) {
                     Some(copy) => copy.into(),
-                    None => shelf.take(name, source, digest).await?.into(),
+                    None => shelf.load(name, source, digest).await?.into(),
                 })
             }
         }

@@ -43,7 +43,7 @@ pub(crate) struct Tool {
 
 pub(crate) enum ToolBody {
     Guest(Arc<Component>),
-    Toolkit(&'static tenon_toolkit::Tool),
+    Toolkit(&'static tenon_toolkit::BuiltInTool),
     /// With the NAME of its grant.
     Webhook(Webhook, String),
     /// The tool `spec.name` of this server.

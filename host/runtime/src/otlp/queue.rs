@@ -169,7 +169,7 @@ async fn send_all(collector: Collector, mut unsent: mpsc::Receiver<Batch>, state
                 has_failed = true;
                 state.send_modify(|state| state.dropped_spans += spans);
                 let dropped_spans = state.borrow().dropped_spans;
-                if throttle.admits() {
+                if throttle.try_acquire() {
                     tracing::warn!(dropped_spans, "spans did not reach the OTLP collector: {cause}");
                 }
             }

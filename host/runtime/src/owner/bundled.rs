@@ -33,7 +33,7 @@ pub(crate) struct Contents {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct BundledBase {
     pub documents: Digest,
-    pub settings: tenon_knowledge::Settings,
+    pub settings: tenon_knowledge::KnowledgeSettings,
 }
 
 impl Bundled {

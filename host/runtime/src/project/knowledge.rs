@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use tenon_graph::{Fault, FaultKind, suggest};
-use tenon_knowledge::{Embedder, Hit, KnowledgeBase, Progress, Refreshed, Settings};
+use tenon_knowledge::{Embedder, Hit, KnowledgeBase, KnowledgeSettings, RefreshProgress, Refreshed};
 use tenon_model::{Models, Usage};
 use tenon_package::Digest;
 
@@ -123,7 +123,7 @@ impl Shared {
         &self,
         config: &Config,
         name: &str,
-        settings: Settings,
+        settings: KnowledgeSettings,
         folder: PathBuf,
         index: PathBuf,
     ) -> Result<Base, Fault> {
@@ -139,7 +139,10 @@ impl Shared {
 }
 
 impl Base {
-    pub async fn refresh(&self, progress: &(dyn Fn(Progress) + Send + Sync)) -> Result<Refreshed, Fault> {
+    pub async fn refresh(
+        &self,
+        progress: &(dyn Fn(RefreshProgress) + Send + Sync),
+    ) -> Result<Refreshed, Fault> {
         self.base.refresh(self.embedder(), progress).await
     }
 

@@ -18,7 +18,7 @@ use std::{fs, io};
 
 use tenon_access::{CannedHttp, Egress, Secrets, Vault};
 use tenon_graph::throttled;
-use tenon_package::Shelf;
+use tenon_package::PluginCache;
 use tenon_store::Store;
 use tokio::sync::watch;
 
@@ -158,8 +158,8 @@ impl Project {
 }
 
 impl Shared {
-    pub(crate) fn shelf(&self) -> Shelf {
-        Shelf::new(&self.root, self.root.join(OWN_FOLDER).join("plugins"))
+    pub(crate) fn shelf(&self) -> PluginCache {
+        PluginCache::new(&self.root, self.root.join(OWN_FOLDER).join("plugins"))
     }
 
     /// Makes `.tenon`, which keeps itself out of git.

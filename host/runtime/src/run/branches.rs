@@ -62,7 +62,7 @@ impl Frame {
                 {
                     writes.push(Write(
                         holder.to_owned(),
-                        self.progress.state.share(holder).unwrap_or_default(),
+                        self.progress.state.get_shared(holder).unwrap_or_default(),
                     ));
                     writers.remove(holder);
                 }
@@ -75,7 +75,7 @@ impl Frame {
     }
 
     pub(super) async fn each(&self, attempt: &Try, each: &Each) -> Result<Change, Stop> {
-        let items = self.progress.state.share(&each.items).unwrap_or_default();
+        let items = self.progress.state.get_shared(&each.items).unwrap_or_default();
         let Value::Array(items) = &*items else {
             let held = if items.is_null() { "nothing" } else { "something else" };
             let message = format!("`each` needs a list at `{}`, and the state has {held} there", each.items);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tenon_graph::{Fault, FaultKind, RunWorkflow, Scope, State, Write, text_of};
+use tenon_graph::{Fault, FaultKind, RunWorkflow, State, TemplateScope, Write, text_of};
 
 use super::frame::Opening;
 use super::visit::Try;
@@ -12,7 +12,10 @@ use crate::journal::Progress;
 
 const MAX_WORKFLOW_DEPTH: usize = 3;
 
-pub(super) fn child_input(settings: &RunWorkflow, scope: &mut Scope) -> Result<Map<String, Value>, Fault> {
+pub(super) fn child_input(
+    settings: &RunWorkflow,
+    scope: &mut TemplateScope,
+) -> Result<Map<String, Value>, Fault> {
     let mut input = State::default();
     for (key, value) in &settings.state_map {
         input.apply(&Write::new(key, value.render(scope)?))?;

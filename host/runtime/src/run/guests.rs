@@ -71,7 +71,7 @@ pub(super) async fn run_node(
     let NodeType { name, spec, component } = node_type;
     let node_id = &call.visit().node().id;
     let is_key_the_authors = data.get("output_key").is_some();
-    spec.config_schema.admit(&mut data, format_args!("the data of `{node_id}`"))?;
+    spec.config_schema.validate(&mut data, format_args!("the data of `{node_id}`"))?;
 
     // A plugin names its own default key, and must not thereby reach one that is in use.
     let mut output_key = data.get("output_key").and_then(Value::as_str).map(str::to_owned);

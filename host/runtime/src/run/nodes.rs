@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 use tenon_graph::{
-    APPEND, Action, Condition, Fault, FaultKind, ResultShape, Scope, Source, State, Surroundings, Write,
-    text_of,
+    APPEND, Action, Condition, Fault, FaultKind, ResultShape, State, TemplateEnv, TemplateScope, ValueSource,
+    Write, text_of,
 };
 
 use super::call::{Call, Sleeper};
@@ -34,7 +34,7 @@ impl Work<'_> {
         self.call.get_or_init(|| Call::of_node(self.attempt))
     }
 
-    pub fn read<T>(&self, read: impl FnOnce(&mut Scope) -> Result<T, Fault>) -> Result<T, Fault> {
+    pub fn read<T>(&self, read: impl FnOnce(&mut TemplateScope) -> Result<T, Fault>) -> Result<T, Fault> {
         self.attempt.visit.read(self.state, self, read)
     }
 
@@ -50,7 +50,7 @@ impl Work<'_> {
     }
 }
 
-impl Surroundings for Work<'_> {
+impl TemplateEnv for Work<'_> {
     fn now_ms(&self) -> u64 {
         self.call().now_ms()
     }
@@ -104,7 +104,7 @@ impl Frame {
                 self.next_pass(attempt, *max_passes, *exit_at_limit)?
             }
             Action::Join { output_key } => {
-                let results = work.state.share(PENDING_RESULTS).filter(|results| !results.is_null());
+                let results = work.state.get_shared(PENDING_RESULTS).filter(|results| !results.is_null());
                 Change::write([
                     Write(output_key.clone(), results.unwrap_or_else(|| json!({}).into())),
                     Write::new(PENDING_RESULTS, Value::Null),
@@ -218,15 +218,15 @@ fn shaped(shape: &ResultShape, tool: &Tool, result: Value) -> Value {
     written
 }
 
-fn write_of(scope: &mut Scope, key: &str, source: &Source) -> Result<Write, Fault> {
+fn write_of(scope: &mut TemplateScope, key: &str, source: &ValueSource) -> Result<Write, Fault> {
     let value = match source {
-        Source::Fixed(value) => value.clone(),
-        Source::Text(template) => Arc::new(template.render(scope)?.into()),
-        Source::Copy(path) => scope
+        ValueSource::Fixed(value) => value.clone(),
+        ValueSource::Text(template) => Arc::new(template.render(scope)?.into()),
+        ValueSource::Copy(path) => scope
             .state
-            .share(path)
+            .get_shared(path)
             .unwrap_or_else(|| scope.read(path).unwrap_or_default().into_owned().into()),
-        Source::Append(path) => {
+        ValueSource::Append(path) => {
             return appending(
                 key,
                 &scope.state.get(key).unwrap_or_default(),

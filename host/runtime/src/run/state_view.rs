@@ -4,13 +4,13 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 use tenon_access::Grant;
-use tenon_graph::{Draft, Fault, FaultKind, State, Write, is_reserved};
+use tenon_graph::{Fault, FaultKind, State, StateDraft, Write, is_reserved};
 
 use crate::component::Component;
 use crate::lock;
 
 pub(super) struct StateView {
-    draft: Mutex<Draft>,
+    draft: Mutex<StateDraft>,
     writes: Writes,
 }
 
@@ -41,7 +41,7 @@ impl Access<'_> {
         let mut readable = State::default();
         for path in self.grant.readable_state().iter().filter(|path| !is_reserved(path)) {
             // Two granted paths cannot clash, since both come from one state.
-            let _ = state.share(path).map(|value| readable.apply(&Write(path.clone(), value)));
+            let _ = state.get_shared(path).map(|value| readable.apply(&Write(path.clone(), value)));
         }
         readable
     }
@@ -49,7 +49,7 @@ impl Access<'_> {
 
 impl StateView {
     pub fn new(state: &State, writes: Writes) -> Self {
-        Self { draft: Draft::new(state).into(), writes }
+        Self { draft: StateDraft::new(state).into(), writes }
     }
 
     pub fn readable(&self, access: Access) -> State {

@@ -165,7 +165,7 @@ impl Frame {
             return Ok(());
         }
         let is_in_each = self.ends_at.last().is_some_and(|end| self.flow.graph.nodes[*end].kind == "each");
-        if is_in_each && !node.leads_on() {
+        if is_in_each && !node.has_successor() {
             return Ok(());
         }
         visit.warn(format!("the handle `{handle}` of `{}` leads nowhere, so the path ended there", node.id))

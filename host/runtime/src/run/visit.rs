@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use tenon_graph::{Fault, FaultKind, Node, NodeIndex, Scope, State, Surroundings};
+use tenon_graph::{Fault, FaultKind, Node, NodeIndex, State, TemplateEnv, TemplateScope};
 
 use super::frame::{Frame, Opening};
 use super::{Around, Run};
@@ -81,10 +81,10 @@ impl Visit {
     pub fn read<T>(
         &self,
         state: &State,
-        surroundings: &dyn Surroundings,
-        read: impl FnOnce(&mut Scope) -> Result<T, Fault>,
+        surroundings: &dyn TemplateEnv,
+        read: impl FnOnce(&mut TemplateScope) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let mut scope = Scope::new(state, surroundings);
+        let mut scope = TemplateScope::new(state, surroundings);
         let value = read(&mut scope)?;
         let missing = scope.missing.into_iter().map(|path| format!("the state has nothing at `{path}`"));
         missing.chain(scope.warnings).try_for_each(|message| self.warn(message)).map(|()| value)

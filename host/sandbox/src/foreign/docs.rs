@@ -9,7 +9,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_graph::{Fault, steers};
+use tenon_graph::{Fault, is_control_or_bidi};
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Type};
 use wit_parser::{PackageId, PackageMetadata, Resolve, TypeDefKind, TypeOwner};
@@ -187,7 +187,7 @@ pub(super) fn member_names(ty: &Type) -> Vec<&str> {
 pub(super) fn text(docs: &Value) -> String {
     let characters = docs.as_str().unwrap_or_default().chars().take(MAX_TEXT_CHARS);
     characters
-        .filter(|character| *character == '\n' || !steers(*character))
+        .filter(|character| *character == '\n' || !is_control_or_bidi(*character))
         .collect::<String>()
         .trim()
         .to_owned()

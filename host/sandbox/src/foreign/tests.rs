@@ -126,11 +126,11 @@ fn values_survive_json_and_the_schema_agrees_with_the_reader() {
             for _ in 0..10 {
                 let original = value(rng, &ty);
                 let mut json: Value = to_json(original.clone(), &ty).to_string().parse().unwrap();
-                assert_eq!(schema.admit(&mut json, "it"), Ok(()), "seed {seed}");
+                assert_eq!(schema.validate(&mut json, "it"), Ok(()), "seed {seed}");
                 assert_eq!(read(&json, &ty), Ok(original), "seed {seed}: {json}");
 
                 mutate(rng, &mut json);
-                match (schema.admit(&mut json, "it"), read(&json, &ty)) {
+                match (schema.validate(&mut json, "it"), read(&json, &ty)) {
                     (Ok(()), Ok(_)) => {}
                     (Err(_), Err(_)) => refused += 1,
                     // On this alone the schema is silent.

@@ -7,7 +7,7 @@ mod sections;
 
 use std::fmt::Display;
 
-use tenon_graph::{Fault, FaultKind, steers};
+use tenon_graph::{Fault, FaultKind, is_control_or_bidi};
 
 pub(crate) use self::compiler::compile;
 pub use self::compiler::says_out_of_memory;
@@ -27,7 +27,7 @@ pub(crate) fn refusal(cause: impl Display, remedy: &str) -> Fault {
     for character in cause.chars().take(MAX_CAUSE_CHARS) {
         match character {
             '\n' => shown.push(' '),
-            _ if steers(character) => shown.extend(character.escape_unicode()),
+            _ if is_control_or_bidi(character) => shown.extend(character.escape_unicode()),
             _ => shown.push(character),
         }
     }

@@ -10,7 +10,7 @@ use self::arithmetic::{AGE_UNITS, DIFFERENCE_UNITS, PERIODS, PRECISIONS, UNITS};
 use self::facts::WEEKDAY_FORMATS;
 use crate::tool::Kind::{Choice, Integer, Number, Text};
 use crate::tool::Parameter;
-use crate::{Tool, Toolkit};
+use crate::{BuiltInTool, Toolkit};
 
 const GUIDELINES: &str = "Use the calendar tools for anything about dates and times, and call \
     current_datetime instead of guessing today's date. Write dates as 2025-03-14 or 2025-03-14 15:30:00; \
@@ -31,17 +31,23 @@ pub(crate) fn toolkit() -> Toolkit {
     Toolkit { guidelines: GUIDELINES, tools: fact_tools().into_iter().chain(arithmetic_tools()).collect() }
 }
 
-fn fact_tools() -> Vec<Tool> {
+fn fact_tools() -> Vec<BuiltInTool> {
     vec![
-        Tool::new("current_datetime", "Gives the date and time now.", &[], &[ZONE, FORMAT], facts::current),
-        Tool::new(
+        BuiltInTool::new(
+            "current_datetime",
+            "Gives the date and time now.",
+            &[],
+            &[ZONE, FORMAT],
+            facts::current,
+        ),
+        BuiltInTool::new(
             "get_timestamp",
             "Gives the Unix seconds of a date, or of now.",
             &[],
             &[DATE, ZONE],
             facts::timestamp,
         ),
-        Tool::new(
+        BuiltInTool::new(
             "format_date",
             "Writes a date in another format.",
             &[DATE],
@@ -52,7 +58,7 @@ fn fact_tools() -> Vec<Tool> {
             ],
             |input| facts::convert(input, "input_timezone", "output_timezone"),
         ),
-        Tool::new(
+        BuiltInTool::new(
             "convert_timezone",
             "Gives the time in one zone that matches a time in another.",
             &[
@@ -63,36 +69,36 @@ fn fact_tools() -> Vec<Tool> {
             &[FORMAT],
             |input| facts::convert(input, "from_timezone", "to_timezone"),
         ),
-        Tool::new(
+        BuiltInTool::new(
             "get_timezone_info",
             "Gives a time zone's offset and abbreviation, and whether it is on daylight saving time.",
             &[Text.named("timezone", "A time zone such as Europe/Lisbon")],
             &[REFERENCE],
             facts::zone_info,
         ),
-        Tool::new(
+        BuiltInTool::new(
             "get_weekday",
             "Gives the day of the week of a date.",
             &[DATE],
             &[Choice(WEEKDAY_FORMATS).named("format", "By default name; number is 1 for Monday"), ZONE],
             facts::weekday,
         ),
-        Tool::new(
+        BuiltInTool::new(
             "is_weekend",
             "Says whether a date is a Saturday or Sunday.",
             &[DATE],
             &[ZONE],
             facts::weekend,
         ),
-        Tool::new(
+        BuiltInTool::new(
             "get_week_number",
             "Gives the ISO week of a date, with its first and last day.",
             &[DATE],
             &[ZONE],
             facts::week,
         ),
-        Tool::new("is_leap_year", "Says whether a year has 366 days.", &[YEAR], &[], facts::year),
-        Tool::new(
+        BuiltInTool::new("is_leap_year", "Says whether a year has 366 days.", &[YEAR], &[], facts::year),
+        BuiltInTool::new(
             "get_days_in_month",
             "Gives the length of a month, with its first and last day.",
             &[Integer.named("month", "From 1 to 12"), YEAR],
@@ -102,52 +108,52 @@ fn fact_tools() -> Vec<Tool> {
     ]
 }
 
-fn arithmetic_tools() -> Vec<Tool> {
+fn arithmetic_tools() -> Vec<BuiltInTool> {
     let shift = [DATE, Number.named("amount", "How many units"), Choice(UNITS).named("unit", "The unit")];
     let period = [DATE, Choice(PERIODS).named("period", "The period that holds the date")];
     vec![
-        Tool::new("add_time", "Moves a date later.", &shift, &[ZONE, FORMAT], |input| {
+        BuiltInTool::new("add_time", "Moves a date later.", &shift, &[ZONE, FORMAT], |input| {
             arithmetic::shift(input, 1.0)
         }),
-        Tool::new("subtract_time", "Moves a date earlier.", &shift, &[ZONE, FORMAT], |input| {
+        BuiltInTool::new("subtract_time", "Moves a date earlier.", &shift, &[ZONE, FORMAT], |input| {
             arithmetic::shift(input, -1.0)
         }),
-        Tool::new(
+        BuiltInTool::new(
             "date_difference",
             "Gives the time between two dates, which is never negative.",
             &[START, END],
             &[Choice(DIFFERENCE_UNITS).named("unit", "By default days; all gives a breakdown"), ZONE],
             arithmetic::difference,
         ),
-        Tool::new(
+        BuiltInTool::new(
             "calculate_age",
             "Gives the age of someone born on a date.",
             &[Text.named("birthdate", "The date of birth")],
             &[REFERENCE, Choice(AGE_UNITS).named("unit", "By default years; all gives a breakdown"), ZONE],
             arithmetic::age,
         ),
-        Tool::new(
+        BuiltInTool::new(
             "start_of_period",
             "Gives the first second of a date's week, month, quarter or year.",
             &period,
             &[ZONE, FORMAT],
             arithmetic::start_of_period,
         ),
-        Tool::new(
+        BuiltInTool::new(
             "end_of_period",
             "Gives the last second of a date's week, month, quarter or year.",
             &period,
             &[ZONE, FORMAT],
             arithmetic::end_of_period,
         ),
-        Tool::new(
+        BuiltInTool::new(
             "compare_dates",
             "Says whether date1 is before, equal to or after date2.",
             &[Text.named("date1", "The date to judge"), Text.named("date2", "The date to compare it with")],
             &[ZONE, PRECISION],
             arithmetic::compare,
         ),
-        Tool::new(
+        BuiltInTool::new(
             "is_date_in_range",
             "Says whether a date lies between two others, both included.",
             &[DATE, START, END],

@@ -6,16 +6,16 @@ mod robustness;
 
 use serde_json::Value;
 use tenon_graph::{Fault, FaultKind};
-use tenon_toolkit::{KEYS, Tool, toolkit};
+use tenon_toolkit::{BuiltInTool, KEYS, toolkit};
 
 /// Friday 14 March 2025, 15:30:45.123 UTC.
 const NOW_MS: u64 = 1_741_966_245_123;
 
-fn tools() -> impl Iterator<Item = &'static Tool> {
+fn tools() -> impl Iterator<Item = &'static BuiltInTool> {
     KEYS.iter().flat_map(|key| &toolkit(key).unwrap().tools)
 }
 
-fn tool(name: &str) -> &'static Tool {
+fn tool(name: &str) -> &'static BuiltInTool {
     tools().find(|tool| tool.name == name).expect(name)
 }
 

@@ -11,13 +11,13 @@ use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::says_out_of_memory;
 
 use super::lower;
-use crate::confine::Limits;
+use crate::confine::BuildLimits;
 
 const STACK_BYTES: usize = 32 << 20;
 
 pub(in crate::confine) fn isolate(
     text: &str,
-    limits: Limits,
+    limits: BuildLimits,
     parse: fn(&str) -> String,
 ) -> Result<String, Fault> {
     // The copy has one thread, with the stack of the one that forks.
@@ -39,7 +39,7 @@ pub(in crate::confine) fn isolate(
     }
 }
 
-fn in_copy(limits: Limits, work: impl FnOnce() -> String) -> io::Result<(WaitStatus, String)> {
+fn in_copy(limits: BuildLimits, work: impl FnOnce() -> String) -> io::Result<(WaitStatus, String)> {
     let (mut reader, writer) = io::pipe()?;
     // SAFETY: the copy computes, writes to the pipe and exits. The only lock of other threads that
     // it needs is the allocator's, which the C library releases at a fork; its alarm covers the rest.
@@ -65,7 +65,7 @@ fn in_copy(limits: Limits, work: impl FnOnce() -> String) -> io::Result<(WaitSta
     read.map(|_| (status, String::from_utf8_lossy(&output).into_owned()))
 }
 
-fn serve(mut writer: PipeWriter, limits: Limits, work: impl FnOnce() -> String) -> io::Result<()> {
+fn serve(mut writer: PipeWriter, limits: BuildLimits, work: impl FnOnce() -> String) -> io::Result<()> {
     let seconds = limits.timeout.as_secs_f64().ceil() as u32;
     // SAFETY: the copy uses no other descriptor, and needs no handler of the original's.
     unsafe {

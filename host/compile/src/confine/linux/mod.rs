@@ -20,7 +20,7 @@ use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
 pub(super) use self::fork::isolate;
 pub(super) use self::tree::Tree;
-use super::{Command, Limits};
+use super::{BuildLimits, ConfinedCommand};
 
 /// Before this version of Landlock, any file could be truncated.
 const OLDEST_LANDLOCK: i64 = 3;
@@ -59,7 +59,7 @@ pub(super) fn probe() -> Result<(), String> {
 }
 
 /// What holds for a trusted build too: a process group of its own, and the limits.
-pub(super) fn limit(child: &mut tokio::process::Command, limits: Limits) {
+pub(super) fn limit(child: &mut tokio::process::Command, limits: BuildLimits) {
     // This ends what is left running if Tenon is killed before the deadline.
     let processor_seconds = (limits.timeout.as_secs() + 2).saturating_mul(super::processors() as u64);
     let in_child = move || {
@@ -75,7 +75,7 @@ pub(super) fn limit(child: &mut tokio::process::Command, limits: Limits) {
 }
 
 /// Comes after [`limit`], whose calls it forbids. An error is as for [`probe`].
-pub(super) fn confine(child: &mut tokio::process::Command, command: &Command) -> Result<(), String> {
+pub(super) fn confine(child: &mut tokio::process::Command, command: &ConfinedCommand) -> Result<(), String> {
     probe()?;
     let ruleset = ruleset(command).map_err(|cause| format!("Landlock failed ({cause})"))?;
     let ruleset = ruleset.ok_or("Landlock made no rules")?;
@@ -108,7 +108,7 @@ pub(super) fn confine(child: &mut tokio::process::Command, command: &Command) ->
     Ok(())
 }
 
-fn ruleset(command: &Command) -> Result<Option<OwnedFd>, RulesetError> {
+fn ruleset(command: &ConfinedCommand) -> Result<Option<OwnedFd>, RulesetError> {
     let read = AccessFs::from_read(ABI::V6);
     let write =
         make_bitflags!(AccessFs::{WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer});

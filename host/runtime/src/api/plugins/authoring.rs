@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tenon_package::{
-    Artifact, Bundle, Claim, Digest, Fetched, KeyPair, Reference, Source, Trust, signature_file,
+    Artifact, Bundle, Digest, FetchedPlugin, KeyPair, OciReference, PluginSource, SignaturePolicy,
+    SignedPayload, signature_file,
 };
 
 use super::report::Examined;
@@ -52,13 +53,16 @@ impl SigningKey {
     /// Signs the digest and the needs of a component, or a bundle. Returns the signature's file, and the text
     /// that was signed.
     pub async fn sign(&self, component: &Path) -> Result<(PathBuf, String)> {
-        let sign = |claim: Claim| {
+        let sign = |claim: SignedPayload| {
             let file = signature_file(component);
             tenon_package::replace(&file, self.pair.sign(claim)?.as_bytes())?;
             Ok((file, claim.text()))
         };
         if Bundle::is_at(component) {
-            return sign(Claim { digest: &Bundle::read(component)?.digest(), needs: &Default::default() });
+            return sign(SignedPayload {
+                digest: &Bundle::read(component)?.digest(),
+                needs: &Default::default(),
+            });
         }
         sign(examine(component).await?.claim())
     }
@@ -66,10 +70,11 @@ impl SigningKey {
 
 /// Pushes a component, and `FILE.sig` if there is one, to an OCI registry.
 pub async fn publish_plugin(component: &Path, reference: &str) -> Result<Published> {
-    let (reference, examined) = (Reference::parse(reference)?, examine(component).await?);
-    let anyone = Trust { signers: &BTreeMap::new(), is_required: false, signer: None };
-    examined.signed(&Source::File(component.to_owned()), anyone)?;
-    let (manifest, fetched @ Fetched { digest, signature, .. }) = (&examined.manifest, &examined.fetched);
+    let (reference, examined) = (OciReference::parse(reference)?, examine(component).await?);
+    let anyone = SignaturePolicy { signers: &BTreeMap::new(), is_required: false, signer: None };
+    examined.signed(&PluginSource::File(component.to_owned()), anyone)?;
+    let (manifest, fetched @ FetchedPlugin { digest, signature, .. }) =
+        (&examined.manifest, &examined.fetched);
     let reference = reference.or_tag(&manifest.version).or_tag("latest");
     let artifact = Artifact {
         fetched,
@@ -86,10 +91,10 @@ pub async fn publish_plugin(component: &Path, reference: &str) -> Result<Publish
 }
 
 async fn examine(component: &Path) -> Result<Examined> {
-    let source = Source::File(component.to_owned());
+    let source = PluginSource::File(component.to_owned());
     Examined::new(source.fetch(Path::new("")).await?, &source, None).await
 }
 
 fn chosen(file: Option<&Path>) -> Result<PathBuf> {
-    Ok(file.map_or_else(KeyPair::usual_file, |file| Ok(file.to_owned()))?)
+    Ok(file.map_or_else(KeyPair::default_file, |file| Ok(file.to_owned()))?)
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tenon_package::{Digest, Lock, Settings, Source, Trust, Turn};
+use tenon_package::{Digest, LockFile, PluginSource, ProjectLock, SettingsEditor, SignaturePolicy};
 
 pub use self::authoring::{Published, SigningKey, publish_plugin};
 pub use self::consent::Consent;
@@ -39,7 +39,7 @@ impl Project {
     /// The plugins in `tenon.toml`. None is fetched or loaded.
     pub fn plugins(&self) -> Result<Vec<InstalledPlugin>> {
         self.check_operator("manage plugins")?;
-        let (config, lock) = (self.shared.config.current()?, Lock::read(self.root())?);
+        let (config, lock) = (self.shared.config.current()?, LockFile::read(self.root())?);
         let entry = |(name, settings): (&String, &PluginSource)| {
             let locked = settings.locked(name, &lock).ok().flatten();
             InstalledPlugin {
@@ -60,24 +60,29 @@ impl Project {
         let Some(settings) = config.plugins.get(name_or_source) else {
             let source = self.source_of(name_or_source)?;
             let examined = self.examine(&source, None).await?;
-            return examined.report(None, &source, Trust { is_required: false, ..config.trust("") }, None);
+            return examined.report(
+                None,
+                &source,
+                SignaturePolicy { is_required: false, ..config.trust("") },
+                None,
+            );
         };
         let (name, source) = (name_or_source, &settings.source);
-        let fetched = match settings.locked(name, &Lock::read(self.root())?)? {
+        let fetched = match settings.locked(name, &LockFile::read(self.root())?)? {
             None => source.fetch(self.root()).await?,
             Some(locked) => {
                 if let Err(error) = self.shared.make_own_folder() {
                     tracing::info!("{error}");
                 }
                 let wasm = self.shared.shelf().take(name, source, &locked.digest).await?;
-                tenon_package::Fetched {
+                tenon_package::FetchedPlugin {
                     wasm,
                     digest: locked.digest.clone(),
                     signature: locked.signature.clone(),
                 }
             }
         };
-        let trust = Trust { is_required: false, signer: None, ..config.trust(name) };
+        let trust = SignaturePolicy { is_required: false, signer: None, ..config.trust(name) };
         let docs = config::read_docs(self.root(), settings.docs.as_deref())?;
         Examined::new(fetched, source, docs.as_deref()).await?.report(
             Some(name),
@@ -116,17 +121,18 @@ impl Project {
         Ok(kept.into_iter().chain(left).collect())
     }
 
-    async fn examine(&self, source: &Source, docs: Option<&str>) -> Result<Examined> {
+    async fn examine(&self, source: &PluginSource, docs: Option<&str>) -> Result<Examined> {
         let docs = config::read_docs(self.root(), docs)?;
         Examined::new(source.fetch(self.root()).await?, source, docs.as_deref()).await
     }
 
     /// A file is looked for in the working folder, and then in the project.
-    fn source_of(&self, text: &str) -> Result<Source> {
+    fn source_of(&self, text: &str) -> Result<PluginSource> {
         let inside =
             Some(self.root().join(text)).filter(|inside| inside.exists() && !Path::new(text).exists());
-        let source = inside.map_or_else(|| Source::parse(text), |inside| Ok(Source::File(inside)))?;
-        Ok(source.seen_from(self.root())?)
+        let source =
+            inside.map_or_else(|| PluginSource::parse(text), |inside| Ok(PluginSource::File(inside)))?;
+        Ok(source.relative_to(self.root())?)
     }
 }
 
@@ -145,25 +151,25 @@ struct Edit<'a> {
     project: &'a Project,
     /// As it was.
     config: Arc<Config>,
-    settings: Settings,
-    lock: Lock,
+    settings: SettingsEditor,
+    lock: LockFile,
     /// The lock as it was.
-    before: Lock,
-    _turn: Turn,
+    before: LockFile,
+    _turn: ProjectLock,
 }
 
 impl<'a> Edit<'a> {
     fn begin(project: &'a Project) -> Result<Self> {
-        let (turn, file) = (Turn::take(project.root())?, project.root().join(config::FILE));
+        let (turn, file) = (ProjectLock::acquire(project.root())?, project.root().join(config::FILE));
         let text = match fs::read_to_string(&file) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => String::new(),
             text => text.map_err(|cause| Error::file(&file, cause))?,
         };
-        let (config, lock) = (Config::parse(&text)?.into(), Lock::read(project.root())?);
+        let (config, lock) = (Config::parse(&text)?.into(), LockFile::read(project.root())?);
         Ok(Self {
             project,
             config,
-            settings: Settings::parse(&text)?,
+            settings: SettingsEditor::parse(&text)?,
             before: lock.clone(),
             lock,
             _turn: turn,
@@ -185,7 +191,7 @@ impl<'a> Edit<'a> {
         let (root, config) = (self.project.root(), self.check()?);
         let write_settings =
             || tenon_package::replace(&root.join(config::FILE), self.settings.text().as_bytes());
-        let write_lock = |lock: &Lock| {
+        let write_lock = |lock: &LockFile| {
             let file = root.join(tenon_package::LOCK_FILE);
             if lock.plugins.is_empty() && (!file.exists() || fs::remove_file(file).is_ok()) {
                 Ok(())

@@ -2,7 +2,7 @@
 
 use tenon_access::{Ask, Revision};
 use tenon_graph::BUILT_IN_TYPES;
-use tenon_package::{Digest, Installation, Lock, Locked, Signed, Source, Trust};
+use tenon_package::{Digest, LockFile, LockedPlugin, PluginEntry, PluginSource, SignaturePolicy, Signed};
 
 use super::consent::{self, Consent};
 use super::report::{self, Examined, Need, PluginReport};
@@ -33,7 +33,7 @@ pub struct Proposal {
     /// The needs that the operator has not been asked about.
     pub questions: Vec<Need>,
     project: Project,
-    source: Source,
+    source: PluginSource,
     examined: Examined,
     signer: Option<String>,
     docs: Option<String>,
@@ -44,9 +44,9 @@ pub struct Proposal {
 /// What an update replaces.
 #[derive(PartialEq)]
 struct Present {
-    source: Source,
+    source: PluginSource,
     id: Option<String>,
-    locked: Option<Locked>,
+    locked: Option<LockedPlugin>,
 }
 
 impl Project {
@@ -62,14 +62,21 @@ impl Project {
             .map(|docs| docs.to_string());
         let (config, source) = (self.shared.config.current()?, self.source_of(source)?);
         name.map_or(Ok(()), |name| self.check_free(name, &config))?;
-        Lock::read(self.root())?;
+        LockFile::read(self.root())?;
         let examined = self.examine(&source, docs.as_deref()).await?;
         let own = Some(examined.manifest.name.clone()).filter(|own| is_name(own));
         let name = name.map(str::to_owned).or(own).unwrap_or_else(|| source.stem());
         self.check_free(&name, &config)?;
         Ok(Proposal {
             docs,
-            ..Proposal::new(self, &name, source, examined, Trust { signer, ..config.trust(&name) }, None)?
+            ..Proposal::new(
+                self,
+                &name,
+                source,
+                examined,
+                SignaturePolicy { signer, ..config.trust(&name) },
+                None,
+            )?
         })
     }
 
@@ -77,7 +84,7 @@ impl Project {
     pub async fn propose_update(&self, name: &str, source: Option<&str>) -> Result<Proposal> {
         self.check_operator("manage plugins")?;
         let config = self.shared.config.current()?;
-        let present = Present::of(name, &config, &Lock::read(self.root())?)?;
+        let present = Present::of(name, &config, &LockFile::read(self.root())?)?;
         let docs = config.plugins[name].docs.clone();
         let source = source.map_or_else(|| Ok(present.source.clone()), |source| self.source_of(source))?;
         let examined = self.examine(&source, docs.as_deref()).await?;
@@ -114,7 +121,7 @@ fn is_name(name: &str) -> bool {
 }
 
 impl Present {
-    fn of(name: &str, config: &Config, lock: &Lock) -> Result<Self> {
+    fn of(name: &str, config: &Config, lock: &LockFile) -> Result<Self> {
         let settings = installed(config, name)?;
         Ok(Self {
             source: settings.source.clone(),
@@ -128,15 +135,15 @@ impl Proposal {
     fn new(
         project: &Project,
         name: &str,
-        source: Source,
+        source: PluginSource,
         examined: Examined,
-        trust: Trust,
+        trust: SignaturePolicy,
         present: Option<Present>,
     ) -> Result<Self> {
         let config = project.shared.config.recent();
         let mut plugin =
             examined.report(Some(name), &source, trust, present.as_ref().map(|_| config.grant(name)))?;
-        if matches!(&source, Source::File(path) if path.is_absolute()) {
+        if matches!(&source, PluginSource::File(path) if path.is_absolute()) {
             plugin
                 .notes
                 .push("Its file is outside the project, so a clone needs it at the same path.".to_owned());
@@ -196,7 +203,7 @@ impl Proposal {
         let revision = Revision { before: &before, after: &after, accepted: &answers.accepted };
         let grant = revision.apply(edit.settings.grant(name));
         let (signer, docs) = (self.signer.as_deref(), self.docs.as_deref());
-        edit.settings.install(name, &Installation { source: &self.source, id: id.as_deref(), signer, docs });
+        edit.settings.install(name, &PluginEntry { source: &self.source, id: id.as_deref(), signer, docs });
         edit.settings.set_grant(name, &grant);
         edit.lock.plugins.insert(name.clone(), self.examined.locked(&self.source));
         edit.check()?;
@@ -220,7 +227,7 @@ impl Proposal {
         Ok(unset.iter().map(warning).collect())
     }
 
-    fn locked(&self) -> Option<&Locked> {
+    fn locked(&self) -> Option<&LockedPlugin> {
         self.present.as_ref()?.locked.as_ref()
     }
 

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_access::{Ask, Grant, Needs};
 use tenon_graph::{Manifest, NodeSpec, ToolSpec};
-use tenon_package::{Claim, Digest, Fetched, Locked, Signed, Source, Trust};
+use tenon_package::{
+    Digest, FetchedPlugin, LockedPlugin, PluginSource, SignaturePolicy, Signed, SignedPayload,
+};
 use tenon_sandbox::LeftOut;
 
 use crate::component::{Components, Identity};
@@ -76,7 +78,7 @@ impl Need {
 
 /// A component that loads, and whose needs are well formed.
 pub(super) struct Examined {
-    pub fetched: Fetched,
+    pub fetched: FetchedPlugin,
     pub manifest: Manifest,
     needs: Needs,
     imports: BTreeSet<String>,
@@ -84,7 +86,7 @@ pub(super) struct Examined {
 }
 
 impl Examined {
-    pub async fn new(fetched: Fetched, source: &Source, docs: Option<&str>) -> Result<Self> {
+    pub async fn new(fetched: FetchedPlugin, source: &PluginSource, docs: Option<&str>) -> Result<Self> {
         let refusal = |cause: &str| Error::Request(format!("{source} is refused: {cause}"));
         let (components, wasm) = (Components::default(), async { Ok(fetched.wasm.as_slice().into()) });
         let loading = components.plugin(Identity::own(&source.stem()), fetched.digest.hex(), docs, wasm);
@@ -102,12 +104,12 @@ impl Examined {
         Ok(Self { manifest: component.manifest.clone(), fetched, needs, imports, left_out })
     }
 
-    pub fn claim(&self) -> Claim<'_> {
-        Claim { digest: &self.fetched.digest, needs: &self.needs }
+    pub fn claim(&self) -> SignedPayload<'_> {
+        SignedPayload { digest: &self.fetched.digest, needs: &self.needs }
     }
 
-    pub fn signed(&self, source: &Source, trust: Trust) -> Result<Signed> {
-        let signed = trust.admit(self.claim(), self.fetched.signature.as_deref());
+    pub fn signed(&self, source: &PluginSource, trust: SignaturePolicy) -> Result<Signed> {
+        let signed = trust.enforce(self.claim(), self.fetched.signature.as_deref());
         signed.map_err(|error| Error::Request(format!("{source} is refused: {error}")))
     }
 
@@ -118,8 +120,8 @@ impl Examined {
     pub fn report(
         &self,
         name: Option<&str>,
-        source: &Source,
-        trust: Trust,
+        source: &PluginSource,
+        trust: SignaturePolicy,
         grant: Option<&Grant>,
     ) -> Result<PluginReport> {
         let (all, asks) = (self.needs.asks().unwrap_or_default(), self.asks());
@@ -154,13 +156,13 @@ impl Examined {
         })
     }
 
-    pub fn locked(&self, source: &Source) -> Locked {
+    pub fn locked(&self, source: &PluginSource) -> LockedPlugin {
         let print = |spec: serde_json::Value| format!("{:.8}", Digest::of(spec.to_string()).hex());
         let tools =
             self.manifest.tools.iter().map(|tool| (format!("tool {}", tool.name), print(json!(tool))));
         let nodes =
             self.manifest.nodes.iter().map(|node| (format!("node {}", node.name), print(json!(node))));
-        Locked {
+        LockedPlugin {
             source: source.to_string(),
             version: self.version(),
             digest: self.fetched.digest.clone(),
@@ -182,7 +184,7 @@ pub(super) fn usable(needs: &Needs, imports: &BTreeSet<String>) -> Vec<Ask> {
 }
 
 /// What differs between two versions, a line each. Needs are apart.
-pub(super) fn changes(old: &Locked, new: &Locked) -> Vec<String> {
+pub(super) fn changes(old: &LockedPlugin, new: &LockedPlugin) -> Vec<String> {
     let fields = [
         ("version", old.version.clone(), new.version.clone()),
         ("source", old.source.clone(), new.source.clone()),

@@ -263,7 +263,7 @@ fn check_argument_names(name: &str, spec: &ToolSpec, input: &Value) -> Result<()
     // A workflow takes its message beside its schema.
     let is_message = |key: &str| key == "input" && name.starts_with("workflow_");
     let mut keys = input.as_object().into_iter().flat_map(|arguments| arguments.keys());
-    let Some(stray) = keys.find(|key| !schema.provides_for(key) && !is_message(key)) else { return Ok(()) };
+    let Some(stray) = keys.find(|key| !schema.allows_field(key) && !is_message(key)) else { return Ok(()) };
     let message = format!("`{name}` has no argument `{stray:.80}`; {}", suggest(stray, absent));
     Err(Fault::new(FaultKind::InvalidInput, message))
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tenon_graph::{
-    Action, AgentSettings, Approval, Binding, Document, Exposure, ModelNode, Node, Output, Reference, Schema,
-    ToolSpec, ValueTemplate, Workflow, suggest,
+    Action, AgentSettings, ApprovalRule, Binding, Document, ModelNode, Node, OutputSchema, Reference, Schema,
+    ToolExposure, ToolSpec, ValueTemplate, Workflow, suggest,
 };
 use tenon_model::ProviderTool;
 
@@ -125,14 +125,14 @@ impl Linker<'_> {
         }
         match &settings.output {
             None => {}
-            Some(Output::Text) => agent.output = None,
-            Some(Output::Inline(schema)) => agent.output = Some(schema.clone()),
-            Some(Output::Named(reference)) => {
+            Some(OutputSchema::Text) => agent.output = None,
+            Some(OutputSchema::Inline(schema)) => agent.output = Some(schema.clone()),
+            Some(OutputSchema::Named(reference)) => {
                 let found = self.schema(&reference.name);
                 agent.output = self.resolved(found, reference, document);
             }
         }
-        if let Some(Approval::Named(names)) = &settings.approval {
+        if let Some(ApprovalRule::Named(names)) = &settings.approval {
             for name in names {
                 Box::pin(self.check_agent_approval(agent, name, document)).await;
             }
@@ -151,7 +151,7 @@ impl Linker<'_> {
         self.check_controls(agent, &mut settings, document);
         let chosen_at = settings.provider.as_ref().map_or(String::new(), |provider| provider.pointer.clone());
         let chooses = settings.provider.is_some() || settings.model.is_some();
-        agent.settings = settings.over(std::mem::take(&mut agent.settings));
+        agent.settings = settings.with_defaults(std::mem::take(&mut agent.settings));
         if (chooses || agent.owner.is_stranger()) && self.pinned.is_none() {
             let provider = agent.settings.provider.as_ref().map(|provider| provider.name.as_str());
             let chosen = self.config.choose_model_for(
@@ -227,7 +227,7 @@ impl Linker<'_> {
             }
             _ => self.tool(name).await?.map(|tool| vec![tool]),
         };
-        let kept = tools.iter().flatten().filter(|tool| binding.keeps(&tool.spec.name));
+        let kept = tools.iter().flatten().filter(|tool| binding.includes(&tool.spec.name));
         binding.check_fixed(kept.clone().map(|tool| &tool.spec))?;
         agent.offers.extend(kept.map(|tool| Offer::Tool(tool.clone(), binding.fixed.clone())));
         Ok(tools.map(drop))
@@ -305,7 +305,7 @@ impl Linker<'_> {
                 ToolBody::WorkflowNode(run.clone(), file),
             ),
             (Some(Target::NodeType(node_type)), Action::Custom { data }) => {
-                let own = Exposure::from_value(node_type.spec.tool_exposure.as_ref());
+                let own = ToolExposure::from_value(node_type.spec.tool_exposure.as_ref());
                 let schema = node_schema(
                     &node_type,
                     data,
@@ -333,7 +333,7 @@ impl Linker<'_> {
             _ => Vec::new(),
         };
         let tool = binding
-            .keeps(&spec.name)
+            .includes(&spec.name)
             .then(|| Arc::new(Tool { name: format!("node:{id}"), spec, body, aliases }));
         agent.offers.extend(tool.map(|tool| Offer::Tool(tool, binding.fixed.clone())));
         Ok(Some(()))
@@ -345,7 +345,7 @@ impl Linker<'_> {
 fn node_schema(
     node_type: &NodeType,
     data: &ValueTemplate,
-    exposure: &Exposure,
+    exposure: &ToolExposure,
 ) -> Result<Schema, super::Unresolved> {
     let mut schema =
         Value::Object(node_type.spec.config_schema.source().as_object().cloned().unwrap_or_default());

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tenon_compile::Source;
-use tenon_graph::{Body, BodyOrigin, Builder, Document, Fault, FaultKind, Manifest, Problem};
+use tenon_compile::BodySource;
+use tenon_graph::{Body, BodyDefinition, BodyOrigin, Document, Fault, FaultKind, Manifest, Problem};
 
 use super::Linker;
 use crate::component::{Component, limits_table};
@@ -23,7 +23,7 @@ impl Linker<'_> {
     async fn compile(&mut self, kind: Kind, file: &str) -> Option<Arc<Component>> {
         let (document, name) = (self.document(file)?, Catalog::name_of(file));
         let grantee = self.grantee_of(file);
-        let read = if kind == Kind::Tool { Builder::read_tool } else { Builder::read_node };
+        let read = if kind == Kind::Tool { BodyDefinition::read_tool } else { BodyDefinition::read_node };
         let builder = self.reporting(&document, |report| read(name, report));
         if !self.config.allows_builder_tools() && self.bundle().is_none() {
             let help = "export it as a component where that is allowed, and load it under [plugins]";
@@ -36,7 +36,7 @@ impl Linker<'_> {
         }
         let (body, place) = self.body(builder.body.as_ref()?, &document)?;
         let manifest = Manifest { name: grantee.clone(), ..builder.manifest() };
-        let source = Source { language: builder.language, body: &body, manifest: &manifest };
+        let source = BodySource { language: builder.language, body: &body, manifest: &manifest };
         if self.bundle().is_some() {
             return self.bundled_body(source, place, &document).boxed().await;
         }
@@ -82,7 +82,7 @@ impl Linker<'_> {
     }
 }
 
-fn explain(fault: &Fault, source: Source, place: &BodyOrigin, document: &Document) -> Problem {
+fn explain(fault: &Fault, source: BodySource, place: &BodyOrigin, document: &Document) -> Problem {
     let (message, line) = tenon_compile::locate(&fault.message, place);
     let raise = |limit| {
         format!("to allow more, raise `{limit}` under {} in tenon.toml", limits_table(&source.manifest.name))

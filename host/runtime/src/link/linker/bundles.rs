@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tenon_access::{Needs, SecretText};
 use tenon_graph::{BodyOrigin, Document, Problem, Webhook};
-use tenon_package::Claim;
+use tenon_package::SignedPayload;
 
 use super::Linker;
 use crate::component::{Component, Origin};
@@ -53,8 +53,8 @@ impl Linker<'_> {
 
     /// Like [`Linker::program`], for a linker whose pin is a bundle's.
     pub(super) async fn bundled_program(mut self, main: &str, bundle: Bundled) -> Result<Program> {
-        let claim = Claim { digest: &bundle.digest, needs: &Needs::default() };
-        let admitted = self.config.bundle_trust(&bundle.key).admit(claim, bundle.signature.as_deref());
+        let claim = SignedPayload { digest: &bundle.digest, needs: &Needs::default() };
+        let admitted = self.config.bundle_trust(&bundle.key).enforce(claim, bundle.signature.as_deref());
         admitted.map_err(|error| Error::Request(format!("the bundle is refused: {error}")))?;
         // All of it stays pinned, for the tools that are granted only after the run has begun.
         let whole = self.pinned.clone().expect("a bundle is linked from its pin");
@@ -78,7 +78,7 @@ impl Linker<'_> {
     /// A body's component as the bundle brings it. Nothing is compiled from source.
     pub(super) async fn bundled_body(
         &mut self,
-        source: tenon_compile::Source<'_>,
+        source: tenon_compile::BodySource<'_>,
         place: BodyOrigin,
         document: &Document,
     ) -> Option<Arc<Component>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tenon_access::Needs;
 use tenon_graph::Problem;
-use tenon_package::{Claim, Digest, LOCK_FILE, Lock, Locked, Source};
+use tenon_package::{Digest, LOCK_FILE, LockFile, LockedPlugin, PluginSource, SignedPayload};
 
 use super::{Linker, Unresolved};
 use crate::component::{Component, Identity};
@@ -101,8 +101,8 @@ impl Linker<'_> {
         }
         let (root, settings) = (&self.project.root, &self.config.plugins[name]);
         let docs = read_docs(root, settings.docs.as_deref())?;
-        let Some(Locked { digest, signature, needs, .. }) =
-            settings.locked(name, &Lock::read(root)?)?.cloned()
+        let Some(LockedPlugin { digest, signature, needs, .. }) =
+            settings.locked(name, &LockFile::read(root)?)?.cloned()
         else {
             let fetched = settings.source.fetch(root).await?;
             return Ok(held(fetched.wasm.into(), fetched.digest, fetched.signature, docs));
@@ -115,7 +115,7 @@ impl Linker<'_> {
             if let Err(error) = self.project.make_own_folder() {
                 tenon_graph::throttled!(tracing::info!("{error}"));
             }
-            Wasm::Held(shelf.take(name, &source, &digest).await?.into())
+            Wasm::Held(shelf.load(name, &source, &digest).await?.into())
         };
         Ok(Located {
             digest,
@@ -146,8 +146,8 @@ impl Linker<'_> {
         let needs = Needs::deserialize(&component.manifest.needs).unwrap_or_default();
         let is_vouched_for = self.bundle().is_some() || self.project.registered.contains_key(name);
         if (trust.is_required || trust.signer.is_some()) && !is_vouched_for {
-            trust.admit(
-                Claim { digest: &found.digest, needs: &needs },
+            trust.enforce(
+                SignedPayload { digest: &found.digest, needs: &needs },
                 found.provenance.signature.as_deref(),
             )?;
         }
@@ -162,10 +162,14 @@ impl Linker<'_> {
 
 impl PluginSource {
     /// Its entry in the lock. Only a `path` that was written by hand may have none.
-    pub(crate) fn locked<'a>(&self, name: &str, lock: &'a Lock) -> tenon_package::Result<Option<&'a Locked>> {
+    pub(crate) fn locked<'a>(
+        &self,
+        name: &str,
+        lock: &'a LockFile,
+    ) -> tenon_package::Result<Option<&'a LockedPlugin>> {
         let cause = match lock.plugins.get(name) {
             Some(locked) if locked.source == self.source.to_string() => return Ok(Some(locked)),
-            None if self.id.is_none() && matches!(self.source, Source::File(_)) => return Ok(None),
+            None if self.id.is_none() && matches!(self.source, PluginSource::File(_)) => return Ok(None),
             Some(locked) => format!("{LOCK_FILE} has it from {}", locked.source),
             None => format!("it is not in {LOCK_FILE}"),
         };

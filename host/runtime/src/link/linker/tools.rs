@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use tenon_graph::{Schema, Service, ToolSpec, Workflow, suggest};
+use tenon_graph::{HostTool, Schema, ToolSpec, Workflow, suggest};
 
 use super::{Found, Linker};
 use crate::component::Component;
@@ -53,7 +53,7 @@ impl Linker<'_> {
     pub(in crate::link) async fn project_tool(&mut self, file: &str) -> Option<Tool> {
         let (document, name) = (self.document(file)?, Catalog::name_of(file).to_owned());
         let aliases = document.aliases();
-        let Some((spec, service)) = self.reporting(&document, |report| Service::read(&name, report)) else {
+        let Some((spec, service)) = self.reporting(&document, |report| HostTool::read(&name, report)) else {
             let component = self.builder(Kind::Tool, file).await?;
             return Some(Tool {
                 name,
@@ -63,14 +63,14 @@ impl Linker<'_> {
             });
         };
         let body = match service {
-            Service::Webhook(webhook) => {
+            HostTool::Webhook(webhook) => {
                 let grantee = self.grantee_of(file);
                 self.check_bundled_headers(&webhook, &document);
                 self.check_no_credentials(&webhook, &document);
                 self.check_webhook(&grantee, &webhook, &document);
                 ToolBody::Webhook(webhook, grantee)
             }
-            Service::Search(search) => {
+            HostTool::Search(search) => {
                 let base = self.knowledge_base(&search.base, &document)?;
                 ToolBody::Search { base, top_k: search.top_k, threshold: search.threshold }
             }
@@ -133,7 +133,7 @@ impl Linker<'_> {
     /// The tools of a built-in toolkit or of a plugin.
     pub async fn toolkit(&mut self, key: &str) -> Found<Vec<Arc<Tool>>> {
         if let Some(toolkit) = tenon_toolkit::toolkit(key) {
-            let member = |tool: &'static tenon_toolkit::Tool| {
+            let member = |tool: &'static tenon_toolkit::BuiltInTool| {
                 let schema = Schema::compile(&tool.input_schema).expect("a toolkit's schemas are valid");
                 let spec = ToolSpec::new(tool.name, tool.description, schema);
                 Arc::new(Tool::new(format!("toolkit:{key}:{}", tool.name), spec, ToolBody::Toolkit(tool)))

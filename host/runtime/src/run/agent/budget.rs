@@ -1,7 +1,7 @@
 //! Shortening what goes into a prompt to its budget. A token counts as four characters here.
 
 use serde_json::{Value, json};
-use tenon_graph::{Fault, Memory, State, Template, text_of};
+use tenon_graph::{Fault, MemorySettings, State, Template, text_of};
 
 use crate::run::call::Call;
 use crate::run::tools::CHUNK_SEPARATOR;
@@ -14,7 +14,7 @@ pub(super) fn render(
     call: &Call,
     template: &Template,
     state: &State,
-    memory: &Memory,
+    memory: &MemorySettings,
 ) -> Result<String, Fault> {
     let is_search =
         |value: &Value| ["context", "results", "chunk_count"].iter().all(|key| value.get(key).is_some());

@@ -105,7 +105,7 @@ impl<'a> Turn<'a> {
             let response = call.model(&mut request, &mut memory.history, &mut asking).await?;
             tokens += response.usage.total_tokens();
             // Some models cannot be forced, and some servers ignore the setting.
-            if !request.tool_choice.admits(response.tool_calls.iter().map(|asked| asked.name.as_str())) {
+            if !request.tool_choice.allows(response.tool_calls.iter().map(|asked| asked.name.as_str())) {
                 request.messages.push(reminder(&request, was_reminded)?);
                 was_reminded = true;
                 continue;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_graph::{Fault, FaultKind, Intent, ModelNode, Schema, Search, Template, Write, text_of};
+use tenon_graph::{Fault, FaultKind, Intent, KnowledgeSearch, ModelNode, Schema, Template, Write, text_of};
 use tenon_model::{Attachment, Message};
 
 use super::{Reporting, Turn, budget};
@@ -118,7 +118,7 @@ fn classifying(intents: &[Intent], has_fallback: bool) -> (Option<String>, Optio
 pub(in crate::run) async fn rag_node(
     work: &Work<'_>,
     base: &str,
-    search: &Search,
+    search: &KnowledgeSearch,
     query: Option<&Template>,
 ) -> Result<Value, Stop> {
     let input = Template::parse("{{input}}");

@@ -10,7 +10,7 @@ pub(super) fn read(text: &str, schema: &Schema) -> Result<Value, String> {
         .or_else(|cause| embedded(text, schema)?.ok_or_else(|| format!("the answer is not JSON: {cause}")))?;
     schema.repair(&mut value);
     tenon_graph::check_depth(&value, 1)
-        .and_then(|()| schema.admit(&mut value, "the answer"))
+        .and_then(|()| schema.validate(&mut value, "the answer"))
         .map_err(|fault| fault.message)?;
     Ok(value)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
-use tenon_graph::{Approval, Fault, FaultKind, State, ToolChoice, ValueTemplate, suggest, text_of};
+use tenon_graph::{ApprovalRule, Fault, FaultKind, State, ToolChoice, ValueTemplate, suggest, text_of};
 use tenon_model::{Message, ToolCall, ToolDeclaration};
 
 use super::budget;
@@ -36,7 +36,7 @@ type Planned = Result<(Arc<Tool>, Value), String>;
 impl<'a> Toolbox<'a> {
     pub async fn open(call: &Arc<Call>, agent: &'a Agent, state: &'a State) -> Result<Self, Stop> {
         let mut around = call.around.clone();
-        if let Some(Approval::Named(names)) = &agent.settings.approval {
+        if let Some(ApprovalRule::Named(names)) = &agent.settings.approval {
             Arc::make_mut(&mut around).gated.extend(names.iter().map(|name| name.name.clone()));
         }
         let mut toolbox = Self { agent, state, tools: IndexMap::new(), around, was_rejected: false };
@@ -167,7 +167,7 @@ impl<'a> Toolbox<'a> {
         schema.repair(&mut arguments);
         if let Value::Object(arguments) = &mut arguments {
             // A model sets only what it was offered, unless the schema says that there may be more.
-            arguments.retain(|key, _| !schema.overlooks(key));
+            arguments.retain(|key, _| !schema.is_unknown_field(key));
             arguments.extend(fixed.clone());
             // A fixed argument whose value is missing must not clear a field.
             let required = schema.source()["required"].as_array().map_or(&[][..], Vec::as_slice);
@@ -175,7 +175,7 @@ impl<'a> Toolbox<'a> {
                 !(value.is_null() && fixed.contains_key(key)) || required.iter().any(|name| name == key)
             });
         }
-        tool.admit(&mut arguments).map_err(|fault| format!("Error: {fault}"))?;
+        tool.validate(&mut arguments).map_err(|fault| format!("Error: {fault}"))?;
         Ok((tool.clone(), arguments))
     }
 
@@ -187,7 +187,7 @@ impl<'a> Toolbox<'a> {
         plans: &mut [Planned],
         gates: &mut [Gate],
     ) -> Result<Option<String>, Stop> {
-        let needs_all = matches!(self.agent.settings.approval, Some(Approval::All));
+        let needs_all = matches!(self.agent.settings.approval, Some(ApprovalRule::All));
         let (mut gated, mut schemas) = (Vec::new(), Vec::new());
         for (index, (asked, plan)) in calls.iter().zip(&*plans).enumerate() {
             let Ok((tool, arguments)) = plan else { continue };

@@ -19,7 +19,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenon_access::{Halt, LogLevel, Outcome, Reply};
-use tenon_graph::{Fault, FaultKind, Surroundings};
+use tenon_graph::{Fault, FaultKind, TemplateEnv};
 use tenon_sandbox::digest;
 
 pub(super) use self::effect::Begun;
@@ -254,7 +254,7 @@ impl Call {
     }
 }
 
-impl Surroundings for Call {
+impl TemplateEnv for Call {
     fn now_ms(&self) -> u64 {
         self.now()
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{Reply, SendError};
-use tenon_graph::{Binding, Fault, FaultKind, Schema, ToolSpec, is_slip_of, suggest};
+use tenon_graph::{Binding, Fault, FaultKind, Schema, ToolSpec, is_typo_of, suggest};
 use tenon_mcp::{McpTool, ServerConfig};
 
 use crate::journal::{Class, EffectKind};
@@ -49,10 +49,11 @@ impl Call {
         {
             return Err(Fault::new(FaultKind::Config, explain(stray)).into());
         }
-        let kept: Vec<_> = listed.iter().map(|tool| &*tool.name).filter(|name| binding.keeps(name)).collect();
+        let kept: Vec<_> =
+            listed.iter().map(|tool| &*tool.name).filter(|name| binding.includes(name)).collect();
         for stray in binding.exclude.iter().map(String::as_str).filter(is_offered).filter(is_stray) {
             // A server may have dropped a tool, but one with nearly that name was likely meant.
-            if kept.iter().any(|name| is_slip_of(stray, name)) {
+            if kept.iter().any(|name| is_typo_of(stray, name)) {
                 return Err(Fault::new(FaultKind::Config, explain(stray)).into());
             }
             self.visit().warn(explain(stray))?;
@@ -64,7 +65,7 @@ impl Call {
                 ToolSpec::new(tool.name, tool.description, Schema::unchecked(tool.input_schema)),
             )
         };
-        Ok(listed.into_iter().filter(|tool| binding.keeps(&tool.name)).map(tool).collect())
+        Ok(listed.into_iter().filter(|tool| binding.includes(&tool.name)).map(tool).collect())
     }
 
     pub(super) async fn mcp_call(

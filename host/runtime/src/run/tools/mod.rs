@@ -66,10 +66,10 @@ impl Call {
     ) -> BoxFuture<'a, Result<Value, Stop>> {
         let ToolRequest { mut input, state, gate } = request;
         Box::pin(async move {
-            tool.admit(&mut input)?;
+            tool.validate(&mut input)?;
             if gate == Gate::Required || (gate == Gate::Ahead && self.is_gated(tool, &self.around)) {
                 self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
-                tool.admit(&mut input)?;
+                tool.validate(&mut input)?;
             } else if gate != Gate::Approved {
                 self.unapproved.get_or_init(|| Callee::Tool(tool.clone()));
             }
@@ -155,7 +155,7 @@ impl Tool {
         match self.body {
             // Its workflow checks it, knowing that the message may stand beside the schema.
             ToolBody::Workflow(_) => Ok(()),
-            _ => self.spec.input_schema.admit(input, format_args!("the input of `{}`", self.name)),
+            _ => self.spec.input_schema.validate(input, format_args!("the input of `{}`", self.name)),
         }
     }
 }

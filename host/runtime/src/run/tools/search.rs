@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_access::{Reply, SendError};
-use tenon_knowledge::{Hit, Progress, Skipped};
+use tenon_knowledge::{Hit, RefreshProgress, Skipped};
 
 use crate::EventKind;
 use crate::journal::{Class, EffectKind};
@@ -45,7 +45,7 @@ impl Call {
             if base.embeds() { run.check_spending(&config).map(|()| base) } else { Ok(base) }
         };
         let search = |base: Base| async move {
-            let report = |Progress { done, total, .. }| {
+            let report = |RefreshProgress { done, total, .. }| {
                 visit.emit(EventKind::Indexing { knowledge_base_id: name, done, total })
             };
             let searched = async {

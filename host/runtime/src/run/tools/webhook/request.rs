@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tenon_access::{HttpRequest, SecretText};
-use tenon_graph::{Fault, FaultKind, Piece, Schema, Webhook, check_text_size, pieces, text_of};
+use tenon_graph::{Fault, FaultKind, Schema, Webhook, WebhookPart, check_text_size, text_of, webhook_parts};
 use url::{Url, form_urlencoded};
 
 use super::encoding::{self, values_of};
@@ -121,7 +121,7 @@ impl Arguments<'_> {
 
     /// A stored definition may have a placeholder that names no argument, and nobody chose to leave that out.
     fn is_left_out(&self, name: &str) -> bool {
-        self.values[name].is_null() && self.schema.provides_for(name)
+        self.values[name].is_null() && self.schema.allows_field(name)
     }
 
     fn present(&self, name: &str) -> Result<&Value, Fault> {
@@ -154,10 +154,10 @@ fn given_values(argument: &Value) -> impl Iterator<Item = &Value> {
 /// Replaces each placeholder in one pass, so that no argument is read as one.
 fn fill(template: &str, text: impl Fn(&str) -> Result<String, Fault>) -> Result<String, Fault> {
     let mut filled = String::new();
-    for piece in pieces(template) {
+    for piece in webhook_parts(template) {
         match piece {
-            Piece::Text(literal) => filled += literal,
-            Piece::Placeholder(name) => filled += &text(name)?,
+            WebhookPart::Text(literal) => filled += literal,
+            WebhookPart::Placeholder(name) => filled += &text(name)?,
         }
         check_text_size(filled.len())?;
     }
@@ -166,7 +166,7 @@ fn fill(template: &str, text: impl Fn(&str) -> Result<String, Fault>) -> Result<
 
 /// The name, if the template is one placeholder and nothing else.
 fn lone(template: &str) -> Option<&str> {
-    if let [Piece::Placeholder(name)] = pieces(template)[..] { Some(name) } else { None }
+    if let [WebhookPart::Placeholder(name)] = webhook_parts(template)[..] { Some(name) } else { None }
 }
 
 fn escape(value: &Value) -> String {
