@@ -139,7 +139,9 @@ impl Connection {
     ) -> Result<CallToolResult, Failure> {
         let call = async {
             let mut request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-<<<<<<< HEAD
+            if let Some(span) = tenon_access::TraceParent::current() {
+                request.meta.get_or_insert_default().set_traceparent(span);
+            }
             loop {
                 let is_under_way = request.request_state.is_some();
                 let response = self.peer.call_tool_once(request.clone()).await.map_err(|error| {
@@ -159,17 +161,6 @@ impl Connection {
                     }
                     _ => return Err(Failure::wants_input()),
                 }
-=======
-            if let Some(span) = tenon_access::TraceParent::current() {
-                request.meta.get_or_insert_default().set_traceparent(span);
-            }
-            match self.peer.call_tool_once(request).await? {
-                CallToolResponse::Complete(result) => Ok(result),
-                _ => Err(Failure::uncertain(
-                    FaultKind::ToolError,
-                    format!("wants more input or a background task for `{tool}`, which Tenon does not offer"),
-                )),
->>>>>>> main
             }
         };
         self.request(&format!("answer `{tool}`"), deadline, call).await
