@@ -20,12 +20,12 @@ use sha2::{Digest as _, Sha256};
 
 pub use self::bundle::{Bundle, check_path, pack_documents, unpack_documents};
 pub use self::files::{ProjectLock, replace, replace_privately};
-pub use self::lock::{LOCK_FILE, LockFile, LockedPlugin};
+pub use self::lock::{LOCK_FILE, LockedPlugin, PluginLock};
 pub use self::oci::{Artifact, OciReference};
 pub use self::settings::{PluginEntry, SettingsEditor};
 pub use self::shelf::PluginCache;
 pub use self::signature::{KeyPair, PublicKey, SignaturePolicy, Signed, SignedPayload, signature_file};
-pub use self::source::{FetchedPlugin, MAX_PLUGIN_BYTES, PluginSource};
+pub use self::source::{FetchedPlugin, MAX_PLUGIN_BYTES, PackageSource};
 
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

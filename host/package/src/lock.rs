@@ -16,7 +16,7 @@ const HEADING: &str = "# Written by `tenon plugin`. Commit it, and do not edit i
 
 /// The whole file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct LockFile {
+pub struct PluginLock {
     /// By the NAME of `[plugins.NAME]`.
     #[serde(default)]
     pub plugins: BTreeMap<String, LockedPlugin>,
@@ -44,7 +44,7 @@ pub struct LockedPlugin {
     pub offers: BTreeMap<String, String>,
 }
 
-impl LockFile {
+impl PluginLock {
     /// A missing file is an empty one.
     pub fn read(root: &Path) -> Result<Self> {
         let Some(text) = files::text(&root.join(LOCK_FILE), MAX_BYTES)? else { return Ok(Self::default()) };

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
-use crate::{Error, PluginSource, Result};
+use crate::{Error, PackageSource, Result};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -17,7 +17,7 @@ pub struct SettingsEditor {
 /// A `[plugins.NAME]` table.
 pub struct PluginEntry<'a> {
     /// Where it comes from.
-    pub source: &'a PluginSource,
+    pub source: &'a PackageSource,
     /// Tells it from every other plugin that has had its name.
     pub id: Option<&'a str>,
     /// Who must have signed it.
@@ -49,7 +49,7 @@ impl SettingsEditor {
 
     /// Adds or changes `[plugins.NAME]`.
     pub fn install(&mut self, name: &str, PluginEntry { source, id, signer, docs }: &PluginEntry) {
-        let key = if matches!(source, PluginSource::File(_)) { "path" } else { "source" };
+        let key = if matches!(source, PackageSource::File(_)) { "path" } else { "source" };
         let mut table = json!({ key: source.to_string() });
         id.inspect(|id| table["id"] = json!(id));
         signer.inspect(|signer| table["signer"] = json!(signer));

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::{Digest, MAX_PLUGIN_BYTES, PluginSource, Result, files, refused};
+use crate::{Digest, MAX_PLUGIN_BYTES, PackageSource, Result, files, refused};
 
 /// File systems keep time coarsely, so a file this fresh could change again under the same stamp.
 const SETTLING_SECONDS: i64 = 2;
@@ -24,7 +24,7 @@ impl PluginCache {
     }
 
     /// Whether there is a copy, and a source file is as it was when last compared. It reads neither.
-    pub fn is_current(&self, source: &PluginSource, digest: &Digest) -> bool {
+    pub fn is_current(&self, source: &PackageSource, digest: &Digest) -> bool {
         let is_noted = |file: Metadata| {
             fs::read_to_string(self.path(digest, "seen"))
                 .is_ok_and(|seen| seen.lines().any(|line| line == stamp(&file)))
@@ -34,7 +34,7 @@ impl PluginCache {
 
     /// The bytes with this digest, which `name` is locked to. A source file must still hold them if
     /// it exists, so that a new build is never silently ignored.
-    pub async fn load(&self, name: &str, source: &PluginSource, digest: &Digest) -> Result<Vec<u8>> {
+    pub async fn load(&self, name: &str, source: &PackageSource, digest: &Digest) -> Result<Vec<u8>> {
         let file = self.source_file(source);
         if let Some(copy) = file.is_none().then(|| self.get(digest)).flatten() {
             return Ok(copy);
@@ -89,8 +89,8 @@ impl PluginCache {
         }
     }
 
-    fn source_file(&self, source: &PluginSource) -> Option<Metadata> {
-        let PluginSource::File(path) = source else { return None };
+    fn source_file(&self, source: &PackageSource) -> Option<Metadata> {
+        let PackageSource::File(path) = source else { return None };
         fs::metadata(self.root.join(path)).ok()
     }
 

@@ -14,7 +14,7 @@ pub const MAX_PLUGIN_BYTES: u64 = 256 << 20;
 
 /// A file, a URL or an OCI reference.
 #[derive(Clone, Debug, PartialEq)]
-pub enum PluginSource {
+pub enum PackageSource {
     /// Relative to the folder that is given when it is read.
     File(PathBuf),
     /// HTTPS, or HTTP on loopback.
@@ -33,7 +33,7 @@ pub struct FetchedPlugin {
     pub signature: Option<String>,
 }
 
-impl PluginSource {
+impl PackageSource {
     /// Reads what a person typed. Without a scheme it is a file, unless there is no such file and it
     /// begins with a registry's host.
     pub fn parse(text: &str) -> Result<Self> {
@@ -116,7 +116,7 @@ impl PluginSource {
     }
 }
 
-impl fmt::Display for PluginSource {
+impl fmt::Display for PackageSource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(formatter),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tenon_access::{Ceiling, HttpRequest, TenantGrant};
 use tenon_graph::{Condition, Document, FaultKind, Report, State, Template, TemplateScope, Workflow};
-use tenon_package::{Bundle, Digest, LOCK_FILE, LockFile};
+use tenon_package::{Bundle, Digest, LOCK_FILE, PluginLock};
 use tokio::runtime::Runtime;
 
 use super::mutation::{fuzz, fuzz_bytes};
@@ -150,9 +150,9 @@ credentials = [{{name = 'KEY', host = 'example.org', placement = 'header:X-Key'}
     );
     let project = Project::new(&[]);
     fuzz_bytes(400, &[sample], |bytes| {
-        let Ok(lock) = LockFile::read(project.write(LOCK_FILE, bytes).path()) else { return false };
+        let Ok(lock) = PluginLock::read(project.write(LOCK_FILE, bytes).path()) else { return false };
         lock.write(project.path()).unwrap();
-        assert_eq!(LockFile::read(project.path()).unwrap(), lock);
+        assert_eq!(PluginLock::read(project.path()).unwrap(), lock);
         true
     });
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{Ask, Grant, Needs, Revision};
-use tenon_package::{Bundle, PluginEntry, PluginSource, SettingsEditor};
+use tenon_package::{Bundle, PackageSource, PluginEntry, SettingsEditor};
 
 #[test]
 fn a_source_is_told_by_its_form_and_plain_http_is_only_for_loopback() {
@@ -25,7 +25,7 @@ fn a_source_is_told_by_its_form_and_plain_http_is_only_for_loopback() {
         ("oci://registry.example/mail@sha256:12", None),
     ] {
         assert_eq!(
-            PluginSource::parse(text).ok().map(|source| source.to_string()).as_deref(),
+            PackageSource::parse(text).ok().map(|source| source.to_string()).as_deref(),
             expected,
             "{text}"
         );
@@ -56,8 +56,8 @@ fn any_source_that_is_accepted_reads_back_as_itself() {
     let mut accepted = 0;
     for _ in 0..20_000 {
         let tail: String = (0..random.usize(..6)).map(|_| random.choice(pieces).unwrap()).collect();
-        if let Ok(source) = PluginSource::remote(&format!("r.example/{tail}")) {
-            assert_eq!(PluginSource::remote(&source.to_string()).unwrap(), source);
+        if let Ok(source) = PackageSource::remote(&format!("r.example/{tail}")) {
+            assert_eq!(PackageSource::remote(&source.to_string()).unwrap(), source);
             accepted += 1;
         }
     }
@@ -107,7 +107,7 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
             settings.install(
                 "p",
                 &PluginEntry {
-                    source: &PluginSource::File("p.wasm".into()),
+                    source: &PackageSource::File("p.wasm".into()),
                     id: Some("1"),
                     signer: None,
                     docs: None,

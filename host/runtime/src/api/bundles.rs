@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tenon_graph::{Document, Problem};
-use tenon_package::{Bundle, Digest, PluginSource, check_path};
+use tenon_package::{Bundle, Digest, PackageSource, check_path};
 
 use crate::link::{Linker, Pin, Provenance, Wasm, without_secrets};
 use crate::owner::{Bundled, BundledBase, Contents, Owner};
@@ -74,7 +74,7 @@ impl Project {
         let named = config.bundles.iter().find(|(_, terms)| terms.path.as_ref().is_some_and(is_here));
         let key =
             named.map_or_else(|| digest.hex()[..Bundled::KEY_DIGITS].to_owned(), |(name, _)| name.clone());
-        let signature = PluginSource::File(path.to_owned()).signature_beside(Path::new(""))?;
+        let signature = PackageSource::File(path.to_owned()).signature_beside(Path::new(""))?;
         let Index { main, files, plugins, knowledge, contents } = index;
         let provenance =
             |plugin: &BundledPlugin| Provenance { docs: plugin.docs.clone(), ..Provenance::default() };

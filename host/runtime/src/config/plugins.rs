@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::Deserialize;
-use tenon_package::{PluginSource, SignaturePolicy};
+use tenon_package::{PackageSource, SignaturePolicy};
 use toml::Spanned;
 
 use super::Config;
@@ -11,7 +11,7 @@ use super::Config;
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Written")]
 pub(crate) struct PluginSource {
-    pub source: PluginSource,
+    pub source: PackageSource,
     /// Where the source stands in the file.
     pub written: Spanned<String>,
     /// Made up by `plugin add`, so that a later plugin of the same name is another.
@@ -36,9 +36,9 @@ impl TryFrom<Written> for PluginSource {
 
     fn try_from(Written { path, source, id, signer, docs }: Written) -> Result<Self, String> {
         let (source, written) = match (path, source) {
-            (Some(path), None) => (PluginSource::File(path.get_ref().into()), path),
+            (Some(path), None) => (PackageSource::File(path.get_ref().into()), path),
             (None, Some(text)) => {
-                (PluginSource::remote(text.get_ref()).map_err(|error| error.to_string())?, text)
+                (PackageSource::remote(text.get_ref()).map_err(|error| error.to_string())?, text)
             }
             (None, None) => return Err("missing field `path`; give that or a `source`".to_owned()),
             _ => return Err("a plugin has both a `path` and a `source`; keep one".to_owned()),
@@ -59,7 +59,7 @@ impl Config {
     pub fn plugin_files(&self) -> impl Iterator<Item = &Path> {
         self.plugins.values().flat_map(|plugin| {
             let file =
-                if let PluginSource::File(path) = &plugin.source { Some(path.as_path()) } else { None };
+                if let PackageSource::File(path) = &plugin.source { Some(path.as_path()) } else { None };
             file.into_iter().chain(plugin.docs.as_deref().map(Path::new))
         })
     }

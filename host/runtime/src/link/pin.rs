@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use tenon_package::{Digest, PluginCache, PluginSource};
+use tenon_package::{Digest, PackageSource, PluginCache};
 use tenon_sandbox::digest;
 use tenon_store::Store;
 
@@ -51,7 +51,7 @@ pub(crate) struct Provenance {
 pub(crate) enum Wasm {
     Held(Arc<[u8]>),
     /// With the plugin's name and source, in case the copy is damaged.
-    Shelved(Arc<(PluginCache, String, PluginSource, Digest)>),
+    Shelved(Arc<(PluginCache, String, PackageSource, Digest)>),
     Stored,
 }
 

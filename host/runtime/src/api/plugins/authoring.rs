@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tenon_package::{
-    Artifact, Bundle, Digest, FetchedPlugin, KeyPair, OciReference, PluginSource, SignaturePolicy,
+    Artifact, Bundle, Digest, FetchedPlugin, KeyPair, OciReference, PackageSource, SignaturePolicy,
     SignedPayload, signature_file,
 };
 
@@ -72,7 +72,7 @@ impl SigningKey {
 pub async fn publish_plugin(component: &Path, reference: &str) -> Result<Published> {
     let (reference, examined) = (OciReference::parse(reference)?, examine(component).await?);
     let anyone = SignaturePolicy { signers: &BTreeMap::new(), is_required: false, signer: None };
-    examined.signed(&PluginSource::File(component.to_owned()), anyone)?;
+    examined.signed(&PackageSource::File(component.to_owned()), anyone)?;
     let (manifest, fetched @ FetchedPlugin { digest, signature, .. }) =
         (&examined.manifest, &examined.fetched);
     let reference = reference.or_tag(&manifest.version).or_tag("latest");
@@ -91,7 +91,7 @@ pub async fn publish_plugin(component: &Path, reference: &str) -> Result<Publish
 }
 
 async fn examine(component: &Path) -> Result<Examined> {
-    let source = PluginSource::File(component.to_owned());
+    let source = PackageSource::File(component.to_owned());
     Examined::new(source.fetch(Path::new("")).await?, &source, None).await
 }
 

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tenon_package::{Digest, LockFile, PluginSource, ProjectLock, SettingsEditor, SignaturePolicy};
+use tenon_package::{Digest, PackageSource, PluginLock, ProjectLock, SettingsEditor, SignaturePolicy};
 
 pub use self::authoring::{Published, SigningKey, publish_plugin};
 pub use self::consent::Consent;
@@ -39,7 +39,7 @@ impl Project {
     /// The plugins in `tenon.toml`. None is fetched or loaded.
     pub fn plugins(&self) -> Result<Vec<InstalledPlugin>> {
         self.check_operator("manage plugins")?;
-        let (config, lock) = (self.shared.config.current()?, LockFile::read(self.root())?);
+        let (config, lock) = (self.shared.config.current()?, PluginLock::read(self.root())?);
         let entry = |(name, settings): (&String, &PluginSource)| {
             let locked = settings.locked(name, &lock).ok().flatten();
             InstalledPlugin {
@@ -68,13 +68,13 @@ impl Project {
             );
         };
         let (name, source) = (name_or_source, &settings.source);
-        let fetched = match settings.locked(name, &LockFile::read(self.root())?)? {
+        let fetched = match settings.locked(name, &PluginLock::read(self.root())?)? {
             None => source.fetch(self.root()).await?,
             Some(locked) => {
                 if let Err(error) = self.shared.make_own_folder() {
                     tracing::info!("{error}");
                 }
-                let wasm = self.shared.shelf().take(name, source, &locked.digest).await?;
+                let wasm = self.shared.shelf().load(name, source, &locked.digest).await?;
                 tenon_package::FetchedPlugin {
                     wasm,
                     digest: locked.digest.clone(),
@@ -121,17 +121,17 @@ impl Project {
         Ok(kept.into_iter().chain(left).collect())
     }
 
-    async fn examine(&self, source: &PluginSource, docs: Option<&str>) -> Result<Examined> {
+    async fn examine(&self, source: &PackageSource, docs: Option<&str>) -> Result<Examined> {
         let docs = config::read_docs(self.root(), docs)?;
         Examined::new(source.fetch(self.root()).await?, source, docs.as_deref()).await
     }
 
     /// A file is looked for in the working folder, and then in the project.
-    fn source_of(&self, text: &str) -> Result<PluginSource> {
+    fn source_of(&self, text: &str) -> Result<PackageSource> {
         let inside =
             Some(self.root().join(text)).filter(|inside| inside.exists() && !Path::new(text).exists());
         let source =
-            inside.map_or_else(|| PluginSource::parse(text), |inside| Ok(PluginSource::File(inside)))?;
+            inside.map_or_else(|| PackageSource::parse(text), |inside| Ok(PackageSource::File(inside)))?;
         Ok(source.relative_to(self.root())?)
     }
 }
@@ -152,9 +152,9 @@ struct Edit<'a> {
     /// As it was.
     config: Arc<Config>,
     settings: SettingsEditor,
-    lock: LockFile,
+    lock: PluginLock,
     /// The lock as it was.
-    before: LockFile,
+    before: PluginLock,
     _turn: ProjectLock,
 }
 
@@ -165,7 +165,7 @@ impl<'a> Edit<'a> {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => String::new(),
             text => text.map_err(|cause| Error::file(&file, cause))?,
         };
-        let (config, lock) = (Config::parse(&text)?.into(), LockFile::read(project.root())?);
+        let (config, lock) = (Config::parse(&text)?.into(), PluginLock::read(project.root())?);
         Ok(Self {
             project,
             config,
@@ -191,7 +191,7 @@ impl<'a> Edit<'a> {
         let (root, config) = (self.project.root(), self.check()?);
         let write_settings =
             || tenon_package::replace(&root.join(config::FILE), self.settings.text().as_bytes());
-        let write_lock = |lock: &LockFile| {
+        let write_lock = |lock: &PluginLock| {
             let file = root.join(tenon_package::LOCK_FILE);
             if lock.plugins.is_empty() && (!file.exists() || fs::remove_file(file).is_ok()) {
                 Ok(())

@@ -2,7 +2,7 @@
 
 use tenon_access::{Ask, Revision};
 use tenon_graph::BUILT_IN_TYPES;
-use tenon_package::{Digest, LockFile, LockedPlugin, PluginEntry, PluginSource, SignaturePolicy, Signed};
+use tenon_package::{Digest, LockedPlugin, PackageSource, PluginEntry, PluginLock, SignaturePolicy, Signed};
 
 use super::consent::{self, Consent};
 use super::report::{self, Examined, Need, PluginReport};
@@ -33,7 +33,7 @@ pub struct Proposal {
     /// The needs that the operator has not been asked about.
     pub questions: Vec<Need>,
     project: Project,
-    source: PluginSource,
+    source: PackageSource,
     examined: Examined,
     signer: Option<String>,
     docs: Option<String>,
@@ -44,7 +44,7 @@ pub struct Proposal {
 /// What an update replaces.
 #[derive(PartialEq)]
 struct Present {
-    source: PluginSource,
+    source: PackageSource,
     id: Option<String>,
     locked: Option<LockedPlugin>,
 }
@@ -62,7 +62,7 @@ impl Project {
             .map(|docs| docs.to_string());
         let (config, source) = (self.shared.config.current()?, self.source_of(source)?);
         name.map_or(Ok(()), |name| self.check_free(name, &config))?;
-        LockFile::read(self.root())?;
+        PluginLock::read(self.root())?;
         let examined = self.examine(&source, docs.as_deref()).await?;
         let own = Some(examined.manifest.name.clone()).filter(|own| is_name(own));
         let name = name.map(str::to_owned).or(own).unwrap_or_else(|| source.stem());
@@ -84,7 +84,7 @@ impl Project {
     pub async fn propose_update(&self, name: &str, source: Option<&str>) -> Result<Proposal> {
         self.check_operator("manage plugins")?;
         let config = self.shared.config.current()?;
-        let present = Present::of(name, &config, &LockFile::read(self.root())?)?;
+        let present = Present::of(name, &config, &PluginLock::read(self.root())?)?;
         let docs = config.plugins[name].docs.clone();
         let source = source.map_or_else(|| Ok(present.source.clone()), |source| self.source_of(source))?;
         let examined = self.examine(&source, docs.as_deref()).await?;
@@ -121,7 +121,7 @@ fn is_name(name: &str) -> bool {
 }
 
 impl Present {
-    fn of(name: &str, config: &Config, lock: &LockFile) -> Result<Self> {
+    fn of(name: &str, config: &Config, lock: &PluginLock) -> Result<Self> {
         let settings = installed(config, name)?;
         Ok(Self {
             source: settings.source.clone(),
@@ -135,7 +135,7 @@ impl Proposal {
     fn new(
         project: &Project,
         name: &str,
-        source: PluginSource,
+        source: PackageSource,
         examined: Examined,
         trust: SignaturePolicy,
         present: Option<Present>,
@@ -143,7 +143,7 @@ impl Proposal {
         let config = project.shared.config.recent();
         let mut plugin =
             examined.report(Some(name), &source, trust, present.as_ref().map(|_| config.grant(name)))?;
-        if matches!(&source, PluginSource::File(path) if path.is_absolute()) {
+        if matches!(&source, PackageSource::File(path) if path.is_absolute()) {
             plugin
                 .notes
                 .push("Its file is outside the project, so a clone needs it at the same path.".to_owned());

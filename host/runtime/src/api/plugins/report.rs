@@ -7,7 +7,7 @@ use serde_json::json;
 use tenon_access::{Ask, Grant, Needs};
 use tenon_graph::{Manifest, NodeSpec, ToolSpec};
 use tenon_package::{
-    Digest, FetchedPlugin, LockedPlugin, PluginSource, SignaturePolicy, Signed, SignedPayload,
+    Digest, FetchedPlugin, LockedPlugin, PackageSource, SignaturePolicy, Signed, SignedPayload,
 };
 use tenon_sandbox::LeftOut;
 
@@ -86,7 +86,7 @@ pub(super) struct Examined {
 }
 
 impl Examined {
-    pub async fn new(fetched: FetchedPlugin, source: &PluginSource, docs: Option<&str>) -> Result<Self> {
+    pub async fn new(fetched: FetchedPlugin, source: &PackageSource, docs: Option<&str>) -> Result<Self> {
         let refusal = |cause: &str| Error::Request(format!("{source} is refused: {cause}"));
         let (components, wasm) = (Components::default(), async { Ok(fetched.wasm.as_slice().into()) });
         let loading = components.plugin(Identity::own(&source.stem()), fetched.digest.hex(), docs, wasm);
@@ -108,7 +108,7 @@ impl Examined {
         SignedPayload { digest: &self.fetched.digest, needs: &self.needs }
     }
 
-    pub fn signed(&self, source: &PluginSource, trust: SignaturePolicy) -> Result<Signed> {
+    pub fn signed(&self, source: &PackageSource, trust: SignaturePolicy) -> Result<Signed> {
         let signed = trust.enforce(self.claim(), self.fetched.signature.as_deref());
         signed.map_err(|error| Error::Request(format!("{source} is refused: {error}")))
     }
@@ -120,7 +120,7 @@ impl Examined {
     pub fn report(
         &self,
         name: Option<&str>,
-        source: &PluginSource,
+        source: &PackageSource,
         trust: SignaturePolicy,
         grant: Option<&Grant>,
     ) -> Result<PluginReport> {
@@ -156,7 +156,7 @@ impl Examined {
         })
     }
 
-    pub fn locked(&self, source: &PluginSource) -> LockedPlugin {
+    pub fn locked(&self, source: &PackageSource) -> LockedPlugin {
         let print = |spec: serde_json::Value| format!("{:.8}", Digest::of(spec.to_string()).hex());
         let tools =
             self.manifest.tools.iter().map(|tool| (format!("tool {}", tool.name), print(json!(tool))));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tenon_access::Needs;
 use tenon_graph::Problem;
-use tenon_package::{Digest, LOCK_FILE, LockFile, LockedPlugin, PluginSource, SignedPayload};
+use tenon_package::{Digest, LOCK_FILE, LockedPlugin, PackageSource, PluginLock, SignedPayload};
 
 use super::{Linker, Unresolved};
 use crate::component::{Component, Identity};
@@ -102,7 +102,7 @@ impl Linker<'_> {
         let (root, settings) = (&self.project.root, &self.config.plugins[name]);
         let docs = read_docs(root, settings.docs.as_deref())?;
         let Some(LockedPlugin { digest, signature, needs, .. }) =
-            settings.locked(name, &LockFile::read(root)?)?.cloned()
+            settings.locked(name, &PluginLock::read(root)?)?.cloned()
         else {
             let fetched = settings.source.fetch(root).await?;
             return Ok(held(fetched.wasm.into(), fetched.digest, fetched.signature, docs));
@@ -165,11 +165,11 @@ impl PluginSource {
     pub(crate) fn locked<'a>(
         &self,
         name: &str,
-        lock: &'a LockFile,
+        lock: &'a PluginLock,
     ) -> tenon_package::Result<Option<&'a LockedPlugin>> {
         let cause = match lock.plugins.get(name) {
             Some(locked) if locked.source == self.source.to_string() => return Ok(Some(locked)),
-            None if self.id.is_none() && matches!(self.source, PluginSource::File(_)) => return Ok(None),
+            None if self.id.is_none() && matches!(self.source, PackageSource::File(_)) => return Ok(None),
             Some(locked) => format!("{LOCK_FILE} has it from {}", locked.source),
             None => format!("it is not in {LOCK_FILE}"),
         };

@@ -175,7 +175,7 @@ impl<'a> Toolbox<'a> {
                 !(value.is_null() && fixed.contains_key(key)) || required.iter().any(|name| name == key)
             });
         }
-        tool.validate(&mut arguments).map_err(|fault| format!("Error: {fault}"))?;
+        tool.admit(&mut arguments).map_err(|fault| format!("Error: {fault}"))?;
         Ok((tool.clone(), arguments))
     }
 

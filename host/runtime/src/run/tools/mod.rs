@@ -66,10 +66,10 @@ impl Call {
     ) -> BoxFuture<'a, Result<Value, Stop>> {
         let ToolRequest { mut input, state, gate } = request;
         Box::pin(async move {
-            tool.validate(&mut input)?;
+            tool.admit(&mut input)?;
             if gate == Gate::Required || (gate == Gate::Ahead && self.is_gated(tool, &self.around)) {
                 self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
-                tool.validate(&mut input)?;
+                tool.admit(&mut input)?;
             } else if gate != Gate::Approved {
                 self.unapproved.get_or_init(|| Callee::Tool(tool.clone()));
             }
