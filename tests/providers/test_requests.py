@@ -180,7 +180,10 @@ class Cases:
         process = self.tenon("check", "--live", "--json")
         self.assert_succeeded(process)
         [result] = json.loads(process.stdout)["live"]
-        self.assertEqual((result["error"], result["warnings"], len(self.accepted)), (None, [], 2))
+        self.assertEqual((result["error"], len(self.accepted)), (None, 2))
+        # On Chat Completions, this model takes tools only if it does not reason, and the user is told so.
+        expected = [True] if self.model == "gpt-5.6-terra" else []
+        self.assertEqual(["reason" in warning for warning in result["warnings"]], expected, result)
 
     def assert_usage(self, outcome, calls):
         counts = [outcome["usage"][key] for key in ("prompt_tokens", "completion_tokens")]

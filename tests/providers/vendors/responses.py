@@ -78,6 +78,8 @@ class Responses(Api):
 
     def whole(self, request: Request, reply: Reply) -> Json:
         items = enumerate(self.output(request, reply))
+        # A completed reply stays under its limit.
+        written = min(COMPLETION_TOKENS, request.body.get("max_output_tokens", 1000) // 4)
         return {
             "id": "resp_1",
             "object": "response",
@@ -91,9 +93,9 @@ class Responses(Api):
             "usage": {
                 "input_tokens": PROMPT_TOKENS,
                 "input_tokens_details": {"cached_tokens": reply.cached_tokens, "cache_write_tokens": 0},
-                "output_tokens": COMPLETION_TOKENS,
-                "output_tokens_details": {"reasoning_tokens": 10},
-                "total_tokens": PROMPT_TOKENS + COMPLETION_TOKENS,
+                "output_tokens": written,
+                "output_tokens_details": {"reasoning_tokens": 1},
+                "total_tokens": PROMPT_TOKENS + written,
             },
         }
 
