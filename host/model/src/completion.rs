@@ -23,11 +23,13 @@ pub struct CompletionError {
     pub fault: Fault,
     /// Set if a shorter request may succeed. No token has been streamed then.
     pub overflow: Option<Overflow>,
+    /// Whether the provider works, and found fault with the request.
+    pub is_rejected: bool,
 }
 
 impl From<Fault> for CompletionError {
     fn from(fault: Fault) -> Self {
-        Self { fault, overflow: None }
+        Self { fault, overflow: None, is_rejected: false }
     }
 }
 
@@ -140,13 +142,20 @@ impl<'a> Completion<'a> {
                 // The listener would see the same words twice.
                 Err(failure) if reply.has_emitted() => return Err(failure.fault.into()),
                 Err(Failure { fault, retry: Retry::Shorter(overflow), .. }) => {
-                    return Err(Unanswered::Failed(CompletionError { fault, overflow: Some(overflow) }));
+                    return Err(Unanswered::Failed(CompletionError {
+                        fault,
+                        overflow: Some(overflow),
+                        is_rejected: true,
+                    }));
                 }
                 Err(failure) => failure,
             };
             let objection = failure.objection.as_deref().filter(|_| !is_continued);
             if let Some(refusal) = objection.and_then(|text| Refusal::named_in(text, call.settings)) {
                 return Err(Unanswered::Refused(refusal));
+            }
+            if let Failure { fault, retry: Retry::Rejected, .. } = failure {
+                return Err(Unanswered::Failed(CompletionError { is_rejected: true, ..fault.into() }));
             }
             self.endpoint.back_off(failure, &mut attempts).await?;
         }

@@ -52,6 +52,7 @@ impl Models {
     /// Whether the provider's table makes sense. It need not name a model, since each caller may.
     pub fn check_settings(&self, provider: &str) -> Result<(), Fault> {
         let provider = self.provider(provider)?;
+        crate::check_provider_options(&provider.config.provider_options)?;
         provider.default_model().map_or(Ok(()), |model| provider.check_model(model))
     }
 

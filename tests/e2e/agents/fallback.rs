@@ -69,6 +69,8 @@ fn only_a_providers_own_failure_leads_to_a_fallback() {
         "busy" => error(429, "rate_limit", "Slow down"),
         "broke" => error(429, "insufficient_quota", "insufficient_quota"),
         "retired" => error(404, "model_not_found", "The model does not exist"),
+        "poor" => error(400, "invalid_request_error", "Your credit balance is too low to access the API"),
+        "withdrawn" => error(400, "model_decommissioned", "The model has been decommissioned"),
         "locked" => error(401, "invalid_api_key", "Wrong key"),
         "crashed" => error(501, "oops", "Oops"),
         "long" => error(400, "context_length_exceeded", "This model's maximum context length is 10 tokens"),
@@ -82,12 +84,12 @@ fn only_a_providers_own_failure_leads_to_a_fallback() {
         assert_eq!(rig.run(1, message)["warnings"], json!([]), "{message}");
     }
     assert!(spare.prompts().is_empty());
-    for message in ["busy", "broke", "retired", "locked", "crashed"] {
+    for message in ["busy", "broke", "poor", "retired", "withdrawn", "locked", "crashed"] {
         assert_eq!(rig.run(0, message)["reply"], message);
     }
     // A strict run fails before it pays the fallback.
     assert_eq!(rig.project.json(1, &["run", "w", "busy", "--strict"])["error"]["kind"], "strict");
-    assert_eq!(spare.prompts().len(), 5);
+    assert_eq!(spare.prompts().len(), 7);
 
     rig.agent("fallback: [openai/other]");
     assert_has(text(&rig.run(1, "busy")["error"]["message"]), &["no model answered", "`openai/other`"]);

@@ -23,6 +23,8 @@ pub(crate) struct Failure {
 #[derive(Clone, Copy)]
 pub(crate) enum Retry {
     Never,
+    /// Never, since the request itself is at fault.
+    Rejected,
     Soon,
     After(Duration),
     /// Only with a shorter request.
@@ -102,9 +104,12 @@ impl Endpoint<'_> {
         let said = said.trim_end();
         let final_one = |kind, problem: String| self.failure(kind, &problem, Retry::Never);
 
-        // Gemini answers 400 to a bad key, and Mistral and DeepSeek to an unknown model.
-        let lacks_model = mentions(&text, &["invalid model", "model_not_found", "model not exist"])
-            || (status == 404 && !body.is_null() && (mentions(&text, &["model"]) || text.contains(model)));
+        // Gemini answers 400 to a bad key, and Mistral, DeepSeek and Groq to an unknown or retired model.
+        let lacks_model =
+            mentions(&text, &["invalid model", "model_not_found", "model not exist", "decommissioned"])
+                || (status == 404
+                    && !body.is_null()
+                    && (mentions(&text, &["model"]) || text.contains(model)));
         let overflow = Overflow::read(&text, status == 429).or((status == 413).then(Overflow::default));
         // A server that crashes may speak of its context too.
         if let Some(overflow) = overflow.filter(|_| status < 500 || mentions(&text, &["exceed", "too long"]))
@@ -131,10 +136,15 @@ impl Endpoint<'_> {
                     response.url
                 ),
             ),
-            402 | 429 if status == 402 || mentions(&text, &["insufficient_quota"]) => final_one(
-                FaultKind::Model,
-                format!("says that the account is out of credit ({said}); check its billing"),
-            ),
+            // Anthropic answers 400 to an empty account.
+            400 | 402 | 429
+                if status == 402 || mentions(&text, &["insufficient_quota", "credit balance"]) =>
+            {
+                final_one(
+                    FaultKind::Model,
+                    format!("says that the account is out of credit ({said}); check its billing"),
+                )
+            }
             408 | 429 | 500 | 502..=504 | 520..=529 => {
                 let state = if status == 429 { "is limiting requests" } else { "is unavailable" };
                 let retry = asked_wait(response, body).map_or(Retry::Soon, Retry::After);
@@ -150,7 +160,11 @@ impl Endpoint<'_> {
                     self.provider
                 ),
             ),
-            _ => final_one(FaultKind::Model, format!("rejected the request to `{model}` ({said})")),
+            _ => self.failure(
+                FaultKind::Model,
+                &format!("rejected the request to `{model}` ({said})"),
+                Retry::Rejected,
+            ),
         };
         Failure { objection, ..failure }
     }

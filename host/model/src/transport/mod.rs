@@ -77,7 +77,7 @@ impl Endpoint<'_> {
 
 fn wait(retry: Retry, attempts: u32) -> Option<Duration> {
     match retry {
-        Retry::Never | Retry::Shorter(_) => None,
+        Retry::Never | Retry::Rejected | Retry::Shorter(_) => None,
         Retry::After(wait) => Some(wait),
         Retry::Soon => {
             let doubled = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(attempts - 1));

@@ -23,9 +23,10 @@ impl Linker<'_> {
         let mut is_refused = |pointer: &str, checked: Result<(), Unresolved>| {
             checked.map_err(|problem| found.push((pointer.to_owned(), problem))).is_err()
         };
-        settings
-            .provider_options
-            .take_if(|Located { pointer, .. }| is_refused(pointer, self.check_options_origin(document)));
+        settings.provider_options.take_if(|Located { value, pointer }| {
+            let check_fields = |()| tenon_model::check_provider_options(value).map_err(unresolved);
+            is_refused(pointer, self.check_options_origin(document).and_then(check_fields))
+        });
         settings
             .tool_choice
             .take_if(|Located { value, pointer }| is_refused(pointer, check_choice(agent, value)));

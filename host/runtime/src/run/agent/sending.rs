@@ -179,8 +179,8 @@ impl Call {
 }
 
 /// Whether the provider is down, busy, or closed to this key or model, and the request is not to blame.
-fn is_providers_failure(CompletionError { fault, overflow, .. }: &CompletionError) -> bool {
-    overflow.is_none()
+fn is_providers_failure(CompletionError { fault, is_rejected, .. }: &CompletionError) -> bool {
+    !is_rejected
         && matches!(
             fault.kind,
             FaultKind::Network | FaultKind::Timeout | FaultKind::Model | FaultKind::Config
