@@ -104,7 +104,7 @@ async fn each_provider_s_refusal_for_length_is_known_with_its_figures() {
         ("anthropic", Answer::new(413, "<html>"), None, None),
     ];
     for (provider, answer, limit, counted) in stated.into_iter().chain(others) {
-        let CompletionError { fault, overflow } = refusal(provider, answer).await;
+        let CompletionError { fault, overflow, .. } = refusal(provider, answer).await;
         assert_eq!(overflow, Some(Overflow { limit, counted }), "{fault}");
         assert_fault(Err::<Value, _>(fault), FaultKind::Model, &["too long", "shorten"]);
     }
@@ -119,7 +119,7 @@ async fn a_rate_limit_or_an_outage_is_not_the_request_s_fault() {
         (error(507, "No space"), "a fault of its own"),
         (Answer::new(530, "error code: 1016"), "a fault of its own"),
     ] {
-        let CompletionError { fault, overflow } = refusal("openai", answer).await;
+        let CompletionError { fault, overflow, .. } = refusal("openai", answer).await;
         assert!(overflow.is_none() && fault.message.contains(phrase), "{fault}");
     }
 }
