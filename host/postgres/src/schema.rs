@@ -28,11 +28,7 @@ pub async fn prepare(
     address: &Address,
     name: Option<&str>,
 ) -> Result<(), Failure> {
-    let reading = async {
-        connection.execute(SETTINGS).await?;
-        stored(connection).await
-    };
-    let (mut version, mut owner) = within(PATIENCE, reading).await?;
+    let (mut version, mut owner) = within(PATIENCE, stored(connection, SETTINGS)).await?;
     if version < MIGRATIONS.len() || owner.is_none() && name.is_some() {
         (version, owner) = within(PATIENCE_TO_MIGRATE, migrate(connection, address, name)).await?;
     }
@@ -55,10 +51,11 @@ async fn notice_restore(connection: &mut PgConnection) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The version, and the project's name.
-async fn stored(connection: &mut PgConnection) -> Result<(usize, Option<String>), Failure> {
-    let present = "SELECT FROM pg_tables WHERE schemaname = 'tenon' AND tablename = 'store'";
-    if connection.fetch_optional(present).await?.is_none() {
+/// The version, and the project's name. `first` is SQL that gives no rows, and shares a round trip.
+async fn stored(connection: &mut PgConnection, first: &str) -> Result<(usize, Option<String>), Failure> {
+    let present =
+        format!("{first}; SELECT FROM pg_tables WHERE schemaname = 'tenon' AND tablename = 'store'");
+    if connection.fetch_all(present.as_str()).await?.is_empty() {
         return Ok((0, None));
     }
     let (version, name): (i32, _) =
@@ -74,7 +71,7 @@ async fn migrate(
     name: Option<&str>,
 ) -> Result<(usize, Option<String>), Failure> {
     connection.execute("SET lock_timeout = 0; SELECT pg_advisory_lock(hashtext('tenon.schema'))").await?;
-    let (version, _) = stored(connection).await?;
+    let (version, _) = stored(connection, "").await?;
     if version <= MIGRATIONS.len() {
         install_pgmq(connection, address).await?;
         connection.execute("BEGIN").await?;
@@ -86,21 +83,31 @@ async fn migrate(
         connection.execute("COMMIT").await?;
     }
     connection.execute("SELECT pg_advisory_unlock(hashtext('tenon.schema'))").await?;
-    connection.execute(SETTINGS).await?;
-    stored(connection).await
+    stored(connection, SETTINGS).await
 }
 
 /// As plain SQL, unless the database has pgmq already.
 async fn install_pgmq(connection: &mut PgConnection, address: &Address) -> Result<(), Failure> {
     let present = "SELECT FROM pg_tables WHERE schemaname = 'pgmq' AND tablename = 'meta'";
     if connection.fetch_optional(present).await?.is_some() {
-        return Ok(());
+        return check_pgmq(connection).await;
     }
-    let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(address.options.clone());
+    let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(address.options_for_one().await?);
     let installed = pgmq::install::install_sql_from_embedded(&pool).await;
     pool.close().await;
     installed.map_err(|error| match error {
         PgmqError::DatabaseError(error) => error.into(),
         other => Failure::lasting(format!("pgmq cannot be installed: {other}"), "see PostgreSQL's log"),
     })
+}
+
+/// PostgreSQL looks a function up only when it is called, which for some is at the first failover.
+async fn check_pgmq(connection: &mut PgConnection) -> Result<(), Failure> {
+    // Of the functions that the schema calls, these are the newest.
+    let present = "SELECT WHERE to_regprocedure('pgmq.read(text, integer, integer, jsonb)') IS NOT NULL
+        AND to_regprocedure('pgmq.send(text, jsonb, jsonb, timestamptz)') IS NOT NULL";
+    let remedy =
+        "run `ALTER EXTENSION pgmq UPDATE`, or use a database without pgmq, where Tenon installs its own";
+    let found = connection.fetch_optional(present).await?;
+    found.map(drop).ok_or_else(|| Failure::lasting("its pgmq is older than 1.5.0", remedy))
 }
