@@ -75,8 +75,10 @@ fn a_journal_holds_no_word_of_earlier_turns_and_replays_without_them() {
 }
 
 #[test]
-fn the_default_model_s_own_window_is_kept_to_with_no_refusal() {
+fn a_window_from_the_table_of_models_is_kept_to_with_no_refusal() {
     let rig = Rig::with_model(&[AGENT], |prompt| prompt.say("Noted."));
+    // Its 128,000 tokens are fewer than an agent's default `context_window`.
+    rig.settings("[model]\nname = 'gpt-4o'");
     let served = Served::start(&rig.project, &[]);
     (1..=16).for_each(|number| _ = say(&served, &message(number, 40_000)));
     let sizes: Vec<_> = rig.prompts().iter().map(|prompt| tokens(prompt, 4)).collect();
