@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tenon::scaffold::Starter;
 use tenon::{Language, Project};
-use tenon_access::{Ask, Grant, Needs};
+use tenon_access::{NeedItem, Grant, Needs};
 use tenon_graph::{BUILT_IN_TYPES, Document};
 use tenon_sandbox::Capability;
 
@@ -123,12 +123,12 @@ fn each_key_of_a_grant_can_be_asked_for_and_has_an_import() {
         "state": { "read": ["a"], "write": ["b"] },
         "dirs": ["/in"],
     });
-    let (kinds, grant) = (BTreeSet::from_iter(Ask::KINDS.iter().copied()), Grant::default().outline());
+    let (kinds, grant) = (BTreeSet::from_iter(NeedItem::KINDS.iter().copied()), Grant::default().outline());
     let keys = grant.as_object().unwrap().keys().map(String::as_str).chain(["credential"]);
     assert_eq!(BTreeSet::from_iter(keys), kinds, "`Ask::KINDS` must have each key of a grant");
-    let asks = Needs::deserialize(one_of_each).unwrap().asks().unwrap();
-    assert_eq!(BTreeSet::from_iter(asks.iter().map(Ask::kind)), kinds, "`one_of_each` lacks a kind");
-    for import in asks.iter().map(Ask::import) {
+    let asks = Needs::deserialize(one_of_each).unwrap().items().unwrap();
+    assert_eq!(BTreeSet::from_iter(asks.iter().map(NeedItem::kind)), kinds, "`one_of_each` lacks a kind");
+    for import in asks.iter().map(NeedItem::import) {
         assert!(Capability::deserialize(json!(import)).is_ok(), "add `{import}` to sandbox/src/profile.rs");
     }
 }

@@ -31,7 +31,7 @@ pub trait Host: Send + Sync {
     fn log(&self, level: LogLevel, message: String);
 
     /// Begins an effect, which advances while the result is polled.
-    fn start(self: Arc<Self>, effect: Effect) -> Pending;
+    fn start(self: Arc<Self>, effect: Effect) -> EffectFuture;
 
     /// Whether the guest has a file system at all, whatever is granted in it.
     fn has_files(&self) -> bool {
@@ -39,7 +39,7 @@ pub trait Host: Send + Sync {
     }
 
     /// The end of a time limit that begins now, if it may come later than the clock says.
-    fn deadline(&self, _limit: Duration) -> Option<Deadline> {
+    fn deadline(&self, _limit: Duration) -> Option<DeadlineFuture> {
         None
     }
 
@@ -51,13 +51,13 @@ pub trait Host: Send + Sync {
 }
 
 /// What the guest is told of an effect.
-pub type Outcome = Result<Reply, Fault>;
+pub type EffectResult = Result<Reply, Fault>;
 
 /// An effect that has begun.
-pub type Pending = Pin<Box<dyn Future<Output = Result<Outcome, Halt>> + Send>>;
+pub type EffectFuture = Pin<Box<dyn Future<Output = Result<EffectResult, Halt>> + Send>>;
 
 /// Completes when a time limit is over.
-pub type Deadline = Pin<Box<dyn Future<Output = ()> + Send>>;
+pub type DeadlineFuture = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// Something that a guest wants done outside its sandbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -20,17 +20,19 @@ mod trace_parent;
 mod vault;
 
 pub use canned::CannedHttp;
-pub use effect::{Deadline, Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
+pub use effect::{DeadlineFuture, Effect, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
 pub use egress::{
-    Egress, HttpStream, SendError, Turn, explain_tls_failure, is_on_loopback, operators_client,
-    operators_http1_client,
+    Egress, HttpStream, RatePermit, SendError, explain_tls_failure, is_on_loopback, trusted_client,
+    trusted_http1_client,
 };
-pub use files::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, Folders, GuestPath};
+pub use files::{
+    FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestFileSystem, GuestPath,
+};
 pub use grant::Grant;
-pub use grant::ceiling::{Ceiling, TENANT_MARK, TenantGrant};
+pub use grant::ceiling::{Ceiling, TENANT_PREFIX, TenantGrant};
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
-pub use needs::{Ask, Needs, Revision, Unmet};
+pub use needs::{NeedItem, Needs, NeedsUpdate, UnmetNeed};
 pub use secrets::{SecretText, Secrets};
 pub use trace_parent::TraceParent;
 pub use vault::{Variable, VariableKind, Vault, key_folder};

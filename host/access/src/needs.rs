@@ -6,8 +6,8 @@ mod revision;
 use reqwest::Method;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-pub use self::asks::Ask;
-pub use self::revision::Revision;
+pub use self::asks::NeedItem;
+pub use self::revision::NeedsUpdate;
 use crate::Grant;
 use crate::grant::dirs::DirNeed;
 use crate::grant::entry::{HttpEntry, Methods};
@@ -38,7 +38,7 @@ pub struct Needs {
 
 /// Something asked for and not granted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Unmet {
+pub struct UnmetNeed {
     /// A sentence that says who needs what.
     pub what: String,
     /// What to add to `tenon.toml`.
@@ -47,7 +47,7 @@ pub struct Unmet {
 
 impl Needs {
     /// All that `grant` lacks. For a project's own node, pass it through [`Grant::or_all_state`].
-    pub fn unmet(&self, who: &str, grant: &Grant) -> Vec<Unmet> {
+    pub fn unmet(&self, who: &str, grant: &Grant) -> Vec<UnmetNeed> {
         let mut lacking: Vec<_> = self.each().filter(|ask| !ask.is_met(grant)).collect();
         // Destinations and their credentials go in one list of `tenon.toml`.
         lacking.sort_by_key(|ask| ask.import() != "http");

@@ -71,7 +71,7 @@ impl Secrets {
         let value = match reference {
             Reference::Environment(name) => self.environment_variable(name),
             Reference::Stored(name) => self.stored(name)?.ok_or_else(|| {
-                if self.vault.as_ref().is_some_and(Vault::is_a_tenant_s) {
+                if self.vault.as_ref().is_some_and(Vault::belongs_to_tenant) {
                     return format!("no variable {name} is stored; set it with PUT /api/variables/{name}");
                 }
                 format!(
@@ -159,7 +159,7 @@ enum Part {
 
 impl SecretText {
     /// Whether `text` reads as one with a reference in it.
-    pub fn names_a_secret(text: &str) -> bool {
+    pub fn contains_reference(text: &str) -> bool {
         text.parse::<Self>().is_ok_and(|text| !text.is_literal())
     }
 
@@ -186,7 +186,7 @@ impl SecretText {
     }
 
     /// Whether it ends in what only looks like a reference: `$NAME`, `{var.NAME}`, `Bearer env:NAME`.
-    pub fn has_false_reference(&self) -> bool {
+    pub fn has_malformed_reference(&self) -> bool {
         let word = self.literals().last().and_then(|text| text.rsplit(' ').next());
         word.is_some_and(|word| {
             let name = word.trim_matches(['$', '{', '}']);

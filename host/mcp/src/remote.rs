@@ -10,7 +10,7 @@ use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::FixedInterval;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use tenon_access::operators_http1_client;
+use tenon_access::trusted_http1_client;
 use url::Url;
 
 use crate::failure::{Failure, MAX_MESSAGE_BYTES};
@@ -75,5 +75,5 @@ impl Remote {
 }
 
 fn client(url: &Url) -> Result<Client, Box<dyn Error + Send + Sync>> {
-    Ok(operators_http1_client(url)?.pool_idle_timeout(IDLE_TIMEOUT).build()?)
+    Ok(trusted_http1_client(url)?.pool_idle_timeout(IDLE_TIMEOUT).build()?)
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response, Url, redirect};
-use tenon_access::{explain_tls_failure, is_on_loopback, operators_client};
+use tenon_access::{explain_tls_failure, is_on_loopback, trusted_client};
 
 use crate::{Error, Result, refused, too_large};
 
@@ -25,7 +25,7 @@ impl Http {
             _ if may_lead(&first, attempt.url()) => attempt.follow(),
             _ => attempt.error("it redirects to an address that is not HTTPS"),
         });
-        let builder = operators_client(start).map_err(|fault| Error::Unavailable(fault.message))?;
+        let builder = trusted_client(start).map_err(|fault| Error::Unavailable(fault.message))?;
         let client = builder.redirect(policy).referer(false).timeout(WHOLE_REQUEST).build();
         Ok(Self { client: client.map_err(|error| unreachable_at(start, &error))?, start: start.clone() })
     }

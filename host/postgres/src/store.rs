@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use tenon_store::{
-    Batch, Claim, Durability, Fence, KvWrite, Pending, Pruned, RunFilter, RunSummary, Store, StoreError,
+    Batch, Claim, Durability, Fence, KvWrite, StoreFuture, Pruned, RunFilter, RunSummary, Store, StoreError,
     digest_of, limits,
 };
 
@@ -62,7 +62,7 @@ impl PostgresStore {
     fn pending<'a, T>(
         &'a self,
         work: impl Future<Output = Result<T, StoreError>> + Send + 'a,
-    ) -> Pending<'a, T> {
+    ) -> StoreFuture<'a, T> {
         Box::pin(async move {
             work.await.map_err(|error| match error {
                 StoreError::Busy { run, .. } if self.is_discreet => {
@@ -134,18 +134,18 @@ impl Drop for PostgresStore {
 }
 
 impl Store for PostgresStore {
-    fn claim<'a>(&'a self, run: &'a str) -> Pending<'a, Claim> {
+    fn claim<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Claim> {
         self.pending(async move {
             limits::check_run(&self.tenant, run)?;
             self.database.claims.claim(&self.tenant, run).await
         })
     }
 
-    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> Pending<'a, Vec<Vec<u8>>> {
+    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> StoreFuture<'a, Vec<Vec<u8>>> {
         self.pending(async move { self.database.claims.take_signals(&self.tenant, run, fence) })
     }
 
-    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> Pending<'a, ()> {
+    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> StoreFuture<'a, ()> {
         self.pending(self.commit(run, fence, expected_seq, batch))
     }
 
@@ -153,7 +153,7 @@ impl Store for PostgresStore {
         self.give_up(run, fence, None);
     }
 
-    fn released<'a>(&'a self, run: &'a str) -> Pending<'a, ()> {
+    fn released<'a>(&'a self, run: &'a str) -> StoreFuture<'a, ()> {
         self.pending(self.database.claims.settle_run(&self.tenant, run))
     }
 
@@ -165,7 +165,7 @@ impl Store for PostgresStore {
         self.give_up(run, fence, Some(wake_ms));
     }
 
-    fn due(&self, limit: usize) -> Pending<'_, Vec<String>> {
+    fn due(&self, limit: usize) -> StoreFuture<'_, Vec<String>> {
         self.pending(async move {
             let Database { pool, claims } = &self.database;
             claims.settle().await?;
@@ -180,21 +180,21 @@ impl Store for PostgresStore {
         })
     }
 
-    fn probe(&self) -> Pending<'_, ()> {
+    fn probe(&self) -> StoreFuture<'_, ()> {
         self.pending(async move {
             self.kv_get("health", "probe").await?;
             self.check_upkeep().await
         })
     }
 
-    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> Pending<'a, bool> {
+    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> StoreFuture<'a, bool> {
         self.pending(async move {
             limits::check_length("a signal", message.len(), limits::MAX_SIGNAL_BYTES)?;
             self.database.claims.signal(&self.tenant, run, message).await
         })
     }
 
-    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> Pending<'a, Vec<Vec<u8>>> {
+    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> StoreFuture<'a, Vec<Vec<u8>>> {
         self.pending(async move {
             let statement = self.statement(
                 "SELECT entries FROM tenon.batches
@@ -206,15 +206,15 @@ impl Store for PostgresStore {
         })
     }
 
-    fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>> {
+    fn summary<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<RunSummary>> {
         self.pending(self.read_summary(run))
     }
 
-    fn list<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Vec<RunSummary>> {
+    fn list<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Vec<RunSummary>> {
         self.pending(self.read_list(filter))
     }
 
-    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         let statement =
             self.statement("SELECT value FROM tenon.kv WHERE (tenant, scope, key) = ($1, $2, $3)");
         self.pending(self.database.pool.value(statement.name(scope).name(key)))
@@ -226,7 +226,7 @@ impl Store for PostgresStore {
         prefix: &'a str,
         after: Option<&'a str>,
         limit: usize,
-    ) -> Pending<'a, Vec<String>> {
+    ) -> StoreFuture<'a, Vec<String>> {
         self.pending(async move {
             let sql = "SELECT key FROM tenon.kv
                        WHERE (tenant, scope) = ($1, $2) AND key >= $3 AND key < $4 ORDER BY key LIMIT $5";
@@ -241,7 +241,7 @@ impl Store for PostgresStore {
         prefix: &'a str,
         after: Option<&'a str>,
         limit: usize,
-    ) -> Pending<'a, Vec<(String, Vec<u8>)>> {
+    ) -> StoreFuture<'a, Vec<(String, Vec<u8>)>> {
         self.pending(async move {
             let sql = "SELECT key, value FROM tenon.kv
                        WHERE (tenant, scope) = ($1, $2) AND key >= $3 AND key < $4 ORDER BY key LIMIT $5";
@@ -252,7 +252,7 @@ impl Store for PostgresStore {
     }
 
     /// Always flushed, since no gap would tell the caller of a crash.
-    fn kv_put(&self, write: KvWrite, _: Durability) -> Pending<'_, ()> {
+    fn kv_put(&self, write: KvWrite, _: Durability) -> StoreFuture<'_, ()> {
         self.pending(async move {
             limits::check_write(&write)?;
             limits::check_length("a value", bytes_in(&write), MAX_BYTES)?;
@@ -264,12 +264,12 @@ impl Store for PostgresStore {
         })
     }
 
-    fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool> {
+    fn has_blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, bool> {
         let statement = self.statement("SELECT true FROM tenon.blobs WHERE (tenant, digest) = ($1, $2)");
         self.pending(self.database.pool.value(statement.name(digest)))
     }
 
-    fn put_blob(&self, bytes: Vec<u8>) -> Pending<'_, String> {
+    fn put_blob(&self, bytes: Vec<u8>) -> StoreFuture<'_, String> {
         self.pending(async move {
             limits::check_length("a blob", bytes.len(), MAX_BYTES)?;
             let digest = digest_of(&bytes);
@@ -286,7 +286,7 @@ impl Store for PostgresStore {
         })
     }
 
-    fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+    fn blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         self.pending(async move {
             let pool = &self.database.pool;
             let statement =
@@ -300,15 +300,15 @@ impl Store for PostgresStore {
         })
     }
 
-    fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned> {
+    fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned> {
         self.pending(self.remove_matching(filter))
     }
 
-    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> Pending<'a, Pruned> {
+    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> StoreFuture<'a, Pruned> {
         self.pending(self.remove_named(runs))
     }
 
-    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> Pending<'a, Vec<String>> {
+    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> StoreFuture<'a, Vec<String>> {
         self.pending(async move {
             let statement = self.statement(
                 "SELECT runs.run FROM tenon.runs JOIN tenon.batches ON (batches.run, seq) = (id, 0)

@@ -22,7 +22,7 @@ use tenon_compile::confine::{self, Trust};
 use tenon_graph::{Fault, FaultKind, MAX_PROBLEMS_A_FILE, Problem};
 use tenon_mcp::ServerConfig;
 use tenon_model::{Models, ProviderConfig};
-use tenon_sandbox::Limits;
+use tenon_sandbox::GuestLimits;
 use toml::Spanned;
 
 pub(crate) use self::bundles::Loan;
@@ -277,13 +277,13 @@ impl Config {
     }
 
     /// `names` go from the most specific to the least, which is the NAME of its grant.
-    pub fn limits(&self, names: [&str; 2]) -> Limits {
+    pub fn limits(&self, names: [&str; 2]) -> GuestLimits {
         let setting = |read: fn(&LimitTable) -> Option<NonZeroU32>| {
             self.limit_tables(names).find_map(read).map(|value| value.get() as usize)
         };
-        let default = Limits::default();
+        let default = GuestLimits::default();
         let memory_bytes = setting(|table| table.memory_mb).map_or(default.memory_bytes, |mb| mb << 20);
-        Limits {
+        GuestLimits {
             timeout: setting(|table| table.timeout_ms)
                 .map_or(default.timeout, |ms| Duration::from_millis(ms as u64)),
             memory_bytes,

@@ -9,7 +9,7 @@ use tenon_graph::{Fault, FaultKind};
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 
-use crate::Limits;
+use crate::GuestLimits;
 use crate::bindings::types;
 use crate::limits::Usage;
 use crate::tasks::Tasks;
@@ -31,7 +31,7 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub fn new(host: Arc<dyn Host>, limits: Limits) -> Self {
+    pub fn new(host: Arc<dyn Host>, limits: GuestLimits) -> Self {
         Self {
             host,
             usage: Usage::new(limits),

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
-use tenon_access::Deadline;
+use tenon_access::DeadlineFuture;
 use tokio::task::coop::unconstrained;
 
 /// What `work` gives, unless `deadline` comes first or, without one, `limit` passes.
-pub async fn in_time<Work: Future + Unpin>(
+pub async fn with_deadline<Work: Future + Unpin>(
     limit: Duration,
-    deadline: Option<Deadline>,
+    deadline: Option<DeadlineFuture>,
     work: Work,
 ) -> Option<Work::Output> {
     let Some(deadline) = deadline else { return tokio::time::timeout(limit, work).await.ok() };

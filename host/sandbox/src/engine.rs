@@ -72,12 +72,12 @@ impl Sandbox {
     /// Loads a Tenon plugin, any component that exports functions, or a WASI command. Each may be a
     /// core module instead. What is new is compiled in another process, within limits.
     pub fn load(&'static self, wasm: &[u8]) -> Result<Guest, Fault> {
-        self.load_as(&digest(wasm), wasm, None)
+        self.load_with_digest(&digest(wasm), wasm, None)
     }
 
     /// Like [`Self::load`], for a caller that has hashed `wasm` already, and may have
     /// [docs](crate::read_docs) for it. `key` must be its [`digest`].
-    pub fn load_as(&'static self, key: &str, wasm: &[u8], docs: Option<&str>) -> Result<Guest, Fault> {
+    pub fn load_with_digest(&'static self, key: &str, wasm: &[u8], docs: Option<&str>) -> Result<Guest, Fault> {
         let own_docs = Docs::of(&load::sections(wasm)?);
         let component = self.cached_component(key).map_or_else(|| self.compile_strangers(key, wasm), Ok)?;
         self.cache.put(&docs_key(key), &serde_json::to_vec(&own_docs).expect("keys are text"));

@@ -17,7 +17,7 @@ use crate::engine::unloadable;
 use crate::foreign::{CallFunction, Docs, RunCommand, Toolkit, Tools};
 use crate::load::unknown_import;
 use crate::ungranted::Ungranted;
-use crate::{Capability, GuestKind, Image, LeftOut, Limits, MAX_CALL_DEPTH, Sandbox, manifest, profile};
+use crate::{Capability, GuestKind, Image, SkippedExport, GuestLimits, MAX_CALL_DEPTH, Sandbox, manifest, profile};
 
 const GUEST_INTERFACE: &str = "tenon:plugin/guest@0.1.0";
 
@@ -65,7 +65,7 @@ where
 
 /// What to run.
 #[derive(Clone, Copy, Debug)]
-pub enum Entry<'a> {
+pub enum EntryPoint<'a> {
     /// The tool of this name. It returns JSON text.
     Tool(&'a str),
     /// The node type of this name. It returns a handle.
@@ -113,28 +113,28 @@ impl Guest {
     }
 
     /// The functions that it exports and that cannot be tools.
-    pub fn left_out(&self) -> &[LeftOut] {
-        if let Exports::Foreign(toolkit) = &self.exports { &toolkit.left_out } else { &[] }
+    pub fn skipped_exports(&self) -> &[SkippedExport] {
+        if let Exports::Foreign(toolkit) = &self.exports { &toolkit.skipped_exports } else { &[] }
     }
 
     /// Runs a tool or a node in a fresh instance. `depth` counts the guests that wait for this one.
     pub async fn call(
         &self,
-        entry: Entry<'_>,
+        entry: EntryPoint<'_>,
         input: &str,
         host: Arc<dyn Host>,
-        limits: Limits,
+        limits: GuestLimits,
         depth: usize,
     ) -> Result<String, Halt> {
         let call = Call::new(host, limits);
         let (export, name) = match (&self.exports, entry) {
-            (Exports::Plugin { call_tool, .. }, Entry::Tool(name)) => (call_tool, name),
-            (Exports::Plugin { run_node, .. }, Entry::Node(name)) => (run_node, name),
+            (Exports::Plugin { call_tool, .. }, EntryPoint::Tool(name)) => (call_tool, name),
+            (Exports::Plugin { run_node, .. }, EntryPoint::Node(name)) => (run_node, name),
             // Boxed, so that a plugin's call does not carry its size.
-            (Exports::Foreign(toolkit), Entry::Tool(name)) => {
+            (Exports::Foreign(toolkit), EntryPoint::Tool(name)) => {
                 return Box::pin(self.call_foreign(toolkit, name, input, call, depth)).await;
             }
-            (Exports::Foreign(_), Entry::Node(name)) => return Err(Toolkit::no_such_tool(name).into()),
+            (Exports::Foreign(_), EntryPoint::Node(name)) => return Err(Toolkit::no_such_tool(name).into()),
         };
         let finish = |call: &mut Call, result: Result<String, types::Error>| {
             call.usage.output.add(result.as_ref().map_or_else(|error| error.message.len(), String::len))?;
@@ -167,7 +167,7 @@ impl Guest {
     pub async fn describe(&self) -> Result<Manifest, Fault> {
         match &self.exports {
             Exports::Plugin { describe, .. } => {
-                manifest::read(self.run_ungranted(describe, (), Limits::default()).await?)
+                manifest::read(self.run_ungranted(describe, (), GuestLimits::default()).await?)
             }
             Exports::Foreign(toolkit) => Ok(toolkit.manifest.clone()),
         }
@@ -181,16 +181,16 @@ impl Guest {
         name: &str,
         arguments: (&str, &str),
     ) -> Result<Result<Vec<u8>, String>, Fault> {
-        let (export, default) = (find_export(self.instance.component(), interface, name)?, Limits::default());
+        let (export, default) = (find_export(self.instance.component(), interface, name)?, GuestLimits::default());
         // The result may be the guest's whole memory.
-        self.run_ungranted(&export, arguments, Limits { output_bytes: default.memory_bytes, ..default }).await
+        self.run_ungranted(&export, arguments, GuestLimits { output_bytes: default.memory_bytes, ..default }).await
     }
 
     async fn run_ungranted<P, R>(
         &self,
         export: &ComponentExportIndex,
         parameters: P,
-        limits: Limits,
+        limits: GuestLimits,
     ) -> Result<R, Fault>
     where
         P: ComponentNamedList + Lower + Send + Sync,
@@ -225,7 +225,7 @@ impl Guest {
         store.limiter(|call| &mut call.usage);
         store.set_hostcall_fuel(limits.sent_bytes() + 4096);
         store.set_epoch_deadline(1);
-        let mut give_way = self.sandbox.ticker.giving_way(limits.share.party);
+        let mut give_way = self.sandbox.ticker.giving_way(limits.share.tenant);
         store.epoch_deadline_callback(move |store| {
             Ok(if store.data().tasks.running.has_just_woken() {
                 UpdateDeadline::Continue(1)
@@ -255,7 +255,7 @@ impl Guest {
                 Err(Halt::Suspended) => Err(Halt::Suspended),
             }
         };
-        crate::in_time(limits.timeout, deadline, std::pin::pin!(whole_call))
+        crate::with_deadline(limits.timeout, deadline, std::pin::pin!(whole_call))
             .await
             .unwrap_or_else(|| Err(limits.timed_out().into()))
     }

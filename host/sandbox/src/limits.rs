@@ -7,7 +7,7 @@ use std::time::Duration;
 use tenon_graph::{Fault, FaultKind};
 
 use crate::call::halt;
-use crate::share::{Drawn, Share};
+use crate::share::{Drawn, TenantShare};
 
 /// A message costs the host more than its text.
 const LOG_OVERHEAD_BYTES: usize = 64;
@@ -15,7 +15,7 @@ const TABLE_ELEMENT_BYTES: usize = size_of::<usize>();
 
 /// The limits of one guest call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
+pub struct GuestLimits {
     /// The whole call, waiting included.
     pub timeout: Duration,
     /// The guest's memories and tables together.
@@ -23,21 +23,21 @@ pub struct Limits {
     /// Its result and its logs together.
     pub output_bytes: usize,
     /// What it may use together with other calls.
-    pub share: Share,
+    pub share: TenantShare,
 }
 
-impl Default for Limits {
+impl Default for GuestLimits {
     fn default() -> Self {
         Self {
             timeout: Duration::from_secs(30),
             memory_bytes: 128 << 20,
             output_bytes: 4096 << 10,
-            share: Share::default(),
+            share: TenantShare::default(),
         }
     }
 }
 
-impl Limits {
+impl GuestLimits {
     /// The most that a guest may hand to the host in one call: requests, state and stored data.
     pub fn sent_bytes(&self) -> usize {
         self.output_bytes.max(self.memory_bytes / 4)
@@ -84,7 +84,7 @@ impl Limits {
 
 /// A store's limiter bounds only the guest's own memory, so what the host holds for it is counted too.
 pub(crate) struct Usage {
-    pub limits: Limits,
+    pub limits: GuestLimits,
     pub output: Output,
     pub buffers: Buffers,
     memory: usize,
@@ -97,7 +97,7 @@ pub(crate) struct Usage {
 /// The count of the result and the logs, which WASI's streams share.
 #[derive(Clone)]
 pub(crate) struct Output {
-    limits: Limits,
+    limits: GuestLimits,
     used: Arc<AtomicUsize>,
 }
 
@@ -128,7 +128,7 @@ impl Buffers {
 }
 
 impl Usage {
-    pub fn new(limits: Limits) -> Self {
+    pub fn new(limits: GuestLimits) -> Self {
         Self {
             limits,
             output: Output { limits, used: Arc::default() },

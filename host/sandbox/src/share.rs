@@ -9,12 +9,12 @@ use std::sync::{Arc, LazyLock, Mutex};
 use tenon_graph::{Fault, FaultKind, lock};
 
 use crate::engine::SLOTS;
-use crate::gate::{Bounds, Gate, Load, Place};
+use crate::semaphore::{PermitLimits, FairSemaphore, Load, Permit};
 
 const SET_ASIDE_BYTES: usize = 4 << 20;
 
 /// One for each depth.
-static GATES: LazyLock<[Arc<Gate>; SLOTS.len()]> = LazyLock::new(Default::default);
+static GATES: LazyLock<[Arc<FairSemaphore>; SLOTS.len()]> = LazyLock::new(Default::default);
 /// What each party has drawn from the pool.
 static DRAWN: Mutex<BTreeMap<u64, usize>> = Mutex::new(BTreeMap::new());
 
@@ -29,9 +29,9 @@ pub struct Capacity {
 
 /// Whose a call is, and how much of the process that party may have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Share {
+pub struct TenantShare {
     /// Any number that tells it from the others.
-    pub party: u64,
+    pub tenant: u64,
     /// Its own limits.
     pub own: Capacity,
     /// Those of all parties together.
@@ -60,15 +60,15 @@ impl Capacity {
     }
 }
 
-impl Share {
+impl TenantShare {
     /// The party's instances and those of all, without nested calls.
     pub fn load(&self) -> (Load, Load) {
-        GATES[0].load(self.party)
+        GATES[0].load(self.tenant)
     }
 
-    pub(crate) async fn slot(&self, depth: usize) -> Place {
-        let bounds = Bounds { party: self.party, own: self.own.slots(depth), all: self.all.slots(depth) };
-        let mut place = GATES[depth].join(bounds);
+    pub(crate) async fn slot(&self, depth: usize) -> Permit {
+        let bounds = PermitLimits { tenant: self.tenant, per_tenant: self.own.slots(depth), total: self.all.slots(depth) };
+        let mut place = GATES[depth].enqueue(bounds);
         place.ready().await;
         place
     }
@@ -76,12 +76,12 @@ impl Share {
 
 /// One instance's part of the pool, which it gives back when it is dropped.
 pub(crate) struct Drawn {
-    share: Share,
+    share: TenantShare,
     bytes: usize,
 }
 
 impl Drawn {
-    pub fn new(share: Share) -> Self {
+    pub fn new(share: TenantShare) -> Self {
         Self { share, bytes: 0 }
     }
 
@@ -91,11 +91,11 @@ impl Drawn {
         if more == 0 {
             return Ok(());
         }
-        let (Share { party, own, all }, mut drawn) = (self.share, lock(&DRAWN));
+        let (TenantShare { tenant, own, all }, mut drawn) = (self.share, lock(&DRAWN));
         let by_all: usize = drawn.values().sum();
-        let by_party = drawn.entry(party).or_default();
+        let by_tenant = drawn.entry(tenant).or_default();
         if let Some((_, full)) =
-            [(*by_party, own), (by_all, all)].into_iter().find(|(used, of)| used + more > of.pool_bytes())
+            [(*by_tenant, own), (by_all, all)].into_iter().find(|(used, of)| used + more > of.pool_bytes())
         {
             let message = format!(
                 "the guests that run together need more than {} MB; try again, or raise `guest_memory_mb` in tenon.toml",
@@ -103,7 +103,7 @@ impl Drawn {
             );
             return Err(Fault::new(FaultKind::Memory, message));
         }
-        *by_party += more;
+        *by_tenant += more;
         self.bytes += more;
         Ok(())
     }
@@ -112,7 +112,7 @@ impl Drawn {
 impl Drop for Drawn {
     fn drop(&mut self) {
         if self.bytes > 0 {
-            lock(&DRAWN).entry(self.share.party).and_modify(|drawn| *drawn -= self.bytes);
+            lock(&DRAWN).entry(self.share.tenant).and_modify(|drawn| *drawn -= self.bytes);
         }
     }
 }

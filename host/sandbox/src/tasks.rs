@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tenon_access::{Effect, Halt, Host, Outcome, Reply};
+use tenon_access::{Effect, Halt, Host, EffectResult, Reply};
 use tenon_graph::{Fault, FaultKind};
 
 use crate::limits::Usage;
@@ -15,7 +15,7 @@ const MAX_RUNNING: usize = 1024;
 /// Noted as a completion when a guest has looked for one and found none.
 const NONE_YET: u32 = u32::MAX;
 
-type Completion = (u32, Kind, Result<Outcome, Halt>);
+type Completion = (u32, Kind, Result<EffectResult, Halt>);
 
 #[derive(Default)]
 pub(crate) struct Tasks {
@@ -46,7 +46,7 @@ pub(crate) enum Kind {
 enum Progress {
     Running,
     Suspended,
-    Done(Outcome),
+    Done(EffectResult),
 }
 
 impl Tasks {
@@ -161,13 +161,13 @@ impl Tasks {
         }
     }
 
-    pub async fn finish(&mut self, id: u32, usage: &mut Usage) -> Result<Outcome, Halt> {
+    pub async fn finish(&mut self, id: u32, usage: &mut Usage) -> Result<EffectResult, Halt> {
         self.wait(id, usage).await?;
         self.close(id)?.ok_or_else(|| not_open(id))
     }
 
     /// Returns the task's outcome, if it has one yet.
-    pub fn close(&mut self, id: u32) -> Result<Option<Outcome>, Halt> {
+    pub fn close(&mut self, id: u32) -> Result<Option<EffectResult>, Halt> {
         let task = self.open.remove(&id).ok_or_else(|| not_open(id))?;
         self.unreported -= usize::from(!task.is_reported);
         Ok(if let Progress::Done(outcome) = task.progress { Some(outcome) } else { None })

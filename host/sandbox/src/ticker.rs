@@ -49,11 +49,11 @@ impl Ticker {
     }
 
     /// What one guest of `party` does at each tick that finds it computing.
-    pub fn giving_way(&'static self, party: u64) -> impl FnMut() -> UpdateDeadline {
+    pub fn giving_way(&'static self, tenant: u64) -> impl FnMut() -> UpdateDeadline {
         let mut ticks = 0;
         move || {
             ticks += 1;
-            UpdateDeadline::YieldCustom(1, Box::pin(self.shared.turns.wait(party, ticks)))
+            UpdateDeadline::YieldCustom(1, Box::pin(self.shared.turns.wait(tenant, ticks)))
         }
     }
 

@@ -29,11 +29,11 @@ struct State {
     given: Vec<(Weak<Notify>, u64)>,
     /// Counts arrivals and turns, to put them in order.
     clock: u64,
-    parties: BTreeMap<u64, Party>,
+    tenants: BTreeMap<u64, Tenant>,
 }
 
 #[derive(Default)]
-struct Party {
+struct Tenant {
     last_served: u64,
     /// By the ticks that each has had, so that one that is nearly done passes those that spin.
     line: BTreeMap<(u64, u64), Weak<Notify>>,
@@ -47,8 +47,8 @@ impl Default for Turns {
 
 impl Turns {
     /// Called when a tick has interrupted a guest for the `ticks`-th time. The first may come at its very start.
-    pub async fn wait(&self, party: u64, ticks: u64) {
-        let turn = (ticks > 1).then(|| lock(&self.state).join(party, ticks)).flatten();
+    pub async fn wait(&self, tenant: u64, ticks: u64) {
+        let turn = (ticks > 1).then(|| lock(&self.state).join(tenant, ticks)).flatten();
         if let Some(turn) = &turn {
             turn.notified().await;
         }
@@ -64,12 +64,12 @@ impl Turns {
             .retain(|(turn, tick)| turn.strong_count() > 0 && tick + TICKS_TO_TAKE_A_TURN > state.tick);
         state.free = self.lanes.saturating_sub(state.given.len());
         while state.free > 0 {
-            let waiting = state.parties.values_mut().filter(|party| !party.line.is_empty());
-            let Some(party) = waiting.min_by_key(|party| party.last_served) else { return };
-            let Some(turn) = party.line.pop_first().and_then(|(_, turn)| turn.upgrade()) else { continue };
+            let waiting = state.tenants.values_mut().filter(|tenant| !tenant.line.is_empty());
+            let Some(tenant) = waiting.min_by_key(|tenant| tenant.last_served) else { return };
+            let Some(turn) = tenant.line.pop_first().and_then(|(_, turn)| turn.upgrade()) else { continue };
             turn.notify_one();
             (state.clock, state.free) = (state.clock + 1, state.free - 1);
-            party.last_served = state.clock;
+            tenant.last_served = state.clock;
             state.given.push((Arc::downgrade(&turn), state.tick));
         }
     }
@@ -77,13 +77,13 @@ impl Turns {
 
 impl State {
     /// `None` if a turn was free.
-    fn join(&mut self, party: u64, ticks: u64) -> Option<Arc<Notify>> {
+    fn join(&mut self, tenant: u64, ticks: u64) -> Option<Arc<Notify>> {
         if self.free > 0 {
             self.free -= 1;
             return None;
         }
         self.clock += 1;
-        let (turn, line) = (Arc::<Notify>::default(), &mut self.parties.entry(party).or_default().line);
+        let (turn, line) = (Arc::<Notify>::default(), &mut self.tenants.entry(tenant).or_default().line);
         // The last in line may never be reached, so those that have timed out there are cleared here.
         while let Some(last) = line.last_entry().filter(|last| last.get().strong_count() == 0) {
             last.remove();

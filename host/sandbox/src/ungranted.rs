@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tenon_access::{Effect, Host, LogLevel, Pending};
+use tenon_access::{Effect, Host, LogLevel, EffectFuture};
 use tenon_graph::{Fault, FaultKind};
 
 pub(crate) struct Ungranted;
@@ -35,7 +35,7 @@ impl Host for Ungranted {
 
     fn log(&self, _: LogLevel, _: String) {}
 
-    fn start(self: Arc<Self>, _: Effect) -> Pending {
+    fn start(self: Arc<Self>, _: Effect) -> EffectFuture {
         Box::pin(async { Err(refusal().into()) })
     }
 

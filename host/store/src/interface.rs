@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// The eventual result of a store operation.
-pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
+pub type StoreFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
 
 /// The one batch that a store writes by itself. When the store is restored from a backup, it adds this
 /// to the journal of each run that is neither completed nor cancelled.
@@ -18,20 +18,20 @@ pub const RESTORED_ENTRY: &[u8] = b"\"restored\"\n";
 pub trait Store: Send + Sync {
     /// Takes the sole right to advance a run, which need not exist yet: a run exists once its
     /// first batch is appended. Fails with [`StoreError::Busy`] while another claim is held.
-    fn claim<'a>(&'a self, run: &'a str) -> Pending<'a, Claim>;
+    fn claim<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Claim>;
 
     /// Keeps a claim alive, and returns the messages that [`Store::signal`] has left for the run
     /// since the last call. Cheap enough to call ten times a second.
-    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> Pending<'a, Vec<Vec<u8>>>;
+    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> StoreFuture<'a, Vec<Vec<u8>>>;
 
     /// Commits a batch, whole or not at all, as number `expected_seq` (from 0) of the journal.
-    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> Pending<'a, ()>;
+    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> StoreFuture<'a, ()>;
 
     /// Gives a claim up. The death of its process does the same, at once or when a lease ends.
     fn release(&self, run: &str, fence: Fence);
 
     /// Returns once other processes see the run's release too. This one does at once.
-    fn released<'a>(&'a self, _run: &'a str) -> Pending<'a, ()> {
+    fn released<'a>(&'a self, _run: &'a str) -> StoreFuture<'a, ()> {
         Box::pin(async { Ok(()) })
     }
 
@@ -49,7 +49,7 @@ pub trait Store: Send + Sync {
 
     /// Up to `limit` runs that nobody advances and whose time has come, oldest first. A store for
     /// several machines offers each to one caller at a time, and again if it is not claimed soon.
-    fn due(&self, limit: usize) -> Pending<'_, Vec<String>> {
+    fn due(&self, limit: usize) -> StoreFuture<'_, Vec<String>> {
         Box::pin(async move {
             let filter = RunFilter { statuses: vec![Status::Interrupted], ..RunFilter::default() };
             Ok(self.list(&filter).await?.into_iter().rev().take(limit).map(|run| run.run_id).collect())
@@ -57,24 +57,24 @@ pub trait Store: Send + Sync {
     }
 
     /// Leaves a message for whoever holds the run's claim. Returns false if nobody does.
-    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> Pending<'a, bool>;
+    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> StoreFuture<'a, bool>;
 
     /// The run's batches, in order; empty if there is no such run.
-    fn journal<'a>(&'a self, run: &'a str) -> Pending<'a, Vec<Vec<u8>>> {
+    fn journal<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Vec<Vec<u8>>> {
         self.journal_from(run, 0)
     }
 
     /// The run's batches from number `first_seq` on.
-    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> Pending<'a, Vec<Vec<u8>>>;
+    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> StoreFuture<'a, Vec<Vec<u8>>>;
 
     /// The run's latest summary.
-    fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>>;
+    fn summary<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<RunSummary>>;
 
     /// One page of runs, newest first.
-    fn list<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Vec<RunSummary>>;
+    fn list<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Vec<RunSummary>>;
 
     /// The value of a key in a scope.
-    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> Pending<'a, Option<Vec<u8>>>;
+    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>>;
 
     /// Up to `limit` keys of a scope that begin with `prefix` and sort after `after`, in order.
     fn kv_keys<'a>(
@@ -83,7 +83,7 @@ pub trait Store: Send + Sync {
         prefix: &'a str,
         after: Option<&'a str>,
         limit: usize,
-    ) -> Pending<'a, Vec<String>>;
+    ) -> StoreFuture<'a, Vec<String>>;
 
     /// Like [`Store::kv_keys`], with the value of each.
     fn kv_entries<'a>(
@@ -92,13 +92,13 @@ pub trait Store: Send + Sync {
         prefix: &'a str,
         after: Option<&'a str>,
         limit: usize,
-    ) -> Pending<'a, Vec<(String, Vec<u8>)>>;
+    ) -> StoreFuture<'a, Vec<(String, Vec<u8>)>>;
 
     /// Changes a key outside any run. Fails with [`StoreError::KvConflict`] as a batch's write does.
-    fn kv_put(&self, write: KvWrite, durability: Durability) -> Pending<'_, ()>;
+    fn kv_put(&self, write: KvWrite, durability: Durability) -> StoreFuture<'_, ()>;
 
     /// Whether the blob with this SHA-256 digest, in hex, is stored.
-    fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool>;
+    fn has_blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, bool>;
 
     /// Stores bytes durably, and returns their SHA-256 digest in hex.
     ///
@@ -106,23 +106,23 @@ pub trait Store: Send + Sync {
     /// begins with `{`, `[` or `"`, in which its digest stands between other bytes than hex digits.
     /// Nothing has to record that. Until it is named, a lease keeps it. The lease ends after a day, or
     /// when a run is deleted that names the blob and was updated since this call.
-    fn put_blob(&self, bytes: Vec<u8>) -> Pending<'_, String>;
+    fn put_blob(&self, bytes: Vec<u8>) -> StoreFuture<'_, String>;
 
     /// The bytes with this digest, checked against it.
-    fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>>;
+    fn blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, Option<Vec<u8>>>;
 
     /// Deletes the runs that match, except claimed ones. Frees their space, that of overwritten and
     /// deleted values, and that of all blobs without an owner.
-    fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned>;
+    fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned>;
 
     /// Like [`Store::prune`], for the runs with these ids.
-    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> Pending<'a, Pruned>;
+    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> StoreFuture<'a, Pruned>;
 
     /// The runs whose first batch holds these bytes. This reads every first batch.
-    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> Pending<'a, Vec<String>>;
+    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> StoreFuture<'a, Vec<String>>;
 
     /// Fails if commits would have to wait just now. Cheap enough to call twice a second.
-    fn probe(&self) -> Pending<'_, ()> {
+    fn probe(&self) -> StoreFuture<'_, ()> {
         Box::pin(async { self.kv_get("health", "probe").await.map(drop) })
     }
 }

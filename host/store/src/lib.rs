@@ -10,5 +10,5 @@ mod lossy;
 mod notices;
 
 pub use interface::*;
-pub use local::{Holdings, Inventory, LocalStore};
+pub use local::{TenantInventory, Inventory, LocalStore};
 pub use notices::Backoff;

@@ -68,14 +68,14 @@ pub fn is_on_loopback(url: &Url) -> bool {
 }
 
 /// The start of a client for what the operator fetches from `url`, under no grant: a plugin, say.
-pub fn operators_client(url: &Url) -> Result<ClientBuilder, Fault> {
+pub fn trusted_client(url: &Url) -> Result<ClientBuilder, Fault> {
     builder(Route::to_named(url), true)
         .map_err(|error| Fault::new(FaultKind::Config, format!("cannot set up connections: {error}")))
 }
 
 /// The start of an HTTP/1.1 client for a server that the operator runs or names, at this one `url`.
 /// For HTTPS it blocks, to read the system's roots.
-pub fn operators_http1_client(url: &Url) -> Result<ClientBuilder, Box<dyn Error + Send + Sync>> {
+pub fn trusted_http1_client(url: &Url) -> Result<ClientBuilder, Box<dyn Error + Send + Sync>> {
     Ok(bare_builder(Route::to_named(url), tls_config(url.scheme() == "https")?))
 }
 

@@ -16,7 +16,7 @@ use tenon_graph::{Fault, FaultKind};
 use url::Url;
 
 use self::clients::{Clients, Route};
-pub use self::clients::{is_on_loopback, operators_client, operators_http1_client};
+pub use self::clients::{is_on_loopback, trusted_client, trusted_http1_client};
 use self::pacing::Pacing;
 pub use self::stream::HttpStream;
 pub use self::tls::explain_tls_failure;
@@ -43,7 +43,7 @@ pub struct Egress {
 }
 
 /// Shows that a request has waited for its grant's `rate`.
-pub struct Turn(());
+pub struct RatePermit(());
 
 /// Why a request got no response.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,12 +77,18 @@ impl Egress {
         request: HttpRequest,
         max_response_bytes: usize,
     ) -> Result<HttpResponse, SendError> {
-        self.send_in_turn(self.turn(who, grant, &request).await, who, grant, request, max_response_bytes)
-            .await
+        self.send_with_permit(
+            self.wait_for_rate(who, grant, &request).await,
+            who,
+            grant,
+            request,
+            max_response_bytes,
+        )
+        .await
     }
 
     /// Waits until the grant's `rate` lets the request leave.
-    pub async fn turn(&self, who: &str, grant: &Grant, request: &HttpRequest) -> Turn {
+    pub async fn wait_for_rate(&self, who: &str, grant: &Grant, request: &HttpRequest) -> RatePermit {
         let head = grant
             .http
             .iter()
@@ -91,13 +97,13 @@ impl Egress {
         if let Some(entry) = head.flatten().and_then(|head| grant.entry_for(&head)) {
             self.pacing.wait_turn(who, entry).await;
         }
-        Turn(())
+        RatePermit(())
     }
 
     /// As [`Self::send`], for a caller that has things to do between the wait and the sending.
-    pub async fn send_in_turn(
+    pub async fn send_with_permit(
         &self,
-        _: Turn,
+        _: RatePermit,
         who: &str,
         grant: &Grant,
         request: HttpRequest,

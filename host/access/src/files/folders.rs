@@ -21,7 +21,7 @@ const SYSTEM_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 const MAX_NAMES: usize = 100_000;
 
 /// The disk, without what no grant may reach.
-pub struct Folders {
+pub struct GuestFileSystem {
     project: PathBuf,
     /// Real paths, with their case folded.
     hidden: HashSet<PathBuf>,
@@ -35,7 +35,7 @@ struct Asker<'a> {
     grant: &'a Grant,
 }
 
-impl Folders {
+impl GuestFileSystem {
     /// `hidden` are absolute or from `project`, and need not exist. The store, the configuration,
     /// the vault's key and the running program are hidden besides.
     pub fn new(project: &Path, hidden: impl IntoIterator<Item = PathBuf>) -> Self {

@@ -10,7 +10,7 @@ mod path;
 use serde::{Deserialize, Serialize};
 use tenon_graph::{Fault, FaultKind};
 
-pub use self::folders::Folders;
+pub use self::folders::GuestFileSystem;
 pub use self::path::GuestPath;
 use crate::message::stored_body;
 

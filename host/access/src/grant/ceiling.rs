@@ -12,7 +12,7 @@ use crate::secrets::Reference;
 use crate::shorthand::UrlOrTable;
 
 /// Begins the NAME of each grant that a tenant has written.
-pub const TENANT_MARK: &str = "tenant:";
+pub const TENANT_PREFIX: &str = "tenant:";
 
 /// The `http` list of a `[tenants.NAME]` table. The default allows no destination.
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -65,8 +65,8 @@ impl Injection {
         self.values().flat_map(|(_, value)| value.references())
     }
 
-    pub fn has_false_reference(&self) -> bool {
-        self.values().any(|(_, value)| value.has_false_reference())
+    pub fn has_malformed_reference(&self) -> bool {
+        self.values().any(|(_, value)| value.has_malformed_reference())
     }
 
     pub fn has_credentials(&self) -> bool {

@@ -130,8 +130,8 @@ impl Grant {
     }
 
     /// Whether it adds a value that only looks like a reference, such as `$KEY`.
-    pub fn has_false_reference(&self) -> bool {
-        self.http.iter().any(|entry| entry.injection.has_false_reference())
+    pub fn has_malformed_reference(&self) -> bool {
+        self.http.iter().any(|entry| entry.injection.has_malformed_reference())
     }
 
     /// The references that have no value now, each once and as written: `{{env.NAME}}`.

@@ -1,6 +1,6 @@
 //! Needs as questions that an operator answers one by one.
 
-use super::{CredentialNeed, HttpNeed, Needs, Placement, Unmet};
+use super::{CredentialNeed, HttpNeed, Needs, Placement, UnmetNeed};
 use crate::Grant;
 use crate::grant::dirs::DirNeed;
 use crate::grant::entry::Methods;
@@ -9,7 +9,7 @@ use crate::grant::state::StatePaths;
 
 /// One thing that a stranger's component asks for.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ask(pub(super) Asked);
+pub struct NeedItem(pub(super) Asked);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Asked {
@@ -24,9 +24,9 @@ pub(super) enum Asked {
 
 impl Needs {
     /// Each need once, with credentials last. A need that could be misread is an error.
-    pub fn asks(&self) -> Result<Vec<Ask>, String> {
+    pub fn items(&self) -> Result<Vec<NeedItem>, String> {
         const MAX_ASKS: usize = 100;
-        let mut asks: Vec<Ask> = Vec::new();
+        let mut asks: Vec<NeedItem> = Vec::new();
         for (count, ask) in self.each().enumerate() {
             if count == MAX_ASKS {
                 return Err(format!("there are more than {MAX_ASKS} of them"));
@@ -45,7 +45,7 @@ impl Needs {
     }
 
     /// Every field is named, so that a new one cannot go unasked and unchecked.
-    pub(super) fn each(&self) -> impl Iterator<Item = Ask> {
+    pub(super) fn each(&self) -> impl Iterator<Item = NeedItem> {
         let Self { http, model, tools, state: StatePaths { read, write }, credentials, dirs } = self;
         (http.iter().cloned().map(Asked::Http))
             .chain(model.then_some(Asked::Model))
@@ -54,15 +54,15 @@ impl Needs {
             .chain(write.iter().cloned().map(Asked::Write))
             .chain(dirs.iter().cloned().map(Asked::Dir))
             .chain(credentials.iter().cloned().map(Asked::Credential))
-            .map(Ask)
+            .map(NeedItem)
     }
 }
 
-impl Ask {
+impl NeedItem {
     /// `credential`, and the keys of a grant.
     pub const KINDS: &[&str] = &["http", "credential", "model", "tools", "state", "dirs"];
 
-    /// One of [`Ask::KINDS`].
+    /// One of [`NeedItem::KINDS`].
     pub fn kind(&self) -> &'static str {
         match self.0 {
             Asked::Http(_) => "http",
@@ -143,7 +143,7 @@ impl Ask {
     }
 
     /// What to say when `grant` does not allow it.
-    pub(super) fn unmet(&self, who: &str, grant: &Grant) -> Unmet {
+    pub(super) fn unmet(&self, who: &str, grant: &Grant) -> UnmetNeed {
         let (what, remedy) = match &self.0 {
             Asked::Http(need) => {
                 let methods = need.methods.as_ref().map(|methods| remedy::methods(&methods.0));
@@ -160,7 +160,7 @@ impl Ask {
             }
             Asked::Dir(need) => (need.describe(), need.remedy(who, grant)),
         };
-        Unmet { what: format!("`{who}` needs {what}"), remedy: remedy.to_string() }
+        UnmetNeed { what: format!("`{who}` needs {what}"), remedy: remedy.to_string() }
     }
 
     /// Whether whoever has answered `earlier` has answered this too.

@@ -3,25 +3,26 @@
 use serde_json::{Map, Value, json};
 
 use super::CredentialNeed;
-use super::asks::{Ask, Asked};
+use super::asks::{Asked, NeedItem};
 use crate::grant::dirs::DirNeed;
 use crate::grant::pattern::UrlPattern;
 
 /// A component's needs before and after an update, and what the operator said to the new ones.
-pub struct Revision<'a> {
+pub struct NeedsUpdate<'a> {
     /// Empty for a new component.
-    pub before: &'a [Ask],
+    pub before: &'a [NeedItem],
     /// All that it asks for now.
-    pub after: &'a [Ask],
+    pub after: &'a [NeedItem],
     /// The new needs that are granted. A credential comes with a reference such as `{{var.NAME}}`.
-    pub accepted: &'a [(Ask, Option<String>)],
+    pub accepted: &'a [(NeedItem, Option<String>)],
 }
 
-impl Revision<'_> {
+impl NeedsUpdate<'_> {
     /// The needs that are gone.
-    pub fn dropped(&self) -> impl Iterator<Item = &Ask> {
-        let is_same =
-            |then: &Ask, now: &Ask| now.is_within(then) || (now.kind() == "http" && now.id() == then.id());
+    pub fn dropped(&self) -> impl Iterator<Item = &NeedItem> {
+        let is_same = |then: &NeedItem, now: &NeedItem| {
+            now.is_within(then) || (now.kind() == "http" && now.id() == then.id())
+        };
         self.before.iter().filter(move |then| !self.after.iter().any(|now| is_same(then, now)))
     }
 
@@ -33,7 +34,7 @@ impl Revision<'_> {
             credentials(self.after.iter().filter(|now| self.before.iter().any(|then| now.is_within(then))))
                 .filter_map(|need| Some((need, http.iter().find_map(|entry| need.value_in(entry))?)))
                 .collect();
-        for Ask(dropped) in self.dropped() {
+        for NeedItem(dropped) in self.dropped() {
             match dropped {
                 Asked::Http(need) => http.retain(|entry| url_of(entry).as_ref() != Some(&need.url)),
                 Asked::Credential(need) => http.retain_mut(|entry| {
@@ -51,7 +52,7 @@ impl Revision<'_> {
         let (kept, mut fresh): (Vec<_>, Vec<_>) =
             kept.into_iter().partition(|(need, _)| http.iter().any(|entry| need.value_in(entry).is_some()));
         let mut added = Vec::new();
-        for (Ask(accepted), reference) in self.accepted {
+        for (NeedItem(accepted), reference) in self.accepted {
             match accepted {
                 Asked::Http(need) => added.push(json!(need)),
                 Asked::Credential(need) => {
@@ -80,7 +81,7 @@ impl Revision<'_> {
     fn urls(&self) -> impl Iterator<Item = &UrlPattern> {
         self.after
             .iter()
-            .filter_map(|Ask(asked)| if let Asked::Http(need) = asked { Some(&need.url) } else { None })
+            .filter_map(|NeedItem(asked)| if let Asked::Http(need) = asked { Some(&need.url) } else { None })
     }
 }
 
@@ -122,8 +123,8 @@ impl CredentialNeed {
     }
 }
 
-fn credentials<'a>(asks: impl Iterator<Item = &'a Ask>) -> impl Iterator<Item = &'a CredentialNeed> {
-    asks.filter_map(|Ask(asked)| if let Asked::Credential(need) = asked { Some(need) } else { None })
+fn credentials<'a>(asks: impl Iterator<Item = &'a NeedItem>) -> impl Iterator<Item = &'a CredentialNeed> {
+    asks.filter_map(|NeedItem(asked)| if let Asked::Credential(need) = asked { Some(need) } else { None })
 }
 
 fn folder(need: &DirNeed) -> Value {

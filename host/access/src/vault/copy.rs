@@ -18,7 +18,7 @@ pub(super) struct Copy {
 
 impl Vault {
     /// The same vault, read from what [`Vault::update`] gives it and never from a file.
-    pub fn kept_elsewhere(self) -> Self {
+    pub fn stored_in_database(self) -> Self {
         let sealed = Err("it has not been read from the store".to_owned()).into();
         Self { copy: Some(Arc::new(Copy { sealed, is_draft: false })), ..self }
     }
@@ -46,7 +46,7 @@ impl Vault {
     }
 
     /// Bytes that hold nothing, and that only this vault's key opens.
-    pub fn proof_of_key(&self) -> Result<Vec<u8>, Fault> {
+    pub fn key_check_value(&self) -> Result<Vec<u8>, Fault> {
         self.seal_for_others(&Entries::new())
     }
 

@@ -68,7 +68,7 @@ impl Vault {
     }
 
     /// Whether it is a tenant's, which the `tenon` command does not reach.
-    pub fn is_a_tenant_s(&self) -> bool {
+    pub fn belongs_to_tenant(&self) -> bool {
         self.folder.parent().is_some_and(|parent| parent.ends_with(Path::new(".tenon").join(TENANTS)))
     }
 
@@ -77,7 +77,7 @@ impl Vault {
         // In hex, since some file systems ignore case.
         let folder = self.folder.join(TENANTS).join(hex::encode(name));
         let own = Self { folder, key: self.key.clone(), copy: None };
-        if self.copy.is_some() { own.kept_elsewhere() } else { own }
+        if self.copy.is_some() { own.stored_in_database() } else { own }
     }
 
     /// The tenants that have a folder beneath this one.

@@ -24,7 +24,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 use tenon_graph::{Fault, FaultKind};
-use tenon_sandbox::says_out_of_memory;
+use tenon_sandbox::reports_out_of_memory;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
 
@@ -186,7 +186,7 @@ impl Command {
         let status = status?;
         // Only the last words count, since a compiler's other lines quote the source.
         let mut last_words = stderr.lines().rev().take(4).filter(|line| !line.starts_with(['{', ' ']));
-        if !status.success() && last_words.any(says_out_of_memory) {
+        if !status.success() && last_words.any(reports_out_of_memory) {
             return Err(self.limits.out_of_memory());
         }
         Ok(Output { status, stdout, stderr })

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_access::{Ask, Grant, Needs, Revision};
+use tenon_access::{NeedItem, Grant, Needs, NeedsUpdate};
 use tenon_package::{Bundle, Installation, Settings, Source};
 
 #[test]
@@ -60,7 +60,7 @@ fn any_source_that_is_accepted_reads_back_as_itself() {
     assert!(accepted > 100);
 }
 
-fn random_asks(random: &mut fastrand::Rng) -> Vec<Ask> {
+fn random_asks(random: &mut fastrand::Rng) -> Vec<NeedItem> {
     let mut some = |items: &[Value]| items.iter().filter(|_| random.bool()).cloned().collect::<Vec<_>>();
     let urls = [
         json!("https://a.example"),
@@ -76,7 +76,7 @@ fn random_asks(random: &mut fastrand::Rng) -> Vec<Ask> {
         "state": {"read": some(&[json!("a.b")]), "write": some(&[json!("*")])}, "dirs": some(&[json!("/in"), json!({"path": "out", "write": true})]),
         "model": some(&[json!(1)]).is_empty(),
     });
-    Needs::deserialize(needs).unwrap().asks().unwrap()
+    Needs::deserialize(needs).unwrap().items().unwrap()
 }
 
 #[test]
@@ -95,11 +95,11 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
             let (mut settings, after) = (Settings::parse(&text).unwrap(), random_asks(&mut random));
             let held = Grant::deserialize(settings.grant("p")).unwrap();
             let answer =
-                |ask: &Ask| (ask.clone(), ask.credential().map(|(name, _)| format!("{{{{var.{name}}}}}")));
+                |ask: &NeedItem| (ask.clone(), ask.credential().map(|(name, _)| format!("{{{{var.{name}}}}}")));
             let accepted: Vec<_> =
                 after.iter().filter(|ask| !before.contains(*ask) || !ask.is_met(&held)).map(answer).collect();
             let grant =
-                Revision { before: &before, after: &after, accepted: &accepted }.apply(settings.grant("p"));
+                NeedsUpdate { before: &before, after: &after, accepted: &accepted }.apply(settings.grant("p"));
             settings.install(
                 "p",
                 &Installation {
@@ -116,7 +116,7 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
                 .unwrap_or_else(|error| panic!("{error}\n{text}"));
             let written = Grant::deserialize(read["grants"].get("p").unwrap_or(&json!({}))).unwrap();
             assert!(after.iter().all(|ask| ask.is_met(&written)), "{before:#?} {after:#?}\n{text}");
-            let mut gone = before.iter().filter(|ask: &&Ask| !after.contains(ask) && ask.kind() != "http");
+            let mut gone = before.iter().filter(|ask: &&NeedItem| !after.contains(ask) && ask.kind() != "http");
             assert!(gone.all(|ask| !ask.is_met(&written)), "{after:#?}\n{text}");
             before = after;
         }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenon_access::{Grant, Needs, Unmet};
+use tenon_access::{Grant, Needs, UnmetNeed};
 use tenon_graph::{Document, NodeSpec, ToolSpec};
 
 use crate::owner::Owner;
@@ -80,7 +80,7 @@ pub struct PluginStanding {
     /// Its grant, without what that adds to requests.
     pub grant: Value,
     /// What it asks for and is not given.
-    pub unmet: Vec<Unmet>,
+    pub unmet: Vec<UnmetNeed>,
 }
 
 /// The names that the settings give to models and servers.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use serde_json::json;
-use tenon_sandbox::Place;
+use tenon_sandbox::Permit;
 use tenon_store::{Durability, Status, StoreError};
 
 use crate::journal::{End, Entry, EventClock, Given, History, Journal, Purpose, Resumed, Start, now_us};
@@ -57,7 +57,7 @@ impl Resume {
 pub(super) struct Reopened {
     pub program: Arc<Program>,
     /// To be held for as long as it runs.
-    pub place: Option<Place>,
+    pub place: Option<Permit>,
 }
 
 impl Project {

@@ -4,7 +4,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use serde::Deserialize;
-use tenon_sandbox::{Capacity, Share};
+use tenon_sandbox::{Capacity, TenantShare};
 
 use super::Config;
 
@@ -93,8 +93,8 @@ impl CapacityTable {
 }
 
 impl Rooms {
-    pub fn share(&self) -> Share {
-        Share { party: self.party, own: self.own.guests, all: self.all.guests }
+    pub fn share(&self) -> TenantShare {
+        TenantShare { tenant: self.party, own: self.own.guests, all: self.all.guests }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tenon_access::{CannedHttp, LogLevel, Outcome};
+use tenon_access::{CannedHttp, LogLevel, EffectResult};
 use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;
@@ -53,7 +53,7 @@ pub(crate) enum Entry<'a> {
     Result {
         at: CallPlace,
         index: usize,
-        outcome: Arc<Outcome>,
+        outcome: Arc<EffectResult>,
         /// Whether a failed effect may have had its effect all the same.
         #[serde(default, skip_serializing_if = "Not::not")]
         maybe_delivered: bool,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tenon_access::Outcome;
+use tenon_access::EffectResult;
 use tenon_model::Usage;
 
 use super::{CallPlace, Class, Entry, Failed, InexactRequest, Seen, SeenCounts};
@@ -43,7 +43,7 @@ pub(crate) struct EffectRecord {
     pub seen_before: SeenCounts,
     /// Whether it may have had its effect without that being known.
     pub in_doubt: bool,
-    pub outcome: Option<Arc<Outcome>>,
+    pub outcome: Option<Arc<EffectResult>>,
     pub is_reused: bool,
     /// How many effects the call had asked for when this one ended.
     pub ended_at: usize,

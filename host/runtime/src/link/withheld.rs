@@ -40,7 +40,7 @@ pub(super) fn with_keys(pinned: &Document, live: impl FnOnce() -> Option<Value>)
 pub(crate) fn without_secrets(pinned: &Document) -> Option<(String, Vec<String>)> {
     let (mut value, mut names) = (pinned.value().clone(), Vec::new());
     for_each_place(&mut value, &mut |table, name| {
-        if is_key(name, &table[name]) || table[name].as_str().is_some_and(SecretText::names_a_secret) {
+        if is_key(name, &table[name]) || table[name].as_str().is_some_and(SecretText::contains_reference) {
             names.extend(table.shift_remove_entry(name).map(|(name, _)| name));
         }
     });

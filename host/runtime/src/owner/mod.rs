@@ -52,7 +52,7 @@ impl Owner {
         match self {
             Self::Project => "",
             Self::Submitter => "submitted:",
-            Self::Tenant => tenon_access::TENANT_MARK,
+            Self::Tenant => tenon_access::TENANT_PREFIX,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use tenon_sandbox::{Bounds, Load, Place};
+use tenon_sandbox::{PermitLimits, Load, Permit};
 
 use super::{Project, Shared};
 use crate::tenancy::{Held, MemoryAccount};
@@ -31,7 +31,7 @@ impl Project {
     }
 
     /// A place for one run, to be taken before anything of it is stored.
-    pub(crate) async fn admit(&self) -> Result<Option<Place>> {
+    pub(crate) async fn admit(&self) -> Result<Option<Permit>> {
         let tenancy = &self.shared.tenancy;
         if !tenancy.limits_load.load(Ordering::Relaxed) {
             return Ok(None);
@@ -50,7 +50,7 @@ impl Project {
         if rooms.share().load().0.waiting > own.queue {
             return Err(refuse(true, "calls waiting for an instance"));
         }
-        let mut place = tenancy.runs.join(Bounds { party, own: own.runs, all: all.runs });
+        let mut place = tenancy.runs.enqueue(PermitLimits { tenant: party, per_tenant: own.runs, total: all.runs });
         if place.is_waiting() {
             let (ours, everyones) = tenancy.runs.load(party);
             let has_room = ours.waiting <= own.queue && everyones.waiting <= all.queue;

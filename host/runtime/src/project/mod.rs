@@ -87,7 +87,7 @@ impl Project {
         let config = ConfigFile::of_project(&root, &root.join(OWN_FOLDER));
         let backend = Backend::open(&root, config.database()?.as_ref(), None);
         let vault = Vault::of_project(&root);
-        let vault = if backend.database().is_some() { vault.kept_elsewhere() } else { vault };
+        let vault = if backend.database().is_some() { vault.stored_in_database() } else { vault };
         let secrets = Secrets::from_environment().with_vault(vault.clone());
         let shared = Shared {
             config: Settings::of_project(config),

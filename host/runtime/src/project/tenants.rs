@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use tenon_access::{Egress, Secrets, Vault};
-use tenon_sandbox::Gate;
+use tenon_sandbox::FairSemaphore;
 use tenon_store::Store;
 
 use super::copies::Copies;
@@ -28,7 +28,7 @@ pub(crate) struct Tenancy {
     pub operators_copy: Arc<Copies>,
     pub kv: KvQuota,
     /// One for the project and all its tenants.
-    pub runs: Arc<Gate>,
+    pub runs: Arc<FairSemaphore>,
     pub limits_load: AtomicBool,
     pub memory: Arc<MemoryAccount>,
     pub readers: Readers,

@@ -83,7 +83,7 @@ impl Project {
         if !self.has_shared_store() {
             return Ok(vault.check_files_open()?);
         }
-        if store.kv_get(SCOPE, KEY_PROOF).await?.is_some() || vault.proof_of_key().is_ok() {
+        if store.kv_get(SCOPE, KEY_PROOF).await?.is_some() || vault.key_check_value().is_ok() {
             agree_on_key(store, vault).await?;
         }
         Ok(())
@@ -102,7 +102,7 @@ impl Project {
         let proof = match self.shared.store.kv_get(SCOPE, KEY_PROOF).await? {
             proof if rows.is_empty() => proof,
             Some(proof) => own.check_key(proof.clone()).map(|()| Some(proof))?,
-            None => Some(own.proof_of_key()?),
+            None => Some(own.key_check_value()?),
         };
         rows.extend(proof.map(|proof| (None, write(KEY_PROOF, Some(proof)))));
         Ok(rows)
@@ -118,7 +118,7 @@ async fn agree_on_key(operators_store: &dyn Store, vault: &Vault) -> Result<()> 
         if let Some(proof) = operators_store.kv_get(SCOPE, KEY_PROOF).await? {
             return Ok(vault.check_key(proof)?);
         }
-        swap(operators_store, KEY_PROOF, None, Some(vault.proof_of_key()?)).await?;
+        swap(operators_store, KEY_PROOF, None, Some(vault.key_check_value()?)).await?;
     }
 }
 

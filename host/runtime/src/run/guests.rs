@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind, State, Write, suggest};
-use tenon_sandbox::Entry;
+use tenon_sandbox::EntryPoint;
 
 use super::Stop;
 use super::call::{Call, GuestHost};
@@ -91,7 +91,7 @@ pub(super) async fn run_node(
         spec.idempotent,
     );
     let handle =
-        host.run(Entry::Node(&spec.name), &data).await.map_err(|halt| attribute(component, name, halt))?;
+        host.run(EntryPoint::Node(&spec.name), &data).await.map_err(|halt| attribute(component, name, halt))?;
     if !spec.handles.contains(&handle) {
         let shown: String = handle.chars().take(80).collect();
         let message = format!(

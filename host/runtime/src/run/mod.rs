@@ -31,7 +31,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind};
-use tenon_store::{Durability, Pending, StoreError};
+use tenon_store::{Durability, StoreFuture, StoreError};
 use tokio::sync::{RwLock, watch};
 
 pub(crate) use self::drive::{Occasion, Signal, drive};
@@ -220,7 +220,7 @@ impl Run {
         self.ask_store(self.committing(durability)).await
     }
 
-    fn committing(self: &Arc<Self>, durability: Durability) -> Pending<'static, ()> {
+    fn committing(self: &Arc<Self>, durability: Durability) -> StoreFuture<'static, ()> {
         let run = self.clone();
         Box::pin(async move {
             let Some(journal) = run.journal() else { return Ok(()) };

@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use tenon_sandbox::{Bounds, Gate};
+use tenon_sandbox::{PermitLimits, FairSemaphore};
 use tokio::sync::Semaphore;
 
 use crate::project::Shared;
@@ -26,7 +26,7 @@ const LEAST_WORK: usize = 8 << 10;
 
 static PROCESSORS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
-static TURNS: LazyLock<Arc<Gate>> = LazyLock::new(Arc::default);
+static TURNS: LazyLock<Arc<FairSemaphore>> = LazyLock::new(Arc::default);
 
 thread_local! {
     /// When the turn that this thread is taking began.
@@ -37,7 +37,7 @@ thread_local! {
 
 pub(super) struct Pace {
     /// `None` where the load is not limited.
-    bounds: Option<Bounds>,
+    bounds: Option<PermitLimits>,
     /// Keeps a run's branches from filling the line ahead of its party's other runs.
     in_line: Semaphore,
     work: AtomicUsize,
@@ -50,12 +50,12 @@ struct Busy<'a>(&'a Pace, Instant);
 
 impl Pace {
     pub fn new(project: &Shared) -> Self {
-        let bounds = project.tenancy.limits_load.load(Relaxed).then(|| Bounds {
-            party: project.config.recent().party.unwrap_or(0),
-            own: if project.tenancy.tenant.is_some() { PROCESSORS.div_ceil(2) } else { *PROCESSORS },
-            all: 2 * *PROCESSORS,
+        let bounds = project.tenancy.limits_load.load(Relaxed).then(|| PermitLimits {
+            tenant: project.config.recent().party.unwrap_or(0),
+            per_tenant: if project.tenancy.tenant.is_some() { PROCESSORS.div_ceil(2) } else { *PROCESSORS },
+            total: 2 * *PROCESSORS,
         });
-        let in_line = Semaphore::new(bounds.map_or(0, |bounds| bounds.own));
+        let in_line = Semaphore::new(bounds.map_or(0, |bounds| bounds.per_tenant));
         Self { bounds, in_line, work: 0.into(), busy: 0.into(), computed_us: 0.into() }
     }
 
@@ -126,7 +126,7 @@ impl Pace {
             // Lets the task hear of a cancel.
             tokio::task::yield_now().await;
             let _in_line = self.in_line.acquire().await;
-            let mut turn = TURNS.join(bounds);
+            let mut turn = TURNS.enqueue(bounds);
             turn.ready().await;
             let (polled, wants_another) = poll_fn(|context| {
                 Poll::Ready(crate::block_in_place(|| {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tenon_access::{Deadline, Halt};
+use tenon_access::{DeadlineFuture, Halt};
 use tenon_graph::{Fault, FaultKind};
 use tenon_store::{Store, StoreError};
 use tokio::sync::watch;
@@ -85,7 +85,7 @@ impl Run {
     }
 
     /// The end of a time limit that begins now.
-    pub(super) fn deadline(&self, limit: Duration) -> Option<Deadline> {
+    pub(super) fn deadline(&self, limit: Duration) -> Option<DeadlineFuture> {
         let mut stalls = self.stalls.subscribe();
         let (began, first) = (Instant::now(), *stalls.borrow());
         let lost_before = first.lost + first.since.map_or(Duration::ZERO, |since| since.elapsed());

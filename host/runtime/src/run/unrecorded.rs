@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
-use tenon_access::{Effect, Halt, Host, LogLevel, Pending};
+use tenon_access::{Effect, Halt, Host, LogLevel, EffectFuture};
 use tenon_graph::{Fault, FaultKind};
-use tenon_sandbox::Entry;
+use tenon_sandbox::EntryPoint;
 
 use super::guests::parse_result;
 use super::pace::Pace;
@@ -34,7 +34,7 @@ pub(crate) async fn call_unrecorded(
     let has_files = component.has_files(config.grant(&component.name));
     let host = Arc::new(Unrecorded { name: tool.name.clone(), has_files, ..Unrecorded::default() });
     let limits = config.limits([&tool.name, &component.name]);
-    let json = component.guest.call(Entry::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
+    let json = component.guest.call(EntryPoint::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
     let result = match parse_result(component, &tool.name, json) {
         _ if host.wants_effect.get().is_some() => return None,
         Err(Halt::Suspended) => return None,
@@ -89,7 +89,7 @@ impl Host for Unrecorded {
         lock(&self.logs).push((level, message));
     }
 
-    fn start(self: Arc<Self>, _: Effect) -> Pending {
+    fn start(self: Arc<Self>, _: Effect) -> EffectFuture {
         self.wants_effect.get_or_init(|| ());
         Box::pin(async { Err(Fault::new(FaultKind::Unsupported, "this call needs a run").into()) })
     }

@@ -22,7 +22,7 @@ const MAX_TEXT_CHARS: usize = 4096;
 /// How many packages, and how many worlds, are searched.
 const MAX_OWNERS: usize = 64;
 
-/// The descriptions in `source`, as [`Sandbox::load_as`](crate::Sandbox::load_as) takes them. That is
+/// The descriptions in `source`, as [`Sandbox::load_with_digest`](crate::Sandbox::load_with_digest) takes them. That is
 /// a `.wit` file or a folder of WIT, or for a command a `.json` file with `description` and `input_schema`.
 pub fn read_docs(source: &Path) -> Result<String, Fault> {
     let is_json = source.extension().is_some_and(|extension| extension == "json");

@@ -30,7 +30,7 @@ const COMMAND_TOOL: &str = "run";
 
 /// An exported function that is no tool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct LeftOut {
+pub struct SkippedExport {
     /// The name that it would have had.
     pub name: String,
     /// Why, as in "it takes or returns a resource".
@@ -40,7 +40,7 @@ pub struct LeftOut {
 /// What such a component offers.
 pub(crate) struct Toolkit {
     pub manifest: Manifest,
-    pub left_out: Vec<LeftOut>,
+    pub skipped_exports: Vec<SkippedExport>,
     pub tools: Tools,
 }
 
@@ -70,7 +70,7 @@ impl Toolkit {
         }
         let mut manifest = identity(&exports, docs);
         let mut schemas = Schemas::new(docs.of_types(component));
-        let (mut functions, mut left_out, mut command) = (HashMap::new(), Vec::new(), None);
+        let (mut functions, mut skipped_exports, mut command) = (HashMap::new(), Vec::new(), None);
         for (name, export) in tool_names(&exports).into_iter().zip(exports) {
             let interface = export.interface.as_deref();
             let schema = if interface.is_some_and(|name| name.starts_with(COMMAND_INTERFACE)) {
@@ -86,18 +86,18 @@ impl Toolkit {
                     manifest.tools.push(tool(&name, docs.of_function(interface, &export.name), &schema)?);
                     functions.insert(name, export.function);
                 }
-                Err(reason) => left_out.push(LeftOut { name, reason: reason.to_owned() }),
+                Err(reason) => skipped_exports.push(SkippedExport { name, reason: reason.to_owned() }),
             }
         }
         match command {
-            _ if !functions.is_empty() => Ok(Self { manifest, left_out, tools: Tools::Functions(functions) }),
+            _ if !functions.is_empty() => Ok(Self { manifest, skipped_exports, tools: Tools::Functions(functions) }),
             Some(export) => {
                 let (description, schema) = docs.of_command();
                 manifest.tools.push(tool(COMMAND_TOOL, description, &schema)?);
-                left_out.retain(|export| export.name != COMMAND_TOOL);
-                Ok(Self { manifest, left_out, tools: Tools::Command(export) })
+                skipped_exports.retain(|export| export.name != COMMAND_TOOL);
+                Ok(Self { manifest, skipped_exports, tools: Tools::Command(export) })
             }
-            None => Err(offers_nothing(&left_out)),
+            None => Err(offers_nothing(&skipped_exports)),
         }
     }
 
@@ -173,9 +173,9 @@ fn tool(name: &str, description: String, schema: &Value) -> Result<ToolSpec, Fau
     Ok(ToolSpec::new(name, description, Schema::compile(schema).map_err(wrong)?))
 }
 
-fn offers_nothing(left_out: &[LeftOut]) -> Fault {
+fn offers_nothing(skipped_exports: &[SkippedExport]) -> Fault {
     let first =
-        left_out.first().map(|export| format!(" (`{}` is left out, since {})", export.name, export.reason));
+        skipped_exports.first().map(|export| format!(" (`{}` is left out, since {})", export.name, export.reason));
     refusal(
         format_args!("it offers no tool{}", first.unwrap_or_default()),
         "give a Tenon plugin, a component that exports functions, or a WASI command",

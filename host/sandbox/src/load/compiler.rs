@@ -49,7 +49,7 @@ pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
             format_args!("it takes too long to compile: more than {timeout_ms} ms"),
             &raise(TIMEOUT_MS),
         ),
-        _ if says_out_of_memory(&said) => refusal(
+        _ if reports_out_of_memory(&said) => refusal(
             format_args!("it takes too much memory to compile: more than {memory_mb} MB"),
             &raise(MEMORY_MB),
         ),
@@ -59,7 +59,7 @@ pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
 }
 
 /// Whether these are the words of a compiler that was refused memory.
-pub fn says_out_of_memory(message: &str) -> bool {
+pub fn reports_out_of_memory(message: &str) -> bool {
     OUT_OF_MEMORY.iter().any(|sign| message.contains(sign))
 }
 

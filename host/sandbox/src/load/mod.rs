@@ -10,7 +10,7 @@ use std::fmt::Display;
 use tenon_graph::{Fault, FaultKind, steers};
 
 pub(crate) use self::compiler::compile;
-pub use self::compiler::says_out_of_memory;
+pub use self::compiler::reports_out_of_memory;
 pub(crate) use self::sections::{Section, sections};
 
 /// The largest file that is loaded.

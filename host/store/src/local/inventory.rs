@@ -11,12 +11,12 @@ use super::log_file::START;
 #[derive(Debug, Default)]
 pub struct Inventory {
     /// By name.
-    pub tenants: BTreeMap<String, Holdings>,
+    pub tenants: BTreeMap<String, TenantInventory>,
 }
 
 /// What one tenant holds, beside its runs.
 #[derive(Debug, Default)]
-pub struct Holdings {
+pub struct TenantInventory {
     /// The key-value scopes that were ever written.
     pub scopes: BTreeSet<String>,
     /// The digests of its blobs.
@@ -37,7 +37,7 @@ pub fn inventory(folder: &Folder, known: Vec<String>) -> Result<Inventory> {
     if !folder.is_present()? {
         return Ok(Inventory::default());
     }
-    let mut tenants: BTreeMap<_, _> = known.into_iter().map(|name| (name, Holdings::default())).collect();
+    let mut tenants: BTreeMap<_, _> = known.into_iter().map(|name| (name, TenantInventory::default())).collect();
     let view = folder.log.lock()?.view();
     view.scan(START, |_, _, record| {
         let holdings = tenants.entry(record.tenant.to_owned()).or_default();

@@ -41,11 +41,11 @@ use tenon_graph::lock;
 use self::claims::Held;
 use self::fault::Fault;
 use self::folder::Folder;
-pub use self::inventory::{Holdings, Inventory};
+pub use self::inventory::{TenantInventory, Inventory};
 use self::prune::Selection;
 use self::tenant::Tenant;
 use crate::{
-    Batch, Claim, Durability, Fence, KvWrite, Pending, Pruned, RunFilter, RunSummary, Store, StoreError,
+    Batch, Claim, Durability, Fence, KvWrite, StoreFuture, Pruned, RunFilter, RunSummary, Store, StoreError,
 };
 
 /// The version of everything in the folder, and of backups.
@@ -119,7 +119,7 @@ impl LocalStore {
     fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Tenant) -> fault::Result<T> + Send + 'static,
-    ) -> Pending<'_, T> {
+    ) -> StoreFuture<'_, T> {
         Box::pin(async move {
             let tenant = self.tenant.clone();
             let outcome = tokio::task::spawn_blocking(move || work(&tenant)).await;
@@ -133,7 +133,7 @@ impl LocalStore {
 }
 
 impl Store for LocalStore {
-    fn claim<'a>(&'a self, run: &'a str) -> Pending<'a, Claim> {
+    fn claim<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Claim> {
         let run = run.to_owned();
         Box::pin(async move {
             // If this future is dropped meanwhile, so is `held`, and that gives the claim up.
@@ -147,11 +147,11 @@ impl Store for LocalStore {
         })
     }
 
-    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> Pending<'a, Vec<Vec<u8>>> {
+    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> StoreFuture<'a, Vec<Vec<u8>>> {
         Box::pin(async move { self.held(run, fence)?.messages().map_err(|fault| self.explain(fault)) })
     }
 
-    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> Pending<'a, ()> {
+    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> StoreFuture<'a, ()> {
         Box::pin(async move {
             let held = self.held(run, fence)?;
             let durability = batch.durability;
@@ -186,27 +186,27 @@ impl Store for LocalStore {
         }
     }
 
-    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> Pending<'a, bool> {
+    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> StoreFuture<'a, bool> {
         let run = run.to_owned();
         self.blocking(move |tenant| tenant.signal(&run, &message))
     }
 
-    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> Pending<'a, Vec<Vec<u8>>> {
+    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> StoreFuture<'a, Vec<Vec<u8>>> {
         let run = run.to_owned();
         self.blocking(move |tenant| tenant.journal(&run, first_seq))
     }
 
-    fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>> {
+    fn summary<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<RunSummary>> {
         let run = run.to_owned();
         self.blocking(move |tenant| tenant.summary(&run))
     }
 
-    fn list<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Vec<RunSummary>> {
+    fn list<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Vec<RunSummary>> {
         let filter = filter.clone();
         self.blocking(move |tenant| tenant.list(&filter))
     }
 
-    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         let (scope, key) = (scope.to_owned(), key.to_owned());
         self.blocking(move |tenant| {
             tenant.folder.query(|index, view| index.kv_get(view, &tenant.name, &scope, &key))
@@ -219,7 +219,7 @@ impl Store for LocalStore {
         prefix: &'a str,
         after: Option<&'a str>,
         limit: usize,
-    ) -> Pending<'a, Vec<String>> {
+    ) -> StoreFuture<'a, Vec<String>> {
         let (scope, prefix, after) = (scope.to_owned(), prefix.to_owned(), after.map(str::to_owned));
         self.blocking(move |tenant| {
             tenant.folder.query(|index, _| {
@@ -234,7 +234,7 @@ impl Store for LocalStore {
         prefix: &'a str,
         after: Option<&'a str>,
         limit: usize,
-    ) -> Pending<'a, Vec<(String, Vec<u8>)>> {
+    ) -> StoreFuture<'a, Vec<(String, Vec<u8>)>> {
         let (scope, prefix, after) = (scope.to_owned(), prefix.to_owned(), after.map(str::to_owned));
         self.blocking(move |tenant| {
             tenant.folder.query(|index, view| {
@@ -244,14 +244,14 @@ impl Store for LocalStore {
         })
     }
 
-    fn kv_put(&self, write: KvWrite, durability: Durability) -> Pending<'_, ()> {
+    fn kv_put(&self, write: KvWrite, durability: Durability) -> StoreFuture<'_, ()> {
         self.blocking(move |tenant| {
             let view = tenant.kv_put(&write)?;
             if durability == Durability::Disk { view.sync() } else { Ok(()) }
         })
     }
 
-    fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool> {
+    fn has_blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, bool> {
         // While it holds a claim, the store is known to be of this version.
         let is_in_use = !lock(&self.claims).is_empty();
         if is_in_use && self.tenant.blob_exists(digest).unwrap_or(false) {
@@ -261,31 +261,31 @@ impl Store for LocalStore {
         self.blocking(move |tenant| tenant.has_blob(&digest))
     }
 
-    fn put_blob(&self, bytes: Vec<u8>) -> Pending<'_, String> {
+    fn put_blob(&self, bytes: Vec<u8>) -> StoreFuture<'_, String> {
         self.blocking(move |tenant| tenant.put_blob(&bytes))
     }
 
-    fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+    fn blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         let digest = digest.to_owned();
         self.blocking(move |tenant| tenant.blob(&digest))
     }
 
-    fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned> {
+    fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned> {
         let selection = Selection::Matching(filter.clone());
         self.blocking(move |tenant| prune::prune(tenant, &selection))
     }
 
-    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> Pending<'a, Pruned> {
+    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> StoreFuture<'a, Pruned> {
         let selection = Selection::Named(runs.to_vec());
         self.blocking(move |tenant| prune::prune(tenant, &selection))
     }
 
-    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> Pending<'a, Vec<String>> {
+    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> StoreFuture<'a, Vec<String>> {
         let bytes = bytes.to_vec();
         self.blocking(move |tenant| tenant.find_runs(&bytes))
     }
 
-    fn probe(&self) -> Pending<'_, ()> {
+    fn probe(&self) -> StoreFuture<'_, ()> {
         self.blocking(|tenant| tenant.folder.probe())
     }
 }

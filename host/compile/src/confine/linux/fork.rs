@@ -8,7 +8,7 @@ use std::{fs, panic, thread};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, DumpableBehavior, Pid, Resource, Signal, WaitOptions, WaitStatus};
 use tenon_graph::{Fault, FaultKind};
-use tenon_sandbox::says_out_of_memory;
+use tenon_sandbox::reports_out_of_memory;
 
 use super::lower;
 use crate::confine::Limits;
@@ -50,7 +50,7 @@ fn in_copy(limits: Limits, work: impl FnOnce() -> String) -> io::Result<(WaitSta
             let status = match served {
                 Ok(Ok(())) => 0,
                 // Some collections panic where the standard ones abort.
-                Err(panic) if says_out_of_memory(message_of(&*panic)) => std::process::abort(),
+                Err(panic) if reports_out_of_memory(message_of(&*panic)) => std::process::abort(),
                 _ => 1,
             };
             // SAFETY: it runs none of the original's exit handlers.

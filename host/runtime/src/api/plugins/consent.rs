@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tenon_access::{Ask, SecretText, VariableKind, Vault};
+use tenon_access::{NeedItem, SecretText, VariableKind, Vault};
 use tenon_graph::suggest;
 
 use crate::{Error, Result};
@@ -19,7 +19,7 @@ pub struct Consent {
 
 pub(super) struct Answers {
     /// With the reference for each credential.
-    pub accepted: Vec<(Ask, Option<String>)>,
+    pub accepted: Vec<(NeedItem, Option<String>)>,
     /// The vault's variables that those name, with their values if they were given.
     pub variables: BTreeMap<String, Option<String>>,
 }
@@ -28,13 +28,13 @@ impl Consent {
     /// `asks` are all the plugin's, of which `questions` are open.
     pub(super) fn answer(
         &self,
-        asks: &[Ask],
-        questions: &[Ask],
+        asks: &[NeedItem],
+        questions: &[NeedItem],
         variable: impl Fn(&str) -> String,
     ) -> Result<Answers> {
-        let ids: Vec<_> = asks.iter().map(Ask::id).collect();
+        let ids: Vec<_> = asks.iter().map(NeedItem::id).collect();
         let is_known = |word: &String| {
-            ["all", "none"].iter().chain(Ask::KINDS).any(|kind| kind == word) || ids.contains(word)
+            ["all", "none"].iter().chain(NeedItem::KINDS).any(|kind| kind == word) || ids.contains(word)
         };
         if let Some(stray) = self.grants.iter().find(|word| !is_known(word)) {
             let known = ["all", "none"].into_iter().chain(ids.iter().map(String::as_str));

@@ -1,6 +1,6 @@
 //! Adding and updating a plugin: first a proposal, which changes nothing, and then its acceptance.
 
-use tenon_access::{Ask, Revision};
+use tenon_access::{NeedItem, NeedsUpdate};
 use tenon_graph::BUILT_IN_TYPES;
 use tenon_package::{Digest, Installation, Lock, Locked, Signed, Source, Trust};
 
@@ -159,7 +159,7 @@ impl Proposal {
         proposal.questions = proposal.open_asks(&config).iter().map(|ask| Need::of(ask, None)).collect();
         if let Some(locked) = proposal.locked() {
             let (before, after) = (proposal.asked_before(), proposal.examined.asks());
-            let revision = Revision { before: &before, after: &after, accepted: &[] };
+            let revision = NeedsUpdate { before: &before, after: &after, accepted: &[] };
             let dropped = revision.dropped().map(|ask| format!("no longer needs, and loses: {}", ask.id()));
             let grown = (proposal.questions.iter())
                 .map(|need| format!("now needs: {}, to {}", need.id, need.description));
@@ -193,7 +193,7 @@ impl Proposal {
         let variable = |credential: &str| consent::variable(name, credential, &mark);
         let (before, after) = (self.asked_before(), self.examined.asks());
         let answers = consent.answer(&after, &self.open_asks(&edit.config), variable)?;
-        let revision = Revision { before: &before, after: &after, accepted: &answers.accepted };
+        let revision = NeedsUpdate { before: &before, after: &after, accepted: &answers.accepted };
         let grant = revision.apply(edit.settings.grant(name));
         let (signer, docs) = (self.signer.as_deref(), self.docs.as_deref());
         edit.settings.install(name, &Installation { source: &self.source, id: id.as_deref(), signer, docs });
@@ -224,12 +224,12 @@ impl Proposal {
         self.present.as_ref()?.locked.as_ref()
     }
 
-    fn asked_before(&self) -> Vec<Ask> {
+    fn asked_before(&self) -> Vec<NeedItem> {
         self.locked().map(|locked| report::usable(&locked.needs, &locked.imports)).unwrap_or_default()
     }
 
     /// Without an entry in the lock, the grant shows what has been answered.
-    fn open_asks(&self, config: &Config) -> Vec<Ask> {
+    fn open_asks(&self, config: &Config) -> Vec<NeedItem> {
         let (before, mut asks) = (self.asked_before(), self.examined.asks());
         asks.retain(|ask| match self.locked() {
             Some(_) => !before.iter().any(|earlier| ask.is_within(earlier)),

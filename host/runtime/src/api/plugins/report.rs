@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tenon_access::{Ask, Grant, Needs};
+use tenon_access::{NeedItem, Grant, Needs};
 use tenon_graph::{Manifest, NodeSpec, ToolSpec};
 use tenon_package::{Claim, Digest, Fetched, Locked, Signed, Source, Trust};
-use tenon_sandbox::LeftOut;
+use tenon_sandbox::SkippedExport;
 
 use crate::component::{Components, Identity};
 use crate::{Error, Result};
@@ -62,7 +62,7 @@ pub struct Need {
 }
 
 impl Need {
-    pub(super) fn of(ask: &Ask, grant: Option<&Grant>) -> Self {
+    pub(super) fn of(ask: &NeedItem, grant: Option<&Grant>) -> Self {
         let (credential, help) = ask.credential().unzip();
         Self {
             id: ask.id(),
@@ -90,15 +90,15 @@ impl Examined {
         let loading = components.plugin(Identity::own(&source.stem()), fetched.digest.hex(), docs, wasm);
         let component = loading.await.map_err(|fault| refusal(&fault.message))?;
         let needs = Needs::deserialize(&component.manifest.needs).map_err(|cause| cause.to_string());
-        let needs = needs.and_then(|needs| needs.asks().map(|_| needs));
+        let needs = needs.and_then(|needs| needs.items().map(|_| needs));
         let needs =
             needs.map_err(|cause| refusal(&format!("its `needs` are wrong: {cause}; tell its author")))?;
         let capabilities = component.guest.capabilities().into_iter();
         let imports =
             capabilities.filter_map(|capability| json!(capability).as_str().map(str::to_owned)).collect();
         let note =
-            |export: &LeftOut| format!("Its export `{}` is no tool, since {}.", export.name, export.reason);
-        let left_out = component.guest.left_out().iter().map(note).collect();
+            |export: &SkippedExport| format!("Its export `{}` is no tool, since {}.", export.name, export.reason);
+        let left_out = component.guest.skipped_exports().iter().map(note).collect();
         Ok(Self { manifest: component.manifest.clone(), fetched, needs, imports, left_out })
     }
 
@@ -111,7 +111,7 @@ impl Examined {
         signed.map_err(|error| Error::Request(format!("{source} is refused: {error}")))
     }
 
-    pub fn asks(&self) -> Vec<Ask> {
+    pub fn asks(&self) -> Vec<NeedItem> {
         usable(&self.needs, &self.imports)
     }
 
@@ -122,7 +122,7 @@ impl Examined {
         trust: Trust,
         grant: Option<&Grant>,
     ) -> Result<PluginReport> {
-        let (all, asks) = (self.needs.asks().unwrap_or_default(), self.asks());
+        let (all, asks) = (self.needs.items().unwrap_or_default(), self.asks());
         let idle = all.iter().filter(|ask| !asks.contains(ask)).map(|ask| {
             format!("It asks to {}, and has no import for that; this is not granted.", ask.describe())
         });
@@ -177,8 +177,8 @@ impl Examined {
 }
 
 /// A need without its import is not put to the operator, so it is new once the import comes.
-pub(super) fn usable(needs: &Needs, imports: &BTreeSet<String>) -> Vec<Ask> {
-    needs.asks().unwrap_or_default().into_iter().filter(|ask| imports.contains(ask.import())).collect()
+pub(super) fn usable(needs: &Needs, imports: &BTreeSet<String>) -> Vec<NeedItem> {
+    needs.items().unwrap_or_default().into_iter().filter(|ask| imports.contains(ask.import())).collect()
 }
 
 /// What differs between two versions, a line each. Needs are apart.

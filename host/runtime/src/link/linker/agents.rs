@@ -138,7 +138,7 @@ impl Linker<'_> {
             }
         }
         settings.api_key.iter().for_each(|key| self.check_bundled_key(&key.pointer, document));
-        let is_a_secret = |key: &&Reference| tenon_access::SecretText::names_a_secret(&key.name);
+        let is_a_secret = |key: &&Reference| tenon_access::SecretText::contains_reference(&key.name);
         if let Some(key) =
             settings.api_key.as_ref().filter(is_a_secret).filter(|_| Path::new(document.file()).is_absolute())
         {

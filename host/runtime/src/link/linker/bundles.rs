@@ -111,7 +111,7 @@ impl Linker<'_> {
     }
 
     pub(super) fn check_bundled_headers(&mut self, webhook: &Webhook, document: &Document) {
-        if webhook.headers.iter().any(|(_, value)| SecretText::names_a_secret(value)) {
+        if webhook.headers.iter().any(|(_, value)| SecretText::contains_reference(value)) {
             self.check_bundled_key("/config/headers", document);
         }
     }

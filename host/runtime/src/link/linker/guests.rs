@@ -39,7 +39,7 @@ impl Linker<'_> {
         match names.iter().position(|name| name == member) {
             Some(index) => Ok(Some((reference.to_owned(), component, index))),
             None => {
-                let left_out = component.guest.left_out().iter().find(|export| export.name == member);
+                let left_out = component.guest.skipped_exports().iter().find(|export| export.name == member);
                 let reason = left_out.map(|export| format!(", since {}", export.reason)).unwrap_or_default();
                 Err((
                     format!("the plugin `{plugin}` has no {} `{member}`{reason}", kind.noun()),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_access::{Halt, Outcome, Reply};
+use tenon_access::{Halt, EffectResult, Reply};
 use tenon_graph::{AgentSettings, Fault, FaultKind, Reasoning, Reference, Schema, State};
 use tenon_model::{Message, Parameters, Request};
 use tokio::sync::watch;
@@ -111,7 +111,7 @@ impl Allowance {
     }
 
     /// Gives the reply's text or, if there is a schema, its value.
-    pub async fn ask(&self, begun: Begun, around: Arc<Around>, request: Value) -> Result<Outcome, Halt> {
+    pub async fn ask(&self, begun: Begun, around: Arc<Around>, request: Value) -> Result<EffectResult, Halt> {
         let mut has_run = false;
         let run = |call: Arc<Call>| {
             has_run = true;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tenon_access::{Halt, Outcome, Reply, SendError, TraceParent};
+use tenon_access::{Halt, EffectResult, Reply, SendError, TraceParent};
 use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::digest;
 use tenon_store::{Durability, KvWrite, StoreError};
@@ -180,7 +180,7 @@ impl Begun {
     }
 
     /// For work that stays on this machine and can be done again.
-    pub async fn local(self, work: impl Future<Output = Result<Outcome, Halt>>) -> Result<Outcome, Halt> {
+    pub async fn local(self, work: impl Future<Output = Result<EffectResult, Halt>>) -> Result<EffectResult, Halt> {
         if let Some(known) = self.known() {
             return known;
         }
@@ -188,8 +188,8 @@ impl Begun {
     }
 
     /// A replay runs a nested tool again, so that an edit to it shows, unless a limit had ended it.
-    pub async fn nested(self, work: impl Future<Output = Result<Outcome, Halt>>) -> Result<Outcome, Halt> {
-        let depends_on_machine = |outcome: &Outcome| {
+    pub async fn nested(self, work: impl Future<Output = Result<EffectResult, Halt>>) -> Result<EffectResult, Halt> {
+        let depends_on_machine = |outcome: &EffectResult| {
             outcome.as_ref().is_err_and(|fault| super::super::replay::is_circumstantial(fault.kind))
         };
         match self.call.visit().run.comparison() {
@@ -216,7 +216,7 @@ impl Begun {
         self,
         allowed: impl FnOnce() -> Result<Permit, Fault>,
         send: impl FnOnce(Permit) -> Sending,
-    ) -> Result<Outcome, Halt>
+    ) -> Result<EffectResult, Halt>
     where
         Sending: Future<Output = Result<Reply, SendError>>,
     {
@@ -268,7 +268,7 @@ impl Begun {
 
     /// For a write that commits together with its result. `results` are those of success and of a
     /// key that does not hold what was expected.
-    pub async fn stored(self, write: Result<KvWrite, Fault>, results: [Value; 2]) -> Result<Outcome, Halt> {
+    pub async fn stored(self, write: Result<KvWrite, Fault>, results: [Value; 2]) -> Result<EffectResult, Halt> {
         let write = match (self.known(), write) {
             (Some(known), _) => return known,
             (None, Err(fault)) => return Ok(self.finish(Err(fault), false)),
@@ -295,7 +295,7 @@ impl Begun {
     }
 
     /// Keeps the write in the run's own journal.
-    async fn stored_in_trial(self, write: KvWrite, results: [Value; 2]) -> Result<Outcome, Halt> {
+    async fn stored_in_trial(self, write: KvWrite, results: [Value; 2]) -> Result<EffectResult, Halt> {
         let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
         let visit = self.call.visit();
         let (scope, key) = (write.scope.clone(), write.key.clone());
@@ -313,11 +313,11 @@ impl Begun {
     }
 
     /// For what only a person can answer.
-    pub fn question(self, kind: PauseKind, prompt: String, schemas: ToolSchemas) -> Result<Outcome, Halt> {
+    pub fn question(self, kind: PauseKind, prompt: String, schemas: ToolSchemas) -> Result<EffectResult, Halt> {
         self.known().unwrap_or_else(|| Err(self.pause(kind, prompt, schemas)))
     }
 
-    fn known(&self) -> Option<Result<Outcome, Halt>> {
+    fn known(&self) -> Option<Result<EffectResult, Halt>> {
         match &self.record.outcome {
             Some(outcome) => Some(Ok((**outcome).clone())),
             None => self.call.visit().run.comparison().map(|_| Err(Halt::Suspended)),
@@ -330,12 +330,12 @@ impl Begun {
             .unwrap_or_default()
     }
 
-    fn result(&self, outcome: &Outcome, maybe_delivered: bool) -> Entry<'static> {
+    fn result(&self, outcome: &EffectResult, maybe_delivered: bool) -> Entry<'static> {
         let (at, outcome) = (self.call.place.clone(), Arc::new(outcome.clone()));
         Entry::Result { at, index: self.index, outcome, maybe_delivered, reused: false, time: now_us() }
     }
 
-    fn finish(&self, outcome: Outcome, maybe_delivered: bool) -> Outcome {
+    fn finish(&self, outcome: EffectResult, maybe_delivered: bool) -> EffectResult {
         if self.call.visit().run.held.counts() {
             self.call.visit().insist(match &outcome {
                 Ok(Reply::Http(response)) => response.body.len(),

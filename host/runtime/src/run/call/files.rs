@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use tenon_access::{FileRequest, Folders, Pending, Reply, SendError};
+use tenon_access::{FileRequest, GuestFileSystem, EffectFuture, Reply, SendError};
 use tenon_graph::Fault;
 use tenon_sandbox::cache_root;
 
@@ -14,7 +14,7 @@ use crate::link::{Catalog, Kind};
 use crate::project::Shared;
 
 /// The disk as one guest's call reaches it. What to hide is found at the first live access.
-pub(super) type Disk = Arc<OnceLock<Folders>>;
+pub(super) type Disk = Arc<OnceLock<GuestFileSystem>>;
 
 impl Call {
     pub(super) fn file(
@@ -23,7 +23,7 @@ impl Call {
         disk: Disk,
         request: FileRequest,
         max_read_bytes: usize,
-    ) -> Pending {
+    ) -> EffectFuture {
         let class = match (request.action.is_safe(), request.action.is_idempotent()) {
             (true, _) => Class::Read,
             (false, true) => Class::Idempotent,
@@ -34,7 +34,7 @@ impl Call {
             let project = run.project.clone();
             let perform = |config: Arc<Config>| async move {
                 let performing = tokio::task::spawn_blocking(move || {
-                    let folders = disk.get_or_init(|| Folders::new(&project.root, hidden(&project, &config)));
+                    let folders = disk.get_or_init(|| GuestFileSystem::new(&project.root, hidden(&project, &config)));
                     folders.perform(&who, config.grant(&who), &request, max_read_bytes)
                 });
                 performing.await.expect("file access does not panic").map(Reply::Value)

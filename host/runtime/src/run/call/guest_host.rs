@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde_json::Value;
-use tenon_access::{Deadline, Effect, Halt, Host, LogLevel, Outcome, Pending, Reply};
+use tenon_access::{DeadlineFuture, Effect, Halt, Host, LogLevel, EffectResult, EffectFuture, Reply};
 use tenon_graph::{Fault, FaultKind};
-use tenon_sandbox::{Entry, Limits};
+use tenon_sandbox::{EntryPoint, GuestLimits};
 
 use super::files::Disk;
 use super::meter::Meter;
@@ -28,7 +28,7 @@ pub(in crate::run) struct GuestHost {
     component: Arc<Component>,
     /// As of the start of the call. An effect asks for the grant anew.
     config: Arc<Config>,
-    limits: Limits,
+    limits: GuestLimits,
     meter: Meter,
     is_idempotent: bool,
     allowance: OnceLock<Allowance>,
@@ -60,7 +60,7 @@ impl GuestHost {
         })
     }
 
-    pub async fn run(self: &Arc<Self>, entry: Entry<'_>, input: &Value) -> Result<String, Halt> {
+    pub async fn run(self: &Arc<Self>, entry: EntryPoint<'_>, input: &Value) -> Result<String, Halt> {
         let input = serde_json::to_string(input).expect("keys are text");
         let (call, guest) = (&self.call, &self.component.guest);
         let calling = pin!(guest.call(entry, &input, self.clone(), self.limits, call.around.guests));
@@ -76,7 +76,7 @@ impl GuestHost {
         Arc::new(Around { guests: self.call.around.guests + 1, ..(*self.call.around).clone() })
     }
 
-    fn model(self: Arc<Self>, request: Value) -> impl Future<Output = Result<Outcome, Halt>> {
+    fn model(self: Arc<Self>, request: Value) -> impl Future<Output = Result<EffectResult, Halt>> {
         let begun = self.call.begin(EffectKind::Prompt, Class::Nested, &request);
         async move {
             let who = &self.component.name;
@@ -124,7 +124,7 @@ impl Host for GuestHost {
         self.call.log(level, &message);
     }
 
-    fn start(self: Arc<Self>, effect: Effect) -> Pending {
+    fn start(self: Arc<Self>, effect: Effect) -> EffectFuture {
         let call = &self.call;
         match effect {
             Effect::Http(request) => {
@@ -146,7 +146,7 @@ impl Host for GuestHost {
             Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, super::Sleeper::Guest)),
             Effect::Ask { prompt } => {
                 let text_alone =
-                    |outcome: Outcome| outcome.map(|reply| Reply::Value(super::answer_of(reply).0));
+                    |outcome: EffectResult| outcome.map(|reply| Reply::Value(super::answer_of(reply).0));
                 Box::pin(std::future::ready(call.ask(prompt).map(text_alone)))
             }
             Effect::Tool { name, input } => {
@@ -166,7 +166,7 @@ impl Host for GuestHost {
         self.call.present_setting("files", live) == "true"
     }
 
-    fn deadline(&self, limit: Duration) -> Option<Deadline> {
+    fn deadline(&self, limit: Duration) -> Option<DeadlineFuture> {
         self.call.visit().run.deadline(limit)
     }
 

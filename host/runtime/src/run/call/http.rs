@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenon_access::{HttpRequest, Pending, Reply, SecretText, SendError};
+use tenon_access::{HttpRequest, EffectFuture, Reply, SecretText, SendError};
 use tenon_graph::{Fault, FaultKind};
 
 use super::Call;
@@ -23,7 +23,7 @@ pub(in crate::run) struct Sender {
 }
 
 impl Call {
-    pub(in crate::run) fn http(self: &Arc<Self>, request: HttpRequest, sender: Sender) -> Pending {
+    pub(in crate::run) fn http(self: &Arc<Self>, request: HttpRequest, sender: Sender) -> EffectFuture {
         let Sender { who, is_idempotent, max_response_bytes, timeout, headers } = sender;
         let class = match (request.is_safe(), is_idempotent) {
             (true, _) => Class::Read,
@@ -46,7 +46,7 @@ impl Call {
                 turn = Some(
                     run.project
                         .egress_of(who)
-                        .turn(who, run.project.config.recent().grant(who), &request)
+                        .wait_for_rate(who, run.project.config.recent().grant(who), &request)
                         .await,
                 );
             }
@@ -59,7 +59,7 @@ impl Call {
                 Ok((config, extended, request))
             };
             let send = |(config, extended, request): (Arc<Config>, Option<_>, _)| async move {
-                let sending = run.project.egress_of(who).send_in_turn(
+                let sending = run.project.egress_of(who).send_with_permit(
                     turn.expect("it is due"),
                     who,
                     extended.as_ref().unwrap_or(config.grant(who)),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::{Value, json};
-use tenon_access::{Effect, Halt, Outcome, Pending, Reply};
+use tenon_access::{Effect, Halt, EffectResult, EffectFuture, Reply};
 use tenon_graph::{Fault, FaultKind, is_same_value};
 use tenon_store::{KvWrite, StoreError};
 
@@ -18,7 +18,7 @@ const MAX_KEY_BYTES: usize = 1024;
 const KEYS_A_PAGE: usize = 1000;
 
 impl Call {
-    pub(super) fn kv(self: &Arc<Self>, scope: String, effect: Effect, limit: Option<KvLimit>) -> Pending {
+    pub(super) fn kv(self: &Arc<Self>, scope: String, effect: Effect, limit: Option<KvLimit>) -> EffectFuture {
         let is_write = matches!(effect, Effect::KvSet { .. } | Effect::KvSwap { .. });
         let begun =
             self.begin(EffectKind::Kv, if is_write { Class::Idempotent } else { Class::Read }, &effect);
@@ -61,7 +61,7 @@ impl Call {
 }
 
 /// A trial sees its own writes over the real data.
-async fn look_up(run: Arc<Run>, scope: String, effect: Effect) -> Result<Outcome, StoreError> {
+async fn look_up(run: Arc<Run>, scope: String, effect: Effect) -> Result<EffectResult, StoreError> {
     let (store, trial) = (&run.project.store, run.trial_writes.as_deref());
     let value = match effect {
         Effect::KvGet { key } if check_key(&key).is_ok() => {
@@ -94,7 +94,7 @@ async fn store_within(
     begun: Begun,
     write: Result<KvWrite, Fault>,
     results: [Value; 2],
-) -> Result<Outcome, Halt> {
+) -> Result<EffectResult, Halt> {
     let (limit, write, run) = match (limit, write) {
         (Some(limit), Ok(write)) if begun.is_due() && run.trial_writes.is_none() => {
             (limit, write, run.clone())

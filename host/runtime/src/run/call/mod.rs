@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tenon_access::{Halt, LogLevel, Outcome, Reply};
+use tenon_access::{Halt, LogLevel, EffectResult, Reply};
 use tenon_graph::{Fault, FaultKind, Surroundings};
 use tenon_sandbox::digest;
 
@@ -190,7 +190,7 @@ impl Call {
         self: &Arc<Self>,
         milliseconds: u64,
         sleeper: Sleeper,
-    ) -> impl Future<Output = Result<Outcome, Halt>> + use<> {
+    ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
         let begun = self.begin(EffectKind::Sleep, Class::Read, &json!({ "milliseconds": milliseconds }));
         let (asked, run) = (now_us(), self.visit().run.clone());
         // A run whose main path is in a `delay` does nothing else.
@@ -219,7 +219,7 @@ impl Call {
         }
     }
 
-    pub fn ask(self: &Arc<Self>, prompt: String) -> Result<Outcome, Halt> {
+    pub fn ask(self: &Arc<Self>, prompt: String) -> Result<EffectResult, Halt> {
         self.begin(EffectKind::Ask, Class::Idempotent, &json!({ "prompt": prompt }))?.question(
             PauseKind::Input,
             prompt,
@@ -232,7 +232,7 @@ impl Call {
         begun: Result<Begun, Halt>,
         around: Arc<Around>,
         work: impl FnOnce(Arc<Self>) -> Work,
-    ) -> Result<Outcome, Halt>
+    ) -> Result<EffectResult, Halt>
     where
         Work: Future<Output = Result<Value, Stop>>,
     {

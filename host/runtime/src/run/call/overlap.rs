@@ -9,7 +9,7 @@ use std::task::{Context, Poll, ready};
 
 use futures_util::FutureExt;
 use tenon_access::Halt;
-use tenon_store::{Durability, Pending};
+use tenon_store::{Durability, StoreFuture};
 
 use super::Call;
 use crate::lock;
@@ -18,7 +18,7 @@ use crate::run::stalls::Waiter;
 #[derive(Default)]
 pub(super) struct Overlap {
     is_allowed: bool,
-    commit: Option<(Pending<'static, ()>, Waiter)>,
+    commit: Option<(StoreFuture<'static, ()>, Waiter)>,
 }
 
 impl Call {

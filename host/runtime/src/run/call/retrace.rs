@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenon_access::{HttpResponse, Outcome, Reply};
+use tenon_access::{HttpResponse, EffectResult, Reply};
 use tenon_graph::FaultKind;
 
 use crate::journal::{
@@ -29,7 +29,7 @@ pub(super) struct Retrace {
 
 #[derive(Clone)]
 pub(super) enum Carried {
-    Done(Arc<Outcome>),
+    Done(Arc<EffectResult>),
     /// It may have done its work. Only a person can say.
     InDoubt,
 }
@@ -151,11 +151,11 @@ fn binds(attempt: &Attempt, path: &str, effect: &EffectRecord, by_person: bool) 
     }
 }
 
-fn succeeded(outcome: &Outcome) -> bool {
+fn succeeded(outcome: &EffectResult) -> bool {
     outcome.is_ok() && response(outcome).is_none_or(|response| response.status < 400)
 }
 
-fn response(outcome: &Outcome) -> Option<&HttpResponse> {
+fn response(outcome: &EffectResult) -> Option<&HttpResponse> {
     if let Ok(Reply::Http(response)) = outcome { Some(response) } else { None }
 }
 

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
-use tenon_access::{Halt, Outcome};
+use tenon_access::{Halt, EffectResult};
 use tenon_graph::{Fault, FaultKind, State, text_of};
-use tenon_sandbox::Entry;
+use tenon_sandbox::EntryPoint;
 
 pub(super) use self::approval::Callee;
 pub(super) use self::search::{CHUNK_SEPARATOR, context_of};
@@ -50,7 +50,7 @@ impl Call {
         tool: Result<Arc<Tool>, Fault>,
         request: ToolRequest,
         around: Arc<Around>,
-    ) -> impl Future<Output = Result<Outcome, Halt>> + use<> {
+    ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
         let is_workflow = tool
             .as_ref()
             .is_ok_and(|tool| matches!(tool.body, ToolBody::Workflow(_) | ToolBody::WorkflowNode(..)));
@@ -77,7 +77,7 @@ impl Call {
                 ToolBody::Guest(component) => {
                     let view = StateView::new(&state, Writes::Nothing);
                     let host = GuestHost::new(self, component, &tool.name, view, tool.spec.idempotent);
-                    let json = host.run(Entry::Tool(&tool.spec.name), &input).await;
+                    let json = host.run(EntryPoint::Tool(&tool.spec.name), &input).await;
                     Ok(parse_result(component, &tool.name, json)?)
                 }
                 // Boxed, so that a guest's call does not pay for the size of its future.

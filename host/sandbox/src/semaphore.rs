@@ -8,17 +8,17 @@ use tokio::sync::oneshot;
 
 /// A freed place goes to the waiting party that holds the fewest, and within it to the first in line.
 #[derive(Default)]
-pub struct Gate(Mutex<State>);
+pub struct FairSemaphore(Mutex<State>);
 
 /// Who asks for a place, and the limits as they now stand.
 #[derive(Clone, Copy, Debug)]
-pub struct Bounds {
+pub struct PermitLimits {
     /// Any number that tells it from the others.
-    pub party: u64,
+    pub tenant: u64,
     /// The most places that it may hold.
-    pub own: usize,
+    pub per_tenant: usize,
     /// The most that all parties may hold together.
-    pub all: usize,
+    pub total: usize,
 }
 
 /// How many places are held, and how many are waited for.
@@ -31,9 +31,9 @@ pub struct Load {
 }
 
 /// A place, or a position in the line for one. Dropping it gives either up.
-pub struct Place {
-    gate: Arc<Gate>,
-    party: u64,
+pub struct Permit {
+    gate: Arc<FairSemaphore>,
+    tenant: u64,
     ticket: u64,
     called: Option<oneshot::Receiver<()>>,
 }
@@ -42,29 +42,29 @@ pub struct Place {
 struct State {
     all: Load,
     tickets: u64,
-    parties: BTreeMap<u64, Party>,
+    tenants: BTreeMap<u64, Tenant>,
 }
 
 #[derive(Default)]
-struct Party {
+struct Tenant {
     held: usize,
     /// By ticket.
-    line: BTreeMap<u64, (Bounds, oneshot::Sender<()>)>,
+    line: BTreeMap<u64, (PermitLimits, oneshot::Sender<()>)>,
 }
 
-impl Gate {
+impl FairSemaphore {
     /// Takes a place if one is free, and otherwise joins the line.
-    pub fn join(self: &Arc<Self>, bounds: Bounds) -> Place {
-        let State { all, tickets, parties } = &mut *lock(&self.0);
-        let party = parties.entry(bounds.party).or_default();
+    pub fn enqueue(self: &Arc<Self>, bounds: PermitLimits) -> Permit {
+        let State { all, tickets, tenants } = &mut *lock(&self.0);
+        let tenant = tenants.entry(bounds.tenant).or_default();
         *tickets += 1;
-        let mut place = Place { gate: self.clone(), party: bounds.party, ticket: *tickets, called: None };
-        if party.line.is_empty() && party.held < bounds.own && all.held < bounds.all {
-            party.held += 1;
+        let mut place = Permit { gate: self.clone(), tenant: bounds.tenant, ticket: *tickets, called: None };
+        if tenant.line.is_empty() && tenant.held < bounds.per_tenant && all.held < bounds.total {
+            tenant.held += 1;
             all.held += 1;
         } else {
             let (call, called) = oneshot::channel();
-            party.line.insert(place.ticket, (bounds, call));
+            tenant.line.insert(place.ticket, (bounds, call));
             all.waiting += 1;
             place.called = Some(called);
         }
@@ -72,9 +72,9 @@ impl Gate {
     }
 
     /// That of one party, and that of all together.
-    pub fn load(&self, party: u64) -> (Load, Load) {
+    pub fn load(&self, tenant: u64) -> (Load, Load) {
         let state = lock(&self.0);
-        let own = state.parties.get(&party).map(|party| Load { held: party.held, waiting: party.line.len() });
+        let own = state.tenants.get(&tenant).map(|tenant| Load { held: tenant.held, waiting: tenant.line.len() });
         (own.unwrap_or_default(), state.all)
     }
 }
@@ -82,22 +82,22 @@ impl Gate {
 impl State {
     fn call_waiting(&mut self) {
         while self.all.waiting > 0 {
-            let ready = self.parties.values_mut().filter_map(|party| {
-                let (ticket, (bounds, _)) = party.line.first_key_value()?;
-                let rank = (party.held, *ticket);
-                (party.held < bounds.own && self.all.held < bounds.all).then_some((rank, party))
+            let ready = self.tenants.values_mut().filter_map(|tenant| {
+                let (ticket, (bounds, _)) = tenant.line.first_key_value()?;
+                let rank = (tenant.held, *ticket);
+                (tenant.held < bounds.per_tenant && self.all.held < bounds.total).then_some((rank, tenant))
             });
-            let Some((_, party)) = ready.min_by_key(|(rank, _)| *rank) else { return };
-            party.held += 1;
+            let Some((_, tenant)) = ready.min_by_key(|(rank, _)| *rank) else { return };
+            tenant.held += 1;
             self.all = Load { held: self.all.held + 1, waiting: self.all.waiting - 1 };
             // If nobody listens, the place is about to be dropped.
-            let _ = party.line.pop_first().map(|(_, (_, call))| call.send(()));
+            let _ = tenant.line.pop_first().map(|(_, (_, call))| call.send(()));
         }
     }
 }
 
-impl Place {
-    /// Whether it had to join the line, and [`Place::ready`] has not returned since.
+impl Permit {
+    /// Whether it had to join the line, and [`Permit::ready`] has not returned since.
     pub fn is_waiting(&self) -> bool {
         self.called.is_some()
     }
@@ -111,14 +111,14 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for Permit {
     fn drop(&mut self) {
         let state = &mut *lock(&self.gate.0);
-        let party = state.parties.get_mut(&self.party).expect("joining entered the party");
-        if party.line.remove(&self.ticket).is_some() {
+        let tenant = state.tenants.get_mut(&self.tenant).expect("joining entered the party");
+        if tenant.line.remove(&self.ticket).is_some() {
             state.all.waiting -= 1;
         } else {
-            party.held -= 1;
+            tenant.held -= 1;
             state.all.held -= 1;
         }
         state.call_waiting();
@@ -136,26 +136,26 @@ mod tests {
         const OWN: [usize; 3] = [1, 3, 5];
         const ALL: usize = 6;
         let (gate, mut random, mut places) =
-            (Arc::<Gate>::default(), fastrand::Rng::with_seed(6), Vec::new());
+            (Arc::<FairSemaphore>::default(), fastrand::Rng::with_seed(6), Vec::new());
         for _ in 0..20_000 {
             if random.usize(..24) < places.len() {
                 places.remove(random.usize(..places.len()));
             } else {
-                let party = random.usize(..OWN.len());
-                places.push(gate.join(Bounds { party: party as u64, own: OWN[party], all: ALL }));
+                let tenant = random.usize(..OWN.len());
+                places.push(gate.enqueue(PermitLimits { tenant: tenant as u64, per_tenant: OWN[tenant], total: ALL }));
             }
             let mut seen = [Load::default(); 3];
             for place in &mut places {
-                let load = &mut seen[place.party as usize];
+                let load = &mut seen[place.tenant as usize];
                 let is_held = place.ready().now_or_never().is_some();
                 assert!(!is_held || load.waiting == 0, "a place was given out of order");
                 *(if is_held { &mut load.held } else { &mut load.waiting }) += 1;
             }
             let held: usize = seen.iter().map(|load| load.held).sum();
-            for (party, load) in seen.into_iter().enumerate() {
-                assert_eq!(gate.load(party as u64), (load, Load { held, waiting: places.len() - held }));
-                assert!(load.held <= OWN[party] && held <= ALL);
-                assert!(load.waiting == 0 || load.held == OWN[party] || held == ALL);
+            for (tenant, load) in seen.into_iter().enumerate() {
+                assert_eq!(gate.load(tenant as u64), (load, Load { held, waiting: places.len() - held }));
+                assert!(load.held <= OWN[tenant] && held <= ALL);
+                assert!(load.waiting == 0 || load.held == OWN[tenant] || held == ALL);
             }
         }
     }
