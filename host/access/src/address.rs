@@ -1,4 +1,4 @@
-//! Which addresses are on the public internet, and so within a wildcard's reach.
+//! Decides which addresses are on the public internet. A wildcard grant reaches only those.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
@@ -52,7 +52,7 @@ pub(crate) fn may_be_public(host: &Host<&str>) -> bool {
     }
 }
 
-/// Whether a host plainly means this machine.
+/// Whether a host means this machine, judging by its text alone.
 pub(crate) fn is_loopback(host: &Host<&str>) -> bool {
     match *host {
         Host::Domain(name) => name == "localhost" || name.ends_with(".localhost"),

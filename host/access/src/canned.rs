@@ -9,7 +9,7 @@ use tenon_graph::{Fault, FaultKind};
 use crate::request::RequestHead;
 use crate::{HttpRequest, HttpResponse};
 
-/// A list of replies. The first that fits a request answers it, and nothing is sent.
+/// A list of replies. The first reply that matches a request answers it, and nothing is sent.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct CannedHttp(Vec<CannedReply>);
 

@@ -1,4 +1,4 @@
-//! All that a guest can reach, as one trait. The sandbox calls it and the runtime implements it.
+//! The one trait through which a guest reaches anything. The sandbox calls it, and the runtime implements it.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -38,7 +38,7 @@ pub trait Host: Send + Sync {
         false
     }
 
-    /// The end of a time limit that begins now, if it may come later than the clock says.
+    /// Starts a time limit that may be extended while it runs. `None` means that a plain timer will do.
     fn deadline(&self, _limit: Duration) -> Option<DeadlineFuture> {
         None
     }
@@ -50,13 +50,13 @@ pub trait Host: Send + Sync {
     fn note_completion(&self, task: u32);
 }
 
-/// What the guest is told of an effect.
+/// The result of an effect, as the guest receives it.
 pub type EffectResult = Result<Reply, Fault>;
 
-/// An effect that has begun.
+/// An effect that is under way.
 pub type EffectFuture = Pin<Box<dyn Future<Output = Result<EffectResult, Halt>> + Send>>;
 
-/// Completes when a time limit is over.
+/// A future that completes when a time limit is over.
 pub type DeadlineFuture = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// Something that a guest wants done outside its sandbox.
@@ -76,7 +76,7 @@ pub enum Effect {
     File(FileRequest),
 }
 
-/// What an effect gave.
+/// The value that a successful effect returns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
@@ -101,7 +101,7 @@ impl Reply {
 pub enum Halt {
     /// The call failed.
     Failed(Fault),
-    /// The call cannot go on now, and will run again against its journal.
+    /// The call cannot continue now, and will run again against its journal.
     Suspended,
 }
 
@@ -111,7 +111,7 @@ impl From<Fault> for Halt {
     }
 }
 
-/// How much a log message matters.
+/// The severity of a log message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the names say it")]

@@ -1,4 +1,4 @@
-//! Finding credentials in what comes back, however a server has escaped them.
+//! Finds and masks credentials in responses, however a server has escaped them.
 
 use std::collections::HashMap;
 use std::fmt::{self, Write};
@@ -9,20 +9,18 @@ use regex::bytes::{Regex, RegexBuilder};
 use tenon_graph::lock;
 
 const MASK: &[u8] = b"[redacted]";
-/// Enough for a credential of three bytes, whose runs turn up by chance no more often than it does.
+/// Shorter base64 fragments would match by chance more often than a three-byte credential does.
 const MIN_BASE64_CHARACTERS: usize = 3;
 
-/// Compiles each credential's pattern once.
+/// A cache of the compiled pattern of each credential.
 #[derive(Default)]
-pub(crate) struct Maskers(Mutex<HashMap<String, Arc<Regex>>>);
+pub(crate) struct MaskerCache(Mutex<HashMap<String, Arc<Regex>>>);
 
-impl Maskers {
+impl MaskerCache {
     pub fn for_credentials(&self, credentials: impl IntoIterator<Item = String>) -> Masker {
         let mut compiled = lock(&self.0);
         let pattern = |credential| {
-            Arc::clone(
-                compiled.entry(credential).or_insert_with_key(|credential| Arc::new(compile(credential))),
-            )
+            compiled.entry(credential).or_insert_with_key(|credential| Arc::new(compile(credential))).clone()
         };
         Masker(credentials.into_iter().filter(|credential| !credential.is_empty()).map(pattern).collect())
     }
@@ -37,10 +35,10 @@ impl Masker {
         !self.0.is_empty()
     }
 
-    /// These bytes, masked.
+    /// Masks the credentials in bytes.
     pub fn bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
-        // All are found before any is replaced, or masking one could break up another that
-        // overlaps it, and leave the remainder showing.
+        // All matches are found before any is replaced. Otherwise masking one credential could break up an
+        // overlapping credential and leave part of it visible.
         let mut echoes: Vec<_> =
             self.0.iter().flat_map(|pattern| pattern.find_iter(&bytes)).map(|echo| echo.range()).collect();
         if echoes.is_empty() {
@@ -60,7 +58,7 @@ impl Masker {
         masked
     }
 
-    /// This text, masked.
+    /// Masks the credentials in text.
     pub fn text(&self, text: impl Into<Vec<u8>>) -> String {
         String::from_utf8_lossy(&self.bytes(text.into())).into_owned()
     }
@@ -75,8 +73,8 @@ impl fmt::Debug for Masker {
 /// Encoders disagree on which characters to escape, so no list of whole spellings is complete.
 /// The pattern lets each character take any of its spellings instead.
 fn compile(credential: &str) -> Regex {
-    // NULs between characters are how UTF-16 looks. Case is ignored because hosts and header
-    // names come back in lower case.
+    // Optional NULs between characters match UTF-16. Case is ignored because hosts and header names come back
+    // in lower case.
     let plain = credential.chars().map(spellings).collect::<Vec<_>>().join(r"\x00*");
     let mut pattern = format!("(?i:{plain})");
     for run in base64_runs(credential.as_bytes()) {
@@ -94,8 +92,8 @@ fn compile(credential: &str) -> Regex {
     compiled.unwrap_or_else(|_| unreachable!("every character of a credential is escaped"))
 }
 
-/// A pattern for one character: percent-encoded or JSON-escaped (repeatedly, too), as an HTML
-/// reference, or as it is. Longer spellings come first, so that a match takes in all of one.
+/// A pattern for one character: percent-encoded or JSON-escaped any number of times, an HTML reference, or
+/// plain. Longer spellings come first, so that a match covers the whole spelling.
 fn spellings(character: char) -> String {
     let (mut percent, mut json, mut plain) = (String::new(), String::new(), String::new());
     for byte in character.encode_utf8(&mut [0; 4]).bytes() {
@@ -123,8 +121,8 @@ fn spellings(character: char) -> String {
     format!("(?:{percent}|{json}|&#0*{code};|&#x0*{code:x};|{special}{plain})")
 }
 
-/// The base64 characters that the credential alone decides, for each of the three positions at
-/// which it can start within a longer text; and before them its whole encoding.
+/// The credential's whole base64 encoding, and then the characters that it alone determines at each of its
+/// three possible alignments within a longer text.
 fn base64_runs(credential: &[u8]) -> impl Iterator<Item = String> {
     let embedded = (0..3_usize).map(move |offset| {
         let shifted = [&[0; 2][..offset], credential].concat();
@@ -143,7 +141,7 @@ mod tests {
     use super::*;
 
     fn masker(credentials: &[&str]) -> Masker {
-        Maskers::default().for_credentials(credentials.iter().map(ToString::to_string))
+        MaskerCache::default().for_credentials(credentials.iter().map(ToString::to_string))
     }
 
     fn random_text(rng: &mut fastrand::Rng, length: usize) -> String {

@@ -14,7 +14,7 @@ pub struct HttpRequest {
     pub method: String,
     /// The address, as the guest wrote it.
     pub url: String,
-    /// Names and values.
+    /// The headers, as names and values.
     pub headers: Vec<(String, String)>,
     /// The body; empty for none.
     #[serde(default, skip_serializing_if = "Vec::is_empty", with = "stored_body")]
@@ -35,9 +35,9 @@ pub struct HttpResponse {
     pub status: u16,
     /// The address that answered, after redirects.
     pub url: String,
-    /// Lower-case names, and values.
+    /// The headers, with their names in lower case.
     pub headers: Vec<(String, String)>,
-    /// Whether it answers a GET to which a server redirected another method, having taken that up.
+    /// Whether a server accepted the request and redirected it to a GET, which this response answers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub follows_delivery: bool,
     /// The body, decompressed.
@@ -81,31 +81,31 @@ pub(crate) mod stored_body {
 
     #[derive(Serialize, Deserialize)]
     #[serde(untagged)]
-    enum Stored<'a> {
+    enum StoredBody<'a> {
         Text(Cow<'a, str>),
         Binary { base64: String },
     }
 
     pub fn serialize<S: Serializer>(body: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
         match str::from_utf8(body) {
-            Ok(text) => Stored::Text(text.into()),
-            Err(_) => Stored::Binary { base64: BASE64_STANDARD.encode(body) },
+            Ok(text) => StoredBody::Text(text.into()),
+            Err(_) => StoredBody::Binary { base64: BASE64_STANDARD.encode(body) },
         }
         .serialize(serializer)
     }
 
-    /// For what may be binary and still valid UTF-8: JSON spells a control character in six bytes.
+    /// Also uses base64 for UTF-8 with control characters, which take six bytes each in JSON.
     pub fn serialize_compactly<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
         if bytes.iter().all(|byte| *byte >= b' ' || b"\t\n\r".contains(byte)) {
             return serialize(bytes, serializer);
         }
-        Stored::Binary { base64: BASE64_STANDARD.encode(bytes) }.serialize(serializer)
+        StoredBody::Binary { base64: BASE64_STANDARD.encode(bytes) }.serialize(serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-        match Stored::deserialize(deserializer)? {
-            Stored::Text(text) => Ok(text.into_owned().into_bytes()),
-            Stored::Binary { base64 } => BASE64_STANDARD.decode(base64).map_err(de::Error::custom),
+        match StoredBody::deserialize(deserializer)? {
+            StoredBody::Text(text) => Ok(text.into_owned().into_bytes()),
+            StoredBody::Binary { base64 } => BASE64_STANDARD.decode(base64).map_err(de::Error::custom),
         }
     }
 }

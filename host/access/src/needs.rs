@@ -1,21 +1,22 @@
 //! What a definition asks for, and how far a grant falls short of it.
 
-mod asks;
-mod revision;
+mod item;
+mod update;
 
 use reqwest::Method;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-pub use self::asks::NeedItem;
-pub use self::revision::NeedsUpdate;
+pub use self::item::NeedItem;
+pub use self::update::NeedsUpdate;
 use crate::Grant;
+use crate::grant::ceiling::Destination;
 use crate::grant::dirs::DirNeed;
 use crate::grant::entry::{HttpEntry, Methods};
 use crate::grant::pattern::UrlPattern;
 use crate::grant::remedy::{key, quoted};
 use crate::grant::state::StatePaths;
 use crate::request::parse_header_name;
-use crate::secrets::{Reference, is_variable_name};
+use crate::secrets::{SecretRef, is_variable_name};
 use crate::shorthand::UrlOrTable;
 
 /// A definition's `needs`. Asking grants nothing, and cannot name a secret's value.
@@ -36,7 +37,7 @@ pub struct Needs {
     dirs: Vec<DirNeed>,
 }
 
-/// Something asked for and not granted.
+/// A need that the grant does not meet.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct UnmetNeed {
     /// A sentence that says who needs what.
@@ -46,33 +47,26 @@ pub struct UnmetNeed {
 }
 
 impl Needs {
-    /// All that `grant` lacks. For a project's own node, pass it through [`Grant::or_all_state`].
+    /// The needs that `grant` does not meet. For a project's own node, first apply [`Grant::or_all_state`].
     pub fn unmet(&self, who: &str, grant: &Grant) -> Vec<UnmetNeed> {
-        let mut lacking: Vec<_> = self.each().filter(|ask| !ask.is_met(grant)).collect();
+        let mut lacking: Vec<_> = self.iter().filter(|item| !item.is_met(grant)).collect();
         // Destinations and their credentials go in one list of `tenon.toml`.
-        lacking.sort_by_key(|ask| ask.import() != "http");
-        lacking.iter().map(|ask| ask.unmet(who, grant)).collect()
+        lacking.sort_by_key(|item| item.import() != "http");
+        lacking.iter().map(|item| item.unmet(who, grant)).collect()
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(from = "UrlOrTable<WrittenHttpNeed>")]
+#[serde(from = "UrlOrTable<Destination>")]
 struct HttpNeed {
     url: UrlPattern,
-    /// `None` leaves the methods unsaid, so any entry for the URL meets the need.
+    /// The methods. If they are not given, any entry for the URL meets the need.
     #[serde(skip_serializing_if = "Option::is_none")]
     methods: Option<Methods>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenHttpNeed {
-    url: UrlPattern,
-    methods: Option<Methods>,
-}
-
-impl From<UrlOrTable<WrittenHttpNeed>> for HttpNeed {
-    fn from(UrlOrTable(WrittenHttpNeed { url, methods }): UrlOrTable<WrittenHttpNeed>) -> Self {
+impl From<UrlOrTable<Destination>> for HttpNeed {
+    fn from(UrlOrTable(Destination { url, methods }): UrlOrTable<Destination>) -> Self {
         Self { url, methods }
     }
 }
@@ -106,7 +100,7 @@ struct CredentialNeed {
     prefix: String,
 }
 
-/// It becomes part of a grant's template, where braces could name another secret.
+/// Rejects braces, because the prefix becomes part of a template in which they could name another secret.
 fn prefix<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let prefix = String::deserialize(deserializer)?;
     if prefix.contains(|c: char| c.is_control() || c == '{' || c == '}') {
@@ -116,7 +110,7 @@ fn prefix<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error
 }
 
 impl CredentialNeed {
-    /// Met by whatever the operator puts in that place, for the host or for a part of it.
+    /// The need is met by any value in its placement, in an entry that overlaps its host.
     fn is_met(&self, grant: &Grant) -> bool {
         let CredentialHost(host) = &self.host;
         let overlaps = |entry: &&HttpEntry| entry.url.covers(host) || host.covers(&entry.url);
@@ -133,17 +127,17 @@ impl CredentialNeed {
         format!("the credential {} for {}{help}", self.name.0, self.host.0)
     }
 
-    /// The key of an `http` entry that would supply it.
+    /// The TOML key and value with which an `http` entry would supply the credential.
     fn setting(&self) -> String {
-        let value = quoted(&self.around(&Reference::Environment(self.name.0.clone()).to_string()));
-        match self.place()[..] {
+        let value = quoted(&self.template_for(&SecretRef::Environment(self.name.0.clone()).to_string()));
+        match self.key_path()[..] {
             [table, name] => format!("{table} = {{ {} = {value} }}", key(name)),
             _ => format!("path = {value}"),
         }
     }
 
-    /// The keys under which an `http` entry holds it.
-    fn place(&self) -> Vec<&str> {
+    /// The path of keys under which an `http` entry holds the credential.
+    fn key_path(&self) -> Vec<&str> {
         match &self.placement {
             Placement::Bearer => vec!["headers", "Authorization"],
             Placement::Header(name) => vec!["headers", name],
@@ -152,7 +146,7 @@ impl CredentialNeed {
         }
     }
 
-    fn around(&self, reference: &str) -> String {
+    fn template_for(&self, reference: &str) -> String {
         let scheme = if self.placement == Placement::Bearer { "Bearer " } else { "" };
         format!("{scheme}{}{reference}", self.prefix)
     }
@@ -205,7 +199,7 @@ impl TryFrom<String> for Placement {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        match text.split_once(':').map(|(place, name)| (place, name.trim())) {
+        match text.split_once(':').map(|(part, name)| (part, name.trim())) {
             None if text == "bearer" => Ok(Self::Bearer),
             None if text == "path" => Ok(Self::Path),
             Some(("header", name)) => parse_header_name(name).map(|_| Self::Header(name.to_owned())),

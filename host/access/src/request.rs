@@ -8,12 +8,12 @@ use url::Url;
 use crate::HttpRequest;
 
 const MAX_QUOTED_CHARS: usize = 200;
-/// The longest URL that the HTTP client takes, less room for credentials.
+/// The HTTP client's limit on a URL's length, minus space for credentials.
 const MAX_URL_BYTES: usize = 60_000;
 /// `HeaderMap` panics when it outgrows its index, and a guest must not be able to cause that.
 const MAX_HEADERS: usize = 256;
 
-/// Headers that the host decides. A guest's are dropped, as `fetch` drops them.
+/// Headers that the host sets. A guest's values for them are dropped, as `fetch` drops them.
 const RESERVED_HEADERS: &[&str] = &[
     // Framing and the connection.
     "connection",
@@ -26,7 +26,7 @@ const RESERVED_HEADERS: &[&str] = &[
     "trailer",
     "transfer-encoding",
     "upgrade",
-    // These could get an echo in a form that the masker cannot read.
+    // These could make a server echo a credential in a form that the masker cannot read.
     "accept-charset",
     "accept-encoding",
 ];
@@ -34,7 +34,7 @@ const RESERVED_HEADERS: &[&str] = &[
 /// Headers by which some servers route in place of the host and path that were checked.
 const REROUTING_HEADERS: &[&str] = &["x-forwarded-host", "x-original-url", "x-rewrite-url"];
 
-/// All of a request but its body.
+/// A request without its body.
 #[derive(Clone)]
 pub(crate) struct RequestHead {
     pub method: Method,
@@ -66,7 +66,7 @@ impl RequestHead {
     }
 }
 
-/// A header's name as CGI-style servers see it: to them `X_Key` and `X-Key` are one.
+/// A header's name as CGI-style servers see it, which treat `X_Key` and `X-Key` as the same.
 pub(crate) fn folded(name: &HeaderName) -> String {
     name.as_str().replace('_', "-")
 }
@@ -75,11 +75,11 @@ pub(crate) fn is_reserved_header(name: &str) -> bool {
     RESERVED_HEADERS.contains(&name) || name.starts_with("proxy-")
 }
 
-/// A method, in upper case.
+/// Parses a method, and converts it to upper case.
 pub(crate) fn parse_method(text: &str) -> Result<Method, String> {
     let method = Method::from_bytes(text.to_ascii_uppercase().as_bytes())
         .map_err(|_| format!("{:?} is not an HTTP method", abridged(text, MAX_QUOTED_CHARS)))?;
-    // The first opens a tunnel, and the others exist to echo a request.
+    // CONNECT opens a tunnel, and TRACE and TRACK echo the request with its credentials.
     if matches!(method.as_str(), "CONNECT" | "TRACE" | "TRACK") {
         return Err(format!("the method {method} is never sent"));
     }
@@ -130,8 +130,8 @@ fn is_host_name(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(|label| !label.is_empty() && label.bytes().all(is_name_byte))
 }
 
-/// A URL for messages: without its query, which may hold anything. The path stays whole, since a
-/// credential that a redirect put there could not be masked once cut.
+/// Formats a URL for messages, without its query, which may hold secrets. The path is not shortened, because
+/// a credential that a redirect put there could not be masked once cut.
 pub(crate) fn destination(url: &Url) -> String {
     url.origin().ascii_serialization() + url.path()
 }

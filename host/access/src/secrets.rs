@@ -8,16 +8,16 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tenon_graph::{Fault, FaultKind};
 
-use crate::mask::{Masker, Maskers};
+use crate::mask::{Masker, MaskerCache};
 use crate::{Vault, grant::injection};
 
 /// The source of the values that `{{env.NAME}}` and `{{var.NAME}}` stand for.
 #[derive(Clone)]
 pub struct Secrets {
-    /// Stands in for the process's environment, if given.
+    /// Variables that replace the process's environment, if given.
     environment: Option<Arc<HashMap<String, String>>>,
     vault: Option<Vault>,
-    maskers: Arc<Maskers>,
+    maskers: Arc<MaskerCache>,
 }
 
 impl Secrets {
@@ -42,15 +42,15 @@ impl Secrets {
         text.parse::<SecretText>()?.render(self)
     }
 
-    /// A reference to the first of these names that the environment sets, or else the vault.
+    /// A reference to the first of these names that is set in the environment, or else in the vault.
     pub fn find(&self, names: &[&str]) -> Result<Option<SecretText>, Fault> {
-        let only = |reference| Some(SecretText(vec![Part::Reference(reference)]));
+        let only = |reference| Some(SecretText(vec![SecretPart::SecretRef(reference)]));
         if let Some(&name) = names.iter().find(|name| self.environment_variable(name).is_ok()) {
-            return Ok(only(Reference::Environment(name.to_owned())));
+            return Ok(only(SecretRef::Environment(name.to_owned())));
         }
         for &name in names {
             if self.stored(name)?.is_some_and(|value| !value.is_empty()) {
-                return Ok(only(Reference::Stored(name.to_owned())));
+                return Ok(only(SecretRef::Stored(name.to_owned())));
             }
         }
         Ok(None)
@@ -67,21 +67,21 @@ impl Secrets {
     }
 
     /// The value, without the newline or spaces that a file or a paste leaves around it.
-    pub(crate) fn resolve(&self, reference: &Reference) -> Result<String, Fault> {
+    pub(crate) fn resolve(&self, reference: &SecretRef) -> Result<String, Fault> {
         let value = match reference {
-            Reference::Environment(name) => self.environment_variable(name),
-            Reference::Stored(name) => self.stored(name)?.ok_or_else(|| {
+            SecretRef::Environment(name) => self.environment_variable(name),
+            SecretRef::Stored(name) => self.stored(name)?.ok_or_else(|| {
                 if self.vault.as_ref().is_some_and(Vault::belongs_to_tenant) {
                     return format!("no variable {name} is stored; set it with PUT /api/variables/{name}");
                 }
                 format!(
                     "no variable {name} is stored; run `tenon var set {name}`, or to take it from the \
                      environment, write {}",
-                    Reference::Environment(name.clone())
+                    SecretRef::Environment(name.clone())
                 )
             }),
         };
-        // A generic variable may be empty, and `Bearer` with nothing after it must not leave.
+        // A generic variable may be empty, and `Bearer` with no token must not be sent.
         let value = value.and_then(|value| match value.is_empty() {
             true => Err(format!("{reference} is empty; store a value in it")),
             false => Ok(value),
@@ -117,12 +117,12 @@ impl fmt::Debug for Secrets {
 
 /// The name of a secret.
 #[derive(Clone, Debug)]
-pub(crate) enum Reference {
+pub(crate) enum SecretRef {
     Environment(String),
     Stored(String),
 }
 
-impl Reference {
+impl SecretRef {
     fn parse(text: &str, separator: char) -> Option<Self> {
         match text.trim().split_once(separator).filter(|(_, name)| is_variable_name(name))? {
             ("env", name) => Some(Self::Environment(name.to_owned())),
@@ -132,7 +132,7 @@ impl Reference {
     }
 }
 
-impl fmt::Display for Reference {
+impl fmt::Display for SecretRef {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Environment(name) => write!(formatter, "{{{{env.{name}}}}}"),
@@ -145,20 +145,20 @@ pub(crate) fn is_variable_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-/// Text with references in it, such as `Bearer {{env.KEY}}`, or as a whole one of Studio's
-/// references, `env:NAME` and `var:NAME`. Its `Debug` form shows only the references.
+/// Text with references in it, such as `Bearer {{env.KEY}}`. The whole text may instead be one of Studio's
+/// references, `env:NAME` or `var:NAME`. The `Debug` form shows only the references.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub struct SecretText(Vec<Part>);
+pub struct SecretText(Vec<SecretPart>);
 
 #[derive(Clone)]
-enum Part {
+enum SecretPart {
     Literal(String),
-    Reference(Reference),
+    SecretRef(SecretRef),
 }
 
 impl SecretText {
-    /// Whether `text` reads as one with a reference in it.
+    /// Whether `text` is valid and holds a reference.
     pub fn contains_reference(text: &str) -> bool {
         text.parse::<Self>().is_ok_and(|text| !text.is_literal())
     }
@@ -168,24 +168,24 @@ impl SecretText {
         self.0
             .iter()
             .map(|part| match part {
-                Part::Literal(text) => Ok(text.clone()),
-                Part::Reference(reference) => secrets.resolve(reference),
+                SecretPart::Literal(text) => Ok(text.clone()),
+                SecretPart::SecretRef(reference) => secrets.resolve(reference),
             })
             .collect()
     }
 
-    /// This text after a literal one, such as `Bearer `.
+    /// Puts a literal prefix, such as `Bearer `, before this text.
     pub fn after(mut self, prefix: &str) -> Self {
-        self.0.insert(0, Part::Literal(prefix.to_owned()));
+        self.0.insert(0, SecretPart::Literal(prefix.to_owned()));
         self
     }
 
-    /// Whether there is no reference in it, so that it may itself be a credential.
+    /// Whether the text has no reference, and so may itself be a credential.
     pub fn is_literal(&self) -> bool {
         self.references().next().is_none()
     }
 
-    /// Whether it ends in what only looks like a reference: `$NAME`, `{var.NAME}`, `Bearer env:NAME`.
+    /// Whether the text ends in something like a reference: `$NAME`, `{var.NAME}` or `Bearer env:NAME`.
     pub fn has_malformed_reference(&self) -> bool {
         let word = self.literals().last().and_then(|text| text.rsplit(' ').next());
         word.is_some_and(|word| {
@@ -193,22 +193,22 @@ impl SecretText {
             let is_for_a_shell =
                 word.starts_with('$') && is_variable_name(name) && !name.contains(char::is_lowercase);
             is_for_a_shell
-                || ['.', ':'].into_iter().any(|separator| Reference::parse(name, separator).is_some())
+                || ['.', ':'].into_iter().any(|separator| SecretRef::parse(name, separator).is_some())
         })
     }
 
-    pub(crate) fn references(&self) -> impl Iterator<Item = &Reference> {
+    pub(crate) fn references(&self) -> impl Iterator<Item = &SecretRef> {
         self.0.iter().filter_map(|part| match part {
-            Part::Reference(reference) => Some(reference),
-            Part::Literal(_) => None,
+            SecretPart::SecretRef(reference) => Some(reference),
+            SecretPart::Literal(_) => None,
         })
     }
 
     /// The text around the references.
     pub(crate) fn literals(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|part| match part {
-            Part::Literal(text) => Some(text.as_str()),
-            Part::Reference(_) => None,
+            SecretPart::Literal(text) => Some(text.as_str()),
+            SecretPart::SecretRef(_) => None,
         })
     }
 }
@@ -220,18 +220,18 @@ impl TryFrom<String> for SecretText {
         // The text may be a credential, so the message does not quote it.
         const MALFORMED: &str = "`{{` must begin `{{env.NAME}}` or `{{var.NAME}}`, \
                                  where NAME has only letters, digits and underscores";
-        if let Some(reference) = Reference::parse(&text, ':') {
-            return Ok(Self(vec![Part::Reference(reference)]));
+        if let Some(reference) = SecretRef::parse(&text, ':') {
+            return Ok(Self(vec![SecretPart::SecretRef(reference)]));
         }
         let mut parts = Vec::new();
         let mut rest = text.trim();
         while let Some((before, opened)) = rest.split_once("{{") {
             let (inside, after) = opened.split_once("}}").ok_or(MALFORMED)?;
-            parts.push(Part::Literal(before.to_owned()));
-            parts.push(Part::Reference(Reference::parse(inside, '.').ok_or(MALFORMED)?));
+            parts.push(SecretPart::Literal(before.to_owned()));
+            parts.push(SecretPart::SecretRef(SecretRef::parse(inside, '.').ok_or(MALFORMED)?));
             rest = after;
         }
-        parts.push(Part::Literal(rest.to_owned()));
+        parts.push(SecretPart::Literal(rest.to_owned()));
         Ok(Self(parts))
     }
 }
@@ -247,9 +247,9 @@ impl FromStr for SecretText {
 impl fmt::Debug for SecretText {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|part| match part {
-            Part::Literal(text) if text.is_empty() => Ok(()),
-            Part::Literal(_) => formatter.write_str("…"),
-            Part::Reference(reference) => write!(formatter, "{reference}"),
+            SecretPart::Literal(text) if text.is_empty() => Ok(()),
+            SecretPart::Literal(_) => formatter.write_str("…"),
+            SecretPart::SecretRef(reference) => write!(formatter, "{reference}"),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The `traceparent` of W3C Trace Context, and the one that the current task works under.
+//! The `traceparent` header of W3C Trace Context, and the current task's parent span.
 
 use std::fmt;
 
@@ -44,7 +44,7 @@ impl TraceParent {
         CURRENT.try_with(|current| *current).ok().flatten()
     }
 
-    /// Does `work` under `parent`. The tasks that `work` spawns do not inherit it.
+    /// Runs `work` with `parent` as its current span. Tasks that `work` spawns do not inherit the span.
     pub fn scope<Work: Future>(parent: Option<Self>, work: Work) -> impl Future<Output = Work::Output> {
         CURRENT.scope(parent, work)
     }

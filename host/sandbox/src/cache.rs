@@ -1,12 +1,11 @@
-//! Compiled code by content, in a folder that only this user can write.
+//! A cache of compiled code, keyed by content, in a folder that only this user can write.
 //!
-//! What it holds is native code, so it is never kept in a project. It may be deleted at any time,
-//! and where there is no such folder, everything is compiled anew. Each entry ends in a checksum,
-//! and one that fails it counts as missing.
+//! The cache holds native code, so it is never kept in a project. Users may delete it at any time. Each entry
+//! ends in a checksum, and an entry that fails the check counts as missing.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -24,13 +23,13 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// The folder of all that Tenon caches for this user.
+/// The root folder of this user's cache.
 pub fn cache_root() -> Option<PathBuf> {
     let chosen = env::var_os("TENON_CACHE_DIR").and_then(|dir| std::path::absolute(dir).ok());
     chosen.or_else(|| Some(dirs::cache_dir()?.join("tenon")))
 }
 
-/// The folder `name` in the user's cache, if it can be made and no one else can open it.
+/// Creates the folder `name` in the user's cache. Returns `None` if that fails or others can open it.
 pub fn cache_folder(name: &str) -> Option<PathBuf> {
     let dir = cache_root()?.join(name);
     let cause =
@@ -45,7 +44,7 @@ pub fn cache_folder(name: &str) -> Option<PathBuf> {
 
 pub(crate) struct Cache {
     dir: Option<PathBuf>,
-    /// Tells apart the code of different wasmtime versions, settings and processors.
+    /// A hash of the wasmtime version, its settings and the processor, which ends each file name.
     suffix: String,
 }
 
@@ -60,13 +59,13 @@ impl Cache {
     pub fn get(&self, key: &str) -> Option<Vec<u8>> {
         let mut bytes = fs::read(self.path(key)?).ok()?;
         let (content, stored) = bytes.split_last_chunk()?;
-        let is_sound = checksum_of_entry(key, content) == *stored;
+        let is_valid = checksum_of_entry(key, content) == *stored;
         bytes.truncate(bytes.len() - CHECKSUM_BYTES);
-        is_sound.then_some(bytes)
+        is_valid.then_some(bytes)
     }
 
-    /// The file of an entry, unless it is missing or damaged. wasmtime can map it as it is, since an
-    /// ELF file ignores what follows its last section.
+    /// The path of an entry, unless it is missing or damaged. wasmtime can map the file with its checksum
+    /// attached, since the ELF format ignores what follows the last section.
     pub fn checked_path(&self, key: &str) -> Option<PathBuf> {
         let (path, mut stored) = (self.path(key)?, [0; CHECKSUM_BYTES]);
         let file = fs::File::open(&path).ok()?;
@@ -79,19 +78,19 @@ impl Cache {
         file.read_exact_at(&mut stored, length).ok()?;
         let mut hasher = hasher_for(key);
         hasher.combine(&sum_in_parts(&file, length).ok()?);
-        let is_sound = hasher.finalize().to_le_bytes() == stored;
-        receipt.iter().filter(|_| is_sound).for_each(Receipt::write);
-        is_sound.then_some(path)
+        let is_valid = hasher.finalize().to_le_bytes() == stored;
+        receipt.iter().filter(|_| is_valid).for_each(Receipt::write);
+        is_valid.then_some(path)
     }
 
-    /// A failure costs only a later compilation, so it is only logged.
+    /// Stores an entry. A failure only causes a later recompilation, so it is logged and not returned.
     pub fn put(&self, key: &str, bytes: &[u8]) {
         let (Some(dir), Some(path)) = (&self.dir, self.path(key)) else { return };
         let log = |error| {
             tenon_graph::throttled!(tracing::warn!("cannot update the cache in {}: {error}", dir.display()))
         };
-        write_whole(dir, &path, bytes, checksum_of_entry(key, bytes)).unwrap_or_else(log);
-        // Listing the folder takes longer than compiling a body, so only one key in 16 does it.
+        write_atomically(dir, &path, bytes, checksum_of_entry(key, bytes)).unwrap_or_else(log);
+        // Listing the folder takes longer than compiling a body, so only one key in 16 trims the cache.
         if key.starts_with('0') {
             trim(dir).unwrap_or_else(log);
         }
@@ -102,7 +101,7 @@ impl Cache {
     }
 }
 
-/// The sum covers the key, so that one entry cannot pass for another.
+/// The checksum covers the key, so that a renamed file fails the check.
 fn hasher_for(key: &str) -> crc32fast::Hasher {
     crc32fast::Hasher::new_with_initial(crc32fast::hash(key.as_bytes()))
 }
@@ -113,16 +112,16 @@ fn checksum_of_entry(key: &str, content: &[u8]) -> [u8; CHECKSUM_BYTES] {
     hasher.finalize().to_le_bytes()
 }
 
-fn write_whole(dir: &Path, path: &Path, bytes: &[u8], checksum: [u8; CHECKSUM_BYTES]) -> io::Result<()> {
+fn write_atomically(dir: &Path, path: &Path, bytes: &[u8], checksum: [u8; CHECKSUM_BYTES]) -> io::Result<()> {
     let file = tempfile::NamedTempFile::new_in(dir)?;
     write_sparse(file.as_file(), bytes)?;
     file.as_file().write_all_at(&checksum, bytes.len() as u64)?;
-    // Without this, a loss of power could leave a file of the right name and the wrong code.
+    // Without this sync, a power failure could leave a file with the right name and the wrong code.
     file.as_file().sync_data()?;
     file.persist(path).map(drop).map_err(Into::into)
 }
 
-/// Two thirds of a memory image are zeros, which take no room as holes.
+/// Two thirds of a memory image are zeros, which take no disk space in a sparse file.
 fn write_sparse(file: &fs::File, bytes: &[u8]) -> io::Result<()> {
     static ZEROS: [u8; 32 << 10] = [0; _];
     for (index, chunk) in bytes.chunks(ZEROS.len()).enumerate() {
@@ -151,12 +150,7 @@ fn trim(dir: &Path) -> io::Result<()> {
 }
 
 fn make_private(dir: &Path) -> io::Result<bool> {
-    use std::os::fd::OwnedFd;
-    use std::os::unix::fs::DirBuilderExt;
-
     fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
-    // A new pipe belongs to this process's user, whose id the standard library does not give.
-    let user = fs::File::from(OwnedFd::from(io::pipe()?.0)).metadata()?.uid();
     let metadata = fs::metadata(dir)?;
-    Ok(metadata.uid() == user && metadata.mode() & 0o077 == 0)
+    Ok(metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o077 == 0)
 }

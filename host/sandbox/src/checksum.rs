@@ -1,4 +1,4 @@
-//! The CRC-32 of a cached file, at about the speed of memory.
+//! Computes the CRC-32 of a cached file, on several threads if the file is large.
 
 use std::fs::{self, File, Metadata};
 use std::ops::Range;
@@ -9,9 +9,9 @@ use std::{io, thread};
 
 use crc32fast::Hasher;
 
-/// Small enough to stay in the processor's cache between being read and being summed.
+/// A buffer of this size stays in the processor's cache between the read and the checksum.
 const READ_BYTES: usize = 128 << 10;
-/// A shorter part is not worth a thread. Python's engine has several.
+/// A shorter part is not worth a thread. The Python engine's file has several parts of this size.
 const MIN_PART_BYTES: u64 = 8 << 20;
 
 /// Summing a shorter file takes no longer than reading its receipt.
@@ -51,13 +51,13 @@ impl Receipt {
     }
 }
 
-/// The CRC-32 of a file, for what is kept in a [`cache_folder`](crate::cache_folder).
+/// The CRC-32 of a file in a [`cache_folder`](crate::cache_folder).
 pub fn file_checksum(path: &Path) -> io::Result<u32> {
     let file = File::open(path)?;
     Ok(sum_in_parts(&file, file.metadata()?.len())?.finalize())
 }
 
-/// Sums the first `length` bytes.
+/// Computes the checksum of the first `length` bytes.
 pub(crate) fn sum_in_parts(file: &File, length: u64) -> io::Result<Hasher> {
     if length < 2 * MIN_PART_BYTES {
         return sum(file, 0..length);

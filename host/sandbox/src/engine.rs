@@ -9,21 +9,20 @@ use wasmtime::{Config, Enabled, Engine, Module, PoolingAllocationConfig};
 
 use crate::bindings::Plugin;
 use crate::cache::{Cache, digest};
-use crate::call::Call;
-use crate::foreign::Docs;
+use crate::foreign::WitDocs;
 use crate::guest::Guest;
 use crate::image::Image;
+use crate::instance_state::InstanceState;
 use crate::load;
 use crate::ticker::Ticker;
 
-/// How many guests may stand below the first in a chain of tools that call tools.
+/// The most nested calls in a chain of tools that call tools.
 pub const MAX_CALL_DEPTH: usize = SLOTS.len() - 1;
 
-/// Instances alive at once at each depth. A nested call has slots of its own, so that it never
-/// waits for its parent's.
+/// How many instances may exist at each depth. A nested call thus never waits for its parent's slot.
 pub(crate) const SLOTS: [u32; 5] = [128, 64, 32, 16, 16];
-const MEMORIES_A_GUEST: u32 = 2;
-const TABLES_A_GUEST: u32 = 8;
+const MEMORIES_PER_GUEST: u32 = 2;
+const TABLES_PER_GUEST: u32 = 8;
 const OPEN_FILES: u64 = 10_240;
 const WASM_STACK_BYTES: usize = 4 << 20;
 const HOST_STACK_BYTES: usize = 2 << 20;
@@ -33,15 +32,15 @@ pub struct Sandbox {
     pub(crate) engine: Engine,
     pub(crate) ticker: Ticker,
     cache: Cache,
-    linker: Linker<Call>,
-    linker_with_wasi: OnceLock<Linker<Call>>,
+    linker: Linker<InstanceState>,
+    linker_with_wasi: OnceLock<Linker<InstanceState>>,
 }
 
 /// A component that many guests share, each bringing the [`Image`] that it imports.
 pub struct SharedCode(Component);
 
 impl Sandbox {
-    /// The sandbox of this process. There is only one, because it reserves much address space.
+    /// The sandbox of this process. There is only one, because it reserves a lot of address space.
     pub fn shared() -> Result<&'static Self, Fault> {
         static SHARED: OnceLock<Result<Sandbox, Fault>> = OnceLock::new();
         let start = || {
@@ -69,28 +68,33 @@ impl Sandbox {
         })
     }
 
-    /// Loads a Tenon plugin, any component that exports functions, or a WASI command. Each may be a
-    /// core module instead. What is new is compiled in another process, within limits.
+    /// Loads a Tenon plugin, any component that exports functions, or a WASI command. Each may also be a core
+    /// module. Code that is not cached is compiled in another process, under limits.
     pub fn load(&'static self, wasm: &[u8]) -> Result<Guest, Fault> {
         self.load_with_digest(&digest(wasm), wasm, None)
     }
 
     /// Like [`Self::load`], for a caller that has hashed `wasm` already, and may have
     /// [docs](crate::read_docs) for it. `key` must be its [`digest`].
-    pub fn load_with_digest(&'static self, key: &str, wasm: &[u8], docs: Option<&str>) -> Result<Guest, Fault> {
-        let own_docs = Docs::of(&load::sections(wasm)?);
-        let component = self.cached_component(key).map_or_else(|| self.compile_strangers(key, wasm), Ok)?;
+    pub fn load_with_digest(
+        &'static self,
+        key: &str,
+        wasm: &[u8],
+        docs: Option<&str>,
+    ) -> Result<Guest, Fault> {
+        let own_docs = WitDocs::of(&load::sections(wasm)?);
+        let component = self.cached_component(key).map_or_else(|| self.compile_untrusted(key, wasm), Ok)?;
         self.cache.put(&docs_key(key), &serde_json::to_vec(&own_docs).expect("keys are text"));
-        self.link_strangers(&component, &own_docs.after(docs))
+        self.link_untrusted(&component, &own_docs.after(docs))
     }
 
-    /// What was loaded before under this digest, with no need of its bytes.
+    /// Loads the cached guest with this digest, without needing its bytes.
     pub fn load_cached(&'static self, key: &str, docs: Option<&str>) -> Option<Result<Guest, Fault>> {
-        let own_docs: Docs = serde_json::from_slice(&self.cache.get(&docs_key(key))?).ok()?;
-        Some(self.link_strangers(&self.cached_component(key)?, &own_docs.after(docs)))
+        let own_docs: WitDocs = serde_json::from_slice(&self.cache.get(&docs_key(key))?).ok()?;
+        Some(self.link_untrusted(&self.cached_component(key)?, &own_docs.after(docs)))
     }
 
-    fn link_strangers(&'static self, component: &Component, docs: &Docs) -> Result<Guest, Fault> {
+    fn link_untrusted(&'static self, component: &Component, docs: &WitDocs) -> Result<Guest, Fault> {
         let linker = self.linker_with_wasi.get_or_init(|| {
             let mut linker = self.linker.clone();
             crate::wasi::add_to_linker(&mut linker).expect("WASI links beside Tenon's own world");
@@ -99,7 +103,7 @@ impl Sandbox {
         Guest::link(self, linker, component, docs)
     }
 
-    /// Compiles what `build` gives, unless `key`, which must stand for that content, is cached.
+    /// Compiles the component that `build` returns, unless `key` is cached. `key` must identify the content.
     pub fn shared_code(
         &self,
         key: &str,
@@ -116,52 +120,45 @@ impl Sandbox {
     /// The image that was compiled under `key`.
     pub fn cached_image(&self, key: &str) -> Option<Image> {
         #[allow(unsafe_code, reason = "only `Cache::put` writes there, and its checksum holds")]
-        let module = unsafe { Module::deserialize_file(&self.engine, self.cache.checked_path(key)?) }
-            .inspect_err(|error| {
-                tracing::info!("cached code cannot be loaded, and is compiled again: {error}")
-            })
-            .ok()?;
-        Some(Image::from_file(module))
+        let module = unsafe { Module::deserialize_file(&self.engine, self.cache.checked_path(key)?) };
+        module.inspect_err(log_unusable_cache_entry).ok().map(Image::from_file)
     }
 
     /// Compiles an image, and caches it under `key`.
     pub fn image(&self, key: &str, wasm: &[u8]) -> Result<Image, Fault> {
         let module = Module::from_binary(&self.engine, wasm).map_err(unloadable)?;
         self.cache.put(key, &module.serialize().map_err(unloadable)?);
-        // Mapped from its file, it takes memory only for the pages that calls touch.
+        // An image that is mapped from its file takes memory only for the pages that calls touch.
         Ok(self.cached_image(key).unwrap_or_else(|| Image::in_memory(module)))
     }
 
-    /// What a compiler made under `key`.
+    /// The compiler output that is cached under `key`.
     pub fn cached_build(&self, key: &str) -> Option<Vec<u8>> {
         self.cache.get(&build_key(key))
     }
 
-    /// Caches what a compiler made. `key` is a [`digest`] of all that went into it.
+    /// Caches a compiler's output. `key` is a [`digest`] of all the compiler's inputs.
     pub fn cache_build(&self, key: &str, bytes: &[u8]) {
         self.cache.put(&build_key(key), bytes);
     }
 
-    /// The guest that `code` becomes with `image` as its import `name`. It has no WASI.
+    /// Makes a guest from `code`, with `image` as its import `name`. The guest has no WASI.
     pub fn link(&'static self, code: &SharedCode, name: &str, image: &Image) -> Result<Guest, Fault> {
         let mut linker = self.linker.clone();
         linker.root().module(name, image.module()).map_err(unloadable)?;
-        Guest::link(self, &linker, &code.0, &Docs::default()).map(|guest| guest.with_image(image))
+        Guest::link(self, &linker, &code.0, &WitDocs::default()).map(|guest| guest.with_image(image))
     }
 
     fn cached_component(&self, key: &str) -> Option<Component> {
         #[allow(unsafe_code, reason = "only `Cache::put` writes there, and its checksum holds")]
-        unsafe { Component::deserialize_file(&self.engine, self.cache.checked_path(key)?) }
-            .inspect_err(|error| {
-                tracing::info!("cached code cannot be loaded, and is compiled again: {error}")
-            })
-            .ok()
+        let component = unsafe { Component::deserialize_file(&self.engine, self.cache.checked_path(key)?) };
+        component.inspect_err(log_unusable_cache_entry).ok()
     }
 
-    fn compile_strangers(&self, key: &str, wasm: &[u8]) -> Result<Component, Fault> {
-        // One at a time, or the limit on a compiler's memory would bound nothing.
+    fn compile_untrusted(&self, key: &str, wasm: &[u8]) -> Result<Component, Fault> {
+        // Only one compiler runs at a time, so that its memory limit also bounds the total.
         static COMPILING: Mutex<()> = Mutex::new(());
-        let _turn = COMPILING.lock();
+        let _guard = COMPILING.lock();
         if let Some(component) = self.cached_component(key) {
             return Ok(component);
         }
@@ -173,7 +170,7 @@ impl Sandbox {
     }
 }
 
-/// All that decides what code is compiled to, so the compiling process has it too.
+/// The settings that affect compiled code. The compiler process uses them too.
 pub(crate) fn config() -> Config {
     let mut config = Config::new();
     config.epoch_interruption(true).native_unwind_info(cfg!(windows)).wasm_memory64(false);
@@ -183,9 +180,13 @@ pub(crate) fn config() -> Config {
     config
 }
 
-/// No digest equals it, so a stranger's bytes are never taken for native code.
+/// The suffix differs from every digest, so untrusted bytes are never loaded as native code.
 fn build_key(key: &str) -> String {
     format!("{key}-build")
+}
+
+fn log_unusable_cache_entry(error: &wasmtime::Error) {
+    tracing::info!("cached code cannot be loaded, and is compiled again: {error}");
 }
 
 fn docs_key(key: &str) -> String {
@@ -197,7 +198,7 @@ fn allow_more_open_files() {
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
     if limit.current.is_some_and(|current| current < wanted) {
-        // A failure matters only to the largest projects, which then say what they lack.
+        // A failure affects only the largest projects, which then report that they lack file handles.
         let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
     }
 }
@@ -207,18 +208,18 @@ fn pool() -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(guests).total_stacks(guests).total_core_instances(guests * 256);
     pool.max_core_instances_per_component(256);
-    pool.total_memories(guests * MEMORIES_A_GUEST).max_memories_per_component(MEMORIES_A_GUEST);
-    pool.total_tables(guests * TABLES_A_GUEST).max_tables_per_component(TABLES_A_GUEST);
-    pool.max_tables_per_module(TABLES_A_GUEST)
-        .max_memories_per_module(MEMORIES_A_GUEST)
+    pool.total_memories(guests * MEMORIES_PER_GUEST).max_memories_per_component(MEMORIES_PER_GUEST);
+    pool.total_tables(guests * TABLES_PER_GUEST).max_tables_per_component(TABLES_PER_GUEST);
+    pool.max_tables_per_module(TABLES_PER_GUEST)
+        .max_memories_per_module(MEMORIES_PER_GUEST)
         .table_elements(65_536);
-    // Resetting the pages that a call dirtied is far cheaper than faulting them in again. Without
-    // the kernel's help in finding them, all that is kept must be rewritten, so little is kept.
+    // Resetting the pages that a call dirtied is far cheaper than faulting them in again. If the kernel
+    // cannot list the dirty pages, every resident page must be rewritten, so few stay resident.
     let resident = if PoolingAllocationConfig::is_pagemap_scan_available() { 2 << 20 } else { 64 << 10 };
     pool.pagemap_scan(Enabled::Auto).linear_memory_keep_resident(resident).table_keep_resident(64 << 10);
     pool
 }
 
 pub(crate) fn unloadable(cause: impl std::fmt::Display) -> Fault {
-    load::refusal(cause, "build it again; a plugin's world is tenon:plugin/plugin@0.1")
+    load::load_error(cause, "build it again; a plugin's world is tenon:plugin/plugin@0.1")
 }

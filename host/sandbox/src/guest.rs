@@ -12,12 +12,14 @@ use wasmtime::component::{
 use wasmtime::{Store, UpdateDeadline};
 
 use crate::bindings::{PluginPre, types};
-use crate::call::Call;
+use crate::deny_all::DenyAllHost;
 use crate::engine::unloadable;
-use crate::foreign::{CallFunction, Docs, RunCommand, Toolkit, Tools};
+use crate::foreign::{CallFunction, ForeignTools, RunCommand, ToolExports, WitDocs};
+use crate::instance_state::InstanceState;
 use crate::load::unknown_import;
-use crate::ungranted::Ungranted;
-use crate::{Capability, GuestKind, Image, SkippedExport, GuestLimits, MAX_CALL_DEPTH, Sandbox, manifest, profile};
+use crate::{
+    Capability, GuestKind, GuestLimits, Image, MAX_CALL_DEPTH, Sandbox, SkippedExport, capability, manifest,
+};
 
 const GUEST_INTERFACE: &str = "tenon:plugin/guest@0.1.0";
 
@@ -26,70 +28,70 @@ const GUEST_INTERFACE: &str = "tenon:plugin/guest@0.1.0";
 pub struct Guest {
     image: Option<Image>,
     sandbox: &'static Sandbox,
-    instance: InstancePre<Call>,
-    exports: Exports,
+    instance: InstancePre<InstanceState>,
+    exports: GuestExports,
 }
 
 #[derive(Clone)]
-enum Exports {
+enum GuestExports {
     Plugin { describe: ComponentExportIndex, call_tool: ComponentExportIndex, run_node: ComponentExportIndex },
-    Foreign(Arc<Toolkit>),
+    Foreign(Arc<ForeignTools>),
 }
 
-/// What is done with a fresh instance.
+/// One way of calling a fresh instance.
 pub(crate) trait Invocation {
-    type Returned;
+    type Output;
 
     fn invoke(
         self,
-        store: &mut Store<Call>,
+        store: &mut Store<InstanceState>,
         instance: Instance,
-    ) -> impl Future<Output = wasmtime::Result<Self::Returned>> + Send;
+    ) -> impl Future<Output = wasmtime::Result<Self::Output>> + Send;
 }
 
 /// A call of an export whose types the host knows.
-struct Typed<'a, P, R>(&'a ComponentExportIndex, P, PhantomData<R>);
+struct TypedCall<'a, P, R>(&'a ComponentExportIndex, P, PhantomData<R>);
 
-impl<P, R> Invocation for Typed<'_, P, R>
+impl<P, R> Invocation for TypedCall<'_, P, R>
 where
     P: ComponentNamedList + Lower + Send + Sync,
     R: Lift + Send + Sync + 'static,
 {
-    type Returned = R;
+    type Output = R;
 
-    async fn invoke(self, store: &mut Store<Call>, instance: Instance) -> wasmtime::Result<R> {
+    async fn invoke(self, store: &mut Store<InstanceState>, instance: Instance) -> wasmtime::Result<R> {
         let function = instance.get_typed_func::<P, (R,)>(&mut *store, self.0)?;
         Ok(function.call_async(store, self.1).await?.0)
     }
 }
 
-/// What to run.
+/// The tool or node type that a call runs.
 #[derive(Clone, Copy, Debug)]
 pub enum EntryPoint<'a> {
-    /// The tool of this name. It returns JSON text.
+    /// The tool with this name, which returns JSON text.
     Tool(&'a str),
-    /// The node type of this name. It returns a handle.
+    /// The node type with this name, which returns a handle.
     Node(&'a str),
 }
 
 impl Guest {
     pub(crate) fn link(
         sandbox: &'static Sandbox,
-        linker: &Linker<Call>,
+        linker: &Linker<InstanceState>,
         component: &Component,
-        docs: &Docs,
+        docs: &WitDocs,
     ) -> Result<Self, Fault> {
         let instance = linker.instantiate_pre(component).map_err(unknown_import)?;
         let exports = if component.get_export_index(None, GUEST_INTERFACE).is_some() {
             PluginPre::new(instance.clone()).map_err(unloadable)?;
             let export = |name| find_export(component, GUEST_INTERFACE, name);
-            Exports::Plugin {
+            GuestExports::Plugin {
                 describe: export("describe")?,
                 call_tool: export("call-tool")?,
                 run_node: export("run-node")?,
             }
         } else {
-            Exports::Foreign(Toolkit::of(component, docs)?.into())
+            GuestExports::Foreign(ForeignTools::of(component, docs)?.into())
         };
         Ok(Self { image: None, sandbox, instance, exports })
     }
@@ -98,23 +100,25 @@ impl Guest {
         Self { image: Some(image.clone()), ..self }
     }
 
-    /// How it offers its tools.
+    /// How the guest offers its tools.
     pub fn kind(&self) -> GuestKind {
         match &self.exports {
-            Exports::Plugin { .. } => GuestKind::Plugin,
-            Exports::Foreign(toolkit) if matches!(toolkit.tools, Tools::Command(_)) => GuestKind::Command,
-            Exports::Foreign(_) => GuestKind::Component,
+            GuestExports::Plugin { .. } => GuestKind::Plugin,
+            GuestExports::Foreign(foreign) if matches!(foreign.tools, ToolExports::Command(_)) => {
+                GuestKind::Command
+            }
+            GuestExports::Foreign(_) => GuestKind::Component,
         }
     }
 
-    /// What its imports let it ask for.
+    /// The capabilities that the guest's imports let it ask for.
     pub fn capabilities(&self) -> BTreeSet<Capability> {
-        profile::capabilities(self.instance.component())
+        capability::capabilities(self.instance.component())
     }
 
-    /// The functions that it exports and that cannot be tools.
+    /// The exported functions that cannot be tools.
     pub fn skipped_exports(&self) -> &[SkippedExport] {
-        if let Exports::Foreign(toolkit) = &self.exports { &toolkit.skipped_exports } else { &[] }
+        if let GuestExports::Foreign(foreign) = &self.exports { &foreign.skipped_exports } else { &[] }
     }
 
     /// Runs a tool or a node in a fresh instance. `depth` counts the guests that wait for this one.
@@ -126,50 +130,52 @@ impl Guest {
         limits: GuestLimits,
         depth: usize,
     ) -> Result<String, Halt> {
-        let call = Call::new(host, limits);
+        let call = InstanceState::new(host, limits);
         let (export, name) = match (&self.exports, entry) {
-            (Exports::Plugin { call_tool, .. }, EntryPoint::Tool(name)) => (call_tool, name),
-            (Exports::Plugin { run_node, .. }, EntryPoint::Node(name)) => (run_node, name),
-            // Boxed, so that a plugin's call does not carry its size.
-            (Exports::Foreign(toolkit), EntryPoint::Tool(name)) => {
-                return Box::pin(self.call_foreign(toolkit, name, input, call, depth)).await;
+            (GuestExports::Plugin { call_tool, .. }, EntryPoint::Tool(name)) => (call_tool, name),
+            (GuestExports::Plugin { run_node, .. }, EntryPoint::Node(name)) => (run_node, name),
+            // This future is boxed, so that it does not enlarge the future of every plugin call.
+            (GuestExports::Foreign(foreign), EntryPoint::Tool(name)) => {
+                return Box::pin(self.call_foreign(foreign, name, input, call, depth)).await;
             }
-            (Exports::Foreign(_), EntryPoint::Node(name)) => return Err(Toolkit::no_such_tool(name).into()),
+            (GuestExports::Foreign(_), EntryPoint::Node(name)) => {
+                return Err(ForeignTools::no_such_tool(name).into());
+            }
         };
-        let finish = |call: &mut Call, result: Result<String, types::Error>| {
+        let finish = |call: &mut InstanceState, result: Result<String, types::Error>| {
             call.usage.output.add(result.as_ref().map_or_else(|error| error.message.len(), String::len))?;
-            result.map_err(|error| call.claimed(error))
+            result.map_err(|error| call.fault_from_guest(error))
         };
-        self.run(Typed(export, (name, input), PhantomData), call, depth, finish).await
+        self.run(TypedCall(export, (name, input), PhantomData), call, depth, finish).await
     }
 
     async fn call_foreign(
         &self,
-        toolkit: &Toolkit,
+        foreign: &ForeignTools,
         name: &str,
         input: &str,
-        mut call: Call,
+        mut call: InstanceState,
         depth: usize,
     ) -> Result<String, Halt> {
-        match &toolkit.tools {
-            Tools::Functions(functions) => {
-                let function = functions.get(name).ok_or_else(|| Toolkit::no_such_tool(name))?;
+        match &foreign.tools {
+            ToolExports::Functions(functions) => {
+                let function = functions.get(name).ok_or_else(|| ForeignTools::no_such_tool(name))?;
                 self.run(CallFunction { function, input }, call, depth, |_, result| result).await
             }
-            Tools::Command(export) => {
+            ToolExports::Command(export) => {
                 call.command_input = Some(format!("{input}\n").into());
                 self.run(RunCommand(export), call, depth, |_, result| result).await
             }
         }
     }
 
-    /// What the guest offers. A plugin is asked, with nothing granted.
+    /// Returns the guest's manifest. A plugin runs to produce it, with nothing granted.
     pub async fn describe(&self) -> Result<Manifest, Fault> {
         match &self.exports {
-            Exports::Plugin { describe, .. } => {
+            GuestExports::Plugin { describe, .. } => {
                 manifest::read(self.run_ungranted(describe, (), GuestLimits::default()).await?)
             }
-            Exports::Foreign(toolkit) => Ok(toolkit.manifest.clone()),
+            GuestExports::Foreign(foreign) => Ok(foreign.manifest.clone()),
         }
     }
 
@@ -181,9 +187,11 @@ impl Guest {
         name: &str,
         arguments: (&str, &str),
     ) -> Result<Result<Vec<u8>, String>, Fault> {
-        let (export, default) = (find_export(self.instance.component(), interface, name)?, GuestLimits::default());
+        let (export, default) =
+            (find_export(self.instance.component(), interface, name)?, GuestLimits::default());
         // The result may be the guest's whole memory.
-        self.run_ungranted(&export, arguments, GuestLimits { output_bytes: default.memory_bytes, ..default }).await
+        self.run_ungranted(&export, arguments, GuestLimits { output_bytes: default.memory_bytes, ..default })
+            .await
     }
 
     async fn run_ungranted<P, R>(
@@ -196,9 +204,9 @@ impl Guest {
         P: ComponentNamedList + Lower + Send + Sync,
         R: Lift + Send + Sync + 'static,
     {
-        let call = Call::new(Arc::new(Ungranted), limits);
-        // Such a call waits for no other, so it takes the slots that are least in demand.
-        self.run(Typed(export, parameters, PhantomData), call, MAX_CALL_DEPTH, |_, result| Ok(result))
+        let call = InstanceState::new(Arc::new(DenyAllHost), limits);
+        // This call has no nested calls, so it can use the deepest slots, which are least in demand.
+        self.run(TypedCall(export, parameters, PhantomData), call, MAX_CALL_DEPTH, |_, result| Ok(result))
             .await
             .map_err(|halt| match halt {
                 Halt::Failed(fault) => limits.explain_at_load(fault),
@@ -209,9 +217,9 @@ impl Guest {
     async fn run<I: Invocation, T>(
         &self,
         invocation: I,
-        call: Call,
+        call: InstanceState,
         depth: usize,
-        finish: impl FnOnce(&mut Call, I::Returned) -> Result<T, Fault>,
+        finish: impl FnOnce(&mut InstanceState, I::Output) -> Result<T, Fault>,
     ) -> Result<T, Halt> {
         if depth > MAX_CALL_DEPTH {
             let message = format!("tools call each other more than {MAX_CALL_DEPTH} deep; look for a cycle");
@@ -225,12 +233,12 @@ impl Guest {
         store.limiter(|call| &mut call.usage);
         store.set_hostcall_fuel(limits.sent_bytes() + 4096);
         store.set_epoch_deadline(1);
-        let mut give_way = self.sandbox.ticker.giving_way(limits.share.tenant);
+        let mut on_tick = self.sandbox.ticker.yield_callback(limits.share.tenant);
         store.epoch_deadline_callback(move |store| {
             Ok(if store.data().tasks.running.has_just_woken() {
                 UpdateDeadline::Continue(1)
             } else {
-                give_way()
+                on_tick()
             })
         });
 
@@ -244,7 +252,7 @@ impl Guest {
             .await;
             let call = store.data_mut();
             call.flush_printed();
-            // Even after a failure: a request that is dropped half way has an unknown outcome.
+            // Requests finish even after a failure, because a dropped request has an unknown outcome.
             let settled = call.tasks.settle(&mut call.usage).await;
             let result = returned.map_err(|error| call.explain(error)).and_then(|it| Ok(finish(call, it)?));
             match result {

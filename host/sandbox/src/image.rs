@@ -1,7 +1,7 @@
-//! A guest's initial memory, and a bound on how much of all of them is resident.
+//! A guest's initial memory, and a limit on how many such images stay resident.
 //!
-//! After a call, the pages that it dirtied are restored from the image's file, and the kernel maps
-//! half a megabyte around them. So only the images that were called lately keep their pages.
+//! After a call, the dirty pages are restored from the image's file, and the kernel maps half a megabyte
+//! around each. To bound that memory, only recently called images keep their pages.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,15 +12,15 @@ use wasmtime::Module;
 
 const MAX_RESIDENT: usize = 128;
 
-static RESIDENT: Mutex<VecDeque<Weak<Loaded>>> = Mutex::new(VecDeque::new());
+static RESIDENT: Mutex<VecDeque<Weak<ImageModule>>> = Mutex::new(VecDeque::new());
 
 /// A core module that holds one guest's initial memory.
 #[derive(Clone)]
-pub struct Image(Arc<Loaded>);
+pub struct Image(Arc<ImageModule>);
 
-struct Loaded {
+struct ImageModule {
     module: Module,
-    /// Whether it is mapped from a file, and is not listed in [`RESIDENT`].
+    /// Whether the module is mapped from a file and is not listed in [`RESIDENT`].
     is_released: AtomicBool,
 }
 
@@ -28,11 +28,11 @@ impl Image {
     /// `module` must have been mapped from a file.
     pub(crate) fn from_file(module: Module) -> Self {
         release_pages(&module);
-        Self(Arc::new(Loaded { module, is_released: true.into() }))
+        Self(Arc::new(ImageModule { module, is_released: true.into() }))
     }
 
     pub(crate) fn in_memory(module: Module) -> Self {
-        Self(Arc::new(Loaded { module, is_released: false.into() }))
+        Self(Arc::new(ImageModule { module, is_released: false.into() }))
     }
 
     pub(crate) fn module(&self) -> &Module {

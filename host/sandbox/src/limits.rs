@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tenon_graph::{Fault, FaultKind};
 
-use crate::call::halt;
-use crate::share::{Drawn, TenantShare};
+use crate::capacity::{PoolMemory, TenantShare};
+use crate::instance_state::halt;
 
 /// A message costs the host more than its text.
 const LOG_OVERHEAD_BYTES: usize = 64;
@@ -16,13 +16,13 @@ const TABLE_ELEMENT_BYTES: usize = size_of::<usize>();
 /// The limits of one guest call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GuestLimits {
-    /// The whole call, waiting included.
+    /// The time limit of the whole call, including waits.
     pub timeout: Duration,
-    /// The guest's memories and tables together.
+    /// The limit on the guest's memories and tables together.
     pub memory_bytes: usize,
-    /// Its result and its logs together.
+    /// The limit on the result and the logs together.
     pub output_bytes: usize,
-    /// What it may use together with other calls.
+    /// The capacity that this call shares with other calls.
     pub share: TenantShare,
 }
 
@@ -57,7 +57,7 @@ impl GuestLimits {
         Fault::new(FaultKind::OutputLimit, message)
     }
 
-    /// No setting reaches the limits of building or describing a guest, so these faults advise none.
+    /// Rewords a fault of building or describing a guest, whose limits no setting can raise.
     pub(crate) fn explain_at_load(&self, fault: Fault) -> Fault {
         let excess = if fault == self.timed_out() {
             format!("takes more than {} seconds", self.timeout.as_secs())
@@ -82,26 +82,26 @@ impl GuestLimits {
     }
 }
 
-/// A store's limiter bounds only the guest's own memory, so what the host holds for it is counted too.
-pub(crate) struct Usage {
+/// What one call has used, including the memory that the host holds on the guest's behalf.
+pub(crate) struct ResourceUsage {
     pub limits: GuestLimits,
-    pub output: Output,
-    pub buffers: Buffers,
+    pub output: OutputCounter,
+    pub buffers: BufferCounter,
     memory: usize,
-    drawn: Drawn,
+    pool_memory: PoolMemory,
     sent: usize,
     received: usize,
     values: usize,
 }
 
-/// The count of the result and the logs, which WASI's streams share.
+/// Counts the bytes of the result and the logs. WASI's streams share the counter.
 #[derive(Clone)]
-pub(crate) struct Output {
+pub(crate) struct OutputCounter {
     limits: GuestLimits,
     used: Arc<AtomicUsize>,
 }
 
-impl Output {
+impl OutputCounter {
     pub fn add(&self, bytes: usize) -> Result<(), Fault> {
         let used = self.used.fetch_add(bytes, Ordering::Relaxed) + bytes;
         if used > self.limits.output_bytes { Err(self.limits.too_much_output()) } else { Ok(()) }
@@ -112,29 +112,29 @@ impl Output {
     }
 }
 
-/// The count of what WASI gathers in the host for files and requests, which its streams share.
+/// Counts the bytes that the host buffers for WASI files and requests. WASI's streams share the counter.
 #[derive(Clone)]
-pub(crate) struct Buffers {
+pub(crate) struct BufferCounter {
     limit: usize,
     used: Arc<AtomicUsize>,
 }
 
-impl Buffers {
+impl BufferCounter {
     pub fn add(&self, bytes: usize) -> Result<(), Fault> {
         let used = self.used.load(Ordering::Relaxed).saturating_add(bytes);
         self.used.store(used, Ordering::Relaxed);
-        Usage::check_traffic(used, self.limit, "requests and writes")
+        ResourceUsage::check_traffic(used, self.limit, "requests and writes")
     }
 }
 
-impl Usage {
+impl ResourceUsage {
     pub fn new(limits: GuestLimits) -> Self {
         Self {
             limits,
-            output: Output { limits, used: Arc::default() },
-            buffers: Buffers { limit: limits.sent_bytes(), used: Arc::default() },
+            output: OutputCounter { limits, used: Arc::default() },
+            buffers: BufferCounter { limit: limits.sent_bytes(), used: Arc::default() },
             memory: 0,
-            drawn: Drawn::new(limits.share),
+            pool_memory: PoolMemory::new(limits.share),
             sent: 0,
             received: 0,
             values: 0,
@@ -146,7 +146,7 @@ impl Usage {
         Self::check_traffic(self.sent, self.limits.sent_bytes(), "requests and writes")
     }
 
-    /// Parsed, a short JSON text can take the host forty times its length.
+    /// Counts the memory of JSON once parsed, which can be forty times the length of its text.
     pub fn add_values(&mut self, json: &str) -> Result<(), Fault> {
         let (mut is_in_string, mut is_escaped, mut count) = (false, false, 1);
         for byte in json.bytes() {
@@ -172,17 +172,17 @@ impl Usage {
         Err(Fault::new(FaultKind::OutputLimit, message))
     }
 
-    /// Traps rather than refuses: a guest reports a failed allocation in too many ways to recognise.
+    /// Traps at the limit, because guests report a refused allocation in too many ways to recognise.
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(bytes);
         if self.memory > self.limits.memory_bytes {
             return Err(halt(self.limits.out_of_memory()));
         }
-        self.drawn.grow_to(self.memory).map(|()| true).map_err(halt)
+        self.pool_memory.grow_to(self.memory).map(|()| true).map_err(halt)
     }
 }
 
-impl wasmtime::ResourceLimiter for Usage {
+impl wasmtime::ResourceLimiter for ResourceUsage {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         self.grow(desired - current)
     }

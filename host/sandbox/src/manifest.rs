@@ -1,4 +1,4 @@
-//! A guest's description of itself, checked and put into the host's types.
+//! Validates a plugin's manifest and converts it to the host's types.
 
 use std::collections::HashSet;
 
@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use tenon_graph::{Fault, Manifest, NodeSpec, ToolSpec, steers};
 
 use crate::bindings::guest;
-use crate::load::refusal;
+use crate::load::load_error;
 
 pub(crate) fn read(manifest: guest::Manifest) -> Result<Manifest, Fault> {
     check_names(manifest.tools.iter().map(|tool| &tool.name))?;
@@ -70,5 +70,5 @@ fn json<T: DeserializeOwned>(text: &str, owner: &str) -> Result<T, Fault> {
 }
 
 fn invalid(owner: &str, cause: impl std::fmt::Display) -> Fault {
-    refusal(format_args!("the component's description of `{owner}` is wrong: {cause}"), "build it again")
+    load_error(format_args!("the component's description of `{owner}` is wrong: {cause}"), "build it again")
 }

@@ -1,4 +1,4 @@
-//! A limited number of places, shared among parties that each have a limit of their own.
+//! A semaphore that is shared fairly among tenants, each of which has its own limit.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -6,122 +6,124 @@ use std::sync::{Arc, Mutex};
 use tenon_graph::lock;
 use tokio::sync::oneshot;
 
-/// A freed place goes to the waiting party that holds the fewest, and within it to the first in line.
+/// A freed permit goes to the waiting tenant that holds the fewest. Each tenant's queue is in order.
 #[derive(Default)]
-pub struct FairSemaphore(Mutex<State>);
+pub struct FairSemaphore(Mutex<Queues>);
 
-/// Who asks for a place, and the limits as they now stand.
+/// The tenant that asks for a permit, and the current limits.
 #[derive(Clone, Copy, Debug)]
 pub struct PermitLimits {
-    /// Any number that tells it from the others.
+    /// A number that identifies the tenant.
     pub tenant: u64,
-    /// The most places that it may hold.
+    /// The most permits that this tenant may hold.
     pub per_tenant: usize,
-    /// The most that all parties may hold together.
+    /// The most permits that all tenants may hold together.
     pub total: usize,
 }
 
-/// How many places are held, and how many are waited for.
+/// How many permits are held, and how many are waited for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Load {
-    /// Held.
+    /// The permits in use.
     pub held: usize,
-    /// Waited for.
+    /// The length of the queue.
     pub waiting: usize,
 }
 
-/// A place, or a position in the line for one. Dropping it gives either up.
+/// A permit, or a position in the queue for a permit. Dropping the value gives up either.
 pub struct Permit {
-    gate: Arc<FairSemaphore>,
+    semaphore: Arc<FairSemaphore>,
     tenant: u64,
     ticket: u64,
-    called: Option<oneshot::Receiver<()>>,
+    granted: Option<oneshot::Receiver<()>>,
 }
 
 #[derive(Default)]
-struct State {
+struct Queues {
     all: Load,
     tickets: u64,
-    tenants: BTreeMap<u64, Tenant>,
+    tenants: BTreeMap<u64, TenantQueue>,
 }
 
 #[derive(Default)]
-struct Tenant {
+struct TenantQueue {
     held: usize,
-    /// By ticket.
-    line: BTreeMap<u64, (PermitLimits, oneshot::Sender<()>)>,
+    /// The waiting requests, keyed by ticket.
+    queue: BTreeMap<u64, (PermitLimits, oneshot::Sender<()>)>,
 }
 
 impl FairSemaphore {
-    /// Takes a place if one is free, and otherwise joins the line.
-    pub fn enqueue(self: &Arc<Self>, bounds: PermitLimits) -> Permit {
-        let State { all, tickets, tenants } = &mut *lock(&self.0);
-        let tenant = tenants.entry(bounds.tenant).or_default();
+    /// Takes a permit if one is free, and otherwise joins the queue.
+    pub fn enqueue(self: &Arc<Self>, limits: PermitLimits) -> Permit {
+        let Queues { all, tickets, tenants } = &mut *lock(&self.0);
+        let tenant = tenants.entry(limits.tenant).or_default();
         *tickets += 1;
-        let mut place = Permit { gate: self.clone(), tenant: bounds.tenant, ticket: *tickets, called: None };
-        if tenant.line.is_empty() && tenant.held < bounds.per_tenant && all.held < bounds.total {
+        let mut permit =
+            Permit { semaphore: self.clone(), tenant: limits.tenant, ticket: *tickets, granted: None };
+        if tenant.queue.is_empty() && tenant.held < limits.per_tenant && all.held < limits.total {
             tenant.held += 1;
             all.held += 1;
         } else {
-            let (call, called) = oneshot::channel();
-            tenant.line.insert(place.ticket, (bounds, call));
+            let (sender, granted) = oneshot::channel();
+            tenant.queue.insert(permit.ticket, (limits, sender));
             all.waiting += 1;
-            place.called = Some(called);
+            permit.granted = Some(granted);
         }
-        place
+        permit
     }
 
-    /// That of one party, and that of all together.
+    /// Returns the load of one tenant, and the load of all tenants together.
     pub fn load(&self, tenant: u64) -> (Load, Load) {
         let state = lock(&self.0);
-        let own = state.tenants.get(&tenant).map(|tenant| Load { held: tenant.held, waiting: tenant.line.len() });
+        let own =
+            state.tenants.get(&tenant).map(|tenant| Load { held: tenant.held, waiting: tenant.queue.len() });
         (own.unwrap_or_default(), state.all)
     }
 }
 
-impl State {
-    fn call_waiting(&mut self) {
+impl Queues {
+    fn grant_waiting(&mut self) {
         while self.all.waiting > 0 {
             let ready = self.tenants.values_mut().filter_map(|tenant| {
-                let (ticket, (bounds, _)) = tenant.line.first_key_value()?;
+                let (ticket, (limits, _)) = tenant.queue.first_key_value()?;
                 let rank = (tenant.held, *ticket);
-                (tenant.held < bounds.per_tenant && self.all.held < bounds.total).then_some((rank, tenant))
+                (tenant.held < limits.per_tenant && self.all.held < limits.total).then_some((rank, tenant))
             });
             let Some((_, tenant)) = ready.min_by_key(|(rank, _)| *rank) else { return };
             tenant.held += 1;
             self.all = Load { held: self.all.held + 1, waiting: self.all.waiting - 1 };
-            // If nobody listens, the place is about to be dropped.
-            let _ = tenant.line.pop_first().map(|(_, (_, call))| call.send(()));
+            // The send fails only if the permit is about to be dropped.
+            let _ = tenant.queue.pop_first().map(|(_, (_, sender))| sender.send(()));
         }
     }
 }
 
 impl Permit {
-    /// Whether it had to join the line, and [`Permit::ready`] has not returned since.
+    /// Whether the request was queued, and [`Permit::ready`] has not returned since.
     pub fn is_waiting(&self) -> bool {
-        self.called.is_some()
+        self.granted.is_some()
     }
 
-    /// Returns once the place is held.
+    /// Returns once the permit is held.
     pub async fn ready(&mut self) {
-        if let Some(called) = &mut self.called {
-            let _ = called.await;
-            self.called = None;
+        if let Some(granted) = &mut self.granted {
+            let _ = granted.await;
+            self.granted = None;
         }
     }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let state = &mut *lock(&self.gate.0);
-        let tenant = state.tenants.get_mut(&self.tenant).expect("joining entered the party");
-        if tenant.line.remove(&self.ticket).is_some() {
+        let state = &mut *lock(&self.semaphore.0);
+        let tenant = state.tenants.get_mut(&self.tenant).expect("`enqueue` added the tenant");
+        if tenant.queue.remove(&self.ticket).is_some() {
             state.all.waiting -= 1;
         } else {
             tenant.held -= 1;
             state.all.held -= 1;
         }
-        state.call_waiting();
+        state.grant_waiting();
     }
 }
 
@@ -132,28 +134,35 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_limit_is_passed_and_no_free_place_is_waited_for() {
+    fn limits_hold_and_nobody_waits_while_a_permit_is_free() {
         const OWN: [usize; 3] = [1, 3, 5];
         const ALL: usize = 6;
-        let (gate, mut random, mut places) =
+        let (semaphore, mut random, mut permits) =
             (Arc::<FairSemaphore>::default(), fastrand::Rng::with_seed(6), Vec::new());
         for _ in 0..20_000 {
-            if random.usize(..24) < places.len() {
-                places.remove(random.usize(..places.len()));
+            if random.usize(..24) < permits.len() {
+                permits.remove(random.usize(..permits.len()));
             } else {
                 let tenant = random.usize(..OWN.len());
-                places.push(gate.enqueue(PermitLimits { tenant: tenant as u64, per_tenant: OWN[tenant], total: ALL }));
+                permits.push(semaphore.enqueue(PermitLimits {
+                    tenant: tenant as u64,
+                    per_tenant: OWN[tenant],
+                    total: ALL,
+                }));
             }
             let mut seen = [Load::default(); 3];
-            for place in &mut places {
-                let load = &mut seen[place.tenant as usize];
-                let is_held = place.ready().now_or_never().is_some();
-                assert!(!is_held || load.waiting == 0, "a place was given out of order");
+            for permit in &mut permits {
+                let load = &mut seen[permit.tenant as usize];
+                let is_held = permit.ready().now_or_never().is_some();
+                assert!(!is_held || load.waiting == 0, "a permit was given out of order");
                 *(if is_held { &mut load.held } else { &mut load.waiting }) += 1;
             }
             let held: usize = seen.iter().map(|load| load.held).sum();
             for (tenant, load) in seen.into_iter().enumerate() {
-                assert_eq!(gate.load(tenant as u64), (load, Load { held, waiting: places.len() - held }));
+                assert_eq!(
+                    semaphore.load(tenant as u64),
+                    (load, Load { held, waiting: permits.len() - held })
+                );
                 assert!(load.held <= OWN[tenant] && held <= ALL);
                 assert!(load.waiting == 0 || load.held == OWN[tenant] || held == ALL);
             }

@@ -1,30 +1,30 @@
-//! The effects that one guest has begun. They all advance while it waits for any of them.
+//! The effects that one guest has started. All of them advance while the guest waits for any of them.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tenon_access::{Effect, Halt, Host, EffectResult, Reply};
+use tenon_access::{Effect, EffectResult, Halt, Host, Reply};
 use tenon_graph::{Fault, FaultKind};
 
-use crate::limits::Usage;
-use crate::running::Running;
+use crate::future_set::FutureSet;
+use crate::limits::ResourceUsage;
 
-const MAX_EFFECTS_A_CALL: u32 = 100_000;
+const MAX_EFFECTS_PER_CALL: u32 = 100_000;
 const MAX_RUNNING: usize = 1024;
-/// Noted as a completion when a guest has looked for one and found none.
+/// The completion that is recorded when a guest polls and no task is ready.
 const NONE_YET: u32 = u32::MAX;
 
-type Completion = (u32, Kind, Result<EffectResult, Halt>);
+type CompletedTask = (u32, TaskKind, Result<EffectResult, Halt>);
 
 #[derive(Default)]
 pub(crate) struct Tasks {
     started: u32,
     open: HashMap<u32, Task>,
-    pub running: Running<Completion>,
-    /// How many of the running ones are not timers.
+    pub running: FutureSet<CompletedTask>,
+    /// How many of the running tasks are not timers.
     busy: usize,
-    /// Complete, and perhaps not yet reported by `next`.
+    /// The completed tasks, some of which `next` may already have reported.
     completed: VecDeque<u32>,
     /// How many open tasks `next` has still to report.
     unreported: usize,
@@ -32,18 +32,18 @@ pub(crate) struct Tasks {
 }
 
 struct Task {
-    kind: Kind,
-    progress: Progress,
+    kind: TaskKind,
+    state: TaskState,
     is_reported: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum TaskKind {
     Timer,
-    Work,
+    Io,
 }
 
-enum Progress {
+enum TaskState {
     Running,
     Suspended,
     Done(EffectResult),
@@ -51,26 +51,26 @@ enum Progress {
 
 impl Tasks {
     pub fn start(&mut self, host: &Arc<dyn Host>, effect: Effect) -> Result<u32, Halt> {
-        if self.started == MAX_EFFECTS_A_CALL || self.busy == MAX_RUNNING {
+        if self.started == MAX_EFFECTS_PER_CALL || self.busy == MAX_RUNNING {
             let message = format!(
-                "it began more than {MAX_EFFECTS_A_CALL} operations, or {MAX_RUNNING} at once; \
+                "it began more than {MAX_EFFECTS_PER_CALL} operations, or {MAX_RUNNING} at once; \
                  spread the work with an `each` node"
             );
             return Err(Fault::new(FaultKind::OutputLimit, message).into());
         }
         let id = self.started;
-        let kind = if matches!(effect, Effect::Sleep { .. }) { Kind::Timer } else { Kind::Work };
+        let kind = if matches!(effect, Effect::Sleep { .. }) { TaskKind::Timer } else { TaskKind::Io };
         self.started += 1;
         self.unreported += 1;
-        self.busy += usize::from(kind == Kind::Work);
-        self.open.insert(id, Task { kind, progress: Progress::Running, is_reported: false });
+        self.busy += usize::from(kind == TaskKind::Io);
+        self.open.insert(id, Task { kind, state: TaskState::Running, is_reported: false });
         let pending = host.clone().start(effect);
         self.running.push(pending.map(move |result| (id, kind, result)).boxed());
         Ok(id)
     }
 
-    /// The next task to complete: the same one as before, if this call has run before.
-    pub async fn next(&mut self, host: &dyn Host, usage: &mut Usage) -> Result<Option<u32>, Halt> {
+    /// Returns the next task to complete. A call that runs again gets its tasks in the recorded order.
+    pub async fn next(&mut self, host: &dyn Host, usage: &mut ResourceUsage) -> Result<Option<u32>, Halt> {
         if self.unreported == 0 {
             return Ok(None);
         }
@@ -80,7 +80,7 @@ impl Tasks {
                 break id;
             }
             candidate = self.completed.pop_front();
-            // A timer alone does not hold a pause back.
+            // A running timer does not delay a pause.
             if candidate.is_none() && self.any_suspended && self.busy == 0 {
                 return Err(Halt::Suspended);
             } else if candidate.is_none() {
@@ -96,21 +96,21 @@ impl Tasks {
         Ok(Some(id))
     }
 
-    /// For a task whose number the guest is not told.
-    pub fn keep_from_next(&mut self, id: u32) {
+    /// Keeps `next` from reporting a WASI task, whose id the guest never learns.
+    pub fn hide_from_next(&mut self, id: u32) {
         if let Some(task) = self.open.get_mut(&id) {
             self.unreported -= usize::from(!std::mem::replace(&mut task.is_reported, true));
         }
     }
 
-    /// One of `ids` that is complete: the same as before, if this call has run before. Unless
-    /// `must_wait`, there may be none. A timer that is reported is closed.
+    /// Returns a completed task among `ids`, which is the recorded task if this call has run before. The
+    /// result can be `None` only without `must_wait`. A returned timer is closed.
     pub async fn first_of(
         &mut self,
         ids: &[u32],
         must_wait: bool,
         host: &dyn Host,
-        usage: &mut Usage,
+        usage: &mut ResourceUsage,
     ) -> Result<Option<u32>, Halt> {
         let first = match host.recall_completion() {
             Some(NONE_YET) if !must_wait => None,
@@ -128,11 +128,11 @@ impl Tasks {
         &mut self,
         ids: &[u32],
         must_wait: bool,
-        usage: &mut Usage,
+        usage: &mut ResourceUsage,
     ) -> Result<Option<u32>, Halt> {
         loop {
             let is_done =
-                |id: &&u32| self.open.get(id).is_some_and(|task| matches!(task.progress, Progress::Done(_)));
+                |id: &&u32| self.open.get(id).is_some_and(|task| matches!(task.state, TaskState::Done(_)));
             if let Some(id) = ids.iter().find(is_done) {
                 return Ok(Some(*id));
             } else if self.any_suspended && self.busy == 0 {
@@ -141,7 +141,7 @@ impl Tasks {
                 self.advance(usage).await?;
                 continue;
             }
-            // A guest that only ever looks must still let the work go on.
+            // A guest that polls in a loop must still let its tasks advance.
             tokio::task::yield_now().await;
             let Some(advanced) = self.advance(usage).now_or_never() else { return Ok(None) };
             advanced?;
@@ -149,32 +149,32 @@ impl Tasks {
     }
 
     /// Waits for a task, and closes it if it is a timer.
-    pub async fn wait(&mut self, id: u32, usage: &mut Usage) -> Result<(), Halt> {
+    pub async fn wait(&mut self, id: u32, usage: &mut ResourceUsage) -> Result<(), Halt> {
         loop {
             let task = self.open.get(&id).ok_or_else(|| not_open(id))?;
-            match task.progress {
-                Progress::Running => self.advance(usage).await?,
-                Progress::Suspended => return Err(Halt::Suspended),
-                Progress::Done(_) if task.kind == Kind::Timer => return self.close(id).map(drop),
-                Progress::Done(_) => return Ok(()),
+            match task.state {
+                TaskState::Running => self.advance(usage).await?,
+                TaskState::Suspended => return Err(Halt::Suspended),
+                TaskState::Done(_) if task.kind == TaskKind::Timer => return self.close(id).map(drop),
+                TaskState::Done(_) => return Ok(()),
             }
         }
     }
 
-    pub async fn finish(&mut self, id: u32, usage: &mut Usage) -> Result<EffectResult, Halt> {
+    pub async fn finish(&mut self, id: u32, usage: &mut ResourceUsage) -> Result<EffectResult, Halt> {
         self.wait(id, usage).await?;
         self.close(id)?.ok_or_else(|| not_open(id))
     }
 
-    /// Returns the task's outcome, if it has one yet.
+    /// Forgets a task, and returns its result if it has completed.
     pub fn close(&mut self, id: u32) -> Result<Option<EffectResult>, Halt> {
         let task = self.open.remove(&id).ok_or_else(|| not_open(id))?;
         self.unreported -= usize::from(!task.is_reported);
-        Ok(if let Progress::Done(outcome) = task.progress { Some(outcome) } else { None })
+        Ok(if let TaskState::Done(outcome) = task.state { Some(outcome) } else { None })
     }
 
-    /// Completes all that is still running, timers aside.
-    pub async fn settle(&mut self, usage: &mut Usage) -> Result<(), Halt> {
+    /// Waits for all running tasks except timers.
+    pub async fn settle(&mut self, usage: &mut ResourceUsage) -> Result<(), Halt> {
         let mut settled = Ok(());
         while self.busy > 0 {
             settled = settled.and(self.advance(usage).await);
@@ -182,27 +182,27 @@ impl Tasks {
         settled.and(if self.any_suspended { Err(Halt::Suspended) } else { Ok(()) })
     }
 
-    async fn advance(&mut self, usage: &mut Usage) -> Result<(), Halt> {
+    async fn advance(&mut self, usage: &mut ResourceUsage) -> Result<(), Halt> {
         let Some((id, kind, result)) = self.running.next().await else {
             return Err(Halt::Suspended);
         };
-        self.busy -= usize::from(kind == Kind::Work);
-        let progress = match result {
+        self.busy -= usize::from(kind == TaskKind::Io);
+        let state = match result {
             Ok(outcome) => {
                 if let Ok(Reply::Http(response)) = &outcome {
                     usage.add_received(response.body.len())?;
                 }
                 self.completed.push_back(id);
-                Progress::Done(outcome)
+                TaskState::Done(outcome)
             }
             Err(Halt::Suspended) => {
-                self.any_suspended |= kind == Kind::Work;
-                Progress::Suspended
+                self.any_suspended |= kind == TaskKind::Io;
+                TaskState::Suspended
             }
             Err(failure) => return Err(failure),
         };
         if let Some(task) = self.open.get_mut(&id) {
-            task.progress = progress;
+            task.state = state;
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
-//! WASI 0.2, with no sockets and no environment. Its clocks, randomness, requests and files are the
-//! host's, and what is printed is logged.
+//! WASI 0.2, with no sockets and no environment. Clocks, randomness, requests and files go through the call's
+//! host, and printed text is logged.
 
 mod files;
 mod filesystem;
@@ -22,30 +22,30 @@ use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView, WasiView};
 
-use crate::call::{Call, halt};
 use crate::imports::MAX_RANDOM_BYTES;
-use crate::limits::Usage;
+use crate::instance_state::{InstanceState, halt};
+use crate::limits::ResourceUsage;
 
-/// That of wasmtime's bindings. Guests may import any 0.2.
+/// The WASI version of wasmtime's bindings. Guests may import any 0.2 version.
 pub(crate) const VERSION: &str = "0.2.12";
 const QUOTED_STDERR_BYTES: usize = 2000;
 pub(crate) const MAX_HANDLES: usize = 10_000;
 const WRITE_BYTES: usize = 64 << 10;
-const NANOS_A_MILLI: u64 = 1_000_000;
+const NANOS_PER_MILLI: u64 = 1_000_000;
 
 pub(crate) struct Wasi {
     context: WasiCtx,
     table: ResourceTable,
-    printers: [Printer; 2],
+    log_streams: [LogStream; 2],
     waits: poll::Waits,
     files: files::OpenFiles,
-    http: http::Http,
+    http: http::HttpState,
     latest_instant: u64,
 }
 
-pub(crate) fn add_to_linker(linker: &mut Linker<Call>) -> wasmtime::Result<()> {
+pub(crate) fn add_to_linker(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
-    // What wasmtime would do past the journal is replaced.
+    // The interfaces below replace those of wasmtime, which would bypass the journal.
     linker.allow_shadowing(true);
     io::poll::add_to_linker::<_, HasSelf<_>>(linker, |call| call)?;
     clocks::monotonic_clock::add_to_linker::<_, HasSelf<_>>(linker, |call| call)?;
@@ -53,38 +53,36 @@ pub(crate) fn add_to_linker(linker: &mut Linker<Call>) -> wasmtime::Result<()> {
     http::add_to_linker(linker)
 }
 
-impl WasiView for Call {
+impl WasiView for InstanceState {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         let wasi = self.wasi();
         WasiCtxView { ctx: &mut wasi.context, table: &mut wasi.table }
     }
 }
 
-impl Call {
+impl InstanceState {
     fn wasi(&mut self) -> &mut Wasi {
         self.wasi
             .get_or_insert_with(|| Box::new(Wasi::new(&self.host, &self.usage, self.command_input.take())))
     }
 
-    /// All that a command has printed.
+    /// Takes everything that a command has printed to stdout.
     pub fn take_stdout(&mut self) -> Vec<u8> {
-        self.wasi
-            .as_ref()
-            .map(|wasi| std::mem::take(&mut lock(&wasi.printers[0].printed).kept))
-            .unwrap_or_default()
+        let stdout = self.wasi.as_ref().map(|wasi| &wasi.log_streams[0].printed);
+        stdout.map(|printed| std::mem::take(&mut lock(printed).kept)).unwrap_or_default()
     }
 }
 
-/// The same handle under another type. The table checks the type when the handle is used.
+/// Changes a handle's type. The resource table checks the type when the handle is used.
 fn cast<T: 'static, U: 'static>(resource: &Resource<T>) -> Resource<U> {
     Resource::new_own(resource.rep())
 }
 
 impl Wasi {
-    fn new(host: &Arc<dyn Host>, usage: &Usage, command_input: Option<Bytes>) -> Self {
+    fn new(host: &Arc<dyn Host>, usage: &ResourceUsage, command_input: Option<Bytes>) -> Self {
         let source = || HostSource(host.clone());
         let stdout_level = command_input.is_none().then_some(LogLevel::Info);
-        let [stdout, stderr] = [stdout_level, Some(LogLevel::Warn)].map(|level| Printer {
+        let [stdout, stderr] = [stdout_level, Some(LogLevel::Warn)].map(|level| LogStream {
             host: host.clone(),
             level,
             output: usage.output.clone(),
@@ -96,7 +94,7 @@ impl Wasi {
         context.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         context.stdout(stdout.clone()).stderr(stderr.clone()).wall_clock(source());
         if let Some(input) = command_input {
-            // Programs expect a name of their own.
+            // Programs expect their own name as the first argument.
             context.stdin(MemoryInputPipe::new(input)).arg("command");
         }
         context
@@ -108,28 +106,28 @@ impl Wasi {
         Self {
             context: context.max_random_size(MAX_RANDOM_BYTES.into()).build(),
             table,
-            printers: [stdout, stderr],
+            log_streams: [stdout, stderr],
             waits: poll::Waits::new(),
             files: files::OpenFiles::new(),
-            http: http::Http::default(),
+            http: http::HttpState::default(),
             latest_instant: 0,
         }
     }
 
     /// Logs what was printed without a final newline.
     pub fn flush(&self) {
-        for printer in &self.printers {
-            let printed = &mut lock(&printer.printed);
+        for stream in &self.log_streams {
+            let printed = &mut lock(&stream.printed);
             if !printed.unfinished_line.is_empty() {
-                printer.log_line(printed);
+                stream.log_line(printed);
             }
         }
     }
 
-    /// Where a program that fails says why.
+    /// Returns the end of stderr, where a failing program usually says why it failed.
     pub fn end_of_stderr(&self) -> Option<String> {
-        let said = String::from_utf8_lossy(&lock(&self.printers[1].printed).kept).trim().to_owned();
-        (!said.is_empty()).then_some(said)
+        let stderr = String::from_utf8_lossy(&lock(&self.log_streams[1].printed).kept).trim().to_owned();
+        (!stderr.is_empty()).then_some(stderr)
     }
 }
 
@@ -165,22 +163,22 @@ impl rand::TryRng for HostSource {
 }
 
 #[derive(Clone)]
-struct Printer {
+struct LogStream {
     host: Arc<dyn Host>,
-    /// `None` for a command's stdout, which is not logged.
+    /// The level to log at, or `None` for a command's stdout, which is not logged.
     level: Option<LogLevel>,
-    output: crate::limits::Output,
+    output: crate::limits::OutputCounter,
     printed: Arc<Mutex<Printed>>,
 }
 
 #[derive(Default)]
 struct Printed {
     unfinished_line: Vec<u8>,
-    /// The end of what was logged, or all that was not.
+    /// The last bytes of a logged stream, or all of a command's stdout.
     kept: Vec<u8>,
 }
 
-impl Printer {
+impl LogStream {
     fn log_line(&self, Printed { unfinished_line, kept }: &mut Printed) {
         let Some(level) = self.level else { return };
         self.host.log(level, String::from_utf8_lossy(unfinished_line).into_owned());
@@ -190,14 +188,14 @@ impl Printer {
     }
 }
 
-impl IsTerminal for Printer {
+impl IsTerminal for LogStream {
     fn is_terminal(&self) -> bool {
         false
     }
 }
 
-impl StdoutStream for Printer {
-    /// Only WASI 0.3 writes here, and that is not linked.
+impl StdoutStream for LogStream {
+    /// Only WASI 0.3 uses this stream, and Tenon does not link that version.
     fn async_stream(&self) -> Box<dyn tokio::io::AsyncWrite + Send + Sync> {
         Box::new(tokio::io::sink())
     }
@@ -208,11 +206,11 @@ impl StdoutStream for Printer {
 }
 
 #[wasmtime_wasi::async_trait]
-impl Pollable for Printer {
+impl Pollable for LogStream {
     async fn ready(&mut self) {}
 }
 
-impl OutputStream for Printer {
+impl OutputStream for LogStream {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         let printed = &mut *lock(&self.printed);
         if self.level.is_none() {

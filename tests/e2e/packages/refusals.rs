@@ -135,7 +135,7 @@ fn needs_that_one_answer_or_one_secret_would_serve_are_refused() {
         json!({"credentials": [key("KEY", url), key("key", "https://b.example.com")]}),
     ] {
         let project = holding(courier("1.0.0", json!({ "needs": needs })));
-        assert_refused(&project, &["plugin", "add", "c.wasm", "--yes"], &["two are both"]);
+        assert_refused(&project, &["plugin", "add", "c.wasm", "--yes"], &["two needs have the id"]);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The HTTP clients: one for each way of connecting, so that they never share a connection.
+//! The HTTP clients. Each route has its own client, so that routes never share a connection.
 
 use std::error::Error;
 use std::net::SocketAddr;
@@ -16,19 +16,18 @@ use url::Url;
 use crate::address;
 use crate::grant::entry::HttpEntry;
 
-/// Well within a call's default deadline, so that an unreachable host is known not to have been
-/// sent anything.
+/// This is shorter than a call's default timeout, so an unreachable host is reported as never reached.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How a connection is made.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Route {
-    /// Under a wildcard: to public addresses only. No proxy is used, since a proxy would resolve
-    /// the name out of our sight.
+    /// A wildcard entry connects only to public addresses. It uses no proxy, because a proxy would resolve
+    /// the name where the address cannot be checked.
     Public,
-    /// To a host that the entry names, through the environment's proxy if there is one.
+    /// An entry that names its host connects through the environment's proxy, if there is one.
     Named,
-    /// To this machine, which a proxy would take to mean itself.
+    /// A loopback address bypasses the proxy, which would otherwise connect to its own machine.
     Loopback,
 }
 
@@ -67,16 +66,16 @@ pub fn is_on_loopback(url: &Url) -> bool {
     url.host().is_some_and(|host| address::is_loopback(&host))
 }
 
-/// The start of a client for what the operator fetches from `url`, under no grant: a plugin, say.
+/// A client builder for a `url` that the operator gave and that needs no grant, such as a plugin's.
 pub fn trusted_client(url: &Url) -> Result<ClientBuilder, Fault> {
     builder(Route::to_named(url), true)
         .map_err(|error| Fault::new(FaultKind::Config, format!("cannot set up connections: {error}")))
 }
 
-/// The start of an HTTP/1.1 client for a server that the operator runs or names, at this one `url`.
-/// For HTTPS it blocks, to read the system's roots.
+/// An HTTP/1.1 client builder for one server that the operator runs or names. For HTTPS, this function blocks
+/// while it reads the system's root certificates.
 pub fn trusted_http1_client(url: &Url) -> Result<ClientBuilder, Box<dyn Error + Send + Sync>> {
-    Ok(bare_builder(Route::to_named(url), tls_config(url.scheme() == "https")?))
+    Ok(base_builder(Route::to_named(url), tls_config(url.scheme() == "https")?))
 }
 
 fn build(route: Route, secure: bool) -> Result<Client, Box<dyn Error + Send + Sync>> {
@@ -86,12 +85,12 @@ fn build(route: Route, secure: bool) -> Result<Client, Box<dyn Error + Send + Sy
 fn builder(route: Route, secure: bool) -> Result<ClientBuilder, rustls::Error> {
     let mut tls = tls_config(secure)?;
     tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    // Its decoder heeds only the first `Content-Encoding`, and then removes them all.
-    Ok(bare_builder(route, tls).connect_timeout(CONNECT_TIMEOUT).no_decompression())
+    // reqwest's decoder reads only the first `Content-Encoding` header, and then removes all of them.
+    Ok(base_builder(route, tls).connect_timeout(CONNECT_TIMEOUT).no_decompression())
 }
 
-/// No client sends a request that it was not asked to.
-fn bare_builder(route: Route, tls: ClientConfig) -> ClientBuilder {
+/// Redirects and retries are off, so a client sends only the requests that it is given.
+fn base_builder(route: Route, tls: ClientConfig) -> ClientBuilder {
     let builder = Client::builder()
         .tls_backend_preconfigured(tls)
         .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")))
@@ -104,7 +103,7 @@ fn bare_builder(route: Route, tls: ClientConfig) -> ClientBuilder {
     }
 }
 
-/// Names its provider, so that a program that embeds Tenon keeps its own default.
+/// Names the crypto provider explicitly, so that a program that embeds Tenon keeps its own default.
 fn tls_config(with_roots: bool) -> Result<ClientConfig, rustls::Error> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far quicker to build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
@@ -117,9 +116,8 @@ fn tls_config(with_roots: bool) -> Result<ClientConfig, rustls::Error> {
     Ok(builder.with_no_client_auth())
 }
 
-/// Hands the connector public addresses only. It connects to the very addresses that were
-/// checked, so a name cannot change its answer in between. A literal address never comes here;
-/// the grant has judged it.
+/// Resolves names to public addresses only. The connector uses exactly the checked addresses, which prevents
+/// DNS rebinding. Literal addresses skip the resolver, and the grant checks them.
 struct PublicResolver;
 
 impl Resolve for PublicResolver {

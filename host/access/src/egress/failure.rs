@@ -1,4 +1,4 @@
-//! Reading the HTTP client's errors, and wording them for people.
+//! Classifies the HTTP client's errors, and words them for users.
 
 use std::error::Error;
 
@@ -10,7 +10,7 @@ use super::clients::NoPublicAddress;
 use super::tls::explain_tls_failure;
 use crate::request::destination;
 
-/// Connecting takes in the name lookup, a proxy's tunnel and the TLS handshake.
+/// A connection error covers the name lookup, a proxy's tunnel and the TLS handshake.
 pub(super) fn nothing_was_sent(error: &reqwest::Error) -> bool {
     error.is_connect() || error.is_builder()
 }
@@ -21,7 +21,7 @@ pub(super) fn found_no_public_address(error: &reqwest::Error) -> bool {
 
 /// The fault for a request to `url` that got no whole response.
 pub(super) fn no_response(url: &Url, error: reqwest::Error) -> Fault {
-    // The client's own URL holds credentials.
+    // The URL in the client's error may hold credentials.
     let error = error.without_url();
     let (origin, cause) = (url.origin().ascii_serialization(), root_cause(&error));
     let proxy = error.proxy_url().map(|proxy| proxy.origin().ascii_serialization());
@@ -44,7 +44,7 @@ pub(super) fn no_response(url: &Url, error: reqwest::Error) -> Fault {
     Fault::new(FaultKind::Network, message)
 }
 
-/// The fault for a request that `first` took, and whose result `last` then declined to show.
+/// The fault for a request that `first` accepted and redirected to `last`, which answered 429 or 503.
 pub(super) fn refused_after_delivery(method: &Method, first: &str, last: &Url, status: u16) -> Fault {
     let last = destination(last);
     let message = format!(

@@ -2,7 +2,7 @@
 
 mod clients;
 mod failure;
-mod pacing;
+mod rate_limit;
 mod redirect;
 mod response;
 mod stream;
@@ -17,7 +17,7 @@ use url::Url;
 
 use self::clients::{Clients, Route};
 pub use self::clients::{is_on_loopback, trusted_client, trusted_http1_client};
-use self::pacing::Pacing;
+use self::rate_limit::RateLimiter;
 pub use self::stream::HttpStream;
 pub use self::tls::explain_tls_failure;
 use crate::grant::entry::HttpEntry;
@@ -27,7 +27,7 @@ use crate::message::is_refusal;
 use crate::request::{RequestHead, destination};
 use crate::{Grant, HttpRequest, HttpResponse, Secrets, TraceParent};
 
-/// As many as `fetch` follows.
+/// The limit is the same as that of `fetch`.
 const MAX_REDIRECTS: usize = 20;
 /// Headers that ask for a slice of a response, which could hold a slice of a credential.
 const RANGE_HEADERS: &[&str] = &["if-range", "range", "request-range"];
@@ -35,14 +35,14 @@ const RANGE_HEADERS: &[&str] = &["if-range", "range", "request-range"];
 pub(crate) const METHOD_OVERRIDES: &[&str] =
     &["x-http-method", "x-http-method-override", "x-method-override"];
 
-/// Sends granted requests. Share one, since it holds the open connections and the rates.
+/// Sends granted requests. Share one value, since it holds the open connections and the rate limits.
 pub struct Egress {
     secrets: Secrets,
     clients: Clients,
-    pacing: Pacing,
+    rate_limiter: RateLimiter,
 }
 
-/// Shows that a request has waited for its grant's `rate`.
+/// Proof that a request has waited for its grant's `rate`.
 pub struct RatePermit(());
 
 /// Why a request got no response.
@@ -58,10 +58,10 @@ pub struct SendError {
 impl Egress {
     /// Does no I/O: clients are built, and trusted roots loaded, when first needed.
     pub fn new(secrets: Secrets) -> Self {
-        Self { secrets, clients: Clients::default(), pacing: Pacing::default() }
+        Self { secrets, clients: Clients::default(), rate_limiter: RateLimiter::default() }
     }
 
-    /// Where its credentials come from.
+    /// The source of the credentials that are added to requests.
     pub fn secrets(&self) -> &Secrets {
         &self.secrets
     }
@@ -77,30 +77,21 @@ impl Egress {
         request: HttpRequest,
         max_response_bytes: usize,
     ) -> Result<HttpResponse, SendError> {
-        self.send_with_permit(
-            self.wait_for_rate(who, grant, &request).await,
-            who,
-            grant,
-            request,
-            max_response_bytes,
-        )
-        .await
+        let permit = self.wait_for_rate(who, grant, &request).await;
+        self.send_with_permit(permit, who, grant, request, max_response_bytes).await
     }
 
     /// Waits until the grant's `rate` lets the request leave.
     pub async fn wait_for_rate(&self, who: &str, grant: &Grant, request: &HttpRequest) -> RatePermit {
-        let head = grant
-            .http
-            .iter()
-            .any(|entry| entry.rate.is_some())
-            .then(|| RequestHead::parse(who, request).ok());
-        if let Some(entry) = head.flatten().and_then(|head| grant.entry_for(&head)) {
-            self.pacing.wait_turn(who, entry).await;
+        if grant.http.iter().any(|entry| entry.rate.is_some())
+            && let Some(entry) = RequestHead::parse(who, request).ok().and_then(|head| grant.entry_for(&head))
+        {
+            self.rate_limiter.wait(who, entry).await;
         }
         RatePermit(())
     }
 
-    /// As [`Self::send`], for a caller that has things to do between the wait and the sending.
+    /// Like [`Self::send`], for a caller that has already called [`Self::wait_for_rate`].
     pub async fn send_with_permit(
         &self,
         _: RatePermit,
@@ -109,17 +100,19 @@ impl Egress {
         request: HttpRequest,
         max_response_bytes: usize,
     ) -> Result<HttpResponse, SendError> {
-        let mut exchange =
-            Exchange { has_turn: true, ..self.exchange(who, grant, self.credentials(grant), true) };
-        let result = async {
-            let (response, url) = exchange.run(request).await?;
-            let response = response::read(response, &url, &exchange.masker, max_response_bytes).await?;
-            Ok(HttpResponse { follows_delivery: exchange.has_changed_method, ..response })
+        let mut chain = RedirectChain {
+            has_waited: true,
+            ..self.redirect_chain(who, grant, self.credentials(grant), true)
         };
-        result.await.map_err(|fault| exchange.error(fault))
+        let result = async {
+            let (response, url) = chain.run(request).await?;
+            let response = response::read(response, &url, &chain.masker, max_response_bytes).await?;
+            Ok(HttpResponse { follows_delivery: chain.has_changed_method, ..response })
+        };
+        result.await.map_err(|fault| chain.error(fault))
     }
 
-    /// As [`Self::send`], but a successful response is read as it arrives.
+    /// Like [`Self::send`], but a successful response is read as it arrives.
     ///
     /// This is for the operator's services, many of which take a placeholder such as `none` for a
     /// key. Masking one would corrupt their replies, so a successful response is masked only for
@@ -134,35 +127,35 @@ impl Egress {
         request.headers.extend(TraceParent::current().map(|span| (TraceParent::HEADER.into(), span.into())));
         let credentials = self.credentials(grant);
         let tokens = self.secrets.masker_of(credentials.iter().filter(|text| may_be_token(text)).cloned());
-        let mut exchange = self.exchange(who, grant, credentials, false);
+        let mut chain = self.redirect_chain(who, grant, credentials, false);
         let result = async {
-            let (response, url) = exchange.run(request).await?;
-            let masker = if response.status().is_success() { tokens } else { exchange.masker.clone() };
+            let (response, url) = chain.run(request).await?;
+            let masker = if response.status().is_success() { tokens } else { chain.masker.clone() };
             HttpStream::open(response, url, masker, max_response_bytes).await
         };
-        result.await.map_err(|fault| exchange.error(fault))
+        result.await.map_err(|fault| chain.error(fault))
     }
 
-    /// A server may repeat under one entry what it was sent under another, so all count.
+    /// Collects the credentials of all entries, since a server may echo one entry's credential under another.
     fn credentials(&self, grant: &Grant) -> Vec<String> {
         grant.http.iter().flat_map(|entry| entry.injection.credentials(&self.secrets)).collect()
     }
 
-    fn exchange<'a>(
+    fn redirect_chain<'a>(
         &'a self,
         who: &'a str,
         grant: &'a Grant,
         credentials: Vec<String>,
         accepts_gzip: bool,
-    ) -> Exchange<'a> {
+    ) -> RedirectChain<'a> {
         let masker = self.secrets.masker_of(credentials);
-        Exchange {
+        RedirectChain {
             egress: self,
             who,
             grant,
             masker,
             accepts_gzip,
-            has_turn: false,
+            has_waited: false,
             has_changed_method: false,
             maybe_delivered: false,
         }
@@ -176,31 +169,31 @@ impl fmt::Debug for Egress {
 }
 
 /// One request and its redirects.
-struct Exchange<'a> {
+struct RedirectChain<'a> {
     egress: &'a Egress,
     who: &'a str,
     grant: &'a Grant,
     masker: Masker,
     accepts_gzip: bool,
     /// Whether the next hop has already waited for the rate.
-    has_turn: bool,
+    has_waited: bool,
     has_changed_method: bool,
     maybe_delivered: bool,
 }
 
-impl Exchange<'_> {
-    /// The last hop's response, with its body unread, and its URL without credentials.
+impl RedirectChain<'_> {
+    /// Returns the last hop's response with its body unread, and its URL without credentials.
     async fn run(&mut self, request: HttpRequest) -> Result<(reqwest::Response, Url), Fault> {
-        // Each hop adds its credentials to a copy of `head`, so none reaches the next.
+        // Each hop adds its credentials to a copy of `head`, so no credential reaches the next hop.
         let mut head = RequestHead::parse(self.who, &request)?;
         let mut body = Bytes::from(request.body);
         let (first, first_method) = (destination(&head.url), head.method.clone());
         let mut entry = self.grant.admit(self.who, &head)?;
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.hop(entry, &head, body.clone()).await?;
+            let response = self.send_hop(entry, &head, body.clone()).await?;
             let Some(mut target) = redirect::target(&response, &head.url)? else {
-                // A refusal invites a retry, but a server that redirects a POST to a GET has
-                // usually acted on it.
+                // Callers retry after 429 or 503, but a server that redirects a POST to a GET has usually
+                // acted on the POST.
                 let status = response.status().as_u16();
                 self.has_changed_method = head.method != first_method;
                 if is_refusal(status) && self.has_changed_method {
@@ -210,10 +203,10 @@ impl Exchange<'_> {
             };
             let previous = head.url.clone();
             if entry.url.matches_origin(&target) {
-                entry.injection.retract(&mut target, entry.url.depth(), &self.egress.secrets);
+                entry.injection.remove_from(&mut target, entry.url.depth(), &self.egress.secrets);
             }
             redirect::follow(&mut head, &mut body, response.status(), target);
-            // The server may have copied a credential into the URL, which must not carry it away.
+            // The server may have copied a credential into the URL, and it must not reach another entry.
             if !self.grant.entry_for(&head).is_some_and(|next| std::ptr::eq(next, entry)) {
                 head.url = redirect::checked(self.masker.text(head.url.as_str()).parse(), &previous)?;
             }
@@ -229,7 +222,7 @@ impl Exchange<'_> {
         SendError { fault, maybe_delivered: self.maybe_delivered }
     }
 
-    async fn hop(
+    async fn send_hop(
         &mut self,
         entry: &HttpEntry,
         head: &RequestHead,
@@ -237,8 +230,8 @@ impl Exchange<'_> {
     ) -> Result<reqwest::Response, Fault> {
         let request = self.outgoing(entry, head, body)?;
         let client = self.egress.clients.get(Route::of(entry, &head.url), &head.url).await?;
-        if !std::mem::take(&mut self.has_turn) {
-            self.egress.pacing.wait_turn(self.who, entry).await;
+        if !std::mem::take(&mut self.has_waited) {
+            self.egress.rate_limiter.wait(self.who, entry).await;
         }
         let result = client.execute(request).await;
         self.maybe_delivered |= !result.as_ref().is_err_and(failure::nothing_was_sent);
@@ -264,16 +257,14 @@ impl Exchange<'_> {
                 || (entry.methods.is_some() && METHOD_OVERRIDES.contains(&name))
         });
         entry.injection.apply(&mut wire, entry.url.depth(), &self.egress.secrets).map_err(|fault| {
-            Fault::new(
-                fault.kind,
-                format!("`{}` needs a credential for {}, but {fault}", self.who, entry.url),
-            )
+            let message = format!("`{}` needs a credential for {}, but {fault}", self.who, entry.url);
+            Fault::new(fault.kind, message)
         })?;
         // A slice of a compressed stream cannot be decompressed.
         let encoding =
             if self.accepts_gzip && !wire.headers.contains_key(RANGE) { "gzip" } else { "identity" };
         wire.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(encoding));
-        // As in `fetch`: many servers refuse these methods without a length, even for no body.
+        // Many servers refuse these methods without a length, so it is set as `fetch` sets it.
         if body.is_empty() && matches!(wire.method.as_str(), "POST" | "PUT" | "PATCH") {
             wire.headers.insert(CONTENT_LENGTH, HeaderValue::from(0));
         }

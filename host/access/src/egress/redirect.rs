@@ -21,7 +21,7 @@ pub(super) fn target(response: &Response, from: &Url) -> Result<Option<Url>, Fau
     resolved.map(|url| checked(url, from)).transpose()
 }
 
-/// Holds a redirect's URL to the same rules as a guest's.
+/// Checks a redirect's URL by the same rules as a guest's URL.
 pub(super) fn checked(parsed: Result<Url, ParseError>, from: &Url) -> Result<Url, Fault> {
     parsed.map_err(|error| error.to_string()).and_then(normalise).map_err(|problem| {
         let message = format!("the redirect from {} cannot be followed: {problem}", destination(from));
@@ -29,7 +29,7 @@ pub(super) fn checked(parsed: Result<Url, ParseError>, from: &Url) -> Result<Url
     })
 }
 
-/// Turns a request into the one for the next hop.
+/// Rewrites a request for the next hop.
 pub(super) fn follow(head: &mut RequestHead, body: &mut Bytes, status: StatusCode, target: Url) {
     let becomes_get = match status.as_u16() {
         301 | 302 => head.method == Method::POST,

@@ -1,4 +1,4 @@
-//! Turning what a server sent into what a guest may see: bounded, decompressed and masked.
+//! Turns a server's response into what a guest may see: limited in size, decompressed and masked.
 
 use std::io::Read;
 
@@ -15,7 +15,7 @@ use crate::HttpResponse;
 use crate::mask::Masker;
 use crate::request::destination;
 
-/// Each layer costs up to the size limit in work, and no honest server sends more.
+/// Each encoding costs up to the size limit in work, and no honest server applies more than two.
 const MAX_CODINGS: usize = 2;
 
 /// Reads a response to its end. `url` is the address without credentials.
@@ -28,7 +28,7 @@ pub(super) async fn read(
     let mut headers = std::mem::take(response.headers_mut());
     if masker.has_credentials() && is_byte_range(response.status(), &headers) {
         let problem = "part of a response, which is withheld because a credential cannot be masked in pieces";
-        return Err(sent(FaultKind::Denied, url, problem));
+        return Err(bad_response(FaultKind::Denied, url, problem));
     }
 
     let mut body = Vec::new();
@@ -36,7 +36,7 @@ pub(super) async fn read(
         check_size(body.len() + chunk.len(), limit, url)?;
         body.extend_from_slice(&chunk);
     }
-    // Without a body, as after HEAD, the headers describe one that was not sent.
+    // If there is no body, as after HEAD, the headers describe an unsent body and stay as they are.
     if !body.is_empty() {
         body = masker.bytes(decompress(body, &headers, limit, url)?);
         check_size(body.len(), limit, url)?;
@@ -62,8 +62,8 @@ pub(super) fn head(status: StatusCode, mut headers: HeaderMap, url: &Url, masker
     }
 }
 
-/// Servers have ways to ask for a slice besides `Range`. Some APIs also answer 206 for a page
-/// of whole records, and that is harmless.
+/// Detects a byte range, which a guest may get without a `Range` header. A 206 for a page of whole records is
+/// harmless, and does not count.
 fn is_byte_range(status: StatusCode, headers: &HeaderMap) -> bool {
     let begins = |name, prefix: &[u8]| {
         headers.get(name).is_some_and(|value| value.as_bytes().to_ascii_lowercase().starts_with(prefix))
@@ -72,11 +72,11 @@ fn is_byte_range(status: StatusCode, headers: &HeaderMap) -> bool {
         && (begins(CONTENT_RANGE, b"bytes") || begins(CONTENT_TYPE, b"multipart/byteranges"))
 }
 
-/// Undoes every coding or fails, since the masker could not see into one that was left.
+/// Undoes every encoding or fails, since the masker cannot find a credential in encoded bytes.
 fn decompress(mut body: Vec<u8>, headers: &HeaderMap, limit: usize, url: &Url) -> Result<Vec<u8>, Fault> {
     let codings: Vec<_> = codings(headers).collect();
     if codings.len() > MAX_CODINGS {
-        return Err(sent(FaultKind::Network, url, "a body that is compressed many times over"));
+        return Err(bad_response(FaultKind::Network, url, "a body that is compressed many times over"));
     }
     for coding in codings.iter().rev() {
         let decoder: Box<dyn Read + '_> = match coding.as_str() {
@@ -84,14 +84,13 @@ fn decompress(mut body: Vec<u8>, headers: &HeaderMap, limit: usize, url: &Url) -
             "deflate" => Box::new(ZlibDecoder::new(body.as_slice())),
             _ => {
                 let problem = format!("a body in the encoding {coding:?}, which was not asked for");
-                return Err(sent(FaultKind::Network, url, &problem));
+                return Err(bad_response(FaultKind::Network, url, &problem));
             }
         };
         let mut decoded = Vec::new();
-        decoder
-            .take((limit as u64).saturating_add(1))
-            .read_to_end(&mut decoded)
-            .map_err(|error| sent(FaultKind::Network, url, &format!("a damaged {coding} body ({error})")))?;
+        decoder.take((limit as u64).saturating_add(1)).read_to_end(&mut decoded).map_err(|error| {
+            bad_response(FaultKind::Network, url, &format!("a damaged {coding} body ({error})"))
+        })?;
         check_size(decoded.len(), limit, url)?;
         body = decoded;
     }
@@ -111,9 +110,13 @@ pub(super) fn check_size(size: usize, limit: usize, url: &Url) -> Result<(), Fau
     if size <= limit {
         return Ok(());
     }
-    Err(sent(FaultKind::OutputLimit, url, &format!("a response larger than the limit of {limit} bytes")))
+    Err(bad_response(
+        FaultKind::OutputLimit,
+        url,
+        &format!("a response larger than the limit of {limit} bytes"),
+    ))
 }
 
-fn sent(kind: FaultKind, url: &Url, what: &str) -> Fault {
+fn bad_response(kind: FaultKind, url: &Url, what: &str) -> Fault {
     Fault::new(kind, format!("{} sent {what}", destination(url)))
 }

@@ -13,7 +13,7 @@ use crate::mask::Masker;
 /// A response whose body may still be arriving. Reading it to its end frees the connection for reuse.
 pub struct HttpStream {
     head: HttpResponse,
-    /// `None` once all has arrived.
+    /// The response being read, or `None` once the whole body has arrived.
     source: Option<Response>,
     /// What has arrived since the last line break.
     pending: Vec<u8>,
@@ -41,7 +41,7 @@ impl HttpStream {
         Ok(Self { head, source, pending, url, masker, received: 0, limit })
     }
 
-    /// The status and headers. Unless the status is a success, it also holds the whole body.
+    /// The status and headers. If the status is not a success, the result also holds the whole body.
     pub fn head(&self) -> &HttpResponse {
         &self.head
     }
@@ -51,8 +51,8 @@ impl HttpStream {
         &self.masker
     }
 
-    /// The next one or more lines of a successful response, with their line breaks. Only the
-    /// body's last line can lack one.
+    /// Returns the next lines of a successful response. Each ends in a line break, except perhaps the last
+    /// line of the body.
     pub async fn lines(&mut self) -> Result<Option<Vec<u8>>, Fault> {
         while let Some(source) = &mut self.source {
             let Some(chunk) = source.chunk().await.map_err(|error| failure::no_response(&self.url, error))?

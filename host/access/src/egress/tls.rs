@@ -1,4 +1,4 @@
-//! Wording a failed TLS handshake, for every client that Tenon has.
+//! Explains a failed TLS handshake, for all of Tenon's HTTP clients.
 
 use std::error::Error;
 use std::io;
@@ -8,7 +8,7 @@ use rustls::CertificateError;
 const TRUST: &str = "if you trust its issuer, add the issuer's certificate to the system's, or to a file \
                      that SSL_CERT_FILE names";
 
-/// The cause and the remedy, if the TLS handshake failed. The text follows a server's name.
+/// Returns the cause and the remedy if the TLS handshake failed, as text to put after a server's name.
 pub fn explain_tls_failure(error: &reqwest::Error) -> Option<String> {
     Some(match find(error)? {
         // In TLS 1.3 this refusal comes after the client has finished connecting.

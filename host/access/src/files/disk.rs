@@ -1,4 +1,4 @@
-//! The system calls behind file access. None follows a link, even one put there meanwhile.
+//! The system calls behind file access. They never follow a link, even one that is created concurrently.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -17,23 +17,24 @@ use super::{FileError, FileInfo, FileKind};
 const FILE_MODE: Mode = Mode::from_raw_mode(0o666);
 const FOLDER_MODE: Mode = Mode::from_raw_mode(0o777);
 /// Opening a pipe would otherwise wait for its other end.
-const CAUTION: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
+const SAFE_OPEN: OFlags =
+    OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
 
-/// A name in a folder that is held open.
-pub(super) struct Place {
+/// A file's name, with an open handle of its parent folder.
+pub(super) struct ResolvedPath {
     folder: OwnedFd,
     name: String,
     pub real: PathBuf,
 }
 
-impl Place {
-    /// Walks down from `top`, by names that are not `..`. `None` if a link is on the way.
+impl ResolvedPath {
+    /// Opens the folders of `beneath`, which has no `..`, from `top`. Returns `None` if one is a link.
     pub fn find(top: &Path, beneath: &str) -> Result<Option<Self>, Fault> {
-        let mut folder = fs::open(top, CAUTION | OFlags::DIRECTORY, Mode::empty()).map_err(fault)?;
+        let mut folder = fs::open(top, SAFE_OPEN | OFlags::DIRECTORY, Mode::empty()).map_err(fault)?;
         let mut names = beneath.split('/');
         let last = names.next_back().filter(|name| !name.is_empty()).unwrap_or(".");
         for name in names {
-            folder = match fs::openat(&folder, name, CAUTION | OFlags::DIRECTORY, Mode::empty()) {
+            folder = match fs::openat(&folder, name, SAFE_OPEN | OFlags::DIRECTORY, Mode::empty()) {
                 Ok(inner) => inner,
                 Err(_) if kind_at(&folder, name) == FileKind::Link => return Ok(None),
                 Err(error) => return Err(fault(error)),
@@ -52,7 +53,7 @@ impl Place {
         })
     }
 
-    pub fn has_other_names(&self) -> Result<bool, Fault> {
+    pub fn is_hard_linked(&self) -> Result<bool, Fault> {
         Ok(self.stat()?.st_nlink > 1)
     }
 
@@ -65,7 +66,7 @@ impl Place {
         self.open(OFlags::WRONLY).map(drop)
     }
 
-    /// `None` if there are more than `limit`. Names that are not UTF-8 are left out.
+    /// Returns `None` if there are more than `limit` names. Names that are not UTF-8 are left out.
     pub fn list(&self, limit: usize) -> Result<Option<BTreeMap<String, FileKind>>, Fault> {
         let (folder, mut names) = (OwnedFd::from(self.open(OFlags::DIRECTORY)?), BTreeMap::new());
         for entry in Dir::read_from(&folder).map_err(fault)? {
@@ -76,15 +77,13 @@ impl Place {
                 return Ok(None);
             }
             let is_known = entry.file_type() != FileType::Unknown;
-            names.insert(
-                name.to_owned(),
-                if is_known { kind(entry.file_type()) } else { kind_at(&folder, name) },
-            );
+            let kind = if is_known { kind(entry.file_type()) } else { kind_at(&folder, name) };
+            names.insert(name.to_owned(), kind);
         }
         Ok(Some(names))
     }
 
-    /// `None` if it has more than `limit` bytes.
+    /// Returns `None` if the file has more than `limit` bytes.
     pub fn read(&self, limit: usize) -> Result<Option<Vec<u8>>, Fault> {
         let mut content = Vec::new();
         self.open(OFlags::RDONLY)?.take(limit as u64 + 1).read_to_end(&mut content).map_err(fault)?;
@@ -98,22 +97,25 @@ impl Place {
         }
     }
 
-    /// A reader or a crash finds the old content or the new, and never a part.
+    /// Replaces the file atomically, so a reader or a crash finds either the old content or the new.
     pub fn replace(&self, content: &[u8]) -> Result<(), Fault> {
-        static DRAFTS: AtomicU64 = AtomicU64::new(0);
+        static TEMP_FILES: AtomicU64 = AtomicU64::new(0);
         let mode = Mode::from_raw_mode(self.stat()?.st_mode & 0o777);
-        let draft = format!(".tenon-draft-{}-{}", process::id(), DRAFTS.fetch_add(1, Ordering::Relaxed));
-        // One that a crash left behind may have this name.
-        let _ = fs::unlinkat(&self.folder, &draft, AtFlags::empty());
+        let temp_name =
+            format!(".tenon-draft-{}-{}", process::id(), TEMP_FILES.fetch_add(1, Ordering::Relaxed));
+        // A crash may have left a temporary file with this name.
+        let _ = fs::unlinkat(&self.folder, &temp_name, AtFlags::empty());
         let write = || -> io::Result<()> {
-            let flags = CAUTION | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
-            let mut file = File::from(fs::openat(&self.folder, &draft, flags, mode)?);
+            let flags = SAFE_OPEN | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+            let mut file = File::from(fs::openat(&self.folder, &temp_name, flags, mode)?);
             fs::fchmod(&file, mode)?;
             file.write_all(content)?;
             file.sync_data()?;
-            Ok(fs::renameat(&self.folder, &draft, &self.folder, &self.name)?)
+            Ok(fs::renameat(&self.folder, &temp_name, &self.folder, &self.name)?)
         };
-        write().inspect_err(|_| _ = fs::unlinkat(&self.folder, &draft, AtFlags::empty())).map_err(fault)?;
+        write()
+            .inspect_err(|_| _ = fs::unlinkat(&self.folder, &temp_name, AtFlags::empty()))
+            .map_err(fault)?;
         self.sync_folder()
     }
 
@@ -139,7 +141,7 @@ impl Place {
     }
 
     fn open(&self, flags: OFlags) -> Result<File, Fault> {
-        fs::openat(&self.folder, &self.name, CAUTION | flags, FILE_MODE).map(File::from).map_err(fault)
+        fs::openat(&self.folder, &self.name, SAFE_OPEN | flags, FILE_MODE).map(File::from).map_err(fault)
     }
 
     fn stat(&self) -> Result<Stat, Fault> {

@@ -1,43 +1,43 @@
-//! File access as guests and the journal see it, and its one way to the disk.
+//! File access as guests and the journal see it, and the code that performs it on the disk.
 //!
 //! A file is read and written whole, so each request stands alone and no open file outlives it.
 //! The JSON of these types is a stored format.
 
 mod disk;
-mod folders;
+mod file_system;
 mod path;
 
 use serde::{Deserialize, Serialize};
 use tenon_graph::{Fault, FaultKind};
 
-pub use self::folders::GuestFileSystem;
+pub use self::file_system::GuestFileSystem;
 pub use self::path::GuestPath;
 use crate::message::stored_body;
 
 /// One thing to do with a file or a folder.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileRequest {
-    /// Where, among the guest's folders.
+    /// The path in the guest's file system.
     pub path: GuestPath,
-    /// What to do there.
+    /// The operation on that path.
     #[serde(flatten)]
     pub action: FileAction,
 }
 
-/// What can be done at a path. One that changes something has no reply.
+/// An operation on a path. Operations that change something return no value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 #[allow(missing_docs, reason = "each variant explains its fields")]
 pub enum FileAction {
-    /// Gives a [`FileInfo`]. What is not granted is simply not there.
+    /// Returns a [`FileInfo`]. A path that is not granted is reported as not found.
     Stat,
-    /// Gives a [`FileInfo`], if the guest may read what is there, or with `write` change it.
+    /// Returns a [`FileInfo`] if the guest may read the path or, with `write`, change it.
     Open { write: bool },
-    /// Gives a folder's names, in order, each with its [`FileKind`].
+    /// Returns a folder's names in order, each with its [`FileKind`].
     List,
-    /// Gives a [`FileContent`].
+    /// Returns a [`FileContent`].
     Read,
-    /// Makes an empty file if there is none. With `exclusive`, there must be none.
+    /// Creates an empty file if none exists. With `exclusive`, an existing file is an error.
     Create { exclusive: bool },
     /// Replaces a file, in one step.
     Write(FileContent),
@@ -52,12 +52,12 @@ pub enum FileAction {
 }
 
 impl FileAction {
-    /// Whether it changes nothing.
+    /// Whether the action changes nothing.
     pub fn is_safe(&self) -> bool {
         matches!(self, Self::Stat | Self::Open { .. } | Self::List | Self::Read)
     }
 
-    /// Whether doing it twice is the same as doing it once.
+    /// Whether doing the action twice has the same effect as doing it once.
     pub fn is_idempotent(&self) -> bool {
         self.is_safe() || matches!(self, Self::Create { exclusive: false } | Self::Write(_))
     }
@@ -74,23 +74,23 @@ pub struct FileContent {
     pub content: Vec<u8>,
 }
 
-/// What is at a path.
+/// The metadata of a file or a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileInfo {
-    /// What sort of thing it is.
+    /// The type of the file.
     pub kind: FileKind,
     /// A file's length in bytes.
     pub size: u64,
-    /// Milliseconds since the Unix epoch.
+    /// The time of the last change, in milliseconds since the Unix epoch.
     pub modified: u64,
 }
 
 impl FileInfo {
-    /// A folder of which nothing else is told.
+    /// The metadata of a folder whose size and time are not shown.
     pub const FOLDER: Self = Self { kind: FileKind::Folder, size: 0, modified: 0 };
 }
 
-/// Only files and folders can be opened.
+/// The type of a file. Only regular files and folders can be opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the names say it")]
@@ -101,7 +101,7 @@ pub enum FileKind {
     Other,
 }
 
-/// An ordinary failure, which programs expect and handle. It travels as a [`Fault`]'s message.
+/// An ordinary file error, which programs expect and handle. It is carried as a [`Fault`]'s message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the names say it")]
@@ -120,7 +120,7 @@ pub enum FileError {
 }
 
 impl FileError {
-    /// The failure that a fault stands for, unless it is a refusal or a limit.
+    /// Returns the file error in a fault, or `None` if the fault is a denial or a limit.
     pub fn of(fault: &Fault) -> Option<Self> {
         serde_json::from_value(fault.message.as_str().into()).ok()
     }

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Absolute, and with no `.`, `..` or empty part.
+/// An absolute path with no `.`, `..` or empty part.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "String")]
 pub struct GuestPath(String);
 
 impl GuestPath {
-    /// Follows `path` from here. At the root, `..` stays there.
+    /// Resolves `path` against this path. The parent of the root is the root.
     pub fn join(&self, path: &str) -> Self {
         let mut parts: Vec<_> = self.parts().collect();
         for part in path.split('/') {
@@ -21,12 +21,12 @@ impl GuestPath {
         Self(format!("/{}", parts.join("/")))
     }
 
-    /// Whether this is `folder`, or beneath it.
+    /// Whether this path is `folder` or lies beneath it.
     pub fn is_within(&self, folder: &Self) -> bool {
         self.beneath(folder).is_some()
     }
 
-    /// The way here from `folder`, if this is within it.
+    /// Returns this path relative to `folder`, if it lies within that folder.
     pub fn beneath(&self, folder: &Self) -> Option<&str> {
         let rest = self.0.strip_prefix(folder.0.trim_end_matches('/'))?;
         if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }

@@ -8,10 +8,10 @@ use super::entry::{HttpEntry, Methods};
 use super::pattern::UrlPattern;
 use super::state::StatePaths;
 use crate::egress::METHOD_OVERRIDES;
-use crate::secrets::Reference;
+use crate::secrets::SecretRef;
 use crate::shorthand::UrlOrTable;
 
-/// Begins the NAME of each grant that a tenant has written.
+/// The prefix of the NAME of each grant that a tenant has written.
 pub const TENANT_PREFIX: &str = "tenant:";
 
 /// The `http` list of a `[tenants.NAME]` table. The default allows no destination.
@@ -19,11 +19,12 @@ pub const TENANT_PREFIX: &str = "tenant:";
 #[serde(from = "Vec<UrlOrTable<Destination>>")]
 pub struct Ceiling(Vec<Destination>);
 
+/// A URL and its methods, as they are written in a ceiling or in `needs`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Destination {
-    url: UrlPattern,
-    methods: Option<Methods>,
+    pub url: UrlPattern,
+    pub methods: Option<Methods>,
 }
 
 impl From<Vec<UrlOrTable<Destination>>> for Ceiling {
@@ -32,8 +33,8 @@ impl From<Vec<UrlOrTable<Destination>>> for Ceiling {
     }
 }
 
-/// A grant as a tenant may write it. It has its own list of keys, so that none added to [`Grant`]
-/// is open to tenants by default.
+/// A grant as a tenant may write it. This type lists its own keys, so that a key added to [`Grant`] is not
+/// open to tenants by default.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TenantGrant {
@@ -44,14 +45,14 @@ pub struct TenantGrant {
 }
 
 impl TenantGrant {
-    /// Refuses what names the environment, and credentials that would be stored in the clear.
+    /// Parses a grant. Refuses environment references, and credentials that would be stored in the clear.
     pub fn read(written: &Value) -> Result<Self, String> {
         if !written.is_object() {
             return Err("a grant is an object; write it as in {\"http\": [\"https://example.com\"]}".into());
         }
         let grant = Self::deserialize(written).map_err(|cause| format!("the grant is wrong: {cause}"))?;
         for HttpEntry { url, injection, .. } in &grant.http {
-            let is_environment = |reference| matches!(reference, &Reference::Environment(_));
+            let is_environment = |reference| matches!(reference, &SecretRef::Environment(_));
             if injection.references().any(is_environment) {
                 return Err(format!("the entry for {url} names the environment; write {{{{var.NAME}}}}"));
             }
@@ -67,9 +68,11 @@ impl TenantGrant {
 }
 
 impl Ceiling {
-    /// Refuses a grant that reaches further than this.
+    /// Refuses a grant that exceeds the ceiling.
     pub fn check(&self, grant: &TenantGrant) -> Result<(), String> {
-        let Some(entry) = grant.http.iter().find(|entry| self.lower(entry).is_none()) else { return Ok(()) };
+        let Some(entry) = grant.http.iter().find(|entry| self.restrict(entry).is_none()) else {
+            return Ok(());
+        };
         let allowed: Vec<_> = self.0.iter().map(Destination::describe).collect();
         let allowed = if allowed.is_empty() { "none".to_owned() } else { allowed.join(", ") };
         Err(format!(
@@ -78,15 +81,16 @@ impl Ceiling {
         ))
     }
 
-    /// As much of the grant as lies beneath this, which may have been lowered since it was checked.
+    /// Returns the part of the grant within the ceiling, which may have been lowered since the check.
     pub fn apply(&self, grant: &TenantGrant) -> Grant {
         let TenantGrant { model, tools, state, .. } = grant.clone();
-        let http = grant.http.iter().filter_map(|entry| self.lower(entry)).collect();
+        let http = grant.http.iter().filter_map(|entry| self.restrict(entry)).collect();
         Grant { http, model, tools, state, ..Grant::default() }
     }
 
-    /// Naming a host opens private addresses, and only the operator may do that.
-    fn lower(&self, entry: &HttpEntry) -> Option<HttpEntry> {
+    /// Returns the entry if the ceiling covers it. It reaches private addresses only if the operator named
+    /// its host.
+    fn restrict(&self, entry: &HttpEntry) -> Option<HttpEntry> {
         let covering = self.0.iter().filter(|destination| destination.covers(entry));
         let is_public_only = covering.map(|destination| destination.url.is_wildcard()).min()?;
         Some(HttpEntry { is_public_only, ..entry.clone() })
@@ -96,10 +100,8 @@ impl Ceiling {
 impl Destination {
     fn covers(&self, entry: &HttpEntry) -> bool {
         let keeps_methods = self.methods.as_ref().is_none_or(|Methods(allowed)| {
-            entry
-                .methods
-                .as_ref()
-                .is_some_and(|Methods(own)| own.iter().all(|method| allowed.contains(method)))
+            let own = entry.methods.as_ref();
+            own.is_some_and(|Methods(own)| own.iter().all(|method| allowed.contains(method)))
                 && !METHOD_OVERRIDES.iter().any(|name| entry.injection.sets_header(name))
         });
         // An inserted path could hold `..`.

@@ -13,7 +13,7 @@ use crate::shorthand::text_or_table;
 /// A folder of this machine, and where the guest finds it.
 #[derive(Clone, Debug)]
 pub(crate) struct DirEntry {
-    /// Absolute, or from the project.
+    /// The real path, absolute or relative to the project.
     pub path: String,
     pub mount: GuestPath,
     pub write: bool,
@@ -23,14 +23,14 @@ impl<'de> Deserialize<'de> for DirEntry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
-        struct Written {
+        struct RawDir {
             path: String,
             #[serde(default)]
             write: bool,
             r#as: Option<String>,
         }
 
-        let Written { path, write, r#as } = text_or_table("path", "a path", deserializer)?;
+        let RawDir { path, write, r#as } = text_or_table("path", "a path", deserializer)?;
         if path.is_empty() || path.starts_with('~') {
             let message = format!("{path:?} is not a folder; write a path from the project, or from `/`");
             return Err(de::Error::custom(message));
@@ -39,7 +39,7 @@ impl<'de> Deserialize<'de> for DirEntry {
     }
 }
 
-/// A folder that a guest expects to find. Which real one that is, only the operator says.
+/// A folder that a guest expects to find. Only the operator decides which real folder that is.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct DirNeed {
     pub path: GuestPath,
@@ -51,13 +51,13 @@ impl<'de> Deserialize<'de> for DirNeed {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
-        struct Written {
+        struct RawDir {
             path: GuestPath,
             #[serde(default)]
             write: bool,
         }
 
-        text_or_table("path", "a path", deserializer).map(|Written { path, write }| Self { path, write })
+        text_or_table("path", "a path", deserializer).map(|RawDir { path, write }| Self { path, write })
     }
 }
 
@@ -75,7 +75,7 @@ impl DirNeed {
         Some(self.path.as_str().trim_start_matches('/')).filter(|inside| !inside.is_empty()).unwrap_or(".")
     }
 
-    /// It suggests a folder of the project, whatever path the guest chose.
+    /// Suggests a folder inside the project, whatever path the guest chose.
     pub fn remedy(&self, who: &str, grant: &Grant) -> Remedy {
         let (mut path, mut mount) = (self.in_project(), String::new());
         if let Some(entry) = grant.dir_for(&self.path).filter(|entry| entry.mount == self.path) {
@@ -98,14 +98,14 @@ impl Grant {
         !self.dirs.is_empty()
     }
 
-    /// The entry nearest above `path`; of equals, one that may write.
+    /// The entry whose mount is nearest above `path`. A writable entry wins a tie.
     pub(crate) fn dir_for(&self, path: &GuestPath) -> Option<&DirEntry> {
         let covering = self.dirs.iter().filter(|entry| path.is_within(&entry.mount));
         covering.max_by_key(|entry| (entry.mount.as_str().len(), entry.write))
     }
 
     pub(crate) fn dir_denial(&self, who: &str, path: &GuestPath, write: bool) -> Fault {
-        // The disk is not asked what is there, so a name without an extension is taken for a folder.
+        // A denied path is not looked up, so a name without an extension is assumed to be a folder.
         let is_file = Path::new(path.as_str()).extension().is_some();
         let folder = path.join(if is_file { ".." } else { "." });
         let need = DirNeed { path: self.dir_for(path).map_or(folder, |entry| entry.mount.clone()), write };

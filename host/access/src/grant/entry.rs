@@ -21,7 +21,7 @@ pub(crate) struct HttpEntry {
     pub methods: Option<Methods>,
     pub injection: Injection,
     pub rate: Option<Rate>,
-    /// Whether it stands on a wildcard, its own or that of a ceiling.
+    /// Whether the entry relies on a wildcard, either in its own URL or in a tenant's ceiling.
     pub is_public_only: bool,
 }
 
@@ -30,7 +30,7 @@ impl HttpEntry {
         self.methods.as_ref().is_none_or(|methods| methods.0.contains(method))
     }
 
-    /// Orders the entries that match one request. The greatest is used.
+    /// Ranks the entries that match one request. The entry with the highest rank is used.
     pub fn specificity(&self) -> impl Ord {
         (self.url.specificity(), self.methods.is_some(), !self.injection.is_empty())
     }
@@ -38,7 +38,7 @@ impl HttpEntry {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct WrittenEntry {
+pub(crate) struct RawHttpEntry {
     url: UrlPattern,
     methods: Option<Methods>,
     #[serde(default)]
@@ -49,11 +49,11 @@ pub(crate) struct WrittenEntry {
     rate: Option<Rate>,
 }
 
-impl TryFrom<UrlOrTable<WrittenEntry>> for HttpEntry {
+impl TryFrom<UrlOrTable<RawHttpEntry>> for HttpEntry {
     type Error = String;
 
-    fn try_from(UrlOrTable(written): UrlOrTable<WrittenEntry>) -> Result<Self, String> {
-        let WrittenEntry { url, methods, headers, query, path, rate } = written;
+    fn try_from(UrlOrTable(written): UrlOrTable<RawHttpEntry>) -> Result<Self, String> {
+        let RawHttpEntry { url, methods, headers, query, path, rate } = written;
         let injection = Injection::new(headers, query, path)?;
         if url.is_any_host() && injection.has_credentials() {
             return Err(format!(

@@ -10,7 +10,7 @@ use url::{Url, form_urlencoded};
 
 use crate::Secrets;
 use crate::request::{RequestHead, folded, is_reserved_header, parse_header_name};
-use crate::secrets::{Reference, SecretText};
+use crate::secrets::{SecretRef, SecretText};
 
 /// The `headers`, `query` and `path` of an entry.
 #[derive(Clone, Debug)]
@@ -61,7 +61,7 @@ impl Injection {
         self.path.is_some()
     }
 
-    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+    pub fn references(&self) -> impl Iterator<Item = &SecretRef> {
         self.values().flat_map(|(_, value)| value.references())
     }
 
@@ -70,19 +70,19 @@ impl Injection {
     }
 
     pub fn has_credentials(&self) -> bool {
-        self.values().any(|(name, value)| is_credential(name, value))
+        self.values().any(|(name, value)| value.is_credential(name))
     }
 
     pub fn has_literal_credentials(&self) -> bool {
-        self.values().any(|(name, value)| value.is_literal() && is_credential(name, value))
+        self.values().any(|(name, value)| value.is_literal() && value.is_credential(name))
     }
 
     pub fn credentials(&self, secrets: &Secrets) -> Vec<String> {
         credentials(self.values(), secrets)
     }
 
-    /// Adds everything to a request, in place of what the guest put under the same names. The
-    /// path goes after the first `depth` segments.
+    /// Adds the headers, query and path to a request, replacing the guest's values of the same names. The
+    /// path is inserted after the first `depth` segments.
     pub fn apply(&self, head: &mut RequestHead, depth: usize, secrets: &Secrets) -> Result<(), Fault> {
         head.drop_headers(|name| self.sets_header(name));
         for (name, value) in &self.headers {
@@ -110,8 +110,8 @@ impl Injection {
         Ok(())
     }
 
-    /// Takes out of a redirect's URL what [`Self::apply`] put in, since servers repeat it there.
-    pub fn retract(&self, url: &mut Url, depth: usize, secrets: &Secrets) {
+    /// Removes from a redirect's URL what [`Self::apply`] added, since servers often repeat it there.
+    pub fn remove_from(&self, url: &mut Url, depth: usize, secrets: &Secrets) {
         self.drop_parameters(url);
         let Some(Ok(inserted)) = self.path.as_ref().map(|path| path.render(secrets)) else { return };
         let inserted = inserted.trim_matches('/');
@@ -122,7 +122,7 @@ impl Injection {
         }
     }
 
-    /// Leaves the other parameters byte for byte, since they may be signed.
+    /// Removes the injected parameters. The others stay byte for byte, since they may be signed.
     fn drop_parameters(&self, url: &mut Url) {
         let Some(query) = url.query().filter(|_| !self.query.is_empty()) else { return };
         // Some servers also split at `;`.
@@ -141,13 +141,13 @@ impl Injection {
     }
 }
 
-/// Every text whose echo must be masked. What does not resolve cannot have been sent.
+/// Lists the texts to mask in responses. An unresolved reference is skipped, since it was never sent.
 pub(crate) fn credentials<'a>(
     values: impl IntoIterator<Item = (&'a str, &'a SecretText)>,
     secrets: &Secrets,
 ) -> Vec<String> {
     let mut credentials = Vec::new();
-    for (name, value) in values.into_iter().filter(|(name, value)| is_credential(name, value)) {
+    for (name, value) in values.into_iter().filter(|(name, value)| value.is_credential(name)) {
         let resolved = value.references().filter_map(|reference| secrets.resolve(reference).ok());
         credentials.extend(resolved);
         if let Ok(whole) = value.render(secrets) {
@@ -159,8 +159,8 @@ pub(crate) fn credentials<'a>(
     credentials
 }
 
-/// Whether some server could take one parameter for another: many ignore case, and PHP reads
-/// `api.key` and `api_key[]` as `api_key`.
+/// Whether a server could confuse the two parameters. Many servers ignore case, and PHP reads `api.key` and
+/// `api_key[]` as `api_key`.
 fn may_override(name: &str, injected: &str) -> bool {
     let fold = |name: &str| name.trim().to_lowercase().replace(['.', ' '], "_");
     fold(name).strip_prefix(&fold(injected)).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
@@ -171,25 +171,20 @@ fn split_path(path: &str, depth: usize) -> (&str, &str) {
     path.split_at(path.match_indices('/').nth(depth).map_or(path.len(), |(at, _)| at))
 }
 
-/// A literal counts unless it is plainly a setting. Masking `application/json` or `metric` would
-/// corrupt honest responses.
-fn is_credential(name: &str, value: &SecretText) -> bool {
-    const TELLING_ENDINGS: &[&str] =
-        &["auth", "authorization", "cookie", "key", "pass", "password", "secret", "session", "token"];
-    let name = name.to_ascii_lowercase();
-    // By endings, so that `apikey` counts, and `keyword` and `max_tokens` do not.
-    let is_telling = |word: &str| TELLING_ENDINGS.iter().any(|ending| word.ends_with(ending));
-    if !value.is_literal() || name.split(['-', '_', '.']).any(is_telling) {
-        return true;
-    }
-    let describes = matches!(name.as_str(), "accept" | "accept-language" | "content-type" | "user-agent");
-    !describes && !name.ends_with("version") && value.literals().any(may_be_token)
-}
-
 impl SecretText {
-    /// Whether, as the value of a header or a setting of this name, it is likely to be a secret.
+    /// Whether this is likely to be a secret, as the value of the header or setting `name`. A literal
+    /// counts unless it is clearly a setting: masking `application/json` would corrupt honest responses.
     pub fn is_credential(&self, name: &str) -> bool {
-        is_credential(name, self)
+        const SECRET_ENDINGS: &[&str] =
+            &["auth", "authorization", "cookie", "key", "pass", "password", "secret", "session", "token"];
+        let name = name.to_ascii_lowercase();
+        // Words are matched by their endings, so `apikey` counts, and `keyword` and `max_tokens` do not.
+        let sounds_secret = |word: &str| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending));
+        if !self.is_literal() || name.split(['-', '_', '.']).any(sounds_secret) {
+            return true;
+        }
+        let describes = matches!(name.as_str(), "accept" | "accept-language" | "content-type" | "user-agent");
+        !describes && !name.ends_with("version") && self.literals().any(may_be_token)
     }
 }
 

@@ -10,7 +10,7 @@ pub(crate) mod rate;
 pub(crate) mod remedy;
 pub(crate) mod state;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use tenon_graph::{Fault, FaultKind};
@@ -37,8 +37,8 @@ pub struct Grant {
 }
 
 impl Grant {
-    /// The grant that a service in the operator's configuration implies, such as a model provider:
-    /// all beneath `url`, with these headers added.
+    /// The grant implied by a service in the operator's configuration, such as a model provider. It allows
+    /// every URL beneath `url`, and adds these headers.
     pub fn for_service(
         url: &str,
         headers: impl IntoIterator<Item = (String, SecretText)>,
@@ -53,14 +53,14 @@ impl Grant {
         Ok(Self { http: vec![entry], ..Self::default() })
     }
 
-    /// Whether a request is valid and granted, as far as one can tell without I/O. The address
-    /// that a name resolves to, and any redirect, are checked when it is sent.
+    /// Fails unless a request is valid and granted, as far as can be known without I/O. The resolved address
+    /// and any redirect are checked when the request is sent.
     pub fn check_http(&self, who: &str, request: &HttpRequest) -> Result<(), Fault> {
         self.admit(who, &RequestHead::parse(who, request)?).map(drop)
     }
 
-    /// This grant, with further headers for the entry that allows `request`. They are added as its
-    /// own are, and give way to those.
+    /// Returns this grant with more headers on the entry that allows `request`. The entry's own headers take
+    /// precedence.
     pub fn with_headers(
         &self,
         who: &str,
@@ -70,14 +70,12 @@ impl Grant {
         let entry = self.admit(who, &RequestHead::parse(who, request)?)?;
         let index = self.http.element_offset(entry).expect("the entry is one of these");
         let mut grant = self.clone();
-        grant.http[index]
-            .injection
-            .add_headers(headers)
-            .map_err(|cause| Fault::new(FaultKind::Config, format!("`{who}`: {cause}")))?;
+        let added = grant.http[index].injection.add_headers(headers);
+        added.map_err(|cause| Fault::new(FaultKind::Config, format!("`{who}`: {cause}")))?;
         Ok(grant)
     }
 
-    /// Whether `tools` lists this exact name.
+    /// Fails unless `tools` lists this exact name.
     pub fn check_tool(&self, who: &str, tool: &str) -> Result<(), Fault> {
         if self.tools.iter().any(|granted| granted == tool) {
             return Ok(());
@@ -90,7 +88,7 @@ impl Grant {
         &self.tools
     }
 
-    /// Whether `model` is set.
+    /// Fails unless `model` is set.
     pub fn check_model(&self, who: &str) -> Result<(), Fault> {
         if self.model { Ok(()) } else { Err(denial(who, "call a model", &Remedy::model(who))) }
     }
@@ -115,8 +113,7 @@ impl Grant {
         self.state.is_some()
     }
 
-    /// This grant, with all state readable and writable unless it has a `state` table: the rule
-    /// for a project's own nodes.
+    /// Allows all state unless the grant has a `state` table. This is the rule for a project's own nodes.
     pub fn or_all_state(mut self) -> Self {
         self.state.get_or_insert_with(StatePaths::everything);
         self
@@ -129,7 +126,7 @@ impl Grant {
         denial(who, &format!("{access} the state at `{path}`"), &Remedy::state(who, access, path))
     }
 
-    /// Whether it adds a value that only looks like a reference, such as `$KEY`.
+    /// Whether the grant adds a value that only looks like a reference, such as `$KEY`.
     pub fn has_malformed_reference(&self) -> bool {
         self.http.iter().any(|entry| entry.injection.has_malformed_reference())
     }
@@ -137,28 +134,23 @@ impl Grant {
     /// The references that have no value now, each once and as written: `{{env.NAME}}`.
     pub fn unset_secrets(&self, secrets: &Secrets) -> Vec<String> {
         let references = self.http.iter().flat_map(|entry| entry.injection.references());
-        let mut unset: Vec<_> = references
-            .filter(|reference| secrets.resolve(reference).is_err())
-            .map(ToString::to_string)
-            .collect();
-        unset.sort();
-        unset.dedup();
-        unset
+        let unset = references.filter(|reference| secrets.resolve(reference).is_err());
+        unset.map(ToString::to_string).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// The most specific entry that allows a request; of equals, the first.
+    /// The most specific entry that allows a request. The first entry wins a tie.
     pub(crate) fn entry_for(&self, head: &RequestHead) -> Option<&HttpEntry> {
         let allows = |entry: &&HttpEntry| entry.allows(&head.method) && entry.url.matches(&head.url);
         self.http.iter().rev().filter(allows).max_by_key(|entry| entry.specificity())
     }
 
-    /// The entry under which a request goes out, or its refusal.
+    /// Returns the entry that allows a request, or the denial.
     pub(crate) fn admit(&self, who: &str, head: &RequestHead) -> Result<&HttpEntry, Fault> {
         let may_be_public = head.url.host().is_some_and(|host| address::may_be_public(&host));
         match self.entry_for(head) {
             Some(entry) if may_be_public || !entry.is_public_only => Ok(entry),
             Some(_) => Err(self.non_public_denial(who, head)),
-            None if pattern::may_climb(head.url.path()) => {
+            None if pattern::may_hide_dot_dot(head.url.path()) => {
                 Err(self.http_denial(who, head, ", which a server could read as having `..` in its path"))
             }
             None => Err(self.http_denial(who, head, "")),

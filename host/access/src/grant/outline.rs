@@ -1,4 +1,4 @@
-//! A grant as it may be shown.
+//! A view of a grant that is safe to show.
 
 use serde_json::{Value, json};
 
@@ -6,9 +6,9 @@ use super::dirs::DirEntry;
 use super::{Grant, HttpEntry};
 
 impl Grant {
-    /// What it allows, without the headers, queries and paths that it adds to requests.
+    /// What the grant allows, without the headers, queries and paths that it adds to requests.
     pub fn outline(&self) -> Value {
-        // Every field is named, so that a new one cannot go unshown.
+        // Every field is named, so that the compiler reports a new field that is not shown.
         let Self { http, model, tools, state, dirs } = self;
         let entry = |entry: &HttpEntry| {
             let has_credentials = entry.injection.has_credentials();

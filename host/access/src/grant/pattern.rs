@@ -16,7 +16,7 @@ pub(crate) struct UrlPattern {
     written: String,
     scheme: String,
     host: HostPattern,
-    /// `None` for `:*`.
+    /// The port, or `None` for `:*`.
     port: Option<u16>,
     /// The decoded segments that a path must begin with.
     prefix: Vec<Vec<u8>>,
@@ -25,18 +25,18 @@ pub(crate) struct UrlPattern {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum HostPattern {
     Any,
-    /// Names that end in this, which begins with a dot.
+    /// Matches names that end in this suffix, which begins with a dot.
     Beneath(String),
     Exactly(Host),
 }
 
 impl UrlPattern {
-    /// Whether a normalised URL lies within this pattern. Addresses are not judged here.
+    /// Whether a normalised URL matches this pattern. This does not check whether its address is public.
     pub fn matches(&self, url: &Url) -> bool {
         let mut segments = segments(url);
         self.matches_origin(url)
             && self.prefix.iter().all(|wanted| segments.next().as_ref() == Some(wanted))
-            && (self.prefix.is_empty() || !may_climb(url.path()))
+            && (self.prefix.is_empty() || !may_hide_dot_dot(url.path()))
     }
 
     pub fn matches_origin(&self, url: &Url) -> bool {
@@ -45,7 +45,7 @@ impl UrlPattern {
             && url.host().is_some_and(|host| self.host.matches(&host))
     }
 
-    /// Whether this reaches all that `other` does.
+    /// Whether this pattern matches every URL that `other` matches.
     pub fn covers(&self, other: &Self) -> bool {
         self.scheme == other.scheme
             && (self.port.is_none() || self.port == other.port)
@@ -108,10 +108,9 @@ fn segments(url: &Url) -> impl Iterator<Item = Vec<u8>> {
     url.path().split('/').skip(1).map(|segment| percent_decode(segment.as_bytes()).collect())
 }
 
-/// Whether some server could find a `..` in a path where the URL standard finds none: by decoding
-/// slashes, by decoding more than once, or by cutting a segment at `;`. An encoded slash alone is
-/// let through, since many APIs put one in an identifier.
-pub(super) fn may_climb(path: &str) -> bool {
+/// Whether a server could find a `..` where the URL standard finds none, by decoding slashes, decoding twice
+/// or cutting a segment at `;`. An encoded slash alone is allowed, since many APIs put one in an identifier.
+pub(super) fn may_hide_dot_dot(path: &str) -> bool {
     const MAX_DECODINGS: usize = 4;
     let mut path = path.as_bytes().to_vec();
     for _ in 0..MAX_DECODINGS {

@@ -7,11 +7,11 @@ use reqwest::Method;
 use super::{Grant, pattern};
 use crate::request::RequestHead;
 
-/// Reads as `add under [grants.NAME] in tenon.toml: LINE`.
+/// A suggestion that is displayed as `add under [grants.NAME] in tenon.toml: LINE`.
 pub(crate) struct Remedy {
-    place: String,
+    location: String,
     line: String,
-    /// TOML forbids a second line with the same key, so the reader must extend the first.
+    /// Whether the key exists. TOML forbids a repeated key, so the user must then extend its list.
     key_exists: bool,
 }
 
@@ -47,29 +47,29 @@ impl Remedy {
             let methods = methods(std::slice::from_ref(&head.method));
             return Self::http(who, grant, &entry.url.to_string(), Some(methods));
         }
-        if related.next().is_some() && !pattern::may_climb(path) {
+        if related.next().is_some() && !pattern::may_hide_dot_dot(path) {
             return Self::http(who, grant, &(origin + &path.replace('*', "%2A")), None);
         }
         Self::http(who, grant, &origin, None)
     }
 
     pub fn new(who: &str, line: String, key_exists: bool) -> Self {
-        let place = match who.strip_prefix(crate::TENANT_PREFIX) {
+        let location = match who.strip_prefix(crate::TENANT_PREFIX) {
             Some(name) => format!("in the tenant's grant for `{name}`"),
             None => format!("under [grants.{}] in tenon.toml", key(who)),
         };
-        Self { place, line, key_exists }
+        Self { location, line, key_exists }
     }
 }
 
 impl fmt::Display for Remedy {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = if self.key_exists { "add to the list" } else { "add" };
-        write!(formatter, "{verb} {}: {}", self.place, self.line)
+        write!(formatter, "{verb} {}: {}", self.location, self.line)
     }
 }
 
-/// `methods = […]`.
+/// Formats the line `methods = […]`.
 pub(crate) fn methods(methods: &[Method]) -> String {
     let names: Vec<_> = methods.iter().map(|method| quoted(method.as_str())).collect();
     format!("methods = [{}]", names.join(", "))

@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 pub(crate) const EVERYTHING: &str = "*";
 
-/// Dotted paths. Each covers itself and all beneath it.
+/// Dotted state paths. Each path covers itself and everything beneath it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct StatePaths {

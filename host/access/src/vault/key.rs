@@ -11,7 +11,7 @@ use super::sealing::random;
 use super::write_privately;
 
 const KEY_VARIABLE: &str = "TENON_VAULT_KEY";
-/// The text is hashed once and not stretched, so a password will not do.
+/// The text is hashed once and not stretched, so it must be longer than a typical password.
 const MIN_KEY_BYTES: usize = 32;
 
 #[derive(Clone)]
@@ -81,7 +81,7 @@ impl KeySource {
     }
 }
 
-/// All of a user's projects share the key, so another process may have just made it.
+/// Creates the key file. All of a user's projects share it, so another process may create it first.
 fn create(path: &Path) -> io::Result<()> {
     let text = hex::encode(random::<32>()?) + "\n";
     match write_privately(path, text.as_bytes(), |file| file.persist_noclobber(path)) {
@@ -90,7 +90,7 @@ fn create(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Says where the key is, and never what.
+/// Shows where the key is, and never the key itself.
 impl fmt::Debug for KeySource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

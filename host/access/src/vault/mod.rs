@@ -1,6 +1,6 @@
 //! A project's stored variables: one encrypted file, whose key is kept elsewhere.
 
-mod copy;
+mod database;
 mod key;
 mod sealing;
 
@@ -26,39 +26,39 @@ const MAX_VALUE_BYTES: usize = 16 * 1024;
 pub struct Vault {
     folder: PathBuf,
     key: KeySource,
-    /// Takes the place of the file.
-    copy: Option<Arc<copy::Copy>>,
+    /// The copy that replaces the file, for a vault that is stored in a database.
+    copy: Option<Arc<database::DatabaseCopy>>,
 }
 
 /// Where a variable may be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum VariableKind {
-    /// Only in requests as they leave. It is never shown.
+    /// The value is only added to outgoing requests, and is never shown.
     Credential,
-    /// Also in prompts and templates.
+    /// The value may also be used in prompts and templates.
     Generic,
 }
 
 /// A variable as it may be shown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Variable {
-    /// Its name.
+    /// The variable's name.
     pub name: String,
-    /// Its kind.
+    /// Where the variable may be used.
     pub kind: VariableKind,
-    /// `None` for a credential.
+    /// The value, or `None` for a credential.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct StoredVariable {
     kind: VariableKind,
     value: String,
 }
 
-type Entries = BTreeMap<String, Entry>;
+type StoredVariables = BTreeMap<String, StoredVariable>;
 
 impl Vault {
     /// The vault in a project's `.tenon` folder, which need not exist. Its key is `TENON_VAULT_KEY`,
@@ -67,14 +67,14 @@ impl Vault {
         Self { folder: project.as_ref().join(".tenon"), key: KeySource::from_environment(), copy: None }
     }
 
-    /// Whether it is a tenant's, which the `tenon` command does not reach.
+    /// Whether this is a tenant's vault, which the `tenon` command cannot change.
     pub fn belongs_to_tenant(&self) -> bool {
         self.folder.parent().is_some_and(|parent| parent.ends_with(Path::new(".tenon").join(TENANTS)))
     }
 
     /// A tenant's own vault, in a folder beneath this one and under the same key.
     pub fn of_tenant(&self, name: &str) -> Self {
-        // In hex, since some file systems ignore case.
+        // The folder's name is in hex, since some file systems ignore case.
         let folder = self.folder.join(TENANTS).join(hex::encode(name));
         let own = Self { folder, key: self.key.clone(), copy: None };
         if self.copy.is_some() { own.stored_in_database() } else { own }
@@ -92,8 +92,8 @@ impl Vault {
         Ok(folders.iter().filter_map(name).collect())
     }
 
-    /// Fails if the key does not open this vault or, where there is none, any of its tenants'. So the
-    /// damaged vault of one tenant stops no other.
+    /// Checks that the key opens this vault or, if it has no file, at least one tenant's vault. One tenant's
+    /// damaged vault therefore does not stop the others.
     pub fn check_files_open(&self) -> Result<(), Fault> {
         if self.path().exists() {
             return self.read().map(drop);
@@ -103,7 +103,7 @@ impl Vault {
         opened.reduce(Result::or).unwrap_or(Ok(()))
     }
 
-    /// Takes the key from this file instead, and creates it with the first variable.
+    /// Reads the key from this file instead. The file is created when the first variable is stored.
     pub fn with_key_file(self, path: impl Into<PathBuf>) -> Self {
         Self { key: KeySource::File(path.into()), ..self }
     }
@@ -117,13 +117,13 @@ impl Vault {
     pub fn set_all(&self, variables: &[(&str, &str)], kind: VariableKind) -> Result<(), Fault> {
         let checked = variables.iter().try_for_each(|(name, value)| check(name, value, kind));
         checked.map_err(|problem| Fault::new(FaultKind::InvalidInput, problem))?;
-        let entry =
-            |&(name, value): &(&str, &str)| (name.to_owned(), Entry { kind, value: value.to_owned() });
+        let entry = |&(name, value): &(&str, &str)| {
+            (name.to_owned(), StoredVariable { kind, value: value.to_owned() })
+        };
         if variables.is_empty() {
-            Ok(())
-        } else {
-            self.change(|entries| entries.extend(variables.iter().map(entry)))
+            return Ok(());
         }
+        self.change(|entries| entries.extend(variables.iter().map(entry)))
     }
 
     /// Removes a variable, and says whether there was one.
@@ -133,7 +133,7 @@ impl Vault {
 
     /// All variables, by name.
     pub fn list(&self) -> Result<Vec<Variable>, Fault> {
-        let shown = |(name, Entry { kind, value })| Variable {
+        let shown = |(name, StoredVariable { kind, value })| Variable {
             name,
             kind,
             value: (kind == VariableKind::Generic).then_some(value),
@@ -144,7 +144,7 @@ impl Vault {
     /// A value for a prompt or a template, or `None` if the name is not stored. A credential is denied.
     pub fn generic(&self, name: &str) -> Result<Option<String>, Fault> {
         match self.read()?.remove(name) {
-            Some(Entry { kind: VariableKind::Credential, .. }) => Err(Fault::new(
+            Some(StoredVariable { kind: VariableKind::Credential, .. }) => Err(Fault::new(
                 FaultKind::Denied,
                 format!(
                     "the variable {name} is a credential, which never goes into a prompt or the state; \
@@ -172,10 +172,10 @@ impl Vault {
         }
     }
 
-    fn read(&self) -> Result<Entries, Fault> {
-        let Some(sealed) = self.sealed()? else { return Ok(Entries::new()) };
+    fn read(&self) -> Result<StoredVariables, Fault> {
+        let Some(sealed) = self.sealed()? else { return Ok(StoredVariables::new()) };
         if self.copy.is_some() {
-            return self.open_from_others(sealed);
+            return self.open_shared(sealed);
         }
         let opened = self.key.load().and_then(|key| {
             sealing::check_version(&sealed)?;
@@ -193,7 +193,7 @@ impl Vault {
         })
     }
 
-    fn change<T>(&self, edit: impl FnOnce(&mut Entries) -> T) -> Result<T, Fault> {
+    fn change<T>(&self, edit: impl FnOnce(&mut StoredVariables) -> T) -> Result<T, Fault> {
         if let Some(copy) = &self.copy {
             return self.change_copy(copy, edit);
         }
@@ -208,7 +208,7 @@ impl Vault {
         Ok(outcome)
     }
 
-    /// Makes the folder, and keeps other writers out until the result is dropped.
+    /// Creates the folder, and locks out other writers until the result is dropped.
     fn lock(&self) -> io::Result<File> {
         fs::create_dir_all(&self.folder)?;
         let lock = File::create(self.folder.join("vault.lock"))?;
@@ -239,7 +239,7 @@ fn check(name: &str, value: &str, kind: VariableKind) -> Result<(), String> {
     }
 }
 
-/// Writes a file that only its owner can read, and that `rename` then puts at `path` whole.
+/// Writes a temporary file that only its owner can read, which `rename` then moves to `path`.
 fn write_privately(
     path: &Path,
     content: &[u8],

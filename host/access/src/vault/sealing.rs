@@ -5,12 +5,12 @@ use std::io;
 use ring::aead::{Aad, LessSafeKey, NONCE_LEN, Nonce};
 use ring::rand::{SecureRandom, SystemRandom};
 
-use super::Entries;
+use super::StoredVariables;
 
 const ANY_VERSION: &[u8] = b"tenon-vault ";
 const HEADER: &[u8] = b"tenon-vault 1\n";
 
-pub(super) fn seal(entries: &Entries, key: &LessSafeKey) -> io::Result<Vec<u8>> {
+pub(super) fn seal(entries: &StoredVariables, key: &LessSafeKey) -> io::Result<Vec<u8>> {
     let nonce = random::<NONCE_LEN>()?;
     let mut content = serde_json::to_vec(entries)?;
     key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(HEADER), &mut content)
@@ -25,8 +25,8 @@ pub(super) fn check_version(sealed: &[u8]) -> Result<(), String> {
     Ok(())
 }
 
-/// `None` if it is damaged, or under another key.
-pub(super) fn open(mut sealed: Vec<u8>, key: &LessSafeKey) -> Option<Entries> {
+/// Returns `None` if the bytes are damaged or were encrypted with another key.
+pub(super) fn open(mut sealed: Vec<u8>, key: &LessSafeKey) -> Option<StoredVariables> {
     let (header, rest) = sealed.split_at_mut_checked(HEADER.len())?;
     let (nonce, content) = rest.split_first_chunk_mut()?;
     let json = key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(header), content).ok()?;

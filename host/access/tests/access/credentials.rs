@@ -82,7 +82,7 @@ async fn a_secret_without_a_usable_value_stops_the_request() {
 }
 
 #[tokio::test]
-async fn compression_hides_no_echo() {
+async fn credentials_are_masked_in_compressed_responses() {
     let server = Server::start(|seen| match seen.target.as_str() {
         "/once" => reply(200, &[("Content-Encoding", "GZIP")], gzip(KEY.as_bytes())),
         "/twice" => reply(200, &[("Content-Encoding", "gzip"); 2], gzip(&gzip(KEY.as_bytes()))),

@@ -56,7 +56,7 @@ fn a_wider_grant_meets_a_need_and_a_narrower_one_does_not() {
 }
 
 #[test]
-fn a_credential_is_unmet_until_its_own_host_has_one_in_its_place() {
+fn a_credential_need_is_met_only_by_its_host_and_placement() {
     let asked = needs(json!({"credentials": [{"name": "KEY", "help": "From settings", "host": "a.test"}]}));
     let elsewhere = grant(
         "http = [{ url = 'https://a.test', query = { key = 'x' } }, { url = 'https://b.test', headers = { Authorization = 'x' } }]",
@@ -68,7 +68,7 @@ fn a_credential_is_unmet_until_its_own_host_has_one_in_its_place() {
 }
 
 #[test]
-fn a_need_cannot_carry_what_only_a_grant_may() {
+fn needs_reject_keys_that_only_grants_have() {
     let asked = json!({"http": [{"url": "https://a.test", "headers": {"A": "{{env.KEY}}"}}]});
     let error = serde_json::from_value::<Needs>(asked).unwrap_err();
     assert!(error.to_string().contains("unknown field `headers`"), "{error}");

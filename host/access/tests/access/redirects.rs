@@ -1,4 +1,4 @@
-//! Each hop is checked, and carries only what belongs to it.
+//! Redirects: each hop is checked against the grant, and carries only its own credentials.
 
 use tenon_access::HttpRequest;
 use tenon_graph::FaultKind;
@@ -10,7 +10,7 @@ fn redirecting_to(location: String) -> Server {
 }
 
 #[tokio::test]
-async fn a_redirect_is_followed_only_to_a_granted_place() {
+async fn a_redirect_is_followed_only_to_a_granted_url() {
     let end = Server::ok();
     let start = redirecting_to(format!("{}/end?hush", end.origin));
 
@@ -39,7 +39,7 @@ async fn nothing_secret_crosses_origins_even_in_the_location() {
     let own = [("Authorization", "own"), ("Cookie", "own"), ("X-Own", "own")];
     send(&grant, request("GET", &start.origin, &own)).await.unwrap();
 
-    let present = |seen: &Seen| {
+    let present = |seen: &ReceivedRequest| {
         ["first", "second", "authorization", "cookie", "x-own"]
             .map(|name| !header(&seen.headers, name).is_empty())
     };
@@ -104,7 +104,7 @@ async fn endless_and_unusable_redirects_fail_and_one_without_a_location_is_a_res
 }
 
 #[tokio::test]
-async fn a_refusal_after_a_post_was_taken_does_not_invite_a_retry() {
+async fn a_429_or_503_after_a_redirected_post_is_not_retryable() {
     let server = Server::start(|seen| match seen.target[1..].parse() {
         Ok(status) => reply(status, &[("Location", "busy")], ""),
         Err(_) => reply(503, &[], ""),

@@ -67,7 +67,7 @@ async fn size_is_bounded_after_decompression() {
 
 #[tokio::test]
 async fn a_refused_connection_delivers_nothing() {
-    // Bound, so that the port stays ours, but not listening.
+    // The socket is bound, so that nothing else takes the port, but it does not listen.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let origin = format!("http://{}", socket.local_addr().unwrap());
@@ -124,7 +124,7 @@ async fn connections_are_reused_from_a_spawned_task() {
 }
 
 #[tokio::test]
-async fn requests_beyond_the_rate_wait_their_turn() {
+async fn requests_beyond_the_rate_are_delayed() {
     let server = Server::ok();
     let egress = Egress::new(secrets());
     let (hourly, quick) = (server.grant("rate = '2/h'"), server.grant("rate = '1/s'"));

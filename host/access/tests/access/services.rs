@@ -41,7 +41,7 @@ async fn lines_arrive_before_the_end_and_a_credential_across_chunks_is_masked() 
 }
 
 #[tokio::test]
-async fn a_stream_that_is_compressed_unasked_is_still_masked() {
+async fn an_unexpectedly_compressed_stream_is_still_masked() {
     let server = Server::start(|_| reply(200, &[("content-encoding", "gzip")], gzip(KEY.as_bytes())));
     let mut stream = open(&server.origin, "env:KEY").await.unwrap();
     assert_eq!(next(&mut stream).await.unwrap(), "[redacted]");
@@ -58,7 +58,7 @@ async fn a_placeholder_key_is_masked_only_in_a_failure() {
 }
 
 #[tokio::test]
-async fn a_stream_is_held_to_its_grant_and_its_limit() {
+async fn a_stream_obeys_its_grant_and_its_size_limit() {
     let other = Server::ok();
     let location = other.origin.clone();
     let server = Server::start(move |seen| match seen.target.as_str() {

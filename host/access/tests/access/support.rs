@@ -56,7 +56,7 @@ pub fn reply(status: u16, headers: &[(&str, &str)], body: impl Into<Vec<u8>>) ->
 
 /// A request as the server saw it.
 #[derive(Clone, Debug)]
-pub struct Seen {
+pub struct ReceivedRequest {
     pub method: String,
     pub target: String,
     pub headers: Vec<(String, String)>,
@@ -66,12 +66,12 @@ pub struct Seen {
 
 pub struct Server {
     pub origin: String,
-    seen: Arc<Mutex<Vec<Seen>>>,
+    seen: Arc<Mutex<Vec<ReceivedRequest>>>,
     listener: Arc<tiny_http::Server>,
 }
 
 impl Server {
-    pub fn start(answer: impl Fn(&Seen) -> Reply + Send + 'static) -> Self {
+    pub fn start(answer: impl Fn(&ReceivedRequest) -> Reply + Send + 'static) -> Self {
         let listener = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
         let server =
             Self { origin: format!("http://{}", listener.server_addr()), seen: Arc::default(), listener };
@@ -79,7 +79,7 @@ impl Server {
         std::thread::spawn(move || {
             for mut request in listener.incoming_requests() {
                 let headers = request.headers().iter();
-                let seen = Seen {
+                let seen = ReceivedRequest {
                     method: request.method().to_string(),
                     target: request.url().into(),
                     headers: headers
@@ -110,7 +110,7 @@ impl Server {
         grant(&format!("[[http]]\nurl = '{}'\n{keys}", self.origin))
     }
 
-    pub fn seen(&self) -> Vec<Seen> {
+    pub fn seen(&self) -> Vec<ReceivedRequest> {
         self.seen.lock().unwrap().clone()
     }
 }

@@ -1,4 +1,4 @@
-//! Running a WASI command as a tool: its input on stdin, and its result on stdout.
+//! Runs a WASI command as a tool, with the input on stdin and the result on stdout.
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -7,15 +7,15 @@ use wasmtime::component::{ComponentExportIndex, Instance};
 use wasmtime::{Result, Store};
 use wasmtime_wasi::I32Exit;
 
-use crate::call::{Call, halt};
 use crate::guest::Invocation;
+use crate::instance_state::{InstanceState, halt};
 
 pub(crate) struct RunCommand<'a>(pub &'a ComponentExportIndex);
 
 impl Invocation for RunCommand<'_> {
-    type Returned = Result<String, Fault>;
+    type Output = Result<String, Fault>;
 
-    async fn invoke(self, store: &mut Store<Call>, instance: Instance) -> Result<Self::Returned> {
+    async fn invoke(self, store: &mut Store<InstanceState>, instance: Instance) -> Result<Self::Output> {
         let run = instance.get_typed_func::<(), (Result<(), ()>,)>(&mut *store, self.0)?;
         let has_succeeded = match run.call_async(&mut *store, ()).await {
             Ok((returned,)) => returned.is_ok(),

@@ -1,7 +1,7 @@
 //! The doc comments of a component's WIT, as custom sections hold them.
 //!
-//! The format is that of wit-parser's `package-docs`. Toolchains drop them when they build a
-//! component, so [`read_docs`] finds them again.
+//! The format is wit-parser's `package-docs`. Toolchains drop the comments when they build a component, so
+//! [`read_docs`] reads them from the source.
 
 use std::collections::HashMap;
 use std::fs;
@@ -15,24 +15,24 @@ use wasmtime::component::{Component, Type};
 use wit_parser::{PackageId, PackageMetadata, Resolve, TypeDefKind, TypeOwner};
 
 use super::short_name;
-use crate::load::{Section, refusal};
+use crate::load::{Section, load_error};
 
 const MAX_SECTION_BYTES: usize = 4 << 20;
 const MAX_TEXT_CHARS: usize = 4096;
 /// How many packages, and how many worlds, are searched.
 const MAX_OWNERS: usize = 64;
 
-/// The descriptions in `source`, as [`Sandbox::load_with_digest`](crate::Sandbox::load_with_digest) takes them. That is
-/// a `.wit` file or a folder of WIT, or for a command a `.json` file with `description` and `input_schema`.
+/// Reads descriptions for [`Sandbox::load_with_digest`](crate::Sandbox::load_with_digest). `source` is a
+/// `.wit` file, a WIT folder, or a command's `.json` file with `description` and `input_schema`.
 pub fn read_docs(source: &Path) -> Result<String, Fault> {
     let is_json = source.extension().is_some_and(|extension| extension == "json");
     let docs = if is_json { read_json(source) } else { read_wit(source) }.map_err(|cause| {
         let remedy = "give the component's `.wit` file or WIT folder, or a command's `.json` description";
-        refusal(format_args!("the docs in {} cannot be read: {cause}", source.display()), remedy)
+        load_error(format_args!("the docs in {} cannot be read: {cause}", source.display()), remedy)
     })?;
     let docs = docs.to_string();
     if docs.len() > MAX_SECTION_BYTES {
-        return Err(refusal(format_args!("the docs in {} exceed 4 MB", source.display()), "shorten them"));
+        return Err(load_error(format_args!("the docs in {} exceed 4 MB", source.display()), "shorten them"));
     }
     Ok(docs)
 }
@@ -40,7 +40,7 @@ pub fn read_docs(source: &Path) -> Result<String, Fault> {
 fn read_wit(source: &Path) -> Result<Value, String> {
     let mut resolve = Resolve::default();
     resolve.push_path(source).map_err(|error| format!("{error:#}"))?;
-    // A package comes after those that it uses, and the author's own is to be asked first.
+    // Packages are listed after their dependencies, and the author's own package must be searched first.
     let own = resolve.packages.iter().rev().filter(|(_, package)| package.name.namespace != "wasi");
     Ok(own.map(|(id, _)| package_docs(&resolve, id)).collect())
 }
@@ -69,37 +69,37 @@ fn package_docs(resolve: &Resolve, package: PackageId) -> Value {
 fn read_json(source: &Path) -> Result<Value, String> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
-    struct Command {
+    struct CommandDocs {
         description: String,
         input_schema: Option<tenon_graph::Schema>,
     }
 
     let text = fs::read_to_string(source).map_err(|error| error.to_string())?;
-    let command: Command = serde_json::from_str(&text).map_err(|error| error.to_string())?;
+    let command: CommandDocs = serde_json::from_str(&text).map_err(|error| error.to_string())?;
     Ok(json!([{ "docs": command.description, "input_schema": command.input_schema }]))
 }
 
-/// One entry for each package. What is malformed is passed over: it is only prose.
+/// The docs of each package. Malformed entries are ignored, because they are only descriptions.
 #[derive(Default, serde::Deserialize, serde::Serialize)]
-pub(crate) struct Docs(Vec<Value>);
+pub(crate) struct WitDocs(Vec<Value>);
 
-/// The docs of records, variants, enums and flags, by the names of their members. Within a
-/// function's signature, that is all there is to know a type by.
+/// The docs of records, variants, enums and flags, keyed by the names of their members. A function's
+/// signature identifies a type by nothing else.
 #[derive(Default)]
 pub(super) struct TypeDocs<'a>(HashMap<Vec<String>, &'a Value>);
 
-impl Docs {
+impl WitDocs {
     pub fn of(sections: &[Section]) -> Self {
         let last = |name| {
             let found = sections.iter().rev().find_map(|section| section.custom(name));
             found.filter(|json| json.len() <= MAX_SECTION_BYTES)
         };
-        // Its first byte is a version.
+        // The section's first byte is a version.
         let carried = last(PackageMetadata::SECTION_NAME).and_then(|section| section.get(1..));
         Self(Vec::from_iter(carried.and_then(|json| serde_json::from_slice(json).ok())))
     }
 
-    /// These, after those from [`read_docs`].
+    /// Puts the docs from [`read_docs`] first, so that they take precedence.
     pub fn after(self, given: Option<&str>) -> Self {
         let given: Self = given.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         Self([given.0, self.0].concat())
@@ -155,7 +155,7 @@ impl Docs {
         worlds.flat_map(|worlds| worlds.values()).take(MAX_OWNERS)
     }
 
-    /// Where the docs of an interface's members may be, or with `None` those of the world's.
+    /// The entries that may document an interface's members, or the world's members if it is `None`.
     fn owners(&self, interface: Option<&str>) -> impl Iterator<Item = &Value> {
         let Some(name) = interface.map(short_name) else { return Vec::from_iter(self.worlds()).into_iter() };
         let inline =
@@ -166,7 +166,7 @@ impl Docs {
 }
 
 impl<'a> TypeDocs<'a> {
-    /// An object with `docs`, and `items` by name; or null.
+    /// Returns the type's docs as an object with `docs` and `items`, or null if it has none.
     pub fn of(&self, ty: &Type) -> &'a Value {
         let members: Vec<_> = member_names(ty).into_iter().map(str::to_owned).collect();
         self.0.get(&members).copied().unwrap_or(&Value::Null)
@@ -186,11 +186,8 @@ pub(super) fn member_names(ty: &Type) -> Vec<&str> {
 /// A doc comment, cut to length and without control characters.
 pub(super) fn text(docs: &Value) -> String {
     let characters = docs.as_str().unwrap_or_default().chars().take(MAX_TEXT_CHARS);
-    characters
-        .filter(|character| *character == '\n' || !steers(*character))
-        .collect::<String>()
-        .trim()
-        .to_owned()
+    let printable: String = characters.filter(|&c| c == '\n' || !steers(c)).collect();
+    printable.trim().to_owned()
 }
 
 fn first_text<'a>(candidates: impl Iterator<Item = &'a Value>) -> String {

@@ -1,4 +1,4 @@
-//! Components that never heard of Tenon: finding the tools in them.
+//! Finds the tools in a component that was not written for Tenon.
 
 mod command;
 mod docs;
@@ -17,34 +17,34 @@ use wasmtime::component::{Component, ComponentExportIndex, Instance, Type, Val};
 use wasmtime::{Result, Store};
 
 pub(crate) use self::command::RunCommand;
-pub(crate) use self::docs::Docs;
+pub(crate) use self::docs::WitDocs;
 pub use self::docs::read_docs;
-use self::schema::Schemas;
-use crate::call::{Call, halt};
+use self::schema::SchemaBuilder;
 use crate::guest::Invocation;
-use crate::load::refusal;
+use crate::instance_state::{InstanceState, halt};
+use crate::load::load_error;
 
 const MAX_TOOLS: usize = 1000;
 const COMMAND_INTERFACE: &str = "wasi:cli/run@";
 const COMMAND_TOOL: &str = "run";
 
-/// An exported function that is no tool.
+/// An exported function that cannot be a tool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct SkippedExport {
-    /// The name that it would have had.
+    /// The name that the tool would have had.
     pub name: String,
-    /// Why, as in "it takes or returns a resource".
+    /// The reason, such as "it takes or returns a resource".
     pub reason: String,
 }
 
-/// What such a component offers.
-pub(crate) struct Toolkit {
+/// The tools of a component that is not a Tenon plugin.
+pub(crate) struct ForeignTools {
     pub manifest: Manifest,
     pub skipped_exports: Vec<SkippedExport>,
-    pub tools: Tools,
+    pub tools: ToolExports,
 }
 
-pub(crate) enum Tools {
+pub(crate) enum ToolExports {
     Functions(HashMap<String, Function>),
     Command(ComponentExportIndex),
 }
@@ -54,22 +54,22 @@ pub(crate) struct Function {
     signature: ComponentFunc,
 }
 
-/// A function, and the interface that exports it, if not the world itself.
+/// An exported function. `interface` is `None` if the world exports the function directly.
 struct Export {
     interface: Option<String>,
     name: String,
     function: Function,
 }
 
-impl Toolkit {
-    pub fn of(component: &Component, docs: &Docs) -> Result<Self, Fault> {
+impl ForeignTools {
+    pub fn of(component: &Component, docs: &WitDocs) -> Result<Self, Fault> {
         let mut exports = exported_functions(component);
-        exports.retain(|export| !export.is_the_toolchains());
+        exports.retain(|export| !export.is_toolchain_export());
         if exports.len() > MAX_TOOLS {
-            return Err(refusal(format_args!("it exports more than {MAX_TOOLS} functions"), "divide it"));
+            return Err(load_error(format_args!("it exports more than {MAX_TOOLS} functions"), "divide it"));
         }
         let mut manifest = identity(&exports, docs);
-        let mut schemas = Schemas::new(docs.of_types(component));
+        let mut schemas = SchemaBuilder::new(docs.of_types(component));
         let (mut functions, mut skipped_exports, mut command) = (HashMap::new(), Vec::new(), None);
         for (name, export) in tool_names(&exports).into_iter().zip(exports) {
             let interface = export.interface.as_deref();
@@ -90,14 +90,16 @@ impl Toolkit {
             }
         }
         match command {
-            _ if !functions.is_empty() => Ok(Self { manifest, skipped_exports, tools: Tools::Functions(functions) }),
+            _ if !functions.is_empty() => {
+                Ok(Self { manifest, skipped_exports, tools: ToolExports::Functions(functions) })
+            }
             Some(export) => {
                 let (description, schema) = docs.of_command();
                 manifest.tools.push(tool(COMMAND_TOOL, description, &schema)?);
                 skipped_exports.retain(|export| export.name != COMMAND_TOOL);
-                Ok(Self { manifest, skipped_exports, tools: Tools::Command(export) })
+                Ok(Self { manifest, skipped_exports, tools: ToolExports::Command(export) })
             }
-            None => Err(offers_nothing(&skipped_exports)),
+            None => Err(no_tools_error(&skipped_exports)),
         }
     }
 
@@ -130,20 +132,20 @@ fn exported_functions(component: &Component) -> Vec<Export> {
 
 impl Export {
     /// componentize-py leaves behind the function with which it prepared the interpreter.
-    fn is_the_toolchains(&self) -> bool {
+    fn is_toolchain_export(&self) -> bool {
         let first_parameter = self.function.signature.params().next().map(|(name, _)| name);
         (self.interface.as_deref(), &*self.name, first_parameter)
             == (Some("exports"), "init", Some("app-name"))
     }
 }
 
-/// `places` of `example:atlas/places@1.2.0`.
+/// Shortens `example:atlas/places@1.2.0` to `places`.
 fn short_name(interface: &str) -> &str {
     let name = interface.rsplit('/').next().unwrap_or(interface);
     name.split('@').next().unwrap_or(name)
 }
 
-/// A function's own name, or `INTERFACE.NAME` if several have that.
+/// Names each tool after its function, or `INTERFACE.NAME` if several functions share the name.
 fn tool_names(exports: &[Export]) -> Vec<String> {
     let mut counts = HashMap::<&str, usize>::new();
     exports.iter().for_each(|export| *counts.entry(&export.name).or_default() += 1);
@@ -154,8 +156,8 @@ fn tool_names(exports: &[Export]) -> Vec<String> {
     exports.iter().map(name).collect()
 }
 
-/// A component has no name, so it takes that of the first package of its own that it exports.
-fn identity(exports: &[Export], docs: &Docs) -> Manifest {
+/// A component has no name, so the manifest takes that of the first exported package other than WASI.
+fn identity(exports: &[Export], docs: &WitDocs) -> Manifest {
     let interfaces = exports.iter().filter_map(|export| export.interface.as_deref());
     let package = interfaces.filter(|name| !name.starts_with("wasi:")).find_map(|name| name.split_once(':'));
     let (name, rest) = package.and_then(|(_, rest)| rest.split_once('/')).unwrap_or_default();
@@ -169,14 +171,15 @@ fn identity(exports: &[Export], docs: &Docs) -> Manifest {
 }
 
 fn tool(name: &str, description: String, schema: &Value) -> Result<ToolSpec, Fault> {
-    let wrong = |cause| refusal(format_args!("the schema of `{name}` is wrong: {cause}"), "correct it");
+    let wrong = |cause| load_error(format_args!("the schema of `{name}` is wrong: {cause}"), "correct it");
     Ok(ToolSpec::new(name, description, Schema::compile(schema).map_err(wrong)?))
 }
 
-fn offers_nothing(skipped_exports: &[SkippedExport]) -> Fault {
-    let first =
-        skipped_exports.first().map(|export| format!(" (`{}` is left out, since {})", export.name, export.reason));
-    refusal(
+fn no_tools_error(skipped_exports: &[SkippedExport]) -> Fault {
+    let first = skipped_exports
+        .first()
+        .map(|export| format!(" (`{}` is left out, since {})", export.name, export.reason));
+    load_error(
         format_args!("it offers no tool{}", first.unwrap_or_default()),
         "give a Tenon plugin, a component that exports functions, or a WASI command",
     )
@@ -189,15 +192,16 @@ pub(crate) struct CallFunction<'a> {
 }
 
 impl Invocation for CallFunction<'_> {
-    type Returned = Result<String, Fault>;
+    type Output = Result<String, Fault>;
 
-    async fn invoke(self, store: &mut Store<Call>, instance: Instance) -> Result<Self::Returned> {
+    async fn invoke(self, store: &mut Store<InstanceState>, instance: Instance) -> Result<Self::Output> {
         let Function { export, signature } = self.function;
         let usage = &mut store.data_mut().usage;
         usage.add_values(self.input).map_err(halt)?;
-        let arguments = serde_json::from_str(self.input)
-            .map_err(|error| error.to_string())
-            .and_then(|input| values::Reader::within(usage.limits.memory_bytes).arguments(signature, &input));
+        let arguments =
+            serde_json::from_str(self.input).map_err(|error| error.to_string()).and_then(|input| {
+                values::ValueReader::with_memory_limit(usage.limits.memory_bytes).arguments(signature, &input)
+            });
         let arguments = match arguments {
             Ok(arguments) => arguments,
             Err(cause) => {
@@ -221,12 +225,8 @@ impl Invocation for CallFunction<'_> {
             Value::Null => "it returned an error, and says no more".to_owned(),
             error => tenon_graph::text_of(&error).into_owned(),
         });
-        store
-            .data()
-            .usage
-            .output
-            .add(returned.as_ref().map_or_else(String::len, String::len))
-            .map_err(halt)?;
+        let bytes = returned.as_ref().map_or_else(String::len, String::len);
+        store.data().usage.output.add(bytes).map_err(halt)?;
         Ok(returned.map_err(|message| Fault::new(FaultKind::GuestError, message)))
     }
 }

@@ -1,4 +1,4 @@
-//! JSON Schemas from WIT types. They describe what `values` reads.
+//! Derives JSON Schemas from WIT types. The schemas describe the JSON that `values` accepts.
 
 use serde_json::{Map, Value, json};
 use wasmtime::component::Type;
@@ -7,30 +7,30 @@ use wasmtime::component::types::ComponentFunc;
 use super::docs::{TypeDocs, text};
 
 const MAX_DEPTH: usize = 20;
-/// For all of a component's schemas. A small type that names another twice can stand for a huge one.
+/// The limit for all of a component's schemas. Types that repeat each other can expand exponentially.
 const MAX_BYTES: usize = 4 << 20;
 const NODE_BYTES: usize = 64;
 
 /// An error says why a function cannot be a tool.
-type Derived = Result<Value, &'static str>;
+type SchemaResult = Result<Value, &'static str>;
 
-pub(super) struct Schemas<'a> {
+pub(super) struct SchemaBuilder<'a> {
     docs: TypeDocs<'a>,
     bytes_left: usize,
 }
 
-impl<'a> Schemas<'a> {
+impl<'a> SchemaBuilder<'a> {
     pub fn new(docs: TypeDocs<'a>) -> Self {
         Self { docs, bytes_left: MAX_BYTES }
     }
 
-    /// The schema of an object with its parameters, if JSON can also carry its result.
-    pub fn of_function(&mut self, function: &ComponentFunc) -> Derived {
+    /// The schema of the function's parameters, as an object. Fails if JSON cannot carry the result.
+    pub fn of_function(&mut self, function: &ComponentFunc) -> SchemaResult {
         function.results().try_for_each(|result| self.of_type(&result, 0).map(drop))?;
         self.object(function.params(), &Value::Null, 0)
     }
 
-    pub fn of_type(&mut self, ty: &Type, depth: usize) -> Derived {
+    pub fn of_type(&mut self, ty: &Type, depth: usize) -> SchemaResult {
         if depth == MAX_DEPTH {
             return Err("its types nest more than 20 deep");
         }
@@ -108,7 +108,7 @@ impl<'a> Schemas<'a> {
         fields: impl Iterator<Item = (&'n str, Type)>,
         docs: &Value,
         depth: usize,
-    ) -> Derived {
+    ) -> SchemaResult {
         let (mut properties, mut required) = (Map::new(), Vec::new());
         for (name, ty) in fields {
             let mut schema = self.of_type(&ty, depth)?;
@@ -121,7 +121,7 @@ impl<'a> Schemas<'a> {
         )
     }
 
-    fn names(&mut self, names: Vec<&str>, docs: &Value) -> Derived {
+    fn names(&mut self, names: Vec<&str>, docs: &Value) -> SchemaResult {
         let mut schema = json!({ "type": "string", "enum": names });
         let explained =
             names.iter().map(|name| (name, text(&docs["items"][name]))).filter(|(_, text)| !text.is_empty());

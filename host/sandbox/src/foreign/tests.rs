@@ -8,13 +8,13 @@ use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Type, Val};
 
 use super::docs::TypeDocs;
-use super::schema::Schemas;
-use super::values::{Reader, to_json};
+use super::schema::SchemaBuilder;
+use super::values::{ValueReader, to_json};
 
 const SCALARS: [&str; 13] =
     ["bool", "u8", "s8", "u16", "s16", "u32", "s32", "u64", "s64", "f32", "f64", "char", "string"];
 
-/// Each definition may name those before it as `$tN`.
+/// Compiles type definitions, each of which may name an earlier definition as `$tN`.
 fn types(engine: &Engine, definitions: &[String]) -> Vec<Type> {
     let declare =
         |(n, definition)| format!(r#"(type $d{n} {definition}) (export "t{n}" (type $t{n} (eq $d{n})))"#);
@@ -62,7 +62,7 @@ fn value(rng: &mut Rng, ty: &Type) -> Val {
         Type::S32 => Val::S32(bits as i32),
         Type::U64 => Val::U64(bits),
         Type::S64 => Val::S64(bits as i64),
-        // Without this bit of the exponent, they are finite.
+        // Clearing this bit of the exponent keeps the floats finite.
         Type::Float32 => Val::Float32(f32::from_bits(bits as u32 & !(1 << 23))),
         Type::Float64 => Val::Float64(f64::from_bits(bits & !(1 << 52))),
         Type::Char => Val::Char(rng.char(..)),
@@ -85,7 +85,7 @@ fn value(rng: &mut Rng, ty: &Type) -> Val {
     }
 }
 
-/// Replaces, adds or removes one thing somewhere.
+/// Replaces, adds or removes one random part of the value.
 fn mutate(rng: &mut Rng, json: &mut Value) {
     let others =
         json!([null, true, -1, 256, 2.0, 0.5, "", "none", "ok", [], {}, {"some": null}, {"ok": null}]);
@@ -108,11 +108,11 @@ fn mutate(rng: &mut Rng, json: &mut Value) {
 }
 
 fn schema_of(ty: &Type) -> Result<Value, &'static str> {
-    Schemas::new(TypeDocs::default()).of_type(ty, 0)
+    SchemaBuilder::new(TypeDocs::default()).of_type(ty, 0)
 }
 
 fn read(json: &Value, ty: &Type) -> Result<Val, String> {
-    Reader::within(1 << 20).read(json, ty)
+    ValueReader::with_memory_limit(1 << 20).read(json, ty)
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn values_survive_json_and_the_schema_agrees_with_the_reader() {
                 match (schema.admit(&mut json, "it"), read(&json, &ty)) {
                     (Ok(()), Ok(_)) => {}
                     (Err(_), Err(_)) => refused += 1,
-                    // On this alone the schema is silent.
+                    // The schema does not check that a string is valid base64.
                     (Ok(()), Err(cause)) => {
                         assert!(cause.ends_with("base64"), "seed {seed}: {json}: {cause}")
                     }
@@ -146,7 +146,7 @@ fn values_survive_json_and_the_schema_agrees_with_the_reader() {
 }
 
 #[test]
-fn numbers_that_json_lacks_or_would_spoil_are_spelt_out() {
+fn non_finite_floats_become_strings_and_f32_keeps_its_digits() {
     let spelt =
         [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 0.1].map(|it| to_json(Val::Float32(it), &Type::Float32));
     assert_eq!(json!(spelt), json!(["NaN", "Infinity", "-Infinity", 0.1]));
@@ -168,7 +168,7 @@ fn a_number_is_not_rounded_to_an_integer_or_to_infinity() {
 }
 
 #[test]
-fn types_that_would_flood_the_host_get_no_schema() {
+fn deeply_nested_or_huge_types_get_no_schema() {
     let engine = Engine::default();
     let last = |count, next: fn(usize) -> String| {
         let definitions: Vec<_> = ["(list s8)".to_owned()].into_iter().chain((0..count).map(next)).collect();

@@ -1,4 +1,4 @@
-//! Component values from JSON, and back.
+//! Converts between JSON and component values.
 
 use std::str::FromStr;
 
@@ -8,23 +8,23 @@ use wasmtime::component::types::ComponentFunc;
 use wasmtime::component::{Type, Val};
 
 /// An error says what does not fit, and where.
-type Read<T> = Result<T, String>;
+type ReadResult<T> = Result<T, String>;
 
-pub(super) struct Reader {
-    /// Each byte of a `list<u8>` takes the host a whole value.
+pub(super) struct ValueReader {
+    /// How many more values fit in memory. Each byte of a `list<u8>` takes the host a whole `Val`.
     bytes_left: usize,
 }
 
-impl Reader {
-    pub fn within(memory_bytes: usize) -> Self {
+impl ValueReader {
+    pub fn with_memory_limit(memory_bytes: usize) -> Self {
         Self { bytes_left: memory_bytes / size_of::<Val>() }
     }
 
-    pub fn arguments(&mut self, function: &ComponentFunc, input: &Value) -> Read<Vec<Val>> {
+    pub fn arguments(&mut self, function: &ComponentFunc, input: &Value) -> ReadResult<Vec<Val>> {
         Ok(self.fields(function.params().collect(), input)?.into_iter().map(|(_, value)| value).collect())
     }
 
-    pub fn read(&mut self, json: &Value, ty: &Type) -> Read<Val> {
+    pub fn read(&mut self, json: &Value, ty: &Type) -> ReadResult<Val> {
         Ok(match ty {
             Type::Bool => Val::Bool(json.as_bool().ok_or("expected true or false")?),
             Type::U8 => Val::U8(integer(json)?),
@@ -83,20 +83,20 @@ impl Reader {
         })
     }
 
-    fn bytes(&mut self, base64: &str) -> Read<Val> {
+    fn bytes(&mut self, base64: &str) -> ReadResult<Val> {
         let bytes = BASE64_STANDARD.decode(base64).map_err(|_| "expected base64")?;
         let left = self.bytes_left.checked_sub(bytes.len());
         self.bytes_left = left.ok_or("there are too many bytes; to allow more, raise `memory_mb`")?;
         Ok(Val::List(bytes.into_iter().map(Val::U8).collect()))
     }
 
-    fn items(&mut self, items: &[Value], types: impl Iterator<Item = Type>) -> Read<Vec<Val>> {
+    fn items(&mut self, items: &[Value], types: impl Iterator<Item = Type>) -> ReadResult<Vec<Val>> {
         let read = |(index, (item, ty))| self.read(item, &ty).map_err(|cause| format!("{index}: {cause}"));
         items.iter().zip(types).enumerate().map(read).collect()
     }
 
     /// A field that is absent is read as null.
-    fn fields(&mut self, fields: Vec<(&str, Type)>, json: &Value) -> Read<Vec<(String, Val)>> {
+    fn fields(&mut self, fields: Vec<(&str, Type)>, json: &Value) -> ReadResult<Vec<(String, Val)>> {
         let given = json.as_object().ok_or("expected an object")?;
         if given.len() > fields.iter().filter(|(name, _)| given.contains_key(*name)).count() {
             let names: Vec<_> = fields.iter().map(|(name, _)| *name).collect();
@@ -111,7 +111,7 @@ impl Reader {
         fields.into_iter().map(read).collect()
     }
 
-    fn payload(&mut self, tag: &str, json: &Value, ty: Option<Type>) -> Read<Option<Box<Val>>> {
+    fn payload(&mut self, tag: &str, json: &Value, ty: Option<Type>) -> ReadResult<Option<Box<Val>>> {
         match ty {
             Some(ty) => self.read(json, &ty).map(|value| Some(Box::new(value))),
             None if json.is_null() => Ok(None),
@@ -122,14 +122,14 @@ impl Reader {
 }
 
 /// As in JSON Schema, `1.0` is an integer.
-fn integer<T: TryFrom<i128>>(json: &Value) -> Read<T> {
+fn integer<T: TryFrom<i128>>(json: &Value) -> ReadResult<T> {
     let number = json.as_number().ok_or("expected an integer")?;
     let whole = number.as_i128().map_or_else(|| whole_number(json), Ok)?;
     Ok(whole.try_into().map_err(|_| "the integer is out of range")?)
 }
 
-/// Of a number that is written with a fraction or an exponent, or is past 128 bits.
-fn whole_number(json: &Value) -> Read<i128> {
+/// Reads an integer that is written with a fraction or an exponent, or that exceeds 128 bits.
+fn whole_number(json: &Value) -> ReadResult<i128> {
     let written = json.to_string();
     let before_point = written.split_once('.').and_then(|(whole, _)| whole.parse().ok());
     let nearest = json.as_f64().filter(|nearest| nearest.abs() <= u64::MAX as f64);
@@ -139,20 +139,20 @@ fn whole_number(json: &Value) -> Read<i128> {
 }
 
 /// The nearest float, which must not be infinity.
-fn finite<T: FromStr + Copy>(json: &Value, is_finite: fn(T) -> bool) -> Read<T> {
+fn finite<T: FromStr + Copy>(json: &Value, is_finite: fn(T) -> bool) -> ReadResult<T> {
     let nearest = json.as_number().ok_or("expected a number")?.as_str().parse().ok();
     Ok(nearest.filter(|nearest| is_finite(*nearest)).ok_or("the number is out of range")?)
 }
 
-fn string(json: &Value) -> Read<&str> {
+fn string(json: &Value) -> ReadResult<&str> {
     Ok(json.as_str().ok_or("expected a string")?)
 }
 
-fn array(json: &Value) -> Read<&[Value]> {
+fn array(json: &Value) -> ReadResult<&[Value]> {
     Ok(json.as_array().ok_or("expected a list")?)
 }
 
-fn one_of<'a>(json: &Value, mut names: impl Iterator<Item = &'a str>) -> Read<String> {
+fn one_of<'a>(json: &Value, mut names: impl Iterator<Item = &'a str>) -> ReadResult<String> {
     Ok(names.find(|name| json == name).ok_or("expected one of its names")?.to_owned())
 }
 
@@ -161,7 +161,7 @@ fn tagged(json: &Value) -> Option<(&str, &Value)> {
     Some((tag, payload))
 }
 
-/// Null if there is none.
+/// Converts an optional value, which becomes null if it is absent.
 pub(super) fn payload_json(value: Option<Box<Val>>, ty: Option<Type>) -> Value {
     value.zip(ty).map_or(Value::Null, |(value, ty)| to_json(*value, &ty))
 }
@@ -177,7 +177,7 @@ pub(super) fn to_json(value: Val, ty: &Type) -> Value {
         (Val::S32(number), _) => number.into(),
         (Val::U64(number), _) => number.into(),
         (Val::S64(number), _) => number.into(),
-        // By way of its shortest spelling, or 0.1 would become 0.10000000149011612.
+        // Converting through text keeps 0.1 from becoming 0.10000000149011612.
         (Val::Float32(number), _) => float(number.to_string().parse().unwrap_or(number.into())),
         (Val::Float64(number), _) => float(number),
         (Val::Char(character), _) => character.to_string().into(),
@@ -216,7 +216,7 @@ pub(super) fn to_json(value: Val, ty: &Type) -> Value {
     }
 }
 
-/// JSON has no number for these three.
+/// JSON has no number for the infinities and NaN, so they become strings.
 fn float(number: f64) -> Value {
     match number {
         f64::INFINITY => "Infinity".into(),

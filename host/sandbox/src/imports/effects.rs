@@ -6,11 +6,11 @@ use tenon_access::{Effect, HttpRequest, Reply};
 use wasmtime::{Result, bail};
 
 use crate::bindings::{host, http, kv, tasks, types};
-use crate::call::{Call, halt};
+use crate::instance_state::{InstanceState, halt};
 
 type Fallible<T> = Result<Result<T, types::Error>>;
 
-impl Call {
+impl InstanceState {
     pub(crate) fn begin(&mut self, effect: Effect, bytes: usize) -> Result<u32> {
         self.count_sent(bytes)?;
         self.tasks.start(&self.host, effect).map_err(halt)
@@ -23,14 +23,14 @@ impl Call {
         self.begin(Effect::Http(request), bytes)
     }
 
-    /// Checks a value, and drops its white space and needless escapes.
+    /// Validates JSON text, and removes its white space and needless escapes.
     fn normalized(&mut self, json: Option<String>) -> Result<Option<String>> {
         json.map(|json| Ok(self.parse_json(&json)?.map_err(halt)?.to_string())).transpose()
     }
 
     async fn reply(&mut self, task: u32) -> Fallible<Reply> {
         let outcome = self.tasks.finish(task, &mut self.usage).await.map_err(halt)?;
-        Ok(outcome.map_err(|fault| self.give(fault)))
+        Ok(outcome.map_err(|fault| self.guest_error(fault)))
     }
 
     async fn value(&mut self, task: u32) -> Fallible<Value> {
@@ -54,7 +54,7 @@ fn length(text: &Option<String>) -> usize {
     text.as_ref().map_or(0, String::len)
 }
 
-impl kv::Host for Call {
+impl kv::Host for InstanceState {
     async fn get(&mut self, key: String) -> Fallible<Option<String>> {
         let bytes = key.len();
         let value = self.perform(Effect::KvGet { key }, bytes).await?;
@@ -82,7 +82,7 @@ impl kv::Host for Call {
     }
 }
 
-impl tasks::Host for Call {
+impl tasks::Host for InstanceState {
     fn sleep(&mut self, milliseconds: u64) -> Result<u32> {
         self.begin(Effect::Sleep { milliseconds }, 0)
     }
@@ -100,7 +100,7 @@ impl tasks::Host for Call {
     }
 }
 
-impl http::Host for Call {
+impl http::Host for InstanceState {
     fn start(&mut self, http::Request { method, url, headers, body }: http::Request) -> Result<u32> {
         self.begin_request(HttpRequest { method, url, headers, body })
     }
@@ -116,7 +116,7 @@ impl http::Host for Call {
     }
 }
 
-impl host::Host for Call {
+impl host::Host for InstanceState {
     fn ask(&mut self, prompt: String) -> Result<u32> {
         let bytes = prompt.len();
         self.begin(Effect::Ask { prompt }, bytes)

@@ -1,4 +1,4 @@
-//! The functions that a guest imports. They count what crosses, and leave decisions to the host.
+//! The functions that a guest imports. They count the bytes that cross, and the host decides access.
 
 mod effects;
 mod web;
@@ -9,18 +9,18 @@ use tenon_graph::{Fault, FaultKind};
 use wasmtime::Result;
 
 use crate::bindings::{context, log, state, types};
-use crate::call::{Call, halt};
+use crate::instance_state::{InstanceState, halt};
 
 pub(crate) const MAX_RANDOM_BYTES: u32 = 65_536;
-/// The least that a write or an effect costs the host, however little it carries.
+/// The fixed cost to the host of a write or an effect, on top of its content.
 const OVERHEAD_BYTES: usize = 128;
 
-impl Call {
+impl InstanceState {
     fn count_sent(&mut self, bytes: usize) -> Result<()> {
         self.usage.add_sent(bytes + OVERHEAD_BYTES).map_err(halt)
     }
 
-    /// The outer error ends the call, and the inner one is the guest's to handle.
+    /// The outer error ends the call, and the inner error is returned to the guest.
     fn parse_json(&mut self, text: &str) -> Result<Result<Value, Fault>> {
         self.usage.add_values(text).map_err(halt)?;
         let not_json = |error| Fault::new(FaultKind::InvalidInput, format!("the value is not JSON: {error}"));
@@ -30,9 +30,9 @@ impl Call {
     }
 }
 
-impl types::Host for Call {}
+impl types::Host for InstanceState {}
 
-impl context::Host for Call {
+impl context::Host for InstanceState {
     fn info(&mut self) -> Result<String> {
         Ok(self.host.info().to_string())
     }
@@ -52,21 +52,19 @@ impl context::Host for Call {
     }
 }
 
-impl state::Host for Call {
+impl state::Host for InstanceState {
     fn get(&mut self, path: String) -> Result<Result<Option<String>, types::Error>> {
-        Ok(self.host.state_get(&path).map_err(|fault| self.give(fault)))
+        Ok(self.host.state_get(&path).map_err(|fault| self.guest_error(fault)))
     }
 
     fn set(&mut self, path: String, value: String) -> Result<Result<(), types::Error>> {
         self.count_sent(path.len() + value.len())?;
-        Ok(self
-            .parse_json(&value)?
-            .and_then(|value| self.host.state_set(&path, value))
-            .map_err(|fault| self.give(fault)))
+        let written = self.parse_json(&value)?.and_then(|value| self.host.state_set(&path, value));
+        Ok(written.map_err(|fault| self.guest_error(fault)))
     }
 }
 
-impl log::Host for Call {
+impl log::Host for InstanceState {
     fn write(&mut self, level: log::Level, message: String) -> Result<()> {
         self.usage.output.add_log(message.len()).map_err(halt)?;
         let level = match level {
@@ -75,7 +73,7 @@ impl log::Host for Call {
             log::Level::Warn => LogLevel::Warn,
             log::Level::Error => LogLevel::Error,
         };
-        self.last_words =
+        self.panic_message =
             (level == LogLevel::Error && message.starts_with("panicked")).then(|| message.clone());
         self.host.log(level, message);
         Ok(())

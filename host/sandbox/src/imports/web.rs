@@ -6,12 +6,12 @@ use url::{Url, quirks};
 use wasmtime::Result;
 
 use crate::bindings::web;
-use crate::call::Call;
+use crate::instance_state::InstanceState;
 
-/// These run in the host, where no deadline interrupts them.
+/// URLs are parsed in the host, where no deadline can interrupt the work.
 const MAX_URL_BYTES: usize = 2 << 20;
 
-impl web::Host for Call {
+impl web::Host for InstanceState {
     fn parse_url(&mut self, input: String, base: Option<String>) -> Result<Option<web::Url>> {
         let url = match base {
             Some(base) => parse(&base, None).and_then(|base| parse(&input, Some(&base))),

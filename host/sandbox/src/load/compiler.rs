@@ -1,7 +1,7 @@
-//! Compiling a stranger's code within a time and a memory limit.
+//! Compiles untrusted code under a time limit and a memory limit.
 //!
-//! Cranelift can be neither interrupted nor given a budget, so it runs in a process of its own. That
-//! process is this same program, taken over before `main`: one that embeds Tenon need do nothing.
+//! Cranelift cannot be interrupted or given a budget, so it runs in a child process. The child is this same
+//! program, taken over before `main`, so a program that embeds Tenon needs no setup.
 
 use std::io::{self, Write};
 use std::process::{Command, Output, Stdio};
@@ -11,13 +11,13 @@ use tenon_graph::{Fault, FaultKind};
 use wasmtime::Engine;
 
 use super::componentize::{component_of, invalid};
-use super::refusal;
+use super::load_error;
 
-/// Set only for the compiling process, to a value that nobody gives a variable by chance.
-const ROLE: (&str, &str) = ("TENON_IS_COMPILER", "of the wasm on stdin");
+/// The variable that marks the compiler process, and a value that nobody would set by chance.
+const COMPILER_MARKER: (&str, &str) = ("TENON_IS_COMPILER", "of the wasm on stdin");
 const TIMEOUT_MS: (&str, u64) = ("TENON_COMPILE_TIMEOUT_MS", 120_000);
 const MEMORY_MB: (&str, u64) = ("TENON_COMPILE_MEMORY_MB", 2048);
-/// Each thread needs memory, and the limit is to mean the same on any machine.
+/// Each thread needs memory, so a cap makes the memory limit mean the same on every machine.
 const MAX_THREADS: usize = 8;
 const REFUSED: i32 = 65;
 const TOO_SLOW: i32 = 66;
@@ -32,33 +32,36 @@ const OUT_OF_MEMORY: &[&str] = &[
     "MemoryError",
 ];
 
-/// Native code for a module or a component, as [`Engine::precompile_component`] gives it.
+/// Compiles a module or a component to native code, as [`Engine::precompile_component`] does.
 pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
     if !takeover::is_possible() {
         return compile_here(engine, wasm);
     }
     let (timeout_ms, memory_mb) = (setting(TIMEOUT_MS)?, setting(MEMORY_MB)?);
     let Output { status, stdout, stderr } = run_compiler(wasm).map_err(|cause| {
-        refusal(format_args!("the compiling process cannot start: {cause}"), "check that /proc is mounted")
+        load_error(format_args!("the compiling process cannot start: {cause}"), "check that /proc is mounted")
     })?;
-    let said = String::from_utf8_lossy(&stderr);
+    let stderr_text = String::from_utf8_lossy(&stderr);
     let raise = |(variable, _)| format!("if you trust it, raise {variable} in the environment");
     Err(match status.code() {
         Some(0) => return Ok(stdout),
-        Some(TOO_SLOW) => refusal(
+        Some(TOO_SLOW) => load_error(
             format_args!("it takes too long to compile: more than {timeout_ms} ms"),
             &raise(TIMEOUT_MS),
         ),
-        _ if reports_out_of_memory(&said) => refusal(
+        _ if reports_out_of_memory(&stderr_text) => load_error(
             format_args!("it takes too much memory to compile: more than {memory_mb} MB"),
             &raise(MEMORY_MB),
         ),
-        Some(REFUSED) => Fault::new(FaultKind::Compile, said),
-        _ => refusal(format_args!("the compiler ended on it ({status}): {}", said.trim()), "build it again"),
+        Some(REFUSED) => Fault::new(FaultKind::Compile, stderr_text),
+        _ => load_error(
+            format_args!("the compiler ended on it ({status}): {}", stderr_text.trim()),
+            "build it again",
+        ),
     })
 }
 
-/// Whether these are the words of a compiler that was refused memory.
+/// Whether a compiler's message says that it ran out of memory.
 pub fn reports_out_of_memory(message: &str) -> bool {
     OUT_OF_MEMORY.iter().any(|sign| message.contains(sign))
 }
@@ -77,9 +80,12 @@ fn run_compiler(wasm: &[u8]) -> io::Result<Output> {
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     // This path leads to the running program even after an upgrade has replaced its file.
     let mut command = Command::new("/proc/self/exe");
-    command.env(ROLE.0, ROLE.1).env("RAYON_NUM_THREADS", threads.to_string()).env("RUST_BACKTRACE", "0");
+    command
+        .env(COMPILER_MARKER.0, COMPILER_MARKER.1)
+        .env("RAYON_NUM_THREADS", threads.to_string())
+        .env("RUST_BACKTRACE", "0");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    // If it has ended before reading it all, its status says why.
+    // If the child exits before it has read everything, its exit status says why.
     let _ = child.stdin.take().expect("it is piped").write_all(wasm);
     child.wait_with_output()
 }
@@ -94,13 +100,13 @@ mod takeover {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     use wasmtime::Engine;
 
-    use super::{MEMORY_MB, REFUSED, ROLE, TIMEOUT_MS, TOO_SLOW, compile_here, setting};
+    use super::{COMPILER_MARKER, MEMORY_MB, REFUSED, TIMEOUT_MS, TOO_SLOW, compile_here, setting};
 
     #[used]
     #[unsafe(link_section = ".init_array")]
     static BEFORE_MAIN: extern "C" fn() = become_compiler_if_asked;
 
-    /// Not if Tenon is in a shared library, which the program would not load before `main`.
+    /// Returns false if Tenon is in a shared library, which the program may not load before `main`.
     pub fn is_possible() -> bool {
         let file_of = |address| {
             // SAFETY: the record is plain data, and `dladdr` accepts any address.
@@ -110,13 +116,13 @@ mod takeover {
                 found.dli_fbase
             }
         };
-        // SAFETY: it only reads what the kernel passed to the process.
+        // SAFETY: `getauxval` only reads what the kernel passed to the process.
         let program_headers = unsafe { libc::getauxval(libc::AT_PHDR) };
         file_of((&raw const BEFORE_MAIN).cast()) == file_of(program_headers as *const libc::c_void)
     }
 
     extern "C" fn become_compiler_if_asked() {
-        if env::var_os(ROLE.0).is_some_and(|value| value == ROLE.1) {
+        if env::var_os(COMPILER_MARKER.0).is_some_and(|value| value == COMPILER_MARKER.1) {
             let ended = serve().inspect_err(|cause| eprint!("{cause}"));
             process::exit(if ended.is_ok() { 0 } else { REFUSED });
         }
@@ -124,7 +130,7 @@ mod takeover {
 
     fn serve() -> wasmtime::Result<()> {
         let timeout = Duration::from_millis(setting(TIMEOUT_MS)?);
-        // It keeps its own deadline, which so holds even if the parent is killed.
+        // The child enforces the deadline itself, so the deadline holds even if the parent is killed.
         thread::Builder::new().spawn(move || {
             thread::sleep(timeout);
             process::exit(TOO_SLOW);

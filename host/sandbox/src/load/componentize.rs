@@ -1,4 +1,4 @@
-//! Making a component of whatever a toolchain wrote.
+//! Turns a toolchain's output into a component.
 
 use std::borrow::Cow;
 
@@ -10,15 +10,15 @@ use wasi_preview1_component_adapter_provider::{
 use wasmparser::{ComponentExportSectionReader, ComponentImportSectionReader, Parser, Payload};
 use wit_component::ComponentEncoder;
 
-use super::{check_version, go_heap, refusal, sections};
+use super::{check_version, go_heap, load_error, sections};
 
 const COMPONENT_IMPORTS: u8 = 10;
 const COMPONENT_EXPORTS: u8 = 11;
 
-/// A component whose imports and exports are of Tenon's versions.
+/// Wraps a core module if needed, and checks the versions of the imports and exports.
 pub(super) fn component_of(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
     let component = if Parser::is_component(wasm) { wasm.into() } else { Cow::Owned(wrap(wasm)?) };
-    // Exports come last, and say best what it was built for.
+    // The exports come last, and are checked first because they best show what the build targeted.
     for section in sections(&component)?.iter().rev() {
         let names: wasmparser::Result<Vec<_>> = match section.id {
             COMPONENT_IMPORTS => ComponentImportSectionReader::new(section.reader())
@@ -35,12 +35,14 @@ pub(super) fn component_of(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
 pub(super) fn invalid(cause: impl std::fmt::Display) -> Fault {
     let cause = format!("{cause:#}");
     match cause.contains("async feature") {
-        true => refusal(format_args!("it needs the async ABI: {cause}"), "build it for WASI 0.2"),
-        false => refusal(format_args!("it is not valid WebAssembly: {cause}"), "download or build it again"),
+        true => load_error(format_args!("it needs the async ABI: {cause}"), "build it for WASI 0.2"),
+        false => {
+            load_error(format_args!("it is not valid WebAssembly: {cause}"), "download or build it again")
+        }
     }
 }
 
-/// A module says what it is by wit-bindgen's description of its world, or by exporting `_start`.
+/// Makes a component of a module that embeds wit-bindgen's description of its world or exports `_start`.
 fn wrap(module: &[u8]) -> Result<Vec<u8>, Fault> {
     let (mut uses_wasi, mut is_command, mut has_allocator) = (false, false, false);
     for payload in Parser::new(0).parse_all(module) {
@@ -60,9 +62,9 @@ fn wrap(module: &[u8]) -> Result<Vec<u8>, Fault> {
             _ => {}
         }
     }
-    let roomy = if uses_wasi && !has_allocator { go_heap::make_room(module)? } else { None };
+    let patched = if uses_wasi && !has_allocator { go_heap::reserve_adapter_memory(module)? } else { None };
     let mut encoder = ComponentEncoder::default();
-    let encoded = encoder.module(roomy.as_deref().unwrap_or(module)).and_then(|encoder| {
+    let encoded = encoder.module(patched.as_deref().unwrap_or(module)).and_then(|encoder| {
         match (is_command, uses_wasi) {
             (true, _) => encoder.adapter(PREVIEW_1, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?,
             (false, true) => encoder.adapter(PREVIEW_1, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?,
@@ -73,7 +75,7 @@ fn wrap(module: &[u8]) -> Result<Vec<u8>, Fault> {
     encoded.map_err(|error| {
         let chain: Vec<_> = error.chain().map(ToString::to_string).collect();
         match chain.iter().find_map(|link| link.strip_prefix("failed to resolve import ")) {
-            Some(import) => refusal(
+            Some(import) => load_error(
                 format_args!("it has the unknown import {import}"),
                 "a module may import WASI preview 1, and the world that wit-bindgen describes in it",
             ),

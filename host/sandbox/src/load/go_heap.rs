@@ -1,8 +1,8 @@
-//! Making room in a Go module for the WASI adapter.
+//! Reserves memory in a Go module for the WASI adapter.
 //!
-//! The adapter keeps its stack and its state in the module's memory. Unless the module exports an
-//! allocator, it grows the memory for them. But Go takes all memory above its data for its heap,
-//! and would overwrite them. So the end of Go's data is moved up, and the adapter gets the gap.
+//! The adapter keeps its stack and state in the module's memory, which it grows unless the module exports an
+//! allocator. Go uses all memory above its data as its heap, and would overwrite them. So this module moves
+//! the end of Go's data up, and gives the adapter the gap.
 
 use std::ops::Range;
 
@@ -11,24 +11,24 @@ use wasm_encoder::{Encode, ExportKind, Function, MemArg, Module, RawSection, Sec
 use wasmparser::{DataKind, Operator, Parser, Payload, TypeRef};
 
 use super::componentize::invalid;
-use super::{refusal, sections};
+use super::{load_error, sections};
 
 const PAGE: u64 = 64 << 10;
-/// The adapter asks for two pages, one at a time. A third counts how many it has had.
+/// The adapter allocates two pages, one at a time. A third page holds the allocator's counter.
 const GAP: u64 = 3 * PAGE;
 /// Go's linker starts the memory this much larger than the data, rounded down to a page.
 const FIRST_HEAP: u64 = 1 << 20;
 const WORD: usize = size_of::<u64>();
 
-/// `None` if Go did not build the module.
-pub(super) fn make_room(module: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
+/// Returns the patched module, or `None` if Go did not build it.
+pub(super) fn reserve_adapter_memory(module: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
     let is_by_go = |producers: &[u8]| producers.windows(14).any(|text| text == b"Go cmd/compile");
     if !sections(module)?.iter().filter_map(|section| section.custom("producers")).any(is_by_go) {
         return Ok(None);
     }
-    let survey = Survey::of(module).map_err(invalid)?;
-    let (at, end) = survey.data_end.ok_or_else(|| {
-        refusal(
+    let layout = ModuleLayout::of(module).map_err(invalid)?;
+    let (at, end) = layout.data_end.ok_or_else(|| {
+        load_error(
             "this Go module lays out its memory in an unknown way",
             "build it with Go 1.26, or with TinyGo",
         )
@@ -39,7 +39,7 @@ pub(super) fn make_room(module: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
     let mut patched = Module::new();
     for section in sections(&moved)? {
         let mut content = section.content.to_vec();
-        if let Some(entry) = survey.allocator_entry(section.id, end.next_multiple_of(PAGE)) {
+        if let Some(entry) = layout.allocator_entry(section.id, end.next_multiple_of(PAGE)) {
             let mut reader = section.reader();
             content.clear();
             reader.read_var_u32().map_err(invalid)?.saturating_add(1).encode(&mut content);
@@ -51,26 +51,26 @@ pub(super) fn make_room(module: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
 }
 
 #[derive(Default)]
-struct Survey {
+struct ModuleLayout {
     types: u32,
     functions: u32,
-    /// Where in the file Go's runtime finds the end of its data, and that end.
+    /// The file offset at which Go's runtime finds the end of its data, and the address stored there.
     data_end: Option<(usize, u64)>,
 }
 
-impl Survey {
+impl ModuleLayout {
     fn of(module: &[u8]) -> wasmparser::Result<Self> {
-        let (mut survey, mut possible_ends) = (Self::default(), 0..0);
+        let (mut layout, mut possible_ends) = (Self::default(), 0..0);
         for payload in Parser::new(0).parse_all(module) {
             match payload? {
-                Payload::TypeSection(types) => survey.types = types.count(),
+                Payload::TypeSection(types) => layout.types = types.count(),
                 Payload::ImportSection(imports) => {
                     for import in imports.into_imports() {
-                        survey.functions += u32::from(matches!(import?.ty, TypeRef::Func(_)));
+                        layout.functions += u32::from(matches!(import?.ty, TypeRef::Func(_)));
                     }
                 }
                 Payload::FunctionSection(own) => {
-                    survey.functions = survey.functions.saturating_add(own.count())
+                    layout.functions = layout.functions.saturating_add(own.count())
                 }
                 Payload::MemorySection(memories) => {
                     for memory in memories {
@@ -89,16 +89,16 @@ impl Survey {
                         let words = segment.data.get(unaligned..).unwrap_or_default();
                         let start = segment.data.as_ptr().addr() - module.as_ptr().addr() + unaligned;
                         let found = find_end(words, &possible_ends).map(|(at, end)| (start + at, end));
-                        survey.data_end = survey.data_end.or(found);
+                        layout.data_end = layout.data_end.or(found);
                     }
                 }
                 _ => {}
             }
         }
-        Ok(survey)
+        Ok(layout)
     }
 
-    /// What the section `id` gains, for an exported function that hands out the pages from `gap` on.
+    /// The entry to add to section `id`, to export an allocator that hands out pages from `gap` on.
     fn allocator_entry(&self, id: u8, gap: u64) -> Option<Vec<u8>> {
         let mut entry = Vec::new();
         if id == SectionId::Type as u8 {
@@ -129,10 +129,10 @@ fn find_end(bytes: &[u8], possible_ends: &Range<u64>) -> Option<(usize, u64)> {
     // Go leaves out the zeros with which a segment would end.
     let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte));
     let words: Vec<_> = bytes.chunks(WORD).map(word).collect();
-    let is_it = |row: &[u64]| {
+    let is_end_marker = |row: &[u64]| {
         row[..4].is_sorted()
             && row[..4].iter().all(|end| possible_ends.contains(end))
             && row[4] < possible_ends.start
     };
-    words.windows(5).position(is_it).map(|first| ((first + 3) * WORD, words[first + 3]))
+    words.windows(5).position(is_end_marker).map(|first| ((first + 3) * WORD, words[first + 3]))
 }

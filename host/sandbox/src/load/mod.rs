@@ -1,4 +1,4 @@
-//! From a stranger's bytes to native code, or to a refusal that says why not.
+//! Turns untrusted bytes into native code, or into an error that says why they cannot be loaded.
 
 mod compiler;
 mod componentize;
@@ -20,8 +20,8 @@ const MAX_CAUSE_CHARS: usize = 600;
 /// The packages that Tenon implements, each with the line of versions that it accepts.
 const PACKAGES: [(&str, &str); 2] = [("tenon:plugin/", "0.1"), ("wasi:", "0.2")];
 
-/// The cause may quote the component, so it is made one short line that cannot steer a terminal.
-pub(crate) fn refusal(cause: impl Display, remedy: &str) -> Fault {
+/// The cause may quote the component, so it is cut to one short line with control characters escaped.
+pub(crate) fn load_error(cause: impl Display, remedy: &str) -> Fault {
     let cause = format!("{cause:#}");
     let mut shown = String::new();
     for character in cause.chars().take(MAX_CAUSE_CHARS) {
@@ -34,7 +34,7 @@ pub(crate) fn refusal(cause: impl Display, remedy: &str) -> Fault {
     Fault::new(FaultKind::Compile, format!("{shown}; {remedy}"))
 }
 
-/// Refuses the name of an import or an export that is of another version than Tenon's.
+/// Refuses an import or an export whose version Tenon does not implement.
 fn check_version(name: &str) -> Result<(), Fault> {
     let Some((package, line)) = PACKAGES.iter().find(|(package, _)| name.starts_with(package)) else {
         return Ok(());
@@ -44,7 +44,7 @@ fn check_version(name: &str) -> Result<(), Fault> {
         return Ok(());
     }
     let package = package.trim_end_matches([':', '/']);
-    Err(refusal(
+    Err(load_error(
         format_args!("its WIT version is wrong: it is built for {name}, and this Tenon has {package}@{line}"),
         &format!("build it for {package}@{line}, or use a Tenon of its version"),
     ))
@@ -60,5 +60,8 @@ pub(crate) fn unknown_import(error: wasmtime::Error) -> Fault {
         false => format!("its import `{import}` has another type than Tenon's: {root}"),
     };
     let offered = format!("tenon:plugin@0.1.0, and wasi:cli and wasi:http at {}", crate::wasi::VERSION);
-    refusal(cause, &format!("build it without, or compose it with what provides that (Tenon has {offered})"))
+    load_error(
+        cause,
+        &format!("build it without, or compose it with what provides that (Tenon has {offered})"),
+    )
 }

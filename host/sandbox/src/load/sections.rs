@@ -1,9 +1,9 @@
-//! The outermost sections of a module or a component, without reading what is in them.
+//! Lists the outermost sections of a module or a component, without parsing their content.
 
 use tenon_graph::Fault;
 use wasmparser::{BinaryReader, Parser};
 
-use super::{MAX_COMPONENT_BYTES, refusal};
+use super::{MAX_COMPONENT_BYTES, load_error};
 
 pub(super) const HEADER_BYTES: usize = 8;
 const MAGIC: &[u8] = b"\0asm";
@@ -19,7 +19,7 @@ impl<'a> Section<'a> {
         BinaryReader::new(self.content, 0)
     }
 
-    /// What it holds, if it is the custom section of this name.
+    /// Returns the content, if this is the custom section with this name.
     pub fn custom(&self, name: &str) -> Option<&'a [u8]> {
         let mut reader = self.reader();
         (self.id == 0 && reader.read_string().ok()? == name)
@@ -31,15 +31,15 @@ impl<'a> Section<'a> {
 pub(crate) fn sections(wasm: &[u8]) -> Result<Vec<Section<'_>>, Fault> {
     let truncated = || {
         let cause = format!("it is truncated: the file ends too early, after {} bytes", wasm.len());
-        refusal(cause, "download or build it again")
+        load_error(cause, "download or build it again")
     };
     if wasm.len() > MAX_COMPONENT_BYTES {
         let cause = format!("it is oversized: larger than {} MB", MAX_COMPONENT_BYTES >> 20);
-        return Err(refusal(cause, "build it without debug information or embedded data"));
+        return Err(load_error(cause, "build it without debug information or embedded data"));
     } else if wasm.len() <= HEADER_BYTES && wasm.starts_with(MAGIC) {
         return Err(truncated());
     } else if !Parser::is_component(wasm) && !Parser::is_core_wasm(wasm) {
-        return Err(refusal("this is not WebAssembly", "give the `.wasm` file that the build made"));
+        return Err(load_error("this is not WebAssembly", "give the `.wasm` file that the build made"));
     }
     let (mut reader, mut found) = (BinaryReader::new(wasm, 0), Vec::new());
     reader.read_bytes(HEADER_BYTES).map_err(|_| truncated())?;
@@ -50,7 +50,10 @@ pub(crate) fn sections(wasm: &[u8]) -> Result<Vec<Section<'_>>, Fault> {
         };
         let (id, content) = read().map_err(|_| truncated())?;
         if found.len() == MAX_SECTIONS {
-            return Err(refusal(format_args!("it has more than {MAX_SECTIONS} sections"), "build it again"));
+            return Err(load_error(
+                format_args!("it has more than {MAX_SECTIONS} sections"),
+                "build it again",
+            ));
         }
         found.push(Section { id, content });
     }

@@ -1,4 +1,4 @@
-//! Turning what a guest does with paths and open files into effects.
+//! Turns a guest's operations on paths and open files into effects.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,38 +13,43 @@ use wasmtime_wasi::p2::{FsError, FsResult};
 
 use super::lock;
 use super::open_file::{OpenFile, SharedFile};
-use crate::call::{Call, halt};
+use crate::instance_state::{InstanceState, halt};
 
-/// What a name in a listing costs the host besides its text.
+/// The fixed cost to the host of a name in a listing, on top of its text.
 const NAME_OVERHEAD_BYTES: usize = 32;
 
-/// By path, so that two handles of one file agree. In order, since saving them is journaled.
+/// Open files by path, so that two handles share one content. The map is ordered as saves are journaled.
 pub(super) type OpenFiles = BTreeMap<String, SharedFile>;
 
 #[derive(Clone)]
-pub(super) enum Opened {
+pub(super) enum OpenTarget {
     Folder(GuestPath),
     File(SharedFile),
 }
 
-impl Call {
+impl InstanceState {
     /// Saves the files that the guest has left open.
     pub async fn save_files(&mut self) -> Result<()> {
         if self.wasi.is_some() { self.save_within(&"/".into()).await } else { Ok(()) }
     }
 
-    pub(super) async fn open(&mut self, path: GuestPath, flags: OpenFlags, write: bool) -> FsResult<Opened> {
+    pub(super) async fn open(
+        &mut self,
+        path: GuestPath,
+        flags: OpenFlags,
+        write: bool,
+    ) -> FsResult<OpenTarget> {
         let (creates, truncates) = (flags.contains(OpenFlags::CREATE), flags.contains(OpenFlags::TRUNCATE));
         if creates && flags.contains(OpenFlags::DIRECTORY) {
             return Err(ErrorCode::Invalid.into());
         } else if creates {
-            self.change(&path, FileAction::Create { exclusive: flags.contains(OpenFlags::EXCLUSIVE) })
+            self.change_path(&path, FileAction::Create { exclusive: flags.contains(OpenFlags::EXCLUSIVE) })
                 .await?;
         }
-        let info: FileInfo = self.look(&path, FileAction::Open { write: write || truncates }).await?;
+        let info: FileInfo = self.query_path(&path, FileAction::Open { write: write || truncates }).await?;
         match info.kind {
             FileKind::Folder if write || truncates => return Err(ErrorCode::IsDirectory.into()),
-            FileKind::Folder => return Ok(Opened::Folder(path)),
+            FileKind::Folder => return Ok(OpenTarget::Folder(path)),
             _ if flags.contains(OpenFlags::DIRECTORY) => return Err(ErrorCode::NotDirectory.into()),
             _ => {}
         }
@@ -55,34 +60,34 @@ impl Call {
         } else if info.size == 0 {
             lock(&file).content.get_or_insert_default();
         }
-        Ok(Opened::File(file))
+        Ok(OpenTarget::File(file))
     }
 
     pub(super) async fn load(&mut self, file: &SharedFile) -> FsResult<()> {
         if lock(file).content.is_none() {
             let path = lock(file).path.clone();
-            let FileContent { content } = self.look(&path, FileAction::Read).await?;
-            self.usage.add_received(content.len()).map_err(end)?;
+            let FileContent { content } = self.query_path(&path, FileAction::Read).await?;
+            self.usage.add_received(content.len()).map_err(trap)?;
             lock(file).set_content(content);
         }
         Ok(())
     }
 
     pub(super) async fn list(&mut self, path: &GuestPath) -> FsResult<Vec<(String, FileKind)>> {
-        let names: Vec<(String, FileKind)> = self.look(path, FileAction::List).await?;
+        let names: Vec<(String, FileKind)> = self.query_path(path, FileAction::List).await?;
         let bytes = names.iter().map(|(name, _)| name.len() + NAME_OVERHEAD_BYTES).sum();
-        self.usage.add_received(bytes).map_err(end)?;
+        self.usage.add_received(bytes).map_err(trap)?;
         Ok(names)
     }
 
     pub(super) async fn remove(&mut self, path: &GuestPath, folder: bool) -> FsResult<()> {
-        self.change(path, FileAction::Remove { folder }).await?;
+        self.change_path(path, FileAction::Remove { folder }).await?;
         self.wasi().files.remove(path.as_str());
         Ok(())
     }
 
     pub(super) async fn rename(&mut self, from: &GuestPath, to: &GuestPath) -> FsResult<()> {
-        self.change(from, FileAction::Rename { to: to.clone() }).await?;
+        self.change_path(from, FileAction::Rename { to: to.clone() }).await?;
         let files = &mut self.wasi().files;
         let moved: Vec<_> = files.extract_if(.., |_, file| lock(file).path.is_within(from)).collect();
         files.remove(to.as_str());
@@ -94,20 +99,20 @@ impl Call {
         Ok(())
     }
 
-    /// The reply is not read, since a person may have written it for a change that was in doubt.
-    pub(super) async fn change(&mut self, path: &GuestPath, action: FileAction) -> FsResult<()> {
-        self.act(path, action).await.map(drop)
+    /// Ignores the reply, which a person may have written if the change's outcome was unknown.
+    pub(super) async fn change_path(&mut self, path: &GuestPath, action: FileAction) -> FsResult<()> {
+        self.perform_at(path, action).await.map(drop)
     }
 
-    pub(super) async fn look<T: DeserializeOwned>(
+    pub(super) async fn query_path<T: DeserializeOwned>(
         &mut self,
         path: &GuestPath,
         action: FileAction,
     ) -> FsResult<T> {
-        serde_json::from_value(self.act(path, action).await?).map_err(FsError::trap)
+        serde_json::from_value(self.perform_at(path, action).await?).map_err(FsError::trap)
     }
 
-    async fn act(&mut self, path: &GuestPath, action: FileAction) -> FsResult<Value> {
+    async fn perform_at(&mut self, path: &GuestPath, action: FileAction) -> FsResult<Value> {
         self.save_within(path).await.map_err(FsError::trap)?;
         let fault = match self.file_effect(path.clone(), action).await.map_err(FsError::trap)? {
             Ok(value) => return Ok(value),
@@ -118,13 +123,13 @@ impl Call {
         }
         let code =
             if fault.kind == FaultKind::OutputLimit { ErrorCode::FileTooLarge } else { ErrorCode::Access };
-        if !is_pythons_own(path) {
-            self.withhold(fault).map_err(FsError::trap)?;
+        if !is_python_build_path(path) {
+            self.record_hidden_fault(fault).map_err(FsError::trap)?;
         }
         Err(code.into())
     }
 
-    /// Saves the open files at or beneath `path`, and lets go of those that the guest has closed.
+    /// Saves the open files at or beneath `path`, and saves and forgets the files that the guest has closed.
     /// A failure ends the call, because the guest has been told that its writes succeeded.
     pub(super) async fn save_within(&mut self, path: &GuestPath) -> Result<()> {
         let mut changes = Vec::new();
@@ -156,14 +161,14 @@ impl Call {
     }
 }
 
-/// componentize-py's interpreter looks for modules where they were at build time, if only to print
-/// a traceback. That it may not is never why it failed.
-fn is_pythons_own(path: &GuestPath) -> bool {
+/// componentize-py's interpreter looks for modules at their build-time paths, even just to print a traceback.
+/// A denial there is never the cause of a failure.
+fn is_python_build_path(path: &GuestPath) -> bool {
     let top = path.as_str().split('/').nth(1).unwrap_or_default();
     top.parse::<u8>().is_ok() || ["python", "world", "bundled"].contains(&top)
 }
 
-fn end(fault: Fault) -> FsError {
+fn trap(fault: Fault) -> FsError {
     FsError::trap(halt(fault))
 }
 

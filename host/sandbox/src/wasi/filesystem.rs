@@ -1,6 +1,6 @@
 //! `wasi:filesystem`: one root folder, whose content the host decides path by path.
 //!
-//! A handle holds nothing of the operating system's. Its type is wasmtime's, and names one of ours.
+//! A handle has wasmtime's type but refers to Tenon's `Handle`, which holds no file descriptor.
 
 use sha2::{Digest, Sha256};
 use tenon_access::{FileAction, FileInfo, FileKind, GuestPath};
@@ -14,44 +14,44 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
 
-use super::files::Opened;
-use super::open_file::{Appender, Cursor, SharedFile};
-use super::streams::{Sink, Writer};
+use super::files::OpenTarget;
+use super::open_file::{Appender, FileCursor, SharedFile};
+use super::streams::{Sink, SinkStream};
 use super::{VERSION, cast, lock};
-use crate::call::Call;
+use crate::instance_state::InstanceState;
 
 const MAX_PATH_BYTES: usize = 4096;
 
 type Descriptor = Resource<types::Descriptor>;
-type Listing = std::vec::IntoIter<(String, FileKind)>;
+type DirectoryEntries = std::vec::IntoIter<(String, FileKind)>;
 
 struct Handle {
-    opened: Opened,
+    opened: OpenTarget,
     flags: DescriptorFlags,
 }
 
-pub(super) fn add_to_linker(linker: &mut Linker<Call>) -> Result<()> {
+pub(super) fn add_to_linker(linker: &mut Linker<InstanceState>) -> Result<()> {
     preopens::add_to_linker::<_, HasSelf<_>>(linker, |call| call)?;
     types::add_to_linker::<_, HasSelf<_>>(linker, |call| call)?;
-    // wasmtime's bindings let none of these three wait, and here each may need an effect first.
+    // wasmtime binds these three functions as synchronous, but here each may wait for an effect.
     let mut types = linker.instance(&format!("wasi:filesystem/types@{VERSION}"))?;
     types.func_wrap_async(
         "[method]descriptor.read-via-stream",
-        |mut store: StoreContextMut<Call>, (file, offset): (Descriptor, u64)| {
+        |mut store: StoreContextMut<InstanceState>, (file, offset): (Descriptor, u64)| {
             Box::new(async move {
                 let call = store.data_mut();
                 let loaded = call.loaded(&file, DescriptorFlags::READ).await;
-                answer(loaded.and_then(|_| call.read_via_stream(file, offset)))
+                to_wasi_result(loaded.and_then(|_| call.read_via_stream(file, offset)))
             })
         },
     )?;
     types.func_wrap_async(
         "[method]descriptor.write-via-stream",
-        |mut store: StoreContextMut<Call>, (file, offset): (Descriptor, u64)| {
+        |mut store: StoreContextMut<InstanceState>, (file, offset): (Descriptor, u64)| {
             Box::new(async move {
                 let call = store.data_mut();
                 let loaded = call.loaded(&file, DescriptorFlags::WRITE).await;
-                answer(loaded.and_then(|_| call.write_via_stream(file, offset)))
+                to_wasi_result(loaded.and_then(|_| call.write_via_stream(file, offset)))
             })
         },
     )?;
@@ -66,19 +66,19 @@ pub(super) fn add_to_linker(linker: &mut Linker<Call>) -> Result<()> {
     })
 }
 
-fn answer<T>(result: FsResult<T>) -> Result<(Result<T, ErrorCode>,)> {
-    result.map(Ok).or_else(|error| error.downcast().map(Err)).map(|answer| (answer,))
+fn to_wasi_result<T>(result: FsResult<T>) -> Result<(Result<T, ErrorCode>,)> {
+    result.map(Ok).or_else(|error| error.downcast().map(Err)).map(|result| (result,))
 }
 
-impl Call {
+impl InstanceState {
     fn handle(&mut self, descriptor: &Descriptor) -> FsResult<&Handle> {
         Ok(self.wasi().table.get(&cast(descriptor))?)
     }
 
     fn file(&mut self, descriptor: &Descriptor, purpose: DescriptorFlags) -> FsResult<SharedFile> {
         match self.handle(descriptor)? {
-            Handle { opened: Opened::Folder(_), .. } => Err(ErrorCode::IsDirectory.into()),
-            Handle { opened: Opened::File(file), flags } if flags.contains(purpose) => Ok(file.clone()),
+            Handle { opened: OpenTarget::Folder(_), .. } => Err(ErrorCode::IsDirectory.into()),
+            Handle { opened: OpenTarget::File(file), flags } if flags.contains(purpose) => Ok(file.clone()),
             _ => Err(ErrorCode::BadDescriptor.into()),
         }
     }
@@ -90,40 +90,40 @@ impl Call {
 
     fn own_path(&mut self, descriptor: &Descriptor) -> FsResult<GuestPath> {
         Ok(match &self.handle(descriptor)?.opened {
-            Opened::Folder(path) => path.clone(),
-            Opened::File(file) => lock(file).path.clone(),
+            OpenTarget::Folder(path) => path.clone(),
+            OpenTarget::File(file) => lock(file).path.clone(),
         })
     }
 
     fn path_at(&mut self, folder: &Descriptor, path: &str) -> FsResult<GuestPath> {
         match &self.handle(folder)?.opened {
-            Opened::File(_) => Err(ErrorCode::NotDirectory.into()),
+            OpenTarget::File(_) => Err(ErrorCode::NotDirectory.into()),
             _ if path.is_empty() => Err(ErrorCode::NoEntry.into()),
-            Opened::Folder(folder) if folder.as_str().len() + path.len() > MAX_PATH_BYTES => {
+            OpenTarget::Folder(folder) if folder.as_str().len() + path.len() > MAX_PATH_BYTES => {
                 Err(ErrorCode::NameTooLong.into())
             }
-            Opened::Folder(folder) => Ok(folder.join(path)),
+            OpenTarget::Folder(folder) => Ok(folder.join(path)),
         }
     }
 
     fn writer(&mut self, sink: impl Sink) -> FsResult<Resource<DynOutputStream>> {
-        let stream: DynOutputStream = Box::new(Writer { sink, buffers: self.usage.buffers.clone() });
+        let stream: DynOutputStream = Box::new(SinkStream { sink, buffers: self.usage.buffers.clone() });
         Ok(self.wasi().table.push(stream)?)
     }
 }
 
-impl preopens::Host for Call {
+impl preopens::Host for InstanceState {
     fn get_directories(&mut self) -> Result<Vec<(Descriptor, String)>> {
         if !self.host.has_files() {
             return Ok(Vec::new());
         }
         let flags = DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY;
-        let root = self.wasi().table.push(Handle { opened: Opened::Folder("/".into()), flags })?;
+        let root = self.wasi().table.push(Handle { opened: OpenTarget::Folder("/".into()), flags })?;
         Ok(vec![(cast(&root), "/".to_owned())])
     }
 }
 
-impl types::Host for Call {
+impl types::Host for InstanceState {
     fn convert_error_code(&mut self, error: FsError) -> Result<ErrorCode> {
         error.downcast()
     }
@@ -134,7 +134,7 @@ impl types::Host for Call {
     }
 }
 
-impl HostDescriptor for Call {
+impl HostDescriptor for InstanceState {
     async fn open_at(
         &mut self,
         folder: Descriptor,
@@ -154,13 +154,13 @@ impl HostDescriptor for Call {
 
     fn read_via_stream(&mut self, file: Descriptor, offset: u64) -> FsResult<Resource<DynInputStream>> {
         let stream: DynInputStream =
-            Box::new(Cursor { file: self.file(&file, DescriptorFlags::READ)?, offset });
+            Box::new(FileCursor { file: self.file(&file, DescriptorFlags::READ)?, offset });
         Ok(self.wasi().table.push(stream)?)
     }
 
     fn write_via_stream(&mut self, file: Descriptor, offset: u64) -> FsResult<Resource<DynOutputStream>> {
         let file = self.file(&file, DescriptorFlags::WRITE)?;
-        self.writer(Cursor { file, offset })
+        self.writer(FileCursor { file, offset })
     }
 
     fn append_via_stream(&mut self, file: Descriptor) -> FsResult<Resource<DynOutputStream>> {
@@ -208,14 +208,14 @@ impl HostDescriptor for Call {
 
     async fn stat(&mut self, descriptor: Descriptor) -> FsResult<DescriptorStat> {
         Ok(stat_of(match &self.handle(&descriptor)?.opened {
-            Opened::Folder(_) => FileInfo::FOLDER,
-            Opened::File(file) => lock(file).info,
+            OpenTarget::Folder(_) => FileInfo::FOLDER,
+            OpenTarget::File(file) => lock(file).info,
         }))
     }
 
     async fn stat_at(&mut self, folder: Descriptor, _: PathFlags, path: String) -> FsResult<DescriptorStat> {
         let path = self.path_at(&folder, &path)?;
-        self.look(&path, FileAction::Stat).await.map(stat_of)
+        self.query_path(&path, FileAction::Stat).await.map(stat_of)
     }
 
     async fn read_directory(
@@ -223,13 +223,13 @@ impl HostDescriptor for Call {
         folder: Descriptor,
     ) -> FsResult<Resource<types::DirectoryEntryStream>> {
         let path = self.path_at(&folder, ".")?;
-        let listing: Listing = self.list(&path).await?.into_iter();
+        let listing: DirectoryEntries = self.list(&path).await?.into_iter();
         Ok(cast(&self.wasi().table.push(listing)?))
     }
 
     async fn create_directory_at(&mut self, folder: Descriptor, path: String) -> FsResult<()> {
         let path = self.path_at(&folder, &path)?;
-        self.change(&path, FileAction::MakeFolder).await
+        self.change_path(&path, FileAction::MakeFolder).await
     }
 
     async fn remove_directory_at(&mut self, folder: Descriptor, path: String) -> FsResult<()> {
@@ -300,23 +300,23 @@ impl HostDescriptor for Call {
         Err(ErrorCode::NotPermitted.into())
     }
 
-    /// The answer for what is no link, which lets a guest go on resolving a path.
+    /// This code means "not a link", which lets a guest continue to resolve a path.
     async fn readlink_at(&mut self, _: Descriptor, _: String) -> FsResult<String> {
         Err(ErrorCode::Invalid.into())
     }
 }
 
-impl types::HostDirectoryEntryStream for Call {
+impl types::HostDirectoryEntryStream for InstanceState {
     async fn read_directory_entry(
         &mut self,
         stream: Resource<types::DirectoryEntryStream>,
     ) -> FsResult<Option<DirectoryEntry>> {
-        let next = self.wasi().table.get_mut::<Listing>(&cast(&stream))?.next();
+        let next = self.wasi().table.get_mut::<DirectoryEntries>(&cast(&stream))?.next();
         Ok(next.map(|(name, kind)| DirectoryEntry { type_: type_of(kind), name }))
     }
 
     fn drop(&mut self, stream: Resource<types::DirectoryEntryStream>) -> Result<()> {
-        Ok(self.wasi().table.delete::<Listing>(cast(&stream)).map(drop)?)
+        Ok(self.wasi().table.delete::<DirectoryEntries>(cast(&stream)).map(drop)?)
     }
 }
 
@@ -341,7 +341,7 @@ fn stat_of(FileInfo { kind, size, modified }: FileInfo) -> DescriptorStat {
     }
 }
 
-/// What guests take for an inode's number.
+/// A hash of the path, which guests use as an inode number.
 fn identity(path: GuestPath) -> MetadataHashValue {
     let digest = Sha256::digest(path.as_str());
     let (words, _) = digest.as_chunks();

@@ -1,7 +1,7 @@
-//! `wasi:http`. A request is gathered whole, and then is the same effect as any other.
+//! `wasi:http`. The host buffers a whole request, and then sends it as an ordinary HTTP effect.
 //!
-//! wasmtime's implementation keeps headers and reads responses. What would send is replaced here,
-//! and a handle of one of its types then names one of ours.
+//! wasmtime's implementation still stores headers and reads responses. The functions that would send are
+//! replaced here, and their handles have wasmtime's types but refer to Tenon's values.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -21,32 +21,32 @@ use wasmtime_wasi_http::{
 };
 
 use super::poll::{Readiness, Wait};
-use super::streams::{Sink, Writer};
+use super::streams::{Sink, SinkStream};
 use super::{VERSION, cast, lock};
-use crate::call::{Call, halt};
-use crate::limits::Buffers;
+use crate::instance_state::{InstanceState, halt};
+use crate::limits::BufferCounter;
 
 const MAX_HEADER_BYTES: usize = 16 << 10;
 
-type Store<'a> = StoreContextMut<'a, Call>;
+type Store<'a> = StoreContextMut<'a, InstanceState>;
 type Future = Resource<types::FutureIncomingResponse>;
 type Body = Resource<types::OutgoingBody>;
 type Request = Resource<types::OutgoingRequest>;
-type Arrival = Result<Resource<types::IncomingResponse>, ErrorCode>;
+type ResponseResult = Result<Resource<types::IncomingResponse>, ErrorCode>;
 
-pub(super) type SharedExchange = Arc<Mutex<Exchange>>;
+pub(super) type SharedRequest = Arc<Mutex<PendingRequest>>;
 
-pub(super) struct Http {
+pub(super) struct HttpState {
     context: WasiHttpCtx,
     hooks: Hooks,
-    /// By the handle of a request whose body has been taken.
-    bodies: HashMap<u32, SharedExchange>,
+    /// The exchange of each request whose body the guest has taken, keyed by the request's handle.
+    bodies: HashMap<u32, SharedRequest>,
 }
 
 /// One request, from its first byte to its response.
 #[derive(Default)]
-pub(super) struct Exchange {
-    /// Known once the guest has handed the request over, which may be before or after its body.
+pub(super) struct PendingRequest {
+    /// The request, once the guest has submitted it. That may be before or after it writes the body.
     head: Option<HttpRequest>,
     body: Vec<u8>,
     is_body_open: bool,
@@ -62,7 +62,7 @@ enum Stage {
     Taken,
 }
 
-impl Default for Http {
+impl Default for HttpState {
     fn default() -> Self {
         let mut context = WasiHttpCtx::new();
         context.set_field_size_limit(MAX_HEADER_BYTES);
@@ -70,20 +70,20 @@ impl Default for Http {
     }
 }
 
-impl WasiHttpView for Call {
+impl WasiHttpView for InstanceState {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         let wasi = self.wasi();
         WasiHttpCtxView { hooks: &mut wasi.http.hooks, table: &mut wasi.table, ctx: &mut wasi.http.context }
     }
 }
 
-pub(super) fn add_to_linker(linker: &mut Linker<Call>) -> Result<()> {
+pub(super) fn add_to_linker(linker: &mut Linker<InstanceState>) -> Result<()> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
     linker.instance(&format!("wasi:http/outgoing-handler@{VERSION}"))?.func_wrap(
         "handle",
         |mut store: Store, (request, options): (Request, Option<Resource<RequestOptions>>)| {
             options.map(|options| store.data_mut().wasi().table.delete(options)).transpose()?;
-            Ok((store.data_mut().hand_over(request)?,))
+            Ok((store.data_mut().submit_request(request)?,))
         },
     )?;
     let mut types = linker.instance(&format!("wasi:http/types@{VERSION}"))?;
@@ -92,41 +92,42 @@ pub(super) fn add_to_linker(linker: &mut Linker<Call>) -> Result<()> {
     replace_futures(&mut types)
 }
 
-/// Each of many requests could hold long texts, so these are counted.
-fn replace_requests(types: &mut LinkerInstance<Call>) -> Result<()> {
+/// Counts the strings of requests, because a guest could fill many requests with long strings.
+fn replace_requests(types: &mut LinkerInstance<InstanceState>) -> Result<()> {
     let name = |part| format!("[method]outgoing-request.set-{part}");
     types.func_wrap(&name("method"), |mut store: Store, (request, method): (Request, Method)| {
-        store.data().hold_text(if let Method::Other(name) = &method { Some(name) } else { None })?;
+        store.data().count_text(if let Method::Other(name) = &method { Some(name) } else { None })?;
         Ok((store.data_mut().http().set_method(request, method)?,))
     })?;
     types.func_wrap(&name("authority"), |mut store: Store, (request, text): (Request, Option<String>)| {
-        store.data().hold_text(text.as_ref())?;
+        store.data().count_text(text.as_ref())?;
         Ok((store.data_mut().http().set_authority(request, text)?,))
     })?;
     types.func_wrap(
         &name("path-with-query"),
         |mut store: Store, (request, text): (Request, Option<String>)| {
-            store.data().hold_text(text.as_ref())?;
+            store.data().count_text(text.as_ref())?;
             Ok((store.data_mut().http().set_path_with_query(request, text)?,))
         },
     )
 }
 
-fn replace_bodies(types: &mut LinkerInstance<Call>) -> Result<()> {
+fn replace_bodies(types: &mut LinkerInstance<InstanceState>) -> Result<()> {
     types.func_wrap("[method]outgoing-request.body", |mut store: Store, (request,): (Request,)| {
         let wasi = store.data_mut().wasi();
-        if wasi.table.get_mut(&request)?.body.replace(whole(Vec::new())).is_some() {
+        if wasi.table.get_mut(&request)?.body.replace(buffered_body(Vec::new())).is_some() {
             return Ok((Err(()),));
         }
-        let exchange = Arc::new(Mutex::new(Exchange { is_body_open: true, ..Exchange::default() }));
+        let exchange =
+            Arc::new(Mutex::new(PendingRequest { is_body_open: true, ..PendingRequest::default() }));
         wasi.http.bodies.insert(request.rep(), exchange.clone());
         let body: Body = cast(&wasi.table.push(exchange)?);
         Ok((Ok(body),))
     })?;
     types.func_wrap("[method]outgoing-body.write", |mut store: Store, (body,): (Body,)| {
         let call = store.data_mut();
-        let sink = call.wasi().table.get::<SharedExchange>(&cast(&body))?.clone();
-        let stream: DynOutputStream = Box::new(Writer { sink, buffers: call.usage.buffers.clone() });
+        let sink = call.wasi().table.get::<SharedRequest>(&cast(&body))?.clone();
+        let stream: DynOutputStream = Box::new(SinkStream { sink, buffers: call.usage.buffers.clone() });
         Ok((Ok::<_, ()>(call.wasi().table.push(stream)?),))
     })?;
     types.func_wrap(
@@ -134,14 +135,14 @@ fn replace_bodies(types: &mut LinkerInstance<Call>) -> Result<()> {
         |mut store: Store, (body, trailers): (Body, Option<Resource<FieldMap>>)| {
             let call = store.data_mut();
             trailers.map(|trailers| call.wasi().table.delete(trailers)).transpose()?;
-            let exchange: SharedExchange = call.wasi().table.delete(cast(&body))?;
+            let exchange: SharedRequest = call.wasi().table.delete(cast(&body))?;
             lock(&exchange).is_body_open = false;
-            call.send_if_whole(&exchange).map(|()| (Ok::<(), ErrorCode>(()),))
+            call.send_if_complete(&exchange).map(|()| (Ok::<(), ErrorCode>(()),))
         },
     )?;
     types.resource("outgoing-body", ResourceType::host::<types::OutgoingBody>(), |mut store, handle| {
-        let exchange: SharedExchange = store.data_mut().wasi().table.delete(Resource::new_own(handle))?;
-        // To drop a body without finishing it is to call the request off.
+        let exchange: SharedRequest = store.data_mut().wasi().table.delete(Resource::new_own(handle))?;
+        // Dropping an unfinished body cancels the request.
         if let stage @ Stage::Unsent = &mut lock(&exchange).stage {
             *stage = Stage::Arrived(Err(ErrorCode::HttpProtocolError));
         }
@@ -149,11 +150,11 @@ fn replace_bodies(types: &mut LinkerInstance<Call>) -> Result<()> {
     })
 }
 
-fn replace_futures(types: &mut LinkerInstance<Call>) -> Result<()> {
+fn replace_futures(types: &mut LinkerInstance<InstanceState>) -> Result<()> {
     types.func_wrap(
         "[method]future-incoming-response.subscribe",
         |mut store: Store, (future,): (Future,)| {
-            let exchange = store.data_mut().wasi().table.get::<SharedExchange>(&cast(&future))?.clone();
+            let exchange = store.data_mut().wasi().table.get::<SharedRequest>(&cast(&future))?.clone();
             Ok((store.data_mut().pollable(Some(Wait::Response(exchange)))?,))
         },
     )?;
@@ -165,20 +166,20 @@ fn replace_futures(types: &mut LinkerInstance<Call>) -> Result<()> {
     )?;
     let future = ResourceType::host::<types::FutureIncomingResponse>();
     types.resource("future-incoming-response", future, |mut store, handle| {
-        Ok(store.data_mut().wasi().table.delete::<SharedExchange>(Resource::new_own(handle)).map(drop)?)
+        Ok(store.data_mut().wasi().table.delete::<SharedRequest>(Resource::new_own(handle)).map(drop)?)
     })
 }
 
-impl Call {
-    fn hold_text(&self, text: Option<&String>) -> Result<()> {
+impl InstanceState {
+    fn count_text(&self, text: Option<&String>) -> Result<()> {
         self.usage.buffers.add(text.map_or(0, String::len)).map_err(halt)
     }
 
-    fn hand_over(&mut self, handle: Request) -> Result<Result<Future, ErrorCode>> {
+    fn submit_request(&mut self, handle: Request) -> Result<Result<Future, ErrorCode>> {
         let wasi = self.wasi();
         let taken = wasi.http.bodies.remove(&handle.rep());
         let request = wasi.table.delete(handle)?;
-        // Otherwise the entry is that of a dropped request, which had the same handle.
+        // If this request has no body, the entry belongs to a dropped request that had the same handle.
         let exchange = taken.filter(|_| request.body.is_some()).unwrap_or_default();
         let head = match head_of(request) {
             Ok(head) => head,
@@ -186,29 +187,29 @@ impl Call {
         };
         self.usage.buffers.add(head.headers.iter().map(|(_, value)| value.len()).sum()).map_err(halt)?;
         lock(&exchange).head = Some(head);
-        self.send_if_whole(&exchange)?;
+        self.send_if_complete(&exchange)?;
         Ok(Ok(cast(&self.wasi().table.push(exchange)?)))
     }
 
-    fn send_if_whole(&mut self, exchange: &SharedExchange) -> Result<()> {
+    fn send_if_complete(&mut self, exchange: &SharedRequest) -> Result<()> {
         let exchange = &mut *lock(exchange);
         if exchange.is_body_open { Ok(()) } else { self.send(exchange) }
     }
 
-    fn send(&mut self, exchange: &mut Exchange) -> Result<()> {
+    fn send(&mut self, exchange: &mut PendingRequest) -> Result<()> {
         if let (Stage::Unsent, Some(head)) = (&exchange.stage, exchange.head.take()) {
             let task =
                 self.begin_request(HttpRequest { body: std::mem::take(&mut exchange.body), ..head })?;
-            self.tasks.keep_from_next(task);
+            self.tasks.hide_from_next(task);
             exchange.stage = Stage::Sent(task);
         }
         Ok(())
     }
 
-    pub(super) fn response_readiness(&mut self, exchange: &SharedExchange) -> Result<Readiness> {
+    pub(super) fn response_readiness(&mut self, exchange: &SharedRequest) -> Result<Readiness> {
         let exchange = &mut *lock(exchange);
-        // Where requests are streamed, a guest that has written it all need not say so before it waits.
-        if exchange.head.as_ref().and_then(promised_length) == Some(exchange.body.len()) {
+        // Other hosts stream requests, so a guest may wait without finishing a body that is complete.
+        if exchange.head.as_ref().and_then(declared_length) == Some(exchange.body.len()) {
             self.send(exchange)?;
         }
         Ok(match exchange.stage {
@@ -219,7 +220,7 @@ impl Call {
     }
 
     /// Waits for the response, if the request is under way.
-    pub(super) async fn receive(&mut self, exchange: &SharedExchange) -> Result<()> {
+    pub(super) async fn receive(&mut self, exchange: &SharedRequest) -> Result<()> {
         let Stage::Sent(task) = lock(exchange).stage else { return Ok(()) };
         let arrived = match self.tasks.finish(task, &mut self.usage).await.map_err(halt)? {
             Ok(Reply::Http(response)) => Ok(response),
@@ -230,7 +231,7 @@ impl Call {
                     FaultKind::OutputLimit => ErrorCode::HttpResponseBodySize(None),
                     _ => ErrorCode::InternalError(Some(fault.message.clone())),
                 };
-                self.withhold(fault)?;
+                self.record_hidden_fault(fault)?;
                 Err(code)
             }
         };
@@ -238,17 +239,13 @@ impl Call {
         Ok(())
     }
 
-    async fn take_response(&mut self, future: Future) -> Result<Option<Result<Arrival, ()>>> {
-        let exchange = self.wasi().table.get::<SharedExchange>(&cast(&future))?.clone();
-        if let Readiness::After(task) = self.response_readiness(&exchange)?
-            && self
-                .tasks
-                .first_of(&[task], false, &*self.host, &mut self.usage)
-                .await
-                .map_err(halt)?
-                .is_some()
-        {
-            self.receive(&exchange).await?;
+    async fn take_response(&mut self, future: Future) -> Result<Option<Result<ResponseResult, ()>>> {
+        let exchange = self.wasi().table.get::<SharedRequest>(&cast(&future))?.clone();
+        if let Readiness::After(task) = self.response_readiness(&exchange)? {
+            let completed = self.tasks.first_of(&[task], false, &*self.host, &mut self.usage).await;
+            if completed.map_err(halt)?.is_some() {
+                self.receive(&exchange).await?;
+            }
         }
         let stage = &mut lock(&exchange).stage;
         if matches!(stage, Stage::Unsent | Stage::Sent(_)) {
@@ -262,8 +259,8 @@ impl Call {
     }
 }
 
-impl Sink for SharedExchange {
-    fn write(&mut self, bytes: &[u8], buffers: &Buffers) -> Result<()> {
+impl Sink for SharedRequest {
+    fn write(&mut self, bytes: &[u8], buffers: &BufferCounter) -> Result<()> {
         buffers.add(bytes.len()).map_err(halt)?;
         lock(self).body.extend_from_slice(bytes);
         Ok(())
@@ -278,7 +275,7 @@ fn head_of(request: types::OutgoingRequest) -> Result<HttpRequest, ErrorCode> {
         Some(Scheme::Other(scheme)) => scheme,
     };
     let authority = request.authority.ok_or(ErrorCode::HttpRequestUriInvalid)?;
-    // The order of a map is not one to rely on, and the journal compares requests.
+    // The headers are sorted, because the journal compares requests and a map's order is not stable.
     let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
     let mut headers: Vec<_> =
         request.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect();
@@ -287,7 +284,7 @@ fn head_of(request: types::OutgoingRequest) -> Result<HttpRequest, ErrorCode> {
     Ok(HttpRequest { method: method.to_string(), url, headers, body: Vec::new() })
 }
 
-fn promised_length(head: &HttpRequest) -> Option<usize> {
+fn declared_length(head: &HttpRequest) -> Option<usize> {
     let declared = head.headers.iter().find(|(name, _)| name == "content-length");
     declared.and_then(|(_, length)| length.parse().ok()).or(head.is_safe().then_some(0))
 }
@@ -302,26 +299,26 @@ fn incoming(response: HttpResponse) -> types::IncomingResponse {
     types::IncomingResponse {
         status: response.status,
         headers: FieldMap::new_immutable(&mut Hooks, headers),
-        body: Some(HostIncomingBody::new(whole(response.body))),
+        body: Some(HostIncomingBody::new(buffered_body(response.body))),
     }
 }
 
-fn whole(body: Vec<u8>) -> HyperIncomingBody {
+fn buffered_body(body: Vec<u8>) -> HyperIncomingBody {
     Full::new(Bytes::from(body)).map_err(|never| match never {}).boxed_unsync()
 }
 
 struct Hooks;
 
-type Transfer<T> = Box<dyn std::future::Future<Output = Result<T, Error>> + Send>;
+type HookFuture<T> = Box<dyn std::future::Future<Output = Result<T, Error>> + Send>;
 
 impl WasiHttpHooks for Hooks {
-    /// Only wasmtime's own `handle` comes here, and that is replaced.
+    /// Only wasmtime's own `handle` calls this hook, and Tenon replaces that function.
     fn send_request(
         &mut self,
         _: http::Request<WasiBody>,
         _: Option<RequestOptions>,
-        _: Transfer<()>,
-    ) -> Transfer<(http::Response<WasiBody>, Transfer<()>)> {
+        _: HookFuture<()>,
+    ) -> HookFuture<(http::Response<WasiBody>, HookFuture<()>)> {
         Box::new(async { Err(Error::HttpRequestDenied) })
     }
 }

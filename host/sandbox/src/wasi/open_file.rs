@@ -9,8 +9,8 @@ use wasmtime_wasi::p2::{InputStream, Pollable, StreamError, StreamResult};
 
 use super::lock;
 use super::streams::Sink;
-use crate::call::halt;
-use crate::limits::Buffers;
+use crate::instance_state::halt;
+use crate::limits::BufferCounter;
 
 const MAX_READ_BYTES: usize = 1 << 20;
 
@@ -19,13 +19,13 @@ pub(super) type SharedFile = Arc<Mutex<OpenFile>>;
 pub(super) struct OpenFile {
     pub path: GuestPath,
     pub info: FileInfo,
-    /// `None` until it is needed. To append, it is not.
+    /// The content, once it has been read. Appending does not read it.
     pub content: Option<Vec<u8>>,
     unsaved: Unsaved,
 }
 
 enum Unsaved {
-    /// So much has been added at the end, and nothing else has changed.
+    /// These bytes were appended, and nothing else has changed.
     Tail(Vec<u8>),
     Everything,
 }
@@ -50,7 +50,7 @@ impl OpenFile {
         Ok(&rest[..rest.len().min(to_usize(length)).min(MAX_READ_BYTES)])
     }
 
-    pub fn resize(&mut self, size: u64, buffers: &Buffers) -> Result<&mut [u8]> {
+    pub fn resize(&mut self, size: u64, buffers: &BufferCounter) -> Result<&mut [u8]> {
         let content = self.content.as_mut().ok_or_else(not_loaded)?;
         buffers.add(to_usize(size).saturating_sub(content.len())).map_err(halt)?;
         content.resize(to_usize(size), 0);
@@ -58,7 +58,7 @@ impl OpenFile {
         Ok(content)
     }
 
-    pub fn write(&mut self, offset: u64, bytes: &[u8], buffers: &Buffers) -> Result<()> {
+    pub fn write(&mut self, offset: u64, bytes: &[u8], buffers: &BufferCounter) -> Result<()> {
         if !bytes.is_empty() {
             let end = offset.saturating_add(bytes.len() as u64);
             self.resize(end.max(self.info.size), buffers)?[to_usize(offset)..to_usize(end)]
@@ -67,7 +67,7 @@ impl OpenFile {
         Ok(())
     }
 
-    fn append(&mut self, bytes: &[u8], buffers: &Buffers) -> Result<()> {
+    fn append(&mut self, bytes: &[u8], buffers: &BufferCounter) -> Result<()> {
         buffers.add(bytes.len()).map_err(halt)?;
         self.info.size += bytes.len() as u64;
         if let Some(content) = &mut self.content {
@@ -79,7 +79,7 @@ impl OpenFile {
         Ok(())
     }
 
-    /// What would bring the disk up to date.
+    /// Takes the unsaved change, as the action that brings the disk up to date.
     pub fn take_change(&mut self) -> Option<FileAction> {
         match std::mem::replace(&mut self.unsaved, Unsaved::Tail(Vec::new())) {
             Unsaved::Tail(content) if content.is_empty() => None,
@@ -91,21 +91,21 @@ impl OpenFile {
     }
 }
 
-/// A stream's place in a file.
-pub(super) struct Cursor {
+/// A stream's position in a file.
+pub(super) struct FileCursor {
     pub file: SharedFile,
     pub offset: u64,
 }
 
-/// Writes at the end of a file, wherever that is.
+/// A stream that always writes at the current end of a file.
 pub(super) struct Appender(pub SharedFile);
 
 #[wasmtime_wasi::async_trait]
-impl Pollable for Cursor {
+impl Pollable for FileCursor {
     async fn ready(&mut self) {}
 }
 
-impl InputStream for Cursor {
+impl InputStream for FileCursor {
     fn read(&mut self, size: usize) -> StreamResult<Bytes> {
         let file = lock(&self.file);
         if self.offset >= file.info.size {
@@ -117,8 +117,8 @@ impl InputStream for Cursor {
     }
 }
 
-impl Sink for Cursor {
-    fn write(&mut self, bytes: &[u8], buffers: &Buffers) -> Result<()> {
+impl Sink for FileCursor {
+    fn write(&mut self, bytes: &[u8], buffers: &BufferCounter) -> Result<()> {
         lock(&self.file).write(self.offset, bytes, buffers)?;
         self.offset += bytes.len() as u64;
         Ok(())
@@ -126,7 +126,7 @@ impl Sink for Cursor {
 }
 
 impl Sink for Appender {
-    fn write(&mut self, bytes: &[u8], buffers: &Buffers) -> Result<()> {
+    fn write(&mut self, bytes: &[u8], buffers: &BufferCounter) -> Result<()> {
         lock(&self.0).append(bytes, buffers)
     }
 }

@@ -1,4 +1,4 @@
-//! Waiting and timers. Whatever takes time is a task, so that the journal knows what was ready when.
+//! Polling and timers. Everything that takes time is a task, so the journal records what was ready when.
 
 use std::collections::HashMap;
 
@@ -9,23 +9,23 @@ use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
 use wasmtime_wasi::p2::bindings::io::poll::{self, HostPollable};
 use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 
-use super::http::SharedExchange;
-use super::{MAX_HANDLES, NANOS_A_MILLI};
-use crate::call::{Call, halt};
+use super::http::SharedRequest;
+use super::{MAX_HANDLES, NANOS_PER_MILLI};
+use crate::instance_state::{InstanceState, halt};
 
-/// By handle, the pollables that may not be ready. All others stand for memory, and always are.
+/// The pollables that may not be ready, by handle. All others are backed by memory and always ready.
 pub(super) type Waits = HashMap<u32, Wait>;
 
 #[derive(Clone)]
 pub(super) enum Wait {
     Timer(u32),
-    Response(SharedExchange),
+    Response(SharedRequest),
 }
 
 pub(super) enum Readiness {
     Ready,
     After(u32),
-    /// Only the guest itself can bring it on.
+    /// Only the guest can make the pollable ready, so waiting for it would never end.
     Stuck,
 }
 
@@ -36,7 +36,7 @@ impl Pollable for Placeholder {
     async fn ready(&mut self) {}
 }
 
-impl Call {
+impl InstanceState {
     pub(super) fn pollable(&mut self, wait: Option<Wait>) -> Result<Resource<DynPollable>> {
         let wasi = self.wasi();
         let placeholder = wasi.table.push(Placeholder)?;
@@ -45,7 +45,7 @@ impl Call {
         Ok(pollable)
     }
 
-    /// The positions of some that are ready. With `must_find`, it waits for one.
+    /// Returns the indexes of some ready pollables. With `must_find`, waits until there is one.
     async fn ready_among(&mut self, pollables: &[u32], must_find: bool) -> Result<Vec<u32>> {
         let (mut ready, mut pending) = (Vec::new(), Vec::new());
         for (position, &handle) in (0..).zip(pollables) {
@@ -84,14 +84,14 @@ impl Call {
     }
 }
 
-impl poll::Host for Call {
+impl poll::Host for InstanceState {
     async fn poll(&mut self, pollables: Vec<Resource<DynPollable>>) -> Result<Vec<u32>> {
         ensure!(pollables.len() <= MAX_HANDLES, "it waits for more than {MAX_HANDLES} things at once");
         self.ready_among(&pollables.iter().map(Resource::rep).collect::<Vec<_>>(), true).await
     }
 }
 
-impl HostPollable for Call {
+impl HostPollable for InstanceState {
     async fn ready(&mut self, pollable: Resource<DynPollable>) -> Result<bool> {
         Ok(!self.ready_among(&[pollable.rep()], false).await?.is_empty())
     }
@@ -106,16 +106,16 @@ impl HostPollable for Call {
     }
 }
 
-impl monotonic_clock::Host for Call {
-    /// The host's clock, held still while that is set back.
+impl monotonic_clock::Host for InstanceState {
+    /// The host's clock, made monotonic: this clock stands still if the host's clock is set back.
     fn now(&mut self) -> Result<u64> {
-        let (now, latest) = (self.host.now() * NANOS_A_MILLI, &mut self.wasi().latest_instant);
+        let (now, latest) = (self.host.now() * NANOS_PER_MILLI, &mut self.wasi().latest_instant);
         *latest = now.max(*latest);
         Ok(*latest)
     }
 
     fn resolution(&mut self) -> Result<u64> {
-        Ok(NANOS_A_MILLI)
+        Ok(NANOS_PER_MILLI)
     }
 
     fn subscribe_instant(&mut self, when: u64) -> Result<Resource<DynPollable>> {
@@ -124,11 +124,11 @@ impl monotonic_clock::Host for Call {
     }
 
     fn subscribe_duration(&mut self, nanoseconds: u64) -> Result<Resource<DynPollable>> {
-        let timer = match nanoseconds.div_ceil(NANOS_A_MILLI) {
+        let timer = match nanoseconds.div_ceil(NANOS_PER_MILLI) {
             0 => None,
             milliseconds => Some(self.begin(Effect::Sleep { milliseconds }, 0)?),
         };
-        timer.inspect(|task| self.tasks.keep_from_next(*task));
+        timer.inspect(|task| self.tasks.hide_from_next(*task));
         self.pollable(timer.map(Wait::Timer))
     }
 }

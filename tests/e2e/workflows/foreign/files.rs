@@ -50,7 +50,7 @@ fn a_refusal_names_the_line_that_would_grant_the_folder() {
     );
     assert_has(failed(&project, "write in/a.txt x", "denied"), &["dirs = [{ path = \"in\", write = true }]"]);
     assert_has(failed(&project, "read in/none.txt", "guest_error"), &["No such file"]);
-    assert_has(failed(&project, "read gone/a.txt", "config"), &["\"gone\", which is no folder"]);
+    assert_has(failed(&project, "read gone/a.txt", "config"), &["\"gone\", which is not a folder"]);
 }
 
 #[test]

@@ -1,78 +1,80 @@
-//! Turning an operator's answers into a grant, in the shape that `tenon.toml` gives it.
+//! Updates a grant, in the shape that it has in `tenon.toml`, from an operator's answers.
 
 use serde_json::{Map, Value, json};
 
 use super::CredentialNeed;
-use super::asks::{Asked, NeedItem};
+use super::item::{NeedItem, NeedKind};
 use crate::grant::dirs::DirNeed;
 use crate::grant::pattern::UrlPattern;
 
 /// A component's needs before and after an update, and what the operator said to the new ones.
 pub struct NeedsUpdate<'a> {
-    /// Empty for a new component.
+    /// The needs before the update, which are empty for a new component.
     pub before: &'a [NeedItem],
-    /// All that it asks for now.
+    /// The needs after the update.
     pub after: &'a [NeedItem],
     /// The new needs that are granted. A credential comes with a reference such as `{{var.NAME}}`.
     pub accepted: &'a [(NeedItem, Option<String>)],
 }
 
 impl NeedsUpdate<'_> {
-    /// The needs that are gone.
+    /// The needs that the update removes.
     pub fn dropped(&self) -> impl Iterator<Item = &NeedItem> {
-        let is_same = |then: &NeedItem, now: &NeedItem| {
-            now.is_within(then) || (now.kind() == "http" && now.id() == then.id())
+        let is_same = |old: &NeedItem, new: &NeedItem| {
+            new.is_within(old) || (new.kind() == "http" && new.id() == old.id())
         };
-        self.before.iter().filter(move |then| !self.after.iter().any(|now| is_same(then, now)))
+        self.before.iter().filter(move |old| !self.after.iter().any(|new| is_same(old, new)))
     }
 
-    /// `grant`, which must be valid, without what is dropped and with what is accepted. All else
-    /// that the operator wrote in it stays.
+    /// Removes the dropped needs from a valid `grant`, and adds the accepted needs. Everything else that the
+    /// operator wrote stays.
     pub fn apply(&self, mut grant: Value) -> Value {
         let mut http: Vec<Value> = list(&mut grant, &["http"]).drain(..).map(as_table).collect();
         let kept: Vec<_> =
-            credentials(self.after.iter().filter(|now| self.before.iter().any(|then| now.is_within(then))))
+            credentials(self.after.iter().filter(|new| self.before.iter().any(|old| new.is_within(old))))
                 .filter_map(|need| Some((need, http.iter().find_map(|entry| need.value_in(entry))?)))
                 .collect();
         for NeedItem(dropped) in self.dropped() {
             match dropped {
-                Asked::Http(need) => http.retain(|entry| url_of(entry).as_ref() != Some(&need.url)),
-                Asked::Credential(need) => http.retain_mut(|entry| {
-                    let is_asked = |url| self.urls().any(|asked| *asked == url);
-                    !need.take_from(entry) || url_of(entry).is_some_and(is_asked)
+                NeedKind::Http(need) => http.retain(|entry| url_of(entry).as_ref() != Some(&need.url)),
+                NeedKind::Credential(need) => http.retain_mut(|entry| {
+                    let is_needed = |url| self.urls().any(|needed| *needed == url);
+                    !need.take_from(entry) || url_of(entry).is_some_and(is_needed)
                 }),
-                Asked::Model => grant["model"] = Value::Null,
-                Asked::Tool(tool) => list(&mut grant, &["tools"]).retain(|listed| listed != tool),
-                Asked::Read(path) => list(&mut grant, &["state", "read"]).retain(|listed| listed != path),
-                Asked::Write(path) => list(&mut grant, &["state", "write"]).retain(|listed| listed != path),
-                Asked::Dir(need) => list(&mut grant, &["dirs"]).retain(|listed| *listed != folder(need)),
+                NeedKind::Model => grant["model"] = Value::Null,
+                NeedKind::Tool(tool) => list(&mut grant, &["tools"]).retain(|listed| listed != tool),
+                NeedKind::Read(path) => list(&mut grant, &["state", "read"]).retain(|listed| listed != path),
+                NeedKind::Write(path) => {
+                    list(&mut grant, &["state", "write"]).retain(|listed| listed != path)
+                }
+                NeedKind::Dir(need) => list(&mut grant, &["dirs"]).retain(|listed| *listed != folder(need)),
             }
         }
-        // A credential that went with a dropped entry is placed again.
+        // A credential that was removed along with a dropped entry is added again.
         let (kept, mut fresh): (Vec<_>, Vec<_>) =
             kept.into_iter().partition(|(need, _)| http.iter().any(|entry| need.value_in(entry).is_some()));
         let mut added = Vec::new();
         for (NeedItem(accepted), reference) in self.accepted {
             match accepted {
-                Asked::Http(need) => added.push(json!(need)),
-                Asked::Credential(need) => {
-                    fresh.extend(reference.iter().map(|text| (need, need.around(text))))
+                NeedKind::Http(need) => added.push(json!(need)),
+                NeedKind::Credential(need) => {
+                    fresh.extend(reference.iter().map(|text| (need, need.template_for(text))))
                 }
-                Asked::Model => grant["model"] = true.into(),
-                Asked::Tool(tool) => add(list(&mut grant, &["tools"]), json!(tool)),
-                Asked::Read(path) => add(list(&mut grant, &["state", "read"]), json!(path)),
-                Asked::Write(path) => add(list(&mut grant, &["state", "write"]), json!(path)),
-                Asked::Dir(need) => add(list(&mut grant, &["dirs"]), folder(need)),
+                NeedKind::Model => grant["model"] = true.into(),
+                NeedKind::Tool(tool) => add(list(&mut grant, &["tools"]), json!(tool)),
+                NeedKind::Read(path) => add(list(&mut grant, &["state", "read"]), json!(path)),
+                NeedKind::Write(path) => add(list(&mut grant, &["state", "write"]), json!(path)),
+                NeedKind::Dir(need) => add(list(&mut grant, &["dirs"]), folder(need)),
             }
         }
-        // Where a destination is asked for as well, the answer to that decides whether it is reached.
+        // If the credential's host is also an `http` need, the answer to that need decides the access.
         let is_alone = |need: &CredentialNeed| !self.urls().any(|url| overlap(url, &need.host.0));
         let is_unplaced =
             |need: &CredentialNeed| is_alone(need) && !http.iter().any(|entry| need.is_for(entry));
         let unplaced = fresh.iter().filter(|(need, _)| is_unplaced(need));
         added.extend(unplaced.map(|(need, _)| json!({ "url": need.host.0 })));
-        supply(&mut http, &fresh);
-        supply(&mut added, &[kept, fresh].concat());
+        add_credentials(&mut http, &fresh);
+        add_credentials(&mut added, &[kept, fresh].concat());
         added.into_iter().for_each(|entry| add(&mut http, entry));
         grant["http"] = http.into_iter().map(as_written).collect();
         without_blanks(grant)
@@ -81,12 +83,12 @@ impl NeedsUpdate<'_> {
     fn urls(&self) -> impl Iterator<Item = &UrlPattern> {
         self.after
             .iter()
-            .filter_map(|NeedItem(asked)| if let Asked::Http(need) = asked { Some(&need.url) } else { None })
+            .filter_map(|NeedItem(kind)| if let NeedKind::Http(need) = kind { Some(&need.url) } else { None })
     }
 }
 
-/// Only the most specific entry supplies credentials, so each one within a credential's host gets it.
-fn supply(entries: &mut Vec<Value>, credentials: &[(&CredentialNeed, String)]) {
+/// Adds each credential to every entry within its host, since a request uses only one entry.
+fn add_credentials(entries: &mut Vec<Value>, credentials: &[(&CredentialNeed, String)]) {
     for (CredentialNeed { host, .. }, _) in credentials {
         let is_wider =
             |entry: &&Value| url_of(entry).is_some_and(|url| url.covers(&host.0) && !host.0.covers(&url));
@@ -98,7 +100,7 @@ fn supply(entries: &mut Vec<Value>, credentials: &[(&CredentialNeed, String)]) {
     }
     for (need, value) in credentials {
         for entry in entries.iter_mut().filter(|entry| need.is_for(entry)) {
-            *need.place().iter().fold(entry, |table, key| &mut table[key]) = json!(value);
+            *need.key_path().iter().fold(entry, |table, key| &mut table[key]) = json!(value);
         }
     }
 }
@@ -109,22 +111,22 @@ impl CredentialNeed {
     }
 
     fn value_in(&self, entry: &Value) -> Option<String> {
-        let value = self.place().iter().fold(entry, |table, key| &table[key]);
+        let value = self.key_path().iter().fold(entry, |table, key| &table[key]);
         value.as_str().filter(|_| self.is_for(entry)).map(str::to_owned)
     }
 
     fn take_from(&self, entry: &mut Value) -> bool {
         let is_there = self.value_in(entry).is_some();
         if is_there {
-            self.place().iter().fold(&mut *entry, |table, key| &mut table[key]).take();
+            self.key_path().iter().fold(&mut *entry, |table, key| &mut table[key]).take();
             *entry = without_blanks(entry.take());
         }
         is_there
     }
 }
 
-fn credentials<'a>(asks: impl Iterator<Item = &'a NeedItem>) -> impl Iterator<Item = &'a CredentialNeed> {
-    asks.filter_map(|NeedItem(asked)| if let Asked::Credential(need) = asked { Some(need) } else { None })
+fn credentials<'a>(items: impl Iterator<Item = &'a NeedItem>) -> impl Iterator<Item = &'a CredentialNeed> {
+    items.filter_map(|NeedItem(kind)| if let NeedKind::Credential(need) = kind { Some(need) } else { None })
 }
 
 fn folder(need: &DirNeed) -> Value {

@@ -1,18 +1,18 @@
-//! The host of a guest that is being built or described: the same every time, and closed.
+//! The host for building or describing a guest. It is deterministic and denies every effect.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tenon_access::{Effect, Host, LogLevel, EffectFuture};
+use tenon_access::{Effect, EffectFuture, Host, LogLevel};
 use tenon_graph::{Fault, FaultKind};
 
-pub(crate) struct Ungranted;
+pub(crate) struct DenyAllHost;
 
-fn refusal() -> Fault {
+fn denial() -> Fault {
     Fault::new(FaultKind::Denied, "nothing is granted while a component is being loaded")
 }
 
-impl Host for Ungranted {
+impl Host for DenyAllHost {
     fn info(&self) -> Value {
         json!({})
     }
@@ -26,17 +26,17 @@ impl Host for Ungranted {
     }
 
     fn state_get(&self, _: &str) -> Result<Option<String>, Fault> {
-        Err(refusal())
+        Err(denial())
     }
 
     fn state_set(&self, _: &str, _: Value) -> Result<(), Fault> {
-        Err(refusal())
+        Err(denial())
     }
 
     fn log(&self, _: LogLevel, _: String) {}
 
     fn start(self: Arc<Self>, _: Effect) -> EffectFuture {
-        Box::pin(async { Err(refusal().into()) })
+        Box::pin(async { Err(denial().into()) })
     }
 
     fn recall_completion(&self) -> Option<u32> {

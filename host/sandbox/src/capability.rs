@@ -1,22 +1,23 @@
-//! What a component is, and what its imports let it ask for.
+//! A component's kind, and the capabilities that its imports let it ask for.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use wasmtime::component::types::ComponentItem;
 
 /// How a component offers its tools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GuestKind {
-    /// It exports `tenon:plugin/guest`, and describes itself.
+    /// The component exports `tenon:plugin/guest`, and describes itself.
     Plugin,
-    /// Each function that it exports is a tool.
+    /// Each exported function is a tool.
     Component,
     /// A WASI command: one tool, which reads its input on stdin and prints its result.
     Command,
 }
 
-/// Something outside its sandbox that a component has the imports to ask for. Asking grants nothing.
+/// A kind of outside access that a component imports. An import alone grants nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Capability {
@@ -36,10 +37,8 @@ pub enum Capability {
     Files,
 }
 
-/// Reads the imports of the compiled component, so that nothing it says of itself counts.
+/// Reads the imports of the compiled component, because its manifest cannot be trusted.
 pub(crate) fn capabilities(component: &wasmtime::component::Component) -> BTreeSet<Capability> {
-    use wasmtime::component::types::ComponentItem;
-
     let (engine, mut found) = (component.engine(), BTreeSet::new());
     for (name, import) in component.component_type().imports(engine) {
         let ComponentItem::ComponentInstance(instance) = import.ty else { continue };

@@ -1,6 +1,5 @@
-//! What the host keeps for one instance, and how the instance's end becomes a fault.
+//! The host's state for one instance, and the conversion of the instance's failure into a fault.
 
-use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -11,75 +10,77 @@ use wasmtime::component::ResourceTableError;
 
 use crate::GuestLimits;
 use crate::bindings::types;
-use crate::limits::Usage;
+use crate::limits::ResourceUsage;
 use crate::tasks::Tasks;
 use crate::wasi::{MAX_HANDLES, Wasi};
 
-pub(crate) struct Call {
+pub(crate) struct InstanceState {
     pub host: Arc<dyn Host>,
-    pub usage: Usage,
+    pub usage: ResourceUsage,
     pub tasks: Tasks,
-    /// Built at first use, which most calls never make.
+    /// The WASI state. It is built on first use, because most calls never use WASI.
     pub wasi: Option<Box<Wasi>>,
-    /// What it logged as it panicked, which says more than the trap that follows.
-    pub last_words: Option<String>,
-    /// A command's stdin. What a command prints is its result, and not its log.
+    /// The guest's panic message, which says more than the trap that follows it.
+    pub panic_message: Option<String>,
+    /// The stdin of a WASI command. A command's stdout is its result, so it is not logged.
     pub command_input: Option<Bytes>,
-    kinds_given: Vec<FaultKind>,
-    /// The last fault that WASI could pass on only as a number.
-    withheld: Option<Fault>,
+    fault_kinds_seen: Vec<FaultKind>,
+    /// The last fault that WASI could show to the guest only as an error code.
+    hidden_fault: Option<Fault>,
 }
 
-impl Call {
+impl InstanceState {
     pub fn new(host: Arc<dyn Host>, limits: GuestLimits) -> Self {
         Self {
             host,
-            usage: Usage::new(limits),
+            usage: ResourceUsage::new(limits),
             tasks: Tasks::default(),
             wasi: None,
-            last_words: None,
+            panic_message: None,
             command_input: None,
-            kinds_given: Vec::new(),
-            withheld: None,
+            fault_kinds_seen: Vec::new(),
+            hidden_fault: None,
         }
     }
 
-    /// A fault as the guest sees it.
-    pub fn give(&mut self, fault: Fault) -> types::Error {
-        if !self.kinds_given.contains(&fault.kind) {
-            self.kinds_given.push(fault.kind);
+    /// Converts a fault for the guest, and remembers that the guest has seen its kind.
+    pub fn guest_error(&mut self, fault: Fault) -> types::Error {
+        if !self.fault_kinds_seen.contains(&fault.kind) {
+            self.fault_kinds_seen.push(fault.kind);
         }
         types::Error { kind: fault.kind.to_string(), message: fault.message }
     }
 
-    /// The guest's own account of its failure. It cannot pass for a limit or a refusal that never was.
-    pub fn claimed(&self, error: types::Error) -> Fault {
-        let mut allowed = self.kinds_given.iter().chain(&[FaultKind::InvalidInput, FaultKind::Memory]);
+    /// Converts an error that the guest returned. The guest cannot fake a limit or a denial, because a kind
+    /// that the host never gave it becomes `GuestError`.
+    pub fn fault_from_guest(&self, error: types::Error) -> Fault {
+        let mut allowed = self.fault_kinds_seen.iter().chain(&[FaultKind::InvalidInput, FaultKind::Memory]);
         let kind = allowed.find(|kind| kind.to_string() == error.kind);
         Fault::new(kind.copied().unwrap_or(FaultKind::GuestError), error.message)
     }
 
-    /// Keeps a fault of which the guest learns only an error code. A refusal is logged at once,
-    /// since the guest may go on without a word.
-    pub fn withhold(&mut self, fault: Fault) -> wasmtime::Result<()> {
-        if fault.kind == FaultKind::Denied && self.withheld.as_ref() != Some(&fault) {
+    /// Remembers a fault that the guest sees only as an error code. A denial is logged at once, because the
+    /// guest may ignore the code.
+    pub fn record_hidden_fault(&mut self, fault: Fault) -> wasmtime::Result<()> {
+        if fault.kind == FaultKind::Denied && self.hidden_fault.as_ref() != Some(&fault) {
             self.usage.output.add_log(fault.message.len()).map_err(halt)?;
             self.host.log(LogLevel::Warn, fault.message.clone());
         }
-        self.withheld = Some(fault);
+        self.hidden_fault = Some(fault);
         Ok(())
     }
 
-    /// A guest's own failure, with what the host knows of its cause.
+    /// Adds to a guest's own failure what the host knows about the cause.
     pub fn with_cause(&mut self, mut fault: Fault, quotes_stderr: bool) -> Fault {
         if fault.kind != FaultKind::GuestError {
             return fault;
         }
-        if let Some(said) = self.wasi.as_ref().filter(|_| quotes_stderr).and_then(|wasi| wasi.end_of_stderr())
+        if let Some(stderr) =
+            self.wasi.as_ref().filter(|_| quotes_stderr).and_then(|wasi| wasi.end_of_stderr())
         {
-            fault.message += &format!(": {said}");
+            fault.message += &format!(": {stderr}");
         }
-        match self.withheld.take() {
+        match self.hidden_fault.take() {
             Some(cause) => {
                 Fault::new(cause.kind, format!("{}\nBefore that, {}", fault.message, cause.message))
             }
@@ -104,9 +105,11 @@ impl Call {
             Some(Trap::MemoryOutOfBounds) => {
                 "it reached outside its memory, which is also how a stack overflow shows".to_owned()
             }
-            Some(Trap::UnreachableCodeReached) => {
-                self.last_words.as_deref().unwrap_or("it panicked or aborted; its log may say why").to_owned()
-            }
+            Some(Trap::UnreachableCodeReached) => self
+                .panic_message
+                .as_deref()
+                .unwrap_or("it panicked or aborted; its log may say why")
+                .to_owned(),
             Some(trap) => trap.to_string(),
             None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
                 format!(
@@ -115,7 +118,7 @@ impl Call {
             }
             None => error.root_cause().to_string(),
         };
-        // wasmtime keeps the type of this error private.
+        // wasmtime keeps the type of this error private, so it is recognised by its text.
         if message.contains("fuel allocated for hostcalls") {
             return self.usage.limits.too_much_output().into();
         }
@@ -123,18 +126,11 @@ impl Call {
     }
 }
 
-/// Ends the instance in a way that it cannot catch.
+/// Makes a trap, which ends the instance and which the guest cannot catch.
 pub(crate) fn halt(reason: impl Into<Halt>) -> wasmtime::Error {
     wasmtime::Error::new(Halted(reason.into()))
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?}")]
 struct Halted(Halt);
-
-impl fmt::Display for Halted {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&self.0, formatter)
-    }
-}
-
-impl std::error::Error for Halted {}

@@ -1,0 +1,263 @@
+//! Maps a guest's path to a real file, and decides whether the guest may use that file.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde_json::{Value, json};
+use tenon_graph::{Fault, FaultKind};
+
+use super::disk::ResolvedPath;
+use super::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestPath};
+use crate::Grant;
+
+/// These names are hidden in every folder, which also protects other projects. `.git` is among them because
+/// its history holds the definitions and its hooks run unconfined.
+const HIDDEN_NAMES: [&str; 5] = [".tenon", "tenon.toml", "tenon.lock", ".git", ".env"];
+const DEFINITION_FOLDERS: [&str; 5] = ["workflows", "agents", "tools", "nodes", "schemas"];
+/// These folders expose this process's environment and memory.
+const SYSTEM_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
+const MAX_NAMES: usize = 100_000;
+
+/// The file system that guests see: the granted folders, without the paths that are always hidden.
+pub struct GuestFileSystem {
+    project: PathBuf,
+    /// Real paths, with their case folded.
+    hidden: HashSet<PathBuf>,
+    hidden_as_given: Vec<PathBuf>,
+}
+
+/// The guest that makes a request, and its grant.
+#[derive(Clone, Copy)]
+struct Requester<'a> {
+    who: &'a str,
+    grant: &'a Grant,
+}
+
+impl GuestFileSystem {
+    /// The `hidden` paths are absolute or relative to `project`, and need not exist. The store, the
+    /// configuration, the vault's key and the running program are always hidden too.
+    pub fn new(project: &Path, hidden: impl IntoIterator<Item = PathBuf>) -> Self {
+        let own = HIDDEN_NAMES.iter().chain(&SYSTEM_FOLDERS).map(PathBuf::from);
+        let all = hidden.into_iter().chain(own).chain(crate::vault::key_folder()).chain(env::current_exe());
+        let hidden_as_given: Vec<_> = all.map(|path| project.join(path)).collect();
+        let both_forms = hidden_as_given.iter().flat_map(|path| [folded(path), folded(&real_path(path))]);
+        Self { project: project.to_owned(), hidden: both_forms.collect(), hidden_as_given }
+    }
+
+    /// Performs the request if `grant` allows it. This blocks until any change is on the disk.
+    pub fn perform(
+        &self,
+        who: &str,
+        grant: &Grant,
+        FileRequest { path, action }: &FileRequest,
+        max_read_bytes: usize,
+    ) -> Result<Value, Fault> {
+        let requester = Requester { who, grant };
+        let changed = match action {
+            FileAction::Stat => return self.stat(requester, path).map(|info| json!(info)),
+            FileAction::Open { write } => return self.open(requester, path, *write).map(|info| json!(info)),
+            FileAction::List => return self.list(requester, path).map(|names| json!(Vec::from_iter(names))),
+            FileAction::Read => {
+                let content = self.resolve_file(requester, path, false)?.read(max_read_bytes)?;
+                let content = content.ok_or_else(|| too_large(path, max_read_bytes))?;
+                return Ok(json!(FileContent { content }));
+            }
+            FileAction::Create { exclusive } => self.resolve(requester, path, true)?.create(*exclusive),
+            FileAction::Write(new) => self.resolve_file(requester, path, true)?.replace(&new.content),
+            FileAction::Append(more) => self.resolve_file(requester, path, true)?.append(&more.content),
+            FileAction::MakeFolder if is_mount_or_parent(grant, path) => {
+                Err(FileError::AlreadyExists.fault())
+            }
+            FileAction::MakeFolder => self.resolve(requester, path, true)?.make_folder(),
+            FileAction::Remove { folder } => self.resolve_movable(requester, path)?.remove(*folder),
+            FileAction::Rename { to } => {
+                let (from, to) =
+                    (self.resolve_movable(requester, path)?, self.resolve_movable(requester, to)?);
+                check_kind(requester, path, from.info()?)?;
+                from.rename(&to)
+            }
+        };
+        changed.map(|()| Value::Null)
+    }
+
+    fn stat(&self, requester: Requester, path: &GuestPath) -> Result<FileInfo, Fault> {
+        match self.resolve(requester, path, false).and_then(|resolved| resolved.info()) {
+            Err(fault) if fault.kind == FaultKind::Config => Err(fault),
+            Err(_) if is_mount_or_parent(requester.grant, path) => Ok(FileInfo::FOLDER),
+            Err(fault) if fault.kind == FaultKind::Denied => Err(FileError::NotFound.fault()),
+            found => found,
+        }
+    }
+
+    fn open(&self, requester: Requester, path: &GuestPath, write: bool) -> Result<FileInfo, Fault> {
+        if is_mount_or_parent(requester.grant, path) {
+            return self.stat(requester, path);
+        }
+        self.resolve_file(requester, path, write)?.info()
+    }
+
+    fn list(&self, requester: Requester, path: &GuestPath) -> Result<BTreeMap<String, FileKind>, Fault> {
+        let real = || -> Result<_, Fault> {
+            let resolved = self.resolve(requester, path, false)?;
+            let mut names = resolved.list(MAX_NAMES)?.ok_or_else(|| too_many(path))?;
+            names.retain(|name, _| !self.is_hidden(&resolved.real.join(name)));
+            Ok(names)
+        };
+        let mut names = match (requester.grant.dir_for(path), is_mount_or_parent(requester.grant, path)) {
+            (Some(_), true) => real().or_else(|fault| match FileError::of(&fault) {
+                Some(FileError::NotFound) => Ok(BTreeMap::new()),
+                _ => Err(fault),
+            })?,
+            (Some(_), false) => real()?,
+            (None, true) => BTreeMap::new(),
+            (None, false) => return Err(requester.denial(path, false)),
+        };
+        let mounts =
+            requester.grant.dirs.iter().filter_map(|entry| entry.mount.beneath(path)?.split('/').next());
+        names.extend(mounts.filter(|name| !name.is_empty()).map(|name| (name.to_owned(), FileKind::Folder)));
+        Ok(names)
+    }
+
+    /// Resolves a path that must exist, and checks that the guest may read or change its content.
+    fn resolve_file(
+        &self,
+        requester: Requester,
+        path: &GuestPath,
+        write: bool,
+    ) -> Result<ResolvedPath, Fault> {
+        let resolved = self.resolve(requester, path, write)?;
+        let info = resolved.info()?;
+        check_kind(requester, path, info)?;
+        if info.kind == FileKind::File && resolved.is_hard_linked()? {
+            if write {
+                return Err(requester.refusal(path, "it is a hard link; make it a file of its own"));
+            } else if self.hidden_as_given.iter().any(|hidden| resolved.is_same_file(hidden)) {
+                return Err(requester.refusal(path, IS_HIDDEN));
+            }
+        }
+        if info.kind == FileKind::File && write {
+            resolved.check_writable()?;
+        }
+        Ok(resolved)
+    }
+
+    /// Resolves a path to move or remove, and refuses a folder that holds hidden or read-only paths.
+    fn resolve_movable(&self, requester: Requester, path: &GuestPath) -> Result<ResolvedPath, Fault> {
+        let resolved = self.resolve(requester, path, true)?;
+        let real = folded(&resolved.real);
+        let holds = |inner: &PathBuf| inner.starts_with(&real);
+        if is_mount_or_parent(requester.grant, path)
+            || self.hidden.iter().any(holds)
+            || self.read_only(requester).iter().any(holds)
+        {
+            return Err(requester
+                .refusal(path, "it holds a granted or a hidden folder; it cannot be moved or removed"));
+        }
+        Ok(resolved)
+    }
+
+    fn resolve(&self, requester: Requester, path: &GuestPath, write: bool) -> Result<ResolvedPath, Fault> {
+        let Some(entry) = requester.grant.dir_for(path).filter(|entry| entry.write || !write) else {
+            return Err(requester.denial(path, write));
+        };
+        let top = fs::canonicalize(self.project.join(&entry.path)).ok().filter(|top| top.is_dir());
+        let top = top.ok_or_else(|| {
+            let (who, folder) = (requester.who, &entry.path);
+            let message =
+                format!("`{who}` is granted {folder:?}, which is not a folder; create it, or correct `dirs`");
+            Fault::new(FaultKind::Config, message)
+        })?;
+        let beneath = path.beneath(&entry.mount).expect("the entry covers the path");
+        // No link is followed below `top`, so this is the real path.
+        if self.is_hidden(&top.join(beneath)) {
+            return Err(requester.refusal(path, IS_HIDDEN));
+        }
+        if write {
+            let (real, top) = (folded(&top.join(beneath)), folded(&top));
+            if self
+                .read_only(requester)
+                .iter()
+                .any(|inner| real.starts_with(inner) && !top.starts_with(inner))
+            {
+                return Err(
+                    requester.refusal(path, "another entry of `dirs` makes it read-only; remove that one")
+                );
+            }
+        }
+        ResolvedPath::find(&top, beneath)?.ok_or_else(|| requester.refusal(path, IS_LINK))
+    }
+
+    /// The real paths of the read-only folders, which a writable mount may also contain.
+    fn read_only(&self, requester: Requester) -> Vec<PathBuf> {
+        let entries = requester.grant.dirs.iter().filter(|entry| !entry.write);
+        entries.map(|entry| folded(&real_path(&self.project.join(&entry.path)))).collect()
+    }
+
+    fn is_hidden(&self, real: &Path) -> bool {
+        let is_hidden_name = |part: &str| HIDDEN_NAMES.contains(&part) || part.starts_with(".env.");
+        let folded = folded(real);
+        folded.iter().filter_map(OsStr::to_str).any(is_hidden_name)
+            || folded.ancestors().any(|above| self.hidden.contains(above))
+            || real.ancestors().any(holds_definitions)
+    }
+}
+
+/// Whether a folder holds any project's definitions. Code put there would run with that project's grants.
+fn holds_definitions(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    DEFINITION_FOLDERS.iter().any(|known| name.eq_ignore_ascii_case(known))
+        && [".tenon", "tenon.toml"].iter().any(|sign| folder.with_file_name(sign).exists())
+}
+
+const IS_HIDDEN: &str = "it is Tenon's or the system's own; no grant reaches it";
+const IS_LINK: &str =
+    "a symbolic link is on the way, and none is followed; grant the folder that it leads to";
+
+impl Requester<'_> {
+    fn denial(self, path: &GuestPath, write: bool) -> Fault {
+        self.grant.dir_denial(self.who, path, write)
+    }
+
+    fn refusal(self, path: &GuestPath, reason: &str) -> Fault {
+        Fault::new(FaultKind::Denied, format!("`{}` may not use {:?}: {reason}", self.who, path.as_str()))
+    }
+}
+
+fn check_kind(requester: Requester, path: &GuestPath, info: FileInfo) -> Result<(), Fault> {
+    match info.kind {
+        FileKind::File | FileKind::Folder => Ok(()),
+        FileKind::Link => Err(requester.refusal(path, IS_LINK)),
+        FileKind::Other => {
+            Err(requester.refusal(path, "it is a pipe, a socket or a device; only files are opened"))
+        }
+    }
+}
+
+/// Whether the path is a mount or a parent of one, and so is a folder whatever the disk holds.
+fn is_mount_or_parent(grant: &Grant, path: &GuestPath) -> bool {
+    path.as_str() == "/" || grant.dirs.iter().any(|entry| entry.mount.is_within(path))
+}
+
+fn too_large(path: &GuestPath, limit: usize) -> Fault {
+    let (path, limit) = (path.as_str(), limit >> 20);
+    let message = format!("{path:?} is larger than {limit} MB; to allow more, raise `memory_mb`");
+    Fault::new(FaultKind::OutputLimit, message)
+}
+
+fn too_many(path: &GuestPath) -> Fault {
+    let message = format!("{:?} holds more than {MAX_NAMES} names; divide it into folders", path.as_str());
+    Fault::new(FaultKind::OutputLimit, message)
+}
+
+/// Folds a path's case, because some file systems treat `TENON.TOML` as `tenon.toml`.
+fn folded(path: &Path) -> PathBuf {
+    path.to_string_lossy().to_uppercase().to_lowercase().into()
+}
+
+/// Resolves the links in the part of the path that exists.
+fn real_path(path: &Path) -> PathBuf {
+    let resolve = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}
