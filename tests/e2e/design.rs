@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tenon::scaffold::Starter;
 use tenon::{Language, Project};
-use tenon_access::{NeedItem, Grant, Needs};
+use tenon_access::{Grant, NeedItem, Needs};
 use tenon_graph::{BUILT_IN_TYPES, Document};
 use tenon_sandbox::Capability;
 
@@ -129,6 +129,9 @@ fn each_key_of_a_grant_can_be_asked_for_and_has_an_import() {
     let asks = Needs::deserialize(one_of_each).unwrap().items().unwrap();
     assert_eq!(BTreeSet::from_iter(asks.iter().map(NeedItem::kind)), kinds, "`one_of_each` lacks a kind");
     for import in asks.iter().map(NeedItem::import) {
-        assert!(Capability::deserialize(json!(import)).is_ok(), "add `{import}` to sandbox/src/capability.rs");
+        assert!(
+            Capability::deserialize(json!(import)).is_ok(),
+            "add `{import}` to sandbox/src/capability.rs"
+        );
     }
 }

@@ -44,7 +44,7 @@ impl Secrets {
 
     /// A reference to the first of these names that is set in the environment, or else in the vault.
     pub fn find(&self, names: &[&str]) -> Result<Option<SecretText>, Fault> {
-        let only = |reference| Some(SecretText(vec![SecretPart::SecretRef(reference)]));
+        let only = |reference| Some(SecretText(vec![SecretPart::Reference(reference)]));
         if let Some(&name) = names.iter().find(|name| self.environment_variable(name).is_ok()) {
             return Ok(only(SecretRef::Environment(name.to_owned())));
         }
@@ -154,7 +154,7 @@ pub struct SecretText(Vec<SecretPart>);
 #[derive(Clone)]
 enum SecretPart {
     Literal(String),
-    SecretRef(SecretRef),
+    Reference(SecretRef),
 }
 
 impl SecretText {
@@ -169,7 +169,7 @@ impl SecretText {
             .iter()
             .map(|part| match part {
                 SecretPart::Literal(text) => Ok(text.clone()),
-                SecretPart::SecretRef(reference) => secrets.resolve(reference),
+                SecretPart::Reference(reference) => secrets.resolve(reference),
             })
             .collect()
     }
@@ -199,7 +199,7 @@ impl SecretText {
 
     pub(crate) fn references(&self) -> impl Iterator<Item = &SecretRef> {
         self.0.iter().filter_map(|part| match part {
-            SecretPart::SecretRef(reference) => Some(reference),
+            SecretPart::Reference(reference) => Some(reference),
             SecretPart::Literal(_) => None,
         })
     }
@@ -208,7 +208,7 @@ impl SecretText {
     pub(crate) fn literals(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|part| match part {
             SecretPart::Literal(text) => Some(text.as_str()),
-            SecretPart::SecretRef(_) => None,
+            SecretPart::Reference(_) => None,
         })
     }
 }
@@ -221,14 +221,14 @@ impl TryFrom<String> for SecretText {
         const MALFORMED: &str = "`{{` must begin `{{env.NAME}}` or `{{var.NAME}}`, \
                                  where NAME has only letters, digits and underscores";
         if let Some(reference) = SecretRef::parse(&text, ':') {
-            return Ok(Self(vec![SecretPart::SecretRef(reference)]));
+            return Ok(Self(vec![SecretPart::Reference(reference)]));
         }
         let mut parts = Vec::new();
         let mut rest = text.trim();
         while let Some((before, opened)) = rest.split_once("{{") {
             let (inside, after) = opened.split_once("}}").ok_or(MALFORMED)?;
             parts.push(SecretPart::Literal(before.to_owned()));
-            parts.push(SecretPart::SecretRef(SecretRef::parse(inside, '.').ok_or(MALFORMED)?));
+            parts.push(SecretPart::Reference(SecretRef::parse(inside, '.').ok_or(MALFORMED)?));
             rest = after;
         }
         parts.push(SecretPart::Literal(rest.to_owned()));
@@ -249,7 +249,7 @@ impl fmt::Debug for SecretText {
         self.0.iter().try_for_each(|part| match part {
             SecretPart::Literal(text) if text.is_empty() => Ok(()),
             SecretPart::Literal(_) => formatter.write_str("…"),
-            SecretPart::SecretRef(reference) => write!(formatter, "{reference}"),
+            SecretPart::Reference(reference) => write!(formatter, "{reference}"),
         })
     }
 }

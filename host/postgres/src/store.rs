@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use tenon_store::{
-    Batch, Claim, Durability, Fence, KvWrite, StoreFuture, Pruned, RunFilter, RunSummary, Store, StoreError,
+    Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreError, StoreFuture,
     digest_of, limits,
 };
 
@@ -145,7 +145,13 @@ impl Store for PostgresStore {
         self.pending(async move { self.database.claims.take_signals(&self.tenant, run, fence) })
     }
 
-    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> StoreFuture<'a, ()> {
+    fn append<'a>(
+        &'a self,
+        run: &'a str,
+        fence: Fence,
+        expected_seq: u64,
+        batch: Batch,
+    ) -> StoreFuture<'a, ()> {
         self.pending(self.commit(run, fence, expected_seq, batch))
     }
 

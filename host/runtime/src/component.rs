@@ -211,6 +211,7 @@ async fn load(
     }
     let wasm = wasm.await.map_err(|error| Fault::new(FaultKind::Config, error.to_string()))?;
     let (digest, docs) = (digest.to_owned(), docs.map(str::to_owned));
-    let loading = tokio::task::spawn_blocking(move || sandbox.load_with_digest(&digest, &wasm, docs.as_deref()));
+    let loading =
+        tokio::task::spawn_blocking(move || sandbox.load_with_digest(&digest, &wasm, docs.as_deref()));
     loading.await.expect("loading does not panic")
 }

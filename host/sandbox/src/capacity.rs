@@ -67,12 +67,8 @@ impl TenantShare {
     }
 
     pub(crate) async fn slot(&self, depth: usize) -> Permit {
-        let limits = PermitLimits {
-            tenant: self.tenant,
-            per_tenant: self.own.slots(depth),
-            total: self.all.slots(depth),
-        };
-        let mut permit = SEMAPHORES[depth].enqueue(limits);
+        let (per_tenant, total) = (self.own.slots(depth), self.all.slots(depth));
+        let mut permit = SEMAPHORES[depth].enqueue(PermitLimits { tenant: self.tenant, per_tenant, total });
         permit.ready().await;
         permit
     }
@@ -95,9 +91,9 @@ impl PoolMemory {
         if more == 0 {
             return Ok(());
         }
-        let (TenantShare { tenant, own, all }, mut pool_memory) = (self.share, lock(&POOL_USAGE));
-        let by_all: usize = pool_memory.values().sum();
-        let by_tenant = pool_memory.entry(tenant).or_default();
+        let (TenantShare { tenant, own, all }, mut usage) = (self.share, lock(&POOL_USAGE));
+        let by_all: usize = usage.values().sum();
+        let by_tenant = usage.entry(tenant).or_default();
         if let Some((_, full)) =
             [(*by_tenant, own), (by_all, all)].into_iter().find(|(used, of)| used + more > of.pool_bytes())
         {
@@ -116,7 +112,7 @@ impl PoolMemory {
 impl Drop for PoolMemory {
     fn drop(&mut self) {
         if self.bytes > 0 {
-            lock(&POOL_USAGE).entry(self.share.tenant).and_modify(|pool_memory| *pool_memory -= self.bytes);
+            lock(&POOL_USAGE).entry(self.share.tenant).and_modify(|usage| *usage -= self.bytes);
         }
     }
 }

@@ -29,11 +29,11 @@ pub struct Guest {
     image: Option<Image>,
     sandbox: &'static Sandbox,
     instance: InstancePre<InstanceState>,
-    exports: GuestExports,
+    exports: Interface,
 }
 
 #[derive(Clone)]
-enum GuestExports {
+enum Interface {
     Plugin { describe: ComponentExportIndex, call_tool: ComponentExportIndex, run_node: ComponentExportIndex },
     Foreign(Arc<ForeignTools>),
 }
@@ -85,13 +85,13 @@ impl Guest {
         let exports = if component.get_export_index(None, GUEST_INTERFACE).is_some() {
             PluginPre::new(instance.clone()).map_err(unloadable)?;
             let export = |name| find_export(component, GUEST_INTERFACE, name);
-            GuestExports::Plugin {
+            Interface::Plugin {
                 describe: export("describe")?,
                 call_tool: export("call-tool")?,
                 run_node: export("run-node")?,
             }
         } else {
-            GuestExports::Foreign(ForeignTools::of(component, docs)?.into())
+            Interface::Foreign(ForeignTools::of(component, docs)?.into())
         };
         Ok(Self { image: None, sandbox, instance, exports })
     }
@@ -103,11 +103,11 @@ impl Guest {
     /// How the guest offers its tools.
     pub fn kind(&self) -> GuestKind {
         match &self.exports {
-            GuestExports::Plugin { .. } => GuestKind::Plugin,
-            GuestExports::Foreign(foreign) if matches!(foreign.tools, ToolExports::Command(_)) => {
+            Interface::Plugin { .. } => GuestKind::Plugin,
+            Interface::Foreign(foreign) if matches!(foreign.tools, ToolExports::Command(_)) => {
                 GuestKind::Command
             }
-            GuestExports::Foreign(_) => GuestKind::Component,
+            Interface::Foreign(_) => GuestKind::Component,
         }
     }
 
@@ -118,7 +118,7 @@ impl Guest {
 
     /// The exported functions that cannot be tools.
     pub fn skipped_exports(&self) -> &[SkippedExport] {
-        if let GuestExports::Foreign(foreign) = &self.exports { &foreign.skipped_exports } else { &[] }
+        if let Interface::Foreign(foreign) = &self.exports { &foreign.skipped_exports } else { &[] }
     }
 
     /// Runs a tool or a node in a fresh instance. `depth` counts the guests that wait for this one.
@@ -132,13 +132,13 @@ impl Guest {
     ) -> Result<String, Halt> {
         let call = InstanceState::new(host, limits);
         let (export, name) = match (&self.exports, entry) {
-            (GuestExports::Plugin { call_tool, .. }, EntryPoint::Tool(name)) => (call_tool, name),
-            (GuestExports::Plugin { run_node, .. }, EntryPoint::Node(name)) => (run_node, name),
+            (Interface::Plugin { call_tool, .. }, EntryPoint::Tool(name)) => (call_tool, name),
+            (Interface::Plugin { run_node, .. }, EntryPoint::Node(name)) => (run_node, name),
             // This future is boxed, so that it does not enlarge the future of every plugin call.
-            (GuestExports::Foreign(foreign), EntryPoint::Tool(name)) => {
+            (Interface::Foreign(foreign), EntryPoint::Tool(name)) => {
                 return Box::pin(self.call_foreign(foreign, name, input, call, depth)).await;
             }
-            (GuestExports::Foreign(_), EntryPoint::Node(name)) => {
+            (Interface::Foreign(_), EntryPoint::Node(name)) => {
                 return Err(ForeignTools::no_such_tool(name).into());
             }
         };
@@ -172,10 +172,10 @@ impl Guest {
     /// Returns the guest's manifest. A plugin runs to produce it, with nothing granted.
     pub async fn describe(&self) -> Result<Manifest, Fault> {
         match &self.exports {
-            GuestExports::Plugin { describe, .. } => {
-                manifest::read(self.run_ungranted(describe, (), GuestLimits::default()).await?)
+            Interface::Plugin { describe, .. } => {
+                manifest::read(self.run_denied(describe, (), GuestLimits::default()).await?)
             }
-            GuestExports::Foreign(foreign) => Ok(foreign.manifest.clone()),
+            Interface::Foreign(foreign) => Ok(foreign.manifest.clone()),
         }
     }
 
@@ -190,11 +190,11 @@ impl Guest {
         let (export, default) =
             (find_export(self.instance.component(), interface, name)?, GuestLimits::default());
         // The result may be the guest's whole memory.
-        self.run_ungranted(&export, arguments, GuestLimits { output_bytes: default.memory_bytes, ..default })
+        self.run_denied(&export, arguments, GuestLimits { output_bytes: default.memory_bytes, ..default })
             .await
     }
 
-    async fn run_ungranted<P, R>(
+    async fn run_denied<P, R>(
         &self,
         export: &ComponentExportIndex,
         parameters: P,

@@ -75,9 +75,7 @@ impl InstanceState {
         if fault.kind != FaultKind::GuestError {
             return fault;
         }
-        if let Some(stderr) =
-            self.wasi.as_ref().filter(|_| quotes_stderr).and_then(|wasi| wasi.end_of_stderr())
-        {
+        if quotes_stderr && let Some(stderr) = self.wasi.as_ref().and_then(|wasi| wasi.end_of_stderr()) {
             fault.message += &format!(": {stderr}");
         }
         match self.hidden_fault.take() {
@@ -105,11 +103,9 @@ impl InstanceState {
             Some(Trap::MemoryOutOfBounds) => {
                 "it reached outside its memory, which is also how a stack overflow shows".to_owned()
             }
-            Some(Trap::UnreachableCodeReached) => self
-                .panic_message
-                .as_deref()
-                .unwrap_or("it panicked or aborted; its log may say why")
-                .to_owned(),
+            Some(Trap::UnreachableCodeReached) => {
+                self.panic_message.clone().unwrap_or("it panicked or aborted; its log may say why".into())
+            }
             Some(trap) => trap.to_string(),
             None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
                 format!(

@@ -144,11 +144,8 @@ mod tests {
                 permits.remove(random.usize(..permits.len()));
             } else {
                 let tenant = random.usize(..OWN.len());
-                permits.push(semaphore.enqueue(PermitLimits {
-                    tenant: tenant as u64,
-                    per_tenant: OWN[tenant],
-                    total: ALL,
-                }));
+                let limits = PermitLimits { tenant: tenant as u64, per_tenant: OWN[tenant], total: ALL };
+                permits.push(semaphore.enqueue(limits));
             }
             let mut seen = [Load::default(); 3];
             for permit in &mut permits {

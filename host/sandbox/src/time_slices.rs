@@ -5,7 +5,6 @@
 //! expires by itself, so a guest cannot leak it.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 
@@ -13,7 +12,7 @@ use tenon_graph::lock;
 use tokio::sync::Notify;
 
 /// An unused slice expires, because a nested guest is not polled while its caller computes.
-const SLICE_EXPIRY_TICKS: u64 = 10;
+const EXPIRY_TICKS: u64 = 10;
 
 pub(crate) struct TimeSlices {
     processors: usize,
@@ -41,10 +40,8 @@ struct SliceQueue {
 
 impl Default for TimeSlices {
     fn default() -> Self {
-        Self {
-            processors: thread::available_parallelism().map_or(1, NonZeroUsize::get),
-            state: Mutex::default(),
-        }
+        let processors = thread::available_parallelism().map_or(1, usize::from);
+        Self { processors, state: Mutex::default() }
     }
 }
 
@@ -63,9 +60,7 @@ impl TimeSlices {
     pub fn tick(&self) {
         let state = &mut *lock(&self.state);
         state.tick += 1;
-        state
-            .given
-            .retain(|(slice, tick)| slice.strong_count() > 0 && tick + SLICE_EXPIRY_TICKS > state.tick);
+        state.given.retain(|(slice, tick)| slice.strong_count() > 0 && tick + EXPIRY_TICKS > state.tick);
         state.free = self.processors.saturating_sub(state.given.len());
         while state.free > 0 {
             let waiting = state.tenants.values_mut().filter(|tenant| !tenant.queue.is_empty());

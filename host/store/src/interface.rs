@@ -25,7 +25,13 @@ pub trait Store: Send + Sync {
     fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> StoreFuture<'a, Vec<Vec<u8>>>;
 
     /// Commits a batch, whole or not at all, as number `expected_seq` (from 0) of the journal.
-    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> StoreFuture<'a, ()>;
+    fn append<'a>(
+        &'a self,
+        run: &'a str,
+        fence: Fence,
+        expected_seq: u64,
+        batch: Batch,
+    ) -> StoreFuture<'a, ()>;
 
     /// Gives a claim up. The death of its process does the same, at once or when a lease ends.
     fn release(&self, run: &str, fence: Fence);

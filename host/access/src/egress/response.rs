@@ -110,11 +110,8 @@ pub(super) fn check_size(size: usize, limit: usize, url: &Url) -> Result<(), Fau
     if size <= limit {
         return Ok(());
     }
-    Err(bad_response(
-        FaultKind::OutputLimit,
-        url,
-        &format!("a response larger than the limit of {limit} bytes"),
-    ))
+    let problem = format!("a response larger than the limit of {limit} bytes");
+    Err(bad_response(FaultKind::OutputLimit, url, &problem))
 }
 
 fn bad_response(kind: FaultKind, url: &Url, what: &str) -> Fault {

@@ -101,21 +101,18 @@ impl ResolvedPath {
     pub fn replace(&self, content: &[u8]) -> Result<(), Fault> {
         static TEMP_FILES: AtomicU64 = AtomicU64::new(0);
         let mode = Mode::from_raw_mode(self.stat()?.st_mode & 0o777);
-        let temp_name =
-            format!(".tenon-draft-{}-{}", process::id(), TEMP_FILES.fetch_add(1, Ordering::Relaxed));
+        let temp = format!(".tenon-draft-{}-{}", process::id(), TEMP_FILES.fetch_add(1, Ordering::Relaxed));
         // A crash may have left a temporary file with this name.
-        let _ = fs::unlinkat(&self.folder, &temp_name, AtFlags::empty());
+        let _ = fs::unlinkat(&self.folder, &temp, AtFlags::empty());
         let write = || -> io::Result<()> {
             let flags = SAFE_OPEN | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
-            let mut file = File::from(fs::openat(&self.folder, &temp_name, flags, mode)?);
+            let mut file = File::from(fs::openat(&self.folder, &temp, flags, mode)?);
             fs::fchmod(&file, mode)?;
             file.write_all(content)?;
             file.sync_data()?;
-            Ok(fs::renameat(&self.folder, &temp_name, &self.folder, &self.name)?)
+            Ok(fs::renameat(&self.folder, &temp, &self.folder, &self.name)?)
         };
-        write()
-            .inspect_err(|_| _ = fs::unlinkat(&self.folder, &temp_name, AtFlags::empty()))
-            .map_err(fault)?;
+        write().inspect_err(|_| _ = fs::unlinkat(&self.folder, &temp, AtFlags::empty())).map_err(fault)?;
         self.sync_folder()
     }
 

@@ -30,7 +30,7 @@ pub struct GuestFileSystem {
 
 /// The guest that makes a request, and its grant.
 #[derive(Clone, Copy)]
-struct Requester<'a> {
+struct GuestGrant<'a> {
     who: &'a str,
     grant: &'a Grant,
 }
@@ -54,87 +54,80 @@ impl GuestFileSystem {
         FileRequest { path, action }: &FileRequest,
         max_read_bytes: usize,
     ) -> Result<Value, Fault> {
-        let requester = Requester { who, grant };
+        let guest = GuestGrant { who, grant };
         let changed = match action {
-            FileAction::Stat => return self.stat(requester, path).map(|info| json!(info)),
-            FileAction::Open { write } => return self.open(requester, path, *write).map(|info| json!(info)),
-            FileAction::List => return self.list(requester, path).map(|names| json!(Vec::from_iter(names))),
+            FileAction::Stat => return self.stat(guest, path).map(|info| json!(info)),
+            FileAction::Open { write } => return self.open(guest, path, *write).map(|info| json!(info)),
+            FileAction::List => return self.list(guest, path).map(|names| json!(Vec::from_iter(names))),
             FileAction::Read => {
-                let content = self.resolve_file(requester, path, false)?.read(max_read_bytes)?;
+                let content = self.resolve_file(guest, path, false)?.read(max_read_bytes)?;
                 let content = content.ok_or_else(|| too_large(path, max_read_bytes))?;
                 return Ok(json!(FileContent { content }));
             }
-            FileAction::Create { exclusive } => self.resolve(requester, path, true)?.create(*exclusive),
-            FileAction::Write(new) => self.resolve_file(requester, path, true)?.replace(&new.content),
-            FileAction::Append(more) => self.resolve_file(requester, path, true)?.append(&more.content),
+            FileAction::Create { exclusive } => self.resolve(guest, path, true)?.create(*exclusive),
+            FileAction::Write(new) => self.resolve_file(guest, path, true)?.replace(&new.content),
+            FileAction::Append(more) => self.resolve_file(guest, path, true)?.append(&more.content),
             FileAction::MakeFolder if is_mount_or_parent(grant, path) => {
                 Err(FileError::AlreadyExists.fault())
             }
-            FileAction::MakeFolder => self.resolve(requester, path, true)?.make_folder(),
-            FileAction::Remove { folder } => self.resolve_movable(requester, path)?.remove(*folder),
+            FileAction::MakeFolder => self.resolve(guest, path, true)?.make_folder(),
+            FileAction::Remove { folder } => self.resolve_movable(guest, path)?.remove(*folder),
             FileAction::Rename { to } => {
-                let (from, to) =
-                    (self.resolve_movable(requester, path)?, self.resolve_movable(requester, to)?);
-                check_kind(requester, path, from.info()?)?;
+                let (from, to) = (self.resolve_movable(guest, path)?, self.resolve_movable(guest, to)?);
+                check_kind(guest, path, from.info()?)?;
                 from.rename(&to)
             }
         };
         changed.map(|()| Value::Null)
     }
 
-    fn stat(&self, requester: Requester, path: &GuestPath) -> Result<FileInfo, Fault> {
-        match self.resolve(requester, path, false).and_then(|resolved| resolved.info()) {
+    fn stat(&self, guest: GuestGrant, path: &GuestPath) -> Result<FileInfo, Fault> {
+        match self.resolve(guest, path, false).and_then(|resolved| resolved.info()) {
             Err(fault) if fault.kind == FaultKind::Config => Err(fault),
-            Err(_) if is_mount_or_parent(requester.grant, path) => Ok(FileInfo::FOLDER),
+            Err(_) if is_mount_or_parent(guest.grant, path) => Ok(FileInfo::FOLDER),
             Err(fault) if fault.kind == FaultKind::Denied => Err(FileError::NotFound.fault()),
             found => found,
         }
     }
 
-    fn open(&self, requester: Requester, path: &GuestPath, write: bool) -> Result<FileInfo, Fault> {
-        if is_mount_or_parent(requester.grant, path) {
-            return self.stat(requester, path);
+    fn open(&self, guest: GuestGrant, path: &GuestPath, write: bool) -> Result<FileInfo, Fault> {
+        if is_mount_or_parent(guest.grant, path) {
+            return self.stat(guest, path);
         }
-        self.resolve_file(requester, path, write)?.info()
+        self.resolve_file(guest, path, write)?.info()
     }
 
-    fn list(&self, requester: Requester, path: &GuestPath) -> Result<BTreeMap<String, FileKind>, Fault> {
+    fn list(&self, guest: GuestGrant, path: &GuestPath) -> Result<BTreeMap<String, FileKind>, Fault> {
         let real = || -> Result<_, Fault> {
-            let resolved = self.resolve(requester, path, false)?;
+            let resolved = self.resolve(guest, path, false)?;
             let mut names = resolved.list(MAX_NAMES)?.ok_or_else(|| too_many(path))?;
             names.retain(|name, _| !self.is_hidden(&resolved.real.join(name)));
             Ok(names)
         };
-        let mut names = match (requester.grant.dir_for(path), is_mount_or_parent(requester.grant, path)) {
+        let mut names = match (guest.grant.dir_for(path), is_mount_or_parent(guest.grant, path)) {
             (Some(_), true) => real().or_else(|fault| match FileError::of(&fault) {
                 Some(FileError::NotFound) => Ok(BTreeMap::new()),
                 _ => Err(fault),
             })?,
             (Some(_), false) => real()?,
             (None, true) => BTreeMap::new(),
-            (None, false) => return Err(requester.denial(path, false)),
+            (None, false) => return Err(guest.denial(path, false)),
         };
-        let mounts =
-            requester.grant.dirs.iter().filter_map(|entry| entry.mount.beneath(path)?.split('/').next());
+        let mounts = guest.grant.dirs.iter().filter_map(|entry| entry.mount.beneath(path)?.split('/').next());
         names.extend(mounts.filter(|name| !name.is_empty()).map(|name| (name.to_owned(), FileKind::Folder)));
         Ok(names)
     }
 
     /// Resolves a path that must exist, and checks that the guest may read or change its content.
-    fn resolve_file(
-        &self,
-        requester: Requester,
-        path: &GuestPath,
-        write: bool,
-    ) -> Result<ResolvedPath, Fault> {
-        let resolved = self.resolve(requester, path, write)?;
+    fn resolve_file(&self, guest: GuestGrant, path: &GuestPath, write: bool) -> Result<ResolvedPath, Fault> {
+        let resolved = self.resolve(guest, path, write)?;
         let info = resolved.info()?;
-        check_kind(requester, path, info)?;
+        check_kind(guest, path, info)?;
         if info.kind == FileKind::File && resolved.is_hard_linked()? {
             if write {
-                return Err(requester.refusal(path, "it is a hard link; make it a file of its own"));
+                return Err(guest.refusal(path, "it is a hard link; make it a file of its own"));
             } else if self.hidden_as_given.iter().any(|hidden| resolved.is_same_file(hidden)) {
-                return Err(requester.refusal(path, IS_HIDDEN));
+                return Err(guest.refusal(path, IS_HIDDEN));
             }
         }
         if info.kind == FileKind::File && write {
@@ -144,27 +137,28 @@ impl GuestFileSystem {
     }
 
     /// Resolves a path to move or remove, and refuses a folder that holds hidden or read-only paths.
-    fn resolve_movable(&self, requester: Requester, path: &GuestPath) -> Result<ResolvedPath, Fault> {
-        let resolved = self.resolve(requester, path, true)?;
+    fn resolve_movable(&self, guest: GuestGrant, path: &GuestPath) -> Result<ResolvedPath, Fault> {
+        let resolved = self.resolve(guest, path, true)?;
         let real = folded(&resolved.real);
         let holds = |inner: &PathBuf| inner.starts_with(&real);
-        if is_mount_or_parent(requester.grant, path)
+        if is_mount_or_parent(guest.grant, path)
             || self.hidden.iter().any(holds)
-            || self.read_only(requester).iter().any(holds)
+            || self.read_only(guest).iter().any(holds)
         {
-            return Err(requester
-                .refusal(path, "it holds a granted or a hidden folder; it cannot be moved or removed"));
+            return Err(
+                guest.refusal(path, "it holds a granted or a hidden folder; it cannot be moved or removed")
+            );
         }
         Ok(resolved)
     }
 
-    fn resolve(&self, requester: Requester, path: &GuestPath, write: bool) -> Result<ResolvedPath, Fault> {
-        let Some(entry) = requester.grant.dir_for(path).filter(|entry| entry.write || !write) else {
-            return Err(requester.denial(path, write));
+    fn resolve(&self, guest: GuestGrant, path: &GuestPath, write: bool) -> Result<ResolvedPath, Fault> {
+        let Some(entry) = guest.grant.dir_for(path).filter(|entry| entry.write || !write) else {
+            return Err(guest.denial(path, write));
         };
         let top = fs::canonicalize(self.project.join(&entry.path)).ok().filter(|top| top.is_dir());
         let top = top.ok_or_else(|| {
-            let (who, folder) = (requester.who, &entry.path);
+            let (who, folder) = (guest.who, &entry.path);
             let message =
                 format!("`{who}` is granted {folder:?}, which is not a folder; create it, or correct `dirs`");
             Fault::new(FaultKind::Config, message)
@@ -172,26 +166,22 @@ impl GuestFileSystem {
         let beneath = path.beneath(&entry.mount).expect("the entry covers the path");
         // No link is followed below `top`, so this is the real path.
         if self.is_hidden(&top.join(beneath)) {
-            return Err(requester.refusal(path, IS_HIDDEN));
+            return Err(guest.refusal(path, IS_HIDDEN));
         }
         if write {
             let (real, top) = (folded(&top.join(beneath)), folded(&top));
-            if self
-                .read_only(requester)
-                .iter()
-                .any(|inner| real.starts_with(inner) && !top.starts_with(inner))
-            {
+            if self.read_only(guest).iter().any(|inner| real.starts_with(inner) && !top.starts_with(inner)) {
                 return Err(
-                    requester.refusal(path, "another entry of `dirs` makes it read-only; remove that one")
+                    guest.refusal(path, "another entry of `dirs` makes it read-only; remove that one")
                 );
             }
         }
-        ResolvedPath::find(&top, beneath)?.ok_or_else(|| requester.refusal(path, IS_LINK))
+        ResolvedPath::find(&top, beneath)?.ok_or_else(|| guest.refusal(path, IS_LINK))
     }
 
     /// The real paths of the read-only folders, which a writable mount may also contain.
-    fn read_only(&self, requester: Requester) -> Vec<PathBuf> {
-        let entries = requester.grant.dirs.iter().filter(|entry| !entry.write);
+    fn read_only(&self, guest: GuestGrant) -> Vec<PathBuf> {
+        let entries = guest.grant.dirs.iter().filter(|entry| !entry.write);
         entries.map(|entry| folded(&real_path(&self.project.join(&entry.path)))).collect()
     }
 
@@ -215,7 +205,7 @@ const IS_HIDDEN: &str = "it is Tenon's or the system's own; no grant reaches it"
 const IS_LINK: &str =
     "a symbolic link is on the way, and none is followed; grant the folder that it leads to";
 
-impl Requester<'_> {
+impl GuestGrant<'_> {
     fn denial(self, path: &GuestPath, write: bool) -> Fault {
         self.grant.dir_denial(self.who, path, write)
     }
@@ -225,12 +215,12 @@ impl Requester<'_> {
     }
 }
 
-fn check_kind(requester: Requester, path: &GuestPath, info: FileInfo) -> Result<(), Fault> {
+fn check_kind(guest: GuestGrant, path: &GuestPath, info: FileInfo) -> Result<(), Fault> {
     match info.kind {
         FileKind::File | FileKind::Folder => Ok(()),
-        FileKind::Link => Err(requester.refusal(path, IS_LINK)),
+        FileKind::Link => Err(guest.refusal(path, IS_LINK)),
         FileKind::Other => {
-            Err(requester.refusal(path, "it is a pipe, a socket or a device; only files are opened"))
+            Err(guest.refusal(path, "it is a pipe, a socket or a device; only files are opened"))
         }
     }
 }

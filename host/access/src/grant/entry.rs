@@ -14,7 +14,7 @@ use crate::shorthand::UrlOrTable;
 
 /// A destination, and the terms on which requests go there.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "UrlOrTable<WrittenEntry>")]
+#[serde(try_from = "UrlOrTable<RawHttpEntry>")]
 pub(crate) struct HttpEntry {
     pub url: UrlPattern,
     /// `None` allows every method.

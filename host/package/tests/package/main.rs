@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_access::{NeedItem, Grant, Needs, NeedsUpdate};
+use tenon_access::{Grant, NeedItem, Needs, NeedsUpdate};
 use tenon_package::{Bundle, Installation, Settings, Source};
 
 #[test]
@@ -94,12 +94,13 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
         for _ in 0..4 {
             let (mut settings, after) = (Settings::parse(&text).unwrap(), random_asks(&mut random));
             let held = Grant::deserialize(settings.grant("p")).unwrap();
-            let answer =
-                |ask: &NeedItem| (ask.clone(), ask.credential().map(|(name, _)| format!("{{{{var.{name}}}}}")));
+            let answer = |ask: &NeedItem| {
+                (ask.clone(), ask.credential().map(|(name, _)| format!("{{{{var.{name}}}}}")))
+            };
             let accepted: Vec<_> =
                 after.iter().filter(|ask| !before.contains(*ask) || !ask.is_met(&held)).map(answer).collect();
-            let grant =
-                NeedsUpdate { before: &before, after: &after, accepted: &accepted }.apply(settings.grant("p"));
+            let grant = NeedsUpdate { before: &before, after: &after, accepted: &accepted }
+                .apply(settings.grant("p"));
             settings.install(
                 "p",
                 &Installation {
@@ -116,7 +117,8 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
                 .unwrap_or_else(|error| panic!("{error}\n{text}"));
             let written = Grant::deserialize(read["grants"].get("p").unwrap_or(&json!({}))).unwrap();
             assert!(after.iter().all(|ask| ask.is_met(&written)), "{before:#?} {after:#?}\n{text}");
-            let mut gone = before.iter().filter(|ask: &&NeedItem| !after.contains(ask) && ask.kind() != "http");
+            let mut gone =
+                before.iter().filter(|ask: &&NeedItem| !after.contains(ask) && ask.kind() != "http");
             assert!(gone.all(|ask| !ask.is_met(&written)), "{after:#?}\n{text}");
             before = after;
         }

@@ -4,7 +4,7 @@ mod tables;
 
 use serde::Serialize;
 use sqlx::{Executor, PgConnection};
-use tenon_store::{TenantInventory, LocalStore, RunFilter, Status, Store, StoreError, limits};
+use tenon_store::{LocalStore, RunFilter, Status, Store, StoreError, TenantInventory, limits};
 
 use self::tables::{BATCHES, BLOBS, Filler, KV, NEEDS, RUNS};
 use crate::append::MAX_BYTES;
@@ -151,7 +151,12 @@ impl Transfer {
         Err(Failure::lasting(cause, "stores are not merged, so move to an empty database").into())
     }
 
-    async fn data(&mut self, tenant: &[u8], store: &LocalStore, holdings: &TenantInventory) -> Result<(), Stop> {
+    async fn data(
+        &mut self,
+        tenant: &[u8],
+        store: &LocalStore,
+        holdings: &TenantInventory,
+    ) -> Result<(), Stop> {
         for digest in &holdings.blobs {
             let content = store.blob(digest).await.map_err(Stop::Local)?.ok_or_else(in_use)?;
             if self.blobs.add(&[tenant, digest.as_bytes(), fitting("a blob", &content)?]) {
@@ -175,7 +180,12 @@ impl Transfer {
         Ok(())
     }
 
-    async fn runs(&mut self, tenant: &[u8], store: &LocalStore, holdings: &TenantInventory) -> Result<(), Stop> {
+    async fn runs(
+        &mut self,
+        tenant: &[u8],
+        store: &LocalStore,
+        holdings: &TenantInventory,
+    ) -> Result<(), Stop> {
         let mut filter = RunFilter { limit: Some(RUNS_A_PAGE), ..RunFilter::default() };
         loop {
             let mut page = store.list(&filter).await.map_err(Stop::Local)?;

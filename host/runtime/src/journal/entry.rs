@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tenon_access::{CannedHttp, LogLevel, EffectResult};
+use tenon_access::{CannedHttp, EffectResult, LogLevel};
 use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;

@@ -209,7 +209,8 @@ impl Linker<'_> {
     /// The server's refusal of such a value would not say why.
     fn check_false_references(&mut self) {
         let config = &self.config;
-        let is_one = |text: &String| text.parse::<SecretText>().is_ok_and(|text| text.has_malformed_reference());
+        let is_one =
+            |text: &String| text.parse::<SecretText>().is_ok_and(|text| text.has_malformed_reference());
         let grants = config.grants.iter().filter(|(_, grant)| grant.has_malformed_reference());
         let providers = config.providers.iter().filter(|(_, provider)| {
             provider.api_key.iter().chain(provider.headers.values()).any(SecretText::has_malformed_reference)

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use tenon_sandbox::{PermitLimits, Load, Permit};
+use tenon_sandbox::{Load, Permit, PermitLimits};
 
 use super::{Project, Shared};
 use crate::tenancy::{Held, MemoryAccount};
@@ -50,7 +50,8 @@ impl Project {
         if rooms.share().load().0.waiting > own.queue {
             return Err(refuse(true, "calls waiting for an instance"));
         }
-        let mut place = tenancy.runs.enqueue(PermitLimits { tenant: party, per_tenant: own.runs, total: all.runs });
+        let mut place =
+            tenancy.runs.enqueue(PermitLimits { tenant: party, per_tenant: own.runs, total: all.runs });
         if place.is_waiting() {
             let (ours, everyones) = tenancy.runs.load(party);
             let has_room = ours.waiting <= own.queue && everyones.waiting <= all.queue;

@@ -90,8 +90,10 @@ pub(super) async fn run_node(
         StateView::new(state, Writes::Node { output_key }),
         spec.idempotent,
     );
-    let handle =
-        host.run(EntryPoint::Node(&spec.name), &data).await.map_err(|halt| attribute(component, name, halt))?;
+    let handle = host
+        .run(EntryPoint::Node(&spec.name), &data)
+        .await
+        .map_err(|halt| attribute(component, name, halt))?;
     if !spec.handles.contains(&handle) {
         let shown: String = handle.chars().take(80).collect();
         let message = format!(

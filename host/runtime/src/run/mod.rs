@@ -31,7 +31,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind};
-use tenon_store::{Durability, StoreFuture, StoreError};
+use tenon_store::{Durability, StoreError, StoreFuture};
 use tokio::sync::{RwLock, watch};
 
 pub(crate) use self::drive::{Occasion, Signal, drive};

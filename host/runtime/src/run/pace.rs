@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use tenon_sandbox::{PermitLimits, FairSemaphore};
+use tenon_sandbox::{FairSemaphore, PermitLimits};
 use tokio::sync::Semaphore;
 
 use crate::project::Shared;

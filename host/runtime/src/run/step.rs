@@ -134,14 +134,16 @@ impl Frame {
                 (None, None) => self.execute(attempt).await?,
                 (None, Some(limit)) => {
                     let (deadline, work) = (self.run.deadline(limit), Box::pin(self.execute(attempt)));
-                    Box::pin(tenon_sandbox::with_deadline(limit, deadline, work)).await.ok_or_else(|| {
-                        let message = format!(
-                            "the node `{}` ran for more than its `timeout_ms` of {}",
-                            node.id,
-                            limit.as_millis()
-                        );
-                        Fault::new(FaultKind::Timeout, message)
-                    })??
+                    Box::pin(tenon_sandbox::with_deadline(limit, deadline, work)).await.ok_or_else(
+                        || {
+                            let message = format!(
+                                "the node `{}` ran for more than its `timeout_ms` of {}",
+                                node.id,
+                                limit.as_millis()
+                            );
+                            Fault::new(FaultKind::Timeout, message)
+                        },
+                    )??
                 }
             };
             self.warn_of_dead_end(visit, &change.handle)?;

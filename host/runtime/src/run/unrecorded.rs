@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
-use tenon_access::{Effect, Halt, Host, LogLevel, EffectFuture};
+use tenon_access::{Effect, EffectFuture, Halt, Host, LogLevel};
 use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::EntryPoint;
 

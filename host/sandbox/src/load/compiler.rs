@@ -14,7 +14,7 @@ use super::componentize::{component_of, invalid};
 use super::load_error;
 
 /// The variable that marks the compiler process, and a value that nobody would set by chance.
-const COMPILER_MARKER: (&str, &str) = ("TENON_IS_COMPILER", "of the wasm on stdin");
+const MARKER: (&str, &str) = ("TENON_IS_COMPILER", "of the wasm on stdin");
 const TIMEOUT_MS: (&str, u64) = ("TENON_COMPILE_TIMEOUT_MS", 120_000);
 const MEMORY_MB: (&str, u64) = ("TENON_COMPILE_MEMORY_MB", 2048);
 /// Each thread needs memory, so a cap makes the memory limit mean the same on every machine.
@@ -41,7 +41,7 @@ pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
     let Output { status, stdout, stderr } = run_compiler(wasm).map_err(|cause| {
         load_error(format_args!("the compiling process cannot start: {cause}"), "check that /proc is mounted")
     })?;
-    let stderr_text = String::from_utf8_lossy(&stderr);
+    let message = String::from_utf8_lossy(&stderr);
     let raise = |(variable, _)| format!("if you trust it, raise {variable} in the environment");
     Err(match status.code() {
         Some(0) => return Ok(stdout),
@@ -49,15 +49,14 @@ pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
             format_args!("it takes too long to compile: more than {timeout_ms} ms"),
             &raise(TIMEOUT_MS),
         ),
-        _ if reports_out_of_memory(&stderr_text) => load_error(
+        _ if reports_out_of_memory(&message) => load_error(
             format_args!("it takes too much memory to compile: more than {memory_mb} MB"),
             &raise(MEMORY_MB),
         ),
-        Some(REFUSED) => Fault::new(FaultKind::Compile, stderr_text),
-        _ => load_error(
-            format_args!("the compiler ended on it ({status}): {}", stderr_text.trim()),
-            "build it again",
-        ),
+        Some(REFUSED) => Fault::new(FaultKind::Compile, message),
+        _ => {
+            load_error(format_args!("the compiler crashed ({status}): {}", message.trim()), "build it again")
+        }
     })
 }
 
@@ -80,10 +79,7 @@ fn run_compiler(wasm: &[u8]) -> io::Result<Output> {
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     // This path leads to the running program even after an upgrade has replaced its file.
     let mut command = Command::new("/proc/self/exe");
-    command
-        .env(COMPILER_MARKER.0, COMPILER_MARKER.1)
-        .env("RAYON_NUM_THREADS", threads.to_string())
-        .env("RUST_BACKTRACE", "0");
+    command.env(MARKER.0, MARKER.1).env("RAYON_NUM_THREADS", threads.to_string()).env("RUST_BACKTRACE", "0");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     // If the child exits before it has read everything, its exit status says why.
     let _ = child.stdin.take().expect("it is piped").write_all(wasm);
@@ -100,7 +96,7 @@ mod takeover {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     use wasmtime::Engine;
 
-    use super::{COMPILER_MARKER, MEMORY_MB, REFUSED, TIMEOUT_MS, TOO_SLOW, compile_here, setting};
+    use super::{MARKER, MEMORY_MB, REFUSED, TIMEOUT_MS, TOO_SLOW, compile_here, setting};
 
     #[used]
     #[unsafe(link_section = ".init_array")]
@@ -122,7 +118,7 @@ mod takeover {
     }
 
     extern "C" fn become_compiler_if_asked() {
-        if env::var_os(COMPILER_MARKER.0).is_some_and(|value| value == COMPILER_MARKER.1) {
+        if env::var_os(MARKER.0).is_some_and(|value| value == MARKER.1) {
             let ended = serve().inspect_err(|cause| eprint!("{cause}"));
             process::exit(if ended.is_ok() { 0 } else { REFUSED });
         }

@@ -60,8 +60,6 @@ pub(crate) fn unknown_import(error: wasmtime::Error) -> Fault {
         false => format!("its import `{import}` has another type than Tenon's: {root}"),
     };
     let offered = format!("tenon:plugin@0.1.0, and wasi:cli and wasi:http at {}", crate::wasi::VERSION);
-    load_error(
-        cause,
-        &format!("build it without, or compose it with what provides that (Tenon has {offered})"),
-    )
+    let remedy = format!("build it without, or compose it with what provides that (Tenon has {offered})");
+    load_error(cause, &remedy)
 }

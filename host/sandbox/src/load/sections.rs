@@ -50,10 +50,8 @@ pub(crate) fn sections(wasm: &[u8]) -> Result<Vec<Section<'_>>, Fault> {
         };
         let (id, content) = read().map_err(|_| truncated())?;
         if found.len() == MAX_SECTIONS {
-            return Err(load_error(
-                format_args!("it has more than {MAX_SECTIONS} sections"),
-                "build it again",
-            ));
+            let cause = format!("it has more than {MAX_SECTIONS} sections");
+            return Err(load_error(cause, "build it again"));
         }
         found.push(Section { id, content });
     }

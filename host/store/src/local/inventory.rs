@@ -37,7 +37,8 @@ pub fn inventory(folder: &Folder, known: Vec<String>) -> Result<Inventory> {
     if !folder.is_present()? {
         return Ok(Inventory::default());
     }
-    let mut tenants: BTreeMap<_, _> = known.into_iter().map(|name| (name, TenantInventory::default())).collect();
+    let mut tenants: BTreeMap<_, _> =
+        known.into_iter().map(|name| (name, TenantInventory::default())).collect();
     let view = folder.log.lock()?.view();
     view.scan(START, |_, _, record| {
         let holdings = tenants.entry(record.tenant.to_owned()).or_default();

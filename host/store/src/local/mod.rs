@@ -41,11 +41,11 @@ use tenon_graph::lock;
 use self::claims::Held;
 use self::fault::Fault;
 use self::folder::Folder;
-pub use self::inventory::{TenantInventory, Inventory};
+pub use self::inventory::{Inventory, TenantInventory};
 use self::prune::Selection;
 use self::tenant::Tenant;
 use crate::{
-    Batch, Claim, Durability, Fence, KvWrite, StoreFuture, Pruned, RunFilter, RunSummary, Store, StoreError,
+    Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreError, StoreFuture,
 };
 
 /// The version of everything in the folder, and of backups.
@@ -151,7 +151,13 @@ impl Store for LocalStore {
         Box::pin(async move { self.held(run, fence)?.messages().map_err(|fault| self.explain(fault)) })
     }
 
-    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> StoreFuture<'a, ()> {
+    fn append<'a>(
+        &'a self,
+        run: &'a str,
+        fence: Fence,
+        expected_seq: u64,
+        batch: Batch,
+    ) -> StoreFuture<'a, ()> {
         Box::pin(async move {
             let held = self.held(run, fence)?;
             let durability = batch.durability;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tenon_access::{NeedItem, Grant, Needs};
+use tenon_access::{Grant, NeedItem, Needs};
 use tenon_graph::{Manifest, NodeSpec, ToolSpec};
 use tenon_package::{Claim, Digest, Fetched, Locked, Signed, Source, Trust};
 use tenon_sandbox::SkippedExport;
@@ -96,8 +96,9 @@ impl Examined {
         let capabilities = component.guest.capabilities().into_iter();
         let imports =
             capabilities.filter_map(|capability| json!(capability).as_str().map(str::to_owned)).collect();
-        let note =
-            |export: &SkippedExport| format!("Its export `{}` is no tool, since {}.", export.name, export.reason);
+        let note = |export: &SkippedExport| {
+            format!("Its export `{}` is no tool, since {}.", export.name, export.reason)
+        };
         let left_out = component.guest.skipped_exports().iter().map(note).collect();
         Ok(Self { manifest: component.manifest.clone(), fetched, needs, imports, left_out })
     }

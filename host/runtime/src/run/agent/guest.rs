@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_access::{Halt, EffectResult, Reply};
+use tenon_access::{EffectResult, Halt, Reply};
 use tenon_graph::{AgentSettings, Fault, FaultKind, Reasoning, Reference, Schema, State};
 use tenon_model::{Message, Parameters, Request};
 use tokio::sync::watch;

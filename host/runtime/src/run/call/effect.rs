@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tenon_access::{Halt, EffectResult, Reply, SendError, TraceParent};
+use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
 use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::digest;
 use tenon_store::{Durability, KvWrite, StoreError};
@@ -180,7 +180,10 @@ impl Begun {
     }
 
     /// For work that stays on this machine and can be done again.
-    pub async fn local(self, work: impl Future<Output = Result<EffectResult, Halt>>) -> Result<EffectResult, Halt> {
+    pub async fn local(
+        self,
+        work: impl Future<Output = Result<EffectResult, Halt>>,
+    ) -> Result<EffectResult, Halt> {
         if let Some(known) = self.known() {
             return known;
         }
@@ -188,7 +191,10 @@ impl Begun {
     }
 
     /// A replay runs a nested tool again, so that an edit to it shows, unless a limit had ended it.
-    pub async fn nested(self, work: impl Future<Output = Result<EffectResult, Halt>>) -> Result<EffectResult, Halt> {
+    pub async fn nested(
+        self,
+        work: impl Future<Output = Result<EffectResult, Halt>>,
+    ) -> Result<EffectResult, Halt> {
         let depends_on_machine = |outcome: &EffectResult| {
             outcome.as_ref().is_err_and(|fault| super::super::replay::is_circumstantial(fault.kind))
         };
@@ -268,7 +274,11 @@ impl Begun {
 
     /// For a write that commits together with its result. `results` are those of success and of a
     /// key that does not hold what was expected.
-    pub async fn stored(self, write: Result<KvWrite, Fault>, results: [Value; 2]) -> Result<EffectResult, Halt> {
+    pub async fn stored(
+        self,
+        write: Result<KvWrite, Fault>,
+        results: [Value; 2],
+    ) -> Result<EffectResult, Halt> {
         let write = match (self.known(), write) {
             (Some(known), _) => return known,
             (None, Err(fault)) => return Ok(self.finish(Err(fault), false)),
@@ -313,7 +323,12 @@ impl Begun {
     }
 
     /// For what only a person can answer.
-    pub fn question(self, kind: PauseKind, prompt: String, schemas: ToolSchemas) -> Result<EffectResult, Halt> {
+    pub fn question(
+        self,
+        kind: PauseKind,
+        prompt: String,
+        schemas: ToolSchemas,
+    ) -> Result<EffectResult, Halt> {
         self.known().unwrap_or_else(|| Err(self.pause(kind, prompt, schemas)))
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use tenon_access::{FileRequest, GuestFileSystem, EffectFuture, Reply, SendError};
+use tenon_access::{EffectFuture, FileRequest, GuestFileSystem, Reply, SendError};
 use tenon_graph::Fault;
 use tenon_sandbox::cache_root;
 
@@ -34,7 +34,8 @@ impl Call {
             let project = run.project.clone();
             let perform = |config: Arc<Config>| async move {
                 let performing = tokio::task::spawn_blocking(move || {
-                    let folders = disk.get_or_init(|| GuestFileSystem::new(&project.root, hidden(&project, &config)));
+                    let folders =
+                        disk.get_or_init(|| GuestFileSystem::new(&project.root, hidden(&project, &config)));
                     folders.perform(&who, config.grant(&who), &request, max_read_bytes)
                 });
                 performing.await.expect("file access does not panic").map(Reply::Value)

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde_json::Value;
-use tenon_access::{DeadlineFuture, Effect, Halt, Host, LogLevel, EffectResult, EffectFuture, Reply};
+use tenon_access::{DeadlineFuture, Effect, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
 use tenon_graph::{Fault, FaultKind};
 use tenon_sandbox::{EntryPoint, GuestLimits};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenon_access::{HttpRequest, EffectFuture, Reply, SecretText, SendError};
+use tenon_access::{EffectFuture, HttpRequest, Reply, SecretText, SendError};
 use tenon_graph::{Fault, FaultKind};
 
 use super::Call;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::{Value, json};
-use tenon_access::{Effect, Halt, EffectResult, EffectFuture, Reply};
+use tenon_access::{Effect, EffectFuture, EffectResult, Halt, Reply};
 use tenon_graph::{Fault, FaultKind, is_same_value};
 use tenon_store::{KvWrite, StoreError};
 
@@ -18,7 +18,12 @@ const MAX_KEY_BYTES: usize = 1024;
 const KEYS_A_PAGE: usize = 1000;
 
 impl Call {
-    pub(super) fn kv(self: &Arc<Self>, scope: String, effect: Effect, limit: Option<KvLimit>) -> EffectFuture {
+    pub(super) fn kv(
+        self: &Arc<Self>,
+        scope: String,
+        effect: Effect,
+        limit: Option<KvLimit>,
+    ) -> EffectFuture {
         let is_write = matches!(effect, Effect::KvSet { .. } | Effect::KvSwap { .. });
         let begun =
             self.begin(EffectKind::Kv, if is_write { Class::Idempotent } else { Class::Read }, &effect);

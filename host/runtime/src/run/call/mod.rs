@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tenon_access::{Halt, LogLevel, EffectResult, Reply};
+use tenon_access::{EffectResult, Halt, LogLevel, Reply};
 use tenon_graph::{Fault, FaultKind, Surroundings};
 use tenon_sandbox::digest;
 

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenon_access::{HttpResponse, EffectResult, Reply};
+use tenon_access::{EffectResult, HttpResponse, Reply};
 use tenon_graph::FaultKind;
 
 use crate::journal::{

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
-use tenon_access::{Halt, EffectResult};
+use tenon_access::{EffectResult, Halt};
 use tenon_graph::{Fault, FaultKind, State, text_of};
 use tenon_sandbox::EntryPoint;
 
