@@ -11,6 +11,7 @@ mod json;
 mod models;
 mod names;
 mod options;
+mod probe;
 mod protocol;
 mod provider;
 mod reply;

@@ -11,6 +11,7 @@ mod gemini;
 mod histories;
 mod live;
 mod ollama;
+mod providers;
 mod reasoning;
 mod refusals;
 mod responses;
