@@ -9,7 +9,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_graph::{Fault, steers};
+use tenon_graph::{Fault, is_control_or_bidi};
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Type};
 use wit_parser::{PackageId, PackageMetadata, Resolve, TypeDefKind, TypeOwner};
@@ -186,7 +186,7 @@ pub(super) fn member_names(ty: &Type) -> Vec<&str> {
 /// A doc comment, cut to length and without control characters.
 pub(super) fn text(docs: &Value) -> String {
     let characters = docs.as_str().unwrap_or_default().chars().take(MAX_TEXT_CHARS);
-    let printable: String = characters.filter(|&c| c == '\n' || !steers(c)).collect();
+    let printable: String = characters.filter(|&c| c == '\n' || !is_control_or_bidi(c)).collect();
     printable.trim().to_owned()
 }
 

@@ -155,7 +155,7 @@ impl Tool {
         match self.body {
             // Its workflow checks it, knowing that the message may stand beside the schema.
             ToolBody::Workflow(_) => Ok(()),
-            _ => self.spec.input_schema.admit(input, format_args!("the input of `{}`", self.name)),
+            _ => self.spec.input_schema.validate(input, format_args!("the input of `{}`", self.name)),
         }
     }
 }
