@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind, State, Write, suggest};
-use tenon_sandbox::Entry;
+use tenon_sandbox::EntryPoint;
 
 use super::Stop;
 use super::call::{Call, GuestHost};
@@ -90,8 +90,10 @@ pub(super) async fn run_node(
         StateView::new(state, Writes::Node { output_key }),
         spec.idempotent,
     );
-    let handle =
-        host.run(Entry::Node(&spec.name), &data).await.map_err(|halt| attribute(component, name, halt))?;
+    let handle = host
+        .run(EntryPoint::Node(&spec.name), &data)
+        .await
+        .map_err(|halt| attribute(component, name, halt))?;
     if !spec.handles.contains(&handle) {
         let shown: String = handle.chars().take(80).collect();
         let message = format!(
