@@ -1,4 +1,4 @@
-//! What every store offers. Nothing here assumes that the store is local.
+//! The interface of every store. Nothing here assumes that the store is local.
 
 use std::pin::Pin;
 
@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 /// The eventual result of a store operation.
 pub type StoreFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
 
-/// The one batch that a store writes by itself. When the store is restored from a backup, it adds this
-/// to the journal of each run that is neither completed nor cancelled.
+/// The only batch that a store writes by itself. Restoring a backup adds this batch to the journal of each
+/// run that is neither completed nor cancelled.
 pub const RESTORED_ENTRY: &[u8] = b"\"restored\"\n";
 
 /// Runs, their journals, key-value data and blobs, for one tenant.
@@ -33,28 +33,27 @@ pub trait Store: Send + Sync {
         batch: Batch,
     ) -> StoreFuture<'a, ()>;
 
-    /// Gives a claim up. The death of its process does the same, at once or when a lease ends.
+    /// Releases a claim. A claim also ends when its process dies, either at once or when its lease expires.
     fn release(&self, run: &str, fence: Fence);
 
-    /// Returns once other processes see the run's release too. This one does at once.
+    /// Returns once other processes can see the run's release. This process sees it at once.
     fn released<'a>(&'a self, _run: &'a str) -> StoreFuture<'a, ()> {
         Box::pin(async { Ok(()) })
     }
 
-    /// Whether [`Store::release_until`] keeps its time.
+    /// Whether [`Store::release_until`] sets a timer.
     fn has_timers(&self) -> bool {
         false
     }
 
-    /// Gives a claim up, so that [`Store::due`] offers the run at this time, in milliseconds since the
-    /// Unix epoch, and no sooner. Anyone may claim it meanwhile, and that ends the timer. Without
-    /// timers this is [`Store::release`].
+    /// Releases a claim, and has [`Store::due`] offer the run no sooner than this time, in Unix milliseconds.
+    /// A new claim cancels the timer. A store without timers only releases the claim.
     fn release_until(&self, run: &str, fence: Fence, _wake_ms: u64) {
         self.release(run, fence);
     }
 
-    /// Up to `limit` runs that nobody advances and whose time has come, oldest first. A store for
-    /// several machines offers each to one caller at a time, and again if it is not claimed soon.
+    /// Up to `limit` unclaimed runs that are due to continue, oldest first. A shared store offers each run to
+    /// one caller at a time, and offers it again if it is not claimed soon.
     fn due(&self, limit: usize) -> StoreFuture<'_, Vec<String>> {
         Box::pin(async move {
             let filter = RunFilter { statuses: vec![Status::Interrupted], ..RunFilter::default() };
@@ -65,7 +64,7 @@ pub trait Store: Send + Sync {
     /// Leaves a message for whoever holds the run's claim. Returns false if nobody does.
     fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> StoreFuture<'a, bool>;
 
-    /// The run's batches, in order; empty if there is no such run.
+    /// The run's batches in order, or none if there is no such run.
     fn journal<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Vec<Vec<u8>>> {
         self.journal_from(run, 0)
     }
@@ -108,17 +107,16 @@ pub trait Store: Send + Sync {
 
     /// Stores bytes durably, and returns their SHA-256 digest in hex.
     ///
-    /// A blob is kept while it has an owner: a journal, a key's present value, or a kept blob that
-    /// begins with `{`, `[` or `"`, in which its digest stands between other bytes than hex digits.
-    /// Nothing has to record that. Until it is named, a lease keeps it. The lease ends after a day, or
-    /// when a run is deleted that names the blob and was updated since this call.
+    /// A blob is kept while an owner contains its digest, with no other hex digit on either side. An owner is
+    /// a journal, a key's current value, or a kept blob that begins with `{`, `[` or `"`. A new blob has a
+    /// lease that keeps it until it has an owner. The lease ends after a day, or on the deletion of a run
+    /// that names the blob and was updated after this call.
     fn put_blob(&self, bytes: Vec<u8>) -> StoreFuture<'_, String>;
 
     /// The bytes with this digest, checked against it.
     fn blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, Option<Vec<u8>>>;
 
-    /// Deletes the runs that match, except claimed ones. Frees their space, that of overwritten and
-    /// deleted values, and that of all blobs without an owner.
+    /// Deletes the matching runs that are not claimed. Also frees old values and blobs without an owner.
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned>;
 
     /// Like [`Store::prune`], for the runs with these ids.
@@ -127,7 +125,7 @@ pub trait Store: Send + Sync {
     /// The runs whose first batch holds these bytes. This reads every first batch.
     fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> StoreFuture<'a, Vec<String>>;
 
-    /// Fails if commits would have to wait just now. Cheap enough to call twice a second.
+    /// Fails if commits are currently blocked. This is cheap enough to call twice a second.
     fn probe(&self) -> StoreFuture<'_, ()> {
         Box::pin(async { self.kv_get("health", "probe").await.map(drop) })
     }
@@ -136,13 +134,13 @@ pub trait Store: Send + Sync {
 /// The right to advance one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Claim {
-    /// Proves the right to each later operation.
+    /// The token that each later operation on the run must present.
     pub fence: Fence,
     /// How many batches the journal holds: 0 for a new run.
     pub next_seq: u64,
 }
 
-/// Tells one claim on a run from every other. A commit with a stale fence is refused.
+/// A fencing token, which identifies one claim on a run. A commit with a stale fence is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fence(pub u64);
 
@@ -161,20 +159,20 @@ pub struct Batch {
     pub durability: Durability,
 }
 
-/// What a commit, and with it all the earlier ones, must survive.
+/// The failure that a commit, and all earlier commits, must survive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Durability {
-    /// The death of any process. It reaches the disk soon after.
+    /// The commit survives the death of any process, and reaches the disk soon after.
     #[default]
     Process,
-    /// A loss of power.
+    /// The commit survives a power failure.
     Disk,
 }
 
 /// A change to one key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KvWrite {
-    /// Whose data this is.
+    /// The namespace of the key.
     pub scope: String,
     /// The key within the scope.
     pub key: String,
@@ -191,29 +189,29 @@ pub struct RunSummary {
     pub run_id: String,
     /// The name of its workflow.
     pub workflow: String,
-    /// Where it stands.
+    /// The run's status.
     pub status: Status,
-    /// When it began, in milliseconds since the Unix epoch. This never changes.
+    /// When the run began, in milliseconds since the Unix epoch. This never changes.
     pub started_ms: u64,
     /// When this summary was written.
     pub updated_ms: u64,
 }
 
-/// Where a run stands.
+/// The status of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
-    /// A process is advancing it.
+    /// A process is advancing the run.
     Running,
-    /// It was running, and nobody holds its claim. Stores derive this; it is never written.
+    /// The run was running, and nobody holds its claim. Stores derive this status, and never write it.
     Interrupted,
-    /// It waits for an answer.
+    /// The run waits for an answer.
     Paused,
-    /// It reached its end.
+    /// The run reached its end.
     Completed,
     /// A step failed.
     Failed,
-    /// It was stopped for good.
+    /// The run was stopped, and cannot be resumed.
     Cancelled,
 }
 
@@ -233,24 +231,24 @@ impl std::fmt::Display for Status {
 /// Selects runs. The default selects all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunFilter {
-    /// Any of these; empty means any status.
+    /// Runs with any of these statuses. An empty list allows every status.
     pub statuses: Vec<Status>,
     /// Runs of this workflow.
     pub workflow: Option<String>,
     /// Runs last updated before this time, in milliseconds since the Unix epoch.
     pub updated_before_ms: Option<u64>,
-    /// Runs that are listed after the one with this id: the next page.
+    /// Runs that are listed after the run with this id, which gives the next page.
     pub after: Option<String>,
-    /// At most this many.
+    /// The most runs to select.
     pub limit: Option<usize>,
 }
 
 /// What pruning removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pruned {
-    /// How many runs.
+    /// The number of deleted runs.
     pub runs: u64,
-    /// How much space it freed.
+    /// The disk space that was freed.
     pub bytes: u64,
 }
 
@@ -261,9 +259,9 @@ pub enum StoreError {
     /// Another claim on the run is held.
     #[error("run {run} is being advanced by {holder}; wait for it, or cancel the run")]
     Busy {
-        /// The run.
+        /// The run's id.
         run: String,
-        /// Who holds it, such as "process 4121".
+        /// The holder of the claim, such as "process 4121".
         holder: String,
     },
     /// The fence or the sequence number is stale.

@@ -10,5 +10,5 @@ mod lossy;
 mod notices;
 
 pub use interface::*;
-pub use local::{Inventory, LocalStore, TenantInventory};
+pub use local::{LocalStore, TenantInventory};
 pub use notices::Backoff;

@@ -1,11 +1,11 @@
-//! What no store takes, so that data can move from one to another.
+//! The limits that all stores share, so that data can move from one store to another.
 
 use std::time::{Duration, SystemTime};
 
 use crate::{Batch, KvWrite, StoreError};
 
 const MAX_RUN_ID: usize = 200;
-/// Bounds the entries of an index.
+/// The limit on scopes, keys and workflow names, which keeps index entries small.
 const MAX_NAME: usize = 1024;
 /// The most that one batch, value or blob may hold. A store may take less.
 pub const MAX_BYTES: usize = 1 << 30;
@@ -15,12 +15,12 @@ pub const MAX_SIGNAL_BYTES: usize = 64 << 10;
 /// How long a blob that nothing names yet is kept.
 const BLOB_LEASE: Duration = Duration::from_secs(24 * 3600);
 
-/// A blob's lease has run out if it began at this time, in milliseconds since the Unix epoch, or before.
+/// Leases that began at or before this time, in milliseconds since the Unix epoch, have expired.
 pub fn lease_cutoff_ms() -> u64 {
     unix_ms(SystemTime::now() - BLOB_LEASE)
 }
 
-/// A time in the store's unit.
+/// Converts a time to milliseconds since the Unix epoch.
 pub fn unix_ms(time: SystemTime) -> u64 {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }
@@ -62,7 +62,7 @@ pub fn check_length(what: &str, length: usize, limit: usize) -> Result<(), Store
     Ok(())
 }
 
-/// The refusal of a filter whose `after` names no run.
+/// The error for a filter whose `after` names no run.
 pub fn no_run_to_list_after(run: &str) -> StoreError {
     StoreError::Unavailable(format!("there is no run {run} to list after; list from the start"))
 }

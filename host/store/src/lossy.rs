@@ -1,4 +1,4 @@
-//! Reads for those who must get past a damaged value. The store reports it to the operator.
+//! Reads for callers that must continue past a damaged value. The store logs the damage.
 
 use crate::{Store, StoreError};
 

@@ -1,4 +1,4 @@
-//! Telling the operator of trouble that fails no request: damage that was passed over, and outages.
+//! Logs problems that fail no request: damaged data that was skipped, and outages.
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
@@ -20,7 +20,7 @@ pub(crate) fn report_damage(notice: String) {
     }
 }
 
-/// The growing pauses between the tries of an operation that waits for an outage to end.
+/// Exponential backoff for an operation that waits for an outage to end.
 pub struct Backoff(Duration);
 
 impl Default for Backoff {

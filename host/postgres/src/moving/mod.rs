@@ -97,7 +97,7 @@ impl Database {
         if transfer.was_done(&revision).await? {
             return Ok(Moved { was_done: true, ..Moved::default() });
         }
-        for (tenant, holdings) in &inventory.tenants {
+        for (tenant, holdings) in &inventory {
             let store = local.of_tenant(tenant);
             transfer.data(tenant.as_bytes(), &store, holdings).await?;
             transfer.runs(tenant.as_bytes(), &store, holdings).await?;

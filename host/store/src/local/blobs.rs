@@ -1,6 +1,6 @@
 //! Blobs: one file each, named by its tenant and its digest.
 //!
-//! A lease is an empty file of the same name in another folder, and began when that was modified.
+//! A lease is an empty file of the same name in another folder. Its modification time is its start.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -8,7 +8,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::fault::Result;
+use super::error::Result;
 use super::{files, os};
 use crate::{StoreError, digest_of, limits};
 
@@ -20,7 +20,7 @@ const DAMAGED: &str = "damaged";
 pub struct BlobName(String);
 
 impl BlobName {
-    /// `None` unless the digest is well formed, so that no name can lead out of the folder.
+    /// Returns `None` unless the digest is well formed, so that no name can lead out of the folder.
     pub fn new(tenant: &str, digest: &str) -> Option<Self> {
         is_hex(digest, 64).then(|| Self::join(tenant, digest))
     }
@@ -78,7 +78,7 @@ impl BlobName {
         dir.join(files::BLOBS).join(&self.0)
     }
 
-    /// A damaged file is set aside. The blob then counts as not stored, so whoever has its bytes stores it again.
+    /// Renames a damaged file. The blob then counts as missing, so whoever has its bytes stores it again.
     pub fn read(&self, dir: &Path) -> Result<Option<Vec<u8>>> {
         let (path, aside) = (self.path(dir), self.path(dir).with_extension(DAMAGED));
         let found = match files::if_present(fs::read(&path))? {
@@ -97,7 +97,8 @@ impl BlobName {
         }
     }
 
-    /// Its bytes, unchecked, if they may name other blobs. Otherwise none.
+    /// Reads the blob without checking it, if it may be JSON and so name other blobs. Otherwise returns no
+    /// bytes.
     pub fn read_if_json(&self, dir: &Path) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if let Some(mut file) = files::if_present(File::open(self.path(dir)))? {
@@ -129,10 +130,10 @@ impl BlobName {
     pub fn write(&self, dir: &Path, bytes: &[u8]) -> Result<()> {
         let path = self.path(dir);
         if files::if_present(fs::read(&path))?.is_some_and(|stored| stored == bytes) {
-            // Whoever wrote it may have been killed before its name was synced.
+            // The earlier writer may have been killed before it synced the folder.
             return Ok(os::sync_dir(&dir.join(files::BLOBS))?);
         }
-        files::publish(files::draft(dir, bytes)?, &path)?;
+        files::publish(files::write_temp(dir, bytes)?, &path)?;
         self.remove_damaged_copy(dir)
     }
 

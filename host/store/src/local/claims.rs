@@ -1,53 +1,48 @@
-//! Claims, kept in files so that they depend on no process but their own.
+//! Claims on runs. They are kept in files, so that a claim depends on no process but its holder.
 //!
-//! One file has a slot for each claim, which names its holder. The holder keeps a file of its own
-//! locked, which the system unlocks when the process dies. Slots are read and taken under the log's
-//! lock; giving one up clears a single byte, and needs none.
+//! One file has a slot for each claim, which names the holder. Each holder locks a file of its own, which the
+//! system unlocks when the process dies. Slots are read and taken under the log's lock. Releasing a slot
+//! clears a single byte, and needs no lock.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use tenon_graph::lock;
 
-use super::fault::Result;
+use super::error::Result;
 use super::frame::{self, Bytes, Frame};
-use super::lock::was_free;
+use super::lock::acquired;
 use super::log::LockedLog;
 use super::os::FileId;
-use super::{files, os, random, run_digest};
+use super::{files, random, run_digest};
 use crate::{Fence, StoreError};
 
 const SLOT_BYTES: usize = 40;
-/// Last in its slot, so that a write which is cut short takes none.
+/// The "taken" flag is the slot's last byte, so a partial write leaves the slot free.
 const TAKEN_AT: usize = SLOT_BYTES - 1;
 /// Each claim reads the whole file, so it is shortened once this many slots at its end are free.
 const MAX_FREE_AT_END: usize = 256;
 
-/// Stands for a tenant and a run id.
+/// A hash of a tenant and a run id.
 type RunKey = [u8; 19];
 
 /// A slot that is taken.
-struct Slot {
+struct ClaimSlot {
     run: RunKey,
     holder: u64,
     fence: Fence,
     pid: u32,
 }
 
-impl Slot {
+impl ClaimSlot {
     fn encode(&self) -> Vec<u8> {
-        [
-            &self.run[..],
-            &self.holder.to_le_bytes(),
-            &self.fence.0.to_le_bytes(),
-            &self.pid.to_le_bytes(),
-            &[1],
-        ]
-        .concat()
+        let Self { run, holder, fence, pid } = self;
+        [&run[..], &holder.to_le_bytes(), &fence.0.to_le_bytes(), &pid.to_le_bytes(), &[1]].concat()
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
@@ -60,8 +55,8 @@ impl Slot {
     }
 }
 
-/// The proof that a process lives.
-pub struct Holder {
+/// A locked file that proves that this process is alive.
+pub struct ProcessLock {
     dir: PathBuf,
     token: u64,
     _locked: File,
@@ -69,7 +64,7 @@ pub struct Holder {
     slots_id: FileId,
 }
 
-impl Holder {
+impl ProcessLock {
     pub fn new(dir: &Path, _lock: &LockedLog) -> io::Result<Self> {
         let slots = files::open_or_create(&dir.join(files::CLAIMED))?;
         let token = random();
@@ -78,7 +73,7 @@ impl Holder {
         Ok(Self { dir: dir.to_owned(), token, _locked: file, slots_id: FileId::of(&slots)?, slots })
     }
 
-    /// False once the store has been deleted or moved.
+    /// Returns false once the store has been deleted or moved.
     pub fn is_in_place(&self) -> bool {
         holder_path(&self.dir, self.token).exists() && self.length_of_slots().is_ok_and(|it| it.is_some())
     }
@@ -88,33 +83,33 @@ impl Holder {
     }
 }
 
-impl Drop for Holder {
+impl Drop for ProcessLock {
     fn drop(&mut self) {
         let _ = fs::remove_file(holder_path(&self.dir, self.token));
     }
 }
 
-/// A claim of this process, given up when dropped.
-pub struct Held {
+/// A claim of this process, which is released when the value is dropped.
+pub struct HeldClaim {
     pub fence: Fence,
     pub run: String,
-    /// Changes only under the log's lock.
+    /// The number of the next batch. It changes only under the log's lock.
     pub next_seq: AtomicU64,
     /// The log in use when the claim was taken.
     pub log_id: u64,
     slot_offset: u64,
-    /// How much of its file of signals has been read.
+    /// How many bytes of the claim's signal file have been read.
     delivered: Mutex<usize>,
-    holder: Arc<Holder>,
+    holder: Arc<ProcessLock>,
 }
 
-impl Held {
-    pub fn take(lock: &LockedLog, holder: Arc<Holder>, tenant: &str, run: &str) -> Result<Self> {
+impl HeldClaim {
+    pub fn take(lock: &LockedLog, holder: Arc<ProcessLock>, tenant: &str, run: &str) -> Result<Self> {
         let mut bytes = vec![0; holder.length_of_slots()?.unwrap_or(0) as usize];
-        os::read_exact_at(&holder.slots, &mut bytes, 0)?;
+        holder.slots.read_exact_at(&mut bytes, 0)?;
         let (key, slots) = (run_key(tenant, run), || bytes.chunks_exact(SLOT_BYTES));
         let index = match find(&bytes, &key) {
-            Some((_, slot)) if is_alive(&holder.dir, slot.holder)? => {
+            Some((_, slot)) if is_locked(&holder_path(&holder.dir, slot.holder))? => {
                 let holder = format!("process {}", slot.pid);
                 return Err(StoreError::Busy { run: run.into(), holder }.into());
             }
@@ -126,13 +121,13 @@ impl Held {
             holder.slots.set_len((in_use * SLOT_BYTES) as u64)?;
         }
         let (fence, slot_offset) = (Fence(random()), (index * SLOT_BYTES) as u64);
-        let slot = Slot { run: key, holder: holder.token, fence, pid: std::process::id() };
-        os::write_at(&holder.slots, &slot.encode(), slot_offset)?;
+        let slot = ClaimSlot { run: key, holder: holder.token, fence, pid: std::process::id() };
+        holder.slots.write_all_at(&slot.encode(), slot_offset)?;
         let (next_seq, delivered) = Default::default();
         Ok(Self { fence, run: run.into(), next_seq, log_id: lock.log.id, slot_offset, delivered, holder })
     }
 
-    /// Fails if the store has been deleted or moved from under the claim.
+    /// Fails if the store has been deleted or moved since the claim was taken.
     pub fn confirm(&self) -> Result<()> {
         if self.holder.is_in_place() && self.has_slot() { Ok(()) } else { Err(self.fenced().into()) }
     }
@@ -154,15 +149,15 @@ impl Held {
         StoreError::Fenced(self.run.clone())
     }
 
-    /// A holder whose file was deleted passes for dead, and loses its slots.
+    /// A holder whose file was deleted looks dead to other processes, which then free its slots.
     fn has_slot(&self) -> bool {
         let mut bytes = [0; SLOT_BYTES];
-        os::read_exact_at(&self.holder.slots, &mut bytes, self.slot_offset).is_ok()
-            && Slot::decode(&bytes).is_some_and(|slot| slot.fence == self.fence)
+        self.holder.slots.read_exact_at(&mut bytes, self.slot_offset).is_ok()
+            && ClaimSlot::decode(&bytes).is_some_and(|slot| slot.fence == self.fence)
     }
 }
 
-impl Drop for Held {
+impl Drop for HeldClaim {
     fn drop(&mut self) {
         if self.has_slot()
             && let Err(error) = free(&self.holder.slots, self.slot_offset)
@@ -178,10 +173,10 @@ impl Drop for Held {
 }
 
 /// The runs that live processes had claimed at one moment.
-pub struct Claimed(HashSet<RunKey>);
+pub struct ClaimedRuns(HashSet<RunKey>);
 
-impl Claimed {
-    /// Also clears away what dead processes and ended claims have left.
+impl ClaimedRuns {
+    /// Reads the claims, and removes the slots and files left by dead processes and ended claims.
     pub fn read(dir: &Path, _lock: &LockedLog) -> io::Result<Self> {
         let path = dir.join(files::CLAIMED);
         let (mut runs, mut in_use, mut holders) = (HashSet::new(), HashSet::new(), HashMap::new());
@@ -189,7 +184,7 @@ impl Claimed {
             holders.insert(holder.clone(), is_locked(&holder)?);
         }
         for (index, bytes) in files::read_or_empty(&path)?.chunks_exact(SLOT_BYTES).enumerate() {
-            let Some(slot) = Slot::decode(bytes) else { continue };
+            let Some(slot) = ClaimSlot::decode(bytes) else { continue };
             if holders.get(&holder_path(dir, slot.holder)) == Some(&true) {
                 runs.insert(slot.run);
                 in_use.insert(signals_path(dir, slot.fence));
@@ -219,40 +214,36 @@ impl Claimed {
 pub fn signal(dir: &Path, lock: &LockedLog, tenant: &str, run: &str, message: &[u8]) -> io::Result<bool> {
     let Some(fence) = live_fence(dir, lock, tenant, run)? else { return Ok(false) };
     let path = signals_path(dir, fence);
-    // Written after the last whole frame, over whatever a killed sender left.
+    // The message goes after the last whole frame, and overwrites any partial write of a killed sender.
     let (content, mut end) = (files::read_or_empty(&path)?, 0);
     while let Some(frame) = Frame::first(&content[end..]) {
         end += frame.bytes.len();
     }
-    os::write_at(&files::open_or_create(&path)?, &frame::encode(&Bytes(message)), end as u64)?;
+    files::open_or_create(&path)?.write_all_at(&frame::encode(&Bytes(message)), end as u64)?;
     Ok(true)
 }
 
 /// The fence of a run's claim, if a live process has one.
 pub fn live_fence(dir: &Path, _lock: &LockedLog, tenant: &str, run: &str) -> io::Result<Option<Fence>> {
     Ok(match find(&files::read_or_empty(&dir.join(files::CLAIMED))?, &run_key(tenant, run)) {
-        Some((_, slot)) if is_alive(dir, slot.holder)? => Some(slot.fence),
+        Some((_, slot)) if is_locked(&holder_path(dir, slot.holder))? => Some(slot.fence),
         _ => None,
     })
 }
 
 /// A run has at most one slot.
-fn find(slots: &[u8], run: &RunKey) -> Option<(usize, Slot)> {
+fn find(slots: &[u8], run: &RunKey) -> Option<(usize, ClaimSlot)> {
     let mut candidates = slots.chunks_exact(SLOT_BYTES).enumerate().filter(|(_, slot)| slot.starts_with(run));
-    candidates.find_map(|(index, slot)| Some((index, Slot::decode(slot)?)))
+    candidates.find_map(|(index, slot)| Some((index, ClaimSlot::decode(slot)?)))
 }
 
 fn free(slots: &File, slot_offset: u64) -> io::Result<()> {
-    os::write_at(slots, &[0], slot_offset + TAKEN_AT as u64)
-}
-
-fn is_alive(dir: &Path, holder: u64) -> io::Result<bool> {
-    is_locked(&holder_path(dir, holder))
+    slots.write_all_at(&[0], slot_offset + TAKEN_AT as u64)
 }
 
 fn is_locked(holder: &Path) -> io::Result<bool> {
     match files::if_present(File::open(holder))? {
-        Some(file) => Ok(!was_free(file.try_lock_shared())?),
+        Some(file) => Ok(!acquired(file.try_lock_shared())?),
         None => Ok(false),
     }
 }

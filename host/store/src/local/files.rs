@@ -1,4 +1,4 @@
-//! The names in a store's folder, and the few ways in which files are handled there.
+//! The file names in a store's folder, and helpers for handling the files.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -23,11 +23,11 @@ pub const SLED_WANTED: &str = "sled.wanted";
 pub const SYNCED: &str = "synced";
 pub const TEMPORARY: &str = "tmp";
 
-/// Begins the names of the drafts that are written under the maintenance lock.
+/// The prefix of the temporary files that are written under the maintenance lock.
 pub const REWRITE_PREFIX: &str = "rewrite-";
 
 /// Creates those of the store's folders that are missing.
-pub fn lay_out(dir: &Path) -> io::Result<()> {
+pub fn create_layout(dir: &Path) -> io::Result<()> {
     for name in [BLOBS, HOLDERS, SIGNALS, TEMPORARY] {
         fs::create_dir_all(dir.join(name))?;
     }
@@ -46,17 +46,17 @@ pub fn open_or_create(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create(true).truncate(false).open(path)
 }
 
-/// A file to be filled and then moved into the store at `dir`. It vanishes if dropped.
-pub fn draft(dir: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let mut draft = NamedTempFile::new_in(dir.join(TEMPORARY))?;
-    draft.as_file_mut().write_all(bytes)?;
-    Ok(draft)
+/// Writes a temporary file, to be moved into the store at `dir`. Dropping the result deletes the file.
+pub fn write_temp(dir: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut temp = NamedTempFile::new_in(dir.join(TEMPORARY))?;
+    temp.as_file_mut().write_all(bytes)?;
+    Ok(temp)
 }
 
-/// Puts a draft in place, whole or not at all, so that it survives a loss of power.
-pub fn publish(draft: NamedTempFile, path: &Path) -> io::Result<()> {
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
+/// Moves a temporary file into place, atomically and durably.
+pub fn publish(temp: NamedTempFile, path: &Path) -> io::Result<()> {
+    temp.as_file().sync_all()?;
+    temp.persist(path)?;
     path.parent().map_or(Ok(()), os::sync_dir)
 }
 
@@ -68,12 +68,12 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// A file's bytes; none if it is missing.
+/// Reads a file. A missing file reads as empty.
 pub fn read_or_empty(path: &Path) -> io::Result<Vec<u8>> {
     Ok(if_present(fs::read(path))?.unwrap_or_default())
 }
 
-/// The paths in a folder; none if it is missing.
+/// Lists a folder. A missing folder is empty.
 pub fn children(dir: &Path) -> io::Result<Vec<PathBuf>> {
     if_present(fs::read_dir(dir))?.into_iter().flatten().map(|entry| Ok(entry?.path())).collect()
 }

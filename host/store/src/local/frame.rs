@@ -1,11 +1,12 @@
-//! Values on disk: a checksum, a length, and the value in postcard's encoding.
+//! The framing of values on disk: a checksum, a length, and the value in postcard's encoding.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
+use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{mend, os};
+use super::repair;
 
 pub const HEADER_LEN: usize = 8;
 
@@ -69,7 +70,7 @@ fn frame_len(header: &[u8; HEADER_LEN]) -> usize {
 
 /// Reads the frames in a part of a file.
 pub struct Frames<'a> {
-    reader: BufReader<Cursor<'a>>,
+    reader: BufReader<FileReader<'a>>,
     buffer: Vec<u8>,
     offset: u64,
     end: u64,
@@ -82,7 +83,7 @@ impl<'a> Frames<'a> {
     pub fn new(file: &'a File, offset: u64, end: u64, read_ahead: usize) -> Self {
         // Most scans are of the last record or two.
         let read_ahead = end.saturating_sub(offset).min(read_ahead as u64) as usize;
-        let reader = BufReader::with_capacity(read_ahead, Cursor { file, offset });
+        let reader = BufReader::with_capacity(read_ahead, FileReader { file, offset });
         Self { reader, buffer: Vec::new(), offset, end }
     }
 
@@ -91,7 +92,7 @@ impl<'a> Frames<'a> {
         self.offset
     }
 
-    /// The next frame; `None` at the end, or at a frame that is cut short or fails its checksum.
+    /// Returns the next frame, or `None` at the end and at a frame that is partial or fails its checksum.
     pub fn read(&mut self) -> io::Result<Option<Frame<'_>>> {
         let left = self.end.saturating_sub(self.offset);
         if left < HEADER_LEN as u64 {
@@ -109,27 +110,27 @@ impl<'a> Frames<'a> {
         Ok(Frame::first(&self.buffer).inspect(|_| self.offset += length as u64))
     }
 
-    /// Like `read`, but a frame with one flipped bit is [mended](mend). Also returns whether it was.
-    pub fn read_or_mend(&mut self) -> io::Result<Option<(Frame<'_>, bool)>> {
+    /// Like `read`, but [repairs](repair) a frame with one flipped bit. Also returns whether it did so.
+    pub fn read_or_repair(&mut self) -> io::Result<Option<(Frame<'_>, bool)>> {
         let is_bad = self.read()?.is_none();
         if is_bad {
             let file = self.reader.get_ref().file;
-            let Some(mended) = mend::frame_at(file, self.offset, self.end)? else { return Ok(None) };
-            *self = Self::new(file, self.offset + mended.len() as u64, self.end, self.reader.capacity());
-            self.buffer = mended;
+            let Some(repaired) = repair::frame_at(file, self.offset, self.end)? else { return Ok(None) };
+            *self = Self::new(file, self.offset + repaired.len() as u64, self.end, self.reader.capacity());
+            self.buffer = repaired;
         }
         Ok(Some((Frame { bytes: &self.buffer }, is_bad)))
     }
 }
 
-struct Cursor<'a> {
+struct FileReader<'a> {
     file: &'a File,
     offset: u64,
 }
 
-impl Read for Cursor<'_> {
+impl Read for FileReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = os::read_at(self.file, buffer, self.offset)?;
+        let count = self.file.read_at(buffer, self.offset)?;
         self.offset += count as u64;
         Ok(count)
     }

@@ -1,20 +1,13 @@
-//! The names that a copy of the whole store needs, and that the [`Store`](crate::Store) trait does not list.
+//! Lists the tenants, scopes and blobs for a copy of the whole store, which `Store` cannot list.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::blobs::BlobName;
-use super::fault::Result;
-use super::folder::Folder;
+use super::error::Result;
+use super::folder::StoreDir;
 use super::log_file::START;
 
-/// What a local store holds.
-#[derive(Debug, Default)]
-pub struct Inventory {
-    /// By name.
-    pub tenants: BTreeMap<String, TenantInventory>,
-}
-
-/// What one tenant holds, beside its runs.
+/// What one tenant holds, besides its runs.
 #[derive(Debug, Default)]
 pub struct TenantInventory {
     /// The key-value scopes that were ever written.
@@ -25,7 +18,7 @@ pub struct TenantInventory {
     pub needs: BTreeMap<String, BTreeSet<String>>,
 }
 
-pub fn revision(folder: &Folder) -> Result<Option<String>> {
+pub fn revision(folder: &StoreDir) -> Result<Option<String>> {
     if !folder.is_present()? {
         return Ok(None);
     }
@@ -33,25 +26,25 @@ pub fn revision(folder: &Folder) -> Result<Option<String>> {
     Ok(Some(format!("{:016x}:{}", view.log.id, view.end)))
 }
 
-pub fn inventory(folder: &Folder, known: Vec<String>) -> Result<Inventory> {
+pub fn inventory(folder: &StoreDir, known: Vec<String>) -> Result<BTreeMap<String, TenantInventory>> {
     if !folder.is_present()? {
-        return Ok(Inventory::default());
+        return Ok(BTreeMap::new());
     }
     let mut tenants: BTreeMap<_, _> =
         known.into_iter().map(|name| (name, TenantInventory::default())).collect();
     let view = folder.log.lock()?.view();
     view.scan(START, |_, _, record| {
-        let holdings = tenants.entry(record.tenant.to_owned()).or_default();
-        holdings.scopes.extend(record.kv.map(|change| change.scope.to_owned()));
-        if let Some(step) = record.step.filter(|step| !step.blobs.is_empty()) {
-            let needs = holdings.needs.entry(step.run.to_owned()).or_default();
-            needs.extend(step.blobs.into_iter().map(str::to_owned));
+        let inventory = tenants.entry(record.tenant.to_owned()).or_default();
+        inventory.scopes.extend(record.kv.map(|change| change.scope.to_owned()));
+        if let Some(batch) = record.batch.filter(|batch| !batch.blobs.is_empty()) {
+            let needs = inventory.needs.entry(batch.run.to_owned()).or_default();
+            needs.extend(batch.blobs.into_iter().map(str::to_owned));
         }
         Ok(())
     })?;
-    for (tenant, holdings) in &mut tenants {
+    for (tenant, inventory) in &mut tenants {
         let blobs = BlobName::all_of(&folder.dir, tenant)?;
-        holdings.blobs = blobs.iter().map(|blob| blob.digest().to_owned()).collect();
+        inventory.blobs = blobs.iter().map(|blob| blob.digest().to_owned()).collect();
     }
-    Ok(Inventory { tenants })
+    Ok(tenants)
 }

@@ -8,32 +8,32 @@ use std::time::{Duration, Instant};
 
 use tenon_graph::lock;
 
-use super::fault::Result;
+use super::error::Result;
 use super::files;
-use super::lock::{LockFile, Locked};
-use super::log_file::{LogFile, View};
+use super::lock::{LockFile, LockGuard};
+use super::log_file::{LogFile, LogView};
 
 /// How many bytes an async task may read or write without leaving its thread.
 pub const QUICK_BYTES: usize = 64 << 10;
 
-/// How long an async task waits for another thread's commit. Going to a thread that may block costs
-/// more, and that thread then keeps further tasks waiting.
+/// How long an async task spins for another thread's commit. Moving to a blocking thread costs more, and that
+/// thread would then keep further tasks waiting.
 const QUICK_WAIT: Duration = Duration::from_micros(200);
 
 pub struct Log {
     dir: PathBuf,
     path: PathBuf,
-    handles: Mutex<Handles>,
+    handles: Mutex<LogHandles>,
 }
 
-struct Handles {
+struct LogHandles {
     lock_file: LockFile,
     log: Option<Arc<LogFile>>,
 }
 
 impl Log {
     pub fn new(dir: &Path) -> Self {
-        let handles = Handles { lock_file: LockFile::new(dir.join(files::LOG_LOCK)), log: None };
+        let handles = LogHandles { lock_file: LockFile::new(dir.join(files::LOG_LOCK)), log: None };
         Self { dir: dir.to_owned(), path: dir.join(files::LOG), handles: Mutex::new(handles) }
     }
 
@@ -42,8 +42,8 @@ impl Log {
         Ok(self.path.try_exists()? || self.dir.join(files::SYNCED).try_exists()?)
     }
 
-    /// All that is committed by now.
-    pub fn view(&self) -> Result<View> {
+    /// A view of everything that is committed so far.
+    pub fn view(&self) -> Result<LogView> {
         Ok(self.lock()?.view())
     }
 
@@ -68,7 +68,7 @@ impl Log {
         }
     }
 
-    /// Takes the log only if that means little waiting and little reading.
+    /// Locks the log only if that takes little waiting and little reading.
     pub fn try_lock(&self) -> Option<LockedLog<'_>> {
         let began = Instant::now();
         let mut handles = loop {
@@ -85,16 +85,16 @@ impl Log {
     }
 }
 
-/// While this lives, nobody else commits or claims.
+/// The locked log. While this value lives, nobody else commits or claims.
 pub struct LockedLog<'a> {
-    // Dropped first: the threads of a process share one open file, and so one file lock.
-    pub locked: Locked,
+    // This must drop before the mutex, since a process's threads share one file lock.
+    pub locked: LockGuard,
     pub log: Arc<LogFile>,
-    _handles: MutexGuard<'a, Handles>,
+    _handles: MutexGuard<'a, LogHandles>,
 }
 
 impl LockedLog<'_> {
-    pub fn view(&self) -> View {
-        View { log: self.log.clone(), end: self.log.end() }
+    pub fn view(&self) -> LogView {
+        LogView { log: self.log.clone(), end: self.log.end() }
     }
 }

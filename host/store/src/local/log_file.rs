@@ -1,14 +1,15 @@
 //! The file that every commit is appended to: a line of text, then framed records.
 //!
-//! A second file, `synced`, says how much of the log has reached the disk. A bad frame beyond that
-//! point is a write that a crash cut short, and is dropped. One before it is damage. If that is
-//! one flipped bit, it costs the run and the value of that record; any more stops whoever reads it.
+//! A second file, `synced`, says how much of the log has reached the disk. A bad frame beyond that point is a
+//! torn write, and is dropped. A bad frame before it is damage: one flipped bit loses that record's run and
+//! value, and wider damage fails the read.
 //!
-//! The records may be followed by zeros. A commit that overwrites those leaves the file's length and
-//! blocks as they are, so its sync has less to write.
+//! The records may be followed by preallocated zeros. A commit that overwrites them changes neither the
+//! file's length nor its blocks, so its sync has less to write.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -17,40 +18,40 @@ use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
 use tenon_graph::lock;
 
-use super::fault::{Fault, Result};
+use super::error::{LocalError, Result};
 use super::frame::{self, Frame, Frames};
 use super::log::QUICK_BYTES;
 use super::os::FileId;
 use super::record::Record;
-use super::{FORMAT_VERSION, files, mend, os};
+use super::{FORMAT_VERSION, files, os, repair};
 use crate::notices::report_damage;
 
 const MAGIC: &str = "tenon-store";
 /// Where the first record begins: the first line is padded to this length.
 pub const START: u64 = 40;
-/// No longer than a guest holds a thread before it yields.
+/// A sync this fast may run on an async thread, since a guest holds a thread as long before it yields.
 const QUICK_SYNC: Duration = Duration::from_millis(1);
-/// Zeros pay only where syncs are many, so a process adds some after this many.
+/// Preallocating helps only when syncs are frequent, so a process starts after this many syncs.
 const SYNCS_BEFORE_RESERVING: u32 = 8;
 const RESERVED_BYTES: u64 = 256 << 10;
-/// Larger writes get larger pages in the system's cache, and each sync then goes through a whole one.
+/// Zeros are written in small pieces. Larger writes get larger cache pages, which slow down each sync.
 static ZEROS: [u8; 16 << 10] = [0; _];
 
 pub struct LogFile {
-    /// Random, and new each time the log is rewritten. All that refers to an offset carries it.
+    /// A random id that changes when the log is rewritten. Everything that stores an offset stores it too.
     pub id: u64,
     pub file_id: FileId,
     file: File,
-    /// Whether its first line still has version 1. Changes only under the log's lock.
+    /// Whether the first line still has version 1. This changes only under the log's lock.
     is_outdated: AtomicBool,
     synced_file: File,
-    /// Where the last record known to this process ends. Changes only under the log's lock.
+    /// Where the last record known to this process ends. This changes only under the log's lock.
     end: AtomicU64,
-    /// The file's length, or 0 until what follows the records has been checked once. The same lock.
+    /// The file's length, or 0 until its tail has been checked. This changes only under the log's lock.
     length: AtomicU64,
     syncs_since_reserving: AtomicU32,
-    /// How much is known to be on the disk. `None` after a failed sync: the system may have dropped
-    /// those writes, so a later sync that succeeds would prove nothing.
+    /// How much is known to be on the disk, or `None` after a failed sync. The system may then have dropped
+    /// writes, so a later successful sync would prove nothing.
     synced: Mutex<Option<u64>>,
     was_last_sync_quick: AtomicBool,
 }
@@ -61,35 +62,34 @@ impl LogFile {
         let open = |name| files::if_present(File::options().read(true).write(true).open(dir.join(name)));
         let Some(file) = open(files::LOG)? else {
             if dir.join(files::SYNCED).exists() {
-                return Err(Fault::Damaged("its log is missing".into()));
+                return Err(LocalError::Damaged("its log is missing".into()));
             }
             os::make_private(dir)?;
-            files::lay_out(dir)?;
+            files::create_layout(dir)?;
             NewLog::new(dir)?.install(dir)?;
             return Self::open(dir);
         };
         let (version, id) = read_header(&file)?;
         // A copy of the store may have left its empty folders out.
-        files::lay_out(dir)?;
+        files::create_layout(dir)?;
         let known = open(files::SYNCED)?.and_then(|file| Some((read_synced(&file, id)?, file)));
         let (synced, synced_file) = match known {
             Some(known) => known,
             None => {
-                // With no word on what was synced, nothing may pass for a write that was cut short.
+                // Without the `synced` file, a bad frame cannot be assumed to be a torn write.
                 let length = file.metadata()?.len();
                 let end = end_past_flips(&file, START, length)?;
                 if !is_blank(&file, end, length)? {
                     return Err(bad_record(end));
                 }
                 file.sync_data()?;
-                publish_synced(dir, id, end)?;
+                let synced = files::write_temp(dir, &frame::encode(&(id, end)))?;
+                files::publish(synced, &dir.join(files::SYNCED))?;
                 (end, files::open_or_create(&dir.join(files::SYNCED))?)
             }
         };
-        Ok(Self {
-            is_outdated: (version < FORMAT_VERSION).into(),
-            ..Self::new(id, file, synced_file, synced)?
-        })
+        let is_outdated = (version < FORMAT_VERSION).into();
+        Ok(Self { is_outdated, ..Self::new(id, file, synced_file, synced)? })
     }
 
     fn new(id: u64, file: File, synced_file: File, synced: u64) -> io::Result<Self> {
@@ -115,18 +115,19 @@ impl LogFile {
         self.was_last_sync_quick.load(Ordering::Relaxed)
     }
 
-    /// Takes note of what other processes appended, and drops a write that one of them left
-    /// unfinished. The caller holds the log's lock.
+    /// Finds the records that other processes appended, and drops a torn write at the end. The caller holds
+    /// the log's lock.
     pub fn catch_up(&self, length: u64) -> Result<()> {
         if self.catch_up_quickly(length)? {
             return Ok(());
         }
         let trusted = self.end().max(read_synced(&self.synced_file, self.id).unwrap_or(0));
         if length < trusted {
-            return Err(Fault::Damaged(format!("its log has {length} bytes, and {trusted} were committed")));
+            let damage = format!("its log has {length} bytes, and {trusted} were committed");
+            return Err(LocalError::Damaged(damage));
         }
         let end = end_past_flips(&self.file, trusted, length)?;
-        // A loss of power may have kept later pages and lost earlier ones, so all the rest counts.
+        // A power failure may keep later pages and lose earlier pages, so the whole tail is checked.
         let length =
             if is_blank(&self.file, end, length)? { length } else { self.file.set_len(end).map(|()| end)? };
         self.end.store(end, Ordering::Release);
@@ -134,7 +135,7 @@ impl LogFile {
         Ok(())
     }
 
-    /// Whether it could catch up with little reading and no repair.
+    /// Catches up if that takes little reading and no repair, and returns whether it did.
     pub fn catch_up_quickly(&self, length: u64) -> io::Result<bool> {
         if self.length.load(Ordering::Relaxed) == 0 || length < self.end() {
             return Ok(false);
@@ -156,8 +157,8 @@ impl LogFile {
             self.migrate()?;
         }
         let end = self.end();
-        // If part of it is written, the next `catch_up` drops that.
-        os::write_at(&self.file, frame, end)?;
+        // If the write is partial, the next `catch_up` drops it.
+        self.file.write_all_at(frame, end)?;
         let end = end + frame.len() as u64;
         self.end.store(end, Ordering::Release);
         if end > self.length.load(Ordering::Relaxed)
@@ -165,45 +166,42 @@ impl LogFile {
         {
             self.syncs_since_reserving.store(0, Ordering::Relaxed);
             let mut offsets = (end..end + RESERVED_BYTES).step_by(ZEROS.len());
-            // Commits can do without.
-            if let Err(error) = offsets.try_for_each(|offset| os::write_at(&self.file, &ZEROS, offset)) {
+            // Commits still work without preallocation, so a failure is only logged.
+            if let Err(error) = offsets.try_for_each(|offset| self.file.write_all_at(&ZEROS, offset)) {
                 tenon_graph::throttled!(tracing::warn!("cannot reserve space for the store's log: {error}"));
             }
         }
         Ok(())
     }
 
-    /// Version 2 reads the records of version 1 as they are. The new first line keeps out the
-    /// releases that would misread what comes next, so it reaches the disk before that does.
+    /// Version 2 reads the records of version 1 unchanged. The new first line locks out older releases, which
+    /// would misread new records, so it is synced before any new record is written.
     #[cold]
     fn migrate(&self) -> io::Result<()> {
-        os::write_at(&self.file, header(self.id).as_bytes(), 0)?;
+        self.file.write_all_at(header(self.id).as_bytes(), 0)?;
         self.file.sync_data()?;
         self.is_outdated.store(false, Ordering::Relaxed);
         Ok(())
     }
 }
 
-/// The log up to one moment. That part never changes, so reading it takes no lock.
+/// A snapshot of the log. That part of the file never changes, so reading it takes no lock.
 #[derive(Clone)]
-pub struct View {
+pub struct LogView {
     pub log: Arc<LogFile>,
     pub end: u64,
 }
 
-impl View {
+impl LogView {
     /// Whether the view is known to be on the disk. This never waits.
     pub fn is_synced(&self) -> bool {
         self.log.synced.try_lock().is_ok_and(|synced| synced.is_some_and(|offset| offset >= self.end))
     }
 
-    /// Fails if a sync has, after which none can succeed. This never waits.
+    /// Fails if an earlier sync failed, after which no sync can succeed. This never waits.
     pub fn check_syncs(&self) -> Result<()> {
-        if self.log.synced.try_lock().is_ok_and(|synced| synced.is_none()) {
-            Err(failed_sync())
-        } else {
-            Ok(())
-        }
+        let has_failed = self.log.synced.try_lock().is_ok_and(|synced| synced.is_none());
+        if has_failed { Err(failed_sync()) } else { Ok(()) }
     }
 
     /// Returns once the view is on the disk. Callers that wait together share one sync.
@@ -220,8 +218,8 @@ impl View {
         log.was_last_sync_quick.store(began.elapsed() < QUICK_SYNC, Ordering::Relaxed);
         log.syncs_since_reserving.fetch_add(1, Ordering::Relaxed);
         *synced = Some(end);
-        // This may lag behind the truth but never lead it, so it needs no sync and may fail.
-        if let Err(error) = os::write_at(&log.synced_file, &frame::encode(&(log.id, end)), 0) {
+        // The `synced` file may lag behind the log, so this write needs no sync and may fail.
+        if let Err(error) = log.synced_file.write_all_at(&frame::encode(&(log.id, end)), 0) {
             tenon_graph::throttled!(tracing::warn!(
                 "cannot record how much of the store's log is synced: {error}"
             ));
@@ -234,8 +232,8 @@ impl View {
         let mut frames = Frames::new(&self.log.file, from, self.end, Frames::SCAN);
         while frames.offset() < self.end {
             let offset = frames.offset();
-            let (frame, was_mended) = frames.read_or_mend()?.ok_or_else(|| bad_record(offset))?;
-            let record = Record::decode(frame, was_mended).ok_or_else(|| bad_record(offset))?;
+            let (frame, repaired) = frames.read_or_repair()?.ok_or_else(|| bad_record(offset))?;
+            let record = Record::decode(frame, repaired).ok_or_else(|| bad_record(offset))?;
             record.report_damage();
             visit(offset, frame, record)?;
         }
@@ -245,13 +243,13 @@ impl View {
     /// The part of the record at an offset that `pick` chooses.
     pub fn read<T>(&self, offset: u64, pick: impl FnOnce(Record) -> Option<Result<T>>) -> Result<T> {
         let mut frames = self.frame_at(offset);
-        let record = frames.read_or_mend()?.and_then(|(frame, was_mended)| Record::decode(frame, was_mended));
+        let record = frames.read_or_repair()?.and_then(|(frame, repaired)| Record::decode(frame, repaired));
         record.and_then(pick).ok_or_else(|| bad_record(offset))?
     }
 
     /// The checksum of the record at an offset, if there is one.
     pub fn checksum_at(&self, offset: u64) -> Result<Option<u32>> {
-        Ok(self.frame_at(offset).read_or_mend()?.map(|(frame, _)| frame.checksum()))
+        Ok(self.frame_at(offset).read_or_repair()?.map(|(frame, _)| frame.checksum()))
     }
 
     fn frame_at(&self, offset: u64) -> Frames<'_> {
@@ -268,21 +266,21 @@ pub struct NewLog {
 impl NewLog {
     pub fn new(dir: &Path) -> io::Result<Self> {
         let id = super::random();
-        let draft = NamedTempFile::with_prefix_in(files::REWRITE_PREFIX, dir.join(files::TEMPORARY))?;
-        let mut writer = BufWriter::with_capacity(Frames::SCAN, draft);
+        let temp = NamedTempFile::with_prefix_in(files::REWRITE_PREFIX, dir.join(files::TEMPORARY))?;
+        let mut writer = BufWriter::with_capacity(Frames::SCAN, temp);
         writer.write_all(header(id).as_bytes())?;
         Ok(Self { id, writer })
     }
 
-    /// Puts what it has so far on the disk, so that installing it is quick, and returns a view of that.
-    pub fn sync(&mut self) -> io::Result<View> {
+    /// Syncs what has been written so far, so that installing is quick, and returns a view of that part.
+    pub fn sync(&mut self) -> io::Result<LogView> {
         self.writer.flush()?;
         let file = self.writer.get_ref().as_file();
         file.sync_data()?;
         let end = file.metadata()?.len();
-        // The view is synced already, so it never writes to its second file.
+        // The view is already synced, so it never writes to the stand-in for its `synced` file.
         let log = LogFile::new(self.id, file.try_clone()?, File::open(self.writer.get_ref())?, end)?;
-        Ok(View { log: log.into(), end })
+        Ok(LogView { log: log.into(), end })
     }
 
     pub fn push(&mut self, frame: &[u8]) -> io::Result<()> {
@@ -291,11 +289,11 @@ impl NewLog {
 
     /// Makes this the store's log, in one step. The caller holds the log's lock.
     pub fn install(self, dir: &Path) -> io::Result<()> {
-        let draft = self.writer.into_inner()?;
-        let end = draft.as_file().metadata()?.len();
-        // Written first, so that a full disk fails the whole step.
-        let synced = files::draft(dir, &frame::encode(&(self.id, end)))?;
-        files::publish(draft, &dir.join(files::LOG))?;
+        let temp = self.writer.into_inner()?;
+        let end = temp.as_file().metadata()?.len();
+        // The `synced` file is written first, so that a full disk fails the whole step.
+        let synced = files::write_temp(dir, &frame::encode(&(self.id, end)))?;
+        files::publish(temp, &dir.join(files::LOG))?;
         files::publish(synced, &dir.join(files::SYNCED))
     }
 }
@@ -304,15 +302,16 @@ fn header(id: u64) -> String {
     format!("{:<1$}\n", format!("{MAGIC} {FORMAT_VERSION} {id:016x}"), START as usize - 1)
 }
 
-/// The format version, if it is one that we read, and the log's id.
+/// Returns the format version and the log's id. Fails for a version that this release cannot read.
 fn read_header(file: &File) -> Result<(u32, u64)> {
     let mut header = [0; START as usize];
-    let length = os::read_at(file, &mut header, 0)?;
+    let length = file.read_at(&mut header, 0)?;
     let header = &header[..length];
     match parse_header(header) {
-        Err(fault @ Fault::Damaged(_)) => {
-            // If the id comes out wrong, that only has the derived files built again.
-            let parsed = mend::neighbours(header).find_map(|line| parse_header(&line).ok()).ok_or(fault)?;
+        Err(fault @ LocalError::Damaged(_)) => {
+            // A wrongly repaired id only causes the derived files to be rebuilt.
+            let parsed =
+                repair::one_bit_variants(header).find_map(|line| parse_header(&line).ok()).ok_or(fault)?;
             report_damage("The first line of the store's log has a flipped bit, which costs nothing".into());
             Ok(parsed)
         }
@@ -325,21 +324,17 @@ fn parse_header(header: &[u8]) -> Result<(u32, u64)> {
     let mut words = text.split_ascii_whitespace();
     let version = words.next().filter(|word| *word == MAGIC).and_then(|_| words.next()?.parse().ok());
     match (version, words.next().and_then(|id| u64::from_str_radix(id, 16).ok())) {
-        (Some(version), _) if version > FORMAT_VERSION => Err(Fault::Format(version)),
+        (Some(version), _) if version > FORMAT_VERSION => Err(LocalError::Format(version)),
         (Some(version @ 1..), Some(id)) if header.len() == START as usize => Ok((version, id)),
-        _ => Err(Fault::Damaged("the first line of its log is not Tenon's".into())),
+        _ => Err(LocalError::Damaged("the first line of its log is not Tenon's".into())),
     }
 }
 
 fn read_synced(file: &File, id: u64) -> Option<u64> {
     let mut bytes = [0; 32];
-    os::read_at(file, &mut bytes, 0).ok()?;
+    file.read_at(&mut bytes, 0).ok()?;
     let (log_id, offset): (u64, u64) = Frame::first(&bytes)?.decode()?;
     (log_id == id).then_some(offset)
-}
-
-fn publish_synced(dir: &Path, id: u64, offset: u64) -> io::Result<()> {
-    files::publish(files::draft(dir, &frame::encode(&(id, offset)))?, &dir.join(files::SYNCED))
 }
 
 fn end_of_frames(file: &File, from: u64, length: u64) -> io::Result<u64> {
@@ -348,12 +343,12 @@ fn end_of_frames(file: &File, from: u64, length: u64) -> io::Result<u64> {
     Ok(frames.offset())
 }
 
-/// A frame with one flipped bit was written whole. A long one at the end is in doubt, since a write
-/// that was cut short passes for one bit more often the longer it is.
+/// Finds the end of the records, counting a frame with one flipped bit as whole. A long repaired frame at the
+/// end does not count, since a long torn write can pass for one flipped bit.
 fn end_past_flips(file: &File, from: u64, length: u64) -> io::Result<u64> {
     let (mut frames, mut end) = (Frames::new(file, from, length, 4 << 10), from);
-    while let Some((frame, was_mended)) = frames.read_or_mend()? {
-        if !was_mended || frame.bytes.len() <= QUICK_BYTES {
+    while let Some((frame, repaired)) = frames.read_or_repair()? {
+        if !repaired || frame.bytes.len() <= QUICK_BYTES {
             end = frames.offset();
         }
     }
@@ -364,7 +359,7 @@ fn is_blank(file: &File, from: u64, to: u64) -> io::Result<bool> {
     let mut buffer = vec![0; ZEROS.len().min((to - from) as usize)];
     for offset in (from..to).step_by(ZEROS.len()) {
         let part = &mut buffer[..ZEROS.len().min((to - offset) as usize)];
-        os::read_exact_at(file, part, offset)?;
+        file.read_exact_at(part, offset)?;
         if *part != ZEROS[..part.len()] {
             return Ok(false);
         }
@@ -372,10 +367,10 @@ fn is_blank(file: &File, from: u64, to: u64) -> io::Result<bool> {
     Ok(true)
 }
 
-fn bad_record(offset: u64) -> Fault {
-    Fault::Damaged(format!("the record at byte {offset} of its log fails its check"))
+fn bad_record(offset: u64) -> LocalError {
+    LocalError::Damaged(format!("the record at byte {offset} of its log fails its check"))
 }
 
-fn failed_sync() -> Fault {
+fn failed_sync() -> LocalError {
     io::Error::other("an earlier write did not reach the disk, so this process must be restarted").into()
 }

@@ -1,13 +1,15 @@
-//! The store in a folder.
+//! The store in a local folder.
 //!
-//! A commit is one checksummed record appended to a log, which any process may do. sled holds the
-//! runs, their listing and the key-value data, and takes up the log's new records before it answers.
-//! Claims and blobs are in files. `docs/store.md` describes the whole.
+//! A commit appends one checksummed record to a log, which any process may do. sled indexes the runs and the
+//! key-value data, and applies the log's new records before it answers a query. Claims and blobs are in
+//! files. `docs/store.md` describes the design.
 
 mod backup;
+mod blob_gc;
 mod blobs;
+mod bloom;
 mod claims;
-mod fault;
+mod error;
 mod files;
 mod folder;
 mod frame;
@@ -16,21 +18,19 @@ mod inventory;
 mod lock;
 mod log;
 mod log_file;
-mod mend;
 mod os;
-mod owners;
 mod packed;
 mod prune;
 mod queries;
 mod record;
+mod repair;
 mod restored;
 mod rows;
-mod seen;
-mod survey;
+mod scan;
+mod sled_lock;
 mod tenant;
-mod turns;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -38,12 +38,12 @@ use std::sync::{Arc, Mutex};
 use sha2::{Digest, Sha256};
 use tenon_graph::lock;
 
-use self::claims::Held;
-use self::fault::Fault;
-use self::folder::Folder;
-pub use self::inventory::{Inventory, TenantInventory};
-use self::prune::Selection;
-use self::tenant::Tenant;
+use self::claims::HeldClaim;
+use self::error::LocalError;
+use self::folder::StoreDir;
+pub use self::inventory::TenantInventory;
+use self::prune::RunSelection;
+use self::tenant::TenantStore;
 use crate::{
     Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreError, StoreFuture,
 };
@@ -55,24 +55,24 @@ const FORMAT_VERSION: u32 = 2;
 ///
 /// Operations need a tokio runtime of either flavour. Those that may wait run on its blocking threads.
 pub struct LocalStore {
-    tenant: Arc<Tenant>,
-    /// By fence.
-    claims: Mutex<HashMap<u64, Arc<Held>>>,
+    tenant: Arc<TenantStore>,
+    /// The claims that this handle holds, by fence.
+    claims: Mutex<HashMap<u64, Arc<HeldClaim>>>,
 }
 
 impl LocalStore {
-    /// Touches no disk. The first claim, blob or restore creates the folder, private to the user;
-    /// until then, reads find nothing.
+    /// Does no I/O. The first claim, blob or restore creates the folder, which is private to the user. Until
+    /// then, reads find nothing.
     pub fn open(dir: impl Into<PathBuf>, tenant: &str) -> Self {
         let dir = dir.into();
-        let folder = Folder::at(std::path::absolute(&dir).unwrap_or(dir));
-        Self { tenant: Arc::new(Tenant::new(folder, tenant)), claims: Mutex::default() }
+        let folder = StoreDir::at(std::path::absolute(&dir).unwrap_or(dir));
+        Self { tenant: Arc::new(TenantStore::new(folder, tenant)), claims: Mutex::default() }
     }
 
-    /// Gives up all claims, syncs what is not yet on the disk, and lets other processes have sled.
+    /// Releases all claims, syncs what is not yet on the disk, and lets other processes have sled.
     ///
-    /// Call it before exiting. Without it no commit is lost, but later processes have more of the log
-    /// to catch up on. The store may be used again afterwards.
+    /// Call this before exiting. Skipping it loses no commit, but later processes have more of the log to
+    /// catch up on. The store may be used again afterwards.
     pub async fn close(&self) {
         lock(&self.claims).clear();
         let tenant = self.tenant.clone();
@@ -87,9 +87,9 @@ impl LocalStore {
         self.blocking(move |tenant| backup::backup(&tenant.folder, &file)).await
     }
 
-    /// Fills the store from a backup, which is checked whole before anything is touched. Refuses
-    /// a store in which any tenant has runs, claims or key-value data. Each run that can still go on
-    /// gains [`RESTORED_ENTRY`](crate::RESTORED_ENTRY).
+    /// Fills the store from a backup, which is checked whole before anything is changed. Refuses a store in
+    /// which any tenant has runs, claims or key-value data. Each run that can still be resumed gains
+    /// [`RESTORED_ENTRY`](crate::RESTORED_ENTRY).
     pub async fn restore(&self, file: &Path) -> Result<(), StoreError> {
         let file = file.to_owned();
         self.blocking(move |tenant| backup::restore(&tenant.folder, &file)).await
@@ -97,37 +97,38 @@ impl LocalStore {
 
     /// Another tenant's part of the same store.
     pub fn of_tenant(&self, tenant: &str) -> Self {
-        Self { tenant: Arc::new(Tenant::new(self.tenant.folder.clone(), tenant)), claims: Mutex::default() }
+        Self::open(&self.tenant.folder.dir, tenant)
     }
 
-    /// A text that differs after any commit or pruning, by any tenant; `None` if there is no store.
+    /// A text that changes with any tenant's commit or pruning, or `None` if there is no store.
     pub async fn revision(&self) -> Result<Option<String>, StoreError> {
         self.blocking(|tenant| inventory::revision(&tenant.folder)).await
     }
 
-    /// What all tenants hold. One that has only blobs is found only if it is `known`.
-    pub async fn inventory(&self, known: &[String]) -> Result<Inventory, StoreError> {
+    /// What each tenant holds. A tenant that has only blobs is found only if it is in `known`.
+    pub async fn inventory(&self, known: &[String]) -> Result<BTreeMap<String, TenantInventory>, StoreError> {
         let known = [known, std::slice::from_ref(&self.tenant.name)].concat();
         self.blocking(move |tenant| inventory::inventory(&tenant.folder, known)).await
     }
 
-    fn held(&self, run: &str, fence: Fence) -> Result<Arc<Held>, StoreError> {
+    fn held(&self, run: &str, fence: Fence) -> Result<Arc<HeldClaim>, StoreError> {
         let held = lock(&self.claims).get(&fence.0).filter(|held| held.run == run).cloned();
         held.ok_or_else(|| StoreError::Fenced(run.to_owned()))
     }
 
     fn blocking<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Tenant) -> fault::Result<T> + Send + 'static,
+        work: impl FnOnce(&TenantStore) -> error::Result<T> + Send + 'static,
     ) -> StoreFuture<'_, T> {
         Box::pin(async move {
             let tenant = self.tenant.clone();
-            let outcome = tokio::task::spawn_blocking(move || work(&tenant)).await;
-            outcome.unwrap_or_else(|error| Err(Fault::Io(error.into()))).map_err(|fault| self.explain(fault))
+            let joined = tokio::task::spawn_blocking(move || work(&tenant)).await;
+            let outcome = joined.unwrap_or_else(|error| Err(LocalError::Io(error.into())));
+            outcome.map_err(|fault| self.explain(fault))
         })
     }
 
-    fn explain(&self, fault: Fault) -> StoreError {
+    fn explain(&self, fault: LocalError) -> StoreError {
         self.tenant.folder.explain(fault)
     }
 }
@@ -136,7 +137,7 @@ impl Store for LocalStore {
     fn claim<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Claim> {
         let run = run.to_owned();
         Box::pin(async move {
-            // If this future is dropped meanwhile, so is `held`, and that gives the claim up.
+            // If this future is dropped, so is `held`, which releases the claim.
             let mut held = match self.tenant.try_claim(&run).map_err(|fault| self.explain(fault))? {
                 Some(held) => held,
                 None => self.blocking(move |tenant| tenant.claim(&run)).await?,
@@ -172,14 +173,14 @@ impl Store for LocalStore {
             };
             match durability {
                 Durability::Process => Ok(()),
-                // Going to another thread and back takes as long as a fast disk does. With several
-                // runs it pays all the same, since they then share their syncs.
+                // Switching threads takes as long as a sync on a fast disk, so a single run syncs in place.
+                // Several runs still switch, since they then share their syncs.
                 Durability::Disk if view.log.syncs_quickly() && lock(&self.claims).len() == 1 => {
                     view.sync().map_err(|fault| self.explain(fault))
                 }
-                // Those in the queue hold no thread, and mostly find that the sync before was theirs too.
+                // Queued tasks hold no thread, and usually find that the previous sync covered them too.
                 Durability::Disk => {
-                    let _turn = self.tenant.folder.syncing.lock().await;
+                    let _guard = self.tenant.folder.syncing.lock().await;
                     if view.is_synced() { Ok(()) } else { self.blocking(move |_| view.sync()).await }
                 }
             }
@@ -258,7 +259,7 @@ impl Store for LocalStore {
     }
 
     fn has_blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, bool> {
-        // While it holds a claim, the store is known to be of this version.
+        // While this handle holds a claim, the store's version is known to be readable.
         let is_in_use = !lock(&self.claims).is_empty();
         if is_in_use && self.tenant.blob_exists(digest).unwrap_or(false) {
             return Box::pin(std::future::ready(Ok(true)));
@@ -277,12 +278,12 @@ impl Store for LocalStore {
     }
 
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned> {
-        let selection = Selection::Matching(filter.clone());
+        let selection = RunSelection::Matching(filter.clone());
         self.blocking(move |tenant| prune::prune(tenant, &selection))
     }
 
     fn delete_runs<'a>(&'a self, runs: &'a [String]) -> StoreFuture<'a, Pruned> {
-        let selection = Selection::Named(runs.to_vec());
+        let selection = RunSelection::Named(runs.to_vec());
         self.blocking(move |tenant| prune::prune(tenant, &selection))
     }
 

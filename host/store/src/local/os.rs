@@ -1,13 +1,13 @@
-//! All that the store needs from Unix.
+//! The Unix calls that the store needs.
 
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use super::files::if_present;
 
-/// Lets only the user into a folder.
+/// Makes a folder accessible only to its owner.
 pub fn make_private(dir: &Path) -> io::Result<()> {
     fs::set_permissions(dir, Permissions::from_mode(0o700))
 }
@@ -23,7 +23,7 @@ pub fn free_space(dir: &Path) -> io::Result<u64> {
     Ok(found.f_bavail.saturating_mul(found.f_frsize))
 }
 
-/// Tells a file from another that has, or had, the same name.
+/// The device and inode, which distinguish a file from another that has or had the same path.
 #[derive(Clone, Copy, PartialEq)]
 pub struct FileId(u64, u64);
 
@@ -38,8 +38,8 @@ impl FileId {
     }
 }
 
-/// Asks for no times: once they were seen, Linux changes them at the next write, and a sync then
-/// has the inode to write as well.
+/// Requests no timestamps. Once they are read, Linux updates them at the next write, and a sync must then
+/// write the inode as well.
 #[cfg(target_os = "linux")]
 fn identify(path: &Path) -> io::Result<(FileId, u64)> {
     use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
@@ -51,19 +51,4 @@ fn identify(path: &Path) -> io::Result<(FileId, u64)> {
 #[cfg(not(target_os = "linux"))]
 fn identify(path: &Path) -> io::Result<(FileId, u64)> {
     fs::metadata(path).map(|metadata| (FileId(metadata.dev(), metadata.ino()), metadata.len()))
-}
-
-/// Reads without moving the file's cursor, so that threads can share the file.
-pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-    file.read_at(buffer, offset)
-}
-
-/// The same, of all that the buffer takes.
-pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    file.read_exact_at(buffer, offset)
-}
-
-/// Writes without moving the file's cursor.
-pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
-    file.write_all_at(bytes, offset)
 }

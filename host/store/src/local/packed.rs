@@ -1,16 +1,16 @@
 //! A sorted map in sled that packs neighbouring rows into one value.
 //!
-//! sled opens in time proportional to its pages, and a page holds at most 16 values. With dozens of
-//! rows in each value, a hundred thousand runs take a few hundred pages instead of tens of thousands.
-//! A chunk is stored under a key that none of its rows exceeds, and that all rows of the next one do.
+//! sled opens in time proportional to its pages, and a page holds at most 16 values. With dozens of rows in
+//! each value, 100,000 runs take a few hundred pages instead of tens of thousands. A chunk's key is at least
+//! its last row's key, and less than the next chunk's first row's key.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use super::fault::{Fault, Result};
+use super::error::{LocalError, Result};
 use super::frame::{self, Bytes};
 
-/// Keeps a full page well under the 128 KiB at which sled moves it to a file that it never syncs.
+/// This size keeps a page well under 128 KiB, at which sled moves it to a file that it never syncs.
 const CHUNK_BYTES: usize = 3 << 10;
 /// The key of the last chunk. No row's key begins with this byte.
 const LAST: &[u8] = &[0xff];
@@ -37,7 +37,7 @@ pub fn scan(
     let from = from.max(prefix);
     for chunk in tree.range(from..).values() {
         let chunk = chunk?;
-        let mut rows = Rows::new(&chunk);
+        let mut rows = ChunkReader::new(&chunk);
         while let Some((key, value)) = rows.read()? {
             if key >= from && (!key.starts_with(prefix) || visit(key, value)?.is_break()) {
                 return Ok(());
@@ -54,8 +54,8 @@ pub fn rewrite(tree: &sled::Tree, changes: Changes) -> Result<sled::Batch> {
     while let Some((first, _)) = changes.peek() {
         let next_chunk = tree.range(first.as_slice()..).next().transpose()?;
         let (bound, chunk) = next_chunk.unwrap_or_else(|| (LAST.into(), sled::IVec::default()));
-        let mut merged = Packer::default();
-        let mut rows = Rows::new(&chunk);
+        let mut merged = ChunkWriter::default();
+        let mut rows = ChunkReader::new(&chunk);
         while let Some((key, value)) = rows.read()? {
             let mut replaced = false;
             while let Some((changed, value)) = changes.next_if(|(changed, _)| changed.as_slice() <= key) {
@@ -72,13 +72,13 @@ pub fn rewrite(tree: &sled::Tree, changes: Changes) -> Result<sled::Batch> {
     Ok(batch)
 }
 
-/// Unpacks a chunk. A row is how much of the previous key it shares, the rest of its key, and its value.
-struct Rows<'a> {
+/// Unpacks a chunk. A row is the length shared with the previous key, the rest of the key, and the value.
+struct ChunkReader<'a> {
     rest: &'a [u8],
     key: Vec<u8>,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> ChunkReader<'a> {
     fn new(chunk: &'a [u8]) -> Self {
         Self { rest: chunk, key: Vec::new() }
     }
@@ -88,7 +88,7 @@ impl<'a> Rows<'a> {
             return Ok(None);
         }
         let ((shared, suffix, value), rest): ((usize, Bytes, Bytes), _) =
-            postcard::take_from_bytes(self.rest).map_err(|error| Fault::Index(error.to_string()))?;
+            postcard::take_from_bytes(self.rest).map_err(|error| LocalError::Index(error.to_string()))?;
         self.rest = rest;
         self.key.truncate(shared);
         self.key.extend_from_slice(suffix.0);
@@ -98,14 +98,14 @@ impl<'a> Rows<'a> {
 
 /// Packs rows, given in order, into chunks.
 #[derive(Default)]
-struct Packer {
-    /// Each under its last key.
+struct ChunkWriter {
+    /// The finished chunks, each with its last key.
     full: Vec<(Vec<u8>, Vec<u8>)>,
     chunk: Vec<u8>,
     last_key: Vec<u8>,
 }
 
-impl Packer {
+impl ChunkWriter {
     fn push(&mut self, key: &[u8], value: Option<&[u8]>) {
         let Some(value) = value else { return };
         if self.chunk.len() >= CHUNK_BYTES {
@@ -118,8 +118,8 @@ impl Packer {
     }
 
     fn finish(mut self, bound: sled::IVec, batch: &mut sled::Batch) {
-        // A short remainder joins the chunk before it, or each insert into a full chunk would shed a tiny one.
-        // Its first row shares nothing with the previous key, so the two can simply be concatenated.
+        // A short remainder joins the previous chunk, or each insert into a full chunk would split off a tiny
+        // chunk. Its first row shares nothing with the previous key, so the two are simply concatenated.
         if self.chunk.len() < CHUNK_BYTES / 2
             && let Some((_, previous)) = self.full.pop()
         {

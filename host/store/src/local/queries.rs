@@ -1,16 +1,16 @@
-//! The questions that sled answers.
+//! The queries that sled answers.
 
 use std::ops::ControlFlow;
 
-use super::fault::Result;
-use super::index::Index;
-use super::log_file::View;
+use super::error::Result;
+use super::index::SledIndex;
+use super::log_file::LogView;
 use super::packed;
 use super::record::STORED_STATUSES;
 use super::rows::{self, KvRow, RunRow};
 use crate::{RunFilter, RunSummary, Status, limits};
 
-impl Index {
+impl SledIndex {
     pub fn run(&self, tenant: &str, run: &str) -> Result<Option<RunRow>> {
         packed::get(&self.tree, &rows::run_key(tenant, run))?.map(|row| rows::decode(&row)).transpose()
     }
@@ -26,7 +26,7 @@ impl Index {
         Ok(offsets)
     }
 
-    /// The runs that match, newest first: a page of each status, merged.
+    /// The matching runs, newest first. Reads a page for each status, and merges the pages.
     pub fn list(
         &self,
         tenant: &str,
@@ -50,9 +50,8 @@ impl Index {
             let full = found.len().saturating_add(limit);
             packed::scan(&self.tree, &prefix, &[&prefix[..], &first_rank].concat(), |key, value| {
                 let (run, summary) = rows::parse_listing(code, &key[prefix.len()..], value)?;
-                found.extend(
-                    Some(summary.report(run, &is_claimed)).filter(|summary| matches(filter, summary)),
-                );
+                let summary = summary.report(run, &is_claimed);
+                found.extend(matches(filter, &summary).then_some(summary));
                 Ok(until(found.len() >= full))
             })?;
         }
@@ -61,12 +60,12 @@ impl Index {
         Ok(found)
     }
 
-    pub fn kv_get(&self, view: &View, tenant: &str, scope: &str, key: &str) -> Result<Option<Vec<u8>>> {
+    pub fn kv_get(&self, view: &LogView, tenant: &str, scope: &str, key: &str) -> Result<Option<Vec<u8>>> {
         let row = packed::get(&self.tree, &rows::kv_key(tenant, scope, key))?;
         row.map(|row| kv_value(view, &row)).transpose()
     }
 
-    /// `read` is given each key and its row.
+    /// Scans a page of keys, and calls `read` with each key and its row.
     pub fn kv_scan<T>(
         &self,
         tenant: &str,
@@ -86,7 +85,7 @@ impl Index {
     }
 }
 
-pub(super) fn kv_value(view: &View, row: &[u8]) -> Result<Vec<u8>> {
+pub(super) fn kv_value(view: &LogView, row: &[u8]) -> Result<Vec<u8>> {
     match rows::decode(row)? {
         KvRow { inline: Some(value), .. } => Ok(value.0.to_vec()),
         KvRow { offset, .. } => view.read(offset, |record| record.value()),

@@ -1,8 +1,8 @@
-//! What the log holds. A record names no position, so it can be copied to another log as it is.
+//! The records of the log. A record holds no offsets, so it can be copied to another log unchanged.
 
 use serde::{Deserialize, Serialize};
 
-use super::fault::{Fault, Result};
+use super::error::{LocalError, Result};
 use super::frame::{self, Bytes, Frame};
 use crate::notices::report_damage;
 use crate::{Batch, Fence, KvWrite, RunSummary, Status, StoreError, limits};
@@ -12,26 +12,26 @@ use crate::{Batch, Fence, KvWrite, RunSummary, Status, StoreError, limits};
 pub struct Record<'a> {
     pub tenant: &'a str,
     #[serde(borrow)]
-    pub step: Option<Step<'a>>,
+    pub batch: Option<BatchRecord<'a>>,
     #[serde(borrow)]
     pub kv: Option<KvChange<'a>>,
-    /// Whether it has failed its checksum, here or where it was copied from. It then only holds the
-    /// place of its batch and its value, so that no shorter journal or older value is read instead.
+    /// Whether the record failed its checksum, here or in a log that it was copied from. It then stays as a
+    /// placeholder, so that a shorter journal or an older value is not read by mistake.
     #[serde(skip)]
     pub is_damaged: bool,
 }
 
-/// Follows a damaged record in its frame.
+/// The byte that follows a damaged record in its frame.
 const DAMAGED: u8 = 1;
 
 /// One batch of a run's journal.
 #[derive(Serialize, Deserialize)]
-pub struct Step<'a> {
+pub struct BatchRecord<'a> {
     pub run: &'a str,
     pub seq: u64,
-    /// Being random, it sets this record apart from one that a loss of power took from the same place.
+    /// The fence is random, so this record differs from any that a power failure lost at the same offset.
     pub fence: Fence,
-    pub summary: Option<Summary>,
+    pub summary: Option<StoredSummary>,
     pub blobs: Vec<&'a str>,
     pub entries: Bytes<'a>,
 }
@@ -43,9 +43,9 @@ pub struct KvChange<'a> {
     pub value: Option<Bytes<'a>>,
 }
 
-/// A [`RunSummary`] as it is stored, apart from the public type so that either can change alone.
+/// A [`RunSummary`] as it is stored. The types are separate so that either can change alone.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Summary {
+pub struct StoredSummary {
     pub workflow: String,
     /// A position in [`STORED_STATUSES`].
     pub status: u8,
@@ -57,7 +57,7 @@ pub struct Summary {
 pub const STORED_STATUSES: [Status; 5] =
     [Status::Running, Status::Paused, Status::Completed, Status::Failed, Status::Cancelled];
 
-impl Summary {
+impl StoredSummary {
     fn new(summary: &RunSummary) -> Self {
         // `Interrupted` is derived from `Running`, and stored as that.
         let status = STORED_STATUSES.iter().position(|status| *status == summary.status).unwrap_or(0);
@@ -78,24 +78,24 @@ impl Summary {
 }
 
 impl<'a> Record<'a> {
-    /// The record of a batch, if the batch is one that the store can keep.
+    /// Makes the record of a batch. Fails if the batch exceeds the store's limits.
     pub fn new(tenant: &'a str, run: &'a str, fence: Fence, seq: u64, batch: &'a Batch) -> Result<Self> {
         limits::check_batch(run, seq, batch)?;
-        let step = Step {
+        let record = BatchRecord {
             run,
             seq,
             fence,
-            summary: batch.summary.as_ref().map(Summary::new),
+            summary: batch.summary.as_ref().map(StoredSummary::new),
             blobs: batch.blobs.iter().map(String::as_str).collect(),
             entries: Bytes(&batch.entries),
         };
         let kv = batch.kv.as_ref().map(KvChange::new).transpose()?;
-        Ok(Self { tenant, step: Some(step), kv, is_damaged: false })
+        Ok(Self { tenant, batch: Some(record), kv, is_damaged: false })
     }
 
-    pub fn decode(frame: Frame<'a>, was_mended: bool) -> Option<Self> {
+    pub fn decode(frame: Frame<'a>, was_repaired: bool) -> Option<Self> {
         let (record, rest) = frame.decode_start::<Self>()?;
-        Some(Self { is_damaged: was_mended || rest == [DAMAGED], ..record })
+        Some(Self { is_damaged: was_repaired || rest == [DAMAGED], ..record })
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -103,31 +103,32 @@ impl<'a> Record<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.step.is_none() && self.kv.is_none()
+        self.batch.is_none() && self.kv.is_none()
     }
 
-    /// Tells the operator what the record's damage costs, if it has any.
+    /// Logs what was lost, if the record is damaged.
     pub fn report_damage(&self) {
         if self.is_damaged {
-            let losses = self.step.iter().map(Step::damage).chain(self.kv.iter().map(KvChange::damage));
+            let losses =
+                self.batch.iter().map(BatchRecord::damage).chain(self.kv.iter().map(KvChange::damage));
             losses.for_each(|loss| report_damage(format!("In the store's tenant `{}`, {loss}", self.tenant)));
         }
     }
 
-    /// The entries of its batch.
+    /// The journal entries of the record's batch.
     pub fn entries(self) -> Option<Result<Vec<u8>>> {
-        let step = self.step?;
-        Some(if self.is_damaged { Err(damaged(step.damage())) } else { Ok(step.entries.0.to_vec()) })
+        let batch = self.batch?;
+        Some(if self.is_damaged { Err(damaged(batch.damage())) } else { Ok(batch.entries.0.to_vec()) })
     }
 
-    /// The value that it gives its key.
+    /// The value that the record writes to its key.
     pub fn value(self) -> Option<Result<Vec<u8>>> {
         let change = self.kv?;
         Some(if self.is_damaged { Err(damaged(change.damage())) } else { Ok(change.value?.0.to_vec()) })
     }
 }
 
-impl Step<'_> {
+impl BatchRecord<'_> {
     fn damage(&self) -> String {
         format!(
             "run {} is damaged: a record of its journal fails its checksum, so it cannot be read or resumed; \
@@ -153,6 +154,6 @@ impl<'a> KvChange<'a> {
     }
 }
 
-fn damaged(message: String) -> Fault {
+fn damaged(message: String) -> LocalError {
     StoreError::Damaged(message).into()
 }

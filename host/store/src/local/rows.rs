@@ -9,9 +9,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fault::{Fault, Result};
+use super::error::{LocalError, Result};
 use super::frame::{self, Bytes};
-use super::record::Summary;
+use super::record::StoredSummary;
 
 const RUNS: u8 = 1;
 const LISTING: u8 = 2;
@@ -22,7 +22,7 @@ pub const MAX_INLINE_VALUE: usize = 1024;
 
 #[derive(Serialize, Deserialize)]
 pub struct RunRow {
-    pub summary: Summary,
+    pub summary: StoredSummary,
     pub batches: u64,
 }
 
@@ -39,10 +39,10 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
 }
 
 pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
-    postcard::from_bytes(bytes).map_err(|error| Fault::Index(error.to_string()))
+    postcard::from_bytes(bytes).map_err(|error| LocalError::Index(error.to_string()))
 }
 
-/// Names are encoded with their lengths, so no key of one run or scope begins with that of another.
+/// Names are encoded with their lengths, so one run's or scope's key is never a prefix of another's.
 pub fn run_key(tenant: &str, run: &str) -> Vec<u8> {
     encode(&(RUNS, tenant, run))
 }
@@ -59,26 +59,26 @@ pub fn listing_prefix(tenant: &str, status: u8) -> Vec<u8> {
     encode(&(LISTING, tenant, status))
 }
 
-/// Follows the listing prefix. Its bits are inverted, so the newest run, then the greatest id, sorts first.
+/// The key after the listing prefix. Its bits are inverted, so the newest run and greatest id sort first.
 pub fn listing_rank(started_ms: u64, run: &str) -> Vec<u8> {
     started_ms.to_be_bytes().into_iter().chain(run.bytes()).chain([0]).map(|byte| !byte).collect()
 }
 
-pub fn listing_key(tenant: &str, run: &str, summary: &Summary) -> Vec<u8> {
+pub fn listing_key(tenant: &str, run: &str, summary: &StoredSummary) -> Vec<u8> {
     [listing_prefix(tenant, summary.status), listing_rank(summary.started_ms, run)].concat()
 }
 
-pub fn listing_value(summary: &Summary) -> Vec<u8> {
+pub fn listing_value(summary: &StoredSummary) -> Vec<u8> {
     encode(&(&summary.workflow, summary.updated_ms))
 }
 
 /// The run's id and summary, from a row of the listing.
-pub fn parse_listing(status: u8, rank: &[u8], value: &[u8]) -> Result<(String, Summary)> {
+pub fn parse_listing(status: u8, rank: &[u8], value: &[u8]) -> Result<(String, StoredSummary)> {
     let rank: Vec<u8> = rank.iter().map(|byte| !byte).collect();
     let Some((started, [run @ .., 0])) = rank.split_first_chunk() else {
-        return Err(Fault::Index("a listing key is malformed".into()));
+        return Err(LocalError::Index("a listing key is malformed".into()));
     };
     let (workflow, updated_ms) = decode(value)?;
-    let summary = Summary { workflow, status, started_ms: u64::from_be_bytes(*started), updated_ms };
+    let summary = StoredSummary { workflow, status, started_ms: u64::from_be_bytes(*started), updated_ms };
     Ok((String::from_utf8_lossy(run).into_owned(), summary))
 }

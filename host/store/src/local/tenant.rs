@@ -6,23 +6,23 @@ use std::sync::{Arc, Mutex};
 use tenon_graph::lock;
 
 use super::blobs::BlobName;
-use super::claims::{self, Claimed, Held, Holder};
-use super::fault::Result;
-use super::folder::Folder;
+use super::claims::{self, ClaimedRuns, HeldClaim, ProcessLock};
+use super::error::Result;
+use super::folder::StoreDir;
 use super::log::{LockedLog, QUICK_BYTES};
-use super::log_file::{START, View};
+use super::log_file::{LogView, START};
 use super::record::{KvChange, Record};
 use crate::limits::{self, MAX_BYTES, MAX_SIGNAL_BYTES};
 use crate::{Batch, KvWrite, RunFilter, RunSummary, StoreError};
 
-pub struct Tenant {
-    pub folder: Arc<Folder>,
+pub struct TenantStore {
+    pub folder: Arc<StoreDir>,
     pub name: String,
-    holder: Mutex<Option<Arc<Holder>>>,
+    holder: Mutex<Option<Arc<ProcessLock>>>,
 }
 
-impl Tenant {
-    pub fn new(folder: Arc<Folder>, name: &str) -> Self {
+impl TenantStore {
+    pub fn new(folder: Arc<StoreDir>, name: &str) -> Self {
         Self { folder, name: name.to_owned(), holder: Mutex::default() }
     }
 
@@ -31,10 +31,10 @@ impl Tenant {
         self.folder.close();
     }
 
-    pub fn claim(&self, run: &str) -> Result<Held> {
+    pub fn claim(&self, run: &str) -> Result<HeldClaim> {
         limits::check_run(&self.name, run)?;
         let log = self.folder.log.lock()?;
-        let mut held = Held::take(&log, self.holder(&log)?, &self.name, run)?;
+        let mut held = HeldClaim::take(&log, self.holder(&log)?, &self.name, run)?;
         let view = log.view();
         // From here on nobody else can add to the run or prune it.
         drop(log);
@@ -45,19 +45,19 @@ impl Tenant {
         Ok(held)
     }
 
-    /// Claims a run if it is new and that means no waiting; `None` if it must go to `claim`.
-    pub fn try_claim(&self, run: &str) -> Result<Option<Held>> {
+    /// Claims a run if it is new and no waiting is needed. On `None`, the caller must use `claim`.
+    pub fn try_claim(&self, run: &str) -> Result<Option<HeldClaim>> {
         limits::check_run(&self.name, run)?;
         match self.folder.log.try_lock() {
             Some(log) if self.folder.quickly_rules_out(&log.view(), &self.name, run) => {
-                Held::take(&log, self.holder(&log)?, &self.name, run).map(Some)
+                HeldClaim::take(&log, self.holder(&log)?, &self.name, run).map(Some)
             }
             _ => Ok(None),
         }
     }
 
-    /// Commits a batch if that takes no more than a short write; `None` if it must go to `append`.
-    pub fn try_append(&self, held: &Held, seq: u64, batch: &Batch) -> Result<Option<View>> {
+    /// Commits a batch if that takes only a short write. On `None`, the caller must use `append`.
+    pub fn try_append(&self, held: &HeldClaim, seq: u64, batch: &Batch) -> Result<Option<LogView>> {
         let value_len = batch.kv.as_ref().and_then(|write| write.value.as_ref()).map_or(0, Vec::len);
         if condition(batch).is_some() || batch.entries.len() + value_len > QUICK_BYTES {
             return Ok(None);
@@ -67,7 +67,7 @@ impl Tenant {
     }
 
     /// Commits a batch, and returns a view that holds it.
-    pub fn append(&self, held: &Held, seq: u64, batch: &Batch) -> Result<View> {
+    pub fn append(&self, held: &HeldClaim, seq: u64, batch: &Batch) -> Result<LogView> {
         let frame = self.encode(held, seq, batch)?;
         let committed = match condition(batch) {
             None => self.commit(&self.folder.log.lock()?, held, seq, batch, &frame)?,
@@ -82,16 +82,16 @@ impl Tenant {
     }
 
     /// Commits a write that belongs to no run, and returns a view that holds it.
-    pub fn kv_put(&self, write: &KvWrite) -> Result<View> {
+    pub fn kv_put(&self, write: &KvWrite) -> Result<LogView> {
         let kv = Some(KvChange::new(write)?);
-        let frame = Record { tenant: &self.name, step: None, kv, is_damaged: false }.encode();
+        let frame = Record { tenant: &self.name, batch: None, kv, is_damaged: false }.encode();
         let append = |log: &LockedLog| {
             log.log.append(&frame)?;
             self.folder.note_commit(log.view());
             Ok(log.view())
         };
         let Some(expected) = &write.expected else { return append(&self.folder.log.lock()?) };
-        // Creates the store, in which sled's lock lies.
+        // Taking a view creates the store's folder, which holds sled's lock.
         self.folder.log.view()?;
         self.with_value(write, |log, value| {
             if value == *expected { append(log) } else { Err(StoreError::KvConflict.into()) }
@@ -100,7 +100,7 @@ impl Tenant {
 
     pub fn signal(&self, run: &str, message: &[u8]) -> Result<bool> {
         limits::check_length("a signal", message.len(), MAX_SIGNAL_BYTES)?;
-        let Folder { dir, log, .. } = &*self.folder;
+        let StoreDir { dir, log, .. } = &*self.folder;
         Ok(log.exists()? && claims::signal(dir, &log.lock()?, &self.name, run, message)?)
     }
 
@@ -114,10 +114,10 @@ impl Tenant {
         if !self.may_have(run)? {
             return Ok(None);
         }
-        self.folder.with_turn(|turn| {
+        self.folder.with_sled(|session| {
             let (view, fence) =
                 self.snapshot(|log| claims::live_fence(&self.folder.dir, log, &self.name, run))?;
-            let row = turn.index(&view)?.run(&self.name, run)?;
+            let row = session.index(&view)?.run(&self.name, run)?;
             Ok(row.map(|row| row.summary.report(run.to_owned(), |_| fence.is_some())))
         })
     }
@@ -126,20 +126,19 @@ impl Tenant {
         if !self.folder.is_present()? {
             return Ok(Vec::new());
         }
-        self.folder.with_turn(|turn| {
-            let (view, claimed) = self.snapshot(|log| Claimed::read(&self.folder.dir, log))?;
-            turn.index(&view)?.list(&self.name, filter, |run| claimed.contains(&self.name, run))
+        self.folder.with_sled(|session| {
+            let (view, claimed) = self.snapshot(|log| ClaimedRuns::read(&self.folder.dir, log))?;
+            session.index(&view)?.list(&self.name, filter, |run| claimed.contains(&self.name, run))
         })
     }
 
     pub fn find_runs(&self, bytes: &[u8]) -> Result<Vec<String>> {
         let (finder, mut found) = (memchr::memmem::Finder::new(bytes), Vec::new());
         if self.folder.is_present()? {
-            self.folder.log.view()?.scan(START, |_, _, Record { tenant, step, .. }| {
-                let first = step.filter(|step| step.seq == 0 && tenant == self.name);
-                found.extend(
-                    first.filter(|step| finder.find(step.entries.0).is_some()).map(|step| step.run.into()),
-                );
+            self.folder.log.view()?.scan(START, |_, _, Record { tenant, batch, .. }| {
+                let first = batch.filter(|batch| batch.seq == 0 && tenant == self.name);
+                let matching = first.filter(|batch| finder.find(batch.entries.0).is_some());
+                found.extend(matching.map(|batch| batch.run.into()));
                 Ok(())
             })?;
         }
@@ -171,36 +170,36 @@ impl Tenant {
         write: &KvWrite,
         work: impl Fn(&LockedLog, Option<Vec<u8>>) -> Result<T>,
     ) -> Result<T> {
-        self.folder.with_turn(|turn| {
+        self.folder.with_sled(|session| {
             // Opening sled is slow, so that is done before other writers are kept waiting.
-            turn.index(&self.folder.log.view()?)?;
+            session.index(&self.folder.log.view()?)?;
             let log = self.folder.log.lock()?;
             let view = log.view();
-            work(&log, turn.index(&view)?.kv_get(&view, &self.name, &write.scope, &write.key)?)
+            work(&log, session.index(&view)?.kv_get(&view, &self.name, &write.scope, &write.key)?)
         })
     }
 
-    fn holder(&self, log: &LockedLog) -> Result<Arc<Holder>> {
+    fn holder(&self, log: &LockedLog) -> Result<Arc<ProcessLock>> {
         let mut holder = lock(&self.holder);
         Ok(match holder.as_ref().filter(|holder| holder.is_in_place()) {
             Some(holder) => holder.clone(),
-            None => holder.insert(Arc::new(Holder::new(&self.folder.dir, log)?)).clone(),
+            None => holder.insert(Arc::new(ProcessLock::new(&self.folder.dir, log)?)).clone(),
         })
     }
 
-    fn encode(&self, held: &Held, seq: u64, batch: &Batch) -> Result<Vec<u8>> {
+    fn encode(&self, held: &HeldClaim, seq: u64, batch: &Batch) -> Result<Vec<u8>> {
         Ok(Record::new(&self.name, &held.run, held.fence, seq, batch)?.encode())
     }
 
-    /// Appends the frame; `None` if `seq` is not the journal's next.
+    /// Appends the frame. Returns `None` if `seq` is not the journal's next number.
     fn commit(
         &self,
         log: &LockedLog,
-        held: &Held,
+        held: &HeldClaim,
         seq: u64,
         batch: &Batch,
         frame: &[u8],
-    ) -> Result<Option<View>> {
+    ) -> Result<Option<LogView>> {
         if log.log.id != held.log_id {
             held.confirm()?;
         }
@@ -219,8 +218,8 @@ impl Tenant {
         Ok(Some(log.view()))
     }
 
-    /// Accepts a batch out of turn only if the journal already has it in that place.
-    fn confirm_repeat(&self, held: &Held, seq: u64, batch: &Batch) -> Result<View> {
+    /// Accepts a batch with an old number only if the journal already has the same batch there.
+    fn confirm_repeat(&self, held: &HeldClaim, seq: u64, batch: &Batch) -> Result<LogView> {
         if let Some((view, offsets)) = self.locate(&held.run)?
             && let Some(offset) = usize::try_from(seq).ok().and_then(|seq| offsets.get(seq))
             && entries_at(&view, *offset)? == batch.entries
@@ -231,7 +230,7 @@ impl Tenant {
     }
 
     /// Where a run's batches are, so that they can be read without holding sled.
-    fn locate(&self, run: &str) -> Result<Option<(View, Vec<u64>)>> {
+    fn locate(&self, run: &str) -> Result<Option<(LogView, Vec<u64>)>> {
         if !self.may_have(run)? {
             return Ok(None);
         }
@@ -242,11 +241,11 @@ impl Tenant {
         Ok(self.folder.log.exists()? && self.folder.may_hold(&self.folder.log.view()?, &self.name, run)?)
     }
 
-    /// The log and its claims at one moment, lest a run that has just ended look interrupted.
+    /// Reads the log and the claims together, so that a run that has just ended does not look interrupted.
     pub fn snapshot<T>(
         &self,
         read_claims: impl FnOnce(&LockedLog) -> std::io::Result<T>,
-    ) -> Result<(View, T)> {
+    ) -> Result<(LogView, T)> {
         let log = self.folder.log.lock()?;
         Ok((log.view(), read_claims(&log)?))
     }
@@ -262,6 +261,6 @@ fn condition(batch: &Batch) -> Option<(&KvWrite, &Option<Vec<u8>>)> {
     Some((write, write.expected.as_ref()?))
 }
 
-fn entries_at(view: &View, offset: u64) -> Result<Vec<u8>> {
+fn entries_at(view: &LogView, offset: u64) -> Result<Vec<u8>> {
     view.read(offset, |record| record.entries())
 }

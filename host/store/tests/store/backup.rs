@@ -8,22 +8,25 @@ use tenon_store::{Batch, LocalStore, RESTORED_ENTRY, RunFilter, Status, Store};
 use crate::support::*;
 
 /// Backs up a store with two tenants and a live run. Returns the file, and the digest of a blob.
-async fn back_up(site: &Site) -> (PathBuf, String) {
-    let store = site.open();
+async fn back_up(temp: &TempStore) -> (PathBuf, String) {
+    let store = temp.open();
     let digest = store.put_blob("component".into()).await.unwrap();
-    let batch =
-        Batch { blobs: vec![digest.clone()], kv: Some(set("key", "1")), ..mark("a", Status::Running) };
+    let batch = Batch {
+        blobs: vec![digest.clone()],
+        kv: Some(set("key", "1")),
+        ..status_batch("a", Status::Running)
+    };
     commit(&store, "a", batch).await.unwrap();
     store.claim("a").await.unwrap();
-    commit(&LocalStore::open(&site.dir, "other"), "b", mark("b", Status::Paused)).await.unwrap();
-    let file = site.root.path().join("backup");
+    commit(&LocalStore::open(&temp.dir, "other"), "b", status_batch("b", Status::Paused)).await.unwrap();
+    let file = temp.root.path().join("backup");
     store.backup(&file).await.unwrap();
     (file, digest)
 }
 
 #[tokio::test]
 async fn a_backup_restores_every_tenant() {
-    let (source, target) = (Site::new(), Site::new());
+    let (source, target) = (TempStore::new(), TempStore::new());
     let (file, digest) = back_up(&source).await;
     let store = target.open();
     store.restore(&file).await.unwrap();
@@ -35,13 +38,13 @@ async fn a_backup_restores_every_tenant() {
 }
 
 #[tokio::test]
-async fn a_restore_marks_the_runs_that_can_still_go_on() {
-    let (source, target) = (Site::new(), Site::new());
+async fn a_restore_marks_the_resumable_runs() {
+    let (source, target) = (TempStore::new(), TempStore::new());
     let (store, file) = (source.open(), source.root.path().join("backup"));
     let statuses = [Status::Running, Status::Paused, Status::Failed, Status::Completed, Status::Cancelled];
     for status in statuses {
         let run = status.to_string();
-        for batch in [mark(&run, Status::Running), mark(&run, status), Batch::default()] {
+        for batch in [status_batch(&run, Status::Running), status_batch(&run, status), Batch::default()] {
             commit(&store, &run, batch).await.unwrap();
         }
     }
@@ -57,17 +60,17 @@ async fn a_restore_marks_the_runs_that_can_still_go_on() {
 
 #[tokio::test]
 async fn restoring_never_overwrites() {
-    let (source, target) = (Site::new(), Site::new());
+    let (source, target) = (TempStore::new(), TempStore::new());
     let (file, _) = back_up(&source).await;
     let store = target.open();
-    commit(&store, "mine", mark("mine", Status::Paused)).await.unwrap();
+    commit(&store, "mine", status_batch("mine", Status::Paused)).await.unwrap();
     assert_fails(store.restore(&file).await, "already has runs");
     assert_eq!(listed(&store, RunFilter::default()).await, ["mine"]);
 }
 
 #[tokio::test]
 async fn a_backup_with_wider_damage_restores_nothing() {
-    let (source, target) = (Site::new(), Site::new());
+    let (source, target) = (TempStore::new(), TempStore::new());
     let (file, _) = back_up(&source).await;
     let (store, whole) = (target.open(), fs::read(&file).unwrap());
     for place in 0..whole.len() {
@@ -84,11 +87,11 @@ async fn a_backup_with_wider_damage_restores_nothing() {
 
 #[tokio::test]
 async fn unusable_paths_and_newer_backups_are_explained() {
-    let site = Site::new();
-    let (file, _) = back_up(&site).await;
-    let (store, nowhere) = (site.open(), site.root.path().join("missing/backup"));
+    let temp = TempStore::new();
+    let (file, _) = back_up(&temp).await;
+    let (store, nowhere) = (temp.open(), temp.root.path().join("missing/backup"));
     assert_fails(store.backup(&nowhere).await, "cannot write the backup");
-    assert_fails(store.backup(&site.dir.join("log")).await, "is inside the store");
+    assert_fails(store.backup(&temp.dir.join("log")).await, "is inside the store");
     assert_fails(store.restore(&nowhere).await, "cannot read the backup");
     fs::write(&file, "tenon-backup 3\n").unwrap();
     assert_fails(store.restore(&file).await, "use a newer Tenon");

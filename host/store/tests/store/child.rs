@@ -1,4 +1,4 @@
-//! Another process on a store: this test binary again, obeying one command a line.
+//! A second process on a store: this test binary, run again, executing one command per line.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{self, ChildStdout, Command, Stdio};
@@ -8,7 +8,7 @@ use tenon_store::{Batch, Durability, Fence, KvWrite, LocalStore, RunFilter, Stat
 use crate::support::*;
 
 const DIR_VARIABLE: &str = "TENON_TEST_STORE";
-/// Sets the child's words apart from the test harness's.
+/// A prefix that separates the child's replies from the test harness's output.
 const REPLY: &str = "reply: ";
 pub const COUNTER: &str = "counter";
 
@@ -18,20 +18,20 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn start(site: &Site) -> Self {
-        Self::start_after(site, "true")
+    pub fn start(temp: &TempStore) -> Self {
+        Self::start_after(temp, "true")
     }
 
     /// To this child, the disk is full once a file reaches so many blocks of 512 bytes.
-    pub fn start_with_file_limit(site: &Site, blocks: u64) -> Self {
-        Self::start_after(site, &format!("trap '' XFSZ; ulimit -f {blocks}"))
+    pub fn start_with_file_limit(temp: &TempStore, blocks: u64) -> Self {
+        Self::start_after(temp, &format!("trap '' XFSZ; ulimit -f {blocks}"))
     }
 
-    fn start_after(site: &Site, preparation: &str) -> Self {
+    fn start_after(temp: &TempStore, preparation: &str) -> Self {
         let mut process = Command::new("sh")
             .args(["-c", &format!("{preparation}; exec \"$0\" --exact child::main --ignored --nocapture")])
             .arg(std::env::current_exe().unwrap())
-            .env(DIR_VARIABLE, &site.dir)
+            .env(DIR_VARIABLE, &temp.dir)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -81,16 +81,16 @@ async fn main() {
     let Some(dir) = std::env::var_os(DIR_VARIABLE) else { return };
     let store = LocalStore::open(dir, TENANT);
     for line in std::io::stdin().lines() {
-        let outcome = obey(&store, &line.unwrap()).await;
+        let outcome = run_command(&store, &line.unwrap()).await;
         println!("{REPLY}{}", outcome.unwrap_or_else(|error| error.to_string()));
     }
 }
 
-async fn obey(store: &LocalStore, command: &str) -> Result<String, StoreError> {
+async fn run_command(store: &LocalStore, command: &str) -> Result<String, StoreError> {
     match command.split(' ').collect::<Vec<_>>()[..] {
         ["begin", run] => {
             let fence = store.claim(run).await?.fence;
-            store.append(run, fence, 0, mark(run, Status::Running)).await?;
+            store.append(run, fence, 0, status_batch(run, Status::Running)).await?;
             Ok(fence.0.to_string())
         }
         ["renew", run, fence] => {
@@ -98,12 +98,15 @@ async fn obey(store: &LocalStore, command: &str) -> Result<String, StoreError> {
             Ok(String::from_utf8(messages.join(&b' ')).unwrap())
         }
         ["append", run, length] => {
-            commit(store, run, mark_with(run, Status::Paused, vec![7; length.parse().unwrap()])).await?;
+            commit(store, run, status_batch_with(run, Status::Paused, vec![7; length.parse().unwrap()]))
+                .await?;
             Ok("ok".into())
         }
         ["count", run] => count(store, run).await.map(|()| "ok".into()),
         ["list"] => Ok(store.list(&RunFilter::default()).await?.len().to_string()),
-        ["cancel", run] => commit(store, run, mark(run, Status::Cancelled)).await.map(|()| "ok".into()),
+        ["cancel", run] => {
+            commit(store, run, status_batch(run, Status::Cancelled)).await.map(|()| "ok".into())
+        }
         ["prune"] => store.prune(&only(Status::Cancelled)).await.map(|_| "ok".into()),
         _ => panic!("unknown command {command:?}"),
     }
@@ -112,7 +115,7 @@ async fn obey(store: &LocalStore, command: &str) -> Result<String, StoreError> {
 /// A run of three batches, whose second adds one to [`COUNTER`] and holds the sum.
 pub async fn count(store: &dyn Store, run: &str) -> Result<(), StoreError> {
     let fence = store.claim(run).await?.fence;
-    store.append(run, fence, 0, mark(run, Status::Running)).await?;
+    store.append(run, fence, 0, status_batch(run, Status::Running)).await?;
     loop {
         let before = store.kv_get(SCOPE, COUNTER).await?;
         let sum = (before.as_deref().map_or(0, number) + 1).to_string();
@@ -123,7 +126,7 @@ pub async fn count(store: &dyn Store, run: &str) -> Result<(), StoreError> {
         }
     }
     store
-        .append(run, fence, 2, Batch { durability: Durability::Disk, ..mark(run, Status::Completed) })
+        .append(run, fence, 2, Batch { durability: Durability::Disk, ..status_batch(run, Status::Completed) })
         .await?;
     store.release(run, fence);
     Ok(())

@@ -4,8 +4,8 @@ use tenon_store::{
     Batch, Claim, Durability, KvWrite, LocalStore, RunFilter, RunSummary, Status, Store, StoreError,
 };
 
+use crate::blob_gc::*;
 use crate::cluster::Postgres;
-use crate::owners::*;
 use crate::support::*;
 
 macro_rules! cases {
@@ -15,8 +15,8 @@ macro_rules! cases {
             $(
                 #[tokio::test]
                 async fn $case() {
-                    let site = Site::new();
-                    super::$case(&site.open(), &LocalStore::open(&site.dir, "other")).await;
+                    let temp = TempStore::new();
+                    super::$case(&temp.open(), &LocalStore::open(&temp.dir, "other")).await;
                 }
             )*
         }
@@ -49,22 +49,22 @@ cases![
     blobs_are_found_by_digest,
     pruning_spares_claimed_runs_shared_blobs_and_keys,
     a_blob_lasts_while_a_journal_a_value_or_a_blob_names_it,
-    a_digest_is_found_wherever_it_stands,
+    a_digest_is_found_at_any_offset,
     a_lease_keeps_a_blob_that_is_yet_to_be_named,
     runs_are_found_by_their_first_batch,
     tenants_share_nothing,
     a_malformed_batch_is_refused,
     a_journal_is_read_from_any_batch,
-    runs_that_nobody_advances_are_due_oldest_first,
+    unclaimed_runs_are_due_oldest_first,
     keys_are_any_text_and_sort_by_their_bytes,
-    of_swaps_at_one_moment_one_succeeds,
+    exactly_one_concurrent_swap_succeeds,
 ];
 
 async fn a_run_exists_from_its_first_batch(store: &dyn Store, _: &dyn Store) {
     let Claim { fence, next_seq } = store.claim("a").await.unwrap();
     assert_eq!((next_seq, status(store, "a").await), (0, None));
     assert!(store.journal("a").await.unwrap().is_empty());
-    store.append("a", fence, 0, mark("a", Status::Paused)).await.unwrap();
+    store.append("a", fence, 0, status_batch("a", Status::Paused)).await.unwrap();
     store.append("a", fence, 1, entries("")).await.unwrap();
     store.release("a", fence);
     assert_eq!(store.journal("a").await.unwrap(), [&b"a"[..], b""]);
@@ -86,11 +86,11 @@ async fn a_stale_fence_or_sequence_number_is_refused(store: &dyn Store, _: &dyn 
     store.release("a", stale);
     let fence = store.claim("a").await.unwrap().fence;
     let foreign = store.claim("b").await.unwrap().fence;
-    store.append("a", fence, 0, mark("a", Status::Running)).await.unwrap();
+    store.append("a", fence, 0, status_batch("a", Status::Running)).await.unwrap();
     let fenced = StoreError::Fenced("a".into());
     for (fence, seq) in [(stale, 1), (foreign, 1), (fence, 0), (fence, 2)] {
         assert_eq!(
-            store.append("a", fence, seq, mark_with("a", Status::Failed, "late")).await,
+            store.append("a", fence, seq, status_batch_with("a", Status::Failed, "late")).await,
             Err(fenced.clone())
         );
     }
@@ -101,17 +101,19 @@ async fn a_stale_fence_or_sequence_number_is_refused(store: &dyn Store, _: &dyn 
 async fn a_repeated_append_commits_once(store: &dyn Store, _: &dyn Store) {
     let fence = store.claim("a").await.unwrap().fence;
     let create = KvWrite { expected: Some(None), ..set("key", "1") };
-    let batch = Batch { kv: Some(create), ..mark("a", Status::Running) };
+    let batch = Batch { kv: Some(create), ..status_batch("a", Status::Running) };
     store.append("a", fence, 0, batch.clone()).await.unwrap();
     store.append("a", fence, 0, batch).await.unwrap();
     assert_eq!(store.journal("a").await.unwrap(), [b"a"]);
 }
 
 async fn a_conflict_commits_nothing(store: &dyn Store, _: &dyn Store) {
-    commit(store, "a", Batch { kv: Some(set("key", "1")), ..mark("a", Status::Paused) }).await.unwrap();
+    commit(store, "a", Batch { kv: Some(set("key", "1")), ..status_batch("a", Status::Paused) })
+        .await
+        .unwrap();
     let swap = |expected: Option<&str>| Batch {
         kv: Some(KvWrite { expected: Some(expected.map(Vec::from)), ..set("key", "2") }),
-        ..mark("a", Status::Completed)
+        ..status_batch("a", Status::Completed)
     };
     for expected in [None, Some("0"), Some("")] {
         assert_eq!(commit(store, "a", swap(expected)).await, Err(StoreError::KvConflict));
@@ -125,8 +127,8 @@ async fn a_conflict_commits_nothing(store: &dyn Store, _: &dyn Store) {
 }
 
 async fn a_running_run_without_a_claim_is_interrupted(store: &dyn Store, _: &dyn Store) {
-    commit(store, "left", mark("left", Status::Running)).await.unwrap();
-    commit(store, "held", mark("held", Status::Running)).await.unwrap();
+    commit(store, "left", status_batch("left", Status::Running)).await.unwrap();
+    commit(store, "held", status_batch("held", Status::Running)).await.unwrap();
     store.claim("held").await.unwrap();
     assert_eq!(listed(store, only(Status::Running)).await, ["held"]);
     assert_eq!(listed(store, only(Status::Interrupted)).await, ["left"]);
@@ -171,7 +173,7 @@ async fn listings_are_newest_first_and_paged(store: &dyn Store, _: &dyn Store) {
 async fn any_text_is_a_run_id(store: &dyn Store, _: &dyn Store) {
     let runs = ["", "a", "a\0", "a/b", "..", "A", "día 1"];
     for run in runs {
-        commit(store, run, mark(run, Status::Completed)).await.unwrap();
+        commit(store, run, status_batch(run, Status::Completed)).await.unwrap();
     }
     for run in runs {
         assert_eq!(store.journal(run).await.unwrap(), [run.as_bytes()]);
@@ -181,7 +183,8 @@ async fn any_text_is_a_run_id(store: &dyn Store, _: &dyn Store) {
 
 async fn large_batches_and_values_come_back_whole(store: &dyn Store, _: &dyn Store) {
     let bytes: Vec<u8> = (0..=250).cycle().take(1 << 20).collect();
-    let batch = Batch { kv: Some(set("key", &bytes[1..])), ..mark_with("a", Status::Completed, &bytes[..]) };
+    let batch =
+        Batch { kv: Some(set("key", &bytes[1..])), ..status_batch_with("a", Status::Completed, &bytes[..]) };
     commit(store, "a", batch).await.unwrap();
     assert!(store.kv_get(SCOPE, "key").await.unwrap().unwrap() == bytes[1..]);
     assert!(store.journal("a").await.unwrap() == [bytes]);
@@ -204,10 +207,10 @@ async fn pruning_spares_claimed_runs_shared_blobs_and_keys(store: &dyn Store, _:
     let summary = Some(summary("done", Status::Completed, now_ms()));
     let done = Batch { blobs: vec![own.clone(), shared.clone()], summary, ..entries("done") };
     commit(store, "done", Batch { kv: Some(set("key", "kept")), ..done }).await.unwrap();
-    commit(store, "waits", Batch { blobs: vec![shared.clone()], ..mark("waits", Status::Paused) })
+    commit(store, "waits", Batch { blobs: vec![shared.clone()], ..status_batch("waits", Status::Paused) })
         .await
         .unwrap();
-    commit(store, "held", mark("held", Status::Completed)).await.unwrap();
+    commit(store, "held", status_batch("held", Status::Completed)).await.unwrap();
     let fence = store.claim("held").await.unwrap().fence;
 
     assert_eq!(store.prune(&only(Status::Completed)).await.unwrap().runs, 1);
@@ -221,7 +224,9 @@ async fn pruning_spares_claimed_runs_shared_blobs_and_keys(store: &dyn Store, _:
 
 async fn tenants_share_nothing(store: &dyn Store, other: &dyn Store) {
     let digest = store.put_blob("mine".into()).await.unwrap();
-    commit(store, "a", Batch { kv: Some(set("key", "mine")), ..mark("a", Status::Completed) }).await.unwrap();
+    commit(store, "a", Batch { kv: Some(set("key", "mine")), ..status_batch("a", Status::Completed) })
+        .await
+        .unwrap();
     let fence = store.claim("a").await.unwrap().fence;
 
     assert!(listed(other, RunFilter::default()).await.is_empty());
@@ -230,16 +235,16 @@ async fn tenants_share_nothing(store: &dyn Store, other: &dyn Store) {
     assert_eq!(other.blob(&digest).await.unwrap(), None);
     assert!(!other.signal("a", "cancel".into()).await.unwrap());
     assert_eq!(other.append("a", fence, 1, entries("theirs")).await, Err(StoreError::Fenced("a".into())));
-    commit(other, "a", mark_with("a", Status::Completed, "theirs")).await.unwrap();
+    commit(other, "a", status_batch_with("a", Status::Completed, "theirs")).await.unwrap();
     store.release("a", fence);
     assert_eq!(other.prune(&RunFilter::default()).await.unwrap().runs, 1);
     assert_eq!(store.journal("a").await.unwrap(), [b"a"]);
 }
 
 async fn a_malformed_batch_is_refused(store: &dyn Store, _: &dyn Store) {
-    let first = || mark("a", Status::Running);
+    let first = || status_batch("a", Status::Running);
     assert_fails(commit(store, "a", entries("first")).await, "needs a summary");
-    assert_fails(commit(store, "a", mark("b", Status::Running)).await, "summary of run b");
+    assert_fails(commit(store, "a", status_batch("b", Status::Running)).await, "summary of run b");
     assert_fails(commit(store, "a", Batch { blobs: vec!["0".repeat(64)], ..first() }).await, "is not stored");
     assert_fails(
         commit(store, "a", Batch { kv: Some(set(&"k".repeat(5000), "")), ..first() }).await,
@@ -255,14 +260,14 @@ async fn a_key_changes_outside_any_run(store: &dyn Store, other: &dyn Store) {
     store.kv_put(if_absent.clone(), Durability::Disk).await.unwrap();
     assert_eq!(store.kv_put(if_absent.clone(), Durability::Disk).await, Err(StoreError::KvConflict));
     store.kv_put(set("key", "second"), Durability::Process).await.unwrap();
-    commit(store, "run", mark("run", Status::Completed)).await.unwrap();
+    commit(store, "run", status_batch("run", Status::Completed)).await.unwrap();
     assert_eq!(store.prune(&RunFilter::default()).await.unwrap().runs, 1);
     assert_eq!(store.kv_get(scope, "key").await, Ok(Some("second".into())));
     assert_eq!(other.kv_get(scope, "key").await, Ok(None));
 }
 
 async fn a_journal_is_read_from_any_batch(store: &dyn Store, other: &dyn Store) {
-    for batch in [mark("a", Status::Paused), entries("b"), entries("c")] {
+    for batch in [status_batch("a", Status::Paused), entries("b"), entries("c")] {
         commit(store, "a", batch).await.unwrap();
     }
     assert_eq!(store.journal_from("a", 1).await.unwrap(), [b"b", b"c"]);
@@ -271,7 +276,7 @@ async fn a_journal_is_read_from_any_batch(store: &dyn Store, other: &dyn Store) 
     }
 }
 
-async fn runs_that_nobody_advances_are_due_oldest_first(store: &dyn Store, other: &dyn Store) {
+async fn unclaimed_runs_are_due_oldest_first(store: &dyn Store, other: &dyn Store) {
     use Status::{Completed, Paused, Running};
     let runs =
         [("old", Running), ("paused", Paused), ("held", Running), ("done", Completed), ("new", Running)];
@@ -297,10 +302,11 @@ async fn keys_are_any_text_and_sort_by_their_bytes(store: &dyn Store, _: &dyn St
     assert_eq!(store.kv_get(SCOPE, "").await.unwrap().unwrap(), b"");
 }
 
-async fn of_swaps_at_one_moment_one_succeeds(store: &dyn Store, _: &dyn Store) {
+async fn exactly_one_concurrent_swap_succeeds(store: &dyn Store, _: &dyn Store) {
     for (expected, value) in [(None, "1"), (Some("1"), "2")] {
         let write = || KvWrite { expected: Some(expected.map(Vec::from)), ..set("key", value) };
-        let in_run = |run| commit(store, run, Batch { kv: Some(write()), ..mark(run, Status::Paused) });
+        let in_run =
+            |run| commit(store, run, Batch { kv: Some(write()), ..status_batch(run, Status::Paused) });
         let outside = || store.kv_put(write(), Durability::Process);
         let outcomes: [_; 4] = tokio::join!(in_run("a"), in_run("b"), outside(), outside()).into();
         let conflicts = outcomes.iter().filter(|outcome| **outcome == Err(StoreError::KvConflict)).count();

@@ -10,7 +10,7 @@ const BATCHES: usize = 6;
 
 /// A closed store with one run, whose batch `n` holds `n` and sets a key to it.
 struct Sample {
-    site: Site,
+    temp: TempStore,
     /// The log's length after each batch.
     ends: Vec<usize>,
     /// The `synced` file as it was after the first batch.
@@ -19,18 +19,19 @@ struct Sample {
 
 impl Sample {
     async fn new() -> Self {
-        let site = Site::new();
-        let store = site.open();
+        let temp = TempStore::new();
+        let store = temp.open();
         let (mut ends, mut synced_early) = (Vec::new(), None);
         for bytes in journal(BATCHES) {
-            let batch = Batch { kv: Some(set("key", &bytes[..])), ..mark_with("a", Status::Paused, bytes) };
+            let batch =
+                Batch { kv: Some(set("key", &bytes[..])), ..status_batch_with("a", Status::Paused, bytes) };
             commit(&store, "a", Batch { durability: Durability::Disk, ..batch }).await.unwrap();
-            ends.push(site.read("log").len());
-            synced_early.get_or_insert_with(|| site.read("synced"));
+            ends.push(temp.read("log").len());
+            synced_early.get_or_insert_with(|| temp.read("synced"));
         }
         assert_eq!(store.journal("a").await.unwrap(), journal(BATCHES));
         store.close().await;
-        Self { site, ends, synced_early: synced_early.unwrap() }
+        Self { temp, ends, synced_early: synced_early.unwrap() }
     }
 }
 
@@ -43,8 +44,8 @@ async fn a_torn_tail_is_dropped_even_if_sled_had_seen_it() {
     let sample = Sample::new().await;
     for seed in 0..24 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let site = sample.site.copy();
-        let mut log = site.read("log");
+        let temp = sample.temp.copy();
+        let mut log = temp.read("log");
         let tear = random.usize(sample.ends[0]..log.len());
         let whole = log.clone();
         match seed % 4 {
@@ -53,11 +54,11 @@ async fn a_torn_tail_is_dropped_even_if_sled_had_seen_it() {
             2 => random.fill(&mut log[tear..]),
             _ => log[tear] ^= 0xff,
         }
-        site.write("log", &log);
-        site.write("synced", &sample.synced_early);
+        temp.write("log", &log);
+        temp.write("synced", &sample.synced_early);
 
         let mut expected = journal(sample.ends.iter().filter(|end| log.starts_with(&whole[..**end])).count());
-        let store = site.open();
+        let store = temp.open();
         assert_eq!(store.kv_get(SCOPE, "key").await.unwrap().as_ref(), expected.last(), "seed {seed}");
         commit(&store, "a", entries("next")).await.unwrap();
         expected.push("next".into());
@@ -70,19 +71,19 @@ async fn wider_damage_to_synced_records_is_reported_and_left_alone() {
     let sample = Sample::new().await;
     for seed in 0..20 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let site = sample.site.copy();
-        let mut log = site.read("log");
+        let temp = sample.temp.copy();
+        let mut log = temp.read("log");
         let place = random.usize(sample.ends[0]..log.len());
         if seed % 2 == 0 {
             log.truncate(place);
         } else {
             log[place] ^= 0xff;
         }
-        site.write("log", &log);
-        let store = site.open();
+        temp.write("log", &log);
+        let store = temp.open();
         assert_fails(store.journal("a").await, "is damaged");
         assert_fails(store.prune(&RunFilter::default()).await, "is damaged");
-        assert_eq!(site.read("log"), log, "seed {seed}");
+        assert_eq!(temp.read("log"), log, "seed {seed}");
     }
 }
 
@@ -91,14 +92,14 @@ async fn a_newer_or_foreign_store_is_refused_and_left_alone() {
     let sample = Sample::new().await;
     for (first_words, complaint) in [("tenon-store 3", "format version 3"), ("something else", "is damaged")]
     {
-        let site = sample.site.copy();
-        site.write("log", &[first_words.as_bytes(), &site.read("log")[first_words.len()..]].concat());
+        let temp = sample.temp.copy();
+        temp.write("log", &[first_words.as_bytes(), &temp.read("log")[first_words.len()..]].concat());
         let contents = || {
-            let data = files_under(&site.dir).into_iter().filter(|file| !file.ends_with("log.lock"));
+            let data = files_under(&temp.dir).into_iter().filter(|file| !file.ends_with("log.lock"));
             data.map(|file| fs::read(file).unwrap()).collect::<Vec<_>>()
         };
         let before = contents();
-        let store = site.open();
+        let store = temp.open();
         assert_fails(store.claim("b").await, complaint);
         assert_fails(store.list(&RunFilter::default()).await, complaint);
         assert_fails(store.put_blob("new".into()).await, complaint);
@@ -110,31 +111,31 @@ async fn a_newer_or_foreign_store_is_refused_and_left_alone() {
 
 #[tokio::test]
 async fn a_store_of_version_1_is_read_as_it_is_and_gets_a_new_first_line_with_its_first_commit() {
-    let site = Sample::new().await.site.copy();
-    let present = site.read("log");
+    let temp = Sample::new().await.temp.copy();
+    let present = temp.read("log");
     let old = [b"tenon-store 1", &present[13..]].concat();
-    site.write("log", &old);
-    let store = site.open();
+    temp.write("log", &old);
+    let store = temp.open();
     assert_eq!(store.journal("a").await.unwrap(), journal(BATCHES));
-    store.backup(&site.root.path().join("backup")).await.unwrap();
-    assert_eq!(site.read("log"), old);
+    store.backup(&temp.root.path().join("backup")).await.unwrap();
+    assert_eq!(temp.read("log"), old);
     commit(&store, "a", entries("next")).await.unwrap();
-    assert!(present.starts_with(b"tenon-store 2 ") && site.read("log").starts_with(&present));
+    assert!(present.starts_with(b"tenon-store 2 ") && temp.read("log").starts_with(&present));
 }
 
 #[tokio::test]
 async fn a_missing_log_is_not_taken_for_an_empty_store() {
-    let site = Sample::new().await.site.copy();
-    fs::remove_file(site.dir.join("log")).unwrap();
-    assert_fails(site.open().claim("a").await, "log is missing");
+    let temp = Sample::new().await.temp.copy();
+    fs::remove_file(temp.dir.join("log")).unwrap();
+    assert_fails(temp.open().claim("a").await, "log is missing");
 }
 
 #[tokio::test]
 async fn everything_derived_from_the_log_is_rebuilt() {
-    let Sample { site: original, .. } = Sample::new().await;
+    let Sample { temp: original, .. } = Sample::new().await;
     let store = original.open();
     // Enough for the filter of run ids to be saved, and then a session that makes sled write a snapshot.
-    commit(&store, "b", mark_with("b", Status::Completed, vec![0; 200_000])).await.unwrap();
+    commit(&store, "b", status_batch_with("b", Status::Completed, vec![0; 200_000])).await.unwrap();
     store.close().await;
     assert_eq!(listed(&store, RunFilter::default()).await, ["b", "a"]);
     store.close().await;
@@ -143,8 +144,8 @@ async fn everything_derived_from_the_log_is_rebuilt() {
     derived.extend(["seen", "synced"].map(|name| original.dir.join(name)));
     for (seed, file) in (0..6).flat_map(|seed| derived.iter().map(move |file| (seed, file))) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let site = original.copy();
-        let file = site.dir.join(file.strip_prefix(&original.dir).unwrap());
+        let temp = original.copy();
+        let file = temp.dir.join(file.strip_prefix(&original.dir).unwrap());
         let mut bytes = fs::read(&file).unwrap();
         let place = random.usize(..bytes.len().min(2000));
         match seed % 3 {
@@ -153,7 +154,7 @@ async fn everything_derived_from_the_log_is_rebuilt() {
             _ => bytes[place] ^= 0x10,
         }
         if seed == 0 { fs::remove_file(&file) } else { fs::write(&file, bytes) }.unwrap();
-        let store = site.open();
+        let store = temp.open();
         assert_eq!(store.journal("a").await, Ok(journal(BATCHES)), "seed {seed}: {file:?}");
         assert_eq!(listed(&store, RunFilter::default()).await, ["b", "a"], "seed {seed}: {file:?}");
     }
@@ -161,10 +162,10 @@ async fn everything_derived_from_the_log_is_rebuilt() {
 
 #[tokio::test]
 async fn a_damaged_blob_is_reported_and_can_be_stored_again() {
-    let site = Site::new();
-    let store = site.open();
+    let temp = TempStore::new();
+    let store = temp.open();
     let digest = store.put_blob("component".into()).await.unwrap();
-    fs::write(&files_under(&site.dir.join("blobs"))[0], "compon").unwrap();
+    fs::write(&files_under(&temp.dir.join("blobs"))[0], "compon").unwrap();
     assert_fails(store.blob(&digest).await, "does not match its digest");
     store.put_blob("component".into()).await.unwrap();
     assert_eq!(store.blob(&digest).await.unwrap().unwrap(), b"component");

@@ -1,17 +1,17 @@
 //! The store's integration tests.
 
 mod backup;
+mod bit_flips;
+mod blob_gc;
 mod child;
 #[path = "../../../../tests/e2e/support/postgres.rs"]
 mod cluster;
 mod conformance;
 mod damage;
-mod flips;
 mod folder;
 mod model;
-mod owners;
 mod postgres;
+mod preallocation;
 mod processes;
-mod relay;
+mod proxy;
 mod support;
-mod zeros;

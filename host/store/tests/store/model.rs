@@ -23,17 +23,17 @@ async fn the_store_agrees_with_a_model() {
     for seed in 0..3 {
         println!("seed {seed}");
         let mut model = Model { random: Rng::with_seed(seed), ..Model::default() };
-        let mut site = Site::new();
+        let mut temp = TempStore::new();
         for _restart in 0..4 {
-            let store = site.open();
+            let store = temp.open();
             for _ in 0..500 {
                 model.step(&store).await;
             }
             store.close().await;
             model.claims.clear();
-            site = site.copy();
+            temp = temp.copy();
         }
-        model.compare(&site.open()).await;
+        model.compare(&temp.open()).await;
     }
 }
 
@@ -54,9 +54,9 @@ async fn the_store_on_postgres_agrees_with_a_model() {
 
 #[tokio::test]
 async fn a_store_that_was_moved_to_postgres_agrees_with_its_model() {
-    let (site, mut models) = (Site::new(), Vec::new());
+    let (temp, mut models) = (TempStore::new(), Vec::new());
     for (seed, tenant) in [(4, TENANT), (5, "other")] {
-        let (mut model, store) = (Model { random: Rng::with_seed(seed), ..Model::default() }, site.open());
+        let (mut model, store) = (Model { random: Rng::with_seed(seed), ..Model::default() }, temp.open());
         let store = store.of_tenant(tenant);
         for _ in 0..1000 {
             model.step(&store).await;
@@ -66,11 +66,11 @@ async fn a_store_that_was_moved_to_postgres_agrees_with_its_model() {
         models.push((tenant, model));
     }
     let database = process(&Postgres::shared().database(), 15);
-    database.take_over(&site.open(), &[], &[]).await.unwrap();
+    database.take_over(&temp.open(), &[], &[]).await.unwrap();
     for (tenant, mut model) in models {
         let store = database.store(tenant);
         model.compare(&store).await;
-        assert_eq!(store.due(1000).await.unwrap(), site.open().of_tenant(tenant).due(1000).await.unwrap());
+        assert_eq!(store.due(1000).await.unwrap(), temp.open().of_tenant(tenant).due(1000).await.unwrap());
         for _ in 0..200 {
             model.step(&store).await;
         }
@@ -225,7 +225,7 @@ impl Model {
         (0..self.random.usize(..=longest)).map(|_| ['a', 'b', 'é'][self.random.usize(..3)]).collect()
     }
 
-    /// On both sides of the length up to which sled holds a value itself.
+    /// Random bytes, with lengths on both sides of the limit for values that sled stores inline.
     fn bytes(&mut self) -> Vec<u8> {
         vec![self.random.u8(..); self.random.usize(..1500)]
     }

@@ -2,17 +2,17 @@
 
 use std::process::Command;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use tenon_postgres::{Database, Options, PostgresStore};
 use tenon_store::{Batch, Durability, Fence, KvWrite, RunFilter, Status, Store, StoreError};
 use tokio::task::JoinSet;
 
 use crate::cluster::{PASSWORD, Postgres};
-use crate::relay::Relay;
+use crate::proxy::Proxy;
 use crate::support::*;
 
-/// Begins a `bigint[]` argument, which only the upkeep of claims has.
+/// The start of a `bigint[]` argument, which only the query that renews claims has.
 const BIGINT_OID: &str = "\0\0\0\0\0\0\0\u{14}";
 /// With the WAL writer stopped too, nothing but Tenon's own choice flushes a commit.
 const NEVER_FLUSHING: &str = "synchronous_commit = off\nbgwriter_lru_maxpages = 0\nautovacuum = off";
@@ -24,7 +24,7 @@ fn pair(url: &str, lease_seconds: u16) -> [PostgresStore; 2] {
 
 async fn begin(store: &dyn Store, run: &str) -> Fence {
     let fence = store.claim(run).await.unwrap().fence;
-    store.append(run, fence, 0, mark(run, Status::Running)).await.unwrap();
+    store.append(run, fence, 0, status_batch(run, Status::Running)).await.unwrap();
     fence
 }
 
@@ -43,7 +43,7 @@ async fn next_due(store: &dyn Store) -> Vec<String> {
     eventually("a run is due", async || store.due(10).await.ok().filter(|due| !due.is_empty())).await
 }
 
-/// Returns what kills it, which PostgreSQL takes for a crash: it ends its connections, and starts afresh.
+/// Stops the WAL writer, and returns a function that kills it. PostgreSQL then restarts as after a crash.
 fn stop_wal_writer(postgres: &Postgres) -> impl FnOnce() {
     let writer =
         postgres.sql("postgres", "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'");
@@ -62,10 +62,6 @@ fn stop_wal_writer(postgres: &Postgres) -> impl FnOnce() {
     }
 }
 
-fn now_ms() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64
-}
-
 #[tokio::test]
 async fn processes_that_start_together_make_the_tables_once_and_one_gets_each_claim() {
     let url = Postgres::shared().database();
@@ -79,7 +75,7 @@ async fn processes_that_start_together_make_the_tables_once_and_one_gets_each_cl
 }
 
 #[tokio::test]
-async fn a_claim_outlives_its_lease_and_hears_other_processes() {
+async fn a_claim_is_renewed_and_gets_signals_from_other_processes() {
     let [holder, other] = pair(&Postgres::shared().database(), 2);
     let fence = begin(&holder, "a").await;
     tokio::time::sleep(Duration::from_secs(3)).await;
@@ -105,7 +101,7 @@ async fn a_discreet_store_names_no_process_and_no_address() {
     assert_fails(discreet.discreet().summary("a").await, "the PostgreSQL store of this server: ");
 }
 
-/// A runtime that nobody drives is a frozen process.
+/// A tokio runtime that is not driven stands in for a frozen process.
 #[test]
 fn a_frozen_holder_loses_its_runs_and_commits_nothing_more() {
     let url = Postgres::shared().database();
@@ -147,7 +143,7 @@ async fn a_run_is_offered_at_its_time_to_one_process_and_again_if_it_is_not_clai
     assert!(now_ms() >= wake_ms);
     assert_eq!(next_due(&second).await, ["a"]);
     assert!(now_ms() >= wake_ms + 1000);
-    commit(&second, "a", mark("a", Status::Completed)).await.unwrap();
+    commit(&second, "a", status_batch("a", Status::Completed)).await.unwrap();
     second.close().await;
     assert_eq!(Postgres::shared().sql(&url, "SELECT count(*) FROM pgmq.q_tenon_runs"), "0");
 }
@@ -182,17 +178,17 @@ async fn in_an_outage_a_commit_waits_and_requests_fail() {
 
 #[tokio::test]
 async fn a_commit_is_one_round_trip_and_a_renewal_none() {
-    let relay = Relay::to(Postgres::shared());
-    let store = process(&relay.url, 60).store(TENANT);
+    let proxy = Proxy::to(Postgres::shared());
+    let store = process(&proxy.url, 60).store(TENANT);
     let fence = begin(&store, "a").await;
     store.append("a", fence, 1, entries("prepares")).await.unwrap();
-    let before = relay.requests().len();
+    let before = proxy.requests().len();
     for seq in 2..52 {
         store.append("a", fence, seq, entries("a step")).await.unwrap();
         store.renew("a", fence).await.unwrap();
     }
     let (commits, others): (Vec<_>, Vec<_>) =
-        relay.requests().split_off(before).into_iter().partition(|request| request.contains("a step"));
+        proxy.requests().split_off(before).into_iter().partition(|request| request.contains("a step"));
     assert_eq!(commits.len(), 50);
     // The fetching of signals goes on meanwhile, and may have opened a connection.
     let is_fetch = |request: &&String| request.contains(BIGINT_OID);
@@ -201,31 +197,31 @@ async fn a_commit_is_one_round_trip_and_a_renewal_none() {
 
 #[tokio::test]
 async fn a_claim_or_a_commit_whose_answer_is_lost_counts_once() {
-    let relay = Relay::to(Postgres::shared());
-    let store = process(&relay.url, 60).store(TENANT);
+    let proxy = Proxy::to(Postgres::shared());
+    let store = process(&proxy.url, 60).store(TENANT);
     assert_eq!(status(&store, "a").await, None);
-    relay.lose_answer_to("the run");
+    proxy.lose_answer_to("the run");
     let fence = begin(&store, "the run").await;
-    relay.lose_answer_to("a step");
+    proxy.lose_answer_to("a step");
     store.append("the run", fence, 1, entries("a step")).await.unwrap();
-    relay.lose_answer_to("a swap");
+    proxy.lose_answer_to("a swap");
     let swap = KvWrite { expected: Some(None), ..set("key", "first") };
     store.append("the run", fence, 2, Batch { kv: Some(swap), ..entries("a swap") }).await.unwrap();
-    assert_eq!(relay.lost_answers(), 3);
+    assert_eq!(proxy.lost_answers(), 3);
     assert_eq!(store.journal("the run").await.unwrap(), [&b"the run"[..], b"a step", b"a swap"]);
     assert_eq!(store.kv_get(SCOPE, "key").await, Ok(Some("first".into())));
 }
 
 #[tokio::test]
 async fn when_the_database_falls_silent_a_commit_waits_and_even_long_reads_fail() {
-    let relay = Relay::to(Postgres::shared());
-    let [holder, reader] = pair(&relay.url, 60);
+    let proxy = Proxy::to(Postgres::shared());
+    let [holder, reader] = pair(&proxy.url, 60);
     let fence = begin(&holder, "a").await;
     reader.journal("a").await.unwrap();
-    relay.set_silent(true);
+    proxy.set_silent(true);
     let outage = async {
         assert_fails(reader.journal("a").await, "no answer in 10 seconds");
-        relay.set_silent(false);
+        proxy.set_silent(false);
     };
     let (appended, ()) = tokio::join!(holder.append("a", fence, 1, entries("later")), outage);
     assert_eq!(appended, Ok(()));
@@ -247,7 +243,7 @@ async fn a_released_run_is_free_for_another_process_and_no_signal_stays_behind()
 }
 
 #[tokio::test]
-async fn a_crash_takes_back_only_what_was_not_flushed_and_the_holder_finds_out() {
+async fn a_crash_loses_only_unflushed_commits_and_the_holder_finds_out() {
     let postgres = Postgres::with_settings(NEVER_FLUSHING);
     let url = postgres.database();
     let [holder, other] = pair(&url, 60);
@@ -266,13 +262,13 @@ async fn a_crash_takes_back_only_what_was_not_flushed_and_the_holder_finds_out()
     assert_eq!(other.journal("a").await.unwrap(), [&b"a"[..], b"covered", b"flushed"]);
     assert_eq!(next_due(&other).await, ["a"]);
     let second_claim = other.claim("b").await.unwrap().fence;
-    let first = || mark("b", Status::Running);
+    let first = || status_batch("b", Status::Running);
     assert_eq!(holder.append("b", lost_claim, 0, first()).await, Err(StoreError::Fenced("b".into())));
     other.append("b", second_claim, 0, first()).await.unwrap();
 }
 
 #[tokio::test]
-async fn a_crash_takes_back_no_key() {
+async fn a_crash_loses_no_key() {
     let postgres = Postgres::with_settings(NEVER_FLUSHING);
     let url = postgres.database();
     let store = process(&url, 60).store(TENANT);
@@ -293,7 +289,7 @@ async fn a_crash_takes_back_no_key() {
 }
 
 #[tokio::test]
-async fn a_database_keeps_to_one_project() {
+async fn a_database_belongs_to_one_project() {
     let url = Postgres::shared().database();
     let list_as = async |name: Option<&str>| {
         let options = Options { name: name.map(str::to_owned), ..Options::default() };

@@ -14,8 +14,8 @@ const RUNS_EACH: usize = 4;
 
 #[tokio::test]
 async fn a_claim_dies_with_its_process_and_its_appends_do_not() {
-    let site = Site::new();
-    let (store, mut child) = (site.open(), Child::start(&site));
+    let temp = TempStore::new();
+    let (store, mut child) = (temp.open(), Child::start(&temp));
     child.ask("begin a");
     let busy = StoreError::Busy { run: "a".into(), holder: format!("process {}", child.pid()) };
     assert_eq!(store.claim("a").await, Err(busy));
@@ -31,8 +31,8 @@ async fn a_claim_dies_with_its_process_and_its_appends_do_not() {
 
 #[tokio::test]
 async fn signals_cross_processes() {
-    let site = Site::new();
-    let (store, mut child) = (site.open(), Child::start(&site));
+    let temp = TempStore::new();
+    let (store, mut child) = (temp.open(), Child::start(&temp));
     let renew = format!("renew a {}", child.ask("begin a"));
     for message in ["answer", "cancel"] {
         assert!(store.signal("a", message.into()).await.unwrap());
@@ -42,20 +42,20 @@ async fn signals_cross_processes() {
 }
 
 #[tokio::test]
-async fn of_twenty_processes_one_gets_the_claim() {
-    let site = Site::new();
-    let mut children: Vec<_> = (0..PROCESSES).map(|_| Child::start(&site)).collect();
+async fn exactly_one_of_twenty_processes_gets_the_claim() {
+    let temp = TempStore::new();
+    let mut children: Vec<_> = (0..PROCESSES).map(|_| Child::start(&temp)).collect();
     children.iter_mut().for_each(|child| child.send("begin a"));
     let refusals =
         children.iter_mut().filter_map(Child::reply).filter(|reply| reply.contains("being advanced"));
     assert_eq!(refusals.count(), PROCESSES - 1);
-    assert_eq!(site.open().journal("a").await.unwrap(), [b"a"]);
+    assert_eq!(temp.open().journal("a").await.unwrap(), [b"a"]);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn tasks_of_one_process_lose_no_update() {
-    let site = Site::new();
-    let store = Arc::new(site.open());
+    let temp = TempStore::new();
+    let store = Arc::new(temp.open());
     let mut tasks = tokio::task::JoinSet::new();
     for run in 0..40 {
         let store = store.clone();
@@ -68,20 +68,20 @@ async fn tasks_of_one_process_lose_no_update() {
 
 #[tokio::test]
 async fn twenty_processes_all_succeed() {
-    crowd(0, 0).await;
+    run_concurrently(0, 0).await;
 }
 
 #[tokio::test]
 async fn twenty_processes_lose_nothing_when_some_are_killed() {
     for seed in 1..=2 {
-        crowd(seed, PROCESSES / 2).await;
+        run_concurrently(seed, PROCESSES / 2).await;
     }
 }
 
 /// Has every process add to one counter and a few prune, while some of them are killed.
-async fn crowd(seed: u64, victims: usize) {
+async fn run_concurrently(seed: u64, victims: usize) {
     let mut random = fastrand::Rng::with_seed(seed);
-    let site = Site::new();
+    let temp = TempStore::new();
     let mut children = Vec::new();
     for process in 0..PROCESSES {
         let mut commands: Vec<_> = (0..RUNS_EACH).map(|run| format!("count {process}-{run}")).collect();
@@ -89,7 +89,7 @@ async fn crowd(seed: u64, victims: usize) {
             let place = random.usize(..RUNS_EACH);
             commands.splice(place..place, [format!("cancel scrap-{process}"), "prune".into()]);
         }
-        let mut child = Child::start(&site);
+        let mut child = Child::start(&temp);
         commands.iter().for_each(|command| child.send(command));
         children.push((child, commands));
     }
@@ -98,7 +98,7 @@ async fn crowd(seed: u64, victims: usize) {
         child.kill();
     }
 
-    let store = site.open();
+    let store = temp.open();
     let mut acknowledged = Vec::new();
     for (process, (child, commands)) in children.iter_mut().enumerate() {
         for command in commands {
@@ -128,23 +128,23 @@ async fn crowd(seed: u64, victims: usize) {
 #[tokio::test]
 async fn what_is_committed_while_a_pruning_copies_the_log_is_kept() {
     for run in ["new", "scrap"] {
-        let site = Site::new();
-        let (store, mut child) = (site.open(), Child::start(&site));
-        commit(&store, "scrap", mark("scrap", Status::Cancelled)).await.unwrap();
-        commit(&store, "large", mark_with("large", Status::Paused, vec![1; 2 << 20])).await.unwrap();
-        commit(&store, "waste", mark("waste", Status::Cancelled)).await.unwrap();
+        let temp = TempStore::new();
+        let (store, mut child) = (temp.open(), Child::start(&temp));
+        commit(&store, "scrap", status_batch("scrap", Status::Cancelled)).await.unwrap();
+        commit(&store, "large", status_batch_with("large", Status::Paused, vec![1; 2 << 20])).await.unwrap();
+        commit(&store, "waste", status_batch("waste", Status::Cancelled)).await.unwrap();
         store.close().await;
         // The child asks for sled once it has made its copy.
-        let sled = File::create(site.dir.join("sled.lock")).unwrap();
+        let sled = File::create(temp.dir.join("sled.lock")).unwrap();
         sled.lock().unwrap();
         child.send("prune");
-        while !site.dir.join("sled.wanted").exists() {
+        while !temp.dir.join("sled.wanted").exists() {
             std::thread::sleep(Duration::from_millis(1));
         }
         child.signal("STOP");
         std::thread::sleep(Duration::from_millis(50));
         drop(sled);
-        commit(&store, run, Batch { kv: Some(set("key", "late")), ..mark(run, Status::Paused) })
+        commit(&store, run, Batch { kv: Some(set("key", "late")), ..status_batch(run, Status::Paused) })
             .await
             .unwrap();
         child.signal("CONT");
@@ -157,19 +157,19 @@ async fn what_is_committed_while_a_pruning_copies_the_log_is_kept() {
 
 #[tokio::test]
 async fn a_suspended_process_is_named_and_does_not_hold_up_new_runs() {
-    let site = Site::new();
-    let (store, mut child) = (site.open(), Child::start(&site));
+    let temp = TempStore::new();
+    let (store, mut child) = (temp.open(), Child::start(&temp));
     child.ask("append a 1");
     loop {
         child.ask("list");
         child.signal("STOP");
         // On a busy machine the child may have gone idle and closed sled first.
-        if File::open(site.dir.join("sled.lock")).unwrap().try_lock().is_err() {
+        if File::open(temp.dir.join("sled.lock")).unwrap().try_lock().is_err() {
             break;
         }
         child.signal("CONT");
     }
-    commit(&store, "b", mark("b", Status::Completed)).await.unwrap();
+    commit(&store, "b", status_batch("b", Status::Completed)).await.unwrap();
     assert_fails(
         store.list(&RunFilter::default()).await,
         &format!("process {}, which is suspended", child.pid()),

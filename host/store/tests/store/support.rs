@@ -11,13 +11,13 @@ use tenon_store::{Batch, KvWrite, LocalStore, RunFilter, RunSummary, Status, Sto
 pub const TENANT: &str = "acme";
 pub const SCOPE: &str = "tool";
 
-/// A place for a store, which does not exist until it is written to.
-pub struct Site {
+/// A temporary folder for a store, which does not exist until it is written to.
+pub struct TempStore {
     pub root: TempDir,
     pub dir: PathBuf,
 }
 
-impl Site {
+impl TempStore {
     pub fn new() -> Self {
         let root = TempDir::new().unwrap();
         Self { dir: root.path().join("store"), root }
@@ -27,7 +27,7 @@ impl Site {
         LocalStore::open(&self.dir, TENANT)
     }
 
-    /// The same files under another path, of which this process therefore remembers nothing.
+    /// Copies the files to another path, for which this process has no cached state.
     pub fn copy(&self) -> Self {
         let copy = Self::new();
         for file in files_under(&self.dir) {
@@ -51,7 +51,7 @@ impl Site {
     }
 }
 
-/// A database as one process has it: with connections and claims of its own.
+/// Opens a database as a separate process would, with its own connections and claims.
 pub fn process(url: &str, lease_seconds: u16) -> Database {
     Database::open(url, Options { lease_seconds, ..Options::default() }).unwrap()
 }
@@ -81,11 +81,11 @@ pub fn entries(bytes: impl Into<Vec<u8>>) -> Batch {
 }
 
 /// A batch that sets the run's status, and whose entries are the run's id.
-pub fn mark(run: &str, status: Status) -> Batch {
-    mark_with(run, status, run)
+pub fn status_batch(run: &str, status: Status) -> Batch {
+    status_batch_with(run, status, run)
 }
 
-pub fn mark_with(run: &str, status: Status, bytes: impl Into<Vec<u8>>) -> Batch {
+pub fn status_batch_with(run: &str, status: Status, bytes: impl Into<Vec<u8>>) -> Batch {
     Batch { summary: Some(summary(run, status, 1)), ..entries(bytes) }
 }
 

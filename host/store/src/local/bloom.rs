@@ -6,41 +6,41 @@
 use std::fs;
 use std::path::Path;
 
-use super::fault::Result;
+use super::error::Result;
 use super::frame::{self, Bytes, Frame};
 use super::log::QUICK_BYTES;
-use super::log_file::{START, View};
+use super::log_file::{LogView, START};
 use super::{files, run_digest};
 
-/// About one new id in 2,000 passes for a known one among 100,000 runs, and then sled is asked.
+/// With 100,000 runs, about one new id in 2,000 is a false positive, and sled is then queried.
 const FILTER_BYTES: usize = 256 << 10;
 const BITS_PER_RUN: usize = 5;
 /// How far the log may run ahead of the file. Each process reads that much before its first claim.
 const MAX_LAG: u64 = 128 << 10;
 
 #[derive(Default)]
-pub struct Seen {
+pub struct RunIdFilter {
     log_id: Option<u64>,
     bits: Vec<u8>,
     covered: u64,
     saved: u64,
 }
 
-impl Seen {
-    /// False only if the view certainly holds no such run.
-    pub fn may_hold(&mut self, dir: &Path, view: &View, tenant: &str, run: &str) -> Result<bool> {
+impl RunIdFilter {
+    /// Returns false only if the view certainly holds no such run.
+    pub fn may_hold(&mut self, dir: &Path, view: &LogView, tenant: &str, run: &str) -> Result<bool> {
         self.catch_up(dir, view)?;
         Ok(positions(tenant, run).all(|(byte, mask)| self.bits[byte] & mask != 0))
     }
 
-    /// Whether the view certainly holds no such run, if finding out takes little reading.
-    pub fn quickly_rules_out(&mut self, dir: &Path, view: &View, tenant: &str, run: &str) -> bool {
+    /// Returns true only if the view certainly holds no such run, and that takes little reading to know.
+    pub fn quickly_rules_out(&mut self, dir: &Path, view: &LogView, tenant: &str, run: &str) -> bool {
         let is_near = self.log_id == Some(view.log.id) && view.end <= self.covered + QUICK_BYTES as u64;
         is_near && self.may_hold(dir, view, tenant, run).is_ok_and(|may_hold| !may_hold)
     }
 
     /// Writes the file if the log has run far ahead of it, and returns whether it had.
-    pub fn save_if_due(&mut self, dir: &Path, view: &View) -> Result<bool> {
+    pub fn save_if_due(&mut self, dir: &Path, view: &LogView) -> Result<bool> {
         if self.log_id != Some(view.log.id) || view.end > self.saved + MAX_LAG {
             self.load(dir, view);
         }
@@ -48,21 +48,21 @@ impl Seen {
             return Ok(false);
         }
         self.catch_up(dir, view)?;
-        // The file must not vouch for a part of the log that a loss of power could replace.
-        View { end: self.covered, ..view.clone() }.sync()?;
-        let draft = files::draft(dir, &frame::encode(&(view.log.id, self.covered, Bytes(&self.bits))))?;
-        draft.persist(dir.join(files::SEEN)).map_err(|failure| failure.error)?;
+        // The file must not cover a part of the log that a power failure could still lose.
+        LogView { end: self.covered, ..view.clone() }.sync()?;
+        let temp = files::write_temp(dir, &frame::encode(&(view.log.id, self.covered, Bytes(&self.bits))))?;
+        temp.persist(dir.join(files::SEEN)).map_err(|failure| failure.error)?;
         self.saved = self.covered;
         Ok(true)
     }
 
-    fn catch_up(&mut self, dir: &Path, view: &View) -> Result<()> {
+    fn catch_up(&mut self, dir: &Path, view: &LogView) -> Result<()> {
         if self.log_id != Some(view.log.id) || view.end > self.covered + MAX_LAG {
             self.load(dir, view);
         }
         view.scan(self.covered, |_, _, record| {
-            if let Some(step) = record.step.filter(|step| step.seq == 0) {
-                positions(record.tenant, step.run).for_each(|(byte, mask)| self.bits[byte] |= mask);
+            if let Some(batch) = record.batch.filter(|batch| batch.seq == 0) {
+                positions(record.tenant, batch.run).for_each(|(byte, mask)| self.bits[byte] |= mask);
             }
             Ok(())
         })?;
@@ -70,8 +70,8 @@ impl Seen {
         Ok(())
     }
 
-    /// Takes up the file, if it covers more of this log than is in memory.
-    fn load(&mut self, dir: &Path, view: &View) {
+    /// Loads the file, if it covers more of this log than the filter in memory does.
+    fn load(&mut self, dir: &Path, view: &LogView) {
         if self.log_id != Some(view.log.id) {
             *self =
                 Self { log_id: Some(view.log.id), bits: vec![0; FILTER_BYTES], covered: START, saved: START };

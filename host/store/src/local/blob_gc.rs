@@ -1,46 +1,46 @@
-//! Finding the blobs that have no owner, by the rule in [`Store::put_blob`](crate::Store::put_blob).
+//! Garbage collection of blobs, by the rule in [`Store::put_blob`](crate::Store::put_blob).
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::blobs::{BlobName, is_hex_digit};
-use super::fault::Result;
-use super::record::{Record, Step};
+use super::error::Result;
+use super::record::{BatchRecord, Record};
 use crate::limits;
 
 const DIGEST_LEN: usize = 64;
 
-pub struct Owners<'a> {
+pub struct BlobCollector<'a> {
     dir: &'a Path,
     /// The blobs for which no owner has been found so far.
     unowned: HashSet<BlobName>,
-    /// Those that have one, and have yet to be searched for the names of others.
+    /// The owned blobs that have not yet been searched for the digests of other blobs.
     unsearched: Vec<BlobName>,
     /// Each blob's lease has ended if it began at this time or before.
     lease_cutoffs: HashMap<BlobName, u64>,
 }
 
-impl<'a> Owners<'a> {
+impl<'a> BlobCollector<'a> {
     pub fn new(dir: &'a Path, blobs: Vec<BlobName>) -> Self {
         let cutoff_ms = limits::lease_cutoff_ms();
         let lease_cutoffs = blobs.iter().map(|name| (name.clone(), cutoff_ms)).collect();
         Self { dir, unowned: blobs.into_iter().collect(), unsearched: Vec::new(), lease_cutoffs }
     }
 
-    /// Takes note of a record that stays.
-    pub fn keep(&mut self, Record { tenant, step, kv, .. }: &Record) {
+    /// Marks the blobs of a record that is kept.
+    pub fn keep(&mut self, Record { tenant, batch, kv, .. }: &Record) {
         if self.unowned.is_empty() {
             return;
         }
         let in_value = kv.iter().filter_map(|change| change.value).flat_map(|value| digests_in(value.0));
-        for digest in step.iter().flat_map(digests_of).chain(in_value) {
+        for digest in batch.iter().flat_map(digests_of).chain(in_value) {
             self.unsearched.extend(BlobName::new(tenant, digest).and_then(|name| self.unowned.take(&name)));
         }
     }
 
-    /// Takes note of a batch that goes, and of when its run was last updated.
-    pub fn release(&mut self, tenant: &str, step: &Step, updated_ms: u64) {
-        for name in digests_of(step).filter_map(|digest| BlobName::new(tenant, digest)) {
+    /// Ends the leases of a deleted batch's blobs, if they began before its run was last updated.
+    pub fn release(&mut self, tenant: &str, batch: &BatchRecord, updated_ms: u64) {
+        for name in digests_of(batch).filter_map(|digest| BlobName::new(tenant, digest)) {
             if let Some(cutoff_ms) = self.lease_cutoffs.get_mut(&name) {
                 *cutoff_ms = updated_ms.max(*cutoff_ms);
             }
@@ -74,16 +74,16 @@ impl<'a> Owners<'a> {
     }
 
     fn has_ended(&self, lease: &BlobName, began_ms: u64) -> bool {
-        // One without a blob is another tenant's, or its blob is being written or never was.
+        // A lease without a listed blob is another tenant's, or its blob is not written yet.
         began_ms <= self.lease_cutoffs.get(lease).copied().unwrap_or_else(limits::lease_cutoff_ms)
     }
 }
 
-fn digests_of<'a>(step: &'a Step) -> impl Iterator<Item = &'a str> {
-    step.blobs.iter().copied().chain(digests_in(step.entries.0))
+fn digests_of<'a>(batch: &'a BatchRecord) -> impl Iterator<Item = &'a str> {
+    batch.blobs.iter().copied().chain(digests_in(batch.entries.0))
 }
 
-/// Each stretch of exactly 64 hex digits. Most bytes are skipped, since one in 64 must be such a digit.
+/// Finds each run of exactly 64 hex digits. Scanning each window backwards skips most bytes.
 fn digests_in(mut bytes: &[u8]) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         loop {

@@ -17,24 +17,26 @@ const RECORDS: [(Option<&str>, Option<&str>); 6] = [
 ];
 
 /// A closed store, and its log's length before the first record and after each.
-async fn sample() -> (Site, Vec<usize>) {
-    let site = Site::new();
-    let (store, mut ends) = (site.open(), vec![40]);
+async fn sample() -> (TempStore, Vec<usize>) {
+    let temp = TempStore::new();
+    let (store, mut ends) = (temp.open(), vec![40]);
     for (run, value) in RECORDS {
         let kv = value.map(|value| set(if run.is_some() { "other" } else { "key" }, value));
         match run {
-            Some(run) => commit(&store, run, Batch { kv, ..mark(run, Status::Paused) }).await.unwrap(),
+            Some(run) => {
+                commit(&store, run, Batch { kv, ..status_batch(run, Status::Paused) }).await.unwrap()
+            }
             None => store.kv_put(kv.unwrap(), Durability::Process).await.unwrap(),
         }
-        ends.push(site.read("log").len());
+        ends.push(temp.read("log").len());
     }
     store.close().await;
-    // It has sound copies of short values.
-    fs::remove_dir_all(site.dir.join("sled")).unwrap();
-    (site, ends)
+    // sled is removed, because it has undamaged copies of short values.
+    fs::remove_dir_all(temp.dir.join("sled")).unwrap();
+    (temp, ends)
 }
 
-/// What reads as damaged. All else must be whole.
+/// Lists what reads as damaged, and checks that everything else is intact.
 async fn losses(store: &LocalStore) -> Vec<&'static str> {
     let mut lost = Vec::new();
     for run in ["a", "b"] {
@@ -63,7 +65,7 @@ fn flipped(bytes: &[u8], place: usize, bit: u8) -> Vec<u8> {
 }
 
 #[tokio::test]
-async fn a_flipped_bit_in_the_log_costs_its_record_alone_also_after_pruning_and_in_a_backup() {
+async fn a_flipped_bit_loses_only_its_record_even_after_pruning_or_a_backup() {
     let (original, ends) = sample().await;
     let (log, mut random) = (original.read("log"), fastrand::Rng::with_seed(1));
     // The checksum, the lowest and highest bytes of the length, the names, and the rest of each record.
@@ -71,22 +73,22 @@ async fn a_flipped_bit_in_the_log_costs_its_record_alone_also_after_pruning_and_
         [0, 4, 7, 8, 15, ends[1] - ends[0] - 2].map(|place| (index, ends[0] + place))
     });
     for (index, place) in places {
-        let site = original.copy();
-        site.write("log", &flipped(&log, place, random.u8(..8)));
+        let temp = original.copy();
+        temp.write("log", &flipped(&log, place, random.u8(..8)));
         if random.bool() {
-            fs::remove_file(site.dir.join("synced")).unwrap();
+            fs::remove_file(temp.dir.join("synced")).unwrap();
         }
         let (run, value) = RECORDS[index];
         let expected: Vec<_> = run.into_iter().chain(value.filter(|value| *value != "old")).collect();
-        let (store, backup) = (site.open(), site.root.path().join("backup"));
+        let (store, backup) = (temp.open(), temp.root.path().join("backup"));
         assert_eq!(losses(&store).await, expected, "byte {place}");
         assert_eq!(store.claim("a").await.unwrap().next_seq, 2, "byte {place}");
 
-        commit(&store, "scrap", mark("scrap", Status::Completed)).await.unwrap();
+        commit(&store, "scrap", status_batch("scrap", Status::Completed)).await.unwrap();
         assert_eq!(store.prune(&only(Status::Completed)).await.unwrap().runs, 1);
         assert_eq!(losses(&store).await, expected, "byte {place}, after pruning");
         store.backup(&backup).await.unwrap();
-        let target = Site::new();
+        let target = TempStore::new();
         target.open().restore(&backup).await.unwrap();
         assert_eq!(losses(&target.open()).await, expected, "byte {place}, restored");
     }
@@ -95,11 +97,11 @@ async fn a_flipped_bit_in_the_log_costs_its_record_alone_also_after_pruning_and_
 #[tokio::test]
 async fn every_bit_of_a_record_is_traced_to_its_run() {
     let (original, ends) = sample().await;
-    let (site, log) = (original.copy(), original.read("log"));
-    let store = site.open();
+    let (temp, log) = (original.copy(), original.read("log"));
+    let store = temp.open();
     assert!(losses(&store).await.is_empty());
     for (place, bit) in (ends[0]..ends[1]).flat_map(|place| (0..8).map(move |bit| (place, bit))) {
-        site.write("log", &flipped(&log, place, bit));
+        temp.write("log", &flipped(&log, place, bit));
         assert_eq!(losses(&store).await, ["a"], "bit {bit} of byte {place}");
     }
 }
@@ -108,31 +110,31 @@ async fn every_bit_of_a_record_is_traced_to_its_run() {
 async fn a_flipped_bit_in_the_first_line_costs_nothing() {
     let (original, ends) = sample().await;
     for place in 0..ends[0] {
-        let site = original.copy();
-        site.write("log", &flipped(&original.read("log"), place, 1 + 3 * (place as u8 % 3)));
-        assert!(losses(&site.open()).await.is_empty(), "byte {place}");
+        let temp = original.copy();
+        temp.write("log", &flipped(&original.read("log"), place, 1 + 3 * (place as u8 % 3)));
+        assert!(losses(&temp.open()).await.is_empty(), "byte {place}");
     }
 }
 
 #[tokio::test]
 async fn a_flipped_bit_beyond_what_is_known_to_be_synced_shortens_no_journal() {
     let (original, ends) = sample().await;
-    let (site, empty) = (original.copy(), original.copy());
-    // A store that finds no word on what was synced writes one, here for a log without records.
+    let (temp, empty) = (original.copy(), original.copy());
+    // A store without a `synced` file writes one, here for a log without records.
     empty.write("log", &original.read("log")[..ends[0]]);
     fs::remove_file(empty.dir.join("synced")).unwrap();
     assert_eq!(status(&empty.open(), "a").await, None);
-    site.write("synced", &empty.read("synced"));
-    site.write("log", &flipped(&flipped(&original.read("log"), ends[4] + 20, 3), ends[5] + 20, 3));
-    assert_eq!(losses(&site.open()).await, ["a", "b", "both"]);
+    temp.write("synced", &empty.read("synced"));
+    temp.write("log", &flipped(&flipped(&original.read("log"), ends[4] + 20, 3), ends[5] + 20, 3));
+    assert_eq!(losses(&temp.open()).await, ["a", "b", "both"]);
 }
 
 #[tokio::test]
 async fn damage_ends_when_its_run_is_pruned_and_its_key_is_set_or_deleted() {
     let (original, ends) = sample().await;
-    let site = original.copy();
-    site.write("log", &flipped(&flipped(&original.read("log"), ends[3] + 20, 0), ends[5] + 20, 0));
-    let store = site.open();
+    let temp = original.copy();
+    temp.write("log", &flipped(&flipped(&original.read("log"), ends[3] + 20, 0), ends[5] + 20, 0));
+    let store = temp.open();
     assert_eq!(losses(&store).await, ["b", "new", "both"]);
     store.kv_put(set("key", "mended"), Durability::Process).await.unwrap();
     store.kv_put(KvWrite { value: None, ..set("other", "") }, Durability::Process).await.unwrap();
@@ -143,14 +145,14 @@ async fn damage_ends_when_its_run_is_pruned_and_its_key_is_set_or_deleted() {
 
 #[tokio::test]
 async fn a_flipped_bit_in_a_backup_costs_at_most_one_record() {
-    let (site, _) = sample().await;
-    let (store, file) = (site.open(), site.root.path().join("backup"));
+    let (temp, _) = sample().await;
+    let (store, file) = (temp.open(), temp.root.path().join("backup"));
     let digest = store.put_blob("component".into()).await.unwrap();
     store.backup(&file).await.unwrap();
     let (whole, mut outcomes) = (fs::read(&file).unwrap(), Vec::new());
     for place in (0..whole.len()).step_by(5) {
         fs::write(&file, flipped(&whole, place, place as u8 % 8)).unwrap();
-        let target = Site::new();
+        let target = TempStore::new();
         let restored = target.open();
         restored.restore(&file).await.unwrap();
         assert_eq!(restored.blob(&digest).await.unwrap().unwrap(), b"component");
@@ -162,15 +164,15 @@ async fn a_flipped_bit_in_a_backup_costs_at_most_one_record() {
 
 #[tokio::test]
 async fn a_damaged_blob_is_left_out_of_a_backup() {
-    let (site, _) = sample().await;
-    let (store, file, target) = (site.open(), site.root.path().join("backup"), Site::new());
+    let (temp, _) = sample().await;
+    let (store, file, target) = (temp.open(), temp.root.path().join("backup"), TempStore::new());
     let digest = store.put_blob("component".into()).await.unwrap();
-    fs::write(&files_under(&site.dir.join("blobs"))[0], "bomponent").unwrap();
+    fs::write(&files_under(&temp.dir.join("blobs"))[0], "bomponent").unwrap();
     store.backup(&file).await.unwrap();
     target.open().restore(&file).await.unwrap();
     assert!(losses(&target.open()).await.is_empty());
     assert_eq!(target.open().blob(&digest).await, Ok(None));
-    // New runs that use it then store it again.
+    // New runs that use the blob then store it again.
     assert_eq!(store.has_blob(&digest).await, Ok(false));
     assert_fails(store.blob(&digest).await, "does not match its digest");
 }

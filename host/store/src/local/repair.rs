@@ -1,23 +1,23 @@
-//! Finding the one flipped bit that makes a frame fail its checksum.
+//! Repairs a frame that fails its checksum because of one flipped bit.
 //!
-//! A CRC-32 differs for each bit of a frame, so it tells which one flipped. Wider damage can pass
-//! for one bit, though: once in 4,000 times in a frame of 128 KiB. So a mended frame shows where the
-//! next begins and whose data it held, and that data is used only if a digest vouches for it.
+//! Each bit of a frame changes the CRC-32 differently, so the checksum shows which bit flipped. Wider damage
+//! can pass for one bit, once in 4,000 times in a frame of 128 KiB. So a repaired frame only shows where the
+//! next begins and whose data it held. Its data is used only if a digest confirms it.
 
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileExt;
 
 use super::frame::{Frame, HEADER_LEN};
-use super::os;
 
 /// CRC-32's polynomial, with its lowest power in the highest bit.
 const POLYNOMIAL: u32 = 0xedb8_8320;
 
-/// The bad frame at `offset` as it was written, if one flipped bit explains it.
+/// Returns the bad frame at `offset` as it was written, if one flipped bit explains the damage.
 pub fn frame_at(file: &File, offset: u64, end: u64) -> io::Result<Option<Vec<u8>>> {
     let Some(room) = end.checked_sub(offset + HEADER_LEN as u64) else { return Ok(None) };
     let mut header = [0; HEADER_LEN];
-    os::read_exact_at(file, &mut header, offset)?;
+    file.read_exact_at(&mut header, offset)?;
     if header == [0; HEADER_LEN] {
         return Ok(None);
     }
@@ -26,7 +26,7 @@ pub fn frame_at(file: &File, offset: u64, end: u64) -> io::Result<Option<Vec<u8>
     lengths.sort_unstable();
     for length in lengths.into_iter().take_while(|length| u64::from(*length) <= room) {
         let mut bytes = vec![0; HEADER_LEN + length as usize];
-        os::read_exact_at(file, &mut bytes, offset)?;
+        file.read_exact_at(&mut bytes, offset)?;
         bytes[4..HEADER_LEN].copy_from_slice(&length.to_le_bytes());
         if Frame::first(&bytes).is_some() || length == stated && flip_back(&mut bytes) {
             return Ok(Some(bytes));
@@ -35,8 +35,8 @@ pub fn frame_at(file: &File, offset: u64, end: u64) -> io::Result<Option<Vec<u8>
     Ok(None)
 }
 
-/// Each text that differs from this one in one bit, for the lines that have no checksum.
-pub fn neighbours(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+/// Every variant of `bytes` with one bit flipped, for repairing header lines, which have no checksum.
+pub fn one_bit_variants(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     (0..bytes.len() * 8).map(|bit| {
         let mut neighbour = bytes.to_vec();
         flip(&mut neighbour, bit);
@@ -44,7 +44,7 @@ pub fn neighbours(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     })
 }
 
-/// Mends a frame whose length is right. Returns whether it could.
+/// Repairs a frame whose length field is right, and returns whether it succeeded.
 fn flip_back(bytes: &mut [u8]) -> bool {
     let mut difference = crc32fast::hash(&bytes[4..]) ^ Frame { bytes }.checksum();
     if difference.is_power_of_two() {

@@ -33,7 +33,7 @@ pub async fn a_blob_lasts_while_a_journal_a_value_or_a_blob_names_it(store: &dyn
     let [in_run, in_value, inner] = [put(store, "1").await, put(store, "2").await, put(store, "3").await];
     let outer = put(store, format!(r#"{{"file": "{inner}"}}"#)).await;
     let all = [&in_run, &in_value, &outer, &inner];
-    commit(store, "waits", mark("waits", Status::Paused)).await.unwrap();
+    commit(store, "waits", status_batch("waits", Status::Paused)).await.unwrap();
     commit(store, "waits", entries(format!(r#"“{in_run}” \"{outer}\""#))).await.unwrap();
     store.kv_put(set("file", &*in_value), Durability::Process).await.unwrap();
     other.kv_put(set("file", format!("{all:?}")), Durability::Process).await.unwrap();
@@ -47,7 +47,7 @@ pub async fn a_blob_lasts_while_a_journal_a_value_or_a_blob_names_it(store: &dyn
     assert_eq!(stored(store, all).await, [false; 4]);
 }
 
-pub async fn a_digest_is_found_wherever_it_stands(store: &dyn Store, _: &dyn Store) {
+pub async fn a_digest_is_found_at_any_offset(store: &dyn Store, _: &dyn Store) {
     let (mut random, mut text, mut digests) = (fastrand::Rng::with_seed(1), Vec::new(), Vec::new());
     for number in 0..60 {
         let digest = put(store, number.to_string()).await;
@@ -59,7 +59,7 @@ pub async fn a_digest_is_found_wherever_it_stands(store: &dyn Store, _: &dyn Sto
         }
         digests.push((digest, is_named));
     }
-    commit(store, "waits", mark_with("waits", Status::Paused, text)).await.unwrap();
+    commit(store, "waits", status_batch_with("waits", Status::Paused, text)).await.unwrap();
     use_once(store, &digests.iter().map(|(digest, _)| digest).collect::<Vec<_>>()).await;
     for (number, (digest, is_named)) in digests.iter().enumerate() {
         assert_eq!(store.has_blob(digest).await.unwrap(), *is_named, "blob {number}");
@@ -78,31 +78,31 @@ pub async fn a_lease_keeps_a_blob_that_is_yet_to_be_named(store: &dyn Store, oth
 }
 
 pub async fn runs_are_found_by_their_first_batch(store: &dyn Store, other: &dyn Store) {
-    commit(store, "first", mark_with("first", Status::Paused, "a needle here")).await.unwrap();
-    commit(store, "later", mark("later", Status::Paused)).await.unwrap();
+    commit(store, "first", status_batch_with("first", Status::Paused, "a needle here")).await.unwrap();
+    commit(store, "later", status_batch("later", Status::Paused)).await.unwrap();
     commit(store, "later", entries("needle")).await.unwrap();
-    commit(other, "theirs", mark_with("theirs", Status::Paused, "needle")).await.unwrap();
+    commit(other, "theirs", status_batch_with("theirs", Status::Paused, "needle")).await.unwrap();
     assert_eq!(store.find_runs(b"needle").await.unwrap(), ["first"]);
 }
 
 #[tokio::test]
 async fn a_lease_runs_out_after_a_day() {
-    let site = Site::new();
-    let store = site.open();
+    let temp = TempStore::new();
+    let store = temp.open();
     let digest = put(&store, "upload").await;
     for (hours, is_kept) in [(23, true), (25, false)] {
-        let lease = File::open(&files_under(&site.dir.join("leases"))[0]).unwrap();
+        let lease = File::open(&files_under(&temp.dir.join("leases"))[0]).unwrap();
         lease.set_modified(SystemTime::now() - Duration::from_secs(hours * 3600)).unwrap();
         store.prune(&RunFilter::default()).await.unwrap();
         assert_eq!(store.has_blob(&digest).await.unwrap(), is_kept);
     }
-    assert!(files_under(&site.dir.join("leases")).is_empty());
+    assert!(files_under(&temp.dir.join("leases")).is_empty());
 }
 
 #[tokio::test]
 async fn dead_values_and_their_blobs_are_in_no_backup_and_leave_the_log_with_any_pruning() {
-    let site = Site::new();
-    let (store, file) = (site.open(), site.root.path().join("backup"));
+    let temp = TempStore::new();
+    let (store, file) = (temp.open(), temp.root.path().join("backup"));
     let digest = put(&store, "SECRET file").await;
     store.kv_put(set("changed", format!("SECRET {digest}")), Durability::Process).await.unwrap();
     use_once(&store, &[&digest]).await;
@@ -115,5 +115,5 @@ async fn dead_values_and_their_blobs_are_in_no_backup_and_leave_the_log_with_any
     store.backup(&file).await.unwrap();
     assert!(holds(&file, "public") && !holds(&file, "SECRET"));
     assert_eq!(store.prune(&RunFilter::default()).await.unwrap().runs, 0);
-    assert!(!files_under(&site.dir).iter().any(|file| holds(file, "SECRET")));
+    assert!(!files_under(&temp.dir).iter().any(|file| holds(file, "SECRET")));
 }

@@ -1,4 +1,4 @@
-//! A relay on loopback in front of a database, which records requests and can lose answers.
+//! A TCP proxy on loopback in front of a database, which records requests and can lose answers.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -8,8 +8,8 @@ use std::thread;
 
 use crate::cluster::Postgres;
 
-pub struct Relay {
-    /// Of a new database, through the relay.
+pub struct Proxy {
+    /// The URL of a new database, through the proxy.
     pub url: String,
     state: Arc<Mutex<State>>,
 }
@@ -22,19 +22,19 @@ struct State {
     is_silent: bool,
 }
 
-impl Relay {
+impl Proxy {
     pub fn to(postgres: &Postgres) -> Self {
         let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), postgres.port);
         let own_port = listener.local_addr().unwrap().port();
         let url = postgres.database().replace(&format!(":{port}/"), &format!(":{own_port}/"));
-        let relay = Self { url, state: Arc::default() };
-        let state = relay.state.clone();
+        let proxy = Self { url, state: Arc::default() };
+        let state = proxy.state.clone();
         thread::spawn(move || {
             for client in listener.incoming() {
                 join(client.unwrap(), TcpStream::connect(("127.0.0.1", port)).unwrap(), state.clone());
             }
         });
-        relay
+        proxy
     }
 
     /// What clients have sent: one text for each write.
@@ -42,7 +42,7 @@ impl Relay {
         self.state.lock().unwrap().requests.clone()
     }
 
-    /// The next request with this text arrives, and its connection is cut in place of the answer.
+    /// Delivers the next request that contains this text, and then cuts the connection before the answer.
     pub fn lose_answer_to(&self, text: &'static str) {
         self.state.lock().unwrap().doomed_text = Some(text);
     }
@@ -51,7 +51,7 @@ impl Relay {
         self.state.lock().unwrap().lost_answers
     }
 
-    /// While it is silent, requests vanish and connections stay open.
+    /// While the proxy is silent, requests vanish and connections stay open.
     pub fn set_silent(&self, is_silent: bool) {
         self.state.lock().unwrap().is_silent = is_silent;
     }

@@ -1,36 +1,36 @@
-//! What a log still holds, read without sled, which needs free space to open.
+//! A scan of a log's live content. It does not use sled, which needs free space to open.
 
 use std::collections::{HashMap, HashSet};
 
-use super::fault::Result;
-use super::log_file::{START, View};
-use super::record::{Record, Summary};
+use super::error::Result;
+use super::log_file::{LogView, START};
+use super::record::{Record, StoredSummary};
 use super::rows;
 
-pub struct Survey {
-    pub view: View,
+pub struct LogScan {
+    pub view: LogView,
     /// The latest summary of each run of the tenant that was asked for.
-    pub runs: HashMap<String, Summary>,
+    pub runs: HashMap<String, StoredSummary>,
     /// Whether any value has been overwritten or deleted.
     pub has_dead_values: bool,
-    /// Where the records are that gave keys their present values.
+    /// The offsets of the records that wrote the keys' current values.
     live_values: HashSet<u64>,
 }
 
-impl Survey {
-    pub fn take(view: View, tenant: Option<&str>) -> Result<Self> {
-        let (mut runs, mut keys, mut writes) = (HashMap::<String, Summary>::new(), HashMap::new(), 0);
+impl LogScan {
+    pub fn take(view: LogView, tenant: Option<&str>) -> Result<Self> {
+        let (mut runs, mut keys, mut writes) = (HashMap::<String, StoredSummary>::new(), HashMap::new(), 0);
         view.scan(START, |offset, _, record| {
             if let Some(change) = record.kv {
                 let key = rows::kv_key(record.tenant, change.scope, change.key);
                 keys.insert(key, change.value.map(|_| offset));
                 writes += 1;
             }
-            if let Some(step) = record.step.filter(|_| tenant == Some(record.tenant))
-                && let Some(summary) = step.summary
+            if let Some(batch) = record.batch.filter(|_| tenant == Some(record.tenant))
+                && let Some(summary) = batch.summary
             {
-                let started_ms = runs.get(step.run).unwrap_or(&summary).started_ms;
-                runs.insert(step.run.to_owned(), Summary { started_ms, ..summary });
+                let started_ms = runs.get(batch.run).unwrap_or(&summary).started_ms;
+                runs.insert(batch.run.to_owned(), StoredSummary { started_ms, ..summary });
             }
             Ok(())
         })?;

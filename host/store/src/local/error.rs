@@ -1,4 +1,4 @@
-//! What can go wrong inside the store, and how it is put to the user.
+//! The local store's internal errors, and their wording for users.
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -6,33 +6,33 @@ use std::path::Path;
 use super::FORMAT_VERSION;
 use crate::StoreError;
 
-pub type Result<T> = std::result::Result<T, Fault>;
+pub type Result<T> = std::result::Result<T, LocalError>;
 
 #[derive(Debug)]
-pub enum Fault {
+pub enum LocalError {
     Io(io::Error),
-    /// The log is damaged, and there is no telling whose data that costs. The text says how.
+    /// The log is damaged, and the affected data is unknown. The text describes the damage.
     Damaged(String),
-    /// sled's files cannot be trusted, which rebuilding them from the log cures.
+    /// sled's files cannot be trusted, and must be rebuilt from the log.
     Index(String),
-    /// The store has this format version, which is not ours.
+    /// The store has this format version, which this release cannot read.
     Format(u32),
     /// The process with this id holds a lock and shows no sign of life.
     Stalled(u32),
-    /// Already in the words for the caller.
-    Refused(StoreError),
+    /// An error that is already worded for the caller.
+    Public(StoreError),
 }
 
-impl Fault {
-    pub fn refused(message: String) -> Self {
-        Self::Refused(StoreError::Unavailable(message))
+impl LocalError {
+    pub fn unavailable(message: String) -> Self {
+        Self::Public(StoreError::Unavailable(message))
     }
 
     /// Names the store, the cause and the remedy.
     pub fn explain(self, dir: &Path) -> StoreError {
         let (dir, is_outage) = (dir.display(), self.is_outage());
         let message = match self {
-            Self::Refused(error) => return error,
+            Self::Public(error) => return error,
             Self::Io(error) => format!("cannot use the store at {dir}: {error}; {}", remedy(&error)),
             Self::Damaged(what) => format!(
                 "the store at {dir} is damaged: {what}; move the folder aside, then restore a backup or start afresh"
@@ -45,7 +45,7 @@ impl Fault {
                 "the store at {dir} has format version {version}, and this Tenon reads version {FORMAT_VERSION}; \
                  use a newer Tenon"
             ),
-            // The holder stopped before it wrote its id, and to `kill`, 0 means the user's own processes.
+            // The holder stopped before it wrote its id. `kill 0` would signal the user's own processes.
             Self::Stalled(0) => format!(
                 "the store at {dir} is held by a process that is suspended or stuck; continue it or end it"
             ),
@@ -75,23 +75,23 @@ pub fn is_full_disk(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
 }
 
-impl From<io::Error> for Fault {
+impl From<io::Error> for LocalError {
     fn from(error: io::Error) -> Self {
         Self::Io(error)
     }
 }
 
-impl From<StoreError> for Fault {
+impl From<StoreError> for LocalError {
     fn from(error: StoreError) -> Self {
-        Self::Refused(error)
+        Self::Public(error)
     }
 }
 
-impl From<sled::Error> for Fault {
+impl From<sled::Error> for LocalError {
     fn from(error: sled::Error) -> Self {
         match error {
-            // sled also reports truncated and unparsable files as I/O errors. Those say nothing of the disk.
-            // Its copies of an error have a debug dump for a message, so only the kind is kept.
+            // sled also reports damaged files as I/O errors, but those are not faults of the disk. When sled
+            // copies an error, the message becomes a debug dump, so only the kind is kept.
             sled::Error::Io(error) if !is_about_content(&error) => {
                 Self::Io(if error.raw_os_error().is_some() { error } else { error.kind().into() })
             }
