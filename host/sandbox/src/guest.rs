@@ -29,11 +29,11 @@ pub struct Guest {
     image: Option<Image>,
     sandbox: &'static Sandbox,
     instance: InstancePre<InstanceState>,
-    exports: Interface,
+    exports: GuestApi,
 }
 
 #[derive(Clone)]
-enum Interface {
+enum GuestApi {
     Plugin { describe: ComponentExportIndex, call_tool: ComponentExportIndex, run_node: ComponentExportIndex },
     Foreign(Arc<ForeignTools>),
 }
@@ -85,13 +85,13 @@ impl Guest {
         let exports = if component.get_export_index(None, GUEST_INTERFACE).is_some() {
             PluginPre::new(instance.clone()).map_err(unloadable)?;
             let export = |name| find_export(component, GUEST_INTERFACE, name);
-            Interface::Plugin {
+            GuestApi::Plugin {
                 describe: export("describe")?,
                 call_tool: export("call-tool")?,
                 run_node: export("run-node")?,
             }
         } else {
-            Interface::Foreign(ForeignTools::of(component, docs)?.into())
+            GuestApi::Foreign(ForeignTools::of(component, docs)?.into())
         };
         Ok(Self { image: None, sandbox, instance, exports })
     }
@@ -103,11 +103,11 @@ impl Guest {
     /// How the guest offers its tools.
     pub fn kind(&self) -> GuestKind {
         match &self.exports {
-            Interface::Plugin { .. } => GuestKind::Plugin,
-            Interface::Foreign(foreign) if matches!(foreign.tools, ToolExports::Command(_)) => {
+            GuestApi::Plugin { .. } => GuestKind::Plugin,
+            GuestApi::Foreign(foreign) if matches!(foreign.tools, ToolExports::Command(_)) => {
                 GuestKind::Command
             }
-            Interface::Foreign(_) => GuestKind::Component,
+            GuestApi::Foreign(_) => GuestKind::Component,
         }
     }
 
@@ -118,7 +118,7 @@ impl Guest {
 
     /// The exported functions that cannot be tools.
     pub fn skipped_exports(&self) -> &[SkippedExport] {
-        if let Interface::Foreign(foreign) = &self.exports { &foreign.skipped_exports } else { &[] }
+        if let GuestApi::Foreign(foreign) = &self.exports { &foreign.skipped_exports } else { &[] }
     }
 
     /// Runs a tool or a node in a fresh instance. `depth` counts the guests that wait for this one.
@@ -132,13 +132,13 @@ impl Guest {
     ) -> Result<String, Halt> {
         let call = InstanceState::new(host, limits);
         let (export, name) = match (&self.exports, entry) {
-            (Interface::Plugin { call_tool, .. }, EntryPoint::Tool(name)) => (call_tool, name),
-            (Interface::Plugin { run_node, .. }, EntryPoint::Node(name)) => (run_node, name),
+            (GuestApi::Plugin { call_tool, .. }, EntryPoint::Tool(name)) => (call_tool, name),
+            (GuestApi::Plugin { run_node, .. }, EntryPoint::Node(name)) => (run_node, name),
             // This future is boxed, so that it does not enlarge the future of every plugin call.
-            (Interface::Foreign(foreign), EntryPoint::Tool(name)) => {
+            (GuestApi::Foreign(foreign), EntryPoint::Tool(name)) => {
                 return Box::pin(self.call_foreign(foreign, name, input, call, depth)).await;
             }
-            (Interface::Foreign(_), EntryPoint::Node(name)) => {
+            (GuestApi::Foreign(_), EntryPoint::Node(name)) => {
                 return Err(ForeignTools::no_such_tool(name).into());
             }
         };
@@ -172,10 +172,10 @@ impl Guest {
     /// Returns the guest's manifest. A plugin runs to produce it, with nothing granted.
     pub async fn describe(&self) -> Result<Manifest, Fault> {
         match &self.exports {
-            Interface::Plugin { describe, .. } => {
+            GuestApi::Plugin { describe, .. } => {
                 manifest::read(self.run_denied(describe, (), GuestLimits::default()).await?)
             }
-            Interface::Foreign(foreign) => Ok(foreign.manifest.clone()),
+            GuestApi::Foreign(foreign) => Ok(foreign.manifest.clone()),
         }
     }
 

@@ -45,10 +45,8 @@ impl GuestLimits {
 
     pub(crate) fn timed_out(&self) -> Fault {
         let limit = self.timeout.as_millis();
-        Fault::new(
-            FaultKind::Timeout,
-            format!("it ran for more than {limit} ms; to allow more, raise `timeout_ms`"),
-        )
+        let message = format!("it ran for more than {limit} ms; to allow more, raise `timeout_ms`");
+        Fault::new(FaultKind::Timeout, message)
     }
 
     pub(crate) fn too_much_output(&self) -> Fault {
@@ -75,10 +73,8 @@ impl GuestLimits {
 
     pub(crate) fn out_of_memory(&self) -> Fault {
         let limit = self.memory_bytes >> 20;
-        Fault::new(
-            FaultKind::Memory,
-            format!("it needs more than {limit} MB; to allow more, raise `memory_mb`"),
-        )
+        let message = format!("it needs more than {limit} MB; to allow more, raise `memory_mb`");
+        Fault::new(FaultKind::Memory, message)
     }
 }
 

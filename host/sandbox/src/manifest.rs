@@ -55,14 +55,11 @@ fn requires_approval(extra: &str, owner: &str) -> Result<bool, Fault> {
 
 fn check_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), Fault> {
     let mut seen = HashSet::new();
-    match names.find(|name| {
-        name.is_empty() || name.contains('/') || name.contains(is_control_or_bidi) || !seen.insert(*name)
-    }) {
-        Some(name) => {
-            Err(invalid(name, "a name must be unique, not empty, and without `/` or control characters"))
-        }
-        None => Ok(()),
-    }
+    let is_malformed =
+        |name: &str| name.is_empty() || name.contains('/') || name.contains(is_control_or_bidi);
+    let rule = "a name must be unique, not empty, and without `/` or control characters";
+    let wrong = names.find(|name| is_malformed(name) || !seen.insert(*name));
+    wrong.map_or(Ok(()), |name| Err(invalid(name, rule)))
 }
 
 fn json<T: DeserializeOwned>(text: &str, owner: &str) -> Result<T, Fault> {

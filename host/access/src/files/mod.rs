@@ -14,7 +14,7 @@ pub use self::file_system::GuestFileSystem;
 pub use self::path::GuestPath;
 use crate::message::stored_body;
 
-/// One thing to do with a file or a folder.
+/// An operation on a file or a folder, with its path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileRequest {
     /// The path in the guest's file system.

@@ -175,10 +175,9 @@ fn tool(name: &str, description: String, schema: &Value) -> Result<ToolSpec, Fau
     Ok(ToolSpec::new(name, description, Schema::compile(schema).map_err(wrong)?))
 }
 
-fn no_tools_error(skipped_exports: &[SkippedExport]) -> Fault {
-    let first = skipped_exports
-        .first()
-        .map(|export| format!(" (`{}` is left out, since {})", export.name, export.reason));
+fn no_tools_error(skipped: &[SkippedExport]) -> Fault {
+    let first =
+        skipped.first().map(|export| format!(" (`{}` is left out, since {})", export.name, export.reason));
     load_error(
         format_args!("it offers no tool{}", first.unwrap_or_default()),
         "give a Tenon plugin, a component that exports functions, or a WASI command",
@@ -198,11 +197,9 @@ impl Invocation for CallFunction<'_> {
         let Function { export, signature } = self.function;
         let usage = &mut store.data_mut().usage;
         usage.add_values(self.input).map_err(halt)?;
-        let arguments =
-            serde_json::from_str(self.input).map_err(|error| error.to_string()).and_then(|input| {
-                values::ValueReader::with_memory_limit(usage.limits.memory_bytes).arguments(signature, &input)
-            });
-        let arguments = match arguments {
+        let mut reader = values::ValueReader::with_memory_limit(usage.limits.memory_bytes);
+        let input = serde_json::from_str(self.input).map_err(|error| error.to_string());
+        let arguments = match input.and_then(|input| reader.arguments(signature, &input)) {
             Ok(arguments) => arguments,
             Err(cause) => {
                 return Ok(Err(Fault::new(FaultKind::InvalidInput, format!("its input is wrong: {cause}"))));

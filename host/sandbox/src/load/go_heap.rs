@@ -28,10 +28,8 @@ pub(super) fn reserve_adapter_memory(module: &[u8]) -> Result<Option<Vec<u8>>, F
     }
     let layout = ModuleLayout::of(module).map_err(invalid)?;
     let (at, end) = layout.data_end.ok_or_else(|| {
-        load_error(
-            "this Go module lays out its memory in an unknown way",
-            "build it with Go 1.26, or with TinyGo",
-        )
+        let cause = "this Go module lays out its memory in an unknown way";
+        load_error(cause, "build it with Go 1.26, or with TinyGo")
     })?;
     let mut moved = module.to_vec();
     moved[at..at + size_of::<u32>()].copy_from_slice(&((end + GAP) as u32).to_le_bytes());

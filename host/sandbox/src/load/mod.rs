@@ -44,10 +44,9 @@ fn check_version(name: &str) -> Result<(), Fault> {
         return Ok(());
     }
     let package = package.trim_end_matches([':', '/']);
-    Err(load_error(
-        format_args!("its WIT version is wrong: it is built for {name}, and this Tenon has {package}@{line}"),
-        &format!("build it for {package}@{line}, or use a Tenon of its version"),
-    ))
+    let cause =
+        format!("its WIT version is wrong: it is built for {name}, and this Tenon has {package}@{line}");
+    Err(load_error(cause, &format!("build it for {package}@{line}, or use a Tenon of its version")))
 }
 
 /// Rewords the linker's error, whose chain quotes the interface and then the function.

@@ -37,7 +37,7 @@ enum BackupItem<'a> {
         name: &'a str,
         bytes: Bytes<'a>,
     },
-    /// A checksum of the checksums so far, which shows that no frame is missing or out of place.
+    /// A checksum of all earlier checksums, which shows that no frame is missing or out of place.
     Checksum(u32),
 }
 

@@ -45,7 +45,7 @@ pub struct StoreDir {
 }
 
 impl StoreDir {
-    /// Stores on one path share a `Folder`, so that tenants do not take turns with sled.
+    /// Stores on one path share a `StoreDir`, so that tenants share one open sled database.
     pub fn at(dir: PathBuf) -> Arc<Self> {
         static OPEN: Mutex<BTreeMap<PathBuf, Weak<StoreDir>>> = Mutex::new(BTreeMap::new());
         let mut open = lock(&OPEN);

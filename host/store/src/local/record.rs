@@ -7,7 +7,7 @@ use super::frame::{self, Bytes, Frame};
 use crate::notices::report_damage;
 use crate::{Batch, Fence, KvWrite, RunSummary, Status, StoreError, limits};
 
-/// One commit. Pruning may later drop either half.
+/// One commit. Pruning may later drop either its batch or its key-value change.
 #[derive(Serialize, Deserialize)]
 pub struct Record<'a> {
     pub tenant: &'a str,
