@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use tenon_access::Grant;
-use tenon_compile::confine::Trust;
-use tenon_compile::{Language, Policy, Source};
+use tenon_compile::confine::BuildTrust;
+use tenon_compile::{BodySource, BuildPolicy, Language};
 use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
 use tenon_sandbox::{Capability, Guest, GuestKind, Sandbox, digest};
 
@@ -128,12 +128,12 @@ pub(crate) struct Components(Mutex<HashMap<String, Arc<Component>>>);
 impl Components {
     pub async fn body(
         &self,
-        source: Source<'_>,
+        source: BodySource<'_>,
         place: BodyOrigin,
-        policy: &Policy,
+        policy: &BuildPolicy,
     ) -> Result<Arc<Component>, Fault> {
-        let Source { language, body, manifest } = source;
-        let is_trusted = policy.trust == Trust::Declared;
+        let BodySource { language, body, manifest } = source;
+        let is_trusted = policy.trust == BuildTrust::Declared;
         let key = json!([language, manifest, body, place.file, place.line, place.verbatim, is_trusted]);
         let key = digest(key.to_string());
         let compile = async {
@@ -211,6 +211,7 @@ async fn load(
     }
     let wasm = wasm.await.map_err(|error| Fault::new(FaultKind::Config, error.to_string()))?;
     let (digest, docs) = (digest.to_owned(), docs.map(str::to_owned));
-    let loading = tokio::task::spawn_blocking(move || sandbox.load_as(&digest, &wasm, docs.as_deref()));
+    let loading =
+        tokio::task::spawn_blocking(move || sandbox.load_with_digest(&digest, &wasm, docs.as_deref()));
     loading.await.expect("loading does not panic")
 }

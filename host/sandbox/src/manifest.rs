@@ -1,12 +1,12 @@
-//! A guest's description of itself, checked and put into the host's types.
+//! Validates a plugin's manifest and converts it to the host's types.
 
 use std::collections::HashSet;
 
 use serde::de::DeserializeOwned;
-use tenon_graph::{Fault, Manifest, NodeSpec, ToolSpec, steers};
+use tenon_graph::{Fault, Manifest, NodeSpec, ToolSpec, is_control_or_bidi};
 
 use crate::bindings::guest;
-use crate::load::refusal;
+use crate::load::load_error;
 
 pub(crate) fn read(manifest: guest::Manifest) -> Result<Manifest, Fault> {
     check_names(manifest.tools.iter().map(|tool| &tool.name))?;
@@ -55,14 +55,11 @@ fn requires_approval(extra: &str, owner: &str) -> Result<bool, Fault> {
 
 fn check_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), Fault> {
     let mut seen = HashSet::new();
-    match names
-        .find(|name| name.is_empty() || name.contains('/') || name.contains(steers) || !seen.insert(*name))
-    {
-        Some(name) => {
-            Err(invalid(name, "a name must be unique, not empty, and without `/` or control characters"))
-        }
-        None => Ok(()),
-    }
+    let is_malformed =
+        |name: &str| name.is_empty() || name.contains('/') || name.contains(is_control_or_bidi);
+    let rule = "a name must be unique, not empty, and without `/` or control characters";
+    let wrong = names.find(|name| is_malformed(name) || !seen.insert(*name));
+    wrong.map_or(Ok(()), |name| Err(invalid(name, rule)))
 }
 
 fn json<T: DeserializeOwned>(text: &str, owner: &str) -> Result<T, Fault> {
@@ -70,5 +67,5 @@ fn json<T: DeserializeOwned>(text: &str, owner: &str) -> Result<T, Fault> {
 }
 
 fn invalid(owner: &str, cause: impl std::fmt::Display) -> Fault {
-    refusal(format_args!("the component's description of `{owner}` is wrong: {cause}"), "build it again")
+    load_error(format_args!("the component's description of `{owner}` is wrong: {cause}"), "build it again")
 }

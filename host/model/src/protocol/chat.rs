@@ -38,7 +38,8 @@ impl Protocol for Chat {
     }
 
     fn accepts_file(&self, mime_type: &str) -> bool {
-        mime_type.starts_with("image/") || mime_type == "application/pdf" || audio_format(mime_type).is_some()
+        let is_document_or_audio = mime_type == "application/pdf" || audio_format(mime_type).is_some();
+        mime_type.starts_with("image/") || (is_document_or_audio && *self != Self::Groq)
     }
 
     fn accepts_call_id(&self, id: &str) -> bool {

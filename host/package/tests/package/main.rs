@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_access::{Ask, Grant, Needs, Revision};
-use tenon_package::{Bundle, Installation, Settings, Source};
+use tenon_access::{Grant, NeedItem, Needs, NeedsUpdate};
+use tenon_package::{Bundle, PackageSource, PluginEntry, SettingsEditor};
 
 #[test]
 fn a_source_is_told_by_its_form_and_plain_http_is_only_for_loopback() {
@@ -24,7 +24,11 @@ fn a_source_is_told_by_its_form_and_plain_http_is_only_for_loopback() {
         ("oci://registry.example/mail:../x", None),
         ("oci://registry.example/mail@sha256:12", None),
     ] {
-        assert_eq!(Source::parse(text).ok().map(|source| source.to_string()).as_deref(), expected, "{text}");
+        assert_eq!(
+            PackageSource::parse(text).ok().map(|source| source.to_string()).as_deref(),
+            expected,
+            "{text}"
+        );
     }
 }
 
@@ -52,15 +56,15 @@ fn any_source_that_is_accepted_reads_back_as_itself() {
     let mut accepted = 0;
     for _ in 0..20_000 {
         let tail: String = (0..random.usize(..6)).map(|_| random.choice(pieces).unwrap()).collect();
-        if let Ok(source) = Source::remote(&format!("r.example/{tail}")) {
-            assert_eq!(Source::remote(&source.to_string()).unwrap(), source);
+        if let Ok(source) = PackageSource::remote(&format!("r.example/{tail}")) {
+            assert_eq!(PackageSource::remote(&source.to_string()).unwrap(), source);
             accepted += 1;
         }
     }
     assert!(accepted > 100);
 }
 
-fn random_asks(random: &mut fastrand::Rng) -> Vec<Ask> {
+fn random_asks(random: &mut fastrand::Rng) -> Vec<NeedItem> {
     let mut some = |items: &[Value]| items.iter().filter(|_| random.bool()).cloned().collect::<Vec<_>>();
     let urls = [
         json!("https://a.example"),
@@ -76,7 +80,7 @@ fn random_asks(random: &mut fastrand::Rng) -> Vec<Ask> {
         "state": {"read": some(&[json!("a.b")]), "write": some(&[json!("*")])}, "dirs": some(&[json!("/in"), json!({"path": "out", "write": true})]),
         "model": some(&[json!(1)]).is_empty(),
     });
-    Needs::deserialize(needs).unwrap().asks().unwrap()
+    Needs::deserialize(needs).unwrap().items().unwrap()
 }
 
 #[test]
@@ -92,18 +96,19 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
     for original in layouts.into_iter().cycle().take(300) {
         let (mut text, mut before) = (original.to_owned(), Vec::new());
         for _ in 0..4 {
-            let (mut settings, after) = (Settings::parse(&text).unwrap(), random_asks(&mut random));
+            let (mut settings, after) = (SettingsEditor::parse(&text).unwrap(), random_asks(&mut random));
             let held = Grant::deserialize(settings.grant("p")).unwrap();
-            let answer =
-                |ask: &Ask| (ask.clone(), ask.credential().map(|(name, _)| format!("{{{{var.{name}}}}}")));
+            let answer = |ask: &NeedItem| {
+                (ask.clone(), ask.credential().map(|(name, _)| format!("{{{{var.{name}}}}}")))
+            };
             let accepted: Vec<_> =
                 after.iter().filter(|ask| !before.contains(*ask) || !ask.is_met(&held)).map(answer).collect();
-            let grant =
-                Revision { before: &before, after: &after, accepted: &accepted }.apply(settings.grant("p"));
+            let grant = NeedsUpdate { before: &before, after: &after, accepted: &accepted }
+                .apply(settings.grant("p"));
             settings.install(
                 "p",
-                &Installation {
-                    source: &Source::File("p.wasm".into()),
+                &PluginEntry {
+                    source: &PackageSource::File("p.wasm".into()),
                     id: Some("1"),
                     signer: None,
                     docs: None,
@@ -116,11 +121,12 @@ fn after_any_updates_the_grant_meets_the_needs_and_removal_restores_the_text() {
                 .unwrap_or_else(|error| panic!("{error}\n{text}"));
             let written = Grant::deserialize(read["grants"].get("p").unwrap_or(&json!({}))).unwrap();
             assert!(after.iter().all(|ask| ask.is_met(&written)), "{before:#?} {after:#?}\n{text}");
-            let mut gone = before.iter().filter(|ask: &&Ask| !after.contains(ask) && ask.kind() != "http");
+            let mut gone =
+                before.iter().filter(|ask: &&NeedItem| !after.contains(ask) && ask.kind() != "http");
             assert!(gone.all(|ask| !ask.is_met(&written)), "{after:#?}\n{text}");
             before = after;
         }
-        let mut settings = Settings::parse(&text).unwrap();
+        let mut settings = SettingsEditor::parse(&text).unwrap();
         settings.uninstall("p");
         assert_eq!(settings.text(), original, "{text}");
     }

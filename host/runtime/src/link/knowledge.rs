@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use tenon_graph::{Fault, FaultKind, suggest};
-use tenon_knowledge::{Embedder, Hit, KnowledgeBase, Progress, Refreshed, Settings};
+use tenon_knowledge::{Embedder, Hit, KnowledgeBase, KnowledgeSettings, RefreshProgress, Refreshed};
 use tenon_model::{Models, Usage};
 use tenon_package::Digest;
 
@@ -124,7 +124,7 @@ impl Workspace {
         &self,
         config: &Config,
         name: &str,
-        settings: Settings,
+        settings: KnowledgeSettings,
         folder: PathBuf,
         index: PathBuf,
     ) -> Result<Base, Fault> {
@@ -140,7 +140,10 @@ impl Workspace {
 }
 
 impl Base {
-    pub async fn refresh(&self, progress: &(dyn Fn(Progress) + Send + Sync)) -> Result<Refreshed, Fault> {
+    pub async fn refresh(
+        &self,
+        progress: &(dyn Fn(RefreshProgress) + Send + Sync),
+    ) -> Result<Refreshed, Fault> {
         self.base.refresh(self.embedder(), progress).await
     }
 

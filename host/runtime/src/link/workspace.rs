@@ -63,7 +63,7 @@ impl Workspace {
         registered: BTreeMap<String, Arc<[u8]>>,
     ) -> Self {
         let vault = Vault::of_project(&root);
-        let vault = if is_vault_in_store { vault.kept_elsewhere() } else { vault };
+        let vault = if is_vault_in_store { vault.stored_in_database() } else { vault };
         let secrets = Secrets::from_environment().with_vault(vault.clone());
         Self {
             root,
@@ -146,8 +146,8 @@ impl Workspace {
         Ok(())
     }
 
-    pub fn shelf(&self) -> tenon_package::Shelf {
-        tenon_package::Shelf::new(&self.root, self.root.join(OWN_FOLDER).join("plugins"))
+    pub fn shelf(&self) -> tenon_package::PluginCache {
+        tenon_package::PluginCache::new(&self.root, self.root.join(OWN_FOLDER).join("plugins"))
     }
 
     /// Makes `.tenon`, which keeps itself out of git.

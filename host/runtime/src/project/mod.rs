@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tenon_access::CannedHttp;
-use tenon_sandbox::Gate;
+use tenon_sandbox::FairSemaphore;
 
 use self::backend::Backend;
 use crate::config::ConfigFile;
@@ -40,7 +40,7 @@ pub(crate) struct Shared {
     /// The project's tenants that have been opened.
     pub tenants: Mutex<BTreeMap<String, Arc<Shared>>>,
     /// Limits the runs of the project and all its tenants together.
-    pub runs: Arc<Gate>,
+    pub runs: Arc<FairSemaphore>,
     /// In a trial, what answers the HTTP of the runs that it starts.
     pub canned_http: OnceLock<Arc<CannedHttp>>,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tenon_access::Halt;
 use tenon_graph::{Fault, FaultKind, State, Write, suggest};
-use tenon_sandbox::Entry;
+use tenon_sandbox::EntryPoint;
 
 use super::Stop;
 use super::call::{Call, GuestHost};
@@ -71,7 +71,7 @@ pub(super) async fn run_node(
     let NodeType { name, spec, component } = node_type;
     let node_id = &call.visit().node().id;
     let is_key_the_authors = data.get("output_key").is_some();
-    spec.config_schema.admit(&mut data, format_args!("the data of `{node_id}`"))?;
+    spec.config_schema.validate(&mut data, format_args!("the data of `{node_id}`"))?;
 
     // A plugin names its own default key, and must not thereby reach one that is in use.
     let mut output_key = data.get("output_key").and_then(Value::as_str).map(str::to_owned);
@@ -90,8 +90,10 @@ pub(super) async fn run_node(
         StateView::new(state, Writes::Node { output_key }),
         spec.idempotent,
     );
-    let handle =
-        host.run(Entry::Node(&spec.name), &data).await.map_err(|halt| attribute(component, name, halt))?;
+    let handle = host
+        .run(EntryPoint::Node(&spec.name), &data)
+        .await
+        .map_err(|halt| attribute(component, name, halt))?;
     if !spec.handles.contains(&handle) {
         let shown: String = handle.chars().take(80).collect();
         let message = format!(

@@ -1,13 +1,15 @@
-//! The store in a folder.
+//! The store in a local folder.
 //!
-//! A commit is one checksummed record appended to a log, which any process may do. sled holds the
-//! runs, their listing and the key-value data, and takes up the log's new records before it answers.
-//! Claims and blobs are in files. `docs/store.md` describes the whole.
+//! A commit appends one checksummed record to a log, which any process may do. sled indexes the runs and the
+//! key-value data, and applies the log's new records before it answers a query. Claims and blobs are in
+//! files. `docs/store.md` describes the design.
 
 mod backup;
+mod blob_gc;
 mod blobs;
+mod bloom;
 mod claims;
-mod fault;
+mod error;
 mod files;
 mod folder;
 mod frame;
@@ -16,21 +18,19 @@ mod inventory;
 mod lock;
 mod log;
 mod log_file;
-mod mend;
 mod os;
-mod owners;
 mod packed;
 mod prune;
 mod queries;
 mod record;
+mod repair;
 mod restored;
 mod rows;
-mod seen;
-mod survey;
+mod scan;
+mod sled_lock;
 mod tenant;
-mod turns;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -38,14 +38,14 @@ use std::sync::{Arc, Mutex};
 use sha2::{Digest, Sha256};
 use tenon_graph::lock;
 
-use self::claims::Held;
-use self::fault::Fault;
-use self::folder::Folder;
-pub use self::inventory::{Holdings, Inventory};
-use self::prune::Selection;
-use self::tenant::Tenant;
+use self::claims::HeldClaim;
+use self::error::LocalError;
+use self::folder::StoreDir;
+pub use self::inventory::TenantInventory;
+use self::prune::RunSelection;
+use self::tenant::TenantStore;
 use crate::{
-    Batch, Claim, Durability, Fence, KvWrite, Pending, Pruned, RunFilter, RunSummary, Store, StoreError,
+    Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreError, StoreFuture,
 };
 
 /// The version of everything in the folder, and of backups.
@@ -55,24 +55,24 @@ const FORMAT_VERSION: u32 = 2;
 ///
 /// Operations need a tokio runtime of either flavour. Those that may wait run on its blocking threads.
 pub struct LocalStore {
-    tenant: Arc<Tenant>,
-    /// By fence.
-    claims: Mutex<HashMap<u64, Arc<Held>>>,
+    tenant: Arc<TenantStore>,
+    /// The claims that this handle holds, by fence.
+    claims: Mutex<HashMap<u64, Arc<HeldClaim>>>,
 }
 
 impl LocalStore {
-    /// Touches no disk. The first claim, blob or restore creates the folder, private to the user;
-    /// until then, reads find nothing.
+    /// Does no I/O. The first claim, blob or restore creates the folder, which is private to the user. Until
+    /// then, reads find nothing.
     pub fn open(dir: impl Into<PathBuf>, tenant: &str) -> Self {
         let dir = dir.into();
-        let folder = Folder::at(std::path::absolute(&dir).unwrap_or(dir));
-        Self { tenant: Arc::new(Tenant::new(folder, tenant)), claims: Mutex::default() }
+        let folder = StoreDir::at(std::path::absolute(&dir).unwrap_or(dir));
+        Self { tenant: Arc::new(TenantStore::new(folder, tenant)), claims: Mutex::default() }
     }
 
-    /// Gives up all claims, syncs what is not yet on the disk, and lets other processes have sled.
+    /// Releases all claims, syncs what is not yet on the disk, and lets other processes have sled.
     ///
-    /// Call it before exiting. Without it no commit is lost, but later processes have more of the log
-    /// to catch up on. The store may be used again afterwards.
+    /// Call this before exiting. Skipping it loses no commit, but later processes have more of the log to
+    /// catch up on. The store may be used again afterwards.
     pub async fn close(&self) {
         lock(&self.claims).clear();
         let tenant = self.tenant.clone();
@@ -87,9 +87,9 @@ impl LocalStore {
         self.blocking(move |tenant| backup::backup(&tenant.folder, &file)).await
     }
 
-    /// Fills the store from a backup, which is checked whole before anything is touched. Refuses
-    /// a store in which any tenant has runs, claims or key-value data. Each run that can still go on
-    /// gains [`RESTORED_ENTRY`](crate::RESTORED_ENTRY).
+    /// Fills the store from a backup, which is checked whole before anything is changed. Refuses a store in
+    /// which any tenant has runs, claims or key-value data. Each run that can still be resumed gains
+    /// [`RESTORED_ENTRY`](crate::RESTORED_ENTRY).
     pub async fn restore(&self, file: &Path) -> Result<(), StoreError> {
         let file = file.to_owned();
         self.blocking(move |tenant| backup::restore(&tenant.folder, &file)).await
@@ -97,46 +97,47 @@ impl LocalStore {
 
     /// Another tenant's part of the same store.
     pub fn of_tenant(&self, tenant: &str) -> Self {
-        Self { tenant: Arc::new(Tenant::new(self.tenant.folder.clone(), tenant)), claims: Mutex::default() }
+        Self::open(&self.tenant.folder.dir, tenant)
     }
 
-    /// A text that differs after any commit or pruning, by any tenant; `None` if there is no store.
+    /// A text that changes with any tenant's commit or pruning, or `None` if there is no store.
     pub async fn revision(&self) -> Result<Option<String>, StoreError> {
         self.blocking(|tenant| inventory::revision(&tenant.folder)).await
     }
 
-    /// What all tenants hold. One that has only blobs is found only if it is `known`.
-    pub async fn inventory(&self, known: &[String]) -> Result<Inventory, StoreError> {
+    /// What each tenant holds. A tenant that has only blobs is found only if it is in `known`.
+    pub async fn inventory(&self, known: &[String]) -> Result<BTreeMap<String, TenantInventory>, StoreError> {
         let known = [known, std::slice::from_ref(&self.tenant.name)].concat();
         self.blocking(move |tenant| inventory::inventory(&tenant.folder, known)).await
     }
 
-    fn held(&self, run: &str, fence: Fence) -> Result<Arc<Held>, StoreError> {
+    fn held(&self, run: &str, fence: Fence) -> Result<Arc<HeldClaim>, StoreError> {
         let held = lock(&self.claims).get(&fence.0).filter(|held| held.run == run).cloned();
         held.ok_or_else(|| StoreError::Fenced(run.to_owned()))
     }
 
     fn blocking<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Tenant) -> fault::Result<T> + Send + 'static,
-    ) -> Pending<'_, T> {
+        work: impl FnOnce(&TenantStore) -> error::Result<T> + Send + 'static,
+    ) -> StoreFuture<'_, T> {
         Box::pin(async move {
             let tenant = self.tenant.clone();
-            let outcome = tokio::task::spawn_blocking(move || work(&tenant)).await;
-            outcome.unwrap_or_else(|error| Err(Fault::Io(error.into()))).map_err(|fault| self.explain(fault))
+            let joined = tokio::task::spawn_blocking(move || work(&tenant)).await;
+            let outcome = joined.unwrap_or_else(|error| Err(LocalError::Io(error.into())));
+            outcome.map_err(|fault| self.explain(fault))
         })
     }
 
-    fn explain(&self, fault: Fault) -> StoreError {
+    fn explain(&self, fault: LocalError) -> StoreError {
         self.tenant.folder.explain(fault)
     }
 }
 
 impl Store for LocalStore {
-    fn claim<'a>(&'a self, run: &'a str) -> Pending<'a, Claim> {
+    fn claim<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Claim> {
         let run = run.to_owned();
         Box::pin(async move {
-            // If this future is dropped meanwhile, so is `held`, and that gives the claim up.
+            // If this future is dropped, so is `held`, which releases the claim.
             let mut held = match self.tenant.try_claim(&run).map_err(|fault| self.explain(fault))? {
                 Some(held) => held,
                 None => self.blocking(move |tenant| tenant.claim(&run)).await?,
@@ -147,11 +148,17 @@ impl Store for LocalStore {
         })
     }
 
-    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> Pending<'a, Vec<Vec<u8>>> {
+    fn renew<'a>(&'a self, run: &'a str, fence: Fence) -> StoreFuture<'a, Vec<Vec<u8>>> {
         Box::pin(async move { self.held(run, fence)?.messages().map_err(|fault| self.explain(fault)) })
     }
 
-    fn append<'a>(&'a self, run: &'a str, fence: Fence, expected_seq: u64, batch: Batch) -> Pending<'a, ()> {
+    fn append<'a>(
+        &'a self,
+        run: &'a str,
+        fence: Fence,
+        expected_seq: u64,
+        batch: Batch,
+    ) -> StoreFuture<'a, ()> {
         Box::pin(async move {
             let held = self.held(run, fence)?;
             let durability = batch.durability;
@@ -166,14 +173,14 @@ impl Store for LocalStore {
             };
             match durability {
                 Durability::Process => Ok(()),
-                // Going to another thread and back takes as long as a fast disk does. With several
-                // runs it pays all the same, since they then share their syncs.
+                // Switching threads takes as long as a sync on a fast disk, so a single run syncs in place.
+                // Several runs still switch, since they then share their syncs.
                 Durability::Disk if view.log.syncs_quickly() && lock(&self.claims).len() == 1 => {
                     view.sync().map_err(|fault| self.explain(fault))
                 }
-                // Those in the queue hold no thread, and mostly find that the sync before was theirs too.
+                // Queued tasks hold no thread, and usually find that the previous sync covered them too.
                 Durability::Disk => {
-                    let _turn = self.tenant.folder.syncing.lock().await;
+                    let _guard = self.tenant.folder.syncing.lock().await;
                     if view.is_synced() { Ok(()) } else { self.blocking(move |_| view.sync()).await }
                 }
             }
@@ -186,27 +193,27 @@ impl Store for LocalStore {
         }
     }
 
-    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> Pending<'a, bool> {
+    fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> StoreFuture<'a, bool> {
         let run = run.to_owned();
         self.blocking(move |tenant| tenant.signal(&run, &message))
     }
 
-    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> Pending<'a, Vec<Vec<u8>>> {
+    fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> StoreFuture<'a, Vec<Vec<u8>>> {
         let run = run.to_owned();
         self.blocking(move |tenant| tenant.journal(&run, first_seq))
     }
 
-    fn summary<'a>(&'a self, run: &'a str) -> Pending<'a, Option<RunSummary>> {
+    fn summary<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<RunSummary>> {
         let run = run.to_owned();
         self.blocking(move |tenant| tenant.summary(&run))
     }
 
-    fn list<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Vec<RunSummary>> {
+    fn list<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Vec<RunSummary>> {
         let filter = filter.clone();
         self.blocking(move |tenant| tenant.list(&filter))
     }
 
-    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+    fn kv_get<'a>(&'a self, scope: &'a str, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         let (scope, key) = (scope.to_owned(), key.to_owned());
         self.blocking(move |tenant| {
             tenant.folder.query(|index, view| index.kv_get(view, &tenant.name, &scope, &key))
@@ -219,7 +226,7 @@ impl Store for LocalStore {
         prefix: &'a str,
         after: Option<&'a str>,
         limit: usize,
-    ) -> Pending<'a, Vec<String>> {
+    ) -> StoreFuture<'a, Vec<String>> {
         let (scope, prefix, after) = (scope.to_owned(), prefix.to_owned(), after.map(str::to_owned));
         self.blocking(move |tenant| {
             tenant.folder.query(|index, _| {
@@ -234,7 +241,7 @@ impl Store for LocalStore {
         prefix: &'a str,
         after: Option<&'a str>,
         limit: usize,
-    ) -> Pending<'a, Vec<(String, Vec<u8>)>> {
+    ) -> StoreFuture<'a, Vec<(String, Vec<u8>)>> {
         let (scope, prefix, after) = (scope.to_owned(), prefix.to_owned(), after.map(str::to_owned));
         self.blocking(move |tenant| {
             tenant.folder.query(|index, view| {
@@ -244,15 +251,15 @@ impl Store for LocalStore {
         })
     }
 
-    fn kv_put(&self, write: KvWrite, durability: Durability) -> Pending<'_, ()> {
+    fn kv_put(&self, write: KvWrite, durability: Durability) -> StoreFuture<'_, ()> {
         self.blocking(move |tenant| {
             let view = tenant.kv_put(&write)?;
             if durability == Durability::Disk { view.sync() } else { Ok(()) }
         })
     }
 
-    fn has_blob<'a>(&'a self, digest: &'a str) -> Pending<'a, bool> {
-        // While it holds a claim, the store is known to be of this version.
+    fn has_blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, bool> {
+        // While this handle holds a claim, the store's version is known to be readable.
         let is_in_use = !lock(&self.claims).is_empty();
         if is_in_use && self.tenant.blob_exists(digest).unwrap_or(false) {
             return Box::pin(std::future::ready(Ok(true)));
@@ -261,31 +268,31 @@ impl Store for LocalStore {
         self.blocking(move |tenant| tenant.has_blob(&digest))
     }
 
-    fn put_blob(&self, bytes: Vec<u8>) -> Pending<'_, String> {
+    fn put_blob(&self, bytes: Vec<u8>) -> StoreFuture<'_, String> {
         self.blocking(move |tenant| tenant.put_blob(&bytes))
     }
 
-    fn blob<'a>(&'a self, digest: &'a str) -> Pending<'a, Option<Vec<u8>>> {
+    fn blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         let digest = digest.to_owned();
         self.blocking(move |tenant| tenant.blob(&digest))
     }
 
-    fn prune<'a>(&'a self, filter: &'a RunFilter) -> Pending<'a, Pruned> {
-        let selection = Selection::Matching(filter.clone());
+    fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned> {
+        let selection = RunSelection::Matching(filter.clone());
         self.blocking(move |tenant| prune::prune(tenant, &selection))
     }
 
-    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> Pending<'a, Pruned> {
-        let selection = Selection::Named(runs.to_vec());
+    fn delete_runs<'a>(&'a self, runs: &'a [String]) -> StoreFuture<'a, Pruned> {
+        let selection = RunSelection::Named(runs.to_vec());
         self.blocking(move |tenant| prune::prune(tenant, &selection))
     }
 
-    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> Pending<'a, Vec<String>> {
+    fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> StoreFuture<'a, Vec<String>> {
         let bytes = bytes.to_vec();
         self.blocking(move |tenant| tenant.find_runs(&bytes))
     }
 
-    fn probe(&self) -> Pending<'_, ()> {
+    fn probe(&self) -> StoreFuture<'_, ()> {
         self.blocking(|tenant| tenant.folder.probe())
     }
 }

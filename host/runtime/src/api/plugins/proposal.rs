@@ -1,8 +1,8 @@
 //! Adding and updating a plugin: first a proposal, which changes nothing, and then its acceptance.
 
-use tenon_access::{Ask, Revision};
+use tenon_access::{NeedItem, NeedsUpdate};
 use tenon_graph::BUILT_IN_TYPES;
-use tenon_package::{Digest, Installation, Lock, Locked, Signed, Source, Trust};
+use tenon_package::{Digest, LockedPlugin, PackageSource, PluginEntry, PluginLock, SignaturePolicy, Signed};
 
 use super::consent::{self, Consent};
 use super::report::{self, Examined, Need, PluginReport};
@@ -33,7 +33,7 @@ pub struct Proposal {
     /// The needs that the operator has not been asked about.
     pub questions: Vec<Need>,
     project: Project,
-    source: Source,
+    source: PackageSource,
     examined: Examined,
     signer: Option<String>,
     docs: Option<String>,
@@ -44,9 +44,9 @@ pub struct Proposal {
 /// What an update replaces.
 #[derive(PartialEq)]
 struct Present {
-    source: Source,
+    source: PackageSource,
     id: Option<String>,
-    locked: Option<Locked>,
+    locked: Option<LockedPlugin>,
 }
 
 impl Project {
@@ -62,14 +62,21 @@ impl Project {
             .map(|docs| docs.to_string());
         let (config, source) = (self.shared.config.current()?, self.source_of(source)?);
         name.map_or(Ok(()), |name| self.check_free(name, &config))?;
-        Lock::read(self.root())?;
+        PluginLock::read(self.root())?;
         let examined = self.examine(&source, docs.as_deref()).await?;
         let own = Some(examined.manifest.name.clone()).filter(|own| is_name(own));
         let name = name.map(str::to_owned).or(own).unwrap_or_else(|| source.stem());
         self.check_free(&name, &config)?;
         Ok(Proposal {
             docs,
-            ..Proposal::new(self, &name, source, examined, Trust { signer, ..config.trust(&name) }, None)?
+            ..Proposal::new(
+                self,
+                &name,
+                source,
+                examined,
+                SignaturePolicy { signer, ..config.trust(&name) },
+                None,
+            )?
         })
     }
 
@@ -77,7 +84,7 @@ impl Project {
     pub async fn propose_update(&self, name: &str, source: Option<&str>) -> Result<Proposal> {
         self.check_operator("manage plugins")?;
         let config = self.shared.config.current()?;
-        let present = Present::of(name, &config, &Lock::read(self.root())?)?;
+        let present = Present::of(name, &config, &PluginLock::read(self.root())?)?;
         let docs = config.plugins[name].docs.clone();
         let source = source.map_or_else(|| Ok(present.source.clone()), |source| self.source_of(source))?;
         let examined = self.examine(&source, docs.as_deref()).await?;
@@ -114,7 +121,7 @@ fn is_name(name: &str) -> bool {
 }
 
 impl Present {
-    fn of(name: &str, config: &Config, lock: &Lock) -> Result<Self> {
+    fn of(name: &str, config: &Config, lock: &PluginLock) -> Result<Self> {
         let settings = installed(config, name)?;
         Ok(Self {
             source: settings.source.clone(),
@@ -128,15 +135,15 @@ impl Proposal {
     fn new(
         project: &Project,
         name: &str,
-        source: Source,
+        source: PackageSource,
         examined: Examined,
-        trust: Trust,
+        trust: SignaturePolicy,
         present: Option<Present>,
     ) -> Result<Self> {
         let config = project.shared.config.recent();
         let mut plugin =
             examined.report(Some(name), &source, trust, present.as_ref().map(|_| config.grant(name)))?;
-        if matches!(&source, Source::File(path) if path.is_absolute()) {
+        if matches!(&source, PackageSource::File(path) if path.is_absolute()) {
             plugin
                 .notes
                 .push("Its file is outside the project, so a clone needs it at the same path.".to_owned());
@@ -159,7 +166,7 @@ impl Proposal {
         proposal.questions = proposal.open_asks(&config).iter().map(|ask| Need::of(ask, None)).collect();
         if let Some(locked) = proposal.locked() {
             let (before, after) = (proposal.asked_before(), proposal.examined.asks());
-            let revision = Revision { before: &before, after: &after, accepted: &[] };
+            let revision = NeedsUpdate { before: &before, after: &after, accepted: &[] };
             let dropped = revision.dropped().map(|ask| format!("no longer needs, and loses: {}", ask.id()));
             let grown = (proposal.questions.iter())
                 .map(|need| format!("now needs: {}, to {}", need.id, need.description));
@@ -193,10 +200,10 @@ impl Proposal {
         let variable = |credential: &str| consent::variable(name, credential, &mark);
         let (before, after) = (self.asked_before(), self.examined.asks());
         let answers = consent.answer(&after, &self.open_asks(&edit.config), variable)?;
-        let revision = Revision { before: &before, after: &after, accepted: &answers.accepted };
+        let revision = NeedsUpdate { before: &before, after: &after, accepted: &answers.accepted };
         let grant = revision.apply(edit.settings.grant(name));
         let (signer, docs) = (self.signer.as_deref(), self.docs.as_deref());
-        edit.settings.install(name, &Installation { source: &self.source, id: id.as_deref(), signer, docs });
+        edit.settings.install(name, &PluginEntry { source: &self.source, id: id.as_deref(), signer, docs });
         edit.settings.set_grant(name, &grant);
         edit.lock.plugins.insert(name.clone(), self.examined.locked(&self.source));
         edit.check()?;
@@ -220,16 +227,16 @@ impl Proposal {
         Ok(unset.iter().map(warning).collect())
     }
 
-    fn locked(&self) -> Option<&Locked> {
+    fn locked(&self) -> Option<&LockedPlugin> {
         self.present.as_ref()?.locked.as_ref()
     }
 
-    fn asked_before(&self) -> Vec<Ask> {
+    fn asked_before(&self) -> Vec<NeedItem> {
         self.locked().map(|locked| report::usable(&locked.needs, &locked.imports)).unwrap_or_default()
     }
 
     /// Without an entry in the lock, the grant shows what has been answered.
-    fn open_asks(&self, config: &Config) -> Vec<Ask> {
+    fn open_asks(&self, config: &Config) -> Vec<NeedItem> {
         let (before, mut asks) = (self.asked_before(), self.examined.asks());
         asks.retain(|ask| match self.locked() {
             Some(_) => !before.iter().any(|earlier| ask.is_within(earlier)),

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tenon_access::{Ask, Grant, Needs};
+use tenon_access::{Grant, NeedItem, Needs};
 use tenon_graph::{Manifest, NodeSpec, ToolSpec};
-use tenon_package::{Claim, Digest, Fetched, Locked, Signed, Source, Trust};
-use tenon_sandbox::LeftOut;
+use tenon_package::{
+    Digest, FetchedPlugin, LockedPlugin, PackageSource, SignaturePolicy, Signed, SignedPayload,
+};
+use tenon_sandbox::SkippedExport;
 
 use crate::component::{Components, Identity};
 use crate::{Error, Result};
@@ -62,7 +64,7 @@ pub struct Need {
 }
 
 impl Need {
-    pub(super) fn of(ask: &Ask, grant: Option<&Grant>) -> Self {
+    pub(super) fn of(ask: &NeedItem, grant: Option<&Grant>) -> Self {
         let (credential, help) = ask.credential().unzip();
         Self {
             id: ask.id(),
@@ -76,7 +78,7 @@ impl Need {
 
 /// A component that loads, and whose needs are well formed.
 pub(super) struct Examined {
-    pub fetched: Fetched,
+    pub fetched: FetchedPlugin,
     pub manifest: Manifest,
     needs: Needs,
     imports: BTreeSet<String>,
@@ -84,45 +86,46 @@ pub(super) struct Examined {
 }
 
 impl Examined {
-    pub async fn new(fetched: Fetched, source: &Source, docs: Option<&str>) -> Result<Self> {
+    pub async fn new(fetched: FetchedPlugin, source: &PackageSource, docs: Option<&str>) -> Result<Self> {
         let refusal = |cause: &str| Error::Request(format!("{source} is refused: {cause}"));
         let (components, wasm) = (Components::default(), async { Ok(fetched.wasm.as_slice().into()) });
         let loading = components.plugin(Identity::own(&source.stem()), fetched.digest.hex(), docs, wasm);
         let component = loading.await.map_err(|fault| refusal(&fault.message))?;
         let needs = Needs::deserialize(&component.manifest.needs).map_err(|cause| cause.to_string());
-        let needs = needs.and_then(|needs| needs.asks().map(|_| needs));
+        let needs = needs.and_then(|needs| needs.items().map(|_| needs));
         let needs =
             needs.map_err(|cause| refusal(&format!("its `needs` are wrong: {cause}; tell its author")))?;
         let capabilities = component.guest.capabilities().into_iter();
         let imports =
             capabilities.filter_map(|capability| json!(capability).as_str().map(str::to_owned)).collect();
-        let note =
-            |export: &LeftOut| format!("Its export `{}` is no tool, since {}.", export.name, export.reason);
-        let left_out = component.guest.left_out().iter().map(note).collect();
+        let note = |export: &SkippedExport| {
+            format!("Its export `{}` is no tool, since {}.", export.name, export.reason)
+        };
+        let left_out = component.guest.skipped_exports().iter().map(note).collect();
         Ok(Self { manifest: component.manifest.clone(), fetched, needs, imports, left_out })
     }
 
-    pub fn claim(&self) -> Claim<'_> {
-        Claim { digest: &self.fetched.digest, needs: &self.needs }
+    pub fn claim(&self) -> SignedPayload<'_> {
+        SignedPayload { digest: &self.fetched.digest, needs: &self.needs }
     }
 
-    pub fn signed(&self, source: &Source, trust: Trust) -> Result<Signed> {
-        let signed = trust.admit(self.claim(), self.fetched.signature.as_deref());
+    pub fn signed(&self, source: &PackageSource, trust: SignaturePolicy) -> Result<Signed> {
+        let signed = trust.enforce(self.claim(), self.fetched.signature.as_deref());
         signed.map_err(|error| Error::Request(format!("{source} is refused: {error}")))
     }
 
-    pub fn asks(&self) -> Vec<Ask> {
+    pub fn asks(&self) -> Vec<NeedItem> {
         usable(&self.needs, &self.imports)
     }
 
     pub fn report(
         &self,
         name: Option<&str>,
-        source: &Source,
-        trust: Trust,
+        source: &PackageSource,
+        trust: SignaturePolicy,
         grant: Option<&Grant>,
     ) -> Result<PluginReport> {
-        let (all, asks) = (self.needs.asks().unwrap_or_default(), self.asks());
+        let (all, asks) = (self.needs.items().unwrap_or_default(), self.asks());
         let idle = all.iter().filter(|ask| !asks.contains(ask)).map(|ask| {
             format!("It asks to {}, and has no import for that; this is not granted.", ask.describe())
         });
@@ -154,13 +157,13 @@ impl Examined {
         })
     }
 
-    pub fn locked(&self, source: &Source) -> Locked {
+    pub fn locked(&self, source: &PackageSource) -> LockedPlugin {
         let print = |spec: serde_json::Value| format!("{:.8}", Digest::of(spec.to_string()).hex());
         let tools =
             self.manifest.tools.iter().map(|tool| (format!("tool {}", tool.name), print(json!(tool))));
         let nodes =
             self.manifest.nodes.iter().map(|node| (format!("node {}", node.name), print(json!(node))));
-        Locked {
+        LockedPlugin {
             source: source.to_string(),
             version: self.version(),
             digest: self.fetched.digest.clone(),
@@ -177,12 +180,12 @@ impl Examined {
 }
 
 /// A need without its import is not put to the operator, so it is new once the import comes.
-pub(super) fn usable(needs: &Needs, imports: &BTreeSet<String>) -> Vec<Ask> {
-    needs.asks().unwrap_or_default().into_iter().filter(|ask| imports.contains(ask.import())).collect()
+pub(super) fn usable(needs: &Needs, imports: &BTreeSet<String>) -> Vec<NeedItem> {
+    needs.items().unwrap_or_default().into_iter().filter(|ask| imports.contains(ask.import())).collect()
 }
 
 /// What differs between two versions, a line each. Needs are apart.
-pub(super) fn changes(old: &Locked, new: &Locked) -> Vec<String> {
+pub(super) fn changes(old: &LockedPlugin, new: &LockedPlugin) -> Vec<String> {
     let fields = [
         ("version", old.version.clone(), new.version.clone()),
         ("source", old.source.clone(), new.source.clone()),

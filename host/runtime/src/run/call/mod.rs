@@ -18,8 +18,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tenon_access::{Halt, LogLevel, Outcome, Reply};
-use tenon_graph::{Fault, FaultKind, Surroundings};
+use tenon_access::{EffectResult, Halt, LogLevel, Reply};
+use tenon_graph::{Fault, FaultKind, TemplateEnv};
 use tenon_sandbox::digest;
 
 pub(super) use self::effect::Begun;
@@ -190,7 +190,7 @@ impl Call {
         self: &Arc<Self>,
         milliseconds: u64,
         sleeper: Sleeper,
-    ) -> impl Future<Output = Result<Outcome, Halt>> + use<> {
+    ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
         let begun = self.begin(EffectKind::Sleep, Class::Read, &json!({ "milliseconds": milliseconds }));
         let (asked, run) = (now_us(), self.visit().run.clone());
         // A run whose main path is in a `delay` does nothing else.
@@ -219,7 +219,7 @@ impl Call {
         }
     }
 
-    pub fn ask(self: &Arc<Self>, prompt: String) -> Result<Outcome, Halt> {
+    pub fn ask(self: &Arc<Self>, prompt: String) -> Result<EffectResult, Halt> {
         self.begin(EffectKind::Ask, Class::Idempotent, &json!({ "prompt": prompt }))?.question(
             PauseKind::Input,
             prompt,
@@ -232,7 +232,7 @@ impl Call {
         begun: Result<Begun, Halt>,
         around: Arc<Around>,
         work: impl FnOnce(Arc<Self>) -> Work,
-    ) -> Result<Outcome, Halt>
+    ) -> Result<EffectResult, Halt>
     where
         Work: Future<Output = Result<Value, Stop>>,
     {
@@ -254,7 +254,7 @@ impl Call {
     }
 }
 
-impl Surroundings for Call {
+impl TemplateEnv for Call {
     fn now_ms(&self) -> u64 {
         self.now()
     }
