@@ -18,7 +18,7 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    /// Which dispatcher stands in for an indirect call of this signature.
+    /// The index of the dispatcher that replaces indirect calls of this signature.
     pub fn number_of(&mut self, signature: &FuncType) -> u32 {
         let known = self.signatures.iter().position(|other| other == signature);
         known.unwrap_or_else(|| {
@@ -27,8 +27,8 @@ impl Dispatch {
         }) as u32
     }
 
-    /// Takes the arguments and then the slot. Like `call_indirect`, it traps unless the slot holds
-    /// a function of this signature. `functions` has the signature of each.
+    /// Builds a dispatcher, which takes the call's arguments and then the slot. Like `call_indirect`, it
+    /// traps unless the slot holds a function of this signature. `functions` has each function's signature.
     pub fn dispatcher(&self, signature: &FuncType, functions: &[&FuncType]) -> Function {
         let fits = |(_, function): &(&u32, &u32)| functions[**function as usize] == signature;
         let cases: Vec<_> = self.slots.iter().filter(fits).collect();

@@ -23,7 +23,7 @@
     (call $relocate_bindings)
     (call $register_bindings)
     (call $with_memory
-      ;; No entry path, and garbage collection on.
+      ;; The arguments give no entry path, and turn garbage collection on.
       (call $init (local.get 0) (local.get 1) (local.get 2) (local.get 3)
         (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))))
 
@@ -63,7 +63,7 @@
 
   (elem (global.get $tracker_slot) func $track_rejection)
   (func $track_rejection (param $context i32) (param $promise i64) (param $reason i64) (param $is_handled i32) (param i32)
-    ;; The first three rejections bring the hooks. Each moves those before it down one place.
+    ;; The first three rejections deliver the hooks. Each moves the earlier hooks down one slot.
     (if (i64.eqz (i64.load (global.get $hooks)))
       (then
         (memory.copy (global.get $hooks) (i32.add (global.get $hooks) (i32.const 8)) (i32.const 16))
@@ -80,7 +80,7 @@
       (i64.load (i32.add (global.get $hooks) (i32.shl (local.get $index) (i32.const 3))))
       ;; `this` and `new.target` are undefined.
       (i64.const 0x300000000) (i64.const 0x300000000)
-      ;; The last flag has the arguments copied.
+      ;; The last flag tells QuickJS to copy the arguments.
       (local.get $count) (i32.add (global.get $hooks) (i32.const 24)) (i32.const 2))))
 
   ;; The runtime runs its job queue only after an async export, so an empty one is called.

@@ -1,8 +1,8 @@
-//! Places at which QuickJS is made to call `glue.wat`.
+//! Finds the places in QuickJS's code at which calls to `glue.wat` are inserted.
 //!
-//! The runtime exports none of QuickJS's own interface, and a script cannot see these events without
-//! going through every value or promise. So each place is found by its instructions. The runtime's
-//! version is pinned, and the build fails if another one has them elsewhere.
+//! The runtime exports none of QuickJS's own API, and a script could see these events only by scanning every
+//! value or promise. So each place is found by matching its instructions. The runtime's version is pinned,
+//! and the build fails if the patterns stop matching.
 
 use anyhow::{Result, ensure};
 use wasmparser::Operator::{self, *};
@@ -13,23 +13,23 @@ const JS_NULL: i64 = 2 << 32;
 const JS_UNDEFINED: i64 = 3 << 32;
 const INFINITY_BITS: i64 = f64::INFINITY.to_bits().cast_signed();
 const NUMBER_TOKEN: i32 = -128;
-/// Of `host_promise_rejection_tracker` in a `JSRuntime`.
+/// The offset of `host_promise_rejection_tracker` in a `JSRuntime`.
 const TRACKER_OFFSET: u64 = 676;
 
 /// A call that is inserted before an instruction.
 pub struct Hook {
-    /// The function of `glue.wat`.
+    /// The function in `glue.wat` to call.
     pub name: &'static str,
-    /// The locals that are passed to it.
+    /// The locals to pass as arguments.
     pub locals: &'static [u32],
-    /// How many places call it.
+    /// How many places the pattern must match.
     count: usize,
-    /// Whether it belongs between these instructions and those.
+    /// The pattern, which is given the instructions before and after a place.
     is_between: fn(&[Operator], &[Operator]) -> bool,
 }
 
 static HOOKS: [Hook; 3] = [
-    // Wherever the runtime's rejection tracker has been loaded. The hook exchanges it for its own.
+    // This hook follows each load of the runtime's rejection tracker, and substitutes its own tracker.
     Hook {
         name: "rejection-tracker",
         locals: &[],
@@ -39,7 +39,7 @@ static HOOKS: [Hook; 3] = [
                 if memarg.offset == TRACKER_OFFSET)
         },
     },
-    // In `js_json_to_str`, where `null` takes the place of a number that is not finite.
+    // This hook is in `js_json_to_str`, where `null` replaces a number that is not finite.
     Hook {
         name: "wrote-non-finite",
         locals: &[0],
@@ -49,7 +49,7 @@ static HOOKS: [Hook; 3] = [
                 && matches!(after, [I64Const { value: JS_NULL }, ..])
         },
     },
-    // In `json_parse_number`, before `strtod`. The locals are the parser, and the number's start and end.
+    // This hook is before `strtod` in `json_parse_number`. It gets the parser and the number's start and end.
     Hook {
         name: "read-number",
         locals: &[0, 2, 6],
@@ -63,7 +63,7 @@ static HOOKS: [Hook; 3] = [
     },
 ];
 
-/// What was found in the runtime.
+/// The hook sites that were found in the runtime.
 pub struct Sites {
     /// Each hook, with the offset in the module of the instruction that it precedes.
     pub hooks: Vec<(usize, &'static Hook)>,

@@ -1,7 +1,7 @@
 //! Static linking of position-independent modules.
 //!
-//! Linked at run time, as wit-component would do it, every call would pay for several instances,
-//! and for loading base addresses from globals. Here those are constants.
+//! With dynamic linking, as wit-component does it, every call would create several instances and load base
+//! addresses from globals. Static linking gives one instance and constant addresses.
 
 use std::convert::Infallible;
 
@@ -23,7 +23,7 @@ pub const STACK_BYTES: u32 = 2 << 20;
 pub const HEAP_END: u32 = 4 << 20;
 
 const HOST_PREFIX: &str = "tenon:plugin/";
-/// Slot 0 of the table is the null pointer; this one holds `cabi_realloc`.
+/// Slot 0 of the table is the null pointer, and slot 1 holds `cabi_realloc`.
 const REALLOC_SLOT: u32 = 1;
 
 pub struct Linked {
@@ -32,7 +32,7 @@ pub struct Linked {
     pub data: Vec<u8>,
 }
 
-/// Where one part's things begin in the linked module.
+/// Where one part's types, functions, data and table slots begin in the linked module.
 #[derive(Clone, Copy)]
 struct Bases {
     types: u32,
@@ -43,9 +43,9 @@ struct Bases {
 
 struct Layout<'a> {
     parts: &'a [Part<'a>],
-    /// One more than there are parts: the last is where they all end.
+    /// The bases of each part, and a last entry that marks where the parts end.
     bases: Vec<Bases>,
-    /// Those that stay imports, each with its part.
+    /// The imports that remain in the linked module, each with its part and its type.
     host_imports: Vec<(usize, Import<'a>, u32)>,
     sites: Sites,
 }
@@ -71,30 +71,31 @@ pub fn link(parts: &[Part]) -> Result<Linked> {
         MemoryType { minimum: 0, maximum: None, memory64: false, shared: false, page_size_log2: None };
     imports.import("env", "memory", memory);
 
-    let places = (0..parts.len()).map(|index| layout.places(index, &mut trap_types));
-    let places = places.collect::<Result<Vec<_>>>()?;
+    let indices = (0..parts.len()).map(|index| layout.indices(index, &mut trap_types));
+    let indices = indices.collect::<Result<Vec<_>>>()?;
     let first_dispatcher = end.functions + trap_types.len() as u32;
-    for (part, places) in parts.iter().zip(&places) {
-        let mut mover = Mover { places, types: &part.types, dispatch: &mut dispatch, first_dispatcher };
+    for (part, indices) in parts.iter().zip(&indices) {
+        let mut relocator =
+            Relocator { indices, types: &part.types, dispatch: &mut dispatch, first_dispatcher };
         for ty in &part.types {
-            types.ty().func_type(&mover.func_type(ty.clone())?);
+            types.ty().func_type(&relocator.func_type(ty.clone())?);
         }
         for (ty, body) in part.function_types.iter().zip(&part.bodies) {
-            functions.function(places.type_base + ty);
+            functions.function(indices.type_base + ty);
             signatures.push(&part.types[*ty as usize]);
-            let mut function = mover.new_function_with_parsed_locals(body)?;
+            let mut function = relocator.new_function_with_parsed_locals(body)?;
             for located in body.get_operators_reader()?.into_iter_with_offsets() {
                 let (operator, offset) = located?;
                 if part.name == "runtime" {
                     layout.call_hook(offset as usize, &mut function)?;
                 }
-                function.instruction(&mover.instruction(operator)?);
+                function.instruction(&relocator.instruction(operator)?);
             }
             code.function(&function);
         }
         for (name, function) in &part.exports {
             if name.contains("tenon:plugin/guest") || name.starts_with("tenon:js/snapshot") {
-                exports.export(name, ExportKind::Func, places.functions[*function as usize]);
+                exports.export(name, ExportKind::Func, indices.functions[*function as usize]);
             }
         }
         for element in &part.elements {
@@ -103,15 +104,15 @@ pub fn link(parts: &[Part]) -> Result<Linked> {
             else {
                 bail!("{} has an element segment that is not a list of functions", part.name);
             };
-            for (slot, item) in (evaluate(offset_expr, &places.globals)? as u32..).zip(items.clone()) {
-                dispatch.slots.insert(slot, places.functions[item? as usize]);
+            for (slot, item) in (evaluate(offset_expr, &indices.globals)? as u32..).zip(items.clone()) {
+                dispatch.slots.insert(slot, indices.functions[item? as usize]);
             }
         }
         for segment in &part.data {
             let DataKind::Active { offset_expr, .. } = &segment.kind else {
                 bail!("{} has passive data", part.name)
             };
-            let start = evaluate(offset_expr, &places.globals)? as usize - STACK_BYTES as usize;
+            let start = evaluate(offset_expr, &indices.globals)? as usize - STACK_BYTES as usize;
             data[start..][..segment.data.len()].copy_from_slice(segment.data);
         }
     }
@@ -194,8 +195,8 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
-    /// Adds to `trap_types` the imports that nothing satisfies.
-    fn places(&self, index: usize, trap_types: &mut Vec<u32>) -> Result<Places> {
+    /// Maps one part's indices. The type of each unresolved WASI import is added to `trap_types`.
+    fn indices(&self, index: usize, trap_types: &mut Vec<u32>) -> Result<IndexMap> {
         let (part, bases, end) = (&self.parts[index], self.bases[index], self.bases[self.parts.len()]);
         let mut functions = Vec::new();
         for (import @ Import { module, name, .. }, ty) in &part.imported_functions {
@@ -234,48 +235,48 @@ impl<'a> Layout<'a> {
             anyhow::ensure!(!global.ty.mutable, "{} has a variable outside its memory", part.name);
             globals.push(Some(evaluate(&global.init_expr, &globals)?));
         }
-        Ok(Places { type_base: bases.types, functions, globals })
+        Ok(IndexMap { type_base: bases.types, functions, globals })
     }
 }
 
-/// What one part's indices become.
-struct Places {
+/// Maps one part's indices to those of the linked module.
+struct IndexMap {
     type_base: u32,
     functions: Vec<u32>,
-    /// The value of each; `None` is the stack pointer.
+    /// The constant value of each global. `None` is the stack pointer.
     globals: Vec<Option<i32>>,
 }
 
 /// Rewrites one part's code.
-struct Mover<'a> {
-    places: &'a Places,
+struct Relocator<'a> {
+    indices: &'a IndexMap,
     types: &'a [FuncType],
     dispatch: &'a mut Dispatch,
     first_dispatcher: u32,
 }
 
-type Moved<T> = Result<T, reencode::Error<Infallible>>;
+type Reencoded<T> = Result<T, reencode::Error<Infallible>>;
 
-impl Reencode for Mover<'_> {
+impl Reencode for Relocator<'_> {
     type Error = Infallible;
 
-    fn type_index(&mut self, ty: u32) -> Moved<u32> {
-        Ok(self.places.type_base + ty)
+    fn type_index(&mut self, ty: u32) -> Reencoded<u32> {
+        Ok(self.indices.type_base + ty)
     }
 
-    fn function_index(&mut self, function: u32) -> Moved<u32> {
-        Ok(self.places.functions[function as usize])
+    fn function_index(&mut self, function: u32) -> Reencoded<u32> {
+        Ok(self.indices.functions[function as usize])
     }
 
-    fn global_index(&mut self, global: u32) -> Moved<u32> {
-        assert!(self.places.globals[global as usize].is_none(), "only the stack pointer is ever set");
+    fn global_index(&mut self, global: u32) -> Reencoded<u32> {
+        assert!(self.indices.globals[global as usize].is_none(), "only the stack pointer is ever set");
         Ok(0)
     }
 
-    fn instruction<'a>(&mut self, operator: Operator<'a>) -> Moved<Instruction<'a>> {
+    fn instruction<'a>(&mut self, operator: Operator<'a>) -> Reencoded<Instruction<'a>> {
         match operator {
             Operator::GlobalGet { global_index }
-                if let Some(value) = self.places.globals[global_index as usize] =>
+                if let Some(value) = self.indices.globals[global_index as usize] =>
             {
                 Ok(Instruction::I32Const(value))
             }
@@ -288,7 +289,7 @@ impl Reencode for Mover<'_> {
     }
 }
 
-/// Linkers write only sums of constants here.
+/// Evaluates a constant expression. Linkers emit only sums of constants.
 fn evaluate(expression: &wasmparser::ConstExpr, globals: &[Option<i32>]) -> Result<i32> {
     let term = |operator: wasmparser::Result<Operator>| match operator? {
         Operator::I32Const { value } => Ok(value),

@@ -1,5 +1,5 @@
-//! Links QuickJS to Tenon's world, as one core module that imports its memory, and encodes what
-//! joins CPython to it.
+//! Links QuickJS to Tenon's world, as one core module that imports its memory. Also encodes the glue and the
+//! world for CPython.
 
 mod dispatch;
 mod hooks;

@@ -1,4 +1,4 @@
-//! The pieces of one position-independent core module.
+//! The parsed sections of one position-independent core module.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ pub struct Part<'a> {
     pub memory_size: u32,
     pub table_size: u32,
     pub types: Vec<FuncType>,
-    /// Each with its type.
+    /// The imported functions, each with its type index.
     pub imported_functions: Vec<(Import<'a>, u32)>,
     pub imported_globals: Vec<Import<'a>>,
     pub function_types: Vec<u32>,
@@ -27,14 +27,12 @@ pub struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    /// A start function is dropped: the runtime's only clears memory that is new anyway.
+    /// Parses a module and drops its start function. The runtime's only zeroes memory that is fresh anyway.
     pub fn parse(name: &'a str, wasm: &'a [u8]) -> Result<Self> {
         let mut part = Self { name, ..Self::default() };
         for payload in Parser::new(0).parse_all(wasm) {
             match payload? {
-                Payload::TypeSection(types) => {
-                    part.types = types.into_iter_err_on_gc_types().collect::<Result<_, _>>()?
-                }
+                Payload::TypeSection(types) => part.types = all(types.into_iter_err_on_gc_types())?,
                 Payload::ImportSection(imports) => {
                     for import in imports.into_imports() {
                         let import = import?;
@@ -46,22 +44,16 @@ impl<'a> Part<'a> {
                         }
                     }
                 }
-                Payload::FunctionSection(types) => {
-                    part.function_types = types.into_iter().collect::<Result<_, _>>()?
-                }
-                Payload::GlobalSection(globals) => {
-                    part.globals = globals.into_iter().collect::<Result<_, _>>()?
-                }
+                Payload::FunctionSection(types) => part.function_types = all(types)?,
+                Payload::GlobalSection(globals) => part.globals = all(globals)?,
                 Payload::ExportSection(exports) => {
-                    let exports = exports.into_iter().collect::<Result<Vec<_>, _>>()?;
+                    let exports = all(exports)?;
                     let functions = exports.iter().filter(|export| export.kind == ExternalKind::Func);
                     part.exports = functions.map(|export| (export.name, export.index)).collect();
                     part.export_indices = part.exports.iter().copied().collect();
                 }
-                Payload::ElementSection(elements) => {
-                    part.elements = elements.into_iter().collect::<Result<_, _>>()?
-                }
-                Payload::DataSection(data) => part.data = data.into_iter().collect::<Result<_, _>>()?,
+                Payload::ElementSection(elements) => part.elements = all(elements)?,
+                Payload::DataSection(data) => part.data = all(data)?,
                 Payload::CodeSectionEntry(body) => part.bodies.push(body),
                 Payload::CustomSection(section) => {
                     let KnownCustom::Dylink0(subsections) = section.as_known() else { continue };
@@ -76,4 +68,8 @@ impl<'a> Part<'a> {
         }
         Ok(part)
     }
+}
+
+fn all<T>(items: impl IntoIterator<Item = wasmparser::Result<T>>) -> wasmparser::Result<Vec<T>> {
+    items.into_iter().collect()
 }

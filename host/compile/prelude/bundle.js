@@ -1,4 +1,4 @@
-// Taking up a whole plugin, which esbuild has bundled with its dependencies and `sdk/js`.
+// Loads a whole plugin, which esbuild has bundled with its dependencies and `sdk/js`.
 
 import { define } from "./core.js";
 import { state } from "./host.js";

@@ -1,4 +1,4 @@
-// What every part of the prelude needs: crossing to the host, and its failures as exceptions.
+// Helpers for the rest of the prelude: calling the host, and throwing its failures as exceptions.
 
 /** Adds globals that, like the built-in ones, do not show in `for…in`. */
 export function define(globals) {
@@ -7,15 +7,15 @@ export function define(globals) {
   }
 }
 
-/** The host takes only valid Unicode, which half of a sliced emoji is not. */
+/** Replaces lone surrogates, such as half of a sliced emoji, because the host takes only valid Unicode. */
 export function toText(value) {
   return String(value).toWellFormed();
 }
 
-/** What the engine calls from within its own code. The modules that listen fill these in. */
+/** The callbacks that the engine calls from its own code. Other modules of the prelude set them. */
 export const hooks = { trackRejection: undefined, wroteNonFinite: undefined, readInexact: undefined };
 
-/** `glue.wat` has no other way to get a function, so it keeps the reasons of the first three rejections. */
+/** Passes the hooks to `glue.wat` as the reasons of the first three rejections, its only way to get a function. */
 export function installHooks() {
   for (const hook of Object.values(hooks)) Promise.reject(hook);
 }

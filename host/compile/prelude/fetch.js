@@ -45,7 +45,7 @@ function messageOf(body, given) {
   return { body: encodeText(body), headers };
 }
 
-/** What the host takes, and the signal. `fetch` needs no more, so it makes no Request. */
+/** The request in the host's format, and its signal. `fetch` needs nothing more, so it builds no Request. */
 function requestOf(input, init) {
   const base = typeof input !== "string" && input instanceof Request ? input : undefined;
   const { body, headers } = messageOf(init?.body ?? (base && contentOf(base)), init?.headers ?? base?.headers);
@@ -69,7 +69,7 @@ class Message {
     contentOf = (message) => message.#content;
   }
 
-  /** Made at first use, since most responses' headers are never read. */
+  /** The headers are built at first use, because most responses' headers are never read. */
   get headers() {
     return this.#headers instanceof Headers ? this.#headers : (this.#headers = new Headers(this.#headers));
   }
@@ -126,7 +126,7 @@ class Response extends Message {
     return new Response(JSON.stringify(value), { ...init, headers });
   }
 
-  /** With `askedUrl`, `init` is what the host received for it. */
+  /** If `askedUrl` is given, `init` is the host's response to a request for that URL. */
   constructor(body, init, askedUrl) {
     super(askedUrl ? init : messageOf(body, init?.headers));
     const status = init?.status ?? 200;
@@ -145,7 +145,7 @@ class Response extends Message {
 const NO_BYTES = new Uint8Array();
 
 function fetch(input, init) {
-  // Made now, so that its stack shows the author's line.
+  // The error is created now, so that its stack shows the author's line.
   const failure = new TypeError();
   return new HostPromise((resolve, reject) => {
     const request = requestOf(input, init);

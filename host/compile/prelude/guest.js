@@ -1,4 +1,4 @@
-// The engine's exports: taking up a body or a plugin, and running it as a tool or a node.
+// The engine's exports, which load a body or a plugin and run it as a tool or a node.
 
 import { bundle, evaluateBundle, placeInBundle } from "./bundle.js";
 import { inspect } from "./console.js";
@@ -12,7 +12,7 @@ const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
 /** Comments, strings, and the text of templates. */
 const PROSE = /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\$]|\$(?!\{))*`|`[^`\n]*?\$\{/g;
 const BALLAST_BYTES = 1 << 20;
-/** For the commonest mistakes, such as what those who know Node.js try first. */
+/** Hints for the commonest mistakes, such as using the APIs of Node.js. */
 const REMEDIES = new Map([
   ["ReferenceError: process is not defined", "a guest has no environment: to send a key, put it in the `headers` of its `http` grant in tenon.toml"],
   ["ReferenceError: require is not defined", "use `fetch` for HTTP, and for packages write a plugin that imports them"],
@@ -23,7 +23,7 @@ const REMEDIES = new Map([
 let body;
 let bodyLines;
 let manifest;
-/** Of a translated body: each line and column at which the author's line changes, and that line. */
+/** The line map of a translated body: each line and column at which the author's line changes, and that line. */
 let lines;
 
 function authorsLine(line, column) {
@@ -66,13 +66,13 @@ function handleOf(returned) {
   throw new TypeError("a node returns the name of a handle; write results with state.set(path, value)");
 }
 
-/** A collection would touch every page of the snapshot, so the first one is put off. */
+/** Postpones the first garbage collection, which would touch every page of the snapshot. */
 function raiseCollectionThreshold() {
   const ballast = [new ArrayBuffer(BALLAST_BYTES)];
   ballast.push({});
 }
 
-/** The engine makes each built-in function at its first use, which would be in every call. */
+/** Creates the built-in functions before the snapshot. The engine would create them lazily, in every call. */
 function makeBuiltIns() {
   const found = new Set([globalThis, ...[Uint8Array, [].values(), new Map().keys()].map(Object.getPrototypeOf)]);
   for (const object of found) {
@@ -98,7 +98,7 @@ export function load(source, about) {
     }
     body = compiled;
   } catch (thrown) {
-    // Past the body's end, the parser meets only what was put around it.
+    // An error past the body's last line is in the wrapper that was put around the body.
     if (Number(String(thrown?.stack).match(/<input>:(\d+)/)?.[1]) > source.split("\n").length + 1) {
       thrown.message = "the body ends before a bracket, a string or a statement does";
     }

@@ -1,4 +1,4 @@
-// Headers.
+// The `Headers` class.
 
 import { define, toText } from "./core.js";
 import { PairList, pairsOf } from "./url.js";
@@ -16,7 +16,7 @@ export function headersOf(init) {
   return init ? pairsOf(init).map((pair) => headerOf(pair[0], pair[1])) : [];
 }
 
-/** Sorted, with each name once. A request is journaled so, lest another spelling pass for another request. */
+/** Sorts and merges headers, so that the same request is always journaled the same way. */
 export function merged(headers) {
   if (headers.length < 2) return headers;
   const pairs = [];

@@ -22,7 +22,7 @@ function refuseProperty(name) {
   throw new TypeError(`\`state\` has no property \`${String(name)}\`; use state.get(path) and state.set(path, value)`);
 }
 
-/** Taken for a plain object, `state` would read as empty and drop what is written. */
+/** Refuses to treat `state` as a plain object, which would read as empty and drop writes. */
 const onlyMethods = new Proxy({}, {
   get: (plain, name) => (name in plain || name === "then" || typeof name === "symbol" ? plain[name] : refuseProperty(name)),
   set: (_, name) => refuseProperty(name),
@@ -64,11 +64,11 @@ const kv = {
   },
 };
 
-/** A body that has no use for promises gets each result directly. */
+/** A body that uses no promises gets each result synchronously. */
 export const results = { arePromises: true };
 
 function resultOf(task) {
-  // Made now, so that its stack shows the author's line.
+  // The error is created now, so that its stack shows the author's line.
   const failure = new Error();
   const finish = () => parse(fallible(() => hostCalls.finish(task), failure));
   if (!results.arePromises) {

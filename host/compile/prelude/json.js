@@ -1,24 +1,24 @@
-// JSON in which no value changes unseen. The engine's own parser and writer do the work, and tell
-// `hooks` of the rare value that needs a second pass.
+// JSON that never silently changes a value. The engine's own parser and writer do the work, and call `hooks` for the
+// rare value that needs a second pass.
 
 import { hooks } from "./core.js";
 import { web } from "./text.js";
 
 const { parse: nativeParse, stringify: nativeStringify, rawJSON, isRawJSON } = JSON;
 
-/** A double that prints this long is not one that a body arrives at by chance. */
+/** A body is unlikely to compute a double this long by chance, so such a double identifies its decimal. */
 const DISTINCTIVE_LENGTH = 15;
 
-/** By the double that stands for a long decimal, and then by `scopeOf`: its digits, or null if several numbers share it. */
+/** The digits of each long decimal, by its double and then by `scopeOf`. Null means that several share the double. */
 const decimals = new Map();
-/** By object and key: the digits with which such a double arrived there. */
+/** The original digits of each long decimal, by the object and the key at which it was parsed. */
 const arrivals = new WeakMap();
 
-// Every call reads and writes JSON, and each object that it touches is a page to reset, so the usual path reads only flags.
+// Every call uses JSON, and each object touched may be a page to reset, so the fast path reads only these flags.
 let hasDecimals = false;
 let hasReadInexact = false;
 let hasWrittenInvalid = false;
-/** Whether what is being written goes to the host. */
+/** Whether the JSON being written goes to the host. */
 let isCrossing = false;
 
 hooks.readInexact = () => void (hasReadInexact = true);
@@ -109,7 +109,7 @@ function stringify(value, replacer, space) {
     try {
       if (!hasDecimals) return nativeStringify(value, replacer, space);
     } catch (error) {
-      // The engine asks nothing further of a `BigInt` that another `toJSON` has returned.
+      // The engine does not call `toJSON` on a `BigInt` that another `toJSON` has returned.
       if (!String(error?.message).startsWith("BigInt are forbidden")) throw error;
     }
     replacer = Array.isArray(replacer) ? picking(replacer) : undefined;
@@ -133,7 +133,7 @@ defineMethod(BigInt.prototype, "toJSON", function () {
   return rawJSON(String(this));
 });
 
-/** Stands in for a value that JSON cannot hold, until its place is known. */
+/** A placeholder for a value that JSON cannot hold, used until the value's path is known. */
 class Invalid {
   constructor(what, remedy) {
     hasWrittenInvalid = true;
@@ -142,7 +142,7 @@ class Invalid {
   }
 }
 
-/** Gives a type a `toJSON` that only the host's JSON sees, so the body's own stays as the standard has it. */
+/** Gives a type a `toJSON` that applies only to JSON for the host, so the body's own JSON stays standard. */
 function whenCrossing(prototype, toJSON) {
   const standard = prototype.toJSON;
   Object.defineProperty(prototype, "toJSON", {
@@ -197,7 +197,7 @@ function refuseInvalid(value, whole) {
   });
 }
 
-/** Lends the opaque types their `toJSON` only for a moment, since libraries take one as leave to call it. */
+/** Sets `toJSON` on the opaque types only briefly, because libraries call a `toJSON` whenever they find one. */
 function refuseOpaque(value, whole) {
   const lacking = opaque.filter(([prototype]) => !Object.hasOwn(prototype, "toJSON"));
   for (const [prototype, toJSON] of lacking) defineMethod(prototype, "toJSON", toJSON);
@@ -209,7 +209,7 @@ function refuseOpaque(value, whole) {
   }
 }
 
-/** A value as the host takes it. `whole` names it in an error. */
+/** Serializes a value for the host. `whole` names the value in an error. */
 export function toJson(value, whole = "the result") {
   // A getter or a `toJSON` may itself call the host.
   const wasCrossing = isCrossing;

@@ -1,4 +1,4 @@
-// The engine has no `Intl`, and would ignore a locale without a word.
+// The engine has no `Intl`, and would silently ignore a locale.
 
 function refuseLocale(name) {
   throw new TypeError(`${name} takes no locale or options here, since there is no Intl; format the value yourself`);
@@ -18,7 +18,7 @@ for (const [prototype, name] of [
 
 const compareCodePoints = String.prototype.localeCompare;
 
-/** Letters first, then accents, then case, as most languages have it. */
+/** Compares letters first, then accents, then case, as most languages do. */
 String.prototype.localeCompare = function (other, _locale, options) {
   if (options !== undefined) refuseLocale("localeCompare");
   const [a, b] = [String(this), String(other)];

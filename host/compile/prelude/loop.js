@@ -6,16 +6,16 @@ import { define, hooks } from "./core.js";
 
 export { jobs };
 
-// The runtime's own wrapper of the export by which `jobs.drain` works makes promises that nothing needs.
+// The runtime's wrapper of the export behind `jobs.drain` creates needless promises, so it is replaced.
 globalThis.__cqjs.asyncExports.idle = () => {};
 
 /** What to do when each task completes. */
 const reactions = new Map();
-/** By id, in the order in which they were set. */
+/** The pending timers by id, in the order in which they were set. */
 const timers = new Map();
 let lastTimerId = 0;
 
-/** `effects` counts tasks and stored writes, after each of which a retried call may go another way. */
+/** `effects` counts tasks and stored writes. A retried call may behave differently after any of them. */
 export const progress = { effects: 0, hasRejected: false };
 
 export function onCompletion(task, reaction) {
@@ -41,12 +41,12 @@ export function throwUnhandled() {
   if (progress.hasRejected && unhandled.size) throw unhandled.values().next().value;
 }
 
-/** A promise of the host's, which refuses to be taken for its result. */
+/** A promise from the host, which throws if the body uses it as its result without `await`. */
 export class HostPromise extends Promise {
   #isDeriving = false;
 
   static {
-    // Both `await` and `then` ask for this. Told that it has a plain promise, `await` does not wrap it in two more.
+    // Both `await` and `then` read this property. If it is `Promise`, `await` avoids creating two more promises.
     Object.defineProperty(this.prototype, "constructor", {
       get() {
         return #isDeriving in this && !this.#isDeriving ? Promise : HostPromise;
@@ -70,7 +70,7 @@ export class HostPromise extends Promise {
   }
 }
 
-/** Notes a failure that the host reports. After the body has returned, no result can show it. */
+/** Records a failure from the host, because the body's result cannot show one that comes after it has returned. */
 export function noteFailure(error) {
   if (hasReturned) console.warn(`after the body returned: ${error.message}`);
   return error;
@@ -109,7 +109,7 @@ function arm(id, timer) {
   timer.task = tasks.sleep(timer.delay);
   timers.set(id, timer);
   onCompletion(timer.task, () => {
-    // The host may report timers that are due together in any order; the standard fixes one.
+    // The host may report timers that are due together in any order, but the standard requires this order.
     const due = [];
     for (const [otherId, other] of timers) {
       if (other.delay <= timer.delay) due.push([otherId, other]);

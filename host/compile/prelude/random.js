@@ -21,7 +21,7 @@ function nextWord() {
 }
 
 Math.random = function random() {
-  // A retry sees the same numbers only as far as the last effect that it must not repeat.
+  // A retry gets the same random numbers only up to the last effect that it must not repeat.
   if (seededAt !== progress.effects) {
     seededAt = progress.effects;
     [a, b, c, counter] = new Int32Array(hostContext.random(16).slice().buffer);

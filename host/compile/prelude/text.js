@@ -59,7 +59,7 @@ export class TextDecoder {
 
   decode(source = new Uint8Array(), { stream = false } = {}) {
     const bytes = this.#held.length ? Uint8Array.from([...this.#held, ...bytesOf(source)]) : bytesOf(source);
-    // Only in UTF-8 is the end of a character plain to see, so other encodings wait for the last chunk.
+    // Character boundaries are easy to find only in UTF-8, so other encodings wait for the last chunk.
     const ready = !stream ? bytes.length : this.encoding === "utf-8" ? wholeLength(bytes, bytes.length) : 0;
     const text = web.decodeText(bytes.subarray(0, ready), this.encoding, Boolean(this.fatal));
     if (text === null) throw new TypeError(`the bytes are not valid ${this.encoding}`);

@@ -1,4 +1,4 @@
-//! Tenon's compilers: a body goes in and a component comes out. One module a language.
+//! Tenon's compilers, which turn a body into a component. Each language has a module.
 //!
 //! A mistake in a body is a `compile` fault that ends with its line: see [`locate`]. A fault of
 //! kind `config` or `denied` is about the machine, and reads "cause; remedy".
@@ -7,42 +7,43 @@ pub mod confine;
 mod js;
 mod manifest;
 pub mod plugin;
-pub mod python;
-pub mod rust;
+mod programs;
+mod python;
+mod rust;
 mod ts;
 
 use std::sync::OnceLock;
 
 pub use tenon_graph::Language;
-use tenon_graph::{BodyOrigin, Fault, Manifest};
+use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
 use tenon_sandbox::Guest;
 
-/// Ends a fault's message, with a line of the body, in every language.
-const LINE_MARK: &str = "\n    at line ";
+/// In every language, a compile fault's message ends with this text and a line number of the body.
+const LINE_PREFIX: &str = "\n    at line ";
 
 static LONG_STEP_LISTENER: OnceLock<fn(&str)> = OnceLock::new();
 
-/// A body, with all that decides what it becomes.
+/// A body, and everything else that determines its component.
 #[derive(Clone, Copy, Debug)]
 pub struct BodySource<'a> {
-    /// What it is written in.
+    /// The body's language.
     pub language: Language,
-    /// The inside of a function.
+    /// The statements of a function, without its signature.
     pub body: &'a str,
-    /// Offers one tool or one node type.
+    /// The manifest, which has one tool or one node type.
     pub manifest: &'a Manifest,
 }
 
 /// What the operator has decided about one source's build.
 #[derive(Clone, Debug)]
 pub struct BuildPolicy {
-    /// Whether it may be built where the system cannot confine the compiler.
+    /// Whether the body may be built where the system cannot confine the compiler.
     pub trust: confine::BuildTrust,
     /// The limits of the compiler.
     pub limits: confine::BuildLimits,
 }
 
-/// The guest that runs a body.
+/// Compiles a body into a guest that is ready to run.
 pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Guest, Fault> {
     let BodySource { language, body, manifest } = source;
     match language {
@@ -53,7 +54,7 @@ pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Gue
     }
 }
 
-/// A body as a self-contained component.
+/// Compiles a body into a self-contained component.
 pub async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
     let BodySource { language, body, manifest } = source;
     match language {
@@ -67,13 +68,21 @@ pub async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<
 /// Splits a fault's message into its text and the line of the author's file that it points at.
 pub fn locate<'a>(message: &'a str, origin: &BodyOrigin) -> (&'a str, Option<usize>) {
     let located =
-        message.rsplit_once(LINE_MARK).and_then(|(text, line)| Some((text, line.parse::<u32>().ok()?)));
+        message.rsplit_once(LINE_PREFIX).and_then(|(text, line)| Some((text, line.parse::<u32>().ok()?)));
     located.map_or((message, None), |(text, line)| (text, Some(origin.line_of(line as usize))))
 }
 
-/// Has `listener` told, in a sentence, of each step that takes many seconds. The first one given stays.
+/// Registers a listener that gets a sentence about each slow build step. Only the first listener is kept.
 pub fn on_long_build_step(listener: fn(&str)) {
     LONG_STEP_LISTENER.get_or_init(|| listener);
+}
+
+fn compile_fault(message: impl Into<String>) -> Fault {
+    Fault::new(FaultKind::Compile, message)
+}
+
+fn config_fault(message: impl Into<String>) -> Fault {
+    Fault::new(FaultKind::Config, message)
 }
 
 fn announce(long_step: &str) {

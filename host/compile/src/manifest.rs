@@ -1,4 +1,4 @@
-//! What a body's component says of itself.
+//! The manifest of a body's component.
 
 use serde_json::{Value, json};
 use tenon_graph::Manifest;

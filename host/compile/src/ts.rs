@@ -9,13 +9,13 @@ use oxc::parser::{ParseOptions, Parser};
 use oxc::semantic::SemanticBuilder;
 use oxc::span::{GetSpan, SourceType};
 use oxc::transformer::{TransformOptions, Transformer};
-use tenon_graph::{Fault, FaultKind, Manifest};
+use tenon_graph::{Fault, Manifest};
 use tenon_sandbox::Guest;
 
 use crate::js::{self, Script};
-use crate::{BuildPolicy, LINE_MARK, confine};
+use crate::{BuildPolicy, LINE_PREFIX, compile_fault, confine};
 
-/// Tells cached translations apart. It changes with the version of oxc, and with the options below.
+/// Part of the cache key. Change it with the version of oxc, or with the options below.
 const TRANSLATOR: &str = "oxc 0.146";
 const MAX_BODY_BYTES: usize = 1 << 20;
 
@@ -28,21 +28,20 @@ pub async fn export(body: &str, manifest: &Manifest, policy: &BuildPolicy) -> Re
 }
 
 async fn script(body: &str, policy: &BuildPolicy) -> Result<Script, Fault> {
-    let invalid = |message| Fault::new(FaultKind::Compile, message);
     if body.len() > MAX_BODY_BYTES {
-        return Err(invalid(format!("a TypeScript body has at most {} MB", MAX_BODY_BYTES >> 20)));
+        return Err(compile_fault(format!("a TypeScript body has at most {} MB", MAX_BODY_BYTES >> 20)));
     }
     // oxc recurses and backtracks with no limit of its own.
     let as_json = |body: &str| serde_json::to_string(&translate(body)).expect("it has no maps");
     let translated = confine::isolate(body, policy.limits, as_json).await?;
     let translated: Result<_, String> = serde_json::from_str(&translated).expect("`as_json` wrote it");
-    translated.map(|(code, lines)| Script { code, lines }).map_err(invalid)
+    translated.map(|(code, lines)| Script { code, lines }).map_err(compile_fault)
 }
 
 /// The parts of a [`Script`], or a message.
 fn translate(body: &str) -> Result<(String, Vec<[u32; 3]>), String> {
     let (allocator, path) = (Allocator::default(), Path::new("body.ts"));
-    // A module may await, and with nothing put around it, there is nothing for it to break out of.
+    // Parsing as a module allows top-level `await`, and needs no wrapper that the body could break out of.
     let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
     let parsed =
         Parser::new(&allocator, body, SourceType::ts().with_module(true)).with_options(options).parse();
@@ -80,5 +79,5 @@ fn first_error(body: &str, diagnostics: &Diagnostics) -> Result<(), String> {
 
 fn located(message: &str, body: &str, offset: u32) -> String {
     let before = body.trim_end().bytes().take(offset as usize);
-    format!("{message}{LINE_MARK}{}", before.filter(|&byte| byte == b'\n').count() + 1)
+    format!("{message}{LINE_PREFIX}{}", before.filter(|&byte| byte == b'\n').count() + 1)
 }

@@ -41,7 +41,7 @@ async fn assert_ends(pid_file: &Path) {
 }
 
 #[tokio::test]
-async fn it_reads_and_writes_only_what_is_named() {
+async fn a_command_reads_and_writes_only_the_allowed_paths() {
     let [folder, shown, open, hidden] = [(); 4].map(|()| scratch().unwrap());
     let [shown_file, open_file, hidden_file] =
         [&shown, &open, &hidden].map(|folder| folder.path().join("file"));
@@ -74,7 +74,7 @@ async fn it_reads_and_writes_only_what_is_named() {
 }
 
 #[tokio::test]
-async fn it_inherits_no_variable_or_descriptor() {
+async fn a_command_inherits_no_variable_or_descriptor() {
     let folder = scratch().unwrap();
     let output = ran(ConfinedCommand::new("/usr/bin/env", folder.path()).env("GIVEN", "1")).await;
     assert_eq!(output.stdout, format!("GIVEN=1\nHOME={0}\nTMPDIR={0}\n", folder.path().display()));
@@ -84,7 +84,7 @@ async fn it_inherits_no_variable_or_descriptor() {
 }
 
 #[tokio::test]
-async fn it_reaches_no_socket() {
+async fn a_command_reaches_no_socket() {
     let folder = scratch().unwrap();
     let (stream, datagrams) = (folder.path().join("stream"), folder.path().join("datagrams"));
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -104,7 +104,7 @@ async fn it_reaches_no_socket() {
 }
 
 #[tokio::test]
-async fn it_cannot_inspect_or_signal_another_process() {
+async fn a_command_cannot_inspect_or_signal_another_process() {
     let mut other = process::Command::new("sleep").arg("60").env_clear().spawn().unwrap();
     assert_refused(&format!("cat /proc/{}/environ", other.id())).await;
     assert_refused(&format!("kill -0 {}", other.id())).await;
@@ -113,7 +113,7 @@ async fn it_cannot_inspect_or_signal_another_process() {
 }
 
 #[tokio::test]
-async fn nothing_that_it_starts_outlives_it() {
+async fn no_child_process_outlives_its_command() {
     let folder = scratch().unwrap();
     let (detaching, pid_file) = ("setsid sleep 60 & echo $! >pid; sleep 0.1", folder.path().join("pid"));
     assert!(ran(shell(folder.path(), detaching)).await.status.success());

@@ -1,42 +1,43 @@
-//! Writes that are accepted but not yet made.
+//! State writes that have been checked but not yet applied.
 
 use crate::state::APPEND;
 use crate::{Fault, State, Write};
 
-/// Beyond this many, making the writes costs less than comparing their paths.
+/// Beyond this many deferred writes, applying them costs less than comparing their paths.
 const MAX_DEFERRED: usize = 16;
 
-/// A state with further writes on top. Writing beneath a key that another state shares copies all
-/// of that key, so a write is made only when something later depends on it.
+/// A state with pending writes. Writing under a key that another state shares copies the key's whole value,
+/// so a write is applied only when a later read or write depends on it.
 pub struct StateDraft {
     state: State,
     writes: Vec<Write>,
-    /// How many of `writes` the state has.
-    made: usize,
+    /// How many of `writes` have been applied to `state`.
+    applied: usize,
 }
 
 impl StateDraft {
     /// A draft without writes.
     pub fn new(state: &State) -> Self {
-        Self { state: state.branch(), writes: Vec::new(), made: 0 }
+        Self { state: state.branch(), writes: Vec::new(), applied: 0 }
     }
 
-    /// Accepts a write if it can be made after those before it.
+    /// Adds a write, if it would succeed after the earlier writes.
     pub fn write(&mut self, write: Write) -> Result<(), Fault> {
-        let is_replaced = self.writes[self.made..]
+        let is_replaced = self.writes[self.applied..]
             .last()
             .is_some_and(|last| last.0 == write.0 && !last.0.ends_with(APPEND));
         if is_replaced && self.state.check(&write).is_ok() {
             self.writes.pop();
         }
-        if self.writes.len() - self.made >= MAX_DEFERRED || self.state_for(&write.0).check(&write).is_err() {
+        if self.writes.len() - self.applied >= MAX_DEFERRED || self.state_for(&write.0).check(&write).is_err()
+        {
             self.state_for("").check(&write)?;
         }
         self.writes.push(write);
         Ok(())
     }
 
-    /// The state, with every write that reading `path` could see. The empty path sees all.
+    /// The state, with every write applied that could affect `path`. The empty path applies all writes.
     pub fn state_for(&mut self, path: &str) -> &State {
         let overlaps = |Write(written, _): &Write| {
             let is_open = |key: &str| key.is_empty() || key == "*" || key.starts_with('{');
@@ -44,9 +45,9 @@ impl StateDraft {
                 .zip(written.split('.'))
                 .all(|(read, written)| read == written || is_open(read) || is_open(written))
         };
-        if self.writes[self.made..].iter().any(overlaps) {
-            self.writes[self.made..].iter().for_each(|write| self.state.make(write));
-            self.made = self.writes.len();
+        if self.writes[self.applied..].iter().any(overlaps) {
+            self.writes[self.applied..].iter().for_each(|write| self.state.apply_unchecked(write));
+            self.applied = self.writes.len();
         }
         &self.state
     }

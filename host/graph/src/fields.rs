@@ -1,15 +1,17 @@
-//! Reading the fields of one object. A wrong field is reported and read as absent.
+//! Reads the fields of one object in a definition. An invalid field is reported and read as absent.
 
 use std::cell::RefCell;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 
 use crate::problem::closest;
 use crate::rule::scalar;
-use crate::{Location, Template, is_reserved, suggest};
+use crate::{Location, Reference, Report, Schema, Template, is_reserved, suggest};
 
-/// What other programs call a field, and its name here.
+/// Other programs' names for a field, each with Tenon's name for it.
 const SYNONYMS: [(&[&str], &str); 7] = [
     (&["retries", "max_retries", "attempts"], "retry"),
     (&["timeout"], "timeout_ms"),
@@ -22,36 +24,43 @@ const SYNONYMS: [(&[&str], &str); 7] = [
 
 pub(crate) struct Fields<'a> {
     object: Option<&'a Map<String, Value>>,
-    pub spot: Location<'a>,
-    /// Every name that was asked for, which makes it a known field.
+    pub location: Location<'a>,
+    /// The names that have been read so far. Any other key is an unknown field.
     known: RefCell<Vec<&'static str>>,
 }
 
 impl<'a> Fields<'a> {
-    pub fn of(value: Option<&'a Value>, spot: Location<'a>) -> Self {
+    pub fn of(value: Option<&'a Value>, location: Location<'a>) -> Self {
         match value {
             None | Some(Value::Null | Value::Object(_)) => {}
-            // PHP writes an empty object so.
+            // PHP writes an empty object as `[]`.
             Some(Value::Array(list)) if list.is_empty() => {}
-            Some(other) => {
-                spot.error(format!("expected an object, not {}", describe(other)), "write `key: value` pairs")
-            }
+            Some(other) => location
+                .error(format!("expected an object, not {}", describe(other)), "write `key: value` pairs"),
         }
-        Self { object: value.and_then(Value::as_object), spot, known: RefCell::default() }
+        Self { object: value.and_then(Value::as_object), location, known: RefCell::default() }
+    }
+
+    pub fn root(report: &'a Report) -> Self {
+        Self::of(Some(report.document().value()), report.at(""))
+    }
+
+    pub fn error(&self, key: &str, message: impl Display, help: impl Display) {
+        self.location.child(key).error(message, help);
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
         self.object.into_iter().flatten()
     }
 
-    /// The entries that nothing has asked for.
+    /// The entries that have not been read.
     pub fn rest(&self) -> Map<String, Value> {
         let known = self.known.borrow();
         let rest = self.entries().filter(|(key, _)| !known.contains(&key.as_str()));
         rest.map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
-    /// Null counts as absent.
+    /// Reads a field, and treats null as absent.
     pub fn get(&self, key: &'static str) -> Option<&'a Value> {
         self.known.borrow_mut().push(key);
         self.object?.get(key).filter(|value| !value.is_null())
@@ -65,13 +74,13 @@ impl<'a> Fields<'a> {
         self.known.borrow().clone()
     }
 
-    /// Whether the field is there although nothing has asked for it.
-    pub fn is_stray(&self, key: &str) -> bool {
+    /// Whether the field is present but has not been read.
+    pub fn is_unread(&self, key: &str) -> bool {
         self.object.is_some_and(|object| object.contains_key(key)) && !self.known.borrow().contains(&key)
     }
 
     pub fn object(&self, key: &'static str) -> Self {
-        Self::of(self.get(key), self.spot.child(key))
+        Self::of(self.get(key), self.location.child(key))
     }
 
     pub fn list(&self, key: &'static str) -> &'a [Value] {
@@ -79,22 +88,22 @@ impl<'a> Fields<'a> {
     }
 
     pub fn objects(&self, key: &'static str) -> Vec<Self> {
-        let spot = self.spot.child(key);
+        let location = self.location.child(key);
         self.list(key)
             .iter()
             .enumerate()
-            .map(|(index, item)| Self::of(Some(item), spot.child(index)))
+            .map(|(index, item)| Self::of(Some(item), location.child(index)))
             .collect()
     }
 
-    /// Text as written. A number or a boolean that YAML read from bare text counts too.
+    /// Reads text as it was written, even if YAML parsed it as a number or a boolean.
     pub fn text(&self, key: &'static str) -> Option<String> {
         self.typed(key, "text", |value| {
-            (!value.is_array() && !value.is_object()).then(|| self.spot.child(key).text_of(value))
+            (!value.is_array() && !value.is_object()).then(|| self.location.child(key).text_of(value))
         })
     }
 
-    /// Trimmed text; blank counts as absent.
+    /// Reads trimmed text, and treats blank text as absent.
     pub fn name(&self, key: &'static str) -> Option<String> {
         self.text(key).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
     }
@@ -102,27 +111,32 @@ impl<'a> Fields<'a> {
     pub fn required(&self, key: &'static str, help: &str) -> Option<String> {
         let name = self.name(key);
         if name.is_none() {
-            self.spot.child(key).error(format!("`{key}` is missing"), help);
+            self.error(key, format!("`{key}` is missing"), help);
         }
         name
     }
 
-    /// A place in the state that a node writes to.
+    /// Reads a state path, which authors also write as a placeholder.
+    pub fn path(&self, key: &'static str) -> Option<String> {
+        self.name(key).map(|path| Template::parse(&path).single_path().unwrap_or(&path).to_owned())
+    }
+
+    /// Reads the state path that a node writes to.
     pub fn target(&self, key: &'static str, default: &str) -> String {
         let path = self.name(key).unwrap_or_else(|| default.to_owned());
         if is_reserved(&path) {
-            self.spot
-                .child(key)
-                .error(format!("`{path}` is reserved"), "use a key that does not begin with `__`");
+            self.error(key, format!("`{path}` is reserved"), "use a key that does not begin with `__`");
         } else if path.split('.').any(|key| key.is_empty() || key == "*" || key.contains("{{")) {
-            self.spot
-                .child(key)
-                .error(format!("`{path}` is not a state path"), "write plain keys, joined by single dots");
+            self.error(
+                key,
+                format!("`{path}` is not a state path"),
+                "write plain keys, joined by single dots",
+            );
         }
         path
     }
 
-    /// Blank counts as absent.
+    /// Reads a template, and treats blank text as absent.
     pub fn template(&self, key: &'static str) -> Option<Template> {
         self.text(key).filter(|text| !text.trim().is_empty()).map(|text| Template::parse(&text))
     }
@@ -138,6 +152,21 @@ impl<'a> Fields<'a> {
         })
     }
 
+    pub fn schema(&self, key: &'static str) -> Schema {
+        Schema::read(self.get(key), &self.location.child(key))
+    }
+
+    pub fn reference(&self, key: &'static str) -> Option<Reference> {
+        Some(Reference::at(self.name(key)?, &self.location.child(key)))
+    }
+
+    pub fn number_within(&self, key: &'static str, range: RangeInclusive<f64>) -> Option<f64> {
+        let wanted = format!("a number from {} to {}", range.start(), range.end());
+        self.typed(key, &wanted, |value| {
+            Some(scalar::number(value)?.to_f64()).filter(|number| range.contains(number))
+        })
+    }
+
     pub fn duration(&self, key: &'static str, unit: Duration) -> Option<Duration> {
         const TEN_YEARS: f64 = 10.0 * 366.0 * 86_400.0;
         self.typed(key, "a number from 0 up, for at most ten years", |value| {
@@ -146,18 +175,18 @@ impl<'a> Fields<'a> {
         })
     }
 
-    /// One of `choices`, of which the first is the default.
+    /// Reads one of `choices`. The first choice is the default.
     pub fn choice<T: Copy>(&self, key: &'static str, choices: &[(&str, T)]) -> T {
         let Some(name) = self.name(key) else { return choices[0].1 };
         choices.iter().find(|(choice, _)| *choice == name).map(|(_, value)| *value).unwrap_or_else(|| {
             let help = suggest(&name, choices.iter().map(|(choice, _)| choice));
-            self.spot.child(key).error(format!("there is no {key} `{name}`"), help);
+            self.error(key, format!("there is no {key} `{name}`"), help);
             choices[0].1
         })
     }
 
-    /// Reports the fields that nothing asked for. One that resembles a missing field is an error,
-    /// since the definition would otherwise run with that field's default.
+    /// Reports the fields that were never read. A likely typo of a missing field is an error, because the
+    /// definition would otherwise run with that field's default.
     pub fn finish(&self) {
         let known = self.known.borrow();
         for (key, value) in self.entries().filter(|(key, _)| !known.contains(&key.as_str())) {
@@ -165,10 +194,10 @@ impl<'a> Fields<'a> {
             let mut absent: Vec<_> = known.iter().copied().filter(is_absent).collect();
             absent.sort_unstable();
             absent.dedup();
-            let (spot, help) = (self.spot.child(key), suggest(key, &absent));
+            let (location, help) = (self.location.child(key), suggest(key, &absent));
             match closest(key, &absent) {
-                Some(_) => spot.error(format!("there is no field `{key}`"), help),
-                None if asks_for_approval(key, value) => refuse_idle_approval(&spot, key, &known),
+                Some(_) => location.error(format!("there is no field `{key}`"), help),
+                None if asks_for_approval(key, value) => reject_unknown_approval(&location, key, &known),
                 None => {
                     let meant = SYNONYMS
                         .iter()
@@ -177,7 +206,7 @@ impl<'a> Fields<'a> {
                         Some((_, name)) => format!("did you mean `{name}`?"),
                         None => format!("remove it, or {help}"),
                     };
-                    spot.warn(format!("the field `{key}` has no effect here"), help);
+                    location.warn(format!("the field `{key}` has no effect here"), help);
                 }
             }
         }
@@ -193,27 +222,25 @@ impl<'a> Fields<'a> {
         let read = read(value);
         // Studio's editor saves a field that was left blank as an empty string.
         if read.is_none() && value != "" {
-            self.spot
-                .child(key)
-                .error(format!("`{key}` cannot be {}", describe(value)), format!("write {wanted}"));
+            self.error(key, format!("`{key}` cannot be {}", describe(value)), format!("write {wanted}"));
         }
         read
     }
 }
 
-/// Whether a field that nothing reads looks as if it held calls back for a person.
+/// Whether an unknown field looks like an attempt to require a person's approval.
 pub(crate) fn asks_for_approval(key: &str, value: &Value) -> bool {
     let is_off = value.is_null() || value == "" || scalar::boolean(value) == Some(false);
     !is_off && ["approv", "confirm"].iter().any(|stem| key.to_lowercase().contains(stem))
 }
 
-/// A warning would let the calls go out unasked.
-pub(crate) fn refuse_idle_approval(spot: &Location, key: &str, known: &[&str]) {
+/// Reports such a field as an error, because a warning would let the calls run without approval.
+pub(crate) fn reject_unknown_approval(location: &Location, key: &str, known: &[&str]) {
     let help = match known.iter().find(|name| name.ends_with("_approval")) {
         Some(name) => format!("write `{name}`"),
         None => "remove it, and name the tool or node type under `require_approval` in tenon.toml".to_owned(),
     };
-    spot.error(format!("`{key}` has no effect here, so nothing would wait for a person"), help);
+    location.error(format!("`{key}` has no effect here, so nothing would wait for a person"), help);
 }
 
 fn describe(value: &Value) -> String {

@@ -1,22 +1,22 @@
-//! Reading JSON that others wrote.
+//! Parses untrusted JSON.
 
 use serde::Deserialize;
 use serde::de::Error;
 
 use crate::{Fault, FaultKind};
 
-/// serde_json reads an object that begins with one of these as the JSON in its text, or fails on it.
+/// serde_json treats an object that begins with one of these keys as an encoded value, or fails on it.
 const RESERVED_KEYS: [&str; 2] = ["$serde_json::private::Number", "$serde_json::private::RawValue"];
 
-/// Like `serde_json::from_str`, but refuses an object that it would take for another value.
+/// Like `serde_json::from_str`, but refuses an object that serde_json would misread as another value.
 pub fn parse_json<'a, T: Deserialize<'a>>(json: &'a str) -> serde_json::Result<T> {
     check_json_keys(json.as_bytes()).map_err(|fault| serde_json::Error::custom(fault.message))?;
     serde_json::from_str(json)
 }
 
-/// Refuses a JSON text with a key that the parser would interpret.
+/// Refuses JSON text that has one of serde_json's reserved keys.
 pub fn check_json_keys(json: &[u8]) -> Result<(), Fault> {
-    // Such a key begins with `$` or with its escape, so most texts need no closer look.
+    // A reserved key begins with `$` or an escape of it, so most texts need no closer look.
     let mut starts = memchr::memchr2_iter(b'$', b'\\', json).filter(|at| json[..*at].ends_with(b"\""));
     if !starts.any(|at| matches!(json[at..], [b'$', b's' | b'\\', ..] | [b'\\', b'u', b'0', ..])) {
         return Ok(());
@@ -36,7 +36,7 @@ pub fn check_json_keys(json: &[u8]) -> Result<(), Fault> {
     Ok(())
 }
 
-/// The journal could store a value with a reserved key, and never read it again.
+/// Refuses a reserved key, because the journal could store the value but never read it back.
 pub(crate) fn check_key(key: &str) -> Result<(), Fault> {
     if !RESERVED_KEYS.contains(&key) {
         return Ok(());
@@ -44,7 +44,7 @@ pub(crate) fn check_key(key: &str) -> Result<(), Fault> {
     Err(Fault::new(FaultKind::InvalidInput, format!("the key `{key}` cannot be stored; rename it")))
 }
 
-/// Up to its closing quote.
+/// The length of a JSON string up to its closing quote. `rest` begins after the opening quote.
 pub(crate) fn length_of_string(rest: &[u8]) -> usize {
     let mut at = 0;
     while let Some(found) = rest.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {

@@ -23,10 +23,10 @@ pub enum Language {
 }
 
 impl Language {
-    /// Those that parse, in the order in which they are offered.
+    /// Every language, in the order in which messages and menus list them.
     pub const ALL: &[Self] = &[Self::Js, Self::Ts, Self::Python, Self::Rust];
 
-    /// What `language` and `--lang` take, the usual spelling first.
+    /// The names that `language` and `--lang` accept, with the usual one first.
     pub fn names(self) -> &'static [&'static str] {
         match self {
             Self::Js => &["js", "javascript"],
@@ -38,7 +38,7 @@ impl Language {
 }
 
 impl FromStr for Language {
-    /// What to write instead.
+    /// A suggestion of what to write instead.
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
@@ -46,7 +46,7 @@ impl FromStr for Language {
     }
 }
 
-/// The one of `all` that has `name` among its `names`, in any case; or else what to write instead.
+/// Finds the item of `all` that has `name` among its `names`, ignoring case. The error is a suggestion.
 pub fn find_by_name<T: Copy>(
     name: &str,
     all: &[T],
@@ -56,7 +56,7 @@ pub fn find_by_name<T: Copy>(
     all.iter().copied().find(is_meant).ok_or_else(|| suggest(name, all.iter().copied().flat_map(names)))
 }
 
-/// Its name in a sentence.
+/// Writes the language's full name, for messages.
 impl fmt::Display for Language {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {

@@ -1,14 +1,15 @@
 //! Tenon's definitions, state, templates and rules. Nothing here does I/O or runs a guest.
 //!
-//! A [`Document`] is read into a typed definition, and every mistake on the way goes to a
-//! [`Report`], so that one pass names them all.
+//! A [`Document`] is read into a typed definition. Every mistake goes to a [`Report`], so one pass finds them
+//! all.
 
 mod agent;
-mod builder;
+mod body;
 mod document;
 mod draft;
 mod fault;
 mod fields;
+mod host_tool;
 mod json;
 mod language;
 mod manifest;
@@ -16,7 +17,6 @@ mod number;
 mod problem;
 mod rule;
 mod schema;
-mod service;
 mod size;
 mod state;
 mod sync;
@@ -30,10 +30,11 @@ pub use agent::{
     AgentSettings, ApprovalRule, Binding, Fallback, Located, MemorySettings, OutputSchema, Reasoning,
     ToolChoice,
 };
-pub use builder::{Body, BodyDefinition, BodySpec};
+pub use body::{Body, BodyDefinition, BodySpec};
 pub use document::{BodyOrigin, Document};
 pub use draft::StateDraft;
 pub use fault::{Fault, FaultKind};
+pub use host_tool::HostTool;
 pub use json::{check_json_keys, parse_json};
 pub use language::{Language, find_by_name};
 pub use manifest::{Manifest, NodeSpec, ToolSpec};
@@ -43,7 +44,6 @@ pub use problem::{
 };
 pub use rule::Condition;
 pub use schema::Schema;
-pub use service::HostTool;
 pub use size::{size_of_members, size_of_value, size_when_parsed};
 pub use state::{APPEND, MAX_DEPTH, MAX_GROWTH_BYTES, State, Write, check_depth, is_reserved};
 pub use sync::lock;

@@ -6,35 +6,35 @@ use serde_json::Value;
 use crate::Schema;
 use crate::fields::Fields;
 
-/// All that one component offers.
+/// The tools and node types of one component.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Manifest {
-    /// The component's own name for itself.
+    /// The name that the component gives itself.
     pub name: String,
-    /// Its version.
+    /// The component's version.
     pub version: String,
-    /// What it is for.
+    /// What the component is for.
     pub description: String,
-    /// Its tools.
+    /// The component's tools.
     pub tools: Vec<ToolSpec>,
-    /// Its node types.
+    /// The component's node types.
     pub nodes: Vec<NodeSpec>,
-    /// What it asks for, in the shape of a definition's `needs`.
+    /// The capabilities that the component asks for, in the shape of a definition's `needs`.
     pub needs: Value,
 }
 
 /// A tool, as its callers see it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolSpec {
-    /// Its name within its component.
+    /// The tool's name within its component.
     pub name: String,
-    /// What it does.
+    /// What the tool does.
     pub description: String,
-    /// What its input must be.
+    /// The schema of the tool's input.
     pub input_schema: Schema,
-    /// Whether sending its requests twice does no more than sending them once.
+    /// Whether the tool's requests are safe to send twice.
     pub idempotent: bool,
-    /// Whether every call of it waits for a person's approval.
+    /// Whether every call waits for a person's approval.
     #[serde(default)]
     pub require_approval: bool,
 }
@@ -57,7 +57,7 @@ impl ToolSpec {
         Self {
             name: name.to_owned(),
             description: fields.name("description").unwrap_or_default(),
-            input_schema: Schema::read(fields.get("input_schema"), &fields.spot.child("input_schema")),
+            input_schema: fields.schema("input_schema"),
             idempotent: fields.flag("idempotent").unwrap_or(false),
             require_approval: fields.flag("require_approval").unwrap_or(false),
         }
@@ -67,9 +67,9 @@ impl ToolSpec {
 /// A node type, as workflows and editors see it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NodeSpec {
-    /// Its name within its component.
+    /// The node type's name within its component.
     pub name: String,
-    /// What it does.
+    /// What the node type does.
     pub description: String,
     /// The name shown on a canvas.
     pub label: String,
@@ -77,17 +77,17 @@ pub struct NodeSpec {
     pub icon: String,
     /// The palette group.
     pub category: String,
-    /// The ways out of it; never empty.
+    /// The handles by which a run can leave the node. There is always at least one.
     pub handles: Vec<String>,
-    /// What its `data` must be.
+    /// The schema of the node's `data`.
     pub config_schema: Schema,
-    /// Whether an agent may use it as a tool.
+    /// Whether an agent may use the node as a tool.
     pub toolable: bool,
-    /// How it then looks to the model.
+    /// The name, description and parameters that a model sees when the node is a tool.
     pub tool_exposure: Option<Value>,
-    /// Whether sending its requests twice does no more than sending them once.
+    /// Whether the node's requests are safe to send twice.
     pub idempotent: bool,
-    /// Whether it waits for a person's approval, as a step and as a tool.
+    /// Whether the node waits for a person's approval, both as a step and as a tool.
     #[serde(default)]
     pub require_approval: bool,
 }

@@ -1,10 +1,10 @@
-//! JSON numbers by their value. A parsed number keeps its digits, so `==` tells `1.5` from `1.50`.
+//! Compares JSON numbers by value. A parsed number keeps its digits, so `==` tells `1.5` from `1.50`.
 
 use serde_json::{Number, Value};
 
 use crate::rule::decimal::Decimal;
 
-/// Up to this, a double holds every integer and tells it from the next.
+/// A double represents every integer up to this one exactly.
 const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 /// Whether two values are the same, whatever the order of their keys and the spelling of their numbers.
@@ -41,7 +41,7 @@ pub fn fits_double(number: &str) -> bool {
     }
 }
 
-/// Whether a decimal is a short one as C's `%.17g` writes it, such as 19.989999999999998 for 19.99.
+/// Whether `number` is a short decimal as C's `%.17g` prints it, such as 19.989999999999998 for 19.99.
 pub fn is_padded_double(number: &str) -> bool {
     if number.len() <= f64::DIGITS as usize
         || is_integer(number)
@@ -55,7 +55,7 @@ pub fn is_padded_double(number: &str) -> bool {
     })
 }
 
-/// Gives each padded double in a guest's value its short form, since C has no other way to write one.
+/// Shortens each padded double in a guest's value, because C has no shortest-form way to print a double.
 pub fn unpad_doubles(value: &mut Value) {
     match value {
         Value::Number(number) if is_padded_double(number.as_str()) => *value = number.as_f64().into(),
@@ -90,7 +90,7 @@ mod tests {
     }
 
     #[test]
-    fn spelling_and_order_make_no_other_value() {
+    fn number_spelling_and_key_order_do_not_affect_equality() {
         for (left, right, is_same) in [
             ("[1, 1.0, 100, 0, 0.05]", "[1.00, 10e-1, 1e2, -0.0, 5E-2]", true),
             (r#"{"a": 1, "b": {"c": 2, "d": 3}}"#, r#"{"b": {"d": 3, "c": 2.0}, "a": 1}"#, true),
@@ -126,7 +126,7 @@ mod tests {
     }
 
     #[test]
-    fn only_what_a_double_would_change_does_not_fit() {
+    fn a_number_fits_a_double_unless_that_changes_its_value() {
         for number in ["9007199254740991", "-9007199254740991", "1.50000000000000000000", "1E30", "0e999"] {
             assert!(fits_double(number), "{number}");
         }

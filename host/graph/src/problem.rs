@@ -9,10 +9,10 @@ use serde_json::Value;
 use crate::Document;
 use crate::schema::SchemaCosts;
 
-/// A hopeless file is cut short.
+/// The most errors, and the most warnings, that are reported for one file.
 pub const MAX_PROBLEMS_PER_FILE: usize = 100;
 const MAX_CANDIDATES_LISTED: usize = 20;
-/// Comparing two names takes the product of their lengths.
+/// Bounds edit distances, whose cost is the product of the two names' lengths.
 const MAX_COMPARED_BYTES: usize = 128;
 const MAX_EXCERPT_BYTES: usize = 400;
 
@@ -159,7 +159,7 @@ impl<'a> Report<'a> {
         self.document
     }
 
-    /// The place that a JSON pointer names.
+    /// The location that a JSON pointer names.
     pub fn at(&self, pointer: impl Into<String>) -> Location<'_> {
         Location { report: self, pointer: pointer.into() }
     }
@@ -173,7 +173,7 @@ impl<'a> Report<'a> {
     }
 }
 
-/// A place in a document at which to report.
+/// A location in a document, at which problems are reported.
 #[derive(Clone)]
 pub struct Location<'a> {
     report: &'a Report<'a>,
@@ -181,12 +181,12 @@ pub struct Location<'a> {
 }
 
 impl Location<'_> {
-    /// The place of a field or an element within this one.
+    /// The location of a field or an element of this value.
     pub fn child(&self, key: impl Display) -> Self {
         Self { report: self.report, pointer: child_pointer(&self.pointer, &key.to_string()) }
     }
 
-    /// Reports what stops the definition from running.
+    /// Reports a problem that stops the definition from running.
     pub fn error(&self, message: impl Display, help: impl Display) {
         self.add(Severity::Error, ProblemKind::General, message, help);
     }
@@ -196,7 +196,7 @@ impl Location<'_> {
         self.add(Severity::Error, ProblemKind::FormerlyAccepted, message, help);
     }
 
-    /// Reports what is probably a mistake.
+    /// Reports a probable mistake.
     pub fn warn(&self, message: impl Display, help: impl Display) {
         self.add(Severity::Warning, ProblemKind::General, message, help);
     }
@@ -207,7 +207,7 @@ impl Location<'_> {
         self.add(Severity::Warning, ProblemKind::DeadEnd, message, help);
     }
 
-    /// The value that stands here, as the text that its author wrote.
+    /// The text that the author wrote for `value`, which is the value at this location.
     pub(crate) fn text_of(&self, value: &Value) -> String {
         let digits = value.is_f64().then(|| self.report.document.digits(&self.pointer)).flatten();
         digits.map_or_else(|| crate::text_of(value).into_owned(), str::to_owned)
@@ -217,12 +217,12 @@ impl Location<'_> {
         &self.report.schema_costs
     }
 
-    /// Whether one more error would be kept, and so is worth wording.
-    pub(crate) fn has_room(&self) -> bool {
+    /// Whether one more error would be kept. If not, a caller can skip building a costly message.
+    pub(crate) fn accepts_more_errors(&self) -> bool {
         self.count(Severity::Error, ProblemKind::General) < MAX_PROBLEMS_PER_FILE
     }
 
-    /// Errors that may become warnings are counted apart, so that they cannot crowd out one that stays.
+    /// Errors that may become warnings are counted separately, so that they cannot crowd out a real error.
     fn count(&self, severity: Severity, kind: ProblemKind) -> usize {
         let class = |severity, kind| (severity, kind == ProblemKind::FormerlyAccepted);
         let problems = self.report.problems.borrow();
@@ -244,7 +244,7 @@ pub(crate) fn child_pointer(parent: &str, key: &str) -> String {
     format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
-/// Help for a name that is not known: the candidate that it most resembles, or else all of them.
+/// Help for an unknown name: the closest candidate or, if none is close, a list of the candidates.
 pub fn suggest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> String {
     let candidates: Vec<S> = candidates.into_iter().collect();
     let candidates: Vec<&str> = candidates.iter().map(AsRef::as_ref).collect();

@@ -1,4 +1,4 @@
-//! About how much memory JSON takes once it is parsed, which may be fifty times its text.
+//! Estimates the memory of parsed JSON, which may be fifty times the size of its text.
 
 use serde_json::Value;
 
@@ -6,15 +6,15 @@ use crate::json::length_of_string;
 
 const VALUE_BYTES: usize = size_of::<Value>();
 const KEY_BYTES: usize = size_of::<String>();
-/// A list or an object that holds anything has room for this many.
-const LEAST_MEMBERS: usize = 4;
-/// The parser goes no further.
+/// The smallest capacity of a list or an object that is not empty.
+const MIN_CAPACITY: usize = 4;
+/// The depth at which serde_json stops parsing.
 const MAX_PARSED_DEPTH: usize = 128;
 
-/// About how much memory a value takes.
+/// Estimates the memory of a value.
 pub fn size_of_value(value: &Value) -> usize {
     let spare =
-        |members: usize| if members == 0 { 0 } else { LEAST_MEMBERS.saturating_sub(members) * VALUE_BYTES };
+        |members: usize| if members == 0 { 0 } else { MIN_CAPACITY.saturating_sub(members) * VALUE_BYTES };
     VALUE_BYTES
         + match value {
             Value::String(text) => text.len(),
@@ -25,14 +25,14 @@ pub fn size_of_value(value: &Value) -> usize {
         }
 }
 
-/// The same, of the members of an object.
+/// Estimates the memory of an object's members.
 pub fn size_of_members<'a>(members: impl IntoIterator<Item = (&'a String, &'a Value)>) -> usize {
     members.into_iter().map(|(key, value)| KEY_BYTES + key.len() + size_of_value(value)).sum()
 }
 
-/// About what [`size_of_value`] would give for the values in this text, without parsing it.
+/// Estimates [`size_of_value`] from JSON text, without parsing the text.
 pub fn size_when_parsed(json: &[u8]) -> usize {
-    // For each list or object that is open, how many commas it has had.
+    // These are the commas seen so far in each open list or object.
     let mut commas = [0_usize; MAX_PARSED_DEPTH + 1];
     let (mut size, mut depth, mut at) = (VALUE_BYTES, 0, 0);
     while at < json.len() {
@@ -47,13 +47,13 @@ pub fn size_when_parsed(json: &[u8]) -> usize {
                 depth += 1;
                 commas[depth] = 0;
                 if !matches!(json.get(at + 1), Some(b']' | b'}')) {
-                    size += LEAST_MEMBERS * VALUE_BYTES;
+                    size += MIN_CAPACITY * VALUE_BYTES;
                 }
             }
             b']' | b'}' => depth = depth.saturating_sub(1),
             b',' => {
                 commas[depth] += 1;
-                if commas[depth] >= LEAST_MEMBERS {
+                if commas[depth] >= MIN_CAPACITY {
                     size += VALUE_BYTES;
                 }
             }
@@ -85,13 +85,13 @@ mod tests {
     }
 
     #[test]
-    fn the_text_tells_the_size_of_its_value() {
+    fn the_size_estimated_from_text_matches_the_parsed_size() {
         let mut random = fastrand::Rng::with_seed(6);
         for _ in 0..500 {
             let value = any_value(&mut random, 4);
             assert_eq!(size_when_parsed(value.to_string().as_bytes()), size_of_value(&value), "{value}");
         }
-        // An escape counts as it is written, and ends no string.
+        // An escape counts at its written length, and an escaped quote does not end a string.
         let escaped = json!(["\\", "\",[[[[", 1]);
         assert_eq!(size_when_parsed(escaped.to_string().as_bytes()), size_of_value(&escaped) + 2);
         assert_eq!(size_when_parsed(b"\"a\\"), VALUE_BYTES + 2);

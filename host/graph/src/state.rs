@@ -12,23 +12,23 @@ use crate::{Fault, FaultKind, size_of_value};
 
 /// How deeply values may nest. The journal's JSON parser stops at 128.
 pub const MAX_DEPTH: usize = 100;
-/// As the last key of a path that is written, this adds to the end of a list or a text.
+/// As the last key of a write's path, this marker appends to a list or a string.
 pub const APPEND: &str = "{append}";
 /// How much memory the writes to one state may take.
 pub const MAX_GROWTH_BYTES: usize = 512 << 20;
-/// What follows a `*` is looked up once for each member.
+/// Limits the path after a `*`, which is looked up once for each member.
 const MAX_MAPPED_PATH_BYTES: usize = 512;
 
-/// Cloning and branching cost the same whatever the size.
+/// A run's state. Cloning and branching take constant time.
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    beneath: Option<Arc<State>>,
+    parent: Option<Arc<State>>,
     own: Arc<IndexMap<String, Arc<Value>>>,
-    /// The size of what it was made with.
+    /// The size of the initial entries.
     initial: usize,
-    /// The size of what has been written, less that of what it replaced.
+    /// The size of the written values, minus the size of the values that they replaced.
     growth: usize,
-    /// The size of the values beneath that writes have copied or covered.
+    /// The size of the parent's values that writes have copied or replaced.
     shadowed: usize,
 }
 
@@ -69,21 +69,20 @@ impl State {
     pub fn new(entries: impl IntoIterator<Item = (String, Value)>) -> Self {
         let own: IndexMap<_, _> = entries.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
         let initial = crate::size_of_members(own.iter().map(|(key, value)| (key, &**value)));
-        Self { beneath: None, own: Arc::new(own), initial, ..Self::default() }
+        Self { own: Arc::new(own), initial, ..Self::default() }
     }
 
-    /// A private copy, to which writes add only what they change.
+    /// A copy-on-write branch, which stores only the top-level keys that are written to it.
     pub fn branch(&self) -> Self {
-        Self { beneath: Some(Arc::new(self.clone())), growth: self.growth, ..Self::default() }
+        Self { parent: Some(Arc::new(self.clone())), growth: self.growth, ..Self::default() }
     }
 
-    /// About how much memory its writes take, beyond what it shares with the state that it branched from.
+    /// Estimates the memory that writes have added, without what is shared with the parent state.
     pub fn added_bytes(&self) -> usize {
-        (self.growth + self.shadowed)
-            .saturating_sub(self.beneath.as_ref().map_or(0, |beneath| beneath.growth))
+        (self.growth + self.shadowed).saturating_sub(self.parent.as_ref().map_or(0, |parent| parent.growth))
     }
 
-    /// The same, with what it was made with.
+    /// Estimates the memory of the initial entries and the writes together.
     pub fn held_bytes(&self) -> usize {
         self.initial + self.added_bytes()
     }
@@ -106,12 +105,12 @@ impl State {
         }
     }
 
-    /// Makes a write, creating the objects on the way. If it is refused, nothing changes.
+    /// Applies a write, creating any missing parent objects. A refused write changes nothing.
     pub fn apply(&mut self, write: &Write) -> Result<(), Fault> {
-        self.check(write).map(|()| self.make(write))
+        self.check(write).map(|()| self.apply_unchecked(write))
     }
 
-    /// Makes all of the writes, or none.
+    /// Applies all of the writes, or none.
     pub fn apply_all(&mut self, writes: &[Write]) -> Result<(), Fault> {
         if let [write] = writes {
             return self.apply(write);
@@ -119,19 +118,17 @@ impl State {
             let mut draft = crate::StateDraft::new(self);
             writes.iter().try_for_each(|write| draft.write(write.clone()))?;
         }
-        writes.iter().for_each(|write| self.make(write));
+        writes.iter().for_each(|write| self.apply_unchecked(write));
         Ok(())
     }
 
     pub(crate) fn check(&self, Write(path, value): &Write) -> Result<(), Fault> {
-        let refuse = |kind, cause: String| Err(Fault::new(kind, format!("cannot write `{path}`: {cause}")));
+        let refuse = |kind, cause: &str| Err(Fault::new(kind, format!("cannot write `{path}`: {cause}")));
+        let invalid = |cause: &str| refuse(FaultKind::InvalidInput, cause);
         check_depth(value, path.bytes().filter(|byte| *byte == b'.').count() + 1)?;
         path.split('.').try_for_each(check_key)?;
         if self.growth + size_of_value(value) > MAX_GROWTH_BYTES {
-            return refuse(
-                FaultKind::OutputLimit,
-                "the state would take more than 512 MB; keep less in it".to_owned(),
-            );
+            return refuse(FaultKind::OutputLimit, "the state would take more than 512 MB; keep less in it");
         }
         let (key, rest) = split(path);
         let Some(rest) = rest else { return Ok(()) };
@@ -148,33 +145,25 @@ impl State {
                 (Some(Value::Object(object)), _) if key != APPEND => object.get(key),
                 (Some(Value::Array(list)), Ok(index)) if index <= list.len() => list.get(index),
                 (Some(Value::Array(list)), _) => {
-                    return refuse(
-                        FaultKind::InvalidInput,
-                        format!("`{key}` is no place in a list; use a position from 0 to {}", list.len()),
-                    );
+                    let end = list.len();
+                    return invalid(&format!("`{key}` is not a list index; use a position from 0 to {end}"));
                 }
-                _ if key == APPEND => {
-                    return refuse(
-                        FaultKind::InvalidInput,
-                        "only a list, or a text by a text, can be added to".to_owned(),
-                    );
-                }
+                _ if key == APPEND => return invalid("you can append only to a list, or text to text"),
                 _ => {
-                    return refuse(
-                        FaultKind::InvalidInput,
-                        format!("what would hold `{key}` is not an object; write an object there first"),
-                    );
+                    return invalid(&format!(
+                        "the parent of `{key}` is not an object; write an object there first"
+                    ));
                 }
             };
         }
         Ok(())
     }
 
-    /// Makes a write that [`State::check`] has accepted.
-    pub(crate) fn make(&mut self, Write(path, value): &Write) {
+    /// Applies a write that [`State::check`] has accepted.
+    pub(crate) fn apply_unchecked(&mut self, Write(path, value): &Write) {
         let ((key, rest), own) = (split(path), Arc::make_mut(&mut self.own));
         let index = own.get_index_of(key).unwrap_or_else(|| {
-            let inherited = self.beneath.as_ref().and_then(|beneath| beneath.top(key)).cloned();
+            let inherited = self.parent.as_ref().and_then(|parent| parent.top(key)).cloned();
             self.shadowed += inherited.as_deref().map_or(0, size_of_value);
             own.insert_full(key.to_owned(), inherited.unwrap_or_default()).0
         });
@@ -193,7 +182,7 @@ impl State {
 
     /// The top-level entries in order, without the engine's own.
     pub fn visible(&self) -> IndexMap<&str, &Value> {
-        let mut entries = self.beneath.as_ref().map(|beneath| beneath.visible()).unwrap_or_default();
+        let mut entries = self.parent.as_ref().map(|parent| parent.visible()).unwrap_or_default();
         entries.extend(
             self.own.iter().filter(|(key, _)| !is_reserved(key)).map(|(key, value)| (&**key, &**value)),
         );
@@ -205,9 +194,9 @@ impl State {
         self.visible().into_iter().map(|(key, value)| (key.to_owned(), value.clone())).collect()
     }
 
-    /// Like [`State::to_map`], copying only what something else holds too.
+    /// Like [`State::to_map`], but copies only the values that are shared.
     pub fn into_map(self) -> Map<String, Value> {
-        if self.beneath.is_some() {
+        if self.parent.is_some() {
             return self.to_map();
         }
         let visible = Arc::unwrap_or_clone(self.own).into_iter().filter(|(key, _)| !is_reserved(key));
@@ -215,7 +204,7 @@ impl State {
     }
 
     fn top(&self, key: &str) -> Option<&Arc<Value>> {
-        self.own.get(key).or_else(|| self.beneath.as_ref()?.top(key))
+        self.own.get(key).or_else(|| self.parent.as_ref()?.top(key))
     }
 }
 
@@ -246,7 +235,7 @@ fn descend<'a>(value: &'a Value, path: Option<&str>) -> Option<Cow<'a, Value>> {
     }
 }
 
-/// Where `key` is in `parent`, made if need be. For an append to a text, that is the text itself.
+/// The slot for `key` in `parent`, created if it is missing. Appending to a string returns the string.
 fn slot<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
     if parent.is_null() && key == APPEND {
         *parent = Value::Array(Vec::new());

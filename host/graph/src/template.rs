@@ -8,15 +8,15 @@ use serde_json::Value;
 
 use crate::{Fault, FaultKind, State, size_of_value};
 
-/// A template that repeats its own output doubles it at each pass.
+/// Limits rendered text, because a template in a loop can double its own output at each pass.
 const MAX_RENDERED_BYTES: usize = 64 << 20;
-/// Each rule is short to write, and may go through all of the state.
-const MAX_EXAMINED_BYTES: usize = 1 << 30;
+/// Limits the state that rules read, because a short rule can scan the whole state.
+const MAX_READ_BYTES: usize = 1 << 30;
 const NOW: &str = "__studio_now";
 /// A prompt that has only the date stays the same all day, so a provider can cache it.
 const TODAY: &str = "__studio_today";
 
-/// What templates and rules read besides the state. Neither is asked for unless it is needed.
+/// The clock, variables and memory accounting for templates and rules. Each is called only when needed.
 pub trait TemplateEnv: Sync {
     /// Milliseconds since the Unix epoch.
     fn now_ms(&self) -> u64;
@@ -24,13 +24,13 @@ pub trait TemplateEnv: Sync {
     /// The text of a stored variable that is not a credential.
     fn variable(&self, name: &str) -> Result<String, Fault>;
 
-    /// Hears of the memory that a template is about to take, and may refuse it.
+    /// Reserves the memory that a template is about to use, or refuses it.
     fn reserve(&self, _bytes: usize) -> Result<(), Fault> {
         Ok(())
     }
 }
 
-/// A clock alone.
+/// A clock function is an environment with no variables.
 impl<Clock: Fn() -> u64 + Sync> TemplateEnv for Clock {
     fn now_ms(&self) -> u64 {
         self()
@@ -41,28 +41,28 @@ impl<Clock: Fn() -> u64 + Sync> TemplateEnv for Clock {
     }
 }
 
-/// What templates and rules read.
+/// The input of templates and rules, and the warnings that they produce.
 pub struct TemplateScope<'a> {
-    /// The state.
+    /// The state that paths are looked up in.
     pub state: &'a State,
-    surroundings: &'a dyn TemplateEnv,
-    /// The paths that were rendered and held nothing.
+    env: &'a dyn TemplateEnv,
+    /// The rendered paths that had no value.
     pub missing: Vec<String>,
-    /// What rules warn of.
+    /// The warnings from rules.
     pub warnings: Vec<String>,
-    examined: usize,
+    bytes_read: usize,
 }
 
 impl<'a> TemplateScope<'a> {
-    /// A scope in which nothing has been found missing yet.
-    pub fn new(state: &'a State, surroundings: &'a dyn TemplateEnv) -> Self {
-        Self { state, surroundings, missing: Vec::new(), warnings: Vec::new(), examined: 0 }
+    /// A scope with no warnings and no missing paths.
+    pub fn new(state: &'a State, env: &'a dyn TemplateEnv) -> Self {
+        Self { state, env, missing: Vec::new(), warnings: Vec::new(), bytes_read: 0 }
     }
 
-    /// Counts a rule's work, and fails once rules would go through too much of the state.
-    pub(crate) fn examine(&mut self, bytes: usize) -> Result<(), Fault> {
-        self.examined = self.examined.saturating_add(bytes);
-        if self.examined <= MAX_EXAMINED_BYTES {
+    /// Counts the bytes that a rule reads, and fails once the total passes the limit.
+    pub(crate) fn count_read(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.bytes_read = self.bytes_read.saturating_add(bytes);
+        if self.bytes_read <= MAX_READ_BYTES {
             return Ok(());
         }
         let message = "the rules would go through more than 1 GB of state; use fewer, or test smaller values";
@@ -84,7 +84,7 @@ impl<'a> TemplateScope<'a> {
     }
 
     pub(crate) fn now(&self) -> Timestamp {
-        Timestamp::from_millisecond(self.surroundings.now_ms().cast_signed()).unwrap_or_default()
+        Timestamp::from_millisecond(self.env.now_ms().cast_signed()).unwrap_or_default()
     }
 
     pub(crate) fn time_zone(&self) -> TimeZone {
@@ -104,12 +104,12 @@ enum Part {
 }
 
 impl Template {
-    /// Whatever is not a placeholder stays as it is.
+    /// Parses `text`. Anything that is not a valid placeholder stays literal.
     pub fn parse(text: &str) -> Self {
         Self::parse_only(text, |_| true)
     }
 
-    /// A placeholder whose path `is_wanted` refuses stays as it is too.
+    /// Like [`Template::parse`], but a placeholder stays literal unless `is_wanted` accepts its path.
     pub(crate) fn parse_only(text: &str, is_wanted: fn(&str) -> bool) -> Self {
         let mut parts = Vec::new();
         let (mut taken, mut searched) = (0, 0);
@@ -152,7 +152,7 @@ impl Template {
                 }
             };
             check_text_size(rendered.len() + text.len())?;
-            scope.surroundings.reserve(text.len())?;
+            scope.env.reserve(text.len())?;
             rendered += &text;
         }
         Ok(rendered)
@@ -179,7 +179,7 @@ pub(crate) fn is_path_char(c: char) -> bool {
 fn lookup<'a>(path: &str, scope: &mut TemplateScope<'a>) -> Result<Option<Cow<'a, Value>>, Fault> {
     match path.strip_prefix("var.") {
         Some(name) if name.starts_with(|c: char| c.is_ascii_uppercase()) => {
-            Ok(Some(Cow::Owned(scope.surroundings.variable(name)?.into())))
+            Ok(Some(Cow::Owned(scope.env.variable(name)?.into())))
         }
         _ => Ok(scope.read(path)),
     }
@@ -235,13 +235,13 @@ impl ValueTemplate {
         Self(Shape::Object(parameters.map(|(key, value)| (key.clone(), shape(value))).collect()))
     }
 
-    /// A field whose lone placeholder holds nothing is left out, so that its default applies.
+    /// Renders the value. A field whose only placeholder is missing is left out, so that its default applies.
     pub fn render(&self, scope: &mut TemplateScope) -> Result<Value, Fault> {
         Ok(self.0.render(scope, &mut 0)?.unwrap_or_default())
     }
 
-    /// The top-level fields, each with its value if that does not depend on the state.
-    /// `None` if even their names do.
+    /// The top-level fields, each with its value if that is constant. Returns `None` if the field names are
+    /// not known before rendering.
     pub fn fields(&self) -> Option<Vec<(&str, Option<&Value>)>> {
         Some(match &self.0 {
             Shape::Fixed(Value::Object(object)) => {
@@ -283,7 +283,7 @@ impl Shape {
 
     /// `inserted` counts bytes, since a short list of placeholders can multiply a large value.
     fn render(&self, scope: &mut TemplateScope, inserted: &mut usize) -> Result<Option<Value>, Fault> {
-        let surroundings = scope.surroundings;
+        let env = scope.env;
         let mut count = |bytes: usize| {
             *inserted += bytes;
             if *inserted > crate::MAX_GROWTH_BYTES {
@@ -293,10 +293,10 @@ impl Shape {
             Ok(bytes)
         };
         Ok(Some(match self {
-            Self::Fixed(value) => surroundings.reserve(size_of_value(value)).map(|()| value.clone())?,
+            Self::Fixed(value) => env.reserve(size_of_value(value)).map(|()| value.clone())?,
             Self::Path(path) => {
                 let Some(value) = lookup(path, scope)? else { return Ok(None) };
-                surroundings.reserve(count(size_of_value(&value))?)?;
+                env.reserve(count(size_of_value(&value))?)?;
                 value.into_owned()
             }
             Self::Text(template) => {

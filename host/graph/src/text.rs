@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 use std::error::Error;
 
-/// Whether a character moves a terminal's cursor or turns its text around.
+/// Whether a character is a control or bidirectional override, either of which can disguise terminal text.
 pub fn is_control_or_bidi(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Whether every model's provider takes this character in a tool's name.
+/// Whether every model provider accepts this character in a tool's name.
 pub fn is_name_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_' || character == '-'
 }
 
-/// Whether `typed` differs from `name` only in case, separators and one slip past its first letter.
-/// That is close enough to refuse it for, which `get_x` and `set_x` are not.
+/// Whether `typed` differs from `name` only in case, separators and one edit after the first letter. The
+/// first letter must match, so that `get_x` is not taken for a typo of `set_x`.
 pub fn is_typo_of(typed: &str, name: &str) -> bool {
     fn letters(text: &str) -> impl Iterator<Item = u8> + Clone {
         text.bytes().filter(|byte| !b"_-. ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
@@ -37,7 +37,7 @@ pub fn abridged(text: &str, max_chars: usize) -> Cow<'_, str> {
     text.char_indices().nth(max_chars).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
-/// The innermost error. Those around it only say which layer passed it on.
+/// The message of the innermost error. The outer errors only say which layer passed it on.
 pub fn root_cause(error: &dyn Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
@@ -47,7 +47,7 @@ mod tests {
     use super::is_typo_of;
 
     #[test]
-    fn a_slip_is_one_edit_past_the_first_letter() {
+    fn a_typo_is_one_edit_after_the_first_letter() {
         let mut rng = fastrand::Rng::with_seed(3);
         for _ in 0..5000 {
             let [typed, name]: [String; 2] =

@@ -1,4 +1,4 @@
-//! Keeping an error that repeats from flooding a log.
+//! Keeps a repeated error from flooding a log.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -7,17 +7,17 @@ use crate::lock;
 
 const INTERVAL: Duration = Duration::from_secs(30);
 
-/// Lets something happen at most once in 30 seconds.
+/// A rate limiter that allows one event in 30 seconds.
 #[derive(Debug, Default)]
 pub struct Throttle(Mutex<Option<Instant>>);
 
 impl Throttle {
-    /// One that has let nothing happen yet.
+    /// A throttle that allows its first event at once.
     pub const fn new() -> Self {
         Self(Mutex::new(None))
     }
 
-    /// Whether it may happen now.
+    /// Whether an event is allowed now. If so, the next 30 seconds allow none.
     pub fn try_acquire(&self) -> bool {
         let mut last = lock(&self.0);
         let is_due = last.is_none_or(|last| last.elapsed() > INTERVAL);

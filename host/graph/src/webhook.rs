@@ -4,15 +4,15 @@ use crate::fields::Fields;
 use crate::{Location, Schema, is_typo_of, suggest, text_of};
 
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-/// Wording a problem compares the placeholder with every field.
+/// Bounds the search for typos, which compares each unknown placeholder with every field.
 const MAX_PLACEHOLDERS_CHECKED: usize = 100;
 
 /// A request in which `{NAME}` stands for an argument.
 #[derive(Clone, Debug)]
 pub struct Webhook {
-    /// In upper case.
+    /// The HTTP method, in upper case.
     pub method: String,
-    /// The address.
+    /// The URL, with its placeholders.
     pub url: String,
     /// Names and values, which may refer to secrets.
     pub headers: Vec<(String, String)>,
@@ -30,22 +30,22 @@ pub enum WebhookPart<'a> {
 /// Splits `text` at each `{NAME}`. A secret's `{{…}}` is text.
 pub fn webhook_parts(text: &str) -> Vec<WebhookPart<'_>> {
     let is_in_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');
-    let (mut webhook_parts, mut taken) = (Vec::new(), 0);
+    let (mut parts, mut taken) = (Vec::new(), 0);
     for (open, _) in text.match_indices('{').filter(|(open, _)| !text[..*open].ends_with('{')) {
         let inside = &text[open + 1..];
         let (name, after) = inside.split_at(inside.find(|c| !is_in_name(c)).unwrap_or(inside.len()));
         if !name.is_empty() && after.starts_with('}') {
-            webhook_parts.extend([WebhookPart::Text(&text[taken..open]), WebhookPart::Placeholder(name)]);
+            parts.extend([WebhookPart::Text(&text[taken..open]), WebhookPart::Placeholder(name)]);
             taken = open + name.len() + 2;
         }
     }
-    webhook_parts.push(WebhookPart::Text(&text[taken..]));
-    webhook_parts.retain(|piece| *piece != WebhookPart::Text(""));
-    webhook_parts
+    parts.push(WebhookPart::Text(&text[taken..]));
+    parts.retain(|part| *part != WebhookPart::Text(""));
+    parts
 }
 
 fn placeholders(text: &str) -> impl Iterator<Item = &str> {
-    webhook_parts(text).into_iter().filter_map(|piece| match piece {
+    webhook_parts(text).into_iter().filter_map(|part| match part {
         WebhookPart::Placeholder(name) => Some(name),
         WebhookPart::Text(_) => None,
     })
@@ -55,29 +55,26 @@ impl Webhook {
     pub(crate) fn read(config: &Fields, arguments: &Schema) -> Self {
         let method = config.name("method").unwrap_or_else(|| "POST".to_owned()).to_uppercase();
         if !METHODS.contains(&method.as_str()) {
-            config
-                .spot
-                .child("method")
-                .error(format!("there is no method `{method}`"), suggest(&method, METHODS));
+            config.error("method", format!("there is no method `{method}`"), suggest(&method, METHODS));
         }
         let url = config.required("url", "give the address to call").unwrap_or_default();
         let listed = config.object("headers");
         let headers = listed.entries().map(|(name, value)| (name.clone(), text_of(value).into()));
         let webhook = Self { method, url, headers: headers.collect() };
 
-        let (spot, mut checked) = (config.spot.child("url"), 0);
+        let (location, mut checked) = (config.location.child("url"), 0);
         if webhook.url.contains("{{") {
             let help = "write an argument as `{name}`, and put a secret in a header or in the grant";
-            spot.error("a webhook's address takes no `{{…}}`", help);
+            location.error("a webhook's address takes no `{{…}}`", help);
         } else if let Err((message, help)) = webhook.check_path() {
-            spot.error_unless_stored(message, help);
+            location.error_unless_stored(message, help);
         }
-        report_unknown(&webhook.url, arguments, &spot, &mut checked);
+        report_unknown(&webhook.url, arguments, &location, &mut checked);
         for (name, value) in &webhook.headers {
-            let spot = listed.spot.child(name);
+            let location = listed.location.child(name);
             match Self::check_header(name, value) {
-                Ok(()) => report_unknown(value, arguments, &spot, &mut checked),
-                Err((message, help)) => spot.error_unless_stored(message, help),
+                Ok(()) => report_unknown(value, arguments, &location, &mut checked),
+                Err((message, help)) => location.error_unless_stored(message, help),
             }
         }
         webhook
@@ -92,7 +89,7 @@ impl Webhook {
     /// Refuses a brace in the path that belongs to no placeholder, with the cause and the remedy.
     pub fn check_path(&self) -> Result<(), (String, &'static str)> {
         let has_brace =
-            |piece: &WebhookPart| matches!(piece, WebhookPart::Text(text) if text.contains(['{', '}']));
+            |part: &WebhookPart| matches!(part, WebhookPart::Text(text) if text.contains(['{', '}']));
         if !webhook_parts(self.path_and_query().0).iter().any(has_brace) {
             return Ok(());
         }
@@ -110,7 +107,7 @@ impl Webhook {
     }
 }
 
-fn report_unknown(text: &str, arguments: &Schema, spot: &Location, checked: &mut usize) {
+fn report_unknown(text: &str, arguments: &Schema, location: &Location, checked: &mut usize) {
     for name in placeholders(text).filter(|name| !arguments.declares(name)) {
         *checked += 1;
         if *checked > MAX_PLACEHOLDERS_CHECKED {
@@ -124,7 +121,7 @@ fn report_unknown(text: &str, arguments: &Schema, spot: &Location, checked: &mut
             Some(field) => format!("did you mean `{{{field}}}`?"),
             None => format!("add it to `input_schema`, or {}", suggest(name, arguments.fields())),
         };
-        spot.error_unless_stored(
+        location.error_unless_stored(
             format!("the placeholder `{{{name}}}` names no argument of this tool"),
             help,
         );

@@ -6,14 +6,14 @@ use unicode_normalization::char::is_combining_mark;
 
 use crate::terms::is_unspaced;
 
-/// A run without spaces counts as a word for each this many characters, which bounds a chunk's size.
+/// Text without spaces counts as one word per this many characters, which bounds a chunk's size.
 const LONG_WORD: usize = 32;
 
-/// What comes before a word, from the worst place to cut to the best.
+/// The kind of boundary before a word, from the worst place to cut to the best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Break {
-    /// Within a run of characters or a heading, or between a heading and its text.
-    Bound,
+    /// A position inside a run of characters or a heading, or between a heading and its text.
+    Joined,
     Space,
     Line,
     Sentence,
@@ -26,10 +26,10 @@ enum Break {
 struct Word {
     /// A line's first word includes its indentation.
     span: Range<usize>,
-    after: Break,
+    boundary: Break,
 }
 
-/// The chunks' places in `text`. `overlap` is at most half of `size`; both count words.
+/// The chunks' byte ranges. `size` and `overlap` count words, and `overlap` is at most half of `size`.
 pub fn split(text: &str, size: usize, overlap: usize) -> Vec<Range<usize>> {
     let words = words(text);
     let mut chunks = Vec::new();
@@ -38,11 +38,11 @@ pub fn split(text: &str, size: usize, overlap: usize) -> Vec<Range<usize>> {
         // Cutting only in the second half keeps chunks large, and moves each one past the overlap.
         let end = match start + size {
             limit if limit >= words.len() => words.len(),
-            limit => (start + size / 2 + 1..=limit).max_by_key(|&end| words[end].after).unwrap_or(limit),
+            limit => (start + size / 2 + 1..=limit).max_by_key(|&end| words[end].boundary).unwrap_or(limit),
         };
         chunks.push(words[start].span.start..words[end - 1].span.end);
         start = match words.get(end) {
-            Some(next) if next.after != Break::Heading => end - overlap,
+            Some(next) if next.boundary != Break::Heading => end - overlap,
             _ => end,
         };
     }
@@ -63,7 +63,7 @@ fn words(text: &str) -> Vec<Word> {
         }
         let is_heading = !in_code && line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
         let before_line = if after_heading {
-            Break::Bound
+            Break::Joined
         } else if is_heading {
             Break::Heading
         } else if after_blank && !in_code {
@@ -73,18 +73,18 @@ fn words(text: &str) -> Vec<Word> {
         } else {
             Break::Line
         };
-        for (index, piece) in pieces(line).into_iter().enumerate() {
-            let start = line_start + if index == 0 { 0 } else { piece.start };
+        for (index, span) in spans(line).into_iter().enumerate() {
+            let start = line_start + if index == 0 { 0 } else { span.start };
             let previous = words.last().map_or(0..0, |word| word.span.clone());
-            let after = match (index, ends_sentence(&text[previous.clone()], &line[piece.clone()])) {
+            let boundary = match (index, ends_sentence(&text[previous.clone()], &line[span.clone()])) {
                 (0, true) if before_line == Break::Line => Break::Sentence,
                 (0, _) => before_line,
-                _ if is_heading => Break::Bound,
+                _ if is_heading => Break::Joined,
                 (_, true) => Break::Sentence,
-                _ if previous.end == start => Break::Bound,
+                _ if previous.end == start => Break::Joined,
                 _ => Break::Space,
             };
-            words.push(Word { span: start..line_start + piece.end, after });
+            words.push(Word { span: start..line_start + span.end, boundary });
         }
         in_code ^= content.starts_with("```") || content.starts_with("~~~");
         (after_blank, after_heading) = (false, is_heading);
@@ -92,21 +92,21 @@ fn words(text: &str) -> Vec<Word> {
     words
 }
 
-/// The words of a line. In a script without spaces, two characters count as one.
-fn pieces(line: &str) -> Vec<Range<usize>> {
-    let mut pieces: Vec<Range<usize>> = Vec::new();
+/// The words of a line. In a script without spaces, two characters count as one word.
+fn spans(line: &str) -> Vec<Range<usize>> {
+    let mut spans: Vec<Range<usize>> = Vec::new();
     let mut weight = 0;
     let mut previous = ' ';
     for (start, c) in line.char_indices() {
         let end = start + c.len_utf8();
         let starts_word = c.is_alphanumeric() && !is_combining_mark(c);
         let is_full =
-            weight >= 4 * LONG_WORD || starts_word && (weight >= LONG_WORD || is_wide_stop(previous));
+            weight >= 4 * LONG_WORD || starts_word && (weight >= LONG_WORD || is_cjk_full_stop(previous));
         if !c.is_whitespace() {
-            match pieces.last_mut() {
-                Some(piece) if piece.end == start && !is_full => piece.end = end,
+            match spans.last_mut() {
+                Some(span) if span.end == start && !is_full => span.end = end,
                 _ => {
-                    pieces.push(start..end);
+                    spans.push(start..end);
                     weight = 0;
                 }
             }
@@ -114,7 +114,7 @@ fn pieces(line: &str) -> Vec<Range<usize>> {
         }
         previous = c;
     }
-    pieces
+    spans
 }
 
 fn is_item(line: &str) -> bool {
@@ -125,13 +125,13 @@ fn is_item(line: &str) -> bool {
 
 fn ends_sentence(word: &str, next: &str) -> bool {
     let word = word.trim_end_matches(['"', '\'', ')', '”', '’', '»', '*']);
-    word.ends_with(is_wide_stop)
+    word.ends_with(is_cjk_full_stop)
         || word.ends_with(['.', '!', '?', '…', '؟', '।'])
             && word.contains(char::is_alphabetic)
             && !next.starts_with(char::is_lowercase)
 }
 
-fn is_wide_stop(c: char) -> bool {
+fn is_cjk_full_stop(c: char) -> bool {
     matches!(c, '。' | '！' | '？')
 }
 

@@ -1,4 +1,4 @@
-//! Gets a vector for each chunk that has none.
+//! Embeds each chunk that has no vector yet.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use tenon_graph::{Fault, FaultKind};
 
-use crate::index::manifest::Manifest;
+use crate::index::manifest::IndexManifest;
 use crate::index::segment::Segment;
 use crate::index::vectors::{MAX_DIMENSIONS, Vectors};
-use crate::index::{Trouble, WriteLock};
-use crate::refresh::Steps;
+use crate::index::{IndexError, WriteLock};
+use crate::refresh::ProgressCounter;
 use crate::{Digest, Embedder};
 
 const BATCH: usize = 64;
@@ -24,10 +24,10 @@ struct Batch {
 
 pub async fn missing_chunks(
     lock: &WriteLock,
-    manifest: &Arc<Manifest>,
+    manifest: &Arc<IndexManifest>,
     embedder: &dyn Embedder,
-    steps: &mut Steps<'_>,
-) -> Result<(), Trouble> {
+    steps: &mut ProgressCounter<'_>,
+) -> Result<(), IndexError> {
     let (shared, embedder_id) = (manifest.clone(), embedder.id());
     let (mut vectors, batches) = lock.run(move |index_dir| plan(index_dir, &shared, &embedder_id)).await?;
     steps.add(batches.len());
@@ -35,7 +35,7 @@ pub async fn missing_chunks(
         steps.report(&first_file);
         let (numbers, keys): (Vec<usize>, Vec<Digest>) = chunks.into_iter().unzip();
         let shared = manifest.clone();
-        let read_texts = move |index_dir: &Path| -> Result<Vec<String>, Trouble> {
+        let read_texts = move |index_dir: &Path| -> Result<Vec<String>, IndexError> {
             let mut segment = Segment::open(index_dir, &shared.segments[segment])?;
             numbers.into_iter().map(|number| Ok(segment.chunk(number)?.text)).collect()
         };
@@ -47,21 +47,25 @@ pub async fn missing_chunks(
     Ok(())
 }
 
-fn plan(index_dir: &Path, manifest: &Manifest, embedder_id: &str) -> Result<(Vectors, Vec<Batch>), Trouble> {
-    let digests = manifest.segments.iter().map(|outline| Segment::open(index_dir, outline)?.digests());
+fn plan(
+    index_dir: &Path,
+    manifest: &IndexManifest,
+    embedder_id: &str,
+) -> Result<(Vectors, Vec<Batch>), IndexError> {
+    let digests = manifest.segments.iter().map(|info| Segment::open(index_dir, info)?.digests());
     let digests = digests.collect::<Result<Vec<_>, _>>()?;
     let needed: HashSet<Digest> = digests.iter().flatten().copied().collect();
     let mut vectors = Vectors::open(index_dir, embedder_id)?;
     let stored = vectors.keys()?;
     let mut missing = &needed - &stored;
-    vectors.revive(&mut missing)?;
+    vectors.restore(&mut missing)?;
     // Unused vectors slow every search.
     if !needed.is_empty() && stored.difference(&needed).count() > needed.len().max(BATCH) {
         vectors.retire_all_but(&needed)?;
     }
     let mut batches: Vec<Batch> = Vec::new();
-    for (segment, outline) in manifest.segments.iter().enumerate() {
-        for (file, numbers) in &outline.documents {
+    for (segment, info) in manifest.segments.iter().enumerate() {
+        for (file, numbers) in &info.documents {
             let chunks = numbers.clone().map(|number| (number, digests[segment][number]));
             for chunk in chunks.filter(|(_, digest)| missing.remove(digest)) {
                 match batches.last_mut() {

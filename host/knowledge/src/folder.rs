@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -12,19 +13,19 @@ use crate::{Digest, digest};
 
 pub const MAX_FILE_MB: usize = 20;
 
-/// File systems keep time coarsely, so a file this fresh could change again under the same stamp.
-const SETTLING: Duration = Duration::from_secs(2);
+/// Timestamps are coarse, so a file changed this recently could change again and keep its stamp.
+const TIMESTAMP_MARGIN: Duration = Duration::from_secs(2);
 
 /// A file in the folder.
-pub struct Source {
+pub struct SourceFile {
     pub name: String,
-    /// `None` where only the content can tell whether the file has changed.
+    /// The file's stamp, or `None` if only its content can tell whether it has changed.
     pub stamp: Option<Stamp>,
-    /// Where to read it, or why not to.
+    /// The file's path, or the reason why it is skipped.
     path: Result<PathBuf, String>,
 }
 
-/// What the file system says of a file. Equal stamps mean equal content.
+/// A file's metadata. Equal stamps mean equal content.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     size: u64,
@@ -41,11 +42,11 @@ impl Content {
     }
 }
 
-impl Source {
+impl SourceFile {
     pub fn read(&mut self) -> Content {
         let content = self.path.as_deref().map_err(String::clone).and_then(read_within_limit);
         if content.is_err() {
-            // The failure may pass while the file stays as it is.
+            // The failure may be temporary, so the file is read again even if its stamp stays the same.
             self.stamp = None;
         }
         Content(content)
@@ -68,7 +69,7 @@ fn unreadable(error: io::Error) -> String {
 }
 
 /// Everything under `root` that is not hidden, in order of name.
-pub fn list(root: &Path) -> Result<Vec<Source>, Fault> {
+pub fn list(root: &Path) -> Result<Vec<SourceFile>, Fault> {
     let mut sources = Vec::new();
     visit(root, "", &mut sources).map_err(|error| {
         let message = format!(
@@ -82,7 +83,7 @@ pub fn list(root: &Path) -> Result<Vec<Source>, Fault> {
     Ok(sources)
 }
 
-fn visit(folder: &Path, prefix: &str, sources: &mut Vec<Source>) -> io::Result<()> {
+fn visit(folder: &Path, prefix: &str, sources: &mut Vec<SourceFile>) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let file_name = entry.file_name();
@@ -90,10 +91,10 @@ fn visit(folder: &Path, prefix: &str, sources: &mut Vec<Source>) -> io::Result<(
             continue;
         }
         let name = format!("{prefix}{}", file_name.display());
-        let refusal = match entry.metadata() {
+        let reason = match entry.metadata() {
             _ if file_name.to_str().is_none() => "its name is not valid Unicode; rename it".to_owned(),
             Ok(metadata) if metadata.is_file() => {
-                sources.push(Source { name, stamp: settled_stamp(&metadata), path: Ok(entry.path()) });
+                sources.push(SourceFile { name, stamp: reliable_stamp(&metadata), path: Ok(entry.path()) });
                 continue;
             }
             Ok(metadata) if metadata.is_dir() => match visit(&entry.path(), &format!("{name}/"), sources) {
@@ -106,27 +107,15 @@ fn visit(folder: &Path, prefix: &str, sources: &mut Vec<Source>) -> io::Result<(
             Ok(_) => "it is not a regular file".to_owned(),
             Err(error) => unreadable(error),
         };
-        sources.push(Source { name, stamp: None, path: Err(refusal) });
+        sources.push(SourceFile { name, stamp: None, path: Err(reason) });
     }
     Ok(())
 }
 
-fn settled_stamp(metadata: &Metadata) -> Option<Stamp> {
-    let stamp = stamp(metadata)?;
-    let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
-    (now.abs_diff(stamp.changed) > SETTLING).then_some(stamp)
-}
-
-/// Uses the time of the inode's last change, which no program can set back.
-#[cfg(unix)]
-fn stamp(metadata: &Metadata) -> Option<Stamp> {
-    use std::os::unix::fs::MetadataExt;
+/// Uses the inode's ctime, which no program can set back. A file that changed very recently has no stamp.
+fn reliable_stamp(metadata: &Metadata) -> Option<Stamp> {
     let changed = Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
-    Some(Stamp { size: metadata.len(), inode: metadata.ino(), changed })
-}
-
-#[cfg(not(unix))]
-fn stamp(metadata: &Metadata) -> Option<Stamp> {
-    let changed = metadata.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
-    Some(Stamp { size: metadata.len(), inode: 0, changed })
+    let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
+    let stamp = Stamp { size: metadata.len(), inode: metadata.ino(), changed };
+    (now.abs_diff(changed) > TIMESTAMP_MARGIN).then_some(stamp)
 }

@@ -1,7 +1,7 @@
 //! Knowledge bases: a folder of documents, searched by keyword and, with an [`Embedder`], by meaning.
 //!
-//! The documents are the only authority. The index is a cache beside them, and a
-//! [`KnowledgeBase`] keeps none of it in memory, so any number of processes can share it.
+//! The documents are the source of truth. The index is a cache on disk, and a [`KnowledgeBase`] keeps none of
+//! it in memory, so any number of processes can share it.
 
 mod chunk;
 mod embed;
@@ -20,9 +20,9 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tenon_graph::{Fault, FaultKind};
 
-use crate::index::{Trouble, WriteLock};
+use crate::index::{IndexError, WriteLock};
 use crate::rank::Query;
-use crate::refresh::Distrust;
+use crate::refresh::Rebuild;
 pub use crate::settings::KnowledgeSettings;
 
 const MAX_QUERY_BYTES: usize = 100_000;
@@ -49,9 +49,9 @@ pub trait Embedder: Send + Sync {
 pub struct RefreshProgress {
     /// The steps finished.
     pub done: usize,
-    /// The steps known of. It grows once, when embedding starts.
+    /// The number of steps known so far. It grows once, when embedding starts.
     pub total: usize,
-    /// The file in hand.
+    /// The file that is being processed.
     pub file: String,
 }
 
@@ -71,7 +71,7 @@ pub struct Refreshed {
 /// A file that is left out of the index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skipped {
-    /// Its path within the folder.
+    /// The file's path within the folder.
     pub file: String,
     /// The cause and, where there is one, the remedy.
     pub reason: String,
@@ -93,7 +93,7 @@ pub struct Hit {
 }
 
 impl KnowledgeBase {
-    /// Touches no disk. `index_dir` belongs to this base alone, and the first refresh creates it.
+    /// Does no I/O. No other base may use `index_dir`, which the first refresh creates.
     pub fn new(
         documents_dir: impl Into<PathBuf>,
         index_dir: impl Into<PathBuf>,
@@ -104,11 +104,6 @@ impl KnowledgeBase {
             index_dir: Arc::new(index_dir.into()),
             settings: Arc::new(settings),
         }
-    }
-
-    /// The settings that this base was made with.
-    pub fn settings(&self) -> &KnowledgeSettings {
-        &self.settings
     }
 
     /// Brings the index up to date with the folder.
@@ -124,10 +119,10 @@ impl KnowledgeBase {
             return Ok(unchanged);
         }
         let lock = WriteLock::acquire(&self.index_dir).await?;
-        refresh::update(self, &lock, Distrust::Nothing, embedder, progress).await
+        refresh::update(self, &lock, Rebuild::Nothing, embedder, progress).await
     }
 
-    /// The best chunks as of the last refresh, best first. `None` stands for the base's own setting.
+    /// The best chunks as of the last refresh, best first. An argument of `None` uses the base's setting.
     ///
     /// An index that is missing or damaged, or lacks this embedder's vectors, is refreshed first.
     pub async fn search(
@@ -163,18 +158,18 @@ impl KnowledgeBase {
         };
 
         match attempt().await {
-            Err(Trouble::Damaged | Trouble::VectorsMissing) => {}
-            outcome => return outcome.map_err(|trouble| trouble.into_fault(&self.index_dir)),
+            Err(IndexError::Damaged | IndexError::VectorsMissing) => {}
+            outcome => return outcome.map_err(|error| error.into_fault(&self.index_dir)),
         }
         // A writer may just have replaced the files, so only a failure under the lock proves damage.
         let lock = WriteLock::acquire(&self.index_dir).await?;
-        let distrust = match attempt().await {
-            Err(Trouble::Damaged) => Distrust::Index,
-            Err(Trouble::VectorsMissing) => Distrust::Vectors,
-            outcome => return outcome.map_err(|trouble| trouble.into_fault(&self.index_dir)),
+        let rebuild = match attempt().await {
+            Err(IndexError::Damaged) => Rebuild::Index,
+            Err(IndexError::VectorsMissing) => Rebuild::Vectors,
+            outcome => return outcome.map_err(|error| error.into_fault(&self.index_dir)),
         };
-        refresh::update(self, &lock, distrust, embedder, &|_| {}).await?;
-        attempt().await.map_err(|trouble| trouble.into_fault(&self.index_dir))
+        refresh::update(self, &lock, rebuild, embedder, &|_| {}).await?;
+        attempt().await.map_err(|error| error.into_fault(&self.index_dir))
     }
 
     async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {

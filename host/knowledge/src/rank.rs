@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::index::Trouble;
-use crate::index::manifest::Manifest;
+use crate::index::IndexError;
+use crate::index::manifest::IndexManifest;
 use crate::index::segment::Segment;
 use crate::index::vectors::Vectors;
 use crate::{Hit, KnowledgeBase, terms};
 
-/// How soon repeats of a term stop counting.
+/// BM25's `k1`: how quickly repeats of a term stop adding to the score.
 const K1: f64 = 1.2;
-/// How much length counts. Less than usual, as a full chunk among short notes is not a wordy one.
+/// BM25's `b`: the penalty for length. It is low, because a full chunk among short notes is not verbose.
 const B: f64 = 0.4;
 
-/// How much of the way from its cosine to 1 a perfect keyword match takes a chunk.
+/// A perfect keyword match raises a chunk's score by this fraction of the gap between its cosine and 1.
 const KEYWORD_LIFT: f64 = 0.5;
 
 pub struct Query {
@@ -28,9 +28,9 @@ pub struct Query {
 /// A number for each chunk of each segment.
 type Scores = Vec<Vec<f64>>;
 
-pub fn best_chunks(base: &KnowledgeBase, query: &Query) -> Result<Vec<Hit>, Trouble> {
-    let manifest = Manifest::load(&base.index_dir, &base.settings)?;
-    let open = |outline| Segment::open(&base.index_dir, outline);
+pub fn best_chunks(base: &KnowledgeBase, query: &Query) -> Result<Vec<Hit>, IndexError> {
+    let manifest = IndexManifest::load(&base.index_dir, &base.settings)?;
+    let open = |info| Segment::open(&base.index_dir, info);
     let mut segments = manifest.segments.iter().map(open).collect::<Result<Vec<_>, _>>()?;
     let mut scores = keyword_scores(&mut segments, &terms::of_query(&query.text))?;
     if let Some((embedder_id, vector)) = &query.embedding {
@@ -42,8 +42,8 @@ pub fn best_chunks(base: &KnowledgeBase, query: &Query) -> Result<Vec<Hit>, Trou
     hits(&mut segments, &scores, query)
 }
 
-/// BM25, as a share of the most that the query could score.
-fn keyword_scores(segments: &mut [Segment], terms: &[String]) -> Result<Scores, Trouble> {
+/// Each chunk's BM25 score, as a fraction of the query's highest possible score.
+fn keyword_scores(segments: &mut [Segment], terms: &[String]) -> Result<Scores, IndexError> {
     let lengths = segments.iter_mut().map(Segment::lengths).collect::<Result<Vec<_>, _>>()?;
     let chunk_count = lengths.iter().map(Vec::len).sum::<usize>() as f64;
     let words: u64 = lengths.iter().flatten().map(|&length| u64::from(length)).sum();
@@ -71,8 +71,8 @@ fn keyword_scores(segments: &mut [Segment], terms: &[String]) -> Result<Scores, 
     if known_terms > 0 {
         // A term that no chunk has weighs as much as the others do on average.
         let per_weight = f64::from(known_terms) / (known_weight * terms.len() as f64);
-        // Having each term once earns a share of only 0.45. The curve makes that 0.84, and half
-        // of the terms 0.54, which is the range of the cosines that thresholds are written for.
+        // A chunk with each term once scores only 0.45. The curve raises that to 0.84, and half of the terms
+        // to 0.54, so that a threshold chosen for cosines works for keywords too.
         scores.iter_mut().flatten().for_each(|score| *score = 1.0 - (1.0 - *score * per_weight).powi(3));
     }
     Ok(scores)
@@ -84,15 +84,16 @@ fn cosines(
     segments: &mut [Segment],
     embedder_id: &str,
     query: &[f32],
-) -> Result<Vec<f64>, Trouble> {
-    let mut by_digest = HashMap::with_capacity(segments.iter().map(|segment| segment.outline.chunks()).sum());
+) -> Result<Vec<f64>, IndexError> {
+    let mut by_digest = HashMap::with_capacity(segments.iter().map(|segment| segment.info.chunks()).sum());
     Vectors::open(index_dir, embedder_id)?.compare(query, |digest, cosine| {
         by_digest.insert(*digest, cosine);
     })?;
     let mut cosines = Vec::new();
     for segment in segments {
         for digest in segment.digests()? {
-            cosines.push(f64::from(*by_digest.get(&digest).ok_or(Trouble::VectorsMissing)?).clamp(0.0, 1.0));
+            cosines
+                .push(f64::from(*by_digest.get(&digest).ok_or(IndexError::VectorsMissing)?).clamp(0.0, 1.0));
         }
     }
     Ok(cosines)
@@ -106,16 +107,16 @@ struct Candidate<'a> {
     chunk: usize,
 }
 
-fn hits(segments: &mut [Segment], scores: &Scores, query: &Query) -> Result<Vec<Hit>, Trouble> {
+fn hits(segments: &mut [Segment], scores: &Scores, query: &Query) -> Result<Vec<Hit>, IndexError> {
     let mut best: Vec<Candidate> = Vec::new();
     let mut lowest = query.threshold.max(f64::MIN_POSITIVE);
-    for (segment, outline) in segments.iter().map(|segment| segment.outline).enumerate() {
-        for (name, chunks) in &outline.documents {
+    for (segment, info) in segments.iter().map(|segment| segment.info).enumerate() {
+        for (name, chunks) in &info.documents {
             for (chunk, &score) in chunks.clone().zip(&scores[segment][chunks.clone()]) {
                 if score < lowest {
                     continue;
                 }
-                // Ties go by name and place, so the order does not depend on how the index was built.
+                // Name and position break ties, so the order does not depend on how the index was built.
                 let ordinal = chunk - chunks.start + 1;
                 let rank = best.partition_point(|other| {
                     (-other.score, other.name, other.ordinal) < (-score, name.as_str(), ordinal)

@@ -12,13 +12,13 @@ const MAX_CHUNK_WORDS: usize = 10_000;
 pub struct KnowledgeSettings {
     /// Other names of the base, such as its id in Studio.
     pub aliases: Vec<String>,
-    /// The most hits of a search that sets no number: 5 by default.
+    /// The most hits, for a search that gives no `top_k`: 5 by default.
     pub top_k: usize,
-    /// The lowest score of a search that sets none.
+    /// The lowest score, for a search that gives no `threshold`.
     pub threshold: Option<f64>,
     /// The provider from which the caller makes an [`Embedder`](crate::Embedder).
     pub embeddings_provider: Option<String>,
-    /// That provider's model.
+    /// The embeddings model.
     pub embeddings_model: Option<String>,
     /// The most words in a chunk, overlap included: 200 by default.
     pub chunk_words: usize,

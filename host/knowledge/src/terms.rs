@@ -11,19 +11,19 @@ use unicode_normalization::char::is_combining_mark;
 /// Longer words, such as hashes, are matched on their beginning.
 const MAX_WORD_BYTES: usize = 128;
 
-/// English words that frame a question without saying what it is about.
-const FILLER: &str = "a about am an and any are as at be been but by can could d did do does for from had has \
+/// English stop words, which say nothing about a question's topic.
+const STOP_WORDS: &str = "a about am an and any are as at be been but by can could d did do does for from had has \
     have he her him his how i if in into is it its ll m me my of on or our please re s she should so t tell \
     than that the their them then there these they this those to us ve was we were what when where which who \
     whom whose why will with would you your";
 
-/// The distinct terms of a query, without its filler unless it has nothing else.
+/// The distinct terms of a query. Stop words are dropped, unless the query has no other words.
 pub fn of_query(query: &str) -> Vec<String> {
     let mut words = Vec::new();
     for_each_word(query, |word| words.push(word.to_owned()));
-    let is_filler = |word: &String| FILLER.split(' ').any(|filler| filler == word);
-    if !words.iter().all(is_filler) {
-        words.retain(|word| !is_filler(word));
+    let is_stop_word = |word: &String| STOP_WORDS.split(' ').any(|stop_word| stop_word == word);
+    if !words.iter().all(is_stop_word) {
+        words.retain(|word| !is_stop_word(word));
     }
     let mut terms: Vec<String> = words.iter().map(|word| stem(word).into_owned()).collect();
     terms.sort();
@@ -48,7 +48,7 @@ pub fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
     }
 }
 
-/// Without a dictionary, each two neighbouring characters stand in for a word.
+/// Splitting these scripts into words needs a dictionary, so overlapping pairs of characters are used.
 fn for_each_pair(run: &str, visit: &mut impl FnMut(&str)) {
     let mut previous = None;
     for (start, c) in run.char_indices() {
@@ -62,7 +62,7 @@ fn for_each_pair(run: &str, visit: &mut impl FnMut(&str)) {
     }
 }
 
-/// Strips inflections, taking the word's script for its language.
+/// Strips inflections. The word's script decides which language's stemmer is used.
 pub fn stem(word: &str) -> Cow<'_, str> {
     let language = match word.chars().next() {
         Some('\u{370}'..='\u{3FF}') => Algorithm::Greek,
@@ -83,7 +83,7 @@ fn fold(text: &str) -> String {
         match c {
             // й is a letter of its own, and the Russian stemmer needs it.
             '\u{306}' if folded.ends_with('и') => folded.push(c),
-            // Accents, Hebrew points, Arabic vowel marks and the tatweel.
+            // Accents, Hebrew points, Arabic vowel marks and the tatweel are dropped.
             '\u{300}'..='\u{36F}' | '\u{591}'..='\u{5BD}' | '\u{5C1}' | '\u{5C2}' => {}
             '\u{640}' | '\u{64B}'..='\u{652}' | '\u{670}' => {}
             // The soft hyphen, joiners and variation selectors are invisible.
@@ -102,7 +102,7 @@ fn fold(text: &str) -> String {
     folded.nfc().collect()
 }
 
-/// Korean has spaces, but its particles attach to the word before.
+/// Whether `c` is indexed in pairs. Korean has spaces, but its particles attach to the word before.
 fn is_paired(c: char) -> bool {
     !c.is_ascii() && (is_unspaced(c) || is_hangul(c))
 }

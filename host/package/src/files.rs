@@ -1,4 +1,4 @@
-//! Reading files within a limit, and replacing them whole.
+//! Reads files with a size limit, and replaces files atomically.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
@@ -7,11 +7,11 @@ use std::path::Path;
 
 use crate::{Error, Result, too_large};
 
-/// Keeps other editors of a project out until it is dropped.
-pub struct ProjectLock(#[allow(dead_code, reason = "closing it ends the turn")] File);
+/// An exclusive lock on editing a project's settings, held until it is dropped.
+pub struct ProjectLock(#[allow(dead_code, reason = "closing the file releases the lock")] File);
 
 impl ProjectLock {
-    /// Waits for the turn. The folder itself is locked, so nothing is left in it.
+    /// Waits for the lock. The project's folder itself is locked, so no lock file is left behind.
     pub fn acquire(root: &Path) -> Result<Self> {
         let folder = File::open(root).and_then(|folder| folder.lock().map(|()| folder));
         folder.map(Self).map_err(|cause| unwritable(root, &cause))
@@ -34,7 +34,7 @@ pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     file.take(size).read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// `None` if there is no such file.
+/// Reads a UTF-8 file, or returns `None` if the file does not exist.
 pub(crate) fn text(path: &Path, limit: u64) -> Result<Option<String>> {
     match read(path, limit).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -47,13 +47,12 @@ pub(crate) fn text(path: &Path, limit: u64) -> Result<Option<String>> {
     }
 }
 
-/// Gives a file its new content whole or not at all, durably. Its permissions stay, and a symbolic
-/// link is followed.
+/// Replaces a file's content atomically and durably. Permissions are kept, and a symlink is followed.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     replace_with_mode(path, content, 0o666)
 }
 
-/// As [`replace`], but a file that is new can be read only by its owner.
+/// Like [`replace`], but a new file can be read only by its owner.
 pub fn replace_privately(path: &Path, content: &[u8]) -> Result<()> {
     replace_with_mode(path, content, 0o600)
 }
@@ -67,12 +66,12 @@ fn replace_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<()> {
         if old.as_ref().is_some_and(|old| !old.is_file() && !old.is_dir()) {
             return fs::write(&path, content);
         }
-        let mut draft =
+        let mut temporary =
             tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-        old.map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
-        draft.write_all(content)?;
-        draft.as_file().sync_all()?;
-        draft.persist(&path)?;
+        old.map_or(Ok(()), |old| temporary.as_file().set_permissions(old.permissions()))?;
+        temporary.write_all(content)?;
+        temporary.as_file().sync_all()?;
+        temporary.persist(&path)?;
         File::open(folder)?.sync_all()
     };
     write().map_err(|cause| unwritable(path, &cause))

@@ -1,14 +1,14 @@
 //! Fetches, publishes, signs and locks Tenon's plugins, and packs its bundles.
 //!
-//! It moves and checks bytes, and edits `tenon.toml` and `tenon.lock`. It runs no component.
+//! This crate moves and verifies bytes, and edits `tenon.toml` and `tenon.lock`. It runs no component.
 
 mod bundle;
+mod cache;
 mod files;
 mod http;
 mod lock;
 mod oci;
 mod settings;
-mod shelf;
 mod signature;
 mod source;
 
@@ -19,21 +19,21 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 pub use self::bundle::{Bundle, check_path, pack_documents, unpack_documents};
+pub use self::cache::PluginCache;
 pub use self::files::{ProjectLock, replace, replace_privately};
 pub use self::lock::{LOCK_FILE, LockedPlugin, PluginLock};
 pub use self::oci::{Artifact, OciReference};
 pub use self::settings::{PluginEntry, SettingsEditor};
-pub use self::shelf::PluginCache;
 pub use self::signature::{KeyPair, PublicKey, SignaturePolicy, Signed, SignedPayload, signature_file};
 pub use self::source::{FetchedPlugin, MAX_PLUGIN_BYTES, PackageSource};
 
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Each message names the cause and, after `; `, the remedy.
+/// A failure to fetch, verify or store a package. Each message has the form `cause; remedy`.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    /// What was given or fetched will not do.
+    /// The input, or what was fetched, is invalid or not allowed.
     #[error("{0}")]
     Refused(String),
     /// A file or a server cannot be used just now.
@@ -52,7 +52,7 @@ impl Digest {
         Self(hex::encode(Sha256::digest(bytes)))
     }
 
-    /// Its 64 hex digits.
+    /// The digest's 64 hex digits.
     pub fn hex(&self) -> &str {
         &self.0
     }

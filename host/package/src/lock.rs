@@ -8,35 +8,35 @@ use tenon_access::Needs;
 
 use crate::{Digest, Error, Result, files, refused};
 
-/// Its name in a project.
+/// The name of the lock file in a project.
 pub const LOCK_FILE: &str = "tenon.lock";
 const FORMAT: i64 = 1;
 const MAX_BYTES: u64 = 16 << 20;
 const HEADING: &str = "# Written by `tenon plugin`. Commit it, and do not edit it.\n";
 
-/// The whole file.
+/// The contents of `tenon.lock`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PluginLock {
-    /// By the NAME of `[plugins.NAME]`.
+    /// The plugins, by the NAME of `[plugins.NAME]`.
     #[serde(default)]
     pub plugins: BTreeMap<String, LockedPlugin>,
 }
 
-/// One plugin.
+/// One plugin's entry in `tenon.lock`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LockedPlugin {
-    /// As `tenon.toml` gave it.
+    /// The plugin's source, as written in `tenon.toml`.
     pub source: String,
-    /// What it calls its version.
+    /// The version that the plugin declares.
     pub version: String,
-    /// The only bytes that are loaded under this name.
+    /// The digest of the only component that may be loaded under this name.
     pub digest: Digest,
-    /// The signature that came with them.
+    /// The signature that came with the component.
     pub signature: Option<String>,
-    /// What its imports let it ask for.
+    /// The capabilities that the component imports.
     #[serde(default)]
     pub imports: BTreeSet<String>,
-    /// What the operator was asked about. What they granted is in `tenon.toml`.
+    /// The needs that the operator reviewed. The grant itself is in `tenon.toml`.
     #[serde(default)]
     pub needs: Needs,
     /// A fingerprint for each `tool NAME` and `node NAME`, so that an update can say what changed.
@@ -45,7 +45,7 @@ pub struct LockedPlugin {
 }
 
 impl PluginLock {
-    /// A missing file is an empty one.
+    /// Reads the project's lock file. A missing file reads as empty.
     pub fn read(root: &Path) -> Result<Self> {
         let Some(text) = files::text(&root.join(LOCK_FILE), MAX_BYTES)? else { return Ok(Self::default()) };
         let damaged = |error: toml::de::Error| {

@@ -1,4 +1,4 @@
-//! Editing `tenon.toml`, so that its comments and layout stay. No text is ever spliced into it.
+//! Edits `tenon.toml` and keeps its comments and layout. Values are set through the parser, never as text.
 
 use serde_json::{Value as Json, json};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
@@ -7,22 +7,22 @@ use crate::{Error, PackageSource, Result};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-/// The text of `tenon.toml`, which must be valid settings, while it is edited.
+/// An edit of `tenon.toml`. The original text must be valid settings.
 pub struct SettingsEditor {
     document: DocumentMut,
-    has_mark: bool,
+    has_bom: bool,
     has_crlf: bool,
 }
 
 /// A `[plugins.NAME]` table.
 pub struct PluginEntry<'a> {
-    /// Where it comes from.
+    /// Where the plugin comes from.
     pub source: &'a PackageSource,
-    /// Tells it from every other plugin that has had its name.
+    /// An id that distinguishes the plugin from earlier plugins with the same name.
     pub id: Option<&'a str>,
-    /// Who must have signed it.
+    /// The signer whose signature is required.
     pub signer: Option<&'a str>,
-    /// Where its descriptions are.
+    /// The file that describes the plugin's tools.
     pub docs: Option<&'a str>,
 }
 
@@ -37,14 +37,14 @@ impl SettingsEditor {
         if !ending.is_empty() && !ending.ends_with('\n') {
             document.set_trailing(ending + "\n");
         }
-        Ok(Self { document, has_mark: text.starts_with(BYTE_ORDER_MARK), has_crlf: text.contains("\r\n") })
+        Ok(Self { document, has_bom: text.starts_with(BYTE_ORDER_MARK), has_crlf: text.contains("\r\n") })
     }
 
-    /// The text as it is now.
+    /// The edited text.
     pub fn text(&self) -> String {
         let text = self.document.to_string();
         let text = if self.has_crlf { text.replace('\n', "\r\n") } else { text };
-        if self.has_mark { format!("{BYTE_ORDER_MARK}{text}") } else { text }
+        if self.has_bom { format!("{BYTE_ORDER_MARK}{text}") } else { text }
     }
 
     /// Adds or changes `[plugins.NAME]`.
@@ -62,21 +62,21 @@ impl SettingsEditor {
         let member = format!("{name}/");
         for section in ["plugins", "grants", "limits"] {
             let table = self.document.get(section).and_then(Item::as_table_like);
-            let is_its = |(key, item): &(&str, &Item)| {
+            let belongs_to_plugin = |(key, item): &(&str, &Item)| {
                 item.is_table_like() && (*key == name || key.starts_with(&member))
             };
             let keys: Vec<_> = table
                 .iter()
                 .flat_map(|table| table.iter())
-                .filter(is_its)
+                .filter(belongs_to_plugin)
                 .map(|(key, _)| key.to_owned())
                 .collect();
             keys.iter().for_each(|key| self.remove(section, key));
         }
     }
 
-    /// Takes all access from the project's tool or node type of this name, and says what it had. A `state`
-    /// table stays, since it only narrows what such code may do.
+    /// Removes all access from the project's tool or node type of this name, and describes what was removed.
+    /// A `state` table is kept, because it only restricts the code.
     pub fn revoke(&mut self, name: &str) -> Vec<String> {
         let (grant, mut revoked) = (self.grant(name), Vec::new());
         let kept = grant.get("state").map_or_else(|| json!({}), |state| json!({ "state": state }));
@@ -85,17 +85,17 @@ impl SettingsEditor {
             revoked.push("a grant in tenon.toml".to_owned());
         }
         for key in ["invoke_hooks", "trusted_builds"] {
-            let is_it = |entry: &Value| entry.as_str() == Some(name);
+            let is_named = |entry: &Value| entry.as_str() == Some(name);
             let list = self.document.as_table_mut().get_mut(key).and_then(Item::as_array_mut);
-            if let Some(list) = list.filter(|list| list.iter().any(is_it)) {
-                list.retain(|entry| !is_it(entry));
+            if let Some(list) = list.filter(|list| list.iter().any(is_named)) {
+                list.retain(|entry| !is_named(entry));
                 revoked.push(format!("a place in `{key}`"));
             }
         }
         revoked
     }
 
-    /// `[grants.NAME]`; an empty table if there is none.
+    /// The table `[grants.NAME]`, or an empty table if there is none.
     pub fn grant(&self, name: &str) -> Json {
         self.document
             .get("grants")
@@ -103,7 +103,7 @@ impl SettingsEditor {
             .map_or_else(|| json!({}), json_of_item)
     }
 
-    /// Makes `[grants.NAME]` say this, touching only what differs.
+    /// Sets `[grants.NAME]`, changing only the values that differ.
     pub fn set_grant(&mut self, name: &str, grant: &Json) {
         match grant {
             _ if *grant == self.grant(name) => {}
@@ -129,7 +129,7 @@ impl SettingsEditor {
         update(&mut self.document[section][name], content);
     }
 
-    /// The comments that stand right above a table go with it. Those further up are about something else.
+    /// Removes a table with the comments directly above it. Comments above a blank line are kept.
     fn remove(&mut self, section: &str, name: &str) {
         let removed = self
             .document

@@ -15,12 +15,12 @@ use crate::{Digest, Error, Result, files, refused};
 
 pub(crate) const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
 
-/// What a signature vouches for.
+/// The data that a signature covers.
 #[derive(Clone, Copy)]
 pub struct SignedPayload<'a> {
-    /// The component.
+    /// The component's digest.
     pub digest: &'a Digest,
-    /// What it asks for.
+    /// The capabilities that the component asks for.
     pub needs: &'a Needs,
 }
 
@@ -47,38 +47,38 @@ impl TryFrom<String> for PublicKey {
     }
 }
 
-/// What the operator demands of one plugin.
+/// The operator's requirements for one plugin's signature.
 #[derive(Clone, Copy)]
 pub struct SignaturePolicy<'a> {
-    /// The keys that count, by name.
+    /// The trusted keys, by name.
     pub signers: &'a BTreeMap<String, PublicKey>,
-    /// Whether one of them must have signed.
+    /// Whether a signature by a trusted key is required.
     pub is_required: bool,
-    /// The one that must have.
+    /// The name of the one key that must have signed.
     pub signer: Option<&'a str>,
 }
 
-/// Who vouches for a component.
+/// The result of verifying a component's signature.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "status", content = "key")]
 pub enum Signed {
-    /// Nobody.
+    /// The component has no signature.
     Unsigned,
-    /// A key with this id, which the operator has not named. Nothing was checked.
+    /// The signature is by an untrusted key with this id, so it was not verified.
     Unknown(String),
-    /// The signer of this name.
+    /// The signature is valid, and is by the trusted key of this name.
     Verified(String),
 }
 
 impl SignaturePolicy<'_> {
-    /// Checks a signature, and that it is one that the operator accepts.
-    pub fn enforce(&self, claim: SignedPayload, signature: Option<&str>) -> Result<Signed> {
+    /// Verifies a signature, and fails unless it meets the policy.
+    pub fn enforce(&self, payload: SignedPayload, signature: Option<&str>) -> Result<Signed> {
         if let Some(signer) = self.signer.filter(|signer| !self.signers.contains_key(*signer)) {
             return refused(format!(
                 "there is no signer `{signer}`; name its key under [signers] in tenon.toml"
             ));
         }
-        let signed = self.verify(claim, signature)?;
+        let signed = self.verify(payload, signature)?;
         let found = match &signed {
             Signed::Verified(name) if self.signer.is_none_or(|signer| signer == name) => return Ok(signed),
             _ if !self.is_required && self.signer.is_none() => return Ok(signed),
@@ -96,20 +96,20 @@ impl SignaturePolicy<'_> {
         })
     }
 
-    /// Checks a signature, and demands nothing.
-    pub fn verify(&self, claim: SignedPayload, signature: Option<&str>) -> Result<Signed> {
+    /// Verifies a signature. A missing signature or an unknown key is not an error here.
+    pub fn verify(&self, payload: SignedPayload, signature: Option<&str>) -> Result<Signed> {
         let Some(text) = signature else { return Ok(Signed::Unsigned) };
         let parsed =
             SignatureBox::from_string(text).ok().filter(|_| text.len() as u64 <= MAX_SIGNATURE_BYTES);
         let Some(signature) = parsed else {
             return refused("its signature is damaged; fetch it again, or have it signed again");
         };
-        // This needs no key, and catches a component that was built again after it was signed.
+        // This check needs no key, and catches a component that was rebuilt after it was signed.
         let named = signature.trusted_comment().ok().and_then(|comment| comment.parse::<Digest>().ok());
-        if let Some(named) = named.filter(|named| named != claim.digest) {
+        if let Some(named) = named.filter(|named| named != payload.digest) {
             return refused(format!(
                 "its signature is for {named}, and these bytes are {}; have it signed again",
-                claim.digest
+                payload.digest
             ));
         }
         let mut keys: Vec<_> =
@@ -119,7 +119,7 @@ impl SignaturePolicy<'_> {
             let id: Vec<_> = signature.keynum().iter().rev().copied().collect();
             return Ok(Signed::Unknown(hex::encode_upper(id)));
         };
-        match minisign::verify(key, &signature, Cursor::new(claim.text()), true, false, false) {
+        match minisign::verify(key, &signature, Cursor::new(payload.text()), true, false, false) {
             Ok(()) => Ok(Signed::Verified((*name).clone())),
             Err(_) => refused(format!(
                 "its signature by `{name}` is bad, as these are not the bytes and needs that were signed; do not use this copy"
@@ -128,7 +128,7 @@ impl SignaturePolicy<'_> {
     }
 }
 
-/// An author's key.
+/// An author's signing key.
 pub struct KeyPair {
     secret: SecretKey,
     public: minisign::PublicKey,
@@ -143,7 +143,7 @@ impl KeyPair {
         }
     }
 
-    /// Writes a new key that only its owner can read, and the public one to `FILE.pub`.
+    /// Writes a new secret key that only its owner can read, and its public key to `FILE.pub`.
     pub fn create(file: &Path, password: Option<String>) -> Result<Self> {
         if file.exists() {
             return refused(format!(
@@ -193,8 +193,8 @@ impl KeyPair {
     }
 
     /// A signature in minisign's format. Its trusted comment is the digest.
-    pub fn sign(&self, claim: SignedPayload) -> Result<String> {
-        let (text, digest) = (claim.text(), claim.digest.to_string());
+    pub fn sign(&self, payload: SignedPayload) -> Result<String> {
+        let (text, digest) = (payload.text(), payload.digest.to_string());
         minisign::sign(
             Some(&self.public),
             &self.secret,
@@ -212,6 +212,6 @@ pub fn signature_file(component: &Path) -> PathBuf {
     component.with_added_extension("sig")
 }
 
-pub(crate) fn is_meant_as_one(text: &str) -> bool {
+pub(crate) fn looks_like_signature(text: &str) -> bool {
     text.starts_with("untrusted comment:")
 }

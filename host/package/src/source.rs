@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 
 use reqwest::{Method, Url};
 
-use crate::http::{self, Http};
+use crate::http::{self, HttpClient};
 use crate::signature::{self, MAX_SIGNATURE_BYTES, signature_file};
 use crate::{Digest, Error, OciReference, Result, files, refused};
 
-/// The most that a component may weigh.
+/// The largest component that is fetched.
 pub const MAX_PLUGIN_BYTES: u64 = 256 << 20;
 
 /// A file, a URL or an OCI reference.
 #[derive(Clone, Debug, PartialEq)]
 pub enum PackageSource {
-    /// Relative to the folder that is given when it is read.
+    /// A file. A relative path is resolved against the `root` that is passed to `fetch`.
     File(PathBuf),
     /// HTTPS, or HTTP on loopback.
     Url(Url),
@@ -23,19 +23,19 @@ pub enum PackageSource {
     Oci(OciReference),
 }
 
-/// What a source holds now.
+/// A component that was just fetched from its source.
 pub struct FetchedPlugin {
     /// The component.
     pub wasm: Vec<u8>,
-    /// Its digest.
+    /// The component's digest.
     pub digest: Digest,
-    /// The signature that came with it, unchecked.
+    /// The signature that came with the component. It has not been verified.
     pub signature: Option<String>,
 }
 
 impl PackageSource {
-    /// Reads what a person typed. Without a scheme it is a file, unless there is no such file and it
-    /// begins with a registry's host.
+    /// Parses a source that a user typed. Text without a scheme is a file, unless it begins with a registry's
+    /// host and no such file exists.
     pub fn parse(text: &str) -> Result<Self> {
         let has_host = text.split_once('/').is_some_and(|(host, _)| {
             host == "localhost" || (host.contains(['.', ':']) && !host.starts_with('.'))
@@ -46,7 +46,7 @@ impl PackageSource {
         Ok(Self::File(text.into()))
     }
 
-    /// A URL or an OCI reference.
+    /// Parses a URL or an OCI reference.
     pub fn remote(text: &str) -> Result<Self> {
         if text.split_once("://").is_none_or(|(scheme, _)| scheme == "oci") {
             return OciReference::parse(text).map(Self::Oci);
@@ -57,15 +57,15 @@ impl PackageSource {
             Ok(url) if !url.username().is_empty() || url.password().is_some() => refused(
                 "a plugin's URL is written into tenon.toml, so it takes no login; use a registry, or a file",
             ),
-            Ok(url) if !http::may_lead(&url, &url) => refused(
+            Ok(url) if !http::may_follow(&url, &url) => refused(
                 "plain HTTP is only for this machine, and other schemes are not fetched; use https://, oci:// or a file",
             ),
             Ok(url) => Ok(Self::Url(url)),
         }
     }
 
-    /// The same source as a project's files give it: a file inside by its path from `root`, and one
-    /// outside by its whole path.
+    /// The source as it is written in a project's files: a file's path is relative if the file is under
+    /// `root`, and absolute otherwise.
     pub fn relative_to(self, root: &Path) -> Result<Self> {
         let Self::File(path) = self else { return Ok(self) };
         let folder = std::path::absolute(&path).and_then(|whole| whole.with_file_name("").canonicalize());
@@ -77,7 +77,7 @@ impl PackageSource {
         Ok(Self::File(whole.strip_prefix(root).unwrap_or(&whole).to_owned()))
     }
 
-    /// The last part of its path, without an ending.
+    /// The last segment of the source's path, without an extension.
     pub fn stem(&self) -> String {
         let path = match self {
             Self::File(path) => path,
@@ -87,30 +87,30 @@ impl PackageSource {
         path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// The component that it holds now, with its signature.
+    /// Fetches the source's current component and its signature.
     pub async fn fetch(&self, root: &Path) -> Result<FetchedPlugin> {
         let (wasm, signature) = match self {
             Self::File(path) => (read_file(root, path)?, self.signature_beside(root)?),
             Self::Oci(reference) => return reference.pull().await,
             Self::Url(url) => {
-                let http = Http::new(url)?;
+                let http = HttpClient::new(url)?;
                 (download(&http, url).await?, download_signature(&http, url).await?)
             }
         };
         Ok(FetchedPlugin { digest: Digest::of(&wasm), wasm, signature })
     }
 
-    /// The content of `FILE.sig`, if this is a file that has one.
+    /// The content of `FILE.sig`, if the source is a file with a signature beside it.
     pub fn signature_beside(&self, root: &Path) -> Result<Option<String>> {
         let Self::File(path) = self else { return Ok(None) };
         files::text(&signature_file(&root.join(path)), MAX_SIGNATURE_BYTES)
     }
 
-    /// The bytes that should have `digest`, unchecked. A registry has them even if the tag has moved.
+    /// Fetches the locked component, without verifying it. A registry serves it even if the tag has moved.
     pub(crate) async fn fetch_again(&self, root: &Path, digest: &Digest) -> Result<Vec<u8>> {
         match self {
             Self::File(path) => read_file(root, path),
-            Self::Url(url) => download(&Http::new(url)?, url).await,
+            Self::Url(url) => download(&HttpClient::new(url)?, url).await,
             Self::Oci(reference) => reference.pull_blob(digest).await,
         }
     }
@@ -134,9 +134,9 @@ fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
     Error::Refused(format!("cannot read {}: {cause}; give the path of a `.wasm` file", path.display()))
 }
 
-async fn download(http: &Http, url: &Url) -> Result<Vec<u8>> {
+async fn download(http: &HttpClient, url: &Url) -> Result<Vec<u8>> {
     let response = http.send(http.request(Method::GET, url)?).await?;
-    let answered = format!("{} answered {}", http::shown(url), response.status());
+    let answered = format!("{} answered {}", http::redacted(url), response.status());
     match response.status() {
         status if status.is_success() => http::read(response, MAX_PLUGIN_BYTES).await,
         status if status.is_server_error() => Err(Error::Unavailable(answered + "; try again later")),
@@ -144,9 +144,9 @@ async fn download(http: &Http, url: &Url) -> Result<Vec<u8>> {
     }
 }
 
-/// Servers answer for a missing file in many ways, some with a page and 200. To take any of those
-/// for "unsigned" is safe, since whoever could cause one could as well delete the signature.
-async fn download_signature(http: &Http, url: &Url) -> Result<Option<String>> {
+/// Servers report a missing file in many ways, some with a page and status 200. Treating all of those as
+/// "unsigned" is safe, because whoever could cause such a response could also delete the signature.
+async fn download_signature(http: &HttpClient, url: &Url) -> Result<Option<String>> {
     let mut beside = url.clone();
     beside.set_path(&format!("{}.sig", url.path()));
     let response = http.send(http.request(Method::GET, &beside)?).await?;
@@ -157,5 +157,5 @@ async fn download_signature(http: &Http, url: &Url) -> Result<Option<String>> {
     Ok(body
         .ok()
         .and_then(|body| String::from_utf8(body).ok())
-        .filter(|text| signature::is_meant_as_one(text)))
+        .filter(|text| signature::looks_like_signature(text)))
 }

@@ -1,4 +1,4 @@
-//! Reading a tool's input, with a fault for whatever does not fit.
+//! Reads a tool's arguments. An invalid argument is an `invalid_input` fault.
 
 use std::cell::OnceCell;
 use std::ops::RangeInclusive;
@@ -21,12 +21,12 @@ impl<'call> Arguments<'call> {
         Self { input, clock, now_ms: OnceCell::new() }
     }
 
-    /// One reading serves the whole call, so that "now" equals "now".
+    /// The clock is read once per call, so that "now" equals "now".
     pub fn now_ms(&self) -> u64 {
         *self.now_ms.get_or_init(self.clock)
     }
 
-    /// Models write an empty string for an option that they mean to leave out.
+    /// Blank text counts as absent, because models write `""` for an option that they mean to leave out.
     pub fn optional_text(&self, name: &str) -> Result<Option<&'call str>, Fault> {
         match &self.input[name] {
             Value::Null => Ok(None),
@@ -41,7 +41,7 @@ impl<'call> Arguments<'call> {
         self.optional_text(name)?.ok_or_else(|| invalid(format!("`{name}` is required and cannot be blank")))
     }
 
-    /// One of `choices`, or `default` if there is one and the input says nothing.
+    /// Reads one of `choices`. An absent argument gives `default`, if there is a default.
     pub fn choice(&self, name: &str, choices: &[&str], default: Option<&'call str>) -> Result<&str, Fault> {
         let chosen = self.optional_text(name)?.or(default).filter(|chosen| choices.contains(chosen));
         chosen.ok_or_else(|| invalid(format!("`{name}` must be one of: {}", choices.join(", "))))
@@ -56,12 +56,12 @@ impl<'call> Arguments<'call> {
         self.input[name].as_number().map_or("", serde_json::Number::as_str)
     }
 
-    /// The values with every digit, if all are written as integers.
+    /// A list as exact integers, if every item is written as an integer.
     pub fn exact_list(&self, name: &str) -> Option<Vec<i128>> {
         self.input[name].as_array()?.iter().map(|item| item.as_number()?.as_i128()).collect()
     }
 
-    /// The value with every digit, if it is written as an integer.
+    /// A number as an exact integer, if it is written as an integer.
     pub fn exact(&self, name: &str) -> Option<i128> {
         self.input[name].as_number()?.as_i128()
     }

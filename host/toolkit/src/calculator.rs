@@ -5,25 +5,26 @@ use tenon_graph::{Fault, fits_double};
 
 use crate::arguments::{Arguments, invalid};
 use crate::number::{decimal, decimal_sum, exact_or, exact_sum, result, two_decimals};
-use crate::tool::Kind::{Integer, Number, Numbers};
+use crate::tool::ParameterType::{Integer, Number, Numbers};
 use crate::{BuiltInTool, Toolkit};
 
 const GUIDELINES: &str = "Use the calculator tools for arithmetic and statistics instead of working \
     figures out yourself. Each call does one operation, so split a longer expression into steps and \
     pass each result on unrounded.";
 
-/// The factorial of the next number is beyond a float.
+/// The factorial of any larger number overflows a double.
 const MAX_FACTORIAL: i16 = 170;
 
 pub(crate) fn toolkit() -> Toolkit {
     let pair = [Number.named("number1", "The left operand"), Number.named("number2", "The right operand")];
     let radicand = Number.named("number", "The number under the root");
     let list = [Numbers.named("numbers", "The values")];
-    let tool =
-        |name, description, required: &[_], body| BuiltInTool::new(name, description, required, &[], body);
+    let tool = |name, description, required: &[_], handler| {
+        BuiltInTool::new(name, description, required, &[], handler)
+    };
     let tools = vec![
         tool("sum", "Adds two numbers.", &pair, |input| sum(input, 1)),
-        // Studio's spelling, which its files use in filters.
+        // The misspelling is Studio's, and its files use this name in filters.
         tool("substract", "Subtracts number2 from number1.", &pair, |input| sum(input, -1)),
         tool("multiply", "Multiplies two numbers.", &pair, |input| {
             binary(input, i128::checked_mul, |a, b| a * b)
@@ -80,7 +81,7 @@ fn binary(
     exact_or(exact, on_floats(input.number("number1")?, input.number("number2")?))
 }
 
-/// Rounding a long term first could leave nothing of a small difference, so it is added exactly or not at all.
+/// A term too long for a double is added exactly or refused, because rounding could erase a small difference.
 fn sum(input: &Arguments, sign: i8) -> Result<Value, Fault> {
     let approximate = decimal_sum(input.number("number1")?, f64::from(sign) * input.number("number2")?);
     let terms = [input.digits("number1"), input.digits("number2")];
@@ -134,7 +135,7 @@ fn mean(numbers: &[f64]) -> f64 {
 
 fn variance(input: &Arguments) -> Result<f64, Fault> {
     let mut numbers = input.numbers("numbers", 2)?;
-    // Long integers may differ only in digits that a float lacks, and a shift changes no variance.
+    // Long integers may differ only in digits that a double drops, and a shift keeps the variance.
     if let Some(integers) = sorted_integers(input) {
         numbers = integers.iter().map(|integer| integer.abs_diff(integers[0]) as f64).collect();
     }

@@ -1,6 +1,6 @@
 //! Tenon's built-in toolkits, under Studio's tool and argument names.
 //!
-//! Every tool is a pure function of its input and of the clock that its caller lends it.
+//! Every tool is a pure function of its input and of the clock that its caller passes.
 //!
 //! ```
 //! let calculator = tenon_toolkit::toolkit("calculator").unwrap();
@@ -19,7 +19,7 @@ use std::sync::LazyLock;
 
 pub use tool::BuiltInTool;
 
-/// What may follow `toolkit:` in a ref.
+/// The toolkits' names, which follow `toolkit:` in a ref.
 pub const KEYS: &[&str] = &["calculator", "calendar"];
 
 /// The toolkit of this key, if it is one of [`KEYS`].

@@ -1,4 +1,4 @@
-//! Turning computed numbers into results.
+//! Turns computed numbers into JSON results.
 
 use serde_json::{Number, Value};
 use tenon_graph::Fault;
@@ -34,7 +34,7 @@ pub(crate) fn two_decimals(number: f64) -> Result<Value, Fault> {
     result(if has_cents { significant(number * 100.0).round() / 100.0 } else { number })
 }
 
-/// A sum has no more decimals than its terms. Where they nearly cancel, the rest would be all error.
+/// Adds and rounds to the terms' decimals. When terms nearly cancel, further digits are only float error.
 pub(crate) fn decimal_sum(a: f64, b: f64) -> f64 {
     let decimals = |term: f64| term.to_string().split_once('.').map_or(0, |(_, digits)| digits.len());
     format!("{:.*}", decimals(a).max(decimals(b)), a + b).parse().unwrap_or(a + b)

@@ -14,16 +14,16 @@ pub struct BuiltInTool {
     pub description: &'static str,
     /// A JSON Schema of the input.
     pub input_schema: Value,
-    body: Body,
+    handler: Handler,
 }
 
-type Body = fn(&Arguments) -> Result<Value, Fault>;
+type Handler = fn(&Arguments) -> Result<Value, Fault>;
 
 impl BuiltInTool {
     /// Runs the tool. `now_ms` gives Unix time in milliseconds; it is called at most once, and
     /// only if the answer depends on the present. Every failure has the kind `invalid_input`.
     pub fn call(&self, input: &Value, now_ms: &dyn Fn() -> u64) -> Result<Value, Fault> {
-        (self.body)(&Arguments::new(input, now_ms))
+        (self.handler)(&Arguments::new(input, now_ms))
     }
 
     pub(crate) fn new(
@@ -31,17 +31,17 @@ impl BuiltInTool {
         description: &'static str,
         required: &[Parameter],
         optional: &[Parameter],
-        body: Body,
+        handler: Handler,
     ) -> Self {
         let property = |parameter: &Parameter| (parameter.name.to_owned(), parameter.schema());
         let input_schema = json!({
             "type": "object",
             "properties": required.iter().chain(optional).map(property).collect::<Map<_, _>>(),
             "required": required.iter().map(|parameter| parameter.name).collect::<Vec<_>>(),
-            // A misspelt option would otherwise give a wrong answer in silence.
+            // A misspelt option would otherwise silently give a wrong answer.
             "additionalProperties": false,
         });
-        Self { name, description, input_schema, body }
+        Self { name, description, input_schema, handler }
     }
 }
 
@@ -50,11 +50,11 @@ impl BuiltInTool {
 pub(crate) struct Parameter {
     name: &'static str,
     description: &'static str,
-    kind: Kind,
+    kind: ParameterType,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Kind {
+pub(crate) enum ParameterType {
     Text,
     Choice(&'static [&'static str]),
     Integer,
@@ -62,7 +62,7 @@ pub(crate) enum Kind {
     Numbers,
 }
 
-impl Kind {
+impl ParameterType {
     pub const fn named(self, name: &'static str, description: &'static str) -> Parameter {
         Parameter { name, description, kind: self }
     }
@@ -71,11 +71,11 @@ impl Kind {
 impl Parameter {
     fn schema(&self) -> Value {
         let mut schema = match self.kind {
-            Kind::Text => json!({"type": "string"}),
-            Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
-            Kind::Integer => json!({"type": "integer"}),
-            Kind::Number => json!({"type": "number"}),
-            Kind::Numbers => json!({"type": "array", "items": {"type": "number"}}),
+            ParameterType::Text => json!({"type": "string"}),
+            ParameterType::Choice(choices) => json!({"type": "string", "enum": choices}),
+            ParameterType::Integer => json!({"type": "integer"}),
+            ParameterType::Number => json!({"type": "number"}),
+            ParameterType::Numbers => json!({"type": "array", "items": {"type": "number"}}),
         };
         schema["description"] = self.description.into();
         schema

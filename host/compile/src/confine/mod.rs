@@ -1,4 +1,4 @@
-//! Running a compiler on source that nobody has to trust.
+//! Runs a compiler on untrusted source.
 //!
 //! The operating system does the confining: no source is ever filtered. A confined program, and
 //! all that it starts,
@@ -28,30 +28,32 @@ use tenon_sandbox::says_out_of_memory;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
 
-/// Builds wait their turn, so that the limits of each add up to a bound on all.
-static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(processors().max(2)));
+use crate::config_fault;
+
+/// Limits concurrent builds, so that the limits of each build bound their total.
+static BUILD_SLOTS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(processors().max(2)));
 
 /// Whether a source may still be built where the system cannot confine the build.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum BuildTrust {
-    /// It may: the operator has listed it in `trusted_builds`.
+    /// The operator has listed the source in `trusted_builds`, so it may be built unconfined.
     Declared,
-    /// It may not, until the operator lists this name there.
+    /// The source may not be built unconfined until the operator lists this name in `trusted_builds`.
     Undeclared(String),
-    /// It never may, as with code that was submitted.
+    /// The source may never be built unconfined, as with a tenant's submission.
     Never,
 }
 
 /// The limits of one command, with all that it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BuildLimits {
-    /// From start to end.
+    /// The limit on wall-clock time.
     pub timeout: Duration,
-    /// All its processes together. Address space that is only reserved does not count.
+    /// The limit on the memory of all processes together. Address space that is only reserved does not count.
     pub memory_bytes: u64,
-    /// Each file that it writes.
+    /// The limit on the size of each file that is written.
     pub file_bytes: u64,
-    /// What is kept of its stdout, and of its stderr. The rest is dropped.
+    /// How much of stdout, and how much of stderr, is kept. The rest is dropped.
     pub output_bytes: usize,
 }
 
@@ -69,11 +71,11 @@ impl Default for BuildLimits {
 /// How a command ended within its limits.
 #[derive(Clone, Debug)]
 pub struct CommandOutput {
-    /// Success or failure.
+    /// The exit status.
     pub status: ExitStatus,
-    /// The start of its stdout.
+    /// The start of the command's stdout.
     pub stdout: String,
-    /// The start of its stderr.
+    /// The start of the command's stderr.
     pub stderr: String,
 }
 
@@ -86,7 +88,7 @@ pub struct ConfinedCommand {
     folder: PathBuf,
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
-    makes_programs: bool,
+    allows_executables: bool,
     limits: BuildLimits,
 }
 
@@ -101,7 +103,7 @@ impl ConfinedCommand {
             folder: scratch.into(),
             readable: vec![program.clone()],
             writable: vec![scratch.into()],
-            makes_programs: false,
+            allows_executables: false,
             limits: BuildLimits::default(),
             program,
         }
@@ -118,34 +120,34 @@ impl ConfinedCommand {
         arguments.into_iter().fold(self, Self::arg)
     }
 
-    /// Sets a variable.
+    /// Sets an environment variable.
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         self.variables.push((name.as_ref().into(), value.as_ref().into()));
         self
     }
 
-    /// Sets the working folder, which grants nothing.
+    /// Sets the working folder. This does not make the folder readable.
     pub fn current_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.folder = folder.into();
         self
     }
 
-    /// Lets it read and run a file, or all that is in a folder. A path that does not exist is ignored.
+    /// Lets the command read and run a file, or everything in a folder. A missing path is ignored.
     pub fn readable(mut self, path: impl Into<PathBuf>) -> Self {
         self.readable.push(path.into());
         self
     }
 
-    /// Lets it also write in another folder.
+    /// Lets the command write in another folder.
     pub fn writable(mut self, path: impl Into<PathBuf>) -> Self {
         self.writable.push(path.into());
         self
     }
 
-    /// Lets it set a file's mode to 0700, as a native linker must for cargo's build scripts. The
-    /// system cannot limit that to a folder, so without this no change of mode has any effect.
+    /// Lets the command set a file's mode to 0700, as a native linker must for cargo's build scripts. The
+    /// system cannot limit that to a folder, so by default a change of mode has no effect.
     pub fn allow_executables(mut self) -> Self {
-        self.makes_programs = true;
+        self.allows_executables = true;
         self
     }
 
@@ -155,10 +157,10 @@ impl ConfinedCommand {
         self
     }
 
-    /// Runs it to its end. A failing exit status is an [`CommandOutput`]. The faults are `timeout` and
-    /// `memory` for its limits, `denied` where it cannot be confined, and `config` if it cannot start.
+    /// Runs the command to its end. A failing exit status is not a fault. The faults are `timeout` and
+    /// `memory` for the limits, `denied` if the command cannot be confined, and `config` if it cannot start.
     pub async fn run(&self, trust: &BuildTrust) -> Result<CommandOutput, Fault> {
-        let _turn = TURNS.acquire().await;
+        let _permit = BUILD_SLOTS.acquire().await;
         let mut process = tokio::process::Command::new(&self.program);
         process.args(&self.arguments).env_clear().envs(self.variables.iter().cloned());
         process.current_dir(&self.folder).kill_on_drop(true);
@@ -167,34 +169,33 @@ impl ConfinedCommand {
         if let Err(cause) = system::confine(&mut process, self) {
             trust.allows_unconfined(&cause)?;
         }
-        let failed = |cause: std::io::Error| {
-            Fault::new(FaultKind::Config, format!("cannot run {}: {cause}", self.program.display()))
-        };
+        let failed =
+            |cause: std::io::Error| config_fault(format!("cannot run {}: {cause}", self.program.display()));
         let mut child = process.spawn().map_err(failed)?;
-        let tree = system::Tree::of(&child);
-        let (stdout, stderr) = (self.start_of(child.stdout.take()), self.start_of(child.stderr.take()));
-        // The tree goes with this future, so that no straggler keeps the pipes open.
+        let group = system::ProcessGroup::of(&child);
+        let (stdout, stderr) = (self.read_start(child.stdout.take()), self.read_start(child.stderr.take()));
+        // The group is killed when this future ends, so that no leftover process keeps the pipes open.
         let ending = async move {
             tokio::select! {
                 status = child.wait() => status.map_err(failed),
-                () = tree.outgrows(self.limits.memory_bytes) => Err(self.limits.out_of_memory()),
+                () = group.exceeds(self.limits.memory_bytes) => Err(self.limits.out_of_memory()),
             }
         };
         let whole = async { tokio::join!(ending, stdout, stderr) };
         let (status, stdout, stderr) =
             tokio::time::timeout(self.limits.timeout, whole).await.map_err(|_| self.limits.timed_out())?;
         let status = status?;
-        // Only the last words count, since a compiler's other lines quote the source.
-        let mut last_words = stderr.lines().rev().take(4).filter(|line| !line.starts_with(['{', ' ']));
-        if !status.success() && last_words.any(says_out_of_memory) {
+        // Only the last lines are searched, because a compiler's other lines quote the source.
+        let mut last_lines = stderr.lines().rev().take(4).filter(|line| !line.starts_with(['{', ' ']));
+        if !status.success() && last_lines.any(says_out_of_memory) {
             return Err(self.limits.out_of_memory());
         }
         Ok(CommandOutput { status, stdout, stderr })
     }
 
-    async fn start_of(&self, pipe: Option<impl AsyncRead + Unpin>) -> String {
+    async fn read_start(&self, pipe: Option<impl AsyncRead + Unpin>) -> String {
         let (mut pipe, mut kept) = (pipe.expect("both streams are piped"), Vec::new());
-        // A pipe that fails has no more to say.
+        // A read error counts as the end of the output.
         let _ = (&mut pipe).take(self.limits.output_bytes as u64).read_to_end(&mut kept).await;
         let _ = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await;
         String::from_utf8_lossy(&kept).into_owned()
@@ -207,7 +208,7 @@ impl BuildTrust {
         system::probe().or_else(|cause| self.allows_unconfined(&cause))
     }
 
-    /// Whether its builds are unconfined here. What they make must not be cached for other sources.
+    /// Whether builds run unconfined here. Their output must not be cached for other sources.
     pub fn runs_unconfined(&self) -> bool {
         *self == Self::Declared && system::probe().is_err()
     }
@@ -228,6 +229,14 @@ impl BuildTrust {
 }
 
 impl BuildLimits {
+    /// The limits for building a plugin or an engine, which takes far more than building a body.
+    pub(crate) const LARGE: Self = Self {
+        timeout: Duration::from_secs(1200),
+        memory_bytes: 8 << 30,
+        file_bytes: 1 << 30,
+        output_bytes: 16 << 20,
+    };
+
     fn timed_out(&self) -> Fault {
         let limit = self.timeout.as_millis();
         Fault::new(FaultKind::Timeout, format!("the build ran for more than {limit} ms"))
@@ -243,20 +252,21 @@ impl BuildLimits {
 pub fn scratch() -> Result<TempDir, Fault> {
     let mut builder = tempfile::Builder::new();
     builder.permissions(Permissions::from_mode(0o700));
-    builder.prefix("tenon-build-").tempdir().map_err(|cause| {
-        Fault::new(FaultKind::Config, format!("cannot make a folder to build in: {cause}; check `TMPDIR`"))
-    })
+    builder
+        .prefix("tenon-build-")
+        .tempdir()
+        .map_err(|cause| config_fault(format!("cannot make a folder to build in: {cause}; check `TMPDIR`")))
 }
 
-/// Runs a parser of ours on a text that may make it recurse, grow or backtrack without bound.
+/// Runs one of Tenon's parsers in isolation, because `text` may make it recurse or allocate without bound.
 pub(crate) async fn isolate(
     text: &str,
     limits: BuildLimits,
     parse: fn(&str) -> String,
 ) -> Result<String, Fault> {
-    let (turn, text) = (TURNS.acquire().await, text.to_owned());
+    let (permit, text) = (BUILD_SLOTS.acquire().await, text.to_owned());
     let parsing = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
+        let _permit = permit;
         system::isolate(&text, limits, parse)
     });
     parsing.await.expect("the parser's panics do not reach this thread")

@@ -1,6 +1,6 @@
 //! The engine that the build script linked, and the components and images that are made from it.
 
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::Fault;
 use wasm_encoder::{
     Component, ComponentImportSection, ComponentSectionId, ComponentTypeRef, ConstExpr, CoreTypeSection,
     DataSection, EntityType, ExportKind, ExportSection, MemorySection, MemoryType, Module, ModuleType,
@@ -8,6 +8,8 @@ use wasm_encoder::{
 };
 use wasmparser::BinaryReader;
 use wit_component::{ComponentEncoder, LibraryInfo};
+
+use crate::compile_fault;
 
 macro_rules! built {
     ($include:ident, $file:literal) => {
@@ -85,7 +87,7 @@ pub(crate) fn import_instead(
     while !reader.eof() {
         let (id, length) = (reader.read_u8()?, reader.read_var_u32()?);
         let data = reader.read_bytes(length as usize)?;
-        // The encoder may have appended a section that names it as a producer.
+        // The encoder may have appended a producers section to the module, so only its start is compared.
         if id != ComponentSectionId::CoreModule as u8 || !data.starts_with(embedded) {
             rewritten.section(&RawSection { id, data });
             continue;
@@ -99,5 +101,5 @@ pub(crate) fn import_instead(
 }
 
 fn unencodable(cause: impl std::fmt::Display) -> Fault {
-    Fault::new(FaultKind::Compile, format!("the JS engine cannot be encoded: {cause:#}"))
+    compile_fault(format!("the JS engine cannot be encoded: {cause:#}"))
 }

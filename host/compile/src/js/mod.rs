@@ -7,10 +7,11 @@
 pub(crate) mod engine;
 
 use serde_json::json;
-use tenon_graph::{Fault, FaultKind, Manifest};
+use tenon_graph::{Fault, Manifest};
 use tenon_sandbox::{Guest, Image, Sandbox, SharedCode, digest};
 use tokio::sync::OnceCell;
 
+use crate::compile_fault;
 use crate::manifest::wit_manifest;
 
 const SNAPSHOT: &str = "tenon:js/snapshot";
@@ -18,8 +19,8 @@ const SNAPSHOT: &str = "tenon:js/snapshot";
 /// The JS of a body.
 pub(crate) struct Script {
     pub code: String,
-    /// If it was translated: in order, each line and column at which the author's line changes,
-    /// and that line. All count from 1.
+    /// The line map of translated code: each line and column at which the author's line changes, with that
+    /// line. The entries are in order, and count from 1.
     pub lines: Vec<[u32; 3]>,
 }
 
@@ -32,7 +33,7 @@ pub async fn export(body: &str, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
     export_script(&Script::untranslated(body), manifest).await
 }
 
-/// `script` is awaited only if nothing is cached under `source`, which must stand for it.
+/// `source` is the cache key, and must determine `script`. `script` is awaited only on a cache miss.
 pub(crate) async fn compile_script(
     source: [&str; 2],
     manifest: &Manifest,
@@ -52,8 +53,8 @@ pub(crate) async fn export_script(script: &Script, manifest: &Manifest) -> Resul
 }
 
 /// A component that holds the engine and a bundled plugin, whose top-level code has run.
-pub(crate) async fn export_plugin(bundle: &str, places: &str) -> Result<Vec<u8>, Fault> {
-    engine::self_contained(&after_prelude("load-plugin", (bundle, places)).await?)
+pub(crate) async fn export_plugin(bundle: &str, line_map: &str) -> Result<Vec<u8>, Fault> {
+    engine::self_contained(&after_prelude("load-plugin", (bundle, line_map)).await?)
 }
 
 impl Script {
@@ -77,7 +78,7 @@ async fn snapshot(script: &Script, manifest: &Manifest) -> Result<Vec<u8>, Fault
     after_prelude("load", (&script.code, &about)).await
 }
 
-/// The memory that this step leaves, in an engine that has evaluated the prelude.
+/// Runs a build step in an engine that has evaluated the prelude, and returns the engine's memory.
 async fn after_prelude(name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, Fault> {
     let (sandbox, _) = shared().await?;
     let key = digest(format!("{} prelude", engine::VERSION));
@@ -96,7 +97,5 @@ async fn after_prelude(name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, F
 async fn step(image: &Image, name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, Fault> {
     let (sandbox, code) = shared().await?;
     let built = sandbox.link(code, engine::IMAGE_IMPORT, image)?.build_step(SNAPSHOT, name, arguments).await;
-    built
-        .unwrap_or_else(|fault| Err(fault.message))
-        .map_err(|message| Fault::new(FaultKind::Compile, message))
+    built.unwrap_or_else(|fault| Err(fault.message)).map_err(compile_fault)
 }

@@ -8,10 +8,11 @@ use wit_component::StringEncoding;
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};
+use crate::config_fault;
 use crate::confine::ConfinedCommand;
+use crate::programs::{on_path, output_of, unconfined};
 use crate::rust::as_component;
 use crate::rust::sdk::files;
-use crate::rust::toolchain::{on_path, output_of, unconfined, unusable};
 
 pub(super) const SDK: Files =
     files!("c": "tenon.h", "abi.h", "exports.c", "imports.c", "json.c", "text.c", "wasi.c");
@@ -58,7 +59,7 @@ pub(super) async fn build(build: &Build) -> Result<Compiled, Fault> {
     Ok(Compiled { component: as_component(wasm)?, warnings })
 }
 
-/// The `.c` files under `inner`, from `root`.
+/// Collects the `.c` files under `inner`, as paths relative to `root`.
 fn find_sources(root: &Path, inner: &Path, found: &mut Vec<PathBuf>) {
     for entry in fs::read_dir(root.join(inner)).into_iter().flatten().flatten() {
         let path = inner.join(entry.file_name());
@@ -72,7 +73,7 @@ fn find_sources(root: &Path, inner: &Path, found: &mut Vec<PathBuf>) {
 
 /// The compiler, set to the target for which it has a libc.
 async fn clang(scratch: &Path) -> Result<ConfinedCommand, Fault> {
-    let missing = |what: &str| unusable(format!("a plugin in C needs {what}; {INSTALL}"));
+    let missing = |what: &str| config_fault(format!("a plugin in C needs {what}; {INSTALL}"));
     let wasi_sdk = env::var_os("WASI_SDK_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
     let name = wasi_sdk.as_ref().map_or("clang".into(), |sdk| sdk.join("bin/clang"));
     let clang = on_path(name.as_ref()).ok_or_else(|| missing("clang"))?;
@@ -87,7 +88,7 @@ async fn clang(scratch: &Path) -> Result<ConfinedCommand, Fault> {
         let builtins = builtins.ok_or_else(|| missing("clang's runtime for wasm32"))?;
         // libc is in SYSROOT/lib/TARGET, and LLVM's libraries are beside its `bin`.
         let sysroot = start_file.ancestors().nth(3).unwrap_or(&start_file);
-        let llvm = folder::real(&clang)?.with_file_name("../lib");
+        let llvm = folder::canonicalize(&clang)?.with_file_name("../lib");
         let readable = [sysroot.join("include"), sysroot.join("lib"), llvm, linker, builtins];
         let clang = ConfinedCommand::new(&clang, scratch).arg(target).env("PATH", "/usr/bin:/bin");
         return Ok(readable.into_iter().chain(wasi_sdk).fold(clang, ConfinedCommand::readable));

@@ -6,12 +6,13 @@ use std::{fs, io};
 use tenon_graph::{Fault, FaultKind};
 
 use super::PluginLanguage;
+use crate::config_fault;
 
 /// Each file's path and text.
 pub(super) type Files = &'static [(&'static str, &'static str)];
 
 pub(super) const SDK: &str = ".tenon/sdk";
-pub(super) const KEPT: &str = ".tenon/build";
+pub(super) const BUILD_DIR: &str = ".tenon/build";
 /// Tenon or a package manager reads or writes these, and a link would lead them out of the folder.
 const USED_UNCONFINED: &[&str] = &[
     ".tenon",
@@ -24,11 +25,11 @@ const USED_UNCONFINED: &[&str] = &[
     "requirements.txt",
 ];
 
-/// Puts this binary's SDK where the build and editors find it.
+/// Writes the SDK that this binary embeds to where the build and editors look for it.
 pub(super) fn write_sdk(folder: &Path, language: PluginLanguage) -> Result<(), Fault> {
     let link = USED_UNCONFINED.iter().map(|name| folder.join(name)).find(|path| path.is_symlink());
-    if let Some(link) =
-        link.or_else(|| [SDK, KEPT, ".tenon/.gitignore"].iter().find_map(|own| link_in(&folder.join(own))))
+    if let Some(link) = link
+        .or_else(|| [SDK, BUILD_DIR, ".tenon/.gitignore"].iter().find_map(|own| link_in(&folder.join(own))))
     {
         let message =
             format!("{} is a link, and the build would follow it unconfined; remove it", link.display());
@@ -46,7 +47,7 @@ fn link_in(path: &Path) -> Option<PathBuf> {
     fs::read_dir(path).ok()?.flatten().find_map(|entry| link_in(&entry.path()))
 }
 
-/// Leaves an unchanged file alone, so that nothing is built again for it.
+/// Writes a file unless it is unchanged, so that its timestamp triggers no rebuild.
 pub(super) fn write(path: &Path, text: &str) -> Result<(), Fault> {
     if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
         return Ok(());
@@ -62,16 +63,16 @@ pub(super) fn read_text(path: &Path) -> Result<String, Fault> {
     fs::read_to_string(path).map_err(at(path))
 }
 
-pub(super) fn real(path: &Path) -> Result<PathBuf, Fault> {
+pub(super) fn canonicalize(path: &Path) -> Result<PathBuf, Fault> {
     fs::canonicalize(path).map_err(at(path))
 }
 
 /// Makes a folder, and returns its absolute path.
-pub(super) fn made(path: &Path) -> Result<PathBuf, Fault> {
+pub(super) fn create_dir(path: &Path) -> Result<PathBuf, Fault> {
     fs::create_dir_all(path).map_err(at(path))?;
-    real(path)
+    canonicalize(path)
 }
 
 fn at(path: &Path) -> impl Fn(io::Error) -> Fault {
-    move |cause| Fault::new(FaultKind::Config, format!("{}: {cause}", path.display()))
+    move |cause| config_fault(format!("{}: {cause}", path.display()))
 }

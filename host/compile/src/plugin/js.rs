@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use tenon_graph::Fault;
 
 use super::folder::{self, Files};
-use super::{Build, Compiled, mistake};
+use super::{Build, Compiled};
 use crate::confine::ConfinedCommand;
+use crate::programs::{on_path, output_of, unconfined};
 use crate::rust::sdk::files;
-use crate::rust::toolchain::{on_path, output_of, unconfined, unusable};
+use crate::{compile_fault, config_fault};
 
 pub(super) const SDK: Files = files!("js": "index.ts", "host.ts", "schema.ts");
 /// The entry file is valid in both languages.
@@ -44,7 +45,7 @@ const NPM_OPTIONS: &[&str] = &[
     "--ignore-scripts",
     // npm runs the `prepare` script of a package that it clones, so it gets no git.
     "--git=false",
-    // Before version 11 it runs that of a package in a folder too, so it gets no shell.
+    // npm before version 11 also runs that script for a package in a folder, so npm gets no shell.
     "--script-shell=/usr/bin/true",
     "--install-links=false",
     "--include=dev",
@@ -57,13 +58,13 @@ const NPM_OPTIONS: &[&str] = &[
 
 pub(super) async fn build(build: &Build, entry: &str) -> Result<Compiled, Fault> {
     let package: Value = serde_json::from_slice(&folder::read(&build.folder.join("package.json"))?)
-        .map_err(|cause| mistake(format!("package.json is not JSON: {cause}")))?;
+        .map_err(|cause| compile_fault(format!("package.json is not JSON: {cause}")))?;
     install(&build.folder).await?;
     let about = json!({
         "version": package["version"].as_str().unwrap_or("0.0.0"),
         "description": package["description"].as_str().unwrap_or_default(),
     });
-    let scratch = folder::real(build.scratch.path())?;
+    let scratch = folder::canonicalize(build.scratch.path())?;
     let esbuild = ConfinedCommand::new(esbuild(&build.folder)?, &scratch)
         .current_dir(&build.folder)
         .arg(entry)
@@ -72,11 +73,14 @@ pub(super) async fn build(build: &Build, entry: &str) -> Result<Compiled, Fault>
         .arg(format!("--outfile={}", scratch.join("bundle.js").display()));
     let warnings = build.compile(esbuild).await?.stderr;
     let bundle = folder::read_text(&scratch.join("bundle.js"))?;
-    let places = places(&folder::read_text(&scratch.join("bundle.js.map"))?, &scratch, &build.folder)?;
-    Ok(Compiled { component: crate::js::export_plugin(&bundle, &json!(places).to_string()).await?, warnings })
+    let line_map = line_map(&folder::read_text(&scratch.join("bundle.js.map"))?, &scratch, &build.folder)?;
+    Ok(Compiled {
+        component: crate::js::export_plugin(&bundle, &json!(line_map).to_string()).await?,
+        warnings,
+    })
 }
 
-/// Brings `node_modules` up to date, unless it is newer than what describes it.
+/// Runs `npm install`, unless `node_modules` is newer than `package.json` and its lock file.
 async fn install(folder: &Path) -> Result<(), Fault> {
     let changed = |file: &str| fs::metadata(folder.join(file)).and_then(|file| file.modified()).ok();
     let installed = changed("node_modules/.package-lock.json").or(changed("node_modules"));
@@ -84,14 +88,13 @@ async fn install(folder: &Path) -> Result<(), Fault> {
         return Ok(());
     }
     if folder.join(".npmrc").exists() {
-        return Err(unusable(
+        return Err(config_fault(
             "the plugin has an .npmrc, which can name programs and send your variables to a server; \
-             if you trust it, run `npm install --ignore-scripts` there, and build again"
-                .into(),
+             if you trust it, run `npm install --ignore-scripts` there, and build again",
         ));
     }
     let npm = on_path("npm".as_ref()).ok_or_else(|| {
-        unusable("a plugin in JS or TypeScript needs npm; install it with `apt install npm`".into())
+        config_fault("a plugin in JS or TypeScript needs npm; install it with `apt install npm`")
     })?;
     let mut install = unconfined(&npm);
     install.arg("install").args(NPM_OPTIONS).arg("--prefix").arg(folder).current_dir(folder);
@@ -99,24 +102,23 @@ async fn install(folder: &Path) -> Result<(), Fault> {
     output_of(&mut install)
         .await
         .map(drop)
-        .map_err(|cause| unusable(format!("cannot fetch packages: {cause}; {remedy}")))
+        .map_err(|cause| config_fault(format!("cannot fetch packages: {cause}; {remedy}")))
 }
 
-/// The native program, which npm puts in a package for this platform. It needs no Node.js.
+/// The path of esbuild's native binary, which npm installs for this platform. It needs no Node.js.
 fn esbuild(folder: &Path) -> Result<PathBuf, Fault> {
     let system = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
     let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     let program = folder.join(format!("node_modules/@esbuild/{system}-{processor}/bin/esbuild"));
-    let missing = || {
-        unusable("the plugin has no esbuild; install it there with `npm install --save-dev esbuild`".into())
-    };
+    let missing =
+        || config_fault("the plugin has no esbuild; install it there with `npm install --save-dev esbuild`");
     program.is_file().then_some(program).ok_or_else(missing)
 }
 
 /// `FILE:LINE` for each line of the bundle that comes from the author's own files. Lines count from 1.
-fn places(source_map: &str, map_folder: &Path, plugin: &Path) -> Result<BTreeMap<u32, String>, Fault> {
+fn line_map(source_map: &str, map_folder: &Path, plugin: &Path) -> Result<BTreeMap<u32, String>, Fault> {
     let map = SourceMap::from_json_string(source_map)
-        .map_err(|cause| mistake(format!("esbuild's source map is not valid: {cause}")))?;
+        .map_err(|cause| compile_fault(format!("esbuild's source map is not valid: {cause}")))?;
     let own_file = |source: &str| {
         let source = percent_encoding::percent_decode_str(source).decode_utf8_lossy();
         let path = fs::canonicalize(map_folder.join(&*source)).ok()?;
@@ -124,12 +126,12 @@ fn places(source_map: &str, map_folder: &Path, plugin: &Path) -> Result<BTreeMap
         (!file.starts_with("node_modules") && !file.starts_with(".tenon")).then(|| file.display().to_string())
     };
     let files: Vec<_> = map.get_sources().map(own_file).collect();
-    let mut places = BTreeMap::new();
+    let mut line_map = BTreeMap::new();
     for token in map.get_tokens() {
         if let Some(Some(file)) = token.get_source_id().and_then(|id| files.get(id as usize)) {
-            // A line's last token is the surest, since its first may repeat the place of the line before.
-            places.insert(token.get_dst_line() + 1, format!("{file}:{}", token.get_src_line() + 1));
+            // A line's last token wins, because its first token may repeat the position of the line before.
+            line_map.insert(token.get_dst_line() + 1, format!("{file}:{}", token.get_src_line() + 1));
         }
     }
-    Ok(places)
+    Ok(line_map)
 }

@@ -1,7 +1,7 @@
-//! Whole plugins: starting a folder of source, and building it into a component.
+//! Creates a plugin's folder from a template, and builds such a folder into a component.
 //!
-//! The folder may be a stranger's. Its dependencies are fetched without running any of their code,
-//! and then the compiler runs confined.
+//! The folder may be untrusted. Its dependencies are fetched without running any of their code, and then the
+//! compiler runs confined.
 
 mod c;
 mod folder;
@@ -11,23 +11,17 @@ mod rust;
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::time::Duration;
 
 use tempfile::TempDir;
 use tenon_graph::{Fault, FaultKind, Language, find_by_name};
 
 use self::folder::Files;
+use crate::compile_fault;
 use crate::confine::{self, BuildLimits, BuildTrust, CommandOutput, ConfinedCommand};
 
-/// What stands for the plugin's name in a template.
-const NAME_MARK: &str = "PLUGIN_NAME";
+/// The placeholder for the plugin's name in a template.
+const NAME_PLACEHOLDER: &str = "PLUGIN_NAME";
 const GITIGNORE: &str = "*.wasm\n*.wasm.sig\n.tenon/\nnode_modules/\ntarget/\n";
-const LIMITS: BuildLimits = BuildLimits {
-    timeout: Duration::from_secs(1200),
-    memory_bytes: 8 << 30,
-    file_bytes: 1 << 30,
-    output_bytes: 16 << 20,
-};
 
 /// A language that has an SDK.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,18 +39,18 @@ pub enum PluginLanguage {
 pub struct BuildOptions {
     /// Where dependencies and compiled parts are kept between builds; `.tenon/build` by default.
     pub build_dir: Option<PathBuf>,
-    /// What the compiler may read beside the plugin's folder, such as a library next to it.
+    /// Paths outside the plugin's folder that the compiler may read, such as a library next to it.
     pub readable: Vec<PathBuf>,
     /// Whether to build even where the system cannot confine the compiler.
     pub is_trusted: bool,
 }
 
-/// What a build made.
+/// The result of a build.
 #[derive(Clone, Debug)]
 pub struct Compiled {
     /// A component of Tenon's plugin world.
     pub component: Vec<u8>,
-    /// What the compiler said; often nothing.
+    /// The compiler's warnings, which may be empty.
     pub warnings: String,
 }
 
@@ -74,7 +68,7 @@ pub fn create(folder: &Path, name: &str, language: PluginLanguage) -> Result<Pat
     }
     folder::write_sdk(folder, language)?;
     for (file, text) in template {
-        folder::write(&folder.join(file), &text.replace(NAME_MARK, name))?;
+        folder::write(&folder.join(file), &text.replace(NAME_PLACEHOLDER, name))?;
     }
     if folder.join(".gitignore").symlink_metadata().is_err() {
         folder::write(&folder.join(".gitignore"), GITIGNORE)?;
@@ -82,7 +76,7 @@ pub fn create(folder: &Path, name: &str, language: PluginLanguage) -> Result<Pat
     Ok(folder.join(entry))
 }
 
-/// Builds the plugin in `folder`. A mistake in it is a `compile` fault, with the compiler's words.
+/// Builds the plugin in `folder`. A mistake in its source is a `compile` fault with the compiler's output.
 pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fault> {
     let language = PluginLanguage::of(folder)?;
     let trust = if options.is_trusted { BuildTrust::Declared } else { BuildTrust::Never };
@@ -93,11 +87,13 @@ pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fa
             format!("{cause}; if you trust this source and its dependencies, pass `--trust`"),
         )
     })?;
-    let folder = folder::real(folder)?;
+    let folder = folder::canonicalize(folder)?;
     folder::write_sdk(&folder, language)?;
     let build = Build {
-        kept: folder::made(&options.build_dir.clone().unwrap_or_else(|| folder.join(folder::KEPT)))?,
-        readable: options.readable.iter().map(|path| folder::real(path)).collect::<Result<_, _>>()?,
+        build_dir: folder::create_dir(
+            &options.build_dir.clone().unwrap_or_else(|| folder.join(folder::BUILD_DIR)),
+        )?,
+        readable: options.readable.iter().map(|path| folder::canonicalize(path)).collect::<Result<_, _>>()?,
         scratch: confine::scratch()?,
         folder,
         trust,
@@ -111,10 +107,10 @@ pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fa
 }
 
 impl PluginLanguage {
-    /// A folder with the entries of several is in the first of them.
+    /// Every language. If a folder has the entry files of several languages, the first in this list wins.
     pub const ALL: [Self; 5] = [Self::Rust, Self::Ts, Self::Js, Self::Python, Self::C];
 
-    /// What `--lang` takes, the usual spelling first.
+    /// The names that `--lang` accepts, with the usual one first.
     pub fn names(self) -> &'static [&'static str] {
         match self {
             Self::Rust => Language::Rust.names(),
@@ -157,7 +153,7 @@ impl PluginLanguage {
         [&[(self.entry(), entry)], others].concat()
     }
 
-    /// Its folder under `.tenon/sdk`, and its files.
+    /// The name of the SDK's folder under `.tenon/sdk`, and the SDK's files.
     fn sdk(self) -> (&'static str, Files) {
         match self {
             Self::Rust => ("rust", crate::rust::SDK),
@@ -169,7 +165,7 @@ impl PluginLanguage {
 }
 
 impl FromStr for PluginLanguage {
-    /// What to write instead.
+    /// A suggestion of what to write instead.
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
@@ -180,32 +176,28 @@ impl FromStr for PluginLanguage {
 /// One build in progress. All its paths are absolute.
 struct Build {
     folder: PathBuf,
-    /// Outlives the build.
-    kept: PathBuf,
+    /// The folder that is kept between builds.
+    build_dir: PathBuf,
     scratch: TempDir,
     readable: Vec<PathBuf>,
     trust: BuildTrust,
 }
 
 impl Build {
-    /// Runs a compiler that may read the plugin. If it fails, the fault has what it said.
+    /// Runs a compiler that may read the plugin's folder. If it fails, the fault has its output.
     async fn compile(&self, compiler: ConfinedCommand) -> Result<CommandOutput, Fault> {
         let compiler =
             self.readable.iter().chain([&self.folder]).fold(compiler, |all, path| all.readable(path));
-        let output = compiler.limits(LIMITS).run(&self.trust).await?;
+        let output = compiler.limits(BuildLimits::LARGE).run(&self.trust).await?;
         if output.status.success() {
             return Ok(output);
         }
-        let mut said = output.stderr.trim().to_owned();
-        if said.is_empty() {
-            said = format!("the compiler failed with {}", output.status);
-        } else if said.to_lowercase().contains("permission denied") {
-            said += "\n\nThe build can read only the plugin's folder; to let it read another, pass `--readable DIR`.";
+        let mut message = output.stderr.trim().to_owned();
+        if message.is_empty() {
+            message = format!("the compiler failed with {}", output.status);
+        } else if message.to_lowercase().contains("permission denied") {
+            message += "\n\nThe build can read only the plugin's folder; to let it read another, pass `--readable DIR`.";
         }
-        Err(mistake(said))
+        Err(compile_fault(message))
     }
-}
-
-fn mistake(message: impl Into<String>) -> Fault {
-    Fault::new(FaultKind::Compile, message.into())
 }

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use tenon_graph::Fault;
 
 use super::folder::{self, Files};
-use super::{Build, Compiled, mistake};
-use crate::python::{OUTPUT, Toolchain};
-use crate::rust::toolchain::{on_path, output_of, unconfined, unusable};
+use super::{Build, Compiled};
+use crate::programs::{on_path, output_of, unconfined};
+use crate::python::{OUTPUT, PythonToolchain};
+use crate::{compile_fault, config_fault};
 
 pub(super) const TEMPLATE: (&str, Files) = (
     include_str!("../../templates/python/plugin.py"),
@@ -35,14 +36,14 @@ const PIP_OPTIONS: &[&str] = &[
 
 pub(super) async fn build(build: &Build) -> Result<Compiled, Fault> {
     let requirements = requirements(&build.folder.join(REQUIREMENTS))?;
-    let toolchain = Toolchain::find().await?;
-    let packages = install(&toolchain.python, &requirements, &build.kept).await?;
+    let toolchain = PythonToolchain::find().await?;
+    let packages = install(&toolchain.python, &requirements, &build.build_dir).await?;
     let componentize = toolchain.plugin(build.scratch.path(), &build.folder, "plugin", &[packages])?;
     let warnings = build.compile(componentize).await?.stderr;
     Ok(Compiled { component: folder::read(&build.scratch.path().join(OUTPUT))?, warnings })
 }
 
-/// pip never sees the file, since its options, paths and URLs can run code and send variables away.
+/// Reads plain requirements. pip never sees the file, whose options could run code or leak variables.
 fn requirements(file: &Path) -> Result<Vec<String>, Fault> {
     let text = if file.exists() { folder::read_text(file)? } else { String::new() };
     let lines = text
@@ -53,7 +54,7 @@ fn requirements(file: &Path) -> Result<Vec<String>, Fault> {
         let is_plain = line.starts_with(|c: char| c.is_ascii_alphanumeric())
             && line.chars().all(|c| c.is_ascii_alphanumeric() || " ._-+,[]()<>=!~*;'\"".contains(c));
         let wrong = || {
-            mistake(format!(
+            compile_fault(format!(
                 "{REQUIREMENTS}:{number}: give only a package's name and version, as in `jmespath==1.1.0`"
             ))
         };
@@ -62,14 +63,14 @@ fn requirements(file: &Path) -> Result<Vec<String>, Fault> {
     (1..).zip(lines).filter(|(_, line)| !line.is_empty()).map(checked).collect()
 }
 
-/// The folder of the packages. They are fetched again only when the requirements change.
-async fn install(python: &Path, requirements: &[String], kept: &Path) -> Result<PathBuf, Fault> {
-    let (packages, wanted) = (kept.join("packages"), requirements.join("\n"));
+/// Installs the packages if the requirements have changed, and returns their folder.
+async fn install(python: &Path, requirements: &[String], build_dir: &Path) -> Result<PathBuf, Fault> {
+    let (packages, wanted) = (build_dir.join("packages"), requirements.join("\n"));
     let installed = packages.join(REQUIREMENTS);
     if fs::read_to_string(&installed).is_ok_and(|installed| installed == wanted) {
         return Ok(packages);
     }
-    // It may not exist, and pip reports whatever is left in its way.
+    // The folder may not exist, and pip reports any leftover that is in its way.
     let _ = fs::remove_dir_all(&packages);
     if !requirements.is_empty() {
         let mut pip = pip(python).await?;
@@ -77,12 +78,12 @@ async fn install(python: &Path, requirements: &[String], kept: &Path) -> Result<
         let remedy = "each needs a wheel of pure Python, and pip must reach its index";
         output_of(&mut pip)
             .await
-            .map_err(|cause| unusable(format!("cannot fetch packages: {cause}; {remedy}")))?;
+            .map_err(|cause| config_fault(format!("cannot fetch packages: {cause}; {remedy}")))?;
     }
     folder::write(&installed, &wanted).map(|()| packages)
 }
 
-/// The environments that pipx and uv make have no pip of their own.
+/// Finds a pip. The environments that pipx and uv make have none, so `python3` is tried too.
 async fn pip(python: &Path) -> Result<tokio::process::Command, Fault> {
     for python in [python.to_owned()].into_iter().chain(on_path("python3".as_ref())) {
         let pip = || {
@@ -94,5 +95,5 @@ async fn pip(python: &Path) -> Result<tokio::process::Command, Fault> {
             return Ok(pip());
         }
     }
-    Err(unusable(format!("{REQUIREMENTS} needs pip; install it with `apt install python3-pip`")))
+    Err(config_fault(format!("{REQUIREMENTS} needs pip; install it with `apt install python3-pip`")))
 }

@@ -6,8 +6,9 @@ use serde_json::Value;
 use tenon_graph::Fault;
 
 use super::folder::{self, Files};
-use super::{Build, Compiled, mistake};
-use crate::rust::{SDK_LOCK, Toolchain, as_component};
+use super::{Build, Compiled};
+use crate::compile_fault;
+use crate::rust::{RustToolchain, SDK_LOCK, as_component};
 
 pub(super) const TEMPLATE: (&str, Files) = (
     include_str!("../../templates/rust/lib.rs"),
@@ -15,9 +16,9 @@ pub(super) const TEMPLATE: (&str, Files) = (
 );
 
 pub(super) async fn build(build: &Build) -> Result<Compiled, Fault> {
-    let toolchain = Toolchain::find().await?;
-    let (manifest, crates) = (build.folder.join("Cargo.toml"), build.kept.join("crates"));
-    let target = folder::made(&build.kept.join("target"))?;
+    let toolchain = RustToolchain::find().await?;
+    let (manifest, crates) = (build.folder.join("Cargo.toml"), build.build_dir.join("crates"));
+    let target = folder::create_dir(&build.build_dir.join("target"))?;
     if !target.join(toolchain.target).exists() {
         crate::announce("Building the plugin's dependencies. The first build takes about a minute.");
     }
@@ -45,7 +46,7 @@ pub(super) async fn build(build: &Build) -> Result<Compiled, Fault> {
         .writable(&target);
     let output = build.compile(cargo).await?;
     let file = output.stdout.lines().rev().find_map(wasm_file).ok_or_else(|| {
-        mistake("cargo made no `.wasm` file; set `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml")
+        compile_fault("cargo made no `.wasm` file; set `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml")
     })?;
     let wasm = folder::read(&target.join(toolchain.target).join("release").join(file))?;
     Ok(Compiled { component: as_component(wasm)?, warnings: output.stderr })

@@ -3,9 +3,8 @@
 use std::fs::{self, File};
 use std::pin::Pin;
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::Fault;
 use tenon_sandbox::{Sandbox, SharedCode, cache_folder, digest};
 use tokio::sync::OnceCell;
 use wasm_encoder::{ConstExpr, DataSection, ImportSection, Module};
@@ -13,30 +12,26 @@ use wit_component::{ComponentEncoder, LibraryInfo};
 
 use super::merge::{STACK_BYTES, merge};
 use super::sdk::{PRELUDE, SDK};
-use super::toolchain::{OUTPUT, Toolchain, write};
-use crate::blocking;
+use super::toolchain::{OUTPUT, PythonToolchain};
 use crate::confine::{self, BuildLimits, BuildTrust};
 use crate::js::engine::{built, import_instead, memory_type};
-use crate::rust::toolchain::{last_lines, unusable};
+use crate::programs::last_lines;
+use crate::rust::write_files;
+use crate::{blocking, compile_fault, config_fault};
 
 pub(super) const BODY_IMPORT: &str = "body";
 
-/// `glue.wat` reads there.
+/// The address at which `glue.wat` reads the body.
 const BODY_ADDRESS: i32 = 4096;
-/// The rest of the stack is ample until the body has been read.
+/// The body lies in the stack's space. The 124 KB that remain are enough until the body has been read.
 const MAX_BODY_BYTES: usize = STACK_BYTES - (124 << 10);
 const GLUE: &[u8] = built!(include_bytes, "python-glue.wasm");
-const LIMITS: BuildLimits = BuildLimits {
-    timeout: Duration::from_secs(1200),
-    memory_bytes: 8 << 30,
-    file_bytes: 1 << 30,
-    output_bytes: 1 << 20,
-};
+const LIMITS: BuildLimits = BuildLimits { output_bytes: 1 << 20, ..BuildLimits::LARGE };
 
-/// Stands for all that the engine is made from.
+/// A digest of everything that the engine is built from.
 pub(super) static VERSION: LazyLock<String> = LazyLock::new(|| {
     let texts = SDK.iter().chain(PRELUDE).map(|(_, text)| *text);
-    let linking = [include_str!("graph.rs"), include_str!("merge.rs"), include_str!("engine.rs")];
+    let linking = [include_str!("instances.rs"), include_str!("merge.rs"), include_str!("engine.rs")];
     digest([texts.chain(linking).collect::<String>().as_bytes(), GLUE].concat())
 });
 
@@ -45,17 +40,17 @@ pub(super) async fn shared() -> Result<&'static SharedCode, Fault> {
     static CODE: OnceCell<SharedCode> = OnceCell::const_new();
     CODE.get_or_try_init(async || {
         let sandbox = Sandbox::shared()?;
-        let unbuilt = || Err(invalid("it is not built"));
+        let unbuilt = || Err(engine_fault("it is not built"));
         if let Ok(code) = blocking(move || sandbox.shared_code(&VERSION, unbuilt)).await {
             return Ok(code);
         }
-        let _turn = blocking(take_turn).await;
+        let _lock = blocking(lock_build).await;
         let module = module().await?;
         let importing_its_body = move || {
             let (placeholder, mut ty) = (body(&[])?, wasm_encoder::ModuleType::new());
             let component = encode(&module, built!(include_bytes, "python-world.bin"), &placeholder)?;
             ty.import("env", "memory", memory_type(0).into());
-            import_instead(&component, &placeholder, BODY_IMPORT, &ty).map_err(invalid)
+            import_instead(&component, &placeholder, BODY_IMPORT, &ty).map_err(engine_fault)
         };
         blocking(move || sandbox.shared_code(&VERSION, importing_its_body)).await
     })
@@ -72,7 +67,7 @@ pub(super) async fn self_contained(body: Vec<u8>) -> Result<Vec<u8>, Fault> {
 pub(super) fn body(compiled: &[u8]) -> Result<Vec<u8>, Fault> {
     if compiled.len() > MAX_BODY_BYTES {
         let limit = MAX_BODY_BYTES >> 10;
-        return Err(Fault::new(FaultKind::Compile, format!("the body compiles to more than {limit} KB")));
+        return Err(compile_fault(format!("the body compiles to more than {limit} KB")));
     }
     let (mut imports, mut data, mut module) = (ImportSection::new(), DataSection::new(), Module::new());
     imports.import("env", "memory", memory_type(0));
@@ -91,44 +86,46 @@ async fn module() -> Result<Vec<u8>, Fault> {
     if let Some(module) = sandbox.cached_build(&VERSION) {
         return Ok(module);
     }
-    // Erased, or proving that a caller's future is `Send` would pass the compiler's recursion limit.
+    // The future's type is erased, because proving it `Send` would exceed rustc's recursion limit.
     let building: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(snapshot());
     let (component, objects) = building.await?;
-    let module = blocking(move || merge(&component, GLUE, &objects)).await.map_err(invalid)?;
+    let module = blocking(move || merge(&component, GLUE, &objects)).await.map_err(engine_fault)?;
     sandbox.cache_build(&VERSION, &module);
     Ok(module)
 }
 
 /// The component, and the addresses that `heap.py` lists.
 async fn snapshot() -> Result<(Vec<u8>, Vec<u8>), Fault> {
-    let (toolchain, scratch) = (Toolchain::find().await?, confine::scratch()?);
+    let (toolchain, scratch) = (PythonToolchain::find().await?, confine::scratch()?);
     crate::announce("Building the engine of Python bodies. This happens once, and may take a minute.");
-    write(scratch.path(), PRELUDE)?;
+    write_files(scratch.path(), PRELUDE)?;
     let command =
         toolchain.componentize(scratch.path(), "script", "engine", &[scratch.path().join("sdk")])?;
     // No body takes part in this build, so it may go ahead where the system cannot confine it.
     let output = command.limits(LIMITS).run(&BuildTrust::Declared).await?;
     if !output.status.success() {
-        return Err(invalid(last_lines(&output.stderr)));
+        return Err(engine_fault(last_lines(&output.stderr)));
     }
-    let read = |file| fs::read(scratch.path().join(file)).map_err(invalid);
+    let read = |file| fs::read(scratch.path().join(file)).map_err(engine_fault);
     Ok((read(OUTPUT)?, read("sdk/objects")?))
 }
 
 /// `world` is the custom section that tells the encoder what the engine imports and exports.
 fn encode(engine: &[u8], world: &[u8], body: &[u8]) -> Result<Vec<u8>, Fault> {
     let mut encoder = ComponentEncoder::default();
-    encoder.module(&[engine, world].concat()).map_err(invalid)?;
-    encoder.library(BODY_IMPORT, body, LibraryInfo { arguments: Vec::new() }).map_err(invalid)?;
-    encoder.encode().map_err(invalid)
+    encoder.module(&[engine, world].concat()).map_err(engine_fault)?;
+    encoder.library(BODY_IMPORT, body, LibraryInfo { arguments: Vec::new() }).map_err(engine_fault)?;
+    encoder.encode().map_err(engine_fault)
 }
 
-/// Processes that start together wait for one build. Without the lock they only repeat it.
-fn take_turn() -> Option<File> {
+/// Makes concurrent processes wait for one build. If locking fails, they only repeat the work.
+fn lock_build() -> Option<File> {
     let file = File::create(cache_folder("python")?.join("lock")).ok()?;
     file.lock().ok().map(|()| file)
 }
 
-fn invalid(cause: impl std::fmt::Display) -> Fault {
-    unusable(format!("cannot build the engine of Python bodies: {cause:#}; install componentize-py again"))
+fn engine_fault(cause: impl std::fmt::Display) -> Fault {
+    config_fault(format!(
+        "cannot build the engine of Python bodies: {cause:#}; install componentize-py again"
+    ))
 }

@@ -15,7 +15,7 @@ use wasm_encoder::{
 };
 use wasmparser::{DataKind, ElementItems, ElementKind, FuncType, Operator, TypeRef};
 
-use super::graph::{Graph, HOST_PREFIX, Item, Kind};
+use super::instances::{HOST_PREFIX, IndexSpace, InstanceGraph, Item};
 use crate::js::engine::memory_type;
 
 /// The stack comes first in the memory, so that overflowing it traps.
@@ -26,16 +26,16 @@ const IMMORTAL: u32 = 5 << 28;
 const PAGE_BYTES: usize = 65_536;
 const EXPORTED: [&str; 2] = ["tenon:plugin/guest", "tenon:python/compiler"];
 
-/// The module exports its memory, and imports only Tenon's interfaces. `objects` are the addresses
-/// of those to make immortal.
+/// Builds a module that exports its memory and imports only Tenon's interfaces. `objects` has the addresses
+/// of the Python objects to make immortal.
 pub(super) fn merge(component: &[u8], glue: &[u8], objects: &[u8]) -> Result<Vec<u8>> {
-    let graph = Graph::read(component, glue)?;
+    let graph = InstanceGraph::read(component, glue)?;
     let main = &graph.parts[graph.main];
     let stack_pointer = *main.exports.get("__stack_pointer").context("it has no stack")?;
     let mut merger = Merger {
         graph: &graph,
         part: graph.main,
-        stack_pointer: graph.item(graph.main, Kind::Global, stack_pointer)?,
+        stack_pointer: graph.item(graph.main, IndexSpace::Global, stack_pointer)?,
         types: TypeSection::new(),
         type_indices: HashMap::new(),
         reached: Vec::new(),
@@ -81,24 +81,24 @@ type Typed<'a> = (Item<'a>, u32);
 
 /// Numbers types and functions as they are reached, so that what nothing reaches is left out.
 struct Merger<'a> {
-    graph: &'a Graph<'a>,
-    /// The one whose indices are being rewritten.
+    graph: &'a InstanceGraph<'a>,
+    /// The part whose indices are being rewritten.
     part: usize,
     stack_pointer: Item<'a>,
     types: TypeSection,
     type_indices: HashMap<&'a FuncType, u32>,
     reached: Vec<Typed<'a>>,
     function_indices: HashMap<Typed<'a>, u32>,
-    /// By part and index. `None` is the stack pointer.
+    /// The value of each global, by part and index. `None` is the stack pointer.
     globals: HashMap<(usize, u32), Option<i32>>,
 }
 
 impl<'a> Merger<'a> {
-    /// Comes first, since imports take the first indices.
+    /// Must be called first, because imports take the lowest function indices.
     fn imports(&mut self) -> Result<ImportSection> {
         let mut imports = ImportSection::new();
         for (number, part) in self.graph.parts.iter().enumerate() {
-            for (index, import) in (0..).zip(part.imports(Kind::Function)) {
+            for (index, import) in (0..).zip(part.imports(IndexSpace::Function)) {
                 if import.module.starts_with(HOST_PREFIX) && self.function(number, index)? == imports.len() {
                     let ty = self.reached[imports.len() as usize].1;
                     imports.import(import.module, import.name, EntityType::Function(ty));
@@ -135,7 +135,8 @@ impl<'a> Merger<'a> {
                     bail!("it has an element segment that is not a list of functions");
                 };
                 // The other table leads to the component's imports, which are called directly now.
-                if graph.item(number, Kind::Table, table_index.unwrap_or(0))? == Item::Defined(graph.main, 0)
+                if graph.item(number, IndexSpace::Table, table_index.unwrap_or(0))?
+                    == Item::Defined(graph.main, 0)
                 {
                     for (slot, item) in (self.evaluate(number, offset_expr)? as usize..).zip(items.clone()) {
                         slots[slot] = self.function(number, item?)?;
@@ -188,8 +189,8 @@ impl<'a> Merger<'a> {
     }
 
     fn function(&mut self, number: usize, index: u32) -> Result<u32> {
-        let (part, item) = (&self.graph.parts[number], self.graph.item(number, Kind::Function, index)?);
-        let imports = part.imports(Kind::Function);
+        let (part, item) = (&self.graph.parts[number], self.graph.item(number, IndexSpace::Function, index)?);
+        let imports = part.imports(IndexSpace::Function);
         let ty = match imports.get(index as usize).map(|import| import.ty) {
             Some(TypeRef::Func(ty)) => ty,
             _ => part.function_types[index as usize - imports.len()],
@@ -208,7 +209,7 @@ impl<'a> Merger<'a> {
     /// A global of the current part: its value, or `None` for the stack pointer.
     fn constant(&mut self, index: u32) -> Result<Option<i32>> {
         if !self.globals.contains_key(&(self.part, index)) {
-            let global = self.graph.item(self.part, Kind::Global, index)?;
+            let global = self.graph.item(self.part, IndexSpace::Global, index)?;
             let value = (global != self.stack_pointer).then(|| self.value_of(global)).transpose()?;
             self.globals.insert((self.part, index), value);
         }
@@ -224,7 +225,7 @@ impl<'a> Merger<'a> {
         let terms = expression.get_operators_reader().into_iter().map(|operator| match operator? {
             Operator::I32Const { value } => Ok(value),
             Operator::GlobalGet { global_index } => {
-                self.value_of(self.graph.item(part, Kind::Global, global_index)?)
+                self.value_of(self.graph.item(part, IndexSpace::Global, global_index)?)
             }
             Operator::I32Add | Operator::End => Ok(0),
             other => bail!("it has {other:?} in a constant"),
@@ -233,20 +234,20 @@ impl<'a> Merger<'a> {
     }
 }
 
-type Moved<T> = Result<T, reencode::Error<anyhow::Error>>;
+type Reencoded<T> = Result<T, reencode::Error<anyhow::Error>>;
 
 impl Reencode for Merger<'_> {
     type Error = anyhow::Error;
 
-    fn type_index(&mut self, index: u32) -> Moved<u32> {
+    fn type_index(&mut self, index: u32) -> Reencoded<u32> {
         self.ty(self.part, index).map_err(reencode::Error::UserError)
     }
 
-    fn function_index(&mut self, index: u32) -> Moved<u32> {
+    fn function_index(&mut self, index: u32) -> Reencoded<u32> {
         self.function(self.part, index).map_err(reencode::Error::UserError)
     }
 
-    fn global_index(&mut self, index: u32) -> Moved<u32> {
+    fn global_index(&mut self, index: u32) -> Reencoded<u32> {
         let only_variable = self.constant(index).and_then(|value| {
             ensure!(value.is_none(), "it has a variable outside its memory");
             Ok(0)
@@ -254,7 +255,7 @@ impl Reencode for Merger<'_> {
         only_variable.map_err(reencode::Error::UserError)
     }
 
-    fn instruction<'b>(&mut self, operator: Operator<'b>) -> Moved<Instruction<'b>> {
+    fn instruction<'b>(&mut self, operator: Operator<'b>) -> Reencoded<Instruction<'b>> {
         if let Operator::GlobalGet { global_index } = operator
             && let Some(value) = self.constant(global_index).map_err(reencode::Error::UserError)?
         {

@@ -1,22 +1,23 @@
 //! Python bodies, on CPython, and the toolchain and SDK that whole plugins are built with too.
 //!
-//! All bodies share one engine, which componentize-py makes once, from Tenon's own prelude. A body
-//! is turned into bytecode inside the sandbox, with nothing granted, and is written into each fresh
-//! instance of the engine. So no body meets the toolchain, and an edit compiles no interpreter.
+//! All bodies share one engine, which componentize-py builds once from Tenon's own prelude. A body is
+//! compiled to bytecode inside the sandbox, with nothing granted, and is written into each fresh instance of
+//! the engine. So the toolchain never sees a body, and an edit compiles no interpreter.
 
 mod engine;
-mod graph;
+mod instances;
 mod merge;
 mod sdk;
 mod toolchain;
 
 use serde_json::json;
-use tenon_graph::{Fault, FaultKind, Manifest};
+use tenon_graph::{Fault, Manifest};
 use tenon_sandbox::{Guest, Image, Sandbox, digest};
 
 pub(crate) use self::sdk::PLUGIN_WIT;
 pub use self::sdk::SDK;
-pub use self::toolchain::{OUTPUT, Toolchain};
+pub use self::toolchain::{OUTPUT, PythonToolchain};
+use crate::compile_fault;
 
 const COMPILER: &str = "tenon:python/compiler";
 
@@ -33,10 +34,10 @@ async fn body_module(body: &str, manifest: &Manifest) -> Result<Vec<u8>, Fault> 
     let compiler = link(&image(String::new(), async { engine::body(&[]) }).await?).await?;
     let compiled = compiler.build_step(COMPILER, "compile", (body, &json!(manifest).to_string())).await;
     let compiled = compiled.unwrap_or_else(|fault| Err(fault.message));
-    engine::body(&compiled.map_err(|message| Fault::new(FaultKind::Compile, message))?)
+    engine::body(&compiled.map_err(compile_fault)?)
 }
 
-/// `module` is awaited only if nothing is cached under `source`, which must stand for it.
+/// `source` is the cache key, and must determine `module`. `module` is awaited only on a cache miss.
 async fn image(source: String, module: impl Future<Output = Result<Vec<u8>, Fault>>) -> Result<Image, Fault> {
     let (sandbox, key) = (Sandbox::shared()?, digest(format!("{} body {source}", *engine::VERSION)));
     match sandbox.cached_image(&key) {

@@ -1,4 +1,4 @@
-//! The Python guest code that the binary carries, so that it needs no checkout.
+//! The Python guest code that is embedded in the binary, so that a build needs no checkout.
 
 use crate::rust::sdk::files;
 

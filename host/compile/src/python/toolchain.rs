@@ -1,4 +1,4 @@
-//! Finding the user's componentize-py, and running it in confinement.
+//! Finds the user's componentize-py, and runs it in confinement.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -6,41 +6,42 @@ use std::{env, fs};
 use tenon_graph::Fault;
 
 use super::sdk::{PLUGIN_WIT, SDK};
+use crate::config_fault;
 use crate::confine::ConfinedCommand;
-use crate::rust::toolchain::{on_path, output_of, unconfined, unusable};
+use crate::programs::{on_path, output_of, unconfined};
 use crate::rust::write_files;
 
-/// The component that a command of [`Toolchain`] leaves in its scratch folder.
+/// The component that a command of [`PythonToolchain`] leaves in its scratch folder.
 pub const OUTPUT: &str = "component.wasm";
 
 const VERSION: &str = "0.25.1";
 const SERIES: &str = "0.25.";
 const ENTRY: &str = "tenon_entry";
-const INQUIRY: &str = "\
+const PROBE_SCRIPT: &str = "\
 import importlib.metadata, importlib.util, json, os, sys
 package = importlib.util.find_spec('componentize_py').submodule_search_locations[0]
 program = os.path.realpath(sys.executable)
 print(json.dumps([importlib.metadata.version('componentize-py'), program, os.path.dirname(package), sys.base_prefix]))";
-const START: &str =
+const LAUNCH_SCRIPT: &str =
     "import sys; sys.path.append(sys.argv.pop(1)); import componentize_py; componentize_py.script()";
 
 /// A componentize-py, and the Python that it is installed for.
 #[derive(Clone, Debug)]
-pub struct Toolchain {
-    /// That Python, as the user would start it.
+pub struct PythonToolchain {
+    /// The Python interpreter's path, with symlinks unresolved so that its virtual environment applies.
     pub python: PathBuf,
     program: PathBuf,
     packages: PathBuf,
     prefix: PathBuf,
 }
 
-impl Toolchain {
-    /// The one that `COMPONENTIZE_PY` names, or else the one on the `PATH` or in `python3`. A fault
-    /// says how to install it.
+impl PythonToolchain {
+    /// Finds the componentize-py that `COMPONENTIZE_PY` names, or else the one on the `PATH` or in `python3`.
+    /// A fault says how to install it.
     pub async fn find() -> Result<Self, Fault> {
         let mut cause = "there is none".to_owned();
         for python in pythons() {
-            let answer = output_of(unconfined(&python).args(["-c", INQUIRY])).await.unwrap_or_default();
+            let answer = output_of(unconfined(&python).args(["-c", PROBE_SCRIPT])).await.unwrap_or_default();
             match serde_json::from_str::<(String, _, _, _)>(answer.lines().last().unwrap_or_default()) {
                 Ok((version, program, packages, prefix)) if version.starts_with(SERIES) => {
                     return Ok(Self { python, program, packages, prefix });
@@ -49,7 +50,7 @@ impl Toolchain {
                 Err(_) => {}
             }
         }
-        Err(unusable(format!(
+        Err(config_fault(format!(
             "this needs componentize-py {SERIES}x, and {cause}; install it with \
              `pip install componentize-py=={VERSION}` or `pipx install --force componentize-py=={VERSION}`"
         )))
@@ -65,7 +66,7 @@ impl Toolchain {
         libraries: &[PathBuf],
     ) -> Result<ConfinedCommand, Fault> {
         let entry = format!("from tenon._export import guest_of\nGuest = guest_of({module:?})\n");
-        write(scratch, &[(&format!("sdk/{ENTRY}.py"), &entry), ("wit/plugin.wit", PLUGIN_WIT)])?;
+        write_files(scratch, &[(&format!("sdk/{ENTRY}.py"), &entry), ("wit/plugin.wit", PLUGIN_WIT)])?;
         let folders = [&[folder.to_owned(), scratch.join("sdk")], libraries].concat();
         self.componentize(scratch, "plugin", ENTRY, &folders)
     }
@@ -78,16 +79,16 @@ impl Toolchain {
         module: &str,
         folders: &[PathBuf],
     ) -> Result<ConfinedCommand, Fault> {
-        write(&scratch.join("sdk"), SDK)?;
-        // Without an environment of its own, it would give the build all that the user has installed.
-        write(scratch, &[("environment/lib/site-packages/empty", "")])?;
+        write_files(&scratch.join("sdk"), SDK)?;
+        // Without an empty virtual environment, componentize-py would expose every package of the user's.
+        write_files(scratch, &[("environment/lib/site-packages/empty", "")])?;
         let command = ConfinedCommand::new(&self.program, scratch)
             .env("VIRTUAL_ENV", scratch.join("environment"))
             .readable(&self.packages)
             // The prefix may be all of `/usr`, or the user's home.
             .readable(self.prefix.join("lib"))
             .readable(self.prefix.join("lib64"))
-            .args(["-I", "-S", "-c", START])
+            .args(["-I", "-S", "-c", LAUNCH_SCRIPT])
             .arg(&self.packages)
             .args([
                 "--quiet",
@@ -103,12 +104,7 @@ impl Toolchain {
     }
 }
 
-pub(super) fn write(folder: &Path, files: &[(&str, &str)]) -> Result<(), Fault> {
-    write_files(folder, files)
-        .map_err(|cause| unusable(format!("cannot write in {}: {cause}; make room there", folder.display())))
-}
-
-/// The command is only a script, and often a shim, so what counts is the Python behind it.
+/// The interpreters that may have componentize-py. Its command is only a script, and often a shim.
 fn pythons() -> Vec<PathBuf> {
     let named = env::var_os("COMPONENTIZE_PY").filter(|name| !name.is_empty());
     let script = on_path(named.as_deref().unwrap_or("componentize-py".as_ref()));

@@ -1,8 +1,8 @@
-//! The compiler's first error, in the author's terms.
+//! Turns rustc's first error into a message about the author's body.
 
 use serde_json::Value;
 
-use crate::LINE_MARK;
+use crate::LINE_PREFIX;
 
 const BODY_FILES: [&str; 2] = ["body.rs", "brackets.rs"];
 const MAX_MESSAGE_BYTES: usize = 2000;
@@ -16,12 +16,12 @@ impl Diagnostic {
         diagnostics.find(|diagnostic| diagnostic["level"] == "error").map(Self)
     }
 
-    /// Whether it asks for type annotations.
-    pub fn lacks_a_type(&self) -> bool {
+    /// Whether the error asks for type annotations.
+    pub fn needs_type_annotation(&self) -> bool {
         matches!(self.0["code"]["code"].as_str(), Some("E0282" | "E0283"))
     }
 
-    /// Its message, label and first advice, and then its line.
+    /// The error's message, label and first advice, followed by its line in the body.
     pub fn explain(&self, body: &str) -> String {
         let last_line = body.trim_end().lines().count().max(1);
         let marked = || items(&self.0["spans"]).filter(|span| span["is_primary"] == true);
@@ -42,7 +42,7 @@ impl Diagnostic {
             message.extend(advice.map(|advice| format!("; {advice}")));
         }
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-        format!("{message}{LINE_MARK}{}", line.unwrap_or(last_line))
+        format!("{message}{LINE_PREFIX}{}", line.unwrap_or(last_line))
     }
 }
 

@@ -7,17 +7,18 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use tenon_graph::Fault;
 use tenon_sandbox::{cache_folder, digest, file_checksum};
 
-use super::sdk::{BODY_SUPPORT, SDK, SDK_LOCK, write_files};
-use super::toolchain::{Toolchain, last_lines, unusable};
+use super::sdk::{BODY_SUPPORT, SDK, SDK_LOCK, unwritable, write_files};
+use super::toolchain::RustToolchain;
+use crate::config_fault;
 use crate::confine::{BuildLimits, BuildTrust};
+use crate::programs::last_lines;
 
-/// An empty package stands on top, since cargo renames the library of the one that it is asked for.
+/// The workspace's root package is empty, because cargo renames the library of the package that it builds.
 const WORKSPACE: &str = r#"
 [workspace]
 
@@ -37,41 +38,32 @@ codegen-units = 16
 /// Holds the checksum of each other file in the folder.
 const CHECKSUMS: &str = "checksums.json";
 const UNFINISHED: &str = "unfinished-";
-const LIMITS: BuildLimits = BuildLimits {
-    timeout: Duration::from_secs(1200),
-    memory_bytes: 16 << 30,
-    file_bytes: 1 << 30,
-    output_bytes: 16 << 20,
-};
+const LIMITS: BuildLimits = BuildLimits { memory_bytes: 16 << 30, ..BuildLimits::LARGE };
 
-/// Stands for their source.
+/// A digest of the libraries' source.
 pub(super) static VERSION: LazyLock<String> =
     LazyLock::new(|| digest(json!([WORKSPACE, SDK_LOCK, SDK, BODY_SUPPORT]).to_string()));
 
-/// Their folder. It appears whole or not at all, and is built again if it is damaged.
-pub(super) async fn ensure(toolchain: &Toolchain, trust: &BuildTrust) -> Result<PathBuf, Fault> {
+/// The libraries' folder. It is created atomically, and is rebuilt if it is damaged.
+pub(super) async fn ensure(toolchain: &RustToolchain, trust: &BuildTrust) -> Result<PathBuf, Fault> {
     let cache = cache_folder("rust").ok_or_else(|| {
-        unusable(
-            "Rust bodies need a cache folder; set `TENON_CACHE_DIR` to one that only you can open".into(),
-        )
+        config_fault("Rust bodies need a cache folder; set `TENON_CACHE_DIR` to one that only you can open")
     })?;
     let folder = cache.join(&digest(format!("{} {}", *VERSION, toolchain.identity()))[..32]);
-    if is_sound(&folder).await {
+    if is_intact(&folder).await {
         return Ok(folder);
     }
     crate::announce("Building the libraries of Rust bodies. This happens once, and may take a minute.");
-    let unwritable =
-        |cause| unusable(format!("cannot write in {}: {cause}; make room there", cache.display()));
-    let _lock = lock(&cache).await.map_err(unwritable)?;
-    if !is_sound(&folder).await {
-        let scratch = prepare(&cache).map_err(unwritable)?;
+    let _lock = lock(&cache).await.map_err(unwritable(&cache))?;
+    if !is_intact(&folder).await {
+        let scratch = prepare(&cache)?;
         let built = build(toolchain, scratch.path(), trust).await?;
-        publish(&built, &scratch.path().join("libraries"), &folder).map_err(unwritable)?;
+        publish(&built, &scratch.path().join("libraries"), &folder).map_err(unwritable(&cache))?;
     }
     Ok(folder)
 }
 
-async fn is_sound(folder: &Path) -> bool {
+async fn is_intact(folder: &Path) -> bool {
     let folder = folder.to_owned();
     crate::blocking(move || {
         let stored = fs::read(folder.join(CHECKSUMS)).ok();
@@ -96,14 +88,14 @@ async fn lock(cache: &Path) -> io::Result<File> {
     tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await?
 }
 
-fn prepare(cache: &Path) -> io::Result<tempfile::TempDir> {
-    for entry in fs::read_dir(cache)?.flatten() {
-        // What a killed build left is only in the way.
+fn prepare(cache: &Path) -> Result<tempfile::TempDir, Fault> {
+    for entry in fs::read_dir(cache).map_err(unwritable(cache))?.flatten() {
+        // A build that was killed leaves its unfinished folder behind.
         if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
             let _ = fs::remove_dir_all(entry.path());
         }
     }
-    let scratch = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(cache)?;
+    let scratch = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(cache).map_err(unwritable(cache))?;
     let source = scratch.path().join("sdk");
     write_files(&source, &[("Cargo.toml", WORKSPACE), ("Cargo.lock", SDK_LOCK), ("src/lib.rs", "")])?;
     write_files(&source.join("rust"), SDK)?;
@@ -112,7 +104,7 @@ fn prepare(cache: &Path) -> io::Result<tempfile::TempDir> {
 }
 
 /// The libraries for wasm, and the macros, which the compiler loads.
-async fn build(toolchain: &Toolchain, scratch: &Path, trust: &BuildTrust) -> Result<Vec<PathBuf>, Fault> {
+async fn build(toolchain: &RustToolchain, scratch: &Path, trust: &BuildTrust) -> Result<Vec<PathBuf>, Fault> {
     let (manifest, vendored) = (scratch.join("sdk/Cargo.toml"), scratch.join("crates"));
     toolchain.vendor(&manifest, &vendored).await?;
     let cargo = toolchain
@@ -126,7 +118,7 @@ async fn build(toolchain: &Toolchain, scratch: &Path, trust: &BuildTrust) -> Res
     if !output.status.success() {
         let cause = last_lines(&output.stderr);
         let remedy = "they need Rust 1.95 or later, which `rustup update` installs";
-        return Err(unusable(format!("cannot build the libraries of Rust bodies: {cause}; {remedy}")));
+        return Err(config_fault(format!("cannot build the libraries of Rust bodies: {cause}; {remedy}")));
     }
     let (for_wasm, mut built) = (scratch.join("sdk/target").join(toolchain.target), Vec::new());
     for message in output.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {

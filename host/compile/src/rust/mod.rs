@@ -1,30 +1,30 @@
 //! Rust bodies, and the toolchain and SDK that whole plugins are built with too.
 //!
-//! A body is one confined run of `rustc`, which can write only in a folder of its own. So no body
-//! can read another's source or change another's build. Components are cached by content, and one
-//! that is cached needs no toolchain.
+//! A body is one confined run of `rustc`, which can write only in its own folder. So no body can read
+//! another's source or change another's build. Components are cached by content, and a cached component needs
+//! no toolchain.
 
 mod diagnostics;
 mod libraries;
 pub(crate) mod sdk;
-pub(crate) mod toolchain;
+mod toolchain;
 
 use std::fs;
 use std::path::Path;
 
 use serde_json::json;
-use tenon_graph::{Fault, FaultKind, Manifest};
+use tenon_graph::{Fault, Manifest};
 use tenon_sandbox::{Guest, Sandbox, digest};
 
 use self::diagnostics::Diagnostic;
 pub use self::sdk::{SDK, SDK_LOCK, write_files};
-pub use self::toolchain::Toolchain;
-use self::toolchain::{last_lines, unusable};
+pub use self::toolchain::RustToolchain;
 use crate::manifest::wit_manifest;
-use crate::{BuildPolicy, confine};
+use crate::programs::last_lines;
+use crate::{BuildPolicy, compile_fault, confine};
 
 const OUTPUT: &str = "body.wasm";
-/// Bounds the work of turning it into machine code.
+/// Bounds the work of compiling the module to machine code.
 const MAX_WASM_BYTES: u64 = 8 << 20;
 const OPTIONS: &[&str] = &[
     "root.rs",
@@ -64,7 +64,7 @@ pub(crate) async fn export(body: &str, manifest: &Manifest, policy: &BuildPolicy
 }
 
 async fn build(body: &str, manifest: &Manifest, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
-    let toolchain = Toolchain::find().await?;
+    let toolchain = RustToolchain::find().await?;
     let libraries = libraries::ensure(&toolchain, &policy.trust).await?;
     let scratch = confine::scratch()?;
     let rustc =
@@ -78,21 +78,25 @@ async fn build(body: &str, manifest: &Manifest, policy: &BuildPolicy) -> Result<
     if !output.status.success() {
         let Some(error) = Diagnostic::first_error(&output.stderr) else {
             let cause = output.stderr.lines().find(|line| !line.trim().is_empty()).map(last_lines);
-            return Err(invalid(format!("rustc failed ({}) {}", output.status, cause.unwrap_or_default())));
+            return Err(compile_fault(format!(
+                "rustc failed ({}) {}",
+                output.status,
+                cause.unwrap_or_default()
+            )));
         };
         // A body that only ever fails gives the compiler no type for its result.
-        if !(error.lacks_a_type() && returning("()").await?.status.success()) {
-            return Err(invalid(error.explain(body)));
+        if !(error.needs_type_annotation() && returning("()").await?.status.success()) {
+            return Err(compile_fault(error.explain(body)));
         }
     }
     let built = scratch.path().join(OUTPUT);
     if fs::metadata(&built).is_ok_and(|file| file.len() > MAX_WASM_BYTES) {
-        return Err(invalid(format!("the body compiles to more than {} MB", MAX_WASM_BYTES >> 20)));
+        return Err(compile_fault(format!("the body compiles to more than {} MB", MAX_WASM_BYTES >> 20)));
     }
-    fs::read(built).map_err(|cause| invalid(format!("rustc left no component: {cause}")))
+    fs::read(built).map_err(|cause| compile_fault(format!("rustc left no component: {cause}")))
 }
 
-/// All that comes before the body shares its first line, so that its lines keep their numbers.
+/// Writes the crate. The wrapper shares the body's first line, so the body's lines keep their numbers.
 fn write_crate(folder: &Path, body: &str, result: &str, manifest: &Manifest) -> Result<(), Fault> {
     let parameter = if manifest.nodes.is_empty() { "input" } else { "data" };
     let function = format!(
@@ -107,19 +111,14 @@ fn write_crate(folder: &Path, body: &str, result: &str, manifest: &Manifest) -> 
         ("manifest.json", &manifest),
     ];
     write_files(folder, &files)
-        .map_err(|cause| unusable(format!("cannot write in {}: {cause}; make room there", folder.display())))
 }
 
-/// Only the WASI target's linker makes a component itself.
+/// Wraps a core module in a component. Only the WASI target's linker emits a component itself.
 pub(crate) fn as_component(wasm: Vec<u8>) -> Result<Vec<u8>, Fault> {
     if wasmparser::Parser::is_component(&wasm) {
         return Ok(wasm);
     }
     let encoded =
         wit_component::ComponentEncoder::default().module(&wasm).and_then(|encoder| encoder.encode());
-    encoded.map_err(|cause| invalid(format!("the code does not make a component: {cause:#}")))
-}
-
-fn invalid(message: String) -> Fault {
-    Fault::new(FaultKind::Compile, message)
+    encoded.map_err(|cause| compile_fault(format!("the code does not make a component: {cause:#}")))
 }

@@ -1,7 +1,11 @@
-//! The Rust guest code that the binary carries, so that it needs no checkout.
+//! The Rust guest code that is embedded in the binary, so that a build needs no checkout.
 
 use std::path::Path;
 use std::{fs, io};
+
+use tenon_graph::Fault;
+
+use crate::config_fault;
 
 macro_rules! files {
     ($folder:literal: $($file:literal),* $(,)?) => {
@@ -30,9 +34,14 @@ pub(super) const BODY_SUPPORT: &[(&str, &str)] = files!("body":
 pub(super) const BODY_ROOT: &str = include_str!("../../../../sdk/body/root.rs");
 
 /// Writes files under `folder`, making the folders on the way.
-pub fn write_files(folder: &Path, files: &[(&str, &str)]) -> io::Result<()> {
-    files.iter().try_for_each(|(file, text)| {
+pub fn write_files(folder: &Path, files: &[(&str, &str)]) -> Result<(), Fault> {
+    let written = files.iter().try_for_each(|(file, text)| {
         let path = folder.join(file);
         path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text))
-    })
+    });
+    written.map_err(unwritable(folder))
+}
+
+pub(super) fn unwritable(folder: &Path) -> impl Fn(io::Error) -> Fault {
+    move |cause| config_fault(format!("cannot write in {}: {cause}; make room there", folder.display()))
 }

@@ -1,36 +1,33 @@
-//! Finding the user's Rust compiler, and running it in confinement.
+//! Finds the user's Rust compiler, and runs it in confinement.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::Duration;
 use std::{env, fs};
 
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::Fault;
 
+use crate::config_fault;
 use crate::confine::ConfinedCommand;
+use crate::programs::{on_path, output_of, unconfined};
 
-/// The first needs no WASI, so its components are smaller and start sooner.
+/// The first target is preferred: it needs no WASI, so its components are smaller and start faster.
 const TARGETS: [&str; 2] = ["wasm32-unknown-unknown", "wasm32-wasip2"];
 const INSTALL_RUST: &str =
     "curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --target wasm32-unknown-unknown";
-const FETCH_TIMEOUT: Duration = Duration::from_secs(600);
-const QUOTED_LINES: usize = 12;
 
 /// A Rust compiler that can build for wasm.
 #[derive(Clone, Debug)]
-pub struct Toolchain {
+pub struct RustToolchain {
     /// `wasm32-unknown-unknown` or `wasm32-wasip2`.
     pub target: &'static str,
     sysroot: PathBuf,
-    /// Its name holds a hash of the compiler's version.
+    /// The path of `libstd`, whose name has a hash of the compiler's version.
     standard_library: PathBuf,
 }
 
-impl Toolchain {
-    /// The one that `RUSTC` names, or else the `rustc` on the `PATH`. A fault says how to install it.
+impl RustToolchain {
+    /// Finds the compiler that `RUSTC` names, or else `rustc` on the `PATH`. A fault says how to install it.
     pub async fn find() -> Result<Self, Fault> {
-        let missing = |cause| unusable(format!("{cause}; install it with `{INSTALL_RUST}`"));
+        let missing = |cause| config_fault(format!("{cause}; install it with `{INSTALL_RUST}`"));
         let name = env::var_os("RUSTC").filter(|name| !name.is_empty()).unwrap_or_else(|| "rustc".into());
         let rustc = on_path(&name)
             .ok_or_else(|| missing(format!("this needs Rust, and there is no `{}`", name.display())))?;
@@ -52,14 +49,14 @@ impl Toolchain {
             } else {
                 format!("rustup target add {}", TARGETS[0])
             };
-            unusable(format!(
+            config_fault(format!(
                 "the Rust in {} has no wasm target; install it with `{install}`",
                 sysroot.display()
             ))
         })
     }
 
-    /// Differs between toolchains that cannot use each other's libraries.
+    /// A string that differs between toolchains that cannot use each other's libraries.
     pub fn identity(&self) -> String {
         self.standard_library.to_string_lossy().into_owned()
     }
@@ -70,12 +67,12 @@ impl Toolchain {
         ConfinedCommand::new(self.rustc_path(), scratch).readable(self.sysroot.join("lib"))
     }
 
-    /// `cargo`, offline, with the crates that [`Toolchain::vendor`] put in `vendored`, and a native
+    /// `cargo`, offline, with the crates that [`RustToolchain::vendor`] put in `vendored`, and a native
     /// linker for macros and build scripts. It starts in `/`, so give it a `--manifest-path`.
     pub fn cargo(&self, scratch: &Path, vendored: &Path) -> Result<ConfinedCommand, Fault> {
         let linker = on_path("cc".as_ref()).or_else(|| on_path("/usr/bin/cc".as_ref())).ok_or_else(|| {
-            unusable(
-                "Rust needs a native linker, and there is no `cc`; install it with `apt install gcc`".into(),
+            config_fault(
+                "Rust needs a native linker, and there is no `cc`; install it with `apt install gcc`",
             )
         })?;
         let folders = [Path::new("/usr/bin"), Path::new("/bin")].into_iter().chain(linker.parent());
@@ -111,10 +108,10 @@ impl Toolchain {
         vendor(&[])
             .await
             .map(drop)
-            .map_err(|cause| unusable(format!("cannot fetch crates: {cause}; {remedy}")))
+            .map_err(|cause| config_fault(format!("cannot fetch crates: {cause}; {remedy}")))
     }
 
-    /// Not rustup's proxy, which would need the user's home.
+    /// The real `rustc`. rustup's proxy would need to read the user's home.
     fn rustc_path(&self) -> PathBuf {
         self.sysroot.join("bin/rustc")
     }
@@ -122,46 +119,7 @@ impl Toolchain {
     fn cargo_path(&self) -> Result<PathBuf, Fault> {
         let beside_rustc = on_path(self.sysroot.join("bin/cargo").as_ref());
         let missing =
-            || unusable("this Rust has no `cargo`; install it with `rustup component add cargo`".into());
+            || config_fault("this Rust has no `cargo`; install it with `rustup component add cargo`");
         beside_rustc.or_else(|| on_path("cargo".as_ref())).ok_or_else(missing)
-    }
-}
-
-/// The end of what a failed program said, fit to stand before a remedy.
-pub(crate) fn last_lines(stderr: &str) -> String {
-    let lines: Vec<_> = stderr.trim().lines().collect();
-    lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n").replace("; ", ", ")
-}
-
-pub(crate) fn unusable(message: String) -> Fault {
-    Fault::new(FaultKind::Config, message)
-}
-
-/// Relative folders on the `PATH` are passed over, since they would lie in the project.
-pub(crate) fn on_path(program: &OsStr) -> Option<PathBuf> {
-    if Path::new(program).components().count() > 1 {
-        return std::path::absolute(program).ok().filter(|path| path.is_file());
-    }
-    let path = env::var_os("PATH")?;
-    let folders = env::split_paths(&path).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(program)).find(|path| path.is_file())
-}
-
-/// It starts in `/`, because a project's `rust-toolchain.toml` or `.cargo` can name programs to run.
-pub(crate) fn unconfined(program: &Path) -> tokio::process::Command {
-    let mut command = tokio::process::Command::new(program);
-    command.current_dir("/").stdin(Stdio::null()).kill_on_drop(true);
-    command
-}
-
-pub(crate) async fn output_of(command: &mut tokio::process::Command) -> Result<String, String> {
-    let program = Path::new(command.as_std().get_program()).display().to_string();
-    match tokio::time::timeout(FETCH_TIMEOUT, command.output()).await {
-        Ok(Ok(output)) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        Ok(Ok(output)) => {
-            Err(format!("{program} failed: {}", last_lines(&String::from_utf8_lossy(&output.stderr))))
-        }
-        Ok(Err(cause)) => Err(format!("{program} cannot start: {cause}")),
-        Err(_) => Err(format!("{program} did not end")),
     }
 }

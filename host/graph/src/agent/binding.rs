@@ -5,13 +5,13 @@ use serde_json::Value;
 use crate::fields::Fields;
 use crate::{Reference, ToolSpec, ValueTemplate, is_typo_of, text_of};
 
-/// A stranger's definition may have very many.
+/// Bounds the search for typos, because an untrusted definition may have very many arguments.
 const MAX_ARGUMENTS_COMPARED: usize = 256;
 
 /// One entry of an agent's `tools`: a tool, or a whole set of them.
 #[derive(Clone, Debug)]
 pub struct Binding {
-    /// What it names, as in `tool:weather` or `toolkit:calculator`.
+    /// The tool or set, as in `tool:weather` or `toolkit:calculator`.
     pub reference: Reference,
     /// The members to keep; empty for all.
     pub only: Vec<String>,
@@ -24,18 +24,19 @@ pub struct Binding {
 }
 
 impl Binding {
-    /// All that `reference` names, as it is.
+    /// A binding of every tool that `reference` names, with no options.
     pub fn of(reference: Reference) -> Self {
         Self { reference, only: Vec::new(), exclude: Vec::new(), options: Value::Null, fixed: None }
     }
 
-    /// Whether the member of this name is kept.
+    /// Whether `only` and `exclude` let the named member through.
     pub fn includes(&self, name: &str) -> bool {
         let lists = |names: &[String]| names.iter().any(|listed| listed == name);
         !lists(&self.exclude) && (self.only.is_empty() || lists(&self.only))
     }
 
-    /// A misspelt name in `parameters` would leave the argument to the model. Gives a message and its help.
+    /// Finds a typo in `parameters`, which would leave an argument to the model. Errors are `(message,
+    /// help)`.
     pub fn check_fixed<'a>(&self, tools: impl Iterator<Item = &'a ToolSpec>) -> Result<(), (String, String)> {
         let Some(fixed) = self.fixed.as_ref().and_then(ValueTemplate::fields) else { return Ok(()) };
         let declared: Vec<_> =
@@ -51,26 +52,19 @@ impl Binding {
     }
 
     pub(super) fn read_all(agent: &Fields) -> Vec<Self> {
-        let spot = agent.spot.child("tools");
+        let location = agent.location.child("tools");
         let tools = agent.list("tools").iter().enumerate().filter_map(|(index, entry)| match entry {
-            Value::String(name) => {
-                Some(Self::of(Reference { name: name.trim().to_owned(), pointer: spot.child(index).pointer }))
-            }
-            entry => Self::read(&Fields::of(Some(entry), spot.child(index))),
+            Value::String(name) => Some(Self::of(Reference::at(name.trim(), &location.child(index)))),
+            entry => Self::read(&Fields::of(Some(entry), location.child(index))),
         });
         let servers = agent.objects("mcp_bindings").into_iter().filter_map(|entry| {
             entry.required("mcp_server_slug", "name a server of tenon.toml");
-            let (server, only, exclude) = (
-                entry.reference("mcp_server_slug"),
-                names(&entry, "only_tools"),
-                names(&entry, "exclude_tools"),
-            );
+            let server = entry.reference("mcp_server_slug");
+            let (only, exclude) = (names(&entry, "only_tools"), names(&entry, "exclude_tools"));
             entry.finish();
-            server.map(|server| Self {
-                only,
-                exclude,
-                ..Self::of(Reference { name: format!("mcp:{}", server.name), ..server })
-            })
+            let reference =
+                server.map(|server| Reference { name: format!("mcp:{}", server.name), ..server })?;
+            Some(Self { only, exclude, ..Self::of(reference) })
         });
         tools.chain(servers).collect()
     }
@@ -92,7 +86,7 @@ impl Binding {
     }
 }
 
-/// A list of names, or one text with commas.
+/// Reads a list of names, or one string of names separated by commas.
 fn names(fields: &Fields, key: &'static str) -> Vec<String> {
     let names: Vec<String> = match fields.get(key) {
         Some(Value::String(text)) => text.split(',').map(|name| name.trim().to_owned()).collect(),

@@ -1,4 +1,4 @@
-//! The settings that steer a model, whichever provider serves it. Their JSON forms are stored formats.
+//! Model settings that apply to every provider. Their JSON forms are stored formats.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -10,23 +10,23 @@ use crate::{Location, text_of};
 /// Each fallback may wait through all its retries, so a longer list would hold a run for too long.
 const MAX_FALLBACKS: usize = 8;
 
-/// A setting, and where it stands in its file.
+/// A setting with its location in its file.
 #[derive(Clone, Debug)]
 pub struct Located<T> {
-    /// What is set.
+    /// The setting's value.
     pub value: T,
-    /// A JSON pointer to it.
+    /// The JSON pointer to the setting.
     pub pointer: String,
 }
 
-/// A model that is asked when the one before it fails.
+/// A model to try when the previous model fails.
 #[derive(Clone, Debug)]
 pub struct Fallback {
-    /// Whose model.
+    /// The provider's name.
     pub provider: String,
-    /// Which model.
+    /// The model's name.
     pub model: String,
-    /// A JSON pointer to it in its file.
+    /// The JSON pointer to this entry in its file.
     pub pointer: String,
 }
 
@@ -34,13 +34,13 @@ pub struct Fallback {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reasoning {
-    /// Not at all, or as little as the model allows.
+    /// No reasoning, or the least that the model allows.
     None,
-    /// Briefly.
+    /// Brief reasoning.
     Low,
-    /// For a moderate time.
+    /// Moderate reasoning.
     Medium,
-    /// At length.
+    /// Long reasoning.
     High,
 }
 
@@ -73,21 +73,21 @@ pub enum ToolChoice {
     /// The model decides.
     #[default]
     Auto,
-    /// It must answer without a tool.
+    /// The model must answer without a tool.
     None,
-    /// It must call at least one tool.
+    /// The model must call at least one tool.
     Required,
-    /// It must call the tool with this name.
+    /// The model must call the tool with this name.
     Tool(String),
 }
 
 impl ToolChoice {
-    /// Whether it demands a call.
+    /// Whether the model must call a tool.
     pub fn is_forced(&self) -> bool {
         matches!(self, Self::Required | Self::Tool(_))
     }
 
-    /// Whether a reply that calls the tools with these names obeys it.
+    /// Whether this choice allows a reply that calls the named tools.
     pub fn allows<'a>(&self, mut called: impl Iterator<Item = &'a str>) -> bool {
         match self {
             Self::Auto => true,
@@ -98,18 +98,18 @@ impl ToolChoice {
     }
 }
 
-/// A field that is set. Studio's editor saves one that was left blank as an empty string.
+/// A field's value and location, unless it is unset or blank. Studio's editor saves a blank field as `""`.
 ///
 /// Earlier releases ignored these fields, so a mistake in one does not stop a stored definition.
 fn given<'a>(fields: &Fields<'a>, key: &'static str) -> Option<(&'a Value, Location<'a>)> {
-    Some((fields.get(key).filter(|value| *value != "")?, fields.spot.child(key)))
+    Some((fields.get(key).filter(|value| *value != "")?, fields.location.child(key)))
 }
 
 pub(super) fn reasoning(fields: &Fields) -> Option<Reasoning> {
-    let (value, spot) = given(fields, "reasoning")?;
+    let (value, location) = given(fields, "reasoning")?;
     let level = Reasoning::from_value(value);
     if level.is_none() {
-        spot.error_unless_stored(
+        location.error_unless_stored(
             format!("`reasoning` cannot be `{:.40}`", text_of(value)),
             "write `none`, `low`, `medium` or `high`, and put a provider's own levels in `provider_options`",
         );
@@ -118,7 +118,7 @@ pub(super) fn reasoning(fields: &Fields) -> Option<Reasoning> {
 }
 
 pub(super) fn tool_choice(fields: &Fields) -> Option<Located<ToolChoice>> {
-    let (value, spot) = given(fields, "tool_choice")?;
+    let (value, location) = given(fields, "tool_choice")?;
     let value = match value.as_str().map(str::trim) {
         Some("auto") => ToolChoice::Auto,
         Some("none") => ToolChoice::None,
@@ -126,54 +126,55 @@ pub(super) fn tool_choice(fields: &Fields) -> Option<Located<ToolChoice>> {
         Some(name) => ToolChoice::Tool(name.to_owned()),
         None => {
             let help = "write `auto`, `none`, `required`, or the name of a tool";
-            spot.error_unless_stored("`tool_choice` must be text", help);
+            location.error_unless_stored("`tool_choice` must be text", help);
             return None;
         }
     };
-    Some(Located { value, pointer: spot.pointer })
+    Some(Located { value, pointer: location.pointer })
 }
 
 pub(super) fn provider_options(fields: &Fields) -> Option<Located<Map<String, Value>>> {
-    let (value, spot) = given(fields, "provider_options")?;
+    let (value, location) = given(fields, "provider_options")?;
     let value = match value {
         Value::Object(options) => options.clone(),
-        // PHP writes an empty object so.
+        // PHP writes an empty object as `[]`.
         Value::Array(list) if list.is_empty() => Map::new(),
         _ => {
             let help = "write fields of the provider's request, as in `{seed: 7}`";
-            spot.error_unless_stored("`provider_options` must be an object", help);
+            location.error_unless_stored("`provider_options` must be an object", help);
             return None;
         }
     };
-    Some(Located { value, pointer: spot.pointer })
+    Some(Located { value, pointer: location.pointer })
 }
 
-/// One name counts as a list of one.
+/// A single name counts as a list with one entry.
 pub(super) fn fallback(fields: &Fields) -> Option<Vec<Fallback>> {
-    let (value, spot) = given(fields, "fallback")?;
-    let read = |value: &Value, spot: Location| {
+    let (value, location) = given(fields, "fallback")?;
+    let read = |value: &Value, location: Location| {
         let parts = value.as_str().and_then(|name| name.split_once('/'));
         match parts.map(|(provider, model)| (provider.trim(), model.trim())) {
             Some((provider, model)) if !provider.is_empty() && !model.is_empty() => Some(Fallback {
                 provider: provider.to_owned(),
                 model: model.to_owned(),
-                pointer: spot.pointer,
+                pointer: location.pointer,
             }),
             _ => {
                 let message = format!("`{:.80}` does not name a provider and a model", text_of(value));
-                spot.error_unless_stored(message, "write PROVIDER/MODEL, as in `ollama/llama3.2`");
+                location.error_unless_stored(message, "write PROVIDER/MODEL, as in `ollama/llama3.2`");
                 None
             }
         }
     };
     match value {
         Value::Array(list) if list.len() > MAX_FALLBACKS => {
-            spot.error_unless_stored("this is too many fallbacks", format!("list at most {MAX_FALLBACKS}"));
+            location
+                .error_unless_stored("this is too many fallbacks", format!("list at most {MAX_FALLBACKS}"));
             None
         }
-        Value::Array(list) => {
-            Some(list.iter().enumerate().filter_map(|(index, name)| read(name, spot.child(index))).collect())
-        }
-        name => Some(read(name, spot).into_iter().collect()),
+        Value::Array(list) => Some(
+            list.iter().enumerate().filter_map(|(index, name)| read(name, location.child(index))).collect(),
+        ),
+        name => Some(read(name, location).into_iter().collect()),
     }
 }

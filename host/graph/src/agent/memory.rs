@@ -5,7 +5,7 @@ use crate::fields::Fields;
 /// What an agent remembers, and how much of it goes to the model. Sizes are in tokens.
 #[derive(Clone, Debug, Default)]
 pub struct MemorySettings {
-    /// The most that a prompt holds of the conversation.
+    /// The limit on how much of the conversation a prompt holds.
     pub context_window: Option<u32>,
     /// Whether the conversation outlasts one turn.
     pub persists: Option<bool>,
@@ -13,22 +13,22 @@ pub struct MemorySettings {
     pub shared: Option<String>,
     /// Whether old turns are summarized, rather than left out.
     pub summarizes: Option<bool>,
-    /// The share of the window at which they are.
+    /// The fraction of the context window at which summarizing starts.
     pub summarization_threshold: Option<f64>,
-    /// Whose model summarizes.
+    /// The provider of the model that summarizes.
     pub summarizer_provider: Option<String>,
-    /// Which.
+    /// The model that summarizes.
     pub summarizer_model: Option<String>,
-    /// The most of a knowledge base's text in one placeholder.
+    /// The limit on a placeholder that inserts text from a knowledge base.
     pub budget_rag: Option<u32>,
-    /// The most of one tool's result.
+    /// The limit on one tool's result.
     pub budget_tool_results: Option<u32>,
-    /// The most of any other placeholder.
+    /// The limit on any other placeholder.
     pub budget_state: Option<u32>,
 }
 
 impl MemorySettings {
-    /// The keys may stand in `memory_config` or beside it.
+    /// Each key may be inside `memory_config` or beside it.
     pub(super) fn read(agent: &Fields) -> Self {
         let nested = agent.object("memory_config");
         let memory = Self::from_fields(&nested).with_defaults(Self::from_fields(agent));

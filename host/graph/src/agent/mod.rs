@@ -1,4 +1,4 @@
-//! What an agent is: the fields of a file in `agents/`, which a node may also set or override.
+//! An agent's settings: the fields of a file in `agents/`, which a node may also set or override.
 
 mod binding;
 mod controls;
@@ -10,76 +10,75 @@ pub use self::binding::Binding;
 pub use self::controls::{Fallback, Located, Reasoning, ToolChoice};
 pub use self::memory::MemorySettings;
 use crate::fields::Fields;
-use crate::rule::scalar;
 use crate::{Reference, Report, Schema, Template, text_of};
 
-/// Each field is `None` where it is not set, so that one set of settings can lie over another.
+/// An agent's settings. An unset field is `None`, so that a node's settings can override a file's.
 #[derive(Clone, Debug, Default)]
 pub struct AgentSettings {
-    /// What it is for.
+    /// What the agent is for.
     pub description: Option<String>,
     /// The system prompt.
     pub instructions: Option<Template>,
-    /// Whose model.
+    /// The model's provider.
     pub provider: Option<Reference>,
-    /// Which model.
+    /// The model's name.
     pub model: Option<String>,
-    /// A key in place of the provider's, or a reference to one.
+    /// An API key that replaces the provider's, or a reference to such a key.
     pub api_key: Option<Reference>,
-    /// From 0 to 2.
+    /// The sampling temperature, from 0 to 2.
     pub temperature: Option<f64>,
-    /// From 0 to 1.
+    /// The nucleus sampling threshold, from 0 to 1.
     pub top_p: Option<f64>,
     /// The most tokens in one reply.
     pub max_tokens: Option<u32>,
-    /// How much the model thinks first.
+    /// How much the model reasons before it answers.
     pub reasoning: Option<Reasoning>,
     /// Whether chat streams show the model's reasoning.
     pub publish_reasoning: Option<bool>,
-    /// Fields for its own provider's request. They are data, and no template.
+    /// Extra fields for the request to the agent's own provider. They are never rendered as templates.
     pub provider_options: Option<Located<Map<String, Value>>>,
-    /// The models to ask, in order, when its own fails.
+    /// The models to try, in order, when the agent's own model fails.
     pub fallback: Option<Vec<Fallback>>,
     /// Whether a turn must begin with a tool call, or may make none.
     pub tool_choice: Option<Located<ToolChoice>>,
-    /// Its tools.
+    /// The agent's tools.
     pub bindings: Vec<Binding>,
-    /// Which of them wait for a person.
+    /// Which tool calls need a person's approval.
     pub approval: Option<ApprovalRule>,
     /// How many rounds of tool calls a turn may have.
     pub tool_max_runs: Option<u32>,
     /// Whether the calls of one round run at the same time.
     pub parallel_tool_calls: Option<bool>,
-    /// What it remembers.
+    /// What the agent remembers.
     pub memory: MemorySettings,
-    /// What its answer must be.
+    /// The schema of the agent's answer.
     pub output: Option<OutputSchema>,
 }
 
 /// Which tool calls wait for a person.
 #[derive(Clone, Debug)]
 pub enum ApprovalRule {
-    /// All of the agent's own.
+    /// Every call that the agent itself makes.
     All,
-    /// Those of these tools, also when another tool makes them. The list may be empty.
+    /// Calls of these tools, even when another tool makes the call. The list may be empty.
     Named(Vec<Reference>),
 }
 
 /// The schema of a structured answer.
 #[derive(Clone, Debug)]
 pub enum OutputSchema {
-    /// None after all, whatever the agent's file says.
+    /// Plain text, even if the agent's file has a schema.
     Text,
     /// A file in `schemas/`.
     Named(Reference),
-    /// Written in place.
+    /// A schema written in the definition itself.
     Inline(Schema),
 }
 
 impl AgentSettings {
     /// Reads a file of `agents/`: Studio's `{meta, definition}`, or the fields alone.
     pub fn read(report: &Report) -> Self {
-        let root = Fields::of(Some(report.document().value()), report.at(""));
+        let root = Fields::root(report);
         let meta = root.object("meta");
         let wrapped = root.get("definition").map(|_| root.object("definition"));
         let fields = wrapped.as_ref().unwrap_or(&root);
@@ -128,7 +127,7 @@ impl AgentSettings {
         settings
     }
 
-    /// These settings, and those of `base` where these have none. The tools are not merged.
+    /// Fills each unset field from `base`. The tools are not merged.
     pub fn with_defaults(self, base: Self) -> Self {
         // A key, a model and options belong to their provider, and must not go to another.
         let name = |provider: &Option<Reference>| provider.as_ref().map(|provider| provider.name.clone());
@@ -164,17 +163,14 @@ fn approval(fields: &Fields) -> Option<ApprovalRule> {
             .flag(KEY)
             .map(|all| if all { ApprovalRule::All } else { ApprovalRule::Named(Vec::new()) });
     };
-    let named = |(index, name)| Reference {
-        name: text_of(name).into(),
-        pointer: fields.spot.child(KEY).child(index).pointer,
-    };
+    let named = |(index, name)| Reference::at(text_of(name), &fields.location.child(KEY).child(index));
     Some(ApprovalRule::Named(names.iter().enumerate().map(named).collect()))
 }
 
 fn output(fields: &Fields) -> Option<OutputSchema> {
     let inline = ["output_schema", "output_class"].into_iter().find_map(|key| {
         let schema = fields.get(key).filter(|schema| !schema.is_string())?;
-        Some(OutputSchema::Inline(Schema::read(Some(schema), &fields.spot.child(key))))
+        Some(OutputSchema::Inline(Schema::read(Some(schema), &fields.location.child(key))))
     });
     fields.ignore(&["output_class"]);
     let output = inline.or_else(|| {
@@ -186,26 +182,9 @@ fn output(fields: &Fields) -> Option<OutputSchema> {
             if output.is_none() && ["agent_ref", "agent_id"].iter().all(|key| fields.get(key).is_none()) =>
         {
             let help = "name a file of schemas/ in `output_class`, or write one in `output_schema`";
-            fields.spot.child("structured").error("a structured answer needs a schema", help);
+            fields.error("structured", "a structured answer needs a schema", help);
             None
         }
         _ => output,
-    }
-}
-
-impl Fields<'_> {
-    pub(crate) fn reference(&self, key: &'static str) -> Option<Reference> {
-        Some(Reference { name: self.name(key)?, pointer: self.spot.child(key).pointer })
-    }
-
-    pub(crate) fn number_within(
-        &self,
-        key: &'static str,
-        range: std::ops::RangeInclusive<f64>,
-    ) -> Option<f64> {
-        let wanted = format!("a number from {} to {}", range.start(), range.end());
-        self.typed(key, &wanted, |value| {
-            Some(scalar::number(value)?.to_f64()).filter(|number| range.contains(number))
-        })
     }
 }

@@ -1,4 +1,4 @@
-//! JSON in which a repeated key is an error, and the place of a value in its text.
+//! Parses JSON, refusing repeated keys, and finds the offset of a value in the text.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -11,9 +11,9 @@ use super::SyntaxError;
 
 pub(super) fn parse(text: &str) -> Result<Value, SyntaxError> {
     serde_json::from_str::<UniqueKeys>(text).and_then(|_| crate::parse_json(text)).map_err(|error| {
-        let place = format!(" at line {} column {}", error.line(), error.column());
+        let position = format!(" at line {} column {}", error.line(), error.column());
         SyntaxError {
-            message: format!("this is not valid JSON: {}", error.to_string().trim_end_matches(&place)),
+            message: format!("this is not valid JSON: {}", error.to_string().trim_end_matches(&position)),
             help: "JSON takes double quotes, each key once, and no comments or trailing commas",
             line: error.line().max(1),
             column: error.column().max(1),
@@ -21,7 +21,7 @@ pub(super) fn parse(text: &str) -> Result<Value, SyntaxError> {
     })
 }
 
-/// The byte at which the value at `pointer`, or the nearest one around it, begins.
+/// The byte offset of the value at `pointer` or, if that value is absent, of its nearest ancestor.
 pub(super) fn offset_of(text: &str, pointer: &str) -> usize {
     let mut found = text.trim_start();
     for key in pointer.split('/').skip(1) {

@@ -1,4 +1,4 @@
-//! A JSON or YAML file as a value that can still point at its own lines.
+//! A parsed JSON or YAML file that knows the line and column of each value.
 
 mod json;
 mod yaml;
@@ -10,27 +10,28 @@ use serde_json::Value;
 
 use crate::Problem;
 
-/// Placing a problem reads the text again, so a hopeless file has only so many placed.
-const MAX_PROBLEMS_PLACED: usize = 250;
+/// Finding a problem's line reads the text again, so only this many problems in a file get a line.
+const MAX_PROBLEMS_LOCATED: usize = 250;
 
 /// A parsed definition file.
+#[derive(Default)]
 pub struct Document {
     file: String,
     text: String,
     value: Value,
-    /// `None` for JSON, whose places are found on demand.
-    places: Option<yaml::Places>,
-    problems_placed: AtomicUsize,
+    /// The positions of YAML values. JSON has `None`, because its positions are found on demand.
+    positions: Option<yaml::Positions>,
+    problems_located: AtomicUsize,
 }
 
-/// Where a body stands in its author's file.
+/// The position of a body in its author's file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BodyOrigin {
     /// The file, relative to the project.
     pub file: String,
     /// The line of the file on which the body begins.
     pub line: usize,
-    /// Whether each line of the body is a line of the file. It is not so in a quoted string.
+    /// Whether each line of the body is a line of the file, which is false for a quoted string.
     pub verbatim: bool,
 }
 
@@ -52,23 +53,20 @@ impl Document {
     /// Parses JSON if `file` ends in `.json`, and YAML otherwise.
     pub fn parse(file: &str, text: &str) -> Result<Self, Box<Problem>> {
         let text = text.trim_start_matches('\u{feff}');
-        let parsed = if text.trim().is_empty() {
+        if text.trim().is_empty() {
             return Err(
                 Problem::in_file(file, "the file is empty", "write a definition, or delete it").into()
             );
-        } else if file.to_lowercase().ends_with(".json") {
+        }
+        let parsed = if file.to_lowercase().ends_with(".json") {
             json::parse(text).map(|value| (value, None))
         } else {
-            yaml::parse(text).map(|(value, places)| (value, Some(places)))
+            yaml::parse(text).map(|(value, positions)| (value, Some(positions)))
         };
         match parsed {
-            Ok((value, places)) => Ok(Self {
-                file: file.to_owned(),
-                text: text.to_owned(),
-                value,
-                places,
-                problems_placed: 0.into(),
-            }),
+            Ok((value, positions)) => {
+                Ok(Self { text: text.to_owned(), positions, ..Self::from_value(file, value) })
+            }
             Err(SyntaxError { message, help, line, column }) => {
                 let help = crate::pasting_help(text).unwrap_or_else(|| help.to_owned());
                 Err(Problem::in_file(file, message, help).at(text, line, column).into())
@@ -76,9 +74,9 @@ impl Document {
         }
     }
 
-    /// A document that stands in no file.
+    /// A document with no source text, so its problems have no line.
     pub fn from_value(name: &str, value: Value) -> Self {
-        Self { file: name.to_owned(), text: String::new(), value, places: None, problems_placed: 0.into() }
+        Self { file: name.to_owned(), value, ..Self::default() }
     }
 
     /// The file, relative to the project.
@@ -91,7 +89,7 @@ impl Document {
         &self.text
     }
 
-    /// The content.
+    /// The parsed value.
     pub fn value(&self) -> &Value {
         &self.value
     }
@@ -103,11 +101,12 @@ impl Document {
         listed.chain(self.value.pointer("/meta/id")).map(|alias| crate::text_of(alias).into_owned()).collect()
     }
 
-    /// An error at what `pointer` names or, if that is absent, at the nearest thing around it.
+    /// An error located at `pointer` or, if that value is absent, at its nearest ancestor.
     pub fn problem(&self, pointer: &str, message: impl Display, help: impl Display) -> Problem {
         let problem =
             Problem { pointer: Some(pointer.into()), ..Problem::in_file(&self.file, message, help) };
-        if self.text.is_empty() || self.problems_placed.fetch_add(1, Ordering::Relaxed) >= MAX_PROBLEMS_PLACED
+        if self.text.is_empty()
+            || self.problems_located.fetch_add(1, Ordering::Relaxed) >= MAX_PROBLEMS_LOCATED
         {
             return problem;
         }
@@ -117,27 +116,31 @@ impl Document {
 
     /// Where the string at `pointer` begins.
     pub fn origin(&self, pointer: &str) -> BodyOrigin {
-        let block = self.places.as_ref().and_then(|places| places.get(pointer)?.block_line);
+        let block = self.yaml_position(pointer).and_then(|position| position.block_line);
         let line = block.unwrap_or_else(|| self.position(pointer).0);
         BodyOrigin { file: self.file.clone(), line, verbatim: block.is_some() }
     }
 
-    /// The digits of the fraction at `pointer` as its author wrote them in YAML, where they may be text.
+    /// The YAML source text of the float at `pointer`, for a field that wants text, such as `1.10`.
     pub(crate) fn digits(&self, pointer: &str) -> Option<&str> {
-        self.places.as_ref()?.get(pointer)?.digits.as_deref()
+        self.yaml_position(pointer)?.digits.as_deref()
     }
 
     /// Whether the text at `pointer` may have had its lines joined by YAML.
     pub(crate) fn is_folded(&self, pointer: &str) -> bool {
-        self.places.as_ref().and_then(|places| places.get(pointer)).is_some_and(|place| place.is_folded)
+        self.yaml_position(pointer).is_some_and(|position| position.is_folded)
+    }
+
+    fn yaml_position(&self, pointer: &str) -> Option<&yaml::Position> {
+        self.positions.as_ref()?.get(pointer)
     }
 
     fn position(&self, pointer: &str) -> (usize, usize) {
-        let Some(places) = &self.places else {
+        let Some(positions) = &self.positions else {
             return crate::problem::position_of(&self.text, json::offset_of(&self.text, pointer));
         };
         std::iter::successors(Some(pointer), |pointer| Some(pointer.rsplit_once('/')?.0))
-            .find_map(|pointer| places.get(pointer))
-            .map_or((1, 1), |place| (place.line, place.column))
+            .find_map(|pointer| positions.get(pointer))
+            .map_or((1, 1), |position| (position.line, position.column))
     }
 }

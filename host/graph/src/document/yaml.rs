@@ -1,4 +1,4 @@
-//! YAML 1.2 into JSON values, with the place of each.
+//! Parses YAML 1.2 into JSON values, and records the position of each value.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -10,59 +10,60 @@ use super::SyntaxError;
 use crate::MAX_DEPTH;
 use crate::problem::child_pointer;
 
-/// Aliases of aliases grow exponentially, so all that anchors and aliases copy is bounded.
+/// Aliases of aliases grow exponentially, so the total that anchors and aliases copy is limited.
 const MAX_COPIED_BYTES: usize = 32 << 20;
-/// Each value's pointer repeats the keys above it, so those beneath long keys go without a place.
+/// A pointer repeats every key above its value, so a value with a longer pointer gets no position.
 const MAX_POINTER_BYTES: usize = 200;
 const MERGE_KEY: &str = "<<";
 
-/// By JSON pointer.
-pub(super) type Places = HashMap<String, Place>;
+/// The position of each value, by JSON pointer.
+pub(super) type Positions = HashMap<String, Position>;
 
-pub(super) struct Place {
+pub(super) struct Position {
     pub line: usize,
     pub column: usize,
     /// The first line of the text of a `|` block.
     pub block_line: Option<usize>,
-    /// Whether it is text whose lines YAML may have joined.
+    /// Whether the value is a string whose lines YAML may have joined.
     pub is_folded: bool,
-    /// How a fraction was written, since printing it may give other digits.
+    /// The source text of a float, because printing the parsed value may give other digits.
     pub digits: Option<String>,
 }
 
-pub(super) fn parse(text: &str) -> Result<(Value, Places), SyntaxError> {
+pub(super) fn parse(text: &str) -> Result<(Value, Positions), SyntaxError> {
     let parser = Parser::new_from_str(text);
-    let mut reader =
-        Reader { parser, places: Places::new(), anchors: HashMap::new(), copied_bytes: 0, cuts: cuts(text) };
+    let mut reader = YamlReader {
+        parser,
+        positions: Positions::new(),
+        anchors: HashMap::new(),
+        copied_bytes: 0,
+        suspect_comments: suspect_comments(text),
+    };
     let mut root = Value::Null;
     loop {
         match reader.next()? {
-            (Event::StreamEnd, _) => return Ok((root, reader.places)),
+            (Event::StreamEnd, _) => return Ok((root, reader.positions)),
             (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing, _) => {}
             (event, span) => match reader.value(event, span, None, "", 0)? {
                 Value::Null => {}
                 value if root.is_null() => root = value,
                 _ => {
-                    return Err(error(
-                        span,
-                        "a second YAML document begins here",
-                        "give it a file of its own",
-                    ));
+                    return Err(error(span, "a second YAML document begins here", "move it to its own file"));
                 }
             },
         }
     }
 }
 
-struct Reader<'a> {
+struct YamlReader<'a> {
     parser: Parser<'a, StrInput<'a>>,
-    places: Places,
+    positions: Positions,
     anchors: HashMap<usize, Value>,
     copied_bytes: usize,
-    cuts: HashMap<(usize, usize), bool>,
+    suspect_comments: HashMap<(usize, usize), bool>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> YamlReader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Span), SyntaxError> {
         self.parser.next_event().unwrap_or(Ok((Event::StreamEnd, Span::default()))).map_err(|cause| {
             SyntaxError {
@@ -102,12 +103,13 @@ impl<'a> Reader<'a> {
             _ => false,
         };
         if pointer.len() <= MAX_POINTER_BYTES {
-            let place = Place { line: shown.line(), column: shown.col() + 1, block_line, is_folded, digits };
-            self.places.insert(pointer.to_owned(), place);
+            let position =
+                Position { line: shown.line(), column: shown.col() + 1, block_line, is_folded, digits };
+            self.positions.insert(pointer.to_owned(), position);
         }
 
         let (value, anchor) = match event {
-            Event::Scalar(text, ScalarStyle::Plain, ..) if self.is_cut(&text, span) => {
+            Event::Scalar(text, ScalarStyle::Plain, ..) if self.is_truncated(&text, span) => {
                 let help = "quote the text or, if that is a comment, put a space after the `#`";
                 return Err(error(span, "YAML ends this text at ` #`, and drops the rest", help));
             }
@@ -135,18 +137,12 @@ impl<'a> Reader<'a> {
     fn list(&mut self, pointer: &str, depth: usize) -> Result<Value, SyntaxError> {
         let mut list = Vec::new();
         loop {
-            match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(list.into()),
-                (event, span) => {
-                    list.push(self.value(
-                        event,
-                        span,
-                        None,
-                        &within(pointer, &list.len().to_string()),
-                        depth + 1,
-                    )?);
-                }
+            let (event, span) = self.next()?;
+            if event == Event::SequenceEnd {
+                return Ok(list.into());
             }
+            let pointer = bounded_pointer(pointer, &list.len().to_string());
+            list.push(self.value(event, span, None, &pointer, depth + 1)?);
         }
     }
 
@@ -162,25 +158,22 @@ impl<'a> Reader<'a> {
                 }
             };
             if object.contains_key(&key) {
-                return Err(error(
-                    key_span,
-                    &format!("the key `{key}` appears twice"),
-                    "keep one of the two",
-                ));
+                return Err(error(key_span, &format!("the key `{key}` appears twice"), "remove one"));
             }
             if crate::json::check_key(&key).is_err() {
                 return Err(error(key_span, &format!("the key `{key}` cannot be stored"), "rename it"));
             }
             let (event, span) = self.next()?;
-            let value = self.value(event, span, Some(key_span), &within(pointer, &key), depth + 1)?;
+            let value =
+                self.value(event, span, Some(key_span), &bounded_pointer(pointer, &key), depth + 1)?;
             object.insert(key, value);
         }
     }
 
-    /// A setting such as `python #3.12` is one word in lower case, and prose is not.
-    fn is_cut(&self, text: &str, span: Span) -> bool {
+    /// Whether ` #` probably truncated `text` by mistake. After one lower-case word it begins a real comment.
+    fn is_truncated(&self, text: &str, span: Span) -> bool {
         let is_prose = || text.contains(|c: char| c == ' ' || c.is_uppercase());
-        self.cuts
+        self.suspect_comments
             .get(&(span.end.line(), span.end.col()))
             .is_some_and(|is_placeholder| *is_placeholder || is_prose())
     }
@@ -195,26 +188,26 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn within<'a>(pointer: &'a str, key: &str) -> Cow<'a, str> {
+fn bounded_pointer<'a>(pointer: &'a str, key: &str) -> Cow<'a, str> {
     if pointer.len() > MAX_POINTER_BYTES { pointer.into() } else { child_pointer(pointer, key).into() }
 }
 
-/// The line and the column at which text ends before a `#` that is likely part of it, as in
-/// `Order #7`; and whether a placeholder follows, and not a digit.
-fn cuts(text: &str) -> HashMap<(usize, usize), bool> {
-    let mut cuts = HashMap::new();
+/// Finds each ` #` that is probably meant as text, as in `Order #7`. The key is its line and column, and the
+/// value is true if a placeholder follows and false if a digit does.
+fn suspect_comments(text: &str) -> HashMap<(usize, usize), bool> {
+    let mut suspect_comments = HashMap::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| line.contains(" #")) {
         for (column, (at, _)) in line.char_indices().enumerate() {
             let Some(rest) = line[at..].strip_prefix(" #") else { continue };
             if rest.starts_with("{{") || rest.starts_with(|c: char| c.is_ascii_digit()) {
-                cuts.insert((number, column), rest.starts_with('{'));
+                suspect_comments.insert((number, column), rest.starts_with('{'));
             }
         }
     }
-    cuts
+    suspect_comments
 }
 
-/// Takes up the keys of `<<` that the object does not set itself.
+/// Applies YAML's merge key: copies the keys of `<<` that the object does not set itself.
 fn merge(mut object: Map<String, Value>) -> Map<String, Value> {
     let sources = match object.shift_remove(MERGE_KEY) {
         Some(Value::Array(sources)) => sources,
@@ -226,8 +219,8 @@ fn merge(mut object: Map<String, Value>) -> Map<String, Value> {
     object
 }
 
-/// Only what JSON would call a number is one, so `007` and `0x1F` keep their digits. So does a digest
-/// such as `1234e567`, which is past the range of a float.
+/// Parses an unquoted scalar. Only JSON's number syntax makes a number, so `007` and `0x1F` stay text. A
+/// digest such as `1234e567` stays text too, because it is out of a float's range.
 fn plain(text: &str) -> Value {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,

@@ -1,4 +1,4 @@
-//! Numbers compared by their digits, so that two long ids or amounts are never equal by rounding.
+//! Compares numbers by their digits, so that rounding never makes two long ids or amounts equal.
 
 use std::cmp::Ordering;
 
@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 pub(crate) struct Decimal<'a> {
     text: &'a str,
     is_negative: bool,
-    /// From the first digit that is not zero to the last, with the point if it lies between them.
+    /// The text from the first non-zero digit to the last, including any decimal point between them.
     digits: &'a str,
     /// The number is `0.DIGITS` times ten to this power.
     magnitude: i128,

@@ -1,4 +1,4 @@
-//! The tests that `condition`, `switch` and `loop` nodes make. They compare, and compute nothing.
+//! The rules of `condition`, `switch` and `loop` nodes. A rule compares values and computes nothing.
 
 pub(crate) mod decimal;
 pub(crate) mod scalar;
@@ -15,7 +15,7 @@ use crate::{Fault, FaultKind, Report, Template, TemplateScope, abridged, size_of
 
 const MAX_QUOTED_CHARS: usize = 80;
 
-/// One rule or several.
+/// One or more rules, combined with `all` or `any`.
 #[derive(Clone, Debug)]
 pub struct Condition {
     rules: Vec<Rule>,
@@ -81,7 +81,7 @@ const VALUE_TYPES: &[(&str, ValueType)] = &[
 impl Condition {
     /// Reads a document that holds the `data` of a `condition` node.
     pub fn read(report: &Report) -> Self {
-        Self::from_fields(&Fields::of(Some(report.document().value()), report.at("")))
+        Self::from_fields(&Fields::root(report))
     }
 
     pub(crate) fn from_fields(fields: &Fields) -> Self {
@@ -99,12 +99,12 @@ impl Condition {
         Self { rules, any }
     }
 
-    /// One that never holds.
+    /// A condition that is always false.
     pub(crate) fn never() -> Self {
         Self { rules: Vec::new(), any: true }
     }
 
-    /// Whether all the rules hold or, with `logic: any`, one of them. It stops at the first that decides.
+    /// Whether all the rules hold or, with `logic: any`, at least one does. Evaluation short-circuits.
     pub fn holds(&self, scope: &mut TemplateScope) -> Result<bool, Fault> {
         for rule in &self.rules {
             if rule.holds(scope)? == self.any {
@@ -117,9 +117,8 @@ impl Condition {
 
 impl Rule {
     fn read(fields: &Fields) -> Self {
-        let path = fields.name("state_key").unwrap_or_else(|| "input".to_owned());
         let mut rule = Self {
-            path: Template::parse(&path).single_path().unwrap_or(&path).to_owned(),
+            path: fields.path("state_key").unwrap_or_else(|| "input".to_owned()),
             operator: fields.choice("operator", OPERATORS),
             value: fields.get("value").cloned().unwrap_or_default(),
             value_type: fields.choice("value_type", VALUE_TYPES),
@@ -130,16 +129,17 @@ impl Rule {
         {
             rule.value = fields.text("value").into();
         }
-        let spot = fields.spot.child("value");
+        let location = fields.location.child("value");
         if fields.name("operator").is_none() && !rule.value.is_null() && rule.value != "" {
-            spot.error(
+            location.error(
                 "this rule has a `value`, but no `operator` to compare with",
                 "add `operator: equals`",
             );
         } else if rule.value.as_str().is_some_and(|text| Template::parse(text).single_path().is_some()) {
-            spot.warn("a rule's `value` is compared as written", "compare two state values in a custom node");
-        } else if let Some(wanted) = rule.unfit_value() {
-            spot.error(
+            location
+                .warn("a rule's `value` is compared as written", "compare two state values in a custom node");
+        } else if let Some(wanted) = rule.expected_type() {
+            location.error(
                 format!("this rule compares with {}, which is not {wanted}", rule.value),
                 "change `value` or `value_type`",
             );
@@ -147,8 +147,8 @@ impl Rule {
         rule
     }
 
-    /// What `value` would have to be, if it can never compare.
-    fn unfit_value(&self) -> Option<&'static str> {
+    /// The type that the rule's `value` should have, if it has a type that can never be compared.
+    fn expected_type(&self) -> Option<&'static str> {
         let value = &self.value;
         match (self.operator, self.value_type) {
             (Operator::Equals(_) | Operator::Order(_), ValueType::Date) => {
@@ -166,7 +166,7 @@ impl Rule {
         }
     }
 
-    /// About how many bytes it goes through in order to find `left` and test it.
+    /// Estimates how many bytes are read to find `left` and test it.
     fn work(&self, left: &Value, is_copied: bool) -> usize {
         match (self.operator, left) {
             (Operator::Contains, Value::Array(list)) => {
@@ -184,7 +184,7 @@ impl Rule {
     fn holds(&self, scope: &mut TemplateScope) -> Result<bool, Fault> {
         let found = scope.state.get(&self.path).unwrap_or_default();
         let left = &*found;
-        scope.examine(self.work(left, matches!(found, Cow::Owned(_))))?;
+        scope.count_read(self.work(left, matches!(found, Cow::Owned(_))))?;
         Ok(match self.operator {
             Operator::Empty(wanted) => is_empty(left) == wanted,
             Operator::Null(wanted) => left.is_null() == wanted,
@@ -203,8 +203,8 @@ impl Rule {
         })
     }
 
-    /// A value with digits, such as `1,200.00`, was meant to be compared, so `false` could be the
-    /// wrong answer. Any other only warns.
+    /// Handles a value that cannot be ordered. A value with digits, such as `1,200.00`, is a fault, because
+    /// `false` could be the wrong answer. Any other value only causes a warning.
     fn report_unordered(&self, left: &Value, scope: &mut TemplateScope) -> Result<(), Fault> {
         let (wanted, example) = match self.value_type {
             ValueType::Date => ("date", "2025-03-31"),
@@ -276,7 +276,7 @@ fn inferred_type(value: &Value) -> ValueType {
         Value::Array(_) | Value::Object(_) => ValueType::Auto,
         Value::Null => ValueType::Null,
         Value::Bool(_) => ValueType::Boolean,
-        // A postcode or an account, and not a quantity.
+        // Text with a leading zero is an identifier, such as a postcode, and not a quantity.
         Value::String(text) if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) => ValueType::String,
         _ if scalar::number(value).is_some() => ValueType::Number,
         _ => match text_of(value).trim().to_lowercase().as_str() {

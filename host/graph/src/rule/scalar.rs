@@ -1,4 +1,4 @@
-//! Reading a value as a number, a boolean or an instant.
+//! Reads a value as a number, a boolean or an instant.
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};

@@ -1,4 +1,4 @@
-//! Filling in a schema's defaults, and finding those that the schema itself would refuse.
+//! Fills in a schema's defaults, and reports defaults that the schema itself would refuse.
 
 use std::time::Instant;
 
@@ -14,7 +14,7 @@ fn default_of(schema: &Value) -> Option<&Value> {
     schema.get("default").filter(|default| !default.is_null())
 }
 
-/// A default gets its own defaults too, so that filling again after an approval adds nothing.
+/// Fills in missing fields. A default gets its own nested defaults too, so a second pass adds nothing.
 pub(super) fn fill(schema: &Value, value: &mut Value) {
     let (Some(Value::Object(properties)), Value::Object(object)) = (schema.get("properties"), value) else {
         return;
@@ -29,14 +29,14 @@ pub(super) fn fill(schema: &Value, value: &mut Value) {
 }
 
 /// Reports each default that does not fit the schema of its own field.
-pub(super) fn report(source: &Value, checker: &Checker, spot: &Location) {
-    visit(source, &mut Vec::new(), checker, spot);
+pub(super) fn report(source: &Value, checker: &Checker, location: &Location) {
+    visit(source, &mut Vec::new(), checker, location);
 }
 
 /// `path` leads from the whole value to the part that `schema` describes. `None` enters a list.
-fn visit<'a>(schema: &'a Value, path: &mut Vec<Option<&'a str>>, checker: &Checker, spot: &Location) {
+fn visit<'a>(schema: &'a Value, path: &mut Vec<Option<&'a str>>, checker: &Checker, location: &Location) {
     if let Some(default) = default_of(schema).filter(|_| !path.is_empty()) {
-        check(default, path, checker, spot);
+        check(default, path, checker, location);
     }
     let properties = schema["properties"].as_object().into_iter().flatten();
     let items = schema.get("items").filter(|items| items.is_object() && schema.get("prefixItems").is_none());
@@ -44,13 +44,13 @@ fn visit<'a>(schema: &'a Value, path: &mut Vec<Option<&'a str>>, checker: &Check
         properties.map(|(name, part)| (Some(name.as_str()), part)).chain(items.map(|part| (None, part)));
     for (step, part) in parts {
         path.push(step);
-        visit(part, path, checker, spot);
+        visit(part, path, checker, location);
         path.pop();
     }
 }
 
-fn check(default: &Value, path: &[Option<&str>], checker: &Checker, spot: &Location) {
-    let (checking, began) = (&spot.schema_costs().checking, Instant::now());
+fn check(default: &Value, path: &[Option<&str>], checker: &Checker, location: &Location) {
+    let (checking, began) = (&location.schema_costs().checking, Instant::now());
     if checking.get() > MAX_EARLY_CHECKING {
         return;
     }
@@ -63,10 +63,13 @@ fn check(default: &Value, path: &[Option<&str>], checker: &Checker, spot: &Locat
     let pointer = keys.iter().fold(String::new(), |pointer, key| child_pointer(&pointer, key)) + "/";
     let is_own = |error: &ValidationError| error.evaluation_path().as_str().starts_with(&pointer);
     for mismatch in checker.mismatches(&alone, 1, is_own) {
-        keys.iter().fold(spot.clone(), |spot, key| spot.child(key)).child("default").error_unless_stored(
-            format!("this default does not fit its schema: {mismatch}"),
-            "change the default, or remove it",
-        );
+        keys.iter()
+            .fold(location.clone(), |location, key| location.child(key))
+            .child("default")
+            .error_unless_stored(
+                format!("this default does not fit its schema: {mismatch}"),
+                "change the default, or remove it",
+            );
     }
     checking.set(checking.get() + began.elapsed());
 }

@@ -1,7 +1,7 @@
-//! The keywords that compare numbers, for numbers that the validator would round to a double first.
+//! Exact versions of the keywords that compare numbers, which the validator would round to doubles.
 //!
-//! The validator's own `arbitrary-precision` expands `1e-9999` to ten thousand digits at each
-//! comparison, which no fuel would count. These take time in proportion to a number's text.
+//! The validator's own `arbitrary-precision` feature expands `1e-9999` to ten thousand digits at each
+//! comparison, and no fuel would count that work. These keywords take time linear in a number's text.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
@@ -14,10 +14,10 @@ use crate::{abridged, fits_double, is_same_value, size_of_value};
 
 pub(super) const KEYWORDS: [&str; 7] =
     ["type", "const", "enum", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
-/// No double's shortest spelling is longer.
+/// The length of the longest shortest-form double.
 const MAX_DOUBLE_BYTES: usize = 24;
-/// How much is compared in a unit of fuel.
-const BYTES_A_UNIT: usize = 128;
+/// How many bytes one unit of fuel compares.
+const BYTES_PER_UNIT: usize = 128;
 
 /// Whether a value holds a number that is neither a 64-bit integer nor a double.
 pub(super) fn is_needed(value: &Value) -> bool {
@@ -36,19 +36,19 @@ pub(super) fn is_needed(value: &Value) -> bool {
     }
 }
 
-pub(super) enum Exact {
+pub(super) enum ExactKeyword {
     Types(Vec<Value>),
     Choices(Vec<Value>),
-    /// A limit, and how a number may compare with it.
+    /// A limit, and the orderings that a valid number may have against it.
     Bound(Value, &'static [Ordering]),
 }
 
-impl Exact {
-    /// `beside` holds the other keywords of its schema.
-    pub fn new(keyword: &str, given: &Value, beside: &Map<String, Value>) -> Self {
+impl ExactKeyword {
+    /// `siblings` holds the other keywords of the same schema.
+    pub fn new(keyword: &str, given: &Value, siblings: &Map<String, Value>) -> Self {
         let listed = || given.as_array().cloned().unwrap_or_else(|| vec![given.clone()]);
         // In draft 4, a flag makes `minimum` or `maximum` exclusive.
-        let is_set = |flag: &str| beside.get(flag) == Some(&Value::Bool(true));
+        let is_set = |flag: &str| siblings.get(flag) == Some(&Value::Bool(true));
         let allowed: &[_] = match keyword {
             "type" => return Self::Types(listed()),
             "enum" => return Self::Choices(listed()),
@@ -74,13 +74,13 @@ impl Exact {
     }
 }
 
-impl<'i> Keyword<'i> for Exact {
+impl<'i> Keyword<'i> for ExactKeyword {
     fn validate(&self, instance: &'i Value) -> Result<(), ValidationError<'i>> {
         if self.is_valid(instance) {
             return Ok(());
         }
         let expected = self.expected();
-        burn(expected.len() / BYTES_A_UNIT);
+        burn(expected.len() / BYTES_PER_UNIT);
         Err(ValidationError::custom(format!("the value is not {}", abridged(&expected, 200))))
     }
 
@@ -90,7 +90,7 @@ impl<'i> Keyword<'i> for Exact {
                 names.iter().any(|name| has_type(instance, name.as_str().unwrap_or_default()))
             }
             Self::Choices(choices) => {
-                burn(choices.len().saturating_mul(size_of_value(instance)) / BYTES_A_UNIT);
+                burn(choices.len().saturating_mul(size_of_value(instance)) / BYTES_PER_UNIT);
                 choices.iter().any(|choice| is_same_value(choice, instance))
             }
             Self::Bound(limit, allowed) if limit.is_number() && instance.is_number() => {
@@ -116,6 +116,6 @@ fn has_type(value: &Value, name: &str) -> bool {
 
 fn decimal(value: &Value) -> Option<Decimal<'_>> {
     let text = value.as_number()?.as_str();
-    burn(text.len() / BYTES_A_UNIT);
+    burn(text.len() / BYTES_PER_UNIT);
     Decimal::parse(text)
 }

@@ -1,8 +1,8 @@
-//! A bound on the work of checking a value.
+//! Limits the work of validating a value.
 //!
-//! Through `$ref`, a schema of a few lines can have more paths than could ever be tried, and the
-//! validator cannot be interrupted. So fuel is burnt ahead of it: at the start, and at each
-//! reference that it follows. That also takes stack, and a thread that runs out of it ends the process.
+//! Through `$ref`, a schema of a few lines can have exponentially many paths, and the validator cannot be
+//! interrupted. So fuel is burnt in advance: at the start, and before each reference is followed. Stack depth
+//! is checked at each reference too, because a stack overflow ends the process.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -11,44 +11,44 @@ use std::sync::Arc;
 use jsonschema::{Keyword, ValidationError};
 use serde_json::Value;
 
-use super::survey::Survey;
+use super::analysis::SchemaAnalysis;
 
 const BASE_FUEL: usize = 2_000_000;
-const FUEL_A_BYTE: usize = 4;
+const FUEL_PER_BYTE: usize = 4;
 const MAX_FUEL: usize = 200_000_000;
-const FUEL_A_REFERENCE: usize = 16;
+const FUEL_PER_REFERENCE: usize = 16;
 /// A quarter of a thread's stack.
 const MAX_STACK_BYTES: usize = 512 << 10;
 
 thread_local! {
     static FUEL: Cell<usize> = const { Cell::new(usize::MAX) };
-    /// Where the stack stood when the check began.
+    /// The stack position at which validation began.
     static STACK_BASE: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-pub(super) struct Burner {
-    pub survey: Arc<Survey>,
-    /// The reference that it stands before.
+pub(super) struct FuelKeyword {
+    pub analysis: Arc<SchemaAnalysis>,
+    /// The reference that the validator follows next.
     pub reference: Option<String>,
 }
 
 struct OutOfFuel;
 
-/// Far more than a value of this size should need.
+/// The fuel for a value of this size, which is far more than an honest schema needs.
 pub(super) fn allowance(value_bytes: usize) -> usize {
-    (BASE_FUEL + FUEL_A_BYTE * value_bytes).min(MAX_FUEL)
+    (BASE_FUEL + FUEL_PER_BYTE * value_bytes).min(MAX_FUEL)
 }
 
-/// Ends the check that is under way if it has less left.
+/// Uses up fuel, and aborts the validation in progress if too little is left.
 pub(super) fn burn(units: usize) {
-    FUEL.set(FUEL.get().checked_sub(units).unwrap_or_else(|| give_up()));
+    FUEL.set(FUEL.get().checked_sub(units).unwrap_or_else(|| abort()));
 }
 
-fn give_up() -> ! {
+fn abort() -> ! {
     panic::resume_unwind(Box::new(OutOfFuel))
 }
 
-/// `None` if `check` burns more than `fuel`, or follows too long a chain of references.
+/// Runs `check`. Returns `None` if it burns more than `fuel` or follows too long a chain of references.
 pub(super) fn within_bounds<T>(fuel: usize, check: impl FnOnce() -> T) -> Option<T> {
     FUEL.set(fuel);
     STACK_BASE.set(Some(stack_position()));
@@ -67,7 +67,7 @@ fn stack_position() -> usize {
     std::ptr::from_ref(std::hint::black_box(&local)).addr()
 }
 
-impl<'i> Keyword<'i> for Burner {
+impl<'i> Keyword<'i> for FuelKeyword {
     fn validate(&self, instance: &'i Value) -> Result<(), ValidationError<'i>> {
         self.is_valid(instance);
         Ok(())
@@ -76,10 +76,10 @@ impl<'i> Keyword<'i> for Burner {
     fn is_valid(&self, instance: &'i Value) -> bool {
         let Some(base) = STACK_BASE.get() else { return true };
         if base.abs_diff(stack_position()) >= MAX_STACK_BYTES {
-            give_up();
+            abort();
         }
-        burn(FUEL_A_REFERENCE + self.reference.as_ref().map_or(0, String::len) / 64);
-        self.survey.burn_for_reference(self.reference.as_deref(), instance);
+        burn(FUEL_PER_REFERENCE + self.reference.as_ref().map_or(0, String::len) / 64);
+        self.analysis.burn_for_reference(self.reference.as_deref(), instance);
         true
     }
 }

@@ -1,9 +1,9 @@
-//! Rewriting a schema so that the validator burns fuel before each reference that it follows.
+//! Rewrites a schema so that the validator burns fuel before each reference that it follows.
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::survey::{REFERENCES, Survey, UNEVALUATED};
+use super::analysis::{REFERENCES, SchemaAnalysis, UNEVALUATED};
 
 pub(super) const KEYWORD: &str = "x-tenon-fuel";
 /// The keywords whose values are data, in which `$ref` is a key like any other.
@@ -16,13 +16,13 @@ const COMBINATORS: [&str; 7] = ["allOf", "anyOf", "oneOf", "if", "then", "else",
 const MAX_LINKS: usize = 128;
 
 /// Puts [`KEYWORD`] before each reference, and returns whether there was any.
-pub(super) fn insert(schema: &mut Value, survey: &Survey) -> bool {
-    // A reference can point into data and make a schema of it, which must then burn fuel too.
+pub(super) fn insert(schema: &mut Value, analysis: &SchemaAnalysis) -> bool {
+    // A reference can point into data and use it as a schema, so such data must burn fuel too.
     let may_be_entered = |keyword: &&str| {
         let passes = |reference: &String| {
             percent_decode_str(reference).decode_utf8_lossy().split('/').any(|segment| segment == *keyword)
         };
-        survey.references.iter().any(passes)
+        analysis.references.iter().any(passes)
     };
     let data: Vec<_> = DATA.into_iter().filter(|keyword| !may_be_entered(keyword)).collect();
     insert_within(schema, &data, false)
@@ -52,8 +52,8 @@ fn insert_within(part: &mut Value, data: &[&str], has_names: bool) -> bool {
     has_any
 }
 
-/// A message that quotes a metered part of a schema, with that part as its author wrote it.
-pub(super) fn hide(message: String, metered: &Value) -> String {
+/// Rewrites a message that quotes a metered schema, so that it quotes what the author wrote.
+pub(super) fn strip_from_message(message: String, metered: &Value) -> String {
     if !message.contains(KEYWORD) {
         return message;
     }
@@ -81,7 +81,7 @@ fn remove(part: &mut Value) {
     }
 }
 
-/// For `unevaluated…` the validator recurses along references as it is built, where no fuel burns.
+/// Limits the references that `unevaluated…` makes the validator follow as it compiles, with no fuel.
 pub(super) fn check_links(metered: &Value) -> Result<(), String> {
     let links = count_keys(metered, &REFERENCES) + count_keys(metered, &COMBINATORS);
     if links <= MAX_LINKS || count_keys(metered, &UNEVALUATED) == 0 {

@@ -1,13 +1,13 @@
 //! JSON Schemas for inputs and node settings.
 
+mod analysis;
 mod defaults;
 mod exact;
 mod fuel;
 mod meter;
 mod repair;
-mod slips;
-mod survey;
 mod targets;
+mod typos;
 mod work;
 
 use std::cell::Cell;
@@ -20,18 +20,18 @@ use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use self::survey::Survey;
-use crate::fields::{asks_for_approval, refuse_idle_approval};
+use self::analysis::SchemaAnalysis;
+use crate::fields::{asks_for_approval, reject_unknown_approval};
 use crate::{Fault, FaultKind, Location, Report, ValueTemplate, size_of_value, suggest};
 
 const MAX_MISMATCHES_NAMED: usize = 5;
-/// Each of very many names may be looked for in this list.
+/// Bounds the linear search of `required`, which may run for very many names.
 const MAX_REQUIRED_COMPARED: usize = 256;
 const MAX_QUOTED_BYTES: usize = 80;
 const MISMATCH_BYTES: usize = 256;
-/// For each pattern, on each thread that matches it.
+/// The size of the regex cache for each pattern, on each thread that matches it.
 const PATTERN_CACHE_BYTES: usize = 256 << 10;
-/// After this, a definition's fields are checked only as its nodes run.
+/// Once a definition has taken this long to check, its other fields are checked only at run time.
 const MAX_EARLY_CHECKING: Duration = Duration::from_secs(1);
 const TOO_COSTLY: &str = "checking it would take too long, since the schema's references, alternatives or \
     patterns lead too many ways to try, or too far; simplify the schema";
@@ -41,7 +41,7 @@ const EXAMPLE: &str = "`{type: object, properties: {id: {type: string}}, require
 #[derive(Clone, Debug, Default)]
 pub struct Schema(Option<Arc<(Arc<Value>, Option<Checker>)>>);
 
-/// What schemas have cost one document so far.
+/// The memory and time that one document's schemas have used so far.
 #[derive(Default)]
 pub(crate) struct SchemaCosts {
     bytes: Cell<usize>,
@@ -51,21 +51,21 @@ pub(crate) struct SchemaCosts {
 #[derive(Debug)]
 struct Checker {
     validator: Validator,
-    survey: Arc<Survey>,
-    /// Whether it compares numbers by all their digits.
+    analysis: Arc<SchemaAnalysis>,
+    /// Whether the validator compares numbers by all their digits.
     is_exact: bool,
 }
 
 impl Checker {
-    fn new(survey: Arc<Survey>, is_exact: bool) -> Result<Self, String> {
-        let mut metered = Value::clone(&survey.source);
-        if meter::insert(&mut metered, &survey) {
+    fn new(analysis: Arc<SchemaAnalysis>, is_exact: bool) -> Result<Self, String> {
+        let mut metered = Value::clone(&analysis.source);
+        if meter::insert(&mut metered, &analysis) {
             meter::check_links(&metered)?;
         }
-        // Among parts with ids of their own, each reference may have its target compiled anew.
-        let most = if survey.has_inner_ids { 4 * survey::MAX_BYTES / survey.bytes } else { usize::MAX };
-        let (compiled, surveyed) = (AtomicUsize::new(0), survey.clone());
-        // Patterns run in the host on strangers' schemas, so they must take linear time.
+        // When subschemas have their own `$id`, the validator may compile a target again for each reference.
+        let most = if analysis.has_inner_ids { 4 * analysis::MAX_BYTES / analysis.bytes } else { usize::MAX };
+        let (compiled, shared) = (AtomicUsize::new(0), analysis.clone());
+        // Patterns from untrusted schemas run in the host, so they must match in linear time.
         let mut options = jsonschema::options()
             .with_pattern_options(PatternOptions::regex().dfa_size_limit(PATTERN_CACHE_BYTES))
             .with_keyword(meter::KEYWORD, move |_, reference, _| {
@@ -75,35 +75,35 @@ impl Checker {
                     ));
                 }
                 let reference = reference.as_str().map(str::to_owned);
-                Ok(Box::new(fuel::Burner { survey: surveyed.clone(), reference }))
+                Ok(Box::new(fuel::FuelKeyword { analysis: shared.clone(), reference }))
             });
         for keyword in exact::KEYWORDS.into_iter().filter(|_| is_exact) {
-            options = options.with_keyword(keyword, move |beside, given, _| {
-                Ok(Box::new(exact::Exact::new(keyword, given, beside)))
+            options = options.with_keyword(keyword, move |siblings, given, _| {
+                Ok(Box::new(exact::ExactKeyword::new(keyword, given, siblings)))
             });
         }
         match options.build(&metered) {
-            Ok(validator) => Ok(Self { validator, survey, is_exact }),
-            Err(error) => Err(meter::hide(describe(&error), error.instance())),
+            Ok(validator) => Ok(Self { validator, analysis, is_exact }),
+            Err(error) => Err(meter::strip_from_message(describe(&error), error.instance())),
         }
     }
 
-    /// Up to `limit` of the mismatches that `is_wanted` keeps, in words.
+    /// Describes up to `limit` of the mismatches that `is_wanted` accepts.
     fn mismatches(
         &self,
         value: &Value,
         limit: usize,
         is_wanted: impl Fn(&ValidationError) -> bool,
     ) -> Vec<String> {
-        let Self { validator, survey, is_exact } = self;
-        // Such values are rare, so their validator is not kept, and takes no memory beside this one.
+        let Self { validator, analysis, is_exact } = self;
+        // Values that need exact numbers are rare, so their validator is not cached.
         if !is_exact && exact::is_needed(value) {
-            let exact = Self::new(survey.clone(), true);
+            let exact = Self::new(analysis.clone(), true);
             return exact.map_or_else(|cause| vec![cause], |exact| exact.mismatches(value, limit, is_wanted));
         }
         let bytes = size_of_value(value);
         let allowance = fuel::allowance(bytes);
-        let is_valid = if survey.references.is_empty() && survey.rough_work(bytes) <= allowance {
+        let is_valid = if analysis.references.is_empty() && analysis.rough_work(bytes) <= allowance {
             Some(validator.is_valid(value))
         } else {
             self.within(allowance, value, || validator.is_valid(value))
@@ -113,21 +113,24 @@ impl Checker {
             Some(false) => {}
             None => return vec![TOO_COSTLY.to_owned()],
         }
-        // The validator gathers every mismatch before it gives the first, as it does within alternatives.
-        let each_bytes = MISMATCH_BYTES + survey.longest_path + work::longest_path(value);
-        let word = |errors: &mut dyn Iterator<Item = ValidationError>| {
+        // The validator collects every mismatch before it yields one, as it always does within alternatives.
+        let each_bytes = MISMATCH_BYTES + analysis.longest_path + work::longest_path(value);
+        let describe_all = |errors: &mut dyn Iterator<Item = ValidationError>| {
             errors.filter(&is_wanted).take(limit).map(|error| describe(&error)).collect::<Vec<_>>()
         };
-        let first =
-            || self.within(allowance, value, || word(&mut validator.validate(value).err().into_iter()));
-        self.within(survey::MAX_BYTES / each_bytes, value, || word(&mut validator.iter_errors(value)))
-            .or_else(|| if survey.has_alternatives { None } else { first() })
-            .unwrap_or_else(|| vec!["it is too large to say where; check a part of it".to_owned()])
+        let first = || {
+            self.within(allowance, value, || describe_all(&mut validator.validate(value).err().into_iter()))
+        };
+        self.within(analysis::MAX_BYTES / each_bytes, value, || {
+            describe_all(&mut validator.iter_errors(value))
+        })
+        .or_else(|| if analysis.has_alternatives { None } else { first() })
+        .unwrap_or_else(|| vec!["it is too large to say where; check a part of it".to_owned()])
     }
 
     fn within<T>(&self, fuel: usize, value: &Value, check: impl FnOnce() -> T) -> Option<T> {
         fuel::within_bounds(fuel, || {
-            self.survey.burn_for(&self.survey.source, value);
+            self.analysis.burn_for(&self.analysis.source, value);
             check()
         })
     }
@@ -136,25 +139,26 @@ impl Checker {
 impl Schema {
     /// Compiles JSON Schema, or Studio's list of `{name, type, description, required}`.
     pub fn compile(source: &Value) -> Result<Self, String> {
-        Self::compile_beside(source, &Cell::new(0))
+        Self::compile_with_budget(source, &Cell::new(0))
     }
 
-    /// `taken` is the memory that the other schemas of its definition take.
-    fn compile_beside(source: &Value, taken: &Cell<usize>) -> Result<Self, String> {
+    /// `used_bytes` is the memory that the other schemas of the same definition use.
+    fn compile_with_budget(source: &Value, used_bytes: &Cell<usize>) -> Result<Self, String> {
         let source = Arc::new(match source {
             Value::Null => return Ok(Self::default()),
             Value::Array(fields) => from_field_list(fields)?,
             schema => schema.clone(),
         });
-        let survey = Survey::of(&source, survey::MAX_BYTES - taken.get());
-        // One that is too large leaves no room, so that many such cost no more to refuse than one.
-        taken.set(survey.as_ref().map_or(survey::MAX_BYTES, |survey| taken.get() + survey.bytes));
-        let survey = Arc::new(survey.ok_or(survey::TOO_LARGE)?);
-        let checker = Checker::new(survey, exact::is_needed(&source))?;
+        let analysis = SchemaAnalysis::of(&source, analysis::MAX_BYTES - used_bytes.get());
+        // An oversized schema uses up the whole limit, so refusing many costs no more than refusing one.
+        used_bytes
+            .set(analysis.as_ref().map_or(analysis::MAX_BYTES, |analysis| used_bytes.get() + analysis.bytes));
+        let analysis = Arc::new(analysis.ok_or(analysis::TOO_LARGE)?);
+        let checker = Checker::new(analysis, exact::is_needed(&source))?;
         Ok(Self(Some(Arc::new((source, Some(checker))))))
     }
 
-    /// A schema that is only passed on, and accepts anything here.
+    /// A schema that Tenon only passes on, such as an MCP server's. It accepts any value.
     pub fn unchecked(source: Value) -> Self {
         Self(Some(Arc::new((source.into(), None))))
     }
@@ -166,19 +170,20 @@ impl Schema {
         Self::read(Some(&source), &report.at(""))
     }
 
-    pub(crate) fn read(source: Option<&Value>, spot: &Location) -> Self {
-        source.into_iter().for_each(|source| slips::report(source, spot));
-        let compiled = Self::compile_beside(source.unwrap_or(&Value::Null), &spot.schema_costs().bytes);
+    pub(crate) fn read(source: Option<&Value>, location: &Location) -> Self {
+        source.into_iter().for_each(|source| typos::report(source, location));
+        let compiled =
+            Self::compile_with_budget(source.unwrap_or(&Value::Null), &location.schema_costs().bytes);
         let schema = compiled.unwrap_or_else(|cause| {
             let help = match cause.contains("regex") {
                 true => "write a pattern that does not look around or refer back".to_owned(),
                 false => format!("write JSON Schema, as in {EXAMPLE}"),
             };
-            spot.error(format!("this schema is not valid: {cause}"), help);
+            location.error(format!("this schema is not valid: {cause}"), help);
             Self::default()
         });
         if let Some((source, Some(checker))) = schema.0.as_deref() {
-            defaults::report(source, checker, spot);
+            defaults::report(source, checker, location);
         }
         schema
     }
@@ -189,27 +194,27 @@ impl Schema {
         self.0.as_ref().map_or(&ANYTHING, |compiled| &*compiled.0)
     }
 
-    /// Whether it names this top-level field.
+    /// Whether the schema's `properties` has this top-level field.
     pub fn declares(&self, field: &str) -> bool {
         self.source().get("properties").is_some_and(|properties| properties.get(field).is_some())
     }
 
-    /// The top-level fields that it names.
+    /// The names in the schema's top-level `properties`.
     pub fn fields(&self) -> impl Iterator<Item = &str> {
         let properties = self.source().get("properties").and_then(Value::as_object);
         properties.into_iter().flat_map(Map::keys).map(String::as_str)
     }
 
-    /// Whether it lists its fields, this is none of them, and it says nothing of further ones.
+    /// Whether the schema lists `properties` without this field, and has no rule for other fields.
     pub fn is_unknown_field(&self, field: &str) -> bool {
         self.source().get("properties").is_some() && !self.mentions(field)
     }
 
-    /// Whether it names this top-level field, or says anything of those that it does not name.
+    /// Whether the schema declares this top-level field, or has a rule for undeclared fields.
     pub fn mentions(&self, field: &str) -> bool {
-        const OPENINGS: [&str; 6] =
+        const OPEN_KEYWORDS: [&str; 6] =
             ["additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"];
-        self.declares(field) || OPENINGS.into_iter().any(|keyword| self.source().get(keyword).is_some())
+        self.declares(field) || OPEN_KEYWORDS.into_iter().any(|keyword| self.source().get(keyword).is_some())
     }
 
     /// Whether a caller who follows the schema may give this top-level field.
@@ -223,17 +228,17 @@ impl Schema {
 
     /// Corrects what a model wrote, where the schema leaves no doubt of what it meant.
     ///
-    /// A null field is removed unless it may be null. A value that may not have its type is read as
-    /// one that it may have, if that loses nothing. Whatever else is wrong is left for [`Schema::validate`].
+    /// A null field is removed unless the schema allows null. A value of the wrong type is converted to an
+    /// allowed type, if the conversion loses nothing. Other mistakes are left for [`Schema::validate`].
     pub fn repair(&self, value: &mut Value) {
         if let Some((source, checker)) = self.0.as_deref() {
-            repair::respell_fields(self, value);
-            repair::repair(source, checker.as_ref().map(|checker| &*checker.survey), value);
+            repair::rename_fields(self, value);
+            repair::repair(source, checker.as_ref().map(|checker| &*checker.analysis), value);
             repair::drop_conflicting_nulls(self, value);
         }
     }
 
-    /// Fills in the defaults of `value`, then checks it. `what` names it in the fault.
+    /// Fills in the defaults of `value`, then validates it. `what` names the value in the fault.
     pub fn validate(&self, value: &mut Value, what: impl std::fmt::Display) -> Result<(), Fault> {
         let Some((source, Some(checker))) = self.0.as_deref() else { return Ok(()) };
         defaults::fill(source, value);
@@ -247,8 +252,8 @@ impl Schema {
         ))
     }
 
-    /// Reports what is wrong with the fields of `data` whatever the state holds.
-    pub(crate) fn check_fields(&self, data: &ValueTemplate, owner: &str, spot: &Location) {
+    /// Reports the mistakes in `data` that do not depend on the run's state.
+    pub(crate) fn check_fields(&self, data: &ValueTemplate, owner: &str, location: &Location) {
         let Some((source, Some(checker))) = self.0.as_deref() else { return };
         let Some(fields) = data.fields() else { return };
         let properties = source.get("properties").and_then(Value::as_object);
@@ -264,23 +269,23 @@ impl Schema {
             match crate::problem::closest(key, &absent) {
                 Some(meant) => {
                     misspelt.push(meant);
-                    spot.child(key).error(message, suggest(key, &absent));
+                    location.child(key).error(message, suggest(key, &absent));
                 }
                 None if value.is_some_and(|value| asks_for_approval(key, value)) => {
-                    refuse_idle_approval(&spot.child(key), key, &[]);
+                    reject_unknown_approval(&location.child(key), key, &[]);
                 }
-                None => spot.child(key).warn(message, "remove it, or add it to the schema"),
+                None => location.child(key).warn(message, "remove it, or add it to the schema"),
             }
         }
         let required =
             source.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
         for name in required.filter(|name| !is_given(name) && !misspelt.contains(name)) {
             if source["properties"][name].get("default").is_none() {
-                spot.error(format!("`{owner}` needs the field `{name}`"), "add it");
+                location.error(format!("`{owner}` needs the field `{name}`"), "add it");
             }
         }
         for (key, value) in fields.iter().filter_map(|(key, value)| Some((*key, (*value)?))) {
-            let (checking, began) = (&spot.schema_costs().checking, Instant::now());
+            let (checking, began) = (&location.schema_costs().checking, Instant::now());
             if checking.get() > MAX_EARLY_CHECKING {
                 return;
             }
@@ -292,7 +297,7 @@ impl Schema {
                     && error.evaluation_path().as_str().starts_with("/properties")
             };
             for mismatch in checker.mismatches(&alone, 1, concerns_key) {
-                spot.child(key).error(mismatch, format!("give what the schema of `{owner}` asks for"));
+                location.child(key).error(mismatch, format!("give what the schema of `{owner}` asks for"));
             }
             checking.set(checking.get() + began.elapsed());
         }
@@ -316,10 +321,10 @@ fn describe(error: &ValidationError) -> String {
         kind => kind,
     };
     if let ValidationErrorKind::Not { schema } = cause {
-        message = meter::hide(message, schema);
+        message = meter::strip_from_message(message, schema);
     }
     match error.instance_path().as_str() {
-        // The author wrote no such place.
+        // The fuel keyword is not in the author's schema, so its path is not shown.
         path if path.is_empty() || path.ends_with(meter::KEYWORD) => message,
         path => format!("at `{}`, {message}", path[1..].replace('/', ".")),
     }

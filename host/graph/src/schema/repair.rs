@@ -1,21 +1,21 @@
-//! Correcting a model's nulls and type slips.
+//! Repairs needless nulls and wrong types in a model's arguments.
 //!
-//! The schema is read here and not by the validator, since an MCP server's is never compiled. Where
-//! its meaning is unclear, a value counts as allowed, and so is left as it is.
+//! This module reads the schema without the validator, because an MCP server's schema is never compiled.
+//! Where the schema's meaning is unclear, a value counts as allowed and is left unchanged.
 
 use serde_json::{Map, Value};
 
 use super::Schema;
+use super::analysis::{SchemaAnalysis, find};
 use super::fuel::{allowance, burn, within_bounds};
-use super::survey::{Survey, find};
 use crate::{MAX_DEPTH, size_of_value, size_when_parsed};
 
 /// How deeply references and combinators are followed for one value.
 const MAX_NESTING: usize = 32;
-const FUEL_A_SCHEMA: usize = 16;
-/// The memory that JSON text may take in all once it is parsed, which may be fifty times its length.
+const FUEL_PER_SCHEMA: usize = 16;
+/// The limit on the total memory of JSON parsed from strings, which may be fifty times their length.
 const MAX_PARSED_BYTES: usize = 32 << 20;
-const MAX_NAMES_RESPELT: usize = 64;
+const MAX_RENAMED_FIELDS: usize = 64;
 const MAX_NULLS_TRIED: usize = 32;
 
 /// A set of JSON's types.
@@ -32,7 +32,7 @@ const ANY: Types = 127;
 /// The schemas that apply to one value.
 enum Constraint<'a> {
     Schema(&'a Value),
-    /// With none, anything fits.
+    /// Every part applies. An empty list allows any value.
     All(Vec<Self>),
     Any(Vec<Self>),
 }
@@ -45,39 +45,39 @@ enum Step<'a> {
 
 struct Repair<'a> {
     source: &'a Value,
-    /// `None` if the schema is not checked here.
-    survey: Option<&'a Survey>,
+    /// The schema's analysis, or `None` for a schema that Tenon does not validate.
+    analysis: Option<&'a SchemaAnalysis>,
     parsed_bytes: usize,
 }
 
-pub(super) fn repair(source: &Value, survey: Option<&Survey>, value: &mut Value) {
-    let mut repair = Repair { source, survey, parsed_bytes: 0 };
-    // Each correction stands by itself, so the work may stop anywhere.
+pub(super) fn repair(source: &Value, analysis: Option<&SchemaAnalysis>, value: &mut Value) {
+    let mut repair = Repair { source, analysis, parsed_bytes: 0 };
+    // Each repair is independent of the others, so running out of fuel part-way is harmless.
     within_bounds(allowance(size_of_value(value)), || repair.visit(&Constraint::Schema(source), value, 0));
 }
 
-/// Gives a top-level field that the schema overlooks the declared name that differs from it only in
-/// case and separators, as `dry_run` does from `dryRun`.
-pub(super) fn respell_fields(schema: &Schema, value: &mut Value) {
+/// Renames an unknown top-level field to the declared name that differs from it only in case and separators,
+/// such as `dryRun` to `dry_run`.
+pub(super) fn rename_fields(schema: &Schema, value: &mut Value) {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
         name.bytes().filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
     }
     let Value::Object(object) = value else { return };
-    let strays: Vec<_> =
-        object.keys().filter(|key| schema.is_unknown_field(key)).take(MAX_NAMES_RESPELT).cloned().collect();
-    for stray in strays {
-        let spelling: Vec<_> = letters(&stray).collect();
+    let unknown: Vec<_> =
+        object.keys().filter(|key| schema.is_unknown_field(key)).take(MAX_RENAMED_FIELDS).cloned().collect();
+    for key in unknown {
+        let spelling: Vec<_> = letters(&key).collect();
         let mut alike = schema.fields().filter(|name| letters(name).eq(spelling.iter().copied()));
         if let (Some(meant), None) = (alike.next(), alike.next())
             && !object.contains_key(meant)
-            && let Some(member) = object.shift_remove(&stray)
+            && let Some(member) = object.shift_remove(&key)
         {
             object.insert(meant.to_owned(), member);
         }
     }
 }
 
-/// Removes the top-level nulls that their own fields allow but the whole does not, as where `oneOf`
+/// Removes top-level nulls that are valid on their own but make the whole value invalid, as when `oneOf`
 /// wants only one of two fields.
 pub(super) fn drop_conflicting_nulls(schema: &Schema, value: &mut Value) {
     let Value::Object(object) = value else { return };
@@ -103,14 +103,14 @@ pub(super) fn drop_conflicting_nulls(schema: &Schema, value: &mut Value) {
 }
 
 impl<'a> Repair<'a> {
-    /// Returns false if the value is a null that may not stand here.
+    /// Repairs `value`. Returns false if it is a null that the schema does not allow.
     fn visit(&mut self, constraint: &Constraint<'a>, value: &mut Value, depth: usize) -> bool {
         if depth > MAX_DEPTH || matches!(constraint, Constraint::All(parts) if parts.is_empty()) {
             return true;
         }
         let allowed = self.types(constraint, 0);
         if allowed & type_of(value) == 0 {
-            match self.reread(value).filter(|meant| allowed & type_of(meant) != 0) {
+            match self.convert(value).filter(|meant| allowed & type_of(meant) != 0) {
                 Some(meant) => *value = meant,
                 None => return !value.is_null(),
             }
@@ -126,7 +126,7 @@ impl<'a> Repair<'a> {
                 let mut kept = kept.into_iter();
                 object.retain(|_, _| kept.next() != Some(false));
             }
-            // An element cannot be absent, since those after it would move.
+            // A null element is kept, because removing it would shift the elements after it.
             Value::Array(list) => {
                 for index in 0..list.len() {
                     let own = self.member(constraint, value, Step::Item(index), 0);
@@ -138,8 +138,8 @@ impl<'a> Repair<'a> {
         true
     }
 
-    /// What JSON text stands for, or a number's digits as text.
-    fn reread(&mut self, value: &Value) -> Option<Value> {
+    /// Converts a string to the JSON value that it spells, or a number to a string of its digits.
+    fn convert(&mut self, value: &Value) -> Option<Value> {
         match value {
             Value::String(text) if text.eq_ignore_ascii_case("true") => Some(true.into()),
             Value::String(text) if text.eq_ignore_ascii_case("false") => Some(false.into()),
@@ -147,15 +147,15 @@ impl<'a> Repair<'a> {
                 self.parsed_bytes += size_when_parsed(text.as_bytes());
                 (self.parsed_bytes <= MAX_PARSED_BYTES).then(|| crate::parse_json(text).ok())?
             }
-            // The parser respells an exponent, so that text would not be the model's.
+            // The parser normalizes an exponent, so the string would differ from what the model wrote.
             Value::Number(number) if !number.as_str().contains(['e', 'E']) => Some(number.as_str().into()),
             _ => None,
         }
     }
 
-    /// The types that a value may have. It may list too many, but never too few.
+    /// The types that a value may have. The set may have too many types, but never too few.
     fn types(&self, constraint: &Constraint<'a>, nesting: usize) -> Types {
-        burn(FUEL_A_SCHEMA);
+        burn(FUEL_PER_SCHEMA);
         let types = |part: &Constraint<'a>| self.types(part, nesting + 1);
         let keywords = match constraint {
             _ if nesting > MAX_NESTING => return ANY,
@@ -172,14 +172,14 @@ impl<'a> Repair<'a> {
         {
             allowed &= !NULL;
         }
-        // This is OpenAPI's spelling, which only a server that checks for itself may honour.
-        if self.survey.is_none() && keywords.get("nullable") == Some(&Value::Bool(true)) {
+        // Tenon's validator ignores OpenAPI's `nullable`, but a server that validates may honour it.
+        if self.analysis.is_none() && keywords.get("nullable") == Some(&Value::Bool(true)) {
             allowed |= NULL;
         }
         allowed
     }
 
-    /// What a schema applies to the same value through its reference and its combinators.
+    /// The subschemas that `$ref`, `allOf`, `anyOf` and `oneOf` apply to the same value.
     fn applied(&self, keywords: &'a Map<String, Value>) -> Vec<Constraint<'a>> {
         let listed = |keyword: &str| {
             let schemas = keywords.get(keyword)?.as_array()?;
@@ -196,10 +196,12 @@ impl<'a> Repair<'a> {
 
     fn target(&self, reference: &str) -> Option<Constraint<'a>> {
         burn(reference.len());
-        let Some(survey) = self.survey else { return find(self.source, reference).map(Constraint::Schema) };
-        survey.target(reference).map(Constraint::Schema).or_else(|| {
-            let candidates = survey.targets.find(self.source, reference)?;
-            burn(candidates.iter().map(|(_, way_bytes)| way_bytes).sum());
+        let Some(analysis) = self.analysis else {
+            return find(self.source, reference).map(Constraint::Schema);
+        };
+        analysis.target(reference).map(Constraint::Schema).or_else(|| {
+            let candidates = analysis.targets.find(self.source, reference)?;
+            burn(candidates.iter().map(|(_, pointer_bytes)| pointer_bytes).sum());
             Some(Constraint::Any(candidates.into_iter().map(|(part, _)| Constraint::Schema(part)).collect()))
         })
     }
@@ -212,7 +214,7 @@ impl<'a> Repair<'a> {
         step: Step,
         nesting: usize,
     ) -> Constraint<'a> {
-        burn(FUEL_A_SCHEMA);
+        burn(FUEL_PER_SCHEMA);
         let member = |part: &Constraint<'a>| self.member(part, parent, step, nesting + 1);
         let mut parts: Vec<_> = match constraint {
             _ if nesting > MAX_NESTING => Vec::new(),
@@ -232,10 +234,10 @@ impl<'a> Repair<'a> {
         if parts.len() == 1 { parts.remove(0) } else { Constraint::All(parts) }
     }
 
-    /// Whether an alternative can be the one that is meant: it has the value's type, finds the fields
-    /// that it requires, and no tag such as `kind: {const: card}` speaks against it.
+    /// Whether an alternative could be the intended one: the value has its type and its required fields, and
+    /// contradicts no discriminator such as `kind: {const: card}`.
     fn may_fit(&self, constraint: &Constraint<'a>, value: &Value, nesting: usize) -> bool {
-        burn(FUEL_A_SCHEMA);
+        burn(FUEL_PER_SCHEMA);
         let may_fit = |part: &Constraint<'a>| self.may_fit(part, value, nesting + 1);
         match constraint {
             _ if nesting > MAX_NESTING => true,
@@ -265,7 +267,7 @@ fn type_of(value: &Value) -> Types {
     }
 }
 
-/// The types that `type`, `enum` and `const` leave.
+/// The types that `type`, `enum` and `const` allow.
 fn own_types(keywords: &Map<String, Value>) -> Types {
     let named = |name: &Value| match name.as_str() {
         Some("null") => NULL,
@@ -298,7 +300,7 @@ fn own_member<'a>(keywords: &'a Map<String, Value>, step: Step) -> Option<&'a Va
     match step {
         Step::Field(name) => {
             burn(name.len() / 16);
-            // Patterns are not matched here, and one of them may claim the field.
+            // `patternProperties` is not evaluated here, and one of its patterns may match the field.
             let further = || {
                 keywords.get("additionalProperties").filter(|_| !keywords.contains_key("patternProperties"))
             };

@@ -1,28 +1,28 @@
-//! The most work that checking a value can take, up to the next reference.
+//! Burns the worst-case fuel for validating a value, up to the next reference.
 //!
 //! A unit is about one keyword applied to one value. Every alternative counts as tried.
 
 use serde_json::{Map, Value};
 
+use super::analysis::{SchemaAnalysis, UNEVALUATED};
 use super::fuel::burn;
-use super::survey::{Survey, UNEVALUATED};
 use crate::size_of_value;
 
-/// How much is compared or copied in a unit.
-const BYTES_A_UNIT: usize = 256;
-/// How many bytes are scanned in a unit, or matched in one state of a pattern.
-const TEXT_A_UNIT: usize = 16;
-const UNITS_A_DIVISION: usize = 32;
-/// Beside `unevaluated…`, these are gone through again to learn what they have evaluated.
+/// How many bytes one unit compares or copies.
+const BYTES_PER_UNIT: usize = 256;
+/// How many bytes one unit scans, or matches in one state of a pattern.
+const TEXT_PER_UNIT: usize = 16;
+const UNITS_PER_DIVISION: usize = 32;
+/// Next to `unevaluated…`, the validator evaluates these keywords twice.
 const REPEATED: [&str; 8] = ["allOf", "anyOf", "oneOf", "if", "then", "else", "dependentSchemas", "contains"];
 
-impl Survey {
+impl SchemaAnalysis {
     /// A bound that needs no look at the value, for a schema without references.
     pub fn rough_work(&self, value_bytes: usize) -> usize {
         if self.has_unevaluated {
             usize::MAX
         } else {
-            (self.bytes / 64).saturating_mul(value_bytes / TEXT_A_UNIT)
+            (self.bytes / 64).saturating_mul(value_bytes / TEXT_PER_UNIT)
         }
     }
 
@@ -33,20 +33,20 @@ impl Survey {
             return self.burn_for(target, value);
         }
         let Some(targets) = self.targets.find(&self.source, reference) else {
-            // It may be any part, but is seldom much of the whole.
+            // The target could be any subschema, but is rarely a large share of the whole schema.
             return burn((self.bytes / 64).saturating_mul(size_of_value(value)) / 2048);
         };
-        for (target, way_bytes) in targets {
-            burn(way_bytes / TEXT_A_UNIT);
+        for (target, pointer_bytes) in targets {
+            burn(pointer_bytes / TEXT_PER_UNIT);
             self.burn_for(target, value);
         }
-        // An address may also be that of a draft's own schema, in which no fuel burns.
+        // A URI may also name a draft's meta-schema, which has no fuel keywords.
         if !reference.starts_with('#') {
             burn(size_of_value(value) / 64);
         }
     }
 
-    /// `schema` may be a list of them.
+    /// Burns the fuel for validating `value` against `schema`, which may be a list of schemas.
     pub fn burn_for(&self, schema: &Value, value: &Value) {
         burn(1);
         match schema {
@@ -65,26 +65,26 @@ impl Survey {
         }
     }
 
-    fn burn_for_keyword(&self, beside: &Map<String, Value>, keyword: &str, part: &Value, value: &Value) {
+    fn burn_for_keyword(&self, siblings: &Map<String, Value>, keyword: &str, part: &Value, value: &Value) {
         match (keyword, part, value) {
             ("allOf" | "anyOf" | "oneOf" | "if" | "then" | "else", ..) => self.burn_for(part, value),
             ("not", ..) => {
-                burn(size_of_value(part) / BYTES_A_UNIT);
+                burn(size_of_value(part) / BYTES_PER_UNIT);
                 self.burn_for(part, value);
             }
             ("enum" | "const" | "required" | "dependentRequired", ..) => {
-                burn(size_of_value(part) / BYTES_A_UNIT)
+                burn(size_of_value(part) / BYTES_PER_UNIT)
             }
-            ("multipleOf", _, Value::Number(number)) => burn(UNITS_A_DIVISION + number.as_str().len()),
+            ("multipleOf", _, Value::Number(number)) => burn(UNITS_PER_DIVISION + number.as_str().len()),
             ("pattern", Value::String(pattern), Value::String(text)) => self.burn_for_match(pattern, text),
             (
                 "minLength" | "maxLength" | "format" | "contentEncoding" | "contentMediaType",
                 _,
                 Value::String(text),
             ) => {
-                burn(text.len() / TEXT_A_UNIT);
+                burn(text.len() / TEXT_PER_UNIT);
             }
-            ("uniqueItems", _, Value::Array(_)) => burn(size_of_value(value) / TEXT_A_UNIT),
+            ("uniqueItems", _, Value::Array(_)) => burn(size_of_value(value) / TEXT_PER_UNIT),
             ("items" | "prefixItems", Value::Array(schemas), Value::Array(items)) => {
                 schemas.iter().zip(items).for_each(|(schema, item)| self.burn_for(schema, item));
             }
@@ -104,7 +104,7 @@ impl Survey {
                 Value::Object(members),
             ) => {
                 for (name, member) in members {
-                    burn(1 + name.len() / TEXT_A_UNIT);
+                    burn(1 + name.len() / TEXT_PER_UNIT);
                     match (keyword, part) {
                         ("properties", _) => {
                             part.get(name).into_iter().for_each(|schema| self.burn_for(schema, member))
@@ -116,7 +116,7 @@ impl Survey {
                             }
                         }
                         ("propertyNames", _) => self.burn_for(part, &name.as_str().into()),
-                        _ if beside.get("properties").is_some_and(|named| named.get(name).is_some()) => {}
+                        _ if siblings.get("properties").is_some_and(|named| named.get(name).is_some()) => {}
                         _ => self.burn_for(part, member),
                     }
                 }
@@ -127,7 +127,9 @@ impl Survey {
 
     fn burn_for_match(&self, pattern: &str, text: &str) {
         let width = self.pattern_widths.get(pattern).copied().unwrap_or(1);
-        burn((text.len().saturating_mul(width) / TEXT_A_UNIT).saturating_add(pattern.len() / BYTES_A_UNIT));
+        burn(
+            (text.len().saturating_mul(width) / TEXT_PER_UNIT).saturating_add(pattern.len() / BYTES_PER_UNIT),
+        );
     }
 }
 

@@ -8,18 +8,18 @@ use serde_json::Value;
 
 use super::{KnowledgeSearch, ModelNode, NodeIndex, agents};
 use crate::fields::Fields;
-use crate::{Condition, Template, ValueTemplate};
+use crate::{Condition, Location, Template, ValueTemplate};
 
-type Reader = fn(&Fields) -> Action;
+type DataReader = fn(&Fields) -> Action;
 
-/// Each built-in node type that is a step, and how its `data` is read.
-const READERS: &[(&str, Reader)] = &[
+/// Each built-in node type that runs, with the function that reads its `data`.
+const READERS: &[(&str, DataReader)] = &[
     ("start", |_| Action::Start),
     ("stop", |data| Action::Stop { reply: data.template("reply") }),
     ("condition", |data| Action::Condition(Condition::from_fields(data))),
     ("switch", |data| Action::Switch { cases: cases(data) }),
     ("set_state", |data| Action::SetState { key: data.target("key", "value"), source: source(data) }),
-    ("loop", repetition),
+    ("loop", loop_node),
     ("delay", delay),
     ("fork", fork),
     ("join", |data| Action::Join { output_key: data.target("output_key", "parallel_results") }),
@@ -35,7 +35,7 @@ const READERS: &[(&str, Reader)] = &[
     ("mcp", agents::mcp_node),
 ];
 
-/// The node types that need no definition: the steps, and then `note`, which never runs.
+/// The names of the built-in node types. The last is `note`, which never runs.
 pub const BUILT_IN_TYPES: &[&str] = &{
     let (mut names, mut index) = (["note"; READERS.len() + 1], 0);
     while index < READERS.len() {
@@ -47,60 +47,27 @@ pub const BUILT_IN_TYPES: &[&str] = &{
 
 const MAX_CONCURRENCY: u32 = 1024;
 
-/// What a node does.
+/// What a node does. `Custom` is a node whose type is a component.
 #[derive(Debug)]
 #[allow(missing_docs, reason = "the fields are those of docs/workflows.md")]
 pub enum Action {
     Start,
-    Stop {
-        reply: Option<Template>,
-    },
+    Stop { reply: Option<Template> },
     Condition(Condition),
-    Switch {
-        cases: Vec<(String, Condition)>,
-    },
-    SetState {
-        key: String,
-        source: ValueSource,
-    },
-    Loop {
-        until: Condition,
-        max_passes: u32,
-        exit_at_limit: bool,
-    },
+    Switch { cases: Vec<(String, Condition)> },
+    SetState { key: String, source: ValueSource },
+    Loop { until: Condition, max_passes: u32, exit_at_limit: bool },
     Delay(Duration),
-    Fork {
-        join: NodeIndex,
-    },
-    Join {
-        output_key: String,
-    },
+    Fork { join: NodeIndex },
+    Join { output_key: String },
     Each(Each),
     RunWorkflow(RunWorkflow),
-    Tool {
-        tool: Reference,
-        parameters: ValueTemplate,
-        output_key: String,
-        shape: ResultShape,
-    },
-    Invoke {
-        hook: Reference,
-        output_key: String,
-    },
-    Human {
-        prompt: Template,
-        output_key: String,
-    },
-    /// A node whose type is a component.
-    Custom {
-        data: ValueTemplate,
-    },
+    Tool { tool: Reference, parameters: ValueTemplate, output_key: String, shape: ResultShape },
+    Invoke { hook: Reference, output_key: String },
+    Human { prompt: Template, output_key: String },
+    Custom { data: ValueTemplate },
     Model(Box<ModelNode>),
-    Rag {
-        search: KnowledgeSearch,
-        query: Option<Template>,
-        output_key: String,
-    },
+    Rag { search: KnowledgeSearch, query: Option<Template>, output_key: String },
 }
 
 /// What a `tool` or an `mcp` node writes.
@@ -117,9 +84,9 @@ pub enum ResultShape {
 /// The name of another definition.
 #[derive(Clone, Debug)]
 pub struct Reference {
-    /// A name or an alias, as written; empty if it was reported as missing.
+    /// A name or an alias, as written. It is empty if it was reported as missing.
     pub name: String,
-    /// Where it stands in the file.
+    /// The JSON pointer to the name in its file.
     pub pointer: String,
 }
 
@@ -128,7 +95,7 @@ pub struct Reference {
 pub enum ValueSource {
     /// The value at a path.
     Copy(String),
-    /// What the key holds, then a line with the value at a path.
+    /// The key's current value, followed by a line with the value at a path.
     Append(String),
     /// Rendered text.
     Text(Template),
@@ -141,15 +108,15 @@ pub enum ValueSource {
 pub struct Each {
     /// The path of the list.
     pub items: String,
-    /// Where a branch finds its element.
+    /// The state key that holds a branch's element.
     pub item_key: String,
-    /// Where a branch finds its position.
+    /// The state key that holds a branch's index.
     pub index_key: String,
     /// How many branches run at once.
     pub concurrency: usize,
-    /// Where the results go.
+    /// The state key for the results.
     pub output_key: String,
-    /// Where the failures go.
+    /// The state key for the failures.
     pub errors_key: String,
     /// Whether one element's failure fails the node.
     pub fail_on_error: bool,
@@ -158,16 +125,22 @@ pub struct Each {
 /// The settings of a `run_workflow` node.
 #[derive(Clone, Debug)]
 pub struct RunWorkflow {
-    /// The child.
+    /// The child workflow.
     pub workflow: Reference,
-    /// The child's `input`; `None` passes the parent's on.
+    /// The child's `input`, or `None` to pass on the parent's.
     pub message: Option<Template>,
     /// The child's initial state.
     pub state_map: Vec<(String, ValueTemplate)>,
-    /// Where the child's output goes.
+    /// The state key for the child's output.
     pub output_key: String,
     /// Whether the output is the child's state even if it has a `reply`.
     pub output_state: bool,
+}
+
+impl Reference {
+    pub(crate) fn at(name: impl Into<String>, location: &Location) -> Self {
+        Self { name: name.into(), pointer: location.pointer.clone() }
+    }
 }
 
 impl Action {
@@ -181,12 +154,12 @@ impl Action {
         action
     }
 
-    /// Where the node writes a tool's result.
+    /// The state key for a tool's result, if the node calls a tool.
     pub fn tool_output_key(&self) -> Option<&String> {
         if let Self::Tool { output_key, .. } = self { Some(output_key) } else { None }
     }
 
-    /// The ways out besides `error`; `None` if they are the author's or the node type's to choose.
+    /// The node's handles besides `error`, or `None` if its author or its custom type defines them.
     pub(super) fn handles(&self) -> Option<Vec<&str>> {
         Some(match self {
             Self::Fork { .. } | Self::Custom { .. } => return None,
@@ -206,16 +179,11 @@ impl Action {
 pub(super) fn reference(data: &Fields, keys: &[&'static str], help: &str) -> Reference {
     data.ignore(keys);
     let key = keys.iter().copied().find(|key| data.name(key).is_some()).unwrap_or(keys[0]);
-    Reference { name: data.required(key, help).unwrap_or_default(), pointer: data.spot.child(key).pointer }
-}
-
-/// A field that names a place to read, which people also write as a placeholder.
-fn path(data: &Fields, key: &'static str) -> Option<String> {
-    data.name(key).map(|path| Template::parse(&path).single_path().unwrap_or(&path).to_owned())
+    Reference::at(data.required(key, help).unwrap_or_default(), &data.location.child(key))
 }
 
 fn source(data: &Fields) -> ValueSource {
-    match (path(data, "from_key"), path(data, "append_from_key"), data.get("value")) {
+    match (data.path("from_key"), data.path("append_from_key"), data.get("value")) {
         (Some(path), ..) => ValueSource::Copy(path),
         (None, Some(path), _) => ValueSource::Append(path),
         (None, None, Some(Value::String(text))) => ValueSource::Text(Template::parse(text)),
@@ -223,7 +191,9 @@ fn source(data: &Fields) -> ValueSource {
             let value = value.cloned().unwrap_or_default();
             if !ValueTemplate::parse(&value).is_fixed() {
                 let message = "a list or an object is stored as written, placeholders included";
-                data.spot.child("value").warn(message, "set each member by its path, as in `key: lead.name`");
+                data.location
+                    .child("value")
+                    .warn(message, "set each member by its path, as in `key: lead.name`");
             }
             ValueSource::Fixed(Arc::new(value))
         }
@@ -233,7 +203,7 @@ fn source(data: &Fields) -> ValueSource {
 fn cases(data: &Fields) -> Vec<(String, Condition)> {
     let listed = data.objects("cases");
     if listed.is_empty() {
-        data.spot.error("a `switch` needs at least one case", "add `cases`, each an `id` and a rule");
+        data.location.error("a `switch` needs at least one case", "add `cases`, each an `id` and a rule");
     }
     let conditions = listed.iter().map(|case| {
         case.ignore(&["id", "label"]);
@@ -244,26 +214,26 @@ fn cases(data: &Fields) -> Vec<(String, Condition)> {
     handle_ids(&listed).into_iter().zip(conditions).collect()
 }
 
-/// The ids of cases or intents, each of which becomes a handle.
+/// Reads the ids of cases or intents, each of which becomes a handle.
 pub(super) fn handle_ids(listed: &[Fields]) -> Vec<String> {
     let mut taken = HashSet::from(["default".to_owned(), "error".to_owned()]);
     let read = |item: &Fields| {
         let id = item.required("id", "give it the name of the handle to leave by").unwrap_or_default();
         if !id.is_empty() && !taken.insert(id.clone()) {
-            item.spot.child("id").error(format!("the handle `{id}` is already taken"), "choose another id");
+            item.error("id", format!("the handle `{id}` is already taken"), "choose another id");
         }
         id
     };
     listed.iter().map(read).collect()
 }
 
-fn repetition(data: &Fields) -> Action {
+fn loop_node(data: &Fields) -> Action {
     let rule = Condition::from_fields(data);
     let has_rule = ["state_key", "operator", "rules"].iter().any(|key| data.get(key).is_some());
     let exit_at_limit = data.choice("on_limit", &[("fail", false), ("exit", true)]);
     if !has_rule && !exit_at_limit {
         // Studio's default rule applies.
-        data.spot.warn(
+        data.location.warn(
             "this loop has no rule, so it exits at once if the run has a message",
             "add a rule, or `on_limit: exit` to make `max_steps` passes",
         );
@@ -303,12 +273,10 @@ fn each(data: &Fields) -> Each {
     data.required("items", "give the state path of a list");
     let concurrency = data.count("concurrency").unwrap_or(8);
     if concurrency > MAX_CONCURRENCY {
-        data.spot
-            .child("concurrency")
-            .error("this is too many at once", format!("use at most {MAX_CONCURRENCY}"));
+        data.error("concurrency", "this is too many at once", format!("use at most {MAX_CONCURRENCY}"));
     }
     Each {
-        items: path(data, "items").unwrap_or_default(),
+        items: data.path("items").unwrap_or_default(),
         item_key: data.target("item_key", "item"),
         index_key: data.target("index_key", "index"),
         concurrency: concurrency as usize,
@@ -348,7 +316,7 @@ fn tool(data: &Fields) -> Action {
     }
 }
 
-/// An object of arguments, or one placeholder that stands for them all.
+/// Reads an object of arguments, or one placeholder that gives the whole object.
 pub(super) fn parameters(data: &Fields) -> ValueTemplate {
     match data.get("parameters") {
         Some(whole @ Value::String(text)) if Template::parse(text).single_path().is_some() => {

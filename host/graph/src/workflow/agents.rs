@@ -12,13 +12,13 @@ use crate::{AgentSettings, Location, Reference, Template};
 /// An `agent`, `llm` or `intent_classifier` node: one turn of a model.
 #[derive(Clone, Debug)]
 pub struct ModelNode {
-    /// The file in `agents/` that its settings lie over.
+    /// The file in `agents/` that supplies the defaults for `settings`.
     pub agent: Option<Reference>,
-    /// Its own settings.
+    /// The settings on the node itself.
     pub settings: AgentSettings,
-    /// What the model is told; `None` passes `input` on as it is.
+    /// The message to the model, or `None` to send `input` unchanged.
     pub message: Option<Template>,
-    /// Where the answer goes.
+    /// The state key for the answer.
     pub output_key: String,
     /// Whether tokens are reported as they come.
     pub stream: bool,
@@ -26,29 +26,29 @@ pub struct ModelNode {
     pub publish_reply: bool,
     /// Whether the run's attachments are sent.
     pub vision: bool,
-    /// A classifier's choices; empty for the other two.
+    /// A classifier's choices. The list is empty for an `agent` or `llm` node.
     pub intents: Vec<Intent>,
 }
 
 /// One of a classifier's choices.
 #[derive(Clone, Debug)]
 pub struct Intent {
-    /// The handle that it leaves by.
+    /// The handle that the run leaves by when this intent is chosen.
     pub id: String,
-    /// What people call it.
+    /// The intent's display name.
     pub name: String,
-    /// When to choose it.
+    /// When the model should choose this intent.
     pub description: String,
 }
 
 /// A search of a knowledge base.
 #[derive(Clone, Debug)]
 pub struct KnowledgeSearch {
-    /// Its name is empty if the project's only one is meant.
+    /// The knowledge base. An empty name means the project's only base.
     pub base: Reference,
-    /// How many hits at most.
+    /// The most hits to return.
     pub top_k: Option<u32>,
-    /// The lowest score that counts.
+    /// The lowest score that a hit may have.
     pub threshold: Option<f64>,
 }
 
@@ -57,26 +57,26 @@ pub struct KnowledgeSearch {
 pub struct ToolExposure {
     /// The tool's name.
     pub slug: Option<String>,
-    /// When to use it.
+    /// When the model should use the tool.
     pub description: Option<String>,
     /// The arguments that the model sets, each with its description.
     pub parameters: Vec<(String, Option<String>)>,
 }
 
-/// An edge that carries no control.
+/// An edge that gives a tool to an agent. A run never follows it.
 pub(super) struct BindingEdge<'a> {
     pub source: NodeIndex,
     pub target: NodeIndex,
-    pub spot: Location<'a>,
+    pub location: Location<'a>,
 }
 
 pub(super) fn model_node(kind: &str, data: &Fields) -> Action {
     let is_agent = kind == "agent";
     let mode = data.name("config_mode");
-    let named = ["agent_ref", "agent_id"].map(|key| data.reference(key)).into_iter().flatten().next();
+    let named = data.reference("agent_ref").or(data.reference("agent_id"));
     let agent = named.filter(|_| is_agent && mode.as_deref() != Some("inline"));
     if agent.is_none() && mode.as_deref() == Some("existing") {
-        data.spot.error("this node names no agent", "add `agent_ref`, or set `config_mode` to `inline`");
+        data.location.error("this node names no agent", "add `agent_ref`, or set `config_mode` to `inline`");
     }
     let mut settings = AgentSettings::from_fields(data, mode.as_deref() != Some("existing"));
     if !is_agent {
@@ -104,7 +104,7 @@ pub(super) fn model_node(kind: &str, data: &Fields) -> Action {
 fn intents(data: &Fields) -> Vec<Intent> {
     let listed = data.objects("intents");
     if listed.len() < 2 {
-        data.spot.error("a classifier needs at least two intents", "add `intents`, each with an `id`");
+        data.location.error("a classifier needs at least two intents", "add `intents`, each with an `id`");
     }
     let read = |(id, fields): (String, &Fields)| {
         let name = fields.name("name").unwrap_or_else(|| id.clone());
@@ -142,32 +142,24 @@ pub(super) fn mcp_node(data: &Fields) -> Action {
 
 impl KnowledgeSearch {
     pub(crate) fn read(fields: &Fields) -> Self {
-        let named = ["knowledge_base_id", "knowledge_base"]
-            .map(|key| fields.reference(key))
-            .into_iter()
-            .flatten()
-            .next();
+        let named = fields.reference("knowledge_base_id").or(fields.reference("knowledge_base"));
         let top_k = fields.count("top_k");
         if top_k.is_some_and(|top_k| top_k > 100) {
-            fields.spot.child("top_k").error("this is too many hits", "ask for at most 100");
+            fields.error("top_k", "this is too many hits", "ask for at most 100");
         }
-        Self {
-            base: named
-                .unwrap_or_else(|| Reference { name: String::new(), pointer: fields.spot.pointer.clone() }),
-            top_k,
-            threshold: fields.number_within("threshold", 0.0..=1.0),
-        }
+        let base = named.unwrap_or_else(|| Reference::at("", &fields.location));
+        Self { base, top_k, threshold: fields.number_within("threshold", 0.0..=1.0) }
     }
 }
 
 impl ToolExposure {
-    /// That of a node whose `tool_mode` is on.
+    /// Reads a node's `tool_exposure`, if its `tool_mode` is on.
     pub(super) fn of_node(kind: &str, data: &Fields) -> Option<Self> {
         let (is_on, exposure) = (data.flag("tool_mode") == Some(true), data.get("tool_exposure"));
-        let spot = data.spot.child("tool_exposure");
+        let location = data.location.child("tool_exposure");
         if is_on && !matches!(kind, "agent" | "run_workflow") && crate::BUILT_IN_TYPES.contains(&kind) {
             let help = "use it on an `agent`, a `run_workflow`, or a custom node that is `toolable`";
-            data.spot.child("tool_mode").error(format!("a `{kind}` node has no tool mode"), help);
+            data.error("tool_mode", format!("a `{kind}` node has no tool mode"), help);
         }
         let exposure = is_on.then(|| Self::from_value(exposure))?;
         let is_name = |slug: &String| {
@@ -175,7 +167,7 @@ impl ToolExposure {
                 && slug.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
         if let Some(slug) = exposure.slug.as_ref().filter(|slug| !is_name(slug)) {
-            spot.child("slug").error(
+            location.child("slug").error(
                 format!("`{slug}` cannot name a tool"),
                 "use ASCII letters, digits and `_`, and no digit first",
             );
@@ -204,26 +196,24 @@ impl ToolExposure {
 /// Checks each edge, and adds its source to its agent's tools.
 pub(super) fn bind(nodes: &mut [Node], edges: &[BindingEdge]) {
     let mut slugs = HashSet::new();
-    for BindingEdge { source, target, spot } in edges {
+    for BindingEdge { source, target, location } in edges {
         let (tool, agent) = (&nodes[*source], &nodes[*target]);
         let slug = tool.exposure.as_ref().and_then(|exposure| exposure.slug.clone());
         if agent.kind != "agent" {
-            spot.error(
+            location.error(
                 format!("`{}` is not an agent, so it takes no tools", agent.id),
                 "bind the tool to an agent",
             );
         } else if tool.exposure.is_none() && !matches!(tool.action, Action::Tool { .. }) {
-            spot.error(
+            location.error(
                 format!("`{}` is not a tool", tool.id),
                 "bind a `tool` node, an `mcp` node, or one with `tool_mode` on",
             );
         } else if let Some(slug) = slug.filter(|slug| !slugs.insert((*target, slug.clone()))) {
-            spot.error(format!("`{}` already has a tool `{slug}`", agent.id), "change `tool_exposure.slug`");
+            location
+                .error(format!("`{}` already has a tool `{slug}`", agent.id), "change `tool_exposure.slug`");
         } else {
-            let binding = crate::Binding::of(Reference {
-                name: format!("node:{}", tool.id),
-                pointer: spot.pointer.clone(),
-            });
+            let binding = crate::Binding::of(Reference::at(format!("node:{}", tool.id), location));
             if let Action::Model(model) = &mut nodes[*target].action {
                 model.settings.bindings.push(binding);
             }

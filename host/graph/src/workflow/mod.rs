@@ -2,9 +2,9 @@
 
 mod action;
 mod agents;
+mod foreign_syntax;
 mod read;
-mod shape;
-mod slips;
+mod structure;
 
 use std::time::Duration;
 
@@ -12,19 +12,19 @@ pub use self::action::{Action, BUILT_IN_TYPES, Each, Reference, ResultShape, Run
 pub use self::agents::{Intent, KnowledgeSearch, ModelNode, ToolExposure};
 use crate::{NodeSpec, Report, Schema, ToolSpec, suggest};
 
-/// A node's place in [`Workflow::nodes`].
+/// A node's index in [`Workflow::nodes`].
 pub type NodeIndex = usize;
 
-/// A graph. It is fit to run only if reading it reported no error.
+/// A workflow's graph. It may be run only if reading it reported no error.
 #[derive(Debug)]
 pub struct Workflow {
-    /// The stem of its file.
+    /// The workflow's file name, without the extension.
     pub name: String,
-    /// What it is for.
+    /// What the workflow is for.
     pub description: String,
-    /// What its initial state must be.
+    /// The schema of the initial state.
     pub input_schema: Schema,
-    /// Its nodes in file order, without notes.
+    /// The nodes in file order, without notes.
     pub nodes: Vec<Node>,
     /// The node that `start` leads to.
     pub first: Option<NodeIndex>,
@@ -33,29 +33,29 @@ pub struct Workflow {
 /// One step of a workflow.
 #[derive(Debug)]
 pub struct Node {
-    /// Unique in its workflow.
+    /// The node's id, which is unique in its workflow.
     pub id: String,
-    /// The name of its type.
+    /// The name of the node's type.
     pub kind: String,
-    /// What its author calls it.
+    /// The node's display name.
     pub title: Option<String>,
-    /// What it does.
+    /// What the node does.
     pub action: Action,
-    /// How often it is tried.
+    /// The node's retry policy.
     pub retry: Retry,
     /// The time limit of one attempt.
     pub timeout: Option<Duration>,
-    /// Whether its change is cached.
+    /// How the node's state writes are cached, if they are.
     pub checkpoint: Option<Checkpoint>,
-    /// Where a failure is written before the `error` handle is taken.
+    /// The state key that receives a failure before the `error` handle is taken.
     pub error_key: String,
-    /// How it looks to a model, if it is in tool mode.
+    /// How the node looks to a model, if it is in tool mode.
     pub exposure: Option<ToolExposure>,
-    /// Whether it only serves agents as a tool, and control never reaches it.
+    /// Whether the node is only an agent's tool, and never a step.
     pub is_only_a_tool: bool,
-    /// Where it stands in its file.
+    /// The JSON pointer to the node in its file.
     pub pointer: String,
-    /// At most how often the templates and rules in its data read the state.
+    /// An upper bound on how often the node's templates and rules read the state.
     pub reads: usize,
     edges: Vec<Edge>,
 }
@@ -63,16 +63,16 @@ pub struct Node {
 /// How often a node is tried.
 #[derive(Clone, Copy, Debug)]
 pub struct Retry {
-    /// The first attempt included.
+    /// The most attempts, including the first.
     pub max_attempts: u32,
     /// The wait before the second attempt. It doubles for each later one.
     pub backoff: Duration,
 }
 
-/// The caching of a node's change.
+/// The caching of a node's state writes.
 #[derive(Clone, Copy, Debug)]
 pub struct Checkpoint {
-    /// How long the change may be reused; `None` for as long as the run lasts.
+    /// How long the writes may be reused, or `None` for the rest of the run.
     pub lifetime: Option<Duration>,
 }
 
@@ -84,7 +84,7 @@ struct Edge {
 }
 
 impl Workflow {
-    /// Reads any of Studio's envelopes, and reports all that is wrong within the file itself.
+    /// Reads a workflow in any of Studio's export formats, and reports the problems that need no other file.
     pub fn read(name: &str, report: &Report) -> Self {
         read::workflow(name, report)
     }
@@ -101,7 +101,7 @@ impl Node {
         self.edges.iter().find(|edge| edge.handle == handle).map(|edge| edge.target)
     }
 
-    /// Whether any edge leaves it, `error` aside.
+    /// Whether the node has an outgoing edge other than `error`.
     pub fn has_successor(&self) -> bool {
         self.edges.iter().any(|edge| edge.handle != "error")
     }
@@ -131,19 +131,19 @@ impl Node {
     /// Reports where a `tool` node's parameters do not fit its tool.
     pub fn check_against_tool(&self, spec: &ToolSpec, report: &Report) {
         if let Action::Tool { tool, parameters, .. } = &self.action {
-            let spot = report.at(&self.pointer).child("data").child("parameters");
-            spec.input_schema.check_fields(parameters, &tool.name, &spot);
+            let location = report.at(&self.pointer).child("data").child("parameters");
+            spec.input_schema.check_fields(parameters, &tool.name, &location);
         }
     }
 
     fn check_handles(&self, handles: &[impl AsRef<str>], report: &Report) {
         let handles: Vec<&str> = handles.iter().map(AsRef::as_ref).collect();
-        let is_stray = |edge: &&Edge| {
+        let is_unknown = |edge: &&Edge| {
             let is_optional = edge.handle == "error" || (edge.handle == "rejected" && self.kind == "agent");
             !is_optional && !handles.contains(&edge.handle.as_str())
         };
-        let strays: Vec<_> = self.edges.iter().filter(is_stray).collect();
-        for Edge { handle, pointer, .. } in &strays {
+        let unknown: Vec<_> = self.edges.iter().filter(is_unknown).collect();
+        for Edge { handle, pointer, .. } in &unknown {
             let help = match handles.is_empty() {
                 true => "remove the edge".to_owned(),
                 false => suggest(handle, handles.iter().chain(&["error"])),
@@ -151,7 +151,7 @@ impl Node {
             report.at(pointer).error(format!("the node `{}` has no handle `{handle}`", self.id), help);
         }
         // The last node of an `each` branch leads nowhere by design.
-        if strays.is_empty() && handles.len() > 1 && self.has_successor() {
+        if unknown.is_empty() && handles.len() > 1 && self.has_successor() {
             let falls_back = matches!(self.action, Action::Switch { .. }) && self.next("default").is_some();
             for handle in handles.iter().filter(|handle| !falls_back && self.next(handle).is_none()) {
                 let what = format!("the handle `{handle}` of `{}`", self.id);

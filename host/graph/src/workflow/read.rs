@@ -1,4 +1,4 @@
-//! From a document to nodes and edges.
+//! Reads a document into nodes and edges.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -7,14 +7,14 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::agents::{self, BindingEdge, ToolExposure};
-use super::{Action, Checkpoint, Edge, Node, NodeIndex, Retry, Workflow, shape};
+use super::{Action, Checkpoint, Edge, Node, NodeIndex, Retry, Workflow, structure};
 use crate::fields::Fields;
-use crate::{BUILT_IN_TYPES, Location, NodeSpec, Report, Schema, suggest};
+use crate::{BUILT_IN_TYPES, Location, NodeSpec, Report, suggest};
 
 const MAX_TITLE_CHARS: usize = 80;
 const MILLISECOND: Duration = Duration::from_millis(1);
 const DEFAULT_BACKOFF: Duration = Duration::from_millis(200);
-/// What Studio's canvas saves beside the fields that matter.
+/// The fields that Studio's canvas saves for its own use.
 const CANVAS_FIELDS: &[&str] = &[
     "position",
     "positionAbsolute",
@@ -30,18 +30,16 @@ const CANVAS_FIELDS: &[&str] = &[
 ];
 
 pub(super) fn workflow(name: &str, report: &Report) -> Workflow {
-    let root = Fields::of(Some(report.document().value()), report.at(""));
+    let root = Fields::root(report);
     let meta = root.object("meta");
     let wrapped = root.get("graph").map(|_| root.object("graph"));
     let graph = wrapped.as_ref().unwrap_or(&root);
     let outer = [&root, graph, &meta];
-    let schema = outer
-        .iter()
-        .find_map(|fields| Some((fields.get("input_schema")?, fields.spot.child("input_schema"))));
+    let with_schema = outer.iter().find(|fields| fields.get("input_schema").is_some());
     let mut workflow = Workflow {
         name: name.to_owned(),
         description: outer.iter().find_map(|fields| fields.name("description")).unwrap_or_default(),
-        input_schema: schema.map(|(source, spot)| Schema::read(Some(source), &spot)).unwrap_or_default(),
+        input_schema: with_schema.map(|fields| fields.schema("input_schema")).unwrap_or_default(),
         nodes: Vec::new(),
         first: None,
     };
@@ -49,7 +47,7 @@ pub(super) fn workflow(name: &str, report: &Report) -> Workflow {
     let listed: Vec<_> = graph.objects("nodes").into_iter().filter(is_node).collect();
     let edges = graph.objects("edges");
     if listed.is_empty() && root.get("definition").is_some() {
-        root.spot.error("this is an agent, not a workflow", "move the file to agents/");
+        root.location.error("this is an agent, not a workflow", "move the file to agents/");
         return workflow;
     }
     root.list("aliases");
@@ -58,7 +56,7 @@ pub(super) fn workflow(name: &str, report: &Report) -> Workflow {
     root.finish();
     graph.finish();
     if listed.is_empty() {
-        graph.spot.error("this workflow has no nodes", "add `nodes`, with a `start` and a `stop`");
+        graph.location.error("this workflow has no nodes", "add `nodes`, with a `start` and a `stop`");
         return workflow;
     }
 
@@ -74,26 +72,25 @@ pub(super) fn workflow(name: &str, report: &Report) -> Workflow {
     bound.difference(&steps).for_each(|index| builder.nodes[*index].is_only_a_tool = true);
     workflow.nodes = builder.nodes;
     workflow.first =
-        shape::check(&workflow.nodes, builder.has_loose_edges, &graph.spot.child("nodes"), report);
+        structure::check(&workflow.nodes, builder.has_broken_edges, &graph.location.child("nodes"), report);
     workflow
 }
 
 #[derive(Default)]
 struct GraphBuilder<'a> {
     nodes: Vec<Node>,
-
     by_id: IndexMap<String, NodeIndex>,
     titles: HashSet<String>,
     wired: HashSet<(NodeIndex, String)>,
     bindings: Vec<BindingEdge<'a>>,
-    has_loose_edges: bool,
+    has_broken_edges: bool,
 }
 
 impl<'a> GraphBuilder<'a> {
     fn add_node(&mut self, fields: &Fields) {
         let id = fields.required("id", "give each node a name of its own").unwrap_or_default();
         if *self.by_id.entry(id.clone()).or_insert(self.nodes.len()) != self.nodes.len() && !id.is_empty() {
-            fields.spot.child("id").error(format!("two nodes have the id `{id}`"), "rename one of them");
+            fields.error("id", format!("two nodes have the id `{id}`"), "rename one of them");
         }
         let kind =
             fields.required("type", "say what the node does, as in `type: set_state`").unwrap_or_default();
@@ -107,21 +104,21 @@ impl<'a> GraphBuilder<'a> {
             exposure: ToolExposure::of_node(&kind, &data),
             is_only_a_tool: false,
             action: Action::Start,
-            pointer: fields.spot.pointer.clone(),
+            pointer: fields.location.pointer.clone(),
             reads: fields.get("data").map_or(0, count_reads),
             edges: Vec::new(),
             id,
             kind,
         };
-        // Which of a custom node's data are settings depends on its type: see `Node::take_type`.
+        // A custom node's type decides which keys of `data` are settings: see `Node::apply_type`.
         let is_built_in = BUILT_IN_TYPES.contains(&node.kind.as_str());
         node.read_settings(fields, &data, |_| is_built_in);
         node.action = Action::read(&node.kind, &data);
-        super::slips::report(&data);
+        super::foreign_syntax::report(&data);
         fields.ignore(&["next", "description"]);
         fields.ignore(CANVAS_FIELDS);
-        for key in data.known_names().into_iter().filter(|key| fields.is_stray(key)) {
-            fields.spot.child(key).error(format!("`{key}` belongs in the node's `data`"), "move it there");
+        for key in data.known_names().into_iter().filter(|key| fields.is_unread(key)) {
+            fields.error(key, format!("`{key}` belongs in the node's `data`"), "move it there");
             fields.ignore(&[key]);
         }
         fields.finish();
@@ -130,28 +127,30 @@ impl<'a> GraphBuilder<'a> {
 
     fn title(&mut self, fields: &Fields) -> Option<String> {
         let title = fields.name("title")?;
-        let spot = fields.spot.child("title");
+        let location = fields.location.child("title");
         if title.chars().count() > MAX_TITLE_CHARS {
-            spot.error("this title is too long", format!("keep it to {MAX_TITLE_CHARS} characters"));
+            location.error("this title is too long", format!("keep it to {MAX_TITLE_CHARS} characters"));
         } else if !self.titles.insert(title.to_lowercase()) {
-            spot.error(format!("two nodes have the title `{title}`"), "change one of them");
+            location.error(format!("two nodes have the title `{title}`"), "change one of them");
         }
         Some(title)
     }
 
     fn add_next(&mut self, source: NodeIndex, fields: &Fields) {
-        let spot = fields.spot.child("next");
-        let mut connect = |handle: &str, target: &Value, spot: Location| {
-            if let Some(target) = self.resolve(spot.text_of(target).trim(), &spot) {
-                self.connect(source, handle, target, &spot);
+        let location = fields.location.child("next");
+        let mut connect = |handle: &str, target: &Value, location: Location| {
+            if let Some(target) = self.resolve(location.text_of(target).trim(), &location) {
+                self.connect(source, handle, target, &location);
             }
         };
         match fields.get("next") {
             Some(Value::Object(handles)) => {
-                handles.iter().for_each(|(handle, target)| connect(handle, target, spot.child(handle)));
+                handles.iter().for_each(|(handle, target)| connect(handle, target, location.child(handle)));
             }
-            Some(Value::Array(_)) => spot.error("`next` cannot be a list", "write an id, or `{HANDLE: ID}`"),
-            Some(target) => connect("default", target, spot),
+            Some(Value::Array(_)) => {
+                location.error("`next` cannot be a list", "write an id, or `{HANDLE: ID}`")
+            }
+            Some(target) => connect("default", target, location),
             None => {}
         }
     }
@@ -159,8 +158,8 @@ impl<'a> GraphBuilder<'a> {
     fn add_edge(&mut self, edge: &Fields<'a>) {
         let [source, target] = ["source", "target"].map(|end| {
             let id = edge.required(end, "name a node");
-            self.has_loose_edges |= id.is_none();
-            self.resolve(&id?, &edge.spot.child(end))
+            self.has_broken_edges |= id.is_none();
+            self.resolve(&id?, &edge.location.child(end))
         });
         let handle = edge.name("sourceHandle").unwrap_or_else(|| "default".to_owned());
         let is_binding = edge.name("targetHandle").as_deref() == Some("tools") || handle == "toolset";
@@ -169,36 +168,38 @@ impl<'a> GraphBuilder<'a> {
         edge.finish();
         match source.zip(target) {
             Some((source, target)) if is_binding => {
-                self.bindings.push(BindingEdge { source, target, spot: edge.spot.clone() })
+                self.bindings.push(BindingEdge { source, target, location: edge.location.clone() })
             }
-            Some((source, target)) => self.connect(source, &handle, target, &edge.spot.child("sourceHandle")),
+            Some((source, target)) => {
+                self.connect(source, &handle, target, &edge.location.child("sourceHandle"))
+            }
             None => {}
         }
     }
 
-    fn resolve(&mut self, id: &str, spot: &Location) -> Option<NodeIndex> {
+    fn resolve(&mut self, id: &str, location: &Location) -> Option<NodeIndex> {
         let found = self.by_id.get(id).copied();
         if found.is_none() {
-            self.has_loose_edges = true;
-            if spot.has_room() {
-                spot.error(format!("there is no node `{id}`"), suggest(id, self.by_id.keys()));
+            self.has_broken_edges = true;
+            if location.accepts_more_errors() {
+                location.error(format!("there is no node `{id}`"), suggest(id, self.by_id.keys()));
             }
         }
         found
     }
 
-    fn connect(&mut self, source: NodeIndex, handle: &str, target: NodeIndex, spot: &Location) {
+    fn connect(&mut self, source: NodeIndex, handle: &str, target: NodeIndex, location: &Location) {
         if let Some(tool) = [source, target].into_iter().find(|end| self.nodes[*end].exposure.is_some()) {
             let message = format!("`{}` is in tool mode, so it is never a step", self.nodes[tool].id);
-            spot.error(message, "remove the edge, or turn `tool_mode` off");
+            location.error(message, "remove the edge, or turn `tool_mode` off");
         } else if !self.wired.insert((source, handle.to_owned())) {
             let message = format!("two edges leave `{}` by `{handle}`", self.nodes[source].id);
-            spot.error(message, "remove one; to do both, use a `fork` with a handle for each branch");
+            location.error(message, "remove one; to do both, use a `fork` with a handle for each branch");
         } else {
             self.nodes[source].edges.push(Edge {
                 handle: handle.to_owned(),
                 target,
-                pointer: spot.pointer.clone(),
+                pointer: location.pointer.clone(),
             });
         }
     }
@@ -209,12 +210,12 @@ impl<'a> GraphBuilder<'a> {
         }
         let data = fields.object("data");
         if let (None, Some(id)) = (self.nodes[index].next("default"), data.name("join")) {
-            let Some(join) = self.resolve(&id, &data.spot.child("join")) else { return };
-            self.connect(index, "default", join, &data.spot.child("join"));
+            let Some(join) = self.resolve(&id, &data.location.child("join")) else { return };
+            self.connect(index, "default", join, &data.location.child("join"));
         }
         match self.nodes[index].next("default").filter(|join| self.nodes[*join].kind == "join") {
             Some(join) => self.nodes[index].action = Action::Fork { join },
-            None => fields.spot.error(
+            None => fields.location.error(
                 format!("the fork `{}` has no join", self.nodes[index].id),
                 "lead its `default` handle to a `join` node",
             ),
@@ -223,8 +224,8 @@ impl<'a> GraphBuilder<'a> {
 }
 
 impl Node {
-    /// Reads a custom node again, now that its type is known. A field that the type's schema
-    /// declares is its own, even if a setting has that name.
+    /// Reads a custom node again, now that its type is known. A field that the type's schema declares belongs
+    /// to the node's data, even if a common setting has the same name.
     pub fn apply_type(&mut self, spec: &NodeSpec, report: &Report) {
         let fields = Fields::of(report.document().value().pointer(&self.pointer), report.at(&self.pointer));
         let data = fields.object("data");
@@ -234,7 +235,7 @@ impl Node {
         self.check_against_type(spec, report);
     }
 
-    /// The settings that every node has stand beside `data` or, where `may_be_in_data`, in it.
+    /// Reads the settings common to all nodes. Each is beside `data` or, if `may_be_in_data`, inside it.
     fn read_settings(&mut self, fields: &Fields, data: &Fields, may_be_in_data: impl Fn(&str) -> bool) {
         let holder = |key| {
             if may_be_in_data(key) && data.get(key).is_some() && fields.get(key).is_none() {

@@ -9,7 +9,7 @@ fn cases(json: &str) -> Vec<Value> {
     cases
 }
 
-/// As of noon on 1 March 2024, UTC.
+/// Evaluates a condition at noon on 1 March 2024, UTC.
 fn holds(data: &Value, state: &Value) -> bool {
     let document = Document::from_value("case", data.clone());
     let report = Report::new(&document);
@@ -56,7 +56,7 @@ fn rules_do_what_users_expect_where_studio_does_not() {
         ["2024-03-01T09:00:00+09:00", "equals", "date", "2024-03-01T00:00:00Z", true],
         ["1709251200", "equals", "date", "2024-03-01T00:00:00Z", true],
         ["03/02/2024", "equals", "date", "tomorrow", true],
-        // Midnight in Tokyo.
+        // This instant is midnight in Tokyo.
         ["2024-02-29T15:00:00Z", "equals", "date", "today", true],
     ]);
     for case in cases.as_array().unwrap() {

@@ -31,7 +31,7 @@ fn scalars<'a>(value: &'a Value, pointer: &str) -> Vec<(String, &'a Value)> {
 }
 
 #[test]
-fn a_value_loads_as_it_was_saved_and_each_part_knows_its_place() {
+fn a_value_round_trips_and_each_scalar_has_its_position() {
     for mut rng in seeds(400) {
         let value = json!({"one": value(&mut rng, 4), "two": value(&mut rng, 2)});
         let spellings = [
@@ -91,7 +91,7 @@ fn bare_yaml_keeps_the_text_that_people_mean() {
 }
 
 #[test]
-fn what_cannot_be_one_bounded_value_is_refused() {
+fn oversized_recursive_and_ambiguous_documents_are_refused() {
     let doubling: String =
         (0..40).map(|level| format!("k{level}: &a{} [*a{level}, *a{level}]\n", level + 1)).collect();
     for (file, text, cause) in [
@@ -109,7 +109,7 @@ fn what_cannot_be_one_bounded_value_is_refused() {
 }
 
 #[test]
-fn what_lies_beneath_a_long_key_is_read_and_placed_at_the_object_around_it() {
+fn a_value_under_a_long_key_is_located_at_its_parent() {
     let key = "k".repeat(1000);
     let document = Document::parse("d.yaml", &format!("\na:\n  {key}:\n    - 1\n    - 2")).unwrap();
     assert_eq!(document.value()["a"][&key], json!([1, 2]));

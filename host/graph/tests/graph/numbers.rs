@@ -1,4 +1,4 @@
-//! A schema judges a long number by all its digits, and all else as it would without one.
+//! A schema compares a long number by all its digits, and validates the values around it as usual.
 
 use serde_json::{Value, json};
 use tenon_graph::Schema;

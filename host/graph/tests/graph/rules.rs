@@ -3,7 +3,7 @@ use tenon_graph::{Condition, Document, Fault, FaultKind, Report, TemplateScope};
 
 use crate::support::{pick, seeds, state_of, text};
 
-/// Whether the rule holds of `left`, and what it warns of.
+/// Whether the rule holds for `left`, and its warnings.
 fn test(left: Value, mut rule: Value) -> Result<(bool, Vec<String>), Fault> {
     rule["state_key"] = "v".into();
     let (document, state) = (Document::from_value("rule", rule), state_of(&json!({"v": left})));

@@ -60,7 +60,7 @@ fn nullable_counts_only_for_a_server_that_checks_for_itself() {
 }
 
 #[test]
-fn a_type_slip_is_repaired_only_if_it_has_one_reading() {
+fn a_wrong_type_is_repaired_only_if_the_conversion_is_unambiguous() {
     let cases: Vec<(Value, Value, Value)> = serde_json::from_str(
         r##"[
         [{"type": "integer"}, "7302145598120334817", 7302145598120334817],
@@ -92,7 +92,7 @@ fn a_type_slip_is_repaired_only_if_it_has_one_reading() {
 }
 
 #[test]
-fn the_alternative_that_is_meant_decides() {
+fn repair_follows_the_alternative_that_matches() {
     let tagged = |kind, id| json!({"properties": {"kind": {"const": kind}, "id": {"type": id}}});
     let other = json!({"required": ["other"]});
     let schema = with_field(
@@ -155,7 +155,7 @@ fn repairing_ends_however_references_branch_and_recur() {
 }
 
 #[test]
-fn a_reference_that_is_data_stays_data() {
+fn a_ref_key_inside_enum_or_const_is_not_a_reference() {
     let data = json!({"$ref": "#/$defs/text"});
     for field in [json!({"enum": [data]}), json!({"const": data}), json!({"allOf": [{"enum": [1, data]}]})] {
         assert_eq!(refusal(&with_field(&field), json!({"v": data})), None, "{field}");
@@ -165,7 +165,7 @@ fn a_reference_that_is_data_stays_data() {
 }
 
 #[test]
-fn a_reference_is_metered_under_any_name_and_wherever_another_leads() {
+fn a_reference_is_metered_even_under_a_data_keyword() {
     let wide = json!({"items": {"allOf": vec![json!({"minimum": 0}); 1000]}});
     let (to_wide, definitions) = (json!({"$ref": "#/$defs/wide"}), json!({"wide": wide}));
     let hidden =

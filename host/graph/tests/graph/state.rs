@@ -8,7 +8,7 @@ fn path(rng: &mut Rng) -> Vec<&'static str> {
     (0..rng.usize(1..=4)).map(|_| pick(rng, &["a", "é", "0", "1", "2"])).collect()
 }
 
-/// The model: `old` with `new` at the path, or `None` if there is no such place.
+/// The reference implementation: `old` with `new` at the path, or `None` if the path is invalid.
 fn written(old: &Value, path: &[&str], new: &Value) -> Option<Value> {
     let [key, rest @ ..] = path else { return Some(new.clone()) };
     let mut copy = old.clone();
@@ -44,7 +44,7 @@ fn writes_reads_and_branches_agree_with_plain_json() {
                 copies.push(copy);
             }
             for (state, model) in &copies {
-                // As text, so that the order of keys counts.
+                // Comparing text checks the order of keys too.
                 assert_eq!(Value::from(state.to_map()).to_string(), model.to_string());
                 let path = self::path(&mut rng);
                 let expected = model.pointer(&format!("/{}", path.join("/")));

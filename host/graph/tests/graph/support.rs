@@ -35,7 +35,7 @@ pub fn state_of(object: &Value) -> State {
     State::new(object.as_object().unwrap().clone())
 }
 
-/// The text, and the paths that held nothing.
+/// The rendered text, and the paths that had no value.
 pub fn render(template: &str, state: &State) -> (String, Vec<String>) {
     let mut scope = TemplateScope::new(state, &|| 0);
     (Template::parse(template).render(&mut scope).unwrap(), scope.missing)

@@ -13,7 +13,7 @@ const KINDS: &[(&str, &[&str])] = &[
     ("join", &["default"]),
     ("stop", &[]),
 ];
-/// These need a model, or are no steps.
+/// These node types need a model or a server, or never run.
 const UNTESTED_TYPES: &[&str] = &["agent", "llm", "intent_classifier", "rag", "mcp", "note"];
 
 struct Graph {

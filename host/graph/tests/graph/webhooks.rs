@@ -14,7 +14,7 @@ fn problems(schema: &Value, config: Value) -> Vec<Problem> {
 }
 
 #[test]
-fn pieces_make_up_the_text_again() {
+fn webhook_parts_join_into_the_original_text() {
     for mut rng in seeds(2000) {
         let template = text(&mut rng, &["{", "}", "{id}", "a", "é", ".", " ", "/"], 8);
         let written = |piece| match piece {
@@ -52,7 +52,7 @@ fn a_placeholder_must_name_an_argument_that_a_caller_could_give() {
 }
 
 #[test]
-fn errors_that_may_become_warnings_hide_no_other() {
+fn formerly_accepted_errors_do_not_crowd_out_real_errors() {
     let bad = |index: usize| (format!("f{index}"), json!({"type": "string", "default": 1}));
     let schema = json!({"properties": (0..2 * MAX_PROBLEMS_PER_FILE).map(bad).collect::<Value>()});
     let found = problems(&schema, json!({"url": "http://a/", "method": "FETCH"}));

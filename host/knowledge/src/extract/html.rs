@@ -1,10 +1,10 @@
 //! The text of a web page, with its headings, lists, tables and code marked as in Markdown.
 //!
-//! It works on tokens and builds no tree, so time and stack do not grow with nesting.
+//! The converter works on tokens and builds no tree, so time and stack do not grow with nesting.
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
-const UNSEEN: &[&str] = &["script", "style", "template", "noscript", "iframe", "svg"];
+const INVISIBLE: &[&str] = &["script", "style", "template", "noscript", "iframe", "svg"];
 const BLOCKS: &[&str] = &[
     "address",
     "article",
@@ -41,17 +41,19 @@ pub fn to_markdown(html: &str) -> String {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
     let mut page = Page::default();
-    // The name of the unseen element that is open, and how many of that name are.
-    let mut unseen: Option<(Vec<u8>, usize)> = None;
+    // This holds the name of the open invisible element, and how many elements of that name are open.
+    let mut invisible: Option<(Vec<u8>, usize)> = None;
     for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
-        match (token, &mut unseen) {
+        match (token, &mut invisible) {
             (Token::StartTag(tag), Some((name, depth))) if **tag.name == **name && !tag.self_closing => {
                 *depth += 1
             }
-            (Token::EndTag(tag), Some((name, 1))) if **tag.name == **name => unseen = None,
+            (Token::EndTag(tag), Some((name, 1))) if **tag.name == **name => invisible = None,
             (Token::EndTag(tag), Some((name, depth))) if **tag.name == **name => *depth -= 1,
             (Token::StartTag(tag), None) => match &*String::from_utf8_lossy(&tag.name) {
-                name if UNSEEN.contains(&name) && !tag.self_closing => unseen = Some((tag.name.to_vec(), 1)),
+                name if INVISIBLE.contains(&name) && !tag.self_closing => {
+                    invisible = Some((tag.name.to_vec(), 1))
+                }
                 name => page.open(name, &tag),
             },
             (Token::EndTag(tag), None) => page.close(&String::from_utf8_lossy(&tag.name)),
@@ -65,7 +67,7 @@ pub fn to_markdown(html: &str) -> String {
 #[derive(Default)]
 struct Page {
     text: String,
-    /// What is owed before the next text, so that empty elements leave no trace.
+    /// The line breaks to write before the next text. They are deferred so that empty elements add nothing.
     newlines: usize,
     space: bool,
     marker: String,
@@ -88,7 +90,7 @@ impl Page {
                 let start = start.and_then(|start| String::from_utf8_lossy(start).parse::<u32>().ok());
                 self.lists.push(Some(start.unwrap_or(1) as usize));
             }
-            // Without a mark, 10³ would read as 103, and an old price as the present one.
+            // Without markup, 10³ would read as 103, and a struck-out price as the current price.
             "sup" => self.write("^"),
             "s" | "del" | "strike" => self.write("~~"),
             "li" => {
@@ -144,7 +146,7 @@ impl Page {
             "ul" | "ol" | "tr" => 1,
             _ if BLOCKS.contains(&name) => 2,
             _ if LINES.contains(&name) => 1,
-            // Styles set these apart, often with no space between them in the source.
+            // Styles separate these elements, often with no space between them in the source.
             "button" | "label" => 0,
             _ => return,
         };

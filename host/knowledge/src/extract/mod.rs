@@ -19,10 +19,10 @@ pub fn chunks(name: &str, bytes: Vec<u8>, settings: &KnowledgeSettings) -> Resul
         let spans = chunk::split(&text, settings.chunk_words, settings.chunk_overlap);
         chunks.extend(spans.into_iter().map(|span| Chunk { text: text[span].to_owned(), page }));
     }
-    if chunks.is_empty() { Err("it is empty of text".to_owned()) } else { Ok(chunks) }
+    if chunks.is_empty() { Err("it is empty, or has no text".to_owned()) } else { Ok(chunks) }
 }
 
-/// UTF-8, or the UTF-16 that a byte order mark names, with `\n` for every line ending.
+/// Decodes UTF-8, or UTF-16 with a byte order mark, and turns every line ending into `\n`.
 fn decode(bytes: &[u8]) -> Result<String, String> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed || text.contains('\0') {

@@ -1,4 +1,4 @@
-//! The one file that says what an index holds. Replacing it replaces the index.
+//! The manifest lists an index's documents and segments. Replacing it switches to a new index atomically.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,31 +7,31 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::segment::{self, Outline};
-use super::{Trouble, records};
+use super::segment::{self, SegmentInfo};
+use super::{IndexError, records};
 use crate::folder::Stamp;
 use crate::{Digest, KnowledgeSettings, Refreshed, Skipped};
 
 const FILE: &str = "manifest";
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Manifest {
+pub struct IndexManifest {
     chunking: (usize, usize),
-    pub documents: BTreeMap<String, Document>,
-    pub segments: Vec<Outline>,
+    pub documents: BTreeMap<String, DocumentInfo>,
+    pub segments: Vec<SegmentInfo>,
     /// The ids of the embedders that have a vector for every chunk.
     pub embedded_by: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Document {
+pub struct DocumentInfo {
     pub stamp: Option<Stamp>,
     pub digest: Digest,
     /// Why the file has no chunks.
     pub skipped: Option<String>,
 }
 
-impl Manifest {
+impl IndexManifest {
     pub fn empty(settings: &KnowledgeSettings) -> Self {
         Self {
             chunking: (settings.chunk_words, settings.chunk_overlap),
@@ -41,12 +41,16 @@ impl Manifest {
         }
     }
 
-    pub fn load(index_dir: &Path, settings: &KnowledgeSettings) -> Result<Self, Trouble> {
+    pub fn load(index_dir: &Path, settings: &KnowledgeSettings) -> Result<Self, IndexError> {
         let manifest: Self = records::Reader::open(&index_dir.join(FILE))?.get(0)?;
-        if manifest.chunking == Self::empty(settings).chunking { Ok(manifest) } else { Err(Trouble::Damaged) }
+        if manifest.chunking == Self::empty(settings).chunking {
+            Ok(manifest)
+        } else {
+            Err(IndexError::Damaged)
+        }
     }
 
-    /// Makes this the index, and deletes the files that it does not need.
+    /// Makes this manifest the current one, and deletes the files that it does not need.
     pub fn publish(&self, index_dir: &Path) -> io::Result<()> {
         let mut writer = records::Writer::default();
         writer.push(self)?;
@@ -54,7 +58,7 @@ impl Manifest {
         for entry in fs::read_dir(index_dir)? {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            let is_needed = self.segments.iter().any(|outline| outline.file == name);
+            let is_needed = self.segments.iter().any(|info| info.file == name);
             if name.ends_with(".draft") || name.ends_with(segment::SUFFIX) && !is_needed {
                 fs::remove_file(entry.path())?;
             }
@@ -68,7 +72,7 @@ impl Manifest {
                 Some(Skipped { reason: document.skipped.clone()?, file: file.clone() })
             })
             .collect();
-        let chunks = self.segments.iter().map(Outline::chunks).sum();
+        let chunks = self.segments.iter().map(SegmentInfo::chunks).sum();
         Refreshed { documents: self.documents.len() - skipped.len(), chunks, changed, skipped }
     }
 }

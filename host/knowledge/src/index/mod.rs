@@ -1,7 +1,7 @@
 //! The index folder: a manifest, the immutable segments that it names, and the vectors.
 //!
-//! Readers take no lock. Every record has a checksum, so what a crash or a writer leaves
-//! unfinished reads as damage and never as a wrong answer.
+//! Readers take no lock. Every record has a checksum, so an unfinished write reads as damage and never as a
+//! wrong answer.
 
 pub mod manifest;
 mod records;
@@ -20,7 +20,7 @@ const LOCK_POLL: Duration = Duration::from_millis(10);
 
 /// Why the index could not be used.
 #[derive(Debug)]
-pub enum Trouble {
+pub enum IndexError {
     /// A file is missing, corrupt, or made by another version or with other settings.
     Damaged,
     /// Some chunk has no vector.
@@ -29,9 +29,9 @@ pub enum Trouble {
     Fault(Fault),
 }
 
-impl Trouble {
-    /// For files that should be there in full.
-    fn of_reading(error: io::Error) -> Self {
+impl IndexError {
+    /// Classifies a read error. A missing or short file means that the index is damaged.
+    fn from_read_error(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof => Self::Damaged,
             _ => Self::Io(error),
@@ -53,19 +53,19 @@ impl Trouble {
     }
 }
 
-impl From<io::Error> for Trouble {
+impl From<io::Error> for IndexError {
     fn from(error: io::Error) -> Self {
         Self::Io(error)
     }
 }
 
-impl From<Fault> for Trouble {
+impl From<Fault> for IndexError {
     fn from(fault: Fault) -> Self {
         Self::Fault(fault)
     }
 }
 
-/// The right to write to an index folder, among all tasks and processes.
+/// The exclusive lock on writing to an index folder, across all tasks and processes.
 #[derive(Clone)]
 pub struct WriteLock {
     _file: Arc<File>,
@@ -73,9 +73,9 @@ pub struct WriteLock {
 }
 
 impl WriteLock {
-    /// Polls, because waiters that blocked could take every thread that the holder needs.
+    /// Polls for the lock, because blocked waiters could occupy every thread that the holder needs.
     pub async fn acquire(index_dir: &Arc<PathBuf>) -> Result<Self, Fault> {
-        let fault = |error| Trouble::Io(error).into_fault(index_dir);
+        let fault = |error| IndexError::Io(error).into_fault(index_dir);
         let folder = index_dir.clone();
         let open = move || fs::create_dir_all(&*folder).and_then(|()| File::create(folder.join("lock")));
         let file = crate::blocking(open).await.map_err(fault)?;
@@ -100,7 +100,7 @@ impl WriteLock {
     }
 }
 
-/// A file that will be renamed into place. [`manifest::Manifest::publish`] clears away abandoned ones.
-fn draft(index_dir: &Path) -> io::Result<tempfile::NamedTempFile> {
+/// A temporary file to rename into place. [`manifest::IndexManifest::publish`] deletes abandoned ones.
+fn temp_file(index_dir: &Path) -> io::Result<tempfile::NamedTempFile> {
     tempfile::Builder::new().prefix("").suffix(".draft").tempfile_in(index_dir)
 }

@@ -1,7 +1,7 @@
 //! The chunks of some documents, with their inverted index.
 //!
-//! The records are the chunks' lengths, their digests, each chunk, and then a hash table of
-//! terms with one record a bucket. So a search reads one small record a term.
+//! The records are the chunks' lengths, their digests, each chunk, and then a hash table of terms with one
+//! record per bucket. So a search reads one small record per term.
 
 use std::collections::HashMap;
 use std::io;
@@ -10,12 +10,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Trouble, records};
+use super::{IndexError, records};
 use crate::{Digest, digest, terms};
 
 pub const SUFFIX: &str = ".segment";
 
-/// Editing a file rewrites its segment, while a search visits every segment: this balances the two.
+/// A segment's target size. An edit rewrites a whole segment, but a search visits every segment.
 const FULL_TEXT_BYTES: usize = 4 << 20;
 const TERMS_PER_BUCKET: usize = 8;
 
@@ -29,9 +29,9 @@ pub struct Chunk {
     pub page: Option<u32>,
 }
 
-/// What the manifest knows of a segment.
+/// A segment's entry in the manifest.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Outline {
+pub struct SegmentInfo {
     pub file: String,
     /// Each document's name, and the numbers of its chunks in this segment.
     pub documents: Vec<(String, Range<usize>)>,
@@ -39,7 +39,7 @@ pub struct Outline {
     buckets: usize,
 }
 
-impl Outline {
+impl SegmentInfo {
     pub fn chunks(&self) -> usize {
         self.documents.last().map_or(0, |(_, chunks)| chunks.end)
     }
@@ -49,7 +49,7 @@ impl Outline {
     }
 }
 
-/// The chunks that have a term, in order: the distance from the one before, and the term's count.
+/// The chunks that contain a term, in order, each as the gap from the previous chunk and the term's count.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Postings(Vec<(u32, u32)>);
 
@@ -68,31 +68,31 @@ impl Postings {
 }
 
 pub struct Segment<'a> {
-    pub outline: &'a Outline,
+    pub info: &'a SegmentInfo,
     records: records::Reader,
 }
 
 impl<'a> Segment<'a> {
-    pub fn open(index_dir: &Path, outline: &'a Outline) -> Result<Self, Trouble> {
-        Ok(Self { outline, records: records::Reader::open(&index_dir.join(&outline.file))? })
+    pub fn open(index_dir: &Path, info: &'a SegmentInfo) -> Result<Self, IndexError> {
+        Ok(Self { info, records: records::Reader::open(&index_dir.join(&info.file))? })
     }
 
     /// The number of words in each chunk.
-    pub fn lengths(&mut self) -> Result<Vec<u32>, Trouble> {
+    pub fn lengths(&mut self) -> Result<Vec<u32>, IndexError> {
         self.records.get(LENGTHS_RECORD)
     }
 
     /// The digest of each chunk's text, which is the key of its vector.
-    pub fn digests(&mut self) -> Result<Vec<Digest>, Trouble> {
+    pub fn digests(&mut self) -> Result<Vec<Digest>, IndexError> {
         self.records.get(DIGESTS_RECORD)
     }
 
-    pub fn chunk(&mut self, number: usize) -> Result<Chunk, Trouble> {
+    pub fn chunk(&mut self, number: usize) -> Result<Chunk, IndexError> {
         self.records.get(FIRST_CHUNK_RECORD + number)
     }
 
-    pub fn postings(&mut self, term: &str) -> Result<Postings, Trouble> {
-        let record = FIRST_CHUNK_RECORD + self.outline.chunks() + bucket(term, self.outline.buckets);
+    pub fn postings(&mut self, term: &str) -> Result<Postings, IndexError> {
+        let record = FIRST_CHUNK_RECORD + self.info.chunks() + bucket(term, self.info.buckets);
         let bucket: Vec<(String, Postings)> = self.records.get(record)?;
         Ok(bucket.into_iter().find(|(other, _)| other == term).unwrap_or_default().1)
     }
@@ -104,14 +104,14 @@ fn bucket(term: &str, buckets: usize) -> usize {
 
 /// Packs documents into as many new segments as they fill.
 #[derive(Default)]
-pub struct Packer {
-    written: Vec<Outline>,
+pub struct SegmentWriter {
+    written: Vec<SegmentInfo>,
     documents: Vec<(String, Range<usize>)>,
     chunks: Vec<Chunk>,
     text_bytes: usize,
 }
 
-impl Packer {
+impl SegmentWriter {
     pub fn add(&mut self, index_dir: &Path, name: String, chunks: Vec<Chunk>) -> io::Result<()> {
         self.text_bytes += chunks.iter().map(|chunk| chunk.text.len()).sum::<usize>();
         self.documents.push((name, self.chunks.len()..self.chunks.len() + chunks.len()));
@@ -119,7 +119,7 @@ impl Packer {
         if self.text_bytes >= FULL_TEXT_BYTES { self.write_segment(index_dir) } else { Ok(()) }
     }
 
-    pub fn finish(mut self, index_dir: &Path) -> io::Result<Vec<Outline>> {
+    pub fn finish(mut self, index_dir: &Path) -> io::Result<Vec<SegmentInfo>> {
         if !self.chunks.is_empty() {
             self.write_segment(index_dir)?;
         }
@@ -137,13 +137,13 @@ impl Packer {
         chunks.iter().try_for_each(|chunk| writer.push(chunk))?;
         buckets.iter().try_for_each(|bucket| writer.push(bucket))?;
 
-        // Named by content, so a reader with an old manifest never finds other chunks under a name it knows.
+        // The name is a content hash, so a reader with an old manifest never finds different chunks under it.
         let pages: Vec<_> = chunks.iter().map(|chunk| chunk.page).collect();
         let identity = postcard::to_stdvec(&(&digests, pages)).map_err(io::Error::other)?;
         let file = hex::encode(digest(&identity)) + SUFFIX;
         writer.save(index_dir, &file)?;
 
-        written.push(Outline { file, documents, text_bytes, buckets: buckets.len() });
+        written.push(SegmentInfo { file, documents, text_bytes, buckets: buckets.len() });
         self.written = written;
         Ok(())
     }

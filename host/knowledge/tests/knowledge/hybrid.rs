@@ -114,7 +114,7 @@ async fn a_failure_keeps_the_vectors_already_paid_for() {
 }
 
 #[tokio::test]
-async fn two_refreshes_at_once_pay_once() {
+async fn concurrent_refreshes_embed_each_text_once() {
     let (fixture, model) = (Fixture::new(FILES), Scripted::new(by_topic));
     tokio::try_join!(model.refresh(&fixture), model.refresh(&fixture)).unwrap();
     assert_eq!(model.take_embedded().len(), FILES.len());
@@ -177,11 +177,11 @@ async fn damaged_vectors_are_replaced() {
     let (fixture, model) = (Fixture::new(FILES), Scripted::new(by_topic));
     let expected = model.search(&fixture, "puppy").await.unwrap();
     let path = &fixture.index_files(".vectors")[0];
-    let sound = fs::read(path).unwrap();
-    for offset in (0..24).chain((24..sound.len()).step_by(13)) {
-        let mut flipped = sound.clone();
+    let intact = fs::read(path).unwrap();
+    for offset in (0..24).chain((24..intact.len()).step_by(13)) {
+        let mut flipped = intact.clone();
         flipped[offset] ^= 1;
-        for damaged in [&sound[..offset], &flipped] {
+        for damaged in [&intact[..offset], &flipped] {
             fs::write(path, damaged).unwrap();
             model.take_embedded();
             assert_eq!(model.search(&fixture, "puppy").await.unwrap(), expected);

@@ -84,11 +84,11 @@ async fn damage_anywhere_never_changes_an_answer() {
     let fixture = Fixture::new(&[("a.txt", "apple pie"), ("b.txt", "apple and berry")]);
     let expected = fixture.search("apple berry").await;
     for path in [fixture.index_files("manifest"), fixture.index_files(".segment")].concat() {
-        let sound = fs::read(&path).unwrap();
-        for offset in 0..sound.len() {
-            let mut flipped = sound.clone();
+        let intact = fs::read(&path).unwrap();
+        for offset in 0..intact.len() {
+            let mut flipped = intact.clone();
             flipped[offset] ^= 1 << (offset % 8);
-            for damaged in [&flipped, &sound[..offset]] {
+            for damaged in [&flipped, &intact[..offset]] {
                 fs::write(&path, damaged).unwrap();
                 assert_eq!(fixture.base.search("apple berry", None, None, None).await.unwrap(), expected);
             }

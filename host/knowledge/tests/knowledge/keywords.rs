@@ -75,7 +75,7 @@ async fn scripts_accents_case_and_inflections_match() {
 }
 
 #[tokio::test]
-async fn ties_go_by_name_and_place() {
+async fn ties_are_broken_by_name_and_position() {
     let fixture = Fixture::with(chunks_of(2), &[("a.txt", "same words\n\nsame words")]);
     fixture.refresh().await;
     fixture.write("b.txt", "same words");

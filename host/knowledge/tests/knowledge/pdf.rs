@@ -106,7 +106,7 @@ async fn pdfs_that_cannot_be_read_are_skipped_with_a_reason() {
 }
 
 #[tokio::test]
-async fn loops_and_bombs_end() {
+async fn recursive_forms_and_compression_bombs_are_bounded() {
     let fixture = Fixture::new(&[]);
     fixture.write("loop.pdf", saved(pdf(&["/X0 Do"], &[&format!("{NEEDLE} /X1 Do"), "/X0 Do /X1 Do"])));
     fixture.write("inflates.pdf", saved(pdf(&[&" ".repeat(33 << 20)], &[])));
@@ -119,13 +119,13 @@ async fn loops_and_bombs_end() {
 
 #[tokio::test]
 async fn corrupted_pdfs_do_not_stop_the_rest() {
-    let sound = saved(pdf(&[NEEDLE, "/X0 Do"], &[NEEDLE]));
+    let intact = saved(pdf(&[NEEDLE, "/X0 Do"], &[NEEDLE]));
     let mut random = fastrand::Rng::with_seed(3);
     let fixture = Fixture::new(&[("z.txt", "survivor")]);
     for number in 0..300 {
-        let mut bytes = sound.clone();
+        let mut bytes = intact.clone();
         for _ in 0..random.usize(1..6) {
-            bytes[random.usize(..sound.len())] = random.choice(*b"0123456789-[]<>()/ \xFF").unwrap();
+            bytes[random.usize(..intact.len())] = random.choice(*b"0123456789-[]<>()/ \xFF").unwrap();
         }
         fixture.write(&format!("{number}.pdf"), bytes);
     }

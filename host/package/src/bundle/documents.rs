@@ -1,4 +1,4 @@
-//! A folder of documents as one blob.
+//! Packs a folder of documents into one blob, and unpacks it.
 
 use std::fs::{self, File};
 use std::io;
@@ -23,7 +23,7 @@ pub fn check_path(path: &str) -> Result<(), String> {
     Err(format!("{:?} is not a plain path within it", format!("{path:.100}")))
 }
 
-/// The regular files beneath `folder` that are not hidden, as a knowledge base reads them.
+/// Packs the regular files under `folder` that are not hidden, which are those that a knowledge base reads.
 pub fn pack_documents(folder: &Path) -> Result<Vec<u8>> {
     let (mut archive, mut waiting, mut count) = (Builder::new(Vec::new()), vec![String::new()], 0);
     let unreadable = |cause: io::Error| {
@@ -47,8 +47,8 @@ pub fn pack_documents(folder: &Path) -> Result<Vec<u8>> {
                 waiting.push(name + "/");
             } else if kind.is_file() {
                 count += 1;
-                let room = MAX_BYTES.saturating_sub(archive.get_ref().len() as u64);
-                files::read(&entry.path(), room)
+                let bytes_left = MAX_BYTES.saturating_sub(archive.get_ref().len() as u64);
+                files::read(&entry.path(), bytes_left)
                     .and_then(|content| append(&mut archive, &name, &content))
                     .map_err(unreadable)?;
             }
@@ -60,26 +60,29 @@ pub fn pack_documents(folder: &Path) -> Result<Vec<u8>> {
     archive.into_inner().map_err(unreadable)
 }
 
-/// Makes `folder` whole or not at all, of regular files only.
+/// Creates `folder` atomically. The blob may hold only regular files.
 pub fn unpack_documents(blob: &[u8], folder: &Path) -> Result<()> {
     let unpack = || -> io::Result<()> {
         let parent = folder.parent().unwrap_or(folder);
-        let draft = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent))?;
+        let temporary = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent))?;
         for (count, entry) in Archive::new(blob).entries()?.enumerate() {
             let mut entry = entry?;
             let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
             check_path(&name).map_err(io::Error::other)?;
             if entry.header().entry_type() != EntryType::Regular || count == MAX_DOCUMENTS {
-                return Err(io::Error::other(format!("{name:?} is not a plain file, or one too many")));
+                return Err(io::Error::other(format!(
+                    "{name:?} is not a regular file, or there are too many files"
+                )));
             }
-            let path = draft.path().join(name);
+            let path = temporary.path().join(name);
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             let mut file = File::create_new(path)?;
-            // Nothing checks the folder again, so it must not outlive a loss of power half written.
+            // Nothing checks the folder again, so a power loss must not leave a file half written.
             io::copy(&mut entry, &mut file).and_then(|_| file.sync_data())?;
         }
-        // Another process may have been quicker.
-        fs::rename(draft.path(), folder).or_else(|cause| if folder.is_dir() { Ok(()) } else { Err(cause) })
+        // Another process may have unpacked the same folder first.
+        fs::rename(temporary.path(), folder)
+            .or_else(|cause| if folder.is_dir() { Ok(()) } else { Err(cause) })
     };
     unpack().or_else(|cause| {
         refused(format!("cannot unpack its documents: {cause}; check the disk, or export it again"))

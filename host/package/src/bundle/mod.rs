@@ -1,6 +1,6 @@
-//! A bundle's container: a tar file of a seal, an index, and blobs named by their digests.
+//! A bundle's file format: a tar file with a preamble, an index, and blobs named by their digests.
 //!
-//! The seal holds the digest of the index, and the index those of the blobs, so one digest stands for all.
+//! The preamble has the index's digest and the index has the blobs' digests, so one digest covers everything.
 
 mod documents;
 
@@ -14,7 +14,7 @@ use tar::{Archive, Builder, EntryType, Header};
 pub use self::documents::{check_path, pack_documents, unpack_documents};
 use crate::{Digest, Error, Result, files, refused, too_large};
 
-const SEAL: &str = "tenon-bundle";
+const PREAMBLE: &str = "tenon-bundle";
 const INDEX: &str = "bundle.json";
 const BLOBS: &str = "blobs/";
 const FORMAT: u64 = 1;
@@ -22,7 +22,7 @@ const MAX_BYTES: u64 = 1 << 30;
 const MAX_INDEX_BYTES: usize = 64 << 20;
 const BLOCK: usize = 512;
 
-/// What a bundle's file holds.
+/// The contents of a bundle's file.
 #[derive(Default)]
 pub struct Bundle {
     /// JSON that says what the blobs are.
@@ -32,14 +32,14 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    /// Whether a file is meant as one, by its ending or by how it begins.
+    /// Whether a file looks like a bundle, by its extension or its first bytes.
     pub fn is_at(path: &Path) -> bool {
-        let mut start = [0; SEAL.len() + 1];
+        let mut start = [0; PREAMBLE.len() + 1];
         let read = files::open(path, u64::MAX).and_then(|(mut file, _)| file.read_exact(&mut start));
-        path.extension().is_some_and(|ending| ending == "tenon") || (read.is_ok() && is_sealed(&start))
+        path.extension().is_some_and(|ending| ending == "tenon") || (read.is_ok() && has_preamble(&start))
     }
 
-    /// Stands for all that it holds.
+    /// The digest of the index, which identifies the whole bundle.
     pub fn digest(&self) -> Digest {
         Digest::of(&self.index)
     }
@@ -51,10 +51,10 @@ impl Bundle {
         digest
     }
 
-    /// The file's content. The same bundle always gives the same bytes.
+    /// Serializes the bundle. The same bundle always gives the same bytes.
     pub fn pack(&self) -> Result<Vec<u8>> {
-        let seal = format!("format {FORMAT}\n{}\n", self.digest());
-        let named = [(SEAL.to_owned(), seal.as_bytes()), (INDEX.to_owned(), &self.index)];
+        let preamble = format!("format {FORMAT}\n{}\n", self.digest());
+        let named = [(PREAMBLE.to_owned(), preamble.as_bytes()), (INDEX.to_owned(), &self.index)];
         let blobs = self.blobs.iter().map(|(digest, blob)| (format!("{BLOBS}{}", digest.hex()), &blob[..]));
         let mut archive = Builder::new(Vec::new());
         let packed = named
@@ -65,7 +65,7 @@ impl Bundle {
             packed.and_then(|()| archive.into_inner()).expect("these names fit, and memory does not fail");
         if bytes.len() as u64 > MAX_BYTES || self.index.len() > MAX_INDEX_BYTES {
             return refused(format!(
-                "the bundle would be {}, or its definitions than 64 MB; export less",
+                "the bundle would be {}, or its definitions larger than 64 MB; export less",
                 too_large(MAX_BYTES)
             ));
         }
@@ -80,15 +80,15 @@ impl Bundle {
             .map_err(|cause| Error::Refused(format!("the bundle {} is refused: {cause}", path.display())))
     }
 
-    /// An error is a cause and its remedy.
+    /// Parses and verifies a bundle. The error gives a cause and a remedy.
     pub fn unpack(bytes: &[u8]) -> Result<Self, String> {
         let truncated = || "it is truncated; copy it again".to_owned();
         let tampered =
             |what: &str| format!("it is damaged or has been tampered with, as {what}; export it again");
-        if !is_sealed(bytes) {
+        if !has_preamble(bytes) {
             return Err("it is not a bundle; give a file that `tenon export` wrote".to_owned());
         }
-        let (mut bundle, mut sealed, mut end) = (Self::default(), None, 0);
+        let (mut bundle, mut declared, mut end) = (Self::default(), None, 0);
         let mut archive = Archive::new(io::Cursor::new(bytes));
         for (position, entry) in archive.entries_with_seek().map_err(|_| truncated())?.raw(true).enumerate() {
             let entry = entry.map_err(|_| {
@@ -102,7 +102,7 @@ impl Bundle {
                 return Err(tampered(&format!("{name:?} is not a plain file")));
             }
             match (position, name.strip_prefix(BLOBS)) {
-                (0, _) => sealed = read_seal(content)?,
+                (0, _) => declared = read_preamble(content)?,
                 (1, _) if name == INDEX && size <= MAX_INDEX_BYTES => bundle.index = content.to_vec(),
                 (2.., Some(hex)) if bundle.add(content.into()).hex() == hex => {}
                 (2.., Some(_)) => return Err(tampered(&format!("{name:?} does not match its digest"))),
@@ -112,7 +112,7 @@ impl Bundle {
         match &bytes[end..] {
             rest if rest.len() < 2 * BLOCK => Err(truncated()),
             rest if !is_blank(rest) => Err(tampered("something follows its end")),
-            _ if sealed != Some(bundle.digest()) => {
+            _ if declared != Some(bundle.digest()) => {
                 Err(tampered(&format!("{INDEX} does not match its digest")))
             }
             _ => Ok(bundle),
@@ -120,7 +120,7 @@ impl Bundle {
     }
 }
 
-fn read_seal(content: &[u8]) -> Result<Option<Digest>, String> {
+fn read_preamble(content: &[u8]) -> Result<Option<Digest>, String> {
     let mut lines = str::from_utf8(content).unwrap_or_default().lines();
     match lines.next().and_then(|line| line.strip_prefix("format ")?.parse::<u64>().ok()) {
         Some(format) if format > FORMAT => {
@@ -131,8 +131,8 @@ fn read_seal(content: &[u8]) -> Result<Option<Digest>, String> {
     }
 }
 
-fn is_sealed(bytes: &[u8]) -> bool {
-    bytes.strip_prefix(SEAL.as_bytes()).is_some_and(|rest| rest.starts_with(&[0]))
+fn has_preamble(bytes: &[u8]) -> bool {
+    bytes.strip_prefix(PREAMBLE.as_bytes()).is_some_and(|rest| rest.starts_with(&[0]))
 }
 
 fn is_blank(bytes: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! Components in OCI registries, in the CNCF's wasm artifact layout.
 //!
-//! Every response is read within a limit, which is why no registry library does the requests.
+//! Registry libraries read responses without a size limit, so this module makes its own requests.
 
 mod reference;
 mod session;
@@ -18,13 +18,13 @@ use self::session::Session;
 use crate::{Digest, Error, FetchedPlugin, MAX_PLUGIN_BYTES, Result, http, refused, too_large};
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
-/// Asked for only so that a refusal can say what they are.
+/// These types are accepted only so that an error can say what the artifact is.
 const OTHER_MANIFESTS: &str =
     "application/vnd.oci.image.index.v1+json, application/vnd.docker.distribution.manifest.v2+json";
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
-/// The layout's own type, and the one that came before it.
+/// The layout's layer type, and its older name.
 const LAYERS: [&str; 2] = ["application/wasm", "application/vnd.wasm.content.layer.v1+wasm"];
-/// An annotation, so that the artifact keeps its single layer and a copy keeps the signature.
+/// The signature is an annotation, so the artifact keeps a single layer and a copy stays signed.
 const SIGNATURE: &str = "dev.tenon.signature";
 const MAX_MANIFEST_BYTES: u64 = 4 << 20;
 
@@ -32,16 +32,16 @@ const MAX_MANIFEST_BYTES: u64 = 4 << 20;
 pub struct Artifact<'a> {
     /// The component, with its signature.
     pub fetched: &'a FetchedPlugin,
-    /// Its own name.
+    /// The name that the plugin gives itself.
     pub name: &'a str,
-    /// Its version.
+    /// The plugin's version.
     pub version: &'a str,
-    /// What it is for.
+    /// What the plugin is for.
     pub description: &'a str,
 }
 
 #[derive(Deserialize)]
-struct Manifest {
+struct OciManifest {
     #[serde(default)]
     layers: Vec<Descriptor>,
     #[serde(default)]
@@ -66,7 +66,7 @@ impl OciReference {
         let response = session.send(Method::GET, &url, |request| request.header(ACCEPT, &accepted)).await?;
         let text = http::read(response, MAX_MANIFEST_BYTES).await?;
         self.digest().map_or(Ok(()), |digest| self.check(digest, &text))?;
-        let mut manifest: Manifest = serde_json::from_slice(&text).map_err(|cause| {
+        let mut manifest: OciManifest = serde_json::from_slice(&text).map_err(|cause| {
             Error::Refused(format!("the manifest of {self} is not valid ({cause}); check the reference"))
         })?;
         manifest.layers.retain(Descriptor::is_wasm);
@@ -102,15 +102,16 @@ impl OciReference {
             (Session::new(self, "pull,push")?, artifact.fetched);
         let mut layer = self.upload(&mut session, LAYERS[0], wasm).await?;
         let file = self.repository().rsplit('/').next().unwrap_or_default();
-        layer.annotations.insert(standard("title"), format!("{file}.wasm"));
+        layer.annotations.insert(oci_annotation("title"), format!("{file}.wasm"));
         let config =
             self.upload(&mut session, CONFIG, config_of(artifact.fetched).to_string().as_bytes()).await?;
         let described =
             [("title", artifact.name), ("version", artifact.version), ("description", artifact.description)];
-        let annotations: BTreeMap<_, _> = (described.into_iter().map(|(key, text)| (standard(key), text)))
-            .chain(signature.as_deref().map(|text| (SIGNATURE.to_owned(), text)))
-            .filter(|(_, text)| !text.is_empty())
-            .collect();
+        let annotations: BTreeMap<_, _> =
+            (described.into_iter().map(|(key, text)| (oci_annotation(key), text)))
+                .chain(signature.as_deref().map(|text| (SIGNATURE.to_owned(), text)))
+                .filter(|(_, text)| !text.is_empty())
+                .collect();
         let manifest = json!({
             "schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer], "annotations": annotations,
         })
@@ -158,14 +159,14 @@ impl OciReference {
 }
 
 impl Descriptor {
-    /// Without being told a type, `oras push` keeps only the file's name.
+    /// `oras push` without a media type records only the file's name, so a `.wasm` title counts too.
     fn is_wasm(&self) -> bool {
         LAYERS.contains(&&*self.media_type)
-            || self.annotations.get(&standard("title")).is_some_and(|title| title.ends_with(".wasm"))
+            || self.annotations.get(&oci_annotation("title")).is_some_and(|title| title.ends_with(".wasm"))
     }
 }
 
-fn standard(annotation: &str) -> String {
+fn oci_annotation(annotation: &str) -> String {
     format!("org.opencontainers.image.{annotation}")
 }
 

@@ -1,4 +1,4 @@
-//! `oci://REGISTRY/REPOSITORY[:TAG][@DIGEST]`.
+//! Parses `oci://REGISTRY/REPOSITORY[:TAG][@DIGEST]`.
 
 use std::fmt;
 
@@ -16,12 +16,12 @@ pub struct OciReference {
     repository: String,
     tag: Option<String>,
     digest: Option<Digest>,
-    /// Ends in `/v2/REPOSITORY/`.
+    /// The repository's API root, which ends in `/v2/REPOSITORY/`.
     base: Url,
 }
 
 impl OciReference {
-    /// The scheme may be left out.
+    /// Parses a reference, with or without `oci://`.
     pub fn parse(text: &str) -> Result<Self> {
         Self::read(text.strip_prefix("oci://").unwrap_or(text)).ok_or_else(|| {
             let remedy =
@@ -59,7 +59,7 @@ impl OciReference {
         })
     }
 
-    /// With `tag` if it has none, and if that can be one.
+    /// Uses `tag` if the reference has no tag and `tag` is valid. A `+` becomes `_`.
     pub fn or_tag(self, tag: &str) -> Self {
         let tag = self.tag.or_else(|| Some(tag.replace('+', "_")).filter(|tag| is_tag(tag)));
         Self { tag, ..self }
@@ -73,7 +73,7 @@ impl OciReference {
         &self.registry
     }
 
-    /// What Docker's configuration keeps its login under.
+    /// The key of this registry's login in Docker's configuration.
     pub(super) fn login_key(&self) -> &str {
         if self.registry == DOCKER_HUB { "https://index.docker.io/v1/" } else { &self.registry }
     }
@@ -82,7 +82,7 @@ impl OciReference {
         self.digest.as_ref()
     }
 
-    /// What its manifest is asked for by.
+    /// The digest or tag by which the manifest is requested.
     pub(super) fn version(&self) -> String {
         self.digest
             .as_ref()

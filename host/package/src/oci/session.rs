@@ -1,4 +1,4 @@
-//! Requests to one repository, logging in with the user's Docker credentials when it asks.
+//! Sends requests to one repository, and logs in with the user's Docker credentials when challenged.
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use reqwest::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
@@ -6,7 +6,7 @@ use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
 use super::OciReference;
-use crate::http::{self, Http};
+use crate::http::{self, HttpClient};
 use crate::{Error, Result, refused};
 
 const MAX_ANSWER_BYTES: u64 = 64 << 10;
@@ -14,7 +14,7 @@ const MAX_ANSWER_BYTES: u64 = 64 << 10;
 pub(super) struct Session<'a> {
     reference: &'a OciReference,
     actions: &'static str,
-    http: Http,
+    http: HttpClient,
     login: Option<Login>,
 }
 
@@ -25,10 +25,10 @@ enum Login {
 
 impl<'a> Session<'a> {
     pub fn new(reference: &'a OciReference, actions: &'static str) -> Result<Self> {
-        Ok(Self { reference, actions, http: Http::new(&reference.url(""))?, login: None })
+        Ok(Self { reference, actions, http: HttpClient::new(&reference.url(""))?, login: None })
     }
 
-    /// A successful response. `fill` may be called twice.
+    /// Sends a request, and fails unless it succeeds. `fill` is called again for a retry after logging in.
     pub async fn send(
         &mut self,
         method: Method,
@@ -69,22 +69,22 @@ impl<'a> Session<'a> {
             };
             return Ok(Some(Login::Basic(user, password)));
         };
-        let mut asking = realm.clone();
-        (asking.query_pairs_mut())
+        let mut token_url = realm.clone();
+        (token_url.query_pairs_mut())
             .append_pair("scope", &format!("repository:{}:{}", self.reference.repository(), self.actions))
             .extend_pairs(parameter(challenge, "service").map(|service| ("service", service)));
         let request = match credential {
-            None => self.http.request(Method::GET, &asking)?,
+            None => self.http.request(Method::GET, &token_url)?,
             Some(DockerCredential::UsernamePassword(user, password)) => {
-                self.http.request(Method::GET, &asking)?.basic_auth(user, Some(password))
+                self.http.request(Method::GET, &token_url)?.basic_auth(user, Some(password))
             }
             Some(DockerCredential::IdentityToken(token)) => {
                 let form =
                     [("grant_type", "refresh_token"), ("client_id", "tenon"), ("refresh_token", &token)];
-                asking.query_pairs_mut().extend_pairs(form);
+                token_url.query_pairs_mut().extend_pairs(form);
                 realm.set_query(None);
                 let request = self.http.request(Method::POST, &realm)?;
-                let body = asking.query().unwrap_or_default().to_owned();
+                let body = token_url.query().unwrap_or_default().to_owned();
                 request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(body)
             }
         };
@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
             Err(CredentialDecodingError | CredentialMismatchError) => {
                 refused(format!("the stored login for {key} is damaged; {}", self.login_remedy()))
             }
-            // A helper fails if it has no login, and a public repository needs none.
+            // A credential helper fails when it has no login, and a public repository needs no login.
             found => Ok(found.ok()),
         }
     }
@@ -118,10 +118,10 @@ impl<'a> Session<'a> {
             return Ok(response);
         }
         let answer = json_of(response).await;
-        let said = answer["errors"][0]["message"]
+        let detail = answer["errors"][0]["message"]
             .as_str()
             .map(|text| format!(" ({:.200})", text.escape_debug().to_string()));
-        let cause = format!("the registry answered {status} for {reference}{}", said.unwrap_or_default());
+        let cause = format!("the registry answered {status} for {reference}{}", detail.unwrap_or_default());
         match status {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
                 refused(format!("{cause}; {}", self.login_remedy()))

@@ -1,4 +1,4 @@
-//! Sources as values, damaged bundles, and edits of `tenon.toml` on random needs and layouts.
+//! Tests of parsing sources, of damaged bundles, and of editing `tenon.toml` with random needs and layouts.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use tenon_access::{Ask, Grant, Needs, Revision};
 use tenon_package::{Bundle, PackageSource, PluginEntry, SettingsEditor};
 
 #[test]
-fn a_source_is_told_by_its_form_and_plain_http_is_only_for_loopback() {
+fn sources_parse_by_their_form_and_plain_http_is_only_for_loopback() {
     for (text, expected) in [
         ("mail.wasm", Some("mail.wasm")),
         ("out.d/mail.wasm", Some("out.d/mail.wasm")),

@@ -7,7 +7,7 @@ use jiff::{RoundMode, Span, ToSpan, Unit, ZonedDateTime, ZonedDateTimeRound};
 use serde_json::{Value, json};
 use tenon_graph::Fault;
 
-use super::format::{DEFAULT, php, unix_seconds};
+use super::format::{DEFAULT, php_format, unix_seconds};
 use super::read::out_of_range;
 use crate::arguments::{Arguments, invalid};
 use crate::number::two_decimals;
@@ -21,12 +21,12 @@ pub(super) const PRECISIONS: &[&str] = &["second", "minute", "hour", "day", "mon
 
 pub(super) fn shift(input: &Arguments, direction: f64) -> Result<Value, Fault> {
     let (amount, unit) = (input.number("amount")?, input.choice("unit", UNITS, None)?);
-    input.formatted(&moved(&input.date("date", "timezone")?, direction * amount, unit)?)
+    input.formatted(&add_units(&input.date("date", "timezone")?, direction * amount, unit)?)
 }
 
-/// Days and longer units keep the time of day across a change of clocks; shorter ones are elapsed
-/// time. A day that the new month lacks becomes its last.
-pub(super) fn moved(date: &ZonedDateTime, amount: f64, unit: &str) -> Result<ZonedDateTime, Fault> {
+/// Adds `amount` units to a date. Days and longer units keep the time of day across a daylight saving change,
+/// and shorter units are elapsed time. A day past the end of the new month becomes its last day.
+pub(super) fn add_units(date: &ZonedDateTime, amount: f64, unit: &str) -> Result<ZonedDateTime, Fault> {
     let (months, days, seconds) = match unit {
         "years" => (amount * 12.0, 0.0, 0.0),
         "months" => (amount, 0.0, 0.0),
@@ -89,7 +89,7 @@ pub(super) fn age(input: &Arguments) -> Result<Value, Fault> {
             "months": span.get_months(),
             "days": span.get_days(),
             "total_days": days,
-            "next_birthday": php(&moved(&birth, f64::from(span.get_years()) + 1.0, "years")?, "Y-m-d"),
+            "next_birthday": php_format(&add_units(&birth, f64::from(span.get_years()) + 1.0, "years")?, "Y-m-d"),
         }),
     })
 }
@@ -140,8 +140,8 @@ pub(super) fn period_days(day: Date, period: &str) -> Result<(Date, Date), jiff:
 pub(super) fn compare(input: &Arguments) -> Result<Value, Fault> {
     let ([first, second], precision) = truncated_dates(input, ["date1", "date2"])?;
     Ok(json!({
-        "date1": php(&first, DEFAULT),
-        "date2": php(&second, DEFAULT),
+        "date1": php_format(&first, DEFAULT),
+        "date2": php_format(&second, DEFAULT),
         "comparison": match first.cmp(&second) {
             Ordering::Less => "before",
             Ordering::Equal => "equal",
@@ -160,9 +160,9 @@ pub(super) fn in_range(input: &Arguments) -> Result<Value, Fault> {
         return Err(invalid("`start_date` is after `end_date`; swap them"));
     }
     Ok(json!({
-        "date": php(&date, DEFAULT),
-        "start_date": php(&start, DEFAULT),
-        "end_date": php(&end, DEFAULT),
+        "date": php_format(&date, DEFAULT),
+        "start_date": php_format(&start, DEFAULT),
+        "end_date": php_format(&end, DEFAULT),
         "is_in_range": start <= date && date <= end,
         "is_before_range": date < start,
         "is_after_range": date > end,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tenon_graph::Fault;
 
 use super::arithmetic::period_days;
-use super::format::{is_dst, php, unix_seconds};
+use super::format::{is_dst, php_format, unix_seconds};
 use super::read::out_of_range;
 use crate::arguments::{Arguments, invalid};
 use crate::number;
@@ -31,13 +31,13 @@ pub(super) fn zone_info(input: &Arguments) -> Result<Value, Fault> {
     let date = input.date_or_now("reference_date", "timezone")?;
     let offset = date.offset().seconds();
     Ok(json!({
-        "timezone": php(&date, "e"),
+        "timezone": php_format(&date, "e"),
         "offset_seconds": offset,
         "offset_hours": number::result(f64::from(offset) / 3600.0)?,
-        "offset_formatted": php(&date, "P"),
+        "offset_formatted": php_format(&date, "P"),
         "is_dst": is_dst(&date),
-        "abbreviation": php(&date, "T"),
-        "reference_time": php(&date, "Y-m-d H:i:s T"),
+        "abbreviation": php_format(&date, "T"),
+        "reference_time": php_format(&date, "Y-m-d H:i:s T"),
     }))
 }
 
@@ -45,8 +45,8 @@ pub(super) fn weekday(input: &Arguments) -> Result<Value, Fault> {
     let date = input.date("date", "timezone")?;
     let number = date.weekday().to_monday_one_offset();
     let all = json!({
-        "name": php(&date, "l"),
-        "short": php(&date, "D"),
+        "name": php_format(&date, "l"),
+        "short": php_format(&date, "D"),
         "number": number,
         "iso_number": number,
         "us_number": date.weekday().to_sunday_zero_offset(),
@@ -60,7 +60,7 @@ pub(super) fn weekday(input: &Arguments) -> Result<Value, Fault> {
 pub(super) fn weekend(input: &Arguments) -> Result<Value, Fault> {
     let date = input.date("date", "timezone")?;
     let number = date.weekday().to_monday_one_offset();
-    Ok(json!({"is_weekend": number >= 6, "day_of_week": php(&date, "l"), "day_number": number}))
+    Ok(json!({"is_weekend": number >= 6, "day_of_week": php_format(&date, "l"), "day_number": number}))
 }
 
 pub(super) fn week(input: &Arguments) -> Result<Value, Fault> {
@@ -73,7 +73,7 @@ pub(super) fn week(input: &Arguments) -> Result<Value, Fault> {
         "day_of_week": week.weekday().to_monday_one_offset(),
         "week_start": monday.to_string(),
         "week_end": sunday.to_string(),
-        "formatted": php(&date, r"o-\WW"),
+        "formatted": php_format(&date, r"o-\WW"),
     }))
 }
 

@@ -1,11 +1,11 @@
-//! Writing a date with the letters of PHP's `date()`.
+//! Formats a date with the letters of PHP's `date()`.
 
 use jiff::ZonedDateTime;
 
 pub(super) const DEFAULT: &str = "Y-m-d H:i:s";
 
-/// A backslash makes the next character literal, as is any that has no meaning.
-pub(super) fn php(date: &ZonedDateTime, format: &str) -> String {
+/// A character is literal if it follows a backslash or is not a format letter.
+pub(super) fn php_format(date: &ZonedDateTime, format: &str) -> String {
     let mut written = String::new();
     let mut letters = format.chars();
     while let Some(letter) = letters.next() {
@@ -63,8 +63,8 @@ fn field(date: &ZonedDateTime, letter: char) -> String {
         'T' if date.time_zone().iana_name().is_none() => field(date, 'P'),
         'T' => strftime("%Z"),
         'Z' => offset.to_string(),
-        'c' => php(date, r"Y-m-d\TH:i:sP"),
-        'r' => php(date, "D, d M Y H:i:s O"),
+        'c' => php_format(date, r"Y-m-d\TH:i:sP"),
+        'r' => php_format(date, "D, d M Y H:i:s O"),
         'U' => unix_seconds(date).to_string(),
         _ => letter.to_string(),
     }

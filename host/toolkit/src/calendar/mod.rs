@@ -8,8 +8,8 @@ mod read;
 
 use self::arithmetic::{AGE_UNITS, DIFFERENCE_UNITS, PERIODS, PRECISIONS, UNITS};
 use self::facts::WEEKDAY_FORMATS;
-use crate::tool::Kind::{Choice, Integer, Number, Text};
 use crate::tool::Parameter;
+use crate::tool::ParameterType::{Choice, Integer, Number, Text};
 use crate::{BuiltInTool, Toolkit};
 
 const GUIDELINES: &str = "Use the calendar tools for anything about dates and times, and call \
@@ -32,22 +32,17 @@ pub(crate) fn toolkit() -> Toolkit {
 }
 
 fn fact_tools() -> Vec<BuiltInTool> {
+    let tool = BuiltInTool::new;
     vec![
-        BuiltInTool::new(
-            "current_datetime",
-            "Gives the date and time now.",
-            &[],
-            &[ZONE, FORMAT],
-            facts::current,
-        ),
-        BuiltInTool::new(
+        tool("current_datetime", "Gives the date and time now.", &[], &[ZONE, FORMAT], facts::current),
+        tool(
             "get_timestamp",
             "Gives the Unix seconds of a date, or of now.",
             &[],
             &[DATE, ZONE],
             facts::timestamp,
         ),
-        BuiltInTool::new(
+        tool(
             "format_date",
             "Writes a date in another format.",
             &[DATE],
@@ -58,7 +53,7 @@ fn fact_tools() -> Vec<BuiltInTool> {
             ],
             |input| facts::convert(input, "input_timezone", "output_timezone"),
         ),
-        BuiltInTool::new(
+        tool(
             "convert_timezone",
             "Gives the time in one zone that matches a time in another.",
             &[
@@ -69,36 +64,30 @@ fn fact_tools() -> Vec<BuiltInTool> {
             &[FORMAT],
             |input| facts::convert(input, "from_timezone", "to_timezone"),
         ),
-        BuiltInTool::new(
+        tool(
             "get_timezone_info",
             "Gives a time zone's offset and abbreviation, and whether it is on daylight saving time.",
             &[Text.named("timezone", "A time zone such as Europe/Lisbon")],
             &[REFERENCE],
             facts::zone_info,
         ),
-        BuiltInTool::new(
+        tool(
             "get_weekday",
             "Gives the day of the week of a date.",
             &[DATE],
             &[Choice(WEEKDAY_FORMATS).named("format", "By default name; number is 1 for Monday"), ZONE],
             facts::weekday,
         ),
-        BuiltInTool::new(
-            "is_weekend",
-            "Says whether a date is a Saturday or Sunday.",
-            &[DATE],
-            &[ZONE],
-            facts::weekend,
-        ),
-        BuiltInTool::new(
+        tool("is_weekend", "Says whether a date is a Saturday or Sunday.", &[DATE], &[ZONE], facts::weekend),
+        tool(
             "get_week_number",
             "Gives the ISO week of a date, with its first and last day.",
             &[DATE],
             &[ZONE],
             facts::week,
         ),
-        BuiltInTool::new("is_leap_year", "Says whether a year has 366 days.", &[YEAR], &[], facts::year),
-        BuiltInTool::new(
+        tool("is_leap_year", "Says whether a year has 366 days.", &[YEAR], &[], facts::year),
+        tool(
             "get_days_in_month",
             "Gives the length of a month, with its first and last day.",
             &[Integer.named("month", "From 1 to 12"), YEAR],
@@ -109,51 +98,52 @@ fn fact_tools() -> Vec<BuiltInTool> {
 }
 
 fn arithmetic_tools() -> Vec<BuiltInTool> {
+    let tool = BuiltInTool::new;
     let shift = [DATE, Number.named("amount", "How many units"), Choice(UNITS).named("unit", "The unit")];
     let period = [DATE, Choice(PERIODS).named("period", "The period that holds the date")];
     vec![
-        BuiltInTool::new("add_time", "Moves a date later.", &shift, &[ZONE, FORMAT], |input| {
+        tool("add_time", "Moves a date later.", &shift, &[ZONE, FORMAT], |input| {
             arithmetic::shift(input, 1.0)
         }),
-        BuiltInTool::new("subtract_time", "Moves a date earlier.", &shift, &[ZONE, FORMAT], |input| {
+        tool("subtract_time", "Moves a date earlier.", &shift, &[ZONE, FORMAT], |input| {
             arithmetic::shift(input, -1.0)
         }),
-        BuiltInTool::new(
+        tool(
             "date_difference",
             "Gives the time between two dates, which is never negative.",
             &[START, END],
             &[Choice(DIFFERENCE_UNITS).named("unit", "By default days; all gives a breakdown"), ZONE],
             arithmetic::difference,
         ),
-        BuiltInTool::new(
+        tool(
             "calculate_age",
             "Gives the age of someone born on a date.",
             &[Text.named("birthdate", "The date of birth")],
             &[REFERENCE, Choice(AGE_UNITS).named("unit", "By default years; all gives a breakdown"), ZONE],
             arithmetic::age,
         ),
-        BuiltInTool::new(
+        tool(
             "start_of_period",
             "Gives the first second of a date's week, month, quarter or year.",
             &period,
             &[ZONE, FORMAT],
             arithmetic::start_of_period,
         ),
-        BuiltInTool::new(
+        tool(
             "end_of_period",
             "Gives the last second of a date's week, month, quarter or year.",
             &period,
             &[ZONE, FORMAT],
             arithmetic::end_of_period,
         ),
-        BuiltInTool::new(
+        tool(
             "compare_dates",
             "Says whether date1 is before, equal to or after date2.",
             &[Text.named("date1", "The date to judge"), Text.named("date2", "The date to compare it with")],
             &[ZONE, PRECISION],
             arithmetic::compare,
         ),
-        BuiltInTool::new(
+        tool(
             "is_date_in_range",
             "Says whether a date lies between two others, both included.",
             &[DATE, START, END],

@@ -1,4 +1,4 @@
-//! The ways of writing a date that people and models commonly use.
+//! Parses the date formats and phrases that people and models commonly use.
 
 use jiff::civil::{Date, Time, Weekday};
 use jiff::fmt::temporal::Pieces;
@@ -6,17 +6,17 @@ use jiff::fmt::{rfc2822, strtime};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
-use super::arithmetic::moved;
+use super::arithmetic::add_units;
 use super::read::ZONES;
 
-/// Commas are gone by the time that these are tried. With slashes the month is first, as in PHP.
+/// Commas are removed before these formats are tried. With slashes the month is first, as in PHP.
 const DAY_FORMATS: &[&str] =
     &["%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%d.%m.%Y", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"];
 const TIME_FORMATS: &[&str] = &["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%I %p"];
 
 type Clock<'call> = &'call dyn Fn() -> Option<ZonedDateTime>;
 
-/// The moment that `text` names, taken to be in `zone` unless it has its own.
+/// The moment that `text` names. `zone` applies unless the text has its own zone or offset.
 pub(super) fn date(text: &str, zone: &TimeZone, now: Clock) -> Option<ZonedDateTime> {
     let text = text.trim();
     if let Ok(seconds) = text.strip_prefix('@').unwrap_or(text).parse::<f64>() {
@@ -60,7 +60,7 @@ fn from_now(words: &[&str], now: Clock) -> Option<ZonedDateTime> {
         _ => return None,
     };
     let unit = format!("{}s", unit.strip_suffix('s').unwrap_or(unit));
-    moved(&now()?, amount, &unit).ok()
+    add_units(&now()?, amount, &unit).ok()
 }
 
 fn day_and_time(words: &[&str], zone: &TimeZone, now: Clock) -> Option<ZonedDateTime> {
@@ -92,7 +92,7 @@ fn day(words: &[&str], now: Clock) -> Option<Date> {
         _ => {
             let text = words.join(" ");
             let mut dates = DAY_FORMATS.iter().filter_map(|format| Date::strptime(format, &text).ok());
-            // `%Y` would take the 25 of 3/14/25 for the year 25.
+            // `%Y` would read the 25 of 3/14/25 as the year 25.
             dates.find(|date| date.year() >= 1000)
         }
     }

@@ -1,4 +1,4 @@
-//! Dates, zones and formats as arguments.
+//! Reads arguments that are dates, time zones and formats.
 
 use std::sync::LazyLock;
 
@@ -16,7 +16,7 @@ pub(super) static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneData
 impl Arguments<'_> {
     pub(super) fn zone(&self, name: &str) -> Result<Option<TimeZone>, Fault> {
         let Some(text) = self.optional_text(name)?.map(str::trim) else { return Ok(None) };
-        // The parser also takes POSIX rules, by which `UTC+2` is two hours behind UTC.
+        // The parser gets only offsets, because it also accepts POSIX rules, in which `UTC+2` is behind UTC.
         let zone = if text.starts_with(['+', '-']) {
             DateTimeParser::new().parse_time_zone_with(&ZONES, text)
         } else {
@@ -29,8 +29,8 @@ impl Arguments<'_> {
         })
     }
 
-    /// The date in the zone that the argument `zone` names. Without one, it keeps an offset of its
-    /// own, or is in UTC.
+    /// The date in the zone that the argument `zone` names. Without that argument, the date keeps its own
+    /// offset or is in UTC.
     pub(super) fn date(&self, name: &str, zone: &str) -> Result<ZonedDateTime, Fault> {
         self.read_date(name, self.text(name)?, zone)
     }
@@ -45,7 +45,7 @@ impl Arguments<'_> {
 
     /// The date in the format that the input asks for.
     pub(super) fn formatted(&self, date: &ZonedDateTime) -> Result<Value, Fault> {
-        Ok(format::php(date, self.optional_text("format")?.unwrap_or(format::DEFAULT)).into())
+        Ok(format::php_format(date, self.optional_text("format")?.unwrap_or(format::DEFAULT)).into())
     }
 
     fn read_date(&self, name: &str, text: &str, zone: &str) -> Result<ZonedDateTime, Fault> {

@@ -66,7 +66,7 @@ fn statistics() {
 }
 
 #[test]
-fn what_has_no_answer_is_an_error() {
+fn undefined_and_oversized_results_are_errors() {
     check_errors(json!([
         ["divide", {"number1": 1, "number2": 0}, "divide by zero"],
         ["multiply", {"number1": 1e308, "number2": 10}, "too large"],

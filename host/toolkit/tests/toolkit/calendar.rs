@@ -36,7 +36,7 @@ fn dates_are_read_in_many_forms() {
 }
 
 #[test]
-fn php_letters() {
+fn every_php_format_letter_works() {
     for (format, expected) in [
         ("d D j l N S w z", "01 Sun 1 Sunday 7 st 0 0"),
         ("W o F m M n t L", "52 2022 January 01 Jan 1 31 0"),
@@ -53,7 +53,7 @@ fn php_letters() {
 }
 
 #[test]
-fn facts() {
+fn dates_and_zones_are_described() {
     check_results(json!([
         ["current_datetime", {}, "2025-03-14 15:30:45"],
         ["current_datetime", {"timezone": "asia/tokyo", "format": "D H:i e"}, "Sat 00:30 Asia/Tokyo"],
@@ -84,7 +84,7 @@ fn facts() {
 }
 
 #[test]
-fn moving() {
+fn dates_are_shifted_by_any_unit() {
     let lisbon = "Europe/Lisbon";
     check_results(json!([
         ["add_time", {"date": "2024-01-31", "amount": 1, "unit": "months"}, "2024-02-29 00:00:00"],

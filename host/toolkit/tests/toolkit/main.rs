@@ -19,7 +19,7 @@ fn tool(name: &str) -> &'static BuiltInTool {
     tools().find(|tool| tool.name == name).expect(name)
 }
 
-/// Also holds each case to the names in the tool's schema.
+/// Calls a tool, and checks that the case uses the names in the tool's schema.
 fn call(name: &str, input: &Value) -> Result<Value, Fault> {
     let schema = &tool(name).input_schema;
     for key in input.as_object().unwrap().keys() {

@@ -42,7 +42,7 @@ fn extreme_input_gives_a_result_or_a_fault() {
     ]);
     let zones = json!(["UTC", "Pacific/Apia", "+25:59", "-25:59", "Etc/Unknown", "../x", "-"]);
     let every_letter: String = ('A'..='z').collect();
-    let misfits = json!([null, true, {}, [], [[1]], "", every_letter]);
+    let wrong_types = json!([null, true, {}, [], [[1]], "", every_letter]);
 
     let mut rng = fastrand::Rng::with_seed(4);
     let pick = |rng: &mut fastrand::Rng, pool: &Value| rng.choice(pool.as_array().unwrap()).unwrap().clone();
@@ -52,7 +52,7 @@ fn extreme_input_gives_a_result_or_a_fault() {
             let mut input = Map::new();
             for (name, schema) in tool.input_schema["properties"].as_object().unwrap() {
                 let value = match schema["type"].as_str().unwrap() {
-                    _ if rng.u8(..12) == 0 => pick(&mut rng, &misfits),
+                    _ if rng.u8(..12) == 0 => pick(&mut rng, &wrong_types),
                     _ if schema["enum"].is_array() => pick(&mut rng, &schema["enum"]),
                     "array" => (0..rng.u8(..4)).map(|_| pick(&mut rng, &numbers)).collect(),
                     "string" if name == "format" => every_letter.as_str().into(),

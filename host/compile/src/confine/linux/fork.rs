@@ -1,4 +1,4 @@
-//! A parser in a copy of this process, where it can crash or be stopped without harm.
+//! Runs a parser in a forked child, where it can crash or be killed without harming the host.
 
 use std::any::Any;
 use std::io::{self, PipeWriter, Read, Write};
@@ -7,11 +7,12 @@ use std::{fs, panic, thread};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{self, DumpableBehavior, Pid, Resource, Signal, WaitOptions, WaitStatus};
-use tenon_graph::{Fault, FaultKind};
+use tenon_graph::Fault;
 use tenon_sandbox::says_out_of_memory;
 
-use super::lower;
+use super::lower_limit;
 use crate::confine::BuildLimits;
+use crate::{compile_fault, config_fault};
 
 const STACK_BYTES: usize = 32 << 20;
 
@@ -20,68 +21,68 @@ pub(in crate::confine) fn isolate(
     limits: BuildLimits,
     parse: fn(&str) -> String,
 ) -> Result<String, Fault> {
-    // The copy has one thread, with the stack of the one that forks.
+    // The child has only the forking thread, so that thread gets the large stack.
     let ended = thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
         builder
-            .spawn_scoped(scope, || in_copy(limits, || parse(text)))?
+            .spawn_scoped(scope, || run_forked(limits, || parse(text)))?
             .join()
             .expect("forking does not panic")
     });
     let (status, output) =
-        ended.map_err(|cause| Fault::new(FaultKind::Config, format!("cannot start the parser: {cause}")))?;
+        ended.map_err(|cause| config_fault(format!("cannot start the parser: {cause}")))?;
     match status.terminating_signal() {
         None if status.exit_status() == Some(0) => Ok(output),
         Some(libc::SIGALRM) => Err(limits.timed_out()),
         Some(libc::SIGABRT | libc::SIGKILL) => Err(limits.out_of_memory()),
-        Some(libc::SIGSEGV) => Err(Fault::new(FaultKind::Compile, "the body nests too deeply")),
-        _ => Err(Fault::new(FaultKind::Compile, "the parser failed on this body")),
+        Some(libc::SIGSEGV) => Err(compile_fault("the body nests too deeply")),
+        _ => Err(compile_fault("the parser failed on this body")),
     }
 }
 
-fn in_copy(limits: BuildLimits, work: impl FnOnce() -> String) -> io::Result<(WaitStatus, String)> {
+fn run_forked(limits: BuildLimits, work: impl FnOnce() -> String) -> io::Result<(WaitStatus, String)> {
     let (mut reader, writer) = io::pipe()?;
-    // SAFETY: the copy computes, writes to the pipe and exits. The only lock of other threads that
-    // it needs is the allocator's, which the C library releases at a fork; its alarm covers the rest.
-    let copy = match unsafe { libc::fork() } {
+    // SAFETY: the child computes, writes to the pipe and exits. The only shared lock that it needs is the
+    // allocator's, which the C library releases at a fork. The child's alarm ends any other deadlock.
+    let child = match unsafe { libc::fork() } {
         ..0 => return Err(io::Error::last_os_error()),
         0 => {
-            let served = panic::catch_unwind(panic::AssertUnwindSafe(|| serve(writer, limits, work)));
+            let served = panic::catch_unwind(panic::AssertUnwindSafe(|| child_main(writer, limits, work)));
             let status = match served {
                 Ok(Ok(())) => 0,
                 // Some collections panic where the standard ones abort.
                 Err(panic) if says_out_of_memory(message_of(&*panic)) => std::process::abort(),
                 _ => 1,
             };
-            // SAFETY: it runs none of the original's exit handlers.
+            // SAFETY: `_exit` runs none of the parent's exit handlers.
             unsafe { libc::_exit(status) }
         }
-        copy => Pid::from_raw(copy),
+        child => Pid::from_raw(child),
     };
     drop(writer);
     let mut output = Vec::new();
     let read = reader.read_to_end(&mut output);
-    let (_, status) = retry_on_intr(|| process::waitpid(copy, WaitOptions::empty()))?.expect("it waits");
+    let (_, status) = retry_on_intr(|| process::waitpid(child, WaitOptions::empty()))?.expect("it waits");
     read.map(|_| (status, String::from_utf8_lossy(&output).into_owned()))
 }
 
-fn serve(mut writer: PipeWriter, limits: BuildLimits, work: impl FnOnce() -> String) -> io::Result<()> {
+fn child_main(mut writer: PipeWriter, limits: BuildLimits, work: impl FnOnce() -> String) -> io::Result<()> {
     let seconds = limits.timeout.as_secs_f64().ceil() as u32;
-    // SAFETY: the copy uses no other descriptor, and needs no handler of the original's.
+    // SAFETY: the child uses no other descriptor, and needs none of the parent's signal handlers.
     unsafe {
         for signal in [libc::SIGALRM, libc::SIGSEGV, libc::SIGABRT] {
             libc::signal(signal, libc::SIG_DFL);
         }
         libc::alarm(seconds);
-        // Among them are the store's locks, which must not outlive their owner's hold.
+        // The inherited descriptors include the store's file locks, which the child must not keep held.
         libc::syscall(libc::SYS_close_range, 0, writer.as_raw_fd() - 1, 0);
         libc::syscall(libc::SYS_close_range, writer.as_raw_fd() + 1, u32::MAX, 0);
     }
     if let Some(inherited) = data_bytes() {
-        lower(Resource::Data, inherited + limits.memory_bytes)?;
+        lower_limit(Resource::Data, inherited + limits.memory_bytes)?;
     }
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
-    // A core dump would hold the original's secrets.
+    // A core dump would hold the parent's secrets.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     writer.write_all(work().as_bytes())
 }

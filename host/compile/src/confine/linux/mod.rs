@@ -5,8 +5,8 @@
 #![allow(unsafe_code, reason = "system calls that no library wraps, and code that runs after a fork")]
 
 mod fork;
+mod process_group;
 mod syscalls;
-mod tree;
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -19,7 +19,7 @@ use rustix::process::{self, Resource, Rlimit, Signal};
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
 pub(super) use self::fork::isolate;
-pub(super) use self::tree::Tree;
+pub(super) use self::process_group::ProcessGroup;
 use super::{BuildLimits, ConfinedCommand};
 
 /// Before this version of Landlock, any file could be truncated.
@@ -27,7 +27,7 @@ const OLDEST_LANDLOCK: i64 = 3;
 const LANDLOCK_WITH_SCOPES: i64 = 6;
 const LANDLOCK_CREATE_RULESET_VERSION: u32 = 1;
 
-/// Not all of `/usr`, since containers keep projects in `/usr/src`.
+/// The paths that every build may read. `/usr/src` is left out, because containers keep projects there.
 const SYSTEM_PATHS: [&str; 12] = [
     "/bin",
     "/lib",
@@ -43,7 +43,7 @@ const SYSTEM_PATHS: [&str; 12] = [
     "/dev/random",
 ];
 
-/// An error completes the sentence "it cannot be confined, since …".
+/// Checks that this system can confine a build. The error completes "it cannot be confined, since …".
 pub(super) fn probe() -> Result<(), String> {
     let action = libc::SECCOMP_RET_ERRNO;
     // SAFETY: the call only reads `action`.
@@ -58,33 +58,33 @@ pub(super) fn probe() -> Result<(), String> {
     }
 }
 
-/// What holds for a trusted build too: a process group of its own, and the limits.
+/// Gives the child its own process group and resource limits. Trusted builds get these too.
 pub(super) fn limit(child: &mut tokio::process::Command, limits: BuildLimits) {
-    // This ends what is left running if Tenon is killed before the deadline.
+    // The CPU limit ends any process that is left running if Tenon is killed before the timeout.
     let processor_seconds = (limits.timeout.as_secs() + 2).saturating_mul(super::processors() as u64);
     let in_child = move || {
         process::setsid()?;
         process::set_parent_process_death_signal(Some(Signal::KILL))?;
-        lower(Resource::Data, limits.memory_bytes)?;
-        lower(Resource::Fsize, limits.file_bytes)?;
-        lower(Resource::Cpu, processor_seconds)?;
-        lower(Resource::Core, 0)
+        lower_limit(Resource::Data, limits.memory_bytes)?;
+        lower_limit(Resource::Fsize, limits.file_bytes)?;
+        lower_limit(Resource::Cpu, processor_seconds)?;
+        lower_limit(Resource::Core, 0)
     };
-    // SAFETY: it makes only system calls, and neither allocates nor locks.
+    // SAFETY: the closure makes only system calls, and neither allocates nor locks.
     unsafe { child.pre_exec(in_child) };
 }
 
-/// Comes after [`limit`], whose calls it forbids. An error is as for [`probe`].
+/// Confines the child. Call this after [`limit`], whose system calls it forbids. Errors are as for [`probe`].
 pub(super) fn confine(child: &mut tokio::process::Command, command: &ConfinedCommand) -> Result<(), String> {
     probe()?;
     let ruleset = ruleset(command).map_err(|cause| format!("Landlock failed ({cause})"))?;
     let ruleset = ruleset.ok_or("Landlock made no rules")?;
-    let filters = syscalls::filters(command.makes_programs, landlock_version() >= LANDLOCK_WITH_SCOPES)
+    let filters = syscalls::filters(command.allows_executables, landlock_version() >= LANDLOCK_WITH_SCOPES)
         .map_err(|cause| format!("seccomp failed ({cause})"))?;
-    let makes_programs = command.makes_programs;
+    let allows_executables = command.allows_executables;
     let in_child = move || {
-        if makes_programs {
-            // A linker then asks for 0700, the one mode that it may set.
+        if allows_executables {
+            // With this umask a linker asks for mode 0700, the only mode that seccomp lets it set.
             process::umask(rustix::fs::Mode::from_raw_mode(0o077));
         }
         // With no new privileges, not even root gets its capabilities back at `exec`.
@@ -103,7 +103,7 @@ pub(super) fn confine(child: &mut tokio::process::Command, command: &ConfinedCom
             .iter()
             .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error()))
     };
-    // SAFETY: it makes only system calls, and neither allocates nor locks.
+    // SAFETY: the closure makes only system calls, and neither allocates nor locks.
     unsafe { child.pre_exec(in_child) };
     Ok(())
 }
@@ -112,7 +112,7 @@ fn ruleset(command: &ConfinedCommand) -> Result<Option<OwnedFd>, RulesetError> {
     let read = AccessFs::from_read(ABI::V6);
     let write =
         make_bitflags!(AccessFs::{WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer});
-    // What a kernel does not know of these is dropped, and seccomp covers it.
+    // An older kernel ignores the rights that it does not know, and seccomp covers those.
     let ruleset = Ruleset::default()
         .handle_access(AccessFs::from_all(ABI::V6))?
         .scope(Scope::from_all(ABI::V6))?
@@ -124,7 +124,7 @@ fn ruleset(command: &ConfinedCommand) -> Result<Option<OwnedFd>, RulesetError> {
     Ok(ruleset.into())
 }
 
-/// Negative where there is none.
+/// The Landlock ABI version, which is negative if Landlock is unavailable.
 fn landlock_version() -> i64 {
     let no_rules = std::ptr::null::<u8>();
     // SAFETY: with this flag, the call reads no memory.
@@ -133,8 +133,8 @@ fn landlock_version() -> i64 {
     }
 }
 
-/// Sets both limits, but never above the one in force.
-fn lower(resource: Resource, value: u64) -> io::Result<()> {
+/// Sets the soft and hard limits, but never above the current hard limit.
+fn lower_limit(resource: Resource, value: u64) -> io::Result<()> {
     let value = Some(process::getrlimit(resource).maximum.map_or(value, |maximum| maximum.min(value)));
     Ok(process::setrlimit(resource, Rlimit { current: value, maximum: value })?)
 }

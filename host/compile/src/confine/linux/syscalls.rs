@@ -1,4 +1,4 @@
-//! The system calls that reach past Landlock.
+//! Seccomp filters for the system calls that Landlock does not restrict.
 
 #![allow(non_upper_case_globals, reason = "libc's names")]
 
@@ -9,20 +9,20 @@ use seccompiler::{
     SeccompRule, TargetArch,
 };
 
-/// `fchmodat2`. The lists below were drawn up from the calls before it.
+/// The number of `fchmodat2`. The lists below were drawn up from the system calls with lower numbers.
 const FIRST_UNREVIEWED: u32 = 452;
 const SOCKET_TYPE_MASK: u64 = 0xf;
 const F_SETOWN_EX: u64 = 15;
 
 const REFUSED: &[c_long] = &[
-    // The network, and the user's services.
+    // These calls reach the network and the user's services.
     SYS_socket,
     SYS_connect,
     SYS_bind,
     SYS_io_uring_setup,
     SYS_io_uring_enter,
     SYS_io_uring_register,
-    // Other processes, and what they share.
+    // These calls reach other processes and their shared resources.
     SYS_ptrace,
     SYS_process_vm_readv,
     SYS_process_vm_writev,
@@ -45,7 +45,7 @@ const REFUSED: &[c_long] = &[
     SYS_keyctl,
     SYS_add_key,
     SYS_request_key,
-    // Watching files, and their attributes.
+    // These calls watch files and use their extended attributes.
     SYS_inotify_add_watch,
     SYS_fanotify_init,
     SYS_getxattr,
@@ -56,7 +56,7 @@ const REFUSED: &[c_long] = &[
     SYS_removexattr,
     SYS_lremovexattr,
     SYS_fremovexattr,
-    // Parts of the kernel that no compiler needs.
+    // These calls reach parts of the kernel that no compiler needs.
     SYS_unshare,
     SYS_setns,
     SYS_bpf,
@@ -65,14 +65,14 @@ const REFUSED: &[c_long] = &[
     SYS_syslog,
 ];
 
-/// Refused unless their first argument is 0, which means the caller.
-const ONLY_FOR_ITSELF: &[c_long] =
+/// The calls that are refused unless their first argument is 0, which means the calling process.
+const SELF_ONLY: &[c_long] =
     &[SYS_prlimit64, SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setparam, SYS_sched_setattr];
 
 const SIGNALLING: &[c_long] =
     &[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_pidfd_send_signal];
 
-/// These report success and do nothing, since toolchains give up if they fail.
+/// The calls that report success and do nothing, because toolchains give up if they fail.
 const IGNORED: &[c_long] = &[
     // No process leaves the group that is killed at the end.
     SYS_setsid,
@@ -93,7 +93,7 @@ const IGNORED: &[c_long] = &[
     SYS_futimesat,
 ];
 
-/// Nor does it guard a mode. Each call comes with the position of that argument.
+/// The calls that set a file's mode, which Landlock does not guard, each with the index of its mode argument.
 const SETTING_MODES: &[(c_long, u8)] = &[
     (SYS_fchmod, 1),
     (SYS_fchmodat, 2),
@@ -105,14 +105,14 @@ pub(super) fn architecture() -> Option<TargetArch> {
     std::env::consts::ARCH.try_into().ok()
 }
 
-/// `has_scopes` says that Landlock keeps signals within the build.
-pub(super) fn filters(makes_programs: bool, has_scopes: bool) -> Result<[BpfProgram; 3], BackendError> {
+/// `has_scopes` is true if Landlock already stops signals from leaving the build.
+pub(super) fn filters(allows_executables: bool, has_scopes: bool) -> Result<[BpfProgram; 3], BackendError> {
     let always = |calls: &[c_long]| calls.iter().map(|&call| (call, Vec::new())).collect::<Vec<_>>();
     let mut refused = always(REFUSED);
-    for &call in ONLY_FOR_ITSELF {
+    for &call in SELF_ONLY {
         refused.push((call, vec![when(0, Ne, 0)?]));
     }
-    // Pairs of streams serve as pipes. One of datagrams could still send to any named socket.
+    // Stream socket pairs serve as pipes. A datagram pair could still send to any named socket.
     let of_type = |kind: c_int| when(1, MaskedEq(SOCKET_TYPE_MASK), kind as u64);
     refused
         .push((SYS_socketpair, vec![when(0, Ne, AF_UNIX as u64)?, of_type(SOCK_DGRAM)?, of_type(SOCK_RAW)?]));
@@ -122,21 +122,21 @@ pub(super) fn filters(makes_programs: bool, has_scopes: bool) -> Result<[BpfProg
     }
     let mut ignored = always(IGNORED);
     for &(call, mode) in SETTING_MODES {
-        ignored.push((call, if makes_programs { vec![when(mode, Ne, 0o700)?] } else { Vec::new() }));
+        ignored.push((call, if allows_executables { vec![when(mode, Ne, 0o700)?] } else { Vec::new() }));
     }
-    Ok([answering(EPERM, refused)?, answering(0, ignored)?, without_newer_calls()])
+    Ok([returning_errno(EPERM, refused)?, returning_errno(0, ignored)?, without_newer_calls()])
 }
 
 fn when(argument: u8, comparison: SeccompCmpOp, value: u64) -> Result<SeccompRule, BackendError> {
     SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison, value)?])
 }
 
-fn answering(errno: c_int, rules: Vec<(c_long, Vec<SeccompRule>)>) -> Result<BpfProgram, BackendError> {
+fn returning_errno(errno: c_int, rules: Vec<(c_long, Vec<SeccompRule>)>) -> Result<BpfProgram, BackendError> {
     let (rules, answer) = (rules.into_iter().collect(), SeccompAction::Errno(errno as u32));
     SeccompFilter::new(rules, SeccompAction::Allow, answer, std::env::consts::ARCH.try_into()?)?.try_into()
 }
 
-/// Newer calls seem not to exist. So do those of the x32 ABI, whose numbers the lists would miss.
+/// Fails newer system calls with `ENOSYS`. That includes the x32 ABI, whose numbers the lists would miss.
 fn without_newer_calls() -> BpfProgram {
     let step = |code: u32, jf, k| seccompiler::sock_filter { code: code as u16, jt: 0, jf, k };
     vec![

@@ -63,7 +63,7 @@ def _run(body: bytes, argument: str, finish: Callable[[object], str]) -> str:
 
 
 def _warm_up() -> None:
-    """The interpreter specialises code that it runs often. Done now, no call pays for it."""
+    """Runs common code before the snapshot, so that no call pays for the interpreter to specialise it."""
     body = Compiler().compile("return f'{input[\"text\"]}!'", '{"nodes": []}')
     for _ in range(100):
         _run(body, '{"text": "warm"}', _json.encode)

@@ -6,7 +6,8 @@
   (import "env" "cabi_realloc" (func $realloc (param i32 i32 i32 i32) (result i32)))
   (import "env" "memory" (memory 0))
 
-  ;; The body's length and bytes lie at `BODY_ADDRESS`, where the stack ends. They are read before it is deep.
+  ;; The body's length and bytes are at `BODY_ADDRESS`, the stack's far end. They are read before it gets
+  ;; deep.
   (func (export "tenon:python/body#read") (param $list i32) (local $length i32) (local $copy i32)
     (local.set $length (i32.load (i32.const 4096)))
     (local.set $copy (call $realloc (i32.const 0) (i32.const 0) (i32.const 1) (local.get $length)))

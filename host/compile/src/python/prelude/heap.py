@@ -23,7 +23,7 @@ def settle() -> None:
 
 
 def _list_objects(file: Path) -> None:
-    """The host makes these immortal, so that counting references to them writes nothing."""
+    """Lists the objects that the host makes immortal, so that reference counting does not write to them."""
     found = gc.get_objects()
     addresses = set(map(id, found))
     for each in found:
@@ -36,14 +36,14 @@ def _list_objects(file: Path) -> None:
             if id(inner) not in addresses:
                 addresses.add(id(inner))
                 found.append(inner)
-    # None may be freed before the snapshot, or its address would be another's.
+    # No listed object may be freed before the snapshot, or another object could take its address.
     _kept.append(found)
     mortal = (id(each) for each in found if sys.getrefcount(each) < 1 << 30)
     file.write_bytes(array("I", mortal).tobytes())
 
 
 def _plug_holes() -> None:
-    """The allocator fills the smallest holes first, which would scatter a call's objects over the heap."""
+    """Fills the heap's holes, which the allocator would use first and so scatter a call's objects."""
     plugs: list[object] = [None] * _MAX_PLUGS
     _kept.append(plugs)
     in_a_row = 0

@@ -26,7 +26,7 @@ _NETWORK = {"aiohttp", "asyncio", "http.client", "httpx", "requests", "socket", 
 
 
 class _Refusal:
-    """The last place where an import looks."""
+    """The last finder on the import path, which explains why a module is missing."""
 
     def find_spec(self, name: str, *_: object) -> NoReturn:
         if name in _NETWORK:
@@ -39,7 +39,7 @@ class _Refusal:
 
 
 class _Printer(io.TextIOBase):
-    """Logs each line."""
+    """A text stream that sends each line to the run's log."""
 
     encoding = "utf-8"
 

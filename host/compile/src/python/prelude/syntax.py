@@ -1,4 +1,4 @@
-"""A body's text, as people save it, to the code of a function whose lines are the text's own."""
+"""Compiles a body's text into a function's code, keeping the text's line numbers."""
 
 import ast
 import re
@@ -8,7 +8,7 @@ from types import CodeType
 
 FILE = "<body>"
 
-# These count from the body's start, not from that of the author's file.
+# Line numbers in Python's messages count from the body's start, not from the start of the author's file.
 _OTHER_LINE = re.compile(r" \(detected at line \d+\)| on line \d+")
 _TAB_WIDTHS = (4, 8)
 

@@ -1,4 +1,4 @@
-//! PDFs draw Arabic and Hebrew from left to right, last letter first. This restores the order of reading.
+//! Restores the reading order of Arabic and Hebrew, which PDFs draw from left to right, last letter first.
 
 use unicode_bidi::{BidiClass, ParagraphBidiInfo, bidi_class};
 

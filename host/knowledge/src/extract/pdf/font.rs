@@ -5,25 +5,25 @@ use std::collections::BTreeMap;
 use lopdf::{Dictionary, Document, Encoding, Object};
 
 use super::direction::has_right_to_left;
-use super::{MAX_STREAM_BYTES, Refusal, resolve};
+use super::{MAX_STREAM_BYTES, PdfError, resolve};
 
-/// For the standard fonts, whose widths a file may leave out. Widths are in ems.
+/// The width in ems that is assumed for the standard fonts, whose widths a file may leave out.
 const TYPICAL_WIDTH: f32 = 0.5;
 
 pub struct Font<'a> {
-    /// `None` where the codes only number glyphs, and nothing says which characters those are.
+    /// The encoding, or `None` if the codes are glyph ids with no mapping to characters.
     encoding: Option<Encoding<'a>>,
     pub code_bytes: usize,
-    /// By the first code of a range: its last code, and the width.
+    /// Maps the first code of each range to the range's last code and its width.
     widths: BTreeMap<u32, (u32, f32)>,
     default_width: f32,
 }
 
 impl<'a> Font<'a> {
-    pub fn load(document: &'a Document, font: &'a Dictionary) -> Result<Self, Refusal> {
+    pub fn load(document: &'a Document, font: &'a Dictionary) -> Result<Self, PdfError> {
         let encoding =
-            match font.get_font_encoding_with_limit(document, MAX_STREAM_BYTES).map_err(Refusal::from) {
-                Err(Refusal::TooLarge) => return Err(Refusal::TooLarge),
+            match font.get_font_encoding_with_limit(document, MAX_STREAM_BYTES).map_err(PdfError::from) {
+                Err(PdfError::TooLarge) => return Err(PdfError::TooLarge),
                 encoding => encoding.ok(),
             };
         let descendant = array(document, font, b"DescendantFonts").first();

@@ -17,7 +17,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 const STACK_BYTES: usize = 64 << 20;
 
 /// Why a PDF is skipped.
-enum Refusal {
+enum PdfError {
     Damaged(String),
     Encrypted,
     Scanned,
@@ -25,7 +25,7 @@ enum Refusal {
     TooSlow,
 }
 
-impl From<lopdf::Error> for Refusal {
+impl From<lopdf::Error> for PdfError {
     fn from(error: lopdf::Error) -> Self {
         match error {
             lopdf::Error::Decompress(DecompressError::MemoryLimitExceeded { .. }) => Self::TooLarge,
@@ -35,7 +35,7 @@ impl From<lopdf::Error> for Refusal {
     }
 }
 
-/// Reads on a thread of its own, which contains a panic and can be left behind if the parser stalls.
+/// Reads the pages on a separate thread, which contains a panic and can be abandoned if the parser stalls.
 pub fn pages(bytes: Vec<u8>) -> Result<Vec<String>, String> {
     let (sender, receiver) = mpsc::channel();
     let deadline = Instant::now() + TIME_LIMIT;
@@ -44,45 +44,45 @@ pub fn pages(bytes: Vec<u8>) -> Result<Vec<String>, String> {
         .spawn(move || sender.send(read(&bytes, deadline)).is_ok())
         .map_err(|error| format!("no thread could be started to read it: {error}"))?;
     let outcome = receiver.recv_timeout(TIME_LIMIT).unwrap_or_else(|error| match error {
-        RecvTimeoutError::Timeout => Err(Refusal::TooSlow),
-        RecvTimeoutError::Disconnected => Err(Refusal::Damaged("the parser failed".to_owned())),
+        RecvTimeoutError::Timeout => Err(PdfError::TooSlow),
+        RecvTimeoutError::Disconnected => Err(PdfError::Damaged("the parser failed".to_owned())),
     });
-    outcome.map_err(|refusal| match refusal {
-        Refusal::Damaged(cause) => format!("it is not a readable PDF ({cause}); export it again"),
-        Refusal::Encrypted => "it is encrypted; save a copy without the password".to_owned(),
-        Refusal::Scanned => "it has no text that can be read, and may be scanned; run OCR on it".to_owned(),
-        Refusal::TooLarge => "it unpacks to too much data; split it, or save its text".to_owned(),
-        Refusal::TooSlow => {
+    outcome.map_err(|error| match error {
+        PdfError::Damaged(cause) => format!("it is not a readable PDF ({cause}); export it again"),
+        PdfError::Encrypted => "it is encrypted; save a copy without the password".to_owned(),
+        PdfError::Scanned => "it has no text that can be read, and may be scanned; run OCR on it".to_owned(),
+        PdfError::TooLarge => "it unpacks to too much data; split it, or save its text".to_owned(),
+        PdfError::TooSlow => {
             format!("reading it took over {} s; split it, or save its text", TIME_LIMIT.as_secs())
         }
     })
 }
 
-fn read(bytes: &[u8], deadline: Instant) -> Result<Vec<String>, Refusal> {
+fn read(bytes: &[u8], deadline: Instant) -> Result<Vec<String>, PdfError> {
     let options = LoadOptions {
         filter: Some(limit_object_streams),
         ..LoadOptions::with_max_decompressed_size(MAX_STREAM_BYTES)
     };
     let document = Document::load_mem_with_options(bytes, options)?;
     if OBJECT_BYTES_LEFT.get().is_none() {
-        return Err(Refusal::TooLarge);
+        return Err(PdfError::TooLarge);
     }
     // Loading has already decrypted a file that opens without a password.
     if document.trailer.has(b"Encrypt") && !document.was_encrypted() {
-        return Err(Refusal::Encrypted);
+        return Err(PdfError::Encrypted);
     }
     let mut reader =
-        page::Reader::new(&document, Budget { deadline, content: 256 << 20, text: MAX_FILE_MB << 20 });
+        page::PageReader::new(&document, Budget { deadline, content: 256 << 20, text: MAX_FILE_MB << 20 });
     let pages = document.page_iter().map(|id| reader.text_of(id)).collect::<Result<Vec<_>, _>>()?;
     match pages.iter().any(|text| text.contains(char::is_alphanumeric)) {
         true => Ok(pages),
-        false if pages.is_empty() => Err(Refusal::Damaged("it has no pages".to_owned())),
-        false => Err(Refusal::Scanned),
+        false if pages.is_empty() => Err(PdfError::Damaged("it has no pages".to_owned())),
+        false => Err(PdfError::Scanned),
     }
 }
 
 thread_local! {
-    /// lopdf limits each packed stream of objects but not their sum, and its filter takes no state.
+    /// lopdf limits each object stream but not their total, and its filter callback cannot carry state.
     static OBJECT_BYTES_LEFT: Cell<Option<usize>> = const { Cell::new(Some(MAX_STREAM_BYTES)) };
 }
 
@@ -91,16 +91,16 @@ fn limit_object_streams(id: ObjectId, object: &mut Object) -> Option<(ObjectId, 
     if let Object::Stream(stream) = object
         && stream.dict.has_type(b"ObjStm")
     {
-        match stream.get_plain_content_with_limit(left).map_err(Refusal::from) {
+        match stream.get_plain_content_with_limit(left).map_err(PdfError::from) {
             Ok(content) => OBJECT_BYTES_LEFT.set(left.checked_sub(content.len())),
-            Err(Refusal::TooLarge) => OBJECT_BYTES_LEFT.set(None),
+            Err(PdfError::TooLarge) => OBJECT_BYTES_LEFT.set(None),
             Err(_) => {}
         }
     }
     OBJECT_BYTES_LEFT.get().map(|_| (id, object.clone()))
 }
 
-/// What is left of one file's allowance of time, of drawing instructions and of text, in bytes.
+/// The remaining budget for one file: time, bytes of drawing instructions, and bytes of text.
 struct Budget {
     deadline: Instant,
     content: usize,
@@ -108,10 +108,10 @@ struct Budget {
 }
 
 impl Budget {
-    fn spend(&mut self, content: usize, text: usize) -> Result<(), Refusal> {
-        self.content = self.content.checked_sub(content).ok_or(Refusal::TooLarge)?;
-        self.text = self.text.checked_sub(text).ok_or(Refusal::TooLarge)?;
-        if Instant::now() > self.deadline { Err(Refusal::TooSlow) } else { Ok(()) }
+    fn spend(&mut self, content: usize, text: usize) -> Result<(), PdfError> {
+        self.content = self.content.checked_sub(content).ok_or(PdfError::TooLarge)?;
+        self.text = self.text.checked_sub(text).ok_or(PdfError::TooLarge)?;
+        if Instant::now() > self.deadline { Err(PdfError::TooSlow) } else { Ok(()) }
     }
 }
 

@@ -10,19 +10,19 @@ use lopdf::{Dictionary, Document, Object, ObjectId, Stream};
 
 use super::direction::in_reading_order;
 use super::font::{Font, array};
-use super::{Budget, MAX_STREAM_BYTES, Refusal, resolve};
+use super::{Budget, MAX_STREAM_BYTES, PdfError, resolve};
 
 const MAX_FORM_DEPTH: usize = 16;
 const MAX_SAVED_STATES: usize = 1024;
 const MAX_ANCESTORS: usize = 256;
-/// What drawing a form costs beyond its bytes, so that forms of forms cannot multiply for free.
+/// The fixed cost of drawing a form, which stops tiny nested forms from multiplying without limit.
 const FORM_COST: usize = 1024;
-/// What loading a font costs, which bounds how many are held.
+/// The cost of loading a font, which bounds how many fonts are in memory.
 const FONT_COST: usize = 16 << 10;
 /// Long strings are decoded in parts, as a code may stand for many characters.
 const DECODED_BYTES: usize = 256;
 
-/// The gaps, in ems, that part words, lines and paragraphs.
+/// The gaps, in ems, that separate words, lines and paragraphs.
 const WORD_GAP: f32 = 0.15;
 const LINE_GAP: f32 = 0.6;
 const PARAGRAPH_GAP: f32 = 1.9;
@@ -55,7 +55,7 @@ impl Matrix {
 }
 
 #[derive(Clone, Default)]
-struct State<'a> {
+struct GraphicsState<'a> {
     to_page: Matrix,
     line: Matrix,
     pen: Matrix,
@@ -64,11 +64,11 @@ struct State<'a> {
     leading: f32,
     character_spacing: f32,
     word_spacing: f32,
-    /// The horizontal scale, less 1.
+    /// The horizontal scale minus 1.
     stretch: f32,
 }
 
-impl State<'_> {
+impl GraphicsState<'_> {
     fn start_line(&mut self, line: Matrix) {
         (self.line, self.pen) = (line, line);
     }
@@ -82,7 +82,7 @@ impl State<'_> {
     }
 }
 
-pub struct Reader<'a> {
+pub struct PageReader<'a> {
     document: &'a Document,
     budget: Budget,
     fonts: HashMap<*const Dictionary, Rc<Font<'a>>>,
@@ -92,7 +92,7 @@ pub struct Reader<'a> {
     end: Option<(f32, f32)>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> PageReader<'a> {
     pub fn new(document: &'a Document, budget: Budget) -> Self {
         Self {
             document,
@@ -104,14 +104,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn text_of(&mut self, page: ObjectId) -> Result<String, Refusal> {
+    pub fn text_of(&mut self, page: ObjectId) -> Result<String, PdfError> {
         let ancestors = std::iter::successors(self.document.get_dictionary(page).ok(), |node| {
             self.dictionary(node, b"Parent")
         });
         let resources = ancestors.take(MAX_ANCESTORS).find_map(|node| self.dictionary(node, b"Resources"));
         let content = self.document.get_page_content_with_limit(page, MAX_STREAM_BYTES)?;
         self.end = None;
-        self.draw(&content, resources, State::default())?;
+        self.draw(&content, resources, GraphicsState::default())?;
         Ok(in_reading_order(std::mem::take(&mut self.text)))
     }
 
@@ -119,8 +119,8 @@ impl<'a> Reader<'a> {
         &mut self,
         content: &[u8],
         resources: Option<&'a Dictionary>,
-        mut state: State<'a>,
-    ) -> Result<(), Refusal> {
+        mut state: GraphicsState<'a>,
+    ) -> Result<(), PdfError> {
         self.budget.spend(content.len(), 0)?;
         let mut saved = Vec::new();
         for operation in Content::decode_iter(content) {
@@ -168,8 +168,8 @@ impl<'a> Reader<'a> {
         &mut self,
         resources: Option<&'a Dictionary>,
         name: &[u8],
-        mut state: State<'a>,
-    ) -> Result<(), Refusal> {
+        mut state: GraphicsState<'a>,
+    ) -> Result<(), PdfError> {
         let Some(Object::Stream(form)) = self.resource(resources, b"XObject", name) else { return Ok(()) };
         let is_form = matches!(form.dict.get(b"Subtype").and_then(Object::as_name), Ok(b"Form"));
         if !is_form || self.open_forms.len() == MAX_FORM_DEPTH || self.open_forms.contains(&&raw const *form)
@@ -188,7 +188,7 @@ impl<'a> Reader<'a> {
     }
 
     /// `parts` are strings, and numbers that move the pen back by thousandths of an em.
-    fn show(&mut self, parts: &[Object], state: &mut State<'a>) -> Result<(), Refusal> {
+    fn show(&mut self, parts: &[Object], state: &mut GraphicsState<'a>) -> Result<(), PdfError> {
         let Some(font) = state.font.clone() else { return Ok(()) };
         for part in parts {
             let Object::String(string, _) = part else {
@@ -212,8 +212,8 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Writes what the distance from the last text stands for, measured along the baseline and across it.
-    fn separate(&mut self, state: &State, next: &str) {
+    /// Writes a space or a line break if `next` is far from the last text, along the baseline or across it.
+    fn separate(&mut self, state: &GraphicsState, next: &str) {
         let Some((end_x, end_y)) = self.end else { return };
         let [a, b, c, d, x, y] = state.pen.then(state.to_page).0;
         let (dx, dy, width) = (x - end_x, y - end_y, a.hypot(b));
@@ -222,7 +222,7 @@ impl<'a> Reader<'a> {
         if across > LINE_GAP {
             self.text.truncate(self.text.trim_end().len());
             match self.text.strip_suffix(['-', '\u{AD}']) {
-                // A word that was hyphenated to fit the line.
+                // This joins a word that was hyphenated to fit the line.
                 Some(start)
                     if start.ends_with(char::is_lowercase) && next.starts_with(char::is_lowercase) =>
                 {
@@ -242,7 +242,7 @@ impl<'a> Reader<'a> {
         &mut self,
         resources: Option<&'a Dictionary>,
         name: &[u8],
-    ) -> Result<Option<Rc<Font<'a>>>, Refusal> {
+    ) -> Result<Option<Rc<Font<'a>>>, PdfError> {
         let Some(Object::Dictionary(font)) = self.resource(resources, b"Font", name) else { return Ok(None) };
         let key = &raw const *font;
         if !self.fonts.contains_key(&key) {

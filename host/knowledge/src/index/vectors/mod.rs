@@ -1,8 +1,8 @@
 //! One embedder's vectors, keyed by the digest of their text.
 //!
-//! They cost money, so they outlive every rebuild of the rest and are saved batch by batch.
-//! The file holds a header, the number of dimensions, and records of one size: a CRC-32, the
-//! digest and the numbers. A damaged record loses only itself.
+//! Vectors cost money, so they are saved after each batch and survive a rebuild of the index. The file holds
+//! a header, the number of dimensions, and fixed-size records: a CRC-32, the digest and the numbers. Damage
+//! to one record does not affect the others.
 
 mod retired;
 
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use tenon_graph::{Fault, FaultKind};
 
-use super::Trouble;
+use super::IndexError;
 use crate::{Digest, digest};
 
 pub const MAX_DIMENSIONS: usize = 1 << 16;
@@ -26,7 +26,7 @@ pub struct Vectors {
     index_dir: PathBuf,
     path: PathBuf,
     embedder_id: String,
-    /// `None` until the file holds a sound vector.
+    /// The number of dimensions, or `None` until the file holds a valid vector.
     dimensions: Option<usize>,
 }
 
@@ -37,13 +37,13 @@ impl Vectors {
     }
 
     fn open_file(index_dir: &Path, path: PathBuf, embedder_id: &str) -> io::Result<Self> {
-        let dimensions = match read_dimensions(&path).map_err(Trouble::of_reading) {
-            Err(Trouble::Io(error)) => return Err(error),
+        let dimensions = match read_dimensions(&path).map_err(IndexError::from_read_error) {
+            Err(IndexError::Io(error)) => return Err(error),
             outcome => outcome.unwrap_or(None),
         };
         let mut vectors =
             Self { index_dir: index_dir.to_owned(), path, embedder_id: embedder_id.to_owned(), dimensions };
-        // A sound record proves the header's number, which has no checksum of its own.
+        // The header has no checksum, so its number of dimensions is trusted only if a record is valid.
         if !vectors.any_record(|_, _| Ok(true))? {
             vectors.dimensions = None;
         }
@@ -51,7 +51,7 @@ impl Vectors {
     }
 
     /// Visits each digest with its vector's cosine to the unit vector `query`.
-    pub fn compare(&self, query: &[f32], mut visit: impl FnMut(&Digest, f32)) -> Result<(), Trouble> {
+    pub fn compare(&self, query: &[f32], mut visit: impl FnMut(&Digest, f32)) -> Result<(), IndexError> {
         self.check_dimensions(query.len())?;
         self.any_record(|key, record| {
             visit(key, dot_product(query, record[record_bytes(0)..].as_chunks().0));
@@ -69,10 +69,10 @@ impl Vectors {
         Ok(keys)
     }
 
-    pub fn append(&mut self, batch: &[(Digest, Vec<f32>)]) -> Result<(), Trouble> {
+    pub fn append(&mut self, batch: &[(Digest, Vec<f32>)]) -> Result<(), IndexError> {
         let mut records = Vec::new();
         for (key, vector) in batch {
-            self.settle_dimensions(vector.len())?;
+            self.ensure_dimensions(vector.len())?;
             let numbers = vector.iter().flat_map(|number| number.to_le_bytes());
             let body: Vec<u8> = key.iter().copied().chain(numbers).collect();
             records.extend(crc32fast::hash(&body).to_le_bytes());
@@ -83,8 +83,8 @@ impl Vectors {
         Ok(file.sync_data()?)
     }
 
-    /// Begins the file if it has no vector yet, and otherwise checks that `dimensions` are its own.
-    fn settle_dimensions(&mut self, dimensions: usize) -> Result<(), Trouble> {
+    /// Creates the file if it has no vector yet, and otherwise checks that `dimensions` matches the file.
+    fn ensure_dimensions(&mut self, dimensions: usize) -> Result<(), IndexError> {
         if self.dimensions.is_none() {
             self.write_selection(&self.path, dimensions, |_| false)?;
             self.dimensions = Some(dimensions);
@@ -94,7 +94,7 @@ impl Vectors {
 
     fn open_at_end(&self) -> io::Result<File> {
         let mut file = OpenOptions::new().write(true).open(&self.path)?;
-        // Writes over the part of a record that a crash may have left.
+        // The next write overwrites any partial record that a crash left.
         let size = file.metadata()?.len();
         let torn =
             size.saturating_sub(FIRST_RECORD as u64) % record_bytes(self.dimensions.unwrap_or(0)) as u64;
@@ -102,14 +102,14 @@ impl Vectors {
         Ok(file)
     }
 
-    /// Creates or replaces the file at `path`, with those of these vectors that are wanted.
+    /// Creates or replaces the file at `path` with the vectors that `is_wanted` accepts.
     fn write_selection(
         &self,
         path: &Path,
         dimensions: usize,
         is_wanted: impl Fn(&Digest) -> bool,
     ) -> io::Result<()> {
-        let mut writer = BufWriter::new(super::draft(&self.index_dir)?);
+        let mut writer = BufWriter::new(super::temp_file(&self.index_dir)?);
         writer.write_all(HEADER)?;
         writer.write_all(&(dimensions as u32).to_le_bytes())?;
         self.any_record(|key, record| {
@@ -118,13 +118,13 @@ impl Vectors {
             }
             Ok(false)
         })?;
-        let draft = writer.into_inner()?;
-        draft.as_file().sync_data()?;
-        draft.persist(path)?;
+        let temp_file = writer.into_inner()?;
+        temp_file.as_file().sync_data()?;
+        temp_file.persist(path)?;
         Ok(())
     }
 
-    /// Visits the sound records until `visit` says true, and tells whether it did.
+    /// Visits the valid records until `visit` returns true, and returns whether it did.
     fn any_record(&self, mut visit: impl FnMut(&Digest, &[u8]) -> io::Result<bool>) -> io::Result<bool> {
         let Some(dimensions) = self.dimensions else { return Ok(false) };
         let mut reader = BufReader::with_capacity(READ_BUFFER_BYTES, File::open(&self.path)?);

@@ -1,7 +1,7 @@
 //! Vectors that no document needs at present.
 //!
-//! Their documents may only be on their way back, as during a deployment. So they are moved to files
-//! that no search reads, and are deleted only after a month there.
+//! A document may be missing only briefly, as during a deployment. So its vectors are moved to files that no
+//! search reads, and are deleted after a month.
 
 use std::collections::HashSet;
 use std::fs;
@@ -11,13 +11,13 @@ use std::time::Duration;
 
 use super::Vectors;
 use crate::Digest;
-use crate::index::Trouble;
+use crate::index::IndexError;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const EXTENSION: &str = "retired";
 
 impl Vectors {
-    /// Moves the vectors of all texts but these out of the way of searches.
+    /// Moves every vector that is not `needed` to a file that searches do not read.
     pub fn retire_all_but(&self, needed: &HashSet<Digest>) -> io::Result<()> {
         let Some(dimensions) = self.dimensions else { return Ok(()) };
         let mut names = (0_u64..).map(|number| self.path.with_extension(format!("{number}.{EXTENSION}")));
@@ -26,9 +26,9 @@ impl Vectors {
         self.write_selection(&self.path, dimensions, |key| needed.contains(key))
     }
 
-    /// Brings back the retired vectors of `missing` texts, and takes those out of the set.
-    pub fn revive(&mut self, missing: &mut HashSet<Digest>) -> Result<(), Trouble> {
-        // Deleting the file is how an operator says that the model's vectors are no good any more.
+    /// Restores the retired vectors of `missing` texts, and removes those texts from the set.
+    pub fn restore(&mut self, missing: &mut HashSet<Digest>) -> Result<(), IndexError> {
+        // An operator deletes the main file to discard the model's vectors, including the retired ones.
         let is_discarded = !fs::exists(&self.path)?;
         for path in self.retired_files()? {
             let is_expired = fs::metadata(&path)?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR);
@@ -42,14 +42,14 @@ impl Vectors {
         Ok(())
     }
 
-    fn take_from(&mut self, retired: &Self, missing: &mut HashSet<Digest>) -> Result<(), Trouble> {
+    fn take_from(&mut self, retired: &Self, missing: &mut HashSet<Digest>) -> Result<(), IndexError> {
         let fits = |dimensions: &usize| self.dimensions.is_none_or(|own| own == *dimensions);
         let Some(dimensions) = retired.dimensions.filter(fits) else { return Ok(()) };
         let found = &retired.keys()? & &*missing;
         if found.is_empty() {
             return Ok(());
         }
-        self.settle_dimensions(dimensions)?;
+        self.ensure_dimensions(dimensions)?;
         let mut writer = BufWriter::new(self.open_at_end()?);
         retired.any_record(|key, record| {
             if missing.remove(key) {

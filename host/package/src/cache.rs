@@ -1,4 +1,4 @@
-//! A project's copies of its locked components, by digest. The folder may be deleted at any time.
+//! A project's cache of its locked components, by digest. The folder may be deleted at any time.
 
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
@@ -7,10 +7,10 @@ use std::time::SystemTime;
 
 use crate::{Digest, MAX_PLUGIN_BYTES, PackageSource, Result, files, refused};
 
-/// File systems keep time coarsely, so a file this fresh could change again under the same stamp.
-const SETTLING_SECONDS: i64 = 2;
+/// Timestamps are coarse, so a file changed this recently could change again and keep its stamp.
+const TIMESTAMP_MARGIN_SECONDS: i64 = 2;
 
-/// `.tenon/plugins`. Nothing in it is trusted: a copy is checked whenever it is read.
+/// The folder `.tenon/plugins`. Its files are untrusted, so each is checked against its digest when read.
 #[derive(Clone)]
 pub struct PluginCache {
     root: PathBuf,
@@ -18,22 +18,22 @@ pub struct PluginCache {
 }
 
 impl PluginCache {
-    /// The shelf in `folder`, for the project at `root`.
+    /// The cache in `folder`, for the project at `root`.
     pub fn new(root: &Path, folder: PathBuf) -> Self {
         Self { root: root.to_owned(), folder }
     }
 
-    /// Whether there is a copy, and a source file is as it was when last compared. It reads neither.
+    /// Whether the component is cached and its source file, if any, is unchanged. Neither file is read.
     pub fn is_current(&self, source: &PackageSource, digest: &Digest) -> bool {
-        let is_noted = |file: Metadata| {
+        let is_recorded = |file: Metadata| {
             fs::read_to_string(self.path(digest, "seen"))
                 .is_ok_and(|seen| seen.lines().any(|line| line == stamp(&file)))
         };
-        self.path(digest, "wasm").is_file() && self.source_file(source).is_none_or(is_noted)
+        self.path(digest, "wasm").is_file() && self.source_file(source).is_none_or(is_recorded)
     }
 
-    /// The bytes with this digest, which `name` is locked to. A source file must still hold them if
-    /// it exists, so that a new build is never silently ignored.
+    /// Loads the component that `name` is locked to. If its source file exists, the file must still match
+    /// `digest`, so that a new build is never silently ignored.
     pub async fn load(&self, name: &str, source: &PackageSource, digest: &Digest) -> Result<Vec<u8>> {
         let file = self.source_file(source);
         if let Some(copy) = file.is_none().then(|| self.get(digest)).flatten() {
@@ -52,23 +52,23 @@ impl PluginCache {
         {
             tracing::info!(plugin = name, "cannot keep a copy of a plugin: {error}");
         }
-        file.inspect(|file| self.note(digest, file));
+        file.inspect(|file| self.record_stamp(digest, file));
         Ok(wasm)
     }
 
-    /// The copy, if it is there and sound.
+    /// The cached component, if it is present and matches its digest.
     pub fn get(&self, digest: &Digest) -> Option<Vec<u8>> {
         files::read(&self.path(digest, "wasm"), MAX_PLUGIN_BYTES)
             .ok()
             .filter(|wasm| Digest::of(wasm) == *digest)
     }
 
-    /// Keeps a copy.
+    /// Adds a component to the cache.
     pub fn put(&self, digest: &Digest, wasm: &[u8]) -> Result<()> {
         write(&self.path(digest, "wasm"), wasm)
     }
 
-    /// Deletes the other copies, as far as it can.
+    /// Deletes every other component from the cache, ignoring failures.
     pub fn keep_only<'a>(&self, digests: impl Iterator<Item = &'a Digest>) {
         let kept: Vec<_> = digests.map(Digest::hex).collect();
         for path in fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
@@ -82,10 +82,10 @@ impl PluginCache {
         }
     }
 
-    /// Several files may hold the same component, so a few earlier stamps stay.
-    fn note(&self, digest: &Digest, file: &Metadata) {
+    /// Records a source file that matched `digest`. Several may match, so a few earlier stamps are kept.
+    fn record_stamp(&self, digest: &Digest, file: &Metadata) {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed();
-        if now - file.ctime() > SETTLING_SECONDS {
+        if now - file.ctime() > TIMESTAMP_MARGIN_SECONDS {
             let (path, new) = (self.path(digest, "seen"), stamp(file));
             let earlier = fs::read_to_string(&path).unwrap_or_default();
             let stamps: Vec<_> =
@@ -106,12 +106,12 @@ impl PluginCache {
     }
 }
 
-/// No program can set back the time of an inode's last change.
+/// A file's stamp uses its ctime, which no program can set back.
 fn stamp(file: &Metadata) -> String {
     format!("{} {} {}.{}", file.ino(), file.len(), file.ctime(), file.ctime_nsec())
 }
 
-/// A link that was planted on the shelf is replaced, and not followed.
+/// Replaces a symlink in the cache instead of following it, because the cache is untrusted.
 fn write(path: &Path, content: &[u8]) -> Result<()> {
     if path.is_symlink() {
         fs::remove_file(path).map_err(|cause| files::unwritable(path, &cause))?;

@@ -1,4 +1,4 @@
-//! What compiling a schema would take, reckoned before the validator sees it.
+//! Estimates the cost of compiling a schema, before the validator sees it.
 //!
 //! The validator keeps the whole path of each part, a copy of all that is under a `not`, a second
 //! compilation of whatever is referred to, and an automaton for each pattern.
@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::targets::Targets;
 
-/// For all the schemas of one definition.
+/// The memory limit for all the schemas of one definition together.
 pub(super) const MAX_BYTES: usize = 64 << 20;
 pub(super) const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 pub(super) const UNEVALUATED: [&str; 2] = ["unevaluatedProperties", "unevaluatedItems"];
@@ -21,57 +21,57 @@ pub(super) const ANCHORS: [&str; 2] = ["$anchor", "$dynamicAnchor"];
 const PART_BYTES: usize = 256;
 const PATTERN_BYTES: usize = 64 << 10;
 const STATE_BYTES: usize = 32;
-/// The search for targets may go through this many times the schema's size.
+/// The search for reference targets may read this many times the schema's size.
 const SEARCH_PASSES: usize = 32;
 
 #[derive(Debug, Default)]
-pub(super) struct Survey {
+pub(super) struct SchemaAnalysis {
     pub source: Arc<Value>,
     /// About how much memory the compiled schema takes.
     pub bytes: usize,
     pub longest_path: usize,
-    /// For each pattern, in how many states matching it may be at once.
+    /// For each pattern, how many states its automaton can be in at once.
     pub pattern_widths: HashMap<String, usize>,
     pub references: HashSet<String>,
-    /// Whether a part has an id of its own, under which a reference may mean something else.
+    /// Whether a subschema has its own id, which changes what the references inside it mean.
     pub has_inner_ids: bool,
-    /// Of the references whose target is not plain to see.
+    /// The possible targets of the references that are not plain JSON pointers.
     pub targets: Targets,
     pub has_alternatives: bool,
     pub has_unevaluated: bool,
     has_plain_ids: bool,
     is_draft_4: bool,
-    room: usize,
+    max_bytes: usize,
 }
 
-impl Survey {
-    /// `None` as soon as it is seen to take more than `room`.
-    pub fn of(source: &Arc<Value>, room: usize) -> Option<Self> {
-        let mut survey = Self { source: source.clone(), room, ..Self::default() };
-        survey.visit(source, 0, 1)?;
-        survey.has_inner_ids |= survey.is_draft_4 && survey.has_plain_ids;
-        for reference in survey.references.clone() {
+impl SchemaAnalysis {
+    /// Returns `None` as soon as the estimate passes `max_bytes`.
+    pub fn of(source: &Arc<Value>, max_bytes: usize) -> Option<Self> {
+        let mut analysis = Self { source: source.clone(), max_bytes, ..Self::default() };
+        analysis.visit(source, 0, 1)?;
+        analysis.has_inner_ids |= analysis.is_draft_4 && analysis.has_plain_ids;
+        for reference in analysis.references.clone() {
             if let Some(target) = find(source, &reference) {
-                survey.visit(target, reference.len(), 1)?;
+                analysis.visit(target, reference.len(), 1)?;
             }
         }
         let unclear: Vec<_> =
-            survey.references.iter().filter(|reference| survey.target(reference).is_none()).collect();
-        survey.targets = Targets::of(source, &unclear, SEARCH_PASSES * survey.bytes);
-        Some(survey)
+            analysis.references.iter().filter(|reference| analysis.target(reference).is_none()).collect();
+        analysis.targets = Targets::of(source, &unclear, SEARCH_PASSES * analysis.bytes);
+        Some(analysis)
     }
 
-    /// What a `$ref` leads to, if that is plain to see.
+    /// The target of a `$ref`, if it is a plain JSON pointer into this schema.
     pub fn target(&self, reference: &str) -> Option<&Value> {
         find(&self.source, reference).filter(|_| !self.has_inner_ids)
     }
 
     fn add(&mut self, bytes: usize) -> Option<()> {
         self.bytes = self.bytes.saturating_add(bytes);
-        (self.bytes <= self.room).then_some(())
+        (self.bytes <= self.max_bytes).then_some(())
     }
 
-    /// A reference can make a schema of any part, so each is taken for one.
+    /// A reference can use any part as a schema, so every part is counted as one.
     fn visit(&mut self, part: &Value, path_bytes: usize, copies: usize) -> Option<()> {
         self.longest_path = self.longest_path.max(path_bytes);
         self.add(copies * (PART_BYTES + path_bytes + part.as_str().map_or(0, str::len)))?;
@@ -111,7 +111,7 @@ impl Survey {
         if self.pattern_widths.contains_key(pattern) {
             return Some(());
         }
-        // Translating it parses it anew for each escape, which counts as memory would.
+        // Translating a pattern parses it again for each escape, and that time is charged as memory.
         let escapes = pattern.matches('\\').count();
         self.add(pattern.len().saturating_mul(256 + 16 * escapes))?;
         let mut total_width = 1_usize;
@@ -119,7 +119,7 @@ impl Survey {
             jsonschema_regex::split_leading_lookaheads(pattern).unwrap_or_else(|| vec![pattern.to_owned()])
         {
             let translated = jsonschema_regex::to_rust_regex(&part).ok();
-            // The validator says what is wrong with one that cannot be read.
+            // An invalid pattern is skipped here, and the validator reports it.
             let Some(tree) = translated.and_then(|text| regex_syntax::parse(&text).ok()) else { continue };
             self.add(count(&tree, states_of).saturating_mul(STATE_BYTES).saturating_add(PATTERN_BYTES))?;
             total_width = total_width.saturating_add(width(&tree));
@@ -133,7 +133,7 @@ pub(super) fn find<'a>(source: &'a Value, reference: &str) -> Option<&'a Value> 
     source.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
 }
 
-/// The letters and classes of a pattern, with its repetitions written out.
+/// Counts the literals and classes of a pattern, with its repetitions expanded.
 fn count(tree: &Hir, of_class: fn(&Class) -> usize) -> usize {
     match tree.kind() {
         HirKind::Empty | HirKind::Look(_) => 1,
@@ -158,7 +158,7 @@ fn states_of(class: &Class) -> usize {
 fn width(tree: &Hir) -> usize {
     let positions = |tree: &Hir| count(tree, |_| 1);
     let HirKind::Concat(parts) = tree.kind() else { return positions(tree) };
-    // As in `^.{1,1000}$`: what begins at one place only is in one state at a time.
+    // An anchored repetition of one character, as in `^.{1,1000}$`, is in one state at a time.
     match (parts[0].kind(), parts[1].kind()) {
         (HirKind::Look(Look::Start), HirKind::Repetition(repeated)) if positions(&repeated.sub) == 1 => {
             parts[2..].iter().map(positions).fold(1, usize::saturating_add)

@@ -1,4 +1,4 @@
-//! Paths and placeholders in other programs' syntax, which would be taken as plain keys and text.
+//! Warns of paths and placeholders in other programs' syntax, which Tenon would read as plain text.
 
 use serde_json::Value;
 
@@ -8,16 +8,16 @@ use crate::template::is_path_char;
 const PATH_FIELDS: [&str; 6] = ["state_key", "key", "from_key", "append_from_key", "items", "output_key"];
 const BY_POSITION: &str = "write a position as in `list.0`";
 
-/// Warns of the first in each field of a node's `data`.
+/// Warns of the first such mistake in each field of a node's `data`.
 pub(super) fn report(data: &Fields) {
     for (key, value) in data.entries() {
-        if let Some((message, help)) = first_slip(key, value) {
-            data.spot.child(key).warn(message, help);
+        if let Some((message, help)) = first_mistake(key, value) {
+            data.location.child(key).warn(message, help);
         }
     }
 }
 
-fn first_slip(key: &str, value: &Value) -> Option<(&'static str, &'static str)> {
+fn first_mistake(key: &str, value: &Value) -> Option<(&'static str, &'static str)> {
     match value {
         Value::String(path) if PATH_FIELDS.contains(&key) && has_position(path) => {
             Some(("the brackets in a path here are part of a key", BY_POSITION))
@@ -26,13 +26,13 @@ fn first_slip(key: &str, value: &Value) -> Option<(&'static str, &'static str)> 
             '[' => ("a placeholder with brackets stays as text", BY_POSITION),
             _ => ("a placeholder takes no filter, and so stays as text", "compute in a custom node"),
         }),
-        Value::Array(list) => list.iter().find_map(|item| first_slip("", item)),
-        Value::Object(object) => object.iter().find_map(|(key, value)| first_slip(key, value)),
+        Value::Array(list) => list.iter().find_map(|item| first_mistake("", item)),
+        Value::Object(object) => object.iter().find_map(|(key, value)| first_mistake(key, value)),
         _ => None,
     }
 }
 
-/// The bracket or the bar that follows the path with which a placeholder begins.
+/// The `[` or `|` that follows the path at the start of a placeholder, if there is one.
 fn after_path(opened: &str) -> Option<char> {
     let inside = opened.split_once("}}")?.0.trim_start();
     let rest = inside.trim_start_matches(is_path_char);

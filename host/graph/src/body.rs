@@ -1,9 +1,9 @@
-//! The files in `tools/` and `nodes/`: a few lines of code and what describes them.
+//! Definitions that hold code: the files in `tools/` and `nodes/` that have a `body` or a `source`.
 
 use serde_json::{Value, json};
 
 use crate::fields::Fields;
-use crate::{BodyOrigin, Document, Language, Manifest, NodeSpec, Report, Schema, ToolSpec, text_of};
+use crate::{BodyOrigin, Document, Language, Manifest, NodeSpec, Report, ToolSpec, text_of};
 
 const PORTING_HELP: &str =
     "rewrite it as a JS `body`, which finds each argument at `input.NAME` and returns the result";
@@ -11,17 +11,17 @@ const PORTING_HELP: &str =
 /// A builder tool or a custom node.
 #[derive(Clone, Debug)]
 pub struct BodyDefinition {
-    /// What it offers.
+    /// The tool or node type that the file defines.
     pub spec: BodySpec,
-    /// Its code; `None` if that was reported as wrong.
+    /// The code, or `None` if a problem with it was reported.
     pub body: Option<Body>,
-    /// What that is written in.
+    /// The language of the code.
     pub language: Language,
-    /// What it asks for.
+    /// The capabilities that the definition asks for.
     pub needs: Value,
 }
 
-/// The one thing that a [`BodyDefinition`] offers.
+/// The tool or node type that a [`BodyDefinition`] defines.
 #[derive(Clone, Debug)]
 pub enum BodySpec {
     /// A tool.
@@ -30,17 +30,17 @@ pub enum BodySpec {
     Node(NodeSpec),
 }
 
-/// The inside of a function.
+/// The code of a tool or node type: the statements of a function, without its signature.
 #[derive(Clone, Debug)]
 pub enum Body {
-    /// Written in the definition.
+    /// Code written in the definition.
     Inline(String, BodyOrigin),
-    /// Kept in this file, relative to the definition.
+    /// The path of a file that holds the code, relative to the definition.
     Source(String),
 }
 
 impl Body {
-    /// The function that `code` defines, if it does nothing else, and so returns nothing.
+    /// The function's name, if `code` only defines a function and never calls it, and so returns nothing.
     pub fn uncalled_function(code: &str) -> Option<&str> {
         let is_outermost =
             |line: &&str| !line.is_empty() && !line.starts_with([' ', '\t', '#', '/', '}', ')']);
@@ -58,10 +58,8 @@ impl BodyDefinition {
     /// Reads a file of `tools/`.
     pub fn read_tool(name: &str, report: &Report) -> Self {
         Self::read(report, |fields| {
-            BodySpec::Tool(ToolSpec::read(
-                fields.object("config").name("tool_name").as_deref().unwrap_or(name),
-                fields,
-            ))
+            let tool_name = fields.object("config").name("tool_name");
+            BodySpec::Tool(ToolSpec::read(tool_name.as_deref().unwrap_or(name), fields))
         })
     }
 
@@ -71,17 +69,11 @@ impl BodyDefinition {
             report.at("").error(format!("`{name}` is a built-in node type"), "rename the file");
         }
         Self::read(report, |fields| {
-            let mut handles: Vec<String> =
-                fields.list("handles").iter().map(|handle| text_of(handle).into()).collect();
-            if fields
-                .list("handles")
-                .iter()
-                .any(|handle| handle.is_object() || handle.is_array() || text_of(handle).trim().is_empty())
-            {
-                fields
-                    .spot
-                    .child("handles")
-                    .error("a handle must be a name", "write them as in `[hot, cold]`");
+            let listed = fields.list("handles");
+            let mut handles: Vec<String> = listed.iter().map(|handle| text_of(handle).into()).collect();
+            let is_nested = |handle: &Value| handle.is_object() || handle.is_array();
+            if listed.iter().any(is_nested) || handles.iter().any(|handle| handle.trim().is_empty()) {
+                fields.error("handles", "a handle must be a name", "write them as in `[hot, cold]`");
             }
             if handles.is_empty() {
                 handles.push("default".to_owned());
@@ -93,7 +85,7 @@ impl BodyDefinition {
                 icon: fields.name("icon").unwrap_or_default(),
                 category: fields.name("category").unwrap_or_else(|| "custom".to_owned()),
                 handles,
-                config_schema: Schema::read(fields.get("config_schema"), &fields.spot.child("config_schema")),
+                config_schema: fields.schema("config_schema"),
                 toolable: fields.flag("toolable").unwrap_or(false),
                 tool_exposure: fields.get("tool_exposure").cloned(),
                 idempotent: fields.flag("idempotent").unwrap_or(false),
@@ -102,7 +94,7 @@ impl BodyDefinition {
         })
     }
 
-    /// What its component says of itself.
+    /// The manifest of the component that is built from this definition.
     pub fn manifest(&self) -> Manifest {
         let (name, description, tools, nodes) = match &self.spec {
             BodySpec::Tool(tool) => (&tool.name, &tool.description, vec![tool.clone()], Vec::new()),
@@ -113,15 +105,15 @@ impl BodyDefinition {
     }
 
     fn read(report: &Report, spec: impl FnOnce(&Fields) -> BodySpec) -> Self {
-        let fields = Fields::of(Some(report.document().value()), report.at(""));
+        let fields = Fields::root(report);
         fields.ignore(&["name", "$schema"]);
         fields.list("aliases");
         let needs = fields.get("needs").cloned().unwrap_or_else(|| json!({}));
         let spec = spec(&fields);
         let (language, body) = read_body(&fields, report).unzip();
-        let builder = Self { spec, body, language: language.unwrap_or_default(), needs };
+        let definition = Self { spec, body, language: language.unwrap_or_default(), needs };
         fields.finish();
-        builder
+        definition
     }
 }
 
@@ -138,24 +130,20 @@ fn read_body(fields: &Fields, report: &Report) -> Option<(Language, Body)> {
         || config.get("invoke_body").or(config.get("class_name")).is_some()
         || body.as_ref().is_some_and(|body| body.trim_start().starts_with("<?php"));
     match (language.parse(), body, source) {
-        _ if is_php => fields.spot.error("Tenon does not run PHP", PORTING_HELP),
-        (Err(help), ..) => {
-            fields.spot.child("language").error(format!("a body cannot be in `{language}`"), help)
-        }
+        _ if is_php => fields.location.error("Tenon does not run PHP", PORTING_HELP),
+        (Err(help), ..) => fields.error("language", format!("a body cannot be in `{language}`"), help),
         (_, Some(body), None) if has_joined_comment(&body, report.document()) => {
             let message = "YAML joins the lines of this body, so a comment would swallow the code after it";
-            fields.spot.child("body").error(message, "begin it with `body: |`")
+            fields.error("body", message, "begin it with `body: |`")
         }
         (Ok(language), Some(body), None) => {
             return Some((language, Body::Inline(body, report.document().origin("/body"))));
         }
         (Ok(language), None, Some(source)) => return Some((language, Body::Source(source))),
-        (_, Some(_), Some(_)) => {
-            fields.spot.child("source").error("there is both a `body` and a `source`", "keep one")
-        }
-        (_, None, None) => {
-            fields.spot.error("there is no code to run", "add `body`, or `source` with the name of a file")
-        }
+        (_, Some(_), Some(_)) => fields.error("source", "there is both a `body` and a `source`", "keep one"),
+        (_, None, None) => fields
+            .location
+            .error("there is no code to run", "add `body`, or `source` with the name of a file"),
     }
     None
 }

@@ -1,4 +1,4 @@
-//! The core instances of a component, and what each of their imports is.
+//! Reads the core instances of a component, and resolves their imports.
 
 use std::collections::HashMap;
 
@@ -13,14 +13,14 @@ pub(super) const HOST_PREFIX: &str = "tenon:plugin/";
 
 /// Functions, globals, tables and memories each have their own indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(super) enum IndexSpace {
     Function,
     Global,
     Table,
     Memory,
 }
 
-/// What an index stands for in the end.
+/// The definition that an index resolves to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Item<'a> {
     /// The definition with this number, among those of its kind in this part.
@@ -34,7 +34,7 @@ pub(super) enum Item<'a> {
 #[derive(Default)]
 pub(super) struct Part<'a> {
     pub types: Vec<FuncType>,
-    pub imports: HashMap<Kind, Vec<Import<'a>>>,
+    pub imports: HashMap<IndexSpace, Vec<Import<'a>>>,
     pub function_types: Vec<u32>,
     pub bodies: Vec<FunctionBody<'a>>,
     pub globals: Vec<ConstExpr<'a>>,
@@ -43,30 +43,30 @@ pub(super) struct Part<'a> {
     pub exports: Exports<'a, u32>,
     pub elements: Vec<Element<'a>>,
     pub data: Vec<Data<'a>>,
-    /// The instance that each imported module is.
+    /// The instance that supplies each imported module.
     arguments: HashMap<&'a str, u32>,
 }
 
 type Exports<'a, T> = std::collections::BTreeMap<&'a str, T>;
 
-enum Node<'a> {
+enum CoreInstance<'a> {
     Part(usize),
-    /// A bundle of other instances' exports. `None` is one of the component's own functions.
-    Bundle(Exports<'a, Option<(u32, &'a str)>>),
+    /// An instance made of other instances' exports. `None` is one of the component's own functions.
+    Exports(Exports<'a, Option<(u32, &'a str)>>),
 }
 
-pub(super) struct Graph<'a> {
-    /// The glue is the last.
+pub(super) struct InstanceGraph<'a> {
+    /// The module instances. The glue is the last.
     pub parts: Vec<Part<'a>>,
     /// The part that holds the memory and the table.
     pub main: usize,
-    instances: Vec<Node<'a>>,
+    instances: Vec<CoreInstance<'a>>,
 }
 
-impl<'a> Graph<'a> {
+impl<'a> InstanceGraph<'a> {
     pub fn read(component: &'a [u8], glue: &'a [u8]) -> Result<Self> {
         let (mut parts, mut instances, mut modules, mut depth) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        let mut aliases: HashMap<Kind, Vec<_>> = HashMap::new();
+        let mut aliases: HashMap<IndexSpace, Vec<_>> = HashMap::new();
         for payload in Parser::new(0).parse_all(component) {
             match payload? {
                 Payload::Version { .. } => depth += 1,
@@ -87,7 +87,7 @@ impl<'a> Graph<'a> {
                 Payload::ComponentCanonicalSection(section) => {
                     for function in section {
                         if !matches!(function?, CanonicalFunction::Lift { .. }) {
-                            aliases.entry(Kind::Function).or_default().push(None);
+                            aliases.entry(IndexSpace::Function).or_default().push(None);
                         }
                     }
                 }
@@ -97,13 +97,13 @@ impl<'a> Graph<'a> {
                             Instance::Instantiate { module_index, args } => {
                                 let arguments = args.iter().map(|each| (each.name, each.index)).collect();
                                 parts.push(Part { arguments, ..Part::read(modules[module_index as usize])? });
-                                Node::Part(parts.len() - 1)
+                                CoreInstance::Part(parts.len() - 1)
                             }
                             Instance::FromExports(exports) => {
                                 let named = exports.iter().map(|export| {
                                     Ok((export.name, aliases[&kind_of(export.kind)?][export.index as usize]))
                                 });
-                                Node::Bundle(named.collect::<Result<_>>()?)
+                                CoreInstance::Exports(named.collect::<Result<_>>()?)
                             }
                         });
                     }
@@ -112,13 +112,13 @@ impl<'a> Graph<'a> {
             }
         }
         let main = parts.iter().position(|part| part.memory_pages.is_some()).context("it has no memory")?;
-        instances.push(Node::Part(main));
+        instances.push(CoreInstance::Part(main));
         parts.push(Part { arguments: [("env", instances.len() as u32 - 1)].into(), ..Part::read(glue)? });
         Ok(Self { parts, main, instances })
     }
 
-    /// What `index` is in `part`.
-    pub fn item(&self, part: usize, kind: Kind, index: u32) -> Result<Item<'a>> {
+    /// Resolves an index of `part`.
+    pub fn item(&self, part: usize, kind: IndexSpace, index: u32) -> Result<Item<'a>> {
         let imports = self.parts[part].imports(kind);
         let Some(&Import { module, name, .. }) = imports.get(index as usize) else {
             return Ok(Item::Defined(part, index as usize - imports.len()));
@@ -136,13 +136,13 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn export(&self, instance: u32, kind: Kind, name: &str) -> Result<Item<'a>> {
+    fn export(&self, instance: u32, kind: IndexSpace, name: &str) -> Result<Item<'a>> {
         let missing = || format!("nothing supplies `{name}`");
         match &self.instances[instance as usize] {
-            Node::Part(part) => {
+            CoreInstance::Part(part) => {
                 self.item(*part, kind, *self.parts[*part].exports.get(name).with_context(missing)?)
             }
-            Node::Bundle(exports) => {
+            CoreInstance::Exports(exports) => {
                 let (instance, name) = exports.get(name).copied().flatten().with_context(missing)?;
                 self.export(instance, kind, name)
             }
@@ -151,7 +151,7 @@ impl<'a> Graph<'a> {
 }
 
 impl<'a> Part<'a> {
-    pub fn imports(&self, kind: Kind) -> &[Import<'a>] {
+    pub fn imports(&self, kind: IndexSpace) -> &[Import<'a>] {
         self.imports.get(&kind).map_or(&[], Vec::as_slice)
     }
 
@@ -163,10 +163,10 @@ impl<'a> Part<'a> {
                 Payload::ImportSection(imports) => {
                     for import in all(imports.into_imports())? {
                         let kind = match import.ty {
-                            TypeRef::Func(_) => Kind::Function,
-                            TypeRef::Global(_) => Kind::Global,
-                            TypeRef::Table(_) => Kind::Table,
-                            TypeRef::Memory(_) => Kind::Memory,
+                            TypeRef::Func(_) => IndexSpace::Function,
+                            TypeRef::Global(_) => IndexSpace::Global,
+                            TypeRef::Table(_) => IndexSpace::Table,
+                            TypeRef::Memory(_) => IndexSpace::Memory,
                             other => bail!("it imports {other:?}"),
                         };
                         part.imports.entry(kind).or_default().push(import);
@@ -200,12 +200,12 @@ fn all<T>(items: impl IntoIterator<Item = wasmparser::Result<T>>) -> wasmparser:
     items.into_iter().collect()
 }
 
-fn kind_of(kind: ExternalKind) -> Result<Kind> {
+fn kind_of(kind: ExternalKind) -> Result<IndexSpace> {
     Ok(match kind {
-        ExternalKind::Func => Kind::Function,
-        ExternalKind::Global => Kind::Global,
-        ExternalKind::Table => Kind::Table,
-        ExternalKind::Memory => Kind::Memory,
+        ExternalKind::Func => IndexSpace::Function,
+        ExternalKind::Global => IndexSpace::Global,
+        ExternalKind::Table => IndexSpace::Table,
+        ExternalKind::Memory => IndexSpace::Memory,
         other => bail!("it shares a {other:?}"),
     })
 }

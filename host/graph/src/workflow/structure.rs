@@ -1,4 +1,4 @@
-//! Checks of a graph as a whole: its ends, its forks, what it reaches, and its cycles.
+//! Checks a graph's structure: its start and stops, forks, reachability and cycles.
 
 use std::collections::HashSet;
 
@@ -8,9 +8,8 @@ use crate::{Location, Report};
 /// Returns the first node to run.
 pub(super) fn check(
     nodes: &[Node],
-
-    has_loose_edges: bool,
-    spot: &Location,
+    has_broken_edges: bool,
+    location: &Location,
     report: &Report,
 ) -> Option<NodeIndex> {
     for node in nodes {
@@ -20,18 +19,18 @@ pub(super) fn check(
     check_cycles(nodes, report);
     (0..nodes.len()).for_each(|index| check_branches(nodes, index, report));
     if nodes.iter().all(|node| node.kind != "stop") {
-        spot.error("there is no `stop` node", "add one where the run should end");
+        location.error("there is no `stop` node", "add one where the run should end");
     }
     let mut starts = (0..nodes.len()).filter(|index| nodes[*index].kind == "start");
     let Some(start) = starts.next() else {
-        spot.error("there is no `start` node", "add one, with `next` naming the first step");
+        location.error("there is no `start` node", "add one, with `next` naming the first step");
         return None;
     };
     for extra in starts {
         report.at(&nodes[extra].pointer).error("this is a second `start` node", "keep one");
     }
     // A misspelt edge would make all that follows it look unreachable.
-    if !has_loose_edges {
+    if !has_broken_edges {
         check_reach(nodes, start, report);
     }
     nodes[start].next("default")
@@ -41,16 +40,16 @@ fn check_node(node: &Node, report: &Report) {
     if let Some(handles) = node.action.handles() {
         node.check_handles(&handles, report);
     }
-    let (id, spot) = (&node.id, report.at(&node.pointer));
+    let (id, location) = (&node.id, report.at(&node.pointer));
     match node.action {
         Action::Fork { .. } if node.branches().next().is_none() => {
-            spot.error(
+            location.error(
                 format!("the fork `{id}` has no branches"),
                 "add a handle for each, as in `next: {a: ID, b: ID}`",
             );
         }
         Action::Each(_) if node.next("item").is_none() => {
-            spot.error(
+            location.error(
                 format!("`{id}` has nothing to do for each element"),
                 "lead its `item` handle to a node",
             );
@@ -59,10 +58,10 @@ fn check_node(node: &Node, report: &Report) {
     }
 }
 
-/// Warns of a branch that runs on into what should come only after all of them.
+/// Warns of a branch that continues into nodes that should run only after all the branches.
 fn check_branches(nodes: &[Node], index: NodeIndex, report: &Report) {
     let (node, after) = (&nodes[index], nodes[index].next("default"));
-    let (firsts, end, stray, help): (Vec<_>, _, _, _) = match node.action {
+    let (firsts, end, forbidden, help): (Vec<_>, _, _, _) = match node.action {
         Action::Fork { join } => (
             node.branches().map(|(_, first)| first).collect(),
             join,
@@ -79,12 +78,12 @@ fn check_branches(nodes: &[Node], index: NodeIndex, report: &Report) {
     };
     let (mut seen, mut waiting) = (HashSet::from([end]), firsts);
     while let Some(reached) = waiting.pop() {
-        if Some(reached) == stray && nodes[reached].kind != "stop" && nodes[reached].kind != "join" {
+        if Some(reached) == forbidden && nodes[reached].kind != "stop" && nodes[reached].kind != "join" {
             let message = format!("a branch of `{}` runs on to `{}`", node.id, nodes[reached].id);
             return report.at(&node.pointer).warn(message, help);
         }
         if seen.insert(reached) {
-            // A branch within it is looked at by itself.
+            // The branches of a nested `fork` or `each` are checked separately.
             let is_outer = |edge: &&Edge| {
                 !matches!(nodes[reached].action, Action::Fork { .. } | Action::Each(_))
                     || edge.handle == "default"
@@ -116,16 +115,16 @@ fn check_reach(nodes: &[Node], start: NodeIndex, report: &Report) {
     let item_starts = nodes.iter().filter(|node| node.kind == "each").filter_map(|each| each.next("item"));
     let in_item_branch = reach(nodes, item_starts, |node| node.kind != "each");
     for (index, node) in nodes.iter().enumerate().filter(|(_, node)| !node.is_only_a_tool) {
-        let spot = report.at(&node.pointer);
+        let location = report.at(&node.pointer);
         if !reached[index] {
-            spot.warn(format!("nothing leads to `{}`", node.id), "add an edge to it, or remove it");
+            location.warn(format!("nothing leads to `{}`", node.id), "add an edge to it, or remove it");
         } else if !node.has_successor() && !in_item_branch[index] && node.kind != "stop" {
-            spot.warn_of_dead_end(format!("`{}`", node.id), "give it a `next`");
+            location.warn_of_dead_end(format!("`{}`", node.id), "give it a `next`");
         }
     }
 }
 
-/// Which nodes can be reached from `starts`, going on only from those that `passes` accepts.
+/// Which nodes can be reached from `starts`, following only the edges of nodes that `passes` accepts.
 fn reach(
     nodes: &[Node],
     starts: impl IntoIterator<Item = NodeIndex>,
@@ -141,11 +140,11 @@ fn reach(
     reached
 }
 
-/// A depth-first search that follows no edge out of a loop, nor into the branch of an `each`,
-/// which may end by leading back to it.
+/// Finds unbounded cycles by depth-first search. The search follows no edge out of a `loop`, and none into
+/// the branch of an `each`, because that branch may lead back to the `each`.
 fn check_cycles(nodes: &[Node], report: &Report) {
     #[derive(Clone, Copy, PartialEq)]
-    enum Mark {
+    enum Visit {
         Unseen,
         OnPath,
         Done,
@@ -157,17 +156,17 @@ fn check_cycles(nodes: &[Node], report: &Report) {
             .iter()
             .filter(move |edge| kind != "loop" && (kind != "each" || edge.handle != "item"))
     };
-    let mut marks = vec![Mark::Unseen; nodes.len()];
+    let mut visits = vec![Visit::Unseen; nodes.len()];
     for root in 0..nodes.len() {
-        let mut path = Vec::from_iter((marks[root] == Mark::Unseen).then(|| (root, edges_of(root))));
+        let mut path = Vec::from_iter((visits[root] == Visit::Unseen).then(|| (root, edges_of(root))));
         while let Some((index, edges)) = path.last_mut() {
             let (index, edge) = (*index, edges.next());
-            marks[index] = Mark::OnPath;
+            visits[index] = Visit::OnPath;
             match edge {
-                Some(Edge { target, .. }) if marks[*target] == Mark::Unseen => {
+                Some(Edge { target, .. }) if visits[*target] == Visit::Unseen => {
                     path.push((*target, edges_of(*target)))
                 }
-                Some(Edge { target, pointer, .. }) if marks[*target] == Mark::OnPath => {
+                Some(Edge { target, pointer, .. }) if visits[*target] == Visit::OnPath => {
                     report.at(pointer).error(
                         format!(
                             "the edge from `{}` to `{}` closes a cycle that passes no `loop`",
@@ -178,7 +177,7 @@ fn check_cycles(nodes: &[Node], report: &Report) {
                 }
                 Some(_) => {}
                 None => {
-                    marks[index] = Mark::Done;
+                    visits[index] = Visit::Done;
                     path.pop();
                 }
             }

@@ -17,20 +17,16 @@ pub enum HostTool {
 impl HostTool {
     /// `None`, with nothing reported, if the file is a builder tool.
     pub fn read(name: &str, report: &Report) -> Option<(ToolSpec, Self)> {
-        let kind = report
-            .document()
-            .value()
-            .get("type")?
-            .as_str()
-            .filter(|kind| matches!(*kind, "webhook" | "rag"))?;
-        let fields = Fields::of(Some(report.document().value()), report.at(""));
+        let kind =
+            report.document().value()["type"].as_str().filter(|kind| matches!(*kind, "webhook" | "rag"))?;
+        let fields = Fields::root(report);
         let config = fields.object("config");
         let mut spec =
             ToolSpec::read(&config.name("tool_name").unwrap_or_else(|| name.replace('-', "_")), &fields);
-        let service = if kind == "rag" {
+        let tool = if kind == "rag" {
             let query = json!({ "type": "string", "description": "What to look for" });
             let schema = json!({ "type": "object", "properties": { "query": query }, "required": ["query"] });
-            spec.input_schema = Schema::read(Some(&schema), &fields.spot);
+            spec.input_schema = Schema::read(Some(&schema), &fields.location);
             Self::Search(KnowledgeSearch::read(&config))
         } else {
             Self::Webhook(Webhook::read(&config, &spec.input_schema))
@@ -39,6 +35,6 @@ impl HostTool {
         fields.ignore(&["name", "$schema"]);
         config.finish();
         fields.finish();
-        Some((spec, service))
+        Some((spec, tool))
     }
 }

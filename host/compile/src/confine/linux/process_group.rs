@@ -1,4 +1,4 @@
-//! All the processes of one command, which are one process group.
+//! The process group of one command.
 
 use std::fs;
 use std::time::Duration;
@@ -6,21 +6,21 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
-/// In `/proc/PID/stat`, counted from the one after the name.
+/// Field indices in `/proc/PID/stat`, counted from the field after the name.
 const GROUP_FIELD: usize = 2;
 const RESIDENT_FIELD: usize = 21;
 
-/// Kills them when it is dropped.
-pub(in crate::confine) struct Tree(Pid);
+/// Kills every process of the group when it is dropped.
+pub(in crate::confine) struct ProcessGroup(Pid);
 
-impl Tree {
+impl ProcessGroup {
     pub fn of(leader: &tokio::process::Child) -> Self {
         Self(leader.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("it has not been waited for"))
     }
 
-    /// Returns once they hold more than this. The kernel's own limit is for each process alone,
-    /// and leaves out shared memory.
-    pub async fn outgrows(&self, bytes: u64) {
+    /// Returns once the group's resident memory exceeds `bytes`. The kernel's own limit applies to each
+    /// process separately, and leaves out shared memory.
+    pub async fn exceeds(&self, bytes: u64) {
         loop {
             tokio::time::sleep(WATCH_INTERVAL).await;
             if self.resident_pages() * rustix::param::page_size() as u64 > bytes {
@@ -41,9 +41,9 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        // It fails if they have all gone already.
+        // The call fails harmlessly if every process has already exited.
         let _ = kill_process_group(self.0, Signal::KILL);
     }
 }

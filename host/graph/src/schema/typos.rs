@@ -1,4 +1,4 @@
-//! Mistakes that JSON Schema lets pass, since it ignores the keywords that it does not know.
+//! Warns of misspelt keywords, which JSON Schema would silently ignore.
 
 use jsonschema::Draft;
 use serde_json::{Map, Value};
@@ -9,7 +9,7 @@ use crate::problem::closest;
 
 const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
 const STRUCTURE: [&str; 5] = ["properties", "$ref", "allOf", "anyOf", "oneOf"];
-/// The keywords that people type, and whose loss lets more input through.
+/// The common keywords whose misspelling would let invalid input through.
 const CONSTRAINTS: [&str; 13] = [
     "required",
     "properties",
@@ -26,24 +26,24 @@ const CONSTRAINTS: [&str; 13] = [
     "maxItems",
 ];
 
-pub(super) fn report(source: &Value, spot: &Location) {
+pub(super) fn report(source: &Value, location: &Location) {
     let bare = source.as_object().and_then(bare_field);
     let (key, help) = match (bare, misspelling(source)) {
         (Some(field), _) => (field.as_str(), format!("list the fields under `properties`, as in {EXAMPLE}")),
         (None, Some((key, meant))) => (key, format!("did you mean `{meant}`?")),
         (None, None) => return,
     };
-    spot.warn(format!("`{key}` means nothing in JSON Schema, so it is not checked"), help);
+    location.warn(format!("`{key}` means nothing in JSON Schema, so it is not checked"), help);
 }
 
-/// A field of a schema that is only a map of fields, and so accepts anything.
+/// The first field of a schema that lists its fields without `properties`, and so accepts anything.
 fn bare_field(schema: &Map<String, Value>) -> Option<&String> {
     let is_bare = schema.get("type").is_none_or(|kind| kind == "object")
         && !STRUCTURE.iter().any(|key| schema.contains_key(*key));
     schema.keys().find(|key| is_bare && !is_keyword(key))
 }
 
-/// The first misspelt keyword here or within, and the one that was meant.
+/// The first misspelt keyword in this schema or its subschemas, and the keyword that was meant.
 fn misspelling(schema: &Value) -> Option<(&str, &'static str)> {
     let mut unknown = schema.as_object()?.keys().filter(|key| !is_keyword(key));
     let properties = schema["properties"].as_object().into_iter().flat_map(Map::values);
