@@ -24,7 +24,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 use tenon_graph::{Fault, FaultKind};
-use tenon_sandbox::says_out_of_memory;
+use tenon_sandbox::reports_out_of_memory;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
 
@@ -187,7 +187,7 @@ impl ConfinedCommand {
         let status = status?;
         // Only the last lines are searched, because a compiler's other lines quote the source.
         let mut last_lines = stderr.lines().rev().take(4).filter(|line| !line.starts_with(['{', ' ']));
-        if !status.success() && last_lines.any(says_out_of_memory) {
+        if !status.success() && last_lines.any(reports_out_of_memory) {
             return Err(self.limits.out_of_memory());
         }
         Ok(CommandOutput { status, stdout, stderr })

@@ -8,7 +8,7 @@ use std::{fs, panic, thread};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, DumpableBehavior, Pid, Resource, Signal, WaitOptions, WaitStatus};
 use tenon_graph::Fault;
-use tenon_sandbox::says_out_of_memory;
+use tenon_sandbox::reports_out_of_memory;
 
 use super::lower_limit;
 use crate::confine::BuildLimits;
@@ -51,7 +51,7 @@ fn run_forked(limits: BuildLimits, work: impl FnOnce() -> String) -> io::Result<
             let status = match served {
                 Ok(Ok(())) => 0,
                 // Some collections panic where the standard ones abort.
-                Err(panic) if says_out_of_memory(message_of(&*panic)) => std::process::abort(),
+                Err(panic) if reports_out_of_memory(message_of(&*panic)) => std::process::abort(),
                 _ => 1,
             };
             // SAFETY: `_exit` runs none of the parent's exit handlers.
