@@ -28,7 +28,7 @@ pub enum FaultKind {
     Timeout,
     /// A guest asked for more memory than its limit.
     Memory,
-    /// The host has no room for what a run holds or has recorded.
+    /// The host has too little memory for a run's state or journal.
     HostMemory,
     /// A guest produced, or was sent, more than a size limit allows.
     OutputLimit,
@@ -46,11 +46,11 @@ pub enum FaultKind {
     Model,
     /// A tool outside the sandbox reported a failure.
     ToolError,
-    /// A loop used up its passes.
+    /// A loop reached its limit of passes.
     LoopLimit,
-    /// A run used up its steps.
+    /// A run reached its limit of steps.
     StepLimit,
-    /// A run or a guest used up its tokens or its money.
+    /// A run or a guest used up its token or cost budget.
     Budget,
     /// Workflows or tools call each other too deeply.
     DepthLimit,
@@ -62,7 +62,7 @@ pub enum FaultKind {
     Config,
     /// This version cannot do what was asked.
     Unsupported,
-    /// The process died time after time while it advanced the run.
+    /// The process crashed repeatedly while it advanced the run.
     Crashed,
 }
 

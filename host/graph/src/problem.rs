@@ -1,4 +1,4 @@
-//! Mistakes in definitions, each with its place and its remedy.
+//! Mistakes in definitions, each with its location and its remedy.
 
 use std::cell::RefCell;
 use std::fmt::{self, Display};
@@ -16,7 +16,7 @@ const MAX_CANDIDATES_LISTED: usize = 20;
 const MAX_COMPARED_BYTES: usize = 128;
 const MAX_EXCERPT_BYTES: usize = 400;
 
-/// One mistake, or one thing that is probably a mistake.
+/// A mistake, or a probable mistake, in a definition.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
     /// The file, relative to the project.
@@ -25,19 +25,19 @@ pub struct Problem {
     pub line: usize,
     /// The column in characters, from 1.
     pub column: usize,
-    /// Whether it stops the definition from running.
+    /// Whether the problem stops the definition from running.
     pub severity: Severity,
-    /// What sets it apart for programs.
+    /// The problem's kind, for code that treats some kinds specially.
     #[serde(skip)]
     pub kind: ProblemKind,
     /// What is wrong.
     pub message: String,
-    /// What to do about it.
+    /// How to fix the problem.
     pub help: String,
-    /// The text of the line, unless it is very long or may hold a key.
+    /// The text of the line, unless it is very long or may hold a secret.
     #[serde(skip)]
     pub excerpt: Option<String>,
-    /// Where it is in the file's value, as a JSON pointer.
+    /// The JSON pointer to the problem in the file's value.
     #[serde(skip)]
     pub pointer: Option<Box<str>>,
 }
@@ -48,7 +48,7 @@ pub struct Problem {
 pub enum Severity {
     /// The definition cannot run.
     Error,
-    /// It runs, perhaps not as its author meant.
+    /// The definition runs, but perhaps not as its author meant.
     Warning,
 }
 
@@ -56,12 +56,12 @@ pub enum Severity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ProblemKind {
-    /// Any other.
+    /// A problem that needs no special treatment.
     General,
     /// A path ends before a `stop`.
     DeadEnd,
-    /// An earlier release accepted it. It is only a warning in a definition that is already pinned,
-    /// bundled or stored, so the definition must still be safe to run.
+    /// An error that an earlier release accepted. It is only a warning in a definition that is already
+    /// pinned, bundled or stored, so the definition must still be safe to run.
     FormerlyAccepted,
 }
 
@@ -113,7 +113,7 @@ impl Problem {
         self.severity == Severity::Error
     }
 
-    /// Whether it is of a path that ends early. A run that gets there warns of that itself.
+    /// Whether the problem is a path that ends early. A run that gets there gives its own warning.
     pub fn is_dead_end(&self) -> bool {
         self.kind == ProblemKind::DeadEnd
     }
@@ -128,7 +128,7 @@ impl Display for Problem {
     }
 }
 
-/// Problems end up in the logs of CI.
+/// Whether a line may hold a secret, which must not be quoted because problems end up in CI logs.
 fn may_hold_key(line: &str) -> bool {
     const SIGNS: [&str; 6] = ["apikey", "authorization", "bearer", "password", "secret", "token"];
     let line = line.to_lowercase().replace(['_', '-'], "").replace("tokens", "");

@@ -1,8 +1,8 @@
-//! The one way in which Tenon's crates take a mutex.
+//! The helper with which Tenon's crates lock a mutex.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Ignores poison: what these locks guard stays whole even if a holder, such as a listener, panics.
+/// Ignores poisoning, because the guarded data stays valid even if a holder, such as a listener, panics.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

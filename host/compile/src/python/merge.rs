@@ -1,8 +1,8 @@
 //! Turns the snapshot that componentize-py makes into one core module.
 //!
-//! That snapshot is a dozen dynamically linked modules. Every call would pay for instantiating each,
-//! for a thousand globals that hold addresses, and for filling their shared table. Here the addresses
-//! are constants, and the table belongs to the one module, which lets wasmtime fill it lazily.
+//! The snapshot is a dozen dynamically linked modules. Every call would pay for instantiating each, for a
+//! thousand globals that hold addresses, and for filling their shared table. Here the addresses are
+//! constants, and the table belongs to the one module, which lets wasmtime fill it lazily.
 
 use std::collections::HashMap;
 
