@@ -1,4 +1,4 @@
-//! Mistakes in definitions, each with its place and its remedy.
+//! Mistakes in definitions, each with its location and its remedy.
 
 use std::cell::RefCell;
 use std::fmt::{self, Display};
@@ -9,14 +9,14 @@ use serde_json::Value;
 use crate::Document;
 use crate::schema::SchemaCosts;
 
-/// A hopeless file is cut short.
+/// The most errors, and the most warnings, that are reported for one file.
 pub const MAX_PROBLEMS_PER_FILE: usize = 100;
 const MAX_CANDIDATES_LISTED: usize = 20;
-/// Comparing two names takes the product of their lengths.
+/// Bounds edit distances, whose cost is the product of the two names' lengths.
 const MAX_COMPARED_BYTES: usize = 128;
 const MAX_EXCERPT_BYTES: usize = 400;
 
-/// One mistake, or one thing that is probably a mistake.
+/// A mistake, or a probable mistake, in a definition.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
     /// The file, relative to the project.
@@ -25,19 +25,19 @@ pub struct Problem {
     pub line: usize,
     /// The column in characters, from 1.
     pub column: usize,
-    /// Whether it stops the definition from running.
+    /// Whether the problem stops the definition from running.
     pub severity: Severity,
-    /// What sets it apart for programs.
+    /// The problem's kind, for code that treats some kinds specially.
     #[serde(skip)]
     pub kind: ProblemKind,
     /// What is wrong.
     pub message: String,
-    /// What to do about it.
+    /// How to fix the problem.
     pub help: String,
-    /// The text of the line, unless it is very long or may hold a key.
+    /// The text of the line, unless it is very long or may hold a secret.
     #[serde(skip)]
     pub excerpt: Option<String>,
-    /// Where it is in the file's value, as a JSON pointer.
+    /// The JSON pointer to the problem in the file's value.
     #[serde(skip)]
     pub pointer: Option<Box<str>>,
 }
@@ -48,7 +48,7 @@ pub struct Problem {
 pub enum Severity {
     /// The definition cannot run.
     Error,
-    /// It runs, perhaps not as its author meant.
+    /// The definition runs, but perhaps not as its author meant.
     Warning,
 }
 
@@ -56,12 +56,12 @@ pub enum Severity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ProblemKind {
-    /// Any other.
+    /// A problem that needs no special treatment.
     General,
     /// A path ends before a `stop`.
     DeadEnd,
-    /// An earlier release accepted it. It is only a warning in a definition that is already pinned,
-    /// bundled or stored, so the definition must still be safe to run.
+    /// An error that an earlier release accepted. It is only a warning in a definition that is already
+    /// pinned, bundled or stored, so the definition must still be safe to run.
     FormerlyAccepted,
 }
 
@@ -113,7 +113,7 @@ impl Problem {
         self.severity == Severity::Error
     }
 
-    /// Whether it is of a path that ends early. A run that gets there warns of that itself.
+    /// Whether the problem is a path that ends early. A run that gets there gives its own warning.
     pub fn is_dead_end(&self) -> bool {
         self.kind == ProblemKind::DeadEnd
     }
@@ -128,7 +128,7 @@ impl Display for Problem {
     }
 }
 
-/// Problems end up in the logs of CI.
+/// Whether a line may hold a secret, which must not be quoted because problems end up in CI logs.
 fn may_hold_key(line: &str) -> bool {
     const SIGNS: [&str; 6] = ["apikey", "authorization", "bearer", "password", "secret", "token"];
     let line = line.to_lowercase().replace(['_', '-'], "").replace("tokens", "");
@@ -159,7 +159,7 @@ impl<'a> Report<'a> {
         self.document
     }
 
-    /// The place that a JSON pointer names.
+    /// The location that a JSON pointer names.
     pub fn at(&self, pointer: impl Into<String>) -> Location<'_> {
         Location { report: self, pointer: pointer.into() }
     }
@@ -173,7 +173,7 @@ impl<'a> Report<'a> {
     }
 }
 
-/// A place in a document at which to report.
+/// A location in a document, at which problems are reported.
 #[derive(Clone)]
 pub struct Location<'a> {
     report: &'a Report<'a>,
@@ -181,12 +181,12 @@ pub struct Location<'a> {
 }
 
 impl Location<'_> {
-    /// The place of a field or an element within this one.
+    /// The location of a field or an element of this value.
     pub fn child(&self, key: impl Display) -> Self {
         Self { report: self.report, pointer: child_pointer(&self.pointer, &key.to_string()) }
     }
 
-    /// Reports what stops the definition from running.
+    /// Reports a problem that stops the definition from running.
     pub fn error(&self, message: impl Display, help: impl Display) {
         self.add(Severity::Error, ProblemKind::General, message, help);
     }
@@ -196,7 +196,7 @@ impl Location<'_> {
         self.add(Severity::Error, ProblemKind::FormerlyAccepted, message, help);
     }
 
-    /// Reports what is probably a mistake.
+    /// Reports a probable mistake.
     pub fn warn(&self, message: impl Display, help: impl Display) {
         self.add(Severity::Warning, ProblemKind::General, message, help);
     }
@@ -207,7 +207,7 @@ impl Location<'_> {
         self.add(Severity::Warning, ProblemKind::DeadEnd, message, help);
     }
 
-    /// The value that stands here, as the text that its author wrote.
+    /// The text that the author wrote for `value`, which is the value at this location.
     pub(crate) fn text_of(&self, value: &Value) -> String {
         let digits = value.is_f64().then(|| self.report.document.digits(&self.pointer)).flatten();
         digits.map_or_else(|| crate::text_of(value).into_owned(), str::to_owned)
@@ -217,12 +217,12 @@ impl Location<'_> {
         &self.report.schema_costs
     }
 
-    /// Whether one more error would be kept, and so is worth wording.
-    pub(crate) fn has_room(&self) -> bool {
+    /// Whether one more error would be kept. If not, a caller can skip building a costly message.
+    pub(crate) fn accepts_more_errors(&self) -> bool {
         self.count(Severity::Error, ProblemKind::General) < MAX_PROBLEMS_PER_FILE
     }
 
-    /// Errors that may become warnings are counted apart, so that they cannot crowd out one that stays.
+    /// Errors that may become warnings are counted separately, so that they cannot crowd out a real error.
     fn count(&self, severity: Severity, kind: ProblemKind) -> usize {
         let class = |severity, kind| (severity, kind == ProblemKind::FormerlyAccepted);
         let problems = self.report.problems.borrow();
@@ -244,7 +244,7 @@ pub(crate) fn child_pointer(parent: &str, key: &str) -> String {
     format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
-/// Help for a name that is not known: the candidate that it most resembles, or else all of them.
+/// Help for an unknown name: the closest candidate or, if none is close, a list of the candidates.
 pub fn suggest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> String {
     let candidates: Vec<S> = candidates.into_iter().collect();
     let candidates: Vec<&str> = candidates.iter().map(AsRef::as_ref).collect();
