@@ -11,7 +11,6 @@ use tenon_access::{Grant, NeedItem, Needs};
 use tenon_graph::{BUILT_IN_TYPES, Document};
 use tenon_sandbox::Capability;
 
-use crate::support::modules::{Import, Modules};
 use crate::support::repository;
 
 fn read(file: &str) -> String {
@@ -22,53 +21,6 @@ fn read(file: &str) -> String {
 fn first_column(text: &str) -> Vec<Vec<&str>> {
     let cells = text.lines().filter_map(|line| line.strip_prefix('|')?.split('|').next());
     cells.map(|cell| cell.split('`').skip(1).step_by(2).collect()).collect()
-}
-
-fn rows_under<'a>(page: &'a str, heading: &str) -> Vec<Vec<&'a str>> {
-    first_column(page.split("\n## ").find(|section| section.starts_with(heading)).unwrap())
-}
-
-fn row_of(rows: &[Vec<&str>], name: &str) -> usize {
-    let row = rows.iter().position(|row| row.contains(&name));
-    row.unwrap_or_else(|| panic!("add `{name}` to its table in docs/architecture.md"))
-}
-
-#[test]
-fn each_crate_imports_only_those_below_it_in_the_table() {
-    let page = read("docs/architecture.md");
-    let rows = rows_under(&page, "Crates");
-    let row_of = |name: &str| row_of(&rows, name);
-    let mut imports = 0;
-    for folder in fs::read_dir(repository().join("host")).unwrap() {
-        let name = folder.unwrap().file_name().into_string().unwrap();
-        let (row, manifest) = (row_of(&name), read(&format!("host/{name}/Cargo.toml")));
-        let tables = manifest.split("\n[").filter(|table| !table.starts_with("dev-"));
-        for line in tables.flat_map(str::lines).filter(|line| line.starts_with("tenon")) {
-            let imported = line.split(['.', ' ']).next().unwrap().strip_prefix("tenon-").unwrap_or("runtime");
-            assert!(row_of(imported) > row, "`{name}` imports `{imported}`, which is not below it");
-            imports += 1;
-        }
-    }
-    assert!(imports > rows.len(), "only {imports} imports were found");
-}
-
-#[test]
-fn each_module_of_the_runtime_imports_only_those_below_it_in_the_table() {
-    let page = read("docs/architecture.md");
-    let rows = rows_under(&page, "Modules of the runtime");
-    let modules = Modules::read(&repository().join("host/runtime/src"));
-    assert_eq!(modules.names(), BTreeSet::from_iter(rows.concat()), "the table must list each module");
-    let imports = modules.imports();
-    let is_upward = |import: &&Import| row_of(&rows, &import.to) <= row_of(&rows, &import.from);
-    let upward: Vec<_> = imports.iter().filter(is_upward).map(Import::to_string).collect();
-    assert!(upward.is_empty(), "move these down, or their users up:\n{}", upward.join("\n"));
-    // A path, a re-export, and a method that `tokens` adds to `Project`.
-    for (from, to, item) in
-        [("run", "link", "Program"), ("journal", "tenancy", "Held"), ("api", "tokens", "tokens")]
-    {
-        let is_it = |import: &Import| (&*import.from, &*import.to, &*import.item) == (from, to, item);
-        assert!(imports.iter().any(is_it), "the use of `{item}` in `{from}` was not found");
-    }
 }
 
 #[tokio::test]

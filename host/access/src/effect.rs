@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use crate::{FileRequest, HttpRequest, HttpResponse};
 

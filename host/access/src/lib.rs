@@ -29,7 +29,7 @@ pub use files::{
     FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestFileSystem, GuestPath,
 };
 pub use grant::Grant;
-pub use grant::ceiling::{Ceiling, TENANT_PREFIX, TenantGrant};
+pub use grant::ceiling::{Ceiling, TenantGrant};
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
 pub use needs::{NeedItem, Needs, NeedsUpdate, UnmetNeed};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use regex::bytes::{Regex, RegexBuilder};
-use tenon_graph::lock;
+use tenon_base::lock;
 
 const MASK: &[u8] = b"[redacted]";
 /// Shorter base64 fragments would match by chance more often than a three-byte credential does.

@@ -2,7 +2,8 @@
 
 use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use tenon_graph::{Fault, FaultKind, abridged};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::abridged;
 use url::Url;
 
 use crate::HttpRequest;

@@ -6,10 +6,11 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
+use crate::Vault;
+use crate::grant::injection;
 use crate::mask::{Masker, MaskerCache};
-use crate::{Vault, grant::injection};
 
 /// The source of the values that `{{env.NAME}}` and `{{var.NAME}}` stand for.
 #[derive(Clone)]

@@ -14,8 +14,9 @@ mod ts;
 
 use std::sync::OnceLock;
 
+use tenon_base::{Fault, FaultKind};
 pub use tenon_graph::Language;
-use tenon_graph::{BodyOrigin, Fault, FaultKind, Manifest};
+use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::Guest;
 
 /// In every language, a compile fault's message ends with this text and a line number of the body.

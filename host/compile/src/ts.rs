@@ -9,7 +9,8 @@ use oxc::parser::{ParseOptions, Parser};
 use oxc::semantic::SemanticBuilder;
 use oxc::span::{GetSpan, SourceType};
 use oxc::transformer::{TransformOptions, Transformer};
-use tenon_graph::{Fault, Manifest};
+use tenon_base::Fault;
+use tenon_graph::Manifest;
 use tenon_sandbox::Guest;
 
 use crate::js::{self, Script};

@@ -10,8 +10,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, process};
 
+use tenon_base::FaultKind;
 use tenon_compile::confine::{BuildLimits, BuildTrust, CommandOutput, ConfinedCommand, scratch};
-use tenon_graph::FaultKind;
 
 fn shell(folder: &Path, script: &str) -> ConfinedCommand {
     ConfinedCommand::new("/bin/sh", folder).args(["-c", script]).env("PATH", "/usr/bin:/bin")

@@ -1,7 +1,9 @@
 //! State writes that have been checked but not yet applied.
 
+use tenon_base::Fault;
+
 use crate::state::APPEND;
-use crate::{Fault, State, Write};
+use crate::{State, Write};
 
 /// Beyond this many deferred writes, applying them costs less than comparing their paths.
 const MAX_DEFERRED: usize = 16;

@@ -2,8 +2,7 @@
 
 use serde::Deserialize;
 use serde::de::Error;
-
-use crate::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 /// serde_json treats an object that begins with one of these keys as an encoded value, or fails on it.
 const RESERVED_KEYS: [&str; 2] = ["$serde_json::private::Number", "$serde_json::private::RawValue"];

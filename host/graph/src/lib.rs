@@ -7,7 +7,6 @@ mod agent;
 mod body;
 mod document;
 mod draft;
-mod fault;
 mod fields;
 mod host_tool;
 mod json;
@@ -19,10 +18,8 @@ mod rule;
 mod schema;
 mod size;
 mod state;
-mod sync;
 mod template;
 mod text;
-mod throttle;
 mod webhook;
 mod workflow;
 
@@ -33,23 +30,18 @@ pub use agent::{
 pub use body::{Body, BodyDefinition, BodySpec};
 pub use document::{BodyOrigin, Document};
 pub use draft::StateDraft;
-pub use fault::{Fault, FaultKind};
 pub use host_tool::HostTool;
 pub use json::{check_json_keys, parse_json};
 pub use language::{Language, find_by_name};
 pub use manifest::{Manifest, NodeSpec, ToolSpec};
 pub use number::{fits_double, is_padded_double, is_same_value, unpad_doubles};
-pub use problem::{
-    Location, MAX_PROBLEMS_PER_FILE, Problem, ProblemKind, Report, Severity, pasting_help, suggest,
-};
+pub use problem::{Location, MAX_PROBLEMS_PER_FILE, Report, pasting_help, suggest};
 pub use rule::Condition;
 pub use schema::Schema;
 pub use size::{size_of_members, size_of_value, size_when_parsed};
 pub use state::{APPEND, MAX_DEPTH, MAX_GROWTH_BYTES, State, Write, check_depth, is_reserved};
-pub use sync::lock;
 pub use template::{Template, TemplateEnv, TemplateScope, ValueTemplate, check_text_size, text_of};
 pub use text::{abridged, is_control_or_bidi, is_name_character, is_typo_of, root_cause};
-pub use throttle::Throttle;
 pub use webhook::{Webhook, WebhookPart, webhook_parts};
 pub use workflow::{
     Action, BUILT_IN_TYPES, Checkpoint, Each, Intent, KnowledgeSearch, ModelNode, Node, NodeIndex, Reference,

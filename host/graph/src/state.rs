@@ -6,9 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tenon_base::{Fault, FaultKind};
 
 use crate::json::check_key;
-use crate::{Fault, FaultKind, size_of_value};
+use crate::size_of_value;
 
 /// How deeply values may nest. The journal's JSON parser stops at 128.
 pub const MAX_DEPTH: usize = 100;

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
+use tenon_base::{Fault, FaultKind};
 
-use crate::{Fault, FaultKind, State, size_of_value};
+use crate::{State, size_of_value};
 
 /// Limits rendered text, because a template in a loop can double its own output at each pass.
 const MAX_RENDERED_BYTES: usize = 64 << 20;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use crate::folder::{self, SourceFile};
 use crate::index::manifest::{DocumentInfo, IndexManifest};

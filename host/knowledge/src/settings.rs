@@ -1,7 +1,7 @@
 //! A `[knowledge.NAME]` table of `tenon.toml`.
 
 use serde::{Deserialize, Serialize};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 const MAX_TOP_K: usize = 100;
 const MAX_CHUNK_WORDS: usize = 10_000;

@@ -5,7 +5,8 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tenon_graph::{Fault, is_typo_of};
+use tenon_base::Fault;
+use tenon_graph::is_typo_of;
 
 use crate::McpTool;
 use crate::failure::Failure;

@@ -14,7 +14,7 @@ use rmcp::service::{ClientCacheConfig, Peer, RoleClient};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use serde_json::{Map, Value, json};
 use tenon_access::Masker;
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};

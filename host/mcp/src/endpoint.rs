@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tenon_access::{Masker, SecretText, Secrets};
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use crate::ServerConfig;
 use crate::failure::Failure;

@@ -7,7 +7,8 @@ use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use tenon_access::{Masker, explain_tls_failure};
-use tenon_graph::{Fault, FaultKind, abridged, root_cause};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{abridged, root_cause};
 
 use crate::unreadable::UNREADABLE;
 

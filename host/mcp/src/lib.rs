@@ -15,9 +15,8 @@ mod servers;
 mod tool;
 mod unreadable;
 
-use tenon_graph::lock;
-
 pub use config::ServerConfig;
 pub use failure::CallError;
 pub use servers::Servers;
+use tenon_base::lock;
 pub use tool::McpTool;

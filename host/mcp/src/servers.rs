@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use futures_util::future::join_all;
 use serde_json::{Map, Value};
 use tenon_access::Secrets;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use tokio::sync::watch;
 
 use crate::connection::{Connection, Deadline};

@@ -1,7 +1,7 @@
 //! One completion over the network, from the request to a checked response.
 
 use serde_json::{Map, Value};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use crate::catalog::Abilities;
 use crate::history::{self, is_blank};

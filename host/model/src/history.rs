@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use crate::json::Json;
 use crate::protocol::Protocol;

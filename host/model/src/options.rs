@@ -1,7 +1,7 @@
 //! `provider_options`: a user's own fields, merged into a provider's request.
 
 use serde_json::{Map, Value};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 /// Each protocol's fields that Tenon must decide, with what to do instead.
 const RESERVED: &[(&[&str], &str)] = &[

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use crate::{Message, Models, OnToken, Request, Response, Token, ToolDeclaration};
 

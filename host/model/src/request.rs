@@ -3,7 +3,8 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tenon_graph::{Fault, FaultKind, Reasoning, ToolChoice};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{Reasoning, ToolChoice};
 
 /// One call to a model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

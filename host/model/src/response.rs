@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use crate::request::is_default;
 use crate::{Message, Request, ToolCall};

@@ -100,3 +100,12 @@ fn too_large(limit: u64) -> String {
         megabytes => format!("larger than the limit of {megabytes} MB"),
     }
 }
+
+impl From<Error> for tenon_base::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(message) => Self::Request(message),
+            Error::Unavailable(message) => Self::System(message),
+        }
+    }
+}

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use tenon_store::{Backoff, Batch, Durability, Fence, KvWrite, StoreError, limits};
+use tenon_base::StoreError;
+use tenon_store::{Backoff, Batch, Durability, Fence, KvWrite, limits};
 
 use crate::claims::Ticket;
 use crate::runs::stored_status;

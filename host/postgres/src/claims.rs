@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tenon_store::{Claim, Fence, StoreError};
+use tenon_base::StoreError;
+use tenon_store::{Claim, Fence};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use sqlx::postgres::PgDatabaseError;
-use tenon_store::StoreError;
+use tenon_base::StoreError;
 
 use crate::address::Address;
 

@@ -20,8 +20,7 @@ mod upkeep;
 
 use std::sync::Arc;
 
-use tenon_graph::lock;
-use tenon_store::StoreError;
+use tenon_base::{StoreError, lock};
 
 use self::address::Address;
 use self::claims::Claims;

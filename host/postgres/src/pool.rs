@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use sqlx::postgres::PgRow;
 use sqlx::{Connection, FromRow, PgConnection};
-use tenon_store::StoreError;
+use tenon_base::StoreError;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 

@@ -1,6 +1,7 @@
 //! Listing and pruning runs.
 
-use tenon_store::{Pruned, RunFilter, RunSummary, Status, StoreError, limits};
+use tenon_base::StoreError;
+use tenon_store::{Pruned, RunFilter, RunSummary, Status, limits};
 
 use crate::{PostgresStore, bigint, text};
 

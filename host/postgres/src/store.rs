@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use tenon_base::{StoreError, digest};
 use tenon_store::{
-    Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreError, StoreFuture,
-    digest_of, limits,
+    Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreFuture, limits,
 };
 
 use crate::append::{MAX_BYTES, bind_write, bytes_in};
@@ -278,7 +278,7 @@ impl Store for PostgresStore {
     fn put_blob(&self, bytes: Vec<u8>) -> StoreFuture<'_, String> {
         self.pending(async move {
             limits::check_length("a blob", bytes.len(), MAX_BYTES)?;
-            let digest = digest_of(&bytes);
+            let digest = digest(&bytes);
             let statement = self.statement(
                 "WITH stored AS (
                      INSERT INTO tenon.blobs (tenant, digest, content, leased_ms) VALUES ($1, $2, $3, $4)
@@ -298,7 +298,7 @@ impl Store for PostgresStore {
             let statement =
                 self.statement("SELECT content FROM tenon.blobs WHERE (tenant, digest) = ($1, $2)");
             match pool.value::<Option<Vec<u8>>>(statement.name(digest).in_bulk()).await? {
-                Some(bytes) if digest_of(&bytes) != digest => Err(StoreError::Damaged(format!(
+                Some(bytes) if tenon_base::digest(&bytes) != digest => Err(StoreError::Damaged(format!(
                     "the stored file {digest} is damaged: it does not match its digest; restore a backup"
                 ))),
                 found => Ok(found),

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tenon_store::StoreError;
+use tenon_base::StoreError;
 
 use crate::lock;
 

@@ -4,12 +4,9 @@
 //! ends in a checksum, and an entry that fails the check counts as missing.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
-
-use sha2::{Digest, Sha256};
+use std::{env, fs, io};
 
 use crate::checksum::{Receipt, sum_in_parts};
 
@@ -17,11 +14,6 @@ const MAX_BYTES: u64 = 1 << 30;
 /// Part of each entry's name, so that versions of Tenon with another layout can share the folder.
 const LAYOUT: u32 = 2;
 const CHECKSUM_BYTES: usize = size_of::<u32>();
-
-/// The SHA-256 of `bytes`, in hex.
-pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
 
 /// The root folder of this user's cache.
 pub fn cache_root() -> Option<PathBuf> {
@@ -38,7 +30,7 @@ pub fn cache_folder(name: &str) -> Option<PathBuf> {
             Ok(None) => "it is not private to this user".to_owned(),
             Err(error) => error.to_string(),
         };
-    tenon_graph::throttled!(tracing::warn!("compiled code is not cached in {}: {cause}", dir.display()));
+    tenon_base::throttled!(tracing::warn!("compiled code is not cached in {}: {cause}", dir.display()));
     None
 }
 
@@ -87,7 +79,7 @@ impl Cache {
     pub fn put(&self, key: &str, bytes: &[u8]) {
         let (Some(dir), Some(path)) = (&self.dir, self.path(key)) else { return };
         let log = |error| {
-            tenon_graph::throttled!(tracing::warn!("cannot update the cache in {}: {error}", dir.display()))
+            tenon_base::throttled!(tracing::warn!("cannot update the cache in {}: {error}", dir.display()))
         };
         write_atomically(dir, &path, bytes, checksum_of_entry(key, bytes)).unwrap_or_else(log);
         // Listing the folder takes longer than compiling a body, so only one key in 16 trims the cache.

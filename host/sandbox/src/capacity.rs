@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex};
 
-use tenon_graph::{Fault, FaultKind, lock};
+use tenon_base::{Fault, FaultKind, lock};
 
 use crate::engine::SLOTS;
 use crate::semaphore::{FairSemaphore, Load, Permit, PermitLimits};

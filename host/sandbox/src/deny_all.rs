@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tenon_access::{Effect, EffectFuture, Host, LogLevel};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 pub(crate) struct DenyAllHost;
 

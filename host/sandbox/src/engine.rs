@@ -3,12 +3,12 @@
 use std::sync::{Mutex, OnceLock};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, digest};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, Module, PoolingAllocationConfig};
 
 use crate::bindings::Plugin;
-use crate::cache::{Cache, digest};
+use crate::cache::Cache;
 use crate::foreign::WitDocs;
 use crate::guest::Guest;
 use crate::image::Image;

@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use tenon_access::{Halt, Host};
-use tenon_graph::{Fault, FaultKind, Manifest};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::Manifest;
 use wasmtime::component::{
     Component, ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Linker, Lower,
 };

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use tenon_graph::lock;
+use tenon_base::lock;
 use wasmtime::Module;
 
 const MAX_RESIDENT: usize = 128;

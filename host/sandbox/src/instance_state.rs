@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use tenon_access::{Halt, Host, LogLevel};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 

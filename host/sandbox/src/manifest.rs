@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use serde::de::DeserializeOwned;
-use tenon_graph::{Fault, Manifest, NodeSpec, ToolSpec, is_control_or_bidi};
+use tenon_base::Fault;
+use tenon_graph::{Manifest, NodeSpec, ToolSpec, is_control_or_bidi};
 
 use crate::bindings::guest;
 use crate::load::load_error;

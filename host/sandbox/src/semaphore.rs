@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use tenon_graph::lock;
+use tenon_base::lock;
 use tokio::sync::oneshot;
 
 /// A freed permit goes to the waiting tenant that holds the fewest. Each tenant's queue is in order.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tenon_access::{Effect, EffectResult, Halt, Host, Reply};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use crate::future_set::FutureSet;
 use crate::limits::ResourceUsage;

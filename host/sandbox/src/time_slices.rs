@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 
-use tenon_graph::lock;
+use tenon_base::lock;
 use tokio::sync::Notify;
 
 /// An unused slice expires, because a nested guest is not polled while its caller computes.

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tenon_access::{Host, LogLevel};
-use tenon_graph::lock;
+use tenon_base::lock;
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTable};
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::bindings::{clocks, io};

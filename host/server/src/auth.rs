@@ -43,7 +43,7 @@ impl FromRequestParts<Shared> for Caller {
                 parts.extensions.insert(caller.taken.clone());
                 // What needs the store or the settings reports their failure itself.
                 if let Err(error) = caller.project().catch_up().await {
-                    tenon_graph::throttled!(tracing::warn!(
+                    tenon_base::throttled!(tracing::warn!(
                         "cannot read the variables and submissions again: {error}"
                     ));
                 }

@@ -53,9 +53,8 @@ pub async fn accept(
     let places = Arc::new(Semaphore::new(most()));
     loop {
         let place = places.clone().acquire_owned().await;
-        let log = |error: &io::Error| {
-            tenon_graph::throttled!(tracing::warn!("cannot accept a connection: {error}"))
-        };
+        let log =
+            |error: &io::Error| tenon_base::throttled!(tracing::warn!("cannot accept a connection: {error}"));
         let Ok((stream, _)) = listener.accept().await.inspect_err(log) else {
             tokio::time::sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
             continue;

@@ -23,7 +23,7 @@ pub fn with_stored_runs(
         // Whoever lists the runs is told of a store that fails.
         let filter = RunFilter { limit: Some(WATCHED), ..RunFilter::default() };
         let runs = project.runs(&filter).await.unwrap_or_else(|error| {
-            tenon_graph::throttled!(tracing::warn!("cannot look for changed runs: {error}"));
+            tenon_base::throttled!(tracing::warn!("cannot look for changed runs: {error}"));
             Vec::new()
         });
         let now: HashSet<_> = runs.into_iter().map(|run| (run.run_id, run.status, run.updated_ms)).collect();

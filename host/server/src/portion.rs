@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use tenon::{Error, Held, Project, Refusal};
-use tenon_graph::lock;
+use tenon::{Error, MemoryReservation, Project, Refusal};
+use tenon_base::lock;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::error::Answer;
@@ -25,7 +25,7 @@ struct Portion {
 
 /// What one request takes of its caller's portion and memory, until it has been answered.
 pub struct Taken {
-    pub held: Held,
+    pub held: MemoryReservation,
     /// For a tenant, the bytes that its bodies may still take.
     pub body_bytes: Option<Arc<Semaphore>>,
     _connection: Option<OwnedSemaphorePermit>,

@@ -30,10 +30,10 @@ impl Caller {
             Bytes::from(short.0)
         } else {
             let held = &self.taken.held;
-            held.insist(LONG_BYTES);
+            held.force_reserve(LONG_BYTES);
             let text = held.compute(move || serde_json::to_vec(&value).expect("keys are text"));
             held.clear();
-            held.insist(text.len());
+            held.force_reserve(text.len());
             Bytes::from_owner(Counted { text, _taken: self.taken.clone() })
         };
         ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response()

@@ -8,7 +8,7 @@ use axum::http::{HeaderName, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use tenon::{Error, TokenDigest, Tokens};
-use tenon_graph::lock;
+use tenon_base::lock;
 use tenon_studio::{CONTENT_SECURITY_POLICY, INDEX, Page};
 
 use crate::Shared;

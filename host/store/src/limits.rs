@@ -2,7 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::{Batch, KvWrite, StoreError};
+use tenon_base::StoreError;
+
+use crate::{Batch, KvWrite};
 
 const MAX_RUN_ID: usize = 200;
 /// The limit on scopes, keys and workflow names, which keeps index entries small.

@@ -1,6 +1,8 @@
 //! Reads for callers that must continue past a damaged value. The store logs the damage.
 
-use crate::{Store, StoreError};
+use tenon_base::StoreError;
+
+use crate::Store;
 
 impl dyn Store + '_ {
     /// Like [`Store::kv_get`], but a damaged value reads as empty.

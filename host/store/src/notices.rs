@@ -5,9 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use tenon_graph::{lock, throttled};
-
-use crate::StoreError;
+use tenon_base::{StoreError, lock, throttled};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 
 use serde_json::Value;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 const MAX_TEXT_BYTES: usize = 256;
 const MAX_NUMBERS: usize = 100_000;

@@ -1,7 +1,8 @@
 //! Arithmetic and statistics.
 
 use serde_json::Value;
-use tenon_graph::{Fault, fits_double};
+use tenon_base::Fault;
+use tenon_graph::fits_double;
 
 use crate::arguments::{Arguments, invalid};
 use crate::number::{decimal, decimal_sum, exact_or, exact_sum, result, two_decimals};

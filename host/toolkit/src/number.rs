@@ -1,7 +1,7 @@
 //! Turns computed numbers into JSON results.
 
 use serde_json::{Number, Value};
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use crate::arguments::invalid;
 

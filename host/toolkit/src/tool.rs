@@ -1,7 +1,7 @@
 //! A tool, and the parameters from which its schema is made.
 
 use serde_json::{Map, Value, json};
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use crate::arguments::Arguments;
 

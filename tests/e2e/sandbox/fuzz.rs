@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tenon_access::{Ceiling, HttpRequest, TenantGrant};
-use tenon_graph::{Condition, Document, FaultKind, Report, State, Template, TemplateScope, Workflow};
+use tenon_base::FaultKind;
+use tenon_graph::{Condition, Document, Report, State, Template, TemplateScope, Workflow};
 use tenon_package::{Bundle, Digest, LOCK_FILE, PluginLock};
 use tokio::runtime::Runtime;
 

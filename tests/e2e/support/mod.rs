@@ -1,7 +1,6 @@
 //! A project in a temporary folder, and the binary run in it.
 
 mod file_server;
-pub mod modules;
 pub mod postgres;
 pub mod python;
 pub mod rust;

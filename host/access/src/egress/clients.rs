@@ -9,7 +9,8 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, ClientBuilder, redirect, retry};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
-use tenon_graph::{Fault, FaultKind, root_cause};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::root_cause;
 use tokio::sync::OnceCell;
 use url::Url;
 

@@ -3,7 +3,8 @@
 use std::error::Error;
 
 use reqwest::Method;
-use tenon_graph::{Fault, FaultKind, root_cause};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::root_cause;
 use url::Url;
 
 use super::clients::NoPublicAddress;

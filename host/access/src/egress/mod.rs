@@ -12,7 +12,7 @@ use std::fmt;
 
 use bytes::Bytes;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue, RANGE};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use url::Url;
 
 use self::clients::{Clients, Route};

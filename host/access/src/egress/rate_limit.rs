@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use tenon_graph::lock;
+use tenon_base::lock;
 use tokio::time::{Instant, sleep_until};
 
 use crate::grant::entry::HttpEntry;

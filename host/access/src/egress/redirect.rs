@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use reqwest::header::LOCATION;
 use reqwest::{Method, Response, StatusCode};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use url::{ParseError, Url};
 
 use crate::request::{RequestHead, destination, normalise};

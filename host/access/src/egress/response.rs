@@ -7,7 +7,7 @@ use reqwest::header::{
     CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, HeaderMap, TRANSFER_ENCODING,
 };
 use reqwest::{Response, StatusCode};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use url::Url;
 
 use super::failure;

@@ -3,7 +3,7 @@
 use std::{fmt, mem};
 
 use reqwest::{Response, StatusCode};
-use tenon_graph::Fault;
+use tenon_base::Fault;
 use url::Url;
 
 use super::{failure, response};

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustix::fs::{self, AtFlags, Dir, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::{FileError, FileInfo, FileKind};
 

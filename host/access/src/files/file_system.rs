@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::{Value, json};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use super::disk::ResolvedPath;
 use super::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestPath};

@@ -8,7 +8,7 @@ mod file_system;
 mod path;
 
 use serde::{Deserialize, Serialize};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 pub use self::file_system::GuestFileSystem;
 pub use self::path::GuestPath;

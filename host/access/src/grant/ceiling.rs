@@ -11,9 +11,6 @@ use crate::egress::METHOD_OVERRIDES;
 use crate::secrets::SecretRef;
 use crate::shorthand::UrlOrTable;
 
-/// The prefix of the NAME of each grant that a tenant has written.
-pub const TENANT_PREFIX: &str = "tenant:";
-
 /// The `http` list of a `[tenants.NAME]` table. The default allows no destination.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Vec<UrlOrTable<Destination>>")]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::remedy::{Remedy, quoted};
 use super::{Grant, denial};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use reqwest::header::{HeaderName, HeaderValue};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use url::{Url, form_urlencoded};
 
 use crate::Secrets;

@@ -13,7 +13,7 @@ pub(crate) mod state;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use self::entry::HttpEntry;
 use self::injection::Injection;

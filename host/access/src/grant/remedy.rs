@@ -54,7 +54,7 @@ impl Remedy {
     }
 
     pub fn new(who: &str, line: String, key_exists: bool) -> Self {
-        let location = match who.strip_prefix(crate::TENANT_PREFIX) {
+        let location = match who.strip_prefix(tenon_base::TENANT_PREFIX) {
             Some(name) => format!("in the tenant's grant for `{name}`"),
             None => format!("under [grants.{}] in tenon.toml", key(who)),
         };

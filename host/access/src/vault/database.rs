@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use tenon_graph::{Fault, FaultKind, lock};
+use tenon_base::{Fault, FaultKind, lock};
 
 use super::{StoredVariables, Vault, sealing};
 

@@ -1,6 +1,6 @@
 //! Credentials reach their own server, and never the guest.
 
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::support::*;
 

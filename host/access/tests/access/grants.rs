@@ -1,7 +1,7 @@
 //! Loading a grant, and the wording of its refusals.
 
 use tenon_access::Grant;
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::support::{get, grant, request, secrets};
 

@@ -1,6 +1,7 @@
 //! Which URLs an entry allows. These are checks on values: nothing here connects.
 
-use tenon_graph::FaultKind::{self, Denied, InvalidInput};
+use tenon_base::FaultKind;
+use tenon_base::FaultKind::{Denied, InvalidInput};
 
 use crate::support::{get, grant, request};
 

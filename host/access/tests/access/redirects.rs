@@ -1,7 +1,7 @@
 //! Redirects: each hop is checked against the grant, and carries only its own credentials.
 
 use tenon_access::HttpRequest;
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::support::*;
 

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::time::{Duration, Instant};
 
 use tenon_access::{Egress, HttpRequest};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::support::*;
 

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::sync::mpsc;
 
 use tenon_access::{Egress, Grant, HttpStream, SecretText, SendError};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::support::{KEY, LIMIT, Server, get, gzip, header, reply, secrets, text};
 

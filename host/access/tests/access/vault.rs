@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use tempfile::{TempDir, tempdir};
 use tenon_access::VariableKind::{Credential, Generic};
 use tenon_access::{Egress, Secrets, Vault};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::support::{KEY, LIMIT, Server, header, reply, secrets, text};
 

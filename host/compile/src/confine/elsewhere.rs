@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::{BuildLimits, ConfinedCommand};
 use crate::compile_fault;

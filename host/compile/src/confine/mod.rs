@@ -23,7 +23,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use tenon_sandbox::reports_out_of_memory;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;

@@ -1,6 +1,6 @@
 //! The engine that the build script linked, and the components and images that are made from it.
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 use wasm_encoder::{
     Component, ComponentImportSection, ComponentSectionId, ComponentTypeRef, ConstExpr, CoreTypeSection,
     DataSection, EntityType, ExportKind, ExportSection, MemorySection, MemoryType, Module, ModuleType,

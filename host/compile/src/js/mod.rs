@@ -7,8 +7,9 @@
 pub(crate) mod engine;
 
 use serde_json::json;
-use tenon_graph::{Fault, Manifest};
-use tenon_sandbox::{Guest, Image, Sandbox, SharedCode, digest};
+use tenon_base::{Fault, digest};
+use tenon_graph::Manifest;
+use tenon_sandbox::{Guest, Image, Sandbox, SharedCode};
 use tokio::sync::OnceCell;
 
 use crate::compile_fault;

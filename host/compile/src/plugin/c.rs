@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 use wit_component::StringEncoding;
 
 use super::folder::{self, Files};

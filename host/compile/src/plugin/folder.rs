@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use super::PluginLanguage;
 use crate::config_fault;

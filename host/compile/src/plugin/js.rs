@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use oxc_sourcemap::SourceMap;
 use serde_json::{Value, json};
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};

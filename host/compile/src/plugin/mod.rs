@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use tempfile::TempDir;
-use tenon_graph::{Fault, FaultKind, Language, find_by_name};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{Language, find_by_name};
 
 use self::folder::Files;
 use crate::compile_fault;

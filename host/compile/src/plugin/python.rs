@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::pin::Pin;
 use std::sync::LazyLock;
 
-use tenon_graph::Fault;
-use tenon_sandbox::{Sandbox, SharedCode, cache_folder, digest};
+use tenon_base::{Fault, digest};
+use tenon_sandbox::{Sandbox, SharedCode, cache_folder};
 use tokio::sync::OnceCell;
 use wasm_encoder::{ConstExpr, DataSection, ImportSection, Module};
 use wit_component::{ComponentEncoder, LibraryInfo};

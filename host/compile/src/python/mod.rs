@@ -11,8 +11,9 @@ mod sdk;
 mod toolchain;
 
 use serde_json::json;
-use tenon_graph::{Fault, Manifest};
-use tenon_sandbox::{Guest, Image, Sandbox, digest};
+use tenon_base::{Fault, digest};
+use tenon_graph::Manifest;
+use tenon_sandbox::{Guest, Image, Sandbox};
 
 pub(crate) use self::sdk::PLUGIN_WIT;
 pub use self::sdk::SDK;

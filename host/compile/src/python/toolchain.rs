@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::sdk::{PLUGIN_WIT, SDK};
 use crate::config_fault;

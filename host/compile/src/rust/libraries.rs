@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use tenon_graph::Fault;
-use tenon_sandbox::{cache_folder, digest, file_checksum};
+use tenon_base::{Fault, digest};
+use tenon_sandbox::{cache_folder, file_checksum};
 
 use super::sdk::{BODY_SUPPORT, SDK, SDK_LOCK, unwritable, write_files};
 use super::toolchain::RustToolchain;

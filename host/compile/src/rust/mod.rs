@@ -13,8 +13,9 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::json;
-use tenon_graph::{Fault, Manifest};
-use tenon_sandbox::{Guest, Sandbox, digest};
+use tenon_base::{Fault, digest};
+use tenon_graph::Manifest;
+use tenon_sandbox::{Guest, Sandbox};
 
 use self::diagnostics::Diagnostic;
 pub use self::sdk::{SDK, SDK_LOCK, write_files};

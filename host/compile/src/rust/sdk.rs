@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use crate::config_fault;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use crate::config_fault;
 use crate::confine::ConfinedCommand;

@@ -7,8 +7,7 @@ use std::fmt::Display;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
-
-use crate::Problem;
+use tenon_base::Problem;
 
 /// Finding a problem's line reads the text again, so only this many problems in a file get a line.
 const MAX_PROBLEMS_LOCATED: usize = 250;
@@ -137,7 +136,7 @@ impl Document {
 
     fn position(&self, pointer: &str) -> (usize, usize) {
         let Some(positions) = &self.positions else {
-            return crate::problem::position_of(&self.text, json::offset_of(&self.text, pointer));
+            return tenon_base::position_of(&self.text, json::offset_of(&self.text, pointer));
         };
         std::iter::successors(Some(pointer), |pointer| Some(pointer.rsplit_once('/')?.0))
             .find_map(|pointer| positions.get(pointer))

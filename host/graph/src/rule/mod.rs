@@ -9,9 +9,10 @@ use std::cmp::Ordering;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
+use tenon_base::{Fault, FaultKind};
 
 use crate::fields::Fields;
-use crate::{Fault, FaultKind, Report, Template, TemplateScope, abridged, size_of_value, text_of};
+use crate::{Report, Template, TemplateScope, abridged, size_of_value, text_of};
 
 const MAX_QUOTED_CHARS: usize = 80;
 

@@ -19,10 +19,11 @@ use jsonschema::error::ValidationErrorKind;
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
+use tenon_base::{Fault, FaultKind};
 
 use self::analysis::SchemaAnalysis;
 use crate::fields::{asks_for_approval, reject_unknown_approval};
-use crate::{Fault, FaultKind, Location, Report, ValueTemplate, size_of_value, suggest};
+use crate::{Location, Report, ValueTemplate, size_of_value, suggest};
 
 const MAX_MISMATCHES_NAMED: usize = 5;
 /// Bounds the linear search of `required`, which may run for very many names.

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
-use tenon_graph::{Condition, Document, Fault, FaultKind, Report, TemplateScope};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{Condition, Document, Report, TemplateScope};
 
 use crate::support::{pick, seeds, state_of, text};
 

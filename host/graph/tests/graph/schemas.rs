@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
-use tenon_graph::{Document, Problem, ProblemKind, Report, Schema};
+use tenon_base::{Problem, ProblemKind};
+use tenon_graph::{Document, Report, Schema};
 
 use crate::support::{seeds, value};
 

@@ -1,5 +1,6 @@
 use serde_json::json;
-use tenon_graph::{FaultKind, Template, TemplateScope, ValueTemplate};
+use tenon_base::FaultKind;
+use tenon_graph::{Template, TemplateScope, ValueTemplate};
 
 use crate::support::{render, seeds, state_of, text, value};
 

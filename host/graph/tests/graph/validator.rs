@@ -1,6 +1,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tenon_graph::{Action, BUILT_IN_TYPES, Document, Problem, Report, Workflow};
+use tenon_base::Problem;
+use tenon_graph::{Action, BUILT_IN_TYPES, Document, Report, Workflow};
 
 use crate::support::{pick, seeds, value};
 

@@ -1,7 +1,6 @@
 use serde_json::{Value, json};
-use tenon_graph::{
-    Document, HostTool, MAX_PROBLEMS_PER_FILE, Problem, ProblemKind, Report, WebhookPart, webhook_parts,
-};
+use tenon_base::{Problem, ProblemKind};
+use tenon_graph::{Document, HostTool, MAX_PROBLEMS_PER_FILE, Report, WebhookPart, webhook_parts};
 
 use crate::support::{seeds, text};
 

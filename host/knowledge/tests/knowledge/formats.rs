@@ -1,6 +1,6 @@
 use std::fs;
 
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::Fixture;
 

@@ -2,7 +2,7 @@ use std::fs;
 use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use tenon_knowledge::{Embedder, Hit, Refreshed};
 
 use crate::{Fixture, chunks_of};

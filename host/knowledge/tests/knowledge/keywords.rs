@@ -1,4 +1,4 @@
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_knowledge::KnowledgeSettings;
 
 use crate::{Fixture, chunks_of};

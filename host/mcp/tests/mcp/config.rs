@@ -1,5 +1,5 @@
 use serde_json::json;
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_mcp::ServerConfig;
 
 use crate::support::{Project, SECRET, assert_fails, config};

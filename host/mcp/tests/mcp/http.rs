@@ -2,7 +2,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::json;
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_mcp::ServerConfig;
 
 use crate::support::{Project, Running, SCRIPT, SECRET, assert_fails, config, listen};

@@ -1,7 +1,7 @@
 use std::process::Command;
 
 use serde_json::{Map, Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_mcp::ServerConfig;
 
 use crate::support::{Project, Running, assert_fails, config, listen, reference_server};

@@ -1,6 +1,6 @@
 use futures_util::future::join_all;
 use serde_json::json;
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_mcp::ServerConfig;
 
 use crate::support::{Project, SECRET, assert_fails, eventually, scripted};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tenon_access::Secrets;
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_mcp::{CallError, ServerConfig, Servers};
 
 pub const SECRET: &str = "s3cr3t-value-91";

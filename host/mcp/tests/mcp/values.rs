@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_mcp::ServerConfig;
 
 use crate::support::{Project, Running, SCRIPT, assert_fails, config, listen, scripted};

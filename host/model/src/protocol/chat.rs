@@ -1,7 +1,8 @@
 //! OpenAI's Chat Completions, and the dialects of those who copy it.
 
 use serde_json::Value;
-use tenon_graph::{Fault, Reasoning};
+use tenon_base::Fault;
+use tenon_graph::Reasoning;
 
 use super::{Call, Protocol, ReplyError, openai};
 use crate::Finish;

@@ -1,7 +1,8 @@
 //! Gemini's `generateContent`.
 
 use serde_json::Value;
-use tenon_graph::{Fault, FaultKind, Reasoning, ToolChoice};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{Reasoning, ToolChoice};
 
 use super::{Call, Protocol, ReplyError};
 use crate::history::{File, PastCall, Turn, is_blank};

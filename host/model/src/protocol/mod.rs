@@ -10,7 +10,8 @@ mod responses;
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tenon_graph::{Fault, FaultKind, ToolChoice};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::ToolChoice;
 
 pub(crate) use self::anthropic::Anthropic;
 pub(crate) use self::chat::Chat;

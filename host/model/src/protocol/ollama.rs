@@ -1,7 +1,8 @@
 //! Ollama's own chat API.
 
 use serde_json::Value;
-use tenon_graph::{Fault, ToolChoice};
+use tenon_base::Fault;
+use tenon_graph::ToolChoice;
 
 use super::{Call, Protocol, ReplyError};
 use crate::history::{PastCall, Turn};

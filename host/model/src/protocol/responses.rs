@@ -3,7 +3,7 @@
 use std::mem;
 
 use serde_json::Value;
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::{Call, Protocol, ReplyError, error_text, openai};
 use crate::history::{File, PastCall, Turn, is_blank};

@@ -10,7 +10,7 @@ use std::time::Duration;
 use jiff::ToSpan;
 use jiff::civil::Date;
 use tenon_access::{Egress, Grant, SecretText, Secrets};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 pub use self::config::ProviderConfig;
 use self::presets::Service;

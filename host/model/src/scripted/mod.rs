@@ -5,7 +5,8 @@ mod example;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_graph::{Fault, FaultKind, Reasoning, ToolChoice};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{Reasoning, ToolChoice};
 
 use crate::json::into_text;
 use crate::names::fingerprint;

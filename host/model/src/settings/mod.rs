@@ -7,7 +7,8 @@ mod refusal;
 
 use std::sync::Mutex;
 
-use tenon_graph::{Reasoning, ToolChoice, lock};
+use tenon_base::lock;
+use tenon_graph::{Reasoning, ToolChoice};
 
 pub(crate) use self::refusal::{KnownRefusals, Refusal};
 use crate::catalog::Abilities;

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use serde_json::json;
-use tenon_graph::{Reasoning, lock};
+use tenon_base::lock;
+use tenon_graph::Reasoning;
 
 use super::Settings;
 use crate::names::fingerprint;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tenon_access::HttpResponse;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use super::Endpoint;
 use crate::Overflow;

@@ -6,7 +6,7 @@ mod failure;
 use std::time::Duration;
 
 use tenon_access::{Egress, Grant, HttpRequest, HttpStream, Masker, SecretText};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 pub(crate) use self::events::{Event, Events};
 pub(crate) use self::failure::{Failure, Retry, mentions};

@@ -1,7 +1,7 @@
 //! Anthropic's Messages API.
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_model::{Finish, Message};
 
 use crate::server::Answer;

@@ -1,7 +1,7 @@
 //! Chat Completions and its dialects.
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_model::{Finish, Message, Request};
 
 use crate::server::Answer;

@@ -1,7 +1,8 @@
 //! How `reasoning`, `tool_choice` and `provider_options` reach each protocol.
 
 use serde_json::{Value, json};
-use tenon_graph::{FaultKind, Reasoning, ToolChoice};
+use tenon_base::FaultKind;
+use tenon_graph::{Reasoning, ToolChoice};
 use tenon_model::Request;
 
 use crate::support::*;

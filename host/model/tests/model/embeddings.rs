@@ -1,7 +1,7 @@
 //! Embeddings on the three protocols that have them.
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::server::Answer;
 use crate::support::*;

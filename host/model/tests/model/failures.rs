@@ -1,7 +1,8 @@
 //! Errors, retries, time limits and masking, which all protocols share.
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind::{self, Config, Model, Network, Timeout};
+use tenon_base::FaultKind;
+use tenon_base::FaultKind::{Config, Model, Network, Timeout};
 
 use crate::chat::chunk;
 use crate::server::{Answer, Ending, Server};

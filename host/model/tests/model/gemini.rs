@@ -1,7 +1,7 @@
 //! Gemini's `generateContent`.
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_model::{Finish, Request};
 
 use crate::server::Answer;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_model::{Finish, Message, Models, Parameters, Request};
 
 use crate::histories::random_history;

@@ -1,7 +1,7 @@
 //! Ollama's own API, where the small live model cannot show it: choosing tools, and thinking.
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::server::Answer;
 use crate::support::*;

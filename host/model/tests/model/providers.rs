@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tenon_access::Secrets;
-use tenon_graph::FaultKind::{Config, Model, Timeout};
+use tenon_base::FaultKind::{Config, Model, Timeout};
 
 use crate::server::{Answer, Ending, Server};
 use crate::support::*;

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_model::{Finish, Message, Request, Response, Token};
 
 use crate::server::Answer;

@@ -1,7 +1,8 @@
 //! A setting or a schema that a model refuses is left out, with one warning.
 
 use serde_json::{Value, json};
-use tenon_graph::{FaultKind, Reasoning, ToolChoice};
+use tenon_base::FaultKind;
+use tenon_graph::{Reasoning, ToolChoice};
 use tenon_model::{Parameters, Request};
 
 use crate::server::Answer;

@@ -1,7 +1,7 @@
 //! OpenAI's Responses API.
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_model::Finish;
 
 use crate::server::Answer;

@@ -1,7 +1,7 @@
 //! Providers' tables, keys, models and prices.
 
 use tenon_access::{Secrets, VariableKind, Vault};
-use tenon_graph::FaultKind::{Config, InvalidInput};
+use tenon_base::FaultKind::{Config, InvalidInput};
 use tenon_model::{Models, Parameters, ProviderConfig, Request, Usage};
 
 use crate::server::{Answer, Server};

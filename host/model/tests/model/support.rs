@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tenon_access::{Egress, Secrets};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use tenon_model::{
     Attachment, CompletionError, Finish, Message, Models, ProviderTool, Request, Response, Token,
     ToolDeclaration,

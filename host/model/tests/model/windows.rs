@@ -1,7 +1,7 @@
 //! Context windows, and the ways in which providers say that a request is too long.
 
 use serde_json::{Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use tenon_model::{CompletionError, Overflow, Parameters, preset_names};
 
 use crate::server::Answer;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions, Connection, PgConnection};
-use tenon_store::StoreError;
+use tenon_base::StoreError;
 use url::{ParseError, Url};
 
 use self::parameters::Parameters;

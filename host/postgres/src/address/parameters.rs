@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::env;
 use std::str::FromStr;
 
-use tenon_store::StoreError;
+use tenon_base::StoreError;
 use url::Url;
 
 use self::Rule::{Any, OneOf, Refused, Sqlx};

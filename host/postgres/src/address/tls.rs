@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use sqlx::postgres::PgSslMode::{Disable, Prefer, Require, VerifyCa, VerifyFull};
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
-use tenon_store::StoreError;
+use tenon_base::StoreError;
 
 use super::parameters::Parameters;
 use super::tunnel::Tunnel;

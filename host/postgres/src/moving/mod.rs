@@ -4,7 +4,8 @@ mod tables;
 
 use serde::Serialize;
 use sqlx::{Executor, PgConnection};
-use tenon_store::{LocalStore, RunFilter, Status, Store, StoreError, TenantInventory, limits};
+use tenon_base::StoreError;
+use tenon_store::{LocalStore, RunFilter, Status, Store, TenantInventory, limits};
 
 use self::tables::{BATCHES, BLOBS, Filler, KV, NEEDS, RUNS};
 use crate::append::MAX_BYTES;

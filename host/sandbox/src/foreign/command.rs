@@ -2,7 +2,7 @@
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use wasmtime::component::{ComponentExportIndex, Instance};
 use wasmtime::{Result, Store};
 use wasmtime_wasi::I32Exit;

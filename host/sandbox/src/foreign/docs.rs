@@ -9,7 +9,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_graph::{Fault, is_control_or_bidi};
+use tenon_base::Fault;
+use tenon_graph::is_control_or_bidi;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Type};
 use wit_parser::{PackageId, PackageMetadata, Resolve, TypeDefKind, TypeOwner};

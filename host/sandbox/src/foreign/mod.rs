@@ -11,7 +11,8 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tenon_graph::{Fault, FaultKind, Manifest, Schema, ToolSpec};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{Manifest, Schema, ToolSpec};
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
 use wasmtime::component::{Component, ComponentExportIndex, Instance, Type, Val};
 use wasmtime::{Result, Store};

@@ -5,7 +5,7 @@ mod web;
 
 use serde_json::Value;
 use tenon_access::LogLevel;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use wasmtime::Result;
 
 use crate::bindings::{context, log, state, types};

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::process::{Command, Output, Stdio};
 use std::{env, thread};
 
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use wasmtime::Engine;
 
 use super::componentize::{component_of, invalid};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as PREVIEW_1, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
     WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 use wasm_encoder::{Encode, ExportKind, Function, MemArg, Module, RawSection, SectionId, ValType};
 use wasmparser::{DataKind, Operator, Parser, Payload, TypeRef};
 

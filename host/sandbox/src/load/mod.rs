@@ -7,7 +7,8 @@ mod sections;
 
 use std::fmt::Display;
 
-use tenon_graph::{Fault, FaultKind, is_control_or_bidi};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::is_control_or_bidi;
 
 pub(crate) use self::compiler::compile;
 pub use self::compiler::reports_out_of_memory;

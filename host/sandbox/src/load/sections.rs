@@ -1,6 +1,6 @@
 //! Lists the outermost sections of a module or a component, without parsing their content.
 
-use tenon_graph::Fault;
+use tenon_base::Fault;
 use wasmparser::{BinaryReader, Parser};
 
 use super::{MAX_COMPONENT_BYTES, load_error};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tenon_access::{Effect, FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestPath};
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use wasmtime::Result;
 use wasmtime_wasi::p2::bindings::filesystem::types::{ErrorCode, OpenFlags};
 use wasmtime_wasi::p2::{FsError, FsResult};

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use http::{HeaderName, HeaderValue};
 use http_body_util::{BodyExt, Full};
 use tenon_access::{HttpRequest, HttpResponse, Reply};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 use wasmtime::component::{Linker, LinkerInstance, Resource, ResourceType};
 use wasmtime::{Result, StoreContextMut, bail};
 use wasmtime_wasi::p2::DynOutputStream;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
+use tenon_base::StoreError;
 
 use super::blob_gc::BlobCollector;
 use super::blobs::BlobName;
@@ -22,7 +23,6 @@ use super::record::Record;
 use super::restored::ResumableRuns;
 use super::scan::LogScan;
 use super::{FORMAT_VERSION, files, repair};
-use crate::StoreError;
 use crate::notices::report_damage;
 
 const MAGIC: &str = "tenon-backup ";

@@ -8,9 +8,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use tenon_base::{StoreError, digest};
+
 use super::error::Result;
 use super::{files, os};
-use crate::{StoreError, digest_of, limits};
+use crate::limits;
 
 /// The extension that a blob's file gets once it has failed its check.
 const DAMAGED: &str = "damaged";
@@ -26,7 +28,7 @@ impl BlobName {
     }
 
     pub fn of(tenant: &str, bytes: &[u8]) -> Self {
-        Self::join(tenant, &digest_of(bytes))
+        Self::join(tenant, &digest(bytes))
     }
 
     pub fn parse(name: &str) -> Option<Self> {
@@ -71,7 +73,7 @@ impl BlobName {
     }
 
     pub fn matches(&self, bytes: &[u8]) -> bool {
-        digest_of(bytes) == self.digest()
+        digest(bytes) == self.digest()
     }
 
     pub fn path(&self, dir: &Path) -> PathBuf {
@@ -142,7 +144,7 @@ impl BlobName {
     }
 
     fn join(tenant: &str, digest: &str) -> Self {
-        Self(format!("{}-{digest}", &digest_of(tenant.as_bytes())[..32]))
+        Self(format!("{}-{digest}", &tenon_base::digest(tenant.as_bytes())[..32]))
     }
 }
 

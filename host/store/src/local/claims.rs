@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
-use tenon_graph::lock;
+use tenon_base::{StoreError, lock};
 
 use super::error::Result;
 use super::frame::{self, Bytes, Frame};
@@ -20,7 +20,7 @@ use super::lock::acquired;
 use super::log::LockedLog;
 use super::os::FileId;
 use super::{files, random, run_digest};
-use crate::{Fence, StoreError};
+use crate::Fence;
 
 const SLOT_BYTES: usize = 40;
 /// The "taken" flag is the slot's last byte, so a partial write leaves the slot free.
@@ -162,7 +162,7 @@ impl Drop for HeldClaim {
         if self.has_slot()
             && let Err(error) = free(&self.holder.slots, self.slot_offset)
         {
-            tenon_graph::throttled!(tracing::warn!(
+            tenon_base::throttled!(tracing::warn!(
                 "cannot release a run, so it stays claimed until this process ends: {error}"
             ));
         }

@@ -3,8 +3,9 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use tenon_base::StoreError;
+
 use super::FORMAT_VERSION;
-use crate::StoreError;
 
 pub type Result<T> = std::result::Result<T, LocalError>;
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use tenon_graph::lock;
+use tenon_base::{StoreError, lock};
 
 use super::bloom::RunIdFilter;
 use super::error::{LocalError, Result};
@@ -18,7 +18,6 @@ use super::log::Log;
 use super::log_file::LogView;
 use super::sled_lock::{SledLock, SledSession};
 use super::{files, os};
-use crate::StoreError;
 
 /// The longest that a commit without `Durability::Disk` stays unsynced.
 const SYNC_DELAY: Duration = Duration::from_millis(200);
@@ -170,7 +169,7 @@ impl StoreDir {
         let Some((view, _)) = lock(&self.unflushed).take() else { return };
         if let Err(error) = view.sync().and_then(|()| self.checkpoint(&view)) {
             let error = error.explain(&self.dir);
-            tenon_graph::throttled!(tracing::warn!(
+            tenon_base::throttled!(tracing::warn!(
                 "cannot sync the store's log and update its index: {error}"
             ));
         }

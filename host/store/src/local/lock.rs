@@ -103,7 +103,7 @@ fn stamp(file: &File) {
     stamp[4..].copy_from_slice(&COUNTER.fetch_add(1, Ordering::Relaxed).to_le_bytes());
     // The stamp only informs waiters; a full disk must not keep readers out.
     if let Err(error) = file.write_all_at(&stamp, 0) {
-        tenon_graph::throttled!(tracing::debug!("cannot stamp the store's lock: {error}"));
+        tenon_base::throttled!(tracing::debug!("cannot stamp the store's lock: {error}"));
     }
 }
 

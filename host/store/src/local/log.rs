@@ -1,12 +1,11 @@
 //! Shares the log between threads and processes, each of which locks it for one append at a time.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
-use tenon_graph::lock;
+use tenon_base::lock;
 
 use super::error::Result;
 use super::files;

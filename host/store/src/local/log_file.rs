@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
-use tenon_graph::lock;
+use tenon_base::lock;
 
 use super::error::{LocalError, Result};
 use super::frame::{self, Frame, Frames};
@@ -168,7 +168,7 @@ impl LogFile {
             let mut offsets = (end..end + RESERVED_BYTES).step_by(ZEROS.len());
             // Commits still work without preallocation, so a failure is only logged.
             if let Err(error) = offsets.try_for_each(|offset| self.file.write_all_at(&ZEROS, offset)) {
-                tenon_graph::throttled!(tracing::warn!("cannot reserve space for the store's log: {error}"));
+                tenon_base::throttled!(tracing::warn!("cannot reserve space for the store's log: {error}"));
             }
         }
         Ok(())
@@ -220,7 +220,7 @@ impl LogView {
         *synced = Some(end);
         // The `synced` file may lag behind the log, so this write needs no sync and may fail.
         if let Err(error) = log.synced_file.write_all_at(&frame::encode(&(log.id, end)), 0) {
-            tenon_graph::throttled!(tracing::warn!(
+            tenon_base::throttled!(tracing::warn!(
                 "cannot record how much of the store's log is synced: {error}"
             ));
         }

@@ -36,7 +36,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
-use tenon_graph::lock;
+use tenon_base::{StoreError, lock};
 
 use self::claims::HeldClaim;
 use self::error::LocalError;
@@ -44,9 +44,7 @@ use self::folder::StoreDir;
 pub use self::inventory::TenantInventory;
 use self::prune::RunSelection;
 use self::tenant::TenantStore;
-use crate::{
-    Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreError, StoreFuture,
-};
+use crate::{Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreFuture};
 
 /// The version of everything in the folder, and of backups.
 const FORMAT_VERSION: u32 = 2;

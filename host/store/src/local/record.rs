@@ -1,11 +1,12 @@
 //! The records of the log. A record holds no offsets, so it can be copied to another log unchanged.
 
 use serde::{Deserialize, Serialize};
+use tenon_base::StoreError;
 
 use super::error::{LocalError, Result};
 use super::frame::{self, Bytes, Frame};
 use crate::notices::report_damage;
-use crate::{Batch, Fence, KvWrite, RunSummary, Status, StoreError, limits};
+use crate::{Batch, Fence, KvWrite, RunSummary, Status, limits};
 
 /// One commit. Pruning may later drop either its batch or its key-value change.
 #[derive(Serialize, Deserialize)]

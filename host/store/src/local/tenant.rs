@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use tenon_graph::lock;
+use tenon_base::{StoreError, lock};
 
 use super::blobs::BlobName;
 use super::claims::{self, ClaimedRuns, HeldClaim, ProcessLock};
@@ -13,7 +13,7 @@ use super::log::{LockedLog, QUICK_BYTES};
 use super::log_file::{LogView, START};
 use super::record::{KvChange, Record};
 use crate::limits::{self, MAX_BYTES, MAX_SIGNAL_BYTES};
-use crate::{Batch, KvWrite, RunFilter, RunSummary, StoreError};
+use crate::{Batch, KvWrite, RunFilter, RunSummary};
 
 pub struct TenantStore {
     pub folder: Arc<StoreDir>,

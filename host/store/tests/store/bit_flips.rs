@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use tenon_store::{Batch, Durability, KvWrite, LocalStore, RunFilter, Status, Store, StoreError};
+use tenon_base::StoreError;
+use tenon_store::{Batch, Durability, KvWrite, LocalStore, RunFilter, Status, Store};
 
 use crate::support::*;
 

@@ -3,7 +3,8 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{self, ChildStdout, Command, Stdio};
 
-use tenon_store::{Batch, Durability, Fence, KvWrite, LocalStore, RunFilter, Status, Store, StoreError};
+use tenon_base::StoreError;
+use tenon_store::{Batch, Durability, Fence, KvWrite, LocalStore, RunFilter, Status, Store};
 
 use crate::support::*;
 

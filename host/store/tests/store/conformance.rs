@@ -1,8 +1,7 @@
 //! What any [`Store`] must do. Each case is given two tenants of one empty store.
 
-use tenon_store::{
-    Batch, Claim, Durability, KvWrite, LocalStore, RunFilter, RunSummary, Status, Store, StoreError,
-};
+use tenon_base::StoreError;
+use tenon_store::{Batch, Claim, Durability, KvWrite, LocalStore, RunFilter, RunSummary, Status, Store};
 
 use crate::blob_gc::*;
 use crate::cluster::Postgres;

@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use tenon_store::{Pruned, RunFilter, Status, Store, StoreError};
+use tenon_base::StoreError;
+use tenon_store::{Pruned, RunFilter, Status, Store};
 
 use crate::child::Child;
 use crate::support::*;

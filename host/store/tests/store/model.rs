@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use tenon_store::{Batch, Fence, KvWrite, RunFilter, RunSummary, Status, Store, StoreError};
+use tenon_base::StoreError;
+use tenon_store::{Batch, Fence, KvWrite, RunFilter, RunSummary, Status, Store};
 
 use crate::cluster::Postgres;
 use crate::support::*;

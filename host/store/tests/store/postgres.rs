@@ -4,8 +4,9 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tenon_base::StoreError;
 use tenon_postgres::{Database, Options, PostgresStore};
-use tenon_store::{Batch, Durability, Fence, KvWrite, RunFilter, Status, Store, StoreError};
+use tenon_store::{Batch, Durability, Fence, KvWrite, RunFilter, Status, Store};
 use tokio::task::JoinSet;
 
 use crate::cluster::{PASSWORD, Postgres};

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenon_store::{Batch, RunFilter, Status, Store, StoreError};
+use tenon_base::StoreError;
+use tenon_store::{Batch, RunFilter, Status, Store};
 
 use crate::child::{COUNTER, Child, count, number};
 use crate::support::*;

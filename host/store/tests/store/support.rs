@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
+use tenon_base::StoreError;
 use tenon_postgres::{Database, Options};
-use tenon_store::{Batch, KvWrite, LocalStore, RunFilter, RunSummary, Status, Store, StoreError};
+use tenon_store::{Batch, KvWrite, LocalStore, RunFilter, RunSummary, Status, Store};
 
 pub const TENANT: &str = "acme";
 pub const SCOPE: &str = "tool";

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use jiff::civil::Date;
 use jiff::{RoundMode, Span, ToSpan, Unit, ZonedDateTime, ZonedDateTimeRound};
 use serde_json::{Value, json};
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::format::{DEFAULT, php_format, unix_seconds};
 use super::read::out_of_range;

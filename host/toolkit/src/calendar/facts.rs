@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::arithmetic::period_days;
 use super::format::{is_dst, php_format, unix_seconds};

@@ -6,7 +6,7 @@ use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::Value;
-use tenon_graph::Fault;
+use tenon_base::Fault;
 
 use super::{format, parse};
 use crate::arguments::{Arguments, invalid};

@@ -5,7 +5,7 @@ mod calendar;
 mod robustness;
 
 use serde_json::Value;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 use tenon_toolkit::{BuiltInTool, KEYS, toolkit};
 
 /// Friday 14 March 2025, 15:30:45.123 UTC.

@@ -1,7 +1,7 @@
 use std::cell::Cell;
 
 use serde_json::{Map, Value, json};
-use tenon_graph::FaultKind;
+use tenon_base::FaultKind;
 
 use crate::{NOW_MS, tool, tools};
 

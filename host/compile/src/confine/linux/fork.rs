@@ -7,7 +7,7 @@ use std::{fs, panic, thread};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{self, DumpableBehavior, Pid, Resource, Signal, WaitOptions, WaitStatus};
-use tenon_graph::Fault;
+use tenon_base::Fault;
 use tenon_sandbox::reports_out_of_memory;
 
 use super::lower_limit;

@@ -6,7 +6,8 @@ mod thinking;
 use std::mem;
 
 use serde_json::Value;
-use tenon_graph::{Fault, ToolChoice};
+use tenon_base::Fault;
+use tenon_graph::ToolChoice;
 
 use self::prompt::{Prompt, is_thinking};
 use self::thinking::Thinking;

@@ -1,7 +1,7 @@
 //! Where a provider's requests go, and in which protocol.
 
 use tenon_access::Secrets;
-use tenon_graph::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind};
 
 use super::Provider;
 use super::presets::Service;

@@ -1,0 +1,173 @@
+//! `host.model`: a turn without tools or memory, under a guest's grant and its allowance of tokens.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tenon_access::{EffectResult, Halt, Reply};
+use tenon_base::{Fault, FaultKind, Owner};
+use tenon_graph::{AgentSettings, Reasoning, Reference, Schema, State};
+use tenon_link::Agent;
+use tenon_link::config::Config;
+use tenon_model::{Message, Parameters, Request};
+use tokio::sync::watch;
+
+use super::Turn;
+use crate::call::{Call, PendingEffect};
+use crate::{CallContext, Stop};
+
+/// A reply needs some limit for its tokens to be set aside.
+const DEFAULT_MAX_TOKENS: u64 = 4096;
+
+/// The tokens that one guest call may still use.
+pub(crate) struct Allowance {
+    who: String,
+    tokens: watch::Sender<Tokens>,
+}
+
+#[derive(Clone, Copy)]
+struct Tokens {
+    left: u64,
+    /// For calls that are under way.
+    set_aside: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct GuestRequest {
+    prompt: Option<String>,
+    messages: Vec<GuestMessage>,
+    #[serde(alias = "instructions")]
+    system: Option<String>,
+    provider: Option<String>,
+    model: Option<String>,
+    temperature: Option<f64>,
+    top_p: Option<f64>,
+    max_tokens: Option<u32>,
+    reasoning: Option<Reasoning>,
+    #[serde(alias = "schema")]
+    output_schema: Option<Schema>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum GuestMessage {
+    System {
+        #[serde(alias = "text")]
+        content: String,
+    },
+    User {
+        #[serde(alias = "text")]
+        content: String,
+    },
+    Assistant {
+        #[serde(alias = "text")]
+        content: String,
+    },
+}
+
+impl Allowance {
+    pub fn new(who: &str, tokens: u64) -> Self {
+        Self { who: who.to_owned(), tokens: watch::Sender::new(Tokens { left: tokens, set_aside: 0 }) }
+    }
+
+    /// Others give back what they do not use, so a request that does not fit waits for them.
+    pub(super) async fn wait_for_room(&self, request: &Request, request_bytes: usize) {
+        let most =
+            request_bytes.div_ceil(4) as u64 + request.parameters.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+        let _ = self.tokens.subscribe().wait_for(|tokens| tokens.left >= most || tokens.set_aside == 0).await;
+    }
+
+    /// Sets aside the most that the request can use, so that calls made together cannot overshoot.
+    pub(super) fn reserve(
+        &self,
+        config: &Config,
+        parameters: &mut Parameters,
+        request_bytes: usize,
+    ) -> Result<u64, Fault> {
+        config.grant(&self.who).check_model(&self.who)?;
+        let (left, prompt) = (self.tokens.borrow().left, request_bytes.div_ceil(4) as u64);
+        let reply = parameters.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS).min(left.saturating_sub(prompt));
+        if reply == 0 {
+            let message = format!(
+                "`{0}` has used up its tokens for this call; to allow more, raise `model_tokens` under [limits.{0}] in tenon.toml",
+                self.who
+            );
+            return Err(Fault::new(FaultKind::Denied, message));
+        }
+        parameters.max_tokens = Some(reply);
+        self.tokens.send_modify(|tokens| {
+            *tokens = Tokens { left: left - prompt - reply, set_aside: tokens.set_aside + prompt + reply }
+        });
+        Ok(prompt + reply)
+    }
+
+    /// Also counts a response that came from the journal, for which nothing was set aside.
+    pub(super) fn settle(&self, reserved: u64, used: u64) {
+        self.tokens.send_modify(|Tokens { left, set_aside }| {
+            (*left, *set_aside) = ((*left + reserved).saturating_sub(used), *set_aside - reserved)
+        });
+    }
+
+    /// Gives the reply's text or, if there is a schema, its value.
+    pub async fn ask(
+        &self,
+        begun: PendingEffect,
+        around: Arc<CallContext>,
+        request: Value,
+    ) -> Result<EffectResult, Halt> {
+        let mut has_run = false;
+        let run = |call: Arc<Call>| {
+            has_run = true;
+            async move { self.turn(&call, request).await }
+        };
+        Ok(Call::nested(Ok(begun), around, run).await?.map(|reply| {
+            let mut answered = reply.into_value();
+            self.settle(0, answered["tokens"].as_u64().filter(|_| !has_run).unwrap_or(0));
+            Reply::Value(answered["value"].take())
+        }))
+    }
+
+    async fn turn(&self, call: &Arc<Call>, request: Value) -> Result<Value, Stop> {
+        let invalid = |cause: String| {
+            Fault::new(FaultKind::InvalidInput, format!("the request for a model is wrong: {cause}"))
+        };
+        let request = match request {
+            Value::String(prompt) => GuestRequest { prompt: Some(prompt), ..GuestRequest::default() },
+            fields => GuestRequest::deserialize(fields).map_err(|cause| invalid(cause.to_string()))?,
+        };
+        let (mut system, mut opening) = (Vec::from_iter(request.system), Vec::new());
+        for message in request.messages {
+            match message {
+                GuestMessage::System { content } => system.push(content),
+                GuestMessage::User { content } => opening.push(Message::user(content)),
+                GuestMessage::Assistant { content } => opening.push(Message::assistant(content)),
+            }
+        }
+        opening.extend(request.prompt.map(Message::user));
+        if opening.is_empty() {
+            return Err(invalid("give a `prompt`, or `messages`".to_owned()).into());
+        }
+        let provider = request.provider.map(|name| Reference { name, pointer: String::new() });
+        let GuestRequest { model, temperature, top_p, max_tokens, reasoning, output_schema: output, .. } =
+            request;
+        let settings = AgentSettings {
+            provider,
+            model,
+            temperature,
+            top_p,
+            max_tokens,
+            reasoning,
+            ..AgentSettings::default()
+        };
+        let (agent, state) =
+            (Agent { owner: Owner::of(&self.who), settings, output, ..Agent::default() }, State::default());
+        let turn = Turn {
+            task: Some(system.join("\n\n")),
+            allowance: Some(self),
+            ..Turn::new(&agent, &state, opening)
+        };
+        let answered = turn.take(call).await?;
+        Ok(json!({ "value": answered.value, "tokens": answered.tokens }))
+    }
+}

@@ -1,0 +1,247 @@
+//! Putting a prompt together so that it fits its window.
+//!
+//! History is cut only between turns, so no tool's result is ever parted from its call.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tenon_base::Fault;
+use tenon_journal::thread::Turn;
+use tenon_model::{BYTES_PER_TOKEN, Message, Request};
+
+use super::files::Files;
+use super::history::History;
+use crate::call::Call;
+
+const MARKER: &str = "\n\n[truncated to fit the context window]";
+/// A tool's result keeps at least this much.
+const LEAST_RESULT_BYTES: usize = 200;
+/// So does each message of a transcript. A summarizer with less room is of no use.
+const LEAST_LINE_BYTES: usize = 1000;
+
+/// A request that is ready to leave.
+pub(super) struct Prompt<'a> {
+    pub request: Request,
+    /// Whether it holds earlier turns or their summary.
+    pub has_history: bool,
+    pub report: Report,
+    _files: Files<'a>,
+}
+
+/// What a provider has shown that it takes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Limit {
+    /// For a whole request, as estimated here.
+    pub tokens: Option<usize>,
+    /// Whether it has refused the present turn by itself.
+    pub shortens_results: bool,
+}
+
+/// How a prompt was made. The journal keeps this with the reply.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Report {
+    /// Of the present turn's files, in bytes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    file_sizes: Vec<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trimmed: Option<Trimmed>,
+    /// How many of the present turn's tool results were cut short.
+    shortened_results: usize,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Trimmed {
+    messages: usize,
+    tokens_after: usize,
+}
+
+impl<'a> Prompt<'a> {
+    /// The present turn in `request`, after as many earlier ones as fit. `room` is that of the model.
+    pub async fn of_turn(
+        call: &'a Call,
+        mut request: Request,
+        History { window, recalled, limit, .. }: &History,
+        room: Option<usize>,
+    ) -> Result<Self, Fault> {
+        let mut files = Files::new(&call.visit().run);
+        files.load_present(&mut request.messages).await?;
+        let file_sizes = request.messages.iter().flat_map(Message::attachments).filter_map(|file| file.size);
+        let mut report = Report { file_sizes: file_sizes.collect(), ..Report::default() };
+        if let Some(most) = limit.tokens.filter(|_| limit.shortens_results) {
+            let excess = request.tokens().saturating_sub(most);
+            report.shortened_results = shorten_results(&mut request.messages, excess);
+        }
+        if recalled.turns.is_empty() && recalled.summary.is_none() {
+            return Ok(Self { request, has_history: false, report, _files: files });
+        }
+
+        let room = room.into_iter().chain(limit.tokens).min().unwrap_or(usize::MAX);
+        let room = room.saturating_sub(request.preamble_tokens());
+        let mut tokens: usize = request.messages.iter().map(Message::tokens).sum();
+        let summary = recalled.summary.as_ref().filter(|_| tokens + recalled.summary_tokens() <= room);
+        if let Some(summary) = summary {
+            let before = request.system.take().map(|system| system + "\n\n").unwrap_or_default();
+            request.system = Some(format!("{before}A summary of the conversation so far:\n{}", summary.text));
+            tokens += recalled.summary_tokens();
+        }
+
+        let (most, mut earlier) = (room.min(*window), Vec::new());
+        for turn in &recalled.turns {
+            let (mut messages, left) = (turn.messages.clone(), most.saturating_sub(tokens));
+            // A turn that would crowd out the rest is still worth its question and its answer.
+            if text_tokens(&messages) > left.max(most / 2) {
+                let excess = text_tokens(&messages) - left / 2;
+                shorten_results(&mut messages, excess);
+            }
+            let Some(mut left) = left.checked_sub(text_tokens(&messages)) else { break };
+            for message in &mut messages {
+                left -= files.load_earlier(message, left).await?;
+            }
+            tokens += messages.iter().map(Message::tokens).sum::<usize>();
+            earlier.push(messages);
+        }
+        if earlier.len() < recalled.turns.len() {
+            let sizes: Vec<usize> =
+                earlier.iter().map(|turn| turn.iter().map(Message::tokens).sum()).collect();
+            let kept = stable_count(&recalled.turns, &sizes);
+            tokens -= sizes[kept..].iter().sum::<usize>();
+            earlier.truncate(kept);
+        }
+        let messages = recalled.turns[earlier.len()..].iter().map(|turn| turn.messages.len()).sum();
+        report.trimmed = (messages > 0).then_some(Trimmed { messages, tokens_after: tokens });
+        let has_history = summary.is_some() || !earlier.is_empty();
+        request.messages.splice(..0, earlier.into_iter().rev().flatten());
+        Ok(Self { request, has_history, report, _files: files })
+    }
+
+    /// A transcript of the history up to a turn, in which the longest messages are cut short if need be.
+    pub fn of_summary(
+        call: &'a Call,
+        mut request: Request,
+        History { recalled, .. }: &History,
+        through: u64,
+        room: Option<usize>,
+        limit: Limit,
+    ) -> Self {
+        let turns = recalled.turns.iter().rev().filter(|turn| turn.number <= through);
+        let mut lines: Vec<_> = turns.flat_map(|turn| &turn.messages).map(line_of).collect();
+        let earlier = recalled.summary.as_ref().map(|summary| format!("EARLIER SUMMARY: {}", summary.text));
+        let bytes: usize = earlier.iter().chain(&lines).map(|line| line.len() + 2).sum();
+        let room = room.into_iter().chain(limit.tokens).min().unwrap_or(usize::MAX);
+        let excess =
+            bytes.saturating_sub(room.saturating_sub(request.tokens()).saturating_mul(BYTES_PER_TOKEN));
+        shorten_longest(lines.iter_mut().collect(), excess, LEAST_LINE_BYTES);
+        request
+            .messages
+            .push(Message::user(earlier.into_iter().chain(lines).collect::<Vec<_>>().join("\n\n")));
+        Self { request, has_history: false, report: Report::default(), _files: Files::new(&call.visit().run) }
+    }
+}
+
+impl Report {
+    /// Does the same whether the reply has just come or is read from the journal.
+    pub fn apply(self, call: &Call, request: &mut Request, history: &mut History) -> Result<(), Fault> {
+        let files = request.messages.iter_mut().flat_map(Message::attachments_mut);
+        files.zip(self.file_sizes).for_each(|(file, size)| file.size = Some(size));
+        if let Some(Trimmed { messages, tokens_after }) = self.trimmed
+            && messages != std::mem::replace(&mut history.noted_count, messages)
+        {
+            let detail = json!({ "mode": "non_destructive", "trimmed_count": messages, "tokens_after": tokens_after, "over_budget_single": tokens_after > history.window });
+            call.note("history_compaction", detail);
+        }
+        if self.shortened_results > 0 {
+            let message = "tools' results were cut short to fit the model's window; have them return less, \
+                           set `budget_tool_results`, or use a model with a larger window";
+            call.visit().warn(message.to_owned())?;
+        }
+        Ok(())
+    }
+}
+
+/// How many of the newest turns to keep, given the sizes of those that fit.
+///
+/// A provider's cache holds a prompt's beginning, so dropping one turn at each turn would miss it
+/// every time. Within the oldest quarter of what fits, the prompt begins after the turn whose number
+/// has the most factors of two. That stays the same turn for long, and nothing need be stored.
+fn stable_count(turns: &[Turn], sizes: &[usize]) -> usize {
+    let mut spare = sizes.iter().sum::<usize>() / 4;
+    let droppable = sizes.iter().rev().map_while(|size| spare.checked_sub(*size).map(|left| spare = left));
+    let counts = sizes.len() - droppable.count()..=sizes.len();
+    counts.max_by_key(|count| turns[*count].number.trailing_zeros()).unwrap_or(sizes.len())
+}
+
+fn text_tokens(messages: &[Message]) -> usize {
+    messages.iter().map(Message::text_tokens).sum()
+}
+
+/// Takes `tokens` off the tools' results, and returns how many it cut. Those that the model has
+/// already answered go first.
+fn shorten_results(messages: &mut [Message], tokens: usize) -> usize {
+    let last_answer = messages.iter().rposition(|message| matches!(message, Message::Assistant { .. }));
+    let (answered, newest) = messages.split_at_mut(last_answer.unwrap_or(0));
+    let (mut excess, mut count) = (tokens * BYTES_PER_TOKEN, 0);
+    for messages in [answered, newest] {
+        let results = messages.iter_mut().filter_map(|message| match message {
+            Message::Tool { text, .. } => Some(text),
+            _ => None,
+        });
+        let (cut, saved) = shorten_longest(results.collect(), excess, LEAST_RESULT_BYTES);
+        (excess, count) = (excess.saturating_sub(saved), count + cut);
+    }
+    count
+}
+
+/// Cuts the longest texts to one length of at least `least`, to save `excess` bytes. Returns how many it
+/// cut, and what that saved.
+fn shorten_longest(mut texts: Vec<&mut String>, excess: usize, least: usize) -> (usize, usize) {
+    texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
+    let (mut total, mut length) = (0_usize, usize::MAX);
+    for (before, text) in texts.iter().enumerate() {
+        if length != usize::MAX && text.len() <= length {
+            break;
+        }
+        total += text.len();
+        length = (total.saturating_sub(excess) / (before + 1)).max(least);
+    }
+    let cut = |text: &mut String| {
+        let before = text.len();
+        text.truncate(text.floor_char_boundary(length - MARKER.len()));
+        text.push_str(MARKER);
+        before - text.len()
+    };
+    let saved = texts.into_iter().filter(|text| text.len() > length).map(cut);
+    saved.fold((0, 0), |(count, sum), saved| (count + 1, sum + saved))
+}
+
+fn line_of(message: &Message) -> String {
+    match message {
+        Message::User { text, attachments } => attachments
+            .iter()
+            .fold(format!("USER: {text}"), |line, file| format!("{line}[attaches {}]", file.name)),
+        Message::Tool { name, text, .. } => format!("TOOL {name}: {text}"),
+        Message::Assistant { text, tool_calls, .. } => {
+            tool_calls.iter().fold(format!("ASSISTANT: {text}"), |line, call| {
+                format!("{line}[calls {} {}]", call.name, call.arguments)
+            })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortening_saves_what_is_asked_and_little_more() {
+        let mut random = fastrand::Rng::with_seed(15);
+        for _ in 0..2000 {
+            let before: Vec<_> = (0..random.usize(..8)).map(|_| "é".repeat(random.usize(..900))).collect();
+            let (mut after, excess) = (before.clone(), random.usize(..4000).saturating_sub(400));
+            let (count, saved) = shorten_longest(after.iter_mut().collect(), excess, 200);
+            let spare: usize = before.iter().map(|text| text.len().saturating_sub(200)).sum();
+            assert_eq!(saved, before.concat().len() - after.concat().len());
+            assert!((excess.min(spare)..=excess + 2 * count).contains(&saved), "{saved} of {excess}");
+            assert_eq!(after.iter().filter(|text| text.ends_with(MARKER)).count(), count);
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! The tools of one turn: what the model is offered, and the running of what it asks for.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{ApprovalRule, State, ToolChoice, ValueTemplate, suggest, text_of};
+use tenon_journal::{Class, EventKind, PendingTool};
+use tenon_link::{Agent, Offer, Tool, ToolBody};
+use tenon_model::{Message, ToolCall, ToolDeclaration};
+
+use super::budget;
+use crate::call::Call;
+use crate::tools::{Gate, ToolRequest};
+use crate::{CallContext, Stop};
+
+const MAX_CALLS_A_ROUND: usize = 128;
+const MAX_WEBHOOK_BYTES: usize = 8000;
+
+pub(super) struct Toolbox<'a> {
+    agent: &'a Agent,
+    state: &'a State,
+    /// By the name that the model sees, each with the arguments that it does not set.
+    tools: IndexMap<String, (Arc<Tool>, Map<String, Value>)>,
+    /// What its tools run within.
+    around: Arc<CallContext>,
+    pub was_rejected: bool,
+}
+
+/// A call that can be made, or what the model is told instead.
+type Planned = Result<(Arc<Tool>, Value), String>;
+
+impl<'a> Toolbox<'a> {
+    pub async fn open(call: &Arc<Call>, agent: &'a Agent, state: &'a State) -> Result<Self, Stop> {
+        let mut around = call.around.clone();
+        if let Some(ApprovalRule::Named(names)) = &agent.settings.approval {
+            Arc::make_mut(&mut around).gated.extend(names.iter().map(|name| name.name.clone()));
+        }
+        let mut toolbox = Self { agent, state, tools: IndexMap::new(), around, was_rejected: false };
+        let mut offered = Vec::new();
+        for offer in &agent.offers {
+            match offer {
+                Offer::Tool(tool, fixed) => offered.push((tool.clone(), fixed.as_ref())),
+                Offer::Server(server, binding) => {
+                    let tools = call.mcp_tools(server, binding).await?;
+                    binding.check_fixed(tools.iter().map(|tool| &tool.spec)).map_err(|(message, help)| {
+                        Fault::new(FaultKind::Config, format!("{message}; {help}"))
+                    })?;
+                    offered.extend(tools.into_iter().map(|tool| (Arc::new(tool), binding.fixed.as_ref())));
+                }
+            }
+        }
+        // The first to want a name gets it, and a stranger must not get the calls meant for another.
+        offered.sort_by_key(|(tool, _)| tool.is_named_by_a_stranger());
+        for (tool, fixed) in offered {
+            toolbox.add(call, tool, fixed)?;
+        }
+        let is_offered = |name: &&String| {
+            toolbox.tools.contains_key(*name) || toolbox.tools.values().any(|(tool, _)| tool.is_named(name))
+        };
+        if let Some(stray) = agent.unconfirmed_approvals.iter().find(|name| !is_offered(name)) {
+            let message =
+                format!("there is no tool `{stray}` to approve; {}", suggest(stray, toolbox.tools.keys()));
+            return Err(Fault::new(FaultKind::Config, message).into());
+        }
+        Ok(toolbox)
+    }
+
+    fn add(&mut self, call: &Call, tool: Arc<Tool>, template: Option<&ValueTemplate>) -> Result<(), Fault> {
+        let rendered = template
+            .map(|template| call.visit().read(self.state, call, |scope| template.render(scope)))
+            .transpose()?;
+        let mut fixed = rendered.and_then(|rendered| rendered.as_object().cloned()).unwrap_or_default();
+        // An argument whose value is missing is still not the model's to choose.
+        for (key, _) in template.and_then(ValueTemplate::fields).unwrap_or_default() {
+            fixed.entry(key).or_insert(Value::Null);
+        }
+        if self.tools.values().all(|(other, other_fixed)| other.name != tool.name || *other_fixed != fixed) {
+            let names = [tool.spec.name.clone()]
+                .into_iter()
+                .chain((2..).map(|number| format!("{}_{number}", tool.spec.name)));
+            let name = names.into_iter().find(|name| !self.tools.contains_key(name)).unwrap_or_default();
+            self.tools.insert(name, (tool, fixed));
+        }
+        Ok(())
+    }
+
+    pub fn declarations(&self) -> Vec<ToolDeclaration> {
+        let declare = |(name, (tool, fixed)): (&String, &(Arc<Tool>, Map<String, Value>))| {
+            let source = tool.spec.input_schema.source();
+            let mut input_schema =
+                if source.is_object() { source.clone() } else { json!({ "type": "object" }) };
+            if let Some(Value::Object(properties)) = input_schema.get_mut("properties") {
+                properties.retain(|key, _| !fixed.contains_key(key));
+            }
+            if let Some(Value::Array(required)) = input_schema.get_mut("required") {
+                required.retain(|key| !fixed.contains_key(&*text_of(key)));
+            }
+            ToolDeclaration { name: name.clone(), description: tool.spec.description.clone(), input_schema }
+        };
+        self.tools.iter().map(declare).collect()
+    }
+
+    /// The agent's `tool_choice`, with a tool under the name that the model sees. Only now are the
+    /// tools of MCP servers known.
+    pub fn choice(&self) -> Result<ToolChoice, Fault> {
+        let wrong = |message: String| Err(Fault::new(FaultKind::Config, message));
+        match self.agent.settings.tool_choice.as_ref().map_or(&ToolChoice::Auto, |choice| &choice.value) {
+            ToolChoice::Tool(name) if !self.tools.contains_key(name) => {
+                let meant: Vec<_> = self.tools.iter().filter(|(_, (tool, _))| tool.is_named(name)).collect();
+                match meant[..] {
+                    [(name, _)] => Ok(ToolChoice::Tool(name.clone())),
+                    _ => wrong(format!(
+                        "`tool_choice` is `{name}`, which is not one tool of this agent; {}",
+                        suggest(name, self.tools.keys())
+                    )),
+                }
+            }
+            ToolChoice::Required if self.tools.is_empty() => wrong(
+                "`tool_choice` requires a tool, and this agent has none; bind one in `tools`".to_owned(),
+            ),
+            choice => Ok(choice.clone()),
+        }
+    }
+
+    /// Returns one result for each call, in order. None runs before all that need it are decided.
+    pub async fn run(&mut self, call: &Arc<Call>, calls: &mut [ToolCall]) -> Result<Vec<Message>, Stop> {
+        if calls.len() > MAX_CALLS_A_ROUND {
+            let message = format!("the model asked for more than {MAX_CALLS_A_ROUND} tool calls at once");
+            return Err(Fault::new(FaultKind::Model, message).into());
+        }
+        let mut plans: Vec<Planned> = calls.iter().map(|asked| self.plan(asked)).collect();
+        let mut gates = vec![Gate::Open; calls.len()];
+        let feedback = self.decide(call, calls, &mut plans, &mut gates)?;
+        let planned = calls.iter().zip(plans).zip(gates);
+        let running = planned.map(|((asked, plan), gate)| self.run_one(call, asked, plan, gate));
+        let mut results = Vec::new();
+        if self.agent.settings.parallel_tool_calls == Some(true) {
+            results = join_all(running.collect::<Vec<_>>()).await.into_iter().collect::<Result<_, _>>()?;
+        } else {
+            for running in running.collect::<Vec<_>>() {
+                results.push(running.await?);
+            }
+        }
+        if let (Some(Message::Tool { text, .. }), Some(feedback)) = (results.last_mut(), feedback) {
+            *text += &format!("\n\nThe person who approved this says: {feedback}");
+        }
+        Ok(results)
+    }
+
+    fn plan(&self, asked: &ToolCall) -> Planned {
+        let (tool, fixed) = self.tools.get(&asked.name).ok_or_else(|| {
+            format!("Error: there is no tool `{}`; {}", asked.name, suggest(&asked.name, self.tools.keys()))
+        })?;
+        // Some models encode the whole object twice.
+        let inner = serde_json::from_str::<String>(&asked.arguments).ok();
+        let mut written: Map<String, Value> =
+            tenon_graph::parse_json(inner.as_ref().unwrap_or(&asked.arguments)).map_err(|cause| {
+                format!("Error: the arguments are not a JSON object: {cause}. Call the tool again.")
+            })?;
+        // The fixed arguments may decide which of the schema's alternatives the others follow.
+        written.extend(fixed.clone());
+        let (schema, mut arguments) = (&tool.spec.input_schema, Value::Object(written));
+        schema.repair(&mut arguments);
+        if let Value::Object(arguments) = &mut arguments {
+            // A model sets only what it was offered, unless the schema says that there may be more.
+            arguments.retain(|key, _| !schema.is_unknown_field(key));
+            arguments.extend(fixed.clone());
+            // A fixed argument whose value is missing must not clear a field.
+            let required = schema.source()["required"].as_array().map_or(&[][..], Vec::as_slice);
+            arguments.retain(|key, value| {
+                !(value.is_null() && fixed.contains_key(key)) || required.iter().any(|name| name == key)
+            });
+        }
+        tool.admit(&mut arguments).map_err(|fault| format!("Error: {fault}"))?;
+        Ok((tool.clone(), arguments))
+    }
+
+    /// Changes the plans as a person decides, and returns what they said if they approved all.
+    fn decide(
+        &mut self,
+        call: &Arc<Call>,
+        calls: &mut [ToolCall],
+        plans: &mut [Planned],
+        gates: &mut [Gate],
+    ) -> Result<Option<String>, Stop> {
+        let needs_all = matches!(self.agent.settings.approval, Some(ApprovalRule::All));
+        let (mut gated, mut schemas) = (Vec::new(), Vec::new());
+        for (index, (asked, plan)) in calls.iter().zip(&*plans).enumerate() {
+            let Ok((tool, arguments)) = plan else { continue };
+            if needs_all || self.around.gated.contains(&asked.name) || call.is_gated(tool, &self.around) {
+                gates[index] = Gate::Required;
+                schemas.push(&tool.spec.input_schema);
+                gated.push((
+                    index,
+                    PendingTool {
+                        name: asked.name.clone(),
+                        arguments: arguments.clone(),
+                        call_id: asked.id.clone(),
+                    },
+                ));
+            }
+        }
+        // A round that began with no approval has no place for one, so each call then asks for itself.
+        if gated.is_empty() || call.class_of_next_effect().is_some_and(|class| class != Class::Approval) {
+            return Ok(None);
+        }
+        let (indices, pending): (Vec<_>, Vec<_>) = gated.into_iter().unzip();
+        let mut decision = call.approve(&pending, &schemas)?;
+        self.was_rejected = false;
+        for index in indices {
+            let (asked, plan) = (&mut calls[index], &mut plans[index]);
+            if !decision.approves(&asked.id) {
+                self.was_rejected = true;
+                let reason = decision
+                    .feedback
+                    .as_ref()
+                    .map(|feedback| format!(" They say: {feedback}"))
+                    .unwrap_or_default();
+                *plan = Err(format!(
+                    "TOOL NOT EXECUTED. A person rejected this call; do not try it again.{reason}"
+                ));
+            } else if let (Some(approved), Ok((_, arguments))) = (decision.arguments.remove(&asked.id), plan)
+            {
+                gates[index] = Gate::Approved;
+                if approved != *arguments {
+                    asked.arguments = self.as_shown(&asked.name, &approved, arguments).to_string();
+                    *arguments = approved;
+                }
+            }
+        }
+        Ok(decision.feedback.filter(|_| !self.was_rejected))
+    }
+
+    /// Edited arguments as the model sees them, which is without the fixed ones that were left alone.
+    fn as_shown(&self, name: &str, edited: &Value, original: &Value) -> Value {
+        let (mut shown, (_, fixed)) = (edited.clone(), &self.tools[name]);
+        if let Value::Object(shown) = &mut shown {
+            shown.retain(|key, value| !fixed.contains_key(key) || original.get(key) != Some(value));
+        }
+        shown
+    }
+
+    async fn run_one(
+        &self,
+        call: &Arc<Call>,
+        asked: &ToolCall,
+        plan: Planned,
+        gate: Gate,
+    ) -> Result<Message, Stop> {
+        let (visit, name, call_id) = (call.visit(), &asked.name, &asked.id);
+        let node_id = &visit.node().id;
+        let (was_begun, was_finished) = call.has_next_effect();
+        if !was_begun {
+            let as_written =
+                || serde_json::from_str(&asked.arguments).unwrap_or_else(|_| asked.arguments.as_str().into());
+            let inputs = &plan.as_ref().map_or_else(|_| as_written(), |(_, input)| input.clone());
+            visit.emit(EventKind::ToolCall { node_id, name, call_id, inputs });
+        }
+        let budget = self.agent.settings.memory.budget_tool_results.filter(|_| plan.is_ok());
+        let is_webhook = plan.as_ref().is_ok_and(|(tool, _)| matches!(tool.body, ToolBody::Webhook(..)));
+        let (result, is_error) = match plan {
+            // It is journaled as a call all the same, so that the trace shows it.
+            Err(refusal) => {
+                let refused = Err(Fault::new(FaultKind::InvalidInput, &refusal));
+                let request =
+                    ToolRequest { input: asked.arguments.as_str().into(), state: State::default(), gate };
+                let _ = call.nested_tool(name, refused, request, self.around.clone()).await?;
+                (refusal.into(), true)
+            }
+            Ok((tool, input)) => {
+                let request = ToolRequest { input, state: self.state.clone(), gate };
+                let outcome = call.nested_tool(name, Ok(tool), request, self.around.clone()).await?;
+                // No model can put these right, and one may not mention them.
+                if let Err(Fault { kind: FaultKind::Config | FaultKind::Denied, message }) = &outcome {
+                    visit.warn(format!("the tool `{name}` could not be used: {message}"))?;
+                }
+                outcome.map_or_else(
+                    |fault| (format!("Error: {fault}").into(), true),
+                    |reply| (reply.into_value(), false),
+                )
+            }
+        };
+        if !was_finished {
+            visit.emit(EventKind::ToolResult { node_id, name, call_id, result: &result, is_error });
+        }
+        let mut text = result.as_str().map_or_else(|| result.to_string(), str::to_owned);
+        if is_webhook && text.len() > MAX_WEBHOOK_BYTES {
+            text = format!("{}…", &text[..text.floor_char_boundary(MAX_WEBHOOK_BYTES)]);
+        }
+        let text = budget::tool_result(call, name, text, budget);
+        Ok(Message::Tool { call_id: asked.id.clone(), name: name.clone(), text, is_error })
+    }
+}

@@ -1,0 +1,214 @@
+//! The nodes that run branches side by side: `fork` and `each`.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::{Map, Value, json};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{Each, NodeIndex, State, Write, text_of};
+use tenon_journal::{EventKind, Failure, Progress};
+use tokio::task::JoinSet;
+
+use super::frame::{Frame, Opening};
+use super::nodes::PENDING_RESULTS;
+use super::step::Change;
+use super::visit::{Attempt, SharedFrame};
+use super::{CallContext, Stop, is_fatal};
+
+/// How the branches of one node are run.
+struct Fan<'a> {
+    attempt: &'a Attempt,
+    labels: Vec<String>,
+    concurrency: usize,
+    /// Whether a failure keeps further branches from starting. Those under way always finish.
+    stops_at_failure: bool,
+}
+
+type Ended = Result<SharedFrame, Failure>;
+
+impl Frame {
+    pub(super) async fn fork(&self, attempt: &Attempt, join: NodeIndex) -> Result<Change, Stop> {
+        let (labels, firsts): (Vec<_>, Vec<_>) =
+            attempt.visit.node().branches().map(|(id, first)| (id.to_owned(), first)).unzip();
+        let fan = Fan { attempt, concurrency: labels.len(), labels, stops_at_failure: true };
+        let open = |index: usize| {
+            let around = CallContext {
+                branches: format!("{}/{}", self.around.branches, fan.labels[index]),
+                ..self.around.within_frame()
+            };
+            Ok(self.branch(Some(firsts[index]), join, self.progress.state.branch(), around.into()))
+        };
+        let ended = fan.run(open).await?;
+
+        let (mut results, mut writes) = (Map::new(), Vec::new());
+        let mut writers: BTreeMap<String, (&str, Arc<Value>)> = BTreeMap::new();
+        for (label, branch) in fan.labels.iter().zip(ended) {
+            let branch = branch.map_err(Stop::Failed)?;
+            let progress = &branch.lock().await.progress;
+            results.insert(label.clone(), progress.clone().result());
+            for Write(path, value) in progress.changes() {
+                if let Some(other) =
+                    rival(&writers, label, &path, &value).filter(|_| !tenon_graph::is_reserved(&path))
+                {
+                    attempt.visit.warn(format!("the branches `{other}` and `{label}` both wrote `{path}`; the value of `{label}` stands"))?;
+                }
+                // What an earlier branch put above this path may not be able to hold it.
+                let above = path.match_indices('.').map(|(end, _)| &path[..end]);
+                for holder in above
+                    .filter(|holder| writers.get(*holder).is_some_and(|(other, _)| other != label))
+                    .take(1)
+                    .collect::<Vec<_>>()
+                {
+                    writes.push(Write(
+                        holder.to_owned(),
+                        self.progress.state.get_shared(holder).unwrap_or_default(),
+                    ));
+                    writers.remove(holder);
+                }
+                writers.insert(path.clone(), (label, value.clone()));
+                writes.push(Write(path, value));
+            }
+        }
+        writes.push(Write::new(PENDING_RESULTS, results));
+        Ok(Change::write(writes))
+    }
+
+    pub(super) async fn each(&self, attempt: &Attempt, each: &Each) -> Result<Change, Stop> {
+        let items = self.progress.state.get_shared(&each.items).unwrap_or_default();
+        let Value::Array(items) = &*items else {
+            let held = if items.is_null() { "nothing" } else { "something else" };
+            let message = format!("`each` needs a list at `{}`, and the state has {held} there", each.items);
+            return Err(Fault::new(FaultKind::InvalidInput, message).into());
+        };
+        attempt.visit.reserve(items.len() * size_of::<(String, String, Ended)>())?;
+        let labels = (0..items.len()).map(|index| index.to_string()).collect();
+        let fan =
+            Fan { attempt, labels, concurrency: each.concurrency, stops_at_failure: each.fail_on_error };
+        // Elements must not learn of each other through a thread.
+        let around = Arc::new(CallContext { thread: None, ..self.around.within_frame() });
+        let open = |index: usize| {
+            let mut state = self.progress.state.branch();
+            state.apply(&Write::new(&each.item_key, items[index].clone()))?;
+            state.apply(&Write::new(&each.index_key, index))?;
+            Ok(self.branch(attempt.visit.node().next("item"), attempt.visit.index, state, around.clone()))
+        };
+        let (mut results, mut errors) = (Vec::new(), Vec::new());
+        for (index, ended) in fan.run(open).await?.into_iter().enumerate() {
+            results.push(match ended {
+                Ok(branch) => branch.lock().await.progress.clone().result(),
+                Err(Failure { kind, message, node_id }) => {
+                    errors.push(
+                        json!({ "index": index, "kind": kind, "message": message, "node_id": node_id }),
+                    );
+                    Value::Null
+                }
+            });
+        }
+        if let Some(first) = errors.first().map(|error| text_of(&error["message"])) {
+            let (failed, key) = (errors.len(), &each.errors_key);
+            attempt.visit.warn(format!(
+                "{failed} of {} elements failed, as `{key}` lists; the first: {first}",
+                items.len()
+            ))?;
+        }
+        Ok(Change::write([Write::new(&each.output_key, results), Write::new(&each.errors_key, errors)]))
+    }
+
+    fn branch(
+        &self,
+        first: Option<NodeIndex>,
+        end: NodeIndex,
+        state: State,
+        around: Arc<CallContext>,
+    ) -> Opening {
+        let ends_at = self.ends_at.iter().copied().chain([end]).collect();
+        Opening { flow: self.flow.clone(), first, progress: Progress::new(state), around, ends_at }
+    }
+}
+
+/// Another branch that wrote something else at, above or beneath `path`.
+fn rival<'a>(
+    writers: &BTreeMap<String, (&'a str, Arc<Value>)>,
+    label: &str,
+    path: &str,
+    value: &Value,
+) -> Option<&'a str> {
+    let same = writers.get(path).filter(|(_, written)| **written != *value);
+    let above = path.match_indices('.').filter_map(|(end, _)| writers.get(&path[..end]));
+    let beneath = writers.range(format!("{path}.")..format!("{path}/")).map(|(_, writer)| writer);
+    same.into_iter().chain(above).chain(beneath).map(|(other, _)| *other).find(|other| *other != label)
+}
+
+impl Fan<'_> {
+    /// Runs every branch as far as it goes. A paused one gives its turn to the next.
+    async fn run(&self, open: impl Fn(usize) -> Result<Opening, Fault>) -> Result<Vec<Ended>, Stop> {
+        let (visit, round) = (&self.attempt.visit, self.attempt.inner_round());
+        let fork_id = &visit.node().id;
+        let mut answered = visit.run.answered.subscribe();
+        let mut waiting: VecDeque<usize> = (0..self.labels.len()).collect();
+        let (mut running, mut paused) = (JoinSet::new(), Vec::new());
+        let (mut ended, mut answers) = (BTreeMap::<usize, Ended>::new(), 0);
+        let (mut decisive_failure, mut shortage) = (None::<usize>, None);
+        loop {
+            while running.len() < self.concurrency && decisive_failure.is_none() && shortage.is_none() {
+                let Some(index) = waiting.pop_front() else { break };
+                if let Err(fault) = visit.run.check_room() {
+                    shortage = Some(Failure::from(fault));
+                    break;
+                }
+                let branch = visit.child(&self.labels[index], || open(index))?;
+                visit.emit(EventKind::BranchStarted { fork_id, branch_id: &self.labels[index] });
+                running.spawn(async move {
+                    let (began, mut frame) = (Instant::now(), branch.lock().await);
+                    frame.round = round;
+                    let result = frame.run_in_turns().await.map(|()| frame.keep_only_changes());
+                    drop(frame);
+                    (index, answers, began.elapsed(), result.map(|()| branch))
+                });
+            }
+            let joined = tokio::select! {
+                biased;
+                _ = answered.changed() => {
+                    answers += 1;
+                    paused.drain(..).rev().for_each(|index| waiting.push_front(index));
+                    continue;
+                }
+                joined = running.join_next() => joined,
+            };
+            let Some(joined) = joined else { break };
+            let (index, answers_at_start, duration, result) =
+                joined.map_err(|error| match error.try_into_panic() {
+                    Ok(panic) => std::panic::resume_unwind(panic),
+                    Err(_) => Stop::Suspended,
+                })?;
+            match result {
+                Err(Stop::Suspended) if answers_at_start < answers => waiting.push_front(index),
+                Err(Stop::Suspended) => paused.push(index),
+                Err(Stop::Failed(failure)) => {
+                    if self.stops_at_failure || is_fatal(failure.kind) {
+                        decisive_failure = Some(decisive_failure.map_or(index, |earlier| earlier.min(index)));
+                    }
+                    ended.insert(index, Err(failure));
+                }
+                Ok(branch) => {
+                    ended.insert(index, Ok(branch));
+                    let (duration_ms, remaining) =
+                        (duration.as_secs_f64() * 1000.0, self.labels.len() - ended.len());
+                    visit.emit(EventKind::BranchCompleted {
+                        fork_id,
+                        branch_id: &self.labels[index],
+                        duration_ms,
+                        remaining,
+                    });
+                }
+            }
+        }
+        visit.run.give_way(1).await;
+        match decisive_failure.and_then(|index| ended.remove(&index)?.err()).or(shortage) {
+            Some(failure) => Err(Stop::Failed(failure)),
+            None if paused.is_empty() => Ok(ended.into_values().collect()),
+            None => Err(Stop::Suspended),
+        }
+    }
+}

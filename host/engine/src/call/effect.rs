@@ -1,0 +1,409 @@
+//! The one way in which an effect is asked for, recalled, sent and recorded.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
+use tenon_base::{Fault, FaultKind, StoreError, digest, lock};
+use tenon_journal::{
+    CallPlace, Class, EffectKind, EffectRecord, Entry, EventKind, Likeness, Pause, PauseKind, ToolSchemas,
+    now_us,
+};
+use tenon_store::{Durability, KvWrite};
+use tenon_telemetry::Exporter;
+use tracing::Instrument;
+
+use super::Call;
+use super::retrace::Carried;
+use crate::CallContext;
+use crate::stalls::damaged;
+
+/// An effect that has its place in the journal.
+pub(crate) struct PendingEffect {
+    call: Arc<Call>,
+    index: usize,
+    occurrence: usize,
+    request: Box<RawValue>,
+    wording: Wording,
+    record: EffectRecord,
+}
+
+/// How a request relates to the one whose hash it goes by.
+#[derive(Clone, Copy, PartialEq)]
+enum Wording {
+    Exact,
+    /// It is the same request, which an earlier release put in other words.
+    Changed,
+    /// That, or else an edited definition or a fresh read has made it a new request.
+    Ambiguous,
+}
+
+impl Call {
+    /// Numbers the effect, and checks it against the journal or adds it there.
+    pub(crate) fn begin(
+        self: &Arc<Self>,
+        kind: EffectKind,
+        class: Class,
+        request: &impl Serialize,
+    ) -> Result<PendingEffect, Halt> {
+        let request = serde_json::value::to_raw_value(request).expect("a request has only text keys");
+        let index = {
+            let cursor = &mut *lock(&self.cursor);
+            (cursor.effects, cursor.generator) = (cursor.effects + 1, None);
+            cursor.effects - 1
+        };
+        let (hash, wording) = self.identify(index, kind, &request);
+        let occurrence = {
+            let cursor = &mut *lock(&self.cursor);
+            *cursor.occurrences.entry(hash.clone()).and_modify(|count| *count += 1).or_default()
+        };
+        self.save_seen();
+        let run = &self.visit().run;
+        if self.recorded(index).is_none() {
+            run.check_room()?;
+            self.visit().reserve(request.get().len())?;
+            let (at, time) = (self.place.clone(), now_us());
+            let carried = match (self.retrace.carried(&hash, occurrence), wording) {
+                (Some(_), Wording::Ambiguous) => (class == Class::Write).then_some(Carried::InDoubt),
+                (carried, _) => carried,
+            };
+            // A trace and a pause show the words that really went out.
+            let earlier =
+                self.retrace.inexact(index).filter(|_| wording != Wording::Exact && carried.is_some());
+            let intent = Entry::Intent {
+                at: at.clone(),
+                kind,
+                class,
+                hash: hash.clone(),
+                request: earlier
+                    .and_then(|it| it.inexact.as_ref())
+                    .map_or(&request, |it| &it.request)
+                    .clone(),
+                inexact: wording != Wording::Exact,
+                time,
+            };
+            let carried = carried.or((run.is_restored && class == Class::Write).then_some(Carried::InDoubt));
+            let carried = carried.map(|carried| match carried {
+                Carried::Done(outcome) => {
+                    Entry::Result { at, index, outcome, maybe_delivered: false, reused: true, time }
+                }
+                Carried::InDoubt => Entry::Sending { at, index },
+            });
+            self.visit().record(&[intent].into_iter().chain(carried).collect::<Vec<_>>());
+        }
+        let live_answer =
+            self.recorded(index).and_then(|record| lock(&run.live_answers).remove(&record.pause?));
+        live_answer.iter().flatten().for_each(|entry| lock(&self.visit().log).apply(entry));
+
+        if run.comparison().is_some() {
+            lock(&self.visit().log).note_replayed(&self.place, index + 1);
+        }
+        match self.recorded(index) {
+            Some(record) if record.hash == hash => {
+                Ok(PendingEffect { call: self.clone(), index, occurrence, request, wording, record })
+            }
+            Some(_) => {
+                let asked: String = request.get().chars().take(300).collect();
+                let message = format!(
+                    "its effect number {} is not what the journal holds, so it was not sent: {asked}",
+                    index + 1
+                );
+                Err(Fault::new(FaultKind::Diverged, message).into())
+            }
+            // A replay has gone beyond the journal.
+            None => Err(Halt::Suspended),
+        }
+    }
+
+    /// The hash that a request goes by: its own, or the one that an earlier release gave it.
+    fn identify(&self, index: usize, kind: EffectKind, request: &RawValue) -> (Arc<str>, Wording) {
+        let (hash, run): (Arc<str>, _) = (digest(request.get())[..32].into(), &self.visit().run);
+        let own = self.recorded(index);
+        let earlier =
+            own.as_ref().or_else(|| self.retrace.inexact(index).filter(|_| !self.retrace.has_inexact(&hash)));
+        let Some(EffectRecord { hash: recorded, inexact: Some(inexact), .. }) = earlier else {
+            return (hash, Wording::Exact);
+        };
+        let wording = match inexact.likeness(kind, request) {
+            _ if *recorded == hash => Wording::Exact,
+            Likeness::Nothing => Wording::Exact,
+            // A replay against edited definitions is there to show such a difference.
+            Likeness::Target if run.is_edited && run.comparison().is_some() => Wording::Exact,
+            // Within an attempt, neither the definitions nor what was read can change.
+            Likeness::Target
+                if own.is_none()
+                    && (run.is_edited || lock(&self.visit().log).has_read_anew(self.place.2)) =>
+            {
+                Wording::Ambiguous
+            }
+            Likeness::Target | Likeness::Content => Wording::Changed,
+        };
+        (if wording == Wording::Exact { hash } else { recorded.clone() }, wording)
+    }
+
+    /// Whether the journal holds the effect that comes next, and whether it holds its outcome.
+    pub(crate) fn has_next_effect(&self) -> (bool, bool) {
+        let next = lock(&self.cursor).effects;
+        self.recorded(next).map_or((false, false), |effect| (true, effect.outcome.is_some()))
+    }
+
+    /// The class of the effect that comes next, if the journal holds it.
+    pub(crate) fn class_of_next_effect(&self) -> Option<Class> {
+        let next = lock(&self.cursor).effects;
+        self.recorded(next).map(|effect| effect.class)
+    }
+
+    fn recorded(&self, index: usize) -> Option<EffectRecord> {
+        lock(&self.visit().log).call(&self.place)?.effects.get(index).cloned()
+    }
+}
+
+impl PendingEffect {
+    /// When it was first asked for.
+    pub fn time(&self) -> u64 {
+        self.record.time
+    }
+
+    /// Whether it has yet to be done, and may be.
+    pub fn is_due(&self) -> bool {
+        self.record.outcome.is_none() && !self.record.in_doubt && self.call.visit().run.comparison().is_none()
+    }
+
+    /// The call that it makes.
+    pub(super) fn nested_call(&self, around: Arc<CallContext>) -> Arc<Call> {
+        Call::new(&self.call.attempt, self.nested_path().into(), self.call.enclose(around))
+    }
+
+    fn nested_path(&self) -> String {
+        format!("{}{}", tenon_journal::nested_prefix(self.call.path(), &self.record.hash), self.occurrence)
+    }
+
+    /// For work that stays on this machine and can be done again.
+    pub async fn local(
+        self,
+        work: impl Future<Output = Result<EffectResult, Halt>>,
+    ) -> Result<EffectResult, Halt> {
+        if let Some(known) = self.known() {
+            return known;
+        }
+        Ok(self.finish(work.await?, false))
+    }
+
+    /// A replay runs a nested tool again, so that an edit to it shows, unless a limit had ended it.
+    pub async fn nested(
+        self,
+        work: impl Future<Output = Result<EffectResult, Halt>>,
+    ) -> Result<EffectResult, Halt> {
+        let depends_on_machine = |outcome: &EffectResult| {
+            outcome.as_ref().is_err_and(|fault| super::super::replay::is_circumstantial(fault.kind))
+        };
+        match self.call.visit().run.comparison() {
+            Some(_)
+                if !self.record.is_reused
+                    && self.wording == Wording::Exact
+                    && !self.record.outcome.as_deref().is_some_and(depends_on_machine) =>
+            {
+                let place = CallPlace(
+                    self.call.place.0.clone(),
+                    self.call.place.1,
+                    self.call.place.2,
+                    self.nested_path().into(),
+                );
+                lock(&self.call.visit().log).note_replayed(&place, 0);
+                work.await
+            }
+            _ => self.local(work).await,
+        }
+    }
+
+    /// For what leaves the machine. `allowed` is asked only if it is really about to.
+    pub async fn external<Permit, Sending>(
+        self,
+        allowed: impl FnOnce() -> Result<Permit, Fault>,
+        send: impl FnOnce(Permit) -> Sending,
+    ) -> Result<EffectResult, Halt>
+    where
+        Sending: Future<Output = Result<Reply, SendError>>,
+    {
+        let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
+        if let Some(known) = self.known() {
+            if is_unsafe && self.wording == Wording::Changed {
+                let sent = describe(&self.request());
+                // Failing a strict run for this would leave it no way on.
+                let _ = visit.warn(format!(
+                    "{sent} was sent by an earlier release and is not sent again, though it would now be put otherwise, as with all the digits of an id; its trace shows what went out"
+                ));
+            }
+            return known;
+        }
+        if self.record.in_doubt {
+            let why = if visit.run.is_restored {
+                ", since the run was restored from a backup or moved; any random id or time in it was another then"
+            } else {
+                ""
+            };
+            let prompt = format!("{} may or may not have arrived{why}", describe(&self.request()));
+            return Err(self.pause(PauseKind::UnknownOutcome, prompt, ToolSchemas::new()));
+        }
+        let _in_flight = if is_unsafe { Some(visit.run.in_flight.read().await) } else { None };
+        let permit = match allowed().and_then(|permit| self.call.check_still_ungated().map(|()| permit)) {
+            Ok(permit) => permit,
+            Err(refusal) => return Ok(self.finish(Err(refusal), false)),
+        };
+        if is_unsafe {
+            visit.record(&[Entry::Sending { at: self.call.place.clone(), index: self.index }]);
+        }
+        visit.run.commit(Durability::Disk).await?;
+        let awaited = visit.run.journal().map(tenon_journal::Journal::await_response);
+        let span = Exporter::get()
+            .map(|exporter| exporter.span_of_effect(&visit.run.start, &self.call.place, self.index));
+        // The level is the highest, so that whatever is logged within names the run.
+        let logged = tracing::error_span!("effect", run_id = visit.run.id, node_id = visit.node().id);
+        let outcome = match TraceParent::scope(span, send(permit)).instrument(logged).await {
+            Ok(reply) => self.finish(Ok(reply), false),
+            Err(SendError { fault, maybe_delivered }) => {
+                tracing::info!(run_id = visit.run.id, node_id = visit.node().id, error_kind = %fault.kind, "a request failed");
+                self.finish(Err(fault), maybe_delivered && is_unsafe)
+            }
+        };
+        drop(awaited);
+        self.call.commit_result().await?;
+        Ok(outcome)
+    }
+
+    /// For a write that commits together with its result. `results` are those of success and of a
+    /// key that does not hold what was expected.
+    pub async fn stored(
+        self,
+        write: Result<KvWrite, Fault>,
+        results: [Value; 2],
+    ) -> Result<EffectResult, Halt> {
+        let write = match (self.known(), write) {
+            (Some(known), _) => return known,
+            (None, Err(fault)) => return Ok(self.finish(Err(fault), false)),
+            (None, Ok(write)) => write,
+        };
+        if self.call.visit().run.trial_writes.is_some() {
+            return Box::pin(self.stored_in_trial(write, results)).await;
+        }
+        // In a task of its own, so that a time limit cannot part the write from the knowledge of it.
+        let committing = tokio::spawn(async move {
+            let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
+            let (visit, entry) = (self.call.visit(), self.result(&success, false));
+            let journal = visit.run.journal().expect("a replay knows every result");
+            let _waiter = visit.run.waiter();
+            match journal.commit_with(&entry, write).await {
+                Ok(true) => lock(&visit.log).apply(&entry),
+                Ok(false) => return Ok(self.finish(conflict, false)),
+                Err(StoreError::Damaged(damage)) => return Ok(self.finish(Err(damaged(damage)), false)),
+                Err(_) => return Err(Halt::Suspended),
+            }
+            Ok(success)
+        });
+        committing.await.unwrap_or(Err(Halt::Suspended))
+    }
+
+    /// Keeps the write in the run's own journal.
+    async fn stored_in_trial(self, write: KvWrite, results: [Value; 2]) -> Result<EffectResult, Halt> {
+        let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
+        let visit = self.call.visit();
+        let (scope, key) = (write.scope.clone(), write.key.clone());
+        let real = match write.expected {
+            Some(_) => {
+                visit.run.read_store(move |store| async move { store.kv_get(&scope, &key).await }).await?
+            }
+            None => None,
+        };
+        // The lock keeps the journal in the order of the writes.
+        let mut writes = lock(visit.run.trial_writes.as_deref().expect("the run is a trial"));
+        let Some(written) = writes.write(write, real) else { return Ok(self.finish(conflict, false)) };
+        visit.record(&[Entry::TrialWrite(written), self.result(&success, false)]);
+        Ok(success)
+    }
+
+    /// For what only a person can answer.
+    pub fn question(
+        self,
+        kind: PauseKind,
+        prompt: String,
+        schemas: ToolSchemas,
+    ) -> Result<EffectResult, Halt> {
+        self.known().unwrap_or_else(|| Err(self.pause(kind, prompt, schemas)))
+    }
+
+    fn known(&self) -> Option<Result<EffectResult, Halt>> {
+        match &self.record.outcome {
+            Some(outcome) => Some(Ok((**outcome).clone())),
+            None => self.call.visit().run.comparison().map(|_| Err(Halt::Suspended)),
+        }
+    }
+
+    /// As the journal holds it.
+    fn request(&self) -> Value {
+        serde_json::from_str(self.record.inexact.as_ref().map_or(&self.request, |it| &it.request).get())
+            .unwrap_or_default()
+    }
+
+    fn result(&self, outcome: &EffectResult, maybe_delivered: bool) -> Entry<'static> {
+        let (at, outcome) = (self.call.place.clone(), Arc::new(outcome.clone()));
+        Entry::Result { at, index: self.index, outcome, maybe_delivered, reused: false, time: now_us() }
+    }
+
+    fn finish(&self, outcome: EffectResult, maybe_delivered: bool) -> EffectResult {
+        if self.call.visit().run.held.counts() {
+            self.call.visit().force_reserve(match &outcome {
+                Ok(Reply::Http(response)) => response.body.len(),
+                Ok(Reply::Value(value)) => tenon_graph::size_of_value(value),
+                Err(fault) => fault.message.len(),
+            });
+        }
+        self.call.visit().record(&[self.result(&outcome, maybe_delivered)]);
+        outcome
+    }
+
+    fn pause(&self, kind: PauseKind, prompt: String, schemas: ToolSchemas) -> Halt {
+        let visit = self.call.visit();
+        let mut pauses = lock(&visit.run.pauses);
+        // If its answer came a moment ago, the call is about to be run again.
+        let is_asked = |id: &String| pauses.is_open(id) || lock(&visit.run.live_answers).contains_key(id);
+        if self.record.pause.as_ref().is_some_and(is_asked) {
+            return Halt::Suspended;
+        }
+        let request = (kind == PauseKind::UnknownOutcome).then(|| self.request());
+        let pending_tools =
+            serde_json::from_value(self.request()["pending_tools"].take()).unwrap_or_default();
+        let pause = Pause {
+            id: pauses.next_id(),
+            kind,
+            node_id: visit.node().id.clone(),
+            prompt,
+            request,
+            pending_tools,
+        };
+        let entry = Entry::Pause {
+            at: self.call.place.clone(),
+            index: self.index,
+            pause: pause.clone(),
+            schemas,
+            time: now_us(),
+        };
+        pauses.apply(&entry);
+        visit.record(&[entry]);
+        drop(pauses);
+        visit.emit(EventKind::of_pause(&pause));
+        Halt::Suspended
+    }
+}
+
+fn describe(request: &Value) -> String {
+    let field = |name| request[name].as_str().unwrap_or_default();
+    match field("server") {
+        "" if request["path"].is_string() => {
+            format!("The change `{}` of {}", field("action"), request["path"])
+        }
+        "" => format!("{} {}", field("method"), field("url")),
+        server => format!("The call of `{}` on the MCP server `{server}`", field("tool")),
+    }
+}

@@ -1,0 +1,72 @@
+//! File access, as effects.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use tenon_access::{EffectFuture, FileRequest, GuestFileSystem, Reply, SendError};
+use tenon_base::Fault;
+use tenon_journal::{Class, EffectKind};
+use tenon_link::config::Config;
+use tenon_link::{Catalog, Kind};
+use tenon_sandbox::cache_root;
+
+use super::Call;
+use crate::Environment;
+
+/// The disk as one guest's call reaches it. What to hide is found at the first live access.
+pub(super) type Disk = Arc<OnceLock<GuestFileSystem>>;
+
+impl Call {
+    pub(super) fn file(
+        self: &Arc<Self>,
+        who: String,
+        disk: Disk,
+        request: FileRequest,
+        max_read_bytes: usize,
+    ) -> EffectFuture {
+        let class = match (request.action.is_safe(), request.action.is_idempotent()) {
+            (true, _) => Class::Read,
+            (false, true) => Class::Idempotent,
+            (false, false) => Class::Write,
+        };
+        let (begun, run) = (self.begin(EffectKind::File, class, &request), self.visit().run.clone());
+        Box::pin(async move {
+            let project = run.environment.clone();
+            let perform = |config: Arc<Config>| async move {
+                let performing = tokio::task::spawn_blocking(move || {
+                    let folders =
+                        disk.get_or_init(|| GuestFileSystem::new(&project.root, hidden(&project, &config)));
+                    folders.perform(&who, config.grant(&who), &request, max_read_bytes)
+                });
+                performing.await.expect("file access does not panic").map(Reply::Value)
+            };
+            if class == Class::Read {
+                let read = async { perform(run.current_config()?).await };
+                return begun?.local(async { Ok(read.await) }).await;
+            }
+            let failed = |fault: Fault| SendError { fault, maybe_delivered: false };
+            let change = |config| async move { perform(config).await.map_err(failed) };
+            let allowed = || run.check_is_no_trial("change files").and_then(|()| run.current_config());
+            begun?.external(allowed, change).await
+        })
+    }
+}
+
+/// The definitions, with the files elsewhere that they take code from, and compiled code.
+fn hidden(project: &Environment, config: &Config) -> Vec<PathBuf> {
+    let (mut catalog, mut hidden) = (Catalog::of_folder(&project.root), Vec::from_iter(cache_root()));
+    for kind in [Kind::Workflow, Kind::Tool, Kind::Node, Kind::Agent, Kind::Schema] {
+        hidden.push(kind.folder().into());
+        for file in catalog.files(kind).iter() {
+            hidden.push(file.into());
+            let document = matches!(kind, Kind::Tool | Kind::Node).then(|| catalog.document(file).ok());
+            if let Some(source) = document.flatten().as_ref().and_then(|it| it.value()["source"].as_str()) {
+                hidden.push(PathBuf::from(file).with_file_name(source));
+            }
+        }
+    }
+    let bundles = config.bundles.values().filter_map(|bundle| bundle.path.as_deref());
+    let signed = config.plugin_files().chain(bundles);
+    hidden.extend(signed.flat_map(|file| [file.into(), file.with_added_extension("sig")]));
+    hidden
+}

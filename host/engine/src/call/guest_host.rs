@@ -1,0 +1,178 @@
+//! The outside world as one guest sees it: a call, under that guest's grant and limits.
+
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde_json::Value;
+use tenon_access::{DeadlineFuture, Effect, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
+use tenon_base::{Fault, FaultKind, Owner, lock};
+use tenon_journal::{Class, EffectKind};
+use tenon_link::Tool;
+use tenon_link::component::Component;
+use tenon_link::config::Config;
+use tenon_sandbox::{EntryPoint, GuestLimits};
+
+use super::files::Disk;
+use super::meter::Meter;
+use super::{Call, Sender};
+use crate::CallContext;
+use crate::agent::Allowance;
+use crate::state_view::{Access, StateView};
+use crate::tools::{Gate, ToolRequest};
+
+pub(crate) struct GuestHost {
+    call: Arc<Call>,
+    component: Arc<Component>,
+    /// As of the start of the call. An effect asks for the grant anew.
+    config: Arc<Config>,
+    limits: GuestLimits,
+    meter: Meter,
+    is_idempotent: bool,
+    allowance: OnceLock<Allowance>,
+    disk: Disk,
+    pub view: StateView,
+}
+
+impl GuestHost {
+    pub fn new(
+        call: &Arc<Call>,
+        component: &Arc<Component>,
+        name: &str,
+        view: StateView,
+        is_idempotent: bool,
+    ) -> Arc<Self> {
+        let config = call.visit().run.environment.config.recent();
+        let name = &*call.visit().run.own_name(name.to_owned());
+        let limits = config.limits([name, &component.name]);
+        Arc::new(Self {
+            call: call.clone(),
+            component: component.as_of(&config),
+            meter: Meter::new(config.quotas([name, &component.name])),
+            config,
+            limits,
+            is_idempotent,
+            allowance: OnceLock::new(),
+            disk: Disk::default(),
+            view,
+        })
+    }
+
+    pub async fn run(self: &Arc<Self>, entry: EntryPoint<'_>, input: &Value) -> Result<String, Halt> {
+        let input = serde_json::to_string(input).expect("keys are text");
+        let (call, guest) = (&self.call, &self.component.guest);
+        let calling = pin!(guest.call(entry, &input, self.clone(), self.limits, call.around.guests));
+        call.overlapping(calling).await
+    }
+
+    fn access(&self) -> Access<'_> {
+        Access { component: &self.component, grant: self.config.grant(&self.component.name) }
+    }
+
+    /// What its own calls of tools and models run within.
+    fn around_nested(&self) -> Arc<CallContext> {
+        Arc::new(CallContext { guests: self.call.around.guests + 1, ..(*self.call.around).clone() })
+    }
+
+    fn model(self: Arc<Self>, request: Value) -> impl Future<Output = Result<EffectResult, Halt>> {
+        let begun = self.call.begin(EffectKind::Prompt, Class::Nested, &request);
+        async move {
+            let who = &self.component.name;
+            let allowance = self.allowance.get_or_init(|| Allowance::new(who, self.config.model_tokens(who)));
+            allowance.ask(begun?, self.around_nested(), request).await
+        }
+    }
+
+    fn granted_tool(&self, name: &str) -> Result<Arc<Tool>, Fault> {
+        let (who, run) = (&self.component.name, &self.call.visit().run);
+        if run.comparison().is_none() {
+            run.current_config()?.grant(who).check_tool(who, name)?;
+        }
+        run.program.granted_tools.get(&Owner::of_grant(who).marked(name)).cloned().ok_or_else(|| {
+            let message =
+                format!("this run has no tool `{name}`; check that it exists, then resume with --latest");
+            Fault::new(FaultKind::Denied, message)
+        })
+    }
+}
+
+impl Host for GuestHost {
+    fn info(&self) -> Value {
+        self.call.info()
+    }
+
+    fn now(&self) -> u64 {
+        self.call.now()
+    }
+
+    fn random(&self, bytes: &mut [u8]) {
+        self.call.random(bytes);
+    }
+
+    fn state_get(&self, path: &str) -> Result<Option<String>, Fault> {
+        self.view.get(self.access(), path).inspect_err(|fault| self.meter.note(&self.call, fault))
+    }
+
+    fn state_set(&self, path: &str, value: Value) -> Result<(), Fault> {
+        let written = self.meter.write(path, &value).and_then(|()| self.view.set(self.access(), path, value));
+        written.inspect_err(|fault| self.meter.note(&self.call, fault))
+    }
+
+    fn log(&self, level: LogLevel, message: String) {
+        self.call.log(level, &message);
+    }
+
+    fn start(self: Arc<Self>, effect: Effect) -> EffectFuture {
+        let call = &self.call;
+        match effect {
+            Effect::Http(request) => {
+                let (who, max_response_bytes) = (self.component.name.clone(), self.limits.sent_bytes());
+                call.http(
+                    request,
+                    Sender {
+                        who,
+                        is_idempotent: self.is_idempotent,
+                        max_response_bytes,
+                        timeout: None,
+                        headers: self.meter.request().map(|()| Vec::new()),
+                    },
+                )
+            }
+            Effect::File(request) => {
+                call.file(self.component.name.clone(), self.disk.clone(), request, self.limits.sent_bytes())
+            }
+            Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, super::Sleeper::Guest)),
+            Effect::Ask { prompt } => {
+                let text_alone =
+                    |outcome: EffectResult| outcome.map(|reply| Reply::Value(super::answer_of(reply).0));
+                Box::pin(std::future::ready(call.ask(prompt).map(text_alone)))
+            }
+            Effect::Tool { name, input } => {
+                let request =
+                    ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Ahead };
+                Box::pin(call.nested_tool(&name, self.granted_tool(&name), request, self.around_nested()))
+            }
+            Effect::Model { request } => Box::pin(self.model(request)),
+            Effect::KvGet { .. } | Effect::KvSet { .. } | Effect::KvSwap { .. } | Effect::KvKeys { .. } => {
+                call.kv(self.component.kv_scope(), effect, self.meter.quotas.kv)
+            }
+        }
+    }
+
+    fn has_files(&self) -> bool {
+        let live = || self.component.has_files(self.config.grant(&self.component.name)).to_string();
+        self.call.present_setting("files", live) == "true"
+    }
+
+    fn deadline(&self, limit: Duration) -> Option<DeadlineFuture> {
+        self.call.visit().run.deadline(limit)
+    }
+
+    fn recall_completion(&self) -> Option<u32> {
+        lock(&self.call.cursor).tapes.completions.recall()
+    }
+
+    fn note_completion(&self, task: u32) {
+        lock(&self.call.cursor).tapes.completions.note(task);
+    }
+}

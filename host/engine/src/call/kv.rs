@@ -1,0 +1,145 @@
+//! Key-value effects.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+use tenon_access::{Effect, EffectFuture, EffectResult, Halt, Reply};
+use tenon_base::{Fault, FaultKind, StoreError, lock};
+use tenon_graph::is_same_value;
+use tenon_journal::{Class, EffectKind};
+use tenon_link::config::KvLimit;
+use tenon_store::KvWrite;
+
+use super::{Call, PendingEffect};
+use crate::Run;
+
+const MAX_KEY_BYTES: usize = 1024;
+const KEYS_A_PAGE: usize = 1000;
+
+impl Call {
+    pub(super) fn kv(
+        self: &Arc<Self>,
+        scope: String,
+        effect: Effect,
+        limit: Option<KvLimit>,
+    ) -> EffectFuture {
+        let is_write = matches!(effect, Effect::KvSet { .. } | Effect::KvSwap { .. });
+        let begun =
+            self.begin(EffectKind::Kv, if is_write { Class::Idempotent } else { Class::Read }, &effect);
+        let run = self.visit().run.clone();
+        Box::pin(async move {
+            let bytes = |text: Option<String>| text.map(String::into_bytes);
+            let write = |key: String, expected, value| {
+                check_key(&key).map(|()| KvWrite { scope: scope.clone(), key, expected, value: bytes(value) })
+            };
+            let read = |effect| {
+                let (reader, scope) = (run.clone(), scope.clone());
+                // A guest may catch the fault of a damaged value, and then replace it.
+                run.read_store(move |_| look_up(reader, scope, effect)).map(|read| match read {
+                    Err(Halt::Failed(fault)) => Ok(Err(fault)),
+                    read => read,
+                })
+            };
+            match effect {
+                Effect::KvSet { key, value } => {
+                    store_within(limit, &run, begun?, write(key, None, value), [Value::Null, Value::Null])
+                        .await
+                }
+                Effect::KvSwap { key, mut expected, value } => {
+                    let begun = begun?;
+                    // The store compares bytes, so it is given its own spelling of an equal value.
+                    if let Some(text) = expected.as_mut().filter(|_| begun.is_due())
+                        && let Ok(Reply::Value(Value::String(stored))) =
+                            read(Effect::KvGet { key: key.clone() }).await?
+                        && is_respelling(&stored, text)
+                    {
+                        *text = stored;
+                    }
+                    let write = write(key, Some(bytes(expected)), value);
+                    store_within(limit, &run, begun, write, [true.into(), false.into()]).await
+                }
+                effect => begun?.local(read(effect)).await,
+            }
+        })
+    }
+}
+
+/// A trial sees its own writes over the real data.
+async fn look_up(run: Arc<Run>, scope: String, effect: Effect) -> Result<EffectResult, StoreError> {
+    let (store, trial) = (&run.environment.store, run.trial_writes.as_deref());
+    let value = match effect {
+        Effect::KvGet { key } if check_key(&key).is_ok() => {
+            let mut value = store.kv_get(&scope, &key).await?;
+            if let Some(writes) = trial {
+                value = lock(writes).value(&scope, &key, value);
+            }
+            json!(value.as_deref().map(String::from_utf8_lossy))
+        }
+        Effect::KvKeys { prefix, after }
+            if [&prefix].into_iter().chain(&after).all(|key| check_key(key).is_ok()) =>
+        {
+            let limit = KEYS_A_PAGE + trial.map_or(0, |writes| lock(writes).count(&scope));
+            let mut keys = store.kv_keys(&scope, &prefix, after.as_deref(), limit).await?;
+            if let Some(writes) = trial {
+                keys = lock(writes).keys(&scope, &prefix, after.as_deref(), keys);
+                keys.truncate(KEYS_A_PAGE);
+            }
+            keys.into()
+        }
+        _ => return Ok(Err(long_key())),
+    };
+    Ok(Ok(Reply::Value(value)))
+}
+
+/// [`PendingEffect::stored`], if the write keeps the data within `limit`.
+async fn store_within(
+    limit: Option<KvLimit>,
+    run: &Arc<Run>,
+    begun: PendingEffect,
+    write: Result<KvWrite, Fault>,
+    results: [Value; 2],
+) -> Result<EffectResult, Halt> {
+    let (limit, write, run) = match (limit, write) {
+        (Some(limit), Ok(write)) if begun.is_due() && run.trial_writes.is_none() => {
+            (limit, write, run.clone())
+        }
+        (_, write) => return begun.stored(write, results).await,
+    };
+    // In a task of its own, so that a guest which does not wait for it keeps no other writer out.
+    let storing = tokio::spawn(async move {
+        let waiter = run.waiter();
+        let charged =
+            run.retrying(|| run.environment.kv.charge(&*run.environment.store, &write, limit)).await;
+        drop(waiter);
+        let charge = match charged.map_err(|error| run.stop_for(error))? {
+            Ok(charge) => charge,
+            Err(refusal) => return begun.stored(Err(refusal), results).await,
+        };
+        let success = Ok(Reply::Value(results[0].clone()));
+        let outcome = begun.stored(Ok(write), results).await?;
+        if outcome == success {
+            charge.pay();
+        }
+        Ok(outcome)
+    });
+    storing.await.unwrap_or(Err(Halt::Suspended))
+}
+
+/// Whether two texts differ, but only in the order of keys or in how numbers are written.
+fn is_respelling(stored: &str, expected: &str) -> bool {
+    let parsed = |json: &str| serde_json::from_str::<Value>(json).ok();
+    stored != expected
+        && parsed(stored).zip(parsed(expected)).is_some_and(|(left, right)| is_same_value(&left, &right))
+}
+
+fn check_key(key: &str) -> Result<(), Fault> {
+    if key.len() <= MAX_KEY_BYTES { Ok(()) } else { Err(long_key()) }
+}
+
+fn long_key() -> Fault {
+    Fault::new(
+        FaultKind::InvalidInput,
+        format!("a key may have at most {MAX_KEY_BYTES} bytes; use its digest"),
+    )
+}

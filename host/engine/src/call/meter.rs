@@ -1,0 +1,59 @@
+//! Counting what one guest call asks for against its quotas.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::Value;
+use tenon_base::{Fault, FaultKind};
+use tenon_journal::DENIAL_NOTE;
+use tenon_link::config::Quotas;
+
+use super::Call;
+
+/// A guest that catches its denials could otherwise fill the journal with them.
+const MAX_NOTES: usize = 20;
+const MAX_NOTE_CHARS: usize = 1000;
+
+pub(super) struct Meter {
+    pub quotas: Quotas,
+    requests: AtomicUsize,
+    state_bytes: AtomicUsize,
+    notes: AtomicUsize,
+}
+
+impl Meter {
+    pub fn new(quotas: Quotas) -> Self {
+        Self { quotas, requests: 0.into(), state_bytes: 0.into(), notes: 0.into() }
+    }
+
+    pub fn request(&self) -> Result<(), Fault> {
+        match self.quotas.requests {
+            Some(most) if self.requests.fetch_add(1, Ordering::Relaxed) >= most as usize => {
+                Err(denial(format!("make {most} requests"), "max_requests"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A write that is refused uses nothing up.
+    pub fn write(&self, path: &str, value: &Value) -> Result<(), Fault> {
+        let Some(most) = self.quotas.state_kb else { return Ok(()) };
+        let total = self.state_bytes.load(Ordering::Relaxed) + path.len() + value.to_string().len();
+        if total > (most as usize) << 10 {
+            return Err(denial(format!("write {most} KB to the state"), "state_kb"));
+        }
+        self.state_bytes.store(total, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Puts a denial in the trace. That of an effect is there already, as its outcome.
+    pub fn note(&self, call: &Call, fault: &Fault) {
+        if fault.kind == FaultKind::Denied && self.notes.fetch_add(1, Ordering::Relaxed) < MAX_NOTES {
+            call.note(DENIAL_NOTE, format!("{:.MAX_NOTE_CHARS$}", fault.message).into());
+        }
+    }
+}
+
+fn denial(allowed: String, setting: &str) -> Fault {
+    let message = format!("one call may {allowed}; to allow more, raise `{setting}` in tenon.toml");
+    Fault::new(FaultKind::Denied, message)
+}

@@ -1,0 +1,291 @@
+//! A call: a sequence of effects that can be run again against its journal.
+//!
+//! Guests make their calls through the sandbox, and built-in nodes make theirs directly.
+
+mod effect;
+mod files;
+mod guest_host;
+mod http;
+mod kv;
+mod meter;
+mod overlap;
+mod retrace;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tenon_access::{EffectResult, Halt, LogLevel, Reply};
+use tenon_base::{Fault, FaultKind, digest, lock};
+use tenon_graph::TemplateEnv;
+use tenon_journal::{
+    Annotations, CallPlace, Class, EffectKind, Entry, EventKind, PauseKind, Seen, Tapes, now_us,
+};
+
+pub(super) use self::effect::PendingEffect;
+pub(super) use self::guest_host::GuestHost;
+pub(super) use self::http::Sender;
+use self::overlap::Overlap;
+use self::retrace::Retrace;
+pub(super) use self::retrace::asked_wait;
+use super::tools::Callee;
+use super::visit::{Attempt, Visit};
+use super::{CallContext, Stop, is_fatal};
+
+pub(super) struct Call {
+    pub attempt: Attempt,
+    place: CallPlace,
+    pub around: Arc<CallContext>,
+    /// The tool or node that it runs, if that was let through without approval.
+    pub unapproved: OnceLock<Callee>,
+    retrace: Retrace,
+    cursor: Mutex<Cursor>,
+    overlap: Mutex<Overlap>,
+}
+
+/// Who waits for some time to pass.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sleeper {
+    Guest,
+    /// A `delay` that has branches beside it, or a time limit around it.
+    Node,
+    /// A `delay` that is all that its run is doing.
+    Run,
+}
+
+#[derive(Default)]
+struct Cursor {
+    effects: usize,
+    /// How often each request has been made.
+    occurrences: HashMap<Arc<str>, usize>,
+    tapes: Tapes,
+    /// How many more of its messages the journal already holds.
+    logs_recorded: usize,
+    /// The seed since the last effect, and how many blocks it has given.
+    generator: Option<(String, u64)>,
+}
+
+impl Call {
+    pub fn of_node(attempt: &Attempt) -> Arc<Self> {
+        Self::new(attempt, Arc::default(), attempt.visit.around.clone())
+    }
+
+    fn new(attempt: &Attempt, path: Arc<str>, around: Arc<CallContext>) -> Arc<Self> {
+        let visit = &attempt.visit;
+        let place = CallPlace(visit.frame.clone(), visit.number, attempt.number, path);
+        let log = lock(&visit.log);
+        let is_replay = visit.run.comparison().is_some();
+        let retrace = if is_replay { Retrace::default() } else { Retrace::of(&log, &place, attempt.round) };
+        let (own, nothing) = (log.call(&place), Seen::default());
+        let tapes = Tapes::new(own.map_or(&nothing, |own| &own.seen), retrace.seen());
+        let cursor =
+            Cursor { tapes, logs_recorded: own.map_or(0, |own| own.logs), ..Cursor::default() }.into();
+        let (attempt, unapproved, overlap) = (attempt.clone(), OnceLock::new(), Mutex::default());
+        Arc::new(Self { attempt, place, around, unapproved, retrace, cursor, overlap })
+    }
+
+    /// `around`, for a call or a workflow that this call begins.
+    pub fn enclose(&self, mut around: Arc<CallContext>) -> Arc<CallContext> {
+        if let Some(callee) = self.unapproved.get() {
+            Arc::make_mut(&mut around).unapproved.push(callee.clone());
+        }
+        around
+    }
+
+    pub fn visit(&self) -> &Visit {
+        &self.attempt.visit
+    }
+
+    /// Tells it from the visit's other calls, in every attempt alike.
+    pub fn path(&self) -> &str {
+        &self.place.3
+    }
+
+    pub fn info(&self) -> Value {
+        let (visit, run_id) = (self.visit(), &self.visit().run.id);
+        let key = digest(json!([run_id, visit.frame, visit.number, self.path()]).to_string());
+        json!({ "run_id": run_id, "node_id": visit.node().id, "attempt": self.attempt.number + 1, "idempotency_key": key[..32] })
+    }
+
+    pub fn now(&self) -> u64 {
+        lock(&self.cursor).tapes.clock.read(|| now_us() / 1000)
+    }
+
+    /// The journal holds one seed for all the bytes between two effects.
+    pub fn random(&self, bytes: &mut [u8]) {
+        let Cursor { generator, tapes, .. } = &mut *lock(&self.cursor);
+        let new_seed = || {
+            let mut seed = [0; 32];
+            fill_randomly(&mut seed);
+            digest(seed)
+        };
+        let (seed, blocks) = generator.get_or_insert_with(|| (tapes.seeds.read(new_seed), 0));
+        for chunk in bytes.chunks_mut(Sha256::output_size()) {
+            *blocks += 1;
+            let block = Sha256::new().chain_update(&*seed).chain_update(blocks.to_le_bytes()).finalize();
+            chunk.copy_from_slice(&block[..chunk.len()]);
+        }
+    }
+
+    /// A value from outside the run's definitions, as it was when this call first read it by this name.
+    pub fn setting(&self, name: &str, read: impl FnOnce() -> Result<String, Fault>) -> Result<String, Fault> {
+        lock(&self.cursor).tapes.settings.read(name, read)
+    }
+
+    /// Like [`Call::setting`], but read anew in each attempt and before each effect.
+    pub fn present_setting(&self, name: &str, read: impl FnOnce() -> String) -> String {
+        let name = format!("{name}@{}.{}", self.attempt.number, lock(&self.cursor).effects);
+        self.setting(&name, || Ok(read())).unwrap_or_default()
+    }
+
+    pub fn log(&self, level: LogLevel, message: &str) {
+        if self.is_new_message() {
+            self.visit().record(&[Entry::Log {
+                at: self.place.clone(),
+                level,
+                message: message.into(),
+                time: now_us(),
+            }]);
+            self.visit().emit(EventKind::Log { node_id: &self.visit().node().id, level, message });
+        }
+    }
+
+    /// Adds a span to the trace.
+    pub fn note(&self, name: &str, detail: Value) {
+        if self.is_new_message() {
+            self.visit().record(&[Entry::Note {
+                at: self.place.clone(),
+                name: name.into(),
+                detail,
+                time: now_us(),
+            }]);
+        }
+    }
+
+    /// Records and reports what has come with a model's reply, while that effect is under way.
+    pub fn annotate(&self, annotations: &Annotations) {
+        let (at, time) = (self.place.clone(), now_us());
+        self.visit().record(&[Entry::Annotated { at, annotations: Cow::Borrowed(annotations), time }]);
+        self.visit().emit(EventKind::Annotations(annotations));
+    }
+
+    fn is_new_message(&self) -> bool {
+        let recorded = &mut lock(&self.cursor).logs_recorded;
+        std::mem::replace(recorded, recorded.saturating_sub(1)) == 0
+    }
+
+    pub fn save_seen(&self) {
+        let seen = lock(&self.cursor).tapes.take_unsaved();
+        if !seen.is_empty() {
+            self.visit().record(&[Entry::Seen { at: self.place.clone(), seen }]);
+        }
+    }
+
+    /// A `delay` counts from when it was first asked for. A guest's timer does not count the time
+    /// for which the run was dead or paused, and so begins again.
+    pub fn sleep(
+        self: &Arc<Self>,
+        milliseconds: u64,
+        sleeper: Sleeper,
+    ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
+        let begun = self.begin(EffectKind::Sleep, Class::Read, &json!({ "milliseconds": milliseconds }));
+        let (asked, run) = (now_us(), self.visit().run.clone());
+        // A run whose main path is in a `delay` does nothing else.
+        let is_resting = sleeper != Sleeper::Guest && self.place.0.is_empty();
+        async move {
+            let begun = begun?;
+            let waited = Duration::from_micros(now_us().saturating_sub(if sleeper != Sleeper::Guest {
+                begun.time()
+            } else {
+                asked
+            }));
+            let left = Duration::from_millis(milliseconds).saturating_sub(waited);
+            let wait = async {
+                if sleeper == Sleeper::Run && run.leave_to_timer(left) {
+                    return Err(Halt::Suspended);
+                }
+                if !left.is_zero() {
+                    if is_resting {
+                        Box::pin(run.end_probation()).await?;
+                    }
+                    tokio::time::sleep(left).await;
+                }
+                Ok(Ok(Reply::Value(Value::Null)))
+            };
+            begun.local(wait).await
+        }
+    }
+
+    pub fn ask(self: &Arc<Self>, prompt: String) -> Result<EffectResult, Halt> {
+        self.begin(EffectKind::Ask, Class::Idempotent, &json!({ "prompt": prompt }))?.question(
+            PauseKind::Input,
+            prompt,
+            Default::default(),
+        )
+    }
+
+    /// Does `work` in a call of its own, whose failure is the effect's outcome.
+    pub async fn nested<NodeContext>(
+        begun: Result<PendingEffect, Halt>,
+        around: Arc<CallContext>,
+        work: impl FnOnce(Arc<Self>) -> NodeContext,
+    ) -> Result<EffectResult, Halt>
+    where
+        NodeContext: Future<Output = Result<Value, Stop>>,
+    {
+        let begun = begun?;
+        let nested = begun.nested_call(around);
+        let run = async {
+            let result = work(nested.clone()).await;
+            nested.save_seen();
+            match result {
+                Ok(value) => Ok(Ok(Reply::Value(value))),
+                Err(Stop::Failed(failure)) => match Fault::new(failure.kind, failure.message) {
+                    fault if is_fatal(fault.kind) => Err(fault.into()),
+                    fault => Ok(Err(fault)),
+                },
+                Err(Stop::Suspended) => Err(Halt::Suspended),
+            }
+        };
+        begun.nested(run).await
+    }
+}
+
+impl TemplateEnv for Call {
+    fn now_ms(&self) -> u64 {
+        self.now()
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<(), Fault> {
+        self.visit().reserve(bytes)
+    }
+
+    fn variable(&self, name: &str) -> Result<String, Fault> {
+        let unset = || {
+            let way = match self.visit().run.environment.caller().is_untrusted() {
+                true => format!("PUT /api/variables/{name} and the `kind` generic"),
+                false => format!("`tenon var set {name} --generic`"),
+            };
+            Fault::new(FaultKind::Config, format!("there is no variable {name}; store it with {way}"))
+        };
+        self.setting(&format!("var.{name}"), || {
+            self.visit().run.borrow(tenon_link::config::Loan::Variable(name))?;
+            self.visit().run.environment.vault.generic(name)?.ok_or_else(unset)
+        })
+    }
+}
+
+/// A person's text, and the files that came with it.
+pub(super) fn answer_of(reply: Reply) -> (Value, Option<Value>) {
+    match reply.into_value() {
+        mut parts @ Value::Object(_) => (parts["text"].take(), Some(parts["attachments"].take())),
+        text => (text, None),
+    }
+}
+
+pub(super) fn fill_randomly(bytes: &mut [u8]) {
+    getrandom::fill(bytes).expect("the system has a source of randomness");
+}

@@ -1,0 +1,84 @@
+//! Letting a guest go on while a shared store commits the result that it was waiting for.
+//!
+//! No effect overtakes the commit, since each has one before it, and the guest's own result waits for
+//! it. A crash meanwhile leaves the effect in doubt, as one just before its response would. The commit
+//! is polled beside the guest: a task of its own would wake a second thread.
+
+use std::future::poll_fn;
+use std::task::{Context, Poll, ready};
+
+use futures_util::FutureExt;
+use tenon_access::Halt;
+use tenon_base::lock;
+use tenon_store::{Durability, StoreFuture};
+
+use super::Call;
+use crate::stalls::Waiter;
+
+#[derive(Default)]
+pub(super) struct Overlap {
+    is_allowed: bool,
+    commit: Option<(StoreFuture<'static, ()>, Waiter)>,
+}
+
+impl Call {
+    /// Runs a guest, and then waits for the commit of its last result.
+    pub(super) async fn overlapping<T>(
+        &self,
+        mut guest: impl Future<Output = Result<T, Halt>> + Unpin,
+    ) -> Result<T, Halt> {
+        // A nested guest is not polled while its caller computes, and its commit would hold up all others.
+        if !self.visit().run.environment.has_shared_store() || self.around.guests > 0 {
+            return guest.await;
+        }
+        lock(&self.overlap).is_allowed = true;
+        let _ends = Ending(self);
+        let result = poll_fn(|context| {
+            let polled = guest.poll_unpin(context);
+            if let Poll::Ready(Err(halt)) = self.poll_commit(context) {
+                return Poll::Ready(Err(halt));
+            }
+            polled
+        })
+        .await;
+        poll_fn(|context| self.poll_commit(context)).await.and(result)
+    }
+
+    pub(super) async fn commit_result(&self) -> Result<(), Halt> {
+        let run = &self.visit().run;
+        let is_overlapped = {
+            let Overlap { is_allowed, commit } = &mut *lock(&self.overlap);
+            let is_free = *is_allowed && commit.is_none();
+            if is_free {
+                *commit = Some((run.committing(Durability::Process), run.waiter()));
+            }
+            is_free
+        };
+        if !is_overlapped {
+            return run.commit(Durability::Process).await;
+        }
+        // One poll sends the statement, unless it must wait for another commit or for a connection.
+        poll_fn(|context| match self.poll_commit(context) {
+            Poll::Pending => Poll::Ready(Ok(())),
+            ended => ended,
+        })
+        .await
+    }
+
+    fn poll_commit(&self, context: &mut Context) -> Poll<Result<(), Halt>> {
+        let slot = &mut lock(&self.overlap).commit;
+        let Some((commit, _)) = slot else { return Poll::Ready(Ok(())) };
+        let committed = ready!(commit.poll_unpin(context));
+        *slot = None;
+        Poll::Ready(committed.map_err(|error| self.visit().run.stop_for(error)))
+    }
+}
+
+/// A call that is dropped lets go of its commit, which the journal then repeats before the next.
+struct Ending<'a>(&'a Call);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        *lock(&self.0.overlap) = Overlap::default();
+    }
+}

@@ -1,0 +1,170 @@
+//! What a new attempt takes over from those that failed.
+//!
+//! An effect that did its work is never sent again. For a call to ask for it in the same words, it
+//! must see the same clock, randomness and reads as before, so up to the last such effect it does.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenon_access::{EffectResult, HttpResponse, Reply};
+use tenon_base::FaultKind;
+use tenon_journal::{
+    AttemptLog, CallLog, CallPlace, Class, EffectRecord, Round, Seen, SeenCounts, VisitLog, nested_prefix,
+};
+
+const MAX_ASKED_WAIT: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Default)]
+pub(super) struct Retrace {
+    /// By the hash of the request, and its occurrence within the call.
+    carried: HashMap<(Arc<str>, usize), Carried>,
+    /// The effects that an earlier release recorded, by position, and their hashes.
+    inexact: HashMap<usize, EffectRecord>,
+    inexact_hashes: HashSet<Arc<str>>,
+    seen: Seen,
+    seen_until: SeenCounts,
+}
+
+#[derive(Clone)]
+pub(super) enum Carried {
+    Done(Arc<EffectResult>),
+    /// It may have done its work. Only a person can say.
+    InDoubt,
+}
+
+impl Retrace {
+    pub fn of(log: &VisitLog, CallPlace(_, _, attempt, path): &CallPlace, round: Round) -> Self {
+        let mut retrace = Self::default();
+        let mut furthest: Option<(usize, &CallLog, bool)> = None;
+        for earlier in log.attempts.iter().take(*attempt) {
+            let Some(call) = earlier.calls.get(path) else { continue };
+            let by_person =
+                earlier.failed.as_ref().is_some_and(|failed| failed.round.resumes != round.resumes);
+            for (index, effect) in call.effects.iter().enumerate().filter(|(_, it)| it.inexact.is_some()) {
+                retrace.inexact.insert(index, effect.clone());
+                retrace.inexact_hashes.insert(effect.hash.clone());
+            }
+            for (key, effect) in keyed(call) {
+                match lasting(effect, by_person) {
+                    Some(carried) => retrace.carried.insert(key, carried),
+                    // An attempt that never got as far as sending it changes nothing.
+                    None if effect.outcome.is_none() => None,
+                    None => retrace.carried.remove(&key),
+                };
+            }
+            let last = call.effects.iter().rposition(|effect| binds(earlier, path, effect, by_person));
+            if let Some(last) = last.filter(|last| furthest.is_none_or(|(index, ..)| *last >= index)) {
+                furthest = Some((last, call, by_person));
+            }
+        }
+        if let Some((last, call, by_person)) = furthest {
+            let known =
+                keyed(call).filter(|(_, effect)| effect.ended_at <= last && steered(effect, by_person));
+            retrace.carried.extend(
+                known.filter_map(|(key, effect)| Some((key, Carried::Done(effect.outcome.clone()?)))),
+            );
+            (retrace.seen, retrace.seen_until) = (call.seen.clone(), call.effects[last].seen_before);
+        }
+        retrace
+    }
+
+    pub fn carried(&self, hash: &Arc<str>, occurrence: usize) -> Option<Carried> {
+        self.carried.get(&(hash.clone(), occurrence)).cloned()
+    }
+
+    /// The effect that an earlier release made at this position.
+    pub fn inexact(&self, index: usize) -> Option<&EffectRecord> {
+        self.inexact.get(&index)
+    }
+
+    /// Whether the hash alone finds an effect that an earlier release made.
+    pub fn has_inexact(&self, hash: &Arc<str>) -> bool {
+        self.inexact_hashes.contains(hash)
+    }
+
+    pub fn seen(&self) -> (&Seen, SeenCounts) {
+        (&self.seen, self.seen_until)
+    }
+}
+
+fn keyed(call: &CallLog) -> impl Iterator<Item = ((Arc<str>, usize), &EffectRecord)> {
+    let mut counts = HashMap::<&str, usize>::new();
+    call.effects.iter().map(move |effect| {
+        let count = counts.entry(&effect.hash).or_default();
+        *count += 1;
+        ((effect.hash.clone(), *count - 1), effect)
+    })
+}
+
+/// What stays of an effect that changes something. `by_person` says that someone has since looked
+/// at the failure and resumed the run, perhaps after correcting a credential.
+fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
+    let done = effect.outcome.clone().map(Carried::Done);
+    match (effect.class, effect.outcome.as_deref()) {
+        (Class::Approval, _) if by_person && !was_approved(effect) => None,
+        (Class::Write | Class::Idempotent | Class::Approval, Some(outcome)) if succeeded(outcome) => done,
+        (Class::Write, Some(Ok(Reply::Http(response)))) => match response.status {
+            _ if response.follows_delivery => done,
+            _ if response.is_refusal() => None,
+            ..500 if by_person => None,
+            _ if by_person => Some(Carried::InDoubt),
+            _ => done,
+        },
+        (Class::Write, _) if effect.in_doubt => Some(Carried::InDoubt),
+        _ => None,
+    }
+}
+
+/// Whether the outcome of an effect that changes nothing itself must be the same again, since what
+/// the call sent next may have depended on it. What a person may have put right is tried anew.
+fn steered(effect: &EffectRecord, by_person: bool) -> bool {
+    match (effect.class, effect.outcome.as_deref()) {
+        (Class::Read, Some(Ok(Reply::Http(response)))) => {
+            !(response.is_refusal() || (by_person && matches!(response.status, 401 | 403 | 500..)))
+        }
+        (Class::Read | Class::Nested, Some(Err(fault))) => {
+            !(by_person && matches!(fault.kind, FaultKind::Denied | FaultKind::Config))
+        }
+        (Class::Read | Class::Nested, Some(Ok(_))) => true,
+        _ => false,
+    }
+}
+
+/// A rejection that failed the run is asked about again when a person resumes it.
+fn was_approved(effect: &EffectRecord) -> bool {
+    matches!(effect.outcome.as_deref(), Some(Ok(Reply::Value(decision))) if decision["approved"] == true)
+}
+
+/// Whether a later attempt must reach this effect by the same way.
+fn binds(attempt: &AttemptLog, path: &str, effect: &EffectRecord, by_person: bool) -> bool {
+    match effect.class {
+        Class::Workflow => true,
+        Class::Nested => {
+            let prefix = nested_prefix(path, &effect.hash);
+            let nested = attempt.calls.iter().filter(|(path, _)| path.starts_with(&prefix));
+            let mut effects = nested.flat_map(|(_, call)| &call.effects);
+            effects.any(|effect| effect.class == Class::Workflow || lasting(effect, by_person).is_some())
+        }
+        _ => lasting(effect, by_person).is_some(),
+    }
+}
+
+fn succeeded(outcome: &EffectResult) -> bool {
+    outcome.is_ok() && response(outcome).is_none_or(|response| response.status < 400)
+}
+
+fn response(outcome: &EffectResult) -> Option<&HttpResponse> {
+    if let Ok(Reply::Http(response)) = outcome { Some(response) } else { None }
+}
+
+/// The longest wait that a server asked of the last attempt to fail.
+pub(crate) fn asked_wait(log: &VisitLog) -> Duration {
+    let last_failed = log.attempts.iter().rfind(|attempt| attempt.failed.is_some());
+    let effects =
+        last_failed.into_iter().flat_map(|attempt| attempt.calls.values()).flat_map(|call| &call.effects);
+    let refusals = effects
+        .filter_map(|effect| response(effect.outcome.as_deref()?))
+        .filter(|response| response.is_refusal());
+    refusals.filter_map(HttpResponse::retry_after).max().unwrap_or_default().min(MAX_ASKED_WAIT)
+}

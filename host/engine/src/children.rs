@@ -1,0 +1,72 @@
+//! Child workflows, which are frames of their parent's run.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{RunWorkflow, State, TemplateScope, Write, text_of};
+use tenon_journal::Progress;
+
+use super::frame::Opening;
+use super::visit::Attempt;
+use super::{CallContext, Stop};
+
+const MAX_WORKFLOW_DEPTH: usize = 3;
+
+pub(super) fn child_input(
+    settings: &RunWorkflow,
+    scope: &mut TemplateScope,
+) -> Result<Map<String, Value>, Fault> {
+    let mut input = State::default();
+    for (key, value) in &settings.state_map {
+        input.apply(&Write::new(key, value.render(scope)?))?;
+    }
+    let message = match &settings.message {
+        Some(message) => message.render(scope)?,
+        None => text_of(&scope.state.get("input").unwrap_or_default()).into_owned(),
+    };
+    input.apply(&Write::new("input", message)).map(|()| input.to_map())
+}
+
+pub(super) fn child_output(settings: &RunWorkflow, state: &State) -> String {
+    match state.get("reply").filter(|_| !settings.output_state) {
+        Some(reply) => text_of(&reply).into_owned(),
+        None => json!(state.visible()).to_string(),
+    }
+}
+
+/// Runs the workflow in `file`, and returns its final state.
+pub(super) async fn run_child(
+    attempt: &Attempt,
+    around: &CallContext,
+    label: &str,
+    file: &str,
+    input: Map<String, Value>,
+) -> Result<State, Stop> {
+    let visit = &attempt.visit;
+    // A corrected definition may name another workflow, which then begins afresh.
+    let child = visit.child(&format!("{label}>{}", visit.run.program.flows[file].graph.name), || {
+        let flow = visit.run.program.flows[file].clone();
+        if around.workflows == MAX_WORKFLOW_DEPTH {
+            let message = format!(
+                "`{}` would be a workflow more than {MAX_WORKFLOW_DEPTH} levels down; look for a cycle",
+                flow.graph.name
+            );
+            return Err(Fault::new(FaultKind::DepthLimit, message));
+        }
+        let around =
+            Arc::new(CallContext { workflows: around.workflows + 1, thread: None, ..around.within_frame() });
+        let state = State::new(flow.admit(input)?.into_iter().chain(Progress::own_keys(&visit.run.start)));
+        Ok(Opening {
+            first: flow.graph.first,
+            flow,
+            progress: Progress::new(state),
+            around,
+            ends_at: [].into(),
+        })
+    })?;
+    let mut frame = child.lock().await;
+    frame.round = attempt.inner_round();
+    frame.run().await?;
+    Ok(frame.progress.state.clone())
+}

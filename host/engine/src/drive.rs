@@ -1,0 +1,257 @@
+//! Advancing a claimed run until it ends, pauses or is stopped.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tenon_access::Halt;
+use tenon_base::{Error, Result, StoreError, lock, throttled};
+use tenon_journal::{End, Entry, EventKind, Failure, Given, History, Journal, Outcome, Trace, now_us};
+use tenon_link::Program;
+use tenon_store::{Durability, Status};
+use tenon_telemetry::Exporter;
+
+use super::frame::Frame;
+use super::{CrashLoopGuard, Mode, Run, Stop};
+use crate::Runner;
+
+/// How often gathered entries are committed, and other processes heard.
+const HEARTBEAT: Duration = Duration::from_millis(50);
+
+/// After this many beats, a run listens only at every so many, so that thousands can wait cheaply.
+const EAGER_BEATS: u64 = 20;
+const BEATS_A_LISTEN: u64 = 5;
+
+/// A shorter `delay` is not worth the commits and the linking that a timer costs.
+const SHORTEST_TIMER: Duration = Duration::from_secs(5);
+
+/// What another process may ask of the one that advances a run.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Signal {
+    Cancel,
+    Answer {
+        pause: String,
+        given: Given,
+    },
+    /// One that is too long to send, as the digest of a blob.
+    Stored(String),
+}
+
+/// Why a run is advanced.
+pub enum Occasion {
+    Started,
+    Resumed,
+    /// A server has taken it up unasked.
+    Recovered(CrashLoopGuard),
+}
+
+pub async fn drive(
+    runner: &Runner,
+    program: Arc<Program>,
+    history: History,
+    journal: Journal,
+    occasion: Occasion,
+) -> Result<Outcome> {
+    let id = journal.run_id().to_owned();
+    let resumed = !matches!(occasion, Occasion::Started);
+    let probation = if let Occasion::Recovered(probation) = occasion { Some(probation) } else { None };
+    if runner.is_served || runner.environment.has_shared_store() {
+        journal.wait_through_outages(runner.environment.interrupted.subscribe());
+    }
+    let run = Run::new(runner, &id, program, history, Mode::Live(journal.into()), probation);
+    let journal = run.journal().expect("the run is live");
+    run.emit("", EventKind::TraceStarted { workflow: &run.start.workflow, resumed });
+
+    tracing::info!(
+        run_id = id,
+        tenant = runner.environment.tenant_name(),
+        workflow = run.start.workflow,
+        resumed,
+        "run started"
+    );
+
+    let mut main = Frame::main(&run);
+    let (status, error, _no_more_effects) = tokio::select! {
+        biased;
+        (status, error) = run.advance(&mut main) => (status, error, None),
+        (status, guard) = async { (run.until_stopped(journal).await, run.in_flight.write().await) } => (status, None, Some(guard)),
+    };
+    if let Some(error) = journal.failure() {
+        return Err(stranded(&id, error));
+    }
+    // An interrupted run is left as a crash would leave it.
+    let end = (!status.is_unfinished()).then(|| {
+        journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
+        Entry::End(End { status, error: error.clone(), time: now_us() })
+    });
+    // But it is not to blame for that.
+    let end = end.or_else(|| lock(&run.probation).is_some().then_some(Entry::Cleared));
+    let wakes_ms = run.wakes_ms.get().copied().filter(|_| status == Status::Running);
+    journal.close_until(end.as_ref(), wakes_ms).await.map_err(|error| stranded(&id, &error))?;
+
+    let outcome = Outcome {
+        run_id: id,
+        status,
+        reply: String::new(),
+        state: Default::default(),
+        pauses: lock(&run.pauses).list(),
+        error,
+        warnings: lock(&run.warnings).iter().cloned().collect(),
+        usage: (*lock(&run.usage)).into(),
+        thread_id: run.start.thread.clone(),
+        is_outdated: false,
+    };
+    let outcome = run.held.compute(|| {
+        let outcome = main.progress.complete(outcome);
+        if status != Status::Running {
+            runner.announce(&outcome);
+        }
+        outcome
+    });
+    tracing::info!(
+        run_id = outcome.run_id,
+        tenant = runner.environment.tenant_name(),
+        %status,
+        error_kind = outcome.error.as_ref().map(|failure| failure.kind.to_string()),
+        node_id = outcome.error.as_ref().and_then(|failure| failure.node_id.as_deref()),
+        "run stopped"
+    );
+    // An unfinished run sends its spans together with those of its next stretch.
+    if let Some(exporter) = Exporter::get().filter(|_| !status.is_unfinished()) {
+        exporter.export(
+            &run.start,
+            trace_so_far(runner.environment.clone(), outcome.run_id.clone(), status, journal.length()),
+        );
+    }
+    Ok(outcome)
+}
+
+/// The trace of the journal's first `length` bytes. The run may be resumed before it is read.
+async fn trace_so_far(
+    environment: Arc<super::Environment>,
+    run_id: String,
+    status: Status,
+    length: usize,
+) -> Result<Trace> {
+    let read = environment.read_journal(&run_id, 2, |batches| {
+        let mut bytes = 0;
+        let within = batches.iter().take_while(|batch| {
+            bytes += batch.len();
+            bytes <= length
+        });
+        let batches = &batches[..within.count()];
+        tenon_base::block_in_place(|| Trace::read(&run_id, status, batches))
+    });
+    Ok(read.await?.0)
+}
+
+/// A run that is fenced needs no resuming, since another process has it.
+fn stranded(run_id: &str, error: &StoreError) -> Error {
+    Error::Store(match error {
+        StoreError::Fenced(_) => error.clone(),
+        _ => StoreError::Unavailable(format!(
+            "{error}. The run stopped part way; go on with `tenon resume {run_id}`"
+        )),
+    })
+}
+
+impl Run {
+    async fn advance(&self, main: &mut Frame) -> (Status, Option<Failure>) {
+        let mut answered = self.answered.subscribe();
+        loop {
+            answered.mark_unchanged();
+            match main.run_in_turns().await {
+                Ok(()) => return (Status::Completed, None),
+                Err(Stop::Failed(failure)) => return (Status::Failed, Some(failure)),
+                Err(Stop::Suspended) if self.wakes_ms.get().is_some() => return (Status::Running, None),
+                Err(Stop::Suspended) if answered.has_changed().unwrap_or(false) => {}
+                Err(Stop::Suspended) => return (Status::Paused, None),
+            }
+        }
+    }
+
+    async fn until_stopped(self: &Arc<Self>, journal: &Journal) -> Status {
+        let mut interrupted = self.environment.interrupted.subscribe();
+        let mut beat = 0;
+        loop {
+            beat += 1;
+            tokio::select! {
+                _ = interrupted.wait_for(|is_interrupted| *is_interrupted) => return Status::Interrupted,
+                () = tokio::time::sleep(HEARTBEAT) => {}
+            }
+            if self.has_served_probation() && Box::pin(self.end_probation()).await.is_err() {
+                return Status::Interrupted;
+            }
+            if beat > EAGER_BEATS && beat % BEATS_A_LISTEN != 0 && !journal.has_gathered() {
+                continue;
+            }
+            // Keeps `recent` fresh. A file that is wrong is reported by the next effect.
+            if let Err(error) = self.environment.refresh_submissions().await {
+                throttled!(tracing::warn!(run_id = self.id, "cannot read the submissions again: {error}"));
+            }
+            let signals =
+                async { self.commit_to(journal, Durability::Process).await.and(journal.signals().await) };
+            let Ok(signals) = signals.await.map_err(|error| self.stop_for(error)) else {
+                return Status::Interrupted;
+            };
+            for message in &signals {
+                let signal = self.read_signal(journal, message).await.inspect_err(|cause| {
+                    tracing::error!(run_id = self.id, "an answer or a cancellation is lost: {cause}");
+                });
+                let Ok(signal) = signal else { continue };
+                match signal {
+                    Signal::Cancel => {
+                        journal.add([&Entry::Cancelling]);
+                        return journal
+                            .commit(Durability::Process)
+                            .await
+                            .map_or(Status::Interrupted, |()| Status::Cancelled);
+                    }
+                    Signal::Answer { pause, given } => {
+                        self.take_answer(pause, &given);
+                        // Its sender is about to say that it was accepted, and a database may crash.
+                        if self.commit(Durability::Disk).await.is_err() {
+                            return Status::Interrupted;
+                        }
+                    }
+                    Signal::Stored(_) => {}
+                }
+            }
+        }
+    }
+
+    async fn read_signal(&self, journal: &Journal, message: &[u8]) -> Result<Signal, String> {
+        // The parser's own message could quote the answer.
+        let parse = |json: &[u8]| serde_json::from_slice(json).map_err(|_| "it cannot be read".to_owned());
+        let signal = parse(message)?;
+        let Signal::Stored(digest) = signal else { return Ok(signal) };
+        let stored = self.environment.store.blob(&digest).await.map_err(|error| error.to_string())?;
+        let stored = stored.ok_or("it is not in the store")?;
+        journal.adopt(digest);
+        parse(&stored)
+    }
+
+    /// Its sender learns from the journal whether it was the one that counted.
+    fn take_answer(&self, pause: String, given: &Given) {
+        let mut pauses = lock(&self.pauses);
+        let Ok(entries) = pauses.answer(&pause, given) else { return };
+        pauses.event_of(&pause, &given.answer).into_iter().for_each(|(frame, kind)| self.emit(frame, kind));
+        entries.iter().for_each(|entry| pauses.apply(entry));
+        self.record(&entries);
+        lock(&self.live_answers).insert(pause, entries);
+        self.answered.send_replace(());
+    }
+
+    /// Returns whether the run is to unwind, and be taken up again after `wait`.
+    pub(super) fn leave_to_timer(&self, wait: Duration) -> bool {
+        let wakes_ms = (now_us() / 1000).saturating_add(wait.as_millis() as u64);
+        self.uses_timers && wait >= SHORTEST_TIMER && self.wakes_ms.set(wakes_ms).is_ok()
+    }
+
+    /// Stops the run where it is, because the store has failed.
+    pub(super) fn stop_for(&self, error: StoreError) -> Halt {
+        self.journal().inspect(|journal| journal.stop(error));
+        Halt::Suspended
+    }
+}

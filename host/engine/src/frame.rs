@@ -1,0 +1,170 @@
+//! One path through a workflow: the main one, a branch, or a child workflow.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use tenon_base::{Fault, FaultKind, lock};
+use tenon_graph::{Action, NodeIndex};
+use tenon_journal::{FrameLog, Progress, Round, Step};
+use tenon_link::Flow;
+
+use super::holding::Holding;
+use super::visit::Visit;
+use super::{CallContext, Run, Stop};
+
+/// It can be run again after it stops, and then goes on from where it was.
+pub(super) struct Frame {
+    pub run: Arc<Run>,
+    pub flow: Arc<Flow>,
+    /// Empty for the main path; otherwise the parent's, then `/VISIT:LABEL`.
+    pub path: Arc<str>,
+    pub progress: Progress,
+    pub holding: Holding,
+    pub around: Arc<CallContext>,
+    pub round: Round,
+    /// Reaching one of these ends the frame: the joins and `each` nodes around it.
+    pub ends_at: Arc<[NodeIndex]>,
+    /// The loops that it is inside, outermost first, each with the passes begun.
+    pub loops: Vec<(NodeIndex, u32)>,
+    pub recorded: FrameLog,
+    next: Option<NodeIndex>,
+    visits: u32,
+    /// The step under way, kept so that a later attempt knows what earlier ones did.
+    current: Option<Arc<Visit>>,
+}
+
+/// What a new frame begins with.
+pub(super) struct Opening {
+    pub flow: Arc<Flow>,
+    pub first: Option<NodeIndex>,
+    pub progress: Progress,
+    pub around: Arc<CallContext>,
+    pub ends_at: Arc<[NodeIndex]>,
+}
+
+impl Frame {
+    pub fn main(run: &Arc<Run>) -> Self {
+        let state = std::mem::take(&mut *lock(&run.first_state));
+        let (flow, progress) = (run.program.main.clone(), Progress::at_start(state, &run.start));
+        let opening = Opening {
+            first: flow.graph.first,
+            flow,
+            progress,
+            around: Arc::new(CallContext { thread: run.start.thread.clone(), ..CallContext::default() }),
+            ends_at: [].into(),
+        };
+        Self::new(run, "".into(), opening)
+    }
+
+    pub fn new(
+        run: &Arc<Run>,
+        path: Arc<str>,
+        Opening { flow, first, progress, around, ends_at }: Opening,
+    ) -> Self {
+        Self {
+            recorded: lock(&run.recorded).remove(&*path).unwrap_or_default(),
+            round: Round { resumes: run.resumes, outer_retries: 0 },
+            holding: Holding::new(run, !path.is_empty(), &progress),
+            run: run.clone(),
+            flow,
+            path,
+            progress,
+            around,
+            ends_at,
+            loops: Vec::new(),
+            next: first,
+            visits: 0,
+            current: None,
+        }
+    }
+
+    pub fn run(&mut self) -> BoxFuture<'_, Result<(), Stop>> {
+        Box::pin(async move {
+            self.take_up_recorded_steps()?;
+            while let Some(visit) = self.visit() {
+                self.run.give_way(1 + visit.node().reads).await;
+                let handle = self.step(&visit).await?;
+                self.current = None;
+                self.leave(visit.index, &handle);
+                tokio::task::coop::consume_budget().await;
+            }
+            self.run.comparison().map_or(Ok(()), |comparison| comparison.check_end(self))
+        })
+    }
+
+    /// [`Frame::run`], as the whole work of a task.
+    pub async fn run_in_turns(&mut self) -> Result<(), Stop> {
+        let run = self.run.clone();
+        run.pace.around(self.run()).await
+    }
+
+    /// Lets go of all that an ended branch did not write.
+    pub fn keep_only_changes(&mut self) {
+        self.progress.keep_only_changes();
+        self.holding.count(&self.progress);
+    }
+
+    fn upcoming(&self) -> Option<NodeIndex> {
+        self.next.filter(|next| !self.ends_at.contains(next))
+    }
+
+    /// Applies the steps that the journal holds, without running them.
+    fn take_up_recorded_steps(&mut self) -> Result<(), Fault> {
+        let last_settled = self.run.comparison().map_or(u64::MAX, |comparison| comparison.inherited_steps);
+        let mut lost_node = None;
+        while let Some(recorded) =
+            self.recorded.steps.pop_front_if(|recorded| recorded.number <= last_settled)
+        {
+            let Step { visit, node, handle, writes, .. } = recorded.step;
+            self.progress.apply(&writes)?;
+            self.holding.count(&self.progress);
+            self.recorded.visits.remove(&visit);
+            let index = self.locate(&node);
+            match index {
+                Some(index) => self.leave(index, &handle),
+                None => self.visits += 1,
+            }
+            lost_node = index.is_none().then(|| node.into_owned());
+        }
+        // After an edit, the run still goes on at the node that it had reached.
+        let begun = self.recorded.visits.get(&self.visits).and_then(|visit| visit.node.clone());
+        let Some(node) = begun.filter(|_| self.run.comparison().is_none()).or(lost_node) else {
+            return Ok(());
+        };
+        self.next = Some(self.locate(&node).ok_or_else(|| {
+            let message = format!(
+                "the run had reached the node `{node}`, which is gone; put it back, or start a new run"
+            );
+            Fault::new(FaultKind::Diverged, message)
+        })?);
+        Ok(())
+    }
+
+    fn locate(&self, id: &str) -> Option<NodeIndex> {
+        self.next.filter(|next| self.flow.graph.nodes[*next].id == id).or_else(|| self.flow.graph.find(id))
+    }
+
+    fn visit(&mut self) -> Option<Arc<Visit>> {
+        if let (None, Some(index)) = (&self.current, self.upcoming()) {
+            let log = self.recorded.visits.remove(&self.visits).unwrap_or_default();
+            self.current = Some(Arc::new(Visit::new(self, self.visits, index, log)));
+        }
+        self.current.clone()
+    }
+
+    fn leave(&mut self, index: NodeIndex, handle: &str) {
+        let node = &self.flow.graph.nodes[index];
+        if let Action::Loop { .. } = node.action {
+            // Loops within this one begin afresh at its next pass.
+            let passes = self.passes(index);
+            self.loops.truncate(self.loops.iter().take_while(|(outer, _)| *outer != index).count());
+            self.loops.extend((handle == "continue").then_some((index, passes + 1)));
+        }
+        self.next = node.next(handle);
+        self.visits += 1;
+    }
+
+    pub fn passes(&self, loop_index: NodeIndex) -> u32 {
+        self.loops.iter().find(|(index, _)| *index == loop_index).map_or(0, |(_, passes)| *passes)
+    }
+}

@@ -1,0 +1,109 @@
+//! Running custom nodes and hooks, and reading what guests return.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tenon_access::Halt;
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{State, Write, suggest};
+use tenon_journal::CHOSEN_KEYS;
+use tenon_link::component::Component;
+use tenon_link::{NodeType, Tool, ToolBody};
+use tenon_sandbox::EntryPoint;
+
+use super::Stop;
+use super::call::{Call, GuestHost};
+use super::nodes::NodeContext;
+use super::state_view::{Access, StateView, Writes};
+use super::step::Change;
+use super::tools::{Gate, ToolRequest};
+
+/// A tool's result as a value, or its failure with its name on it.
+pub(super) fn parse_result(
+    component: &Component,
+    name: &str,
+    json: Result<String, Halt>,
+) -> Result<Value, Halt> {
+    let parse = |json: String| {
+        let not_json = |cause| Fault::new(FaultKind::GuestError, format!("its result is not JSON: {cause}"));
+        let mut value = tenon_graph::parse_json(&json).map_err(not_json)?;
+        tenon_graph::unpad_doubles(&mut value);
+        Ok(tenon_graph::check_depth(&value, 0).map(|()| value)?)
+    };
+    json.and_then(parse).map_err(|halt| attribute(component, name, halt))
+}
+
+fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
+    match halt {
+        Halt::Failed(fault) => component.attribute(name, fault).into(),
+        Halt::Suspended => Halt::Suspended,
+    }
+}
+
+pub(super) async fn invoke(work: &NodeContext<'_>, hook: &Arc<Tool>, reference: &str) -> Result<Value, Stop> {
+    let run = &work.attempt.visit.run;
+    let config = run.environment.config.recent();
+    // A bundle's state is its own.
+    if run.comparison().is_none() && run.bundle().is_none() && !config.allows_hook(hook.grantee(), reference)
+    {
+        let message = format!(
+            "`{}` may not be invoked; to allow it, list it in `invoke_hooks` in tenon.toml",
+            hook.name
+        );
+        return Err(Fault::new(FaultKind::Denied, message).into());
+    }
+    let input = match &hook.body {
+        ToolBody::Guest(component) if config.grant(&component.name).limits_state() => {
+            Access { component, grant: config.grant(&component.name) }.readable(work.state).to_map()
+        }
+        _ => work.state.to_map(),
+    };
+    work.call()
+        .run_tool(hook, ToolRequest { input: input.into(), state: work.state.clone(), gate: Gate::Ahead })
+        .await
+}
+
+pub(super) async fn run_node(
+    call: &Arc<Call>,
+    state: &State,
+    node_type: &NodeType,
+    mut data: Value,
+) -> Result<Change, Stop> {
+    let NodeType { name, spec, component } = node_type;
+    let node_id = &call.visit().node().id;
+    let is_key_the_authors = data.get("output_key").is_some();
+    spec.config_schema.validate(&mut data, format_args!("the data of `{node_id}`"))?;
+
+    // A plugin names its own default key, and must not thereby reach one that is in use.
+    let mut output_key = data.get("output_key").and_then(Value::as_str).map(str::to_owned);
+    let claim = output_key.as_ref().filter(|_| component.is_plugin() && !is_key_the_authors).map(|key| {
+        let top = key.split('.').next().unwrap_or(key);
+        let claim = format!("{CHOSEN_KEYS}.{top}");
+        let is_free = state.get(top).is_none() || state.get(&claim).is_some_and(|holder| *holder == **name);
+        is_free.then(|| Write::new(claim, name.as_str()))
+    });
+    output_key.take_if(|_| matches!(claim, Some(None)));
+
+    let host = GuestHost::new(
+        call,
+        component,
+        name,
+        StateView::new(state, Writes::Node { output_key }),
+        spec.idempotent,
+    );
+    let handle = host
+        .run(EntryPoint::Node(&spec.name), &data)
+        .await
+        .map_err(|halt| attribute(component, name, halt))?;
+    if !spec.handles.contains(&handle) {
+        let shown: String = handle.chars().take(80).collect();
+        let message = format!(
+            "`{name}` returned `{shown}`, which is not one of its `handles`; {}",
+            suggest(&shown, &spec.handles)
+        );
+        return Err(Fault::new(FaultKind::GuestError, message).into());
+    }
+    let mut writes = host.view.take_writes();
+    writes.extend(claim.flatten().filter(|_| !writes.is_empty()));
+    Ok(Change { handle: handle.into(), writes })
+}

@@ -1,0 +1,123 @@
+//! Holding key-value data to `kv_mb`.
+//!
+//! The operator's guests have an account each. All that strangers store counts against one account,
+//! since a stranger can make up new names at will.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tenon_base::{Fault, FaultKind, StoreError, lock};
+use tenon_link::config::KvLimit;
+use tenon_store::{Durability, KvWrite, Store};
+use tokio::sync::OwnedMutexGuard;
+
+/// A stored format: its keys are the scopes that count against the strangers' account.
+const POOLED_SCOPES: &str = "pooled-scopes";
+/// What a key costs the store beside its text.
+const OVERHEAD_BYTES: usize = 64;
+const PAGE: usize = 64;
+/// Other processes write too, so a count is made anew when it is this old,
+const LIFETIME: Duration = Duration::from_secs(60);
+/// or this old if it would refuse a write.
+const LIFETIME_WHEN_FULL: Duration = Duration::from_secs(5);
+
+type Account = Arc<tokio::sync::Mutex<Count>>;
+
+/// By scope; `None` is the strangers' account.
+#[derive(Default)]
+pub struct KvQuota(Mutex<HashMap<Option<String>, Account>>);
+
+#[derive(Default)]
+struct Count {
+    bytes: usize,
+    scopes: HashSet<String>,
+    made: Option<Instant>,
+}
+
+/// Leave to write. It keeps other writers out, so that what it has read of the key stays true.
+pub struct Charge {
+    count: OwnedMutexGuard<Count>,
+    bytes_after: usize,
+}
+
+impl KvQuota {
+    pub async fn charge(
+        &self,
+        store: &dyn Store,
+        write: &KvWrite,
+        limit: KvLimit,
+    ) -> Result<Result<Charge, Fault>, StoreError> {
+        let KvWrite { scope, key, value, .. } = write;
+        let own_scope = (!limit.is_pooled).then(|| scope.clone());
+        let mut count = self.account(own_scope.clone()).lock_owned().await;
+        let size = |value: Option<&[u8]>| value.map_or(0, |value| size_of_entry(key, value));
+        let (old, new) = (size(store.kv_get_lossy(scope, key).await?.as_deref()), size(value.as_deref()));
+        let is_refused = |count: &Count| new > old && count.bytes + new - old > limit.bytes;
+        let lifetime = if is_refused(&count) { LIFETIME_WHEN_FULL } else { LIFETIME };
+        if count.made.is_none_or(|made| made.elapsed() > lifetime) {
+            *count = Count::of(store, own_scope).await?;
+        }
+        if is_refused(&count) {
+            let message = format!(
+                "the key-value data would exceed {} MB; delete keys, or raise `kv_mb` in tenon.toml",
+                limit.bytes >> 20
+            );
+            return Ok(Err(Fault::new(FaultKind::Denied, message)));
+        }
+        if !count.scopes.contains(scope) {
+            store.kv_put(put(POOLED_SCOPES, scope, Some(Vec::new())), Durability::Process).await?;
+            count.scopes.insert(scope.clone());
+        }
+        Ok(Ok(Charge { bytes_after: (count.bytes + new).saturating_sub(old), count }))
+    }
+
+    /// Deletes a stranger's data, so that neither it nor its cost passes to the next of that name.
+    pub async fn clear(&self, store: &dyn Store, scope: &str) -> Result<(), StoreError> {
+        let mut count = self.account(None).lock_owned().await;
+        count.made = None;
+        for key in store.kv_keys(scope, "", None, usize::MAX).await? {
+            store.kv_put(put(scope, &key, None), Durability::Process).await?;
+        }
+        store.kv_put(put(POOLED_SCOPES, scope, None), Durability::Process).await
+    }
+
+    fn account(&self, scope: Option<String>) -> Account {
+        lock(&self.0).entry(scope).or_default().clone()
+    }
+}
+
+impl Charge {
+    /// Records that the write was made.
+    pub fn pay(mut self) {
+        self.count.bytes = self.bytes_after;
+    }
+}
+
+impl Count {
+    async fn of(store: &dyn Store, scope: Option<String>) -> Result<Self, StoreError> {
+        let scopes = match scope {
+            Some(scope) => vec![scope],
+            None => store.kv_keys(POOLED_SCOPES, "", None, usize::MAX).await?,
+        };
+        let mut bytes = 0;
+        for scope in &scopes {
+            let mut after = None;
+            loop {
+                let mut entries = store.kv_entries_lossy(scope, after.as_deref(), PAGE).await?;
+                bytes += entries.iter().map(|(key, value)| size_of_entry(key, value)).sum::<usize>();
+                let Some((last, _)) = entries.pop() else { break };
+                after = Some(last);
+            }
+        }
+        Ok(Self { bytes, scopes: scopes.into_iter().collect(), made: Some(Instant::now()) })
+    }
+}
+
+fn size_of_entry(key: &str, value: &[u8]) -> usize {
+    key.len() + value.len() + OVERHEAD_BYTES
+}
+
+fn put(scope: &str, key: &str, value: Option<Vec<u8>>) -> KvWrite {
+    KvWrite { scope: scope.to_owned(), key: key.to_owned(), expected: None, value }
+}

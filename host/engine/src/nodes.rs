@@ -1,0 +1,252 @@
+//! What each type of node does.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Value, json};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{
+    APPEND, Action, Condition, ResultShape, State, TemplateEnv, TemplateScope, ValueSource, Write, text_of,
+};
+use tenon_journal::EventKind;
+use tenon_link::{Target, Tool};
+
+use super::call::{Call, Sleeper};
+use super::children::{child_input, child_output, run_child};
+use super::frame::Frame;
+use super::step::Change;
+use super::tools::{Callee, Gate, ToolRequest};
+use super::visit::Attempt;
+use super::{Stop, agent, guests};
+
+/// Where a fork leaves its results for its join.
+pub(super) const PENDING_RESULTS: &str = "__parallel_results";
+
+/// What a node has to work with during one attempt.
+pub(super) struct NodeContext<'a> {
+    pub attempt: &'a Attempt,
+    pub state: &'a State,
+    /// Made at first use, which plain nodes never make.
+    call: OnceLock<Arc<Call>>,
+}
+
+impl NodeContext<'_> {
+    pub fn call(&self) -> &Arc<Call> {
+        self.call.get_or_init(|| Call::of_node(self.attempt))
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&mut TemplateScope) -> Result<T, Fault>) -> Result<T, Fault> {
+        self.attempt.visit.read(self.state, self, read)
+    }
+
+    fn holds(&self, condition: &Condition) -> Result<bool, Fault> {
+        self.read(|scope| condition.holds(scope))
+    }
+
+    fn tool(&self) -> &Arc<Tool> {
+        match self.attempt.visit.target() {
+            Target::Tool(tool) => tool,
+            _ => unreachable!("the linker gives each such node a tool"),
+        }
+    }
+}
+
+impl TemplateEnv for NodeContext<'_> {
+    fn now_ms(&self) -> u64 {
+        self.call().now_ms()
+    }
+
+    fn variable(&self, name: &str) -> Result<String, Fault> {
+        self.call().variable(name)
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<(), Fault> {
+        self.attempt.visit.reserve(bytes)
+    }
+}
+
+impl Drop for NodeContext<'_> {
+    fn drop(&mut self) {
+        self.call.get().inspect(|call| call.save_seen());
+    }
+}
+
+impl Frame {
+    pub(super) async fn execute(&self, attempt: &Attempt) -> Result<Change, Stop> {
+        let work = NodeContext { attempt, state: &self.progress.state, call: OnceLock::new() };
+        let node = attempt.visit.node();
+        Ok(match &node.action {
+            Action::Start | Action::Stop { reply: None } => Change::leave_by("default"),
+            Action::Stop { reply: Some(reply) } => {
+                Change::write([Write::new("reply", work.read(|scope| reply.render(scope))?)])
+            }
+            Action::Condition(condition) => {
+                Change::leave_by(if work.holds(condition)? { "true" } else { "false" })
+            }
+            Action::Switch { cases } => {
+                let matched = work.read(|scope| {
+                    let mut tested =
+                        cases.iter().map(|(id, condition)| Ok(condition.holds(scope)?.then_some(id)));
+                    tested.find_map(Result::transpose).transpose()
+                })?;
+                let falls_back = |id: &str| node.next(id).is_none() && node.next("default").is_some();
+                Change::leave_by(
+                    matched
+                        .cloned()
+                        .filter(|id| !falls_back(id))
+                        .map_or("default".into(), std::borrow::Cow::Owned),
+                )
+            }
+            Action::SetState { key, source } => {
+                Change::write([work.read(|scope| write_of(scope, key, source))?])
+            }
+            Action::Loop { until, .. } if work.holds(until)? => Change::leave_by("exit"),
+            Action::Loop { max_passes, exit_at_limit, .. } => {
+                self.next_pass(attempt, *max_passes, *exit_at_limit)?
+            }
+            Action::Join { output_key } => {
+                let results = work.state.get_shared(PENDING_RESULTS).filter(|results| !results.is_null());
+                Change::write([
+                    Write(output_key.clone(), results.unwrap_or_else(|| json!({}).into())),
+                    Write::new(PENDING_RESULTS, Value::Null),
+                ])
+            }
+            // Boxed, so that the steps above do not pay for the size of its future.
+            _ => Box::pin(self.execute_waiting(&work)).await?,
+        })
+    }
+
+    async fn execute_waiting(&self, work: &NodeContext<'_>) -> Result<Change, Stop> {
+        let visit = &work.attempt.visit;
+        Ok(match (&visit.node().action, visit.target()) {
+            (Action::Custom { data }, Target::NodeType(node_type)) => {
+                let mut data = work.read(|scope| data.render(scope))?;
+                if work.call().is_step_gated(node_type) {
+                    work.call().approve_one(&node_type.name, &node_type.spec.config_schema, &mut data)?;
+                } else {
+                    work.call().unapproved.get_or_init(|| Callee::Node(node_type.clone()));
+                }
+                guests::run_node(work.call(), work.state, node_type, data).await?
+            }
+            (Action::Tool { parameters, output_key, shape, .. }, _) => {
+                let (tool, input) = (work.tool(), work.read(|scope| parameters.render(scope))?);
+                let result = work
+                    .call()
+                    .run_tool(tool, ToolRequest { input, state: work.state.clone(), gate: Gate::Ahead })
+                    .await?;
+                Change::write([Write::new(output_key, shaped(shape, tool, result))])
+            }
+            (Action::Invoke { hook, output_key }, _) => {
+                Change::write([Write::new(output_key, guests::invoke(work, work.tool(), &hook.name).await?)])
+            }
+            (Action::Delay(duration), _) => {
+                let is_all_of_run = self.path.is_empty() && visit.node().timeout.is_none();
+                let sleeper = if is_all_of_run { Sleeper::Run } else { Sleeper::Node };
+                work.call().sleep(duration.as_millis() as u64, sleeper).await??;
+                let seconds = if duration.subsec_nanos() == 0 {
+                    json!(duration.as_secs())
+                } else {
+                    json!(duration.as_secs_f64())
+                };
+                Change::write([Write::new("last_delay_seconds", seconds)])
+            }
+            (Action::Human { prompt, output_key }, _) => {
+                let answer = work.call().ask(work.read(|scope| prompt.render(scope))?)??;
+                let (text, attachments) = super::call::answer_of(answer);
+                let attachments = attachments.map(|attachments| Write::new("attachments", attachments));
+                Change::write(
+                    attachments.into_iter().chain([Write::new(output_key, text)]).collect::<Vec<_>>(),
+                )
+            }
+            (Action::Fork { join }, _) => self.fork(work.attempt, *join).await?,
+            (Action::Each(each), _) => self.each(work.attempt, each).await?,
+            (Action::RunWorkflow(settings), Target::Workflow(file)) => {
+                let input = work.read(|scope| child_input(settings, scope))?;
+                let state = run_child(work.attempt, &self.around, "", file, input).await?;
+                Change::write([Write::new(&settings.output_key, child_output(settings, &state))])
+            }
+            (Action::Model(node), Target::Agent(linked)) => {
+                Box::pin(agent::model_node(work, node, linked)).await?
+            }
+            (Action::Rag { search, query, output_key }, Target::Knowledge(base)) => {
+                Change::write([Write::new(
+                    output_key,
+                    Box::pin(agent::rag_node(work, base, search, query.as_ref())).await?,
+                )])
+            }
+            // No wildcard, so that a new action cannot compile without a way to run.
+            (Action::Custom { .. } | Action::RunWorkflow(_) | Action::Model(_) | Action::Rag { .. }, _) => {
+                unreachable!("the linker gives each such node its target")
+            }
+            (
+                Action::Start
+                | Action::Stop { .. }
+                | Action::Condition(_)
+                | Action::Switch { .. }
+                | Action::SetState { .. }
+                | Action::Loop { .. }
+                | Action::Join { .. },
+                _,
+            ) => unreachable!("`execute` runs those that never wait"),
+        })
+    }
+
+    fn next_pass(&self, attempt: &Attempt, max_passes: u32, exit_at_limit: bool) -> Result<Change, Fault> {
+        let (visit, id) = (&attempt.visit, &attempt.visit.node().id);
+        let iteration = self.passes(visit.index) + 1;
+        if iteration <= max_passes {
+            visit.emit(EventKind::LoopIteration { node_id: id, iteration, max_steps: max_passes });
+            let counter = Write::new(["__loop_iterations.", &id.replace('.', "_")].concat(), iteration);
+            return Ok(Change { handle: "continue".into(), writes: vec![counter] });
+        }
+        if exit_at_limit {
+            return Ok(Change::leave_by("exit"));
+        }
+        let message = format!(
+            "the loop `{id}` made its {max_passes} passes and its rule still does not hold; raise `max_steps`, or set `on_limit: exit`"
+        );
+        Err(Fault::new(FaultKind::LoopLimit, message))
+    }
+}
+
+fn shaped(shape: &ResultShape, tool: &Tool, result: Value) -> Value {
+    let mut written = match shape {
+        ResultShape::Bare => return result,
+        ResultShape::Named => json!({ "name": tool.name }),
+        ResultShape::Server(server) => json!({ "server": server, "name": tool.spec.name }),
+    };
+    written["result"] = result;
+    written
+}
+
+fn write_of(scope: &mut TemplateScope, key: &str, source: &ValueSource) -> Result<Write, Fault> {
+    let value = match source {
+        ValueSource::Fixed(value) => value.clone(),
+        ValueSource::Text(template) => Arc::new(template.render(scope)?.into()),
+        ValueSource::Copy(path) => scope
+            .state
+            .get_shared(path)
+            .unwrap_or_else(|| scope.read(path).unwrap_or_default().into_owned().into()),
+        ValueSource::Append(path) => {
+            return appending(
+                key,
+                &scope.state.get(key).unwrap_or_default(),
+                &scope.read(path).unwrap_or_default(),
+            );
+        }
+    };
+    Ok(Write(key.to_owned(), value))
+}
+
+/// Writes only what is added wherever it can, so that the journal does not hold the rest again.
+fn appending(key: &str, held: &Value, added: &Value) -> Result<Write, Fault> {
+    let end = format!("{key}.{APPEND}");
+    if held.is_array() {
+        return Ok(Write::new(end, added.clone()));
+    }
+    let (held_text, added) = (text_of(held), text_of(added));
+    let (kept, added) = (held_text.trim(), added.trim());
+    tenon_graph::check_text_size(kept.len() + added.len())?;
+    let line = if kept.is_empty() || added.is_empty() { added.to_owned() } else { format!("\n{added}") };
+    let is_kept_whole = !kept.is_empty() && held.is_string() && kept.len() == held_text.len();
+    Ok(if is_kept_whole { Write::new(end, line) } else { Write::new(key, [kept, &line].concat()) })
+}

@@ -1,0 +1,135 @@
+//! Keeping the time that a run loses to an outage of the store out of its time limits.
+//!
+//! Nothing is cut short, so a request that has not left, or whose response has come, is never in doubt.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tenon_access::{DeadlineFuture, Halt};
+use tenon_base::{Fault, FaultKind, StoreError};
+use tenon_store::Store;
+use tokio::sync::watch;
+
+use super::Run;
+
+/// A silent database or a held lock says nothing of itself, so an outage is known by its length.
+const SHORTEST_STALL: Duration = Duration::from_millis(250);
+/// The local store mostly answers within this time, and is then spared the cost of a task.
+const PROMPT_ANSWER: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stalls {
+    waiters: usize,
+    /// Since when they have had no answer at all.
+    since: Option<Instant>,
+    /// The length of the stalls that are over.
+    lost: Duration,
+}
+
+/// A wait for the store, until it is dropped.
+pub(super) struct Waiter(watch::Sender<Stalls>);
+
+impl Run {
+    /// Reads from the store, again if the run waits through an outage. Damaged data fails only the reader.
+    pub(super) async fn read_store<T: Send + 'static, F>(
+        self: &Arc<Self>,
+        read: impl FnOnce(Arc<dyn Store>) -> F + Clone + Send + Sync + 'static,
+    ) -> Result<T, Halt>
+    where
+        F: Future<Output = Result<T, StoreError>> + Send + 'static,
+    {
+        let run = self.clone();
+        let reading = async move {
+            match run.retrying(|| read.clone()(run.environment.store.clone())).await {
+                Err(StoreError::Damaged(damage)) => Ok(Err(damaged(damage).into())),
+                read => read.map(Ok),
+            }
+        };
+        self.ask_store(reading).await?
+    }
+
+    /// See [`Journal::retrying`](tenon_journal::Journal::retrying).
+    pub(super) async fn retrying<T, F>(&self, operation: impl Fn() -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        match self.journal() {
+            Some(journal) => journal.retrying(operation).await,
+            None => operation().await,
+        }
+    }
+
+    /// Waits for the store, and stops the run if it fails.
+    pub(super) async fn ask_store<T: Send + 'static>(
+        &self,
+        asking: impl Future<Output = Result<T, StoreError>> + Send + 'static,
+    ) -> Result<T, Halt> {
+        let mut asking = Box::pin(asking);
+        if !self.environment.has_shared_store()
+            && let Ok(answer) = tokio::time::timeout(PROMPT_ANSWER, &mut asking).await
+        {
+            return answer.map_err(|error| self.stop_for(error));
+        }
+        let waiter = self.waiter();
+        let asking = tokio::spawn(async move {
+            let _waiter = waiter;
+            asking.await
+        });
+        let answer = asking.await.unwrap_or_else(|cause| Err(StoreError::Unavailable(cause.to_string())));
+        answer.map_err(|error| self.stop_for(error))
+    }
+
+    /// Only for what is polled as soon as it is woken: a wait that a busy guest leaves unpolled would pass for an outage.
+    pub(super) fn waiter(&self) -> Waiter {
+        Waiter::new(&self.stalls)
+    }
+
+    /// The end of a time limit that begins now.
+    pub(super) fn deadline(&self, limit: Duration) -> Option<DeadlineFuture> {
+        let mut stalls = self.stalls.subscribe();
+        let (began, first) = (Instant::now(), *stalls.borrow());
+        let lost_before = first.lost + first.since.map_or(Duration::ZERO, |since| since.elapsed());
+        Some(Box::pin(async move {
+            loop {
+                let Stalls { since, lost, .. } = *stalls.borrow();
+                let left =
+                    limit.saturating_add(lost.saturating_sub(lost_before)).saturating_sub(began.elapsed());
+                if !left.is_zero() {
+                    tokio::time::sleep(left).await;
+                    continue;
+                }
+                // Only its end shows whether the present wait is a stall.
+                let ended = stalls.wait_for(|now| since.is_none() || now.since != since).await;
+                if !ended.is_ok_and(|now| now.lost > lost) {
+                    return;
+                }
+            }
+        }))
+    }
+}
+
+/// What a guest or a node is told of a value or a file that is damaged.
+pub(super) fn damaged(damage: String) -> Fault {
+    Fault::new(FaultKind::Config, damage)
+}
+
+impl Waiter {
+    fn new(stalls: &watch::Sender<Stalls>) -> Self {
+        stalls.send_modify(|stalls| {
+            stalls.waiters += 1;
+            stalls.since.get_or_insert_with(Instant::now);
+        });
+        Self(stalls.clone())
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        self.0.send_modify(|stalls| {
+            let waited = stalls.since.map(|since| since.elapsed());
+            stalls.lost += waited.filter(|waited| *waited >= SHORTEST_STALL).unwrap_or_default();
+            stalls.waiters -= 1;
+            stalls.since = (stalls.waiters > 0).then(Instant::now);
+        });
+    }
+}

@@ -1,0 +1,107 @@
+//! The state as one guest call may read and write it.
+
+use std::sync::Mutex;
+
+use serde_json::Value;
+use tenon_access::Grant;
+use tenon_base::{Fault, FaultKind, lock};
+use tenon_graph::{State, StateDraft, Write, is_reserved};
+use tenon_link::component::Component;
+
+pub(super) struct StateView {
+    draft: Mutex<StateDraft>,
+    writes: Writes,
+}
+
+pub(super) enum Writes {
+    /// It is a tool.
+    Nothing,
+    /// What its grant allows, and this key besides.
+    Node { output_key: Option<String> },
+}
+
+/// A guest's grant, read with the rule that the project's own guests have all state unless it says otherwise.
+#[derive(Clone, Copy)]
+pub(super) struct Access<'a> {
+    pub component: &'a Component,
+    pub grant: &'a Grant,
+}
+
+impl Access<'_> {
+    fn is_unlimited(self) -> bool {
+        !self.component.is_plugin() && !self.grant.limits_state()
+    }
+
+    /// As much of `state` as the guest may read.
+    pub fn readable(self, state: &State) -> State {
+        if self.is_unlimited() || self.grant.may_read_state("") {
+            return state.clone();
+        }
+        let mut readable = State::default();
+        for path in self.grant.readable_state().iter().filter(|path| !is_reserved(path)) {
+            // Two granted paths cannot clash, since both come from one state.
+            let _ = state.get_shared(path).map(|value| readable.apply(&Write(path.clone(), value)));
+        }
+        readable
+    }
+}
+
+impl StateView {
+    pub fn new(state: &State, writes: Writes) -> Self {
+        Self { draft: StateDraft::new(state).into(), writes }
+    }
+
+    pub fn readable(&self, access: Access) -> State {
+        access.readable(lock(&self.draft).state_for(""))
+    }
+
+    pub fn get(&self, access: Access, path: &str) -> Result<Option<String>, Fault> {
+        if path.is_empty() {
+            return Ok(Some(serde_json::to_string(&self.readable(access).visible()).expect("keys are text")));
+        }
+        if is_reserved(path) {
+            return Err(reserved(path));
+        }
+        if !access.is_unlimited() && !access.grant.may_read_state(path) {
+            return Err(Grant::state_denial(&access.component.name, path, false));
+        }
+        Ok(lock(&self.draft)
+            .state_for(path)
+            .get(path)
+            .map(|value| serde_json::to_string(&value).expect("keys are text")))
+    }
+
+    pub fn set(&self, access: Access, path: &str, value: Value) -> Result<(), Fault> {
+        let Writes::Node { output_key } = &self.writes else { return Err(tools_cannot_write()) };
+        if is_reserved(path) {
+            return Err(reserved(path));
+        }
+        if path.split('.').any(str::is_empty) {
+            return Err(Fault::new(
+                FaultKind::InvalidInput,
+                format!("`{path}` is not a state path; write keys joined by single dots"),
+            ));
+        }
+        let beneath_output = output_key.as_deref().and_then(|key| path.strip_prefix(key));
+        let is_output = beneath_output.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        if !is_output && !access.is_unlimited() && !access.grant.may_write_state(path) {
+            return Err(Grant::state_denial(&access.component.name, path, true));
+        }
+        lock(&self.draft).write(Write::new(path, value))
+    }
+
+    pub fn take_writes(&self) -> Vec<Write> {
+        lock(&self.draft).take_writes()
+    }
+}
+
+pub(super) fn tools_cannot_write() -> Fault {
+    Fault::new(FaultKind::Denied, "a tool cannot write to the state; return the value instead")
+}
+
+fn reserved(path: &str) -> Fault {
+    Fault::new(
+        FaultKind::Denied,
+        format!("`{path}` is the engine's own; use a key that does not begin with `__`"),
+    )
+}

@@ -1,0 +1,119 @@
+//! Waiting for a person to approve tool calls.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::Schema;
+use tenon_journal::{Class, Decision, EffectKind, PauseKind, PendingTool};
+use tenon_link::{NodeType, Tool};
+
+use crate::call::Call;
+use crate::{CallContext, Stop, unreadable};
+
+/// What the operator may list in `require_approval`.
+#[derive(Clone)]
+pub(crate) enum Callee {
+    Tool(Arc<Tool>),
+    Node(Arc<NodeType>),
+}
+
+impl Call {
+    /// Comes after an effect's grant has been found. The settings that give the grant may be newer than
+    /// those that let the call begin, and an edit may have added the grant and the approval together.
+    pub(crate) fn check_still_ungated(&self) -> Result<(), Fault> {
+        for callee in self.around.unapproved.iter().chain(self.unapproved.get()) {
+            let (name, is_listed) = match callee {
+                Callee::Tool(tool) => (&tool.name, self.is_listed_by_operator(|name| tool.is_named(name))),
+                Callee::Node(node) => (&node.name, self.is_listed_by_operator(|name| node.is_named(name))),
+            };
+            if is_listed {
+                let message = format!(
+                    "`{name}` began before tenon.toml asked for its approval, so nothing more is sent; call it again, or resume the run, to be asked"
+                );
+                return Err(Fault::new(FaultKind::Denied, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the tool's definition, the operator, or an agent around this call wants it approved.
+    pub(crate) fn is_gated(&self, tool: &Tool, around: &CallContext) -> bool {
+        let is_named = |name: &str| tool.is_named(name);
+        if tool.spec.require_approval
+            || self.is_listed_by_bundle(is_named)
+            || around.gated.iter().any(|name| is_named(name))
+        {
+            return true;
+        }
+        let is_listed = || self.is_listed_by_operator(is_named).to_string();
+        self.present_setting(&format!("approve {}", tool.name), is_listed) == "true"
+    }
+
+    /// Whether a custom node's definition or the operator wants it approved as a step. The approval
+    /// would be its first effect, so the journal tells what was decided before.
+    pub(crate) fn is_step_gated(&self, node_type: &NodeType) -> bool {
+        let is_named = |name: &str| node_type.is_named(name);
+        node_type.spec.require_approval
+            || match self.class_of_next_effect() {
+                Some(class) => class == Class::Approval,
+                None if self.visit().run.comparison().is_some() => false,
+                None => self.is_listed_by_bundle(is_named) || self.is_listed_by_operator(is_named),
+            }
+    }
+
+    fn is_listed_by_bundle(&self, is_named: impl Fn(&str) -> bool) -> bool {
+        self.visit().run.bundle().is_some_and(|bundle| bundle.requires_approval(is_named))
+    }
+
+    fn is_listed_by_operator(&self, is_named: impl Fn(&str) -> bool) -> bool {
+        let run = &self.visit().run;
+        let config = run.environment.config.recent();
+        config.require_approval.iter().map(|name| name.get_ref()).any(|name| {
+            is_named(name) || run.bundle().and_then(|bundle| bundle.unmarked(name)).is_some_and(&is_named)
+        })
+    }
+
+    /// `schemas` are those of the calls' inputs, which a person's edits must fit. The decision holds
+    /// the arguments of each call that may run, and a caller must use those and not its own.
+    pub(crate) fn approve(
+        self: &Arc<Self>,
+        pending: &[PendingTool],
+        schemas: &[&Schema],
+    ) -> Result<Decision, Stop> {
+        let begun =
+            self.begin(EffectKind::Approval, Class::Approval, &json!({ "pending_tools": pending }))?;
+        let names: Vec<_> = pending.iter().map(|call| format!("`{}`", call.name)).collect();
+        let by_name: BTreeMap<_, _> = pending.iter().map(|call| &call.name).zip(schemas).collect();
+        let schemas = by_name.into_iter().map(|(name, schema)| (name.clone(), schema.source().to_string()));
+        let prompt = format!("May {} run?", names.join(" and "));
+        let decision = begun.question(PauseKind::Approval, prompt, schemas.collect())??;
+        Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
+    }
+
+    /// For a caller that is not a model. It replaces `input` with what was approved.
+    pub(crate) fn approve_one(
+        self: &Arc<Self>,
+        name: &str,
+        schema: &Schema,
+        input: &mut Value,
+    ) -> Result<(), Stop> {
+        const CALL_ID: &str = "1";
+        let mut decision = self.approve(
+            &[PendingTool { name: name.to_owned(), arguments: input.clone(), call_id: CALL_ID.to_owned() }],
+            &[schema],
+        )?;
+        let Some(approved) = decision.arguments.remove(CALL_ID) else {
+            let reason = decision.feedback.map(|feedback| format!(": {feedback}")).unwrap_or_default();
+            return Err(Fault::new(
+                FaultKind::Denied,
+                format!("a person rejected the call of `{name}`{reason}"),
+            )
+            .into());
+        };
+        *input = approved;
+        Ok(())
+    }
+}

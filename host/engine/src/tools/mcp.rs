@@ -1,0 +1,112 @@
+//! Listing and calling an MCP server's tools, as effects.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tenon_access::{Reply, SendError};
+use tenon_base::{Fault, FaultKind};
+use tenon_graph::{Binding, Schema, ToolSpec, is_typo_of, suggest};
+use tenon_journal::{Class, EffectKind};
+use tenon_link::Tool;
+use tenon_mcp::{McpTool, ServerConfig};
+
+use crate::call::Call;
+use crate::{Stop, unreadable};
+
+impl Call {
+    /// Those that `binding` keeps.
+    pub(crate) async fn mcp_tools(
+        self: &Arc<Self>,
+        server: &str,
+        binding: &Binding,
+    ) -> Result<Vec<Tool>, Stop> {
+        let list = |settings| async move {
+            let listed = self.visit().run.environment.mcp.tools(server, &settings).await;
+            listed
+                .map(|tools| Reply::Value(json!(tools)))
+                .map_err(|fault| SendError { fault, maybe_delivered: false })
+        };
+        let begun = self.begin(EffectKind::Mcp, Class::Read, &json!({ "server": server }))?;
+        let listed = begun.external(|| self.mcp_settings(server), list).await??;
+        let listed = Vec::<McpTool>::deserialize(listed.into_value()).map_err(unreadable)?;
+        let is_stray = |name: &&str| listed.iter().all(|tool| tool.name != *name);
+        let explain = |stray| {
+            format!(
+                "the MCP server `{server}` offers no tool `{stray}`; {}",
+                suggest(stray, listed.iter().map(|tool| &tool.name))
+            )
+        };
+        let (config, prefix) = (self.visit().run.environment.config.recent(), format!("mcp:{server}:"));
+        let to_approve = config
+            .require_approval
+            .iter()
+            .map(|name| name.get_ref())
+            .chain(&self.around.gated)
+            .filter_map(|name| name.strip_prefix(&prefix));
+        let is_offered = |name: &&str| config.mcp.get(server).is_none_or(|settings| settings.allows(name));
+        if let Some(stray) =
+            binding.only.iter().map(String::as_str).chain(to_approve.filter(is_offered)).find(is_stray)
+        {
+            return Err(Fault::new(FaultKind::Config, explain(stray)).into());
+        }
+        let kept: Vec<_> =
+            listed.iter().map(|tool| &*tool.name).filter(|name| binding.includes(name)).collect();
+        for stray in binding.exclude.iter().map(String::as_str).filter(is_offered).filter(is_stray) {
+            // A server may have dropped a tool, but one with nearly that name was likely meant.
+            if kept.iter().any(|name| is_typo_of(stray, name)) {
+                return Err(Fault::new(FaultKind::Config, explain(stray)).into());
+            }
+            self.visit().warn(explain(stray))?;
+        }
+        // The server checks its own input, whatever dialect its schemas are in.
+        let tool = |tool: McpTool| {
+            Tool::of_server(
+                server,
+                ToolSpec::new(tool.name, tool.description, Schema::unchecked(tool.input_schema)),
+            )
+        };
+        Ok(listed.into_iter().filter(|tool| binding.includes(&tool.name)).map(tool).collect())
+    }
+
+    pub(super) async fn mcp_call(
+        self: &Arc<Self>,
+        server: &str,
+        tool: &str,
+        arguments: Value,
+    ) -> Result<Value, Stop> {
+        let is_idempotent = self.mcp_settings(server).is_ok_and(|settings| settings.is_idempotent(tool));
+        let class = if is_idempotent { Class::Idempotent } else { Class::Write };
+        let begun = self.begin(
+            EffectKind::Mcp,
+            class,
+            &json!({ "server": server, "tool": tool, "arguments": arguments }),
+        )?;
+        let send = |settings| async move {
+            let result = self.visit().run.environment.mcp.call(server, &settings, tool, arguments).await;
+            let result = result.map_err(|error| SendError {
+                maybe_delivered: error.maybe_delivered && error.fault.kind != FaultKind::ToolError,
+                fault: error.fault,
+            })?;
+            tenon_graph::check_depth(&result, 0)
+                .map_err(|fault| SendError { fault, maybe_delivered: true })?;
+            Ok(Reply::Value(result))
+        };
+        let allowed = || {
+            self.visit().run.check_is_no_trial("call the tools of an MCP server")?;
+            self.mcp_settings(server)
+        };
+        Ok(begun.external(allowed, send).await??.into_value())
+    }
+
+    fn mcp_settings(&self, server: &str) -> Result<ServerConfig, Fault> {
+        self.visit().run.borrow(tenon_link::config::Loan::Mcp(server))?;
+        let settings = self.visit().run.current_config()?.mcp.get(server).cloned();
+        settings.ok_or_else(|| {
+            Fault::new(
+                FaultKind::Config,
+                format!("there is no MCP server `{server}`; add [mcp.{server}] to tenon.toml"),
+            )
+        })
+    }
+}

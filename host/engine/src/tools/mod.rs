@@ -1,0 +1,141 @@
+//! Calling a tool of any kind, through the one approval gate.
+
+mod approval;
+mod mcp;
+mod search;
+mod webhook;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+use tenon_access::{EffectResult, Halt};
+use tenon_base::Fault;
+use tenon_graph::{State, text_of};
+use tenon_journal::{Class, EffectKind, Progress};
+use tenon_link::{Tool, ToolBody};
+use tenon_sandbox::EntryPoint;
+
+pub(super) use self::approval::Callee;
+pub(super) use self::search::{CHUNK_SEPARATOR, context_of};
+use super::call::{Call, GuestHost};
+use super::children::{child_input, child_output, run_child};
+use super::guests::{parse_result, run_node};
+use super::state_view::{StateView, Writes};
+use super::{CallContext, Stop};
+
+pub(super) struct ToolRequest {
+    pub input: Value,
+    /// All that the caller may read; the tool may be granted less.
+    pub state: State,
+    pub gate: Gate,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Gate {
+    /// The call finds out for itself whether it needs approval.
+    Ahead,
+    /// The caller knows that it does, and has none for it.
+    Required,
+    /// The caller knows that it needs none.
+    Open,
+    /// A person has approved it.
+    Approved,
+}
+
+impl Call {
+    /// Calls a tool in a call of its own. `tool` is a fault if it may not be called.
+    pub(super) fn nested_tool(
+        self: &Arc<Self>,
+        name: &str,
+        tool: Result<Arc<Tool>, Fault>,
+        request: ToolRequest,
+        around: Arc<CallContext>,
+    ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
+        let is_workflow = tool
+            .as_ref()
+            .is_ok_and(|tool| matches!(tool.body, ToolBody::Workflow(_) | ToolBody::WorkflowNode(..)));
+        let class = if is_workflow { Class::Workflow } else { Class::Nested };
+        let begun = self.begin(EffectKind::Tool, class, &json!({ "name": name, "input": request.input }));
+        Self::nested(begun, around, |nested| async move { nested.run_tool(&tool?, request).await })
+    }
+
+    pub(super) fn run_tool<'a>(
+        self: &'a Arc<Self>,
+        tool: &'a Arc<Tool>,
+        request: ToolRequest,
+    ) -> BoxFuture<'a, Result<Value, Stop>> {
+        let ToolRequest { mut input, state, gate } = request;
+        Box::pin(async move {
+            tool.admit(&mut input)?;
+            if gate == Gate::Required || (gate == Gate::Ahead && self.is_gated(tool, &self.around)) {
+                self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
+                tool.admit(&mut input)?;
+            } else if gate != Gate::Approved {
+                self.unapproved.get_or_init(|| Callee::Tool(tool.clone()));
+            }
+            match &tool.body {
+                ToolBody::Guest(component) => {
+                    let view = StateView::new(&state, Writes::Nothing);
+                    let host = GuestHost::new(self, component, &tool.name, view, tool.spec.idempotent);
+                    let json = host.run(EntryPoint::Tool(&tool.spec.name), &input).await;
+                    Ok(parse_result(component, &tool.name, json)?)
+                }
+                // Boxed, so that a guest's call does not pay for the size of its future.
+                _ => Box::pin(self.run_hosted(tool, input, state)).await,
+            }
+        })
+    }
+
+    async fn run_hosted(self: &Arc<Self>, tool: &Tool, input: Value, state: State) -> Result<Value, Stop> {
+        let message = text_of(&input["input"]).into_owned();
+        let around = || self.enclose(self.around.clone());
+        Ok(match &tool.body {
+            ToolBody::Guest(_) => unreachable!("`run_tool` runs guests"),
+            ToolBody::Toolkit(member) => member.call(&input, &|| self.now())?,
+            ToolBody::Webhook(webhook, _) => self.webhook(tool, webhook, &input).await?,
+            ToolBody::Mcp(server) => self.mcp_call(server, &tool.spec.name, input).await?,
+            ToolBody::Search { base, top_k, threshold } => {
+                let hits = self.search(base, &text_of(&input["query"]), *top_k, *threshold).await?;
+                if hits.is_empty() {
+                    "Nothing in the knowledge base matches this query.".into()
+                } else {
+                    context_of(&hits).into()
+                }
+            }
+            ToolBody::Specialist(agent) => self.consult(agent, &message, &state).await?,
+            ToolBody::Workflow(file) => {
+                let mut input = input.as_object().cloned().unwrap_or_default();
+                input.entry("input").or_insert("".into());
+                let state = run_child(&self.attempt, &around(), self.path(), file, input).await?;
+                state.get("reply").map_or_else(|| state.to_map().into(), |reply| reply.into_owned())
+            }
+            ToolBody::WorkflowNode(settings, file) => {
+                let mut input = state.to_map();
+                input.extend(self.visit().read(&state, &**self, |scope| child_input(settings, scope))?);
+                input.extend((!message.trim().is_empty()).then(|| ("input".to_owned(), message.into())));
+                child_output(settings, &run_child(&self.attempt, &around(), self.path(), file, input).await?)
+                    .into()
+            }
+            ToolBody::Node(node_type, data) => {
+                let mut all = input.as_object().cloned().unwrap_or_default();
+                all.extend(
+                    self.visit()
+                        .read(&state, &**self, |scope| data.render(scope))?
+                        .as_object()
+                        .cloned()
+                        .unwrap_or_default(),
+                );
+                let change = run_node(self, &state, node_type, all.into()).await?;
+                // What it writes goes to the model, and not into the workflow's state.
+                let mut written = Progress::new(state.branch());
+                written.apply(&change.writes)?;
+                if node_type.spec.handles.len() > 1 {
+                    json!({ "handle": change.handle, "result": written.result() })
+                } else {
+                    written.result()
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,183 @@
+//! One arrival at a node: its attempts, their effects, and the frames that it began.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use tenon_base::{Fault, FaultKind, lock};
+use tenon_graph::{Node, NodeIndex, State, TemplateEnv, TemplateScope};
+use tenon_journal::{Entry, EventKind, Round, VisitLog, now_us};
+use tenon_link::{Flow, Target};
+
+use super::frame::{Frame, Opening};
+use super::{CallContext, Run};
+
+const MAX_FRAME_DEPTH: usize = 64;
+
+pub(super) type SharedFrame = Arc<tokio::sync::Mutex<Frame>>;
+
+pub(super) struct Visit {
+    pub run: Arc<Run>,
+    pub flow: Arc<Flow>,
+    pub frame: Arc<str>,
+    /// Its place among the visits of its frame.
+    pub number: u32,
+    pub index: NodeIndex,
+    pub around: Arc<CallContext>,
+    pub began: u64,
+    pub log: Mutex<VisitLog>,
+    /// Whether this process has counted and announced it.
+    is_entered: AtomicBool,
+    /// What its templates and effects take of the memory that the run holds.
+    reserved: AtomicUsize,
+    /// By label.
+    children: Mutex<HashMap<String, SharedFrame>>,
+}
+
+impl Visit {
+    pub fn new(frame: &Frame, number: u32, index: NodeIndex, log: VisitLog) -> Self {
+        Self {
+            run: frame.run.clone(),
+            flow: frame.flow.clone(),
+            frame: frame.path.clone(),
+            number,
+            index,
+            around: frame.around.clone(),
+            began: now_us(),
+            log: log.into(),
+            is_entered: false.into(),
+            reserved: 0.into(),
+            children: Mutex::default(),
+        }
+    }
+
+    pub fn node(&self) -> &Node {
+        &self.flow.graph.nodes[self.index]
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.flow.targets[self.index]
+    }
+
+    pub fn enter(&self) -> Result<(), Fault> {
+        if self.is_entered.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
+        self.run.count_step()?;
+        let Node { id, kind, title, .. } = self.node();
+        self.emit(EventKind::StepStarted { node_id: id, node_type: kind, node_title: title.as_deref() });
+        Ok(())
+    }
+
+    pub fn emit(&self, kind: EventKind) {
+        self.run.emit(&self.frame, kind);
+    }
+
+    pub fn warn(&self, message: String) -> Result<(), Fault> {
+        self.run.warn(&self.frame, &self.node().id, message)
+    }
+
+    /// Renders templates or tests rules, and warns of each value that was missing or could not be compared.
+    pub fn read<T>(
+        &self,
+        state: &State,
+        surroundings: &dyn TemplateEnv,
+        read: impl FnOnce(&mut TemplateScope) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let mut scope = TemplateScope::new(state, surroundings);
+        let value = read(&mut scope)?;
+        let missing = scope.missing.into_iter().map(|path| format!("the state has nothing at `{path}`"));
+        missing.chain(scope.warnings).try_for_each(|message| self.warn(message)).map(|()| value)
+    }
+
+    /// Makes room for something that may last as long as the visit.
+    pub fn reserve(&self, bytes: usize) -> Result<(), Fault> {
+        self.run.held.grow(bytes)?;
+        self.reserved.fetch_add(bytes, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The same, for what cannot be refused. The run fails at its next step or effect instead.
+    pub fn force_reserve(&self, bytes: usize) {
+        self.run.held.force_reserve(bytes);
+        self.reserved.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    pub fn spend(&self, usage: tenon_model::Usage) {
+        *lock(&self.run.usage) += usage;
+        self.record(&[Entry::Spent { frame: self.frame.clone(), visit: self.number, usage }]);
+    }
+
+    /// Adds entries to the journal, all in one commit, and to what this visit knows.
+    pub fn record(&self, entries: &[Entry]) {
+        if self.run.comparison().is_some() {
+            return;
+        }
+        let mut log = lock(&self.log);
+        if log.node.is_none() {
+            let (frame, Node { id, kind, .. }) = ((*self.frame).into(), self.node());
+            let opening = Entry::Visit {
+                frame,
+                visit: self.number,
+                node: id.into(),
+                node_type: kind.into(),
+                time: self.began,
+            };
+            log.apply(&opening);
+            self.run.record(&[opening]);
+        }
+        entries.iter().for_each(|entry| log.apply(entry));
+        self.run.record(entries);
+    }
+
+    pub fn has_children(&self) -> bool {
+        !lock(&self.children).is_empty()
+    }
+
+    /// The frame with this label, as an earlier attempt left it or else new.
+    pub fn child(
+        &self,
+        label: &str,
+        open: impl FnOnce() -> Result<Opening, Fault>,
+    ) -> Result<SharedFrame, Fault> {
+        if let Some(child) = lock(&self.children).get(label) {
+            return Ok(child.clone());
+        }
+        let opening = open()?;
+        if opening.around.frames > MAX_FRAME_DEPTH {
+            let message = format!(
+                "branches nest more than {MAX_FRAME_DEPTH} deep; look for one that leads back to its own fork"
+            );
+            return Err(Fault::new(FaultKind::DepthLimit, message));
+        }
+        self.record(&[]);
+        // A label is the author's text, and must not pass for a deeper path.
+        let path =
+            format!("{}/{}:{}", self.frame, self.number, label.replace('%', "%25").replace('/', "%2F"));
+        let child = Arc::new(tokio::sync::Mutex::new(Frame::new(&self.run, path.into(), opening)));
+        lock(&self.children).insert(label.to_owned(), child.clone());
+        Ok(child)
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        self.run.held.release(*self.reserved.get_mut());
+    }
+}
+
+/// One try at a visit.
+#[derive(Clone)]
+pub(super) struct Attempt {
+    pub visit: Arc<Visit>,
+    /// From 0.
+    pub number: usize,
+    pub round: Round,
+}
+
+impl Attempt {
+    /// The round of the frames that it begins.
+    pub fn inner_round(&self) -> Round {
+        Round { outer_retries: self.round.outer_retries + self.number, ..self.round }
+    }
+}

@@ -1,0 +1,98 @@
+//! Turning a person's decision into the very calls that it allows.
+//!
+//! That happens while the pause is open, since a slip cannot be taken back afterwards. The journal
+//! keeps the resulting arguments, and those are what the tools are given.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+use tenon_base::{Error, Result};
+use tenon_graph::{Schema, check_depth, is_typo_of, suggest};
+
+use crate::{Decision, Pause, PendingTool};
+
+const MAX_ARGUMENTS_COMPARED: usize = 64;
+
+/// The input schema of each tool in an approval, by name. As text, it adds nothing to the journal's nesting.
+pub type ToolSchemas = BTreeMap<String, String>;
+
+/// The calls that may run, each with all of its arguments.
+pub(super) fn allowed_calls(
+    decision: &Decision,
+    pause: &Pause,
+    schemas: &ToolSchemas,
+) -> Result<Vec<PendingTool>> {
+    let call_of = |id: &String| {
+        pause.pending_tools.iter().find(|call| call.call_id == *id).ok_or_else(|| {
+            let ids: Vec<_> = pause.pending_tools.iter().map(|call| call.call_id.as_str()).collect();
+            Error::Request(format!("pause {} has no call `{id}`; its calls are {}", pause.id, ids.join(", ")))
+        })
+    };
+    let schema_of = |call: &PendingTool| {
+        let source = schemas.get(&call.name).and_then(|text| serde_json::from_str(text).ok());
+        let source = source.unwrap_or(Value::Bool(true));
+        // An MCP server's schema may be in a dialect that only the server can check.
+        Schema::compile(&source).unwrap_or_else(|_| Schema::unchecked(source))
+    };
+    decision.except.iter().chain(decision.arguments.keys()).try_for_each(|id| call_of(id).map(drop))?;
+    for (id, edit) in &decision.edits {
+        if decision.arguments.contains_key(id) {
+            return Err(Error::Request(format!("give the call `{id}` an edit or whole arguments, not both")));
+        }
+        let call = call_of(id)?;
+        check_edit(edit, call, &schema_of(call))?;
+    }
+    let mut allowed = decision.allowed(&pause.pending_tools);
+    for call in allowed.iter_mut().filter(|call| decision.changes(&call.call_id)) {
+        let (schema, given) = (schema_of(call), call.arguments.clone());
+        check_depth(&given, 0)?;
+        let what = format_args!("the edited input of `{}`", call.name);
+        schema.validate(&mut call.arguments, what).map_err(|fault| Error::Request(fault.message))?;
+        let original = &call_of(&call.call_id)?.arguments;
+        // A default that the original call lacked is one that its tool applies itself, as an MCP server does.
+        if let Value::Object(arguments) = &mut call.arguments {
+            arguments.retain(|key, _| given.get(key).or(original.get(key)).is_some());
+        }
+        if decision.arguments.contains_key(&call.call_id) {
+            check_whole(&given, call, original, &schema)?;
+        }
+    }
+    Ok(allowed)
+}
+
+/// An edit that misses its argument would let the original value go out.
+fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) -> Result<()> {
+    let by_hand = "to add an argument or leave one out, give the whole call with --arguments";
+    let Value::Object(original) = &call.arguments else {
+        return Err(Error::Request(format!(
+            "the input of `{}` has no named arguments; {by_hand}",
+            call.name
+        )));
+    };
+    let given = || original.keys().map(String::as_str).take(MAX_ARGUMENTS_COMPARED);
+    let is_stray = |key: &&String| {
+        let is_new = !original.contains_key(*key) && !schema.declares(key);
+        is_new && (!schema.mentions(key) || given().any(|name| is_typo_of(key, name)))
+    };
+    let Some(stray) = edit.keys().find(is_stray) else { return Ok(()) };
+    let help = suggest(stray, schema.fields().chain(given().filter(|name| !schema.declares(name))));
+    let or_add = if schema.is_unknown_field(stray) { String::new() } else { format!("; {by_hand}") };
+    Err(Error::Request(format!("`{}` has no argument `{stray}`; {help}{or_add}", call.name)))
+}
+
+/// Whole arguments go out as they are given, so no default may join them.
+fn check_whole(given: &Value, call: &PendingTool, original: &Value, schema: &Schema) -> Result<()> {
+    let mut keys = given.as_object().into_iter().flat_map(Map::keys);
+    if let Some(stray) = keys.find(|key| schema.is_unknown_field(key) && original.get(key).is_none()) {
+        let help = suggest(stray, schema.fields());
+        return Err(Error::Request(format!("`{}` has no argument `{stray}`; {help}", call.name)));
+    }
+    let mut admitted = call.arguments.as_object().into_iter().flatten();
+    match admitted.find(|(key, value)| given.get(key) != Some(value)) {
+        Some((key, value)) => Err(Error::Request(format!(
+            "by the defaults of `{}`, its `{key}` would be {value}; give the value that you mean",
+            call.name
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,218 @@
+//! A stored journal, folded into what a run needs in order to go on.
+
+use std::collections::{HashMap, VecDeque};
+
+use indexmap::IndexSet;
+use tenon_base::{Error, Fault, FaultKind, MemoryReservation, Result};
+use tenon_model::Usage;
+use tenon_store::Status;
+
+use super::migration::Migration;
+use super::{
+    CallPlace, End, Entry, EventClock, Failed, OpenPauses, Round, Start, Step, TrialWrites, VisitLog,
+};
+use crate::{Failure, Warning};
+
+pub struct History {
+    pub start: Start,
+    /// The digest of its present definitions.
+    pub pin: String,
+    /// By path.
+    pub frames: HashMap<String, FrameLog>,
+    pub pauses: OpenPauses,
+    pub warnings: IndexSet<Warning>,
+    pub checkpoints: HashMap<String, Step<'static>>,
+    pub steps: u64,
+    /// How many steps were made by other definitions or another run, and so cannot be replayed.
+    pub inherited_steps: u64,
+    pub usage: Usage,
+    pub is_cancelling: bool,
+    /// Whether it may have gone on elsewhere, beyond what this journal holds.
+    pub is_restored: bool,
+    pub trial_writes: TrialWrites,
+    pub event_clock: EventClock,
+    pub resumes: u32,
+    /// `None` while it runs, and after a crash.
+    pub end: Option<End>,
+    /// How often a server has taken it up unasked since it last made progress or was cleared.
+    pub deaths: u32,
+    /// The memory that this takes, if it is counted.
+    pub held: Option<MemoryReservation>,
+}
+
+#[derive(Default)]
+pub struct FrameLog {
+    pub steps: VecDeque<RecordedStep>,
+    pub visits: HashMap<u32, VisitLog>,
+}
+
+pub struct RecordedStep {
+    /// Its place in the whole run, from 1.
+    pub number: u64,
+    pub step: Step<'static>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The effects of finished steps are dropped.
+    Resume,
+    Replay,
+}
+
+/// The entries of a journal's batches, or of an exported journal.
+pub fn parse(batches: &[Vec<u8>]) -> impl Iterator<Item = Result<Entry<'static>>> {
+    let mut migration = Migration::default();
+    let entries = batches.iter().flat_map(|batch| serde_json::Deserializer::from_slice(batch).into_iter());
+    entries.map(move |entry| {
+        let mut entry = entry.map_err(|cause| {
+            Error::Request(format!(
+                "this is not a journal that this version can read ({cause}); a newer Tenon may"
+            ))
+        })?;
+        migration.apply(&mut entry)?;
+        Ok(entry)
+    })
+}
+
+impl History {
+    pub fn new(start: Start) -> Self {
+        Self {
+            pin: start.pin.clone(),
+            event_clock: EventClock::starting_at(start.time),
+            start,
+            frames: HashMap::new(),
+            pauses: OpenPauses::default(),
+            warnings: IndexSet::new(),
+            checkpoints: HashMap::new(),
+            steps: 0,
+            inherited_steps: 0,
+            usage: Usage::default(),
+            is_cancelling: false,
+            is_restored: false,
+            trial_writes: TrialWrites::default(),
+            resumes: 0,
+            end: None,
+            deaths: 0,
+            held: None,
+        }
+    }
+
+    pub fn read(batches: &[Vec<u8>], purpose: Purpose) -> Result<Self> {
+        let mut entries = parse(batches);
+        let Some(Entry::Start(start)) = entries.next().transpose()? else {
+            return Err(Error::Request("this journal does not begin with the start of a run".to_owned()));
+        };
+        let mut history = Self::new(start.into_owned());
+        for entry in entries {
+            history.apply(entry?, purpose);
+        }
+        Ok(history)
+    }
+
+    pub fn holding((history, held): (Self, MemoryReservation)) -> Self {
+        Self { held: Some(held), ..history }
+    }
+
+    /// Lets go of the branches and children of the main path's finished steps.
+    pub fn forget_finished_frames(&mut self) {
+        let Some(last) = self.frames.get("").and_then(|main| main.steps.back()).map(|last| last.step.visit)
+        else {
+            return;
+        };
+        let opened_at = |path: &str| path.strip_prefix('/')?.split_once(':')?.0.parse::<u32>().ok();
+        self.frames.retain(|path, _| opened_at(path).is_none_or(|visit| visit > last));
+    }
+
+    /// Whether it is only what stays of a run whose thread was deleted.
+    pub fn is_emptied(&self) -> bool {
+        self.pin.is_empty()
+    }
+
+    pub fn status(&self) -> Status {
+        self.end.as_ref().map_or(Status::Interrupted, |end| end.status)
+    }
+
+    pub fn apply(&mut self, entry: Entry<'static>, purpose: Purpose) {
+        self.pauses.apply(&entry);
+        self.event_clock.apply(&entry);
+        self.deaths = match &entry {
+            Entry::Resumed(resumed) if resumed.unattended => self.deaths + 1,
+            Entry::Resumed(_) | Entry::Cleared | Entry::Step(_) | Entry::Result { .. } | Entry::Failed(_) => {
+                0
+            }
+            _ => self.deaths,
+        };
+        let (frame, visit) = match entry {
+            Entry::Start(_) | Entry::Cleared | Entry::Annotated { .. } => return,
+            Entry::Step(step) => return self.add_step(step, purpose),
+            Entry::Warning(warning) => return self.warnings.extend([warning]),
+            Entry::End(end) => return self.end = Some(end),
+            Entry::Cancelling => return self.is_cancelling = true,
+            Entry::TrialWrite(write) => return self.trial_writes.apply(write),
+            // A trial has sent nothing.
+            Entry::Restored if self.start.canned_http.is_some() => return,
+            Entry::Restored => {
+                let visits = self.frames.values_mut().flat_map(|frame| frame.visits.values_mut());
+                visits.for_each(VisitLog::doubt_unsent_writes);
+                return self.is_restored = true;
+            }
+            Entry::Resumed(resumed) => {
+                self.is_cancelling = false;
+                if resumed.pin.is_some() {
+                    self.supersede_open_attempts(resumed.time);
+                }
+                self.resumes += u32::from(self.end.take().is_some_and(|end| end.status == Status::Failed));
+                if resumed.pin.is_some() || resumed.forked_from.is_some() {
+                    self.inherited_steps = self.steps;
+                }
+                return self.pin = resumed.pin.unwrap_or_else(|| self.pin.clone());
+            }
+            Entry::Visit { ref frame, visit, .. } => (&**frame, visit),
+            Entry::Spent { ref frame, visit, usage } => {
+                self.usage += usage;
+                (&**frame, visit)
+            }
+            Entry::Failed(ref failed) => (&*failed.frame, failed.visit),
+            Entry::Seen { ref at, .. }
+            | Entry::Intent { ref at, .. }
+            | Entry::Sending { ref at, .. }
+            | Entry::Result { ref at, .. }
+            | Entry::Log { ref at, .. }
+            | Entry::Note { ref at, .. }
+            | Entry::Pause { ref at, .. }
+            | Entry::Answer { ref at, .. } => {
+                let CallPlace(frame, visit, ..) = at;
+                (&**frame, *visit)
+            }
+        };
+        self.frames.entry(frame.to_owned()).or_default().visits.entry(visit).or_default().apply(&entry);
+    }
+
+    fn supersede_open_attempts(&mut self, time: u64) {
+        let failure = Failure::from(Fault::new(FaultKind::Diverged, "the definitions changed"));
+        let round = Round { resumes: self.resumes, outer_retries: 0 };
+        for (frame, log) in &mut self.frames {
+            for (visit, log) in &mut log.visits {
+                log.supersede(|| Failed {
+                    frame: frame.as_str().into(),
+                    visit: *visit,
+                    failure: failure.clone(),
+                    round,
+                    time,
+                });
+            }
+        }
+    }
+
+    fn add_step(&mut self, step: Step<'static>, purpose: Purpose) {
+        self.steps += 1;
+        if let Some(key) = step.checkpoint.clone().filter(|_| !step.cached) {
+            self.checkpoints.insert(key, step.clone());
+        }
+        let frame = self.frames.entry(step.frame.clone().into_owned()).or_default();
+        if purpose == Purpose::Resume {
+            frame.visits.remove(&step.visit);
+        }
+        frame.steps.push_back(RecordedStep { number: self.steps, step });
+    }
+}

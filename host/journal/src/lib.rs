@@ -1,0 +1,51 @@
+//! The journal: all that happened in a run, as JSON Lines.
+//!
+//! Resuming, replaying and tracing are three readings of it.
+
+#![allow(missing_docs, reason = "most of these items are public only to the crates above")]
+
+mod attachment;
+mod decisions;
+mod entry;
+mod event;
+mod event_clock;
+mod history;
+mod likeness;
+mod migration;
+mod outcome;
+mod pauses;
+mod progress;
+mod seen;
+pub mod thread;
+mod trace;
+mod trial_writes;
+mod visit_log;
+mod writer;
+
+pub use self::attachment::{Attachment, Listed};
+pub use self::decisions::ToolSchemas;
+pub use self::entry::{
+    CallPlace, Class, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step, nested_prefix,
+};
+pub use self::event::{Annotations, Event, EventKind, Listener, as_object};
+pub use self::event_clock::EventClock;
+pub use self::history::{FrameLog, History, Purpose, RecordedStep, parse};
+pub use self::likeness::{InexactRequest, Likeness};
+pub use self::migration::Format;
+pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
+pub use self::pauses::{Given, OpenPauses};
+pub use self::progress::{CHOSEN_KEYS, Progress};
+pub use self::seen::{Seen, SeenCounts, Tapes};
+pub use self::thread::{Conversation, Summary, Thread, Turn};
+pub use self::trace::{Span, SpanKind, Trace};
+pub use self::trial_writes::{TrialWrite, TrialWrites};
+pub use self::visit_log::{AttemptLog, CallLog, EffectRecord, VisitLog};
+pub use self::writer::Journal;
+
+/// The name of the note that records a denial which is no effect's outcome.
+pub const DENIAL_NOTE: &str = "denied";
+
+/// Microseconds since the Unix epoch, the unit of every time in a journal.
+pub fn now_us() -> u64 {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
+}

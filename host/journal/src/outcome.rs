@@ -1,0 +1,221 @@
+//! Where a run stands, as its caller sees it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tenon_base::{Fault, FaultKind};
+use tenon_store::Status;
+
+/// The result of starting, resuming or reading a run.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Outcome {
+    /// The run's id.
+    pub run_id: String,
+    /// Where it stands.
+    pub status: Status,
+    /// What to show the user: the question of a paused run, or the `reply` in the state, or else
+    /// the last text that a step wrote.
+    pub reply: String,
+    /// The state, without the engine's own keys.
+    pub state: Map<String, Value>,
+    /// The questions that wait for an answer.
+    pub pauses: Vec<Pause>,
+    /// Why it failed.
+    pub error: Option<Failure>,
+    /// What probably did not go as its author meant.
+    pub warnings: Vec<Warning>,
+    /// What its model calls used.
+    pub usage: Usage,
+    /// The conversation that it belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread_id: Option<String>,
+    /// Whether a repeated id has led to a run of other definitions than the ones that were asked for.
+    #[serde(rename = "outdated", skip_serializing_if = "std::ops::Not::not")]
+    pub is_outdated: bool,
+}
+
+/// Tokens, and what they cost.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Usage {
+    /// Tokens read, cached ones included.
+    pub prompt_tokens: u64,
+    /// The part of `prompt_tokens` that came from the provider's cache.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_read_tokens: u64,
+    /// The part of `prompt_tokens` that the provider added to its cache, where it charges for that.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_write_tokens: u64,
+    /// Tokens written.
+    pub completion_tokens: u64,
+    /// Both together.
+    pub total_tokens: u64,
+    /// `None` if the price of any call is unknown.
+    pub estimated_cost: Option<f64>,
+    /// That of the prices.
+    pub currency: &'static str,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl From<tenon_model::Usage> for Usage {
+    fn from(usage: tenon_model::Usage) -> Self {
+        let tenon_model::Usage {
+            prompt_tokens,
+            cache_read_tokens,
+            cache_write_tokens,
+            completion_tokens,
+            cost,
+        } = usage;
+        let estimated_cost = cost.map(|cost| (cost * 1e9).round() / 1e9);
+        Self {
+            prompt_tokens,
+            cache_read_tokens,
+            cache_write_tokens,
+            completion_tokens,
+            total_tokens: usage.total_tokens(),
+            estimated_cost,
+            currency: "USD",
+        }
+    }
+}
+
+/// A question that a run waits on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pause {
+    /// Unique in its run.
+    pub id: String,
+    /// What sort of answer it takes.
+    pub kind: PauseKind,
+    /// The node that asks.
+    pub node_id: String,
+    /// The question.
+    pub prompt: String,
+    /// For an unknown outcome, what was sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Value>,
+    /// For an approval, the calls to decide on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending_tools: Vec<PendingTool>,
+}
+
+/// A tool call that waits for approval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PendingTool {
+    /// The tool.
+    pub name: String,
+    /// What it would be given.
+    pub arguments: Value,
+    /// Unique within its pause.
+    pub call_id: String,
+}
+
+/// A person's decision on the calls of an approval.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    /// Whether they may run.
+    pub approved: bool,
+    /// The ids of calls for which the opposite holds.
+    pub except: BTreeSet<String>,
+    /// Arguments to lay over those of a call, by its id. The others stay.
+    pub edits: BTreeMap<String, Map<String, Value>>,
+    /// The whole arguments of a call, by its id. Nothing of the original ones is sent.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub arguments: BTreeMap<String, Value>,
+    /// Words for the model.
+    pub feedback: Option<String>,
+}
+
+impl Decision {
+    /// Whether the call with this id may run.
+    pub fn approves(&self, call_id: &str) -> bool {
+        self.approved != self.except.contains(call_id)
+    }
+
+    /// Whether it gives the call with this id other arguments.
+    pub fn changes(&self, call_id: &str) -> bool {
+        self.edits.contains_key(call_id) || self.arguments.contains_key(call_id)
+    }
+
+    /// Those of `calls` that may run, with the arguments that they are to have.
+    pub fn allowed(&self, calls: &[PendingTool]) -> Vec<PendingTool> {
+        let change = |call: &PendingTool| {
+            let mut arguments = self.arguments.get(&call.call_id).unwrap_or(&call.arguments).clone();
+            if let (Value::Object(arguments), Some(edit)) = (&mut arguments, self.edits.get(&call.call_id)) {
+                arguments.extend(edit.clone());
+            }
+            PendingTool { name: call.name.clone(), arguments, call_id: call.call_id.clone() }
+        };
+        calls.iter().filter(|call| self.approves(&call.call_id)).map(change).collect()
+    }
+
+    /// The decision as the journal keeps it: with the whole arguments of every call that may run.
+    pub(crate) fn with_calls(self, allowed: Vec<PendingTool>) -> Self {
+        Self { arguments: allowed.into_iter().map(|call| (call.call_id, call.arguments)).collect(), ..self }
+    }
+}
+
+/// What a [`Pause`] waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PauseKind {
+    /// A person's text.
+    Input,
+    /// A decision about tool calls.
+    Approval,
+    /// A decision about a request that may or may not have arrived.
+    UnknownOutcome,
+}
+
+/// The answer to a [`Pause`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    /// A person's text.
+    Text(String),
+    /// A decision about tool calls.
+    Decide(Decision),
+    /// The request did not arrive: send it again.
+    Retry,
+    /// The request arrived, and this is the body of its response.
+    Done(String),
+    /// Tell the node that the request failed.
+    Fail,
+}
+
+/// Why a step failed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    /// What sort of failure it is.
+    pub kind: FaultKind,
+    /// The cause and, where there is one, the remedy.
+    pub message: String,
+    /// The innermost node that failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node_id: Option<String>,
+}
+
+impl From<Fault> for Failure {
+    fn from(Fault { kind, message }: Fault) -> Self {
+        Self { kind, message, node_id: None }
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// Something that a run went past.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Warning {
+    /// Where.
+    pub node_id: String,
+    /// What.
+    pub message: String,
+}

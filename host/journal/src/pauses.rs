@@ -1,0 +1,179 @@
+//! The pauses of a run that wait for an answer, and what an answer adds to the journal.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tenon_access::{HttpResponse, Reply};
+use tenon_base::{Error, Fault, FaultKind, Result};
+
+use super::{CallPlace, Entry, ToolSchemas, decisions, now_us};
+use crate::{Answer, Decision, EventKind, Pause, PauseKind, PendingTool};
+
+#[derive(Clone, Default)]
+pub struct OpenPauses {
+    open: IndexMap<String, (Pause, CallPlace, usize, ToolSchemas)>,
+    /// The token of the answer that closed each.
+    answered: IndexMap<String, String>,
+    ever_opened: usize,
+}
+
+/// An answer on its way to the journal.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Given {
+    pub answer: Answer,
+    /// The files that came with it, as the state lists them.
+    pub attachments: Option<Value>,
+    /// Lets the one who answers see that theirs was the answer that counted.
+    pub token: String,
+}
+
+impl OpenPauses {
+    pub fn apply(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Pause { at, index, pause, schemas, .. } => {
+                self.ever_opened += 1;
+                self.open.insert(pause.id.clone(), (pause.clone(), at.clone(), *index, schemas.clone()));
+            }
+            Entry::Answer { pause, token, .. } => {
+                self.open.shift_remove(pause);
+                self.answered.insert(pause.clone(), token.clone());
+            }
+            // A branch's question lapses when the node around it fails.
+            Entry::Failed(failed) => {
+                self.open.retain(|_, (_, at, ..)| !at.is_within(&failed.frame, failed.visit))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn next_id(&self) -> String {
+        format!("p{}", self.ever_opened + 1)
+    }
+
+    pub fn is_open(&self, id: &str) -> bool {
+        self.open.contains_key(id)
+    }
+
+    /// The event that tells of an answer, if there is one for its kind.
+    pub fn event_of<'a>(&'a self, id: &'a str, answer: &Answer) -> Option<(&'a str, EventKind<'a>)> {
+        let ((pause, at, ..), Answer::Decide(decision)) = (self.open.get(id)?, answer) else { return None };
+        let approved = pause.pending_tools.iter().all(|call| decision.approves(&call.call_id));
+        Some((&at.0, EventKind::ToolApprovalResolved { node_id: &pause.node_id, pause: id, approved }))
+    }
+
+    pub fn list(&self) -> Vec<Pause> {
+        self.open.values().map(|(pause, ..)| pause.clone()).collect()
+    }
+
+    pub fn was_answered_by(&self, id: &str, token: &str) -> bool {
+        self.answered.get(id).is_some_and(|closer| closer == token)
+    }
+
+    /// The pause that the answer with this token has closed.
+    pub fn closed_by(&self, token: &str) -> Option<String> {
+        self.answered.iter().find(|(_, closer)| *closer == token).map(|(id, _)| id.clone())
+    }
+
+    /// The pause that is meant: the one named, or else the only one.
+    pub fn choose(&self, id: Option<&str>) -> Result<String> {
+        let ids = self.open.keys().cloned().collect::<Vec<_>>().join(", ");
+        let waiting = if ids.is_empty() {
+            "the run waits for no answer".to_owned()
+        } else {
+            format!("the open pauses are {ids}")
+        };
+        Err(Error::Request(match id {
+            Some(id) if self.is_open(id) => return Ok(id.to_owned()),
+            None if self.open.len() == 1 => return Ok(ids),
+            Some(id) if self.answered.contains_key(id) => {
+                format!("pause {id} has already been answered; {waiting}")
+            }
+            Some(id) => format!("there is no pause `{id}`; {waiting}"),
+            None if self.open.is_empty() => format!("{waiting}, since it has no open pause"),
+            None => format!("several pauses are open; choose one of {ids} with --pause"),
+        }))
+    }
+
+    /// The calls that a decision on this pause would allow.
+    pub fn allowed_calls(&self, id: Option<&str>, decision: &Decision) -> Result<Vec<PendingTool>> {
+        let (pause, _, _, schemas) = &self.open[&self.choose(id)?];
+        decisions::allowed_calls(decision, pause, schemas)
+    }
+
+    /// The entries that answer a pause.
+    pub fn answer(
+        &self,
+        id: &str,
+        Given { answer, attachments, token }: &Given,
+    ) -> Result<Vec<Entry<'static>>> {
+        let (pause, at, index, schemas) = &self.open[&self.choose(Some(id))?];
+        let refuse =
+            |wanted| Err(Error::Request(format!("pause {id} takes another kind of answer: {wanted}")));
+        let outcome = match (pause.kind, answer) {
+            (PauseKind::Input, Answer::Text(text)) => Some(Ok(Reply::Value(match attachments {
+                Some(attachments) => json!({ "text": text, "attachments": attachments }),
+                None => text.as_str().into(),
+            }))),
+            (PauseKind::Approval, Answer::Decide(decision)) => {
+                let allowed = decisions::allowed_calls(decision, pause, schemas)?;
+                Some(Ok(Reply::Value(json!(decision.clone().with_calls(allowed)))))
+            }
+            (PauseKind::Approval, _) => return refuse("--approve or --reject"),
+            (PauseKind::Input, _) => return refuse("a message"),
+            (PauseKind::UnknownOutcome, Answer::Retry) => None,
+            (PauseKind::UnknownOutcome, Answer::Done(result)) => {
+                check_supplied(result)?;
+                Some(Ok(supplied_reply(pause, result)))
+            }
+            (PauseKind::UnknownOutcome, Answer::Fail) => Some(Err(Fault::new(
+                FaultKind::Network,
+                "the request was interrupted, and then marked as failed",
+            ))),
+            (PauseKind::UnknownOutcome, _) => return refuse("--retry, --done RESULT or --fail"),
+        };
+        let (index, time) = (*index, now_us());
+        let closing =
+            Entry::Answer { at: at.clone(), index, pause: id.to_owned(), token: token.to_owned(), time };
+        let result = outcome.map(Arc::new).map(|outcome| Entry::Result {
+            at: at.clone(),
+            index,
+            outcome,
+            maybe_delivered: false,
+            reused: false,
+            time,
+        });
+        Ok([closing].into_iter().chain(result).collect())
+    }
+}
+
+/// An answer cannot be taken back, and JSON with a slip in it would fail the run that reads it.
+fn check_supplied(result: &str) -> Result<()> {
+    let is_meant_as_json = result.trim_start().trim_start_matches(['[', ' ']).starts_with('{');
+    let mut values = serde_json::Deserializer::from_str(result).into_iter::<IgnoredAny>();
+    match values.find_map(Result::err).filter(|_| is_meant_as_json) {
+        Some(cause) => Err(Error::Request(format!(
+            "the result begins as JSON, but is not valid: {cause}; put keys and text in double quotes, as in {{\"id\": \"R1\"}}"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn supplied_reply(pause: &Pause, result: &str) -> Reply {
+    let json =
+        tenon_graph::parse_json(result).ok().filter(|value| tenon_graph::check_depth(value, 0).is_ok());
+    let Some(url) = pause.request.as_ref().and_then(|request| request.get("url")?.as_str()) else {
+        return Reply::Value(json.unwrap_or_else(|| result.into()));
+    };
+    let content_type = if json.is_some() { "application/json" } else { "text/plain" };
+    let headers = vec![("content-type".to_owned(), content_type.to_owned())];
+    Reply::Http(HttpResponse {
+        status: 200,
+        url: url.to_owned(),
+        headers,
+        follows_delivery: false,
+        body: result.into(),
+    })
+}

@@ -1,0 +1,146 @@
+//! What a call observed besides its effects: the clock, randomness, settings, and the order of completions.
+
+use std::collections::{HashMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+/// Values in order, each with how many times in a row it was read. A busy wait stays small so.
+type Runs<T> = Vec<(T, u64)>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Seen {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    clock: Runs<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    seeds: Runs<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    completions: Runs<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    settings: Vec<(String, String)>,
+}
+
+/// A position in each of the tapes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SeenCounts([u64; 3]);
+
+impl Seen {
+    pub fn is_empty(&self) -> bool {
+        self.clock.is_empty()
+            && self.seeds.is_empty()
+            && self.completions.is_empty()
+            && self.settings.is_empty()
+    }
+
+    /// Appends `more`, and moves `counts` past it.
+    pub fn extend(&mut self, more: &Self, SeenCounts(counts): &mut SeenCounts) {
+        counts[0] += append(&mut self.clock, &more.clock);
+        counts[1] += append(&mut self.seeds, &more.seeds);
+        counts[2] += append(&mut self.completions, &more.completions);
+        self.settings.extend_from_slice(&more.settings);
+    }
+}
+
+fn append<T: Clone>(runs: &mut Runs<T>, more: &Runs<T>) -> u64 {
+    runs.extend_from_slice(more);
+    more.iter().map(|(_, count)| count).sum()
+}
+
+/// Gives a call what it saw before, and collects what it sees for the first time.
+#[derive(Default)]
+pub struct Tapes {
+    pub clock: Tape<u64>,
+    pub seeds: Tape<String>,
+    pub completions: Tape<u32>,
+    pub settings: Settings,
+}
+
+impl Tapes {
+    /// `own` is what this attempt has recorded. Beyond that, it retraces an earlier attempt up to a position.
+    pub fn new(own: &Seen, (earlier, SeenCounts(until)): (&Seen, SeenCounts)) -> Self {
+        Self {
+            clock: Tape::new(&own.clock, &earlier.clock, until[0]),
+            seeds: Tape::new(&own.seeds, &earlier.seeds, until[1]),
+            completions: Tape::new(&own.completions, &earlier.completions, until[2]),
+            settings: Settings {
+                own: own.settings.iter().cloned().collect(),
+                earlier: earlier.settings.iter().cloned().collect(),
+                unsaved: Vec::new(),
+            },
+        }
+    }
+
+    pub fn take_unsaved(&mut self) -> Seen {
+        Seen {
+            clock: std::mem::take(&mut self.clock.unsaved),
+            seeds: std::mem::take(&mut self.seeds.unsaved),
+            completions: std::mem::take(&mut self.completions.unsaved),
+            settings: std::mem::take(&mut self.settings.unsaved),
+        }
+    }
+}
+
+/// Unlike a tape's values, these are found by name, so that none is ever taken for another.
+#[derive(Default)]
+pub struct Settings {
+    own: HashMap<String, String>,
+    earlier: HashMap<String, String>,
+    unsaved: Vec<(String, String)>,
+}
+
+impl Settings {
+    pub fn read<E>(&mut self, name: &str, live: impl FnOnce() -> Result<String, E>) -> Result<String, E> {
+        if let Some(value) = self.own.get(name) {
+            return Ok(value.clone());
+        }
+        let value = self.earlier.remove(name).map_or_else(live, Ok)?;
+        self.own.insert(name.to_owned(), value.clone());
+        self.unsaved.push((name.to_owned(), value.clone()));
+        Ok(value)
+    }
+}
+
+#[derive(Default)]
+pub struct Tape<T> {
+    recalled: VecDeque<(T, u64)>,
+    /// How many of the coming reads the journal already holds.
+    saved: u64,
+    unsaved: Runs<T>,
+}
+
+impl<T: Clone + PartialEq> Tape<T> {
+    fn new(own: &Runs<T>, earlier: &Runs<T>, until: u64) -> Self {
+        let saved = own.iter().map(|(_, count)| count).sum();
+        let mut recalled = VecDeque::from(own.clone());
+        let mut start = 0;
+        for (value, count) in earlier {
+            let retraced = (start + count).min(until).saturating_sub(start.max(saved));
+            recalled.extend((retraced > 0).then(|| (value.clone(), retraced)));
+            start += count;
+        }
+        Self { recalled, saved, unsaved: Runs::new() }
+    }
+
+    pub fn recall(&mut self) -> Option<T> {
+        let (value, count) = self.recalled.front_mut()?;
+        let value = value.clone();
+        *count = count.saturating_sub(1);
+        if *count == 0 {
+            self.recalled.pop_front();
+        }
+        Some(value)
+    }
+
+    pub fn note(&mut self, value: T) {
+        match self.unsaved.last_mut() {
+            _ if self.saved > 0 => self.saved -= 1,
+            Some((last, count)) if *last == value => *count += 1,
+            _ => self.unsaved.push((value, 1)),
+        }
+    }
+
+    pub fn read(&mut self, live: impl FnOnce() -> T) -> T {
+        let value = self.recall().unwrap_or_else(live);
+        self.note(value.clone());
+        value
+    }
+}

@@ -1,0 +1,322 @@
+//! A journal as a tree: steps, their branches, their calls, and what those did.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use tenon_base::Result;
+use tenon_store::Status;
+
+use crate::{Annotations, CallPlace, Class, EffectKind, Entry, History, Outcome, Purpose, Step, Usage};
+
+/// All that a run has done.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trace {
+    /// Where it stands.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// The name of its workflow.
+    pub workflow: String,
+    /// When it began, in microseconds since the Unix epoch.
+    pub start_us: u64,
+    /// Until its last entry, pauses included.
+    pub duration_us: u64,
+    /// When it had last paused or failed before its latest stretch, or else began.
+    #[serde(skip)]
+    pub resumed_us: u64,
+    /// The steps of its main path.
+    #[serde(rename = "steps")]
+    pub spans: Vec<Span>,
+}
+
+/// One thing that a run did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Span {
+    /// What sort of thing.
+    pub kind: SpanKind,
+    /// A node's id, a branch's id, a request or a message.
+    pub name: String,
+    /// When it began, in microseconds since the Unix epoch.
+    pub start_us: u64,
+    /// `None` if it has not ended.
+    pub duration_us: Option<u64>,
+    /// The fields of its kind, which `docs/runs.md` lists.
+    #[serde(flatten)]
+    pub detail: Map<String, Value>,
+    /// What happened within it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<Span>,
+    /// An effect's call, and its index within that call.
+    #[serde(skip)]
+    pub place: Option<(CallPlace, usize)>,
+}
+
+/// The sorts of [`Span`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SpanKind {
+    /// A visit to a node.
+    Step,
+    /// A branch or a child workflow.
+    Branch,
+    /// A request, a call of a tool or a model, a question, a wait, or a use of stored data.
+    Effect,
+    /// A guest's message.
+    Log,
+    /// A prompt was shortened, or a history compacted.
+    Context,
+    /// An attempt that failed, or a use of the state that was denied.
+    Failure,
+}
+
+impl Trace {
+    pub fn read(run_id: &str, status: Status, batches: &[Vec<u8>]) -> Result<Self> {
+        let history = History::read(batches, Purpose::Resume)?;
+        let (start_us, mut tree) = (history.start.time, Tree::default());
+        crate::parse(batches).flatten().for_each(|entry| tree.add(entry));
+        Ok(Self {
+            outcome: Outcome { status, ..history.outcome(run_id) },
+            workflow: history.start.workflow,
+            start_us,
+            duration_us: tree.last_time.saturating_sub(start_us),
+            resumed_us: tree.resumed.max(start_us),
+            spans: tree.into_roots(),
+        })
+    }
+}
+
+/// Spans in the order of their first entry, so each comes after its parent.
+#[derive(Default)]
+struct Tree {
+    spans: Vec<(Option<usize>, Span)>,
+    frames: HashMap<String, usize>,
+    visits: HashMap<(String, u32), usize>,
+    effects: HashMap<CallPlace, Vec<usize>>,
+    /// The effect that made each nested call, and how often each has been asked for.
+    callers: HashMap<CallPlace, usize>,
+    occurrences: HashMap<CallPlace, usize>,
+    spent: HashMap<usize, tenon_model::Usage>,
+    /// What belongs to the next result of each call.
+    annotations: HashMap<CallPlace, Annotations>,
+    steps: u64,
+    last_time: u64,
+    last_end: u64,
+    resumed: u64,
+}
+
+impl Tree {
+    fn add(&mut self, entry: Entry) {
+        match entry {
+            Entry::Visit { frame, visit, node, node_type, time } => {
+                let span = self.visit(&frame, visit, time);
+                self.spans[span].1.name = node.into_owned();
+                self.describe(span, json!({ "node_type": node_type }));
+            }
+            Entry::Step(step) => self.add_step(&step),
+            Entry::Failed(failed) => {
+                let visit = self.visit(&failed.frame, failed.visit, failed.time);
+                let span = self.push(Some(visit), SpanKind::Failure, failed.failure.message, failed.time);
+                self.describe(span, json!({ "error_kind": failed.failure.kind }));
+                self.end(span, failed.time);
+                self.end(visit, failed.time);
+            }
+            Entry::Intent { at, kind, class, hash, request, time, .. } => {
+                let request: Value = serde_json::from_str(request.get()).unwrap_or_default();
+                let parent = self.call(&at, time);
+                let span = self.push(Some(parent), SpanKind::Effect, effect_name(kind, &request), time);
+                self.describe(span, json!({ "effect": kind, "attempt": at.2 + 1, "request": request }));
+                if matches!(class, Class::Nested | Class::Workflow) {
+                    let nested = |path: String| CallPlace(at.0.clone(), at.1, at.2, path.into());
+                    let prefix = crate::nested_prefix(&at.3, &hash);
+                    let occurrence = self
+                        .occurrences
+                        .entry(nested(prefix.clone()))
+                        .and_modify(|count| *count += 1)
+                        .or_default();
+                    self.callers.insert(nested(format!("{prefix}{occurrence}")), span);
+                }
+                let effects = self.effects.entry(at.clone()).or_default();
+                self.spans[span].1.place = Some((at, effects.len()));
+                effects.push(span);
+            }
+            Entry::Result { at, index, outcome, reused, time, .. } => {
+                let Some(span) = self.effect(&at, index) else { return };
+                self.end(span, time);
+                let annotations = self.annotations.remove(&at).unwrap_or_default();
+                self.describe(
+                    span,
+                    match (*outcome).clone() {
+                        Ok(reply) => {
+                            json!({ "result": annotated(reply.into_value(), annotations), "reused": reused })
+                        }
+                        Err(fault) => json!({ "error": fault }),
+                    },
+                );
+            }
+            Entry::Annotated { at, annotations, .. } => {
+                self.annotations.insert(at, annotations.into_owned());
+            }
+            Entry::Pause { at, index, pause, time, .. } => {
+                self.last_time = time;
+                self.effect(&at, index)
+                    .into_iter()
+                    .for_each(|span| self.describe(span, json!({ "pause": pause.id })));
+            }
+            Entry::Log { at, level, message, time } => {
+                let parent = self.call(&at, time);
+                let span = self.push(Some(parent), SpanKind::Log, message.into_owned(), time);
+                self.describe(span, json!({ "level": level }));
+                self.end(span, time);
+            }
+            Entry::Note { at, name, detail, time } if name == crate::DENIAL_NOTE => {
+                let (parent, message) = (self.call(&at, time), tenon_graph::text_of(&detail).into_owned());
+                let span = self.push(Some(parent), SpanKind::Failure, message.clone(), time);
+                let fault = tenon_base::Fault::new(tenon_base::FaultKind::Denied, message);
+                self.describe(span, json!({ "error_kind": fault.kind, "error": fault }));
+                self.end(span, time);
+            }
+            Entry::Note { at, name, detail, time } => {
+                let parent = self.call(&at, time);
+                let span = self.push(Some(parent), SpanKind::Context, name.into_owned(), time);
+                self.describe(span, json!({ "output": detail }));
+                self.end(span, time);
+            }
+            Entry::Spent { frame, visit, usage } => {
+                let span = self.visit(&frame, visit, self.last_time);
+                let total = self.spent.entry(span).or_default();
+                *total += usage;
+                let usage = Usage::from(*total);
+                self.describe(span, json!({ "usage": usage }));
+            }
+            Entry::Resumed(_) => {
+                self.resumed = self.last_end;
+                // The replies that these came with were lost in a crash.
+                self.annotations.clear();
+            }
+            Entry::End(end) => (self.last_time, self.last_end) = (end.time, end.time),
+            _ => {}
+        }
+    }
+
+    fn add_step(&mut self, step: &Step) {
+        self.steps += 1;
+        let span = self.visit(&step.frame, step.visit, step.time);
+        self.spans[span].1.name = step.node.to_string();
+        let changes =
+            crate::event::as_object(&step.writes, serde_json::value::Serializer).unwrap_or_default();
+        self.describe(span, json!({ "step": self.steps, "node_type": step.node_type, "handle": step.handle, "changes": changes }));
+        if step.cached {
+            self.describe(span, json!({ "checkpoint_hit": true }));
+        }
+        self.end(span, step.time + step.duration);
+        self.spans[span].0.into_iter().for_each(|branch| self.end(branch, step.time + step.duration));
+    }
+
+    fn visit(&mut self, frame: &str, visit: u32, time: u64) -> usize {
+        let key = (frame.to_owned(), visit);
+        if let Some(span) = self.visits.get(&key) {
+            return *span;
+        }
+        let parent = self.frame(frame, time);
+        let span = self.push(parent, SpanKind::Step, String::new(), time);
+        self.visits.insert(key, span);
+        span
+    }
+
+    fn frame(&mut self, path: &str, time: u64) -> Option<usize> {
+        if let Some(span) = self.frames.get(path) {
+            return Some(*span);
+        }
+        let (outer, last) = path.rsplit_once('/')?;
+        let (visit, label) = last.split_once(':')?;
+        let parent = self.visit(outer, visit.parse().ok()?, time);
+        let name = label.strip_prefix('>').and_then(|path| path.rsplit('>').next()).unwrap_or(label);
+        let span =
+            self.push(Some(parent), SpanKind::Branch, name.replace("%2F", "/").replace("%25", "%"), time);
+        self.frames.insert(path.to_owned(), span);
+        Some(span)
+    }
+
+    fn call(&mut self, at: &CallPlace, time: u64) -> usize {
+        self.callers.get(at).copied().unwrap_or_else(|| self.visit(&at.0, at.1, time))
+    }
+
+    fn effect(&self, at: &CallPlace, index: usize) -> Option<usize> {
+        self.effects.get(at)?.get(index).copied()
+    }
+
+    fn push(&mut self, parent: Option<usize>, kind: SpanKind, name: String, start_us: u64) -> usize {
+        self.last_time = self.last_time.max(start_us);
+        self.spans.push((
+            parent,
+            Span {
+                kind,
+                name,
+                start_us,
+                duration_us: None,
+                detail: Map::new(),
+                children: Vec::new(),
+                place: None,
+            },
+        ));
+        self.spans.len() - 1
+    }
+
+    fn describe(&mut self, span: usize, fields: Value) {
+        if let Value::Object(fields) = fields {
+            self.spans[span].1.detail.extend(fields);
+        }
+    }
+
+    fn end(&mut self, span: usize, time: u64) {
+        self.last_time = self.last_time.max(time);
+        let span = &mut self.spans[span].1;
+        span.duration_us = Some(time.saturating_sub(span.start_us));
+    }
+
+    fn into_roots(mut self) -> Vec<Span> {
+        let mut roots = Vec::new();
+        while let Some((parent, mut span)) = self.spans.pop() {
+            span.children.reverse();
+            parent.map_or(&mut roots, |parent| &mut self.spans[parent].1.children).push(span);
+        }
+        roots.reverse();
+        roots
+    }
+}
+
+fn annotated(mut result: Value, Annotations { reasoning, citations, .. }: Annotations) -> Value {
+    if let Value::Object(result) = &mut result {
+        result.extend((!reasoning.is_empty()).then(|| ("reasoning".to_owned(), reasoning.into())));
+        result.extend((!citations.is_empty()).then(|| ("citations".to_owned(), json!(citations))));
+    }
+    result
+}
+
+fn effect_name(kind: EffectKind, request: &Value) -> String {
+    let text = |value: &Value| tenon_graph::text_of(value).into_owned();
+    match kind {
+        EffectKind::Http => format!("{} {}", text(&request["method"]), text(&request["url"])),
+        EffectKind::Tool => format!("tool {}", text(&request["name"])),
+        EffectKind::Ask => format!("ask {}", request["prompt"]),
+        EffectKind::Sleep => format!("wait {} ms", request["milliseconds"]),
+        EffectKind::Model => "model".to_owned(),
+        EffectKind::Prompt => "host.model".to_owned(),
+        EffectKind::Approval => "approval".to_owned(),
+        EffectKind::Mcp => {
+            format!("mcp {} {}", text(&request["server"]), request["tool"].as_str().unwrap_or("(list)"))
+        }
+        EffectKind::Search => format!("search {} {}", text(&request["base"]), request["query"]),
+        EffectKind::Thread => {
+            format!("thread.{}", if request["recall"].is_null() { "keep" } else { "recall" })
+        }
+        EffectKind::File => format!("file.{} {}", text(&request["action"]), request["path"]),
+        EffectKind::Kv => {
+            let (operation, fields) = request
+                .as_object()
+                .and_then(|request| request.iter().next())
+                .map_or(("kv", request), |(name, fields)| (name, fields));
+            format!("{} {}", operation.replace('_', "."), fields.get("key").unwrap_or(&fields["prefix"]))
+        }
+    }
+}

@@ -1,0 +1,313 @@
+//! Appending to the journal of a claimed run.
+//!
+//! Entries gather in memory, and whoever needs them stored commits all that have gathered, so
+//! branches share their syncs.
+//!
+//! In an outage of the store, a commit is tried again for as long as giving up would lose a response,
+//! or the run is one that waits anyway.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use tenon_base::{StoreError, lock};
+use tenon_store::{Backoff, Batch, Claim, Durability, Fence, KvWrite, RunSummary, Status, Store};
+use tokio::sync::watch;
+
+use super::{Entry, now_us};
+
+/// Beyond this much, a run waits for the store rather than gather more.
+const MAX_GATHERED_BYTES: usize = 256 << 10;
+
+pub struct Journal {
+    store: Arc<dyn Store>,
+    run_id: String,
+    fence: Fence,
+    gathered: Mutex<Gathered>,
+    /// The bytes that have been read or added.
+    length: AtomicUsize,
+    /// What those take once parsed, for as long as `is_sized`.
+    parsed_size: AtomicUsize,
+    is_sized: AtomicBool,
+    committer: tokio::sync::Mutex<Committer>,
+    /// How many entries have reached the store. Changes only under the committer's lock.
+    written: AtomicU64,
+    /// Set if the run waits through every outage. It holds whether the run has been interrupted.
+    waits_until: OnceLock<watch::Receiver<bool>>,
+    /// Once set, nothing more is stored, and so no effect leaves.
+    stopped: OnceLock<StoreError>,
+}
+
+#[derive(Default)]
+struct Gathered {
+    batch: Batch,
+    /// How many entries there have been.
+    count: u64,
+    /// How many requests have left and not been answered.
+    awaited_responses: usize,
+    /// What `count` was after the last response.
+    count_at_response: u64,
+}
+
+/// A request that has left. It is dropped once its result has been added.
+pub struct AwaitedResponse<'a>(&'a Journal);
+
+struct Committer {
+    next_seq: u64,
+    /// A batch whose committer was cancelled half way. Appending is safe to repeat.
+    unconfirmed: Option<Batch>,
+    synced: u64,
+}
+
+impl Journal {
+    pub async fn claim(store: Arc<dyn Store>, run_id: &str) -> Result<Self, StoreError> {
+        let Claim { fence, next_seq } = store.claim(run_id).await?;
+        let committer = Committer { next_seq, unconfirmed: None, synced: 0 }.into();
+        Ok(Self {
+            store,
+            run_id: run_id.to_owned(),
+            fence,
+            gathered: Mutex::default(),
+            length: 0.into(),
+            parsed_size: 0.into(),
+            is_sized: true.into(),
+            committer,
+            written: 0.into(),
+            waits_until: OnceLock::new(),
+            stopped: OnceLock::new(),
+        })
+    }
+
+    pub fn run_id(&self) -> &str {
+        &self.run_id
+    }
+
+    /// Whether nothing is stored.
+    pub async fn is_new(&self) -> bool {
+        self.committer.lock().await.next_seq == 0
+    }
+
+    /// What was stored before the claim.
+    pub async fn stored(&self) -> Result<Vec<Vec<u8>>, StoreError> {
+        let batches = self.store.journal(&self.run_id).await?;
+        self.length.store(batches.iter().map(Vec::len).sum(), Ordering::Relaxed);
+        Ok(batches)
+    }
+
+    pub fn length(&self) -> usize {
+        self.length.load(Ordering::Relaxed)
+    }
+
+    pub fn parsed_size(&self) -> usize {
+        self.parsed_size.load(Ordering::Relaxed)
+    }
+
+    /// Whoever reads what was stored has measured it already.
+    pub fn set_parsed_size(&self, bytes: usize) {
+        self.parsed_size.store(bytes, Ordering::Relaxed);
+    }
+
+    /// For a run that has no limit.
+    pub fn stop_sizing(&self) {
+        self.is_sized.store(false, Ordering::Relaxed);
+    }
+
+    fn measure(&self, added: &[u8]) {
+        self.length.fetch_add(added.len(), Ordering::Relaxed);
+        if self.is_sized.load(Ordering::Relaxed) {
+            self.parsed_size.fetch_add(tenon_graph::size_when_parsed(added), Ordering::Relaxed);
+        }
+    }
+
+    /// Adds entries, which reach the store together. Returns whether it is time to commit.
+    pub fn add<'a, 'b: 'a>(&self, entries: impl IntoIterator<Item = &'a Entry<'b>>) -> bool {
+        let mut gathered = lock(&self.gathered);
+        let before = gathered.batch.entries.len();
+        for entry in entries {
+            gathered.count += 1;
+            encode(entry, &mut gathered.batch.entries);
+        }
+        self.measure(&gathered.batch.entries[before..]);
+        gathered.batch.entries.len() > MAX_GATHERED_BYTES
+    }
+
+    /// Whether entries wait to be committed.
+    pub fn has_gathered(&self) -> bool {
+        !lock(&self.gathered).batch.entries.is_empty()
+    }
+
+    pub fn has_gathered_much(&self) -> bool {
+        lock(&self.gathered).batch.entries.len() > MAX_GATHERED_BYTES
+    }
+
+    /// Sets what listings show from the next commit on, and the blobs that the run needs.
+    pub fn describe(&self, workflow: &str, started_us: u64, status: Status, blobs: Vec<String>) {
+        let (run_id, workflow) = (self.run_id.clone(), workflow.to_owned());
+        let summary = RunSummary {
+            run_id,
+            workflow,
+            status,
+            started_ms: started_us / 1000,
+            updated_ms: now_us() / 1000,
+        };
+        let batch = &mut lock(&self.gathered).batch;
+        batch.summary = Some(summary);
+        batch.blobs.extend(blobs);
+    }
+
+    /// Makes the run the owner of a blob that its entries do not name.
+    pub fn adopt(&self, blob: String) {
+        lock(&self.gathered).batch.blobs.push(blob);
+    }
+
+    /// From now on the run waits through every outage, until `interrupted` is set.
+    pub fn wait_through_outages(&self, interrupted: watch::Receiver<bool>) {
+        self.waits_until.get_or_init(|| interrupted);
+    }
+
+    pub fn await_response(&self) -> AwaitedResponse<'_> {
+        lock(&self.gathered).awaited_responses += 1;
+        AwaitedResponse(self)
+    }
+
+    /// Repeats an operation on the store for as long as the run waits for an outage to end.
+    pub async fn retrying<T, F>(&self, operation: impl Fn() -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        let mut backoff = Backoff::default();
+        loop {
+            match operation().await {
+                Err(outage @ StoreError::Outage(_)) if self.should_wait() => {
+                    Box::pin(backoff.wait(&outage)).await;
+                }
+                done => return done,
+            }
+        }
+    }
+
+    fn should_wait(&self) -> bool {
+        let Gathered { awaited_responses, count_at_response, .. } = *lock(&self.gathered);
+        let would_lose = awaited_responses > 0 || count_at_response > self.written.load(Ordering::Relaxed);
+        let waits_anyway = self.waits_until.get().is_some_and(|interrupted| !*interrupted.borrow());
+        self.failure().is_none() && (would_lose || waits_anyway)
+    }
+
+    pub async fn commit(&self, durability: Durability) -> Result<(), StoreError> {
+        let wanted = lock(&self.gathered).count;
+        self.commit_through(&mut *self.committer.lock().await, wanted, durability).await
+    }
+
+    /// Commits `entry` together with a write. Returns false, having stored neither, if the key does
+    /// not hold what the write expects. If its value is damaged, that error does not stop the run.
+    pub async fn commit_with(&self, entry: &Entry<'_>, write: KvWrite) -> Result<bool, StoreError> {
+        let mut committer = self.committer.lock().await;
+        let wanted = lock(&self.gathered).count;
+        self.commit_through(&mut committer, wanted, Durability::Process).await?;
+        let mut batch = Batch { kv: Some(write), ..Batch::default() };
+        encode(entry, &mut batch.entries);
+        self.measure(&batch.entries);
+        committer.unconfirmed = Some(batch);
+        self.confirm(&mut committer).await
+    }
+
+    /// Keeps the claim, and returns what other processes have sent.
+    pub async fn signals(&self) -> Result<Vec<Vec<u8>>, StoreError> {
+        self.store.renew(&self.run_id, self.fence).await
+    }
+
+    pub fn stop(&self, reason: StoreError) {
+        self.stopped.get_or_init(|| reason);
+    }
+
+    pub fn failure(&self) -> Option<&StoreError> {
+        self.stopped.get()
+    }
+
+    /// Adds a last entry, syncs, and gives the claim up.
+    pub async fn close(&self, last: Option<&Entry<'_>>) -> Result<(), StoreError> {
+        self.close_until(last, None).await
+    }
+
+    /// Like [`Journal::close`]. The store offers the run to no server before `wakes_ms`.
+    pub async fn close_until(
+        &self,
+        last: Option<&Entry<'_>>,
+        wakes_ms: Option<u64>,
+    ) -> Result<(), StoreError> {
+        let mut committer = self.committer.lock().await;
+        self.add(last);
+        let wanted = lock(&self.gathered).count;
+        let closed = self.commit_through(&mut committer, wanted, Durability::Disk).await;
+        self.stop(StoreError::Fenced(self.run_id.clone()));
+        match wakes_ms {
+            Some(wakes_ms) => self.store.release_until(&self.run_id, self.fence, wakes_ms),
+            None => self.store.release(&self.run_id, self.fence),
+        }
+        closed?;
+        // Whoever hears the outcome may turn to another server at once. A failed release is tried again.
+        if let Err(error) = self.store.released(&self.run_id).await {
+            tenon_base::throttled!(tracing::warn!(run_id = self.run_id, "cannot release a run yet: {error}"));
+        }
+        Ok(())
+    }
+
+    async fn commit_through(
+        &self,
+        committer: &mut Committer,
+        wanted: u64,
+        durability: Durability,
+    ) -> Result<(), StoreError> {
+        self.confirm(committer).await?;
+        let is_sync = durability == Durability::Disk;
+        if wanted <= if is_sync { committer.synced } else { self.written.load(Ordering::Relaxed) } {
+            return Ok(());
+        }
+        let (batch, count) = {
+            let mut gathered = lock(&self.gathered);
+            (std::mem::take(&mut gathered.batch), gathered.count)
+        };
+        committer.unconfirmed = Some(Batch { durability, ..batch });
+        self.confirm(committer).await?;
+        self.written.store(count, Ordering::Relaxed);
+        if is_sync {
+            committer.synced = count;
+        }
+        Ok(())
+    }
+
+    async fn confirm(&self, committer: &mut Committer) -> Result<bool, StoreError> {
+        if let Some(error) = self.stopped.get() {
+            return Err(error.clone());
+        }
+        let Committer { unconfirmed: Some(batch), next_seq, .. } = &*committer else { return Ok(true) };
+        let append = || self.store.append(&self.run_id, self.fence, *next_seq, batch.clone());
+        let appended = self.retrying(append).await;
+        let is_write = committer.unconfirmed.take().is_some_and(|batch| batch.kv.is_some());
+        match appended {
+            Ok(()) => committer.next_seq += 1,
+            Err(StoreError::KvConflict) => return Ok(false),
+            Err(damage @ StoreError::Damaged(_)) if is_write => return Err(damage),
+            Err(error) => return Err(self.stopped.get_or_init(|| error).clone()),
+        }
+        Ok(true)
+    }
+}
+
+impl Drop for AwaitedResponse<'_> {
+    fn drop(&mut self) {
+        let mut gathered = lock(&self.0.gathered);
+        gathered.awaited_responses -= 1;
+        gathered.count_at_response = gathered.count;
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        self.store.release(&self.run_id, self.fence);
+    }
+}
+
+fn encode(entry: &Entry, bytes: &mut Vec<u8>) {
+    serde_json::to_writer(&mut *bytes, entry).expect("an entry has only text keys");
+    bytes.push(b'\n');
+}

@@ -1,0 +1,350 @@
+//! Finding definitions by name or alias: in a project's folder and its submissions, or in a pin.
+//!
+//! What a name means depends on who asks. Each finds its own definitions first. A stranger then
+//! finds those of the project's that are shared, and the project finds submissions by name alone.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use tenon_base::files::FileReader;
+use tenon_base::{Owner, Problem, files};
+use tenon_graph::{Document, suggest};
+
+use super::{Kind, Pin, is_project};
+use crate::config::{Config, Terms};
+use crate::{Snapshot, Workspace};
+
+const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
+
+/// A file is parsed only when something needs it, so a broken one blocks nothing else.
+pub struct Catalog {
+    /// `None` reads only from `given`.
+    root: Option<PathBuf>,
+    reader: Arc<FileReader>,
+    /// Texts that stand in for files, by path.
+    given: BTreeMap<String, String>,
+    stock: Arc<Snapshot>,
+    config: Arc<Config>,
+    /// Whose the submissions are.
+    submitter: Owner,
+    /// The owner of the definition whose refs are being resolved.
+    pub asker: Owner,
+    listings: HashMap<(Kind, Owner), Arc<[String]>>,
+    documents: HashMap<String, Result<Arc<Document>, Box<Problem>>>,
+}
+
+/// Why a name leads to no one file: a message and its help.
+pub type Unresolved = (String, String);
+
+impl Catalog {
+    /// The files alone, as the operator sees them.
+    pub fn of_folder(root: &Path) -> Self {
+        Self {
+            root: Some(root.to_owned()),
+            reader: Arc::default(),
+            given: BTreeMap::new(),
+            stock: Arc::default(),
+            config: Arc::default(),
+            submitter: Owner::Submitter,
+            asker: Owner::Project,
+            listings: HashMap::new(),
+            documents: HashMap::new(),
+        }
+    }
+
+    /// The files and the submissions, as the callers of one handle see them.
+    pub fn of_project(project: &Workspace, config: Arc<Config>) -> Self {
+        Self {
+            stock: if config.accept_submissions { project.submissions.stock() } else { Arc::default() },
+            config,
+            reader: project.files.clone(),
+            submitter: project.submitter(),
+            asker: project.caller(),
+            ..Self::of_folder(&project.root)
+        }
+    }
+
+    pub fn of_pin(project: &Workspace, config: Arc<Config>, pin: &Pin) -> Self {
+        Self {
+            root: None,
+            given: pin.files.clone(),
+            stock: Arc::default(),
+            ..Self::of_project(project, config)
+        }
+    }
+
+    pub fn stock(&self) -> &Arc<Snapshot> {
+        &self.stock
+    }
+
+    /// Starts afresh with other submissions.
+    pub fn restock(&mut self, stock: Arc<Snapshot>) {
+        (self.stock, self.listings, self.documents) = (stock, HashMap::new(), HashMap::new());
+    }
+
+    /// What a tenant adds is the tenant's, whatever it is called.
+    pub fn add(&mut self, file: &str, text: String) {
+        self.replace(&self.added(file), text);
+    }
+
+    /// Stands in for exactly this file, which stays its owner's.
+    pub fn replace(&mut self, file: &str, text: String) {
+        self.given.insert(file.to_owned(), text);
+        self.documents.remove(file);
+    }
+
+    /// The file that a run of `main` begins with: one that was added, or one that the asker can find.
+    pub(super) fn entry(&mut self, main: &str) -> Result<String, Unresolved> {
+        let added = self.added(main);
+        if !self.asker.is_untrusted() || self.given.contains_key(&added) {
+            return Ok(added);
+        }
+        let closed = || (format!("{main} is no longer shared"), Terms::sharing_help(self.asker));
+        self.may_use(self.asker, Kind::Workflow, main).then(|| main.to_owned()).ok_or_else(closed)
+    }
+
+    /// The file that now holds what a workflow's `file` held. A submission may change its ending.
+    pub fn present_file(&mut self, file: &str) -> Option<String> {
+        if !Owner::of(file).is_untrusted() {
+            return self.root.as_ref()?.join(file).exists().then(|| file.to_owned());
+        }
+        let stem = |file: &str| Path::new(file).with_extension("");
+        self.files_of(Kind::Workflow, Owner::of(file)).iter().find(|other| stem(other) == stem(file)).cloned()
+    }
+
+    /// A definition's name is the stem of its file.
+    pub fn name_of(file: &str) -> &str {
+        Path::new(Owner::unmarked(file)).file_stem().and_then(|stem| stem.to_str()).unwrap_or(file)
+    }
+
+    /// The NAME of the grant of the tool or node in a file.
+    pub fn grantee_of(file: &str) -> String {
+        Owner::of(file).marked(Self::name_of(file))
+    }
+
+    /// The refs that mean a file: its name and its aliases, each after `prefix`.
+    pub fn refs(&mut self, prefix: &str, file: &str) -> Vec<String> {
+        let aliases = self.document(file).map(|document| document.aliases()).unwrap_or_default();
+        [Self::name_of(file).to_owned()]
+            .into_iter()
+            .chain(aliases)
+            .map(|name| format!("{prefix}{name}"))
+            .collect()
+    }
+
+    /// The definitions of one kind that the asker can name: its own in order, and then the others.
+    pub fn files(&mut self, kind: Kind) -> Arc<[String]> {
+        let (own, mut others) = (self.files_of(kind, self.asker), self.others(kind));
+        if others.is_empty() {
+            return own;
+        }
+        let taken: HashSet<_> = own.iter().map(|file| Self::name_of(file)).collect();
+        others.retain(|file| !taken.contains(Self::name_of(file)));
+        own.iter().cloned().chain(others).collect()
+    }
+
+    /// The one of those that has this name.
+    pub fn named(&mut self, kind: Kind, name: &str) -> Option<String> {
+        self.files(kind).iter().find(|file| Self::name_of(file) == name).cloned()
+    }
+
+    /// One owner's definitions of one kind, in order.
+    pub fn files_of(&mut self, kind: Kind, owner: Owner) -> Arc<[String]> {
+        let list = || {
+            let prefix = format!("{}/", owner.marked(kind.folder()));
+            let mut names: Vec<String> = match &self.root {
+                Some(_) if owner.is_untrusted() => {
+                    let submitted = self.stock.list(kind.folder());
+                    submitted.map(|(name, item)| format!("{name}.{}", item.extension)).collect()
+                }
+                Some(root) => {
+                    let entries = fs::read_dir(root.join(kind.folder())).into_iter().flatten().flatten();
+                    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+                }
+                None => self
+                    .given
+                    .keys()
+                    .filter_map(|file| Some(file.strip_prefix(&prefix)?.to_owned()))
+                    .collect(),
+            };
+            let is_definition = |name: &str| {
+                let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
+                !name.starts_with('.')
+                    && extension.is_some_and(|extension| EXTENSIONS.contains(&extension.as_str()))
+            };
+            names.sort();
+            names.iter().filter(|name| is_definition(name)).map(|name| format!("{prefix}{name}")).collect()
+        };
+        self.listings.entry((kind, owner)).or_insert_with(list).clone()
+    }
+
+    /// The file that has this name or, failing that, this alias. `others` are further names to suggest.
+    pub fn find(&mut self, kind: Kind, reference: &str, others: &[String]) -> Result<String, Unresolved> {
+        let mut found = self.meant(kind, reference);
+        let is_second_choice =
+            |file: &String| Owner::of(file) != self.asker || Self::name_of(file) != reference;
+        // While a file is being replaced, its name must not fall to an alias or to a stranger.
+        if let Some(root) = self.root.as_ref().filter(|_| found.iter().any(is_second_choice))
+            && self.reader.wait_for_missing(&root.join(kind.folder()))
+        {
+            self.listings.remove(&(kind, Owner::Project));
+            found = self.meant(kind, reference);
+        }
+        match &found[..] {
+            [file] => Ok(file.clone()),
+            [first, second, ..] => {
+                Err((format!("both {first} and {second} answer to `{reference}`"), "rename one".to_owned()))
+            }
+            [] => {
+                // A tenant also sees the problems of shared definitions, and must learn no name from them.
+                let reader = if self.submitter == Owner::Tenant { Owner::Tenant } else { self.asker };
+                let mut files = self.files(kind).to_vec();
+                files.retain(|file| self.may_use(reader, kind, file));
+                let names =
+                    files.iter().map(|file| Self::name_of(file)).chain(others.iter().map(String::as_str));
+                let help = match names.clone().next() {
+                    _ if self.asker.is_untrusted() => {
+                        format!("{}; {}", suggest(reference, names), Terms::sharing_help(self.asker))
+                    }
+                    Some(_) => suggest(reference, names),
+                    None if self.root.as_deref().is_some_and(|root| !is_project(root)) => {
+                        "this folder is not a project: choose one with -C, or start one with `tenon init`"
+                            .to_owned()
+                    }
+                    None => format!("add a file for it to {}/", kind.folder()),
+                };
+                let help = help + &self.other_kind_help(kind, reference, reader).unwrap_or_default();
+                let is_class =
+                    kind == Kind::Tool && (reference.starts_with("class:") || reference.contains('\\'));
+                let porting = "; Tenon does not run PHP, so port the class to a JS tool that lists this name in `aliases`";
+                Err((
+                    format!("there is no {} `{reference}`", kind.noun()),
+                    help + if is_class { porting } else { "" },
+                ))
+            }
+        }
+    }
+
+    pub fn document(&mut self, file: &str) -> Result<Arc<Document>, Box<Problem>> {
+        if !self.documents.contains_key(file) {
+            let text = self.text(file).map_err(|cause| Box::new(files::unreadable(file, cause)));
+            self.documents
+                .insert(file.to_owned(), text.and_then(|text| Document::parse(file, &text)).map(Arc::new));
+        }
+        self.documents[file].clone()
+    }
+
+    /// The path and the text of a file that `definition` names. It must lie within the project,
+    /// and in no hidden folder, or a stranger's definition could quote any file in an error.
+    pub fn source(&self, definition: &str, name: &str) -> io::Result<(String, String)> {
+        if Owner::of(definition).is_untrusted() {
+            return Err(io::Error::other("a submitted definition names no file"));
+        }
+        let outside = || io::Error::other("it lies outside the project, or is hidden");
+        let mut parts: Vec<&str> = definition.split('/').collect();
+        parts.pop();
+        for component in Path::new(name).components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(parts.pop().ok_or_else(outside)?),
+                Component::Normal(part) => {
+                    parts.push(part.to_str().filter(|part| !part.starts_with('.')).ok_or_else(outside)?)
+                }
+                Component::RootDir | Component::Prefix(_) => return Err(outside()),
+            }
+        }
+        let file = parts.join("/");
+        let real = self
+            .root
+            .as_ref()
+            .map(|root| Ok::<_, io::Error>((root, root.join(&file).canonicalize()?)))
+            .transpose()?;
+        let is_open = |inside: &Path| {
+            inside != Path::new(crate::config::FILE)
+                && inside.iter().all(|part| !part.as_encoded_bytes().starts_with(b"."))
+        };
+        if real.is_some_and(|(root, real)| !real.strip_prefix(root).is_ok_and(is_open)) {
+            return Err(outside());
+        }
+        let text = self.text(&file)?;
+        Ok((file, text.trim_start_matches('\u{feff}').to_owned()))
+    }
+
+    fn meant(&mut self, kind: Kind, reference: &str) -> Vec<String> {
+        let own = self.files_of(kind, self.asker);
+        let found = self.answering(&own, reference);
+        if !found.is_empty() {
+            return found;
+        }
+        let others = self.others(kind);
+        self.answering(&others, reference)
+    }
+
+    /// For a workflow that is asked for as an agent, and the other way round.
+    fn other_kind_help(&mut self, kind: Kind, name: &str, reader: Owner) -> Option<String> {
+        let (other, what) = match kind {
+            Kind::Workflow => (Kind::Agent, "an agent, for `tenon chat` or an `agent` node"),
+            Kind::Agent => (Kind::Workflow, "a workflow, for `tenon run` or a `run_workflow` node"),
+            _ => return None,
+        };
+        let file = self.named(other, name)?;
+        self.may_use(reader, other, &file).then(|| format!("; `{name}` is {what}"))
+    }
+
+    fn added(&self, file: &str) -> String {
+        match self.submitter {
+            Owner::Tenant => Owner::Tenant.marked(Owner::unmarked(file)),
+            _ => file.to_owned(),
+        }
+    }
+
+    fn may_use(&self, user: Owner, kind: Kind, file: &str) -> bool {
+        Owner::of(file).is_untrusted() || self.config.terms.lets_use(user, kind.sort(), Self::name_of(file))
+    }
+
+    /// The files of the other owner that the asker may use.
+    fn others(&mut self, kind: Kind) -> Vec<String> {
+        let files =
+            self.files_of(kind, if self.asker.is_untrusted() { Owner::Project } else { self.submitter });
+        files.iter().filter(|file| self.may_use(self.asker, kind, file)).cloned().collect()
+    }
+
+    fn answering(&mut self, files: &[String], reference: &str) -> Vec<String> {
+        let named: Vec<_> = files.iter().filter(|file| Self::name_of(file) == reference).cloned().collect();
+        if !named.is_empty() {
+            return named;
+        }
+        let (wanted, asker) = (bare(reference), self.asker);
+        let has_alias = |file: &&String| {
+            let answers =
+                |document: Arc<Document>| document.aliases().iter().any(|alias| bare(alias) == wanted);
+            (asker.is_untrusted() || !Owner::of(file).is_untrusted())
+                && self.document(file).is_ok_and(answers)
+        };
+        files.iter().filter(has_alias).cloned().collect()
+    }
+
+    pub fn text(&self, file: &str) -> io::Result<String> {
+        match (self.given.get(file), &self.root) {
+            (Some(text), _) => Ok(text.clone()),
+            (None, _) if Owner::of(file).is_untrusted() => {
+                let folder = Owner::unmarked(file).split('/').next().unwrap_or_default();
+                let item = self.stock.get(folder, Self::name_of(file)).ok_or(io::ErrorKind::NotFound)?;
+                String::from_utf8(item.bytes.to_vec()).map_err(io::Error::other)
+            }
+            (None, Some(root)) => Ok(self.reader.read(&root.join(file))?.text.to_string()),
+            (None, None) => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+}
+
+pub fn read_text(path: &Path) -> io::Result<String> {
+    Ok(FileReader::default().read(path)?.text.to_string())
+}
+
+/// Studio writes one id or class in several ways.
+pub(super) fn bare(reference: &str) -> &str {
+    reference.trim_start_matches("db:").trim_start_matches("class:").trim_start_matches('\\')
+}

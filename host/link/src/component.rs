@@ -1,0 +1,216 @@
+//! A compiled guest together with its identity: whose it is, and what it offers.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use serde_json::json;
+use tenon_access::Grant;
+use tenon_base::{Fault, FaultKind, Owner, digest, lock};
+use tenon_compile::confine::BuildTrust;
+use tenon_compile::{BodySource, BuildPolicy, Language};
+use tenon_graph::{BodyOrigin, Manifest};
+use tenon_sandbox::{Capability, Guest, GuestKind, Sandbox};
+
+use crate::config::Config;
+
+/// Enough for any project, and a bound on what a long series of edits leaves behind.
+const MAX_KEPT: usize = 4096;
+
+#[derive(Clone)]
+pub struct Component {
+    /// The NAME of its `[grants.NAME]`, which for a stranger's has the owner's mark.
+    pub name: String,
+    /// The name that its key-value data is under.
+    keeper: String,
+    pub origin: Origin,
+    pub manifest: Manifest,
+    pub guest: Guest,
+}
+
+#[derive(Clone)]
+pub enum Origin {
+    /// Built from a body in the project's own files.
+    Project {
+        language: Language,
+        body: Arc<str>,
+        place: BodyOrigin,
+    },
+    Plugin,
+}
+
+/// The names of [`Component`].
+pub struct Identity {
+    pub name: String,
+    pub keeper: String,
+}
+
+impl Identity {
+    pub fn own(name: &str) -> Self {
+        Self { name: name.to_owned(), keeper: name.to_owned() }
+    }
+}
+
+impl Component {
+    pub fn is_plugin(&self) -> bool {
+        matches!(self.origin, Origin::Plugin)
+    }
+
+    /// Interpreters probe for files that nobody meant them to have. So a guest that could ask for
+    /// folders has a file system only if it asks or is granted some.
+    pub fn has_files(&self, grant: &Grant) -> bool {
+        grant.has_dirs()
+            || self.guest.kind() != GuestKind::Plugin
+            || self.manifest.needs.get("dirs").is_some()
+    }
+
+    /// Whether it has the imports to use a `dirs` grant.
+    pub fn can_open_files(&self) -> bool {
+        self.guest.capabilities().contains(&Capability::Files)
+    }
+
+    /// A plugin that has been removed since it was linked must not get the grant of a successor.
+    pub fn as_of(self: &Arc<Self>, config: &Config) -> Arc<Self> {
+        let present = || config.plugins.get(&self.name)?.id.as_deref();
+        match self.keeper.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('@')) {
+            Some(id) if Some(id) != present() => {
+                Arc::new(Self { name: self.keeper.clone(), ..(**self).clone() })
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// Whose key-value data it has. The origin is part of it, so that a stranger's name opens nothing of ours.
+    pub fn kv_scope(&self) -> String {
+        let origin = match self.origin {
+            Origin::Plugin => "plugin",
+            Origin::Project { .. } if self.manifest.nodes.is_empty() => "tool",
+            Origin::Project { .. } => "node",
+        };
+        kv_scope(origin, &self.keeper)
+    }
+
+    /// Says in a fault which guest it came from and, for a body, from which line.
+    pub fn attribute(&self, name: &str, fault: Fault) -> Fault {
+        let located = match &self.origin {
+            Origin::Project { place, .. } => match tenon_compile::locate(&fault.message, place) {
+                (text, Some(line)) => Some(format!("{}:{line}: {text}", place.file)),
+                (_, None) => None,
+            },
+            Origin::Plugin => None,
+        };
+        let mut message = located.unwrap_or_else(|| format!("`{name}` failed: {}", fault.message));
+        if message.ends_with('`')
+            && matches!(fault.kind, FaultKind::Timeout | FaultKind::Memory | FaultKind::OutputLimit)
+        {
+            message += &format!(" under {} in tenon.toml", limits_table(&self.name));
+        }
+        Fault::new(fault.kind, message)
+    }
+}
+
+pub fn kv_scope(sort: &str, keeper: &str) -> String {
+    format!("{sort}:{keeper}")
+}
+
+/// Where the limits of the guest with this NAME are set.
+pub(crate) fn limits_table(grantee: &str) -> String {
+    match Owner::of(grantee) {
+        Owner::Tenant => "the tenant's `limits`".to_owned(),
+        _ => format!("[limits.{}]", crate::config::key_of(grantee)),
+    }
+}
+
+/// What this process has loaded, by content.
+#[derive(Default)]
+pub struct Components(Mutex<HashMap<String, Arc<Component>>>);
+
+impl Components {
+    pub async fn body(
+        &self,
+        source: BodySource<'_>,
+        place: BodyOrigin,
+        policy: &BuildPolicy,
+    ) -> Result<Arc<Component>, Fault> {
+        let BodySource { language, body, manifest } = source;
+        let is_trusted = policy.trust == BuildTrust::Declared;
+        let key = json!([language, manifest, body, place.file, place.line, place.verbatim, is_trusted]);
+        let key = digest(key.to_string());
+        let compile = async {
+            let guest = tenon_compile::compile(source, policy).await?;
+            Ok(Component {
+                name: manifest.name.clone(),
+                keeper: manifest.name.clone(),
+                origin: Origin::Project { language, body: body.into(), place },
+                manifest: manifest.clone(),
+                guest,
+            })
+        };
+        self.get_or_load(key, compile).await
+    }
+
+    /// A body that was compiled elsewhere. Its definition says what it offers, as for any body.
+    pub async fn prebuilt(
+        &self,
+        manifest: &Manifest,
+        origin: Origin,
+        wasm_digest: &str,
+        wasm: impl Future<Output = tenon_base::Result<Arc<[u8]>>>,
+    ) -> Result<Arc<Component>, Fault> {
+        let (name, guest) = (manifest.name.clone(), load(wasm_digest, None, wasm).await?);
+        Ok(Arc::new(Component { keeper: name.clone(), name, origin, manifest: manifest.clone(), guest }))
+    }
+
+    /// `wasm` is awaited only if no code is cached for its digest.
+    pub async fn plugin(
+        &self,
+        Identity { name, keeper }: Identity,
+        wasm_digest: &str,
+        docs: Option<&str>,
+        wasm: impl Future<Output = tenon_base::Result<Arc<[u8]>>>,
+    ) -> Result<Arc<Component>, Fault> {
+        let key = digest(json!([name, keeper, wasm_digest, docs]).to_string());
+        let load = async {
+            let guest = load(wasm_digest, docs, wasm).await?;
+            Ok(Component { name, keeper, origin: Origin::Plugin, manifest: guest.describe().await?, guest })
+        };
+        self.get_or_load(key, load).await
+    }
+
+    /// Lets go of all that has this NAME. Programs that are linked keep theirs.
+    pub fn forget(&self, name: &str) {
+        lock(&self.0).retain(|_, component| component.name != name);
+    }
+
+    async fn get_or_load(
+        &self,
+        key: String,
+        load: impl Future<Output = Result<Component, Fault>>,
+    ) -> Result<Arc<Component>, Fault> {
+        if let Some(component) = lock(&self.0).get(&key) {
+            return Ok(component.clone());
+        }
+        let component = Arc::new(load.await?);
+        let mut kept = lock(&self.0);
+        if kept.len() == MAX_KEPT {
+            kept.clear();
+        }
+        kept.insert(key, component.clone());
+        Ok(component)
+    }
+}
+
+async fn load(
+    digest: &str,
+    docs: Option<&str>,
+    wasm: impl Future<Output = tenon_base::Result<Arc<[u8]>>>,
+) -> Result<Guest, Fault> {
+    let sandbox = Sandbox::shared()?;
+    if let Some(guest) = sandbox.load_cached(digest, docs) {
+        return guest;
+    }
+    let wasm = wasm.await.map_err(|error| Fault::new(FaultKind::Config, error.to_string()))?;
+    let (digest, docs) = (digest.to_owned(), docs.map(str::to_owned));
+    let loading =
+        tokio::task::spawn_blocking(move || sandbox.load_with_digest(&digest, &wasm, docs.as_deref()));
+    loading.await.expect("loading does not panic")
+}

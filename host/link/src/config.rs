@@ -1,0 +1,339 @@
+//! `tenon.toml`: what the operator decides.
+
+mod bundles;
+mod capacity;
+mod exposure;
+mod file;
+mod mistakes;
+mod plugins;
+mod quotas;
+mod settings;
+mod store;
+mod terms;
+
+use std::collections::BTreeMap;
+use std::env;
+use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde::Deserialize;
+use tenon_access::{Egress, Grant};
+use tenon_base::{Error, Fault, FaultKind, Owner, Problem, Result};
+use tenon_compile::confine::{self, BuildTrust};
+use tenon_graph::MAX_PROBLEMS_PER_FILE;
+use tenon_mcp::ServerConfig;
+use tenon_model::{Models, ProviderConfig};
+use tenon_sandbox::GuestLimits;
+use toml::Spanned;
+
+pub use self::bundles::Loan;
+use self::capacity::CapacityTable;
+pub use self::file::ConfigFile;
+pub use self::mistakes::how_to_set;
+pub use self::plugins::{PluginSource, read_docs};
+pub use self::quotas::{KvLimit, Quotas};
+pub use self::settings::Settings;
+pub use self::terms::{Terms, check_name};
+
+pub const FILE: &str = "tenon.toml";
+const DEFAULT_MAX_STEPS: u64 = 10_000;
+const DEFAULT_MODEL_TOKENS: u64 = 100_000;
+const DEFAULT_PROVIDER: &str = "openai";
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    store: Option<String>,
+    store_name: Option<String>,
+    store_connections: Option<NonZeroU16>,
+    lease_seconds: Option<NonZeroU16>,
+    allow_builder_tools: Option<bool>,
+    invoke_hooks: Vec<String>,
+    trusted_builds: Vec<String>,
+    limits: BTreeMap<String, Spanned<toml::Value>>,
+    pub grants: BTreeMap<Spanned<String>, Arc<Grant>>,
+    pub plugins: BTreeMap<String, PluginSource>,
+    signers: BTreeMap<String, tenon_package::PublicKey>,
+    require_signatures: bool,
+    pub bundles: BTreeMap<String, bundles::BundleTerms>,
+    pub require_approval: Vec<Spanned<String>>,
+    model: ModelChoice,
+    summarizer: ModelChoice,
+    pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
+    pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
+    pub mcp_server: exposure::ExposureTable,
+    pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::KnowledgeSettings>,
+    pub accept_submissions: bool,
+    pub submissions: Option<Spanned<Terms>>,
+    pub tenants: BTreeMap<Spanned<String>, Terms>,
+    pub capacity: Option<Spanned<CapacityTable>>,
+    /// Those of `[submissions]` or, in a tenant's view, the tenant's.
+    #[serde(skip)]
+    pub terms: Terms,
+    /// In a tenant's view, what tells its runs and guests from others.
+    #[serde(skip)]
+    pub party: Option<u64>,
+    #[serde(skip)]
+    models: OnceLock<Arc<Models>>,
+    #[serde(skip)]
+    pub default_limits: LimitTable,
+    #[serde(skip)]
+    pub named_limits: BTreeMap<Spanned<String>, LimitTable>,
+    #[serde(skip)]
+    text: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ModelChoice {
+    provider: Option<String>,
+    #[serde(alias = "model")]
+    name: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LimitTable {
+    timeout_ms: Option<NonZeroU32>,
+    memory_mb: Option<NonZeroU32>,
+    output_kb: Option<NonZeroU32>,
+    build_timeout_ms: Option<NonZeroU32>,
+    build_memory_mb: Option<NonZeroU32>,
+    max_steps: Option<NonZeroU64>,
+    max_tokens: Option<NonZeroU64>,
+    max_cost: Option<f64>,
+    model_tokens: Option<NonZeroU64>,
+    pub max_requests: Option<u32>,
+    pub state_kb: Option<u32>,
+    pub kv_mb: Option<u32>,
+}
+
+impl LimitTable {
+    pub fn limits_runs(&self) -> bool {
+        self.max_steps.is_some() || self.max_tokens.is_some() || self.max_cost.is_some()
+    }
+
+    /// `base`, with this table's limits of whole runs.
+    pub fn run_limits_over(self, base: Self) -> Self {
+        Self {
+            max_steps: self.max_steps.or(base.max_steps),
+            max_tokens: self.max_tokens.or(base.max_tokens),
+            max_cost: self.max_cost.or(base.max_cost),
+            ..base
+        }
+    }
+}
+
+impl Config {
+    /// The parser stops at its first error, so each wrong line is blanked and the rest parsed again.
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let quotable = store::without_urls(text);
+        let (mut rest, mut problems) = (text.to_owned(), Vec::new());
+        loop {
+            let (message, offset) = match Self::parse_whole(&rest) {
+                Ok(config) if problems.is_empty() => return Ok(Self { text: quotable, ..config }),
+                Ok(_) => break,
+                Err(error) => error,
+            };
+            if !problems.is_empty()
+                && (message.starts_with("missing field") || rest.parse::<toml::Table>().is_err())
+            {
+                break;
+            }
+            let start = rest[..rest.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
+            let problem = mistakes::explain(&store::without_urls(&message), text, start);
+            problems.push(problem.at_offset(&quotable, offset));
+            let line = rest[start..].lines().next().unwrap_or_default();
+            if line.trim().is_empty()
+                || line.trim_start().starts_with('[')
+                || problems.len() == MAX_PROBLEMS_PER_FILE
+            {
+                break;
+            }
+            let length = line.len();
+            rest.replace_range(start..start + length, &" ".repeat(length));
+        }
+        problems.sort_by_key(|problem| problem.line);
+        Err(Error::Definitions(problems))
+    }
+
+    /// An error is a message and the byte that it concerns.
+    fn parse_whole(text: &str) -> Result<Self, (String, usize)> {
+        let at = |offset: usize| {
+            move |error: toml::de::Error| {
+                (error.message().to_owned(), error.span().map_or(offset, |span| span.start))
+            }
+        };
+        let mut config: Self = toml::from_str(text).map_err(at(0))?;
+        // `[limits]` holds the defaults beside a table for each name.
+        let mut defaults = toml::Table::new();
+        for (key, value) in std::mem::take(&mut config.limits) {
+            let (span, value) = (value.span(), value.into_inner());
+            if !value.is_table() {
+                defaults.insert(key, value);
+                config.default_limits = defaults.clone().try_into().map_err(at(span.start))?;
+                continue;
+            }
+            let table: LimitTable = value.try_into().map_err(at(span.start))?;
+            if table.limits_runs() {
+                return Err((
+                    "`max_steps`, `max_tokens` and `max_cost` limit whole runs; set them under [limits]"
+                        .to_owned(),
+                    span.start,
+                ));
+            }
+            config.named_limits.insert(Spanned::new(span, key), table);
+        }
+        config.terms = config.submissions.clone().map(Spanned::into_inner).unwrap_or_default();
+        config.check_terms().map(|()| config)
+    }
+
+    pub fn allows_builder_tools(&self) -> bool {
+        let studio = || studio_variable("ALLOW_BUILDER_TOOLS");
+        let is_on =
+            |text: String| !matches!(text.trim().to_lowercase().as_str(), "false" | "0" | "off" | "no");
+        self.allow_builder_tools.or_else(|| studio().map(is_on)).unwrap_or(true)
+    }
+
+    /// A hook may be listed by the NAME of its grant, or by the class name that a workflow gives.
+    /// A tenant's own tool needs no leave to see the tenant's own state.
+    pub fn allows_hook(&self, name: &str, reference: &str) -> bool {
+        let class = reference.trim_start_matches('\\');
+        let is_listed = |hook: &String| {
+            hook == name || (!Owner::of(name).is_untrusted() && hook.trim_start_matches('\\') == class)
+        };
+        Owner::of(name) == Owner::Tenant || self.invoke_hooks.iter().any(is_listed)
+    }
+
+    pub fn max_steps(&self) -> u64 {
+        self.default_limits.max_steps.map_or(DEFAULT_MAX_STEPS, NonZeroU64::get)
+    }
+
+    /// The most tokens and the most money that one run may use.
+    pub fn max_spending(&self) -> (Option<u64>, Option<f64>) {
+        (self.default_limits.max_tokens.map(NonZeroU64::get), self.default_limits.max_cost)
+    }
+
+    /// The tokens that one call of a guest may use.
+    pub fn model_tokens(&self, name: &str) -> u64 {
+        self.limit_tables([name; 2])
+            .find_map(|table| table.model_tokens)
+            .map_or(DEFAULT_MODEL_TOKENS, NonZeroU64::get)
+    }
+
+    pub fn models(&self, egress: &Arc<Egress>) -> &Arc<Models> {
+        let providers =
+            self.providers.iter().map(|(name, provider)| (name.get_ref().clone(), provider.clone()));
+        self.models.get_or_init(|| Models::new(providers.collect(), egress.clone()).into())
+    }
+
+    /// Fills in the defaults for what a definition leaves out or empty, and checks the pair.
+    pub fn choose_model(
+        &self,
+        egress: &Arc<Egress>,
+        provider: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<(String, String), Fault> {
+        let given = |name: Option<&str>| name.filter(|name| !name.is_empty()).map(str::to_owned);
+        let usual = self
+            .model
+            .provider
+            .clone()
+            .or_else(|| studio_variable("DEFAULT_PROVIDER"))
+            .unwrap_or_else(|| DEFAULT_PROVIDER.to_owned());
+        let (provider, models) = (given(provider).unwrap_or_else(|| usual.clone()), self.models(egress));
+        let usual_model = || {
+            self.model.name.clone().or_else(|| studio_variable("DEFAULT_MODEL")).filter(|_| provider == usual)
+        };
+        let model = given(model).or_else(usual_model).or_else(|| given(models.default_model(&provider)));
+        models.check(&provider, model.as_deref().unwrap_or_default())?;
+        let unnamed = || {
+            Fault::new(
+                FaultKind::Config,
+                format!("the provider `{provider}` has no default model; name one with `model`"),
+            )
+        };
+        Ok((provider.clone(), model.ok_or_else(unnamed)?))
+    }
+
+    /// Whether `[model]` is set.
+    pub fn names_a_model(&self) -> bool {
+        self.model.provider.is_some() || self.model.name.is_some()
+    }
+
+    /// The provider and the model that summarize; empty where the agent's own serves.
+    pub fn summarizer(&self) -> (String, String) {
+        let setting = |set: &Option<String>, variable| {
+            set.clone().or_else(|| studio_variable(variable)).unwrap_or_default()
+        };
+        (
+            setting(&self.summarizer.provider, "SUMMARIZER_PROVIDER"),
+            setting(&self.summarizer.name, "SUMMARIZER_MODEL"),
+        )
+    }
+
+    /// The tables that apply to a guest, of which the first to have a limit decides.
+    pub fn limit_tables(&self, [member, grantee]: [&str; 2]) -> impl Iterator<Item = &LimitTable> {
+        let is_untrusted = Owner::of(grantee).is_untrusted();
+        let named = [self.named_limits.get(member).filter(|_| !is_untrusted), self.named_limits.get(grantee)];
+        let terms = (is_untrusted || self.party.is_some()).then_some(&self.terms.limits);
+        named.into_iter().flatten().chain(terms).chain([&self.default_limits])
+    }
+
+    /// `names` go from the most specific to the least, which is the NAME of its grant.
+    pub fn limits(&self, names: [&str; 2]) -> GuestLimits {
+        let setting = |read: fn(&LimitTable) -> Option<NonZeroU32>| {
+            self.limit_tables(names).find_map(read).map(|value| value.get() as usize)
+        };
+        let default = GuestLimits::default();
+        let memory_bytes = setting(|table| table.memory_mb).map_or(default.memory_bytes, |mb| mb << 20);
+        GuestLimits {
+            timeout: setting(|table| table.timeout_ms)
+                .map_or(default.timeout, |ms| Duration::from_millis(ms as u64)),
+            memory_bytes,
+            share: self.rooms(memory_bytes).share(),
+            output_bytes: setting(|table| table.output_kb).map_or(default.output_bytes, |kb| kb << 10),
+        }
+    }
+
+    /// How the source with this NAME of a grant is built. A stranger's is never trusted.
+    pub fn build_policy(&self, name: &str) -> tenon_compile::BuildPolicy {
+        let tables = || self.limit_tables([name; 2]);
+        let mut limits = confine::BuildLimits::default();
+        if let Some(ms) = tables().find_map(|table| table.build_timeout_ms) {
+            limits.timeout = Duration::from_millis(ms.get().into());
+        }
+        if let Some(mb) = tables().find_map(|table| table.build_memory_mb) {
+            limits.memory_bytes = u64::from(mb.get()) << 20;
+        }
+        let is_trusted = self.trusted_builds.iter().any(|trusted| trusted == name);
+        let trust = match is_trusted {
+            _ if Owner::of(name).is_untrusted() => BuildTrust::Never,
+            true => BuildTrust::Declared,
+            false => BuildTrust::Undeclared(name.to_owned()),
+        };
+        tenon_compile::BuildPolicy { trust, limits }
+    }
+
+    pub fn grant(&self, name: &str) -> &Grant {
+        static NOTHING: std::sync::LazyLock<Grant> = std::sync::LazyLock::new(Grant::default);
+        self.grants.get(name).map_or(&NOTHING, |grant| grant)
+    }
+
+    /// An error at a key or a value of the file.
+    pub fn problem<T>(&self, at: &Spanned<T>, message: String, help: String) -> Problem {
+        Problem::in_file(FILE, message, help).at_offset(&self.text, at.span().start)
+    }
+}
+
+/// A name as a key of TOML.
+pub fn key_of(name: &str) -> String {
+    let is_bare = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
+    if is_bare { name.to_owned() } else { toml::Value::from(name).to_string() }
+}
+
+pub fn studio_variable(name: &str) -> Option<String> {
+    env::var(format!("NEURONAI_STUDIO_{name}")).ok().filter(|value| !value.is_empty())
+}

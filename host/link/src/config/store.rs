@@ -1,0 +1,71 @@
+//! Which store the project uses. This is read once, when the project is opened.
+
+use std::path::Path;
+use std::{env, fs};
+
+use tenon_base::{Error, Result};
+use tenon_postgres::{Database, Options};
+
+use super::{Config, ConfigFile, FILE};
+
+const VARIABLE: &str = "TENON_STORE";
+const LOCAL: &str = "local";
+
+impl ConfigFile {
+    /// The database that `TENON_STORE` or else `store` names; `None` for the local store.
+    pub fn database(&self) -> Result<Option<Database>> {
+        let variable = env::var_os(VARIABLE).filter(|url| !url.is_empty());
+        let variable = variable.map(|url| url.to_string_lossy().into_owned());
+        if variable.as_deref() == Some(LOCAL) {
+            return Ok(None);
+        }
+        let config = match self.current() {
+            Ok(config) => config,
+            // A slip in the settings must not send anyone to the wrong store.
+            Err(error) if variable.is_some() || may_name_store(&self.path) => return Err(error),
+            Err(_) => return Ok(None),
+        };
+        let (url, source) = match (&variable, &config.store) {
+            (Some(url), _) => (url, VARIABLE),
+            (None, Some(url)) if url != LOCAL => (url, FILE),
+            _ => return Ok(None),
+        };
+        let database = Database::open(url, config.store_options());
+        database.map(Some).map_err(|cause| Error::Request(format!("{source}: {cause}")))
+    }
+}
+
+impl Config {
+    fn store_options(&self) -> Options {
+        let default = Options::default();
+        Options {
+            lease_seconds: self.lease_seconds.map_or(default.lease_seconds, Into::into),
+            connections: self.store_connections.map_or(default.connections, Into::into),
+            name: self.store_name.clone(),
+        }
+    }
+}
+
+/// A file that is empty or gone, and yet an error, may have named one.
+fn may_name_store(file: &Path) -> bool {
+    let is_setting = |line: &str| !line.trim_start().starts_with('#') && url_start(line).is_some();
+    fs::read(file)
+        .ok()
+        .is_none_or(|text| text.is_empty() || String::from_utf8_lossy(&text).lines().any(is_setting))
+}
+
+/// The text for quoting in problems: each byte stays in its place, and no database's URL shows.
+pub(super) fn without_urls(text: &str) -> String {
+    let hide = |line: &str| {
+        let end = line.trim_end().len();
+        match url_start(line) {
+            Some(start) => format!("{}{}{}", &line[..start], "*".repeat(end - start), &line[end..]),
+            None => line.to_owned(),
+        }
+    };
+    text.split_inclusive('\n').map(hide).collect()
+}
+
+fn url_start(line: &str) -> Option<usize> {
+    ["postgres://", "postgresql://"].iter().filter_map(|scheme| Some(line.find(scheme)? + scheme.len())).min()
+}

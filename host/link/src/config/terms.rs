@@ -1,0 +1,164 @@
+//! `[submissions]` and `[tenants.NAME]`.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use tenon_access::{Ceiling, Egress};
+use tenon_base::{Error, Fault, FaultKind, Owner, Refusal, Result};
+use toml::Spanned;
+
+use super::{CapacityTable, Config, LimitTable};
+
+const MAX_NAME_BYTES: usize = 64;
+const EVERYTHING: &str = "*";
+
+/// What the operator allows strangers. The default shares nothing.
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terms {
+    /// Refs of what the project has.
+    pub shared: Vec<Spanned<String>>,
+    /// `PROVIDER/MODEL`, `PROVIDER/*` or `*`.
+    pub models: Vec<String>,
+    /// For a tenant, this takes the place of `expose` under `[mcp_server]`.
+    pub expose: Vec<Spanned<String>>,
+    pub http: Option<Ceiling>,
+    pub limits: LimitTable,
+    pub capacity: Option<CapacityTable>,
+    pub max_definitions: usize,
+    pub definitions_mb: u32,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self {
+            shared: Vec::new(),
+            models: Vec::new(),
+            expose: Vec::new(),
+            http: None,
+            limits: LimitTable::default(),
+            capacity: None,
+            max_definitions: 200,
+            definitions_mb: 64,
+        }
+    }
+}
+
+impl Terms {
+    /// Whether `owner` may use the project's `SORT:NAME`. A tool's sort may be left out of the list.
+    pub fn lets_use(&self, owner: Owner, sort: &str, name: &str) -> bool {
+        let lists = |entry: &str| {
+            entry == EVERYTHING || entry.split_once(':').unwrap_or(("tool", entry)) == (sort, name)
+        };
+        !owner.is_untrusted() || self.shared.iter().any(|entry| lists(entry.get_ref()))
+    }
+
+    pub fn lists_model(&self, provider: &str, model: &str) -> bool {
+        self.models.iter().any(|entry| match entry.split_once('/') {
+            Some((listed, name)) => listed == provider && (name == EVERYTHING || name == model),
+            None => entry == EVERYTHING,
+        })
+    }
+
+    pub fn lists_provider(&self, provider: &str) -> bool {
+        self.models.iter().any(|entry| entry == EVERYTHING || entry.split('/').next() == Some(provider))
+    }
+
+    /// The same whether or not the project has such a model.
+    pub fn model_denial(&self, owner: Owner, provider: Option<&str>, model: Option<&str>) -> Fault {
+        let named: Vec<_> = [provider, model].into_iter().flatten().filter(|name| !name.is_empty()).collect();
+        let what = match named[..] {
+            [] => "the default model".to_owned(),
+            _ => format!("the model `{}`", named.join("/")),
+        };
+        let choice = match self.models[..] {
+            [] => String::new(),
+            _ => format!("choose from {}, or ", self.models.join(", ")),
+        };
+        let message =
+            format!("{what} is not open to submitted definitions; {choice}{}", listing(owner, "models"));
+        Fault::new(FaultKind::Denied, message)
+    }
+
+    /// Help for a stranger whose ref leads nowhere. It does not say whether the project has such a thing.
+    pub fn sharing_help(owner: Owner) -> String {
+        format!("to use what the project has, {}", listing(owner, "shared"))
+    }
+}
+
+fn listing(owner: Owner, key: &str) -> String {
+    match owner {
+        Owner::Tenant => format!("ask the operator to list it in your `{key}`"),
+        _ => format!("list it in `{key}` under [submissions] in tenon.toml"),
+    }
+}
+
+impl Config {
+    pub fn check_tenant(&self, name: &str) -> Result<()> {
+        if self.tenants.contains_key(name) {
+            return Ok(());
+        }
+        let message = format!("there is no tenant `{name}`; [tenants.NAME] in tenon.toml adds one");
+        Err(Error::Refused(Refusal::Denied, message))
+    }
+
+    /// An error is a message and the byte that it concerns.
+    pub(crate) fn check_terms(&self) -> Result<(), (String, usize)> {
+        if let Some(capacity) = &self.capacity {
+            capacity.get_ref().check().map_err(|cause| (cause, capacity.span().start))?;
+        }
+        for (name, terms) in &self.tenants {
+            let checked =
+                check_name("tenant", name.get_ref()).and(terms.capacity.unwrap_or_default().check());
+            checked.map_err(|cause| (cause, name.span().start))?;
+        }
+        if let Some(entry) = self.terms.expose.first() {
+            return Err((
+                "`expose` is for tenants; set it under [mcp_server]".to_owned(),
+                entry.span().start,
+            ));
+        }
+        let is_for_tenants = |terms: &&Spanned<Terms>| {
+            let terms = terms.get_ref();
+            terms.http.is_some() || terms.capacity.is_some() || terms.limits.limits_runs()
+        };
+        match self.submissions.as_ref().filter(is_for_tenants) {
+            Some(terms) => Err((
+                "`http`, `capacity` and the limits of whole runs are for tenants; grant submitted code \
+                 under [grants.\"submitted:NAME\"], and limit the project under [capacity] and [limits]"
+                    .to_owned(),
+                terms.span().start,
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// [`Config::choose_model`], among the models that `owner` may use.
+    pub fn choose_model_for(
+        &self,
+        owner: Owner,
+        egress: &Arc<Egress>,
+        provider: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<(String, String), Fault> {
+        match self.choose_model(egress, provider, model) {
+            Ok(chosen) if self.terms.lists_model(&chosen.0, &chosen.1) => Ok(chosen),
+            _ if owner.is_untrusted() => Err(self.terms.model_denial(owner, provider, model)),
+            chosen => chosen,
+        }
+    }
+}
+
+/// For tenants and for what is submitted. Such a name holds no mark, path or ref.
+pub fn check_name(what: &str, name: &str) -> Result<(), String> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
+    if is_plain
+        && name.len() <= MAX_NAME_BYTES
+        && name.starts_with(|first: char| first.is_ascii_alphanumeric())
+    {
+        return Ok(());
+    }
+    Err(format!(
+        "`{name:.80}` cannot name a {what}; use up to {MAX_NAME_BYTES} letters, digits, `_` and `-`, and begin with a letter or a digit"
+    ))
+}

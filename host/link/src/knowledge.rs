@@ -1,0 +1,186 @@
+//! A project's knowledge bases, with its providers as their source of embeddings.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::BoxFuture;
+use tenon_base::{Fault, FaultKind, Owner, lock};
+use tenon_graph::suggest;
+use tenon_knowledge::{Embedder, Hit, KnowledgeBase, KnowledgeSettings, RefreshProgress, Refreshed};
+use tenon_model::{Models, Usage};
+use tenon_package::Digest;
+
+use super::{OWN_FOLDER, Workspace};
+use crate::config::{Config, Loan, Terms};
+use crate::{Bundled, BundledBase};
+
+const FOLDER: &str = "knowledge";
+
+/// One knowledge base, opened for one piece of work.
+pub struct Base {
+    base: KnowledgeBase,
+    embedder: Option<ProviderEmbedder>,
+}
+
+impl Workspace {
+    pub(crate) fn all_knowledge_bases(&self) -> Vec<String> {
+        let folders = fs::read_dir(self.root.join(FOLDER))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| entry.path().is_dir());
+        let mut names: Vec<_> = folders
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| !name.starts_with('.'))
+            .collect();
+        names.sort();
+        names
+    }
+
+    /// Those that `asker` may search.
+    pub fn knowledge_bases_for(&self, config: &Config, asker: Owner) -> Vec<String> {
+        let mut names = self.all_knowledge_bases();
+        names.retain(|name| config.terms.lets_use(asker, "knowledge", name));
+        names
+    }
+
+    /// The base with this name or alias; the only one, if `reference` is empty.
+    pub fn find_knowledge_base(
+        &self,
+        config: &Config,
+        asker: Owner,
+        reference: &str,
+    ) -> Result<String, (String, String)> {
+        let names = self.knowledge_bases_for(config, asker);
+        let has_alias = |name: &&String| {
+            config
+                .knowledge
+                .get(name.as_str())
+                .is_some_and(|base| base.aliases.iter().any(|alias| alias == reference))
+        };
+        let only = names.first().filter(|_| reference.is_empty() && names.len() == 1);
+        if let Some(name) = only
+            .or_else(|| names.iter().find(|name| *name == reference))
+            .or_else(|| names.iter().find(has_alias))
+        {
+            return Ok(name.clone());
+        }
+        Err(match reference {
+            _ if names.is_empty() && asker.is_untrusted() => {
+                ("no knowledge base is open to submitted definitions".to_owned(), Terms::sharing_help(asker))
+            }
+            _ if names.is_empty() => {
+                ("the project has no knowledge base".to_owned(), format!("put documents in {FOLDER}/NAME/"))
+            }
+            "" => {
+                ("the project has several knowledge bases, and none is named".to_owned(), suggest("", &names))
+            }
+            _ => (format!("there is no knowledge base `{reference}`"), suggest(reference, &names)),
+        })
+    }
+
+    pub fn open_knowledge_base(&self, config: &Config, name: &str) -> Result<Base, Fault> {
+        let settings = config.knowledge.get(name).cloned().unwrap_or_default();
+        let index = self.root.join(OWN_FOLDER).join(FOLDER).join(name);
+        self.open_base(config, name, settings, self.documents_of(name), index)
+    }
+
+    /// A base that came in a bundle, which has no other.
+    pub fn open_bundled_base(&self, config: &Config, bundle: &Bundled, name: &str) -> Result<Base, Fault> {
+        let missing = || Fault::new(FaultKind::Config, format!("the bundle has no knowledge base `{name}`"));
+        let BundledBase { documents, settings } = bundle.contents.bases.get(name).ok_or_else(missing)?;
+        if settings
+            .embeddings_provider
+            .as_ref()
+            .is_some_and(|provider| !config.models(&self.egress).is_scripted(provider))
+        {
+            config.check_loan(bundle, Loan::Model)?;
+        }
+        let folder = self.bundled_documents(documents);
+        let index = folder.with_file_name(format!(
+            "index-{:.16}",
+            tenon_base::digest(serde_json::json!(settings).to_string())
+        ));
+        self.open_base(config, name, settings.clone(), folder, index)
+    }
+
+    pub fn documents_of(&self, name: &str) -> PathBuf {
+        self.root.join(FOLDER).join(name)
+    }
+
+    /// Where a bundle's knowledge base is unpacked.
+    pub(crate) fn bundled_documents(&self, documents: &Digest) -> PathBuf {
+        self.root.join(OWN_FOLDER).join("bundles").join(documents.hex()).join("documents")
+    }
+
+    fn open_base(
+        &self,
+        config: &Config,
+        name: &str,
+        settings: KnowledgeSettings,
+        folder: PathBuf,
+        index: PathBuf,
+    ) -> Result<Base, Fault> {
+        let embedder = settings.embeddings_provider.clone().map(|provider| {
+            let models = config.models(&self.egress).clone();
+            let model = settings.embeddings_model.as_deref().or(models.default_embedding_model(&provider)).map(str::to_owned);
+            let unnamed = format!("`{provider}` has no usual model for embeddings; set `embeddings_model` under [knowledge.{name}]");
+            let model = model.ok_or_else(|| Fault::new(FaultKind::Config, unnamed))?;
+            Ok(ProviderEmbedder { models, provider, model, usage: Mutex::default() })
+        });
+        Ok(Base { base: KnowledgeBase::new(folder, index, settings), embedder: embedder.transpose()? })
+    }
+}
+
+impl Base {
+    pub async fn refresh(
+        &self,
+        progress: &(dyn Fn(RefreshProgress) + Send + Sync),
+    ) -> Result<Refreshed, Fault> {
+        self.base.refresh(self.embedder(), progress).await
+    }
+
+    pub async fn search(
+        &self,
+        query: &str,
+        top_k: Option<u32>,
+        threshold: Option<f64>,
+    ) -> Result<Vec<Hit>, Fault> {
+        self.base.search(query, top_k.map(|top_k| top_k as usize), threshold, self.embedder()).await
+    }
+
+    pub fn embeds(&self) -> bool {
+        self.embedder.is_some()
+    }
+
+    /// What its embeddings have used so far.
+    pub fn usage(&self) -> Option<Usage> {
+        *lock(&self.embedder.as_ref()?.usage)
+    }
+
+    fn embedder(&self) -> Option<&dyn Embedder> {
+        self.embedder.as_ref().map(|embedder| embedder as &dyn Embedder)
+    }
+}
+
+struct ProviderEmbedder {
+    models: Arc<Models>,
+    provider: String,
+    model: String,
+    usage: Mutex<Option<Usage>>,
+}
+
+impl Embedder for ProviderEmbedder {
+    fn id(&self) -> String {
+        format!("{} {}", self.provider, self.model)
+    }
+
+    fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vec<Vec<f32>>, Fault>> {
+        Box::pin(async move {
+            let (vectors, usage) = self.models.embed(&self.provider, &self.model, texts).await?;
+            *lock(&self.usage).get_or_insert_default() += usage;
+            Ok(vectors)
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! From a project's files to a program: a workflow, and all that it can reach, checked and compiled.
+
+#![allow(missing_docs, reason = "most of these items are public only to the crates above")]
+
+mod bundled;
+mod catalog;
+pub mod component;
+pub mod config;
+mod copies;
+mod exposure;
+mod kind;
+mod knowledge;
+mod linker;
+mod models;
+mod pin;
+mod submissions;
+mod survey;
+mod targets;
+mod unread;
+mod withheld;
+mod workspace;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use tenon_base::{Fault, FaultKind, Problem};
+use tenon_graph::{check_depth, is_reserved};
+
+pub use self::bundled::{Bundled, BundledBase, Contents};
+pub use self::catalog::{Catalog, read_text};
+pub use self::copies::{SEALED_VAULT, VAULT_SCOPE};
+pub use self::kind::{Kind, Submittable, is_project};
+pub use self::knowledge::Base;
+pub use self::linker::Linker;
+pub use self::models::ModelUse;
+pub use self::pin::{Pin, Provenance, Wasm};
+pub use self::submissions::{COMPONENTS, GRANTS, Snapshot, SubmissionStore, SubmittedFile};
+pub use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
+pub use self::withheld::{check_restored, without_keys, without_secrets};
+pub use self::workspace::{OWN_FOLDER, Workspace, unwritable};
+
+pub struct Program {
+    pub main: Arc<Flow>,
+    /// By file.
+    pub flows: HashMap<String, Arc<Flow>>,
+    /// Those that guests are granted, by the name in the grant.
+    pub granted_tools: HashMap<String, Arc<Tool>>,
+    pub pin: Pin,
+    pub warnings: Vec<Problem>,
+    /// What it needs that is never pinned, and that this machine's files do not have.
+    pub lacking: Vec<String>,
+}
+
+impl Program {
+    /// Refuses a run that might fail here, and go on well on another server.
+    pub fn check_nothing_lacks(&self) -> tenon_base::Result<()> {
+        let Some(lacking) = self.lacking.first() else { return Ok(()) };
+        Err(tenon_base::Error::Conflict(format!(
+            "this server lacks {lacking}, so the run is left to one that has it; if none has, resume or cancel the run"
+        )))
+    }
+}
+
+/// A workflow whose references are resolved.
+pub struct Flow {
+    pub graph: tenon_graph::Workflow,
+    /// One for each node.
+    pub targets: Vec<Target>,
+}
+
+impl Flow {
+    /// Checks a caller's initial state, which holds the message at `input`, and fills in its defaults.
+    pub fn admit(&self, mut state: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
+        let invalid = |message| Fault::new(FaultKind::InvalidInput, message);
+        if let Some(key) = state.keys().find(|key| is_reserved(key)) {
+            return Err(invalid(format!(
+                "the state may not set `{key}`; keys that begin with `__` are the engine's own"
+            )));
+        }
+        state.values().try_for_each(|value| check_depth(value, 1))?;
+        // A schema that does not speak of the message need not allow for it.
+        let schema = &self.graph.input_schema;
+        let is_described = schema.source().pointer("/properties/input").is_some();
+        let message = if is_described { None } else { state.shift_remove("input") };
+        let mut value = state.into();
+        schema.validate(&mut value, format_args!("the initial state of `{}`", self.graph.name))?;
+        let Value::Object(mut state) = value else { unreachable!("defaults only add to an object") };
+        state.extend(message.map(|message| ("input".to_owned(), message)));
+        Ok(state)
+    }
+}

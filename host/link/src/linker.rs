@@ -1,0 +1,360 @@
+//! Follows a workflow's references, and collects every problem on the way.
+
+mod agents;
+mod approval;
+mod bodies;
+mod bundles;
+mod controls;
+mod grants;
+mod guests;
+mod plugins;
+mod strangers;
+mod tools;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use tenon_base::{Error, Fault, Owner, Problem, ProblemKind, Result, Severity};
+use tenon_graph::{
+    Action, BUILT_IN_TYPES, Document, MAX_PROBLEMS_PER_FILE, Node, Reference, Report, Workflow,
+};
+
+use self::agents::Canvas;
+use super::catalog::Unresolved;
+use super::{Catalog, Flow, Kind, NodeType, Pin, Program, Target, Tool, withheld};
+use crate::Workspace;
+use crate::component::Component;
+use crate::config::Config;
+
+pub struct Linker<'a> {
+    pub(super) project: &'a Workspace,
+    pub(super) config: Arc<Config>,
+    pub catalog: Catalog,
+    /// Supplies the plugins in place of the project.
+    pinned: Option<Pin>,
+    pin: Pin,
+    /// The file that is being submitted, which the catalog already shows among the stored ones.
+    submitting: Option<String>,
+    pub(super) problems: Vec<Problem>,
+    has_compile_error: bool,
+    flows: HashMap<String, Arc<Flow>>,
+    /// Files of workflows and names in `tools` grants that have been met, and those not yet linked.
+    met: HashSet<String>,
+    waiting_flows: Vec<String>,
+    waiting_tools: Vec<String>,
+    granted_tools: HashMap<String, Arc<Tool>>,
+    /// By file or plugin name; `None` if it is broken.
+    components: HashMap<String, Option<Arc<Component>>>,
+    /// The agents that are being linked as tools of one another, outermost first.
+    specialists: Vec<String>,
+    /// Whether what is linked is to go into a bundle.
+    is_exporting: bool,
+    /// The agents and the nodes that ask a model, for `tenon check`.
+    pub(super) agent_uses: Vec<super::models::AgentUse>,
+}
+
+/// `None` inside means that the definition exists, and has been reported as broken.
+type Found<T> = Result<Option<T>, Unresolved>;
+
+impl<'a> Linker<'a> {
+    /// Links the project's files as they are now.
+    pub fn new(project: &'a Workspace) -> Result<Self> {
+        let config = project.config.current()?;
+        Ok(Self { config, ..Self::without_settings(project) })
+    }
+
+    /// What is shared is still as the settings last said.
+    pub fn without_settings(project: &'a Workspace) -> Self {
+        Self {
+            project,
+            config: Arc::default(),
+            catalog: Catalog::of_project(project, project.config.recent()),
+            pinned: None,
+            pin: Pin::default(),
+            submitting: None,
+            problems: Vec::new(),
+            has_compile_error: false,
+            flows: HashMap::new(),
+            met: HashSet::new(),
+            waiting_flows: Vec::new(),
+            waiting_tools: Vec::new(),
+            granted_tools: HashMap::new(),
+            components: HashMap::new(),
+            specialists: Vec::new(),
+            is_exporting: false,
+            agent_uses: Vec::new(),
+        }
+    }
+
+    /// The program that a run began with.
+    pub async fn relink(project: &'a Workspace, pin: Pin) -> Result<Program> {
+        let main = pin.main.clone();
+        project.refresh_submissions().await?;
+        let config = project.config.current()?;
+        let mut catalog = Catalog::of_pin(project, config.clone(), &pin);
+        let mut live = Catalog::of_project(project, config);
+        let mut lacking = Vec::new();
+        for file in pin.files.keys().filter(|_| pin.bundle.is_none()) {
+            let live_value = || Some(live.document(file).ok()?.value().clone());
+            if let Some((text, is_whole)) =
+                catalog.document(file).ok().and_then(|pinned| withheld::with_keys(&pinned, live_value))
+            {
+                catalog.replace(file, text);
+                lacking.extend((!is_whole).then(|| format!("the key in {file}")));
+            }
+        }
+        let bases = pin.knowledge.values().filter(|_| pin.bundle.is_none());
+        let absent = bases.filter(|name| !project.documents_of(name).is_dir());
+        lacking.extend(absent.map(|name| format!("the knowledge base `{name}`")));
+        let (bundle, waiting_tools) = (pin.bundle.clone(), pin.granted_tools.clone());
+        let linker = Self { catalog, waiting_tools, pinned: Some(pin), ..Self::new(project)? };
+        match bundle {
+            Some(bundle) => linker.bundled_program(&main, bundle).boxed().await,
+            None => Ok(Program { lacking, ..linker.program(&main).boxed().await? }),
+        }
+    }
+
+    pub async fn program(mut self, main: &str) -> Result<Program> {
+        let closed =
+            |(message, help)| Error::Refused(tenon_base::Refusal::Denied, format!("{message}; {help}"));
+        let main = &self.catalog.entry(main).map_err(closed)?;
+        self.want_flow(main);
+        if self.pinned.is_none() {
+            Box::pin(self.check_operator_approvals()).await;
+        }
+        self.link_waiting().await;
+        self.check()?;
+        self.pin.granted_tools = self.granted_tools.keys().cloned().collect();
+        self.pin.granted_tools.sort();
+        Ok(Program {
+            main: self.flows[main].clone(),
+            flows: self.flows,
+            granted_tools: self.granted_tools,
+            pin: Pin { main: main.to_owned(), ..self.pin },
+            warnings: self.problems,
+            lacking: Vec::new(),
+        })
+    }
+
+    /// Fails if anything so far was wrong.
+    pub fn check(&mut self) -> Result<()> {
+        self.excuse_stored_definitions();
+        self.hide_settings_from_tenants();
+        self.problems.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
+        self.problems.dedup();
+        let shown = self.problems.chunk_by(|a, b| a.file == b.file).flat_map(|of_file| {
+            let mut kept: Vec<_> = of_file.iter().collect();
+            if kept.len() > MAX_PROBLEMS_PER_FILE {
+                kept.sort_by_key(|problem| (!problem.is_error(), problem.line == 0));
+                kept.truncate(MAX_PROBLEMS_PER_FILE);
+            }
+            kept
+        });
+        self.problems = shown.cloned().collect();
+        match self.problems.iter().any(Problem::is_error) {
+            true if self.has_compile_error => Err(Error::Compile(self.problems.clone())),
+            true => Err(Error::Definitions(self.problems.clone())),
+            false => Ok(()),
+        }
+    }
+
+    /// A check that came after a definition was pinned, bundled or stored must not stop it from linking.
+    fn excuse_stored_definitions(&mut self) {
+        let is_stored_submission = |file: &str| {
+            let folder = Owner::unmarked(file).split('/').next().unwrap_or_default();
+            Owner::of(file).is_untrusted()
+                && self.submitting.as_deref() != Some(file)
+                && self.catalog.stock().get(folder, Catalog::name_of(file)).is_some()
+        };
+        for problem in
+            self.problems.iter_mut().filter(|problem| problem.kind == ProblemKind::FormerlyAccepted)
+        {
+            if self.pinned.is_some() || is_stored_submission(&problem.file) {
+                problem.severity = Severity::Warning;
+            }
+        }
+    }
+
+    /// What a user asked for by name, or the reason why there is none.
+    pub fn require<T>(&mut self, found: Found<T>) -> Result<T> {
+        let found = found.map_err(|(message, help)| Error::Request(format!("{message}; {help}")))?;
+        self.check()?;
+        Ok(found.expect("a broken definition is reported as an error"))
+    }
+
+    pub(super) fn want_flow(&mut self, file: &str) {
+        if self.met.insert(file.to_owned()) {
+            self.waiting_flows.push(file.to_owned());
+        }
+    }
+
+    pub(super) async fn link_waiting(&mut self) {
+        let asker = self.catalog.asker;
+        loop {
+            if let Some(file) = self.waiting_flows.pop() {
+                self.ask_as(Owner::of(&file));
+                Box::pin(self.link_flow(file)).await;
+            } else if let Some(name) = self.waiting_tools.pop() {
+                // A grant that names nothing allows nothing; `check` points it out.
+                self.ask_as(Owner::of(&name));
+                if let Ok(Some(tool)) = self.tool(Owner::unmarked(&name)).await {
+                    self.granted_tools.insert(name, tool);
+                }
+            } else {
+                self.ask_as(asker);
+                return;
+            }
+        }
+    }
+
+    fn document(&mut self, file: &str) -> Option<Arc<Document>> {
+        let document = self.catalog.document(file).map_err(|problem| self.problems.push(*problem)).ok()?;
+        self.pin.files.entry(file.to_owned()).or_insert_with(|| withheld::without_keys(&document));
+        Some(document)
+    }
+
+    async fn link_flow(&mut self, file: String) {
+        let Some(document) = self.document(&file) else { return };
+        let mut graph = self.reporting(&document, |report| Workflow::read(Catalog::name_of(&file), report));
+        let mut typed = Vec::new();
+        for node in graph.nodes.iter_mut().filter(|node| matches!(node.action, Action::Custom { .. })) {
+            if let Ok(Some(node_type)) = self.node_type(&node.kind).await {
+                typed.push((node, node_type));
+            }
+        }
+        // In one report, which bounds the checking of them all.
+        self.reporting(&document, |report| {
+            for (node, node_type) in typed {
+                node.apply_type(&node_type.spec, report);
+            }
+        });
+        let mut targets = Vec::with_capacity(graph.nodes.len());
+        for node in &graph.nodes {
+            // The agent that has such a node resolves it, perhaps to a whole set of tools.
+            let is_bound = node.is_only_a_tool && matches!(node.action, Action::Tool { .. });
+            let target = if is_bound {
+                None
+            } else {
+                self.target(node, Canvas { graph: &graph, document: &document }).await
+            };
+            let target = target.unwrap_or(Target::Nothing);
+            if let Target::Tool(tool) = &target {
+                self.reporting(&document, |report| node.check_against_tool(&tool.spec, report));
+            }
+            targets.push(target);
+        }
+        self.flows.insert(file, Arc::new(Flow { graph, targets }));
+    }
+
+    fn reporting<T>(&mut self, document: &Document, read: impl FnOnce(&Report) -> T) -> T {
+        let report = Report::new(document);
+        let read = read(&report);
+        self.problems.extend(report.finish());
+        read
+    }
+
+    async fn target(&mut self, node: &Node, canvas: Canvas<'_>) -> Option<Target> {
+        let document = canvas.document;
+        let (reference, found) = match &node.action {
+            Action::Custom { .. } => {
+                let reference =
+                    Reference { name: node.kind.clone(), pointer: format!("{}/type", node.pointer) };
+                let found =
+                    self.node_type(&node.kind).await.map(|found| found.map(Arc::new).map(Target::NodeType));
+                return self.resolved(found, &reference, document);
+            }
+            Action::Tool { tool, .. } => {
+                (tool, self.tool(&tool.name).await.map(|found| found.map(Target::Tool)))
+            }
+            Action::Invoke { hook, .. } => {
+                (hook, self.hook(&hook.name).await.map(|found| found.map(Target::Tool)))
+            }
+            Action::RunWorkflow(run) => (&run.workflow, self.child(&run.workflow.name, document.file())),
+            Action::Model(model) => {
+                return Box::pin(self.model_node(node, model, canvas)).await.map(Target::Agent);
+            }
+            Action::Rag { search, .. } => {
+                return self.knowledge_base(&search.base, document).map(Target::Knowledge);
+            }
+            Action::Start
+            | Action::Stop { .. }
+            | Action::Condition(_)
+            | Action::Switch { .. }
+            | Action::SetState { .. }
+            | Action::Loop { .. }
+            | Action::Delay(_)
+            | Action::Fork { .. }
+            | Action::Join { .. }
+            | Action::Each(_)
+            | Action::Human { .. } => return None,
+        };
+        self.resolved(found, reference, document)
+    }
+
+    fn resolved<T>(&mut self, found: Found<T>, reference: &Reference, document: &Document) -> Option<T> {
+        // An empty name has been reported as missing.
+        let report = |(message, help): Unresolved| {
+            self.problems.extend(
+                (!reference.name.is_empty()).then(|| document.problem(&reference.pointer, message, help)),
+            );
+        };
+        found.map_err(report).ok()?
+    }
+
+    fn child(&mut self, reference: &str, parent: &str) -> Found<Target> {
+        let file = self.catalog.find(Kind::Workflow, reference, &[])?;
+        if file == parent {
+            return Err((
+                "a workflow cannot run itself".to_owned(),
+                "repeat its steps with a `loop` node".to_owned(),
+            ));
+        }
+        self.want_flow(&file);
+        Ok(Some(Target::Workflow(file)))
+    }
+
+    async fn hook(&mut self, reference: &str) -> Found<Arc<Tool>> {
+        let Some(tool) = self.tool(reference).await? else { return Ok(None) };
+        if self.pinned.is_none() && !self.config.allows_hook(tool.grantee(), reference) {
+            let help =
+                format!("add `invoke_hooks = [\"{}\"]` to tenon.toml, above any table", tool.grantee());
+            return Err((format!("`{}` may not be invoked with the whole state", tool.name), help));
+        }
+        Ok(Some(tool))
+    }
+
+    fn knowledge_base(&mut self, reference: &Reference, document: &Document) -> Option<String> {
+        let asker = Owner::of(document.file());
+        let key = asker.marked(&reference.name);
+        let pinned = self.pinned.as_ref().and_then(|pin| pin.knowledge.get(&key).cloned());
+        let found = match pinned {
+            Some(name) if self.config.terms.lets_use(asker, "knowledge", &name) => Ok(name),
+            _ => self.project.find_knowledge_base(&self.config, asker, &reference.name),
+        };
+        let name = found
+            .map_err(|(message, help)| {
+                self.problems.push(document.problem(&reference.pointer, message, help))
+            })
+            .ok()?;
+        self.pin.knowledge.insert(key, name.clone());
+        Some(name)
+    }
+
+    pub async fn node_type(&mut self, reference: &str) -> Found<NodeType> {
+        let names =
+            |component: &Component| component.manifest.nodes.iter().map(|node| node.name.clone()).collect();
+        let offered = self.offered(Kind::Node, reference, BUILT_IN_TYPES, names).await?;
+        Ok(offered.map(|(name, component, index)| NodeType {
+            name,
+            spec: component.manifest.nodes[index].clone(),
+            component,
+        }))
+    }
+}
+
+/// A fault's cause and its remedy, apart.
+pub(super) fn unresolved(fault: Fault) -> Unresolved {
+    let (cause, remedy) = fault.message.split_once("; ").unwrap_or((&fault.message, "correct it"));
+    (cause.to_owned(), remedy.to_owned())
+}

@@ -1,0 +1,117 @@
+//! Gathering what goes into a bundle, and linking the parts that come out of one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tenon_access::{Needs, SecretText};
+use tenon_base::{Error, Problem, Result};
+use tenon_graph::{BodyOrigin, Document, Webhook};
+use tenon_package::SignedPayload;
+
+use super::Linker;
+use crate::component::{Component, Origin};
+use crate::{Bundled, Catalog, Pin, Program};
+
+impl Linker<'_> {
+    /// The pin of `main`, and the components of its bodies by file. It takes in the tools that
+    /// guests only ask for as well, since another operator may grant those.
+    pub async fn gather(mut self, main: &str) -> Result<(Pin, BTreeMap<String, Arc<Component>>)> {
+        self.is_exporting = true;
+        self.want_flow(main);
+        loop {
+            self.link_waiting().await;
+            let asked = self
+                .components
+                .values()
+                .flatten()
+                .filter_map(|guest| guest.manifest.needs["tools"].as_array());
+            let asked = asked.flatten().filter_map(|tool| tool.as_str());
+            self.waiting_tools =
+                asked.filter(|tool| self.met.insert(format!("tool {tool}"))).map(str::to_owned).collect();
+            if self.waiting_tools.is_empty() {
+                break;
+            }
+        }
+        self.check()?;
+        let bodies = self.components.into_iter().filter_map(|(file, component)| Some((file, component?)));
+        Ok((
+            Pin { main: main.to_owned(), ..self.pin },
+            bodies.filter(|(_, body)| !body.is_plugin()).collect(),
+        ))
+    }
+
+    pub(super) fn bundle(&self) -> Option<&Bundled> {
+        self.pinned.as_ref()?.bundle.as_ref()
+    }
+
+    /// The NAME of the grant of the tool or node in a file.
+    pub(super) fn grantee_of(&self, file: &str) -> String {
+        let name = Catalog::grantee_of(file);
+        self.bundle().map(|bundle| bundle.marked(&name)).unwrap_or(name)
+    }
+
+    /// Like [`Linker::program`], for a linker whose pin is a bundle's.
+    pub(super) async fn bundled_program(mut self, main: &str, bundle: Bundled) -> Result<Program> {
+        let claim = SignedPayload { digest: &bundle.digest, needs: &Needs::default() };
+        let admitted = self.config.bundle_trust(&bundle.key).enforce(claim, bundle.signature.as_deref());
+        admitted.map_err(|error| Error::Request(format!("the bundle is refused: {error}")))?;
+        // All of it stays pinned, for the tools that are granted only after the run has begun.
+        let whole = self.pinned.clone().expect("a bundle is linked from its pin");
+        for (name, base) in &bundle.contents.bases {
+            let (folder, hex) = (self.project.bundled_documents(&base.documents), base.documents.hex());
+            if !folder.is_dir() {
+                let blob = whole.components[hex].read(hex, &*self.project.store).await?;
+                self.project.make_own_folder()?;
+                let unpacked = tenon_package::unpack_documents(&blob, &folder);
+                unpacked.map_err(|error| {
+                    Error::Request(format!("the bundle's knowledge base `{name}` is refused: {error}"))
+                })?;
+            }
+        }
+        Box::pin(self.check_bundle_approvals(&bundle)).await;
+        self.check_bundle_grants(&bundle, &whole);
+        let program = self.program(main).await?;
+        Ok(Program { pin: Pin { granted_tools: program.pin.granted_tools.clone(), ..whole }, ..program })
+    }
+
+    /// A body's component as the bundle brings it. Nothing is compiled from source.
+    pub(super) async fn bundled_body(
+        &mut self,
+        source: tenon_compile::BodySource<'_>,
+        place: BodyOrigin,
+        document: &Document,
+    ) -> Option<Arc<Component>> {
+        let (pin, file) = (self.pinned.as_ref()?, document.file());
+        let loaded = match self.bundle()?.contents.bodies.get(file).map(|digest| digest.hex()) {
+            Some(hex) => {
+                let origin = Origin::Project { language: source.language, body: source.body.into(), place };
+                let wasm = pin.components[hex].read(hex, &*self.project.store);
+                self.project
+                    .components
+                    .prebuilt(source.manifest, origin, hex, wasm)
+                    .await
+                    .map_err(|fault| fault.message)
+            }
+            None => Err("the bundle holds none".to_owned()),
+        };
+        let problem = |cause| {
+            Problem::in_file(file, format!("cannot load its component: {cause}"), "export the bundle again")
+        };
+        let component = loaded.map_err(|cause| self.problems.push(problem(cause))).ok()?;
+        self.follow_grant(&component, |message, help| document.problem("/needs", message, help));
+        Some(component)
+    }
+
+    /// `export` takes these out, so only a bundle that was made another way has one.
+    pub(super) fn check_bundled_key(&mut self, pointer: &str, document: &Document) {
+        let problem =
+            || document.problem(pointer, "a bundle may not hold a key, or name a secret", "export it again");
+        self.problems.extend(self.bundle().is_some().then(problem));
+    }
+
+    pub(super) fn check_bundled_headers(&mut self, webhook: &Webhook, document: &Document) {
+        if webhook.headers.iter().any(|(_, value)| SecretText::contains_reference(value)) {
+            self.check_bundled_key("/config/headers", document);
+        }
+    }
+}

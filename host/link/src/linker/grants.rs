@@ -1,0 +1,96 @@
+//! Finding the grants and limits in `tenon.toml` that can have no effect.
+
+use tenon_base::Problem;
+use tenon_graph::suggest;
+
+use super::{Linker, Unresolved, unresolved};
+use crate::{Bundled, Catalog, Kind, Pin};
+
+pub(super) const FILES_HELP: &str =
+    "remove `dirs`, and pass the content as input, or use a component that is built for WASI";
+
+impl Linker<'_> {
+    /// `names` are those of all tools, node types and plugins, which have been loaded.
+    pub(crate) async fn check_grants(&mut self, names: &[String]) {
+        let config = self.config.clone();
+        let mut found = Vec::new();
+        for key in config.grants.keys().chain(config.named_limits.keys()) {
+            let unknown = match key.get_ref() {
+                name if Bundled::is_marked(name) => self.unknown_bundle(name),
+                name => unknown_guest(name, names),
+            };
+            found.extend(unknown.map(|unknown| (key, unknown)));
+        }
+        for (key, grant) in &config.grants {
+            for tool in grant.tools().iter().filter(|_| !Bundled::is_marked(key.get_ref())) {
+                found.extend(self.tool(tool).await.err().map(|unresolved| (key, unresolved)));
+            }
+            for secret in grant.unset_secrets(&self.project.secrets) {
+                let unset = (format!("{secret} has no value"), crate::config::how_to_set(&secret));
+                let locked = secret.starts_with("{{var.").then(|| self.project.vault.list().err()).flatten();
+                found.push((key, locked.map_or(unset, unresolved)));
+            }
+        }
+        self.problems.extend(
+            found.into_iter().map(|(key, (message, help))| config.problem(key, message, help).into_warning()),
+        );
+        for name in names.iter().filter(|name| config.grant(name).has_dirs()) {
+            if !self.may_open_files(name) {
+                self.problems.extend(self.unusable_dirs(name));
+            }
+        }
+    }
+
+    /// The names with this bundle's mark, which only the bundle can tell from mistakes.
+    pub(super) fn check_bundle_grants(&mut self, bundle: &Bundled, pin: &Pin) {
+        let files = [Kind::Tool, Kind::Node].map(|kind| self.catalog.files(kind));
+        let guests = files.iter().flat_map(|files| files.iter()).map(|file| Catalog::name_of(file));
+        let names: Vec<_> = guests.chain(pin.plugins.keys().map(String::as_str)).map(str::to_owned).collect();
+        for key in self.config.grants.keys().chain(self.config.named_limits.keys()) {
+            if let Some((message, help)) =
+                bundle.unmarked(key.get_ref()).and_then(|name| unknown_guest(name, &names))
+            {
+                let message = format!("in the bundle `{}`, {message}", bundle.key);
+                self.problems.push(self.config.problem(key, message, help).into_warning());
+            }
+        }
+    }
+
+    /// The error for a guest without a file system, if its grant has `dirs`.
+    pub(super) fn unusable_dirs(&self, name: &str) -> Option<Problem> {
+        let (key, _) = self.config.grants.get_key_value(name).filter(|(_, grant)| grant.has_dirs())?;
+        let message = format!("`{name}` is granted `dirs`, but has no file system");
+        Some(self.config.problem(key, message, FILES_HELP.to_owned()))
+    }
+
+    /// A tool and a node type may share a grant. One that is broken gets the benefit of the doubt,
+    /// and a webhook has no component at all.
+    fn may_open_files(&self, name: &str) -> bool {
+        self.components.iter().any(|(source, component)| match component {
+            Some(component) => component.name == name && component.can_open_files(),
+            None => source == name || Catalog::grantee_of(source) == name,
+        })
+    }
+
+    fn unknown_bundle(&self, marked: &str) -> Option<Unresolved> {
+        let Some(key) = Bundled::key_in(marked) else {
+            return Some((
+                format!("`{marked}` names no guest of a bundle"),
+                "write `bundle:KEY/NAME`".to_owned(),
+            ));
+        };
+        let is_digest = key.len() == Bundled::KEY_DIGITS && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_named = self.config.bundles.get(key).is_some_and(|terms| terms.path.is_some());
+        let help = || {
+            let named = self.config.bundles.iter().filter(|(_, terms)| terms.path.is_some());
+            format!("{}; a `path` under [bundles.KEY] names one", suggest(key, named.map(|(key, _)| key)))
+        };
+        (!is_digest && !is_named).then(|| (format!("no bundle is called `{key}`"), help()))
+    }
+}
+
+/// Limits may also name one member of a plugin, as `PLUGIN/MEMBER`.
+fn unknown_guest(name: &str, known: &[String]) -> Option<Unresolved> {
+    let is_known = known.iter().any(|known| name.split('/').next() == Some(known));
+    (!is_known).then(|| (format!("no tool, node type or plugin is called `{name}`"), suggest(name, known)))
+}

@@ -1,0 +1,180 @@
+//! What a stranger's definition may refer to, beside the files that the catalog shows it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tenon_access::SecretText;
+use tenon_base::{Owner, Problem, Result};
+use tenon_graph::{AgentSettings, Document, Webhook};
+
+use super::{Linker, Unresolved};
+use crate::component::{Component, Identity};
+use crate::config::{Settings, Terms};
+use crate::{Agent, COMPONENTS, Submittable, Wasm};
+
+impl Linker<'_> {
+    /// Links one submission, and returns its warnings.
+    pub async fn check_submitted(mut self, kind: Submittable, name: &str) -> Result<Vec<Problem>> {
+        self.ask_as(self.project.submitter());
+        match kind {
+            Submittable::Component => drop(self.plugin(name).await),
+            Submittable::Definition(kind) => {
+                let file = self.catalog.named(kind, name).expect("it has been put in the stock");
+                self.link_one(kind, &file).await;
+                self.submitting = Some(file);
+            }
+        }
+        self.link_waiting().await;
+        self.check().map(|()| self.problems)
+    }
+
+    /// The plugins and submitted components that whoever asks can name.
+    pub fn plugin_names(&self) -> BTreeSet<String> {
+        self.plugin_keys().map(|key| Owner::unmarked(&key).to_owned()).collect()
+    }
+
+    /// The name with its owner's mark. As with files, the asker's own comes first.
+    pub fn plugin_key(&self, name: &str) -> Option<String> {
+        let keys = self.plugin_keys().filter(|key| Owner::unmarked(key) == name);
+        keys.max_by_key(|key| Owner::of(key) == self.catalog.asker)
+    }
+
+    /// `None` if it is broken, or if the asker can name no such plugin.
+    pub async fn plugin(&mut self, name: &str) -> Option<Arc<Component>> {
+        let key = self.plugin_key(name)?;
+        if !Owner::of(&key).is_untrusted() {
+            return self.installed(name).await;
+        }
+        if !self.components.contains_key(&key) {
+            let component = Box::pin(self.load_submitted(&key)).await;
+            self.components.insert(key.clone(), component);
+        }
+        self.components[&key].clone()
+    }
+
+    fn plugin_keys(&self) -> impl Iterator<Item = String> {
+        let may_use =
+            |key: &String| Owner::of(key).is_untrusted() || self.check_shared("plugin", key).is_ok();
+        let submitted =
+            self.catalog.stock().list(COMPONENTS).map(|(name, _)| self.project.submitter().marked(name));
+        self.installed_names().into_iter().filter(may_use).chain(submitted)
+    }
+
+    async fn load_submitted(&mut self, key: &str) -> Option<Arc<Component>> {
+        let name = Owner::unmarked(key);
+        let file = Owner::of(key).marked(&format!("{COMPONENTS}/{name}.wasm"));
+        if self.config.trust(key).is_required {
+            let help = "ask the operator to install it as a plugin";
+            self.problems.push(Problem::in_file(
+                &file,
+                "`require_signatures` is on, and a submission has none",
+                help,
+            ));
+            return None;
+        }
+        let (digest, wasm) = match &self.pinned {
+            Some(pin) => (pin.plugins[key].clone(), pin.components[&pin.plugins[key]].clone()),
+            None => {
+                let item = self.catalog.stock().get(COMPONENTS, name)?;
+                (item.digest.clone(), Wasm::Bytes(item.bytes.clone()))
+            }
+        };
+        let (project, identity) = (self.project, Identity { name: key.to_owned(), keeper: key.to_owned() });
+        let loading = project.components.plugin(identity, &digest, None, wasm.read(&digest, &*project.store));
+        let loaded = loading.await.map_err(|fault| {
+            let (cause, remedy) =
+                fault.message.rsplit_once("; ").unwrap_or((&fault.message, "build it again"));
+            self.problems.push(Problem::in_file(&file, format!("cannot load it: {cause}"), remedy));
+            self.has_compile_error = true;
+        });
+        let component = loaded.ok()?;
+        self.pin.plugins.insert(key.to_owned(), digest.clone());
+        self.pin.components.insert(digest, wasm);
+        self.follow_grant(&component, |message, help| Problem::in_file(&file, message, help));
+        Some(component)
+    }
+
+    /// Resolves refs as `owner` from now on. Returns who asked until now, to be put back.
+    pub(crate) fn ask_as(&mut self, owner: Owner) -> Owner {
+        std::mem::replace(&mut self.catalog.asker, owner)
+    }
+
+    /// Refuses `SORT:NAME` unless whoever asks may use it.
+    pub(super) fn check_shared(&self, sort: &str, name: &str) -> Result<(), Unresolved> {
+        let asker = self.catalog.asker;
+        if self.config.terms.lets_use(asker, sort, name) {
+            return Ok(());
+        }
+        Err((format!("`{sort}:{name}` is not open to submitted definitions"), Terms::sharing_help(asker)))
+    }
+
+    /// A server is shared whole, or tool by tool. No `tools` means all.
+    pub(super) fn check_shared_mcp(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
+        match self.check_shared("mcp", server) {
+            Err(_) if !tools.is_empty() => tools
+                .iter()
+                .try_for_each(|tool| self.check_shared("mcp", &format!("{server}:{}", tool.as_ref()))),
+            whole => whole,
+        }
+    }
+
+    /// Before a stranger's `settings` are laid over those of `agent`.
+    pub(super) fn check_overlay(&mut self, agent: &mut Agent, settings: &AgentSettings, document: &Document) {
+        let author = Owner::of(document.file());
+        if !author.is_untrusted() {
+            return;
+        }
+        if let Some(key) = &settings.api_key {
+            let help = "remove `api_key`, and use a model that the operator shares";
+            self.problems.push(document.problem(&key.pointer, "a submitted definition holds no key", help));
+        }
+        let loosens_approval = agent.settings.approval.is_some() && settings.approval.is_some();
+        if agent.owner != author && (loosens_approval || settings.instructions.is_some()) {
+            let message =
+                format!("the shared agent `{}` keeps its own instructions and approvals", agent.name);
+            let help = "remove `instructions` and `require_tool_approval` from the node";
+            self.problems.push(document.problem("", message, help));
+        }
+        // Forcing a call would get round the instructions that say when to make it.
+        if let Some(choice) = settings.tool_choice.as_ref().filter(|_| agent.owner != author) {
+            let message = format!("the shared agent `{}` chooses its own tools", agent.name);
+            self.problems.push(document.problem(
+                &choice.pointer,
+                message,
+                "remove `tool_choice` from the node",
+            ));
+        }
+        let memory = &settings.memory;
+        let models = [&settings.model, &memory.summarizer_provider, &memory.summarizer_model];
+        if settings.provider.is_some()
+            || settings.fallback.is_some()
+            || models.iter().any(|model| model.is_some())
+        {
+            agent.owner = author;
+        }
+    }
+
+    pub(super) fn check_no_credentials(&mut self, webhook: &Webhook, document: &Document) {
+        let is_credential = |(name, value): &&(String, String)| {
+            let is_template = |text: &SecretText| text.is_literal() && value.contains('{');
+            value.parse::<SecretText>().is_ok_and(|text| text.is_credential(name) && !is_template(&text))
+        };
+        if Owner::of(document.file()).is_untrusted()
+            && let Some((name, _)) = webhook.headers.iter().find(is_credential)
+        {
+            let message = format!(
+                "the header {name} names or may hold a credential, which no submitted definition may"
+            );
+            self.problems.push(document.problem("/config/headers", message, "add it in the tool's grant"));
+        }
+    }
+
+    /// A problem in `tenon.toml` may quote it, or name what is not shared.
+    pub(super) fn hide_settings_from_tenants(&mut self) {
+        if self.project.caller().is_untrusted() {
+            self.problems.retain(|problem| problem.is_error() || problem.file != crate::config::FILE);
+            let of_settings = self.problems.iter_mut().filter(|problem| problem.file == crate::config::FILE);
+            of_settings.for_each(|problem| *problem = Settings::hidden_problem());
+        }
+    }
+}

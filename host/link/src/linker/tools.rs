@@ -1,0 +1,211 @@
+//! Resolving a ref to a tool, of any kind.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use tenon_graph::{HostTool, Schema, ToolSpec, Workflow, suggest};
+
+use super::{Found, Linker};
+use crate::catalog::Unresolved;
+use crate::component::Component;
+use crate::{Catalog, Kind, Tool, ToolBody};
+
+impl Linker<'_> {
+    /// The one tool that `reference` names.
+    pub async fn tool(&mut self, reference: &str) -> Found<Arc<Tool>> {
+        let reference = reference.strip_prefix("tool:").unwrap_or(reference);
+        let tool = match reference.split_once(':') {
+            Some(("workflow", name)) => Some(self.workflow_tool(name)?),
+            Some(("agent", name)) => Box::pin(self.agent_tool(name)).await?,
+            Some(("mcp", rest)) => Some(self.mcp_tool(rest)?),
+            Some(("toolkit", rest)) => return self.toolkit_member(rest).await,
+            _ if reference.contains('/') => return self.plugin_tool(reference).await,
+            _ => {
+                let found = self.catalog.find(Kind::Tool, reference, &[]);
+                let file = found.map_err(|(message, help)| {
+                    (message, self.toolkit_help(reference).unwrap_or_else(|| help + &self.plugin_hint()))
+                })?;
+                self.project_tool(&file).await
+            }
+        };
+        Ok(tool.map(Arc::new))
+    }
+
+    /// For a ref that names no tool of the project, but a plugin or a built-in toolkit.
+    fn toolkit_help(&self, reference: &str) -> Option<String> {
+        let name = reference.strip_prefix("plugin:").unwrap_or(reference);
+        let one = match tenon_toolkit::toolkit(name) {
+            Some(_) => format!("toolkit:{name}:TOOL"),
+            None if self.plugin_names().contains(name) && !self.project.caller().is_untrusted() => {
+                format!("{name}/TOOL")
+            }
+            None => return None,
+        };
+        Some(format!("write `{one}` for one of its tools, or give an agent them all as `toolkit:{name}`"))
+    }
+
+    /// It lists no tools, since loading a plugin would pin it to the run.
+    fn plugin_hint(&self) -> String {
+        let first = self.plugin_names().pop_first().filter(|_| !self.project.caller().is_untrusted());
+        first.map(|plugin| format!("; a plugin's tool is named as in `{plugin}/TOOL`")).unwrap_or_default()
+    }
+
+    pub(crate) async fn project_tool(&mut self, file: &str) -> Option<Tool> {
+        let (document, name) = (self.document(file)?, Catalog::name_of(file).to_owned());
+        let aliases = document.aliases();
+        let Some((spec, service)) = self.reporting(&document, |report| HostTool::read(&name, report)) else {
+            let component = self.builder(Kind::Tool, file).await?;
+            return Some(Tool {
+                name,
+                spec: component.manifest.tools[0].clone(),
+                body: ToolBody::Guest(component),
+                aliases,
+            });
+        };
+        let body = match service {
+            HostTool::Webhook(webhook) => {
+                let grantee = self.grantee_of(file);
+                self.check_bundled_headers(&webhook, &document);
+                self.check_no_credentials(&webhook, &document);
+                self.check_webhook(&grantee, &webhook, &document);
+                ToolBody::Webhook(webhook, grantee)
+            }
+            HostTool::Search(search) => {
+                let base = self.knowledge_base(&search.base, &document)?;
+                ToolBody::Search { base, top_k: search.top_k, threshold: search.threshold }
+            }
+        };
+        Some(Tool { name, spec, body, aliases })
+    }
+
+    async fn plugin_tool(&mut self, reference: &str) -> Found<Arc<Tool>> {
+        let names =
+            |component: &Component| component.manifest.tools.iter().map(|tool| tool.name.clone()).collect();
+        let offered = self.offered(Kind::Tool, reference, &[], names).await?;
+        let plugin = reference.split('/').next().unwrap_or(reference);
+        Ok(offered.map(|(_, component, index)| plugin_member(plugin, &component, index)))
+    }
+
+    fn workflow_tool(&mut self, name: &str) -> Result<Tool, Unresolved> {
+        let file = self.catalog.find(Kind::Workflow, name, &[])?;
+        self.want_flow(&file);
+        let name = Catalog::name_of(&file);
+        // Its own problems are reported when it is linked.
+        let document = self.catalog.document(&file).ok();
+        let graph = document.map(|document| Workflow::read(name, &tenon_graph::Report::new(&document)));
+        let (description, schema) =
+            graph.map(|graph| (graph.description, graph.input_schema)).unwrap_or_default();
+        let schema = if schema.source().is_object() { schema } else { message_schema(None, false) };
+        Ok(Tool {
+            name: format!("workflow:{name}"),
+            spec: ToolSpec::new(name, description, schema),
+            aliases: self.catalog.refs("workflow:", &file),
+            body: ToolBody::Workflow(file),
+        })
+    }
+
+    fn mcp_tool(&mut self, server_and_tool: &str) -> Result<Tool, Unresolved> {
+        let (server, tool) = server_and_tool.split_once(':').unwrap_or((server_and_tool, ""));
+        self.mcp_server(server, &[tool])?;
+        if tool.is_empty() {
+            let help = format!("add `tool_name`, or write `mcp:{server}:TOOL`");
+            return Err((format!("this names the server `{server}`, and none of its tools"), help));
+        }
+        Ok(Tool::of_server(server, ToolSpec::new(tool, "", Schema::default())))
+    }
+
+    pub(super) fn mcp_server(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
+        self.check_shared_mcp(server, tools)?;
+        match self.config.mcp.get(server) {
+            // A run that has begun finds out when it makes the call, if it still has to.
+            _ if self.pinned.is_some() => Ok(()),
+            Some(settings) => settings.check(server).map_err(super::unresolved),
+            None => {
+                let help = format!(
+                    "{}; [mcp.NAME] in tenon.toml adds one",
+                    suggest(server, self.config.mcp.keys().map(|key| key.get_ref()))
+                );
+                Err((format!("there is no MCP server `{server}`"), help))
+            }
+        }
+    }
+
+    /// The tools of a built-in toolkit or of a plugin.
+    pub async fn toolkit(&mut self, key: &str) -> Found<Vec<Arc<Tool>>> {
+        if let Some(toolkit) = tenon_toolkit::toolkit(key) {
+            let member = |tool: &'static tenon_toolkit::BuiltInTool| {
+                let schema = Schema::compile(&tool.input_schema).expect("a toolkit's schemas are valid");
+                let spec = ToolSpec::new(tool.name, tool.description, schema);
+                Arc::new(Tool::new(format!("toolkit:{key}:{}", tool.name), spec, ToolBody::Toolkit(tool)))
+            };
+            return Ok(Some(toolkit.tools.iter().map(member).collect()));
+        }
+        let plugins = self.plugin_names();
+        if !plugins.contains(key) {
+            let known = tenon_toolkit::KEYS.iter().copied().chain(plugins.iter().map(String::as_str));
+            return Err((format!("there is no toolkit `{key}`"), suggest(key, known)));
+        }
+        let members = |plugin: Arc<Component>| {
+            (0..plugin.manifest.tools.len()).map(|index| plugin_member(key, &plugin, index)).collect()
+        };
+        Ok(self.plugin(key).await.map(members))
+    }
+
+    async fn toolkit_member(&mut self, key_and_tool: &str) -> Found<Arc<Tool>> {
+        let (key, member) = key_and_tool.split_once(':').unwrap_or((key_and_tool, ""));
+        let Some(tools) = self.toolkit(key).await? else { return Ok(None) };
+        let found = tools.iter().find(|tool| tool.spec.name == member).cloned();
+        found.map(Some).ok_or_else(|| {
+            let refs = tools.iter().map(|tool| format!("toolkit:{key}:{}", tool.spec.name));
+            (
+                format!("`toolkit:{key_and_tool}` is not one tool"),
+                suggest(&format!("toolkit:{key_and_tool}"), refs),
+            )
+        })
+    }
+
+    fn check_webhook(
+        &mut self,
+        name: &str,
+        webhook: &tenon_graph::Webhook,
+        document: &tenon_graph::Document,
+    ) {
+        for (header, value) in &webhook.headers {
+            if let Err(fault) = value.parse::<tenon_access::SecretText>() {
+                let (message, help) = (format!("the header {header} is wrong"), fault.message);
+                self.problems.push(document.problem("/config/headers", message, help));
+            }
+        }
+        let url = webhook.url.replace(['{', '}'], "");
+        let request = tenon_access::HttpRequest {
+            method: webhook.method.clone(),
+            url,
+            headers: Vec::new(),
+            body: Vec::new(),
+        };
+        if let Err(fault) = self.config.grant(name).check_http(name, &request) {
+            let (message, help) = super::unresolved(fault);
+            self.problems.push(document.problem("/config/url", message, help).into_warning());
+        }
+    }
+}
+
+impl Tool {
+    pub fn of_server(server: &str, spec: ToolSpec) -> Self {
+        Self::new(format!("mcp:{server}:{}", spec.name), spec, ToolBody::Mcp(server.to_owned()))
+    }
+}
+
+fn plugin_member(key: &str, plugin: &Arc<Component>, index: usize) -> Arc<Tool> {
+    let spec = plugin.manifest.tools[index].clone();
+    let (name, aliases) = (format!("{key}/{}", spec.name), vec![format!("toolkit:{key}:{}", spec.name)]);
+    Arc::new(Tool { name, spec, body: ToolBody::Guest(plugin.clone()), aliases })
+}
+
+/// The schema of a tool that takes one message, as `input`.
+pub(super) fn message_schema(description: Option<&str>, is_required: bool) -> Schema {
+    let input = json!({ "type": "string", "description": description.unwrap_or("The task, in full") });
+    let required = if is_required { vec!["input"] } else { Vec::new() };
+    Schema::compile(&json!({ "type": "object", "properties": { "input": input }, "required": required }))
+        .expect("this schema is valid")
+}

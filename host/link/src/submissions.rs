@@ -1,0 +1,175 @@
+//! What has been submitted to one handle. The store holds it, and this is a recent copy.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde::de::IgnoredAny;
+use tenon_access::TenantGrant;
+use tenon_base::{StoreError, digest, lock};
+use tenon_store::{Durability, KvWrite, Store};
+
+/// Folders beside those of definitions.
+pub const COMPONENTS: &str = "components";
+pub const GRANTS: &str = "grants";
+
+/// A stored format: its keys are `FOLDER/NAME`, and `VERSION`.
+const SCOPE: &str = "submissions";
+/// Takes a new value after each change.
+const VERSION: &str = "version";
+/// How long another process's change may go unseen.
+pub(crate) const FRESH_FOR: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct SubmissionStore {
+    stock: Mutex<Arc<Snapshot>>,
+    /// When the store was last asked. Held while it is read or written.
+    checked: tokio::sync::Mutex<Option<Instant>>,
+    /// Held while something is checked and stored, so that one handle compiles one thing at a time.
+    pub turn: tokio::sync::Mutex<()>,
+}
+
+/// All of it at one moment.
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    version: Option<Vec<u8>>,
+    /// By `FOLDER/NAME`.
+    items: BTreeMap<String, SubmittedFile>,
+}
+
+#[derive(Clone)]
+pub struct SubmittedFile {
+    pub bytes: Arc<[u8]>,
+    pub digest: String,
+    pub extension: &'static str,
+}
+
+impl SubmittedFile {
+    pub fn new(bytes: Arc<[u8]>) -> Self {
+        let extension = match &*bytes {
+            [b'\0', b'a', b's', b'm', ..] => "wasm",
+            text if serde_json::from_slice::<IgnoredAny>(text).is_ok() => "json",
+            _ => "yaml",
+        };
+        Self { digest: digest(&bytes), extension, bytes }
+    }
+
+    /// As that of a file with this content.
+    pub fn version(&self) -> &str {
+        &self.digest[..32]
+    }
+}
+
+impl Snapshot {
+    pub fn get(&self, folder: &str, name: &str) -> Option<&SubmittedFile> {
+        self.items.get(&key_of(folder, name))
+    }
+
+    /// The names in a folder, in order.
+    pub fn list(&self, folder: &str) -> impl Iterator<Item = (&str, &SubmittedFile)> {
+        let prefix = key_of(folder, "");
+        let from_there = self.items.range(prefix.clone()..);
+        from_there.map_while(move |(key, item)| Some((key.strip_prefix(&prefix)?, item)))
+    }
+
+    /// One that this version cannot read grants nothing.
+    pub fn grants(&self) -> impl Iterator<Item = (&str, TenantGrant)> {
+        self.list(GRANTS).filter_map(|(name, item)| {
+            let grant =
+                serde_json::from_slice(&item.bytes).ok().and_then(|json| TenantGrant::read(&json).ok());
+            if grant.is_none() {
+                tenon_base::throttled!(tracing::warn!(
+                    grant = name,
+                    "a tenant's grant cannot be read, so it grants nothing"
+                ));
+            }
+            Some((name, grant?))
+        })
+    }
+
+    /// How many things there are, and their bytes.
+    pub fn size(&self) -> (usize, usize) {
+        (self.items.len(), self.items.values().map(|item| item.bytes.len()).sum())
+    }
+
+    /// The `FOLDER/NAME` of all that is not the same in both.
+    pub fn differences(&self, other: &Self) -> BTreeSet<String> {
+        let differs = |key: &&String| {
+            self.items.get(*key).map(|item| &item.digest) != other.items.get(*key).map(|item| &item.digest)
+        };
+        self.items.keys().chain(other.items.keys()).filter(differs).cloned().collect()
+    }
+
+    /// As it would be after a change.
+    pub fn with(&self, folder: &str, name: &str, item: Option<SubmittedFile>) -> Self {
+        let mut changed = self.clone();
+        changed.items.remove(&key_of(folder, name));
+        changed.items.extend(item.map(|item| (key_of(folder, name), item)));
+        changed
+    }
+}
+
+impl SubmissionStore {
+    pub fn stock(&self) -> Arc<Snapshot> {
+        lock(&self.stock).clone()
+    }
+
+    pub async fn refresh(&self, store: &dyn Store) -> Result<(), StoreError> {
+        let mut checked = self.checked.lock().await;
+        if checked.is_none_or(|checked| checked.elapsed() > FRESH_FOR) {
+            self.read(store).await?;
+            *checked = Some(Instant::now());
+        }
+        Ok(())
+    }
+
+    /// The stock as the store has it at this moment.
+    pub async fn present(&self, store: &dyn Store) -> Result<Arc<Snapshot>, StoreError> {
+        let _reading = self.checked.lock().await;
+        self.read(store).await.map(|()| self.stock())
+    }
+
+    /// Returns once the change is on the disk.
+    pub async fn change(
+        &self,
+        store: &dyn Store,
+        folder: &str,
+        name: &str,
+        item: Option<SubmittedFile>,
+    ) -> Result<(), StoreError> {
+        let (_writing, before) = (self.checked.lock().await, self.stock());
+        let write = |key: String, expected, value| KvWrite { scope: SCOPE.to_owned(), key, expected, value };
+        let value = item.as_ref().map(|item| item.bytes.to_vec());
+        store.kv_put(write(key_of(folder, name), None, value), Durability::Process).await?;
+        let version = Some(tenon_base::new_id().into_bytes());
+        let publish =
+            |expected| store.kv_put(write(VERSION.to_owned(), expected, version.clone()), Durability::Disk);
+        match publish(Some(before.version.clone())).await {
+            Ok(()) => *lock(&self.stock) = Snapshot { version, ..before.with(folder, name, item) }.into(),
+            // Another process has changed something too.
+            Err(StoreError::KvConflict | StoreError::Damaged(_)) => {
+                publish(None).await?;
+                self.read(store).await?;
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// The version is read first, so that a copy is never taken for newer than it is.
+    async fn read(&self, store: &dyn Store) -> Result<(), StoreError> {
+        let version = store.kv_get_lossy(SCOPE, VERSION).await?;
+        if version != self.stock().version {
+            // A damaged submission then fails alone, and can be replaced.
+            let entries = store.kv_entries_lossy(SCOPE, None, usize::MAX).await?.into_iter();
+            let items = entries.filter(|(key, _)| key != VERSION);
+            let items = items.map(|(key, bytes)| (key, SubmittedFile::new(bytes.into()))).collect();
+            *lock(&self.stock) = Snapshot { version, items }.into();
+        }
+        Ok(())
+    }
+}
+
+fn key_of(folder: &str, name: &str) -> String {
+    format!("{folder}/{name}")
+}

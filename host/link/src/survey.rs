@@ -1,0 +1,214 @@
+//! Linking all that a project holds, to check it or to list it.
+
+use std::sync::Arc;
+
+use tenon_access::SecretText;
+use tenon_base::{Owner, Problem, ProblemKind};
+use tenon_graph::{Document, Report, Schema, suggest};
+
+use super::linker::unresolved;
+use super::{Catalog, Kind, Linker, NodeType, Tool};
+
+impl Linker<'_> {
+    /// The project's own tools and its plugins', as far as they load.
+    pub async fn all_tools(&mut self) -> Vec<Arc<Tool>> {
+        let mut tools = Vec::new();
+        for file in self.catalog.files(Kind::Tool).iter() {
+            tools.extend(self.project_tool(file).await.map(Arc::new));
+        }
+        for plugin in self.plugin_names() {
+            tools.extend(self.toolkit(&plugin).await.ok().flatten().unwrap_or_default());
+        }
+        tools
+    }
+
+    /// The project's own node types and its plugins', as far as they load.
+    pub async fn all_node_types(&mut self) -> Vec<NodeType> {
+        let mut components = Vec::new();
+        for file in self.catalog.files(Kind::Node).iter() {
+            components.extend(self.builder(Kind::Node, file).await);
+        }
+        for plugin in self.plugin_names() {
+            components.extend(self.plugin(&plugin).await);
+        }
+        let node_types = components.iter().flat_map(|component| {
+            let prefix = if component.is_plugin() {
+                format!("{}/", Owner::unmarked(&component.name))
+            } else {
+                String::new()
+            };
+            let specs = component.manifest.nodes.iter();
+            specs.map(move |spec| NodeType {
+                name: format!("{prefix}{}", spec.name),
+                spec: spec.clone(),
+                component: component.clone(),
+            })
+        });
+        node_types.collect()
+    }
+
+    pub fn into_problems(mut self) -> Vec<Problem> {
+        let _ = self.check();
+        self.problems
+    }
+
+    /// The problems of one definition, and of all that it uses.
+    pub async fn check_one(mut self, kind: Kind, file: &str) -> Vec<Problem> {
+        self.link_one(kind, file).await;
+        self.link_waiting().await;
+        self.into_problems()
+    }
+
+    pub(super) async fn link_one(&mut self, kind: Kind, file: &str) {
+        match kind {
+            Kind::Workflow => self.want_flow(file),
+            Kind::Tool => drop(self.project_tool(file).await),
+            Kind::Node => drop(self.builder(kind, file).await),
+            Kind::Agent => self.check_agent(file).await,
+            Kind::Schema => drop(self.schema_in(file)),
+        }
+    }
+
+    pub async fn check_everything(mut self) -> Vec<Problem> {
+        let mut grantees: Vec<String> =
+            self.plugin_names().iter().filter_map(|name| self.plugin_key(name)).collect();
+        for kind in Kind::ALL {
+            for file in self.catalog.files(kind).iter() {
+                let name = Catalog::name_of(file);
+                if let Err((message, help)) = self.catalog.find(kind, name, &[]) {
+                    self.problems.push(Problem::in_file(file, message, help));
+                }
+                match kind {
+                    Kind::Workflow => self.want_flow(file),
+                    Kind::Tool | Kind::Node => grantees.push(Catalog::grantee_of(file)),
+                    Kind::Agent => self.check_agent(file).await,
+                    Kind::Schema => drop(self.schema(name)),
+                }
+            }
+        }
+        let is_operator = !self.project.caller().is_untrusted();
+        if is_operator
+            && grantees.is_empty()
+            && self.config.bundles.is_empty()
+            && [Kind::Workflow, Kind::Agent].into_iter().all(|kind| self.catalog.files(kind).is_empty())
+        {
+            let help = "put them directly in workflows/, agents/, tools/ or nodes/, or choose another folder with -C";
+            self.problems.push(
+                Problem::in_file(
+                    &self.project.root.to_string_lossy(),
+                    "this folder has no definitions",
+                    help,
+                )
+                .into_warning(),
+            );
+        }
+        let (tools, node_types) = (self.all_tools().await, self.all_node_types().await);
+        let inputs = tools.iter().map(|tool| (&tool.name, &tool.spec.input_schema));
+        let schemas = inputs.chain(node_types.iter().map(|node| (&node.name, &node.spec.config_schema)));
+        for (name, schema) in schemas.filter(|(name, _)| name.contains('/')) {
+            self.check_plugin_schema(name, schema);
+        }
+        if is_operator {
+            self.check_grants(&grantees).await;
+            self.problems.extend(super::unread::find(&self.project.root));
+            self.check_services();
+            self.check_false_references();
+            self.check_sharing();
+            self.check_exposure().await;
+        }
+        self.check_operator_approvals().await;
+        self.link_waiting().await;
+        self.check_models();
+        self.into_problems()
+    }
+
+    /// A plugin's schema is in no file, and only its author can correct it.
+    fn check_plugin_schema(&mut self, member: &str, schema: &Schema) {
+        let document = Document::from_value(member, schema.source().clone());
+        let report = Report::new(&document);
+        Schema::read_file(&report);
+        let found =
+            report.finish().into_iter().filter(|problem| problem.kind == ProblemKind::FormerlyAccepted);
+        let help = "give that field in each call, and tell the plugin's author";
+        self.problems
+            .extend(found.map(|problem| Problem::in_file(member, problem.message, help).into_warning()));
+    }
+
+    /// An entry of `shared` that names nothing shares nothing. MCP and provider tools are not asked for.
+    fn check_sharing(&mut self) {
+        let config = self.config.clone();
+        let servers = config.mcp.keys().map(|server| format!("mcp:{}", server.get_ref()));
+        let bases = self.project.all_knowledge_bases().into_iter().map(|base| format!("knowledge:{base}"));
+        let plugins = self.plugin_names().into_iter().map(|plugin| format!("plugin:{plugin}"));
+        let mut known: Vec<_> = servers.chain(bases).chain(plugins).collect();
+        for kind in Kind::ALL {
+            let files = self.catalog.files_of(kind, Owner::Project);
+            known.extend(files.iter().map(|file| format!("{}:{}", kind.sort(), Catalog::name_of(file))));
+        }
+        for entry in config.tenants.values().chain([&config.terms]).flat_map(|terms| &terms.shared) {
+            let written = entry.get_ref();
+            let wanted = match written.split(':').collect::<Vec<_>>()[..] {
+                ["provider", _] | ["*"] => continue,
+                ["mcp", server, ..] => format!("mcp:{server}"),
+                [tool] => format!("tool:{tool}"),
+                _ => written.clone(),
+            };
+            if !known.contains(&wanted) {
+                let message = format!("the project has no `{wanted}` to share");
+                self.problems.push(config.problem(entry, message, suggest(&wanted, &known)).into_warning());
+            }
+        }
+    }
+
+    fn check_services(&mut self) {
+        let (config, bases) = (&self.config, self.project.all_knowledge_bases());
+        let mut found = Vec::new();
+        for (key, server) in &config.mcp {
+            found.extend(
+                server
+                    .check(key.get_ref())
+                    .err()
+                    .filter(|_| server.enabled)
+                    .map(|fault| (key, unresolved(fault))),
+            );
+        }
+        for key in config.providers.keys() {
+            let checked = config.models(&self.project.egress).check_settings(key.get_ref());
+            found.extend(checked.err().map(|fault| (key, unresolved(fault))));
+        }
+        for (key, settings) in &config.knowledge {
+            let opened =
+                settings.validate().and_then(|()| self.project.open_knowledge_base(config, key.get_ref()));
+            found.extend(opened.err().map(|fault| (key, unresolved(fault))));
+            let missing =
+                (format!("there is no folder knowledge/{}", key.get_ref()), suggest(key.get_ref(), &bases));
+            found.extend((!bases.contains(key.get_ref())).then_some((key, missing)));
+        }
+        self.problems
+            .extend(found.into_iter().map(|(key, (message, help))| config.problem(key, message, help)));
+    }
+
+    /// The server's refusal of such a value would not say why.
+    fn check_false_references(&mut self) {
+        let config = &self.config;
+        let is_one =
+            |text: &String| text.parse::<SecretText>().is_ok_and(|text| text.has_malformed_reference());
+        let grants = config.grants.iter().filter(|(_, grant)| grant.has_malformed_reference());
+        let providers = config.providers.iter().filter(|(_, provider)| {
+            provider.api_key.iter().chain(provider.headers.values()).any(SecretText::has_malformed_reference)
+        });
+        let servers = config
+            .mcp
+            .iter()
+            .filter(|(_, server)| server.env.values().chain(server.headers.values()).any(is_one));
+        let keys = grants
+            .map(|(key, _)| key)
+            .chain(providers.map(|(key, _)| key))
+            .chain(servers.map(|(key, _)| key));
+        self.problems.extend(keys.map(|key| {
+            let message = "a value here looks like the name of a variable, but is sent as it stands";
+            let help = "write {{env.NAME}} for an environment variable, or {{var.NAME}} for a stored one";
+            config.problem(key, message.to_owned(), help.to_owned()).into_warning()
+        }));
+    }
+}

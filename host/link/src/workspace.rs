@@ -1,0 +1,174 @@
+//! What programs are linked from: a project's files, settings, store and secrets.
+//!
+//! A tenant has a [`Workspace`] of its own, with its own part of the store, its own vault and its
+//! own view of the settings. No code above this takes a tenant's name.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use tenon_access::{Egress, Secrets, Vault};
+use tenon_base::files::FileReader;
+use tenon_base::{Error, Owner, Result, throttled};
+use tenon_store::Store;
+
+use super::copies::Copies;
+use super::submissions::{FRESH_FOR, SubmissionStore};
+use crate::component::Components;
+use crate::config::{ConfigFile, Settings};
+
+pub const OWN_FOLDER: &str = ".tenon";
+
+pub struct Workspace {
+    pub root: PathBuf,
+    pub config: Settings,
+    /// Reads the definitions and their sources.
+    pub files: Arc<FileReader>,
+    /// `None` for the project itself.
+    pub tenant: Option<Tenant>,
+    pub submissions: Arc<SubmissionStore>,
+    pub store: Arc<dyn Store>,
+    pub vault: Vault,
+    pub secrets: Secrets,
+    pub egress: Arc<Egress>,
+    pub components: Arc<Components>,
+    /// Plugins that the embedding program supplied, by name.
+    pub registered: BTreeMap<String, Arc<[u8]>>,
+    /// Whether the vaults are in the store, so that this process has only copies of them.
+    keeps_copies: bool,
+    pub(super) copies: Copies,
+    /// The copy of the operator's vault, which the project and all its tenants share.
+    pub(super) operators_copy: Arc<Copies>,
+}
+
+pub struct Tenant {
+    pub name: String,
+    /// Knows the tenant's vault, and neither the operator's vault nor the environment.
+    pub egress: Egress,
+    /// Says which key all vaults are under.
+    pub operators_store: Arc<dyn Store>,
+    /// Has the secrets of shared tools and of providers.
+    pub operators_vault: Vault,
+}
+
+impl Workspace {
+    pub fn new(
+        root: PathBuf,
+        config: ConfigFile,
+        store: Arc<dyn Store>,
+        is_vault_in_store: bool,
+        registered: BTreeMap<String, Arc<[u8]>>,
+    ) -> Self {
+        let vault = Vault::of_project(&root);
+        let vault = if is_vault_in_store { vault.stored_in_database() } else { vault };
+        let secrets = Secrets::from_environment().with_vault(vault.clone());
+        Self {
+            root,
+            config: Settings::of_project(config),
+            files: Arc::default(),
+            tenant: None,
+            submissions: Arc::default(),
+            store,
+            egress: Egress::new(secrets.clone()).into(),
+            vault,
+            secrets,
+            components: Arc::default(),
+            registered,
+            keeps_copies: is_vault_in_store,
+            copies: Copies::default(),
+            operators_copy: Arc::default(),
+        }
+    }
+
+    /// Each field is either the tenant's own, or holds nothing of any tenant's.
+    pub fn of_tenant(&self, name: &str, store: Arc<dyn Store>) -> Self {
+        let (vault, submissions) = (self.vault.of_tenant(name), Arc::<SubmissionStore>::default());
+        let secrets = Secrets::from_map(BTreeMap::<String, String>::new()).with_vault(vault.clone());
+        Self {
+            config: self.config.of_tenant(name, submissions.clone()),
+            tenant: Some(Tenant {
+                name: name.to_owned(),
+                egress: Egress::new(secrets.clone()),
+                operators_store: self.store.clone(),
+                operators_vault: self.vault.clone(),
+            }),
+            submissions,
+            store,
+            vault,
+            secrets,
+            copies: Copies::default(),
+            root: self.root.clone(),
+            files: self.files.clone(),
+            egress: self.egress.clone(),
+            components: self.components.clone(),
+            registered: self.registered.clone(),
+            keeps_copies: self.keeps_copies,
+            operators_copy: self.operators_copy.clone(),
+        }
+    }
+
+    /// `None` for the project itself.
+    pub fn tenant_name(&self) -> Option<&str> {
+        self.tenant.as_ref().map(|tenant| tenant.name.as_str())
+    }
+
+    /// The owner of the definitions that callers of this workspace bring.
+    pub fn caller(&self) -> Owner {
+        if self.tenant.is_some() { Owner::Tenant } else { Owner::Project }
+    }
+
+    /// The owner of this workspace's submissions.
+    pub fn submitter(&self) -> Owner {
+        if self.tenant.is_some() { Owner::Tenant } else { Owner::Submitter }
+    }
+
+    /// A grant's credentials are those of whoever wrote the grant.
+    pub fn egress_of(&self, who: &str) -> &Egress {
+        match &self.tenant {
+            Some(tenant) if Owner::of_grant(who).is_untrusted() => &tenant.egress,
+            _ => &self.egress,
+        }
+    }
+
+    /// Reads what other processes have submitted, and the vault of a shared store.
+    pub async fn refresh_submissions(&self) -> Result<()> {
+        let accepts_submissions = self.config.current()?.accept_submissions;
+        if self.keeps_copies {
+            // A vault that cannot be read says so to whatever needs it.
+            let refreshed = self.refresh_copies(FRESH_FOR).await;
+            refreshed.or_else(|error| if accepts_submissions { Err(error) } else { Ok(()) })?;
+        } else if accepts_submissions {
+            self.submissions.refresh(&*self.store).await?;
+        }
+        Ok(())
+    }
+
+    pub fn plugin_cache(&self) -> tenon_package::PluginCache {
+        tenon_package::PluginCache::new(&self.root, self.root.join(OWN_FOLDER).join("plugins"))
+    }
+
+    /// Makes `.tenon`, which keeps itself out of git.
+    pub fn make_own_folder(&self) -> Result<()> {
+        let folder = self.root.join(OWN_FOLDER);
+        let make = || -> io::Result<()> {
+            if !fs::exists(folder.join(".gitignore"))? {
+                fs::create_dir_all(&folder)?;
+                fs::write(folder.join(".gitignore"), "*\n")?;
+            }
+            // A project that cannot be written may still have all that it needs.
+            if let Err(error) = self.config.update_marker() {
+                throttled!(tracing::info!("cannot update the marker of the settings: {error}"));
+            }
+            Ok(())
+        };
+        make().map_err(|cause| unwritable(&folder, cause))
+    }
+}
+
+pub fn unwritable(folder: &Path, cause: io::Error) -> Error {
+    Error::System(format!(
+        "cannot write to {}: {cause}; the project's data is kept there, so let this user write to it",
+        folder.display()
+    ))
+}

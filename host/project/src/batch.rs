@@ -1,0 +1,106 @@
+//! One run for each line of JSON Lines.
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+
+use futures_util::{Stream, StreamExt, stream};
+use serde_json::{Value, json};
+use tenon_base::{Error, Result, digest};
+use tenon_journal::{Outcome, Start};
+use tokio::task::JoinError;
+
+use super::start::IfFailed;
+use crate::{Input, Workflow};
+
+/// How far later lines may run ahead of a slow one, for each job.
+const LEAD: usize = 16;
+
+/// What became of one line.
+#[derive(Debug)]
+pub struct Record {
+    /// Its number in the file, from 1.
+    pub line: usize,
+    /// Its run, or why there is none.
+    pub outcome: Result<Outcome>,
+}
+
+impl Workflow {
+    /// Runs each line that is not blank, `jobs` at a time, and gives the results in order.
+    ///
+    /// A line is a message, an object for the state, or `{"message", "state"}`; it adds to `base`.
+    /// Its run's id follows from its content and from `base.id`, which names the batch. So when a
+    /// batch is run again, finished lines are only reported, and the others go on where they stopped.
+    pub fn run_each<'a>(
+        &'a self,
+        lines: &'a str,
+        base: &'a Input,
+        jobs: NonZeroUsize,
+    ) -> impl Stream<Item = Record> + 'a {
+        let mut repeats = HashMap::<String, usize>::new();
+        let slots = std::sync::Arc::new(tokio::sync::Semaphore::new(jobs.get()));
+        let lines = (1..)
+            .zip(lines.trim_start_matches('\u{feff}').lines())
+            .filter(|(_, text)| !text.trim().is_empty());
+        let runs =
+            lines.take_while(|_| !*self.project.shared.interrupted.borrow()).map(move |(line, text)| {
+                let start = input_of(text, base).and_then(|input| self.start_of(input)).map(|mut start| {
+                    let content = digest(json!([base.id, start.given]).to_string());
+                    let repeat = repeats.entry(content.clone()).and_modify(|count| *count += 1).or_default();
+                    start.run_id = format!("each-{}-{repeat}", &content[..24]);
+                    start
+                });
+                (line, start)
+            });
+        // Slots are taken here, in order, and not by the tasks, which may start in any.
+        let spawn = move |(line, start): (usize, Result<Start>)| {
+            let (workflow, slots, attachments) = (self.clone(), slots.clone(), base.attachments.clone());
+            async move {
+                let slot = slots.acquire_owned().await;
+                let running = tokio::spawn(async move {
+                    let _slot = slot;
+                    if *workflow.project.shared.interrupted.borrow() {
+                        return None;
+                    }
+                    let outcome = async { workflow.begin(start?, attachments, IfFailed::TryAgain).await };
+                    Some(Record { line, outcome: outcome.await })
+                });
+                Some(running)
+            }
+        };
+        let finished = |joined: Result<_, JoinError>| {
+            std::future::ready(joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
+        };
+        stream::iter(runs).filter_map(spawn).buffered(jobs.get().saturating_mul(LEAD)).filter_map(finished)
+    }
+}
+
+fn input_of(line: &str, base: &Input) -> Result<Input> {
+    let invalid =
+        |cause: String| Error::Request(format!("{cause}; write a JSON string or object on each line"));
+    let mut input = Input { id: None, ..base.clone() };
+    let (message, state) = match tenon_graph::parse_json(line)
+        .map_err(|cause| invalid(format!("the line is not JSON: {cause}")))?
+    {
+        Value::String(message) => (Some(message), Default::default()),
+        Value::Object(mut object) => {
+            let message =
+                ["message", "input"].iter().find_map(|key| object.get(*key)?.as_str().map(str::to_owned));
+            let is_request = object.iter().all(|(key, value)| {
+                (key == "state" && value.is_object()) || (key == "message" && value.is_string())
+            });
+            match object.get_mut("state").map(|state| if is_request { state.take() } else { Value::Null }) {
+                Some(Value::Object(state)) => (message, state),
+                _ => (message, object),
+            }
+        }
+        other => {
+            return Err(invalid(format!(
+                "the line is {}",
+                if other.is_array() { "a list" } else { "a bare value" }
+            )));
+        }
+    };
+    input.message = message.or(input.message);
+    input.state.extend(state);
+    Ok(input)
+}

@@ -1,0 +1,199 @@
+//! Exporting a workflow or an agent as one file, and running such a file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tenon_base::{Error, Owner, Problem, Result};
+use tenon_graph::Document;
+use tenon_link::{Bundled, BundledBase, Contents, Linker, Pin, Provenance, Wasm, without_secrets};
+use tenon_package::{Bundle, Digest, PackageSource, check_path};
+
+use crate::{Project, Workflow};
+
+/// A bundle that has been made.
+#[derive(Clone, Debug)]
+pub struct Exported {
+    /// The file's content.
+    pub bytes: Vec<u8>,
+    /// Stands for all that it holds.
+    pub digest: Digest,
+    /// The keys and references to secrets that were left out.
+    pub warnings: Vec<String>,
+}
+
+/// `bundle.json`. It is a stored format.
+#[derive(Serialize, Deserialize)]
+struct Index {
+    main: String,
+    files: BTreeMap<String, String>,
+    plugins: BTreeMap<String, BundledPlugin>,
+    /// The base that each reference means.
+    knowledge: BTreeMap<String, String>,
+    contents: Contents,
+}
+
+#[derive(Serialize, Deserialize)]
+struct BundledPlugin {
+    digest: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    docs: Option<String>,
+}
+
+impl Project {
+    /// A workflow with every definition, component and knowledge base that it can reach, and no
+    /// secret and no grant.
+    pub async fn export_workflow(&self, name: &str) -> Result<Exported> {
+        self.export_bundle(self.workflow(name).await?).await
+    }
+
+    /// Likewise an agent. Each run of the bundle is one turn.
+    pub async fn export_agent(&self, name: &str) -> Result<Exported> {
+        self.export_bundle(self.agent(name).await?).await
+    }
+
+    /// Whether a file is meant as a bundle: it ends in `.tenon`, or begins as one does.
+    pub fn is_bundle(path: &Path) -> bool {
+        Bundle::is_at(path)
+    }
+
+    /// The workflow or agent in a bundle. It compiles no source, and uses none of the project's
+    /// definitions, grants or key-value data.
+    pub async fn bundle(&self, path: &Path) -> Result<Workflow> {
+        self.check_operator("run a bundle")?;
+        let (config, bundle) = (self.shared.config.current()?, Bundle::read(path)?);
+        let refusal = |cause: String| {
+            Error::Request(format!("the bundle {} is refused: {cause}; export it again", path.display()))
+        };
+        let index: Index = serde_json::from_slice(&bundle.index)
+            .map_err(|cause| refusal(format!("its index is wrong ({cause})")))?;
+        index.check(&bundle).map_err(refusal)?;
+
+        let (digest, place) = (bundle.digest(), path.canonicalize().ok());
+        let is_here = |file: &PathBuf| self.root().join(file).canonicalize().ok() == place;
+        let named = config.bundles.iter().find(|(_, terms)| terms.path.as_ref().is_some_and(is_here));
+        let key =
+            named.map_or_else(|| digest.hex()[..Bundled::KEY_DIGITS].to_owned(), |(name, _)| name.clone());
+        let signature = PackageSource::File(path.to_owned()).signature_beside(Path::new(""))?;
+        let Index { main, files, plugins, knowledge, contents } = index;
+        let provenance =
+            |plugin: &BundledPlugin| Provenance { docs: plugin.docs.clone(), ..Provenance::default() };
+        let pin = Pin {
+            main,
+            digest: Default::default(),
+            files,
+            knowledge,
+            provenance: plugins.iter().map(|(name, plugin)| (name.clone(), provenance(plugin))).collect(),
+            plugins: plugins
+                .into_iter()
+                .map(|(name, plugin)| (name, plugin.digest.hex().to_owned()))
+                .collect(),
+            components: bundle
+                .blobs
+                .into_iter()
+                .map(|(digest, blob)| (digest.hex().to_owned(), Wasm::Bytes(blob)))
+                .collect(),
+            bundle: Some(Bundled { key, digest, signature, contents }),
+            granted_tools: Vec::new(),
+        };
+        Ok(Workflow { project: self.clone(), program: Linker::relink(&self.shared, pin).await?.into() })
+    }
+
+    /// What is now at the path of the bundle that a run began with.
+    pub(super) async fn latest_bundle(&self, Bundled { key, .. }: &Bundled) -> Result<Workflow> {
+        let path = self.shared.config.current()?.bundles.get(key).and_then(|terms| terms.path.clone());
+        let unnamed = "the run is of a bundle that has no `path` under [bundles] in tenon.toml, so it has no later version; leave --latest out";
+        self.bundle(&self.root().join(path.ok_or_else(|| Error::Request(unnamed.to_owned()))?)).await
+    }
+
+    /// The problems of the bundles that `tenon.toml` names, and what they need and are not granted.
+    pub(super) async fn check_bundles(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        let config = self.shared.config.recent();
+        let paths = config.bundles.values().filter(|_| self.tenant_name().is_none());
+        for path in paths.filter_map(|terms| terms.path.clone()).collect::<Vec<_>>() {
+            let (shown, found) = (path.display().to_string(), self.bundle(&self.root().join(path)).await);
+            let inside = match &found {
+                Ok(workflow) => workflow.warnings(),
+                Err(error) => error.problems(),
+            };
+            problems.extend(inside.iter().map(|problem| match &*problem.file {
+                tenon_link::config::FILE => problem.clone(),
+                file => Problem { file: format!("{shown}:{file}"), ..problem.clone() },
+            }));
+            if let Some(message) = found.as_ref().err().filter(|_| inside.is_empty()).map(Error::to_string) {
+                let (cause, remedy) = message.rsplit_once("; ").unwrap_or((&message, "export it again"));
+                problems.push(Problem::in_file(&shown, cause, remedy));
+            }
+        }
+        problems
+    }
+
+    async fn export_bundle(&self, workflow: Workflow) -> Result<Exported> {
+        self.check_operator("export a bundle")?;
+        let (config, (linker, main)) =
+            (self.shared.config.current()?, self.latest_linker(&workflow.program.pin).await?);
+        let (pin, bodies) = linker.gather(&main).await?;
+        let (mut bundle, mut warnings) = (Bundle::default(), Vec::new());
+        let require_approval = config.require_approval.iter().map(|name| name.get_ref().clone()).collect();
+        let mut contents = Contents { require_approval, ..Contents::default() };
+        for (file, body) in bodies {
+            contents.bodies.insert(file, bundle.add(self.export(&body).await?.into()));
+        }
+        for name in pin.knowledge.values().collect::<std::collections::BTreeSet<_>>() {
+            let documents =
+                bundle.add(tenon_package::pack_documents(&self.shared.documents_of(name))?.into());
+            let settings = config.knowledge.get(name.as_str()).cloned().unwrap_or_default();
+            contents.bases.insert(name.clone(), BundledBase { documents, settings });
+        }
+        let mut plugins = BTreeMap::new();
+        for (name, hex) in &pin.plugins {
+            let digest = bundle.add(pin.components[hex].read(hex, &*self.shared.store).await?);
+            let docs = pin.provenance.get(name).and_then(|provenance| provenance.docs.clone());
+            plugins.insert(name.clone(), BundledPlugin { digest, docs });
+        }
+        let mut files = pin.files;
+        for (file, text) in &mut files {
+            let is_definition =
+                [".json", ".yaml", ".yml"].iter().any(|ending| file.to_lowercase().ends_with(ending));
+            if let Some((stripped, names)) = is_definition
+                .then(|| Document::parse(file, text).ok())
+                .flatten()
+                .and_then(|it| without_secrets(&it))
+            {
+                let remedy = "where it runs, a provider's key or the headers of a grant supply that";
+                warnings.push(format!("{file}: left out `{}`; {remedy}", names.join("`, `")));
+                *text = stripped;
+            }
+        }
+        let index = Index { main: pin.main, files, plugins, knowledge: pin.knowledge, contents };
+        index.check(&bundle).map_err(|cause| {
+            Error::Request(format!(
+                "this cannot be bundled: {cause}; move it into the project under a plain name"
+            ))
+        })?;
+        bundle.index = serde_json::to_vec_pretty(&index).expect("an index has only text keys");
+        Ok(Exported { bytes: bundle.pack()?, digest: bundle.digest(), warnings })
+    }
+}
+
+impl Index {
+    fn check(&self, bundle: &Bundle) -> Result<(), String> {
+        for path in self.files.keys().chain(self.plugins.keys()) {
+            check_path(path)?;
+            if Owner::of(path).is_untrusted() {
+                return Err(format!("{path:?} is marked as a submission"));
+            }
+        }
+        let named: std::collections::BTreeSet<_> =
+            self.plugins.values().map(|plugin| &plugin.digest).chain(self.contents.blobs()).collect();
+        if !named.into_iter().eq(bundle.blobs.keys()) {
+            return Err("its blobs are not those that its index names".to_owned());
+        }
+        match self.knowledge.values().find(|base| !self.contents.bases.contains_key(*base)) {
+            Some(base) => Err(format!("it lacks the knowledge base {base:?}")),
+            None if !self.files.contains_key(&self.main) => Err("it lacks its main workflow".to_owned()),
+            None => Ok(()),
+        }
+    }
+}

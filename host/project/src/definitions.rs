@@ -1,0 +1,284 @@
+//! Definitions as an editor sees them: texts with versions, which are checked and saved.
+
+use std::sync::Mutex;
+use std::{fs, io};
+
+use serde::Serialize;
+use serde_json::Value;
+use tenon_base::{Error, Owner, Problem, Result, digest, lock};
+use tenon_graph::{BUILT_IN_TYPES, Document, suggest};
+use tenon_link::{Catalog, Kind, Linker, read_text, without_keys};
+
+use crate::{Leftovers, Project, write_file};
+
+/// What listings show of a definition.
+#[derive(Clone, Debug, Serialize)]
+pub struct DefinitionSummary {
+    /// What it defines.
+    pub kind: Kind,
+    /// The stem of its file.
+    pub name: String,
+    /// Its path in the project.
+    pub file: String,
+    /// Empty if it has none, or cannot be read.
+    pub description: String,
+    /// As it is written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_schema: Option<Value>,
+}
+
+/// A file of the project.
+#[derive(Clone, Debug, Serialize)]
+pub struct Text {
+    /// Its path in the project.
+    pub file: String,
+    /// Its content.
+    pub text: String,
+    /// Differs whenever the content does.
+    pub version: String,
+}
+
+impl Text {
+    fn new(file: String, text: String) -> Self {
+        Self { file, version: digest(&text)[..32].to_owned(), text }
+    }
+
+    /// The text parsed, if it can be.
+    pub fn value(&self) -> Option<Value> {
+        Some(Document::parse(&self.file, &self.text).ok()?.value().clone())
+    }
+
+    /// For readers who may not see literal keys. None can be found in a text that does not parse,
+    /// so that is withheld whole.
+    pub fn without_keys(self) -> Self {
+        let text = Document::parse(&self.file, &self.text).map(|document| without_keys(&document));
+        Self { text: text.unwrap_or_default(), ..self }
+    }
+}
+
+/// A definition's text, on its way to be checked or saved.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    /// What it defines.
+    pub kind: Kind,
+    /// Its name.
+    pub name: String,
+    /// Its content.
+    pub text: String,
+    /// Whether a new file for it ends in `.json` rather than `.yaml`.
+    pub is_json: bool,
+}
+
+/// A [`Problem`], with its place in the graph.
+#[derive(Clone, Debug, Serialize)]
+pub struct PlacedProblem {
+    /// The problem.
+    #[serde(flatten)]
+    pub problem: Problem,
+    /// Where it is in the file's value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<Box<str>>,
+    /// The node that it is in, or that its edge leaves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_id: Option<String>,
+}
+
+impl Project {
+    /// The definitions of one kind, broken ones included.
+    pub fn definitions(&self, kind: Kind) -> Vec<DefinitionSummary> {
+        let mut catalog = self.catalog();
+        let files = catalog.files(kind);
+        let summary = |file: &String| {
+            let document = catalog.document(file).ok();
+            let field = |key| {
+                let value = document.as_ref()?.value();
+                ["", "/graph", "/definition", "/meta"].iter().find_map(|at| value.pointer(at)?.get(key))
+            };
+            DefinitionSummary {
+                kind,
+                name: Catalog::name_of(file).to_owned(),
+                file: file.clone(),
+                description: field("description").and_then(Value::as_str).unwrap_or_default().to_owned(),
+                input_schema: field("input_schema").cloned(),
+            }
+        };
+        files.iter().map(summary).collect()
+    }
+
+    /// The definition with this name.
+    pub fn definition(&self, kind: Kind, name: &str) -> Result<Text> {
+        let (file, catalog) = (self.existing_file(kind, name)?, self.catalog());
+        let unreadable = |cause| Problem::in_file(&file, cause, "make it a readable file in UTF-8");
+        let text = catalog.text(&file).map_err(unreadable)?;
+        Ok(Text::new(file, text))
+    }
+
+    /// The file that a tool or a node names as its `source`.
+    pub fn source(&self, kind: Kind, name: &str) -> Result<Text> {
+        let definition = self.definition(kind, name)?;
+        let missing = |why: String| Error::Missing(format!("{} {why}", definition.file));
+        let value = definition.value().unwrap_or_default();
+        let source = value["source"].as_str().ok_or_else(|| missing("names no `source`".to_owned()))?;
+        let found = self.catalog().source(&definition.file, source);
+        let found = found.and_then(|(file, _)| Ok((read_text(&self.root().join(&file))?, file)));
+        let (text, file) = found.map_err(|cause| missing(format!("names `{source}`, but {cause}")))?;
+        Ok(Text::new(file, text))
+    }
+
+    /// The problems that a definition would have with this text, and those of all that it uses.
+    /// Bodies are compiled, and none is run. Without `may_name_source`, no file is read for a body.
+    pub async fn check_edit(&self, edit: Edit, may_name_source: bool) -> Result<Vec<PlacedProblem>> {
+        if let Some(problems) = self.check_as_submission(&edit, may_name_source).await? {
+            return Ok(problems);
+        }
+        let (file, mut linker) = (self.file_for(&edit)?, self.linker().await?);
+        linker.catalog.add(&file, edit.text);
+        let document = linker.catalog.document(&file).ok();
+        let problems = match document.as_ref().filter(|document| document.value().get("source").is_some()) {
+            Some(document) if !may_name_source => {
+                vec![document.problem(
+                    "/source",
+                    "only the operator may name a file",
+                    "give the code as `body`",
+                )]
+            }
+            _ => linker.check_one(edit.kind, &file).await,
+        };
+        let mut catalog = self.catalog();
+        let place = |problem: Problem| {
+            let own = document.clone().filter(|_| problem.file == file);
+            let document = own.or_else(|| catalog.document(&problem.file).ok());
+            PlacedProblem::new(problem, document.as_deref())
+        };
+        Ok(problems.into_iter().map(place).collect())
+    }
+
+    /// [`Project::check`], with each problem's place in its graph.
+    pub async fn check_placed(&self) -> Vec<PlacedProblem> {
+        let mut catalog = self.catalog();
+        let place = |problem: Problem| {
+            let document = problem.pointer.as_ref().and_then(|_| catalog.document(&problem.file).ok());
+            PlacedProblem::new(problem, document.as_deref())
+        };
+        self.check().await.into_iter().map(place).collect()
+    }
+
+    /// Writes a definition's file, whatever problems it has. `version` is that of the text which it
+    /// replaces, or `None` if it is new; if the file is otherwise, nothing is written.
+    ///
+    /// A new tool or node type whose name already has access or key-value data is refused, unless
+    /// `leftovers` says what becomes of those.
+    pub async fn save_definition(
+        &self,
+        edit: Edit,
+        version: Option<&str>,
+        leftovers: Option<Leftovers>,
+    ) -> Result<Text> {
+        let new = Text::new(self.file_for(&edit)?, edit.text);
+        if version.is_none() {
+            self.check_file(&new.file, version)?;
+            self.settle_leftovers(edit.kind, &edit.name, leftovers).await?;
+        }
+        self.change_file(&new.file, version, Some(&new.text)).map(|()| new)
+    }
+
+    /// Replaces the file that a tool or a node names as its `source`, on the same terms.
+    pub fn save_source(&self, kind: Kind, name: &str, text: String, version: Option<&str>) -> Result<Text> {
+        let new = Text::new(self.source(kind, name)?.file, text);
+        self.change_file(&new.file, version, Some(&new.text)).map(|()| new)
+    }
+
+    /// Deletes a definition's file, on the same terms. The access and the key-value data of a tool or a
+    /// node type go with it, also for runs that have begun.
+    pub async fn delete_definition(&self, kind: Kind, name: &str, version: Option<&str>) -> Result<()> {
+        let file = self.existing_file(kind, name)?;
+        self.check_file(&file, version)?;
+        // The file goes last, so that a deletion which is cut short can be repeated.
+        self.remove_leftovers(kind, name, Some(&file)).await?;
+        self.change_file(&file, version, None)
+    }
+
+    #[doc(hidden)]
+    pub fn catalog(&self) -> Catalog {
+        Linker::without_settings(&self.shared).catalog
+    }
+
+    fn existing_file(&self, kind: Kind, name: &str) -> Result<String> {
+        // A tenant may use what is shared, but not read it.
+        let files = match self.shared.caller() {
+            Owner::Project => self.catalog().files(kind),
+            tenant => self.catalog().files_of(kind, tenant),
+        };
+        files.iter().find(|file| Catalog::name_of(file) == name).cloned().ok_or_else(|| {
+            let help = suggest(name, files.iter().map(|file| Catalog::name_of(file)));
+            Error::Missing(format!("there is no {} `{name}`; {help}", kind.noun()))
+        })
+    }
+
+    fn file_for(&self, Edit { kind, name, is_json, .. }: &Edit) -> Result<String> {
+        self.existing_file(*kind, name).or_else(|_| {
+            if *kind == Kind::Node && BUILT_IN_TYPES.contains(&name.as_str()) {
+                return Err(Error::Request(format!("`{name}` is a built-in node type; choose another name")));
+            }
+            crate::scaffold::check_name(*kind, name)?;
+            Ok(format!("{}/{name}.{}", kind.folder(), if *is_json { "json" } else { "yaml" }))
+        })
+    }
+
+    fn change_file(&self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {
+        /// Two edits of one version must not both pass.
+        static TURN: Mutex<()> = Mutex::new(());
+        let (_turn, path) = (lock(&TURN), self.root().join(file));
+        self.check_file(file, version)?;
+        match text {
+            Some(text) => write_file(&path, text.as_bytes()),
+            None => fs::remove_file(&path).map_err(|cause| Error::file(&path, cause)),
+        }
+    }
+
+    /// Fails unless the caller may change this file, and it has this version.
+    fn check_file(&self, file: &str, version: Option<&str>) -> Result<()> {
+        self.check_operator("change the project's files")?;
+        if Owner::of(file).is_untrusted() {
+            return Err(Error::Conflict(format!(
+                "{file} is no file of the project's; submit or withdraw it"
+            )));
+        }
+        let present = match read_text(&self.root().join(file)) {
+            Ok(present) => Some(Text::new(String::new(), present).version),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+            Err(cause) => return Err(Problem::in_file(file, cause, "mend or delete it in an editor").into()),
+        };
+        let why = match (present.as_deref(), version) {
+            (present, version) if present == version => return Ok(()),
+            (Some(_), None) => "exists; read it, and give its version",
+            (Some(_), Some(_)) => "has changed since it was read; read it again, and merge the edits",
+            (None, _) => "has been deleted since it was read; give no version to write it anew",
+        };
+        Err(Error::Outdated(format!("{file} {why}")))
+    }
+}
+
+impl PlacedProblem {
+    /// Places a problem in `document`, which is its file.
+    #[doc(hidden)]
+    pub fn new(mut problem: Problem, document: Option<&Document>) -> Self {
+        let pointer = problem.pointer.take();
+        let node_id = pointer.as_deref().zip(document).and_then(|(pointer, document)| {
+            let inner = pointer.strip_prefix("/graph").unwrap_or(pointer);
+            let mut keys = inner.split('/').skip(1);
+            let (list, index) = (keys.next()?, keys.next()?);
+            let field = [("nodes", "id"), ("edges", "source")].iter().find(|(name, _)| *name == list)?.1;
+            let outer = &pointer[..pointer.len() - inner.len()];
+            let id = document.value().pointer(&format!("{outer}/{list}/{index}/{field}"))?;
+            Some(tenon_graph::text_of(id).into_owned())
+        });
+        Self { problem, pointer, node_id }
+    }
+}
+
+impl From<Problem> for PlacedProblem {
+    fn from(problem: Problem) -> Self {
+        Self::new(problem, None)
+    }
+}

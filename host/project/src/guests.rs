@@ -1,0 +1,209 @@
+//! Tools and node types on their own: listing, calling and exporting them.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use tenon_base::{Error, Owner, Problem, Result};
+use tenon_compile::BodySource;
+use tenon_engine::call_unrecorded;
+use tenon_graph::{NodeSpec, ToolSpec};
+use tenon_journal::{Failure, Outcome};
+use tenon_link as link;
+use tenon_link::component::{Component, Origin};
+use tenon_link::{Linker, ToolBody};
+use tenon_store::Status;
+
+use super::start::IfFailed;
+use crate::{Input, Project, Workflow};
+
+/// A tool that is ready to be called. Later edits do not reach it.
+#[derive(Clone)]
+pub struct Tool {
+    tool: Arc<link::Tool>,
+    /// A workflow of one step, in which a call that has effects is journaled.
+    #[doc(hidden)]
+    pub wrapper: Workflow,
+}
+
+/// How a call of a tool or a node ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Called {
+    /// With a tool's result, or a node's `{"handle", "state"}`.
+    Returned(Value),
+    /// With a failure.
+    Failed(Failure),
+    /// It paused or was stopped, and can be resumed as this run.
+    Unfinished(Box<Outcome>),
+}
+
+/// Tools or node types, each under the name by which workflows refer to it.
+#[derive(Clone, Debug)]
+pub struct Listing<T> {
+    /// Those that load.
+    pub entries: Vec<T>,
+    /// The errors of those that do not.
+    pub problems: Vec<Problem>,
+}
+
+impl Project {
+    /// The tool with this ref.
+    pub async fn tool(&self, reference: &str) -> Result<Tool> {
+        let mut linker = self.linker().await?;
+        let found = linker.tool(reference).await;
+        let tool = linker.require(found)?;
+        let data =
+            json!({ "tool_class": reference, "parameters": "{{__arguments}}", "output_key": "result" });
+        let wrapper = self
+            .wrap(
+                linker,
+                &format!("tool {}", tool.name),
+                json!({ "type": "tool", "data": data }),
+                &["default"],
+            )
+            .await?;
+        Ok(Tool { tool, wrapper })
+    }
+
+    /// Runs one node of a custom type on `state`, as a run of its own.
+    pub async fn call_node(&self, name: &str, data: Value, state: Map<String, Value>) -> Result<Called> {
+        let mut linker = self.linker().await?;
+        let found = linker.node_type(name).await;
+        let node_type = linker.require(found)?;
+        let node = json!({ "type": name, "data": data });
+        let wrapper = self
+            .wrap(linker, &format!("node {name}"), node, &node_type.spec.handles)
+            .await
+            .map_err(|error| {
+                let causes = error.problems().iter().filter(|problem| problem.is_error());
+                let causes: Vec<_> =
+                    causes.map(|problem| format!("{}; {}", problem.message, problem.help)).collect();
+                if causes.is_empty() { error } else { Error::Request(causes.join("\n")) }
+            })?;
+        let had_input = state.contains_key("input");
+        let outcome = wrapper.run(Input { state, ..Input::default() }).await?;
+        let trace = self.trace(&outcome.run_id).await?;
+        Ok(Called::of(outcome, |mut state| {
+            state.retain(|key, value| key != "input" || had_input || value != "");
+            json!({ "handle": trace.spans.first().and_then(|step| step.detail.get("handle")), "state": state })
+        }))
+    }
+
+    /// The project's own tools, and those of its plugins.
+    pub async fn tools(&self) -> Result<Listing<ToolSpec>> {
+        let mut linker = self.linker().await?;
+        let tools = linker.all_tools().await;
+        Ok(Listing::of(
+            tools.iter().map(|tool| ToolSpec { name: tool.name.clone(), ..tool.spec.clone() }),
+            linker,
+        ))
+    }
+
+    /// The project's own node types, and those of its plugins.
+    pub async fn node_types(&self) -> Result<Listing<NodeSpec>> {
+        let mut linker = self.linker().await?;
+        let node_types = linker.all_node_types().await;
+        Ok(Listing::of(node_types.into_iter().map(|node| NodeSpec { name: node.name, ..node.spec }), linker))
+    }
+
+    /// A builder tool as a self-contained component, which any project can load as a plugin.
+    pub async fn export_tool(&self, name: &str) -> Result<Vec<u8>> {
+        match &self.tool(name).await?.tool.body {
+            ToolBody::Guest(component) => self.export(component).await,
+            _ => Err(Error::Request(format!(
+                "`{name}` has no body to compile; only builder tools can be exported"
+            ))),
+        }
+    }
+
+    /// A custom node as a self-contained component.
+    pub async fn export_node(&self, name: &str) -> Result<Vec<u8>> {
+        let mut linker = self.linker().await?;
+        let found = linker.node_type(name).await;
+        self.export(&linker.require(found)?.component).await
+    }
+
+    pub(super) async fn export(&self, component: &Component) -> Result<Vec<u8>> {
+        if !Owner::of(&component.name).is_untrusted() {
+            self.check_operator("export the project's code")?;
+        }
+        let Origin::Project { language, body, .. } = &component.origin else {
+            return Err(Error::Request(format!(
+                "`{}` is a component already; copy its file",
+                component.name
+            )));
+        };
+        let source = BodySource { language: *language, body, manifest: &component.manifest };
+        Ok(tenon_compile::export(source, &self.shared.config.recent().build_policy(&component.name)).await?)
+    }
+
+    pub(super) async fn wrap(
+        &self,
+        mut linker: Linker<'_>,
+        name: &str,
+        mut node: Value,
+        handles: &[impl AsRef<str>],
+    ) -> Result<Workflow> {
+        // Its id is what errors and pauses will call it.
+        let id = name
+            .split_once(' ')
+            .map(|(_, id)| id)
+            .filter(|id| !matches!(*id, "start" | "stop"))
+            .unwrap_or("call");
+        node["id"] = id.into();
+        node["next"] = handles.iter().map(|handle| (handle.as_ref(), "stop")).collect();
+        let graph = json!({ "nodes": [{ "id": "start", "type": "start", "next": id }, node, { "id": "stop", "type": "stop" }] });
+        let file = format!("{}.json", name.replace('/', ":"));
+        linker.catalog.add(&file, graph.to_string());
+        self.link(linker, &file).await
+    }
+}
+
+impl<T> Listing<T> {
+    fn of(entries: impl Iterator<Item = T>, linker: Linker) -> Self {
+        Self {
+            entries: entries.collect(),
+            problems: linker.into_problems().into_iter().filter(Problem::is_error).collect(),
+        }
+    }
+}
+
+impl Tool {
+    /// Its name, description and schema.
+    pub fn spec(&self) -> &ToolSpec {
+        &self.tool.spec
+    }
+
+    /// Calls it in a fresh instance. A call that has effects is stored as a run; one that only
+    /// computes leaves no trace.
+    pub async fn call(&self, mut input: Value) -> Result<Called> {
+        let held = self.wrapper.project.shared.hold_for(|| tenon_graph::size_of_value(&input))?;
+        let place = self.wrapper.project.admit().await?;
+        if let Some(result) =
+            call_unrecorded(&self.wrapper.project.runner, &self.tool, &mut input, &held).await
+        {
+            held.compute(|| drop(input));
+            return Ok(result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned));
+        }
+        held.compute(|| tenon_graph::check_depth(&input, 1))?;
+        drop((place, held));
+        let mut start = self.wrapper.start_of(Input::default())?;
+        start.state = Map::from_iter([("__arguments".to_owned(), input)]);
+        let outcome = Box::pin(self.wrapper.begin(start, Vec::new(), IfFailed::Report)).await?;
+        Ok(Called::of_tool(outcome))
+    }
+}
+
+impl Called {
+    #[doc(hidden)]
+    pub fn of_tool(outcome: Outcome) -> Self {
+        Self::of(outcome, |mut state| state.shift_remove("result").unwrap_or_default())
+    }
+
+    fn of(outcome: Outcome, result: impl FnOnce(Map<String, Value>) -> Value) -> Self {
+        match outcome {
+            Outcome { status: Status::Completed, state, .. } => Self::Returned(result(state)),
+            Outcome { error: Some(failure), .. } => Self::Failed(Failure { node_id: None, ..failure }),
+            unfinished => Self::Unfinished(unfinished.into()),
+        }
+    }
+}

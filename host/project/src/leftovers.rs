@@ -1,0 +1,113 @@
+//! What belongs to the name of a tool or a node type, and must not pass to the next of that name.
+
+use serde::Deserialize;
+use tenon_base::{Error, Owner, Result};
+use tenon_link::component::kv_scope;
+use tenon_link::{Catalog, Kind, config};
+use tenon_package::{ProjectLock, SettingsEditor};
+
+use crate::{Project, write_file};
+
+/// What to do with the access and the key-value data that the name of a new tool or node type has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leftovers {
+    /// The new definition gets them.
+    Keep,
+    /// They are deleted first.
+    Remove,
+}
+
+impl Project {
+    /// Makes a name ready for a new definition. Without a choice, a name that has anything is refused.
+    pub(super) async fn settle_leftovers(
+        &self,
+        kind: Kind,
+        name: &str,
+        choice: Option<Leftovers>,
+    ) -> Result<()> {
+        if !has_access(kind) || choice == Some(Leftovers::Keep) {
+            return Ok(());
+        }
+        let (mut found, noun) = (self.settings_to_edit()?.revoke(name), kind.noun());
+        if let Some(holder) = self.other_holder(name, None).filter(|_| !found.is_empty()) {
+            return Err(Error::Conflict(format!(
+                "a new {noun} `{name}` would share the access of {holder}; choose another name"
+            )));
+        }
+        if choice == Some(Leftovers::Remove) {
+            return self.remove_leftovers(kind, name, None).await;
+        }
+        if !self.holders_of_data(kind, name).await?.is_empty() {
+            found.push("key-value data".to_owned());
+        }
+        if found.is_empty() {
+            return Ok(());
+        }
+        Err(Error::Conflict(format!(
+            "the name `{name}` already has {}, which a new {noun} would get; choose another name, or say \
+             whether to `keep` or `remove` these `leftovers`",
+            found.join(" and ")
+        )))
+    }
+
+    /// Deletes the access and the data of a name, whose definition is `file` if it still has one.
+    pub(super) async fn remove_leftovers(&self, kind: Kind, name: &str, file: Option<&str>) -> Result<()> {
+        if !has_access(kind) {
+            return Ok(());
+        }
+        // Data stays if a second file defines the same name, as `x.json` beside `x.yaml` does.
+        let is_twin = |other: &String| Catalog::name_of(other) == name && Some(other.as_str()) != file;
+        let has_twin = self.catalog().files_of(kind, Owner::Project).iter().any(is_twin);
+        let holders = if has_twin { Vec::new() } else { self.holders_of_data(kind, name).await? };
+        if self.other_holder(name, file).is_none() {
+            self.revoke(name)?;
+        }
+        for holder in holders {
+            holder.shared.kv.clear(&*holder.shared.store, &kv_scope(kind.sort(), name)).await?;
+        }
+        Ok(())
+    }
+
+    fn revoke(&self, name: &str) -> Result<()> {
+        let _turn = ProjectLock::acquire(self.root())?;
+        let mut settings = self.settings_to_edit()?;
+        if settings.revoke(name).is_empty() {
+            return Ok(());
+        }
+        // An empty file would be taken for one that is half written.
+        let text = Some(settings.text()).filter(|text| !text.trim().is_empty());
+        write_file(&self.root().join(config::FILE), text.as_deref().unwrap_or("# No settings.\n").as_bytes())
+    }
+
+    fn settings_to_edit(&self) -> Result<SettingsEditor> {
+        Ok(SettingsEditor::parse(&self.shared.config.text()?)?)
+    }
+
+    /// Tools, node types and plugins share the names of grants.
+    fn other_holder(&self, name: &str, file: Option<&str>) -> Option<String> {
+        let files = [Kind::Tool, Kind::Node].map(|kind| self.catalog().files_of(kind, Owner::Project));
+        let mut others =
+            files.iter().flat_map(|files| files.iter()).filter(|other| Some(other.as_str()) != file);
+        let config = self.shared.config.recent();
+        let is_plugin = config.plugins.contains_key(name) || self.shared.registered.contains_key(name);
+        let definition = others.find(|other| Catalog::name_of(other) == name).cloned();
+        definition.or_else(|| is_plugin.then(|| format!("the plugin `{name}`")))
+    }
+
+    /// Each tenant that has used a shared definition has data of its own under that name.
+    async fn holders_of_data(&self, kind: Kind, name: &str) -> Result<Vec<Self>> {
+        let (scope, mut holders) = (kv_scope(kind.sort(), name), Vec::new());
+        let tenants = self.tenants()?.iter().map(|tenant| self.tenant(tenant)).collect::<Result<Vec<_>>>()?;
+        for project in tenants.into_iter().chain([self.clone()]) {
+            if !project.shared.store.kv_keys(&scope, "", None, 1).await?.is_empty() {
+                holders.push(project);
+            }
+        }
+        Ok(holders)
+    }
+}
+
+fn has_access(kind: Kind) -> bool {
+    matches!(kind, Kind::Tool | Kind::Node)
+}

@@ -1,0 +1,144 @@
+//! Questions about many runs at once, and the files that callers send ahead of a run.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+use tenon_base::{Error, Refusal, Result};
+use tenon_journal::{Attachment, History, Pause, Thread, Usage};
+use tenon_store::{RunFilter, RunSummary, Status};
+
+use crate::Project;
+
+const PAGE: usize = 200;
+const MAX_RUNS_SUMMED: usize = 10_000;
+
+/// A run with questions that wait for an answer.
+#[derive(Clone, Debug, Serialize)]
+pub struct Waiting {
+    /// The run.
+    #[serde(flatten)]
+    pub run: RunSummary,
+    /// Its questions.
+    pub pauses: Vec<Pause>,
+    /// Why its journal cannot be read, if so. It may then have questions that are not listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreadable: Option<String>,
+}
+
+/// A run whose journal cannot be read.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unreadable {
+    /// The run.
+    pub run_id: String,
+    /// Why.
+    pub message: String,
+}
+
+/// What some runs have used.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Used {
+    /// How many runs.
+    pub runs: u64,
+    /// Their sum.
+    pub usage: Usage,
+}
+
+/// What runs have used, in all and by workflow.
+#[derive(Clone, Debug, Serialize)]
+pub struct UsageReport {
+    /// In all.
+    #[serde(flatten)]
+    pub total: Used,
+    /// By workflow.
+    pub workflows: BTreeMap<String, Used>,
+    /// If runs were left out, the `after` that sums those.
+    pub next: Option<String>,
+    /// The runs that could not be counted.
+    pub unreadable: Vec<Unreadable>,
+}
+
+impl Project {
+    /// Up to `limit` runs that wait for a person, newest first. Other branches of one may be running.
+    pub async fn inbox(&self, after: Option<String>, limit: usize) -> Result<Vec<Waiting>> {
+        let statuses = vec![Status::Paused, Status::Running, Status::Interrupted];
+        let mut filter = RunFilter { statuses, after, limit: Some(PAGE), ..RunFilter::default() };
+        let mut waiting = Vec::new();
+        loop {
+            let runs = self.runs(&filter).await?;
+            filter.after = runs.get(PAGE - 1).map(|last| last.run_id.clone());
+            for run in runs {
+                if waiting.len() == limit {
+                    return Ok(waiting);
+                }
+                let (pauses, unreadable) = match self.history_if_readable(&run.run_id).await? {
+                    Some(Ok(history)) => (history.pauses.list(), None),
+                    Some(Err(message)) => (Vec::new(), Some(message)),
+                    None => continue,
+                };
+                if !pauses.is_empty() || unreadable.is_some() {
+                    waiting.push(Waiting { run, pauses, unreadable });
+                }
+            }
+            if filter.after.is_none() {
+                return Ok(waiting);
+            }
+        }
+    }
+
+    /// Sums the newest 10,000 runs that match and began at `since_ms` or later.
+    pub async fn usage(&self, filter: RunFilter, since_ms: u64) -> Result<UsageReport> {
+        let mut runs = self.runs(&RunFilter { limit: Some(MAX_RUNS_SUMMED + 1), ..filter }).await?;
+        runs.retain(|run| run.started_ms >= since_ms);
+        let next = (runs.len() > MAX_RUNS_SUMMED).then(|| runs[MAX_RUNS_SUMMED - 1].run_id.clone());
+        let (mut total, mut workflows, mut unreadable) = (Default::default(), BTreeMap::new(), Vec::new());
+        for run in runs.into_iter().take(MAX_RUNS_SUMMED) {
+            let usage = match self.history_if_readable(&run.run_id).await? {
+                Some(Ok(history)) => history.usage,
+                Some(Err(message)) => {
+                    unreadable.push(Unreadable { run_id: run.run_id, message });
+                    continue;
+                }
+                None => continue,
+            };
+            let sums: [&mut (u64, tenon_model::Usage); 2] =
+                [&mut total, workflows.entry(run.workflow).or_default()];
+            for (runs, sum) in sums {
+                *runs += 1;
+                *sum += usage;
+            }
+        }
+        let used = |(runs, usage): (u64, tenon_model::Usage)| Used { runs, usage: usage.into() };
+        let workflows = workflows.into_iter().map(|(name, sum)| (name, used(sum))).collect();
+        Ok(UsageReport { total: used(total), workflows, next, unreadable })
+    }
+
+    /// `None` if the run has just been pruned. An error is one that concerns more than this run.
+    async fn history_if_readable(&self, run_id: &str) -> Result<Option<Result<History, String>>> {
+        match self.history(run_id).await {
+            Ok(history) => Ok(Some(Ok(history))),
+            Err(busy @ Error::Refused(Refusal::Busy | Refusal::TenantBusy, _)) => Err(busy),
+            Err(error) => Ok(self.shared.store.summary(run_id).await?.map(|_| Err(error.to_string()))),
+        }
+    }
+
+    /// Up to `limit` threads whose ids sort after `after`.
+    pub async fn threads(&self, after: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
+        Ok(tenon_journal::thread::list(&*self.shared.store, after, limit).await?)
+    }
+
+    /// Stores a file, and returns its entry as the state lists it, with its `storage_key`.
+    pub async fn upload(&self, attachment: Attachment) -> Result<Value> {
+        self.make_own_folder()?;
+        let mut listed = Attachment::list(std::slice::from_ref(&attachment));
+        Attachment::save(vec![attachment], &*self.shared.store).await?;
+        Ok(listed[0].take())
+    }
+
+    /// The content of a file that was uploaded or attached.
+    pub async fn uploaded(&self, storage_key: &str) -> Result<Vec<u8>> {
+        Attachment::load(storage_key, &*self.shared.store).await?.ok_or_else(|| {
+            Error::Missing("no file has this `storage_key`, or it has been pruned; upload it".to_owned())
+        })
+    }
+}

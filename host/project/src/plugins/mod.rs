@@ -1,0 +1,217 @@
+//! Installing, inspecting and removing plugins, and signing and publishing one's own.
+
+mod authoring;
+mod consent;
+mod proposal;
+mod report;
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+use tenon_base::{Error, Result};
+use tenon_link::config;
+use tenon_link::config::{Config, PluginSource};
+use tenon_package::{Digest, PackageSource, PluginLock, ProjectLock, SettingsEditor, SignaturePolicy};
+
+pub use self::authoring::{Published, SigningKey, publish_plugin};
+pub use self::consent::Consent;
+pub use self::proposal::{AddOptions, Proposal};
+use self::report::Examined;
+pub use self::report::{Need, PluginReport};
+use crate::Project;
+
+/// A line of [`Project::plugins`].
+#[derive(Clone, Debug, Serialize)]
+pub struct InstalledPlugin {
+    /// Its name in the project.
+    pub name: String,
+    /// Where it comes from.
+    pub source: String,
+    /// Its version; `None` unless it is locked.
+    pub version: Option<String>,
+    /// Its digest; `None` unless it is locked.
+    pub digest: Option<Digest>,
+    /// Who must have signed it.
+    pub signer: Option<String>,
+}
+
+impl Project {
+    /// The plugins in `tenon.toml`. None is fetched or loaded.
+    pub fn plugins(&self) -> Result<Vec<InstalledPlugin>> {
+        self.check_operator("manage plugins")?;
+        let (config, lock) = (self.shared.config.current()?, PluginLock::read(self.root())?);
+        let entry = |(name, settings): (&String, &PluginSource)| {
+            let locked = settings.locked(name, &lock).ok().flatten();
+            InstalledPlugin {
+                name: name.clone(),
+                source: settings.source.to_string(),
+                version: locked.map(|locked| locked.version.clone()),
+                digest: locked.map(|locked| locked.digest.clone()),
+                signer: settings.signer.clone(),
+            }
+        };
+        Ok(config.plugins.iter().map(entry).collect())
+    }
+
+    /// Describes the installed plugin of this name, or else the one at this source.
+    pub async fn inspect_plugin(&self, name_or_source: &str) -> Result<PluginReport> {
+        self.check_operator("manage plugins")?;
+        let config = self.shared.config.current()?;
+        let Some(settings) = config.plugins.get(name_or_source) else {
+            let source = self.source_of(name_or_source)?;
+            let examined = self.examine(&source, None).await?;
+            return examined.report(
+                None,
+                &source,
+                SignaturePolicy { is_required: false, ..config.trust("") },
+                None,
+            );
+        };
+        let (name, source) = (name_or_source, &settings.source);
+        let fetched = match settings.locked(name, &PluginLock::read(self.root())?)? {
+            None => source.fetch(self.root()).await?,
+            Some(locked) => {
+                if let Err(error) = self.shared.make_own_folder() {
+                    tracing::info!("{error}");
+                }
+                let wasm = self.shared.plugin_cache().load(name, source, &locked.digest).await?;
+                tenon_package::FetchedPlugin {
+                    wasm,
+                    digest: locked.digest.clone(),
+                    signature: locked.signature.clone(),
+                }
+            }
+        };
+        let trust = SignaturePolicy { is_required: false, signer: None, ..config.trust(name) };
+        let docs = config::read_docs(self.root(), settings.docs.as_deref())?;
+        Examined::new(fetched, source, docs.as_deref()).await?.report(
+            Some(name),
+            source,
+            trust,
+            Some(config.grant(name)),
+        )
+    }
+
+    /// Removes a plugin with its grant, its limits and the credentials that were stored for it.
+    /// Returns warnings. Runs that have begun keep the component.
+    pub async fn remove_plugin(&self, name: &str) -> Result<Vec<String>> {
+        self.check_operator("manage plugins")?;
+        let mut edit = Edit::begin(self)?;
+        let id = installed(&edit.config, name)?.id.clone();
+        edit.settings.uninstall(name);
+        edit.lock.plugins.remove(name);
+        let config = edit.finish(None)?;
+        let mut kept = None;
+        if let Some(id) = id {
+            let forgetting = self.change_vault(|vault| {
+                let all = vault.list()?.into_iter().map(|variable| variable.name);
+                let mut its = all.filter(|name| consent::is_variable_of(name, &id));
+                Ok(its.try_for_each(|name| vault.remove(&name).map(drop))?)
+            });
+            kept = forgetting.await.err().map(|error| format!("its credentials are still stored: {error}"));
+        }
+        let granted = config.grants.values().flat_map(|grant| grant.tools());
+        let references = granted.chain(config.require_approval.iter().map(|tool| tool.get_ref()));
+        let is_its = |tool: &&String| {
+            let tool = tool.trim_start_matches("toolkit:").trim_start_matches("tool:");
+            tool.split(['/', ':']).next() == Some(name)
+        };
+        let left =
+            references.filter(is_its).map(|tool| format!("tenon.toml still names `{tool}`; remove it there"));
+        Ok(kept.into_iter().chain(left).collect())
+    }
+
+    async fn examine(&self, source: &PackageSource, docs: Option<&str>) -> Result<Examined> {
+        let docs = config::read_docs(self.root(), docs)?;
+        Examined::new(source.fetch(self.root()).await?, source, docs.as_deref()).await
+    }
+
+    /// A file is looked for in the working folder, and then in the project.
+    fn source_of(&self, text: &str) -> Result<PackageSource> {
+        let inside =
+            Some(self.root().join(text)).filter(|inside| inside.exists() && !Path::new(text).exists());
+        let source =
+            inside.map_or_else(|| PackageSource::parse(text), |inside| Ok(PackageSource::File(inside)))?;
+        Ok(source.relative_to(self.root())?)
+    }
+}
+
+fn installed<'a>(config: &'a Config, name: &str) -> Result<&'a PluginSource> {
+    config.plugins.get(name).ok_or_else(|| {
+        let help = match config.plugins.is_empty() {
+            true => "`tenon plugin add` installs one".to_owned(),
+            false => tenon_graph::suggest(name, config.plugins.keys()),
+        };
+        Error::Request(format!("there is no plugin `{name}`; {help}"))
+    })
+}
+
+/// A change of `tenon.toml` and `tenon.lock`, which no other can interleave with.
+struct Edit<'a> {
+    project: &'a Project,
+    /// As it was.
+    config: Arc<Config>,
+    settings: SettingsEditor,
+    lock: PluginLock,
+    /// The lock as it was.
+    before: PluginLock,
+    _turn: ProjectLock,
+}
+
+impl<'a> Edit<'a> {
+    fn begin(project: &'a Project) -> Result<Self> {
+        let (turn, file) = (ProjectLock::acquire(project.root())?, project.root().join(config::FILE));
+        let text = match fs::read_to_string(&file) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => String::new(),
+            text => text.map_err(|cause| Error::file(&file, cause))?,
+        };
+        let (config, lock) = (Config::parse(&text)?.into(), PluginLock::read(project.root())?);
+        Ok(Self {
+            project,
+            config,
+            settings: SettingsEditor::parse(&text)?,
+            before: lock.clone(),
+            lock,
+            _turn: turn,
+        })
+    }
+
+    /// The settings that would be written, if they are valid.
+    fn check(&self) -> Result<Config> {
+        Config::parse(&self.settings.text()).map_err(|error| {
+            let cause =
+                error.problems().first().map_or_else(|| error.to_string(), |problem| problem.message.clone());
+            Error::Request(format!("that cannot be granted: {cause}; leave this need out"))
+        })
+    }
+
+    /// Each file is replaced whole. If the process dies between the two, the lock has an entry too
+    /// many or one from another source, and neither loads anything that was not approved.
+    fn finish(self, replaced: Option<&Digest>) -> Result<Config> {
+        let (root, config) = (self.project.root(), self.check()?);
+        let write_settings =
+            || tenon_package::replace(&root.join(config::FILE), self.settings.text().as_bytes());
+        let write_lock = |lock: &PluginLock| {
+            let file = root.join(tenon_package::LOCK_FILE);
+            if lock.plugins.is_empty() && (!file.exists() || fs::remove_file(file).is_ok()) {
+                Ok(())
+            } else {
+                lock.write(root)
+            }
+        };
+        if config.plugins.len() < self.config.plugins.len() {
+            write_settings().and_then(|()| write_lock(&self.lock))?;
+        } else {
+            write_lock(&self.lock)?;
+            write_settings().inspect_err(|_| drop(write_lock(&self.before)))?;
+        }
+        // A workflow that is already linked may yet store the version that was replaced.
+        self.project
+            .shared
+            .plugin_cache()
+            .keep_only(self.lock.plugins.values().map(|locked| &locked.digest).chain(replaced));
+        Ok(config)
+    }
+}

@@ -1,0 +1,248 @@
+//! Adding and updating a plugin: first a proposal, which changes nothing, and then its acceptance.
+
+use tenon_access::{NeedItem, NeedsUpdate};
+use tenon_base::{Error, Result};
+use tenon_graph::BUILT_IN_TYPES;
+use tenon_link::Linker;
+use tenon_link::config::Config;
+use tenon_package::{Digest, LockedPlugin, PackageSource, PluginEntry, PluginLock, SignaturePolicy, Signed};
+
+use super::consent::{self, Consent};
+use super::report::{self, Examined, Need, PluginReport};
+use super::{Edit, installed};
+use crate::Project;
+
+const MAX_NAME_BYTES: usize = 64;
+
+/// How to add a plugin.
+#[derive(Clone, Debug, Default)]
+pub struct AddOptions {
+    /// Its name in the project; its own by default.
+    pub name: Option<String>,
+    /// The one of `[signers]` who must have signed it.
+    pub signer: Option<String>,
+    /// The path of descriptions that its toolchain left out: WIT, or a command's `.json`.
+    pub docs: Option<String>,
+}
+
+/// A plugin that is fetched and checked, and not yet installed.
+pub struct Proposal {
+    /// What it is.
+    pub plugin: PluginReport,
+    /// How it differs from the installed version, a line each.
+    pub changes: Vec<String>,
+    /// The needs that the operator has not been asked about.
+    pub questions: Vec<Need>,
+    project: Project,
+    source: PackageSource,
+    examined: Examined,
+    signer: Option<String>,
+    docs: Option<String>,
+    /// `None` for a plugin that is being added.
+    present: Option<Present>,
+}
+
+/// What an update replaces.
+#[derive(PartialEq)]
+struct Present {
+    source: PackageSource,
+    id: Option<String>,
+    locked: Option<LockedPlugin>,
+}
+
+impl Project {
+    /// Fetches the plugin at a file, a URL or an OCI reference.
+    pub async fn propose_plugin(&self, source: &str, options: &AddOptions) -> Result<Proposal> {
+        self.check_operator("manage plugins")?;
+        let (name, signer) = (options.name.as_deref(), options.signer.as_deref());
+        let docs = options
+            .docs
+            .as_deref()
+            .map(|docs| self.source_of(docs))
+            .transpose()?
+            .map(|docs| docs.to_string());
+        let (config, source) = (self.shared.config.current()?, self.source_of(source)?);
+        name.map_or(Ok(()), |name| self.check_free(name, &config))?;
+        PluginLock::read(self.root())?;
+        let examined = self.examine(&source, docs.as_deref()).await?;
+        let own = Some(examined.manifest.name.clone()).filter(|own| is_name(own));
+        let name = name.map(str::to_owned).or(own).unwrap_or_else(|| source.stem());
+        self.check_free(&name, &config)?;
+        Ok(Proposal {
+            docs,
+            ..Proposal::new(
+                self,
+                &name,
+                source,
+                examined,
+                SignaturePolicy { signer, ..config.trust(&name) },
+                None,
+            )?
+        })
+    }
+
+    /// Fetches an installed plugin again, from its source or from a new one.
+    pub async fn propose_update(&self, name: &str, source: Option<&str>) -> Result<Proposal> {
+        self.check_operator("manage plugins")?;
+        let config = self.shared.config.current()?;
+        let present = Present::of(name, &config, &PluginLock::read(self.root())?)?;
+        let docs = config.plugins[name].docs.clone();
+        let source = source.map_or_else(|| Ok(present.source.clone()), |source| self.source_of(source))?;
+        let examined = self.examine(&source, docs.as_deref()).await?;
+        Ok(Proposal {
+            docs,
+            ..Proposal::new(self, name, source, examined, config.trust(name), Some(present))?
+        })
+    }
+
+    fn check_free(&self, name: &str, config: &Config) -> Result<()> {
+        let taken = if !is_name(name) {
+            format!(
+                "{name:.80?} cannot be a plugin's name, which has up to {MAX_NAME_BYTES} letters, digits, `-` and `_`"
+            )
+        } else if tenon_toolkit::KEYS.iter().chain(BUILT_IN_TYPES).any(|own| own.eq_ignore_ascii_case(name)) {
+            format!("`{name}` is the name of a built-in toolkit or node type")
+        } else if config.plugins.contains_key(name) || self.shared.registered.contains_key(name) {
+            format!("there is already a plugin `{name}`, which `tenon plugin update {name}` replaces")
+        } else if let Some(file) = Linker::without_settings(&self.shared).namesake(name) {
+            format!("`{name}` is the name of {file}")
+        } else if config.grants.contains_key(name) {
+            format!("tenon.toml has a [grants.{name}], which a new plugin must not inherit")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Request(format!("{taken}; choose another name with --name")))
+    }
+}
+
+fn is_name(name: &str) -> bool {
+    name.len() <= MAX_NAME_BYTES
+        && name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_')
+}
+
+impl Present {
+    fn of(name: &str, config: &Config, lock: &PluginLock) -> Result<Self> {
+        let settings = installed(config, name)?;
+        Ok(Self {
+            source: settings.source.clone(),
+            id: settings.id.clone(),
+            locked: lock.plugins.get(name).cloned(),
+        })
+    }
+}
+
+impl Proposal {
+    fn new(
+        project: &Project,
+        name: &str,
+        source: PackageSource,
+        examined: Examined,
+        trust: SignaturePolicy,
+        present: Option<Present>,
+    ) -> Result<Self> {
+        let config = project.shared.config.recent();
+        let mut plugin =
+            examined.report(Some(name), &source, trust, present.as_ref().map(|_| config.grant(name)))?;
+        if matches!(&source, PackageSource::File(path) if path.is_absolute()) {
+            plugin
+                .notes
+                .push("Its file is outside the project, so a clone needs it at the same path.".to_owned());
+        }
+        // Whoever signed it must sign its updates too.
+        let signer =
+            if let Signed::Verified(signer) = &plugin.signature { Some(signer.clone()) } else { None };
+        let (changes, questions) = (Vec::new(), Vec::new());
+        let mut proposal = Self {
+            plugin,
+            changes,
+            questions,
+            project: project.clone(),
+            source,
+            examined,
+            signer,
+            docs: None,
+            present,
+        };
+        proposal.questions = proposal.open_asks(&config).iter().map(|ask| Need::of(ask, None)).collect();
+        if let Some(locked) = proposal.locked() {
+            let (before, after) = (proposal.asked_before(), proposal.examined.asks());
+            let revision = NeedsUpdate { before: &before, after: &after, accepted: &[] };
+            let dropped = revision.dropped().map(|ask| format!("no longer needs, and loses: {}", ask.id()));
+            let grown = (proposal.questions.iter())
+                .map(|need| format!("now needs: {}, to {}", need.id, need.description));
+            let changes = report::changes(locked, &proposal.examined.locked(&proposal.source));
+            proposal.changes = changes.into_iter().chain(dropped).chain(grown).collect();
+        }
+        Ok(proposal)
+    }
+
+    /// Whether it is what is installed and locked already.
+    pub fn is_current(&self) -> bool {
+        self.present.as_ref().is_some_and(|present| present.source == self.source)
+            && self.locked() == Some(&self.examined.locked(&self.source))
+    }
+
+    /// Installs it, with what `consent` grants. Returns warnings.
+    pub async fn accept(&self, consent: &Consent) -> Result<Vec<String>> {
+        let (project, name) = (&self.project, &self.plugin.name);
+        let mut edit = Edit::begin(project)?;
+        let id = match &self.present {
+            None => project
+                .check_free(name, &edit.config)
+                .map(|()| Some(format!("{:.8}", Digest::of(tenon_base::new_id()).hex())))?,
+            Some(present) if *present == Present::of(name, &edit.config, &edit.lock)? => present.id.clone(),
+            Some(_) => {
+                return Err(Error::Request(format!("`{name}` has changed in the meantime; update it again")));
+            }
+        };
+        // One that was written in by hand keeps its key-value data by staying without an id.
+        let mark = id.clone().unwrap_or_else(|| format!("{:.8}", Digest::of(name).hex()));
+        let variable = |credential: &str| consent::variable(name, credential, &mark);
+        let (before, after) = (self.asked_before(), self.examined.asks());
+        let answers = consent.answer(&after, &self.open_asks(&edit.config), variable)?;
+        let revision = NeedsUpdate { before: &before, after: &after, accepted: &answers.accepted };
+        let grant = revision.apply(edit.settings.grant(name));
+        let (signer, docs) = (self.signer.as_deref(), self.docs.as_deref());
+        edit.settings.install(name, &PluginEntry { source: &self.source, id: id.as_deref(), signer, docs });
+        edit.settings.set_grant(name, &grant);
+        edit.lock.plugins.insert(name.clone(), self.examined.locked(&self.source));
+        edit.check()?;
+
+        let fetched = &self.examined.fetched;
+        project.change_vault(|vault| answers.store(vault)).await?;
+        project.shared.make_own_folder()?;
+        project.shared.plugin_cache().put(&fetched.digest, &fetched.wasm)?;
+        // A secret that was given for one host is not kept for another that takes over its name.
+        let is_stale = |name: &String| answers.variables.get(name).is_none_or(Option::is_none);
+        let dropped = revision.dropped().filter_map(|ask| Some(variable(ask.credential()?.0)));
+        let stale: Vec<_> = dropped.filter(is_stale).collect();
+        for name in stale {
+            project.remove_variable(&name).await?;
+        }
+        let config = edit.finish(self.locked().map(|locked| &locked.digest))?;
+        let unset = config.grant(name).unset_secrets(&project.shared.secrets);
+        let warning = |reference: &String| {
+            format!("`{name}` lacks a credential; {}", tenon_link::config::how_to_set(reference))
+        };
+        Ok(unset.iter().map(warning).collect())
+    }
+
+    fn locked(&self) -> Option<&LockedPlugin> {
+        self.present.as_ref()?.locked.as_ref()
+    }
+
+    fn asked_before(&self) -> Vec<NeedItem> {
+        self.locked().map(|locked| report::usable(&locked.needs, &locked.imports)).unwrap_or_default()
+    }
+
+    /// Without an entry in the lock, the grant shows what has been answered.
+    fn open_asks(&self, config: &Config) -> Vec<NeedItem> {
+        let (before, mut asks) = (self.asked_before(), self.examined.asks());
+        asks.retain(|ask| match self.locked() {
+            Some(_) => !before.iter().any(|earlier| ask.is_within(earlier)),
+            None => !ask.is_met(config.grant(&self.plugin.name)),
+        });
+        asks
+    }
+}

@@ -1,0 +1,71 @@
+//! The project's store: a folder of its own, or a database that servers share.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tenon_link::OWN_FOLDER;
+use tenon_postgres::{Database, PostgresStore};
+use tenon_store::{LocalStore, Store};
+
+use super::Project;
+
+pub(crate) const OWN_TENANT: &str = "local";
+
+/// For what the [`Store`] trait leaves out.
+#[doc(hidden)]
+pub enum Backend {
+    Local(Arc<LocalStore>),
+    Postgres(Arc<PostgresStore>),
+}
+
+impl Backend {
+    /// The part of the project itself, or of one of its tenants.
+    pub fn open(root: &Path, database: Option<&Database>, tenant: Option<&str>) -> Self {
+        let name = stored_name(tenant);
+        match database {
+            Some(database) if tenant.is_some() => Self::Postgres(database.store(&name).discreet().into()),
+            Some(database) => Self::Postgres(database.store(&name).into()),
+            None => Self::Local(local_store(root, &name).into()),
+        }
+    }
+
+    pub fn store(&self) -> Arc<dyn Store> {
+        match self {
+            Self::Local(store) => store.clone(),
+            Self::Postgres(store) => store.clone(),
+        }
+    }
+
+    pub fn database(&self) -> Option<&Database> {
+        match self {
+            Self::Local(_) => None,
+            Self::Postgres(store) => Some(store.database()),
+        }
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Local(store) => store.close().await,
+            Self::Postgres(store) => store.close().await,
+        }
+    }
+}
+
+impl Project {
+    /// Whether the store is on PostgreSQL, where processes on other machines may advance runs too.
+    pub fn has_shared_store(&self) -> bool {
+        self.shared.has_shared_store()
+    }
+}
+
+pub(crate) fn stored_name(tenant: Option<&str>) -> String {
+    tenant.map_or(OWN_TENANT.to_owned(), |name| format!("tenant:{name}"))
+}
+
+pub(crate) fn local_store(root: &Path, tenant: &str) -> LocalStore {
+    LocalStore::open(local_folder(root), tenant)
+}
+
+pub(crate) fn local_folder(root: &Path) -> PathBuf {
+    root.join(OWN_FOLDER).join("store")
+}

@@ -1,0 +1,134 @@
+//! Changing a vault, whether it is a file or lies sealed in a shared store.
+
+use std::time::Duration;
+
+use tenon_access::{Variable, VariableKind, Vault};
+use tenon_base::{Error, Refusal, Result, StoreError};
+use tenon_link::{SEALED_VAULT, VAULT_SCOPE};
+use tenon_store::{Durability, KvWrite, Store};
+
+use crate::Project;
+
+/// A stored format: the project has this key beside its vault. Only the key of all the store's vaults opens it.
+const KEY_PROOF: &str = "key-proof";
+const MAX_TENANT_VARIABLES: usize = 100;
+
+impl Project {
+    /// The stored variables, by name.
+    pub async fn variables(&self) -> Result<Vec<Variable>> {
+        if self.has_shared_store() {
+            self.shared.refresh_copies(Duration::ZERO).await?;
+        }
+        Ok(self.shared.vault.list()?)
+    }
+
+    /// Stores a variable, within the number that a tenant may have. A credential stays a credential.
+    pub async fn set_variable(&self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
+        let _turn = self.shared.submissions.turn.lock().await;
+        self.make_own_folder()?;
+        self.change_vault(|vault| {
+            let stored = vault.list()?;
+            let is_the_credential = |old: &Variable| old.name == name && old.kind == VariableKind::Credential;
+            if kind != VariableKind::Credential && stored.iter().any(is_the_credential) {
+                return Err(Error::Conflict(format!(
+                    "{name} is a credential, and its kind cannot be changed; delete it first, or choose another name"
+                )));
+            }
+            if self.tenant_name().is_some()
+                && stored.iter().filter(|other| other.name != name).count() >= MAX_TENANT_VARIABLES
+            {
+                let message = format!("a tenant may have {MAX_TENANT_VARIABLES} variables; delete one first");
+                return Err(Error::Refused(Refusal::Quota, message));
+            }
+            Ok(vault.set(name, value, kind)?)
+        })
+        .await
+    }
+
+    /// Removes a variable, and says whether there was one.
+    pub async fn remove_variable(&self, name: &str) -> Result<bool> {
+        self.change_vault(|vault| Ok(vault.remove(name)?)).await
+    }
+
+    /// `edit` is done again if another server changes the vault meanwhile.
+    pub(crate) async fn change_vault<T>(&self, edit: impl Fn(&Vault) -> Result<T>) -> Result<T> {
+        let (store, vault) = (&*self.shared.store, &self.shared.vault);
+        if !self.has_shared_store() {
+            return edit(vault);
+        }
+        loop {
+            let before = store.kv_get(VAULT_SCOPE, SEALED_VAULT).await?;
+            let draft = vault.draft(before.clone());
+            let outcome = edit(&draft)?;
+            let after = draft.sealed()?;
+            if after != before {
+                agree_on_key(self.operators_store(), vault).await?;
+                if !swap(store, SEALED_VAULT, before, after).await? {
+                    continue;
+                }
+            }
+            // The change is stored, whether or not this process can read it back just now.
+            if let Err(error) = self.shared.refresh_copies(Duration::ZERO).await {
+                tracing::warn!("cannot read the changed variables back: {error}");
+            }
+            return Ok(outcome);
+        }
+    }
+
+    /// Fails if the vaults are under a key that this process lacks, or a shared store cannot be
+    /// reached. There, the first server that has a key settles which it is.
+    pub async fn check_vault_key(&self) -> Result<()> {
+        let (store, vault) = (self.operators_store(), &self.shared.vault);
+        if !self.has_shared_store() {
+            return Ok(vault.check_files_open()?);
+        }
+        if store.kv_get(VAULT_SCOPE, KEY_PROOF).await?.is_some() || vault.key_check_value().is_ok() {
+            agree_on_key(store, vault).await?;
+        }
+        Ok(())
+    }
+
+    /// The vaults that are files, as a shared store holds them, each with its tenant.
+    pub(crate) async fn rows_of_vault_files(&self) -> Result<Vec<(Option<String>, KvWrite)>> {
+        let (own, mut rows) = (Vault::of_project(self.root()), Vec::new());
+        let tenants = own.tenants()?.into_iter().map(|name| (own.of_tenant(&name), Some(name)));
+        for (vault, tenant) in tenants.chain([(own.clone(), None)]) {
+            // One that this key does not open would be of no use to any server.
+            if !vault.list()?.is_empty() {
+                rows.push((tenant, write(SEALED_VAULT, vault.sealed()?)));
+            }
+        }
+        let proof = match self.shared.store.kv_get(VAULT_SCOPE, KEY_PROOF).await? {
+            proof if rows.is_empty() => proof,
+            Some(proof) => own.check_key(proof.clone()).map(|()| Some(proof))?,
+            None => Some(own.key_check_value()?),
+        };
+        rows.extend(proof.map(|proof| (None, write(KEY_PROOF, Some(proof)))));
+        Ok(rows)
+    }
+
+    fn operators_store(&self) -> &dyn Store {
+        &**self.shared.tenant.as_ref().map_or(&self.shared.store, |tenant| &tenant.operators_store)
+    }
+}
+
+async fn agree_on_key(operators_store: &dyn Store, vault: &Vault) -> Result<()> {
+    loop {
+        if let Some(proof) = operators_store.kv_get(VAULT_SCOPE, KEY_PROOF).await? {
+            return Ok(vault.check_key(proof)?);
+        }
+        swap(operators_store, KEY_PROOF, None, Some(vault.key_check_value()?)).await?;
+    }
+}
+
+fn write(key: &str, value: Option<Vec<u8>>) -> KvWrite {
+    KvWrite { scope: VAULT_SCOPE.to_owned(), key: key.to_owned(), expected: None, value }
+}
+
+/// False if the key no longer holds `before`.
+async fn swap(store: &dyn Store, key: &str, before: Option<Vec<u8>>, value: Option<Vec<u8>>) -> Result<bool> {
+    match store.kv_put(KvWrite { expected: Some(before), ..write(key, value) }, Durability::Disk).await {
+        Err(StoreError::KvConflict) => Ok(false),
+        written => Ok(written.map(|()| true)?),
+    }
+}

@@ -1,0 +1,169 @@
+//! All that definitions can refer to, as an editor's palette and pickers need it.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tenon_access::{Grant, Needs, UnmetNeed};
+use tenon_base::{Owner, Result};
+use tenon_graph::{Document, NodeSpec, ToolSpec};
+
+use crate::Project;
+
+static BUILT_IN_NODES: LazyLock<Vec<Registered<NodeSpec>>> = LazyLock::new(|| {
+    let document = Document::parse("built_in_nodes.yaml", include_str!("built_in_nodes.yaml"));
+    let document = document.expect("the built-in node types are valid YAML");
+    let (groups, types) = (&document.value()["groups"], &document.value()["types"]);
+    let entry = |(name, written): (&String, &Value)| {
+        let included = written["include"].as_array().into_iter().flatten();
+        let included = included.map(|group| &groups[group.as_str().unwrap_or_default()]);
+        let fields = [&written["fields"]].into_iter().chain(included).filter_map(Value::as_object).flatten();
+        let properties: Value = fields.map(|(key, schema)| (key, schema.clone())).collect();
+        let required = written.get("required").cloned().unwrap_or(json!([]));
+        let mut spec = json!({
+            "name": name,
+            "handles": ["default"],
+            "config_schema": { "type": "object", "properties": properties, "required": required },
+            "toolable": false,
+            "idempotent": false,
+        });
+        written.as_object().into_iter().flatten().for_each(|(key, value)| spec[key] = value.clone());
+        Registered {
+            spec: NodeSpec::deserialize(&spec).expect("the built-in node types are complete"),
+            origin: "built_in",
+            handles_from: written["handles_from"].as_str().map(str::to_owned),
+        }
+    };
+    types.as_object().into_iter().flatten().map(entry).collect()
+});
+
+/// A tool or a node type, and where it comes from.
+#[derive(Clone, Debug, Serialize)]
+pub struct Registered<T> {
+    /// What it is. Its name is the one by which workflows refer to it.
+    #[serde(flatten)]
+    pub spec: T,
+    /// `built_in`, `project`, `plugin` or `submitted`.
+    pub origin: &'static str,
+    /// The list in a node's `data` whose ids are further handles, or `edges` if any name is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handles_from: Option<String>,
+}
+
+impl<T> Registered<T> {
+    fn named(name: &str, grantee: &str, spec: T) -> Self {
+        let origin = match name {
+            _ if Owner::of(grantee).is_untrusted() => "submitted",
+            _ if name.starts_with("toolkit:") => "built_in",
+            _ if name.contains('/') => "plugin",
+            _ => "project",
+        };
+        Self { spec, origin, handles_from: None }
+    }
+}
+
+/// What a plugin offers, asks for and is given.
+#[derive(Clone, Debug, Serialize)]
+pub struct PluginStanding {
+    /// Its name in the project.
+    pub name: String,
+    /// Its own word for its version.
+    pub version: String,
+    /// What it is for.
+    pub description: String,
+    /// The names of its tools.
+    pub tools: Vec<String>,
+    /// The names of its node types.
+    pub nodes: Vec<String>,
+    /// What it asks for.
+    pub needs: Needs,
+    /// Its grant, without what that adds to requests.
+    pub grant: Value,
+    /// What it asks for and is not given.
+    pub unmet: Vec<UnmetNeed>,
+}
+
+/// The names that the settings give to models and servers.
+#[derive(Clone, Debug, Serialize)]
+pub struct Services {
+    /// For definitions that name no provider.
+    pub default_provider: Option<String>,
+    /// Its model.
+    pub default_model: Option<String>,
+    /// Those that have settings, and those that need none.
+    pub providers: Vec<String>,
+    /// Those that are enabled.
+    pub mcp_servers: Vec<String>,
+}
+
+impl Project {
+    /// The tools that load: the project's, its plugins' and those of the built-in toolkits.
+    pub async fn registered_tools(&self) -> Result<Vec<Registered<ToolSpec>>> {
+        let mut linker = self.linker().await?;
+        let mut tools = linker.all_tools().await;
+        for key in tenon_toolkit::KEYS {
+            tools.extend(linker.toolkit(key).await.ok().flatten().unwrap_or_default());
+        }
+        let config = self.shared.config.recent();
+        let entries = tools.iter().map(|tool| {
+            let require_approval = tool.requires_approval(&config);
+            let spec = ToolSpec { name: tool.name.clone(), require_approval, ..tool.spec.clone() };
+            Registered::named(&tool.name, tool.grantee(), spec)
+        });
+        Ok(entries.collect())
+    }
+
+    /// The node types that load: the built-in ones, the project's and its plugins'.
+    pub async fn registered_nodes(&self) -> Result<Vec<Registered<NodeSpec>>> {
+        let custom = self.linker().await?.all_node_types().await.into_iter().map(|node| {
+            Registered::named(
+                &node.name.clone(),
+                &node.component.name,
+                NodeSpec { name: node.name, ..node.spec },
+            )
+        });
+        Ok(BUILT_IN_NODES.iter().cloned().chain(custom).collect())
+    }
+
+    /// The plugins that load.
+    pub async fn plugin_standings(&self) -> Result<Vec<PluginStanding>> {
+        let mut linker = self.linker().await?;
+        let (config, mut standings) = (self.shared.config.recent(), Vec::new());
+        for name in linker.plugin_names() {
+            let Some(plugin) = linker.plugin(&name).await else { continue };
+            let (manifest, grant) = (&plugin.manifest, config.grant(&plugin.name));
+            // The grant of what is shared with a tenant is the operator's business.
+            let is_hidden = self.shared.caller().is_untrusted() && !Owner::of(&plugin.name).is_untrusted();
+            let needs = Needs::deserialize(&manifest.needs).unwrap_or_default();
+            standings.push(PluginStanding {
+                version: manifest.version.clone(),
+                description: manifest.description.clone(),
+                tools: manifest.tools.iter().map(|tool| tool.name.clone()).collect(),
+                nodes: manifest.nodes.iter().map(|node| node.name.clone()).collect(),
+                grant: if is_hidden { Grant::default().outline() } else { grant.outline() },
+                unmet: if is_hidden { Vec::new() } else { needs.unmet(&plugin.name, grant) },
+                needs,
+                name,
+            });
+        }
+        Ok(standings)
+    }
+
+    /// The providers and MCP servers that definitions may name.
+    pub fn services(&self) -> Result<Services> {
+        let (config, caller) = (self.shared.config.current()?, self.shared.caller());
+        let (default_provider, default_model) =
+            config.choose_model_for(caller, &self.shared.egress, None, None).ok().unzip();
+        let configured = config.providers.keys().map(|name| name.get_ref().as_str());
+        let mut providers: indexmap::IndexSet<_> = configured.chain(tenon_model::preset_names()).collect();
+        providers.retain(|provider| !caller.is_untrusted() || config.terms.lists_provider(provider));
+        let is_shared = |name: &str| config.terms.lets_use(caller, "mcp", name);
+        let servers = config.mcp.iter().filter(|(name, server)| server.enabled && is_shared(name.get_ref()));
+        Ok(Services {
+            default_provider,
+            default_model,
+            providers: providers.into_iter().map(str::to_owned).collect(),
+            mcp_servers: servers.map(|(name, _)| name.get_ref().clone()).collect(),
+        })
+    }
+}

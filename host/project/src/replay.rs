@@ -1,0 +1,159 @@
+//! Replaying a run, keeping it as a file, and forking a new run from one of its steps.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tenon_base::{Error, Result};
+use tenon_engine::{Difference, Occasion, drive, replay};
+use tenon_journal as journal;
+use tenon_journal::thread::ForkPoint;
+use tenon_journal::{CallPlace, EffectKind, Entry, History, Journal, Outcome, Purpose, Resumed, now_us};
+use tenon_link::{Linker, Program};
+use tenon_store::{Durability, Status};
+
+use crate::Project;
+
+/// The result of a replay.
+#[derive(Clone, Debug, Serialize)]
+pub struct Replayed {
+    /// As recorded if every step matched, and otherwise a failure of the kind `diverged`.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// The first step that did not match.
+    pub difference: Option<Difference>,
+}
+
+impl Project {
+    /// Runs a run again from its journal. Nothing is sent, and nothing is stored. With `latest`,
+    /// the definitions are those of the project as it is now.
+    pub async fn replay(&self, run_id: &str, latest: bool) -> Result<Replayed> {
+        self.summary(run_id).await?;
+        let read = self.shared.read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
+        let history = History::holding(read.await?);
+        let (program, _place) = (self.program_for(&history, latest).await?, self.admit().await?);
+        let (outcome, difference) = replay(&self.runner, run_id, program, history).await?;
+        Ok(Replayed { outcome, difference })
+    }
+
+    /// The run's journal as JSON Lines, for [`Project::replay_exported`].
+    pub async fn export_run(&self, run_id: &str) -> Result<Vec<u8>> {
+        self.summary(run_id).await?;
+        Ok(self.shared.store.journal(run_id).await?.concat())
+    }
+
+    /// Replays an exported journal against the project's present definitions. It needs no store.
+    pub async fn replay_exported(&self, journal: Vec<u8>) -> Result<Replayed> {
+        let unmarked = journal.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec);
+        let history = History::read(&[unmarked.unwrap_or(journal)], Purpose::Replay)?;
+        if history.steps == 0 && history.status() == Status::Interrupted {
+            return Err(Error::Request(
+                "this journal has no step to compare; export the run again".to_owned(),
+            ));
+        }
+        let (name, run_id) = (&history.start.workflow, history.start.run_id.clone());
+        let program = match (self.workflow(name).await, name.split_once(' ')) {
+            (Err(Error::Request(_)), Some(("chat", agent))) => self.agent(agent).await?.program,
+            (workflow, _) => workflow?.program,
+        };
+        let _place = self.admit().await?;
+        let (outcome, difference) = replay(&self.runner, &run_id, program, history).await?;
+        Ok(Replayed { outcome, difference })
+    }
+
+    /// Starts a new run that has the steps of `run_id` before number `step`, and runs all from
+    /// there afresh, effects included. It reads the thread as it was then, and does not change it.
+    pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
+        self.summary(run_id).await?;
+        // A claimed run is not pruned, so its files last until the fork names them. Any claim will do.
+        let source_claim = Journal::claim(self.shared.store.clone(), run_id).await.ok();
+        let read = self.shared.read_journal(run_id, 2, |batches| {
+            let (mut steps, mut turns) = (Vec::new(), Vec::new());
+            for entry in journal::parse(batches).flatten() {
+                match entry {
+                    Entry::Step(taken) if (steps.len() as u64) < step => steps.push(taken),
+                    Entry::Intent { at, kind: EffectKind::Thread, request, .. } => {
+                        turns.extend(serde_json::from_str::<AddedTurn>(request.get()).map(|turn| (at, turn)));
+                    }
+                    _ => {}
+                }
+            }
+            Ok((History::read(batches, Purpose::Resume)?, steps, turns))
+        });
+        let ((source, mut kept, turns), held) = read.await?;
+        if !(1..=source.steps + 1).contains(&step) {
+            return Err(Error::Request(format!(
+                "run {run_id} has {} steps; `tenon runs show` numbers them",
+                source.steps
+            )));
+        }
+        let (program, _place) = (self.program_for(&source, latest).await?, self.admit().await?);
+        let blobs = program.pin.save(&*self.shared.store).await?;
+        let mut start = journal::Start {
+            format: Default::default(),
+            run_id: tenon_base::new_id(),
+            pin: blobs[0].clone(),
+            traceparent: tenon_access::TraceParent::current(),
+            time: now_us(),
+            ..source.start
+        };
+        drop((source.frames, source.checkpoints));
+
+        // A fork's own step is recorded after those of its branches, which must run afresh with it.
+        if let Some(first_afresh) = (kept.len() as u64 == step).then(|| kept.pop()).flatten() {
+            let inside = format!("{}/{}:", first_afresh.frame, first_afresh.visit);
+            kept.retain(|step| !step.frame.starts_with(&inside));
+        }
+        // A fork of a fork has the same thread behind it.
+        let point = start.fork_point.take().unwrap_or_else(|| fork_point(source.start.time, &kept, turns));
+        start.fork_point = start.thread.is_some().then_some(point);
+        let mark = Entry::Resumed(Resumed {
+            forked_from: Some(run_id.to_owned()),
+            time: start.time,
+            ..Resumed::default()
+        });
+        let entries: Vec<_> = kept
+            .into_iter()
+            .map(|step| Entry::Step(journal::Step { checkpoint: None, ..step }))
+            .chain([mark])
+            .collect();
+
+        let journal = Journal::claim(self.shared.store.clone(), &start.run_id).await?;
+        journal.add([&Entry::Start(std::borrow::Cow::Borrowed(&start))].into_iter().chain(&entries));
+        journal.describe(&start.workflow, start.time, Status::Running, blobs);
+        journal.commit(Durability::Process).await?;
+        drop(source_claim);
+        let mut history = History::holding((History::new(start), held));
+        entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
+        drive(&self.runner, program, history, journal, Occasion::Started).await
+    }
+
+    async fn program_for(&self, history: &History, latest: bool) -> Result<Arc<Program>> {
+        let pin = self.pin_of(history).await?;
+        if latest {
+            self.latest_program(&pin).await
+        } else {
+            Ok(Linker::relink(&self.shared, pin).await?.into())
+        }
+    }
+}
+
+/// The request of the effect that adds a turn to a thread.
+#[derive(Deserialize)]
+struct AddedTurn {
+    #[serde(rename = "keep")]
+    number: u64,
+    agent: String,
+}
+
+/// The thread as it was after the steps that a fork keeps, of a run that began at `began`.
+fn fork_point(began: u64, kept: &[journal::Step], turns: Vec<(CallPlace, AddedTurn)>) -> ForkPoint {
+    let visits: HashSet<_> = kept.iter().map(|step| (&*step.frame, step.visit)).collect();
+    let mut last_numbers = BTreeMap::new();
+    for (CallPlace(frame, visit, ..), AddedTurn { number, agent }) in turns {
+        if !visits.contains(&(&*frame, visit)) {
+            last_numbers.entry(agent).or_insert(number.saturating_sub(1));
+        }
+    }
+    ForkPoint { last_numbers, time: kept.iter().map(|step| step.time + step.duration).fold(began, u64::max) }
+}

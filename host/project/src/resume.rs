@@ -1,0 +1,390 @@
+//! Taking a run up again, answering its pauses, and cancelling it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use serde_json::json;
+use tenon_base::{Error, Result, StoreError};
+use tenon_engine::{Occasion, Signal, drive};
+use tenon_journal::{
+    Answer, Attachment, Decision, End, Entry, Event, EventClock, Given, History, Journal, Outcome,
+    PendingTool, Purpose, Resumed, Start, Warning, now_us,
+};
+use tenon_link::{Linker, Pin, Program};
+use tenon_sandbox::Permit;
+use tenon_store::{Durability, Status};
+
+use crate::Project;
+
+/// How often a run that another process advances is looked at.
+const POLL: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const MAX_SIGNAL_BYTES: usize = 64 << 10;
+/// How long that process may take to show that it has heard.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Whether anyone still waits for the outcome.
+type IsAwaited<'a> = &'a (dyn Fn() -> bool + Sync);
+
+/// How to go on with a run.
+#[derive(Clone, Debug, Default)]
+pub struct Resume {
+    /// The answer to a pause.
+    pub answer: Option<Answer>,
+    /// Files that come with a person's text. They replace `attachments` in the state.
+    pub attachments: Vec<Attachment>,
+    /// Which pause; needed only if several are open.
+    pub pause: Option<String>,
+    /// Whether a failed run takes up the definitions as they are now.
+    pub latest: bool,
+    /// Makes the answer safe to repeat: the same one under the same key goes to no later pause.
+    pub key: Option<String>,
+}
+
+impl Resume {
+    /// Answers the only open pause.
+    pub fn with(answer: Answer) -> Self {
+        Self { answer: Some(answer), ..Self::default() }
+    }
+
+    /// What the journal keeps with the answer.
+    #[doc(hidden)]
+    pub fn token(&self) -> String {
+        let given = |key| json!([key, self.pause, self.answer, Attachment::list(&self.attachments)]);
+        let of_key = |key| tenon_base::digest(given(key).to_string());
+        self.key.as_ref().map_or_else(tenon_base::new_id, of_key)
+    }
+}
+
+/// What a run needs in order to be driven on.
+#[doc(hidden)]
+pub struct Reopened {
+    pub program: Arc<Program>,
+    /// To be held for as long as it runs.
+    pub place: Option<Permit>,
+}
+
+impl Project {
+    /// Answers a pause, or continues a run that was interrupted or has failed. If another process is
+    /// advancing the run, it is given the answer, and this waits for the run to stop.
+    pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
+        let token = resume.token();
+        self.resume_as(run_id, resume, token, &|| true).await
+    }
+
+    /// The journal keeps `token` with the answer.
+    #[doc(hidden)]
+    pub async fn resume_as(
+        &self,
+        run_id: &str,
+        resume: Resume,
+        token: String,
+        is_awaited: IsAwaited<'_>,
+    ) -> Result<Outcome> {
+        self.summary(run_id).await?;
+        let attachments = (!resume.attachments.is_empty()).then(|| Attachment::list(&resume.attachments));
+        if attachments.is_some() && !matches!(resume.answer, Some(Answer::Text(_))) {
+            return Err(Error::Request("files go only with a message; add one".to_owned()));
+        }
+        Attachment::save(resume.attachments, &*self.shared.store).await?;
+        let given = resume.answer.map(|answer| Given { answer, attachments, token: token.clone() });
+        let (journal, pause) = match (self.claim_existing(run_id).await, &given) {
+            (Err(Error::Store(StoreError::Busy { .. })), Some(given)) => {
+                let pauses = self.history(run_id).await?.pauses;
+                let pause = match pauses.closed_by(&token) {
+                    Some(closed) => closed,
+                    None => {
+                        let open = pauses.choose(resume.pause.as_deref())?;
+                        pauses.answer(&open, given).map(|_| open)?
+                    }
+                };
+                let signal = Signal::Answer { pause: pause.clone(), given: given.clone() };
+                (self.claim_after(run_id, &signal, is_awaited).await?, Some(pause))
+            }
+            (Err(busy @ Error::Store(StoreError::Busy { .. })), None) => {
+                return self
+                    .settled(run_id, &[Status::Completed, Status::Paused])
+                    .await?
+                    .map(|history| self.report(&history, run_id))
+                    .ok_or(busy);
+            }
+            (claimed, _) => (claimed?, resume.pause),
+        };
+        let history = self.shared.history_of(&journal).await?;
+        let status = history.status();
+        let is_answered = history.pauses.closed_by(&token).is_some();
+        let refuse = |why: &str| Err(Error::Request(format!("run {run_id} {why}")));
+        let answer = match (given.filter(|_| !is_answered), status) {
+            (None, _) if is_answered && status != Status::Interrupted => {
+                return Ok(self.report(&history, run_id));
+            }
+            (_, Status::Cancelled) => {
+                return refuse("was cancelled for good; start a new run, or fork this one");
+            }
+            _ if resume.latest && status != Status::Failed => {
+                return refuse("has not failed, so it keeps the definitions that it began with");
+            }
+            (Some(_), Status::Interrupted) if pause.is_none() && history.pauses.list().is_empty() => {
+                return refuse(
+                    "was interrupted, and has no open pause yet; resume it without an answer first",
+                );
+            }
+            (Some(given), _) => Some((history.pauses.choose(pause.as_deref())?, given)),
+            (None, _) if pause.is_some() && !is_answered => {
+                return refuse("was given a pause but no answer to it");
+            }
+            (None, Status::Completed | Status::Paused) => return Ok(self.report(&history, run_id)),
+            (None, _) => None,
+        };
+        let latest = if resume.latest {
+            Some(self.latest_program(&self.pin_of(&history).await?).await?)
+        } else {
+            None
+        };
+        self.take_up(history, journal, answer, latest).await
+    }
+
+    /// The calls that a decision would allow, each with the arguments that it would be given. `pause`
+    /// is needed only if several are open. A decision that would be refused is an error.
+    pub async fn allowed_calls(
+        &self,
+        run_id: &str,
+        pause: Option<&str>,
+        decision: &Decision,
+    ) -> Result<Vec<PendingTool>> {
+        self.summary(run_id).await?;
+        self.history(run_id).await?.pauses.allowed_calls(pause, decision)
+    }
+
+    /// Stops a run for good, also while another process is advancing it.
+    pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
+        let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
+        match self.shared.history_of(&journal).await {
+            Err(Error::Refused(_, shortage)) => self.cancel_unread(&journal, &shortage).await,
+            Err(Error::Store(StoreError::Damaged(_))) => self.cancel_unread(&journal, "it is damaged").await,
+            read => cancel_read(&journal, read?).await,
+        }
+    }
+
+    /// Cancelling can do without the journal, since the summary says enough.
+    async fn cancel_unread(&self, journal: &Journal, cause: &str) -> Result<Outcome> {
+        let summary = self.summary(journal.run_id()).await?;
+        close_cancelled(journal, summary.status, &summary.workflow, summary.started_ms * 1000).await?;
+        let message = format!("the run is cancelled, but its state and usage are not shown: {cause}");
+        Ok(Outcome {
+            run_id: summary.run_id,
+            status: Status::Cancelled,
+            reply: String::new(),
+            state: Default::default(),
+            pauses: Vec::new(),
+            error: None,
+            warnings: vec![Warning { node_id: String::new(), message }],
+            usage: tenon_model::Usage::default().into(),
+            thread_id: None,
+            is_outdated: false,
+        })
+    }
+
+    pub(super) async fn take_up(
+        &self,
+        mut history: History,
+        journal: Journal,
+        answer: Option<(String, Given)>,
+        latest: Option<Arc<Program>>,
+    ) -> Result<Outcome> {
+        let Reopened { program, place: _place } =
+            self.reopen(&mut history, &journal, answer, latest, &Occasion::Resumed).await?;
+        drive(&self.runner, program, history, journal, Occasion::Resumed).await
+    }
+
+    /// Links a run's program, and records that the run goes on.
+    #[doc(hidden)]
+    pub async fn reopen(
+        &self,
+        history: &mut History,
+        journal: &Journal,
+        answer: Option<(String, Given)>,
+        latest: Option<Arc<Program>>,
+        occasion: &Occasion,
+    ) -> Result<Reopened> {
+        let answering =
+            answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
+        let place = self.admit().await?;
+        let (program, blobs) = match latest {
+            Some(program) => (program.clone(), program.pin.save(&*self.shared.store).await?),
+            None => (Linker::relink(&self.shared, self.pin_of(history).await?).await?.into(), Vec::new()),
+        };
+        let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
+        let unattended = matches!(occasion, Occasion::Recovered(_));
+        if unattended && self.has_shared_store() {
+            program.check_nothing_lacks()?;
+        }
+        let entries: Vec<_> =
+            [Entry::Resumed(Resumed { pin, unattended, time: now_us(), ..Resumed::default() })]
+                .into_iter()
+                .chain(
+                    (!history.is_restored && self.was_moved(history.start.time)).then_some(Entry::Restored),
+                )
+                .chain(answering.into_iter().flatten())
+                .collect();
+        journal.add(&entries);
+        journal.describe(&history.start.workflow, history.start.time, Status::Running, blobs);
+        journal.commit(Durability::Process).await?;
+        let mut clock = history.event_clock;
+        clock.apply(&entries[0]);
+        self.note_event_shift(clock);
+        let resolved =
+            answer.as_ref().and_then(|(pause, given)| history.pauses.event_of(pause, &given.answer));
+        if let (Some(listener), Some((frame, kind))) = (&self.runner.listener, resolved) {
+            listener(&Event { kind, run_id: journal.run_id(), frame });
+        }
+        entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
+        Ok(Reopened { program, place })
+    }
+
+    /// The history of a run that another process has claimed only to read it, as its status shows.
+    pub(super) async fn settled(&self, run_id: &str, statuses: &[Status]) -> Result<Option<History>> {
+        if self.shared.store.summary(run_id).await?.is_none_or(|summary| !statuses.contains(&summary.status))
+        {
+            return Ok(None);
+        }
+        Ok(Some(self.history(run_id).await?).filter(|history| statuses.contains(&history.status())))
+    }
+
+    pub(super) fn report(&self, history: &History, run_id: &str) -> Outcome {
+        let outcome = history.outcome(run_id);
+        self.note_event_shift(history.event_clock);
+        self.runner.announce(&outcome);
+        outcome
+    }
+
+    fn note_event_shift(&self, clock: EventClock) {
+        self.event_shift.iter().for_each(|shift| shift.store(clock.shift, Ordering::Relaxed));
+    }
+
+    #[doc(hidden)]
+    pub async fn pin_of(&self, history: &History) -> Result<Pin> {
+        if history.is_emptied() {
+            let run_id = &history.start.run_id;
+            return Err(Error::Request(format!("run {run_id} was emptied when its thread was deleted")));
+        }
+        Pin::load(&*self.shared.store, &history.pin).await
+    }
+
+    /// The same workflow, from the files as they are now.
+    pub(super) async fn latest_program(&self, pin: &Pin) -> Result<Arc<Program>> {
+        if let Some(bundle) = &pin.bundle {
+            return Ok(self.latest_bundle(bundle).boxed().await?.program);
+        }
+        let (linker, main) = self.latest_linker(pin).await?;
+        Ok(linker.program(&main).boxed().await?.into())
+    }
+
+    /// With the file that holds the pin's first workflow now.
+    pub(super) async fn latest_linker(&self, pin: &Pin) -> Result<(Linker<'_>, String)> {
+        let mut linker = self.linker().await?;
+        let present = linker.catalog.present_file(&pin.main);
+        // A workflow that was given as text has no file to have changed.
+        if let Some(text) = pin.files.get(&pin.main).filter(|_| present.is_none()) {
+            linker.catalog.add(&pin.main, text.clone());
+        }
+        Ok((linker, present.unwrap_or_else(|| pin.main.clone())))
+    }
+
+    async fn claim_existing(&self, run_id: &str) -> Result<Journal> {
+        self.summary(run_id).await?;
+        Ok(Journal::claim(self.shared.store.clone(), run_id).await?)
+    }
+
+    /// False if the signal is to be sent again.
+    async fn check_heard(&self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
+        let history = match self.history(run_id).await {
+            Err(Error::Refused(..)) if matches!(signal, Signal::Cancel) => return Ok(false),
+            read => read?,
+        };
+        let is_heard = match signal {
+            Signal::Answer { pause, given } if history.pauses.was_answered_by(pause, &given.token) => true,
+            // If another answer has closed the pause, this one is refused.
+            Signal::Answer { pause, .. } => history.pauses.choose(Some(pause)).map(|_| false)?,
+            _ => history.is_cancelling,
+        };
+        match busy {
+            // In a shared store, the lease of a holder that is dead or suspended ends by itself.
+            StoreError::Busy { holder, .. } if !is_heard && !self.has_shared_store() => {
+                Err(Error::Store(StoreError::Unavailable(format!(
+                    "{holder} holds run {run_id} and does not respond; if it is suspended, continue it, and it will do as asked, or kill it"
+                ))))
+            }
+            _ => Ok(is_heard),
+        }
+    }
+
+    /// Sends `signal` to each process that holds the run, until none does, or one has heard and
+    /// nobody waits.
+    async fn claim_after(&self, run_id: &str, signal: &Signal, is_awaited: IsAwaited<'_>) -> Result<Journal> {
+        let encode = |signal: &Signal| serde_json::to_vec(signal).expect("a signal has only text keys");
+        let mut message = encode(signal);
+        if message.len() > MAX_SIGNAL_BYTES {
+            message = encode(&Signal::Stored(self.shared.store.put_blob(message).await?));
+        }
+        let (began, mut told, mut unheard_since) = (Instant::now(), None, None::<Instant>);
+        loop {
+            match self.claim_existing(run_id).await {
+                Err(Error::Store(busy @ StoreError::Busy { .. })) => {
+                    let is_heard = told.as_ref() == Some(&busy) && unheard_since.is_none();
+                    if *self.shared.interrupted.borrow() || (is_heard && !is_awaited()) {
+                        return Err(busy.into());
+                    }
+                    if told.as_ref() != Some(&busy)
+                        && self.shared.store.signal(run_id, message.clone()).await?
+                    {
+                        (told, unheard_since) = (Some(busy), Some(Instant::now()));
+                    } else if unheard_since.take_if(|since| since.elapsed() > PATIENCE).is_some()
+                        && !self.check_heard(run_id, signal, &busy).await?
+                    {
+                        told = None;
+                    }
+                    tokio::time::sleep(pause_after(began, POLL)).await;
+                }
+                claimed => return claimed,
+            }
+        }
+    }
+}
+
+/// Cancels a run that has been claimed and read.
+#[doc(hidden)]
+pub async fn cancel_read(journal: &Journal, mut history: History) -> Result<Outcome> {
+    let Start { workflow, time, .. } = &history.start;
+    if let Some(end) = close_cancelled(journal, history.status(), workflow, *time).await? {
+        history.apply(end, Purpose::Resume);
+    }
+    Ok(history.outcome(journal.run_id()))
+}
+
+/// Returns the entry that ends the run, unless it was cancelled before.
+async fn close_cancelled(
+    journal: &Journal,
+    status: Status,
+    workflow: &str,
+    started_us: u64,
+) -> Result<Option<Entry<'static>>> {
+    match status {
+        Status::Completed => Err(Error::Request(format!("run {} has already completed", journal.run_id()))),
+        Status::Cancelled => Ok(None),
+        _ => {
+            let end = Entry::End(End { status: Status::Cancelled, error: None, time: now_us() });
+            journal.describe(workflow, started_us, Status::Cancelled, Vec::new());
+            journal.close(Some(&end)).await?;
+            Ok(Some(end))
+        }
+    }
+}
+
+/// Between two looks at a run: a tenth of the wait so far, so that thousands can wait cheaply.
+#[doc(hidden)]
+pub fn pause_after(began: Instant, shortest: Duration) -> Duration {
+    (began.elapsed() / 10).clamp(shortest, LONGEST_PAUSE)
+}

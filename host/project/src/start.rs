@@ -1,0 +1,249 @@
+//! Starting runs.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use tenon_base::{Error, Problem, Result, StoreError};
+use tenon_engine::{Occasion, drive};
+use tenon_graph::size_of_members;
+use tenon_journal::{Attachment, Entry, History, Journal, Outcome, Start, now_us};
+use tenon_link::{Kind, Linker, Program, read_text};
+use tenon_store::{Durability, Status};
+
+use crate::Project;
+
+const MAX_ID_BYTES: usize = 200;
+
+/// A workflow with all that it needs, checked and compiled. Later edits do not reach it.
+#[derive(Clone)]
+pub struct Workflow {
+    #[doc(hidden)]
+    pub project: Project,
+    #[doc(hidden)]
+    pub program: Arc<Program>,
+}
+
+/// What a run begins with.
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    /// Becomes `input` in the state. Without one, `input` is what `state` has, or else empty.
+    pub message: Option<String>,
+    /// The initial state. No key may begin with `__`.
+    pub state: Map<String, Value>,
+    /// Files for the models, which the state lists at `attachments`.
+    pub attachments: Vec<Attachment>,
+    /// The run's id. Repeating one continues that run, or returns its result.
+    pub id: Option<String>,
+    /// The conversation that it belongs to.
+    pub thread: Option<String>,
+    /// An IANA time zone for dates in rules and templates; UTC by default.
+    pub timezone: Option<String>,
+    /// What `{{__studio_locale}}` gives; `en` by default.
+    pub locale: Option<String>,
+    /// Whether the first warning fails the run.
+    pub strict: bool,
+}
+
+impl Input {
+    /// A message and nothing else.
+    pub fn message(message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..Self::default() }
+    }
+
+    #[doc(hidden)]
+    pub fn held_bytes(&self) -> usize {
+        size_of_members(&self.state)
+            + self.message.as_ref().map_or(0, String::len)
+            + Attachment::held_bytes(&self.attachments)
+    }
+}
+
+/// What to do when an id names a run that failed.
+#[derive(Clone, Copy, PartialEq)]
+#[doc(hidden)]
+pub enum IfFailed {
+    Report,
+    TryAgain,
+}
+
+impl Project {
+    /// The workflow with this name or alias.
+    pub async fn workflow(&self, name: &str) -> Result<Workflow> {
+        let mut linker = self.linker().await?;
+        let found = linker.catalog.find(Kind::Workflow, name, &[]).map(Some);
+        let file = linker.require(found)?;
+        self.link(linker, &file).await
+    }
+
+    /// The workflow in a file, which need not be in the project. It uses the project's definitions.
+    pub async fn workflow_in(&self, path: &Path) -> Result<Workflow> {
+        self.check_operator("run a file")?;
+        let unreadable =
+            |cause| Problem::in_file(&path.display().to_string(), cause, "give a readable file in UTF-8");
+        let (text, whole_path) =
+            read_text(path).and_then(|text| Ok((text, path.canonicalize()?))).map_err(unreadable)?;
+        let file = whole_path.strip_prefix(self.root()).unwrap_or(&whole_path);
+        self.workflow_from(&file.to_string_lossy(), text).await
+    }
+
+    /// The workflow that `text` defines. `file` names it, and its ending says whether it is JSON.
+    pub async fn workflow_from(&self, file: &str, text: String) -> Result<Workflow> {
+        let mut linker = self.linker().await?;
+        linker.catalog.add(file, text);
+        self.link(linker, file).await
+    }
+
+    pub(super) async fn link(&self, linker: Linker<'_>, file: &str) -> Result<Workflow> {
+        Ok(Workflow { project: self.clone(), program: linker.program(file).await?.into() })
+    }
+}
+
+impl Workflow {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.program.main.graph.name
+    }
+
+    /// What `check` would warn of in it and in all that it uses.
+    pub fn warnings(&self) -> &[Problem] {
+        &self.program.warnings
+    }
+
+    /// Runs it until it completes, fails, pauses or is stopped.
+    pub async fn run(&self, input: Input) -> Result<Outcome> {
+        let attachments = input.attachments.clone();
+        self.begin(self.start_of(input)?, attachments, IfFailed::Report).await
+    }
+
+    #[doc(hidden)]
+    pub fn start_of(&self, mut input: Input) -> Result<Start> {
+        for (what, id) in [("run", &input.id), ("thread", &input.thread)] {
+            if id
+                .as_ref()
+                .is_some_and(|id| id.is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control))
+            {
+                return Err(Error::Request(format!(
+                    "a {what} id takes from 1 to {MAX_ID_BYTES} bytes, and no control characters"
+                )));
+            }
+        }
+        if let Some(Err(cause)) = input.timezone.as_deref().map(jiff::tz::TimeZone::get) {
+            return Err(Error::Request(format!("{cause}; give a zone such as Europe/Lisbon")));
+        }
+        let message = input.state.entry("input").or_insert("".into());
+        input.message.into_iter().for_each(|text| *message = text.into());
+        let listed = Attachment::list(&input.attachments);
+        let given = tenon_base::digest(
+            serde_json::to_vec(&(self.name(), &input.state, &input.thread, &listed)).expect("keys are text"),
+        );
+        let mut state = self.program.main.admit(input.state)?;
+        state.extend((!input.attachments.is_empty()).then(|| ("attachments".to_owned(), listed)));
+        Ok(Start {
+            format: Default::default(),
+            run_id: input.id.unwrap_or_else(tenon_base::new_id),
+            workflow: self.name().to_owned(),
+            pin: String::new(),
+            state,
+            given,
+            thread: input.thread,
+            fork_point: None,
+            timezone: input.timezone.unwrap_or_else(|| "UTC".to_owned()),
+            locale: input.locale.unwrap_or_else(|| "en".to_owned()),
+            strict: input.strict,
+            canned_http: self.project.shared.canned_http.get().cloned(),
+            traceparent: tenon_access::TraceParent::current(),
+            time: now_us(),
+        })
+    }
+
+    #[doc(hidden)]
+    pub async fn begin(
+        &self,
+        mut start: Start,
+        attachments: Vec<Attachment>,
+        if_failed: IfFailed,
+    ) -> Result<Outcome> {
+        let project = &self.project;
+        let held = project
+            .shared
+            .hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
+        project.make_own_folder()?;
+        let (journal, _place) = loop {
+            let journal = match Journal::claim(project.shared.store.clone(), &start.run_id).await {
+                Err(busy @ StoreError::Busy { .. }) => {
+                    let ended = [Status::Completed, Status::Paused, Status::Failed, Status::Cancelled];
+                    let history = project.settled(&start.run_id, &ended).await?.ok_or(busy)?;
+                    check_same(&start, &history)?;
+                    return Ok(self.flag_if_outdated(&history.pin, project.report(&history, &start.run_id)));
+                }
+                claimed => claimed?,
+            };
+            if !journal.is_new().await {
+                return self
+                    .continue_same(&start, project.shared.history_of(&journal).await?, journal, if_failed)
+                    .await;
+            }
+            let place = project.admit().await?;
+            let mut blobs = self.program.pin.save(&*project.shared.store).await?;
+            blobs.extend(Attachment::save(attachments.clone(), &*project.shared.store).await?);
+            start.pin.clone_from(&blobs[0]);
+            held.compute(|| journal.add([&Entry::Start(Cow::Borrowed(&start))]));
+            journal.describe(&start.workflow, start.time, Status::Running, blobs);
+            match journal.commit(Durability::Process).await {
+                // A prune has just taken a blob that it shares with older runs.
+                Err(StoreError::BlobMissing(_)) => {}
+                committed => break committed.map(|()| (journal, place))?,
+            }
+        };
+        drop(attachments);
+        drive(
+            &project.runner,
+            self.program.clone(),
+            History::holding((History::new(start), held)),
+            journal,
+            Occasion::Started,
+        )
+        .await
+    }
+
+    async fn continue_same(
+        &self,
+        asked: &Start,
+        history: History,
+        journal: Journal,
+        if_failed: IfFailed,
+    ) -> Result<Outcome> {
+        check_same(asked, &history)?;
+        let pin = history.pin.clone();
+        let outcome = match history.status() {
+            Status::Interrupted => self.project.take_up(history, journal, None, None).await?,
+            Status::Failed if if_failed == IfFailed::TryAgain => {
+                return self.project.take_up(history, journal, None, Some(self.program.clone())).await;
+            }
+            _ => self.project.report(&history, &asked.run_id),
+        };
+        Ok(self.flag_if_outdated(&pin, outcome))
+    }
+
+    /// Whoever repeats an id after an edit must not take the result for that of the edit.
+    fn flag_if_outdated(&self, pin: &str, mut outcome: Outcome) -> Outcome {
+        outcome.is_outdated = pin != self.program.pin.digest();
+        outcome
+    }
+}
+
+#[doc(hidden)]
+pub fn check_same(asked: &Start, History { start: first, .. }: &History) -> Result<()> {
+    // The same state may be written with its keys in another order.
+    if first.given == asked.given
+        || (&first.workflow, &first.state, &first.thread) == (&asked.workflow, &asked.state, &asked.thread)
+    {
+        return Ok(());
+    }
+    let id = &asked.run_id;
+    Err(Error::Conflict(format!(
+        "run {id} began with another workflow or other input; repeat that, or choose a new id"
+    )))
+}

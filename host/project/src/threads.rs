@@ -1,0 +1,124 @@
+//! Deleting a thread, with all that holds what was said in it.
+
+use std::borrow::Cow;
+
+use tenon_base::{Error, Result, StoreError};
+use tenon_journal::{End, Entry, History, Journal, Start, Step, Warning, now_us};
+use tenon_store::Status;
+
+use super::agents::no_thread;
+use crate::Project;
+
+/// The one step that stands for all of an emptied run's.
+const DELETED: &str = "deleted";
+
+/// What stays of a run, so that its id still starts nothing and its spending is still counted.
+struct Remnant {
+    start: Start,
+    status: Status,
+    usage: tenon_model::Usage,
+}
+
+impl Project {
+    /// Deletes a thread, the contents of its runs, and the files that nothing else names. Unfinished
+    /// runs are cancelled. Returns the number of turns.
+    ///
+    /// Like pruning, this reads the whole store. If it fails part way, calling it again does the rest.
+    pub async fn delete_thread(&self, thread: &str) -> Result<usize> {
+        /// Many at once would take the disk from everything else.
+        static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        let (_turn, store) = (ONE_AT_A_TIME.lock().await, &*self.shared.store);
+        let mut runs = self.runs_of_thread(thread).await?;
+        for (run_id, remnant) in &mut runs {
+            if store.summary(run_id).await?.is_some_and(|summary| summary.status == Status::Running) {
+                match self.cancel(run_id).await {
+                    // It may have completed or been pruned meanwhile.
+                    Ok(_) | Err(Error::Request(_) | Error::Missing(_)) => {}
+                    Err(error) => return Err(error),
+                }
+                let history = self.history(run_id).await;
+                let log =
+                    |error: &Error| tracing::info!(run_id, "cannot read a run of a deleted thread: {error}");
+                *remnant = history.inspect_err(log).ok().map(Remnant::from);
+            }
+        }
+        let turns = tenon_journal::thread::delete(store, thread).await?;
+        if turns == 0 && runs.is_empty() {
+            return Err(no_thread(thread));
+        }
+        let (ids, remnants): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+        let deleted = store.delete_runs(&ids).await?;
+        self.sweep_chats().await?;
+        for remnant in remnants.into_iter().flatten() {
+            self.keep_remnant(remnant).await?;
+        }
+        if deleted.runs < ids.len() as u64 && !self.runs_of_thread(thread).await?.is_empty() {
+            return Err(Error::Conflict(format!(
+                "the thread `{thread}` is in use, so some of its runs are left; delete it again"
+            )));
+        }
+        Ok(turns)
+    }
+
+    /// Nothing stays of a run that is damaged.
+    async fn runs_of_thread(&self, thread: &str) -> Result<Vec<(String, Option<Remnant>)>> {
+        let (field, mut runs) = (format!(r#""thread":{}"#, serde_json::json!(thread)), Vec::new());
+        for run_id in self.shared.store.find_runs(field.as_bytes()).await? {
+            match self.history(&run_id).await {
+                // Another run may have the same text in its state.
+                Ok(history) if history.start.thread.as_deref() != Some(thread) => {}
+                Ok(history) => runs.push((run_id, Some(history.into()))),
+                Err(Error::Store(StoreError::Damaged(_))) => runs.push((run_id, None)),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(runs)
+    }
+
+    async fn keep_remnant(&self, Remnant { start, status, usage }: Remnant) -> Result<()> {
+        let journal = match Journal::claim(self.shared.store.clone(), &start.run_id).await {
+            Err(StoreError::Busy { .. }) => return Ok(()),
+            claimed => claimed?,
+        };
+        if journal.is_new().await {
+            let message = "its thread was deleted, and only its status and its usage are kept".to_owned();
+            journal.add(&[
+                Entry::Start(Cow::Borrowed(&start)),
+                Entry::Spent { frame: "".into(), visit: 0, usage },
+                Entry::Step(Step {
+                    frame: "".into(),
+                    visit: 0,
+                    node: DELETED.into(),
+                    node_type: DELETED.into(),
+                    handle: "default".into(),
+                    writes: Cow::default(),
+                    time: start.time,
+                    duration: 0,
+                    checkpoint: None,
+                    cached: false,
+                }),
+                Entry::Warning(Warning { node_id: DELETED.to_owned(), message }),
+            ]);
+            journal.describe(&start.workflow, start.time, status, Vec::new());
+            journal.close(Some(&Entry::End(End { status, error: None, time: now_us() }))).await?;
+        }
+        Ok(())
+    }
+}
+
+impl From<History> for Remnant {
+    fn from(history: History) -> Self {
+        let status =
+            if history.status() == Status::Completed { Status::Completed } else { Status::Cancelled };
+        let start = Start {
+            format: Default::default(),
+            pin: String::new(),
+            state: Default::default(),
+            thread: None,
+            fork_point: None,
+            canned_http: None,
+            ..history.start
+        };
+        Self { start, status, usage: history.usage }
+    }
+}

@@ -1,0 +1,56 @@
+//! The id under which a front end answers. It says what is answered, and proves nothing.
+
+use std::fmt;
+use std::str::FromStr;
+
+use tenon_base::Error;
+
+#[derive(Debug, PartialEq)]
+pub struct Ticket {
+    /// The last event before it was given out, after which the story goes on.
+    pub seen: u64,
+    pub pause: String,
+    /// For an approval, the position of the call.
+    pub call: usize,
+    pub run_id: String,
+}
+
+impl fmt::Display for Ticket {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}:{}:{}", self.seen, self.pause, self.call, self.run_id)
+    }
+}
+
+impl FromStr for Ticket {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let mut fields = text.splitn(4, ':');
+        let mut read = || {
+            let (seen, pause) = (fields.next()?.parse().ok()?, fields.next()?.to_owned());
+            Some(Self { seen, pause, call: fields.next()?.parse().ok()?, run_id: fields.next()?.to_owned() })
+        };
+        read().ok_or_else(|| {
+            Error::Request(format!(
+                "nothing was asked under the id `{text:.80}`; give the one from the stream"
+            ))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whatever_parses_is_written_back_as_the_same_ticket() {
+        let (mut random, mut parsed) = (fastrand::Rng::with_seed(6), 0);
+        for _ in 0..20_000 {
+            let piece = |_| random.choice([":", ":", "1", "99999999999", "p", "é", "-"]).unwrap();
+            let Ok(ticket) = (0..8).map(piece).collect::<String>().parse::<Ticket>() else { continue };
+            assert_eq!(ticket.to_string().parse::<Ticket>().unwrap(), ticket);
+            parsed += 1;
+        }
+        assert!(parsed > 50, "{parsed}");
+    }
+}

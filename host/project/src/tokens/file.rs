@@ -1,0 +1,79 @@
+//! Tokens in a file, beside a local store.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::{fs, io};
+
+use tenon_base::files::Stamp;
+use tenon_base::{Error, Result, lock};
+use tenon_link::OWN_FOLDER;
+
+use super::{Stored, TokenDigest};
+use crate::Project;
+
+const FILE: &str = "tokens.json";
+const LOCK_FILE: &str = "tokens.lock";
+
+pub(super) struct TokenFile {
+    project: Project,
+    path: PathBuf,
+    loaded: Mutex<(Option<Stamp>, Arc<[Stored]>)>,
+}
+
+impl TokenFile {
+    pub fn of(project: &Project) -> Self {
+        let path = project.root().join(OWN_FOLDER).join(FILE);
+        Self { project: project.clone(), path, loaded: Mutex::default() }
+    }
+
+    /// False if its name is taken.
+    pub fn add(&self, new: Stored) -> Result<bool> {
+        self.change(|stored| {
+            let is_free = stored.iter().all(|other| other.token.name != new.token.name);
+            stored.extend(is_free.then_some(new));
+            is_free
+        })
+    }
+
+    /// False if there is none.
+    pub fn remove(&self, name: &str) -> Result<bool> {
+        self.change(|stored| stored.extract_if(.., |stored| stored.token.name == name).count() > 0)
+    }
+
+    pub fn find(&self, digest: &TokenDigest) -> Result<Option<Stored>> {
+        Ok(self.list()?.iter().find(|stored| stored.sha256.matches(digest)).cloned())
+    }
+
+    pub fn list(&self) -> Result<Arc<[Stored]>> {
+        let (stamp, mut loaded) = (Stamp::of(&self.path), lock(&self.loaded));
+        if loaded.0 != stamp {
+            *loaded = (stamp, self.read()?.into());
+        }
+        Ok(loaded.1.clone())
+    }
+
+    fn read(&self) -> Result<Vec<Stored>> {
+        match fs::read(&self.path) {
+            Ok(json) => serde_json::from_slice(&json).map_err(|_| {
+                Error::System(format!("{OWN_FOLDER}/{FILE} is damaged; delete it, and add the tokens again"))
+            }),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            Err(cause) => Err(Error::file(&self.path, cause)),
+        }
+    }
+
+    /// `change` says whether it has changed anything.
+    fn change(&self, change: impl FnOnce(&mut Vec<Stored>) -> bool) -> Result<bool> {
+        self.project.make_own_folder()?;
+        let failed = |cause| Error::file(&self.path, cause);
+        let turn = fs::File::create(self.path.with_file_name(LOCK_FILE)).map_err(failed)?;
+        turn.lock().map_err(failed)?;
+        let mut stored = self.read()?;
+        if !change(&mut stored) {
+            return Ok(false);
+        }
+        let json = serde_json::to_vec_pretty(&stored).expect("tokens have only text keys");
+        tenon_package::replace_privately(&self.path, &json)?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,124 @@
+//! Following a run for a front end, until the run stops.
+
+use std::collections::HashMap;
+
+use futures_util::{Stream, stream};
+use serde::Deserialize;
+use tenon_base::Result;
+use tenon_journal as journal;
+use tenon_journal::{Decision, Entry, Outcome};
+use tenon_store::Status;
+
+use super::narrator::Narrator;
+use super::{Chat, Piece, Response};
+use crate::Follower;
+
+/// What a run says and does from some point on. The run does not wait for its reader.
+pub struct Narration {
+    chat: Chat,
+    run_id: String,
+    message_id: Option<String>,
+    follower: Follower,
+    narrator: Narrator,
+    stopped: Option<Outcome>,
+}
+
+impl Narration {
+    pub(super) fn new(chat: &Chat, run_id: String, seen: u64, begins_message: bool) -> Self {
+        Self {
+            chat: chat.clone(),
+            message_id: begins_message.then(|| Response { run_id: run_id.clone(), after: seen }.id()),
+            // Earlier events tell which calls are open.
+            follower: Follower::new(&chat.service, &run_id, 0),
+            narrator: Narrator::new(&run_id, seen, begins_message),
+            stopped: None,
+            run_id,
+        }
+    }
+
+    /// The run that it tells of.
+    pub fn run_id(&self) -> &str {
+        &self.run_id
+    }
+
+    /// The id of the response that it tells from its beginning. `None` if it goes on with one.
+    pub fn message_id(&self) -> Option<&str> {
+        self.message_id.as_deref()
+    }
+
+    /// Its pieces, of which the last is [`Piece::End`] or an error.
+    pub fn into_stream(self) -> impl Stream<Item = Result<Piece>> + Send {
+        stream::try_unfold(self, |mut narration| async {
+            Ok(narration.next().await?.map(|piece| (piece, narration)))
+        })
+    }
+
+    async fn next(&mut self) -> Result<Option<Piece>> {
+        loop {
+            if let Some(piece) = self.narrator.next_piece() {
+                return Ok(Some(piece));
+            }
+            if let Some(outcome) = &self.stopped {
+                // At worst, a reader who rejoins is told again.
+                if let Err(error) = self.chat.note_told(outcome).await {
+                    tenon_base::throttled!(tracing::warn!(
+                        run_id = self.run_id,
+                        "cannot record that a reply was sent: {error}"
+                    ));
+                }
+                return Ok(None);
+            }
+            if let Some(event) = self.follower.next().await? {
+                if matches!(event.name(), "trace_started" | "tool_approval_resolved") {
+                    self.read_decisions().await?;
+                }
+                self.narrator.hear(&event);
+                continue;
+            }
+            let project = self.chat.service.project();
+            let (outcome, is_stopping) =
+                (project.outcome(&self.run_id).await?, *project.shared.interrupted.borrow());
+            // Someone may have answered it since its last event.
+            if is_stopping || outcome.status != Status::Running {
+                self.read_decisions().await?;
+                if let Some(question) = self.narrator.end(&outcome)
+                    && let Err(error) = self.chat.note_asked(&question).await
+                {
+                    // At worst, it is asked again.
+                    tenon_base::throttled!(tracing::warn!(
+                        run_id = self.run_id,
+                        "cannot record that a question was asked: {error}"
+                    ));
+                }
+                self.stopped = Some(outcome);
+            }
+        }
+    }
+
+    /// No event says which calls of an approval were rejected.
+    async fn read_decisions(&mut self) -> Result<()> {
+        if !self.narrator.lacks_decisions() {
+            return Ok(());
+        }
+        let (batches, _held) = self
+            .chat
+            .service
+            .project()
+            .shared
+            .read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec()))
+            .await?;
+        let (mut decisions, mut answered) = (HashMap::new(), None);
+        for entry in journal::parse(&batches) {
+            match (entry?, answered.take()) {
+                (Entry::Answer { pause, .. }, _) => answered = Some(pause),
+                (Entry::Result { outcome, .. }, Some(pause)) => {
+                    let reply = (*outcome).clone().map(|reply| reply.into_value()).unwrap_or_default();
+                    decisions.extend(Decision::deserialize(reply).map(|decision| (pause, decision)));
+                }
+                _ => {}
+            }
+        }
+        self.narrator.decisions = decisions;
+        Ok(())
+    }
+}

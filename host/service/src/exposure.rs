@@ -1,0 +1,284 @@
+//! The tools that the operator offers to other programs' models.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+use tenon_base::{Error, Fault, FaultKind, Result, StoreError, lock};
+use tenon_graph::{ToolSpec, suggest};
+use tenon_journal::{Answer, Event, EventKind, Outcome, Pause, PauseKind};
+use tenon_link::config::Config;
+use tenon_model::{ToolDeclaration, outgoing_name};
+use tenon_project::{Called, Resume};
+use tenon_store::Status;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::Service;
+
+/// How often a run that waits for someone else is looked at.
+const POLL: Duration = Duration::from_millis(100);
+
+/// A choice among the tools, plugins, agents and workflows of a [`Service`], each as a tool.
+///
+/// Its caller is a model, so nothing here decides on an approval.
+#[derive(Clone)]
+pub struct Exposure {
+    service: Service,
+    /// `None` follows the settings.
+    entries: Option<Arc<[String]>>,
+}
+
+/// What [`Exposure::tools`] finds.
+#[derive(Clone, Debug, Default)]
+pub struct Exposed {
+    /// Those that can be called, each under a name that any model's provider accepts.
+    pub tools: Vec<ToolSpec>,
+    /// Why others cannot.
+    pub errors: Vec<Error>,
+}
+
+/// The refs that are exposed now. Only the names of the declarations are filled in.
+struct Chosen {
+    references: Vec<ToolDeclaration>,
+    errors: Vec<Error>,
+}
+
+/// The ref of each name, under these settings and entries.
+pub(super) struct Names {
+    config: Arc<Config>,
+    entries: Option<Arc<[String]>>,
+    references: BTreeMap<String, String>,
+}
+
+impl Service {
+    /// What `entries` name or, if there are none, what `expose` in the settings does at each use.
+    pub fn exposure(&self, entries: Vec<String>) -> Exposure {
+        Exposure { service: self.clone(), entries: (!entries.is_empty()).then(|| entries.into()) }
+    }
+}
+
+impl Exposure {
+    /// Links all that is exposed. One that is broken takes no other away.
+    pub async fn tools(&self) -> Result<Exposed> {
+        let config = self.service.project().shared.config.current()?;
+        let (chosen, mut exposed) = (self.chosen().await?, Exposed::default());
+        let names = chosen.names();
+        self.keep(config, &names);
+        for (name, reference) in names {
+            match self.service.tool(reference).await {
+                Ok(tool) => exposed.tools.push(ToolSpec { name, ..tool.spec().clone() }),
+                Err(error) => exposed.errors.push(error),
+            }
+        }
+        exposed.errors.extend(chosen.errors);
+        Ok(exposed)
+    }
+
+    /// Calls a tool. If that takes longer than `wait_ms`, it is unfinished, and goes on as a run.
+    pub async fn call(
+        &self,
+        name: &str,
+        mut input: Value,
+        listener: impl Fn(&Event) + Send + Sync + 'static,
+    ) -> Result<Called> {
+        let mut tool = self.service.tool(&self.reference_of(name).await?).await?;
+        if let Err(fault) = check_argument_names(name, tool.spec(), &input) {
+            return Ok(Called::Failed(fault.into()));
+        }
+        tool.spec().input_schema.repair(&mut input);
+        let (started, mut run_id) = watch::channel(None);
+        let calling = self.service.detached(|launch| async move {
+            let project = launch.service().project().clone();
+            tool.wrapper.project = project.with_listener(move |event| {
+                launch.hear(event);
+                if let EventKind::TraceStarted { .. } = event.kind {
+                    started.send_replace(Some(event.run_id.to_owned()));
+                }
+                listener(event);
+            });
+            tool.call(input).await
+        });
+        // A call that only computes is no run, and can only be waited for.
+        let overdue = async {
+            sleep(self.patience()).await;
+            run_id.wait_for(Option::is_some).await.ok()?.clone()
+        };
+        tokio::select! {
+            biased;
+            called = calling => match called {
+                Err(Error::Store(StoreError::Fenced(run_id))) => self.service.project().outcome(&run_id).await.map(Called::of_tool),
+                called => called,
+            },
+            Some(run_id) = overdue => self.service.project().outcome(&run_id).await.map(Called::of_tool),
+        }
+    }
+
+    /// Goes on with an unfinished call: gives `answer` to the question `pause`, unless that is closed, or
+    /// else to its first. Then it waits until the call ends or asks again, for `wait` or `wait_ms`,
+    /// whichever is less.
+    pub async fn resume(
+        &self,
+        run_id: &str,
+        answer: Option<String>,
+        pause: Option<String>,
+        wait: Duration,
+    ) -> Result<Called> {
+        let (project, deadline) = (self.service.project(), Instant::now() + wait.min(self.patience()));
+        self.check_own(run_id).await?;
+        let outcome = project.outcome(run_id).await?;
+        let is_meant = |open: &&Pause| pause.as_ref().is_none_or(|id| *id == open.id);
+        let meant: Vec<_> = outcome.pauses.iter().filter(is_meant).collect();
+        let mut launched = None;
+        if let Some(text) = answer.filter(|_| pause.is_none() || !meant.is_empty()) {
+            let question = meant.iter().find(|open| open.kind == PauseKind::Input);
+            let pause = question.map(|open| open.id.clone()).ok_or_else(|| {
+                Error::Conflict(format!(
+                    "run {run_id} asks no such question, and only a person approves; leave out `answer`"
+                ))
+            })?;
+            let resume = Resume { pause: Some(pause), ..Resume::with(Answer::Text(text)) };
+            launched = Some(self.service.resume(run_id, resume).await?);
+        } else if outcome.status == Status::Interrupted {
+            match self.service.resume(run_id, Resume::default()).await {
+                Err(Error::Store(StoreError::Busy { .. })) => {}
+                resumed => launched = Some(resumed?),
+            }
+        }
+        if let Some(launched) = launched {
+            tokio::select! {
+                biased;
+                reached = launched.outcome() => {
+                    let reached = reached.inspect_err(|error| tracing::info!(run_id, "a resumed call did not end here: {error}"));
+                    if let Some(outcome) = reached.ok().filter(|outcome| !waits_for_others(outcome)) {
+                        return Ok(Called::of_tool(outcome));
+                    }
+                }
+                () = sleep_until(deadline) => {}
+                () = self.service.until_stopping() => {}
+            }
+        }
+        let mut last_read = None;
+        loop {
+            let summary = project.summary(run_id).await?;
+            let is_time_up = Instant::now() >= deadline || *self.service.0.common.is_stopping.borrow();
+            if is_time_up || (summary.status != Status::Running && last_read.as_ref() != Some(&summary)) {
+                let outcome = project.outcome(run_id).await?;
+                if is_time_up || !waits_for_others(&outcome) {
+                    return Ok(Called::of_tool(outcome));
+                }
+                last_read = Some(summary);
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    /// Listing reads every exposed plugin, so a name keeps its ref until the next listing or a change
+    /// of the settings.
+    async fn reference_of(&self, name: &str) -> Result<String> {
+        let (project, known) = (self.service.project(), &self.service.0.linked.exposed_names);
+        project.refresh().await?;
+        let config = project.shared.config.current()?;
+        let holds = |known: &&Names| Arc::ptr_eq(&known.config, &config) && known.entries == self.entries;
+        let kept = lock(known).as_ref().filter(holds).and_then(|known| known.references.get(name).cloned());
+        if let Some(reference) = kept {
+            return Ok(reference);
+        }
+        let chosen = self.chosen().await?;
+        let names = chosen.names();
+        self.keep(config, &names);
+        let found = names.iter().find(|(known, _)| known == name);
+        found.map(|(_, reference)| (*reference).to_owned()).ok_or_else(|| {
+            let (name, known) = (format!("{name:.80}"), names.iter().map(|(known, _)| known));
+            Error::Missing(format!("there is no tool `{name}`; {}", suggest(&name, known)))
+        })
+    }
+
+    fn keep(&self, config: Arc<Config>, names: &[(String, &str)]) {
+        let references =
+            names.iter().map(|(name, reference)| (name.clone(), (*reference).to_owned())).collect();
+        let names = Names { config, entries: self.entries.clone(), references };
+        *lock(&self.service.0.linked.exposed_names) = Some(names);
+    }
+
+    /// The project's other runs are not for this caller to read or answer.
+    async fn check_own(&self, run_id: &str) -> Result<()> {
+        match self.service.project().summary(run_id).await {
+            Ok(run) => {
+                for reference in self.chosen().await?.references {
+                    let tool = self.service.tool(&reference.name).await;
+                    if tool.is_ok_and(|tool| tool.wrapper.name() == run.workflow) {
+                        return Ok(());
+                    }
+                }
+            }
+            Err(Error::Missing(_)) => {}
+            Err(error) => return Err(error),
+        }
+        Err(Error::Request(format!("no call of these tools is the run `{run_id:.80}`; give its `run_id`")))
+    }
+
+    async fn chosen(&self) -> Result<Chosen> {
+        let project = self.service.project();
+        let config = project.shared.config.current()?;
+        let entries: Vec<&String> = match &self.entries {
+            Some(entries) => entries.iter().collect(),
+            None => config.mcp_server.expose.iter().map(|entry| entry.get_ref()).collect(),
+        };
+        let (mut linker, mut references, mut errors) = (project.linker().await?, IndexSet::new(), Vec::new());
+        for entry in entries {
+            match linker.exposed_by(entry).await {
+                Ok(found) => references.extend(found),
+                Err((cause, help)) => errors.push(Error::Missing(format!("{cause}; {help}"))),
+            }
+        }
+        errors.extend(linker.check().err());
+        self.service.keep_linked(&references);
+        let declare = |name| ToolDeclaration { name, ..ToolDeclaration::default() };
+        Ok(Chosen { references: references.into_iter().map(declare).collect(), errors })
+    }
+
+    fn patience(&self) -> Duration {
+        Duration::from_millis(self.service.project().shared.config.recent().mcp_server.wait_ms.into())
+    }
+}
+
+impl Chosen {
+    /// Each name that callers see, with its ref.
+    fn names(&self) -> Vec<(String, &str)> {
+        let references = self.references.iter().map(|tool| tool.name.as_str());
+        references
+            .map(|reference| (outgoing_name(reference, &self.references).into_owned(), reference))
+            .collect()
+    }
+}
+
+/// Refuses an argument that was not offered while one that was is left out, since it may stand for that one.
+fn check_argument_names(name: &str, spec: &ToolSpec, input: &Value) -> Result<(), Fault> {
+    let schema = &spec.input_schema;
+    let absent: Vec<_> = schema.fields().filter(|field| input.get(field).is_none()).collect();
+    if absent.is_empty() {
+        return Ok(());
+    }
+    // A workflow takes its message beside its schema.
+    let is_message = |key: &str| key == "input" && name.starts_with("workflow_");
+    let mut keys = input.as_object().into_iter().flat_map(|arguments| arguments.keys());
+    let Some(stray) = keys.find(|key| !schema.allows_field(key) && !is_message(key)) else { return Ok(()) };
+    let message = format!("`{name}` has no argument `{stray:.80}`; {}", suggest(stray, absent));
+    Err(Fault::new(FaultKind::InvalidInput, message))
+}
+
+/// Whether a run goes on, or waits for what only a person can give.
+fn waits_for_others(outcome: &Outcome) -> bool {
+    match outcome.status {
+        Status::Paused => question_of(outcome).is_none(),
+        status => status == Status::Running,
+    }
+}
+
+/// The id of the first pause that takes text.
+pub(super) fn question_of(outcome: &Outcome) -> Option<String> {
+    outcome.pauses.iter().find(|pause| pause.kind == PauseKind::Input).map(|pause| pause.id.clone())
+}

@@ -1,0 +1,306 @@
+//! Linked workflows, agents and tools, kept until their files change.
+//!
+//! Each use compares the stamps of the files that it was linked from, so an edit counts from the
+//! very next request. [`Service::reload`] looks at all files, and sees the changes that no use does.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tenon_base::files::{RACY, Stamp};
+use tenon_base::{Error, Result, lock};
+use tenon_journal::now_us;
+use tenon_link::{Catalog, Kind, Linker, Program, Snapshot};
+use tenon_project::{Project, Tool};
+
+use super::{Change, Service};
+
+const SETTINGS: [&str; 2] = [tenon_link::config::FILE, "tenon.lock"];
+/// How long an error is repeated without trying again, since its cause may be in no file.
+const ERROR_LIFETIME: Duration = Duration::from_secs(2);
+
+type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
+type SharedSlot = Arc<tokio::sync::Mutex<Slot>>;
+
+#[derive(Default)]
+pub(super) struct Cache {
+    slots: Mutex<HashMap<(Kind, String), SharedSlot>>,
+    /// Grows with each change that [`Service::reload`] finds.
+    generation: AtomicU64,
+    /// Grows with each change that is in no file.
+    edition: AtomicU64,
+    /// The submissions as of this edition.
+    stock: Mutex<Arc<Snapshot>>,
+    /// As of the last reload.
+    seen: Mutex<Option<Stamps>>,
+    /// The sources and plugins that links have read or failed on.
+    referenced: Mutex<BTreeSet<PathBuf>>,
+    /// The refs that have a slot, though they name no file in `tools/`.
+    exposed: Mutex<BTreeSet<String>>,
+    pub exposed_names: Mutex<Option<super::exposure::Names>>,
+    /// Those that are served as they last worked.
+    stale: Mutex<BTreeSet<(&'static str, String)>>,
+}
+
+#[derive(Clone)]
+enum Linked {
+    Program(Arc<Program>),
+    Tool(Tool),
+}
+
+impl Linked {
+    fn program(&self) -> &Arc<Program> {
+        match self {
+            Self::Program(program) => program,
+            Self::Tool(tool) => &tool.wrapper.program,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Slot {
+    latest: Option<AttemptLog>,
+    last_good: Option<Good>,
+}
+
+struct AttemptLog {
+    served: Result<Linked>,
+    /// Why `served` is not what the files now say.
+    error: Option<String>,
+    /// `None` if they cannot be trusted.
+    stamps: Option<Stamps>,
+    generation: u64,
+    ended: Instant,
+}
+
+struct Good {
+    linked: Linked,
+    files: Vec<String>,
+    /// The stamps of the settings, and the edition, under which it is known to link.
+    terms: (Stamps, u64),
+}
+
+impl Service {
+    /// Links again whatever has changed, and tells those who follow [`Service::changes`].
+    pub async fn reload(&self) {
+        let (project, cache) = (self.project(), &self.0.linked);
+        // Whoever uses a definition is told if the store or the settings fail.
+        if let Err(error) = project.refresh().await {
+            tenon_base::throttled!(tracing::warn!("cannot read the settings and submissions again: {error}"));
+        }
+        lock(&self.0.tenants).values().chain([self]).for_each(Self::note_submissions);
+        let mut catalog = project.catalog();
+        let files: Vec<_> = Kind::ALL.iter().flat_map(|kind| catalog.files(*kind).to_vec()).collect();
+        let referenced = lock(&cache.referenced).clone();
+        let paths = files.iter().map(|file| project.root().join(file)).chain(referenced);
+        let now = stamps_of(paths.chain(settings(project)).chain([project.root().join("knowledge")]));
+        let before = lock(&cache.seen).replace(now.clone());
+        if let Some(before) = before {
+            let stamp = |stamps: &Stamps, path: &PathBuf| stamps.get(path).copied().flatten();
+            let changed =
+                before.keys().chain(now.keys()).filter(|path| stamp(&before, path) != stamp(&now, path));
+            let name =
+                |path: &PathBuf| path.strip_prefix(project.root()).unwrap_or(path).display().to_string();
+            let files: BTreeSet<_> = changed.map(name).collect();
+            if files.is_empty() {
+                return;
+            }
+            tracing::info!(files = files.len(), "reloading the definitions");
+            cache.generation.fetch_add(1, Ordering::Relaxed);
+            self.notify(|| Change::Definitions { files: files.into_iter().collect() });
+        }
+        let mut present = BTreeSet::new();
+        for kind in [Kind::Workflow, Kind::Agent, Kind::Tool] {
+            for file in catalog.files(kind).iter() {
+                let name = Catalog::name_of(file).to_owned();
+                // Whoever uses it is told what is wrong.
+                if self.linked(kind, &name).await.is_err() {
+                    tracing::info!(file, "a definition cannot be linked; `tenon check` says why");
+                }
+                present.insert((kind.folder(), name));
+            }
+        }
+        present.extend(lock(&cache.exposed).iter().map(|reference| (Kind::Tool.folder(), reference.clone())));
+        lock(&cache.slots).retain(|(kind, name), _| present.contains(&(kind.folder(), name.clone())));
+        lock(&cache.stale).retain(|definition| present.contains(definition));
+    }
+
+    /// Submissions are in no file, and so have no stamp.
+    fn note_submissions(&self) {
+        let (cache, shared) = (&self.0.linked, &self.project().shared);
+        let (mut seen, now) = (lock(&cache.stock), shared.submissions.stock());
+        if Arc::ptr_eq(&seen, &now) {
+            return;
+        }
+        let changed = std::mem::replace(&mut *seen, now).differences(&seen);
+        lock(&cache.slots).retain(|(kind, name), _| !changed.contains(&format!("{}/{name}", kind.folder())));
+        cache.edition.fetch_add(1, Ordering::Relaxed);
+        cache.generation.fetch_add(1, Ordering::Relaxed);
+        if !changed.is_empty() {
+            let files = || changed.iter().map(|key| shared.submitter().marked(key)).collect();
+            self.notify(|| Change::Definitions { files: files() });
+        }
+    }
+
+    /// How many definitions are broken, and run as they last worked.
+    pub fn stale_count(&self) -> usize {
+        lock(&self.0.linked.stale).len()
+    }
+
+    /// Keeps the tools with these refs as it does those in `tools/`, in place of those it was last given.
+    pub(super) fn keep_linked<'a>(&self, references: impl IntoIterator<Item = &'a String>) {
+        let cache = &self.0.linked;
+        let now: BTreeSet<_> =
+            references.into_iter().filter(|name| name.contains([':', '/'])).cloned().collect();
+        let mut exposed = lock(&cache.exposed);
+        for gone in exposed.difference(&now) {
+            lock(&cache.slots).remove(&(Kind::Tool, gone.clone()));
+            lock(&cache.stale).remove(&(Kind::Tool.folder(), gone.clone()));
+        }
+        for reference in &now {
+            lock(&cache.slots).entry((Kind::Tool, reference.clone())).or_default();
+        }
+        *exposed = now;
+    }
+
+    pub(super) async fn program(&self, kind: Kind, reference: &str) -> Result<Arc<Program>> {
+        Ok(self.linked(kind, reference).await?.program().clone())
+    }
+
+    /// The tool with this ref, as it is now or else as it last worked.
+    pub async fn tool(&self, reference: &str) -> Result<Tool> {
+        match self.linked(Kind::Tool, reference).await? {
+            Linked::Tool(tool) => Ok(tool),
+            Linked::Program(_) => unreachable!("a tool links as a tool"),
+        }
+    }
+
+    async fn linked(&self, kind: Kind, reference: &str) -> Result<Linked> {
+        let (project, cache) = (self.project(), &self.0.linked);
+        self.note_submissions();
+        let known = lock(&cache.slots).get(&(kind, reference.to_owned())).cloned();
+        let (name, slot) = match known {
+            Some(slot) => (reference.to_owned(), slot),
+            // Only files get a slot, so that callers cannot fill the cache with spellings.
+            None => match project.catalog().find(kind, reference, &[]) {
+                Ok(file) => {
+                    let name = Catalog::name_of(&file).to_owned();
+                    (name.clone(), lock(&cache.slots).entry((kind, name)).or_default().clone())
+                }
+                Err(_) => return Box::pin(link(project, kind, reference)).await,
+            },
+        };
+        let mut slot = slot.lock().await;
+        let generation = cache.generation.load(Ordering::Relaxed);
+        match slot.latest.as_ref().filter(|latest| latest.holds(generation)) {
+            Some(latest) => latest.served.clone(),
+            None => Box::pin(self.relink(&mut slot, kind, name, generation)).await,
+        }
+    }
+
+    async fn relink(&self, slot: &mut Slot, kind: Kind, name: String, generation: u64) -> Result<Linked> {
+        let (project, cache, began) = (self.project(), &self.0.linked, now_us());
+        let terms = (stamps_of(settings(project)), cache.edition.load(Ordering::Relaxed));
+        let mut served = link(project, kind, &name).await;
+        let error = served.as_ref().err().map(Error::to_string);
+        let mut read = plugin_files(project);
+        match &served {
+            Ok(linked) => {
+                let (pinned, catalog) = (linked.program().pin.files.keys(), project.catalog());
+                let files = pinned.filter(|file| has(&catalog, file)).cloned().collect();
+                slot.last_good = Some(Good { linked: linked.clone(), files, terms: terms.clone() });
+            }
+            Err(error) => {
+                read.extend(error.problems().iter().map(|problem| project.root().join(&problem.file)));
+                if let Some(good) = slot.last_good.as_mut().filter(|_| self.0.common.options.keeps_last_good)
+                {
+                    match good.may_stand_in(project, &terms).await {
+                        true => served = Ok(good.linked.clone()),
+                        // Settings that then become unreadable must not bring it back.
+                        false => slot.last_good = None,
+                    }
+                }
+            }
+        }
+        read.extend(slot.last_good.iter().flat_map(|good| &good.files).map(|file| project.root().join(file)));
+        lock(&cache.referenced).extend(read.iter().filter(|path| path.exists()).cloned());
+
+        let definition = (kind.folder(), name);
+        match (&served, &error) {
+            (Ok(_), Some(cause)) => {
+                if slot.latest.as_ref().is_none_or(|latest| latest.error != error) {
+                    let (noun, name) = (kind.noun(), &definition.1);
+                    tracing::warn!("the {noun} `{name}` goes on as it last worked:\n{cause}");
+                }
+                lock(&cache.stale).insert(definition);
+            }
+            _ => drop(lock(&cache.stale).remove(&definition)),
+        }
+        // A file that is added to a folder may change what a name means.
+        let folders = Kind::ALL.map(|kind| project.root().join(kind.folder()));
+        let stamps = stamps_of(read.into_iter().chain(folders).chain(terms.0.into_keys()));
+        let racy = began.saturating_sub(RACY.as_micros() as u64)..=now_us();
+        let is_settled = !stamps.values().flatten().any(|stamp| racy.contains(&stamp.changed_us));
+        let (stamps, ended) = (is_settled.then_some(stamps), Instant::now());
+        slot.latest = Some(AttemptLog { served: served.clone(), error, stamps, generation, ended });
+        served
+    }
+}
+
+impl AttemptLog {
+    fn holds(&self, generation: u64) -> bool {
+        let are_current = |stamps: &Stamps| stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp);
+        self.generation == generation
+            && (self.error.is_none() || self.ended.elapsed() < ERROR_LIFETIME)
+            && self.stamps.as_ref().is_some_and(are_current)
+    }
+}
+
+impl Good {
+    /// Deleting a file or changing the settings is no slip, and must take away what it forbids.
+    async fn may_stand_in(&mut self, project: &Project, terms: &(Stamps, u64)) -> bool {
+        let catalog = project.catalog();
+        if !self.files.iter().all(|file| has(&catalog, file)) {
+            return false;
+        }
+        // Settings that cannot be read allow no effect anyway.
+        if self.terms != *terms
+            && let Ok(mut linker) = Linker::new(&project.shared)
+        {
+            let pin = &self.linked.program().pin;
+            pin.files.iter().for_each(|(file, text)| linker.catalog.replace(file, text.clone()));
+            if linker.program(&pin.main).await.is_err() {
+                return false;
+            }
+            self.terms = terms.clone();
+        }
+        true
+    }
+}
+
+async fn link(project: &Project, kind: Kind, reference: &str) -> Result<Linked> {
+    let linked = match kind {
+        Kind::Tool => project.tool(reference).await.map(Linked::Tool),
+        Kind::Agent => project.agent(reference).await.map(|agent| Linked::Program(agent.program)),
+        _ => project.workflow(reference).await.map(|workflow| Linked::Program(workflow.program)),
+    };
+    linked.map_err(Error::into_missing)
+}
+
+fn has(catalog: &Catalog, file: &str) -> bool {
+    !catalog.text(file).is_err_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
+}
+
+fn settings(project: &Project) -> [PathBuf; 2] {
+    SETTINGS.map(|file| project.root().join(file))
+}
+
+fn stamps_of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Stamps {
+    paths.into_iter().map(|path| (path.as_ref().to_owned(), Stamp::of(path.as_ref()))).collect()
+}
+
+fn plugin_files(project: &Project) -> Vec<PathBuf> {
+    project.shared.config.recent().plugin_files().map(|file| project.root().join(file)).collect()
+}
