@@ -1,17 +1,19 @@
 //! One completion over the network, from the request to a checked response.
 
+use std::sync::Mutex;
+
 use serde_json::{Map, Value};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, lock};
 
 use crate::catalog::Abilities;
 use crate::history::{self, is_blank};
 use crate::json::Json;
 use crate::protocol::{Call, Protocol, ReplyError, error_text};
-use crate::reply::Reply;
+use crate::reply::{Counts, Reply};
 use crate::settings::{KnownRefusals, Refusal, Settings};
 use crate::transport::{Endpoint, Event, Events, Failure, Retry};
 use crate::window::was_cut;
-use crate::{Finish, OnToken, Overflow, Price, Request, Response, check_provider_options};
+use crate::{Finish, OnToken, Overflow, Price, Request, Response, Token, Usage, check_provider_options};
 
 /// How often a reply that pauses part way is asked to go on.
 const MAX_CONTINUATIONS: usize = 10;
@@ -25,11 +27,13 @@ pub struct CompletionError {
     pub overflow: Option<Overflow>,
     /// Whether the provider works, and found fault with the request.
     pub is_rejected: bool,
+    /// What the provider counted for replies that could not be used, and so charges for.
+    pub usage: Option<Usage>,
 }
 
 impl From<Fault> for CompletionError {
     fn from(fault: Fault) -> Self {
-        Self { fault, overflow: None, is_rejected: false }
+        Self { fault, overflow: None, is_rejected: false, usage: None }
     }
 }
 
@@ -44,6 +48,8 @@ pub(crate) struct Completion<'a> {
     /// The model's context window, if it is known.
     pub window: Option<usize>,
     pub known_refusals: &'a KnownRefusals,
+    /// The sum over every request so far, whether or not its reply was used.
+    pub billed: Mutex<Counts>,
 }
 
 /// Why a request brought no reply.
@@ -67,10 +73,12 @@ impl<'a> Completion<'a> {
         self.known_refusals.apply(&mut settings);
         let mut was_refused = false;
         // Each refusal applies once, so this ends.
-        let reply = loop {
+        let mut reply = loop {
             match self.whole_reply(&settings).await {
                 Ok(reply) => break reply,
-                Err(Unanswered::Failed(error)) => return Err(error),
+                Err(Unanswered::Failed(error)) => {
+                    return Err(CompletionError { usage: lock(&self.billed).usage(price), ..error });
+                }
                 Err(Unanswered::Refused(refusal)) => {
                     tracing::debug!(
                         provider = self.endpoint.provider,
@@ -86,12 +94,18 @@ impl<'a> Completion<'a> {
         if was_refused {
             self.known_refusals.remember(&settings);
         }
+        reply.counts = *lock(&self.billed);
         Ok(Response { warnings: settings.into_warnings(), ..reply.into_response(self.protocol, price) })
     }
 
     /// Asks, and asks again for as long as the provider pauses part way.
     async fn whole_reply(&self, settings: &Settings<'a>) -> Result<Reply<'a>, Unanswered> {
-        let turns = history::turns(self.request, self.protocol, !settings.refuses(Refusal::PastReasoning))?;
+        let mut turns =
+            history::turns(self.request, self.protocol, !settings.refuses(Refusal::PastReasoning))?;
+        // At the end of the prompt, the request for a call leaves the cached beginning as it is.
+        if let Some((turn, request)) = turns.last_mut().zip(settings.request_for_call()) {
+            turn.say(request.into());
+        }
         let mut reply = Reply::new(self.request, None);
         for _ in 0..=MAX_CONTINUATIONS {
             let call = Call {
@@ -115,7 +129,8 @@ impl<'a> Completion<'a> {
             reply = next?.after(reply);
             let is_spent =
                 settings.parameters.max_tokens.is_some_and(|most| reply.counts.completion >= Some(most));
-            if reply.continuation.is_some() && reply.paused && is_spent {
+            // Claude's limit is for each request, also amid its hosted tools.
+            if reply.paused && is_spent && (reply.continuation.is_some() || reply.is_commentary) {
                 (reply.paused, reply.finish) = (false, Some(Finish::Length));
             }
             if !reply.paused {
@@ -137,15 +152,21 @@ impl<'a> Completion<'a> {
         let mut attempts = 0;
         loop {
             let mut reply = Reply::new(self.request, self.on_token);
-            let failure = match self.endpoint.timed(self.attempt(call, &path, &body, &mut reply)).await {
+            let attempt = self.endpoint.timed(self.attempt(call, &path, &body, &mut reply)).await;
+            lock(&self.billed).add(reply.counts);
+            if let Some(on_token) = self.on_token.filter(|_| attempt.is_err() && !reply.reasoning.is_empty())
+            {
+                on_token(Token::Reasoning("\n\n"));
+            }
+            let failure = match attempt {
                 Ok(()) => return Ok(reply),
                 // The listener would see the same words twice.
                 Err(failure) if reply.has_emitted() => return Err(failure.fault.into()),
                 Err(Failure { fault, retry: Retry::Shorter(overflow), .. }) => {
                     return Err(Unanswered::Failed(CompletionError {
-                        fault,
                         overflow: Some(overflow),
                         is_rejected: true,
+                        ..fault.into()
                     }));
                 }
                 Err(failure) => failure,

@@ -122,7 +122,7 @@ impl<'a> Turn<'a> {
         self.text().is_some() || !self.files.is_empty()
     }
 
-    fn say(&mut self, text: Cow<'a, str>) {
+    pub fn say(&mut self, text: Cow<'a, str>) {
         if is_blank(&text) {
             return;
         }

@@ -87,7 +87,7 @@ impl Models {
 
     /// A warning and its remedy, if the vendor has retired the model by `today` or soon will.
     pub fn retirement(&self, provider: &str, model: &str, today: Date) -> Option<(String, String)> {
-        self.providers.get(provider)?.retirement(model, today)
+        self.providers.get(provider)?.retirement(self.egress.secrets(), model, today)
     }
 
     /// The name of the protocol that a request would be sent in, if it can be sent.
@@ -128,6 +128,7 @@ impl Models {
             caches_prompts: provider.config.prompt_caching != Some(false),
             window: provider.window(&request.model),
             known_refusals: &self.known_refusals,
+            billed: Default::default(),
         };
         completion.run(provider.abilities(&request.model), price).await
     }

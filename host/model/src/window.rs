@@ -117,11 +117,12 @@ impl Parameters {
 /// Whether the server's count shows that it cut the prompt to its window without saying so.
 ///
 /// Ollama does that on its OpenAI and Anthropic endpoints. The only sign is a count that is exactly
-/// the size of a window, and well under what the text must take.
+/// the size of a window, and less than the number of words, each of which takes at least a token.
 pub(crate) fn was_cut(request: &Request, counted: u64) -> bool {
-    let text =
-        || request.preamble_tokens() + request.messages.iter().map(Message::text_tokens).sum::<usize>();
-    counted >= 512 && counted.is_power_of_two() && text() as u64 > counted / 2 * 3
+    let texts = request.system.as_deref().into_iter().chain(request.messages.iter().map(Message::text));
+    counted >= 512
+        && counted.is_power_of_two()
+        && texts.flat_map(str::split_whitespace).count() as u64 > counted
 }
 
 /// A provider's refusal of a request for its length.

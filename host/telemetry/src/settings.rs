@@ -28,7 +28,8 @@ pub(super) struct Settings {
 impl Settings {
     /// `None` if no collector is named, or export is turned off.
     pub fn from_environment() -> Option<Result<Self, String>> {
-        let of_base = |base: String| format!("{}/v1/traces", base.trim_end_matches('/'));
+        let of_base =
+            |base: String| format!("{}/v1/traces", base.trim_end_matches('/').trim_end_matches("/v1/traces"));
         let url = variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
             .or_else(|| variable("OTEL_EXPORTER_OTLP_ENDPOINT").map(of_base))?;
         let is_off =
@@ -47,6 +48,15 @@ impl Settings {
                 ));
             }
         };
+        // The exporter skips such a pair in silence.
+        if setting("HEADERS").is_some_and(|headers| {
+            headers.split(',').any(|pair| !pair.trim().is_empty() && !pair.contains('='))
+        }) {
+            return Err(
+                "OTEL_EXPORTER_OTLP_HEADERS has a header without `=`; write it as `name=value,name=value`"
+                    .to_owned(),
+            );
+        }
         let timeout = setting("TIMEOUT").and_then(|text| text.parse().ok()).filter(|ms| *ms > 0);
         Ok(Self {
             url,
@@ -55,7 +65,7 @@ impl Settings {
             resource: resource(),
             captures_content: is_one_of(
                 "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT",
-                &["true", "span_only", "span_and_event"],
+                &["true", "1", "span_only", "span_and_event"],
             ),
             sampler: variable("OTEL_TRACES_SAMPLER").map(|_| Config::default().sampler),
         })

@@ -136,13 +136,18 @@ fn a_tenant_has_a_quarter_of_the_connections_and_of_the_bodies_that_are_arriving
 
     // Four uploads that stop just short of their end hold all but a little of 32 MB.
     let upload = "POST /api/attachments?name=a.txt";
-    let _stalled = [(); 4].map(|()| {
+    let stall = |()| {
         let mut stream = a.write(upload, &[("content-length", &(8 << 20).to_string())], "");
-        stream.write_all(&vec![b'x'; (8 << 20) - 1000]).unwrap();
-        stream
+        stream.write_all(&vec![b'x'; (8 << 20) - 1000]).map(|()| stream)
+    };
+    let (small, mut stalled) = ("x".repeat(10_000), Vec::new());
+    // A small upload that overtakes a large one has that one refused, so each try begins afresh.
+    wait_until("the uploads have arrived", || {
+        stalled.clear();
+        stalled.extend([(); 4].map(stall));
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        a.send(upload, &[], &small).status != 201
     });
-    let small = "x".repeat(10_000);
-    wait_until("the uploads have arrived", || a.send(upload, &[], &small).status != 201);
     assert_has(a.send(upload, &[], &small).refusal(429), &["bodies arriving"]);
     b.send(upload, &[], &small).json(201);
 }

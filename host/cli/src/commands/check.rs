@@ -12,7 +12,9 @@ impl Session {
         let is_valid = !problems.iter().any(Problem::is_error);
         if !self.is_json {
             view::problems::show(&problems);
-            view::note(view::problems::summary(&problems));
+            if !(is_live && problems.is_empty()) {
+                view::note(view::problems::summary(&problems));
+            }
         }
         // A project with errors does not say for sure which models it uses.
         if is_live && is_valid {

@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, throttled};
 use tenon_journal::EventKind;
 use tenon_link::config::Config;
 use tenon_model::{CompletionError, Finish, Models, OnToken, Parameters, Request, Response, Token};
@@ -90,6 +90,12 @@ impl Call {
                 }
                 Err(fault) => fault.into(),
             };
+            if is_providers_failure(&error) {
+                // The provider's own words could quote the prompt.
+                throttled!(
+                    tracing::warn!(provider, model, error_kind = %error.fault.kind, "a model provider failed")
+                );
+            }
             // A fallback that cannot take this request must not keep it from the next, which may.
             let may_go_on =
                 if position == 0 { is_providers_failure(&error) } else { !is_fatal(error.fault.kind) };
@@ -144,7 +150,14 @@ impl Call {
             {
                 return Err(error);
             }
-            match Box::pin(models.complete(&prompt.request, api_key, on_token)).await {
+            let completed = Box::pin(models.complete(&prompt.request, api_key, on_token)).await;
+            completed
+                .as_ref()
+                .err()
+                .and_then(|error| error.usage)
+                .into_iter()
+                .for_each(|usage| visit.spend(usage));
+            match completed {
                 Ok(response) => {
                     visit.spend(response.usage);
                     // A prompt that only just fits leaves no room for the reply, and would do so at every turn.

@@ -11,7 +11,6 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use tenon_base::{Fault, FaultKind};
-use tenon_graph::ToolChoice;
 
 pub(crate) use self::anthropic::Anthropic;
 pub(crate) use self::chat::Chat;
@@ -85,24 +84,14 @@ pub(crate) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// The system prompt, with a request for whatever the server will not enforce.
-    ///
-    /// It asks for the output schema unless the server is sure to show it to the model. Many only
-    /// constrain sampling with it, and some ignore it.
+    /// The system prompt, which asks for the output schema unless the server is sure to show it
+    /// to the model. Many only constrain sampling with it, and some ignore it.
     fn system(&self, shows_schema: bool) -> Option<Cow<'a, str>> {
-        let system = self.request.system.as_deref().filter(|system| !is_blank(system));
+        let system = self.request.system.as_deref().filter(|system| !is_blank(system)).map(Cow::from);
         let schema = self.request.output_schema.as_ref().filter(|_| !shows_schema).map(|schema| {
-            format!("Give your final answer as JSON alone, following this JSON Schema:\n{schema}")
+            format!("Give your final answer as JSON alone, following this JSON Schema:\n{schema}").into()
         });
-        let call = self.settings.refuses(Refusal::ForcedTool).then(|| match &self.request.tool_choice {
-            ToolChoice::Tool(name) => {
-                format!("Reply now with a call of the tool `{}`.", self.tool_name(name))
-            }
-            _ => "Reply now with a call of one of your tools.".to_owned(),
-        });
-        let parts =
-            system.map(Cow::from).into_iter().chain([schema, call].into_iter().flatten().map(Cow::from));
-        parts.reduce(|all, part| format!("{all}\n\n{part}").into())
+        system.into_iter().chain(schema).reduce(|system, schema| format!("{system}\n\n{schema}").into())
     }
 
     /// The output schema, unless the provider has refused it.

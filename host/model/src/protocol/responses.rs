@@ -119,6 +119,7 @@ impl Protocol for Responses {
             && reply.calls.is_empty()
             && reply.refusal.is_empty()
             && reply.finish == Some(Finish::Stop);
+        reply.is_commentary = reply.paused;
         Ok(())
     }
 }

@@ -82,7 +82,18 @@ impl Provider {
     }
 
     /// A warning with its remedy, if the vendor has retired the model or soon will.
-    pub fn retirement(&self, model: &str, today: Date) -> Option<(String, String)> {
+    pub fn retirement(&self, secrets: &Secrets, model: &str, today: Date) -> Option<(String, String)> {
+        if self.is_unlisted(secrets, model) {
+            let message = format!(
+                "the table of models has no `{}/{model}`, so it may be misspelt or retired",
+                self.name
+            );
+            let help = format!(
+                "check its name; if the model is new, give it `prices` under [providers.{}]",
+                self.name
+            );
+            return Some((message, help));
+        }
         let (row, horizon) = (self.row(model)?, today.saturating_add(RETIREMENT_NOTICE_DAYS.days()));
         let day = row.retires().filter(|day| *day <= horizon)?;
         let verb = if day <= today { "was retired" } else { "will be retired" };
@@ -91,6 +102,15 @@ impl Provider {
             None => "use another model".to_owned(),
         };
         Some((format!("the model `{}/{model}` {verb} on {day}", self.name), help))
+    }
+
+    /// The table drops a model some time after its retirement, and lists all current models of these vendors.
+    fn is_unlisted(&self, secrets: &Secrets, model: &str) -> bool {
+        ["openai", "anthropic", "gemini"].contains(&self.preset().vendor)
+            && !model.contains([':', '/'])
+            && self.row(model).is_none()
+            && self.price(model).is_none()
+            && self.address(secrets).is_ok_and(|address| address.is_vendors)
     }
 
     fn row(&self, model: &str) -> Option<Row> {
@@ -164,6 +184,9 @@ impl Provider {
         usual_idle_timeout: Duration,
     ) -> Result<Endpoint<'a>, Fault> {
         let (preset, config) = (self.preset(), &self.config);
+        if base_url.contains('?') {
+            return Err(self.misconfigured("has a query in its address; give only the part before `/chat/completions` or `?`, and for Azure only the host, as `base_url`"));
+        }
         let (key_header, prefix) = preset.key_header;
         // Azure also takes its key in a header of its own.
         let has_key_header = || config.headers.keys().any(|name| name.eq_ignore_ascii_case("api-key"));

@@ -20,10 +20,10 @@ impl Counts {
         *self = Self { cost: later.cost.or(self.cost), ..self.combine(later, |_, later| later) };
     }
 
-    /// The counts of two requests together.
-    pub fn plus(self, other: Self) -> Self {
+    /// Adds the counts of another request.
+    pub fn add(&mut self, other: Self) {
         let cost = self.cost.into_iter().chain(other.cost).reduce(|left, right| left + right);
-        Self { cost, ..self.combine(other, u64::saturating_add) }
+        *self = Self { cost, ..self.combine(other, u64::saturating_add) };
     }
 
     fn combine(self, other: Self, both: fn(u64, u64) -> u64) -> Self {

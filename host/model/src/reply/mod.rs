@@ -128,7 +128,7 @@ impl<'a> Reply<'a> {
         self.calls.splice(..0, earlier.calls);
         self.items.splice(..0, earlier.items);
         self.keeps_items |= earlier.keeps_items;
-        self.counts = self.counts.plus(earlier.counts);
+        self.counts.add(earlier.counts);
         self
     }
 

@@ -12,7 +12,7 @@ use tenon_graph::{Reasoning, ToolChoice};
 
 pub(crate) use self::refusal::{KnownRefusals, Refusal};
 use crate::catalog::Abilities;
-use crate::{Parameters, Request};
+use crate::{Parameters, Request, names};
 
 pub(crate) struct Settings<'a> {
     pub request: &'a Request,
@@ -137,6 +137,16 @@ impl<'a> Settings<'a> {
         if is_sent { &self.request.tool_choice } else { &ToolChoice::Auto }
     }
 
+    /// The words that ask for a call which the provider cannot enforce.
+    pub fn request_for_call(&self) -> Option<String> {
+        self.refuses(Refusal::ForcedTool).then(|| match &self.request.tool_choice {
+            ToolChoice::Tool(name) => {
+                format!("Reply now with a call of the tool `{}`.", names::outgoing(name, &self.request.tools))
+            }
+            _ => "Reply now with a call of one of your tools.".to_owned(),
+        })
+    }
+
     /// `problem` goes on from the model's name.
     pub fn warn(&self, problem: &str) {
         let warning = format!("the model `{}/{}` {problem}", self.request.provider, self.request.model);
@@ -147,7 +157,9 @@ impl<'a> Settings<'a> {
     }
 
     fn warn_left_out(&self, setting: &str) {
-        self.warn(&format!("does not take this request's `{setting}`, so it was left out"));
+        self.warn(&format!(
+            "does not take `{setting}`, at least with these other settings, so it was left out"
+        ));
     }
 
     pub fn warn_schema_in_prompt(&self) {

@@ -94,7 +94,10 @@ impl Refusal {
     ///
     /// An error may name several things, and usually begins with the one at fault.
     pub fn named_in(error: &str, settings: &Settings) -> Option<Self> {
-        let error = error.to_lowercase();
+        // A name such as `kimi-k2-thinking` says nothing about the settings.
+        let model = settings.request.model.to_lowercase();
+        let has_word = WORDS.iter().flat_map(|(_, words)| *words).any(|word| model.contains(word));
+        let error = if has_word { error.to_lowercase().replace(&model, "") } else { error.to_lowercase() };
         let named = WORDS.iter().filter(|(refusal, _)| refusal.applies_to(settings)).filter_map(
             |(refusal, words)| {
                 let position = words.iter().filter_map(|word| error.find(word)).min()?;

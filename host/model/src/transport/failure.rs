@@ -83,7 +83,9 @@ impl Endpoint<'_> {
             mentions(text, &["overloaded", "rate_limit", "server_error", "api_error", "unavailable"]);
         let problem = format!("failed while answering ({}); try again, or use another model", quoted(text));
         let objection = (!is_transient).then(|| text.to_owned());
-        Failure { objection, ..self.failure(FaultKind::Model, &problem, Retry::soon_if(is_transient)) }
+        let is_rejected = !is_transient && mentions(text, &["[invalid_", "policy"]);
+        let retry = if is_rejected { Retry::Rejected } else { Retry::soon_if(is_transient) };
+        Failure { objection, ..self.failure(FaultKind::Model, &problem, retry) }
     }
 
     /// A reply that the model spoiled by chance, so that another attempt may do better.

@@ -94,8 +94,8 @@ async fn ollama_is_shown_no_tools_or_is_asked_for_the_call_in_words() {
     let mut request = Request { tool_choice: ToolChoice::None, ..with_weather(request("ollama", "m")) };
     assert_eq!(sent(&request).await.get("tools"), None);
     request.tool_choice = ToolChoice::Tool("weather".into());
-    let prompt = "Be brief.\n\nReply now with a call of the tool `weather`.";
-    assert_eq!(sent(&request).await["messages"][0]["content"], prompt);
+    let prompt = "Weather in Lisbon?\n\nReply now with a call of the tool `weather`.";
+    assert_eq!(sent(&request).await["messages"][1]["content"], prompt);
 }
 
 #[tokio::test]

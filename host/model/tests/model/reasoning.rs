@@ -212,3 +212,21 @@ async fn a_reply_that_gemini_spoils_is_asked_for_again() {
         assert_fault(read("gemini", spoiled).await, FaultKind::Model, &[said, "try again"]);
     }
 }
+
+#[tokio::test]
+async fn replies_that_cannot_be_used_are_still_counted() {
+    let empty = candidate(json!({"finishReason": "STOP"}));
+    let good = candidate(json!({"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}));
+    assert_eq!(stream("gemini", [empty.clone(), good]).await.0.usage.total_tokens(), 30);
+    let (models, _server) = serve("gemini", "max_retries = 1", [empty]);
+    let error = models.complete(&request("gemini", "m"), None, None).await.unwrap_err();
+    assert_eq!(error.usage.unwrap().total_tokens(), 30);
+
+    let mut remark = completed(json!([said("I will look.", "commentary")]));
+    remark["usage"] = json!({"input_tokens": 5, "output_tokens": 90});
+    let (models, _server) = serve("openai-responses", "", [Answer::json(remark)]);
+    let mut request = request("openai-responses", "m");
+    request.parameters.max_tokens = Some(100);
+    let response = models.complete(&request, None, None).await.unwrap();
+    assert_eq!((response.finish, response.usage.completion_tokens), (Finish::Length, 180));
+}

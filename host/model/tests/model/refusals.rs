@@ -137,7 +137,7 @@ async fn only_what_an_error_names_is_changed_and_the_lesson_is_kept() {
             None,
             "tool_choice: type \"any\" is not supported for this model.",
             None,
-            json!({"/tool_choice": null, "/system": "…"}),
+            json!({"/tool_choice": null, "/messages": "…"}),
             "`tool_choice`",
         ),
         (
@@ -183,6 +183,39 @@ async fn a_model_that_takes_no_tools_on_chat_completions_is_pointed_to_responses
     let (models, _server) = serve("openai", "", errors.map(|error| refusal(error, None)));
     let failed = models.complete(&with_weather(request("openai", "m")), None, None).await;
     assert_fault(failed, FaultKind::Config, &["api = \"openai-responses\""]);
+}
+
+#[tokio::test]
+async fn the_name_of_a_model_is_not_taken_for_a_setting() {
+    let error = refusal("Model kimi-k2-thinking does not support temperature", None);
+    let (models, server) = serve("openai", "", [error, plain("openai")]);
+    models
+        .complete(&demanding("openai", "kimi-k2-thinking", Some(Reasoning::High)), None, None)
+        .await
+        .unwrap();
+    assert_eq!((server.seen().len(), &server.last_body()["reasoning_effort"]), (2, &json!("high")));
+}
+
+#[tokio::test]
+async fn a_rejection_within_a_successful_reply_is_no_outage() {
+    for (code, is_rejected) in [("invalid_prompt", true), ("server_error", false)] {
+        let failed = json!({"status": "failed", "output": [], "error": {"code": code, "message": "No"}});
+        let (models, _server) = serve("openai-responses", "max_retries = 0", [Answer::json(failed)]);
+        let error = models.complete(&request("openai-responses", "m"), None, None).await.unwrap_err();
+        assert_eq!(error.is_rejected, is_rejected);
+    }
+}
+
+#[test]
+fn a_model_that_its_vendor_does_not_list_is_warned_of() {
+    let warns = |tables, model| {
+        models(tables)
+            .retirement("anthropic", model, "2027-01-01".parse().unwrap())
+            .is_some_and(|(said, _)| said.contains("misspelt"))
+    };
+    assert!(warns("", "claude-opus-5.5") && !warns("", "claude-haiku-4-5"));
+    assert!(!warns("anthropic.base_url = 'https://gateway.example'", "small"));
+    assert!(!warns("anthropic.prices.next = { prompt_per_1k = 1, completion_per_1k = 1 }", "next"));
 }
 
 #[tokio::test]
@@ -281,8 +314,10 @@ async fn a_prompt_is_never_cut_in_silence() {
         json!([false, false, 8192])
     );
 
-    let long = Request { system: Some("word ".repeat(5600)), ..request("openai", "m") };
-    for (counted, limit) in [(1024, Some(1024)), (5611, None), (8192, None)] {
+    for (word, counted, limit) in
+        [("word ", 1024, Some(1024)), ("word ", 5611, None), ("word ", 8192, None), ("     ", 1024, None)]
+    {
+        let long = Request { system: Some(word.repeat(5600)), ..request("openai", "m") };
         let choice = json!({"message": {"content": "Hi"}, "finish_reason": "stop"});
         let answer = Answer::json(json!({"choices": [choice], "usage": {"prompt_tokens": counted}}));
         let outcome = serve("openai", "", [answer]).0.complete(&long, None, None).await;

@@ -56,7 +56,8 @@ impl Address {
                 options.application_name(parameters.get("fallback_application_name").unwrap_or("tenon"));
         }
         let (mode, tunnel) = tls::choose(&parameters, &options)?;
-        let options = options.ssl_mode(mode);
+        // sqlx reads PGSSLROOTCERT itself, even where the URL overrides it. Only the tunnel uses a named CA.
+        let options = options.ssl_mode(mode).ssl_root_cert_from_pem(Vec::new());
         let connect_timeout = match parameters.number::<i32>("connect_timeout")? {
             None => DEFAULT_CONNECT_TIMEOUT,
             Some(..=0) => Duration::MAX,

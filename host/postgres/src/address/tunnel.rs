@@ -101,7 +101,8 @@ impl Tunnel {
             .with_custom_certificate_verifier(Arc::new(verifier));
         match (&self.certificate, &self.key) {
             (Some(certificate), Some(key)) => {
-                let key = PrivateKeyDer::from_pem_file(key).map_err(|cause| unreadable("sslkey", cause))?;
+                let key = PrivateKeyDer::from_pem_slice(&pem("sslkey", key)?)
+                    .map_err(|cause| unreadable("sslkey", cause))?;
                 config.with_client_auth_cert(certificates("sslcert", certificate)?, key).map_err(tls_error)
             }
             (None, None) => Ok(config.with_no_client_auth()),
@@ -110,9 +111,17 @@ impl Tunnel {
     }
 }
 
+/// A value may be the PEM text itself, since some platforms offer variables and no files.
+fn pem(parameter: &str, value: &Path) -> Result<Vec<u8>, Failure> {
+    match value.as_os_str().as_encoded_bytes().trim_ascii() {
+        text if text.starts_with(b"-----BEGIN") => Ok(text.to_vec()),
+        _ => std::fs::read(value).map_err(|cause| unreadable(parameter, cause)),
+    }
+}
+
 fn certificates(parameter: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>, Failure> {
-    CertificateDer::pem_file_iter(file)
-        .and_then(Iterator::collect)
+    CertificateDer::pem_slice_iter(&pem(parameter, file)?)
+        .collect::<Result<_, _>>()
         .map_err(|cause| unreadable(parameter, cause))
 }
 
