@@ -19,7 +19,7 @@ use crate::view;
 /// The targets of all of Tenon's crates begin with this.
 const OWN_TARGETS: &str = "tenon";
 /// What an ordinary command warns of: damaged data, a store that it waits for, and lost traces.
-const WARNINGS_OF_COMMANDS: [&str; 3] = ["tenon_store::notices", "tenon::otlp", "opentelemetry"];
+const WARNINGS_OF_COMMANDS: [&str; 3] = ["tenon_store::notices", "tenon_telemetry", "opentelemetry"];
 
 static FORMAT: OnceLock<Format> = OnceLock::new();
 

@@ -26,8 +26,8 @@ fn a_command_is_quiet_until_it_is_asked_and_its_stdout_never_changes() {
     let (quiet, told) = (run("first", ""), run("second", "info"));
     assert_eq!((&*quiet.stderr, quiet.stdout.replace("first", "second")), ("", told.stdout));
     assert_has(told.stderr, &["info: run started run_id=\"second\"", "status=\"completed\""]);
-    assert_eq!(run("third", "info,tenon::run=warn").stderr, "");
-    assert_has(run("fourth", "tenon::run=info").stderr, &["run stopped"]);
+    assert_eq!(run("third", "info,tenon_engine=warn").stderr, "");
+    assert_has(run("fourth", "tenon_engine=info").stderr, &["run stopped"]);
 }
 
 #[test]

@@ -67,6 +67,13 @@ fn tenon_and_psql_trust_the_same_certificates() {
     let url = format!("{url}?sslrootcert=system");
     tenon(&project, &url, &[(system, "right.crt")]).expect(0);
     tenon(&project, &url, &[(system, "wrong.crt")]).expect(1);
+    tenon(&project, &url, &[(system, "wrong.crt"), (named, "right.crt")]).expect(1);
+    let (plain, pem) = (
+        postgres.database() + "?sslmode=verify-full",
+        fs::read_to_string(project.path().join("right.crt")).unwrap(),
+    );
+    tenon(&project, &plain, &[(named, &pem)]).expect(0);
+    tenon(&project, &plain, &[(system, "right.crt"), (named, "system")]).expect(0);
     assert_has(tenon(&project, &format!("{url}&sslmode=require"), &[]).expect(2).stderr, &["verify-full"]);
 }
 

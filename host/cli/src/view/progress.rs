@@ -123,6 +123,12 @@ impl Progress {
                 }
             }),
             EventKind::Warning(warning) => {
+                // A warning must not be taken for the end of the reply's last line.
+                let streamed = self
+                    .streamed
+                    .as_ref()
+                    .map(|text| text.lock().expect("printing does not panic").ends_with(|last| last != '\n'));
+                streamed.filter(|is_mid_line| *is_mid_line).into_iter().for_each(|_| diagnose(""));
                 self.above(|| super::warning(format_args!("in `{}`: {}", warning.node_id, warning.message)))
             }
             EventKind::StepFailed { node_id, attempt, error, will_retry: true } => {
