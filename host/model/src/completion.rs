@@ -8,10 +8,10 @@ use tenon_base::{Fault, FaultKind, lock};
 use crate::catalog::Abilities;
 use crate::history::{self, is_blank};
 use crate::json::Json;
-use crate::protocol::{Call, Protocol, ReplyError, error_text};
-use crate::reply::{Counts, Reply};
-use crate::settings::{KnownRefusals, Refusal, Settings};
-use crate::transport::{Endpoint, Event, Events, Failure, Retry};
+use crate::protocol::{Protocol, ReplyError, RequestContext, error_text};
+use crate::reply::{Counts, PartialReply};
+use crate::settings::{KnownRestrictions, Restriction, SentSettings};
+use crate::transport::{AttemptError, Endpoint, EventParser, RetryAdvice, StreamEvent};
 use crate::window::was_cut;
 use crate::{Finish, OnToken, Overflow, Price, Request, Response, Token, Usage, check_provider_options};
 
@@ -47,19 +47,19 @@ pub(crate) struct Completion<'a> {
     pub caches_prompts: bool,
     /// The model's context window, if it is known.
     pub window: Option<usize>,
-    pub known_refusals: &'a KnownRefusals,
+    pub known_restrictions: &'a KnownRestrictions,
     /// The sum over every request so far, whether or not its reply was used.
     pub billed: Mutex<Counts>,
 }
 
 /// Why a request brought no reply.
-enum Unanswered {
+enum SendFailure {
     /// The request may succeed without this.
-    Refused(Refusal),
+    Refused(Restriction),
     Failed(CompletionError),
 }
 
-impl From<Fault> for Unanswered {
+impl From<Fault> for SendFailure {
     fn from(fault: Fault) -> Self {
         Self::Failed(fault.into())
     }
@@ -68,54 +68,54 @@ impl From<Fault> for Unanswered {
 impl<'a> Completion<'a> {
     pub async fn run(&self, abilities: Abilities, price: Option<Price>) -> Result<Response, CompletionError> {
         check_provider_options(self.options)?;
-        let mut settings = Settings::new(self.request, abilities);
+        let mut settings = SentSettings::new(self.request, abilities);
         self.protocol.adjust(&mut settings);
-        self.known_refusals.apply(&mut settings);
+        self.known_restrictions.apply(&mut settings);
         let mut was_refused = false;
         // Each refusal applies once, so this ends.
         let mut reply = loop {
             match self.whole_reply(&settings).await {
                 Ok(reply) => break reply,
-                Err(Unanswered::Failed(error)) => {
+                Err(SendFailure::Failed(error)) => {
                     return Err(CompletionError { usage: lock(&self.billed).usage(price), ..error });
                 }
-                Err(Unanswered::Refused(refusal)) => {
+                Err(SendFailure::Refused(restriction)) => {
                     tracing::debug!(
                         provider = self.endpoint.provider,
-                        ?refusal,
+                        ?restriction,
                         "a provider refused part of a request"
                     );
-                    settings.avoid(refusal);
+                    settings.avoid(restriction);
                     self.protocol.adjust(&mut settings);
                     was_refused = true;
                 }
             }
         };
         if was_refused {
-            self.known_refusals.remember(&settings);
+            self.known_restrictions.remember(&settings);
         }
         reply.counts = *lock(&self.billed);
         Ok(Response { warnings: settings.into_warnings(), ..reply.into_response(self.protocol, price) })
     }
 
     /// Asks, and asks again for as long as the provider pauses part way.
-    async fn whole_reply(&self, settings: &Settings<'a>) -> Result<Reply<'a>, Unanswered> {
+    async fn whole_reply(&self, settings: &SentSettings<'a>) -> Result<PartialReply<'a>, SendFailure> {
         let mut turns =
-            history::turns(self.request, self.protocol, !settings.refuses(Refusal::PastReasoning))?;
+            history::turns(self.request, self.protocol, !settings.refuses(Restriction::PastReasoning))?;
         // At the end of the prompt, the request for a call leaves the cached beginning as it is.
         if let Some((turn, request)) = turns.last_mut().zip(settings.request_for_call()) {
             turn.say(request.into());
         }
-        let mut reply = Reply::new(self.request, None);
+        let mut reply = PartialReply::new(self.request, None);
         for _ in 0..=MAX_CONTINUATIONS {
-            let call = Call {
+            let call = RequestContext {
                 request: self.request,
                 settings,
                 turns: &turns,
                 stream: self.on_token.is_some(),
                 is_official: self.endpoint.is_official,
                 caches_prompts: self.caches_prompts
-                    && !settings.refuses(Refusal::CacheMarks)
+                    && !settings.refuses(Restriction::CacheMarks)
                     && !self.sets("cache_control"),
                 window: self.window,
                 paused: &reply.items,
@@ -123,7 +123,7 @@ impl<'a> Completion<'a> {
             };
             let next = match self.send(&call, reply.paused).await {
                 // To begin again after a pause would repeat the words before it.
-                Err(Unanswered::Failed(error)) if reply.paused => Err(error.fault.into()),
+                Err(SendFailure::Failed(error)) if reply.paused => Err(error.fault.into()),
                 sent => sent,
             };
             reply = next?.after(reply);
@@ -138,20 +138,24 @@ impl<'a> Completion<'a> {
             }
         }
         let problem = format!("paused its reply more than {MAX_CONTINUATIONS} times; narrow the task");
-        Err(self.endpoint.failure(FaultKind::Model, &problem, Retry::Never).fault.into())
+        Err(self.endpoint.failure(FaultKind::Model, &problem, RetryAdvice::Never).fault.into())
     }
 
     fn sets(&self, option: &str) -> bool {
         self.options.contains_key(option) || self.request.provider_options.contains_key(option)
     }
 
-    async fn send(&self, call: &Call<'_>, is_continued: bool) -> Result<Reply<'a>, Unanswered> {
+    async fn send(
+        &self,
+        call: &RequestContext<'_>,
+        is_continued: bool,
+    ) -> Result<PartialReply<'a>, SendFailure> {
         let (path, mut body) = (self.protocol.path(call)?, self.protocol.body(call)?);
         body.merge(self.options);
         body.merge(&self.request.provider_options);
         let mut attempts = 0;
         loop {
-            let mut reply = Reply::new(self.request, self.on_token);
+            let mut reply = PartialReply::new(self.request, self.on_token);
             let attempt = self.endpoint.timed(self.attempt(call, &path, &body, &mut reply)).await;
             lock(&self.billed).add(reply.counts);
             if let Some(on_token) = self.on_token.filter(|_| attempt.is_err() && !reply.reasoning.is_empty())
@@ -162,8 +166,8 @@ impl<'a> Completion<'a> {
                 Ok(()) => return Ok(reply),
                 // The listener would see the same words twice.
                 Err(failure) if reply.has_emitted() => return Err(failure.fault.into()),
-                Err(Failure { fault, retry: Retry::Shorter(overflow), .. }) => {
-                    return Err(Unanswered::Failed(CompletionError {
+                Err(AttemptError { fault, retry: RetryAdvice::Shorter(overflow), .. }) => {
+                    return Err(SendFailure::Failed(CompletionError {
                         overflow: Some(overflow),
                         is_rejected: true,
                         ..fault.into()
@@ -172,17 +176,17 @@ impl<'a> Completion<'a> {
                 Err(failure) => failure,
             };
             let objection = failure.objection.as_deref().filter(|_| !is_continued);
-            if let Some(refusal) = objection.and_then(|text| Refusal::named_in(text, call.settings)) {
-                return Err(Unanswered::Refused(refusal));
+            if let Some(restriction) = objection.and_then(|text| Restriction::named_in(text, call.settings)) {
+                return Err(SendFailure::Refused(restriction));
             }
             // The model takes tools here only without reasoning, and cannot do without reasoning.
             if let Some(text) = objection.filter(|text| {
-                call.settings.refuses(Refusal::ReasoningWithTools) && text.contains("reasoning")
+                call.settings.refuses(Restriction::ReasoningWithTools) && text.contains("reasoning")
             }) {
                 return Err(self.endpoint.needs_responses(text, &self.request.model).fault.into());
             }
-            if let Failure { fault, retry: Retry::Rejected, .. } = failure {
-                return Err(Unanswered::Failed(CompletionError { is_rejected: true, ..fault.into() }));
+            if let AttemptError { fault, retry: RetryAdvice::Rejected, .. } = failure {
+                return Err(SendFailure::Failed(CompletionError { is_rejected: true, ..fault.into() }));
             }
             self.endpoint.back_off(failure, &mut attempts).await?;
         }
@@ -190,11 +194,11 @@ impl<'a> Completion<'a> {
 
     async fn attempt(
         &self,
-        call: &Call<'_>,
+        call: &RequestContext<'_>,
         path: &str,
         body: &Json<'_>,
-        reply: &mut Reply<'_>,
-    ) -> Result<(), Failure> {
+        reply: &mut PartialReply<'_>,
+    ) -> Result<(), AttemptError> {
         let endpoint = &self.endpoint;
         let mut stream = endpoint.post(path, body, &self.request.model).await?;
         if let Some(key) = endpoint.key.as_ref().filter(|_| reply.is_streamed())
@@ -202,7 +206,7 @@ impl<'a> Completion<'a> {
         {
             reply.hide(&key, stream.masker());
         }
-        let mut events = Events::new(self.on_token.is_some() && self.protocol.streams_lines());
+        let mut events = EventParser::new(self.on_token.is_some() && self.protocol.streams_lines());
         loop {
             match stream.lines().await {
                 Ok(Some(lines)) => {
@@ -230,35 +234,35 @@ impl<'a> Completion<'a> {
             return Err(endpoint.cut_prompt(limit));
         }
         if reply.finish == Some(Finish::ToolCalls) && reply.calls.is_empty() && is_blank(&reply.text) {
-            return Err(endpoint.spoiled("it stopped for a tool call, and sent none"));
+            return Err(endpoint.unusable_reply("it stopped for a tool call, and sent none"));
         }
         Ok(())
     }
 
-    fn failure(&self, error: ReplyError) -> Failure {
+    fn failure(&self, error: ReplyError) -> AttemptError {
         match error {
             ReplyError::Reported(text) => self.endpoint.reported(&text),
-            ReplyError::Spoiled(text) => self.endpoint.spoiled(&text),
+            ReplyError::Unusable(text) => self.endpoint.unusable_reply(&text),
         }
     }
 
-    fn read(&self, event: Event, reply: &mut Reply) -> Result<(), Failure> {
+    fn read(&self, event: StreamEvent, reply: &mut PartialReply) -> Result<(), AttemptError> {
         match event {
-            Event::Json(event) => {
+            StreamEvent::Json(event) => {
                 let reported = error_in(&event).map(ReplyError::Reported);
                 reported
                     .map_or_else(|| self.protocol.read(event, reply), Err)
                     .map_err(|error| self.failure(error))
             }
-            Event::Done => {
+            StreamEvent::Done => {
                 // Some compatible servers never give a finish reason.
                 let has_content = !reply.text.is_empty() || !reply.calls.is_empty();
                 reply.finish = reply.finish.or(has_content.then_some(Finish::Stop));
                 Ok(())
             }
-            Event::Truncated if reply.finish.is_some() => Ok(()),
-            Event::Truncated => Err(self.endpoint.cut_off()),
-            Event::Invalid => Err(self.endpoint.unreadable(self.protocol.name())),
+            StreamEvent::Truncated if reply.finish.is_some() => Ok(()),
+            StreamEvent::Truncated => Err(self.endpoint.cut_off()),
+            StreamEvent::Invalid => Err(self.endpoint.unreadable(self.protocol.name())),
         }
     }
 }

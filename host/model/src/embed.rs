@@ -6,9 +6,9 @@ use serde_json::value::RawValue;
 use tenon_base::{Fault, FaultKind};
 
 use crate::history::is_blank;
-use crate::json::{Json, Lenient, object};
+use crate::json::{Json, LenientJson, object};
 use crate::protocol::gemini_model_path;
-use crate::transport::{Endpoint, Failure, Retry, mentions};
+use crate::transport::{AttemptError, Endpoint, RetryAdvice, mentions};
 use crate::{Price, Usage};
 
 /// Cohere's limit, which is the lowest; Gemini takes 100.
@@ -17,7 +17,7 @@ const MAX_BATCH_TEXTS: usize = 96;
 const TOO_LARGE: &[&str] = &["batch", "too many inputs", "too large", "tokens per request", "array length"];
 
 #[derive(Clone, Copy)]
-pub(crate) enum Embedder {
+pub(crate) enum EmbeddingApi {
     OpenAi,
     Gemini,
     Ollama,
@@ -56,7 +56,7 @@ impl<'de> Deserialize<'de> for Embedding {
     }
 }
 
-impl Embedder {
+impl EmbeddingApi {
     pub async fn embed(
         self,
         endpoint: &Endpoint<'_>,
@@ -98,7 +98,7 @@ impl Embedder {
                 let problem = format!(
                     "did not give one vector of the same size for each text; check that `{model}` embeds"
                 );
-                return Err(endpoint.failure(FaultKind::Model, &problem, Retry::Never).fault);
+                return Err(endpoint.failure(FaultKind::Model, &problem, RetryAdvice::Never).fault);
             }
         }
         Ok((vectors, usage))
@@ -131,8 +131,8 @@ impl Embeddings {
     }
 }
 
-fn is_too_large(Failure { fault, retry, .. }: &Failure) -> bool {
-    matches!(retry, Retry::Shorter(_))
+fn is_too_large(AttemptError { fault, retry, .. }: &AttemptError) -> bool {
+    matches!(retry, RetryAdvice::Shorter(_))
         || (fault.kind == FaultKind::Model && mentions(&fault.message, TOO_LARGE))
 }
 
@@ -151,7 +151,7 @@ async fn attempt(
     path: &str,
     body: &Json<'_>,
     model: &str,
-) -> Result<Embeddings, Failure> {
+) -> Result<Embeddings, AttemptError> {
     let mut stream = endpoint.post(path, body, model).await?;
     let mut reply = Vec::new();
     while let Some(lines) = stream.lines().await.map_err(|fault| endpoint.broken(fault))? {

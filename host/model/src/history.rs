@@ -19,13 +19,13 @@ const NO_RESULT: &str = "The tool was not run.";
 
 /// A prompt, and the answer before it. Only the first has no answer.
 #[derive(Default)]
-pub(crate) struct Turn<'a> {
-    pub answer: Option<Answer<'a>>,
+pub(crate) struct Exchange<'a> {
+    pub answer: Option<PastReply<'a>>,
     text: Cow<'a, str>,
     pub files: Vec<File<'a>>,
 }
 
-pub(crate) struct Answer<'a> {
+pub(crate) struct PastReply<'a> {
     text: &'a str,
     pub calls: Vec<PastCall<'a>>,
     /// The answer in the protocol's own items, if this very model wrote it and wants it back.
@@ -52,10 +52,10 @@ pub(crate) fn turns<'a>(
     request: &'a Request,
     protocol: &dyn Protocol,
     sends_opaque: bool,
-) -> Result<Vec<Turn<'a>>, Fault> {
+) -> Result<Vec<Exchange<'a>>, Fault> {
     let newest_prompt = request.messages.iter().rposition(|message| matches!(message, Message::User { .. }));
     let mut turns = Vec::new();
-    let mut turn = Turn::default();
+    let mut turn = Exchange::default();
     let mut ids = CallIds::default();
     for (position, message) in request.messages.iter().enumerate() {
         match message {
@@ -87,8 +87,11 @@ pub(crate) fn turns<'a>(
                     original: call,
                     result: None,
                 };
-                let answer = Answer { text, calls: tool_calls.iter().map(past).collect(), kept };
-                turns.push(std::mem::replace(&mut turn, Turn { answer: Some(answer), ..Turn::default() }));
+                let answer = PastReply { text, calls: tool_calls.iter().map(past).collect(), kept };
+                turns.push(std::mem::replace(
+                    &mut turn,
+                    Exchange { answer: Some(answer), ..Exchange::default() },
+                ));
             }
             Message::Tool { call_id, name, text, is_error } => {
                 let mut calls = turn.answer.iter_mut().flat_map(|answer| &mut answer.calls);
@@ -103,7 +106,7 @@ pub(crate) fn turns<'a>(
     Ok(turns)
 }
 
-impl<'a> Turn<'a> {
+impl<'a> Exchange<'a> {
     /// The calls whose results begin the prompt.
     pub fn calls(&self) -> &[PastCall<'a>] {
         self.answer.as_ref().map_or(&[], |answer| &answer.calls)
@@ -161,7 +164,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl<'a> Answer<'a> {
+impl<'a> PastReply<'a> {
     pub fn text(&self) -> Option<&'a str> {
         Some(self.text).filter(|text| !is_blank(text))
     }

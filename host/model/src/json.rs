@@ -132,7 +132,7 @@ impl<'a, T: Into<Json<'a>>> From<Option<T>> for Json<'a> {
 }
 
 /// Reading a provider's JSON, in which anything may be null, absent or of another type.
-pub(crate) trait Lenient {
+pub(crate) trait LenientJson {
     fn text(&self) -> &str;
     fn items(&self) -> &[Value];
     /// Takes a member out of an object.
@@ -144,7 +144,7 @@ pub(crate) trait Lenient {
     fn count(&self, keys: &[&str]) -> Option<u64>;
 }
 
-impl Lenient for Value {
+impl LenientJson for Value {
     fn text(&self) -> &str {
         self.as_str().unwrap_or_default()
     }

@@ -9,7 +9,7 @@ use tenon_base::{Fault, FaultKind};
 
 use crate::completion::Completion;
 use crate::provider::{PRESETS, Provider};
-use crate::settings::KnownRefusals;
+use crate::settings::KnownRestrictions;
 use crate::{
     CompletionError, Parameters, ProviderConfig, Request, Response, Usage, check_provider_options, scripted,
 };
@@ -31,7 +31,7 @@ pub enum Token<'a> {
 pub struct Models {
     providers: BTreeMap<String, Provider>,
     egress: Arc<Egress>,
-    known_refusals: KnownRefusals,
+    known_restrictions: KnownRestrictions,
 }
 
 impl Models {
@@ -42,7 +42,7 @@ impl Models {
         }
         let providers =
             providers.into_iter().map(|(name, config)| (name.clone(), Provider::new(name, config)));
-        Self { providers: providers.collect(), egress, known_refusals: KnownRefusals::default() }
+        Self { providers: providers.collect(), egress, known_restrictions: KnownRestrictions::default() }
     }
 
     /// Whether the provider exists and allows the model, as far as one can tell offline.
@@ -96,8 +96,8 @@ impl Models {
     }
 
     /// The tokens that a prompt may take and still leave room for the reply, if the model's window is known.
-    pub fn prompt_room(&self, provider: &str, model: &str, parameters: &Parameters) -> Option<usize> {
-        Some(parameters.prompt_room(self.providers.get(provider)?.window(model)?))
+    pub fn prompt_capacity(&self, provider: &str, model: &str, parameters: &Parameters) -> Option<usize> {
+        Some(parameters.prompt_capacity(self.providers.get(provider)?.window(model)?))
     }
 
     /// Asks a model, as a stream if there is an `on_token`.
@@ -127,7 +127,7 @@ impl Models {
             options: &provider.config.provider_options,
             caches_prompts: provider.config.prompt_caching != Some(false),
             window: provider.window(&request.model),
-            known_refusals: &self.known_refusals,
+            known_restrictions: &self.known_restrictions,
             billed: Default::default(),
         };
         completion.run(provider.abilities(&request.model), price).await

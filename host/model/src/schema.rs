@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::json::{Json, Lenient, object};
+use crate::json::{Json, LenientJson, object};
 
 /// Bounds on the result, which end a recursive schema's expansion.
 const MAX_DEPTH: usize = 24;
@@ -58,10 +58,10 @@ impl Subset {
     }
 
     /// A tool's arguments: always an object, with no choice between schemas at its top.
-    pub fn arguments(self, schema: &Value) -> Arguments<'_> {
+    pub fn arguments(self, schema: &Value) -> ArgumentSchema<'_> {
         let mut translation = Translation::new(self, schema);
         translation.is_tool = true;
-        Arguments {
+        ArgumentSchema {
             schema: translation.subschema(schema, 0),
             has_moved_pattern: translation.has_moved_pattern,
         }
@@ -69,7 +69,7 @@ impl Subset {
 }
 
 /// The schema of a tool's arguments, as a provider takes it.
-pub(crate) struct Arguments<'a> {
+pub(crate) struct ArgumentSchema<'a> {
     /// `None` if it cannot be written out, as when it is recursive.
     pub schema: Option<Json<'a>>,
     /// Whether a `pattern` went into a description because the provider would refuse it.

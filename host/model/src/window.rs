@@ -105,7 +105,7 @@ impl Request {
 
 impl Parameters {
     /// What a window leaves for the prompt once the reply has its room.
-    pub(crate) fn prompt_room(&self, window: usize) -> usize {
+    pub(crate) fn prompt_capacity(&self, window: usize) -> usize {
         let reply = match self.max_tokens {
             Some(most) => usize::try_from(most).unwrap_or(usize::MAX).min(window / 4 * 3),
             None => USUAL_REPLY_TOKENS.min(window / 4),
@@ -149,7 +149,7 @@ impl Overflow {
 
     /// How many tokens to send next, as estimated here, now that `sent` were too many. It is always fewer.
     pub fn next_size(&self, sent: usize, parameters: &Parameters) -> usize {
-        let size = match (self.limit.map(|limit| parameters.prompt_room(limit)), self.counted) {
+        let size = match (self.limit.map(|limit| parameters.prompt_capacity(limit)), self.counted) {
             (Some(room), Some(counted)) => sent.saturating_mul(room) / counted,
             (Some(room), None) if room < sent => room,
             _ => sent / 2,

@@ -13,7 +13,7 @@ use serde_json::json;
 use tenon_access::{Egress, Grant, HttpRequest, Secrets};
 use tenon_base::lock;
 
-use super::settings::Settings;
+use super::settings::ExportSettings;
 
 const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
@@ -23,7 +23,7 @@ pub(super) struct Collector {
 }
 
 impl Collector {
-    pub fn new(settings: &Settings) -> Result<Self, String> {
+    pub fn new(settings: &ExportSettings) -> Result<Self, String> {
         // The causes would quote the address, which may hold a credential.
         let wrong_address = || "its address is not valid; give one such as http://localhost:4318".to_owned();
         settings.url.parse::<http::Uri>().map_err(|_| wrong_address())?;

@@ -21,15 +21,15 @@ use tenon_journal::{CallPlace, Start, Trace};
 
 use self::ids::RunIds;
 use self::queue::Queue;
-use self::settings::Settings;
+use self::settings::ExportSettings;
 
 static EXPORTER: LazyLock<Option<Exporter>> = LazyLock::new(|| {
-    let exporter = Settings::from_environment().map(|settings| Exporter::start(settings?));
+    let exporter = ExportSettings::from_environment().map(|settings| Exporter::start(settings?));
     exporter?.inspect_err(|cause| tracing::warn!("no traces are sent to the OTLP collector: {cause}")).ok()
 });
 
 pub struct Exporter {
-    settings: Settings,
+    settings: ExportSettings,
     queue: Queue,
 }
 
@@ -39,7 +39,7 @@ impl Exporter {
         EXPORTER.as_ref()
     }
 
-    fn start(settings: Settings) -> Result<Self, String> {
+    fn start(settings: ExportSettings) -> Result<Self, String> {
         Ok(Self { queue: Queue::start(client::Collector::new(&settings)?)?, settings })
     }
 

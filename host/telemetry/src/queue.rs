@@ -27,12 +27,12 @@ const MAX_FLUSH: Duration = Duration::from_secs(30);
 
 pub(super) struct Queue {
     readers: Semaphore,
-    batches: mpsc::Sender<Batch>,
-    state: watch::Sender<State>,
+    batches: mpsc::Sender<SpanBatch>,
+    state: watch::Sender<QueueState>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct State {
+struct QueueState {
     /// The runs that are neither sent nor dropped yet.
     waiting: usize,
     /// When the first request left that the collector has not accepted since.
@@ -44,22 +44,22 @@ struct State {
 }
 
 /// Counts a run as waiting for as long as it lives.
-struct Ticket(watch::Sender<State>);
+struct QueueSlot(watch::Sender<QueueState>);
 
-impl Drop for Ticket {
+impl Drop for QueueSlot {
     fn drop(&mut self) {
         self.0.send_modify(|state| state.waiting -= 1);
     }
 }
 
 #[derive(Default)]
-struct Batch {
+struct SpanBatch {
     spans: Vec<SpanData>,
     bytes: usize,
-    tickets: Vec<Arc<Ticket>>,
+    tickets: Vec<Arc<QueueSlot>>,
 }
 
-impl Batch {
+impl SpanBatch {
     fn is_full(&self) -> bool {
         self.spans.len() >= MAX_BATCH_SPANS || self.bytes >= MAX_BATCH_BYTES
     }
@@ -68,7 +68,7 @@ impl Batch {
 impl Queue {
     pub fn start(collector: Collector) -> Result<Self, String> {
         let (batches, unsent) = mpsc::channel(MAX_WAITING_BATCHES);
-        let state = watch::Sender::new(State::default());
+        let state = watch::Sender::new(QueueState::default());
         let sending = send_all(collector, unsent, state.clone());
         let work = move || match tokio::runtime::Builder::new_current_thread().enable_all().build() {
             Ok(runtime) => runtime.block_on(sending),
@@ -88,7 +88,7 @@ impl Queue {
         read: impl Future<Output = Result<Vec<SpanData>>> + Send + 'static,
     ) {
         self.state.send_modify(|state| (state.waiting, state.is_given_up) = (state.waiting + 1, false));
-        let ticket = Arc::new(Ticket(self.state.clone()));
+        let ticket = Arc::new(QueueSlot(self.state.clone()));
         if self.state.borrow().waiting > MAX_WAITING_RUNS {
             return self.drop_run(&run_id, &format!("{MAX_WAITING_RUNS} runs are waiting for it"));
         }
@@ -99,7 +99,7 @@ impl Queue {
                 Err(error) => return self.drop_run(&run_id, &error.to_string()),
             };
             while spans.peek().is_some() {
-                let mut batch = Batch { tickets: vec![ticket.clone()], ..Batch::default() };
+                let mut batch = SpanBatch { tickets: vec![ticket.clone()], ..SpanBatch::default() };
                 while let Some(span) = spans.next_if(|_| !batch.is_full()) {
                     batch.bytes += text_bytes(&span);
                     batch.spans.push(span);
@@ -124,7 +124,7 @@ impl Queue {
     pub async fn flush(&self) {
         let (began, mut changes) = (Instant::now(), self.state.subscribe());
         loop {
-            let State { waiting, stalled_since, is_given_up, .. } = *changes.borrow_and_update();
+            let QueueState { waiting, stalled_since, is_given_up, .. } = *changes.borrow_and_update();
             if waiting == 0 || is_given_up {
                 return;
             }
@@ -138,7 +138,11 @@ impl Queue {
     }
 }
 
-async fn send_all(collector: Collector, mut unsent: mpsc::Receiver<Batch>, state: watch::Sender<State>) {
+async fn send_all(
+    collector: Collector,
+    mut unsent: mpsc::Receiver<SpanBatch>,
+    state: watch::Sender<QueueState>,
+) {
     let (throttle, mut has_failed) = (Throttle::new(), false);
     while let Some(mut batch) = unsent.recv().await {
         // The runs that stopped during the last request share the next one.
@@ -154,7 +158,7 @@ async fn send_all(collector: Collector, mut unsent: mpsc::Receiver<Batch>, state
         match collector.send(batch.spans).await {
             Ok(()) => {
                 state.send_modify(|state| state.stalled_since = None);
-                let State { dropped_spans, dropped_runs, .. } = *state.borrow();
+                let QueueState { dropped_spans, dropped_runs, .. } = *state.borrow();
                 if std::mem::take(&mut has_failed) {
                     throttled!(tracing::warn!(
                         dropped_spans,

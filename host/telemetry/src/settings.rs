@@ -14,7 +14,7 @@ use super::ids::{RunIds, remote_context};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) struct Settings {
+pub(super) struct ExportSettings {
     pub url: String,
     pub protocol: Protocol,
     pub timeout: Duration,
@@ -25,7 +25,7 @@ pub(super) struct Settings {
     sampler: Option<Box<dyn ShouldSample>>,
 }
 
-impl Settings {
+impl ExportSettings {
     /// `None` if no collector is named, or export is turned off.
     pub fn from_environment() -> Option<Result<Self, String>> {
         let of_base =

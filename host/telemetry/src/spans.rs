@@ -1,6 +1,6 @@
 //! Which parts of a run's trace become spans, and how those nest.
 //!
-//! Each stretch of a run, from its start or a resume to its next stop, is a tree of its own within the
+//! Each segment of a run, from its start or a resume to its next stop, is a tree of its own within the
 //! run's one trace. A step that is under way at a pause appears in both stretches, so no span waits for
 //! a parent that may never end.
 
@@ -15,14 +15,14 @@ use tenon_journal::{Span, SpanKind, Trace};
 use super::conventions::{Conventions, Description, Exchange};
 use super::ids::{RunIds, remote_context};
 
-/// The spans of the run's latest stretch, each after its children. `resumed_by` becomes a link.
+/// The spans of the run's latest segment, each after its children. `resumed_by` becomes a link.
 pub(super) fn of_run(
     trace: &Trace,
     ids: &RunIds,
     resumed_by: Option<TraceParent>,
     captures_content: bool,
 ) -> Vec<SpanData> {
-    let mut stretch = Stretch {
+    let mut segment = Stretch {
         ids,
         conventions: Conventions { trace, captures_content },
         scope: InstrumentationScope::builder("tenon").with_version(env!("CARGO_PKG_VERSION")).build(),
@@ -30,14 +30,14 @@ pub(super) fn of_run(
         spans: Vec::new(),
         positions: 0,
     };
-    let (id, end_us) = (stretch.next_id(), trace.start_us + trace.duration_us);
-    stretch.add_all(&trace.spans, id);
+    let (id, end_us) = (segment.next_id(), trace.start_us + trace.duration_us);
+    segment.add_all(&trace.spans, id);
     let parent_id = ids.parent.map_or(SpanId::INVALID, |parent| SpanId::from_bytes(parent.span_id));
-    let mut root = stretch.span(stretch.conventions.of_run(), id, parent_id, trace.start_us, end_us);
+    let mut root = segment.span(segment.conventions.of_run(), id, parent_id, trace.start_us, end_us);
     root.parent_span_is_remote = ids.parent.is_some();
     root.links.links.extend(resumed_by.map(|caller| Link::with_context(remote_context(caller))));
-    stretch.spans.push(root);
-    stretch.spans
+    segment.spans.push(root);
+    segment.spans
 }
 
 struct Stretch<'a> {

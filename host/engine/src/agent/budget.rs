@@ -66,12 +66,12 @@ pub(super) fn truncate(text: &str, budget: usize) -> (String, &'static str) {
     if tokens_of(text) <= budget {
         return (text.to_owned(), "none");
     }
-    let room = budget.saturating_sub(MARKER_TOKENS) * 4;
-    let kept = &text[..text.char_indices().nth(room).map_or(text.len(), |(end, _)| end)];
+    let capacity = budget.saturating_sub(MARKER_TOKENS) * 4;
+    let kept = &text[..text.char_indices().nth(capacity).map_or(text.len(), |(end, _)| end)];
     match kept
         .rfind(['.', '!', '?'])
         .map(|end| &kept[..=end])
-        .filter(|sentences| sentences.chars().count() >= room * 9 / 10)
+        .filter(|sentences| sentences.chars().count() >= capacity * 9 / 10)
     {
         Some(sentences) => ([sentences, MARKER].concat(), "sentence"),
         None => ([kept, MARKER].concat(), "hard"),
@@ -84,8 +84,8 @@ fn keep_chunks(text: &str, budget: usize) -> (String, &'static str) {
     for chunk in text.split_inclusive(CHUNK_SEPARATOR) {
         let chars = kept_chars + chunk.chars().count();
         if chars.div_ceil(4) > budget {
-            let room = budget.saturating_sub(kept_chars.div_ceil(4)).max(1);
-            let (short, strategy) = truncate(chunk.trim_end_matches(CHUNK_SEPARATOR), room);
+            let capacity = budget.saturating_sub(kept_chars.div_ceil(4)).max(1);
+            let (short, strategy) = truncate(chunk.trim_end_matches(CHUNK_SEPARATOR), capacity);
             return (kept + &short, strategy);
         }
         (kept, kept_chars) = (kept + chunk, chars);

@@ -14,14 +14,14 @@ const MAX_BYTES: usize = 20 << 20;
 /// A file is copied into the prompt's text, and from there into the body that is sent.
 const COPIES: usize = 3;
 
-/// Dropping it gives the memory back.
-pub(super) struct Files<'a> {
+/// The memory that one prompt's files take, which is released on drop.
+pub(super) struct PromptFiles<'a> {
     run: &'a Arc<Run>,
     bytes: usize,
     reserved: usize,
 }
 
-impl<'a> Files<'a> {
+impl<'a> PromptFiles<'a> {
     pub fn new(run: &'a Arc<Run>) -> Self {
         Self { run, bytes: 0, reserved: 0 }
     }
@@ -62,11 +62,11 @@ impl<'a> Files<'a> {
         attachment: &mut Attachment,
         tokens: usize,
     ) -> Result<Result<(), &'static str>, Fault> {
-        const NO_ROOM: &str = "is left out, for lack of room";
+        const DOES_NOT_FIT: &str = "is left out, for lack of room";
         let bytes = MAX_BYTES.saturating_sub(self.bytes);
         let fits = |file: &Attachment| file.size.is_none_or(|size| size <= bytes && file.tokens() <= tokens);
         if !fits(attachment) {
-            return Ok(Err(NO_ROOM));
+            return Ok(Err(DOES_NOT_FIT));
         }
         let content = match self.read(attachment).await {
             Ok(Some(content)) => content,
@@ -77,7 +77,7 @@ impl<'a> Files<'a> {
         attachment.size = Some(content.len());
         let needed = memory_for(attachment, &content);
         if !fits(attachment) || self.run.held.reserve(needed).is_err() {
-            return Ok(Err(NO_ROOM));
+            return Ok(Err(DOES_NOT_FIT));
         }
         self.keep(attachment, content, needed);
         Ok(Ok(()))
@@ -97,7 +97,7 @@ impl<'a> Files<'a> {
     }
 }
 
-impl Drop for Files<'_> {
+impl Drop for PromptFiles<'_> {
     fn drop(&mut self) {
         self.run.held.release(self.reserved);
     }

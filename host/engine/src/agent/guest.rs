@@ -12,7 +12,7 @@ use tenon_link::config::Config;
 use tenon_model::{Message, Parameters, Request};
 use tokio::sync::watch;
 
-use super::Turn;
+use super::AgentTurn;
 use crate::call::{Call, PendingEffect};
 use crate::{CallContext, Stop};
 
@@ -22,14 +22,14 @@ const DEFAULT_MAX_TOKENS: u64 = 4096;
 /// The tokens that one guest call may still use.
 pub(crate) struct Allowance {
     who: String,
-    tokens: watch::Sender<Tokens>,
+    tokens: watch::Sender<TokenCounts>,
 }
 
 #[derive(Clone, Copy)]
-struct Tokens {
+struct TokenCounts {
     left: u64,
-    /// For calls that are under way.
-    set_aside: u64,
+    /// The tokens that are reserved for calls under way.
+    reserved_tokens: u64,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,14 +68,21 @@ enum GuestMessage {
 
 impl Allowance {
     pub fn new(who: &str, tokens: u64) -> Self {
-        Self { who: who.to_owned(), tokens: watch::Sender::new(Tokens { left: tokens, set_aside: 0 }) }
+        Self {
+            who: who.to_owned(),
+            tokens: watch::Sender::new(TokenCounts { left: tokens, reserved_tokens: 0 }),
+        }
     }
 
-    /// Others give back what they do not use, so a request that does not fit waits for them.
-    pub(super) async fn wait_for_room(&self, request: &Request, request_bytes: usize) {
+    /// Other calls give back the tokens that they do not use, so a request that does not fit waits for them.
+    pub(super) async fn wait_for_tokens(&self, request: &Request, request_bytes: usize) {
         let most =
             request_bytes.div_ceil(4) as u64 + request.parameters.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
-        let _ = self.tokens.subscribe().wait_for(|tokens| tokens.left >= most || tokens.set_aside == 0).await;
+        let _ = self
+            .tokens
+            .subscribe()
+            .wait_for(|tokens| tokens.left >= most || tokens.reserved_tokens == 0)
+            .await;
     }
 
     /// Sets aside the most that the request can use, so that calls made together cannot overshoot.
@@ -97,15 +104,18 @@ impl Allowance {
         }
         parameters.max_tokens = Some(reply);
         self.tokens.send_modify(|tokens| {
-            *tokens = Tokens { left: left - prompt - reply, set_aside: tokens.set_aside + prompt + reply }
+            *tokens = TokenCounts {
+                left: left - prompt - reply,
+                reserved_tokens: tokens.reserved_tokens + prompt + reply,
+            }
         });
         Ok(prompt + reply)
     }
 
     /// Also counts a response that came from the journal, for which nothing was set aside.
     pub(super) fn settle(&self, reserved: u64, used: u64) {
-        self.tokens.send_modify(|Tokens { left, set_aside }| {
-            (*left, *set_aside) = ((*left + reserved).saturating_sub(used), *set_aside - reserved)
+        self.tokens.send_modify(|TokenCounts { left, reserved_tokens }| {
+            (*left, *reserved_tokens) = ((*left + reserved).saturating_sub(used), *reserved_tokens - reserved)
         });
     }
 
@@ -136,16 +146,16 @@ impl Allowance {
             Value::String(prompt) => GuestRequest { prompt: Some(prompt), ..GuestRequest::default() },
             fields => GuestRequest::deserialize(fields).map_err(|cause| invalid(cause.to_string()))?,
         };
-        let (mut system, mut opening) = (Vec::from_iter(request.system), Vec::new());
+        let (mut system, mut first_messages) = (Vec::from_iter(request.system), Vec::new());
         for message in request.messages {
             match message {
                 GuestMessage::System { content } => system.push(content),
-                GuestMessage::User { content } => opening.push(Message::user(content)),
-                GuestMessage::Assistant { content } => opening.push(Message::assistant(content)),
+                GuestMessage::User { content } => first_messages.push(Message::user(content)),
+                GuestMessage::Assistant { content } => first_messages.push(Message::assistant(content)),
             }
         }
-        opening.extend(request.prompt.map(Message::user));
-        if opening.is_empty() {
+        first_messages.extend(request.prompt.map(Message::user));
+        if first_messages.is_empty() {
             return Err(invalid("give a `prompt`, or `messages`".to_owned()).into());
         }
         let provider = request.provider.map(|name| Reference { name, pointer: String::new() });
@@ -162,12 +172,12 @@ impl Allowance {
         };
         let (agent, state) =
             (Agent { owner: Owner::of(&self.who), settings, output, ..Agent::default() }, State::default());
-        let turn = Turn {
+        let turn = AgentTurn {
             task: Some(system.join("\n\n")),
             allowance: Some(self),
-            ..Turn::new(&agent, &state, opening)
+            ..AgentTurn::new(&agent, &state, first_messages)
         };
-        let answered = turn.take(call).await?;
+        let answered = turn.run(call).await?;
         Ok(json!({ "value": answered.value, "tokens": answered.tokens }))
     }
 }

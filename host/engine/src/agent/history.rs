@@ -1,4 +1,4 @@
-//! The earlier turns of a conversation. Those of a thread are read only when a request needs them.
+//! The earlier turns of a conversation. A thread's turns are read only when a request needs them.
 
 use std::sync::Arc;
 
@@ -11,34 +11,34 @@ use tenon_journal::{Class, EffectKind};
 use tenon_model::BYTES_PER_TOKEN;
 use tenon_store::Store;
 
-use super::prompt::Limit;
+use super::prompt::LearnedLimit;
 use crate::call::Call;
 use crate::{Stop, unreadable};
 
 #[derive(Default)]
-pub(super) struct History {
+pub(super) struct ChatHistory {
     /// The most tokens of conversation that the agent wants in a prompt.
     pub window: usize,
     pub last_number: u64,
     /// [`Recalled::tokens`], which is known before the turns are loaded.
     pub tokens: usize,
-    /// Whole only after [`History::load`].
+    /// The turns, which are complete only after [`ChatHistory::load`].
     pub recalled: Recalled,
     /// What the provider's refusals have shown during this turn.
-    pub limit: Limit,
+    pub limit: LearnedLimit,
     /// How many messages the trace says are left out.
     pub noted_count: usize,
-    unread: Option<(Address, Bookmark)>,
+    unread: Option<(ThreadKey, Bookmark)>,
 }
 
 /// A conversation in the store.
 #[derive(Clone)]
-pub(super) struct Address {
+pub(super) struct ThreadKey {
     pub thread: String,
     pub agent: String,
 }
 
-impl History {
+impl ChatHistory {
     pub fn new(window: usize) -> Self {
         Self { window, ..Self::default() }
     }
@@ -57,8 +57,8 @@ impl History {
         Ok(())
     }
 
-    /// Takes those of a thread, as an effect that records where they end and none of their words.
-    pub async fn add_from_thread(&mut self, call: &Arc<Call>, address: &Address) -> Result<(), Stop> {
+    /// Takes a thread's turns, as an effect that records where they end and not their text.
+    pub async fn add_from_thread(&mut self, call: &Arc<Call>, address: &ThreadKey) -> Result<(), Stop> {
         let request = json!({ "recall": address.thread, "agent": address.agent });
         let begun = call.begin(EffectKind::Thread, Class::Read, &request)?;
         let is_due = begun.is_due();
@@ -83,7 +83,7 @@ impl History {
         }
     }
 
-    async fn read(&mut self, call: &Call, address: Address, until: Bookmark) -> Result<Bookmark, Halt> {
+    async fn read(&mut self, call: &Call, address: ThreadKey, until: Bookmark) -> Result<Bookmark, Halt> {
         let (run, window) = (&call.visit().run, self.window);
         let mut recalled = std::mem::take(&mut self.recalled);
         let read = move |store: Arc<dyn Store>| async move {

@@ -10,7 +10,7 @@ use tenon_journal::{Class, EffectKind, now_us};
 use tenon_link::Agent;
 use tenon_model::{Message, Request};
 
-use super::history::{Address, History};
+use super::history::{ChatHistory, ThreadKey};
 use super::summary;
 use crate::Stop;
 use crate::call::Call;
@@ -19,17 +19,17 @@ use crate::call::Call;
 const DEFAULT_WINDOW: usize = 150_000;
 
 pub(super) struct Memory {
-    pub history: History,
-    home: Home,
+    pub history: ChatHistory,
+    target: MemoryTarget,
     new_summary: Option<Summary>,
 }
 
 /// Where the present turn goes.
-enum Home {
+enum MemoryTarget {
     Nowhere,
     /// The path of a list in the state, for a conversation that ends with its frame.
     State(String),
-    Thread(Address),
+    Thread(ThreadKey),
 }
 
 impl Memory {
@@ -43,14 +43,18 @@ impl Memory {
     ) -> Result<Self, Stop> {
         let (settings, visit) = (&agent.settings.memory, call.visit());
         if !remembers || settings.persists == Some(false) {
-            return Ok(Self { history: History::default(), home: Home::Nowhere, new_summary: None });
+            return Ok(Self {
+                history: ChatHistory::default(),
+                target: MemoryTarget::Nowhere,
+                new_summary: None,
+            });
         }
         let default_window = || {
             call.setting("context_window", || {
                 Ok(tenon_link::config::studio_variable("CHAT_HISTORY_CONTEXT_WINDOW").unwrap_or_default())
             })
         };
-        let mut history = History::new(match settings.context_window {
+        let mut history = ChatHistory::new(match settings.context_window {
             Some(window) => window as usize,
             None => default_window()?.parse().unwrap_or(DEFAULT_WINDOW),
         });
@@ -59,13 +63,16 @@ impl Memory {
             .clone()
             .unwrap_or_else(|| format!("{}{}", agent.name, call.around.branches))
             .replace(char::is_control, " ");
-        let in_state = Home::State(format!("__memory.{:.16}", digest(format!("{} {name}", visit.frame))));
+        let in_state =
+            MemoryTarget::State(format!("__memory.{:.16}", digest(format!("{} {name}", visit.frame))));
         let thread = call.around.thread.clone();
-        let address = thread.map(|thread| Address { thread, agent: visit.run.own_name(name) });
+        let address = thread.map(|thread| ThreadKey { thread, agent: visit.run.own_name(name) });
         // A forked run reads its thread, and keeps what it adds to itself.
-        let home =
-            address.clone().filter(|_| visit.run.start.fork_point.is_none()).map_or(in_state, Home::Thread);
-        if let Home::State(path) = &home {
+        let target = address
+            .clone()
+            .filter(|_| visit.run.start.fork_point.is_none())
+            .map_or(in_state, MemoryTarget::Thread);
+        if let MemoryTarget::State(path) = &target {
             history.add_from_state(state, path)?;
         }
         if let Some(address) = &address {
@@ -75,17 +82,17 @@ impl Memory {
             Some(true) => summary::summarize_if_due(call, agent, request, &mut history).await?,
             _ => None,
         };
-        Ok(Self { history, home, new_summary })
+        Ok(Self { history, target, new_summary })
     }
 
     /// Stores the present turn.
     pub async fn keep(self, call: &Arc<Call>, messages: Vec<Message>) -> Result<Vec<Write>, Stop> {
         let number = self.history.last_number + 1;
         let mut turn = Turn { number, messages, summary: self.new_summary, ended_us: None };
-        match self.home {
-            Home::Nowhere => Ok(Vec::new()),
-            Home::State(path) => Ok(vec![Write::new(format!("{path}.{APPEND}"), json!(turn))]),
-            Home::Thread(Address { thread, agent }) => loop {
+        match self.target {
+            MemoryTarget::Nowhere => Ok(Vec::new()),
+            MemoryTarget::State(path) => Ok(vec![Write::new(format!("{path}.{APPEND}"), json!(turn))]),
+            MemoryTarget::Thread(ThreadKey { thread, agent }) => loop {
                 // The time differs in each attempt, so the digest leaves it out.
                 turn.ended_us = None;
                 let content = digest(serde_json::to_vec(&turn).expect("keys are text"));

@@ -23,7 +23,7 @@ use tenon_model::{Message, Request};
 
 pub(super) use self::guest::Allowance;
 use self::memory::Memory;
-use self::model::{Asking, Reporting};
+use self::model::{ModelOptions, Reporting};
 pub(super) use self::nodes::{model_node, rag_node};
 use self::toolbox::Toolbox;
 use super::Stop;
@@ -32,13 +32,13 @@ use super::call::Call;
 const DEFAULT_TOOL_ROUNDS: u32 = 10;
 const CORRECTIONS: usize = 1;
 
-struct Turn<'a> {
+struct AgentTurn<'a> {
     agent: &'a Agent,
-    /// What its instructions and its tools may read.
+    /// The state that the agent's instructions and tools may read.
     state: &'a State,
     /// Usually one message from the user.
-    opening: Vec<Message>,
-    /// Goes before the agent's own instructions.
+    first_messages: Vec<Message>,
+    /// A task, which goes before the agent's own instructions.
     task: Option<String>,
     /// The schema that the provider is given, and the one that the answer is checked against.
     output: Option<(Value, Schema)>,
@@ -47,22 +47,22 @@ struct Turn<'a> {
     allowance: Option<&'a Allowance>,
 }
 
-struct Answered {
+struct TurnResult {
     value: Value,
     tokens: u64,
-    /// Whether the latest decision on its tool calls rejected any.
+    /// Whether the latest decision on the agent's tool calls rejected any.
     was_rejected: bool,
-    /// What its memory adds to the state.
+    /// What the agent's memory adds to the state.
     writes: Vec<Write>,
 }
 
-impl<'a> Turn<'a> {
-    fn new(agent: &'a Agent, state: &'a State, opening: Vec<Message>) -> Self {
+impl<'a> AgentTurn<'a> {
+    fn new(agent: &'a Agent, state: &'a State, first_messages: Vec<Message>) -> Self {
         let output = agent.output.clone().map(|schema| (schema.source().clone(), schema));
         Self {
             agent,
             state,
-            opening,
+            first_messages,
             task: None,
             output,
             remembers: false,
@@ -71,8 +71,8 @@ impl<'a> Turn<'a> {
         }
     }
 
-    async fn take(self, call: &Arc<Call>) -> Result<Answered, Stop> {
-        let Self { agent, state, opening, .. } = self;
+    async fn run(self, call: &Arc<Call>) -> Result<TurnResult, Stop> {
+        let Self { agent, state, first_messages, .. } = self;
         let settings = &agent.settings;
         let instructions = settings
             .instructions
@@ -90,7 +90,7 @@ impl<'a> Turn<'a> {
         let (sent_schema, schema) = self.output.unzip();
         let mut request = Request {
             system: (!prompt.is_empty()).then(|| prompt.join("\n\n")),
-            messages: opening,
+            messages: first_messages,
             tools: toolbox.declarations(),
             provider_tools: agent.provider_tools.clone(),
             tool_choice: toolbox.choice()?,
@@ -99,11 +99,11 @@ impl<'a> Turn<'a> {
         };
         let mut memory = Memory::recall(call, agent, state, self.remembers, &request).await?;
         let reporting = Reporting { stream: self.reporting.stream && schema.is_none(), ..self.reporting };
-        let mut asking = Asking { reporting, allowance: self.allowance, ..Asking::of(agent) };
+        let mut options = ModelOptions { reporting, allowance: self.allowance, ..ModelOptions::of(agent) };
 
         let (mut rounds, mut corrections, mut tokens, mut was_reminded) = (0, Vec::new(), 0, false);
         let value = loop {
-            let response = call.model(&mut request, &mut memory.history, &mut asking).await?;
+            let response = call.model(&mut request, &mut memory.history, &mut options).await?;
             tokens += response.usage.total_tokens();
             // Some models cannot be forced, and some servers ignore the setting.
             if !request.tool_choice.allows(response.tool_calls.iter().map(|asked| asked.name.as_str())) {
@@ -157,7 +157,7 @@ impl<'a> Turn<'a> {
                 .map(|index| request.messages.drain(index - 1..=index));
         }
         let writes = memory.keep(call, request.messages).await?;
-        Ok(Answered { value, tokens, was_rejected: toolbox.was_rejected, writes })
+        Ok(TurnResult { value, tokens, was_rejected: toolbox.was_rejected, writes })
     }
 }
 
@@ -190,13 +190,13 @@ fn check_rounds(rounds: u32, most: u32) -> Result<(), Fault> {
 }
 
 impl Call {
-    /// An agent as a tool. It remembers nothing, and is otherwise what it is as a step.
-    pub(super) async fn consult(
+    /// Runs an agent as another's tool, with no memory of earlier turns.
+    pub(super) async fn run_agent_as_tool(
         self: &Arc<Self>,
         agent: &Agent,
         task: &str,
         state: &State,
     ) -> Result<Value, Stop> {
-        Ok(Turn::new(agent, state, vec![Message::user(task)]).take(self).await?.value)
+        Ok(AgentTurn::new(agent, state, vec![Message::user(task)]).run(self).await?.value)
     }
 }

@@ -17,13 +17,13 @@ use tenon_link::config::Config;
 use tenon_model::{Message, Request, Response};
 
 use super::Allowance;
-use super::history::History;
-use super::prompt::Report;
-use super::sending::{Choice, Sent};
+use super::history::ChatHistory;
+use super::prompt::PromptReport;
+use super::sending::{Completed, ModelChoice};
 use crate::call::Call;
 use crate::{Stop, unreadable};
 
-pub(super) struct Asking<'a> {
+pub(super) struct ModelOptions<'a> {
     /// Who chose the model.
     pub owner: Owner,
     pub api_key: Option<&'a str>,
@@ -47,7 +47,7 @@ pub(super) struct Reporting {
     pub publish_reasoning: bool,
 }
 
-impl<'a> Asking<'a> {
+impl<'a> ModelOptions<'a> {
     pub fn of(agent: &'a Agent) -> Self {
         Self {
             owner: agent.owner,
@@ -66,63 +66,65 @@ impl Call {
     pub(super) async fn model(
         self: &Arc<Self>,
         request: &mut Request,
-        history: &mut History,
-        asking: &mut Asking<'_>,
+        history: &mut ChatHistory,
+        options: &mut ModelOptions<'_>,
     ) -> Result<Response, Stop> {
         let run = &self.visit().run;
         let whole = serde_json::to_vec(request).expect("keys are text");
-        let begun = self.begin(EffectKind::Model, Class::Read, &shown(request, &whole, history, asking))?;
+        let begun = self.begin(EffectKind::Model, Class::Read, &shown(request, &whole, history, options))?;
         if begun.is_due() {
             history.load(self).await?;
-            if let Some(allowance) = asking.allowance {
-                allowance.wait_for_room(request, whole.len()).await;
+            if let Some(allowance) = options.allowance {
+                allowance.wait_for_tokens(request, whole.len()).await;
             }
         }
         let mut reserved = None;
         let allowed = || {
             let config = run.current_config()?;
-            let (provider, model) = self.admit_model(&config, asking, &request.provider, &request.model)?;
-            asking.api_key.map_or(Ok(()), tenon_link::check_restored)?;
+            let (provider, model) =
+                self.choose_allowed_model(&config, options, &request.provider, &request.model)?;
+            options.api_key.map_or(Ok(()), tenon_link::check_restored)?;
             let mut parameters = request.parameters;
-            reserved = asking
+            reserved = options
                 .allowance
                 .map(|allowance| allowance.reserve(&config, &mut parameters, whole.len()))
                 .transpose()?;
-            Ok((config, Choice { provider, model, parameters, is_own_provider: true }))
+            Ok((config, ModelChoice { provider, model, parameters, is_own_provider: true }))
         };
-        let (present, earlier, how) = (&*request, &mut *history, &*asking);
-        let send = |(config, own): (Arc<Config>, Choice)| async move {
+        let (present, earlier, how) = (&*request, &mut *history, &*options);
+        let send = |(config, own): (Arc<Config>, ModelChoice)| async move {
             let sent = self.send_with_fallbacks(&config, own, present, earlier, how).await;
             let result = sent.and_then(|sent| self.result_of(sent, how.reporting));
             result.map(Reply::Value).map_err(|fault| SendError { fault, maybe_delivered: false })
         };
         let outcome = begun.external(allowed, send).await?.and_then(|reply| {
             let mut result = reply.into_value();
-            asking.first = result["fallback"].as_u64().unwrap_or(0) as usize;
-            let report = result.get_mut("prompt").map(Value::take).map(Report::deserialize).transpose();
+            options.first = result["fallback"].as_u64().unwrap_or(0) as usize;
+            let report = result.get_mut("prompt").map(Value::take).map(PromptReport::deserialize).transpose();
             Ok((Response::deserialize(result).map_err(unreadable)?, report.map_err(unreadable)?))
         });
         let used = outcome.as_ref().map_or(0, |(response, _)| response.usage.total_tokens());
-        asking.allowance.inspect(|allowance| allowance.settle(reserved.unwrap_or(0), used));
+        options.allowance.inspect(|allowance| allowance.settle(reserved.unwrap_or(0), used));
         let (response, report) = outcome?;
         report.map_or(Ok(()), |report| report.apply(self, request, history))?;
         response.fault().map_or(Ok(response), |fault| Err(fault.into()))
     }
 
     /// The provider and the model with their defaults filled in, if every allow-list and budget lets them be asked.
-    pub(super) fn admit_model(
+    pub(super) fn choose_allowed_model(
         &self,
         config: &Config,
-        asking: &Asking,
+        options: &ModelOptions,
         provider: &str,
         model: &str,
     ) -> Result<(String, String), Fault> {
         let run = &self.visit().run;
         let egress = &run.environment.egress;
-        let (provider, model) = config.choose_model_for(asking.owner, egress, Some(provider), Some(model))?;
+        let (provider, model) =
+            config.choose_model_for(options.owner, egress, Some(provider), Some(model))?;
         // A guest's call is allowed by its own grant.
         if run.bundle().is_some()
-            && asking.allowance.is_none()
+            && options.allowance.is_none()
             && !config.models(egress).is_scripted(&provider)
         {
             run.borrow(tenon_link::config::Loan::Model)?;
@@ -133,7 +135,7 @@ impl Call {
     /// What the journal keeps as the effect's result. Warnings and annotations get entries of their own.
     fn result_of(
         &self,
-        Sent { mut response, report, choice, position }: Sent,
+        Completed { mut response, report, choice, position }: Completed,
         reporting: Reporting,
     ) -> Result<Value, Fault> {
         std::mem::take(&mut response.warnings)
@@ -153,7 +155,7 @@ impl Call {
         if position > 0 {
             result["fallback"] = position.into();
         }
-        if report != Report::default() {
+        if report != PromptReport::default() {
             result["prompt"] = json!(report);
         }
         Ok(result)
@@ -161,14 +163,14 @@ impl Call {
 }
 
 /// The journal holds what is new in each request, and a digest of the rest.
-fn shown(request: &Request, whole: &[u8], history: &History, asking: &Asking) -> Value {
+fn shown(request: &Request, whole: &[u8], history: &ChatHistory, options: &ModelOptions) -> Value {
     let is_new = |message: &&Message| !matches!(message, Message::Assistant { .. });
     let newest = request.messages.iter().rev().take_while(is_new);
     let mut new_messages: Vec<_> = newest.filter(|message| matches!(message, Message::User { .. })).collect();
     new_messages.reverse();
     let system = request.system.as_ref().filter(|_| !new_messages.is_empty() || request.messages.is_empty());
     let mut shown = json!({ "system": system, "new_messages": new_messages, "messages": request.messages.len(), "digest": hex::encode(Sha256::digest(whole)) });
-    match asking.summarizes_through {
+    match options.summarizes_through {
         Some(through) => shown["summarizes_through"] = through.into(),
         None if history.last_number > 0 => {
             shown["history"] = json!({ "through": history.last_number, "context_window": history.window });

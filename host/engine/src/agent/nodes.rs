@@ -8,7 +8,7 @@ use tenon_journal::{EventKind, Listed};
 use tenon_link::Agent;
 use tenon_model::{Attachment, Message};
 
-use super::{Reporting, Turn, budget};
+use super::{AgentTurn, Reporting, budget};
 use crate::Stop;
 use crate::nodes::NodeContext;
 use crate::step::Change;
@@ -19,7 +19,7 @@ pub(crate) async fn model_node(
     agent: &Agent,
 ) -> Result<Change, Stop> {
     let (call, visit) = (work.call(), &work.attempt.visit);
-    let mut turn = Turn::new(agent, work.state, vec![opening(work, node, agent)?]);
+    let mut turn = AgentTurn::new(agent, work.state, vec![first_messages(work, node, agent)?]);
     let ModelNode { stream, publish_reply, .. } = *node;
     // Reasoning goes to the user only where the words that it leads to do.
     let publish_reasoning =
@@ -30,7 +30,7 @@ pub(crate) async fn model_node(
     if !node.intents.is_empty() {
         (turn.task, turn.output) = classifying(&node.intents, fallback.is_some());
     }
-    let answered = turn.take(call).await?;
+    let answered = turn.run(call).await?;
 
     let mut change = Change::write(answered.writes);
     if node.intents.is_empty() {
@@ -62,7 +62,7 @@ pub(crate) async fn model_node(
     Ok(change)
 }
 
-fn opening(work: &NodeContext, node: &ModelNode, agent: &Agent) -> Result<Message, Fault> {
+fn first_messages(work: &NodeContext, node: &ModelNode, agent: &Agent) -> Result<Message, Fault> {
     let text = match &node.message {
         Some(template) => budget::render(work.call(), template, work.state, &agent.settings.memory)?,
         None => text_of(&work.state.get("input").unwrap_or_default()).into_owned(),

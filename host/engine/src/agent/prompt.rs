@@ -8,39 +8,39 @@ use tenon_base::Fault;
 use tenon_journal::thread::Turn;
 use tenon_model::{BYTES_PER_TOKEN, Message, Request};
 
-use super::files::Files;
-use super::history::History;
+use super::files::PromptFiles;
+use super::history::ChatHistory;
 use crate::call::Call;
 
 const MARKER: &str = "\n\n[truncated to fit the context window]";
 /// A tool's result keeps at least this much.
 const LEAST_RESULT_BYTES: usize = 200;
-/// So does each message of a transcript. A summarizer with less room is of no use.
+/// Each message of a transcript keeps at least this much, since less is of no use to a summarizer.
 const LEAST_LINE_BYTES: usize = 1000;
 
 /// A request that is ready to leave.
-pub(super) struct Prompt<'a> {
+pub(super) struct FittedPrompt<'a> {
     pub request: Request,
     /// Whether it holds earlier turns or their summary.
     pub has_history: bool,
-    pub report: Report,
-    _files: Files<'a>,
+    pub report: PromptReport,
+    _files: PromptFiles<'a>,
 }
 
-/// What a provider has shown that it takes.
+/// The size of prompt that a provider's errors have shown it to take.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Limit {
-    /// For a whole request, as estimated here.
+pub(super) struct LearnedLimit {
+    /// The most tokens in a whole request, as estimated here.
     pub tokens: Option<usize>,
-    /// Whether it has refused the present turn by itself.
+    /// Whether the provider has refused the present turn even without earlier ones.
     pub shortens_results: bool,
 }
 
 /// How a prompt was made. The journal keeps this with the reply.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Report {
-    /// Of the present turn's files, in bytes.
+pub(super) struct PromptReport {
+    /// The sizes of the present turn's files, in bytes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     file_sizes: Vec<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,18 +55,18 @@ struct Trimmed {
     tokens_after: usize,
 }
 
-impl<'a> Prompt<'a> {
-    /// The present turn in `request`, after as many earlier ones as fit. `room` is that of the model.
+impl<'a> FittedPrompt<'a> {
+    /// The present turn in `request`, after as many earlier ones as fit. `capacity` is the model's limit.
     pub async fn of_turn(
         call: &'a Call,
         mut request: Request,
-        History { window, recalled, limit, .. }: &History,
-        room: Option<usize>,
+        ChatHistory { window, recalled, limit, .. }: &ChatHistory,
+        capacity: Option<usize>,
     ) -> Result<Self, Fault> {
-        let mut files = Files::new(&call.visit().run);
+        let mut files = PromptFiles::new(&call.visit().run);
         files.load_present(&mut request.messages).await?;
         let file_sizes = request.messages.iter().flat_map(Message::attachments).filter_map(|file| file.size);
-        let mut report = Report { file_sizes: file_sizes.collect(), ..Report::default() };
+        let mut report = PromptReport { file_sizes: file_sizes.collect(), ..PromptReport::default() };
         if let Some(most) = limit.tokens.filter(|_| limit.shortens_results) {
             let excess = request.tokens().saturating_sub(most);
             report.shortened_results = shorten_results(&mut request.messages, excess);
@@ -75,17 +75,17 @@ impl<'a> Prompt<'a> {
             return Ok(Self { request, has_history: false, report, _files: files });
         }
 
-        let room = room.into_iter().chain(limit.tokens).min().unwrap_or(usize::MAX);
-        let room = room.saturating_sub(request.preamble_tokens());
+        let capacity = capacity.into_iter().chain(limit.tokens).min().unwrap_or(usize::MAX);
+        let capacity = capacity.saturating_sub(request.preamble_tokens());
         let mut tokens: usize = request.messages.iter().map(Message::tokens).sum();
-        let summary = recalled.summary.as_ref().filter(|_| tokens + recalled.summary_tokens() <= room);
+        let summary = recalled.summary.as_ref().filter(|_| tokens + recalled.summary_tokens() <= capacity);
         if let Some(summary) = summary {
             let before = request.system.take().map(|system| system + "\n\n").unwrap_or_default();
             request.system = Some(format!("{before}A summary of the conversation so far:\n{}", summary.text));
             tokens += recalled.summary_tokens();
         }
 
-        let (most, mut earlier) = (room.min(*window), Vec::new());
+        let (most, mut earlier) = (capacity.min(*window), Vec::new());
         for turn in &recalled.turns {
             let (mut messages, left) = (turn.messages.clone(), most.saturating_sub(tokens));
             // A turn that would crowd out the rest is still worth its question and its answer.
@@ -118,29 +118,34 @@ impl<'a> Prompt<'a> {
     pub fn of_summary(
         call: &'a Call,
         mut request: Request,
-        History { recalled, .. }: &History,
+        ChatHistory { recalled, .. }: &ChatHistory,
         through: u64,
-        room: Option<usize>,
-        limit: Limit,
+        capacity: Option<usize>,
+        limit: LearnedLimit,
     ) -> Self {
         let turns = recalled.turns.iter().rev().filter(|turn| turn.number <= through);
         let mut lines: Vec<_> = turns.flat_map(|turn| &turn.messages).map(line_of).collect();
         let earlier = recalled.summary.as_ref().map(|summary| format!("EARLIER SUMMARY: {}", summary.text));
         let bytes: usize = earlier.iter().chain(&lines).map(|line| line.len() + 2).sum();
-        let room = room.into_iter().chain(limit.tokens).min().unwrap_or(usize::MAX);
+        let capacity = capacity.into_iter().chain(limit.tokens).min().unwrap_or(usize::MAX);
         let excess =
-            bytes.saturating_sub(room.saturating_sub(request.tokens()).saturating_mul(BYTES_PER_TOKEN));
+            bytes.saturating_sub(capacity.saturating_sub(request.tokens()).saturating_mul(BYTES_PER_TOKEN));
         shorten_longest(lines.iter_mut().collect(), excess, LEAST_LINE_BYTES);
         request
             .messages
             .push(Message::user(earlier.into_iter().chain(lines).collect::<Vec<_>>().join("\n\n")));
-        Self { request, has_history: false, report: Report::default(), _files: Files::new(&call.visit().run) }
+        Self {
+            request,
+            has_history: false,
+            report: PromptReport::default(),
+            _files: PromptFiles::new(&call.visit().run),
+        }
     }
 }
 
-impl Report {
+impl PromptReport {
     /// Does the same whether the reply has just come or is read from the journal.
-    pub fn apply(self, call: &Call, request: &mut Request, history: &mut History) -> Result<(), Fault> {
+    pub fn apply(self, call: &Call, request: &mut Request, history: &mut ChatHistory) -> Result<(), Fault> {
         let files = request.messages.iter_mut().flat_map(Message::attachments_mut);
         files.zip(self.file_sizes).for_each(|(file, size)| file.size = Some(size));
         if let Some(Trimmed { messages, tokens_after }) = self.trimmed

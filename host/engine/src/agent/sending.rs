@@ -8,9 +8,9 @@ use tenon_journal::EventKind;
 use tenon_link::config::Config;
 use tenon_model::{CompletionError, Finish, Models, OnToken, Parameters, Request, Response, Token};
 
-use super::history::History;
-use super::model::{Asking, Reporting};
-use super::prompt::{Limit, Prompt, Report};
+use super::history::ChatHistory;
+use super::model::{ModelOptions, Reporting};
+use super::prompt::{FittedPrompt, LearnedLimit, PromptReport};
 use crate::call::Call;
 use crate::is_fatal;
 
@@ -21,7 +21,7 @@ const LEAST_FULL_PROMPT: usize = 1000;
 
 /// What the settings and the grant make of a request as it leaves.
 #[derive(Clone)]
-pub(super) struct Choice {
+pub(super) struct ModelChoice {
     pub provider: String,
     pub model: String,
     pub parameters: Parameters,
@@ -30,10 +30,10 @@ pub(super) struct Choice {
 }
 
 /// A reply, and how it was got.
-pub(super) struct Sent {
+pub(super) struct Completed {
     pub response: Response,
-    pub report: Report,
-    pub choice: Choice,
+    pub report: PromptReport,
+    pub choice: ModelChoice,
     /// 0 for the agent's own model, or else the number of the fallback.
     pub position: usize,
 }
@@ -43,48 +43,53 @@ impl Call {
     pub(super) async fn send_with_fallbacks(
         &self,
         config: &Config,
-        own: Choice,
+        own: ModelChoice,
         present: &Request,
-        history: &mut History,
-        asking: &Asking<'_>,
-    ) -> Result<Sent, Fault> {
+        history: &mut ChatHistory,
+        options: &ModelOptions<'_>,
+    ) -> Result<Completed, Fault> {
         let visit = self.visit();
-        let (node_id, has_spoken) = (&visit.node().id, AtomicBool::new(false));
-        let Reporting { stream, publish_reply, publish_reasoning } = asking.reporting;
+        let (node_id, has_streamed) = (&visit.node().id, AtomicBool::new(false));
+        let Reporting { stream, publish_reply, publish_reasoning } = options.reporting;
         let emit = |token: Token| match token {
             // A reply that does not make the forced call is thrown away, so nobody may read it first.
             Token::Text(_) if present.tool_choice.is_forced() => {}
             Token::Text(delta) => {
-                has_spoken.store(true, Ordering::Relaxed);
+                has_streamed.store(true, Ordering::Relaxed);
                 visit.emit(EventKind::Token { node_id, delta, publish_reply });
             }
             Token::Reasoning(delta) => visit.emit(EventKind::Reasoning { node_id, delta, publish_reasoning }),
         };
         let on_token = (stream && visit.run.listener.is_some()).then_some(&emit as OnToken);
 
-        let (models, count) = (config.models(&visit.run.environment.egress), asking.fallback.len() + 1);
+        let (models, count) = (config.models(&visit.run.environment.egress), options.fallback.len() + 1);
         let names_at = |position: usize| match position.checked_sub(1) {
-            Some(index) => (&asking.fallback[index].provider, &asking.fallback[index].model),
+            Some(index) => (&options.fallback[index].provider, &options.fallback[index].model),
             None => (&own.provider, &own.model),
         };
         let name_at = |position| format!("`{}/{}`", names_at(position).0, names_at(position).1);
-        let first = asking.first % count;
+        let first = options.first % count;
         let mut position = first;
         loop {
             let (provider, model) = names_at(position);
             let admitted = match position {
                 0 => Ok(own.clone()),
-                _ => self.admit_model(config, asking, provider, model).map(|(provider, model)| Choice {
-                    is_own_provider: provider == own.provider,
-                    provider,
-                    model,
-                    parameters: own.parameters,
+                _ => self.choose_allowed_model(config, options, provider, model).map(|(provider, model)| {
+                    ModelChoice {
+                        is_own_provider: provider == own.provider,
+                        provider,
+                        model,
+                        parameters: own.parameters,
+                    }
                 }),
             };
             let error = match admitted {
                 Ok(choice) => {
-                    match self.send_until_it_fits(models, &choice, present, history, asking, on_token).await {
-                        Ok((response, report)) => return Ok(Sent { response, report, choice, position }),
+                    match self.send_until_it_fits(models, &choice, present, history, options, on_token).await
+                    {
+                        Ok((response, report)) => {
+                            return Ok(Completed { response, report, choice, position });
+                        }
                         Err(error) => error,
                     }
                 }
@@ -110,43 +115,46 @@ impl Call {
                 ));
             }
             // Another model would say the same things again, after words that cannot be taken back.
-            if has_spoken.load(Ordering::Relaxed) {
+            if has_streamed.load(Ordering::Relaxed) {
                 let message = format!("the answer had begun to stream, so no fallback was asked: {message}");
                 return Err(Fault::new(kind, message));
             }
             visit.warn(format!("falling back from {} to {}: {message}", name_at(position), name_at(next)))?;
-            (position, history.limit) = (next, Limit::default());
+            (position, history.limit) = (next, LearnedLimit::default());
         }
     }
 
     async fn send_until_it_fits(
         &self,
         models: &Models,
-        Choice { provider, model, parameters, is_own_provider }: &Choice,
+        ModelChoice { provider, model, parameters, is_own_provider }: &ModelChoice,
         present: &Request,
-        history: &mut History,
-        asking: &Asking<'_>,
+        history: &mut ChatHistory,
+        options: &ModelOptions<'_>,
         on_token: Option<OnToken<'_>>,
-    ) -> Result<(Response, Report), CompletionError> {
+    ) -> Result<(Response, PromptReport), CompletionError> {
         let visit = self.visit();
-        let api_key = asking.api_key.filter(|_| *is_own_provider);
-        let room = models.prompt_room(provider, model, parameters);
+        let api_key = options.api_key.filter(|_| *is_own_provider);
+        let capacity = models.prompt_capacity(provider, model, parameters);
         // A summarizer may be another model than the agent's, so neither learns from the other.
-        let mut own_limit = Limit::default();
-        let (mut last_refusal, mut refusals, mut was_cut_off) = (None::<(usize, CompletionError)>, 0, false);
+        let mut own_limit = LearnedLimit::default();
+        let (mut last_overflow, mut overflows, mut was_cut_off) =
+            (None::<(usize, CompletionError)>, 0, false);
         loop {
             let (provider, model) = (provider.clone(), model.clone());
             let mut request = Request { provider, model, parameters: *parameters, ..present.clone() };
             if !is_own_provider {
                 request.provider_options.clear();
             }
-            let (prompt, limit) = match asking.summarizes_through {
-                Some(through) => {
-                    (Prompt::of_summary(self, request, history, through, room, own_limit), &mut own_limit)
-                }
-                None => (Prompt::of_turn(self, request, history, room).await?, &mut history.limit),
+            let (prompt, limit) = match options.summarizes_through {
+                Some(through) => (
+                    FittedPrompt::of_summary(self, request, history, through, capacity, own_limit),
+                    &mut own_limit,
+                ),
+                None => (FittedPrompt::of_turn(self, request, history, capacity).await?, &mut history.limit),
             };
-            if let Some((_, error)) = last_refusal.take_if(|(refused, _)| prompt.request.tokens() >= *refused)
+            if let Some((_, error)) =
+                last_overflow.take_if(|(refused, _)| prompt.request.tokens() >= *refused)
             {
                 return Err(error);
             }
@@ -161,8 +169,9 @@ impl Call {
                 Ok(response) => {
                     visit.spend(response.usage);
                     // A prompt that only just fits leaves no room for the reply, and would do so at every turn.
-                    let is_large =
-                        || prompt.request.tokens() >= room.map_or(LEAST_FULL_PROMPT, |room| room / 2);
+                    let is_large = || {
+                        prompt.request.tokens() >= capacity.map_or(LEAST_FULL_PROMPT, |capacity| capacity / 2)
+                    };
                     if was_cut_off
                         || !prompt.has_history
                         || !has_filled_window(&response, parameters)
@@ -178,12 +187,12 @@ impl Call {
                 }
                 Err(error @ CompletionError { overflow: Some(overflow), .. }) => {
                     let sent = prompt.request.tokens();
-                    refusals += 1;
+                    overflows += 1;
                     // If the provider's figures have not helped twice, halving ends the search soon.
                     let size =
-                        overflow.next_size(sent, parameters).min(if refusals > 2 { sent / 2 } else { sent });
-                    *limit = Limit { tokens: Some(size), shortens_results: !prompt.has_history };
-                    last_refusal = Some((sent, error));
+                        overflow.next_size(sent, parameters).min(if overflows > 2 { sent / 2 } else { sent });
+                    *limit = LearnedLimit { tokens: Some(size), shortens_results: !prompt.has_history };
+                    last_overflow = Some((sent, error));
                 }
                 Err(error) => return Err(error),
             }

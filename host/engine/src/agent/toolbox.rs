@@ -22,7 +22,7 @@ const MAX_WEBHOOK_BYTES: usize = 8000;
 pub(super) struct Toolbox<'a> {
     agent: &'a Agent,
     state: &'a State,
-    /// By the name that the model sees, each with the arguments that it does not set.
+    /// The tools by the name that the model sees, each with its fixed arguments.
     tools: IndexMap<String, (Arc<Tool>, Map<String, Value>)>,
     /// What its tools run within.
     around: Arc<CallContext>,
@@ -52,7 +52,7 @@ impl<'a> Toolbox<'a> {
                 }
             }
         }
-        // The first to want a name gets it, and a stranger must not get the calls meant for another.
+        // The first tool with a name keeps it, and an untrusted tool must not get the calls meant for another.
         offered.sort_by_key(|(tool, _)| tool.is_named_by_a_stranger());
         for (tool, fixed) in offered {
             toolbox.add(call, tool, fixed)?;
@@ -125,7 +125,7 @@ impl<'a> Toolbox<'a> {
         }
     }
 
-    /// Returns one result for each call, in order. None runs before all that need it are decided.
+    /// Returns one result for each call, in order. No call runs before every approval is decided.
     pub async fn run(&mut self, call: &Arc<Call>, calls: &mut [ToolCall]) -> Result<Vec<Message>, Stop> {
         if calls.len() > MAX_CALLS_A_ROUND {
             let message = format!("the model asked for more than {MAX_CALLS_A_ROUND} tool calls at once");
@@ -203,7 +203,7 @@ impl<'a> Toolbox<'a> {
                 ));
             }
         }
-        // A round that began with no approval has no place for one, so each call then asks for itself.
+        // A round that was journaled without an approval cannot gain one, so each call then asks separately.
         if gated.is_empty() || call.class_of_next_effect().is_some_and(|class| class != Class::Approval) {
             return Ok(None);
         }
@@ -273,7 +273,7 @@ impl<'a> Toolbox<'a> {
             Ok((tool, input)) => {
                 let request = ToolRequest { input, state: self.state.clone(), gate };
                 let outcome = call.nested_tool(name, Ok(tool), request, self.around.clone()).await?;
-                // No model can put these right, and one may not mention them.
+                // The model cannot correct these failures, and might not mention them.
                 if let Err(Fault { kind: FaultKind::Config | FaultKind::Denied, message }) = &outcome {
                     visit.warn(format!("the tool `{name}` could not be used: {message}"))?;
                 }

@@ -103,7 +103,7 @@ impl Call {
                     context_of(&hits).into()
                 }
             }
-            ToolBody::Specialist(agent) => self.consult(agent, &message, &state).await?,
+            ToolBody::Specialist(agent) => self.run_agent_as_tool(agent, &message, &state).await?,
             ToolBody::Workflow(file) => {
                 let mut input = input.as_object().cloned().unwrap_or_default();
                 input.entry("input").or_insert("".into());

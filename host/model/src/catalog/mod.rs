@@ -40,9 +40,9 @@ pub(crate) struct Abilities {
 
 /// One model's row. Any cell may be empty, and is parsed only when it is asked for.
 #[derive(Clone, Copy)]
-pub(crate) struct Row(&'static str);
+pub(crate) struct CatalogRow(&'static str);
 
-impl Row {
+impl CatalogRow {
     /// A binary search of the text itself, so that a process builds no index when it starts.
     pub fn find(vendor: &str, model: &str) -> Option<Self> {
         let mut rows = PARTS.1;

@@ -6,17 +6,17 @@ use super::*;
 use crate::provider::{PRESETS, Provider};
 use crate::{ProviderConfig, Usage};
 
-fn rows() -> impl Iterator<Item = (&'static str, &'static str, Row)> {
-    PARTS.1.lines().map(Row).map(|row| (row.text("vendor").unwrap(), row.text("model").unwrap(), row))
+fn rows() -> impl Iterator<Item = (&'static str, &'static str, CatalogRow)> {
+    PARTS.1.lines().map(CatalogRow).map(|row| (row.text("vendor").unwrap(), row.text("model").unwrap(), row))
 }
 
 #[test]
 fn every_row_is_found_and_nothing_else() {
     assert!(rows().count() > 300);
     for (vendor, model, row) in rows() {
-        assert_eq!(Row::find(vendor, model).map(|found| found.0), Some(row.0));
-        assert!(Row::find(vendor, &format!("{model}é")).is_none());
-        assert!(Row::find("", model).is_none() && Row::find("zz", model).is_none());
+        assert_eq!(CatalogRow::find(vendor, model).map(|found| found.0), Some(row.0));
+        assert!(CatalogRow::find(vendor, &format!("{model}é")).is_none());
+        assert!(CatalogRow::find("", model).is_none() && CatalogRow::find("zz", model).is_none());
     }
 }
 
@@ -55,17 +55,17 @@ fn a_model_is_found_under_the_names_that_gateways_and_clouds_give_it() {
             _ => continue,
         };
         for name in names {
-            assert_eq!(Row::of_maker(&name).map(|found| found.0), Some(row.0), "{name}");
+            assert_eq!(CatalogRow::of_maker(&name).map(|found| found.0), Some(row.0), "{name}");
         }
     }
     for name in ["", ".", "/", "ft:", "my-deployment", "llama3.2:3b", "ééééééé"] {
-        assert!(Row::of_maker(name).is_none(), "{name}");
+        assert!(CatalogRow::of_maker(name).is_none(), "{name}");
     }
 }
 
 #[test]
 fn abilities_are_read_from_their_columns() {
-    let abilities = |model| Row::of_maker(model).unwrap().abilities();
+    let abilities = |model| CatalogRow::of_maker(model).unwrap().abilities();
     let expected = Abilities {
         reasons: Some(true),
         reasons_unasked: true,
@@ -84,7 +84,7 @@ fn abilities_are_read_from_their_columns() {
 
 #[test]
 fn cached_tokens_and_long_prompts_have_their_own_prices() {
-    let row = Row("v\tm\t\t\t2\t10\t0.2\t2.5\t200000\t4\t15\t0.4");
+    let row = CatalogRow("v\tm\t\t\t2\t10\t0.2\t2.5\t200000\t4\t15\t0.4");
     let cost = |prompt_tokens, cache_read_tokens, cache_write_tokens| {
         let usage = Usage {
             prompt_tokens,
@@ -106,7 +106,10 @@ fn a_successor_outlives_the_day_that_is_asked_about() {
     for (vendor, model, row) in rows() {
         let day = Date::constant(2027, 1, 1);
         let Some(successor) = row.successor(day) else { continue };
-        assert!(Row::find(vendor, successor).and_then(Row::retires).is_none_or(|end| end > day), "{model}");
+        assert!(
+            CatalogRow::find(vendor, successor).and_then(CatalogRow::retires).is_none_or(|end| end > day),
+            "{model}"
+        );
         skipped += usize::from(row.text("successor") != Some(successor));
     }
     assert!(skipped > 0);
@@ -123,7 +126,7 @@ fn each_default_model_is_listed_and_priced_and_was_not_retiring_when_the_table_w
         for model in preset.default_model.into_iter().chain(preset.default_embedding_model) {
             let provider = provider(preset.name);
             assert!(provider.price(model).is_some() && provider.window(model).is_some(), "{model}");
-            assert_eq!(provider.retirement(model, written), None);
+            assert_eq!(provider.retirement(&tenon_access::Secrets::from_environment(), model, written), None);
         }
     }
 }
@@ -132,8 +135,11 @@ fn each_default_model_is_listed_and_priced_and_was_not_retiring_when_the_table_w
 fn a_retirement_is_announced_ninety_days_ahead() {
     let retiring = rows().filter(|(vendor, ..)| *vendor == "openai");
     let (model, day) = retiring.filter_map(|(_, model, row)| Some((model, row.retires()?))).last().unwrap();
-    let warning =
-        |days: i32| provider("openai").retirement(model, day + days.days()).map(|(message, _)| message);
+    let warning = |days: i32| {
+        provider("openai")
+            .retirement(&tenon_access::Secrets::from_environment(), model, day + days.days())
+            .map(|(message, _)| message)
+    };
     assert_eq!(warning(-91), None);
     assert_eq!(warning(-90), Some(format!("the model `openai/{model}` will be retired on {day}")));
     assert_eq!(warning(0), Some(format!("the model `openai/{model}` was retired on {day}")));

@@ -4,13 +4,13 @@ use serde_json::Value;
 use tenon_base::Fault;
 use tenon_graph::Reasoning;
 
-use super::{Call, Protocol, ReplyError, openai};
+use super::{Protocol, ReplyError, RequestContext, openai};
 use crate::Finish;
-use crate::history::{Answer, File, PastCall, Turn};
-use crate::json::{Json, Lenient, into_text, object};
+use crate::history::{Exchange, File, PastCall, PastReply};
+use crate::json::{Json, LenientJson, into_text, object};
 use crate::names::fingerprint;
-use crate::reply::{Fragment, Reply, opaque};
-use crate::settings::{Refusal, Settings};
+use crate::reply::{Fragment, PartialReply, opaque};
+use crate::settings::{Restriction, SentSettings};
 
 /// Members of a message that DeepSeek, OpenRouter and Gemini's compatible endpoint want back.
 const KEPT_MEMBERS: [&str; 3] = ["reasoning_content", "reasoning_details", "extra_content"];
@@ -34,7 +34,7 @@ impl Protocol for Chat {
         "Chat Completions"
     }
 
-    fn path(&self, _: &Call) -> Result<String, Fault> {
+    fn path(&self, _: &RequestContext) -> Result<String, Fault> {
         Ok("/chat/completions".into())
     }
 
@@ -50,11 +50,11 @@ impl Protocol for Chat {
         }
     }
 
-    fn adjust(&self, settings: &mut Settings) {
+    fn adjust(&self, settings: &mut SentSettings) {
         openai::adjust(settings);
     }
 
-    fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault> {
+    fn body<'a>(&self, call: &RequestContext<'a>) -> Result<Json<'a>, Fault> {
         let (request, parameters) = (call.request, call.settings.parameters);
         let is_own_model = *self == Self::OpenAi && openai::is_own_model(call);
         let mut web_search = None;
@@ -74,10 +74,10 @@ impl Protocol for Chat {
         // Mistral refuses `stream_options`. It and Groq report usage unasked.
         let asks_for_usage = call.stream
             && !matches!(self, Self::Mistral | Self::Groq)
-            && !call.settings.refuses(Refusal::StreamOptions);
+            && !call.settings.refuses(Restriction::StreamOptions);
         // OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
         let has_newer_name =
-            (is_own_model || *self == Self::Groq) != call.settings.refuses(Refusal::MaxTokensName);
+            (is_own_model || *self == Self::Groq) != call.settings.refuses(Restriction::MaxTokensName);
         let mut body = object! {
             "model": &request.model,
             "messages": messages,
@@ -99,7 +99,7 @@ impl Protocol for Chat {
         Ok(body)
     }
 
-    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), ReplyError> {
+    fn read(&self, mut event: Value, reply: &mut PartialReply) -> Result<(), ReplyError> {
         self.count(&event, reply);
         let Some(choice) = event.get_mut("choices").and_then(|choices| choices.get_mut(0)) else {
             return Ok(());
@@ -143,7 +143,7 @@ impl Protocol for Chat {
         Ok(())
     }
 
-    fn close(&self, _: &Call, reply: &mut Reply) -> Result<(), ReplyError> {
+    fn close(&self, _: &RequestContext, reply: &mut PartialReply) -> Result<(), ReplyError> {
         let mut kept = reply.items.iter().chain(reply.calls.iter().map(|call| &call.kept));
         reply.keeps_items = kept.any(|members| !members.is_null());
         reply.items.extend(reply.calls.iter_mut().map(|call| opaque::call(call.kept.take())));
@@ -152,7 +152,7 @@ impl Protocol for Chat {
 }
 
 impl Chat {
-    fn ask_for_reasoning(self, call: &Call, body: &mut Json) {
+    fn ask_for_reasoning(self, call: &RequestContext, body: &mut Json) {
         let level = call.settings.parameters.reasoning;
         if self == Self::DeepSeek {
             let switch = if call.settings.reasons() { "enabled" } else { "disabled" };
@@ -167,7 +167,7 @@ impl Chat {
     }
 
     /// The other providers cache unasked.
-    fn ask_for_caching(self, call: &Call, body: &mut Json) {
+    fn ask_for_caching(self, call: &RequestContext, body: &mut Json) {
         let request = call.request;
         match self {
             _ if !call.caches_prompts => {}
@@ -185,7 +185,7 @@ impl Chat {
         }
     }
 
-    fn count(self, event: &Value, reply: &mut Reply) {
+    fn count(self, event: &Value, reply: &mut PartialReply) {
         let usage = if event["usage"].is_object() { &event["usage"] } else { &event["x_groq"]["usage"] };
         let mut counts = openai::counts(
             &usage["prompt_tokens"],
@@ -208,7 +208,7 @@ impl Chat {
         }
     }
 
-    fn push_turn<'a>(self, turn: &'a Turn, messages: &mut Vec<Json<'a>>) {
+    fn push_turn<'a>(self, turn: &'a Exchange, messages: &mut Vec<Json<'a>>) {
         messages.extend(turn.answer.as_ref().map(|answer| self.assistant(answer)));
         for call in turn.calls() {
             messages
@@ -230,7 +230,7 @@ impl Chat {
         messages.push(object! {"role": "user", "content": content});
     }
 
-    fn assistant<'a>(self, answer: &'a Answer) -> Json<'a> {
+    fn assistant<'a>(self, answer: &'a PastReply) -> Json<'a> {
         let call = |call: &'a PastCall| {
             let function = object! {"name": &*call.name, "arguments": call.arguments()};
             object! {"id": &*call.id, "type": "function", "function": function}.with(call.kept)

@@ -4,10 +4,10 @@ use serde_json::Value;
 use tenon_base::{Fault, FaultKind};
 use tenon_graph::{Reasoning, ToolChoice};
 
-use super::{Call, Protocol, ReplyError};
-use crate::history::{File, PastCall, Turn, is_blank};
-use crate::json::{Json, Lenient, object};
-use crate::reply::{Counts, Fragment, Reply, opaque};
+use super::{Protocol, ReplyError, RequestContext};
+use crate::history::{Exchange, File, PastCall, is_blank};
+use crate::json::{Json, LenientJson, object};
+use crate::reply::{Counts, Fragment, PartialReply, opaque};
 use crate::schema::Subset;
 use crate::{Finish, ProviderTool, names};
 
@@ -45,7 +45,7 @@ impl Protocol for Gemini {
         "Gemini"
     }
 
-    fn path(&self, call: &Call) -> Result<String, Fault> {
+    fn path(&self, call: &RequestContext) -> Result<String, Fault> {
         let method = if call.stream { "streamGenerateContent?alt=sse" } else { "generateContent" };
         Ok(format!("/{}:{method}", model_path(&call.request.model)?))
     }
@@ -54,7 +54,7 @@ impl Protocol for Gemini {
         ["image/", "audio/", "video/", "application/pdf"].iter().any(|start| mime_type.starts_with(start))
     }
 
-    fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault> {
+    fn body<'a>(&self, call: &RequestContext<'a>) -> Result<Json<'a>, Fault> {
         let (request, parameters) = (call.request, call.settings.parameters);
         // Before Gemini 3, a request cannot have both tools and a JSON reply.
         let is_early = ["gemini-1", "gemini-2"].iter().any(|family| request.model.contains(family));
@@ -92,7 +92,7 @@ impl Protocol for Gemini {
         })
     }
 
-    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), ReplyError> {
+    fn read(&self, mut event: Value, reply: &mut PartialReply) -> Result<(), ReplyError> {
         let usage = &event["usageMetadata"];
         reply.counts.update(Counts {
             prompt: usage.count(&["promptTokenCount", "toolUsePromptTokenCount"]),
@@ -147,7 +147,7 @@ impl Protocol for Gemini {
                     "MALFORMED_FUNCTION_CALL"
                     | "MALFORMED_RESPONSE"
                     | "UNEXPECTED_TOOL_CALL"
-                    | "CONTINUATION" => ReplyError::Spoiled(text),
+                    | "CONTINUATION" => ReplyError::Unusable(text),
                     _ => ReplyError::Reported(text),
                 });
             }
@@ -155,17 +155,17 @@ impl Protocol for Gemini {
         Ok(())
     }
 
-    fn close(&self, call: &Call, reply: &mut Reply) -> Result<(), ReplyError> {
+    fn close(&self, call: &RequestContext, reply: &mut PartialReply) -> Result<(), ReplyError> {
         let has_output = !is_blank(&reply.text) || reply.items.iter().any(|part| !part["text"].is_string());
         let is_part = reply.paused || call.continuation.is_some();
         if reply.finish == Some(Finish::Stop) && !has_output && !is_part {
-            return Err(ReplyError::Spoiled("it stopped without a word or a call".into()));
+            return Err(ReplyError::Unusable("it stopped without a word or a call".into()));
         }
         Ok(())
     }
 }
 
-fn function_calling<'a>(call: &Call<'a>) -> Option<Json<'a>> {
+fn function_calling<'a>(call: &RequestContext<'a>) -> Option<Json<'a>> {
     Some(match call.settings.tool_choice() {
         ToolChoice::Auto => return None,
         ToolChoice::None => object! {"mode": "NONE"},
@@ -191,7 +191,7 @@ fn thinking(level: Reasoning, takes_budget: bool) -> Json<'static> {
     }
 }
 
-fn cite(candidate: &Value, reply: &mut Reply) {
+fn cite(candidate: &Value, reply: &mut PartialReply) {
     let chunks = candidate["groundingMetadata"]["groundingChunks"].items().iter();
     let grounds = chunks.flat_map(|chunk| [&chunk["web"], &chunk["retrievedContext"], &chunk["maps"]]);
     // The Gemini API and Vertex AI name the list of recited sources differently.
@@ -201,7 +201,7 @@ fn cite(candidate: &Value, reply: &mut Reply) {
     }
 }
 
-fn read_part(mut part: Value, reply: &mut Reply) {
+fn read_part(mut part: Value, reply: &mut PartialReply) {
     let is_plain_text =
         |part: &Value| part["text"].is_string() && part.as_object().is_some_and(|part| part.len() == 1);
     if part["thought"] == true {
@@ -225,7 +225,7 @@ fn read_part(mut part: Value, reply: &mut Reply) {
 
 /// Gemini withholds a call that it cannot parse. As a call with malformed arguments, it goes back
 /// to the model like any other provider's. Returns false if `detail` does not say which tool was meant.
-fn add_malformed_call(detail: &str, reply: &mut Reply) -> bool {
+fn add_malformed_call(detail: &str, reply: &mut PartialReply) -> bool {
     let tools = &reply.request.tools;
     let names = tools.iter().map(|tool| names::outgoing(&tool.name, tools));
     let name = names.filter(|name| detail.contains(&**name)).max_by_key(|name| name.len());
@@ -235,7 +235,7 @@ fn add_malformed_call(detail: &str, reply: &mut Reply) -> bool {
     true
 }
 
-fn push_turn<'a>(turn: &'a Turn, contents: &mut Vec<Json<'a>>) {
+fn push_turn<'a>(turn: &'a Exchange, contents: &mut Vec<Json<'a>>) {
     let text = |text: &'a str| object! {"text": text};
     if let Some(answer) = &turn.answer {
         let call = |call: &'a PastCall| {

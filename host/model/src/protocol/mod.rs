@@ -17,11 +17,11 @@ pub(crate) use self::chat::Chat;
 pub(crate) use self::gemini::{Gemini, model_path as gemini_model_path};
 pub(crate) use self::ollama::Ollama;
 pub(crate) use self::responses::Responses;
-use crate::history::{Turn, is_blank};
+use crate::history::{Exchange, is_blank};
 use crate::json::{Json, object};
-use crate::reply::Reply;
+use crate::reply::PartialReply;
 use crate::schema::Subset;
-use crate::settings::{Refusal, Settings};
+use crate::settings::{Restriction, SentSettings};
 use crate::{ProviderTool, Request, ToolDeclaration, names};
 
 pub(crate) trait Protocol: Sync {
@@ -29,7 +29,7 @@ pub(crate) trait Protocol: Sync {
     fn name(&self) -> &'static str;
 
     /// What follows the base URL.
-    fn path(&self, call: &Call) -> Result<String, Fault>;
+    fn path(&self, call: &RequestContext) -> Result<String, Fault>;
 
     /// Whether it takes files of this type, which is not text.
     fn accepts_file(&self, mime_type: &str) -> bool;
@@ -44,15 +44,15 @@ pub(crate) trait Protocol: Sync {
     }
 
     /// Leaves out the settings that this protocol's models are known to refuse together.
-    fn adjust(&self, _settings: &mut Settings) {}
+    fn adjust(&self, _settings: &mut SentSettings) {}
 
-    fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault>;
+    fn body<'a>(&self, call: &RequestContext<'a>) -> Result<Json<'a>, Fault>;
 
     /// Reads one event of a stream, or a whole reply.
-    fn read(&self, event: Value, reply: &mut Reply) -> Result<(), ReplyError>;
+    fn read(&self, event: Value, reply: &mut PartialReply) -> Result<(), ReplyError>;
 
     /// Completes a reply after its last event.
-    fn close(&self, _call: &Call, _reply: &mut Reply) -> Result<(), ReplyError> {
+    fn close(&self, _call: &RequestContext, _reply: &mut PartialReply) -> Result<(), ReplyError> {
         Ok(())
     }
 }
@@ -62,14 +62,14 @@ pub(crate) enum ReplyError {
     /// The provider reported an error, in these words.
     Reported(String),
     /// The model wrote something unusable, and may not do so again.
-    Spoiled(String),
+    Unusable(String),
 }
 
 /// All that goes into one request's body.
-pub(crate) struct Call<'a> {
+pub(crate) struct RequestContext<'a> {
     pub request: &'a Request,
-    pub settings: &'a Settings<'a>,
-    pub turns: &'a [Turn<'a>],
+    pub settings: &'a SentSettings<'a>,
+    pub turns: &'a [Exchange<'a>],
     pub stream: bool,
     /// Whether the base URL is the vendor's own.
     pub is_official: bool,
@@ -83,7 +83,7 @@ pub(crate) struct Call<'a> {
     pub continuation: Option<&'a str>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> RequestContext<'a> {
     /// The system prompt, which asks for the output schema unless the server is sure to show it
     /// to the model. Many only constrain sampling with it, and some ignore it.
     fn system(&self, shows_schema: bool) -> Option<Cow<'a, str>> {
@@ -96,7 +96,7 @@ impl<'a> Call<'a> {
 
     /// The output schema, unless the provider has refused it.
     fn output_schema(&self) -> Option<&'a Value> {
-        self.request.output_schema.as_ref().filter(|_| !self.settings.refuses(Refusal::OutputSchema))
+        self.request.output_schema.as_ref().filter(|_| !self.settings.refuses(Restriction::OutputSchema))
     }
 
     fn tool_name(&self, name: &'a str) -> Cow<'a, str> {
@@ -115,7 +115,7 @@ impl<'a> Call<'a> {
         schema_key: &'a str,
         subset: Subset,
     ) -> Vec<(&'a str, Json<'a>)> {
-        let was_refused = self.settings.refuses(Refusal::ToolSchemas);
+        let was_refused = self.settings.refuses(Restriction::ToolSchemas);
         let arguments = if was_refused { Subset::SHAPE } else { subset }.arguments(&tool.input_schema);
         if arguments.has_moved_pattern {
             self.settings.warn(&format!(

@@ -4,12 +4,12 @@ use serde_json::Value;
 use tenon_base::Fault;
 use tenon_graph::ToolChoice;
 
-use super::{Call, Protocol, ReplyError};
-use crate::history::{PastCall, Turn};
-use crate::json::{Json, Lenient, into_text, object};
-use crate::reply::{Counts, Fragment, Reply};
+use super::{Protocol, ReplyError, RequestContext};
+use crate::history::{Exchange, PastCall};
+use crate::json::{Json, LenientJson, into_text, object};
+use crate::reply::{Counts, Fragment, PartialReply};
 use crate::schema::Subset;
-use crate::settings::{Refusal, Settings};
+use crate::settings::{Restriction, SentSettings};
 use crate::{Finish, ToolDeclaration};
 
 /// What becomes a grammar without fail. A `pattern` may not.
@@ -25,7 +25,7 @@ impl Protocol for Ollama {
         "Ollama"
     }
 
-    fn path(&self, _: &Call) -> Result<String, Fault> {
+    fn path(&self, _: &RequestContext) -> Result<String, Fault> {
         Ok("/chat".into())
     }
 
@@ -37,11 +37,11 @@ impl Protocol for Ollama {
         true
     }
 
-    fn adjust(&self, settings: &mut Settings) {
-        settings.avoid(Refusal::ForcedTool);
+    fn adjust(&self, settings: &mut SentSettings) {
+        settings.avoid(Restriction::ForcedTool);
     }
 
-    fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault> {
+    fn body<'a>(&self, call: &RequestContext<'a>) -> Result<Json<'a>, Fault> {
         let (request, parameters) = (call.request, call.settings.parameters);
         if let Some(tool) = request.provider_tools.first() {
             return Err(call.unsupported(tool));
@@ -79,7 +79,7 @@ impl Protocol for Ollama {
         })
     }
 
-    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), ReplyError> {
+    fn read(&self, mut event: Value, reply: &mut PartialReply) -> Result<(), ReplyError> {
         let (prompt, completion) = (event["prompt_eval_count"].as_u64(), event["eval_count"].as_u64());
         reply.counts.update(Counts { prompt, completion, ..Counts::default() });
         let mut message = event.remove("message");
@@ -102,7 +102,7 @@ impl Protocol for Ollama {
 }
 
 /// The server keeps only the shape of a tool's schema, and drops the description at its top.
-fn declare<'a>(call: &Call<'a>, tool: &'a ToolDeclaration) -> Vec<(&'a str, Json<'a>)> {
+fn declare<'a>(call: &RequestContext<'a>, tool: &'a ToolDeclaration) -> Vec<(&'a str, Json<'a>)> {
     let mut members = call.declare(tool, "parameters", Subset::SHAPE);
     if let [_, (_, description), (_, Json::Object(schema))] = &mut members[..]
         && let Some((_, Json::Text(note))) = schema.extract_if(.., |(key, _)| *key == "description").next()
@@ -112,7 +112,7 @@ fn declare<'a>(call: &Call<'a>, tool: &'a ToolDeclaration) -> Vec<(&'a str, Json
     members
 }
 
-fn push_turn<'a>(turn: &'a Turn, messages: &mut Vec<Json<'a>>) {
+fn push_turn<'a>(turn: &'a Exchange, messages: &mut Vec<Json<'a>>) {
     if let Some(answer) = &turn.answer {
         let call = |call: &'a PastCall| {
             let function = object! {"name": &*call.name, "arguments": call.arguments_object()};

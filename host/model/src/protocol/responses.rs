@@ -5,11 +5,11 @@ use std::mem;
 use serde_json::Value;
 use tenon_base::Fault;
 
-use super::{Call, Protocol, ReplyError, error_text, openai};
-use crate::history::{File, PastCall, Turn, is_blank};
-use crate::json::{Json, Lenient, object};
-use crate::reply::{Fragment, Reply, opaque};
-use crate::settings::{Refusal, Settings};
+use super::{Protocol, ReplyError, RequestContext, error_text, openai};
+use crate::history::{Exchange, File, PastCall, is_blank};
+use crate::json::{Json, LenientJson, object};
+use crate::reply::{Fragment, PartialReply, opaque};
+use crate::settings::{Restriction, SentSettings};
 use crate::{Finish, ProviderTool};
 
 /// The API refuses a lower limit.
@@ -22,7 +22,7 @@ impl Protocol for Responses {
         "Responses"
     }
 
-    fn path(&self, _: &Call) -> Result<String, Fault> {
+    fn path(&self, _: &RequestContext) -> Result<String, Fault> {
         Ok("/responses".into())
     }
 
@@ -30,11 +30,11 @@ impl Protocol for Responses {
         mime_type.starts_with("image/") || mime_type == "application/pdf"
     }
 
-    fn adjust(&self, settings: &mut Settings) {
+    fn adjust(&self, settings: &mut SentSettings) {
         openai::adjust(settings);
     }
 
-    fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault> {
+    fn body<'a>(&self, call: &RequestContext<'a>) -> Result<Json<'a>, Fault> {
         let (request, parameters) = (call.request, call.settings.parameters);
         let is_own_model = openai::is_own_model(call);
         let format = openai::output_format(call, is_own_model);
@@ -50,7 +50,7 @@ impl Protocol for Responses {
             push_turn(turn, &mut input);
         }
         input.extend(call.paused.iter().map(Json::from));
-        let has_summary = call.settings.reasons() && !call.settings.refuses(Refusal::ReasoningSummary);
+        let has_summary = call.settings.reasons() && !call.settings.refuses(Restriction::ReasoningSummary);
         Ok(object! {
             "model": &request.model,
             "instructions": call.system(is_own_model && format.is_some()),
@@ -74,7 +74,7 @@ impl Protocol for Responses {
         })
     }
 
-    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), ReplyError> {
+    fn read(&self, mut event: Value, reply: &mut PartialReply) -> Result<(), ReplyError> {
         match event["type"].text() {
             "response.output_item.added" => {
                 reply.is_commentary = is_commentary(&event["item"]);
@@ -99,7 +99,7 @@ impl Protocol for Responses {
         Ok(())
     }
 
-    fn close(&self, _: &Call, reply: &mut Reply) -> Result<(), ReplyError> {
+    fn close(&self, _: &RequestContext, reply: &mut PartialReply) -> Result<(), ReplyError> {
         let items = mem::take(&mut reply.items);
         read_words(&items, reply);
         let ends_in_commentary = items.iter().any(is_commentary) && is_blank(&reply.text);
@@ -130,7 +130,7 @@ fn is_commentary(item: &Value) -> bool {
 }
 
 /// Takes from the finished items whatever a stream has not already given.
-fn read_words(items: &[Value], reply: &mut Reply) {
+fn read_words(items: &[Value], reply: &mut PartialReply) {
     let (mut answer, has_reasoning) = (String::new(), !reply.reasoning.is_empty());
     for item in items {
         let is_answer = item["type"] == "message" && !is_commentary(item);
@@ -154,7 +154,7 @@ fn read_words(items: &[Value], reply: &mut Reply) {
     }
 }
 
-fn read_response(mut response: Value, reply: &mut Reply) -> Result<(), ReplyError> {
+fn read_response(mut response: Value, reply: &mut PartialReply) -> Result<(), ReplyError> {
     let usage = &response["usage"];
     let output_tokens = usage["output_tokens"].as_u64();
     reply.counts.update(openai::counts(
@@ -179,7 +179,7 @@ fn read_response(mut response: Value, reply: &mut Reply) -> Result<(), ReplyErro
     Ok(())
 }
 
-fn push_turn<'a>(turn: &'a Turn, input: &mut Vec<Json<'a>>) {
+fn push_turn<'a>(turn: &'a Exchange, input: &mut Vec<Json<'a>>) {
     if let Some(answer) = &turn.answer {
         let call = |call: &'a PastCall| {
             object! {

@@ -13,14 +13,14 @@ use tenon_access::{Egress, Grant, SecretText, Secrets};
 use tenon_base::{Fault, FaultKind};
 
 pub use self::config::ProviderConfig;
-use self::presets::Service;
+use self::presets::Platform;
 pub use self::presets::{Api, preset_names};
 pub(crate) use self::presets::{PRESETS, Preset};
 pub use self::price::Price;
 pub(crate) use self::price::Rates;
-use self::route::Address;
+use self::route::ServerAddress;
 use crate::Request;
-use crate::catalog::{Abilities, Row};
+use crate::catalog::{Abilities, CatalogRow};
 use crate::history::is_blank;
 use crate::protocol::Protocol;
 use crate::transport::Endpoint;
@@ -78,7 +78,7 @@ impl Provider {
 
     /// Abilities belong to the model, so they apply at any server that has it.
     pub fn abilities(&self, model: &str) -> Abilities {
-        Row::of_maker(model).or_else(|| self.row(model)).map(Row::abilities).unwrap_or_default()
+        CatalogRow::of_maker(model).or_else(|| self.row(model)).map(CatalogRow::abilities).unwrap_or_default()
     }
 
     /// A warning with its remedy, if the vendor has retired the model or soon will.
@@ -113,8 +113,8 @@ impl Provider {
             && self.address(secrets).is_ok_and(|address| address.is_vendors)
     }
 
-    fn row(&self, model: &str) -> Option<Row> {
-        Row::find(self.vendor()?.vendor, model)
+    fn row(&self, model: &str) -> Option<CatalogRow> {
+        CatalogRow::find(self.vendor()?.vendor, model)
     }
 
     /// Whether the table's keys make sense together.
@@ -123,7 +123,7 @@ impl Provider {
             Err(self.misconfigured(
                 "has `replies`, which only a scripted provider gives; set `api = \"scripted\"`",
             ))
-        } else if self.config.region.is_some() && self.preset().service != Service::Bedrock {
+        } else if self.config.region.is_some() && self.preset().service != Platform::Bedrock {
             Err(self.misconfigured("has a `region`, which only Bedrock takes; remove it, and set `base_url`"))
         } else if self.config.api.is_none()
             && self.config.base_url.is_none()
@@ -178,7 +178,7 @@ impl Provider {
 
     fn endpoint_at<'a>(
         &'a self,
-        Address { url: base_url, is_vendors }: Address,
+        ServerAddress { url: base_url, is_vendors }: ServerAddress,
         egress: &'a Egress,
         own_key: Option<&str>,
         usual_idle_timeout: Duration,
@@ -206,7 +206,7 @@ impl Provider {
             grant: Grant::for_service(&base_url, headers).map_err(|fault| self.unusable(&fault))?,
             base_url,
             // Bedrock speaks the protocols of other vendors, and lacks some of what their own servers take.
-            is_official: is_vendors && preset.service != Service::Bedrock,
+            is_official: is_vendors && preset.service != Platform::Bedrock,
             key,
             timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
             // An operator who sets `timeout_ms` allows all of that time, silent or not.

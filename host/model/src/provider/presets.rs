@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::embed::Embedder;
+use crate::embed::EmbeddingApi;
 use crate::protocol::{Anthropic, Chat, Gemini, Ollama, Protocol, Responses};
 
 /// The value of `api`: the name of the built-in provider whose protocol and defaults apply.
@@ -31,7 +31,7 @@ pub(crate) struct Preset {
     pub name: &'static str,
     /// `None` for `scripted`, which sends nothing. `service` may choose another at the vendor's own address.
     pub protocol: Option<&'static dyn Protocol>,
-    pub service: Service,
+    pub service: Platform,
     /// Empty if each account has its own.
     pub base_url: &'static str,
     /// The variables that replace `base_url`.
@@ -44,7 +44,7 @@ pub(crate) struct Preset {
     pub key_header: (&'static str, &'static str),
     pub headers: &'static [(&'static str, &'static str)],
     pub default_model: Option<&'static str>,
-    pub embedder: Option<Embedder>,
+    pub embedder: Option<EmbeddingApi>,
     pub default_embedding_model: Option<&'static str>,
     /// The most bytes of text in one request for embeddings.
     pub embedding_batch_bytes: usize,
@@ -54,7 +54,7 @@ pub(crate) struct Preset {
 
 /// The vendors whose address or protocol takes more than one fixed value.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Service {
+pub(crate) enum Platform {
     Plain,
     OpenAi,
     Azure,
@@ -76,7 +76,7 @@ impl Preset {
 const PLAIN: Preset = Preset {
     name: "",
     protocol: None,
-    service: Service::Plain,
+    service: Platform::Plain,
     base_url: "",
     url_variables: &[],
     root: None,
@@ -94,12 +94,12 @@ const PLAIN: Preset = Preset {
 pub(crate) const OPENAI: Preset = Preset {
     name: "openai",
     protocol: Some(&Chat::OpenAi),
-    service: Service::OpenAi,
+    service: Platform::OpenAi,
     base_url: "https://api.openai.com/v1",
     url_variables: &["OPENAI_BASE_URL"],
     key_variables: &["OPENAI_API_KEY", "OPENAI_KEY"],
     default_model: Some("gpt-6-luna"),
-    embedder: Some(Embedder::OpenAi),
+    embedder: Some(EmbeddingApi::OpenAi),
     default_embedding_model: Some("text-embedding-3-small"),
     vendor: "openai",
     ..PLAIN
@@ -107,8 +107,8 @@ pub(crate) const OPENAI: Preset = Preset {
 
 pub(crate) static PRESETS: &[Preset] = &[
     OPENAI,
-    Preset { name: "openai-responses", protocol: Some(&Responses), service: Service::Plain, ..OPENAI },
-    Preset { name: "openai-chat", service: Service::Plain, ..OPENAI },
+    Preset { name: "openai-responses", protocol: Some(&Responses), service: Platform::Plain, ..OPENAI },
+    Preset { name: "openai-chat", service: Platform::Plain, ..OPENAI },
     Preset {
         name: "anthropic",
         protocol: Some(&Anthropic),
@@ -130,7 +130,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_KEY"],
         key_header: ("x-goog-api-key", ""),
         default_model: Some("gemini-flash-latest"),
-        embedder: Some(Embedder::Gemini),
+        embedder: Some(EmbeddingApi::Gemini),
         default_embedding_model: Some("gemini-embedding-001"),
         vendor: "gemini",
         ..PLAIN
@@ -141,7 +141,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         base_url: "http://localhost:11434/api",
         url_variables: &["OLLAMA_URL"],
         root: Some("api"),
-        embedder: Some(Embedder::Ollama),
+        embedder: Some(EmbeddingApi::Ollama),
         default_embedding_model: Some("nomic-embed-text"),
         ..PLAIN
     },
@@ -151,7 +151,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         base_url: "https://api.mistral.ai/v1",
         key_variables: &["MISTRAL_API_KEY", "MISTRAL_KEY"],
         default_model: Some("mistral-small-latest"),
-        embedder: Some(Embedder::OpenAi),
+        embedder: Some(EmbeddingApi::OpenAi),
         default_embedding_model: Some("mistral-embed"),
         // Mistral takes about 16,000 tokens, and few texts have under 2.5 bytes to a token.
         embedding_batch_bytes: 40_000,
@@ -180,7 +180,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         base_url: "https://api.cohere.ai/compatibility/v1",
         key_variables: &["CO_API_KEY", "COHERE_API_KEY", "COHERE_KEY"],
         default_model: Some("command-a-03-2025"),
-        embedder: Some(Embedder::OpenAi),
+        embedder: Some(EmbeddingApi::OpenAi),
         default_embedding_model: Some("embed-multilingual-v3.0"),
         vendor: "cohere",
         ..PLAIN
@@ -188,10 +188,10 @@ pub(crate) static PRESETS: &[Preset] = &[
     Preset {
         name: "azure",
         protocol: Some(&Chat::OpenAi),
-        service: Service::Azure,
+        service: Platform::Azure,
         url_variables: &["AZURE_OPENAI_ENDPOINT"],
         key_variables: &["AZURE_OPENAI_API_KEY"],
-        embedder: Some(Embedder::OpenAi),
+        embedder: Some(EmbeddingApi::OpenAi),
         vendor: "azure",
         ..PLAIN
     },
@@ -200,7 +200,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         protocol: Some(&Chat::OpenRouter),
         base_url: "https://openrouter.ai/api/v1",
         key_variables: &["OPENROUTER_API_KEY"],
-        embedder: Some(Embedder::OpenAi),
+        embedder: Some(EmbeddingApi::OpenAi),
         vendor: "openrouter",
         ..PLAIN
     },
@@ -216,7 +216,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     Preset {
         name: "bedrock",
         protocol: Some(&Chat::Compatible),
-        service: Service::Bedrock,
+        service: Platform::Bedrock,
         key_variables: &["AWS_BEARER_TOKEN_BEDROCK"],
         headers: &[("anthropic-version", "2023-06-01")],
         default_model: Some("anthropic.claude-haiku-4-5"),
@@ -226,7 +226,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     Preset {
         name: "vertex",
         protocol: Some(&Gemini),
-        service: Service::Vertex,
+        service: Platform::Vertex,
         base_url: "https://aiplatform.googleapis.com",
         key_variables: &["GOOGLE_VERTEX_API_KEY", "GOOGLE_API_KEY"],
         key_header: ("x-goog-api-key", ""),

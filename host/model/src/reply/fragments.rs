@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use crate::history::is_json;
-use crate::json::{Lenient, into_text};
+use crate::json::{LenientJson, into_text};
 
 /// A tool call, or a piece of one.
 #[derive(Default)]

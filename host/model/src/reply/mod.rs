@@ -17,7 +17,7 @@ use crate::history::is_blank;
 use crate::protocol::Protocol;
 use crate::{Citation, Finish, OnToken, Price, Request, Response, Token, ToolCall, Usage, names};
 
-pub(crate) struct Reply<'a> {
+pub(crate) struct PartialReply<'a> {
     pub request: &'a Request,
     /// Where the text and the reasoning are streamed to.
     live: Option<[LiveText<'a>; 2]>,
@@ -42,7 +42,7 @@ pub(crate) struct Reply<'a> {
     pub counts: Counts,
 }
 
-impl<'a> Reply<'a> {
+impl<'a> PartialReply<'a> {
     pub fn new(request: &'a Request, on_token: Option<OnToken<'a>>) -> Self {
         let live = |on_token| {
             [

@@ -7,7 +7,7 @@
 use serde_json::{Value, json};
 
 use crate::Request;
-use crate::json::Lenient;
+use crate::json::LenientJson;
 use crate::names::fingerprint;
 use crate::protocol::Protocol;
 

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::json::Lenient;
+use crate::json::LenientJson;
 use crate::schema::{find, keywords};
 
 /// Bounds on the result, for a schema that requires itself or a vast list.

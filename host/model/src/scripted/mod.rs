@@ -56,7 +56,7 @@ pub(crate) fn complete(
     price: Option<Price>,
     on_token: Option<OnToken>,
 ) -> Result<Response, Fault> {
-    let prompt = Prompt::of(request);
+    let prompt = ScriptInput::of(request);
     let unscripted =
         ScriptedReply { tool_calls: forced_call(request).into_iter().collect(), ..Default::default() };
     let reply = replies.iter().find(|reply| reply.applies(&prompt) && reply.obeys(&request.tool_choice));
@@ -132,7 +132,7 @@ fn priced(usage: Usage, price: Option<Price>) -> Usage {
 }
 
 /// What conditions look at.
-struct Prompt<'a> {
+struct ScriptInput<'a> {
     request: &'a Request,
     /// The tool results with which the conversation ends.
     results: &'a [Message],
@@ -140,7 +140,7 @@ struct Prompt<'a> {
     message: String,
 }
 
-impl<'a> Prompt<'a> {
+impl<'a> ScriptInput<'a> {
     fn of(request: &'a Request) -> Self {
         let messages = &request.messages;
         let count =
@@ -159,7 +159,7 @@ impl ScriptedReply {
             || choice.allows(self.tool_calls.iter().map(|call| call.name.as_str()))
     }
 
-    fn applies(&self, Prompt { request, results, message }: &Prompt) -> bool {
+    fn applies(&self, ScriptInput { request, results, message }: &ScriptInput) -> bool {
         let when = &self.when;
         let occurs = |wanted: &Option<String>, text: Option<&str>| {
             wanted

@@ -3,39 +3,39 @@
 //! Tenon knows of a refusal beforehand from the table of models, or learns of it from the provider's
 //! error and then sends the request again. Either way the response carries a warning.
 
-mod refusal;
+mod restriction;
 
 use std::sync::Mutex;
 
 use tenon_base::lock;
 use tenon_graph::{Reasoning, ToolChoice};
 
-pub(crate) use self::refusal::{KnownRefusals, Refusal};
+pub(crate) use self::restriction::{KnownRestrictions, Restriction};
 use crate::catalog::Abilities;
 use crate::{Parameters, Request, names};
 
-pub(crate) struct Settings<'a> {
+pub(crate) struct SentSettings<'a> {
     pub request: &'a Request,
     pub abilities: Abilities,
     pub parameters: Parameters,
     /// What the provider has refused, in the order in which it did.
-    refusals: Vec<Refusal>,
+    restrictions: Vec<Restriction>,
     /// A protocol adds to these while it writes a request.
     warnings: Mutex<Vec<String>>,
 }
 
-impl<'a> Settings<'a> {
+impl<'a> SentSettings<'a> {
     pub fn new(request: &'a Request, abilities: Abilities) -> Self {
         let parameters = request.parameters;
         let mut settings =
-            Self { request, abilities, parameters, refusals: Vec::new(), warnings: Mutex::default() };
+            Self { request, abilities, parameters, restrictions: Vec::new(), warnings: Mutex::default() };
         settings.choose_reasoning();
         if settings.abilities.takes_sampling == Some(false) {
-            settings.avoid(Refusal::Temperature);
-            settings.avoid(Refusal::TopP);
+            settings.avoid(Restriction::Temperature);
+            settings.avoid(Restriction::TopP);
         }
         if settings.abilities.takes_forced_tools == Some(false) {
-            settings.avoid(Refusal::ForcedTool);
+            settings.avoid(Restriction::ForcedTool);
         }
         settings
     }
@@ -44,7 +44,7 @@ impl<'a> Settings<'a> {
     fn choose_reasoning(&mut self) {
         let Some(wanted) = self.parameters.reasoning else { return };
         if self.abilities.reasons == Some(false) {
-            return self.avoid(Refusal::Reasoning);
+            return self.avoid(Restriction::Reasoning);
         }
         let is_taken = |level: &Reasoning| !self.abilities.refused_levels.contains(level);
         let (lower, higher) = Reasoning::ALL.split_at(wanted as usize);
@@ -52,7 +52,7 @@ impl<'a> Settings<'a> {
         match nearest {
             Some(level) if level == wanted => {}
             Some(level) => self.reason_at(level),
-            None => self.avoid(Refusal::Reasoning),
+            None => self.avoid(Restriction::Reasoning),
         }
     }
 
@@ -63,61 +63,63 @@ impl<'a> Settings<'a> {
     }
 
     /// Changes the settings so that they no longer meet this refusal. Does nothing if they never would.
-    pub fn avoid(&mut self, refusal: Refusal) {
-        if !refusal.applies_to(self) {
+    pub fn avoid(&mut self, restriction: Restriction) {
+        if !restriction.applies_to(self) {
             return;
         }
-        self.refusals.push(refusal);
-        match refusal {
-            Refusal::Temperature => {
+        self.restrictions.push(restriction);
+        match restriction {
+            Restriction::Temperature => {
                 self.parameters.temperature = None;
                 self.warn_left_out("temperature");
             }
-            Refusal::TopP => {
+            Restriction::TopP => {
                 self.parameters.top_p = None;
                 self.warn_left_out("top_p");
             }
-            Refusal::Reasoning => {
+            Restriction::Reasoning => {
                 // A model that cannot reason already does what `none` asks.
                 let is_met = self.parameters.reasoning.take() == Some(Reasoning::None);
                 if !(is_met && self.abilities.reasons == Some(false)) {
                     self.warn_left_out("reasoning");
                 }
             }
-            Refusal::NoReasoning => self.reason_at(Reasoning::Low),
-            Refusal::ReasoningWithTools => {
+            Restriction::NoReasoning => self.reason_at(Reasoning::Low),
+            Restriction::ReasoningWithTools => {
                 self.parameters.reasoning = Some(Reasoning::None);
                 self.warn(
                     "takes tools on Chat Completions only with `reasoning: none`, so it did not reason; \
                      to have both, set `api = \"openai-responses\"` for its provider",
                 );
             }
-            Refusal::ReasoningSummary => {
+            Restriction::ReasoningSummary => {
                 self.warn("gives this account no summary of its reasoning, so none was asked for");
             }
-            Refusal::MaxTokensValue => {
+            Restriction::MaxTokensValue => {
                 self.parameters.max_tokens = self.abilities.max_output_tokens;
                 let most = self.parameters.max_tokens.unwrap_or_default();
                 self.warn(&format!("writes at most {most} tokens, so `max_tokens` was lowered to that"));
             }
-            Refusal::ForcedTool => {
+            Restriction::ForcedTool => {
                 self.warn("cannot be made to call a tool, so `tool_choice` was only asked for in the prompt");
             }
-            Refusal::OutputSchema => self.warn_schema_in_prompt(),
-            Refusal::ToolSchemas => self.warn(
+            Restriction::OutputSchema => self.warn_schema_in_prompt(),
+            Restriction::ToolSchemas => self.warn(
                 "does not take a tool's schema as written, so its constraints were moved into descriptions",
             ),
-            Refusal::PastReasoning => {
+            Restriction::PastReasoning => {
                 self.warn("does not take back its earlier reasoning, so that was left out")
             }
             // The request means the same without these.
-            Refusal::MaxTokensName | Refusal::ThinkingForm | Refusal::CacheMarks | Refusal::StreamOptions => {
-            }
+            Restriction::MaxTokensName
+            | Restriction::ThinkingForm
+            | Restriction::CacheMarks
+            | Restriction::StreamOptions => {}
         }
     }
 
-    pub fn refuses(&self, refusal: Refusal) -> bool {
-        self.refusals.contains(&refusal)
+    pub fn refuses(&self, restriction: Restriction) -> bool {
+        self.restrictions.contains(&restriction)
     }
 
     /// Whether the request asks the model to reason.
@@ -133,13 +135,13 @@ impl<'a> Settings<'a> {
 
     /// The choice for the provider to enforce.
     pub fn tool_choice(&self) -> &'a ToolChoice {
-        let is_sent = self.request.offers_tools() && !self.refuses(Refusal::ForcedTool);
+        let is_sent = self.request.offers_tools() && !self.refuses(Restriction::ForcedTool);
         if is_sent { &self.request.tool_choice } else { &ToolChoice::Auto }
     }
 
     /// The words that ask for a call which the provider cannot enforce.
     pub fn request_for_call(&self) -> Option<String> {
-        self.refuses(Refusal::ForcedTool).then(|| match &self.request.tool_choice {
+        self.refuses(Restriction::ForcedTool).then(|| match &self.request.tool_choice {
             ToolChoice::Tool(name) => {
                 format!("Reply now with a call of the tool `{}`.", names::outgoing(name, &self.request.tools))
             }

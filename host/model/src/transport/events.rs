@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Event {
+pub(crate) enum StreamEvent {
     Json(Value),
     /// `data: [DONE]`
     Done,
@@ -22,7 +22,7 @@ enum Framing {
     Document,
 }
 
-pub(crate) struct Events {
+pub(crate) struct EventParser {
     /// What a body that begins as JSON is.
     json_framing: Framing,
     framing: Option<Framing>,
@@ -30,7 +30,7 @@ pub(crate) struct Events {
     has_fields: bool,
 }
 
-impl Events {
+impl EventParser {
     pub fn new(expects_lines: bool) -> Self {
         let json_framing = if expects_lines { Framing::Lines } else { Framing::Document };
         Self { json_framing, framing: None, data: Vec::new(), has_fields: false }
@@ -46,7 +46,7 @@ impl Events {
     }
 
     /// The events that these whole lines complete.
-    pub fn feed(&mut self, mut lines: &[u8]) -> Vec<Event> {
+    pub fn feed(&mut self, mut lines: &[u8]) -> Vec<StreamEvent> {
         if self.framing.is_none() {
             lines = lines.strip_prefix(b"\xef\xbb\xbf").unwrap_or(lines);
             self.framing = match lines.trim_ascii_start().first() {
@@ -66,13 +66,13 @@ impl Events {
     }
 
     /// The event that is complete at a blank line, or at the body's end.
-    pub fn flush(&mut self) -> Option<Event> {
+    pub fn flush(&mut self) -> Option<StreamEvent> {
         let event = parse(&self.data);
         self.data.clear();
         event
     }
 
-    fn field(&mut self, line: &[u8]) -> Option<Event> {
+    fn field(&mut self, line: &[u8]) -> Option<StreamEvent> {
         if line.is_empty() {
             return self.flush();
         }
@@ -90,15 +90,15 @@ fn split(lines: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-fn parse(data: &[u8]) -> Option<Event> {
+fn parse(data: &[u8]) -> Option<StreamEvent> {
     Some(match data.trim_ascii() {
         b"" => return None,
-        b"[DONE]" => Event::Done,
-        json if tenon_graph::check_json_keys(json).is_err() => Event::Invalid,
+        b"[DONE]" => StreamEvent::Done,
+        json if tenon_graph::check_json_keys(json).is_err() => StreamEvent::Invalid,
         json => match serde_json::from_slice(json) {
-            Ok(value) => Event::Json(value),
-            Err(error) if error.is_eof() || b"[DONE]".starts_with(json) => Event::Truncated,
-            Err(_) => Event::Invalid,
+            Ok(value) => StreamEvent::Json(value),
+            Err(error) if error.is_eof() || b"[DONE]".starts_with(json) => StreamEvent::Truncated,
+            Err(_) => StreamEvent::Invalid,
         },
     })
 }
@@ -124,13 +124,13 @@ mod tests {
             }
             let body = body.replace('\n', ["\n", "\r\n", "\r"][rng.usize(..3)]);
 
-            let (mut events, mut found) = (Events::new(false), Vec::new());
+            let (mut events, mut found) = (EventParser::new(false), Vec::new());
             let lines: Vec<_> = body.split_inclusive('\n').collect();
             for group in lines.chunks(rng.usize(1..5)) {
                 found.extend(events.feed(group.concat().as_bytes()));
             }
             found.extend(events.flush());
-            assert_eq!(found, values.into_iter().map(Event::Json).collect::<Vec<_>>(), "{body:?}");
+            assert_eq!(found, values.into_iter().map(StreamEvent::Json).collect::<Vec<_>>(), "{body:?}");
         }
     }
 }

@@ -8,20 +8,20 @@ use tenon_base::{Fault, FaultKind};
 
 use super::Endpoint;
 use crate::Overflow;
-use crate::json::Lenient;
+use crate::json::LenientJson;
 use crate::protocol::error_text;
 
 const MAX_QUOTED_CHARACTERS: usize = 600;
 
-pub(crate) struct Failure {
+pub(crate) struct AttemptError {
     pub fault: Fault,
-    pub retry: Retry,
+    pub retry: RetryAdvice,
     /// The provider's own words, if it found fault with the request.
     pub objection: Option<String>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Retry {
+pub(crate) enum RetryAdvice {
     Never,
     /// Never, since the request itself is at fault.
     Rejected,
@@ -31,22 +31,22 @@ pub(crate) enum Retry {
     Shorter(Overflow),
 }
 
-impl Retry {
+impl RetryAdvice {
     fn soon_if(is_transient: bool) -> Self {
         if is_transient { Self::Soon } else { Self::Never }
     }
 }
 
 impl Endpoint<'_> {
-    pub fn failure(&self, kind: FaultKind, problem: &str, retry: Retry) -> Failure {
-        Failure {
+    pub fn failure(&self, kind: FaultKind, problem: &str, retry: RetryAdvice) -> AttemptError {
+        AttemptError {
             fault: Fault::new(kind, format!("the provider `{}` {problem}", self.provider)),
             retry,
             objection: None,
         }
     }
 
-    pub(super) fn undelivered(&self, fault: Fault) -> Failure {
+    pub(super) fn undelivered(&self, fault: Fault) -> AttemptError {
         let problem = match fault.kind {
             // The egress path's own remedy is a grant, which a provider does not take.
             FaultKind::Denied => {
@@ -55,27 +55,27 @@ impl Endpoint<'_> {
             _ => format!("failed: {fault}"),
         };
         let kind = if fault.kind == FaultKind::Denied { FaultKind::Config } else { fault.kind };
-        self.failure(kind, &problem, Retry::soon_if(kind == FaultKind::Network))
+        self.failure(kind, &problem, RetryAdvice::soon_if(kind == FaultKind::Network))
     }
 
     /// A reply that began and could not be read to its end.
-    pub fn broken(&self, fault: Fault) -> Failure {
+    pub fn broken(&self, fault: Fault) -> AttemptError {
         if fault.kind == FaultKind::Network { self.cut_off() } else { self.undelivered(fault) }
     }
 
-    pub fn cut_off(&self) -> Failure {
+    pub fn cut_off(&self) -> AttemptError {
         let problem = "sent a reply that was cut off before its end; try again, and if it recurs, \
                        check the time limits of any proxy on the way";
-        self.failure(FaultKind::Network, problem, Retry::Soon)
+        self.failure(FaultKind::Network, problem, RetryAdvice::Soon)
     }
 
-    pub fn unreadable(&self, expected: &str) -> Failure {
+    pub fn unreadable(&self, expected: &str) -> AttemptError {
         let problem = format!("sent something that is no {expected} reply; check its `base_url` and `api`");
-        self.failure(FaultKind::Model, &problem, Retry::Never)
+        self.failure(FaultKind::Model, &problem, RetryAdvice::Never)
     }
 
     /// An error that came with a successful status.
-    pub fn reported(&self, text: &str) -> Failure {
+    pub fn reported(&self, text: &str) -> AttemptError {
         if let Some(overflow) = Overflow::read(text, mentions(text, &["rate_limit"])) {
             return self.too_long(&quoted(text), overflow);
         }
@@ -84,17 +84,17 @@ impl Endpoint<'_> {
         let problem = format!("failed while answering ({}); try again, or use another model", quoted(text));
         let objection = (!is_transient).then(|| text.to_owned());
         let is_rejected = !is_transient && mentions(text, &["[invalid_", "policy"]);
-        let retry = if is_rejected { Retry::Rejected } else { Retry::soon_if(is_transient) };
-        Failure { objection, ..self.failure(FaultKind::Model, &problem, retry) }
+        let retry = if is_rejected { RetryAdvice::Rejected } else { RetryAdvice::soon_if(is_transient) };
+        AttemptError { objection, ..self.failure(FaultKind::Model, &problem, retry) }
     }
 
     /// A reply that the model spoiled by chance, so that another attempt may do better.
-    pub fn spoiled(&self, text: &str) -> Failure {
+    pub fn unusable_reply(&self, text: &str) -> AttemptError {
         let problem = format!("gave no usable reply ({}); try again, or use another model", quoted(text));
-        self.failure(FaultKind::Model, &problem, Retry::Soon)
+        self.failure(FaultKind::Model, &problem, RetryAdvice::Soon)
     }
 
-    pub(super) fn rejection(&self, response: &HttpResponse, model: &str) -> Failure {
+    pub(super) fn rejection(&self, response: &HttpResponse, model: &str) -> AttemptError {
         let body = serde_json::from_slice(&response.body).unwrap_or(Value::Null);
         let body = body.get(0).unwrap_or(&body);
         let text = match body.get("error").unwrap_or(body) {
@@ -104,7 +104,7 @@ impl Endpoint<'_> {
         let status = response.status;
         let said = format!("{status} {}", quoted(&text));
         let said = said.trim_end();
-        let final_one = |kind, problem: String| self.failure(kind, &problem, Retry::Never);
+        let final_one = |kind, problem: String| self.failure(kind, &problem, RetryAdvice::Never);
 
         // Gemini answers 400 to a bad key, and Mistral, DeepSeek and Groq to an unknown or retired model.
         let lacks_model =
@@ -149,7 +149,7 @@ impl Endpoint<'_> {
             }
             408 | 429 | 500 | 502..=504 | 520..=529 => {
                 let state = if status == 429 { "is limiting requests" } else { "is unavailable" };
-                let retry = asked_wait(response, body).map_or(Retry::Soon, Retry::After);
+                let retry = asked_wait(response, body).map_or(RetryAdvice::Soon, RetryAdvice::After);
                 let problem = format!("{state} ({said}); try again later, or raise its `max_retries`");
                 self.failure(FaultKind::Model, &problem, retry)
             }
@@ -160,32 +160,32 @@ impl Endpoint<'_> {
             _ => self.failure(
                 FaultKind::Model,
                 &format!("rejected the request to `{model}` ({said})"),
-                Retry::Rejected,
+                RetryAdvice::Rejected,
             ),
         };
-        Failure { objection, ..failure }
+        AttemptError { objection, ..failure }
     }
 
     /// A reply to a prompt that the server cut to `limit` tokens.
-    pub fn cut_prompt(&self, limit: u64) -> Failure {
+    pub fn cut_prompt(&self, limit: u64) -> AttemptError {
         let overflow = Overflow { limit: usize::try_from(limit).ok(), counted: None };
         self.too_long(&format!("it read only {limit} tokens of it"), overflow)
     }
 
-    pub fn needs_responses(&self, said: &str, model: &str) -> Failure {
+    pub fn needs_responses(&self, said: &str, model: &str) -> AttemptError {
         let problem = format!(
             "needs the Responses API for this request to `{model}` ({}); set `api = \"openai-responses\"` under [providers.{}]",
             quoted(said),
             self.provider
         );
-        self.failure(FaultKind::Config, &problem, Retry::Never)
+        self.failure(FaultKind::Config, &problem, RetryAdvice::Never)
     }
 
-    fn too_long(&self, said: &str, overflow: Overflow) -> Failure {
+    fn too_long(&self, said: &str, overflow: Overflow) -> AttemptError {
         let problem = format!(
             "found the request too long ({said}); shorten the text or its files, or use a model that takes more"
         );
-        self.failure(FaultKind::Model, &problem, Retry::Shorter(overflow))
+        self.failure(FaultKind::Model, &problem, RetryAdvice::Shorter(overflow))
     }
 
     fn key_problem(&self, said: &str) -> String {

@@ -8,8 +8,8 @@ use std::time::Duration;
 use tenon_access::{Egress, Grant, HttpRequest, HttpStream, Masker, SecretText};
 use tenon_base::{Fault, FaultKind};
 
-pub(crate) use self::events::{Event, Events};
-pub(crate) use self::failure::{Failure, Retry, mentions};
+pub(crate) use self::events::{EventParser, StreamEvent};
+pub(crate) use self::failure::{AttemptError, RetryAdvice, mentions};
 use crate::json::Json;
 
 const MAX_RESPONSE_BYTES: usize = 128 << 20;
@@ -51,7 +51,7 @@ impl Body<'_> {
 
 impl Endpoint<'_> {
     /// Sends once, and returns a successful response.
-    pub async fn post(&self, path: &str, body: &Json<'_>, model: &str) -> Result<Body<'_>, Failure> {
+    pub async fn post(&self, path: &str, body: &Json<'_>, model: &str) -> Result<Body<'_>, AttemptError> {
         let request = HttpRequest {
             method: "POST".to_owned(),
             url: format!("{}{path}", self.base_url),
@@ -80,19 +80,22 @@ impl Endpoint<'_> {
     }
 
     /// Holds one attempt to the time limit. The provider may still be at work, so that is final.
-    pub async fn timed<T>(&self, attempt: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    pub async fn timed<T>(
+        &self,
+        attempt: impl Future<Output = Result<T, AttemptError>>,
+    ) -> Result<T, AttemptError> {
         tokio::time::timeout(self.timeout, attempt).await.unwrap_or_else(|_| {
             let problem = format!(
                 "did not finish within {} ms; to wait longer, raise `timeout_ms` under [providers.{}]",
                 self.timeout.as_millis(),
                 self.provider
             );
-            Err(self.failure(FaultKind::Timeout, &problem, Retry::Never))
+            Err(self.failure(FaultKind::Timeout, &problem, RetryAdvice::Never))
         })
     }
 
     /// Waits for the next attempt, or gives up. `attempts` counts those that have failed.
-    pub async fn back_off(&self, failure: Failure, attempts: &mut u32) -> Result<(), Fault> {
+    pub async fn back_off(&self, failure: AttemptError, attempts: &mut u32) -> Result<(), Fault> {
         *attempts += 1;
         let note = match wait(failure.retry, *attempts) {
             Some(wait) if wait > MAX_RETRY_AFTER => format!(" (it asks for a wait of {} s)", wait.as_secs()),
@@ -107,11 +110,11 @@ impl Endpoint<'_> {
     }
 }
 
-fn wait(retry: Retry, attempts: u32) -> Option<Duration> {
+fn wait(retry: RetryAdvice, attempts: u32) -> Option<Duration> {
     match retry {
-        Retry::Never | Retry::Rejected | Retry::Shorter(_) => None,
-        Retry::After(wait) => Some(wait),
-        Retry::Soon => {
+        RetryAdvice::Never | RetryAdvice::Rejected | RetryAdvice::Shorter(_) => None,
+        RetryAdvice::After(wait) => Some(wait),
+        RetryAdvice::Soon => {
             let doubled = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(attempts - 1));
             // Runs that failed together should not return together.
             Some(doubled.min(MAX_BACKOFF).mul_f64(1.0 - fastrand::f64() / 2.0))
@@ -126,9 +129,9 @@ mod tests {
     #[test]
     fn a_wait_is_what_the_provider_asks_or_else_doubles_up_to_a_limit() {
         let asked = Duration::from_secs(40);
-        assert_eq!(wait(Retry::After(asked), 1), Some(asked));
+        assert_eq!(wait(RetryAdvice::After(asked), 1), Some(asked));
         for (attempts, most) in [(1, 500), (2, 1000), (5, 8000), (u32::MAX, 8000)] {
-            assert!((most / 2..=most).contains(&wait(Retry::Soon, attempts).unwrap().as_millis()));
+            assert!((most / 2..=most).contains(&wait(RetryAdvice::Soon, attempts).unwrap().as_millis()));
         }
     }
 }

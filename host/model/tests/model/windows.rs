@@ -146,7 +146,7 @@ fn a_window_is_the_operator_s_or_else_the_vendor_s_and_leaves_room_for_the_reply
          gateway.base_url = 'http://localhost:1'",
     );
     let room = |provider, model, max_tokens| {
-        models.prompt_room(provider, model, &Parameters { max_tokens, ..Parameters::default() })
+        models.prompt_capacity(provider, model, &Parameters { max_tokens, ..Parameters::default() })
     };
     assert_eq!(room("openai", "gpt-4o", None), Some(750));
     assert_eq!(room("openai-responses", "gpt-4o", None), Some(128_000 - 16_384));
@@ -154,6 +154,9 @@ fn a_window_is_the_operator_s_or_else_the_vendor_s_and_leaves_room_for_the_reply
     assert_eq!(room("gateway", "gpt-4o", None), None);
     for provider in preset_names().filter(|provider| *provider != "scripted") {
         let Some(model) = models.default_model(provider) else { continue };
-        assert!(models.prompt_room(provider, model, &Parameters::default()) > Some(100_000), "{provider}");
+        assert!(
+            models.prompt_capacity(provider, model, &Parameters::default()) > Some(100_000),
+            "{provider}"
+        );
     }
 }

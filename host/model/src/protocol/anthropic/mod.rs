@@ -9,14 +9,14 @@ use serde_json::Value;
 use tenon_base::Fault;
 use tenon_graph::ToolChoice;
 
-use self::prompt::{Prompt, is_thinking};
+use self::prompt::{MessagesPrompt, is_thinking};
 use self::thinking::Thinking;
-use super::{Call, Protocol, ReplyError};
+use super::{Protocol, ReplyError, RequestContext};
 use crate::history::is_blank;
-use crate::json::{Json, Lenient, into_text, object};
-use crate::reply::{Counts, Fragment, Reply, opaque};
+use crate::json::{Json, LenientJson, into_text, object};
+use crate::reply::{Counts, Fragment, PartialReply, opaque};
 use crate::schema::Subset;
-use crate::settings::{Refusal, Settings};
+use crate::settings::{Restriction, SentSettings};
 use crate::{Finish, Request};
 
 const OUTPUT: Subset =
@@ -29,7 +29,7 @@ impl Protocol for Anthropic {
         "Anthropic Messages"
     }
 
-    fn path(&self, _: &Call) -> Result<String, Fault> {
+    fn path(&self, _: &RequestContext) -> Result<String, Fault> {
         Ok("/messages".into())
     }
 
@@ -37,24 +37,24 @@ impl Protocol for Anthropic {
         matches!(mime_type, "image/jpeg" | "image/png" | "image/gif" | "image/webp" | "application/pdf")
     }
 
-    fn adjust(&self, settings: &mut Settings) {
+    fn adjust(&self, settings: &mut SentSettings) {
         if !is_claude(settings.request) {
             return;
         }
         if Thinking::of(settings).conflicts(settings) {
-            settings.avoid(Refusal::Reasoning);
+            settings.avoid(Restriction::Reasoning);
         }
         if settings.reasons() {
-            settings.avoid(Refusal::Temperature);
+            settings.avoid(Restriction::Temperature);
         }
         if settings.reasons() || settings.parameters.temperature.is_some() {
-            settings.avoid(Refusal::TopP);
+            settings.avoid(Restriction::TopP);
         }
     }
 
-    fn body<'a>(&self, call: &Call<'a>) -> Result<Json<'a>, Fault> {
+    fn body<'a>(&self, call: &RequestContext<'a>) -> Result<Json<'a>, Fault> {
         let (request, settings) = (call.request, call.settings);
-        let mut prompt = Prompt::of(call);
+        let mut prompt = MessagesPrompt::of(call);
         let schema = prompt.schema.take();
         if schema.is_none() && request.output_schema.is_some() {
             settings.warn_schema_in_prompt();
@@ -89,7 +89,7 @@ impl Protocol for Anthropic {
         Ok(body)
     }
 
-    fn read(&self, mut event: Value, reply: &mut Reply) -> Result<(), ReplyError> {
+    fn read(&self, mut event: Value, reply: &mut PartialReply) -> Result<(), ReplyError> {
         count(&event["usage"], reply);
         match event["type"].text() {
             "message_start" => count(&event["message"]["usage"], reply),
@@ -107,7 +107,7 @@ impl Protocol for Anthropic {
         Ok(())
     }
 
-    fn close(&self, call: &Call, reply: &mut Reply) -> Result<(), ReplyError> {
+    fn close(&self, call: &RequestContext, reply: &mut PartialReply) -> Result<(), ReplyError> {
         for mut block in mem::take(&mut reply.items) {
             let streamed_input =
                 Some(into_text(block.remove("partial_json"))).filter(|input| !input.is_empty());
@@ -133,7 +133,7 @@ impl Protocol for Anthropic {
             reply.items.push(block);
         }
         if reply.items.iter().any(is_thinking) {
-            reply.items.push(Prompt::of(call).binding());
+            reply.items.push(MessagesPrompt::of(call).binding());
         }
         Ok(())
     }
@@ -144,12 +144,12 @@ fn is_claude(request: &Request) -> bool {
     request.model.contains("claude")
 }
 
-fn cite(citation: &Value, reply: &mut Reply) {
+fn cite(citation: &Value, reply: &mut PartialReply) {
     let first = |keys: [&str; 2]| keys.iter().find_map(|key| citation[key].as_str()).unwrap_or_default();
     reply.cite(first(["url", "source"]), first(["title", "document_title"]), citation["cited_text"].text());
 }
 
-fn count(usage: &Value, reply: &mut Reply) {
+fn count(usage: &Value, reply: &mut PartialReply) {
     // A stream's last event may repeat `input_tokens` alone, which leaves out the cached ones.
     let cache_read = usage["cache_read_input_tokens"].as_u64().or(reply.counts.cache_read);
     let cache_write = usage["cache_creation_input_tokens"].as_u64().or(reply.counts.cache_write);
@@ -159,7 +159,7 @@ fn count(usage: &Value, reply: &mut Reply) {
     reply.counts.update(Counts { prompt, cache_read, cache_write, completion, cost: None });
 }
 
-fn start_block(block: Value, reply: &mut Reply) {
+fn start_block(block: Value, reply: &mut PartialReply) {
     if block["type"] == "thinking" {
         reply.begin_thought();
         reply.think(block["thinking"].text());
@@ -168,7 +168,7 @@ fn start_block(block: Value, reply: &mut Reply) {
     reply.items.push(block);
 }
 
-fn extend_block(index: Option<u64>, mut delta: Value, reply: &mut Reply) {
+fn extend_block(index: Option<u64>, mut delta: Value, reply: &mut PartialReply) {
     reply.think(delta["thinking"].text());
     reply.write(delta["text"].text());
     let position = index.and_then(|index| usize::try_from(index).ok());
@@ -181,7 +181,7 @@ fn extend_block(index: Option<u64>, mut delta: Value, reply: &mut Reply) {
     }
 }
 
-fn stop(message: &Value, reply: &mut Reply) -> Result<(), ReplyError> {
+fn stop(message: &Value, reply: &mut PartialReply) -> Result<(), ReplyError> {
     let Some(reason) = message["stop_reason"].as_str() else { return Ok(()) };
     reply.paused = reason == "pause_turn";
     reply.finish = Some(match reason {
@@ -192,7 +192,7 @@ fn stop(message: &Value, reply: &mut Reply) -> Result<(), ReplyError> {
             Finish::Refusal
         }
         "schema_enforcement_failed" => {
-            return Err(ReplyError::Spoiled("its output did not follow the schema".into()));
+            return Err(ReplyError::Unusable("its output did not follow the schema".into()));
         }
         _ => Finish::Stop,
     });

@@ -9,15 +9,15 @@ use sha2::{Digest, Sha256};
 
 use super::{OUTPUT, is_claude};
 use crate::ProviderTool;
-use crate::history::{File, PastCall, Turn, is_blank};
+use crate::history::{Exchange, File, PastCall, is_blank};
 use crate::json::{Json, object};
-use crate::protocol::Call;
+use crate::protocol::RequestContext;
 use crate::schema::Subset;
 
 /// The key of the stored item that holds the digest.
 const BINDING: &str = "$prompt";
 
-pub(super) struct Prompt<'a> {
+pub(super) struct MessagesPrompt<'a> {
     /// The output schema, if the provider can enforce it.
     pub schema: Option<Json<'a>>,
     /// Whether the model is amid a round of tools that it began without thinking.
@@ -30,8 +30,8 @@ pub(super) struct Prompt<'a> {
     hasher: Option<(Sha256, usize)>,
 }
 
-impl<'a> Prompt<'a> {
-    pub fn of(call: &Call<'a>) -> Self {
+impl<'a> MessagesPrompt<'a> {
+    pub fn of(call: &RequestContext<'a>) -> Self {
         let request = call.request;
         let schema = call.output_schema().and_then(|schema| OUTPUT.output(schema));
         let declare = |tool| Json::Object(call.declare(tool, "input_schema", Subset::LENIENT));
@@ -71,7 +71,7 @@ impl<'a> Prompt<'a> {
     }
 
     /// Returns whether the answer went with its thinking.
-    fn push_answer(&mut self, turn: &'a Turn) -> bool {
+    fn push_answer(&mut self, turn: &'a Exchange) -> bool {
         let Some(answer) = &turn.answer else { return false };
         let is_bound =
             answer.kept.iter().find(|item| is_binding(item)).is_some_and(|stored| *stored == self.binding());
@@ -83,7 +83,7 @@ impl<'a> Prompt<'a> {
         is_bound
     }
 
-    fn push_user(&mut self, turn: &'a Turn) {
+    fn push_user(&mut self, turn: &'a Exchange) {
         let result = |call: &'a PastCall| {
             object! {
                 "type": "tool_result",

@@ -3,7 +3,7 @@
 use tenon_graph::Reasoning;
 
 use crate::json::{Json, object};
-use crate::settings::{Refusal, Settings};
+use crate::settings::{Restriction, SentSettings};
 
 /// The API requires a limit, and thinking counts against it.
 const DEFAULT_MAX_TOKENS: u64 = 16_384;
@@ -21,13 +21,15 @@ pub(super) enum Thinking {
 }
 
 impl Thinking {
-    pub fn of(settings: &Settings) -> Self {
+    pub fn of(settings: &SentSettings) -> Self {
         let is_adaptive =
             settings.abilities.thinks_adaptively.unwrap_or_else(|| super::is_claude(settings.request));
         match settings.parameters.reasoning {
             None => Self::Unset,
             Some(Reasoning::None) => Self::Off,
-            Some(level) if is_adaptive != settings.refuses(Refusal::ThinkingForm) => Self::Adaptive(level),
+            Some(level) if is_adaptive != settings.refuses(Restriction::ThinkingForm) => {
+                Self::Adaptive(level)
+            }
             // Half of a limit is left for the answer.
             Some(level) => {
                 Self::Budget(budget(level).min(settings.parameters.max_tokens.unwrap_or(u64::MAX) / 2))
@@ -36,8 +38,8 @@ impl Thinking {
     }
 
     /// Whether the model would refuse this beside the other settings.
-    pub fn conflicts(self, settings: &Settings) -> bool {
-        let is_forced = settings.wants_call() && !settings.refuses(Refusal::ForcedTool);
+    pub fn conflicts(self, settings: &SentSettings) -> bool {
+        let is_forced = settings.wants_call() && !settings.refuses(Restriction::ForcedTool);
         matches!(self, Self::Budget(tokens) if tokens < LEAST_BUDGET || is_forced)
     }
 
@@ -57,7 +59,7 @@ impl Thinking {
 }
 
 /// The request's own limit, or else one that leaves room for both the thinking and the answer.
-pub(super) fn max_tokens(settings: &Settings) -> u64 {
+pub(super) fn max_tokens(settings: &SentSettings) -> u64 {
     let usual = DEFAULT_MAX_TOKENS + settings.parameters.reasoning.map_or(0, budget);
     settings
         .parameters

@@ -4,15 +4,15 @@ use tenon_access::Secrets;
 use tenon_base::{Fault, FaultKind};
 
 use super::Provider;
-use super::presets::Service;
-use crate::catalog::Row;
+use super::presets::Platform;
+use crate::catalog::CatalogRow;
 use crate::protocol::{Anthropic, Protocol, Responses};
 use crate::{Message, Request};
 
 const REGION_VARIABLES: [&str; 2] = ["AWS_REGION", "AWS_DEFAULT_REGION"];
 
 /// A provider's base URL, as its settings and the environment give it now.
-pub(super) struct Address {
+pub(super) struct ServerAddress {
     pub url: String,
     /// Whether the vendor's own APIs are known to be there. Any other server gets the preset's plain protocol.
     pub is_vendors: bool,
@@ -23,23 +23,31 @@ impl Provider {
     /// A scripted provider has none.
     pub(super) fn protocol(
         &self,
-        address: &Address,
+        address: &ServerAddress,
         request: &Request,
     ) -> Option<(&'static dyn Protocol, &'static str)> {
         let (preset, model) = (self.preset(), request.model.as_str());
         let plain = preset.protocol?;
-        let row = || Row::find(preset.vendor, model).or_else(|| Row::of_maker(model));
+        let row = || CatalogRow::find(preset.vendor, model).or_else(|| CatalogRow::of_maker(model));
         let responses_if_possible = || -> &'static dyn Protocol {
-            if has_audio(request) || row().is_some_and(Row::lacks_responses) { plain } else { &Responses }
+            if has_audio(request) || row().is_some_and(CatalogRow::lacks_responses) {
+                plain
+            } else {
+                &Responses
+            }
         };
         Some(match preset.service {
             _ if !address.is_vendors => (plain, ""),
-            Service::Plain | Service::Vertex => (plain, ""),
-            Service::OpenAi | Service::Azure => (responses_if_possible(), ""),
-            Service::Bedrock if model.contains("anthropic.") => (&Anthropic, "/anthropic/v1"),
-            Service::Bedrock => {
+            Platform::Plain | Platform::Vertex => (plain, ""),
+            Platform::OpenAi | Platform::Azure => (responses_if_possible(), ""),
+            Platform::Bedrock if model.contains("anthropic.") => (&Anthropic, "/anthropic/v1"),
+            Platform::Bedrock => {
                 let is_openais = model.contains("openai.") && !model.contains("gpt-oss");
-                match row().and_then(Row::path).unwrap_or(if is_openais { "/openai/v1" } else { "/v1" }) {
+                match row().and_then(CatalogRow::path).unwrap_or(if is_openais {
+                    "/openai/v1"
+                } else {
+                    "/v1"
+                }) {
                     path if is_openais => (responses_if_possible(), path),
                     path => (plain, path),
                 }
@@ -47,7 +55,7 @@ impl Provider {
         })
     }
 
-    pub(super) fn address(&self, secrets: &Secrets) -> Result<Address, Fault> {
+    pub(super) fn address(&self, secrets: &Secrets) -> Result<ServerAddress, Fault> {
         let preset = self.preset();
         let written = match &self.config.base_url {
             Some(url) => Some(url.render(secrets).map_err(|fault| self.unusable(&fault))?),
@@ -56,21 +64,21 @@ impl Provider {
         let url = written.as_deref().unwrap_or(preset.base_url).trim_end_matches('/');
         let (origin, path) =
             url.split_at(url.match_indices('/').nth(2).map_or(url.len(), |(start, _)| start));
-        let vendors = |url| Ok(Address { url, is_vendors: true });
+        let vendors = |url| Ok(ServerAddress { url, is_vendors: true });
         match preset.service {
-            Service::Azure if written.is_none() => Err(self.misconfigured(
+            Platform::Azure if written.is_none() => Err(self.misconfigured(
                 "has no address; set the environment variable AZURE_OPENAI_ENDPOINT to \
                  https://RESOURCE.openai.azure.com, or set `base_url` to that",
             )),
             // Azure's portal shows the endpoint with several endings.
-            Service::Azure if path.is_empty() || self.config.base_url.is_none() => {
+            Platform::Azure if path.is_empty() || self.config.base_url.is_none() => {
                 vendors(format!("{origin}{}/openai/v1", path.split("/openai").next().unwrap_or_default()))
             }
-            Service::Bedrock if written.is_none() => {
+            Platform::Bedrock if written.is_none() => {
                 vendors(format!("https://bedrock-mantle.{}.api.aws", self.region(secrets)?))
             }
-            Service::Bedrock if path.is_empty() => vendors(url.to_owned()),
-            Service::Vertex if path.is_empty() => vendors(format!("{url}/v1beta1/publishers/google")),
+            Platform::Bedrock if path.is_empty() => vendors(url.to_owned()),
+            Platform::Vertex if path.is_empty() => vendors(format!("{url}/v1beta1/publishers/google")),
             _ => {
                 let last_segment = path.rsplit('/').next().unwrap_or_default();
                 let url = match preset.root {
@@ -80,7 +88,7 @@ impl Provider {
                     }
                     _ => url.to_owned(),
                 };
-                Ok(Address { is_vendors: url == preset.base_url, url })
+                Ok(ServerAddress { is_vendors: url == preset.base_url, url })
             }
         }
     }

@@ -7,16 +7,16 @@ use serde_json::json;
 use tenon_base::lock;
 use tenon_graph::Reasoning;
 
-use super::Settings;
+use super::SentSettings;
 use crate::names::fingerprint;
 use crate::{Message, Parameters, Request};
 
-/// Models and schemas may come from tenants, so the memory of refusals is bounded.
+/// Models and schemas may come from tenants, so the memory of restrictions is bounded.
 const MAX_REMEMBERED: usize = 1024;
 
 /// Something that a provider refuses, and that a request can do without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Refusal {
+pub(crate) enum Restriction {
     /// Signed or encrypted reasoning in the history.
     PastReasoning,
     /// Tools on Chat Completions, unless reasoning is off.
@@ -43,26 +43,26 @@ pub(crate) enum Refusal {
 const REASONING: &[&str] = &["reasoning", "thinking", "effort", "think value"];
 
 /// The words by which errors name each refusal, in lower case. Of two that share a word, the first is tried first.
-const WORDS: &[(Refusal, &[&str])] = &[
+const WORDS: &[(Restriction, &[&str])] = &[
     (
-        Refusal::PastReasoning,
+        Restriction::PastReasoning,
         &["signature", "different conversation", "encrypted content", "encrypted_content"],
     ),
-    (Refusal::ReasoningWithTools, &["function tools with reasoning"]),
-    (Refusal::ReasoningSummary, &["reasoning.summary", "reasoning summaries"]),
-    (Refusal::ThinkingForm, &["adaptive", "thinking.type.enabled", "budget_tokens"]),
-    (Refusal::NoReasoning, REASONING),
-    (Refusal::Reasoning, REASONING),
-    (Refusal::Temperature, &["temperature"]),
-    (Refusal::TopP, &["top_p", "topp"]),
+    (Restriction::ReasoningWithTools, &["function tools with reasoning"]),
+    (Restriction::ReasoningSummary, &["reasoning.summary", "reasoning summaries"]),
+    (Restriction::ThinkingForm, &["adaptive", "thinking.type.enabled", "budget_tokens"]),
+    (Restriction::NoReasoning, REASONING),
+    (Restriction::Reasoning, REASONING),
+    (Restriction::Temperature, &["temperature"]),
+    (Restriction::TopP, &["top_p", "topp"]),
     (
-        Refusal::MaxTokensValue,
+        Restriction::MaxTokensValue,
         &["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"],
     ),
-    (Refusal::MaxTokensName, &["max_completion_tokens"]),
-    (Refusal::ForcedTool, &["tool_choice", "tool choice", "function_calling_config"]),
+    (Restriction::MaxTokensName, &["max_completion_tokens"]),
+    (Restriction::ForcedTool, &["tool_choice", "tool choice", "function_calling_config"]),
     (
-        Refusal::OutputSchema,
+        Restriction::OutputSchema,
         &[
             "response_format",
             "text.format",
@@ -74,7 +74,7 @@ const WORDS: &[(Refusal, &[&str])] = &[
         ],
     ),
     (
-        Refusal::ToolSchemas,
+        Restriction::ToolSchemas,
         &[
             "tools: invalid",
             "].parameters",
@@ -85,38 +85,40 @@ const WORDS: &[(Refusal, &[&str])] = &[
             "grammar",
         ],
     ),
-    (Refusal::CacheMarks, &["cache_control", "prompt_cache_key"]),
-    (Refusal::StreamOptions, &["stream_options"]),
+    (Restriction::CacheMarks, &["cache_control", "prompt_cache_key"]),
+    (Restriction::StreamOptions, &["stream_options"]),
 ];
 
-impl Refusal {
+impl Restriction {
     /// What an error refuses, among the things that the request still has.
     ///
     /// An error may name several things, and usually begins with the one at fault.
-    pub fn named_in(error: &str, settings: &Settings) -> Option<Self> {
+    pub fn named_in(error: &str, settings: &SentSettings) -> Option<Self> {
         // A name such as `kimi-k2-thinking` says nothing about the settings.
         let model = settings.request.model.to_lowercase();
         let has_word = WORDS.iter().flat_map(|(_, words)| *words).any(|word| model.contains(word));
         let error = if has_word { error.to_lowercase().replace(&model, "") } else { error.to_lowercase() };
-        let named = WORDS.iter().filter(|(refusal, _)| refusal.applies_to(settings)).filter_map(
-            |(refusal, words)| {
+        let named = WORDS.iter().filter(|(restriction, _)| restriction.applies_to(settings)).filter_map(
+            |(restriction, words)| {
                 let position = words.iter().filter_map(|word| error.find(word)).min()?;
                 // Errors about these begin with the name of the setting that they are a part of.
                 let is_specific = matches!(
-                    refusal,
+                    restriction,
                     Self::PastReasoning
                         | Self::ReasoningWithTools
                         | Self::ReasoningSummary
                         | Self::ThinkingForm
                 );
-                Some((!is_specific, position, *refusal))
+                Some((!is_specific, position, *restriction))
             },
         );
-        named.min_by_key(|(is_general, position, _)| (*is_general, *position)).map(|(.., refusal)| refusal)
+        named
+            .min_by_key(|(is_general, position, _)| (*is_general, *position))
+            .map(|(.., restriction)| restriction)
     }
 
     /// Whether the request, as it is now sent, has what this refuses.
-    pub(super) fn applies_to(self, settings: &Settings) -> bool {
+    pub(super) fn applies_to(self, settings: &SentSettings) -> bool {
         let (request, parameters) = (settings.request, &settings.parameters);
         let has_opaque = |message: &Message| matches!(message, Message::Assistant { opaque: Some(_), .. });
         let is_present = match self {
@@ -147,22 +149,26 @@ impl Refusal {
 /// A refusal is remembered only for requests with the same model, settings, tools and schema. One
 /// caller's odd request therefore never weakens another's.
 #[derive(Debug, Default)]
-pub(crate) struct KnownRefusals(Mutex<HashMap<u64, Vec<Refusal>>>);
+pub(crate) struct KnownRestrictions(Mutex<HashMap<u64, Vec<Restriction>>>);
 
-impl KnownRefusals {
-    pub fn apply(&self, settings: &mut Settings) {
+impl KnownRestrictions {
+    pub fn apply(&self, settings: &mut SentSettings) {
         if lock(&self.0).is_empty() {
             return;
         }
         let key = key_of(settings.request);
         let known = lock(&self.0).get(&key).cloned();
-        known.into_iter().flatten().for_each(|refusal| settings.avoid(refusal));
+        known.into_iter().flatten().for_each(|restriction| settings.avoid(restriction));
     }
 
     /// Call this once the settings have been accepted.
-    pub fn remember(&self, settings: &Settings) {
+    pub fn remember(&self, settings: &SentSettings) {
         // That refusal is about one conversation's messages.
-        let lasting = settings.refusals.iter().copied().filter(|refusal| *refusal != Refusal::PastReasoning);
+        let lasting = settings
+            .restrictions
+            .iter()
+            .copied()
+            .filter(|restriction| *restriction != Restriction::PastReasoning);
         let key = key_of(settings.request);
         let mut known = lock(&self.0);
         if known.len() >= MAX_REMEMBERED {
