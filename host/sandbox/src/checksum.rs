@@ -2,12 +2,13 @@
 
 use std::fs::{self, File, Metadata};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use std::{io, thread};
 
 use crc32fast::Hasher;
+use tenon_base::files::Stamp;
 
 /// A buffer of this size stays in the processor's cache between the read and the checksum.
 const READ_BYTES: usize = 128 << 10;
@@ -18,25 +19,20 @@ const MIN_PART_BYTES: u64 = 8 << 20;
 const MIN_RECEIPT_BYTES: u64 = 256 << 10;
 /// For so long after a check, the pages that were summed are still the ones in memory.
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(60);
-/// A file system's clock is coarse, so a file this new may be written again and keep its times.
-const RACY: Duration = Duration::from_millis(20);
 
-/// A note beside a file that it has just passed its check, which spares a series of commands all but
-/// the first. Any write to the file voids it.
+/// A note beside a file, which says that the file has just passed its check. Later commands then skip the
+/// check. Any write to the file makes the note invalid.
 pub(crate) struct Receipt {
     path: PathBuf,
     version: String,
 }
 
 impl Receipt {
-    /// `None` for a file that is always checked.
+    /// Returns `None` for a file that is too short or too new to have a receipt.
     pub fn of(path: &Path, file: &Metadata) -> Option<Self> {
-        let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
-        let is_settled = (SystemTime::UNIX_EPOCH + changed).elapsed().is_ok_and(|age| age > RACY);
-        (is_settled && file.len() >= MIN_RECEIPT_BYTES).then(|| Self {
-            path: path.with_added_extension("checked"),
-            version: format!("{} {} {}", file.ino(), file.len(), changed.as_nanos()),
-        })
+        let stamp = Stamp::from(file);
+        (stamp.is_reliable() && file.len() >= MIN_RECEIPT_BYTES)
+            .then(|| Self { path: path.with_added_extension("checked"), version: format!("{stamp:?}") })
     }
 
     pub fn is_fresh(&self) -> bool {
@@ -87,6 +83,10 @@ fn sum(file: &File, range: Range<u64>) -> io::Result<Hasher> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::SystemTime;
+
+    use tenon_base::files::RACY;
+
     use super::*;
 
     #[test]

@@ -1,7 +1,5 @@
 //! A real Ollama server, on each of the four protocols that it speaks.
 
-use std::io::Write;
-
 use serde_json::json;
 
 use super::rig::{column, events_named, flow, text};
@@ -14,12 +12,9 @@ const RATING: &str =
     "{type: object, properties: {tier: {enum: [hot]}}, required: [tier], additionalProperties: false}";
 
 #[test]
+#[ignore = "needs Ollama: run it under scripts/with-ollama"]
 fn one_thread_moves_through_all_four_protocols() {
-    let Ok(url) = std::env::var("TENON_TEST_OLLAMA_URL") else {
-        // Written past the test runner, which hides what a passing test prints.
-        let note = b"skipped the live test of agents: run it under scripts/with-ollama\n";
-        return std::io::stderr().write_all(note).unwrap();
-    };
+    let url = std::env::var("TENON_TEST_OLLAMA_URL").expect("scripts/with-ollama sets this variable");
     let files =
         [("agents/guide.yaml", GUIDE), ("workflows/rate.yaml", &flow(RATE)), ("schemas/Rating.yaml", RATING)];
     let (project, mut earlier_tokens) = (Project::new(&files), 0);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::model::Prompt;
 use super::rig::{Rig, assert_fields, text};
-use crate::support::{Project, Response, assert_has, repository, studio_file};
+use crate::support::{Project, Response, assert_has, studio_file, studio_templates};
 
 const ISSUE_REFUND: &str = r"aliases: ['class:DigitalElvis\NeuronAIStudio\Tools\IssueRefundTool']
 input_schema: [{name: order_id, type: string, required: true}, {name: amount, type: string, required: true}]
@@ -51,20 +51,16 @@ fn playing_along(prompt: &Prompt) -> Response {
 }
 
 #[test]
-fn every_workflow_of_studio_runs_to_its_end() {
-    if studio_file("LICENSE").is_none() {
-        return;
-    }
+#[ignore = "needs Studio's templates in ../shared"]
+fn studio_templates_all_run_to_their_end() {
     let faq = ("knowledge/help/faq.md", "A question on returns is answered in a day.");
     let rig = Rig::with_model(&[("tools/issue_refund.yaml", ISSUE_REFUND), faq], playing_along);
     for folder in ["agents", "workflows"] {
-        for entry in
-            fs::read_dir(repository().join("../shared/reference/studio-templates").join(folder)).unwrap()
-        {
+        for entry in fs::read_dir(studio_templates().join(folder)).unwrap() {
             let name = entry.unwrap().file_name().into_string().unwrap();
             let is_run = CASES.iter().any(|(workflow, ..)| name == format!("{workflow}.json"));
             assert!(is_run || folder == "agents", "no case runs {name}");
-            rig.project.write(&format!("{folder}/{name}"), studio_file(&format!("{folder}/{name}")).unwrap());
+            rig.project.write(&format!("{folder}/{name}"), studio_file(&format!("{folder}/{name}")));
         }
     }
     rig.project.tenon(&["check"]).expect(0);

@@ -174,9 +174,8 @@ fn a_terminal_is_asked_there_and_then() {
     for (typed, code, status) in [("yes\n", 0, "completed"), ("\u{4}", 3, "paused")] {
         let rig = Rig::of_body(ONE_QUESTION, "");
         let mut script = rig.wrapper("script", &["-qec", &format!("'{TENON}' run w --id r"), "/dev/null"]);
-        let Ok(mut terminal) = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() else {
-            return eprintln!("skipped: there is no `script` to make a terminal");
-        };
+        let terminal = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut terminal = terminal.expect("util-linux's `script` is installed");
         let mut keyboard = terminal.stdin.take().unwrap();
         keyboard.write_all(typed.as_bytes()).unwrap();
         assert_has(Ran::from(terminal.wait_with_output().unwrap()).expect(code).stdout, &["Sure?"]);

@@ -187,7 +187,7 @@ fn an_mcp_server_is_told_the_span_of_its_call() {
 }
 
 #[test]
-#[ignore = "it needs Phoenix: scripts/with-phoenix cargo test --test e2e phoenix -- --ignored"]
+#[ignore = "needs Phoenix: scripts/with-phoenix cargo test --test e2e phoenix -- --ignored"]
 fn phoenix_recognises_the_agent_its_tools_and_its_tokens() {
     let (rig, url) = (refunding(""), std::env::var("TENON_TEST_PHOENIX_URL").unwrap());
     assert!(!exporting(&rig, &url, CHAT, &[CAPTURE]).expect(0).stderr.contains("OTLP"));

@@ -1,4 +1,4 @@
-//! Slips in setting a server up.
+//! Mistakes in setting a server up.
 
 use super::rig::{ASK, Served};
 use crate::support::postgres::Postgres;
@@ -21,12 +21,11 @@ fn serving_a_folder_that_is_no_project_is_warned_of() {
 }
 
 #[test]
+#[ignore = "needs root, to change the owner of a folder"]
 fn root_is_warned_of_locking_out_the_user_who_serves() {
     let project = Project::new(&[(".tenon/.gitignore", "*")]);
     let add = |name| project.tenon(&["token", "add", name]).expect(0).stderr;
     assert!(!add("a").contains("warning"));
-    if std::os::unix::fs::chown(project.path().join(".tenon"), Some(7410), None).is_err() {
-        return eprintln!("skipped: only root can give a folder away");
-    }
+    std::os::unix::fs::chown(project.path().join(".tenon"), Some(7410), None).unwrap();
     assert_has(add("b"), &["user 7410 owns .tenon"]);
 }

@@ -21,8 +21,7 @@ struct SmallDisk {
 }
 
 impl SmallDisk {
-    /// `None` where the system allows no such namespace.
-    fn under(rig: &Rig) -> Option<Self> {
+    fn under(rig: &Rig) -> Self {
         let point = rig.path().join(".tenon/disk");
         fs::create_dir_all(&point).unwrap();
         let script = "mount -t tmpfs -o size=16m tmpfs \"$0\" && mkdir \"$0/store\" && echo mounted && cat";
@@ -31,12 +30,10 @@ impl SmallDisk {
         let process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut disk =
             Self { path: format!("/proc/{}/root{}", process.id(), point.display()).into(), process };
-        if BufReader::new(disk.process.stdout.take().unwrap()).lines().next().is_none() {
-            eprintln!("skipped: this system lets no test mount a tmpfs");
-            return None;
-        }
+        let mounted = BufReader::new(disk.process.stdout.take().unwrap()).lines().next();
+        assert!(mounted.is_some(), "this system lets no test mount a tmpfs");
         std::os::unix::fs::symlink(disk.path.join("store"), rig.path().join(".tenon/store")).unwrap();
-        Some(disk)
+        disk
     }
 
     /// Takes all of its free space but so many bytes.
@@ -107,16 +104,18 @@ fn a_served_run_outlasts_a_held_lock() {
 }
 
 #[test]
+#[ignore = "needs a user namespace in which to mount a tmpfs"]
 fn a_served_run_outlasts_a_full_disk() {
     let (rig, gate) = paying();
-    let Some(disk) = SmallDisk::under(&rig) else { return };
+    let disk = SmallDisk::under(&rig);
     a_served_run_outlasts(&rig, &gate, || disk.fill(0), |()| disk.free());
 }
 
 #[test]
+#[ignore = "needs a user namespace in which to mount a tmpfs"]
 fn a_command_waits_on_a_full_disk_while_it_holds_a_response_even_if_interrupted() {
     let (rig, gate) = paying();
-    let Some(disk) = SmallDisk::under(&rig) else { return };
+    let disk = SmallDisk::under(&rig);
     let mut running = rig.run_until("/pay");
     disk.fill(0);
     gate.set(()).unwrap();
@@ -132,9 +131,10 @@ fn a_command_waits_on_a_full_disk_while_it_holds_a_response_even_if_interrupted(
 }
 
 #[test]
+#[ignore = "needs a user namespace in which to mount a tmpfs"]
 fn pruning_on_a_full_disk_says_how_much_room_it_needs_and_works_with_that() {
     let rig = Rig::of_body("if (state.get('input') == 'wait') await host.ask('Sure?');", "");
-    let Some(disk) = SmallDisk::under(&rig) else { return };
+    let disk = SmallDisk::under(&rig);
     rig.write("state.json", json!({ "big": "x".repeat(2_400_000) }).to_string());
     rig.tenon(&[RUN, &["wait", "--state", "@state.json"]].concat()).expect(3);
     for _ in 0..2 {

@@ -37,10 +37,13 @@ pub fn target_dir() -> &'static Path {
     Path::new(TENON).ancestors().nth(2).unwrap()
 }
 
-/// A file of Studio's, or `None` after saying that the test is skipped.
-pub fn studio_file(name: &str) -> Option<String> {
-    let text = fs::read_to_string(repository().join("../shared/reference/studio-templates").join(name));
-    text.inspect_err(|_| eprintln!("skipped: ../shared holds no {name}")).ok()
+/// The folder of Studio's own templates, which is outside the repository.
+pub fn studio_templates() -> PathBuf {
+    repository().join("../shared/reference/studio-templates")
+}
+
+pub fn studio_file(name: &str) -> String {
+    fs::read_to_string(studio_templates().join(name)).expect("../shared holds Studio's templates")
 }
 
 /// The number in an environment variable that varies or lengthens a test.

@@ -80,10 +80,11 @@ fn a_body_fans_out_over_a_granted_workflow() {
 }
 
 #[test]
-fn studios_parent_template_runs_unchanged() {
+#[ignore = "needs Studio's templates in ../shared"]
+fn studio_templates_for_a_parent_and_child_run_unchanged() {
     let project = Project::new(&[]);
     for file in ["workflows/run-workflow-parent.json", "workflows/run-workflow-child.json"] {
-        let Some(text) = studio_file(file) else { return };
+        let text = studio_file(file);
         project.write(file, text);
     }
     assert_eq!(project.json(0, &["check"])["problems"], json!([]));

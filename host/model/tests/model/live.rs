@@ -1,7 +1,5 @@
 //! A real Ollama server, on each of the four protocols that it speaks.
 
-use std::io::Write;
-
 use serde_json::{Value, json};
 use tenon_base::FaultKind;
 use tenon_model::{Finish, Message, Models, Parameters, Request};
@@ -11,14 +9,9 @@ use crate::support::*;
 
 const MODEL: &str = "smollm2";
 
-fn live(api: &str, path: &str) -> Option<Models> {
-    let Ok(url) = std::env::var("TENON_TEST_OLLAMA_URL") else {
-        // Written past the test runner, which hides what a passing test prints.
-        let note = format!("skipped the live test of {api}: run it under scripts/with-ollama\n");
-        std::io::stderr().write_all(note.as_bytes()).unwrap();
-        return None;
-    };
-    Some(models(&format!("live = {{ api = '{api}', base_url = '{url}{path}' }}")))
+fn live(api: &str, path: &str) -> Models {
+    let url = std::env::var("TENON_TEST_OLLAMA_URL").expect("scripts/with-ollama sets this variable");
+    models(&format!("live = {{ api = '{api}', base_url = '{url}{path}' }}"))
 }
 
 fn short(max_tokens: u64, messages: Vec<Message>) -> Request {
@@ -78,8 +71,9 @@ async fn embeds(models: &Models) {
 }
 
 #[tokio::test]
+#[ignore = "needs Ollama: run it under scripts/with-ollama"]
 async fn ollama_s_own_api() {
-    let Some(models) = live("ollama", "") else { return };
+    let models = live("ollama", "");
     converses(&models).await;
     follows_a_schema(&models).await;
     embeds(&models).await;
@@ -87,31 +81,35 @@ async fn ollama_s_own_api() {
 
 /// The model's window is 1,024 tokens. Unless it is told otherwise, Ollama cuts a prompt to that and answers.
 #[tokio::test]
+#[ignore = "needs Ollama: run it under scripts/with-ollama"]
 async fn ollama_refuses_a_prompt_past_its_window() {
-    let Some(models) = live("ollama", "") else { return };
+    let models = live("ollama", "");
     let long = short(1, vec![Message::user("one two three four ".repeat(300))]);
     let error = models.complete(&long, None, None).await.unwrap_err();
     assert!(error.overflow.is_some(), "{}", error.fault);
 }
 
 #[tokio::test]
+#[ignore = "needs Ollama: run it under scripts/with-ollama"]
 async fn chat_completions() {
-    let Some(models) = live("openai", "/v1") else { return };
+    let models = live("openai", "/v1");
     converses(&models).await;
     follows_a_schema(&models).await;
     embeds(&models).await;
 }
 
 #[tokio::test]
+#[ignore = "needs Ollama: run it under scripts/with-ollama"]
 async fn responses() {
-    let Some(models) = live("openai-responses", "/v1") else { return };
+    let models = live("openai-responses", "/v1");
     converses(&models).await;
     follows_a_schema(&models).await;
 }
 
 /// Ollama ignores an output schema on this protocol.
 #[tokio::test]
+#[ignore = "needs Ollama: run it under scripts/with-ollama"]
 async fn anthropic_messages() {
-    let Some(models) = live("anthropic", "") else { return };
+    let models = live("anthropic", "");
     converses(&models).await;
 }

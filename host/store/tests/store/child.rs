@@ -79,7 +79,7 @@ impl Drop for Child {
 #[tokio::test]
 #[ignore = "the entry point of the processes that other tests start"]
 async fn main() {
-    let Some(dir) = std::env::var_os(DIR_VARIABLE) else { return };
+    let dir = std::env::var_os(DIR_VARIABLE).expect("only another test may start this one");
     let store = LocalStore::open(dir, TENANT);
     for line in std::io::stdin().lines() {
         let outcome = run_command(&store, &line.unwrap()).await;
