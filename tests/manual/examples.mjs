@@ -31,8 +31,10 @@ export async function follow(t, page, terms) {
   const written = new Set();
   let output;
   for (const block of page.blocks) {
-    if (starting(notRun, block)) {
+    const unrunnable = starting(notRun, block);
+    if (unrunnable) {
       assertParses(shell.cwd, block.text);
+      await t.test(unrunnable, { skip: notRun[unrunnable] });
       output = undefined;
       continue;
     }

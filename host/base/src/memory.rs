@@ -1,7 +1,7 @@
-//! The account of what the host itself holds for runs and requests: `host_memory_mb`.
+//! Counts the memory that the host itself holds for runs and requests, against `host_memory_mb`.
 //!
-//! Sizes are those of parsed values. Whoever is short is refused at once, since holders that
-//! waited for each other could wait for ever.
+//! Sizes are those of parsed values. A reservation that does not fit is refused at once, since reservations
+//! that waited for each other could deadlock.
 
 use std::future::poll_fn;
 use std::pin::Pin;
@@ -11,44 +11,44 @@ use std::sync::{Arc, OnceLock};
 
 use crate::{Error, Fault, FaultKind, Refusal, Result};
 
-/// Up to this, a holder or an addition is small.
+/// A reservation or an addition up to this size counts as small.
 const SMALL_BYTES: usize = 256 << 10;
-/// The shared counts move by this much, so that most steps leave them alone.
+/// The shared counters change in steps of this size, so that most workflow steps do not touch them.
 const GRAIN: usize = 16 << 10;
 
-/// What all parties hold. Counts are signed, since one thread may take off what another has yet to add.
-static ALL: AtomicIsize = AtomicIsize::new(0);
+/// The bytes that all accounts hold. Counters are signed, since a thread may subtract before another adds.
+static TOTAL: AtomicIsize = AtomicIsize::new(0);
 
-/// The memory that one run or request holds of `host_memory_mb`. Dropping it gives that back.
+/// The part of `host_memory_mb` that one run or request holds. Dropping the reservation frees it.
 pub struct MemoryReservation {
-    /// `None` where the load is not limited.
-    terms: Option<Terms>,
+    /// The limits, or `None` if memory is not limited.
+    limits: Option<MemoryLimits>,
     bytes: AtomicUsize,
-    /// Whether it has taken what it would have been refused.
+    /// Whether `force_reserve` has taken the reservation past a limit.
     is_overdrawn: AtomicBool,
     first_shortage: OnceLock<Box<Shortage>>,
 }
 
-/// What one party holds: the project itself, or a tenant.
+/// The memory that one tenant, or the project itself, holds.
 #[derive(Default)]
 pub struct MemoryAccount {
     tenant: Option<String>,
     held: AtomicIsize,
 }
 
-struct Terms {
-    party: Arc<MemoryAccount>,
-    own: usize,
-    all: usize,
+struct MemoryLimits {
+    account: Arc<MemoryAccount>,
+    account_limit: usize,
+    process_limit: usize,
 }
 
 struct Shortage {
-    /// Set if the limit is a tenant's.
+    /// The tenant's name, if the limit is a tenant's.
     tenant: Option<String>,
     limit: usize,
     needed: usize,
-    /// Whether it would not fit even if nothing else were held.
-    is_hopeless: bool,
+    /// Whether the reservation would not fit even if nothing else were held.
+    can_never_fit: bool,
 }
 
 impl MemoryAccount {
@@ -57,14 +57,19 @@ impl MemoryAccount {
     }
 
     pub fn held_by_all() -> usize {
-        ALL.load(Relaxed).max(0).cast_unsigned()
+        TOTAL.load(Relaxed).max(0).cast_unsigned()
     }
 
-    /// `limits` are the party's own and that of the process. Without them, nothing is counted.
+    /// Starts an empty reservation. `limits` are the account's and the process's; without them nothing is
+    /// counted.
     pub fn hold(self: &Arc<Self>, limits: Option<(usize, usize)>) -> MemoryReservation {
-        let terms = limits.map(|(own, all)| Terms { party: self.clone(), own, all });
+        let limits = limits.map(|(account_limit, process_limit)| MemoryLimits {
+            account: self.clone(),
+            account_limit,
+            process_limit,
+        });
         MemoryReservation {
-            terms,
+            limits,
             bytes: 0.into(),
             is_overdrawn: false.into(),
             first_shortage: OnceLock::new(),
@@ -73,12 +78,12 @@ impl MemoryAccount {
 }
 
 impl MemoryReservation {
-    /// Takes more for a request, or refuses it.
+    /// Reserves more for a request, or refuses the request.
     pub fn reserve(&self, bytes: usize) -> Result<()> {
         self.shortage(bytes).map_or(Ok(()), |shortage| Err(shortage.refusal())).map(|()| self.add(bytes))
     }
 
-    /// Takes more for what exists already, so that others are refused in its place.
+    /// Reserves more for data that exists already, even past a limit. Other reservations are refused instead.
     pub fn force_reserve(&self, bytes: usize) {
         if self.run_shortage(bytes).is_some() {
             self.is_overdrawn.store(true, Relaxed);
@@ -86,30 +91,30 @@ impl MemoryReservation {
         self.add(bytes);
     }
 
-    /// Gives all of it back.
+    /// Releases the whole reservation.
     pub fn clear(&self) {
         self.release(self.bytes());
     }
 
-    /// Does work that is as long as this is large, without keeping other tasks waiting.
+    /// Runs work whose time grows with the reservation's size, without blocking other tasks.
     pub fn compute<T>(&self, work: impl FnOnce() -> T) -> T {
         if self.is_large() { crate::block_in_place(work) } else { work() }
     }
 
-    /// The same, for work that also waits.
+    /// Like [`Self::compute`], for a future.
     pub async fn compute_each_poll<Work: Future>(&self, mut work: Pin<&mut Work>) -> Work::Output {
         poll_fn(|context| self.compute(|| work.as_mut().poll(context))).await
     }
 
     pub fn counts(&self) -> bool {
-        self.terms.is_some()
+        self.limits.is_some()
     }
 
     pub fn bytes(&self) -> usize {
         self.bytes.load(Relaxed)
     }
 
-    /// Takes more for a run, or fails it.
+    /// Reserves more for a run, or fails the run.
     pub fn grow(&self, bytes: usize) -> Result<(), Fault> {
         if let Some(shortage) = self.run_shortage(bytes) {
             let fault = shortage.fault();
@@ -122,27 +127,30 @@ impl MemoryReservation {
     }
 
     pub fn release(&self, bytes: usize) {
-        if let Some(terms) = self.terms.as_ref().filter(|_| bytes > 0) {
+        if let Some(limits) = self.limits.as_ref().filter(|_| bytes > 0) {
             let before = self.bytes.fetch_sub(bytes, Relaxed);
-            terms.count(before, before - bytes);
+            limits.count(before, before - bytes);
         }
     }
 
     /// A reader holds a journal's text and up to two copies of its values, within three quarters of the
     /// limit. An eighth is left for what cannot be refused: the results of effects, and the run's end.
     pub fn check_journal(&self, length: usize, parsed_size: usize) -> Result<(), Fault> {
-        let most = self.terms.as_ref().map_or(usize::MAX, |terms| terms.own.min(terms.all) / 8 * 5);
-        if length + 2 * parsed_size <= most {
+        let max_bytes = self
+            .limits
+            .as_ref()
+            .map_or(usize::MAX, |limits| limits.account_limit.min(limits.process_limit) / 8 * 5);
+        if length + 2 * parsed_size <= max_bytes {
             return Ok(());
         }
         let message = format!(
             "the run would record more than can be read back in {} MB, five eighths of `host_memory_mb`; write less in each step, or raise that in tenon.toml",
-            most >> 20
+            max_bytes >> 20
         );
         Err(Fault::new(FaultKind::HostMemory, message))
     }
 
-    /// The first time that it could not grow, as the refusal of a request.
+    /// Returns the first failure of [`Self::grow`], worded as the refusal of a request.
     pub fn first_refusal(&self) -> Option<Error> {
         self.first_shortage.get().map(|shortage| shortage.refusal())
     }
@@ -152,34 +160,36 @@ impl MemoryReservation {
     }
 
     fn add(&self, bytes: usize) {
-        if let Some(terms) = self.terms.as_ref().filter(|_| bytes > 0) {
+        if let Some(limits) = self.limits.as_ref().filter(|_| bytes > 0) {
             let before = self.bytes.fetch_add(bytes, Relaxed);
-            terms.count(before, before + bytes);
+            limits.count(before, before + bytes);
         }
     }
 
-    /// A small run that has begun never fails for what others hold: `max_runs` bounds those.
+    /// A small run that has begun never fails because of what others hold, since `max_runs` bounds small
+    /// runs.
     fn run_shortage(&self, more: usize) -> Option<Shortage> {
         let before = self.bytes();
         let takes_more = grains(before + more) > grains(before) || self.is_overdrawn.load(Relaxed);
         if before + more > SMALL_BYTES && takes_more { self.shortage(more) } else { None }
     }
 
-    /// Large additions stop at three quarters of a limit, and large holders at seven eighths.
+    /// Large additions stop at three quarters of a limit, and large reservations at seven eighths.
     fn shortage(&self, more: usize) -> Option<Shortage> {
-        let (Terms { party, own, all }, needed) = (self.terms.as_ref()?, self.bytes() + more);
+        let (MemoryLimits { account, account_limit, process_limit }, needed) =
+            (self.limits.as_ref()?, self.bytes() + more);
         let eighths = 8 - usize::from(needed > SMALL_BYTES) - usize::from(more > SMALL_BYTES);
-        [(&party.held, *own, party.tenant.as_ref()), (&ALL, *all, None)].into_iter().find_map(
-            |(held, limit, tenant)| {
-                let room = limit / 8 * eighths;
-                (held.load(Relaxed).max(0).cast_unsigned() + more > room).then(|| Shortage {
+        [(&account.held, *account_limit, account.tenant.as_ref()), (&TOTAL, *process_limit, None)]
+            .into_iter()
+            .find_map(|(held, limit, tenant)| {
+                let available = limit / 8 * eighths;
+                (held.load(Relaxed).max(0).cast_unsigned() + more > available).then(|| Shortage {
                     tenant: tenant.cloned(),
                     limit,
                     needed,
-                    is_hopeless: needed > room,
+                    can_never_fit: needed > available,
                 })
-            },
-        )
+            })
     }
 }
 
@@ -189,12 +199,12 @@ impl Drop for MemoryReservation {
     }
 }
 
-impl Terms {
+impl MemoryLimits {
     fn count(&self, before: usize, after: usize) {
         let change = (grains(after).cast_signed() - grains(before).cast_signed()) * GRAIN.cast_signed();
         if change != 0 {
-            self.party.held.fetch_add(change, Relaxed);
-            ALL.fetch_add(change, Relaxed);
+            self.account.held.fetch_add(change, Relaxed);
+            TOTAL.fetch_add(change, Relaxed);
         }
     }
 }
@@ -204,7 +214,7 @@ impl Shortage {
         let who = self.tenant.as_ref().map_or("the server".to_owned(), |name| format!("the tenant `{name}`"));
         let (needed, limit) = (self.needed.div_ceil(1 << 20), self.limit >> 20);
         let remedy =
-            if self.is_hopeless { "keep less data in it" } else { "try again when other work has ended" };
+            if self.can_never_fit { "keep less data in it" } else { "try again when other work has ended" };
         format!(
             "{what} needs about {needed} MB of memory, for which {who} has no room within its {limit} MB; {remedy}, or raise `host_memory_mb` in tenon.toml"
         )
@@ -212,7 +222,7 @@ impl Shortage {
 
     fn refusal(&self) -> Error {
         let refusal = match self.tenant {
-            _ if self.is_hopeless => Refusal::TooLarge,
+            _ if self.can_never_fit => Refusal::TooLarge,
             Some(_) => Refusal::TenantBusy,
             None => Refusal::Busy,
         };

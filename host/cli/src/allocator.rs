@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::thread;
 use std::time::Duration;
 
-/// One heap for each worker and one more, where the default is eight for each. The store's cache is
-/// filled by whichever thread is at hand, and so would in time leave holes in them all.
+/// Limits glibc to one heap for each worker and one more. With the default of eight for each, the store's
+/// cache, which any thread fills, would in time fragment them all.
 ///
 /// glibc heeds this only until threads begin to allocate.
 pub fn limit_heaps() {
@@ -16,7 +16,7 @@ pub fn limit_heaps() {
     };
 }
 
-/// Free pages in the midst of a heap are kept, so a server would stay as large as its busiest moment.
+/// Returns free pages to the system. Otherwise a server would stay as large as it was at its busiest.
 pub fn return_free_pages() {
     loop {
         thread::sleep(Duration::from_secs(10));

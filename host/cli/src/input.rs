@@ -24,7 +24,7 @@ pub fn text(path: &str) -> Result<String> {
     })
 }
 
-/// JSON as it stands, or from `@FILE`.
+/// Parses an argument as JSON, or reads JSON from `@FILE`.
 pub fn json(argument: &str, what: &str) -> Result<Value> {
     let parsed = match argument.strip_prefix('@') {
         Some(path) => tenon::parse_json(&text(path)?),
@@ -59,12 +59,12 @@ pub fn attachments(paths: &[PathBuf]) -> Result<Vec<Attachment>> {
     paths.iter().map(attach).collect()
 }
 
-/// Whether someone is there to be asked.
+/// Whether a person is at the terminal to answer questions.
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Like [`try_line`], and `None` after saying why a line cannot be read.
+/// Like [`try_line`], but prints any error and returns `None`.
 pub async fn line(prompt: &str) -> Option<String> {
     try_line(prompt).await.map_err(crate::view::error).ok()?
 }

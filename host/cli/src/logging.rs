@@ -18,16 +18,16 @@ use crate::view;
 
 /// The targets of all of Tenon's crates begin with this.
 const OWN_TARGETS: &str = "tenon";
-/// What an ordinary command warns of: damaged data, a store that it waits for, and lost traces.
+/// The targets whose warnings an ordinary command shows: damaged data, a busy store and lost traces.
 const WARNINGS_OF_COMMANDS: [&str; 3] = ["tenon_store::notices", "tenon_telemetry", "opentelemetry"];
 
-static FORMAT: OnceLock<Format> = OnceLock::new();
+static FORMAT: OnceLock<LogFormat> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq)]
-enum Format {
-    /// As a command's own warnings look.
+enum LogFormat {
+    /// Text that looks like a command's own warnings.
     Plain,
-    /// With the time and the target.
+    /// Text with the time and the target.
     Detailed,
     Json {
         takes_notes: bool,
@@ -39,9 +39,9 @@ pub fn init(is_server: bool) -> Result<()> {
     let variable = |name| env::var(name).ok().filter(|value: &String| !value.trim().is_empty());
     let chosen = variable("TENON_LOG");
     let format = match variable("TENON_LOG_FORMAT").as_deref() {
-        None | Some("text") if chosen.is_none() => Format::Plain,
-        None | Some("text") => Format::Detailed,
-        Some("json") => Format::Json { takes_notes: is_server },
+        None | Some("text") if chosen.is_none() => LogFormat::Plain,
+        None | Some("text") => LogFormat::Detailed,
+        Some("json") => LogFormat::Json { takes_notes: is_server },
         Some(other) => {
             return Err(Error::Request(format!("TENON_LOG_FORMAT is `{other}`; set it to `text` or `json`")));
         }
@@ -54,7 +54,7 @@ pub fn init(is_server: bool) -> Result<()> {
             .with_default(Level::ERROR)
             .with_targets(WARNINGS_OF_COMMANDS.map(|target| (target, Level::WARN))),
     };
-    let subscriber = tracing_subscriber::registry().with(Lines).with(filter_fn(is_safe)).with(targets);
+    let subscriber = tracing_subscriber::registry().with(LogLayer).with(filter_fn(is_safe)).with(targets);
     tracing::subscriber::set_global_default(subscriber).map_err(|error| Error::System(error.to_string()))
 }
 
@@ -72,22 +72,22 @@ fn parse(chosen: &str) -> Result<Targets> {
     Ok(targets.with_default(default))
 }
 
-/// Libraries log whole messages, statements and headers, so none of their events is ever shown. The
-/// exception is the only word that a collector has rejected some spans.
+/// Libraries log whole messages, statements and headers, so their events are never shown. The one exception
+/// is the event that says that a collector has rejected some spans.
 fn is_safe(metadata: &Metadata) -> bool {
     metadata.target().starts_with(OWN_TARGETS) || metadata.name() == "HttpTraceClient.PartialSuccess"
 }
 
 /// Whether the command's own notes go into the log, so that all of a server's stderr is JSON.
 pub fn takes_notes() -> bool {
-    FORMAT.get() == Some(&Format::Json { takes_notes: true })
+    FORMAT.get() == Some(&LogFormat::Json { takes_notes: true })
 }
 
 /// Writes one entry of the log, whatever the filter says.
 pub fn write(level: Level, target: &str, message: &str, fields: Map<String, Value>) {
     let time = || format!("{:.3}", jiff::Timestamp::now());
     match FORMAT.get() {
-        Some(Format::Json { .. }) => {
+        Some(LogFormat::Json { .. }) => {
             let head = [time(), level.as_str().to_lowercase(), target.to_owned(), message.to_owned()];
             let head = ["time", "level", "target", "message"]
                 .map(str::to_owned)
@@ -100,13 +100,13 @@ pub fn write(level: Level, target: &str, message: &str, fields: Map<String, Valu
                 fields.iter().map(|(name, value)| format!(" {name}={}", escaped(value))).collect();
             // Only the first line of an entry begins at the margin, so no text can pass for another entry.
             let text = message.trim_end().replace('\n', "\n    ") + &fields;
-            let origin = (format == Some(&Format::Detailed)).then(|| (time(), target));
+            let origin = (format == Some(&LogFormat::Detailed)).then(|| (time(), target));
             view::log_entry(level, origin, &text);
         }
     }
 }
 
-/// JSON in which nothing can steer a terminal or end a line. `serde_json` escapes only ASCII's controls.
+/// Writes JSON with no character that controls a terminal or ends a line. `serde_json` escapes only ASCII's.
 fn escaped(value: &Value) -> String {
     let mut json = String::new();
     for character in value.to_string().chars() {
@@ -120,11 +120,11 @@ fn escaped(value: &Value) -> String {
 }
 
 /// Writes each event with its own fields and those of the spans around it.
-struct Lines;
+struct LogLayer;
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LogLayer {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
-        let mut fields = Fields::default();
+        let mut fields = LogFields::default();
         attributes.record(&mut fields);
         if let Some(span) = context.span(id) {
             span.extensions_mut().insert(fields);
@@ -132,9 +132,11 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
     }
 
     fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
-        let mut fields = Fields::default();
+        let mut fields = LogFields::default();
         for span in context.event_scope(event).into_iter().flat_map(|scope| scope.from_root()) {
-            fields.0.extend(span.extensions().get::<Fields>().into_iter().flat_map(|outer| outer.0.clone()));
+            fields
+                .0
+                .extend(span.extensions().get::<LogFields>().into_iter().flat_map(|outer| outer.0.clone()));
         }
         event.record(&mut fields);
         let (metadata, message) = (event.metadata(), fields.0.shift_remove("message"));
@@ -144,15 +146,15 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Lines {
 }
 
 #[derive(Default)]
-struct Fields(Map<String, Value>);
+struct LogFields(Map<String, Value>);
 
-impl Fields {
+impl LogFields {
     fn add(&mut self, field: &Field, value: impl Into<Value>) {
         self.0.insert(field.name().to_owned(), value.into());
     }
 }
 
-impl Visit for Fields {
+impl Visit for LogFields {
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
         self.add(field, format!("{value:?}"));
     }

@@ -22,13 +22,13 @@ const MAX_TIMEOUT_MS: u64 = 24 * 60 * 60 * 1000;
 pub struct ServerConfig {
     /// The program of a stdio server.
     pub command: Option<String>,
-    /// Its arguments.
+    /// The program's arguments.
     pub args: Vec<String>,
-    /// Its environment, beyond the few variables that it inherits.
+    /// The program's environment, beyond the few variables that it inherits.
     pub env: BTreeMap<String, String>,
     /// The endpoint of a streamable HTTP server.
     pub url: Option<String>,
-    /// Sent with every request.
+    /// The headers that are sent with every request.
     pub headers: BTreeMap<String, String>,
     /// The bearer token: the name of an environment variable, or a secret reference.
     pub token_env: Option<String>,
@@ -60,7 +60,7 @@ impl ServerConfig {
         self.validate().map_err(|failure| failure.fault(name))
     }
 
-    /// A misspelt exclusion would leave its tool open.
+    /// Checks that each excluded tool exists, since a misspelt exclusion would leave its tool usable.
     pub(crate) fn check_exclusions(&self, listed: &[McpTool]) -> Result<(), Failure> {
         let open: Vec<_> = listed.iter().map(|tool| &*tool.name).filter(|name| self.allows(name)).collect();
         let mut strays =

@@ -19,9 +19,9 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::endpoint::Endpoint;
+use crate::endpoint::ServerEndpoint;
 use crate::failure::{Failure, MAX_MESSAGE_BYTES};
-use crate::handshake::{Service, handshake};
+use crate::handshake::{ClientSession, handshake};
 use crate::process::Process;
 use crate::tool::McpTool;
 use crate::unreadable::{CheckedLines, UNREADABLE};
@@ -35,15 +35,15 @@ const MAX_PAGES: usize = 1000;
 
 /// An open session, shared by concurrent calls. Dropping it ends the session.
 pub(crate) struct Connection {
-    pub endpoint: Endpoint,
+    pub endpoint: ServerEndpoint,
     pub masker: Masker,
     peer: Peer<RoleClient>,
     process: Option<Process>,
-    state: Mutex<State>,
+    state: Mutex<SessionState>,
 }
 
-struct State {
-    service: Option<Service>,
+struct SessionState {
+    service: Option<ClientSession>,
     tools: Arc<[McpTool]>,
     /// When the server last answered, unless a request has failed since.
     answered: Option<Instant>,
@@ -62,7 +62,7 @@ impl Deadline {
         Self { limit, end: Instant::now() + limit }
     }
 
-    /// Runs `work`, in which the server is to do what `task` says.
+    /// Runs `work` within the deadline. `task` names the work in the error for a timeout.
     pub async fn run<T>(
         self,
         task: &str,
@@ -74,14 +74,14 @@ impl Deadline {
 
 impl Connection {
     pub async fn open(
-        endpoint: Endpoint,
+        endpoint: ServerEndpoint,
         masker: Masker,
         folder: &Path,
         closing: watch::Receiver<()>,
         deadline: Deadline,
     ) -> Result<Self, Failure> {
         let (service, process) = match &endpoint {
-            Endpoint::Program(program) => {
+            ServerEndpoint::ServerCommand(program) => {
                 let (process, stdout, stdin) = Process::spawn(program, folder, closing)?;
                 let transport = move || {
                     pipes(&stdout, &stdin).map_err(|error| {
@@ -90,7 +90,7 @@ impl Connection {
                 };
                 (deadline.run("start", handshake(transport)).await, Some(process))
             }
-            Endpoint::Remote(remote) => {
+            ServerEndpoint::Remote(remote) => {
                 drop(closing);
                 let connecting = async {
                     let client = remote.client().await?;
@@ -103,7 +103,8 @@ impl Connection {
         let peer = service.peer().clone();
         // A listing must reach the server, since it also shows that the session is alive.
         peer.set_response_cache_config(ClientCacheConfig::disabled()).await;
-        let state = State { service: Some(service), tools: Arc::default(), answered: None, given_up: false };
+        let state =
+            SessionState { service: Some(service), tools: Arc::default(), answered: None, given_up: false };
         Ok(Self { endpoint, masker, peer, process, state: Mutex::new(state) })
     }
 
@@ -130,7 +131,7 @@ impl Connection {
         Ok(tools)
     }
 
-    /// Sends the call once. Giving up on it tells the server to cancel.
+    /// Sends the call once. Dropping the future tells the server to cancel.
     pub async fn call(
         &self,
         tool: &str,
@@ -210,12 +211,12 @@ impl Connection {
         explained(result, self.process.as_ref(), &self.masker).await
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, SessionState> {
         crate::lock(&self.state)
     }
 }
 
-/// rmcp closes a transport whose handshake fails. Each gets its own handles, so the pipes stay open.
+/// rmcp closes a transport whose handshake fails, so each transport gets its own copies of the pipes.
 fn pipes(
     stdout: &ChildStdout,
     stdin: &ChildStdin,
@@ -225,7 +226,7 @@ fn pipes(
     Ok(AsyncRwTransport::new(CheckedLines::new(stdout), stdin).with_max_line_length(MAX_MESSAGE_BYTES))
 }
 
-/// Masks a failure, and adds what a local server's process can tell about it.
+/// Masks the secrets in a failure, and adds what is known of a local server's process.
 async fn explained<T>(
     result: Result<T, Failure>,
     process: Option<&Process>,

@@ -7,53 +7,53 @@ use tenon_base::Fault;
 
 use crate::ServerConfig;
 use crate::failure::Failure;
-use crate::process::Program;
+use crate::process::ServerCommand;
 use crate::remote::Remote;
 
-/// All that decides whether an open connection is still the right one. It holds credentials, so
-/// it has no `Debug`.
+/// The settings that decide whether an open connection can be reused. They hold credentials, so the type has
+/// no `Debug`.
 #[derive(PartialEq)]
-pub(crate) enum Endpoint {
-    Program(Program),
+pub(crate) enum ServerEndpoint {
+    ServerCommand(ServerCommand),
     Remote(Remote),
 }
 
-impl Endpoint {
-    /// The endpoint of a valid config, and a masker of the credentials in it.
+impl ServerEndpoint {
+    /// Returns the endpoint of a valid config, and a masker for the credentials in it.
     pub fn resolve(config: &ServerConfig, secrets: &Secrets) -> Result<(Self, Masker), Failure> {
-        let mut renderer = Renderer { secrets, rendered: Vec::new() };
+        let mut resolver = SecretResolver { secrets, rendered: Vec::new() };
         let endpoint = if let Some(url) = &config.url {
-            let mut headers = renderer.table("headers", &config.headers)?;
+            let mut headers = resolver.table("headers", &config.headers)?;
             if let Some(token) = &config.token_env {
-                headers.push(("Authorization".to_owned(), renderer.bearer(token)?));
+                headers.push(("Authorization".to_owned(), resolver.bearer(token)?));
             }
-            Self::Remote(Remote::new(&renderer.text("url", "", url)?, headers)?)
+            Self::Remote(Remote::new(&resolver.text("url", "", url)?, headers)?)
         } else {
-            Self::Program(Program {
+            Self::ServerCommand(ServerCommand {
                 command: config.command.clone().unwrap_or_default(),
                 args: config
                     .args
                     .iter()
-                    .map(|arg| renderer.text("args", "", arg))
+                    .map(|arg| resolver.text("args", "", arg))
                     .collect::<Result<_, _>>()?,
-                env: renderer.table("env", &config.env)?,
+                env: resolver.table("env", &config.env)?,
             })
         };
-        Ok((endpoint, secrets.masker(renderer.rendered.iter().map(|(name, text)| (*name, text)))))
+        Ok((endpoint, secrets.masker(resolver.rendered.iter().map(|(name, text)| (*name, text)))))
     }
 }
 
 /// Remembers each value that may hold a credential, with its name, for masking.
-struct Renderer<'config> {
+struct SecretResolver<'config> {
     secrets: &'config Secrets,
     rendered: Vec<(&'config str, SecretText)>,
 }
 
-impl<'config> Renderer<'config> {
+impl<'config> SecretResolver<'config> {
     fn text(&mut self, setting: &str, name: &'config str, text: &str) -> Result<String, Failure> {
         let parsed: SecretText = text.parse().map_err(|fault| unresolved(setting, fault))?;
         let value = parsed.render(self.secrets).map_err(|fault| unresolved(setting, fault))?;
-        // Parsing trims, and an argument may be a space.
+        // A literal is kept as written, since parsing trims and an argument may be a space.
         let value = if parsed.is_literal() { text.to_owned() } else { value };
         // Masking a literal folder or address would corrupt honest results.
         if !parsed.is_literal() || setting.starts_with("headers") || names_a_credential(name) {
@@ -81,7 +81,7 @@ impl<'config> Renderer<'config> {
         match self.text("token_env", "", &reference) {
             Ok(token) => Ok(format!("Bearer {token}")),
             Err(failure) if is_reference || is_plainly_a_name => Err(failure),
-            // It may be the token itself, so it is not quoted.
+            // The setting may hold the token itself, so the message does not quote it.
             Err(_) => Err(Failure::config(
                 "needs the name of an environment variable that is set, or a secret reference, in `token_env`",
             )),

@@ -1,4 +1,4 @@
-//! What went wrong, what to do about it, and whether the tool may have run.
+//! Errors from MCP servers: the cause, the remedy, and whether the tool may have run.
 
 use std::time::Duration;
 
@@ -84,7 +84,7 @@ impl Failure {
         Self::uncertain(FaultKind::Network, problem)
     }
 
-    /// Masks before it shortens, or half of a secret could be left.
+    /// Masks secrets before shortening the text, since a cut could leave half of a secret unmasked.
     pub fn masked(mut self, masker: &Masker) -> Self {
         self.problem = abridged(&printable(&masker.text(self.problem)), MAX_PROBLEM_CHARACTERS).into_owned();
         self
@@ -95,7 +95,7 @@ impl Failure {
     }
 }
 
-/// Without the control characters that would let a server's text steer a terminal.
+/// Removes the control characters with which a server's text could control a terminal.
 pub(crate) fn printable(text: &str) -> String {
     text.replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "")
 }
@@ -125,7 +125,7 @@ impl From<ServiceError> for Failure {
         match error {
             ServiceError::TransportSend(error) => error.into(),
             ServiceError::TransportClosed | ServiceError::Cancelled { .. } => Self::closed(),
-            // rmcp makes this one up when it cannot resume the stream of an answer.
+            // rmcp invents this error when it cannot resume the stream of an answer.
             ServiceError::McpError(error) if error.message == "Session expired (HTTP 404)" => Self::closed(),
             ServiceError::McpError(error) if error.message.starts_with(UNREADABLE) => {
                 Self::uncertain(FaultKind::Network, error.message)
@@ -155,7 +155,7 @@ impl From<ServiceError> for Failure {
 impl From<DynamicTransportError> for Failure {
     fn from(error: DynamicTransportError) -> Self {
         let Ok(error) = error.error.downcast::<StreamableHttpError<reqwest::Error>>() else {
-            // A line that was not written to its end is no message.
+            // The server cannot have acted on a line that was only partly written.
             return Self { maybe_delivered: false, ..Self::closed() };
         };
         match *error {

@@ -21,12 +21,12 @@ use crate::unreadable::UNREADABLE;
 /// An older server that refused `initialize` for a reason of its own may never answer again.
 const DISCOVER_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub(crate) type Service = RunningService<RoleClient, ClientConfig>;
+pub(crate) type ClientSession = RunningService<RoleClient, ClientConfig>;
 
 /// Each call of `transport` gives a fresh transport to the same server.
 pub(crate) async fn handshake<T: Transport<RoleClient> + 'static>(
     transport: impl Fn() -> Result<T, Failure>,
-) -> Result<Service, Failure> {
+) -> Result<ClientSession, Failure> {
     let refusal = match serve_client(introduction(), transport()?).await {
         Ok(service) => return Ok(service),
         Err(error) if is_refusal(&error) => error,
@@ -42,7 +42,7 @@ pub(crate) async fn handshake<T: Transport<RoleClient> + 'static>(
     match timeout(DISCOVER_TIMEOUT, discovering).await {
         Ok(Ok(service)) => Ok(service),
         Ok(Err(error @ ClientInitializeError::NoCompatibleProtocolVersion { .. })) => Err(error.into()),
-        // The server is not a newer one, so its first answer has the reason.
+        // The server does not speak a newer revision, so its first answer has the real reason.
         _ => Err(refusal.into()),
     }
 }

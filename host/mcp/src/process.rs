@@ -1,8 +1,8 @@
 //! A stdio server's process, which does not outlive Tenon.
 //!
-//! The server joins the process group of a keeper: a shell that waits on a pipe from Tenon. The
-//! pipe closes however Tenon ends, `kill -9` included, and the keeper then ends the whole group.
-//! That reaches servers behind wrappers such as `npx`, which a signal to the child would miss.
+//! The server joins the process group of a watchdog, which is a shell that waits on a pipe from Tenon. The
+//! pipe closes however Tenon ends, `kill -9` included, and the watchdog then ends the whole group. That
+//! reaches servers behind wrappers such as `npx`, which a signal to the child would miss.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
@@ -21,7 +21,7 @@ use tokio::time::timeout;
 
 use crate::failure::{Failure, printable};
 
-/// What programs need in order to run, and nothing that commonly holds a credential.
+/// The variables that a server inherits. Programs need them, and they rarely hold a credential.
 const INHERITED: &[&str] = &[
     "HOME",
     "LANG",
@@ -36,18 +36,18 @@ const INHERITED: &[&str] = &[
     "TZ",
     "USER",
 ];
-const KEEPER: &str = "trap '' HUP TERM; read -r line; kill -s TERM 0; sleep 1; kill -s KILL 0";
+const WATCHDOG: &str = "trap '' HUP TERM; read -r line; kill -s TERM 0; sleep 1; kill -s KILL 0";
 /// How long a server has to exit once its input is closed, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
-/// Far more is kept than quoted, so that a secret that straddles the cut is still masked.
+/// Far more of stderr is kept than is quoted, so that a secret that straddles the cut is still masked.
 const KEPT_STDERR_BYTES: usize = 64 << 10;
 const QUOTED_STDERR_BYTES: usize = 1500;
 
-type Tail = Arc<Mutex<VecDeque<u8>>>;
+type StderrTail = Arc<Mutex<VecDeque<u8>>>;
 
-/// What to start.
+/// The command line and environment of a stdio server.
 #[derive(PartialEq)]
-pub(crate) struct Program {
+pub(crate) struct ServerCommand {
     pub command: String,
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
@@ -56,25 +56,27 @@ pub(crate) struct Program {
 /// A running server. Dropping this stops it.
 pub(crate) struct Process {
     exit: watch::Receiver<Option<ExitStatus>>,
-    stderr: Tail,
+    stderr: StderrTail,
 }
 
 impl Process {
-    /// The server also stops when `closing` changes, which is held until it has.
+    /// Starts the server, which stops when `closing` changes. The receiver is held until the server has
+    /// ended.
     pub fn spawn(
-        program: &Program,
+        program: &ServerCommand,
         folder: &Path,
         closing: watch::Receiver<()>,
     ) -> Result<(Self, ChildStdout, ChildStdin), Failure> {
-        let keeper = spawn_keeper()
+        let watchdog = spawn_watchdog()
             .map_err(|error| Failure::config(format!("cannot start, since /bin/sh does not run: {error}")))?;
-        let group = keeper.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("it has just started");
+        let group =
+            watchdog.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("it has just started");
         let mut server = spawn_server(program, folder, group).map_err(|error| unstarted(program, &error))?;
         let pipes = (server.stdout.take(), server.stdin.take(), server.stderr.take());
         let (Some(stdout), Some(stdin), Some(stderr)) = pipes else { unreachable!("all three are piped") };
 
         let (exited, exit) = watch::channel(None);
-        let process = Self { exit, stderr: Tail::default() };
+        let process = Self { exit, stderr: StderrTail::default() };
         let mut reader = tokio::spawn(keep_tail(stderr, Arc::clone(&process.stderr)));
         tokio::spawn(async move {
             let mut closing = closing;
@@ -83,7 +85,7 @@ impl Process {
                 _ = closing.changed() => {}
                 () = exited.closed() => {}
             }
-            let status = stop(server, keeper, group).await;
+            let status = stop(server, watchdog, group).await;
             // A descendant that left the group could hold the pipe open for ever.
             let _ = timeout(GRACE, &mut reader).await;
             reader.abort();
@@ -116,13 +118,13 @@ impl Process {
     }
 }
 
-fn spawn_keeper() -> io::Result<Child> {
-    let mut keeper = Command::new("/bin/sh");
-    keeper.args(["-c", KEEPER]).env_clear().envs(inherited()).process_group(0);
-    keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+fn spawn_watchdog() -> io::Result<Child> {
+    let mut watchdog = Command::new("/bin/sh");
+    watchdog.args(["-c", WATCHDOG]).env_clear().envs(inherited()).process_group(0);
+    watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
-fn spawn_server(program: &Program, folder: &Path, group: Pid) -> io::Result<Child> {
+fn spawn_server(program: &ServerCommand, folder: &Path, group: Pid) -> io::Result<Child> {
     // Systems differ on whether a relative path is found before or after changing folder.
     let mut server = if program.command.contains('/') {
         Command::new(std::path::absolute(folder.join(&program.command))?)
@@ -138,10 +140,10 @@ fn inherited() -> impl Iterator<Item = (&'static str, std::ffi::OsString)> {
     INHERITED.iter().filter_map(|name| Some((*name, std::env::var_os(name)?)))
 }
 
-fn unstarted(program: &Program, error: &io::Error) -> Failure {
+fn unstarted(program: &ServerCommand, error: &io::Error) -> Failure {
     let command = &program.command;
     Failure::config(match (error.kind(), command.split_once(' ')) {
-        // The rest may be arguments that hold a credential.
+        // Only the first word is quoted, since the rest may be arguments that hold a credential.
         (ErrorKind::NotFound, Some((first, _))) => {
             format!("cannot start: `{first} …` was not found; put arguments in `args`, not in `command`")
         }
@@ -152,22 +154,22 @@ fn unstarted(program: &Program, error: &io::Error) -> Failure {
     })
 }
 
-/// The server's input is closed by now, or about to be, which is how MCP asks it to exit.
-async fn stop(mut server: Child, mut keeper: Child, group: Pid) -> io::Result<ExitStatus> {
+/// Waits for the server to exit, and kills it if it does not. Closing its input has asked it to exit.
+async fn stop(mut server: Child, mut watchdog: Child, group: Pid) -> io::Result<ExitStatus> {
     if timeout(GRACE, server.wait()).await.is_err() {
-        drop(keeper.stdin.take());
+        drop(watchdog.stdin.take());
         let _ = timeout(GRACE, server.wait()).await;
     }
-    // The keeper is not yet reaped, so the group's id cannot have passed to another.
+    // The watchdog is not yet reaped, so no other group can have this id.
     if let Err(error) = kill_process_group(group, Signal::KILL) {
         tracing::debug!(%error, "cannot kill the process group of an MCP server");
     }
     let _ = server.start_kill();
-    let _ = keeper.wait().await;
+    let _ = watchdog.wait().await;
     server.wait().await
 }
 
-async fn keep_tail(mut stderr: ChildStderr, tail: Tail) {
+async fn keep_tail(mut stderr: ChildStderr, tail: StderrTail) {
     let mut chunk = vec![0; 8 << 10];
     while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
         let mut tail = crate::lock(&tail);

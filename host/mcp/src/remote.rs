@@ -17,8 +17,8 @@ use crate::failure::{Failure, MAX_MESSAGE_BYTES};
 use crate::unreadable::CheckedClient;
 
 const MAX_CONCURRENT_POSTS: usize = 256;
-/// Under the five seconds after which Node and uvicorn drop an idle socket. A call sent on one
-/// just then would have an unknown outcome.
+/// Node and uvicorn drop an idle socket after five seconds. A call that is sent at that moment would have an
+/// unknown outcome, so Tenon drops the socket first.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(PartialEq)]
@@ -64,7 +64,7 @@ impl Remote {
             .custom_headers(self.headers.clone())
             .max_concurrent_requests(MAX_CONCURRENT_POSTS)
             .max_sse_event_size(MAX_MESSAGE_BYTES)
-            // It would send the call again.
+            // Starting a new session would send the call again.
             .reinit_on_expired_session(false);
         // Resuming a stream repeats no call. By default it is tried for ever, which hides a dead server.
         let mut resumption = FixedInterval::default();

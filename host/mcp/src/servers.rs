@@ -11,7 +11,7 @@ use tenon_base::{Fault, FaultKind};
 use tokio::sync::watch;
 
 use crate::connection::{Connection, Deadline};
-use crate::endpoint::Endpoint;
+use crate::endpoint::ServerEndpoint;
 use crate::failure::{Failure, printable};
 use crate::{CallError, McpTool, ServerConfig, tool};
 
@@ -24,27 +24,27 @@ const MAX_CANDIDATES: usize = 50;
 pub struct Servers {
     project_dir: PathBuf,
     secrets: Secrets,
-    pool: Mutex<Pool>,
+    pool: Mutex<Connections>,
 }
 
 #[derive(Default)]
-struct Pool {
-    slots: HashMap<String, Arc<Slot>>,
+struct Connections {
+    slots: HashMap<String, Arc<ConnectionSlot>>,
     /// Each process holds a receiver until it has ended.
     closing: watch::Sender<()>,
 }
 
-/// Locked while connecting, so that concurrent first calls start one server.
-type Slot = tokio::sync::Mutex<Option<Arc<Connection>>>;
+/// One server's connection. It is locked while connecting, so that concurrent first calls start one server.
+type ConnectionSlot = tokio::sync::Mutex<Option<Arc<Connection>>>;
 
 /// A connection, and whether an earlier request opened it.
-struct Lease {
+struct AcquiredConnection {
     connection: Arc<Connection>,
     reused: bool,
 }
 
 impl Servers {
-    /// Starts nothing.
+    /// Creates the set of servers, without starting any.
     pub fn new(project_dir: impl Into<PathBuf>, secrets: Secrets) -> Self {
         Self { project_dir: project_dir.into(), secrets, pool: Mutex::default() }
     }
@@ -53,7 +53,7 @@ impl Servers {
     pub async fn tools(&self, name: &str, config: &ServerConfig) -> Result<Vec<McpTool>, Fault> {
         let listing = async {
             let deadline = usable(config)?;
-            self.list(name, config, self.lease(name, config, deadline).await?, deadline).await
+            self.list(name, config, self.acquired(name, config, deadline).await?, deadline).await
         };
         listing.await.map(|(_, tools)| tools).map_err(|failure| failure.fault(name))
     }
@@ -85,7 +85,7 @@ impl Servers {
 
     /// Ends every session and waits for every process to end. A later call connects again.
     pub async fn close(&self) {
-        let Pool { slots, closing } = std::mem::take(&mut *self.pool());
+        let Connections { slots, closing } = std::mem::take(&mut *self.pool());
         closing.send_replace(());
         // A locked slot is still connecting, and its connection ends with the call that made it.
         let open: Vec<_> = slots.values().filter_map(|slot| slot.try_lock().ok()?.take()).collect();
@@ -93,8 +93,8 @@ impl Servers {
         closing.closed().await;
     }
 
-    /// A connection that has just been seen to work, and the tool on it. A call cannot be sent
-    /// again, so any doubt is settled beforehand by a listing, which can.
+    /// Returns a connection that has just worked, and the tool. A call must not be sent twice, so a doubtful
+    /// connection is first tested with a listing, which is safe to repeat.
     async fn find(
         &self,
         name: &str,
@@ -106,11 +106,11 @@ impl Servers {
             let filter = "its `only_tools` or `exclude_tools` leaves it out; change that to use it";
             return Err(Failure::config(format!("does not offer `{tool}`, since {filter}")));
         }
-        let lease = self.lease(name, config, deadline).await?;
-        if let Some(listed) = lease.connection.recent_tool(tool) {
-            return Ok((lease.connection, listed));
+        let acquired = self.acquired(name, config, deadline).await?;
+        if let Some(listed) = acquired.connection.recent_tool(tool) {
+            return Ok((acquired.connection, listed));
         }
-        let (connection, tools) = self.list(name, config, lease, deadline).await?;
+        let (connection, tools) = self.list(name, config, acquired, deadline).await?;
         let listed = tools.iter().find(|listed| listed.name == tool).ok_or_else(|| unknown(tool, &tools))?;
         Ok((connection, listed.clone()))
     }
@@ -120,53 +120,59 @@ impl Servers {
         &self,
         name: &str,
         config: &ServerConfig,
-        mut lease: Lease,
+        mut acquired: AcquiredConnection,
         deadline: Deadline,
     ) -> Result<(Arc<Connection>, Vec<McpTool>), Failure> {
         loop {
-            let failure = match lease.connection.list(deadline).await {
+            let failure = match acquired.connection.list(deadline).await {
                 Ok(tools) => {
                     config.check_exclusions(&tools)?;
                     let allowed = tools.iter().filter(|tool| config.allows(&tool.name)).cloned().collect();
-                    return Ok((lease.connection, allowed));
+                    return Ok((acquired.connection, allowed));
                 }
                 Err(failure) => failure,
             };
-            if !lease.reused || failure.kind == FaultKind::Timeout {
+            if !acquired.reused || failure.kind == FaultKind::Timeout {
                 return Err(failure);
             }
             tracing::info!(server = name, "reconnecting, since the MCP server {}", failure.problem);
-            lease = Lease { reused: false, ..self.lease(name, config, deadline).await? };
+            acquired = AcquiredConnection { reused: false, ..self.acquired(name, config, deadline).await? };
         }
     }
 
-    async fn lease(&self, name: &str, config: &ServerConfig, deadline: Deadline) -> Result<Lease, Failure> {
-        // Resolved each time, so that a changed secret takes effect as a changed setting does.
-        let (endpoint, masker) = Endpoint::resolve(config, &self.secrets)?;
+    async fn acquired(
+        &self,
+        name: &str,
+        config: &ServerConfig,
+        deadline: Deadline,
+    ) -> Result<AcquiredConnection, Failure> {
+        // The endpoint is resolved each time, so that a changed secret takes effect as a changed setting
+        // does.
+        let (endpoint, masker) = ServerEndpoint::resolve(config, &self.secrets)?;
         let (slot, closing) = self.slot(name);
         let mut current = deadline.run("start", async { Ok(slot.lock().await) }).await?;
         if let Some(open) = current.as_ref().filter(|open| open.endpoint == endpoint && !open.is_broken()) {
-            return Ok(Lease { connection: Arc::clone(open), reused: true });
+            return Ok(AcquiredConnection { connection: Arc::clone(open), reused: true });
         }
         // Calls in flight keep the old connection until they end.
         if current.take().is_some_and(|old| old.has_closed()) {
             tracing::warn!(server = name, "an MCP server has stopped or closed its connection; reconnecting");
         }
         let opened = Connection::open(endpoint, masker, &self.project_dir, closing, deadline).await?;
-        Ok(Lease { connection: Arc::clone(current.insert(Arc::new(opened))), reused: false })
+        Ok(AcquiredConnection { connection: Arc::clone(current.insert(Arc::new(opened))), reused: false })
     }
 
-    fn slot(&self, name: &str) -> (Arc<Slot>, watch::Receiver<()>) {
+    fn slot(&self, name: &str) -> (Arc<ConnectionSlot>, watch::Receiver<()>) {
         let mut pool = self.pool();
         (Arc::clone(pool.slots.entry(name.to_owned()).or_default()), pool.closing.subscribe())
     }
 
-    fn pool(&self) -> MutexGuard<'_, Pool> {
+    fn pool(&self) -> MutexGuard<'_, Connections> {
         crate::lock(&self.pool)
     }
 }
 
-/// The deadline for getting ready, if the server may be used at all.
+/// Checks that the server may be used, and returns the deadline for connecting and listing.
 fn usable(config: &ServerConfig) -> Result<Deadline, Failure> {
     if !config.enabled {
         return Err(Failure::config("is disabled; set `enabled = true` in its table in tenon.toml"));

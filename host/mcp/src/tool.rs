@@ -9,11 +9,11 @@ use tenon_graph::Schema;
 /// A tool that a server offers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct McpTool {
-    /// The server's own name for it.
+    /// The server's own name for the tool.
     pub name: String,
-    /// What it does; empty if the server does not say.
+    /// The tool's description, which is empty if the server gives none.
     pub description: String,
-    /// A JSON Schema of its arguments.
+    /// A JSON Schema of the tool's arguments.
     pub input_schema: Value,
 }
 
@@ -26,8 +26,8 @@ impl McpTool {
         }
     }
 
-    /// Models and missing state give null for an option left out, which most servers refuse. It stays
-    /// where the schema asks for the argument, or declares it and lets it be null.
+    /// Removes null arguments. Models and missing state give null for an omitted option, and most servers
+    /// refuse that. A null stays if the schema requires the argument or lets it be null.
     pub(crate) fn drop_optional_nulls(&self, arguments: &mut Map<String, Value>) {
         let is_declared = |name: &str| self.input_schema["properties"].get(name).is_some();
         let nulls = arguments.iter().filter(|(name, value)| value.is_null() && is_declared(name));

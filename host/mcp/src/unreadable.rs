@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 pub(crate) use self::events::CheckedClient;
 pub(crate) use self::lines::CheckedLines;
 
-/// Begins the message of such an error.
+/// The start of the message of an error that replaces an unreadable answer.
 pub(crate) const UNREADABLE: &str = "sent an answer that Tenon cannot read";
 
 /// The error to pass on in place of `message`, if that is an answer and cannot be read.
@@ -56,7 +56,7 @@ fn answered_id(message: &[u8]) -> Option<u64> {
                     _ => {}
                 }
             }
-            // What has other text before it is a log line, which may quote a message.
+            // A line that starts with other text is a log line, which may quote a message.
             _ if depth == 0 && byte.is_ascii_graphic() && !is_rpc => return None,
             _ => {}
         }

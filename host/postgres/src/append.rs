@@ -5,13 +5,13 @@ use std::sync::Arc;
 use tenon_base::StoreError;
 use tenon_store::{Backoff, Batch, Durability, Fence, KvWrite, limits};
 
-use crate::claims::Ticket;
+use crate::claims::ClaimProof;
 use crate::runs::stored_status;
 use crate::statement::Statement;
 use crate::{PostgresStore, bigint};
 
-/// The most that one batch with its key-value write, or one blob, may hold. PostgreSQL sends no
-/// value of 1 GB, and `pg_dump` asks for these in hex.
+/// The size limit of one blob, or of one batch with its key-value write. PostgreSQL sends no value of 1 GB,
+/// and `pg_dump` doubles these values by asking for hex.
 pub const MAX_BYTES: usize = 500_000_000;
 
 impl PostgresStore {
@@ -23,41 +23,40 @@ impl PostgresStore {
         batch: Batch,
     ) -> Result<(), StoreError> {
         let (claims, pool) = (&self.database.claims, &self.database.pool);
-        let ticket = claims.ticket(&self.tenant, run, fence)?;
+        let proof = claims.proof(&self.tenant, run, fence)?;
         limits::check_batch(run, seq, &batch)?;
         limits::check_length(
             "a batch",
             batch.entries.len() + batch.kv.as_ref().map_or(0, bytes_in),
             MAX_BYTES,
         )?;
-        let (statement, mut backoff) =
-            (Arc::new(statement(ticket, seq, &batch).attended()), Backoff::default());
+        let (statement, mut backoff) = (Arc::new(statement(proof, seq, &batch).inline()), Backoff::default());
         let verdict = loop {
             match pool.attempt::<(String,)>(statement.clone()).await {
                 Ok(mut rows) => break rows.pop().unwrap_or_default().0,
                 Err(failure) if !failure.is_outage => return Err(failure.explain(&pool.address)),
                 Err(failure) => backoff.wait(&failure.explain(&pool.address)).await,
             }
-            claims.ticket(&self.tenant, run, fence)?;
+            claims.proof(&self.tenant, run, fence)?;
         };
         if let Some(digest) = verdict.strip_prefix("missing ") {
             return Err(StoreError::BlobMissing(digest.to_owned()));
         }
         match verdict.as_str() {
             "done" => {
-                claims.note_batches(ticket.token, seq + 1);
+                claims.note_batches(proof.token, seq + 1);
                 Ok(())
             }
             "conflict" => Err(StoreError::KvConflict),
             // The caller knows of steps that the journal does not, so only a new claim can go on.
-            "gap" if seq <= ticket.batches => {
-                claims.release(ticket.token, None);
+            "gap" if seq <= proof.batches => {
+                claims.release(proof.token, None);
                 Err(StoreError::Unavailable(format!(
                     "PostgreSQL crashed, and lost what run {run} had done since its last flush"
                 )))
             }
             "fenced" => {
-                claims.release(ticket.token, None);
+                claims.release(proof.token, None);
                 Err(StoreError::Fenced(run.to_owned()))
             }
             _ => Err(StoreError::Fenced(run.to_owned())),
@@ -65,13 +64,13 @@ impl PostgresStore {
     }
 }
 
-fn statement(ticket: Ticket, seq: u64, batch: &Batch) -> Statement {
+fn statement(proof: ClaimProof, seq: u64, batch: &Batch) -> Statement {
     let Batch { entries, summary, blobs, kv, durability } = batch;
-    // A crash of the database must not take back a start or an answer that a client saw accepted, nor
-    // a value that another run has read: only this run would find the gap.
+    // A crash of the database must not undo an accepted start or answer, or a value that another run has
+    // read. Only this run would notice the gap.
     let is_flushed = *durability == Durability::Disk || summary.is_some() || kv.is_some();
     let begin = |sql| {
-        let statement = Statement::new(sql).bind(ticket.id).bind(ticket.fence).bind(ticket.token);
+        let statement = Statement::new(sql).bind(proof.id).bind(proof.fence).bind(proof.token);
         statement.bind(bigint(seq)).bytes(Some(entries)).bind(is_flushed)
     };
     if summary.is_none() && blobs.is_empty() && kv.is_none() {

@@ -1,4 +1,4 @@
-//! What can go wrong with the database, whether waiting cures it, and how it is put to the user.
+//! Database errors: their causes, their remedies, and whether a retry may succeed.
 
 use std::io::{self, ErrorKind};
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use sqlx::postgres::PgDatabaseError;
 use tenon_base::StoreError;
 
-use crate::address::Address;
+use crate::address::DatabaseUrl;
 
 const WAIT: &str = "check that PostgreSQL is running and can be reached, then try again";
 const MAKE_ROOM: &str = "lower `store_connections` in the processes that use it, or raise `max_connections`, \
@@ -24,17 +24,17 @@ pub struct Failure {
     /// Whether the same statement may succeed later, with nothing changed on this side.
     pub is_outage: bool,
     /// Whether a time limit ended with no answer at all.
-    pub is_silence: bool,
+    pub is_timeout: bool,
 }
 
 impl Failure {
-    pub fn lasting(cause: impl Into<String>, remedy: &'static str) -> Self {
-        Self { cause: cause.into(), remedy, is_outage: false, is_silence: false }
+    pub fn permanent(cause: impl Into<String>, remedy: &'static str) -> Self {
+        Self { cause: cause.into(), remedy, is_outage: false, is_timeout: false }
     }
 
-    pub fn silence(waited: Duration) -> Self {
+    pub fn timed_out(waited: Duration) -> Self {
         Self {
-            is_silence: true,
+            is_timeout: true,
             ..Self::outage(format!("it gave no answer in {} seconds", waited.as_secs()), WAIT)
         }
     }
@@ -53,7 +53,7 @@ impl Failure {
     }
 
     pub fn outage(cause: String, remedy: &'static str) -> Self {
-        Self { cause, remedy, is_outage: true, is_silence: false }
+        Self { cause, remedy, is_outage: true, is_timeout: false }
     }
 
     /// Logs a failure that Tenon works around.
@@ -62,25 +62,25 @@ impl Failure {
     }
 
     /// Names the database, the cause and the remedy.
-    pub fn explain(&self, address: &Address) -> StoreError {
+    pub fn explain(&self, address: &DatabaseUrl) -> StoreError {
         let Self { cause, remedy, .. } = self;
         let message = format!("cannot use the PostgreSQL store {}: {cause}; {remedy}", address.shown);
         if self.is_outage { StoreError::Outage(message) } else { StoreError::Unavailable(message) }
     }
 
-    /// By SQLSTATE.
+    /// Classifies an error from PostgreSQL by its SQLSTATE.
     fn of_server(code: &str, cause: String) -> Self {
         match (code.get(..2).unwrap_or_default(), code) {
             (_, "53300") => Self::full(cause),
             ("53", _) => Self::outage(cause, "give PostgreSQL more disk space or memory, then try again"),
             (_, "25006") => Self::read_only(cause),
             // The last two say that another client has used the session's prepared statements.
-            (_, "08P01" | "26000" | "42P05") => Self::lasting(cause, USE_SESSION_MODE),
+            (_, "08P01" | "26000" | "42P05") => Self::permanent(cause, USE_SESSION_MODE),
             ("08" | "40" | "57", _) | (_, "55P03") => Self::outage(cause, WAIT),
-            ("28", _) => Self::lasting(cause, LOG_IN),
-            (_, "3D000") => Self::lasting(cause, "create it with `createdb`, or correct the URL"),
-            (_, "42501") => Self::lasting(cause, "connect as the database's owner"),
-            _ => Self::lasting(cause, "see PostgreSQL's log"),
+            ("28", _) => Self::permanent(cause, LOG_IN),
+            (_, "3D000") => Self::permanent(cause, "create it with `createdb`, or correct the URL"),
+            (_, "42501") => Self::permanent(cause, "connect as the database's owner"),
+            _ => Self::permanent(cause, "see PostgreSQL's log"),
         }
     }
 
@@ -92,11 +92,11 @@ impl Failure {
         } else if code != "08P01" {
             Self::of_server(code, cause)
         } else if says(&["startup parameter"]) {
-            Self::lasting(cause, "its pooler refuses that, so remove it from the URL and from PGOPTIONS")
+            Self::permanent(cause, "its pooler refuses that, so remove it from the URL and from PGOPTIONS")
         } else if says(&["authentication failed", "no such user", "login rejected"]) {
-            Self::lasting(cause, LOG_IN)
+            Self::permanent(cause, LOG_IN)
         } else if says(&["no such database", "ssl required"]) {
-            Self::lasting(cause, "correct the URL, or the pooler's settings")
+            Self::permanent(cause, "correct the URL, or the pooler's settings")
         } else {
             Self::outage(cause, WAIT)
         }
@@ -120,10 +120,10 @@ impl From<sqlx::Error> for Failure {
                     None => Self::of_pooler(&code, cause),
                 }
             }
-            sqlx::Error::Tls(cause) => Self::lasting(format!("TLS failed: {cause}"), TRUST),
+            sqlx::Error::Tls(cause) => Self::permanent(format!("TLS failed: {cause}"), TRUST),
             // This is how rustls refuses a certificate.
             sqlx::Error::Io(cause) if cause.kind() == ErrorKind::InvalidData => {
-                Self::lasting(format!("TLS failed: {cause}"), TRUST)
+                Self::permanent(format!("TLS failed: {cause}"), TRUST)
             }
             sqlx::Error::Io(cause)
                 if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) =>
@@ -138,7 +138,7 @@ impl From<sqlx::Error> for Failure {
             }
             sqlx::Error::Io(cause) => Self::outage(cause.to_string(), WAIT),
             sqlx::Error::PoolTimedOut => Self::outage("it takes no connections".to_owned(), WAIT),
-            other => Self::lasting(other.to_string(), "check that the URL names a PostgreSQL server"),
+            other => Self::permanent(other.to_string(), "check that the URL names a PostgreSQL server"),
         }
     }
 }

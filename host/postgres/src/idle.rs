@@ -12,8 +12,8 @@ const MAX_IDLE: Duration = Duration::from_secs(120);
 pub const RETRY_WHEN_FULL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-pub struct Idle {
-    /// With the time of its last use, the latest last.
+pub struct IdleConnections {
+    /// Each connection with the time of its last use, oldest first.
     connections: Vec<(PgConnection, Instant)>,
     waiting: VecDeque<oneshot::Sender<PgConnection>>,
     /// No connection is opened before this time.
@@ -21,33 +21,33 @@ pub struct Idle {
 }
 
 /// How a statement gets its connection.
-pub enum Offer {
+pub enum Checkout {
     Ready(PgConnection),
     Connect,
     Wait(oneshot::Receiver<PgConnection>),
 }
 
-impl Idle {
+impl IdleConnections {
     /// An urgent caller goes to the front of the queue.
-    pub fn take(&mut self, is_urgent: bool) -> Offer {
+    pub fn take(&mut self, is_urgent: bool) -> Checkout {
         let stale = self.connections.partition_point(|(_, used)| used.elapsed() > MAX_IDLE);
         self.connections.drain(..stale);
         if let Some((connection, _)) = self.connections.pop() {
-            return Offer::Ready(connection);
+            return Checkout::Ready(connection);
         }
         match self.full_until {
-            None => return Offer::Connect,
+            None => return Checkout::Connect,
             // One caller finds out whether there is room by now, and the others go on waiting.
             Some(until) if until <= Instant::now() => {
                 self.note_full();
-                return Offer::Connect;
+                return Checkout::Connect;
             }
             Some(_) => {}
         }
         let (sender, receiver) = oneshot::channel();
         self.waiting.retain(|waiter| !waiter.is_closed());
         self.waiting.insert(if is_urgent { 0 } else { self.waiting.len() }, sender);
-        Offer::Wait(receiver)
+        Checkout::Wait(receiver)
     }
 
     pub fn put(&mut self, mut connection: PgConnection) {

@@ -22,18 +22,18 @@ use std::sync::Arc;
 
 use tenon_base::{StoreError, lock};
 
-use self::address::Address;
+use self::address::DatabaseUrl;
 use self::claims::Claims;
 pub use self::moving::{Key, Moved};
-use self::pool::Pool;
+use self::pool::ConnectionPool;
 pub use self::store::PostgresStore;
 
 /// How a process uses its database.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// How long a claim outlasts the last word from its process.
+    /// How long a claim lasts after its last renewal.
     pub lease_seconds: u16,
-    /// The most connections for runs and requests. One more keeps the leases.
+    /// The most connections for runs and requests. One extra connection renews the leases.
     pub connections: u16,
     /// The project's name. A database keeps the first that it is given, and refuses any other.
     pub name: Option<String>,
@@ -48,23 +48,23 @@ impl Default for Options {
 /// A database that holds one project's store. Clones share their connections.
 #[derive(Clone)]
 pub struct Database {
-    pool: Arc<Pool>,
+    pool: Arc<ConnectionPool>,
     claims: Arc<Claims>,
 }
 
 impl Database {
     /// Checks the URL, and connects to nothing. The first connection creates or updates the tables.
     pub fn open(url: &str, options: Options) -> Result<Self, StoreError> {
-        let pool = Arc::new(Pool::new(Address::parse(url)?, &options));
+        let pool = Arc::new(ConnectionPool::new(DatabaseUrl::parse(url)?, &options));
         Ok(Self { claims: Claims::new(pool.clone(), options.lease_seconds).into(), pool })
     }
 
-    /// One tenant's part.
+    /// Returns the store of one tenant.
     pub fn store(&self, tenant: &str) -> PostgresStore {
         PostgresStore::new(self.clone(), tenant)
     }
 
-    /// Where it is, without the password.
+    /// The database's location, without the password.
     pub fn place(&self) -> &str {
         &self.pool.address.shown
     }
@@ -74,7 +74,7 @@ fn random() -> i64 {
     getrandom::u64().expect("the system gives random numbers").cast_signed()
 }
 
-/// The nearest that a `bigint` holds.
+/// Converts a number, saturating at the largest `bigint`.
 fn bigint(number: impl TryInto<i64>) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }

@@ -1,5 +1,5 @@
-//! The connections. sqlx's own pool pings each one that is returned, whatever its options, which
-//! would double the round trips; here a dead connection is found by using it.
+//! The connection pool. sqlx's own pool always pings a returned connection, which would double the round
+//! trips. This pool finds a dead connection by using it.
 
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
@@ -11,85 +11,90 @@ use tenon_base::StoreError;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use crate::address::{Address, DEFAULT_CONNECT_TIMEOUT};
+use crate::address::{DEFAULT_CONNECT_TIMEOUT, DatabaseUrl};
 use crate::failure::Failure;
-use crate::idle::{Idle, Offer, RETRY_WHEN_FULL};
-use crate::session::Sessions;
-use crate::statement::{PATIENCE, Statement};
+use crate::idle::{Checkout, IdleConnections, RETRY_WHEN_FULL};
+use crate::session::SessionOpener;
+use crate::statement::{Statement, TIMEOUT};
 use crate::{Options, lock, schema};
 
 /// A row, as a tuple of its columns.
-pub trait Row: for<'r> FromRow<'r, PgRow> + Send {}
-impl<T: for<'r> FromRow<'r, PgRow> + Send> Row for T {}
+pub trait RowTuple: for<'r> FromRow<'r, PgRow> + Send {}
+impl<T: for<'r> FromRow<'r, PgRow> + Send> RowTuple for T {}
 
-pub struct Pool {
-    pub address: Address,
+pub struct ConnectionPool {
+    pub address: DatabaseUrl,
     name: Option<String>,
-    sessions: Sessions,
-    turns: Arc<Semaphore>,
-    idle: Mutex<Idle>,
+    sessions: SessionOpener,
+    permits: Arc<Semaphore>,
+    idle: Mutex<IdleConnections>,
     last_outage: Mutex<Option<Instant>>,
 }
 
-impl Pool {
-    pub fn new(address: Address, options: &Options) -> Self {
+impl ConnectionPool {
+    pub fn new(address: DatabaseUrl, options: &Options) -> Self {
         let connections = options.connections.min(address.connection_limit.unwrap_or(u16::MAX));
         Self {
             address,
-            sessions: Sessions::default(),
+            sessions: SessionOpener::default(),
             name: options.name.clone(),
-            turns: Semaphore::new(connections.max(1).into()).into(),
+            permits: Semaphore::new(connections.max(1).into()).into(),
             idle: Mutex::default(),
             last_outage: Mutex::default(),
         }
     }
 
-    pub async fn rows<T: Row>(self: &Arc<Self>, statement: Statement) -> Result<Vec<T>, StoreError> {
+    pub async fn rows<T: RowTuple>(self: &Arc<Self>, statement: Statement) -> Result<Vec<T>, StoreError> {
         self.attempt(statement.into()).await.map_err(|failure| failure.explain(&self.address))
     }
 
-    pub async fn row<T: Row>(self: &Arc<Self>, statement: Statement) -> Result<Option<T>, StoreError> {
+    pub async fn row<T: RowTuple>(self: &Arc<Self>, statement: Statement) -> Result<Option<T>, StoreError> {
         Ok(self.rows(statement).await?.pop())
     }
 
     /// The one value that a statement selects.
     pub async fn value<T: Default>(self: &Arc<Self>, statement: Statement) -> Result<T, StoreError>
     where
-        (T,): Row,
+        (T,): RowTuple,
     {
         Ok(self.row::<(T,)>(statement).await?.map(|(value,)| value).unwrap_or_default())
     }
 
-    pub async fn attempt<T: Row>(self: &Arc<Self>, statement: Arc<Statement>) -> Result<Vec<T>, Failure> {
-        let turn = match statement.is_urgent {
+    pub async fn attempt<T: RowTuple>(
+        self: &Arc<Self>,
+        statement: Arc<Statement>,
+    ) -> Result<Vec<T>, Failure> {
+        let permit = match statement.is_urgent {
             true => None,
-            false => within(PATIENCE, async { Ok(self.turns.clone().acquire_owned().await.ok()) }).await?,
+            false => {
+                with_timeout(TIMEOUT, async { Ok(self.permits.clone().acquire_owned().await.ok()) }).await?
+            }
         };
-        let (pool, is_attended) = (self.clone(), statement.is_attended);
+        let (pool, is_inline) = (self.clone(), statement.is_inline);
         let sending = Box::pin(async move {
-            let (_turn, sent) = (turn, pool.send(&statement).await);
+            let (_permit, sent) = (permit, pool.send(&statement).await);
             if sent.as_ref().is_err_and(|failure| failure.is_outage) {
                 *lock(&pool.last_outage) = Some(Instant::now());
             }
             sent
         });
-        // A caller that is left unpolled would keep its turn from all others, so only an attended
-        // statement goes without a task. Either way, a caller that stops waiting costs no connection.
-        let rows = match is_attended {
-            true => Unfinished(Some(sending)).finish().await?,
+        // A caller that is not polled would keep its permit from all others, so a statement gets its own task
+        // unless it is inline. Either way, a caller that stops waiting costs no connection.
+        let rows = match is_inline {
+            true => SpawnOnDrop(Some(sending)).finish().await?,
             false => tokio::spawn(sending)
                 .await
-                .map_err(|cause| Failure::lasting(cause.to_string(), "try again"))??,
+                .map_err(|cause| Failure::permanent(cause.to_string(), "try again"))??,
         };
         Ok(rows.iter().map(T::from_row).collect::<Result<_, _>>()?)
     }
 
-    /// Whether the database was out of reach within this long.
+    /// Whether the database was unreachable within the last `period`.
     pub fn had_outage(&self, period: Duration) -> bool {
         lock(&self.last_outage).is_some_and(|outage| outage.elapsed() < period)
     }
 
-    /// A connection of the caller's own, to tables that are up to date.
+    /// Opens a connection outside the pool, and brings the tables up to date.
     pub async fn connect(&self) -> Result<PgConnection, Failure> {
         let mut connection = Box::pin(self.sessions.open(&self.address)).await?;
         schema::prepare(&mut connection, &self.address, self.name.as_deref()).await?;
@@ -112,7 +117,7 @@ impl Pool {
         let began = Instant::now();
         let probe = match statement.is_repeatable {
             true => Ok(()),
-            false => within(PATIENCE, async { Ok(connection.ping().await?) }).await,
+            false => with_timeout(TIMEOUT, async { Ok(connection.ping().await?) }).await,
         };
         let may_repeat = statement.is_repeatable || probe.is_err();
         let sent = match probe {
@@ -123,7 +128,7 @@ impl Pool {
             Err(failure) if failure.is_outage => failure.log("a connection to PostgreSQL was lost"),
             _ => return sent,
         }
-        // What ended this one has probably ended the others, and may be over.
+        // The outage has probably ended the idle connections too, and may be over by now.
         lock(&self.idle).take_all();
         *lock(&self.last_outage) = Some(Instant::now());
         if !may_repeat || began.elapsed() > DEFAULT_CONNECT_TIMEOUT {
@@ -132,14 +137,14 @@ impl Pool {
         self.send_on(self.acquire(statement).await?.0, statement).await
     }
 
-    /// A connection, and whether it is new. If the database allows no more, this waits for one in use.
+    /// Returns a connection and whether it is new. If the database is full, this waits for one in use.
     async fn acquire(&self, statement: &Statement) -> Result<(PgConnection, bool), Failure> {
         let began = Instant::now();
-        while began.elapsed() < PATIENCE {
-            let offer = lock(&self.idle).take(statement.is_urgent);
-            match offer {
-                Offer::Ready(connection) => return Ok((connection, false)),
-                Offer::Connect => match self.connect().await {
+        while began.elapsed() < TIMEOUT {
+            let checkout = lock(&self.idle).take(statement.is_urgent);
+            match checkout {
+                Checkout::Ready(connection) => return Ok((connection, false)),
+                Checkout::Connect => match self.connect().await {
                     Err(failure) if failure.is_full() => {
                         failure.log("PostgreSQL allows no further connection, so a statement waits for one");
                         lock(&self.idle).note_full();
@@ -149,9 +154,9 @@ impl Pool {
                         return connected.map(|connection| (connection, true));
                     }
                 },
-                Offer::Wait(mut returned) => {
+                Checkout::Wait(mut returned) => {
                     let waited = tokio::time::timeout(RETRY_WHEN_FULL, &mut returned).await;
-                    // One may arrive just as the wait ends.
+                    // A connection may arrive just as the wait ends.
                     returned.close();
                     if let Some(connection) = waited.map_or_else(|_| returned.try_recv().ok(), Result::ok) {
                         return Ok((connection, false));
@@ -159,7 +164,7 @@ impl Pool {
                 }
             }
         }
-        Err(Failure::full(format!("it had no free connection for {} seconds", PATIENCE.as_secs())))
+        Err(Failure::full(format!("it had no free connection for {} seconds", TIMEOUT.as_secs())))
     }
 
     async fn send_on(
@@ -169,33 +174,33 @@ impl Pool {
     ) -> Result<Vec<PgRow>, Failure> {
         let rows = tokio::select! {
             biased;
-            rows = within(statement.patience, statement.send(&mut connection)) => rows?,
-            failure = self.until_silent(), if statement.patience > PATIENCE => return Err(failure),
+            rows = with_timeout(statement.timeout, statement.send(&mut connection)) => rows?,
+            failure = self.until_unreachable(), if statement.timeout > TIMEOUT => return Err(failure),
         };
         connection.shrink_buffers();
         lock(&self.idle).put(connection);
         Ok(rows)
     }
 
-    /// Tells a database that is gone from one that is busy with a long statement.
-    async fn until_silent(&self) -> Failure {
+    /// Returns once the database stops answering new connections. That tells an outage from a long statement.
+    async fn until_unreachable(&self) -> Failure {
         loop {
-            tokio::time::sleep(PATIENCE - DEFAULT_CONNECT_TIMEOUT).await;
+            tokio::time::sleep(TIMEOUT - DEFAULT_CONNECT_TIMEOUT).await;
             let probe = async { Ok::<_, Failure>(self.address.connect().await?.close().await?) };
             // Even a refusal is an answer.
-            if Box::pin(probe).await.is_err_and(|failure| failure.is_silence) {
-                return Failure::silence(PATIENCE);
+            if Box::pin(probe).await.is_err_and(|failure| failure.is_timeout) {
+                return Failure::timed_out(TIMEOUT);
             }
         }
     }
 }
 
-type Sending = Pin<Box<dyn Future<Output = Result<Vec<PgRow>, Failure>> + Send>>;
+type SendFuture = Pin<Box<dyn Future<Output = Result<Vec<PgRow>, Failure>> + Send>>;
 
-/// A statement under way in its caller's task, which gets one of its own if the caller leaves.
-struct Unfinished(Option<Sending>);
+/// A statement that runs in its caller's task. If the caller drops it, it finishes in a new task.
+struct SpawnOnDrop(Option<SendFuture>);
 
-impl Unfinished {
+impl SpawnOnDrop {
     async fn finish(mut self) -> Result<Vec<PgRow>, Failure> {
         let sent = self.0.as_mut().expect("only this and `drop` take it").await;
         self.0 = None;
@@ -203,7 +208,7 @@ impl Unfinished {
     }
 }
 
-impl Drop for Unfinished {
+impl Drop for SpawnOnDrop {
     fn drop(&mut self) {
         if let Some(sending) = self.0.take().filter(|_| !std::thread::panicking())
             && let Ok(runtime) = Handle::try_current()
@@ -213,16 +218,17 @@ impl Drop for Unfinished {
     }
 }
 
-/// Says goodbye, which spares PostgreSQL's log a complaint.
+/// Closes a connection cleanly, so that PostgreSQL logs no complaint.
 pub async fn close(connection: PgConnection) {
-    if let Err(failure) = within(DEFAULT_CONNECT_TIMEOUT, async { Ok(connection.close().await?) }).await {
+    if let Err(failure) = with_timeout(DEFAULT_CONNECT_TIMEOUT, async { Ok(connection.close().await?) }).await
+    {
         failure.log("a connection to PostgreSQL did not close in good order");
     }
 }
 
-pub async fn within<T>(
-    patience: Duration,
+pub async fn with_timeout<T>(
+    timeout: Duration,
     work: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
-    tokio::time::timeout(patience, work).await.unwrap_or_else(|_| Err(Failure::silence(patience)))
+    tokio::time::timeout(timeout, work).await.unwrap_or_else(|_| Err(Failure::timed_out(timeout)))
 }

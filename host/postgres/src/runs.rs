@@ -5,7 +5,7 @@ use tenon_store::{Pruned, RunFilter, RunSummary, Status, limits};
 
 use crate::{PostgresStore, bigint, text};
 
-/// Bounds how long the rows of runs stay locked.
+/// The size of a page of pruned runs, which bounds how long their rows stay locked.
 const PRUNED_AT_ONCE: usize = 500;
 const STATUSES: [Status; 6] = [
     Status::Running,
@@ -20,7 +20,7 @@ type SummaryRow = (Vec<u8>, Vec<u8>, String, i64, i64);
 
 impl PostgresStore {
     pub(crate) async fn read_summary(&self, run: &str) -> Result<Option<RunSummary>, StoreError> {
-        self.database.claims.settle_run(&self.tenant, run).await?;
+        self.database.claims.flush_release_of(&self.tenant, run).await?;
         let statement = self.statement(
             "SELECT run, workflow, status, started_ms, updated_ms FROM tenon.summaries
              WHERE (tenant, run) = ($1, $2)",
@@ -87,14 +87,14 @@ impl PostgresStore {
         self.read_summary(run).await?.ok_or_else(|| limits::no_run_to_list_after(run)).map(Some)
     }
 
-    /// A page of each status, merged, so that one index serves every filter.
+    /// Reads a page for each status and merges them, so that one index serves every filter.
     async fn page(
         &self,
         filter: &RunFilter,
         after: Option<&RunSummary>,
         limit: usize,
     ) -> Result<Vec<RunSummary>, StoreError> {
-        self.database.claims.settle().await?;
+        self.database.claims.flush_releases().await?;
         let wanted = STATUSES
             .into_iter()
             .filter(|status| filter.statuses.is_empty() || filter.statuses.contains(status));

@@ -7,51 +7,51 @@ use sqlx::postgres::PgPoolOptions;
 use sqlx::{Executor, PgConnection};
 use tenon_store::RESTORED_ENTRY;
 
-use crate::address::Address;
+use crate::address::DatabaseUrl;
 use crate::failure::Failure;
-use crate::pool::within;
-use crate::statement::PATIENCE;
+use crate::pool::with_timeout;
+use crate::statement::TIMEOUT;
 
-/// Version N is reached by running the first N. A released one never changes.
+/// The first N migrations produce version N. A released migration never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
-const PATIENCE_TO_MIGRATE: Duration = Duration::from_secs(300);
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// The functions count on each of their statements seeing the latest commits. Their plans are kept, so
-/// one that was made for an empty table must suit a full one; the cost that this puts on the few
-/// scans that remain would start the JIT compiler. A backend that waits for a lock does not notice
-/// that its client has given up, so without a limit each new try would take one more connection.
+/// Each setting has a reason. Isolation: each statement in a function must see the latest commits. Sequential
+/// scans: plans are cached, so a plan made for an empty table must suit a full one. JIT: the high cost of the
+/// remaining scans would start the compiler. Lock timeout: a backend that waits for a lock does not notice
+/// that its client has gone, so each retry would take one more connection.
 const SETTINGS: &str = "SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; \
     SET jit = off; SET idle_in_transaction_session_timeout = '60s'; SET lock_timeout = '8s'";
 
 pub async fn prepare(
     connection: &mut PgConnection,
-    address: &Address,
+    address: &DatabaseUrl,
     name: Option<&str>,
 ) -> Result<(), Failure> {
-    let (mut version, mut owner) = within(PATIENCE, stored(connection, SETTINGS)).await?;
+    let (mut version, mut owner) = with_timeout(TIMEOUT, stored(connection, SETTINGS)).await?;
     if version < MIGRATIONS.len() || owner.is_none() && name.is_some() {
-        (version, owner) = within(PATIENCE_TO_MIGRATE, migrate(connection, address, name)).await?;
+        (version, owner) = with_timeout(MIGRATION_TIMEOUT, migrate(connection, address, name)).await?;
     }
     if version > MIGRATIONS.len() {
         let cause = format!("its schema has version {version}, and this Tenon knows {}", MIGRATIONS.len());
-        return Err(Failure::lasting(cause, "use a newer Tenon"));
+        return Err(Failure::permanent(cause, "use a newer Tenon"));
     }
     match owner.filter(|owner| Some(owner.as_str()) != name) {
-        Some(owner) => Err(Failure::lasting(
+        Some(owner) => Err(Failure::permanent(
             format!("it belongs to the project with `store_name = {owner:?}`"),
             "give each project a database of its own, or set that name in tenon.toml if this is the same one",
         )),
-        None => within(PATIENCE_TO_MIGRATE, notice_restore(connection)).await,
+        None => with_timeout(MIGRATION_TIMEOUT, notice_restore(connection)).await,
     }
 }
 
-/// Every connection asks, since one that follows an outage may have reached another server.
+/// Checks for a restore. Every connection does so, since it may reach another server after an outage.
 async fn notice_restore(connection: &mut PgConnection) -> Result<(), Failure> {
     connection.execute(sqlx::query("SELECT tenon.notice_restore($1)").bind(RESTORED_ENTRY)).await?;
     Ok(())
 }
 
-/// The version, and the project's name. `first` is SQL that gives no rows, and shares a round trip.
+/// Reads the version and the project's name. `first` is SQL with no rows, sent in the same round trip.
 async fn stored(connection: &mut PgConnection, first: &str) -> Result<(usize, Option<String>), Failure> {
     let present =
         format!("{first}; SELECT FROM pg_tables WHERE schemaname = 'tenon' AND tablename = 'store'");
@@ -63,11 +63,11 @@ async fn stored(connection: &mut PgConnection, first: &str) -> Result<(usize, Op
     Ok((version.try_into().unwrap_or(usize::MAX), name))
 }
 
-/// Those who start together take turns, and all but the first find nothing to do. After a failure
-/// the connection is dropped, and the transaction with it.
+/// Processes that start together migrate one at a time, and all but the first find nothing to do. After a
+/// failure the connection is dropped, which rolls the transaction back.
 async fn migrate(
     connection: &mut PgConnection,
-    address: &Address,
+    address: &DatabaseUrl,
     name: Option<&str>,
 ) -> Result<(usize, Option<String>), Failure> {
     connection.execute("SET lock_timeout = 0; SELECT pg_advisory_lock(hashtext('tenon.schema'))").await?;
@@ -86,8 +86,8 @@ async fn migrate(
     stored(connection, SETTINGS).await
 }
 
-/// As plain SQL, unless the database has pgmq already.
-async fn install_pgmq(connection: &mut PgConnection, address: &Address) -> Result<(), Failure> {
+/// Installs pgmq as plain SQL, unless the database has pgmq already.
+async fn install_pgmq(connection: &mut PgConnection, address: &DatabaseUrl) -> Result<(), Failure> {
     let present = "SELECT FROM pg_tables WHERE schemaname = 'pgmq' AND tablename = 'meta'";
     if connection.fetch_optional(present).await?.is_some() {
         return check_pgmq(connection).await;
@@ -97,11 +97,11 @@ async fn install_pgmq(connection: &mut PgConnection, address: &Address) -> Resul
     pool.close().await;
     installed.map_err(|error| match error {
         PgmqError::DatabaseError(error) => error.into(),
-        other => Failure::lasting(format!("pgmq cannot be installed: {other}"), "see PostgreSQL's log"),
+        other => Failure::permanent(format!("pgmq cannot be installed: {other}"), "see PostgreSQL's log"),
     })
 }
 
-/// PostgreSQL looks a function up only when it is called, which for some is at the first failover.
+/// Checks pgmq's version now. Otherwise a missing function might be noticed only at the first failover.
 async fn check_pgmq(connection: &mut PgConnection) -> Result<(), Failure> {
     // Of the functions that the schema calls, these are the newest.
     let present = "SELECT WHERE to_regprocedure('pgmq.read(text, integer, integer, jsonb)') IS NOT NULL
@@ -109,5 +109,5 @@ async fn check_pgmq(connection: &mut PgConnection) -> Result<(), Failure> {
     let remedy =
         "run `ALTER EXTENSION pgmq UPDATE`, or use a database without pgmq, where Tenon installs its own";
     let found = connection.fetch_optional(present).await?;
-    found.map(drop).ok_or_else(|| Failure::lasting("its pgmq is older than 1.5.0", remedy))
+    found.map(drop).ok_or_else(|| Failure::permanent("its pgmq is older than 1.5.0", remedy))
 }

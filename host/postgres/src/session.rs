@@ -10,14 +10,14 @@ use std::time::Duration;
 use sqlx::{Executor, PgConnection, Row};
 use tokio::time::timeout;
 
-use crate::address::{Address, Target};
+use crate::address::{DatabaseUrl, SessionTarget};
 use crate::failure::{Failure, USE_SESSION_MODE};
-use crate::pool::{close, within};
+use crate::pool::{close, with_timeout};
 use crate::random;
-use crate::statement::PATIENCE;
+use crate::statement::TIMEOUT;
 
 /// A pooler with no free session accepts a connection, and then leaves its first statement unanswered.
-const PATIENCE_WITH_POOLER: Duration = Duration::from_secs(1);
+const POOLER_TIMEOUT: Duration = Duration::from_secs(1);
 /// Other clients' traffic can hide a shared session in one round, but hardly in all.
 const ROUNDS: usize = 4;
 
@@ -25,37 +25,41 @@ const ROUNDS: usize = 4;
 const DESCRIBE: &str = "SELECT set_config('application_name', NULL, true), pg_is_in_recovery(), \
     current_setting('transaction_read_only')::boolean";
 
-/// What a process has learnt about the way to its database.
+/// Opens connections, and remembers whether a pooler stands before the database.
 #[derive(Default)]
-pub struct Sessions {
+pub struct SessionOpener {
     is_pooled: AtomicBool,
     is_in_session_mode: AtomicBool,
 }
 
-impl Sessions {
-    pub async fn open(&self, address: &Address) -> Result<PgConnection, Failure> {
+impl SessionOpener {
+    pub async fn open(&self, address: &DatabaseUrl) -> Result<PgConnection, Failure> {
         let mut connection = address.connect().await?;
         let describing = async { Ok(connection.fetch_one(DESCRIBE).await?) };
         let session = match self.is_pooled.load(Ordering::Relaxed) {
             true => unless_queued(describing).await?,
-            false => within(PATIENCE, describing).await?,
+            false => with_timeout(TIMEOUT, describing).await?,
         };
         match address.target {
-            Target::Primary if session.try_get(1)? => return Err(Failure::read_only("it is a standby")),
-            Target::ReadWrite if session.try_get(2)? => return Err(Failure::read_only("it is read-only")),
+            SessionTarget::Primary if session.try_get(1)? => {
+                return Err(Failure::read_only("it is a standby"));
+            }
+            SessionTarget::ReadWrite if session.try_get(2)? => {
+                return Err(Failure::read_only("it is read-only"));
+            }
             _ => {}
         }
         // A session that began under another name was opened by a pooler, and not by this process.
         let is_pooled = session.try_get::<Option<&str>, _>(0)? != address.application_name();
         self.is_pooled.store(is_pooled, Ordering::Relaxed);
         if is_pooled && !self.is_in_session_mode.load(Ordering::Relaxed) {
-            within(PATIENCE * 2, self.check_mode(&mut connection, address)).await?;
+            with_timeout(TIMEOUT * 2, self.check_mode(&mut connection, address)).await?;
         }
         Ok(connection)
     }
 
     /// Marks two connections, and requires each to keep its own mark.
-    async fn check_mode(&self, first: &mut PgConnection, address: &Address) -> Result<(), Failure> {
+    async fn check_mode(&self, first: &mut PgConnection, address: &DatabaseUrl) -> Result<(), Failure> {
         let first_mark = mark(first).await?;
         let marking = async {
             let mut second = address.connect().await?;
@@ -79,11 +83,11 @@ impl Sessions {
 }
 
 async fn unless_queued<T>(first_statement: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let answer = timeout(PATIENCE_WITH_POOLER, first_statement).await;
+    let answer = timeout(POOLER_TIMEOUT, first_statement).await;
     answer.unwrap_or_else(|_| Err(Failure::full("its pooler has no free session".to_owned())))
 }
 
-/// Uses `SET`, since some poolers share a session only until they see that word.
+/// Marks a session with `SET`, since some poolers stop sharing a session once they see that word.
 async fn mark(connection: &mut PgConnection) -> Result<String, Failure> {
     let mark = random().to_string();
     connection.execute(format!("SET tenon.session = '{mark}'").as_str()).await?;
@@ -95,5 +99,5 @@ async fn expect_mark(connection: &mut PgConnection, mark: &str) -> Result<(), Fa
     if found.try_get::<Option<&str>, _>(0)? == Some(mark) {
         return Ok(());
     }
-    Err(Failure::lasting("it is behind a pooler in transaction or statement mode", USE_SESSION_MODE))
+    Err(Failure::permanent("it is behind a pooler in transaction or statement mode", USE_SESSION_MODE))
 }

@@ -8,26 +8,26 @@ use sqlx::{Arguments, Encode, PgConnection, Postgres, Type};
 use crate::failure::Failure;
 
 /// How long a statement may wait for a connection, and then for its answer.
-pub const PATIENCE: Duration = Duration::from_secs(10);
-const PATIENCE_IN_BULK: Duration = Duration::from_secs(120);
-const PATIENCE_TO_SCAN: Duration = Duration::from_secs(3600);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
+const BULK_TIMEOUT: Duration = Duration::from_secs(120);
+const SCAN_TIMEOUT: Duration = Duration::from_secs(3600);
 const BULK_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
 pub struct Statement {
     sql: &'static str,
-    /// `None` if one was too large to encode.
+    /// The arguments, or `None` if one was too large to encode.
     arguments: Option<PgArguments>,
-    pub patience: Duration,
+    pub timeout: Duration,
     pub is_repeatable: bool,
     pub is_urgent: bool,
-    pub is_attended: bool,
+    pub is_inline: bool,
 }
 
 impl Statement {
     pub fn new(sql: &'static str) -> Self {
         let arguments = Some(PgArguments::default());
-        Self { sql, arguments, patience: PATIENCE, is_repeatable: true, is_urgent: false, is_attended: false }
+        Self { sql, arguments, timeout: TIMEOUT, is_repeatable: true, is_urgent: false, is_inline: false }
     }
 
     pub fn bind<'q>(mut self, value: impl Encode<'q, Postgres> + Type<Postgres> + 'q) -> Self {
@@ -35,7 +35,7 @@ impl Statement {
         self
     }
 
-    /// Binds bytes, and allows time for them if they are many.
+    /// Binds bytes, and allows more time if they are large.
     pub fn bytes(self, bytes: Option<&[u8]>) -> Self {
         if bytes.is_some_and(|bytes| bytes.len() > BULK_BYTES) { self.in_bulk() } else { self }.bind(bytes)
     }
@@ -45,34 +45,34 @@ impl Statement {
         self.bind(name.as_bytes())
     }
 
-    /// For what may move many megabytes.
+    /// Allows time for a statement that may move many megabytes.
     pub fn in_bulk(self) -> Self {
-        Self { patience: PATIENCE_IN_BULK, ..self }
+        Self { timeout: BULK_TIMEOUT, ..self }
     }
 
-    /// For what may read all of a tenant's data.
+    /// Allows time for a statement that may read all of a tenant's data.
     pub fn scanning(self) -> Self {
-        Self { patience: PATIENCE_TO_SCAN, ..self }
+        Self { timeout: SCAN_TIMEOUT, ..self }
     }
 
-    /// For what must not be sent again if its answer is lost.
+    /// Forbids sending the statement again if its response is lost.
     pub fn once(self) -> Self {
         Self { is_repeatable: false, ..self }
     }
 
-    /// For the upkeep of claims, which waits behind nothing.
-    pub fn urgent(self, patience: Duration) -> Self {
-        Self { is_urgent: true, patience, ..self }
+    /// Lets a statement that maintains claims skip the queue for connections.
+    pub fn urgent(self, timeout: Duration) -> Self {
+        Self { is_urgent: true, timeout, ..self }
     }
 
-    /// For a caller that no busy guest keeps from being polled. It needs no task of its own, and so
-    /// wakes no second thread.
-    pub fn attended(self) -> Self {
-        Self { is_attended: true, ..self }
+    /// Runs the statement in the caller's task, which avoids waking a second thread. No busy guest may be
+    /// able to keep that caller from being polled.
+    pub fn inline(self) -> Self {
+        Self { is_inline: true, ..self }
     }
 
     pub async fn send(&self, connection: &mut PgConnection) -> Result<Vec<PgRow>, Failure> {
-        let too_large = || Failure::lasting("a value is too large for it", "store less at once");
+        let too_large = || Failure::permanent("a value is too large for it", "store less at once");
         let arguments = self.arguments.clone().ok_or_else(too_large)?;
         Ok(sqlx::query_with(self.sql, arguments).fetch_all(connection).await?)
     }

@@ -9,13 +9,13 @@ use tenon_store::{
 };
 
 use crate::append::{MAX_BYTES, bind_write, bytes_in};
-use crate::statement::{PATIENCE, Statement};
-use crate::upkeep::Task;
+use crate::statement::{Statement, TIMEOUT};
+use crate::upkeep::UpkeepTask;
 use crate::{Database, bigint, text};
 
-/// How long a run that was offered is kept from others, unless the lease is shorter.
+/// How long an offered run is hidden from other processes, unless the lease is shorter.
 const OFFER_SECONDS: i32 = 5;
-/// An outage outlasts the leases of living processes too. They get this long to renew them.
+/// Live processes lose their leases in an outage too, so they get this long to renew them afterwards.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// One tenant's runs, journals, key-value data and blobs in a [`Database`].
@@ -24,37 +24,37 @@ const GRACE: Duration = Duration::from_secs(2);
 pub struct PostgresStore {
     pub(crate) database: Database,
     pub(crate) tenant: Arc<str>,
-    is_discreet: bool,
+    hides_details: bool,
 }
 
 impl PostgresStore {
     pub(crate) fn new(database: Database, tenant: &str) -> Self {
-        Self { database, tenant: tenant.into(), is_discreet: false }
+        Self { database, tenant: tenant.into(), hides_details: false }
     }
 
-    /// For strangers: its errors name neither the database's address nor a process.
+    /// Hides the database's address and the names of processes in errors, for untrusted callers.
     pub fn discreet(mut self) -> Self {
-        self.is_discreet = true;
+        self.hides_details = true;
         self
     }
 
-    /// The database that it is part of.
+    /// The database that holds this store.
     pub fn database(&self) -> &Database {
         &self.database
     }
 
-    /// Gives up all its claims, and waits until the database knows.
+    /// Releases all of the store's claims, and waits until the database knows.
     ///
     /// Call it before exiting, or runs look busy until their leases end. The store may be used again.
     pub async fn close(&self) {
         self.database.claims.release_all(&self.tenant);
-        if let Err(error) = self.database.claims.settle().await {
+        if let Err(error) = self.database.claims.flush_releases().await {
             tracing::warn!("runs stay claimed until their leases end: {error}");
         }
         self.database.pool.close().await;
     }
 
-    /// With the tenant as `$1`.
+    /// Begins a statement with the tenant as `$1`.
     pub(crate) fn statement(&self, sql: &'static str) -> Statement {
         Statement::new(sql).name(&self.tenant)
     }
@@ -65,13 +65,13 @@ impl PostgresStore {
     ) -> StoreFuture<'a, T> {
         Box::pin(async move {
             work.await.map_err(|error| match error {
-                StoreError::Busy { run, .. } if self.is_discreet => {
+                StoreError::Busy { run, .. } if self.hides_details => {
                     StoreError::Busy { run, holder: "another request".into() }
                 }
-                StoreError::Unavailable(message) if self.is_discreet => {
+                StoreError::Unavailable(message) if self.hides_details => {
                     StoreError::Unavailable(message.replace(self.database.place(), "of this server"))
                 }
-                StoreError::Outage(message) if self.is_discreet => {
+                StoreError::Outage(message) if self.hides_details => {
                     StoreError::Outage(message.replace(self.database.place(), "of this server"))
                 }
                 other => other,
@@ -79,17 +79,17 @@ impl PostgresStore {
         })
     }
 
-    /// Tries the failed work again where nothing else would, since an unhealthy server gets no runs.
+    /// Retries failed background work. Nothing else would, since an unhealthy server gets no runs.
     async fn check_upkeep(&self) -> Result<(), StoreError> {
         let Database { pool, claims } = &self.database;
         for (task, error) in claims.upkeep.failing() {
             let outcome = match &task {
-                Task::Renew => claims.renew(PATIENCE).await,
+                UpkeepTask::Renew => claims.renew(TIMEOUT).await,
                 // A run that is offered here is offered again a few seconds later.
-                Task::TakeOver(tenant) => {
+                UpkeepTask::TakeOver(tenant) => {
                     self.offers(tenant, (!pool.had_outage(GRACE)).into()).await.map(drop)
                 }
-                Task::Release | Task::FetchSignals => return Err(error),
+                UpkeepTask::Release | UpkeepTask::FetchSignals => return Err(error),
             };
             claims.upkeep.record(task, &outcome);
             outcome?;
@@ -106,8 +106,8 @@ impl PostgresStore {
     }
 
     fn give_up(&self, run: &str, fence: Fence, wake_ms: Option<u64>) {
-        if let Ok(ticket) = self.database.claims.ticket(&self.tenant, run, fence) {
-            self.database.claims.release(ticket.token, wake_ms);
+        if let Ok(proof) = self.database.claims.proof(&self.tenant, run, fence) {
+            self.database.claims.release(proof.token, wake_ms);
         }
     }
 
@@ -121,7 +121,7 @@ impl PostgresStore {
         limit: usize,
     ) -> Statement {
         let successor = after.map(|after| format!("{after}\0")).unwrap_or_default();
-        // No text has this byte.
+        // UTF-8 never contains the byte 0xff.
         let end = [prefix.as_bytes(), &[0xff]].concat();
         self.statement(sql).name(scope).name(prefix.max(&successor)).bind(end).bind(bigint(limit))
     }
@@ -160,7 +160,7 @@ impl Store for PostgresStore {
     }
 
     fn released<'a>(&'a self, run: &'a str) -> StoreFuture<'a, ()> {
-        self.pending(self.database.claims.settle_run(&self.tenant, run))
+        self.pending(self.database.claims.flush_release_of(&self.tenant, run))
     }
 
     fn has_timers(&self) -> bool {
@@ -174,14 +174,14 @@ impl Store for PostgresStore {
     fn due(&self, limit: usize) -> StoreFuture<'_, Vec<String>> {
         self.pending(async move {
             let Database { pool, claims } = &self.database;
-            claims.settle().await?;
-            // Also finds out that the connections are dead, before anything is taken from anyone.
+            claims.flush_releases().await?;
+            // This also detects dead connections, before a run is taken from another process.
             pool.rows::<()>(Statement::new("SELECT")).await?;
             if pool.had_outage(GRACE) {
                 return Ok(Vec::new());
             }
             let offers = self.offers(&self.tenant, limit).await;
-            claims.upkeep.record(Task::TakeOver(self.tenant.clone()), &offers);
+            claims.upkeep.record(UpkeepTask::TakeOver(self.tenant.clone()), &offers);
             offers
         })
     }
@@ -257,7 +257,7 @@ impl Store for PostgresStore {
         })
     }
 
-    /// Always flushed, since no gap would tell the caller of a crash.
+    /// The write is always flushed, since no gap in a journal would tell the caller of a crash.
     fn kv_put(&self, write: KvWrite, _: Durability) -> StoreFuture<'_, ()> {
         self.pending(async move {
             limits::check_write(&write)?;

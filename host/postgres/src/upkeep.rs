@@ -1,5 +1,4 @@
-//! Failures of the work that no caller waits for. They are logged, and fail the health check until
-//! the same work succeeds.
+//! Failures of background work. They are logged, and fail the health check until the same work succeeds.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,11 +9,11 @@ use tenon_base::StoreError;
 
 use crate::lock;
 
-/// Such work is tried several times a second, so a failure that goes on is logged only this often.
+/// Background work is tried several times a second, so a lasting failure is logged only this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Task {
+pub enum UpkeepTask {
     Renew,
     Release,
     FetchSignals,
@@ -23,18 +22,18 @@ pub enum Task {
 }
 
 #[derive(Default)]
-pub struct Upkeep(Mutex<State>);
+pub struct Upkeep(Mutex<UpkeepState>);
 
 #[derive(Default)]
-struct State {
-    failing: BTreeMap<Task, StoreError>,
+struct UpkeepState {
+    failing: BTreeMap<UpkeepTask, StoreError>,
     /// When each kind of task was last logged. All tenants count as one, since there may be hundreds.
     logged: BTreeMap<&'static str, Instant>,
 }
 
 impl Upkeep {
     /// Records how a task went, and returns whether it succeeded.
-    pub fn record<T>(&self, task: Task, outcome: &Result<T, StoreError>) -> bool {
+    pub fn record<T>(&self, task: UpkeepTask, outcome: &Result<T, StoreError>) -> bool {
         let mut state = lock(&self.0);
         let Err(error) = outcome else {
             if state.failing.remove(&task).is_some() {
@@ -53,12 +52,12 @@ impl Upkeep {
         false
     }
 
-    pub fn failing(&self) -> Vec<(Task, StoreError)> {
+    pub fn failing(&self) -> Vec<(UpkeepTask, StoreError)> {
         lock(&self.0).failing.clone().into_iter().collect()
     }
 }
 
-impl Task {
+impl UpkeepTask {
     fn label(&self) -> &'static str {
         match self {
             Self::Renew => "renewing leases",
@@ -69,7 +68,7 @@ impl Task {
     }
 }
 
-impl fmt::Display for Task {
+impl fmt::Display for UpkeepTask {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.label())
     }

@@ -1,4 +1,4 @@
-//! Who is asking. A handler has no other way to a project.
+//! Authentication. A handler can reach a project only through a [`Caller`].
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,9 +9,9 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use tenon::{Project, Scope, Service, TokenDigest};
 
-use crate::Shared;
+use crate::AppState;
 use crate::error::{Answer, Refusal};
-use crate::portion::Taken;
+use crate::quota::RequestResources;
 
 /// How soon a revoked token loses its open streams.
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
@@ -25,23 +25,23 @@ pub struct Caller {
     pub scopes: BTreeSet<Scope>,
     /// Whether this is the operator, in the studio.
     pub edits_files: bool,
-    pub taken: Arc<Taken>,
-    app: Shared,
+    pub resources: Arc<RequestResources>,
+    app: AppState,
     digest: TokenDigest,
 }
 
-impl FromRequestParts<Shared> for Caller {
+impl FromRequestParts<AppState> for Caller {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, app: &AppState) -> Answer<Self> {
         let credentials = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         match credentials.and_then(|credentials| credentials.split_once(' ')) {
             Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
                 let mut caller = Self::with(app, TokenDigest::of(secret.trim())).await?;
-                caller.taken = app.portions.admit(caller.project())?.into();
-                // For whatever reads the body.
-                parts.extensions.insert(caller.taken.clone());
-                // What needs the store or the settings reports their failure itself.
+                caller.resources = app.quotas.admit(caller.project())?.into();
+                // The extractors of the body count it against this quota.
+                parts.extensions.insert(caller.resources.clone());
+                // A handler that needs the store or the settings reports their failure itself.
                 if let Err(error) = caller.project().catch_up().await {
                     tenon_base::throttled!(tracing::warn!(
                         "cannot read the variables and submissions again: {error}"
@@ -59,7 +59,7 @@ pub fn unauthorized(message: &str) -> Refusal {
 }
 
 impl Caller {
-    async fn with(app: &Shared, digest: TokenDigest) -> Answer<Self> {
+    async fn with(app: &AppState, digest: TokenDigest) -> Answer<Self> {
         let is_page = app.studio.as_ref().is_some_and(|studio| studio.has_token(&digest));
         let (service, scopes, edits_files) = if is_page || app.operator.matches(&digest) {
             (app.service.clone(), Scope::ALL.into(), app.is_studio)
@@ -69,8 +69,8 @@ impl Caller {
             let service = token.tenant.map_or(Ok(app.service.clone()), |name| app.service.tenant(&name))?;
             (service, token.scopes, false)
         };
-        let taken = Taken::by(service.project()).into();
-        Ok(Self { service, scopes, edits_files, taken, app: app.clone(), digest })
+        let resources = RequestResources::without_quota(service.project()).into();
+        Ok(Self { service, scopes, edits_files, resources, app: app.clone(), digest })
     }
 
     pub fn project(&self) -> &Project {

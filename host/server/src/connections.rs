@@ -20,7 +20,7 @@ use tokio_util::task::TaskTracker;
 const MAX_CONNECTIONS: u64 = 10_000;
 const BACKLOG: u32 = 4096;
 const MAX_HEAD_BYTES: usize = 32 << 10;
-/// What one connection reads ahead, or holds for a client that does not read.
+/// The most that one connection reads ahead, or buffers for a client that does not read.
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
@@ -37,12 +37,12 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// Clients get half of the descriptors, so that they cannot starve runs of theirs.
-pub fn most() -> usize {
+/// Clients get half of the file descriptors, so that runs always have the other half.
+pub fn max_connections() -> usize {
     getrlimit(Resource::Nofile).current.map_or(u64::MAX, |files| files / 2).min(MAX_CONNECTIONS) as usize
 }
 
-/// Never returns.
+/// Accepts connections until the future is dropped.
 pub async fn accept(
     listener: TcpListener,
     router: Router,
@@ -50,9 +50,9 @@ pub async fn accept(
     open: &TaskTracker,
     closing: &CancellationToken,
 ) {
-    let places = Arc::new(Semaphore::new(most()));
+    let permits = Arc::new(Semaphore::new(max_connections()));
     loop {
-        let place = places.clone().acquire_owned().await;
+        let permit = permits.clone().acquire_owned().await;
         let log =
             |error: &io::Error| tenon_base::throttled!(tracing::warn!("cannot accept a connection: {error}"));
         let Ok((stream, _)) = listener.accept().await.inspect_err(log) else {
@@ -61,15 +61,20 @@ pub async fn accept(
         };
         let (router, closing) = (router.clone(), closing.child_token());
         open.spawn(async move {
-            converse(stream, router, timeout, closing).await;
-            drop(place);
+            serve_connection(stream, router, timeout, closing).await;
+            drop(permit);
         });
     }
 }
 
-async fn converse(mut stream: TcpStream, router: Router, timeout: Duration, closing: CancellationToken) {
+async fn serve_connection(
+    mut stream: TcpStream,
+    router: Router,
+    timeout: Duration,
+    closing: CancellationToken,
+) {
     let _ = stream.set_nodelay(true);
-    // Ends a connection whose client has stopped reading.
+    // This option ends a connection whose client has stopped reading.
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(timeout));
     {
@@ -85,7 +90,7 @@ async fn converse(mut stream: TcpStream, router: Router, timeout: Duration, clos
         };
         ended.unwrap_or_else(log);
     }
-    // Closing with a refused body unread would reset the connection, and the refusal with it.
+    // Closing with an unread body would reset the connection, and the client would lose the error.
     let _ = stream.shutdown().await;
     let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

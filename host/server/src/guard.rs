@@ -1,4 +1,4 @@
-//! What every request passes first: the checks that keep web pages away from a local server.
+//! The middleware around every request. Its checks keep other sites' pages away from a local server.
 
 use std::net::IpAddr;
 use std::time::Instant;
@@ -10,10 +10,10 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use tenon::{Error, continue_trace};
 
-use crate::Shared;
+use crate::AppState;
 use crate::error::{Answer, Refusal};
 
-/// For a response that sets none of its own. Strangers' text is never a page.
+/// Default headers, which keep a browser from treating untrusted text as a page.
 const SAFE_HEADERS: [(HeaderName, &str); 3] = [
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     (header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),
@@ -92,7 +92,7 @@ fn authority_of(origin: &str) -> Option<&str> {
     origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://"))
 }
 
-pub async fn around(State(app): State<Shared>, request: Request, next: Next) -> Response {
+pub async fn middleware(State(app): State<AppState>, request: Request, next: Next) -> Response {
     let (began, method) = (Instant::now(), request.method().clone());
     let route = request.extensions().get::<MatchedPath>().cloned();
     let traceparent = request.headers().get("traceparent").cloned();
@@ -100,7 +100,7 @@ pub async fn around(State(app): State<Shared>, request: Request, next: Next) -> 
     let mut response = match app.guard.admit(request.headers()) {
         Err(refusal) => refusal.into_response(),
         Ok(None) => continue_trace(traceparent, next.run(request)).await,
-        Ok(Some(origin)) => continue_trace(traceparent, share_with(origin, request, next)).await,
+        Ok(Some(origin)) => continue_trace(traceparent, with_cors(origin, request, next)).await,
     };
     for (name, value) in SAFE_HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
@@ -117,8 +117,8 @@ pub async fn around(State(app): State<Shared>, request: Request, next: Next) -> 
     response
 }
 
-/// CORS, for an origin that the operator has named.
-async fn share_with(origin: HeaderValue, request: Request, next: Next) -> Response {
+/// Answers a request with CORS headers, for an origin that the operator has allowed.
+async fn with_cors(origin: HeaderValue, request: Request, next: Next) -> Response {
     let text = HeaderValue::from_static;
     let mut response = if request.method() == Method::OPTIONS {
         let asked = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();

@@ -3,14 +3,14 @@
 mod auth;
 mod body;
 mod connections;
-mod elsewhere;
 mod error;
 mod guard;
 mod mcp;
 mod metrics;
-mod portion;
+mod quota;
 mod reply;
 mod routes;
+mod run_polling;
 mod sse;
 mod streams;
 mod studio;
@@ -29,8 +29,8 @@ pub use self::studio::Studio;
 
 /// Off loopback, anyone who can connect can guess at the token.
 const MIN_EXPOSED_TOKEN_BYTES: usize = 16;
-/// How long clients have to take their last responses.
-const FAREWELL: Duration = Duration::from_secs(2);
+/// How long clients have to read their last responses when the server stops.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How to serve a project.
 pub struct Options {
@@ -42,9 +42,9 @@ pub struct Options {
     pub is_studio: bool,
     /// The page to serve at `/`, if any.
     pub studio: Option<Arc<Studio>>,
-    /// Further names by which the server may be addressed, without ports.
+    /// Further host names that the server answers to, without ports.
     pub allowed_hosts: Vec<String>,
-    /// The origins of other sites whose pages may call it.
+    /// The origins of other sites whose pages may call the server.
     pub allowed_origins: Vec<String>,
     /// How long a client may take to send a request's head, stay idle, or leave a response unread.
     pub client_timeout: Duration,
@@ -52,7 +52,7 @@ pub struct Options {
     pub grace: Duration,
 }
 
-/// What every request can reach.
+/// The state that all requests share.
 struct App {
     service: Service,
     tokens: Tokens,
@@ -60,16 +60,16 @@ struct App {
     is_studio: bool,
     studio: Option<Arc<Studio>>,
     guard: guard::Guard,
-    bodies: body::Budget,
-    portions: portion::Portions,
+    bodies: body::BodyLimits,
+    quotas: quota::TenantQuotas,
     metrics: metrics::Metrics,
 }
 
-type Shared = Arc<App>;
+type AppState = Arc<App>;
 
-/// A server that has its address and has linked the project.
+/// A server that has bound its address and linked the project.
 pub struct Server {
-    app: Shared,
+    app: AppState,
     listener: TcpListener,
     address: SocketAddr,
     client_timeout: Duration,
@@ -99,21 +99,21 @@ impl Server {
             is_studio,
             studio: options.studio,
             guard,
-            bodies: body::Budget::new(client_timeout),
-            portions: portion::Portions::default(),
+            bodies: body::BodyLimits::new(client_timeout),
+            quotas: quota::TenantQuotas::default(),
             metrics: metrics::Metrics::new(),
         };
         Ok(Self { app: app.into(), listener, address, client_timeout, grace })
     }
 
-    /// Where it listens.
+    /// The address on which the server listens.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
-    /// Answers requests until `stop`. Then it takes no more, gives runs their grace, interrupts
-    /// the rest, and tells those who wait for them. On a shared store it answers to the last, so
-    /// that a load balancer hears that it drains.
+    /// Answers requests until `stop` ends. Runs then get the grace period, and those still running are
+    /// interrupted. On a shared store the server keeps answering meanwhile, so that a load balancer sees it
+    /// drain.
     pub async fn serve(self, stop: impl Future<Output = ()>) {
         let (open, closing) = (TaskTracker::new(), CancellationToken::new());
         let router = routes::router(self.app.clone());
@@ -134,7 +134,7 @@ impl Server {
         if !drains {
             service.stop(self.grace).await;
         }
-        if tokio::time::timeout(FAREWELL, open.wait()).await.is_err() {
+        if tokio::time::timeout(CLOSE_TIMEOUT, open.wait()).await.is_err() {
             tracing::info!(connections = open.len(), "closing the connections that are still open");
         }
         service.close().await;

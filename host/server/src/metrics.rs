@@ -44,7 +44,7 @@ impl Metrics {
         registry.register("runs", "Times that a run has ended, paused or stopped", counters("status", stops));
         registry.register(
             "runs_recovered",
-            "Interrupted runs taken up",
+            "Interrupted runs resumed",
             ConstCounter::new(activity.recovered),
         );
         let fenced = ConstCounter::new(activity.fenced);
@@ -54,7 +54,11 @@ impl Metrics {
         registry.register("definitions_stale", "Broken definitions that run as they last worked", stale);
         let (runs, instances) = service.project().load();
         registry.register("runs_queued", "Runs that wait to begin", gauge(runs.waiting as u64));
-        registry.register("instances", "Guests that no other has called", gauge(instances.held as u64));
+        registry.register(
+            "instances",
+            "Guest instances in use, not counting nested calls",
+            gauge(instances.held as u64),
+        );
         registry.register(
             "instances_queued",
             "Calls that wait for an instance",

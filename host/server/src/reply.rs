@@ -1,4 +1,4 @@
-//! JSON responses that may be large, and are counted until the client has taken them.
+//! JSON responses. A large response counts against the host's memory until the client has read it.
 
 use std::io;
 use std::sync::Arc;
@@ -9,38 +9,38 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
 use crate::auth::Caller;
-use crate::portion::Taken;
+use crate::quota::RequestResources;
 
-/// No more than a connection's buffer takes.
+/// A response up to this size fits a connection's buffer, and is not counted.
 const SHORT_BYTES: usize = 64 << 10;
-/// Stands for the size of a long response until that is known.
+/// The size that is reserved for a long response until its real size is known.
 const LONG_BYTES: usize = 1 << 20;
 
-struct Short(Vec<u8>);
+struct ShortBuffer(Vec<u8>);
 
-struct Counted {
+struct ReservedBody {
     text: Vec<u8>,
-    _taken: Arc<Taken>,
+    _resources: Arc<RequestResources>,
 }
 
 impl Caller {
     pub fn reply(&self, value: impl Serialize) -> Response {
-        let mut short = Short(Vec::with_capacity(1 << 10));
+        let mut short = ShortBuffer(Vec::with_capacity(1 << 10));
         let body = if serde_json::to_writer(&mut short, &value).is_ok() {
             Bytes::from(short.0)
         } else {
-            let held = &self.taken.held;
-            held.force_reserve(LONG_BYTES);
-            let text = held.compute(move || serde_json::to_vec(&value).expect("keys are text"));
-            held.clear();
-            held.force_reserve(text.len());
-            Bytes::from_owner(Counted { text, _taken: self.taken.clone() })
+            let memory = &self.resources.memory;
+            memory.force_reserve(LONG_BYTES);
+            let text = memory.compute(move || serde_json::to_vec(&value).expect("keys are text"));
+            memory.clear();
+            memory.force_reserve(text.len());
+            Bytes::from_owner(ReservedBody { text, _resources: self.resources.clone() })
         };
         ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response()
     }
 }
 
-impl io::Write for Short {
+impl io::Write for ShortBuffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.0.len() + bytes.len() > SHORT_BYTES {
             return Err(io::ErrorKind::FileTooLarge.into());
@@ -53,7 +53,7 @@ impl io::Write for Short {
     }
 }
 
-impl AsRef<[u8]> for Counted {
+impl AsRef<[u8]> for ReservedBody {
     fn as_ref(&self) -> &[u8] {
         &self.text
     }

@@ -20,13 +20,13 @@ pub fn respond(caller: Caller, events: impl Stream<Item = Event> + Send + 'stati
     ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()
 }
 
-/// A run's own events.
+/// Streams the events of one run.
 pub fn of_run(caller: Caller, follower: Follower) -> Response {
-    let taken = caller.taken.clone();
-    // A reader has a copy of its own of each event, for as long as it leaves that unread.
+    let resources = caller.resources.clone();
+    // Each reader holds its own copy of an event until the client reads it.
     let counted = follower.into_stream().and_then(move |event| {
-        taken.held.clear();
-        ready(taken.held.reserve(event.json().len()).map(|()| event))
+        resources.memory.clear();
+        ready(resources.memory.reserve(event.json().len()).map(|()| event))
     });
     let until_error = counted.scan(false, |has_failed, event| {
         ready((!std::mem::replace(has_failed, event.is_err())).then_some(event))
@@ -43,7 +43,7 @@ pub fn is_wanted(headers: &HeaderMap) -> Answer<bool> {
     Ok(header(headers, "accept")?.is_some_and(|accept| accept.trim_start().starts_with("text/event-stream")))
 }
 
-/// 0 if there is none.
+/// Returns the header `Last-Event-ID`, or 0 if there is none.
 pub fn last_event_id(headers: &HeaderMap) -> Answer<u64> {
     let id = header(headers, "last-event-id")?.filter(|id| !id.is_empty()).map_or(Ok(0), str::parse);
     id.map_err(|_| Refusal::invalid("`Last-Event-ID` must be the `id` of an event, which is a whole number"))

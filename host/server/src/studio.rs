@@ -11,8 +11,8 @@ use tenon::{Error, TokenDigest, Tokens};
 use tenon_base::lock;
 use tenon_studio::{CONTENT_SECURITY_POLICY, INDEX, Page};
 
-use crate::Shared;
-use crate::body::{Path, Raw};
+use crate::AppState;
+use crate::body::{Path, RawBody};
 use crate::error::{Answer, Refusal};
 
 const TICKET_LIFETIME: Duration = Duration::from_secs(600);
@@ -26,7 +26,7 @@ const PAGE_HEADERS: [(HeaderName, &str); 4] = [
 /// The page, with the tickets that lead to it.
 pub struct Studio {
     page: Page,
-    /// As good as the operator's. Browsers store it, so it is one that ends with the process.
+    /// The page's token, with the operator's rights. Browsers store it, so it expires with the process.
     token: String,
     digest: TokenDigest,
     tickets: Mutex<Vec<(TokenDigest, Instant)>>,
@@ -74,10 +74,10 @@ impl Studio {
     }
 }
 
-pub(crate) fn routes(studio: &Arc<Studio>) -> Router<Shared> {
+pub(crate) fn routes(studio: &Arc<Studio>) -> Router<AppState> {
     let [index, assets, session] = [(); 3].map(|()| studio.clone());
     Router::new()
         .route("/", get(async move || index.file(INDEX)))
         .route("/assets/{name}", get(async move |Path(name): Path<String>| assets.file(&name)))
-        .route("/studio/session", post(async move |Raw(ticket): Raw| session.redeem(&ticket)))
+        .route("/studio/session", post(async move |RawBody(ticket): RawBody| session.redeem(&ticket)))
 }

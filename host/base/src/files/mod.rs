@@ -1,30 +1,31 @@
 //! The project's files: noticing that one has changed, and reading one only when it is whole.
 
 mod lease;
-mod settled;
+mod reader;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
-pub use self::settled::{FileReader, Version};
+pub use self::reader::{FileReader, Version};
 use crate::Problem;
 
 /// A file system's clock is coarse, so a file this new may change again and keep its stamp.
 pub const RACY: Duration = Duration::from_millis(20);
 
-/// Differs whenever a file has been written or replaced, or a folder's entries have.
+/// A file's identity and version. It changes when the file is written or replaced, or a folder's entries
+/// change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp {
     inode: u64,
     length: u64,
-    /// When the inode last changed, which unlike the time of modification cannot be set.
+    /// When the inode last changed. Unlike the modification time, no program can set it.
     pub changed_us: u64,
 }
 
 impl Stamp {
-    /// `None` if there is no such file.
+    /// Returns `None` if there is no such file.
     pub fn of(path: &Path) -> Option<Self> {
         fs::metadata(path).ok().as_ref().map(Self::from)
     }
@@ -34,7 +35,7 @@ impl Stamp {
         self.age() > RACY
     }
 
-    /// A change that seems to lie ahead was timed by another clock, and counts as just as far back.
+    /// A time in the future comes from another clock, and counts as equally far in the past.
     fn age(self) -> Duration {
         SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().abs_diff(Duration::from_micros(self.changed_us))
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Subcommand;
 
 #[derive(clap::Args)]
-pub struct Chat {
+pub struct ChatArgs {
     /// The agent's name
     pub agent: String,
     /// One message; without it, each line of stdin is one
@@ -28,7 +28,7 @@ pub struct Chat {
 }
 
 #[derive(Subcommand)]
-pub enum Threads {
+pub enum ThreadsCommand {
     /// List threads, in the order of their ids
     List {
         /// How many
@@ -46,7 +46,7 @@ pub enum Threads {
 }
 
 #[derive(Subcommand)]
-pub enum Var {
+pub enum VarCommand {
     /// Store a variable, encrypted
     Set {
         /// Capital letters, digits and `_`
@@ -67,7 +67,7 @@ pub enum Var {
 }
 
 #[derive(Subcommand)]
-pub enum Kb {
+pub enum KbCommand {
     /// Search a knowledge base, after indexing what has changed
     #[command(allow_missing_positional = true)]
     Search {

@@ -6,7 +6,7 @@ use clap::Subcommand;
 use tenon::authoring::PluginLanguage;
 
 #[derive(Subcommand)]
-pub enum Authoring {
+pub enum AuthoringCommand {
     /// Write a plugin to start from, with one tool and one node
     New {
         /// Its folder, which also names it; the default is the project's
@@ -36,7 +36,7 @@ pub enum Authoring {
 }
 
 #[derive(clap::Args)]
-pub struct StandIns {
+pub struct MockArgs {
     /// Take it from this component, which need not be installed
     #[arg(long, value_name = "FILE")]
     pub plugin: Option<PathBuf>,

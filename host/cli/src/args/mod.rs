@@ -11,10 +11,10 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use tenon::{Language, Status};
 
-pub use self::agents::{Chat, Kb, Threads, Var};
-pub use self::authoring::{Authoring, StandIns};
-pub use self::plugin::{Consent, Plugin};
-pub use self::serve::{Serve, Studio, Token};
+pub use self::agents::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
+pub use self::authoring::{AuthoringCommand, MockArgs};
+pub use self::plugin::{ConsentArgs, PluginCommand};
+pub use self::serve::{ServeArgs, StudioArgs, TokenCommand};
 
 const AFTER_HELP: &str = "\
 Start here:
@@ -58,11 +58,11 @@ pub enum Command {
     #[command(
         after_help = "Examples:\n  tenon run triage \"My order is late\"\n  tenon run report --state @month.json --json\n  tenon run triage --each tickets.jsonl --jobs 8"
     )]
-    Run(Run),
+    Run(RunArgs),
     /// Answer a pause, or continue after a crash or a failure
-    Resume(Resume),
+    Resume(ResumeArgs),
     /// Talk to an agent: one turn, or a conversation
-    Chat(Chat),
+    Chat(ChatArgs),
     /// Print all that has been said in a thread
     Transcript {
         /// The thread's id
@@ -70,7 +70,7 @@ pub enum Command {
     },
     /// List and delete the threads in which agents have answered
     #[command(subcommand)]
-    Threads(Threads),
+    Threads(ThreadsCommand),
     /// Run a run again offline from its journal, and name the first step that differs
     Replay {
         /// A run's id, or a file from `runs export`, which is replayed against the present definitions
@@ -85,23 +85,23 @@ pub enum Command {
         #[arg(long, global = true, value_name = "NAME")]
         tenant: Option<String>,
         #[command(subcommand)]
-        command: Runs,
+        command: RunsCommand,
     },
     /// Write, list and try tools
     #[command(subcommand)]
-    Tool(Tool),
+    Tool(ToolCommand),
     /// Write, list and try custom nodes
     #[command(subcommand)]
-    Node(Node),
+    Node(NodeCommand),
     /// Write, build, install, sign and publish plugins
     #[command(subcommand)]
-    Plugin(Plugin),
+    Plugin(PluginCommand),
     /// Store keys and other variables
     #[command(subcommand)]
-    Var(Var),
+    Var(VarCommand),
     /// Index and search knowledge bases
     #[command(subcommand)]
-    Kb(Kb),
+    Kb(KbCommand),
     /// Write a tool or a node as a self-contained component, or a workflow or an agent as a bundle
     Export {
         /// What to export
@@ -113,9 +113,9 @@ pub enum Command {
         output: PathBuf,
     },
     /// Serve the project's HTTP API. The operator's token is TENON_TOKEN, or is made and printed
-    Serve(Serve),
+    Serve(ServeArgs),
     /// Open the project in a browser, to draw, write, try and debug it
-    Studio(Studio),
+    Studio(StudioArgs),
     /// Offer tools, plugins, agents and workflows to an MCP client, on stdin and stdout
     #[command(after_help = "Example:\n  tenon mcp word_count plugin:csv agent:support workflow:triage")]
     Mcp {
@@ -125,7 +125,7 @@ pub enum Command {
     },
     /// Make, list and revoke the server's tokens
     #[command(subcommand)]
-    Token(Token),
+    Token(TokenCommand),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tenon completions bash)")]
     Completions {
@@ -135,7 +135,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Run {
+pub struct RunArgs {
     /// A workflow's name, a file, or a bundle
     pub workflow: String,
     /// The message, which becomes `input` in the state
@@ -181,7 +181,7 @@ pub struct Run {
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("verdict"), group = clap::ArgGroup::new("decision"))]
-pub struct Resume {
+pub struct ResumeArgs {
     /// The run's id
     pub run: String,
     /// The answer to a question, or with --approve or --reject, words for the model
@@ -226,7 +226,7 @@ pub struct Resume {
 }
 
 #[derive(Subcommand)]
-pub enum Runs {
+pub enum RunsCommand {
     /// List runs, newest first
     List {
         #[command(flatten)]
@@ -300,7 +300,7 @@ pub struct Filter {
 }
 
 #[derive(Subcommand)]
-pub enum Tool {
+pub enum ToolCommand {
     /// Write a tool to start from
     New {
         /// Its name
@@ -318,12 +318,12 @@ pub enum Tool {
         #[arg(value_name = "JSON|@FILE", default_value = "{}")]
         input: String,
         #[command(flatten)]
-        stand_ins: StandIns,
+        mocks: MockArgs,
     },
 }
 
 #[derive(Subcommand)]
-pub enum Node {
+pub enum NodeCommand {
     /// Write a custom node to start from
     New {
         /// Its name
@@ -344,7 +344,7 @@ pub enum Node {
         #[arg(long, value_name = "JSON|@FILE")]
         state: Option<String>,
         #[command(flatten)]
-        stand_ins: StandIns,
+        mocks: MockArgs,
     },
 }
 

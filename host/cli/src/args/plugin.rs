@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Subcommand;
 
 #[derive(Subcommand)]
-pub enum Plugin {
+pub enum PluginCommand {
     #[command(flatten)]
     Authoring(super::Authoring),
     /// Install a plugin, and grant it what you accept
@@ -26,7 +26,7 @@ pub enum Plugin {
         #[arg(long, value_name = "PATH")]
         docs: Option<String>,
         #[command(flatten)]
-        consent: Consent,
+        consent: ConsentArgs,
     },
     /// Show what a plugin offers, needs and imports, and who signed it
     Inspect {
@@ -45,7 +45,7 @@ pub enum Plugin {
         #[arg(long)]
         dry_run: bool,
         #[command(flatten)]
-        consent: Consent,
+        consent: ConsentArgs,
     },
     /// Remove a plugin, with its grants, limits and stored credentials
     #[command(alias = "uninstall")]
@@ -77,7 +77,7 @@ pub enum Plugin {
 }
 
 #[derive(clap::Args)]
-pub struct Consent {
+pub struct ConsentArgs {
     /// Grant this without asking: `all`, `none`, a kind such as `http`, or one need as `plugin inspect`
     /// lists it; may be repeated
     #[arg(long, value_name = "NEED")]

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tenon::Scope;
 
 #[derive(clap::Args)]
-pub struct Serve {
+pub struct ServeArgs {
     /// HOST:PORT, or a port on loopback; port 0 takes a free one
     #[arg(long, alias = "port", value_name = "ADDR", default_value = "127.0.0.1:7410", value_parser = address)]
     pub listen: SocketAddr,
@@ -30,7 +30,7 @@ pub struct Serve {
 
 #[derive(clap::Args)]
 #[command(mut_arg("studio", |studio| studio.hide(true)))]
-pub struct Studio {
+pub struct StudioArgs {
     /// Only print the link
     #[arg(long)]
     pub no_open: bool,
@@ -39,7 +39,7 @@ pub struct Studio {
 }
 
 #[derive(Subcommand)]
-pub enum Token {
+pub enum TokenCommand {
     /// Make a token and print it, once
     Add {
         /// What to call it

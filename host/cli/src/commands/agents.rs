@@ -5,14 +5,14 @@ use std::io::{self, IsTerminal};
 use serde_json::json;
 use tenon::{Error, Input, Kind, Message, Refreshed, Result, Status, VariableKind};
 
-use super::Session;
-use crate::args::{Chat, Kb, Threads, Var};
-use crate::view::progress::Progress;
+use super::CommandContext;
+use crate::args::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
+use crate::view::progress::ProgressView;
 use crate::{Exit, input, view};
 
-impl Session {
-    pub(super) async fn chat(&self, args: Chat) -> Result<Exit> {
-        let progress = Progress::new(args.events, !self.is_json);
+impl CommandContext {
+    pub(super) async fn chat(&self, args: ChatArgs) -> Result<Exit> {
+        let progress = ProgressView::new(args.events, !self.is_json);
         let project = self.watched_by(&progress);
         let agent = self.prepare(&project, Kind::Agent, &args.agent).await?;
         let thread = args.thread.clone().or(args.id.clone()).unwrap_or_else(tenon::new_id);
@@ -34,7 +34,7 @@ impl Session {
             }
             let attachments = std::mem::take(&mut turn.attachments);
             let outcome = agent.run(Input { message: Some(message), attachments, ..turn.clone() }).await?;
-            exit = Some(self.see_through(&project, &progress, outcome).await?);
+            exit = Some(self.run_to_end(&project, &progress, outcome).await?);
             // On a terminal, a turn that failed leaves the conversation as it was, ready for another try.
             if exit != Some(Status::Completed.into())
                 && !(exit == Some(Exit::Failed) && input::is_interactive())
@@ -78,9 +78,9 @@ impl Session {
         Ok(Exit::Completed)
     }
 
-    pub(super) async fn threads(&self, command: Threads) -> Result<Exit> {
+    pub(super) async fn threads(&self, command: ThreadsCommand) -> Result<Exit> {
         match command {
-            Threads::List { limit, after } => {
+            ThreadsCommand::List { limit, after } => {
                 let threads = self.project.threads(after.as_deref(), limit).await?;
                 if self.is_json {
                     return self.done(json!(threads), "");
@@ -89,7 +89,7 @@ impl Session {
                 view::table(["THREAD", "AGENTS"], rows.collect(), "There are no threads.");
                 Ok(Exit::Completed)
             }
-            Threads::Delete { thread } => {
+            ThreadsCommand::Delete { thread } => {
                 let turns = self.project.delete_thread(&thread).await?;
                 let deleted = view::count(turns, "turn");
                 self.done(
@@ -100,10 +100,10 @@ impl Session {
         }
     }
 
-    pub(super) async fn var(&self, command: Var) -> Result<Exit> {
+    pub(super) async fn var(&self, command: VarCommand) -> Result<Exit> {
         let project = &self.project;
         match command {
-            Var::Set { name, value, generic } => {
+            VarCommand::Set { name, value, generic } => {
                 let (name, value) = match (name.split_once('='), value) {
                     (Some((name, value)), None) => (name, Some(value.to_owned())),
                     (_, value) => (name.as_str(), value),
@@ -119,14 +119,14 @@ impl Session {
                     ),
                 )
             }
-            Var::Remove { name } if project.remove_variable(&name).await? => {
+            VarCommand::Remove { name } if project.remove_variable(&name).await? => {
                 self.done(json!({ "ok": true }), format_args!("Removed {name}."))
             }
-            Var::Remove { name } => Err(Error::Request(format!(
+            VarCommand::Remove { name } => Err(Error::Request(format!(
                 "there is no variable {name}; `tenon var list` shows those there are"
             ))),
-            Var::List if self.is_json => self.done(json!(project.variables().await?), ""),
-            Var::List => {
+            VarCommand::List if self.is_json => self.done(json!(project.variables().await?), ""),
+            VarCommand::List => {
                 let row = |variable: tenon::Variable| {
                     [variable.name, variable.value.unwrap_or_else(|| "(credential)".to_owned())]
                 };
@@ -140,10 +140,10 @@ impl Session {
         }
     }
 
-    pub(super) async fn kb(&self, command: Kb) -> Result<Exit> {
+    pub(super) async fn kb(&self, command: KbCommand) -> Result<Exit> {
         let (project, progress) = self.watched(false);
         match command {
-            Kb::Search { base, query, top_k, threshold } => {
+            KbCommand::Search { base, query, top_k, threshold } => {
                 let (hits, refreshed) =
                     project.search(&base.unwrap_or_default(), &query, top_k, threshold).await?;
                 progress.clear();
@@ -162,7 +162,7 @@ impl Session {
                 }
                 Ok(Exit::Completed)
             }
-            Kb::Index { base } => {
+            KbCommand::Index { base } => {
                 let all = Some(project.knowledge_bases()).filter(|all| base.is_none() && !all.is_empty());
                 let (mut results, mut lines) = (serde_json::Map::new(), Vec::new());
                 for name in all.unwrap_or_else(|| vec![base.unwrap_or_default()]) {

@@ -7,7 +7,7 @@ use tenon::{Answer, Decision, Error, Pause, PauseKind, Project, Result};
 
 use crate::{args, input, view};
 
-pub(super) fn answer_of(args: &args::Resume) -> Result<Option<Answer>> {
+pub(super) fn answer_of(args: &args::ResumeArgs) -> Result<Option<Answer>> {
     let (mut edits, mut arguments) = (BTreeMap::<_, Map<_, _>>::new(), BTreeMap::new());
     for edit in &args.edit {
         let (call_id, json) = call_and_json("--edit", edit)?;
@@ -20,10 +20,10 @@ pub(super) fn answer_of(args: &args::Resume) -> Result<Option<Answer>> {
         }
     }
     Ok(match args {
-        args::Resume { retry: true, .. } => Some(Answer::Retry),
-        args::Resume { fail: true, .. } => Some(Answer::Fail),
-        args::Resume { done: Some(result), .. } => Some(Answer::Done(result.clone())),
-        args::Resume { approve: false, reject: false, .. } => args.message.clone().map(Answer::Text),
+        args::ResumeArgs { retry: true, .. } => Some(Answer::Retry),
+        args::ResumeArgs { fail: true, .. } => Some(Answer::Fail),
+        args::ResumeArgs { done: Some(result), .. } => Some(Answer::Done(result.clone())),
+        args::ResumeArgs { approve: false, reject: false, .. } => args.message.clone().map(Answer::Text),
         _ => Some(Answer::Decide(Decision {
             approved: args.approve,
             except: args.except.iter().cloned().collect(),

@@ -6,29 +6,29 @@ use serde_json::json;
 use tenon::authoring::{self, BuildOptions, Trial};
 use tenon::{Project, Result};
 
-use super::{Session, within};
-use crate::args::{Authoring, Command, Node, StandIns, Tool};
+use super::{CommandContext, within};
+use crate::args::{AuthoringCommand, Command, MockArgs, NodeCommand, ToolCommand};
 use crate::{Exit, input, view};
 
 /// Opens the project. A call gets the stand-ins that it asks for, and the full ref of what it names.
 pub(super) fn open(dir: &Path, command: &mut Command) -> Result<Project> {
-    let (Command::Tool(Tool::Call { name, stand_ins, .. })
-    | Command::Node(Node::Call { name, stand_ins, .. })) = command
+    let (Command::Tool(ToolCommand::Call { name, mocks, .. })
+    | Command::Node(NodeCommand::Call { name, mocks, .. })) = command
     else {
         return Project::open(dir);
     };
-    let StandIns { plugin, http } = stand_ins;
+    let MockArgs { plugin, http } = mocks;
     let http = http.as_deref().map(|replies| input::json(replies, "the list of replies")).transpose()?;
     let trial = Trial { plugin: plugin.take(), http };
     *name = trial.reference(name);
     Project::for_trial(dir, &trial)
 }
 
-impl Session {
-    pub(super) async fn author(&self, dir: &Path, command: Authoring) -> Result<Exit> {
+impl CommandContext {
+    pub(super) async fn author(&self, dir: &Path, command: AuthoringCommand) -> Result<Exit> {
         let shown = |path: &PathBuf| view::quoted(&path.to_string_lossy()).to_string();
         match command {
-            Authoring::New { folder, lang } => {
+            AuthoringCommand::New { folder, lang } => {
                 let folder = within(dir, folder);
                 let file = authoring::new_plugin(&folder, lang)?;
                 self.done(
@@ -40,7 +40,7 @@ impl Session {
                     ),
                 )
             }
-            Authoring::Build { folder, output, build_dir, readable, trust } => {
+            AuthoringCommand::Build { folder, output, build_dir, readable, trust } => {
                 let options = BuildOptions { build_dir, readable, is_trusted: trust };
                 let built =
                     authoring::build_plugin(&within(dir, folder), output.as_deref(), &options).await?;

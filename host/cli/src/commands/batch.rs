@@ -9,13 +9,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tenon::{Error, Input, Kind, Record, Result, Status};
 
-use super::Session;
+use super::CommandContext;
 use crate::{Exit, args, input, view};
 
 const DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(4).expect("4 is not 0");
 
-impl Session {
-    pub(super) async fn run_each(&self, args: &args::Run, file: &str, base: Input) -> Result<Exit> {
+impl CommandContext {
+    pub(super) async fn run_each(&self, args: &args::RunArgs, file: &str, base: Input) -> Result<Exit> {
         let file = file.trim_start_matches('@');
         let failures = args.failures.as_ref().and_then(|failures| fs::canonicalize(failures).ok());
         if failures.is_some() && failures == fs::canonicalize(file).ok() {

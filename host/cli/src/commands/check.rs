@@ -3,10 +3,10 @@
 use serde_json::json;
 use tenon::{Problem, Result};
 
-use super::Session;
+use super::CommandContext;
 use crate::{Exit, view};
 
-impl Session {
+impl CommandContext {
     pub(super) async fn check(&self, is_live: bool) -> Result<Exit> {
         let problems = self.project.check().await;
         let is_valid = !problems.iter().any(Problem::is_error);

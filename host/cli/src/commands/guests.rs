@@ -6,24 +6,24 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tenon::{Called, Exported, Listing, Result, scaffold};
 
-use super::Session;
-use crate::args::{ExportKind, Node, Tool};
+use super::CommandContext;
+use crate::args::{ExportKind, NodeCommand, ToolCommand};
 use crate::{Exit, input, view};
 
-impl Session {
-    pub(super) async fn tool(&self, command: Tool) -> Result<Exit> {
+impl CommandContext {
+    pub(super) async fn tool(&self, command: ToolCommand) -> Result<Exit> {
         match command {
-            Tool::New { name, lang } => self.made(
+            ToolCommand::New { name, lang } => self.made(
                 scaffold::new_tool_in(lang, self.project.root(), &name)?,
                 &format!("tool call {name} '{{\"name\": \"Ana\"}}'"),
             ),
-            Tool::List => {
+            ToolCommand::List => {
                 let none = "There are no tools; `tenon tool new NAME` writes one.";
                 Ok(self.list(self.project.tools().await?, ["TOOL", "DESCRIPTION"], none, |tool| {
                     [tool.name.clone(), tool.description.clone()]
                 }))
             }
-            Tool::Call { name, input, .. } => {
+            ToolCommand::Call { name, input, .. } => {
                 let (input, (project, _progress)) = (input::json(&input, "the input")?, self.watched(false));
                 let tool = project.tool(&name).await?;
                 Ok(self.called(tool.call(input).await?, |result| json!({ "ok": true, "result": result })))
@@ -31,20 +31,20 @@ impl Session {
         }
     }
 
-    pub(super) async fn node(&self, command: Node) -> Result<Exit> {
+    pub(super) async fn node(&self, command: NodeCommand) -> Result<Exit> {
         match command {
-            Node::New { name, lang } => self.made(
+            NodeCommand::New { name, lang } => self.made(
                 scaffold::new_node_in(lang, self.project.root(), &name)?,
                 &format!("node call {name} --state '{{\"score\": 12}}'"),
             ),
-            Node::List => {
+            NodeCommand::List => {
                 let none = "There are no custom nodes; `tenon node new NAME` writes one.";
                 let row = |node: &tenon::NodeSpec| {
                     [node.name.clone(), node.handles.join(", "), node.description.clone()]
                 };
                 Ok(self.list(self.project.node_types().await?, ["NODE", "HANDLES", "DESCRIPTION"], none, row))
             }
-            Node::Call { name, data, state, .. } => {
+            NodeCommand::Call { name, data, state, .. } => {
                 let (data, state) = (input::json(&data, "the data")?, input::state(state.as_deref())?);
                 let called = self.watched(false).0.call_node(&name, data, state).await?;
                 Ok(self.called(

@@ -4,21 +4,21 @@ use std::time::Duration;
 
 use tenon::{Exposed, Result, Service, ServiceOptions};
 
-use super::Session;
+use super::CommandContext;
 use super::serve::first_signal;
 use crate::{Exit, view};
 
 /// How long runs have to end once the client has gone.
 const GRACE: Duration = Duration::from_secs(1);
 
-impl Session {
+impl CommandContext {
     pub(super) async fn mcp(&self, refs: Vec<String>) -> Result<Exit> {
         let options = ServiceOptions { keeps_last_good: true };
         let (service, are_given) = (Service::new(self.project.clone(), options), !refs.is_empty());
         self.project.limit_load();
         let exposure = service.exposure(refs);
         let Exposed { tools, errors } = exposure.tools().await?;
-        // The settings can be put right while it serves, but the command line cannot.
+        // The settings can be corrected while the server runs, but the command line cannot.
         if let Some(error) = errors.first().filter(|_| are_given) {
             return Err(error.clone());
         }

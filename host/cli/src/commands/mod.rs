@@ -23,11 +23,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::args::{Args, Command};
 use crate::{Exit, view};
 
-/// What every command has.
-pub struct Session {
+/// The open project and the global options, which every command uses.
+pub struct CommandContext {
     pub project: Project,
     pub is_json: bool,
-    /// How to call `tenon` for this project, in hints.
+    /// The command line that calls `tenon` for this project, for use in hints.
     pub tenon: String,
 }
 
@@ -44,48 +44,49 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         }
         command => command,
     };
-    let session = Session { project: authoring::open(&dir, &mut command)?, is_json, tenon: invocation(&dir) };
+    let context =
+        CommandContext { project: authoring::open(&dir, &mut command)?, is_json, tenon: invocation(&dir) };
     // A plugin's source is often a folder within a project.
     if dir == Path::new(".")
         && !matches!(command, Command::Plugin(_))
-        && let Some(project) = tenon::scaffold::project_around(session.project.root())
+        && let Some(project) = tenon::scaffold::project_around(context.project.root())
     {
         let tenon = invocation(project);
         view::warning(format_args!("this folder is not a project; for the one around it, use `{tenon}`"));
     }
-    if let Some(user) = session.project.user_locked_out_by_root() {
+    if let Some(user) = context.project.user_locked_out_by_root() {
         view::warning(format_args!(
             "user {user} owns .tenon, and cannot use what root writes there; run Tenon as that user, \
              and give the files back with `chown -R {user} {}`",
-            session.project.root().join(".tenon").display()
+            context.project.root().join(".tenon").display()
         ));
     }
     let exit = match command {
         Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
-        Command::Check { live } => session.check(live).await,
-        Command::Run(run) => session.run(run).await,
-        Command::Resume(resume) => session.resume(resume).await,
-        Command::Chat(chat) => session.chat(chat).await,
-        Command::Transcript { thread } => session.transcript(&thread).await,
-        Command::Threads(command) => session.threads(command).await,
-        Command::Var(command) => session.var(command).await,
-        Command::Serve(serve) => session.serve(serve).await,
-        Command::Studio(studio) => session.studio(studio).await,
-        Command::Mcp { refs } => session.mcp(refs).await,
-        Command::Token(command) => session.token(command).await,
-        Command::Kb(command) => session.kb(command).await,
-        Command::Replay { run, latest } => session.replay(&run, latest).await,
-        Command::Runs { tenant, command } => session.runs_of(tenant.as_deref(), command).await,
-        Command::Tool(command) => session.tool(command).await,
-        Command::Node(command) => session.node(command).await,
-        Command::Plugin(command) => session.plugin(&dir, command).await,
-        Command::Export { kind, name, output } => session.export(kind, &name, &output).await,
+        Command::Check { live } => context.check(live).await,
+        Command::Run(run) => context.run(run).await,
+        Command::Resume(resume) => context.resume(resume).await,
+        Command::Chat(chat) => context.chat(chat).await,
+        Command::Transcript { thread } => context.transcript(&thread).await,
+        Command::Threads(command) => context.threads(command).await,
+        Command::Var(command) => context.var(command).await,
+        Command::Serve(serve) => context.serve(serve).await,
+        Command::Studio(studio) => context.studio(studio).await,
+        Command::Mcp { refs } => context.mcp(refs).await,
+        Command::Token(command) => context.token(command).await,
+        Command::Kb(command) => context.kb(command).await,
+        Command::Replay { run, latest } => context.replay(&run, latest).await,
+        Command::Runs { tenant, command } => context.runs_of(tenant.as_deref(), command).await,
+        Command::Tool(command) => context.tool(command).await,
+        Command::Node(command) => context.node(command).await,
+        Command::Plugin(command) => context.plugin(&dir, command).await,
+        Command::Export { kind, name, output } => context.export(kind, &name, &output).await,
     };
-    session.project.close().await;
+    context.project.close().await;
     exit
 }
 
-/// A folder that is given from the project's, or else the project's own.
+/// Resolves an optional folder against the project's folder.
 fn within(dir: &Path, inner: Option<PathBuf>) -> PathBuf {
     inner.map_or(dir.into(), |inner| if dir == Path::new(".") { inner } else { dir.join(inner) })
 }
@@ -109,7 +110,7 @@ fn init(dir: &Path, template: Option<&str>, is_json: bool) -> Result<Exit> {
     Ok(Exit::Completed)
 }
 
-impl Session {
+impl CommandContext {
     /// From now on, the first Ctrl-C or SIGTERM stops runs cleanly, and the second stops the process.
     fn stop_cleanly_on_signals(&self) {
         let (project, tenon) = (self.project.clone(), self.tenon.clone());

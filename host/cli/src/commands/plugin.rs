@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use serde_json::json;
-use tenon::{AddOptions, Consent, Error, InstalledPlugin, Need, Proposal, Result, SigningKey};
+use tenon::{AddOptions, ConsentArgs, Error, InstalledPlugin, Need, Proposal, Result, SigningKey};
 
-use super::Session;
-use crate::args::{self, Plugin};
+use super::CommandContext;
+use crate::args::{self, PluginCommand};
 use crate::{Exit, input, view};
 
-impl Session {
-    pub(super) async fn plugin(&self, dir: &Path, command: Plugin) -> Result<Exit> {
+impl CommandContext {
+    pub(super) async fn plugin(&self, dir: &Path, command: PluginCommand) -> Result<Exit> {
         match command {
-            Plugin::Authoring(command) => self.author(dir, command).await,
-            Plugin::Add { source, name, signer, docs, consent } => {
+            PluginCommand::Authoring(command) => self.author(dir, command).await,
+            PluginCommand::Add { source, name, signer, docs, consent } => {
                 let proposal =
                     self.project.propose_plugin(&source, &AddOptions { name, signer, docs }).await?;
                 if !self.is_json {
@@ -25,10 +25,10 @@ impl Session {
                     accept(&proposal, &self.consent(&proposal, &consent).await?).await?.into();
                 self.done(result, format_args!("Added {name}. Its tools and node types are {name}/NAME; `toolkit:{name}` gives an agent all its tools."))
             }
-            Plugin::Update { name, source, dry_run, consent } => {
+            PluginCommand::Update { name, source, dry_run, consent } => {
                 self.update(name, source, dry_run, &consent).await
             }
-            Plugin::Inspect { plugin } => {
+            PluginCommand::Inspect { plugin } => {
                 let report = self.project.inspect_plugin(&plugin).await?;
                 if self.is_json {
                     view::print_json(&report)
@@ -37,8 +37,8 @@ impl Session {
                 }
                 Ok(Exit::Completed)
             }
-            Plugin::List if self.is_json => self.done(json!(self.project.plugins()?), ""),
-            Plugin::List => {
+            PluginCommand::List if self.is_json => self.done(json!(self.project.plugins()?), ""),
+            PluginCommand::List => {
                 let row = |plugin: InstalledPlugin| {
                     let digest = plugin
                         .digest
@@ -58,12 +58,12 @@ impl Session {
                 );
                 Ok(Exit::Completed)
             }
-            Plugin::Remove { name } => {
+            PluginCommand::Remove { name } => {
                 let warnings = self.project.remove_plugin(&name).await?;
                 warnings.iter().for_each(view::warning);
                 self.done(json!({ "ok": true, "warnings": warnings }), format_args!("Removed {name}."))
             }
-            Plugin::Keygen { output } => {
+            PluginCommand::Keygen { output } => {
                 let key = SigningKey::create(output.as_deref(), password())?;
                 let (file, public) = (key.file.display(), key.public());
                 if !self.is_json {
@@ -76,7 +76,7 @@ impl Session {
                     ),
                 )
             }
-            Plugin::Sign { file, key } => {
+            PluginCommand::Sign { file, key } => {
                 let key = SigningKey::open(key.as_deref(), password())?;
                 let (signature, text) = key.sign(&file).await?;
                 self.done(
@@ -84,7 +84,7 @@ impl Session {
                     format_args!("Wrote {}.", signature.display()),
                 )
             }
-            Plugin::Publish { file, reference } => self.publish(&file, &reference).await,
+            PluginCommand::Publish { file, reference } => self.publish(&file, &reference).await,
         }
     }
 
@@ -93,7 +93,7 @@ impl Session {
         name: Option<String>,
         source: Option<String>,
         is_dry: bool,
-        consent: &args::Consent,
+        consent: &args::ConsentArgs,
     ) -> Result<Exit> {
         let names_a_need = !consent.credential.is_empty()
             || consent.grant.iter().any(|word| word != "all" && word != "none");
@@ -104,7 +104,7 @@ impl Session {
             }
             None => self.project.plugins()?.into_iter().map(|plugin| plugin.name).collect(),
         };
-        // All are fetched first, so that one that is refused leaves the others as they were.
+        // All plugins are fetched first, so that a refusal of one changes none of the others.
         let mut proposals = Vec::new();
         for name in &names {
             proposals.push(self.project.propose_update(name, source.as_deref()).await?);
@@ -139,8 +139,8 @@ impl Session {
         )
     }
 
-    async fn consent(&self, proposal: &Proposal, flags: &args::Consent) -> Result<Consent> {
-        let mut consent = Consent { grants: flags.grant.clone(), ..Consent::default() };
+    async fn consent(&self, proposal: &Proposal, flags: &args::ConsentArgs) -> Result<ConsentArgs> {
+        let mut consent = ConsentArgs { grants: flags.grant.clone(), ..ConsentArgs::default() };
         consent.grants.extend(flags.yes.then(|| "all".to_owned()));
         for credential in &flags.credential {
             let unnamed =
@@ -198,8 +198,8 @@ impl Session {
     }
 }
 
-/// Returns the warnings, having shown them.
-async fn accept(proposal: &Proposal, consent: &Consent) -> Result<Vec<String>> {
+/// Accepts the proposal, and shows and returns its warnings.
+async fn accept(proposal: &Proposal, consent: &ConsentArgs) -> Result<Vec<String>> {
     proposal.accept(consent).await.inspect(|warnings| warnings.iter().for_each(view::warning))
 }
 

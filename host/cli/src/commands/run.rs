@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use tenon::{Answer, Error, Input, Kind, Outcome, Project, Result, Resume, Status, Workflow};
 
-use super::Session;
+use super::CommandContext;
 use super::answers::{answer_of, ask, show_changed_calls};
-use crate::view::progress::Progress;
+use crate::view::progress::ProgressView;
 use crate::{Exit, args, input, view};
 
-impl Session {
-    pub(super) async fn run(&self, args: args::Run) -> Result<Exit> {
+impl CommandContext {
+    pub(super) async fn run(&self, args: args::RunArgs) -> Result<Exit> {
         let input = Input {
             message: args.message_file.as_deref().map(input::text).transpose()?.or(args.message.clone()),
             state: input::state(args.state.as_deref())?,
@@ -28,7 +28,7 @@ impl Session {
         let workflow = self.prepare(&project, Kind::Workflow, &args.workflow).await?;
         self.stop_cleanly_on_signals();
         let outcome = workflow.run(input).await?;
-        self.see_through(&project, &progress, outcome).await
+        self.run_to_end(&project, &progress, outcome).await
     }
 
     /// Links the workflow or the agent that is about to run, and shows its warnings.
@@ -44,7 +44,7 @@ impl Session {
         Ok(linked)
     }
 
-    pub(super) async fn resume(&self, args: args::Resume) -> Result<Exit> {
+    pub(super) async fn resume(&self, args: args::ResumeArgs) -> Result<Exit> {
         let (answer, attachments) = (answer_of(&args)?, input::attachments(&args.attach)?);
         let (project, progress) = self.watched(args.events);
         if let Some(Answer::Decide(decision)) = &answer {
@@ -57,7 +57,7 @@ impl Session {
                 Resume { answer, attachments, pause: args.pause, latest: args.latest, key: None },
             )
             .await?;
-        self.see_through(&project, &progress, outcome).await
+        self.run_to_end(&project, &progress, outcome).await
     }
 
     pub(super) async fn replay(&self, run: &str, latest: bool) -> Result<Exit> {
@@ -79,22 +79,22 @@ impl Session {
         Ok(if replayed.difference.is_none() { Exit::Completed } else { Exit::Failed })
     }
 
-    /// The project, with its events shown as progress or printed.
-    pub(super) fn watched(&self, prints_events: bool) -> (Project, Progress) {
-        let progress = Progress::new(prints_events, false);
+    /// Returns a handle to the project that prints its events or shows them as progress.
+    pub(super) fn watched(&self, prints_events: bool) -> (Project, ProgressView) {
+        let progress = ProgressView::new(prints_events, false);
         (self.watched_by(&progress), progress)
     }
 
-    pub(super) fn watched_by(&self, progress: &Progress) -> Project {
+    pub(super) fn watched_by(&self, progress: &ProgressView) -> Project {
         let progress = progress.clone();
         self.project.with_listener(move |event| progress.show(event))
     }
 
     /// Asks on the terminal for as long as the run pauses, then reports it.
-    pub(super) async fn see_through(
+    pub(super) async fn run_to_end(
         &self,
         project: &Project,
-        progress: &Progress,
+        progress: &ProgressView,
         outcome: Outcome,
     ) -> Result<Exit> {
         let outcome = self.answer_on_terminal(project, progress, outcome).await?;
@@ -111,7 +111,7 @@ impl Session {
     pub(super) async fn answer_on_terminal(
         &self,
         project: &Project,
-        progress: &Progress,
+        progress: &ProgressView,
         mut outcome: Outcome,
     ) -> Result<Outcome> {
         while outcome.status == Status::Paused
@@ -136,7 +136,7 @@ impl Session {
     }
 }
 
-/// A name, or else a file in the working folder or in the project.
+/// Finds a workflow by name, or else as a file in the working folder or in the project.
 async fn workflow(project: &Project, name: &str) -> Result<Workflow> {
     let path = Path::new(name);
     let is_definition = path.extension().is_some_and(|extension| {

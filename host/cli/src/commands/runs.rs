@@ -3,33 +3,33 @@
 use serde_json::json;
 use tenon::{Error, Result, RunFilter, RunSummary};
 
-use super::Session;
-use crate::args::{Filter, Runs};
+use super::CommandContext;
+use crate::args::{Filter, RunsCommand};
 use crate::{Exit, view};
 
-impl Session {
-    pub(super) async fn runs_of(&self, tenant: Option<&str>, command: Runs) -> Result<Exit> {
+impl CommandContext {
+    pub(super) async fn runs_of(&self, tenant: Option<&str>, command: RunsCommand) -> Result<Exit> {
         let Some(name) = tenant else { return self.runs(command).await };
         let (project, tenon) = (self.project.tenant(name)?, self.tenon.clone());
         Self { project, tenon, is_json: self.is_json }.runs(command).await
     }
 
-    async fn runs(&self, command: Runs) -> Result<Exit> {
+    async fn runs(&self, command: RunsCommand) -> Result<Exit> {
         let project = &self.project;
         match command {
-            Runs::List { filter, limit, after } => {
+            RunsCommand::List { filter, limit, after } => {
                 let filter = run_filter(filter)?;
                 let runs =
                     project.runs(&RunFilter { after, limit: Some(limit.get()), ..filter.clone() }).await?;
                 self.list_runs(&runs, limit.get());
-                // Older runs would have come at the end.
+                // Runs that were not moved would be listed last, so only the last page warns of them.
                 if runs.len() < limit.get() {
                     project.unmoved_runs().await.into_iter().for_each(view::warning);
                 }
-                self.point_out_tenants(filter).await?;
+                self.note_tenant_runs(filter).await?;
                 Ok(Exit::Completed)
             }
-            Runs::Show { run } => {
+            RunsCommand::Show { run } => {
                 let trace = project.trace(&run).await?;
                 if self.is_json {
                     view::print_json(&trace);
@@ -38,25 +38,25 @@ impl Session {
                 }
                 Ok(Exit::Completed)
             }
-            Runs::Cancel { run } => {
+            RunsCommand::Cancel { run } => {
                 self.done(json!(project.cancel(&run).await?), format_args!("Cancelled run {run}."))
             }
-            Runs::Prune { filter } => {
+            RunsCommand::Prune { filter } => {
                 let filter = run_filter(filter)?;
                 let pruned = project.prune(filter.clone()).await?;
-                self.point_out_tenants(filter).await?;
+                self.note_tenant_runs(filter).await?;
                 let (runs, freed) =
                     (view::count(pruned.runs as usize, "run"), indicatif::DecimalBytes(pruned.bytes));
                 self.done(json!(pruned), format_args!("Deleted {runs} and freed {freed}."))
             }
-            Runs::Fork { run, from, latest } => {
+            RunsCommand::Fork { run, from, latest } => {
                 let (project, progress) = self.watched(false);
                 self.stop_cleanly_on_signals();
                 let outcome = project.fork(&run, from, latest).await?;
                 view::note(format_args!("The new run is {}.", outcome.run_id));
-                self.see_through(&project, &progress, outcome).await
+                self.run_to_end(&project, &progress, outcome).await
             }
-            Runs::Export { run, output } => {
+            RunsCommand::Export { run, output } => {
                 super::write_file(&output, &project.export_run(&run).await?)?;
                 let file = view::quoted(&output.to_string_lossy());
                 self.done(
@@ -64,11 +64,11 @@ impl Session {
                     format_args!("Wrote {file}. Test with it:\n  {} replay {file}", self.tenon),
                 )
             }
-            Runs::Backup { file } => {
+            RunsCommand::Backup { file } => {
                 project.backup(&file).await?;
                 self.done(json!({ "ok": true, "file": file }), format_args!("Wrote {}.", file.display()))
             }
-            Runs::Restore { file } => {
+            RunsCommand::Restore { file } => {
                 project.restore(&file).await?;
                 let rest = "Its unfinished runs may have gone on since, so each will ask before any request \
                             that is not safe to repeat.";
@@ -77,7 +77,7 @@ impl Session {
                     format_args!("Restored the store from {}. {rest}", file.display()),
                 )
             }
-            Runs::Move => {
+            RunsCommand::Move => {
                 let moved = project.move_store().await?;
                 if moved.was_done {
                     return self
@@ -94,8 +94,8 @@ impl Session {
         }
     }
 
-    /// Whoever reviews or tidies the store must not take the project's own runs for all of them.
-    async fn point_out_tenants(&self, filter: RunFilter) -> Result<()> {
+    /// Says that tenants have runs too, so that nobody takes the project's own runs for all of them.
+    async fn note_tenant_runs(&self, filter: RunFilter) -> Result<()> {
         if self.project.tenant_name().is_some() {
             return Ok(());
         }

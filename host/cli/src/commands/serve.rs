@@ -8,11 +8,11 @@ use tenon::{Error, Project, Result, Token, Tokens};
 use tenon_server::{Options, Server, Studio};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Session;
+use super::CommandContext;
 use crate::{Exit, args, view};
 
-impl Session {
-    pub(super) async fn serve(&self, args: args::Serve) -> Result<Exit> {
+impl CommandContext {
+    pub(super) async fn serve(&self, args: args::ServeArgs) -> Result<Exit> {
         let announce = |url: &str, made: Option<String>| {
             if self.is_json {
                 view::print_json(&json!({ "url": url, "token": made }));
@@ -28,7 +28,7 @@ impl Session {
     /// `announce` gets the server's address, and the operator's token if that was made here.
     pub(super) async fn serve_with(
         &self,
-        args: args::Serve,
+        args: args::ServeArgs,
         studio: Option<Arc<Studio>>,
         announce: impl FnOnce(&str, Option<String>),
     ) -> Result<Exit> {
@@ -76,10 +76,10 @@ impl Session {
         Ok(Exit::Completed)
     }
 
-    pub(super) async fn token(&self, command: args::Token) -> Result<Exit> {
+    pub(super) async fn token(&self, command: args::TokenCommand) -> Result<Exit> {
         let tokens = self.project.tokens();
         match command {
-            args::Token::Add { name, scope, tenant } => {
+            args::TokenCommand::Add { name, scope, tenant } => {
                 let token = Token { tenant, ..Token::new(name, scope) };
                 let secret = tokens.add(token.clone()).await?;
                 let mut added = json!(token);
@@ -89,8 +89,8 @@ impl Session {
                 }
                 self.done(added, "Keep it now: only its digest is stored.")
             }
-            args::Token::List if self.is_json => self.done(json!(tokens.list().await?), ""),
-            args::Token::List => {
+            args::TokenCommand::List if self.is_json => self.done(json!(tokens.list().await?), ""),
+            args::TokenCommand::List => {
                 let row = |token: Token| {
                     let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
                     [
@@ -108,7 +108,7 @@ impl Session {
                 );
                 Ok(Exit::Completed)
             }
-            args::Token::Remove { name } => {
+            args::TokenCommand::Remove { name } => {
                 tokens.remove(&name).await?;
                 self.done(json!({ "ok": true }), format_args!("Revoked {name}."))
             }

@@ -9,11 +9,11 @@ use serde_json::json;
 use tenon::Result;
 use tenon_server::Studio;
 
-use super::Session;
+use super::CommandContext;
 use crate::{Exit, args, view};
 
-impl Session {
-    pub(super) async fn studio(&self, args: args::Studio) -> Result<Exit> {
+impl CommandContext {
+    pub(super) async fn studio(&self, args: args::StudioArgs) -> Result<Exit> {
         let studio = Studio::new()?;
         let announce = |url: &str, token: Option<String>| {
             // A server on every address is also on loopback, and browsers refuse the former.
@@ -30,7 +30,7 @@ impl Session {
             }
             print_links_on_enter(studio.clone(), origin, self.is_json);
         };
-        self.serve_with(args::Serve { studio: true, ..args.serve }, Some(studio.clone()), announce).await
+        self.serve_with(args::ServeArgs { studio: true, ..args.serve }, Some(studio.clone()), announce).await
     }
 }
 
@@ -38,7 +38,7 @@ fn open_in_browser(link: String) {
     let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
     let mut command = Command::new(env::var_os("BROWSER").unwrap_or_else(|| usual.into()));
     command.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    // Ctrl-C is for the server alone.
+    // The browser gets its own process group, so that Ctrl-C stops only the server.
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     thread::spawn(move || {
         if !command.status().is_ok_and(|status| status.success()) {

@@ -1,5 +1,4 @@
-//! All that is printed. Text from definitions, guests and servers passes through [`harmless`] on
-//! its way to a terminal.
+//! All terminal output. Text from definitions, guests and servers passes through [`escape_controls`] first.
 
 pub mod outcome;
 pub mod plugin;
@@ -23,8 +22,8 @@ const GOOD: Style = AnsiColor::Green.on_default();
 const STRONG: Style = Style::new().bold();
 const FAINT: Style = Style::new().dimmed();
 
-/// Text with its control characters spelt out, so that it cannot steer a terminal.
-fn harmless(text: &str) -> Cow<'_, str> {
+/// Escapes control characters, so that the text cannot control a terminal.
+fn escape_controls(text: &str) -> Cow<'_, str> {
     let is_control_or_bidi = |c: char| tenon::is_control_or_bidi(c) && c != '\n' && c != '\t';
     if !text.contains(is_control_or_bidi) {
         return text.into();
@@ -35,10 +34,10 @@ fn harmless(text: &str) -> Cow<'_, str> {
 
 /// The start of a text, on one line.
 fn brief(text: &str, max_chars: usize) -> String {
-    harmless(&tenon::abridged(text, max_chars)).replace('\n', "\\n")
+    escape_controls(&tenon::abridged(text, max_chars)).replace('\n', "\\n")
 }
 
-/// A reader that has gone, as `head` does, must not fail a run.
+/// Ignores write errors, since a reader that exits early, as `head` does, must not fail a run.
 fn write_line(mut stream: impl Write, text: &str) {
     let _ = stream.write_all([text, if text.ends_with('\n') { "" } else { "\n" }].concat().as_bytes());
 }
@@ -51,12 +50,12 @@ fn diagnose(text: &str) {
     write_line(anstream::stderr().lock(), text);
 }
 
-/// Prints a result: as it is into a pipe, and harmless on a terminal.
+/// Prints a result. It is escaped on a terminal, and unchanged in a pipe.
 pub fn print_text(text: &str) {
     if !text.is_empty() {
         write_line(
             io::stdout().lock(),
-            &if io::stdout().is_terminal() { harmless(text) } else { text.into() },
+            &if io::stdout().is_terminal() { escape_controls(text) } else { text.into() },
         );
     }
 }
@@ -64,7 +63,7 @@ pub fn print_text(text: &str) {
 /// Prints part of a result at once, with no line end.
 fn print_piece(text: &str) {
     let mut stdout = io::stdout().lock();
-    let text = if stdout.is_terminal() { harmless(text) } else { text.into() };
+    let text = if stdout.is_terminal() { escape_controls(text) } else { text.into() };
     let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
 }
 
@@ -91,7 +90,7 @@ pub fn warning(text: impl Display) {
 fn tell(level: Level, text: &str) {
     match level {
         _ if logging::takes_notes() => logging::write(level, "tenon", text, Default::default()),
-        Level::INFO => diagnose(&harmless(text)),
+        Level::INFO => diagnose(&escape_controls(text)),
         _ => log_entry(level, None, text),
     }
 }
@@ -105,10 +104,10 @@ pub fn log_entry(level: Level, origin: Option<(String, &str)>, text: &str) {
         _ => (FAINT, "debug"),
     };
     let origin = origin.map(|(time, target)| format!("{FAINT}{time} {target}{FAINT:#} ")).unwrap_or_default();
-    diagnose(&format!("{origin}{style}{label}:{style:#} {}", harmless(text)));
+    diagnose(&format!("{origin}{style}{label}:{style:#} {}", escape_controls(text)));
 }
 
-/// Prints a line of JSON that is already harmless.
+/// Prints a line of JSON that is already escaped.
 pub fn log_line(json: &str) {
     write_line(io::stderr().lock(), json);
 }
@@ -130,7 +129,7 @@ pub fn table<const N: usize>(header: [&str; N], rows: Vec<[String; N]>, if_empty
     rows.iter().for_each(|row| print_styled(&line(row.each_ref().map(String::as_str))));
 }
 
-/// A word as a shell takes it.
+/// Quotes a word for a shell.
 pub fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_./:@".contains(c));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }

@@ -2,7 +2,7 @@
 
 use tenon::{Difference, Failure, Outcome, Pause, PauseKind, PendingTool, Status};
 
-use super::{ERROR, STRONG, brief, diagnose, harmless, note, quoted, warning};
+use super::{ERROR, STRONG, brief, diagnose, escape_controls, note, quoted, warning};
 
 const MAX_SHOWN_CHARS: usize = 2000;
 
@@ -45,16 +45,16 @@ pub fn explain(outcome: &Outcome, tenon: &str) {
 }
 
 pub fn show_failure(Failure { kind, message, node_id }: &Failure) {
-    let place = node_id.as_ref().map(|id| format!(" in `{}`", harmless(id))).unwrap_or_default();
-    diagnose(&format!("{ERROR}error[{kind}]{ERROR:#}{place}: {}", harmless(message)));
+    let place = node_id.as_ref().map(|id| format!(" in `{}`", escape_controls(id))).unwrap_or_default();
+    diagnose(&format!("{ERROR}error[{kind}]{ERROR:#}{place}: {}", escape_controls(message)));
 }
 
 pub fn show_question(pause: &Pause) {
-    diagnose(&format!("{STRONG}{}{STRONG:#}", harmless(pause.prompt.trim())));
+    diagnose(&format!("{STRONG}{}{STRONG:#}", escape_controls(pause.prompt.trim())));
     show_request(pause);
 }
 
-/// In full, since it is what the person is asked to approve.
+/// Shows a tool call in full, since the person is asked to approve it.
 pub fn show_call(PendingTool { name, arguments, call_id }: &PendingTool) {
     note(format_args!("  {call_id}: {name} {arguments}"));
 }

@@ -1,5 +1,5 @@
-//! A plugin, for the person who decides on it. Each of a stranger's texts stays within one line, so
-//! that none can pass for a line of ours.
+//! Shows a plugin to the person who decides on it. Each untrusted text stays within one line, so that it
+//! cannot pass for a line of Tenon's.
 
 use tenon::{Need, PluginReport, Proposal, Signed};
 

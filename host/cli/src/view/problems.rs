@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use tenon::Problem;
 
-use super::{count, harmless};
+use super::{count, escape_controls};
 
 const MAX_BEFORE_RUN: usize = 5;
 
@@ -36,8 +36,8 @@ pub fn summary(problems: &[Problem]) -> String {
 
 fn render(problem: &Problem) -> String {
     let level = if problem.is_error() { Level::ERROR } else { Level::WARNING };
-    let (file, excerpt) = (harmless(&problem.file), problem.excerpt.as_deref().map(harmless));
-    let group = Group::with_title(level.primary_title(harmless(&problem.message)));
+    let (file, excerpt) = (escape_controls(&problem.file), problem.excerpt.as_deref().map(escape_controls));
+    let group = Group::with_title(level.primary_title(escape_controls(&problem.message)));
     let group = match &excerpt {
         Some(line) => {
             let start = line.char_indices().nth(problem.column - 1).map_or(line.len(), |(start, _)| start);
@@ -50,5 +50,5 @@ fn render(problem: &Problem) -> String {
         }
         None => group.element(Origin::path(&*file)),
     };
-    Renderer::styled().render(&[group.element(Level::HELP.message(harmless(&problem.help)))])
+    Renderer::styled().render(&[group.element(Level::HELP.message(escape_controls(&problem.help)))])
 }

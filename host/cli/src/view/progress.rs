@@ -8,32 +8,32 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tenon::{Citation, Event, EventKind, LogLevel};
 
-use super::{FAINT, GOOD, brief, diagnose, harmless};
+use super::{FAINT, GOOD, brief, diagnose, escape_controls};
 
-/// A step that takes this long leaves a line behind.
+/// A step that takes this long gets a permanent line.
 const NOTABLE_STEP_MS: f64 = 250.0;
 const REDRAW: Duration = Duration::from_millis(80);
 const SPINNER: &str = "{spinner:.cyan} {wide_msg} {elapsed:.dim}";
 
 #[derive(Clone)]
-pub struct Progress {
+pub struct ProgressView {
     prints_events: bool,
     is_terminal: bool,
-    line: Arc<Mutex<Option<Line>>>,
-    /// If tokens go to stdout, those of the latest reply.
+    line: Arc<Mutex<Option<LiveLine>>>,
+    /// The tokens of the latest reply, if tokens go to stdout.
     streamed: Option<Arc<Mutex<String>>>,
     /// What has been cited since the last reply was shown.
     sources: Arc<Mutex<Vec<Citation>>>,
 }
 
-struct Line {
+struct LiveLine {
     bar: ProgressBar,
     steps: u64,
     branches: String,
     updated: Instant,
 }
 
-impl Line {
+impl LiveLine {
     fn new() -> Self {
         let bar = ProgressBar::new_spinner().with_style(style(SPINNER)).with_finish(ProgressFinish::AndClear);
         bar.enable_steady_tick(REDRAW);
@@ -45,7 +45,7 @@ fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).expect("the template is valid")
 }
 
-impl Progress {
+impl ProgressView {
     pub fn new(prints_events: bool, prints_tokens: bool) -> Self {
         Self {
             prints_events,
@@ -60,7 +60,7 @@ impl Progress {
         self.prints_events
     }
 
-    /// Ends the line of any tokens, and says whether they were this reply.
+    /// Ends the line of streamed tokens, and returns whether they spelt this reply.
     pub fn has_streamed(&self, reply: &str) -> bool {
         let streamed = self
             .streamed
@@ -73,7 +73,7 @@ impl Progress {
         streamed == reply
     }
 
-    /// Lists them on stderr, so that stdout holds only the reply.
+    /// Lists the cited sources on stderr, so that stdout holds only the reply.
     pub fn show_sources(&self) {
         let sources = std::mem::take(&mut *self.sources.lock().expect("printing does not panic"));
         let mut seen = HashSet::new();
@@ -118,9 +118,11 @@ impl Progress {
             EventKind::Log { node_id, level, message } => self.above(|| match level {
                 _ if node_id.is_empty() => super::warning(message),
                 LogLevel::Warn | LogLevel::Error => super::warning(format_args!("[{node_id}] {message}")),
-                LogLevel::Info | LogLevel::Debug => {
-                    diagnose(&format!("{FAINT}[{}]{FAINT:#} {}", harmless(node_id), harmless(message)))
-                }
+                LogLevel::Info | LogLevel::Debug => diagnose(&format!(
+                    "{FAINT}[{}]{FAINT:#} {}",
+                    escape_controls(node_id),
+                    escape_controls(message)
+                )),
             }),
             EventKind::Warning(warning) => {
                 // A warning must not be taken for the end of the reply's last line.
@@ -143,7 +145,7 @@ impl Progress {
         }
     }
 
-    /// Takes the live line away.
+    /// Erases the live line.
     pub fn clear(&self) {
         *self.line.lock().expect("drawing does not panic") = None;
     }
@@ -158,9 +160,9 @@ impl Progress {
     fn animate(&self, kind: EventKind, frame: &str) {
         let mut slot = self.line.lock().expect("drawing does not panic");
         match (kind, slot.as_mut()) {
-            (EventKind::TraceStarted { .. }, _) => *slot = Some(Line::new()),
+            (EventKind::TraceStarted { .. }, _) => *slot = Some(LiveLine::new()),
             (EventKind::Indexing { knowledge_base_id, done, total }, _) => {
-                let bar = &slot.get_or_insert_with(Line::new).bar;
+                let bar = &slot.get_or_insert_with(LiveLine::new).bar;
                 bar.set_style(style(if done < total {
                     "{spinner:.cyan} {msg} {bar:30.cyan} {pos}/{len}"
                 } else {

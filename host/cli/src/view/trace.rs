@@ -3,14 +3,14 @@
 use serde_json::Value;
 use tenon::{Span, SpanKind, Trace};
 
-use super::{ERROR, FAINT, GOOD, STRONG, WARNING, brief, harmless, print_styled};
+use super::{ERROR, FAINT, GOOD, STRONG, WARNING, brief, escape_controls, print_styled};
 
 const MAX_NAME_CHARS: usize = 200;
 const MAX_VALUE_CHARS: usize = 100;
 
 pub fn show(Trace { outcome, workflow, start_us, duration_us, spans, .. }: &Trace) {
     let (id, workflow, started) =
-        (harmless(&outcome.run_id), harmless(workflow), super::local_time(*start_us));
+        (escape_controls(&outcome.run_id), escape_controls(workflow), super::local_time(*start_us));
     let mut text = format!(
         "{STRONG}{workflow}{STRONG:#} {} {FAINT}{id} · {started} · {}{FAINT:#}\n",
         outcome.status,
@@ -23,16 +23,16 @@ pub fn show(Trace { outcome, workflow, start_us, duration_us, spans, .. }: &Trac
     for warning in &outcome.warnings {
         text += &format!(
             "{WARNING}warning{WARNING:#} in `{}`: {}\n",
-            harmless(&warning.node_id),
-            harmless(&warning.message)
+            escape_controls(&warning.node_id),
+            escape_controls(&warning.message)
         );
     }
     for pause in &outcome.pauses {
         text += &format!(
             "{WARNING}pause {}{WARNING:#} at `{}`: {}\n",
             pause.id,
-            harmless(&pause.node_id),
-            harmless(&pause.prompt)
+            escape_controls(&pause.node_id),
+            escape_controls(&pause.prompt)
         );
     }
     print_styled(&text);

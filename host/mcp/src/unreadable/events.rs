@@ -14,7 +14,7 @@ use rmcp::transport::streamable_http_client::{
 use crate::failure::MAX_MESSAGE_BYTES;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
-type Answer<T> = Result<T, StreamableHttpError<reqwest::Error>>;
+type HttpResult<T> = Result<T, StreamableHttpError<reqwest::Error>>;
 
 #[derive(Clone)]
 pub(crate) struct CheckedClient(pub reqwest::Client);
@@ -29,7 +29,7 @@ impl StreamableHttpClient for CheckedClient {
         session: Option<Arc<str>>,
         token: Option<String>,
         headers: Headers,
-    ) -> Answer<StreamableHttpPostResponse> {
+    ) -> HttpResult<StreamableHttpPostResponse> {
         let mut limits = StreamableHttpResponseLimits::default();
         (limits.max_sse_event_size, limits.max_json_response_size) = (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
         Ok(
@@ -53,7 +53,7 @@ impl StreamableHttpClient for CheckedClient {
         last_event: Option<String>,
         token: Option<String>,
         headers: Headers,
-    ) -> Answer<BoxedSseResponse> {
+    ) -> HttpResult<BoxedSseResponse> {
         self.0
             .get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, MAX_MESSAGE_BYTES)
             .await
@@ -66,7 +66,7 @@ impl StreamableHttpClient for CheckedClient {
         session: Arc<str>,
         token: Option<String>,
         headers: Headers,
-    ) -> Answer<()> {
+    ) -> HttpResult<()> {
         self.0.delete_session(uri, session, token, headers).await
     }
 }

@@ -12,39 +12,39 @@ use sqlx::{ConnectOptions, Connection, PgConnection};
 use tenon_base::StoreError;
 use url::{ParseError, Url};
 
-use self::parameters::Parameters;
+use self::parameters::UrlParameters;
 use self::tunnel::Tunnel;
 use crate::failure::Failure;
-use crate::pool::within;
+use crate::pool::with_timeout;
 
 pub const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub struct Address {
+pub struct DatabaseUrl {
     options: PgConnectOptions,
-    /// Present if the certificate must come from a named authority.
+    /// The tunnel, if the certificate must come from a named authority.
     tunnel: Option<Tunnel>,
     connect_timeout: Duration,
     /// Prisma's name for `store_connections`.
     pub connection_limit: Option<u16>,
     /// Whether `target_session_attrs` rules out a standby, or any read-only session.
-    pub target: Target,
-    /// For messages.
+    pub target: SessionTarget,
+    /// The database's location without the password, for messages.
     pub shown: String,
 }
 
 /// The sessions that `target_session_attrs` accepts.
 #[derive(Clone, Copy)]
-pub enum Target {
+pub enum SessionTarget {
     Any,
     Primary,
     ReadWrite,
 }
 
-impl Address {
+impl DatabaseUrl {
     pub fn parse(text: &str) -> Result<Self, StoreError> {
         let url = parse_url(text)?;
-        let parameters = Parameters::of(&url)?;
-        let options = PgConnectOptions::from_url(&Parameters::for_sqlx(url))
+        let parameters = UrlParameters::of(&url)?;
+        let options = PgConnectOptions::from_url(&UrlParameters::for_sqlx(url))
             .map_err(|_| malformed("has a port that is no number, or a part that is not UTF-8"))?;
         if options.get_host().contains(',') {
             return Err(several_hosts());
@@ -64,9 +64,9 @@ impl Address {
             Some(seconds) => Duration::from_secs(seconds.unsigned_abs().into()),
         };
         let target = match parameters.get("target_session_attrs") {
-            Some("primary") => Target::Primary,
-            Some("read-write") => Target::ReadWrite,
-            _ => Target::Any,
+            Some("primary") => SessionTarget::Primary,
+            Some("read-write") => SessionTarget::ReadWrite,
+            _ => SessionTarget::Any,
         };
         let connection_limit = parameters.number("connection_limit")?;
         let host = options.get_socket().map_or(options.get_host().into(), |socket| socket.to_string_lossy());
@@ -75,10 +75,10 @@ impl Address {
         Ok(Self { options, tunnel, connect_timeout, connection_limit, target, shown })
     }
 
-    /// A connection on which nothing has been sent yet.
+    /// Opens a connection on which nothing has been sent yet.
     pub async fn connect(&self) -> Result<PgConnection, Failure> {
         let connecting = async { Ok(PgConnection::connect_with(&self.options_for_one().await?).await?) };
-        within(self.connect_timeout, Box::pin(connecting)).await
+        with_timeout(self.connect_timeout, Box::pin(connecting)).await
     }
 
     /// Options with which sqlx can make one connection.
@@ -166,7 +166,7 @@ mod tests {
             ("localhost/app?sslrootcert=system", "VerifyFull"),
             ("/app?host=db.example", "VerifyFull"),
         ] {
-            let address = Address::parse(&format!("postgres://ann@{rest}")).unwrap();
+            let address = DatabaseUrl::parse(&format!("postgres://ann@{rest}")).unwrap();
             assert_eq!(format!("{:?}", address.options.get_ssl_mode()), mode, "{rest}");
         }
     }
@@ -188,10 +188,11 @@ mod tests {
             "postgres://ann@db.example/app?channel_binding=hunter2",
             "postgres://ann@db.example/app?sslpassword=hunter2",
         ] {
-            let message = Address::parse(url).err().expect(url).to_string();
+            let message = DatabaseUrl::parse(url).err().expect(url).to_string();
             assert!(!message.contains("hunter2") && message.contains("; "), "{message}");
         }
-        let address = Address::parse("postgres://ann:hunter2@db.example:5433/app?password=hunter2").unwrap();
+        let address =
+            DatabaseUrl::parse("postgres://ann:hunter2@db.example:5433/app?password=hunter2").unwrap();
         assert_eq!(address.shown, "ann@db.example:5433/app");
     }
 }

@@ -8,21 +8,21 @@ use std::str::FromStr;
 use tenon_base::StoreError;
 use url::Url;
 
-use self::Rule::{Any, OneOf, Refused, Sqlx};
+use self::ParameterRule::{Any, OneOf, Refused, Sqlx};
 use super::{malformed, refusal};
 
-enum Rule {
-    /// sqlx reads it.
+enum ParameterRule {
+    /// sqlx reads the parameter.
     Sqlx,
-    /// Any value passes here.
+    /// Tenon accepts any value.
     Any,
     /// Tenon can honour only these values.
     OneOf(&'static [&'static str]),
-    /// Tenon cannot honour it, and this is the remedy.
+    /// Tenon cannot honour the parameter. The text is the remedy.
     Refused(&'static str),
 }
 
-const RULES: &[(&[&str], Rule)] = &[
+const RULES: &[(&[&str], ParameterRule)] = &[
     (
         &["host", "port", "dbname", "user", "password", "application_name", "options", "sslcert", "sslkey"],
         Sqlx,
@@ -62,7 +62,7 @@ const RULES: &[(&[&str], Rule)] = &[
     (&["krbsrvname", "gsslib", "gssdelegation", "replication"], Refused("remove it")),
 ];
 
-/// The variables that stand in for a parameter that the URL lacks. sqlx reads those of its own.
+/// The environment variables for parameters that the URL lacks. sqlx reads its own variables.
 const VARIABLES: [(&str, &str); 5] = [
     ("sslrootcert", "PGSSLROOTCERT"),
     ("sslcert", "PGSSLCERT"),
@@ -71,14 +71,14 @@ const VARIABLES: [(&str, &str); 5] = [
     ("connect_timeout", "PGCONNECT_TIMEOUT"),
 ];
 
-pub struct Parameters {
+pub struct UrlParameters {
     values: HashMap<String, String>,
     /// Whether the URL itself has `sslrootcert`.
     pub url_names_authority: bool,
 }
 
-impl Parameters {
-    /// Of a repeated parameter the last counts, as in libpq.
+impl UrlParameters {
+    /// If a parameter is repeated, its last value counts, as in libpq.
     pub fn of(url: &Url) -> Result<Self, StoreError> {
         let mut values: HashMap<_, _> = url.query_pairs().into_owned().collect();
         let url_names_authority = values.get("sslrootcert").is_some_and(|file| !file.is_empty());
@@ -129,6 +129,6 @@ impl Parameters {
     }
 }
 
-fn rule(name: &str) -> Option<&'static Rule> {
+fn rule(name: &str) -> Option<&'static ParameterRule> {
     RULES.iter().find(|(names, _)| names.contains(&name)).map(|(_, rule)| rule)
 }

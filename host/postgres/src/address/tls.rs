@@ -7,13 +7,13 @@ use sqlx::postgres::PgSslMode::{Disable, Prefer, Require, VerifyCa, VerifyFull};
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use tenon_base::StoreError;
 
-use super::parameters::Parameters;
+use super::parameters::UrlParameters;
 use super::tunnel::Tunnel;
 use super::{is_loopback, is_socket, refusal};
 
 /// The mode that is in effect, and the tunnel if that mode verifies against a named authority.
 pub fn choose(
-    parameters: &Parameters,
+    parameters: &UrlParameters,
     options: &PgConnectOptions,
 ) -> Result<(PgSslMode, Option<Tunnel>), StoreError> {
     let asked = parameters.get("sslmode").or(parameters.get("ssl").and(Some("require")));
@@ -36,7 +36,7 @@ pub fn choose(
         None => asked.and_then(|_| default_authority()),
     };
     let mode = match asked {
-        // sqlx cannot bind a channel. Binding keeps out a server in the middle, and so does this.
+        // sqlx has no channel binding. Full verification keeps out a man in the middle just as well.
         _ if wants_binding => VerifyFull,
         Some("require" | "verify-ca") if authority.is_some() => VerifyCa,
         Some("require") => Require,

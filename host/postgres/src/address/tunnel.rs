@@ -26,7 +26,7 @@ use tokio_rustls::client::TlsStream;
 
 use super::bare_host;
 use crate::failure::Failure;
-use crate::statement::PATIENCE;
+use crate::statement::TIMEOUT;
 
 /// The message by which a client asks PostgreSQL for TLS: its length, and the code 80877103.
 const SSL_REQUEST: [u8; 8] = [0, 0, 0, 8, 4, 210, 22, 47];
@@ -45,7 +45,7 @@ impl Tunnel {
         let mut server = self.handshake(options).await?;
         let no_socket = |cause: io::Error| {
             let remedy = "set TMPDIR to a folder that Tenon can write to, with a short path";
-            Failure::lasting(format!("a socket for its TLS connection cannot be made: {cause}"), remedy)
+            Failure::permanent(format!("a socket for its TLS connection cannot be made: {cause}"), remedy)
         };
         let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
         let folder = folder.map_err(no_socket)?;
@@ -54,7 +54,7 @@ impl Tunnel {
         let options = options.clone().socket(folder.path()).ssl_mode(PgSslMode::Disable);
         tokio::spawn(async move {
             let relaying = async {
-                let (mut client, _) = timeout(PATIENCE, listener.accept()).await??;
+                let (mut client, _) = timeout(TIMEOUT, listener.accept()).await??;
                 drop((listener, folder));
                 // Both directions end together, or a silent server would keep this task for ever.
                 let (mut from_client, mut to_client) = client.split();
@@ -68,7 +68,7 @@ impl Tunnel {
                 tracing::debug!(%error, "a TLS connection to PostgreSQL broke");
             }
             // PostgreSQL logs a complaint about a connection that ends without this notice.
-            let _ = timeout(PATIENCE, server.shutdown()).await;
+            let _ = timeout(TIMEOUT, server.shutdown()).await;
         });
         Ok(options)
     }
@@ -106,7 +106,7 @@ impl Tunnel {
                 config.with_client_auth_cert(certificates("sslcert", certificate)?, key).map_err(tls_error)
             }
             (None, None) => Ok(config.with_no_client_auth()),
-            _ => Err(Failure::lasting("it has only one of `sslcert` and `sslkey`", "give both or neither")),
+            _ => Err(Failure::permanent("it has only one of `sslcert` and `sslkey`", "give both or neither")),
         }
     }
 }

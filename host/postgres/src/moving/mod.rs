@@ -7,7 +7,7 @@ use sqlx::{Executor, PgConnection};
 use tenon_base::StoreError;
 use tenon_store::{LocalStore, RunFilter, Status, Store, TenantInventory, limits};
 
-use self::tables::{BATCHES, BLOBS, Filler, KV, NEEDS, RUNS};
+use self::tables::{BATCHES, BLOBS, BulkLoader, KV, NEEDS, RUNS};
 use crate::append::MAX_BYTES;
 use crate::failure::Failure;
 use crate::pool::close;
@@ -18,7 +18,7 @@ use crate::{Database, bigint};
 const RUNS_A_PAGE: usize = 1000;
 const KEYS_A_PAGE: usize = 64;
 
-/// Others may read meanwhile.
+/// Begins the transaction. Other processes may still read during the move.
 const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10min';
     SET LOCAL statement_timeout = 0; SELECT tenon.flush(true);
     LOCK tenon.store, tenon.runs, tenon.batches, tenon.kv, tenon.blobs, tenon.needs IN EXCLUSIVE MODE";
@@ -26,17 +26,17 @@ const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10m
 /// What a move copied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Moved {
-    /// Whether an earlier move had done it all, so that this one copied nothing.
+    /// Whether an earlier move had already copied everything, so that this move copied nothing.
     pub was_done: bool,
-    /// How many runs, each with its journal.
+    /// The number of runs, each with its journal.
     pub runs: u64,
-    /// How many keys: key-value data, the turns of threads, submissions, tokens and vaults.
+    /// The number of keys: key-value data, the turns of threads, submissions, tokens and vaults.
     pub keys: u64,
-    /// How many blobs: pinned definitions, components and attachments.
+    /// The number of blobs: pinned definitions, components and attachments.
     pub blobs: u64,
 }
 
-/// Something that a local project keeps in a file, and the database as a key.
+/// A value that a local project keeps in a file, and that the database keeps under a key.
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "they are the columns of key-value data")]
 pub struct Key {
@@ -52,12 +52,12 @@ impl Key {
     }
 }
 
-enum Stop {
+enum MoveError {
     Database(Failure),
     Local(StoreError),
 }
 
-impl<T: Into<Failure>> From<T> for Stop {
+impl<T: Into<Failure>> From<T> for MoveError {
     fn from(failure: T) -> Self {
         Self::Database(failure.into())
     }
@@ -73,23 +73,23 @@ impl Database {
         known: &[String],
         beside: &[Key],
     ) -> Result<Moved, StoreError> {
-        self.copy(local, known, beside).await.map_err(|stop| match stop {
-            Stop::Database(failure) => failure.explain(&self.pool.address),
-            Stop::Local(error) => error,
+        self.copy(local, known, beside).await.map_err(|error| match error {
+            MoveError::Database(failure) => failure.explain(&self.pool.address),
+            MoveError::Local(error) => error,
         })
     }
 
-    /// Whether a local store has been moved into it.
+    /// Whether a local store has been moved into this database.
     pub async fn has_taken_over(&self) -> Result<bool, StoreError> {
         self.pool.value(Statement::new("SELECT moved_from IS NOT NULL FROM tenon.store")).await
     }
 
-    async fn copy(&self, local: &LocalStore, known: &[String], beside: &[Key]) -> Result<Moved, Stop> {
-        let before = local.revision().await.map_err(Stop::Local)?;
+    async fn copy(&self, local: &LocalStore, known: &[String], beside: &[Key]) -> Result<Moved, MoveError> {
+        let before = local.revision().await.map_err(MoveError::Local)?;
         let revision = before.clone().or((!beside.is_empty()).then(String::new)).ok_or_else(|| {
             refusal("there is no local store to move; the database is ready for use as it is")
         })?;
-        let inventory = local.inventory(known).await.map_err(Stop::Local)?;
+        let inventory = local.inventory(known).await.map_err(MoveError::Local)?;
         let mut transfer = Transfer::new(self.pool.connect().await?);
         transfer.connection.execute(BEGIN).await?;
         for key in beside {
@@ -104,7 +104,7 @@ impl Database {
             transfer.runs(tenant.as_bytes(), &store, holdings).await?;
         }
         transfer.verify().await?;
-        if local.revision().await.map_err(Stop::Local)? != before {
+        if local.revision().await.map_err(MoveError::Local)? != before {
             return Err(in_use());
         }
         transfer.commit(&revision).await
@@ -113,20 +113,20 @@ impl Database {
 
 struct Transfer {
     connection: PgConnection,
-    blobs: Filler,
-    kv: Filler,
-    runs: Filler,
-    batches: Filler,
-    needs: Filler,
+    blobs: BulkLoader,
+    kv: BulkLoader,
+    runs: BulkLoader,
+    batches: BulkLoader,
+    needs: BulkLoader,
 }
 
 impl Transfer {
     fn new(connection: PgConnection) -> Self {
-        let [blobs, kv, runs, batches, needs] = [BLOBS, KV, RUNS, BATCHES, NEEDS].map(Filler::new);
+        let [blobs, kv, runs, batches, needs] = [BLOBS, KV, RUNS, BATCHES, NEEDS].map(BulkLoader::new);
         Self { connection, blobs, kv, runs, batches, needs }
     }
 
-    async fn replace(&mut self, key: &Key) -> Result<(), Stop> {
+    async fn replace(&mut self, key: &Key) -> Result<(), MoveError> {
         let same = sqlx::query("DELETE FROM tenon.kv WHERE (tenant, scope, key, value) = ($1, $2, $3, $4)");
         key.row()
             .into_iter()
@@ -138,7 +138,7 @@ impl Transfer {
     }
 
     /// Refuses a database that holds anything else.
-    async fn was_done(&mut self, revision: &str) -> Result<bool, Stop> {
+    async fn was_done(&mut self, revision: &str) -> Result<bool, MoveError> {
         let state = "SELECT moved_from, EXISTS (SELECT FROM tenon.runs) OR EXISTS (SELECT FROM tenon.kv)
             OR EXISTS (SELECT FROM tenon.blobs) FROM tenon.store";
         let (moved_from, has_data): (Option<String>, bool) =
@@ -149,7 +149,7 @@ impl Transfer {
             None if has_data => "it has runs or data already",
             None => return Ok(false),
         };
-        Err(Failure::lasting(cause, "stores are not merged, so move to an empty database").into())
+        Err(Failure::permanent(cause, "stores are not merged, so move to an empty database").into())
     }
 
     async fn data(
@@ -157,10 +157,10 @@ impl Transfer {
         tenant: &[u8],
         store: &LocalStore,
         holdings: &TenantInventory,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), MoveError> {
         for digest in &holdings.blobs {
-            let content = store.blob(digest).await.map_err(Stop::Local)?.ok_or_else(in_use)?;
-            if self.blobs.add(&[tenant, digest.as_bytes(), fitting("a blob", &content)?]) {
+            let content = store.blob(digest).await.map_err(MoveError::Local)?.ok_or_else(in_use)?;
+            if self.blobs.add(&[tenant, digest.as_bytes(), check_size("a blob", &content)?]) {
                 self.send().await?;
             }
         }
@@ -168,9 +168,10 @@ impl Transfer {
             let mut after = None;
             loop {
                 let page = store.kv_entries(scope, "", after.as_deref(), KEYS_A_PAGE).await;
-                let mut page = page.map_err(Stop::Local)?;
+                let mut page = page.map_err(MoveError::Local)?;
                 for (key, value) in &page {
-                    if self.kv.add(&[tenant, scope.as_bytes(), key.as_bytes(), fitting("a value", value)?]) {
+                    if self.kv.add(&[tenant, scope.as_bytes(), key.as_bytes(), check_size("a value", value)?])
+                    {
                         self.send().await?;
                     }
                 }
@@ -186,15 +187,15 @@ impl Transfer {
         tenant: &[u8],
         store: &LocalStore,
         holdings: &TenantInventory,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), MoveError> {
         let mut filter = RunFilter { limit: Some(RUNS_A_PAGE), ..RunFilter::default() };
         loop {
-            let mut page = store.list(&filter).await.map_err(Stop::Local)?;
+            let mut page = store.list(&filter).await.map_err(MoveError::Local)?;
             for summary in &page {
                 if summary.status == Status::Running {
                     return Err(in_use());
                 }
-                let journal = store.journal(&summary.run_id).await.map_err(Stop::Local)?;
+                let journal = store.journal(&summary.run_id).await.map_err(MoveError::Local)?;
                 let (run, status) = (summary.run_id.as_bytes(), stored_status(summary.status));
                 let [started, updated, batches] =
                     [summary.started_ms, summary.updated_ms, journal.len() as u64]
@@ -211,7 +212,7 @@ impl Transfer {
                         tenant,
                         run,
                         seq.to_string().as_bytes(),
-                        fitting("a batch", entries)?,
+                        check_size("a batch", entries)?,
                     ]) {
                         self.send().await?;
                     }
@@ -222,7 +223,7 @@ impl Transfer {
         }
     }
 
-    /// Rows go before those that refer to them.
+    /// Sends the buffered rows. A row is sent before the rows that refer to it.
     async fn send(&mut self) -> Result<(), Failure> {
         for filler in [&mut self.blobs, &mut self.kv, &mut self.runs, &mut self.batches, &mut self.needs] {
             filler.send(&mut self.connection).await?;
@@ -241,7 +242,7 @@ impl Transfer {
     }
 
     /// Interrupted runs join the queue, oldest first.
-    async fn commit(mut self, revision: &str) -> Result<Moved, Stop> {
+    async fn commit(mut self, revision: &str) -> Result<Moved, MoveError> {
         let enqueue = "UPDATE tenon.runs SET message = queued.message FROM (
                 SELECT id, tenon.enqueue(tenant, id, 0) AS message FROM tenon.runs
                 WHERE status = 'running' ORDER BY started_ms, run) AS queued
@@ -254,14 +255,14 @@ impl Transfer {
     }
 }
 
-fn fitting<'a>(what: &str, bytes: &'a [u8]) -> Result<&'a [u8], Stop> {
-    limits::check_length(what, bytes.len(), MAX_BYTES).map(|()| bytes).map_err(Stop::Local)
+fn check_size<'a>(what: &str, bytes: &'a [u8]) -> Result<&'a [u8], MoveError> {
+    limits::check_length(what, bytes.len(), MAX_BYTES).map(|()| bytes).map_err(MoveError::Local)
 }
 
-fn in_use() -> Stop {
+fn in_use() -> MoveError {
     refusal("the local store is in use, so nothing was moved; stop its servers and runs, then try again")
 }
 
-fn refusal(message: &str) -> Stop {
-    Stop::Local(StoreError::Unavailable(message.to_owned()))
+fn refusal(message: &str) -> MoveError {
+    MoveError::Local(StoreError::Unavailable(message.to_owned()))
 }

@@ -11,9 +11,9 @@ const BYTES_AT_ONCE: usize = 8 << 20;
 /// Every column travels as bytes, and a number as its digits.
 pub struct Table {
     name: &'static str,
-    /// Takes one array for each column.
+    /// The statement that inserts rows. It takes one array for each column.
     insert: &'static str,
-    /// Selects each stored row as an array of the same columns.
+    /// The query that returns each stored row as an array of the same columns.
     read_back: &'static str,
 }
 
@@ -59,7 +59,7 @@ pub const NEEDS: Table = Table {
         FROM tenon.needs JOIN tenon.runs ON runs.id = needs.run JOIN tenon.blobs ON blobs.id = blob",
 };
 
-pub struct Filler {
+pub struct BulkLoader {
     table: Table,
     columns: Vec<Vec<Vec<u8>>>,
     bytes: usize,
@@ -68,12 +68,12 @@ pub struct Filler {
     checksum: i128,
 }
 
-impl Filler {
+impl BulkLoader {
     pub fn new(table: Table) -> Self {
         Self { table, columns: Vec::new(), bytes: 0, rows: 0, checksum: 0 }
     }
 
-    /// Returns whether it is time to send.
+    /// Buffers a row, and returns whether the buffer is full.
     pub fn add(&mut self, row: &[&[u8]]) -> bool {
         self.columns.resize(row.len(), Vec::new());
         let mut hash = Sha256::new();
@@ -100,7 +100,7 @@ impl Filler {
         Ok(())
     }
 
-    /// Has the database count and hash what the table holds.
+    /// Compares the table's count and hash of rows with those of the rows that were sent.
     pub async fn verify(&self, connection: &mut PgConnection) -> Result<(), Failure> {
         let sql = format!(
             "SELECT count(*), coalesce(sum(('x' || left(encode(hash, 'hex'), 16))::bit(64)::bigint), 0)::text
@@ -112,7 +112,7 @@ impl Filler {
         let stored: (i64, String) = sqlx::query_as(&sql).fetch_one(connection).await?;
         if stored != (self.rows.cast_signed(), self.checksum.to_string()) {
             let cause = format!("its copy of the {} differs from the local store", self.table.name);
-            return Err(Failure::lasting(cause, "nothing was moved, so try again"));
+            return Err(Failure::permanent(cause, "nothing was moved, so try again"));
         }
         Ok(())
     }

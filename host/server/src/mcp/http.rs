@@ -10,19 +10,19 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tenon::Scope;
 
-use super::{Handler, parsed_size};
+use super::{McpHandler, parsed_size};
 use crate::auth::{Caller, unauthorized};
-use crate::body::{MAX_TEXT_BYTES, Raw};
+use crate::body::{MAX_TEXT_BYTES, RawBody};
 use crate::error::{Answer, Refusal};
 
-pub async fn post(caller: Caller, head: Parts, Raw(body): Raw) -> Answer {
-    let handler = Handler(caller.needs(&[Scope::Run])?.service.exposure(Vec::new()));
-    let held = &caller.taken.held;
-    let size = held.compute(|| parsed_size(&body));
+pub async fn post(caller: Caller, head: Parts, RawBody(body): RawBody) -> Answer {
+    let handler = McpHandler(caller.needs(&[Scope::Run])?.service.exposure(Vec::new()));
+    let memory = &caller.resources.memory;
+    let size = memory.compute(|| parsed_size(&body));
     let size = size.map_err(|why| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", why))?;
     tenon_graph::check_json_keys(&body).map_err(|fault| Refusal::invalid(fault.message))?;
-    // Of rmcp's three copies, one has been counted with the body.
-    held.reserve(2 * size)?;
+    // rmcp makes three copies of the message, and one has been counted with the body.
+    memory.reserve(2 * size)?;
     // The guard has checked Host and Origin, and knows the names that the operator allows.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()

@@ -20,24 +20,24 @@ use tokio::sync::mpsc;
 use crate::error::Refusal;
 
 const RESUME: &str = "tenon_resume";
-/// A client that reads slowly misses the rest.
+/// The most notifications that are queued. A client that reads slowly misses the rest.
 const MAX_UNSENT_NOTES: usize = 32;
-/// For one message. While rmcp reads it, it takes about three times as much.
+/// The limit on one parsed message. rmcp needs about three times as much while it reads the message.
 const MAX_PARSED_BYTES: usize = 32 << 20;
 
 #[derive(Clone)]
-struct Handler(Exposure);
+struct McpHandler(Exposure);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Resumption {
+struct ResumeArguments {
     run_id: String,
     answer: Option<String>,
     pause: Option<String>,
     wait_seconds: Option<u64>,
 }
 
-impl ServerHandler for Handler {
+impl ServerHandler for McpHandler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("tenon", env!("CARGO_PKG_VERSION")))
@@ -98,10 +98,10 @@ impl ServerHandler for Handler {
     }
 }
 
-impl Handler {
+impl McpHandler {
     async fn call(&self, name: &str, input: Value, notes: mpsc::Sender<String>) -> Result<Called> {
         if name == RESUME {
-            let Resumption { run_id, answer, pause, wait_seconds } = serde_json::from_value(input)
+            let ResumeArguments { run_id, answer, pause, wait_seconds } = serde_json::from_value(input)
                 .map_err(|cause| Error::Request(format!("the input of `{RESUME}` is wrong: {cause}")))?;
             return self
                 .0

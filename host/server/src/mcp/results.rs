@@ -51,7 +51,7 @@ fn json(value: Value) -> CallToolResult {
     result
 }
 
-/// It is an error, so that no caller takes the work for done.
+/// Reports a run that has not finished as an error, so that no caller takes the work for done.
 fn unfinished(Outcome { run_id, status, pauses, .. }: Outcome) -> CallToolResult {
     let mut lines = vec![format!("This call has no result: its run, {run_id}, is {status}.")];
     let explain = |Pause { id, kind, prompt, .. }: &Pause| match kind {

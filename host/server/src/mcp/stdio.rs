@@ -13,7 +13,7 @@ use tenon::{Error, Exposure, Result};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty, Stdin, Stdout};
 use tokio::task::JoinHandle;
 
-use super::{Handler, parsed_size};
+use super::{McpHandler, parsed_size};
 use crate::body::MAX_TEXT_BYTES;
 
 /// A message that is too long is still read this far, since the official clients put its id last.
@@ -29,7 +29,7 @@ pub async fn serve_mcp_on_stdio(exposure: Exposure) -> Result<()> {
         output: AsyncRwTransport::new(tokio::io::empty(), tokio::io::stdout()),
         refusing: None,
     };
-    match Handler(exposure).serve(transport).await {
+    match McpHandler(exposure).serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(|cause| Error::System(cause.to_string())),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(cause) => {
@@ -38,17 +38,17 @@ pub async fn serve_mcp_on_stdio(exposure: Exposure) -> Result<()> {
     }
 }
 
-/// rmcp's own reader leaves most requests that are too long or too deep without an answer.
+/// A transport that answers requests that are too long or too deep, which rmcp's own mostly ignores.
 struct Stdio {
     input: BufReader<Stdin>,
     line: Vec<u8>,
-    /// Whether the start of the line has been let go of.
+    /// Whether the start of the line has been discarded.
     is_cut: bool,
     output: AsyncRwTransport<RoleServer, Empty, Stdout>,
     refusing: Option<JoinHandle<io::Result<()>>>,
 }
 
-/// What can be read of a message of any depth.
+/// The fields that can be read from a message, however deeply it is nested.
 #[derive(Deserialize)]
 struct Envelope {
     id: Option<RequestId>,
@@ -65,7 +65,7 @@ impl Transport<RoleServer> for Stdio {
         self.output.send(message)
     }
 
-    /// It may be dropped at any wait, so all its progress is in `self`.
+    /// The future may be dropped at any `await`, so all progress is kept in `self`.
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
             if let Some(refusing) = &mut self.refusing {
@@ -109,7 +109,7 @@ fn too_long() -> String {
     format!("the message is larger than {} MB; send less", MAX_TEXT_BYTES >> 20)
 }
 
-/// Notifications and responses get no answer. Nor does what is not JSON, lest it echo for ever.
+/// Only a request gets an error. Answering text that is not JSON could start an endless echo.
 fn refusal_of(line: &[u8], why: String) -> Option<ServerJsonRpcMessage> {
     match serde_json::from_slice(line) {
         Ok(Envelope { id: Some(id), method: Some(_) }) => Some(refusal(why, Some(id))),

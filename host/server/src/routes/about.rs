@@ -1,4 +1,4 @@
-//! The server itself.
+//! Routes about the server itself: health, metrics, the session and the stream of changes.
 
 use std::future::ready;
 use std::sync::LazyLock;
@@ -15,7 +15,7 @@ use tenon_graph::Document;
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::error::{Answer, Refusal};
-use crate::{Shared, elsewhere, sse};
+use crate::{AppState, run_polling, sse};
 
 pub static OPENAPI: LazyLock<Value> = LazyLock::new(|| {
     let text = concat!(
@@ -26,7 +26,7 @@ pub static OPENAPI: LazyLock<Value> = LazyLock::new(|| {
     Document::parse("openapi.yaml", text).expect("the document is valid YAML").value().clone()
 });
 
-pub async fn health(State(app): State<Shared>) -> (StatusCode, Json<Value>) {
+pub async fn health(State(app): State<AppState>) -> (StatusCode, Json<Value>) {
     let health = app.service.health();
     let status = if health == Health::Ok { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(json!({ "status": health })))
@@ -36,7 +36,7 @@ pub async fn openapi() -> Json<&'static Value> {
     Json(&OPENAPI)
 }
 
-pub async fn metrics(caller: Caller, State(app): State<Shared>) -> Answer {
+pub async fn metrics(caller: Caller, State(app): State<AppState>) -> Answer {
     if caller.project().tenant_name().is_some() {
         return Err(Refusal::forbidden("the metrics count all tenants together; /api/usage has your own"));
     }
@@ -64,7 +64,7 @@ pub async fn changes(caller: Caller, headers: HeaderMap) -> Answer {
     let is_shown = move |change: &Change| ready(reads_runs || !matches!(change, Change::Run { .. }));
     let mut changes = caller.service.changes().boxed();
     if caller.edits_files {
-        changes = elsewhere::with_stored_runs(caller.project().clone(), changes).boxed();
+        changes = run_polling::with_stored_runs(caller.project().clone(), changes).boxed();
     }
     let events = changes.filter(is_shown).map(|change| {
         let change = json!(change);

@@ -12,15 +12,15 @@ use serde_json::{Map, Value, json};
 use tenon::{Attachment, Decision, Input, Launched, Resume, Runnable, Scope, Status};
 
 use crate::auth::{Caller, READS_RUNS};
-use crate::body::{Object, Path, Query, Raw, header};
+use crate::body::{JsonBody, Path, Query, RawBody, header};
 use crate::error::{Answer, Refusal};
-use crate::{Shared, sse};
+use crate::{AppState, sse};
 
 const MAX_ATTACHMENTS: usize = 10;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Start {
+pub struct StartRequest {
     workflow: Option<String>,
     agent: Option<String>,
     message: Option<String>,
@@ -44,7 +44,7 @@ struct Uploaded {
 /// The fields are the options of `tenon resume`, which the library's messages name.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Continue {
+pub struct ResumeRequest {
     message: Option<String>,
     pause: Option<String>,
     attachments: Vec<Uploaded>,
@@ -62,7 +62,7 @@ pub struct Continue {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Fork {
+pub struct ForkRequest {
     from: u64,
     #[serde(default)]
     latest: bool,
@@ -71,44 +71,52 @@ pub struct Fork {
 }
 
 #[derive(Deserialize)]
-pub struct Upload {
+pub struct UploadQuery {
     name: String,
 }
 
 /// What a request's headers say about its run. They are read before anything is started.
-pub struct Wishes {
+pub struct RunHeaders {
     idempotency_key: Option<String>,
-    /// If it wants events, the id after which they begin.
+    /// The id after which events begin, if the client wants events.
     events_after: Option<u64>,
 }
 
-impl FromRequestParts<Shared> for Wishes {
+impl FromRequestParts<AppState> for RunHeaders {
     type Rejection = Refusal;
 
-    async fn from_request_parts(Parts { headers, .. }: &mut Parts, _: &Shared) -> Answer<Self> {
+    async fn from_request_parts(Parts { headers, .. }: &mut Parts, _: &AppState) -> Answer<Self> {
         let idempotency_key = header(headers, "idempotency-key")?.map(str::to_owned);
         let events_after = sse::is_wanted(headers)?.then(|| sse::last_event_id(headers)).transpose()?;
         Ok(Self { idempotency_key, events_after })
     }
 }
 
-pub async fn start(caller: Caller, wishes: Wishes, Object(mut start): Object<Start>) -> Answer {
+pub async fn start(
+    caller: Caller,
+    headers: RunHeaders,
+    JsonBody(mut start): JsonBody<StartRequest>,
+) -> Answer {
     match (start.workflow.take(), &start.agent) {
-        (Some(name), None) => begin(caller, wishes, Runnable::Workflow(name), start).await,
+        (Some(name), None) => begin(caller, headers, Runnable::Workflow(name), start).await,
         _ => Err(Refusal::invalid("give a `workflow`, and no `agent`; /api/chat talks to agents")),
     }
 }
 
-pub async fn chat(caller: Caller, wishes: Wishes, Object(mut start): Object<Start>) -> Answer {
+pub async fn chat(
+    caller: Caller,
+    headers: RunHeaders,
+    JsonBody(mut start): JsonBody<StartRequest>,
+) -> Answer {
     match (start.agent.take(), &start.message, &start.workflow) {
-        (Some(name), Some(_), None) => begin(caller, wishes, Runnable::Agent(name), start).await,
+        (Some(name), Some(_), None) => begin(caller, headers, Runnable::Agent(name), start).await,
         _ => Err(Refusal::invalid("give an `agent` and a `message`, and no `workflow`")),
     }
 }
 
-async fn begin(caller: Caller, mut wishes: Wishes, runnable: Runnable, start: Start) -> Answer {
+async fn begin(caller: Caller, mut headers: RunHeaders, runnable: Runnable, start: StartRequest) -> Answer {
     caller.needs(&[Scope::Run])?;
-    let id = match (start.id, wishes.idempotency_key.take()) {
+    let id = match (start.id, headers.idempotency_key.take()) {
         (Some(id), Some(key)) if id != key => {
             return Err(Refusal::invalid("`id` and `Idempotency-Key` differ; give one of them"));
         }
@@ -129,29 +137,29 @@ async fn begin(caller: Caller, mut wishes: Wishes, runnable: Runnable, start: St
         strict: start.strict,
     };
     // The run counts its input from here on.
-    caller.taken.held.clear();
+    caller.resources.memory.clear();
     let launched = caller.service.start(runnable, input).await?;
-    wishes.respond(caller, launched, start.background, thread).await
+    headers.respond(caller, launched, start.background, thread).await
 }
 
 pub async fn resume(
     caller: Caller,
     Path(id): Path<String>,
-    mut wishes: Wishes,
-    Object(mut asked): Object<Continue>,
+    mut headers: RunHeaders,
+    JsonBody(mut request): JsonBody<ResumeRequest>,
 ) -> Answer {
-    let answer = asked.take_answer()?;
+    let answer = request.take_answer()?;
     caller.needs(Scope::for_resuming(answer.as_ref()))?;
-    let attachments = attachments(&caller, asked.attachments).await?;
+    let attachments = attachments(&caller, request.attachments).await?;
     let resume = Resume {
         answer,
         attachments,
-        pause: asked.pause,
-        latest: asked.latest,
-        key: wishes.idempotency_key.take(),
+        pause: request.pause,
+        latest: request.latest,
+        key: headers.idempotency_key.take(),
     };
     let launched = caller.service.resume(&id, resume).await?;
-    wishes.respond(caller, launched, asked.background, None).await
+    headers.respond(caller, launched, request.background, None).await
 }
 
 pub async fn cancel(caller: Caller, Path(id): Path<String>) -> Answer {
@@ -161,23 +169,23 @@ pub async fn cancel(caller: Caller, Path(id): Path<String>) -> Answer {
 pub async fn fork(
     caller: Caller,
     Path(id): Path<String>,
-    wishes: Wishes,
-    Object(fork): Object<Fork>,
+    headers: RunHeaders,
+    JsonBody(fork): JsonBody<ForkRequest>,
 ) -> Answer {
-    // The steps that a fork keeps may hold an approval, on the strength of which later ones run again.
+    // A fork may keep an approval that lets later steps run again, so forking needs both scopes.
     caller.needs(&[Scope::Run])?.needs(&[Scope::Approve])?;
-    if wishes.idempotency_key.is_some() {
+    if headers.idempotency_key.is_some() {
         return Err(Refusal::invalid("every fork is a new run, so leave out `Idempotency-Key`"));
     }
     let launched = caller.service.fork(&id, fork.from, fork.latest).await?;
-    wishes.respond(caller, launched, fork.background, None).await
+    headers.respond(caller, launched, fork.background, None).await
 }
 
 pub async fn upload(
     caller: Caller,
-    Query(Upload { name }): Query<Upload>,
+    Query(UploadQuery { name }): Query<UploadQuery>,
     headers: HeaderMap,
-    Raw(content): Raw<{ Attachment::MAX_BYTES }>,
+    RawBody(content): RawBody<{ Attachment::MAX_BYTES }>,
 ) -> Answer<(StatusCode, Json<Value>)> {
     let project = caller.needs(READS_RUNS)?.project();
     if header(&headers, "content-type")?.is_some_and(|kind| kind.starts_with("multipart/")) {
@@ -198,13 +206,13 @@ async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attac
     let mut attachments = Vec::new();
     for Uploaded { storage_key, name } in listed {
         let content = caller.project().uploaded(&storage_key).await?;
-        caller.taken.held.reserve(content.len())?;
+        caller.resources.memory.reserve(content.len())?;
         attachments.push(Attachment::new(&name, &content)?);
     }
     Ok(attachments)
 }
 
-impl Continue {
+impl ResumeRequest {
     fn take_answer(&mut self) -> Answer<Option<tenon::Answer>> {
         let (approve, reject) = (self.approve == Some(true), self.reject == Some(true));
         let (message, is_decision) = (self.message.take(), approve || reject);
@@ -228,13 +236,15 @@ impl Continue {
             () if verdicts == 1 && message.is_some() => "`retry`, `done` and `fail` take no `message`",
             () if self.retry => return Ok(Some(tenon::Answer::Retry)),
             () if self.fail => return Ok(Some(tenon::Answer::Fail)),
-            () => return Ok(self.done.take().map(tenon::Answer::Done).or(message.map(tenon::Answer::Text))),
+            () => {
+                return Ok(self.done.take().map(tenon::Answer::Done).or(message.map(tenon::Answer::Text)));
+            }
         };
         Err(Refusal::invalid(wrong))
     }
 }
 
-impl Wishes {
+impl RunHeaders {
     async fn respond(
         self,
         caller: Caller,

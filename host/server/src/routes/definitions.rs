@@ -9,26 +9,26 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon::{DefinitionSummary, Edit, Kind, Leftovers, PlacedProblem, Scope, Submission, Submittable};
 
-use crate::Shared;
+use crate::AppState;
 use crate::auth::Caller;
-use crate::body::{self, Path, Query, Text};
+use crate::body::{self, Path, Query, TextBody};
 use crate::error::{Answer, Refusal};
 
 /// The definition that a path names.
-pub struct Named(Kind, String);
+pub struct DefinitionPath(Kind, String);
 
-impl FromRequestParts<Shared> for Named {
+impl FromRequestParts<AppState> for DefinitionPath {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, app: &AppState) -> Answer<Self> {
         let Path((folder, name)) = Path::<(String, String)>::from_request_parts(parts, app).await?;
         let kind = Kind::ALL.into_iter().find(|kind| kind.folder() == folder);
         Ok(Self(kind.ok_or_else(super::no_such_path)?, name))
     }
 }
 
-impl Named {
-    /// Whether this caller's change to it goes to the store, and not to the project's files.
+impl DefinitionPath {
+    /// Whether this caller's change to the definition goes to the store, and not to the project's files.
     fn is_submission(&self, caller: &Caller) -> Answer<bool> {
         Ok(!caller.needs(&[Scope::Author])?.edits_files || caller.project().is_submitted(self.0, &self.1))
     }
@@ -56,15 +56,15 @@ pub async fn check_all(caller: Caller) -> Answer<Json<Value>> {
 
 pub async fn check(
     caller: Caller,
-    named: Named,
+    named: DefinitionPath,
     headers: HeaderMap,
-    Text(text): Text,
+    TextBody(text): TextBody,
 ) -> Answer<Json<Value>> {
     let project = caller.needs(&[Scope::Author])?.project();
     Ok(Json(verdict(&project.check_edit(named.with(&headers, text)?, caller.edits_files).await?)))
 }
 
-pub async fn read(caller: Caller, Named(kind, name): Named) -> Answer {
+pub async fn read(caller: Caller, DefinitionPath(kind, name): DefinitionPath) -> Answer {
     let text = caller.needs(&[Scope::Author])?.project().definition(kind, &name)?;
     let text = if caller.edits_files { text } else { text.without_keys() };
     let mut definition = json!(text);
@@ -74,10 +74,10 @@ pub async fn read(caller: Caller, Named(kind, name): Named) -> Answer {
 
 pub async fn save(
     caller: Caller,
-    named: Named,
+    named: DefinitionPath,
     Query(options): Query<SaveOptions>,
     headers: HeaderMap,
-    Text(text): Text,
+    TextBody(text): TextBody,
 ) -> Answer {
     if named.is_submission(&caller)? {
         return submit(&caller, named.0.into(), &named.1, text.into(), &headers).await;
@@ -87,8 +87,8 @@ pub async fn save(
     Ok(report_saved(&caller, saved, edit).await)
 }
 
-pub async fn delete(caller: Caller, named: Named, headers: HeaderMap) -> Answer<StatusCode> {
-    let (project, Named(kind, name), version) = (caller.project(), &named, version(&headers)?);
+pub async fn delete(caller: Caller, named: DefinitionPath, headers: HeaderMap) -> Answer<StatusCode> {
+    let (project, DefinitionPath(kind, name), version) = (caller.project(), &named, version(&headers)?);
     match named.is_submission(&caller)? {
         true => project.withdraw((*kind).into(), name, version).await?,
         false => project.delete_definition(*kind, name, version).await?,
@@ -96,13 +96,18 @@ pub async fn delete(caller: Caller, named: Named, headers: HeaderMap) -> Answer<
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn read_source(caller: Caller, Named(kind, name): Named) -> Answer {
+pub async fn read_source(caller: Caller, DefinitionPath(kind, name): DefinitionPath) -> Answer {
     let text = caller.needs_to_edit_files()?.project().source(kind, &name)?;
     Ok(tagged(&text.version, json!(text)))
 }
 
-pub async fn save_source(caller: Caller, named: Named, headers: HeaderMap, Text(text): Text) -> Answer {
-    let (project, Named(kind, name)) = (caller.needs_to_edit_files()?.project(), &named);
+pub async fn save_source(
+    caller: Caller,
+    named: DefinitionPath,
+    headers: HeaderMap,
+    TextBody(text): TextBody,
+) -> Answer {
+    let (project, DefinitionPath(kind, name)) = (caller.needs_to_edit_files()?.project(), &named);
     let definition = project.definition(*kind, name)?;
     let saved = project.save_source(*kind, name, text, version(&headers)?)?;
     Ok(report_saved(&caller, saved, named.with(&headers, definition.text)?).await)
@@ -139,7 +144,7 @@ fn tagged(version: &str, body: Value) -> Response {
     ([(header::ETAG, format!("\"{version}\""))], Json(body)).into_response()
 }
 
-/// A proxy that compresses marks the tag as weak.
+/// Returns the version that the client expects. A weak tag counts, since compressing proxies weaken tags.
 pub fn version(headers: &HeaderMap) -> Answer<Option<&str>> {
     Ok(body::header(headers, "if-match")?.map(|tag| tag.trim_start_matches("W/").trim_matches('"')))
 }

@@ -1,4 +1,4 @@
-//! What runs and threads have left in the store.
+//! Routes that read stored runs and threads.
 
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -7,7 +7,7 @@ use serde::Deserialize;
 use tenon::{RunFilter, RunSummary, Scope, Thread, UsageReport};
 
 use crate::auth::{Caller, READS_RUNS};
-use crate::body::{Object, Path, Query};
+use crate::body::{JsonBody, Path, Query};
 use crate::error::{Answer, Refusal};
 use crate::sse;
 
@@ -16,7 +16,7 @@ const MAX_LIMIT: usize = 1000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Selection {
+pub struct RunsQuery {
     status: Option<String>,
     workflow: Option<String>,
     after: Option<String>,
@@ -24,7 +24,7 @@ pub struct Selection {
     since_ms: Option<u64>,
 }
 
-impl Selection {
+impl RunsQuery {
     fn limit(&self) -> Answer<usize> {
         let limit = Some(self.limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MAX_LIMIT).contains(limit));
         limit.ok_or_else(|| Refusal::invalid(format!("`limit` goes from 1 to {MAX_LIMIT}")))
@@ -45,11 +45,11 @@ impl Selection {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Replay {
+pub struct ReplayRequest {
     latest: bool,
 }
 
-pub async fn runs(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<Vec<RunSummary>>> {
+pub async fn runs(caller: Caller, Query(selection): Query<RunsQuery>) -> Answer<Json<Vec<RunSummary>>> {
     Ok(Json(caller.needs(READS_RUNS)?.project().runs(&selection.into_filter()?).await?))
 }
 
@@ -69,22 +69,26 @@ pub async fn events(caller: Caller, Path(id): Path<String>, headers: HeaderMap) 
     })
 }
 
-pub async fn replay(caller: Caller, Path(id): Path<String>, Object(replay): Object<Replay>) -> Answer {
+pub async fn replay(
+    caller: Caller,
+    Path(id): Path<String>,
+    JsonBody(replay): JsonBody<ReplayRequest>,
+) -> Answer {
     let project = caller.needs(&[Scope::Run])?.needs(&[Scope::Author])?.project();
     Ok(caller.reply(project.replay(&id, replay.latest).await?))
 }
 
-pub async fn inbox(caller: Caller, Query(selection): Query<Selection>) -> Answer {
+pub async fn inbox(caller: Caller, Query(selection): Query<RunsQuery>) -> Answer {
     let (project, limit) = (caller.needs(READS_RUNS)?.project(), selection.limit()?);
     Ok(caller.reply(project.inbox(selection.after, limit).await?))
 }
 
-pub async fn usage(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<UsageReport>> {
+pub async fn usage(caller: Caller, Query(selection): Query<RunsQuery>) -> Answer<Json<UsageReport>> {
     let since_ms = selection.since_ms.unwrap_or(0);
     Ok(Json(caller.needs(READS_RUNS)?.project().usage(selection.into_filter()?, since_ms).await?))
 }
 
-pub async fn threads(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<Vec<Thread>>> {
+pub async fn threads(caller: Caller, Query(selection): Query<RunsQuery>) -> Answer<Json<Vec<Thread>>> {
     let project = caller.needs(READS_RUNS)?.project();
     Ok(Json(project.threads(selection.after.as_deref(), selection.limit()?).await?))
 }

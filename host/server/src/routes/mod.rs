@@ -1,4 +1,4 @@
-//! The routes. Each is described in `openapi.yaml`, and a test holds the two together.
+//! The routes. `openapi.yaml` describes each, and a test checks that the two agree.
 
 mod about;
 mod advance;
@@ -14,7 +14,7 @@ use axum::{Router, middleware};
 pub use self::advance::check_attachment_count;
 use crate::error::Refusal;
 use crate::streams::{ag_ui, ai_sdk};
-use crate::{Shared, guard, mcp};
+use crate::{AppState, guard, mcp};
 
 macro_rules! routes {
     ($($method:ident $path:literal $handler:path,)*) => {
@@ -22,7 +22,7 @@ macro_rules! routes {
     };
 }
 
-fn table() -> Vec<(&'static str, &'static str, MethodRouter<Shared>)> {
+fn table() -> Vec<(&'static str, &'static str, MethodRouter<AppState>)> {
     routes! {
         get "/api/health" about::health,
         get "/api/openapi.json" about::openapi,
@@ -88,7 +88,7 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<Shared>)> {
     }
 }
 
-pub fn router(app: Shared) -> Router {
+pub fn router(app: AppState) -> Router {
     let router =
         table().into_iter().fold(Router::new(), |router, (_, path, route)| router.route(path, route));
     let wrong_method = async |method: Method| {
@@ -99,7 +99,7 @@ pub fn router(app: Shared) -> Router {
         .merge(app.studio.as_ref().map(crate::studio::routes).unwrap_or_default())
         .fallback(async || no_such_path())
         .method_not_allowed_fallback(wrong_method)
-        .layer(middleware::from_fn_with_state(app.clone(), guard::around))
+        .layer(middleware::from_fn_with_state(app.clone(), guard::middleware))
         .with_state(app)
 }
 

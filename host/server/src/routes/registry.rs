@@ -1,4 +1,4 @@
-//! What definitions can use, and trying it.
+//! Routes that list and try what definitions can use: tools, nodes, knowledge bases and variables.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -11,25 +11,25 @@ use tenon::{
 };
 
 use crate::auth::Caller;
-use crate::body::{Object, Path};
+use crate::body::{JsonBody, Path};
 use crate::error::{Answer, Refusal};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ToolCall {
+pub struct ToolCallRequest {
     input: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct NodeCall {
+pub struct NodeCallRequest {
     data: Map<String, Value>,
     state: Map<String, Value>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Search {
+pub struct SearchRequest {
     query: String,
     top_k: Option<u32>,
     threshold: Option<f64>,
@@ -66,7 +66,7 @@ fn may_try(caller: &Caller) -> Answer<&Caller> {
 pub async fn call_tool(
     caller: Caller,
     Path(name): Path<String>,
-    Object(call): Object<ToolCall>,
+    JsonBody(call): JsonBody<ToolCallRequest>,
 ) -> Answer<Json<Value>> {
     Ok(report(may_try(&caller)?.service.try_tool(&name, call.input.unwrap_or(json!({}))).await?))
 }
@@ -74,7 +74,7 @@ pub async fn call_tool(
 pub async fn call_node(
     caller: Caller,
     Path(name): Path<String>,
-    Object(call): Object<NodeCall>,
+    JsonBody(call): JsonBody<NodeCallRequest>,
 ) -> Answer<Json<Value>> {
     Ok(report(may_try(&caller)?.service.try_node(&name, call.data.into(), call.state).await?))
 }
@@ -119,7 +119,7 @@ pub async fn knowledge_bases(caller: Caller) -> Answer<Json<Vec<String>>> {
 pub async fn search(
     caller: Caller,
     Path(base): Path<String>,
-    Object(search): Object<Search>,
+    JsonBody(search): JsonBody<SearchRequest>,
 ) -> Answer<Json<Value>> {
     let project = caller.needs(&[Scope::Author])?.project();
     let (hits, index) = project.search(&base, &search.query, search.top_k, search.threshold).await?;
@@ -133,7 +133,7 @@ pub async fn variables(caller: Caller) -> Answer<Json<Vec<Variable>>> {
 pub async fn set_variable(
     caller: Caller,
     Path(name): Path<String>,
-    Object(NewVariable { value, kind }): Object<NewVariable>,
+    JsonBody(NewVariable { value, kind }): JsonBody<NewVariable>,
 ) -> Answer<StatusCode> {
     let project = caller.needs_to_edit_settings()?.project();
     project.set_variable(&name, &value, kind.unwrap_or(VariableKind::Credential)).await?;

@@ -9,7 +9,7 @@ use tenon::{Scope, Submission, Submittable};
 
 use super::definitions::{submit, version};
 use crate::auth::Caller;
-use crate::body::{Object, Path, Raw};
+use crate::body::{JsonBody, Path, RawBody};
 use crate::error::Answer;
 
 pub async fn list(caller: Caller) -> Answer<Json<Vec<Submission>>> {
@@ -20,7 +20,7 @@ pub async fn save_component(
     caller: Caller,
     Path(name): Path<String>,
     headers: HeaderMap,
-    Raw(wasm): Raw<{ Submittable::Component.max_bytes() }>,
+    RawBody(wasm): RawBody<{ Submittable::Component.max_bytes() }>,
 ) -> Answer {
     submit(&caller, Submittable::Component, &name, wasm, &headers).await
 }
@@ -42,7 +42,7 @@ pub async fn grants(caller: Caller) -> Answer<Json<BTreeMap<String, Value>>> {
 pub async fn set_grant(
     caller: Caller,
     Path(name): Path<String>,
-    Object(grant): Object<Value>,
+    JsonBody(grant): JsonBody<Value>,
 ) -> Answer<StatusCode> {
     caller.needs(&[Scope::Author])?.project().set_grant(&name, &grant).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -8,10 +8,11 @@ use tenon::{
 };
 
 use super::{
-    Dialect, Inline, attachments, chat_of, parsed, respond, summary_of, text_of, trouble_of, web_address,
+    ChatProtocol, InlineFile, attachments, chat_of, error_of, parsed, respond, summary_of, text_of,
+    web_address,
 };
 use crate::auth::Caller;
-use crate::body::{Object, Path};
+use crate::body::{JsonBody, Path};
 use crate::error::{Answer, Refusal};
 
 /// A client's `tools`, `context` and `forwardedProps` are not read.
@@ -20,13 +21,13 @@ use crate::error::{Answer, Refusal};
 pub struct RunAgentInput {
     thread_id: String,
     run_id: String,
-    messages: Vec<Message>,
+    messages: Vec<AgUiMessage>,
     state: Option<Map<String, Value>>,
     resume: Option<Vec<ResumeEntry>>,
 }
 
 #[derive(Deserialize)]
-struct Message {
+struct AgUiMessage {
     #[serde(default)]
     id: String,
     role: String,
@@ -66,27 +67,27 @@ struct AgUi {
 pub async fn run(
     caller: Caller,
     Path((kind, name)): Path<(String, String)>,
-    Object(input): Object<RunAgentInput>,
+    JsonBody(input): JsonBody<RunAgentInput>,
 ) -> Answer {
     let chat = chat_of(&caller, &kind, name, input.thread_id.clone())?;
-    let dialect = AgUi { thread_id: input.thread_id.clone(), run_id: input.run_id.clone() };
+    let protocol = AgUi { thread_id: input.thread_id.clone(), run_id: input.run_id.clone() };
     let narration = chat.send(input.into_request()?, &caller.scopes).await?;
-    Ok(respond(caller, narration, dialect))
+    Ok(respond(caller, narration, protocol))
 }
 
 impl RunAgentInput {
     fn into_request(self) -> Answer<ChatRequest> {
         let Self { run_id, messages, state, resume, .. } = self;
-        let is_users = |message: &&Message| message.role == "user";
+        let is_users = |message: &&AgUiMessage| message.role == "user";
         let message = match messages.last() {
             None if resume.as_ref().is_none_or(Vec::is_empty) => {
                 Some(ChatMessage { answering: Answering::Nothing, ..ChatMessage::default() })
             }
-            last => last.filter(is_users).map(Message::said).transpose()?,
+            last => last.filter(is_users).map(AgUiMessage::said).transpose()?,
         };
         // The stock client takes a new `runId` for each try, so only a message's own id tells a retry.
         let identity = match messages.iter().rfind(is_users) {
-            Some(Message { id, content, .. }) => {
+            Some(AgUiMessage { id, content, .. }) => {
                 let id = if id.is_empty() { &run_id } else { id };
                 json!([id, content.as_deref().map(RawValue::get)]).to_string()
             }
@@ -101,7 +102,7 @@ impl RunAgentInput {
     }
 }
 
-impl Message {
+impl AgUiMessage {
     fn said(&self) -> Answer<ChatMessage> {
         let content: Value = self.content.as_deref().map(parsed).transpose()?.unwrap_or_default();
         let parts = match &content {
@@ -113,7 +114,7 @@ impl Message {
                 ));
             }
         };
-        let files = parts.iter().filter(|part| part["type"] != "text").map(|part| Inline {
+        let files = parts.iter().filter(|part| part["type"] != "text").map(|part| InlineFile {
             name: part["metadata"]["filename"].as_str(),
             mime_type: part["source"]["mimeType"].as_str().unwrap_or_default(),
             base64: part["source"]["value"].as_str().filter(|_| part["source"]["type"] == "data"),
@@ -144,7 +145,7 @@ impl ResumeEntry {
     }
 }
 
-impl Dialect for AgUi {
+impl ChatProtocol for AgUi {
     fn begin(&self, narration: &Narration) -> Vec<Value> {
         vec![json!({
             "type": "RUN_STARTED", "threadId": self.thread_id, "runId": self.run_id,
@@ -213,7 +214,7 @@ impl Dialect for AgUi {
                         json!({ "type": "interrupt", "interrupts": asked.into_iter().map(interrupt).collect::<Value>() })
                     }
                     _ => {
-                        let (kind, message) = trouble_of(&outcome);
+                        let (kind, message) = error_of(&outcome);
                         return vec![self.error(&kind, &message)];
                     }
                 };

@@ -8,17 +8,18 @@ use serde_json::{Map, Value, json};
 use tenon::{Answering, CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, Piece, Status};
 
 use super::{
-    Dialect, Inline, attachments, chat_of, parsed, respond, summary_of, text_of, trouble_of, web_address,
+    ChatProtocol, InlineFile, attachments, chat_of, error_of, parsed, respond, summary_of, text_of,
+    web_address,
 };
 use crate::auth::Caller;
-use crate::body::{Object, Path};
+use crate::body::{JsonBody, Path};
 use crate::error::{Answer, Refusal};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Submission {
+pub struct AiSdkRequest {
     id: String,
-    messages: Vec<Message>,
+    messages: Vec<UiMessage>,
     trigger: Option<String>,
     /// The message that is edited or sent again, or whose approvals are answered.
     message_id: Option<String>,
@@ -26,7 +27,7 @@ pub struct Submission {
 }
 
 #[derive(Deserialize)]
-struct Message {
+struct UiMessage {
     #[serde(default)]
     id: String,
     role: String,
@@ -50,20 +51,20 @@ struct AiSdk {
 pub async fn send(
     caller: Caller,
     Path((kind, name)): Path<(String, String)>,
-    Object(submission): Object<Submission>,
+    JsonBody(submission): JsonBody<AiSdkRequest>,
 ) -> Answer {
     let chat = chat_of(&caller, &kind, name, submission.id.clone())?;
     let narration = chat.send(submission.into_request()?, &caller.scopes).await?;
     Ok(stream(caller, narration))
 }
 
-impl Submission {
+impl AiSdkRequest {
     fn into_request(self) -> Answer<ChatRequest> {
         let Self { messages, trigger, message_id, state, .. } = self;
         let named = messages.iter().rposition(|message| Some(&message.id) == message_id.as_ref());
         let position = named.or(messages.len().checked_sub(1));
         let position = position.ok_or_else(|| Refusal::invalid("`messages` is empty; add one"))?;
-        let Message { id, role, parts } = &messages[position];
+        let UiMessage { id, role, parts } = &messages[position];
         let regenerates = trigger.is_some_and(|trigger| trigger == "regenerate-message");
         let mut request = ChatRequest {
             identity: json!([id, id.is_empty().then_some(position), parts.get()]).to_string(),
@@ -73,7 +74,7 @@ impl Submission {
         let parts: Vec<Value> = parsed(parts)?;
         match &**role {
             "user" => {
-                // One that is edited or sent again may stand anywhere in the conversation.
+                // A message that is edited or sent again may be anywhere in the conversation.
                 let answering = match messages[..position].last() {
                     _ if !regenerates && named.is_none() => Answering::Latest,
                     Some(before) => Answering::Response(before.id.clone()),
@@ -111,9 +112,9 @@ fn stream(caller: Caller, narration: Narration) -> Response {
     response
 }
 
-fn file_of(part: &Value) -> Inline<'_> {
+fn file_of(part: &Value) -> InlineFile<'_> {
     let data = part["url"].as_str().and_then(|url| url.strip_prefix("data:")?.split_once(";base64,"));
-    Inline {
+    InlineFile {
         name: part["filename"].as_str(),
         mime_type: part["mediaType"].as_str().unwrap_or_default(),
         base64: data.map(|(_, base64)| base64),
@@ -127,8 +128,8 @@ fn reply_of(part: &Value) -> Answer<(String, ChatReply)> {
     Ok((id, ChatReply::Verdict { approved, edits: None, reason }))
 }
 
-impl Dialect for AiSdk {
-    const FAREWELL: Option<&'static str> = Some("[DONE]");
+impl ChatProtocol for AiSdk {
+    const LAST_EVENT: Option<&'static str> = Some("[DONE]");
 
     fn begin(&self, narration: &Narration) -> Vec<Value> {
         let mut start = json!({ "type": "start", "messageMetadata": { "run_id": narration.run_id() } });
@@ -183,7 +184,7 @@ impl Dialect for AiSdk {
                     Status::Completed | Status::Paused => json!({ "type": "finish", "finishReason": reason }),
                     Status::Cancelled => json!({ "type": "abort", "reason": "the run was cancelled" }),
                     _ => {
-                        let (kind, message) = trouble_of(&outcome);
+                        let (kind, message) = error_of(&outcome);
                         self.error(&kind, &message)
                     }
                 }

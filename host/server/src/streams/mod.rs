@@ -1,4 +1,4 @@
-//! The streams of chat front ends. Each protocol has its own words for a [`tenon::Chat`].
+//! The streaming protocols of chat front ends. Each translates a [`tenon::Chat`] into its own events.
 
 pub mod ag_ui;
 pub mod ai_sdk;
@@ -19,9 +19,9 @@ use crate::routes::check_attachment_count;
 use crate::sse;
 
 /// How one protocol writes a response.
-trait Dialect: Send + 'static {
+trait ChatProtocol: Send + 'static {
     /// The data of the stream's last event, if that is fixed.
-    const FAREWELL: Option<&'static str> = None;
+    const LAST_EVENT: Option<&'static str> = None;
 
     fn begin(&self, narration: &Narration) -> Vec<Value>;
     fn piece(&mut self, piece: Piece) -> Vec<Value>;
@@ -38,16 +38,16 @@ fn chat_of(caller: &Caller, kind: &str, name: String, thread: String) -> Answer<
     }
 }
 
-fn respond<D: Dialect>(caller: Caller, narration: Narration, mut dialect: D) -> Response {
-    let opening = dialect.begin(&narration);
+fn respond<D: ChatProtocol>(caller: Caller, narration: Narration, mut protocol: D) -> Response {
+    let opening = protocol.begin(&narration);
     let rest = narration.into_stream().flat_map(move |piece| {
         stream::iter(match piece {
-            Ok(piece) => dialect.piece(piece),
-            Err(error) => vec![dialect.error(error.kind(), &error.to_string())],
+            Ok(piece) => protocol.piece(piece),
+            Err(error) => vec![protocol.error(error.kind(), &error.to_string())],
         })
     });
     let data = stream::iter(opening).chain(rest).map(|event| event.to_string());
-    let data = data.chain(stream::iter(D::FAREWELL.map(str::to_owned)));
+    let data = data.chain(stream::iter(D::LAST_EVENT.map(str::to_owned)));
     sse::respond(caller, data.map(|data| Event::default().data(data)))
 }
 
@@ -56,13 +56,13 @@ fn summary_of(Outcome { run_id, status, reply, usage, .. }: &Outcome) -> Value {
     json!({ "run_id": run_id, "status": status, "reply": reply, "usage": usage })
 }
 
-/// A front end makes a link of a source's address, so one that could run a script is not given as one.
+/// Returns a source's URL only if it is HTTP or HTTPS, since a front end makes a link of it.
 fn web_address(Citation { url, .. }: &Citation) -> Option<&str> {
     (url.starts_with("https://") || url.starts_with("http://")).then_some(url.as_str())
 }
 
-/// The kind and the message, for a run that has failed or was interrupted.
-fn trouble_of(outcome: &Outcome) -> (String, String) {
+/// Returns the error's kind and message for a run that has failed or was interrupted.
+fn error_of(outcome: &Outcome) -> (String, String) {
     match &outcome.error {
         Some(failure) => {
             (json!(failure.kind).as_str().unwrap_or_default().to_owned(), failure.message.clone())
@@ -78,16 +78,16 @@ fn parsed<T: DeserializeOwned>(content: &RawValue) -> Answer<T> {
 }
 
 /// A file within a message.
-struct Inline<'a> {
+struct InlineFile<'a> {
     name: Option<&'a str>,
     mime_type: &'a str,
-    /// `None` if the message gives only its address, which is never fetched.
+    /// The content, or `None` if the message gives only a URL, which is never fetched.
     base64: Option<&'a str>,
 }
 
-fn attachments(files: Vec<Inline>) -> Answer<Vec<Attachment>> {
+fn attachments(files: Vec<InlineFile>) -> Answer<Vec<Attachment>> {
     check_attachment_count(files.len())?;
-    let attach = |Inline { name, mime_type, base64 }| {
+    let attach = |InlineFile { name, mime_type, base64 }| {
         let content = base64.and_then(|base64| STANDARD.decode(base64).ok());
         let content = content.ok_or_else(|| Refusal::invalid("a file must be in its message, as base64"))?;
         Ok(Attachment::of_type(mime_type, name, &content)?)
