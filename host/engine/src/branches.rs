@@ -10,7 +10,7 @@ use tenon_graph::{Each, NodeIndex, State, Write, text_of};
 use tenon_journal::{EventKind, Failure, Progress};
 use tokio::task::JoinSet;
 
-use super::frame::{Frame, Opening};
+use super::frame::{Frame, FrameStart};
 use super::nodes::PENDING_RESULTS;
 use super::step::Change;
 use super::visit::{Attempt, SharedFrame};
@@ -33,11 +33,11 @@ impl Frame {
             attempt.visit.node().branches().map(|(id, first)| (id.to_owned(), first)).unzip();
         let fan = Fan { attempt, concurrency: labels.len(), labels, stops_at_failure: true };
         let open = |index: usize| {
-            let around = CallContext {
-                branches: format!("{}/{}", self.around.branches, fan.labels[index]),
-                ..self.around.within_frame()
+            let call_context = CallContext {
+                branches: format!("{}/{}", self.call_context.branches, fan.labels[index]),
+                ..self.call_context.within_frame()
             };
-            Ok(self.branch(Some(firsts[index]), join, self.progress.state.branch(), around.into()))
+            Ok(self.branch(Some(firsts[index]), join, self.progress.state.branch(), call_context.into()))
         };
         let ended = fan.run(open).await?;
 
@@ -86,12 +86,17 @@ impl Frame {
         let fan =
             Fan { attempt, labels, concurrency: each.concurrency, stops_at_failure: each.fail_on_error };
         // Elements must not learn of each other through a thread.
-        let around = Arc::new(CallContext { thread: None, ..self.around.within_frame() });
+        let call_context = Arc::new(CallContext { thread: None, ..self.call_context.within_frame() });
         let open = |index: usize| {
             let mut state = self.progress.state.branch();
             state.apply(&Write::new(&each.item_key, items[index].clone()))?;
             state.apply(&Write::new(&each.index_key, index))?;
-            Ok(self.branch(attempt.visit.node().next("item"), attempt.visit.index, state, around.clone()))
+            Ok(self.branch(
+                attempt.visit.node().next("item"),
+                attempt.visit.index,
+                state,
+                call_context.clone(),
+            ))
         };
         let (mut results, mut errors) = (Vec::new(), Vec::new());
         for (index, ended) in fan.run(open).await?.into_iter().enumerate() {
@@ -120,10 +125,10 @@ impl Frame {
         first: Option<NodeIndex>,
         end: NodeIndex,
         state: State,
-        around: Arc<CallContext>,
-    ) -> Opening {
+        call_context: Arc<CallContext>,
+    ) -> FrameStart {
         let ends_at = self.ends_at.iter().copied().chain([end]).collect();
-        Opening { flow: self.flow.clone(), first, progress: Progress::new(state), around, ends_at }
+        FrameStart { flow: self.flow.clone(), first, progress: Progress::new(state), call_context, ends_at }
     }
 }
 
@@ -142,7 +147,7 @@ fn rival<'a>(
 
 impl Fan<'_> {
     /// Runs every branch as far as it goes. A paused one gives its turn to the next.
-    async fn run(&self, open: impl Fn(usize) -> Result<Opening, Fault>) -> Result<Vec<Ended>, Stop> {
+    async fn run(&self, open: impl Fn(usize) -> Result<FrameStart, Fault>) -> Result<Vec<Ended>, Stop> {
         let (visit, round) = (&self.attempt.visit, self.attempt.inner_round());
         let fork_id = &visit.node().id;
         let mut answered = visit.run.answered.subscribe();
@@ -153,7 +158,7 @@ impl Fan<'_> {
         loop {
             while running.len() < self.concurrency && decisive_failure.is_none() && shortage.is_none() {
                 let Some(index) = waiting.pop_front() else { break };
-                if let Err(fault) = visit.run.check_room() {
+                if let Err(fault) = visit.run.check_capacity() {
                     shortage = Some(Failure::from(fault));
                     break;
                 }

@@ -7,7 +7,7 @@ use tenon_base::{Fault, FaultKind};
 use tenon_graph::{RunWorkflow, State, TemplateScope, Write, text_of};
 use tenon_journal::Progress;
 
-use super::frame::Opening;
+use super::frame::FrameStart;
 use super::visit::Attempt;
 use super::{CallContext, Stop};
 
@@ -38,7 +38,7 @@ pub(super) fn child_output(settings: &RunWorkflow, state: &State) -> String {
 /// Runs the workflow in `file`, and returns its final state.
 pub(super) async fn run_child(
     attempt: &Attempt,
-    around: &CallContext,
+    call_context: &CallContext,
     label: &str,
     file: &str,
     input: Map<String, Value>,
@@ -47,21 +47,24 @@ pub(super) async fn run_child(
     // A corrected definition may name another workflow, which then begins afresh.
     let child = visit.child(&format!("{label}>{}", visit.run.program.flows[file].graph.name), || {
         let flow = visit.run.program.flows[file].clone();
-        if around.workflows == MAX_WORKFLOW_DEPTH {
+        if call_context.workflows == MAX_WORKFLOW_DEPTH {
             let message = format!(
                 "`{}` would be a workflow more than {MAX_WORKFLOW_DEPTH} levels down; look for a cycle",
                 flow.graph.name
             );
             return Err(Fault::new(FaultKind::DepthLimit, message));
         }
-        let around =
-            Arc::new(CallContext { workflows: around.workflows + 1, thread: None, ..around.within_frame() });
+        let call_context = Arc::new(CallContext {
+            workflows: call_context.workflows + 1,
+            thread: None,
+            ..call_context.within_frame()
+        });
         let state = State::new(flow.admit(input)?.into_iter().chain(Progress::own_keys(&visit.run.start)));
-        Ok(Opening {
+        Ok(FrameStart {
             first: flow.graph.first,
             flow,
             progress: Progress::new(state),
-            around,
+            call_context,
             ends_at: [].into(),
         })
     })?;

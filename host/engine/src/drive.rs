@@ -12,8 +12,8 @@ use tenon_store::{Durability, Status};
 use tenon_telemetry::Exporter;
 
 use super::frame::Frame;
-use super::{CrashLoopGuard, Mode, Run, Stop};
-use crate::Runner;
+use crate::mode::Mode;
+use crate::{CrashLoopGuard, Run, Runner, Stop};
 
 /// How often gathered entries are committed, and other processes heard.
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -39,7 +39,7 @@ pub enum Signal {
 }
 
 /// Why a run is advanced.
-pub enum Occasion {
+pub enum StartReason {
     Started,
     Resumed,
     /// A server has taken it up unasked.
@@ -51,16 +51,16 @@ pub async fn drive(
     program: Arc<Program>,
     history: History,
     journal: Journal,
-    occasion: Occasion,
+    reason: StartReason,
 ) -> Result<Outcome> {
     let id = journal.run_id().to_owned();
-    let resumed = !matches!(occasion, Occasion::Started);
-    let probation = if let Occasion::Recovered(probation) = occasion { Some(probation) } else { None };
-    if runner.is_served || runner.environment.has_shared_store() {
+    let resumed = !matches!(reason, StartReason::Started);
+    let crash_guard = if let StartReason::Recovered(crash_guard) = reason { Some(crash_guard) } else { None };
+    if runner.is_served || runner.environment.store.has_transient_outages() {
         journal.wait_through_outages(runner.environment.interrupted.subscribe());
     }
-    let run = Run::new(runner, &id, program, history, Mode::Live(journal.into()), probation);
-    let journal = run.journal().expect("the run is live");
+    let run = Run::new(runner, &id, program, history, Mode::Live(journal.into()), crash_guard);
+    let journal = run.mode.journal().expect("the run is live");
     run.emit("", EventKind::TraceStarted { workflow: &run.start.workflow, resumed });
 
     tracing::info!(
@@ -86,7 +86,7 @@ pub async fn drive(
         Entry::End(End { status, error: error.clone(), time: now_us() })
     });
     // But it is not to blame for that.
-    let end = end.or_else(|| lock(&run.probation).is_some().then_some(Entry::Cleared));
+    let end = end.or_else(|| lock(&run.crash_guard).is_some().then_some(Entry::Cleared));
     let wakes_ms = run.wakes_ms.get().copied().filter(|_| status == Status::Running);
     journal.close_until(end.as_ref(), wakes_ms).await.map_err(|error| stranded(&id, &error))?;
 
@@ -102,7 +102,7 @@ pub async fn drive(
         thread_id: run.start.thread.clone(),
         is_outdated: false,
     };
-    let outcome = run.held.compute(|| {
+    let outcome = run.memory.compute(|| {
         let outcome = main.progress.complete(outcome);
         if status != Status::Running {
             runner.announce(&outcome);
@@ -180,14 +180,14 @@ impl Run {
                 _ = interrupted.wait_for(|is_interrupted| *is_interrupted) => return Status::Interrupted,
                 () = tokio::time::sleep(HEARTBEAT) => {}
             }
-            if self.has_served_probation() && Box::pin(self.end_probation()).await.is_err() {
+            if self.has_proved_harmless() && Box::pin(self.clear_crash_count()).await.is_err() {
                 return Status::Interrupted;
             }
             if beat > EAGER_BEATS && beat % BEATS_A_LISTEN != 0 && !journal.has_gathered() {
                 continue;
             }
             // Keeps `recent` fresh. A file that is wrong is reported by the next effect.
-            if let Err(error) = self.environment.refresh_submissions().await {
+            if let Err(error) = self.environment.reload_settings().await {
                 throttled!(tracing::warn!(run_id = self.id, "cannot read the submissions again: {error}"));
             }
             let signals =
@@ -251,7 +251,7 @@ impl Run {
 
     /// Stops the run where it is, because the store has failed.
     pub(super) fn stop_for(&self, error: StoreError) -> Halt {
-        self.journal().inspect(|journal| journal.stop(error));
+        self.mode.journal().inspect(|journal| journal.stop(error));
         Halt::Suspended
     }
 }

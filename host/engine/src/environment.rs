@@ -1,28 +1,36 @@
 //! What the engine is given to run programs with.
 
-use std::ops::Deref;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use tenon_base::{MemoryAccount, MemoryReservation, Result};
+use tenon_access::Egress;
+use tenon_base::{Fault, MemoryAccount, MemoryReservation, Result};
 use tenon_journal::{Event, EventKind, Listener, Outcome};
-use tenon_link::Workspace;
-use tokio::sync::watch;
+use tenon_link::config::{Config, Settings};
+use tenon_link::{Base, Bundled, Workspace};
+use tenon_store::Store;
+use tokio::sync::{Semaphore, watch};
 
-use super::kv_quota::KvQuota;
-use super::reading::Readers;
+use crate::journal_reader::MAX_CONCURRENT_FETCHES;
+use crate::kv_quota::KvQuota;
 
 /// What all the runs of the project, or of one tenant, share.
 pub struct Environment {
-    pub workspace: Arc<Workspace>,
+    /// The engine reaches the workspace only through the methods in this file.
+    workspace: Arc<Workspace>,
+    pub(crate) config: Arc<Settings>,
+    pub(crate) store: Arc<dyn Store>,
+    /// The egress that adds the operator's credentials.
+    pub(crate) egress: Arc<Egress>,
     pub mcp: Arc<tenon_mcp::Servers>,
+    /// Setting this flag stops every run, and leaves each ready to resume.
     pub interrupted: watch::Sender<bool>,
     /// Whether runs and memory are counted against `[capacity]`.
     pub limits_load: AtomicBool,
-    is_store_shared: bool,
     memory: Arc<MemoryAccount>,
     pub kv: KvQuota,
-    pub(super) readers: Readers,
+    pub(crate) journal_fetches: Semaphore,
 }
 
 /// An environment, with the choices of whoever starts a run in it.
@@ -37,34 +45,72 @@ pub struct Runner {
 }
 
 impl Environment {
-    pub fn new(workspace: Workspace, is_store_shared: bool) -> Self {
-        Self {
-            mcp: tenon_mcp::Servers::new(&workspace.root, workspace.secrets.clone()).into(),
-            workspace: workspace.into(),
-            interrupted: watch::Sender::new(false),
-            limits_load: false.into(),
-            is_store_shared,
-            memory: Arc::default(),
-            kv: KvQuota::default(),
-            readers: Readers::default(),
-        }
+    pub fn new(workspace: Arc<Workspace>) -> Self {
+        let mcp = tenon_mcp::Servers::new(&workspace.root, workspace.secrets.clone()).into();
+        Self::with_servers(workspace, mcp)
     }
 
-    pub fn of_tenant(&self, name: &str, workspace: Workspace) -> Self {
+    /// A tenant shares the project's MCP servers and its interruption, and has budgets of its own.
+    pub fn of_tenant(&self, name: &str, workspace: Arc<Workspace>) -> Self {
         Self {
-            workspace: workspace.into(),
-            mcp: self.mcp.clone(),
             interrupted: self.interrupted.clone(),
             limits_load: true.into(),
-            is_store_shared: self.is_store_shared,
             memory: MemoryAccount::of_tenant(name).into(),
-            kv: KvQuota::default(),
-            readers: Readers::default(),
+            ..Self::with_servers(workspace, self.mcp.clone())
         }
     }
 
-    pub fn has_shared_store(&self) -> bool {
-        self.is_store_shared
+    fn with_servers(workspace: Arc<Workspace>, mcp: Arc<tenon_mcp::Servers>) -> Self {
+        Self {
+            config: workspace.config.clone(),
+            store: workspace.store.clone(),
+            egress: workspace.egress.clone(),
+            workspace,
+            mcp,
+            interrupted: watch::Sender::new(false),
+            limits_load: false.into(),
+            memory: Arc::default(),
+            kv: KvQuota::default(),
+            journal_fetches: Semaphore::new(MAX_CONCURRENT_FETCHES),
+        }
+    }
+
+    /// The folder in which granted paths are looked up.
+    pub(crate) fn root(&self) -> &Path {
+        &self.workspace.root
+    }
+
+    /// Returns `None` for the project itself.
+    pub(crate) fn tenant_name(&self) -> Option<&str> {
+        self.workspace.tenant_name()
+    }
+
+    /// The egress that adds the credentials of whoever wrote the grant.
+    pub(crate) fn egress_of(&self, who: &str) -> &Egress {
+        self.workspace.egress_of(who)
+    }
+
+    /// Reads a variable of the vault that is not a secret.
+    pub(crate) fn variable(&self, name: &str) -> Result<Option<String>, Fault> {
+        self.workspace.vault.generic(name)
+    }
+
+    /// Opens a knowledge base of the bundle if there is a bundle, and otherwise one of the project.
+    pub(crate) fn open_knowledge_base(
+        &self,
+        config: &Config,
+        bundle: Option<&Bundled>,
+        name: &str,
+    ) -> Result<Base, Fault> {
+        match bundle {
+            Some(bundle) => self.workspace.open_bundled_base(config, bundle, name),
+            None => self.workspace.open_knowledge_base(config, name),
+        }
+    }
+
+    /// Reloads the settings, and the grants and variables that other processes have stored.
+    pub(crate) async fn reload_settings(&self) -> Result<()> {
+        self.workspace.refresh_submissions().await
     }
 
     /// An empty reservation, which counts only where the load is limited.
@@ -80,19 +126,12 @@ impl Environment {
     }
 }
 
-impl Deref for Environment {
-    type Target = Workspace;
-
-    fn deref(&self) -> &Workspace {
-        &self.workspace
-    }
-}
-
 impl Runner {
     pub fn new(environment: Arc<Environment>) -> Self {
         Self { environment, listener: None, uses_timers: false, is_served: false }
     }
 
+    /// Tells the listener how a run stopped.
     pub fn announce(&self, outcome: &Outcome) {
         if let Some(listener) = &self.listener {
             listener(&Event { kind: EventKind::of_outcome(outcome), run_id: &outcome.run_id, frame: "" });

@@ -8,7 +8,7 @@ use tenon_graph::{Action, NodeIndex};
 use tenon_journal::{FrameLog, Progress, Round, Step};
 use tenon_link::Flow;
 
-use super::holding::Holding;
+use super::frame_memory::FrameMemory;
 use super::visit::Visit;
 use super::{CallContext, Run, Stop};
 
@@ -19,8 +19,8 @@ pub(super) struct Frame {
     /// Empty for the main path; otherwise the parent's, then `/VISIT:LABEL`.
     pub path: Arc<str>,
     pub progress: Progress,
-    pub holding: Holding,
-    pub around: Arc<CallContext>,
+    pub memory: FrameMemory,
+    pub call_context: Arc<CallContext>,
     pub round: Round,
     /// Reaching one of these ends the frame: the joins and `each` nodes around it.
     pub ends_at: Arc<[NodeIndex]>,
@@ -34,11 +34,11 @@ pub(super) struct Frame {
 }
 
 /// What a new frame begins with.
-pub(super) struct Opening {
+pub(super) struct FrameStart {
     pub flow: Arc<Flow>,
     pub first: Option<NodeIndex>,
     pub progress: Progress,
-    pub around: Arc<CallContext>,
+    pub call_context: Arc<CallContext>,
     pub ends_at: Arc<[NodeIndex]>,
 }
 
@@ -46,11 +46,14 @@ impl Frame {
     pub fn main(run: &Arc<Run>) -> Self {
         let state = std::mem::take(&mut *lock(&run.first_state));
         let (flow, progress) = (run.program.main.clone(), Progress::at_start(state, &run.start));
-        let opening = Opening {
+        let opening = FrameStart {
             first: flow.graph.first,
             flow,
             progress,
-            around: Arc::new(CallContext { thread: run.start.thread.clone(), ..CallContext::default() }),
+            call_context: Arc::new(CallContext {
+                thread: run.start.thread.clone(),
+                ..CallContext::default()
+            }),
             ends_at: [].into(),
         };
         Self::new(run, "".into(), opening)
@@ -59,17 +62,17 @@ impl Frame {
     pub fn new(
         run: &Arc<Run>,
         path: Arc<str>,
-        Opening { flow, first, progress, around, ends_at }: Opening,
+        FrameStart { flow, first, progress, call_context, ends_at }: FrameStart,
     ) -> Self {
         Self {
             recorded: lock(&run.recorded).remove(&*path).unwrap_or_default(),
             round: Round { resumes: run.resumes, outer_retries: 0 },
-            holding: Holding::new(run, !path.is_empty(), &progress),
+            memory: FrameMemory::new(run, !path.is_empty(), &progress),
             run: run.clone(),
             flow,
             path,
             progress,
-            around,
+            call_context,
             ends_at,
             loops: Vec::new(),
             next: first,
@@ -80,15 +83,15 @@ impl Frame {
 
     pub fn run(&mut self) -> BoxFuture<'_, Result<(), Stop>> {
         Box::pin(async move {
-            self.take_up_recorded_steps()?;
+            self.apply_recorded_steps()?;
             while let Some(visit) = self.visit() {
                 self.run.give_way(1 + visit.node().reads).await;
-                let handle = self.step(&visit).await?;
+                let handle = self.run_step(&visit).await?;
                 self.current = None;
                 self.leave(visit.index, &handle);
                 tokio::task::coop::consume_budget().await;
             }
-            self.run.comparison().map_or(Ok(()), |comparison| comparison.check_end(self))
+            self.run.mode.check_frame_end(self)
         })
     }
 
@@ -101,7 +104,7 @@ impl Frame {
     /// Lets go of all that an ended branch did not write.
     pub fn keep_only_changes(&mut self) {
         self.progress.keep_only_changes();
-        self.holding.count(&self.progress);
+        self.memory.count(&self.progress);
     }
 
     fn upcoming(&self) -> Option<NodeIndex> {
@@ -109,15 +112,15 @@ impl Frame {
     }
 
     /// Applies the steps that the journal holds, without running them.
-    fn take_up_recorded_steps(&mut self) -> Result<(), Fault> {
-        let last_settled = self.run.comparison().map_or(u64::MAX, |comparison| comparison.inherited_steps);
+    fn apply_recorded_steps(&mut self) -> Result<(), Fault> {
+        let last_settled = self.run.mode.last_settled_step();
         let mut lost_node = None;
         while let Some(recorded) =
             self.recorded.steps.pop_front_if(|recorded| recorded.number <= last_settled)
         {
             let Step { visit, node, handle, writes, .. } = recorded.step;
             self.progress.apply(&writes)?;
-            self.holding.count(&self.progress);
+            self.memory.count(&self.progress);
             self.recorded.visits.remove(&visit);
             let index = self.locate(&node);
             match index {
@@ -128,7 +131,7 @@ impl Frame {
         }
         // After an edit, the run still goes on at the node that it had reached.
         let begun = self.recorded.visits.get(&self.visits).and_then(|visit| visit.node.clone());
-        let Some(node) = begun.filter(|_| self.run.comparison().is_none()).or(lost_node) else {
+        let Some(node) = begun.filter(|_| self.run.mode.adapts_to_edits()).or(lost_node) else {
             return Ok(());
         };
         self.next = Some(self.locate(&node).ok_or_else(|| {

@@ -44,7 +44,9 @@ pub(super) async fn invoke(work: &NodeContext<'_>, hook: &Arc<Tool>, reference: 
     let run = &work.attempt.visit.run;
     let config = run.environment.config.recent();
     // A bundle's state is its own.
-    if run.comparison().is_none() && run.bundle().is_none() && !config.allows_hook(hook.grantee(), reference)
+    if run.mode.applies_current_policy()
+        && run.bundle().is_none()
+        && !config.allows_hook(hook.grantee(), reference)
     {
         let message = format!(
             "`{}` may not be invoked; to allow it, list it in `invoke_hooks` in tenon.toml",

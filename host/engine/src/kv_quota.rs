@@ -1,4 +1,4 @@
-//! Holding key-value data to `kv_mb`.
+//! FrameMemory key-value data to `kv_mb`.
 //!
 //! The operator's guests have an account each. All that strangers store counts against one account,
 //! since a stranger can make up new names at will.

@@ -161,7 +161,7 @@ impl Frame {
             (Action::Each(each), _) => self.each(work.attempt, each).await?,
             (Action::RunWorkflow(settings), Target::Workflow(file)) => {
                 let input = work.read(|scope| child_input(settings, scope))?;
-                let state = run_child(work.attempt, &self.around, "", file, input).await?;
+                let state = run_child(work.attempt, &self.call_context, "", file, input).await?;
                 Change::write([Write::new(&settings.output_key, child_output(settings, &state))])
             }
             (Action::Model(node), Target::Agent(linked)) => {

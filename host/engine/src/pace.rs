@@ -52,7 +52,7 @@ impl Pace {
     pub fn new(project: &Environment) -> Self {
         let bounds = project.limits_load.load(Relaxed).then(|| PermitLimits {
             tenant: project.config.recent().party.unwrap_or(0),
-            per_tenant: if project.tenant.is_some() { PROCESSORS.div_ceil(2) } else { *PROCESSORS },
+            per_tenant: if project.tenant_name().is_some() { PROCESSORS.div_ceil(2) } else { *PROCESSORS },
             total: 2 * *PROCESSORS,
         });
         let in_line = Semaphore::new(bounds.map_or(0, |bounds| bounds.per_tenant));

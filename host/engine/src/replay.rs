@@ -14,8 +14,8 @@ use tenon_store::Status;
 use super::frame::Frame;
 use super::step::Change;
 use super::visit::{Attempt, Visit};
-use super::{Mode, Run, Stop};
-use crate::Runner;
+use crate::mode::Mode;
+use crate::{Run, Runner, Stop};
 
 /// The first step at which a replay departs from its journal.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,19 +53,19 @@ pub async fn replay(
     history: History,
 ) -> tenon_base::Result<(Outcome, Option<Difference>)> {
     let recorded = history.outcome(id);
-    let comparison = Comparison {
+    let comparison = Arc::new(Comparison {
         inherited_steps: history.inherited_steps,
         recorded_steps: history.steps,
         status: recorded.status,
         first: Mutex::default(),
-    };
-    let run = Run::new(runner, id, program, history, Mode::Replay(comparison.into()), None);
+    });
+    let run = Run::new(runner, id, program, history, Mode::Replay(comparison.clone()), None);
     let mut main = Frame::main(&run);
     let _ = main.run_in_turns().await;
     // A step that found no room says nothing about the run.
-    run.held.first_refusal().map_or(Ok(()), Err)?;
-    let difference = run.comparison().and_then(|comparison| lock(&comparison.first).take());
-    let state = run.held.compute(|| main.progress.state.into_map());
+    run.memory.first_refusal().map_or(Ok(()), Err)?;
+    let difference = lock(&comparison.first).take();
+    let state = run.memory.compute(|| main.progress.state.into_map());
     let outcome = match &difference {
         None => Outcome { state, ..recorded },
         Some(Difference { step, node_id, .. }) => {
@@ -106,9 +106,12 @@ impl Comparison {
 }
 
 impl Frame {
-    pub(super) async fn replay_step(&mut self, visit: &Arc<Visit>) -> Result<Cow<'static, str>, Stop> {
-        let (run, node_id) = (self.run.clone(), &visit.node().id);
-        let comparison = run.comparison().expect("the run is a replay");
+    pub(super) async fn replay_step(
+        &mut self,
+        visit: &Arc<Visit>,
+        comparison: &Comparison,
+    ) -> Result<Cow<'static, str>, Stop> {
+        let node_id = &visit.node().id;
         let recorded = self.recorded.steps.pop_front();
         // Each attempt's log stands on its own, so only the last is run.
         let (number, recorded_failure) = {

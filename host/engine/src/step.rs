@@ -35,10 +35,7 @@ impl Change {
 
 impl Frame {
     /// Runs the node, applies its change, and returns the handle that it leaves by.
-    pub(super) async fn step(&mut self, visit: &Arc<Visit>) -> Result<Cow<'static, str>, Stop> {
-        if self.run.comparison().is_some() {
-            return Box::pin(self.replay_step(visit)).await;
-        }
+    pub(super) async fn live_step(&mut self, visit: &Arc<Visit>) -> Result<Cow<'static, str>, Stop> {
         let checkpoint = self.checkpoint_key(visit);
         let cached = checkpoint.as_ref().and_then(|key| self.cached_change(visit, key));
         let (change, is_cached, succeeded) = match self.attempts(visit, cached.as_ref()).await {
@@ -132,12 +129,12 @@ impl Frame {
         let (visit, node) = (&attempt.visit, attempt.visit.node());
         let tried = async {
             visit.enter()?;
-            self.run.check_room()?;
-            let change = match (cached, node.timeout.filter(|_| self.run.comparison().is_none())) {
+            self.run.check_capacity()?;
+            let change = match (cached, node.timeout.filter(|_| self.run.mode.applies_current_policy())) {
                 (Some(cached), _) => self.announce_hit(visit, cached),
                 (None, None) => self.execute(attempt).await?,
                 (None, Some(limit)) => {
-                    let (deadline, work) = (self.run.deadline(limit), Box::pin(self.execute(attempt)));
+                    let (deadline, work) = (Some(self.run.deadline(limit)), Box::pin(self.execute(attempt)));
                     Box::pin(tenon_sandbox::with_deadline(limit, deadline, work)).await.ok_or_else(
                         || {
                             let message = format!(
@@ -153,7 +150,7 @@ impl Frame {
             self.warn_of_dead_end(visit, &change.handle)?;
             // A step that has waited has lost its turn.
             self.run.give_way(1).await;
-            self.holding.apply(&mut self.progress, &change.writes)?;
+            self.memory.apply(&mut self.progress, &change.writes)?;
             Ok(change)
         };
         tried.await.map_err(|stop| match stop {
@@ -189,7 +186,7 @@ impl Frame {
             writes.push(Write::new(output_key, json!({ "error": failure.message })));
         }
         self.progress.apply(&writes)?;
-        self.holding.count(&self.progress);
+        self.memory.count(&self.progress);
         Ok(Change { handle: "error".into(), writes })
     }
 }

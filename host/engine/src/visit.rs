@@ -9,7 +9,7 @@ use tenon_graph::{Node, NodeIndex, State, TemplateEnv, TemplateScope};
 use tenon_journal::{Entry, EventKind, Round, VisitLog, now_us};
 use tenon_link::{Flow, Target};
 
-use super::frame::{Frame, Opening};
+use super::frame::{Frame, FrameStart};
 use super::{CallContext, Run};
 
 const MAX_FRAME_DEPTH: usize = 64;
@@ -23,7 +23,7 @@ pub(super) struct Visit {
     /// Its place among the visits of its frame.
     pub number: u32,
     pub index: NodeIndex,
-    pub around: Arc<CallContext>,
+    pub call_context: Arc<CallContext>,
     pub began: u64,
     pub log: Mutex<VisitLog>,
     /// Whether this process has counted and announced it.
@@ -42,7 +42,7 @@ impl Visit {
             frame: frame.path.clone(),
             number,
             index,
-            around: frame.around.clone(),
+            call_context: frame.call_context.clone(),
             began: now_us(),
             log: log.into(),
             is_entered: false.into(),
@@ -92,14 +92,14 @@ impl Visit {
 
     /// Makes room for something that may last as long as the visit.
     pub fn reserve(&self, bytes: usize) -> Result<(), Fault> {
-        self.run.held.grow(bytes)?;
+        self.run.memory.grow(bytes)?;
         self.reserved.fetch_add(bytes, Ordering::Relaxed);
         Ok(())
     }
 
     /// The same, for what cannot be refused. The run fails at its next step or effect instead.
     pub fn force_reserve(&self, bytes: usize) {
-        self.run.held.force_reserve(bytes);
+        self.run.memory.force_reserve(bytes);
         self.reserved.fetch_add(bytes, Ordering::Relaxed);
     }
 
@@ -110,7 +110,7 @@ impl Visit {
 
     /// Adds entries to the journal, all in one commit, and to what this visit knows.
     pub fn record(&self, entries: &[Entry]) {
-        if self.run.comparison().is_some() {
+        if self.run.mode.journal().is_none() {
             return;
         }
         let mut log = lock(&self.log);
@@ -138,13 +138,13 @@ impl Visit {
     pub fn child(
         &self,
         label: &str,
-        open: impl FnOnce() -> Result<Opening, Fault>,
+        open: impl FnOnce() -> Result<FrameStart, Fault>,
     ) -> Result<SharedFrame, Fault> {
         if let Some(child) = lock(&self.children).get(label) {
             return Ok(child.clone());
         }
         let opening = open()?;
-        if opening.around.frames > MAX_FRAME_DEPTH {
+        if opening.call_context.frames > MAX_FRAME_DEPTH {
             let message = format!(
                 "branches nest more than {MAX_FRAME_DEPTH} deep; look for one that leads back to its own fork"
             );
@@ -162,7 +162,7 @@ impl Visit {
 
 impl Drop for Visit {
     fn drop(&mut self) {
-        self.run.held.release(*self.reserved.get_mut());
+        self.run.memory.release(*self.reserved.get_mut());
     }
 }
 

@@ -22,7 +22,7 @@ pub const OWN_FOLDER: &str = ".tenon";
 
 pub struct Workspace {
     pub root: PathBuf,
-    pub config: Settings,
+    pub config: Arc<Settings>,
     /// Reads the definitions and their sources.
     pub files: Arc<FileReader>,
     /// `None` for the project itself.
@@ -65,7 +65,7 @@ impl Workspace {
         let secrets = Secrets::from_environment().with_vault(vault.clone());
         Self {
             root,
-            config: Settings::of_project(config),
+            config: Settings::of_project(config).into(),
             files: Arc::default(),
             tenant: None,
             submissions: Arc::default(),
@@ -86,7 +86,7 @@ impl Workspace {
         let (vault, submissions) = (self.vault.of_tenant(name), Arc::<SubmissionStore>::default());
         let secrets = Secrets::from_map(BTreeMap::<String, String>::new()).with_vault(vault.clone());
         Self {
-            config: self.config.of_tenant(name, submissions.clone()),
+            config: self.config.of_tenant(name, submissions.clone()).into(),
             tenant: Some(Tenant {
                 name: name.to_owned(),
                 egress: Egress::new(secrets.clone()),

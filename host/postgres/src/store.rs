@@ -163,6 +163,14 @@ impl Store for PostgresStore {
         self.pending(self.database.claims.settle_run(&self.tenant, run))
     }
 
+    fn usual_latency(&self) -> Option<std::time::Duration> {
+        None
+    }
+
+    fn has_transient_outages(&self) -> bool {
+        true
+    }
+
     fn has_timers(&self) -> bool {
         true
     }

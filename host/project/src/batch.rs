@@ -41,8 +41,8 @@ impl Workflow {
         let lines = (1..)
             .zip(lines.trim_start_matches('\u{feff}').lines())
             .filter(|(_, text)| !text.trim().is_empty());
-        let runs =
-            lines.take_while(|_| !*self.project.shared.interrupted.borrow()).map(move |(line, text)| {
+        let runs = lines.take_while(|_| !*self.project.shared.environment.interrupted.borrow()).map(
+            move |(line, text)| {
                 let start = input_of(text, base).and_then(|input| self.start_of(input)).map(|mut start| {
                     let content = digest(json!([base.id, start.given]).to_string());
                     let repeat = repeats.entry(content.clone()).and_modify(|count| *count += 1).or_default();
@@ -50,7 +50,8 @@ impl Workflow {
                     start
                 });
                 (line, start)
-            });
+            },
+        );
         // Slots are taken here, in order, and not by the tasks, which may start in any.
         let spawn = move |(line, start): (usize, Result<Start>)| {
             let (workflow, slots, attachments) = (self.clone(), slots.clone(), base.attachments.clone());
@@ -58,7 +59,7 @@ impl Workflow {
                 let slot = slots.acquire_owned().await;
                 let running = tokio::spawn(async move {
                     let _slot = slot;
-                    if *workflow.project.shared.interrupted.borrow() {
+                    if *workflow.project.shared.environment.interrupted.borrow() {
                         return None;
                     }
                     let outcome = async { workflow.begin(start?, attachments, IfFailed::TryAgain).await };

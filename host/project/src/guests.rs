@@ -176,7 +176,7 @@ impl Tool {
     /// Calls it in a fresh instance. A call that has effects is stored as a run; one that only
     /// computes leaves no trace.
     pub async fn call(&self, mut input: Value) -> Result<Called> {
-        let held = self.wrapper.project.shared.hold_for(|| tenon_graph::size_of_value(&input))?;
+        let held = self.wrapper.project.shared.environment.hold_for(|| tenon_graph::size_of_value(&input))?;
         let place = self.wrapper.project.admit().await?;
         if let Some(result) =
             call_unrecorded(&self.wrapper.project.runner, &self.tool, &mut input, &held).await

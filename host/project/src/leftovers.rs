@@ -64,7 +64,7 @@ impl Project {
             self.revoke(name)?;
         }
         for holder in holders {
-            holder.shared.kv.clear(&*holder.shared.store, &kv_scope(kind.sort(), name)).await?;
+            holder.shared.environment.kv.clear(&*holder.shared.store, &kv_scope(kind.sort(), name)).await?;
         }
         Ok(())
     }

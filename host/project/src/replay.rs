@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tenon_base::{Error, Result};
-use tenon_engine::{Difference, Occasion, drive, replay};
+use tenon_engine::{Difference, StartReason, drive, replay};
 use tenon_journal as journal;
 use tenon_journal::thread::ForkPoint;
 use tenon_journal::{CallPlace, EffectKind, Entry, History, Journal, Outcome, Purpose, Resumed, now_us};
@@ -29,7 +29,10 @@ impl Project {
     /// the definitions are those of the project as it is now.
     pub async fn replay(&self, run_id: &str, latest: bool) -> Result<Replayed> {
         self.summary(run_id).await?;
-        let read = self.shared.read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
+        let read = self
+            .shared
+            .environment
+            .read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
         let history = History::holding(read.await?);
         let (program, _place) = (self.program_for(&history, latest).await?, self.admit().await?);
         let (outcome, difference) = replay(&self.runner, run_id, program, history).await?;
@@ -67,7 +70,7 @@ impl Project {
         self.summary(run_id).await?;
         // A claimed run is not pruned, so its files last until the fork names them. Any claim will do.
         let source_claim = Journal::claim(self.shared.store.clone(), run_id).await.ok();
-        let read = self.shared.read_journal(run_id, 2, |batches| {
+        let read = self.shared.environment.read_journal(run_id, 2, |batches| {
             let (mut steps, mut turns) = (Vec::new(), Vec::new());
             for entry in journal::parse(batches).flatten() {
                 match entry {
@@ -125,7 +128,7 @@ impl Project {
         drop(source_claim);
         let mut history = History::holding((History::new(start), held));
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
-        drive(&self.runner, program, history, journal, Occasion::Started).await
+        drive(&self.runner, program, history, journal, StartReason::Started).await
     }
 
     async fn program_for(&self, history: &History, latest: bool) -> Result<Arc<Program>> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use serde_json::json;
 use tenon_base::{Error, Result, StoreError};
-use tenon_engine::{Occasion, Signal, drive};
+use tenon_engine::{Signal, StartReason, drive};
 use tenon_journal::{
     Answer, Attachment, Decision, End, Entry, Event, EventClock, Given, History, Journal, Outcome,
     PendingTool, Purpose, Resumed, Start, Warning, now_us,
@@ -112,7 +112,7 @@ impl Project {
             }
             (claimed, _) => (claimed?, resume.pause),
         };
-        let history = self.shared.history_of(&journal).await?;
+        let history = self.shared.environment.history_of(&journal).await?;
         let status = history.status();
         let is_answered = history.pauses.closed_by(&token).is_some();
         let refuse = |why: &str| Err(Error::Request(format!("run {run_id} {why}")));
@@ -161,7 +161,7 @@ impl Project {
     /// Stops a run for good, also while another process is advancing it.
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
-        match self.shared.history_of(&journal).await {
+        match self.shared.environment.history_of(&journal).await {
             Err(Error::Refused(_, shortage)) => self.cancel_unread(&journal, &shortage).await,
             Err(Error::Store(StoreError::Damaged(_))) => self.cancel_unread(&journal, "it is damaged").await,
             read => cancel_read(&journal, read?).await,
@@ -195,8 +195,8 @@ impl Project {
         latest: Option<Arc<Program>>,
     ) -> Result<Outcome> {
         let Reopened { program, place: _place } =
-            self.reopen(&mut history, &journal, answer, latest, &Occasion::Resumed).await?;
-        drive(&self.runner, program, history, journal, Occasion::Resumed).await
+            self.reopen(&mut history, &journal, answer, latest, &StartReason::Resumed).await?;
+        drive(&self.runner, program, history, journal, StartReason::Resumed).await
     }
 
     /// Links a run's program, and records that the run goes on.
@@ -207,7 +207,7 @@ impl Project {
         journal: &Journal,
         answer: Option<(String, Given)>,
         latest: Option<Arc<Program>>,
-        occasion: &Occasion,
+        reason: &StartReason,
     ) -> Result<Reopened> {
         let answering =
             answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
@@ -217,7 +217,7 @@ impl Project {
             None => (Linker::relink(&self.shared, self.pin_of(history).await?).await?.into(), Vec::new()),
         };
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
-        let unattended = matches!(occasion, Occasion::Recovered(_));
+        let unattended = matches!(reason, StartReason::Recovered(_));
         if unattended && self.has_shared_store() {
             program.check_nothing_lacks()?;
         }
@@ -334,7 +334,7 @@ impl Project {
             match self.claim_existing(run_id).await {
                 Err(Error::Store(busy @ StoreError::Busy { .. })) => {
                     let is_heard = told.as_ref() == Some(&busy) && unheard_since.is_none();
-                    if *self.shared.interrupted.borrow() || (is_heard && !is_awaited()) {
+                    if *self.shared.environment.interrupted.borrow() || (is_heard && !is_awaited()) {
                         return Err(busy.into());
                     }
                     if told.as_ref() != Some(&busy)

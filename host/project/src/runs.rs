@@ -20,6 +20,7 @@ impl Project {
         let status = self.summary(run_id).await?.status;
         let read = self
             .shared
+            .environment
             .read_journal(run_id, 1, |batches| Ok(History::read(batches, Purpose::Resume)?.outcome(run_id)));
         Ok(Outcome { status, ..read.await?.0 })
     }
@@ -27,7 +28,12 @@ impl Project {
     /// All that a run has done.
     pub async fn trace(&self, run_id: &str) -> Result<Trace> {
         let status = self.summary(run_id).await?.status;
-        Ok(self.shared.read_journal(run_id, 2, |batches| Trace::read(run_id, status, batches)).await?.0)
+        Ok(self
+            .shared
+            .environment
+            .read_journal(run_id, 2, |batches| Trace::read(run_id, status, batches))
+            .await?
+            .0)
     }
 
     /// Deletes the runs that match, and frees their space and that of all data without an owner. If the
@@ -63,6 +69,7 @@ impl Project {
     #[doc(hidden)]
     pub async fn history(&self, run_id: &str) -> Result<History> {
         self.shared
+            .environment
             .read_journal(run_id, 1, |batches| History::read(batches, Purpose::Resume))
             .await
             .map(History::holding)

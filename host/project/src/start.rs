@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use tenon_base::{Error, Problem, Result, StoreError};
-use tenon_engine::{Occasion, drive};
+use tenon_engine::{StartReason, drive};
 use tenon_graph::size_of_members;
 use tenon_journal::{Attachment, Entry, History, Journal, Outcome, Start, now_us};
 use tenon_link::{Kind, Linker, Program, read_text};
@@ -168,6 +168,7 @@ impl Workflow {
         let project = &self.project;
         let held = project
             .shared
+            .environment
             .hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
         project.make_own_folder()?;
         let (journal, _place) = loop {
@@ -182,7 +183,12 @@ impl Workflow {
             };
             if !journal.is_new().await {
                 return self
-                    .continue_same(&start, project.shared.history_of(&journal).await?, journal, if_failed)
+                    .continue_same(
+                        &start,
+                        project.shared.environment.history_of(&journal).await?,
+                        journal,
+                        if_failed,
+                    )
                     .await;
             }
             let place = project.admit().await?;
@@ -203,7 +209,7 @@ impl Workflow {
             self.program.clone(),
             History::holding((History::new(start), held)),
             journal,
-            Occasion::Started,
+            StartReason::Started,
         )
         .await
     }

@@ -59,7 +59,7 @@ impl Project {
         };
         let scope = tenon_link::component::kv_scope(sort, &self.shared.submitter().marked(name));
         // The data goes first, so that a deletion which is cut short can be repeated.
-        self.shared.kv.clear(&*self.shared.store, &scope).await?;
+        self.shared.environment.kv.clear(&*self.shared.store, &scope).await?;
         self.forget_code(name);
         self.shelve(kind.folder(), name, None).await
     }

@@ -68,7 +68,7 @@ impl Service {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
                 Runnable::Agent(name) => (Kind::Agent, name),
             };
-            let held = launch.service.project().shared.hold_for(|| input.held_bytes())?;
+            let held = launch.service.project().shared.environment.hold_for(|| input.held_bytes())?;
             let program = match (launch.service.program(kind, name).await, &input.id) {
                 (Err(missing @ Error::Missing(_)), Some(run_id)) => {
                     Box::pin(launch.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?

@@ -231,7 +231,7 @@ impl Service {
     }
 
     fn until_interrupted(&self) -> impl Future<Output = ()> + Send + use<> {
-        until_set(self.project().shared.interrupted.subscribe())
+        until_set(self.project().shared.environment.interrupted.subscribe())
     }
 
     fn while_serving(&self, work: impl Future<Output = ()> + Send + 'static) {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use tenon_base::{Error, Refusal, Result, StoreError, lock};
-use tenon_engine::{CrashLoopGuard, Occasion, drive};
+use tenon_engine::{CrashLoopGuard, StartReason, drive};
 use tenon_journal::{History, Journal, Outcome};
 use tenon_project::Project;
 use tenon_project::resume::{Reopened, cancel_read};
@@ -63,7 +63,7 @@ impl Service {
 
 /// What is to become of a run that has been claimed.
 enum Loaded {
-    Ready(Box<History>, Reopened, Occasion),
+    Ready(Box<History>, Reopened, StartReason),
     Stopped(Box<Outcome>),
     DiedTooOften,
 }
@@ -80,8 +80,8 @@ async fn go_on(project: &Project, run_id: &str) -> Result<Outcome> {
     let loaded = load_claimed(project, &journal, probation, tally.deaths).await;
     tally.settle(loaded.is_ok()).await;
     match loaded? {
-        Loaded::Ready(history, Reopened { program, place: _place }, occasion) => {
-            drive(&project.runner, program, *history, journal, occasion).await
+        Loaded::Ready(history, Reopened { program, place: _place }, reason) => {
+            drive(&project.runner, program, *history, journal, reason).await
         }
         Loaded::Stopped(outcome) => Ok(*outcome),
         Loaded::DiedTooOften => Err(Error::Conflict(CrashLoopGuard::fail(&journal, &summary).await?)),
@@ -98,7 +98,7 @@ async fn load_claimed(
     if CrashLoopGuard::is_exhausted(deaths) {
         return Ok(Loaded::DiedTooOften);
     }
-    let mut history = project.shared.history_of(journal).await?;
+    let mut history = project.shared.environment.history_of(journal).await?;
     let deaths = deaths + history.deaths;
     Ok(match history.status() {
         // It had been told to stop for good when its process died.
@@ -107,9 +107,9 @@ async fn load_claimed(
         }
         Status::Interrupted if CrashLoopGuard::is_exhausted(deaths) => Loaded::DiedTooOften,
         Status::Interrupted => {
-            let occasion = Occasion::Recovered(probation.after(deaths));
-            let reopened = project.reopen(&mut history, journal, None, None, &occasion).await?;
-            Loaded::Ready(history.into(), reopened, occasion)
+            let reason = StartReason::Recovered(probation.after(deaths));
+            let reopened = project.reopen(&mut history, journal, None, None, &reason).await?;
+            Loaded::Ready(history.into(), reopened, reason)
         }
         _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),
     })

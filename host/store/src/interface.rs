@@ -1,6 +1,7 @@
 //! The interface of every store. Nothing here assumes that the store is local.
 
 use std::pin::Pin;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tenon_base::StoreError;
@@ -39,6 +40,16 @@ pub trait Store: Send + Sync {
     /// Returns once other processes can see the run's release. This process sees it at once.
     fn released<'a>(&'a self, _run: &'a str) -> StoreFuture<'a, ()> {
         Box::pin(async { Ok(()) })
+    }
+
+    /// The time within which an operation usually ends, or `None` if each one waits for a network.
+    fn usual_latency(&self) -> Option<Duration> {
+        Some(Duration::from_millis(10))
+    }
+
+    /// Whether an outage usually ends without anyone's help, so that a run should wait for the store.
+    fn has_transient_outages(&self) -> bool {
+        false
     }
 
     /// Whether [`Store::release_until`] sets a timer.

@@ -36,7 +36,7 @@ impl<'a> PromptFiles<'a> {
                 Fault::new(FaultKind::InvalidInput, message)
             })?;
             let needed = memory_for(attachment, &content);
-            self.run.held.grow(needed)?;
+            self.run.memory.grow(needed)?;
             self.keep(attachment, content, needed);
         }
         Ok(())
@@ -76,7 +76,7 @@ impl<'a> PromptFiles<'a> {
         };
         attachment.size = Some(content.len());
         let needed = memory_for(attachment, &content);
-        if !fits(attachment) || self.run.held.reserve(needed).is_err() {
+        if !fits(attachment) || self.run.memory.reserve(needed).is_err() {
             return Ok(Err(DOES_NOT_FIT));
         }
         self.keep(attachment, content, needed);
@@ -99,7 +99,7 @@ impl<'a> PromptFiles<'a> {
 
 impl Drop for PromptFiles<'_> {
     fn drop(&mut self) {
-        self.run.held.release(self.reserved);
+        self.run.memory.release(self.reserved);
     }
 }
 

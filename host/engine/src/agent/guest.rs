@@ -123,7 +123,7 @@ impl Allowance {
     pub async fn ask(
         &self,
         begun: PendingEffect,
-        around: Arc<CallContext>,
+        call_context: Arc<CallContext>,
         request: Value,
     ) -> Result<EffectResult, Halt> {
         let mut has_run = false;
@@ -131,7 +131,7 @@ impl Allowance {
             has_run = true;
             async move { self.turn(&call, request).await }
         };
-        Ok(Call::nested(Ok(begun), around, run).await?.map(|reply| {
+        Ok(Call::nested(Ok(begun), call_context, run).await?.map(|reply| {
             let mut answered = reply.into_value();
             self.settle(0, answered["tokens"].as_u64().filter(|_| !has_run).unwrap_or(0));
             Reply::Value(answered["value"].take())

@@ -77,7 +77,7 @@ impl ChatHistory {
 
     /// Reads what an earlier process recalled. A replay sends nothing, and so needs none of it.
     pub async fn load(&mut self, call: &Call) -> Result<(), Halt> {
-        match self.unread.take().filter(|_| call.visit().run.comparison().is_none()) {
+        match self.unread.take().filter(|_| call.visit().run.mode.performs_effects()) {
             Some((address, bookmark)) => self.read(call, address, bookmark).await.map(drop),
             None => Ok(()),
         }

@@ -61,11 +61,11 @@ impl Memory {
         let name = settings
             .shared
             .clone()
-            .unwrap_or_else(|| format!("{}{}", agent.name, call.around.branches))
+            .unwrap_or_else(|| format!("{}{}", agent.name, call.call_context.branches))
             .replace(char::is_control, " ");
         let in_state =
             MemoryTarget::State(format!("__memory.{:.16}", digest(format!("{} {name}", visit.frame))));
-        let thread = call.around.thread.clone();
+        let thread = call.call_context.thread.clone();
         let address = thread.map(|thread| ThreadKey { thread, agent: visit.run.own_name(name) });
         // A forked run reads its thread, and keeps what it adds to itself.
         let target = address

@@ -127,7 +127,7 @@ impl Call {
             && options.allowance.is_none()
             && !config.models(egress).is_scripted(&provider)
         {
-            run.borrow(tenon_link::config::Loan::Model)?;
+            run.check_loan(tenon_link::config::Loan::Model)?;
         }
         run.check_spending(config).map(|()| (provider, model))
     }

@@ -25,7 +25,7 @@ pub(super) struct Toolbox<'a> {
     /// The tools by the name that the model sees, each with its fixed arguments.
     tools: IndexMap<String, (Arc<Tool>, Map<String, Value>)>,
     /// What its tools run within.
-    around: Arc<CallContext>,
+    call_context: Arc<CallContext>,
     pub was_rejected: bool,
 }
 
@@ -34,11 +34,11 @@ type Planned = Result<(Arc<Tool>, Value), String>;
 
 impl<'a> Toolbox<'a> {
     pub async fn open(call: &Arc<Call>, agent: &'a Agent, state: &'a State) -> Result<Self, Stop> {
-        let mut around = call.around.clone();
+        let mut call_context = call.call_context.clone();
         if let Some(ApprovalRule::Named(names)) = &agent.settings.approval {
-            Arc::make_mut(&mut around).gated.extend(names.iter().map(|name| name.name.clone()));
+            Arc::make_mut(&mut call_context).gated.extend(names.iter().map(|name| name.name.clone()));
         }
-        let mut toolbox = Self { agent, state, tools: IndexMap::new(), around, was_rejected: false };
+        let mut toolbox = Self { agent, state, tools: IndexMap::new(), call_context, was_rejected: false };
         let mut offered = Vec::new();
         for offer in &agent.offers {
             match offer {
@@ -190,7 +190,10 @@ impl<'a> Toolbox<'a> {
         let (mut gated, mut schemas) = (Vec::new(), Vec::new());
         for (index, (asked, plan)) in calls.iter().zip(&*plans).enumerate() {
             let Ok((tool, arguments)) = plan else { continue };
-            if needs_all || self.around.gated.contains(&asked.name) || call.is_gated(tool, &self.around) {
+            if needs_all
+                || self.call_context.gated.contains(&asked.name)
+                || call.is_gated(tool, &self.call_context)
+            {
                 gates[index] = Gate::Required;
                 schemas.push(&tool.spec.input_schema);
                 gated.push((
@@ -267,12 +270,12 @@ impl<'a> Toolbox<'a> {
                 let refused = Err(Fault::new(FaultKind::InvalidInput, &refusal));
                 let request =
                     ToolRequest { input: asked.arguments.as_str().into(), state: State::default(), gate };
-                let _ = call.nested_tool(name, refused, request, self.around.clone()).await?;
+                let _ = call.nested_tool(name, refused, request, self.call_context.clone()).await?;
                 (refusal.into(), true)
             }
             Ok((tool, input)) => {
                 let request = ToolRequest { input, state: self.state.clone(), gate };
-                let outcome = call.nested_tool(name, Ok(tool), request, self.around.clone()).await?;
+                let outcome = call.nested_tool(name, Ok(tool), request, self.call_context.clone()).await?;
                 // The model cannot correct these failures, and might not mention them.
                 if let Err(Fault { kind: FaultKind::Config | FaultKind::Denied, message }) = &outcome {
                     visit.warn(format!("the tool `{name}` could not be used: {message}"))?;

@@ -8,17 +8,17 @@ use serde_json::value::RawValue;
 use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
 use tenon_base::{Fault, FaultKind, StoreError, digest, lock};
 use tenon_journal::{
-    CallPlace, Class, EffectKind, EffectRecord, Entry, EventKind, Likeness, Pause, PauseKind, ToolSchemas,
-    now_us,
+    Class, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, ToolSchemas, now_us,
 };
 use tenon_store::{Durability, KvWrite};
 use tenon_telemetry::Exporter;
 use tracing::Instrument;
 
 use super::Call;
-use super::retrace::Carried;
+use super::earlier_attempts::EarlierOutcome;
+use super::format1::RequestMatch;
 use crate::CallContext;
-use crate::stalls::damaged;
+use crate::store_wait::damaged;
 
 /// An effect that has its place in the journal.
 pub(crate) struct PendingEffect {
@@ -26,18 +26,8 @@ pub(crate) struct PendingEffect {
     index: usize,
     occurrence: usize,
     request: Box<RawValue>,
-    wording: Wording,
+    request_match: RequestMatch,
     record: EffectRecord,
-}
-
-/// How a request relates to the one whose hash it goes by.
-#[derive(Clone, Copy, PartialEq)]
-enum Wording {
-    Exact,
-    /// It is the same request, which an earlier release put in other words.
-    Changed,
-    /// That, or else an edited definition or a fresh read has made it a new request.
-    Ambiguous,
 }
 
 impl Call {
@@ -54,7 +44,11 @@ impl Call {
             (cursor.effects, cursor.generator) = (cursor.effects + 1, None);
             cursor.effects - 1
         };
-        let (hash, wording) = self.identify(index, kind, &request);
+        let hash: Arc<str> = digest(request.get())[..32].into();
+        let (hash, request_match) = match self.has_format1_effects {
+            true => self.match_format1(index, kind, &request, hash),
+            false => (hash, RequestMatch::Exact),
+        };
         let occurrence = {
             let cursor = &mut *lock(&self.cursor);
             *cursor.occurrences.entry(hash.clone()).and_modify(|count| *count += 1).or_default()
@@ -62,16 +56,20 @@ impl Call {
         self.save_seen();
         let run = &self.visit().run;
         if self.recorded(index).is_none() {
-            run.check_room()?;
+            run.check_capacity()?;
             self.visit().reserve(request.get().len())?;
             let (at, time) = (self.place.clone(), now_us());
-            let carried = match (self.retrace.carried(&hash, occurrence), wording) {
-                (Some(_), Wording::Ambiguous) => (class == Class::Write).then_some(Carried::InDoubt),
+            let carried = match (self.earlier_attempts.carried(&hash, occurrence), request_match) {
+                (Some(_), RequestMatch::Ambiguous) => {
+                    (class == Class::Write).then_some(EarlierOutcome::InDoubt)
+                }
                 (carried, _) => carried,
             };
             // A trace and a pause show the words that really went out.
-            let earlier =
-                self.retrace.inexact(index).filter(|_| wording != Wording::Exact && carried.is_some());
+            let earlier = self
+                .earlier_attempts
+                .inexact(index)
+                .filter(|_| request_match != RequestMatch::Exact && carried.is_some());
             let intent = Entry::Intent {
                 at: at.clone(),
                 kind,
@@ -81,15 +79,16 @@ impl Call {
                     .and_then(|it| it.inexact.as_ref())
                     .map_or(&request, |it| &it.request)
                     .clone(),
-                inexact: wording != Wording::Exact,
+                inexact: request_match != RequestMatch::Exact,
                 time,
             };
-            let carried = carried.or((run.is_restored && class == Class::Write).then_some(Carried::InDoubt));
+            let carried =
+                carried.or((run.is_restored && class == Class::Write).then_some(EarlierOutcome::InDoubt));
             let carried = carried.map(|carried| match carried {
-                Carried::Done(outcome) => {
+                EarlierOutcome::Done(outcome) => {
                     Entry::Result { at, index, outcome, maybe_delivered: false, reused: true, time }
                 }
-                Carried::InDoubt => Entry::Sending { at, index },
+                EarlierOutcome::InDoubt => Entry::Sending { at, index },
             });
             self.visit().record(&[intent].into_iter().chain(carried).collect::<Vec<_>>());
         }
@@ -97,12 +96,10 @@ impl Call {
             self.recorded(index).and_then(|record| lock(&run.live_answers).remove(&record.pause?));
         live_answer.iter().flatten().for_each(|entry| lock(&self.visit().log).apply(entry));
 
-        if run.comparison().is_some() {
-            lock(&self.visit().log).note_replayed(&self.place, index + 1);
-        }
+        run.mode.note_effects_reached(self.visit(), &self.place, index + 1);
         match self.recorded(index) {
             Some(record) if record.hash == hash => {
-                Ok(PendingEffect { call: self.clone(), index, occurrence, request, wording, record })
+                Ok(PendingEffect { call: self.clone(), index, occurrence, request, request_match, record })
             }
             Some(_) => {
                 let asked: String = request.get().chars().take(300).collect();
@@ -117,32 +114,6 @@ impl Call {
         }
     }
 
-    /// The hash that a request goes by: its own, or the one that an earlier release gave it.
-    fn identify(&self, index: usize, kind: EffectKind, request: &RawValue) -> (Arc<str>, Wording) {
-        let (hash, run): (Arc<str>, _) = (digest(request.get())[..32].into(), &self.visit().run);
-        let own = self.recorded(index);
-        let earlier =
-            own.as_ref().or_else(|| self.retrace.inexact(index).filter(|_| !self.retrace.has_inexact(&hash)));
-        let Some(EffectRecord { hash: recorded, inexact: Some(inexact), .. }) = earlier else {
-            return (hash, Wording::Exact);
-        };
-        let wording = match inexact.likeness(kind, request) {
-            _ if *recorded == hash => Wording::Exact,
-            Likeness::Nothing => Wording::Exact,
-            // A replay against edited definitions is there to show such a difference.
-            Likeness::Target if run.is_edited && run.comparison().is_some() => Wording::Exact,
-            // Within an attempt, neither the definitions nor what was read can change.
-            Likeness::Target
-                if own.is_none()
-                    && (run.is_edited || lock(&self.visit().log).has_read_anew(self.place.2)) =>
-            {
-                Wording::Ambiguous
-            }
-            Likeness::Target | Likeness::Content => Wording::Changed,
-        };
-        (if wording == Wording::Exact { hash } else { recorded.clone() }, wording)
-    }
-
     /// Whether the journal holds the effect that comes next, and whether it holds its outcome.
     pub(crate) fn has_next_effect(&self) -> (bool, bool) {
         let next = lock(&self.cursor).effects;
@@ -155,7 +126,7 @@ impl Call {
         self.recorded(next).map(|effect| effect.class)
     }
 
-    fn recorded(&self, index: usize) -> Option<EffectRecord> {
+    pub(super) fn recorded(&self, index: usize) -> Option<EffectRecord> {
         lock(&self.visit().log).call(&self.place)?.effects.get(index).cloned()
     }
 }
@@ -168,12 +139,14 @@ impl PendingEffect {
 
     /// Whether it has yet to be done, and may be.
     pub fn is_due(&self) -> bool {
-        self.record.outcome.is_none() && !self.record.in_doubt && self.call.visit().run.comparison().is_none()
+        self.record.outcome.is_none()
+            && !self.record.in_doubt
+            && self.call.visit().run.mode.performs_effects()
     }
 
     /// The call that it makes.
-    pub(super) fn nested_call(&self, around: Arc<CallContext>) -> Arc<Call> {
-        Call::new(&self.call.attempt, self.nested_path().into(), self.call.enclose(around))
+    pub(super) fn nested_call(&self, call_context: Arc<CallContext>) -> Arc<Call> {
+        Call::new(&self.call.attempt, self.nested_path().into(), self.call.enclose(call_context))
     }
 
     fn nested_path(&self) -> String {
@@ -196,26 +169,15 @@ impl PendingEffect {
         self,
         work: impl Future<Output = Result<EffectResult, Halt>>,
     ) -> Result<EffectResult, Halt> {
-        let depends_on_machine = |outcome: &EffectResult| {
-            outcome.as_ref().is_err_and(|fault| super::super::replay::is_circumstantial(fault.kind))
-        };
-        match self.call.visit().run.comparison() {
-            Some(_)
-                if !self.record.is_reused
-                    && self.wording == Wording::Exact
-                    && !self.record.outcome.as_deref().is_some_and(depends_on_machine) =>
-            {
-                let place = CallPlace(
-                    self.call.place.0.clone(),
-                    self.call.place.1,
-                    self.call.place.2,
-                    self.nested_path().into(),
-                );
-                lock(&self.call.visit().log).note_replayed(&place, 0);
-                work.await
-            }
-            _ => self.local(work).await,
+        let visit = self.call.visit();
+        let is_repeatable = !self.record.is_reused && self.request_match == RequestMatch::Exact;
+        if !(is_repeatable && visit.run.mode.reruns_nested_call(self.record.outcome.as_deref())) {
+            return self.local(work).await;
         }
+        let mut place = self.call.place.clone();
+        place.3 = self.nested_path().into();
+        visit.run.mode.note_effects_reached(visit, &place, 0);
+        work.await
     }
 
     /// For what leaves the machine. `allowed` is asked only if it is really about to.
@@ -229,7 +191,7 @@ impl PendingEffect {
     {
         let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
         if let Some(known) = self.known() {
-            if is_unsafe && self.wording == Wording::Changed {
+            if is_unsafe && self.request_match == RequestMatch::Reserialised {
                 let sent = describe(&self.request());
                 // Failing a strict run for this would leave it no way on.
                 let _ = visit.warn(format!(
@@ -256,7 +218,7 @@ impl PendingEffect {
             visit.record(&[Entry::Sending { at: self.call.place.clone(), index: self.index }]);
         }
         visit.run.commit(Durability::Disk).await?;
-        let awaited = visit.run.journal().map(tenon_journal::Journal::await_response);
+        let awaited = visit.run.mode.journal().map(tenon_journal::Journal::await_response);
         let span = Exporter::get()
             .map(|exporter| exporter.span_of_effect(&visit.run.start, &self.call.place, self.index));
         // The level is the highest, so that whatever is logged within names the run.
@@ -292,8 +254,8 @@ impl PendingEffect {
         let committing = tokio::spawn(async move {
             let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
             let (visit, entry) = (self.call.visit(), self.result(&success, false));
-            let journal = visit.run.journal().expect("a replay knows every result");
-            let _waiter = visit.run.waiter();
+            let journal = visit.run.mode.journal().expect("a replay knows every result");
+            let _waiter = visit.run.begin_store_wait();
             match journal.commit_with(&entry, write).await {
                 Ok(true) => lock(&visit.log).apply(&entry),
                 Ok(false) => return Ok(self.finish(conflict, false)),
@@ -336,7 +298,7 @@ impl PendingEffect {
     fn known(&self) -> Option<Result<EffectResult, Halt>> {
         match &self.record.outcome {
             Some(outcome) => Some(Ok((**outcome).clone())),
-            None => self.call.visit().run.comparison().map(|_| Err(Halt::Suspended)),
+            None => (!self.call.visit().run.mode.performs_effects()).then_some(Err(Halt::Suspended)),
         }
     }
 
@@ -352,7 +314,7 @@ impl PendingEffect {
     }
 
     fn finish(&self, outcome: EffectResult, maybe_delivered: bool) -> EffectResult {
-        if self.call.visit().run.held.counts() {
+        if self.call.visit().run.memory.counts() {
             self.call.visit().force_reserve(match &outcome {
                 Ok(Reply::Http(response)) => response.body.len(),
                 Ok(Reply::Value(value)) => tenon_graph::size_of_value(value),

@@ -35,7 +35,7 @@ impl Call {
             let perform = |config: Arc<Config>| async move {
                 let performing = tokio::task::spawn_blocking(move || {
                     let folders =
-                        disk.get_or_init(|| GuestFileSystem::new(&project.root, hidden(&project, &config)));
+                        disk.get_or_init(|| GuestFileSystem::new(&project.root(), hidden(&project, &config)));
                     folders.perform(&who, config.grant(&who), &request, max_read_bytes)
                 });
                 performing.await.expect("file access does not panic").map(Reply::Value)
@@ -54,7 +54,7 @@ impl Call {
 
 /// The definitions, with the files elsewhere that they take code from, and compiled code.
 fn hidden(project: &Environment, config: &Config) -> Vec<PathBuf> {
-    let (mut catalog, mut hidden) = (Catalog::of_folder(&project.root), Vec::from_iter(cache_root()));
+    let (mut catalog, mut hidden) = (Catalog::of_folder(&project.root()), Vec::from_iter(cache_root()));
     for kind in [Kind::Workflow, Kind::Tool, Kind::Node, Kind::Agent, Kind::Schema] {
         hidden.push(kind.folder().into());
         for file in catalog.files(kind).iter() {

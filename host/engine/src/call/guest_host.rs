@@ -61,8 +61,8 @@ impl GuestHost {
     pub async fn run(self: &Arc<Self>, entry: EntryPoint<'_>, input: &Value) -> Result<String, Halt> {
         let input = serde_json::to_string(input).expect("keys are text");
         let (call, guest) = (&self.call, &self.component.guest);
-        let calling = pin!(guest.call(entry, &input, self.clone(), self.limits, call.around.guests));
-        call.overlapping(calling).await
+        let calling = pin!(guest.call(entry, &input, self.clone(), self.limits, call.call_context.guests));
+        call.run_beside_commits(calling).await
     }
 
     fn access(&self) -> Access<'_> {
@@ -70,8 +70,11 @@ impl GuestHost {
     }
 
     /// What its own calls of tools and models run within.
-    fn around_nested(&self) -> Arc<CallContext> {
-        Arc::new(CallContext { guests: self.call.around.guests + 1, ..(*self.call.around).clone() })
+    fn nested_context(&self) -> Arc<CallContext> {
+        Arc::new(CallContext {
+            guests: self.call.call_context.guests + 1,
+            ..(*self.call.call_context).clone()
+        })
     }
 
     fn model(self: Arc<Self>, request: Value) -> impl Future<Output = Result<EffectResult, Halt>> {
@@ -79,13 +82,13 @@ impl GuestHost {
         async move {
             let who = &self.component.name;
             let allowance = self.allowance.get_or_init(|| Allowance::new(who, self.config.model_tokens(who)));
-            allowance.ask(begun?, self.around_nested(), request).await
+            allowance.ask(begun?, self.nested_context(), request).await
         }
     }
 
     fn granted_tool(&self, name: &str) -> Result<Arc<Tool>, Fault> {
         let (who, run) = (&self.component.name, &self.call.visit().run);
-        if run.comparison().is_none() {
+        if run.mode.applies_current_policy() {
             run.current_config()?.grant(who).check_tool(who, name)?;
         }
         run.program.granted_tools.get(&Owner::of_grant(who).marked(name)).cloned().ok_or_else(|| {
@@ -150,7 +153,7 @@ impl Host for GuestHost {
             Effect::Tool { name, input } => {
                 let request =
                     ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Ahead };
-                Box::pin(call.nested_tool(&name, self.granted_tool(&name), request, self.around_nested()))
+                Box::pin(call.nested_tool(&name, self.granted_tool(&name), request, self.nested_context()))
             }
             Effect::Model { request } => Box::pin(self.model(request)),
             Effect::KvGet { .. } | Effect::KvSet { .. } | Effect::KvSwap { .. } | Effect::KvKeys { .. } => {
@@ -165,7 +168,7 @@ impl Host for GuestHost {
     }
 
     fn deadline(&self, limit: Duration) -> Option<DeadlineFuture> {
-        self.call.visit().run.deadline(limit)
+        Some(self.call.visit().run.deadline(limit))
     }
 
     fn recall_completion(&self) -> Option<u32> {

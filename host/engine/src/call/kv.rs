@@ -108,7 +108,7 @@ async fn store_within(
     };
     // In a task of its own, so that a guest which does not wait for it keeps no other writer out.
     let storing = tokio::spawn(async move {
-        let waiter = run.waiter();
+        let waiter = run.begin_store_wait();
         let charged =
             run.retrying(|| run.environment.kv.charge(&*run.environment.store, &write, limit)).await;
         drop(waiter);

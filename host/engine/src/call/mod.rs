@@ -2,14 +2,15 @@
 //!
 //! Guests make their calls through the sandbox, and built-in nodes make theirs directly.
 
+mod background_commit;
+mod earlier_attempts;
 mod effect;
 mod files;
+mod format1;
 mod guest_host;
 mod http;
 mod kv;
 mod meter;
-mod overlap;
-mod retrace;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -25,12 +26,12 @@ use tenon_journal::{
     Annotations, CallPlace, Class, EffectKind, Entry, EventKind, PauseKind, Seen, Tapes, now_us,
 };
 
+use self::background_commit::BackgroundCommit;
+use self::earlier_attempts::EarlierAttempts;
+pub(super) use self::earlier_attempts::asked_wait;
 pub(super) use self::effect::PendingEffect;
 pub(super) use self::guest_host::GuestHost;
 pub(super) use self::http::Sender;
-use self::overlap::Overlap;
-use self::retrace::Retrace;
-pub(super) use self::retrace::asked_wait;
 use super::tools::Callee;
 use super::visit::{Attempt, Visit};
 use super::{CallContext, Stop, is_fatal};
@@ -38,12 +39,14 @@ use super::{CallContext, Stop, is_fatal};
 pub(super) struct Call {
     pub attempt: Attempt,
     place: CallPlace,
-    pub around: Arc<CallContext>,
+    pub call_context: Arc<CallContext>,
     /// The tool or node that it runs, if that was let through without approval.
     pub unapproved: OnceLock<Callee>,
-    retrace: Retrace,
+    earlier_attempts: EarlierAttempts,
+    /// Whether the journal holds effects of this call from format 1, whose hashes may have changed.
+    has_format1_effects: bool,
     cursor: Mutex<Cursor>,
-    overlap: Mutex<Overlap>,
+    background_commit: Mutex<BackgroundCommit>,
 }
 
 /// Who waits for some time to pass.
@@ -70,29 +73,43 @@ struct Cursor {
 
 impl Call {
     pub fn of_node(attempt: &Attempt) -> Arc<Self> {
-        Self::new(attempt, Arc::default(), attempt.visit.around.clone())
+        Self::new(attempt, Arc::default(), attempt.visit.call_context.clone())
     }
 
-    fn new(attempt: &Attempt, path: Arc<str>, around: Arc<CallContext>) -> Arc<Self> {
+    fn new(attempt: &Attempt, path: Arc<str>, call_context: Arc<CallContext>) -> Arc<Self> {
         let visit = &attempt.visit;
         let place = CallPlace(visit.frame.clone(), visit.number, attempt.number, path);
         let log = lock(&visit.log);
-        let is_replay = visit.run.comparison().is_some();
-        let retrace = if is_replay { Retrace::default() } else { Retrace::of(&log, &place, attempt.round) };
+        // A replay reads reused outcomes from the attempt's own log, as it reads all others.
+        let earlier_attempts = match visit.run.mode.performs_effects() {
+            true => EarlierAttempts::of(&log, &place, attempt.round),
+            false => EarlierAttempts::default(),
+        };
         let (own, nothing) = (log.call(&place), Seen::default());
-        let tapes = Tapes::new(own.map_or(&nothing, |own| &own.seen), retrace.seen());
+        let tapes = Tapes::new(own.map_or(&nothing, |own| &own.seen), earlier_attempts.seen());
         let cursor =
             Cursor { tapes, logs_recorded: own.map_or(0, |own| own.logs), ..Cursor::default() }.into();
-        let (attempt, unapproved, overlap) = (attempt.clone(), OnceLock::new(), Mutex::default());
-        Arc::new(Self { attempt, place, around, unapproved, retrace, cursor, overlap })
+        let has_format1_effects = earlier_attempts.has_format1_effects()
+            || own.is_some_and(|own| own.effects.iter().any(|effect| effect.inexact.is_some()));
+        let (attempt, unapproved, background_commit) = (attempt.clone(), OnceLock::new(), Mutex::default());
+        Arc::new(Self {
+            attempt,
+            place,
+            call_context,
+            unapproved,
+            earlier_attempts,
+            has_format1_effects,
+            cursor,
+            background_commit,
+        })
     }
 
     /// `around`, for a call or a workflow that this call begins.
-    pub fn enclose(&self, mut around: Arc<CallContext>) -> Arc<CallContext> {
+    pub fn enclose(&self, mut call_context: Arc<CallContext>) -> Arc<CallContext> {
         if let Some(callee) = self.unapproved.get() {
-            Arc::make_mut(&mut around).unapproved.push(callee.clone());
+            Arc::make_mut(&mut call_context).unapproved.push(callee.clone());
         }
-        around
+        call_context
     }
 
     pub fn visit(&self) -> &Visit {
@@ -209,7 +226,7 @@ impl Call {
                 }
                 if !left.is_zero() {
                     if is_resting {
-                        Box::pin(run.end_probation()).await?;
+                        Box::pin(run.clear_crash_count()).await?;
                     }
                     tokio::time::sleep(left).await;
                 }
@@ -228,16 +245,16 @@ impl Call {
     }
 
     /// Does `work` in a call of its own, whose failure is the effect's outcome.
-    pub async fn nested<NodeContext>(
+    pub async fn nested<Fut>(
         begun: Result<PendingEffect, Halt>,
-        around: Arc<CallContext>,
-        work: impl FnOnce(Arc<Self>) -> NodeContext,
+        call_context: Arc<CallContext>,
+        work: impl FnOnce(Arc<Self>) -> Fut,
     ) -> Result<EffectResult, Halt>
     where
-        NodeContext: Future<Output = Result<Value, Stop>>,
+        Fut: Future<Output = Result<Value, Stop>>,
     {
         let begun = begun?;
-        let nested = begun.nested_call(around);
+        let nested = begun.nested_call(call_context);
         let run = async {
             let result = work(nested.clone()).await;
             nested.save_seen();
@@ -265,15 +282,15 @@ impl TemplateEnv for Call {
 
     fn variable(&self, name: &str) -> Result<String, Fault> {
         let unset = || {
-            let way = match self.visit().run.environment.caller().is_untrusted() {
+            let way = match self.visit().run.environment.tenant_name().is_some() {
                 true => format!("PUT /api/variables/{name} and the `kind` generic"),
                 false => format!("`tenon var set {name} --generic`"),
             };
             Fault::new(FaultKind::Config, format!("there is no variable {name}; store it with {way}"))
         };
         self.setting(&format!("var.{name}"), || {
-            self.visit().run.borrow(tenon_link::config::Loan::Variable(name))?;
-            self.visit().run.environment.vault.generic(name)?.ok_or_else(unset)
+            self.visit().run.check_loan(tenon_link::config::Loan::Variable(name))?;
+            self.visit().run.environment.variable(name)?.ok_or_else(unset)
         })
     }
 }

@@ -24,7 +24,7 @@ impl Call {
     /// Comes after an effect's grant has been found. The settings that give the grant may be newer than
     /// those that let the call begin, and an edit may have added the grant and the approval together.
     pub(crate) fn check_still_ungated(&self) -> Result<(), Fault> {
-        for callee in self.around.unapproved.iter().chain(self.unapproved.get()) {
+        for callee in self.call_context.unapproved.iter().chain(self.unapproved.get()) {
             let (name, is_listed) = match callee {
                 Callee::Tool(tool) => (&tool.name, self.is_listed_by_operator(|name| tool.is_named(name))),
                 Callee::Node(node) => (&node.name, self.is_listed_by_operator(|name| node.is_named(name))),
@@ -40,11 +40,11 @@ impl Call {
     }
 
     /// Whether the tool's definition, the operator, or an agent around this call wants it approved.
-    pub(crate) fn is_gated(&self, tool: &Tool, around: &CallContext) -> bool {
+    pub(crate) fn is_gated(&self, tool: &Tool, call_context: &CallContext) -> bool {
         let is_named = |name: &str| tool.is_named(name);
         if tool.spec.require_approval
             || self.is_listed_by_bundle(is_named)
-            || around.gated.iter().any(|name| is_named(name))
+            || call_context.gated.iter().any(|name| is_named(name))
         {
             return true;
         }
@@ -59,7 +59,7 @@ impl Call {
         node_type.spec.require_approval
             || match self.class_of_next_effect() {
                 Some(class) => class == Class::Approval,
-                None if self.visit().run.comparison().is_some() => false,
+                None if !self.visit().run.mode.applies_current_policy() => false,
                 None => self.is_listed_by_bundle(is_named) || self.is_listed_by_operator(is_named),
             }
     }

@@ -42,7 +42,7 @@ impl Call {
             .require_approval
             .iter()
             .map(|name| name.get_ref())
-            .chain(&self.around.gated)
+            .chain(&self.call_context.gated)
             .filter_map(|name| name.strip_prefix(&prefix));
         let is_offered = |name: &&str| config.mcp.get(server).is_none_or(|settings| settings.allows(name));
         if let Some(stray) =
@@ -100,7 +100,7 @@ impl Call {
     }
 
     fn mcp_settings(&self, server: &str) -> Result<ServerConfig, Fault> {
-        self.visit().run.borrow(tenon_link::config::Loan::Mcp(server))?;
+        self.visit().run.check_loan(tenon_link::config::Loan::Mcp(server))?;
         let settings = self.visit().run.current_config()?.mcp.get(server).cloned();
         settings.ok_or_else(|| {
             Fault::new(

@@ -50,14 +50,14 @@ impl Call {
         name: &str,
         tool: Result<Arc<Tool>, Fault>,
         request: ToolRequest,
-        around: Arc<CallContext>,
+        call_context: Arc<CallContext>,
     ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
         let is_workflow = tool
             .as_ref()
             .is_ok_and(|tool| matches!(tool.body, ToolBody::Workflow(_) | ToolBody::WorkflowNode(..)));
         let class = if is_workflow { Class::Workflow } else { Class::Nested };
         let begun = self.begin(EffectKind::Tool, class, &json!({ "name": name, "input": request.input }));
-        Self::nested(begun, around, |nested| async move { nested.run_tool(&tool?, request).await })
+        Self::nested(begun, call_context, |nested| async move { nested.run_tool(&tool?, request).await })
     }
 
     pub(super) fn run_tool<'a>(
@@ -68,7 +68,7 @@ impl Call {
         let ToolRequest { mut input, state, gate } = request;
         Box::pin(async move {
             tool.admit(&mut input)?;
-            if gate == Gate::Required || (gate == Gate::Ahead && self.is_gated(tool, &self.around)) {
+            if gate == Gate::Required || (gate == Gate::Ahead && self.is_gated(tool, &self.call_context)) {
                 self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
                 tool.admit(&mut input)?;
             } else if gate != Gate::Approved {
@@ -89,7 +89,7 @@ impl Call {
 
     async fn run_hosted(self: &Arc<Self>, tool: &Tool, input: Value, state: State) -> Result<Value, Stop> {
         let message = text_of(&input["input"]).into_owned();
-        let around = || self.enclose(self.around.clone());
+        let call_context = || self.enclose(self.call_context.clone());
         Ok(match &tool.body {
             ToolBody::Guest(_) => unreachable!("`run_tool` runs guests"),
             ToolBody::Toolkit(member) => member.call(&input, &|| self.now())?,
@@ -107,14 +107,14 @@ impl Call {
             ToolBody::Workflow(file) => {
                 let mut input = input.as_object().cloned().unwrap_or_default();
                 input.entry("input").or_insert("".into());
-                let state = run_child(&self.attempt, &around(), self.path(), file, input).await?;
+                let state = run_child(&self.attempt, &call_context(), self.path(), file, input).await?;
                 state.get("reply").map_or_else(|| state.to_map().into(), |reply| reply.into_owned())
             }
             ToolBody::WorkflowNode(settings, file) => {
                 let mut input = state.to_map();
                 input.extend(self.visit().read(&state, &**self, |scope| child_input(settings, scope))?);
                 input.extend((!message.trim().is_empty()).then(|| ("input".to_owned(), message.into())));
-                child_output(settings, &run_child(&self.attempt, &around(), self.path(), file, input).await?)
+                child_output(settings, &run_child(&self.attempt, &call_context(), self.path(), file, input).await?)
                     .into()
             }
             ToolBody::Node(node_type, data) => {

@@ -37,10 +37,7 @@ impl Call {
         )?;
         let open = || {
             let config = run.current_config()?;
-            let base = match run.bundle() {
-                Some(bundle) => run.environment.open_bundled_base(&config, bundle, name)?,
-                None => run.environment.open_knowledge_base(&config, name)?,
-            };
+            let base = run.environment.open_knowledge_base(&config, run.bundle(), name)?;
             if base.embeds() { run.check_spending(&config).map(|()| base) } else { Ok(base) }
         };
         let search = |base: Base| async move {

@@ -12,7 +12,7 @@ impl Project {
     /// be. Otherwise runs are not counted, and calls wait for an instance as long as it takes. A
     /// tenant's work is always limited.
     pub fn limit_load(&self) {
-        self.shared.limits_load.store(true, Ordering::Relaxed);
+        self.shared.environment.limits_load.store(true, Ordering::Relaxed);
     }
 
     /// The runs, and then the instances, of the project and all its tenants.
@@ -33,7 +33,7 @@ impl Project {
     /// A place for one run, to be taken before anything of it is stored.
     pub(crate) async fn admit(&self) -> Result<Option<Permit>> {
         let tenancy = &self.shared;
-        if !tenancy.limits_load.load(Ordering::Relaxed) {
+        if !tenancy.environment.limits_load.load(Ordering::Relaxed) {
             return Ok(None);
         }
         let rooms = self.shared.config.recent().rooms(0);
@@ -64,7 +64,7 @@ impl Project {
 
     /// Nothing, so far. It counts only for a tenant, or after [`Project::limit_load`].
     pub fn hold(&self) -> MemoryReservation {
-        self.shared.hold()
+        self.shared.environment.hold()
     }
 
     /// What the host holds for the project and all its tenants.

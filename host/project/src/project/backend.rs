@@ -54,7 +54,7 @@ impl Backend {
 impl Project {
     /// Whether the store is on PostgreSQL, where processes on other machines may advance runs too.
     pub fn has_shared_store(&self) -> bool {
-        self.shared.has_shared_store()
+        self.shared.backend.database().is_some()
     }
 }
 

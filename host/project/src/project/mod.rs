@@ -40,6 +40,7 @@ pub struct Project {
 
 #[doc(hidden)]
 pub struct Shared {
+    pub workspace: Arc<Workspace>,
     pub environment: Arc<Environment>,
     pub backend: Backend,
     /// The project's tenants that have been opened.
@@ -70,10 +71,11 @@ impl Project {
         let backend = Backend::open(&root, config.database()?.as_ref(), None);
         let is_shared = backend.database().is_some();
         let registered = plugins.into_iter().map(|(name, wasm)| (name.to_owned(), wasm.into())).collect();
-        let workspace = Workspace::new(root, config, backend.store(), is_shared, registered);
-        let environment = Arc::new(Environment::new(workspace, is_shared));
+        let workspace = Arc::new(Workspace::new(root, config, backend.store(), is_shared, registered));
+        let environment = Arc::new(Environment::new(workspace.clone()));
         let runner = Runner::new(environment.clone());
         let shared = Shared {
+            workspace,
             environment,
             backend,
             tenants: Mutex::default(),
@@ -96,7 +98,7 @@ impl Project {
     /// Stops every run of this project, now and later, as soon as no request that must not be
     /// repeated is in flight. Each returns as interrupted, and can be resumed by another [`Project`].
     pub fn interrupt(&self) {
-        self.shared.interrupted.send_replace(true);
+        self.shared.environment.interrupted.send_replace(true);
     }
 
     /// Flushes exported traces, ends MCP servers, and puts the store in order. No data is lost without it,
@@ -108,7 +110,7 @@ impl Project {
             tenant.backend.close().await;
         }
         // A tenant only borrows the servers.
-        let servers = self.tenant_name().is_none().then(|| self.shared.mcp.close());
+        let servers = self.tenant_name().is_none().then(|| self.shared.environment.mcp.close());
         tokio::join!(futures_util::future::OptionFuture::from(servers), self.shared.backend.close());
     }
 
@@ -121,9 +123,9 @@ impl Project {
 }
 
 impl Deref for Shared {
-    type Target = Environment;
+    type Target = Workspace;
 
-    fn deref(&self) -> &Environment {
-        &self.environment
+    fn deref(&self) -> &Workspace {
+        &self.workspace
     }
 }

@@ -77,7 +77,7 @@ impl Narration {
             }
             let project = self.chat.service.project();
             let (outcome, is_stopping) =
-                (project.outcome(&self.run_id).await?, *project.shared.interrupted.borrow());
+                (project.outcome(&self.run_id).await?, *project.shared.environment.interrupted.borrow());
             // Someone may have answered it since its last event.
             if is_stopping || outcome.status != Status::Running {
                 self.read_decisions().await?;
@@ -105,6 +105,7 @@ impl Narration {
             .service
             .project()
             .shared
+            .environment
             .read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec()))
             .await?;
         let (mut decisions, mut answered) = (HashMap::new(), None);

@@ -13,25 +13,25 @@ use tenon_base::lock;
 use tenon_store::{Durability, StoreFuture};
 
 use super::Call;
-use crate::stalls::Waiter;
+use crate::store_wait::StoreWait;
 
 #[derive(Default)]
-pub(super) struct Overlap {
+pub(super) struct BackgroundCommit {
     is_allowed: bool,
-    commit: Option<(StoreFuture<'static, ()>, Waiter)>,
+    commit: Option<(StoreFuture<'static, ()>, StoreWait)>,
 }
 
 impl Call {
     /// Runs a guest, and then waits for the commit of its last result.
-    pub(super) async fn overlapping<T>(
+    pub(super) async fn run_beside_commits<T>(
         &self,
         mut guest: impl Future<Output = Result<T, Halt>> + Unpin,
     ) -> Result<T, Halt> {
         // A nested guest is not polled while its caller computes, and its commit would hold up all others.
-        if !self.visit().run.environment.has_shared_store() || self.around.guests > 0 {
+        if self.visit().run.environment.store.usual_latency().is_some() || self.call_context.guests > 0 {
             return guest.await;
         }
-        lock(&self.overlap).is_allowed = true;
+        lock(&self.background_commit).is_allowed = true;
         let _ends = Ending(self);
         let result = poll_fn(|context| {
             let polled = guest.poll_unpin(context);
@@ -47,10 +47,10 @@ impl Call {
     pub(super) async fn commit_result(&self) -> Result<(), Halt> {
         let run = &self.visit().run;
         let is_overlapped = {
-            let Overlap { is_allowed, commit } = &mut *lock(&self.overlap);
+            let BackgroundCommit { is_allowed, commit } = &mut *lock(&self.background_commit);
             let is_free = *is_allowed && commit.is_none();
             if is_free {
-                *commit = Some((run.committing(Durability::Process), run.waiter()));
+                *commit = Some((run.committing(Durability::Process), run.begin_store_wait()));
             }
             is_free
         };
@@ -66,7 +66,7 @@ impl Call {
     }
 
     fn poll_commit(&self, context: &mut Context) -> Poll<Result<(), Halt>> {
-        let slot = &mut lock(&self.overlap).commit;
+        let slot = &mut lock(&self.background_commit).commit;
         let Some((commit, _)) = slot else { return Poll::Ready(Ok(())) };
         let committed = ready!(commit.poll_unpin(context));
         *slot = None;
@@ -79,6 +79,6 @@ struct Ending<'a>(&'a Call);
 
 impl Drop for Ending<'_> {
     fn drop(&mut self) {
-        *lock(&self.0.overlap) = Overlap::default();
+        *lock(&self.0.background_commit) = BackgroundCommit::default();
     }
 }

@@ -16,9 +16,9 @@ use tenon_journal::{
 const MAX_ASKED_WAIT: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Default)]
-pub(super) struct Retrace {
+pub(super) struct EarlierAttempts {
     /// By the hash of the request, and its occurrence within the call.
-    carried: HashMap<(Arc<str>, usize), Carried>,
+    carried: HashMap<(Arc<str>, usize), EarlierOutcome>,
     /// The effects that an earlier release recorded, by position, and their hashes.
     inexact: HashMap<usize, EffectRecord>,
     inexact_hashes: HashSet<Arc<str>>,
@@ -27,30 +27,30 @@ pub(super) struct Retrace {
 }
 
 #[derive(Clone)]
-pub(super) enum Carried {
+pub(super) enum EarlierOutcome {
     Done(Arc<EffectResult>),
     /// It may have done its work. Only a person can say.
     InDoubt,
 }
 
-impl Retrace {
+impl EarlierAttempts {
     pub fn of(log: &VisitLog, CallPlace(_, _, attempt, path): &CallPlace, round: Round) -> Self {
-        let mut retrace = Self::default();
+        let mut earlier_attempts = Self::default();
         let mut furthest: Option<(usize, &CallLog, bool)> = None;
         for earlier in log.attempts.iter().take(*attempt) {
             let Some(call) = earlier.calls.get(path) else { continue };
             let by_person =
                 earlier.failed.as_ref().is_some_and(|failed| failed.round.resumes != round.resumes);
             for (index, effect) in call.effects.iter().enumerate().filter(|(_, it)| it.inexact.is_some()) {
-                retrace.inexact.insert(index, effect.clone());
-                retrace.inexact_hashes.insert(effect.hash.clone());
+                earlier_attempts.inexact.insert(index, effect.clone());
+                earlier_attempts.inexact_hashes.insert(effect.hash.clone());
             }
             for (key, effect) in keyed(call) {
                 match lasting(effect, by_person) {
-                    Some(carried) => retrace.carried.insert(key, carried),
+                    Some(carried) => earlier_attempts.carried.insert(key, carried),
                     // An attempt that never got as far as sending it changes nothing.
                     None if effect.outcome.is_none() => None,
-                    None => retrace.carried.remove(&key),
+                    None => earlier_attempts.carried.remove(&key),
                 };
             }
             let last = call.effects.iter().rposition(|effect| binds(earlier, path, effect, by_person));
@@ -61,21 +61,26 @@ impl Retrace {
         if let Some((last, call, by_person)) = furthest {
             let known =
                 keyed(call).filter(|(_, effect)| effect.ended_at <= last && steered(effect, by_person));
-            retrace.carried.extend(
-                known.filter_map(|(key, effect)| Some((key, Carried::Done(effect.outcome.clone()?)))),
+            earlier_attempts.carried.extend(
+                known.filter_map(|(key, effect)| Some((key, EarlierOutcome::Done(effect.outcome.clone()?)))),
             );
-            (retrace.seen, retrace.seen_until) = (call.seen.clone(), call.effects[last].seen_before);
+            (earlier_attempts.seen, earlier_attempts.seen_until) =
+                (call.seen.clone(), call.effects[last].seen_before);
         }
-        retrace
+        earlier_attempts
     }
 
-    pub fn carried(&self, hash: &Arc<str>, occurrence: usize) -> Option<Carried> {
+    pub fn carried(&self, hash: &Arc<str>, occurrence: usize) -> Option<EarlierOutcome> {
         self.carried.get(&(hash.clone(), occurrence)).cloned()
     }
 
     /// The effect that an earlier release made at this position.
     pub fn inexact(&self, index: usize) -> Option<&EffectRecord> {
         self.inexact.get(&index)
+    }
+
+    pub fn has_format1_effects(&self) -> bool {
+        !self.inexact.is_empty()
     }
 
     /// Whether the hash alone finds an effect that an earlier release made.
@@ -99,8 +104,8 @@ fn keyed(call: &CallLog) -> impl Iterator<Item = ((Arc<str>, usize), &EffectReco
 
 /// What stays of an effect that changes something. `by_person` says that someone has since looked
 /// at the failure and resumed the run, perhaps after correcting a credential.
-fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
-    let done = effect.outcome.clone().map(Carried::Done);
+fn lasting(effect: &EffectRecord, by_person: bool) -> Option<EarlierOutcome> {
+    let done = effect.outcome.clone().map(EarlierOutcome::Done);
     match (effect.class, effect.outcome.as_deref()) {
         (Class::Approval, _) if by_person && !was_approved(effect) => None,
         (Class::Write | Class::Idempotent | Class::Approval, Some(outcome)) if succeeded(outcome) => done,
@@ -108,10 +113,10 @@ fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
             _ if response.follows_delivery => done,
             _ if response.is_refusal() => None,
             ..500 if by_person => None,
-            _ if by_person => Some(Carried::InDoubt),
+            _ if by_person => Some(EarlierOutcome::InDoubt),
             _ => done,
         },
-        (Class::Write, _) if effect.in_doubt => Some(Carried::InDoubt),
+        (Class::Write, _) if effect.in_doubt => Some(EarlierOutcome::InDoubt),
         _ => None,
     }
 }

@@ -74,13 +74,15 @@ impl CrashLoopGuard {
 }
 
 impl Run {
-    pub(super) fn has_served_probation(&self) -> bool {
-        lock(&self.probation).as_mut().is_some_and(|probation| probation.is_served(self.pace.computed()))
+    pub(super) fn has_proved_harmless(&self) -> bool {
+        lock(&self.crash_guard)
+            .as_mut()
+            .is_some_and(|crash_guard| crash_guard.is_served(self.pace.computed()))
     }
 
-    pub(super) async fn end_probation(self: &Arc<Self>) -> Result<(), Halt> {
+    pub(super) async fn clear_crash_count(self: &Arc<Self>) -> Result<(), Halt> {
         // The next run is taken up only once this is stored.
-        let Some(_probation) = lock(&self.probation).take() else { return Ok(()) };
+        let Some(_probation) = lock(&self.crash_guard).take() else { return Ok(()) };
         self.record(&[Entry::Cleared]);
         self.commit(Durability::Process).await
     }

@@ -13,12 +13,10 @@ use tokio::sync::watch;
 use super::Run;
 
 /// A silent database or a held lock says nothing of itself, so an outage is known by its length.
-const SHORTEST_STALL: Duration = Duration::from_millis(250);
-/// The local store mostly answers within this time, and is then spared the cost of a task.
-const PROMPT_ANSWER: Duration = Duration::from_millis(10);
+const MIN_OUTAGE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Stalls {
+pub(super) struct OutageClock {
     waiters: usize,
     /// Since when they have had no answer at all.
     since: Option<Instant>,
@@ -27,7 +25,7 @@ pub(super) struct Stalls {
 }
 
 /// A wait for the store, until it is dropped.
-pub(super) struct Waiter(watch::Sender<Stalls>);
+pub(super) struct StoreWait(watch::Sender<OutageClock>);
 
 impl Run {
     /// Reads from the store, again if the run waits through an outage. Damaged data fails only the reader.
@@ -53,7 +51,7 @@ impl Run {
     where
         F: Future<Output = Result<T, StoreError>>,
     {
-        match self.journal() {
+        match self.mode.journal() {
             Some(journal) => journal.retrying(operation).await,
             None => operation().await,
         }
@@ -65,12 +63,13 @@ impl Run {
         asking: impl Future<Output = Result<T, StoreError>> + Send + 'static,
     ) -> Result<T, Halt> {
         let mut asking = Box::pin(asking);
-        if !self.environment.has_shared_store()
-            && let Ok(answer) = tokio::time::timeout(PROMPT_ANSWER, &mut asking).await
+        // A store that answers promptly is spared the cost of a task.
+        if let Some(latency) = self.environment.store.usual_latency()
+            && let Ok(answer) = tokio::time::timeout(latency, &mut asking).await
         {
             return answer.map_err(|error| self.stop_for(error));
         }
-        let waiter = self.waiter();
+        let waiter = self.begin_store_wait();
         let asking = tokio::spawn(async move {
             let _waiter = waiter;
             asking.await
@@ -80,18 +79,18 @@ impl Run {
     }
 
     /// Only for what is polled as soon as it is woken: a wait that a busy guest leaves unpolled would pass for an outage.
-    pub(super) fn waiter(&self) -> Waiter {
-        Waiter::new(&self.stalls)
+    pub(super) fn begin_store_wait(&self) -> StoreWait {
+        StoreWait::new(&self.outage_clock)
     }
 
     /// The end of a time limit that begins now.
-    pub(super) fn deadline(&self, limit: Duration) -> Option<DeadlineFuture> {
-        let mut stalls = self.stalls.subscribe();
-        let (began, first) = (Instant::now(), *stalls.borrow());
+    pub(super) fn deadline(&self, limit: Duration) -> DeadlineFuture {
+        let mut outage_clock = self.outage_clock.subscribe();
+        let (began, first) = (Instant::now(), *outage_clock.borrow());
         let lost_before = first.lost + first.since.map_or(Duration::ZERO, |since| since.elapsed());
-        Some(Box::pin(async move {
+        Box::pin(async move {
             loop {
-                let Stalls { since, lost, .. } = *stalls.borrow();
+                let OutageClock { since, lost, .. } = *outage_clock.borrow();
                 let left =
                     limit.saturating_add(lost.saturating_sub(lost_before)).saturating_sub(began.elapsed());
                 if !left.is_zero() {
@@ -99,12 +98,12 @@ impl Run {
                     continue;
                 }
                 // Only its end shows whether the present wait is a stall.
-                let ended = stalls.wait_for(|now| since.is_none() || now.since != since).await;
+                let ended = outage_clock.wait_for(|now| since.is_none() || now.since != since).await;
                 if !ended.is_ok_and(|now| now.lost > lost) {
                     return;
                 }
             }
-        }))
+        })
     }
 }
 
@@ -113,23 +112,23 @@ pub(super) fn damaged(damage: String) -> Fault {
     Fault::new(FaultKind::Config, damage)
 }
 
-impl Waiter {
-    fn new(stalls: &watch::Sender<Stalls>) -> Self {
-        stalls.send_modify(|stalls| {
-            stalls.waiters += 1;
-            stalls.since.get_or_insert_with(Instant::now);
+impl StoreWait {
+    fn new(outage_clock: &watch::Sender<OutageClock>) -> Self {
+        outage_clock.send_modify(|outage_clock| {
+            outage_clock.waiters += 1;
+            outage_clock.since.get_or_insert_with(Instant::now);
         });
-        Self(stalls.clone())
+        Self(outage_clock.clone())
     }
 }
 
-impl Drop for Waiter {
+impl Drop for StoreWait {
     fn drop(&mut self) {
-        self.0.send_modify(|stalls| {
-            let waited = stalls.since.map(|since| since.elapsed());
-            stalls.lost += waited.filter(|waited| *waited >= SHORTEST_STALL).unwrap_or_default();
-            stalls.waiters -= 1;
-            stalls.since = (stalls.waiters > 0).then(Instant::now);
+        self.0.send_modify(|outage_clock| {
+            let waited = outage_clock.since.map(|since| since.elapsed());
+            outage_clock.lost += waited.filter(|waited| *waited >= MIN_OUTAGE).unwrap_or_default();
+            outage_clock.waiters -= 1;
+            outage_clock.since = (outage_clock.waiters > 0).then(Instant::now);
         });
     }
 }

@@ -15,7 +15,7 @@ use super::Run;
 const FRAME_BYTES: usize = 2 << 10;
 
 /// One frame's part, which it gives back when it is dropped.
-pub(super) struct Holding {
+pub(super) struct FrameMemory {
     run: Arc<Run>,
     is_branch: bool,
     /// Of what the run's branches have added. The main path has none.
@@ -24,7 +24,7 @@ pub(super) struct Holding {
     held: usize,
 }
 
-impl Holding {
+impl FrameMemory {
     pub fn new(run: &Arc<Run>, is_branch: bool, progress: &Progress) -> Self {
         let mut holding = Self { run: run.clone(), is_branch, added: 0, held: 0 };
         holding.count(progress);
@@ -41,10 +41,10 @@ impl Holding {
                 "the run's branches hold more than 512 MB of state; keep less in each, or run fewer";
             return Err(Fault::new(FaultKind::OutputLimit, message));
         }
-        if self.run.held.counts() {
+        if self.run.memory.counts() {
             let bytes = writes.iter().map(|Write(_, value)| size_of_value(value)).sum();
             self.run.check_journal(bytes)?;
-            self.run.held.grow(bytes)?;
+            self.run.memory.grow(bytes)?;
             self.held += bytes;
         }
         let applied = progress.apply(writes);
@@ -62,13 +62,13 @@ impl Holding {
             self.run.branch_bytes.fetch_add(added.wrapping_sub(before), Ordering::Relaxed);
         }
         match std::mem::replace(&mut self.held, held) {
-            before if before < held => self.run.held.force_reserve(held - before),
-            before => self.run.held.release(before - held),
+            before if before < held => self.run.memory.force_reserve(held - before),
+            before => self.run.memory.release(before - held),
         }
     }
 }
 
-impl Drop for Holding {
+impl Drop for FrameMemory {
     fn drop(&mut self) {
         self.set(0, 0);
     }

@@ -2,20 +2,11 @@
 
 use tenon_base::{MemoryReservation, Result, StoreError};
 use tenon_journal::{History, Journal, Purpose};
-use tokio::sync::Semaphore;
 
-use super::Environment;
+use crate::Environment;
 
-/// A journal can be counted only once it has been fetched, so a party fetches few at a time.
-const AT_ONCE: usize = 2;
-
-pub struct Readers(Semaphore);
-
-impl Default for Readers {
-    fn default() -> Self {
-        Self(Semaphore::new(AT_ONCE))
-    }
-}
+/// A journal's size is known only after the fetch, so each tenant fetches only a few journals at a time.
+pub(crate) const MAX_CONCURRENT_FETCHES: usize = 2;
 
 impl Environment {
     /// What `read` makes of a run's journal, with room held for that many `copies` of its values.
@@ -46,7 +37,7 @@ impl Environment {
         if !held.counts() {
             return Ok((read(&fetch.await?)?, held));
         }
-        let _turn = self.readers.0.acquire().await;
+        let _permit = self.journal_fetches.acquire().await;
         let batches = fetch.await?;
         let length = batches.iter().map(Vec::len).sum();
         held.reserve(length)?;

@@ -1,0 +1,165 @@
+//! The state that all the frames of one run share, and its journal, events and warnings.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use indexmap::IndexSet;
+use serde_json::{Map, Value};
+use tenon_access::Halt;
+use tenon_base::{Fault, FaultKind, MemoryReservation, StoreError, lock};
+use tenon_journal::{
+    Entry, Event, EventKind, FrameLog, History, Journal, Listener, OpenPauses, Start, Step, TrialWrites,
+    Warning,
+};
+use tenon_link::Program;
+use tenon_store::{Durability, StoreFuture};
+use tokio::sync::{RwLock, watch};
+
+use crate::mode::Mode;
+use crate::pace::Pace;
+use crate::store_wait::OutageClock;
+use crate::{CrashLoopGuard, Environment, Runner};
+
+const MAX_WARNINGS: usize = 1000;
+
+pub(crate) struct Run {
+    pub id: String,
+    pub environment: Arc<Environment>,
+    pub listener: Option<Listener>,
+    pub program: Arc<Program>,
+    /// Without its state, which the main frame takes from `first_state`.
+    pub start: Start,
+    pub first_state: Mutex<Map<String, Value>>,
+    pub mode: Mode,
+    pub resumes: u32,
+    /// Whether its definitions are other than those that made some of its journal.
+    pub is_edited: bool,
+    /// Whether it came from a backup, and so may have made any unsafe request already.
+    pub is_restored: bool,
+    /// `None` unless it is a trial with canned replies, which changes nothing real.
+    pub trial_writes: Option<Box<Mutex<TrialWrites>>>,
+    pub max_steps: u64,
+    pub steps: AtomicU64,
+    pub branch_bytes: AtomicUsize,
+    pub memory: MemoryReservation,
+    pub pace: Pace,
+    pub crash_guard: Mutex<Option<CrashLoopGuard>>,
+    pub usage: Mutex<tenon_model::Usage>,
+    /// What the journal holds of frames that have not been taken up yet.
+    pub recorded: Mutex<HashMap<String, FrameLog>>,
+    pub pauses: Mutex<OpenPauses>,
+    /// The entries of answers that came while the run was live, until their calls run again.
+    pub live_answers: Mutex<HashMap<String, Vec<Entry<'static>>>>,
+    pub answered: watch::Sender<()>,
+    pub warnings: Mutex<IndexSet<Warning>>,
+    pub checkpoints: Mutex<HashMap<String, Step<'static>>>,
+    /// Held for reading by each effect that must not be cut short.
+    pub in_flight: RwLock<()>,
+    pub outage_clock: watch::Sender<OutageClock>,
+    pub uses_timers: bool,
+    /// When the store is to offer it again, once it has left a `delay` to a timer.
+    pub wakes_ms: OnceLock<u64>,
+}
+
+impl Run {
+    pub(crate) fn new(
+        runner: &Runner,
+        id: &str,
+        program: Arc<Program>,
+        mut history: History,
+        mode: Mode,
+        crash_guard: Option<CrashLoopGuard>,
+    ) -> Arc<Self> {
+        let memory = history.held.take().unwrap_or_else(|| runner.environment.hold());
+        if let Some(journal) = mode.journal() {
+            if !memory.counts() {
+                journal.stop_sizing();
+            }
+            // Frames count what they take up of the rest.
+            history.forget_finished_frames();
+            memory.clear();
+        }
+        let is_edited = mode.is_edited(&history, &program);
+        Arc::new(Self {
+            id: id.to_owned(),
+            max_steps: runner.environment.config.recent().max_steps(),
+            environment: runner.environment.clone(),
+            listener: runner.listener.clone(),
+            program,
+            first_state: std::mem::take(&mut history.start.state).into(),
+            is_restored: history.is_restored,
+            trial_writes: history.start.canned_http.is_some().then(|| Box::new(history.trial_writes.into())),
+            start: history.start,
+            mode,
+            resumes: history.resumes,
+            is_edited,
+            steps: history.steps.into(),
+            branch_bytes: 0.into(),
+            memory,
+            pace: Pace::new(&runner.environment),
+            crash_guard: crash_guard.into(),
+            usage: history.usage.into(),
+            recorded: history.frames.into(),
+            pauses: history.pauses.into(),
+            live_answers: Mutex::default(),
+            answered: watch::Sender::new(()),
+            warnings: history.warnings.into(),
+            checkpoints: history.checkpoints.into(),
+            in_flight: RwLock::new(()),
+            outage_clock: watch::Sender::default(),
+            uses_timers: runner.uses_timers,
+            wakes_ms: OnceLock::new(),
+        })
+    }
+
+    /// Returns whether it is time to commit.
+    pub(crate) fn record(&self, entries: &[Entry]) -> bool {
+        self.mode.journal().is_some_and(|journal| journal.add(entries))
+    }
+
+    /// If the store fails, the run stops where it is; the journal keeps the reason.
+    pub(crate) async fn commit(self: &Arc<Self>, durability: Durability) -> Result<(), Halt> {
+        self.ask_store(self.committing(durability)).await
+    }
+
+    pub(crate) fn committing(self: &Arc<Self>, durability: Durability) -> StoreFuture<'static, ()> {
+        let run = self.clone();
+        Box::pin(async move {
+            let Some(journal) = run.mode.journal() else { return Ok(()) };
+            run.commit_to(journal, durability).await
+        })
+    }
+
+    /// Whoever commits stores what every branch has gathered, which may be much.
+    pub(crate) async fn commit_to(
+        &self,
+        journal: &Journal,
+        durability: Durability,
+    ) -> Result<(), StoreError> {
+        if !journal.has_gathered_much() {
+            return journal.commit(durability).await;
+        }
+        self.memory.compute_each_poll(Box::pin(journal.commit(durability)).as_mut()).await
+    }
+
+    pub(crate) fn emit<'a>(&'a self, frame: &'a str, kind: EventKind<'a>) {
+        if let Some(listener) = &self.listener {
+            listener(&Event { kind, run_id: &self.id, frame });
+        }
+    }
+
+    pub(crate) fn warn(&self, frame: &str, node_id: &str, message: String) -> Result<(), Fault> {
+        if self.start.strict {
+            return Err(Fault::new(FaultKind::Strict, message));
+        }
+        let warning = Warning { node_id: node_id.to_owned(), message };
+        let mut warnings = lock(&self.warnings);
+        if warnings.len() < MAX_WARNINGS && warnings.insert(warning.clone()) {
+            drop(warnings);
+            self.emit(frame, EventKind::Warning(&warning));
+            self.record(&[Entry::Warning(warning)]);
+        }
+        Ok(())
+    }
+}
