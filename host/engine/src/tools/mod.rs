@@ -114,8 +114,11 @@ impl Call {
                 let mut input = state.to_map();
                 input.extend(self.visit().read(&state, &**self, |scope| child_input(settings, scope))?);
                 input.extend((!message.trim().is_empty()).then(|| ("input".to_owned(), message.into())));
-                child_output(settings, &run_child(&self.attempt, &call_context(), self.path(), file, input).await?)
-                    .into()
+                child_output(
+                    settings,
+                    &run_child(&self.attempt, &call_context(), self.path(), file, input).await?,
+                )
+                .into()
             }
             ToolBody::Node(node_type, data) => {
                 let mut all = input.as_object().cloned().unwrap_or_default();
