@@ -44,7 +44,7 @@ impl Project {
 impl Shared {
     fn of_tenant(&self, name: &str) -> Self {
         let backend = Backend::open(&self.root, self.backend.database(), Some(name));
-        let workspace = Arc::new(self.workspace.of_tenant(name, backend.store()));
+        let workspace = std::sync::Arc::new(self.workspace.of_tenant(name, backend.store()));
         Self {
             environment: self.environment.of_tenant(name, workspace.clone()).into(),
             workspace,
