@@ -7,7 +7,7 @@ use clap::Subcommand;
 #[derive(Subcommand)]
 pub enum PluginCommand {
     #[command(flatten)]
-    Authoring(super::Authoring),
+    Authoring(super::AuthoringCommand),
     /// Install a plugin, and grant it what you accept
     #[command(
         alias = "install",

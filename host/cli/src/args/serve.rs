@@ -35,7 +35,7 @@ pub struct StudioArgs {
     #[arg(long)]
     pub no_open: bool,
     #[command(flatten)]
-    pub serve: Serve,
+    pub serve: ServeArgs,
 }
 
 #[derive(Subcommand)]

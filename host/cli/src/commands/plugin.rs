@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use tenon::{AddOptions, ConsentArgs, Error, InstalledPlugin, Need, Proposal, Result, SigningKey};
+use tenon::{AddOptions, Consent, Error, InstalledPlugin, Need, Proposal, Result, SigningKey};
 
 use super::CommandContext;
 use crate::args::{self, PluginCommand};
@@ -139,8 +139,8 @@ impl CommandContext {
         )
     }
 
-    async fn consent(&self, proposal: &Proposal, flags: &args::ConsentArgs) -> Result<ConsentArgs> {
-        let mut consent = ConsentArgs { grants: flags.grant.clone(), ..ConsentArgs::default() };
+    async fn consent(&self, proposal: &Proposal, flags: &args::ConsentArgs) -> Result<Consent> {
+        let mut consent = Consent { grants: flags.grant.clone(), ..Consent::default() };
         consent.grants.extend(flags.yes.then(|| "all".to_owned()));
         for credential in &flags.credential {
             let unnamed =
@@ -199,7 +199,7 @@ impl CommandContext {
 }
 
 /// Accepts the proposal, and shows and returns its warnings.
-async fn accept(proposal: &Proposal, consent: &ConsentArgs) -> Result<Vec<String>> {
+async fn accept(proposal: &Proposal, consent: &Consent) -> Result<Vec<String>> {
     proposal.accept(consent).await.inspect(|warnings| warnings.iter().for_each(view::warning))
 }
 
