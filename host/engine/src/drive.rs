@@ -6,7 +6,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tenon_access::Halt;
 use tenon_base::{Error, Result, StoreError, lock, throttled};
-use tenon_journal::{End, Entry, EventKind, Failure, Given, History, Journal, Outcome, Trace, now_us};
+use tenon_journal::{
+    End, Entry, EventKind, Failure, History, Journal, Outcome, SubmittedAnswer, Trace, now_us,
+};
 use tenon_link::Program;
 use tenon_store::{Durability, Status};
 use tenon_telemetry::Exporter;
@@ -32,7 +34,7 @@ pub enum Signal {
     Cancel,
     Answer {
         pause: String,
-        given: Given,
+        given: SubmittedAnswer,
     },
     /// One that is too long to send, as the digest of a blob.
     Stored(String),
@@ -233,7 +235,7 @@ impl Run {
     }
 
     /// Its sender learns from the journal whether it was the one that counted.
-    fn take_answer(&self, pause: String, given: &Given) {
+    fn take_answer(&self, pause: String, given: &SubmittedAnswer) {
         let mut pauses = lock(&self.pauses);
         let Ok(entries) = pauses.answer(&pause, given) else { return };
         pauses.event_of(&pause, &given.answer).into_iter().for_each(|(frame, kind)| self.emit(frame, kind));

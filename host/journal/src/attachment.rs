@@ -29,14 +29,14 @@ const TYPES: &[(&str, &[&str])] = &[
 /// A file to send with a message.
 #[derive(Clone, Debug)]
 pub struct Attachment {
-    listed: Listed,
+    listed: AttachmentEntry,
     /// Shared, since a request is copied on its way to its run.
     stored: Arc<Vec<u8>>,
 }
 
 /// An entry of `attachments` in the state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Listed {
+pub struct AttachmentEntry {
     #[serde(default, rename = "type")]
     kind: String,
     pub storage_key: String,
@@ -81,7 +81,7 @@ impl Attachment {
             .filter(|kind| matches!(*kind, "image" | "audio" | "video"))
             .unwrap_or("document");
         let stored = [MARK, content].concat();
-        let listed = Listed {
+        let listed = AttachmentEntry {
             kind: kind.to_owned(),
             storage_key: tenon_base::digest(&stored),
             mime_type: (*mime_type).to_owned(),

@@ -12,7 +12,7 @@ use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;
 
-use super::{Format, Seen, ToolSchemas, TrialWrite};
+use super::{CallKey, Format, Observations, ToolSchemas, TrialWrite};
 use crate::{Annotations, Failure, Pause, Warning};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,14 +30,14 @@ pub enum Entry<'a> {
     Step(Step<'a>),
     Failed(Failed),
     Seen {
-        at: CallPlace,
-        seen: Seen,
+        at: CallKey,
+        seen: Observations,
     },
     /// A call asked for an effect. Its index is its position among the call's intents.
     Intent {
-        at: CallPlace,
+        at: CallKey,
         kind: EffectKind,
-        class: Class,
+        class: EffectClass,
         hash: Arc<str>,
         request: Box<RawValue>,
         /// Whether the hash is an earlier release's, which may have worded the request otherwise.
@@ -47,11 +47,11 @@ pub enum Entry<'a> {
     },
     /// From here on, an effect that is not safe to repeat may have arrived.
     Sending {
-        at: CallPlace,
+        at: CallKey,
         index: usize,
     },
     Result {
-        at: CallPlace,
+        at: CallKey,
         index: usize,
         outcome: Arc<EffectResult>,
         /// Whether a failed effect may have had its effect all the same.
@@ -63,21 +63,21 @@ pub enum Entry<'a> {
         time: u64,
     },
     Log {
-        at: CallPlace,
+        at: CallKey,
         level: LogLevel,
         message: Cow<'a, str>,
         time: u64,
     },
     /// A call made a prompt shorter than it would have been.
     Note {
-        at: CallPlace,
+        at: CallKey,
         name: Cow<'a, str>,
         detail: Value,
         time: u64,
     },
     /// What came with the reply to the call's latest effect. The `Result` that follows leaves it out.
     Annotated {
-        at: CallPlace,
+        at: CallKey,
         annotations: Cow<'a, Annotations>,
         time: u64,
     },
@@ -88,7 +88,7 @@ pub enum Entry<'a> {
         usage: Usage,
     },
     Pause {
-        at: CallPlace,
+        at: CallKey,
         index: usize,
         pause: Pause,
         #[serde(default, skip_serializing_if = "ToolSchemas::is_empty")]
@@ -97,7 +97,7 @@ pub enum Entry<'a> {
     },
     /// Closes a pause. Unless a `Result` follows, the effect is to be sent again.
     Answer {
-        at: CallPlace,
+        at: CallKey,
         index: usize,
         pause: String,
         token: String,
@@ -212,23 +212,6 @@ pub struct End {
     pub time: u64,
 }
 
-/// Which call: the frame, the visit within it, the attempt, and the path of nested tool calls.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct CallPlace(pub Arc<str>, pub u32, pub usize, pub Arc<str>);
-
-impl CallPlace {
-    /// Whether the call belongs to this visit, or to a frame that the visit began.
-    pub fn is_within(&self, frame: &str, visit: u32) -> bool {
-        (&*self.0 == frame && self.1 == visit) || self.0.starts_with(&format!("{frame}/{visit}:"))
-    }
-}
-
-/// The path of a nested call is this, then how often its parent has made the same request before.
-/// Unlike its position, that is the same in every attempt.
-pub fn nested_prefix(parent: &str, hash: &str) -> String {
-    format!("{parent}>{hash:.16}.")
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EffectKind {
@@ -250,7 +233,7 @@ pub enum EffectKind {
 /// What doing an effect twice would mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Class {
+pub enum EffectClass {
     /// Nothing.
     Read,
     /// Nothing, its author says; one that succeeded is still not repeated.

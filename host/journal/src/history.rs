@@ -8,9 +8,7 @@ use tenon_model::Usage;
 use tenon_store::Status;
 
 use super::migration::Migration;
-use super::{
-    CallPlace, End, Entry, EventClock, Failed, OpenPauses, Round, Start, Step, TrialWrites, VisitLog,
-};
+use super::{End, Entry, EventClock, Failed, OpenPauses, Round, Start, Step, TrialWrites, VisitLog};
 use crate::{Failure, Warning};
 
 pub struct History {
@@ -35,7 +33,7 @@ pub struct History {
     /// `None` while it runs, and after a crash.
     pub end: Option<End>,
     /// How often a server has taken it up unasked since it last made progress or was cleared.
-    pub deaths: u32,
+    pub crash_count: u32,
     /// The memory that this takes, if it is counted.
     pub held: Option<MemoryReservation>,
 }
@@ -92,7 +90,7 @@ impl History {
             trial_writes: TrialWrites::default(),
             resumes: 0,
             end: None,
-            deaths: 0,
+            crash_count: 0,
             held: None,
         }
     }
@@ -135,12 +133,12 @@ impl History {
     pub fn apply(&mut self, entry: Entry<'static>, purpose: Purpose) {
         self.pauses.apply(&entry);
         self.event_clock.apply(&entry);
-        self.deaths = match &entry {
-            Entry::Resumed(resumed) if resumed.unattended => self.deaths + 1,
+        self.crash_count = match &entry {
+            Entry::Resumed(resumed) if resumed.unattended => self.crash_count + 1,
             Entry::Resumed(_) | Entry::Cleared | Entry::Step(_) | Entry::Result { .. } | Entry::Failed(_) => {
                 0
             }
-            _ => self.deaths,
+            _ => self.crash_count,
         };
         let (frame, visit) = match entry {
             Entry::Start(_) | Entry::Cleared | Entry::Annotated { .. } => return,
@@ -180,10 +178,7 @@ impl History {
             | Entry::Log { ref at, .. }
             | Entry::Note { ref at, .. }
             | Entry::Pause { ref at, .. }
-            | Entry::Answer { ref at, .. } => {
-                let CallPlace(frame, visit, ..) = at;
-                (&**frame, *visit)
-            }
+            | Entry::Answer { ref at, .. } => (&*at.frame, at.visit),
         };
         self.frames.entry(frame.to_owned()).or_default().visits.entry(visit).or_default().apply(&entry);
     }

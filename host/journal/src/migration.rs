@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tenon_access::Reply;
 use tenon_base::{Error, Result};
 
-use super::{CallPlace, EffectKind, Entry};
+use super::{CallKey, EffectKind, Entry};
 use crate::thread::{Bookmark, Recall, Recalled};
 use crate::{Decision, PendingTool};
 
@@ -37,7 +37,7 @@ impl Default for Format {
 pub(super) struct Migration {
     is_due: bool,
     /// The requests of the unfinished steps' calls, in order, since a result does not say what it answers.
-    intents: HashMap<CallPlace, Vec<(EffectKind, Box<RawValue>)>>,
+    intents: HashMap<CallKey, Vec<(EffectKind, Box<RawValue>)>>,
 }
 
 impl Migration {

@@ -9,20 +9,28 @@ use serde_json::{Value, json};
 use tenon_access::{HttpResponse, Reply};
 use tenon_base::{Error, Fault, FaultKind, Result};
 
-use super::{CallPlace, Entry, ToolSchemas, decisions, now_us};
+use super::{EffectKey, Entry, ToolSchemas, decisions, now_us};
 use crate::{Answer, Decision, EventKind, Pause, PauseKind, PendingTool};
 
 #[derive(Clone, Default)]
 pub struct OpenPauses {
-    open: IndexMap<String, (Pause, CallPlace, usize, ToolSchemas)>,
+    open: IndexMap<String, OpenPause>,
     /// The token of the answer that closed each.
     answered: IndexMap<String, String>,
     ever_opened: usize,
 }
 
+#[derive(Clone)]
+struct OpenPause {
+    pause: Pause,
+    /// The effect that waits for the answer.
+    effect: EffectKey,
+    schemas: ToolSchemas,
+}
+
 /// An answer on its way to the journal.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Given {
+pub struct SubmittedAnswer {
     pub answer: Answer,
     /// The files that came with it, as the state lists them.
     pub attachments: Option<Value>,
@@ -35,7 +43,11 @@ impl OpenPauses {
         match entry {
             Entry::Pause { at, index, pause, schemas, .. } => {
                 self.ever_opened += 1;
-                self.open.insert(pause.id.clone(), (pause.clone(), at.clone(), *index, schemas.clone()));
+                let effect = EffectKey { call: at.clone(), index: *index };
+                self.open.insert(
+                    pause.id.clone(),
+                    OpenPause { pause: pause.clone(), effect, schemas: schemas.clone() },
+                );
             }
             Entry::Answer { pause, token, .. } => {
                 self.open.shift_remove(pause);
@@ -43,7 +55,7 @@ impl OpenPauses {
             }
             // A branch's question lapses when the node around it fails.
             Entry::Failed(failed) => {
-                self.open.retain(|_, (_, at, ..)| !at.is_within(&failed.frame, failed.visit))
+                self.open.retain(|_, open| !open.effect.call.is_within(&failed.frame, failed.visit))
             }
             _ => {}
         }
@@ -59,13 +71,18 @@ impl OpenPauses {
 
     /// The event that tells of an answer, if there is one for its kind.
     pub fn event_of<'a>(&'a self, id: &'a str, answer: &Answer) -> Option<(&'a str, EventKind<'a>)> {
-        let ((pause, at, ..), Answer::Decide(decision)) = (self.open.get(id)?, answer) else { return None };
+        let (OpenPause { pause, effect, .. }, Answer::Decide(decision)) = (self.open.get(id)?, answer) else {
+            return None;
+        };
         let approved = pause.pending_tools.iter().all(|call| decision.approves(&call.call_id));
-        Some((&at.0, EventKind::ToolApprovalResolved { node_id: &pause.node_id, pause: id, approved }))
+        Some((
+            &effect.call.frame,
+            EventKind::ToolApprovalResolved { node_id: &pause.node_id, pause: id, approved },
+        ))
     }
 
     pub fn list(&self) -> Vec<Pause> {
-        self.open.values().map(|(pause, ..)| pause.clone()).collect()
+        self.open.values().map(|open| open.pause.clone()).collect()
     }
 
     pub fn was_answered_by(&self, id: &str, token: &str) -> bool {
@@ -99,7 +116,7 @@ impl OpenPauses {
 
     /// The calls that a decision on this pause would allow.
     pub fn allowed_calls(&self, id: Option<&str>, decision: &Decision) -> Result<Vec<PendingTool>> {
-        let (pause, _, _, schemas) = &self.open[&self.choose(id)?];
+        let OpenPause { pause, schemas, .. } = &self.open[&self.choose(id)?];
         decisions::allowed_calls(decision, pause, schemas)
     }
 
@@ -107,9 +124,10 @@ impl OpenPauses {
     pub fn answer(
         &self,
         id: &str,
-        Given { answer, attachments, token }: &Given,
+        SubmittedAnswer { answer, attachments, token }: &SubmittedAnswer,
     ) -> Result<Vec<Entry<'static>>> {
-        let (pause, at, index, schemas) = &self.open[&self.choose(Some(id))?];
+        let OpenPause { pause, effect: EffectKey { call: at, index }, schemas } =
+            &self.open[&self.choose(Some(id))?];
         let refuse =
             |wanted| Err(Error::Request(format!("pause {id} takes another kind of answer: {wanted}")));
         let outcome = match (pause.kind, answer) {

@@ -7,7 +7,9 @@ use serde_json::{Map, Value, json};
 use tenon_base::Result;
 use tenon_store::Status;
 
-use crate::{Annotations, CallPlace, Class, EffectKind, Entry, History, Outcome, Purpose, Step, Usage};
+use crate::{
+    Annotations, CallKey, EffectClass, EffectKey, EffectKind, Entry, History, Outcome, Purpose, Step, Usage,
+};
 
 /// All that a run has done.
 #[derive(Clone, Debug, Serialize)]
@@ -46,9 +48,9 @@ pub struct Span {
     /// What happened within it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<Span>,
-    /// An effect's call, and its index within that call.
+    /// The key of the effect, if the span is an effect.
     #[serde(skip)]
-    pub place: Option<(CallPlace, usize)>,
+    pub effect: Option<EffectKey>,
 }
 
 /// The sorts of [`Span`].
@@ -91,13 +93,13 @@ struct Tree {
     spans: Vec<(Option<usize>, Span)>,
     frames: HashMap<String, usize>,
     visits: HashMap<(String, u32), usize>,
-    effects: HashMap<CallPlace, Vec<usize>>,
+    effects: HashMap<CallKey, Vec<usize>>,
     /// The effect that made each nested call, and how often each has been asked for.
-    callers: HashMap<CallPlace, usize>,
-    occurrences: HashMap<CallPlace, usize>,
+    callers: HashMap<CallKey, usize>,
+    occurrences: HashMap<CallKey, usize>,
     spent: HashMap<usize, tenon_model::Usage>,
     /// What belongs to the next result of each call.
-    annotations: HashMap<CallPlace, Annotations>,
+    annotations: HashMap<CallKey, Annotations>,
     steps: u64,
     last_time: u64,
     last_end: u64,
@@ -124,19 +126,18 @@ impl Tree {
                 let request: Value = serde_json::from_str(request.get()).unwrap_or_default();
                 let parent = self.call(&at, time);
                 let span = self.push(Some(parent), SpanKind::Effect, effect_name(kind, &request), time);
-                self.describe(span, json!({ "effect": kind, "attempt": at.2 + 1, "request": request }));
-                if matches!(class, Class::Nested | Class::Workflow) {
-                    let nested = |path: String| CallPlace(at.0.clone(), at.1, at.2, path.into());
-                    let prefix = crate::nested_prefix(&at.3, &hash);
+                self.describe(span, json!({ "effect": kind, "attempt": at.attempt + 1, "request": request }));
+                if matches!(class, EffectClass::Nested | EffectClass::Workflow) {
+                    let prefix = crate::nested_prefix(&at.path, &hash);
                     let occurrence = self
                         .occurrences
-                        .entry(nested(prefix.clone()))
+                        .entry(at.nested(prefix.clone()))
                         .and_modify(|count| *count += 1)
                         .or_default();
-                    self.callers.insert(nested(format!("{prefix}{occurrence}")), span);
+                    self.callers.insert(at.nested(format!("{prefix}{occurrence}")), span);
                 }
                 let effects = self.effects.entry(at.clone()).or_default();
-                self.spans[span].1.place = Some((at, effects.len()));
+                self.spans[span].1.effect = Some(EffectKey { call: at, index: effects.len() });
                 effects.push(span);
             }
             Entry::Result { at, index, outcome, reused, time, .. } => {
@@ -237,11 +238,11 @@ impl Tree {
         Some(span)
     }
 
-    fn call(&mut self, at: &CallPlace, time: u64) -> usize {
-        self.callers.get(at).copied().unwrap_or_else(|| self.visit(&at.0, at.1, time))
+    fn call(&mut self, at: &CallKey, time: u64) -> usize {
+        self.callers.get(at).copied().unwrap_or_else(|| self.visit(&at.frame, at.visit, time))
     }
 
-    fn effect(&self, at: &CallPlace, index: usize) -> Option<usize> {
+    fn effect(&self, at: &CallKey, index: usize) -> Option<usize> {
         self.effects.get(at)?.get(index).copied()
     }
 
@@ -256,7 +257,7 @@ impl Tree {
                 duration_us: None,
                 detail: Map::new(),
                 children: Vec::new(),
-                place: None,
+                effect: None,
             },
         ));
         self.spans.len() - 1

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tenon_access::EffectResult;
 use tenon_model::Usage;
 
-use super::{CallPlace, Class, Entry, Failed, InexactRequest, Seen, SeenCounts};
+use super::{CallKey, EffectClass, Entry, Failed, InexactRequest, ObservationCounts, Observations};
 
 #[derive(Default)]
 pub struct VisitLog {
@@ -26,8 +26,8 @@ pub struct AttemptLog {
 #[derive(Default)]
 pub struct CallLog {
     pub effects: Vec<EffectRecord>,
-    pub seen: Seen,
-    seen_counts: SeenCounts,
+    pub seen: Observations,
+    seen_counts: ObservationCounts,
     pub logs: usize,
     /// In a replay, how many effects it has asked for; `None` if it has not run.
     replayed: Option<usize>,
@@ -37,10 +37,10 @@ pub struct CallLog {
 pub struct EffectRecord {
     pub hash: Arc<str>,
     pub inexact: Option<Arc<InexactRequest>>,
-    pub class: Class,
+    pub class: EffectClass,
     pub time: u64,
     /// How much the call had seen when it asked for this.
-    pub seen_before: SeenCounts,
+    pub seen_before: ObservationCounts,
     /// Whether it may have had its effect without that being known.
     pub in_doubt: bool,
     pub outcome: Option<Arc<EffectResult>>,
@@ -56,7 +56,7 @@ impl VisitLog {
         self.attempts.iter().take_while(|attempt| attempt.failed.is_some()).count()
     }
 
-    pub fn call(&self, CallPlace(_, _, attempt, path): &CallPlace) -> Option<&CallLog> {
+    pub fn call(&self, CallKey { attempt, path, .. }: &CallKey) -> Option<&CallLog> {
         self.attempts.get(*attempt)?.calls.get(path)
     }
 
@@ -65,7 +65,7 @@ impl VisitLog {
         let calls = self.attempts.get(attempt).into_iter().flat_map(|attempt| attempt.calls.values());
         calls
             .flat_map(|call| &call.effects)
-            .any(|effect| effect.class == Class::Read && effect.outcome.is_some() && !effect.is_reused)
+            .any(|effect| effect.class == EffectClass::Read && effect.outcome.is_some() && !effect.is_reused)
     }
 
     pub fn apply(&mut self, entry: &Entry) {
@@ -116,11 +116,11 @@ impl VisitLog {
     pub fn doubt_unsent_writes(&mut self) {
         let calls = self.attempts.iter_mut().flat_map(|attempt| attempt.calls.values_mut());
         for effect in calls.flat_map(|call| &mut call.effects) {
-            effect.in_doubt |= effect.class == Class::Write && effect.outcome.is_none();
+            effect.in_doubt |= effect.class == EffectClass::Write && effect.outcome.is_none();
         }
     }
 
-    pub fn note_replayed(&mut self, at: &CallPlace, effects: usize) {
+    pub fn note_replayed(&mut self, at: &CallKey, effects: usize) {
         self.call_mut(at).replayed = Some(effects);
     }
 
@@ -150,11 +150,11 @@ impl VisitLog {
         &mut self.attempts[attempt]
     }
 
-    fn call_mut(&mut self, CallPlace(_, _, attempt, path): &CallPlace) -> &mut CallLog {
+    fn call_mut(&mut self, CallKey { attempt, path, .. }: &CallKey) -> &mut CallLog {
         self.attempt_mut(*attempt).calls.entry(path.clone()).or_default()
     }
 
-    fn update(&mut self, at: &CallPlace, index: usize, change: impl FnOnce(&mut EffectRecord)) {
+    fn update(&mut self, at: &CallKey, index: usize, change: impl FnOnce(&mut EffectRecord)) {
         self.call_mut(at).effects.get_mut(index).map(change);
     }
 }

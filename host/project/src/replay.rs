@@ -8,7 +8,7 @@ use tenon_base::{Error, Result};
 use tenon_engine::{Difference, Occasion, drive, replay};
 use tenon_journal as journal;
 use tenon_journal::thread::ForkPoint;
-use tenon_journal::{CallPlace, EffectKind, Entry, History, Journal, Outcome, Purpose, Resumed, now_us};
+use tenon_journal::{CallKey, EffectKind, Entry, History, Journal, Outcome, Purpose, Resumed, now_us};
 use tenon_link::{Linker, Program};
 use tenon_store::{Durability, Status};
 
@@ -147,10 +147,10 @@ struct AddedTurn {
 }
 
 /// The thread as it was after the steps that a fork keeps, of a run that began at `began`.
-fn fork_point(began: u64, kept: &[journal::Step], turns: Vec<(CallPlace, AddedTurn)>) -> ForkPoint {
+fn fork_point(began: u64, kept: &[journal::Step], turns: Vec<(CallKey, AddedTurn)>) -> ForkPoint {
     let visits: HashSet<_> = kept.iter().map(|step| (&*step.frame, step.visit)).collect();
     let mut last_numbers = BTreeMap::new();
-    for (CallPlace(frame, visit, ..), AddedTurn { number, agent }) in turns {
+    for (CallKey { frame, visit, .. }, AddedTurn { number, agent }) in turns {
         if !visits.contains(&(&*frame, visit)) {
             last_numbers.entry(agent).or_insert(number.saturating_sub(1));
         }

@@ -9,8 +9,8 @@ use serde_json::json;
 use tenon_base::{Error, Result, StoreError};
 use tenon_engine::{Occasion, Signal, drive};
 use tenon_journal::{
-    Answer, Attachment, Decision, End, Entry, Event, EventClock, Given, History, Journal, Outcome,
-    PendingTool, Purpose, Resumed, Start, Warning, now_us,
+    Answer, Attachment, Decision, End, Entry, Event, EventClock, History, Journal, Outcome, PendingTool,
+    Purpose, Resumed, Start, SubmittedAnswer, Warning, now_us,
 };
 use tenon_link::{Linker, Pin, Program};
 use tenon_sandbox::Permit;
@@ -89,7 +89,7 @@ impl Project {
             return Err(Error::Request("files go only with a message; add one".to_owned()));
         }
         Attachment::save(resume.attachments, &*self.shared.store).await?;
-        let given = resume.answer.map(|answer| Given { answer, attachments, token: token.clone() });
+        let given = resume.answer.map(|answer| SubmittedAnswer { answer, attachments, token: token.clone() });
         let (journal, pause) = match (self.claim_existing(run_id).await, &given) {
             (Err(Error::Store(StoreError::Busy { .. })), Some(given)) => {
                 let pauses = self.history(run_id).await?.pauses;
@@ -191,7 +191,7 @@ impl Project {
         &self,
         mut history: History,
         journal: Journal,
-        answer: Option<(String, Given)>,
+        answer: Option<(String, SubmittedAnswer)>,
         latest: Option<Arc<Program>>,
     ) -> Result<Outcome> {
         let Reopened { program, place: _place } =
@@ -205,7 +205,7 @@ impl Project {
         &self,
         history: &mut History,
         journal: &Journal,
-        answer: Option<(String, Given)>,
+        answer: Option<(String, SubmittedAnswer)>,
         latest: Option<Arc<Program>>,
         occasion: &Occasion,
     ) -> Result<Reopened> {

@@ -42,8 +42,8 @@ pub use tenon_project::{
 };
 pub use tenon_sandbox::Load;
 pub use tenon_service::{
-    Activity, Answering, Asked, CallEnd, Change, Chat, ChatMessage, ChatReply, ChatRequest, Exposed,
-    Exposure, Follower, Health, Launched, LogLine, Narration, Piece, RunEvent, Runnable, Service,
+    Activity, Answering, CallEnd, Change, Chat, ChatMessage, ChatPart, ChatReply, ChatRequest, ChatStream,
+    Exposed, Exposure, Follower, Health, LogLine, OpenQuestion, RunEvent, RunHandle, Runnable, Service,
     ServiceOptions, Trial,
 };
 pub use tenon_store::{Pruned, RunFilter, RunSummary, Status};

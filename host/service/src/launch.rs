@@ -30,7 +30,7 @@ pub enum Runnable {
 }
 
 /// A run that is stored and under way. Dropping this leaves it running.
-pub struct Launched {
+pub struct RunHandle {
     service: Service,
     accepted: Accepted,
     ending: Ending,
@@ -62,7 +62,7 @@ pub(super) struct Launch {
 
 impl Service {
     /// Starts a run. If its id is that of a run with the same input, this joins that one.
-    pub async fn start(&self, runnable: Runnable, input: Input) -> Result<Launched> {
+    pub async fn start(&self, runnable: Runnable, input: Input) -> Result<RunHandle> {
         self.launch(|launch| async move {
             let (kind, name) = match &runnable {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
@@ -97,13 +97,13 @@ impl Service {
     }
 
     /// [`Project::resume`], in the background. An answer that the run cannot take is a conflict.
-    pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Launched> {
+    pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<RunHandle> {
         let token = resume.token();
         self.resume_as(run_id, resume, token).await
     }
 
     /// The journal keeps `token` with the answer.
-    pub(super) async fn resume_as(&self, run_id: &str, resume: Resume, token: String) -> Result<Launched> {
+    pub(super) async fn resume_as(&self, run_id: &str, resume: Resume, token: String) -> Result<RunHandle> {
         let run_id = run_id.to_owned();
         let launched = self.launch(|launch| async move {
             // A request with a key may be a repeat, whose answer was taken long ago.
@@ -140,7 +140,7 @@ impl Service {
     }
 
     /// [`Project::fork`], in the background.
-    pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Launched> {
+    pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<RunHandle> {
         let run_id = run_id.to_owned();
         self.launch(|launch| async move { launch.project().fork(&run_id, step, latest).await }).await
     }
@@ -166,7 +166,7 @@ impl Service {
     }
 
     /// Returns once `work` has a run under way, or has ended.
-    pub(super) async fn launch<Work>(&self, work: impl FnOnce(Arc<Launch>) -> Work) -> Result<Launched>
+    pub(super) async fn launch<Work>(&self, work: impl FnOnce(Arc<Launch>) -> Work) -> Result<RunHandle>
     where
         Work: Future<Output = Result<Outcome>> + Send + 'static,
     {
@@ -194,7 +194,7 @@ impl Service {
                 }
             },
         };
-        Ok(Launched { service: self.clone(), accepted, ending, is_under_way })
+        Ok(RunHandle { service: self.clone(), accepted, ending, is_under_way })
     }
 
     fn spawn<T, Work>(
@@ -382,7 +382,7 @@ impl Launch {
     }
 }
 
-impl Launched {
+impl RunHandle {
     /// The run's id.
     pub fn run_id(&self) -> &str {
         &self.accepted.run_id

@@ -27,13 +27,13 @@ use tenon_store::Status;
 use tokio::sync::{broadcast, watch};
 
 pub use self::chat::{
-    Answering, Asked, CallEnd, Chat, ChatMessage, ChatReply, ChatRequest, Narration, Piece,
+    Answering, CallEnd, Chat, ChatMessage, ChatPart, ChatReply, ChatRequest, ChatStream, OpenQuestion,
 };
 pub use self::exposure::{Exposed, Exposure};
 pub use self::feed::RunEvent;
 pub use self::follow::Follower;
 pub use self::health::Health;
-pub use self::launch::{Launched, Runnable};
+pub use self::launch::{RunHandle, Runnable};
 pub use self::trial::{LogLine, Trial};
 
 const RELOAD_INTERVAL: Duration = Duration::from_millis(250);

@@ -99,7 +99,7 @@ async fn load_claimed(
         return Ok(Loaded::DiedTooOften);
     }
     let mut history = project.shared.history_of(journal).await?;
-    let deaths = deaths + history.deaths;
+    let deaths = deaths + history.crash_count;
     Ok(match history.status() {
         // It had been told to stop for good when its process died.
         Status::Interrupted if history.is_cancelling => {

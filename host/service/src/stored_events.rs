@@ -102,8 +102,8 @@ fn event_of(id: u64, run_id: &str, entry: &Entry, known: Option<&(History, Progr
                 usage: None,
             },
         ),
-        Entry::Pause { at, pause, .. } => stored(&at.0, EventKind::of_pause(pause)),
-        Entry::Annotated { at, annotations, .. } => stored(&at.0, EventKind::Annotations(annotations)),
+        Entry::Pause { at, pause, .. } => stored(&at.frame, EventKind::of_pause(pause)),
+        Entry::Annotated { at, annotations, .. } => stored(&at.frame, EventKind::Annotations(annotations)),
         Entry::End(_) => {
             let (history, progress) = known?;
             stored("", EventKind::of_outcome(&history.outcome_of(progress.clone(), run_id)))

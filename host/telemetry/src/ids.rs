@@ -6,7 +6,7 @@
 use opentelemetry::trace::{SpanContext, SpanId, TraceFlags, TraceId, TraceState};
 use sha2::{Digest, Sha256};
 use tenon_access::TraceParent;
-use tenon_journal::CallPlace;
+use tenon_journal::CallKey;
 
 pub(super) struct RunIds {
     pub trace_id: TraceId,
@@ -22,7 +22,7 @@ impl RunIds {
         Self { trace_id, parent, run }
     }
 
-    pub fn of_effect(&self, CallPlace(frame, visit, attempt, path): &CallPlace, index: usize) -> SpanId {
+    pub fn of_effect(&self, CallKey { frame, visit, attempt, path }: &CallKey, index: usize) -> SpanId {
         SpanId::from_bytes(digest(&format!("{} {frame:?} {visit} {attempt} {path:?} {index}", self.run)))
     }
 

@@ -17,7 +17,7 @@ use std::sync::LazyLock;
 
 use tenon_access::TraceParent;
 use tenon_base::Result;
-use tenon_journal::{CallPlace, Start, Trace};
+use tenon_journal::{CallKey, Start, Trace};
 
 use self::ids::RunIds;
 use self::queue::Queue;
@@ -44,7 +44,7 @@ impl Exporter {
     }
 
     /// The span that the effect at this place will be exported as.
-    pub fn span_of_effect(&self, start: &Start, at: &CallPlace, index: usize) -> TraceParent {
+    pub fn span_of_effect(&self, start: &Start, at: &CallKey, index: usize) -> TraceParent {
         let ids = RunIds::new(&start.run_id, start.time, start.traceparent);
         TraceParent {
             trace_id: ids.trace_id.to_bytes(),

@@ -56,8 +56,8 @@ impl Stretch<'_> {
         let is_work =
             |span: &&Span| matches!(span.kind, SpanKind::Step | SpanKind::Branch | SpanKind::Effect);
         for span in spans.iter().filter(is_work) {
-            let id = match &span.place {
-                Some((at, index)) if span.children.is_empty() => self.ids.of_effect(at, *index),
+            let id = match &span.effect {
+                Some(key) if span.children.is_empty() => self.ids.of_effect(&key.call, key.index),
                 _ => self.next_id(),
             };
             let own_end = span.duration_us.map(|duration| span.start_us + duration);

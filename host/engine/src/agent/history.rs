@@ -7,7 +7,7 @@ use serde_json::json;
 use tenon_access::{Halt, Reply};
 use tenon_graph::State;
 use tenon_journal::thread::{Bookmark, Recall, Recalled, Turn};
-use tenon_journal::{Class, EffectKind};
+use tenon_journal::{EffectClass, EffectKind};
 use tenon_model::BYTES_PER_TOKEN;
 use tenon_store::Store;
 
@@ -60,7 +60,7 @@ impl ChatHistory {
     /// Takes a thread's turns, as an effect that records where they end and not their text.
     pub async fn add_from_thread(&mut self, call: &Arc<Call>, address: &ThreadKey) -> Result<(), Stop> {
         let request = json!({ "recall": address.thread, "agent": address.agent });
-        let begun = call.begin(EffectKind::Thread, Class::Read, &request)?;
+        let begun = call.begin(EffectKind::Thread, EffectClass::Read, &request)?;
         let is_due = begun.is_due();
         let read = async {
             let fork_point = call.visit().run.start.fork_point.as_ref();

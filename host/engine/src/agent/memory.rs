@@ -6,7 +6,7 @@ use serde_json::json;
 use tenon_base::digest;
 use tenon_graph::{APPEND, State, Write};
 use tenon_journal::thread::{Summary, Turn};
-use tenon_journal::{Class, EffectKind, now_us};
+use tenon_journal::{EffectClass, EffectKind, now_us};
 use tenon_link::Agent;
 use tenon_model::{Message, Request};
 
@@ -97,7 +97,7 @@ impl Memory {
                 turn.ended_us = None;
                 let content = digest(serde_json::to_vec(&turn).expect("keys are text"));
                 let shown = json!({ "keep": turn.number, "agent": agent, "digest": content });
-                let begun = call.begin(EffectKind::Thread, Class::Idempotent, &shown)?;
+                let begun = call.begin(EffectKind::Thread, EffectClass::Idempotent, &shown)?;
                 turn.ended_us = Some(now_us());
                 let stored =
                     begun.stored(Ok(turn.write(&thread, &agent)), [true.into(), false.into()]).await??;

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use tenon_access::{Reply, SendError};
 use tenon_base::{Fault, Owner};
 use tenon_graph::Fallback;
-use tenon_journal::{Annotations, Class, EffectKind};
+use tenon_journal::{Annotations, EffectClass, EffectKind};
 use tenon_link::Agent;
 use tenon_link::config::Config;
 use tenon_model::{Message, Request, Response};
@@ -71,7 +71,8 @@ impl Call {
     ) -> Result<Response, Stop> {
         let run = &self.visit().run;
         let whole = serde_json::to_vec(request).expect("keys are text");
-        let begun = self.begin(EffectKind::Model, Class::Read, &shown(request, &whole, history, options))?;
+        let begun =
+            self.begin(EffectKind::Model, EffectClass::Read, &shown(request, &whole, history, options))?;
         if begun.is_due() {
             history.load(self).await?;
             if let Some(allowance) = options.allowance {

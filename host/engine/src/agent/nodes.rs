@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_base::{Fault, FaultKind};
 use tenon_graph::{Intent, KnowledgeSearch, ModelNode, Schema, Template, Write, text_of};
-use tenon_journal::{EventKind, Listed};
+use tenon_journal::{AttachmentEntry, EventKind};
 use tenon_link::Agent;
 use tenon_model::{Attachment, Message};
 
@@ -70,13 +70,14 @@ fn first_messages(work: &NodeContext, node: &ModelNode, agent: &Agent) -> Result
     let listed = work.state.get("attachments").filter(|listed| {
         node.vision && listed.get(0).is_some_and(|first| first.get("storage_key").is_some())
     });
-    let listed = listed.map(|listed| Vec::<Listed>::deserialize(&*listed)).transpose().map_err(|cause| {
-        Fault::new(
-            FaultKind::InvalidInput,
-            format!("`attachments` in the state is wrong: {cause}; pass files with --attach"),
-        )
-    })?;
-    let attach = |Listed { storage_key, mime_type, name, .. }| Attachment {
+    let listed =
+        listed.map(|listed| Vec::<AttachmentEntry>::deserialize(&*listed)).transpose().map_err(|cause| {
+            Fault::new(
+                FaultKind::InvalidInput,
+                format!("`attachments` in the state is wrong: {cause}; pass files with --attach"),
+            )
+        })?;
+    let attach = |AttachmentEntry { storage_key, mime_type, name, .. }| Attachment {
         name,
         mime_type,
         digest: storage_key,

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 use tenon_base::{Fault, FaultKind};
 use tenon_graph::{ApprovalRule, State, ToolChoice, ValueTemplate, suggest, text_of};
-use tenon_journal::{Class, EventKind, PendingTool};
+use tenon_journal::{EffectClass, EventKind, PendingTool};
 use tenon_link::{Agent, Offer, Tool, ToolBody};
 use tenon_model::{Message, ToolCall, ToolDeclaration};
 
@@ -204,7 +204,8 @@ impl<'a> Toolbox<'a> {
             }
         }
         // A round that was journaled without an approval cannot gain one, so each call then asks separately.
-        if gated.is_empty() || call.class_of_next_effect().is_some_and(|class| class != Class::Approval) {
+        if gated.is_empty() || call.class_of_next_effect().is_some_and(|class| class != EffectClass::Approval)
+        {
             return Ok(None);
         }
         let (indices, pending): (Vec<_>, Vec<_>) = gated.into_iter().unzip();

@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
 use tenon_base::{Fault, FaultKind, StoreError, digest, lock};
 use tenon_journal::{
-    CallPlace, Class, EffectKind, EffectRecord, Entry, EventKind, Likeness, Pause, PauseKind, ToolSchemas,
-    now_us,
+    CallKey, EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, Similarity,
+    ToolSchemas, now_us,
 };
 use tenon_store::{Durability, KvWrite};
 use tenon_telemetry::Exporter;
@@ -45,7 +45,7 @@ impl Call {
     pub(crate) fn begin(
         self: &Arc<Self>,
         kind: EffectKind,
-        class: Class,
+        class: EffectClass,
         request: &impl Serialize,
     ) -> Result<PendingEffect, Halt> {
         let request = serde_json::value::to_raw_value(request).expect("a request has only text keys");
@@ -66,7 +66,7 @@ impl Call {
             self.visit().reserve(request.get().len())?;
             let (at, time) = (self.place.clone(), now_us());
             let carried = match (self.retrace.carried(&hash, occurrence), wording) {
-                (Some(_), Wording::Ambiguous) => (class == Class::Write).then_some(Carried::InDoubt),
+                (Some(_), Wording::Ambiguous) => (class == EffectClass::Write).then_some(Carried::InDoubt),
                 (carried, _) => carried,
             };
             // A trace and a pause show the words that really went out.
@@ -84,7 +84,8 @@ impl Call {
                 inexact: wording != Wording::Exact,
                 time,
             };
-            let carried = carried.or((run.is_restored && class == Class::Write).then_some(Carried::InDoubt));
+            let carried =
+                carried.or((run.is_restored && class == EffectClass::Write).then_some(Carried::InDoubt));
             let carried = carried.map(|carried| match carried {
                 Carried::Done(outcome) => {
                     Entry::Result { at, index, outcome, maybe_delivered: false, reused: true, time }
@@ -126,19 +127,19 @@ impl Call {
         let Some(EffectRecord { hash: recorded, inexact: Some(inexact), .. }) = earlier else {
             return (hash, Wording::Exact);
         };
-        let wording = match inexact.likeness(kind, request) {
+        let wording = match inexact.similarity(kind, request) {
             _ if *recorded == hash => Wording::Exact,
-            Likeness::Nothing => Wording::Exact,
+            Similarity::Different => Wording::Exact,
             // A replay against edited definitions is there to show such a difference.
-            Likeness::Target if run.is_edited && run.comparison().is_some() => Wording::Exact,
+            Similarity::SameTarget if run.is_edited && run.comparison().is_some() => Wording::Exact,
             // Within an attempt, neither the definitions nor what was read can change.
-            Likeness::Target
+            Similarity::SameTarget
                 if own.is_none()
-                    && (run.is_edited || lock(&self.visit().log).has_read_anew(self.place.2)) =>
+                    && (run.is_edited || lock(&self.visit().log).has_read_anew(self.place.attempt)) =>
             {
                 Wording::Ambiguous
             }
-            Likeness::Target | Likeness::Content => Wording::Changed,
+            Similarity::SameTarget | Similarity::SameContent => Wording::Changed,
         };
         (if wording == Wording::Exact { hash } else { recorded.clone() }, wording)
     }
@@ -150,7 +151,7 @@ impl Call {
     }
 
     /// The class of the effect that comes next, if the journal holds it.
-    pub(crate) fn class_of_next_effect(&self) -> Option<Class> {
+    pub(crate) fn class_of_next_effect(&self) -> Option<EffectClass> {
         let next = lock(&self.cursor).effects;
         self.recorded(next).map(|effect| effect.class)
     }
@@ -205,12 +206,7 @@ impl PendingEffect {
                     && self.wording == Wording::Exact
                     && !self.record.outcome.as_deref().is_some_and(depends_on_machine) =>
             {
-                let place = CallPlace(
-                    self.call.place.0.clone(),
-                    self.call.place.1,
-                    self.call.place.2,
-                    self.nested_path().into(),
-                );
+                let place = self.call.place.nested(self.nested_path());
                 lock(&self.call.visit().log).note_replayed(&place, 0);
                 work.await
             }
@@ -227,7 +223,7 @@ impl PendingEffect {
     where
         Sending: Future<Output = Result<Reply, SendError>>,
     {
-        let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
+        let (visit, is_unsafe) = (self.call.visit(), self.record.class == EffectClass::Write);
         if let Some(known) = self.known() {
             if is_unsafe && self.wording == Wording::Changed {
                 let sent = describe(&self.request());

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use tenon_access::{EffectFuture, FileRequest, GuestFileSystem, Reply, SendError};
 use tenon_base::Fault;
-use tenon_journal::{Class, EffectKind};
+use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::config::Config;
 use tenon_link::{Catalog, Kind};
 use tenon_sandbox::cache_root;
@@ -25,9 +25,9 @@ impl Call {
         max_read_bytes: usize,
     ) -> EffectFuture {
         let class = match (request.action.is_safe(), request.action.is_idempotent()) {
-            (true, _) => Class::Read,
-            (false, true) => Class::Idempotent,
-            (false, false) => Class::Write,
+            (true, _) => EffectClass::Read,
+            (false, true) => EffectClass::Idempotent,
+            (false, false) => EffectClass::Write,
         };
         let (begun, run) = (self.begin(EffectKind::File, class, &request), self.visit().run.clone());
         Box::pin(async move {
@@ -40,7 +40,7 @@ impl Call {
                 });
                 performing.await.expect("file access does not panic").map(Reply::Value)
             };
-            if class == Class::Read {
+            if class == EffectClass::Read {
                 let read = async { perform(run.current_config()?).await };
                 return begun?.local(async { Ok(read.await) }).await;
             }

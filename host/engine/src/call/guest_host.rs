@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tenon_access::{DeadlineFuture, Effect, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
 use tenon_base::{Fault, FaultKind, Owner, lock};
-use tenon_journal::{Class, EffectKind};
+use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::Tool;
 use tenon_link::component::Component;
 use tenon_link::config::Config;
@@ -75,7 +75,7 @@ impl GuestHost {
     }
 
     fn model(self: Arc<Self>, request: Value) -> impl Future<Output = Result<EffectResult, Halt>> {
-        let begun = self.call.begin(EffectKind::Prompt, Class::Nested, &request);
+        let begun = self.call.begin(EffectKind::Prompt, EffectClass::Nested, &request);
         async move {
             let who = &self.component.name;
             let allowance = self.allowance.get_or_init(|| Allowance::new(who, self.config.model_tokens(who)));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tenon_access::{EffectFuture, HttpRequest, Reply, SecretText, SendError};
 use tenon_base::{Fault, FaultKind};
-use tenon_journal::{Class, EffectKind};
+use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::config::Config;
 
 use super::Call;
@@ -26,9 +26,9 @@ impl Call {
     pub(crate) fn http(self: &Arc<Self>, request: HttpRequest, sender: Sender) -> EffectFuture {
         let Sender { who, is_idempotent, max_response_bytes, timeout, headers } = sender;
         let class = match (request.is_safe(), is_idempotent) {
-            (true, _) => Class::Read,
-            (false, true) => Class::Idempotent,
-            (false, false) => Class::Write,
+            (true, _) => EffectClass::Read,
+            (false, true) => EffectClass::Idempotent,
+            (false, false) => EffectClass::Write,
         };
         let (begun, run) = (self.begin(EffectKind::Http, class, &request), self.visit().run.clone());
         Box::pin(async move {

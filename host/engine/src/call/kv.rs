@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_access::{Effect, EffectFuture, EffectResult, Halt, Reply};
 use tenon_base::{Fault, FaultKind, StoreError, lock};
 use tenon_graph::is_same_value;
-use tenon_journal::{Class, EffectKind};
+use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::config::KvLimit;
 use tenon_store::KvWrite;
 
@@ -25,8 +25,11 @@ impl Call {
         limit: Option<KvLimit>,
     ) -> EffectFuture {
         let is_write = matches!(effect, Effect::KvSet { .. } | Effect::KvSwap { .. });
-        let begun =
-            self.begin(EffectKind::Kv, if is_write { Class::Idempotent } else { Class::Read }, &effect);
+        let begun = self.begin(
+            EffectKind::Kv,
+            if is_write { EffectClass::Idempotent } else { EffectClass::Read },
+            &effect,
+        );
         let run = self.visit().run.clone();
         Box::pin(async move {
             let bytes = |text: Option<String>| text.map(String::into_bytes);

@@ -22,7 +22,8 @@ use tenon_access::{EffectResult, Halt, LogLevel, Reply};
 use tenon_base::{Fault, FaultKind, digest, lock};
 use tenon_graph::TemplateEnv;
 use tenon_journal::{
-    Annotations, CallPlace, Class, EffectKind, Entry, EventKind, PauseKind, Seen, Tapes, now_us,
+    Annotations, CallKey, EffectClass, EffectKind, Entry, EventKind, ObservationRecorder, Observations,
+    PauseKind, now_us,
 };
 
 pub(super) use self::effect::PendingEffect;
@@ -37,7 +38,7 @@ use super::{CallContext, Stop, is_fatal};
 
 pub(super) struct Call {
     pub attempt: Attempt,
-    place: CallPlace,
+    place: CallKey,
     pub around: Arc<CallContext>,
     /// The tool or node that it runs, if that was let through without approval.
     pub unapproved: OnceLock<Callee>,
@@ -61,7 +62,7 @@ struct Cursor {
     effects: usize,
     /// How often each request has been made.
     occurrences: HashMap<Arc<str>, usize>,
-    tapes: Tapes,
+    tapes: ObservationRecorder,
     /// How many more of its messages the journal already holds.
     logs_recorded: usize,
     /// The seed since the last effect, and how many blocks it has given.
@@ -75,12 +76,13 @@ impl Call {
 
     fn new(attempt: &Attempt, path: Arc<str>, around: Arc<CallContext>) -> Arc<Self> {
         let visit = &attempt.visit;
-        let place = CallPlace(visit.frame.clone(), visit.number, attempt.number, path);
+        let place =
+            CallKey { frame: visit.frame.clone(), visit: visit.number, attempt: attempt.number, path };
         let log = lock(&visit.log);
         let is_replay = visit.run.comparison().is_some();
         let retrace = if is_replay { Retrace::default() } else { Retrace::of(&log, &place, attempt.round) };
-        let (own, nothing) = (log.call(&place), Seen::default());
-        let tapes = Tapes::new(own.map_or(&nothing, |own| &own.seen), retrace.seen());
+        let (own, nothing) = (log.call(&place), Observations::default());
+        let tapes = ObservationRecorder::new(own.map_or(&nothing, |own| &own.seen), retrace.seen());
         let cursor =
             Cursor { tapes, logs_recorded: own.map_or(0, |own| own.logs), ..Cursor::default() }.into();
         let (attempt, unapproved, overlap) = (attempt.clone(), OnceLock::new(), Mutex::default());
@@ -101,7 +103,7 @@ impl Call {
 
     /// Tells it from the visit's other calls, in every attempt alike.
     pub fn path(&self) -> &str {
-        &self.place.3
+        &self.place.path
     }
 
     pub fn info(&self) -> Value {
@@ -191,10 +193,11 @@ impl Call {
         milliseconds: u64,
         sleeper: Sleeper,
     ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
-        let begun = self.begin(EffectKind::Sleep, Class::Read, &json!({ "milliseconds": milliseconds }));
+        let begun =
+            self.begin(EffectKind::Sleep, EffectClass::Read, &json!({ "milliseconds": milliseconds }));
         let (asked, run) = (now_us(), self.visit().run.clone());
         // A run whose main path is in a `delay` does nothing else.
-        let is_resting = sleeper != Sleeper::Guest && self.place.0.is_empty();
+        let is_resting = sleeper != Sleeper::Guest && self.place.frame.is_empty();
         async move {
             let begun = begun?;
             let waited = Duration::from_micros(now_us().saturating_sub(if sleeper != Sleeper::Guest {
@@ -220,7 +223,7 @@ impl Call {
     }
 
     pub fn ask(self: &Arc<Self>, prompt: String) -> Result<EffectResult, Halt> {
-        self.begin(EffectKind::Ask, Class::Idempotent, &json!({ "prompt": prompt }))?.question(
+        self.begin(EffectKind::Ask, EffectClass::Idempotent, &json!({ "prompt": prompt }))?.question(
             PauseKind::Input,
             prompt,
             Default::default(),

@@ -10,7 +10,8 @@ use std::time::Duration;
 use tenon_access::{EffectResult, HttpResponse, Reply};
 use tenon_base::FaultKind;
 use tenon_journal::{
-    AttemptLog, CallLog, CallPlace, Class, EffectRecord, Round, Seen, SeenCounts, VisitLog, nested_prefix,
+    AttemptLog, CallKey, CallLog, EffectClass, EffectRecord, ObservationCounts, Observations, Round,
+    VisitLog, nested_prefix,
 };
 
 const MAX_ASKED_WAIT: Duration = Duration::from_secs(24 * 3600);
@@ -22,8 +23,8 @@ pub(super) struct Retrace {
     /// The effects that an earlier release recorded, by position, and their hashes.
     inexact: HashMap<usize, EffectRecord>,
     inexact_hashes: HashSet<Arc<str>>,
-    seen: Seen,
-    seen_until: SeenCounts,
+    seen: Observations,
+    seen_until: ObservationCounts,
 }
 
 #[derive(Clone)]
@@ -34,7 +35,7 @@ pub(super) enum Carried {
 }
 
 impl Retrace {
-    pub fn of(log: &VisitLog, CallPlace(_, _, attempt, path): &CallPlace, round: Round) -> Self {
+    pub fn of(log: &VisitLog, CallKey { attempt, path, .. }: &CallKey, round: Round) -> Self {
         let mut retrace = Self::default();
         let mut furthest: Option<(usize, &CallLog, bool)> = None;
         for earlier in log.attempts.iter().take(*attempt) {
@@ -83,7 +84,7 @@ impl Retrace {
         self.inexact_hashes.contains(hash)
     }
 
-    pub fn seen(&self) -> (&Seen, SeenCounts) {
+    pub fn seen(&self) -> (&Observations, ObservationCounts) {
         (&self.seen, self.seen_until)
     }
 }
@@ -102,16 +103,20 @@ fn keyed(call: &CallLog) -> impl Iterator<Item = ((Arc<str>, usize), &EffectReco
 fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
     let done = effect.outcome.clone().map(Carried::Done);
     match (effect.class, effect.outcome.as_deref()) {
-        (Class::Approval, _) if by_person && !was_approved(effect) => None,
-        (Class::Write | Class::Idempotent | Class::Approval, Some(outcome)) if succeeded(outcome) => done,
-        (Class::Write, Some(Ok(Reply::Http(response)))) => match response.status {
+        (EffectClass::Approval, _) if by_person && !was_approved(effect) => None,
+        (EffectClass::Write | EffectClass::Idempotent | EffectClass::Approval, Some(outcome))
+            if succeeded(outcome) =>
+        {
+            done
+        }
+        (EffectClass::Write, Some(Ok(Reply::Http(response)))) => match response.status {
             _ if response.follows_delivery => done,
             _ if response.is_refusal() => None,
             ..500 if by_person => None,
             _ if by_person => Some(Carried::InDoubt),
             _ => done,
         },
-        (Class::Write, _) if effect.in_doubt => Some(Carried::InDoubt),
+        (EffectClass::Write, _) if effect.in_doubt => Some(Carried::InDoubt),
         _ => None,
     }
 }
@@ -120,13 +125,13 @@ fn lasting(effect: &EffectRecord, by_person: bool) -> Option<Carried> {
 /// the call sent next may have depended on it. What a person may have put right is tried anew.
 fn steered(effect: &EffectRecord, by_person: bool) -> bool {
     match (effect.class, effect.outcome.as_deref()) {
-        (Class::Read, Some(Ok(Reply::Http(response)))) => {
+        (EffectClass::Read, Some(Ok(Reply::Http(response)))) => {
             !(response.is_refusal() || (by_person && matches!(response.status, 401 | 403 | 500..)))
         }
-        (Class::Read | Class::Nested, Some(Err(fault))) => {
+        (EffectClass::Read | EffectClass::Nested, Some(Err(fault))) => {
             !(by_person && matches!(fault.kind, FaultKind::Denied | FaultKind::Config))
         }
-        (Class::Read | Class::Nested, Some(Ok(_))) => true,
+        (EffectClass::Read | EffectClass::Nested, Some(Ok(_))) => true,
         _ => false,
     }
 }
@@ -139,12 +144,13 @@ fn was_approved(effect: &EffectRecord) -> bool {
 /// Whether a later attempt must reach this effect by the same way.
 fn binds(attempt: &AttemptLog, path: &str, effect: &EffectRecord, by_person: bool) -> bool {
     match effect.class {
-        Class::Workflow => true,
-        Class::Nested => {
+        EffectClass::Workflow => true,
+        EffectClass::Nested => {
             let prefix = nested_prefix(path, &effect.hash);
             let nested = attempt.calls.iter().filter(|(path, _)| path.starts_with(&prefix));
             let mut effects = nested.flat_map(|(_, call)| &call.effects);
-            effects.any(|effect| effect.class == Class::Workflow || lasting(effect, by_person).is_some())
+            effects
+                .any(|effect| effect.class == EffectClass::Workflow || lasting(effect, by_person).is_some())
         }
         _ => lasting(effect, by_person).is_some(),
     }

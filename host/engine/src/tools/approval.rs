@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_base::{Fault, FaultKind};
 use tenon_graph::Schema;
-use tenon_journal::{Class, Decision, EffectKind, PauseKind, PendingTool};
+use tenon_journal::{Decision, EffectClass, EffectKind, PauseKind, PendingTool};
 use tenon_link::{NodeType, Tool};
 
 use crate::call::Call;
@@ -58,7 +58,7 @@ impl Call {
         let is_named = |name: &str| node_type.is_named(name);
         node_type.spec.require_approval
             || match self.class_of_next_effect() {
-                Some(class) => class == Class::Approval,
+                Some(class) => class == EffectClass::Approval,
                 None if self.visit().run.comparison().is_some() => false,
                 None => self.is_listed_by_bundle(is_named) || self.is_listed_by_operator(is_named),
             }
@@ -84,7 +84,7 @@ impl Call {
         schemas: &[&Schema],
     ) -> Result<Decision, Stop> {
         let begun =
-            self.begin(EffectKind::Approval, Class::Approval, &json!({ "pending_tools": pending }))?;
+            self.begin(EffectKind::Approval, EffectClass::Approval, &json!({ "pending_tools": pending }))?;
         let names: Vec<_> = pending.iter().map(|call| format!("`{}`", call.name)).collect();
         let by_name: BTreeMap<_, _> = pending.iter().map(|call| &call.name).zip(schemas).collect();
         let schemas = by_name.into_iter().map(|(name, schema)| (name.clone(), schema.source().to_string()));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_access::{Reply, SendError};
 use tenon_base::{Fault, FaultKind};
 use tenon_graph::{Binding, Schema, ToolSpec, is_typo_of, suggest};
-use tenon_journal::{Class, EffectKind};
+use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::Tool;
 use tenon_mcp::{McpTool, ServerConfig};
 
@@ -27,7 +27,7 @@ impl Call {
                 .map(|tools| Reply::Value(json!(tools)))
                 .map_err(|fault| SendError { fault, maybe_delivered: false })
         };
-        let begun = self.begin(EffectKind::Mcp, Class::Read, &json!({ "server": server }))?;
+        let begun = self.begin(EffectKind::Mcp, EffectClass::Read, &json!({ "server": server }))?;
         let listed = begun.external(|| self.mcp_settings(server), list).await??;
         let listed = Vec::<McpTool>::deserialize(listed.into_value()).map_err(unreadable)?;
         let is_stray = |name: &&str| listed.iter().all(|tool| tool.name != *name);
@@ -76,7 +76,7 @@ impl Call {
         arguments: Value,
     ) -> Result<Value, Stop> {
         let is_idempotent = self.mcp_settings(server).is_ok_and(|settings| settings.is_idempotent(tool));
-        let class = if is_idempotent { Class::Idempotent } else { Class::Write };
+        let class = if is_idempotent { EffectClass::Idempotent } else { EffectClass::Write };
         let begun = self.begin(
             EffectKind::Mcp,
             class,

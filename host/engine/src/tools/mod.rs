@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tenon_access::{EffectResult, Halt};
 use tenon_base::Fault;
 use tenon_graph::{State, text_of};
-use tenon_journal::{Class, EffectKind, Progress};
+use tenon_journal::{EffectClass, EffectKind, Progress};
 use tenon_link::{Tool, ToolBody};
 use tenon_sandbox::EntryPoint;
 
@@ -55,7 +55,7 @@ impl Call {
         let is_workflow = tool
             .as_ref()
             .is_ok_and(|tool| matches!(tool.body, ToolBody::Workflow(_) | ToolBody::WorkflowNode(..)));
-        let class = if is_workflow { Class::Workflow } else { Class::Nested };
+        let class = if is_workflow { EffectClass::Workflow } else { EffectClass::Nested };
         let begun = self.begin(EffectKind::Tool, class, &json!({ "name": name, "input": request.input }));
         Self::nested(begun, around, |nested| async move { nested.run_tool(&tool?, request).await })
     }

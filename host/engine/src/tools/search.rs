@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_access::{Reply, SendError};
-use tenon_journal::{Class, EffectKind, EventKind};
+use tenon_journal::{EffectClass, EffectKind, EventKind};
 use tenon_knowledge::{Hit, RefreshProgress, Skipped};
 use tenon_link::Base;
 
@@ -32,7 +32,7 @@ impl Call {
         let (visit, run) = (self.visit(), &self.visit().run);
         let begun = self.begin(
             EffectKind::Search,
-            Class::Read,
+            EffectClass::Read,
             &json!({ "base": name, "query": query, "top_k": top_k, "threshold": threshold }),
         )?;
         let open = || {

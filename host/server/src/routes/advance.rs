@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tenon::{Attachment, Decision, Input, Launched, Resume, Runnable, Scope, Status};
+use tenon::{Attachment, Decision, Input, Resume, RunHandle, Runnable, Scope, Status};
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::body::{Object, Path, Query, Raw, header};
@@ -238,7 +238,7 @@ impl Wishes {
     async fn respond(
         self,
         caller: Caller,
-        run: Launched,
+        run: RunHandle,
         in_background: bool,
         thread: Option<String>,
     ) -> Answer {

@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use tenon::{
-    Answering, Asked, CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, PauseKind, Piece, Status,
+    Answering, CallEnd, ChatMessage, ChatPart, ChatReply, ChatRequest, ChatStream, OpenQuestion, PauseKind,
+    Status,
 };
 
 use super::{
@@ -145,51 +146,51 @@ impl ResumeEntry {
 }
 
 impl Dialect for AgUi {
-    fn begin(&self, narration: &Narration) -> Vec<Value> {
+    fn begin(&self, narration: &ChatStream) -> Vec<Value> {
         vec![json!({
             "type": "RUN_STARTED", "threadId": self.thread_id, "runId": self.run_id,
             "protocolVersion": "1.0", "metadata": { "run_id": narration.run_id() },
         })]
     }
 
-    fn piece(&mut self, piece: Piece) -> Vec<Value> {
+    fn piece(&mut self, piece: ChatPart) -> Vec<Value> {
         vec![match piece {
-            Piece::TextStart { id } => {
+            ChatPart::TextStart { id } => {
                 json!({ "type": "TEXT_MESSAGE_START", "messageId": id, "role": "assistant" })
             }
-            Piece::Text { id, delta } => {
+            ChatPart::Text { id, delta } => {
                 json!({ "type": "TEXT_MESSAGE_CONTENT", "messageId": id, "delta": delta })
             }
-            Piece::TextEnd { id } => json!({ "type": "TEXT_MESSAGE_END", "messageId": id }),
-            Piece::ReasoningStart { id } => {
+            ChatPart::TextEnd { id } => json!({ "type": "TEXT_MESSAGE_END", "messageId": id }),
+            ChatPart::ReasoningStart { id } => {
                 return vec![
                     json!({ "type": "REASONING_START", "messageId": id }),
                     json!({ "type": "REASONING_MESSAGE_START", "messageId": id, "role": "reasoning" }),
                 ];
             }
-            Piece::Reasoning { id, delta } => {
+            ChatPart::Reasoning { id, delta } => {
                 json!({ "type": "REASONING_MESSAGE_CONTENT", "messageId": id, "delta": delta })
             }
-            Piece::ReasoningEnd { id } => {
+            ChatPart::ReasoningEnd { id } => {
                 return vec![
                     json!({ "type": "REASONING_MESSAGE_END", "messageId": id }),
                     json!({ "type": "REASONING_END", "messageId": id }),
                 ];
             }
             // AG-UI has no event for a source.
-            Piece::Source { id, citation } => {
+            ChatPart::Source { id, citation } => {
                 let (url, title, quote) = (web_address(&citation), &citation.title, &citation.quote);
                 let value = json!({ "id": id, "url": url, "title": title, "quote": quote });
                 json!({ "type": "CUSTOM", "name": "source", "value": value })
             }
-            Piece::Call { id, name, arguments, .. } => {
+            ChatPart::Call { id, name, arguments, .. } => {
                 return vec![
                     json!({ "type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name }),
                     json!({ "type": "TOOL_CALL_ARGS", "toolCallId": id, "delta": arguments.to_string() }),
                     json!({ "type": "TOOL_CALL_END", "toolCallId": id }),
                 ];
             }
-            Piece::CallEnd { id, end } => {
+            ChatPart::CallEnd { id, end } => {
                 let (status, content) = match end {
                     CallEnd::Returned(result) => ("returned", tenon_graph::text_of(&result).into_owned()),
                     CallEnd::Failed(message) => ("failed", message),
@@ -200,7 +201,7 @@ impl Dialect for AgUi {
                     "role": "tool", "content": content, "metadata": { "status": status },
                 })
             }
-            Piece::End { outcome, asked } => {
+            ChatPart::End { outcome, asked } => {
                 let mut end =
                     json!({ "type": "RUN_FINISHED", "threadId": self.thread_id, "runId": self.run_id });
                 end["outcome"] = match outcome.status {
@@ -227,7 +228,7 @@ impl Dialect for AgUi {
     }
 }
 
-fn interrupt(Asked { id, kind, prompt, call }: Asked) -> Value {
+fn interrupt(OpenQuestion { id, kind, prompt, call }: OpenQuestion) -> Value {
     let mut interrupt = match kind {
         PauseKind::Input => json!({ "reason": "input_required", "responseSchema": { "type": "string" } }),
         PauseKind::UnknownOutcome => json!({ "reason": "unknown_outcome" }),

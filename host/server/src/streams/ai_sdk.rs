@@ -5,7 +5,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use tenon::{Answering, CallEnd, ChatMessage, ChatReply, ChatRequest, Narration, Piece, Status};
+use tenon::{Answering, CallEnd, ChatMessage, ChatPart, ChatReply, ChatRequest, ChatStream, Status};
 
 use super::{
     Dialect, Inline, attachments, chat_of, parsed, respond, summary_of, text_of, trouble_of, web_address,
@@ -105,7 +105,7 @@ pub async fn rejoin(caller: Caller, Path((kind, name, id)): Path<(String, String
     })
 }
 
-fn stream(caller: Caller, narration: Narration) -> Response {
+fn stream(caller: Caller, narration: ChatStream) -> Response {
     let mut response = respond(caller, narration, AiSdk::default());
     response.headers_mut().insert("x-vercel-ai-ui-message-stream", HeaderValue::from_static("v1"));
     response
@@ -130,22 +130,24 @@ fn reply_of(part: &Value) -> Answer<(String, ChatReply)> {
 impl Dialect for AiSdk {
     const FAREWELL: Option<&'static str> = Some("[DONE]");
 
-    fn begin(&self, narration: &Narration) -> Vec<Value> {
+    fn begin(&self, narration: &ChatStream) -> Vec<Value> {
         let mut start = json!({ "type": "start", "messageMetadata": { "run_id": narration.run_id() } });
         narration.message_id().into_iter().for_each(|id| start["messageId"] = id.into());
         vec![start, json!({ "type": "start-step" })]
     }
 
-    fn piece(&mut self, piece: Piece) -> Vec<Value> {
+    fn piece(&mut self, piece: ChatPart) -> Vec<Value> {
         let mut chunks = Vec::new();
         let last = match piece {
-            Piece::TextStart { id } => json!({ "type": "text-start", "id": id }),
-            Piece::Text { id, delta } => json!({ "type": "text-delta", "id": id, "delta": delta }),
-            Piece::TextEnd { id } => json!({ "type": "text-end", "id": id }),
-            Piece::ReasoningStart { id } => json!({ "type": "reasoning-start", "id": id }),
-            Piece::Reasoning { id, delta } => json!({ "type": "reasoning-delta", "id": id, "delta": delta }),
-            Piece::ReasoningEnd { id } => json!({ "type": "reasoning-end", "id": id }),
-            Piece::Source { id, citation } => {
+            ChatPart::TextStart { id } => json!({ "type": "text-start", "id": id }),
+            ChatPart::Text { id, delta } => json!({ "type": "text-delta", "id": id, "delta": delta }),
+            ChatPart::TextEnd { id } => json!({ "type": "text-end", "id": id }),
+            ChatPart::ReasoningStart { id } => json!({ "type": "reasoning-start", "id": id }),
+            ChatPart::Reasoning { id, delta } => {
+                json!({ "type": "reasoning-delta", "id": id, "delta": delta })
+            }
+            ChatPart::ReasoningEnd { id } => json!({ "type": "reasoning-end", "id": id }),
+            ChatPart::Source { id, citation } => {
                 let title = if citation.title.is_empty() { &citation.url } else { &citation.title };
                 match web_address(&citation) {
                     Some(url) => json!({ "type": "source-url", "sourceId": id, "url": url, "title": title }),
@@ -154,7 +156,7 @@ impl Dialect for AiSdk {
                     }
                 }
             }
-            Piece::Call { id, name, arguments, awaits_approval } => {
+            ChatPart::Call { id, name, arguments, awaits_approval } => {
                 if awaits_approval && !std::mem::replace(&mut self.is_asking, true) {
                     chunks.extend([json!({ "type": "finish-step" }), json!({ "type": "start-step" })]);
                 }
@@ -163,7 +165,7 @@ impl Dialect for AiSdk {
                     "providerExecuted": true,
                 })
             }
-            Piece::CallEnd { id, end } => match end {
+            ChatPart::CallEnd { id, end } => match end {
                 CallEnd::Returned(output) => {
                     json!({ "type": "tool-output-available", "toolCallId": id, "output": output })
                 }
@@ -172,7 +174,7 @@ impl Dialect for AiSdk {
                 }
                 CallEnd::Rejected => json!({ "type": "tool-output-denied", "toolCallId": id }),
             },
-            Piece::End { outcome, asked } => {
+            ChatPart::End { outcome, asked } => {
                 chunks.extend(asked.into_iter().filter_map(|asked| {
                     Some(json!({ "type": "tool-approval-request", "approvalId": asked.id, "toolCallId": asked.call? }))
                 }));

@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tenon::{Attachment, Chat, Citation, Narration, Outcome, Piece, Runnable};
+use tenon::{Attachment, Chat, ChatPart, ChatStream, Citation, Outcome, Runnable};
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::error::{Answer, Refusal};
@@ -23,8 +23,8 @@ trait Dialect: Send + 'static {
     /// The data of the stream's last event, if that is fixed.
     const FAREWELL: Option<&'static str> = None;
 
-    fn begin(&self, narration: &Narration) -> Vec<Value>;
-    fn piece(&mut self, piece: Piece) -> Vec<Value>;
+    fn begin(&self, narration: &ChatStream) -> Vec<Value>;
+    fn piece(&mut self, piece: ChatPart) -> Vec<Value>;
     fn error(&self, kind: &str, message: &str) -> Value;
 }
 
@@ -38,7 +38,7 @@ fn chat_of(caller: &Caller, kind: &str, name: String, thread: String) -> Answer<
     }
 }
 
-fn respond<D: Dialect>(caller: Caller, narration: Narration, mut dialect: D) -> Response {
+fn respond<D: Dialect>(caller: Caller, narration: ChatStream, mut dialect: D) -> Response {
     let opening = dialect.begin(&narration);
     let rest = narration.into_stream().flat_map(move |piece| {
         stream::iter(match piece {

@@ -15,8 +15,8 @@ use tenon_journal::{Answer, Attachment, now_us};
 use tenon_project::{Input, Resume, Scope};
 use tenon_store::Status;
 
-pub use self::narration::Narration;
-pub use self::narrator::{Asked, CallEnd, Piece};
+pub use self::narration::ChatStream;
+pub use self::narrator::{CallEnd, ChatPart, OpenQuestion};
 use self::records::{Latest, Response};
 use self::replies::Replies;
 use super::exposure::question_of;
@@ -40,7 +40,7 @@ pub struct ChatRequest {
     pub attempt: String,
     /// What the user has just said, if anything.
     pub message: Option<ChatMessage>,
-    /// Answers, each with the id of what was [`Asked`].
+    /// Answers, each with the id of what was [`OpenQuestion`].
     pub replies: Vec<(String, ChatReply)>,
 }
 
@@ -63,13 +63,13 @@ pub enum Answering {
     /// The one that the user was last asked.
     #[default]
     Latest,
-    /// The same, provided that the latest response has this [id](Narration::message_id).
+    /// The same, provided that the latest response has this [id](ChatStream::message_id).
     Response(String),
     /// None.
     Nothing,
 }
 
-/// What a user says to something that was [`Asked`].
+/// What a user says to something that was [`OpenQuestion`].
 #[derive(Clone, Debug)]
 pub enum ChatReply {
     /// The answer to a question.
@@ -98,7 +98,7 @@ struct Marks {
 
 /// An open question of the chat.
 enum Question {
-    Asked(Ticket),
+    OpenQuestion(Ticket),
     /// This run has one that the user has not been shown.
     Unseen(String),
 }
@@ -112,18 +112,18 @@ impl Service {
 
 impl Chat {
     /// Does what a holder of `scopes` asks, whether or not it stays, and tells what comes of it.
-    pub async fn send(&self, request: ChatRequest, scopes: &BTreeSet<Scope>) -> Result<Narration> {
+    pub async fn send(&self, request: ChatRequest, scopes: &BTreeSet<Scope>) -> Result<ChatStream> {
         let (chat, scopes) = (self.clone(), scopes.clone());
         self.service.detached(|_| async move { chat.take(request, &scopes).await }).await
     }
 
     /// The whole response to the latest message, unless its run has ended and a reader has heard so.
-    pub async fn rejoin(&self) -> Result<Option<Narration>> {
+    pub async fn rejoin(&self) -> Result<Option<ChatStream>> {
         let latest = self.latest().await?.filter(|latest| !latest.is_told);
         Ok(latest.map(|latest| self.tell(latest.response)))
     }
 
-    async fn take(&self, request: ChatRequest, scopes: &BTreeSet<Scope>) -> Result<Narration> {
+    async fn take(&self, request: ChatRequest, scopes: &BTreeSet<Scope>) -> Result<ChatStream> {
         let ChatRequest { identity, attempt, mut message, replies } = request;
         let of_message = digest(json!([self.key(), identity]).to_string());
         let marks = Marks { request: digest(json!([of_message, attempt]).to_string()), message: of_message };
@@ -167,7 +167,7 @@ impl Chat {
         message: Option<ChatMessage>,
         marks: Marks,
         scopes: &BTreeSet<Scope>,
-    ) -> Result<Narration> {
+    ) -> Result<ChatStream> {
         let run_id = &replies.run_id;
         let outcome = self.service.project().outcome(run_id).await?;
         if outcome.thread_id.as_ref() != Some(&self.thread) {
@@ -182,7 +182,7 @@ impl Chat {
         match message {
             Some(message) if replies.cancel() => return self.say(message, marks, None, scopes).await,
             Some(message) if replies.all_pass() => {
-                let question = replies.question_in(&outcome).map(Question::Asked);
+                let question = replies.question_in(&outcome).map(Question::OpenQuestion);
                 return self.say(message, marks, question, scopes).await;
             }
             _ if replies.cancel() => {}
@@ -194,7 +194,7 @@ impl Chat {
                 }
             }
         }
-        Ok(Narration::new(self, replies.run_id, replies.seen, false))
+        Ok(ChatStream::new(self, replies.run_id, replies.seen, false))
     }
 
     /// Answers the question, or else begins a run.
@@ -204,12 +204,14 @@ impl Chat {
         marks: Marks,
         question: Option<Question>,
         scopes: &BTreeSet<Scope>,
-    ) -> Result<Narration> {
+    ) -> Result<ChatStream> {
         let run_id = format!("chat-{:.32}", marks.request);
         // A late copy of the message that began a run is no answer, and is not the latest.
         let has_begun = self.service.project().shared.store.summary(&run_id).await?.is_some();
         let response = match question.filter(|_| !has_begun) {
-            Some(Question::Asked(ticket)) => self.answer(&ticket, message, &marks.message, scopes).await?,
+            Some(Question::OpenQuestion(ticket)) => {
+                self.answer(&ticket, message, &marks.message, scopes).await?
+            }
             Some(Question::Unseen(run_id)) => {
                 let clock = self.service.project().history(&run_id).await?.event_clock;
                 // The clock may have been set back since the run paused.
@@ -259,7 +261,7 @@ impl Chat {
         if let Some(ticket) = latest.asked.as_ref().and_then(|asked| asked.parse::<Ticket>().ok()) {
             match project.outcome(&ticket.run_id).await {
                 Ok(run) if run.pauses.iter().any(|pause| pause.id == ticket.pause) => {
-                    return Ok(Some(Question::Asked(ticket)));
+                    return Ok(Some(Question::OpenQuestion(ticket)));
                 }
                 Ok(_) | Err(Error::Missing(_)) => {}
                 Err(error) => return Err(error),
@@ -270,8 +272,8 @@ impl Chat {
         Ok(asks.then(|| Question::Unseen(run_id.clone())))
     }
 
-    fn tell(&self, Response { run_id, after }: Response) -> Narration {
-        Narration::new(self, run_id, after, true)
+    fn tell(&self, Response { run_id, after }: Response) -> ChatStream {
+        ChatStream::new(self, run_id, after, true)
     }
 }
 

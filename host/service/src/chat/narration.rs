@@ -10,11 +10,11 @@ use tenon_journal::{Decision, Entry, Outcome};
 use tenon_store::Status;
 
 use super::narrator::Narrator;
-use super::{Chat, Piece, Response};
+use super::{Chat, ChatPart, Response};
 use crate::Follower;
 
 /// What a run says and does from some point on. The run does not wait for its reader.
-pub struct Narration {
+pub struct ChatStream {
     chat: Chat,
     run_id: String,
     message_id: Option<String>,
@@ -23,7 +23,7 @@ pub struct Narration {
     stopped: Option<Outcome>,
 }
 
-impl Narration {
+impl ChatStream {
     pub(super) fn new(chat: &Chat, run_id: String, seen: u64, begins_message: bool) -> Self {
         Self {
             chat: chat.clone(),
@@ -46,14 +46,14 @@ impl Narration {
         self.message_id.as_deref()
     }
 
-    /// Its pieces, of which the last is [`Piece::End`] or an error.
-    pub fn into_stream(self) -> impl Stream<Item = Result<Piece>> + Send {
+    /// Its pieces, of which the last is [`ChatPart::End`] or an error.
+    pub fn into_stream(self) -> impl Stream<Item = Result<ChatPart>> + Send {
         stream::try_unfold(self, |mut narration| async {
             Ok(narration.next().await?.map(|piece| (piece, narration)))
         })
     }
 
-    async fn next(&mut self) -> Result<Option<Piece>> {
+    async fn next(&mut self) -> Result<Option<ChatPart>> {
         loop {
             if let Some(piece) = self.narrator.next_piece() {
                 return Ok(Some(piece));

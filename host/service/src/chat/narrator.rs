@@ -17,7 +17,7 @@ use crate::RunEvent;
 /// One part of a response. Ids are unique in their thread.
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "the variants say what their fields are")]
-pub enum Piece {
+pub enum ChatPart {
     /// A text begins. Several may be open at once.
     TextStart { id: String },
     /// More of a text.
@@ -37,7 +37,7 @@ pub enum Piece {
     /// A call is over.
     CallEnd { id: String, end: CallEnd },
     /// The run has stopped, and waits for what is `asked`.
-    End { outcome: Box<Outcome>, asked: Vec<Asked> },
+    End { outcome: Box<Outcome>, asked: Vec<OpenQuestion> },
 }
 
 /// How a call ended.
@@ -53,14 +53,14 @@ pub enum CallEnd {
 
 /// A pause, or one call of an approval.
 #[derive(Clone, Debug)]
-pub struct Asked {
+pub struct OpenQuestion {
     /// What a reply to it quotes.
     pub id: String,
     /// What sort of answer it takes.
     pub kind: PauseKind,
     /// The question.
     pub prompt: String,
-    /// For an approval, the id of the [`Piece::Call`].
+    /// For an approval, the id of the [`ChatPart::Call`].
     pub call: Option<String>,
 }
 
@@ -120,7 +120,7 @@ pub(super) struct Narrator {
     approvals: HashSet<String>,
     /// By pause.
     pub decisions: HashMap<String, Decision>,
-    pieces: VecDeque<Piece>,
+    pieces: VecDeque<ChatPart>,
     is_live: bool,
 }
 
@@ -129,7 +129,7 @@ impl Narrator {
         Self { run_id: run_id.to_owned(), seen, begins_message, latest: seen, ..Self::default() }
     }
 
-    pub fn next_piece(&mut self) -> Option<Piece> {
+    pub fn next_piece(&mut self) -> Option<ChatPart> {
         self.pieces.pop_front()
     }
 
@@ -166,7 +166,7 @@ impl Narrator {
                 for (position, citation) in heard.citations.into_iter().enumerate() {
                     let source = (citation.url.clone(), citation.title.clone());
                     if heard.publish_reply && self.is_live && self.sources.insert(source) {
-                        self.tell(Piece::Source { id: format!("{new_id}:{position}"), citation });
+                        self.tell(ChatPart::Source { id: format!("{new_id}:{position}"), citation });
                     }
                 }
             }
@@ -234,11 +234,11 @@ impl Narrator {
         }
         let question =
             asked.iter().find(|asked| asked.kind == PauseKind::Input).map(|asked| asked.id.clone());
-        self.tell(Piece::End { outcome: outcome.clone().into(), asked });
+        self.tell(ChatPart::End { outcome: outcome.clone().into(), asked });
         question
     }
 
-    fn ask(&mut self, pause: &Pause, asked: &mut Vec<Asked>) {
+    fn ask(&mut self, pause: &Pause, asked: &mut Vec<OpenQuestion>) {
         self.note_approval((String::new(), pause.node_id.clone()), &pause.id, &pause.pending_tools);
         let shown = self.show_all(|call| call.pause.as_ref() == Some(&pause.id), true);
         let mut ids: Vec<_> = shown.into_iter().map(Some).collect();
@@ -246,7 +246,7 @@ impl Narrator {
         for (position, call) in ids.into_iter().enumerate() {
             let (run_id, seen) = (self.run_id.clone(), self.latest);
             let id = Ticket { seen, pause: pause.id.clone(), call: position, run_id }.to_string();
-            asked.push(Asked { id, kind: pause.kind, prompt: pause.prompt.clone(), call });
+            asked.push(OpenQuestion { id, kind: pause.kind, prompt: pause.prompt.clone(), call });
         }
     }
 
@@ -279,7 +279,7 @@ impl Narrator {
     fn show(&mut self, call: &mut OpenCall, awaits_approval: bool) {
         if !std::mem::replace(&mut call.is_shown, true) {
             let PendingTool { name, arguments, .. } = call.tool.clone();
-            self.tell(Piece::Call { id: call.id.clone(), name, arguments, awaits_approval });
+            self.tell(ChatPart::Call { id: call.id.clone(), name, arguments, awaits_approval });
         }
     }
 
@@ -287,7 +287,7 @@ impl Narrator {
         let decision = call.pause.as_ref().and_then(|pause| self.decisions.get(pause));
         let is_rejected = decision.is_some_and(|decision| !decision.approves(&call.tool.call_id));
         self.show(&mut call, false);
-        self.tell(Piece::CallEnd { id: call.id, end: if is_rejected { CallEnd::Rejected } else { end } });
+        self.tell(ChatPart::CallEnd { id: call.id, end: if is_rejected { CallEnd::Rejected } else { end } });
     }
 
     /// For those whose results no event has given. No `place` means all.
@@ -302,30 +302,30 @@ impl Narrator {
     fn add_text(&mut self, place: Place, new_id: String, delta: String) {
         let index = self.texts.iter().position(|(open, ..)| *open == place).unwrap_or(self.texts.len());
         if index == self.texts.len() {
-            self.tell(Piece::TextStart { id: new_id.clone() });
+            self.tell(ChatPart::TextStart { id: new_id.clone() });
             self.texts.push((place, new_id, String::new()));
         }
         let (_, id, words) = &mut self.texts[index];
         words.push_str(&delta);
         let id = id.clone();
-        self.tell(Piece::Text { id, delta });
+        self.tell(ChatPart::Text { id, delta });
     }
 
     fn add_thought(&mut self, place: Place, new_id: String, delta: String) {
         let open = self.thoughts.iter().find(|(open, _)| *open == place).map(|(_, id)| id.clone());
         let id = open.unwrap_or_else(|| {
-            self.tell(Piece::ReasoningStart { id: new_id.clone() });
+            self.tell(ChatPart::ReasoningStart { id: new_id.clone() });
             self.thoughts.push((place, new_id.clone()));
             new_id
         });
-        self.tell(Piece::Reasoning { id, delta });
+        self.tell(ChatPart::Reasoning { id, delta });
     }
 
     /// No `place` means all.
     fn end_thoughts(&mut self, place: Option<&Place>) {
         let over: Vec<_> =
             self.thoughts.extract_if(.., |(open, _)| place.is_none_or(|place| *open == *place)).collect();
-        over.into_iter().for_each(|(_, id)| self.tell(Piece::ReasoningEnd { id }));
+        over.into_iter().for_each(|(_, id)| self.tell(ChatPart::ReasoningEnd { id }));
     }
 
     /// Ends any reasoning too. No `place` means all.
@@ -335,7 +335,7 @@ impl Narrator {
             self.texts.extract_if(.., |(open, ..)| place.is_none_or(|place| *open == *place)).collect();
         for (_, id, words) in over {
             self.said.insert(words.trim().to_owned());
-            self.tell(Piece::TextEnd { id });
+            self.tell(ChatPart::TextEnd { id });
         }
     }
 
@@ -354,7 +354,7 @@ impl Narrator {
         }
     }
 
-    fn tell(&mut self, piece: Piece) {
+    fn tell(&mut self, piece: ChatPart) {
         self.pieces.extend(self.is_live.then_some(piece));
     }
 }
@@ -402,18 +402,22 @@ mod tests {
                 is_outdated: false,
             });
             let (mut open, mut used) = (HashSet::new(), HashSet::new());
-            assert!(matches!(narrator.pieces.back(), Some(Piece::End { .. })));
+            assert!(matches!(narrator.pieces.back(), Some(ChatPart::End { .. })));
             while let Some(piece) = narrator.next_piece() {
                 match piece {
-                    Piece::TextStart { id } | Piece::ReasoningStart { id } | Piece::Call { id, .. } => {
+                    ChatPart::TextStart { id }
+                    | ChatPart::ReasoningStart { id }
+                    | ChatPart::Call { id, .. } => {
                         assert!(used.insert(id.clone()) && open.insert(id));
                     }
-                    Piece::Text { id, .. } | Piece::Reasoning { id, .. } => assert!(open.contains(&id)),
-                    Piece::Source { id, .. } => assert!(used.insert(id)),
-                    Piece::TextEnd { id } | Piece::ReasoningEnd { id } | Piece::CallEnd { id, .. } => {
+                    ChatPart::Text { id, .. } | ChatPart::Reasoning { id, .. } => assert!(open.contains(&id)),
+                    ChatPart::Source { id, .. } => assert!(used.insert(id)),
+                    ChatPart::TextEnd { id }
+                    | ChatPart::ReasoningEnd { id }
+                    | ChatPart::CallEnd { id, .. } => {
                         assert!(open.remove(&id))
                     }
-                    Piece::End { .. } => assert!(open.is_empty(), "{open:?}"),
+                    ChatPart::End { .. } => assert!(open.is_empty(), "{open:?}"),
                 }
             }
         }

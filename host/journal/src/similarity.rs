@@ -16,27 +16,27 @@ pub struct InexactRequest {
 
 /// How much two requests have in common, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Likeness {
-    Nothing,
+pub enum Similarity {
+    Different,
     /// They do the same kind of thing in the same place. An edited definition could account for the rest.
-    Target,
+    SameTarget,
     /// They differ in nothing that a definition says.
-    Content,
+    SameContent,
 }
 
 impl InexactRequest {
-    pub fn likeness(&self, kind: EffectKind, request: &RawValue) -> Likeness {
+    pub fn similarity(&self, kind: EffectKind, request: &RawValue) -> Similarity {
         let [old, new] = [&*self.request, request]
             .map(|text| serde_json::from_str::<Value>(text.get()).unwrap_or_default());
         if kind != self.kind || target(kind, &old) != target(kind, &new) {
-            return Likeness::Nothing;
+            return Similarity::Different;
         }
         let is_same = match kind {
             EffectKind::Model => ["system", "new_messages"].iter().all(|key| old[key] == new[key]),
             EffectKind::Thread => true,
             _ => old == new,
         };
-        if is_same { Likeness::Content } else { Likeness::Target }
+        if is_same { Similarity::SameContent } else { Similarity::SameTarget }
     }
 }
 
@@ -63,9 +63,9 @@ fn target(kind: EffectKind, request: &Value) -> Value {
 mod tests {
     use super::*;
 
-    fn likeness(kind: EffectKind, old: Value, new: Value) -> Likeness {
+    fn similarity(kind: EffectKind, old: Value, new: Value) -> Similarity {
         let raw = |value: Value| serde_json::value::to_raw_value(&value).unwrap();
-        InexactRequest { kind, request: raw(old) }.likeness(kind, &raw(new))
+        InexactRequest { kind, request: raw(old) }.similarity(kind, &raw(new))
     }
 
     #[test]
@@ -75,22 +75,22 @@ mod tests {
             json!({ "method": method, "url": url })
         };
         for (new, expected) in [
-            ("POST http://a:1/orders/7302145598120335000?tags=[1,2]", Likeness::Content),
-            ("POST http://a:1/orders/7302145598120334817?tags=1&tags=2", Likeness::Target),
-            ("DELETE http://a:1/orders/7302145598120335000", Likeness::Nothing),
-            ("POST http://a:2/orders/7302145598120335000", Likeness::Nothing),
-            ("POST http://a:1/refunds/7302145598120335000", Likeness::Nothing),
-            ("POST http://a:1/orders/7302145598120335000/cancel", Likeness::Nothing),
+            ("POST http://a:1/orders/7302145598120335000?tags=[1,2]", Similarity::SameContent),
+            ("POST http://a:1/orders/7302145598120334817?tags=1&tags=2", Similarity::SameTarget),
+            ("DELETE http://a:1/orders/7302145598120335000", Similarity::Different),
+            ("POST http://a:2/orders/7302145598120335000", Similarity::Different),
+            ("POST http://a:1/refunds/7302145598120335000", Similarity::Different),
+            ("POST http://a:1/orders/7302145598120335000/cancel", Similarity::Different),
         ] {
             let old = request("POST http://a:1/orders/7302145598120335000?tags=[1,2]");
-            assert_eq!(likeness(EffectKind::Http, old, request(new)), expected, "{new}");
+            assert_eq!(similarity(EffectKind::Http, old, request(new)), expected, "{new}");
         }
     }
 
     #[test]
     fn a_models_request_is_compared_by_its_prompt() {
         let request = |system, digest| json!({ "system": system, "new_messages": [], "digest": digest });
-        assert_eq!(likeness(EffectKind::Model, request("a", 1), request("a", 2)), Likeness::Content);
-        assert_eq!(likeness(EffectKind::Model, request("a", 1), request("b", 2)), Likeness::Target);
+        assert_eq!(similarity(EffectKind::Model, request("a", 1), request("a", 2)), Similarity::SameContent);
+        assert_eq!(similarity(EffectKind::Model, request("a", 1), request("b", 2)), Similarity::SameTarget);
     }
 }

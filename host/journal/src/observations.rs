@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 type Runs<T> = Vec<(T, u64)>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Seen {
+pub struct Observations {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     clock: Runs<u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -21,9 +21,9 @@ pub struct Seen {
 
 /// A position in each of the tapes.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct SeenCounts([u64; 3]);
+pub struct ObservationCounts([u64; 3]);
 
-impl Seen {
+impl Observations {
     pub fn is_empty(&self) -> bool {
         self.clock.is_empty()
             && self.seeds.is_empty()
@@ -32,7 +32,7 @@ impl Seen {
     }
 
     /// Appends `more`, and moves `counts` past it.
-    pub fn extend(&mut self, more: &Self, SeenCounts(counts): &mut SeenCounts) {
+    pub fn extend(&mut self, more: &Self, ObservationCounts(counts): &mut ObservationCounts) {
         counts[0] += append(&mut self.clock, &more.clock);
         counts[1] += append(&mut self.seeds, &more.seeds);
         counts[2] += append(&mut self.completions, &more.completions);
@@ -47,16 +47,19 @@ fn append<T: Clone>(runs: &mut Runs<T>, more: &Runs<T>) -> u64 {
 
 /// Gives a call what it saw before, and collects what it sees for the first time.
 #[derive(Default)]
-pub struct Tapes {
+pub struct ObservationRecorder {
     pub clock: Tape<u64>,
     pub seeds: Tape<String>,
     pub completions: Tape<u32>,
     pub settings: Settings,
 }
 
-impl Tapes {
+impl ObservationRecorder {
     /// `own` is what this attempt has recorded. Beyond that, it retraces an earlier attempt up to a position.
-    pub fn new(own: &Seen, (earlier, SeenCounts(until)): (&Seen, SeenCounts)) -> Self {
+    pub fn new(
+        own: &Observations,
+        (earlier, ObservationCounts(until)): (&Observations, ObservationCounts),
+    ) -> Self {
         Self {
             clock: Tape::new(&own.clock, &earlier.clock, until[0]),
             seeds: Tape::new(&own.seeds, &earlier.seeds, until[1]),
@@ -69,8 +72,8 @@ impl Tapes {
         }
     }
 
-    pub fn take_unsaved(&mut self) -> Seen {
-        Seen {
+    pub fn take_unsaved(&mut self) -> Observations {
+        Observations {
             clock: std::mem::take(&mut self.clock.unsaved),
             seeds: std::mem::take(&mut self.seeds.unsaved),
             completions: std::mem::take(&mut self.completions.unsaved),
