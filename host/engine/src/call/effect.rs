@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
 use tenon_base::{Fault, FaultKind, StoreError, digest, lock};
 use tenon_journal::{
-    CallKey, EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, Similarity,
-    ToolSchemas, now_us,
+    EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, Similarity, ToolSchemas,
+    now_us,
 };
 use tenon_store::{Durability, KvWrite};
 use tenon_telemetry::Exporter;
