@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tenon_access::EffectResult;
 use tenon_base::lock;
-use tenon_journal::{CallPlace, History, Journal};
+use tenon_journal::{CallKey, History, Journal};
 use tenon_link::Program;
 
 use crate::Stop;
@@ -64,7 +64,7 @@ impl Mode {
     }
 
     /// Notes how many effects a call has asked for, so that a replay notices extra and missing effects.
-    pub fn note_effects_reached(&self, visit: &Visit, call: &CallPlace, count: usize) {
+    pub fn note_effects_reached(&self, visit: &Visit, call: &CallKey, count: usize) {
         if let Self::Replay(_) = self {
             lock(&visit.log).note_replayed(call, count);
         }
