@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, QualifiedName};
 
 use crate::request::RequestHead;
 use crate::{HttpRequest, HttpResponse};
@@ -33,7 +33,7 @@ struct CannedReply {
 
 impl CannedHttp {
     /// The reply to a request, or a `network` fault that shows the request.
-    pub fn answer(&self, who: &str, request: &HttpRequest) -> Result<HttpResponse, Fault> {
+    pub fn answer(&self, who: &QualifiedName, request: &HttpRequest) -> Result<HttpResponse, Fault> {
         let (head, body) = (RequestHead::parse(who, request)?, String::from_utf8_lossy(&request.body));
         let reply = self.0.iter().find(|reply| reply.fits(&head, &body)).ok_or_else(|| {
             let body = if body.is_empty() { String::new() } else { format!(" with the body {body:.300}") };

@@ -5,6 +5,7 @@ mod update;
 
 use reqwest::Method;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use tenon_base::QualifiedName;
 
 pub use self::item::NeedItem;
 pub use self::update::NeedsUpdate;
@@ -48,7 +49,7 @@ pub struct UnmetNeed {
 
 impl Needs {
     /// The needs that `grant` does not meet. For a project's own node, first apply [`Grant::or_all_state`].
-    pub fn unmet(&self, who: &str, grant: &Grant) -> Vec<UnmetNeed> {
+    pub fn unmet(&self, who: &QualifiedName, grant: &Grant) -> Vec<UnmetNeed> {
         let mut lacking: Vec<_> = self.iter().filter(|item| !item.is_met(grant)).collect();
         // Destinations and their credentials go in one list of `tenon.toml`.
         lacking.sort_by_key(|item| item.import() != "http");

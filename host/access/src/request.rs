@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, QualifiedName};
 use tenon_graph::abridged;
 use url::Url;
 
@@ -44,7 +44,7 @@ pub(crate) struct RequestHead {
 }
 
 impl RequestHead {
-    pub fn parse(who: &str, request: &HttpRequest) -> Result<Self, Fault> {
+    pub fn parse(who: &QualifiedName, request: &HttpRequest) -> Result<Self, Fault> {
         let invalid = |problem: String| {
             Fault::new(FaultKind::InvalidInput, format!("`{who}` made an invalid request: {problem}"))
         };

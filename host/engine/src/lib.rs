@@ -35,7 +35,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_access::Halt;
-use tenon_base::{Fault, FaultKind, MemoryReservation, StoreError, lock};
+use tenon_base::{Fault, FaultKind, MemoryReservation, QualifiedName, StoreError, lock};
 use tenon_journal::{
     Entry, Event, EventKind, Failure, FrameLog, History, Journal, Listener, OpenPauses, Start, Step,
     TrialWrites, Warning,
@@ -290,8 +290,11 @@ impl Run {
     }
 
     /// The name that something of this program's is granted or kept under.
-    fn own_name(&self, name: String) -> String {
-        self.bundle().map(|bundle| bundle.marked(&name)).unwrap_or(name)
+    fn own_name(&self, name: String) -> QualifiedName {
+        match self.bundle() {
+            Some(bundle) => QualifiedName::in_bundle(&bundle.key, &name),
+            None => QualifiedName::parse(name),
+        }
     }
 
     /// Refuses a further call of a model once the run has used what it may.

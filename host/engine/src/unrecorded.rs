@@ -34,7 +34,7 @@ pub async fn call_unrecorded(
     };
     let has_files = component.has_files(config.grant(&component.name));
     let host = Arc::new(Unrecorded { name: tool.name.clone(), has_files, ..Unrecorded::default() });
-    let limits = config.limits([&tool.name, &component.name]);
+    let limits = config.limits([tool.grantee(), &component.name]);
     let json = component.guest.call(EntryPoint::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
     let result = match parse_result(component, &tool.name, json) {
         _ if host.wants_effect.get().is_some() => return None,

@@ -7,8 +7,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tenon_package::Digest;
 
-const MARK: &str = "bundle:";
-
 /// The part of a pin that says so.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Bundled {
@@ -39,25 +37,6 @@ pub struct BundledBase {
 impl Bundled {
     /// How much of its digest names it. It is enough that nobody can make a second bundle to match.
     pub const KEY_DIGITS: usize = 32;
-
-    /// One of its names, as no other origin's can be.
-    pub fn marked(&self, name: &str) -> String {
-        format!("{MARK}{}/{name}", self.key)
-    }
-
-    /// The name within it that a marked one stands for, if that is its own.
-    pub fn unmarked<'a>(&self, marked: &'a str) -> Option<&'a str> {
-        marked.strip_prefix(&self.marked(""))
-    }
-
-    /// The KEY of a name of the form `bundle:KEY/NAME`.
-    pub fn key_in(marked: &str) -> Option<&str> {
-        Some(marked.strip_prefix(MARK)?.split_once('/')?.0)
-    }
-
-    pub fn is_marked(name: &str) -> bool {
-        name.starts_with(MARK)
-    }
 
     pub fn requires_approval(&self, is_named: impl Fn(&str) -> bool) -> bool {
         self.contents.require_approval.iter().any(|name| is_named(name))

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use tenon_base::files::FileReader;
-use tenon_base::{Owner, Problem, files};
+use tenon_base::{Owner, Problem, QualifiedName, files};
 use tenon_graph::{Document, suggest};
 
 use super::{Kind, Pin, is_project};
@@ -98,7 +98,7 @@ impl Catalog {
     /// The file that a run of `main` begins with: one that was added, or one that the asker can find.
     pub(super) fn entry(&mut self, main: &str) -> Result<String, Unresolved> {
         let added = self.added(main);
-        if !self.asker.is_untrusted() || self.given.contains_key(&added) {
+        if !self.asker.is_restricted() || self.given.contains_key(&added) {
             return Ok(added);
         }
         let closed = || (format!("{main} is no longer shared"), Terms::sharing_help(self.asker));
@@ -107,21 +107,24 @@ impl Catalog {
 
     /// The file that now holds what a workflow's `file` held. A submission may change its ending.
     pub fn present_file(&mut self, file: &str) -> Option<String> {
-        if !Owner::of(file).is_untrusted() {
+        if !Owner::of_file(file).is_restricted() {
             return self.root.as_ref()?.join(file).exists().then(|| file.to_owned());
         }
         let stem = |file: &str| Path::new(file).with_extension("");
-        self.files_of(Kind::Workflow, Owner::of(file)).iter().find(|other| stem(other) == stem(file)).cloned()
+        self.files_of(Kind::Workflow, Owner::of_file(file))
+            .iter()
+            .find(|other| stem(other) == stem(file))
+            .cloned()
     }
 
     /// A definition's name is the stem of its file.
     pub fn name_of(file: &str) -> &str {
-        Path::new(Owner::unmarked(file)).file_stem().and_then(|stem| stem.to_str()).unwrap_or(file)
+        Path::new(Owner::plain_path(file)).file_stem().and_then(|stem| stem.to_str()).unwrap_or(file)
     }
 
     /// The NAME of the grant of the tool or node in a file.
-    pub fn grantee_of(file: &str) -> String {
-        Owner::of(file).marked(Self::name_of(file))
+    pub fn grantee_of(file: &str) -> QualifiedName {
+        Owner::of_file(file).qualify(Self::name_of(file))
     }
 
     /// The refs that mean a file: its name and its aliases, each after `prefix`.
@@ -153,9 +156,9 @@ impl Catalog {
     /// One owner's definitions of one kind, in order.
     pub fn files_of(&mut self, kind: Kind, owner: Owner) -> Arc<[String]> {
         let list = || {
-            let prefix = format!("{}/", owner.marked(kind.folder()));
+            let prefix = format!("{}/", owner.file(kind.folder()));
             let mut names: Vec<String> = match &self.root {
-                Some(_) if owner.is_untrusted() => {
+                Some(_) if owner.is_restricted() => {
                     let submitted = self.stock.list(kind.folder());
                     submitted.map(|(name, item)| format!("{name}.{}", item.extension)).collect()
                 }
@@ -184,7 +187,7 @@ impl Catalog {
     pub fn find(&mut self, kind: Kind, reference: &str, others: &[String]) -> Result<String, Unresolved> {
         let mut found = self.meant(kind, reference);
         let is_second_choice =
-            |file: &String| Owner::of(file) != self.asker || Self::name_of(file) != reference;
+            |file: &String| Owner::of_file(file) != self.asker || Self::name_of(file) != reference;
         // While a file is being replaced, its name must not fall to an alias or to a stranger.
         if let Some(root) = self.root.as_ref().filter(|_| found.iter().any(is_second_choice))
             && self.reader.wait_for_missing(&root.join(kind.folder()))
@@ -205,7 +208,7 @@ impl Catalog {
                 let names =
                     files.iter().map(|file| Self::name_of(file)).chain(others.iter().map(String::as_str));
                 let help = match names.clone().next() {
-                    _ if self.asker.is_untrusted() => {
+                    _ if self.asker.is_restricted() => {
                         format!("{}; {}", suggest(reference, names), Terms::sharing_help(self.asker))
                     }
                     Some(_) => suggest(reference, names),
@@ -239,7 +242,7 @@ impl Catalog {
     /// The path and the text of a file that `definition` names. It must lie within the project,
     /// and in no hidden folder, or a stranger's definition could quote any file in an error.
     pub fn source(&self, definition: &str, name: &str) -> io::Result<(String, String)> {
-        if Owner::of(definition).is_untrusted() {
+        if Owner::of_file(definition).is_restricted() {
             return Err(io::Error::other("a submitted definition names no file"));
         }
         let outside = || io::Error::other("it lies outside the project, or is hidden");
@@ -295,19 +298,20 @@ impl Catalog {
 
     fn added(&self, file: &str) -> String {
         match self.submitter {
-            Owner::Tenant => Owner::Tenant.marked(Owner::unmarked(file)),
+            Owner::Tenant => Owner::Tenant.file(Owner::plain_path(file)),
             _ => file.to_owned(),
         }
     }
 
     fn may_use(&self, user: Owner, kind: Kind, file: &str) -> bool {
-        Owner::of(file).is_untrusted() || self.config.terms.lets_use(user, kind.sort(), Self::name_of(file))
+        Owner::of_file(file).is_restricted()
+            || self.config.terms.lets_use(user, kind.sort(), Self::name_of(file))
     }
 
     /// The files of the other owner that the asker may use.
     fn others(&mut self, kind: Kind) -> Vec<String> {
         let files =
-            self.files_of(kind, if self.asker.is_untrusted() { Owner::Project } else { self.submitter });
+            self.files_of(kind, if self.asker.is_restricted() { Owner::Project } else { self.submitter });
         files.iter().filter(|file| self.may_use(self.asker, kind, file)).cloned().collect()
     }
 
@@ -320,7 +324,7 @@ impl Catalog {
         let has_alias = |file: &&String| {
             let answers =
                 |document: Arc<Document>| document.aliases().iter().any(|alias| bare(alias) == wanted);
-            (asker.is_untrusted() || !Owner::of(file).is_untrusted())
+            (asker.is_restricted() || !Owner::of_file(file).is_restricted())
                 && self.document(file).is_ok_and(answers)
         };
         files.iter().filter(has_alias).cloned().collect()
@@ -329,8 +333,8 @@ impl Catalog {
     pub fn text(&self, file: &str) -> io::Result<String> {
         match (self.given.get(file), &self.root) {
             (Some(text), _) => Ok(text.clone()),
-            (None, _) if Owner::of(file).is_untrusted() => {
-                let folder = Owner::unmarked(file).split('/').next().unwrap_or_default();
+            (None, _) if Owner::of_file(file).is_restricted() => {
+                let folder = Owner::plain_path(file).split('/').next().unwrap_or_default();
                 let item = self.stock.get(folder, Self::name_of(file)).ok_or(io::ErrorKind::NotFound)?;
                 String::from_utf8(item.bytes.to_vec()).map_err(io::Error::other)
             }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use tenon_access::Grant;
-use tenon_base::{Fault, FaultKind, Owner, digest, lock};
+use tenon_base::{Fault, FaultKind, Owner, QualifiedName, digest, lock};
 use tenon_compile::confine::BuildTrust;
 use tenon_compile::{BodySource, BuildPolicy, Language};
 use tenon_graph::{BodyOrigin, Manifest};
@@ -19,9 +19,9 @@ const MAX_KEPT: usize = 4096;
 #[derive(Clone)]
 pub struct Component {
     /// The NAME of its `[grants.NAME]`, which for a stranger's has the owner's mark.
-    pub name: String,
+    pub name: QualifiedName,
     /// The name that its key-value data is under.
-    keeper: String,
+    kv_namespace: QualifiedName,
     pub origin: Origin,
     pub manifest: Manifest,
     pub guest: Guest,
@@ -40,13 +40,13 @@ pub enum Origin {
 
 /// The names of [`Component`].
 pub struct Identity {
-    pub name: String,
-    pub keeper: String,
+    pub name: QualifiedName,
+    pub kv_namespace: QualifiedName,
 }
 
 impl Identity {
-    pub fn own(name: &str) -> Self {
-        Self { name: name.to_owned(), keeper: name.to_owned() }
+    pub fn own(name: QualifiedName) -> Self {
+        Self { kv_namespace: name.clone(), name }
     }
 }
 
@@ -70,10 +70,15 @@ impl Component {
 
     /// A plugin that has been removed since it was linked must not get the grant of a successor.
     pub fn as_of(self: &Arc<Self>, config: &Config) -> Arc<Self> {
-        let present = || config.plugins.get(&self.name)?.id.as_deref();
-        match self.keeper.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('@')) {
+        let present = || config.plugins.get(self.name.as_str())?.id.as_deref();
+        match self
+            .kv_namespace
+            .as_str()
+            .strip_prefix(self.name.as_str())
+            .and_then(|rest| rest.strip_prefix('@'))
+        {
             Some(id) if Some(id) != present() => {
-                Arc::new(Self { name: self.keeper.clone(), ..(**self).clone() })
+                Arc::new(Self { name: self.kv_namespace.clone(), ..(**self).clone() })
             }
             _ => self.clone(),
         }
@@ -86,7 +91,7 @@ impl Component {
             Origin::Project { .. } if self.manifest.nodes.is_empty() => "tool",
             Origin::Project { .. } => "node",
         };
-        kv_scope(origin, &self.keeper)
+        kv_scope(origin, &self.kv_namespace)
     }
 
     /// Says in a fault which guest it came from and, for a body, from which line.
@@ -108,15 +113,15 @@ impl Component {
     }
 }
 
-pub fn kv_scope(sort: &str, keeper: &str) -> String {
-    format!("{sort}:{keeper}")
+pub fn kv_scope(sort: &str, kv_namespace: &QualifiedName) -> String {
+    format!("{sort}:{kv_namespace}")
 }
 
 /// Where the limits of the guest with this NAME are set.
-pub(crate) fn limits_table(grantee: &str) -> String {
-    match Owner::of(grantee) {
+pub(crate) fn limits_table(grantee: &QualifiedName) -> String {
+    match grantee.owner() {
         Owner::Tenant => "the tenant's `limits`".to_owned(),
-        _ => format!("[limits.{}]", crate::config::key_of(grantee)),
+        _ => format!("[limits.{}]", crate::config::key_of(grantee.as_str())),
     }
 }
 
@@ -127,6 +132,7 @@ pub struct Components(Mutex<HashMap<String, Arc<Component>>>);
 impl Components {
     pub async fn body(
         &self,
+        name: &QualifiedName,
         source: BodySource<'_>,
         place: BodyOrigin,
         policy: &BuildPolicy,
@@ -138,8 +144,8 @@ impl Components {
         let compile = async {
             let guest = tenon_compile::compile(source, policy).await?;
             Ok(Component {
-                name: manifest.name.clone(),
-                keeper: manifest.name.clone(),
+                name: name.clone(),
+                kv_namespace: name.clone(),
                 origin: Origin::Project { language, body: body.into(), place },
                 manifest: manifest.clone(),
                 guest,
@@ -151,34 +157,47 @@ impl Components {
     /// A body that was compiled elsewhere. Its definition says what it offers, as for any body.
     pub async fn prebuilt(
         &self,
+        name: QualifiedName,
         manifest: &Manifest,
         origin: Origin,
         wasm_digest: &str,
         wasm: impl Future<Output = tenon_base::Result<Arc<[u8]>>>,
     ) -> Result<Arc<Component>, Fault> {
-        let (name, guest) = (manifest.name.clone(), load(wasm_digest, None, wasm).await?);
-        Ok(Arc::new(Component { keeper: name.clone(), name, origin, manifest: manifest.clone(), guest }))
+        let guest = load(wasm_digest, None, wasm).await?;
+        Ok(Arc::new(Component {
+            kv_namespace: name.clone(),
+            name,
+            origin,
+            manifest: manifest.clone(),
+            guest,
+        }))
     }
 
     /// `wasm` is awaited only if no code is cached for its digest.
     pub async fn plugin(
         &self,
-        Identity { name, keeper }: Identity,
+        Identity { name, kv_namespace }: Identity,
         wasm_digest: &str,
         docs: Option<&str>,
         wasm: impl Future<Output = tenon_base::Result<Arc<[u8]>>>,
     ) -> Result<Arc<Component>, Fault> {
-        let key = digest(json!([name, keeper, wasm_digest, docs]).to_string());
+        let key = digest(json!([name, kv_namespace, wasm_digest, docs]).to_string());
         let load = async {
             let guest = load(wasm_digest, docs, wasm).await?;
-            Ok(Component { name, keeper, origin: Origin::Plugin, manifest: guest.describe().await?, guest })
+            Ok(Component {
+                name,
+                kv_namespace,
+                origin: Origin::Plugin,
+                manifest: guest.describe().await?,
+                guest,
+            })
         };
         self.get_or_load(key, load).await
     }
 
     /// Lets go of all that has this NAME. Programs that are linked keep theirs.
-    pub fn forget(&self, name: &str) {
-        lock(&self.0).retain(|_, component| component.name != name);
+    pub fn forget(&self, name: &QualifiedName) {
+        lock(&self.0).retain(|_, component| component.name != *name);
     }
 
     async fn get_or_load(

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use tenon_access::{Egress, Grant};
-use tenon_base::{Error, Fault, FaultKind, Owner, Problem, Result};
+use tenon_base::{Error, Fault, FaultKind, Owner, Problem, QualifiedName, Result};
 use tenon_compile::confine::{self, BuildTrust};
 use tenon_graph::MAX_PROBLEMS_PER_FILE;
 use tenon_mcp::ServerConfig;
@@ -52,12 +52,12 @@ pub struct Config {
     invoke_hooks: Vec<String>,
     trusted_builds: Vec<String>,
     limits: BTreeMap<String, Spanned<toml::Value>>,
-    pub grants: BTreeMap<Spanned<String>, Arc<Grant>>,
+    pub grants: BTreeMap<Spanned<QualifiedName>, Arc<Grant>>,
     pub plugins: BTreeMap<String, PluginSource>,
     signers: BTreeMap<String, tenon_package::PublicKey>,
     require_signatures: bool,
     pub bundles: BTreeMap<String, bundles::BundleTerms>,
-    pub require_approval: Vec<Spanned<String>>,
+    pub require_approval: Vec<Spanned<QualifiedName>>,
     model: ModelChoice,
     summarizer: ModelChoice,
     pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
@@ -79,7 +79,7 @@ pub struct Config {
     #[serde(skip)]
     pub default_limits: LimitTable,
     #[serde(skip)]
-    pub named_limits: BTreeMap<Spanned<String>, LimitTable>,
+    pub named_limits: BTreeMap<Spanned<QualifiedName>, LimitTable>,
     #[serde(skip)]
     text: String,
 }
@@ -184,7 +184,7 @@ impl Config {
                     span.start,
                 ));
             }
-            config.named_limits.insert(Spanned::new(span, key), table);
+            config.named_limits.insert(Spanned::new(span, QualifiedName::parse(key)), table);
         }
         config.terms = config.submissions.clone().map(Spanned::into_inner).unwrap_or_default();
         config.check_terms().map(|()| config)
@@ -199,12 +199,12 @@ impl Config {
 
     /// A hook may be listed by the NAME of its grant, or by the class name that a workflow gives.
     /// A tenant's own tool needs no leave to see the tenant's own state.
-    pub fn allows_hook(&self, name: &str, reference: &str) -> bool {
+    pub fn allows_hook(&self, name: &QualifiedName, reference: &str) -> bool {
         let class = reference.trim_start_matches('\\');
         let is_listed = |hook: &String| {
-            hook == name || (!Owner::of(name).is_untrusted() && hook.trim_start_matches('\\') == class)
+            hook == name.as_str() || (!name.is_restricted() && hook.trim_start_matches('\\') == class)
         };
-        Owner::of(name) == Owner::Tenant || self.invoke_hooks.iter().any(is_listed)
+        name.owner() == Owner::Tenant || self.invoke_hooks.iter().any(is_listed)
     }
 
     pub fn max_steps(&self) -> u64 {
@@ -217,7 +217,7 @@ impl Config {
     }
 
     /// The tokens that one call of a guest may use.
-    pub fn model_tokens(&self, name: &str) -> u64 {
+    pub fn model_tokens(&self, name: &QualifiedName) -> u64 {
         self.limit_tables([name; 2])
             .find_map(|table| table.model_tokens)
             .map_or(DEFAULT_MODEL_TOKENS, NonZeroU64::get)
@@ -275,15 +275,15 @@ impl Config {
     }
 
     /// The tables that apply to a guest, of which the first to have a limit decides.
-    pub fn limit_tables(&self, [member, grantee]: [&str; 2]) -> impl Iterator<Item = &LimitTable> {
-        let is_untrusted = Owner::of(grantee).is_untrusted();
+    pub fn limit_tables(&self, [member, grantee]: [&QualifiedName; 2]) -> impl Iterator<Item = &LimitTable> {
+        let is_untrusted = grantee.is_restricted();
         let named = [self.named_limits.get(member).filter(|_| !is_untrusted), self.named_limits.get(grantee)];
         let terms = (is_untrusted || self.party.is_some()).then_some(&self.terms.limits);
         named.into_iter().flatten().chain(terms).chain([&self.default_limits])
     }
 
     /// `names` go from the most specific to the least, which is the NAME of its grant.
-    pub fn limits(&self, names: [&str; 2]) -> GuestLimits {
+    pub fn limits(&self, names: [&QualifiedName; 2]) -> GuestLimits {
         let setting = |read: fn(&LimitTable) -> Option<NonZeroU32>| {
             self.limit_tables(names).find_map(read).map(|value| value.get() as usize)
         };
@@ -299,7 +299,7 @@ impl Config {
     }
 
     /// How the source with this NAME of a grant is built. A stranger's is never trusted.
-    pub fn build_policy(&self, name: &str) -> tenon_compile::BuildPolicy {
+    pub fn build_policy(&self, name: &QualifiedName) -> tenon_compile::BuildPolicy {
         let tables = || self.limit_tables([name; 2]);
         let mut limits = confine::BuildLimits::default();
         if let Some(ms) = tables().find_map(|table| table.build_timeout_ms) {
@@ -308,16 +308,16 @@ impl Config {
         if let Some(mb) = tables().find_map(|table| table.build_memory_mb) {
             limits.memory_bytes = u64::from(mb.get()) << 20;
         }
-        let is_trusted = self.trusted_builds.iter().any(|trusted| trusted == name);
+        let is_trusted = self.trusted_builds.iter().any(|trusted| trusted == name.as_str());
         let trust = match is_trusted {
-            _ if Owner::of(name).is_untrusted() => BuildTrust::Never,
+            _ if name.is_restricted() => BuildTrust::Never,
             true => BuildTrust::Declared,
-            false => BuildTrust::Undeclared(name.to_owned()),
+            false => BuildTrust::Undeclared(name.to_string()),
         };
         tenon_compile::BuildPolicy { trust, limits }
     }
 
-    pub fn grant(&self, name: &str) -> &Grant {
+    pub fn grant(&self, name: &QualifiedName) -> &Grant {
         static NOTHING: std::sync::LazyLock<Grant> = std::sync::LazyLock::new(Grant::default);
         self.grants.get(name).map_or(&NOTHING, |grant| grant)
     }

@@ -67,7 +67,7 @@ impl Workspace {
             return Ok(name.clone());
         }
         Err(match reference {
-            _ if names.is_empty() && asker.is_untrusted() => {
+            _ if names.is_empty() && asker.is_restricted() => {
                 ("no knowledge base is open to submitted definitions".to_owned(), Terms::sharing_help(asker))
             }
             _ if names.is_empty() => {

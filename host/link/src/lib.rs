@@ -24,7 +24,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use tenon_base::{Fault, FaultKind, Problem};
+use tenon_base::{Fault, FaultKind, Problem, QualifiedName};
 use tenon_graph::{check_depth, is_reserved};
 
 pub use self::bundled::{Bundled, BundledBase, Contents};
@@ -45,7 +45,7 @@ pub struct Program {
     /// By file.
     pub flows: HashMap<String, Arc<Flow>>,
     /// Those that guests are granted, by the name in the grant.
-    pub granted_tools: HashMap<String, Arc<Tool>>,
+    pub granted_tools: HashMap<QualifiedName, Arc<Tool>>,
     pub pin: Pin,
     pub warnings: Vec<Problem>,
     /// What it needs that is never pinned, and that this machine's files do not have.

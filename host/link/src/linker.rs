@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tenon_base::{Error, Fault, Owner, Problem, ProblemKind, Result, Severity};
+use tenon_base::{Error, Fault, Owner, Problem, ProblemKind, QualifiedName, Result, Severity};
 use tenon_graph::{
     Action, BUILT_IN_TYPES, Document, MAX_PROBLEMS_PER_FILE, Node, Reference, Report, Workflow,
 };
@@ -42,8 +42,8 @@ pub struct Linker<'a> {
     /// Files of workflows and names in `tools` grants that have been met, and those not yet linked.
     met: HashSet<String>,
     waiting_flows: Vec<String>,
-    waiting_tools: Vec<String>,
-    granted_tools: HashMap<String, Arc<Tool>>,
+    waiting_tools: Vec<QualifiedName>,
+    granted_tools: HashMap<QualifiedName, Arc<Tool>>,
     /// By file or plugin name; `None` if it is broken.
     components: HashMap<String, Option<Arc<Component>>>,
     /// The agents that are being linked as tools of one another, outermost first.
@@ -162,8 +162,8 @@ impl<'a> Linker<'a> {
     /// A check that came after a definition was pinned, bundled or stored must not stop it from linking.
     fn excuse_stored_definitions(&mut self) {
         let is_stored_submission = |file: &str| {
-            let folder = Owner::unmarked(file).split('/').next().unwrap_or_default();
-            Owner::of(file).is_untrusted()
+            let folder = Owner::plain_path(file).split('/').next().unwrap_or_default();
+            Owner::of_file(file).is_restricted()
                 && self.submitting.as_deref() != Some(file)
                 && self.catalog.stock().get(folder, Catalog::name_of(file)).is_some()
         };
@@ -193,12 +193,12 @@ impl<'a> Linker<'a> {
         let asker = self.catalog.asker;
         loop {
             if let Some(file) = self.waiting_flows.pop() {
-                self.ask_as(Owner::of(&file));
+                self.ask_as(Owner::of_file(&file));
                 Box::pin(self.link_flow(file)).await;
             } else if let Some(name) = self.waiting_tools.pop() {
                 // A grant that names nothing allows nothing; `check` points it out.
-                self.ask_as(Owner::of(&name));
-                if let Ok(Some(tool)) = self.tool(Owner::unmarked(&name)).await {
+                self.ask_as(if name.is_restricted() { name.owner() } else { Owner::Project });
+                if let Ok(Some(tool)) = self.tool(name.plain()).await {
                     self.granted_tools.insert(name, tool);
                 }
             } else {
@@ -325,8 +325,8 @@ impl<'a> Linker<'a> {
     }
 
     fn knowledge_base(&mut self, reference: &Reference, document: &Document) -> Option<String> {
-        let asker = Owner::of(document.file());
-        let key = asker.marked(&reference.name);
+        let asker = Owner::of_file(document.file());
+        let key = asker.qualify(&reference.name);
         let pinned = self.pinned.as_ref().and_then(|pin| pin.knowledge.get(&key).cloned());
         let found = match pinned {
             Some(name) if self.config.terms.lets_use(asker, "knowledge", &name) => Ok(name),

@@ -57,7 +57,7 @@ impl Linker<'_> {
         let (config, egress) = (self.config.clone(), &self.project.egress);
         let (models, today) =
             (config.models(egress), jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date());
-        let is_operator = !self.project.caller().is_untrusted();
+        let is_operator = !self.project.caller().is_restricted();
         let in_settings = |(message, help)| Problem::in_file(FILE, message, help);
 
         // A definition's own choice has been reported at its line.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Error, Result, digest};
+use tenon_base::{Error, QualifiedName, Result, digest};
 use tenon_package::{Digest, PackageSource, PluginCache};
 use tenon_store::Store;
 
@@ -23,9 +23,9 @@ pub struct Pin {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub provenance: BTreeMap<String, Provenance>,
     /// The knowledge base that each reference meant. Their documents are not pinned.
-    pub knowledge: BTreeMap<String, String>,
+    pub knowledge: BTreeMap<QualifiedName, String>,
     /// The names by which guests could call tools.
-    pub granted_tools: Vec<String>,
+    pub granted_tools: Vec<QualifiedName>,
     /// Set if all of it came in a bundle.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<Bundled>,

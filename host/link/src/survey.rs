@@ -32,11 +32,8 @@ impl Linker<'_> {
             components.extend(self.plugin(&plugin).await);
         }
         let node_types = components.iter().flat_map(|component| {
-            let prefix = if component.is_plugin() {
-                format!("{}/", Owner::unmarked(&component.name))
-            } else {
-                String::new()
-            };
+            let prefix =
+                if component.is_plugin() { format!("{}/", component.name.plain()) } else { String::new() };
             let specs = component.manifest.nodes.iter();
             specs.map(move |spec| NodeType {
                 name: format!("{prefix}{}", spec.name),
@@ -70,7 +67,7 @@ impl Linker<'_> {
     }
 
     pub async fn check_everything(mut self) -> Vec<Problem> {
-        let mut grantees: Vec<String> =
+        let mut grantees: Vec<_> =
             self.plugin_names().iter().filter_map(|name| self.plugin_key(name)).collect();
         for kind in Kind::ALL {
             for file in self.catalog.files(kind).iter() {
@@ -86,7 +83,7 @@ impl Linker<'_> {
                 }
             }
         }
-        let is_operator = !self.project.caller().is_untrusted();
+        let is_operator = !self.project.caller().is_restricted();
         if is_operator
             && grantees.is_empty()
             && self.config.bundles.is_empty()
@@ -202,13 +199,13 @@ impl Linker<'_> {
             .iter()
             .filter(|(_, server)| server.env.values().chain(server.headers.values()).any(is_one));
         let keys = grants
-            .map(|(key, _)| key)
-            .chain(providers.map(|(key, _)| key))
-            .chain(servers.map(|(key, _)| key));
+            .map(|(key, _)| key.span())
+            .chain(providers.map(|(key, _)| key.span()))
+            .chain(servers.map(|(key, _)| key.span()));
         self.problems.extend(keys.map(|key| {
             let message = "a value here looks like the name of a variable, but is sent as it stands";
             let help = "write {{env.NAME}} for an environment variable, or {{var.NAME}} for a stored one";
-            config.problem(key, message.to_owned(), help.to_owned()).into_warning()
+            config.problem(&toml::Spanned::new(key, ()), message.to_owned(), help.to_owned()).into_warning()
         }));
     }
 }

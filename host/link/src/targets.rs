@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use tenon_base::{Fault, FaultKind, Owner};
+use tenon_base::{Fault, FaultKind, Owner, QualifiedName};
 use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpec, ValueTemplate, Webhook};
 use tenon_model::{Parameters, ProviderTool, Request};
 
@@ -40,13 +40,14 @@ pub struct Tool {
     pub body: ToolBody,
     /// Further refs that mean it, or a set that it is in.
     pub aliases: Vec<String>,
+    pub(crate) grantee: QualifiedName,
 }
 
 pub enum ToolBody {
     Guest(Arc<Component>),
     Toolkit(&'static tenon_toolkit::BuiltInTool),
     /// With the NAME of its grant.
-    Webhook(Webhook, String),
+    Webhook(Webhook, QualifiedName),
     /// The tool `spec.name` of this server.
     Mcp(String),
     Search {
@@ -136,21 +137,23 @@ impl Tool {
     }
 
     pub fn new(name: String, spec: ToolSpec, body: ToolBody) -> Self {
-        Self { name, spec, body, aliases: Vec::new() }
+        let grantee = match &body {
+            ToolBody::Guest(component) if component.name.is_restricted() => component.name.clone(),
+            ToolBody::Webhook(_, grantee) => grantee.clone(),
+            _ => Owner::Project.qualify(&name),
+        };
+        Self { name, spec, body, aliases: Vec::new(), grantee }
     }
 
     /// Outside a run, where no agent or bundle adds to the list.
     pub fn requires_approval(&self, config: &Config) -> bool {
-        self.spec.require_approval || config.require_approval.iter().any(|name| self.is_named(name.get_ref()))
+        self.spec.require_approval
+            || config.require_approval.iter().any(|name| self.is_named(name.get_ref().as_str()))
     }
 
     /// Its name in the operator's settings, which a stranger's tool cannot share with the project's.
-    pub fn grantee(&self) -> &str {
-        match &self.body {
-            ToolBody::Guest(component) if Owner::of(&component.name).is_untrusted() => &component.name,
-            ToolBody::Webhook(_, grantee) => grantee,
-            _ => &self.name,
-        }
+    pub fn grantee(&self) -> &QualifiedName {
+        &self.grantee
     }
 
     /// Whether a plugin, an MCP server or a submission chose the name that a model sees.
@@ -159,7 +162,7 @@ impl Tool {
             ToolBody::Guest(component) if component.is_plugin() => true,
             ToolBody::Node(node, _) if node.component.is_plugin() => true,
             ToolBody::Mcp(_) => true,
-            _ => Owner::of(self.grantee()).is_untrusted(),
+            _ => self.grantee.is_restricted(),
         }
     }
 

@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use tenon_access::{Egress, Secrets, Vault};
 use tenon_base::files::FileReader;
-use tenon_base::{Error, Owner, Result, throttled};
+use tenon_base::{Error, Owner, QualifiedName, Result, throttled};
 use tenon_store::Store;
 
 use super::copies::Copies;
@@ -124,9 +124,9 @@ impl Workspace {
     }
 
     /// A grant's credentials are those of whoever wrote the grant.
-    pub fn egress_of(&self, who: &str) -> &Egress {
+    pub fn egress_of(&self, who: &QualifiedName) -> &Egress {
         match &self.tenant {
-            Some(tenant) if Owner::of_grant(who).is_untrusted() => &tenant.egress,
+            Some(tenant) if who.grantor() == Owner::Tenant => &tenant.egress,
             _ => &self.egress,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Error, Owner, Problem, Result};
+use tenon_base::{Error, Owner, Problem, QualifiedName, Result};
 use tenon_graph::Document;
 use tenon_link::{Bundled, BundledBase, Contents, Linker, Pin, Provenance, Wasm, without_secrets};
 use tenon_package::{Bundle, Digest, PackageSource, check_path};
@@ -29,7 +29,7 @@ struct Index {
     files: BTreeMap<String, String>,
     plugins: BTreeMap<String, BundledPlugin>,
     /// The base that each reference means.
-    knowledge: BTreeMap<String, String>,
+    knowledge: BTreeMap<QualifiedName, String>,
     contents: Contents,
 }
 
@@ -181,7 +181,7 @@ impl Index {
     fn check(&self, bundle: &Bundle) -> Result<(), String> {
         for path in self.files.keys().chain(self.plugins.keys()) {
             check_path(path)?;
-            if Owner::of(path).is_untrusted() {
+            if Owner::of_file(path).is_restricted() {
                 return Err(format!("{path:?} is marked as a submission"));
             }
         }

@@ -239,7 +239,7 @@ impl Project {
     /// Fails unless the caller may change this file, and it has this version.
     fn check_file(&self, file: &str, version: Option<&str>) -> Result<()> {
         self.check_operator("change the project's files")?;
-        if Owner::of(file).is_untrusted() {
+        if Owner::of_file(file).is_restricted() {
             return Err(Error::Conflict(format!(
                 "{file} is no file of the project's; submit or withdraw it"
             )));

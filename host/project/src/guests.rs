@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tenon_base::{Error, Owner, Problem, Result};
+use tenon_base::{Error, Problem, Result};
 use tenon_compile::BodySource;
 use tenon_engine::call_unrecorded;
 use tenon_graph::{NodeSpec, ToolSpec};
@@ -123,7 +123,7 @@ impl Project {
     }
 
     pub(super) async fn export(&self, component: &Component) -> Result<Vec<u8>> {
-        if !Owner::of(&component.name).is_untrusted() {
+        if !component.name.is_restricted() {
             self.check_operator("export the project's code")?;
         }
         let Origin::Project { language, body, .. } = &component.origin else {

@@ -64,7 +64,11 @@ impl Project {
             self.revoke(name)?;
         }
         for holder in holders {
-            holder.shared.kv.clear(&*holder.shared.store, &kv_scope(kind.sort(), name)).await?;
+            holder
+                .shared
+                .kv
+                .clear(&*holder.shared.store, &kv_scope(kind.sort(), &Owner::Project.qualify(name)))
+                .await?;
         }
         Ok(())
     }
@@ -97,7 +101,7 @@ impl Project {
 
     /// Each tenant that has used a shared definition has data of its own under that name.
     async fn holders_of_data(&self, kind: Kind, name: &str) -> Result<Vec<Self>> {
-        let (scope, mut holders) = (kv_scope(kind.sort(), name), Vec::new());
+        let (scope, mut holders) = (kv_scope(kind.sort(), &Owner::Project.qualify(name)), Vec::new());
         let tenants = self.tenants()?.iter().map(|tenant| self.tenant(tenant)).collect::<Result<Vec<_>>>()?;
         for project in tenants.into_iter().chain([self.clone()]) {
             if !project.shared.store.kv_keys(&scope, "", None, 1).await?.is_empty() {

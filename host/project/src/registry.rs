@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenon_access::{Grant, Needs, UnmetNeed};
-use tenon_base::{Owner, Result};
+use tenon_base::{QualifiedName, Result};
 use tenon_graph::{Document, NodeSpec, ToolSpec};
 
 use crate::Project;
@@ -51,9 +51,9 @@ pub struct Registered<T> {
 }
 
 impl<T> Registered<T> {
-    fn named(name: &str, grantee: &str, spec: T) -> Self {
+    fn named(name: &str, grantee: &QualifiedName, spec: T) -> Self {
         let origin = match name {
-            _ if Owner::of(grantee).is_untrusted() => "submitted",
+            _ if grantee.is_restricted() => "submitted",
             _ if name.starts_with("toolkit:") => "built_in",
             _ if name.contains('/') => "plugin",
             _ => "project",
@@ -133,7 +133,7 @@ impl Project {
             let Some(plugin) = linker.plugin(&name).await else { continue };
             let (manifest, grant) = (&plugin.manifest, config.grant(&plugin.name));
             // The grant of what is shared with a tenant is the operator's business.
-            let is_hidden = self.shared.caller().is_untrusted() && !Owner::of(&plugin.name).is_untrusted();
+            let is_hidden = self.shared.caller().is_restricted() && !plugin.name.is_restricted();
             let needs = Needs::deserialize(&manifest.needs).unwrap_or_default();
             standings.push(PluginStanding {
                 version: manifest.version.clone(),
@@ -156,7 +156,7 @@ impl Project {
             config.choose_model_for(caller, &self.shared.egress, None, None).ok().unzip();
         let configured = config.providers.keys().map(|name| name.get_ref().as_str());
         let mut providers: indexmap::IndexSet<_> = configured.chain(tenon_model::preset_names()).collect();
-        providers.retain(|provider| !caller.is_untrusted() || config.terms.lists_provider(provider));
+        providers.retain(|provider| !caller.is_restricted() || config.terms.lists_provider(provider));
         let is_shared = |name: &str| config.terms.lets_use(caller, "mcp", name);
         let servers = config.mcp.iter().filter(|(name, server)| server.enabled && is_shared(name.get_ref()));
         Ok(Services {

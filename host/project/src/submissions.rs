@@ -57,7 +57,7 @@ impl Project {
             Submittable::Definition(kind) => kind.sort(),
             Submittable::Component => "plugin",
         };
-        let scope = tenon_link::component::kv_scope(sort, &self.shared.submitter().marked(name));
+        let scope = tenon_link::component::kv_scope(sort, &self.shared.submitter().qualify(name));
         // The data goes first, so that a deletion which is cut short can be repeated.
         self.shared.kv.clear(&*self.shared.store, &scope).await?;
         self.forget_code(name);
@@ -95,7 +95,7 @@ impl Project {
 
     /// Whether this name means a submission, and not a file of the project's.
     pub fn is_submitted(&self, kind: Kind, name: &str) -> bool {
-        self.catalog().named(kind, name).is_some_and(|file| Owner::of(&file).is_untrusted())
+        self.catalog().named(kind, name).is_some_and(|file| Owner::of_file(&file).is_restricted())
     }
 
     /// The problems that [`Project::submit`] would find, if saving `edit` would submit it.
@@ -137,13 +137,13 @@ impl Project {
     async fn vet(&self, kind: Submittable, name: &str, stock: Snapshot) -> Result<Vec<Problem>> {
         let mut linker = Linker::new(&self.shared)?;
         let namesake = match kind {
-            Submittable::Definition(kind) => linker.catalog.named(kind, name),
-            Submittable::Component => linker.plugin_key(name),
+            Submittable::Definition(kind) => {
+                linker.catalog.named(kind, name).map(|file| Owner::of_file(&file))
+            }
+            Submittable::Component => linker.plugin_key(name).map(|key| key.owner()),
         };
         // A tenant's names come first for it, and it must not learn the project's.
-        if self.tenant_name().is_none()
-            && namesake.is_some_and(|namesake| !Owner::of(&namesake).is_untrusted())
-        {
+        if self.tenant_name().is_none() && namesake.is_some_and(|owner| !owner.is_restricted()) {
             let noun = kind.noun();
             return Err(Error::Conflict(format!(
                 "the project has its own {noun} `{name}`; choose another name"
@@ -158,7 +158,7 @@ impl Project {
         Submission {
             kind,
             name: name.to_owned(),
-            file: self.shared.submitter().marked(&format!("{}/{name}.{}", kind.folder(), item.extension)),
+            file: self.shared.submitter().file(&format!("{}/{name}.{}", kind.folder(), item.extension)),
             version: item.version().to_owned(),
             bytes: item.bytes.len(),
         }
@@ -239,7 +239,7 @@ impl Project {
 
     /// So that a long series of submissions does not fill the process with code.
     fn forget_code(&self, name: &str) {
-        self.shared.components.forget(&self.shared.submitter().marked(name));
+        self.shared.components.forget(&self.shared.submitter().qualify(name));
     }
 }
 

@@ -139,7 +139,7 @@ impl Service {
         cache.edition.fetch_add(1, Ordering::Relaxed);
         cache.generation.fetch_add(1, Ordering::Relaxed);
         if !changed.is_empty() {
-            let files = || changed.iter().map(|key| shared.submitter().marked(key)).collect();
+            let files = || changed.iter().map(|key| shared.submitter().file(key)).collect();
             self.notify(|| Change::Definitions { files: files() });
         }
     }

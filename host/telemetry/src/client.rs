@@ -86,7 +86,8 @@ impl HttpClient for Client {
                 .collect(),
             body: body.into(),
         };
-        let sending = self.egress.send("OTLP", &self.grant, request, MAX_RESPONSE_BYTES);
+        let sender = tenon_base::Owner::Project.qualify("OTLP");
+        let sending = self.egress.send(&sender, &self.grant, request, MAX_RESPONSE_BYTES);
         let response = tokio::time::timeout(self.timeout, sending)
             .await
             .map_err(|_| self.fail("it did not answer in time".to_owned()))?

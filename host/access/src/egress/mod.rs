@@ -12,7 +12,7 @@ use std::fmt;
 
 use bytes::Bytes;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue, RANGE};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, QualifiedName};
 use url::Url;
 
 use self::clients::{Clients, Route};
@@ -72,7 +72,7 @@ impl Egress {
     /// Nothing is retried, and only connecting has a time limit: drop the future to give up.
     pub async fn send(
         &self,
-        who: &str,
+        who: &QualifiedName,
         grant: &Grant,
         request: HttpRequest,
         max_response_bytes: usize,
@@ -82,7 +82,12 @@ impl Egress {
     }
 
     /// Waits until the grant's `rate` lets the request leave.
-    pub async fn wait_for_rate(&self, who: &str, grant: &Grant, request: &HttpRequest) -> RatePermit {
+    pub async fn wait_for_rate(
+        &self,
+        who: &QualifiedName,
+        grant: &Grant,
+        request: &HttpRequest,
+    ) -> RatePermit {
         if grant.http.iter().any(|entry| entry.rate.is_some())
             && let Some(entry) = RequestHead::parse(who, request).ok().and_then(|head| grant.entry_for(&head))
         {
@@ -95,7 +100,7 @@ impl Egress {
     pub async fn send_with_permit(
         &self,
         _: RatePermit,
-        who: &str,
+        who: &QualifiedName,
         grant: &Grant,
         request: HttpRequest,
         max_response_bytes: usize,
@@ -119,7 +124,7 @@ impl Egress {
     /// credentials that could be tokens. Only these services are told the current [`TraceParent`].
     pub async fn stream(
         &self,
-        who: &str,
+        who: &QualifiedName,
         grant: &Grant,
         mut request: HttpRequest,
         max_response_bytes: usize,
@@ -143,7 +148,7 @@ impl Egress {
 
     fn redirect_chain<'a>(
         &'a self,
-        who: &'a str,
+        who: &'a QualifiedName,
         grant: &'a Grant,
         credentials: Vec<String>,
         accepts_gzip: bool,
@@ -171,7 +176,7 @@ impl fmt::Debug for Egress {
 /// One request and its redirects.
 struct RedirectChain<'a> {
     egress: &'a Egress,
-    who: &'a str,
+    who: &'a QualifiedName,
     grant: &'a Grant,
     masker: Masker,
     accepts_gzip: bool,

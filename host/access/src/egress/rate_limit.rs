@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use tenon_base::lock;
+use tenon_base::{QualifiedName, lock};
 use tokio::time::{Instant, sleep_until};
 
 use crate::grant::entry::HttpEntry;
@@ -15,13 +15,13 @@ type SendTimes = Arc<tokio::sync::Mutex<VecDeque<Instant>>>;
 
 /// The recent requests of each guest under each entry.
 #[derive(Default)]
-pub(super) struct RateLimiter(Mutex<HashMap<(String, UrlPattern, Rate), SendTimes>>);
+pub(super) struct RateLimiter(Mutex<HashMap<(QualifiedName, UrlPattern, Rate), SendTimes>>);
 
 impl RateLimiter {
     /// Returns when a request may be sent. A request that is dropped while it waits does not count.
-    pub async fn wait(&self, who: &str, entry: &HttpEntry) {
+    pub async fn wait(&self, who: &QualifiedName, entry: &HttpEntry) {
         let Some(rate) = entry.rate else { return };
-        let key = (who.to_owned(), entry.url.clone(), rate);
+        let key = (who.clone(), entry.url.clone(), rate);
         let queue = Arc::clone(lock(&self.0).entry(key).or_default());
         let mut send_times = queue.lock().await;
         if send_times.len() == rate.requests.get() {

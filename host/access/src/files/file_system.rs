@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::{Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, QualifiedName};
 
 use super::disk::ResolvedPath;
 use super::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestPath};
@@ -31,7 +31,7 @@ pub struct GuestFileSystem {
 /// The guest that makes a request, and its grant.
 #[derive(Clone, Copy)]
 struct GuestGrant<'a> {
-    who: &'a str,
+    who: &'a QualifiedName,
     grant: &'a Grant,
 }
 
@@ -49,7 +49,7 @@ impl GuestFileSystem {
     /// Performs the request if `grant` allows it. This blocks until any change is on the disk.
     pub fn perform(
         &self,
-        who: &str,
+        who: &QualifiedName,
         grant: &Grant,
         FileRequest { path, action }: &FileRequest,
         max_read_bytes: usize,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
-use tenon_base::Fault;
+use tenon_base::{Fault, QualifiedName};
 
 use super::remedy::{Remedy, quoted};
 use super::{Grant, denial};
@@ -76,7 +76,7 @@ impl DirNeed {
     }
 
     /// Suggests a folder inside the project, whatever path the guest chose.
-    pub fn remedy(&self, who: &str, grant: &Grant) -> Remedy {
+    pub fn remedy(&self, who: &QualifiedName, grant: &Grant) -> Remedy {
         let (mut path, mut mount) = (self.in_project(), String::new());
         if let Some(entry) = grant.dir_for(&self.path).filter(|entry| entry.mount == self.path) {
             path = &entry.path;
@@ -104,7 +104,7 @@ impl Grant {
         covering.max_by_key(|entry| (entry.mount.as_str().len(), entry.write))
     }
 
-    pub(crate) fn dir_denial(&self, who: &str, path: &GuestPath, write: bool) -> Fault {
+    pub(crate) fn dir_denial(&self, who: &QualifiedName, path: &GuestPath, write: bool) -> Fault {
         // A denied path is not looked up, so a name without an extension is assumed to be a folder.
         let is_file = Path::new(path.as_str()).extension().is_some();
         let folder = path.join(if is_file { ".." } else { "." });

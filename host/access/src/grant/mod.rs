@@ -13,7 +13,7 @@ pub(crate) mod state;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, QualifiedName};
 
 use self::entry::HttpEntry;
 use self::injection::Injection;
@@ -55,7 +55,7 @@ impl Grant {
 
     /// Fails unless a request is valid and granted, as far as can be known without I/O. The resolved address
     /// and any redirect are checked when the request is sent.
-    pub fn check_http(&self, who: &str, request: &HttpRequest) -> Result<(), Fault> {
+    pub fn check_http(&self, who: &QualifiedName, request: &HttpRequest) -> Result<(), Fault> {
         self.admit(who, &RequestHead::parse(who, request)?).map(drop)
     }
 
@@ -63,7 +63,7 @@ impl Grant {
     /// precedence.
     pub fn with_headers(
         &self,
-        who: &str,
+        who: &QualifiedName,
         request: &HttpRequest,
         headers: Vec<(String, SecretText)>,
     ) -> Result<Self, Fault> {
@@ -76,7 +76,7 @@ impl Grant {
     }
 
     /// Fails unless `tools` lists this exact name.
-    pub fn check_tool(&self, who: &str, tool: &str) -> Result<(), Fault> {
+    pub fn check_tool(&self, who: &QualifiedName, tool: &str) -> Result<(), Fault> {
         if self.tools.iter().any(|granted| granted == tool) {
             return Ok(());
         }
@@ -89,7 +89,7 @@ impl Grant {
     }
 
     /// Fails unless `model` is set.
-    pub fn check_model(&self, who: &str) -> Result<(), Fault> {
+    pub fn check_model(&self, who: &QualifiedName) -> Result<(), Fault> {
         if self.model { Ok(()) } else { Err(denial(who, "call a model", &Remedy::model(who))) }
     }
 
@@ -120,7 +120,7 @@ impl Grant {
     }
 
     /// The refusal of a read or a write of the state.
-    pub fn state_denial(who: &str, path: &str, write: bool) -> Fault {
+    pub fn state_denial(who: &QualifiedName, path: &str, write: bool) -> Fault {
         let path = if path.is_empty() { state::EVERYTHING } else { path };
         let access = if write { "write" } else { "read" };
         denial(who, &format!("{access} the state at `{path}`"), &Remedy::state(who, access, path))
@@ -145,7 +145,7 @@ impl Grant {
     }
 
     /// Returns the entry that allows a request, or the denial.
-    pub(crate) fn admit(&self, who: &str, head: &RequestHead) -> Result<&HttpEntry, Fault> {
+    pub(crate) fn admit(&self, who: &QualifiedName, head: &RequestHead) -> Result<&HttpEntry, Fault> {
         let may_be_public = head.url.host().is_some_and(|host| address::may_be_public(&host));
         match self.entry_for(head) {
             Some(entry) if may_be_public || !entry.is_public_only => Ok(entry),
@@ -157,16 +157,16 @@ impl Grant {
         }
     }
 
-    pub(crate) fn non_public_denial(&self, who: &str, head: &RequestHead) -> Fault {
+    pub(crate) fn non_public_denial(&self, who: &QualifiedName, head: &RequestHead) -> Fault {
         self.http_denial(who, head, ", since a wildcard reaches only public addresses")
     }
 
-    fn http_denial(&self, who: &str, head: &RequestHead, reason: &str) -> Fault {
+    fn http_denial(&self, who: &QualifiedName, head: &RequestHead, reason: &str) -> Fault {
         let action = format!("{} {}{reason}", head.method, destination(&head.url));
         denial(who, &action, &Remedy::request(who, self, head))
     }
 }
 
-fn denial(who: &str, action: &str, remedy: &Remedy) -> Fault {
+fn denial(who: &QualifiedName, action: &str, remedy: &Remedy) -> Fault {
     Fault::new(FaultKind::Denied, format!("`{who}` may not {action}; to allow it, {remedy}"))
 }

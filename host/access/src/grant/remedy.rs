@@ -3,6 +3,7 @@
 use std::fmt;
 
 use reqwest::Method;
+use tenon_base::{Owner, QualifiedName};
 
 use super::{Grant, pattern};
 use crate::request::RequestHead;
@@ -16,20 +17,20 @@ pub(crate) struct Remedy {
 }
 
 impl Remedy {
-    pub fn model(who: &str) -> Self {
+    pub fn model(who: &QualifiedName) -> Self {
         Self::new(who, "model = true".into(), false)
     }
 
-    pub fn tool(who: &str, grant: &Grant, tool: &str) -> Self {
+    pub fn tool(who: &QualifiedName, grant: &Grant, tool: &str) -> Self {
         Self::new(who, format!("tools = [{}]", quoted(tool)), !grant.tools.is_empty())
     }
 
-    pub fn state(who: &str, access: &str, path: &str) -> Self {
+    pub fn state(who: &QualifiedName, access: &str, path: &str) -> Self {
         Self::new(who, format!("state = {{ {access} = [{}] }}", quoted(path)), false)
     }
 
     /// An `http` entry: a URL alone, or a table if there are `further` keys.
-    pub fn http(who: &str, grant: &Grant, url: &str, further: Option<String>) -> Self {
+    pub fn http(who: &QualifiedName, grant: &Grant, url: &str, further: Option<String>) -> Self {
         let entry = match further {
             Some(further) => format!("{{ url = {}, {further} }}", quoted(url)),
             None => quoted(url),
@@ -39,7 +40,7 @@ impl Remedy {
 
     /// An entry for a refused request. Where the operator has narrowed a host by path or by
     /// method, the suggestion is as narrow.
-    pub fn request(who: &str, grant: &Grant, head: &RequestHead) -> Self {
+    pub fn request(who: &QualifiedName, grant: &Grant, head: &RequestHead) -> Self {
         let (origin, path) = (head.url.origin().ascii_serialization(), head.url.path());
         let mut related =
             grant.http.iter().filter(|entry| !entry.url.is_wildcard() && entry.url.matches_origin(&head.url));
@@ -53,10 +54,10 @@ impl Remedy {
         Self::http(who, grant, &origin, None)
     }
 
-    pub fn new(who: &str, line: String, key_exists: bool) -> Self {
-        let location = match who.strip_prefix(tenon_base::TENANT_PREFIX) {
-            Some(name) => format!("in the tenant's grant for `{name}`"),
-            None => format!("under [grants.{}] in tenon.toml", key(who)),
+    pub fn new(who: &QualifiedName, line: String, key_exists: bool) -> Self {
+        let location = match who.owner() {
+            Owner::Tenant => format!("in the tenant's grant for `{}`", who.plain()),
+            _ => format!("under [grants.{}] in tenon.toml", key(who.as_str())),
         };
         Self { location, line, key_exists }
     }

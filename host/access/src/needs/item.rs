@@ -1,5 +1,7 @@
 //! Needs as single items, which an operator grants or refuses one by one.
 
+use tenon_base::QualifiedName;
+
 use super::{CredentialNeed, HttpNeed, Needs, Placement, UnmetNeed};
 use crate::Grant;
 use crate::grant::dirs::DirNeed;
@@ -142,7 +144,7 @@ impl NeedItem {
     }
 
     /// Describes the need, and the remedy, for a `grant` that does not meet it.
-    pub(super) fn unmet(&self, who: &str, grant: &Grant) -> UnmetNeed {
+    pub(super) fn unmet(&self, who: &QualifiedName, grant: &Grant) -> UnmetNeed {
         let (what, remedy) = match &self.0 {
             NeedKind::Http(need) => {
                 let methods = need.methods.as_ref().map(|methods| remedy::methods(&methods.0));

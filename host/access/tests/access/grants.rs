@@ -3,7 +3,7 @@
 use tenon_access::Grant;
 use tenon_base::FaultKind;
 
-use crate::support::{get, grant, request, secrets};
+use crate::support::{get, grant, name, request, secrets};
 
 fn suggested(message: &str) -> Grant {
     grant(message.split_once("tenon.toml: ").unwrap().1)
@@ -13,34 +13,37 @@ fn suggested(message: &str) -> Grant {
 fn nothing_is_granted_by_default_and_each_refusal_holds_the_line_that_would_grant_it() {
     let nothing = Grant::default();
     let forecast = get("https://api.example.com/now?token=hush");
-    let fault = nothing.check_http("weather", &forecast).unwrap_err();
+    let fault = nothing.check_http(&name("weather"), &forecast).unwrap_err();
     assert_eq!(fault.kind, FaultKind::Denied);
     assert_eq!(
         fault.message,
         "`weather` may not GET https://api.example.com/now; to allow it, \
          add under [grants.weather] in tenon.toml: http = [\"https://api.example.com\"]"
     );
-    assert_eq!(suggested(&fault.message).check_http("weather", &forecast), Ok(()));
+    assert_eq!(suggested(&fault.message).check_http(&name("weather"), &forecast), Ok(()));
 
-    let message = nothing.check_tool("acme/crm", "workflow:a \"b\"").unwrap_err().message;
+    let message = nothing.check_tool(&name("acme/crm"), "workflow:a \"b\"").unwrap_err().message;
     assert!(message.contains("[grants.\"acme/crm\"]"), "{message}");
-    assert_eq!(suggested(&message).check_tool("acme/crm", "workflow:a \"b\""), Ok(()));
-    assert!(suggested(&message).check_tool("acme/crm", "workflow:a").is_err());
+    assert_eq!(suggested(&message).check_tool(&name("acme/crm"), "workflow:a \"b\""), Ok(()));
+    assert!(suggested(&message).check_tool(&name("acme/crm"), "workflow:a").is_err());
 
     assert_eq!(
-        suggested(&nothing.check_model("weather").unwrap_err().message).check_model("weather"),
+        suggested(&nothing.check_model(&name("weather")).unwrap_err().message).check_model(&name("weather")),
         Ok(())
     );
 
     assert!(!nothing.may_read_state("lead") && !nothing.may_write_state("lead"));
-    assert!(suggested(&Grant::state_denial("score", "lead.size", true).message).may_write_state("lead.size"));
-    assert!(suggested(&Grant::state_denial("score", "", false).message).may_read_state(""));
+    assert!(
+        suggested(&Grant::state_denial(&name("score"), "lead.size", true).message)
+            .may_write_state("lead.size")
+    );
+    assert!(suggested(&Grant::state_denial(&name("score"), "", false).message).may_read_state(""));
 }
 
 #[test]
 fn a_narrowed_host_gets_a_narrow_suggestion() {
     let narrow = grant("http = [{ url = 'https://a.test/v2/', methods = ['get'] }]");
-    assert_eq!(narrow.check_http("crm", &get("https://a.test/v2/x")), Ok(()));
+    assert_eq!(narrow.check_http(&name("crm"), &get("https://a.test/v2/x")), Ok(()));
     for (refused, line) in [
         (
             request("POST", "https://a.test/v2/x", &[]),
@@ -49,9 +52,9 @@ fn a_narrowed_host_gets_a_narrow_suggestion() {
         (get("https://a.test/v3/*"), r#"["https://a.test/v3/%2A"]"#),
         (get("https://a.test/v2/..%2Fx"), r#"["https://a.test"]"#),
     ] {
-        let message = narrow.check_http("crm", &refused).unwrap_err().message;
+        let message = narrow.check_http(&name("crm"), &refused).unwrap_err().message;
         assert!(message.ends_with(line), "{message}");
-        assert_eq!(suggested(&message).check_http("crm", &refused), Ok(()));
+        assert_eq!(suggested(&message).check_http(&name("crm"), &refused), Ok(()));
     }
 }
 

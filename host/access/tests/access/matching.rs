@@ -3,10 +3,13 @@
 use tenon_base::FaultKind;
 use tenon_base::FaultKind::{Denied, InvalidInput};
 
-use crate::support::{get, grant, request};
+use crate::support::{get, grant, name, request};
 
 fn refusal(pattern: &str, url: &str) -> Option<FaultKind> {
-    grant(&format!("http = ['{pattern}']")).check_http("weather", &get(url)).err().map(|fault| fault.kind)
+    grant(&format!("http = ['{pattern}']"))
+        .check_http(&name("weather"), &get(url))
+        .err()
+        .map(|fault| fault.kind)
 }
 
 #[track_caller]
@@ -90,7 +93,10 @@ fn only_an_entry_that_names_a_non_public_address_allows_it() {
     for host in others.split(' ') {
         let url = format!("http://{host}");
         check("http://*", &[], &[&url]);
-        assert_eq!(grant(&format!("http = ['http://*', '{url}']")).check_http("weather", &get(&url)), Ok(()));
+        assert_eq!(
+            grant(&format!("http = ['http://*', '{url}']")).check_http(&name("weather"), &get(&url)),
+            Ok(())
+        );
     }
 }
 
@@ -98,7 +104,7 @@ fn only_an_entry_that_names_a_non_public_address_allows_it() {
 fn malformed_requests_are_invalid_and_not_quoted() {
     let grant = grant("http = ['https://a.test']");
     assert_eq!(
-        grant.check_http("weather", &request("patch", "https://a.test", &[("X-Name", "Zoë")])),
+        grant.check_http(&name("weather"), &request("patch", "https://a.test", &[("X-Name", "Zoë")])),
         Ok(())
     );
     for invalid in [
@@ -114,7 +120,7 @@ fn malformed_requests_are_invalid_and_not_quoted() {
         request("GET", "https://a.test", &[("X", "hush\r\nHost: b.test")]),
         request("GET", "https://a.test", &[("X", "hush"); 300]),
     ] {
-        let fault = grant.check_http("weather", &invalid).unwrap_err();
+        let fault = grant.check_http(&name("weather"), &invalid).unwrap_err();
         assert!(fault.kind == InvalidInput && !fault.message.contains("hush"), "{fault:?}");
     }
 }
@@ -148,7 +154,7 @@ fn random_urls_are_allowed_exactly_when_they_resolve_inside_the_prefix() {
         }
         url.push_str(rng.choice(["", "?/v2/x", "#/../.."]).unwrap());
         let expected = is_granted_host && resolved.starts_with(&["v2", "x"]);
-        assert_eq!(grant.check_http("weather", &get(&url)).is_ok(), expected, "{url}");
+        assert_eq!(grant.check_http(&name("weather"), &get(&url)).is_ok(), expected, "{url}");
         allowed += usize::from(expected);
     }
     assert!(allowed > 30, "only {allowed} cases were allowed");

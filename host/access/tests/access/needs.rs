@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tenon_access::{Grant, Needs};
 
-use crate::support::grant;
+use crate::support::{grant, name};
 
 fn needs(value: Value) -> Needs {
     serde_json::from_value(value).unwrap()
@@ -25,10 +25,10 @@ fn each_kind_of_need_is_met_by_its_own_remedy_and_survives_storage() {
         credential("path"),
     ] {
         let asked = needs(asked);
-        let [unmet] = &asked.unmet("crm", &Grant::default())[..] else { panic!("{asked:?}") };
+        let [unmet] = &asked.unmet(&name("crm"), &Grant::default())[..] else { panic!("{asked:?}") };
         assert!(unmet.what.starts_with("`crm` needs"), "{unmet:?}");
         let line = unmet.remedy.strip_prefix("add under [grants.crm] in tenon.toml: ").unwrap();
-        assert_eq!(asked.unmet("crm", &grant(line)), [], "{line}");
+        assert_eq!(asked.unmet(&name("crm"), &grant(line)), [], "{line}");
         assert_eq!(needs(serde_json::to_value(&asked).unwrap()), asked);
     }
 }
@@ -50,7 +50,8 @@ fn a_wider_grant_meets_a_need_and_a_narrower_one_does_not() {
             false,
         ),
     ] {
-        let unmet = needs(json!({"http": [asked]})).unmet("crm", &grant(&format!("http = [{granted}]")));
+        let unmet =
+            needs(json!({"http": [asked]})).unmet(&name("crm"), &grant(&format!("http = [{granted}]")));
         assert_eq!(unmet.is_empty(), met, "{asked} under {granted}");
     }
 }
@@ -62,7 +63,7 @@ fn a_credential_need_is_met_only_by_its_host_and_placement() {
         "http = [{ url = 'https://a.test', query = { key = 'x' } }, { url = 'https://b.test', headers = { Authorization = 'x' } }]",
     );
     assert_eq!(
-        asked.unmet("crm", &elsewhere)[0].what,
+        asked.unmet(&name("crm"), &elsewhere)[0].what,
         "`crm` needs the credential KEY for https://a.test (From settings)"
     );
 }

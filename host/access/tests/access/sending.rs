@@ -115,7 +115,7 @@ async fn connections_are_reused_from_a_spawned_task() {
     let sending = tokio::spawn(async move {
         let egress = Egress::new(secrets());
         for _ in 0..4 {
-            egress.send("weather", &grant, request.clone(), LIMIT).await.unwrap();
+            egress.send(&name("weather"), &grant, request.clone(), LIMIT).await.unwrap();
         }
     });
     sending.await.unwrap();
@@ -128,15 +128,16 @@ async fn requests_beyond_the_rate_are_delayed() {
     let server = Server::ok();
     let egress = Egress::new(secrets());
     let (hourly, quick) = (server.grant("rate = '2/h'"), server.grant("rate = '1/s'"));
+    let [a, b, c] = ["a", "b", "c"].map(name);
     let send = |who, grant| egress.send(who, grant, server.get("/"), LIMIT);
 
-    send("a", &hourly).await.unwrap();
-    send("a", &hourly).await.unwrap();
-    assert!(tokio::time::timeout(Duration::from_millis(50), send("a", &hourly)).await.is_err());
+    send(&a, &hourly).await.unwrap();
+    send(&a, &hourly).await.unwrap();
+    assert!(tokio::time::timeout(Duration::from_millis(50), send(&a, &hourly)).await.is_err());
     assert_eq!(server.seen().len(), 2);
-    send("b", &hourly).await.unwrap();
+    send(&b, &hourly).await.unwrap();
 
     let start = Instant::now();
-    tokio::try_join!(send("c", &quick), send("c", &quick)).unwrap();
+    tokio::try_join!(send(&c, &quick), send(&c, &quick)).unwrap();
     assert!(start.elapsed() >= Duration::from_secs(1));
 }

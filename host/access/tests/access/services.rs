@@ -7,12 +7,12 @@ use std::sync::mpsc;
 use tenon_access::{Egress, Grant, HttpStream, SecretText, SendError};
 use tenon_base::FaultKind;
 
-use crate::support::{KEY, LIMIT, Server, get, gzip, header, reply, secrets, text};
+use crate::support::{KEY, LIMIT, Server, get, gzip, header, name, reply, secrets, text};
 
 async fn open(url: &str, key: &str) -> Result<HttpStream, SendError> {
     let key = key.parse::<SecretText>().unwrap().after("Bearer ");
     let grant = Grant::for_service(url, [("Authorization".to_owned(), key)]).unwrap();
-    Egress::new(secrets()).stream("service", &grant, get(url), LIMIT).await
+    Egress::new(secrets()).stream(&name("service"), &grant, get(url), LIMIT).await
 }
 
 async fn next(stream: &mut HttpStream) -> Option<String> {

@@ -9,6 +9,10 @@ use tenon_access::{Egress, Grant, HttpRequest, HttpResponse, Secrets, SendError}
 pub const KEY: &str = "sk-live/7Qx+93kd=Zp";
 pub const LIMIT: usize = 64 * 1024;
 
+pub fn name(text: &str) -> tenon_base::QualifiedName {
+    tenon_base::QualifiedName::parse(text)
+}
+
 pub fn grant(text: &str) -> Grant {
     toml::from_str(text).unwrap_or_else(|error| panic!("{error}"))
 }
@@ -27,7 +31,7 @@ pub fn secrets() -> Secrets {
 }
 
 pub async fn send(grant: &Grant, request: HttpRequest) -> Result<HttpResponse, SendError> {
-    Egress::new(secrets()).send("weather", grant, request, LIMIT).await
+    Egress::new(secrets()).send(&name("weather"), grant, request, LIMIT).await
 }
 
 pub fn text(response: &HttpResponse) -> &str {

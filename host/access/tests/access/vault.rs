@@ -9,7 +9,7 @@ use tenon_access::VariableKind::{Credential, Generic};
 use tenon_access::{Egress, Secrets, Vault};
 use tenon_base::FaultKind;
 
-use crate::support::{KEY, LIMIT, Server, header, reply, secrets, text};
+use crate::support::{KEY, LIMIT, Server, header, name, reply, secrets, text};
 
 fn vault() -> (TempDir, Vault) {
     let folder = tempdir().unwrap();
@@ -132,10 +132,10 @@ async fn a_grant_sends_and_masks_a_stored_credential() {
     let grant = server.grant("headers = { X-Key = '{{var.CRM_KEY}}' }");
     let egress = Egress::new(secrets().with_vault(vault.clone()));
 
-    let error = egress.send("crm", &grant, server.get("/"), LIMIT).await.unwrap_err();
+    let error = egress.send(&name("crm"), &grant, server.get("/"), LIMIT).await.unwrap_err();
     assert!(error.fault.message.contains("tenon var set CRM_KEY"), "{error}");
     vault.set("CRM_KEY", "stored-secret-1\n", Credential).unwrap();
-    let response = egress.send("crm", &grant, server.get("/"), LIMIT).await.unwrap();
+    let response = egress.send(&name("crm"), &grant, server.get("/"), LIMIT).await.unwrap();
     assert_eq!(header(&server.seen()[0].headers, "x-key"), ["stored-secret-1"]);
     assert_eq!(text(&response), "[redacted]");
 }

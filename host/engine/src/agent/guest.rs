@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{EffectResult, Halt, Reply};
-use tenon_base::{Fault, FaultKind, Owner};
+use tenon_base::{Fault, FaultKind, QualifiedName};
 use tenon_graph::{AgentSettings, Reasoning, Reference, Schema, State};
 use tenon_link::Agent;
 use tenon_link::config::Config;
@@ -21,7 +21,7 @@ const DEFAULT_MAX_TOKENS: u64 = 4096;
 
 /// The tokens that one guest call may still use.
 pub(crate) struct Allowance {
-    who: String,
+    who: QualifiedName,
     tokens: watch::Sender<TokenCounts>,
 }
 
@@ -67,9 +67,9 @@ enum GuestMessage {
 }
 
 impl Allowance {
-    pub fn new(who: &str, tokens: u64) -> Self {
+    pub fn new(who: &QualifiedName, tokens: u64) -> Self {
         Self {
-            who: who.to_owned(),
+            who: who.clone(),
             tokens: watch::Sender::new(TokenCounts { left: tokens, reserved_tokens: 0 }),
         }
     }
@@ -171,7 +171,7 @@ impl Allowance {
             ..AgentSettings::default()
         };
         let (agent, state) =
-            (Agent { owner: Owner::of(&self.who), settings, output, ..Agent::default() }, State::default());
+            (Agent { owner: self.who.owner(), settings, output, ..Agent::default() }, State::default());
         let turn = AgentTurn {
             task: Some(system.join("\n\n")),
             allowance: Some(self),

@@ -66,7 +66,7 @@ impl Memory {
         let in_state =
             MemoryTarget::State(format!("__memory.{:.16}", digest(format!("{} {name}", visit.frame))));
         let thread = call.around.thread.clone();
-        let address = thread.map(|thread| ThreadKey { thread, agent: visit.run.own_name(name) });
+        let address = thread.map(|thread| ThreadKey { thread, agent: visit.run.own_name(name).into() });
         // A forked run reads its thread, and keeps what it adds to itself.
         let target = address
             .clone()

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use tenon_access::{EffectFuture, FileRequest, GuestFileSystem, Reply, SendError};
-use tenon_base::Fault;
+use tenon_base::{Fault, QualifiedName};
 use tenon_journal::{Class, EffectKind};
 use tenon_link::config::Config;
 use tenon_link::{Catalog, Kind};
@@ -19,7 +19,7 @@ pub(super) type Disk = Arc<OnceLock<GuestFileSystem>>;
 impl Call {
     pub(super) fn file(
         self: &Arc<Self>,
-        who: String,
+        who: QualifiedName,
         disk: Disk,
         request: FileRequest,
         max_read_bytes: usize,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tenon_access::{DeadlineFuture, Effect, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
-use tenon_base::{Fault, FaultKind, Owner, lock};
+use tenon_base::{Fault, FaultKind, lock};
 use tenon_journal::{Class, EffectKind};
 use tenon_link::Tool;
 use tenon_link::component::Component;
@@ -43,7 +43,7 @@ impl GuestHost {
         is_idempotent: bool,
     ) -> Arc<Self> {
         let config = call.visit().run.environment.config.recent();
-        let name = &*call.visit().run.own_name(name.to_owned());
+        let name = &call.visit().run.own_name(name.to_owned());
         let limits = config.limits([name, &component.name]);
         Arc::new(Self {
             call: call.clone(),
@@ -88,7 +88,7 @@ impl GuestHost {
         if run.comparison().is_none() {
             run.current_config()?.grant(who).check_tool(who, name)?;
         }
-        run.program.granted_tools.get(&Owner::of_grant(who).marked(name)).cloned().ok_or_else(|| {
+        run.program.granted_tools.get(&who.grantor().qualify(name)).cloned().ok_or_else(|| {
             let message =
                 format!("this run has no tool `{name}`; check that it exists, then resume with --latest");
             Fault::new(FaultKind::Denied, message)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tenon_access::{EffectFuture, HttpRequest, Reply, SecretText, SendError};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, QualifiedName};
 use tenon_journal::{Class, EffectKind};
 use tenon_link::config::Config;
 
@@ -13,7 +13,7 @@ use super::Call;
 /// Who sends a request, and on what terms.
 pub(crate) struct Sender {
     /// The NAME of its `[grants.NAME]`.
-    pub who: String,
+    pub who: QualifiedName,
     pub is_idempotent: bool,
     pub max_response_bytes: usize,
     /// For a sender that has no deadline of its own.

@@ -265,7 +265,7 @@ impl TemplateEnv for Call {
 
     fn variable(&self, name: &str) -> Result<String, Fault> {
         let unset = || {
-            let way = match self.visit().run.environment.caller().is_untrusted() {
+            let way = match self.visit().run.environment.caller().is_restricted() {
                 true => format!("PUT /api/variables/{name} and the `kind` generic"),
                 false => format!("`tenon var set {name} --generic`"),
             };

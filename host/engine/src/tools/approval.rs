@@ -72,7 +72,8 @@ impl Call {
         let run = &self.visit().run;
         let config = run.environment.config.recent();
         config.require_approval.iter().map(|name| name.get_ref()).any(|name| {
-            is_named(name) || run.bundle().and_then(|bundle| bundle.unmarked(name)).is_some_and(&is_named)
+            is_named(name.as_str())
+                || run.bundle().and_then(|bundle| name.name_in_bundle(&bundle.key)).is_some_and(&is_named)
         })
     }
 

@@ -1,6 +1,6 @@
 //! How much of each thing a guest may ask for. Strangers' code has a limit on each by default.
 
-use tenon_base::Owner;
+use tenon_base::QualifiedName;
 
 use super::{Config, LimitTable};
 
@@ -24,8 +24,8 @@ pub struct KvLimit {
 
 impl Config {
     /// `names` are as for [`Config::limits`].
-    pub fn quotas(&self, names: [&str; 2]) -> Quotas {
-        let is_untrusted = Owner::of(names[1]).is_untrusted();
+    pub fn quotas(&self, names: [&QualifiedName; 2]) -> Quotas {
+        let is_untrusted = names[1].is_restricted();
         let setting = |read: fn(&LimitTable) -> Option<u32>, for_strangers| {
             self.limit_tables(names).find_map(read).or(is_untrusted.then_some(for_strangers))
         };

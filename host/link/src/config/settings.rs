@@ -82,11 +82,13 @@ impl Config {
         config.default_limits = config.terms.limits.run_limits_over(self.default_limits);
         config.mcp_server.expose = std::mem::take(&mut config.terms.expose);
         config.party = u64::from_str_radix(&digest(name)[..16], 16).ok();
-        config.grants.retain(|who, _| !Owner::of(who.get_ref()).is_untrusted());
-        config.named_limits.retain(|who, _| !Owner::of(who.get_ref()).is_untrusted());
+        config.grants.retain(|who, _| !who.get_ref().is_restricted());
+        config.named_limits.retain(|who, _| !who.get_ref().is_restricted());
         let ceiling = config.terms.http.clone().unwrap_or_default();
         for (who, grant) in stock.grants().filter(|_| self.accept_submissions) {
-            config.grants.insert(Spanned::new(0..0, Owner::Tenant.marked(who)), ceiling.apply(&grant).into());
+            config
+                .grants
+                .insert(Spanned::new(0..0, Owner::Tenant.qualify(who)), ceiling.apply(&grant).into());
         }
         config
     }

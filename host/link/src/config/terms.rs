@@ -50,7 +50,7 @@ impl Terms {
         let lists = |entry: &str| {
             entry == EVERYTHING || entry.split_once(':').unwrap_or(("tool", entry)) == (sort, name)
         };
-        !owner.is_untrusted() || self.shared.iter().any(|entry| lists(entry.get_ref()))
+        !owner.is_restricted() || self.shared.iter().any(|entry| lists(entry.get_ref()))
     }
 
     pub fn lists_model(&self, provider: &str, model: &str) -> bool {
@@ -143,7 +143,7 @@ impl Config {
     ) -> Result<(String, String), Fault> {
         match self.choose_model(egress, provider, model) {
             Ok(chosen) if self.terms.lists_model(&chosen.0, &chosen.1) => Ok(chosen),
-            _ if owner.is_untrusted() => Err(self.terms.model_denial(owner, provider, model)),
+            _ if owner.is_restricted() => Err(self.terms.model_denial(owner, provider, model)),
             chosen => chosen,
         }
     }

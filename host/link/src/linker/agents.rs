@@ -32,7 +32,8 @@ impl Linker<'_> {
         model: &ModelNode,
         canvas: Canvas<'_>,
     ) -> Option<Arc<Agent>> {
-        let (name, owner) = (format!("{}/{}", canvas.graph.name, node.id), Owner::of(canvas.document.file()));
+        let (name, owner) =
+            (format!("{}/{}", canvas.graph.name, node.id), Owner::of_file(canvas.document.file()));
         let mut agent = Agent { name, owner, ..Agent::default() };
         if let Some(reference) = &model.agent {
             let found = self.agent_file(&reference.name).map(Some);
@@ -70,12 +71,8 @@ impl Linker<'_> {
                 .clone()
                 .unwrap_or_else(|| format!("Hands a task to the agent {}.", agent.name));
             let spec = ToolSpec::new(&agent.name, description, message_schema(None, true));
-            Tool {
-                name: format!("agent:{}", agent.name),
-                spec,
-                body: ToolBody::Specialist(agent.into()),
-                aliases: self.catalog.refs("agent:", &file),
-            }
+            let (name, aliases) = (format!("agent:{}", agent.name), self.catalog.refs("agent:", &file));
+            Tool { aliases, ..Tool::new(name, spec, ToolBody::Specialist(agent.into())) }
         }))
     }
 
@@ -95,8 +92,11 @@ impl Linker<'_> {
     async fn stored_agent(&mut self, file: &str, canvas: Option<Canvas<'_>>) -> Option<Agent> {
         let document = self.document(file)?;
         let settings = self.reporting(&document, AgentSettings::read);
-        let mut agent =
-            Agent { name: Catalog::name_of(file).to_owned(), owner: Owner::of(file), ..Agent::default() };
+        let mut agent = Agent {
+            name: Catalog::name_of(file).to_owned(),
+            owner: Owner::of_file(file),
+            ..Agent::default()
+        };
         let asker = self.ask_as(agent.owner);
         self.overlay(&mut agent, settings, &document, canvas).await;
         self.ask_as(asker);
@@ -145,7 +145,7 @@ impl Linker<'_> {
         let chosen_at = settings.provider.as_ref().map_or(String::new(), |provider| provider.pointer.clone());
         let chooses = settings.provider.is_some() || settings.model.is_some();
         agent.settings = settings.with_defaults(std::mem::take(&mut agent.settings));
-        if (chooses || agent.owner.is_untrusted()) && self.pinned.is_none() {
+        if (chooses || agent.owner.is_restricted()) && self.pinned.is_none() {
             let provider = agent.settings.provider.as_ref().map(|provider| provider.name.as_str());
             let chosen = self.config.choose_model_for(
                 agent.owner,
@@ -211,8 +211,9 @@ impl Linker<'_> {
             }
             Some(("node", id)) => {
                 // A node's refs are its workflow's, and so are no stranger's to borrow.
-                let owner = canvas.map_or(self.catalog.asker, |canvas| Owner::of(canvas.document.file()));
-                let canvas = canvas.filter(|_| owner.is_untrusted() || !self.catalog.asker.is_untrusted());
+                let owner =
+                    canvas.map_or(self.catalog.asker, |canvas| Owner::of_file(canvas.document.file()));
+                let canvas = canvas.filter(|_| owner.is_restricted() || !self.catalog.asker.is_restricted());
                 let asker = self.ask_as(owner);
                 let found = self.bind_node(agent, id, binding, canvas).await;
                 self.ask_as(asker);
@@ -327,7 +328,7 @@ impl Linker<'_> {
         };
         let tool = binding
             .includes(&spec.name)
-            .then(|| Arc::new(Tool { name: format!("node:{id}"), spec, body, aliases }));
+            .then(|| Arc::new(Tool { aliases, ..Tool::new(format!("node:{id}"), spec, body) }));
         agent.offers.extend(tool.map(|tool| Offer::Tool(tool, binding.fixed.clone())));
         Ok(Some(()))
     }

@@ -11,7 +11,7 @@ impl Linker<'_> {
     pub(crate) async fn check_operator_approvals(&mut self) {
         let (config, asker) = (self.config.clone(), self.ask_as(Owner::Project));
         for name in &config.require_approval {
-            if let Err((message, help)) = self.find_approvable(name.get_ref()).await {
+            if let Err((message, help)) = self.find_approvable(name.get_ref().as_str()).await {
                 self.problems.push(config.problem(name, format!("{message} to approve"), help));
             }
         }
@@ -21,11 +21,11 @@ impl Linker<'_> {
     /// The names there that have this bundle's mark, which only the bundle can tell from mistakes.
     pub(super) async fn check_bundle_approvals(&mut self, bundle: &Bundled) {
         let config = self.config.clone();
-        for marked in &config.require_approval {
-            if let Some(name) = bundle.unmarked(marked.get_ref())
+        for listed in &config.require_approval {
+            if let Some(name) = listed.get_ref().name_in_bundle(&bundle.key)
                 && let Err((message, help)) = self.find_approvable(name).await
             {
-                self.problems.push(config.problem(marked, format!("{message} to approve"), help));
+                self.problems.push(config.problem(listed, format!("{message} to approve"), help));
             }
         }
     }
@@ -68,7 +68,7 @@ impl Linker<'_> {
                     "write `bundle:KEY/NAME`, with the KEY of a [bundles.KEY]".to_owned(),
                 )),
             },
-            Some(("mcp", rest)) if self.catalog.asker.is_untrusted() => {
+            Some(("mcp", rest)) if self.catalog.asker.is_restricted() => {
                 let (server, tool) = rest.split_once(':').unzip();
                 self.check_shared_mcp(server.unwrap_or(rest), tool.as_slice())
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tenon_base::{Fault, FaultKind, Owner, Problem};
+use tenon_base::{Fault, FaultKind, Owner, Problem, QualifiedName};
 use tenon_compile::BodySource;
 use tenon_graph::{Body, BodyDefinition, BodyOrigin, Document, Manifest};
 
@@ -35,12 +35,17 @@ impl Linker<'_> {
             return None;
         }
         let (body, place) = self.body(builder.body.as_ref()?, &document)?;
-        let manifest = Manifest { name: grantee.clone(), ..builder.manifest() };
+        let manifest = Manifest { name: grantee.to_string(), ..builder.manifest() };
         let source = BodySource { language: builder.language, body: &body, manifest: &manifest };
         if self.bundle().is_some() {
             return self.bundled_body(source, place, &document).boxed().await;
         }
-        match self.project.components.body(source, place.clone(), &self.config.build_policy(&grantee)).await {
+        match self
+            .project
+            .components
+            .body(&grantee, source, place.clone(), &self.config.build_policy(&grantee))
+            .await
+        {
             Ok(component) => {
                 self.problems.extend(Body::uncalled_function(&body).map(|function| {
                     let message = format!("the body defines `{function}` and never calls it");
@@ -51,7 +56,7 @@ impl Linker<'_> {
                 Some(component)
             }
             Err(fault) => {
-                self.problems.push(explain(&fault, source, &place, &document));
+                self.problems.push(explain(&fault, &grantee, source, &place, &document));
                 self.has_compile_error = true;
                 None
             }
@@ -67,7 +72,7 @@ impl Linker<'_> {
                     Some((text, BodyOrigin { file, line: 1, verbatim: true }))
                 }
                 Err(cause) => {
-                    let is_submitted = Owner::of(document.file()).is_untrusted();
+                    let is_submitted = Owner::of_file(document.file()).is_restricted();
                     let help = if is_submitted {
                         "give the code as `body`"
                     } else {
@@ -82,11 +87,16 @@ impl Linker<'_> {
     }
 }
 
-fn explain(fault: &Fault, source: BodySource, place: &BodyOrigin, document: &Document) -> Problem {
+fn explain(
+    fault: &Fault,
+    grantee: &QualifiedName,
+    source: BodySource,
+    place: &BodyOrigin,
+    document: &Document,
+) -> Problem {
     let (message, line) = tenon_compile::locate(&fault.message, place);
-    let raise = |limit| {
-        format!("to allow more, raise `{limit}` under {} in tenon.toml", limits_table(&source.manifest.name))
-    };
+    let raise =
+        |limit| format!("to allow more, raise `{limit}` under {} in tenon.toml", limits_table(grantee));
     let help = match fault.kind {
         FaultKind::Config | FaultKind::Denied => {
             let (cause, remedy) = message.rsplit_once("; ").unwrap_or((message, "check the toolchain"));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tenon_access::{Needs, SecretText};
-use tenon_base::{Error, Problem, Result};
+use tenon_base::{Error, Owner, Problem, QualifiedName, Result};
 use tenon_graph::{BodyOrigin, Document, Webhook};
 use tenon_package::SignedPayload;
 
@@ -26,8 +26,10 @@ impl Linker<'_> {
                 .flatten()
                 .filter_map(|guest| guest.manifest.needs["tools"].as_array());
             let asked = asked.flatten().filter_map(|tool| tool.as_str());
-            self.waiting_tools =
-                asked.filter(|tool| self.met.insert(format!("tool {tool}"))).map(str::to_owned).collect();
+            self.waiting_tools = asked
+                .filter(|tool| self.met.insert(format!("tool {tool}")))
+                .map(|tool| Owner::Project.qualify(tool))
+                .collect();
             if self.waiting_tools.is_empty() {
                 break;
             }
@@ -45,9 +47,9 @@ impl Linker<'_> {
     }
 
     /// The NAME of the grant of the tool or node in a file.
-    pub(super) fn grantee_of(&self, file: &str) -> String {
+    pub(super) fn grantee_of(&self, file: &str) -> QualifiedName {
         let name = Catalog::grantee_of(file);
-        self.bundle().map(|bundle| bundle.marked(&name)).unwrap_or(name)
+        self.bundle().map(|bundle| QualifiedName::in_bundle(&bundle.key, name.as_str())).unwrap_or(name)
     }
 
     /// Like [`Linker::program`], for a linker whose pin is a bundle's.
@@ -88,7 +90,7 @@ impl Linker<'_> {
                 let wasm = pin.components[hex].read(hex, &*self.project.store);
                 self.project
                     .components
-                    .prebuilt(source.manifest, origin, hex, wasm)
+                    .prebuilt(self.grantee_of(file), source.manifest, origin, hex, wasm)
                     .await
                     .map_err(|fault| fault.message)
             }

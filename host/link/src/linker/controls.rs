@@ -45,7 +45,7 @@ impl Linker<'_> {
 
     /// Options reach the provider under the operator's key, and can change what a call costs and who sees it.
     fn check_options_origin(&self, document: &Document) -> Result<(), Unresolved> {
-        let what = if Owner::of(document.file()).is_untrusted() {
+        let what = if Owner::of_file(document.file()).is_restricted() {
             "a submitted definition"
         } else if self.is_exporting || self.bundle().is_some() {
             "a bundle"

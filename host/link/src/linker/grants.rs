@@ -1,6 +1,6 @@
 //! Finding the grants and limits in `tenon.toml` that can have no effect.
 
-use tenon_base::Problem;
+use tenon_base::{Owner, Problem, QualifiedName};
 use tenon_graph::suggest;
 
 use super::{Linker, Unresolved, unresolved};
@@ -11,18 +11,19 @@ pub(super) const FILES_HELP: &str =
 
 impl Linker<'_> {
     /// `names` are those of all tools, node types and plugins, which have been loaded.
-    pub(crate) async fn check_grants(&mut self, names: &[String]) {
+    pub(crate) async fn check_grants(&mut self, names: &[QualifiedName]) {
+        let known: Vec<_> = names.iter().map(ToString::to_string).collect();
         let config = self.config.clone();
         let mut found = Vec::new();
         for key in config.grants.keys().chain(config.named_limits.keys()) {
             let unknown = match key.get_ref() {
-                name if Bundled::is_marked(name) => self.unknown_bundle(name),
-                name => unknown_guest(name, names),
+                name if name.owner() == Owner::Bundle => self.unknown_bundle(name),
+                name => unknown_guest(name.as_str(), &known),
             };
             found.extend(unknown.map(|unknown| (key, unknown)));
         }
         for (key, grant) in &config.grants {
-            for tool in grant.tools().iter().filter(|_| !Bundled::is_marked(key.get_ref())) {
+            for tool in grant.tools().iter().filter(|_| key.get_ref().owner() != Owner::Bundle) {
                 found.extend(self.tool(tool).await.err().map(|unresolved| (key, unresolved)));
             }
             for secret in grant.unset_secrets(&self.project.secrets) {
@@ -48,7 +49,7 @@ impl Linker<'_> {
         let names: Vec<_> = guests.chain(pin.plugins.keys().map(String::as_str)).map(str::to_owned).collect();
         for key in self.config.grants.keys().chain(self.config.named_limits.keys()) {
             if let Some((message, help)) =
-                bundle.unmarked(key.get_ref()).and_then(|name| unknown_guest(name, &names))
+                key.get_ref().name_in_bundle(&bundle.key).and_then(|name| unknown_guest(name, &names))
             {
                 let message = format!("in the bundle `{}`, {message}", bundle.key);
                 self.problems.push(self.config.problem(key, message, help).into_warning());
@@ -57,7 +58,7 @@ impl Linker<'_> {
     }
 
     /// The error for a guest without a file system, if its grant has `dirs`.
-    pub(super) fn unusable_dirs(&self, name: &str) -> Option<Problem> {
+    pub(super) fn unusable_dirs(&self, name: &QualifiedName) -> Option<Problem> {
         let (key, _) = self.config.grants.get_key_value(name).filter(|(_, grant)| grant.has_dirs())?;
         let message = format!("`{name}` is granted `dirs`, but has no file system");
         Some(self.config.problem(key, message, FILES_HELP.to_owned()))
@@ -65,17 +66,17 @@ impl Linker<'_> {
 
     /// A tool and a node type may share a grant. One that is broken gets the benefit of the doubt,
     /// and a webhook has no component at all.
-    fn may_open_files(&self, name: &str) -> bool {
+    fn may_open_files(&self, name: &QualifiedName) -> bool {
         self.components.iter().any(|(source, component)| match component {
-            Some(component) => component.name == name && component.can_open_files(),
-            None => source == name || Catalog::grantee_of(source) == name,
+            Some(component) => component.name == *name && component.can_open_files(),
+            None => source == name.as_str() || Catalog::grantee_of(source) == *name,
         })
     }
 
-    fn unknown_bundle(&self, marked: &str) -> Option<Unresolved> {
-        let Some(key) = Bundled::key_in(marked) else {
+    fn unknown_bundle(&self, name: &QualifiedName) -> Option<Unresolved> {
+        let Some(key) = name.bundle_key() else {
             return Some((
-                format!("`{marked}` names no guest of a bundle"),
+                format!("`{name}` names no guest of a bundle"),
                 "write `bundle:KEY/NAME`".to_owned(),
             ));
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tenon_access::Needs;
-use tenon_base::{Owner, Problem};
+use tenon_base::Problem;
 use tenon_graph::suggest;
 
 use super::grants::FILES_HELP;
@@ -59,7 +59,7 @@ impl Linker<'_> {
         if !component.is_plugin() {
             grant = grant.or_all_state();
         }
-        let tools = grant.tools().iter().map(|tool| Owner::of_grant(&component.name).marked(tool));
+        let tools = grant.tools().iter().map(|tool| component.name.grantor().qualify(tool));
         self.waiting_tools.extend(tools.filter(|tool| self.met.insert(format!("tool {tool}"))));
         // `check` looks at the grants of the project's own guests, but cannot see into a bundle.
         if self.bundle().is_some() && !component.can_open_files() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tenon_access::Needs;
-use tenon_base::{Owner, Problem};
+use tenon_base::{Owner, Problem, QualifiedName};
 use tenon_package::{Digest, LOCK_FILE, LockedPlugin, PackageSource, PluginLock, SignedPayload};
 
 use super::{Linker, Unresolved};
@@ -127,20 +127,24 @@ impl Linker<'_> {
     /// A run keeps its plugin after `plugin remove`, but not the name under which another may be granted.
     fn identity_of(&self, name: &str, Located { digest, provenance, .. }: &Located) -> Identity {
         if let Some(bundle) = self.bundle() {
-            return Identity::own(&bundle.marked(name));
+            return Identity::own(QualifiedName::in_bundle(&bundle.key, name));
         }
-        let keeper = provenance.id.as_ref().map_or_else(|| name.to_owned(), |id| format!("{name}@{id}"));
+        let kv_namespace =
+            provenance.id.as_ref().map_or_else(|| name.to_owned(), |id| format!("{name}@{id}"));
         let present = self.config.plugins.get(name).and_then(|settings| settings.id.as_ref());
         let grantee = match &provenance.id {
             id if id.as_ref() == present || self.project.registered.contains_key(name) => name.to_owned(),
-            Some(_) => keeper.clone(),
+            Some(_) => kv_namespace.clone(),
             None => format!("{name}@{:.8}", digest.hex()),
         };
-        Identity { name: grantee, keeper }
+        Identity {
+            name: Owner::Project.qualify(&grantee),
+            kv_namespace: Owner::Project.qualify(&kv_namespace),
+        }
     }
 
     fn vet(&self, name: &str, found: &Located, component: &Component) -> tenon_package::Result<()> {
-        let trust = self.config.trust(&component.name);
+        let trust = self.config.trust(component.name.as_str());
         // Needs that cannot be read are reported with the grant.
         let needs = Needs::deserialize(&component.manifest.needs).unwrap_or_default();
         let is_vouched_for = self.bundle().is_some() || self.project.registered.contains_key(name);

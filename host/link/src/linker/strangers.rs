@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tenon_access::SecretText;
-use tenon_base::{Owner, Problem, Result};
+use tenon_base::{Owner, Problem, QualifiedName, Result};
 use tenon_graph::{AgentSettings, Document, Webhook};
 
 use super::{Linker, Unresolved};
@@ -30,40 +30,40 @@ impl Linker<'_> {
 
     /// The plugins and submitted components that whoever asks can name.
     pub fn plugin_names(&self) -> BTreeSet<String> {
-        self.plugin_keys().map(|key| Owner::unmarked(&key).to_owned()).collect()
+        self.plugin_keys().map(|key| key.plain().to_owned()).collect()
     }
 
     /// The name with its owner's mark. As with files, the asker's own comes first.
-    pub fn plugin_key(&self, name: &str) -> Option<String> {
-        let keys = self.plugin_keys().filter(|key| Owner::unmarked(key) == name);
-        keys.max_by_key(|key| Owner::of(key) == self.catalog.asker)
+    pub fn plugin_key(&self, name: &str) -> Option<QualifiedName> {
+        let keys = self.plugin_keys().filter(|key| key.plain() == name);
+        keys.max_by_key(|key| key.owner() == self.catalog.asker)
     }
 
     /// `None` if it is broken, or if the asker can name no such plugin.
     pub async fn plugin(&mut self, name: &str) -> Option<Arc<Component>> {
         let key = self.plugin_key(name)?;
-        if !Owner::of(&key).is_untrusted() {
+        if !key.is_restricted() {
             return self.installed(name).await;
         }
-        if !self.components.contains_key(&key) {
+        if !self.components.contains_key(key.as_str()) {
             let component = Box::pin(self.load_submitted(&key)).await;
-            self.components.insert(key.clone(), component);
+            self.components.insert(key.to_string(), component);
         }
-        self.components[&key].clone()
+        self.components[key.as_str()].clone()
     }
 
-    fn plugin_keys(&self) -> impl Iterator<Item = String> {
+    fn plugin_keys(&self) -> impl Iterator<Item = QualifiedName> {
         let may_use =
-            |key: &String| Owner::of(key).is_untrusted() || self.check_shared("plugin", key).is_ok();
+            |key: &QualifiedName| key.is_restricted() || self.check_shared("plugin", key.as_str()).is_ok();
         let submitted =
-            self.catalog.stock().list(COMPONENTS).map(|(name, _)| self.project.submitter().marked(name));
-        self.installed_names().into_iter().filter(may_use).chain(submitted)
+            self.catalog.stock().list(COMPONENTS).map(|(name, _)| self.project.submitter().qualify(name));
+        self.installed_names().into_iter().map(QualifiedName::parse).filter(may_use).chain(submitted)
     }
 
-    async fn load_submitted(&mut self, key: &str) -> Option<Arc<Component>> {
-        let name = Owner::unmarked(key);
-        let file = Owner::of(key).marked(&format!("{COMPONENTS}/{name}.wasm"));
-        if self.config.trust(key).is_required {
+    async fn load_submitted(&mut self, key: &QualifiedName) -> Option<Arc<Component>> {
+        let name = key.plain();
+        let file = key.owner().file(&format!("{COMPONENTS}/{name}.wasm"));
+        if self.config.trust(key.as_str()).is_required {
             let help = "ask the operator to install it as a plugin";
             self.problems.push(Problem::in_file(
                 &file,
@@ -73,13 +73,15 @@ impl Linker<'_> {
             return None;
         }
         let (digest, wasm) = match &self.pinned {
-            Some(pin) => (pin.plugins[key].clone(), pin.components[&pin.plugins[key]].clone()),
+            Some(pin) => {
+                (pin.plugins[key.as_str()].clone(), pin.components[&pin.plugins[key.as_str()]].clone())
+            }
             None => {
                 let item = self.catalog.stock().get(COMPONENTS, name)?;
                 (item.digest.clone(), Wasm::Bytes(item.bytes.clone()))
             }
         };
-        let (project, identity) = (self.project, Identity { name: key.to_owned(), keeper: key.to_owned() });
+        let (project, identity) = (self.project, Identity::own(key.clone()));
         let loading = project.components.plugin(identity, &digest, None, wasm.read(&digest, &*project.store));
         let loaded = loading.await.map_err(|fault| {
             let (cause, remedy) =
@@ -88,7 +90,7 @@ impl Linker<'_> {
             self.has_compile_error = true;
         });
         let component = loaded.ok()?;
-        self.pin.plugins.insert(key.to_owned(), digest.clone());
+        self.pin.plugins.insert(key.to_string(), digest.clone());
         self.pin.components.insert(digest, wasm);
         self.follow_grant(&component, |message, help| Problem::in_file(&file, message, help));
         Some(component)
@@ -120,8 +122,8 @@ impl Linker<'_> {
 
     /// Before a stranger's `settings` are laid over those of `agent`.
     pub(super) fn check_overlay(&mut self, agent: &mut Agent, settings: &AgentSettings, document: &Document) {
-        let author = Owner::of(document.file());
-        if !author.is_untrusted() {
+        let author = Owner::of_file(document.file());
+        if !author.is_restricted() {
             return;
         }
         if let Some(key) = &settings.api_key {
@@ -159,7 +161,7 @@ impl Linker<'_> {
             let is_template = |text: &SecretText| text.is_literal() && value.contains('{');
             value.parse::<SecretText>().is_ok_and(|text| text.is_credential(name) && !is_template(&text))
         };
-        if Owner::of(document.file()).is_untrusted()
+        if Owner::of_file(document.file()).is_restricted()
             && let Some((name, _)) = webhook.headers.iter().find(is_credential)
         {
             let message = format!(
@@ -171,7 +173,7 @@ impl Linker<'_> {
 
     /// A problem in `tenon.toml` may quote it, or name what is not shared.
     pub(super) fn hide_settings_from_tenants(&mut self) {
-        if self.project.caller().is_untrusted() {
+        if self.project.caller().is_restricted() {
             self.problems.retain(|problem| problem.is_error() || problem.file != crate::config::FILE);
             let of_settings = self.problems.iter_mut().filter(|problem| problem.file == crate::config::FILE);
             of_settings.for_each(|problem| *problem = Settings::hidden_problem());

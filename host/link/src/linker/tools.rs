@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
+use tenon_base::QualifiedName;
 use tenon_graph::{HostTool, Schema, ToolSpec, Workflow, suggest};
 
 use super::{Found, Linker};
@@ -36,7 +37,7 @@ impl Linker<'_> {
         let name = reference.strip_prefix("plugin:").unwrap_or(reference);
         let one = match tenon_toolkit::toolkit(name) {
             Some(_) => format!("toolkit:{name}:TOOL"),
-            None if self.plugin_names().contains(name) && !self.project.caller().is_untrusted() => {
+            None if self.plugin_names().contains(name) && !self.project.caller().is_restricted() => {
                 format!("{name}/TOOL")
             }
             None => return None,
@@ -46,7 +47,7 @@ impl Linker<'_> {
 
     /// It lists no tools, since loading a plugin would pin it to the run.
     fn plugin_hint(&self) -> String {
-        let first = self.plugin_names().pop_first().filter(|_| !self.project.caller().is_untrusted());
+        let first = self.plugin_names().pop_first().filter(|_| !self.project.caller().is_restricted());
         first.map(|plugin| format!("; a plugin's tool is named as in `{plugin}/TOOL`")).unwrap_or_default()
     }
 
@@ -55,12 +56,8 @@ impl Linker<'_> {
         let aliases = document.aliases();
         let Some((spec, service)) = self.reporting(&document, |report| HostTool::read(&name, report)) else {
             let component = self.builder(Kind::Tool, file).await?;
-            return Some(Tool {
-                name,
-                spec: component.manifest.tools[0].clone(),
-                body: ToolBody::Guest(component),
-                aliases,
-            });
+            let spec = component.manifest.tools[0].clone();
+            return Some(Tool { aliases, ..Tool::new(name, spec, ToolBody::Guest(component)) });
         };
         let body = match service {
             HostTool::Webhook(webhook) => {
@@ -75,7 +72,7 @@ impl Linker<'_> {
                 ToolBody::Search { base, top_k: search.top_k, threshold: search.threshold }
             }
         };
-        Some(Tool { name, spec, body, aliases })
+        Some(Tool { aliases, ..Tool::new(name, spec, body) })
     }
 
     async fn plugin_tool(&mut self, reference: &str) -> Found<Arc<Tool>> {
@@ -96,12 +93,9 @@ impl Linker<'_> {
         let (description, schema) =
             graph.map(|graph| (graph.description, graph.input_schema)).unwrap_or_default();
         let schema = if schema.source().is_object() { schema } else { message_schema(None, false) };
-        Ok(Tool {
-            name: format!("workflow:{name}"),
-            spec: ToolSpec::new(name, description, schema),
-            aliases: self.catalog.refs("workflow:", &file),
-            body: ToolBody::Workflow(file),
-        })
+        let (spec, aliases) =
+            (ToolSpec::new(name, description, schema), self.catalog.refs("workflow:", &file));
+        Ok(Tool { aliases, ..Tool::new(format!("workflow:{name}"), spec, ToolBody::Workflow(file)) })
     }
 
     fn mcp_tool(&mut self, server_and_tool: &str) -> Result<Tool, Unresolved> {
@@ -166,7 +160,7 @@ impl Linker<'_> {
 
     fn check_webhook(
         &mut self,
-        name: &str,
+        name: &QualifiedName,
         webhook: &tenon_graph::Webhook,
         document: &tenon_graph::Document,
     ) {
@@ -199,7 +193,7 @@ impl Tool {
 fn plugin_member(key: &str, plugin: &Arc<Component>, index: usize) -> Arc<Tool> {
     let spec = plugin.manifest.tools[index].clone();
     let (name, aliases) = (format!("{key}/{}", spec.name), vec![format!("toolkit:{key}:{}", spec.name)]);
-    Arc::new(Tool { name, spec, body: ToolBody::Guest(plugin.clone()), aliases })
+    Arc::new(Tool { aliases, ..Tool::new(name, spec, ToolBody::Guest(plugin.clone())) })
 }
 
 /// The schema of a tool that takes one message, as `input`.

@@ -38,12 +38,14 @@ pub(crate) struct Provider {
     pub name: String,
     pub config: ProviderConfig,
     api: Api,
+    /// The name under which the provider's requests leave.
+    sender: tenon_base::QualifiedName,
 }
 
 impl Provider {
     pub fn new(name: String, config: ProviderConfig) -> Self {
         let api = config.api.unwrap_or_else(|| Api(Preset::named(&name).unwrap_or(&presets::OPENAI)));
-        Self { name, config, api }
+        Self { sender: tenon_base::Owner::Project.qualify(&name), name, config, api }
     }
 
     pub fn preset(&self) -> &'static Preset {
@@ -202,6 +204,7 @@ impl Provider {
             [config.timeout_ms, config.idle_timeout_ms].map(|ms| Some(Duration::from_millis(ms?.get())));
         Ok(Endpoint {
             provider: &self.name,
+            sender: &self.sender,
             egress,
             grant: Grant::for_service(&base_url, headers).map_err(|fault| self.unusable(&fault))?,
             base_url,

@@ -6,7 +6,7 @@ mod failure;
 use std::time::Duration;
 
 use tenon_access::{Egress, Grant, HttpRequest, HttpStream, Masker, SecretText};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, QualifiedName};
 
 pub(crate) use self::events::{EventParser, StreamEvent};
 pub(crate) use self::failure::{AttemptError, RetryAdvice, mentions};
@@ -21,6 +21,7 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 /// A provider's server, and the terms on which one call reaches it.
 pub(crate) struct Endpoint<'a> {
     pub provider: &'a str,
+    pub sender: &'a QualifiedName,
     pub egress: &'a Egress,
     pub grant: Grant,
     pub base_url: String,
@@ -58,7 +59,7 @@ impl Endpoint<'_> {
             headers: vec![("content-type".to_owned(), "application/json".to_owned())],
             body: body.to_bytes(),
         };
-        let sending = self.egress.stream(self.provider, &self.grant, request, MAX_RESPONSE_BYTES);
+        let sending = self.egress.stream(self.sender, &self.grant, request, MAX_RESPONSE_BYTES);
         let sent = self.unless_idle(sending).await.map_err(|fault| self.undelivered(fault))?;
         let stream = sent.map_err(|error| self.undelivered(error.fault))?;
         match stream.head().status {

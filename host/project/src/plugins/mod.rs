@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tenon_base::{Error, Result};
+use tenon_base::{Error, Owner, Result};
 use tenon_link::config;
 use tenon_link::config::{Config, PluginSource};
 use tenon_package::{Digest, PackageSource, PluginLock, ProjectLock, SettingsEditor, SignaturePolicy};
@@ -90,7 +90,7 @@ impl Project {
             Some(name),
             source,
             trust,
-            Some(config.grant(name)),
+            Some(config.grant(&Owner::Project.qualify(name))),
         )
     }
 

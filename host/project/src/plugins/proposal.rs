@@ -1,7 +1,7 @@
 //! Adding and updating a plugin: first a proposal, which changes nothing, and then its acceptance.
 
 use tenon_access::{NeedItem, NeedsUpdate};
-use tenon_base::{Error, Result};
+use tenon_base::{Error, Owner, Result};
 use tenon_graph::BUILT_IN_TYPES;
 use tenon_link::Linker;
 use tenon_link::config::Config;
@@ -106,7 +106,7 @@ impl Project {
             format!("there is already a plugin `{name}`, which `tenon plugin update {name}` replaces")
         } else if let Some(file) = Linker::without_settings(&self.shared).namesake(name) {
             format!("`{name}` is the name of {file}")
-        } else if config.grants.contains_key(name) {
+        } else if config.grants.contains_key(&Owner::Project.qualify(name)) {
             format!("tenon.toml has a [grants.{name}], which a new plugin must not inherit")
         } else {
             return Ok(());
@@ -142,8 +142,12 @@ impl Proposal {
         present: Option<Present>,
     ) -> Result<Self> {
         let config = project.shared.config.recent();
-        let mut plugin =
-            examined.report(Some(name), &source, trust, present.as_ref().map(|_| config.grant(name)))?;
+        let mut plugin = examined.report(
+            Some(name),
+            &source,
+            trust,
+            present.as_ref().map(|_| config.grant(&Owner::Project.qualify(name))),
+        )?;
         if matches!(&source, PackageSource::File(path) if path.is_absolute()) {
             plugin
                 .notes
@@ -221,7 +225,7 @@ impl Proposal {
             project.remove_variable(&name).await?;
         }
         let config = edit.finish(self.locked().map(|locked| &locked.digest))?;
-        let unset = config.grant(name).unset_secrets(&project.shared.secrets);
+        let unset = config.grant(&Owner::Project.qualify(name)).unset_secrets(&project.shared.secrets);
         let warning = |reference: &String| {
             format!("`{name}` lacks a credential; {}", tenon_link::config::how_to_set(reference))
         };
@@ -241,7 +245,7 @@ impl Proposal {
         let (before, mut asks) = (self.asked_before(), self.examined.asks());
         asks.retain(|ask| match self.locked() {
             Some(_) => !before.iter().any(|earlier| ask.is_within(earlier)),
-            None => !ask.is_met(config.grant(&self.plugin.name)),
+            None => !ask.is_met(config.grant(&Owner::Project.qualify(&self.plugin.name))),
         });
         asks
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_access::{Grant, NeedItem, Needs};
-use tenon_base::{Error, Result};
+use tenon_base::{Error, Owner, Result};
 use tenon_graph::{Manifest, NodeSpec, ToolSpec};
 use tenon_link::component::{Components, Identity};
 use tenon_package::{
@@ -88,7 +88,12 @@ impl Examined {
     pub async fn new(fetched: FetchedPlugin, source: &PackageSource, docs: Option<&str>) -> Result<Self> {
         let refusal = |cause: &str| Error::Request(format!("{source} is refused: {cause}"));
         let (components, wasm) = (Components::default(), async { Ok(fetched.wasm.as_slice().into()) });
-        let loading = components.plugin(Identity::own(&source.stem()), fetched.digest.hex(), docs, wasm);
+        let loading = components.plugin(
+            Identity::own(Owner::Project.qualify(&source.stem())),
+            fetched.digest.hex(),
+            docs,
+            wasm,
+        );
         let component = loading.await.map_err(|fault| refusal(&fault.message))?;
         let needs = Needs::deserialize(&component.manifest.needs).map_err(|cause| cause.to_string());
         let needs = needs.and_then(|needs| needs.items().map(|_| needs));
