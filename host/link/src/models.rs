@@ -163,7 +163,7 @@ impl Linker<'_> {
         let config = &self.config;
         let models = config.models(&self.project.egress);
         let mut named = Vec::new();
-        if config.names_a_model() || config.grants.values().any(|grant| grant.check_model("").is_ok()) {
+        if config.names_a_model() || config.grants.values().any(|grant| grant.allows_model()) {
             named.push(("", ""));
         }
         let (provider, model) = config.summarizer();

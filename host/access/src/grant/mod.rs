@@ -88,6 +88,10 @@ impl Grant {
         &self.tools
     }
 
+    pub fn allows_model(&self) -> bool {
+        self.model
+    }
+
     /// Fails unless `model` is set.
     pub fn check_model(&self, who: &QualifiedName) -> Result<(), Fault> {
         if self.model { Ok(()) } else { Err(denial(who, "call a model", &Remedy::model(who))) }
