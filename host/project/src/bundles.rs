@@ -135,7 +135,8 @@ impl Project {
             (self.shared.config.current()?, self.latest_linker(&workflow.program.pin).await?);
         let (pin, bodies) = linker.gather(&main).await?;
         let (mut bundle, mut warnings) = (Bundle::default(), Vec::new());
-        let require_approval = config.require_approval.iter().map(|name| name.get_ref().clone()).collect();
+        let require_approval =
+            config.require_approval.iter().map(|name| name.get_ref().to_string()).collect();
         let mut contents = Contents { require_approval, ..Contents::default() };
         for (file, body) in bodies {
             contents.bodies.insert(file, bundle.add(self.export(&body).await?.into()));

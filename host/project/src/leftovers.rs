@@ -66,6 +66,7 @@ impl Project {
         for holder in holders {
             holder
                 .shared
+                .environment
                 .kv
                 .clear(&*holder.shared.store, &kv_scope(kind.sort(), &Owner::Project.qualify(name)))
                 .await?;

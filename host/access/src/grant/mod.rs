@@ -88,6 +88,7 @@ impl Grant {
         &self.tools
     }
 
+    /// Whether `model` is set.
     pub fn allows_model(&self) -> bool {
         self.model
     }

@@ -112,9 +112,9 @@ impl Project {
             });
             kept = forgetting.await.err().map(|error| format!("its credentials are still stored: {error}"));
         }
-        let granted = config.grants.values().flat_map(|grant| grant.tools());
-        let references = granted.chain(config.require_approval.iter().map(|tool| tool.get_ref()));
-        let is_its = |tool: &&String| {
+        let granted = config.grants.values().flat_map(|grant| grant.tools()).map(String::as_str);
+        let references = granted.chain(config.require_approval.iter().map(|tool| tool.get_ref().as_str()));
+        let is_its = |tool: &&str| {
             let tool = tool.trim_start_matches("toolkit:").trim_start_matches("tool:");
             tool.split(['/', ':']).next() == Some(name)
         };
