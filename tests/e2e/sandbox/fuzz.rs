@@ -106,8 +106,11 @@ fn no_mutated_grant_within_a_ceiling_allows_what_the_ceiling_does_not() {
         let (pattern, url) = text.split_once(' ').unwrap_or((text, text));
         let Ok(written) = TenantGrant::read(&json!({"http": [pattern]})) else { return false };
         let request = HttpRequest { method: "GET".into(), url: url.into(), headers: vec![], body: vec![] };
-        let is_allowed = ceiling.apply(&written).check_http("t", &request).is_ok();
-        assert!(!is_allowed || (ceiling.check(&written).is_ok() && widest.check_http("t", &request).is_ok()));
+        let name = tenon_base::Owner::Tenant.qualify("t");
+        let is_allowed = ceiling.apply(&written).check_http(&name, &request).is_ok();
+        assert!(
+            !is_allowed || (ceiling.check(&written).is_ok() && widest.check_http(&name, &request).is_ok())
+        );
         is_allowed
     });
 }

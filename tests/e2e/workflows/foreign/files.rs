@@ -56,7 +56,8 @@ fn a_refusal_names_the_line_that_would_grant_the_folder() {
 #[test]
 fn needs_and_grants_of_folders_are_checked() {
     let needs = Needs::deserialize(json!({"dirs": ["in", {"path": "/out/logs", "write": true}]})).unwrap();
-    let [unmet] = &needs.unmet("t", &Grant::deserialize(json!({"dirs": ["."]})).unwrap())[..] else {
+    let name = tenon_base::Owner::Project.qualify("t");
+    let [unmet] = &needs.unmet(&name, &Grant::deserialize(json!({"dirs": ["."]})).unwrap())[..] else {
         panic!()
     };
     assert_has(&*unmet.what, &["to write in the folder \"/out/logs\""]);
