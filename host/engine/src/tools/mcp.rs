@@ -41,8 +41,8 @@ impl Call {
         let to_approve = config
             .require_approval
             .iter()
-            .map(|name| name.get_ref())
-            .chain(&self.call_context.gated)
+            .map(|name| name.get_ref().as_str())
+            .chain(self.call_context.gated.iter().map(String::as_str))
             .filter_map(|name| name.strip_prefix(&prefix));
         let is_offered = |name: &&str| config.mcp.get(server).is_none_or(|settings| settings.allows(name));
         if let Some(stray) =

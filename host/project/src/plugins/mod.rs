@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tenon_base::{Error, Result};
+use tenon_base::{Error, Owner, Result};
 use tenon_link::config;
 use tenon_link::config::{Config, PluginSource};
 use tenon_package::{Digest, PackageSource, PluginLock, ProjectLock, SettingsEditor, SignaturePolicy};
@@ -90,7 +90,7 @@ impl Project {
             Some(name),
             source,
             trust,
-            Some(config.grant(name)),
+            Some(config.grant(&Owner::Project.qualify(name))),
         )
     }
 
@@ -112,9 +112,9 @@ impl Project {
             });
             kept = forgetting.await.err().map(|error| format!("its credentials are still stored: {error}"));
         }
-        let granted = config.grants.values().flat_map(|grant| grant.tools());
-        let references = granted.chain(config.require_approval.iter().map(|tool| tool.get_ref()));
-        let is_its = |tool: &&String| {
+        let granted = config.grants.values().flat_map(|grant| grant.tools()).map(String::as_str);
+        let references = granted.chain(config.require_approval.iter().map(|tool| tool.get_ref().as_str()));
+        let is_its = |tool: &&str| {
             let tool = tool.trim_start_matches("toolkit:").trim_start_matches("tool:");
             tool.split(['/', ':']).next() == Some(name)
         };
