@@ -163,7 +163,10 @@ impl Fan<'_> {
                     break;
                 }
                 let branch = visit.child(&self.labels[index], || open(index))?;
-                visit.emit(EventKind::BranchStarted { fork_id, branch_id: &self.labels[index] });
+                visit.emit(|| EventKind::BranchStarted {
+                    fork_id: fork_id.into(),
+                    branch_id: self.labels[index].as_str().into(),
+                });
                 running.spawn(async move {
                     let (began, mut frame) = (Instant::now(), branch.lock().await);
                     frame.round = round;
@@ -200,9 +203,9 @@ impl Fan<'_> {
                     ended.insert(index, Ok(branch));
                     let (duration_ms, remaining) =
                         (duration.as_secs_f64() * 1000.0, self.labels.len() - ended.len());
-                    visit.emit(EventKind::BranchCompleted {
-                        fork_id,
-                        branch_id: &self.labels[index],
+                    visit.emit(|| EventKind::BranchCompleted {
+                        fork_id: fork_id.into(),
+                        branch_id: self.labels[index].as_str().into(),
                         duration_ms,
                         remaining,
                     });

@@ -33,7 +33,10 @@ impl Frame {
     }
 
     pub(super) fn announce_hit(&self, visit: &Visit, cached: &Change) -> Change {
-        visit.emit(EventKind::CheckpointHit { node_id: &visit.node().id, iteration: self.iteration() });
+        visit.emit(|| EventKind::CheckpointHit {
+            node_id: visit.node().id.as_str().into(),
+            iteration: self.iteration(),
+        });
         cached.clone()
     }
 

@@ -63,7 +63,7 @@ pub async fn drive(
     }
     let run = Run::new(runner, &id, program, history, Mode::Live(journal.into()), crash_guard);
     let journal = run.mode.journal().expect("the run is live");
-    run.emit("", EventKind::TraceStarted { workflow: &run.start.workflow, resumed });
+    run.emit("", || EventKind::TraceStarted { workflow: run.start.workflow.as_str().into(), resumed });
 
     tracing::info!(
         run_id = id,
@@ -106,10 +106,7 @@ pub async fn drive(
     };
     let outcome = run.memory.compute(|| {
         let outcome = main.progress.complete(outcome);
-        if status != Status::Running {
-            runner.announce(&outcome);
-        }
-        outcome
+        if status == Status::Running { outcome } else { runner.announce(outcome) }
     });
     tracing::info!(
         run_id = outcome.run_id,
@@ -190,7 +187,7 @@ impl Run {
             }
             // Keeps `recent` fresh. A file that is wrong is reported by the next effect.
             if let Err(error) = self.environment.reload_settings().await {
-                throttled!(tracing::warn!(run_id = self.id, "cannot read the submissions again: {error}"));
+                throttled!(tracing::warn!(run_id = &*self.id, "cannot read the submissions again: {error}"));
             }
             let signals =
                 async { self.commit_to(journal, Durability::Process).await.and(journal.signals().await) };
@@ -199,7 +196,7 @@ impl Run {
             };
             for message in &signals {
                 let signal = self.read_signal(journal, message).await.inspect_err(|cause| {
-                    tracing::error!(run_id = self.id, "an answer or a cancellation is lost: {cause}");
+                    tracing::error!(run_id = &*self.id, "an answer or a cancellation is lost: {cause}");
                 });
                 let Ok(signal) = signal else { continue };
                 match signal {
@@ -238,7 +235,11 @@ impl Run {
     fn take_answer(&self, pause: String, given: &SubmittedAnswer) {
         let mut pauses = lock(&self.pauses);
         let Ok(entries) = pauses.answer(&pause, given) else { return };
-        pauses.event_of(&pause, &given.answer).into_iter().for_each(|(frame, kind)| self.emit(frame, kind));
+        if self.listener.is_some()
+            && let Some((frame, kind)) = pauses.event_of(&pause, &given.answer)
+        {
+            self.emit(frame, || kind);
+        }
         entries.iter().for_each(|entry| pauses.apply(entry));
         self.record(&entries);
         lock(&self.live_answers).insert(pause, entries);

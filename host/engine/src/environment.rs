@@ -132,9 +132,16 @@ impl Runner {
     }
 
     /// Tells the listener how a run stopped.
-    pub fn announce(&self, outcome: &Outcome) {
+    pub fn emit(&self, run_id: &str, frame: &str, kind: impl FnOnce() -> EventKind) {
         if let Some(listener) = &self.listener {
-            listener(&Event { kind: EventKind::of_outcome(outcome), run_id: &outcome.run_id, frame: "" });
+            listener(&Event::new(run_id.into(), frame, kind()));
         }
+    }
+
+    /// Reports an outcome to the listener, and gives it back. Only a listener that keeps it causes a copy.
+    pub fn announce(&self, outcome: Outcome) -> Outcome {
+        let outcome = Arc::new(outcome);
+        self.emit(&outcome.run_id, "", || EventKind::of_outcome(outcome.clone()));
+        Arc::unwrap_or_clone(outcome)
     }
 }

@@ -194,7 +194,7 @@ impl Frame {
         let (visit, id) = (&attempt.visit, &attempt.visit.node().id);
         let iteration = self.passes(visit.index) + 1;
         if iteration <= max_passes {
-            visit.emit(EventKind::LoopIteration { node_id: id, iteration, max_steps: max_passes });
+            visit.emit(|| EventKind::LoopIteration { node_id: id.into(), iteration, max_steps: max_passes });
             let counter = Write::new(["__loop_iterations.", &id.replace('.', "_")].concat(), iteration);
             return Ok(Change { handle: "continue".into(), writes: vec![counter] });
         }

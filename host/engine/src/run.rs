@@ -24,7 +24,7 @@ use crate::{CrashLoopGuard, Environment, Runner};
 const MAX_WARNINGS: usize = 1000;
 
 pub(crate) struct Run {
-    pub id: String,
+    pub id: Arc<str>,
     pub environment: Arc<Environment>,
     pub listener: Option<Listener>,
     pub program: Arc<Program>,
@@ -82,7 +82,7 @@ impl Run {
         }
         let is_edited = mode.is_edited(&history, &program);
         Arc::new(Self {
-            id: id.to_owned(),
+            id: id.into(),
             max_steps: runner.environment.config.recent().max_steps(),
             environment: runner.environment.clone(),
             listener: runner.listener.clone(),
@@ -143,9 +143,9 @@ impl Run {
         self.memory.compute_each_poll(Box::pin(journal.commit(durability)).as_mut()).await
     }
 
-    pub(crate) fn emit<'a>(&'a self, frame: &'a str, kind: EventKind<'a>) {
+    pub(crate) fn emit(&self, frame: &str, kind: impl FnOnce() -> EventKind) {
         if let Some(listener) = &self.listener {
-            listener(&Event { kind, run_id: &self.id, frame });
+            listener(&Event::new(self.id.clone(), frame, kind()));
         }
     }
 
@@ -157,7 +157,7 @@ impl Run {
         let mut warnings = lock(&self.warnings);
         if warnings.len() < MAX_WARNINGS && warnings.insert(warning.clone()) {
             drop(warnings);
-            self.emit(frame, EventKind::Warning(&warning));
+            self.emit(frame, || EventKind::Warning(warning.clone()));
             self.record(&[Entry::Warning(warning)]);
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::json;
 use tenon_base::{Fault, FaultKind, lock};
 use tenon_graph::{Action, Node, Write};
-use tenon_journal::{Entry, EventKind, Failed, Failure, Step, now_us};
+use tenon_journal::{Changes, Entry, EventKind, Failed, Failure, Payload, Step, now_us};
 use tenon_store::Durability;
 
 use super::frame::Frame;
@@ -56,18 +56,16 @@ impl Frame {
             cached: is_cached,
         };
         self.keep_checkpoint(&step);
-        let (node_title, duration_ms) = (title.as_deref(), step.duration as f64 / 1000.0);
+        let duration_ms = step.duration as f64 / 1000.0;
         let is_time_to_commit = self.run.record(&[Entry::Step(step)]);
-        let (handle, changes, usage) =
-            (&*change.handle, &*change.writes, lock(&visit.log).usage.map(Into::into));
-        visit.emit(EventKind::StepCompleted {
-            node_id: id,
-            node_type: kind,
-            node_title,
-            handle,
+        visit.emit(|| EventKind::StepCompleted {
+            node_id: id.into(),
+            node_type: kind.into(),
+            node_title: title.as_deref().map(Into::into),
+            handle: (*change.handle).into(),
             duration_ms,
-            changes,
-            usage,
+            changes: Payload::new(Changes(change.writes)),
+            usage: lock(&visit.log).usage.map(|usage| Box::new(usage.into())),
         });
         if is_time_to_commit {
             self.run.commit(Durability::Process).await?;
@@ -99,7 +97,12 @@ impl Frame {
                 self.failures_this_round(visit).1.map_or(1, |(count, _)| count + 1),
                 &failure,
             );
-            visit.emit(EventKind::StepFailed { node_id, attempt: number + 1, error: &failure, will_retry });
+            visit.emit(|| EventKind::StepFailed {
+                node_id: node_id.into(),
+                attempt: number + 1,
+                error: failure.clone().into(),
+                will_retry,
+            });
             let failed = Entry::Failed(Failed {
                 frame: self.path.clone(),
                 visit: visit.number,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde_json::{Value, json};
 use tenon_access::{Effect, EffectFuture, Halt, Host, LogLevel};
 use tenon_base::{Fault, FaultKind, MemoryReservation, lock};
-use tenon_journal::{Event, EventKind, now_us};
+use tenon_journal::{EventKind, now_us};
 use tenon_link::{Tool, ToolBody};
 use tenon_sandbox::EntryPoint;
 
@@ -42,14 +42,12 @@ pub async fn call_unrecorded(
         Err(Halt::Failed(fault)) => Err(fault),
         Ok(value) => Ok(value),
     };
-    if let Some(listener) = &runner.listener {
-        for (level, message) in lock(&host.logs).iter() {
-            listener(&Event {
-                kind: EventKind::Log { node_id: &tool.name, level: *level, message },
-                run_id: "",
-                frame: "",
-            });
-        }
+    for (level, message) in lock(&host.logs).iter() {
+        runner.emit("", "", || EventKind::Log {
+            node_id: tool.name.as_str().into(),
+            level: *level,
+            message: message.into(),
+        });
     }
     Some(result)
 }

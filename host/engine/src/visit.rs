@@ -65,11 +65,15 @@ impl Visit {
         }
         self.run.count_step()?;
         let Node { id, kind, title, .. } = self.node();
-        self.emit(EventKind::StepStarted { node_id: id, node_type: kind, node_title: title.as_deref() });
+        self.emit(|| EventKind::StepStarted {
+            node_id: id.into(),
+            node_type: kind.into(),
+            node_title: title.as_deref().map(Into::into),
+        });
         Ok(())
     }
 
-    pub fn emit(&self, kind: EventKind) {
+    pub fn emit(&self, kind: impl FnOnce() -> EventKind) {
         self.run.emit(&self.frame, kind);
     }
 

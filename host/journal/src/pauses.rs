@@ -69,16 +69,14 @@ impl OpenPauses {
         self.open.contains_key(id)
     }
 
-    /// The event that tells of an answer, if there is one for its kind.
-    pub fn event_of<'a>(&'a self, id: &'a str, answer: &Answer) -> Option<(&'a str, EventKind<'a>)> {
+    /// The frame and the event that report an answer. Only a decision on an approval has an event.
+    pub fn event_of(&self, id: &str, answer: &Answer) -> Option<(&str, EventKind)> {
         let (OpenPause { pause, effect, .. }, Answer::Decide(decision)) = (self.open.get(id)?, answer) else {
             return None;
         };
         let approved = pause.pending_tools.iter().all(|call| decision.approves(&call.call_id));
-        Some((
-            &effect.call.frame,
-            EventKind::ToolApprovalResolved { node_id: &pause.node_id, pause: id, approved },
-        ))
+        let (node_id, pause) = (pause.node_id.as_str().into(), id.into());
+        Some((&effect.call.frame, EventKind::ToolApprovalResolved { node_id, pause, approved }))
     }
 
     pub fn list(&self) -> Vec<Pause> {

@@ -3,7 +3,7 @@
 use serde_json::json;
 use tenon_access::Vault;
 use tenon_base::{Error, Result};
-use tenon_journal::{Conversation, Event, EventKind};
+use tenon_journal::{Conversation, EventKind};
 use tenon_knowledge::{Hit, RefreshProgress, Refreshed};
 use tenon_link::Catalog;
 
@@ -73,12 +73,11 @@ impl Project {
         self.shared.make_own_folder()?;
         let base = self.shared.open_knowledge_base(&config, &name)?;
         let report = |RefreshProgress { done, total, .. }| {
-            let event = Event {
-                kind: EventKind::Indexing { knowledge_base_id: &name, done, total },
-                run_id: "",
-                frame: "",
-            };
-            self.runner.listener.iter().for_each(|listener| listener(&event));
+            self.runner.emit("", "", || EventKind::Indexing {
+                knowledge_base_id: name.as_str().into(),
+                done,
+                total,
+            });
         };
         let refreshed = base.refresh(&report).await.map_err(Error::of_provider_work)?;
         Ok((base, refreshed))

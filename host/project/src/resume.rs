@@ -9,8 +9,8 @@ use serde_json::json;
 use tenon_base::{Error, Result, StoreError};
 use tenon_engine::{Signal, StartReason, drive};
 use tenon_journal::{
-    Answer, Attachment, Decision, End, Entry, Event, EventClock, History, Journal, Outcome, PendingTool,
-    Purpose, Resumed, Start, SubmittedAnswer, Warning, now_us,
+    Answer, Attachment, Decision, End, Entry, EventClock, History, Journal, Outcome, PendingTool, Purpose,
+    Resumed, Start, SubmittedAnswer, Warning, now_us,
 };
 use tenon_link::{Linker, Pin, Program};
 use tenon_sandbox::Permit;
@@ -237,8 +237,8 @@ impl Project {
         self.note_event_shift(clock);
         let resolved =
             answer.as_ref().and_then(|(pause, given)| history.pauses.event_of(pause, &given.answer));
-        if let (Some(listener), Some((frame, kind))) = (&self.runner.listener, resolved) {
-            listener(&Event { kind, run_id: journal.run_id(), frame });
+        if let Some((frame, kind)) = resolved {
+            self.runner.emit(journal.run_id(), frame, || kind);
         }
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
         Ok(Reopened { program, place })
@@ -256,8 +256,7 @@ impl Project {
     pub(super) fn report(&self, history: &History, run_id: &str) -> Outcome {
         let outcome = history.outcome(run_id);
         self.note_event_shift(history.event_clock);
-        self.runner.announce(&outcome);
-        outcome
+        self.runner.announce(outcome)
     }
 
     fn note_event_shift(&self, clock: EventClock) {

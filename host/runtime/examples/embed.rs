@@ -26,7 +26,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     // Runs are stored in the project's folder.
     let folder = tempfile::tempdir()?;
     let project = Project::with_plugins(&folder, [("csv", fs::read(plugin)?)])?.with_listener(|event| {
-        if let EventKind::StepCompleted { node_id, handle, .. } = event.kind {
+        if let EventKind::StepCompleted { node_id, handle, .. } = &event.kind {
             eprintln!("{node_id} left by {handle}");
         }
     });

@@ -25,8 +25,9 @@ pub use tenon_compile::{Language, on_long_build_step};
 pub use tenon_engine::Difference;
 pub use tenon_graph::{NodeSpec, Schema, ToolSpec, Write, abridged, is_control_or_bidi, parse_json};
 pub use tenon_journal::{
-    Annotations, Answer, Attachment, Conversation, Decision, Event, EventKind, Failure, Listener, Outcome,
-    Pause, PauseKind, PendingTool, Span, SpanKind, Summary, Thread, Trace, Turn, Usage, Warning,
+    Annotations, Answer, Attachment, Changes, Conversation, Decision, Event, EventKind, Failure, Listener,
+    Outcome, Pause, PauseKind, Payload, PendingTool, Span, SpanKind, Summary, Thread, Trace, Turn, Usage,
+    Warning,
 };
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_link::{Kind, Submittable};

@@ -7,7 +7,7 @@ use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, TryStreamExt};
-use tenon::Follower;
+use tenon::{Follower, RunEvent};
 
 use crate::auth::Caller;
 use crate::body::header;
@@ -26,13 +26,16 @@ pub fn of_run(caller: Caller, follower: Follower) -> Response {
     // A reader has a copy of its own of each event, for as long as it leaves that unread.
     let counted = follower.into_stream().and_then(move |event| {
         taken.held.clear();
-        ready(taken.held.reserve(event.json().len()).map(|()| event))
+        let json = event.json();
+        ready(taken.held.reserve(json.len()).map(|()| (event, json)))
     });
     let until_error = counted.scan(false, |has_failed, event| {
         ready((!std::mem::replace(has_failed, event.is_err())).then_some(event))
     });
     let events = until_error.map(|event| match event {
-        Ok(event) => Event::default().id(event.id.to_string()).event(event.name()).data(event.json()),
+        Ok((RunEvent { id, event, .. }, json)) => {
+            Event::default().id(id.to_string()).event(event.name()).data(json)
+        }
         Err(error) => Event::default().event("error").data(Refusal::from(error).body().to_string()),
     });
     respond(caller, events)

@@ -95,7 +95,7 @@ impl Exposure {
             tool.wrapper.project = project.with_listener(move |event| {
                 launch.hear(event);
                 if let EventKind::TraceStarted { .. } = event.kind {
-                    started.send_replace(Some(event.run_id.to_owned()));
+                    started.send_replace(Some(event.run_id.to_string()));
                 }
                 listener(event);
             });

@@ -6,7 +6,6 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
 use tenon_base::lock;
 use tenon_journal::{Event, now_us};
 use tokio::sync::watch;
@@ -15,39 +14,30 @@ use tokio::sync::watch;
 const MAX_LIVE_BYTES: usize = 512 << 10;
 /// For all runs that have stopped, together.
 const MAX_RETIRED_BYTES: usize = 8 << 20;
-/// What holding an event costs beside its text.
-const OVERHEAD_BYTES: usize = 96;
+/// The memory that a feed spends on each item, beside the event itself.
+const ITEM_BYTES: usize = 64;
+/// The memory of a feed's lock and wakers.
+const FEED_BYTES: usize = 960;
 
-/// An [`Event`] with its place among those of its run.
+/// An [`Event`] with its position among the events of its run.
 #[derive(Clone, Debug)]
 pub struct RunEvent {
-    /// Greater than that of every earlier event of the run, across restarts too.
+    /// Greater than the id of every earlier event of the run, across restarts too.
     pub id: u64,
-    json: Arc<str>,
+    /// The event, whose payloads are kept as [`Event::compact`] leaves them.
+    pub event: Arc<Event>,
+    /// An estimate of the memory that the event takes.
+    pub(super) bytes: usize,
 }
 
 impl RunEvent {
-    pub(super) fn new(id: u64, event: &impl Serialize) -> Self {
-        Self { id, json: serde_json::to_string(event).expect("events have only text keys").into() }
+    pub(super) fn new(id: u64, mut event: Event) -> Self {
+        Self { id, bytes: event.compact(), event: event.into() }
     }
 
-    /// The event as one line of JSON.
-    pub fn json(&self) -> &str {
-        &self.json
-    }
-
-    /// Its `event` field, which comes first.
-    pub fn name(&self) -> &str {
-        self.json.split('"').nth(3).unwrap_or_default()
-    }
-
-    /// Empty on the main path.
-    pub(super) fn frame(&self) -> String {
-        #[derive(Deserialize)]
-        struct Framed {
-            frame: String,
-        }
-        serde_json::from_str(&self.json).map(|Framed { frame }| frame).unwrap_or_default()
+    /// Writes the event as one line of JSON.
+    pub fn json(&self) -> String {
+        serde_json::to_string(&self.event).expect("events have only text keys")
     }
 
     /// The same event, with an id above `given`.
@@ -84,7 +74,7 @@ impl Item {
     }
 
     fn bytes(&self) -> usize {
-        OVERHEAD_BYTES + if let Self::Event(event) = self { event.json.len() } else { 0 }
+        ITEM_BYTES + if let Self::Event(event) = self { event.bytes } else { 0 }
     }
 }
 
@@ -156,7 +146,7 @@ impl Writer {
             // Another took the run up before its pause was announced. The journal tells of that.
             let is_latest = feed.turn == self.turn;
             if is_latest {
-                feed.push(Item::Event(RunEvent::new(feed.next_id(), event)));
+                feed.push(Item::Event(RunEvent::new(feed.next_id(), event.clone())));
             }
             // A reader that comes later looks before it waits.
             is_latest && self.feed.receiver_count() > 0
@@ -213,8 +203,7 @@ impl Feeds {
             if feed.turn == turn {
                 (feed.is_live, feed.is_final) = (false, is_final);
             }
-            // A feed's lock and wakers weigh about as much as ten events' overhead.
-            bytes = feed.bytes + 10 * OVERHEAD_BYTES;
+            bytes = feed.bytes + FEED_BYTES;
         });
         held.retired.push_back((key, turn, bytes));
         held.retired_bytes += bytes;
@@ -247,8 +236,8 @@ mod tests {
             for _ in 0..random.usize(1..12) {
                 let most = if random.u8(..16) == 0 { text.len() } else { 20_000 };
                 let delta = &text[..random.usize(..most)];
-                let kind = EventKind::Token { node_id: "n", delta, publish_reply: true };
-                writer.push(&Event { kind, run_id: &key.1, frame: "" });
+                let kind = EventKind::Token { node_id: "n".into(), delta: delta.into(), publish_reply: true };
+                writer.push(&Event::new(key.1.as_str().into(), "", kind));
                 let feed = feed.borrow();
                 ids.push(feed.items.back().unwrap().id());
                 assert!(feed.items.iter().map(Item::id).is_sorted_by(|a, b| a < b));
@@ -256,7 +245,7 @@ mod tests {
                 assert!(feed.bytes <= MAX_LIVE_BYTES + delta.len() + 400);
                 for id in &ids {
                     match feed.first_after(id - 1).unwrap() {
-                        Item::Event(event) => assert_eq!((event.id, event.name()), (*id, "token")),
+                        Item::Event(event) => assert_eq!((event.id, event.event.name()), (*id, "token")),
                         mark => assert!(matches!(mark, Item::Dropped(through) if through >= *id)),
                     }
                 }

@@ -1,11 +1,12 @@
 //! Reading a run's events from any point: from memory if they are there, and else from the journal.
 
 use std::collections::VecDeque;
+use std::mem::discriminant;
 use std::time::{Duration, Instant};
 
 use futures_util::{Stream, stream};
 use tenon_base::{MemoryReservation, Result};
-use tenon_journal::now_us;
+use tenon_journal::{EventKind, now_us};
 use tokio::sync::watch;
 
 use super::feed::{Feed, Item, Key};
@@ -154,10 +155,11 @@ impl Follower {
         self.find_twin().await?;
         // It is the next in its frame, but for the answer with which a run is taken up.
         let Twin::Of(stored) = &self.twin else { return Ok(false) };
-        if live.name() == "tool_approval_resolved" || live.frame() != stored.frame() {
+        let (live, stored) = (&live.event, &stored.event);
+        if matches!(live.kind, EventKind::ToolApprovalResolved { .. }) || live.frame != stored.frame {
             return Ok(false);
         }
-        let is_twin = live.name() == stored.name();
+        let is_twin = discriminant(&live.kind) == discriminant(&stored.kind);
         self.twin = Twin::None;
         Ok(is_twin)
     }
@@ -183,7 +185,7 @@ impl Follower {
         while self.is_catching_up
             && let Some(first) = events.front()
         {
-            self.is_catching_up = !first.name().starts_with("trace_");
+            self.is_catching_up = !is_start(first) && first.event.kind.outcome().is_none();
             events.pop_front_if(|_| self.is_catching_up);
         }
         self.ready = events;
@@ -196,7 +198,7 @@ impl Follower {
         if last.is_some() {
             self.twin = Twin::None;
         }
-        if is_followed_by_start && !page.is_cut && last.is_some_and(|last| last.name() == "trace_started") {
+        if is_followed_by_start && !page.is_cut && last.is_some_and(is_start) {
             page.events.pop_back();
         }
         self.take(page.events);
@@ -225,7 +227,11 @@ impl Follower {
     async fn stored(&mut self, through: u64) -> Result<Page> {
         self.held.clear();
         let page = self.bookmark.read(self.service.project(), &self.key.1, self.cursor, through).await?;
-        self.held.force_reserve(page.events.iter().map(|event| event.json().len()).sum());
+        self.held.force_reserve(page.events.iter().map(|event| event.bytes).sum());
         Ok(page)
     }
+}
+
+fn is_start(event: &RunEvent) -> bool {
+    matches!(event.event.kind, EventKind::TraceStarted { .. })
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tenon_access::TraceParent;
 use tenon_base::{Error, MemoryReservation, Result, StoreError, lock};
-use tenon_journal::{Event, EventKind, Outcome, Start, now_us};
+use tenon_journal::{Event, EventKind, Outcome, Payload, Start, now_us};
 use tenon_link::{Kind, Linker, Program};
 use tenon_project::start::{IfFailed, check_same};
 use tenon_project::{Input, Project, Resume, Workflow};
@@ -262,21 +262,21 @@ impl Launch {
 
     pub fn hear(&self, event: &Event) {
         let (service, common) = (&self.service, &self.service.0.common);
-        let running = || Change::Run { run_id: event.run_id.to_owned(), status: Status::Running };
+        let running = || Change::Run { run_id: event.run_id.to_string(), status: Status::Running };
         let outcome = event.kind.outcome();
         let mut writer = lock(&self.writer);
         // An outcome that comes first only reports a run that had stopped before.
         if writer.is_none() && outcome.is_none() && !event.run_id.is_empty() {
             let is_new = matches!(event.kind, EventKind::TraceStarted { resumed: false, .. });
             let shift = self.event_shift.load(Ordering::Relaxed);
-            let opened = writer.insert(common.feeds.open(service.key_of(event.run_id), is_new, shift));
+            let opened = writer.insert(common.feeds.open(service.key_of(&event.run_id), is_new, shift));
             lock(&common.activity).running += 1;
-            self.accept(event.run_id, opened.after);
+            self.accept(&event.run_id, opened.after);
             service.notify(running);
         }
         writer.iter().for_each(|writer| writer.push(event));
         drop(writer);
-        match event.kind {
+        match &event.kind {
             EventKind::StepCompleted { usage: Some(usage), .. } => {
                 let mut activity = lock(&common.activity);
                 activity.prompt_tokens = activity.prompt_tokens.saturating_add(usage.prompt_tokens);
@@ -286,7 +286,7 @@ impl Launch {
             EventKind::HumanInputRequired(_)
             | EventKind::ToolApprovalRequired(_)
             | EventKind::OutcomeUnknown(_) => service.notify(running),
-            _ => outcome.into_iter().for_each(|outcome| self.stop(outcome.status)),
+            _ => outcome.and_then(Payload::get).into_iter().for_each(|outcome| self.stop(outcome.status)),
         }
     }
 

@@ -2,10 +2,9 @@
 
 use std::collections::VecDeque;
 
-use serde::Serialize;
 use tenon_base::Result;
 use tenon_journal as journal;
-use tenon_journal::{Entry, Event, EventClock, EventKind, History, Progress, Purpose};
+use tenon_journal::{Changes, Entry, Event, EventClock, EventKind, History, Payload, Progress, Purpose};
 use tenon_project::Project;
 
 use super::RunEvent;
@@ -18,13 +17,6 @@ pub(super) struct Page {
     pub events: VecDeque<RunEvent>,
     /// Whether more are in the range.
     pub is_cut: bool,
-}
-
-#[derive(Serialize)]
-struct Stored<'a> {
-    #[serde(flatten)]
-    event: Event<'a>,
-    stored: bool,
 }
 
 /// How far a reader has come, so that following a run costs only what is new.
@@ -75,8 +67,9 @@ impl Bookmark {
                 return Ok(Some(Page { is_cut: id <= through, ..page }));
             }
             if id > after {
-                let Some(event) = event_of(id, run_id, &entry, known.as_ref()) else { return Ok(None) };
-                bytes += event.json().len();
+                let Some(event) = event_of(run_id, entry, known.as_ref()) else { return Ok(None) };
+                let event = RunEvent::new(id, event);
+                bytes += event.bytes;
                 page.events.push_back(event);
             }
         }
@@ -85,32 +78,33 @@ impl Bookmark {
     }
 }
 
-fn event_of(id: u64, run_id: &str, entry: &Entry, known: Option<&(History, Progress)>) -> Option<RunEvent> {
-    let stored = |frame: &str, kind: EventKind| {
-        RunEvent::new(id, &Stored { event: Event { kind, run_id, frame }, stored: true })
-    };
+/// The event of an entry that has an id. Returns `None` if that takes the run's history, which is not `known`.
+fn event_of(run_id: &str, entry: Entry, known: Option<&(History, Progress)>) -> Option<Event> {
+    let stored = |frame: &str, kind| Event { stored: true, ..Event::new(run_id.into(), frame, kind) };
     Some(match entry {
         Entry::Step(step) => stored(
             &step.frame,
             EventKind::StepCompleted {
-                node_id: &step.node,
-                node_type: &step.node_type,
+                node_id: step.node.into(),
+                node_type: step.node_type.into(),
                 node_title: None,
-                handle: &step.handle,
+                handle: step.handle.into(),
                 duration_ms: step.duration as f64 / 1000.0,
-                changes: &step.writes,
+                changes: Payload::new(Changes(step.writes.into_owned())),
                 usage: None,
             },
         ),
         Entry::Pause { at, pause, .. } => stored(&at.frame, EventKind::of_pause(pause)),
-        Entry::Annotated { at, annotations, .. } => stored(&at.frame, EventKind::Annotations(annotations)),
+        Entry::Annotated { at, annotations, .. } => {
+            stored(&at.frame, EventKind::Annotations(annotations.into_owned().into()))
+        }
         Entry::End(_) => {
             let (history, progress) = known?;
-            stored("", EventKind::of_outcome(&history.outcome_of(progress.clone(), run_id)))
+            stored("", EventKind::of_outcome(history.outcome_of(progress.clone(), run_id).into()))
         }
         beginning => {
             let resumed = matches!(beginning, Entry::Resumed(_));
-            stored("", EventKind::TraceStarted { workflow: &known?.0.start.workflow, resumed })
+            stored("", EventKind::TraceStarted { workflow: known?.0.start.workflow.as_str().into(), resumed })
         }
     })
 }

@@ -70,10 +70,10 @@ impl Service {
             let project = project.with_listener(move |event| {
                 launch.hear(event);
                 let (run_id, logs) = &mut *lock(&hearing);
-                match event.kind {
-                    EventKind::TraceStarted { .. } => *run_id = Some(event.run_id.to_owned()),
+                match &event.kind {
+                    EventKind::TraceStarted { .. } => *run_id = Some(event.run_id.to_string()),
                     EventKind::Log { level, message, .. } if logs.len() < MAX_LOG_LINES => {
-                        logs.push(LogLine { level, message: message.to_owned() })
+                        logs.push(LogLine { level: *level, message: message.to_string() })
                     }
                     _ => {}
                 }

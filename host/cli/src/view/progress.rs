@@ -87,7 +87,7 @@ impl Progress {
         if self.prints_events {
             return super::print_json(event);
         }
-        match event.kind {
+        match &event.kind {
             EventKind::Token { delta, .. } if let Some(streamed) = &self.streamed => {
                 self.clear();
                 streamed.lock().expect("printing does not panic").push_str(delta);
@@ -100,20 +100,11 @@ impl Progress {
             EventKind::ToolCall { name, inputs, .. } => {
                 self.has_streamed("");
                 self.above(|| {
-                    diagnose(&format!(
-                        "{FAINT}→ {} {}{FAINT:#}",
-                        brief(name, 60),
-                        brief(&inputs.to_string(), 100)
-                    ))
+                    diagnose(&format!("{FAINT}→ {} {}{FAINT:#}", brief(name, 60), brief(inputs.get(), 100)))
                 });
             }
             EventKind::ToolResult { result, is_error: true, .. } => {
-                self.above(|| {
-                    diagnose(&format!(
-                        "{FAINT}← {}{FAINT:#}",
-                        brief(result.as_str().unwrap_or_default(), 200)
-                    ))
-                });
+                self.above(|| diagnose(&format!("{FAINT}← {}{FAINT:#}", brief(&result.text(), 200))));
             }
             EventKind::Log { node_id, level, message } => self.above(|| match level {
                 _ if node_id.is_empty() => super::warning(message),
@@ -138,7 +129,7 @@ impl Progress {
                     ))
                 });
             }
-            kind if self.is_terminal => self.animate(kind, event.frame),
+            kind if self.is_terminal => self.animate(kind, &event.frame),
             _ => {}
         }
     }
@@ -155,7 +146,7 @@ impl Progress {
         }
     }
 
-    fn animate(&self, kind: EventKind, frame: &str) {
+    fn animate(&self, kind: &EventKind, frame: &str) {
         let mut slot = self.line.lock().expect("drawing does not panic");
         match (kind, slot.as_mut()) {
             (EventKind::TraceStarted { .. }, _) => *slot = Some(Line::new()),
@@ -167,43 +158,38 @@ impl Progress {
                     SPINNER
                 }));
                 bar.set_message(format!("indexing {}", brief(knowledge_base_id, 60)));
-                bar.set_length(total as u64);
-                bar.set_position(done as u64);
+                bar.set_length(*total as u64);
+                bar.set_position(*done as u64);
             }
             (EventKind::StepStarted { node_id, node_type, node_title }, Some(line)) => {
                 line.steps += 1;
                 // Nodes that cannot wait are over too soon to be seen.
                 let is_instant =
-                    matches!(node_type, "set_state" | "condition" | "switch" | "loop" | "join" | "stop");
+                    matches!(&**node_type, "set_state" | "condition" | "switch" | "loop" | "join" | "stop");
                 if !is_instant || line.updated.elapsed() > REDRAW {
                     line.updated = Instant::now();
                     line.bar.set_message(format!(
                         "step {} · {}{}",
                         line.steps,
-                        brief(node_title.unwrap_or(node_id), 60),
+                        brief(node_title.as_ref().unwrap_or(node_id), 60),
                         line.branches
                     ));
                 }
             }
             (EventKind::BranchCompleted { remaining, .. }, Some(line)) if frame.is_empty() => {
-                line.branches = if remaining == 0 { String::new() } else { format!(" · {remaining} to go") };
+                line.branches =
+                    if *remaining == 0 { String::new() } else { format!(" · {remaining} to go") };
             }
             (EventKind::StepCompleted { node_id, node_title, duration_ms, .. }, Some(line))
-                if frame.is_empty() && duration_ms >= NOTABLE_STEP_MS =>
+                if frame.is_empty() && *duration_ms >= NOTABLE_STEP_MS =>
             {
                 let (name, took) = (
-                    brief(node_title.unwrap_or(node_id), 60),
+                    brief(node_title.as_ref().unwrap_or(node_id), 60),
                     super::trace::duration((duration_ms * 1000.0) as u64),
                 );
                 line.bar.suspend(|| diagnose(&format!("{GOOD}✓{GOOD:#} {name} {FAINT}{took}{FAINT:#}")));
             }
-            (
-                EventKind::TraceCompleted { .. }
-                | EventKind::TraceFailed { .. }
-                | EventKind::TracePaused { .. }
-                | EventKind::TraceStopped { .. },
-                _,
-            ) => *slot = None,
+            _ if kind.outcome().is_some() => *slot = None,
             _ => {}
         }
     }

@@ -143,7 +143,7 @@ impl Call {
             .into_iter()
             .try_for_each(|warning| self.visit().warn(warning))?;
         if !response.reasoning.is_empty() || !response.citations.is_empty() {
-            self.annotate(&Annotations {
+            self.annotate(Annotations {
                 node_id: self.visit().node().id.clone(),
                 reasoning: std::mem::take(&mut response.reasoning),
                 citations: std::mem::take(&mut response.citations),

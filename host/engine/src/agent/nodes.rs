@@ -127,10 +127,10 @@ pub(crate) async fn rag_node(
     let hits = work.call().search(base, &query, search.top_k, search.threshold).await?;
     let (chunk_count, top_score) = (hits.len(), hits.first().map_or(0.0, |hit| hit.score));
     let visit = &work.attempt.visit;
-    visit.emit(EventKind::RagQuery {
-        node_id: &visit.node().id,
-        query: &query,
-        knowledge_base_id: base,
+    visit.emit(|| EventKind::RagQuery {
+        node_id: visit.node().id.as_str().into(),
+        query: query.as_str().into(),
+        knowledge_base_id: base.into(),
         chunk_count,
         top_score,
     });

@@ -56,9 +56,17 @@ impl Call {
             Token::Text(_) if present.tool_choice.is_forced() => {}
             Token::Text(delta) => {
                 has_streamed.store(true, Ordering::Relaxed);
-                visit.emit(EventKind::Token { node_id, delta, publish_reply });
+                visit.emit(|| EventKind::Token {
+                    node_id: node_id.into(),
+                    delta: delta.into(),
+                    publish_reply,
+                });
             }
-            Token::Reasoning(delta) => visit.emit(EventKind::Reasoning { node_id, delta, publish_reasoning }),
+            Token::Reasoning(delta) => visit.emit(|| EventKind::Reasoning {
+                node_id: node_id.into(),
+                delta: delta.into(),
+                publish_reasoning,
+            }),
         };
         let on_token = (stream && visit.run.listener.is_some()).then_some(&emit as OnToken);
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 use tenon_base::{Fault, FaultKind};
 use tenon_graph::{ApprovalRule, State, ToolChoice, ValueTemplate, suggest, text_of};
-use tenon_journal::{EffectClass, EventKind, PendingTool};
+use tenon_journal::{EffectClass, EventKind, Payload, PendingTool, raw_json};
 use tenon_link::{Agent, Offer, Tool, ToolBody};
 use tenon_model::{Message, ToolCall, ToolDeclaration};
 
@@ -258,10 +258,20 @@ impl<'a> Toolbox<'a> {
         let node_id = &visit.node().id;
         let (was_begun, was_finished) = call.has_next_effect();
         if !was_begun {
-            let as_written =
-                || serde_json::from_str(&asked.arguments).unwrap_or_else(|_| asked.arguments.as_str().into());
-            let inputs = &plan.as_ref().map_or_else(|_| as_written(), |(_, input)| input.clone());
-            visit.emit(EventKind::ToolCall { node_id, name, call_id, inputs });
+            let as_written = || {
+                serde_json::from_str::<Value>(&asked.arguments)
+                    .unwrap_or_else(|_| asked.arguments.as_str().into())
+            };
+            visit.emit(|| {
+                let inputs =
+                    plan.as_ref().map_or_else(|_| raw_json(&as_written()), |(_, input)| raw_json(input));
+                EventKind::ToolCall {
+                    node_id: node_id.into(),
+                    name: name.into(),
+                    call_id: call_id.into(),
+                    inputs,
+                }
+            });
         }
         let budget = self.agent.settings.memory.budget_tool_results.filter(|_| plan.is_ok());
         let is_webhook = plan.as_ref().is_ok_and(|(tool, _)| matches!(tool.body, ToolBody::Webhook(..)));
@@ -287,8 +297,15 @@ impl<'a> Toolbox<'a> {
                 )
             }
         };
+        let result = Arc::<Value>::new(result);
         if !was_finished {
-            visit.emit(EventKind::ToolResult { node_id, name, call_id, result: &result, is_error });
+            visit.emit(|| EventKind::ToolResult {
+                node_id: node_id.into(),
+                name: name.into(),
+                call_id: call_id.into(),
+                result: Payload::Shared(result.clone()),
+                is_error,
+            });
         }
         let mut text = result.as_str().map_or_else(|| result.to_string(), str::to_owned);
         if is_webhook && text.len() > MAX_WEBHOOK_BYTES {

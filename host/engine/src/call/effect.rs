@@ -222,11 +222,11 @@ impl PendingEffect {
         let span = Exporter::get()
             .map(|exporter| exporter.span_of_effect(&visit.run.start, &self.call.place, self.index));
         // The level is the highest, so that whatever is logged within names the run.
-        let logged = tracing::error_span!("effect", run_id = visit.run.id, node_id = visit.node().id);
+        let logged = tracing::error_span!("effect", run_id = &*visit.run.id, node_id = visit.node().id);
         let outcome = match TraceParent::scope(span, send(permit)).instrument(logged).await {
             Ok(reply) => self.finish(Ok(reply), false),
             Err(SendError { fault, maybe_delivered }) => {
-                tracing::info!(run_id = visit.run.id, node_id = visit.node().id, error_kind = %fault.kind, "a request failed");
+                tracing::info!(run_id = &*visit.run.id, node_id = visit.node().id, error_kind = %fault.kind, "a request failed");
                 self.finish(Err(fault), maybe_delivered && is_unsafe)
             }
         };
@@ -354,7 +354,7 @@ impl PendingEffect {
         pauses.apply(&entry);
         visit.record(&[entry]);
         drop(pauses);
-        visit.emit(EventKind::of_pause(&pause));
+        visit.emit(|| EventKind::of_pause(pause));
         Halt::Suspended
     }
 }

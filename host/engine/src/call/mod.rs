@@ -168,7 +168,11 @@ impl Call {
                 message: message.into(),
                 time: now_us(),
             }]);
-            self.visit().emit(EventKind::Log { node_id: &self.visit().node().id, level, message });
+            self.visit().emit(|| EventKind::Log {
+                node_id: self.visit().node().id.as_str().into(),
+                level,
+                message: message.into(),
+            });
         }
     }
 
@@ -185,10 +189,10 @@ impl Call {
     }
 
     /// Records and reports what has come with a model's reply, while that effect is under way.
-    pub fn annotate(&self, annotations: &Annotations) {
+    pub fn annotate(&self, annotations: Annotations) {
         let (at, time) = (self.place.clone(), now_us());
-        self.visit().record(&[Entry::Annotated { at, annotations: Cow::Borrowed(annotations), time }]);
-        self.visit().emit(EventKind::Annotations(annotations));
+        self.visit().record(&[Entry::Annotated { at, annotations: Cow::Borrowed(&annotations), time }]);
+        self.visit().emit(|| EventKind::Annotations(annotations.into()));
     }
 
     fn is_new_message(&self) -> bool {

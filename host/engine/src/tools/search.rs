@@ -42,7 +42,7 @@ impl Call {
         };
         let search = |base: Base| async move {
             let report = |RefreshProgress { done, total, .. }| {
-                visit.emit(EventKind::Indexing { knowledge_base_id: name, done, total })
+                visit.emit(|| EventKind::Indexing { knowledge_base_id: name.into(), done, total })
             };
             let searched = async {
                 Ok(Searched {

@@ -109,9 +109,11 @@ impl Handler {
                 .await;
         }
         let listener = move |event: &Event| {
-            let note = match event.kind {
-                EventKind::StepStarted { node_type: "start" | "stop", .. } => return,
-                EventKind::StepStarted { node_id, node_title, .. } => node_title.unwrap_or(node_id),
+            let note: &str = match &event.kind {
+                EventKind::StepStarted { node_type, .. } if matches!(&**node_type, "start" | "stop") => {
+                    return;
+                }
+                EventKind::StepStarted { node_id, node_title, .. } => node_title.as_ref().unwrap_or(node_id),
                 EventKind::ToolCall { name, .. } => name,
                 _ => return,
             };

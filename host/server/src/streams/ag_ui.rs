@@ -186,13 +186,13 @@ impl Dialect for AgUi {
             ChatPart::Call { id, name, arguments, .. } => {
                 return vec![
                     json!({ "type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name }),
-                    json!({ "type": "TOOL_CALL_ARGS", "toolCallId": id, "delta": arguments.to_string() }),
+                    json!({ "type": "TOOL_CALL_ARGS", "toolCallId": id, "delta": arguments.get() }),
                     json!({ "type": "TOOL_CALL_END", "toolCallId": id }),
                 ];
             }
             ChatPart::CallEnd { id, end } => {
                 let (status, content) = match end {
-                    CallEnd::Returned(result) => ("returned", tenon_graph::text_of(&result).into_owned()),
+                    CallEnd::Returned(result) => ("returned", result.text().into_owned()),
                     CallEnd::Failed(message) => ("failed", message),
                     CallEnd::Rejected => ("rejected", "A person rejected this call.".to_owned()),
                 };

@@ -2,10 +2,10 @@
 //!
 //! A front end gives only its user's newest words and answers. All else is read from the store.
 
-mod narration;
-mod narrator;
+mod parts;
 mod records;
 mod replies;
+mod stream;
 
 use std::collections::BTreeSet;
 
@@ -15,10 +15,10 @@ use tenon_journal::{Answer, Attachment, now_us};
 use tenon_project::{Input, Resume, Scope};
 use tenon_store::Status;
 
-pub use self::narration::ChatStream;
-pub use self::narrator::{CallEnd, ChatPart, OpenQuestion};
+pub use self::parts::{CallEnd, ChatPart, OpenQuestion};
 use self::records::{Latest, Response};
 use self::replies::Replies;
+pub use self::stream::ChatStream;
 use super::exposure::question_of;
 use super::{Runnable, Service};
 use tenon_project::ticket::Ticket;

@@ -6,10 +6,10 @@ use futures_util::{Stream, stream};
 use serde::Deserialize;
 use tenon_base::Result;
 use tenon_journal as journal;
-use tenon_journal::{Decision, Entry, Outcome};
+use tenon_journal::{Decision, Entry, EventKind, Outcome};
 use tenon_store::Status;
 
-use super::narrator::Narrator;
+use super::parts::PartBuilder;
 use super::{Chat, ChatPart, Response};
 use crate::Follower;
 
@@ -19,7 +19,7 @@ pub struct ChatStream {
     run_id: String,
     message_id: Option<String>,
     follower: Follower,
-    narrator: Narrator,
+    parts: PartBuilder,
     stopped: Option<Outcome>,
 }
 
@@ -30,7 +30,7 @@ impl ChatStream {
             message_id: begins_message.then(|| Response { run_id: run_id.clone(), after: seen }.id()),
             // Earlier events tell which calls are open.
             follower: Follower::new(&chat.service, &run_id, 0),
-            narrator: Narrator::new(&run_id, seen, begins_message),
+            parts: PartBuilder::new(&run_id, seen, begins_message),
             stopped: None,
             run_id,
         }
@@ -46,17 +46,17 @@ impl ChatStream {
         self.message_id.as_deref()
     }
 
-    /// Its pieces, of which the last is [`ChatPart::End`] or an error.
+    /// Its parts, of which the last is [`ChatPart::End`] or an error.
     pub fn into_stream(self) -> impl Stream<Item = Result<ChatPart>> + Send {
-        stream::try_unfold(self, |mut narration| async {
-            Ok(narration.next().await?.map(|piece| (piece, narration)))
+        stream::try_unfold(self, |mut chat_stream| async {
+            Ok(chat_stream.next().await?.map(|part| (part, chat_stream)))
         })
     }
 
     async fn next(&mut self) -> Result<Option<ChatPart>> {
         loop {
-            if let Some(piece) = self.narrator.next_piece() {
-                return Ok(Some(piece));
+            if let Some(part) = self.parts.next_part() {
+                return Ok(Some(part));
             }
             if let Some(outcome) = &self.stopped {
                 // At worst, a reader who rejoins is told again.
@@ -69,10 +69,13 @@ impl ChatStream {
                 return Ok(None);
             }
             if let Some(event) = self.follower.next().await? {
-                if matches!(event.name(), "trace_started" | "tool_approval_resolved") {
+                if matches!(
+                    event.event.kind,
+                    EventKind::TraceStarted { .. } | EventKind::ToolApprovalResolved { .. }
+                ) {
                     self.read_decisions().await?;
                 }
-                self.narrator.hear(&event);
+                self.parts.add_event(&event);
                 continue;
             }
             let project = self.chat.service.project();
@@ -81,7 +84,7 @@ impl ChatStream {
             // Someone may have answered it since its last event.
             if is_stopping || outcome.status != Status::Running {
                 self.read_decisions().await?;
-                if let Some(question) = self.narrator.end(&outcome)
+                if let Some(question) = self.parts.end(&outcome)
                     && let Err(error) = self.chat.note_asked(&question).await
                 {
                     // At worst, it is asked again.
@@ -97,7 +100,7 @@ impl ChatStream {
 
     /// No event says which calls of an approval were rejected.
     async fn read_decisions(&mut self) -> Result<()> {
-        if !self.narrator.lacks_decisions() {
+        if !self.parts.lacks_decisions() {
             return Ok(());
         }
         let (batches, _held) = self
@@ -119,7 +122,7 @@ impl ChatStream {
                 _ => {}
             }
         }
-        self.narrator.decisions = decisions;
+        self.parts.decisions = decisions;
         Ok(())
     }
 }
