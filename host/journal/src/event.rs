@@ -308,7 +308,7 @@ pub fn raw_json(value: &impl Serialize) -> Arc<RawValue> {
     to_raw_value(value).expect("events have only text keys").into()
 }
 
-pub(crate) fn as_object<S: serde::Serializer>(writes: &[Write], serializer: S) -> Result<S::Ok, S::Error> {
+pub fn as_object<S: serde::Serializer>(writes: &[Write], serializer: S) -> Result<S::Ok, S::Error> {
     let visible = writes.iter().filter(|Write(path, _)| !tenon_graph::is_reserved(path));
     let last_of_each: indexmap::IndexMap<_, _> = visible.map(|Write(path, value)| (path, value)).collect();
     last_of_each.serialize(serializer)

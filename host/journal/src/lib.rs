@@ -26,7 +26,7 @@ mod writer;
 pub use self::attachment::{Attachment, AttachmentEntry};
 pub use self::decisions::ToolSchemas;
 pub use self::entry::{EffectClass, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step};
-pub use self::event::{Annotations, Changes, Event, EventKind, Listener, Payload, raw_json};
+pub use self::event::{Annotations, Changes, Event, EventKind, Listener, Payload, as_object, raw_json};
 pub use self::event_clock::EventClock;
 pub use self::history::{FrameLog, History, Purpose, RecordedStep, parse};
 pub use self::key::{CallKey, EffectKey, nested_prefix};
