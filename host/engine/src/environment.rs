@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tenon_access::Egress;
-use tenon_base::{Fault, MemoryAccount, MemoryReservation, Result};
+use tenon_base::{Fault, MemoryAccount, MemoryReservation, QualifiedName, Result};
 use tenon_journal::{Event, EventKind, Listener, Outcome};
 use tenon_link::config::{Config, Settings};
 use tenon_link::{Base, Bundled, Workspace};
@@ -86,7 +86,7 @@ impl Environment {
     }
 
     /// The egress that adds the credentials of whoever wrote the grant.
-    pub(crate) fn egress_of(&self, who: &str) -> &Egress {
+    pub(crate) fn egress_of(&self, who: &QualifiedName) -> &Egress {
         self.workspace.egress_of(who)
     }
 
