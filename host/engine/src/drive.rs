@@ -182,7 +182,7 @@ impl Run {
             if self.has_proved_harmless() && Box::pin(self.clear_crash_count()).await.is_err() {
                 return Status::Interrupted;
             }
-            if beat > EAGER_BEATS && beat % BEATS_A_LISTEN != 0 && !journal.has_gathered() {
+            if beat > EAGER_BEATS && beat % BEATS_A_LISTEN != 0 && !journal.has_uncommitted() {
                 continue;
             }
             // Keeps `recent` fresh. A file that is wrong is reported by the next effect.

@@ -104,7 +104,7 @@ impl Count {
         for scope in &scopes {
             let mut after = None;
             loop {
-                let mut entries = store.kv_entries_lossy(scope, after.as_deref(), PAGE).await?;
+                let mut entries = store.kv_entries_lossy(scope, "", after.as_deref(), PAGE).await?;
                 bytes += entries.iter().map(|(key, value)| size_of_entry(key, value)).sum::<usize>();
                 let Some((last, _)) = entries.pop() else { break };
                 after = Some(last);

@@ -137,7 +137,7 @@ impl Run {
         journal: &Journal,
         durability: Durability,
     ) -> Result<(), StoreError> {
-        if !journal.has_gathered_much() {
+        if !journal.is_buffer_full() {
             return journal.commit(durability).await;
         }
         self.memory.compute_each_poll(Box::pin(journal.commit(durability)).as_mut()).await

@@ -7,8 +7,8 @@ use serde_json::Value;
 use tenon_base::{Error, Result, StoreError};
 use tenon_store::Store;
 
-/// Begins each stored file, so that a key in the state can name an upload and no other blob.
-const MARK: &[u8] = b"tenon attachment\n";
+/// The prefix of each stored file, so that a key in the state can name an upload and no other blob.
+const PREFIX: &[u8] = b"tenon attachment\n";
 
 const MAX_NAME_BYTES: usize = 1024;
 
@@ -29,8 +29,8 @@ const TYPES: &[(&str, &[&str])] = &[
 /// A file to send with a message.
 #[derive(Clone, Debug)]
 pub struct Attachment {
-    listed: AttachmentEntry,
-    /// Shared, since a request is copied on its way to its run.
+    entry: AttachmentEntry,
+    /// The prefix and the content. They are shared, because a request is copied on its way to its run.
     stored: Arc<Vec<u8>>,
 }
 
@@ -46,15 +46,16 @@ pub struct AttachmentEntry {
 }
 
 impl Attachment {
-    /// The largest that one may be.
+    /// The largest size of a file.
     pub const MAX_BYTES: usize = 10 << 20;
 
-    /// The memory that these take, with the copies that storing them makes.
+    /// The memory that the files take, including the copies that storing them makes.
     pub fn held_bytes(attachments: &[Self]) -> usize {
         attachments.iter().map(|attachment| 3 * attachment.stored.len()).sum()
     }
 
-    /// The ending of `name` says what it is: an image, a sound, a video, a PDF or text, of up to 10 MB.
+    /// Makes an attachment of up to 10 MB. The extension of `name` says whether it is an image, a sound, a
+    /// video, a PDF or text.
     pub fn new(name: &str, content: &[u8]) -> Result<Self> {
         if name.len() > MAX_NAME_BYTES {
             return Err(Error::Request(format!("a file's name takes at most {MAX_NAME_BYTES} bytes")));
@@ -80,17 +81,18 @@ impl Attachment {
             .next()
             .filter(|kind| matches!(*kind, "image" | "audio" | "video"))
             .unwrap_or("document");
-        let stored = [MARK, content].concat();
-        let listed = AttachmentEntry {
+        let stored = [PREFIX, content].concat();
+        let entry = AttachmentEntry {
             kind: kind.to_owned(),
             storage_key: tenon_base::digest(&stored),
             mime_type: (*mime_type).to_owned(),
             name: name.to_owned(),
         };
-        Ok(Self { listed, stored: stored.into() })
+        Ok(Self { entry, stored: stored.into() })
     }
 
-    /// For a file that comes with its type. It keeps its name if the ending says the same.
+    /// Makes an attachment from a file with a known type. The name gets a new extension if its own does not
+    /// fit the type.
     pub fn of_type(mime_type: &str, name: Option<&str>, content: &[u8]) -> Result<Self> {
         let is_text = mime_type.starts_with("text/") || mime_type == "application/json";
         let wanted = if is_text { "text/plain" } else { mime_type };
@@ -106,10 +108,10 @@ impl Attachment {
 
     /// The value of `attachments` in the state.
     pub fn list(attachments: &[Self]) -> Value {
-        attachments.iter().map(|attachment| serde_json::json!(attachment.listed)).collect()
+        attachments.iter().map(|attachment| serde_json::json!(attachment.entry)).collect()
     }
 
-    /// Returns the digests of their blobs.
+    /// Stores the files, and returns the digests of their blobs.
     pub async fn save(attachments: Vec<Self>, store: &dyn Store) -> Result<Vec<String>> {
         let mut digests = Vec::new();
         for attachment in attachments {
@@ -118,12 +120,12 @@ impl Attachment {
         Ok(digests)
     }
 
-    /// `None` if there is no such upload, or it has been pruned.
+    /// Loads a file. Returns `None` if there is no such upload, or if it has been pruned.
     pub async fn load(storage_key: &str, store: &dyn Store) -> Result<Option<Vec<u8>>, StoreError> {
         let is_digest = storage_key.len() == 64 && storage_key.bytes().all(|byte| byte.is_ascii_hexdigit());
         let blob = if is_digest { store.blob(storage_key).await? } else { None };
-        let mut blob = blob.filter(|blob| blob.starts_with(MARK));
-        blob.iter_mut().for_each(|blob| _ = blob.drain(..MARK.len()));
+        let mut blob = blob.filter(|blob| blob.starts_with(PREFIX));
+        blob.iter_mut().for_each(|blob| _ = blob.drain(..PREFIX.len()));
         Ok(blob)
     }
 }

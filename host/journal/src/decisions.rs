@@ -1,7 +1,7 @@
-//! Turning a person's decision into the very calls that it allows.
+//! Turns a person's decision into the exact calls that it allows.
 //!
-//! That happens while the pause is open, since a slip cannot be taken back afterwards. The journal
-//! keeps the resulting arguments, and those are what the tools are given.
+//! The decision is checked while the pause is open, because a typo cannot be taken back afterwards. The
+//! journal keeps the resulting arguments, and the tools get exactly those.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,8 @@ use crate::{Decision, Pause, PendingTool};
 
 const MAX_ARGUMENTS_COMPARED: usize = 64;
 
-/// The input schema of each tool in an approval, by name. As text, it adds nothing to the journal's nesting.
+/// The input schema of each tool in an approval, by name. A schema is kept as text, so that it adds nothing
+/// to the journal's nesting.
 pub type ToolSchemas = BTreeMap<String, String>;
 
 /// The calls that may run, each with all of its arguments.
@@ -60,32 +61,29 @@ pub(super) fn allowed_calls(
     Ok(allowed)
 }
 
-/// An edit that misses its argument would let the original value go out.
+/// Refuses an edit of an unknown argument, because the original value would then be sent.
 fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) -> Result<()> {
-    let by_hand = "to add an argument or leave one out, give the whole call with --arguments";
+    let remedy = "to add an argument or leave one out, give the whole call with --arguments";
     let Value::Object(original) = &call.arguments else {
-        return Err(Error::Request(format!(
-            "the input of `{}` has no named arguments; {by_hand}",
-            call.name
-        )));
+        return Err(Error::Request(format!("the input of `{}` has no named arguments; {remedy}", call.name)));
     };
     let given = || original.keys().map(String::as_str).take(MAX_ARGUMENTS_COMPARED);
-    let is_stray = |key: &&String| {
+    let is_unknown = |key: &&String| {
         let is_new = !original.contains_key(*key) && !schema.declares(key);
         is_new && (!schema.mentions(key) || given().any(|name| is_typo_of(key, name)))
     };
-    let Some(stray) = edit.keys().find(is_stray) else { return Ok(()) };
-    let help = suggest(stray, schema.fields().chain(given().filter(|name| !schema.declares(name))));
-    let or_add = if schema.is_unknown_field(stray) { String::new() } else { format!("; {by_hand}") };
-    Err(Error::Request(format!("`{}` has no argument `{stray}`; {help}{or_add}", call.name)))
+    let Some(unknown) = edit.keys().find(is_unknown) else { return Ok(()) };
+    let help = suggest(unknown, schema.fields().chain(given().filter(|name| !schema.declares(name))));
+    let or_add = if schema.is_unknown_field(unknown) { String::new() } else { format!("; {remedy}") };
+    Err(Error::Request(format!("`{}` has no argument `{unknown}`; {help}{or_add}", call.name)))
 }
 
-/// Whole arguments go out as they are given, so no default may join them.
+/// Whole arguments are sent exactly as given, so this refuses them if a default would change them.
 fn check_whole(given: &Value, call: &PendingTool, original: &Value, schema: &Schema) -> Result<()> {
     let mut keys = given.as_object().into_iter().flat_map(Map::keys);
-    if let Some(stray) = keys.find(|key| schema.is_unknown_field(key) && original.get(key).is_none()) {
-        let help = suggest(stray, schema.fields());
-        return Err(Error::Request(format!("`{}` has no argument `{stray}`; {help}", call.name)));
+    if let Some(unknown) = keys.find(|key| schema.is_unknown_field(key) && original.get(key).is_none()) {
+        let help = suggest(unknown, schema.fields());
+        return Err(Error::Request(format!("`{}` has no argument `{unknown}`; {help}", call.name)));
     }
     let mut admitted = call.arguments.as_object().into_iter().flatten();
     match admitted.find(|(key, value)| given.get(key) != Some(value)) {

@@ -19,7 +19,7 @@ use crate::{Annotations, Failure, Pause, Warning};
 #[serde(rename_all = "snake_case")]
 pub enum Entry<'a> {
     Start(Cow<'a, Start>),
-    /// A step began that has more to record than its end.
+    /// A step began. This entry is written only if the step records something before its end.
     Visit {
         frame: Cow<'a, str>,
         visit: u32,
@@ -33,19 +33,19 @@ pub enum Entry<'a> {
         at: CallKey,
         seen: Observations,
     },
-    /// A call asked for an effect. Its index is its position among the call's intents.
+    /// A call asked for an effect. The effect's index is its position among the call's intents.
     Intent {
         at: CallKey,
         kind: EffectKind,
         class: EffectClass,
         hash: Arc<str>,
         request: Box<RawValue>,
-        /// Whether the hash is an earlier release's, which may have worded the request otherwise.
+        /// Whether an earlier release made the hash, perhaps from a request in other words.
         #[serde(default, skip_serializing_if = "Not::not")]
         inexact: bool,
         time: u64,
     },
-    /// From here on, an effect that is not safe to repeat may have arrived.
+    /// An effect that is unsafe to repeat is about to leave, so from here on it may have arrived.
     Sending {
         at: CallKey,
         index: usize,
@@ -54,10 +54,10 @@ pub enum Entry<'a> {
         at: CallKey,
         index: usize,
         outcome: Arc<EffectResult>,
-        /// Whether a failed effect may have had its effect all the same.
+        /// Whether the request may have arrived although the effect failed.
         #[serde(default, skip_serializing_if = "Not::not")]
         maybe_delivered: bool,
-        /// Whether it was taken from an earlier attempt.
+        /// Whether the outcome was copied from an earlier attempt.
         #[serde(default, skip_serializing_if = "Not::not")]
         reused: bool,
         time: u64,
@@ -68,20 +68,20 @@ pub enum Entry<'a> {
         message: Cow<'a, str>,
         time: u64,
     },
-    /// A call made a prompt shorter than it would have been.
+    /// A remark for the trace, such as that a prompt was shortened.
     Note {
         at: CallKey,
         name: Cow<'a, str>,
         detail: Value,
         time: u64,
     },
-    /// What came with the reply to the call's latest effect. The `Result` that follows leaves it out.
+    /// The reasoning and sources of the call's latest effect. The `Result` that follows leaves them out.
     Annotated {
         at: CallKey,
         annotations: Cow<'a, Annotations>,
         time: u64,
     },
-    /// A model was paid for.
+    /// A call of a model used these tokens.
     Spent {
         frame: Arc<str>,
         visit: u32,
@@ -95,7 +95,7 @@ pub enum Entry<'a> {
         schemas: ToolSchemas,
         time: u64,
     },
-    /// Closes a pause. Unless a `Result` follows, the effect is to be sent again.
+    /// A pause was answered. Unless a `Result` follows, the effect is to be sent again.
     Answer {
         at: CallKey,
         index: usize,
@@ -111,7 +111,7 @@ pub enum Entry<'a> {
     Restored,
     /// The run has been told to stop for good, and waits for what is in flight.
     Cancelling,
-    /// The process has outlived the run's last take-up, so that does not count against the run.
+    /// The process survived the run's last recovery, so that recovery does not count as a crash.
     Cleared,
     End(End),
 }
@@ -123,9 +123,9 @@ pub struct Start {
     pub format: Format,
     pub run_id: String,
     pub workflow: String,
-    /// The digest of the blob that holds its definitions.
+    /// The digest of the blob that holds the run's definitions.
     pub pin: String,
-    /// With the message at `input`.
+    /// The initial state, with the message at `input`.
     pub state: Map<String, Value>,
     /// The digest of the caller's input as it was given, before any default.
     pub given: String,
@@ -136,7 +136,7 @@ pub struct Start {
     pub timezone: String,
     pub locale: String,
     pub strict: bool,
-    /// A trial's replies. They are kept here so that it sends nothing when it is resumed, either.
+    /// A trial's canned replies. The journal keeps them so that a resumed trial sends nothing either.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canned_http: Option<Arc<CannedHttp>>,
     /// The caller's span, if the run began within a distributed trace.
@@ -158,10 +158,10 @@ pub struct Step<'a> {
     pub writes: Cow<'a, [Write]>,
     pub time: u64,
     pub duration: u64,
-    /// The key under which its change is cached.
+    /// The key under which the step's change is cached.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<String>,
-    /// Whether its change came from that cache.
+    /// Whether the step's change came from the cache.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub cached: bool,
 }
@@ -176,7 +176,7 @@ pub struct Failed {
     pub time: u64,
 }
 
-/// A node has its full number of attempts in each round.
+/// A round of attempts. A node gets its full number of attempts again in each round.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Round {
     /// How often a person has resumed the run after it failed.
@@ -185,7 +185,7 @@ pub struct Round {
     pub outer_retries: usize,
 }
 
-/// A process took the run up again.
+/// A process resumed the run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Resumed {
     /// The format of the entries from here on.
@@ -194,10 +194,10 @@ pub struct Resumed {
     /// The definitions from here on, if they changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pin: Option<String>,
-    /// The run whose steps those before this entry are copies of.
+    /// For a fork, the run from which the earlier steps were copied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forked_from: Option<String>,
-    /// Whether a server did so unasked.
+    /// Whether a server recovered the run by itself.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub unattended: bool,
     pub time: u64,
@@ -230,20 +230,20 @@ pub enum EffectKind {
     File,
 }
 
-/// What doing an effect twice would mean.
+/// Whether an effect is safe to repeat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EffectClass {
-    /// Nothing.
+    /// Safe to send twice.
     Read,
-    /// Nothing, its author says; one that succeeded is still not repeated.
+    /// Its author says that it is safe to repeat. It is still not repeated once it has succeeded.
     Idempotent,
-    /// Harm.
+    /// Sending it twice may repeat its effect.
     Write,
-    /// A person would be asked again.
+    /// Repeating it would ask a person again.
     Approval,
-    /// It depends on the effects of the tool that it calls.
+    /// A tool call, which is as safe to repeat as the tool's own effects are.
     Nested,
-    /// It runs a workflow, whose finished steps are never repeated.
+    /// A call of a workflow, whose finished steps are never repeated.
     Workflow,
 }

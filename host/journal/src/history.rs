@@ -1,4 +1,4 @@
-//! A stored journal, folded into what a run needs in order to go on.
+//! Folds a stored journal into what a run needs in order to resume.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -13,9 +13,9 @@ use crate::{Failure, Warning};
 
 pub struct History {
     pub start: Start,
-    /// The digest of its present definitions.
+    /// The digest of the run's current definitions.
     pub pin: String,
-    /// By path.
+    /// The log of each frame, by the frame's path.
     pub frames: HashMap<String, FrameLog>,
     pub pauses: OpenPauses,
     pub warnings: IndexSet<Warning>,
@@ -25,16 +25,16 @@ pub struct History {
     pub inherited_steps: u64,
     pub usage: Usage,
     pub is_cancelling: bool,
-    /// Whether it may have gone on elsewhere, beyond what this journal holds.
+    /// Whether the store came from a backup, so that the run may have done more than this journal holds.
     pub is_restored: bool,
     pub trial_writes: TrialWrites,
     pub event_clock: EventClock,
     pub resumes: u32,
-    /// `None` while it runs, and after a crash.
+    /// `None` while the run is under way, and after a crash.
     pub end: Option<End>,
-    /// How often a server has taken it up unasked since it last made progress or was cleared.
+    /// How often a server has recovered the run since the run last made progress or was cleared.
     pub crash_count: u32,
-    /// The memory that this takes, if it is counted.
+    /// The reservation for the history's memory, if that memory is counted.
     pub held: Option<MemoryReservation>,
 }
 
@@ -45,7 +45,7 @@ pub struct FrameLog {
 }
 
 pub struct RecordedStep {
-    /// Its place in the whole run, from 1.
+    /// The step's position in the whole run, from 1.
     pub number: u64,
     pub step: Step<'static>,
 }
@@ -111,7 +111,7 @@ impl History {
         Self { held: Some(held), ..history }
     }
 
-    /// Lets go of the branches and children of the main path's finished steps.
+    /// Drops the branches and child workflows of the main path's finished steps.
     pub fn forget_finished_frames(&mut self) {
         let Some(last) = self.frames.get("").and_then(|main| main.steps.back()).map(|last| last.step.visit)
         else {
@@ -121,8 +121,8 @@ impl History {
         self.frames.retain(|path, _| opened_at(path).is_none_or(|visit| visit > last));
     }
 
-    /// Whether it is only what stays of a run whose thread was deleted.
-    pub fn is_emptied(&self) -> bool {
+    /// Whether the run's content was erased because its thread was deleted.
+    pub fn is_erased(&self) -> bool {
         self.pin.is_empty()
     }
 
@@ -147,7 +147,7 @@ impl History {
             Entry::End(end) => return self.end = Some(end),
             Entry::Cancelling => return self.is_cancelling = true,
             Entry::TrialWrite(write) => return self.trial_writes.apply(write),
-            // A trial has sent nothing.
+            // A trial sends nothing, so a restore puts nothing in doubt.
             Entry::Restored if self.start.canned_http.is_some() => return,
             Entry::Restored => {
                 let visits = self.frames.values_mut().flat_map(|frame| frame.visits.values_mut());

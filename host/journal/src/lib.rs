@@ -1,6 +1,7 @@
-//! The journal: all that happened in a run, as JSON Lines.
+//! The journal records everything that happened in a run, as JSON Lines.
 //!
-//! Resuming, replaying and tracing are three readings of it.
+//! [`Journal`] appends each [`Entry`]. Resuming and replaying read the entries as a [`History`], and tracing
+//! reads them as a [`Trace`].
 
 #![allow(missing_docs, reason = "most of these items are public only to the crates above")]
 
@@ -42,7 +43,7 @@ pub use self::trial_writes::{TrialWrite, TrialWrites};
 pub use self::visit_log::{AttemptLog, CallLog, EffectRecord, VisitLog};
 pub use self::writer::Journal;
 
-/// The name of the note that records a denial which is no effect's outcome.
+/// The name of the note that records a denial which did not come from an effect.
 pub const DENIAL_NOTE: &str = "denied";
 
 /// Microseconds since the Unix epoch, the unit of every time in a journal.

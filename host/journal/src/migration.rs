@@ -1,7 +1,7 @@
-//! Reading the entries of format 1 as those of the present format.
+//! Reads the entries of format 1 as entries of the current format.
 //!
-//! A journal is never rewritten. Its start, and each time that it is taken up, says which format
-//! the entries that follow have, and older ones are migrated as they are read.
+//! A journal is never rewritten. Each `Start` and `Resumed` entry names the format of the entries that
+//! follow, and older entries are migrated as they are read.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,12 +16,12 @@ use super::{CallKey, EffectKind, Entry};
 use crate::thread::{Bookmark, Recall, Recalled};
 use crate::{Decision, PendingTool};
 
-/// The version of a journal's format. The default is the present one.
+/// The version of a journal's format. The default is the current version.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub struct Format(u32);
 
 impl Format {
-    /// The first format did not name itself.
+    /// Format 1 stored no version, so a missing version means 1.
     pub(super) fn first() -> Self {
         Self(1)
     }
@@ -35,7 +35,7 @@ impl Default for Format {
 
 #[derive(Default)]
 pub(super) struct Migration {
-    is_due: bool,
+    is_format_1: bool,
     /// The requests of the unfinished steps' calls, in order, since a result does not say what it answers.
     intents: HashMap<CallKey, Vec<(EffectKind, Box<RawValue>)>>,
 }
@@ -46,7 +46,7 @@ impl Migration {
         match entry {
             Entry::Start(start) => self.enter(start.format)?,
             Entry::Resumed(resumed) => self.enter(resumed.format)?,
-            _ if !self.is_due => {}
+            _ if !self.is_format_1 => {}
             Entry::Intent { at, kind, request, inexact, .. } => {
                 *inexact = true;
                 if let Some(migrated) = migrated_request(*kind, request) {
@@ -77,12 +77,13 @@ impl Migration {
                 Format::default().0
             )));
         }
-        self.is_due = format == Format::first();
+        self.is_format_1 = format == Format::first();
         Ok(())
     }
 }
 
-/// A model's request showed the summary or the transcript of earlier turns, which are now added as it leaves.
+/// In format 1, a model's request held the summary or the transcript of earlier turns. Now those are added
+/// as the request leaves.
 fn migrated_request(kind: EffectKind, request: &RawValue) -> Option<Box<RawValue>> {
     const SUMMARY: &str = "A summary of the conversation so far:";
     const SUMMARIZING: &str = "Summarize this conversation in one paragraph, in its own language.";

@@ -4,22 +4,22 @@ use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-/// Values in order, each with how many times in a row it was read. A busy wait stays small so.
-type Runs<T> = Vec<(T, u64)>;
+/// Values in order, each with how often in a row it was read, so that a busy wait takes little space.
+type RunLengths<T> = Vec<(T, u64)>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Observations {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    clock: Runs<u64>,
+    clock: RunLengths<u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    seeds: Runs<String>,
+    seeds: RunLengths<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    completions: Runs<u32>,
+    completions: RunLengths<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     settings: Vec<(String, String)>,
 }
 
-/// A position in each of the tapes.
+/// How many clock readings, seeds and completions a call has observed.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ObservationCounts([u64; 3]);
 
@@ -40,31 +40,32 @@ impl Observations {
     }
 }
 
-fn append<T: Clone>(runs: &mut Runs<T>, more: &Runs<T>) -> u64 {
+fn append<T: Clone>(runs: &mut RunLengths<T>, more: &RunLengths<T>) -> u64 {
     runs.extend_from_slice(more);
     more.iter().map(|(_, count)| count).sum()
 }
 
-/// Gives a call what it saw before, and collects what it sees for the first time.
+/// Replays what a call observed before, and records what the call observes for the first time.
 #[derive(Default)]
 pub struct ObservationRecorder {
-    pub clock: Tape<u64>,
-    pub seeds: Tape<String>,
-    pub completions: Tape<u32>,
-    pub settings: Settings,
+    pub clock: Recorder<u64>,
+    pub seeds: Recorder<String>,
+    pub completions: Recorder<u32>,
+    pub settings: SettingsRecorder,
 }
 
 impl ObservationRecorder {
-    /// `own` is what this attempt has recorded. Beyond that, it retraces an earlier attempt up to a position.
+    /// `own` is what this attempt has recorded. After `own`, the call gets an earlier attempt's
+    /// observations, up to the given counts.
     pub fn new(
         own: &Observations,
         (earlier, ObservationCounts(until)): (&Observations, ObservationCounts),
     ) -> Self {
         Self {
-            clock: Tape::new(&own.clock, &earlier.clock, until[0]),
-            seeds: Tape::new(&own.seeds, &earlier.seeds, until[1]),
-            completions: Tape::new(&own.completions, &earlier.completions, until[2]),
-            settings: Settings {
+            clock: Recorder::new(&own.clock, &earlier.clock, until[0]),
+            seeds: Recorder::new(&own.seeds, &earlier.seeds, until[1]),
+            completions: Recorder::new(&own.completions, &earlier.completions, until[2]),
+            settings: SettingsRecorder {
                 own: own.settings.iter().cloned().collect(),
                 earlier: earlier.settings.iter().cloned().collect(),
                 unsaved: Vec::new(),
@@ -82,15 +83,15 @@ impl ObservationRecorder {
     }
 }
 
-/// Unlike a tape's values, these are found by name, so that none is ever taken for another.
+/// The settings that a call read. They are found by name, so that no setting is mistaken for another.
 #[derive(Default)]
-pub struct Settings {
+pub struct SettingsRecorder {
     own: HashMap<String, String>,
     earlier: HashMap<String, String>,
     unsaved: Vec<(String, String)>,
 }
 
-impl Settings {
+impl SettingsRecorder {
     pub fn read<E>(&mut self, name: &str, live: impl FnOnce() -> Result<String, E>) -> Result<String, E> {
         if let Some(value) = self.own.get(name) {
             return Ok(value.clone());
@@ -103,24 +104,24 @@ impl Settings {
 }
 
 #[derive(Default)]
-pub struct Tape<T> {
+pub struct Recorder<T> {
     recalled: VecDeque<(T, u64)>,
     /// How many of the coming reads the journal already holds.
     saved: u64,
-    unsaved: Runs<T>,
+    unsaved: RunLengths<T>,
 }
 
-impl<T: Clone + PartialEq> Tape<T> {
-    fn new(own: &Runs<T>, earlier: &Runs<T>, until: u64) -> Self {
+impl<T: Clone + PartialEq> Recorder<T> {
+    fn new(own: &RunLengths<T>, earlier: &RunLengths<T>, until: u64) -> Self {
         let saved = own.iter().map(|(_, count)| count).sum();
         let mut recalled = VecDeque::from(own.clone());
         let mut start = 0;
         for (value, count) in earlier {
-            let retraced = (start + count).min(until).saturating_sub(start.max(saved));
-            recalled.extend((retraced > 0).then(|| (value.clone(), retraced)));
+            let replayed = (start + count).min(until).saturating_sub(start.max(saved));
+            recalled.extend((replayed > 0).then(|| (value.clone(), replayed)));
             start += count;
         }
-        Self { recalled, saved, unsaved: Runs::new() }
+        Self { recalled, saved, unsaved: RunLengths::new() }
     }
 
     pub fn recall(&mut self) -> Option<T> {

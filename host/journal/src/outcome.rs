@@ -12,7 +12,7 @@ use tenon_store::Status;
 pub struct Outcome {
     /// The run's id.
     pub run_id: String,
-    /// Where it stands.
+    /// The run's status.
     pub status: Status,
     /// What to show the user: the question of a paused run, or the `reply` in the state, or else
     /// the last text that a step wrote.
@@ -21,16 +21,16 @@ pub struct Outcome {
     pub state: Map<String, Value>,
     /// The questions that wait for an answer.
     pub pauses: Vec<Pause>,
-    /// Why it failed.
+    /// Why the run failed.
     pub error: Option<Failure>,
-    /// What probably did not go as its author meant.
+    /// The things that probably did not go as the workflow's author meant.
     pub warnings: Vec<Warning>,
-    /// What its model calls used.
+    /// What the run's model calls used.
     pub usage: Usage,
-    /// The conversation that it belongs to.
+    /// The conversation that the run belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread_id: Option<String>,
-    /// Whether a repeated id has led to a run of other definitions than the ones that were asked for.
+    /// Whether a repeated run id found a run whose definitions differ from the requested ones.
     #[serde(rename = "outdated", skip_serializing_if = "std::ops::Not::not")]
     pub is_outdated: bool,
 }
@@ -48,11 +48,11 @@ pub struct Usage {
     pub cache_write_tokens: u64,
     /// Tokens written.
     pub completion_tokens: u64,
-    /// Both together.
+    /// Tokens read and written.
     pub total_tokens: u64,
     /// `None` if the price of any call is unknown.
     pub estimated_cost: Option<f64>,
-    /// That of the prices.
+    /// The currency of `estimated_cost`.
     pub currency: &'static str,
 }
 
@@ -85,9 +85,9 @@ impl From<tenon_model::Usage> for Usage {
 /// A question that a run waits on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pause {
-    /// Unique in its run.
+    /// The pause's id, which is unique in its run.
     pub id: String,
-    /// What sort of answer it takes.
+    /// The kind of answer that the pause takes.
     pub kind: PauseKind,
     /// The node that asks.
     pub node_id: String,
@@ -104,27 +104,27 @@ pub struct Pause {
 /// A tool call that waits for approval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PendingTool {
-    /// The tool.
+    /// The tool's name.
     pub name: String,
-    /// What it would be given.
+    /// The arguments that the tool would get.
     pub arguments: Value,
-    /// Unique within its pause.
+    /// The call's id, which is unique in its pause.
     pub call_id: String,
 }
 
 /// A person's decision on the calls of an approval.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
-    /// Whether they may run.
+    /// Whether the calls may run.
     pub approved: bool,
     /// The ids of calls for which the opposite holds.
     pub except: BTreeSet<String>,
-    /// Arguments to lay over those of a call, by its id. The others stay.
+    /// Arguments that replace some of a call's arguments, by the call's id.
     pub edits: BTreeMap<String, Map<String, Value>>,
-    /// The whole arguments of a call, by its id. Nothing of the original ones is sent.
+    /// Arguments that replace all of a call's arguments, by the call's id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub arguments: BTreeMap<String, Value>,
-    /// Words for the model.
+    /// A message for the model.
     pub feedback: Option<String>,
 }
 
@@ -134,12 +134,12 @@ impl Decision {
         self.approved != self.except.contains(call_id)
     }
 
-    /// Whether it gives the call with this id other arguments.
+    /// Whether the decision changes the arguments of the call with this id.
     pub fn changes(&self, call_id: &str) -> bool {
         self.edits.contains_key(call_id) || self.arguments.contains_key(call_id)
     }
 
-    /// Those of `calls` that may run, with the arguments that they are to have.
+    /// The calls that may run, each with its final arguments.
     pub fn allowed(&self, calls: &[PendingTool]) -> Vec<PendingTool> {
         let change = |call: &PendingTool| {
             let mut arguments = self.arguments.get(&call.call_id).unwrap_or(&call.arguments).clone();
@@ -188,7 +188,7 @@ pub enum Answer {
 /// Why a step failed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
-    /// What sort of failure it is.
+    /// The kind of failure.
     pub kind: FaultKind,
     /// The cause and, where there is one, the remedy.
     pub message: String,
@@ -211,11 +211,11 @@ impl std::fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-/// Something that a run went past.
+/// A likely mistake that did not stop the run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Warning {
-    /// Where.
+    /// The node in which it happened.
     pub node_id: String,
-    /// What.
+    /// What happened.
     pub message: String,
 }

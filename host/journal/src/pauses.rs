@@ -15,7 +15,7 @@ use crate::{Answer, Decision, EventKind, Pause, PauseKind, PendingTool};
 #[derive(Clone, Default)]
 pub struct OpenPauses {
     open: IndexMap<String, OpenPause>,
-    /// The token of the answer that closed each.
+    /// The token of the answer that closed each pause, by the pause's id.
     answered: IndexMap<String, String>,
     ever_opened: usize,
 }
@@ -32,9 +32,9 @@ struct OpenPause {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SubmittedAnswer {
     pub answer: Answer,
-    /// The files that came with it, as the state lists them.
+    /// The files that came with the answer, as the state lists them.
     pub attachments: Option<Value>,
-    /// Lets the one who answers see that theirs was the answer that counted.
+    /// A value by which the sender can tell whether this answer was the one that counted.
     pub token: String,
 }
 
@@ -92,7 +92,7 @@ impl OpenPauses {
         self.answered.iter().find(|(_, closer)| *closer == token).map(|(id, _)| id.clone())
     }
 
-    /// The pause that is meant: the one named, or else the only one.
+    /// The id of the named pause, or else of the only open pause.
     pub fn choose(&self, id: Option<&str>) -> Result<String> {
         let ids = self.open.keys().cloned().collect::<Vec<_>>().join(", ");
         let waiting = if ids.is_empty() {
@@ -165,7 +165,7 @@ impl OpenPauses {
     }
 }
 
-/// An answer cannot be taken back, and JSON with a slip in it would fail the run that reads it.
+/// Refuses malformed JSON, because an answer cannot be taken back and would fail the run that reads it.
 fn check_supplied(result: &str) -> Result<()> {
     let is_meant_as_json = result.trim_start().trim_start_matches(['[', ' ']).starts_with('{');
     let mut values = serde_json::Deserializer::from_str(result).into_iter::<IgnoredAny>();

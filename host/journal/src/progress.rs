@@ -1,4 +1,4 @@
-//! A frame's state with what has been written to it, and the outcome that this amounts to.
+//! A frame's state, the paths that its steps wrote, and the outcome that follows from them.
 
 use serde_json::{Map, Value};
 use tenon_base::Fault;
@@ -8,9 +8,9 @@ use tenon_store::Status;
 use super::{History, Start};
 use crate::{Outcome, PauseKind};
 
-/// Which node wrote each key that a plugin chose for itself.
+/// The state's key that records which node wrote each key that a plugin chose for itself.
 pub const CHOSEN_KEYS: &str = "__plugin_outputs";
-/// What each key of a path takes, where writing it makes the objects on the way.
+/// The memory of each key in a path, since a write creates the objects along its path.
 const KEY_BYTES: usize = 256;
 
 #[derive(Clone)]
@@ -76,7 +76,7 @@ impl Progress {
             .collect()
     }
 
-    /// What a branch gives: what it wrote at its one key, or an object of all its keys.
+    /// A branch's result: the value of the only key that it wrote, or else an object of all its keys.
     pub fn result(mut self) -> Value {
         self.keep_only_changes();
         let mut written = self.state.to_map();
@@ -86,7 +86,7 @@ impl Progress {
         }
     }
 
-    /// Lets go of all that the frame did not write. Of an object, only the written members stay.
+    /// Drops everything that the frame did not write. An object keeps only its written members.
     pub fn keep_only_changes(&mut self) {
         let is_object = |holder: &str| self.state.get(holder).is_some_and(|held| held.is_object());
         let mut kept = State::default();
@@ -134,21 +134,21 @@ impl History {
     pub fn outcome(&self, run_id: &str) -> Outcome {
         let mut progress = Progress::at_start(self.start.state.clone(), &self.start);
         for recorded in self.frames.get("").into_iter().flat_map(|main| &main.steps) {
-            // These writes were made once on this same state.
+            // These writes cannot fail, because they once succeeded on the same state.
             let _ = progress.apply(&recorded.step.writes);
         }
         self.outcome_of(progress, run_id)
     }
 
-    /// Lets go of a frame's steps. Those of the main path are applied to `progress` first.
-    pub fn spend_steps(&mut self, frame: &str, progress: &mut Progress) {
+    /// Drops a frame's steps. The steps of the main path are applied to `progress` first.
+    pub fn drain_steps(&mut self, frame: &str, progress: &mut Progress) {
         let steps = self.frames.get_mut(frame).into_iter().flat_map(|frame| frame.steps.drain(..));
         for recorded in steps.filter(|_| frame.is_empty()) {
             let _ = progress.apply(&recorded.step.writes);
         }
     }
 
-    /// `progress` has all the steps of the main path.
+    /// Where the run stands, given a `progress` that has all the steps of the main path.
     pub fn outcome_of(&self, progress: Progress, run_id: &str) -> Outcome {
         progress.complete(Outcome {
             run_id: run_id.to_owned(),

@@ -1,14 +1,14 @@
-//! Recognising a request that an earlier release recorded in other words.
+//! Recognises a request that an earlier release recorded in other words.
 //!
-//! A release may correct how a request is put: an id keeps its digits, or a form is sent as a form.
-//! The hash then differs, though the effect is the one that was already made.
+//! A release may correct how a request is written: an id keeps its digits, or a form is sent as a form. The
+//! hash then differs, although the effect is the one that was already made.
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::EffectKind;
 
-/// A recorded request whose hash may not be the one that it would have today.
+/// A recorded request whose hash may differ from the hash that it would have today.
 pub struct InexactRequest {
     pub kind: EffectKind,
     pub request: Box<RawValue>,
@@ -18,9 +18,10 @@ pub struct InexactRequest {
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Similarity {
     Different,
-    /// They do the same kind of thing in the same place. An edited definition could account for the rest.
+    /// The requests do the same kind of thing at the same target. An edited definition could explain the
+    /// rest.
     SameTarget,
-    /// They differ in nothing that a definition says.
+    /// The requests agree in everything that a definition controls.
     SameContent,
 }
 

@@ -15,24 +15,24 @@ const FIRST_PAGE: usize = 8;
 /// A user's message and all that followed it, up to the answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Turn {
-    /// Its place in its conversation, from 1.
+    /// The turn's position in its conversation, from 1.
     pub number: u64,
     /// What was said.
     pub messages: Vec<Message>,
     /// The summary that was made for this turn, if one was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
-    /// When it was added to its thread, in microseconds since 1970. The oldest stored turns do not say.
+    /// When the turn was added, in microseconds since 1970. Turns from old releases have no time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended_us: Option<u64>,
 }
 
-/// What stands for the older turns in a prompt.
+/// A summary that replaces the older turns in a prompt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
-    /// The text.
+    /// The summary's text.
     pub text: String,
-    /// The last turn that it covers.
+    /// The number of the last turn that the summary covers.
     pub through: u64,
 }
 
@@ -41,24 +41,26 @@ pub struct Summary {
 pub struct Conversation {
     /// The agent, or the name of a shared history.
     pub agent: String,
-    /// Oldest first.
+    /// The turns, oldest first.
     pub turns: Vec<Turn>,
 }
 
 /// What listings show of a thread.
 #[derive(Clone, Debug, Serialize)]
 pub struct Thread {
-    /// Its id.
+    /// The thread's id.
     pub thread_id: String,
-    /// Those that have a conversation in it.
+    /// The agents that have a conversation in the thread.
     pub agents: Vec<String>,
 }
 
-/// Where a conversation ended at some moment. Turns never change, so this stands for all that was said until then.
+/// Where a conversation ended at some moment. Turns never change, so a bookmark identifies everything that
+/// was said until then.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Bookmark {
     pub last_number: u64,
-    /// Tells the last turn from one that took its number after the thread was deleted.
+    /// The last turn's time, which tells that turn from a turn that reused its number after the thread was
+    /// deleted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended_us: Option<u64>,
 }
@@ -74,9 +76,9 @@ pub struct Recall {
 /// How a thread stood when a run reached the step from which it was forked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ForkPoint {
-    /// For each conversation that the run added to after that, the last turn before its own.
+    /// For each conversation that the run added to later, the number of the last turn before the run's own.
     pub last_numbers: BTreeMap<String, u64>,
-    /// For the other conversations.
+    /// The time at which the other conversations are cut off.
     pub time: u64,
 }
 
@@ -84,9 +86,9 @@ pub struct ForkPoint {
 #[derive(Clone, Default, Deserialize)]
 pub struct Recalled {
     pub summary: Option<Summary>,
-    /// Newest first.
+    /// The turns, newest first.
     pub turns: Vec<Turn>,
-    /// Files are not counted, since a turn can be recalled without them.
+    /// The tokens of the turns' text. Files are not counted, since a turn can be recalled without them.
     #[serde(skip)]
     pub text_tokens: usize,
     #[serde(skip)]
@@ -134,9 +136,9 @@ impl Recalled {
         let mut after = until.last_number.checked_add(1).map(|next| key_of(thread, agent, next));
         let (mut end, mut page) = (None, FIRST_PAGE);
         while !self.is_complete && until.last_number > 0 {
-            let mut entries = stored_turns(store, &prefix, after.as_deref(), page).await?;
-            for (_, value) in &entries {
-                let turn = decode(value)?;
+            let mut entries = store.kv_entries_lossy(SCOPE, &prefix, after.as_deref(), page).await?;
+            for (key, value) in &entries {
+                let turn = decode(key, value)?;
                 if end.is_none() && turn.ended_us > until.ended_us {
                     continue;
                 }
@@ -154,7 +156,7 @@ impl Recalled {
         Ok(end.unwrap_or_default())
     }
 
-    /// Of the turns, their files and the summary.
+    /// The tokens of the turns, their files and the summary.
     pub fn tokens(&self) -> usize {
         self.summary_tokens() + self.turns.iter().map(Turn::tokens).sum::<usize>()
     }
@@ -169,7 +171,7 @@ impl Turn {
         self.messages.iter().map(Message::tokens).sum()
     }
 
-    /// The write that stores it, unless another run has taken its number.
+    /// The write that stores the turn. It fails if another run has taken the turn's number.
     pub fn write(&self, thread: &str, agent: &str) -> KvWrite {
         let (key, value) = (key_of(thread, agent, self.number), serde_json::to_vec(self).ok());
         KvWrite { scope: SCOPE.to_owned(), key, expected: Some(None), value }
@@ -179,28 +181,6 @@ impl Turn {
 /// Keys count down, so that a scan meets the newest first.
 fn key_of(thread: &str, agent: &str, number: u64) -> String {
     format!("{thread}{SEPARATOR}{agent}{SEPARATOR}{:016x}", u64::MAX - number)
-}
-
-/// A page of keys and their turns. A turn that is damaged says so, and costs no other.
-async fn stored_turns(
-    store: &dyn Store,
-    prefix: &str,
-    after: Option<&str>,
-    limit: usize,
-) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
-    match store.kv_entries(SCOPE, prefix, after, limit).await {
-        Err(StoreError::Damaged(_)) => {}
-        read => return read,
-    }
-    let mut entries = Vec::new();
-    for key in store.kv_keys(SCOPE, prefix, after, limit).await? {
-        let value = match store.kv_get(SCOPE, &key).await {
-            Err(StoreError::Damaged(_)) => serde_json::to_vec(&lost_turn(&key)).ok(),
-            read => read?,
-        };
-        entries.extend(value.map(|value| (key, value)));
-    }
-    Ok(entries)
 }
 
 fn lost_turn(key: &str) -> Turn {
@@ -213,18 +193,21 @@ fn lost_turn(key: &str) -> Turn {
 pub async fn conversations(store: &dyn Store, thread: &str) -> Result<Vec<Conversation>, StoreError> {
     let mut conversations = Vec::<Conversation>::new();
     for (key, value) in
-        stored_turns(store, &format!("{thread}{SEPARATOR}"), None, usize::MAX).await?.iter().rev()
+        store.kv_entries_lossy(SCOPE, &format!("{thread}{SEPARATOR}"), None, usize::MAX).await?.iter().rev()
     {
         let agent = key.split(SEPARATOR).nth(1).unwrap_or_default();
         match conversations.last_mut().filter(|last| last.agent == agent) {
-            Some(conversation) => conversation.turns.push(decode(value)?),
-            None => conversations.push(Conversation { agent: agent.to_owned(), turns: vec![decode(value)?] }),
+            Some(conversation) => conversation.turns.push(decode(key, value)?),
+            None => {
+                conversations.push(Conversation { agent: agent.to_owned(), turns: vec![decode(key, value)?] })
+            }
         }
     }
     Ok(conversations)
 }
 
-/// Gives the number of turns. The oldest go first, so a crash leaves conversations that are only shorter.
+/// Deletes a thread, and returns how many turns it had. The oldest turns go first, so a crash only leaves
+/// shorter conversations.
 pub async fn delete(store: &dyn Store, thread: &str) -> Result<usize, StoreError> {
     let keys = store.kv_keys(SCOPE, &format!("{thread}{SEPARATOR}"), None, usize::MAX).await?;
     for (left, key) in keys.iter().enumerate().rev() {
@@ -234,9 +217,10 @@ pub async fn delete(store: &dyn Store, thread: &str) -> Result<usize, StoreError
     Ok(keys.len())
 }
 
-/// Reads one key of each conversation, however long it is.
+/// Lists threads. It reads one key of each conversation, however long the conversation is.
 pub async fn list(store: &dyn Store, after: Option<&str>, limit: usize) -> Result<Vec<Thread>, StoreError> {
-    // The next character after the separator, so this sorts just after all keys with that prefix.
+    // A space is the next character after the separator, so this key sorts just after all keys with the
+    // prefix.
     let past = |prefix: &str| format!("{prefix} ");
     let (mut threads, mut cursor) = (Vec::<Thread>::new(), after.map(past));
     while let Some(key) = store.kv_keys(SCOPE, "", cursor.as_deref(), 1).await?.pop() {
@@ -254,7 +238,11 @@ pub async fn list(store: &dyn Store, after: Option<&str>, limit: usize) -> Resul
     Ok(threads)
 }
 
-fn decode(value: &[u8]) -> Result<Turn, StoreError> {
+/// A damaged turn reads as empty. It becomes a notice, so that the other turns are not lost with it.
+fn decode(key: &str, value: &[u8]) -> Result<Turn, StoreError> {
+    if value.is_empty() {
+        return Ok(lost_turn(key));
+    }
     serde_json::from_slice(value).map_err(|cause| {
         StoreError::Unavailable(format!("a thread cannot be read ({cause}); a newer Tenon may"))
     })

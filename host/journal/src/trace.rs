@@ -1,4 +1,4 @@
-//! A journal as a tree: steps, their branches, their calls, and what those did.
+//! Reads a journal as a tree of steps, their branches, their calls and the calls' effects.
 
 use std::collections::HashMap;
 
@@ -14,19 +14,19 @@ use crate::{
 /// All that a run has done.
 #[derive(Clone, Debug, Serialize)]
 pub struct Trace {
-    /// Where it stands.
+    /// Where the run stands.
     #[serde(flatten)]
     pub outcome: Outcome,
-    /// The name of its workflow.
+    /// The name of the run's workflow.
     pub workflow: String,
-    /// When it began, in microseconds since the Unix epoch.
+    /// When the run began, in microseconds since the Unix epoch.
     pub start_us: u64,
-    /// Until its last entry, pauses included.
+    /// The time until the run's last entry, pauses included.
     pub duration_us: u64,
-    /// When it had last paused or failed before its latest stretch, or else began.
+    /// When the run last paused or failed before it was resumed, or else when it began.
     #[serde(skip)]
     pub resumed_us: u64,
-    /// The steps of its main path.
+    /// The steps of the run's main path.
     #[serde(rename = "steps")]
     pub spans: Vec<Span>,
 }
@@ -34,18 +34,18 @@ pub struct Trace {
 /// One thing that a run did.
 #[derive(Clone, Debug, Serialize)]
 pub struct Span {
-    /// What sort of thing.
+    /// The kind of span.
     pub kind: SpanKind,
     /// A node's id, a branch's id, a request or a message.
     pub name: String,
-    /// When it began, in microseconds since the Unix epoch.
+    /// When the span began, in microseconds since the Unix epoch.
     pub start_us: u64,
-    /// `None` if it has not ended.
+    /// The span's duration, or `None` if the span has not ended.
     pub duration_us: Option<u64>,
-    /// The fields of its kind, which `docs/runs.md` lists.
+    /// The fields that depend on the kind, which `docs/runs.md` lists.
     #[serde(flatten)]
     pub detail: Map<String, Value>,
-    /// What happened within it.
+    /// The spans within this span.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<Span>,
     /// The key of the effect, if the span is an effect.
@@ -53,7 +53,7 @@ pub struct Span {
     pub effect: Option<EffectKey>,
 }
 
-/// The sorts of [`Span`].
+/// The kinds of [`Span`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SpanKind {
@@ -94,11 +94,11 @@ struct Tree {
     frames: HashMap<String, usize>,
     visits: HashMap<(String, u32), usize>,
     effects: HashMap<CallKey, Vec<usize>>,
-    /// The effect that made each nested call, and how often each has been asked for.
+    /// The span of the effect that made each nested call.
     callers: HashMap<CallKey, usize>,
     occurrences: HashMap<CallKey, usize>,
     spent: HashMap<usize, tenon_model::Usage>,
-    /// What belongs to the next result of each call.
+    /// The annotations that belong to the next result of each call.
     annotations: HashMap<CallKey, Annotations>,
     steps: u64,
     last_time: u64,
@@ -191,7 +191,7 @@ impl Tree {
             }
             Entry::Resumed(_) => {
                 self.resumed = self.last_end;
-                // The replies that these came with were lost in a crash.
+                // The replies that these annotations came with were lost in a crash.
                 self.annotations.clear();
             }
             Entry::End(end) => (self.last_time, self.last_end) = (end.time, end.time),

@@ -1,4 +1,4 @@
-//! The key-value writes of a trial with canned replies. They lie over the real data, for that run alone.
+//! The key-value writes of a trial with canned replies. They hide the real data from that run alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,11 +9,11 @@ use tenon_store::KvWrite;
 pub struct TrialWrite {
     scope: String,
     key: String,
-    /// `None` deletes.
+    /// `None` deletes the key.
     value: Option<String>,
 }
 
-/// By scope, and then by key.
+/// The written values, by scope and then by key.
 #[derive(Clone, Default)]
 pub struct TrialWrites(BTreeMap<String, BTreeMap<String, Option<String>>>);
 

@@ -1,4 +1,4 @@
-//! What is known of one visit to a node. A live run and a loaded journal build it alike.
+//! What is known of one visit to a node. A live run and a loaded journal build this log in the same way.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::{CallKey, EffectClass, Entry, Failed, InexactRequest, ObservationCoun
 
 #[derive(Default)]
 pub struct VisitLog {
-    /// Known once the visit has anything on record.
+    /// The node's id, which is known once the visit has recorded anything.
     pub node: Option<String>,
     pub attempts: Vec<AttemptLog>,
     pub usage: Option<Usage>,
@@ -18,7 +18,7 @@ pub struct VisitLog {
 
 #[derive(Default)]
 pub struct AttemptLog {
-    /// By the path of nested tool calls; the node's own call has the empty path.
+    /// The calls, by their path of nested tool calls. The node's own call has the empty path.
     pub calls: HashMap<Arc<str>, CallLog>,
     pub failed: Option<Failed>,
 }
@@ -29,7 +29,7 @@ pub struct CallLog {
     pub seen: Observations,
     seen_counts: ObservationCounts,
     pub logs: usize,
-    /// In a replay, how many effects it has asked for; `None` if it has not run.
+    /// How many effects the call has asked for in a replay, or `None` if the call has not run.
     replayed: Option<usize>,
 }
 
@@ -39,9 +39,9 @@ pub struct EffectRecord {
     pub inexact: Option<Arc<InexactRequest>>,
     pub class: EffectClass,
     pub time: u64,
-    /// How much the call had seen when it asked for this.
+    /// How much the call had observed when it asked for this effect.
     pub seen_before: ObservationCounts,
-    /// Whether it may have had its effect without that being known.
+    /// Whether the request may have arrived although no outcome says so.
     pub in_doubt: bool,
     pub outcome: Option<Arc<EffectResult>>,
     pub is_reused: bool,
@@ -60,8 +60,9 @@ impl VisitLog {
         self.attempts.get(*attempt)?.calls.get(path)
     }
 
-    /// Whether any call of this attempt has read something that an earlier attempt did not hand down.
-    pub fn has_read_anew(&self, attempt: usize) -> bool {
+    /// Whether any call of this attempt has made a read whose outcome was not copied from an earlier
+    /// attempt.
+    pub fn has_fresh_read(&self, attempt: usize) -> bool {
         let calls = self.attempts.get(attempt).into_iter().flat_map(|attempt| attempt.calls.values());
         calls
             .flat_map(|call| &call.effects)
@@ -136,12 +137,12 @@ impl VisitLog {
         calls.filter_map(surplus).find(|surplus| *surplus != 0).unwrap_or(0)
     }
 
-    /// Ends the attempt under way, whose requests other definitions would word differently.
+    /// Fails the attempt under way, because changed definitions would make other requests.
     pub fn supersede(&mut self, failed: impl FnOnce() -> Failed) {
         self.attempts.last_mut().map(|attempt| attempt.failed.get_or_insert_with(failed));
     }
 
-    /// Attempts are numbered without gaps, so a later number means the next one.
+    /// Attempts are numbered without gaps, so any higher number means the next attempt.
     fn attempt_mut(&mut self, attempt: usize) -> &mut AttemptLog {
         let attempt = attempt.min(self.attempts.len());
         if attempt == self.attempts.len() {

@@ -1,10 +1,9 @@
-//! Appending to the journal of a claimed run.
+//! Appends to the journal of a claimed run.
 //!
-//! Entries gather in memory, and whoever needs them stored commits all that have gathered, so
-//! branches share their syncs.
+//! Entries are buffered in memory. A commit stores the whole buffer, so branches share their syncs.
 //!
-//! In an outage of the store, a commit is tried again for as long as giving up would lose a response,
-//! or the run is one that waits anyway.
+//! During an outage of the store, a commit is retried as long as giving up would lose a response, or if the
+//! run was told to wait through outages.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -15,30 +14,30 @@ use tokio::sync::watch;
 
 use super::{Entry, now_us};
 
-/// Beyond this much, a run waits for the store rather than gather more.
-const MAX_GATHERED_BYTES: usize = 256 << 10;
+/// A run whose buffer is larger than this waits for the store before it adds more.
+const MAX_BUFFER_BYTES: usize = 256 << 10;
 
 pub struct Journal {
     store: Arc<dyn Store>,
     run_id: String,
     fence: Fence,
-    gathered: Mutex<Gathered>,
+    buffer: Mutex<Buffer>,
     /// The bytes that have been read or added.
     length: AtomicUsize,
-    /// What those take once parsed, for as long as `is_sized`.
+    /// The memory that those bytes take once parsed. It is counted only while `is_sized` is set.
     parsed_size: AtomicUsize,
     is_sized: AtomicBool,
     committer: tokio::sync::Mutex<Committer>,
-    /// How many entries have reached the store. Changes only under the committer's lock.
+    /// How many entries have reached the store. The count changes only under the committer's lock.
     written: AtomicU64,
-    /// Set if the run waits through every outage. It holds whether the run has been interrupted.
+    /// Set if the run waits through every outage. The receiver says whether the run has been interrupted.
     waits_until: OnceLock<watch::Receiver<bool>>,
-    /// Once set, nothing more is stored, and so no effect leaves.
+    /// The error that stopped the journal. After it, nothing more is stored, and so no effect leaves.
     stopped: OnceLock<StoreError>,
 }
 
 #[derive(Default)]
-struct Gathered {
+struct Buffer {
     batch: Batch,
     /// How many entries there have been.
     count: u64,
@@ -48,7 +47,7 @@ struct Gathered {
     count_at_response: u64,
 }
 
-/// A request that has left. It is dropped once its result has been added.
+/// A guard for a request that has been sent. Drop it once the request's result has been added.
 pub struct AwaitedResponse<'a>(&'a Journal);
 
 struct Committer {
@@ -66,7 +65,7 @@ impl Journal {
             store,
             run_id: run_id.to_owned(),
             fence,
-            gathered: Mutex::default(),
+            buffer: Mutex::default(),
             length: 0.into(),
             parsed_size: 0.into(),
             is_sized: true.into(),
@@ -81,12 +80,12 @@ impl Journal {
         &self.run_id
     }
 
-    /// Whether nothing is stored.
+    /// Whether the store has no entry of the run yet.
     pub async fn is_new(&self) -> bool {
         self.committer.lock().await.next_seq == 0
     }
 
-    /// What was stored before the claim.
+    /// The batches that were stored before the claim.
     pub async fn stored(&self) -> Result<Vec<Vec<u8>>, StoreError> {
         let batches = self.store.journal(&self.run_id).await?;
         self.length.store(batches.iter().map(Vec::len).sum(), Ordering::Relaxed);
@@ -101,12 +100,12 @@ impl Journal {
         self.parsed_size.load(Ordering::Relaxed)
     }
 
-    /// Whoever reads what was stored has measured it already.
+    /// Takes the size from the reader of the stored batches, which has measured them already.
     pub fn set_parsed_size(&self, bytes: usize) {
         self.parsed_size.store(bytes, Ordering::Relaxed);
     }
 
-    /// For a run that has no limit.
+    /// Stops measuring entries, for a run that has no memory limit.
     pub fn stop_sizing(&self) {
         self.is_sized.store(false, Ordering::Relaxed);
     }
@@ -120,23 +119,23 @@ impl Journal {
 
     /// Adds entries, which reach the store together. Returns whether it is time to commit.
     pub fn add<'a, 'b: 'a>(&self, entries: impl IntoIterator<Item = &'a Entry<'b>>) -> bool {
-        let mut gathered = lock(&self.gathered);
-        let before = gathered.batch.entries.len();
+        let mut buffer = lock(&self.buffer);
+        let before = buffer.batch.entries.len();
         for entry in entries {
-            gathered.count += 1;
-            encode(entry, &mut gathered.batch.entries);
+            buffer.count += 1;
+            encode(entry, &mut buffer.batch.entries);
         }
-        self.measure(&gathered.batch.entries[before..]);
-        gathered.batch.entries.len() > MAX_GATHERED_BYTES
+        self.measure(&buffer.batch.entries[before..]);
+        buffer.batch.entries.len() > MAX_BUFFER_BYTES
     }
 
     /// Whether entries wait to be committed.
-    pub fn has_gathered(&self) -> bool {
-        !lock(&self.gathered).batch.entries.is_empty()
+    pub fn has_uncommitted(&self) -> bool {
+        !lock(&self.buffer).batch.entries.is_empty()
     }
 
-    pub fn has_gathered_much(&self) -> bool {
-        lock(&self.gathered).batch.entries.len() > MAX_GATHERED_BYTES
+    pub fn is_buffer_full(&self) -> bool {
+        lock(&self.buffer).batch.entries.len() > MAX_BUFFER_BYTES
     }
 
     /// Sets what listings show from the next commit on, and the blobs that the run needs.
@@ -149,14 +148,14 @@ impl Journal {
             started_ms: started_us / 1000,
             updated_ms: now_us() / 1000,
         };
-        let batch = &mut lock(&self.gathered).batch;
+        let batch = &mut lock(&self.buffer).batch;
         batch.summary = Some(summary);
         batch.blobs.extend(blobs);
     }
 
     /// Makes the run the owner of a blob that its entries do not name.
     pub fn adopt(&self, blob: String) {
-        lock(&self.gathered).batch.blobs.push(blob);
+        lock(&self.buffer).batch.blobs.push(blob);
     }
 
     /// From now on the run waits through every outage, until `interrupted` is set.
@@ -165,7 +164,7 @@ impl Journal {
     }
 
     pub fn await_response(&self) -> AwaitedResponse<'_> {
-        lock(&self.gathered).awaited_responses += 1;
+        lock(&self.buffer).awaited_responses += 1;
         AwaitedResponse(self)
     }
 
@@ -186,22 +185,22 @@ impl Journal {
     }
 
     fn should_wait(&self) -> bool {
-        let Gathered { awaited_responses, count_at_response, .. } = *lock(&self.gathered);
+        let Buffer { awaited_responses, count_at_response, .. } = *lock(&self.buffer);
         let would_lose = awaited_responses > 0 || count_at_response > self.written.load(Ordering::Relaxed);
         let waits_anyway = self.waits_until.get().is_some_and(|interrupted| !*interrupted.borrow());
         self.failure().is_none() && (would_lose || waits_anyway)
     }
 
     pub async fn commit(&self, durability: Durability) -> Result<(), StoreError> {
-        let wanted = lock(&self.gathered).count;
+        let wanted = lock(&self.buffer).count;
         self.commit_through(&mut *self.committer.lock().await, wanted, durability).await
     }
 
-    /// Commits `entry` together with a write. Returns false, having stored neither, if the key does
-    /// not hold what the write expects. If its value is damaged, that error does not stop the run.
+    /// Commits `entry` together with a write. Returns false, and stores neither, if the key does not hold
+    /// what the write expects. A damaged value gives an error that does not stop the run.
     pub async fn commit_with(&self, entry: &Entry<'_>, write: KvWrite) -> Result<bool, StoreError> {
         let mut committer = self.committer.lock().await;
-        let wanted = lock(&self.gathered).count;
+        let wanted = lock(&self.buffer).count;
         self.commit_through(&mut committer, wanted, Durability::Process).await?;
         let mut batch = Batch { kv: Some(write), ..Batch::default() };
         encode(entry, &mut batch.entries);
@@ -236,7 +235,7 @@ impl Journal {
     ) -> Result<(), StoreError> {
         let mut committer = self.committer.lock().await;
         self.add(last);
-        let wanted = lock(&self.gathered).count;
+        let wanted = lock(&self.buffer).count;
         let closed = self.commit_through(&mut committer, wanted, Durability::Disk).await;
         self.stop(StoreError::Fenced(self.run_id.clone()));
         match wakes_ms {
@@ -244,7 +243,8 @@ impl Journal {
             None => self.store.release(&self.run_id, self.fence),
         }
         closed?;
-        // Whoever hears the outcome may turn to another server at once. A failed release is tried again.
+        // The caller may turn to another server at once, so this waits for the release. The store retries a
+        // failed release.
         if let Err(error) = self.store.released(&self.run_id).await {
             tenon_base::throttled!(tracing::warn!(run_id = self.run_id, "cannot release a run yet: {error}"));
         }
@@ -263,8 +263,8 @@ impl Journal {
             return Ok(());
         }
         let (batch, count) = {
-            let mut gathered = lock(&self.gathered);
-            (std::mem::take(&mut gathered.batch), gathered.count)
+            let mut buffer = lock(&self.buffer);
+            (std::mem::take(&mut buffer.batch), buffer.count)
         };
         committer.unconfirmed = Some(Batch { durability, ..batch });
         self.confirm(committer).await?;
@@ -295,9 +295,9 @@ impl Journal {
 
 impl Drop for AwaitedResponse<'_> {
     fn drop(&mut self) {
-        let mut gathered = lock(&self.0.gathered);
-        gathered.awaited_responses -= 1;
-        gathered.count_at_response = gathered.count;
+        let mut buffer = lock(&self.0.buffer);
+        buffer.awaited_responses -= 1;
+        buffer.count_at_response = buffer.count;
     }
 }
 

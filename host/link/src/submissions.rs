@@ -161,7 +161,7 @@ impl SubmissionStore {
         let version = store.kv_get_lossy(SCOPE, VERSION).await?;
         if version != self.stock().version {
             // A damaged submission then fails alone, and can be replaced.
-            let entries = store.kv_entries_lossy(SCOPE, None, usize::MAX).await?.into_iter();
+            let entries = store.kv_entries_lossy(SCOPE, "", None, usize::MAX).await?.into_iter();
             let items = entries.filter(|(key, _)| key != VERSION);
             let items = items.map(|(key, bytes)| (key, SubmittedFile::new(bytes.into()))).collect();
             *lock(&self.stock) = Snapshot { version, items }.into();

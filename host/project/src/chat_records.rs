@@ -24,7 +24,7 @@ pub(crate) async fn forget_pruned_chats(store: &dyn Store) -> Result<()> {
 async fn sweep(store: &dyn Store, scope: &str, run_of: fn(&[u8]) -> Option<String>) -> Result<()> {
     let mut after: Option<String> = None;
     loop {
-        let page = store.kv_entries_lossy(scope, after.as_deref(), RECORDS_A_PAGE).await?;
+        let page = store.kv_entries_lossy(scope, "", after.as_deref(), RECORDS_A_PAGE).await?;
         let Some((last, _)) = page.last() else { return Ok(()) };
         after = Some(last.clone());
         for (key, stored) in page {

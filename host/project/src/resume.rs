@@ -265,7 +265,7 @@ impl Project {
 
     #[doc(hidden)]
     pub async fn pin_of(&self, history: &History) -> Result<Pin> {
-        if history.is_emptied() {
+        if history.is_erased() {
             let run_id = &history.start.run_id;
             return Err(Error::Request(format!("run {run_id} was emptied when its thread was deleted")));
         }

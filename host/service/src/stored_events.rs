@@ -59,7 +59,7 @@ impl Bookmark {
                 history.apply(entry.clone(), Purpose::Resume);
                 // A long run has written far more than its state holds.
                 if let Entry::Step(step) = &entry {
-                    history.spend_steps(&step.frame, progress);
+                    history.drain_steps(&step.frame, progress);
                 }
             }
             let Some(id) = clock.apply(&entry) else { continue };

@@ -13,19 +13,20 @@ impl dyn Store + '_ {
         }
     }
 
-    /// Like [`Store::kv_entries`] with no prefix, but a damaged value reads as empty.
+    /// Like [`Store::kv_entries`], but a damaged value reads as empty.
     pub async fn kv_entries_lossy(
         &self,
         scope: &str,
+        prefix: &str,
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
-        match self.kv_entries(scope, "", after, limit).await {
+        match self.kv_entries(scope, prefix, after, limit).await {
             Err(StoreError::Damaged(_)) => {}
             read => return read,
         }
         let mut entries = Vec::new();
-        for key in self.kv_keys(scope, "", after, limit).await? {
+        for key in self.kv_keys(scope, prefix, after, limit).await? {
             entries.extend(self.kv_get_lossy(scope, &key).await?.map(|value| (key, value)));
         }
         Ok(entries)

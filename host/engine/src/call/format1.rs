@@ -47,7 +47,7 @@ impl Call {
             // Within an attempt, neither the definitions nor what was read can change.
             Similarity::SameTarget
                 if own.is_none()
-                    && (run.is_edited || lock(&self.visit().log).has_read_anew(self.place.attempt)) =>
+                    && (run.is_edited || lock(&self.visit().log).has_fresh_read(self.place.attempt)) =>
             {
                 RequestMatch::Ambiguous
             }
