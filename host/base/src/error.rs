@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Fault, FaultKind, Problem, StoreError};
+use crate::{Fault, FaultKind, Message, Problem, StoreError};
 
 /// A result whose error is Tenon's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -15,27 +15,27 @@ pub enum Error {
     Definitions(Vec<Problem>),
     /// A body or a component cannot be built. The list is as for `Definitions`.
     Compile(Vec<Problem>),
-    /// What was asked for does not exist, or does not fit.
-    Request(String),
-    /// The run, thread or definition that a request names does not exist.
-    Missing(String),
-    /// What was asked for does not fit where the run or the project now stands.
-    Conflict(String),
-    /// A file is not as the caller last saw it, and was left alone.
-    Outdated(String),
+    /// The request was not carried out, for a reason that its caller can act on.
+    Refused(Refusal, Message),
     /// The store cannot be used just now.
     Store(StoreError),
     /// A provider, or other work outside a run, failed. The request itself was sound.
     Failed(Fault),
     /// A file cannot be read or written, or the machine lacks something.
-    System(String),
-    /// The request may be sound, but the operator's terms or the load do not allow it.
-    Refused(Refusal, String),
+    System(Message),
 }
 
 /// What stands in the way of a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
+    /// The input does not fit.
+    Invalid,
+    /// The run, thread or definition that the request names does not exist.
+    Missing,
+    /// The request does not fit where the run or the project now stands.
+    Conflict,
+    /// A file is not as the caller last saw it, and was left alone.
+    Outdated,
     /// The caller may not do this.
     Denied,
     /// What was sent is too large.
@@ -44,7 +44,7 @@ pub enum Refusal {
     Quota,
     /// The tenant has as much under way as it may. Nothing was begun, and a later try may pass.
     TenantBusy,
-    /// The same, of the whole process.
+    /// The process has as much under way as it may.
     Busy,
 }
 
@@ -62,7 +62,6 @@ impl Error {
         match self {
             Self::Definitions(_) => "invalid_definition",
             Self::Compile(_) => "compile",
-            Self::Request(_) | Self::Missing(_) | Self::Conflict(_) | Self::Outdated(_) => "invalid_input",
             Self::Store(_) => "store",
             Self::Failed(Fault { kind: FaultKind::Network, .. }) => "network",
             Self::Failed(Fault { kind: FaultKind::Timeout, .. }) => "timeout",
@@ -74,17 +73,41 @@ impl Error {
             Self::Refused(Refusal::Quota, _) => "quota",
             Self::Refused(Refusal::TenantBusy, _) => "tenant_busy",
             Self::Refused(Refusal::Busy, _) => "busy",
+            Self::Refused(..) => "invalid_input",
         }
+    }
+
+    /// The cause and the remedy. An error that has no separate remedy has its whole text as its cause.
+    pub fn message(&self) -> Message {
+        match self {
+            Self::Refused(_, message) | Self::System(message) | Self::Failed(Fault { message, .. }) => {
+                message.clone()
+            }
+            _ => self.to_string().into(),
+        }
+    }
+
+    /// The error for input that does not fit.
+    pub fn invalid(message: impl Into<Message>) -> Self {
+        Self::Refused(Refusal::Invalid, message.into())
     }
 
     /// For work whose only input is a name.
     pub fn into_missing(self) -> Self {
-        if let Self::Request(message) = self { Self::Missing(message) } else { self }
+        if let Self::Refused(Refusal::Invalid, message) = self {
+            Self::Refused(Refusal::Missing, message)
+        } else {
+            self
+        }
     }
 
     /// For work that refuses only because of where a run stands.
     pub fn into_conflict(self) -> Self {
-        if let Self::Request(message) = self { Self::Conflict(message) } else { self }
+        if let Self::Refused(Refusal::Invalid, message) = self {
+            Self::Refused(Refusal::Conflict, message)
+        } else {
+            self
+        }
     }
 
     /// For work that calls a provider, where only bad input is the caller's mistake.
@@ -93,7 +116,24 @@ impl Error {
     }
 
     pub fn file(path: &std::path::Path, cause: std::io::Error) -> Self {
-        Self::System(format!("{}: {cause}", path.display()))
+        Self::System(crate::message!("{}: {cause}", path.display()))
+    }
+}
+
+// The former variants, until every use is a `refused!`.
+#[allow(non_snake_case)]
+impl Error {
+    pub fn Request(message: impl Into<Message>) -> Self {
+        Self::Refused(Refusal::Invalid, message.into())
+    }
+    pub fn Missing(message: impl Into<Message>) -> Self {
+        Self::Refused(Refusal::Missing, message.into())
+    }
+    pub fn Conflict(message: impl Into<Message>) -> Self {
+        Self::Refused(Refusal::Conflict, message.into())
+    }
+    pub fn Outdated(message: impl Into<Message>) -> Self {
+        Self::Refused(Refusal::Outdated, message.into())
     }
 }
 
@@ -105,11 +145,7 @@ impl fmt::Display for Error {
                     problems.iter().filter(|problem| problem.is_error()).map(Problem::to_string).collect();
                 formatter.write_str(&errors.join("\n"))
             }
-            Self::Request(message) | Self::System(message) => formatter.write_str(message),
-            Self::Missing(message) | Self::Conflict(message) | Self::Outdated(message) => {
-                formatter.write_str(message)
-            }
-            Self::Refused(_, message) => formatter.write_str(message),
+            Self::Refused(_, message) | Self::System(message) => message.fmt(formatter),
             Self::Failed(fault) => fault.fmt(formatter),
             Self::Store(error) => error.fmt(formatter),
         }
@@ -132,6 +168,6 @@ impl From<Problem> for Error {
 
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
-        Self::Request(fault.message)
+        Self::invalid(fault.message)
     }
 }

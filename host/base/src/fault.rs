@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Message;
+
 /// A failure of a call or a step: a kind for programs and a message for people.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -9,12 +11,12 @@ pub struct Fault {
     /// What sort of failure this is.
     pub kind: FaultKind,
     /// The cause and, where there is one, the remedy.
-    pub message: String,
+    pub message: Message,
 }
 
 impl Fault {
     /// A fault of this kind.
-    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+    pub fn new(kind: FaultKind, message: impl Into<Message>) -> Self {
         Self { kind, message: message.into() }
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
-use crate::{Error, Fault, FaultKind, Refusal, Result};
+use crate::{Error, Fault, FaultKind, Message, Refusal, Result, message};
 
 /// Up to this, a holder or an addition is small.
 const SMALL_BYTES: usize = 256 << 10;
@@ -200,13 +200,14 @@ impl Terms {
 }
 
 impl Shortage {
-    fn message(&self, what: &str) -> String {
+    fn message(&self, what: &str) -> Message {
         let who = self.tenant.as_ref().map_or("the server".to_owned(), |name| format!("the tenant `{name}`"));
         let (needed, limit) = (self.needed.div_ceil(1 << 20), self.limit >> 20);
         let remedy =
             if self.is_hopeless { "keep less data in it" } else { "try again when other work has ended" };
-        format!(
-            "{what} needs about {needed} MB of memory, for which {who} has no room within its {limit} MB; {remedy}, or raise `host_memory_mb` in tenon.toml"
+        message!(
+            "{what} needs about {needed} MB of memory, for which {who} has no room within its {limit} MB";
+            "{remedy}, or raise `host_memory_mb` in tenon.toml"
         )
     }
 

@@ -55,7 +55,8 @@ pub fn init(is_server: bool) -> Result<()> {
             .with_targets(WARNINGS_OF_COMMANDS.map(|target| (target, Level::WARN))),
     };
     let subscriber = tracing_subscriber::registry().with(Lines).with(filter_fn(is_safe)).with(targets);
-    tracing::subscriber::set_global_default(subscriber).map_err(|error| Error::System(error.to_string()))
+    tracing::subscriber::set_global_default(subscriber)
+        .map_err(|error| Error::System(error.to_string().into()))
 }
 
 /// Targets that are not named keep `warn`. A mistyped level would pass for a target, so it is refused.

@@ -91,7 +91,7 @@ impl Frame {
             let failure = match self.attempt(&attempt, cached).await {
                 // The journal may have filled while it waited, and its `error` handle would add more.
                 Err(Stop::Failed(failure)) => match self.run.check_journal(0) {
-                    Err(Fault { kind, message }) => Failure { kind, message, ..failure },
+                    Err(Fault { kind, message }) => Failure { kind, message: message.into(), ..failure },
                     Ok(()) => failure,
                 },
                 ended => return ended,

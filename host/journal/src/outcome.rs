@@ -199,7 +199,7 @@ pub struct Failure {
 
 impl From<Fault> for Failure {
     fn from(Fault { kind, message }: Fault) -> Self {
-        Self { kind, message, node_id: None }
+        Self { kind, message: message.into(), node_id: None }
     }
 }
 

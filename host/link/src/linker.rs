@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tenon_base::{Error, Fault, Owner, Problem, ProblemKind, Result, Severity};
+use tenon_base::{Error, Fault, Owner, Problem, ProblemKind, Result, Severity, refused};
 use tenon_graph::{
     Action, BUILT_IN_TYPES, Document, MAX_PROBLEMS_PER_FILE, Node, Reference, Report, Workflow,
 };
@@ -116,8 +116,7 @@ impl<'a> Linker<'a> {
     }
 
     pub async fn program(mut self, main: &str) -> Result<Program> {
-        let closed =
-            |(message, help)| Error::Refused(tenon_base::Refusal::Denied, format!("{message}; {help}"));
+        let closed = |(message, help)| refused!(Denied, "{message}"; "{help}");
         let main = &self.catalog.entry(main).map_err(closed)?;
         self.want_flow(main);
         if self.pinned.is_none() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Error, Result, digest};
+use tenon_base::{Error, Result, digest, message};
 use tenon_package::{Digest, PackageSource, PluginCache};
 use tenon_store::Store;
 
@@ -98,7 +98,7 @@ impl Pin {
 
     pub async fn load(store: &dyn Store, digest: &str) -> Result<Self> {
         let mut pin: Self = serde_json::from_slice(&blob(store, digest).await?).map_err(|cause| {
-            Error::System(format!("the run's definitions cannot be read ({cause}); a newer Tenon may"))
+            Error::System(message!("the run's definitions cannot be read ({cause})"; "a newer Tenon may"))
         })?;
         let bundled = pin.bundle.iter().flat_map(|bundle| bundle.contents.blobs()).map(Digest::hex);
         let digests = pin.plugins.values().map(String::as_str).chain(bundled);
@@ -112,5 +112,5 @@ async fn blob(store: &dyn Store, digest: &str) -> Result<Vec<u8>> {
 }
 
 fn lost(digest: &str) -> Error {
-    Error::System(format!("the store has lost the run's definitions (blob {digest}); restore a backup"))
+    Error::System(message!("the store has lost the run's definitions (blob {digest})"; "restore a backup"))
 }

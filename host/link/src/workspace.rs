@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use tenon_access::{Egress, Secrets, Vault};
 use tenon_base::files::FileReader;
-use tenon_base::{Error, Owner, Result, throttled};
+use tenon_base::{Error, Owner, Result, message, throttled};
 use tenon_store::Store;
 
 use super::copies::Copies;
@@ -167,8 +167,8 @@ impl Workspace {
 }
 
 pub fn unwritable(folder: &Path, cause: io::Error) -> Error {
-    Error::System(format!(
-        "cannot write to {}: {cause}; the project's data is kept there, so let this user write to it",
-        folder.display()
+    Error::System(message!(
+        "cannot write to {}: {cause}", folder.display();
+        "the project's data is kept there, so let this user write to it"
     ))
 }

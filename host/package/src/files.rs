@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use tenon_base::message;
+
 use crate::{Error, Result, too_large};
 
 /// An exclusive lock on editing a project's settings, held until it is dropped.
@@ -39,7 +41,7 @@ pub(crate) fn text(path: &Path, limit: u64) -> Result<Option<String>> {
     match read(path, limit).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         text => text.map(Some).map_err(|cause| {
-            Error::Refused(format!(
+            Error::Request(format!(
                 "cannot read {}: {cause}; make it a readable file in UTF-8",
                 path.display()
             ))
@@ -78,8 +80,5 @@ fn replace_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<()> {
 }
 
 pub(crate) fn unwritable(path: &Path, cause: &io::Error) -> Error {
-    Error::Unavailable(format!(
-        "cannot write {}: {cause}; check its permissions and the disk",
-        path.display()
-    ))
+    Error::System(message!("cannot write {}: {cause}", path.display(); "check its permissions and the disk"))
 }

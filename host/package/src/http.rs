@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response, Url, redirect};
 use tenon_access::{explain_tls_failure, is_on_loopback, trusted_client};
+use tenon_base::message;
 
 use crate::{Error, Result, refused, too_large};
 
@@ -25,7 +26,7 @@ impl HttpClient {
             _ if may_follow(&first, attempt.url()) => attempt.follow(),
             _ => attempt.error("it redirects to an address that is not HTTPS"),
         });
-        let builder = trusted_client(start).map_err(|fault| Error::Unavailable(fault.message))?;
+        let builder = trusted_client(start).map_err(|fault| Error::System(fault.message))?;
         let client = builder.redirect(policy).referer(false).timeout(REQUEST_TIMEOUT).build();
         Ok(Self { client: client.map_err(|error| fetch_error(start, &error))?, start: start.clone() })
     }
@@ -84,7 +85,7 @@ fn fetch_error(url: &Url, error: &(dyn std::error::Error + 'static)) -> Error {
     let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     let problem = error.downcast_ref().and_then(explain_tls_failure);
     let problem = problem.unwrap_or_else(|| format!("{cause}; check the address and the network"));
-    Error::Unavailable(format!("cannot fetch {}: {problem}", redacted(url)))
+    Error::System(message!("cannot fetch {}: {problem}", redacted(url)))
 }
 
 /// The URL without its query, which may hold a token.

@@ -17,6 +17,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
+use tenon_base::{Error, Message, Result};
 
 pub use self::bundle::{Bundle, check_path, pack_documents, unpack_documents};
 pub use self::cache::PluginCache;
@@ -26,20 +27,6 @@ pub use self::oci::{Artifact, OciReference};
 pub use self::settings::{PluginEntry, SettingsEditor};
 pub use self::signature::{KeyPair, PublicKey, SignaturePolicy, Signed, SignedPayload, signature_file};
 pub use self::source::{FetchedPlugin, MAX_PLUGIN_BYTES, PackageSource};
-
-/// A result whose error is this crate's.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// A failure to fetch, verify or store a package. Each message has the form `cause; remedy`.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    /// The input, or what was fetched, is invalid or not allowed.
-    #[error("{0}")]
-    Refused(String),
-    /// A file or a server cannot be used just now.
-    #[error("{0}")]
-    Unavailable(String),
-}
 
 /// A SHA-256 digest, written `sha256:HEX`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,22 +77,13 @@ impl fmt::Display for Digest {
     }
 }
 
-fn refused<T>(message: impl Into<String>) -> Result<T> {
-    Err(Error::Refused(message.into()))
+fn refused<T>(message: impl Into<Message>) -> Result<T> {
+    Err(Error::invalid(message))
 }
 
 fn too_large(limit: u64) -> String {
     match limit >> 20 {
         0 => format!("larger than the limit of {} KB", limit >> 10),
         megabytes => format!("larger than the limit of {megabytes} MB"),
-    }
-}
-
-impl From<Error> for tenon_base::Error {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Refused(message) => Self::Request(message),
-            Error::Unavailable(message) => Self::System(message),
-        }
     }
 }

@@ -50,7 +50,7 @@ impl PluginLock {
         let Some(text) = files::text(&root.join(LOCK_FILE), MAX_BYTES)? else { return Ok(Self::default()) };
         let damaged = |error: toml::de::Error| {
             let remedy = "restore it, or delete it and run `tenon plugin update`";
-            Error::Refused(format!("{LOCK_FILE} is damaged ({}); {remedy}", error.message()))
+            Error::Request(format!("{LOCK_FILE} is damaged ({}); {remedy}", error.message()))
         };
         let table: toml::Table = text.trim_start_matches('\u{feff}').parse().map_err(damaged)?;
         match table.get("format").and_then(toml::Value::as_integer) {

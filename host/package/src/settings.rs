@@ -31,7 +31,7 @@ impl SettingsEditor {
     pub fn parse(text: &str) -> Result<Self> {
         let document = text.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n").parse();
         let mut document: DocumentMut = document.map_err(|error: toml_edit::TomlError| {
-            Error::Refused(format!("tenon.toml is not TOML ({}); correct it", error.message()))
+            Error::Request(format!("tenon.toml is not TOML ({}); correct it", error.message()))
         })?;
         let ending = document.trailing().as_str().unwrap_or_default().to_owned();
         if !ending.is_empty() && !ending.ends_with('\n') {

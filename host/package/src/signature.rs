@@ -10,6 +10,7 @@ use minisign::{KeyAlgorithm, SecretKey, SecretKeyBox, SignatureBox};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_access::Needs;
+use tenon_base::message;
 
 use crate::{Digest, Error, Result, files, refused};
 
@@ -158,7 +159,7 @@ impl KeyPair {
         let texts =
             pair.and_then(|pair| Ok((pair.sk.to_box(None)?.into_string(), pair.pk.to_box()?.into_string())));
         let (secret, public) =
-            texts.map_err(|cause| Error::Unavailable(format!("cannot make a key: {cause}")))?;
+            texts.map_err(|cause| Error::System(message!("cannot make a key: {cause}")))?;
         let write = || {
             file.parent().map_or(Ok(()), fs::create_dir_all)?;
             let mut created = OpenOptions::new().write(true).create_new(true).mode(0o600).open(file)?;
@@ -183,7 +184,7 @@ impl KeyPair {
         pair.map_err(|cause| {
             let remedy =
                 "give a minisign secret key and, if it is encrypted, its password in TENON_KEY_PASSWORD";
-            Error::Refused(format!("cannot use the key {} ({cause}); {remedy}", file.display()))
+            Error::Request(format!("cannot use the key {} ({cause}); {remedy}", file.display()))
         })
     }
 
@@ -203,7 +204,7 @@ impl KeyPair {
             Some("a Tenon plugin"),
         )
         .map(SignatureBox::into_string)
-        .map_err(|cause| Error::Refused(format!("cannot sign: {cause}; check the key")))
+        .map_err(|cause| Error::Request(format!("cannot sign: {cause}; check the key")))
     }
 }
 

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use reqwest::{Method, Url};
 
+use tenon_base::message;
+
 use crate::http::{self, HttpClient};
 use crate::signature::{self, MAX_SIGNATURE_BYTES, signature_file};
 use crate::{Digest, Error, OciReference, Result, files, refused};
@@ -131,7 +133,7 @@ fn read_file(root: &Path, path: &Path) -> Result<Vec<u8>> {
 }
 
 fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
-    Error::Refused(format!("cannot read {}: {cause}; give the path of a `.wasm` file", path.display()))
+    Error::Request(format!("cannot read {}: {cause}; give the path of a `.wasm` file", path.display()))
 }
 
 async fn download(http: &HttpClient, url: &Url) -> Result<Vec<u8>> {
@@ -139,7 +141,7 @@ async fn download(http: &HttpClient, url: &Url) -> Result<Vec<u8>> {
     let answered = format!("{} answered {}", http::redacted(url), response.status());
     match response.status() {
         status if status.is_success() => http::read(response, MAX_PLUGIN_BYTES).await,
-        status if status.is_server_error() => Err(Error::Unavailable(answered + "; try again later")),
+        status if status.is_server_error() => Err(Error::System(message!("{answered}"; "try again later"))),
         _ => refused(answered + "; check the address"),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tenon_access::TenantGrant;
-use tenon_base::{Error, Refusal, Result};
+use tenon_base::{Error, Result, refused};
 use tenon_link::{GRANTS, SubmittedFile};
 
 use crate::Project;
@@ -26,14 +26,14 @@ impl Project {
         self.check_tenant()?;
         let written = grant.to_string().into_bytes();
         if written.len() > MAX_GRANT_BYTES {
-            return Err(Error::Refused(Refusal::TooLarge, "a grant may have 64 KB; list less".to_owned()));
+            return Err(refused!(TooLarge, "a grant may have 64 KB"; "list less"));
         }
         let (grant, item) =
             (TenantGrant::read(grant).map_err(Error::Request)?, SubmittedFile::new(written.into()));
         let _turn = self.shared.submissions.turn.lock().await;
         self.stock_with("grant", GRANTS, name, &item).await?;
         let ceiling = self.shared.config.recent().terms.http.clone().unwrap_or_default();
-        ceiling.check(&grant).map_err(|cause| Error::Refused(Refusal::Denied, cause))?;
+        ceiling.check(&grant).map_err(|cause| refused!(Denied, cause))?;
         self.shelve(GRANTS, name, Some(item)).await
     }
 
@@ -47,6 +47,6 @@ impl Project {
     fn check_tenant(&self) -> Result<()> {
         let message = "only tenants store grants; the project's are in tenon.toml, those of submitted code \
                        under [grants.\"submitted:NAME\"]";
-        self.tenant_name().map(drop).ok_or_else(|| Error::Refused(Refusal::Denied, message.to_owned()))
+        self.tenant_name().map(drop).ok_or_else(|| refused!(Denied, message.to_owned()))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Error, Result};
+use tenon_base::{Error, Refusal, Result};
 use tenon_engine::{Difference, Occasion, drive, replay};
 use tenon_journal as journal;
 use tenon_journal::thread::ForkPoint;
@@ -53,7 +53,9 @@ impl Project {
         }
         let (name, run_id) = (&history.start.workflow, history.start.run_id.clone());
         let program = match (self.workflow(name).await, name.split_once(' ')) {
-            (Err(Error::Request(_)), Some(("chat", agent))) => self.agent(agent).await?.program,
+            (Err(Error::Refused(Refusal::Invalid, _)), Some(("chat", agent))) => {
+                self.agent(agent).await?.program
+            }
             (workflow, _) => workflow?.program,
         };
         let _place = self.admit().await?;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use tenon_base::{Error, Owner, Problem, Refusal, Result};
+use tenon_base::{Error, Owner, Problem, Result, refused};
 use tenon_graph::Document;
 use tenon_link::config::check_name;
 use tenon_link::{Kind, Linker, Snapshot, Submittable, SubmittedFile};
@@ -198,7 +198,7 @@ impl Project {
         };
         let message =
             format!("no more than {most} may be stored; delete some, or raise `{setting}` in tenon.toml");
-        Err(Error::Refused(Refusal::Quota, message))
+        Err(refused!(Quota, message))
     }
 
     /// In a task of its own, so that a caller who goes away cannot leave a change half announced.
@@ -211,7 +211,7 @@ impl Project {
         self.make_own_folder()?;
         let (shared, name) = (self.shared.clone(), name.to_owned());
         let change = async move { shared.submissions.change(&*shared.store, folder, &name, item).await };
-        Ok(tokio::spawn(change).await.map_err(|cause| Error::System(cause.to_string()))??)
+        Ok(tokio::spawn(change).await.map_err(|cause| Error::System(cause.to_string().into()))??)
     }
 
     /// The turn to make a change, if there is such a thing to remove.
@@ -234,7 +234,7 @@ impl Project {
             return Ok(());
         }
         let message = "this project takes no submissions; set `accept_submissions = true` in tenon.toml";
-        Err(Error::Refused(Refusal::Denied, message.to_owned()))
+        Err(refused!(Denied, message.to_owned()))
     }
 
     /// So that a long series of submissions does not fill the process with code.
@@ -247,7 +247,7 @@ fn admitted(kind: Submittable, content: Vec<u8>) -> Result<SubmittedFile> {
     let (noun, most) = (kind.noun(), kind.max_bytes());
     if content.len() > most {
         let message = format!("a submitted {noun} may have {} MB; make it smaller", most >> 20);
-        return Err(Error::Refused(Refusal::TooLarge, message));
+        return Err(refused!(TooLarge, message));
     }
     let item = SubmittedFile::new(content.into());
     if kind != Submittable::Component && (item.extension == "wasm" || str::from_utf8(&item.bytes).is_err()) {

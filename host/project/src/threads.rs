@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tenon_base::{Error, Result, StoreError};
+use tenon_base::{Error, Refusal, Result, StoreError};
 use tenon_journal::{End, Entry, History, Journal, Start, Step, Warning, now_us};
 use tenon_store::Status;
 
@@ -33,7 +33,7 @@ impl Project {
             if store.summary(run_id).await?.is_some_and(|summary| summary.status == Status::Running) {
                 match self.cancel(run_id).await {
                     // It may have completed or been pruned meanwhile.
-                    Ok(_) | Err(Error::Request(_) | Error::Missing(_)) => {}
+                    Ok(_) | Err(Error::Refused(Refusal::Invalid | Refusal::Missing, _)) => {}
                     Err(error) => return Err(error),
                 }
                 let history = self.history(run_id).await;

@@ -48,7 +48,7 @@ impl InstanceState {
         if !self.fault_kinds_seen.contains(&fault.kind) {
             self.fault_kinds_seen.push(fault.kind);
         }
-        types::Error { kind: fault.kind.to_string(), message: fault.message }
+        types::Error { kind: fault.kind.to_string(), message: fault.to_string() }
     }
 
     /// Converts an error that the guest returned. The guest cannot fake a limit or a denial, because a kind
@@ -64,7 +64,7 @@ impl InstanceState {
     pub fn record_hidden_fault(&mut self, fault: Fault) -> wasmtime::Result<()> {
         if fault.kind == FaultKind::Denied && self.hidden_fault.as_ref() != Some(&fault) {
             self.usage.output.add_log(fault.message.len()).map_err(halt)?;
-            self.host.log(LogLevel::Warn, fault.message.clone());
+            self.host.log(LogLevel::Warn, fault.to_string());
         }
         self.hidden_fault = Some(fault);
         Ok(())
@@ -76,7 +76,7 @@ impl InstanceState {
             return fault;
         }
         if quotes_stderr && let Some(stderr) = self.wasi.as_ref().and_then(|wasi| wasi.end_of_stderr()) {
-            fault.message += &format!(": {stderr}");
+            fault.message = format!("{fault}: {stderr}").into();
         }
         match self.hidden_fault.take() {
             Some(cause) => {

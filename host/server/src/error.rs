@@ -51,10 +51,12 @@ impl Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let (status, kind) = match &error {
-            Error::Request(_) => (StatusCode::BAD_REQUEST, error.kind()),
-            Error::Missing(_) => (StatusCode::NOT_FOUND, "not_found"),
-            Error::Conflict(_) | Error::Store(StoreError::Busy { .. }) => (StatusCode::CONFLICT, "conflict"),
-            Error::Outdated(_) => (StatusCode::PRECONDITION_FAILED, "outdated"),
+            Error::Refused(Why::Invalid, _) => (StatusCode::BAD_REQUEST, error.kind()),
+            Error::Refused(Why::Missing, _) => (StatusCode::NOT_FOUND, "not_found"),
+            Error::Refused(Why::Conflict, _) | Error::Store(StoreError::Busy { .. }) => {
+                (StatusCode::CONFLICT, "conflict")
+            }
+            Error::Refused(Why::Outdated, _) => (StatusCode::PRECONDITION_FAILED, "outdated"),
             Error::Definitions(_) | Error::Compile(_) => (StatusCode::UNPROCESSABLE_ENTITY, error.kind()),
             Error::Refused(Why::Denied, _) => (StatusCode::FORBIDDEN, "forbidden"),
             Error::Refused(Why::Quota, _) => (StatusCode::FORBIDDEN, error.kind()),

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tenon::{Error, Project, Result, Service, ServiceOptions, TokenDigest, Tokens};
+use tenon_base::message;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -83,7 +84,9 @@ impl Server {
         check_operator_token(&operator_token, listen)?;
         let guard = guard::Guard::new(listen.ip(), options.allowed_hosts, options.allowed_origins)?;
         let unusable = |cause| {
-            Error::System(format!("cannot listen on {listen}: {cause}; choose another address with --listen"))
+            Error::System(
+                message!("cannot listen on {listen}: {cause}"; "choose another address with --listen"),
+            )
         };
         let listener = connections::listen(listen).map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use tenon::{Error, MemoryReservation, Project, Refusal};
-use tenon_base::lock;
+use tenon::{Error, MemoryReservation, Project};
+use tenon_base::{lock, refused};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::error::Answer;
@@ -54,8 +54,5 @@ impl Taken {
 }
 
 pub fn too_many(what: &str) -> Error {
-    Error::Refused(
-        Refusal::TenantBusy,
-        format!("the tenant has as many {what} as it may; try again when one has ended"),
-    )
+    refused!(TenantBusy, "the tenant has as many {what} as it may"; "try again when one has ended")
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 use serde_json::Value;
-use tenon_base::{Error, Fault, FaultKind, Result, StoreError, lock};
+use tenon_base::{Error, Fault, FaultKind, Refusal, Result, StoreError, lock};
 use tenon_graph::{ToolSpec, suggest};
 use tenon_journal::{Answer, Event, EventKind, Outcome, Pause, PauseKind};
 use tenon_link::config::Config;
@@ -214,7 +214,7 @@ impl Exposure {
                     }
                 }
             }
-            Err(Error::Missing(_)) => {}
+            Err(Error::Refused(Refusal::Missing, _)) => {}
             Err(error) => return Err(error),
         }
         Err(Error::Request(format!("no call of these tools is the run `{run_id:.80}`; give its `run_id`")))

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde::Serialize;
-use tenon_base::{Error, Refusal, Result};
+use tenon_base::{Result, refused};
 
 use super::Service;
 
@@ -40,7 +40,7 @@ impl Service {
     /// A server that drains leaves new work to the others.
     pub(super) fn check_takes_runs(&self) -> Result<()> {
         if self.health() == Health::Draining && self.project().has_shared_store() {
-            return Err(Error::Refused(Refusal::Busy, "this server is stopping; try another".to_owned()));
+            return Err(refused!(Busy, "this server is stopping"; "try another"));
         }
         Ok(())
     }

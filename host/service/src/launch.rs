@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tenon_access::TraceParent;
-use tenon_base::{Error, MemoryReservation, Result, StoreError, lock};
+use tenon_base::{Error, MemoryReservation, Refusal, Result, StoreError, lock, message};
 use tenon_journal::{Event, EventKind, Outcome, Start, now_us};
 use tenon_link::{Kind, Linker, Program};
 use tenon_project::start::{IfFailed, check_same};
@@ -70,7 +70,7 @@ impl Service {
             };
             let held = launch.service.project().shared.hold_for(|| input.held_bytes())?;
             let program = match (launch.service.program(kind, name).await, &input.id) {
-                (Err(missing @ Error::Missing(_)), Some(run_id)) => {
+                (Err(missing @ Error::Refused(Refusal::Missing, _)), Some(run_id)) => {
                     Box::pin(launch.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
                 }
                 (program, _) => program?,
@@ -222,7 +222,7 @@ impl Service {
 }
 
 async fn joined<T>(task: impl Future<Output = Result<Result<T>, tokio::task::JoinError>>) -> Result<T> {
-    task.await.unwrap_or_else(|_| Err(Error::System("the work stopped unexpectedly; try again".to_owned())))
+    task.await.unwrap_or_else(|_| Err(Error::System(message!("the work stopped unexpectedly"; "try again"))))
 }
 
 fn goes_on_elsewhere(ending: &Result<Outcome>) -> bool {

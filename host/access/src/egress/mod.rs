@@ -218,7 +218,7 @@ impl RedirectChain<'_> {
     }
 
     fn error(&self, fault: Fault) -> SendError {
-        let fault = Fault::new(fault.kind, self.masker.text(fault.message));
+        let fault = Fault::new(fault.kind, self.masker.text(fault.to_string()));
         SendError { fault, maybe_delivered: self.maybe_delivered }
     }
 

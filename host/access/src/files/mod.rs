@@ -122,7 +122,7 @@ pub enum FileError {
 impl FileError {
     /// Returns the file error in a fault, or `None` if the fault is a denial or a limit.
     pub fn of(fault: &Fault) -> Option<Self> {
-        serde_json::from_value(fault.message.as_str().into()).ok()
+        serde_json::from_value(fault.to_string().into()).ok()
     }
 
     fn fault(self) -> Fault {

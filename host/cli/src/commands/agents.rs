@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 
 use serde_json::json;
 use tenon::{Error, Input, Kind, Message, Refreshed, Result, Status, VariableKind};
+use tenon_base::message;
 
 use super::Session;
 use crate::args::{Chat, Kb, Threads, Var};
@@ -196,5 +197,5 @@ pub(super) fn secret(name: &str) -> Result<String> {
     anstream::eprint!("{name}: ");
     console::Term::stderr()
         .read_secure_line()
-        .map_err(|cause| Error::System(format!("cannot read the terminal: {cause}")))
+        .map_err(|cause| Error::System(message!("cannot read the terminal: {cause}")))
 }

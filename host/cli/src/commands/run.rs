@@ -125,7 +125,7 @@ impl Session {
             match project.resume(&outcome.run_id, resume).await {
                 Ok(resumed) => outcome = resumed,
                 // A refused answer leaves its pause open, to be asked again.
-                Err(refusal @ Error::Request(_)) => {
+                Err(refusal @ Error::Refused(tenon::Refusal::Invalid, _)) => {
                     view::error(refusal);
                     outcome = project.outcome(&outcome.run_id).await?;
                 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tenon::{Error, Project, Result, Token, Tokens};
+use tenon_base::message;
 use tenon_server::{Options, Server, Studio};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -118,7 +119,7 @@ impl Session {
 
 /// Ends at the first Ctrl-C or SIGTERM. The second stops the process.
 pub(super) fn first_signal(project: Project, note: &'static str) -> Result<impl Future<Output = ()>> {
-    let listen = |kind| signal(kind).map_err(|cause| Error::System(format!("cannot hear signals: {cause}")));
+    let listen = |kind| signal(kind).map_err(|cause| Error::System(message!("cannot hear signals: {cause}")));
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }

@@ -98,5 +98,5 @@ async fn after_prelude(name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, F
 async fn step(image: &Image, name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, Fault> {
     let (sandbox, code) = shared().await?;
     let built = sandbox.link(code, engine::IMAGE_IMPORT, image)?.build_step(SNAPSHOT, name, arguments).await;
-    built.unwrap_or_else(|fault| Err(fault.message)).map_err(compile_fault)
+    built.unwrap_or_else(|fault| Err(fault.to_string())).map_err(compile_fault)
 }

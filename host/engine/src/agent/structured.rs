@@ -5,13 +5,13 @@ use tenon_graph::Schema;
 
 /// The error is worded for the model and for people alike.
 pub(super) fn read(text: &str, schema: &Schema) -> Result<Value, String> {
-    tenon_graph::check_json_keys(text.as_bytes()).map_err(|fault| fault.message)?;
+    tenon_graph::check_json_keys(text.as_bytes()).map_err(|fault| fault.to_string())?;
     let mut value = serde_json::from_str(text)
         .or_else(|cause| embedded(text, schema)?.ok_or_else(|| format!("the answer is not JSON: {cause}")))?;
     schema.repair(&mut value);
     tenon_graph::check_depth(&value, 1)
         .and_then(|()| schema.validate(&mut value, "the answer"))
-        .map_err(|fault| fault.message)?;
+        .map_err(|fault| fault.to_string())?;
     Ok(value)
 }
 

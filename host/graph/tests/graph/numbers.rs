@@ -5,7 +5,7 @@ use tenon_graph::Schema;
 
 fn validate(schema: &str, value: &str) -> Result<(), String> {
     let schema = Schema::compile(&schema.parse().unwrap()).unwrap();
-    schema.validate(&mut value.parse().unwrap(), "it").map_err(|fault| fault.message)
+    schema.validate(&mut value.parse().unwrap(), "it").map_err(|fault| fault.to_string())
 }
 
 #[test]

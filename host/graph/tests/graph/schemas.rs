@@ -18,7 +18,7 @@ fn with_field(schema: &Value) -> Value {
 }
 
 fn refusal(schema: &Value, mut value: Value) -> Option<String> {
-    Schema::compile(schema).unwrap().validate(&mut value, "it").err().map(|fault| fault.message)
+    Schema::compile(schema).unwrap().validate(&mut value, "it").err().map(|fault| fault.to_string())
 }
 
 #[test]

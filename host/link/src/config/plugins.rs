@@ -71,7 +71,7 @@ impl Config {
     }
 }
 
-pub fn read_docs(root: &Path, docs: Option<&str>) -> tenon_package::Result<Option<String>> {
+pub fn read_docs(root: &Path, docs: Option<&str>) -> tenon_base::Result<Option<String>> {
     let read = docs.map(|docs| tenon_sandbox::read_docs(&root.join(docs))).transpose();
-    read.map_err(|fault| tenon_package::Error::Refused(fault.message))
+    read.map_err(|fault| tenon_base::Error::Request(fault.message))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tenon_access::{Ceiling, Egress};
-use tenon_base::{Error, Fault, FaultKind, Owner, Refusal, Result};
+use tenon_base::{Fault, FaultKind, Owner, Result, refused};
 use toml::Spanned;
 
 use super::{CapacityTable, Config, LimitTable};
@@ -99,7 +99,7 @@ impl Config {
             return Ok(());
         }
         let message = format!("there is no tenant `{name}`; [tenants.NAME] in tenon.toml adds one");
-        Err(Error::Refused(Refusal::Denied, message))
+        Err(refused!(Denied, message))
     }
 
     /// An error is a message and the byte that it concerns.

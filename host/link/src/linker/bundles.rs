@@ -90,7 +90,7 @@ impl Linker<'_> {
                     .components
                     .prebuilt(source.manifest, origin, hex, wasm)
                     .await
-                    .map_err(|fault| fault.message)
+                    .map_err(|fault| fault.to_string())
             }
             None => Err("the bundle holds none".to_owned()),
         };

@@ -67,7 +67,7 @@ impl Linker<'_> {
         let loading = self.project.components.plugin(identity, hex, docs, wasm);
         let component = loading.await.map_err(|fault| {
             self.has_compile_error = true;
-            unloadable(fault.message)
+            unloadable(fault.to_string())
         })?;
         self.vet(name, &found, &component).map_err(|error| unloadable(error.to_string()))?;
         self.pin.plugins.insert(name.to_owned(), hex.to_owned());
@@ -79,7 +79,7 @@ impl Linker<'_> {
         Ok(component)
     }
 
-    async fn locate(&self, name: &str) -> tenon_package::Result<Located> {
+    async fn locate(&self, name: &str) -> tenon_base::Result<Located> {
         let held = |wasm: Arc<[u8]>, digest, signature, docs| Located {
             digest,
             wasm: Wasm::Bytes(wasm),
@@ -89,7 +89,7 @@ impl Linker<'_> {
         if let Some(pin) = &self.pinned {
             let hex = &pin.plugins[name];
             return Ok(Located {
-                digest: format!("sha256:{hex}").parse().map_err(tenon_package::Error::Refused)?,
+                digest: format!("sha256:{hex}").parse().map_err(tenon_base::Error::invalid)?,
                 wasm: pin.components[hex].clone(),
                 provenance: pin.provenance.get(name).cloned().unwrap_or_default(),
                 approved: None,
@@ -139,7 +139,7 @@ impl Linker<'_> {
         Identity { name: grantee, keeper }
     }
 
-    fn vet(&self, name: &str, found: &Located, component: &Component) -> tenon_package::Result<()> {
+    fn vet(&self, name: &str, found: &Located, component: &Component) -> tenon_base::Result<()> {
         let trust = self.config.trust(&component.name);
         // Needs that cannot be read are reported with the grant.
         let needs = Needs::deserialize(&component.manifest.needs).unwrap_or_default();
@@ -151,7 +151,7 @@ impl Linker<'_> {
             )?;
         }
         if found.approved.as_ref().is_some_and(|approved| *approved != needs) {
-            return Err(tenon_package::Error::Refused(format!(
+            return Err(tenon_base::Error::Request(format!(
                 "its needs are not those that {LOCK_FILE} records; review them with `tenon plugin update {name}`"
             )));
         }
@@ -165,14 +165,14 @@ impl PluginSource {
         &self,
         name: &str,
         lock: &'a PluginLock,
-    ) -> tenon_package::Result<Option<&'a LockedPlugin>> {
+    ) -> tenon_base::Result<Option<&'a LockedPlugin>> {
         let cause = match lock.plugins.get(name) {
             Some(locked) if locked.source == self.source.to_string() => return Ok(Some(locked)),
             None if self.id.is_none() && matches!(self.source, PackageSource::File(_)) => return Ok(None),
             Some(locked) => format!("{LOCK_FILE} has it from {}", locked.source),
             None => format!("it is not in {LOCK_FILE}"),
         };
-        Err(tenon_package::Error::Refused(format!(
+        Err(tenon_base::Error::Request(format!(
             "{cause}; review and lock it with `tenon plugin update {name}`"
         )))
     }

@@ -172,7 +172,7 @@ impl Linker<'_> {
     ) {
         for (header, value) in &webhook.headers {
             if let Err(fault) = value.parse::<tenon_access::SecretText>() {
-                let (message, help) = (format!("the header {header} is wrong"), fault.message);
+                let (message, help) = (format!("the header {header} is wrong"), fault.to_string());
                 self.problems.push(document.problem("/config/headers", message, help));
             }
         }

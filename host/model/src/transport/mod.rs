@@ -106,7 +106,7 @@ impl Endpoint<'_> {
             Some(_) if *attempts > 1 => format!(" (tried {attempts} times)"),
             _ => String::new(),
         };
-        Err(Fault::new(failure.fault.kind, failure.fault.message + &note))
+        Err(Fault::new(failure.fault.kind, format!("{}{note}", failure.fault)))
     }
 }
 

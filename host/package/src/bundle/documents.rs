@@ -27,7 +27,7 @@ pub fn check_path(path: &str) -> Result<(), String> {
 pub fn pack_documents(folder: &Path) -> Result<Vec<u8>> {
     let (mut archive, mut waiting, mut count) = (Builder::new(Vec::new()), vec![String::new()], 0);
     let unreadable = |cause: io::Error| {
-        Error::Refused(format!("cannot pack {}: {cause}; make it readable", folder.display()))
+        Error::Request(format!("cannot pack {}: {cause}; make it readable", folder.display()))
     };
     while let Some(prefix) = waiting.pop() {
         let mut entries = fs::read_dir(folder.join(&prefix))

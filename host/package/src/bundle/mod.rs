@@ -77,7 +77,7 @@ impl Bundle {
         let read = files::read(path, MAX_BYTES)
             .map_err(|cause| format!("{cause}; give a file that `tenon export` wrote"));
         read.and_then(|bytes| Self::unpack(&bytes))
-            .map_err(|cause| Error::Refused(format!("the bundle {} is refused: {cause}", path.display())))
+            .map_err(|cause| Error::Request(format!("the bundle {} is refused: {cause}", path.display())))
     }
 
     /// Parses and verifies a bundle. The error gives a cause and a remedy.

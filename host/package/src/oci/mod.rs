@@ -67,7 +67,7 @@ impl OciReference {
         let text = http::read(response, MAX_MANIFEST_BYTES).await?;
         self.digest().map_or(Ok(()), |digest| self.check(digest, &text))?;
         let mut manifest: OciManifest = serde_json::from_slice(&text).map_err(|cause| {
-            Error::Refused(format!("the manifest of {self} is not valid ({cause}); check the reference"))
+            Error::Request(format!("the manifest of {self} is not valid ({cause}); check the reference"))
         })?;
         manifest.layers.retain(Descriptor::is_wasm);
         let [layer] = &manifest.layers[..] else {

@@ -26,7 +26,7 @@ impl OciReference {
         Self::read(text.strip_prefix("oci://").unwrap_or(text)).ok_or_else(|| {
             let remedy =
                 "write it as in oci://registry.example.com/acme/mail:1.2, with the repository in lower case";
-            Error::Refused(format!("this is not an OCI reference; {remedy}"))
+            Error::Request(format!("this is not an OCI reference; {remedy}"))
         })
     }
 

@@ -5,6 +5,8 @@ use reqwest::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
+use tenon_base::message;
+
 use super::OciReference;
 use crate::http::{self, HttpClient};
 use crate::{Error, Result, refused};
@@ -127,7 +129,7 @@ impl<'a> Session<'a> {
                 refused(format!("{cause}; {}", self.login_remedy()))
             }
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                Err(Error::Unavailable(cause + "; try again later"))
+                Err(Error::System(message!("{cause}"; "try again later")))
             }
             StatusCode::NOT_FOUND if reference.is_unversioned() => refused(format!(
                 "{cause}, which means the tag `latest`; name a version, as in {reference}:1.0.0"

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use tenon_base::{Error, MemoryAccount, MemoryReservation, Refusal, Result};
+use tenon_base::{Error, MemoryAccount, MemoryReservation, Refusal, Result, message};
 use tenon_sandbox::{Load, Permit, PermitLimits};
 
 use super::Project;
@@ -45,7 +45,7 @@ impl Project {
                 }
                 _ => (Refusal::Busy, "the server".to_owned()),
             };
-            Error::Refused(refusal, format!("{who} has as many {what} as it may; try again shortly"))
+            Error::Refused(refusal, message!("{who} has as many {what} as it may"; "try again shortly"))
         };
         if rooms.share().load().0.waiting > own.queue {
             return Err(refuse(true, "calls waiting for an instance"));

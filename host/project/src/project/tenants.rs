@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use tenon_base::{Error, Refusal, Result, lock};
+use tenon_base::{Result, lock, refused};
 use tenon_engine::Runner;
 
 use super::{Backend, Project, Shared};
@@ -35,7 +35,7 @@ impl Project {
     /// For what reaches the project's files or the whole store.
     pub(crate) fn check_operator(&self, action: &str) -> Result<()> {
         match self.tenant_name() {
-            Some(_) => Err(Error::Refused(Refusal::Denied, format!("only the operator may {action}"))),
+            Some(_) => Err(refused!(Denied, "only the operator may {action}")),
             None => Ok(()),
         }
     }

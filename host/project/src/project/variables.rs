@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tenon_access::{Variable, VariableKind, Vault};
-use tenon_base::{Error, Refusal, Result, StoreError};
+use tenon_base::{Error, Result, StoreError, refused};
 use tenon_link::{SEALED_VAULT, VAULT_SCOPE};
 use tenon_store::{Durability, KvWrite, Store};
 
@@ -38,7 +38,7 @@ impl Project {
                 && stored.iter().filter(|other| other.name != name).count() >= MAX_TENANT_VARIABLES
             {
                 let message = format!("a tenant may have {MAX_TENANT_VARIABLES} variables; delete one first");
-                return Err(Error::Refused(Refusal::Quota, message));
+                return Err(refused!(Quota, message));
             }
             Ok(vault.set(name, value, kind)?)
         })

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use tenon_base::files::Stamp;
-use tenon_base::{Error, Result, lock};
+use tenon_base::{Error, Result, lock, message};
 use tenon_link::OWN_FOLDER;
 
 use super::{Stored, TokenDigest};
@@ -55,7 +55,9 @@ impl TokenFile {
     fn read(&self) -> Result<Vec<Stored>> {
         match fs::read(&self.path) {
             Ok(json) => serde_json::from_slice(&json).map_err(|_| {
-                Error::System(format!("{OWN_FOLDER}/{FILE} is damaged; delete it, and add the tokens again"))
+                Error::System(
+                    message!("{OWN_FOLDER}/{FILE} is damaged"; "delete it, and add the tokens again"),
+                )
             }),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             Err(cause) => Err(Error::file(&self.path, cause)),

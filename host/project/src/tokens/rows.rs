@@ -2,7 +2,7 @@
 //!
 //! A token is listed before it works, and stops working before it leaves the list.
 
-use tenon_base::{Error, Result, StoreError};
+use tenon_base::{Error, Result, StoreError, message};
 use tenon_store::{Durability, KvWrite, Store};
 
 use super::{Stored, TokenDigest};
@@ -66,6 +66,7 @@ pub(super) fn rows_of(stored: &Stored) -> [KvWrite; 2] {
 }
 
 fn decode(json: &[u8]) -> Result<Stored> {
-    serde_json::from_slice(json)
-        .map_err(|cause| Error::System(format!("a stored token cannot be read ({cause}); a newer Tenon may")))
+    serde_json::from_slice(json).map_err(|cause| {
+        Error::System(message!("a stored token cannot be read ({cause})"; "a newer Tenon may"))
+    })
 }

@@ -229,7 +229,7 @@ impl InstanceState {
                 let code = match fault.kind {
                     FaultKind::Denied => ErrorCode::HttpRequestDenied,
                     FaultKind::OutputLimit => ErrorCode::HttpResponseBodySize(None),
-                    _ => ErrorCode::InternalError(Some(fault.message.clone())),
+                    _ => ErrorCode::InternalError(Some(fault.to_string())),
                 };
                 self.record_hidden_fault(fault)?;
                 Err(code)

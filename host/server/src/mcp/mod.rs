@@ -92,7 +92,9 @@ impl ServerHandler for Handler {
         };
         match called {
             Ok(called) => Ok(results::of(called).into()),
-            Err(Error::Missing(message)) => Err(ErrorData::invalid_params(message, None)),
+            Err(Error::Refused(tenon::Refusal::Missing, message)) => {
+                Err(ErrorData::invalid_params(message.to_string(), None))
+            }
             Err(error) => Ok(results::error(Refusal::from(error).message).into()),
         }
     }

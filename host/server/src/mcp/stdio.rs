@@ -30,7 +30,9 @@ pub async fn serve_mcp_on_stdio(exposure: Exposure) -> Result<()> {
         refusing: None,
     };
     match Handler(exposure).serve(transport).await {
-        Ok(running) => running.waiting().await.map(drop).map_err(|cause| Error::System(cause.to_string())),
+        Ok(running) => {
+            running.waiting().await.map(drop).map_err(|cause| Error::System(cause.to_string().into()))
+        }
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(cause) => {
             Err(Error::Request(format!("the MCP client did not begin as the protocol says: {cause}")))
@@ -101,7 +103,7 @@ fn read(line: &[u8]) -> Result<ClientJsonRpcMessage, String> {
         return Err(too_long());
     }
     parsed_size(line)?;
-    tenon_graph::check_json_keys(line).map_err(|fault| fault.message)?;
+    tenon_graph::check_json_keys(line).map_err(|fault| fault.to_string())?;
     serde_json::from_slice(line).map_err(|cause| format!("the message cannot be read: {cause}"))
 }
 

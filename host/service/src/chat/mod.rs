@@ -10,7 +10,7 @@ mod replies;
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
-use tenon_base::{Error, Refusal, Result, digest};
+use tenon_base::{Error, Refusal, Result, digest, refused};
 use tenon_journal::{Answer, Attachment, now_us};
 use tenon_project::{Input, Resume, Scope};
 use tenon_store::Status;
@@ -261,7 +261,7 @@ impl Chat {
                 Ok(run) if run.pauses.iter().any(|pause| pause.id == ticket.pause) => {
                     return Ok(Some(Question::Asked(ticket)));
                 }
-                Ok(_) | Err(Error::Missing(_)) => {}
+                Ok(_) | Err(Error::Refused(Refusal::Missing, _)) => {}
                 Err(error) => return Err(error),
             }
         }
@@ -276,5 +276,5 @@ impl Chat {
 }
 
 fn permit(held: &BTreeSet<Scope>, any_of: &[Scope]) -> Result<()> {
-    Scope::check(held, any_of).map_err(|message| Error::Refused(Refusal::Denied, message))
+    Scope::check(held, any_of).map_err(|message| refused!(Denied, message))
 }

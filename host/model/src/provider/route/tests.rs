@@ -20,7 +20,7 @@ fn route(provider: &Provider, environment: &[(&str, &str)], request: &Request) -
     let egress = Egress::new(Secrets::from_map(environment.iter().copied()));
     match provider.route(&egress, None, request) {
         Ok((endpoint, protocol)) => format!("{} {}", protocol.name(), endpoint.base_url),
-        Err(fault) => fault.message,
+        Err(fault) => fault.to_string(),
     }
 }
 
