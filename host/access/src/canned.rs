@@ -57,7 +57,7 @@ impl CannedReply {
 
     fn response(&self, url: String) -> Result<HttpResponse, Fault> {
         if let Some(error) = &self.error {
-            return Err(Fault::new(FaultKind::Network, error));
+            return Err(Fault::new(FaultKind::Network, error.as_str()));
         }
         let mut headers: BTreeMap<_, _> =
             self.headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), value.clone())).collect();

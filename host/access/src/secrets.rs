@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 use crate::Vault;
 use crate::grant::injection;
@@ -87,7 +87,7 @@ impl Secrets {
             true => Err(format!("{reference} is empty; store a value in it")),
             false => Ok(value),
         });
-        value.map_err(|problem| Fault::new(FaultKind::Config, problem))
+        value.map_err(|problem| fault!(Config, problem))
     }
 
     fn stored(&self, name: &str) -> Result<Option<String>, Fault> {
@@ -241,7 +241,7 @@ impl FromStr for SecretText {
     type Err = Fault;
 
     fn from_str(text: &str) -> Result<Self, Fault> {
-        Self::try_from(text.to_owned()).map_err(|problem| Fault::new(FaultKind::Config, problem))
+        Self::try_from(text.to_owned()).map_err(|problem| fault!(Config, problem))
     }
 }
 

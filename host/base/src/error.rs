@@ -87,6 +87,11 @@ impl Error {
         }
     }
 
+    /// Whether the host lacks the memory or the capacity for the request.
+    pub fn is_shortage(&self) -> bool {
+        matches!(self, Self::Refused(Refusal::TooLarge | Refusal::TenantBusy | Refusal::Busy, _))
+    }
+
     /// The error for input that does not fit.
     pub fn invalid(message: impl Into<Message>) -> Self {
         Self::Refused(Refusal::Invalid, message.into())

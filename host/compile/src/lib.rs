@@ -14,7 +14,7 @@ mod ts;
 
 use std::sync::OnceLock;
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 pub use tenon_graph::Language;
 use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::Guest;
@@ -79,11 +79,11 @@ pub fn on_long_build_step(listener: fn(&str)) {
 }
 
 fn compile_fault(message: impl Into<tenon_base::Message>) -> Fault {
-    Fault::new(FaultKind::Compile, message)
+    fault!(Compile, message)
 }
 
 fn config_fault(message: impl Into<tenon_base::Message>) -> Fault {
-    Fault::new(FaultKind::Config, message)
+    fault!(Config, message)
 }
 
 fn announce(long_step: &str) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, fault};
 
 use crate::json::check_key;
 use crate::size_of_value;
@@ -53,9 +53,8 @@ pub fn is_reserved(path: &str) -> bool {
 /// be stored.
 pub fn check_depth(value: &Value, depth: usize) -> Result<(), Fault> {
     match value {
-        _ if depth > MAX_DEPTH => Err(Fault::new(
-            FaultKind::InvalidInput,
-            format!("a value is nested more than {MAX_DEPTH} levels deep; flatten it"),
+        _ if depth > MAX_DEPTH => Err(fault!(
+            InvalidInput, "a value is nested more than {MAX_DEPTH} levels deep"; "flatten it"
         )),
         Value::Array(list) => list.iter().try_for_each(|item| check_depth(item, depth + 1)),
         Value::Object(object) => object

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 use crate::{State, size_of_value};
 
@@ -38,7 +38,7 @@ impl<Clock: Fn() -> u64 + Sync> TemplateEnv for Clock {
     }
 
     fn variable(&self, name: &str) -> Result<String, Fault> {
-        Err(Fault::new(FaultKind::Config, format!("there is no variable `{name}`")))
+        Err(fault!(Config, "there is no variable `{name}`"))
     }
 }
 
@@ -67,7 +67,7 @@ impl<'a> TemplateScope<'a> {
             return Ok(());
         }
         let message = "the rules would go through more than 1 GB of state; use fewer, or test smaller values";
-        Err(Fault::new(FaultKind::OutputLimit, message))
+        Err(fault!(OutputLimit, message))
     }
 
     /// The value at `path`; if there is none, the path is noted as missing.
@@ -170,7 +170,7 @@ pub fn check_text_size(bytes: usize) -> Result<(), Fault> {
     if bytes <= MAX_RENDERED_BYTES {
         return Ok(());
     }
-    Err(Fault::new(FaultKind::OutputLimit, "a text would be longer than 64 MB; insert less of the state"))
+    Err(fault!(OutputLimit, "a text would be longer than 64 MB"; "insert less of the state"))
 }
 
 pub(crate) fn is_path_char(c: char) -> bool {
@@ -289,7 +289,7 @@ impl Shape {
             *inserted += bytes;
             if *inserted > crate::MAX_GROWTH_BYTES {
                 let message = "the placeholders would insert more than 512 MB; insert less of the state";
-                return Err(Fault::new(FaultKind::OutputLimit, message));
+                return Err(fault!(OutputLimit, message));
             }
             Ok(bytes)
         };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 
 use crate::index::manifest::IndexManifest;
 use crate::index::segment::Segment;
@@ -85,8 +85,8 @@ pub async fn unit_vectors(embedder: &dyn Embedder, texts: &[String]) -> Result<V
     let mut vectors = embedder.embed(texts).await?;
     let refuse = |answer: String| {
         let message =
-            format!("the embeddings model {} gave {answer}; check `embeddings_model`", embedder.id());
-        Err(Fault::new(FaultKind::Config, message))
+            message!("the embeddings model {} gave {answer}", embedder.id(); "check `embeddings_model`");
+        Err(fault!(Config, message))
     };
     if vectors.len() != texts.len() {
         return refuse(format!("{} vectors for {} texts", vectors.len(), texts.len()));

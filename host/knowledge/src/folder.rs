@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 
 use crate::{Digest, digest};
 
@@ -72,11 +72,11 @@ fn unreadable(error: io::Error) -> String {
 pub fn list(root: &Path) -> Result<Vec<SourceFile>, Fault> {
     let mut sources = Vec::new();
     visit(root, "", &mut sources).map_err(|error| {
-        let message = format!(
-            "cannot read the knowledge base {}: {error}; its documents belong in a folder of that name",
-            root.display()
+        let message = message!(
+            "cannot read the knowledge base {}: {error}", root.display();
+            "its documents belong in a folder of that name"
         );
-        Fault::new(FaultKind::Config, message)
+        fault!(Config, message)
     })?;
     sources.sort_by(|a, b| a.name.cmp(&b.name));
     sources.dedup_by(|a, b| a.name == b.name);

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, fault, message};
 
 use crate::index::{IndexError, WriteLock};
 use crate::rank::Query;
@@ -137,8 +137,8 @@ impl KnowledgeBase {
         let threshold = threshold.or(self.settings.threshold);
         settings::check_retrieval(top_k, threshold, FaultKind::InvalidInput)?;
         if query.len() > MAX_QUERY_BYTES {
-            let message = format!("the query has {} bytes; shorten it to {MAX_QUERY_BYTES}", query.len());
-            return Err(Fault::new(FaultKind::InvalidInput, message));
+            let message = message!("the query has {} bytes", query.len(); "shorten it to {MAX_QUERY_BYTES}");
+            return Err(fault!(InvalidInput, message));
         }
         let text = query.trim().to_owned();
         if text.is_empty() {

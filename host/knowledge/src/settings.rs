@@ -1,7 +1,7 @@
 //! A `[knowledge.NAME]` table of `tenon.toml`.
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, fault, message};
 
 const MAX_TOP_K: usize = 100;
 const MAX_CHUNK_WORDS: usize = 10_000;
@@ -54,17 +54,17 @@ impl KnowledgeSettings {
         } else {
             return check_retrieval(self.top_k, self.threshold, FaultKind::Config);
         };
-        Err(Fault::new(FaultKind::Config, message))
+        Err(fault!(Config, message))
     }
 }
 
 pub(crate) fn check_retrieval(top_k: usize, threshold: Option<f64>, kind: FaultKind) -> Result<(), Fault> {
     if !(1..=MAX_TOP_K).contains(&top_k) {
-        return Err(Fault::new(kind, format!("`top_k` is {top_k}; use a number from 1 to {MAX_TOP_K}")));
+        return Err(Fault::new(kind, message!("`top_k` is {top_k}"; "use a number from 1 to {MAX_TOP_K}")));
     }
     match threshold {
         Some(threshold) if !(0.0..=1.0).contains(&threshold) => {
-            Err(Fault::new(kind, format!("`threshold` is {threshold}; use a number from 0 to 1")))
+            Err(Fault::new(kind, message!("`threshold` is {threshold}"; "use a number from 0 to 1")))
         }
         _ => Ok(()),
     }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 use crate::json::Json;
 use crate::protocol::Protocol;
@@ -142,9 +142,7 @@ impl<'a> Exchange<'a> {
         request: &Request,
         protocol: &dyn Protocol,
     ) -> Result<(), Fault> {
-        let invalid = |problem: &str| {
-            Fault::new(FaultKind::InvalidInput, format!("the attachment {} {problem}", file.name))
-        };
+        let invalid = |problem: &str| fault!(InvalidInput, "the attachment {} {problem}", file.name);
         let bytes = file.bytes.as_deref().ok_or_else(|| invalid("has no content; attach it again"))?;
         let mime_type = file.bare_mime_type();
         if file.is_text() {

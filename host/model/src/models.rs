@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 use tenon_access::Egress;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 
 use crate::completion::Completion;
 use crate::provider::{PRESETS, Provider};
@@ -146,11 +146,11 @@ impl Models {
             return Ok(scripted::embed(texts, price));
         }
         let embedder = preset.embedder.ok_or_else(|| {
-            let message = format!(
-                "the provider `{}` has no embeddings; use one that has, such as `openai`, `gemini` or `ollama`",
-                provider.name
+            let message = message!(
+                "the provider `{}` has no embeddings", provider.name;
+                "use one that has, such as `openai`, `gemini` or `ollama`"
             );
-            Fault::new(FaultKind::Config, message)
+            fault!(Config, message)
         })?;
         embedder
             .embed(&provider.endpoint(&self.egress)?, model, texts, preset.embedding_batch_bytes, price)
@@ -160,10 +160,10 @@ impl Models {
     fn provider(&self, name: &str) -> Result<&Provider, Fault> {
         let provider = self.providers.get(name).ok_or_else(|| {
             let known = self.providers.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            let message = format!(
-                "there is no provider `{name}`; use one of {known}, or add [providers.{name}] to tenon.toml"
+            let message = message!(
+                "there is no provider `{name}`"; "use one of {known}, or add [providers.{name}] to tenon.toml"
             );
-            Fault::new(FaultKind::Config, message)
+            fault!(Config, message)
         })?;
         provider.check_settings().map(|()| provider)
     }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{Reasoning, ToolChoice};
 
 /// One call to a model.
@@ -207,7 +207,7 @@ impl Parameters {
         } else {
             return Ok(());
         };
-        Err(Fault::new(FaultKind::InvalidInput, problem))
+        Err(fault!(InvalidInput, problem))
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 use crate::request::is_default;
 use crate::{Message, Request, ToolCall};
@@ -74,7 +74,7 @@ impl Response {
                 format!("the model refused to answer ({reason}); reword the prompt, or use another model")
             }
         };
-        Some(Fault::new(FaultKind::Model, message))
+        Some(fault!(Model, message))
     }
 }
 

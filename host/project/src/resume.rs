@@ -162,7 +162,7 @@ impl Project {
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
         match self.shared.history_of(&journal).await {
-            Err(Error::Refused(_, shortage)) => self.cancel_unread(&journal, &shortage).await,
+            Err(error) if error.is_shortage() => self.cancel_unread(&journal, &error.message()).await,
             Err(Error::Store(StoreError::Damaged(_))) => self.cancel_unread(&journal, "it is damaged").await,
             read => cancel_read(&journal, read?).await,
         }
@@ -301,7 +301,7 @@ impl Project {
     /// False if the signal is to be sent again.
     async fn check_heard(&self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
         let history = match self.history(run_id).await {
-            Err(Error::Refused(..)) if matches!(signal, Signal::Cancel) => return Ok(false),
+            Err(error) if error.is_shortage() && matches!(signal, Signal::Cancel) => return Ok(false),
             read => read?,
         };
         let is_heard = match signal {

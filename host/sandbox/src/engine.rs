@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tenon_base::{Fault, FaultKind, digest};
+use tenon_base::{Fault, digest, fault};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, Module, PoolingAllocationConfig};
 
@@ -43,11 +43,7 @@ impl Sandbox {
     /// The sandbox of this process. There is only one, because it reserves a lot of address space.
     pub fn shared() -> Result<&'static Self, Fault> {
         static SHARED: OnceLock<Result<Sandbox, Fault>> = OnceLock::new();
-        let start = || {
-            Self::start().map_err(|error| {
-                Fault::new(FaultKind::Config, format!("the sandbox cannot start: {error:#}"))
-            })
-        };
+        let start = || Self::start().map_err(|error| fault!(Config, "the sandbox cannot start: {error:#}"));
         SHARED.get_or_init(start).as_ref().map_err(Fault::clone)
     }
 

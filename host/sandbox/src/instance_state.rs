@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use tenon_access::{Halt, Host, LogLevel};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, fault};
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 
@@ -118,7 +118,7 @@ impl InstanceState {
         if message.contains("fuel allocated for hostcalls") {
             return self.usage.limits.too_much_output().into();
         }
-        Fault::new(FaultKind::GuestError, message).into()
+        fault!(GuestError, message).into()
     }
 }
 

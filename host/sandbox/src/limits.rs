@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 
 use crate::capacity::{PoolMemory, TenantShare};
 use crate::instance_state::halt;
@@ -45,14 +45,14 @@ impl GuestLimits {
 
     pub(crate) fn timed_out(&self) -> Fault {
         let limit = self.timeout.as_millis();
-        let message = format!("it ran for more than {limit} ms; to allow more, raise `timeout_ms`");
-        Fault::new(FaultKind::Timeout, message)
+        let message = message!("it ran for more than {limit} ms"; "to allow more, raise `timeout_ms`");
+        fault!(Timeout, message)
     }
 
     pub(crate) fn too_much_output(&self) -> Fault {
         let limit = self.output_bytes >> 10;
-        let message = format!("its result and logs exceed {limit} KB; to allow more, raise `output_kb`");
-        Fault::new(FaultKind::OutputLimit, message)
+        let message = message!("its result and logs exceed {limit} KB"; "to allow more, raise `output_kb`");
+        fault!(OutputLimit, message)
     }
 
     /// Rewords a fault of building or describing a guest, whose limits no setting can raise.
@@ -68,13 +68,13 @@ impl GuestLimits {
         };
         let remedy =
             "make it smaller, or move work and data from its top level into the calls that need them";
-        Fault::new(fault.kind, format!("loading it {excess}, which is a fixed limit; {remedy}"))
+        Fault::new(fault.kind, message!("loading it {excess}, which is a fixed limit"; "{remedy}"))
     }
 
     pub(crate) fn out_of_memory(&self) -> Fault {
         let limit = self.memory_bytes >> 20;
-        let message = format!("it needs more than {limit} MB; to allow more, raise `memory_mb`");
-        Fault::new(FaultKind::Memory, message)
+        let message = message!("it needs more than {limit} MB"; "to allow more, raise `memory_mb`");
+        fault!(Memory, message)
     }
 }
 
@@ -164,8 +164,8 @@ impl ResourceUsage {
             return Ok(());
         }
         let message =
-            format!("its {what} exceed {} MB in one call; to allow more, raise `memory_mb`", limit >> 20);
-        Err(Fault::new(FaultKind::OutputLimit, message))
+            message!("its {what} exceed {} MB in one call", limit >> 20; "to allow more, raise `memory_mb`");
+        Err(fault!(OutputLimit, message))
     }
 
     /// Traps at the limit, because guests report a refused allocation in too many ways to recognise.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tenon_access::{Effect, EffectResult, Halt, Host, Reply};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{fault, message};
 
 use crate::future_set::FutureSet;
 use crate::limits::ResourceUsage;
@@ -52,11 +52,11 @@ enum TaskState {
 impl Tasks {
     pub fn start(&mut self, host: &Arc<dyn Host>, effect: Effect) -> Result<u32, Halt> {
         if self.started == MAX_EFFECTS_PER_CALL || self.busy == MAX_RUNNING {
-            let message = format!(
-                "it began more than {MAX_EFFECTS_PER_CALL} operations, or {MAX_RUNNING} at once; \
-                 spread the work with an `each` node"
+            let message = message!(
+                "it began more than {MAX_EFFECTS_PER_CALL} operations, or {MAX_RUNNING} at once";
+                "spread the work with an `each` node"
             );
-            return Err(Fault::new(FaultKind::OutputLimit, message).into());
+            return Err(fault!(OutputLimit, message).into());
         }
         let id = self.started;
         let kind = if matches!(effect, Effect::Sleep { .. }) { TaskKind::Timer } else { TaskKind::Io };
@@ -209,6 +209,5 @@ impl Tasks {
 }
 
 fn not_open(id: u32) -> Halt {
-    Fault::new(FaultKind::GuestError, format!("it named task {id}, which is not open or has no result"))
-        .into()
+    fault!(GuestError, "it named task {id}, which is not open or has no result").into()
 }

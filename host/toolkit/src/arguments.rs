@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 const MAX_TEXT_BYTES: usize = 256;
 const MAX_NUMBERS: usize = 100_000;
@@ -82,5 +82,5 @@ impl<'call> Arguments<'call> {
 }
 
 pub(crate) fn invalid(message: impl Into<tenon_base::Message>) -> Fault {
-    Fault::new(FaultKind::InvalidInput, message)
+    fault!(InvalidInput, message)
 }

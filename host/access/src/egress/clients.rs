@@ -9,7 +9,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, ClientBuilder, redirect, retry};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::root_cause;
 use tokio::sync::OnceCell;
 use url::Url;
@@ -57,7 +57,7 @@ impl Clients {
         let build = || async move { tokio::task::spawn_blocking(move || build(route, secure)).await? };
         clients[route as usize].get_or_try_init(build).await.map_err(|error| {
             let message = format!("cannot set up {} connections: {}", url.scheme(), root_cause(&*error));
-            Fault::new(FaultKind::Config, message)
+            fault!(Config, message)
         })
     }
 }
@@ -69,8 +69,7 @@ pub fn is_on_loopback(url: &Url) -> bool {
 
 /// A client builder for a `url` that the operator gave and that needs no grant, such as a plugin's.
 pub fn trusted_client(url: &Url) -> Result<ClientBuilder, Fault> {
-    builder(Route::to_named(url), true)
-        .map_err(|error| Fault::new(FaultKind::Config, format!("cannot set up connections: {error}")))
+    builder(Route::to_named(url), true).map_err(|error| fault!(Config, "cannot set up connections: {error}"))
 }
 
 /// An HTTP/1.1 client builder for one server that the operator runs or names. For HTTPS, this function blocks

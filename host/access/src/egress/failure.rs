@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use reqwest::Method;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::root_cause;
 use url::Url;
 
@@ -42,7 +42,7 @@ pub(super) fn no_response(url: &Url, error: reqwest::Error) -> Fault {
     } else {
         format!("{} gave no complete response ({cause}); it may have acted on the request", destination(url))
     };
-    Fault::new(FaultKind::Network, message)
+    fault!(Network, message)
 }
 
 /// The fault for a request that `first` accepted and redirected to `last`, which answered 429 or 503.
@@ -51,7 +51,7 @@ pub(super) fn refused_after_delivery(method: &Method, first: &str, last: &Url, s
     let message = format!(
         "{first} may have acted on the {method}, but it redirected to {last}, which answered {status}"
     );
-    Fault::new(FaultKind::Network, message)
+    fault!(Network, message)
 }
 
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {

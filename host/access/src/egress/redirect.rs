@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use reqwest::header::LOCATION;
 use reqwest::{Method, Response, StatusCode};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use url::{ParseError, Url};
 
 use crate::request::{RequestHead, destination, normalise};
@@ -25,7 +25,7 @@ pub(super) fn target(response: &Response, from: &Url) -> Result<Option<Url>, Fau
 pub(super) fn checked(parsed: Result<Url, ParseError>, from: &Url) -> Result<Url, Fault> {
     parsed.map_err(|error| error.to_string()).and_then(normalise).map_err(|problem| {
         let message = format!("the redirect from {} cannot be followed: {problem}", destination(from));
-        Fault::new(FaultKind::Network, message)
+        fault!(Network, message)
     })
 }
 

@@ -8,7 +8,7 @@ mod file_system;
 mod path;
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 pub use self::file_system::GuestFileSystem;
 pub use self::path::GuestPath;
@@ -126,6 +126,6 @@ impl FileError {
     }
 
     fn fault(self) -> Fault {
-        Fault::new(FaultKind::ToolError, tenon_graph::text_of(&serde_json::json!(self)))
+        fault!(ToolError, tenon_graph::text_of(&serde_json::json!(self)).into_owned())
     }
 }

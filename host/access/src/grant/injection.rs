@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use reqwest::header::{HeaderName, HeaderValue};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use url::{Url, form_urlencoded};
 
 use crate::Secrets;
@@ -89,7 +89,7 @@ impl Injection {
             let mut value = HeaderValue::from_bytes(value.render(secrets)?.as_bytes()).map_err(|_| {
                 let problem =
                     format!("the header {name} ({value:?}) holds a line break or a control character");
-                Fault::new(FaultKind::Config, problem)
+                fault!(Config, problem)
             })?;
             value.set_sensitive(true);
             head.headers.insert(name, value);

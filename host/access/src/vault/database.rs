@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use tenon_base::{Fault, FaultKind, lock};
+use tenon_base::{Fault, fault, lock};
 
 use super::{StoredVariables, Vault, sealing};
 
@@ -99,5 +99,5 @@ impl DatabaseCopy {
 }
 
 fn unusable(problem: String) -> Fault {
-    Fault::new(FaultKind::Config, format!("cannot use the vault in the shared store: {problem}"))
+    fault!(Config, "cannot use the vault in the shared store: {problem}")
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 use self::key::KeySource;
 pub use self::key::key_folder;
@@ -116,7 +116,7 @@ impl Vault {
     /// Stores all these names and values, or none.
     pub fn set_all(&self, variables: &[(&str, &str)], kind: VariableKind) -> Result<(), Fault> {
         let checked = variables.iter().try_for_each(|(name, value)| check(name, value, kind));
-        checked.map_err(|problem| Fault::new(FaultKind::InvalidInput, problem))?;
+        checked.map_err(|problem| fault!(InvalidInput, problem))?;
         let entry = |&(name, value): &(&str, &str)| {
             (name.to_owned(), StoredVariable { kind, value: value.to_owned() })
         };
@@ -144,12 +144,9 @@ impl Vault {
     /// A value for a prompt or a template, or `None` if the name is not stored. A credential is denied.
     pub fn generic(&self, name: &str) -> Result<Option<String>, Fault> {
         match self.read()?.remove(name) {
-            Some(StoredVariable { kind: VariableKind::Credential, .. }) => Err(Fault::new(
-                FaultKind::Denied,
-                format!(
-                    "the variable {name} is a credential, which never goes into a prompt or the state; \
-                     if it is no secret, remove it and store it as a generic variable"
-                ),
+            Some(StoredVariable { kind: VariableKind::Credential, .. }) => Err(fault!(Denied,
+                "the variable {name} is a credential, which never goes into a prompt or the state";
+                "if it is no secret, remove it and store it as a generic variable"
             )),
             entry => Ok(entry.map(|entry| entry.value)),
         }
@@ -189,7 +186,7 @@ impl Vault {
         });
         opened.map_err(|problem| {
             let message = format!("cannot open the vault {}: {problem}", self.path().display());
-            Fault::new(FaultKind::Config, message)
+            fault!(Config, message)
         })
     }
 
@@ -202,7 +199,7 @@ impl Vault {
         let _lock = self.lock().map_err(unwritable)?;
         let mut entries = self.read()?;
         let outcome = edit(&mut entries);
-        let key = self.key.load_or_create().map_err(|problem| Fault::new(FaultKind::Config, problem))?;
+        let key = self.key.load_or_create().map_err(|problem| fault!(Config, problem))?;
         let sealed = sealing::seal(&entries, &key).map_err(unwritable)?;
         write_privately(&path, &sealed, |file| file.persist(&path)).map_err(unwritable)?;
         Ok(outcome)
@@ -256,5 +253,5 @@ fn write_privately(
 }
 
 fn io_fault(verb: &str, path: &Path, error: &io::Error) -> Fault {
-    Fault::new(FaultKind::Config, format!("cannot {verb} the vault {} ({error})", path.display()))
+    fault!(Config, "cannot {verb} the vault {} ({error})", path.display())
 }

@@ -16,7 +16,7 @@ fn nothing_is_granted_by_default_and_each_refusal_holds_the_line_that_would_gran
     let fault = nothing.check_http("weather", &forecast).unwrap_err();
     assert_eq!(fault.kind, FaultKind::Denied);
     assert_eq!(
-        fault.message,
+        fault.to_string(),
         "`weather` may not GET https://api.example.com/now; to allow it, \
          add under [grants.weather] in tenon.toml: http = [\"https://api.example.com\"]"
     );

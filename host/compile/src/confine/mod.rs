@@ -23,7 +23,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 use tenon_sandbox::reports_out_of_memory;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
@@ -223,8 +223,8 @@ impl BuildTrust {
             }
             Self::Never => "use JS or TypeScript, or send a component that is already built".to_owned(),
         };
-        let message = format!("this system cannot confine a compiler, since {cause}; {remedy}");
-        Err(Fault::new(FaultKind::Denied, message))
+        let message = message!("this system cannot confine a compiler, since {cause}"; "{remedy}");
+        Err(fault!(Denied, message))
     }
 }
 
@@ -239,12 +239,12 @@ impl BuildLimits {
 
     fn timed_out(&self) -> Fault {
         let limit = self.timeout.as_millis();
-        Fault::new(FaultKind::Timeout, format!("the build ran for more than {limit} ms"))
+        fault!(Timeout, "the build ran for more than {limit} ms")
     }
 
     fn out_of_memory(&self) -> Fault {
         let limit = self.memory_bytes >> 20;
-        Fault::new(FaultKind::Memory, format!("the build needs more than {limit} MB of memory"))
+        fault!(Memory, "the build needs more than {limit} MB of memory")
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 
 use super::PluginLanguage;
 use crate::config_fault;
@@ -32,8 +32,8 @@ pub(super) fn write_sdk(folder: &Path, language: PluginLanguage) -> Result<(), F
         .or_else(|| [SDK, BUILD_DIR, ".tenon/.gitignore"].iter().find_map(|own| link_in(&folder.join(own))))
     {
         let message =
-            format!("{} is a link, and the build would follow it unconfined; remove it", link.display());
-        return Err(Fault::new(FaultKind::InvalidInput, message));
+            message!("{} is a link, and the build would follow it unconfined", link.display(); "remove it");
+        return Err(fault!(InvalidInput, message));
     }
     let (name, files) = language.sdk();
     write(&folder.join(".tenon/.gitignore"), "*\n")?;

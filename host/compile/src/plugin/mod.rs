@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use tempfile::TempDir;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 use tenon_graph::{Language, find_by_name};
 
 use self::folder::Files;
@@ -62,10 +62,7 @@ pub fn create(folder: &Path, name: &str, language: PluginLanguage) -> Result<Pat
     if let Some(taken) =
         template.iter().map(|(file, _)| folder.join(file)).find(|path| path.is_symlink() || path.exists())
     {
-        return Err(Fault::new(
-            FaultKind::InvalidInput,
-            format!("{} already exists; choose another folder", taken.display()),
-        ));
+        return Err(fault!(InvalidInput, "{} already exists", taken.display(); "choose another folder"));
     }
     folder::write_sdk(folder, language)?;
     for (file, text) in template {
@@ -85,7 +82,7 @@ pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fa
         let cause = fault.message.split("; ").next().unwrap_or_default();
         Fault::new(
             fault.kind,
-            format!("{cause}; if you trust this source and its dependencies, pass `--trust`"),
+            message!("{cause}"; "if you trust this source and its dependencies, pass `--trust`"),
         )
     })?;
     let folder = folder::canonicalize(folder)?;
@@ -136,11 +133,11 @@ impl PluginLanguage {
     fn of(folder: &Path) -> Result<Self, Fault> {
         Self::ALL.into_iter().find(|language| folder.join(language.entry()).is_file()).ok_or_else(|| {
             let entries = Self::ALL.map(Self::entry).join(", ");
-            let message = format!(
-                "{} has none of {entries}; name a plugin's folder, or start one with `tenon plugin new`",
-                folder.display()
+            let message = message!(
+                "{} has none of {entries}", folder.display();
+                "name a plugin's folder, or start one with `tenon plugin new`"
             );
-            Fault::new(FaultKind::InvalidInput, message)
+            fault!(InvalidInput, message)
         })
     }
 

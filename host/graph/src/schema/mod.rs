@@ -19,7 +19,7 @@ use jsonschema::error::ValidationErrorKind;
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 use self::analysis::SchemaAnalysis;
 use crate::fields::{asks_for_approval, reject_unknown_approval};
@@ -247,10 +247,7 @@ impl Schema {
         if mismatches.is_empty() {
             return Ok(());
         }
-        Err(Fault::new(
-            FaultKind::InvalidInput,
-            format!("{what} does not fit its schema: {}", mismatches.join("; ")),
-        ))
+        Err(fault!(InvalidInput, "{what} does not fit its schema: {}", mismatches.join("; ")))
     }
 
     /// Reports the mistakes in `data` that do not depend on the run's state.

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 const LOCK_POLL: Duration = Duration::from_millis(10);
 
@@ -49,7 +49,7 @@ impl IndexError {
                 )
             }
         };
-        Fault::new(FaultKind::Config, message)
+        fault!(Config, message)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Gemini's `generateContent`.
 
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 use tenon_graph::{Reasoning, ToolChoice};
 
 use super::{Protocol, ReplyError, RequestContext};
@@ -34,8 +34,8 @@ pub(crate) fn model_path(model: &str) -> Result<String, Fault> {
     let name = model.strip_prefix("models/").unwrap_or(model);
     if !name.chars().all(|character| tenon_graph::is_name_character(character) || character == '.') {
         let message =
-            format!("{model:?} is no Gemini model; a name has only letters, digits, `-`, `_` and `.`");
-        return Err(Fault::new(FaultKind::Config, message));
+            message!("{model:?} is no Gemini model"; "a name has only letters, digits, `-`, `_` and `.`");
+        return Err(fault!(Config, message));
     }
     Ok(format!("models/{name}"))
 }

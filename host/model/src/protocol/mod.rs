@@ -10,7 +10,7 @@ mod responses;
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 pub(crate) use self::anthropic::Anthropic;
 pub(crate) use self::chat::Chat;
@@ -150,7 +150,7 @@ impl<'a> RequestContext<'a> {
              such as `openai` at its own address, `anthropic` or `gemini`",
             self.request.provider, tool.kind
         );
-        Fault::new(FaultKind::Config, message)
+        fault!(Config, message)
     }
 }
 

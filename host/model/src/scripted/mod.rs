@@ -5,7 +5,7 @@ mod example;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{Reasoning, ToolChoice};
 
 use crate::json::into_text;
@@ -63,7 +63,7 @@ pub(crate) fn complete(
     let reply = reply.unwrap_or(&unscripted);
     if let Some(error) = &reply.error {
         let message = format!("the provider `{}` failed, as its script says ({error})", request.provider);
-        return Err(Fault::new(FaultKind::Model, message));
+        return Err(fault!(Model, message));
     }
 
     let text = match (&reply.json, &reply.text, &request.output_schema) {

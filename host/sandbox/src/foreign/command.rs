@@ -2,7 +2,7 @@
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use wasmtime::component::{ComponentExportIndex, Instance};
 use wasmtime::{Result, Store};
 use wasmtime_wasi::I32Exit;
@@ -21,7 +21,7 @@ impl Invocation for RunCommand<'_> {
             Ok((returned,)) => returned.is_ok(),
             Err(error) => error.downcast::<I32Exit>()?.0 == 0,
         };
-        let failure = |message| Ok(Err(Fault::new(FaultKind::GuestError, message)));
+        let failure = |message| Ok(Err(fault!(GuestError, message)));
         if !has_succeeded {
             return failure("it exited with a status other than 0");
         }

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{Manifest, Schema, ToolSpec};
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
 use wasmtime::component::{Component, ComponentExportIndex, Instance, Type, Val};
@@ -105,7 +105,7 @@ impl ForeignTools {
     }
 
     pub fn no_such_tool(name: &str) -> Fault {
-        Fault::new(FaultKind::InvalidInput, format!("the component has no tool or node type `{name}`"))
+        fault!(InvalidInput, "the component has no tool or node type `{name}`")
     }
 }
 
@@ -203,7 +203,7 @@ impl Invocation for CallFunction<'_> {
         let arguments = match input.and_then(|input| reader.arguments(signature, &input)) {
             Ok(arguments) => arguments,
             Err(cause) => {
-                return Ok(Err(Fault::new(FaultKind::InvalidInput, format!("its input is wrong: {cause}"))));
+                return Ok(Err(fault!(InvalidInput, "its input is wrong: {cause}")));
             }
         };
         let mut results = vec![Val::Bool(false); signature.results().len()];
@@ -225,6 +225,6 @@ impl Invocation for CallFunction<'_> {
         });
         let bytes = returned.as_ref().map_or_else(String::len, String::len);
         store.data().usage.output.add(bytes).map_err(halt)?;
-        Ok(returned.map_err(|message| Fault::new(FaultKind::GuestError, message)))
+        Ok(returned.map_err(|message| fault!(GuestError, message)))
     }
 }

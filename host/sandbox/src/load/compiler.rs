@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::process::{Command, Output, Stdio};
 use std::{env, thread};
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use wasmtime::Engine;
 
 use super::componentize::{component_of, invalid};
@@ -53,7 +53,7 @@ pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
             format_args!("it takes too much memory to compile: more than {memory_mb} MB"),
             &raise(MEMORY_MB),
         ),
-        Some(REFUSED) => Fault::new(FaultKind::Compile, message),
+        Some(REFUSED) => fault!(Compile, message),
         _ => {
             load_error(format_args!("the compiler crashed ({status}): {}", message.trim()), "build it again")
         }
@@ -71,7 +71,7 @@ fn compile_here(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
 
 fn setting((variable, default): (&str, u64)) -> Result<u64, Fault> {
     let Some(text) = env::var(variable).ok().filter(|text| !text.is_empty()) else { return Ok(default) };
-    let wrong = || Fault::new(FaultKind::Config, format!("{variable} is not a number above 0; correct it"));
+    let wrong = || fault!(Config, "{variable} is not a number above 0"; "correct it");
     text.parse::<u32>().ok().filter(|number| *number > 0).map(u64::from).ok_or_else(wrong)
 }
 

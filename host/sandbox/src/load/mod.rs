@@ -7,7 +7,7 @@ mod sections;
 
 use std::fmt::Display;
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::is_control_or_bidi;
 
 pub(crate) use self::compiler::compile;
@@ -32,7 +32,7 @@ pub(crate) fn load_error(cause: impl Display, remedy: &str) -> Fault {
             _ => shown.push(character),
         }
     }
-    Fault::new(FaultKind::Compile, format!("{shown}; {remedy}"))
+    fault!(Compile, "{shown}"; "{remedy}")
 }
 
 /// Refuses an import or an export whose version Tenon does not implement.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
-use tenon_base::StoreError;
+use tenon_base::{StoreError, message};
 
 use super::blob_gc::BlobCollector;
 use super::blobs::BlobName;
@@ -46,7 +46,7 @@ pub fn backup(folder: &StoreDir, path: &Path) -> Result<()> {
     let path = std::path::absolute(path).map_err(failed)?;
     let parent = path.parent().unwrap_or(&path).canonicalize().map_err(failed)?;
     if folder.dir.canonicalize().is_ok_and(|dir| parent.starts_with(dir)) {
-        let message = format!("{} is inside the store; choose another place", path.display());
+        let message = message!("{} is inside the store", path.display(); "choose another place");
         return Err(LocalError::unavailable(message));
     }
     let mut writer = BufWriter::with_capacity(Frames::SCAN, NamedTempFile::new_in(parent).map_err(failed)?);

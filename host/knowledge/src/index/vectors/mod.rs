@@ -11,7 +11,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 
 use super::IndexError;
 use crate::{Digest, digest};
@@ -147,13 +147,11 @@ impl Vectors {
 
     fn check_dimensions(&self, given: usize) -> Result<(), Fault> {
         let Some(stored) = self.dimensions.filter(|&stored| stored != given) else { return Ok(()) };
-        let message = format!(
-            "the embeddings model {} gave {given} dimensions after giving {stored}; if the model has changed, \
-             delete {} to embed the documents again",
-            self.embedder_id,
-            self.path.display()
+        let message = message!(
+            "the embeddings model {} gave {given} dimensions after giving {stored}", self.embedder_id;
+            "if the model has changed, delete {} to embed the documents again", self.path.display()
         );
-        Err(Fault::new(FaultKind::Config, message))
+        Err(fault!(Config, message))
     }
 }
 

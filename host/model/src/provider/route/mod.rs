@@ -1,7 +1,7 @@
 //! Where a provider's requests go, and in which protocol.
 
 use tenon_access::Secrets;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 
 use super::Provider;
 use super::presets::Platform;
@@ -104,11 +104,11 @@ impl Provider {
         if !region.is_empty() && region.bytes().all(is_plain) {
             return Ok(region);
         }
-        let message = format!(
-            "the provider `{}` cannot use the value of {source} as a region; give a name such as us-east-1",
-            self.name
+        let message = message!(
+            "the provider `{}` cannot use the value of {source} as a region", self.name;
+            "give a name such as us-east-1"
         );
-        Err(Fault::new(FaultKind::Config, message))
+        Err(fault!(Config, message))
     }
 }
 
