@@ -44,7 +44,7 @@ impl Bookmark {
         loop {
             let (first, fetch) = (self.batches, project.shared.store.journal_from(run_id, self.batches));
             let read = |batches: &[Vec<u8>]| self.page(run_id, batches, after, through);
-            let (page, _held) = project.shared.read_fetched(fetch, 1, read).await?;
+            let (page, _held) = project.shared.environment.read_fetched(fetch, 1, read).await?;
             match page {
                 None if first > 0 => *self = Self::default(),
                 page => return Ok(page.unwrap_or_default()),
@@ -102,8 +102,8 @@ fn event_of(id: u64, run_id: &str, entry: &Entry, known: Option<&(History, Progr
                 usage: None,
             },
         ),
-        Entry::Pause { at, pause, .. } => stored(&at.0, EventKind::of_pause(pause)),
-        Entry::Annotated { at, annotations, .. } => stored(&at.0, EventKind::Annotations(annotations)),
+        Entry::Pause { at, pause, .. } => stored(&at.frame, EventKind::of_pause(pause)),
+        Entry::Annotated { at, annotations, .. } => stored(&at.frame, EventKind::Annotations(annotations)),
         Entry::End(_) => {
             let (history, progress) = known?;
             stored("", EventKind::of_outcome(&history.outcome_of(progress.clone(), run_id)))

@@ -7,7 +7,7 @@ use serde_json::json;
 use tenon_access::{Halt, Reply};
 use tenon_graph::State;
 use tenon_journal::thread::{Bookmark, Recall, Recalled, Turn};
-use tenon_journal::{Class, EffectKind};
+use tenon_journal::{EffectClass, EffectKind};
 use tenon_model::BYTES_PER_TOKEN;
 use tenon_store::Store;
 
@@ -60,7 +60,7 @@ impl ChatHistory {
     /// Takes a thread's turns, as an effect that records where they end and not their text.
     pub async fn add_from_thread(&mut self, call: &Arc<Call>, address: &ThreadKey) -> Result<(), Stop> {
         let request = json!({ "recall": address.thread, "agent": address.agent });
-        let begun = call.begin(EffectKind::Thread, Class::Read, &request)?;
+        let begun = call.begin(EffectKind::Thread, EffectClass::Read, &request)?;
         let is_due = begun.is_due();
         let read = async {
             let fork_point = call.visit().run.start.fork_point.as_ref();
@@ -77,7 +77,7 @@ impl ChatHistory {
 
     /// Reads what an earlier process recalled. A replay sends nothing, and so needs none of it.
     pub async fn load(&mut self, call: &Call) -> Result<(), Halt> {
-        match self.unread.take().filter(|_| call.visit().run.comparison().is_none()) {
+        match self.unread.take().filter(|_| call.visit().run.mode.performs_effects()) {
             Some((address, bookmark)) => self.read(call, address, bookmark).await.map(drop),
             None => Ok(()),
         }

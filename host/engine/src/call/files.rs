@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use tenon_access::{EffectFuture, FileRequest, GuestFileSystem, Reply, SendError};
 use tenon_base::Fault;
-use tenon_journal::{Class, EffectKind};
+use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::config::Config;
 use tenon_link::{Catalog, Kind};
 use tenon_sandbox::cache_root;
@@ -25,9 +25,9 @@ impl Call {
         max_read_bytes: usize,
     ) -> EffectFuture {
         let class = match (request.action.is_safe(), request.action.is_idempotent()) {
-            (true, _) => Class::Read,
-            (false, true) => Class::Idempotent,
-            (false, false) => Class::Write,
+            (true, _) => EffectClass::Read,
+            (false, true) => EffectClass::Idempotent,
+            (false, false) => EffectClass::Write,
         };
         let (begun, run) = (self.begin(EffectKind::File, class, &request), self.visit().run.clone());
         Box::pin(async move {
@@ -35,12 +35,12 @@ impl Call {
             let perform = |config: Arc<Config>| async move {
                 let performing = tokio::task::spawn_blocking(move || {
                     let folders =
-                        disk.get_or_init(|| GuestFileSystem::new(&project.root, hidden(&project, &config)));
+                        disk.get_or_init(|| GuestFileSystem::new(&project.root(), hidden(&project, &config)));
                     folders.perform(&who, config.grant(&who), &request, max_read_bytes)
                 });
                 performing.await.expect("file access does not panic").map(Reply::Value)
             };
-            if class == Class::Read {
+            if class == EffectClass::Read {
                 let read = async { perform(run.current_config()?).await };
                 return begun?.local(async { Ok(read.await) }).await;
             }
@@ -54,7 +54,7 @@ impl Call {
 
 /// The definitions, with the files elsewhere that they take code from, and compiled code.
 fn hidden(project: &Environment, config: &Config) -> Vec<PathBuf> {
-    let (mut catalog, mut hidden) = (Catalog::of_folder(&project.root), Vec::from_iter(cache_root()));
+    let (mut catalog, mut hidden) = (Catalog::of_folder(&project.root()), Vec::from_iter(cache_root()));
     for kind in [Kind::Workflow, Kind::Tool, Kind::Node, Kind::Agent, Kind::Schema] {
         hidden.push(kind.folder().into());
         for file in catalog.files(kind).iter() {

@@ -53,7 +53,7 @@ pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
             format_args!("it takes too much memory to compile: more than {memory_mb} MB"),
             &raise(MEMORY_MB),
         ),
-        Some(REFUSED) => fault!(Compile, message),
+        Some(REFUSED) => fault!(Compile, "{message}"),
         _ => {
             load_error(format_args!("the compiler crashed ({status}): {}", message.trim()), "build it again")
         }
