@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Fault, FaultKind, Message, Problem, StoreError};
+use crate::{ErrorMessage, Fault, FaultKind, Problem, StoreError};
 
 /// A result whose error is Tenon's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -16,13 +16,13 @@ pub enum Error {
     /// A body or a component cannot be built. The list is as for `Definitions`.
     Compile(Vec<Problem>),
     /// The request was not carried out, for a reason that its caller can act on.
-    Refused(Refusal, Message),
+    Refused(Refusal, ErrorMessage),
     /// The store cannot be used just now.
     Store(StoreError),
     /// A provider, or other work outside a run, failed. The request itself was sound.
     Failed(Fault),
     /// A file cannot be read or written, or the machine lacks something.
-    System(Message),
+    System(ErrorMessage),
 }
 
 /// What stands in the way of a request.
@@ -78,7 +78,7 @@ impl Error {
     }
 
     /// The cause and the remedy. An error that has no separate remedy has its whole text as its cause.
-    pub fn message(&self) -> Message {
+    pub fn message(&self) -> ErrorMessage {
         match self {
             Self::Refused(_, message) | Self::System(message) | Self::Failed(Fault { message, .. }) => {
                 message.clone()
@@ -93,7 +93,7 @@ impl Error {
     }
 
     /// The error for input that does not fit.
-    pub fn invalid(message: impl Into<Message>) -> Self {
+    pub fn invalid(message: impl Into<ErrorMessage>) -> Self {
         Self::Refused(Refusal::Invalid, message.into())
     }
 
@@ -128,16 +128,16 @@ impl Error {
 // The former variants, until every use is a `refused!`.
 #[allow(non_snake_case)]
 impl Error {
-    pub fn Request(message: impl Into<Message>) -> Self {
+    pub fn Request(message: impl Into<ErrorMessage>) -> Self {
         Self::Refused(Refusal::Invalid, message.into())
     }
-    pub fn Missing(message: impl Into<Message>) -> Self {
+    pub fn Missing(message: impl Into<ErrorMessage>) -> Self {
         Self::Refused(Refusal::Missing, message.into())
     }
-    pub fn Conflict(message: impl Into<Message>) -> Self {
+    pub fn Conflict(message: impl Into<ErrorMessage>) -> Self {
         Self::Refused(Refusal::Conflict, message.into())
     }
-    pub fn Outdated(message: impl Into<Message>) -> Self {
+    pub fn Outdated(message: impl Into<ErrorMessage>) -> Self {
         Self::Refused(Refusal::Outdated, message.into())
     }
 }

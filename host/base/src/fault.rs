@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Message;
+use crate::ErrorMessage;
 
 /// A failure of a call or a step: a kind for programs and a message for people.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -11,12 +11,12 @@ pub struct Fault {
     /// What sort of failure this is.
     pub kind: FaultKind,
     /// The cause and, where there is one, the remedy.
-    pub message: Message,
+    pub message: ErrorMessage,
 }
 
 impl Fault {
     /// A fault of this kind.
-    pub fn new(kind: FaultKind, message: impl Into<Message>) -> Self {
+    pub fn new(kind: FaultKind, message: impl Into<ErrorMessage>) -> Self {
         Self { kind, message: message.into() }
     }
 }

@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 pub use self::error::{Error, Refusal, Result};
 pub use self::fault::{Fault, FaultKind};
 pub use self::memory::{MemoryAccount, MemoryReservation};
-pub use self::message::{Message, Remedy};
+pub use self::message::{ErrorMessage, Remedy};
 pub use self::owner::{Owner, TENANT_PREFIX};
 pub use self::problem::{Problem, ProblemKind, Severity, position_of};
 pub use self::store_error::StoreError;

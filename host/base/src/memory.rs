@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
-use crate::{Error, Fault, FaultKind, Message, Refusal, Result, message};
+use crate::{Error, ErrorMessage, Fault, FaultKind, Refusal, Result, message};
 
 /// Up to this, a holder or an addition is small.
 const SMALL_BYTES: usize = 256 << 10;
@@ -200,7 +200,7 @@ impl Terms {
 }
 
 impl Shortage {
-    fn message(&self, what: &str) -> Message {
+    fn message(&self, what: &str) -> ErrorMessage {
         let who = self.tenant.as_ref().map_or("the server".to_owned(), |name| format!("the tenant `{name}`"));
         let (needed, limit) = (self.needed.div_ceil(1 << 20), self.limit >> 20);
         let remedy =

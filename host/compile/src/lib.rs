@@ -78,11 +78,11 @@ pub fn on_long_build_step(listener: fn(&str)) {
     LONG_STEP_LISTENER.get_or_init(|| listener);
 }
 
-fn compile_fault(message: impl Into<tenon_base::Message>) -> Fault {
+fn compile_fault(message: impl Into<tenon_base::ErrorMessage>) -> Fault {
     fault!(Compile, message)
 }
 
-fn config_fault(message: impl Into<tenon_base::Message>) -> Fault {
+fn config_fault(message: impl Into<tenon_base::ErrorMessage>) -> Fault {
     fault!(Config, message)
 }
 

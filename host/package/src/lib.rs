@@ -17,7 +17,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
-use tenon_base::{Error, Message, Result};
+use tenon_base::{Error, ErrorMessage, Result};
 
 pub use self::bundle::{Bundle, check_path, pack_documents, unpack_documents};
 pub use self::cache::PluginCache;
@@ -77,7 +77,7 @@ impl fmt::Display for Digest {
     }
 }
 
-fn refused<T>(message: impl Into<Message>) -> Result<T> {
+fn refused<T>(message: impl Into<ErrorMessage>) -> Result<T> {
     Err(Error::invalid(message))
 }
 

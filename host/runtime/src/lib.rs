@@ -19,8 +19,8 @@
 
 pub use tenon_access::{LogLevel, Variable, VariableKind, Vault};
 pub use tenon_base::{
-    Error, FaultKind, MemoryReservation, Message, Problem, ProblemKind, Refusal, Remedy, Result, Severity,
-    StoreError, new_id,
+    Error, ErrorMessage, FaultKind, MemoryReservation, Problem, ProblemKind, Refusal, Remedy, Result,
+    Severity, StoreError, new_id,
 };
 pub use tenon_compile::{Language, on_long_build_step};
 pub use tenon_engine::Difference;

@@ -81,6 +81,6 @@ impl<'call> Arguments<'call> {
     }
 }
 
-pub(crate) fn invalid(message: impl Into<tenon_base::Message>) -> Fault {
+pub(crate) fn invalid(message: impl Into<tenon_base::ErrorMessage>) -> Fault {
     fault!(InvalidInput, message)
 }
