@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use tenon_base::{Fault, FaultKind, lock};
+use tenon_base::{Fault, FaultKind, QualifiedName, lock};
 use tenon_link::Bundled;
 use tenon_link::config::{Config, Loan};
 
@@ -39,8 +39,11 @@ impl Run {
     }
 
     /// The name that something of this program's is granted or kept under.
-    pub(crate) fn own_name(&self, name: String) -> String {
-        self.bundle().map(|bundle| bundle.marked(&name)).unwrap_or(name)
+    pub(crate) fn own_name(&self, name: String) -> QualifiedName {
+        match self.bundle() {
+            Some(bundle) => QualifiedName::in_bundle(&bundle.key, &name),
+            None => QualifiedName::parse(name),
+        }
     }
 
     /// Refuses a further call of a model once the run has used what it may.
