@@ -278,7 +278,7 @@ impl<'a> Toolbox<'a> {
         let (result, is_error) = match plan {
             // It is journaled as a call all the same, so that the trace shows it.
             Err(refusal) => {
-                let refused = Err(Fault::new(FaultKind::InvalidInput, &refusal));
+                let refused = Err(Fault::new(FaultKind::InvalidInput, refusal.as_str()));
                 let request =
                     ToolRequest { input: asked.arguments.as_str().into(), state: State::default(), gate };
                 let _ = call.nested_tool(name, refused, request, self.call_context.clone()).await?;
