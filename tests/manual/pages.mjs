@@ -81,8 +81,6 @@ END`,
 
   "mcp.md": { notRun: { "npm ci": BUILDS_TENON } },
 
-  "models.md": { notRun: { "scripts/with-ollama": BUILDS_TENON } },
-
   "performance.md": { notRun: { "scripts/bench": BUILDS_TENON } },
 
   "plugins.md": {
