@@ -83,12 +83,9 @@ impl CommandContext {
         match command {
             ThreadsCommand::List { limit, after } => {
                 let threads = self.project.threads(after.as_deref(), limit).await?;
-                if self.is_json {
-                    return self.done(json!(threads), "");
-                }
-                let rows = threads.into_iter().map(|thread| [thread.thread_id, thread.agents.join(", ")]);
-                view::table(["THREAD", "AGENTS"], rows.collect(), "There are no threads.");
-                Ok(Exit::Completed)
+                Ok(self.list(&threads, ["THREAD", "AGENTS"], "There are no threads.", |thread| {
+                    [thread.thread_id.clone(), thread.agents.join(", ")]
+                }))
             }
             ThreadsCommand::Delete { thread } => {
                 let turns = self.project.delete_thread(&thread).await?;
@@ -126,17 +123,11 @@ impl CommandContext {
             VarCommand::Remove { name } => Err(Error::Request(format!(
                 "there is no variable {name}; `tenon var list` shows those there are"
             ))),
-            VarCommand::List if self.is_json => self.done(json!(project.variables().await?), ""),
             VarCommand::List => {
-                let row = |variable: tenon::Variable| {
-                    [variable.name, variable.value.unwrap_or_else(|| "(credential)".to_owned())]
-                };
-                view::table(
-                    ["NAME", "VALUE"],
-                    project.variables().await?.into_iter().map(row).collect(),
-                    "There are no variables.",
-                );
-                Ok(Exit::Completed)
+                let variables = project.variables().await?;
+                Ok(self.list(&variables, ["NAME", "VALUE"], "There are no variables.", |variable| {
+                    [variable.name.clone(), variable.value.as_deref().unwrap_or("(credential)").to_owned()]
+                }))
             }
         }
     }
@@ -184,10 +175,9 @@ impl CommandContext {
 }
 
 fn warn_of_skipped(refreshed: &Refreshed) {
-    refreshed
-        .skipped
-        .iter()
-        .for_each(|skipped| view::warning(format_args!("{} is left out: {}", skipped.file, skipped.reason)));
+    for skipped in &refreshed.skipped {
+        view::warning(format_args!("{} is left out: {}", skipped.file, skipped.reason));
+    }
 }
 
 pub(super) fn secret(name: &str) -> Result<String> {

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
 use serde_json::{Value, json};
 use tenon::{Called, Exported, Listing, Result, scaffold};
 
@@ -19,9 +18,12 @@ impl CommandContext {
             ),
             ToolCommand::List => {
                 let none = "There are no tools; `tenon tool new NAME` writes one.";
-                Ok(self.list(self.project.tools().await?, ["TOOL", "DESCRIPTION"], none, |tool| {
+                let Listing { entries, problems } = self.project.tools().await?;
+                self.list(&entries, ["TOOL", "DESCRIPTION"], none, |tool| {
                     [tool.name.clone(), tool.description.clone()]
-                }))
+                });
+                view::problems::show(&problems);
+                Ok(Exit::Completed)
             }
             ToolCommand::Call { name, input, .. } => {
                 let (input, (project, _progress)) = (input::json(&input, "the input")?, self.watched(false));
@@ -39,10 +41,12 @@ impl CommandContext {
             ),
             NodeCommand::List => {
                 let none = "There are no custom nodes; `tenon node new NAME` writes one.";
-                let row = |node: &tenon::NodeSpec| {
+                let Listing { entries, problems } = self.project.node_types().await?;
+                self.list(&entries, ["NODE", "HANDLES", "DESCRIPTION"], none, |node| {
                     [node.name.clone(), node.handles.join(", "), node.description.clone()]
-                };
-                Ok(self.list(self.project.node_types().await?, ["NODE", "HANDLES", "DESCRIPTION"], none, row))
+                });
+                view::problems::show(&problems);
+                Ok(Exit::Completed)
             }
             NodeCommand::Call { name, data, state, .. } => {
                 let (data, state) = (input::json(&data, "the data")?, input::state(state.as_deref())?);
@@ -85,22 +89,6 @@ impl CommandContext {
             json!({ "ok": true, "file": file }),
             format_args!("Wrote {}. Try it:\n  {} {trial}", file.display(), self.tenon),
         )
-    }
-
-    fn list<T: Serialize, const N: usize>(
-        &self,
-        listing: Listing<T>,
-        header: [&str; N],
-        none: &str,
-        row: impl Fn(&T) -> [String; N],
-    ) -> Exit {
-        if self.is_json {
-            view::print_json(&listing.entries);
-        } else {
-            view::table(header, listing.entries.iter().map(row).collect(), none);
-        }
-        view::problems::show(&listing.problems);
-        Exit::Completed
     }
 
     fn called(&self, called: Called, as_json: impl FnOnce(Value) -> Value) -> Exit {

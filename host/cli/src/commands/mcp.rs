@@ -5,7 +5,6 @@ use std::time::Duration;
 use tenon::{Exposed, Result, Service, ServiceOptions};
 
 use super::CommandContext;
-use super::serve::first_signal;
 use crate::{Exit, view};
 
 /// How long runs have to end once the client has gone.
@@ -28,7 +27,7 @@ impl CommandContext {
                 "nothing is exposed; give refs, or list them in `expose` under [mcp_server] in tenon.toml",
             );
         }
-        let stop = first_signal(self.project.clone(), "Stopping. Press Ctrl-C again to stop at once.")?;
+        let stop = self.first_signal("Stopping. Press Ctrl-C again to stop at once.")?;
         let served = tokio::select! {
             served = tenon_server::serve_mcp_on_stdio(exposure) => served,
             () = stop => Ok(()),

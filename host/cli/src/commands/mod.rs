@@ -11,14 +11,15 @@ mod plugin;
 mod run;
 mod runs;
 mod serve;
+mod signals;
 mod studio;
 
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
+use serde::Serialize;
 use serde_json::json;
 use tenon::{Project, Result, write_file};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::{Args, Command};
 use crate::{Exit, view};
@@ -111,29 +112,20 @@ fn init(dir: &Path, template: Option<&str>, is_json: bool) -> Result<Exit> {
 }
 
 impl CommandContext {
-    /// From now on, the first Ctrl-C or SIGTERM stops runs cleanly, and the second stops the process.
-    fn stop_cleanly_on_signals(&self) {
-        let (project, tenon) = (self.project.clone(), self.tenon.clone());
-        let (Ok(mut interrupt), Ok(mut terminate)) =
-            (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
-        else {
-            return;
-        };
-        tokio::spawn(async move {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            project.interrupt();
-            let explain = async {
-                tokio::time::sleep(std::time::Duration::from_millis(300)).await;
-                view::note("Waiting for a request that is in flight. Press Ctrl-C again to stop at once.");
-                std::future::pending().await
-            };
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, () = explain => {} }
-            project.abandon_runs().await;
-            view::note(format_args!(
-                "Stopped. To find the run, and then resume it:\n  {tenon} runs list --status interrupted"
-            ));
-            std::process::exit(Exit::Interrupted as i32);
-        });
+    /// Prints entries as JSON, or as a table with one `row` for each.
+    fn list<T: Serialize, const N: usize>(
+        &self,
+        entries: &[T],
+        header: [&str; N],
+        if_empty: &str,
+        row: impl Fn(&T) -> [String; N],
+    ) -> Exit {
+        if self.is_json {
+            view::print_json(&entries);
+        } else {
+            view::table(header, entries.iter().map(row).collect(), if_empty);
+        }
+        Exit::Completed
     }
 
     /// Says what a command did, when it has no result of its own.

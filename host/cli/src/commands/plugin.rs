@@ -37,26 +37,14 @@ impl CommandContext {
                 }
                 Ok(Exit::Completed)
             }
-            PluginCommand::List if self.is_json => self.done(json!(self.project.plugins()?), ""),
             PluginCommand::List => {
-                let row = |plugin: InstalledPlugin| {
-                    let digest = plugin
-                        .digest
-                        .map_or("not locked".to_owned(), |digest| format!("{:.12}", digest.hex()));
-                    [
-                        plugin.name,
-                        plugin.version.unwrap_or_default(),
-                        digest,
-                        plugin.signer.unwrap_or_default(),
-                        plugin.source,
-                    ]
-                };
-                view::table(
-                    ["PLUGIN", "VERSION", "DIGEST", "SIGNER", "SOURCE"],
-                    self.project.plugins()?.into_iter().map(row).collect(),
-                    "There are no plugins; `tenon plugin add` installs one.",
-                );
-                Ok(Exit::Completed)
+                let header = ["PLUGIN", "VERSION", "DIGEST", "SIGNER", "SOURCE"];
+                let none = "There are no plugins; `tenon plugin add` installs one.";
+                Ok(self.list(&self.project.plugins()?, header, none, |plugin| {
+                    let InstalledPlugin { name, version, digest, signer, source, .. } = plugin.clone();
+                    let digest = digest.map_or("not locked".into(), |digest| format!("{:.12}", digest.hex()));
+                    [name, version.unwrap_or_default(), digest, signer.unwrap_or_default(), source]
+                }))
             }
             PluginCommand::Remove { name } => {
                 let warnings = self.project.remove_plugin(&name).await?;

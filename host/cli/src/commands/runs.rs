@@ -112,23 +112,11 @@ impl CommandContext {
     }
 
     fn list_runs(&self, runs: &[RunSummary], limit: usize) {
-        if self.is_json {
-            return view::print_json(&runs);
-        }
-        let row = |run: &RunSummary| {
-            [
-                run.run_id.clone(),
-                run.status.to_string(),
-                view::local_time(run.started_ms * 1000),
-                run.workflow.clone(),
-            ]
-        };
-        view::table(
-            ["RUN", "STATUS", "STARTED", "WORKFLOW"],
-            runs.iter().map(row).collect(),
-            "There are no such runs.",
-        );
-        if let Some(last) = runs.last().filter(|_| runs.len() == limit) {
+        self.list(runs, ["RUN", "STATUS", "STARTED", "WORKFLOW"], "There are no such runs.", |run| {
+            let started = view::local_time(run.started_ms * 1000);
+            [run.run_id.clone(), run.status.to_string(), started, run.workflow.clone()]
+        });
+        if let Some(last) = runs.last().filter(|_| runs.len() == limit && !self.is_json) {
             view::note(format_args!("For the next page, add --after {}", view::quoted(&last.run_id)));
         }
     }

@@ -4,10 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use tenon::{Error, Project, Result, Token, Tokens};
-use tenon_base::message;
+use tenon::{Result, Token, Tokens};
 use tenon_server::{Options, Server, Studio};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::CommandContext;
 use crate::{Exit, args, view};
@@ -46,14 +44,11 @@ impl CommandContext {
             grace: Duration::from_secs(args.grace.into()),
         };
         let server = Server::start(self.project.clone(), options).await?;
-        let stop = first_signal(
-            self.project.clone(),
-            if self.project.has_shared_store() {
-                "Stopping. Unfinished runs go on with another server. Press Ctrl-C again to stop at once."
-            } else {
-                "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once."
-            },
-        )?;
+        let stop = self.first_signal(if self.project.has_shared_store() {
+            "Stopping. Unfinished runs go on with another server. Press Ctrl-C again to stop at once."
+        } else {
+            "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once."
+        })?;
         view::problems::show(self.project.check().await.iter().filter(|problem| problem.is_error()));
         if !args.studio && !tenon::scaffold::is_project(self.project.root()) {
             let folder = self.project.root().display();
@@ -90,24 +85,13 @@ impl CommandContext {
                 }
                 self.done(added, "Keep it now: only its digest is stored.")
             }
-            args::TokenCommand::List if self.is_json => self.done(json!(tokens.list().await?), ""),
             args::TokenCommand::List => {
-                let row = |token: Token| {
-                    let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
-                    [
-                        token.name,
-                        scopes.join(", "),
-                        token.tenant.unwrap_or_default(),
-                        view::local_time(token.created_ms * 1000),
-                    ]
-                };
                 let none = "There are no tokens; `tenon token add NAME` makes one.";
-                view::table(
-                    ["NAME", "SCOPES", "TENANT", "MADE"],
-                    tokens.list().await?.into_iter().map(row).collect(),
-                    none,
-                );
-                Ok(Exit::Completed)
+                Ok(self.list(&tokens.list().await?, ["NAME", "SCOPES", "TENANT", "MADE"], none, |token| {
+                    let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
+                    let tenant = token.tenant.clone().unwrap_or_default();
+                    [token.name.clone(), scopes.join(", "), tenant, view::local_time(token.created_ms * 1000)]
+                }))
             }
             args::TokenCommand::Remove { name } => {
                 tokens.remove(&name).await?;
@@ -115,19 +99,4 @@ impl CommandContext {
             }
         }
     }
-}
-
-/// Ends at the first Ctrl-C or SIGTERM. The second stops the process.
-pub(super) fn first_signal(project: Project, note: &'static str) -> Result<impl Future<Output = ()>> {
-    let listen = |kind| signal(kind).map_err(|cause| Error::System(message!("cannot hear signals: {cause}")));
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        view::note(note);
-        tokio::spawn(async move {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            project.abandon_runs().await;
-            std::process::exit(Exit::Interrupted as i32);
-        });
-    })
 }
