@@ -9,7 +9,6 @@ use tenon::scaffold::Starter;
 use tenon::{Language, Project};
 use tenon_access::{Grant, NeedItem, Needs};
 use tenon_graph::{BUILT_IN_TYPES, Document};
-use tenon_sandbox::Capability;
 
 use crate::support::repository;
 
@@ -75,15 +74,9 @@ fn each_key_of_a_grant_can_be_asked_for_and_has_an_import() {
         "state": { "read": ["a"], "write": ["b"] },
         "dirs": ["/in"],
     });
-    let (kinds, grant) = (BTreeSet::from_iter(NeedItem::KINDS.iter().copied()), Grant::default().outline());
+    let (kinds, grant) = (BTreeSet::from_iter(NeedItem::kinds()), Grant::default().outline());
     let keys = grant.as_object().unwrap().keys().map(String::as_str).chain(["credential"]);
-    assert_eq!(BTreeSet::from_iter(keys), kinds, "`Ask::KINDS` must have each key of a grant");
+    assert_eq!(BTreeSet::from_iter(keys), kinds, "`Capability::ALL` must have each key of a grant");
     let asks = Needs::deserialize(one_of_each).unwrap().items().unwrap();
     assert_eq!(BTreeSet::from_iter(asks.iter().map(NeedItem::kind)), kinds, "`one_of_each` lacks a kind");
-    for import in asks.iter().map(NeedItem::import) {
-        assert!(
-            Capability::deserialize(json!(import)).is_ok(),
-            "add `{import}` to sandbox/src/capability.rs"
-        );
-    }
 }

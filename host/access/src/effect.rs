@@ -1,4 +1,4 @@
-//! The one trait through which a guest reaches anything. The sandbox calls it, and the runtime implements it.
+//! The one trait through which a guest reaches anything. The sandbox calls it, and the engine implements it.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenon_base::Fault;
 
-use crate::{FileRequest, HttpRequest, HttpResponse};
+use crate::{Effect, HttpResponse};
 
 /// The outside world during one guest call.
 pub trait Host: Send + Sync {
@@ -44,10 +44,12 @@ pub trait Host: Send + Sync {
     }
 
     /// The task that completed next when this call ran before.
-    fn recall_completion(&self) -> Option<u32>;
+    fn recall_completion(&self) -> Option<u32> {
+        None
+    }
 
     /// Records which task the guest was told had completed.
-    fn note_completion(&self, task: u32);
+    fn note_completion(&self, _task: u32) {}
 }
 
 /// The result of an effect, as the guest receives it.
@@ -58,23 +60,6 @@ pub type EffectFuture = Pin<Box<dyn Future<Output = Result<EffectResult, Halt>> 
 
 /// A future that completes when a time limit is over.
 pub type DeadlineFuture = Pin<Box<dyn Future<Output = ()> + Send>>;
-
-/// Something that a guest wants done outside its sandbox.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(missing_docs, reason = "the WIT documents each")]
-pub enum Effect {
-    Http(HttpRequest),
-    KvGet { key: String },
-    KvSet { key: String, value: Option<String> },
-    KvSwap { key: String, expected: Option<String>, value: Option<String> },
-    KvKeys { prefix: String, after: Option<String> },
-    Ask { prompt: String },
-    Model { request: Value },
-    Tool { name: String, input: Value },
-    Sleep { milliseconds: u64 },
-    File(FileRequest),
-}
 
 /// The value that a successful effect returns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

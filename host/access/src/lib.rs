@@ -6,6 +6,7 @@
 
 mod address;
 mod canned;
+mod capability;
 mod effect;
 mod egress;
 mod files;
@@ -20,7 +21,8 @@ mod trace_parent;
 mod vault;
 
 pub use canned::CannedHttp;
-pub use effect::{DeadlineFuture, Effect, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
+pub use capability::*;
+pub use effect::{DeadlineFuture, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
 pub use egress::{
     Egress, HttpStream, RatePermit, SendError, explain_tls_failure, is_on_loopback, trusted_client,
     trusted_http1_client,
@@ -28,11 +30,10 @@ pub use egress::{
 pub use files::{
     FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestFileSystem, GuestPath,
 };
-pub use grant::Grant;
 pub use grant::ceiling::{Ceiling, TenantGrant};
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
-pub use needs::{NeedItem, Needs, NeedsUpdate, UnmetNeed};
+pub use needs::{NeedItem, NeedsUpdate, UnmetNeed};
 pub use secrets::{SecretText, Secrets};
 pub use trace_parent::TraceParent;
 pub use vault::{Variable, VariableKind, Vault, key_folder};

@@ -26,9 +26,7 @@ pub(super) fn parse_result(
 ) -> Result<Value, Halt> {
     let parse = |json: String| {
         let not_json = |cause| Fault::new(FaultKind::GuestError, format!("its result is not JSON: {cause}"));
-        let mut value = tenon_graph::parse_json(&json).map_err(not_json)?;
-        tenon_graph::unpad_doubles(&mut value);
-        Ok(tenon_graph::check_depth(&value, 0).map(|()| value)?)
+        Ok(tenon_graph::parse_guest_value(&json, not_json)?)
     };
     json.and_then(parse).map_err(|halt| attribute(component, name, halt))
 }

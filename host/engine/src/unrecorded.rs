@@ -98,10 +98,4 @@ impl Host for Unrecorded {
     fn has_files(&self) -> bool {
         self.has_files
     }
-
-    fn recall_completion(&self) -> Option<u32> {
-        None
-    }
-
-    fn note_completion(&self, _: u32) {}
 }

@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 use serde::de::Error;
+use serde_json::Value;
 use tenon_base::{Fault, FaultKind};
+
+use crate::{MAX_DEPTH, check_depth, is_padded_double};
 
 /// serde_json treats an object that begins with one of these keys as an encoded value, or fails on it.
 const RESERVED_KEYS: [&str; 2] = ["$serde_json::private::Number", "$serde_json::private::RawValue"];
@@ -11,6 +14,23 @@ const RESERVED_KEYS: [&str; 2] = ["$serde_json::private::Number", "$serde_json::
 pub fn parse_json<'a, T: Deserialize<'a>>(json: &'a str) -> serde_json::Result<T> {
     check_json_keys(json.as_bytes()).map_err(|fault| serde_json::Error::custom(fault.message))?;
     serde_json::from_str(json)
+}
+
+/// Parses a value that a guest wrote, and refuses one that is nested too deeply. Each padded double is
+/// shortened, because C has no shortest-form way to print a double.
+pub fn parse_guest_value(json: &str, not_json: fn(serde_json::Error) -> Fault) -> Result<Value, Fault> {
+    fn normalize(value: &mut Value, depth: usize) -> Result<(), Fault> {
+        match value {
+            _ if depth > MAX_DEPTH => check_depth(value, depth)?,
+            Value::Number(number) if is_padded_double(number.as_str()) => *value = number.as_f64().into(),
+            Value::Array(items) => items.iter_mut().try_for_each(|item| normalize(item, depth + 1))?,
+            Value::Object(members) => members.values_mut().try_for_each(|item| normalize(item, depth + 1))?,
+            _ => {}
+        }
+        Ok(())
+    }
+    let mut value = parse_json(json).map_err(not_json)?;
+    normalize(&mut value, 0).map(|()| value)
 }
 
 /// Refuses JSON text that has one of serde_json's reserved keys.

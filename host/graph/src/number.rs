@@ -55,16 +55,6 @@ pub fn is_padded_double(number: &str) -> bool {
     })
 }
 
-/// Shortens each padded double in a guest's value, because C has no shortest-form way to print a double.
-pub fn unpad_doubles(value: &mut Value) {
-    match value {
-        Value::Number(number) if is_padded_double(number.as_str()) => *value = number.as_f64().into(),
-        Value::Array(items) => items.iter_mut().for_each(unpad_doubles),
-        Value::Object(members) => members.values_mut().for_each(unpad_doubles),
-        _ => {}
-    }
-}
-
 fn is_integer(number: &str) -> bool {
     !number.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tenon_access::{CannedHttp, EffectResult, LogLevel};
+use tenon_access::{CannedHttp, EffectKind, EffectResult, LogLevel};
 use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;
@@ -227,24 +227,6 @@ impl CallPlace {
 /// Unlike its position, that is the same in every attempt.
 pub fn nested_prefix(parent: &str, hash: &str) -> String {
     format!("{parent}>{hash:.16}.")
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum EffectKind {
-    Http,
-    Kv,
-    Ask,
-    Sleep,
-    Tool,
-    /// A guest's `host.model`, which may take several calls of a model.
-    Prompt,
-    Model,
-    Approval,
-    Mcp,
-    Search,
-    Thread,
-    File,
 }
 
 /// What doing an effect twice would mean.

@@ -22,11 +22,11 @@ mod trial_writes;
 mod visit_log;
 mod writer;
 
+pub use tenon_access::EffectKind;
+
 pub use self::attachment::{Attachment, Listed};
 pub use self::decisions::ToolSchemas;
-pub use self::entry::{
-    CallPlace, Class, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step, nested_prefix,
-};
+pub use self::entry::{CallPlace, Class, End, Entry, Failed, Resumed, Round, Start, Step, nested_prefix};
 pub use self::event::{Annotations, Event, EventKind, Listener, as_object};
 pub use self::event_clock::EventClock;
 pub use self::history::{FrameLog, History, Purpose, RecordedStep, parse};

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use tenon_base::Result;
 use tenon_store::Status;
 
-use crate::{Annotations, CallPlace, Class, EffectKind, Entry, History, Outcome, Purpose, Step, Usage};
+use crate::{Annotations, CallPlace, Class, Entry, History, Outcome, Purpose, Step, Usage};
 
 /// All that a run has done.
 #[derive(Clone, Debug, Serialize)]
@@ -123,7 +123,7 @@ impl Tree {
             Entry::Intent { at, kind, class, hash, request, time, .. } => {
                 let request: Value = serde_json::from_str(request.get()).unwrap_or_default();
                 let parent = self.call(&at, time);
-                let span = self.push(Some(parent), SpanKind::Effect, effect_name(kind, &request), time);
+                let span = self.push(Some(parent), SpanKind::Effect, kind.label(&request), time);
                 self.describe(span, json!({ "effect": kind, "attempt": at.2 + 1, "request": request }));
                 if matches!(class, Class::Nested | Class::Workflow) {
                     let nested = |path: String| CallPlace(at.0.clone(), at.1, at.2, path.into());
@@ -291,32 +291,4 @@ fn annotated(mut result: Value, Annotations { reasoning, citations, .. }: Annota
         result.extend((!citations.is_empty()).then(|| ("citations".to_owned(), json!(citations))));
     }
     result
-}
-
-fn effect_name(kind: EffectKind, request: &Value) -> String {
-    let text = |value: &Value| tenon_graph::text_of(value).into_owned();
-    match kind {
-        EffectKind::Http => format!("{} {}", text(&request["method"]), text(&request["url"])),
-        EffectKind::Tool => format!("tool {}", text(&request["name"])),
-        EffectKind::Ask => format!("ask {}", request["prompt"]),
-        EffectKind::Sleep => format!("wait {} ms", request["milliseconds"]),
-        EffectKind::Model => "model".to_owned(),
-        EffectKind::Prompt => "host.model".to_owned(),
-        EffectKind::Approval => "approval".to_owned(),
-        EffectKind::Mcp => {
-            format!("mcp {} {}", text(&request["server"]), request["tool"].as_str().unwrap_or("(list)"))
-        }
-        EffectKind::Search => format!("search {} {}", text(&request["base"]), request["query"]),
-        EffectKind::Thread => {
-            format!("thread.{}", if request["recall"].is_null() { "keep" } else { "recall" })
-        }
-        EffectKind::File => format!("file.{} {}", text(&request["action"]), request["path"]),
-        EffectKind::Kv => {
-            let (operation, fields) = request
-                .as_object()
-                .and_then(|request| request.iter().next())
-                .map_or(("kv", request), |(name, fields)| (name, fields));
-            format!("{} {}", operation.replace('_', "."), fields.get("key").unwrap_or(&fields["prefix"]))
-        }
-    }
 }

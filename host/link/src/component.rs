@@ -9,7 +9,7 @@ use tenon_base::{Fault, FaultKind, Owner, digest, lock};
 use tenon_compile::confine::BuildTrust;
 use tenon_compile::{BodySource, BuildPolicy, Language};
 use tenon_graph::{BodyOrigin, Manifest};
-use tenon_sandbox::{Capability, Guest, GuestKind, Sandbox};
+use tenon_sandbox::{Guest, GuestKind, Sandbox};
 
 use crate::config::Config;
 
@@ -65,7 +65,7 @@ impl Component {
 
     /// Whether it has the imports to use a `dirs` grant.
     pub fn can_open_files(&self) -> bool {
-        self.guest.capabilities().contains(&Capability::Files)
+        self.guest.capabilities().contains("files")
     }
 
     /// A plugin that has been removed since it was linked must not get the grant of a successor.

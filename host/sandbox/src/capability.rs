@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use tenon_access::Capability;
 use wasmtime::component::types::ComponentItem;
 
 /// How a component offers its tools.
@@ -17,44 +18,20 @@ pub enum GuestKind {
     Command,
 }
 
-/// A kind of outside access that a component imports. An import alone grants nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Capability {
-    /// HTTP requests, by `tenon:plugin/http` or `wasi:http`.
-    Http,
-    /// Key-value data.
-    Kv,
-    /// The run's state.
-    State,
-    /// Calls of models.
-    Model,
-    /// Calls of other tools.
-    Tool,
-    /// Questions to a person.
-    Ask,
-    /// Files, by `wasi:filesystem`. Most language runtimes import it whether or not they use it.
-    Files,
-}
-
 /// Reads the imports of the compiled component, because its manifest cannot be trusted.
-pub(crate) fn capabilities(component: &wasmtime::component::Component) -> BTreeSet<Capability> {
+pub(crate) fn capabilities(component: &wasmtime::component::Component) -> BTreeSet<&'static str> {
     let (engine, mut found) = (component.engine(), BTreeSet::new());
     for (name, import) in component.component_type().imports(engine) {
         let ComponentItem::ComponentInstance(instance) = import.ty else { continue };
         let interface = name.split('@').next().unwrap_or(name);
-        found.extend(instance.exports(engine).filter_map(|(function, _)| match (interface, function) {
-            ("tenon:plugin/http", "start") | ("wasi:http/outgoing-handler", "handle") => {
-                Some(Capability::Http)
-            }
-            ("tenon:plugin/kv", "get" | "set" | "swap" | "keys") => Some(Capability::Kv),
-            ("tenon:plugin/state", "get" | "set") => Some(Capability::State),
-            ("tenon:plugin/host", "model") => Some(Capability::Model),
-            ("tenon:plugin/host", "tool") => Some(Capability::Tool),
-            ("tenon:plugin/host", "ask") => Some(Capability::Ask),
-            ("wasi:filesystem/preopens", "get-directories") => Some(Capability::Files),
-            _ => None,
-        }));
+        for (function, item) in instance.exports(engine) {
+            let is_function = matches!(item.ty, ComponentItem::ComponentFunc(_));
+            let means = |listed: &&str| {
+                listed.split_once('#').map_or(*listed == interface, |both| both == (interface, function))
+            };
+            let used = Capability::ALL.iter().filter(|it| is_function && it.imports.iter().any(means));
+            found.extend(used.map(|capability| capability.name));
+        }
     }
     found
 }

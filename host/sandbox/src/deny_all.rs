@@ -38,10 +38,4 @@ impl Host for DenyAllHost {
     fn start(self: Arc<Self>, _: Effect) -> EffectFuture {
         Box::pin(async { Err(denial().into()) })
     }
-
-    fn recall_completion(&self) -> Option<u32> {
-        None
-    }
-
-    fn note_completion(&self, _: u32) {}
 }

@@ -18,9 +18,7 @@ use crate::engine::unloadable;
 use crate::foreign::{CallFunction, ForeignTools, RunCommand, ToolExports, WitDocs};
 use crate::instance_state::InstanceState;
 use crate::load::unknown_import;
-use crate::{
-    Capability, GuestKind, GuestLimits, Image, MAX_CALL_DEPTH, Sandbox, SkippedExport, capability, manifest,
-};
+use crate::{GuestKind, GuestLimits, Image, MAX_CALL_DEPTH, Sandbox, SkippedExport, capability, manifest};
 
 const GUEST_INTERFACE: &str = "tenon:plugin/guest@0.1.0";
 
@@ -112,8 +110,8 @@ impl Guest {
         }
     }
 
-    /// The capabilities that the guest's imports let it ask for.
-    pub fn capabilities(&self) -> BTreeSet<Capability> {
+    /// The names of the capabilities that the guest's imports let it ask for.
+    pub fn capabilities(&self) -> BTreeSet<&'static str> {
         capability::capabilities(self.instance.component())
     }
 

@@ -27,7 +27,7 @@ mod time_slices;
 mod wasi;
 
 pub use cache::{cache_folder, cache_root};
-pub use capability::{Capability, GuestKind};
+pub use capability::GuestKind;
 pub use capacity::{Capacity, TenantShare};
 pub use checksum::file_checksum;
 pub use deadline::with_deadline;

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Grant;
 use super::entry::{HttpEntry, Methods};
 use super::pattern::UrlPattern;
-use super::state::StatePaths;
+use crate::Grant;
+use crate::capability::state::StatePaths;
 use crate::egress::METHOD_OVERRIDES;
 use crate::secrets::SecretRef;
 use crate::shorthand::UrlOrTable;

@@ -1,40 +1,22 @@
-//! What the operator allows one guest: a `[grants.NAME]` table of `tenon.toml`.
+//! Matches HTTP requests against the `http` list of a grant.
 
 pub(crate) mod ceiling;
-pub(crate) mod dirs;
 pub(crate) mod entry;
 pub(crate) mod injection;
-mod outline;
 pub(crate) mod pattern;
 pub(crate) mod rate;
 pub(crate) mod remedy;
-pub(crate) mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
 use tenon_base::{Fault, FaultKind};
 
 use self::entry::HttpEntry;
 use self::injection::Injection;
 use self::pattern::UrlPattern;
 use self::remedy::Remedy;
-use self::state::StatePaths;
 use crate::request::{RequestHead, destination};
-use crate::{HttpRequest, SecretText, Secrets, address};
-
-/// All that one tool, node type or plugin may reach. The default allows nothing.
-///
-/// In every method, `who` is the NAME of `[grants.NAME]`, and serves only to word refusals.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Grant {
-    pub(crate) http: Vec<HttpEntry>,
-    pub(crate) model: bool,
-    pub(crate) tools: Vec<String>,
-    state: Option<StatePaths>,
-    pub(crate) dirs: Vec<dirs::DirEntry>,
-}
+use crate::{Grant, HttpRequest, SecretText, Secrets, address};
 
 impl Grant {
     /// The grant implied by a service in the operator's configuration, such as a model provider. It allows
@@ -75,57 +57,6 @@ impl Grant {
         Ok(grant)
     }
 
-    /// Fails unless `tools` lists this exact name.
-    pub fn check_tool(&self, who: &str, tool: &str) -> Result<(), Fault> {
-        if self.tools.iter().any(|granted| granted == tool) {
-            return Ok(());
-        }
-        Err(denial(who, &format!("call the tool `{tool}`"), &Remedy::tool(who, self, tool)))
-    }
-
-    /// The names in `tools`.
-    pub fn tools(&self) -> &[String] {
-        &self.tools
-    }
-
-    /// Fails unless `model` is set.
-    pub fn check_model(&self, who: &str) -> Result<(), Fault> {
-        if self.model { Ok(()) } else { Err(denial(who, "call a model", &Remedy::model(who))) }
-    }
-
-    /// Whether `state.read` lists this path, one above it, or `*`.
-    pub fn may_read_state(&self, path: &str) -> bool {
-        state::covers(self.readable_state(), path)
-    }
-
-    /// Whether `state.write` lists this path, one above it, or `*`.
-    pub fn may_write_state(&self, path: &str) -> bool {
-        self.state.as_ref().is_some_and(|paths| state::covers(&paths.write, path))
-    }
-
-    /// The paths in `state.read`.
-    pub fn readable_state(&self) -> &[String] {
-        self.state.as_ref().map_or(&[], |paths| &paths.read)
-    }
-
-    /// Whether there is a `state` table, even an empty one.
-    pub fn limits_state(&self) -> bool {
-        self.state.is_some()
-    }
-
-    /// Allows all state unless the grant has a `state` table. This is the rule for a project's own nodes.
-    pub fn or_all_state(mut self) -> Self {
-        self.state.get_or_insert_with(StatePaths::everything);
-        self
-    }
-
-    /// The refusal of a read or a write of the state.
-    pub fn state_denial(who: &str, path: &str, write: bool) -> Fault {
-        let path = if path.is_empty() { state::EVERYTHING } else { path };
-        let access = if write { "write" } else { "read" };
-        denial(who, &format!("{access} the state at `{path}`"), &Remedy::state(who, access, path))
-    }
-
     /// Whether the grant adds a value that only looks like a reference, such as `$KEY`.
     pub fn has_malformed_reference(&self) -> bool {
         self.http.iter().any(|entry| entry.injection.has_malformed_reference())
@@ -163,10 +94,6 @@ impl Grant {
 
     fn http_denial(&self, who: &str, head: &RequestHead, reason: &str) -> Fault {
         let action = format!("{} {}{reason}", head.method, destination(&head.url));
-        denial(who, &action, &Remedy::request(who, self, head))
+        Remedy::request(who, self, head).denial(who, &action)
     }
-}
-
-fn denial(who: &str, action: &str, remedy: &Remedy) -> Fault {
-    Fault::new(FaultKind::Denied, format!("`{who}` may not {action}; to allow it, {remedy}"))
 }

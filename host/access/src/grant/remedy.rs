@@ -3,8 +3,10 @@
 use std::fmt;
 
 use reqwest::Method;
+use tenon_base::{Fault, FaultKind};
 
-use super::{Grant, pattern};
+use super::pattern;
+use crate::Grant;
 use crate::request::RequestHead;
 
 /// A suggestion that is displayed as `add under [grants.NAME] in tenon.toml: LINE`.
@@ -16,18 +18,6 @@ pub(crate) struct Remedy {
 }
 
 impl Remedy {
-    pub fn model(who: &str) -> Self {
-        Self::new(who, "model = true".into(), false)
-    }
-
-    pub fn tool(who: &str, grant: &Grant, tool: &str) -> Self {
-        Self::new(who, format!("tools = [{}]", quoted(tool)), !grant.tools.is_empty())
-    }
-
-    pub fn state(who: &str, access: &str, path: &str) -> Self {
-        Self::new(who, format!("state = {{ {access} = [{}] }}", quoted(path)), false)
-    }
-
     /// An `http` entry: a URL alone, or a table if there are `further` keys.
     pub fn http(who: &str, grant: &Grant, url: &str, further: Option<String>) -> Self {
         let entry = match further {
@@ -59,6 +49,11 @@ impl Remedy {
             None => format!("under [grants.{}] in tenon.toml", key(who)),
         };
         Self { location, line, key_exists }
+    }
+
+    /// The refusal of `action`, which this remedy would allow.
+    pub fn denial(&self, who: &str, action: &str) -> Fault {
+        Fault::new(FaultKind::Denied, format!("`{who}` may not {action}; to allow it, {self}"))
     }
 }
 

@@ -2,9 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::CredentialNeed;
-use super::item::{NeedItem, NeedKind};
-use crate::grant::dirs::DirNeed;
+use super::{NeedItem, Setting};
+use crate::capability::http::CredentialNeed;
 use crate::grant::pattern::UrlPattern;
 
 /// A component's needs before and after an update, and what the operator said to the new ones.
@@ -34,37 +33,29 @@ impl NeedsUpdate<'_> {
             credentials(self.after.iter().filter(|new| self.before.iter().any(|old| new.is_within(old))))
                 .filter_map(|need| Some((need, http.iter().find_map(|entry| need.value_in(entry))?)))
                 .collect();
-        for NeedItem(dropped) in self.dropped() {
-            match dropped {
-                NeedKind::Http(need) => http.retain(|entry| url_of(entry).as_ref() != Some(&need.url)),
-                NeedKind::Credential(need) => http.retain_mut(|entry| {
+        for NeedItem { id, setting, .. } in self.dropped() {
+            match setting {
+                Setting::Http(need) => http.retain(|entry| url_of(entry).as_ref() != Some(&need.url)),
+                Setting::Credential(need) => http.retain_mut(|entry| {
                     let is_needed = |url| self.urls().any(|needed| *needed == url);
                     !need.take_from(entry) || url_of(entry).is_some_and(is_needed)
                 }),
-                NeedKind::Model => grant["model"] = Value::Null,
-                NeedKind::Tool(tool) => list(&mut grant, &["tools"]).retain(|listed| listed != tool),
-                NeedKind::Read(path) => list(&mut grant, &["state", "read"]).retain(|listed| listed != path),
-                NeedKind::Write(path) => {
-                    list(&mut grant, &["state", "write"]).retain(|listed| listed != path)
-                }
-                NeedKind::Dir(need) => list(&mut grant, &["dirs"]).retain(|listed| *listed != folder(need)),
+                Setting::Flag => grant[id] = Value::Null,
+                Setting::Listed(keys, value) => list(&mut grant, keys).retain(|listed| listed != value),
             }
         }
         // A credential that was removed along with a dropped entry is added again.
         let (kept, mut fresh): (Vec<_>, Vec<_>) =
             kept.into_iter().partition(|(need, _)| http.iter().any(|entry| need.value_in(entry).is_some()));
         let mut added = Vec::new();
-        for (NeedItem(accepted), reference) in self.accepted {
-            match accepted {
-                NeedKind::Http(need) => added.push(json!(need)),
-                NeedKind::Credential(need) => {
+        for (NeedItem { id, setting, .. }, reference) in self.accepted {
+            match setting {
+                Setting::Http(need) => added.push(json!(need)),
+                Setting::Credential(need) => {
                     fresh.extend(reference.iter().map(|text| (need, need.template_for(text))))
                 }
-                NeedKind::Model => grant["model"] = true.into(),
-                NeedKind::Tool(tool) => add(list(&mut grant, &["tools"]), json!(tool)),
-                NeedKind::Read(path) => add(list(&mut grant, &["state", "read"]), json!(path)),
-                NeedKind::Write(path) => add(list(&mut grant, &["state", "write"]), json!(path)),
-                NeedKind::Dir(need) => add(list(&mut grant, &["dirs"]), folder(need)),
+                Setting::Flag => grant[id] = true.into(),
+                Setting::Listed(keys, value) => add(list(&mut grant, keys), value.clone()),
             }
         }
         // If the credential's host is also an `http` need, the answer to that need decides the access.
@@ -83,7 +74,7 @@ impl NeedsUpdate<'_> {
     fn urls(&self) -> impl Iterator<Item = &UrlPattern> {
         self.after
             .iter()
-            .filter_map(|NeedItem(kind)| if let NeedKind::Http(need) = kind { Some(&need.url) } else { None })
+            .filter_map(|item| if let Setting::Http(need) = &item.setting { Some(&need.url) } else { None })
     }
 }
 
@@ -126,11 +117,7 @@ impl CredentialNeed {
 }
 
 fn credentials<'a>(items: impl Iterator<Item = &'a NeedItem>) -> impl Iterator<Item = &'a CredentialNeed> {
-    items.filter_map(|NeedItem(kind)| if let NeedKind::Credential(need) = kind { Some(need) } else { None })
-}
-
-fn folder(need: &DirNeed) -> Value {
-    if need.write { json!({ "path": need.in_project(), "write": true }) } else { json!(need.in_project()) }
+    items.filter_map(|item| if let Setting::Credential(need) = &item.setting { Some(need) } else { None })
 }
 
 fn overlap(a: &UrlPattern, b: &UrlPattern) -> bool {

@@ -2,12 +2,8 @@
 //!
 //! Guests make their calls through the sandbox, and built-in nodes make theirs directly.
 
+mod capability;
 mod effect;
-mod files;
-mod guest_host;
-mod http;
-mod kv;
-mod meter;
 mod overlap;
 mod retrace;
 
@@ -25,9 +21,8 @@ use tenon_journal::{
     Annotations, CallPlace, Class, EffectKind, Entry, EventKind, PauseKind, Seen, Tapes, now_us,
 };
 
+pub(super) use self::capability::{GuestHost, Sender};
 pub(super) use self::effect::PendingEffect;
-pub(super) use self::guest_host::GuestHost;
-pub(super) use self::http::Sender;
 use self::overlap::Overlap;
 use self::retrace::Retrace;
 pub(super) use self::retrace::asked_wait;

@@ -33,7 +33,8 @@ impl Consent {
     ) -> Result<Answers> {
         let ids: Vec<_> = asks.iter().map(NeedItem::id).collect();
         let is_known = |word: &String| {
-            ["all", "none"].iter().chain(NeedItem::KINDS).any(|kind| kind == word) || ids.contains(word)
+            ["all", "none"].into_iter().chain(NeedItem::kinds()).any(|kind| kind == word)
+                || ids.contains(word)
         };
         if let Some(stray) = self.grants.iter().find(|word| !is_known(word)) {
             let known = ["all", "none"].into_iter().chain(ids.iter().map(String::as_str));

@@ -94,9 +94,7 @@ impl Examined {
         let needs = needs.and_then(|needs| needs.items().map(|_| needs));
         let needs =
             needs.map_err(|cause| refusal(&format!("its `needs` are wrong: {cause}; tell its author")))?;
-        let capabilities = component.guest.capabilities().into_iter();
-        let imports =
-            capabilities.filter_map(|capability| json!(capability).as_str().map(str::to_owned)).collect();
+        let imports = component.guest.capabilities().into_iter().map(str::to_owned).collect();
         let note = |export: &SkippedExport| {
             format!("Its export `{}` is no tool, since {}.", export.name, export.reason)
         };

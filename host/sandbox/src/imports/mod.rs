@@ -1,6 +1,8 @@
 //! The functions that a guest imports. They count the bytes that cross, and the host decides access.
 
-mod effects;
+mod http;
+mod kv;
+mod tasks;
 mod web;
 
 use serde_json::Value;
@@ -10,6 +12,9 @@ use wasmtime::Result;
 
 use crate::bindings::{context, log, state, types};
 use crate::instance_state::{InstanceState, halt};
+
+/// The outer error ends the call, and the inner error is returned to the guest.
+type Fallible<T> = Result<Result<T, types::Error>>;
 
 pub(crate) const MAX_RANDOM_BYTES: u32 = 65_536;
 /// The fixed cost to the host of a write or an effect, on top of its content.
@@ -24,9 +29,7 @@ impl InstanceState {
     fn parse_json(&mut self, text: &str) -> Result<Result<Value, Fault>> {
         self.usage.add_values(text).map_err(halt)?;
         let not_json = |error| Fault::new(FaultKind::InvalidInput, format!("the value is not JSON: {error}"));
-        let mut value = tenon_graph::parse_json(text).map_err(not_json);
-        value.iter_mut().for_each(tenon_graph::unpad_doubles);
-        Ok(value.and_then(|value| tenon_graph::check_depth(&value, 0).map(|()| value)))
+        Ok(tenon_graph::parse_guest_value(text, not_json))
     }
 }
 
@@ -53,11 +56,11 @@ impl context::Host for InstanceState {
 }
 
 impl state::Host for InstanceState {
-    fn get(&mut self, path: String) -> Result<Result<Option<String>, types::Error>> {
+    fn get(&mut self, path: String) -> Fallible<Option<String>> {
         Ok(self.host.state_get(&path).map_err(|fault| self.guest_error(fault)))
     }
 
-    fn set(&mut self, path: String, value: String) -> Result<Result<(), types::Error>> {
+    fn set(&mut self, path: String, value: String) -> Fallible<()> {
         self.count_sent(path.len() + value.len())?;
         let written = self.parse_json(&value)?.and_then(|value| self.host.state_set(&path, value));
         Ok(written.map_err(|fault| self.guest_error(fault)))

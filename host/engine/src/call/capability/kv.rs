@@ -4,54 +4,51 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::{Value, json};
-use tenon_access::{Effect, EffectFuture, EffectResult, Halt, Reply};
+use tenon_access::{EffectFuture, EffectResult, Halt, KvRequest, Reply};
 use tenon_base::{Fault, FaultKind, StoreError, lock};
 use tenon_graph::is_same_value;
 use tenon_journal::{Class, EffectKind};
 use tenon_link::config::KvLimit;
 use tenon_store::KvWrite;
 
-use super::{Call, PendingEffect};
+use super::GuestHost;
 use crate::Run;
+use crate::call::PendingEffect;
 
 const MAX_KEY_BYTES: usize = 1024;
 const KEYS_A_PAGE: usize = 1000;
 
-impl Call {
-    pub(super) fn kv(
-        self: &Arc<Self>,
-        scope: String,
-        effect: Effect,
-        limit: Option<KvLimit>,
-    ) -> EffectFuture {
-        let is_write = matches!(effect, Effect::KvSet { .. } | Effect::KvSwap { .. });
+impl GuestHost {
+    pub(super) fn kv(&self, request: KvRequest) -> EffectFuture {
+        let (scope, limit) = (self.component.kv_scope(), self.meter.quotas.kv);
+        let is_write = matches!(request, KvRequest::Set { .. } | KvRequest::Swap { .. });
         let begun =
-            self.begin(EffectKind::Kv, if is_write { Class::Idempotent } else { Class::Read }, &effect);
-        let run = self.visit().run.clone();
+            self.call.begin(EffectKind::Kv, if is_write { Class::Idempotent } else { Class::Read }, &request);
+        let run = self.call.visit().run.clone();
         Box::pin(async move {
             let bytes = |text: Option<String>| text.map(String::into_bytes);
             let write = |key: String, expected, value| {
                 check_key(&key).map(|()| KvWrite { scope: scope.clone(), key, expected, value: bytes(value) })
             };
-            let read = |effect| {
+            let read = |request| {
                 let (reader, scope) = (run.clone(), scope.clone());
                 // A guest may catch the fault of a damaged value, and then replace it.
-                run.read_store(move |_| look_up(reader, scope, effect)).map(|read| match read {
+                run.read_store(move |_| look_up(reader, scope, request)).map(|read| match read {
                     Err(Halt::Failed(fault)) => Ok(Err(fault)),
                     read => read,
                 })
             };
-            match effect {
-                Effect::KvSet { key, value } => {
+            match request {
+                KvRequest::Set { key, value } => {
                     store_within(limit, &run, begun?, write(key, None, value), [Value::Null, Value::Null])
                         .await
                 }
-                Effect::KvSwap { key, mut expected, value } => {
+                KvRequest::Swap { key, mut expected, value } => {
                     let begun = begun?;
                     // The store compares bytes, so it is given its own spelling of an equal value.
                     if let Some(text) = expected.as_mut().filter(|_| begun.is_due())
                         && let Ok(Reply::Value(Value::String(stored))) =
-                            read(Effect::KvGet { key: key.clone() }).await?
+                            read(KvRequest::Get { key: key.clone() }).await?
                         && is_respelling(&stored, text)
                     {
                         *text = stored;
@@ -59,24 +56,24 @@ impl Call {
                     let write = write(key, Some(bytes(expected)), value);
                     store_within(limit, &run, begun, write, [true.into(), false.into()]).await
                 }
-                effect => begun?.local(read(effect)).await,
+                request => begun?.local(read(request)).await,
             }
         })
     }
 }
 
 /// A trial sees its own writes over the real data.
-async fn look_up(run: Arc<Run>, scope: String, effect: Effect) -> Result<EffectResult, StoreError> {
+async fn look_up(run: Arc<Run>, scope: String, request: KvRequest) -> Result<EffectResult, StoreError> {
     let (store, trial) = (&run.environment.store, run.trial_writes.as_deref());
-    let value = match effect {
-        Effect::KvGet { key } if check_key(&key).is_ok() => {
+    let value = match request {
+        KvRequest::Get { key } if check_key(&key).is_ok() => {
             let mut value = store.kv_get(&scope, &key).await?;
             if let Some(writes) = trial {
                 value = lock(writes).value(&scope, &key, value);
             }
             json!(value.as_deref().map(String::from_utf8_lossy))
         }
-        Effect::KvKeys { prefix, after }
+        KvRequest::Keys { prefix, after }
             if [&prefix].into_iter().chain(&after).all(|key| check_key(key).is_ok()) =>
         {
             let limit = KEYS_A_PAGE + trial.map_or(0, |writes| lock(writes).count(&scope));

@@ -8,7 +8,7 @@ use tenon_base::{Fault, FaultKind};
 use tenon_journal::{Class, EffectKind};
 use tenon_link::config::Config;
 
-use super::Call;
+use super::{Call, GuestHost};
 
 /// Who sends a request, and on what terms.
 pub(crate) struct Sender {
@@ -20,6 +20,19 @@ pub(crate) struct Sender {
     pub timeout: Option<Duration>,
     /// Added as the request leaves, like a grant's own.
     pub headers: Result<Vec<(String, SecretText)>, Fault>,
+}
+
+impl GuestHost {
+    pub(super) fn http(&self, request: HttpRequest) -> EffectFuture {
+        let sender = Sender {
+            who: self.component.name.clone(),
+            is_idempotent: self.is_idempotent,
+            max_response_bytes: self.limits.sent_bytes(),
+            timeout: None,
+            headers: self.meter.request().map(|()| Vec::new()),
+        };
+        self.call.http(request, sender)
+    }
 }
 
 impl Call {

@@ -1,11 +1,20 @@
-//! The outside world as one guest sees it: a call, under that guest's grant and limits.
+//! Answers a guest's requests, under the guest's grant and limits.
+//!
+//! [`Host::start`] has one row for each effect. An effect of more than a few lines has a file in this folder.
+
+mod files;
+mod http;
+mod kv;
+mod meter;
 
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde_json::Value;
-use tenon_access::{DeadlineFuture, Effect, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
+use tenon_access::{
+    DeadlineFuture, Effect, EffectFuture, EffectResult, GuestFileSystem, Halt, Host, LogLevel, Reply,
+};
 use tenon_base::{Fault, FaultKind, Owner, lock};
 use tenon_journal::{Class, EffectKind};
 use tenon_link::Tool;
@@ -13,9 +22,9 @@ use tenon_link::component::Component;
 use tenon_link::config::Config;
 use tenon_sandbox::{EntryPoint, GuestLimits};
 
-use super::files::Disk;
-use super::meter::Meter;
-use super::{Call, Sender};
+pub(crate) use self::http::Sender;
+use self::meter::Meter;
+use super::Call;
 use crate::CallContext;
 use crate::agent::Allowance;
 use crate::state_view::{Access, StateView};
@@ -30,7 +39,8 @@ pub(crate) struct GuestHost {
     meter: Meter,
     is_idempotent: bool,
     allowance: OnceLock<Allowance>,
-    disk: Disk,
+    /// The folders that the guest can reach, which are looked up at its first access.
+    file_system: OnceLock<GuestFileSystem>,
     pub view: StateView,
 }
 
@@ -53,7 +63,7 @@ impl GuestHost {
             limits,
             is_idempotent,
             allowance: OnceLock::new(),
-            disk: Disk::default(),
+            file_system: OnceLock::new(),
             view,
         })
     }
@@ -125,22 +135,9 @@ impl Host for GuestHost {
     fn start(self: Arc<Self>, effect: Effect) -> EffectFuture {
         let call = &self.call;
         match effect {
-            Effect::Http(request) => {
-                let (who, max_response_bytes) = (self.component.name.clone(), self.limits.sent_bytes());
-                call.http(
-                    request,
-                    Sender {
-                        who,
-                        is_idempotent: self.is_idempotent,
-                        max_response_bytes,
-                        timeout: None,
-                        headers: self.meter.request().map(|()| Vec::new()),
-                    },
-                )
-            }
-            Effect::File(request) => {
-                call.file(self.component.name.clone(), self.disk.clone(), request, self.limits.sent_bytes())
-            }
+            Effect::Http(request) => self.http(request),
+            Effect::Kv(request) => self.kv(request),
+            Effect::File(request) => self.file(request),
             Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, super::Sleeper::Guest)),
             Effect::Ask { prompt } => {
                 let text_alone =
@@ -153,9 +150,6 @@ impl Host for GuestHost {
                 Box::pin(call.nested_tool(&name, self.granted_tool(&name), request, self.around_nested()))
             }
             Effect::Model { request } => Box::pin(self.model(request)),
-            Effect::KvGet { .. } | Effect::KvSet { .. } | Effect::KvSwap { .. } | Effect::KvKeys { .. } => {
-                call.kv(self.component.kv_scope(), effect, self.meter.quotas.kv)
-            }
         }
     }
 

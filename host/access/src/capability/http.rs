@@ -1,68 +1,30 @@
-//! What a definition asks for, and how far a grant falls short of it.
-
-mod item;
-mod update;
+//! HTTP requests, which the `http` list grants by destination, and the credentials that the host adds to them.
 
 use reqwest::Method;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::{Value, json};
 
-pub use self::item::NeedItem;
-pub use self::update::NeedsUpdate;
-use crate::Grant;
 use crate::grant::ceiling::Destination;
-use crate::grant::dirs::DirNeed;
 use crate::grant::entry::{HttpEntry, Methods};
 use crate::grant::pattern::UrlPattern;
-use crate::grant::remedy::{key, quoted};
-use crate::grant::state::StatePaths;
+use crate::grant::remedy::{self, Remedy, key, quoted};
+use crate::needs::Setting;
 use crate::request::parse_header_name;
 use crate::secrets::{SecretRef, is_variable_name};
 use crate::shorthand::UrlOrTable;
+use crate::{Grant, NeedItem};
 
-/// A definition's `needs`. Asking grants nothing, and cannot name a secret's value.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Needs {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    http: Vec<HttpNeed>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    model: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<String>,
-    #[serde(skip_serializing_if = "StatePaths::is_empty")]
-    state: StatePaths,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    credentials: Vec<CredentialNeed>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    dirs: Vec<DirNeed>,
-}
-
-/// A need that the grant does not meet.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct UnmetNeed {
-    /// A sentence that says who needs what.
-    pub what: String,
-    /// What to add to `tenon.toml`.
-    pub remedy: String,
-}
-
-impl Needs {
-    /// The needs that `grant` does not meet. For a project's own node, first apply [`Grant::or_all_state`].
-    pub fn unmet(&self, who: &str, grant: &Grant) -> Vec<UnmetNeed> {
-        let mut lacking: Vec<_> = self.iter().filter(|item| !item.is_met(grant)).collect();
-        // Destinations and their credentials go in one list of `tenon.toml`.
-        lacking.sort_by_key(|item| item.import() != "http");
-        lacking.iter().map(|item| item.unmet(who, grant)).collect()
-    }
+pub(super) fn outline(entry: &HttpEntry) -> Value {
+    json!({ "url": entry.url, "methods": entry.methods, "has_credentials": entry.injection.has_credentials() })
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(from = "UrlOrTable<Destination>")]
-struct HttpNeed {
-    url: UrlPattern,
+pub(crate) struct HttpNeed {
+    pub url: UrlPattern,
     /// The methods. If they are not given, any entry for the URL meets the need.
     #[serde(skip_serializing_if = "Option::is_none")]
-    methods: Option<Methods>,
+    pub methods: Option<Methods>,
 }
 
 impl From<UrlOrTable<Destination>> for HttpNeed {
@@ -80,24 +42,29 @@ impl HttpNeed {
         }
     }
 
-    fn describe(&self) -> String {
-        let Some(Methods(methods)) = &self.methods else { return format!("to reach {}", self.url) };
-        format!("to {} {}", methods.iter().map(Method::as_str).collect::<Vec<_>>().join(" and "), self.url)
+    pub(super) fn into_item(self) -> NeedItem {
+        let verbs = |Methods(all): &Methods| all.iter().map(Method::as_str).collect::<Vec<_>>().join(" and ");
+        let action = format!("{} {}", self.methods.as_ref().map_or("reach".to_owned(), verbs), self.url);
+        let (id, wanted) = (format!("http:{}", self.url), format!("to {action}"));
+        NeedItem::new(id, action, wanted, Setting::Http(self.clone()), move |who, grant| {
+            let methods = self.methods.as_ref().map(|methods| remedy::methods(&methods.0));
+            (!self.is_met(grant)).then(|| Remedy::http(who, grant, &self.url.to_string(), methods))
+        })
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-struct CredentialNeed {
-    name: VariableName,
+pub(crate) struct CredentialNeed {
+    pub name: VariableName,
     #[serde(default, skip_serializing_if = "String::is_empty")]
-    help: String,
-    host: CredentialHost,
+    pub help: String,
+    pub host: CredentialHost,
     #[serde(default)]
-    placement: Placement,
+    pub placement: Placement,
     /// What goes before the secret, such as `Token `.
     #[serde(default, deserialize_with = "prefix", skip_serializing_if = "String::is_empty")]
-    prefix: String,
+    pub prefix: String,
 }
 
 /// Rejects braces, because the prefix becomes part of a template in which they could name another secret.
@@ -122,9 +89,14 @@ impl CredentialNeed {
         })
     }
 
-    fn describe(&self) -> String {
+    pub(super) fn into_item(self) -> NeedItem {
+        let (name, host) = (&self.name.0, self.host.0.to_string());
         let help = if self.help.is_empty() { String::new() } else { format!(" ({})", self.help) };
-        format!("the credential {} for {}{help}", self.name.0, self.host.0)
+        let (id, wanted) = (format!("credential:{name}"), format!("the credential {name} for {host}{help}"));
+        let description = format!("reach {host} with the credential {name}");
+        NeedItem::new(id, description, wanted, Setting::Credential(self.clone()), move |who, grant| {
+            (!self.is_met(grant)).then(|| Remedy::http(who, grant, &host, Some(self.setting())))
+        })
     }
 
     /// The TOML key and value with which an `http` entry would supply the credential.
@@ -137,7 +109,7 @@ impl CredentialNeed {
     }
 
     /// The path of keys under which an `http` entry holds the credential.
-    fn key_path(&self) -> Vec<&str> {
+    pub fn key_path(&self) -> Vec<&str> {
         match &self.placement {
             Placement::Bearer => vec!["headers", "Authorization"],
             Placement::Header(name) => vec!["headers", name],
@@ -146,7 +118,7 @@ impl CredentialNeed {
         }
     }
 
-    fn template_for(&self, reference: &str) -> String {
+    pub fn template_for(&self, reference: &str) -> String {
         let scheme = if self.placement == Placement::Bearer { "Bearer " } else { "" };
         format!("{scheme}{}{reference}", self.prefix)
     }
@@ -154,7 +126,7 @@ impl CredentialNeed {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "String")]
-struct VariableName(String);
+pub(crate) struct VariableName(pub String);
 
 impl TryFrom<String> for VariableName {
     type Error = String;
@@ -170,7 +142,7 @@ impl TryFrom<String> for VariableName {
 /// A URL, or a host alone, which means HTTPS.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "String")]
-struct CredentialHost(UrlPattern);
+pub(crate) struct CredentialHost(pub UrlPattern);
 
 impl TryFrom<String> for CredentialHost {
     type Error = String;
@@ -187,7 +159,7 @@ impl TryFrom<String> for CredentialHost {
 /// Where in a request a credential goes.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
-enum Placement {
+pub(crate) enum Placement {
     #[default]
     Bearer,
     Header(String),

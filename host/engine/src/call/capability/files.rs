@@ -1,7 +1,7 @@
 //! File access, as effects.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use tenon_access::{EffectFuture, FileRequest, GuestFileSystem, Reply, SendError};
 use tenon_base::Fault;
@@ -10,33 +10,27 @@ use tenon_link::config::Config;
 use tenon_link::{Catalog, Kind};
 use tenon_sandbox::cache_root;
 
-use super::Call;
+use super::GuestHost;
 use crate::Environment;
 
-/// The disk as one guest's call reaches it. What to hide is found at the first live access.
-pub(super) type Disk = Arc<OnceLock<GuestFileSystem>>;
-
-impl Call {
-    pub(super) fn file(
-        self: &Arc<Self>,
-        who: String,
-        disk: Disk,
-        request: FileRequest,
-        max_read_bytes: usize,
-    ) -> EffectFuture {
+impl GuestHost {
+    pub(super) fn file(self: Arc<Self>, request: FileRequest) -> EffectFuture {
         let class = match (request.action.is_safe(), request.action.is_idempotent()) {
             (true, _) => Class::Read,
             (false, true) => Class::Idempotent,
             (false, false) => Class::Write,
         };
-        let (begun, run) = (self.begin(EffectKind::File, class, &request), self.visit().run.clone());
+        let (begun, run) =
+            (self.call.begin(EffectKind::File, class, &request), self.call.visit().run.clone());
         Box::pin(async move {
-            let project = run.environment.clone();
+            let environment = run.environment.clone();
             let perform = |config: Arc<Config>| async move {
                 let performing = tokio::task::spawn_blocking(move || {
-                    let folders =
-                        disk.get_or_init(|| GuestFileSystem::new(&project.root, hidden(&project, &config)));
-                    folders.perform(&who, config.grant(&who), &request, max_read_bytes)
+                    let folders = self.file_system.get_or_init(|| {
+                        GuestFileSystem::new(&environment.root, hidden(&environment, &config))
+                    });
+                    let who = &self.component.name;
+                    folders.perform(who, config.grant(who), &request, self.limits.sent_bytes())
                 });
                 performing.await.expect("file access does not panic").map(Reply::Value)
             };
@@ -53,8 +47,8 @@ impl Call {
 }
 
 /// The definitions, with the files elsewhere that they take code from, and compiled code.
-fn hidden(project: &Environment, config: &Config) -> Vec<PathBuf> {
-    let (mut catalog, mut hidden) = (Catalog::of_folder(&project.root), Vec::from_iter(cache_root()));
+fn hidden(environment: &Environment, config: &Config) -> Vec<PathBuf> {
+    let (mut catalog, mut hidden) = (Catalog::of_folder(&environment.root), Vec::from_iter(cache_root()));
     for kind in [Kind::Workflow, Kind::Tool, Kind::Node, Kind::Agent, Kind::Schema] {
         hidden.push(kind.folder().into());
         for file in catalog.files(kind).iter() {

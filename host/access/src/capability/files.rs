@@ -1,17 +1,19 @@
-//! The `dirs` list of a grant or of `needs`.
+//! Access to files, which the `dirs` list grants by folder.
 
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::json;
 use tenon_base::Fault;
 
-use super::remedy::{Remedy, quoted};
-use super::{Grant, denial};
 use crate::files::GuestPath;
+use crate::grant::remedy::{Remedy, quoted};
+use crate::needs::Setting;
 use crate::shorthand::text_or_table;
+use crate::{Grant, NeedItem};
 
 /// A folder of this machine, and where the guest finds it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct DirEntry {
     /// The real path, absolute or relative to the project.
     pub path: String,
@@ -62,21 +64,27 @@ impl<'de> Deserialize<'de> for DirNeed {
 }
 
 impl DirNeed {
-    pub fn is_met(&self, grant: &Grant) -> bool {
-        grant.dir_for(&self.path).is_some_and(|entry| entry.write || !self.write)
-    }
-
-    pub fn describe(&self) -> String {
-        format!("to {} the folder {:?}", if self.write { "write in" } else { "read" }, self.path.as_str())
+    pub(super) fn into_item(self) -> NeedItem {
+        let (path, folder) = (self.path.as_str(), self.in_project());
+        let (access, verb, entry) = match self.write {
+            true => ("write", "write in", json!({ "path": folder, "write": true })),
+            false => ("read", "read", json!(folder)),
+        };
+        let (id, wanted) = (format!("dirs:{access}:{path}"), format!("to {verb} the folder {path:?}"));
+        let description = format!("{verb} the project's folder `{folder}`");
+        NeedItem::new(id, description, wanted, Setting::Listed(vec!["dirs"], entry), move |who, grant| {
+            let is_met = grant.dir_for(&self.path).is_some_and(|entry| entry.write || !self.write);
+            (!is_met).then(|| self.remedy(who, grant))
+        })
     }
 
     /// The project's folder of the same name.
-    pub fn in_project(&self) -> &str {
+    fn in_project(&self) -> &str {
         Some(self.path.as_str().trim_start_matches('/')).filter(|inside| !inside.is_empty()).unwrap_or(".")
     }
 
     /// Suggests a folder inside the project, whatever path the guest chose.
-    pub fn remedy(&self, who: &str, grant: &Grant) -> Remedy {
+    fn remedy(&self, who: &str, grant: &Grant) -> Remedy {
         let (mut path, mut mount) = (self.in_project(), String::new());
         if let Some(entry) = grant.dir_for(&self.path).filter(|entry| entry.mount == self.path) {
             path = &entry.path;
@@ -110,6 +118,6 @@ impl Grant {
         let folder = path.join(if is_file { ".." } else { "." });
         let need = DirNeed { path: self.dir_for(path).map_or(folder, |entry| entry.mount.clone()), write };
         let action = format!("{} {:?}", if write { "write" } else { "read" }, path.as_str());
-        denial(who, &action, &need.remedy(who, self))
+        need.remedy(who, self).denial(who, &action)
     }
 }

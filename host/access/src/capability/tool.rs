@@ -1,0 +1,30 @@
+//! Calls of other tools, which the `tools` list grants by exact name.
+
+use tenon_base::Fault;
+
+use crate::grant::remedy::{Remedy, quoted};
+use crate::needs::Setting;
+use crate::{Grant, NeedItem};
+
+impl Grant {
+    /// Fails unless `tools` lists this exact name.
+    pub fn check_tool(&self, who: &str, tool: &str) -> Result<(), Fault> {
+        remedy(who, self, tool).map_or(Ok(()), |it| Err(it.denial(who, &format!("call the tool `{tool}`"))))
+    }
+
+    /// The names in `tools`.
+    pub fn tools(&self) -> &[String] {
+        &self.tools
+    }
+}
+
+pub(super) fn need(tool: String) -> NeedItem {
+    let (id, action) = (format!("tools:{tool}"), format!("call the tool `{tool}`"));
+    let (wanted, setting) = (format!("to {action}"), Setting::Listed(vec!["tools"], tool.clone().into()));
+    NeedItem::new(id, action, wanted, setting, move |who, grant| remedy(who, grant, &tool))
+}
+
+fn remedy(who: &str, grant: &Grant, tool: &str) -> Option<Remedy> {
+    let is_granted = grant.tools.iter().any(|granted| granted == tool);
+    (!is_granted).then(|| Remedy::new(who, format!("tools = [{}]", quoted(tool)), !grant.tools.is_empty()))
+}
