@@ -76,7 +76,7 @@ fn each_key_of_a_grant_can_be_asked_for_and_has_an_import() {
     });
     let (kinds, grant) = (BTreeSet::from_iter(NeedItem::kinds()), Grant::default().outline());
     let keys = grant.as_object().unwrap().keys().map(String::as_str).chain(["credential"]);
-    assert_eq!(BTreeSet::from_iter(keys), kinds, "`Capability::ALL` must have each key of a grant");
+    assert_eq!(BTreeSet::from_iter(keys), kinds, "`CAPABILITIES` must have each key of a grant");
     let asks = Needs::deserialize(one_of_each).unwrap().items().unwrap();
     assert_eq!(BTreeSet::from_iter(asks.iter().map(NeedItem::kind)), kinds, "`one_of_each` lacks a kind");
 }

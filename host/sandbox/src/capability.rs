@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tenon_access::Capability;
+use tenon_access::CAPABILITIES;
 use wasmtime::component::types::ComponentItem;
 
 /// How a component offers its tools.
@@ -25,12 +25,12 @@ pub(crate) fn capabilities(component: &wasmtime::component::Component) -> BTreeS
         let ComponentItem::ComponentInstance(instance) = import.ty else { continue };
         let interface = name.split('@').next().unwrap_or(name);
         for (function, item) in instance.exports(engine) {
-            let is_function = matches!(item.ty, ComponentItem::ComponentFunc(_));
-            let means = |listed: &&str| {
-                listed.split_once('#').map_or(*listed == interface, |both| both == (interface, function))
-            };
-            let used = Capability::ALL.iter().filter(|it| is_function && it.imports.iter().any(means));
-            found.extend(used.map(|capability| capability.name));
+            let path = format!("{interface}#{function}");
+            if let ComponentItem::ComponentFunc(_) = item.ty {
+                let used =
+                    CAPABILITIES.iter().find(|(.., imports)| imports.iter().any(|it| path.starts_with(it)));
+                found.extend(used.map(|(name, ..)| *name));
+            }
         }
     }
     found

@@ -4,36 +4,29 @@ use reqwest::Method;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, json};
 
-use crate::grant::ceiling::Destination;
 use crate::grant::entry::{HttpEntry, Methods};
 use crate::grant::pattern::UrlPattern;
 use crate::grant::remedy::{self, Remedy, key, quoted};
 use crate::needs::Setting;
 use crate::request::parse_header_name;
 use crate::secrets::{SecretRef, is_variable_name};
-use crate::shorthand::UrlOrTable;
 use crate::{Grant, NeedItem};
 
 pub(super) fn outline(entry: &HttpEntry) -> Value {
     json!({ "url": entry.url, "methods": entry.methods, "has_credentials": entry.injection.has_credentials() })
 }
 
+/// A URL and its methods, as they are written in `needs` or in a tenant's ceiling.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(from = "UrlOrTable<Destination>")]
-pub(crate) struct HttpNeed {
+#[serde(deny_unknown_fields)]
+pub(crate) struct Destination {
     pub url: UrlPattern,
     /// The methods. If they are not given, any entry for the URL meets the need.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub methods: Option<Methods>,
 }
 
-impl From<UrlOrTable<Destination>> for HttpNeed {
-    fn from(UrlOrTable(Destination { url, methods }): UrlOrTable<Destination>) -> Self {
-        Self { url, methods }
-    }
-}
-
-impl HttpNeed {
+impl Destination {
     fn is_met(&self, grant: &Grant) -> bool {
         let covering = || grant.http.iter().filter(|entry| entry.url.covers(&self.url));
         match &self.methods {

@@ -14,45 +14,24 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::files::{DirEntry, DirNeed};
-use self::http::{CredentialNeed, HttpNeed};
+use self::http::{CredentialNeed, Destination};
 pub use self::kv::KvRequest;
 use self::state::StatePaths;
 use crate::grant::entry::HttpEntry;
+use crate::shorthand::UrlOrTable;
 use crate::{FileRequest, HttpRequest, NeedItem};
 
-/// A kind of outside access that a component imports. An import alone grants nothing.
-pub struct Capability {
-    /// The name that `tenon.lock` and a plugin's report show.
-    pub name: &'static str,
-    /// The kinds of need that ask for the capability.
-    pub need_kinds: Names,
-    /// The functions through which a guest uses the capability, each as `INTERFACE#FUNCTION`. An interface
-    /// alone stands for all its functions.
-    pub imports: Names,
-}
-
-impl Capability {
-    /// Every capability.
-    pub const ALL: &[Self] = &[
-        Self::new(
-            "http",
-            &["http", "credential"],
-            &["tenon:plugin/http#start", "wasi:http/outgoing-handler#handle"],
-        ),
-        Self::new("kv", &[], &["tenon:plugin/kv"]),
-        Self::new("model", &["model"], &["tenon:plugin/host#model"]),
-        Self::new("tool", &["tools"], &["tenon:plugin/host#tool"]),
-        Self::new("state", &["state"], &["tenon:plugin/state"]),
-        Self::new("ask", &[], &["tenon:plugin/host#ask"]),
-        Self::new("files", &["dirs"], &["wasi:filesystem/preopens#get-directories"]),
-    ];
-
-    const fn new(name: &'static str, need_kinds: Names, imports: Names) -> Self {
-        Self { name, need_kinds, imports }
-    }
-}
-
-type Names = &'static [&'static str];
+/// Each capability's name, the kinds of need that ask for it, and the imported functions that use it.
+/// `INTERFACE#` stands for all the functions of an interface. An import alone grants nothing.
+pub const CAPABILITIES: &[(&str, &[&str], &[&str])] = &[
+    ("http", &["http", "credential"], &["tenon:plugin/http#start", "wasi:http/outgoing-handler#handle"]),
+    ("kv", &[], &["tenon:plugin/kv#"]),
+    ("model", &["model"], &["tenon:plugin/host#model"]),
+    ("tool", &["tools"], &["tenon:plugin/host#tool"]),
+    ("state", &["state"], &["tenon:plugin/state#"]),
+    ("ask", &[], &["tenon:plugin/host#ask"]),
+    ("files", &["dirs"], &["wasi:filesystem/preopens#get-directories"]),
+];
 
 /// Something that a guest wants done outside its sandbox.
 #[allow(missing_docs, reason = "the WIT documents each")]
@@ -135,7 +114,7 @@ impl Grant {
 #[serde(default, deny_unknown_fields)]
 pub struct Needs {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    http: Vec<HttpNeed>,
+    http: Vec<UrlOrTable<Destination>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     model: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -152,7 +131,7 @@ impl Needs {
     /// Every field is named, so that the compiler reports a new field that is not listed.
     pub(crate) fn iter(&self) -> impl Iterator<Item = NeedItem> {
         let Self { http, model, tools, state, credentials, dirs } = self;
-        (http.iter().cloned().map(HttpNeed::into_item))
+        (http.iter().map(|it| it.0.clone().into_item()))
             .chain(model.then(model::need))
             .chain(tools.iter().cloned().map(tool::need))
             .chain(state.needs())

@@ -20,10 +20,6 @@ pub(crate) struct StatePaths {
 }
 
 impl StatePaths {
-    pub fn everything() -> Self {
-        Self { read: vec![EVERYTHING.into()], write: vec![EVERYTHING.into()] }
-    }
-
     pub fn is_empty(&self) -> bool {
         self.read.is_empty() && self.write.is_empty()
     }
@@ -57,7 +53,8 @@ impl Grant {
 
     /// Allows all state unless the grant has a `state` table. This is the rule for a project's own nodes.
     pub fn or_all_state(mut self) -> Self {
-        self.state.get_or_insert_with(StatePaths::everything);
+        self.state
+            .get_or_insert(StatePaths { read: vec![EVERYTHING.into()], write: vec![EVERYTHING.into()] });
         self
     }
 

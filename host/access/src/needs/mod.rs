@@ -9,10 +9,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::update::NeedsUpdate;
-use crate::capability::http::{CredentialNeed, HttpNeed, Placement};
+use crate::capability::http::{CredentialNeed, Destination, Placement};
 use crate::grant::entry::Methods;
 use crate::grant::remedy::Remedy;
-use crate::{Capability, Grant, Needs};
+use crate::{CAPABILITIES, Grant, Needs};
 
 /// One thing that a component asks for. Each capability makes its own items.
 #[derive(Clone)]
@@ -35,7 +35,7 @@ pub(crate) enum Setting {
     Flag,
     /// The list under these nested keys gains this value.
     Listed(Vec<&'static str>, Value),
-    Http(HttpNeed),
+    Http(Destination),
     Credential(CredentialNeed),
 }
 
@@ -110,7 +110,7 @@ impl NeedItem {
 
     /// The kinds of need: `credential`, and the keys of a grant.
     pub fn kinds() -> impl Iterator<Item = &'static str> {
-        Capability::ALL.iter().flat_map(|capability| capability.need_kinds).copied()
+        CAPABILITIES.iter().flat_map(|(_, kinds, _)| *kinds).copied()
     }
 
     /// One of [`NeedItem::kinds`].
@@ -120,8 +120,8 @@ impl NeedItem {
 
     /// The name of the capability that a component must import to use this need.
     pub fn import(&self) -> &'static str {
-        let found = Capability::ALL.iter().find(|capability| capability.need_kinds.contains(&self.kind()));
-        found.expect("the table lists every kind of need").name
+        let found = CAPABILITIES.iter().find(|(_, kinds, _)| kinds.contains(&self.kind()));
+        found.expect("the table lists every kind of need").0
     }
 
     /// The id that an operator types, such as `http:URL`, `model` or `state:read:PATH`.
