@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
 use tenon_base::{Fault, FaultKind, StoreError, digest, lock};
 use tenon_journal::{
-    Class, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, ToolSchemas, now_us,
+    EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, ToolSchemas, now_us,
 };
 use tenon_store::{Durability, KvWrite};
 use tenon_telemetry::Exporter;
@@ -35,7 +35,7 @@ impl Call {
     pub(crate) fn begin(
         self: &Arc<Self>,
         kind: EffectKind,
-        class: Class,
+        class: EffectClass,
         request: &impl Serialize,
     ) -> Result<PendingEffect, Halt> {
         let request = serde_json::value::to_raw_value(request).expect("a request has only text keys");
@@ -61,7 +61,7 @@ impl Call {
             let (at, time) = (self.place.clone(), now_us());
             let carried = match (self.earlier_attempts.carried(&hash, occurrence), request_match) {
                 (Some(_), RequestMatch::Ambiguous) => {
-                    (class == Class::Write).then_some(EarlierOutcome::InDoubt)
+                    (class == EffectClass::Write).then_some(EarlierOutcome::InDoubt)
                 }
                 (carried, _) => carried,
             };
@@ -82,8 +82,8 @@ impl Call {
                 inexact: request_match != RequestMatch::Exact,
                 time,
             };
-            let carried =
-                carried.or((run.is_restored && class == Class::Write).then_some(EarlierOutcome::InDoubt));
+            let carried = carried
+                .or((run.is_restored && class == EffectClass::Write).then_some(EarlierOutcome::InDoubt));
             let carried = carried.map(|carried| match carried {
                 EarlierOutcome::Done(outcome) => {
                     Entry::Result { at, index, outcome, maybe_delivered: false, reused: true, time }
@@ -121,7 +121,7 @@ impl Call {
     }
 
     /// The class of the effect that comes next, if the journal holds it.
-    pub(crate) fn class_of_next_effect(&self) -> Option<Class> {
+    pub(crate) fn class_of_next_effect(&self) -> Option<EffectClass> {
         let next = lock(&self.cursor).effects;
         self.recorded(next).map(|effect| effect.class)
     }
@@ -175,7 +175,7 @@ impl PendingEffect {
             return self.local(work).await;
         }
         let mut place = self.call.place.clone();
-        place.3 = self.nested_path().into();
+        place.path = self.nested_path().into();
         visit.run.mode.note_effects_reached(visit, &place, 0);
         work.await
     }
@@ -189,7 +189,7 @@ impl PendingEffect {
     where
         Sending: Future<Output = Result<Reply, SendError>>,
     {
-        let (visit, is_unsafe) = (self.call.visit(), self.record.class == Class::Write);
+        let (visit, is_unsafe) = (self.call.visit(), self.record.class == EffectClass::Write);
         if let Some(known) = self.known() {
             if is_unsafe && self.request_match == RequestMatch::Reserialised {
                 let sent = describe(&self.request());

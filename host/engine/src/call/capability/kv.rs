@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tenon_access::{EffectFuture, EffectResult, Halt, KvRequest, Reply};
 use tenon_base::{Fault, FaultKind, StoreError, lock};
 use tenon_graph::is_same_value;
-use tenon_journal::{Class, EffectKind};
+use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::config::KvLimit;
 use tenon_store::KvWrite;
 
@@ -22,8 +22,11 @@ impl GuestHost {
     pub(super) fn kv(&self, request: KvRequest) -> EffectFuture {
         let (scope, limit) = (self.component.kv_scope(), self.meter.quotas.kv);
         let is_write = matches!(request, KvRequest::Set { .. } | KvRequest::Swap { .. });
-        let begun =
-            self.call.begin(EffectKind::Kv, if is_write { Class::Idempotent } else { Class::Read }, &request);
+        let begun = self.call.begin(
+            EffectKind::Kv,
+            if is_write { EffectClass::Idempotent } else { EffectClass::Read },
+            &request,
+        );
         let run = self.call.visit().run.clone();
         Box::pin(async move {
             let bytes = |text: Option<String>| text.map(String::into_bytes);
