@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::json;
-use tenon_base::Fault;
+use tenon_base::{Fault, QualifiedName};
 
 use crate::files::GuestPath;
 use crate::grant::remedy::{Remedy, quoted};
@@ -72,9 +72,9 @@ impl DirNeed {
         };
         let (id, wanted) = (format!("dirs:{access}:{path}"), format!("to {verb} the folder {path:?}"));
         let description = format!("{verb} the project's folder `{folder}`");
-        NeedItem::new(id, description, wanted, Setting::Listed(vec!["dirs"], entry), move |who, grant| {
+        NeedItem::new(id, description, wanted, Setting::Listed(vec!["dirs"], entry), move |grant| {
             let is_met = grant.dir_for(&self.path).is_some_and(|entry| entry.write || !self.write);
-            (!is_met).then(|| self.remedy(who, grant))
+            (!is_met).then(|| self.remedy(grant))
         })
     }
 
@@ -84,7 +84,7 @@ impl DirNeed {
     }
 
     /// Suggests a folder inside the project, whatever path the guest chose.
-    fn remedy(&self, who: &str, grant: &Grant) -> Remedy {
+    fn remedy(&self, grant: &Grant) -> Remedy {
         let (mut path, mut mount) = (self.in_project(), String::new());
         if let Some(entry) = grant.dir_for(&self.path).filter(|entry| entry.mount == self.path) {
             path = &entry.path;
@@ -96,7 +96,7 @@ impl DirNeed {
             true => format!("{{ path = {}{mount}, write = true }}", quoted(path)),
             false => quoted(path),
         };
-        Remedy::new(who, format!("dirs = [{entry}]"), !grant.dirs.is_empty())
+        Remedy::new(format!("dirs = [{entry}]"), !grant.dirs.is_empty())
     }
 }
 
@@ -112,12 +112,12 @@ impl Grant {
         covering.max_by_key(|entry| (entry.mount.as_str().len(), entry.write))
     }
 
-    pub(crate) fn dir_denial(&self, who: &str, path: &GuestPath, write: bool) -> Fault {
+    pub(crate) fn dir_denial(&self, who: &QualifiedName, path: &GuestPath, write: bool) -> Fault {
         // A denied path is not looked up, so a name without an extension is assumed to be a folder.
         let is_file = Path::new(path.as_str()).extension().is_some();
         let folder = path.join(if is_file { ".." } else { "." });
         let need = DirNeed { path: self.dir_for(path).map_or(folder, |entry| entry.mount.clone()), write };
         let action = format!("{} {:?}", if write { "write" } else { "read" }, path.as_str());
-        need.remedy(who, self).denial(who, &action)
+        need.remedy(self).denial(who, &action)
     }
 }

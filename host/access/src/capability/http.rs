@@ -39,9 +39,9 @@ impl Destination {
         let verbs = |Methods(all): &Methods| all.iter().map(Method::as_str).collect::<Vec<_>>().join(" and ");
         let action = format!("{} {}", self.methods.as_ref().map_or("reach".to_owned(), verbs), self.url);
         let (id, wanted) = (format!("http:{}", self.url), format!("to {action}"));
-        NeedItem::new(id, action, wanted, Setting::Http(self.clone()), move |who, grant| {
+        NeedItem::new(id, action, wanted, Setting::Http(self.clone()), move |grant| {
             let methods = self.methods.as_ref().map(|methods| remedy::methods(&methods.0));
-            (!self.is_met(grant)).then(|| Remedy::http(who, grant, &self.url.to_string(), methods))
+            (!self.is_met(grant)).then(|| Remedy::http(grant, &self.url.to_string(), methods))
         })
     }
 }
@@ -87,8 +87,8 @@ impl CredentialNeed {
         let help = if self.help.is_empty() { String::new() } else { format!(" ({})", self.help) };
         let (id, wanted) = (format!("credential:{name}"), format!("the credential {name} for {host}{help}"));
         let description = format!("reach {host} with the credential {name}");
-        NeedItem::new(id, description, wanted, Setting::Credential(self.clone()), move |who, grant| {
-            (!self.is_met(grant)).then(|| Remedy::http(who, grant, &host, Some(self.setting())))
+        NeedItem::new(id, description, wanted, Setting::Credential(self.clone()), move |grant| {
+            (!self.is_met(grant)).then(|| Remedy::http(grant, &host, Some(self.setting())))
         })
     }
 

@@ -1,15 +1,20 @@
 //! Calls of models, which `model = true` grants.
 
-use tenon_base::Fault;
+use tenon_base::{Fault, QualifiedName};
 
 use crate::grant::remedy::Remedy;
 use crate::needs::Setting;
 use crate::{Grant, NeedItem};
 
 impl Grant {
+    /// Whether `model` is set.
+    pub fn allows_model(&self) -> bool {
+        self.model
+    }
+
     /// Fails unless `model` is set.
-    pub fn check_model(&self, who: &str) -> Result<(), Fault> {
-        remedy(who, self).map_or(Ok(()), |remedy| Err(remedy.denial(who, "call a model")))
+    pub fn check_model(&self, who: &QualifiedName) -> Result<(), Fault> {
+        remedy(self).map_or(Ok(()), |remedy| Err(remedy.denial(who, "call a model")))
     }
 }
 
@@ -17,6 +22,6 @@ pub(super) fn need() -> NeedItem {
     NeedItem::new("model".into(), "call your models".into(), "to call a model".into(), Setting::Flag, remedy)
 }
 
-fn remedy(who: &str, grant: &Grant) -> Option<Remedy> {
-    (!grant.model).then(|| Remedy::new(who, "model = true".into(), false))
+fn remedy(grant: &Grant) -> Option<Remedy> {
+    (!grant.model).then(|| Remedy::new("model = true".into(), false))
 }

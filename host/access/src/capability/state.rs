@@ -1,7 +1,7 @@
 //! Reads and writes of a run's state, which the `state` table grants by path.
 
 use serde::{Deserialize, Deserializer, Serialize, de};
-use tenon_base::Fault;
+use tenon_base::{Fault, QualifiedName};
 
 use crate::grant::remedy::{Remedy, quoted};
 use crate::needs::Setting;
@@ -59,10 +59,10 @@ impl Grant {
     }
 
     /// The refusal of a read or a write of the state.
-    pub fn state_denial(who: &str, path: &str, write: bool) -> Fault {
+    pub fn state_denial(who: &QualifiedName, path: &str, write: bool) -> Fault {
         let path = if path.is_empty() { EVERYTHING } else { path };
         let access = if write { "write" } else { "read" };
-        remedy(who, access, path).denial(who, &format!("{access} the state at `{path}`"))
+        remedy(access, path).denial(who, &format!("{access} the state at `{path}`"))
     }
 }
 
@@ -70,13 +70,13 @@ fn need(access: &'static str, path: String, is_met: fn(&Grant, &str) -> bool) ->
     let (id, action) = (format!("state:{access}:{path}"), format!("{access} the state at `{path}`"));
     let description = if path == EVERYTHING { format!("{access} all the state") } else { action.clone() };
     let setting = Setting::Listed(vec!["state", access], path.clone().into());
-    NeedItem::new(id, description, format!("to {action}"), setting, move |who, grant| {
-        (!is_met(grant, &path)).then(|| remedy(who, access, &path))
+    NeedItem::new(id, description, format!("to {action}"), setting, move |grant| {
+        (!is_met(grant, &path)).then(|| remedy(access, &path))
     })
 }
 
-fn remedy(who: &str, access: &str, path: &str) -> Remedy {
-    Remedy::new(who, format!("state = {{ {access} = [{}] }}", quoted(path)), false)
+fn remedy(access: &str, path: &str) -> Remedy {
+    Remedy::new(format!("state = {{ {access} = [{}] }}", quoted(path)), false)
 }
 
 fn covers(granted: &[String], path: &str) -> bool {

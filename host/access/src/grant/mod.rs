@@ -37,7 +37,7 @@ impl Grant {
 
     /// Fails unless a request is valid and granted, as far as can be known without I/O. The resolved address
     /// and any redirect are checked when the request is sent.
-    pub fn check_http(&self, who: &str, request: &HttpRequest) -> Result<(), Fault> {
+    pub fn check_http(&self, who: &QualifiedName, request: &HttpRequest) -> Result<(), Fault> {
         self.admit(who, &RequestHead::parse(who, request)?).map(drop)
     }
 
@@ -45,7 +45,7 @@ impl Grant {
     /// precedence.
     pub fn with_headers(
         &self,
-        who: &str,
+        who: &QualifiedName,
         request: &HttpRequest,
         headers: Vec<(String, SecretText)>,
     ) -> Result<Self, Fault> {
@@ -76,7 +76,7 @@ impl Grant {
     }
 
     /// Returns the entry that allows a request, or the denial.
-    pub(crate) fn admit(&self, who: &str, head: &RequestHead) -> Result<&HttpEntry, Fault> {
+    pub(crate) fn admit(&self, who: &QualifiedName, head: &RequestHead) -> Result<&HttpEntry, Fault> {
         let may_be_public = head.url.host().is_some_and(|host| address::may_be_public(&host));
         match self.entry_for(head) {
             Some(entry) if may_be_public || !entry.is_public_only => Ok(entry),
@@ -88,12 +88,12 @@ impl Grant {
         }
     }
 
-    pub(crate) fn non_public_denial(&self, who: &str, head: &RequestHead) -> Fault {
+    pub(crate) fn non_public_denial(&self, who: &QualifiedName, head: &RequestHead) -> Fault {
         self.http_denial(who, head, ", since a wildcard reaches only public addresses")
     }
 
-    fn http_denial(&self, who: &str, head: &RequestHead, reason: &str) -> Fault {
+    fn http_denial(&self, who: &QualifiedName, head: &RequestHead, reason: &str) -> Fault {
         let action = format!("{} {}{reason}", head.method, destination(&head.url));
-        Remedy::request(who, self, head).denial(who, &action)
+        Remedy::request(self, head).denial(who, &action)
     }
 }

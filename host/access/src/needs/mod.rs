@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
+use tenon_base::QualifiedName;
 
 pub use self::update::NeedsUpdate;
 use crate::capability::http::{CredentialNeed, Destination, Placement};
@@ -25,8 +26,8 @@ pub struct NeedItem {
     remedy: Arc<FindRemedy>,
 }
 
-/// Takes the name of a grant and the grant, and returns `None` if the grant meets the need.
-type FindRemedy = dyn Fn(&str, &Grant) -> Option<Remedy> + Send + Sync;
+/// Returns `None` if the grant meets the need.
+type FindRemedy = dyn Fn(&Grant) -> Option<Remedy> + Send + Sync;
 
 /// How granting a need changes a `[grants.NAME]` table.
 #[derive(Clone, PartialEq)]
@@ -71,15 +72,12 @@ impl Needs {
     }
 
     /// The needs that `grant` does not meet. For a project's own node, first apply [`Grant::or_all_state`].
-    pub fn unmet(&self, who: &str, grant: &Grant) -> Vec<UnmetNeed> {
+    pub fn unmet(&self, who: &QualifiedName, grant: &Grant) -> Vec<UnmetNeed> {
         let mut items: Vec<_> = self.iter().collect();
         // Destinations and their credentials go in one list of `tenon.toml`.
         items.sort_by_key(|item| item.import() != "http");
         let unmet = |NeedItem { wanted, remedy, .. }| {
-            Some(UnmetNeed {
-                remedy: remedy(who, grant)?.to_string(),
-                what: format!("`{who}` needs {wanted}"),
-            })
+            Some(UnmetNeed { remedy: remedy(grant)?.describe(who), what: format!("`{who}` needs {wanted}") })
         };
         items.into_iter().filter_map(unmet).collect()
     }
@@ -103,7 +101,7 @@ impl NeedItem {
         description: String,
         wanted: String,
         setting: Setting,
-        remedy: impl Fn(&str, &Grant) -> Option<Remedy> + Send + Sync + 'static,
+        remedy: impl Fn(&Grant) -> Option<Remedy> + Send + Sync + 'static,
     ) -> Self {
         Self { id, description, wanted, setting, remedy: Arc::new(remedy) }
     }
@@ -141,7 +139,7 @@ impl NeedItem {
 
     /// Whether `grant` meets the need.
     pub fn is_met(&self, grant: &Grant) -> bool {
-        (self.remedy)("", grant).is_none()
+        (self.remedy)(grant).is_none()
     }
 
     /// Whether the operator's answer to `earlier` also covers this need.
