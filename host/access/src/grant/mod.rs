@@ -9,7 +9,7 @@ pub(crate) mod remedy;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, QualifiedName};
 
 use self::entry::HttpEntry;
 use self::injection::Injection;
