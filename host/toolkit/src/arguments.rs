@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 const MAX_TEXT_BYTES: usize = 256;
 const MAX_NUMBERS: usize = 100_000;
@@ -81,6 +81,6 @@ impl<'call> Arguments<'call> {
     }
 }
 
-pub(crate) fn invalid(message: impl Into<String>) -> Fault {
-    Fault::new(FaultKind::InvalidInput, message)
+pub(crate) fn invalid(message: impl Into<tenon_base::ErrorMessage>) -> Fault {
+    fault!(InvalidInput, message)
 }

@@ -8,7 +8,7 @@ mod file_system;
 mod path;
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 pub use self::file_system::GuestFileSystem;
 pub use self::path::GuestPath;
@@ -122,10 +122,10 @@ pub enum FileError {
 impl FileError {
     /// Returns the file error in a fault, or `None` if the fault is a denial or a limit.
     pub fn of(fault: &Fault) -> Option<Self> {
-        serde_json::from_value(fault.message.as_str().into()).ok()
+        serde_json::from_value(fault.to_string().into()).ok()
     }
 
     fn fault(self) -> Fault {
-        Fault::new(FaultKind::ToolError, tenon_graph::text_of(&serde_json::json!(self)))
+        fault!(ToolError, tenon_graph::text_of(&serde_json::json!(self)).into_owned())
     }
 }

@@ -92,7 +92,9 @@ impl ServerHandler for Handler {
         };
         match called {
             Ok(called) => Ok(results::of(called).into()),
-            Err(Error::Missing(message)) => Err(ErrorData::invalid_params(message, None)),
+            Err(Error::Refused(tenon::Refusal::Missing, message)) => {
+                Err(ErrorData::invalid_params(message.to_string(), None))
+            }
             Err(error) => Ok(results::error(Refusal::from(error).message).into()),
         }
     }
@@ -109,9 +111,11 @@ impl Handler {
                 .await;
         }
         let listener = move |event: &Event| {
-            let note = match event.kind {
-                EventKind::StepStarted { node_type: "start" | "stop", .. } => return,
-                EventKind::StepStarted { node_id, node_title, .. } => node_title.unwrap_or(node_id),
+            let note: &str = match &event.kind {
+                EventKind::StepStarted { node_type, .. } if matches!(&**node_type, "start" | "stop") => {
+                    return;
+                }
+                EventKind::StepStarted { node_id, node_title, .. } => node_title.as_ref().unwrap_or(node_id),
                 EventKind::ToolCall { name, .. } => name,
                 _ => return,
             };

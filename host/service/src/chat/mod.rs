@@ -2,23 +2,23 @@
 //!
 //! A front end gives only its user's newest words and answers. All else is read from the store.
 
-mod narration;
-mod narrator;
+mod parts;
 mod records;
 mod replies;
+mod stream;
 
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
-use tenon_base::{Error, Refusal, Result, digest};
+use tenon_base::{Error, Refusal, Result, digest, refused};
 use tenon_journal::{Answer, Attachment, now_us};
 use tenon_project::{Input, Resume, Scope};
 use tenon_store::Status;
 
-pub use self::narration::ChatStream;
-pub use self::narrator::{CallEnd, ChatPart, OpenQuestion};
+pub use self::parts::{CallEnd, ChatPart, OpenQuestion};
 use self::records::{Latest, Response};
 use self::replies::Replies;
+pub use self::stream::ChatStream;
 use super::exposure::question_of;
 use super::{Runnable, Service};
 use tenon_project::ticket::Ticket;
@@ -263,7 +263,7 @@ impl Chat {
                 Ok(run) if run.pauses.iter().any(|pause| pause.id == ticket.pause) => {
                     return Ok(Some(Question::OpenQuestion(ticket)));
                 }
-                Ok(_) | Err(Error::Missing(_)) => {}
+                Ok(_) | Err(Error::Refused(Refusal::Missing, _)) => {}
                 Err(error) => return Err(error),
             }
         }
@@ -278,5 +278,5 @@ impl Chat {
 }
 
 fn permit(held: &BTreeSet<Scope>, any_of: &[Scope]) -> Result<()> {
-    Scope::check(held, any_of).map_err(|message| Error::Refused(Refusal::Denied, message))
+    Scope::check(held, any_of).map_err(|message| refused!(Denied, message))
 }
