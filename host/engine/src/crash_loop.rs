@@ -77,7 +77,7 @@ impl Run {
     pub(super) fn has_proved_harmless(&self) -> bool {
         lock(&self.crash_guard)
             .as_mut()
-            .is_some_and(|crash_guard| crash_guard.is_served(self.pace.computed()))
+            .is_some_and(|crash_guard| crash_guard.is_served(self.scheduler.compute_time()))
     }
 
     pub(super) async fn clear_crash_count(self: &Arc<Self>) -> Result<(), Halt> {

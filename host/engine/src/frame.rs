@@ -98,7 +98,7 @@ impl Frame {
     /// [`Frame::run`], as the whole work of a task.
     pub async fn run_in_turns(&mut self) -> Result<(), Stop> {
         let run = self.run.clone();
-        run.pace.around(self.run()).await
+        run.scheduler.run(self.run()).await
     }
 
     /// Lets go of all that an ended branch did not write.

@@ -81,7 +81,7 @@ impl Run {
 
     /// Comes before work that goes through what the run holds, at most this often.
     pub(crate) fn give_way(&self, passes: usize) -> impl Future<Output = ()> {
-        self.pace.give_way(self.memory.bytes().saturating_mul(passes))
+        self.scheduler.give_way(self.memory.bytes().saturating_mul(passes))
     }
 
     /// A step is counted when it begins, so that branches cannot overshoot together.

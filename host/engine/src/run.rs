@@ -17,7 +17,7 @@ use tenon_store::{Durability, StoreFuture};
 use tokio::sync::{RwLock, watch};
 
 use crate::mode::Mode;
-use crate::pace::Pace;
+use crate::step_scheduler::StepScheduler;
 use crate::store_wait::OutageClock;
 use crate::{CrashLoopGuard, Environment, Runner};
 
@@ -43,7 +43,7 @@ pub(crate) struct Run {
     pub steps: AtomicU64,
     pub branch_bytes: AtomicUsize,
     pub memory: MemoryReservation,
-    pub pace: Pace,
+    pub scheduler: StepScheduler,
     pub crash_guard: Mutex<Option<CrashLoopGuard>>,
     pub usage: Mutex<tenon_model::Usage>,
     /// What the journal holds of frames that have not been taken up yet.
@@ -97,7 +97,7 @@ impl Run {
             steps: history.steps.into(),
             branch_bytes: 0.into(),
             memory,
-            pace: Pace::new(&runner.environment),
+            scheduler: StepScheduler::new(&runner.environment),
             crash_guard: crash_guard.into(),
             usage: history.usage.into(),
             recorded: history.frames.into(),

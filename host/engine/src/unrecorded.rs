@@ -10,7 +10,7 @@ use tenon_link::{Tool, ToolBody};
 use tenon_sandbox::EntryPoint;
 
 use super::guests::parse_result;
-use super::pace::Pace;
+use super::step_scheduler::StepScheduler;
 use crate::Runner;
 
 /// `None` if the tool wants an effect. It has then done nothing, and must be called in a stored run.
@@ -26,8 +26,11 @@ pub async fn call_unrecorded(
         return None;
     }
     let mut admit = || tool.admit(input).map(|()| serde_json::to_string(input).expect("keys are text"));
-    let admitted =
-        if held.is_large() { Box::pin(Pace::once(&runner.environment, admit)).await } else { admit() };
+    let admitted = if held.is_large() {
+        Box::pin(StepScheduler::once(&runner.environment, admit)).await
+    } else {
+        admit()
+    };
     let input = match admitted {
         Ok(input) => input,
         Err(fault) => return Some(Err(fault)),

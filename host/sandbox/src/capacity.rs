@@ -68,9 +68,7 @@ impl TenantShare {
 
     pub(crate) async fn slot(&self, depth: usize) -> Permit {
         let (per_tenant, total) = (self.own.slots(depth), self.all.slots(depth));
-        let mut permit = SEMAPHORES[depth].enqueue(PermitLimits { tenant: self.tenant, per_tenant, total });
-        permit.ready().await;
-        permit
+        SEMAPHORES[depth].acquire(PermitLimits { tenant: self.tenant, per_tenant, total }).await
     }
 }
 

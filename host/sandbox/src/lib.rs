@@ -38,3 +38,4 @@ pub use image::Image;
 pub use limits::GuestLimits;
 pub use load::{MAX_COMPONENT_BYTES, reports_out_of_memory};
 pub use semaphore::{FairSemaphore, Load, Permit, PermitLimits};
+pub use time_slices::PROCESSORS;

@@ -1,4 +1,4 @@
-//! A semaphore that is shared fairly among tenants, each of which has its own limit.
+//! The one queue that is fair among tenants. It admits runs, guest instances, and the turns of long steps.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -69,6 +69,13 @@ impl FairSemaphore {
             all.waiting += 1;
             permit.granted = Some(granted);
         }
+        permit
+    }
+
+    /// Waits for a permit.
+    pub async fn acquire(self: &Arc<Self>, limits: PermitLimits) -> Permit {
+        let mut permit = self.enqueue(limits);
+        permit.ready().await;
         permit
     }
 

@@ -2,10 +2,11 @@
 //!
 //! Such a guest continues only when it gets a time slice, which lasts until the next tick. Each tick has one
 //! slice per processor, so other work waits behind at most one guest, however many are spinning. A slice
-//! expires by itself, so a guest cannot leak it.
+//! expires by itself, so a guest cannot leak it. That expiry, and letting short calls go first, is why slices
+//! are not permits of a `FairSemaphore`.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 use std::thread;
 
 use tenon_base::lock;
@@ -14,10 +15,12 @@ use tokio::sync::Notify;
 /// An unused slice expires, because a nested guest is not polled while its caller computes.
 const EXPIRY_TICKS: u64 = 10;
 
-pub(crate) struct TimeSlices {
-    processors: usize,
-    state: Mutex<Schedule>,
-}
+/// The number of processors that the process may use.
+pub static PROCESSORS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+
+#[derive(Default)]
+pub(crate) struct TimeSlices(Mutex<Schedule>);
 
 #[derive(Default)]
 struct Schedule {
@@ -38,18 +41,11 @@ struct SliceQueue {
     queue: BTreeMap<(u64, u64), Weak<Notify>>,
 }
 
-impl Default for TimeSlices {
-    fn default() -> Self {
-        let processors = thread::available_parallelism().map_or(1, usize::from);
-        Self { processors, state: Mutex::default() }
-    }
-}
-
 impl TimeSlices {
     /// Waits for a slice after a guest's `ticks`-th interruption. The first can come at the very start of a
     /// call, so it only yields.
     pub async fn wait(&self, tenant: u64, ticks: u64) {
-        let slice = (ticks > 1).then(|| lock(&self.state).enqueue(tenant, ticks)).flatten();
+        let slice = (ticks > 1).then(|| lock(&self.0).enqueue(tenant, ticks)).flatten();
         if let Some(slice) = &slice {
             slice.notified().await;
         }
@@ -58,10 +54,10 @@ impl TimeSlices {
     }
 
     pub fn tick(&self) {
-        let state = &mut *lock(&self.state);
+        let state = &mut *lock(&self.0);
         state.tick += 1;
         state.given.retain(|(slice, tick)| slice.strong_count() > 0 && tick + EXPIRY_TICKS > state.tick);
-        state.free = self.processors.saturating_sub(state.given.len());
+        state.free = PROCESSORS.saturating_sub(state.given.len());
         while state.free > 0 {
             let waiting = state.tenants.values_mut().filter(|tenant| !tenant.queue.is_empty());
             let Some(tenant) = waiting.min_by_key(|tenant| tenant.last_served) else { return };
