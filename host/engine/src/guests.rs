@@ -1,4 +1,4 @@
-//! Running custom nodes and hooks, and reading what guests return.
+//! Runs custom nodes and hooks, and parses what guests return.
 
 use std::sync::Arc;
 
@@ -18,17 +18,15 @@ use super::state_view::{Access, StateView, Writes};
 use super::step::Change;
 use super::tools::{Gate, ToolRequest};
 
-/// A tool's result as a value, or its failure with its name on it.
+/// Parses a tool's result, or adds the tool's name to its failure.
 pub(super) fn parse_result(
     component: &Component,
     name: &str,
     json: Result<String, Halt>,
 ) -> Result<Value, Halt> {
-    let parse = |json: String| {
-        let not_json = |cause| Fault::new(FaultKind::GuestError, format!("its result is not JSON: {cause}"));
-        Ok(tenon_graph::parse_guest_value(&json, not_json)?)
-    };
-    json.and_then(parse).map_err(|halt| attribute(component, name, halt))
+    let not_json = |cause| Fault::new(FaultKind::GuestError, format!("its result is not JSON: {cause}"));
+    let value = json.and_then(|json| Ok(tenon_graph::parse_guest_value(&json, not_json)?));
+    value.map_err(|halt| attribute(component, name, halt))
 }
 
 fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
@@ -41,7 +39,7 @@ fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
 pub(super) async fn invoke(work: &NodeContext<'_>, hook: &Arc<Tool>, reference: &str) -> Result<Value, Stop> {
     let run = &work.attempt.visit.run;
     let config = run.environment.config.recent();
-    // A bundle's state is its own.
+    // A bundle has only its own state to hand to a hook, so it needs no permission.
     if run.mode.applies_current_policy()
         && run.bundle().is_none()
         && !config.allows_hook(hook.grantee(), reference)
@@ -59,7 +57,7 @@ pub(super) async fn invoke(work: &NodeContext<'_>, hook: &Arc<Tool>, reference: 
         _ => work.state.to_map(),
     };
     work.call()
-        .run_tool(hook, ToolRequest { input: input.into(), state: work.state.clone(), gate: Gate::Ahead })
+        .run_tool(hook, ToolRequest { input: input.into(), state: work.state.clone(), gate: Gate::Unchecked })
         .await
 }
 
@@ -74,7 +72,7 @@ pub(super) async fn run_node(
     let is_key_the_authors = data.get("output_key").is_some();
     spec.config_schema.validate(&mut data, format_args!("the data of `{node_id}`"))?;
 
-    // A plugin names its own default key, and must not thereby reach one that is in use.
+    // A plugin chooses its default output key, so it gets that key only if nothing else uses the key.
     let mut output_key = data.get("output_key").and_then(Value::as_str).map(str::to_owned);
     let claim = output_key.as_ref().filter(|_| component.is_plugin() && !is_key_the_authors).map(|key| {
         let top = key.split('.').next().unwrap_or(key);
@@ -84,17 +82,10 @@ pub(super) async fn run_node(
     });
     output_key.take_if(|_| matches!(claim, Some(None)));
 
-    let host = GuestHost::new(
-        call,
-        component,
-        name,
-        StateView::new(state, Writes::Node { output_key }),
-        spec.idempotent,
-    );
-    let handle = host
-        .run(EntryPoint::Node(&spec.name), &data)
-        .await
-        .map_err(|halt| attribute(component, name, halt))?;
+    let view = StateView::new(state, Writes::Node { output_key });
+    let host = GuestHost::new(call, component, name, view, spec.idempotent);
+    let returned = host.run(EntryPoint::Node(&spec.name), &data).await;
+    let handle = returned.map_err(|halt| attribute(component, name, halt))?;
     if !spec.handles.contains(&handle) {
         let shown: String = handle.chars().take(80).collect();
         let message = format!(

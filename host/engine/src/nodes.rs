@@ -131,7 +131,7 @@ impl Frame {
                 let (tool, input) = (work.tool(), work.read(|scope| parameters.render(scope))?);
                 let result = work
                     .call()
-                    .run_tool(tool, ToolRequest { input, state: work.state.clone(), gate: Gate::Ahead })
+                    .run_tool(tool, ToolRequest { input, state: work.state.clone(), gate: Gate::Unchecked })
                     .await?;
                 Change::write([Write::new(output_key, shaped(shape, tool, result))])
             }

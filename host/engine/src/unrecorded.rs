@@ -1,4 +1,7 @@
-//! Calling a tool outside any run. Most tools only compute, and so need no journal.
+//! Calls a tool outside any run. Most tools only compute, and so need no journal.
+//!
+//! A tool that asks for an effect is stopped, and starts again in a stored run. Its first instance has changed
+//! nothing by then, and holds no instance slot while the run waits for admission or for the store.
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -13,7 +16,7 @@ use super::guests::parse_result;
 use super::step_scheduler::StepScheduler;
 use crate::Runner;
 
-/// `None` if the tool wants an effect. It has then done nothing, and must be called in a stored run.
+/// Returns `None` if the tool needs approval or asks for an effect. The caller must then use a stored run.
 pub async fn call_unrecorded(
     runner: &Runner,
     tool: &Tool,
@@ -36,7 +39,7 @@ pub async fn call_unrecorded(
         Err(fault) => return Some(Err(fault)),
     };
     let has_files = component.has_files(config.grant(&component.name));
-    let host = Arc::new(Unrecorded { name: tool.name.clone(), has_files, ..Unrecorded::default() });
+    let host = Arc::new(UnrecordedHost { name: tool.name.clone(), has_files, ..UnrecordedHost::default() });
     let limits = config.limits([tool.grantee(), &component.name]);
     let json = component.guest.call(EntryPoint::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
     let result = match parse_result(component, &tool.name, json) {
@@ -56,16 +59,16 @@ pub async fn call_unrecorded(
 }
 
 #[derive(Default)]
-struct Unrecorded {
+struct UnrecordedHost {
     name: String,
     has_files: bool,
     id: OnceLock<String>,
-    /// Held back, since the call may have to begin again.
+    /// The logs are sent only at the end, because the call may start again in a stored run.
     logs: Mutex<Vec<(LogLevel, String)>>,
     wants_effect: OnceLock<()>,
 }
 
-impl Host for Unrecorded {
+impl Host for UnrecordedHost {
     fn info(&self) -> Value {
         let id = self.id.get_or_init(tenon_base::new_id);
         json!({ "run_id": id, "node_id": self.name, "attempt": 1, "idempotency_key": id })

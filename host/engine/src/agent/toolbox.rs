@@ -132,7 +132,7 @@ impl<'a> Toolbox<'a> {
             return Err(Fault::new(FaultKind::Model, message).into());
         }
         let mut plans: Vec<Planned> = calls.iter().map(|asked| self.plan(asked)).collect();
-        let mut gates = vec![Gate::Open; calls.len()];
+        let mut gates = vec![Gate::NotRequired; calls.len()];
         let feedback = self.decide(call, calls, &mut plans, &mut gates)?;
         let planned = calls.iter().zip(plans).zip(gates);
         let running = planned.map(|((asked, plan), gate)| self.run_one(call, asked, plan, gate));

@@ -13,7 +13,7 @@ use tenon_link::{NodeType, Tool};
 use crate::call::Call;
 use crate::{CallContext, Stop, unreadable};
 
-/// What the operator may list in `require_approval`.
+/// A tool or a node type, which the operator may list in `require_approval`.
 #[derive(Clone)]
 pub(crate) enum Callee {
     Tool(Arc<Tool>),
@@ -21,8 +21,8 @@ pub(crate) enum Callee {
 }
 
 impl Call {
-    /// Comes after an effect's grant has been found. The settings that give the grant may be newer than
-    /// those that let the call begin, and an edit may have added the grant and the approval together.
+    /// Fails if the call now needs approval. Call this after finding an effect's grant, because an edit since
+    /// the call began may have added the grant and the approval together.
     pub(crate) fn check_still_ungated(&self) -> Result<(), Fault> {
         for callee in self.call_context.unapproved.iter().chain(self.unapproved.get()) {
             let (name, is_listed) = match callee {
@@ -39,7 +39,7 @@ impl Call {
         Ok(())
     }
 
-    /// Whether the tool's definition, the operator, or an agent around this call wants it approved.
+    /// Whether the tool's definition, the operator, or an agent around this call requires approval.
     pub(crate) fn is_gated(&self, tool: &Tool, call_context: &CallContext) -> bool {
         let is_named = |name: &str| tool.is_named(name);
         if tool.spec.require_approval
@@ -94,7 +94,7 @@ impl Call {
         Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
     }
 
-    /// For a caller that is not a model. It replaces `input` with what was approved.
+    /// Asks for approval on behalf of a caller that is not a model, and replaces `input` with the approved input.
     pub(crate) fn approve_one(
         self: &Arc<Self>,
         name: &str,

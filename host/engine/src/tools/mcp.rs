@@ -15,7 +15,7 @@ use crate::call::Call;
 use crate::{Stop, unreadable};
 
 impl Call {
-    /// Those that `binding` keeps.
+    /// Lists the server's tools that `binding` includes.
     pub(crate) async fn mcp_tools(
         self: &Arc<Self>,
         server: &str,
@@ -30,11 +30,11 @@ impl Call {
         let begun = self.begin(EffectKind::Mcp, EffectClass::Read, &json!({ "server": server }))?;
         let listed = begun.external(|| self.mcp_settings(server), list).await??;
         let listed = Vec::<McpTool>::deserialize(listed.into_value()).map_err(unreadable)?;
-        let is_stray = |name: &&str| listed.iter().all(|tool| tool.name != *name);
-        let explain = |stray| {
+        let is_unknown = |name: &&str| listed.iter().all(|tool| tool.name != *name);
+        let explain = |unknown| {
             format!(
-                "the MCP server `{server}` offers no tool `{stray}`; {}",
-                suggest(stray, listed.iter().map(|tool| &tool.name))
+                "the MCP server `{server}` offers no tool `{unknown}`; {}",
+                suggest(unknown, listed.iter().map(|tool| &tool.name))
             )
         };
         let (config, prefix) = (self.visit().run.environment.config.recent(), format!("mcp:{server}:"));
@@ -45,19 +45,19 @@ impl Call {
             .chain(self.call_context.gated.iter().map(String::as_str))
             .filter_map(|name| name.strip_prefix(&prefix));
         let is_offered = |name: &&str| config.mcp.get(server).is_none_or(|settings| settings.allows(name));
-        if let Some(stray) =
-            binding.only.iter().map(String::as_str).chain(to_approve.filter(is_offered)).find(is_stray)
+        if let Some(unknown) =
+            binding.only.iter().map(String::as_str).chain(to_approve.filter(is_offered)).find(is_unknown)
         {
-            return Err(Fault::new(FaultKind::Config, explain(stray)).into());
+            return Err(Fault::new(FaultKind::Config, explain(unknown)).into());
         }
         let kept: Vec<_> =
             listed.iter().map(|tool| &*tool.name).filter(|name| binding.includes(name)).collect();
-        for stray in binding.exclude.iter().map(String::as_str).filter(is_offered).filter(is_stray) {
-            // A server may have dropped a tool, but one with nearly that name was likely meant.
-            if kept.iter().any(|name| is_typo_of(stray, name)) {
-                return Err(Fault::new(FaultKind::Config, explain(stray)).into());
+        for unknown in binding.exclude.iter().map(String::as_str).filter(is_offered).filter(is_unknown) {
+            // A server may have dropped a tool, but a name that is close to a kept tool's is probably a typo.
+            if kept.iter().any(|name| is_typo_of(unknown, name)) {
+                return Err(Fault::new(FaultKind::Config, explain(unknown)).into());
             }
-            self.visit().warn(explain(stray))?;
+            self.visit().warn(explain(unknown))?;
         }
         // The server checks its own input, whatever dialect its schemas are in.
         let tool = |tool: McpTool| {

@@ -26,25 +26,26 @@ use super::{CallContext, Stop};
 
 pub(super) struct ToolRequest {
     pub input: Value,
-    /// All that the caller may read; the tool may be granted less.
+    /// The state that the caller may read. The tool may be granted less.
     pub state: State,
     pub gate: Gate,
 }
 
+/// What the caller knows about the approval of a tool call.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Gate {
-    /// The call finds out for itself whether it needs approval.
-    Ahead,
-    /// The caller knows that it does, and has none for it.
+    /// The call must find out whether it needs approval.
+    Unchecked,
+    /// The call needs approval, and has none yet.
     Required,
-    /// The caller knows that it needs none.
-    Open,
-    /// A person has approved it.
+    /// The call needs no approval.
+    NotRequired,
+    /// A person has approved the call.
     Approved,
 }
 
 impl Call {
-    /// Calls a tool in a call of its own. `tool` is a fault if it may not be called.
+    /// Calls a tool in a nested call. `tool` is a fault if the caller may not call the tool.
     pub(super) fn nested_tool(
         self: &Arc<Self>,
         name: &str,
@@ -68,7 +69,8 @@ impl Call {
         let ToolRequest { mut input, state, gate } = request;
         Box::pin(async move {
             tool.admit(&mut input)?;
-            if gate == Gate::Required || (gate == Gate::Ahead && self.is_gated(tool, &self.call_context)) {
+            if gate == Gate::Required || (gate == Gate::Unchecked && self.is_gated(tool, &self.call_context))
+            {
                 self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
                 tool.admit(&mut input)?;
             } else if gate != Gate::Approved {
@@ -81,13 +83,13 @@ impl Call {
                     let json = host.run(EntryPoint::Tool(&tool.spec.name), &input).await;
                     Ok(parse_result(component, &tool.name, json)?)
                 }
-                // Boxed, so that a guest's call does not pay for the size of its future.
-                _ => Box::pin(self.run_hosted(tool, input, state)).await,
+                // This future is boxed, so that it does not enlarge the future of a guest's call.
+                _ => Box::pin(self.run_host_tool(tool, input, state)).await,
             }
         })
     }
 
-    async fn run_hosted(self: &Arc<Self>, tool: &Tool, input: Value, state: State) -> Result<Value, Stop> {
+    async fn run_host_tool(self: &Arc<Self>, tool: &Tool, input: Value, state: State) -> Result<Value, Stop> {
         let message = text_of(&input["input"]).into_owned();
         let call_context = || self.enclose(self.call_context.clone());
         Ok(match &tool.body {
@@ -130,7 +132,7 @@ impl Call {
                         .unwrap_or_default(),
                 );
                 let change = run_node(self, &state, node_type, all.into()).await?;
-                // What it writes goes to the model, and not into the workflow's state.
+                // The node's writes go to the model, and not into the workflow's state.
                 let mut written = Progress::new(state.branch());
                 written.apply(&change.writes)?;
                 if node_type.spec.handles.len() > 1 {

@@ -21,7 +21,7 @@ struct Searched {
 }
 
 impl Call {
-    /// Indexes whatever has changed first.
+    /// Indexes the documents that have changed, and then searches the base.
     pub(crate) async fn search(
         self: &Arc<Self>,
         name: &str,

@@ -58,7 +58,7 @@ impl Call {
         let declared = response.header("content-type").and_then(encoding::charset_of);
         let declared = declared.and_then(|label| Encoding::for_label_no_replacement(label.as_bytes()));
         let (text, used, is_malformed) = declared.unwrap_or(UTF_8).decode(&response.body);
-        // The request has had its effect, so a failure here would only hide that.
+        // The request has had its effect, so failing the call would only hide the effect.
         if is_malformed && response.status < 400 {
             self.visit().warn(format!(
                 "the response to `{}` is not valid {}, so some bytes became U+FFFD; fetch it in a tool with a body",

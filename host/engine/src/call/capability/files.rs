@@ -27,7 +27,7 @@ impl GuestHost {
             let perform = |config: Arc<Config>| async move {
                 let performing = tokio::task::spawn_blocking(move || {
                     let folders = self.file_system.get_or_init(|| {
-                        GuestFileSystem::new(environment.root(), hidden(&environment, &config))
+                        GuestFileSystem::new(environment.root(), hidden_paths(&environment, &config))
                     });
                     let who = &self.component.name;
                     folders.perform(who, config.grant(who), &request, self.limits.sent_bytes())
@@ -46,8 +46,8 @@ impl GuestHost {
     }
 }
 
-/// The definitions, with the files elsewhere that they take code from, and compiled code.
-fn hidden(environment: &Environment, config: &Config) -> Vec<PathBuf> {
+/// Lists the paths that no guest may see: definitions, their source files, and compiled code.
+fn hidden_paths(environment: &Environment, config: &Config) -> Vec<PathBuf> {
     let (mut catalog, mut hidden) = (Catalog::of_folder(environment.root()), Vec::from_iter(cache_root()));
     for kind in [Kind::Workflow, Kind::Tool, Kind::Node, Kind::Agent, Kind::Schema] {
         hidden.push(kind.folder().into());

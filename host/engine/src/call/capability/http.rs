@@ -10,15 +10,15 @@ use tenon_link::config::Config;
 
 use super::{Call, GuestHost};
 
-/// Who sends a request, and on what terms.
+/// The guest or webhook that sends a request, and its limits.
 pub(crate) struct Sender {
-    /// The NAME of its `[grants.NAME]`.
+    /// The NAME of the sender's `[grants.NAME]`.
     pub who: QualifiedName,
     pub is_idempotent: bool,
     pub max_response_bytes: usize,
-    /// For a sender that has no deadline of its own.
+    /// A time limit for a sender that has no deadline of its own.
     pub timeout: Option<Duration>,
-    /// Added as the request leaves, like a grant's own.
+    /// Headers that are added as the request leaves, like those of a grant.
     pub headers: Result<Vec<(String, SecretText)>, Fault>,
 }
 
@@ -53,10 +53,10 @@ impl Call {
                 };
                 return begun.external(|| Ok(()), answer).await;
             }
-            // Waiting for the rate comes first, since until it is over nothing is in doubt.
-            let mut turn = None;
+            // The rate limit is awaited before the intent is synced, so a crash meanwhile leaves no doubt.
+            let mut permit = None;
             if begun.is_due() {
-                turn = Some(
+                permit = Some(
                     run.environment
                         .egress_of(who)
                         .wait_for_rate(who, run.environment.config.recent().grant(who), &request)
@@ -73,7 +73,7 @@ impl Call {
             };
             let send = |(config, extended, request): (Arc<Config>, Option<_>, _)| async move {
                 let sending = run.environment.egress_of(who).send_with_permit(
-                    turn.expect("it is due"),
+                    permit.expect("a request that is due has a permit"),
                     who,
                     extended.as_ref().unwrap_or(config.grant(who)),
                     request,

@@ -16,7 +16,7 @@ use crate::Run;
 use crate::call::PendingEffect;
 
 const MAX_KEY_BYTES: usize = 1024;
-const KEYS_A_PAGE: usize = 1000;
+const KEYS_PER_PAGE: usize = 1000;
 
 impl GuestHost {
     pub(super) fn kv(&self, request: KvRequest) -> EffectFuture {
@@ -48,7 +48,7 @@ impl GuestHost {
                 }
                 KvRequest::Swap { key, mut expected, value } => {
                     let begun = begun?;
-                    // The store compares bytes, so it is given its own spelling of an equal value.
+                    // The store compares bytes, so `expected` takes the stored spelling of an equal value.
                     if let Some(text) = expected.as_mut().filter(|_| begun.is_due())
                         && let Ok(Reply::Value(Value::String(stored))) =
                             read(KvRequest::Get { key: key.clone() }).await?
@@ -79,11 +79,11 @@ async fn look_up(run: Arc<Run>, scope: String, request: KvRequest) -> Result<Eff
         KvRequest::Keys { prefix, after }
             if [&prefix].into_iter().chain(&after).all(|key| check_key(key).is_ok()) =>
         {
-            let limit = KEYS_A_PAGE + trial.map_or(0, |writes| lock(writes).count(&scope));
+            let limit = KEYS_PER_PAGE + trial.map_or(0, |writes| lock(writes).count(&scope));
             let mut keys = store.kv_keys(&scope, &prefix, after.as_deref(), limit).await?;
             if let Some(writes) = trial {
                 keys = lock(writes).keys(&scope, &prefix, after.as_deref(), keys);
-                keys.truncate(KEYS_A_PAGE);
+                keys.truncate(KEYS_PER_PAGE);
             }
             keys.into()
         }
@@ -106,7 +106,7 @@ async fn store_within(
         }
         (_, write) => return begun.stored(write, results).await,
     };
-    // In a task of its own, so that a guest which does not wait for it keeps no other writer out.
+    // The write has its own task, so that a guest which never awaits it cannot block other writers.
     let storing = tokio::spawn(async move {
         let waiter = run.begin_store_wait();
         let charged =

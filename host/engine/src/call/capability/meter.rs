@@ -34,7 +34,7 @@ impl Meter {
         }
     }
 
-    /// A write that is refused uses nothing up.
+    /// Counts a write to the state. A refused write uses none of the quota.
     pub fn write(&self, path: &str, value: &Value) -> Result<(), Fault> {
         let Some(most) = self.quotas.state_kb else { return Ok(()) };
         let total = self.state_bytes.load(Ordering::Relaxed) + path.len() + value.to_string().len();
@@ -45,7 +45,7 @@ impl Meter {
         Ok(())
     }
 
-    /// Puts a denial in the trace. That of an effect is there already, as its outcome.
+    /// Records a denied access to the state in the trace. A denied effect is recorded as the effect's outcome.
     pub fn note(&self, call: &Call, fault: &Fault) {
         if fault.kind == FaultKind::Denied && self.notes.fetch_add(1, Ordering::Relaxed) < MAX_NOTES {
             call.note(DENIAL_NOTE, format!("{:.MAX_NOTE_CHARS$}", fault.message).into());

@@ -33,7 +33,7 @@ use crate::tools::{Gate, ToolRequest};
 pub(crate) struct GuestHost {
     call: Arc<Call>,
     component: Arc<Component>,
-    /// As of the start of the call. An effect asks for the grant anew.
+    /// The settings at the start of the call. Each effect reads the grant again.
     config: Arc<Config>,
     limits: GuestLimits,
     meter: Meter,
@@ -79,7 +79,7 @@ impl GuestHost {
         Access { component: &self.component, grant: self.config.grant(&self.component.name) }
     }
 
-    /// What its own calls of tools and models run within.
+    /// Returns the context for the guest's calls of tools and models.
     fn nested_context(&self) -> Arc<CallContext> {
         Arc::new(CallContext {
             guests: self.call.call_context.guests + 1,
@@ -143,13 +143,13 @@ impl Host for GuestHost {
             Effect::File(request) => self.file(request),
             Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, super::Sleeper::Guest)),
             Effect::Ask { prompt } => {
-                let text_alone =
+                let text_only =
                     |outcome: EffectResult| outcome.map(|reply| Reply::Value(super::answer_of(reply).0));
-                Box::pin(std::future::ready(call.ask(prompt).map(text_alone)))
+                Box::pin(std::future::ready(call.ask(prompt).map(text_only)))
             }
             Effect::Tool { name, input } => {
                 let request =
-                    ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Ahead };
+                    ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Unchecked };
                 Box::pin(call.nested_tool(&name, self.granted_tool(&name), request, self.nested_context()))
             }
             Effect::Model { request } => Box::pin(self.model(request)),
