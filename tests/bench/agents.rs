@@ -128,7 +128,7 @@ fn search() {
 
     let project = Project::open(&folder).unwrap();
     let ours = block_on(async move {
-        assert_eq!(project.index("words").await.unwrap().chunks, 100_000);
+        assert_eq!(project.knowledge().index("words").await.unwrap().chunks, 100_000);
         let mut queries = queries.iter().cycle();
         sample(|| {
             let (project, query) = (&project, queries.next().unwrap());

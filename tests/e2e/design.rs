@@ -26,7 +26,7 @@ fn first_column(text: &str) -> Vec<Vec<&str>> {
 #[tokio::test]
 async fn each_built_in_node_type_has_a_form_and_a_row_in_the_manual() {
     let folder = tempfile::tempdir().unwrap();
-    let forms = Project::open(&folder).unwrap().registered_nodes().await.unwrap();
+    let forms = Project::open(&folder).unwrap().registry().nodes().await.unwrap();
     assert_eq!(
         BTreeSet::from_iter(forms.iter().map(|form| form.spec.name.as_str())),
         BTreeSet::from_iter(BUILT_IN_TYPES.iter().copied()),
@@ -42,7 +42,7 @@ async fn each_built_in_node_type_has_a_form_and_a_row_in_the_manual() {
 #[test]
 fn each_provider_has_a_row_in_the_manual() {
     let (folder, manual) = (tempfile::tempdir().unwrap(), read("docs/providers.md"));
-    let providers = Project::open(&folder).unwrap().services().unwrap().providers;
+    let providers = Project::open(&folder).unwrap().registry().services().unwrap().providers;
     let listed = first_column(&manual).concat();
     assert!(!providers.is_empty());
     for name in providers {

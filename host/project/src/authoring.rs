@@ -27,7 +27,7 @@ pub struct Built {
     pub warnings: String,
 }
 
-/// What stands in for the real thing in [`Project::for_trial`].
+/// What stands in for the real thing in [`Trial::open`].
 #[derive(Clone, Debug, Default)]
 pub struct Trial {
     /// A component that is not installed. The stem of its file is its name, also for grants.
@@ -67,6 +67,34 @@ pub async fn build_plugin(folder: &Path, output: Option<&Path>, options: &BuildO
 }
 
 impl Trial {
+    /// Opens the project in `dir` for trying tools and nodes. Its store and its models are the real ones.
+    pub fn open(&self, dir: impl AsRef<Path>) -> Result<Project> {
+        let name = self.plugin_name().unwrap_or_default();
+        let read = |file: &PathBuf| {
+            let unreadable =
+                |cause| format!("cannot read {}: {cause}; `tenon plugin build` makes it", file.display());
+            fs::read(file).map_err(|cause| Error::Request(unreadable(cause)))
+        };
+        let plugin = self.plugin.as_ref().map(read).transpose()?;
+        let project = Project::with_plugins(dir, plugin.map(|wasm| (name.as_str(), wasm)))?;
+        if self.plugin.is_some() && project.workspace().config.current()?.plugins.contains_key(name.as_str())
+        {
+            return Err(Error::Request(format!(
+                "the file would get the grants and data of the installed plugin `{name}`; \
+                 try it in another folder or under another file name, or run `tenon plugin update {name}`"
+            )));
+        }
+        if let Some(replies) = &self.http {
+            let canned = CannedHttp::deserialize(replies).map_err(|cause| {
+                Error::Request(format!(
+                    "the canned replies are wrong: {cause}; write them as in '[{{\"url\": \"https://example.com/*\", \"body\": \"hi\"}}]'"
+                ))
+            })?;
+            project.shared.canned_http.get_or_init(|| canned.into());
+        }
+        Ok(project)
+    }
+
     /// The ref of a tool or a node type. With a plugin, a bare name is one of its own.
     pub fn reference(&self, name: &str) -> String {
         match self.plugin_name() {
@@ -77,35 +105,6 @@ impl Trial {
 
     fn plugin_name(&self) -> Option<String> {
         Some(self.plugin.as_ref()?.file_stem().unwrap_or_default().to_string_lossy().into_owned())
-    }
-}
-
-impl Project {
-    /// Opens the project in `dir` for trying tools and nodes. Its store and its models are the real ones.
-    pub fn for_trial(dir: impl AsRef<Path>, trial: &Trial) -> Result<Self> {
-        let name = trial.plugin_name().unwrap_or_default();
-        let read = |file: &PathBuf| {
-            let unreadable =
-                |cause| format!("cannot read {}: {cause}; `tenon plugin build` makes it", file.display());
-            fs::read(file).map_err(|cause| Error::Request(unreadable(cause)))
-        };
-        let plugin = trial.plugin.as_ref().map(read).transpose()?;
-        let project = Self::with_plugins(dir, plugin.map(|wasm| (name.as_str(), wasm)))?;
-        if trial.plugin.is_some() && project.shared.config.current()?.plugins.contains_key(name.as_str()) {
-            return Err(Error::Request(format!(
-                "the file would get the grants and data of the installed plugin `{name}`; \
-                 try it in another folder or under another file name, or run `tenon plugin update {name}`"
-            )));
-        }
-        if let Some(replies) = &trial.http {
-            let canned = CannedHttp::deserialize(replies).map_err(|cause| {
-                Error::Request(format!(
-                    "the canned replies are wrong: {cause}; write them as in '[{{\"url\": \"https://example.com/*\", \"body\": \"hi\"}}]'"
-                ))
-            })?;
-            project.shared.canned_http.get_or_init(|| canned.into());
-        }
-        Ok(project)
     }
 }
 

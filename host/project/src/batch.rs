@@ -41,7 +41,7 @@ impl Workflow {
         let lines = (1..)
             .zip(lines.trim_start_matches('\u{feff}').lines())
             .filter(|(_, text)| !text.trim().is_empty());
-        let runs = lines.take_while(|_| !*self.project.shared.environment.interrupted.borrow()).map(
+        let runs = lines.take_while(|_| !*self.project.environment().interrupted.borrow()).map(
             move |(line, text)| {
                 let start = input_of(text, base).and_then(|input| self.start_of(input)).map(|mut start| {
                     let content = digest(json!([base.id, start.given]).to_string());
@@ -59,7 +59,7 @@ impl Workflow {
                 let slot = slots.acquire_owned().await;
                 let running = tokio::spawn(async move {
                     let _slot = slot;
-                    if *workflow.project.shared.environment.interrupted.borrow() {
+                    if *workflow.project.environment().interrupted.borrow() {
                         return None;
                     }
                     let outcome = async { workflow.begin(start?, attachments, IfFailed::TryAgain).await };

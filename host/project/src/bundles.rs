@@ -9,7 +9,8 @@ use tenon_graph::Document;
 use tenon_link::{Bundled, BundledBase, Contents, Linker, Pin, Provenance, Wasm, without_secrets};
 use tenon_package::{Bundle, Digest, PackageSource, check_path};
 
-use crate::{Project, Workflow};
+use crate::Workflow;
+use crate::project::Bundles;
 
 /// A bundle that has been made.
 #[derive(Clone, Debug)]
@@ -40,28 +41,10 @@ struct BundledPlugin {
     docs: Option<String>,
 }
 
-impl Project {
-    /// A workflow with every definition, component and knowledge base that it can reach, and no
-    /// secret and no grant.
-    pub async fn export_workflow(&self, name: &str) -> Result<Exported> {
-        self.export_bundle(self.workflow(name).await?).await
-    }
-
-    /// Likewise an agent. Each run of the bundle is one turn.
-    pub async fn export_agent(&self, name: &str) -> Result<Exported> {
-        self.export_bundle(self.agent(name).await?).await
-    }
-
-    /// Whether a file is meant as a bundle: it ends in `.tenon`, or begins as one does.
-    pub fn is_bundle(path: &Path) -> bool {
-        Bundle::is_at(path)
-    }
-
-    /// The workflow or agent in a bundle. It compiles no source, and uses none of the project's
-    /// definitions, grants or key-value data.
-    pub async fn bundle(&self, path: &Path) -> Result<Workflow> {
-        self.check_operator("run a bundle")?;
-        let (config, bundle) = (self.shared.config.current()?, Bundle::read(path)?);
+impl Bundles<'_> {
+    pub(crate) async fn open(self, path: &Path) -> Result<Workflow> {
+        self.project.check_operator("run a bundle")?;
+        let (config, bundle) = (self.workspace.config.current()?, Bundle::read(path)?);
         let refusal = |cause: String| {
             Error::Request(format!("the bundle {} is refused: {cause}; export it again", path.display()))
         };
@@ -70,7 +53,7 @@ impl Project {
         index.check(&bundle).map_err(refusal)?;
 
         let (digest, place) = (bundle.digest(), path.canonicalize().ok());
-        let is_here = |file: &PathBuf| self.root().join(file).canonicalize().ok() == place;
+        let is_here = |file: &PathBuf| self.project.root().join(file).canonicalize().ok() == place;
         let named = config.bundles.iter().find(|(_, terms)| terms.path.as_ref().is_some_and(is_here));
         let key =
             named.map_or_else(|| digest.hex()[..Bundled::KEY_DIGITS].to_owned(), |(name, _)| name.clone());
@@ -96,23 +79,27 @@ impl Project {
             bundle: Some(Bundled { key, digest, signature, contents }),
             granted_tools: Vec::new(),
         };
-        Ok(Workflow { project: self.clone(), program: Linker::relink(&self.shared, pin).await?.into() })
+        Ok(Workflow {
+            project: self.project.clone(),
+            program: Linker::relink(self.workspace, pin).await?.into(),
+        })
     }
 
     /// What is now at the path of the bundle that a run began with.
-    pub(super) async fn latest_bundle(&self, Bundled { key, .. }: &Bundled) -> Result<Workflow> {
-        let path = self.shared.config.current()?.bundles.get(key).and_then(|terms| terms.path.clone());
+    pub(crate) async fn latest(self, Bundled { key, .. }: &Bundled) -> Result<Workflow> {
+        let path = self.workspace.config.current()?.bundles.get(key).and_then(|terms| terms.path.clone());
         let unnamed = "the run is of a bundle that has no `path` under [bundles] in tenon.toml, so it has no later version; leave --latest out";
-        self.bundle(&self.root().join(path.ok_or_else(|| Error::Request(unnamed.to_owned()))?)).await
+        self.open(&self.project.root().join(path.ok_or_else(|| Error::Request(unnamed.to_owned()))?)).await
     }
 
     /// The problems of the bundles that `tenon.toml` names, and what they need and are not granted.
-    pub(super) async fn check_bundles(&self) -> Vec<Problem> {
+    pub(crate) async fn check(self) -> Vec<Problem> {
         let mut problems = Vec::new();
-        let config = self.shared.config.recent();
-        let paths = config.bundles.values().filter(|_| self.tenant_name().is_none());
+        let config = self.workspace.config.recent();
+        let paths = config.bundles.values().filter(|_| self.project.tenant_name().is_none());
         for path in paths.filter_map(|terms| terms.path.clone()).collect::<Vec<_>>() {
-            let (shown, found) = (path.display().to_string(), self.bundle(&self.root().join(path)).await);
+            let (shown, found) =
+                (path.display().to_string(), self.open(&self.project.root().join(path)).await);
             let inside = match &found {
                 Ok(workflow) => workflow.warnings(),
                 Err(error) => error.problems(),
@@ -129,26 +116,28 @@ impl Project {
         problems
     }
 
-    async fn export_bundle(&self, workflow: Workflow) -> Result<Exported> {
-        self.check_operator("export a bundle")?;
-        let (config, (linker, main)) =
-            (self.shared.config.current()?, self.latest_linker(&workflow.program.pin).await?);
+    pub(crate) async fn export(self, workflow: Workflow) -> Result<Exported> {
+        self.project.check_operator("export a bundle")?;
+        let (config, (linker, main)) = (
+            self.workspace.config.current()?,
+            self.project.resumer().latest_linker(&workflow.program.pin).await?,
+        );
         let (pin, bodies) = linker.gather(&main).await?;
         let (mut bundle, mut warnings) = (Bundle::default(), Vec::new());
         let require_approval = config.require_approval.iter().map(|name| name.get_ref().clone()).collect();
         let mut contents = Contents { require_approval, ..Contents::default() };
         for (file, body) in bodies {
-            contents.bodies.insert(file, bundle.add(self.export(&body).await?.into()));
+            contents.bodies.insert(file, bundle.add(self.project.guests().export(&body).await?.into()));
         }
         for name in pin.knowledge.values().collect::<std::collections::BTreeSet<_>>() {
             let documents =
-                bundle.add(tenon_package::pack_documents(&self.shared.documents_of(name))?.into());
+                bundle.add(tenon_package::pack_documents(&self.workspace.documents_of(name))?.into());
             let settings = config.knowledge.get(name.as_str()).cloned().unwrap_or_default();
             contents.bases.insert(name.clone(), BundledBase { documents, settings });
         }
         let mut plugins = BTreeMap::new();
         for (name, hex) in &pin.plugins {
-            let digest = bundle.add(pin.components[hex].read(hex, &*self.shared.store).await?);
+            let digest = bundle.add(pin.components[hex].read(hex, &*self.workspace.store).await?);
             let docs = pin.provenance.get(name).and_then(|provenance| provenance.docs.clone());
             plugins.insert(name.clone(), BundledPlugin { digest, docs });
         }
@@ -196,4 +185,9 @@ impl Index {
             None => Ok(()),
         }
     }
+}
+
+/// Whether a file is meant as a bundle: its name ends in `.tenon`, or its content begins like a bundle's.
+pub fn is_bundle(path: &Path) -> bool {
+    Bundle::is_at(path)
 }

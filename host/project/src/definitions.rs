@@ -7,9 +7,10 @@ use serde::Serialize;
 use serde_json::Value;
 use tenon_base::{Error, Owner, Problem, Result, digest, lock};
 use tenon_graph::{BUILT_IN_TYPES, Document, suggest};
-use tenon_link::{Catalog, Kind, Linker, read_text, without_keys};
+use tenon_link::{Catalog, Kind, read_text, without_keys};
 
-use crate::{Leftovers, Project, write_file};
+use crate::project::Definitions;
+use crate::{Leftovers, write_file};
 
 /// What listings show of a definition.
 #[derive(Clone, Debug, Serialize)]
@@ -83,10 +84,10 @@ pub struct PlacedProblem {
     pub node_id: Option<String>,
 }
 
-impl Project {
+impl Definitions<'_> {
     /// The definitions of one kind, broken ones included.
-    pub fn definitions(&self, kind: Kind) -> Vec<DefinitionSummary> {
-        let mut catalog = self.catalog();
+    pub fn list(self, kind: Kind) -> Vec<DefinitionSummary> {
+        let mut catalog = self.project.catalog();
         let files = catalog.files(kind);
         let summary = |file: &String| {
             let document = catalog.document(file).ok();
@@ -106,32 +107,32 @@ impl Project {
     }
 
     /// The definition with this name.
-    pub fn definition(&self, kind: Kind, name: &str) -> Result<Text> {
-        let (file, catalog) = (self.existing_file(kind, name)?, self.catalog());
+    pub fn get(self, kind: Kind, name: &str) -> Result<Text> {
+        let (file, catalog) = (self.existing_file(kind, name)?, self.project.catalog());
         let unreadable = |cause| Problem::in_file(&file, cause, "make it a readable file in UTF-8");
         let text = catalog.text(&file).map_err(unreadable)?;
         Ok(Text::new(file, text))
     }
 
     /// The file that a tool or a node names as its `source`.
-    pub fn source(&self, kind: Kind, name: &str) -> Result<Text> {
-        let definition = self.definition(kind, name)?;
+    pub fn source(self, kind: Kind, name: &str) -> Result<Text> {
+        let definition = self.get(kind, name)?;
         let missing = |why: String| Error::Missing(format!("{} {why}", definition.file));
         let value = definition.value().unwrap_or_default();
         let source = value["source"].as_str().ok_or_else(|| missing("names no `source`".to_owned()))?;
-        let found = self.catalog().source(&definition.file, source);
-        let found = found.and_then(|(file, _)| Ok((read_text(&self.root().join(&file))?, file)));
+        let found = self.project.catalog().source(&definition.file, source);
+        let found = found.and_then(|(file, _)| Ok((read_text(&self.project.root().join(&file))?, file)));
         let (text, file) = found.map_err(|cause| missing(format!("names `{source}`, but {cause}")))?;
         Ok(Text::new(file, text))
     }
 
     /// The problems that a definition would have with this text, and those of all that it uses.
     /// Bodies are compiled, and none is run. Without `may_name_source`, no file is read for a body.
-    pub async fn check_edit(&self, edit: Edit, may_name_source: bool) -> Result<Vec<PlacedProblem>> {
-        if let Some(problems) = self.check_as_submission(&edit, may_name_source).await? {
+    pub async fn check_edit(self, edit: Edit, may_name_source: bool) -> Result<Vec<PlacedProblem>> {
+        if let Some(problems) = self.project.submissions().check_edit(&edit, may_name_source).await? {
             return Ok(problems);
         }
-        let (file, mut linker) = (self.file_for(&edit)?, self.linker().await?);
+        let (file, mut linker) = (self.file_for(&edit)?, self.project.linker().await?);
         linker.catalog.add(&file, edit.text);
         let document = linker.catalog.document(&file).ok();
         let problems = match document.as_ref().filter(|document| document.value().get("source").is_some()) {
@@ -144,7 +145,7 @@ impl Project {
             }
             _ => linker.check_one(edit.kind, &file).await,
         };
-        let mut catalog = self.catalog();
+        let mut catalog = self.project.catalog();
         let place = |problem: Problem| {
             let own = document.clone().filter(|_| problem.file == file);
             let document = own.or_else(|| catalog.document(&problem.file).ok());
@@ -154,13 +155,13 @@ impl Project {
     }
 
     /// [`Project::check`], with each problem's place in its graph.
-    pub async fn check_placed(&self) -> Vec<PlacedProblem> {
-        let mut catalog = self.catalog();
+    pub async fn check_all(self) -> Vec<PlacedProblem> {
+        let mut catalog = self.project.catalog();
         let place = |problem: Problem| {
             let document = problem.pointer.as_ref().and_then(|_| catalog.document(&problem.file).ok());
             PlacedProblem::new(problem, document.as_deref())
         };
-        self.check().await.into_iter().map(place).collect()
+        self.project.check().await.into_iter().map(place).collect()
     }
 
     /// Writes a definition's file, whatever problems it has. `version` is that of the text which it
@@ -168,12 +169,7 @@ impl Project {
     ///
     /// A new tool or node type whose name already has access or key-value data is refused, unless
     /// `leftovers` says what becomes of those.
-    pub async fn save_definition(
-        &self,
-        edit: Edit,
-        version: Option<&str>,
-        leftovers: Option<Leftovers>,
-    ) -> Result<Text> {
+    pub async fn save(self, edit: Edit, version: Option<&str>, leftovers: Option<Leftovers>) -> Result<Text> {
         let new = Text::new(self.file_for(&edit)?, edit.text);
         if version.is_none() {
             self.check_file(&new.file, version)?;
@@ -183,14 +179,14 @@ impl Project {
     }
 
     /// Replaces the file that a tool or a node names as its `source`, on the same terms.
-    pub fn save_source(&self, kind: Kind, name: &str, text: String, version: Option<&str>) -> Result<Text> {
+    pub fn save_source(self, kind: Kind, name: &str, text: String, version: Option<&str>) -> Result<Text> {
         let new = Text::new(self.source(kind, name)?.file, text);
         self.change_file(&new.file, version, Some(&new.text)).map(|()| new)
     }
 
     /// Deletes a definition's file, on the same terms. The access and the key-value data of a tool or a
     /// node type go with it, also for runs that have begun.
-    pub async fn delete_definition(&self, kind: Kind, name: &str, version: Option<&str>) -> Result<()> {
+    pub async fn delete(self, kind: Kind, name: &str, version: Option<&str>) -> Result<()> {
         let file = self.existing_file(kind, name)?;
         self.check_file(&file, version)?;
         // The file goes last, so that a deletion which is cut short can be repeated.
@@ -198,16 +194,11 @@ impl Project {
         self.change_file(&file, version, None)
     }
 
-    #[doc(hidden)]
-    pub fn catalog(&self) -> Catalog {
-        Linker::without_settings(&self.shared).catalog
-    }
-
-    fn existing_file(&self, kind: Kind, name: &str) -> Result<String> {
+    fn existing_file(self, kind: Kind, name: &str) -> Result<String> {
         // A tenant may use what is shared, but not read it.
-        let files = match self.shared.caller() {
-            Owner::Project => self.catalog().files(kind),
-            tenant => self.catalog().files_of(kind, tenant),
+        let files = match self.workspace.caller() {
+            Owner::Project => self.project.catalog().files(kind),
+            tenant => self.project.catalog().files_of(kind, tenant),
         };
         files.iter().find(|file| Catalog::name_of(file) == name).cloned().ok_or_else(|| {
             let help = suggest(name, files.iter().map(|file| Catalog::name_of(file)));
@@ -215,7 +206,7 @@ impl Project {
         })
     }
 
-    fn file_for(&self, Edit { kind, name, is_json, .. }: &Edit) -> Result<String> {
+    fn file_for(self, Edit { kind, name, is_json, .. }: &Edit) -> Result<String> {
         self.existing_file(*kind, name).or_else(|_| {
             if *kind == Kind::Node && BUILT_IN_TYPES.contains(&name.as_str()) {
                 return Err(Error::Request(format!("`{name}` is a built-in node type; choose another name")));
@@ -225,10 +216,10 @@ impl Project {
         })
     }
 
-    fn change_file(&self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {
+    fn change_file(self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {
         /// Two edits of one version must not both pass.
         static TURN: Mutex<()> = Mutex::new(());
-        let (_turn, path) = (lock(&TURN), self.root().join(file));
+        let (_turn, path) = (lock(&TURN), self.project.root().join(file));
         self.check_file(file, version)?;
         match text {
             Some(text) => write_file(&path, text.as_bytes()),
@@ -237,14 +228,14 @@ impl Project {
     }
 
     /// Fails unless the caller may change this file, and it has this version.
-    fn check_file(&self, file: &str, version: Option<&str>) -> Result<()> {
-        self.check_operator("change the project's files")?;
+    fn check_file(self, file: &str, version: Option<&str>) -> Result<()> {
+        self.project.check_operator("change the project's files")?;
         if Owner::of(file).is_untrusted() {
             return Err(Error::Conflict(format!(
                 "{file} is no file of the project's; submit or withdraw it"
             )));
         }
-        let present = match read_text(&self.root().join(file)) {
+        let present = match read_text(&self.project.root().join(file)) {
             Ok(present) => Some(Text::new(String::new(), present).version),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
             Err(cause) => return Err(Problem::in_file(file, cause, "mend or delete it in an editor").into()),

@@ -7,22 +7,22 @@ use tenon_access::TenantGrant;
 use tenon_base::{Error, Refusal, Result};
 use tenon_link::{GRANTS, SubmittedFile};
 
-use crate::Project;
+use crate::project::Grants;
 
 const MAX_GRANT_BYTES: usize = 64 << 10;
 
-impl Project {
+impl Grants<'_> {
     /// The grants that a tenant has set, as it wrote them, by the name of a tool, node type or component.
-    pub async fn grants(&self) -> Result<BTreeMap<String, Value>> {
+    pub async fn list(self) -> Result<BTreeMap<String, Value>> {
         self.check_tenant()?;
-        let stock = self.shared.submissions.present(&*self.shared.store).await?;
+        let stock = self.workspace.submissions.present(&*self.workspace.store).await?;
         let read = |item: &SubmittedFile| serde_json::from_slice(&item.bytes).unwrap_or_default();
         Ok(stock.list(GRANTS).map(|(name, item)| (name.to_owned(), read(item))).collect())
     }
 
     /// Sets what a tenant's own code of this name may do. `grant` has the keys `http`, `model`,
     /// `tools` and `state` of a `[grants.NAME]` table, and must lie within the tenant's terms.
-    pub async fn set_grant(&self, name: &str, grant: &Value) -> Result<()> {
+    pub async fn set(self, name: &str, grant: &Value) -> Result<()> {
         self.check_tenant()?;
         let written = grant.to_string().into_bytes();
         if written.len() > MAX_GRANT_BYTES {
@@ -30,23 +30,26 @@ impl Project {
         }
         let (grant, item) =
             (TenantGrant::read(grant).map_err(Error::Request)?, SubmittedFile::new(written.into()));
-        let _turn = self.shared.submissions.turn.lock().await;
-        self.stock_with("grant", GRANTS, name, &item).await?;
-        let ceiling = self.shared.config.recent().terms.http.clone().unwrap_or_default();
+        let _turn = self.workspace.submissions.turn.lock().await;
+        self.project.submissions().snapshot_with("grant", GRANTS, name, &item).await?;
+        let ceiling = self.workspace.config.recent().terms.http.clone().unwrap_or_default();
         ceiling.check(&grant).map_err(|cause| Error::Refused(Refusal::Denied, cause))?;
-        self.shelve(GRANTS, name, Some(item)).await
+        self.project.submissions().write(GRANTS, name, Some(item)).await
     }
 
     /// Revokes a tenant's grant, also for runs that are under way.
-    pub async fn remove_grant(&self, name: &str) -> Result<()> {
+    pub async fn remove(self, name: &str) -> Result<()> {
         self.check_tenant()?;
-        let _turn = self.turn_to_remove("grant for", GRANTS, name).await?;
-        self.shelve(GRANTS, name, None).await
+        let _turn = self.project.submissions().lock_for_removal("grant for", GRANTS, name).await?;
+        self.project.submissions().write(GRANTS, name, None).await
     }
 
-    fn check_tenant(&self) -> Result<()> {
+    fn check_tenant(self) -> Result<()> {
         let message = "only tenants store grants; the project's are in tenon.toml, those of submitted code \
                        under [grants.\"submitted:NAME\"]";
-        self.tenant_name().map(drop).ok_or_else(|| Error::Refused(Refusal::Denied, message.to_owned()))
+        self.project
+            .tenant_name()
+            .map(drop)
+            .ok_or_else(|| Error::Refused(Refusal::Denied, message.to_owned()))
     }
 }

@@ -14,7 +14,8 @@ use tenon_link::{Linker, ToolBody};
 use tenon_store::Status;
 
 use super::start::IfFailed;
-use crate::{Input, Project, Workflow};
+use crate::project::Guests;
+use crate::{Input, Workflow};
 
 /// A tool that is ready to be called. Later edits do not reach it.
 #[derive(Clone)]
@@ -45,10 +46,9 @@ pub struct Listing<T> {
     pub problems: Vec<Problem>,
 }
 
-impl Project {
-    /// The tool with this ref.
-    pub async fn tool(&self, reference: &str) -> Result<Tool> {
-        let mut linker = self.linker().await?;
+impl Guests<'_> {
+    pub(crate) async fn tool(self, reference: &str) -> Result<Tool> {
+        let mut linker = self.project.linker().await?;
         let found = linker.tool(reference).await;
         let tool = linker.require(found)?;
         let data =
@@ -65,8 +65,8 @@ impl Project {
     }
 
     /// Runs one node of a custom type on `state`, as a run of its own.
-    pub async fn call_node(&self, name: &str, data: Value, state: Map<String, Value>) -> Result<Called> {
-        let mut linker = self.linker().await?;
+    pub async fn call_node(self, name: &str, data: Value, state: Map<String, Value>) -> Result<Called> {
+        let mut linker = self.project.linker().await?;
         let found = linker.node_type(name).await;
         let node_type = linker.require(found)?;
         let node = json!({ "type": name, "data": data });
@@ -81,7 +81,7 @@ impl Project {
             })?;
         let had_input = state.contains_key("input");
         let outcome = wrapper.run(Input { state, ..Input::default() }).await?;
-        let trace = self.trace(&outcome.run_id).await?;
+        let trace = self.project.trace(&outcome.run_id).await?;
         Ok(Called::of(outcome, |mut state| {
             state.retain(|key, value| key != "input" || had_input || value != "");
             json!({ "handle": trace.spans.first().and_then(|step| step.detail.get("handle")), "state": state })
@@ -89,8 +89,8 @@ impl Project {
     }
 
     /// The project's own tools, and those of its plugins.
-    pub async fn tools(&self) -> Result<Listing<ToolSpec>> {
-        let mut linker = self.linker().await?;
+    pub async fn tools(self) -> Result<Listing<ToolSpec>> {
+        let mut linker = self.project.linker().await?;
         let tools = linker.all_tools().await;
         Ok(Listing::of(
             tools.iter().map(|tool| ToolSpec { name: tool.name.clone(), ..tool.spec.clone() }),
@@ -99,14 +99,14 @@ impl Project {
     }
 
     /// The project's own node types, and those of its plugins.
-    pub async fn node_types(&self) -> Result<Listing<NodeSpec>> {
-        let mut linker = self.linker().await?;
+    pub async fn node_types(self) -> Result<Listing<NodeSpec>> {
+        let mut linker = self.project.linker().await?;
         let node_types = linker.all_node_types().await;
         Ok(Listing::of(node_types.into_iter().map(|node| NodeSpec { name: node.name, ..node.spec }), linker))
     }
 
     /// A builder tool as a self-contained component, which any project can load as a plugin.
-    pub async fn export_tool(&self, name: &str) -> Result<Vec<u8>> {
+    pub async fn export_tool(self, name: &str) -> Result<Vec<u8>> {
         match &self.tool(name).await?.tool.body {
             ToolBody::Guest(component) => self.export(component).await,
             _ => Err(Error::Request(format!(
@@ -116,15 +116,15 @@ impl Project {
     }
 
     /// A custom node as a self-contained component.
-    pub async fn export_node(&self, name: &str) -> Result<Vec<u8>> {
-        let mut linker = self.linker().await?;
+    pub async fn export_node(self, name: &str) -> Result<Vec<u8>> {
+        let mut linker = self.project.linker().await?;
         let found = linker.node_type(name).await;
         self.export(&linker.require(found)?.component).await
     }
 
-    pub(super) async fn export(&self, component: &Component) -> Result<Vec<u8>> {
+    pub(crate) async fn export(self, component: &Component) -> Result<Vec<u8>> {
         if !Owner::of(&component.name).is_untrusted() {
-            self.check_operator("export the project's code")?;
+            self.project.check_operator("export the project's code")?;
         }
         let Origin::Project { language, body, .. } = &component.origin else {
             return Err(Error::Request(format!(
@@ -133,11 +133,12 @@ impl Project {
             )));
         };
         let source = BodySource { language: *language, body, manifest: &component.manifest };
-        Ok(tenon_compile::export(source, &self.shared.config.recent().build_policy(&component.name)).await?)
+        Ok(tenon_compile::export(source, &self.workspace.config.recent().build_policy(&component.name))
+            .await?)
     }
 
-    pub(super) async fn wrap(
-        &self,
+    pub(crate) async fn wrap(
+        self,
         mut linker: Linker<'_>,
         name: &str,
         mut node: Value,
@@ -154,7 +155,7 @@ impl Project {
         let graph = json!({ "nodes": [{ "id": "start", "type": "start", "next": id }, node, { "id": "stop", "type": "stop" }] });
         let file = format!("{}.json", name.replace('/', ":"));
         linker.catalog.add(&file, graph.to_string());
-        self.link(linker, &file).await
+        self.project.link(linker, &file).await
     }
 }
 
@@ -176,8 +177,8 @@ impl Tool {
     /// Calls it in a fresh instance. A call that has effects is stored as a run; one that only
     /// computes leaves no trace.
     pub async fn call(&self, mut input: Value) -> Result<Called> {
-        let held = self.wrapper.project.shared.environment.hold_for(|| tenon_graph::size_of_value(&input))?;
-        let place = self.wrapper.project.admit().await?;
+        let held = self.wrapper.project.environment().hold_for(|| tenon_graph::size_of_value(&input))?;
+        let place = self.wrapper.project.capacity().admit().await?;
         if let Some(result) =
             call_unrecorded(&self.wrapper.project.runner, &self.tool, &mut input, &held).await
         {

@@ -6,6 +6,7 @@ use tenon_link::component::kv_scope;
 use tenon_link::{Catalog, Kind, config};
 use tenon_package::{ProjectLock, SettingsEditor};
 
+use crate::project::Definitions;
 use crate::{Project, write_file};
 
 /// What to do with the access and the key-value data that the name of a new tool or node type has.
@@ -18,10 +19,10 @@ pub enum Leftovers {
     Remove,
 }
 
-impl Project {
+impl Definitions<'_> {
     /// Makes a name ready for a new definition. Without a choice, a name that has anything is refused.
-    pub(super) async fn settle_leftovers(
-        &self,
+    pub(crate) async fn settle_leftovers(
+        self,
         kind: Kind,
         name: &str,
         choice: Option<Leftovers>,
@@ -52,55 +53,64 @@ impl Project {
     }
 
     /// Deletes the access and the data of a name, whose definition is `file` if it still has one.
-    pub(super) async fn remove_leftovers(&self, kind: Kind, name: &str, file: Option<&str>) -> Result<()> {
+    pub(crate) async fn remove_leftovers(self, kind: Kind, name: &str, file: Option<&str>) -> Result<()> {
         if !has_access(kind) {
             return Ok(());
         }
         // Data stays if a second file defines the same name, as `x.json` beside `x.yaml` does.
         let is_twin = |other: &String| Catalog::name_of(other) == name && Some(other.as_str()) != file;
-        let has_twin = self.catalog().files_of(kind, Owner::Project).iter().any(is_twin);
+        let has_twin = self.project.catalog().files_of(kind, Owner::Project).iter().any(is_twin);
         let holders = if has_twin { Vec::new() } else { self.holders_of_data(kind, name).await? };
         if self.other_holder(name, file).is_none() {
             self.revoke(name)?;
         }
         for holder in holders {
-            holder.shared.environment.kv.clear(&*holder.shared.store, &kv_scope(kind.sort(), name)).await?;
+            holder.environment().kv.clear(&*holder.workspace().store, &kv_scope(kind.sort(), name)).await?;
         }
         Ok(())
     }
 
-    fn revoke(&self, name: &str) -> Result<()> {
-        let _turn = ProjectLock::acquire(self.root())?;
+    fn revoke(self, name: &str) -> Result<()> {
+        let _turn = ProjectLock::acquire(self.project.root())?;
         let mut settings = self.settings_to_edit()?;
         if settings.revoke(name).is_empty() {
             return Ok(());
         }
         // An empty file would be taken for one that is half written.
         let text = Some(settings.text()).filter(|text| !text.trim().is_empty());
-        write_file(&self.root().join(config::FILE), text.as_deref().unwrap_or("# No settings.\n").as_bytes())
+        write_file(
+            &self.project.root().join(config::FILE),
+            text.as_deref().unwrap_or("# No settings.\n").as_bytes(),
+        )
     }
 
-    fn settings_to_edit(&self) -> Result<SettingsEditor> {
-        Ok(SettingsEditor::parse(&self.shared.config.text()?)?)
+    fn settings_to_edit(self) -> Result<SettingsEditor> {
+        Ok(SettingsEditor::parse(&self.workspace.config.text()?)?)
     }
 
     /// Tools, node types and plugins share the names of grants.
-    fn other_holder(&self, name: &str, file: Option<&str>) -> Option<String> {
-        let files = [Kind::Tool, Kind::Node].map(|kind| self.catalog().files_of(kind, Owner::Project));
+    fn other_holder(self, name: &str, file: Option<&str>) -> Option<String> {
+        let files =
+            [Kind::Tool, Kind::Node].map(|kind| self.project.catalog().files_of(kind, Owner::Project));
         let mut others =
             files.iter().flat_map(|files| files.iter()).filter(|other| Some(other.as_str()) != file);
-        let config = self.shared.config.recent();
-        let is_plugin = config.plugins.contains_key(name) || self.shared.registered.contains_key(name);
+        let config = self.workspace.config.recent();
+        let is_plugin = config.plugins.contains_key(name) || self.workspace.registered.contains_key(name);
         let definition = others.find(|other| Catalog::name_of(other) == name).cloned();
         definition.or_else(|| is_plugin.then(|| format!("the plugin `{name}`")))
     }
 
     /// Each tenant that has used a shared definition has data of its own under that name.
-    async fn holders_of_data(&self, kind: Kind, name: &str) -> Result<Vec<Self>> {
+    async fn holders_of_data(self, kind: Kind, name: &str) -> Result<Vec<Project>> {
         let (scope, mut holders) = (kv_scope(kind.sort(), name), Vec::new());
-        let tenants = self.tenants()?.iter().map(|tenant| self.tenant(tenant)).collect::<Result<Vec<_>>>()?;
-        for project in tenants.into_iter().chain([self.clone()]) {
-            if !project.shared.store.kv_keys(&scope, "", None, 1).await?.is_empty() {
+        let tenants = self
+            .project
+            .tenants()?
+            .iter()
+            .map(|tenant| self.project.tenant(tenant))
+            .collect::<Result<Vec<_>>>()?;
+        for project in tenants.into_iter().chain([self.project.clone()]) {
+            if !project.workspace().store.kv_keys(&scope, "", None, 1).await?.is_empty() {
                 holders.push(project);
             }
         }

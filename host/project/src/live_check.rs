@@ -8,7 +8,7 @@ use tenon_base::{Fault, Result};
 use tenon_link::ModelUse;
 use tenon_model::{Models, Parameters};
 
-use crate::project::Project;
+use crate::project::Registry;
 
 /// A project with many models should not meet a rate limit just by being checked.
 const MAX_AT_ONCE: usize = 8;
@@ -31,12 +31,12 @@ pub struct LiveCheck {
     pub error: Option<Fault>,
 }
 
-impl Project {
+impl Registry<'_> {
     /// Sends a small tool round to each model that the project uses or configures, or one word to
     /// a model for embeddings. It runs none of the project's tools, and stores no run.
-    pub async fn check_live(&self) -> Result<Vec<LiveCheck>> {
-        let models = self.shared.config.current()?.models(&self.shared.egress).clone();
-        let checks = distinct(self.linker().await?.into_models().await).into_iter();
+    pub async fn probe_models(self) -> Result<Vec<LiveCheck>> {
+        let models = self.workspace.config.current()?.models(&self.workspace.egress).clone();
+        let checks = distinct(self.project.linker().await?.into_models().await).into_iter();
         Ok(stream::iter(checks).map(|used| try_model(&models, used)).buffered(MAX_AT_ONCE).collect().await)
     }
 }

@@ -1,14 +1,13 @@
-//! Questions about many runs at once, and the files that callers send ahead of a run.
+//! Questions about many runs at once.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::Value;
 use tenon_base::{Error, Refusal, Result};
-use tenon_journal::{Attachment, History, Pause, Thread, Usage};
+use tenon_journal::{History, Pause, Usage};
 use tenon_store::{RunFilter, RunSummary, Status};
 
-use crate::Project;
+use crate::project::Journals;
 
 const PAGE: usize = 200;
 const MAX_RUNS_SUMMED: usize = 10_000;
@@ -58,14 +57,14 @@ pub struct UsageReport {
     pub unreadable: Vec<Unreadable>,
 }
 
-impl Project {
+impl Journals<'_> {
     /// Up to `limit` runs that wait for a person, newest first. Other branches of one may be running.
-    pub async fn inbox(&self, after: Option<String>, limit: usize) -> Result<Vec<Waiting>> {
+    pub async fn inbox(self, after: Option<String>, limit: usize) -> Result<Vec<Waiting>> {
         let statuses = vec![Status::Paused, Status::Running, Status::Interrupted];
         let mut filter = RunFilter { statuses, after, limit: Some(PAGE), ..RunFilter::default() };
         let mut waiting = Vec::new();
         loop {
-            let runs = self.runs(&filter).await?;
+            let runs = self.project.runs(&filter).await?;
             filter.after = runs.get(PAGE - 1).map(|last| last.run_id.clone());
             for run in runs {
                 if waiting.len() == limit {
@@ -87,8 +86,8 @@ impl Project {
     }
 
     /// Sums the newest 10,000 runs that match and began at `since_ms` or later.
-    pub async fn usage(&self, filter: RunFilter, since_ms: u64) -> Result<UsageReport> {
-        let mut runs = self.runs(&RunFilter { limit: Some(MAX_RUNS_SUMMED + 1), ..filter }).await?;
+    pub async fn usage(self, filter: RunFilter, since_ms: u64) -> Result<UsageReport> {
+        let mut runs = self.project.runs(&RunFilter { limit: Some(MAX_RUNS_SUMMED + 1), ..filter }).await?;
         runs.retain(|run| run.started_ms >= since_ms);
         let next = (runs.len() > MAX_RUNS_SUMMED).then(|| runs[MAX_RUNS_SUMMED - 1].run_id.clone());
         let (mut total, mut workflows, mut unreadable) = (Default::default(), BTreeMap::new(), Vec::new());
@@ -114,31 +113,11 @@ impl Project {
     }
 
     /// `None` if the run has just been pruned. An error is one that concerns more than this run.
-    async fn history_if_readable(&self, run_id: &str) -> Result<Option<Result<History, String>>> {
+    async fn history_if_readable(self, run_id: &str) -> Result<Option<Result<History, String>>> {
         match self.history(run_id).await {
             Ok(history) => Ok(Some(Ok(history))),
             Err(busy @ Error::Refused(Refusal::Busy | Refusal::TenantBusy, _)) => Err(busy),
-            Err(error) => Ok(self.shared.store.summary(run_id).await?.map(|_| Err(error.to_string()))),
+            Err(error) => Ok(self.workspace.store.summary(run_id).await?.map(|_| Err(error.to_string()))),
         }
-    }
-
-    /// Up to `limit` threads whose ids sort after `after`.
-    pub async fn threads(&self, after: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
-        Ok(tenon_journal::thread::list(&*self.shared.store, after, limit).await?)
-    }
-
-    /// Stores a file, and returns its entry as the state lists it, with its `storage_key`.
-    pub async fn upload(&self, attachment: Attachment) -> Result<Value> {
-        self.make_own_folder()?;
-        let mut listed = Attachment::list(std::slice::from_ref(&attachment));
-        Attachment::save(vec![attachment], &*self.shared.store).await?;
-        Ok(listed[0].take())
-    }
-
-    /// The content of a file that was uploaded or attached.
-    pub async fn uploaded(&self, storage_key: &str) -> Result<Vec<u8>> {
-        Attachment::load(storage_key, &*self.shared.store).await?.ok_or_else(|| {
-            Error::Missing("no file has this `storage_key`, or it has been pruned; upload it".to_owned())
-        })
     }
 }

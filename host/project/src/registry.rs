@@ -8,7 +8,7 @@ use tenon_access::{Grant, Needs, UnmetNeed};
 use tenon_base::{Owner, Result};
 use tenon_graph::{Document, NodeSpec, ToolSpec};
 
-use crate::Project;
+use crate::project::Registry;
 
 static BUILT_IN_NODES: LazyLock<Vec<Registered<NodeSpec>>> = LazyLock::new(|| {
     let document = Document::parse("built_in_nodes.yaml", include_str!("built_in_nodes.yaml"));
@@ -96,15 +96,15 @@ pub struct Services {
     pub mcp_servers: Vec<String>,
 }
 
-impl Project {
+impl Registry<'_> {
     /// The tools that load: the project's, its plugins' and those of the built-in toolkits.
-    pub async fn registered_tools(&self) -> Result<Vec<Registered<ToolSpec>>> {
-        let mut linker = self.linker().await?;
+    pub async fn tools(self) -> Result<Vec<Registered<ToolSpec>>> {
+        let mut linker = self.project.linker().await?;
         let mut tools = linker.all_tools().await;
         for key in tenon_toolkit::KEYS {
             tools.extend(linker.toolkit(key).await.ok().flatten().unwrap_or_default());
         }
-        let config = self.shared.config.recent();
+        let config = self.workspace.config.recent();
         let entries = tools.iter().map(|tool| {
             let require_approval = tool.requires_approval(&config);
             let spec = ToolSpec { name: tool.name.clone(), require_approval, ..tool.spec.clone() };
@@ -114,8 +114,8 @@ impl Project {
     }
 
     /// The node types that load: the built-in ones, the project's and its plugins'.
-    pub async fn registered_nodes(&self) -> Result<Vec<Registered<NodeSpec>>> {
-        let custom = self.linker().await?.all_node_types().await.into_iter().map(|node| {
+    pub async fn nodes(self) -> Result<Vec<Registered<NodeSpec>>> {
+        let custom = self.project.linker().await?.all_node_types().await.into_iter().map(|node| {
             Registered::named(
                 &node.name.clone(),
                 &node.component.name,
@@ -126,14 +126,14 @@ impl Project {
     }
 
     /// The plugins that load.
-    pub async fn plugin_standings(&self) -> Result<Vec<PluginStanding>> {
-        let mut linker = self.linker().await?;
-        let (config, mut standings) = (self.shared.config.recent(), Vec::new());
+    pub async fn plugins(self) -> Result<Vec<PluginStanding>> {
+        let mut linker = self.project.linker().await?;
+        let (config, mut standings) = (self.workspace.config.recent(), Vec::new());
         for name in linker.plugin_names() {
             let Some(plugin) = linker.plugin(&name).await else { continue };
             let (manifest, grant) = (&plugin.manifest, config.grant(&plugin.name));
             // The grant of what is shared with a tenant is the operator's business.
-            let is_hidden = self.shared.caller().is_untrusted() && !Owner::of(&plugin.name).is_untrusted();
+            let is_hidden = self.workspace.caller().is_untrusted() && !Owner::of(&plugin.name).is_untrusted();
             let needs = Needs::deserialize(&manifest.needs).unwrap_or_default();
             standings.push(PluginStanding {
                 version: manifest.version.clone(),
@@ -150,10 +150,10 @@ impl Project {
     }
 
     /// The providers and MCP servers that definitions may name.
-    pub fn services(&self) -> Result<Services> {
-        let (config, caller) = (self.shared.config.current()?, self.shared.caller());
+    pub fn services(self) -> Result<Services> {
+        let (config, caller) = (self.workspace.config.current()?, self.workspace.caller());
         let (default_provider, default_model) =
-            config.choose_model_for(caller, &self.shared.egress, None, None).ok().unzip();
+            config.choose_model_for(caller, &self.workspace.egress, None, None).ok().unzip();
         let configured = config.providers.keys().map(|name| name.get_ref().as_str());
         let mut providers: indexmap::IndexSet<_> = configured.chain(tenon_model::preset_names()).collect();
         providers.retain(|provider| !caller.is_untrusted() || config.terms.lists_provider(provider));

@@ -12,7 +12,7 @@ use tenon_journal::{CallPlace, EffectKind, Entry, History, Journal, Outcome, Pur
 use tenon_link::{Linker, Program};
 use tenon_store::{Durability, Status};
 
-use crate::Project;
+use crate::project::Replays;
 
 /// The result of a replay.
 #[derive(Clone, Debug, Serialize)]
@@ -24,29 +24,28 @@ pub struct Replayed {
     pub difference: Option<Difference>,
 }
 
-impl Project {
-    /// Runs a run again from its journal. Nothing is sent, and nothing is stored. With `latest`,
-    /// the definitions are those of the project as it is now.
-    pub async fn replay(&self, run_id: &str, latest: bool) -> Result<Replayed> {
-        self.summary(run_id).await?;
+impl Replays<'_> {
+    pub(crate) async fn run(self, run_id: &str, latest: bool) -> Result<Replayed> {
+        self.project.journals().summary(run_id).await?;
         let read = self
-            .shared
-            .environment
+            .project
+            .environment()
             .read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
         let history = History::holding(read.await?);
-        let (program, _place) = (self.program_for(&history, latest).await?, self.admit().await?);
-        let (outcome, difference) = replay(&self.runner, run_id, program, history).await?;
+        let (program, _place) =
+            (self.program_for(&history, latest).await?, self.project.capacity().admit().await?);
+        let (outcome, difference) = replay(&self.project.runner, run_id, program, history).await?;
         Ok(Replayed { outcome, difference })
     }
 
     /// The run's journal as JSON Lines, for [`Project::replay_exported`].
-    pub async fn export_run(&self, run_id: &str) -> Result<Vec<u8>> {
-        self.summary(run_id).await?;
-        Ok(self.shared.store.journal(run_id).await?.concat())
+    pub async fn export(self, run_id: &str) -> Result<Vec<u8>> {
+        self.project.journals().summary(run_id).await?;
+        Ok(self.workspace.store.journal(run_id).await?.concat())
     }
 
     /// Replays an exported journal against the project's present definitions. It needs no store.
-    pub async fn replay_exported(&self, journal: Vec<u8>) -> Result<Replayed> {
+    pub async fn run_exported(self, journal: Vec<u8>) -> Result<Replayed> {
         let unmarked = journal.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec);
         let history = History::read(&[unmarked.unwrap_or(journal)], Purpose::Replay)?;
         if history.steps == 0 && history.status() == Status::Interrupted {
@@ -55,22 +54,20 @@ impl Project {
             ));
         }
         let (name, run_id) = (&history.start.workflow, history.start.run_id.clone());
-        let program = match (self.workflow(name).await, name.split_once(' ')) {
-            (Err(Error::Request(_)), Some(("chat", agent))) => self.agent(agent).await?.program,
+        let program = match (self.project.workflow(name).await, name.split_once(' ')) {
+            (Err(Error::Request(_)), Some(("chat", agent))) => self.project.agent(agent).await?.program,
             (workflow, _) => workflow?.program,
         };
-        let _place = self.admit().await?;
-        let (outcome, difference) = replay(&self.runner, &run_id, program, history).await?;
+        let _place = self.project.capacity().admit().await?;
+        let (outcome, difference) = replay(&self.project.runner, &run_id, program, history).await?;
         Ok(Replayed { outcome, difference })
     }
 
-    /// Starts a new run that has the steps of `run_id` before number `step`, and runs all from
-    /// there afresh, effects included. It reads the thread as it was then, and does not change it.
-    pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
-        self.summary(run_id).await?;
+    pub(crate) async fn fork(self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
+        self.project.journals().summary(run_id).await?;
         // A claimed run is not pruned, so its files last until the fork names them. Any claim will do.
-        let source_claim = Journal::claim(self.shared.store.clone(), run_id).await.ok();
-        let read = self.shared.environment.read_journal(run_id, 2, |batches| {
+        let source_claim = Journal::claim(self.workspace.store.clone(), run_id).await.ok();
+        let read = self.project.environment().read_journal(run_id, 2, |batches| {
             let (mut steps, mut turns) = (Vec::new(), Vec::new());
             for entry in journal::parse(batches).flatten() {
                 match entry {
@@ -90,8 +87,9 @@ impl Project {
                 source.steps
             )));
         }
-        let (program, _place) = (self.program_for(&source, latest).await?, self.admit().await?);
-        let blobs = program.pin.save(&*self.shared.store).await?;
+        let (program, _place) =
+            (self.program_for(&source, latest).await?, self.project.capacity().admit().await?);
+        let blobs = program.pin.save(&*self.workspace.store).await?;
         let mut start = journal::Start {
             format: Default::default(),
             run_id: tenon_base::new_id(),
@@ -121,22 +119,22 @@ impl Project {
             .chain([mark])
             .collect();
 
-        let journal = Journal::claim(self.shared.store.clone(), &start.run_id).await?;
+        let journal = Journal::claim(self.workspace.store.clone(), &start.run_id).await?;
         journal.add([&Entry::Start(std::borrow::Cow::Borrowed(&start))].into_iter().chain(&entries));
         journal.describe(&start.workflow, start.time, Status::Running, blobs);
         journal.commit(Durability::Process).await?;
         drop(source_claim);
         let mut history = History::holding((History::new(start), held));
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
-        drive(&self.runner, program, history, journal, StartReason::Started).await
+        drive(&self.project.runner, program, history, journal, StartReason::Started).await
     }
 
-    async fn program_for(&self, history: &History, latest: bool) -> Result<Arc<Program>> {
-        let pin = self.pin_of(history).await?;
+    async fn program_for(self, history: &History, latest: bool) -> Result<Arc<Program>> {
+        let pin = self.project.journals().pin_of(history).await?;
         if latest {
-            self.latest_program(&pin).await
+            self.project.resumer().latest_program(&pin).await
         } else {
-            Ok(Linker::relink(&self.shared, pin).await?.into())
+            Ok(Linker::relink(self.workspace, pin).await?.into())
         }
     }
 }

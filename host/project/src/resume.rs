@@ -9,14 +9,14 @@ use serde_json::json;
 use tenon_base::{Error, Result, StoreError};
 use tenon_engine::{Signal, StartReason, drive};
 use tenon_journal::{
-    Answer, Attachment, Decision, End, Entry, Event, EventClock, Given, History, Journal, Outcome,
-    PendingTool, Purpose, Resumed, Start, Warning, now_us,
+    Answer, Attachment, End, Entry, Event, EventClock, Given, History, Journal, Outcome, Purpose, Resumed,
+    Start, Warning, now_us,
 };
 use tenon_link::{Linker, Pin, Program};
 use tenon_sandbox::Permit;
 use tenon_store::{Durability, Status};
 
-use crate::Project;
+use crate::project::Resumer;
 
 /// How often a run that another process advances is looked at.
 const POLL: Duration = Duration::from_millis(25);
@@ -26,7 +26,7 @@ const MAX_SIGNAL_BYTES: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Whether anyone still waits for the outcome.
-type IsAwaited<'a> = &'a (dyn Fn() -> bool + Sync);
+pub(crate) type IsAwaited<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// How to go on with a run.
 #[derive(Clone, Debug, Default)]
@@ -59,40 +59,32 @@ impl Resume {
 }
 
 /// What a run needs in order to be driven on.
-#[doc(hidden)]
 pub struct Reopened {
+    /// The linked workflow.
     pub program: Arc<Program>,
     /// To be held for as long as it runs.
     pub place: Option<Permit>,
 }
 
-impl Project {
-    /// Answers a pause, or continues a run that was interrupted or has failed. If another process is
-    /// advancing the run, it is given the answer, and this waits for the run to stop.
-    pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
-        let token = resume.token();
-        self.resume_as(run_id, resume, token, &|| true).await
-    }
-
+impl<'a> Resumer<'a> {
     /// The journal keeps `token` with the answer.
-    #[doc(hidden)]
-    pub async fn resume_as(
-        &self,
+    pub(crate) async fn resume(
+        self,
         run_id: &str,
         resume: Resume,
         token: String,
         is_awaited: IsAwaited<'_>,
     ) -> Result<Outcome> {
-        self.summary(run_id).await?;
+        self.project.journals().summary(run_id).await?;
         let attachments = (!resume.attachments.is_empty()).then(|| Attachment::list(&resume.attachments));
         if attachments.is_some() && !matches!(resume.answer, Some(Answer::Text(_))) {
             return Err(Error::Request("files go only with a message; add one".to_owned()));
         }
-        Attachment::save(resume.attachments, &*self.shared.store).await?;
+        Attachment::save(resume.attachments, &*self.workspace.store).await?;
         let given = resume.answer.map(|answer| Given { answer, attachments, token: token.clone() });
         let (journal, pause) = match (self.claim_existing(run_id).await, &given) {
             (Err(Error::Store(StoreError::Busy { .. })), Some(given)) => {
-                let pauses = self.history(run_id).await?.pauses;
+                let pauses = self.project.journals().history(run_id).await?.pauses;
                 let pause = match pauses.closed_by(&token) {
                     Some(closed) => closed,
                     None => {
@@ -105,14 +97,16 @@ impl Project {
             }
             (Err(busy @ Error::Store(StoreError::Busy { .. })), None) => {
                 return self
-                    .settled(run_id, &[Status::Completed, Status::Paused])
+                    .project
+                    .journals()
+                    .history_if_stopped(run_id, &[Status::Completed, Status::Paused])
                     .await?
                     .map(|history| self.report(&history, run_id))
                     .ok_or(busy);
             }
             (claimed, _) => (claimed?, resume.pause),
         };
-        let history = self.shared.environment.history_of(&journal).await?;
+        let history = self.project.environment().history_of(&journal).await?;
         let status = history.status();
         let is_answered = history.pauses.closed_by(&token).is_some();
         let refuse = |why: &str| Err(Error::Request(format!("run {run_id} {why}")));
@@ -139,38 +133,25 @@ impl Project {
             (None, _) => None,
         };
         let latest = if resume.latest {
-            Some(self.latest_program(&self.pin_of(&history).await?).await?)
+            Some(self.latest_program(&self.project.journals().pin_of(&history).await?).await?)
         } else {
             None
         };
-        self.take_up(history, journal, answer, latest).await
+        self.resume_claimed(history, journal, answer, latest).await
     }
 
-    /// The calls that a decision would allow, each with the arguments that it would be given. `pause`
-    /// is needed only if several are open. A decision that would be refused is an error.
-    pub async fn allowed_calls(
-        &self,
-        run_id: &str,
-        pause: Option<&str>,
-        decision: &Decision,
-    ) -> Result<Vec<PendingTool>> {
-        self.summary(run_id).await?;
-        self.history(run_id).await?.pauses.allowed_calls(pause, decision)
-    }
-
-    /// Stops a run for good, also while another process is advancing it.
-    pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
+    pub(crate) async fn cancel(self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
-        match self.shared.environment.history_of(&journal).await {
+        match self.project.environment().history_of(&journal).await {
             Err(Error::Refused(_, shortage)) => self.cancel_unread(&journal, &shortage).await,
             Err(Error::Store(StoreError::Damaged(_))) => self.cancel_unread(&journal, "it is damaged").await,
-            read => cancel_read(&journal, read?).await,
+            read => cancel_claimed(&journal, read?).await,
         }
     }
 
     /// Cancelling can do without the journal, since the summary says enough.
-    async fn cancel_unread(&self, journal: &Journal, cause: &str) -> Result<Outcome> {
-        let summary = self.summary(journal.run_id()).await?;
+    async fn cancel_unread(self, journal: &Journal, cause: &str) -> Result<Outcome> {
+        let summary = self.project.journals().summary(journal.run_id()).await?;
         close_cancelled(journal, summary.status, &summary.workflow, summary.started_ms * 1000).await?;
         let message = format!("the run is cancelled, but its state and usage are not shown: {cause}");
         Ok(Outcome {
@@ -187,8 +168,8 @@ impl Project {
         })
     }
 
-    pub(super) async fn take_up(
-        &self,
+    pub(crate) async fn resume_claimed(
+        self,
         mut history: History,
         journal: Journal,
         answer: Option<(String, Given)>,
@@ -196,13 +177,12 @@ impl Project {
     ) -> Result<Outcome> {
         let Reopened { program, place: _place } =
             self.reopen(&mut history, &journal, answer, latest, &StartReason::Resumed).await?;
-        drive(&self.runner, program, history, journal, StartReason::Resumed).await
+        drive(&self.project.runner, program, history, journal, StartReason::Resumed).await
     }
 
     /// Links a run's program, and records that the run goes on.
-    #[doc(hidden)]
-    pub async fn reopen(
-        &self,
+    pub(crate) async fn reopen(
+        self,
         history: &mut History,
         journal: &Journal,
         answer: Option<(String, Given)>,
@@ -211,21 +191,25 @@ impl Project {
     ) -> Result<Reopened> {
         let answering =
             answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
-        let place = self.admit().await?;
+        let place = self.project.capacity().admit().await?;
         let (program, blobs) = match latest {
-            Some(program) => (program.clone(), program.pin.save(&*self.shared.store).await?),
-            None => (Linker::relink(&self.shared, self.pin_of(history).await?).await?.into(), Vec::new()),
+            Some(program) => (program.clone(), program.pin.save(&*self.workspace.store).await?),
+            None => (
+                Linker::relink(self.workspace, self.project.journals().pin_of(history).await?).await?.into(),
+                Vec::new(),
+            ),
         };
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
         let unattended = matches!(reason, StartReason::Recovered(_));
-        if unattended && self.has_shared_store() {
+        if unattended && self.project.store().is_shared() {
             program.check_nothing_lacks()?;
         }
         let entries: Vec<_> =
             [Entry::Resumed(Resumed { pin, unattended, time: now_us(), ..Resumed::default() })]
                 .into_iter()
                 .chain(
-                    (!history.is_restored && self.was_moved(history.start.time)).then_some(Entry::Restored),
+                    (!history.is_restored && self.project.store().was_moved(history.start.time))
+                        .then_some(Entry::Restored),
                 )
                 .chain(answering.into_iter().flatten())
                 .collect();
@@ -237,54 +221,36 @@ impl Project {
         self.note_event_shift(clock);
         let resolved =
             answer.as_ref().and_then(|(pause, given)| history.pauses.event_of(pause, &given.answer));
-        if let (Some(listener), Some((frame, kind))) = (&self.runner.listener, resolved) {
+        if let (Some(listener), Some((frame, kind))) = (&self.project.runner.listener, resolved) {
             listener(&Event { kind, run_id: journal.run_id(), frame });
         }
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
         Ok(Reopened { program, place })
     }
 
-    /// The history of a run that another process has claimed only to read it, as its status shows.
-    pub(super) async fn settled(&self, run_id: &str, statuses: &[Status]) -> Result<Option<History>> {
-        if self.shared.store.summary(run_id).await?.is_none_or(|summary| !statuses.contains(&summary.status))
-        {
-            return Ok(None);
-        }
-        Ok(Some(self.history(run_id).await?).filter(|history| statuses.contains(&history.status())))
-    }
-
-    pub(super) fn report(&self, history: &History, run_id: &str) -> Outcome {
+    pub(crate) fn report(self, history: &History, run_id: &str) -> Outcome {
         let outcome = history.outcome(run_id);
         self.note_event_shift(history.event_clock);
-        self.runner.announce(&outcome);
+        self.project.runner.announce(&outcome);
         outcome
     }
 
-    fn note_event_shift(&self, clock: EventClock) {
-        self.event_shift.iter().for_each(|shift| shift.store(clock.shift, Ordering::Relaxed));
-    }
-
-    #[doc(hidden)]
-    pub async fn pin_of(&self, history: &History) -> Result<Pin> {
-        if history.is_emptied() {
-            let run_id = &history.start.run_id;
-            return Err(Error::Request(format!("run {run_id} was emptied when its thread was deleted")));
-        }
-        Pin::load(&*self.shared.store, &history.pin).await
+    fn note_event_shift(self, clock: EventClock) {
+        self.project.event_shift.iter().for_each(|shift| shift.store(clock.shift, Ordering::Relaxed));
     }
 
     /// The same workflow, from the files as they are now.
-    pub(super) async fn latest_program(&self, pin: &Pin) -> Result<Arc<Program>> {
+    pub(crate) async fn latest_program(self, pin: &Pin) -> Result<Arc<Program>> {
         if let Some(bundle) = &pin.bundle {
-            return Ok(self.latest_bundle(bundle).boxed().await?.program);
+            return Ok(self.project.bundles().latest(bundle).boxed().await?.program);
         }
         let (linker, main) = self.latest_linker(pin).await?;
         Ok(linker.program(&main).boxed().await?.into())
     }
 
     /// With the file that holds the pin's first workflow now.
-    pub(super) async fn latest_linker(&self, pin: &Pin) -> Result<(Linker<'_>, String)> {
-        let mut linker = self.linker().await?;
+    pub(crate) async fn latest_linker(self, pin: &Pin) -> Result<(Linker<'a>, String)> {
+        let mut linker = self.project.linker().await?;
         let present = linker.catalog.present_file(&pin.main);
         // A workflow that was given as text has no file to have changed.
         if let Some(text) = pin.files.get(&pin.main).filter(|_| present.is_none()) {
@@ -293,14 +259,14 @@ impl Project {
         Ok((linker, present.unwrap_or_else(|| pin.main.clone())))
     }
 
-    async fn claim_existing(&self, run_id: &str) -> Result<Journal> {
-        self.summary(run_id).await?;
-        Ok(Journal::claim(self.shared.store.clone(), run_id).await?)
+    async fn claim_existing(self, run_id: &str) -> Result<Journal> {
+        self.project.journals().summary(run_id).await?;
+        Ok(Journal::claim(self.workspace.store.clone(), run_id).await?)
     }
 
     /// False if the signal is to be sent again.
-    async fn check_heard(&self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
-        let history = match self.history(run_id).await {
+    async fn check_received(self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
+        let history = match self.project.journals().history(run_id).await {
             Err(Error::Refused(..)) if matches!(signal, Signal::Cancel) => return Ok(false),
             read => read?,
         };
@@ -312,7 +278,7 @@ impl Project {
         };
         match busy {
             // In a shared store, the lease of a holder that is dead or suspended ends by itself.
-            StoreError::Busy { holder, .. } if !is_heard && !self.has_shared_store() => {
+            StoreError::Busy { holder, .. } if !is_heard && !self.project.store().is_shared() => {
                 Err(Error::Store(StoreError::Unavailable(format!(
                     "{holder} holds run {run_id} and does not respond; if it is suspended, continue it, and it will do as asked, or kill it"
                 ))))
@@ -323,30 +289,30 @@ impl Project {
 
     /// Sends `signal` to each process that holds the run, until none does, or one has heard and
     /// nobody waits.
-    async fn claim_after(&self, run_id: &str, signal: &Signal, is_awaited: IsAwaited<'_>) -> Result<Journal> {
+    async fn claim_after(self, run_id: &str, signal: &Signal, is_awaited: IsAwaited<'_>) -> Result<Journal> {
         let encode = |signal: &Signal| serde_json::to_vec(signal).expect("a signal has only text keys");
         let mut message = encode(signal);
         if message.len() > MAX_SIGNAL_BYTES {
-            message = encode(&Signal::Stored(self.shared.store.put_blob(message).await?));
+            message = encode(&Signal::Stored(self.workspace.store.put_blob(message).await?));
         }
         let (began, mut told, mut unheard_since) = (Instant::now(), None, None::<Instant>);
         loop {
             match self.claim_existing(run_id).await {
                 Err(Error::Store(busy @ StoreError::Busy { .. })) => {
                     let is_heard = told.as_ref() == Some(&busy) && unheard_since.is_none();
-                    if *self.shared.environment.interrupted.borrow() || (is_heard && !is_awaited()) {
+                    if *self.project.environment().interrupted.borrow() || (is_heard && !is_awaited()) {
                         return Err(busy.into());
                     }
                     if told.as_ref() != Some(&busy)
-                        && self.shared.store.signal(run_id, message.clone()).await?
+                        && self.workspace.store.signal(run_id, message.clone()).await?
                     {
                         (told, unheard_since) = (Some(busy), Some(Instant::now()));
                     } else if unheard_since.take_if(|since| since.elapsed() > PATIENCE).is_some()
-                        && !self.check_heard(run_id, signal, &busy).await?
+                        && !self.check_received(run_id, signal, &busy).await?
                     {
                         told = None;
                     }
-                    tokio::time::sleep(pause_after(began, POLL)).await;
+                    tokio::time::sleep(poll_interval(began, POLL)).await;
                 }
                 claimed => return claimed,
             }
@@ -355,8 +321,7 @@ impl Project {
 }
 
 /// Cancels a run that has been claimed and read.
-#[doc(hidden)]
-pub async fn cancel_read(journal: &Journal, mut history: History) -> Result<Outcome> {
+pub async fn cancel_claimed(journal: &Journal, mut history: History) -> Result<Outcome> {
     let Start { workflow, time, .. } = &history.start;
     if let Some(end) = close_cancelled(journal, history.status(), workflow, *time).await? {
         history.apply(end, Purpose::Resume);
@@ -384,7 +349,6 @@ async fn close_cancelled(
 }
 
 /// Between two looks at a run: a tenth of the wait so far, so that thousands can wait cheaply.
-#[doc(hidden)]
-pub fn pause_after(began: Instant, shortest: Duration) -> Duration {
+pub fn poll_interval(began: Instant, shortest: Duration) -> Duration {
     (began.elapsed() / 10).clamp(shortest, LONGEST_PAUSE)
 }

@@ -1,7 +1,6 @@
 //! Starting runs.
 
 use std::borrow::Cow;
-use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -9,7 +8,7 @@ use tenon_base::{Error, Problem, Result, StoreError};
 use tenon_engine::{StartReason, drive};
 use tenon_graph::size_of_members;
 use tenon_journal::{Attachment, Entry, History, Journal, Outcome, Start, now_us};
-use tenon_link::{Kind, Linker, Program, read_text};
+use tenon_link::Program;
 use tenon_store::{Durability, Status};
 
 use crate::Project;
@@ -62,42 +61,11 @@ impl Input {
 
 /// What to do when an id names a run that failed.
 #[derive(Clone, Copy, PartialEq)]
-#[doc(hidden)]
 pub enum IfFailed {
+    /// Return the stored failure.
     Report,
+    /// Resume the run with the present definitions.
     TryAgain,
-}
-
-impl Project {
-    /// The workflow with this name or alias.
-    pub async fn workflow(&self, name: &str) -> Result<Workflow> {
-        let mut linker = self.linker().await?;
-        let found = linker.catalog.find(Kind::Workflow, name, &[]).map(Some);
-        let file = linker.require(found)?;
-        self.link(linker, &file).await
-    }
-
-    /// The workflow in a file, which need not be in the project. It uses the project's definitions.
-    pub async fn workflow_in(&self, path: &Path) -> Result<Workflow> {
-        self.check_operator("run a file")?;
-        let unreadable =
-            |cause| Problem::in_file(&path.display().to_string(), cause, "give a readable file in UTF-8");
-        let (text, whole_path) =
-            read_text(path).and_then(|text| Ok((text, path.canonicalize()?))).map_err(unreadable)?;
-        let file = whole_path.strip_prefix(self.root()).unwrap_or(&whole_path);
-        self.workflow_from(&file.to_string_lossy(), text).await
-    }
-
-    /// The workflow that `text` defines. `file` names it, and its ending says whether it is JSON.
-    pub async fn workflow_from(&self, file: &str, text: String) -> Result<Workflow> {
-        let mut linker = self.linker().await?;
-        linker.catalog.add(file, text);
-        self.link(linker, file).await
-    }
-
-    pub(super) async fn link(&self, linker: Linker<'_>, file: &str) -> Result<Workflow> {
-        Ok(Workflow { project: self.clone(), program: linker.program(file).await?.into() })
-    }
 }
 
 impl Workflow {
@@ -167,17 +135,18 @@ impl Workflow {
     ) -> Result<Outcome> {
         let project = &self.project;
         let held = project
-            .shared
-            .environment
+            .environment()
             .hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
         project.make_own_folder()?;
         let (journal, _place) = loop {
-            let journal = match Journal::claim(project.shared.store.clone(), &start.run_id).await {
+            let journal = match Journal::claim(project.workspace().store.clone(), &start.run_id).await {
                 Err(busy @ StoreError::Busy { .. }) => {
                     let ended = [Status::Completed, Status::Paused, Status::Failed, Status::Cancelled];
-                    let history = project.settled(&start.run_id, &ended).await?.ok_or(busy)?;
+                    let history =
+                        project.journals().history_if_stopped(&start.run_id, &ended).await?.ok_or(busy)?;
                     check_same(&start, &history)?;
-                    return Ok(self.flag_if_outdated(&history.pin, project.report(&history, &start.run_id)));
+                    return Ok(self
+                        .flag_if_outdated(&history.pin, project.resumer().report(&history, &start.run_id)));
                 }
                 claimed => claimed?,
             };
@@ -185,15 +154,15 @@ impl Workflow {
                 return self
                     .continue_same(
                         &start,
-                        project.shared.environment.history_of(&journal).await?,
+                        project.environment().history_of(&journal).await?,
                         journal,
                         if_failed,
                     )
                     .await;
             }
-            let place = project.admit().await?;
-            let mut blobs = self.program.pin.save(&*project.shared.store).await?;
-            blobs.extend(Attachment::save(attachments.clone(), &*project.shared.store).await?);
+            let place = project.capacity().admit().await?;
+            let mut blobs = self.program.pin.save(&*project.workspace().store).await?;
+            blobs.extend(Attachment::save(attachments.clone(), &*project.workspace().store).await?);
             start.pin.clone_from(&blobs[0]);
             held.compute(|| journal.add([&Entry::Start(Cow::Borrowed(&start))]));
             journal.describe(&start.workflow, start.time, Status::Running, blobs);
@@ -224,11 +193,17 @@ impl Workflow {
         check_same(asked, &history)?;
         let pin = history.pin.clone();
         let outcome = match history.status() {
-            Status::Interrupted => self.project.take_up(history, journal, None, None).await?,
-            Status::Failed if if_failed == IfFailed::TryAgain => {
-                return self.project.take_up(history, journal, None, Some(self.program.clone())).await;
+            Status::Interrupted => {
+                self.project.resumer().resume_claimed(history, journal, None, None).await?
             }
-            _ => self.project.report(&history, &asked.run_id),
+            Status::Failed if if_failed == IfFailed::TryAgain => {
+                return self
+                    .project
+                    .resumer()
+                    .resume_claimed(history, journal, None, Some(self.program.clone()))
+                    .await;
+            }
+            _ => self.project.resumer().report(&history, &asked.run_id),
         };
         Ok(self.flag_if_outdated(&pin, outcome))
     }
@@ -240,7 +215,7 @@ impl Workflow {
     }
 }
 
-#[doc(hidden)]
+/// Fails unless a repeated run id comes with the same workflow and input as the first time.
 pub fn check_same(asked: &Start, History { start: first, .. }: &History) -> Result<()> {
     // The same state may be written with its keys in another order.
     if first.given == asked.given

@@ -14,21 +14,21 @@ use tenon_link::{OWN_FOLDER, is_project, unwritable};
 use tenon_postgres::{Key, Moved};
 use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 
-use crate::Project;
-use crate::project::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
+use crate::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
+use crate::project::StoreAdmin;
 
 /// An empty file in the local store, written when that was last moved.
 const MOVED: &str = "moved";
 const HOW_TO_MOVE: &str = "`tenon runs move` copies that folder's data into an empty database, and \
                            TENON_STORE=local reads it where it is";
 
-impl Project {
+impl<'a> StoreAdmin<'a> {
     /// Fails if this process could store no run in the local store. Nothing is written.
-    pub fn check_store_is_writable(&self) -> Result<()> {
-        if self.has_shared_store() {
+    pub fn check_writable(self) -> Result<()> {
+        if self.is_shared() {
             return Ok(());
         }
-        for folder in local_folder(self.root()).ancestors() {
+        for folder in local_folder(self.project.root()).ancestors() {
             match access(folder, Access::WRITE_OK) {
                 Err(Errno::NOENT) => {}
                 allowed => return allowed.map_err(|cause| unwritable(folder, cause.into())),
@@ -39,17 +39,17 @@ impl Project {
 
     /// The id of the user who owns `.tenon`, if that is another and this process is root's. The
     /// files that it writes there are private, and so lock that user out.
-    pub fn user_locked_out_by_root(&self) -> Option<u32> {
-        let owner = || Some(self.root().join(OWN_FOLDER).metadata().ok()?.uid());
-        (geteuid().is_root() && !self.has_shared_store()).then(owner)?.filter(|owner| *owner != 0)
+    pub fn user_locked_out_by_root(self) -> Option<u32> {
+        let owner = || Some(self.project.root().join(OWN_FOLDER).metadata().ok()?.uid());
+        (geteuid().is_root() && !self.is_shared()).then(owner)?.filter(|owner| *owner != 0)
     }
 
     /// For a process that is about to exit with runs under way. Locally that frees them; in a shared
     /// store this does, in at most a second, and otherwise their leases must end first.
-    pub async fn abandon_runs(&self) {
-        if self.has_shared_store() {
-            let tenants: Vec<_> = lock(&self.shared.tenants).values().cloned().collect();
-            let closing = tenants.iter().chain([&self.shared]).map(|shared| shared.backend.close());
+    pub async fn abandon_runs(self) {
+        if self.is_shared() {
+            let tenants: Vec<_> = lock(&self.project.shared.tenants).values().cloned().collect();
+            let closing = tenants.iter().chain([&self.project.shared]).map(|shared| shared.backend.close());
             if tokio::time::timeout(Duration::from_secs(1), join_all(closing)).await.is_err() {
                 tracing::warn!("the store did not answer, so runs stay claimed until their leases end");
             }
@@ -57,11 +57,11 @@ impl Project {
     }
 
     /// Writes the whole local store, as of one moment, to a file. Runs may go on meanwhile.
-    pub async fn backup(&self, file: &Path) -> Result<()> {
-        self.check_operator("back the store up")?;
+    pub async fn backup(self, file: &Path) -> Result<()> {
+        self.project.check_operator("back the store up")?;
         // An empty backup would take the place of a good one.
-        if !is_project(self.root()) {
-            let root = self.root().display();
+        if !is_project(self.project.root()) {
+            let root = self.project.root().display();
             return Err(Error::Request(format!(
                 "{root} is not a project, so nothing is backed up; choose one with -C"
             )));
@@ -71,55 +71,56 @@ impl Project {
 
     /// Fills an empty local store from a backup. Its runs may have gone on since that was taken, so
     /// each pauses with an unknown outcome before any request that is not safe to repeat.
-    pub async fn restore(&self, file: &Path) -> Result<()> {
-        self.check_operator("restore the store")?;
+    pub async fn restore(self, file: &Path) -> Result<()> {
+        self.project.check_operator("restore the store")?;
         let store = self.local_store(
             "restore a dump with `pg_restore`, or restore this file with TENON_STORE=local \
              and then run `tenon runs move`",
         )?;
-        self.make_own_folder()?;
+        self.project.make_own_folder()?;
         Ok(store.restore(file).await?)
     }
 
     /// Copies the local store, with all its tenants, tokens and vaults, into the empty database that
     /// the settings name: all of it, verified, or nothing. The local files stay as they are.
-    pub async fn move_store(&self) -> Result<Moved> {
-        self.check_operator("move the store")?;
-        let database = self.shared.backend.database().ok_or_else(|| {
+    pub async fn move_to_database(self) -> Result<Moved> {
+        self.project.check_operator("move the store")?;
+        let database = self.project.shared.backend.database().ok_or_else(|| {
             let remedy = "set `store = \"postgres://…\"` in tenon.toml, or TENON_STORE";
             Error::Request(format!("there is no database to move the store to; {remedy}"))
         })?;
-        let local = local_store(self.root(), OWN_TENANT);
-        let tenants: Vec<_> = self.tenants()?.iter().map(|name| stored_name(Some(name))).collect();
-        let tokens = self.tokens().rows_of_file()?.into_iter().map(|write| (None, write));
+        let local = local_store(self.project.root(), OWN_TENANT);
+        let tenants: Vec<_> = self.project.tenants()?.iter().map(|name| stored_name(Some(name))).collect();
+        let tokens = self.project.tokens().rows_of_file()?.into_iter().map(|write| (None, write));
         let key = |(tenant, write): (Option<String>, KvWrite)| Key {
             tenant: stored_name(tenant.as_deref()),
             scope: write.scope,
             key: write.key,
             value: write.value.unwrap_or_default(),
         };
-        let beside: Vec<_> = tokens.chain(self.rows_of_vault_files().await?).map(key).collect();
+        let beside: Vec<_> =
+            tokens.chain(self.project.variables().rows_of_vault_files().await?).map(key).collect();
         let moved = database.take_over(&local, &tenants, &beside).await;
         local.close().await;
-        let (moved, marker) = (moved?, local_folder(self.root()).join(MOVED));
-        if local_folder(self.root()).exists() {
+        let (moved, marker) = (moved?, local_folder(self.project.root()).join(MOVED));
+        if local_folder(self.project.root()).exists() {
             std::fs::write(&marker, "").map_err(|cause| unwritable(&marker, cause))?;
         }
         Ok(moved)
     }
 
     /// Whether a run that began then is a local one that was moved, and so may have gone on in the database.
-    pub(super) fn was_moved(&self, started_us: u64) -> bool {
-        let moved = || Stamp::of(&local_folder(self.root()).join(MOVED));
-        !self.has_shared_store() && moved().is_some_and(|moved| started_us <= moved.changed_us)
+    pub(crate) fn was_moved(self, started_us: u64) -> bool {
+        let moved = || Stamp::of(&local_folder(self.project.root()).join(MOVED));
+        !self.is_shared() && moved().is_some_and(|moved| started_us <= moved.changed_us)
     }
 
     /// What to tell the operator if the store is a database, and runs that were made before that have
-    /// yet to be [moved](Project::move_store) there.
-    pub async fn unmoved_runs(&self) -> Option<String> {
+    /// yet to be [moved](Self::move_to_database) there.
+    pub async fn unmoved_runs(self) -> Option<String> {
         let local = self.unmoved_store().await?;
         let first = RunFilter { limit: Some(1), ..RunFilter::default() };
-        let tenants = self.tenants().unwrap_or_default();
+        let tenants = self.project.tenants().unwrap_or_default();
         for tenant in tenants.iter().map(|name| Some(name.as_str())).chain([None]) {
             if local.of_tenant(&stored_name(tenant)).list(&first).await.is_ok_and(|runs| !runs.is_empty()) {
                 return Some(format!(
@@ -131,26 +132,41 @@ impl Project {
     }
 
     /// The same for one run that the database lacks.
-    pub(super) async fn unmoved_run(&self, run_id: &str) -> Option<String> {
+    pub(crate) async fn unmoved_run(self, run_id: &str) -> Option<String> {
         self.unmoved_store().await?.summary(run_id).await.ok()??;
         Some(format!("the store is now PostgreSQL, but this run is still in .tenon/store; {HOW_TO_MOVE}"))
     }
 
     /// Asks the database only if there is a local store.
-    async fn unmoved_store(&self) -> Option<LocalStore> {
-        let database = self.shared.backend.database()?;
-        let may_be_unmoved = self.tenant_name().is_none() && local_folder(self.root()).exists();
+    async fn unmoved_store(self) -> Option<LocalStore> {
+        let database = self.project.shared.backend.database()?;
+        let may_be_unmoved =
+            self.project.tenant_name().is_none() && local_folder(self.project.root()).exists();
         (may_be_unmoved && !database.has_taken_over().await.ok()?)
-            .then(|| local_store(self.root(), OWN_TENANT))
+            .then(|| local_store(self.project.root(), OWN_TENANT))
     }
 
-    fn local_store(&self, remedy: &str) -> Result<&LocalStore> {
-        match &self.shared.backend {
+    fn local_store(self, remedy: &str) -> Result<&'a LocalStore> {
+        match &self.project.shared.backend {
             Backend::Local(store) => Ok(store),
             Backend::Postgres(store) => Err(Error::Request(format!(
                 "the store is the PostgreSQL database {}; {remedy}",
                 store.database().place()
             ))),
+        }
+    }
+
+    /// Whether the store is on PostgreSQL, where processes on other machines may advance runs too.
+    pub fn is_shared(self) -> bool {
+        self.project.shared.backend.database().is_some()
+    }
+
+    /// Reloads submissions and variables for a request, whose sender may just have changed them through
+    /// another server.
+    pub async fn catch_up(self) -> Result<()> {
+        match self.project.shared.backend.secrets_store() {
+            Some(_) => Ok(self.workspace.refresh_copies(Duration::ZERO).await?),
+            None => self.workspace.refresh_submissions().await,
         }
     }
 }

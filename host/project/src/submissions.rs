@@ -10,7 +10,8 @@ use tenon_link::config::check_name;
 use tenon_link::{Kind, Linker, Snapshot, Submittable, SubmittedFile};
 use tokio::sync::MutexGuard;
 
-use crate::{Edit, PlacedProblem, Project};
+use crate::project::Submissions;
+use crate::{Edit, PlacedProblem};
 
 /// Something that has been submitted.
 #[derive(Clone, Debug, Serialize)]
@@ -27,46 +28,42 @@ pub struct Submission {
     pub bytes: usize,
 }
 
-impl Project {
-    /// Checks and compiles something, stores it in place of any with its name, and returns it with
-    /// its warnings. Nothing changes if it has an error, or if `version` is not that of what it replaces.
-    ///
-    /// It needs `accept_submissions`, and has none of the grants of the project's code of any name.
-    pub async fn submit(
-        &self,
+impl<'a> Submissions<'a> {
+    pub(crate) async fn submit(
+        self,
         kind: Submittable,
         name: &str,
         content: Vec<u8>,
         version: Option<&str>,
     ) -> Result<(Submission, Vec<Problem>)> {
-        let (item, _turn) = (admitted(kind, content)?, self.shared.submissions.turn.lock().await);
-        let stock = self.stock_with(kind.noun(), kind.folder(), name, &item).await?;
+        let (item, _turn) = (admitted(kind, content)?, self.workspace.submissions.turn.lock().await);
+        let stock = self.snapshot_with(kind.noun(), kind.folder(), name, &item).await?;
         self.check_version(kind, name, version)?;
-        let warnings = self.vet(kind, name, stock).await.inspect_err(|_| self.forget_code(name))?;
+        let warnings = self.validate(kind, name, stock).await.inspect_err(|_| self.forget_code(name))?;
         let submission = self.describe(kind, name, &item);
-        self.shelve(kind.folder(), name, Some(item)).await.map(|()| (submission, warnings))
+        self.write(kind.folder(), name, Some(item)).await.map(|()| (submission, warnings))
     }
 
     /// Deletes a submission and its key-value data, on the same terms. Runs that have begun keep
     /// their copy of it.
-    pub async fn withdraw(&self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
+    pub async fn withdraw(self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
         self.check_accepting()?;
-        let _turn = self.turn_to_remove(&format!("submitted {}", kind.noun()), kind.folder(), name).await?;
+        let _turn = self.lock_for_removal(&format!("submitted {}", kind.noun()), kind.folder(), name).await?;
         self.check_version(kind, name, version)?;
         let sort = match kind {
             Submittable::Definition(kind) => kind.sort(),
             Submittable::Component => "plugin",
         };
-        let scope = tenon_link::component::kv_scope(sort, &self.shared.submitter().marked(name));
+        let scope = tenon_link::component::kv_scope(sort, &self.workspace.submitter().marked(name));
         // The data goes first, so that a deletion which is cut short can be repeated.
-        self.shared.environment.kv.clear(&*self.shared.store, &scope).await?;
+        self.project.environment().kv.clear(&*self.workspace.store, &scope).await?;
         self.forget_code(name);
-        self.shelve(kind.folder(), name, None).await
+        self.write(kind.folder(), name, None).await
     }
 
     /// All that has been submitted through this handle.
-    pub async fn submissions(&self) -> Result<Vec<Submission>> {
-        let stock = self.shared.submissions.present(&*self.shared.store).await?;
+    pub async fn list(self) -> Result<Vec<Submission>> {
+        let stock = self.workspace.submissions.present(&*self.workspace.store).await?;
         let of_kind = |kind: Submittable| {
             stock.list(kind.folder()).map(move |(name, item)| self.describe(kind, name, item))
         };
@@ -80,39 +77,34 @@ impl Project {
 
     /// Takes up what other processes have submitted, unless that was done within the last second.
     /// Whatever links a definition does this by itself.
-    pub async fn refresh(&self) -> Result<()> {
-        self.shared.refresh_submissions().await
-    }
-
-    /// [`Project::refresh`] for a request, whose sender may have changed something through another
-    /// server a moment ago.
-    pub async fn catch_up(&self) -> Result<()> {
-        if !self.has_shared_store() {
-            return self.refresh().await;
-        }
-        Ok(self.shared.refresh_copies(std::time::Duration::ZERO).await?)
+    pub async fn refresh(self) -> Result<()> {
+        self.workspace.refresh_submissions().await
     }
 
     /// Whether this name means a submission, and not a file of the project's.
-    pub fn is_submitted(&self, kind: Kind, name: &str) -> bool {
-        self.catalog().named(kind, name).is_some_and(|file| Owner::of(&file).is_untrusted())
+    pub fn contains(self, kind: Kind, name: &str) -> bool {
+        self.project.catalog().named(kind, name).is_some_and(|file| Owner::of(&file).is_untrusted())
     }
 
     /// The problems that [`Project::submit`] would find, if saving `edit` would submit it.
-    pub(super) async fn check_as_submission(
-        &self,
+    pub(crate) async fn check_edit(
+        self,
         Edit { kind, name, text, .. }: &Edit,
         edits_files: bool,
     ) -> Result<Option<Vec<PlacedProblem>>> {
-        let is_new =
-            || self.shared.config.recent().accept_submissions && self.catalog().named(*kind, name).is_none();
-        if !(self.tenant_name().is_some() || self.is_submitted(*kind, name) || (!edits_files && is_new())) {
+        let is_new = || {
+            self.workspace.config.recent().accept_submissions
+                && self.project.catalog().named(*kind, name).is_none()
+        };
+        if !(self.project.tenant_name().is_some() || self.contains(*kind, name) || (!edits_files && is_new()))
+        {
             return Ok(None);
         }
-        let (kind, _turn) = (Submittable::from(*kind), self.shared.submissions.turn.lock().await);
+        let (kind, _turn) = (Submittable::from(*kind), self.workspace.submissions.turn.lock().await);
         let item = admitted(kind, text.clone().into())?;
-        let vetted =
-            self.vet(kind, name, self.stock_with(kind.noun(), kind.folder(), name, &item).await?).await;
+        let vetted = self
+            .validate(kind, name, self.snapshot_with(kind.noun(), kind.folder(), name, &item).await?)
+            .await;
         self.forget_code(name);
         let problems = match vetted {
             Ok(problems) | Err(Error::Definitions(problems) | Error::Compile(problems)) => problems,
@@ -127,21 +119,14 @@ impl Project {
         Ok(Some(problems.into_iter().map(place).collect()))
     }
 
-    /// A linker that knows of recent submissions.
-    #[doc(hidden)]
-    pub async fn linker(&self) -> Result<Linker<'_>> {
-        self.shared.refresh_submissions().await?;
-        Linker::new(&self.shared)
-    }
-
-    async fn vet(&self, kind: Submittable, name: &str, stock: Snapshot) -> Result<Vec<Problem>> {
-        let mut linker = Linker::new(&self.shared)?;
+    async fn validate(self, kind: Submittable, name: &str, stock: Snapshot) -> Result<Vec<Problem>> {
+        let mut linker = Linker::new(self.workspace)?;
         let namesake = match kind {
             Submittable::Definition(kind) => linker.catalog.named(kind, name),
             Submittable::Component => linker.plugin_key(name),
         };
         // A tenant's names come first for it, and it must not learn the project's.
-        if self.tenant_name().is_none()
+        if self.project.tenant_name().is_none()
             && namesake.is_some_and(|namesake| !Owner::of(&namesake).is_untrusted())
         {
             let noun = kind.noun();
@@ -154,18 +139,18 @@ impl Project {
         linker.check_submitted(kind, name).await
     }
 
-    fn describe(&self, kind: Submittable, name: &str, item: &SubmittedFile) -> Submission {
+    fn describe(self, kind: Submittable, name: &str, item: &SubmittedFile) -> Submission {
         Submission {
             kind,
             name: name.to_owned(),
-            file: self.shared.submitter().marked(&format!("{}/{name}.{}", kind.folder(), item.extension)),
+            file: self.workspace.submitter().marked(&format!("{}/{name}.{}", kind.folder(), item.extension)),
             version: item.version().to_owned(),
             bytes: item.bytes.len(),
         }
     }
 
-    fn check_version(&self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
-        let stock = self.shared.submissions.stock();
+    fn check_version(self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
+        let stock = self.workspace.submissions.stock();
         if version.is_none() || version == stock.get(kind.folder(), name).map(SubmittedFile::version) {
             return Ok(());
         }
@@ -176,8 +161,8 @@ impl Project {
     }
 
     /// What would be stored with `item`, if the terms allow that much.
-    pub(super) async fn stock_with(
-        &self,
+    pub(crate) async fn snapshot_with(
+        self,
         what: &str,
         folder: &str,
         name: &str,
@@ -185,8 +170,8 @@ impl Project {
     ) -> Result<Snapshot> {
         self.check_accepting()?;
         check_name(what, name).map_err(Error::Request)?;
-        let before = self.shared.submissions.present(&*self.shared.store).await?;
-        let (after, config) = (before.with(folder, name, Some(item.clone())), self.shared.config.recent());
+        let before = self.workspace.submissions.present(&*self.workspace.store).await?;
+        let (after, config) = (before.with(folder, name, Some(item.clone())), self.workspace.config.recent());
         let ((count, bytes), (count_before, bytes_before), terms) =
             (after.size(), before.size(), &config.terms);
         let (most, setting) = if count > terms.max_definitions.max(count_before) {
@@ -202,35 +187,36 @@ impl Project {
     }
 
     /// In a task of its own, so that a caller who goes away cannot leave a change half announced.
-    pub(super) async fn shelve(
-        &self,
+    pub(crate) async fn write(
+        self,
         folder: &'static str,
         name: &str,
         item: Option<SubmittedFile>,
     ) -> Result<()> {
-        self.make_own_folder()?;
-        let (shared, name) = (self.shared.clone(), name.to_owned());
-        let change = async move { shared.submissions.change(&*shared.store, folder, &name, item).await };
+        self.project.make_own_folder()?;
+        let (workspace, name) = (self.project.shared.workspace.clone(), name.to_owned());
+        let change =
+            async move { workspace.submissions.change(&*workspace.store, folder, &name, item).await };
         Ok(tokio::spawn(change).await.map_err(|cause| Error::System(cause.to_string()))??)
     }
 
     /// The turn to make a change, if there is such a thing to remove.
-    pub(super) async fn turn_to_remove(
-        &self,
+    pub(crate) async fn lock_for_removal(
+        self,
         what: &str,
         folder: &str,
         name: &str,
-    ) -> Result<MutexGuard<'_, ()>> {
-        let shelf = &self.shared.submissions;
+    ) -> Result<MutexGuard<'a, ()>> {
+        let shelf = &self.workspace.submissions;
         let turn = shelf.turn.lock().await;
-        let is_there = shelf.present(&*self.shared.store).await?.get(folder, name).is_some();
+        let is_there = shelf.present(&*self.workspace.store).await?.get(folder, name).is_some();
         is_there
             .then_some(turn)
             .ok_or_else(|| Error::Missing(format!("there is no {what} `{name}`; check its name")))
     }
 
-    fn check_accepting(&self) -> Result<()> {
-        if self.shared.config.current()?.accept_submissions {
+    fn check_accepting(self) -> Result<()> {
+        if self.workspace.config.current()?.accept_submissions {
             return Ok(());
         }
         let message = "this project takes no submissions; set `accept_submissions = true` in tenon.toml";
@@ -238,8 +224,8 @@ impl Project {
     }
 
     /// So that a long series of submissions does not fill the process with code.
-    fn forget_code(&self, name: &str) {
-        self.shared.components.forget(&self.shared.submitter().marked(name));
+    fn forget_code(self, name: &str) {
+        self.workspace.components.forget(&self.workspace.submitter().marked(name));
     }
 }
 

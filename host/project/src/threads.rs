@@ -1,56 +1,55 @@
-//! Deleting a thread, with all that holds what was said in it.
+//! Listing, reading and deleting conversations.
 
 use std::borrow::Cow;
 
 use tenon_base::{Error, Result, StoreError};
-use tenon_journal::{End, Entry, History, Journal, Start, Step, Warning, now_us};
+use tenon_journal::{Conversation, End, Entry, History, Journal, Start, Step, Thread, Warning, now_us};
 use tenon_store::Status;
 
-use super::agents::no_thread;
-use crate::Project;
+use crate::project::Threads;
 
 /// The one step that stands for all of an emptied run's.
 const DELETED: &str = "deleted";
 
 /// What stays of a run, so that its id still starts nothing and its spending is still counted.
-struct Remnant {
+struct Tombstone {
     start: Start,
     status: Status,
     usage: tenon_model::Usage,
 }
 
-impl Project {
+impl Threads<'_> {
     /// Deletes a thread, the contents of its runs, and the files that nothing else names. Unfinished
     /// runs are cancelled. Returns the number of turns.
     ///
     /// Like pruning, this reads the whole store. If it fails part way, calling it again does the rest.
-    pub async fn delete_thread(&self, thread: &str) -> Result<usize> {
+    pub async fn delete(self, thread: &str) -> Result<usize> {
         /// Many at once would take the disk from everything else.
         static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-        let (_turn, store) = (ONE_AT_A_TIME.lock().await, &*self.shared.store);
+        let (_turn, store) = (ONE_AT_A_TIME.lock().await, &*self.workspace.store);
         let mut runs = self.runs_of_thread(thread).await?;
-        for (run_id, remnant) in &mut runs {
+        for (run_id, tombstone) in &mut runs {
             if store.summary(run_id).await?.is_some_and(|summary| summary.status == Status::Running) {
-                match self.cancel(run_id).await {
+                match self.project.cancel(run_id).await {
                     // It may have completed or been pruned meanwhile.
                     Ok(_) | Err(Error::Request(_) | Error::Missing(_)) => {}
                     Err(error) => return Err(error),
                 }
-                let history = self.history(run_id).await;
+                let history = self.project.journals().history(run_id).await;
                 let log =
                     |error: &Error| tracing::info!(run_id, "cannot read a run of a deleted thread: {error}");
-                *remnant = history.inspect_err(log).ok().map(Remnant::from);
+                *tombstone = history.inspect_err(log).ok().map(Tombstone::from);
             }
         }
         let turns = tenon_journal::thread::delete(store, thread).await?;
         if turns == 0 && runs.is_empty() {
             return Err(no_thread(thread));
         }
-        let (ids, remnants): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+        let (ids, tombstones): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
         let deleted = store.delete_runs(&ids).await?;
-        self.sweep_chats().await?;
-        for remnant in remnants.into_iter().flatten() {
-            self.keep_remnant(remnant).await?;
+        self.project.journals().sweep_chats().await?;
+        for tombstone in tombstones.into_iter().flatten() {
+            self.write_tombstone(tombstone).await?;
         }
         if deleted.runs < ids.len() as u64 && !self.runs_of_thread(thread).await?.is_empty() {
             return Err(Error::Conflict(format!(
@@ -61,10 +60,10 @@ impl Project {
     }
 
     /// Nothing stays of a run that is damaged.
-    async fn runs_of_thread(&self, thread: &str) -> Result<Vec<(String, Option<Remnant>)>> {
+    async fn runs_of_thread(self, thread: &str) -> Result<Vec<(String, Option<Tombstone>)>> {
         let (field, mut runs) = (format!(r#""thread":{}"#, serde_json::json!(thread)), Vec::new());
-        for run_id in self.shared.store.find_runs(field.as_bytes()).await? {
-            match self.history(&run_id).await {
+        for run_id in self.workspace.store.find_runs(field.as_bytes()).await? {
+            match self.project.journals().history(&run_id).await {
                 // Another run may have the same text in its state.
                 Ok(history) if history.start.thread.as_deref() != Some(thread) => {}
                 Ok(history) => runs.push((run_id, Some(history.into()))),
@@ -75,8 +74,8 @@ impl Project {
         Ok(runs)
     }
 
-    async fn keep_remnant(&self, Remnant { start, status, usage }: Remnant) -> Result<()> {
-        let journal = match Journal::claim(self.shared.store.clone(), &start.run_id).await {
+    async fn write_tombstone(self, Tombstone { start, status, usage }: Tombstone) -> Result<()> {
+        let journal = match Journal::claim(self.workspace.store.clone(), &start.run_id).await {
             Err(StoreError::Busy { .. }) => return Ok(()),
             claimed => claimed?,
         };
@@ -104,9 +103,20 @@ impl Project {
         }
         Ok(())
     }
+
+    /// Up to `limit` threads whose ids sort after `after`.
+    pub async fn list(self, after: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
+        Ok(tenon_journal::thread::list(&*self.workspace.store, after, limit).await?)
+    }
+
+    /// All that has been said in a thread, whatever has since been summarized or left out of prompts.
+    pub async fn transcript(self, thread: &str) -> Result<Vec<Conversation>> {
+        let conversations = tenon_journal::thread::conversations(&*self.workspace.store, thread).await?;
+        if conversations.is_empty() { Err(no_thread(thread)) } else { Ok(conversations) }
+    }
 }
 
-impl From<History> for Remnant {
+impl From<History> for Tombstone {
     fn from(history: History) -> Self {
         let status =
             if history.status() == Status::Completed { Status::Completed } else { Status::Cancelled };
@@ -121,4 +131,8 @@ impl From<History> for Remnant {
         };
         Self { start, status, usage: history.usage }
     }
+}
+
+fn no_thread(thread: &str) -> Error {
+    Error::Missing(format!("no agent has answered in the thread `{thread}`; check its id"))
 }

@@ -1,17 +1,20 @@
-//! The id under which a front end answers. It says what is answered, and proves nothing.
+//! The id under which a front end answers a question. A ticket grants no access.
 
 use std::fmt;
 use std::str::FromStr;
 
 use tenon_base::Error;
 
+/// Identifies the question that a front end answers.
 #[derive(Debug, PartialEq)]
 pub struct Ticket {
-    /// The last event before it was given out, after which the story goes on.
+    /// The last event before the ticket was issued. The stream continues after that event.
     pub seen: u64,
+    /// The id of the pause.
     pub pause: String,
     /// For an approval, the position of the call.
     pub call: usize,
+    /// The run that asked.
     pub run_id: String,
 }
 

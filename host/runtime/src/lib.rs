@@ -34,11 +34,12 @@ pub use tenon_model::{Citation, Message, ToolCall};
 pub use tenon_package::{Digest, Signed};
 pub use tenon_postgres::Moved;
 pub use tenon_project::{
-    AddOptions, Called, Consent, DefinitionSummary, Edit, Exported, Input, InstalledPlugin, Leftovers,
-    Listing, LiveCheck, Need, PlacedProblem, PluginReport, PluginStanding, Project, Proposal, Published,
-    Record, Registered, Replayed, Resume, Scope, Services, SigningKey, Submission, Text, Token, TokenDigest,
-    Tokens, Tool, Unreadable, UsageReport, Used, Waiting, Workflow, authoring, publish_plugin, scaffold,
-    write_file,
+    AddOptions, Called, Capacity, Consent, DefinitionSummary, Definitions, Edit, Exported, Grants, Guests,
+    Input, InstalledPlugin, Journals, Knowledge, Leftovers, Listing, LiveCheck, Need, PlacedProblem,
+    PluginReport, PluginStanding, Project, Proposal, Published, Record, Registered, Registry, Replayed,
+    Replays, Resume, Scope, Services, SigningKey, StoreAdmin, Submission, Submissions, Text, Threads, Token,
+    TokenDigest, Tokens, Tool, Unreadable, Uploads, UsageReport, Used, Variables, Waiting, Workflow,
+    authoring, is_bundle, publish_plugin, scaffold, write_file,
 };
 pub use tenon_sandbox::Load;
 pub use tenon_service::{

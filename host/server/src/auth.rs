@@ -42,7 +42,7 @@ impl FromRequestParts<Shared> for Caller {
                 // For whatever reads the body.
                 parts.extensions.insert(caller.taken.clone());
                 // What needs the store or the settings reports their failure itself.
-                if let Err(error) = caller.project().catch_up().await {
+                if let Err(error) = caller.project().store().catch_up().await {
                     tenon_base::throttled!(tracing::warn!(
                         "cannot read the variables and submissions again: {error}"
                     ));

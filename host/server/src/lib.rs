@@ -87,8 +87,8 @@ impl Server {
         };
         let listener = connections::listen(listen).map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;
-        project.check_store_is_writable()?;
-        project.check_vault_key().await?;
+        project.store().check_writable()?;
+        project.variables().check_key().await?;
         let tokens = project.tokens();
         let service = Service::new(project, ServiceOptions { keeps_last_good: !is_studio });
         service.keep_up().await;
@@ -118,7 +118,7 @@ impl Server {
         let (open, closing) = (TaskTracker::new(), CancellationToken::new());
         let router = routes::router(self.app.clone());
         let service = &self.app.service;
-        let drains = service.project().has_shared_store();
+        let drains = service.project().store().is_shared();
         let until_closing = async {
             stop.await;
             if drains {

@@ -52,7 +52,7 @@ impl Metrics {
         registry.register("model_tokens", "Tokens of finished steps", counters("kind", tokens));
         let stale = gauge(service.stale_count() as u64);
         registry.register("definitions_stale", "Broken definitions that run as they last worked", stale);
-        let (runs, instances) = service.project().load();
+        let (runs, instances) = service.project().capacity().load();
         registry.register("runs_queued", "Runs that wait to begin", gauge(runs.waiting as u64));
         registry.register("instances", "Guests that no other has called", gauge(instances.held as u64));
         registry.register(
@@ -60,7 +60,7 @@ impl Metrics {
             "Calls that wait for an instance",
             gauge(instances.waiting as u64),
         );
-        let held = gauge(service.project().held_bytes() as u64);
+        let held = gauge(service.project().capacity().reserved_bytes() as u64);
         registry.register("host_memory_bytes", "What the host holds for runs and requests", held);
         let mut text = String::new();
         encode(&mut text, &registry).expect("a string takes any text");

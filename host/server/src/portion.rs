@@ -42,14 +42,18 @@ impl Portions {
             lock(&self.0).entry(name.to_owned()).or_insert_with(new).clone();
         let connection =
             connections.try_acquire_owned().map_err(|_| too_many("requests and streams open"))?;
-        Ok(Taken { held: project.hold(), body_bytes: Some(body_bytes), _connection: Some(connection) })
+        Ok(Taken {
+            held: project.capacity().reservation(),
+            body_bytes: Some(body_bytes),
+            _connection: Some(connection),
+        })
     }
 }
 
 impl Taken {
     /// With no part of any portion.
     pub fn by(project: &Project) -> Self {
-        Self { held: project.hold(), body_bytes: None, _connection: None }
+        Self { held: project.capacity().reservation(), body_bytes: None, _connection: None }
     }
 }
 

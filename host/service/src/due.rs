@@ -43,19 +43,19 @@ impl Service {
 
     /// Returns whether any run was due.
     async fn take_share(&self) -> bool {
-        let (project, free) = (self.project(), self.project().free_places());
+        let (project, free) = (self.project(), self.project().internals().free_permits());
         let share = (free / PARTS).max(LEAST_SHARE).min(free);
         if share == 0 {
             return false;
         }
-        let due = project.shared.store.due(share).await.unwrap_or_else(|error| {
+        let due = project.internals().workspace.store.due(share).await.unwrap_or_else(|error| {
             tenon_base::throttled!(tracing::warn!("cannot look for runs that are due: {error}"));
             Vec::new()
         });
         if due.is_empty() {
             return false;
         }
-        if let Err(error) = project.catch_up().await {
+        if let Err(error) = project.store().catch_up().await {
             tenon_base::throttled!(tracing::warn!(
                 "cannot read the variables and submissions again: {error}"
             ));

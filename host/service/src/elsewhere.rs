@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use tenon_base::{Error, Result, StoreError};
 use tenon_journal::Outcome;
-use tenon_project::resume::pause_after;
+use tenon_project::internals::poll_interval;
 
 use super::Service;
 
@@ -15,11 +15,11 @@ impl Service {
     pub(super) async fn until_stopped_elsewhere(&self, run_id: &str) -> Result<Outcome> {
         let (project, began) = (self.project(), Instant::now());
         let look = || async {
-            if project.summary(run_id).await?.status.is_unfinished() {
+            if project.journals().summary(run_id).await?.status.is_unfinished() {
                 return Ok(None);
             }
             // It may have been resumed since.
-            let outcome = project.history(run_id).await?.outcome(run_id);
+            let outcome = project.internals().history(run_id).await?.outcome(run_id);
             Ok::<_, Error>(Some(outcome).filter(|outcome| !outcome.status.is_unfinished()))
         };
         loop {
@@ -36,7 +36,7 @@ impl Service {
     /// been interrupted.
     pub(super) async fn pause_after_silence(&self, since: Instant) -> bool {
         tokio::select! {
-            () = tokio::time::sleep(pause_after(since, SHORTEST_PAUSE)) => true,
+            () = tokio::time::sleep(poll_interval(since, SHORTEST_PAUSE)) => true,
             () = self.until_interrupted() => false,
         }
     }
@@ -45,7 +45,7 @@ impl Service {
     pub(super) fn is_outage(&self, error: &Error) -> bool {
         match error {
             Error::Store(StoreError::Outage(_)) => true,
-            Error::Store(StoreError::Unavailable(_)) => self.project().has_shared_store(),
+            Error::Store(StoreError::Unavailable(_)) => self.project().store().is_shared(),
             _ => false,
         }
     }

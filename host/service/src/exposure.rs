@@ -63,7 +63,7 @@ impl Service {
 impl Exposure {
     /// Links all that is exposed. One that is broken takes no other away.
     pub async fn tools(&self) -> Result<Exposed> {
-        let config = self.service.project().shared.config.current()?;
+        let config = self.service.project().internals().workspace.config.current()?;
         let (chosen, mut exposed) = (self.chosen().await?, Exposed::default());
         let names = chosen.names();
         self.keep(config, &names);
@@ -162,7 +162,7 @@ impl Exposure {
         }
         let mut last_read = None;
         loop {
-            let summary = project.summary(run_id).await?;
+            let summary = project.journals().summary(run_id).await?;
             let is_time_up = Instant::now() >= deadline || *self.service.0.common.is_stopping.borrow();
             if is_time_up || (summary.status != Status::Running && last_read.as_ref() != Some(&summary)) {
                 let outcome = project.outcome(run_id).await?;
@@ -179,8 +179,8 @@ impl Exposure {
     /// of the settings.
     async fn reference_of(&self, name: &str) -> Result<String> {
         let (project, known) = (self.service.project(), &self.service.0.linked.exposed_names);
-        project.refresh().await?;
-        let config = project.shared.config.current()?;
+        project.submissions().refresh().await?;
+        let config = project.internals().workspace.config.current()?;
         let holds = |known: &&Names| Arc::ptr_eq(&known.config, &config) && known.entries == self.entries;
         let kept = lock(known).as_ref().filter(holds).and_then(|known| known.references.get(name).cloned());
         if let Some(reference) = kept {
@@ -205,7 +205,7 @@ impl Exposure {
 
     /// The project's other runs are not for this caller to read or answer.
     async fn check_own(&self, run_id: &str) -> Result<()> {
-        match self.service.project().summary(run_id).await {
+        match self.service.project().journals().summary(run_id).await {
             Ok(run) => {
                 for reference in self.chosen().await?.references {
                     let tool = self.service.tool(&reference.name).await;
@@ -222,12 +222,13 @@ impl Exposure {
 
     async fn chosen(&self) -> Result<Chosen> {
         let project = self.service.project();
-        let config = project.shared.config.current()?;
+        let config = project.internals().workspace.config.current()?;
         let entries: Vec<&String> = match &self.entries {
             Some(entries) => entries.iter().collect(),
             None => config.mcp_server.expose.iter().map(|entry| entry.get_ref()).collect(),
         };
-        let (mut linker, mut references, mut errors) = (project.linker().await?, IndexSet::new(), Vec::new());
+        let (mut linker, mut references, mut errors) =
+            (project.internals().linker().await?, IndexSet::new(), Vec::new());
         for entry in entries {
             match linker.exposed_by(entry).await {
                 Ok(found) => references.extend(found),
@@ -241,7 +242,9 @@ impl Exposure {
     }
 
     fn patience(&self) -> Duration {
-        Duration::from_millis(self.service.project().shared.config.recent().mcp_server.wait_ms.into())
+        Duration::from_millis(
+            self.service.project().internals().workspace.config.recent().mcp_server.wait_ms.into(),
+        )
     }
 }
 

@@ -54,10 +54,10 @@ impl Service {
     /// the run has ended or paused. `None` if it has, and there are no more.
     pub async fn follow(&self, run_id: &str, after: u64) -> Result<Option<Follower>> {
         let mut follower = Follower::new(self, run_id, after);
-        let updated_ms = self.project().summary(run_id).await?.updated_ms;
+        let updated_ms = self.project().journals().summary(run_id).await?.updated_ms;
         // Any process may have deleted the run's thread since, and then its events must be gone too.
         if follower.feed.as_ref().is_some_and(|feed| feed.borrow().ended_before(updated_ms))
-            && self.project().history(run_id).await?.is_emptied()
+            && self.project().internals().history(run_id).await?.is_emptied()
         {
             self.0.common.feeds.forget(&follower.key);
             follower.feed = None;
@@ -79,7 +79,7 @@ impl Follower {
             twin: if after == 0 { Twin::None } else { Twin::Unknown },
             bookmark: Bookmark::default(),
             ready: VecDeque::new(),
-            held: service.project().hold(),
+            held: service.project().capacity().reservation(),
             feed,
         }
     }
@@ -206,7 +206,7 @@ impl Follower {
     /// `None` means to look again.
     async fn look_in_store(&mut self) -> Result<Option<Next>> {
         // The status is read first, so that a journal which is said to have stopped has its end.
-        let status = self.service.project().summary(&self.key.1).await?.status;
+        let status = self.service.project().journals().summary(&self.key.1).await?.status;
         let page = self.stored(u64::MAX).await?;
         let feed = self.service.0.common.feeds.watch(&self.key);
         let has_news = |feed: &Feed| feed.is_live || feed.first_after(self.cursor).is_some();

@@ -8,7 +8,7 @@ use tenon_access::TraceParent;
 use tenon_base::{Error, MemoryReservation, Result, StoreError, lock};
 use tenon_journal::{Event, EventKind, Outcome, Start, now_us};
 use tenon_link::{Kind, Linker, Program};
-use tenon_project::start::{IfFailed, check_same};
+use tenon_project::internals::{IfFailed, check_same};
 use tenon_project::{Input, Project, Resume, Workflow};
 use tenon_store::Status;
 use tokio::sync::watch;
@@ -68,7 +68,7 @@ impl Service {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
                 Runnable::Agent(name) => (Kind::Agent, name),
             };
-            let held = launch.service.project().shared.environment.hold_for(|| input.held_bytes())?;
+            let held = launch.service.project().internals().environment.hold_for(|| input.held_bytes())?;
             let program = match (launch.service.program(kind, name).await, &input.id) {
                 (Err(missing @ Error::Missing(_)), Some(run_id)) => {
                     Box::pin(launch.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
@@ -85,15 +85,21 @@ impl Service {
         let project = self.project();
         let name = match runnable {
             Runnable::Workflow(name) => name.clone(),
-            Runnable::Agent(name) => Project::chat_name(name),
+            Runnable::Agent(name) => tenon_project::internals::chat_name(name),
         };
-        if !project.has_shared_store()
-            || project.shared.store.summary(run_id).await?.is_none_or(|run| run.workflow != name)
+        if !project.store().is_shared()
+            || project
+                .internals()
+                .workspace
+                .store
+                .summary(run_id)
+                .await?
+                .is_none_or(|run| run.workflow != name)
         {
             return Ok(None);
         }
-        let pin = project.pin_of(&project.history(run_id).await?).await?;
-        Ok(Some(Linker::relink(&project.shared, pin).await?.into()))
+        let pin = project.internals().pin_of(&project.internals().history(run_id).await?).await?;
+        Ok(Some(Linker::relink(project.internals().workspace, pin).await?.into()))
     }
 
     /// [`Project::resume`], in the background. An answer that the run cannot take is a conflict.
@@ -116,8 +122,12 @@ impl Service {
                 while has_answer && launch.accepted.borrow().is_none() {
                     tokio::time::sleep(POLL).await;
                     // A run that has stopped is being read by this launch, and is not to be read twice.
-                    if project.summary(&run_id).await.is_ok_and(|run| run.status == Status::Running)
-                        && let Ok(history) = project.history(&run_id).await
+                    if project
+                        .journals()
+                        .summary(&run_id)
+                        .await
+                        .is_ok_and(|run| run.status == Status::Running)
+                        && let Ok(history) = project.internals().history(&run_id).await
                         && history.pauses.closed_by(&token).is_some()
                     {
                         accept(history.event_clock.shift);
@@ -127,7 +137,7 @@ impl Service {
             };
             let outcome = tokio::select! {
                 biased;
-                outcome = project.resume_as(&run_id, resume, token.clone(), &is_awaited) => outcome?,
+                outcome = project.internals().resume(&run_id, resume, token.clone(), &is_awaited) => outcome?,
                 never = until_heard => never,
             };
             // The run may have taken the answer and stopped between two looks.
@@ -251,9 +261,8 @@ impl Launch {
     pub fn project(self: &Arc<Self>) -> Project {
         let launch = self.clone();
         let project = self.service.project().with_listener(move |event| launch.hear(event));
-        let uses_timers = self.service.takes_due_runs() && project.shared.store.has_timers();
-        let runner = tenon_engine::Runner { uses_timers, is_served: true, ..project.runner };
-        Project { runner, event_shift: Some(self.event_shift.clone()), ..project }
+        let uses_timers = self.service.takes_due_runs() && project.internals().workspace.store.has_timers();
+        project.internals().for_launch(uses_timers, self.event_shift.clone())
     }
 
     pub fn service(&self) -> &Service {
@@ -347,7 +356,7 @@ impl Launch {
             };
             // Whoever has the claim may not have stored the run yet.
             let is_joined = self.accepted.borrow().is_some();
-            if !is_joined && let Ok(history) = workflow.project.history(&start.run_id).await {
+            if !is_joined && let Ok(history) = workflow.project.internals().history(&start.run_id).await {
                 check_same(&start, &history)?;
                 self.accept(&start.run_id, 0);
             }
@@ -363,11 +372,17 @@ impl Launch {
     async fn join_shared(&self, start: &Start) -> Result<Option<Outcome>> {
         let (project, run_id) = (self.service.project(), &start.run_id);
         if !self.service.takes_due_runs()
-            || project.shared.store.summary(run_id).await?.is_none_or(|run| run.status != Status::Running)
+            || project
+                .internals()
+                .workspace
+                .store
+                .summary(run_id)
+                .await?
+                .is_none_or(|run| run.status != Status::Running)
         {
             return Ok(None);
         }
-        let history = project.history(run_id).await?;
+        let history = project.internals().history(run_id).await?;
         check_same(start, &history)?;
         self.accept(run_id, 0);
         Ok(Some(Outcome { status: Status::Running, ..history.outcome(run_id) }))

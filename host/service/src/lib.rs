@@ -160,9 +160,9 @@ impl Service {
     }
 
     /// Links every definition, and from then until [`Service::stop`] takes up edits and
-    /// interrupted runs by itself, its tenants' too. It also calls [`Project::limit_load`].
+    /// interrupted runs by itself, its tenants' too. It also calls [`tenon_project::Capacity::enforce`].
     pub async fn keep_up(&self) {
-        self.project().limit_load();
+        self.project().capacity().enforce();
         self.reload().await;
         let (reloader, recoverer) = (self.clone(), self.clone());
         self.while_serving(async move {
@@ -173,7 +173,7 @@ impl Service {
         });
         let watcher = self.clone();
         self.while_serving(async move { watcher.watch_store().await });
-        if self.project().has_shared_store() {
+        if self.project().store().is_shared() {
             self.0.common.takes_due_runs.store(true, Ordering::Relaxed);
             return self.while_serving(async move { recoverer.take_due_runs().await });
         }
@@ -231,7 +231,7 @@ impl Service {
     }
 
     fn until_interrupted(&self) -> impl Future<Output = ()> + Send + use<> {
-        until_set(self.project().shared.environment.interrupted.subscribe())
+        until_set(self.project().internals().environment.interrupted.subscribe())
     }
 
     fn while_serving(&self, work: impl Future<Output = ()> + Send + 'static) {

@@ -87,11 +87,11 @@ impl Service {
     pub async fn reload(&self) {
         let (project, cache) = (self.project(), &self.0.linked);
         // Whoever uses a definition is told if the store or the settings fail.
-        if let Err(error) = project.refresh().await {
+        if let Err(error) = project.submissions().refresh().await {
             tenon_base::throttled!(tracing::warn!("cannot read the settings and submissions again: {error}"));
         }
         lock(&self.0.tenants).values().chain([self]).for_each(Self::note_submissions);
-        let mut catalog = project.catalog();
+        let mut catalog = project.internals().catalog();
         let files: Vec<_> = Kind::ALL.iter().flat_map(|kind| catalog.files(*kind).to_vec()).collect();
         let referenced = lock(&cache.referenced).clone();
         let paths = files.iter().map(|file| project.root().join(file)).chain(referenced);
@@ -129,7 +129,7 @@ impl Service {
 
     /// Submissions are in no file, and so have no stamp.
     fn note_submissions(&self) {
-        let (cache, shared) = (&self.0.linked, &self.project().shared);
+        let (cache, shared) = (&self.0.linked, self.project().internals().workspace);
         let (mut seen, now) = (lock(&cache.stock), shared.submissions.stock());
         if Arc::ptr_eq(&seen, &now) {
             return;
@@ -184,7 +184,7 @@ impl Service {
         let (name, slot) = match known {
             Some(slot) => (reference.to_owned(), slot),
             // Only files get a slot, so that callers cannot fill the cache with spellings.
-            None => match project.catalog().find(kind, reference, &[]) {
+            None => match project.internals().catalog().find(kind, reference, &[]) {
                 Ok(file) => {
                     let name = Catalog::name_of(&file).to_owned();
                     (name.clone(), lock(&cache.slots).entry((kind, name)).or_default().clone())
@@ -208,7 +208,7 @@ impl Service {
         let mut read = plugin_files(project);
         match &served {
             Ok(linked) => {
-                let (pinned, catalog) = (linked.program().pin.files.keys(), project.catalog());
+                let (pinned, catalog) = (linked.program().pin.files.keys(), project.internals().catalog());
                 let files = pinned.filter(|file| has(&catalog, file)).cloned().collect();
                 slot.last_good = Some(Good { linked: linked.clone(), files, terms: terms.clone() });
             }
@@ -261,13 +261,13 @@ impl AttemptLog {
 impl Good {
     /// Deleting a file or changing the settings is no slip, and must take away what it forbids.
     async fn may_stand_in(&mut self, project: &Project, terms: &(Stamps, u64)) -> bool {
-        let catalog = project.catalog();
+        let catalog = project.internals().catalog();
         if !self.files.iter().all(|file| has(&catalog, file)) {
             return false;
         }
         // Settings that cannot be read allow no effect anyway.
         if self.terms != *terms
-            && let Ok(mut linker) = Linker::new(&project.shared)
+            && let Ok(mut linker) = Linker::new(project.internals().workspace)
         {
             let pin = &self.linked.program().pin;
             pin.files.iter().for_each(|(file, text)| linker.catalog.replace(file, text.clone()));
@@ -302,5 +302,12 @@ fn stamps_of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Stamps {
 }
 
 fn plugin_files(project: &Project) -> Vec<PathBuf> {
-    project.shared.config.recent().plugin_files().map(|file| project.root().join(file)).collect()
+    project
+        .internals()
+        .workspace
+        .config
+        .recent()
+        .plugin_files()
+        .map(|file| project.root().join(file))
+        .collect()
 }

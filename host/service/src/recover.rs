@@ -8,7 +8,7 @@ use tenon_base::{Error, Refusal, Result, StoreError, lock};
 use tenon_engine::{CrashLoopGuard, StartReason, drive};
 use tenon_journal::{History, Journal, Outcome};
 use tenon_project::Project;
-use tenon_project::resume::{Reopened, cancel_read};
+use tenon_project::internals::{Reopened, cancel_claimed};
 use tenon_store::{RunFilter, Status};
 
 use super::Service;
@@ -71,17 +71,17 @@ enum Loaded {
 /// Unlike [`Project::resume`], this leaves alone a run that has failed since it was listed.
 async fn go_on(project: &Project, run_id: &str) -> Result<Outcome> {
     let probation = CrashLoopGuard::begin().await;
-    let journal = Journal::claim(project.shared.store.clone(), run_id).await?;
-    let summary = project.summary(run_id).await?;
+    let journal = Journal::claim(project.internals().workspace.store.clone(), run_id).await?;
+    let summary = project.journals().summary(run_id).await?;
     if !summary.status.is_unfinished() {
         return Err(StoreError::Fenced(summary.run_id).into());
     }
-    let tally = Tally::raise(&*project.shared.store, &summary).await?;
+    let tally = Tally::raise(&*project.internals().workspace.store, &summary).await?;
     let loaded = load_claimed(project, &journal, probation, tally.deaths).await;
     tally.settle(loaded.is_ok()).await;
     match loaded? {
         Loaded::Ready(history, Reopened { program, place: _place }, reason) => {
-            drive(&project.runner, program, *history, journal, reason).await
+            drive(project.internals().runner, program, *history, journal, reason).await
         }
         Loaded::Stopped(outcome) => Ok(*outcome),
         Loaded::DiedTooOften => Err(Error::Conflict(CrashLoopGuard::fail(&journal, &summary).await?)),
@@ -98,17 +98,17 @@ async fn load_claimed(
     if CrashLoopGuard::is_exhausted(deaths) {
         return Ok(Loaded::DiedTooOften);
     }
-    let mut history = project.shared.environment.history_of(journal).await?;
+    let mut history = project.internals().environment.history_of(journal).await?;
     let deaths = deaths + history.deaths;
     Ok(match history.status() {
         // It had been told to stop for good when its process died.
         Status::Interrupted if history.is_cancelling => {
-            Loaded::Stopped(cancel_read(journal, history).await?.into())
+            Loaded::Stopped(cancel_claimed(journal, history).await?.into())
         }
         Status::Interrupted if CrashLoopGuard::is_exhausted(deaths) => Loaded::DiedTooOften,
         Status::Interrupted => {
             let reason = StartReason::Recovered(probation.after(deaths));
-            let reopened = project.reopen(&mut history, journal, None, None, &reason).await?;
+            let reopened = project.internals().reopen(&mut history, journal, None, None, &reason).await?;
             Loaded::Ready(history.into(), reopened, reason)
         }
         _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),

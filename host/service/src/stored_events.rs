@@ -42,9 +42,10 @@ impl Bookmark {
             *self = Self::default();
         }
         loop {
-            let (first, fetch) = (self.batches, project.shared.store.journal_from(run_id, self.batches));
+            let (first, fetch) =
+                (self.batches, project.internals().workspace.store.journal_from(run_id, self.batches));
             let read = |batches: &[Vec<u8>]| self.page(run_id, batches, after, through);
-            let (page, _held) = project.shared.environment.read_fetched(fetch, 1, read).await?;
+            let (page, _held) = project.internals().environment.read_fetched(fetch, 1, read).await?;
             match page {
                 None if first > 0 => *self = Self::default(),
                 page => return Ok(page.unwrap_or_default()),

@@ -53,11 +53,11 @@ impl Service {
     /// Runs one node of a custom type on `state`.
     pub async fn try_node(&self, name: &str, data: Value, state: Map<String, Value>) -> Result<Trial> {
         // Compiled here, so that the time is that of the call.
-        let mut linker = self.project().linker().await?;
+        let mut linker = self.project().internals().linker().await?;
         let found = linker.node_type(name).await;
         linker.require(found).map_err(Error::into_missing)?;
         let name = name.to_owned();
-        self.trial(|project| async move { project.call_node(&name, data, state).await }).await
+        self.trial(|project| async move { project.guests().call_node(&name, data, state).await }).await
     }
 
     async fn trial<Call>(&self, call: impl FnOnce(Project) -> Call + Send + 'static) -> Result<Trial>

@@ -199,7 +199,7 @@ fn a_mutated_export_is_replayed_or_refused() {
     let exported = fs::read(rig.project.path().join("r.jsonl")).unwrap();
     let (runtime, project) = (Runtime::new().unwrap(), tenon::Project::open(rig.project.path()).unwrap());
     fuzz_bytes(300, &[exported], |bytes| {
-        let replayed = runtime.block_on(project.replay_exported(bytes.to_vec()));
+        let replayed = runtime.block_on(project.replays().run_exported(bytes.to_vec()));
         replayed.is_ok_and(|replayed| replayed.difference.is_none())
     });
 }

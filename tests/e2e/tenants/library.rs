@@ -44,8 +44,8 @@ async fn a_handle_has_its_own_submissions_and_data_and_none_of_the_operators_pow
     let as_if_ours = b.workflow_from("workflows/w.yaml", text).await.unwrap();
     assert_eq!(as_if_ours.run(Default::default()).await.unwrap().state["tool_result"]["result"], 2);
     assert_eq!(refusal(a.workflow_in(&rig.project.path().join("workflows/w.yaml")).await), Refusal::Denied);
-    assert_eq!(refusal(a.export_tool("count").await), Refusal::Denied);
-    assert_eq!(refusal(a.backup(&rig.project.path().join("backup")).await), Refusal::Denied);
+    assert_eq!(refusal(a.guests().export_tool("count").await), Refusal::Denied);
+    assert_eq!(refusal(a.store().backup(&rig.project.path().join("backup")).await), Refusal::Denied);
     assert_eq!([refusal(a.tenant("b")), refusal(project.tenant("c"))], [Refusal::Denied; 2]);
 
     // As another process would see it.
@@ -55,9 +55,9 @@ async fn a_handle_has_its_own_submissions_and_data_and_none_of_the_operators_pow
     a.submit(TOOL, "one", COUNT.into(), None).await.unwrap();
     other_a.submit(TOOL, "two", COUNT.into(), None).await.unwrap();
     assert_eq!(refusal(a.submit(TOOL, "three", COUNT.into(), None).await), Refusal::Quota);
-    assert_eq!(a.submissions().await.unwrap().len(), 2);
+    assert_eq!(a.submissions().list().await.unwrap().len(), 2);
 
-    b.withdraw(TOOL, "count", None).await.unwrap();
+    b.submissions().withdraw(TOOL, "count", None).await.unwrap();
     b.submit(TOOL, "count", COUNT.into(), None).await.unwrap();
     assert_eq!(call(&b, "count").await, 1);
     tokio::join!(project.close(), again.close());

@@ -54,7 +54,7 @@ impl Session {
     }
 
     pub(super) async fn transcript(&self, thread: &str) -> Result<Exit> {
-        let conversations = self.project.transcript(thread).await?;
+        let conversations = self.project.threads().transcript(thread).await?;
         if self.is_json {
             view::print_json(&conversations);
             return Ok(Exit::Completed);
@@ -81,7 +81,7 @@ impl Session {
     pub(super) async fn threads(&self, command: Threads) -> Result<Exit> {
         match command {
             Threads::List { limit, after } => {
-                let threads = self.project.threads(after.as_deref(), limit).await?;
+                let threads = self.project.threads().list(after.as_deref(), limit).await?;
                 if self.is_json {
                     return self.done(json!(threads), "");
                 }
@@ -90,7 +90,7 @@ impl Session {
                 Ok(Exit::Completed)
             }
             Threads::Delete { thread } => {
-                let turns = self.project.delete_thread(&thread).await?;
+                let turns = self.project.threads().delete(&thread).await?;
                 let deleted = view::count(turns, "turn");
                 self.done(
                     json!({ "ok": true, "turns": turns }),
@@ -110,7 +110,7 @@ impl Session {
                 };
                 let kind = if generic { VariableKind::Generic } else { VariableKind::Credential };
                 let value = value.filter(|value| value != "-");
-                project.set_variable(name, &value.map_or_else(|| secret(name), Ok)?, kind).await?;
+                project.variables().set(name, &value.map_or_else(|| secret(name), Ok)?, kind).await?;
                 self.done(
                     json!({ "ok": true }),
                     format_args!(
@@ -119,20 +119,20 @@ impl Session {
                     ),
                 )
             }
-            Var::Remove { name } if project.remove_variable(&name).await? => {
+            Var::Remove { name } if project.variables().remove(&name).await? => {
                 self.done(json!({ "ok": true }), format_args!("Removed {name}."))
             }
             Var::Remove { name } => Err(Error::Request(format!(
                 "there is no variable {name}; `tenon var list` shows those there are"
             ))),
-            Var::List if self.is_json => self.done(json!(project.variables().await?), ""),
+            Var::List if self.is_json => self.done(json!(project.variables().list().await?), ""),
             Var::List => {
                 let row = |variable: tenon::Variable| {
                     [variable.name, variable.value.unwrap_or_else(|| "(credential)".to_owned())]
                 };
                 view::table(
                     ["NAME", "VALUE"],
-                    project.variables().await?.into_iter().map(row).collect(),
+                    project.variables().list().await?.into_iter().map(row).collect(),
                     "There are no variables.",
                 );
                 Ok(Exit::Completed)
@@ -163,10 +163,10 @@ impl Session {
                 Ok(Exit::Completed)
             }
             Kb::Index { base } => {
-                let all = Some(project.knowledge_bases()).filter(|all| base.is_none() && !all.is_empty());
+                let all = Some(project.knowledge().list()).filter(|all| base.is_none() && !all.is_empty());
                 let (mut results, mut lines) = (serde_json::Map::new(), Vec::new());
                 for name in all.unwrap_or_else(|| vec![base.unwrap_or_default()]) {
-                    let refreshed = project.index(&name).await?;
+                    let refreshed = project.knowledge().index(&name).await?;
                     progress.clear();
                     warn_of_skipped(&refreshed);
                     let (documents, chunks) = (

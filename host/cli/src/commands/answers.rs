@@ -52,7 +52,7 @@ pub(super) async fn show_changed_calls(
     if decision.edits.is_empty() && decision.arguments.is_empty() {
         return Ok(());
     }
-    let allowed = project.allowed_calls(run_id, pause, decision).await?;
+    let allowed = project.journals().allowed_calls(run_id, pause, decision).await?;
     for call in allowed.iter().filter(|call| decision.changes(&call.call_id)) {
         view::note("As edited:");
         view::outcome::show_call(call);

@@ -21,7 +21,7 @@ pub(super) fn open(dir: &Path, command: &mut Command) -> Result<Project> {
     let http = http.as_deref().map(|replies| input::json(replies, "the list of replies")).transpose()?;
     let trial = Trial { plugin: plugin.take(), http };
     *name = trial.reference(name);
-    Project::for_trial(dir, &trial)
+    trial.open(dir)
 }
 
 impl Session {

@@ -29,7 +29,7 @@ impl Session {
     }
 
     async fn check_live(&self, problems: &[Problem]) -> Result<Exit> {
-        let checks = self.project.check_live().await?;
+        let checks = self.project.registry().probe_models().await?;
         let is_ok = checks.iter().all(|check| check.error.is_none());
         let exit = if is_ok { Exit::Completed } else { Exit::Failed };
         if self.is_json {

@@ -19,7 +19,7 @@ impl Session {
             ),
             Tool::List => {
                 let none = "There are no tools; `tenon tool new NAME` writes one.";
-                Ok(self.list(self.project.tools().await?, ["TOOL", "DESCRIPTION"], none, |tool| {
+                Ok(self.list(self.project.guests().tools().await?, ["TOOL", "DESCRIPTION"], none, |tool| {
                     [tool.name.clone(), tool.description.clone()]
                 }))
             }
@@ -42,11 +42,16 @@ impl Session {
                 let row = |node: &tenon::NodeSpec| {
                     [node.name.clone(), node.handles.join(", "), node.description.clone()]
                 };
-                Ok(self.list(self.project.node_types().await?, ["NODE", "HANDLES", "DESCRIPTION"], none, row))
+                Ok(self.list(
+                    self.project.guests().node_types().await?,
+                    ["NODE", "HANDLES", "DESCRIPTION"],
+                    none,
+                    row,
+                ))
             }
             Node::Call { name, data, state, .. } => {
                 let (data, state) = (input::json(&data, "the data")?, input::state(state.as_deref())?);
-                let called = self.watched(false).0.call_node(&name, data, state).await?;
+                let called = self.watched(false).0.guests().call_node(&name, data, state).await?;
                 Ok(self.called(
                     called,
                     |result| json!({ "ok": true, "handle": result["handle"], "state": result["state"] }),
@@ -57,8 +62,8 @@ impl Session {
 
     pub(super) async fn export(&self, kind: ExportKind, name: &str, output: &Path) -> Result<Exit> {
         let component = match kind {
-            ExportKind::Tool => self.project.export_tool(name).await?,
-            ExportKind::Node => self.project.export_node(name).await?,
+            ExportKind::Tool => self.project.guests().export_tool(name).await?,
+            ExportKind::Node => self.project.guests().export_node(name).await?,
             ExportKind::Workflow => return self.bundled(self.project.export_workflow(name).await?, output),
             ExportKind::Agent => return self.bundled(self.project.export_agent(name).await?, output),
         };

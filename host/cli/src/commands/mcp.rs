@@ -15,7 +15,7 @@ impl Session {
     pub(super) async fn mcp(&self, refs: Vec<String>) -> Result<Exit> {
         let options = ServiceOptions { keeps_last_good: true };
         let (service, are_given) = (Service::new(self.project.clone(), options), !refs.is_empty());
-        self.project.limit_load();
+        self.project.capacity().enforce();
         let exposure = service.exposure(refs);
         let Exposed { tools, errors } = exposure.tools().await?;
         // The settings can be put right while it serves, but the command line cannot.

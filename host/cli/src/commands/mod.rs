@@ -53,7 +53,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         let tenon = invocation(project);
         view::warning(format_args!("this folder is not a project; for the one around it, use `{tenon}`"));
     }
-    if let Some(user) = session.project.user_locked_out_by_root() {
+    if let Some(user) = session.project.store().user_locked_out_by_root() {
         view::warning(format_args!(
             "user {user} owns .tenon, and cannot use what root writes there; run Tenon as that user, \
              and give the files back with `chown -R {user} {}`",
@@ -127,7 +127,7 @@ impl Session {
                 std::future::pending().await
             };
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, () = explain => {} }
-            project.abandon_runs().await;
+            project.store().abandon_runs().await;
             view::note(format_args!(
                 "Stopped. To find the run, and then resume it:\n  {tenon} runs list --status interrupted"
             ));

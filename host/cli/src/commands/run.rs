@@ -34,7 +34,7 @@ impl Session {
     /// Links the workflow or the agent that is about to run, and shows its warnings.
     pub(super) async fn prepare(&self, project: &Project, kind: Kind, name: &str) -> Result<Workflow> {
         // A run id or a thread that is only in the local store would begin again.
-        project.unmoved_runs().await.into_iter().for_each(view::warning);
+        project.store().unmoved_runs().await.into_iter().for_each(view::warning);
         let linked = match bundle_file(project, name) {
             Some(file) => project.bundle(&file).await?,
             None if kind == Kind::Agent => project.agent(name).await?,
@@ -62,7 +62,7 @@ impl Session {
 
     pub(super) async fn replay(&self, run: &str, latest: bool) -> Result<Exit> {
         let replayed = match Path::new(run).is_file() {
-            true => self.project.replay_exported(input::text(run)?.into_bytes()).await?,
+            true => self.project.replays().run_exported(input::text(run)?.into_bytes()).await?,
             false => self.project.replay(run, latest).await?,
         };
         match &replayed.difference {
@@ -158,5 +158,5 @@ fn locate(path: &Path, folders: &[&Path]) -> PathBuf {
 /// A plain word is a definition's name, whatever files there are.
 fn bundle_file(project: &Project, name: &str) -> Option<PathBuf> {
     Some(locate(Path::new(name), &[project.root()]))
-        .filter(|file| name.contains(['.', '/']) && Project::is_bundle(file))
+        .filter(|file| name.contains(['.', '/']) && tenon::is_bundle(file))
 }

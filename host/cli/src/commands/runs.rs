@@ -24,7 +24,7 @@ impl Session {
                 self.list_runs(&runs, limit.get());
                 // Older runs would have come at the end.
                 if runs.len() < limit.get() {
-                    project.unmoved_runs().await.into_iter().for_each(view::warning);
+                    project.store().unmoved_runs().await.into_iter().for_each(view::warning);
                 }
                 self.point_out_tenants(filter).await?;
                 Ok(Exit::Completed)
@@ -57,7 +57,7 @@ impl Session {
                 self.see_through(&project, &progress, outcome).await
             }
             Runs::Export { run, output } => {
-                super::write_file(&output, &project.export_run(&run).await?)?;
+                super::write_file(&output, &project.replays().export(&run).await?)?;
                 let file = view::quoted(&output.to_string_lossy());
                 self.done(
                     json!({ "ok": true, "file": output }),
@@ -65,11 +65,11 @@ impl Session {
                 )
             }
             Runs::Backup { file } => {
-                project.backup(&file).await?;
+                project.store().backup(&file).await?;
                 self.done(json!({ "ok": true, "file": file }), format_args!("Wrote {}.", file.display()))
             }
             Runs::Restore { file } => {
-                project.restore(&file).await?;
+                project.store().restore(&file).await?;
                 let rest = "Its unfinished runs may have gone on since, so each will ask before any request \
                             that is not safe to repeat.";
                 self.done(
@@ -78,7 +78,7 @@ impl Session {
                 )
             }
             Runs::Move => {
-                let moved = project.move_store().await?;
+                let moved = project.store().move_to_database().await?;
                 if moved.was_done {
                     return self
                         .done(json!(moved), "This store has been moved already; nothing was changed.");

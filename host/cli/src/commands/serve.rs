@@ -47,7 +47,7 @@ impl Session {
         let server = Server::start(self.project.clone(), options).await?;
         let stop = first_signal(
             self.project.clone(),
-            if self.project.has_shared_store() {
+            if self.project.store().is_shared() {
                 "Stopping. Unfinished runs go on with another server. Press Ctrl-C again to stop at once."
             } else {
                 "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once."
@@ -65,10 +65,10 @@ impl Session {
                 "this address is not on loopback, and HTTP is not encrypted; put a TLS proxy in front",
             );
         }
-        if made.is_some() && self.project.has_shared_store() {
+        if made.is_some() && self.project.store().is_shared() {
             view::warning("only this server knows the operator's token; give all the same TENON_TOKEN");
         }
-        self.project.unmoved_runs().await.into_iter().for_each(view::warning);
+        self.project.store().unmoved_runs().await.into_iter().for_each(view::warning);
         announce(&format!("http://{}", server.address()), made);
         #[cfg(target_env = "gnu")]
         std::thread::spawn(crate::allocator::return_free_pages);
@@ -125,7 +125,7 @@ pub(super) fn first_signal(project: Project, note: &'static str) -> Result<impl 
         view::note(note);
         tokio::spawn(async move {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            project.abandon_runs().await;
+            project.store().abandon_runs().await;
             std::process::exit(Exit::Interrupted as i32);
         });
     })

@@ -21,6 +21,7 @@ pub use self::proposal::{AddOptions, Proposal};
 use self::report::Examined;
 pub use self::report::{Need, PluginReport};
 use crate::Project;
+use crate::project::Installer;
 
 /// A line of [`Project::plugins`].
 #[derive(Clone, Debug, Serialize)]
@@ -37,11 +38,10 @@ pub struct InstalledPlugin {
     pub signer: Option<String>,
 }
 
-impl Project {
-    /// The plugins in `tenon.toml`. None is fetched or loaded.
-    pub fn plugins(&self) -> Result<Vec<InstalledPlugin>> {
-        self.check_operator("manage plugins")?;
-        let (config, lock) = (self.shared.config.current()?, PluginLock::read(self.root())?);
+impl Installer<'_> {
+    pub(crate) fn list(self) -> Result<Vec<InstalledPlugin>> {
+        self.project.check_operator("manage plugins")?;
+        let (config, lock) = (self.workspace.config.current()?, PluginLock::read(self.project.root())?);
         let entry = |(name, settings): (&String, &PluginSource)| {
             let locked = settings.locked(name, &lock).ok().flatten();
             InstalledPlugin {
@@ -55,10 +55,9 @@ impl Project {
         Ok(config.plugins.iter().map(entry).collect())
     }
 
-    /// Describes the installed plugin of this name, or else the one at this source.
-    pub async fn inspect_plugin(&self, name_or_source: &str) -> Result<PluginReport> {
-        self.check_operator("manage plugins")?;
-        let config = self.shared.config.current()?;
+    pub(crate) async fn inspect(self, name_or_source: &str) -> Result<PluginReport> {
+        self.project.check_operator("manage plugins")?;
+        let config = self.workspace.config.current()?;
         let Some(settings) = config.plugins.get(name_or_source) else {
             let source = self.source_of(name_or_source)?;
             let examined = self.examine(&source, None).await?;
@@ -70,13 +69,13 @@ impl Project {
             );
         };
         let (name, source) = (name_or_source, &settings.source);
-        let fetched = match settings.locked(name, &PluginLock::read(self.root())?)? {
-            None => source.fetch(self.root()).await?,
+        let fetched = match settings.locked(name, &PluginLock::read(self.project.root())?)? {
+            None => source.fetch(self.project.root()).await?,
             Some(locked) => {
-                if let Err(error) = self.shared.make_own_folder() {
+                if let Err(error) = self.workspace.make_own_folder() {
                     tracing::info!("{error}");
                 }
-                let wasm = self.shared.plugin_cache().load(name, source, &locked.digest).await?;
+                let wasm = self.workspace.plugin_cache().load(name, source, &locked.digest).await?;
                 tenon_package::FetchedPlugin {
                     wasm,
                     digest: locked.digest.clone(),
@@ -85,7 +84,7 @@ impl Project {
             }
         };
         let trust = SignaturePolicy { is_required: false, signer: None, ..config.trust(name) };
-        let docs = config::read_docs(self.root(), settings.docs.as_deref())?;
+        let docs = config::read_docs(self.project.root(), settings.docs.as_deref())?;
         Examined::new(fetched, source, docs.as_deref()).await?.report(
             Some(name),
             source,
@@ -94,18 +93,16 @@ impl Project {
         )
     }
 
-    /// Removes a plugin with its grant, its limits and the credentials that were stored for it.
-    /// Returns warnings. Runs that have begun keep the component.
-    pub async fn remove_plugin(&self, name: &str) -> Result<Vec<String>> {
-        self.check_operator("manage plugins")?;
-        let mut edit = Edit::begin(self)?;
+    pub(crate) async fn remove(self, name: &str) -> Result<Vec<String>> {
+        self.project.check_operator("manage plugins")?;
+        let mut edit = Edit::begin(self.project)?;
         let id = installed(&edit.config, name)?.id.clone();
         edit.settings.uninstall(name);
         edit.lock.plugins.remove(name);
         let config = edit.finish(None)?;
         let mut kept = None;
         if let Some(id) = id {
-            let forgetting = self.change_vault(|vault| {
+            let forgetting = self.project.variables().change_vault(|vault| {
                 let all = vault.list()?.into_iter().map(|variable| variable.name);
                 let mut its = all.filter(|name| consent::is_variable_of(name, &id));
                 Ok(its.try_for_each(|name| vault.remove(&name).map(drop))?)
@@ -123,18 +120,18 @@ impl Project {
         Ok(kept.into_iter().chain(left).collect())
     }
 
-    async fn examine(&self, source: &PackageSource, docs: Option<&str>) -> Result<Examined> {
-        let docs = config::read_docs(self.root(), docs)?;
-        Examined::new(source.fetch(self.root()).await?, source, docs.as_deref()).await
+    async fn examine(self, source: &PackageSource, docs: Option<&str>) -> Result<Examined> {
+        let docs = config::read_docs(self.project.root(), docs)?;
+        Examined::new(source.fetch(self.project.root()).await?, source, docs.as_deref()).await
     }
 
     /// A file is looked for in the working folder, and then in the project.
-    fn source_of(&self, text: &str) -> Result<PackageSource> {
-        let inside =
-            Some(self.root().join(text)).filter(|inside| inside.exists() && !Path::new(text).exists());
+    fn source_of(self, text: &str) -> Result<PackageSource> {
+        let inside = Some(self.project.root().join(text))
+            .filter(|inside| inside.exists() && !Path::new(text).exists());
         let source =
             inside.map_or_else(|| PackageSource::parse(text), |inside| Ok(PackageSource::File(inside)))?;
-        Ok(source.relative_to(self.root())?)
+        Ok(source.relative_to(self.project.root())?)
     }
 }
 
@@ -209,7 +206,7 @@ impl<'a> Edit<'a> {
         }
         // A workflow that is already linked may yet store the version that was replaced.
         self.project
-            .shared
+            .workspace()
             .plugin_cache()
             .keep_only(self.lock.plugins.values().map(|locked| &locked.digest).chain(replaced));
         Ok(config)

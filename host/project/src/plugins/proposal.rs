@@ -11,6 +11,7 @@ use super::consent::{self, Consent};
 use super::report::{self, Examined, Need, PluginReport};
 use super::{Edit, installed};
 use crate::Project;
+use crate::project::Installer;
 
 const MAX_NAME_BYTES: usize = 64;
 
@@ -50,10 +51,9 @@ struct Present {
     locked: Option<LockedPlugin>,
 }
 
-impl Project {
-    /// Fetches the plugin at a file, a URL or an OCI reference.
-    pub async fn propose_plugin(&self, source: &str, options: &AddOptions) -> Result<Proposal> {
-        self.check_operator("manage plugins")?;
+impl Installer<'_> {
+    pub(crate) async fn propose(self, source: &str, options: &AddOptions) -> Result<Proposal> {
+        self.project.check_operator("manage plugins")?;
         let (name, signer) = (options.name.as_deref(), options.signer.as_deref());
         let docs = options
             .docs
@@ -61,9 +61,9 @@ impl Project {
             .map(|docs| self.source_of(docs))
             .transpose()?
             .map(|docs| docs.to_string());
-        let (config, source) = (self.shared.config.current()?, self.source_of(source)?);
+        let (config, source) = (self.workspace.config.current()?, self.source_of(source)?);
         name.map_or(Ok(()), |name| self.check_free(name, &config))?;
-        PluginLock::read(self.root())?;
+        PluginLock::read(self.project.root())?;
         let examined = self.examine(&source, docs.as_deref()).await?;
         let own = Some(examined.manifest.name.clone()).filter(|own| is_name(own));
         let name = name.map(str::to_owned).or(own).unwrap_or_else(|| source.stem());
@@ -71,7 +71,7 @@ impl Project {
         Ok(Proposal {
             docs,
             ..Proposal::new(
-                self,
+                self.project,
                 &name,
                 source,
                 examined,
@@ -81,30 +81,29 @@ impl Project {
         })
     }
 
-    /// Fetches an installed plugin again, from its source or from a new one.
-    pub async fn propose_update(&self, name: &str, source: Option<&str>) -> Result<Proposal> {
-        self.check_operator("manage plugins")?;
-        let config = self.shared.config.current()?;
-        let present = Present::of(name, &config, &PluginLock::read(self.root())?)?;
+    pub(crate) async fn propose_update(self, name: &str, source: Option<&str>) -> Result<Proposal> {
+        self.project.check_operator("manage plugins")?;
+        let config = self.workspace.config.current()?;
+        let present = Present::of(name, &config, &PluginLock::read(self.project.root())?)?;
         let docs = config.plugins[name].docs.clone();
         let source = source.map_or_else(|| Ok(present.source.clone()), |source| self.source_of(source))?;
         let examined = self.examine(&source, docs.as_deref()).await?;
         Ok(Proposal {
             docs,
-            ..Proposal::new(self, name, source, examined, config.trust(name), Some(present))?
+            ..Proposal::new(self.project, name, source, examined, config.trust(name), Some(present))?
         })
     }
 
-    fn check_free(&self, name: &str, config: &Config) -> Result<()> {
+    fn check_free(self, name: &str, config: &Config) -> Result<()> {
         let taken = if !is_name(name) {
             format!(
                 "{name:.80?} cannot be a plugin's name, which has up to {MAX_NAME_BYTES} letters, digits, `-` and `_`"
             )
         } else if tenon_toolkit::KEYS.iter().chain(BUILT_IN_TYPES).any(|own| own.eq_ignore_ascii_case(name)) {
             format!("`{name}` is the name of a built-in toolkit or node type")
-        } else if config.plugins.contains_key(name) || self.shared.registered.contains_key(name) {
+        } else if config.plugins.contains_key(name) || self.workspace.registered.contains_key(name) {
             format!("there is already a plugin `{name}`, which `tenon plugin update {name}` replaces")
-        } else if let Some(file) = Linker::without_settings(&self.shared).namesake(name) {
+        } else if let Some(file) = Linker::without_settings(self.workspace).namesake(name) {
             format!("`{name}` is the name of {file}")
         } else if config.grants.contains_key(name) {
             format!("tenon.toml has a [grants.{name}], which a new plugin must not inherit")
@@ -141,7 +140,7 @@ impl Proposal {
         trust: SignaturePolicy,
         present: Option<Present>,
     ) -> Result<Self> {
-        let config = project.shared.config.recent();
+        let config = project.workspace().config.recent();
         let mut plugin =
             examined.report(Some(name), &source, trust, present.as_ref().map(|_| config.grant(name)))?;
         if matches!(&source, PackageSource::File(path) if path.is_absolute()) {
@@ -189,6 +188,7 @@ impl Proposal {
         let mut edit = Edit::begin(project)?;
         let id = match &self.present {
             None => project
+                .installer()
                 .check_free(name, &edit.config)
                 .map(|()| Some(format!("{:.8}", Digest::of(tenon_base::new_id()).hex())))?,
             Some(present) if *present == Present::of(name, &edit.config, &edit.lock)? => present.id.clone(),
@@ -210,18 +210,18 @@ impl Proposal {
         edit.check()?;
 
         let fetched = &self.examined.fetched;
-        project.change_vault(|vault| answers.store(vault)).await?;
-        project.shared.make_own_folder()?;
-        project.shared.plugin_cache().put(&fetched.digest, &fetched.wasm)?;
+        project.variables().change_vault(|vault| answers.store(vault)).await?;
+        project.workspace().make_own_folder()?;
+        project.workspace().plugin_cache().put(&fetched.digest, &fetched.wasm)?;
         // A secret that was given for one host is not kept for another that takes over its name.
         let is_stale = |name: &String| answers.variables.get(name).is_none_or(Option::is_none);
         let dropped = revision.dropped().filter_map(|ask| Some(variable(ask.credential()?.0)));
         let stale: Vec<_> = dropped.filter(is_stale).collect();
         for name in stale {
-            project.remove_variable(&name).await?;
+            project.variables().remove(&name).await?;
         }
         let config = edit.finish(self.locked().map(|locked| &locked.digest))?;
-        let unset = config.grant(name).unset_secrets(&project.shared.secrets);
+        let unset = config.grant(name).unset_secrets(&project.workspace().secrets);
         let warning = |reference: &String| {
             format!("`{name}` lacks a credential; {}", tenon_link::config::how_to_set(reference))
         };

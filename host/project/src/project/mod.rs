@@ -1,45 +1,38 @@
 //! An open project: its settings, store, vault and egress, as the operator or one tenant has them.
-//!
-//! What links or runs something is added to [`Project`] in `api`.
 
-mod admission;
-pub(crate) mod backend;
-mod tenants;
-mod variables;
+mod groups;
+mod methods;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::ops::Deref;
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tenon_access::CannedHttp;
-use tenon_base::{Error, Result, lock};
+use tenon_base::{Error, Refusal, Result, lock};
 use tenon_engine::{Environment, Runner};
 use tenon_journal::Event;
 use tenon_link::config::ConfigFile;
-use tenon_link::{OWN_FOLDER, Workspace};
+use tenon_link::{Catalog, Linker, OWN_FOLDER, Workspace};
 use tenon_sandbox::FairSemaphore;
 
-use self::backend::Backend;
+pub use self::groups::*;
+use crate::Workflow;
+use crate::backend::Backend;
 
 /// A folder of definitions, with its store. Cloning is cheap, and clones share everything.
 ///
-/// Definitions are read when a [`Workflow`](crate::Workflow) or a [`Tool`](crate::Tool) is made, and grants at each effect.
+/// Definitions are read when a [`Workflow`] or a [`Tool`](crate::Tool) is made, and grants at each effect.
 #[derive(Clone)]
 pub struct Project {
-    #[doc(hidden)]
-    pub shared: Arc<Shared>,
-    #[doc(hidden)]
-    pub runner: Runner,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) runner: Runner,
     /// Tells a listener that numbers events how far the ids of a resumed run are from the clock.
-    #[doc(hidden)]
-    pub event_shift: Option<Arc<AtomicU64>>,
+    pub(crate) event_shift: Option<Arc<AtomicU64>>,
 }
 
-#[doc(hidden)]
-pub struct Shared {
+pub(crate) struct Shared {
     pub workspace: Arc<Workspace>,
     pub environment: Arc<Environment>,
     pub backend: Backend,
@@ -92,13 +85,13 @@ impl Project {
 
     /// The project's folder.
     pub fn root(&self) -> &Path {
-        &self.shared.root
+        &self.workspace().root
     }
 
     /// Stops every run of this project, now and later, as soon as no request that must not be
     /// repeated is in flight. Each returns as interrupted, and can be resumed by another [`Project`].
     pub fn interrupt(&self) {
-        self.shared.environment.interrupted.send_replace(true);
+        self.environment().interrupted.send_replace(true);
     }
 
     /// Flushes exported traces, ends MCP servers, and puts the store in order. No data is lost without it,
@@ -110,22 +103,80 @@ impl Project {
             tenant.backend.close().await;
         }
         // A tenant only borrows the servers.
-        let servers = self.tenant_name().is_none().then(|| self.shared.environment.mcp.close());
+        let servers = self.tenant_name().is_none().then(|| self.environment().mcp.close());
         tokio::join!(futures_util::future::OptionFuture::from(servers), self.shared.backend.close());
     }
 
-    /// With a shared store the project may be read-only, and what still needs the folder says so itself.
+    /// The project as the tenant `[tenants.NAME]` has it. Through this handle every method sees the
+    /// tenant's own definitions, runs, threads, attachments, key-value data and variables, and of
+    /// the project only what its terms share.
+    pub fn tenant(&self, name: &str) -> Result<Self> {
+        self.check_operator("act as a tenant")?;
+        // A slip in the settings locks no tenant out.
+        let config = self.workspace().config.current().unwrap_or_else(|_| self.workspace().config.recent());
+        config.check_tenant(name)?;
+        let mut tenants = lock(&self.shared.tenants);
+        let shared = tenants.entry(name.to_owned()).or_insert_with(|| self.shared.of_tenant(name).into());
+        let runner = Runner { environment: shared.environment.clone(), ..self.runner.clone() };
+        Ok(Self { shared: shared.clone(), runner, ..self.clone() })
+    }
+
+    /// `None` for the project itself.
+    pub fn tenant_name(&self) -> Option<&str> {
+        self.workspace().tenant_name()
+    }
+
+    /// The names that [`Project::tenant`] takes.
+    pub fn tenants(&self) -> Result<Vec<String>> {
+        Ok(self.workspace().config.current()?.tenants.keys().map(|name| name.get_ref().clone()).collect())
+    }
+
+    /// For what reaches the project's files or the whole store.
+    pub(crate) fn check_operator(&self, action: &str) -> Result<()> {
+        match self.tenant_name() {
+            Some(_) => Err(Error::Refused(Refusal::Denied, format!("only the operator may {action}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// A linker that knows of recent submissions.
+    pub(crate) async fn linker(&self) -> Result<Linker<'_>> {
+        self.workspace().refresh_submissions().await?;
+        Linker::new(self.workspace())
+    }
+
+    pub(crate) fn catalog(&self) -> Catalog {
+        Linker::without_settings(self.workspace()).catalog
+    }
+
+    pub(crate) async fn link(&self, linker: Linker<'_>, file: &str) -> Result<Workflow> {
+        Ok(Workflow { project: self.clone(), program: linker.program(file).await?.into() })
+    }
+
     pub(crate) fn make_own_folder(&self) -> Result<()> {
-        self.shared
-            .make_own_folder()
-            .or_else(|error| if self.has_shared_store() { Ok(()) } else { Err(error) })
+        self.shared.backend.make_own_folder(self.workspace())
+    }
+
+    pub(crate) fn workspace(&self) -> &Workspace {
+        &self.shared.workspace
+    }
+
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.shared.environment
     }
 }
 
-impl Deref for Shared {
-    type Target = Workspace;
-
-    fn deref(&self) -> &Workspace {
-        &self.workspace
+impl Shared {
+    fn of_tenant(&self, name: &str) -> Self {
+        let backend = Backend::open(&self.workspace.root, self.backend.database(), Some(name));
+        let workspace = Arc::new(self.workspace.of_tenant(name, backend.store()));
+        Self {
+            environment: self.environment.of_tenant(name, workspace.clone()).into(),
+            workspace,
+            backend,
+            tenants: Mutex::default(),
+            runs: self.runs.clone(),
+            canned_http: self.canned_http.clone(),
+        }
     }
 }

@@ -115,14 +115,11 @@ pub struct Tokens {
     file: TokenFile,
 }
 
-impl Project {
-    /// The tokens that its server takes, beside the operator's.
-    pub fn tokens(&self) -> Tokens {
-        Tokens { project: self.clone(), file: TokenFile::of(self) }
-    }
-}
-
 impl Tokens {
+    pub(crate) fn of(project: &Project) -> Self {
+        Self { project: project.clone(), file: TokenFile::of(project) }
+    }
+
     /// A secret of 256 random bits.
     pub fn new_secret() -> String {
         let mut bytes = [0; 32];
@@ -143,7 +140,7 @@ impl Tokens {
             return Err(Error::Request("a token needs a scope; give run, author or approve".to_owned()));
         }
         if let Some(tenant) = &token.tenant {
-            self.project.shared.config.current()?.check_tenant(tenant)?;
+            self.project.workspace().config.current()?.check_tenant(tenant)?;
         }
         let secret = Self::new_secret();
         let new = Stored { token: token.clone(), sha256: TokenDigest::of(&secret) };
@@ -193,6 +190,6 @@ impl Tokens {
     /// `None` if they are in the file.
     fn rows(&self) -> Result<Option<TokenRows<'_>>> {
         self.project.check_operator("manage tokens")?;
-        Ok(self.project.has_shared_store().then(|| TokenRows(&*self.project.shared.store)))
+        Ok(self.project.shared.backend.secrets_store().map(TokenRows))
     }
 }

@@ -183,7 +183,7 @@ pub async fn upload(
     if header(&headers, "content-type")?.is_some_and(|kind| kind.starts_with("multipart/")) {
         return Err(Refusal::invalid("send the file itself and no form, as `curl --data-binary @FILE` does"));
     }
-    Ok((StatusCode::CREATED, Json(project.upload(Attachment::new(&name, &content)?).await?)))
+    Ok((StatusCode::CREATED, Json(project.uploads().save(Attachment::new(&name, &content)?).await?)))
 }
 
 pub fn check_attachment_count(count: usize) -> Answer<()> {
@@ -197,7 +197,7 @@ async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attac
     check_attachment_count(listed.len())?;
     let mut attachments = Vec::new();
     for Uploaded { storage_key, name } in listed {
-        let content = caller.project().uploaded(&storage_key).await?;
+        let content = caller.project().uploads().get(&storage_key).await?;
         caller.taken.held.reserve(content.len())?;
         attachments.push(Attachment::new(&name, &content)?);
     }

@@ -30,7 +30,8 @@ impl FromRequestParts<Shared> for Named {
 impl Named {
     /// Whether this caller's change to it goes to the store, and not to the project's files.
     fn is_submission(&self, caller: &Caller) -> Answer<bool> {
-        Ok(!caller.needs(&[Scope::Author])?.edits_files || caller.project().is_submitted(self.0, &self.1))
+        Ok(!caller.needs(&[Scope::Author])?.edits_files
+            || caller.project().submissions().contains(self.0, &self.1))
     }
 
     fn with(self, headers: &HeaderMap, text: String) -> Answer<Edit> {
@@ -47,11 +48,11 @@ pub struct SaveOptions {
 
 pub async fn list(caller: Caller) -> Answer<Json<Vec<DefinitionSummary>>> {
     let project = caller.needs(&[Scope::Author])?.project();
-    Ok(Json(Kind::ALL.into_iter().flat_map(|kind| project.definitions(kind)).collect()))
+    Ok(Json(Kind::ALL.into_iter().flat_map(|kind| project.definitions().list(kind)).collect()))
 }
 
 pub async fn check_all(caller: Caller) -> Answer<Json<Value>> {
-    Ok(Json(verdict(&caller.needs(&[Scope::Author])?.project().check_placed().await)))
+    Ok(Json(verdict(&caller.needs(&[Scope::Author])?.project().definitions().check_all().await)))
 }
 
 pub async fn check(
@@ -61,11 +62,13 @@ pub async fn check(
     Text(text): Text,
 ) -> Answer<Json<Value>> {
     let project = caller.needs(&[Scope::Author])?.project();
-    Ok(Json(verdict(&project.check_edit(named.with(&headers, text)?, caller.edits_files).await?)))
+    Ok(Json(verdict(
+        &project.definitions().check_edit(named.with(&headers, text)?, caller.edits_files).await?,
+    )))
 }
 
 pub async fn read(caller: Caller, Named(kind, name): Named) -> Answer {
-    let text = caller.needs(&[Scope::Author])?.project().definition(kind, &name)?;
+    let text = caller.needs(&[Scope::Author])?.project().definitions().get(kind, &name)?;
     let text = if caller.edits_files { text } else { text.without_keys() };
     let mut definition = json!(text);
     definition["value"] = text.value().into();
@@ -83,28 +86,29 @@ pub async fn save(
         return submit(&caller, named.0.into(), &named.1, text.into(), &headers).await;
     }
     let edit = named.with(&headers, text)?;
-    let saved = caller.project().save_definition(edit.clone(), version(&headers)?, options.leftovers).await?;
+    let saved =
+        caller.project().definitions().save(edit.clone(), version(&headers)?, options.leftovers).await?;
     Ok(report_saved(&caller, saved, edit).await)
 }
 
 pub async fn delete(caller: Caller, named: Named, headers: HeaderMap) -> Answer<StatusCode> {
     let (project, Named(kind, name), version) = (caller.project(), &named, version(&headers)?);
     match named.is_submission(&caller)? {
-        true => project.withdraw((*kind).into(), name, version).await?,
-        false => project.delete_definition(*kind, name, version).await?,
+        true => project.submissions().withdraw((*kind).into(), name, version).await?,
+        false => project.definitions().delete(*kind, name, version).await?,
     }
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn read_source(caller: Caller, Named(kind, name): Named) -> Answer {
-    let text = caller.needs_to_edit_files()?.project().source(kind, &name)?;
+    let text = caller.needs_to_edit_files()?.project().definitions().source(kind, &name)?;
     Ok(tagged(&text.version, json!(text)))
 }
 
 pub async fn save_source(caller: Caller, named: Named, headers: HeaderMap, Text(text): Text) -> Answer {
     let (project, Named(kind, name)) = (caller.needs_to_edit_files()?.project(), &named);
-    let definition = project.definition(*kind, name)?;
-    let saved = project.save_source(*kind, name, text, version(&headers)?)?;
+    let definition = project.definitions().get(*kind, name)?;
+    let saved = project.definitions().save_source(*kind, name, text, version(&headers)?)?;
     Ok(report_saved(&caller, saved, named.with(&headers, definition.text)?).await)
 }
 
@@ -123,7 +127,7 @@ pub async fn submit(
 
 async fn report_saved(caller: &Caller, saved: tenon::Text, definition: Edit) -> Response {
     // The file is written, so even broken settings are only a problem to list.
-    let problems = caller.project().check_edit(definition, true).await;
+    let problems = caller.project().definitions().check_edit(definition, true).await;
     let problems =
         problems.unwrap_or_else(|error| error.problems().iter().cloned().map(Into::into).collect());
     let mut report = verdict(&problems);

@@ -76,29 +76,29 @@ pub async fn replay(caller: Caller, Path(id): Path<String>, Object(replay): Obje
 
 pub async fn inbox(caller: Caller, Query(selection): Query<Selection>) -> Answer {
     let (project, limit) = (caller.needs(READS_RUNS)?.project(), selection.limit()?);
-    Ok(caller.reply(project.inbox(selection.after, limit).await?))
+    Ok(caller.reply(project.journals().inbox(selection.after, limit).await?))
 }
 
 pub async fn usage(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<UsageReport>> {
     let since_ms = selection.since_ms.unwrap_or(0);
-    Ok(Json(caller.needs(READS_RUNS)?.project().usage(selection.into_filter()?, since_ms).await?))
+    Ok(Json(caller.needs(READS_RUNS)?.project().journals().usage(selection.into_filter()?, since_ms).await?))
 }
 
 pub async fn threads(caller: Caller, Query(selection): Query<Selection>) -> Answer<Json<Vec<Thread>>> {
     let project = caller.needs(READS_RUNS)?.project();
-    Ok(Json(project.threads(selection.after.as_deref(), selection.limit()?).await?))
+    Ok(Json(project.threads().list(selection.after.as_deref(), selection.limit()?).await?))
 }
 
 pub async fn thread(caller: Caller, Path(id): Path<String>) -> Answer {
-    Ok(caller.reply(caller.needs(READS_RUNS)?.project().transcript(&id).await?))
+    Ok(caller.reply(caller.needs(READS_RUNS)?.project().threads().transcript(&id).await?))
 }
 
 pub async fn delete_thread(caller: Caller, Path(id): Path<String>) -> Answer<StatusCode> {
-    caller.needs(&[Scope::Run])?.project().delete_thread(&id).await?;
+    caller.needs(&[Scope::Run])?.project().threads().delete(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn attachment(caller: Caller, Path(storage_key): Path<String>) -> Answer {
-    let content = caller.needs(READS_RUNS)?.project().uploaded(&storage_key).await?;
+    let content = caller.needs(READS_RUNS)?.project().uploads().get(&storage_key).await?;
     Ok(([(header::CONTENT_DISPOSITION, "attachment")], content).into_response())
 }

@@ -43,19 +43,19 @@ pub struct NewVariable {
 }
 
 pub async fn workflows(caller: Caller) -> Json<Vec<DefinitionSummary>> {
-    Json(caller.project().definitions(Kind::Workflow))
+    Json(caller.project().definitions().list(Kind::Workflow))
 }
 
 pub async fn agents(caller: Caller) -> Json<Vec<DefinitionSummary>> {
-    Json(caller.project().definitions(Kind::Agent))
+    Json(caller.project().definitions().list(Kind::Agent))
 }
 
 pub async fn tools(caller: Caller) -> Answer<Json<Vec<Registered<ToolSpec>>>> {
-    Ok(Json(caller.project().registered_tools().await?))
+    Ok(Json(caller.project().registry().tools().await?))
 }
 
 pub async fn nodes(caller: Caller) -> Answer<Json<Vec<Registered<NodeSpec>>>> {
-    Ok(Json(caller.project().registered_nodes().await?))
+    Ok(Json(caller.project().registry().nodes().await?))
 }
 
 /// A token that may only run must not call a tool past the agent that asks approval for it.
@@ -95,11 +95,11 @@ fn report(Trial { called, run_id, logs, denials, duration }: Trial) -> Json<Valu
 }
 
 pub async fn plugins(caller: Caller) -> Answer<Json<Vec<PluginStanding>>> {
-    Ok(Json(caller.needs(&[Scope::Author])?.project().plugin_standings().await?))
+    Ok(Json(caller.needs(&[Scope::Author])?.project().registry().plugins().await?))
 }
 
 pub async fn services(caller: Caller) -> Answer<Json<Services>> {
-    Ok(Json(caller.needs(&[Scope::Author])?.project().services()?))
+    Ok(Json(caller.needs(&[Scope::Author])?.project().registry().services()?))
 }
 
 pub async fn templates(caller: Caller) -> Answer<Json<Value>> {
@@ -113,7 +113,7 @@ pub async fn add_template(caller: Caller, Path(id): Path<String>) -> Answer<Json
 }
 
 pub async fn knowledge_bases(caller: Caller) -> Answer<Json<Vec<String>>> {
-    Ok(Json(caller.needs(&[Scope::Author])?.project().knowledge_bases()))
+    Ok(Json(caller.needs(&[Scope::Author])?.project().knowledge().list()))
 }
 
 pub async fn search(
@@ -127,7 +127,7 @@ pub async fn search(
 }
 
 pub async fn variables(caller: Caller) -> Answer<Json<Vec<Variable>>> {
-    Ok(Json(caller.needs(&[Scope::Author])?.project().variables().await?))
+    Ok(Json(caller.needs(&[Scope::Author])?.project().variables().list().await?))
 }
 
 pub async fn set_variable(
@@ -136,12 +136,12 @@ pub async fn set_variable(
     Object(NewVariable { value, kind }): Object<NewVariable>,
 ) -> Answer<StatusCode> {
     let project = caller.needs_to_edit_settings()?.project();
-    project.set_variable(&name, &value, kind.unwrap_or(VariableKind::Credential)).await?;
+    project.variables().set(&name, &value, kind.unwrap_or(VariableKind::Credential)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn remove_variable(caller: Caller, Path(name): Path<String>) -> Answer<StatusCode> {
-    match caller.needs_to_edit_settings()?.project().remove_variable(&name).await? {
+    match caller.needs_to_edit_settings()?.project().variables().remove(&name).await? {
         true => Ok(StatusCode::NO_CONTENT),
         false => Err(Refusal::not_found(format!("there is no variable {name}; /api/variables lists them"))),
     }

@@ -13,7 +13,7 @@ use crate::body::{Object, Path, Raw};
 use crate::error::Answer;
 
 pub async fn list(caller: Caller) -> Answer<Json<Vec<Submission>>> {
-    Ok(Json(caller.needs(&[Scope::Author])?.project().submissions().await?))
+    Ok(Json(caller.needs(&[Scope::Author])?.project().submissions().list().await?))
 }
 
 pub async fn save_component(
@@ -31,12 +31,12 @@ pub async fn delete_component(
     headers: HeaderMap,
 ) -> Answer<StatusCode> {
     let project = caller.needs(&[Scope::Author])?.project();
-    project.withdraw(Submittable::Component, &name, version(&headers)?).await?;
+    project.submissions().withdraw(Submittable::Component, &name, version(&headers)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn grants(caller: Caller) -> Answer<Json<BTreeMap<String, Value>>> {
-    Ok(Json(caller.needs(&[Scope::Author])?.project().grants().await?))
+    Ok(Json(caller.needs(&[Scope::Author])?.project().grants().list().await?))
 }
 
 pub async fn set_grant(
@@ -44,11 +44,11 @@ pub async fn set_grant(
     Path(name): Path<String>,
     Object(grant): Object<Value>,
 ) -> Answer<StatusCode> {
-    caller.needs(&[Scope::Author])?.project().set_grant(&name, &grant).await?;
+    caller.needs(&[Scope::Author])?.project().grants().set(&name, &grant).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn remove_grant(caller: Caller, Path(name): Path<String>) -> Answer<StatusCode> {
-    caller.needs(&[Scope::Author])?.project().remove_grant(&name).await?;
+    caller.needs(&[Scope::Author])?.project().grants().remove(&name).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -21,7 +21,7 @@ use self::records::{Latest, Response};
 use self::replies::Replies;
 use super::exposure::question_of;
 use super::{Runnable, Service};
-use tenon_project::ticket::Ticket;
+use tenon_project::internals::Ticket;
 
 /// One thread with one agent or workflow.
 #[derive(Clone)]
@@ -207,11 +207,11 @@ impl Chat {
     ) -> Result<Narration> {
         let run_id = format!("chat-{:.32}", marks.request);
         // A late copy of the message that began a run is no answer, and is not the latest.
-        let has_begun = self.service.project().shared.store.summary(&run_id).await?.is_some();
+        let has_begun = self.service.project().internals().workspace.store.summary(&run_id).await?.is_some();
         let response = match question.filter(|_| !has_begun) {
             Some(Question::Asked(ticket)) => self.answer(&ticket, message, &marks.message, scopes).await?,
             Some(Question::Unseen(run_id)) => {
-                let clock = self.service.project().history(&run_id).await?.event_clock;
+                let clock = self.service.project().internals().history(&run_id).await?.event_clock;
                 // The clock may have been set back since the run paused.
                 Response { run_id, after: clock.last_id.max(now_us() + clock.shift) }
             }

@@ -77,7 +77,7 @@ impl Narration {
             }
             let project = self.chat.service.project();
             let (outcome, is_stopping) =
-                (project.outcome(&self.run_id).await?, *project.shared.environment.interrupted.borrow());
+                (project.outcome(&self.run_id).await?, *project.internals().environment.interrupted.borrow());
             // Someone may have answered it since its last event.
             if is_stopping || outcome.status != Status::Running {
                 self.read_decisions().await?;
@@ -104,7 +104,7 @@ impl Narration {
             .chat
             .service
             .project()
-            .shared
+            .internals()
             .environment
             .read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec()))
             .await?;

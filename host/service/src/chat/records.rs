@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_base::{Result, digest};
 use tenon_journal::Outcome;
-use tenon_project::chat_records::{ANSWERS, CHATS};
+use tenon_project::internals::{ANSWERS, CHATS};
 use tenon_store::{Durability, KvWrite, Status};
 
 use super::{Chat, Marks, Runnable, Ticket};
@@ -48,7 +48,7 @@ impl Response {
 impl Chat {
     /// `None` also if its run has been pruned.
     pub(super) async fn latest(&self) -> Result<Option<Latest>> {
-        let store = &self.service.project().shared.store;
+        let store = &self.service.project().internals().workspace.store;
         let Some(stored) = store.kv_get(CHATS, &self.key()).await? else { return Ok(None) };
         let Ok(latest) = serde_json::from_slice::<Latest>(&stored) else {
             tenon_base::throttled!(tracing::warn!(
@@ -95,10 +95,12 @@ impl Chat {
     /// `None` unless the message with this mark has answered a question.
     pub(super) async fn response_to_answer(&self, mark: &str) -> Result<Option<Response>> {
         let project = self.service.project();
-        let Some(stored) = project.shared.store.kv_get(ANSWERS, mark).await? else { return Ok(None) };
+        let Some(stored) = project.internals().workspace.store.kv_get(ANSWERS, mark).await? else {
+            return Ok(None);
+        };
         let ticket: Ticket = String::from_utf8_lossy(&stored).parse()?;
-        let has_counted = project.shared.store.summary(&ticket.run_id).await?.is_some()
-            && project.history(&ticket.run_id).await?.pauses.was_answered_by(&ticket.pause, mark);
+        let has_counted = project.internals().workspace.store.summary(&ticket.run_id).await?.is_some()
+            && project.internals().history(&ticket.run_id).await?.pauses.was_answered_by(&ticket.pause, mark);
         Ok(has_counted.then(|| Response::to(&ticket)))
     }
 
@@ -124,6 +126,6 @@ impl Chat {
         value: Option<Vec<u8>>,
     ) -> Result<()> {
         let write = KvWrite { scope: scope.to_owned(), key, expected: in_place_of.map(Some), value };
-        Ok(self.service.project().shared.store.kv_put(write, Durability::Process).await?)
+        Ok(self.service.project().internals().workspace.store.kv_put(write, Durability::Process).await?)
     }
 }

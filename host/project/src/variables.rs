@@ -7,25 +7,25 @@ use tenon_base::{Error, Refusal, Result, StoreError};
 use tenon_link::{SEALED_VAULT, VAULT_SCOPE};
 use tenon_store::{Durability, KvWrite, Store};
 
-use crate::Project;
+use crate::project::Variables;
 
 /// A stored format: the project has this key beside its vault. Only the key of all the store's vaults opens it.
 const KEY_PROOF: &str = "key-proof";
 const MAX_TENANT_VARIABLES: usize = 100;
 
-impl Project {
+impl<'a> Variables<'a> {
     /// The stored variables, by name.
-    pub async fn variables(&self) -> Result<Vec<Variable>> {
-        if self.has_shared_store() {
-            self.shared.refresh_copies(Duration::ZERO).await?;
+    pub async fn list(self) -> Result<Vec<Variable>> {
+        if self.database().is_some() {
+            self.workspace.refresh_copies(Duration::ZERO).await?;
         }
-        Ok(self.shared.vault.list()?)
+        Ok(self.workspace.vault.list()?)
     }
 
     /// Stores a variable, within the number that a tenant may have. A credential stays a credential.
-    pub async fn set_variable(&self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
-        let _turn = self.shared.submissions.turn.lock().await;
-        self.make_own_folder()?;
+    pub async fn set(self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
+        let _turn = self.workspace.submissions.turn.lock().await;
+        self.project.make_own_folder()?;
         self.change_vault(|vault| {
             let stored = vault.list()?;
             let is_the_credential = |old: &Variable| old.name == name && old.kind == VariableKind::Credential;
@@ -34,7 +34,7 @@ impl Project {
                     "{name} is a credential, and its kind cannot be changed; delete it first, or choose another name"
                 )));
             }
-            if self.tenant_name().is_some()
+            if self.project.tenant_name().is_some()
                 && stored.iter().filter(|other| other.name != name).count() >= MAX_TENANT_VARIABLES
             {
                 let message = format!("a tenant may have {MAX_TENANT_VARIABLES} variables; delete one first");
@@ -46,16 +46,14 @@ impl Project {
     }
 
     /// Removes a variable, and says whether there was one.
-    pub async fn remove_variable(&self, name: &str) -> Result<bool> {
+    pub async fn remove(self, name: &str) -> Result<bool> {
         self.change_vault(|vault| Ok(vault.remove(name)?)).await
     }
 
     /// `edit` is done again if another server changes the vault meanwhile.
-    pub(crate) async fn change_vault<T>(&self, edit: impl Fn(&Vault) -> Result<T>) -> Result<T> {
-        let (store, vault) = (&*self.shared.store, &self.shared.vault);
-        if !self.has_shared_store() {
-            return edit(vault);
-        }
+    pub(crate) async fn change_vault<T>(self, edit: impl Fn(&Vault) -> Result<T>) -> Result<T> {
+        let vault = &self.workspace.vault;
+        let Some(store) = self.database() else { return edit(vault) };
         loop {
             let before = store.kv_get(VAULT_SCOPE, SEALED_VAULT).await?;
             let draft = vault.draft(before.clone());
@@ -68,7 +66,7 @@ impl Project {
                 }
             }
             // The change is stored, whether or not this process can read it back just now.
-            if let Err(error) = self.shared.refresh_copies(Duration::ZERO).await {
+            if let Err(error) = self.workspace.refresh_copies(Duration::ZERO).await {
                 tracing::warn!("cannot read the changed variables back: {error}");
             }
             return Ok(outcome);
@@ -77,9 +75,9 @@ impl Project {
 
     /// Fails if the vaults are under a key that this process lacks, or a shared store cannot be
     /// reached. There, the first server that has a key settles which it is.
-    pub async fn check_vault_key(&self) -> Result<()> {
-        let (store, vault) = (self.operators_store(), &self.shared.vault);
-        if !self.has_shared_store() {
+    pub async fn check_key(self) -> Result<()> {
+        let (store, vault) = (self.operators_store(), &self.workspace.vault);
+        if self.database().is_none() {
             return Ok(vault.check_files_open()?);
         }
         if store.kv_get(VAULT_SCOPE, KEY_PROOF).await?.is_some() || vault.key_check_value().is_ok() {
@@ -89,8 +87,8 @@ impl Project {
     }
 
     /// The vaults that are files, as a shared store holds them, each with its tenant.
-    pub(crate) async fn rows_of_vault_files(&self) -> Result<Vec<(Option<String>, KvWrite)>> {
-        let (own, mut rows) = (Vault::of_project(self.root()), Vec::new());
+    pub(crate) async fn rows_of_vault_files(self) -> Result<Vec<(Option<String>, KvWrite)>> {
+        let (own, mut rows) = (Vault::of_project(self.project.root()), Vec::new());
         let tenants = own.tenants()?.into_iter().map(|name| (own.of_tenant(&name), Some(name)));
         for (vault, tenant) in tenants.chain([(own.clone(), None)]) {
             // One that this key does not open would be of no use to any server.
@@ -98,7 +96,7 @@ impl Project {
                 rows.push((tenant, write(SEALED_VAULT, vault.sealed()?)));
             }
         }
-        let proof = match self.shared.store.kv_get(VAULT_SCOPE, KEY_PROOF).await? {
+        let proof = match self.workspace.store.kv_get(VAULT_SCOPE, KEY_PROOF).await? {
             proof if rows.is_empty() => proof,
             Some(proof) => own.check_key(proof.clone()).map(|()| Some(proof))?,
             None => Some(own.key_check_value()?),
@@ -107,8 +105,13 @@ impl Project {
         Ok(rows)
     }
 
-    fn operators_store(&self) -> &dyn Store {
-        &**self.shared.tenant.as_ref().map_or(&self.shared.store, |tenant| &tenant.operators_store)
+    /// The store that holds the vault, unless the vault is a file.
+    fn database(self) -> Option<&'a dyn Store> {
+        self.project.shared.backend.secrets_store()
+    }
+
+    fn operators_store(self) -> &'a dyn Store {
+        &**self.workspace.tenant.as_ref().map_or(&self.workspace.store, |tenant| &tenant.operators_store)
     }
 }
 

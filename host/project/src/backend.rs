@@ -3,17 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tenon_link::OWN_FOLDER;
+use tenon_base::Result;
+use tenon_link::{OWN_FOLDER, Workspace};
 use tenon_postgres::{Database, PostgresStore};
 use tenon_store::{LocalStore, Store};
-
-use super::Project;
 
 pub(crate) const OWN_TENANT: &str = "local";
 
 /// For what the [`Store`] trait leaves out.
-#[doc(hidden)]
-pub enum Backend {
+pub(crate) enum Backend {
     Local(Arc<LocalStore>),
     Postgres(Arc<PostgresStore>),
 }
@@ -43,18 +41,28 @@ impl Backend {
         }
     }
 
+    /// The store that holds the vault and the tokens. Beside a local store they are files.
+    pub fn secrets_store(&self) -> Option<&dyn Store> {
+        match self {
+            Self::Local(_) => None,
+            Self::Postgres(store) => Some(&**store),
+        }
+    }
+
+    /// Creates `.tenon`. A project on a database may be read-only, so there a failure is left for
+    /// whatever needs the folder to report.
+    pub fn make_own_folder(&self, workspace: &Workspace) -> Result<()> {
+        match (workspace.make_own_folder(), self) {
+            (made, Self::Local(_)) => made,
+            (_, Self::Postgres(_)) => Ok(()),
+        }
+    }
+
     pub async fn close(&self) {
         match self {
             Self::Local(store) => store.close().await,
             Self::Postgres(store) => store.close().await,
         }
-    }
-}
-
-impl Project {
-    /// Whether the store is on PostgreSQL, where processes on other machines may advance runs too.
-    pub fn has_shared_store(&self) -> bool {
-        self.shared.backend.database().is_some()
     }
 }
 

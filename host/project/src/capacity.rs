@@ -5,41 +5,39 @@ use std::sync::atomic::Ordering;
 use tenon_base::{Error, MemoryAccount, MemoryReservation, Refusal, Result};
 use tenon_sandbox::{Load, Permit, PermitLimits};
 
-use super::Project;
+use crate::project::Capacity;
 
-impl Project {
+impl Capacity<'_> {
     /// From now on, work beyond `[capacity]` waits briefly and is then refused, as a server's should
     /// be. Otherwise runs are not counted, and calls wait for an instance as long as it takes. A
     /// tenant's work is always limited.
-    pub fn limit_load(&self) {
-        self.shared.environment.limits_load.store(true, Ordering::Relaxed);
+    pub fn enforce(self) {
+        self.project.environment().limits_load.store(true, Ordering::Relaxed);
     }
 
     /// The runs, and then the instances, of the project and all its tenants.
-    pub fn load(&self) -> (Load, Load) {
-        let rooms = self.shared.config.recent().rooms(0);
-        (self.shared.runs.load(rooms.party).1, rooms.share().load().1)
+    pub fn load(self) -> (Load, Load) {
+        let rooms = self.workspace.config.recent().rooms(0);
+        (self.project.shared.runs.load(rooms.party).1, rooms.share().load().1)
     }
 
     /// How many more runs of this handle would get a place at once.
-    #[doc(hidden)]
-    pub fn free_places(&self) -> usize {
-        let rooms = self.shared.config.recent().rooms(0);
-        let (ours, everyones) = self.shared.runs.load(rooms.party);
+    pub(crate) fn free_permits(self) -> usize {
+        let rooms = self.workspace.config.recent().rooms(0);
+        let (ours, everyones) = self.project.shared.runs.load(rooms.party);
         let own = rooms.own.runs.saturating_sub(ours.held + ours.waiting);
         own.min(rooms.all.runs.saturating_sub(everyones.held))
     }
 
     /// A place for one run, to be taken before anything of it is stored.
-    pub(crate) async fn admit(&self) -> Result<Option<Permit>> {
-        let tenancy = &self.shared;
-        if !tenancy.environment.limits_load.load(Ordering::Relaxed) {
+    pub(crate) async fn admit(self) -> Result<Option<Permit>> {
+        if !self.project.environment().limits_load.load(Ordering::Relaxed) {
             return Ok(None);
         }
-        let rooms = self.shared.config.recent().rooms(0);
+        let rooms = self.workspace.config.recent().rooms(0);
         let (party, own, all) = (rooms.party, rooms.own, rooms.all);
         let refuse = |is_own_limit: bool, what: &str| {
-            let (refusal, who) = match &tenancy.tenant {
+            let (refusal, who) = match &self.workspace.tenant {
                 Some(tenant) if is_own_limit => {
                     (Refusal::TenantBusy, format!("the tenant `{}`", tenant.name))
                 }
@@ -50,10 +48,13 @@ impl Project {
         if rooms.share().load().0.waiting > own.queue {
             return Err(refuse(true, "calls waiting for an instance"));
         }
-        let mut place =
-            tenancy.runs.enqueue(PermitLimits { tenant: party, per_tenant: own.runs, total: all.runs });
+        let mut place = self.project.shared.runs.enqueue(PermitLimits {
+            tenant: party,
+            per_tenant: own.runs,
+            total: all.runs,
+        });
         if place.is_waiting() {
-            let (ours, everyones) = tenancy.runs.load(party);
+            let (ours, everyones) = self.project.shared.runs.load(party);
             let has_room = ours.waiting <= own.queue && everyones.waiting <= all.queue;
             if !has_room || tokio::time::timeout(own.patience, place.ready()).await.is_err() {
                 return Err(refuse(ours.held >= own.runs, "runs under way"));
@@ -62,13 +63,13 @@ impl Project {
         Ok(Some(place))
     }
 
-    /// Nothing, so far. It counts only for a tenant, or after [`Project::limit_load`].
-    pub fn hold(&self) -> MemoryReservation {
-        self.shared.environment.hold()
+    /// Nothing, so far. It counts only for a tenant, or after [`Capacity::enforce`].
+    pub fn reservation(self) -> MemoryReservation {
+        self.project.environment().hold()
     }
 
     /// What the host holds for the project and all its tenants.
-    pub fn held_bytes(&self) -> usize {
+    pub fn reserved_bytes(self) -> usize {
         MemoryAccount::held_by_all()
     }
 }

@@ -1,0 +1,90 @@
+//! Everything that `tenon-service` needs beyond the library's interface. The crate `tenon` exports none of it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use tenon_base::Result;
+use tenon_engine::{Environment, Runner, StartReason};
+use tenon_journal::{Given, History, Journal, Outcome};
+use tenon_link::{Catalog, Linker, Pin, Program, Workspace};
+
+pub use crate::chat_records::{ANSWERS, CHATS};
+use crate::resume::IsAwaited;
+pub use crate::resume::{Reopened, cancel_claimed, poll_interval};
+pub use crate::start::{IfFailed, check_same};
+pub use crate::ticket::Ticket;
+use crate::{Project, Resume};
+
+/// The layers below a [`Project`], and the steps that its methods are made of.
+#[derive(Clone, Copy)]
+pub struct Internals<'a> {
+    project: &'a Project,
+    pub workspace: &'a Workspace,
+    pub environment: &'a Environment,
+    pub runner: &'a Runner,
+}
+
+impl<'a> Internals<'a> {
+    pub(crate) fn of(project: &'a Project) -> Self {
+        Self {
+            project,
+            workspace: project.workspace(),
+            environment: project.environment(),
+            runner: &project.runner,
+        }
+    }
+
+    /// A handle for one run of a service. Resuming the run sets `event_shift`.
+    pub fn for_launch(self, uses_timers: bool, event_shift: Arc<AtomicU64>) -> Project {
+        let runner = Runner { uses_timers, is_served: true, ..self.runner.clone() };
+        Project { shared: self.project.shared.clone(), runner, event_shift: Some(event_shift) }
+    }
+
+    pub async fn linker(self) -> Result<Linker<'a>> {
+        self.project.linker().await
+    }
+
+    pub fn catalog(self) -> Catalog {
+        self.project.catalog()
+    }
+
+    pub fn free_permits(self) -> usize {
+        self.project.capacity().free_permits()
+    }
+
+    pub async fn history(self, run_id: &str) -> Result<History> {
+        self.project.journals().history(run_id).await
+    }
+
+    pub async fn pin_of(self, history: &History) -> Result<Pin> {
+        self.project.journals().pin_of(history).await
+    }
+
+    /// Like [`Project::resume`], but the caller chooses the token that the journal stores with the answer.
+    pub async fn resume(
+        self,
+        run_id: &str,
+        resume: Resume,
+        token: String,
+        is_awaited: IsAwaited<'_>,
+    ) -> Result<Outcome> {
+        self.project.resumer().resume(run_id, resume, token, is_awaited).await
+    }
+
+    /// Links the program of a claimed run, and records that the run continues.
+    pub async fn reopen(
+        self,
+        history: &mut History,
+        journal: &Journal,
+        answer: Option<(String, Given)>,
+        latest: Option<Arc<Program>>,
+        reason: &StartReason,
+    ) -> Result<Reopened> {
+        self.project.resumer().reopen(history, journal, answer, latest, reason).await
+    }
+}
+
+/// The workflow name that listings show for an agent's turn.
+pub fn chat_name(agent: &str) -> String {
+    format!("chat {agent}")
+}

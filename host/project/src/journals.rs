@@ -1,0 +1,74 @@
+//! Reading one run's journal.
+
+use tenon_base::{Error, Result, StoreError};
+use tenon_journal::{Decision, History, PendingTool, Purpose};
+use tenon_link::Pin;
+use tenon_store::{RunSummary, Status};
+
+use crate::project::Journals;
+
+impl Journals<'_> {
+    /// The disk may stay full until other processes let go of the old log, and the next sweep does as well.
+    pub(crate) async fn sweep_chats(self) -> Result<()> {
+        match crate::chat_records::forget_pruned_chats(&*self.workspace.store).await {
+            Err(Error::Store(StoreError::Outage(_))) => Ok(()),
+            swept => swept,
+        }
+    }
+
+    /// The row that `Project::runs` lists for one run.
+    pub async fn summary(self, run_id: &str) -> Result<RunSummary> {
+        if let Some(summary) = self.workspace.store.summary(run_id).await? {
+            return Ok(summary);
+        }
+        let unmoved = Box::pin(self.project.store().unmoved_run(run_id)).await;
+        let help = unmoved.as_deref().unwrap_or("`tenon runs list` shows those there are");
+        Err(Error::Missing(format!("there is no run `{run_id}`; {help}")))
+    }
+
+    pub(crate) async fn history(self, run_id: &str) -> Result<History> {
+        self.project
+            .environment()
+            .read_journal(run_id, 1, |batches| History::read(batches, Purpose::Resume))
+            .await
+            .map(History::holding)
+    }
+
+    /// The calls that a decision would allow, each with the arguments that it would be given. `pause`
+    /// is needed only if several are open. A decision that would be refused is an error.
+    pub async fn allowed_calls(
+        self,
+        run_id: &str,
+        pause: Option<&str>,
+        decision: &Decision,
+    ) -> Result<Vec<PendingTool>> {
+        self.summary(run_id).await?;
+        self.history(run_id).await?.pauses.allowed_calls(pause, decision)
+    }
+
+    /// The history of a run that another process has claimed only to read it, as its status shows.
+    pub(crate) async fn history_if_stopped(
+        self,
+        run_id: &str,
+        statuses: &[Status],
+    ) -> Result<Option<History>> {
+        if self
+            .workspace
+            .store
+            .summary(run_id)
+            .await?
+            .is_none_or(|summary| !statuses.contains(&summary.status))
+        {
+            return Ok(None);
+        }
+        Ok(Some(self.history(run_id).await?).filter(|history| statuses.contains(&history.status())))
+    }
+
+    pub(crate) async fn pin_of(self, history: &History) -> Result<Pin> {
+        if history.is_emptied() {
+            let run_id = &history.start.run_id;
+            return Err(Error::Request(format!("run {run_id} was emptied when its thread was deleted")));
+        }
+        Pin::load(&*self.workspace.store, &history.pin).await
+    }
+}

@@ -1,0 +1,51 @@
+//! Indexing and searching knowledge bases.
+
+use tenon_base::{Error, Result};
+use tenon_journal::{Event, EventKind};
+use tenon_knowledge::{Hit, RefreshProgress, Refreshed};
+
+use crate::project::Knowledge;
+
+impl Knowledge<'_> {
+    /// The names of the folders in `knowledge/`.
+    pub fn list(self) -> Vec<String> {
+        self.workspace.knowledge_bases_for(&self.workspace.config.recent(), self.workspace.caller())
+    }
+
+    /// Brings a knowledge base's index up to date. An empty name means the only one.
+    pub async fn index(self, base: &str) -> Result<Refreshed> {
+        Ok(self.refreshed_base(base).await?.1)
+    }
+
+    pub(crate) async fn search(
+        self,
+        base: &str,
+        query: &str,
+        top_k: Option<u32>,
+        threshold: Option<f64>,
+    ) -> Result<(Vec<Hit>, Refreshed)> {
+        let (base, refreshed) = self.refreshed_base(base).await?;
+        Ok((base.search(query, top_k, threshold).await.map_err(Error::of_provider_work)?, refreshed))
+    }
+
+    async fn refreshed_base(self, reference: &str) -> Result<(tenon_link::Base, Refreshed)> {
+        self.project.submissions().refresh().await?;
+        let config = self.workspace.config.current()?;
+        let name = self
+            .workspace
+            .find_knowledge_base(&config, self.workspace.caller(), reference)
+            .map_err(|(message, help)| Error::Missing(format!("{message}; {help}")))?;
+        self.workspace.make_own_folder()?;
+        let base = self.workspace.open_knowledge_base(&config, &name)?;
+        let report = |RefreshProgress { done, total, .. }| {
+            let event = Event {
+                kind: EventKind::Indexing { knowledge_base_id: &name, done, total },
+                run_id: "",
+                frame: "",
+            };
+            self.project.runner.listener.iter().for_each(|listener| listener(&event));
+        };
+        let refreshed = base.refresh(&report).await.map_err(Error::of_provider_work)?;
+        Ok((base, refreshed))
+    }
+}

@@ -1,0 +1,210 @@
+//! The methods of [`Project`] that most programs need. The long ones are implemented by the groups.
+
+use std::path::Path;
+
+use futures_util::FutureExt;
+use serde_json::json;
+use tenon_base::{Problem, Result};
+use tenon_journal::{History, Outcome, Purpose, Trace};
+use tenon_knowledge::{Hit, Refreshed};
+use tenon_link::{Catalog, Kind, Linker, OWN_FOLDER, Submittable, read_text};
+use tenon_store::{Pruned, RunFilter, RunSummary, Status};
+
+use crate::internals::chat_name;
+use crate::{
+    AddOptions, Exported, InstalledPlugin, PluginReport, Project, Proposal, Replayed, Resume, Submission,
+    Tool, Workflow,
+};
+
+impl Project {
+    /// Every problem in the project. Bodies are compiled, and none is run.
+    pub async fn check(&self) -> Vec<Problem> {
+        match self.linker().await {
+            Ok(linker) => [linker.check_everything().await, self.bundles().check().boxed().await].concat(),
+            Err(error) => {
+                let mut problems = Linker::without_settings(self.workspace()).check_everything().await;
+                // Without its settings, every need would look unmet.
+                problems.retain(Problem::is_error);
+                if error.problems().is_empty() {
+                    problems.push(Problem::in_file(OWN_FOLDER, &error, "submissions were not checked"));
+                }
+                error.problems().iter().cloned().chain(problems).collect()
+            }
+        }
+    }
+
+    /// The workflow with this name or alias.
+    pub async fn workflow(&self, name: &str) -> Result<Workflow> {
+        let mut linker = self.linker().await?;
+        let found = linker.catalog.find(Kind::Workflow, name, &[]).map(Some);
+        let file = linker.require(found)?;
+        self.link(linker, &file).await
+    }
+
+    /// The workflow in a file, which need not be in the project. It uses the project's definitions.
+    pub async fn workflow_in(&self, path: &Path) -> Result<Workflow> {
+        self.check_operator("run a file")?;
+        let unreadable =
+            |cause| Problem::in_file(&path.display().to_string(), cause, "give a readable file in UTF-8");
+        let (text, whole_path) =
+            read_text(path).and_then(|text| Ok((text, path.canonicalize()?))).map_err(unreadable)?;
+        let file = whole_path.strip_prefix(self.root()).unwrap_or(&whole_path);
+        self.workflow_from(&file.to_string_lossy(), text).await
+    }
+
+    /// The workflow that `text` defines. `file` names it, and its ending says whether it is JSON.
+    pub async fn workflow_from(&self, file: &str, text: String) -> Result<Workflow> {
+        let mut linker = self.linker().await?;
+        linker.catalog.add(file, text);
+        self.link(linker, file).await
+    }
+
+    /// An agent, as a workflow of one step whose reply is its answer. Each run is one turn; give
+    /// them the same [`Input::thread`](crate::Input::thread) for it to remember. Tokens are streamed
+    /// to the listener.
+    pub async fn agent(&self, name: &str) -> Result<Workflow> {
+        let mut linker = self.linker().await?;
+        let found = linker.agent_file(name).map(Some);
+        let file = linker.require(found)?;
+        let name = Catalog::name_of(&file);
+        let node =
+            json!({ "type": "agent", "data": { "agent_ref": name, "stream": true, "output_key": "reply" } });
+        self.guests().wrap(linker, &chat_name(name), node, &["default", "rejected"]).await
+    }
+
+    /// One page of runs, newest first.
+    pub async fn runs(&self, filter: &RunFilter) -> Result<Vec<RunSummary>> {
+        if let Some(run_id) = &filter.after {
+            self.journals().summary(run_id).await?;
+        }
+        Ok(self.workspace().store.list(filter).await?)
+    }
+
+    /// Where a run stands.
+    pub async fn outcome(&self, run_id: &str) -> Result<Outcome> {
+        let status = self.journals().summary(run_id).await?.status;
+        let read = self
+            .environment()
+            .read_journal(run_id, 1, |batches| Ok(History::read(batches, Purpose::Resume)?.outcome(run_id)));
+        Ok(Outcome { status, ..read.await?.0 })
+    }
+
+    /// All that a run has done.
+    pub async fn trace(&self, run_id: &str) -> Result<Trace> {
+        let status = self.journals().summary(run_id).await?.status;
+        Ok(self
+            .environment()
+            .read_journal(run_id, 2, |batches| Trace::read(run_id, status, batches))
+            .await?
+            .0)
+    }
+
+    /// Deletes the runs that match, and frees their space and that of all data without an owner. If the
+    /// filter names no status, only runs that completed or were cancelled go,
+    /// since the others can still be resumed.
+    pub async fn prune(&self, mut filter: RunFilter) -> Result<Pruned> {
+        if filter.statuses.is_empty() {
+            filter.statuses = vec![Status::Completed, Status::Cancelled];
+        }
+        let pruned = self.workspace().store.prune(&filter).await?;
+        self.journals().sweep_chats().await?;
+        Ok(pruned)
+    }
+
+    /// The tool with this ref.
+    pub async fn tool(&self, reference: &str) -> Result<Tool> {
+        self.guests().tool(reference).await
+    }
+
+    /// The best chunks for a query, after indexing what has changed, and the files left out of that.
+    pub async fn search(
+        &self,
+        base: &str,
+        query: &str,
+        top_k: Option<u32>,
+        threshold: Option<f64>,
+    ) -> Result<(Vec<Hit>, Refreshed)> {
+        self.knowledge().search(base, query, top_k, threshold).await
+    }
+
+    /// Answers a pause, or continues a run that was interrupted or has failed. If another process is
+    /// advancing the run, that process gets the answer, and this call waits for the run to stop.
+    pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
+        let token = resume.token();
+        self.resumer().resume(run_id, resume, token, &|| true).await
+    }
+
+    /// Stops a run for good, also while another process is advancing it.
+    pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
+        self.resumer().cancel(run_id).await
+    }
+
+    /// Runs a run again from its journal. Nothing is sent, and nothing is stored. With `latest`,
+    /// the definitions are those of the project as it is now.
+    pub async fn replay(&self, run_id: &str, latest: bool) -> Result<Replayed> {
+        self.replays().run(run_id, latest).await
+    }
+
+    /// Starts a new run that has the steps of `run_id` before number `step`, and runs all from
+    /// there afresh, effects included. It reads the thread as it was then, and does not change it.
+    pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
+        self.replays().fork(run_id, step, latest).await
+    }
+
+    /// Checks and compiles something, stores it in place of any with its name, and returns it with
+    /// its warnings. Nothing changes if it has an error, or if `version` is not that of what it replaces.
+    ///
+    /// It needs `accept_submissions`, and has none of the grants of the project's code of any name.
+    pub async fn submit(
+        &self,
+        kind: Submittable,
+        name: &str,
+        content: Vec<u8>,
+        version: Option<&str>,
+    ) -> Result<(Submission, Vec<Problem>)> {
+        self.submissions().submit(kind, name, content, version).await
+    }
+
+    /// A workflow with every definition, component and knowledge base that it can reach, and no
+    /// secret and no grant.
+    pub async fn export_workflow(&self, name: &str) -> Result<Exported> {
+        self.bundles().export(self.workflow(name).await?).await
+    }
+
+    /// Likewise an agent. Each run of the bundle is one turn.
+    pub async fn export_agent(&self, name: &str) -> Result<Exported> {
+        self.bundles().export(self.agent(name).await?).await
+    }
+
+    /// The workflow or agent in a bundle. It compiles no source, and uses none of the project's
+    /// definitions, grants or key-value data.
+    pub async fn bundle(&self, path: &Path) -> Result<Workflow> {
+        self.bundles().open(path).await
+    }
+
+    /// The plugins in `tenon.toml`. None is fetched or loaded.
+    pub fn plugins(&self) -> Result<Vec<InstalledPlugin>> {
+        self.installer().list()
+    }
+
+    /// Fetches the plugin at a file, a URL or an OCI reference.
+    pub async fn propose_plugin(&self, source: &str, options: &AddOptions) -> Result<Proposal> {
+        self.installer().propose(source, options).await
+    }
+
+    /// Fetches an installed plugin again, from its source or from a new one.
+    pub async fn propose_update(&self, name: &str, source: Option<&str>) -> Result<Proposal> {
+        self.installer().propose_update(name, source).await
+    }
+
+    /// Describes the installed plugin of this name, or else the one at this source.
+    pub async fn inspect_plugin(&self, name_or_source: &str) -> Result<PluginReport> {
+        self.installer().inspect(name_or_source).await
+    }
+
+    /// Removes a plugin with its grant, its limits and the credentials that were stored for it.
+    /// Returns warnings. Runs that have begun keep the component.
+    pub async fn remove_plugin(&self, name: &str) -> Result<Vec<String>> {
+        self.installer().remove(name).await
+    }
+}
