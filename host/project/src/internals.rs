@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicU64;
 
 use tenon_base::Result;
 use tenon_engine::{Environment, Runner, StartReason};
-use tenon_journal::{Given, History, Journal, Outcome};
-use tenon_link::{Catalog, Linker, Pin, Program, Workspace};
+use tenon_journal::{History, Journal, Outcome};
+use tenon_link::{Catalog, Linker, Pin, Workspace};
 
 pub use crate::chat_records::{ANSWERS, CHATS};
 use crate::resume::IsAwaited;
@@ -76,11 +76,9 @@ impl<'a> Internals<'a> {
         self,
         history: &mut History,
         journal: &Journal,
-        answer: Option<(String, Given)>,
-        latest: Option<Arc<Program>>,
         reason: &StartReason,
     ) -> Result<Reopened> {
-        self.project.resumer().reopen(history, journal, answer, latest, reason).await
+        self.project.resumer().reopen(history, journal, None, None, reason).await
     }
 }
 

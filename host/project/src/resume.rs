@@ -9,8 +9,8 @@ use serde_json::json;
 use tenon_base::{Error, Result, StoreError};
 use tenon_engine::{Signal, StartReason, drive};
 use tenon_journal::{
-    Answer, Attachment, End, Entry, Event, EventClock, Given, History, Journal, Outcome, Purpose, Resumed,
-    Start, Warning, now_us,
+    Answer, Attachment, End, Entry, Event, EventClock, History, Journal, Outcome, Purpose, Resumed, Start,
+    SubmittedAnswer, Warning, now_us,
 };
 use tenon_link::{Linker, Pin, Program};
 use tenon_sandbox::Permit;
@@ -81,7 +81,7 @@ impl<'a> Resumer<'a> {
             return Err(Error::Request("files go only with a message; add one".to_owned()));
         }
         Attachment::save(resume.attachments, &*self.workspace.store).await?;
-        let given = resume.answer.map(|answer| Given { answer, attachments, token: token.clone() });
+        let given = resume.answer.map(|answer| SubmittedAnswer { answer, attachments, token: token.clone() });
         let (journal, pause) = match (self.claim_existing(run_id).await, &given) {
             (Err(Error::Store(StoreError::Busy { .. })), Some(given)) => {
                 let pauses = self.project.journals().history(run_id).await?.pauses;
@@ -172,7 +172,7 @@ impl<'a> Resumer<'a> {
         self,
         mut history: History,
         journal: Journal,
-        answer: Option<(String, Given)>,
+        answer: Option<(String, SubmittedAnswer)>,
         latest: Option<Arc<Program>>,
     ) -> Result<Outcome> {
         let Reopened { program, place: _place } =
@@ -185,7 +185,7 @@ impl<'a> Resumer<'a> {
         self,
         history: &mut History,
         journal: &Journal,
-        answer: Option<(String, Given)>,
+        answer: Option<(String, SubmittedAnswer)>,
         latest: Option<Arc<Program>>,
         reason: &StartReason,
     ) -> Result<Reopened> {

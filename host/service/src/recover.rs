@@ -99,7 +99,7 @@ async fn load_claimed(
         return Ok(Loaded::DiedTooOften);
     }
     let mut history = project.internals().environment.history_of(journal).await?;
-    let deaths = deaths + history.deaths;
+    let deaths = deaths + history.crash_count;
     Ok(match history.status() {
         // It had been told to stop for good when its process died.
         Status::Interrupted if history.is_cancelling => {
@@ -108,7 +108,7 @@ async fn load_claimed(
         Status::Interrupted if CrashLoopGuard::is_exhausted(deaths) => Loaded::DiedTooOften,
         Status::Interrupted => {
             let reason = StartReason::Recovered(probation.after(deaths));
-            let reopened = project.internals().reopen(&mut history, journal, None, None, &reason).await?;
+            let reopened = project.internals().reopen(&mut history, journal, &reason).await?;
             Loaded::Ready(history.into(), reopened, reason)
         }
         _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),
