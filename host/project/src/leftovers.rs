@@ -65,7 +65,11 @@ impl Definitions<'_> {
             self.revoke(name)?;
         }
         for holder in holders {
-            holder.environment().kv.clear(&*holder.workspace().store, &kv_scope(kind.sort(), name)).await?;
+            holder
+                .environment()
+                .kv
+                .clear(&*holder.workspace().store, &kv_scope(kind.sort(), &Owner::Project.qualify(name)))
+                .await?;
         }
         Ok(())
     }
@@ -102,7 +106,7 @@ impl Definitions<'_> {
 
     /// Each tenant that has used a shared definition has data of its own under that name.
     async fn holders_of_data(self, kind: Kind, name: &str) -> Result<Vec<Project>> {
-        let (scope, mut holders) = (kv_scope(kind.sort(), name), Vec::new());
+        let (scope, mut holders) = (kv_scope(kind.sort(), &Owner::Project.qualify(name)), Vec::new());
         let tenants = self
             .project
             .tenants()?

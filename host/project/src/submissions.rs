@@ -54,7 +54,7 @@ impl<'a> Submissions<'a> {
             Submittable::Definition(kind) => kind.sort(),
             Submittable::Component => "plugin",
         };
-        let scope = tenon_link::component::kv_scope(sort, &self.workspace.submitter().marked(name));
+        let scope = tenon_link::component::kv_scope(sort, &self.workspace.submitter().qualify(name));
         // The data goes first, so that a deletion which is cut short can be repeated.
         self.project.environment().kv.clear(&*self.workspace.store, &scope).await?;
         self.forget_code(name);
@@ -83,7 +83,7 @@ impl<'a> Submissions<'a> {
 
     /// Whether this name means a submission, and not a file of the project's.
     pub fn contains(self, kind: Kind, name: &str) -> bool {
-        self.project.catalog().named(kind, name).is_some_and(|file| Owner::of(&file).is_untrusted())
+        self.project.catalog().named(kind, name).is_some_and(|file| Owner::of_file(&file).is_restricted())
     }
 
     /// The problems that [`Project::submit`] would find, if saving `edit` would submit it.
@@ -122,13 +122,13 @@ impl<'a> Submissions<'a> {
     async fn validate(self, kind: Submittable, name: &str, stock: Snapshot) -> Result<Vec<Problem>> {
         let mut linker = Linker::new(self.workspace)?;
         let namesake = match kind {
-            Submittable::Definition(kind) => linker.catalog.named(kind, name),
-            Submittable::Component => linker.plugin_key(name),
+            Submittable::Definition(kind) => {
+                linker.catalog.named(kind, name).map(|file| Owner::of_file(&file))
+            }
+            Submittable::Component => linker.plugin_key(name).map(|key| key.owner()),
         };
         // A tenant's names come first for it, and it must not learn the project's.
-        if self.project.tenant_name().is_none()
-            && namesake.is_some_and(|namesake| !Owner::of(&namesake).is_untrusted())
-        {
+        if self.project.tenant_name().is_none() && namesake.is_some_and(|owner| !owner.is_restricted()) {
             let noun = kind.noun();
             return Err(Error::Conflict(format!(
                 "the project has its own {noun} `{name}`; choose another name"
@@ -143,7 +143,7 @@ impl<'a> Submissions<'a> {
         Submission {
             kind,
             name: name.to_owned(),
-            file: self.workspace.submitter().marked(&format!("{}/{name}.{}", kind.folder(), item.extension)),
+            file: self.workspace.submitter().file(&format!("{}/{name}.{}", kind.folder(), item.extension)),
             version: item.version().to_owned(),
             bytes: item.bytes.len(),
         }
@@ -225,7 +225,7 @@ impl<'a> Submissions<'a> {
 
     /// So that a long series of submissions does not fill the process with code.
     fn forget_code(self, name: &str) {
-        self.workspace.components.forget(&self.workspace.submitter().marked(name));
+        self.workspace.components.forget(&self.workspace.submitter().qualify(name));
     }
 }
 
