@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tenon_access::TenantGrant;
-use tenon_base::{Error, Refusal, Result};
+use tenon_base::{Error, Result, refused};
 use tenon_link::{GRANTS, SubmittedFile};
 
 use crate::project::Grants;
@@ -26,15 +26,11 @@ impl Grants<'_> {
         self.check_tenant()?;
         let written = grant.to_string().into_bytes();
         if written.len() > MAX_GRANT_BYTES {
-            return Err(Error::Refused(Refusal::TooLarge, "a grant may have 64 KB; list less".to_owned()));
+            return Err(refused!(TooLarge, "a grant may have 64 KB"; "list less"));
         }
         let (grant, item) =
             (TenantGrant::read(grant).map_err(Error::Request)?, SubmittedFile::new(written.into()));
-        let _turn = self.workspace.submissions.turn.lock().await;
-        self.project.submissions().snapshot_with("grant", GRANTS, name, &item).await?;
-        let ceiling = self.workspace.config.recent().terms.http.clone().unwrap_or_default();
-        ceiling.check(&grant).map_err(|cause| Error::Refused(Refusal::Denied, cause))?;
-        self.project.submissions().write(GRANTS, name, Some(item)).await
+let _turn=self.workspace.submissions.turn.lock().await;self.project.submissions().snapshot_with("grant",GRANTS,name,&item).await?;let ceiling=self.workspace.config.recent().terms.http.clone().unwrap_or_default();ceiling.check(&grant).map_err(|cause|refused!(Denied,cause))?;self.project.submissions().write(GRANTS,name,Some(item)).await
     }
 
     /// Revokes a tenant's grant, also for runs that are under way.
@@ -47,9 +43,6 @@ impl Grants<'_> {
     fn check_tenant(self) -> Result<()> {
         let message = "only tenants store grants; the project's are in tenon.toml, those of submitted code \
                        under [grants.\"submitted:NAME\"]";
-        self.project
-            .tenant_name()
-            .map(drop)
-            .ok_or_else(|| Error::Refused(Refusal::Denied, message.to_owned()))
+self.project.tenant_name().map(drop).ok_or_else(||refused!(Denied,message.to_owned()))
     }
 }

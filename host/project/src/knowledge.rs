@@ -1,7 +1,7 @@
 //! Indexing and searching knowledge bases.
 
 use tenon_base::{Error, Result};
-use tenon_journal::{Event, EventKind};
+use tenon_journal::EventKind;
 use tenon_knowledge::{Hit, RefreshProgress, Refreshed};
 
 use crate::project::Knowledge;
@@ -38,12 +38,8 @@ impl Knowledge<'_> {
         self.workspace.make_own_folder()?;
         let base = self.workspace.open_knowledge_base(&config, &name)?;
         let report = |RefreshProgress { done, total, .. }| {
-            let event = Event {
-                kind: EventKind::Indexing { knowledge_base_id: &name, done, total },
-                run_id: "",
-                frame: "",
-            };
-            self.project.runner.listener.iter().for_each(|listener| listener(&event));
+            let kind = || EventKind::Indexing { knowledge_base_id: name.as_str().into(), done, total };
+            self.project.runner.emit("", "", kind);
         };
         let refreshed = base.refresh(&report).await.map_err(Error::of_provider_work)?;
         Ok((base, refreshed))

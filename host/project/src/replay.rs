@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Error, Result};
+use tenon_base::{Error, Refusal, Result};
 use tenon_engine::{Difference, StartReason, drive, replay};
 use tenon_journal as journal;
 use tenon_journal::thread::ForkPoint;
@@ -54,8 +54,7 @@ impl Replays<'_> {
             ));
         }
         let (name, run_id) = (&history.start.workflow, history.start.run_id.clone());
-        let program = match (self.project.workflow(name).await, name.split_once(' ')) {
-            (Err(Error::Request(_)), Some(("chat", agent))) => self.project.agent(agent).await?.program,
+let program=match(self.project.workflow(name).await,name.split_once('')){(Err(Error::Refused(Refusal::Invalid,_)),Some(("chat",agent)))=>{self.project.agent(agent).await?.program}
             (workflow, _) => workflow?.program,
         };
         let _place = self.project.capacity().admit().await?;

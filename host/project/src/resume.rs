@@ -9,8 +9,7 @@ use serde_json::json;
 use tenon_base::{Error, Result, StoreError};
 use tenon_engine::{Signal, StartReason, drive};
 use tenon_journal::{
-    Answer, Attachment, End, Entry, Event, EventClock, History, Journal, Outcome, Purpose, Resumed, Start,
-    SubmittedAnswer, Warning, now_us,
+Answer,Attachment,End,Entry,EventClock,History,Journal,Outcome,Purpose,Resumed,Start,SubmittedAnswer,Warning,now_us,
 };
 use tenon_link::{Linker, Pin, Program};
 use tenon_sandbox::Permit;
@@ -142,8 +141,7 @@ impl<'a> Resumer<'a> {
 
     pub(crate) async fn cancel(self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
-        match self.project.environment().history_of(&journal).await {
-            Err(Error::Refused(_, shortage)) => self.cancel_unread(&journal, &shortage).await,
+match self.project.environment().history_of(&journal).await{Err(error)if error.is_shortage()=>self.cancel_unread(&journal,&error.message()).await,
             Err(Error::Store(StoreError::Damaged(_))) => self.cancel_unread(&journal, "it is damaged").await,
             read => cancel_claimed(&journal, read?).await,
         }
@@ -221,8 +219,7 @@ impl<'a> Resumer<'a> {
         self.note_event_shift(clock);
         let resolved =
             answer.as_ref().and_then(|(pause, given)| history.pauses.event_of(pause, &given.answer));
-        if let (Some(listener), Some((frame, kind))) = (&self.project.runner.listener, resolved) {
-            listener(&Event { kind, run_id: journal.run_id(), frame });
+if let Some((frame,kind))=resolved{self.project.runner.emit(journal.run_id(),frame,||kind);
         }
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
         Ok(Reopened { program, place })
@@ -231,8 +228,7 @@ impl<'a> Resumer<'a> {
     pub(crate) fn report(self, history: &History, run_id: &str) -> Outcome {
         let outcome = history.outcome(run_id);
         self.note_event_shift(history.event_clock);
-        self.project.runner.announce(&outcome);
-        outcome
+self.project.runner.announce(outcome)
     }
 
     fn note_event_shift(self, clock: EventClock) {
@@ -265,9 +261,7 @@ impl<'a> Resumer<'a> {
     }
 
     /// False if the signal is to be sent again.
-    async fn check_received(self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
-        let history = match self.project.journals().history(run_id).await {
-            Err(Error::Refused(..)) if matches!(signal, Signal::Cancel) => return Ok(false),
+async fn check_received(self,run_id:&str,signal:&Signal,busy:&StoreError)->Result<bool>{let history=match self.project.journals().history(run_id).await{Err(error)if error.is_shortage()&&matches!(signal,Signal::Cancel)=>return Ok(false),
             read => read?,
         };
         let is_heard = match signal {

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use tenon_base::{Error, Result, StoreError};
-use tenon_journal::{Conversation, End, Entry, History, Journal, Start, Step, Thread, Warning, now_us};
+use tenon_base::{Error,Refusal,Result,StoreError};use tenon_journal::{Conversation,End,Entry,History,Journal,Start,Step,Thread,Warning,now_us};
 use tenon_store::Status;
 
 use crate::project::Threads;
@@ -32,7 +31,7 @@ impl Threads<'_> {
             if store.summary(run_id).await?.is_some_and(|summary| summary.status == Status::Running) {
                 match self.project.cancel(run_id).await {
                     // It may have completed or been pruned meanwhile.
-                    Ok(_) | Err(Error::Request(_) | Error::Missing(_)) => {}
+                    Ok(_) | Err(Error::Refused(Refusal::Invalid | Refusal::Missing, _)) => {}
                     Err(error) => return Err(error),
                 }
                 let history = self.project.journals().history(run_id).await;

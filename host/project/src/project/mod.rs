@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tenon_access::CannedHttp;
-use tenon_base::{Error, Refusal, Result, lock};
+use tenon_base::{Error, Result, lock, refused};
 use tenon_engine::{Environment, Runner};
 use tenon_journal::Event;
 use tenon_link::config::ConfigFile;
@@ -134,7 +134,7 @@ impl Project {
     /// For what reaches the project's files or the whole store.
     pub(crate) fn check_operator(&self, action: &str) -> Result<()> {
         match self.tenant_name() {
-            Some(_) => Err(Error::Refused(Refusal::Denied, format!("only the operator may {action}"))),
+            Some(_) => Err(refused!(Denied, "only the operator may {action}")),
             None => Ok(()),
         }
     }
