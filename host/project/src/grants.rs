@@ -30,7 +30,11 @@ impl Grants<'_> {
         }
         let (grant, item) =
             (TenantGrant::read(grant).map_err(Error::Request)?, SubmittedFile::new(written.into()));
-let _turn=self.workspace.submissions.turn.lock().await;self.project.submissions().snapshot_with("grant",GRANTS,name,&item).await?;let ceiling=self.workspace.config.recent().terms.http.clone().unwrap_or_default();ceiling.check(&grant).map_err(|cause|refused!(Denied,cause))?;self.project.submissions().write(GRANTS,name,Some(item)).await
+        let _turn = self.workspace.submissions.turn.lock().await;
+        self.project.submissions().snapshot_with("grant", GRANTS, name, &item).await?;
+        let ceiling = self.workspace.config.recent().terms.http.clone().unwrap_or_default();
+        ceiling.check(&grant).map_err(|cause| refused!(Denied, cause))?;
+        self.project.submissions().write(GRANTS, name, Some(item)).await
     }
 
     /// Revokes a tenant's grant, also for runs that are under way.
@@ -43,6 +47,6 @@ let _turn=self.workspace.submissions.turn.lock().await;self.project.submissions(
     fn check_tenant(self) -> Result<()> {
         let message = "only tenants store grants; the project's are in tenon.toml, those of submitted code \
                        under [grants.\"submitted:NAME\"]";
-self.project.tenant_name().map(drop).ok_or_else(||refused!(Denied,message.to_owned()))
+        self.project.tenant_name().map(drop).ok_or_else(|| refused!(Denied, message.to_owned()))
     }
 }

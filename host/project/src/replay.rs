@@ -54,7 +54,10 @@ impl Replays<'_> {
             ));
         }
         let (name, run_id) = (&history.start.workflow, history.start.run_id.clone());
-let program=match(self.project.workflow(name).await,name.split_once('')){(Err(Error::Refused(Refusal::Invalid,_)),Some(("chat",agent)))=>{self.project.agent(agent).await?.program}
+        let program = match (self.project.workflow(name).await, name.split_once(' ')) {
+            (Err(Error::Refused(Refusal::Invalid, _)), Some(("chat", agent))) => {
+                self.project.agent(agent).await?.program
+            }
             (workflow, _) => workflow?.program,
         };
         let _place = self.project.capacity().admit().await?;

@@ -9,7 +9,8 @@ use serde_json::json;
 use tenon_base::{Error, Result, StoreError};
 use tenon_engine::{Signal, StartReason, drive};
 use tenon_journal::{
-Answer,Attachment,End,Entry,EventClock,History,Journal,Outcome,Purpose,Resumed,Start,SubmittedAnswer,Warning,now_us,
+    Answer, Attachment, End, Entry, EventClock, History, Journal, Outcome, Purpose, Resumed, Start,
+    SubmittedAnswer, Warning, now_us,
 };
 use tenon_link::{Linker, Pin, Program};
 use tenon_sandbox::Permit;
@@ -141,7 +142,8 @@ impl<'a> Resumer<'a> {
 
     pub(crate) async fn cancel(self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
-match self.project.environment().history_of(&journal).await{Err(error)if error.is_shortage()=>self.cancel_unread(&journal,&error.message()).await,
+        match self.project.environment().history_of(&journal).await {
+            Err(error) if error.is_shortage() => self.cancel_unread(&journal, &error.message()).await,
             Err(Error::Store(StoreError::Damaged(_))) => self.cancel_unread(&journal, "it is damaged").await,
             read => cancel_claimed(&journal, read?).await,
         }
@@ -219,7 +221,8 @@ match self.project.environment().history_of(&journal).await{Err(error)if error.i
         self.note_event_shift(clock);
         let resolved =
             answer.as_ref().and_then(|(pause, given)| history.pauses.event_of(pause, &given.answer));
-if let Some((frame,kind))=resolved{self.project.runner.emit(journal.run_id(),frame,||kind);
+        if let Some((frame, kind)) = resolved {
+            self.project.runner.emit(journal.run_id(), frame, || kind);
         }
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
         Ok(Reopened { program, place })
@@ -228,7 +231,7 @@ if let Some((frame,kind))=resolved{self.project.runner.emit(journal.run_id(),fra
     pub(crate) fn report(self, history: &History, run_id: &str) -> Outcome {
         let outcome = history.outcome(run_id);
         self.note_event_shift(history.event_clock);
-self.project.runner.announce(outcome)
+        self.project.runner.announce(outcome)
     }
 
     fn note_event_shift(self, clock: EventClock) {
@@ -261,7 +264,9 @@ self.project.runner.announce(outcome)
     }
 
     /// False if the signal is to be sent again.
-async fn check_received(self,run_id:&str,signal:&Signal,busy:&StoreError)->Result<bool>{let history=match self.project.journals().history(run_id).await{Err(error)if error.is_shortage()&&matches!(signal,Signal::Cancel)=>return Ok(false),
+    async fn check_received(self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
+        let history = match self.project.journals().history(run_id).await {
+            Err(error) if error.is_shortage() && matches!(signal, Signal::Cancel) => return Ok(false),
             read => read?,
         };
         let is_heard = match signal {

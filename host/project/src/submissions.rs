@@ -193,7 +193,11 @@ impl<'a> Submissions<'a> {
         name: &str,
         item: Option<SubmittedFile>,
     ) -> Result<()> {
-self.project.make_own_folder()?;let(workspace,name)=(self.project.shared.workspace.clone(),name.to_owned());let change=async move{workspace.submissions.change(&*workspace.store,folder,&name,item).await};Ok(tokio::spawn(change).await.map_err(|cause|Error::System(cause.to_string().into()))??)
+        self.project.make_own_folder()?;
+        let (workspace, name) = (self.project.shared.workspace.clone(), name.to_owned());
+        let change =
+            async move { workspace.submissions.change(&*workspace.store, folder, &name, item).await };
+        Ok(tokio::spawn(change).await.map_err(|cause| Error::System(cause.to_string().into()))??)
     }
 
     /// The turn to make a change, if there is such a thing to remove.

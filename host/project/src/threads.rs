@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use tenon_base::{Error,Refusal,Result,StoreError};use tenon_journal::{Conversation,End,Entry,History,Journal,Start,Step,Thread,Warning,now_us};
+use tenon_base::{Error, Refusal, Result, StoreError};
+use tenon_journal::{Conversation, End, Entry, History, Journal, Start, Step, Thread, Warning, now_us};
 use tenon_store::Status;
 
 use crate::project::Threads;
