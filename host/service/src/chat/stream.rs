@@ -80,7 +80,7 @@ impl ChatStream {
             }
             let project = self.chat.service.project();
             let (outcome, is_stopping) =
-                (project.outcome(&self.run_id).await?, *project.shared.environment.interrupted.borrow());
+                (project.outcome(&self.run_id).await?, *project.internals().environment.interrupted.borrow());
             // Someone may have answered it since its last event.
             if is_stopping || outcome.status != Status::Running {
                 self.read_decisions().await?;
@@ -107,7 +107,7 @@ impl ChatStream {
             .chat
             .service
             .project()
-            .shared
+            .internals()
             .environment
             .read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec()))
             .await?;
