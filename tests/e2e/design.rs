@@ -9,7 +9,6 @@ use tenon::scaffold::Starter;
 use tenon::{Language, Project};
 use tenon_access::{Grant, NeedItem, Needs};
 use tenon_graph::{BUILT_IN_TYPES, Document};
-use tenon_sandbox::Capability;
 
 use crate::support::repository;
 
@@ -26,7 +25,7 @@ fn first_column(text: &str) -> Vec<Vec<&str>> {
 #[tokio::test]
 async fn each_built_in_node_type_has_a_form_and_a_row_in_the_manual() {
     let folder = tempfile::tempdir().unwrap();
-    let forms = Project::open(&folder).unwrap().registered_nodes().await.unwrap();
+    let forms = Project::open(&folder).unwrap().registry().nodes().await.unwrap();
     assert_eq!(
         BTreeSet::from_iter(forms.iter().map(|form| form.spec.name.as_str())),
         BTreeSet::from_iter(BUILT_IN_TYPES.iter().copied()),
@@ -42,7 +41,7 @@ async fn each_built_in_node_type_has_a_form_and_a_row_in_the_manual() {
 #[test]
 fn each_provider_has_a_row_in_the_manual() {
     let (folder, manual) = (tempfile::tempdir().unwrap(), read("docs/providers.md"));
-    let providers = Project::open(&folder).unwrap().services().unwrap().providers;
+    let providers = Project::open(&folder).unwrap().registry().services().unwrap().providers;
     let listed = first_column(&manual).concat();
     assert!(!providers.is_empty());
     for name in providers {
@@ -75,15 +74,9 @@ fn each_key_of_a_grant_can_be_asked_for_and_has_an_import() {
         "state": { "read": ["a"], "write": ["b"] },
         "dirs": ["/in"],
     });
-    let (kinds, grant) = (BTreeSet::from_iter(NeedItem::KINDS.iter().copied()), Grant::default().outline());
+    let (kinds, grant) = (BTreeSet::from_iter(NeedItem::kinds()), Grant::default().outline());
     let keys = grant.as_object().unwrap().keys().map(String::as_str).chain(["credential"]);
-    assert_eq!(BTreeSet::from_iter(keys), kinds, "`Ask::KINDS` must have each key of a grant");
+    assert_eq!(BTreeSet::from_iter(keys), kinds, "`CAPABILITIES` must have each key of a grant");
     let asks = Needs::deserialize(one_of_each).unwrap().items().unwrap();
     assert_eq!(BTreeSet::from_iter(asks.iter().map(NeedItem::kind)), kinds, "`one_of_each` lacks a kind");
-    for import in asks.iter().map(NeedItem::import) {
-        assert!(
-            Capability::deserialize(json!(import)).is_ok(),
-            "add `{import}` to sandbox/src/capability.rs"
-        );
-    }
 }

@@ -42,7 +42,7 @@ impl FromRequestParts<AppState> for Caller {
                 // The extractors of the body count it against this quota.
                 parts.extensions.insert(caller.resources.clone());
                 // A handler that needs the store or the settings reports their failure itself.
-                if let Err(error) = caller.project().catch_up().await {
+                if let Err(error) = caller.project().store().catch_up().await {
                     tenon_base::throttled!(tracing::warn!(
                         "cannot read the variables and submissions again: {error}"
                     ));

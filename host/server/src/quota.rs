@@ -43,7 +43,7 @@ impl TenantQuotas {
         let connection =
             connections.try_acquire_owned().map_err(|_| too_many("requests and streams open"))?;
         Ok(RequestResources {
-            memory: project.hold(),
+            memory: project.capacity().reservation(),
             body_bytes: Some(body_bytes),
             _connection: Some(connection),
         })
@@ -53,7 +53,7 @@ impl TenantQuotas {
 impl RequestResources {
     /// Creates the resources of a request that counts against no tenant's quota.
     pub fn without_quota(project: &Project) -> Self {
-        Self { memory: project.hold(), body_bytes: None, _connection: None }
+        Self { memory: project.capacity().reservation(), body_bytes: None, _connection: None }
     }
 }
 

@@ -3,32 +3,18 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Grant;
 use super::entry::{HttpEntry, Methods};
-use super::pattern::UrlPattern;
-use super::state::StatePaths;
+use crate::Grant;
+use crate::capability::http::Destination;
+use crate::capability::state::StatePaths;
 use crate::egress::METHOD_OVERRIDES;
 use crate::secrets::SecretRef;
 use crate::shorthand::UrlOrTable;
 
 /// The `http` list of a `[tenants.NAME]` table. The default allows no destination.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "Vec<UrlOrTable<Destination>>")]
-pub struct Ceiling(Vec<Destination>);
-
-/// A URL and its methods, as they are written in a ceiling or in `needs`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Destination {
-    pub url: UrlPattern,
-    pub methods: Option<Methods>,
-}
-
-impl From<Vec<UrlOrTable<Destination>>> for Ceiling {
-    fn from(written: Vec<UrlOrTable<Destination>>) -> Self {
-        Self(written.into_iter().map(|UrlOrTable(destination)| destination).collect())
-    }
-}
+#[serde(transparent)]
+pub struct Ceiling(Vec<UrlOrTable<Destination>>);
 
 /// A grant as a tenant may write it. This type lists its own keys, so that a key added to [`Grant`] is not
 /// open to tenants by default.
@@ -70,7 +56,7 @@ impl Ceiling {
         let Some(entry) = grant.http.iter().find(|entry| self.restrict(entry).is_none()) else {
             return Ok(());
         };
-        let allowed: Vec<_> = self.0.iter().map(Destination::describe).collect();
+        let allowed: Vec<_> = self.0.iter().map(|it| it.0.describe()).collect();
         let allowed = if allowed.is_empty() { "none".to_owned() } else { allowed.join(", ") };
         Err(format!(
             "the entry for {} reaches beyond the destinations that the operator allows: {allowed}",
@@ -88,7 +74,7 @@ impl Ceiling {
     /// Returns the entry if the ceiling covers it. It reaches private addresses only if the operator named
     /// its host.
     fn restrict(&self, entry: &HttpEntry) -> Option<HttpEntry> {
-        let covering = self.0.iter().filter(|destination| destination.covers(entry));
+        let covering = self.0.iter().map(|it| &it.0).filter(|destination| destination.covers(entry));
         let is_public_only = covering.map(|destination| destination.url.is_wildcard()).min()?;
         Some(HttpEntry { is_public_only, ..entry.clone() })
     }

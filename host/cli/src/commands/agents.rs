@@ -55,7 +55,7 @@ impl CommandContext {
     }
 
     pub(super) async fn transcript(&self, thread: &str) -> Result<Exit> {
-        let conversations = self.project.transcript(thread).await?;
+        let conversations = self.project.threads().transcript(thread).await?;
         if self.is_json {
             view::print_json(&conversations);
             return Ok(Exit::Completed);
@@ -82,13 +82,13 @@ impl CommandContext {
     pub(super) async fn threads(&self, command: ThreadsCommand) -> Result<Exit> {
         match command {
             ThreadsCommand::List { limit, after } => {
-                let threads = self.project.threads(after.as_deref(), limit).await?;
+                let threads = self.project.threads().list(after.as_deref(), limit).await?;
                 Ok(self.list(&threads, ["THREAD", "AGENTS"], "There are no threads.", |thread| {
                     [thread.thread_id.clone(), thread.agents.join(", ")]
                 }))
             }
             ThreadsCommand::Delete { thread } => {
-                let turns = self.project.delete_thread(&thread).await?;
+                let turns = self.project.threads().delete(&thread).await?;
                 let deleted = view::count(turns, "turn");
                 self.done(
                     json!({ "ok": true, "turns": turns }),
@@ -108,7 +108,7 @@ impl CommandContext {
                 };
                 let kind = if generic { VariableKind::Generic } else { VariableKind::Credential };
                 let value = value.filter(|value| value != "-");
-                project.set_variable(name, &value.map_or_else(|| secret(name), Ok)?, kind).await?;
+                project.variables().set(name, &value.map_or_else(|| secret(name), Ok)?, kind).await?;
                 self.done(
                     json!({ "ok": true }),
                     format_args!(
@@ -117,14 +117,14 @@ impl CommandContext {
                     ),
                 )
             }
-            VarCommand::Remove { name } if project.remove_variable(&name).await? => {
+            VarCommand::Remove { name } if project.variables().remove(&name).await? => {
                 self.done(json!({ "ok": true }), format_args!("Removed {name}."))
             }
             VarCommand::Remove { name } => Err(Error::Request(format!(
                 "there is no variable {name}; `tenon var list` shows those there are"
             ))),
             VarCommand::List => {
-                let variables = project.variables().await?;
+                let variables = project.variables().list().await?;
                 Ok(self.list(&variables, ["NAME", "VALUE"], "There are no variables.", |variable| {
                     [variable.name.clone(), variable.value.as_deref().unwrap_or("(credential)").to_owned()]
                 }))
@@ -155,10 +155,10 @@ impl CommandContext {
                 Ok(Exit::Completed)
             }
             KbCommand::Index { base } => {
-                let all = Some(project.knowledge_bases()).filter(|all| base.is_none() && !all.is_empty());
+                let all = Some(project.knowledge().list()).filter(|all| base.is_none() && !all.is_empty());
                 let (mut results, mut lines) = (serde_json::Map::new(), Vec::new());
                 for name in all.unwrap_or_else(|| vec![base.unwrap_or_default()]) {
-                    let refreshed = project.index(&name).await?;
+                    let refreshed = project.knowledge().index(&name).await?;
                     progress.clear();
                     warn_of_skipped(&refreshed);
                     let (documents, chunks) = (

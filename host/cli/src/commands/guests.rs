@@ -18,7 +18,7 @@ impl CommandContext {
             ),
             ToolCommand::List => {
                 let none = "There are no tools; `tenon tool new NAME` writes one.";
-                let Listing { entries, problems } = self.project.tools().await?;
+                let Listing { entries, problems } = self.project.guests().tools().await?;
                 self.list(&entries, ["TOOL", "DESCRIPTION"], none, |tool| {
                     [tool.name.clone(), tool.description.clone()]
                 });
@@ -41,7 +41,7 @@ impl CommandContext {
             ),
             NodeCommand::List => {
                 let none = "There are no custom nodes; `tenon node new NAME` writes one.";
-                let Listing { entries, problems } = self.project.node_types().await?;
+                let Listing { entries, problems } = self.project.guests().node_types().await?;
                 self.list(&entries, ["NODE", "HANDLES", "DESCRIPTION"], none, |node| {
                     [node.name.clone(), node.handles.join(", "), node.description.clone()]
                 });
@@ -50,7 +50,7 @@ impl CommandContext {
             }
             NodeCommand::Call { name, data, state, .. } => {
                 let (data, state) = (input::json(&data, "the data")?, input::state(state.as_deref())?);
-                let called = self.watched(false).0.call_node(&name, data, state).await?;
+                let called = self.watched(false).0.guests().call_node(&name, data, state).await?;
                 Ok(self.called(
                     called,
                     |result| json!({ "ok": true, "handle": result["handle"], "state": result["state"] }),
@@ -61,8 +61,8 @@ impl CommandContext {
 
     pub(super) async fn export(&self, kind: ExportKind, name: &str, output: &Path) -> Result<Exit> {
         let component = match kind {
-            ExportKind::Tool => self.project.export_tool(name).await?,
-            ExportKind::Node => self.project.export_node(name).await?,
+            ExportKind::Tool => self.project.guests().export_tool(name).await?,
+            ExportKind::Node => self.project.guests().export_node(name).await?,
             ExportKind::Workflow => return self.bundled(self.project.export_workflow(name).await?, output),
             ExportKind::Agent => return self.bundled(self.project.export_agent(name).await?, output),
         };

@@ -44,7 +44,7 @@ impl CommandContext {
             grace: Duration::from_secs(args.grace.into()),
         };
         let server = Server::start(self.project.clone(), options).await?;
-        let stop = self.first_signal(if self.project.has_shared_store() {
+        let stop = self.first_signal(if self.project.store().is_shared() {
             "Stopping. Unfinished runs go on with another server. Press Ctrl-C again to stop at once."
         } else {
             "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once."
@@ -61,10 +61,10 @@ impl CommandContext {
                 "this address is not on loopback, and HTTP is not encrypted; put a TLS proxy in front",
             );
         }
-        if made.is_some() && self.project.has_shared_store() {
+        if made.is_some() && self.project.store().is_shared() {
             view::warning("only this server knows the operator's token; give all the same TENON_TOKEN");
         }
-        self.project.unmoved_runs().await.into_iter().for_each(view::warning);
+        self.project.store().unmoved_runs().await.into_iter().for_each(view::warning);
         announce(&format!("http://{}", server.address()), made);
         #[cfg(target_env = "gnu")]
         std::thread::spawn(crate::allocator::return_free_pages);

@@ -34,7 +34,7 @@ impl CommandContext {
                 view::note("Waiting for a request that is in flight. Press Ctrl-C again to stop at once.");
                 signals.next().await;
             }
-            project.abandon_runs().await;
+            project.store().abandon_runs().await;
             view::note(format_args!(
                 "Stopped. To find the run, and then resume it:\n  {tenon} runs list --status interrupted"
             ));
@@ -50,7 +50,7 @@ impl CommandContext {
             view::note(note);
             tokio::spawn(async move {
                 signals.next().await;
-                project.abandon_runs().await;
+                project.store().abandon_runs().await;
                 std::process::exit(Exit::Interrupted as i32);
             });
         })

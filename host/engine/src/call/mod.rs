@@ -3,14 +3,10 @@
 //! Guests make their calls through the sandbox, and built-in nodes make theirs directly.
 
 mod background_commit;
+mod capability;
 mod earlier_attempts;
 mod effect;
-mod files;
 mod format1;
-mod guest_host;
-mod http;
-mod kv;
-mod meter;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -28,11 +24,10 @@ use tenon_journal::{
 };
 
 use self::background_commit::BackgroundCommit;
+pub(super) use self::capability::{GuestHost, Sender};
 use self::earlier_attempts::EarlierAttempts;
 pub(super) use self::earlier_attempts::asked_wait;
 pub(super) use self::effect::PendingEffect;
-pub(super) use self::guest_host::GuestHost;
-pub(super) use self::http::Sender;
 use super::tools::Callee;
 use super::visit::{Attempt, Visit};
 use super::{CallContext, Stop, is_fatal};
