@@ -5,7 +5,7 @@ import test, { mock } from "node:test";
 
 import { HttpAgent } from "@ag-ui/client";
 
-import { OPERATOR, Project, bearer } from "./rig.mjs";
+import { OPERATOR, Project, bearer } from "./support.mjs";
 
 // The client logs each refusal that it throws, and warns of any field that it does not know.
 mock.method(console, "error", () => {});

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { AbstractChat, DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from "ai";
 
-import { OPERATOR, Project, bearer } from "./rig.mjs";
+import { OPERATOR, Project, bearer } from "./support.mjs";
 
 /** What a UI framework supplies. */
 class State {

@@ -7,7 +7,7 @@ import http from "node:http";
 import path from "node:path";
 import test from "node:test";
 
-import { Project, bearer } from "./rig.mjs";
+import { Project, bearer } from "./support.mjs";
 
 const PASSING = [
   "dns-rebinding-protection",

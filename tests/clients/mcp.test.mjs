@@ -9,7 +9,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-import { OPERATOR, Project, TENON, bearer } from "./rig.mjs";
+import { OPERATOR, Project, TENON, bearer } from "./support.mjs";
 
 const ME = { name: "test", version: "1" };
 const EXPOSED = `[mcp_server]

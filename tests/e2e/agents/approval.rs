@@ -2,48 +2,48 @@
 
 use serde_json::json;
 
+use super::fixture::{CALL_REFUND, Fixture, REFUND, assert_fields, column, events_named, text};
 use super::model::{Prompt, delegate};
-use super::rig::{CALL_REFUND, REFUND, Rig, assert_fields, column, events_named, text};
-use crate::serve::rig::Served;
+use crate::serve::fixture::Served;
 use crate::support::assert_has;
 
 const THREE: &str = r#"call refund {"amount":1}
 call refund {"amount":2}
 call refund {"amount":3,"order":"x"}"#;
 
-fn gated() -> Rig {
-    let rig = Rig::new(&[REFUND]);
-    rig.agent("tools: [refund], require_tool_approval: true");
-    rig
+fn gated() -> Fixture {
+    let fixture = Fixture::new(&[REFUND]);
+    fixture.agent("tools: [refund], require_tool_approval: true");
+    fixture
 }
 
 #[test]
 fn each_call_is_approved_rejected_or_edited_by_itself() {
-    let rig = gated();
-    let paused = rig.run(3, THREE);
+    let fixture = gated();
+    let paused = fixture.run(3, THREE);
     assert_fields(&paused, json!({"status": "paused", "pauses.0.kind": "approval", "pauses.0.node_id": "a"}));
     assert_eq!(column(&paused["pauses"][0]["pending_tools"], "call_id"), json!(["c1", "c2", "c3"]));
 
-    let run = rig.resume(
+    let run = fixture.resume(
         0,
         &paused,
         &["--approve", "--except", "c2", "--edit", r#"c3={"amount":30}"#, "Not twice"],
     );
-    assert_eq!(rig.orders(), json!([{"amount": 1}, {"amount": 30, "order": "x"}]));
-    let prompt = rig.last_prompt();
+    assert_eq!(fixture.orders(), json!([{"amount": 1}, {"amount": 30, "order": "x"}]));
+    let prompt = fixture.last_prompt();
     assert_has(prompt.results()[1], &["TOOL NOT EXECUTED.", "Not twice"]);
     assert_eq!(
         prompt.messages()[1]["tool_calls"][2]["function"]["arguments"],
         r#"{"amount":30,"order":"x"}"#
     );
-    assert_eq!(rig.prompts().len(), 2);
-    rig.assert_replays(&run);
+    assert_eq!(fixture.prompts().len(), 2);
+    fixture.assert_replays(&run);
 }
 
 #[test]
 fn a_wrong_answer_or_edit_leaves_the_pause_open() {
-    let rig = gated();
-    let paused = rig.run(3, CALL_REFUND);
+    let fixture = gated();
+    let paused = fixture.run(3, CALL_REFUND);
     for (arguments, part) in [
         (&["yes"][..], "--approve"),
         (&["--retry"], "--approve"),
@@ -54,59 +54,65 @@ fn a_wrong_answer_or_edit_leaves_the_pause_open() {
         (&["--approve", "--edit", r#"c1={"ammount":2}"#], "did you mean `amount`?"),
         (&["--approve", "--edit", r#"c1={"amount":"all"}"#], "does not fit its schema"),
     ] {
-        assert_has(rig.resume(2, &paused, arguments)["error"]["message"].clone(), &[part]);
+        assert_has(fixture.resume(2, &paused, arguments)["error"]["message"].clone(), &[part]);
     }
-    rig.resume(3, &paused, &[]);
-    rig.resume(0, &paused, &["--approve", "--edit", r#"c1={"amount":2}"#, "--edit", r#"c1={"order":"x"}"#]);
-    assert_eq!(rig.orders(), json!([{"amount": 2, "order": "x"}]));
+    fixture.resume(3, &paused, &[]);
+    fixture.resume(
+        0,
+        &paused,
+        &["--approve", "--edit", r#"c1={"amount":2}"#, "--edit", r#"c1={"order":"x"}"#],
+    );
+    assert_eq!(fixture.orders(), json!([{"amount": 2, "order": "x"}]));
 }
 
 #[test]
 fn the_latest_decision_chooses_the_handle() {
-    let rig = Rig::new(&[REFUND]);
-    rig.flow(
+    let fixture = Fixture::new(&[REFUND]);
+    fixture.flow(
         "id: a, type: agent, data: {tools: [refund], require_tool_approval: true}, next: {default: end, rejected: no}
          id: no, type: stop, data: {reply: rejected}",
     );
     for (decisions, is_rejected) in [(["--approve", "--reject"], true), (["--reject", "--approve"], false)] {
-        let paused = rig.run(3, &format!("{CALL_REFUND}\n\n{CALL_REFUND}"));
-        rig.resume(3, &paused, &decisions[..1]);
-        let run = rig.resume(0, &paused, &decisions[1..]);
+        let paused = fixture.run(3, &format!("{CALL_REFUND}\n\n{CALL_REFUND}"));
+        fixture.resume(3, &paused, &decisions[..1]);
+        let run = fixture.resume(0, &paused, &decisions[1..]);
         assert_eq!((run["reply"] == "rejected", &run["warnings"]), (is_rejected, &json!([])));
     }
-    assert_eq!(rig.shop.requests().len(), 2);
+    assert_eq!(fixture.shop.requests().len(), 2);
 }
 
 #[test]
 fn an_unwired_rejection_warns_and_feedback_reaches_the_model_either_way() {
-    let rig = gated();
-    let run = rig.resume(0, &rig.run(3, CALL_REFUND), &["--reject", "Offer a voucher"]);
+    let fixture = gated();
+    let run = fixture.resume(0, &fixture.run(3, CALL_REFUND), &["--reject", "Offer a voucher"]);
     assert_has(run["reply"].clone(), &["TOOL NOT EXECUTED.", "Offer a voucher"]);
     assert_has(run["warnings"][0]["message"].clone(), &["`rejected`"]);
-    let run = rig.resume(0, &rig.run(3, CALL_REFUND), &["--approve", "Apologise too"]);
+    let run = fixture.resume(0, &fixture.run(3, CALL_REFUND), &["--approve", "Apologise too"]);
     assert_has(run["reply"].clone(), &["done 1", "Apologise too"]);
 }
 
 #[test]
 fn named_approval_asks_only_about_those_tools_but_holds_the_whole_round() {
-    let rig = Rig::new(&[REFUND]);
-    rig.agent("tools: [refund, toolkit:calculator], require_tool_approval: [sum]");
+    let fixture = Fixture::new(&[REFUND]);
+    fixture.agent("tools: [refund, toolkit:calculator], require_tool_approval: [sum]");
     let calls = format!("{CALL_REFUND}\ncall sum {}", json!({"number1": 1, "number2": 1}));
-    let events = rig.project.tenon(&["run", "w", &calls, "--events"]).expect(3).json_lines();
+    let events = fixture.project.tenon(&["run", "w", &calls, "--events"]).expect(3).json_lines();
     let asked = events_named(&events, "tool_approval_required");
-    assert_eq!((column(&asked[0]["pending_tools"], "name"), rig.orders()), (json!(["sum"]), json!([])));
+    assert_eq!((column(&asked[0]["pending_tools"], "name"), fixture.orders()), (json!(["sum"]), json!([])));
 
     let resume = ["resume", text(&asked[0]["run_id"]), "--approve", "--events"];
-    let events = rig.project.tenon(&resume).expect(0).json_lines();
+    let events = fixture.project.tenon(&resume).expect(0).json_lines();
     assert_eq!(column(&events_named(&events, "tool_approval_resolved"), "approved"), json!([true]));
     assert_eq!(column(&events_named(&events, "tool_result"), "result"), json!(["done 1", 2]));
 }
 
 #[test]
 fn a_tool_that_paused_still_reports_its_result() {
-    let rig = Rig::new(&[REFUND, ("agents/clerk.yaml", "tools: [refund]\nrequire_tool_approval: true")]);
-    let paused = rig.agent("tools: [agent:clerk]").run(3, &delegate("clerk", CALL_REFUND));
-    let resumed = rig.project.tenon(&["resume", text(&paused["run_id"]), "--approve", "--events"]).expect(0);
+    let fixture =
+        Fixture::new(&[REFUND, ("agents/clerk.yaml", "tools: [refund]\nrequire_tool_approval: true")]);
+    let paused = fixture.agent("tools: [agent:clerk]").run(3, &delegate("clerk", CALL_REFUND));
+    let resumed =
+        fixture.project.tenon(&["resume", text(&paused["run_id"]), "--approve", "--events"]).expect(0);
     assert_eq!(
         column(&events_named(&resumed.json_lines(), "tool_result"), "name"),
         json!(["refund", "clerk"])
@@ -115,20 +121,21 @@ fn a_tool_that_paused_still_reports_its_result() {
 
 #[test]
 fn calls_that_share_an_id_can_be_told_apart() {
-    let rig = Rig::with_model(&[REFUND], |prompt: &Prompt| {
+    let fixture = Fixture::with_model(&[REFUND], |prompt: &Prompt| {
         let mut response = prompt.obey();
         response.body = response.body.replace("\"c2\"", "\"c1\"").replace("\"c3\"", "\"\"");
         response
     });
-    let paused = rig.agent("tools: [refund], require_tool_approval: true").run(3, THREE);
+    let paused = fixture.agent("tools: [refund], require_tool_approval: true").run(3, THREE);
     let second = text(&paused["pauses"][0]["pending_tools"][1]["call_id"]);
-    rig.resume(0, &paused, &["--approve", "--except", second]);
-    assert_eq!(column(&rig.orders(), "amount"), json!([1, 3]));
+    fixture.resume(0, &paused, &["--approve", "--except", second]);
+    assert_eq!(column(&fixture.orders(), "amount"), json!([1, 3]));
 }
 
 #[test]
 fn branches_and_parallel_specialists_pause_apart_and_repeat_nothing() {
-    let rig = Rig::new(&[REFUND, ("agents/clerk.yaml", "tools: [refund]\nrequire_tool_approval: true")]);
+    let fixture =
+        Fixture::new(&[REFUND, ("agents/clerk.yaml", "tools: [refund]\nrequire_tool_approval: true")]);
     let (one, two) = (r#"call refund {"amount":1}"#, r#"call refund {"amount":2}"#);
     for (nodes, model_calls) in [
         (
@@ -140,76 +147,81 @@ fn branches_and_parallel_specialists_pause_apart_and_repeat_nothing() {
         ),
         ("id: a, type: agent, data: {tools: [agent:clerk], parallel_tool_calls: true}, next: end", 6),
     ] {
-        let before = (rig.prompts().len(), rig.shop.requests().len());
+        let before = (fixture.prompts().len(), fixture.shop.requests().len());
         let both = format!("{}\n{}", delegate("clerk", one), delegate("clerk", two));
-        let paused = rig.flow(nodes).run_with(3, &both, json!({"one": one, "two": two}));
+        let paused = fixture.flow(nodes).run_with(3, &both, json!({"one": one, "two": two}));
         let [first, second] = [0, 1].map(|index| &paused["pauses"][index]);
-        rig.resume(3, &paused, &["--approve", "--pause", text(&second["id"])]);
-        let run = rig.resume(0, &paused, &["--reject", "--pause", text(&first["id"])]);
+        fixture.resume(3, &paused, &["--approve", "--pause", text(&second["id"])]);
+        let run = fixture.resume(0, &paused, &["--reject", "--pause", text(&first["id"])]);
         assert_eq!(
-            rig.orders().as_array().unwrap()[before.1..],
+            fixture.orders().as_array().unwrap()[before.1..],
             [second["pending_tools"][0]["arguments"].clone()]
         );
-        assert_eq!(rig.prompts().len() - before.0, model_calls);
-        rig.assert_replays(&run);
+        assert_eq!(fixture.prompts().len() - before.0, model_calls);
+        fixture.assert_replays(&run);
     }
 }
 
 #[test]
 fn whole_arguments_replace_a_call_and_an_edit_prints_the_call_that_it_makes() {
-    let rig = gated();
+    let fixture = gated();
     let call = r#"call refund {"amount":3,"order":"x"}"#;
-    rig.resume(0, &rig.run(3, call), &["--approve", "--arguments", r#"c1={"amount":1}"#]);
-    assert_eq!(rig.last_prompt().messages()[1]["tool_calls"][0]["function"]["arguments"], r#"{"amount":1}"#);
+    fixture.resume(0, &fixture.run(3, call), &["--approve", "--arguments", r#"c1={"amount":1}"#]);
+    assert_eq!(
+        fixture.last_prompt().messages()[1]["tool_calls"][0]["function"]["arguments"],
+        r#"{"amount":1}"#
+    );
 
-    let paused = rig.run(3, call);
+    let paused = fixture.run(3, call);
     let edit = ["resume", text(&paused["run_id"]), "--approve", "--edit", r#"c1={"amount":2}"#];
-    assert_has(rig.project.tenon(&edit).expect(0).stderr, &[r#"c1: refund {"amount":2,"order":"x"}"#]);
+    assert_has(fixture.project.tenon(&edit).expect(0).stderr, &[r#"c1: refund {"amount":2,"order":"x"}"#]);
 
-    let (paused, server) = (rig.run(3, call), Served::start(&rig.project, &[]));
+    let (paused, server) = (fixture.run(3, call), Served::start(&fixture.project, &[]));
     let resume = format!("/api/runs/{}/resume", text(&paused["run_id"]));
     server.post(409, &resume, json!({"approve": true, "arguments": {"c1": {"order": "x"}}}));
     server.post(200, &resume, json!({"approve": true, "arguments": {"c1": {"amount": 4}}}));
-    assert_eq!(rig.orders(), json!([{"amount": 1}, {"amount": 2, "order": "x"}, {"amount": 4}]));
+    assert_eq!(fixture.orders(), json!([{"amount": 1}, {"amount": 2, "order": "x"}, {"amount": 4}]));
 }
 
 #[test]
 fn nothing_that_the_person_did_not_give_joins_whole_arguments() {
-    let rig = Rig::new(&[REFUND]);
-    rig.write(REFUND.0, &REFUND.1.replace("order: {type: string}", "order: {type: string, default: all}"));
-    rig.settings("require_approval = ['refund']");
-    rig.flow("id: t, type: tool, data: {tool_ref: refund, parameters: {amount: 5, order: x}}, next: end");
-    let paused = rig.run(3, "");
+    let fixture = Fixture::new(&[REFUND]);
+    fixture
+        .write(REFUND.0, &REFUND.1.replace("order: {type: string}", "order: {type: string, default: all}"));
+    fixture.settings("require_approval = ['refund']");
+    fixture.flow("id: t, type: tool, data: {tool_ref: refund, parameters: {amount: 5, order: x}}, next: end");
+    let paused = fixture.run(3, "");
     for (arguments, part) in [
         (&["--arguments", r#"1={"amount":5}"#][..], r#"its `order` would be "all""#),
         (&["--arguments", r#"1={"amount":5,"order":"x","odrer":"y"}"#], "did you mean `order`?"),
         (&["--arguments", r#"2={"amount":5}"#], "has no call `2`"),
         (&["--arguments", r#"1={"amount":5}"#, "--edit", r#"1={"order":"y"}"#], "not both"),
     ] {
-        let refused = rig.resume(2, &paused, &[&["--approve"], arguments].concat());
+        let refused = fixture.resume(2, &paused, &[&["--approve"], arguments].concat());
         assert_has(refused["error"]["message"].clone(), &[part]);
     }
-    let run = rig.resume(0, &paused, &["--approve", "--arguments", r#"1={"amount":6,"order":"y"}"#]);
-    assert_eq!(rig.orders(), json!([{"amount": 6, "order": "y"}]));
-    rig.assert_replays(&run);
+    let run = fixture.resume(0, &paused, &["--approve", "--arguments", r#"1={"amount":6,"order":"y"}"#]);
+    assert_eq!(fixture.orders(), json!([{"amount": 6, "order": "y"}]));
+    fixture.assert_replays(&run);
 }
 
 #[test]
 fn an_edit_cannot_miss_its_argument_where_no_schema_lists_them() {
-    let rig = Rig::new(&[(REFUND.0, "type: webhook\nrequire_approval: true\nconfig: {url: '$SHOP/refund'}")]);
-    rig.flow("id: t, type: tool, data: {tool_ref: refund, parameters: {amount: 500}}, next: end");
-    let paused = rig.run(3, "");
-    let refused = rig.resume(2, &paused, &["--approve", "--edit", r#"1={"sum":5}"#]);
+    let fixture =
+        Fixture::new(&[(REFUND.0, "type: webhook\nrequire_approval: true\nconfig: {url: '$SHOP/refund'}")]);
+    fixture.flow("id: t, type: tool, data: {tool_ref: refund, parameters: {amount: 500}}, next: end");
+    let paused = fixture.run(3, "");
+    let refused = fixture.resume(2, &paused, &["--approve", "--edit", r#"1={"sum":5}"#]);
     assert_has(refused["error"]["message"].clone(), &["no argument `sum`", "--arguments"]);
-    rig.resume(0, &paused, &["--approve", "--arguments", r#"1={"sum":5}"#]);
-    assert_eq!(rig.orders(), json!([{"sum": 5}]));
+    fixture.resume(0, &paused, &["--approve", "--arguments", r#"1={"sum":5}"#]);
+    assert_eq!(fixture.orders(), json!([{"sum": 5}]));
 }
 
-fn gated_webhook(schema: &str) -> Rig {
+fn gated_webhook(schema: &str) -> Fixture {
     let tool = format!("type: webhook\ninput_schema: {schema}\nconfig: {{url: '$SHOP/refund'}}");
-    let rig = Rig::new(&[(REFUND.0, &tool)]);
-    rig.agent("tools: [refund], require_tool_approval: true");
-    rig
+    let fixture = Fixture::new(&[(REFUND.0, &tool)]);
+    fixture.agent("tools: [refund], require_tool_approval: true");
+    fixture
 }
 
 #[test]
@@ -228,17 +240,21 @@ fn what_is_sent_is_what_was_shown_whatever_the_schema_adds_or_drops() {
             json!({"id": "7", "note": null}),
         ),
     ] {
-        let rig = gated_webhook(schema);
-        let paused = rig.run(3, &format!("call refund {call}"));
+        let fixture = gated_webhook(schema);
+        let paused = fixture.run(3, &format!("call refund {call}"));
         assert_eq!(paused["pauses"][0]["pending_tools"][0]["arguments"], expected);
-        rig.resume(0, &paused, &["--approve"]);
-        assert_eq!(rig.orders(), json!([expected]));
+        fixture.resume(0, &paused, &["--approve"]);
+        assert_eq!(fixture.orders(), json!([expected]));
     }
 }
 
 #[test]
 fn an_edit_may_add_an_argument_that_the_schema_declares_indirectly() {
-    let rig = gated_webhook("{allOf: [{properties: {id: {}, comment: {}}}]}");
-    rig.resume(0, &rig.run(3, r#"call refund {"id":7}"#), &["--approve", "--edit", r#"c1={"comment":"x"}"#]);
-    assert_eq!(rig.orders(), json!([{"id": 7, "comment": "x"}]));
+    let fixture = gated_webhook("{allOf: [{properties: {id: {}, comment: {}}}]}");
+    fixture.resume(
+        0,
+        &fixture.run(3, r#"call refund {"id":7}"#),
+        &["--approve", "--edit", r#"c1={"comment":"x"}"#],
+    );
+    assert_eq!(fixture.orders(), json!([{"id": 7, "comment": "x"}]));
 }

@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
+use super::fixture::{CALL_REFUND, Fixture, REFUND, column, events_named};
 use super::model::{Prompt, error};
-use super::rig::{CALL_REFUND, REFUND, Rig, column, events_named};
-use crate::support::{Ran, Response, TENON, assert_has, wait_until};
+use crate::support::{CommandOutput, Response, TENON, assert_has, wait_until};
 
 const AGENT: (&str, &str) = ("agents/a.yaml", "tools: [refund]\nrequire_tool_approval: true");
 
@@ -24,48 +24,48 @@ fn talkative(prompt: &Prompt) -> Response {
     }
 }
 
-fn piped(rig: &Rig, lines: &str) -> Ran {
-    rig.project.piped(&["chat", "a"], lines)
+fn piped(fixture: &Fixture, lines: &str) -> CommandOutput {
+    fixture.project.piped(&["chat", "a"], lines)
 }
 
 #[test]
 fn a_turn_is_streamed_once_and_says_how_to_continue() {
-    let rig = Rig::with_model(&[REFUND, AGENT], talkative);
-    let first = rig.project.tenon(&["chat", "a", "one"]).expect(0);
-    assert_eq!((&*first.stdout, &rig.last_prompt().0["stream"]), ("You said one.\n", &json!(true)));
+    let fixture = Fixture::with_model(&[REFUND, AGENT], talkative);
+    let first = fixture.project.tenon(&["chat", "a", "one"]).expect(0);
+    assert_eq!((&*first.stdout, &fixture.last_prompt().0["stream"]), ("You said one.\n", &json!(true)));
     let thread = first.stderr.split("--thread ").nth(1).unwrap().trim();
-    let events = rig.project.tenon(&["chat", "a", "two", "--thread", thread, "--events"]).json_lines();
+    let events = fixture.project.tenon(&["chat", "a", "two", "--thread", thread, "--events"]).json_lines();
     assert_eq!(column(&events_named(&events, "token"), "delta"), json!(["You ", "said ", "two."]));
-    assert_eq!(rig.last_prompt().texts("assistant"), ["You said one."]);
+    assert_eq!(fixture.last_prompt().texts("assistant"), ["You said one."]);
 
-    rig.project.tenon(&["chat", "a", "three"]).expect(0);
-    assert_eq!(rig.last_prompt().texts("user"), ["three"]);
-    assert_has(rig.project.tenon(&["chat", "b", "one"]).expect(2).stderr, &["`b`", "`a`"]);
+    fixture.project.tenon(&["chat", "a", "three"]).expect(0);
+    assert_eq!(fixture.last_prompt().texts("user"), ["three"]);
+    assert_has(fixture.project.tenon(&["chat", "b", "one"]).expect(2).stderr, &["`b`", "`a`"]);
 }
 
 #[test]
 fn an_answer_after_a_bad_call_is_printed_once() {
-    let rig = Rig::with_model(&[REFUND, AGENT], talkative);
+    let fixture = Fixture::with_model(&[REFUND, AGENT], talkative);
     assert_eq!(
-        rig.project.tenon(&["chat", "a", "stumble"]).expect(0).stdout,
+        fixture.project.tenon(&["chat", "a", "stumble"]).expect(0).stdout,
         "One moment.\nYou said stumble.\n"
     );
 }
 
 #[test]
 fn each_line_of_a_pipe_is_a_turn_until_one_does_not_complete() {
-    let rig = Rig::with_model(&[REFUND, AGENT], talkative);
-    assert_eq!(piped(&rig, "one\n\ntwo").expect(0).stdout, "You said one.\nYou said two.\n");
-    assert_eq!(rig.last_prompt().texts("user"), ["one", "two"]);
-    assert_has(piped(&rig, "fail\nmore\n").expect(1).stderr, &["Not that"]);
-    assert_has(piped(&rig, "pay thrice\ny\ny\ny\n").expect(3).stderr, &["c3: refund", "--approve"]);
-    assert_eq!((rig.prompts().len(), rig.orders()), (4, json!([])));
+    let fixture = Fixture::with_model(&[REFUND, AGENT], talkative);
+    assert_eq!(piped(&fixture, "one\n\ntwo").expect(0).stdout, "You said one.\nYou said two.\n");
+    assert_eq!(fixture.last_prompt().texts("user"), ["one", "two"]);
+    assert_has(piped(&fixture, "fail\nmore\n").expect(1).stderr, &["Not that"]);
+    assert_has(piped(&fixture, "pay thrice\ny\ny\ny\n").expect(3).stderr, &["c3: refund", "--approve"]);
+    assert_eq!((fixture.prompts().len(), fixture.orders()), (4, json!([])));
 }
 
 #[test]
 fn an_answer_comes_before_the_next_line_is_written() {
-    let rig = Rig::with_model(&[REFUND, AGENT], talkative);
-    let mut child = rig.project.command(&["chat", "a"]).stdin(Stdio::piped()).spawn().unwrap();
+    let fixture = Fixture::with_model(&[REFUND, AGENT], talkative);
+    let mut child = fixture.project.command(&["chat", "a"]).stdin(Stdio::piped()).spawn().unwrap();
     child.stdin.as_mut().unwrap().write_all(b"one\n").unwrap();
     let mut answer = [0; 14];
     child.stdout.as_mut().unwrap().read_exact(&mut answer).unwrap();
@@ -74,8 +74,8 @@ fn an_answer_comes_before_the_next_line_is_written() {
 
 #[test]
 fn on_a_terminal_each_call_is_asked_about_and_a_failure_ends_nothing() {
-    let rig = Rig::with_model(&[REFUND, AGENT], talkative);
-    let (model, screen_file) = (rig.project.command(&[]), rig.project.path().join("screen"));
+    let fixture = Fixture::with_model(&[REFUND, AGENT], talkative);
+    let (model, screen_file) = (fixture.project.command(&[]), fixture.project.path().join("screen"));
     let mut script = Command::new("script");
     script.args([
         "--quiet",
@@ -84,7 +84,7 @@ fn on_a_terminal_each_call_is_asked_about_and_a_failure_ends_nothing() {
         "stty cols 100 rows 30; exec \"$TENON\" chat a",
         "/dev/null",
     ]);
-    script.current_dir(rig.project.path()).env_clear().env("TENON", TENON).env("TERM", "xterm");
+    script.current_dir(fixture.project.path()).env_clear().env("TENON", TENON).env("TERM", "xterm");
     script.envs(model.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let mut child = script.stdin(Stdio::piped()).stdout(File::create(&screen_file).unwrap()).spawn().unwrap();
 
@@ -111,7 +111,7 @@ fn on_a_terminal_each_call_is_asked_about_and_a_failure_ends_nothing() {
         keyboard.write_all(keys.as_bytes()).unwrap();
     }
     assert_eq!(child.wait().unwrap().code(), Some(0));
-    assert_eq!(column(&rig.orders(), "amount"), json!([5, 1]));
-    assert_eq!(rig.last_prompt().texts("user"), ["pay thrice", "bye"]);
-    assert_has(rig.last_prompt().texts("tool")[1], &["NOT EXECUTED", "Once is enough"]);
+    assert_eq!(column(&fixture.orders(), "amount"), json!([5, 1]));
+    assert_eq!(fixture.last_prompt().texts("user"), ["pay thrice", "bye"]);
+    assert_has(fixture.last_prompt().texts("tool")[1], &["NOT EXECUTED", "Once is enough"]);
 }

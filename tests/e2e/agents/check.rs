@@ -4,13 +4,13 @@ use std::sync::{Arc, Barrier};
 
 use serde_json::{Value, json};
 
+use super::fixture::{Fixture, REFUND, assert_fields, column, text};
 use super::model::{Prompt, error};
-use super::rig::{REFUND, Rig, assert_fields, column, text};
 use crate::support::{Response, Server, assert_has};
 
 /// The file and the message of each warning that has this phrase.
-fn warnings(rig: &Rig, phrase: &str) -> Vec<String> {
-    let report = rig.project.json(0, &["check"]);
+fn warnings(fixture: &Fixture, phrase: &str) -> Vec<String> {
+    let report = fixture.project.json(0, &["check"]);
     let problems = report["problems"].as_array().unwrap().iter();
     let found = problems.filter(|problem| text(&problem["message"]).contains(phrase));
     let name = |problem: &Value| text(&problem["message"]).split('`').nth(1).unwrap().to_owned();
@@ -24,12 +24,13 @@ fn warnings(rig: &Rig, phrase: &str) -> Vec<String> {
 #[test]
 fn a_retired_model_is_reported_wherever_it_is_named() {
     let agent = "model: gpt-4\nfallback: [openai/o1]\nsummarizer_model: o3-mini";
-    let rig = Rig::new(&[("agents/a.yaml", agent), ("agents/b.yaml", "{}"), ("knowledge/faq/a.md", "Hello")]);
-    rig.flow(
+    let fixture =
+        Fixture::new(&[("agents/a.yaml", agent), ("agents/b.yaml", "{}"), ("knowledge/faq/a.md", "Hello")]);
+    fixture.flow(
         "id: one, type: agent, data: {agent_ref: a}, next: two
          id: two, type: llm, data: {model: gpt-4-turbo}, next: end",
     );
-    rig.settings(
+    fixture.settings(
         "[model]\nname = 'gpt-3.5-turbo'\n[summarizer]\nprovider = 'openai'\nname = 'o4-mini'
          [providers.deepseek]\nbase_url = '$MODEL'\ndefault_model = 'deepseek-chat'
          [providers.gemini]\nbase_url = '$MODEL'
@@ -46,22 +47,23 @@ fn a_retired_model_is_reported_wherever_it_is_named() {
         "tenon.toml openai/o4-mini",
         "workflows/w.yaml openai/gpt-4-turbo",
     ];
-    assert_eq!(warnings(&rig, "was retired on 2026-"), expected);
-    assert_has(rig.project.tenon(&["check"]).stderr, &["agents/a.yaml:1", "use its successor, `"]);
-    assert!(rig.model.requests().is_empty());
+    assert_eq!(warnings(&fixture, "was retired on 2026-"), expected);
+    assert_has(fixture.project.tenon(&["check"]).stderr, &["agents/a.yaml:1", "use its successor, `"]);
+    assert!(fixture.model.requests().is_empty());
 }
 
 #[test]
 fn max_cost_needs_a_price_for_each_model() {
-    let rig = Rig::new(&[("agents/a.yaml", "model: own-1.5\nfallback: [scripted/x, openai/gpt-6-luna]")]);
-    assert!(warnings(&rig, "no known price").is_empty());
-    rig.settings("[limits]\nmax_cost = 1");
-    assert_eq!(warnings(&rig, "no known price"), ["agents/a.yaml openai/own-1.5"]);
-    assert_has(rig.project.tenon(&["check"]).stderr, &["prices.\"own-1.5\"", "[providers.openai]"]);
-    rig.settings(
+    let fixture =
+        Fixture::new(&[("agents/a.yaml", "model: own-1.5\nfallback: [scripted/x, openai/gpt-6-luna]")]);
+    assert!(warnings(&fixture, "no known price").is_empty());
+    fixture.settings("[limits]\nmax_cost = 1");
+    assert_eq!(warnings(&fixture, "no known price"), ["agents/a.yaml openai/own-1.5"]);
+    assert_has(fixture.project.tenon(&["check"]).stderr, &["prices.\"own-1.5\"", "[providers.openai]"]);
+    fixture.settings(
         "[limits]\nmax_cost = 1\n[providers.openai.prices]\n'*' = {prompt_per_1k = 0, completion_per_1k = 0}",
     );
-    assert!(warnings(&rig, "no known price").is_empty());
+    assert!(warnings(&fixture, "no known price").is_empty());
 }
 
 fn uses_the_tool(prompt: &Prompt) -> Response {
@@ -85,44 +87,49 @@ fn a_live_check_tries_each_model_once_and_at_the_same_time() {
         ("agents/c.yaml", "provider: scripted"),
         ("knowledge/faq/a.md", "Hello"),
     ];
-    let rig = Rig::with_model(&files, move |prompt| {
+    let fixture = Fixture::with_model(&files, move |prompt| {
         both.wait();
         uses_the_tool(prompt)
     });
     let embedder = Server::start(|_| Some(Response::ok(json!({"data": [{"embedding": [1, 0]}]}))));
-    rig.settings(&format!(
+    fixture.settings(&format!(
         "[providers.vectors]\nbase_url = '{}'\n[providers.spare]\nbase_url = '$MODEL'
          [knowledge.faq]\nembeddings_provider = 'vectors'\nembeddings_model = 'e'",
         embedder.url
     ));
-    assert_eq!(rig.project.json(0, &["check"]).get("live"), None);
-    assert!(rig.model.requests().is_empty() && embedder.requests().is_empty());
+    assert_eq!(fixture.project.json(0, &["check"]).get("live"), None);
+    assert!(fixture.model.requests().is_empty() && embedder.requests().is_empty());
 
-    let report = rig.project.json(0, &["check", "--live"]);
+    let report = fixture.project.json(0, &["check", "--live"]);
     assert_eq!(column(&report["live"], "model"), json!(["large", "small", null, "e"]));
     assert_fields(&report["live"][0], json!({"protocol": "Chat Completions", "warnings": [], "error": null}));
     assert_has(report["live"][2]["warnings"][0].clone(), &["`default_model` under [providers.spare]"]);
-    assert_eq!((rig.prompts().len(), embedder.requests().len(), rig.shop.requests().len()), (4, 1, 0));
-    assert!(rig.prompts().iter().all(|prompt| prompt.tool_names() == ["get_code"]));
-    assert_eq!(rig.project.tenon(&["runs", "list"]).expect(0).stdout, "");
+    assert_eq!(
+        (fixture.prompts().len(), embedder.requests().len(), fixture.shop.requests().len()),
+        (4, 1, 0)
+    );
+    assert!(fixture.prompts().iter().all(|prompt| prompt.tool_names() == ["get_code"]));
+    assert_eq!(fixture.project.tenon(&["runs", "list"]).expect(0).stdout, "");
 }
 
 #[test]
 fn a_live_check_that_fails_gives_the_cause_and_the_remedy() {
     let files =
         [REFUND, ("agents/a.yaml", "model: locked\napi_key: own"), ("agents/b.yaml", "model: toolless")];
-    let rig = Rig::with_model(&files, uses_the_tool);
-    let shown = rig.project.tenon(&["check", "--live"]).expect(1);
+    let fixture = Fixture::with_model(&files, uses_the_tool);
+    let shown = fixture.project.tenon(&["check", "--live"]).expect(1);
     assert_has(shown.stdout, &["PROTOCOL", "locked", "Chat Completions", " ms", "failed", "ok"]);
     assert_has(shown.stderr, &["error: openai/locked", "refused its key", "warning: openai/toolless"]);
-    assert!(rig.model.requests().iter().any(|request| request.header("authorization") == Some("Bearer own")));
+    assert!(
+        fixture.model.requests().iter().any(|request| request.header("authorization") == Some("Bearer own"))
+    );
 
-    rig.write("agents/b.yaml", "model: toolless\ntools: [refund]");
-    let report = rig.project.json(1, &["check", "--live"]);
+    fixture.write("agents/b.yaml", "model: toolless\ntools: [refund]");
+    let report = fixture.project.json(1, &["check", "--live"]);
     assert_eq!(report["ok"], false);
     assert_eq!(column(&column(&report["live"], "error"), "kind"), json!(["config", "model"]));
 
-    let sent = rig.model.requests().len();
-    rig.write("agents/b.yaml", "tools: [missing]").project.tenon(&["check", "--live"]).expect(2);
-    assert_eq!(rig.model.requests().len(), sent);
+    let sent = fixture.model.requests().len();
+    fixture.write("agents/b.yaml", "tools: [missing]").project.tenon(&["check", "--live"]).expect(2);
+    assert_eq!(fixture.model.requests().len(), sent);
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::fixture::{CALL_REFUND, Fixture, REFUND, assert_fields, first_time};
 use super::model::{Prompt, delegate, error, stream};
-use super::rig::{CALL_REFUND, REFUND, Rig, assert_fields, first_time};
 use crate::support::{Response, assert_has};
 
 fn failing(prompt: &Prompt) -> Response {
@@ -23,7 +23,7 @@ fn failing(prompt: &Prompt) -> Response {
 
 #[test]
 fn a_failed_reply_fails_the_turn_and_runs_no_tool() {
-    let rig = Rig::with_model(&[REFUND, ("agents/a.yaml", "tools: [refund]")], failing);
+    let fixture = Fixture::with_model(&[REFUND, ("agents/a.yaml", "tools: [refund]")], failing);
     for (message, kind, parts) in [
         ("key", "config", &["refused its key", "`api_key`"][..]),
         ("model", "config", &["`gpt-6-luna`"]),
@@ -34,26 +34,26 @@ fn a_failed_reply_fails_the_turn_and_runs_no_tool() {
         ("cut call", "network", &["cut off"]),
         ("html", "model", &["base_url"]),
     ] {
-        let failed = rig.chat(1, message);
+        let failed = fixture.chat(1, message);
         assert_eq!(failed["error"]["kind"], kind, "{failed}");
         assert_has(failed["error"]["message"].clone(), parts);
-        rig.assert_replays(&failed);
+        fixture.assert_replays(&failed);
     }
-    assert_eq!(rig.orders(), json!([]));
-    rig.project.tenon(&["transcript", "t"]).expect(2);
+    assert_eq!(fixture.orders(), json!([]));
+    fixture.project.tenon(&["transcript", "t"]).expect(2);
 }
 
 #[test]
 fn a_failed_node_takes_its_error_handle() {
-    let rig = Rig::with_model(&[], failing);
-    rig.flow("id: a, type: agent, next: {default: end, error: sorry}\nid: sorry, type: stop, data: {reply: '{{error.kind}}'}");
-    assert_fields(&rig.run(0, "refusal"), json!({"reply": "model", "usage.total_tokens": 1100}));
+    let fixture = Fixture::with_model(&[], failing);
+    fixture.flow("id: a, type: agent, next: {default: end, error: sorry}\nid: sorry, type: stop, data: {reply: '{{error.kind}}'}");
+    assert_fields(&fixture.run(0, "refusal"), json!({"reply": "model", "usage.total_tokens": 1100}));
 }
 
 #[test]
 fn a_missing_key_an_unlisted_model_and_an_empty_message_send_nothing() {
-    let rig = Rig::new(&[]);
-    rig.settings(
+    let fixture = Fixture::new(&[]);
+    fixture.settings(
         "[providers.gateway]\nbase_url = '$MODEL/v1'\napi_key = '{{env.GATEWAY_KEY}}'\nmodels = ['small']",
     );
     for (fields, message, code, parts) in [
@@ -63,48 +63,51 @@ fn a_missing_key_an_unlisted_model_and_an_empty_message_send_nothing() {
         ("temperature: 3", "Hello", 2, &["from 0 to 2"]),
         ("", " ", 1, &["empty"]),
     ] {
-        assert_has(rig.agent(fields).project.tenon(&["run", "w", message]).expect(code).stderr, parts);
+        assert_has(fixture.agent(fields).project.tenon(&["run", "w", message]).expect(code).stderr, parts);
     }
-    assert_has(rig.agent("provider: gateway").project.tenon(&["check"]).expect(0).stderr, &["GATEWAY_KEY"]);
-    assert_eq!(rig.prompts().len(), 0);
+    assert_has(
+        fixture.agent("provider: gateway").project.tenon(&["check"]).expect(0).stderr,
+        &["GATEWAY_KEY"],
+    );
+    assert_eq!(fixture.prompts().len(), 0);
 }
 
 #[test]
 fn a_rate_limit_is_waited_out_unless_the_wait_is_too_long() {
     for (wait, code, requests) in [("0", 0, 3), ("3600", 1, 1)] {
         let is_first = first_time();
-        let rig = Rig::with_model(&[REFUND], move |prompt| match is_first() {
+        let fixture = Fixture::with_model(&[REFUND], move |prompt| match is_first() {
             true => Response {
                 headers: vec![("retry-after", wait.into())],
                 ..error(429, "rate_limit", "Slow down")
             },
             false => prompt.obey(),
         });
-        rig.settings("[providers.patient]\nbase_url = '$MODEL/v1'");
-        rig.agent("provider: patient, model: any, tools: [refund]").run(code, CALL_REFUND);
-        assert_eq!(rig.prompts().len(), requests);
+        fixture.settings("[providers.patient]\nbase_url = '$MODEL/v1'");
+        fixture.agent("provider: patient, model: any, tools: [refund]").run(code, CALL_REFUND);
+        assert_eq!(fixture.prompts().len(), requests);
     }
 }
 
 #[test]
 fn a_silent_model_times_out() {
-    let rig = Rig::with_model(&[], |_| {
+    let fixture = Fixture::with_model(&[], |_| {
         loop {
             std::thread::park();
         }
     });
-    rig.settings("[providers.hasty]\nbase_url = '$MODEL/v1'\ntimeout_ms = 100");
+    fixture.settings("[providers.hasty]\nbase_url = '$MODEL/v1'\ntimeout_ms = 100");
     for fields in ["provider: hasty, model: any", "timeout_ms: 100"] {
-        let failed = rig.agent(fields).run(1, "Hello");
+        let failed = fixture.agent(fields).run(1, "Hello");
         assert_eq!(failed["error"]["kind"], "timeout");
         assert_has(failed["error"]["message"].clone(), &["timeout_ms"]);
-        rig.assert_replays(&failed);
+        fixture.assert_replays(&failed);
     }
 }
 
 #[test]
 fn what_only_the_operator_can_mend_is_not_told_to_the_model_alone() {
-    let rig = Rig::new(&[("agents/expert.yaml", "api_key: var:EXPERT_KEY")]);
-    let run = rig.agent("tools: [agent:expert]").run(0, &delegate("expert", "Think"));
+    let fixture = Fixture::new(&[("agents/expert.yaml", "api_key: var:EXPERT_KEY")]);
+    let run = fixture.agent("tools: [agent:expert]").run(0, &delegate("expert", "Think"));
     assert_has(run["warnings"].to_string(), &["EXPERT_KEY"]);
 }

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
+use super::fixture::{CALL_REFUND, Fixture, REFUND, assert_fields, column, events_named, text};
 use super::model::{Prompt, error, stream};
-use super::rig::{CALL_REFUND, REFUND, Rig, assert_fields, column, events_named, text};
 use crate::support::{Response, Server, assert_has};
 
 /// A second provider, whose model obeys.
-struct Spare(Server);
+struct FallbackProvider(Server);
 
-impl Spare {
-    fn join(rig: &Rig, settings: &str) -> Self {
+impl FallbackProvider {
+    fn join(fixture: &Fixture, settings: &str) -> Self {
         let server = Server::start(|request| Some(Prompt::of(request).obey()));
-        rig.settings(&format!(
+        fixture.settings(&format!(
             "[providers.spare]\nbase_url = '{}/v1'\napi_key = 'spare-key'\nmax_retries = 0\n\
              prices = {{'org/big' = {{prompt_per_1k = 1, completion_per_1k = 10}}}}\n{settings}",
             server.url
@@ -31,13 +31,13 @@ fn down(_: &Prompt) -> Response {
 
 #[test]
 fn a_fallback_answers_with_its_own_key_and_price_for_the_rest_of_the_turn() {
-    let rig = Rig::with_model(&[REFUND], down);
-    let spare = Spare::join(&rig, "");
-    rig.agent(
+    let fixture = Fixture::with_model(&[REFUND], down);
+    let spare = FallbackProvider::join(&fixture, "");
+    fixture.agent(
         "model: own, api_key: agents-key, provider_options: {seed: 7}, fallback: [openai/sibling, spare/org/big], \
          tools: [refund], require_tool_approval: true",
     );
-    let run = rig.resume(0, &rig.run(3, CALL_REFUND), &["--approve"]);
+    let run = fixture.resume(0, &fixture.run(3, CALL_REFUND), &["--approve"]);
     assert_fields(&run, json!({"reply": "done 1", "usage.estimated_cost": 4.0}));
 
     // Each model that failed was asked once, though the turn had two rounds and two processes.
@@ -49,7 +49,7 @@ fn a_fallback_answers_with_its_own_key_and_price_for_the_rest_of_the_turn() {
         server.requests().iter().map(summary).collect()
     };
     assert_eq!(
-        sent(&rig.model),
+        sent(&fixture.model),
         json!([["own", "Bearer agents-key", 7], ["sibling", "Bearer agents-key", 7]])
     );
     assert_eq!(sent(&spare.0), json!(vec![json!(["org/big", "Bearer spare-key", null]); 2]));
@@ -57,15 +57,15 @@ fn a_fallback_answers_with_its_own_key_and_price_for_the_rest_of_the_turn() {
     let warnings = column(&run["warnings"], "message");
     assert_eq!(warnings.as_array().unwrap().len(), 2);
     assert_has(text(&warnings[1]), &["`openai/sibling` to `spare/org/big`", "Down for repairs"]);
-    let calls = rig.spans(&run, "effect", "model");
+    let calls = fixture.spans(&run, "effect", "model");
     assert_eq!(calls.len(), 2);
     assert_fields(&calls[1]["result"], json!({"provider": "spare", "model": "org/big", "fallback": 2}));
-    rig.assert_replays(&run);
+    fixture.assert_replays(&run);
 }
 
 #[test]
 fn only_a_providers_own_failure_leads_to_a_fallback() {
-    let rig = Rig::with_model(&[], |prompt| match prompt.user() {
+    let fixture = Fixture::with_model(&[], |prompt| match prompt.user() {
         "busy" => error(429, "rate_limit", "Slow down"),
         "broke" => error(429, "insufficient_quota", "insufficient_quota"),
         "retired" => error(404, "model_not_found", "The model does not exist"),
@@ -78,29 +78,30 @@ fn only_a_providers_own_failure_leads_to_a_fallback() {
         "refused" => prompt.reply(json!({"refusal": "I will not"}), "stop"),
         _ => prompt.reply(json!({"content": "Half"}), "length"),
     });
-    let spare = Spare::join(&rig, "");
-    rig.agent("fallback: spare/org/big");
+    let spare = FallbackProvider::join(&fixture, "");
+    fixture.agent("fallback: spare/org/big");
     for message in ["long", "wrong", "refused", "cut"] {
-        assert_eq!(rig.run(1, message)["warnings"], json!([]), "{message}");
+        assert_eq!(fixture.run(1, message)["warnings"], json!([]), "{message}");
     }
     assert!(spare.prompts().is_empty());
     for message in ["busy", "broke", "poor", "retired", "withdrawn", "locked", "crashed"] {
-        assert_eq!(rig.run(0, message)["reply"], message);
+        assert_eq!(fixture.run(0, message)["reply"], message);
     }
     // A strict run fails before it pays the fallback.
-    assert_eq!(rig.project.json(1, &["run", "w", "busy", "--strict"])["error"]["kind"], "strict");
+    assert_eq!(fixture.project.json(1, &["run", "w", "busy", "--strict"])["error"]["kind"], "strict");
     assert_eq!(spare.prompts().len(), 7);
 
-    rig.agent("fallback: [openai/other]");
-    assert_has(text(&rig.run(1, "busy")["error"]["message"]), &["no model answered", "`openai/other`"]);
+    fixture.agent("fallback: [openai/other]");
+    assert_has(text(&fixture.run(1, "busy")["error"]["message"]), &["no model answered", "`openai/other`"]);
 }
 
 #[test]
 fn words_that_were_streamed_are_not_followed_by_another_models() {
-    let rig = Rig::with_model(&[], |_| stream(&[json!({"choices": [{"delta": {"content": "Half a "}}]})]));
-    let spare = Spare::join(&rig, "");
-    rig.agent("stream: true, fallback: [spare/org/big]");
-    let events = rig.project.tenon(&["run", "w", "Hello", "--events"]).expect(1).json_lines();
+    let fixture =
+        Fixture::with_model(&[], |_| stream(&[json!({"choices": [{"delta": {"content": "Half a "}}]})]));
+    let spare = FallbackProvider::join(&fixture, "");
+    fixture.agent("stream: true, fallback: [spare/org/big]");
+    let events = fixture.project.tenon(&["run", "w", "Hello", "--events"]).expect(1).json_lines();
     assert_eq!(column(&events_named(&events, "token"), "delta"), json!(["Half a "]));
     assert_has(text(&events.last().unwrap()["outcome"]["error"]["message"]), &["no fallback was asked"]);
     assert!(spare.prompts().is_empty());
@@ -109,54 +110,54 @@ fn words_that_were_streamed_are_not_followed_by_another_models() {
 #[test]
 fn a_fallback_gets_a_prompt_that_fits_its_own_window() {
     let agent = ("agents/a.yaml", "fallback: [spare/org/big]");
-    let rig =
-        Rig::with_model(
+    let fixture =
+        Fixture::with_model(
             &[agent],
             |prompt| if prompt.user() == "Now" { down(prompt) } else { prompt.say("Yes") },
         );
-    let spare = Spare::join(&rig, "context_windows = {'*' = 2000}");
+    let spare = FallbackProvider::join(&fixture, "context_windows = {'*' = 2000}");
     for _ in 0..6 {
-        rig.chat(0, &"word ".repeat(400));
+        fixture.chat(0, &"word ".repeat(400));
     }
-    rig.chat(0, "Now");
-    assert_eq!(rig.last_prompt().texts("user").len(), 7);
+    fixture.chat(0, "Now");
+    assert_eq!(fixture.last_prompt().texts("user").len(), 7);
     assert!((2..5).contains(&spare.prompts()[0].texts("user").len()));
 }
 
 #[test]
 fn a_fallback_obeys_the_allow_lists_when_checked_and_when_called() {
-    let rig = Rig::with_model(&[], down);
-    let spare = Spare::join(&rig, "");
-    rig.flow(
+    let fixture = Fixture::with_model(&[], down);
+    let spare = FallbackProvider::join(&fixture, "");
+    fixture.flow(
         "id: h, type: human, data: {prompt: Go}, next: a
          id: a, type: llm, data: {prompt: Hello, fallback: [spare/org/big, scripted/x]}, next: end",
     );
-    let paused = rig.run(3, "");
-    let settings = std::fs::read_to_string(rig.project.path().join("tenon.toml")).unwrap();
-    rig.write("tenon.toml", &settings.replace("prices =", "models = ['small']\nprices ="));
-    assert_has(rig.project.tenon(&["check"]).expect(2).stderr, &["workflows/w.yaml", "org/big"]);
-    assert_eq!(rig.resume(0, &paused, &["Yes"])["reply"], "Hello");
+    let paused = fixture.run(3, "");
+    let settings = std::fs::read_to_string(fixture.project.path().join("tenon.toml")).unwrap();
+    fixture.write("tenon.toml", &settings.replace("prices =", "models = ['small']\nprices ="));
+    assert_has(fixture.project.tenon(&["check"]).expect(2).stderr, &["workflows/w.yaml", "org/big"]);
+    assert_eq!(fixture.resume(0, &paused, &["Yes"])["reply"], "Hello");
     assert!(spare.prompts().is_empty());
 }
 
 #[test]
 fn the_scripted_provider_can_fail() {
-    let rig =
-        Rig::new(&[("agents/a.yaml", "{provider: scripted, model: first, fallback: [scripted/second]}")]);
-    rig.settings("[[providers.scripted.replies]]\nwhen = {model = 'first'}\nerror = 'overloaded'");
-    let run = rig.chat(0, "Hello");
+    let fixture =
+        Fixture::new(&[("agents/a.yaml", "{provider: scripted, model: first, fallback: [scripted/second]}")]);
+    fixture.settings("[[providers.scripted.replies]]\nwhen = {model = 'first'}\nerror = 'overloaded'");
+    let run = fixture.chat(0, "Hello");
     assert_eq!(run["reply"], "Hello");
     assert_has(text(&run["warnings"][0]["message"]), &["overloaded", "`scripted/second`"]);
 }
 
 #[test]
 fn a_bundle_falls_back_only_to_what_it_has_been_lent() {
-    let rig = Rig::new(&[]);
+    let fixture = Fixture::new(&[]);
     let script = "[[providers.scripted.replies]]\nerror = 'overloaded'\n[bundles.b]\npath = 'w.tenon'";
-    rig.agent("provider: scripted, fallback: [openai/own]");
-    rig.project.tenon(&["export", "workflow", "w", "-o", "w.tenon"]).expect(0);
-    let refused = rig.settings(script).project.json(1, &["run", "w.tenon", "Hello"]);
-    assert_eq!((&refused["error"]["kind"], rig.prompts().len()), (&json!("denied"), 0));
-    rig.settings(&format!("{script}\nmodel = true"));
-    assert_eq!(rig.project.json(0, &["run", "w.tenon", "Hello"])["reply"], "Hello");
+    fixture.agent("provider: scripted, fallback: [openai/own]");
+    fixture.project.tenon(&["export", "workflow", "w", "-o", "w.tenon"]).expect(0);
+    let refused = fixture.settings(script).project.json(1, &["run", "w.tenon", "Hello"]);
+    assert_eq!((&refused["error"]["kind"], fixture.prompts().len()), (&json!("denied"), 0));
+    fixture.settings(&format!("{script}\nmodel = true"));
+    assert_eq!(fixture.project.json(0, &["run", "w.tenon", "Hello"])["reply"], "Hello");
 }

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use super::fixture::{Fixture, assert_fields, meeting_point, text};
 use super::model::Prompt;
-use super::rig::{Rig, assert_fields, meeting_point, text};
 use crate::support::{Response, assert_has, repository};
 
 /// One test for each, since each takes long to compile.
@@ -16,50 +16,51 @@ fn a_component_by_jco_is_a_toolkit() {
 
 #[test]
 fn a_component_by_componentize_py_is_a_toolkit() {
-    let rig = check_atlas("atlas-py", &["copy", "dial"]);
-    let call =
-        |code, tool: &str, input: Value| rig.project.json(code, &["tool", "call", tool, &input.to_string()]);
+    let fixture = check_atlas("atlas-py", &["copy", "dial"]);
+    let call = |code, tool: &str, input: Value| {
+        fixture.project.json(code, &["tool", "call", tool, &input.to_string()])
+    };
 
     // Its search for its own source is not taken for the cause.
     let raised = call(1, "atlas/post-all", json!({"urls": ["http://["], "note": ""}))["error"].take();
     assert_eq!(raised["kind"], "guest_error", "{raised}");
     assert_has(text(&raised["message"]), &["ValueError"]);
 
-    let port: u16 = rig.shop.url.rsplit(':').next().unwrap().parse().unwrap();
+    let port: u16 = fixture.shop.url.rsplit(':').next().unwrap().parse().unwrap();
     assert_has(call(1, "atlas/dial", json!({"port": port}))["error"]["message"].take(), &["PermissionError"]);
 
     let (content, files) = ("zoë\n".repeat(100_000), json!({"source": "data/a", "target": "data/b"}));
-    rig.project.write("data/a", &content);
+    fixture.project.write("data/a", &content);
     assert_eq!(call(1, "atlas/copy", files.clone())["error"]["kind"], "denied");
-    rig.settings(
+    fixture.settings(
         "[plugins.atlas]\npath = 'atlas-py.wasm'\n[grants.atlas]\ndirs = [{ path = 'data', write = true }]",
     );
     call(0, "atlas/copy", files);
-    assert!(fs::read_to_string(rig.project.path().join("data/b")).unwrap() == content);
+    assert!(fs::read_to_string(fixture.project.path().join("data/b")).unwrap() == content);
 }
 
-fn check_atlas(guest: &str, further_tools: &[&str]) -> Rig {
+fn check_atlas(guest: &str, further_tools: &[&str]) -> Fixture {
     let both = meeting_point(2);
-    let rig = Rig::with_servers(&[], Prompt::obey, move |request| {
+    let fixture = Fixture::with_servers(&[], Prompt::obey, move |request| {
         both();
         let key = request.header("x-api-key").unwrap_or_default();
         Some(Response::ok(format!("{} {} {key}", request.path, request.body)))
     });
     let wit = fs::read(repository().join("tests/guests/foreign/atlas.wit")).unwrap();
-    rig.project.add_guest(guest).write("atlas.wit", wit);
+    fixture.project.add_guest(guest).write("atlas.wit", wit);
     let plugin = format!("[plugins.atlas]\npath = '{guest}.wasm'\ndocs = 'atlas.wit'\n");
-    rig.settings(&plugin).agent("tools: ['toolkit:atlas']");
+    fixture.settings(&plugin).agent("tools: ['toolkit:atlas']");
 
-    check_types(&rig);
-    let prompt = rig.last_prompt();
+    check_types(&fixture);
+    let prompt = fixture.last_prompt();
     let mut names = prompt.tool_names();
     names.sort_unstable();
     assert_eq!(names, [further_tools, &["most-polar", "post-all", "reverse"]].concat());
-    check_requests(&rig, &plugin);
-    rig
+    check_requests(&fixture, &plugin);
+    fixture
 }
 
-fn check_types(rig: &Rig) {
+fn check_types(fixture: &Fixture) {
     let places = r#"[{"name":"Quito","latitude":-0.2},{"name":"Ushuaia","latitude":-54.8,"tags":["port"]}]"#;
     let calls = [
         format!(r#"call most-polar {{"places":{places}}}"#),
@@ -67,8 +68,8 @@ fn check_types(rig: &Rig) {
         r#"call most-polar {"places":[{"name":"Oz"}]}"#.to_owned(),
         r#"call reverse {"data":"AAH/"}"#.to_owned(),
     ];
-    rig.run(0, &calls.join("\n"));
-    let prompt = rig.last_prompt();
+    fixture.run(0, &calls.join("\n"));
+    let prompt = fixture.last_prompt();
     let [found, trouble, misfit, reversed] = prompt.results()[..] else { panic!("{}", prompt.0) };
     let place = json!({"name": "Ushuaia", "latitude": -54.8, "tags": ["port"]});
     assert_eq!(found.parse::<Value>().unwrap(), json!({"place": place, "hemisphere": "south"}));
@@ -89,21 +90,21 @@ fn check_types(rig: &Rig) {
     );
 }
 
-fn check_requests(rig: &Rig, plugin: &str) {
-    let input = json!({"urls": (["/a", "/b"].map(|path| rig.shop.url.clone() + path)), "note": "hello"});
-    let refused = rig.project.json(1, &["tool", "call", "atlas/post-all", &input.to_string()]);
+fn check_requests(fixture: &Fixture, plugin: &str) {
+    let input = json!({"urls": (["/a", "/b"].map(|path| fixture.shop.url.clone() + path)), "note": "hello"});
+    let refused = fixture.project.json(1, &["tool", "call", "atlas/post-all", &input.to_string()]);
     assert_eq!(refused["error"]["kind"], "denied", "{refused}");
-    let line = format!("add under [grants.atlas] in tenon.toml: http = [\"{}\"]", rig.shop.url);
+    let line = format!("add under [grants.atlas] in tenon.toml: http = [\"{}\"]", fixture.shop.url);
     assert_has(text(&refused["error"]["message"]), &[&line]);
-    assert!(rig.shop.requests().is_empty());
+    assert!(fixture.shop.requests().is_empty());
 
     let grant = "[grants.atlas]\nhttp = [{ url = '$SHOP', headers = { X-Api-Key = 'sesame-123' } }]";
-    let run = rig.settings(&format!("{plugin}{grant}")).run(0, &format!("call post-all {input}"));
+    let run = fixture.settings(&format!("{plugin}{grant}")).run(0, &format!("call post-all {input}"));
     let answers = json!(["200 /a hello [redacted]", "200 /b hello [redacted]"]);
-    assert_eq!(rig.last_prompt().results(), [answers.to_string()]);
+    assert_eq!(fixture.last_prompt().results(), [answers.to_string()]);
     let keys: Vec<_> =
-        rig.shop.requests().iter().map(|it| it.header("x-api-key").map(str::to_owned)).collect();
+        fixture.shop.requests().iter().map(|it| it.header("x-api-key").map(str::to_owned)).collect();
     assert_eq!(json!(keys), json!(["sesame-123", "sesame-123"]));
-    assert_eq!(rig.spans(&run, "name", &format!("POST {}/b", rig.shop.url)).len(), 1);
-    rig.assert_replays(&run);
+    assert_eq!(fixture.spans(&run, "name", &format!("POST {}/b", fixture.shop.url)).len(), 1);
+    fixture.assert_replays(&run);
 }

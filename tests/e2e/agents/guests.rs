@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rig::{Rig, assert_fields, text};
+use super::fixture::{Fixture, assert_fields, text};
 use crate::support::assert_has;
 
 const GRANT: &str = "[grants.ask]\nmodel = true\n";
@@ -14,47 +14,47 @@ const ASK: &str = "body: |
   for (const request of input.requests) answers.push(await ask(request));
   return answers;";
 
-fn asking(settings: &str) -> Rig {
-    let rig = Rig::new(&[("tools/ask.yaml", ASK)]);
-    rig.settings(settings).flow(
+fn asking(settings: &str) -> Fixture {
+    let fixture = Fixture::new(&[("tools/ask.yaml", ASK)]);
+    fixture.settings(settings).flow(
         "id: t, type: tool, data: {tool_ref: ask, parameters: {requests: $requests, together: $together}}, next: end",
     );
-    rig
+    fixture
 }
 
 #[track_caller]
-fn ask(rig: &Rig, code: i32, requests: Value) -> Value {
-    rig.run_with(code, "", json!({"requests": requests}))
+fn ask(fixture: &Fixture, code: i32, requests: Value) -> Value {
+    fixture.run_with(code, "", json!({"requests": requests}))
 }
 
 #[test]
 fn a_guest_needs_the_grant() {
-    let rig = asking("");
-    let failed = ask(&rig, 1, json!(["Hello"]));
-    assert_eq!((text(&failed["error"]["kind"]), rig.prompts().len()), ("denied", 0));
+    let fixture = asking("");
+    let failed = ask(&fixture, 1, json!(["Hello"]));
+    assert_eq!((text(&failed["error"]["kind"]), fixture.prompts().len()), ("denied", 0));
     assert_has(failed["error"]["message"].clone(), &["[grants.ask]", "model = true"]);
-    rig.settings(GRANT);
-    assert_eq!(rig.resume(0, &failed, &[])["state"]["tool_result"]["result"], json!(["Hello"]));
+    fixture.settings(GRANT);
+    assert_eq!(fixture.resume(0, &failed, &[])["state"]["tool_result"]["result"], json!(["Hello"]));
 }
 
 #[test]
 fn a_guest_gets_text_or_a_checked_value_and_its_tokens_count() {
-    let rig = asking(GRANT);
+    let fixture = asking(GRANT);
     let messages = json!([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes?"}]);
     let full = json!({"messages": messages, "prompt": "{{input}}", "system": "{{requests}}", "model": "small", "max_tokens": 7});
-    let run = ask(&rig, 0, json!([full, {"prompt": "[1, 2]", "schema": {"type": "array"}}]));
+    let run = ask(&fixture, 0, json!([full, {"prompt": "[1, 2]", "schema": {"type": "array"}}]));
     assert_fields(
         &run,
         json!({"state.tool_result.result": ["{{input}}", [1, 2]], "usage.total_tokens": 2200}),
     );
     let sent = json!({"model": "small", "max_tokens": 7, "messages.0.content": "{{requests}}", "messages.2.content": "Yes?"});
-    assert_fields(&rig.prompts()[0].0, sent);
-    rig.settings("").assert_replays(&run);
+    assert_fields(&fixture.prompts()[0].0, sent);
+    fixture.settings("").assert_replays(&run);
 }
 
 #[test]
 fn a_wrong_request_is_refused_with_its_cause() {
-    let rig = asking(GRANT);
+    let fixture = asking(GRANT);
     for (request, kind, part) in [
         (json!({}), "invalid_input", "`prompt`"),
         (json!({"prompt": "x", "api_key": "env:HOME"}), "invalid_input", "api_key"),
@@ -63,7 +63,7 @@ fn a_wrong_request_is_refused_with_its_cause() {
         (json!({"prompt": "x", "provider": "opnai"}), "config", "`opnai`"),
         (json!({"prompt": "x", "schema": {"type": "number"}}), "model", "not JSON"),
     ] {
-        let failed = ask(&rig, 1, json!([request]));
+        let failed = ask(&fixture, 1, json!([request]));
         assert_eq!(failed["error"]["kind"], kind, "{failed}");
         assert_has(failed["error"]["message"].clone(), &[part]);
     }
@@ -71,18 +71,18 @@ fn a_wrong_request_is_refused_with_its_cause() {
 
 #[test]
 fn the_allowance_ends_a_guest_s_calls() {
-    let rig = asking(&format!("{GRANT}[limits.ask]\nmodel_tokens = 2000"));
-    let failed = ask(&rig, 1, json!(["a", "b", "c"]));
-    assert_eq!((text(&failed["error"]["kind"]), rig.prompts().len()), ("denied", 2));
+    let fixture = asking(&format!("{GRANT}[limits.ask]\nmodel_tokens = 2000"));
+    let failed = ask(&fixture, 1, json!(["a", "b", "c"]));
+    assert_eq!((text(&failed["error"]["kind"]), fixture.prompts().len()), ("denied", 2));
     assert_has(failed["error"]["message"].clone(), &["model_tokens", "[limits.ask]"]);
-    assert!(rig.last_prompt().0["max_completion_tokens"].as_u64().unwrap() < 900);
+    assert!(fixture.last_prompt().0["max_completion_tokens"].as_u64().unwrap() < 900);
 }
 
 #[test]
 fn a_pause_does_not_renew_the_allowance() {
-    let rig = asking(&format!("{GRANT}[limits.ask]\nmodel_tokens = 2000"));
-    let paused = ask(&rig, 3, json!(["a", "b", null, "c"]));
-    assert_eq!(rig.resume(1, &paused, &["yes"])["error"]["kind"], "denied");
+    let fixture = asking(&format!("{GRANT}[limits.ask]\nmodel_tokens = 2000"));
+    let paused = ask(&fixture, 3, json!(["a", "b", null, "c"]));
+    assert_eq!(fixture.resume(1, &paused, &["yes"])["error"]["kind"], "denied");
 }
 
 #[test]

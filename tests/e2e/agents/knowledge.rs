@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::rig::{Rig, assert_fields, column, events_named};
+use super::fixture::{Fixture, assert_fields, column, events_named};
 use crate::support::{Response, assert_has};
 
 const DOCUMENTS: [(&str, &str); 3] = [
@@ -13,15 +13,15 @@ const DOCUMENTS: [(&str, &str); 3] = [
     ("knowledge/faq/hours.txt", "We open at nine."),
 ];
 
-fn sources(rig: &Rig, query: &str) -> Value {
-    column(&rig.project.json(0, &["kb", "search", query]), "source_name")
+fn sources(fixture: &Fixture, query: &str) -> Value {
+    column(&fixture.project.json(0, &["kb", "search", query]), "source_name")
 }
 
 #[test]
 fn a_rag_node_writes_its_hits_with_their_sources() {
-    let rig = Rig::new(&DOCUMENTS);
-    rig.flow("id: r, type: rag, next: end");
-    let events = rig.project.tenon(&["run", "w", "returns days", "--events"]).expect(0).json_lines();
+    let fixture = Fixture::new(&DOCUMENTS);
+    fixture.flow("id: r, type: rag, next: end");
+    let events = fixture.project.tenon(&["run", "w", "returns days", "--events"]).expect(0).json_lines();
     let query = json!({"query": "returns days", "knowledge_base_id": "faq", "chunk_count": 2});
     assert_fields(&events_named(&events, "rag_query")[0], query.clone());
     assert_fields(
@@ -36,54 +36,57 @@ fn a_rag_node_writes_its_hits_with_their_sources() {
         "[returns.md]\n# Returns\n\nReturns take ten days.\n\n---\n\n[more/shipping.html]\nShipping takes two days."
     );
     for (fields, count) in [("top_k: 1", 1), ("threshold: 0.99", 0), ("query: '{{other}}'", 1)] {
-        rig.flow(&format!("id: r, type: rag, data: {{{fields}}}, next: end"));
-        let run = rig.run_with(0, "returns days", json!({"other": "open"}));
+        fixture.flow(&format!("id: r, type: rag, data: {{{fields}}}, next: end"));
+        let run = fixture.run_with(0, "returns days", json!({"other": "open"}));
         assert_eq!(run["state"]["rag_context"]["chunk_count"], count, "{fields}");
     }
 }
 
 #[test]
 fn the_index_follows_the_files() {
-    let rig = Rig::new(&DOCUMENTS);
-    assert_fields(&rig.project.json(0, &["kb", "index"]), json!({"faq.documents": 3, "faq.changed": 3}));
-    assert_eq!(rig.project.json(0, &["kb", "index", "faq"])["faq"]["changed"], 0);
-    rig.write("knowledge/faq/hours.txt", "We open at noon.")
+    let fixture = Fixture::new(&DOCUMENTS);
+    assert_fields(&fixture.project.json(0, &["kb", "index"]), json!({"faq.documents": 3, "faq.changed": 3}));
+    assert_eq!(fixture.project.json(0, &["kb", "index", "faq"])["faq"]["changed"], 0);
+    fixture
+        .write("knowledge/faq/hours.txt", "We open at noon.")
         .write("knowledge/faq/new.md", "Lunch is at noon.");
-    fs::remove_file(rig.project.path().join(DOCUMENTS[0].0)).unwrap();
-    assert_eq!(sources(&rig, "open noon"), json!(["hours.txt", "new.md"]));
-    assert_eq!(sources(&rig, "nine returns"), json!([]));
+    fs::remove_file(fixture.project.path().join(DOCUMENTS[0].0)).unwrap();
+    assert_eq!(sources(&fixture, "open noon"), json!(["hours.txt", "new.md"]));
+    assert_eq!(sources(&fixture, "nine returns"), json!([]));
 
-    rig.write("knowledge/faq/broken.pdf", "%PDF-1.7");
-    let searched = rig.project.tenon(&["kb", "search", "faq", "lunch"]).expect(0);
+    fixture.write("knowledge/faq/broken.pdf", "%PDF-1.7");
+    let searched = fixture.project.tenon(&["kb", "search", "faq", "lunch"]).expect(0);
     assert_has(searched.stdout, &["new.md", "Lunch is at noon."]);
     assert_has(searched.stderr, &["broken.pdf"]);
-    let run = rig.flow("id: r, type: rag, next: end").run(0, "lunch");
+    let run = fixture.flow("id: r, type: rag, next: end").run(0, "lunch");
     assert_has(run["warnings"][0]["message"].clone(), &["broken.pdf"]);
 }
 
 #[test]
 fn a_base_is_found_by_name_or_alias_and_never_guessed_among_several() {
-    let rig = Rig::new(&[]);
+    let fixture = Fixture::new(&[]);
     let search = |fields: &str, code| {
-        rig.flow(&format!("id: r, type: rag, data: {{{fields}}}, next: end"));
-        rig.project.tenon(&["run", "w", "days"]).expect(code).stderr
+        fixture.flow(&format!("id: r, type: rag, data: {{{fields}}}, next: end"));
+        fixture.project.tenon(&["run", "w", "days"]).expect(code).stderr
     };
     assert_has(search("", 2), &["knowledge/NAME/"]);
-    rig.write("knowledge/faq/a.md", "Ten days.").write("knowledge/staff/b.md", "Thirty days.");
-    rig.settings("[knowledge.staff]\naliases = ['3']");
+    fixture.write("knowledge/faq/a.md", "Ten days.").write("knowledge/staff/b.md", "Thirty days.");
+    fixture.settings("[knowledge.staff]\naliases = ['3']");
     assert_has(search("", 2), &["`faq`", "`staff`"]);
     assert_has(search("knowledge_base_id: '../agents'", 2), &["no knowledge base"]);
     search("knowledge_base_id: 3", 0);
-    assert_eq!(rig.run(0, "days")["state"]["rag_context"]["results"][0]["source_name"], "b.md");
-    assert_has(rig.project.tenon(&["kb", "search", "days"]).expect(2).stderr, &["`faq`", "`staff`"]);
+    assert_eq!(fixture.run(0, "days")["state"]["rag_context"]["results"][0]["source_name"], "b.md");
+    assert_has(fixture.project.tenon(&["kb", "search", "days"]).expect(2).stderr, &["`faq`", "`staff`"]);
 }
 
 #[test]
 fn a_rag_tool_gives_the_model_cited_text() {
-    let rig = Rig::new(&DOCUMENTS);
-    rig.write("tools/faq.yaml", "type: rag\nconfig: {tool_name: search_faq, top_k: 1}").agent("tools: [faq]");
-    rig.run(0, "call search_faq {\"query\":\"shipping days\"}\ncall search_faq {\"query\":\"zebra\"}");
-    let prompt = rig.last_prompt();
+    let fixture = Fixture::new(&DOCUMENTS);
+    fixture
+        .write("tools/faq.yaml", "type: rag\nconfig: {tool_name: search_faq, top_k: 1}")
+        .agent("tools: [faq]");
+    fixture.run(0, "call search_faq {\"query\":\"shipping days\"}\ncall search_faq {\"query\":\"zebra\"}");
+    let prompt = fixture.last_prompt();
     assert_eq!(prompt.parameter_names("search_faq"), ["query"]);
     assert_eq!(prompt.results()[0], "[more/shipping.html]\nShipping takes two days.");
     assert_has(prompt.results()[1], &["Nothing"]);
@@ -91,9 +94,9 @@ fn a_rag_tool_gives_the_model_cited_text() {
 
 #[test]
 fn scripted_embeddings_raise_the_score_and_count_as_usage() {
-    let rig = Rig::new(&DOCUMENTS);
-    let by_keyword = rig.flow("id: r, type: rag, next: end").run(0, "we open at ten");
-    let hybrid = rig
+    let fixture = Fixture::new(&DOCUMENTS);
+    let by_keyword = fixture.flow("id: r, type: rag, next: end").run(0, "we open at ten");
+    let hybrid = fixture
         .settings("[knowledge.faq]\nembeddings_provider = 'scripted'\nembeddings_model = 'any'")
         .run(0, "we open at ten");
     let score = |run: &Value| run["state"]["rag_context"]["top_score"].as_f64().unwrap();
@@ -103,7 +106,7 @@ fn scripted_embeddings_raise_the_score_and_count_as_usage() {
 
 #[test]
 fn with_embeddings_a_search_goes_by_meaning_and_pays_once_for_a_text() {
-    let rig = Rig::with_model(&DOCUMENTS, |request| {
+    let fixture = Fixture::with_model(&DOCUMENTS, |request| {
         let embed = |(index, text): (usize, &Value)| {
             let is_about_mail =
                 ["Shipping", "parcel"].iter().any(|word| text.as_str().unwrap().contains(word));
@@ -112,12 +115,12 @@ fn with_embeddings_a_search_goes_by_meaning_and_pays_once_for_a_text() {
         let data: Value = request.0["input"].as_array().unwrap().iter().enumerate().map(embed).collect();
         Response::ok(json!({"data": data, "usage": {"prompt_tokens": 10}}))
     });
-    assert_eq!(sources(&rig, "parcel"), json!([]));
-    rig.settings("[knowledge.faq]\nembeddings_provider = 'openai'\nthreshold = 0.5");
-    assert_eq!(sources(&rig, "parcel"), json!(["more/shipping.html"]));
-    let run = rig.flow("id: r, type: rag, next: end").run(0, "parcel");
+    assert_eq!(sources(&fixture, "parcel"), json!([]));
+    fixture.settings("[knowledge.faq]\nembeddings_provider = 'openai'\nthreshold = 0.5");
+    assert_eq!(sources(&fixture, "parcel"), json!(["more/shipping.html"]));
+    let run = fixture.flow("id: r, type: rag, next: end").run(0, "parcel");
     let embedded: Vec<_> =
-        rig.prompts().iter().map(|request| request.0["input"].as_array().unwrap().len()).collect();
+        fixture.prompts().iter().map(|request| request.0["input"].as_array().unwrap().len()).collect();
     assert_eq!((embedded, &run["usage"]["total_tokens"]), (vec![3, 1, 1], &json!(10)));
-    rig.assert_replays(&run);
+    fixture.assert_replays(&run);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::rig::{column, events_named, flow, text};
+use super::fixture::{column, events_named, flow, text};
 use crate::support::{Project, assert_has};
 
 const GUIDE: &str = "instructions: Answer in one short sentence.\ntemperature: 0\nmax_tokens: 60";

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::fixture::Fixture;
 use super::model::Prompt;
-use super::rig::Rig;
 
 fn extends(earlier: &Prompt, later: &Prompt) -> bool {
     earlier.0["tools"] == later.0["tools"] && later.messages().starts_with(earlier.messages())
@@ -11,14 +11,14 @@ fn extends(earlier: &Prompt, later: &Prompt) -> bool {
 
 #[test]
 fn the_support_template_keeps_its_prefix_from_turn_to_turn() {
-    let (rig, project) = (Rig::new(&[]), crate::serve::rig::template("support"));
-    let provider = format!("[providers.openai]\nbase_url = '{}/v1'\napi_key = 'test'", rig.model.url);
+    let (fixture, project) = (Fixture::new(&[]), crate::serve::fixture::template("support"));
+    let provider = format!("[providers.openai]\nbase_url = '{}/v1'\napi_key = 'test'", fixture.model.url);
     project.write("tenon.toml", provider);
     for message in ["Hello", r#"call find_order {"order_id":"4821"}"#, "Thanks"] {
         project.json(0, &["chat", "support", message, "--thread", "t"]);
         std::thread::sleep(Duration::from_millis(600));
     }
-    let prompts = rig.prompts();
+    let prompts = fixture.prompts();
     assert_eq!(prompts.len(), 4);
     let date = |prompt: &Prompt| prompt.system().split_once("Today is ").unwrap().1[..10].to_owned();
     // Only midnight may change it.
@@ -27,13 +27,14 @@ fn the_support_template_keeps_its_prefix_from_turn_to_turn() {
 
 #[test]
 fn a_full_window_is_trimmed_in_steps_that_keep_the_prefix_for_many_turns() {
-    let rig = Rig::with_model(&[("agents/a.yaml", "memory_config: {context_window: 3000}")], |prompt| {
-        prompt.say("Yes")
-    });
+    let fixture =
+        Fixture::with_model(&[("agents/a.yaml", "memory_config: {context_window: 3000}")], |prompt| {
+            prompt.say("Yes")
+        });
     let lines: String =
         (0..130).map(|turn| format!("{turn} {}\n", "x".repeat(200 + turn * 37 % 200))).collect();
-    rig.project.piped(&["chat", "a", "--thread", "t"], lines).expect(0);
-    let prompts = rig.prompts().split_off(50);
+    fixture.project.piped(&["chat", "a", "--thread", "t"], lines).expect(0);
+    let prompts = fixture.prompts().split_off(50);
     assert_eq!(prompts.len(), 80);
     let misses = prompts.windows(2).filter(|pair| !extends(&pair[0], &pair[1])).count();
     assert!((1..=12).contains(&misses), "{misses} of 79 requests began anew");

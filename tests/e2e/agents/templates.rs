@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use super::fixture::{Fixture, assert_fields, text};
 use super::model::Prompt;
-use super::rig::{Rig, assert_fields, text};
 use crate::support::{Project, Response, assert_has, studio_file, studio_templates};
 
 const ISSUE_REFUND: &str = r"aliases: ['class:DigitalElvis\NeuronAIStudio\Tools\IssueRefundTool']
@@ -54,25 +54,25 @@ fn playing_along(prompt: &Prompt) -> Response {
 #[ignore = "needs Studio's templates in ../shared"]
 fn studio_templates_all_run_to_their_end() {
     let faq = ("knowledge/help/faq.md", "A question on returns is answered in a day.");
-    let rig = Rig::with_model(&[("tools/issue_refund.yaml", ISSUE_REFUND), faq], playing_along);
+    let fixture = Fixture::with_model(&[("tools/issue_refund.yaml", ISSUE_REFUND), faq], playing_along);
     for folder in ["agents", "workflows"] {
         for entry in fs::read_dir(studio_templates().join(folder)).unwrap() {
             let name = entry.unwrap().file_name().into_string().unwrap();
             let is_run = CASES.iter().any(|(workflow, ..)| name == format!("{workflow}.json"));
             assert!(is_run || folder == "agents", "no case runs {name}");
-            rig.project.write(&format!("{folder}/{name}"), studio_file(&format!("{folder}/{name}")));
+            fixture.project.write(&format!("{folder}/{name}"), studio_file(&format!("{folder}/{name}")));
         }
     }
-    rig.project.tenon(&["check"]).expect(0);
+    fixture.project.tenon(&["check"]).expect(0);
     for (workflow, message, answers, parts) in CASES {
-        let mut run = rig.project.tenon(&["run", workflow, message, "--json"]).json();
+        let mut run = fixture.project.tenon(&["run", workflow, message, "--json"]).json();
         for answer in *answers {
             assert_eq!(run["status"], "paused", "{workflow}: {run}");
-            run = rig.project.tenon(&["resume", text(&run["run_id"]), answer, "--json"]).json();
+            run = fixture.project.tenon(&["resume", text(&run["run_id"]), answer, "--json"]).json();
         }
         assert_eq!(run["status"], "completed", "{workflow}: {run}");
         assert_has(run["reply"].clone(), parts);
-        rig.assert_replays(&run);
+        fixture.assert_replays(&run);
     }
 }
 

@@ -5,41 +5,43 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use super::rig::{Rig, text};
+use super::fixture::{Fixture, text};
 use crate::support::{Request, assert_has};
 
 const SCHEMA: &str = "{properties: {id: {}, status: {}, tags: {}, note: {}}}";
 
-fn hooked(config: &str) -> Rig {
-    let rig =
-        Rig::new(&[("tools/hook.yaml", &format!("type: webhook\ninput_schema: {SCHEMA}\nconfig: {config}"))]);
-    rig.settings("[grants.hook]\nhttp = ['$SHOP']");
-    rig
+fn hooked(config: &str) -> Fixture {
+    let fixture = Fixture::new(&[(
+        "tools/hook.yaml",
+        &format!("type: webhook\ninput_schema: {SCHEMA}\nconfig: {config}"),
+    )]);
+    fixture.settings("[grants.hook]\nhttp = ['$SHOP']");
+    fixture
 }
 
 #[track_caller]
-fn sent(rig: &Rig, arguments: Value) -> Request {
-    rig.project.json(0, &["tool", "call", "hook", &arguments.to_string()]);
-    rig.shop.requests().pop().unwrap()
+fn sent(fixture: &Fixture, arguments: Value) -> Request {
+    fixture.project.json(0, &["tool", "call", "hook", &arguments.to_string()]);
+    fixture.shop.requests().pop().unwrap()
 }
 
 #[track_caller]
-fn assert_unsent(rig: &Rig, arguments: Value, said: &str) {
-    let before = rig.shop.requests().len();
-    let failed = rig.project.json(1, &["tool", "call", "hook", &arguments.to_string()]);
-    assert_eq!((text(&failed["error"]["kind"]), rig.shop.requests().len()), ("invalid_input", before));
+fn assert_unsent(fixture: &Fixture, arguments: Value, said: &str) {
+    let before = fixture.shop.requests().len();
+    let failed = fixture.project.json(1, &["tool", "call", "hook", &arguments.to_string()]);
+    assert_eq!((text(&failed["error"]["kind"]), fixture.shop.requests().len()), ("invalid_input", before));
     assert_has(text(&failed["error"]["message"]), &[said]);
 }
 
 #[test]
 fn an_unknown_placeholder_is_an_error_at_its_line() {
-    let rig = hooked("{method: DELETE, url: '$SHOP/orders/{ID}'}");
+    let fixture = hooked("{method: DELETE, url: '$SHOP/orders/{ID}'}");
     assert_has(
-        rig.project.tenon(&["check"]).expect(2).stderr,
+        fixture.project.tenon(&["check"]).expect(2).stderr,
         &["tools/hook.yaml:3", "did you mean `{id}`?"],
     );
-    rig.project.tenon(&["tool", "call", "hook", r#"{"id":7}"#]).expect(2);
-    assert_eq!(rig.shop.requests().len(), 0);
+    fixture.project.tenon(&["tool", "call", "hook", r#"{"id":7}"#]).expect(2);
+    assert_eq!(fixture.shop.requests().len(), 0);
 }
 
 #[test]
@@ -47,27 +49,27 @@ fn an_address_that_lacks_a_part_is_not_called() {
     for (method, path) in
         [("POST", "/orders/{id}"), ("DELETE", "/orders/{id}/lines"), ("DELETE", "/orders?id={id}")]
     {
-        let rig = hooked(&format!("{{method: {method}, url: '$SHOP{path}'}}"));
-        assert_unsent(&rig, json!({}), "`id`");
+        let fixture = hooked(&format!("{{method: {method}, url: '$SHOP{path}'}}"));
+        assert_unsent(&fixture, json!({}), "`id`");
         for id in [json!(null), json!(""), json!(" "), json!([]), json!({}), json!([1, null]), json!([1, ""])]
         {
-            assert_unsent(&rig, json!({"id": id}), "`id`");
+            assert_unsent(&fixture, json!({"id": id}), "`id`");
         }
         for id in [0, 7_302_145_598_120_334_817_u64] {
-            assert_eq!(sent(&rig, json!({"id": id})).path, path.replace("{id}", &id.to_string()));
+            assert_eq!(sent(&fixture, json!({"id": id})).path, path.replace("{id}", &id.to_string()));
         }
     }
 }
 
 #[test]
 fn a_query_repeats_a_list_and_leaves_out_what_is_missing() {
-    let rig = hooked("{method: GET, url: '$SHOP/find?state={status}&tag[]={tags}'}");
+    let fixture = hooked("{method: GET, url: '$SHOP/find?state={status}&tag[]={tags}'}");
     for (arguments, path) in [
         (json!({"note": null, "tags": [], "state": "any"}), "/find"),
         (json!({"id": [1, null, "a&b"], "note": {"a": 1}}), "/find?id=1&id=a%26b&note=%7B%22a%22%3A1%7D"),
         (json!({"status": "", "tags": ["a", "b"]}), "/find?state=&tag[]=a&tag[]=b&status=&tags=a&tags=b"),
     ] {
-        assert_eq!(sent(&rig, arguments).path, path);
+        assert_eq!(sent(&fixture, arguments).path, path);
     }
     assert_unsent(&hooked("{method: GET, url: '$SHOP/find?q=owner:{id}'}"), json!({}), "`id`");
 }
@@ -76,18 +78,18 @@ fn a_query_repeats_a_list_and_leaves_out_what_is_missing() {
 fn a_long_name_with_a_long_list_cannot_multiply_into_a_huge_request() {
     let arguments = json!({"k".repeat(50_000): vec![0; 20_000]});
     for config in ["method: GET", "headers: {Content-Type: multipart/form-data}"] {
-        let rig = hooked(&format!("{{url: '$SHOP', {config}}}"));
-        let failed = rig.project.json(1, &["tool", "call", "hook", &arguments.to_string()]);
-        assert_eq!((text(&failed["error"]["kind"]), rig.shop.requests().len()), ("output_limit", 0));
+        let fixture = hooked(&format!("{{url: '$SHOP', {config}}}"));
+        let failed = fixture.project.json(1, &["tool", "call", "hook", &arguments.to_string()]);
+        assert_eq!((text(&failed["error"]["kind"]), fixture.shop.requests().len()), ("output_limit", 0));
     }
 }
 
 #[test]
 fn a_header_is_sent_whole_or_not_at_all() {
-    let rig = hooked("{url: '$SHOP', headers: {X-Note: '{note}', X-Order: 'no. {id}'}}");
-    let request = sent(&rig, json!({"id": 7}));
+    let fixture = hooked("{url: '$SHOP', headers: {X-Note: '{note}', X-Order: 'no. {id}'}}");
+    let request = sent(&fixture, json!({"id": 7}));
     assert_eq!([request.header("x-note"), request.header("x-order")], [None, Some("no. 7")]);
-    assert_unsent(&rig, json!({"note": "hello"}), "the header X-Order needs the argument `id`");
+    assert_unsent(&fixture, json!({"note": "hello"}), "the header X-Order needs the argument `id`");
 }
 
 #[test]
@@ -139,9 +141,9 @@ fn a_response_is_read_in_the_charset_that_it_declares() {
             );
             stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
         });
-        let rig = hooked(&format!("{{method: GET, url: '{url}'}}"));
-        rig.settings(&format!("[grants.hook]\nhttp = ['{url}']"));
-        let run = rig.flow("id: t, type: tool, data: {tool_ref: hook}, next: end").run(0, "");
+        let fixture = hooked(&format!("{{method: GET, url: '{url}'}}"));
+        fixture.settings(&format!("[grants.hook]\nhttp = ['{url}']"));
+        let run = fixture.flow("id: t, type: tool, data: {tool_ref: hook}, next: end").run(0, "");
         assert_eq!(run["state"]["tool_result"]["result"], expected);
         assert_eq!(run["warnings"].as_array().map_or(0, Vec::len), warnings, "{run}");
     }

@@ -5,7 +5,7 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use serde_json::Value;
 
 use super::{assert_error, definition, fresh_rust, json_of, with_rust};
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{CommandOutput, Project, assert_has};
 
 const CANARY: &str = "canary-7f3a91";
 
@@ -29,7 +29,7 @@ fn a_rust_build_reads_no_file_and_no_variable_of_the_host() {
     let file = project.path().join("canary.rs");
     let tenon = |code: &str, arguments: &[&str]| {
         project.write("tools/t.yaml", fresh_rust(code));
-        let ran = Ran::from(with_rust(&project, arguments).env("CANARY", CANARY).output().unwrap());
+        let ran = CommandOutput::from(with_rust(&project, arguments).env("CANARY", CANARY).output().unwrap());
         assert!(!ran.stdout.contains(CANARY) && !ran.stderr.contains(CANARY), "{code}");
         ran
     };

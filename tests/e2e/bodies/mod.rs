@@ -11,7 +11,7 @@ use std::sync::Once;
 
 use serde_json::{Value, json};
 
-use crate::support::{self, Project, Ran, Response, Server, assert_has};
+use crate::support::{self, CommandOutput, Project, Response, Server, assert_has};
 
 /// A definition whose code begins on line 3.
 fn definition(language: &str, code: &str) -> String {
@@ -37,7 +37,7 @@ fn with_rust(project: &Project, arguments: &[&str]) -> Command {
         let children =
             projects.each_ref().map(|project| command(project, &["tool", "call", "t"]).spawn().unwrap());
         for (n, child) in children.into_iter().enumerate() {
-            assert_eq!(Ran::from(child.wait_with_output().unwrap()).expect(0).json(), n);
+            assert_eq!(CommandOutput::from(child.wait_with_output().unwrap()).expect(0).json(), n);
         }
     });
     command(project, arguments)
@@ -46,7 +46,7 @@ fn with_rust(project: &Project, arguments: &[&str]) -> Command {
 /// Runs with `--json`, expects this exit status, and returns what was printed.
 #[track_caller]
 fn json_of(command: &mut Command, code: i32) -> Value {
-    Ran::from(command.arg("--json").output().unwrap()).expect(code).json()
+    CommandOutput::from(command.arg("--json").output().unwrap()).expect(code).json()
 }
 
 #[track_caller]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{assert_error, assert_has_every_ability, assert_starts_and_exports, definition, json_of};
 use crate::support::python::COMPONENTIZE_PY;
-use crate::support::{Project, Ran, Response, Server, assert_has, wait_until};
+use crate::support::{CommandOutput, Project, Response, Server, assert_has, wait_until};
 
 /// The binary, with the engine in its cache and no toolchain at hand.
 pub fn with_python(project: &Project, arguments: &[&str]) -> Command {
@@ -19,7 +19,7 @@ pub fn with_python(project: &Project, arguments: &[&str]) -> Command {
             project.command(&["tool", "call", "t"]).env("COMPONENTIZE_PY", &*COMPONENTIZE_PY).spawn().unwrap()
         });
         for (n, child) in children.into_iter().enumerate() {
-            assert_eq!(Ran::from(child.wait_with_output().unwrap()).expect(0).json(), n);
+            assert_eq!(CommandOutput::from(child.wait_with_output().unwrap()).expect(0).json(), n);
         }
     });
     let mut command = project.command(arguments);
@@ -84,7 +84,7 @@ fn mistakes_point_at_the_authors_line() {
         ("x = 1\nreturn await fetch('')", ["t.yaml:4", "give their results directly"]),
     ] {
         let mut check = with_python(project.write("tools/t.yaml", python(code)), &["check"]);
-        assert_has(Ran::from(check.output().unwrap()).expect(2).stderr, &parts);
+        assert_has(CommandOutput::from(check.output().unwrap()).expect(2).stderr, &parts);
     }
     for (code, kind, parts) in [
         ("def f():\n    return input['no']\n\nreturn f()", "guest_error", ["t.yaml:4", "KeyError: 'no'"]),
@@ -121,7 +121,10 @@ fn a_body_as_people_save_it_behaves_like_a_clean_one() {
     }
     // With a tab of 4 the line is outside the `if`, and with one of 8 it is inside.
     project.write("tools/t.py", clean.replace("    n += 10", "\tn += 10"));
-    assert_has(Ran::from(with_python(&project, &["check"]).output().unwrap()).expect(2).stderr, &["t.py:6"]);
+    assert_has(
+        CommandOutput::from(with_python(&project, &["check"]).output().unwrap()).expect(2).stderr,
+        &["t.py:6"],
+    );
 }
 
 #[test]
@@ -187,7 +190,7 @@ fn a_retry_draws_the_same_numbers_only_before_what_it_must_not_repeat() {
         ("nodes/n.yaml", &python(&code)),
         ("workflows/w.yaml", workflow),
     ]);
-    let said = Ran::from(with_python(&project, &["run", "w"]).output().unwrap()).expect(0).stderr;
+    let said = CommandOutput::from(with_python(&project, &["run", "w"]).output().unwrap()).expect(0).stderr;
     let drawn: Vec<_> = said.lines().filter_map(|line| line.split_once("] 0.")?.1.split_once(';')).collect();
     assert!(drawn[0].0 == drawn[1].0 && drawn[0].1 != drawn[1].1, "{said}");
     assert_eq!(server.requests().len(), 1);
@@ -215,8 +218,9 @@ fn a_body_reads_no_file_and_no_variable_of_the_host() {
     let tenon = |code: &str, arguments: &[&str]| {
         project.write("tools/t.yaml", python(&format!("{code}\n# {}", fastrand::u64(..))));
         let mut command = with_python(&project, arguments);
-        let ran =
-            Ran::from(command.env("CANARY", CANARY).env("PYTHONPATH", project.path()).output().unwrap());
+        let ran = CommandOutput::from(
+            command.env("CANARY", CANARY).env("PYTHONPATH", project.path()).output().unwrap(),
+        );
         assert!(!ran.stdout.contains(CANARY) && !ran.stderr.contains(CANARY), "{code}");
         ran
     };
@@ -258,6 +262,6 @@ fn a_missing_toolchain_gives_the_command_that_installs_it() {
     let project = Project::new(&[("tools/t.yaml", &python("return 1"))]);
     let mut check = project.command(&["check"]);
     check.env_remove("PATH").env("TENON_CACHE_DIR", project.path().join("cache"));
-    let said = Ran::from(check.output().unwrap()).expect(2).stderr;
+    let said = CommandOutput::from(check.output().unwrap()).expect(2).stderr;
     assert_has(said, &["tools/t.yaml:1", "`pip install componentize-py==0.25.1`"]);
 }

@@ -48,9 +48,9 @@ const SHIP: &str = "if (data.only_count) return void state.set('shipped', kv.get
 fn random_kills_lose_no_run_and_repeat_no_post() {
     let (kills, seed) = (setting("TENON_TEST_KILLS", 50), setting("TENON_TEST_SEED", 1));
     let mut storm = Storm::new(seed);
-    storm.rig.flow("w", WORKFLOW).flow("inner", INNER);
-    storm.rig.node("pay", &[ORDER, PAY].concat()).node("ship", &[ORDER, SHIP].concat());
-    storm.rig.tool("note", &[ORDER, "return await order(input.what);"].concat());
+    storm.fixture.flow("w", WORKFLOW).flow("inner", INNER);
+    storm.fixture.node("pay", &[ORDER, PAY].concat()).node("ship", &[ORDER, SHIP].concat());
+    storm.fixture.tool("note", &[ORDER, "return await order(input.what);"].concat());
 
     let (calm, calm_posts) = (storm.see_through("calm", |_| None), storm.take_posts());
     assert_eq!((&calm["state"]["passes"], &calm["state"]["shipped"]), (&2.into(), &6.into()), "{calm}");
@@ -65,9 +65,9 @@ fn random_kills_lose_no_run_and_repeat_no_post() {
         assert_eq!(outcome["status"], "completed", "{id}: {}", outcome["error"]);
         assert_eq!(outcome["state"], calm["state"], "{id}");
         assert_eq!(storm.take_posts(), calm_posts, "{id}");
-        assert_eq!(storm.rig.json(0, &["replay", &id])["state"], calm["state"], "{id}");
+        assert_eq!(storm.fixture.json(0, &["replay", &id])["state"], calm["state"], "{id}");
     }
-    let completed = storm.rig.json(0, &["runs", "list", "--status", "completed", "--limit", "1000000"]);
+    let completed = storm.fixture.json(0, &["runs", "list", "--status", "completed", "--limit", "1000000"]);
     assert_eq!(completed.as_array().unwrap().len(), runs + 1);
     eprintln!("{runs} runs, {} POSTs: {:?}", runs * calm_posts.len(), storm.tally);
 }

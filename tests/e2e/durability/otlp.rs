@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::rig::{RUN, Rig, list, text};
+use super::fixture::{Fixture, RUN, list, text};
 use super::traces::traced;
-use crate::serve::rig::Served;
+use crate::serve::fixture::Served;
 use crate::support::postgres::Postgres;
-use crate::support::{Ran, Request, Response, Server, assert_has, target_dir};
+use crate::support::{CommandOutput, Request, Response, Server, assert_has, target_dir};
 
 pub const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 pub const AS_JSON: (&str, &str) = ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json");
@@ -31,8 +31,8 @@ pub fn collector() -> Server {
     Server::start(|_| Some(Response::ok("")))
 }
 
-fn exporting(rig: &Rig, arguments: &[&str], variables: &[(&str, &str)]) -> Ran {
-    rig.command(arguments).envs(variables.iter().copied()).output().unwrap().into()
+fn exporting(fixture: &Fixture, arguments: &[&str], variables: &[(&str, &str)]) -> CommandOutput {
+    fixture.command(arguments).envs(variables.iter().copied()).output().unwrap().into()
 }
 
 fn decoded(sent: &Request) -> Value {
@@ -44,7 +44,7 @@ fn decoded(sent: &Request) -> Value {
     let child = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let mut child = child.expect("scripts/test has installed the decoder");
     child.stdin.take().unwrap().write_all(&sent.bytes).unwrap();
-    Ran::from(child.wait_with_output().unwrap()).expect(0).json()
+    CommandOutput::from(child.wait_with_output().unwrap()).expect(0).json()
 }
 
 /// A list of attributes as an object of plain values.
@@ -81,7 +81,7 @@ fn a_run_is_one_trace_of_well_formed_spans_without_its_data() {
         (("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip"), "application/x-protobuf"),
         (AS_JSON, "application/json"),
     ] {
-        let (rig, collector) = (traced(), collector());
+        let (fixture, collector) = (traced(), collector());
         let variables = [
             (ENDPOINT, &*format!("{}/", collector.url)),
             ("OTEL_EXPORTER_OTLP_HEADERS", "x-team=a%20b, authorization=Basic%20abc="),
@@ -89,8 +89,8 @@ fn a_run_is_one_trace_of_well_formed_spans_without_its_data() {
             ("OTEL_SERVICE_NAME", "billing"),
             setting,
         ];
-        exporting(&rig, RUN, &variables).expect(3);
-        exporting(&rig, &["resume", "r", "private-answer"], &variables).expect(0);
+        exporting(&fixture, RUN, &variables).expect(3);
+        exporting(&fixture, &["resume", "r", "private-answer"], &variables).expect(0);
 
         for sent in collector.requests() {
             assert_eq!((&*sent.method, &*sent.path), ("POST", "/v1/traces"));
@@ -126,39 +126,40 @@ fn assert_well_formed(spans: &[Value]) {
 
 #[test]
 fn a_run_in_postgresql_is_exported_as_one_in_the_local_store_is() {
-    let (rig, collector, database) = (traced(), collector(), Postgres::shared().database());
+    let (fixture, collector, database) = (traced(), collector(), Postgres::shared().database());
     let variables = [(ENDPOINT, &*collector.url), ("TENON_STORE", &database)];
-    exporting(&rig, RUN, &variables).expect(3);
-    exporting(&rig, &["resume", "r", "yes"], &variables).expect(0);
+    exporting(&fixture, RUN, &variables).expect(3);
+    exporting(&fixture, &["resume", "r", "yes"], &variables).expect(0);
     assert_well_formed(&spans(&collector));
 }
 
 #[test]
 fn steps_made_before_a_crash_are_exported_after_it() {
-    let (rig, collector) = (Rig::new(), collector());
-    rig.node("act", "await get('/slow?hold');");
-    rig.flow("w", "- {id: a, type: set_state, data: {value: 1}, next: b}\n- {id: b, type: act, next: done}");
-    rig.run_until("/slow").kill();
-    exporting(&rig, RUN, &[("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)]).expect(0);
+    let (fixture, collector) = (Fixture::new(), collector());
+    fixture.node("act", "await get('/slow?hold');");
+    fixture
+        .flow("w", "- {id: a, type: set_state, data: {value: 1}, next: b}\n- {id: b, type: act, next: done}");
+    fixture.run_until("/slow").kill();
+    exporting(&fixture, RUN, &[("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)]).expect(0);
     let names: Vec<_> = spans(&collector).iter().map(|span| text(&span["name"]).to_owned()).collect();
     assert!(["a", "b", "done"].iter().all(|step| names.iter().any(|name| name == step)), "{names:?}");
 }
 
 #[test]
 fn a_failure_marks_its_spans_and_the_exact_endpoint_wins() {
-    let (rig, collector) = (Rig::of_body("throw new Error('no');", ""), collector());
+    let (fixture, collector) = (Fixture::of_body("throw new Error('no');", ""), collector());
     let exact = format!("{}/exact", collector.url);
     let variables =
         [("OTEL_EXPORTER_OTLP_ENDPOINT", &*collector.url), ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &exact)];
-    exporting(&rig, &["run", "w"], &[variables[0], ("OTEL_SDK_DISABLED", "true")]).expect(1);
-    exporting(&rig, &["run", "w"], &variables).expect(1);
+    exporting(&fixture, &["run", "w"], &[variables[0], ("OTEL_SDK_DISABLED", "true")]).expect(1);
+    exporting(&fixture, &["run", "w"], &variables).expect(1);
     assert_eq!(collector.requests().iter().map(|sent| &sent.path).collect::<Vec<_>>(), ["/exact"]);
     assert_eq!(spans(&collector).iter().map(|span| &span["status"]["code"]).collect::<Vec<_>>(), [2, 2]);
 }
 
 #[test]
 fn a_collector_in_trouble_is_named_and_harms_no_run() {
-    let rig = Rig::of_body("", "");
+    let fixture = Fixture::of_body("", "");
     let collector = Server::start(|sent| match &*sent.path {
         "/broken" => Some(Response { status: 500, ..Response::ok("") }),
         "/gone" => None,
@@ -170,28 +171,29 @@ fn a_collector_in_trouble_is_named_and_harms_no_run() {
         let url = format!("{}{path}", collector.url);
         let variables =
             [("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &*url), ("OTEL_EXPORTER_OTLP_TIMEOUT", "1000")];
-        assert_has(exporting(&rig, &["run", "w"], &variables).expect(0).stderr, &["OTLP collector"]);
+        assert_has(exporting(&fixture, &["run", "w"], &variables).expect(0).stderr, &["OTLP collector"]);
     }
     // Only the broken connection is tried again.
     let count = |path| collector.requests().iter().filter(|sent| sent.path == path).count();
     assert!(count("/broken") == 1 && count("/gone") > 1 && count("/silent") == 1);
 
     let grpc = [(ENDPOINT, &*collector.url), ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")];
-    assert_has(exporting(&rig, &["run", "w"], &grpc).expect(0).stderr, &["`grpc`", "http/protobuf"]);
+    assert_has(exporting(&fixture, &["run", "w"], &grpc).expect(0).stderr, &["`grpc`", "http/protobuf"]);
 }
 
 #[test]
 fn spans_that_a_collector_rejects_are_reported() {
     let rejection = json!({"partialSuccess": {"rejectedSpans": 2, "errorMessage": "too old"}});
-    let (rig, collector) = (Rig::of_body("", ""), Server::start(move |_| Some(Response::ok(&rejection))));
-    let ran = exporting(&rig, RUN, &[(ENDPOINT, &collector.url), AS_JSON]).expect(0);
+    let (fixture, collector) =
+        (Fixture::of_body("", ""), Server::start(move |_| Some(Response::ok(&rejection))));
+    let ran = exporting(&fixture, RUN, &[(ENDPOINT, &collector.url), AS_JSON]).expect(0);
     assert_has(ran.stderr, &["warning", "rejected_spans=2", "too old"]);
 }
 
 #[test]
 fn a_command_gives_a_stalled_collector_two_seconds() {
-    let rig = Rig::new();
-    rig.flow("w", "- {id: a, type: set_state, data: {value: 1}, next: done}");
+    let fixture = Fixture::new();
+    fixture.flow("w", "- {id: a, type: set_state, data: {value: 1}, next: done}");
     let began = Arc::new(OnceLock::new());
     let first_request = began.clone();
     let collector = Server::start(move |_| {
@@ -200,19 +202,19 @@ fn a_command_gives_a_stalled_collector_two_seconds() {
             std::thread::park();
         }
     });
-    let ran = exporting(&rig, RUN, &[(ENDPOINT, &collector.url)]).expect(0);
+    let ran = exporting(&fixture, RUN, &[(ENDPOINT, &collector.url)]).expect(0);
     assert!(began.get().unwrap().elapsed() < Duration::from_secs(5));
     assert_has(ran.stderr, &["stopped waiting for the OTLP collector", "unsent_runs=1"]);
 }
 
 #[test]
 fn a_run_with_more_spans_than_a_batch_holds_arrives_whole() {
-    let (rig, collector) = (Rig::new(), collector());
+    let (fixture, collector) = (Fixture::new(), collector());
     let step = |n| format!("- {{id: s{n}, type: set_state, data: {{value: 1}}, next: s{}}}\n", n + 1);
     let steps: String = (0..2500).map(step).collect();
-    rig.flow("w", &steps.replace("id: s0,", "id: a,").replace("s2500", "done"));
-    rig.write("tenon.toml", "[limits]\nmax_steps = 5000");
-    exporting(&rig, RUN, &[(ENDPOINT, &collector.url), AS_JSON]).expect(0);
+    fixture.flow("w", &steps.replace("id: s0,", "id: a,").replace("s2500", "done"));
+    fixture.write("tenon.toml", "[limits]\nmax_steps = 5000");
+    exporting(&fixture, RUN, &[(ENDPOINT, &collector.url), AS_JSON]).expect(0);
     let is_step = |span: &&Value| span["attributes"]["tenon.node_type"] == "set_state";
     assert_eq!(spans(&collector).iter().filter(is_step).count(), 2500);
     assert!(collector.requests().len() >= 5);
@@ -220,12 +222,12 @@ fn a_run_with_more_spans_than_a_batch_holds_arrives_whole() {
 
 #[test]
 fn a_server_answers_while_its_collector_stalls_and_sends_each_span_once_before_it_stops() {
-    let (rig, released) = (Rig::new(), Arc::new(OnceLock::new()));
-    rig.flow("w", "- {id: a, type: human, data: {prompt: Why}, next: done}");
+    let (fixture, released) = (Fixture::new(), Arc::new(OnceLock::new()));
+    fixture.flow("w", "- {id: a, type: human, data: {prompt: Why}, next: done}");
     let gate = released.clone();
     let collector = Server::start(move |_| Some(Response::ok(*gate.wait())));
     let variables = [(ENDPOINT, &*collector.url), AS_JSON, ("OTEL_EXPORTER_OTLP_TIMEOUT", "600000")];
-    let served = Served::spawn(rig.command(&["serve", "--listen", "0", "--json"]).envs(variables));
+    let served = Served::spawn(fixture.command(&["serve", "--listen", "0", "--json"]).envs(variables));
     // These are more than the queue of batches holds, so the later ones are read only after their resume.
     for id in 0..100 {
         served.post(200, "/api/runs", json!({"workflow": "w", "id": id.to_string()}));

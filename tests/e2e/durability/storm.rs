@@ -8,11 +8,11 @@ use std::time::Duration;
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::rig::{Rig, list, text};
+use super::fixture::{Fixture, list, text};
 use crate::support::Response;
 
 pub struct Storm {
-    pub rig: Rig,
+    pub fixture: Fixture,
     pub rng: Rng,
     pub tally: Tally,
     ledger: Arc<Mutex<Ledger>>,
@@ -45,7 +45,7 @@ impl Storm {
     pub fn new(seed: u64) -> Self {
         let ledger = Arc::new(Mutex::new(Ledger::default()));
         let kept = ledger.clone();
-        let rig = Rig::serving(move |request| {
+        let fixture = Fixture::serving(move |request| {
             let mut ledger = kept.lock().unwrap();
             if request.method == "POST" && request.header("x-process")? == ledger.process.to_string() {
                 ledger.posts.push(request.body.clone());
@@ -55,7 +55,7 @@ impl Storm {
             thread::sleep(Duration::from_millis(2));
             Some(Response::ok(&request.body))
         });
-        Self { rig, rng: Rng::with_seed(seed), tally: Tally::default(), ledger }
+        Self { fixture, rng: Rng::with_seed(seed), tally: Tally::default(), ledger }
     }
 
     /// The `what` of each POST since the last call, sorted.
@@ -75,7 +75,7 @@ impl Storm {
             let fuse = fuse(&mut self.rng);
             let (events, was_killed) = self.live(&command, fuse);
             has_begun |= events > 0;
-            let status = self.rig.status(id);
+            let status = self.fixture.status(id);
             let is_interrupted = status.as_deref() == Some("interrupted");
             assert!(was_killed || !is_interrupted, "{id} stopped by itself");
             self.tally.kills_of_live_runs += u64::from(events > 0 && is_interrupted);
@@ -87,7 +87,7 @@ impl Storm {
             assert_ne!(status, "running", "{id} has no process");
             // An interrupted run may have open pauses too, and they may be answered at once.
             let looks = !is_interrupted || self.rng.u8(..4) == 0;
-            let outcome = looks.then(|| self.rig.json(0, &["runs", "show", id]));
+            let outcome = looks.then(|| self.fixture.json(0, &["runs", "show", id]));
             let pauses = outcome.as_ref().map_or(&[][..], |outcome| list(&outcome["pauses"]));
             command = match (&*status, self.rng.choice(pauses)) {
                 ("completed" | "failed", _) => return outcome.unwrap(),
@@ -119,9 +119,9 @@ impl Storm {
 
     /// Returns how many events the process printed, and whether it was killed.
     pub fn live(&mut self, command: &[impl AsRef<str>], fuse: Option<usize>) -> (usize, bool) {
-        self.rig.grant(&format!("X-Process = '{}'", self.ledger.lock().unwrap().process));
+        self.fixture.grant(&format!("X-Process = '{}'", self.ledger.lock().unwrap().process));
         let arguments: Vec<_> = command.iter().map(AsRef::as_ref).chain(["--events"]).collect();
-        let mut running = self.rig.start(&arguments);
+        let mut running = self.fixture.start(&arguments);
         let mut lines = BufReader::new(running.child().stdout.take().unwrap()).lines();
         let mut events = lines.by_ref().take(fuse.unwrap_or(usize::MAX)).count();
         if let Some(fuse) = fuse {

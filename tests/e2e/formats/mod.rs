@@ -3,11 +3,11 @@
 //! `version-1/record.py` says how they were made. Several runs had already sent something that is
 //! now worded otherwise: a rounded id, a webhook's body, a model's request.
 
-mod rig;
+mod fixture;
 
 use serde_json::{Value, json};
 
-use self::rig::{Samples, Source};
+use self::fixture::{Samples, Source};
 use crate::support::{Project, Request, assert_has};
 
 const MODEL: &str = "/v1/chat/completions";

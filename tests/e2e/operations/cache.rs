@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Project, Ran, target_dir};
+use crate::support::{CommandOutput, Project, target_dir};
 
 const ANSWER: &str = r#"(module
     (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
@@ -15,7 +15,9 @@ const ANSWER: &str = r#"(module
 /// Calls a tool with the project's own cache, and returns what it printed.
 fn call(project: &Project, tool: &str) -> String {
     let mut command = project.command(&["tool", "call", tool]);
-    Ran::from(command.env("TENON_CACHE_DIR", project.path().join("cache")).output().unwrap()).expect(0).stdout
+    CommandOutput::from(command.env("TENON_CACHE_DIR", project.path().join("cache")).output().unwrap())
+        .expect(0)
+        .stdout
 }
 
 fn entries(cache: &Path) -> Vec<PathBuf> {

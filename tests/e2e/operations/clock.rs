@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::serve::rig::{OPERATOR, STREAM, Sent, Served};
-use crate::support::{Project, Ran};
+use crate::serve::fixture::{OPERATOR, STREAM, Sent, Served};
+use crate::support::{CommandOutput, Project};
 
 const TWO_QUESTIONS: &str = "nodes:
   - {id: start, type: start, next: first}
@@ -28,7 +28,7 @@ fn with_clock(workflow: &str) -> Project {
     let project = Project::new(&[("workflows/w.yaml", workflow), ("clock.c", SLOW_CLOCK)]);
     let mut cc = Command::new("cc");
     cc.args(["-shared", "-fPIC", "-o", "clock.so", "clock.c"]).current_dir(project.path());
-    Ran::from(cc.output().unwrap()).expect(0);
+    CommandOutput::from(cc.output().unwrap()).expect(0);
     project
 }
 
@@ -70,7 +70,7 @@ fn ids_grow_across_a_restart_with_the_clock_set_back() {
 
 #[test]
 fn the_end_is_not_lost_if_the_clock_is_set_back_during_a_run() {
-    let project = with_clock(&crate::serve::rig::sleeper(2.0));
+    let project = with_clock(&crate::serve::fixture::sleeper(2.0));
     let server = serve(&project);
     let mut live = server.send("POST /api/runs", &[STREAM], json!({"workflow": "w", "id": "r"}).to_string());
     live.through("step_completed");

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use crate::serve::rig::{Served, sleeper};
+use crate::serve::fixture::{Served, sleeper};
 use crate::support::Project;
 use crate::support::postgres::Postgres;
 

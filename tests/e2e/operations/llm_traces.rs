@@ -4,25 +4,25 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::agents::rig::{CALL_REFUND, REFUND, Rig, text};
+use crate::agents::fixture::{CALL_REFUND, Fixture, REFUND, text};
 use crate::durability::otlp::{AS_JSON, ENDPOINT, collector, spans};
-use crate::serve::rig::Served;
-use crate::support::{Ran, Server, assert_has, wait_until};
+use crate::serve::fixture::Served;
+use crate::support::{CommandOutput, Server, assert_has, wait_until};
 
 const CAPTURE: (&str, &str) = ("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true");
 const TRACE: &str = "0af7651916cd43dd8448eb211c80319c";
 const CALLER: &str = "00f067aa0ba902b7";
 const CHAT: &[&str] = &["chat", "a", CALL_REFUND, "--thread", "t", "--json"];
 
-fn refunding(settings: &str) -> Rig {
+fn refunding(settings: &str) -> Fixture {
     let agent = "provider: openai\nmodel: m\ninstructions: Be private.\ntools: [refund]";
-    let rig = Rig::new(&[REFUND, ("agents/a.yaml", agent)]);
-    rig.settings(settings);
-    rig
+    let fixture = Fixture::new(&[REFUND, ("agents/a.yaml", agent)]);
+    fixture.settings(settings);
+    fixture
 }
 
-fn exporting(rig: &Rig, url: &str, arguments: &[&str], variables: &[(&str, &str)]) -> Ran {
-    let mut command = rig.project.command(arguments);
+fn exporting(fixture: &Fixture, url: &str, arguments: &[&str], variables: &[(&str, &str)]) -> CommandOutput {
+    let mut command = fixture.project.command(arguments);
     command.env(ENDPOINT, url).envs(variables.iter().copied()).output().unwrap().into()
 }
 
@@ -48,11 +48,11 @@ fn traceparents(server: &Server) -> Vec<String> {
 #[test]
 fn an_agents_spans_follow_the_conventions_and_hold_no_content() {
     for protocol in ["http/protobuf", "http/json"] {
-        let (rig, collector) = (refunding(""), collector());
+        let (fixture, collector) = (refunding(""), collector());
         let prices = "[providers.openai.prices]\nm = { prompt_per_1k = 0.5, completion_per_1k = 2.5 }";
-        let settings = std::fs::read_to_string(rig.project.path().join("tenon.toml")).unwrap();
-        rig.write("tenon.toml", &format!("{settings}{prices}"));
-        exporting(&rig, &collector.url, CHAT, &[(AS_JSON.0, protocol)]).expect(0);
+        let settings = std::fs::read_to_string(fixture.project.path().join("tenon.toml")).unwrap();
+        fixture.write("tenon.toml", &format!("{settings}{prices}"));
+        exporting(&fixture, &collector.url, CHAT, &[(AS_JSON.0, protocol)]).expect(0);
 
         let spans = spans(&collector);
         let (chats, agent) = (named(&spans, "chat m"), named(&spans, "invoke_agent a")[0]);
@@ -76,9 +76,9 @@ fn an_agents_spans_follow_the_conventions_and_hold_no_content() {
 
 #[test]
 fn content_is_exported_on_request_and_is_bounded() {
-    let (rig, collector) = (refunding(""), collector());
-    exporting(&rig, &collector.url, CHAT, &[CAPTURE]).expect(0);
-    exporting(&rig, &collector.url, &["chat", "a", &"é".repeat(50_000)], &[CAPTURE]).expect(0);
+    let (fixture, collector) = (refunding(""), collector());
+    exporting(&fixture, &collector.url, CHAT, &[CAPTURE]).expect(0);
+    exporting(&fixture, &collector.url, &["chat", "a", &"é".repeat(50_000)], &[CAPTURE]).expect(0);
 
     let spans = spans(&collector);
     let chats = named(&spans, "chat m");
@@ -105,12 +105,12 @@ fn content_is_exported_on_request_and_is_bounded() {
 
 #[test]
 fn a_run_stays_in_its_callers_trace_across_a_pause_and_its_requests_name_their_spans() {
-    let (rig, collector) = (refunding("require_approval = ['refund']"), collector());
+    let (fixture, collector) = (refunding("require_approval = ['refund']"), collector());
     let caller = format!("00-{TRACE}-{CALLER}-00");
-    let paused = exporting(&rig, &collector.url, CHAT, &[("TRACEPARENT", &caller)]).expect(3).json();
+    let paused = exporting(&fixture, &collector.url, CHAT, &[("TRACEPARENT", &caller)]).expect(3).json();
     let other = format!("00-{}-{CALLER}-01", "1".repeat(32));
     let resume = ["resume", text(&paused["run_id"]), "--approve", "--json"];
-    let run = exporting(&rig, &collector.url, &resume, &[("TRACEPARENT", &other)]).expect(0).json();
+    let run = exporting(&fixture, &collector.url, &resume, &[("TRACEPARENT", &other)]).expect(0).json();
 
     let spans = spans(&collector);
     let is_exported = |id: &Value| spans.iter().any(|span| span["spanId"] == *id);
@@ -119,38 +119,39 @@ fn a_run_stays_in_its_callers_trace_across_a_pause_and_its_requests_name_their_s
     assert_eq!(roots.iter().map(|root| &root["parentSpanId"]).collect::<Vec<_>>(), [CALLER; 2]);
     assert_eq!(roots[1]["links"][0]["traceId"], "1".repeat(32));
     let chats: Vec<_> = named(&spans, "chat m").into_iter().map(traceparent_of).collect();
-    assert_eq!((chats.len(), traceparents(&rig.model)), (2, chats));
-    assert_eq!((rig.shop.requests().len(), traceparents(&rig.shop).len()), (1, 0));
-    rig.assert_replays(&run);
+    assert_eq!((chats.len(), traceparents(&fixture.model)), (2, chats));
+    assert_eq!((fixture.shop.requests().len(), traceparents(&fixture.shop).len()), (1, 0));
+    fixture.assert_replays(&run);
 }
 
 #[test]
 fn a_malformed_traceparent_is_ignored_and_none_is_sent_without_a_collector() {
-    let (rig, collector) = (refunding(""), collector());
+    let (fixture, collector) = (refunding(""), collector());
     let caller = format!("00-{TRACE}-{CALLER}-01");
-    exporting(&rig, "", CHAT, &[("TRACEPARENT", &caller)]).expect(0);
-    assert_eq!(traceparents(&rig.model).len(), 0);
+    exporting(&fixture, "", CHAT, &[("TRACEPARENT", &caller)]).expect(0);
+    assert_eq!(traceparents(&fixture.model).len(), 0);
 
-    exporting(&rig, &collector.url, CHAT, &[("TRACEPARENT", &format!("{caller}\r\nx-evil: 1"))]).expect(0);
+    exporting(&fixture, &collector.url, CHAT, &[("TRACEPARENT", &format!("{caller}\r\nx-evil: 1"))])
+        .expect(0);
     assert!(spans(&collector).iter().all(|span| span["traceId"] != TRACE));
-    assert_eq!(traceparents(&rig.model).len(), 2);
+    assert_eq!(traceparents(&fixture.model).len(), 2);
 }
 
 #[test]
 fn a_sampler_decides_only_if_the_operator_names_one() {
-    let (rig, collector) = (refunding(""), collector());
+    let (fixture, collector) = (refunding(""), collector());
     let variables = [
         ("TRACEPARENT", &*format!("00-{TRACE}-{CALLER}-00")),
         ("OTEL_TRACES_SAMPLER", "parentbased_always_on"),
     ];
-    exporting(&rig, &collector.url, CHAT, &variables).expect(0);
-    assert!(collector.requests().is_empty() && traceparents(&rig.model)[0].ends_with("-00"));
+    exporting(&fixture, &collector.url, CHAT, &variables).expect(0);
+    assert!(collector.requests().is_empty() && traceparents(&fixture.model)[0].ends_with("-00"));
 }
 
 #[test]
 fn a_server_takes_the_trace_from_a_header_or_from_mcps_meta() {
-    let (rig, collector) = (refunding("[mcp_server]\nexpose = ['refund']"), collector());
-    let mut serve = rig.project.command(&["serve", "--listen", "0", "--json"]);
+    let (fixture, collector) = (refunding("[mcp_server]\nexpose = ['refund']"), collector());
+    let mut serve = fixture.project.command(&["serve", "--listen", "0", "--json"]);
     let served = Served::spawn(serve.envs([(ENDPOINT, &*collector.url), AS_JSON]));
     let parent = |digit: &str| format!("00-{}-{CALLER}-01", digit.repeat(32));
     let send = |line: &str, traceparent: &str, body: Value| {
@@ -175,26 +176,26 @@ fn a_server_takes_the_trace_from_a_header_or_from_mcps_meta() {
 
 #[test]
 fn an_mcp_server_is_told_the_span_of_its_call() {
-    let (rig, collector) = (Rig::new(&[("notes/old.txt", "An old note")]), collector());
+    let (fixture, collector) = (Fixture::new(&[("notes/old.txt", "An old note")]), collector());
     let program = crate::agents::mcp::program("mcp-server-filesystem");
     let arguments = json!(["-c", "tee heard | \"$0\" notes", program]);
-    rig.settings(&format!("[mcp.files]\ncommand = 'sh'\nargs = {arguments}")).agent("tools: [mcp:files]");
-    exporting(&rig, &collector.url, &["run", "w", "call list_allowed_directories {}"], &[]).expect(0);
+    fixture.settings(&format!("[mcp.files]\ncommand = 'sh'\nargs = {arguments}")).agent("tools: [mcp:files]");
+    exporting(&fixture, &collector.url, &["run", "w", "call list_allowed_directories {}"], &[]).expect(0);
 
     let sent = traceparent_of(named(&spans(&collector), "tools/call list_allowed_directories")[0]);
-    let heard = std::fs::read_to_string(rig.project.path().join("heard")).unwrap();
+    let heard = std::fs::read_to_string(fixture.project.path().join("heard")).unwrap();
     assert_has(heard, &[&format!(r#""traceparent":"{sent}""#)]);
 }
 
 #[test]
 #[ignore = "needs Phoenix: scripts/with-phoenix cargo test --test e2e phoenix -- --ignored"]
 fn phoenix_recognises_the_agent_its_tools_and_its_tokens() {
-    let (rig, url) = (refunding(""), std::env::var("TENON_TEST_PHOENIX_URL").unwrap());
-    assert!(!exporting(&rig, &url, CHAT, &[CAPTURE]).expect(0).stderr.contains("OTLP"));
+    let (fixture, url) = (refunding(""), std::env::var("TENON_TEST_PHOENIX_URL").unwrap());
+    assert!(!exporting(&fixture, &url, CHAT, &[CAPTURE]).expect(0).stderr.contains("OTLP"));
     let mut spans = Vec::new();
     wait_until("Phoenix has stored the run", || {
         let listed = Command::new("curl").args(["-s", &format!("{url}/v1/projects/default/spans")]).output();
-        spans = Ran::from(listed.unwrap()).json()["data"].as_array().cloned().unwrap_or_default();
+        spans = CommandOutput::from(listed.unwrap()).json()["data"].as_array().cloned().unwrap_or_default();
         !named(&spans, "invoke_workflow chat a").is_empty()
     });
     let kinds =

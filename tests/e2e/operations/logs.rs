@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
+use crate::agents::fixture::{Fixture, REFUND, assert_fields};
 use crate::agents::mcp::program;
-use crate::agents::rig::{REFUND, Rig, assert_fields};
-use crate::serve::rig::{OPERATOR, Served};
-use crate::support::{Ran, assert_has};
+use crate::serve::fixture::{OPERATOR, Served};
+use crate::support::{CommandOutput, assert_has};
 
 const STEPS: &str = "id: a, type: set_state, data: {value: 1}, next: end";
 
-fn logging(rig: &Rig, arguments: &[&str], variables: &[(&str, &str)]) -> Ran {
-    rig.project.command(arguments).envs(variables.iter().copied()).output().unwrap().into()
+fn logging(fixture: &Fixture, arguments: &[&str], variables: &[(&str, &str)]) -> CommandOutput {
+    fixture.project.command(arguments).envs(variables.iter().copied()).output().unwrap().into()
 }
 
 fn entries(stderr: &str) -> Vec<Value> {
@@ -19,10 +19,11 @@ fn entries(stderr: &str) -> Vec<Value> {
 
 #[test]
 fn a_command_is_quiet_until_it_is_asked_and_its_stdout_never_changes() {
-    let rig = Rig::new(&[]);
-    rig.flow(STEPS);
-    let run =
-        |id, filter| logging(&rig, &["run", "w", "--id", id, "--json"], &[("TENON_LOG", filter)]).expect(0);
+    let fixture = Fixture::new(&[]);
+    fixture.flow(STEPS);
+    let run = |id, filter| {
+        logging(&fixture, &["run", "w", "--id", id, "--json"], &[("TENON_LOG", filter)]).expect(0)
+    };
     let (quiet, told) = (run("first", ""), run("second", "info"));
     assert_eq!((&*quiet.stderr, quiet.stdout.replace("first", "second")), ("", told.stdout));
     assert_has(told.stderr, &["info: run started run_id=\"second\"", "status=\"completed\""]);
@@ -32,22 +33,25 @@ fn a_command_is_quiet_until_it_is_asked_and_its_stdout_never_changes() {
 
 #[test]
 fn a_wrong_setting_is_refused_with_its_remedy() {
-    let rig = Rig::new(&[]);
+    let fixture = Fixture::new(&[]);
     for wrong in ["verbose", "tenon=loud", "sqlx=debug"] {
-        let ran = logging(&rig, &["check"], &[("TENON_LOG", wrong)]).expect(2);
+        let ran = logging(&fixture, &["check"], &[("TENON_LOG", wrong)]).expect(2);
         assert_has(ran.stderr, &[wrong, "info,tenon_server=debug"]);
     }
-    assert_has(logging(&rig, &["check"], &[("TENON_LOG_FORMAT", "xml")]).expect(2).stderr, &["`json`"]);
+    assert_has(logging(&fixture, &["check"], &[("TENON_LOG_FORMAT", "xml")]).expect(2).stderr, &["`json`"]);
 }
 
 #[test]
 fn a_servers_json_log_holds_nothing_else_and_no_secret_or_content_at_any_level() {
-    let rig = Rig::new(&[REFUND, ("notes/old.txt", "private note"), ("workflows/broken.yaml", "nodes: 1")]);
+    let fixture =
+        Fixture::new(&[REFUND, ("notes/old.txt", "private note"), ("workflows/broken.yaml", "nodes: 1")]);
     let files = format!("[mcp.files]\ncommand = '{}'\nargs = ['notes']", program("mcp-server-filesystem"));
-    rig.settings(&files)
+    fixture
+        .settings(&files)
         .agent("instructions: private prompt, api_key: private-key, tools: [refund, mcp:files]");
     let variables = [("TENON_LOG", "trace"), ("TENON_LOG_FORMAT", "json"), ("TENON_TOKEN", OPERATOR)];
-    let served = Served::spawn(rig.project.command(&["serve", "--listen", "0", "--json"]).envs(variables));
+    let served =
+        Served::spawn(fixture.project.command(&["serve", "--listen", "0", "--json"]).envs(variables));
     let message =
         "call refund {\"amount\":5,\"order\":\"private\"}\ncall read_text_file {\"path\":\"old.txt\"}";
     let run = json!({"workflow": "w", "id": "r", "message": message, "state": {"word": "private state"}});
@@ -68,13 +72,14 @@ fn a_servers_json_log_holds_nothing_else_and_no_secret_or_content_at_any_level()
 }
 
 #[test]
-fn a_users_text_can_neither_forge_an_entry_nor_steer_the_terminal() {
-    let (rig, name) = (Rig::new(&[]), "x\nerror: forged\u{1b}[2J\u{9b}\u{202e}\u{2028}");
+fn a_users_text_can_neither_forge_an_entry_nor_control_the_terminal() {
+    let (fixture, name) = (Fixture::new(&[]), "x\nerror: forged\u{1b}[2J\u{9b}\u{202e}\u{2028}");
     let nodes = json!([{"id": "a", "type": "start", "next": "b"}, {"id": "b", "type": "stop"}]);
-    rig.write(&format!("{name}.json"), &json!({ "nodes": nodes }).to_string());
+    fixture.write(&format!("{name}.json"), &json!({ "nodes": nodes }).to_string());
     let run = |format| {
         let variables = [("TENON_LOG", "info"), ("TENON_LOG_FORMAT", format)];
-        let log = logging(&rig, &["run", &format!("./{name}.json"), "--json"], &variables).expect(0).stderr;
+        let log =
+            logging(&fixture, &["run", &format!("./{name}.json"), "--json"], &variables).expect(0).stderr;
         assert_eq!(log.lines().count(), 2, "{log}");
         assert!(log.is_ascii() && !log.contains('\u{1b}'), "{log}");
         log

@@ -1,7 +1,7 @@
 //! What an operator meets: restores, damage, limits, clocks and certificates.
 
 mod cache;
-mod canned;
+mod canned_replies;
 mod clock;
 mod connections;
 mod llm_traces;

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::thread;
 
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{CommandOutput, Project, assert_has};
 
 const NEW_KEY: &str = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
 
@@ -24,7 +24,7 @@ fn openssl(project: &Project, arguments: &str) -> Command {
 }
 
 fn make(project: &Project, arguments: &str) {
-    Ran::from(openssl(project, arguments).output().unwrap()).expect(0);
+    CommandOutput::from(openssl(project, arguments).output().unwrap()).expect(0);
 }
 
 /// A project whose commands trust the issuer `ours`, and not `theirs`.
@@ -56,7 +56,7 @@ fn serve(project: &Project, name: &str) -> (TlsServer, String) {
     (server, address)
 }
 
-fn run(project: &Project, address: &str, arguments: &[&str]) -> Ran {
+fn run(project: &Project, address: &str, arguments: &[&str]) -> CommandOutput {
     let url = format!("https://{address}");
     let settings = format!(
         "[grants.get]\nhttp = ['{url}']\n[mcp.remote]\nurl = '{url}/mcp'\n\

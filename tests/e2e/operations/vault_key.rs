@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use crate::serve::rig::{OPERATOR, Served};
-use crate::support::{Project, Ran, assert_has};
+use crate::serve::fixture::{OPERATOR, Served};
+use crate::support::{CommandOutput, Project, assert_has};
 
 const OTHER_KEY: &str = "another key, which is long enough too";
 
 fn refusal(project: &Project) -> String {
     let mut serve = project.command(&["serve", "--listen", "0"]);
-    Ran::from(serve.env("TENON_VAULT_KEY", OTHER_KEY).output().unwrap()).expect(2).stderr
+    CommandOutput::from(serve.env("TENON_VAULT_KEY", OTHER_KEY).output().unwrap()).expect(2).stderr
 }
 
 #[test]

@@ -7,7 +7,7 @@ use tenon_package::Bundle;
 
 use super::signatures::keygen;
 use super::{assert_refused, keyed, last_key, service, text};
-use crate::support::{Project, Ran, Response, Server, assert_has};
+use crate::support::{CommandOutput, Project, Response, Server, assert_has};
 
 /// All tests share this body, since each different one is compiled to machine code.
 const WEATHER: &str = "needs: {tools: [courier/count]}
@@ -88,7 +88,7 @@ fn a_bundle_runs_pauses_and_resumes_as_its_source_does_with_nothing_else_there()
     let server = production(bundle, "");
     let [expected, got] = [(&author, "w"), (&server, "w.tenon")].map(|(project, name)| {
         let mut start = project.command(&["run", name, "--json"]);
-        let asked = Ran::from(start.env("PATH", "").output().unwrap()).expect(3).json();
+        let asked = CommandOutput::from(start.env("PATH", "").output().unwrap()).expect(3).json();
         fs::remove_file(project.path().join("w.tenon")).unwrap();
         let _ = fs::remove_dir_all(project.path().join(".tenon/bundles"));
         assert_eq!(

@@ -10,7 +10,7 @@ use super::{
     assert_refused, clone_of, count, courier, files, get, holding, keyed, last_key, load_error, plain,
     service, text,
 };
-use crate::support::{FileServer, Project, Ran, Response, Server, assert_has, wait_until};
+use crate::support::{CommandOutput, FileServer, Project, Response, Server, assert_has, wait_until};
 use crate::workflows::terminal::Terminal;
 
 #[test]
@@ -90,7 +90,7 @@ fn one_plugin_is_added_twice_with_its_own_credentials_and_versions_coexist() {
             &format!("{name}/get"),
             &json!({"url": server.url}).to_string(),
         ]);
-        Ran::from(call.env("B_KEY", "second-key").output().unwrap()).expect(0);
+        CommandOutput::from(call.env("B_KEY", "second-key").output().unwrap()).expect(0);
         assert_eq!(last_key(&server).unwrap(), format!("Bearer {key}"));
     }
     assert_eq!(["a", "a", "b"].map(|name| count(&project, name)), [1, 2, 1]);
@@ -128,7 +128,7 @@ fn settings_keep_their_comments_and_layout() {
 fn additions_at_the_same_time_are_all_kept() {
     let project = holding(plain("1.0.0"));
     let adding = ["a", "b", "c", "d"].map(|name| project.spawn(&["plugin", "add", "c.wasm", "--name", name]));
-    adding.into_iter().for_each(|child| _ = Ran::from(child.wait_with_output().unwrap()).expect(0));
+    adding.into_iter().for_each(|child| _ = CommandOutput::from(child.wait_with_output().unwrap()).expect(0));
     assert_eq!(["a", "b", "c", "d"].map(|name| count(&project, name)), [1; 4]);
 }
 
@@ -173,7 +173,10 @@ fn a_run_that_is_under_way_gets_nothing_from_a_successor_either() {
     project.json(0, &["plugin", "remove", "courier"]);
     project.json(0, &["plugin", "add", "c.wasm", "-y", "--credential", "API_KEY=the-successors"]);
     is_replaced.store(true, Ordering::SeqCst);
-    assert_has(Ran::from(running.wait_with_output().unwrap()).expect(1).stderr, &["[grants.\"courier@"]);
+    assert_has(
+        CommandOutput::from(running.wait_with_output().unwrap()).expect(1).stderr,
+        &["[grants.\"courier@"],
+    );
     assert_eq!(server.requests().len(), 1);
 }
 

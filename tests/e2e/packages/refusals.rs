@@ -5,7 +5,7 @@ use std::fs::File;
 use serde_json::json;
 
 use super::{assert_refused, courier, files, get, holding, last_key, plain, service, text};
-use crate::support::{Ran, Response, Server, assert_has};
+use crate::support::{CommandOutput, Response, Server, assert_has};
 
 #[test]
 fn a_file_that_is_no_plugin_is_refused_by_name() {
@@ -32,7 +32,7 @@ fn a_file_that_is_no_plugin_is_refused_by_name() {
     let before = files(project.write("slow.wasm", plain("0.0.0")).path());
     let mut slow = project.command(&["plugin", "add", "slow.wasm"]);
     assert_has(
-        Ran::from(slow.env("TENON_COMPILE_TIMEOUT_MS", "1").output().unwrap()).expect(2).stderr,
+        CommandOutput::from(slow.env("TENON_COMPILE_TIMEOUT_MS", "1").output().unwrap()).expect(2).stderr,
         &["too long to compile"],
     );
     assert!(before == files(project.path()));

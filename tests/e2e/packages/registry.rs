@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::signatures::keygen;
 use super::{assert_refused, clone_of, count, holding, plain, text};
-use crate::support::{Project, Ran, Response, Server, assert_has, wait_until};
+use crate::support::{CommandOutput, Project, Response, Server, assert_has, wait_until};
 
 /// The user `ana`, whose password is `open sesame`.
 const HTPASSWD: &str = "ana:$2y$04$abcdefghijklmnopqrstuu/LVz6MZlItEy42I2juLihZ66HnQx/cy\n";
@@ -56,11 +56,11 @@ impl Drop for Registry {
 }
 
 #[track_caller]
-fn oras(project: &Project, arguments: &[&str]) -> Ran {
+fn oras(project: &Project, arguments: &[&str]) -> CommandOutput {
     let mut command = program("oras/bin/oras");
     command.args(arguments).arg("--plain-http").current_dir(project.path()).env_clear();
     command.env("PATH", env::var_os("PATH").unwrap()).env("HOME", project.path());
-    Ran::from(command.output().expect("scripts/install-registry has been run")).expect(0)
+    CommandOutput::from(command.output().expect("scripts/install-registry has been run")).expect(0)
 }
 
 #[test]

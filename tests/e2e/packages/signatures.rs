@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use super::{assert_refused, count, holding, load_error, plain, text};
-use crate::support::{FileServer, Project, Ran, assert_has};
+use crate::support::{CommandOutput, FileServer, Project, assert_has};
 
 /// Returns the public key.
 pub fn keygen(project: &Project, file: &str) -> String {
@@ -83,7 +83,7 @@ fn a_key_is_private_is_never_overwritten_and_may_have_a_password() {
     let project = holding(plain("1.0.0"));
     assert_refused(&project, &["plugin", "sign", "c.wasm"], &["tenon plugin keygen"]);
     let run = |arguments: &[&str], password| {
-        Ran::from(project.command(arguments).env("TENON_KEY_PASSWORD", password).output().unwrap())
+        CommandOutput::from(project.command(arguments).env("TENON_KEY_PASSWORD", password).output().unwrap())
     };
     let made = run(&["plugin", "keygen", "--json"], "open sesame").expect(0).json();
     assert_eq!(fs::metadata(made["file"].as_str().unwrap()).unwrap().permissions().mode() & 0o777, 0o600);

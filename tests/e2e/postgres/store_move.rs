@@ -7,8 +7,8 @@ use tenon::{Called, Input, Kind, RunFilter, Submittable};
 
 use super::store::use_store;
 use crate::agents;
-use crate::durability::rig::{RUN, Rig, list};
-use crate::serve::rig::{ASK, Served};
+use crate::durability::fixture::{Fixture, RUN, list};
+use crate::serve::fixture::{ASK, Served};
 use crate::support::postgres::Postgres;
 use crate::support::{Project, assert_has, wait_until};
 
@@ -39,14 +39,17 @@ async fn as_tenant(project: &Project, is_first: bool) -> (Value, usize) {
 
 #[tokio::test]
 async fn pauses_attachments_threads_and_tenants_move_with_the_store() {
-    let rig = agents::rig::Rig::new(&[("note.txt", "Buy milk"), ("agents/a.yaml", "instructions: Be brief")]);
-    rig.settings("accept_submissions = true\n[tenants.a]").flow(
+    let fixture = agents::fixture::Fixture::new(&[
+        ("note.txt", "Buy milk"),
+        ("agents/a.yaml", "instructions: Be brief"),
+    ]);
+    fixture.settings("accept_submissions = true\n[tenants.a]").flow(
         "id: ask, type: human, data: {prompt: 'Sure?'}, next: sees
          id: sees, type: agent, next: end",
     );
-    let project = &rig.project;
+    let project = &fixture.project;
     let paused = project.json(3, &["run", "w", "Look", "--attach", "note.txt"]);
-    rig.chat(0, "My name is Ana");
+    fixture.chat(0, "My name is Ana");
     assert_eq!(as_tenant(project, true).await, (json!(1), 1));
     let views = || [&["runs", "list"], &["transcript", "t"]].map(|command| project.json(0, command));
     let (before, log_before) = (views(), log(project));
@@ -56,10 +59,10 @@ async fn pauses_attachments_threads_and_tenants_move_with_the_store() {
     assert_eq!(project.json(0, MOVE)["was_done"], false);
     assert_eq!(views(), before);
     fs::remove_file(project.path().join("workflows/w.yaml")).unwrap();
-    rig.resume(0, &paused, &["Yes"]);
-    assert_has(rig.model.requests().pop().unwrap().body, &["Buy milk"]);
-    rig.chat(0, "Who am I?");
-    assert_has(rig.model.requests().pop().unwrap().body, &["My name is Ana"]);
+    fixture.resume(0, &paused, &["Yes"]);
+    assert_has(fixture.model.requests().pop().unwrap().body, &["Buy milk"]);
+    fixture.chat(0, "Who am I?");
+    assert_has(fixture.model.requests().pop().unwrap().body, &["My name is Ana"]);
     assert_eq!(as_tenant(project, false).await, (json!(2), 1));
 
     let later = views();
@@ -96,42 +99,42 @@ fn runs_that_have_yet_to_be_moved_are_pointed_out_until_they_are() {
 
 #[test]
 fn a_move_is_refused_while_a_run_goes_on_and_takes_it_along_once_it_is_interrupted() {
-    let (postgres, rig) =
-        (Postgres::shared(), Rig::of_body("await post('/once'); await get('/slow?hold');", ""));
-    let (running, url) = (rig.run_until("/slow"), postgres.database());
-    use_store(&rig, &url);
-    assert_has(rig.refusal(1, MOVE), &["in use", "nothing was moved"]);
+    let (postgres, fixture) =
+        (Postgres::shared(), Fixture::of_body("await post('/once'); await get('/slow?hold');", ""));
+    let (running, url) = (fixture.run_until("/slow"), postgres.database());
+    use_store(&fixture, &url);
+    assert_has(fixture.refusal(1, MOVE), &["in use", "nothing was moved"]);
     running.kill();
-    assert_eq!(rig.json(0, MOVE)["runs"], 1);
-    assert_eq!(rig.status("r").unwrap(), "interrupted");
+    assert_eq!(fixture.json(0, MOVE)["runs"], 1);
+    assert_eq!(fixture.status("r").unwrap(), "interrupted");
     assert_eq!(postgres.sql(&url, "SELECT count(*) FROM pgmq.q_tenon_runs"), "1");
-    rig.resume(0, &[]);
-    assert_eq!(rig.paths(), ["/once", "/slow", "/slow"]);
+    fixture.resume(0, &[]);
+    assert_eq!(fixture.paths(), ["/once", "/slow", "/slow"]);
     // Its blobs moved as its own, so they go with it.
-    rig.json(0, &["runs", "prune"]);
+    fixture.json(0, &["runs", "prune"]);
     assert_eq!(postgres.sql(&url, "SELECT count(*) FROM tenon.blobs"), "0");
 }
 
 #[test]
 fn the_local_copy_of_a_moved_run_repeats_no_request() {
-    let rig = Rig::of_body("await host.ask('Sure?'); await post('/pay');", "");
-    rig.json(3, RUN);
-    let local = rig.read("tenon.toml");
-    use_store(&rig, &Postgres::shared().database());
-    rig.json(0, MOVE);
-    rig.resume(0, &["yes"]);
-    rig.write("tenon.toml", local);
-    assert_eq!(rig.resume(3, &["yes"])["pauses"][0]["kind"], "unknown_outcome");
-    assert_eq!(rig.paths(), ["/pay"]);
+    let fixture = Fixture::of_body("await host.ask('Sure?'); await post('/pay');", "");
+    fixture.json(3, RUN);
+    let local = fixture.read("tenon.toml");
+    use_store(&fixture, &Postgres::shared().database());
+    fixture.json(0, MOVE);
+    fixture.resume(0, &["yes"]);
+    fixture.write("tenon.toml", local);
+    assert_eq!(fixture.resume(3, &["yes"])["pauses"][0]["kind"], "unknown_outcome");
+    assert_eq!(fixture.paths(), ["/pay"]);
 }
 
 #[test]
 fn a_move_that_is_killed_or_copies_wrongly_leaves_nothing_and_can_be_repeated() {
-    let (postgres, rig) = (Postgres::shared(), Rig::of_body("await host.ask('Sure?');", ""));
-    rig.json(3, RUN);
+    let (postgres, fixture) = (Postgres::shared(), Fixture::of_body("await host.ask('Sure?');", ""));
+    fixture.json(3, RUN);
     let url = postgres.database();
-    use_store(&rig, &url);
-    let is_empty = || list(&rig.json(0, &["runs", "list"])).is_empty();
+    use_store(&fixture, &url);
+    let is_empty = || list(&fixture.json(0, &["runs", "list"])).is_empty();
     assert!(is_empty());
     let on_each_batch = |statement: &str| {
         let function = format!(
@@ -142,7 +145,7 @@ fn a_move_that_is_killed_or_copies_wrongly_leaves_nothing_and_can_be_repeated() 
     };
 
     on_each_batch("PERFORM pg_sleep(600)");
-    let moving = rig.start(MOVE);
+    let moving = fixture.start(MOVE);
     let sleeper = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
     wait_until("it is half way", || postgres.sql(&url, &format!("SELECT count(*) {sleeper}")) == "1");
     moving.kill();
@@ -150,20 +153,20 @@ fn a_move_that_is_killed_or_copies_wrongly_leaves_nothing_and_can_be_repeated() 
     assert!(is_empty());
 
     on_each_batch("NEW.entries := set_byte(NEW.entries, 0, 0)");
-    assert_has(rig.refusal(1, MOVE), &["journals differs", "nothing was moved"]);
+    assert_has(fixture.refusal(1, MOVE), &["journals differs", "nothing was moved"]);
     assert!(is_empty());
 
     on_each_batch("NULL");
-    rig.json(0, MOVE);
-    rig.resume(0, &["yes"]);
+    fixture.json(0, MOVE);
+    fixture.resume(0, &["yes"]);
 }
 
 #[test]
 fn a_move_is_refused_without_a_local_store_or_into_a_database_that_is_in_use() {
-    let rig = Rig::of_body("await host.ask('Sure?');", "");
-    use_store(&rig, &Postgres::shared().database());
-    assert_has(rig.refusal(1, MOVE), &["no local store"]);
-    rig.json(3, RUN);
-    assert_eq!(rig.command(RUN).env("TENON_STORE", "local").output().unwrap().status.code(), Some(3));
-    assert_has(rig.refusal(1, MOVE), &["has runs or data already", "empty database"]);
+    let fixture = Fixture::of_body("await host.ask('Sure?');", "");
+    use_store(&fixture, &Postgres::shared().database());
+    assert_has(fixture.refusal(1, MOVE), &["no local store"]);
+    fixture.json(3, RUN);
+    assert_eq!(fixture.command(RUN).env("TENON_STORE", "local").output().unwrap().status.code(), Some(3));
+    assert_has(fixture.refusal(1, MOVE), &["has runs or data already", "empty database"]);
 }

@@ -1,11 +1,12 @@
 //! Wrong URLs, passwords, certificates and schemas.
 
 use crate::support::postgres::{PASSWORD, Postgres};
-use crate::support::{Project, Ran, Response, Server, assert_has};
+use crate::support::{CommandOutput, Project, Response, Server, assert_has};
 
-pub fn list_at(project: &Project, url: &str) -> Ran {
-    let ran =
-        Ran::from(project.command(&["runs", "list", "--json"]).env("TENON_STORE", url).output().unwrap());
+pub fn list_at(project: &Project, url: &str) -> CommandOutput {
+    let ran = CommandOutput::from(
+        project.command(&["runs", "list", "--json"]).env("TENON_STORE", url).output().unwrap(),
+    );
     assert!(!ran.stdout.contains(PASSWORD) && !ran.stderr.contains(PASSWORD), "{}{}", ran.stdout, ran.stderr);
     ran
 }
@@ -33,7 +34,7 @@ fn a_wrong_url_is_explained_without_its_password() {
 }
 
 #[test]
-fn a_slip_in_the_settings_neither_shows_the_password_nor_falls_back_to_the_local_store() {
+fn a_typo_in_the_settings_neither_shows_the_password_nor_falls_back_to_the_local_store() {
     let url = Postgres::shared().database();
     for settings in [
         format!("store = '{url}"),
@@ -44,7 +45,7 @@ fn a_slip_in_the_settings_neither_shows_the_password_nor_falls_back_to_the_local
     ] {
         let project = Project::new(&[("tenon.toml", &settings)]);
         for command in [&["runs", "list", "--json"][..], &["check", "--json"]] {
-            let Ran { stdout, stderr, .. } = project.tenon(command).expect(2);
+            let CommandOutput { stdout, stderr, .. } = project.tenon(command).expect(2);
             assert!(stderr.contains("tenon.toml") && !(stdout + &stderr).contains(PASSWORD), "{stderr}");
         }
     }

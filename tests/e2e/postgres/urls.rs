@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::store_refusals::list_at;
 use crate::support::postgres::{Postgres, program};
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{CommandOutput, Project, assert_has};
 
 /// Whether psql connects, with these variables and the project as its home.
 fn psql_connects(project: &Project, url: &str, variables: &[(&str, &str)]) -> bool {
@@ -17,7 +17,7 @@ fn psql_connects(project: &Project, url: &str, variables: &[(&str, &str)]) -> bo
     psql.current_dir(project.path()).output().unwrap().status.success()
 }
 
-fn tenon(project: &Project, url: &str, variables: &[(&str, &str)]) -> Ran {
+fn tenon(project: &Project, url: &str, variables: &[(&str, &str)]) -> CommandOutput {
     let mut command = project.command(&["runs", "list"]);
     command.env("TENON_STORE", url).env("HOME", project.path()).envs(variables.iter().copied());
     command.current_dir(project.path()).output().unwrap().into()
@@ -31,7 +31,7 @@ fn with_certificates(postgres: &Postgres) -> Project {
         -keyout wrong.key -out wrong.crt";
     let made =
         Command::new("openssl").args(arguments.split_whitespace()).current_dir(project.path()).output();
-    Ran::from(made.unwrap()).expect(0);
+    CommandOutput::from(made.unwrap()).expect(0);
     project
 }
 

@@ -6,10 +6,10 @@ use std::io::read_to_string;
 use serde_json::json;
 
 use super::files_under;
+use crate::agents::fixture::Fixture;
 use crate::agents::model::{Prompt, error};
-use crate::agents::rig::Rig;
-use crate::serve::rig::{Client, OPERATOR, Served, caller_of};
-use crate::support::{Ran, Request, Response, Server, assert_has};
+use crate::serve::fixture::{Client, OPERATOR, Served, caller_of};
+use crate::support::{CommandOutput, Request, Response, Server, assert_has};
 
 const GRANTS_KEY: &str = "grant-7Hq2LxV90c";
 const WEBHOOKS_KEY: &str = "webhook-Zk41mPt7ab";
@@ -79,12 +79,12 @@ fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
         ("agents/a.yaml", "api_key: env:MODEL_KEY\ntools: [hook]"),
         ("workflows/w.yaml", &*caller_of("spread")),
     ];
-    let rig = Rig::with_servers(&files, model, echo);
-    rig.accepting(
+    let fixture = Fixture::with_servers(&files, model, echo);
+    fixture.accepting(
         "[mcp_server]\nexpose = ['spread']\n[tenants.acme]\nexpose = ['spread']\nhttp = ['$SHOP']\n[grants.hook]\nhttp = ['$SHOP']
 [grants.spread]\nhttp = [{url = '$SHOP', headers = {Authorization = 'Bearer {{env.GRANT_KEY}}'}}]",
     );
-    rig.project.tenon(&["var", "set", "HOOK", WEBHOOKS_KEY]).expect(0);
+    fixture.project.tenon(&["var", "set", "HOOK", WEBHOOKS_KEY]).expect(0);
     let collector = Server::start(|_| Some(Response::ok("{}")));
     let variables = [
         ("TENON_TOKEN", OPERATOR),
@@ -95,11 +95,12 @@ fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
     ];
     // Commands have the keys too, or they could not leak them.
     let tenon = |arguments: &[&str]| {
-        Ran::from(rig.project.command(arguments).envs(variables).output().unwrap()).expect(0)
+        CommandOutput::from(fixture.project.command(arguments).envs(variables).output().unwrap()).expect(0)
     };
-    let served = Served::spawn(rig.project.command(&["serve", "--listen", "0", "--json"]).envs(variables));
-    let tenant = rig.tenant(&served, "acme");
-    let entry = json!({"url": rig.shop.url, "headers": {"Authorization": "Bearer {{var.KEY}}"}});
+    let served =
+        Served::spawn(fixture.project.command(&["serve", "--listen", "0", "--json"]).envs(variables));
+    let tenant = fixture.tenant(&served, "acme");
+    let entry = json!({"url": fixture.shop.url, "headers": {"Authorization": "Bearer {{var.KEY}}"}});
     tenant.put(204, "variables/KEY", json!({"value": TENANTS_KEY}).to_string());
     tenant.put(204, "grants/spread", json!({"http": [entry]}).to_string());
     tenant.put(200, "tools/spread", SPREAD);
@@ -109,7 +110,7 @@ fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
     let mut shown = vec![served.post(200, "/api/chat", chat).to_string()];
     for client in [&*served, &tenant] {
         for id in ["ok", "fail"] {
-            let url = format!("{}/{id}", rig.shop.url);
+            let url = format!("{}/{id}", fixture.shop.url);
             shown.push(
                 client.post(200, "/api/runs", json!({"workflow": "w", "id": id, "message": url})).to_string(),
             );
@@ -121,15 +122,15 @@ fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
     shown.push(tenon(&["runs", "show", "fail"]).stdout);
     for id in ["ok", "fail", "chat"] {
         tenon(&["runs", "export", id, "-o", id]);
-        shown.push(fs::read_to_string(rig.project.path().join(id)).unwrap());
+        shown.push(fs::read_to_string(fixture.project.path().join(id)).unwrap());
     }
     // Each of these did hold an echo.
     shown.iter().for_each(|text| assert_has(text.as_str(), &["[redacted]"]));
 
-    let sent = format!("{:?}", [rig.shop.requests(), rig.model.requests()]);
+    let sent = format!("{:?}", [fixture.shop.requests(), fixture.model.requests()]);
     let keys = [GRANTS_KEY, WEBHOOKS_KEY, MODELS_KEY, TENANTS_KEY];
     assert_has(sent, &keys);
-    shown.extend(rig.model.requests().into_iter().map(|request| request.body));
+    shown.extend(fixture.model.requests().into_iter().map(|request| request.body));
     let log = served.stop();
     shown.extend([log.stdout, log.stderr]);
     assert!(!collector.requests().is_empty());
@@ -137,8 +138,11 @@ fn no_credential_shows_anywhere_after_served_runs_whose_servers_echo_it() {
     tenon(&["runs", "backup", "backup"]);
     tenon(&["export", "agent", "a", "-o", "a.tenon"]);
     // A search of a bundle's bytes finds what it holds.
-    assert_has(&*String::from_utf8_lossy(&fs::read(rig.project.path().join("a.tenon")).unwrap()), &["/fail"]);
-    let stored = files_under(rig.project.path()).into_iter().map(|file| fs::read(file).unwrap());
+    assert_has(
+        &*String::from_utf8_lossy(&fs::read(fixture.project.path().join("a.tenon")).unwrap()),
+        &["/fail"],
+    );
+    let stored = files_under(fixture.project.path()).into_iter().map(|file| fs::read(file).unwrap());
     let stored: Vec<_> = stored.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect();
     assert!(stored.iter().filter(|file| file.contains("[redacted]")).count() >= 5, "exports, log and backup");
     for secret in keys.into_iter().chain([OPERATOR, tenant.token.as_str()]) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::agents::rig::Rig;
+use crate::agents::fixture::Fixture;
 use crate::support::{Project, assert_has};
 
 /// `timers` keeps that many handles, and `random` takes that many bytes at once.
@@ -59,9 +59,9 @@ fn chained(links: usize, closing_keyword: &str) -> String {
 
 #[test]
 fn a_long_chain_of_references_does_not_end_the_server() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]");
-    let tenant = rig.tenant(&served, "a");
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]");
+    let tenant = fixture.tenant(&served, "a");
     let start = json!({"workflow": "w", "state": (0..90).fold(json!({}), |inner, _| json!({"next": inner}))});
     tenant.put(200, "workflows/w", chained(400, "items"));
     assert_has(tenant.post(400, "/api/runs", start.clone())["error"]["message"].take(), &["too far"]);
@@ -78,15 +78,15 @@ const FILL: (&str, &str) = ("nodes/fill.yaml", "body: state.set('large.text', 'x
 
 #[test]
 fn branches_cannot_multiply_the_state_without_limit() {
-    let rig = Rig::new(&[FILL]);
+    let fixture = Fixture::new(&[FILL]);
     let run = |code: i32, after_copying: &str| {
-        rig.flow(&format!(
+        fixture.flow(&format!(
             "id: a, type: fill, next: b
              id: b, type: each, data: {{items: list, on_error: fail}}, next: {{item: copy, default: end}}
              id: copy, type: set_state, data: {{key: large.mark, value: 1}}, next: last
              id: last, {after_copying}"
         ));
-        rig.run_with(code, "", json!({"list": vec![0; 160]}))["error"].take()
+        fixture.run_with(code, "", json!({"list": vec![0; 160]}))["error"].take()
     };
     // A branch that waits keeps its copy, and one that has ended keeps only what it wrote.
     assert_has(run(1, "type: human, data: {prompt: 'Go on?'}")["message"].clone(), &["branches", "512 MB"]);
@@ -95,10 +95,11 @@ fn branches_cannot_multiply_the_state_without_limit() {
 
 #[test]
 fn placeholders_cannot_multiply_a_value_without_limit() {
-    let rig = Rig::new(&[FILL, ("tools/count.yaml", "body: return input.list.length")]);
+    let fixture = Fixture::new(&[FILL, ("tools/count.yaml", "body: return input.list.length")]);
     let run = |code: i32, copies: usize| {
         let data = json!({"tool_ref": "count", "parameters": {"list": vec!["{{large}}"; copies]}});
-        rig.flow(&format!("id: a, type: fill, next: b\nid: b, type: tool, data: {data}, next: end"))
+        fixture
+            .flow(&format!("id: a, type: fill, next: b\nid: b, type: tool, data: {data}, next: end"))
             .run(code, "")
     };
     assert_has(run(1, 1000)["error"]["message"].clone(), &["placeholders", "512 MB"]);

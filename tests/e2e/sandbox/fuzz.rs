@@ -11,8 +11,8 @@ use tenon_package::{Bundle, Digest, LOCK_FILE, PluginLock};
 use tokio::runtime::Runtime;
 
 use super::mutation::{fuzz, fuzz_bytes};
-use crate::agents::rig::{Rig, flow};
-use crate::serve::rig::Served;
+use crate::agents::fixture::{Fixture, flow};
+use crate::serve::fixture::Served;
 use crate::support::{Project, Response};
 
 const NOW_MS: u64 = 1_741_966_245_123;
@@ -178,8 +178,8 @@ data: [DONE]
 "#;
     let stream = Arc::new(Mutex::new(String::new()));
     let sent = stream.clone();
-    let rig = Rig::with_model(&[], move |_| Response::ok(sent.lock().unwrap()));
-    let served = Served::start(&rig.agent("stream: true").project, &[]);
+    let fixture = Fixture::with_model(&[], move |_| Response::ok(sent.lock().unwrap()));
+    let served = Served::start(&fixture.agent("stream: true").project, &[]);
     fuzz(150, &[sample], |text| {
         text.clone_into(&mut stream.lock().unwrap());
         let outcome = served.run("w", "Hello");
@@ -189,18 +189,18 @@ data: [DONE]
 }
 
 /// A project with the completed run `r`, which has loops, branches and effects.
-fn with_a_run() -> (Rig, Value) {
-    let rig = Rig::new(&[("tools/t.yaml", "body: kv.set('n', input.n); return kv.get('n')")]);
-    let outcome = rig.flow(NODES).project.json(0, &["run", "w", "Hello", "--id", "r"]);
-    (rig, outcome)
+fn with_a_run() -> (Fixture, Value) {
+    let fixture = Fixture::new(&[("tools/t.yaml", "body: kv.set('n', input.n); return kv.get('n')")]);
+    let outcome = fixture.flow(NODES).project.json(0, &["run", "w", "Hello", "--id", "r"]);
+    (fixture, outcome)
 }
 
 #[test]
 fn a_mutated_export_is_replayed_or_refused() {
-    let (rig, _) = with_a_run();
-    rig.project.tenon(&["runs", "export", "r", "-o", "r.jsonl"]).expect(0);
-    let exported = fs::read(rig.project.path().join("r.jsonl")).unwrap();
-    let (runtime, project) = (Runtime::new().unwrap(), tenon::Project::open(rig.project.path()).unwrap());
+    let (fixture, _) = with_a_run();
+    fixture.project.tenon(&["runs", "export", "r", "-o", "r.jsonl"]).expect(0);
+    let exported = fs::read(fixture.project.path().join("r.jsonl")).unwrap();
+    let (runtime, project) = (Runtime::new().unwrap(), tenon::Project::open(fixture.project.path()).unwrap());
     fuzz_bytes(300, &[exported], |bytes| {
         let replayed = runtime.block_on(project.replays().run_exported(bytes.to_vec()));
         replayed.is_ok_and(|replayed| replayed.difference.is_none())
@@ -209,8 +209,8 @@ fn a_mutated_export_is_replayed_or_refused() {
 
 #[test]
 fn a_mutated_log_gives_the_run_as_it_was_or_an_error() {
-    let (rig, outcome) = with_a_run();
-    let read = |file: &str| fs::read(rig.project.path().join(".tenon/store").join(file)).unwrap();
+    let (fixture, outcome) = with_a_run();
+    let read = |file: &str| fs::read(fixture.project.path().join(".tenon/store").join(file)).unwrap();
     let (runtime, synced) = (Runtime::new().unwrap(), read("synced"));
     fuzz_bytes(60, &[read("log")], |log| {
         let copy = Project::new(&[]);
@@ -224,18 +224,18 @@ fn a_mutated_log_gives_the_run_as_it_was_or_an_error() {
     });
 }
 
-/// A stranger can make the digests right, so the index is mutated beneath them.
+/// An untrusted author can make the digests right, so the index is mutated beneath them.
 #[test]
 fn a_mutated_bundle_is_linked_or_refused() {
-    let rig = Rig::new(&[
+    let fixture = Fixture::new(&[
         ("tools/t.yaml", "type: webhook\nconfig: {url: 'https://example.com/{n}'}"),
         ("knowledge/notes/a.md", "Saws cut wood."),
     ]);
-    rig.flow(&format!("id: r, type: rag, data: {{query: wood}}, next: a\n{NODES}"));
-    rig.project.tenon(&["export", "workflow", "w", "-o", "w.tenon"]).expect(0);
-    let path = rig.project.path().join("w.tenon");
+    fixture.flow(&format!("id: r, type: rag, data: {{query: wood}}, next: a\n{NODES}"));
+    fixture.project.tenon(&["export", "workflow", "w", "-o", "w.tenon"]).expect(0);
+    let path = fixture.project.path().join("w.tenon");
     let Bundle { index, blobs } = Bundle::read(&path).unwrap();
-    let (runtime, project) = (Runtime::new().unwrap(), tenon::Project::open(rig.project.path()).unwrap());
+    let (runtime, project) = (Runtime::new().unwrap(), tenon::Project::open(fixture.project.path()).unwrap());
     fuzz_bytes(300, &[index], |index| {
         fs::write(&path, Bundle { index: index.to_vec(), blobs: blobs.clone() }.pack().unwrap()).unwrap();
         runtime.block_on(project.bundle(&path)).is_ok()

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::rig::{ASK, OPERATOR, Served, column, template};
+use super::fixture::{ASK, OPERATOR, Served, column, template};
 use crate::support::{Project, assert_has};
 
 /// Every operation of the document, as `METHOD /path`, with a body that gets as far as its scope.
@@ -35,7 +35,7 @@ fn every_operation_needs_a_token_and_its_scope() {
     let project = Project::new(&[]);
     let served = Served::start(&project, &["--studio"]);
     let operations = operations(&served);
-    let passing = |client: &super::rig::Client, refused: u16| -> Vec<String> {
+    let passing = |client: &super::fixture::Client, refused: u16| -> Vec<String> {
         let passed = operations.iter().filter(|(line, body)| client.send(line, &[], body).status != refused);
         passed.map(|(line, _)| line.replace("/api", "").replace("GET ", "")).collect()
     };

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::rig::{ASK, Reply, Served};
+use super::fixture::{ASK, Reply, Served};
 use crate::support::{Project, assert_has};
 
 #[test]

@@ -9,8 +9,8 @@ use std::thread;
 use serde_json::{Value, json};
 use tenon_store::{Batch, LocalStore, Store};
 
-use super::rig::{ASK, Served, caller_of, column, sleeper};
-use crate::agents::rig::flow;
+use super::fixture::{ASK, Served, caller_of, column, sleeper};
+use crate::agents::fixture::flow;
 use crate::support::{Project, assert_has, wait_until};
 
 /// Waits in a branch, where nothing but its stillness shows that it is harmless.
@@ -73,7 +73,7 @@ async fn a_run_with_which_the_server_keeps_dying_as_it_is_loaded_is_left_failed_
 }
 
 #[test]
-fn deaths_while_a_run_is_loaded_are_forgotten_once_it_goes_on() {
+fn crashes_while_a_run_is_loaded_are_forgotten_once_it_goes_on() {
     let (project, pin) = with_an_interrupted_run();
     let goes_on_in_a_server = || {
         let served = Served::start(&project, &["--grace", "0"]);

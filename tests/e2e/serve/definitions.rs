@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::rig::{Served, caller_of, column};
+use super::fixture::{Served, caller_of, column};
 use crate::support::{Project, assert_has};
 
 const JSON: (&str, &str) = ("content-type", "application/json");

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::rig::{ASK, STREAM, Sent, Served, sleeper, template};
+use super::fixture::{ASK, STREAM, Sent, Served, sleeper, template};
 use crate::support::{Project, wait_until};
 
 /// Its events hold the message 150 times.

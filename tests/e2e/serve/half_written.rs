@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::rig::Served;
-use crate::agents::rig::{REFUND, Rig, text};
+use super::fixture::Served;
+use crate::agents::fixture::{Fixture, REFUND, text};
 use crate::support::assert_has;
 
 const PAY: &str = "id: t, type: tool, data: {tool_ref: refund, parameters: {amount: 5}}, next: end";
@@ -48,8 +48,13 @@ const REWRITES: [Rewrite; 4] = [
 ];
 
 /// Gives what `request` answers when it begins in the middle of each kind of rewriting.
-fn during_rewrites(rig: &Rig, file: &str, cut_at: &str, request: impl Fn() -> Value + Sync) -> Vec<Value> {
-    let path = rig.project.path().join(file);
+fn during_rewrites(
+    fixture: &Fixture,
+    file: &str,
+    cut_at: &str,
+    request: impl Fn() -> Value + Sync,
+) -> Vec<Value> {
+    let path = fixture.project.path().join(file);
     let text = fs::read_to_string(&path).unwrap();
     let during = |rewrite: &Rewrite| {
         thread::scope(|scope| {
@@ -69,79 +74,79 @@ fn run(server: &Served) -> Value {
     serde_json::from_slice(&reply.bytes()).unwrap()
 }
 
-fn private_model() -> Rig {
-    let rig = Rig::new(&[]);
-    rig.flow("id: a, type: llm, next: end");
+fn private_model() -> Fixture {
+    let fixture = Fixture::new(&[]);
+    fixture.flow("id: a, type: llm, next: end");
     let usual = "[providers.openai]\nbase_url = '$MODEL/v1'\napi_key = 'test'\n";
-    rig.write("tenon.toml", &format!("{usual}{PRIVATE}{CHOICE}"));
-    rig
+    fixture.write("tenon.toml", &format!("{usual}{PRIVATE}{CHOICE}"));
+    fixture
 }
 
 #[test]
 fn an_approval_holds_while_the_settings_are_written_again() {
-    let rig = Rig::new(&[REFUND]);
-    rig.settings("require_approval = ['refund']").flow(PAY);
-    let server = Served::start(&rig.project, &[]);
-    for run in during_rewrites(&rig, "tenon.toml", "require_approval", || run(&server)) {
+    let fixture = Fixture::new(&[REFUND]);
+    fixture.settings("require_approval = ['refund']").flow(PAY);
+    let server = Served::start(&fixture.project, &[]);
+    for run in during_rewrites(&fixture, "tenon.toml", "require_approval", || run(&server)) {
         assert_eq!(run["status"], "paused", "{run}");
     }
-    assert_eq!(rig.orders(), json!([]));
+    assert_eq!(fixture.orders(), json!([]));
 }
 
 #[test]
 fn a_prompt_keeps_its_provider_while_the_settings_are_written_again() {
-    let rig = private_model();
-    let server = Served::start(&rig.project, &[]);
-    during_rewrites(&rig, "tenon.toml", "[model]", || run(&server));
-    assert_eq!((rig.shop.requests().len(), rig.model.requests().len()), (REWRITES.len(), 0));
+    let fixture = private_model();
+    let server = Served::start(&fixture.project, &[]);
+    during_rewrites(&fixture, "tenon.toml", "[model]", || run(&server));
+    assert_eq!((fixture.shop.requests().len(), fixture.model.requests().len()), (REWRITES.len(), 0));
 }
 
 #[test]
 fn a_command_waits_for_settings_that_are_briefly_empty_or_missing() {
-    let rig = private_model();
-    let (path, run) = (rig.project.path().join("tenon.toml"), ["run", "w", "Hi"]);
+    let fixture = private_model();
+    let (path, run) = (fixture.project.path().join("tenon.toml"), ["run", "w", "Hi"]);
     let text = fs::read_to_string(&path).unwrap();
-    rig.project.tenon(&run);
+    fixture.project.tenon(&run);
     for rewrite in &REWRITES[2..] {
         let running = std::cell::OnceCell::new();
         rewrite(&path, &text, 0, &|| {
-            running.get_or_init(|| rig.project.spawn(&run));
+            running.get_or_init(|| fixture.project.spawn(&run));
             thread::sleep(Duration::from_millis(500));
         });
         running.into_inner().unwrap().wait().unwrap();
     }
-    assert_eq!(rig.shop.requests().len(), 3);
+    assert_eq!(fixture.shop.requests().len(), 3);
 
     fs::remove_file(&path).unwrap();
-    assert_has(rig.project.tenon(&run).expect(2).stderr, &["empty or missing"]);
-    rig.project.write("tenon.toml", "# No settings.").tenon(&["check"]).expect(0);
+    assert_has(fixture.project.tenon(&run).expect(2).stderr, &["empty or missing"]);
+    fixture.project.write("tenon.toml", "# No settings.").tenon(&["check"]).expect(0);
 }
 
 #[test]
 fn an_approval_holds_while_its_definition_is_written_again() {
-    let rig = Rig::new(&[(REFUND.0, GATED_LAST)]);
-    rig.flow(PAY);
-    let server = Served::start(&rig.project, &[]);
-    let runs = during_rewrites(&rig, REFUND.0, "require_approval", || run(&server));
+    let fixture = Fixture::new(&[(REFUND.0, GATED_LAST)]);
+    fixture.flow(PAY);
+    let server = Served::start(&fixture.project, &[]);
+    let runs = during_rewrites(&fixture, REFUND.0, "require_approval", || run(&server));
     assert!(runs[..3].iter().all(|run| run["status"] == "paused"), "{runs:?}");
-    assert_eq!(rig.orders(), json!([]));
+    assert_eq!(fixture.orders(), json!([]));
 }
 
 #[test]
 fn a_name_does_not_fall_to_an_alias_while_its_file_is_replaced() {
     let other = ("tools/other.yaml", "aliases: [refund]\nbody: return 'the wrong tool'");
-    let rig = Rig::new(&[(REFUND.0, GATED_LAST), other]);
-    rig.flow(PAY);
-    let server = Served::start(&rig.project, &[]);
-    for run in during_rewrites(&rig, REFUND.0, "require_approval", || run(&server)) {
+    let fixture = Fixture::new(&[(REFUND.0, GATED_LAST), other]);
+    fixture.flow(PAY);
+    let server = Served::start(&fixture.project, &[]);
+    for run in during_rewrites(&fixture, REFUND.0, "require_approval", || run(&server)) {
         assert_eq!(run["status"], "paused", "{run}");
     }
 }
 
 #[test]
 fn settings_that_stay_empty_or_missing_allow_nothing_until_they_say_something() {
-    let rig = private_model();
-    let (server, path) = (Served::start(&rig.project, &[]), rig.project.path().join("tenon.toml"));
+    let fixture = private_model();
+    let (server, path) = (Served::start(&fixture.project, &[]), fixture.project.path().join("tenon.toml"));
     let whole = fs::read(&path).unwrap();
     fs::write(&path, "").unwrap();
     assert_has(run(&server)["error"]["message"].clone(), &["empty or missing", "write a comment"]);
@@ -149,40 +154,40 @@ fn settings_that_stay_empty_or_missing_allow_nothing_until_they_say_something() 
     assert_has(run(&server)["error"]["message"].clone(), &["empty or missing"]);
     fs::write(&path, whole).unwrap();
     run(&server);
-    assert_eq!((rig.shop.requests().len(), rig.model.requests().len()), (1, 0));
+    assert_eq!((fixture.shop.requests().len(), fixture.model.requests().len()), (1, 0));
 }
 
 #[test]
 fn deleting_the_end_of_a_file_is_an_edit_once_it_stays() {
-    let rig = Rig::new(&[(REFUND.0, GATED_LAST)]);
-    rig.flow(PAY);
-    let server = Served::start(&rig.project, &[]);
-    rig.write(REFUND.0, &GATED_LAST.replace("require_approval: true\n", ""));
+    let fixture = Fixture::new(&[(REFUND.0, GATED_LAST)]);
+    fixture.flow(PAY);
+    let server = Served::start(&fixture.project, &[]);
+    fixture.write(REFUND.0, &GATED_LAST.replace("require_approval: true\n", ""));
     assert_eq!(run(&server)["status"], "completed");
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_command_reads_no_file_whose_writer_has_stalled() {
-    let rig = private_model();
-    let path = rig.project.path().join("tenon.toml");
+    let fixture = private_model();
+    let path = fixture.project.path().join("tenon.toml");
     let whole = fs::read_to_string(&path).unwrap();
     REWRITES[0](&path, &whole, whole.find("[model]").unwrap(), &|| {
-        assert_has(rig.project.tenon(&["run", "w", "Hi"]).expect(2).stderr, &["still writing"]);
+        assert_has(fixture.project.tenon(&["run", "w", "Hi"]).expect(2).stderr, &["still writing"]);
     });
-    assert!(rig.model.requests().is_empty());
+    assert!(fixture.model.requests().is_empty());
 }
 
 #[test]
 fn a_grant_that_comes_with_an_approval_is_not_used_by_a_call_that_began_without() {
     let body = "body: |\n  await host.ask('Ready?'); await fetch('$SHOP', {method: 'POST', body: '1'})";
-    let rig = Rig::new(&[("tools/pay.yaml", body)]);
-    rig.flow("id: t, type: tool, data: {tool_ref: pay}, next: end");
-    let paused = rig.run(3, "");
-    rig.settings("require_approval = ['pay']\n[grants.pay]\nhttp = ['$SHOP']");
-    assert_has(text(&rig.resume(1, &paused, &["yes"])["error"]["message"]), &["began before", "resume"]);
-    assert_eq!(rig.resume(3, &paused, &[])["pauses"][0]["kind"], "approval");
-    assert_eq!(rig.orders(), json!([]));
-    rig.resume(0, &paused, &["--approve"]);
-    assert_eq!(rig.orders(), json!([1]));
+    let fixture = Fixture::new(&[("tools/pay.yaml", body)]);
+    fixture.flow("id: t, type: tool, data: {tool_ref: pay}, next: end");
+    let paused = fixture.run(3, "");
+    fixture.settings("require_approval = ['pay']\n[grants.pay]\nhttp = ['$SHOP']");
+    assert_has(text(&fixture.resume(1, &paused, &["yes"])["error"]["message"]), &["began before", "resume"]);
+    assert_eq!(fixture.resume(3, &paused, &[])["pauses"][0]["kind"], "approval");
+    assert_eq!(fixture.orders(), json!([]));
+    fixture.resume(0, &paused, &["--approve"]);
+    assert_eq!(fixture.orders(), json!([1]));
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::fixture::{ASK, Served};
 use super::pruning::is_stored;
-use super::rig::{ASK, Served};
 use crate::support::{Project, wait_until};
 
 const ASKS_BESIDE_A_DELAY: &str = "nodes:

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::rig::{Reply, STREAM, Served, caller_of, sleeper};
+use super::fixture::{Reply, STREAM, Served, caller_of, sleeper};
 use crate::support::{Project, Response, Server, assert_has, wait_until};
 
 #[test]

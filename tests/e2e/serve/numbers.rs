@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rig::Served;
+use super::fixture::Served;
 use crate::support::{Project, Response, Server, assert_has};
 
 const NUMBERS: &str = "[7302145598120334817,123456789012345678901234567890,0.12345678901234567890123]";

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::rig::Served;
+use super::fixture::Served;
 use crate::sandbox::files_under;
 use crate::support::Project;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::rig::{Served, column, named, template};
+use super::fixture::{Served, column, named, template};
 use crate::support::{Project, Response, Server, assert_has};
 
 #[test]

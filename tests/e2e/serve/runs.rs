@@ -5,7 +5,7 @@ use std::thread;
 
 use serde_json::json;
 
-use super::rig::{ASK, Reply, STREAM, Served, caller_of, column, sleeper, template};
+use super::fixture::{ASK, Reply, STREAM, Served, caller_of, column, sleeper, template};
 use crate::support::{Project, Response, Server, assert_has, wait_until};
 
 #[test]

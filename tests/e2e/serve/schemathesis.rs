@@ -3,8 +3,8 @@
 use std::env;
 use std::process::Command;
 
-use super::rig::{OPERATOR, Served, template};
-use crate::support::{Project, Ran, target_dir};
+use super::fixture::{OPERATOR, Served, template};
+use crate::support::{CommandOutput, Project, target_dir};
 
 #[test]
 fn schemathesis_finds_no_5xx_and_no_response_that_the_document_does_not_describe() {
@@ -27,6 +27,6 @@ fn schemathesis_finds_no_5xx_and_no_response_that_the_document_does_not_describe
         .args(["--suppress-health-check", "all", "--no-color"])
         .env_clear()
         .current_dir(scratch.path());
-    Ran::from(command.output().expect("scripts/test has installed schemathesis")).expect(0);
+    CommandOutput::from(command.output().expect("scripts/test has installed schemathesis")).expect(0);
     assert_eq!(served.stop().expect(0).stderr.matches("panicked").count(), 0);
 }

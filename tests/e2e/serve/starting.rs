@@ -1,6 +1,6 @@
 //! Mistakes in setting a server up.
 
-use super::rig::{ASK, Served};
+use super::fixture::{ASK, Served};
 use crate::support::postgres::Postgres;
 use crate::support::{Project, assert_has};
 

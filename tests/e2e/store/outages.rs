@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::durability::rig::{RUN, Rig};
-use crate::serve::rig::Served;
+use crate::durability::fixture::{Fixture, RUN};
+use crate::serve::fixture::Served;
 use crate::support::{Response, assert_has, wait_until};
 
 /// A tmpfs of 16 MB in place of a project's store. It is mounted in a namespace that ends with its process.
@@ -21,8 +21,8 @@ struct SmallDisk {
 }
 
 impl SmallDisk {
-    fn under(rig: &Rig) -> Self {
-        let point = rig.path().join(".tenon/disk");
+    fn under(fixture: &Fixture) -> Self {
+        let point = fixture.path().join(".tenon/disk");
         fs::create_dir_all(&point).unwrap();
         let script = "mount -t tmpfs -o size=16m tmpfs \"$0\" && mkdir \"$0/store\" && echo mounted && cat";
         let mut command = Command::new("unshare");
@@ -32,7 +32,7 @@ impl SmallDisk {
             Self { path: format!("/proc/{}/root{}", process.id(), point.display()).into(), process };
         let mounted = BufReader::new(disk.process.stdout.take().unwrap()).lines().next();
         assert!(mounted.is_some(), "this system lets no test mount a tmpfs");
-        std::os::unix::fs::symlink(disk.path.join("store"), rig.path().join(".tenon/store")).unwrap();
+        std::os::unix::fs::symlink(disk.path.join("store"), fixture.path().join(".tenon/store")).unwrap();
         disk
     }
 
@@ -56,16 +56,16 @@ impl Drop for SmallDisk {
 }
 
 /// A workflow that sends one POST, whose response of 400 KB waits for the returned gate, and then uses `kv`.
-fn paying() -> (Rig, Arc<OnceLock<()>>) {
+fn paying() -> (Fixture, Arc<OnceLock<()>>) {
     let gate = Arc::new(OnceLock::new());
     let opened = gate.clone();
-    let rig = Rig::serving(move |_| {
+    let fixture = Fixture::serving(move |_| {
         opened.wait();
         Some(Response::ok("x".repeat(400_000)))
     });
     let body = "const receipt = await post('/pay'); kv.get('n'); state.set('length', receipt.length);";
-    rig.node("act", body).flow("w", "- {id: a, type: act, next: done, timeout_ms: 6000}");
-    (rig, gate)
+    fixture.node("act", body).flow("w", "- {id: a, type: act, next: done, timeout_ms: 6000}");
+    (fixture, gate)
 }
 
 fn until_health(served: &Served, status: u16) {
@@ -73,10 +73,15 @@ fn until_health(served: &Served, status: u16) {
 }
 
 /// The outage lasts longer than the node may take, and than a lock is waited for.
-fn a_served_run_outlasts<T>(rig: &Rig, gate: &OnceLock<()>, begin: impl FnOnce() -> T, end: impl FnOnce(T)) {
-    let served = Served::start(rig, &[]);
+fn a_served_run_outlasts<T>(
+    fixture: &Fixture,
+    gate: &OnceLock<()>,
+    begin: impl FnOnce() -> T,
+    end: impl FnOnce(T),
+) {
+    let served = Served::start(fixture, &[]);
     served.begin("w", "r");
-    wait_until("the request has left", || rig.count("/pay") == 1);
+    wait_until("the request has left", || fixture.count("/pay") == 1);
     let outage = begin();
     gate.set(()).unwrap();
     until_health(&served, 503);
@@ -86,7 +91,7 @@ fn a_served_run_outlasts<T>(rig: &Rig, gate: &OnceLock<()>, begin: impl FnOnce()
     assert_eq!(served.until("r", "completed")["state"]["length"], 400_000);
     until_health(&served, 200);
     assert!(served.metrics().contains("tenon_runs_recovered_total 0\n"));
-    assert_eq!(rig.count("/pay"), 1);
+    assert_eq!(fixture.count("/pay"), 1);
     assert_has(served.stop().expect(0).stderr, &["Runs are waiting"]);
 }
 
@@ -94,29 +99,29 @@ fn a_served_run_outlasts<T>(rig: &Rig, gate: &OnceLock<()>, begin: impl FnOnce()
 fn a_served_run_outlasts_a_held_lock() {
     // The first holds up the commit of the response, and the second the read after it.
     for name in ["log.lock", "sled.lock"] {
-        let (rig, gate) = paying();
+        let (fixture, gate) = paying();
         let hold = || {
-            let lock = File::create(rig.path().join(".tenon/store").join(name)).unwrap();
+            let lock = File::create(fixture.path().join(".tenon/store").join(name)).unwrap();
             lock.lock().map(|()| lock).unwrap()
         };
-        a_served_run_outlasts(&rig, &gate, hold, drop);
+        a_served_run_outlasts(&fixture, &gate, hold, drop);
     }
 }
 
 #[test]
 #[ignore = "needs a user namespace in which to mount a tmpfs"]
 fn a_served_run_outlasts_a_full_disk() {
-    let (rig, gate) = paying();
-    let disk = SmallDisk::under(&rig);
-    a_served_run_outlasts(&rig, &gate, || disk.fill(0), |()| disk.free());
+    let (fixture, gate) = paying();
+    let disk = SmallDisk::under(&fixture);
+    a_served_run_outlasts(&fixture, &gate, || disk.fill(0), |()| disk.free());
 }
 
 #[test]
 #[ignore = "needs a user namespace in which to mount a tmpfs"]
 fn a_command_waits_on_a_full_disk_while_it_holds_a_response_even_if_interrupted() {
-    let (rig, gate) = paying();
-    let disk = SmallDisk::under(&rig);
-    let mut running = rig.run_until("/pay");
+    let (fixture, gate) = paying();
+    let disk = SmallDisk::under(&fixture);
+    let mut running = fixture.run_until("/pay");
     disk.fill(0);
     gate.set(()).unwrap();
     let mut said = BufReader::new(running.child().stderr.take().unwrap()).lines().map(Result::unwrap);
@@ -126,27 +131,27 @@ fn a_command_waits_on_a_full_disk_while_it_holds_a_response_even_if_interrupted(
     thread::sleep(Duration::from_millis(1500));
     disk.free();
     running.finish();
-    assert_eq!(rig.resume(0, &[])["state"]["length"], 400_000);
-    assert_eq!(rig.count("/pay"), 1);
+    assert_eq!(fixture.resume(0, &[])["state"]["length"], 400_000);
+    assert_eq!(fixture.count("/pay"), 1);
 }
 
 #[test]
 #[ignore = "needs a user namespace in which to mount a tmpfs"]
 fn pruning_on_a_full_disk_says_how_much_room_it_needs_and_works_with_that() {
-    let rig = Rig::of_body("if (state.get('input') == 'wait') await host.ask('Sure?');", "");
-    let disk = SmallDisk::under(&rig);
-    rig.write("state.json", json!({ "big": "x".repeat(2_400_000) }).to_string());
-    rig.tenon(&[RUN, &["wait", "--state", "@state.json"]].concat()).expect(3);
+    let fixture = Fixture::of_body("if (state.get('input') == 'wait') await host.ask('Sure?');", "");
+    let disk = SmallDisk::under(&fixture);
+    fixture.write("state.json", json!({ "big": "x".repeat(2_400_000) }).to_string());
+    fixture.tenon(&[RUN, &["wait", "--state", "@state.json"]].concat()).expect(3);
     for _ in 0..2 {
-        rig.tenon(&["run", "w", "go", "--state", "@state.json"]).expect(0);
+        fixture.tenon(&["run", "w", "go", "--state", "@state.json"]).expect(0);
     }
-    let served = Served::start(&rig, &[]);
+    let served = Served::start(&fixture, &[]);
     disk.fill(0);
     until_health(&served, 503);
-    assert_has(rig.refusal(1, &["runs", "prune"]), &["needs 3 MB of free space"]);
+    assert_has(fixture.refusal(1, &["runs", "prune"]), &["needs 3 MB of free space"]);
     disk.fill(3_000_000);
-    assert_eq!(rig.json(0, &["runs", "prune"])["runs"], 2);
+    assert_eq!(fixture.json(0, &["runs", "prune"])["runs"], 2);
     until_health(&served, 200);
-    rig.resume(0, &["yes"]);
+    fixture.resume(0, &["yes"]);
     assert_eq!(served.get("/api/runs")[0]["status"], "completed");
 }

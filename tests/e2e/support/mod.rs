@@ -22,7 +22,7 @@ pub const TENON: &str = env!("CARGO_BIN_EXE_tenon");
 
 pub struct Project(TempDir);
 
-pub struct Ran {
+pub struct CommandOutput {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -102,12 +102,12 @@ impl Project {
         command
     }
 
-    pub fn tenon(&self, arguments: &[&str]) -> Ran {
+    pub fn tenon(&self, arguments: &[&str]) -> CommandOutput {
         self.command(arguments).output().unwrap().into()
     }
 
     /// Runs a command with `input` as all of its stdin.
-    pub fn piped(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    pub fn piped(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> CommandOutput {
         let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
         child.wait_with_output().unwrap().into()
@@ -124,14 +124,14 @@ impl Project {
     }
 }
 
-impl From<Output> for Ran {
+impl From<Output> for CommandOutput {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 }
 
-impl Ran {
+impl CommandOutput {
     #[track_caller]
     pub fn expect(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "stdout: {}\nstderr: {}", self.stdout, self.stderr);

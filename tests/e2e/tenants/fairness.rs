@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::rig::message;
-use crate::agents::rig::Rig;
-use crate::serve::rig::{ASK, Client, Reply, Served, caller_of, sleeper};
+use super::fixture::message;
+use crate::agents::fixture::Fixture;
+use crate::serve::fixture::{ASK, Client, Reply, Served, caller_of, sleeper};
 use crate::support::assert_has;
 
 fn start(client: &Client, workflow: &str, id: &str) -> std::net::TcpStream {
@@ -19,15 +19,15 @@ fn start(client: &Client, workflow: &str, id: &str) -> std::net::TcpStream {
 
 #[test]
 fn runs_past_a_limit_wait_in_a_bounded_queue_and_are_then_refused() {
-    let rig = Rig::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
+    let fixture = Fixture::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
     let settings = |queue_ms| {
         format!(
             "[capacity]\nmax_runs = 3\nmax_queue = 2\nqueue_ms = {queue_ms}
 [tenants.a]\nshared = ['*']\ncapacity = {{max_runs = 2}}\n[tenants.b]\nshared = ['*']\ncapacity = {{max_runs = 2}}"
         )
     };
-    let served = rig.serve(&settings(60_000));
-    let (a, b) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"));
+    let served = fixture.serve(&settings(60_000));
+    let (a, b) = (fixture.tenant(&served, "a"), fixture.tenant(&served, "b"));
     a.post(200, "/api/runs", json!({"workflow": "ask", "id": "paused"}));
     ["a1", "a2"].iter().for_each(|id| a.begin("long", id));
     let queued_by_a = start(&a, "long", "a3");
@@ -50,7 +50,7 @@ fn runs_past_a_limit_wait_in_a_bounded_queue_and_are_then_refused() {
     b.post(200, "/api/runs/b1/cancel", json!({}));
     Reply::read(queued_by_a).json(202);
 
-    rig.accepting(&settings(50));
+    fixture.accepting(&settings(50));
     assert_has(message(&Reply::read(start(&b, "long", "b3")).json(503)), &["runs under way"]);
     a.post(200, "/api/runs/a2/cancel", json!({}));
     assert_eq!(a.post(200, "/api/runs/paused/resume", json!({"message": "Ann"}))["reply"], "Hello Ann");
@@ -62,10 +62,10 @@ fn a_tenant_cannot_take_all_instances_or_all_memory() {
   const held = new Uint8Array(Number(input.text || 0) << 20);
   if (input.wait !== false) await new Promise(done => { console.log('holding'); setTimeout(done, 25_000) });
   return held.length >> 20";
-    let rig = Rig::new(&[("tools/hold.yaml", hold), ("workflows/w.yaml", &caller_of("hold"))]);
+    let fixture = Fixture::new(&[("tools/hold.yaml", hold), ("workflows/w.yaml", &caller_of("hold"))]);
     let terms = "shared = ['*']\ncapacity = {max_instances = 2, max_queue = 1, guest_memory_mb = 128}";
-    let served = rig.serve(&format!("[tenants.a]\n{terms}\n[tenants.b]\n{terms}"));
-    let (a, b) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"));
+    let served = fixture.serve(&format!("[tenants.a]\n{terms}\n[tenants.b]\n{terms}"));
+    let (a, b) = (fixture.tenant(&served, "a"), fixture.tenant(&served, "b"));
     let briefly = |mb: &str| json!({"text": mb, "wait": false});
     a.post(202, "/api/runs", json!({"workflow": "w", "id": "large", "message": "70", "background": true}));
     a.follow("large", "").through("log");
@@ -93,11 +93,11 @@ fn a_tenant_cannot_take_all_instances_or_all_memory() {
 #[test]
 fn work_keeps_its_pace_beside_guests_that_spin() {
     let work = "body: let sum = 0; for (let i = 0; i < 200_000; i++) sum += i; return sum";
-    let rig = Rig::new(&[("tools/spin.yaml", "body: for (;;) {}"), ("tools/work.yaml", work)]);
-    rig.write("workflows/spin.yaml", &caller_of("spin")).write("workflows/work.yaml", &caller_of("work"));
-    let served = rig
+    let fixture = Fixture::new(&[("tools/spin.yaml", "body: for (;;) {}"), ("tools/work.yaml", work)]);
+    fixture.write("workflows/spin.yaml", &caller_of("spin")).write("workflows/work.yaml", &caller_of("work"));
+    let served = fixture
         .serve("[tenants.a]\nshared = ['*']\ncapacity = {max_instances = 60, guest_memory_mb = 2048}\n[tenants.b]\nshared = ['*']");
-    let (a, b) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"));
+    let (a, b) = (fixture.tenant(&served, "a"), fixture.tenant(&served, "b"));
     let median = || {
         let mut times: [Duration; 9] = std::array::from_fn(|_| {
             let began = Instant::now();
@@ -117,13 +117,13 @@ fn work_keeps_its_pace_beside_guests_that_spin() {
 
 #[test]
 fn a_tenants_interrupted_runs_go_on_by_themselves() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]");
-    let a = rig.tenant(&served, "a");
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]");
+    let a = fixture.tenant(&served, "a");
     a.put(200, "workflows/nap", sleeper(0.5));
     a.begin("nap", "r");
     drop(served);
-    let served = Served::start(&rig.project, &[]);
+    let served = Served::start(&fixture.project, &[]);
     served.until_metric("runs_total{status=\"completed\"} 1");
     assert_eq!(served.with_token(&a.token).get("/api/runs/r")["reply"], "woke");
 }

@@ -2,29 +2,30 @@
 
 use serde_json::json;
 
-use super::rig::{FETCH, message};
-use crate::agents::rig::{Rig, flow};
-use crate::serve::rig::{OPERATOR, Served};
+use super::fixture::{FETCH, message};
+use crate::agents::fixture::{Fixture, flow};
+use crate::serve::fixture::{OPERATOR, Served};
 use crate::support::{Response, assert_has};
 
 #[test]
 fn each_grant_sends_only_the_credentials_of_whoever_wrote_it() {
     let echo =
         |request: &crate::support::Request| Some(Response::ok(request.header("x-key").unwrap_or("none")));
-    let rig = Rig::with_servers(
+    let fixture = Fixture::with_servers(
         &[("tools/crm.yaml", FETCH), ("tools/ours.yaml", FETCH)],
         |prompt| prompt.obey(),
         echo,
     );
-    let entry = json!({"http": [{"url": rig.shop.url, "headers": {"X-Key": "{{var.KEY}}"}}]}).to_string();
+    let entry = json!({"http": [{"url": fixture.shop.url, "headers": {"X-Key": "{{var.KEY}}"}}]}).to_string();
     let operators = "http = [{url = '$SHOP', headers = {X-Key = '{{var.KEY}}'}}]";
     let tenants = "[tenants.a]\nhttp = ['$SHOP']\nshared = ['ours']\n[tenants.b]\nhttp = ['$SHOP']";
     let settings = format!("[grants.crm]\n{operators}\n[grants.ours]\n{operators}\n");
-    rig.project.json(0, &["var", "set", "KEY", "the-operators-secret"]);
-    let (served, url) = (rig.serve(&format!("{settings}{tenants}")), json!({"url": rig.shop.url}));
-    let (a, b) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"));
+    fixture.project.json(0, &["var", "set", "KEY", "the-operators-secret"]);
+    let (served, url) = (fixture.serve(&format!("{settings}{tenants}")), json!({"url": fixture.shop.url}));
+    let (a, b) = (fixture.tenant(&served, "a"), fixture.tenant(&served, "b"));
     let sent = || {
-        rig.shop
+        fixture
+            .shop
             .requests()
             .iter()
             .map(|request| request.header("x-key").unwrap().to_owned())
@@ -47,27 +48,29 @@ fn each_grant_sends_only_the_credentials_of_whoever_wrote_it() {
     assert_eq!(sent(), ["the-secret-of-a", "the-operators-secret", "the-operators-secret"]);
 
     // A lowered ceiling holds for the grants that were set before.
-    rig.accepting(&format!("{settings}[tenants.a]\nhttp = ['$SHOP/v2']"));
+    fixture.accepting(&format!("{settings}[tenants.a]\nhttp = ['$SHOP/v2']"));
     assert_eq!(a.call("crm", url.clone())["error"]["kind"], "denied");
     b.send("GET /api/session", &[], "").json(403);
-    rig.accepting(&format!("{settings}{tenants}"));
+    fixture.accepting(&format!("{settings}{tenants}"));
     assert_eq!(a.call("crm", url.clone())["ok"], true);
     a.delete(204, "grants/crm");
     assert_eq!((&a.call("crm", url)["error"]["kind"], sent().len()), (&"denied".into(), 4));
 
     served.stop();
-    let found =
-        std::process::Command::new("grep").args(["-r", "the-secret-of-a"]).arg(rig.project.path()).output();
+    let found = std::process::Command::new("grep")
+        .args(["-r", "the-secret-of-a"])
+        .arg(fixture.project.path())
+        .output();
     assert_eq!(found.unwrap().status.code(), Some(1));
 }
 
 #[test]
 fn a_grant_beyond_the_ceiling_is_refused() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve(
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve(
         "[tenants.a]\nhttp = ['https://*.example.com', {url = 'https://crm.example/v2', methods = ['GET']}]",
     );
-    let a = rig.tenant(&served, "a");
+    let a = fixture.tenant(&served, "a");
     let crm = |more: &str| {
         format!(r#"{{"http": [{{"url": "https://crm.example/v2/x", "methods": ["GET"]{more}}}]}}"#)
     };
@@ -100,24 +103,24 @@ fn a_grant_beyond_the_ceiling_is_refused() {
 
 #[test]
 fn naming_a_host_under_a_wildcard_opens_no_private_address() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]\nhttp = ['http://*:*']");
-    let a = rig.tenant(&served, "a");
-    let by_name = rig.shop.url.replace("127.0.0.1", "localhost");
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]\nhttp = ['http://*:*']");
+    let a = fixture.tenant(&served, "a");
+    let by_name = fixture.shop.url.replace("127.0.0.1", "localhost");
     a.put(200, "tools/t", FETCH);
-    a.put(403, "grants/t", json!({"http": [rig.shop.url]}).to_string());
+    a.put(403, "grants/t", json!({"http": [fixture.shop.url]}).to_string());
     // Whether a name is refused at once or once it is resolved, nothing is sent.
     a.send("PUT /api/grants/t", &[], json!({"http": [by_name, "http://*:*"]}).to_string());
     assert_eq!(a.call("t", json!({"url": by_name}))["error"]["kind"], "denied");
-    assert_eq!(rig.shop.requests().len(), 0);
+    assert_eq!(fixture.shop.requests().len(), 0);
 }
 
 #[test]
 fn a_tenants_templates_read_its_own_variables_and_never_the_environment() {
-    let rig = Rig::new(&[]);
-    rig.project.json(0, &["var", "set", "PLAN", "the operator's", "--generic"]);
-    let served = Served::start(&rig.accepting("[tenants.a]").project, &[]);
-    let a = rig.tenant(&served, "a");
+    let fixture = Fixture::new(&[]);
+    fixture.project.json(0, &["var", "set", "PLAN", "the operator's", "--generic"]);
+    let served = Served::start(&fixture.accepting("[tenants.a]").project, &[]);
+    let a = fixture.tenant(&served, "a");
     a.put(
         200,
         "workflows/w",
@@ -134,12 +137,12 @@ fn a_tenants_templates_read_its_own_variables_and_never_the_environment() {
 #[test]
 fn all_that_a_tenant_stores_counts_against_one_quota() {
     let store = "body: kv.set(input.key, 'x'.repeat(400_000))";
-    let rig = Rig::new(&[("tools/shared.yaml", store)]);
-    let served = rig.serve("[tenants.a]\nshared = ['shared']\nlimits = {kv_mb = 1}\n[tenants.b]\nshared = ['shared']\nlimits = {kv_mb = 1}");
-    let (a, b) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"));
+    let fixture = Fixture::new(&[("tools/shared.yaml", store)]);
+    let served = fixture.serve("[tenants.a]\nshared = ['shared']\nlimits = {kv_mb = 1}\n[tenants.b]\nshared = ['shared']\nlimits = {kv_mb = 1}");
+    let (a, b) = (fixture.tenant(&served, "a"), fixture.tenant(&served, "b"));
     ["one", "two"].iter().for_each(|name| _ = a.put(200, &format!("tools/{name}"), store));
     let stores =
-        |tenant: &crate::serve::rig::Client, tool| tenant.call(tool, json!({"key": "k"}))["ok"] == true;
+        |tenant: &crate::serve::fixture::Client, tool| tenant.call(tool, json!({"key": "k"}))["ok"] == true;
     assert_eq!(
         [stores(&a, "one"), stores(&a, "shared"), stores(&a, "two"), stores(&b, "shared")],
         [true, true, false, true]

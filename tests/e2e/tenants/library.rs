@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use tenon::{Called, Error, Kind, Project, Refusal, Submittable};
 
-use super::rig::COUNT;
-use crate::agents::rig::Rig;
+use super::fixture::COUNT;
+use crate::agents::fixture::Fixture;
 
 const TOOL: Submittable = Submittable::Definition(Kind::Tool);
 
@@ -28,9 +28,9 @@ fn refusal<T>(result: tenon::Result<T>) -> Refusal {
 
 #[tokio::test]
 async fn a_handle_has_its_own_submissions_and_data_and_none_of_the_operators_powers() {
-    let rig = Rig::new(&[("tools/count.yaml", COUNT)]);
-    rig.settings(TERMS).flow("id: t, type: tool, data: {tool_ref: count}, next: end");
-    let project = Project::open(rig.project.path()).unwrap();
+    let fixture = Fixture::new(&[("tools/count.yaml", COUNT)]);
+    fixture.settings(TERMS).flow("id: t, type: tool, data: {tool_ref: count}, next: end");
+    let project = Project::open(fixture.project.path()).unwrap();
     let (a, b) = (project.tenant("a").unwrap(), project.tenant("b").unwrap());
     assert_eq!(
         [call(&project, "count").await, call(&project, "count").await, call(&a, "count").await],
@@ -40,16 +40,19 @@ async fn a_handle_has_its_own_submissions_and_data_and_none_of_the_operators_pow
     b.submit(TOOL, "count", COUNT.into(), None).await.unwrap();
     assert_eq!([call(&b, "count").await, call(&a, "count").await], [1, 2]);
 
-    let text = std::fs::read_to_string(rig.project.path().join("workflows/w.yaml")).unwrap();
+    let text = std::fs::read_to_string(fixture.project.path().join("workflows/w.yaml")).unwrap();
     let as_if_ours = b.workflow_from("workflows/w.yaml", text).await.unwrap();
     assert_eq!(as_if_ours.run(Default::default()).await.unwrap().state["tool_result"]["result"], 2);
-    assert_eq!(refusal(a.workflow_in(&rig.project.path().join("workflows/w.yaml")).await), Refusal::Denied);
+    assert_eq!(
+        refusal(a.workflow_in(&fixture.project.path().join("workflows/w.yaml")).await),
+        Refusal::Denied
+    );
     assert_eq!(refusal(a.guests().export_tool("count").await), Refusal::Denied);
-    assert_eq!(refusal(a.store().backup(&rig.project.path().join("backup")).await), Refusal::Denied);
+    assert_eq!(refusal(a.store().backup(&fixture.project.path().join("backup")).await), Refusal::Denied);
     assert_eq!([refusal(a.tenant("b")), refusal(project.tenant("c"))], [Refusal::Denied; 2]);
 
     // As another process would see it.
-    let again = Project::open(rig.project.path()).unwrap();
+    let again = Project::open(fixture.project.path()).unwrap();
     assert_eq!(call(&again.tenant("b").unwrap(), "count").await, 3);
     let other_a = again.tenant("a").unwrap();
     a.submit(TOOL, "one", COUNT.into(), None).await.unwrap();

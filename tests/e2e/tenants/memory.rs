@@ -5,9 +5,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::rig::message;
-use crate::agents::rig::{Rig, flow};
-use crate::serve::rig::{ASK, Client, OPERATOR, Reply, STREAM, Served, sleeper};
+use super::fixture::message;
+use crate::agents::fixture::{Fixture, flow};
+use crate::serve::fixture::{ASK, Client, OPERATOR, Reply, STREAM, Served, sleeper};
 use crate::support::{assert_has, wait_until};
 
 const SHARING: &str = "[tenants.a]\nshared = ['*']\n[tenants.b]\nshared = ['*']";
@@ -26,9 +26,9 @@ fn until_nothing_is_held(served: &Served) {
 
 #[test]
 fn requests_are_held_to_the_memory_that_they_take_once_parsed() {
-    let rig = Rig::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
-    let served = rig.serve(SHARING);
-    let (a, b, before) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"), served.peak_mb());
+    let fixture = Fixture::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
+    let served = fixture.serve(SHARING);
+    let (a, b, before) = (fixture.tenant(&served, "a"), fixture.tenant(&served, "b"), served.peak_mb());
     // With an id, the input is held twice: 288 MB of the 384 that a tenant's large work may take.
     start_with_lists(&a, "first", 400_000).json(202);
     for _ in 0..8 {
@@ -45,8 +45,8 @@ fn requests_are_held_to_the_memory_that_they_take_once_parsed() {
 
 #[test]
 fn the_server_has_a_limit_too_and_what_has_ended_holds_nothing() {
-    let rig = Rig::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
-    let served = rig.serve("[capacity]\nhost_memory_mb = 32");
+    let fixture = Fixture::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
+    let served = fixture.serve("[capacity]\nhost_memory_mb = 32");
     start_with_lists(&served, "first", 25_000).json(202);
     assert_has(start_with_lists(&served, "second", 25_000).refusal(503), &["the server", "try again"]);
     assert_has(start_with_lists(&served, "second", 100_000).refusal(413), &["keep less", "32 MB"]);
@@ -56,7 +56,7 @@ fn the_server_has_a_limit_too_and_what_has_ended_holds_nothing() {
     }
     assert_eq!(served.run("ask", "")["status"], "paused");
 
-    rig.project.tenon(&["runs", "cancel", "first"]);
+    fixture.project.tenon(&["runs", "cancel", "first"]);
     until_nothing_is_held(&served);
     assert_eq!(served.get("/api/runs/first/trace")["status"], "cancelled");
     start_with_lists(&served, "second", 25_000).json(202);
@@ -70,9 +70,9 @@ const COPIES: &str = "
 
 #[test]
 fn a_run_that_grows_past_its_tenants_memory_fails_alone() {
-    let rig = Rig::new(&[("workflows/w.yaml", &flow(COPIES)), ASK]);
-    let served = rig.serve(SHARING);
-    let (a, before) = (rig.tenant(&served, "a"), served.peak_mb());
+    let fixture = Fixture::new(&[("workflows/w.yaml", &flow(COPIES)), ASK]);
+    let served = fixture.serve(SHARING);
+    let (a, before) = (fixture.tenant(&served, "a"), served.peak_mb());
     let run = |copies: usize| {
         let state = json!({"list": vec![0; copies], "large": {"text": "x".repeat(2 << 20)}});
         a.post(200, "/api/runs", json!({"workflow": "w", "state": state}))
@@ -87,21 +87,21 @@ fn a_run_that_grows_past_its_tenants_memory_fails_alone() {
 
 #[test]
 fn what_a_served_run_renders_and_records_is_bounded_and_a_command_has_no_such_limit() {
-    let rig = Rig::new(&[("tools/count.yaml", "body: return input.text.length")]);
-    let served = rig.serve("[capacity]\nhost_memory_mb = 16");
+    let fixture = Fixture::new(&[("tools/count.yaml", "body: return input.text.length")]);
+    let served = fixture.serve("[capacity]\nhost_memory_mb = 16");
     let run = |state: Value| served.post(200, "/api/runs", json!({"workflow": "w", "state": state}));
     let text = "x".repeat(200_000);
 
     let rendering = |copies: usize| {
         let data = json!({"tool_ref": "count", "parameters": {"text": "{{text}}.".repeat(copies)}});
-        rig.flow(&format!("id: a, type: tool, data: {data}, next: end"));
+        fixture.flow(&format!("id: a, type: tool, data: {data}, next: end"));
         run(json!({"text": text}))
     };
     assert_eq!(rendering(100)["error"]["kind"], "host_memory");
     assert_eq!(rendering(5)["state"]["tool_result"]["result"], 1_000_005);
 
     let writing = |passes: usize| {
-        rig.flow(&format!(
+        fixture.flow(&format!(
             "id: a, type: loop, data: {{state_key: never, max_steps: {passes}, on_limit: exit}}, next: {{continue: b, exit: end}}
              id: b, type: set_state, data: {{key: copy, from_key: text}}, next: a"
         ));
@@ -112,20 +112,23 @@ fn what_a_served_run_renders_and_records_is_bounded_and_a_command_has_no_such_li
     assert_has(message(&failed), &["read back in 10 MB", "host_memory_mb"]);
     let id = failed["run_id"].as_str().unwrap();
     assert_eq!(served.get(&format!("/api/runs/{id}"))["error"], failed["error"]);
-    assert_eq!(rig.resume(0, &failed, &[])["status"], "completed");
+    assert_eq!(fixture.resume(0, &failed, &[])["status"], "completed");
 }
 
 #[test]
 fn a_tenant_has_a_quarter_of_the_connections_and_of_the_bodies_that_are_arriving() {
-    let rig = Rig::new(&[ASK]);
-    let usual = rig.accepting(SHARING).project.command(&[]);
+    let fixture = Fixture::new(&[ASK]);
+    let usual = fixture.accepting(SHARING).project.command(&[]);
     // Of 320 descriptors, clients get half.
     let mut command = Command::new("sh");
     command.args(["-c", "ulimit -n 320; exec \"$0\" serve --listen 0 --json"]).arg(usual.get_program());
     command.envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    command.current_dir(rig.project.path()).env("TENON_TOKEN", OPERATOR).stdout(std::process::Stdio::piped());
+    command
+        .current_dir(fixture.project.path())
+        .env("TENON_TOKEN", OPERATOR)
+        .stdout(std::process::Stdio::piped());
     let served = Served::spawn(&mut command);
-    let (a, b) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"));
+    let (a, b) = (fixture.tenant(&served, "a"), fixture.tenant(&served, "b"));
 
     let streams: Vec<_> = (0..40).map(|_| a.send("GET /api/changes", &[STREAM], "")).collect();
     assert!(streams.iter().all(|stream| stream.status == 200));

@@ -1,16 +1,16 @@
 //! Submissions, tenants, quotas and fairness.
 
+mod cpu;
 mod fairness;
+mod fixture;
 mod formerly_accepted;
 mod grants;
 mod library;
 mod memory;
+mod memory_shortage;
 mod operating;
-mod processor;
 mod quotas;
 mod refs;
-mod rig;
 mod routes;
 mod schemas;
-mod shortages;
 mod submissions;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::serve::rig::{ASK, Served, column};
+use crate::serve::fixture::{ASK, Served, column};
 use crate::support::{Project, assert_has};
 
 #[test]

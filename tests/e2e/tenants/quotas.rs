@@ -2,33 +2,33 @@
 
 use serde_json::json;
 
-use crate::agents::rig::{Rig, assert_fields, column};
+use crate::agents::fixture::{Fixture, assert_fields, column};
 use crate::support::assert_has;
 
 /// Gives `ok`, or the kind of each failure.
 const TRY: &str =
     "const attempt = async work => { try { await work(); return 'ok' } catch (e) { return e.kind } };";
 
-fn with_node(body: &str, settings: &str) -> Rig {
-    let rig = Rig::new(&[("nodes/n.yaml", &format!("body: |\n  {TRY}\n  {body}"))]);
-    rig.flow("id: n, type: n, next: end").settings(settings);
-    rig
+fn with_node(body: &str, settings: &str) -> Fixture {
+    let fixture = Fixture::new(&[("nodes/n.yaml", &format!("body: |\n  {TRY}\n  {body}"))]);
+    fixture.flow("id: n, type: n, next: end").settings(settings);
+    fixture
 }
 
 #[test]
 fn requests_past_the_quota_are_not_sent_and_show_in_the_trace() {
     let body = "const got = []; for (let i = 0; i < 4; i++) got.push(await attempt(() => fetch('$SHOP'))); state.set('got', got)";
-    let rig = with_node(body, "[limits.n]\nmax_requests = 2\n[grants.n]\nhttp = ['$SHOP']");
-    let run = rig.run(0, "");
+    let fixture = with_node(body, "[limits.n]\nmax_requests = 2\n[grants.n]\nhttp = ['$SHOP']");
+    let run = fixture.run(0, "");
     assert_eq!(
-        (&run["state"]["got"], rig.shop.requests().len()),
+        (&run["state"]["got"], fixture.shop.requests().len()),
         (&json!(["ok", "ok", "denied", "denied"]), 2)
     );
     assert_has(
-        rig.spans(&run, "effect", "http")[3]["error"]["message"].clone(),
+        fixture.spans(&run, "effect", "http")[3]["error"]["message"].clone(),
         &["2 requests", "max_requests"],
     );
-    rig.assert_replays(&run);
+    fixture.assert_replays(&run);
 }
 
 #[test]
@@ -36,14 +36,14 @@ fn denials_of_state_that_a_guest_catches_show_in_the_trace() {
     let body = "const got = [await attempt(() => state.set('big', 'x'.repeat(2000))), await attempt(() => state.get('secret'))];
   for (let i = 0; i < 100; i++) await attempt(() => state.set('other', 1));
   state.set('got', got)";
-    let rig = with_node(body, "[limits]\nstate_kb = 1\n[grants.n]\nstate = {write = ['got', 'big']}");
-    let run = rig.run(0, "");
+    let fixture = with_node(body, "[limits]\nstate_kb = 1\n[grants.n]\nstate = {write = ['got', 'big']}");
+    let run = fixture.run(0, "");
     assert_fields(&run, json!({"state.got": ["denied", "denied"], "state.big": null}));
-    let denials = column(&rig.spans(&run, "error_kind", "denied").into(), "name");
+    let denials = column(&fixture.spans(&run, "error_kind", "denied").into(), "name");
     assert_has(denials[0].clone(), &["1 KB", "state_kb"]);
     assert_has(denials[1].clone(), &["may not read the state at `secret`"]);
     assert_eq!(denials.as_array().unwrap().len(), 20);
-    rig.assert_replays(&run);
+    fixture.assert_replays(&run);
 }
 
 #[test]
@@ -52,8 +52,8 @@ fn key_value_data_is_held_to_its_quota_across_processes() {
   for (const [verb, key] of state.get('steps'))
     got.push(await attempt(() => verb == 'set' ? kv.set(key, value) : verb == 'miss' ? kv.swap(key, 1, undefined) : kv.delete(key)));
   state.set('got', got)";
-    let rig = with_node(body, "[limits.n]\nkv_mb = 1");
-    let got = |steps| rig.run_with(0, "", json!({"steps": steps}))["state"]["got"].clone();
+    let fixture = with_node(body, "[limits.n]\nkv_mb = 1");
+    let got = |steps| fixture.run_with(0, "", json!({"steps": steps}))["state"]["got"].clone();
     assert_eq!(
         got(json!([["set", "a"], ["set", "b"], ["set", "a"], ["set", "c"]])),
         json!(["ok", "ok", "ok", "denied"])
@@ -68,9 +68,9 @@ fn guests_together_get_no_more_than_the_total_memory() {
     let hold = "body: |
   const held = new Uint8Array(input.mb << 20);
   return input.inner ? await host.tool('hold', input.inner) : held.length >> 20";
-    let rig = Rig::new(&[("tools/hold.yaml", hold)]);
-    rig.settings("[capacity]\nguest_memory_mb = 128\n[grants.hold]\ntools = ['hold']");
-    let call = |code, input: &str| rig.project.json(code, &["tool", "call", "hold", input]);
+    let fixture = Fixture::new(&[("tools/hold.yaml", hold)]);
+    fixture.settings("[capacity]\nguest_memory_mb = 128\n[grants.hold]\ntools = ['hold']");
+    let call = |code, input: &str| fixture.project.json(code, &["tool", "call", "hold", input]);
     let refused = call(1, r#"{"mb": 60, "inner": {"mb": 60}}"#);
     assert_eq!(refused["error"]["kind"], "memory");
     assert_has(refused["error"]["message"].clone(), &["128 MB", "guest_memory_mb"]);
@@ -79,7 +79,7 @@ fn guests_together_get_no_more_than_the_total_memory() {
 
 #[test]
 fn wrong_terms_are_reported_at_their_line() {
-    let rig = Rig::new(&[("tools/weather.yaml", "body: return 1")]);
+    let fixture = Fixture::new(&[("tools/weather.yaml", "body: return 1")]);
     for (settings, code, parts) in [
         ("[tenants.'a/b']", 2, ["tenon.toml:1", "cannot name a tenant"]),
         ("[capacity]\nmax_instances = 500", 2, ["tenon.toml:1", "128 or less"]),
@@ -91,7 +91,7 @@ fn wrong_terms_are_reported_at_their_line() {
         ),
         ("[tenants.a]\nshared = ['weather', 'wether']", 0, ["tenon.toml:2", "did you mean `tool:weather`"]),
     ] {
-        rig.settings(settings);
-        assert_has(rig.project.tenon(&["check"]).expect(code).stderr, &parts);
+        fixture.settings(settings);
+        assert_has(fixture.project.tenon(&["check"]).expect(code).stderr, &parts);
     }
 }

@@ -1,12 +1,12 @@
-//! Every kind of ref, from a tenant with whom its target is shared and from strangers with whom it is not.
+//! Every kind of ref, from a tenant with whom its target is shared and from outsiders with whom it is not.
 
 use serde_json::{Value, json};
 
-use super::rig::message;
+use super::fixture::message;
+use crate::agents::fixture::{CALL_REFUND, Fixture, PROBE, REFUND, agent, flow};
 use crate::agents::mcp::program;
 use crate::agents::model::delegate;
-use crate::agents::rig::{CALL_REFUND, PROBE, REFUND, Rig, agent, flow};
-use crate::serve::rig::{Client, Served, caller_of};
+use crate::serve::fixture::{Client, Served, caller_of};
 use crate::support::assert_has;
 
 const SHARED: &str =
@@ -23,8 +23,8 @@ fn settings(friend: &str) -> String {
     )
 }
 
-fn project() -> (Rig, Served) {
-    let rig = Rig::new(&[
+fn project() -> (Fixture, Served) {
+    let fixture = Fixture::new(&[
         REFUND,
         ("tools/hook.yaml", "body: return 'hooked'"),
         ("tools/inner.yaml", "body: return 'the inner tool of the project'"),
@@ -38,9 +38,9 @@ fn project() -> (Rig, Served) {
         ("schemas/lead.yaml", "type: object"),
         ("knowledge/faq/returns.md", "Returns take thirty days."),
     ]);
-    rig.probe();
-    let served = rig.serve(&settings(SHARED));
-    (rig, served)
+    fixture.probe();
+    let served = fixture.serve(&settings(SHARED));
+    (fixture, served)
 }
 
 /// The nodes of a workflow, a message for it, and what its final state then holds.
@@ -106,15 +106,15 @@ fn submit(client: &Client, status: u16, nodes: &str) -> Value {
 
 #[test]
 fn every_kind_of_ref_reaches_only_what_is_shared() {
-    let (rig, served) = project();
-    let (friend, stranger) = (rig.tenant(&served, "friend"), rig.tenant(&served, "stranger"));
-    // With a model, only the ref itself stands in a stranger's way.
+    let (fixture, served) = project();
+    let (friend, outsider) = (fixture.tenant(&served, "friend"), fixture.tenant(&served, "stranger"));
+    // With a model, only the ref itself stands in an outsider's way.
     let with_model = settings(SHARED)
         .replace("[tenants.stranger]", "[submissions]\nmodels = ['*']\n[tenants.stranger]\nmodels = ['*']");
     let asks_only_for_a_model = |nodes: &str| nodes.contains("prompt: by");
     for (nodes, ..) in cases() {
-        rig.accepting(&if asks_only_for_a_model(&nodes) { settings(SHARED) } else { with_model.clone() });
-        for client in [&stranger, &*served] {
+        fixture.accepting(&if asks_only_for_a_model(&nodes) { settings(SHARED) } else { with_model.clone() });
+        for client in [&outsider, &*served] {
             let refusal = submit(client, 422, &nodes).to_string();
             assert!(
                 ["inner", "clerk", "lookup", "faq"]
@@ -124,7 +124,7 @@ fn every_kind_of_ref_reaches_only_what_is_shared() {
             );
         }
     }
-    assert_eq!((rig.shop.requests().len(), rig.model.requests().len()), (0, 0));
+    assert_eq!((fixture.shop.requests().len(), fixture.model.requests().len()), (0, 0));
 
     // A shared definition's refs stay the project's, whatever the tenant calls its own.
     friend.put(200, "tools/inner", "body: return 'a stand-in'");
@@ -135,9 +135,9 @@ fn every_kind_of_ref_reaches_only_what_is_shared() {
     }
     assert_eq!(friend.result("inner"), "a stand-in");
     submit(&friend, 200, &agent("tools: ['provider:web_search']"));
-    submit(&stranger, 422, &agent("tools: ['provider:web_search']"));
+    submit(&outsider, 422, &agent("tools: ['provider:web_search']"));
     submit(
-        &stranger,
+        &outsider,
         200,
         "id: n, type: tool, data: {tool_ref: 'toolkit:calculator:sum', parameters: {number1: 1, number2: 2}}, next: end",
     );
@@ -145,10 +145,10 @@ fn every_kind_of_ref_reaches_only_what_is_shared() {
 
 #[test]
 fn sharing_one_thing_opens_nothing_beside_it() {
-    let (rig, served) = project();
-    let friend = rig.tenant(&served, "friend");
+    let (fixture, served) = project();
+    let friend = fixture.tenant(&served, "friend");
     let webhook = |value: &str| {
-        format!("type: webhook\nconfig: {{url: '{}', headers: {{X-Key: '{value}'}}}}", rig.shop.url)
+        format!("type: webhook\nconfig: {{url: '{}', headers: {{X-Key: '{value}'}}}}", fixture.shop.url)
     };
     for (path, text, cause) in [
         ("workflows/w", caller_of("inner"), "no tool `inner`"),
@@ -179,17 +179,18 @@ fn sharing_one_thing_opens_nothing_beside_it() {
     }
 
     // A definition cannot bring a provider or a server of its own.
-    let inline = format!("base_url: '{}'\nmcp: {{mine: {{command: touch, args: [started]}}}}", rig.shop.url);
+    let inline =
+        format!("base_url: '{}'\nmcp: {{mine: {{command: touch, args: [started]}}}}", fixture.shop.url);
     friend.put(200, "agents/a", inline);
     assert_eq!(friend.post(200, "/api/chat", json!({"agent": "a", "message": "hi"}))["reply"], "hi");
-    assert!(rig.shop.requests().is_empty() && !rig.project.path().join("started").exists());
+    assert!(fixture.shop.requests().is_empty() && !fixture.project.path().join("started").exists());
 
     // Nor does a tenant's agent borrow the nodes of a workflow that has left a place for it.
-    rig.write(
+    fixture.write(
         "workflows/host.yaml",
         &flow(&(agent("agent_ref: guest") + "id: t, type: tool, data: {tool_ref: inner}")),
     );
-    rig.accepting(&settings(&SHARED.replace("'hook'", "'workflow:host'")));
+    fixture.accepting(&settings(&SHARED.replace("'hook'", "'workflow:host'")));
     let missing = friend.post(422, "/api/runs", json!({"workflow": "host"}));
     assert_has(message(&missing), &["no agent `guest`"]);
     friend.put(422, "agents/guest", "tools: ['node:t']");
@@ -207,12 +208,12 @@ fn sharing_one_thing_opens_nothing_beside_it() {
 
 #[test]
 fn a_guests_own_calls_are_held_to_the_same_list() {
-    let (rig, served) = project();
-    let (friend, stranger) = (rig.tenant(&served, "friend"), rig.tenant(&served, "stranger"));
+    let (fixture, served) = project();
+    let (friend, outsider) = (fixture.tenant(&served, "friend"), fixture.tenant(&served, "stranger"));
     let body = "body: 'return await (input.tool ? host.tool(input.tool, {amount: 1}) : host.model({prompt: \"hi\", ...input}))'";
     let grant =
         json!({"model": true, "tools": ["refund", "db:3", "workflow:child", "inner", "submitted:inner"]});
-    for tenant in [&friend, &stranger] {
+    for tenant in [&friend, &outsider] {
         tenant.put(204, "grants/t", grant.to_string());
         tenant.put(200, "tools/t", body);
     }
@@ -226,17 +227,17 @@ fn a_guests_own_calls_are_held_to_the_same_list() {
         (json!({"model": "gpt-4o"}), false),
         (json!({"provider": "scripted"}), false),
     ] {
-        assert_eq!(stranger.call("t", input.clone())["error"]["kind"], "denied", "{input}");
+        assert_eq!(outsider.call("t", input.clone())["error"]["kind"], "denied", "{input}");
         let called = friend.call("t", input.clone());
         assert_eq!(called["error"]["kind"].as_str(), (!is_shared).then_some("denied"), "{input}: {called}");
     }
-    assert_eq!((rig.shop.requests().len(), rig.model.requests().len()), (2, 1));
+    assert_eq!((fixture.shop.requests().len(), fixture.model.requests().len()), (2, 1));
 }
 
 #[test]
 fn what_is_no_longer_shared_stops_for_new_runs_and_paused_ones() {
-    let (rig, served) = project();
-    let friend = rig.tenant(&served, "friend");
+    let (fixture, served) = project();
+    let friend = fixture.tenant(&served, "friend");
     submit(
         &friend,
         200,
@@ -244,17 +245,17 @@ fn what_is_no_longer_shared_stops_for_new_runs_and_paused_ones() {
     );
     friend.post(200, "/api/runs", json!({"workflow": "w", "id": "paused"}));
     friend.post(200, "/api/runs", json!({"workflow": "child", "id": "done"}));
-    rig.accepting(&settings(""));
+    fixture.accepting(&settings(""));
     friend.post(422, "/api/runs", json!({"workflow": "w"}));
     friend.post(404, "/api/runs", json!({"workflow": "child"}));
     friend.post(422, "/api/runs/paused/resume", json!({"message": "go"}));
     friend.post(403, "/api/runs/done/fork", json!({"from": 1}));
-    assert_eq!(rig.shop.requests().len(), 0);
-    rig.accepting(&settings(SHARED));
+    assert_eq!(fixture.shop.requests().len(), 0);
+    fixture.accepting(&settings(SHARED));
     assert_eq!(friend.post(200, "/api/runs/paused/resume", json!({"message": "go"}))["status"], "completed");
 
     // The settings' own errors may quote them.
-    rig.accepting(&format!("require_approval = ['inner_']\n{}", settings(SHARED)));
+    fixture.accepting(&format!("require_approval = ['inner_']\n{}", settings(SHARED)));
     let refusal = friend.post(422, "/api/runs", json!({"workflow": "w"})).to_string();
     assert!(refusal.contains("the operator's settings") && !refusal.contains("inner"), "{refusal}");
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::rig::COUNT;
-use crate::agents::rig::{PROBE, Rig};
-use crate::serve::rig::{ASK, Client, Reply, STREAM, Served, sleeper};
+use super::fixture::COUNT;
+use crate::agents::fixture::{Fixture, PROBE};
+use crate::serve::fixture::{ASK, Client, Reply, STREAM, Served, sleeper};
 
 /// In all that `alpha` has, and in nothing that is sent to ask for it.
 const ALPHAS: &str = "marmalade";
@@ -108,9 +108,9 @@ const OPERATIONS: &[(&str, &str, &str, u16, u16)] = &[
     ("PUT /api/{kind}/{name}", "closed", "body: return 2", 200, 200),
 ];
 
-fn project() -> Rig {
+fn project() -> Fixture {
     let described = format!("description: {OPERATORS}");
-    let rig = Rig::new(&[
+    let fixture = Fixture::new(&[
         ("tools/open.yaml", "source: open.js"),
         ("tools/open.js", &format!("return 1 // {OPERATORS}")),
         ("tools/count.yaml", COUNT),
@@ -125,15 +125,15 @@ fn project() -> Rig {
         ("knowledge/quince/a.md", OPERATORS),
     ]);
     let both = "shared = ['open', 'count', 'agent:open', 'workflow:nap', 'plugin:probe'";
-    rig.accepting(&format!(
+    fixture.accepting(&format!(
         "{PROBE}[grants.probe]\nhttp = ['https://quince.example']\n[plugins.quince_plugin]\npath = 'probe.wasm'
 [providers.quince]\nbase_url = '$MODEL'\n[mcp.quince]\nurl = '$SHOP'
 [mcp_server]\nexpose = ['closed']
 [tenants.alpha]\nmodels = ['openai/*']\nexpose = ['tool:*']\n{both}, 'knowledge:faq']
 [tenants.beta]\nexpose = ['tool:*', 'closed', 'workflow:*']\n{both}]"
     ));
-    rig.project.json(0, &["var", "set", "QUINCE", OPERATORS, "--generic"]);
-    rig
+    fixture.project.json(0, &["var", "set", "QUINCE", OPERATORS, "--generic"]);
+    fixture
 }
 
 /// Returns the key of its attachment.
@@ -175,9 +175,9 @@ fn text_of(reply: Reply) -> String {
 
 #[test]
 fn no_operation_shows_or_changes_what_is_another_tenants_or_the_operators() {
-    let rig = project();
-    let wasm = rig.probe();
-    let served = Served::start(&rig.project, &["--studio"]);
+    let fixture = project();
+    let wasm = fixture.probe();
+    let served = Served::start(&fixture.project, &["--studio"]);
     let document = served.get("/api/openapi.json");
     let described = document["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
         let methods = item.as_object().unwrap().keys().filter(|key| *key != "parameters");
@@ -187,7 +187,7 @@ fn no_operation_shows_or_changes_what_is_another_tenants_or_the_operators() {
     let untested: Vec<_> = described.filter(|operation| !tested.contains(operation)).collect();
     assert!(untested.is_empty(), "add these to OPERATIONS: {untested:?}");
 
-    let (alpha, beta) = (rig.tenant(&served, "alpha"), rig.tenant(&served, "beta"));
+    let (alpha, beta) = (fixture.tenant(&served, "alpha"), fixture.tenant(&served, "beta"));
     let mut changes = beta.send("GET /api/changes", &[STREAM], "");
     served.post(200, "/api/runs", json!({"workflow": "closed", "id": OPERATORS}));
     served.post(200, "/api/chat", json!({"agent": "open", "message": OPERATORS, "thread": "talk"}));
@@ -202,7 +202,7 @@ fn no_operation_shows_or_changes_what_is_another_tenants_or_the_operators() {
         lists.map(|list| text_of(client.send(&format!("GET /api/{list}"), &[], "")))
     };
     let (alphas, operators, asked_before) =
-        (belongings(&alpha), belongings(&served), rig.model.requests().len());
+        (belongings(&alpha), belongings(&served), fixture.model.requests().len());
 
     let send_all = |client: &Client, is_alpha: bool| {
         for &(operation, name, body, for_beta, for_alpha) in OPERATIONS {
@@ -216,14 +216,14 @@ fn no_operation_shows_or_changes_what_is_another_tenants_or_the_operators() {
             let reply = client.send(&line, if line == "POST /mcp" { &MCP_HEADERS } else { &[] }, body);
             let (status, text) = (reply.status, text_of(reply));
             assert_eq!(status, if is_alpha { for_alpha } else { for_beta }, "{line}: {text:.500}");
-            let folder = rig.project.path().to_str().unwrap();
+            let folder = fixture.project.path().to_str().unwrap();
             let leaks =
                 text.contains(OPERATORS) || text.contains(folder) || (!is_alpha && text.contains(ALPHAS));
             assert!(!leaks, "{line}: {text}");
         }
     };
     send_all(&beta, false);
-    let asked = &rig.model.requests()[asked_before..];
+    let asked = &fixture.model.requests()[asked_before..];
     assert!(
         asked.len() == 1 && !asked[0].body.contains(ALPHAS) && !asked[0].body.contains(OPERATORS),
         "{asked:?}"
@@ -240,11 +240,11 @@ fn no_operation_shows_or_changes_what_is_another_tenants_or_the_operators() {
 
 #[test]
 fn a_token_names_a_tenant_that_exists_and_keeps_its_scopes() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]");
-    let refused = rig.project.json(2, &["token", "add", "t", "--tenant", "b"]);
-    crate::support::assert_has(super::rig::message(&refused), &["no tenant `b`"]);
-    let added = rig.project.json(0, &["token", "add", "t", "--tenant", "a"]);
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]");
+    let refused = fixture.project.json(2, &["token", "add", "t", "--tenant", "b"]);
+    crate::support::assert_has(super::fixture::message(&refused), &["no tenant `b`"]);
+    let added = fixture.project.json(0, &["token", "add", "t", "--tenant", "a"]);
     let runner = served.with_token(added["token"].as_str().unwrap());
     assert_eq!(runner.get("/api/session")["tenant"], "a");
     for path in ["tools/t", "components/t", "grants/t", "variables/T"] {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::rig::message;
-use crate::agents::rig::Rig;
+use super::fixture::message;
+use crate::agents::fixture::Fixture;
 use crate::support::assert_has;
 
 fn nodes() -> Value {
@@ -25,9 +25,9 @@ fn zeros(count: usize) -> Value {
 
 #[test]
 fn a_schema_that_would_take_much_memory_is_not_compiled() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]");
-    let (a, before) = (rig.tenant(&served, "a"), served.peak_mb());
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]");
+    let (a, before) = (fixture.tenant(&served, "a"), served.peak_mb());
     let negated = |count| {
         (0..90).fold(json!({"allOf": many(count, |_| json!({"not": {}}))}), |inner, _| json!({"not": inner}))
     };
@@ -53,9 +53,9 @@ fn a_schema_that_would_take_much_memory_is_not_compiled() {
 
 #[test]
 fn checking_a_value_takes_bounded_time() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]");
-    let a = rig.tenant(&served, "a");
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]");
+    let a = fixture.tenant(&served, "a");
     let run =
         |status, value: Value| a.post(status, "/api/runs", json!({"workflow": "w", "state": {"v": value}}));
 
@@ -87,9 +87,9 @@ fn checking_a_value_takes_bounded_time() {
 
 #[test]
 fn naming_mismatches_takes_bounded_memory() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]");
-    let (a, before) = (rig.tenant(&served, "a"), served.peak_mb());
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]");
+    let (a, before) = (fixture.tenant(&served, "a"), served.peak_mb());
     let run =
         |status, value: Value| a.post(status, "/api/runs", json!({"workflow": "w", "state": {"v": value}}));
     // Each mismatch would hold a copy of its path: 5 GB in all.
@@ -105,9 +105,9 @@ fn naming_mismatches_takes_bounded_memory() {
 
 #[test]
 fn a_costly_schema_is_not_tried_on_every_node_of_a_submission() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]");
-    let a = rig.tenant(&served, "a");
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]");
+    let a = fixture.tenant(&served, "a");
     // Checking one node takes nearly all that one check may, and all of them would take many minutes.
     let fanned = json!({"allOf": many(100, |_| json!({"$ref": "#/$defs/wide"}))});
     let wide = json!({"allOf": many(9000, |_| json!({"minimum": 0}))});
@@ -127,9 +127,9 @@ fn a_costly_schema_is_not_tried_on_every_node_of_a_submission() {
 
 #[test]
 fn a_reference_by_anchor_or_id_costs_what_its_target_does() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]");
-    let a = rig.tenant(&served, "a");
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]");
+    let a = fixture.tenant(&served, "a");
     let run =
         |status, value: Value| a.post(status, "/api/runs", json!({"workflow": "w", "state": {"v": value}}));
     for (keyword, mark) in [("$anchor", "#"), ("$id", "")] {

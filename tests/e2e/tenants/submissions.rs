@@ -2,15 +2,15 @@
 
 use serde_json::json;
 
-use super::rig::{COUNT, FETCH, message};
-use crate::agents::rig::{Rig, flow};
-use crate::serve::rig::{ASK, Served, caller_of, column, named};
+use super::fixture::{COUNT, FETCH, message};
+use crate::agents::fixture::{Fixture, flow};
+use crate::serve::fixture::{ASK, Served, caller_of, column, named};
 use crate::support::{assert_has, wait_until};
 
 #[test]
 fn every_kind_is_submitted_used_kept_across_a_restart_and_deleted() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[submissions]\nmodels = ['scripted/*']");
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[submissions]\nmodels = ['scripted/*']");
     let steps = flow(
         "id: a, type: tool, data: {tool_ref: shout, parameters: {text: '{{input}}'}}, next: b
          id: b, type: mark, next: c
@@ -23,7 +23,7 @@ fn every_kind_is_submitted_used_kept_across_a_restart_and_deleted() {
             "nodes/mark",
             "language: ts\nbody: state.set('marked', <string>state.get('tool_result.result') + '!')".into(),
         ),
-        ("components/parts", rig.probe()),
+        ("components/parts", fixture.probe()),
         ("schemas/lead", "type: object".into()),
         ("agents/parrot", "provider: scripted".into()),
         ("workflows/all", steps.into()),
@@ -34,13 +34,15 @@ fn every_kind_is_submitted_used_kept_across_a_restart_and_deleted() {
     assert_eq!(named(&served.get("/api/tools"), "parts/echo")["origin"], "submitted");
     assert_eq!(served.get("/api/tools/shout")["value"]["body"], "return input.text.toUpperCase()");
     assert_eq!(served.get("/api/check")["ok"], true);
-    assert_eq!(rig.project.json(0, &["run", "all", "from the command"])["reply"], "FROM THE COMMAND!");
-    assert!(["tools", "nodes", "workflows"].iter().all(|folder| !rig.project.path().join(folder).exists()));
+    assert_eq!(fixture.project.json(0, &["run", "all", "from the command"])["reply"], "FROM THE COMMAND!");
+    assert!(
+        ["tools", "nodes", "workflows"].iter().all(|folder| !fixture.project.path().join(folder).exists())
+    );
 
     drop(served);
     // The runs' pins go with them, and the component must not.
-    rig.project.json(0, &["runs", "prune"]);
-    let served = Served::start(&rig.project, &[]);
+    fixture.project.json(0, &["runs", "prune"]);
+    let served = Served::start(&fixture.project, &[]);
     assert_eq!(served.run("all", "again")["reply"], "AGAIN!");
     assert_eq!(
         column(&served.get("/api/submissions"), "name"),
@@ -57,40 +59,46 @@ fn every_kind_is_submitted_used_kept_across_a_restart_and_deleted() {
 
 #[test]
 fn a_submission_inherits_nothing_from_a_name() {
-    let rig = Rig::new(&[("tools/weather.yaml", FETCH), ("tools/count.yaml", COUNT)]);
-    rig.write("tools/old.yaml", "aliases: [slot]\nbody: return 'ours'")
+    let fixture = Fixture::new(&[("tools/weather.yaml", FETCH), ("tools/count.yaml", COUNT)]);
+    fixture
+        .write("tools/old.yaml", "aliases: [slot]\nbody: return 'ours'")
         .write("workflows/w.yaml", &caller_of("slot"));
-    rig.write("workflows/hook.yaml", &flow("id: h, type: invoke, data: {hook_class: weather}, next: end"));
+    fixture
+        .write("workflows/hook.yaml", &flow("id: h, type: invoke, data: {hook_class: weather}, next: end"));
     let settings =
         "invoke_hooks = ['weather']\n[grants.weather]\nhttp = ['$SHOP']\n[limits.weather]\ntimeout_ms = 1";
-    let (served, url) = (rig.serve(settings), json!({"url": rig.shop.url}));
+    let (served, url) = (fixture.serve(settings), json!({"url": fixture.shop.url}));
     assert_has(message(&served.put(409, "tools/weather", FETCH)), &["its own tool `weather`"]);
     assert_eq!(served.result("count"), 1);
 
     ["weather", "count"].iter().for_each(|name| {
-        std::fs::remove_file(rig.project.path().join(format!("tools/{name}.yaml"))).unwrap()
+        std::fs::remove_file(fixture.project.path().join(format!("tools/{name}.yaml"))).unwrap()
     });
     served.put(200, "tools/weather", FETCH);
-    served.put(200, "tools/hooked", "type: webhook\nconfig: {url: $SHOP}".replace("$SHOP", &rig.shop.url));
-    served.put(200, "components/weather", rig.probe());
+    served.put(
+        200,
+        "tools/hooked",
+        "type: webhook\nconfig: {url: $SHOP}".replace("$SHOP", &fixture.shop.url),
+    );
+    served.put(200, "components/weather", fixture.probe());
     served.put(200, "tools/count", COUNT);
-    rig.accepting(&format!("{settings}\n[grants.hooked]\nhttp = ['$SHOP']"));
+    fixture.accepting(&format!("{settings}\n[grants.hooked]\nhttp = ['$SHOP']"));
     for (tool, grantee) in [("weather", "weather"), ("weather/fetch", "weather"), ("hooked", "hooked")] {
         assert_has(message(&served.call(tool, url.clone())), &[&format!("[grants.\"submitted:{grantee}\"]")]);
     }
-    assert_eq!((rig.shop.requests().len(), served.result("count")), (0, 1.into()));
+    assert_eq!((fixture.shop.requests().len(), served.result("count")), (0, 1.into()));
     assert_has(
         message(&served.post(422, "/api/runs", json!({"workflow": "hook"}))),
         &["[\"submitted:weather\"]"],
     );
-    rig.accepting("[grants.'submitted:weather']\nhttp = ['$SHOP']");
+    fixture.accepting("[grants.'submitted:weather']\nhttp = ['$SHOP']");
     assert_eq!(served.call("weather", url)["result"], "done 1");
 
     // The project's alias comes before a submission's name, and a submission's alias never counts.
     served.put(200, "tools/other", "aliases: [slot]\nbody: return 'by alias'");
     served.put(200, "tools/slot", "body: return 'theirs'");
     assert_eq!(served.run("w", "")["reply"], "ours");
-    rig.write("tools/old.yaml", "body: return 'ours'");
+    fixture.write("tools/old.yaml", "body: return 'ours'");
     assert_eq!(served.run("w", "")["reply"], "theirs");
     served.delete(204, "tools/slot");
     served.post(422, "/api/runs", json!({"workflow": "w"}));
@@ -98,8 +106,8 @@ fn a_submission_inherits_nothing_from_a_name() {
 
 #[test]
 fn a_bad_submission_is_refused_and_leaves_the_last_one() {
-    let rig = Rig::new(&[("tools/code.js", "return 'the file of the project'")]);
-    let served = rig.serve("[submissions]\nmax_definitions = 2\ndefinitions_mb = 1");
+    let fixture = Fixture::new(&[("tools/code.js", "return 'the file of the project'")]);
+    let served = fixture.serve("[submissions]\nmax_definitions = 2\ndefinitions_mb = 1");
     let first = served.put(200, "tools/t", "body: return 1");
     let padded = |bytes| format!("description: {}\nbody: return 1", "x".repeat(bytes));
     for (status, path, content, cause) in [
@@ -130,22 +138,22 @@ fn a_bad_submission_is_refused_and_leaves_the_last_one() {
     served.put(200, "tools/u", "body: return 4");
     assert_eq!(served.result("u"), 4);
 
-    rig.accepting("require_signatures = true");
-    assert_has(message(&served.put(422, "components/c", rig.probe())), &["require_signatures"]);
-    rig.settings("");
+    fixture.accepting("require_signatures = true");
+    assert_has(message(&served.put(422, "components/c", fixture.probe())), &["require_signatures"]);
+    fixture.settings("");
     served.post(404, "/api/tools/u/call", json!({}));
 }
 
 #[test]
 fn a_paused_run_keeps_its_submission_and_other_servers_see_changes() {
-    let rig = Rig::new(&[]);
-    let (served, other) = (rig.serve(""), Served::start(&rig.project, &["--studio"]));
+    let fixture = Fixture::new(&[]);
+    let (served, other) = (fixture.serve(""), Served::start(&fixture.project, &["--studio"]));
     served.put(200, "workflows/ask", ASK.1);
     let paused = served.run("ask", "");
     wait_until("the other server has it", || other.get("/api/workflows") != json!([]));
     // Even the studio changes it where it is.
     other.put(200, "workflows/ask", ASK.1.replace("Hello", "Bye"));
-    assert!(!rig.project.path().join("workflows").exists());
+    assert!(!fixture.project.path().join("workflows").exists());
     let answer = |run: &serde_json::Value| {
         served.post(
             200,

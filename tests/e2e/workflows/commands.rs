@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use serde_json::json;
 
 use super::{assert_fields, column, flow, project, wrapped};
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{CommandOutput, Project, assert_has};
 
 /// Runs the command that a message ends with.
-fn follow_hint(project: &Project, ran: Ran) -> String {
+fn follow_hint(project: &Project, ran: CommandOutput) -> String {
     let hint = ran.stderr.lines().last().unwrap().trim().strip_prefix("tenon ").unwrap();
-    Ran::from(wrapped(project, "sh", &["-c", &format!("\"$TENON\" {hint}")]).output().unwrap())
+    CommandOutput::from(wrapped(project, "sh", &["-c", &format!("\"$TENON\" {hint}")]).output().unwrap())
         .expect(0)
         .stdout
 }
@@ -65,7 +65,7 @@ fn input_comes_from_arguments_files_and_stdin() {
     ] {
         let output =
             project.command(arguments).stdin(File::open(project.path().join(stdin)).unwrap()).output();
-        assert_eq!(Ran::from(output.unwrap()).expect(0).json()["reply"], reply);
+        assert_eq!(CommandOutput::from(output.unwrap()).expect(0).json()["reply"], reply);
     }
 }
 
@@ -145,7 +145,7 @@ fn each_thing_that_happens_is_one_event() {
          id: q, type: human, next: end",
         &[],
     );
-    let told = |ran: Ran| {
+    let told = |ran: CommandOutput| {
         let events = ran.json_lines();
         assert!(events.iter().all(|event| event["run_id"] == "r"));
         let line = |event: &serde_json::Value| {
@@ -178,5 +178,8 @@ fn help_and_completions_know_the_commands() {
         assert_has(project.tenon(&["completions", shell]).expect(0).stdout, &["resume", "message-file"]);
     }
     let complete = "source <(\"$TENON\" completions bash); COMP_WORDS=(tenon resu); COMP_CWORD=1; _tenon tenon resu tenon; echo $COMPREPLY";
-    assert_eq!(Ran::from(wrapped(&project, "bash", &["-c", complete]).output().unwrap()).stdout, "resume\n");
+    assert_eq!(
+        CommandOutput::from(wrapped(&project, "bash", &["-c", complete]).output().unwrap()).stdout,
+        "resume\n"
+    );
 }

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::wrapped;
-use crate::support::{Project, Ran, assert_has, repository};
+use crate::support::{CommandOutput, Project, assert_has, repository};
 
 fn expenses() -> Project {
     let (project, example) = (Project::new(&[]), repository().join("examples/expenses"));
@@ -14,7 +14,7 @@ fn expenses() -> Project {
     project
 }
 
-fn review(project: &Project, statement: &str) -> Ran {
+fn review(project: &Project, statement: &str) -> CommandOutput {
     project.write("given.csv", statement).tenon(&["run", "review", "--strict", "--message-file", "given.csv"])
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{assert_fields, body, column, failure_of, project};
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{CommandOutput, Project, assert_has};
 
 const SCRIPTED: (&str, &str) = ("tenon.toml", "[model]\nprovider = 'scripted'");
 const AGENT: (&str, &str) = ("agents/a.yaml", "instructions: Help.");
@@ -242,7 +242,7 @@ fn a_vault_under_another_key_is_not_taken_for_an_empty_one() {
     let grant = "[grants.t]\nhttp = [{url = 'https://example.com', query = {k = 'var:K'}}]";
     let project = Project::new(&[("tenon.toml", grant), ("tools/t.yaml", "body: return 1")]);
     project.json(0, &["var", "set", "K", "value"]);
-    let checked: Ran =
+    let checked: CommandOutput =
         project.command(&["check"]).env("TENON_VAULT_KEY", "ab".repeat(32)).output().unwrap().into();
     assert!(
         checked.stderr.contains("vault") && !checked.stderr.contains("has no value"),

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::{PROBE, assert_fields, body, failure_of, http_grant, project, result_of, run};
-use crate::support::{Project, Ran, Response, Server, assert_has};
+use crate::support::{CommandOutput, Project, Response, Server, assert_has};
 
 /// Takes and gives what `probe/fetch` does.
 const FETCH: &str = "body: |\n  const r = await fetch(input.url, {method: input.method});\n  return {status: r.status, body: await r.text()};";
@@ -109,7 +109,8 @@ fn a_credential_goes_only_to_its_own_server_and_shows_nowhere() {
             format!("{{url = '{}', headers = {{Authorization = 'Bearer {{{{env.KEY}}}}'}}}}", own.url);
         let project = fetchers(&format!("[grants.{name}]\nhttp = [{entry}, '{}']", other.url));
         let tenon = |arguments: &[&str]| {
-            let ran = Ran::from(project.command(arguments).env("KEY", SECRET).output().unwrap()).expect(0);
+            let ran = CommandOutput::from(project.command(arguments).env("KEY", SECRET).output().unwrap())
+                .expect(0);
             assert!(
                 !ran.stdout.contains(SECRET) && !ran.stderr.contains(SECRET),
                 "{}{}",
@@ -144,7 +145,9 @@ fn neither_a_template_nor_a_body_reads_the_environment() {
         )],
     );
     assert_eq!(
-        Ran::from(project.command(&["run", "w"]).env("KEY", SECRET).output().unwrap()).expect(0).stdout,
+        CommandOutput::from(project.command(&["run", "w"]).env("KEY", SECRET).output().unwrap())
+            .expect(0)
+            .stdout,
         "[] []\n"
     );
 }

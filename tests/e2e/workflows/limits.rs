@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     PROBE, assert_fields, body, failure_of, http_grant, meeting_point, project, result_of, run, wrapped,
 };
-use crate::support::{Project, Ran, Response, Server, assert_has};
+use crate::support::{CommandOutput, Project, Response, Server, assert_has};
 
 const SMALL: &str = "[limits]\nmemory_mb = 16\noutput_kb = 64\n";
 
@@ -214,7 +214,7 @@ fn a_schema_cannot_hold_the_host() {
     let project =
         Project::new(&[("tools/t.json", &json!({"body": "return 1", "input_schema": schema}).to_string())]);
     // The limit on processor time ends a host that is held.
-    let ran = Ran::from(
+    let ran = CommandOutput::from(
         wrapped(&project, "sh", &["-c", "ulimit -t 5; exec \"$TENON\" tool call t"]).output().unwrap(),
     );
     assert!(matches!(ran.code, Some(1 | 2)), "{:?}", ran.code);

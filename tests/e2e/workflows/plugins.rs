@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{
     PROBE, assert_fields, body, column, failure_of, http_grant, meeting_point, project, result_of, run,
 };
-use crate::support::{Project, Ran, assert_has, repository};
+use crate::support::{CommandOutput, Project, assert_has, repository};
 
 const CSV: &str = "[plugins.csv]\npath = 'csv.wasm'\n";
 
@@ -135,7 +135,8 @@ fn the_manuals_csv_commands_work() {
         manual.lines().filter_map(|line| line.strip_prefix("tenon ")).filter(|line| line.contains(" csv/"));
     let run =
         |command| super::wrapped(&project, "sh", &["-c", &format!("\"$TENON\" {command}")]).output().unwrap();
-    let results: Vec<_> = commands.map(|command| Ran::from(run(command)).expect(0).json()).collect();
+    let results: Vec<_> =
+        commands.map(|command| CommandOutput::from(run(command)).expect(0).json()).collect();
     assert_eq!(results[0], json!({"columns": ["city", "total"], "rows": [{"city": "Lisbon", "total": 1.5}]}));
     assert_fields(
         &results[1],
@@ -203,6 +204,7 @@ fn studios_variable_turns_bodies_off_unless_the_settings_speak() {
     let project = Project::new(&[("tools/t.yaml", "body: return 1")]);
     for (settings, code) in [("", 2), ("allow_builder_tools = true", 0)] {
         let mut command = project.write("tenon.toml", settings).command(&["tool", "call", "t"]);
-        Ran::from(command.env("NEURONAI_STUDIO_ALLOW_BUILDER_TOOLS", "false").output().unwrap()).expect(code);
+        CommandOutput::from(command.env("NEURONAI_STUDIO_ALLOW_BUILDER_TOOLS", "false").output().unwrap())
+            .expect(code);
     }
 }

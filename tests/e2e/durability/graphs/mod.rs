@@ -29,9 +29,9 @@ fn random_graphs_end_as_the_oracle_says_and_replay() {
         let blocks = shape::random(&mut storm.rng);
         let workflows = shape::workflows(&blocks);
         for (name, workflow) in &workflows {
-            storm.rig.write(&format!("workflows/{name}.json"), workflow.to_string());
+            storm.fixture.write(&format!("workflows/{name}.json"), workflow.to_string());
         }
-        storm.rig.node("work", WORK).node("call", CALL);
+        storm.fixture.node("work", WORK).node("call", CALL);
         let about = format!("seed {seed}: {}", json!(workflows));
 
         let (mut oracle, mut main) = (Oracle::default(), Frame::opening(""));
@@ -48,7 +48,7 @@ fn random_graphs_end_as_the_oracle_says_and_replay() {
             storm.live(&["resume", &id], None);
             check(&storm.see_through(&id, fuse));
         }
-        let replayed = storm.rig.tenon(&["replay", &id, "--json"]).json();
+        let replayed = storm.fixture.tenon(&["replay", &id, "--json"]).json();
         assert_eq!(replayed["difference"], Value::Null, "{about}");
         check(&replayed);
 

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::shape::{ALWAYS, Block, Kind};
-use crate::durability::rig::text;
+use crate::durability::fixture::text;
 use crate::durability::storm::answer_to;
 
 #[derive(Default)]

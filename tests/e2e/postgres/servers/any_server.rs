@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::fleet::{Fleet, Member, THINK, TWICE, order};
-use crate::agents::rig::PROBE;
-use crate::serve::rig::{ASK, Client, Reply, column, sleeper};
+use crate::agents::fixture::PROBE;
+use crate::serve::fixture::{ASK, Client, Reply, column, sleeper};
 use crate::support::assert_has;
 
 const AGENT: (&str, &str) = ("agents/a.yaml", "instructions: Be brief");
@@ -153,7 +153,7 @@ fn an_mcp_call_that_asks_on_one_server_is_answered_on_another() {
 }
 
 #[test]
-fn a_long_delay_holds_no_place_and_outlives_its_server() {
+fn a_long_delay_holds_no_permit_and_outlives_its_server() {
     let (nap, night) = (sleeper(8.0), sleeper(86_400.0));
     let files = [("workflows/nap.yaml", &*nap), ("workflows/night.yaml", &night), ASK];
     let fleet = Fleet::new(&files, "[capacity]\nmax_runs = 1\nqueue_ms = 30000");

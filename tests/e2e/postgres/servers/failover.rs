@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::fleet::{Fleet, Member, THINK, TWICE, order};
 use super::streams::milestones;
-use crate::serve::rig::{Reply, STREAM, sleeper};
+use crate::serve::fixture::{Reply, STREAM, sleeper};
 use crate::support::postgres::Postgres;
 use crate::support::{assert_has, wait_until};
 
@@ -43,7 +43,7 @@ fn a_tenants_run_moves_to_a_server_that_the_tenant_has_never_used() {
 }
 
 #[test]
-fn runs_move_only_to_free_places() {
+fn runs_move_only_to_servers_with_capacity() {
     let fleet = Fleet::on(Postgres::shared(), LEASE_SECONDS, &[THINK], "[capacity]\nmax_runs = 6");
     let [doomed, busy, idle] = fleet.servers();
     fleet.gate.shut();

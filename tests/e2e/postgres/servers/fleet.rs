@@ -7,9 +7,9 @@ use std::sync::{Arc, Condvar, Mutex};
 
 use serde_json::{Value, json};
 
+use crate::agents::fixture::Fixture;
 use crate::agents::model::Prompt;
-use crate::agents::rig::Rig;
-use crate::serve::rig::{Client, OPERATOR, Served};
+use crate::serve::fixture::{Client, OPERATOR, Served};
 use crate::support::postgres::Postgres;
 use crate::support::{Project, Request, Response, wait_until};
 
@@ -46,7 +46,7 @@ pub const THINK: (&str, &str) = (
 
 pub struct Fleet {
     /// Its own folder is the operator's, where commands are run.
-    rig: Rig,
+    fixture: Fixture,
     pub url: String,
     /// Holds back the answers of the shop and of the model.
     pub gate: Arc<Gate>,
@@ -75,16 +75,19 @@ impl Fleet {
         let (models, shops) = (gate.clone(), gate.clone());
         let model = move |prompt: &Prompt| models.pass(prompt.obey());
         let shop = move |request: &Request| Some(shops.pass(Response::ok(&request.body)));
-        Self { gate, ..Self::of(Rig::with_servers(files, model, shop), postgres, lease_seconds, settings) }
+        Self {
+            gate,
+            ..Self::of(Fixture::with_servers(files, model, shop), postgres, lease_seconds, settings)
+        }
     }
 
     /// `$SERVER` in the settings stands for a server's name.
-    pub fn of(rig: Rig, postgres: &Postgres, lease_seconds: u16, settings: &str) -> Self {
+    pub fn of(fixture: Fixture, postgres: &Postgres, lease_seconds: u16, settings: &str) -> Self {
         let url = postgres.database();
         let grant = "[grants.post]\nhttp = [{url = '$SHOP', headers = {X-Server = '$SERVER'}}]";
-        rig.settings(&format!("store = '{url}'\nlease_seconds = {lease_seconds}\n{settings}\n{grant}"));
-        rig.write(POST.0, POST.1).write(KEY_FILE, KEY);
-        Self { rig, url, gate: Arc::default() }
+        fixture.settings(&format!("store = '{url}'\nlease_seconds = {lease_seconds}\n{settings}\n{grant}"));
+        fixture.write(POST.0, POST.1).write(KEY_FILE, KEY);
+        Self { fixture, url, gate: Arc::default() }
     }
 
     pub fn servers<const N: usize>(&self) -> [Member; N] {
@@ -120,10 +123,10 @@ impl Fleet {
 }
 
 impl Deref for Fleet {
-    type Target = Rig;
+    type Target = Fixture;
 
-    fn deref(&self) -> &Rig {
-        &self.rig
+    fn deref(&self) -> &Fixture {
+        &self.fixture
     }
 }
 

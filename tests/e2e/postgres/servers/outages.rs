@@ -6,8 +6,8 @@ use std::{fs, thread};
 use serde_json::json;
 
 use super::fleet::{Fleet, Member, POST, THINK, order};
-use crate::agents::rig::flow;
-use crate::serve::rig::{Reply, caller_of};
+use crate::agents::fixture::flow;
+use crate::serve::fixture::{Reply, caller_of};
 use crate::support::postgres::Postgres;
 use crate::support::{assert_has, wait_until};
 

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use super::fleet::{Fleet, THINK, order};
 use crate::postgres::store_refusals::list_at;
-use crate::serve::rig::sleeper;
+use crate::serve::fixture::sleeper;
 use crate::support::postgres::Postgres;
 use crate::support::{Project, assert_has};
 

@@ -8,9 +8,9 @@ use std::thread;
 
 use super::fleet::{Fleet, THINK, order};
 use crate::postgres::store_refusals::list_at;
-use crate::serve::rig::sleeper;
+use crate::serve::fixture::sleeper;
 use crate::support::postgres::{PASSWORD, Postgres, as_owner, free_port, program};
-use crate::support::{Project, Ran, assert_has, wait_until};
+use crate::support::{CommandOutput, Project, assert_has, wait_until};
 
 struct PgBouncer {
     process: Child,
@@ -56,7 +56,7 @@ impl Drop for PgBouncer {
 
 fn psql(url: &str, sql: &str) -> String {
     let ran = Command::new(program("psql")).args(["-XAtc", sql, url]).output().unwrap();
-    Ran::from(ran).expect(0).stdout.trim().to_owned()
+    CommandOutput::from(ran).expect(0).stdout.trim().to_owned()
 }
 
 #[test]

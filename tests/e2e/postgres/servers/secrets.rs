@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::json;
 
 use super::fleet::{Fleet, KEY, KEY_FILE, Member};
-use crate::agents::rig::Rig;
-use crate::serve::rig::{ASK, Client, column};
+use crate::agents::fixture::Fixture;
+use crate::serve::fixture::{ASK, Client, column};
 use crate::support::postgres::Postgres;
 use crate::support::{Project, assert_has};
 
@@ -36,7 +36,7 @@ fn a_token_holds_on_every_server_until_it_is_removed() {
     assert_has(servers[1].project.tenon(&["token", "add", "run"]).expect(2).stderr, &["already a token"]);
     assert_eq!(column(&servers[1].project.json(0, &["token", "list"]), "name"), json!(["run"]));
 
-    let changes = clients[0].send("GET /api/changes", &[crate::serve::rig::STREAM], "");
+    let changes = clients[0].send("GET /api/changes", &[crate::serve::fixture::STREAM], "");
     servers[1].project.json(0, &["token", "remove", "run"]);
     clients.iter().for_each(|client| _ = client.send("GET /api/session", &[], "").json(401));
     assert_eq!(changes.count(), 1);
@@ -122,30 +122,30 @@ fn servers_without_a_common_key_are_refused_with_the_remedy() {
     let [keyed] = fleet.servers();
     set(&keyed.with_token(&token), 204, "KEY", "v");
     assert_has(keyless.with_token(&token).send("GET /api/variables", &[], "").refusal(400), &[remedy]);
-    let stranger = fleet.folder("stranger");
-    stranger.write(KEY_FILE, KEY.replace("all", "none of"));
-    for (project, cause) in [(&stranger, "was not written with"), (&keyless.project, "has no key")] {
+    let outsider = fleet.folder("stranger");
+    outsider.write(KEY_FILE, KEY.replace("all", "none of"));
+    for (project, cause) in [(&outsider, "was not written with"), (&keyless.project, "has no key")] {
         assert_has(project.tenon(&["serve", "--listen", "0"]).expect(2).stderr, &[cause, remedy]);
         assert_has(project.tenon(&["var", "set", "OTHER", "v"]).expect(2).stderr, &[cause, remedy]);
     }
 
     // As the manual says to do when the key is lost.
     Postgres::shared().sql(&fleet.url, "DELETE FROM tenon.kv WHERE scope = 'vault'");
-    stranger.json(0, &["var", "set", "OTHER", "v"]);
+    outsider.json(0, &["var", "set", "OTHER", "v"]);
 }
 
 #[test]
 fn a_move_takes_tokens_and_vaults_along_and_leaves_their_files() {
-    let rig = Rig::new(&[SAY]);
-    rig.settings(TENANTS).write(KEY_FILE, KEY);
-    let token = token_of(&rig.project, "a");
-    rig.project.json(0, &["var", "set", "WORD", "moved", "--generic"]);
-    let local = crate::serve::rig::Served::start(&rig.project, &[]);
+    let fixture = Fixture::new(&[SAY]);
+    fixture.settings(TENANTS).write(KEY_FILE, KEY);
+    let token = token_of(&fixture.project, "a");
+    fixture.project.json(0, &["var", "set", "WORD", "moved", "--generic"]);
+    let local = crate::serve::fixture::Served::start(&fixture.project, &[]);
     set(&local.with_token(&token), 204, "KEY", "v");
     local.run("say", "");
     local.stop();
 
-    let fleet = Fleet::of(rig, Postgres::shared(), 600, TENANTS);
+    let fleet = Fleet::of(fixture, Postgres::shared(), 600, TENANTS);
     let files = || {
         ["tokens.json", "vault", "tenants/61/vault"]
             .map(|file| fs::read(fleet.project.path().join(".tenon").join(file)).unwrap())
@@ -153,8 +153,9 @@ fn a_move_takes_tokens_and_vaults_along_and_leaves_their_files() {
     // A server that has only been started leaves the database fit for a move.
     let (before, [server]) = (files(), fleet.servers());
     let mut wrong_key = fleet.project.command(&["runs", "move"]);
-    let refused =
-        crate::support::Ran::from(wrong_key.env("TENON_VAULT_KEY", KEY.repeat(2)).output().unwrap());
+    let refused = crate::support::CommandOutput::from(
+        wrong_key.env("TENON_VAULT_KEY", KEY.repeat(2)).output().unwrap(),
+    );
     assert_has(refused.expect(2).stderr, &["use the key that wrote it"]);
     assert_eq!(fleet.project.json(0, &["runs", "move"])["runs"], 1);
     assert_eq!(fleet.project.json(0, &["runs", "move"])["was_done"], true);

@@ -1,7 +1,7 @@
 //! Following a run through a server that does not have it.
 
 use super::fleet::{Fleet, TWICE, order};
-use crate::serve::rig::{STREAM, Sent};
+use crate::serve::fixture::{STREAM, Sent};
 
 /// Those that a journal keeps, each by its node or else its name.
 pub fn milestones(events: impl IntoIterator<Item = Sent>) -> Vec<String> {

@@ -5,19 +5,20 @@
 
 use serde_json::{Value, json};
 
-use super::rig::message;
-use crate::agents::rig::Rig;
+use super::fixture::message;
+use crate::agents::fixture::Fixture;
 use crate::support::{Project, assert_has};
 
 const TOOL: &str = include_str!("cancel.yaml");
 
-fn restored() -> Rig {
-    let rig = Rig::new(&[]);
-    rig.project
+fn restored() -> Fixture {
+    let fixture = Fixture::new(&[]);
+    fixture
+        .project
         .write("backup", include_bytes!("backup.tenon"))
         .tenon(&["runs", "restore", "backup"])
         .expect(0);
-    rig
+    fixture
 }
 
 /// The tool has no grant, so a request that got as far as leaving would be `denied`.
@@ -47,9 +48,9 @@ fn a_bundle_runs_with_warnings() {
 
 #[test]
 fn a_stored_submission_is_used_but_cannot_be_submitted_again() {
-    let rig = restored();
-    let served = rig.serve("[tenants.a]");
-    let a = rig.tenant(&served, "a");
+    let fixture = restored();
+    let served = fixture.serve("[tenants.a]");
+    let a = fixture.tenant(&served, "a");
     assert_has(message(&a.call("cancel", json!({"order_id": "7", "limit": 1}))), &["`orderId`"]);
     assert_eq!(a.post(200, "/api/runs", json!({"workflow": "w"}))["status"], "paused");
     a.put(200, "workflows/other", include_str!("w.yaml"));

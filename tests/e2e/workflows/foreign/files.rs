@@ -10,7 +10,7 @@ use tenon_access::{Grant, Needs};
 
 use super::super::{assert_fields, body, flow, run};
 use super::{ERRANDS, done, errands, failed, steps};
-use crate::support::{Project, Ran, assert_has, wait_until};
+use crate::support::{CommandOutput, Project, assert_has, wait_until};
 
 const IN_AND_OUT: &str = "[grants.go]\ndirs = ['in', { path = 'out', write = true }]\n";
 
@@ -164,7 +164,7 @@ fn no_grant_reaches_what_is_tenons() {
     outer.write("other/tools/t.yaml", "body: return 1").write("other/.env.local", "KEY=1");
     fs::hard_link(outer.path().join("app/tenon.toml"), outer.path().join("app/twin")).unwrap();
     let tenon = |arguments: &[&str]| {
-        Ran::from(outer.command(&[&["-C", "app", "--json"], arguments].concat()).output().unwrap())
+        CommandOutput::from(outer.command(&[&["-C", "app", "--json"], arguments].concat()).output().unwrap())
             .expect(0)
             .json()
     };

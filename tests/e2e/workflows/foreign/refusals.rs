@@ -4,13 +4,14 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use super::with_wat;
-use crate::support::{Project, Ran, assert_has, target_dir};
+use crate::support::{CommandOutput, Project, assert_has, target_dir};
 
 /// The message of `check`, whose environment has these variables.
 #[track_caller]
 fn refusal(project: &Project, variables: &[(&str, &str)]) -> String {
-    let ran =
-        Ran::from(project.command(&["check", "--json"]).envs(variables.iter().copied()).output().unwrap());
+    let ran = CommandOutput::from(
+        project.command(&["check", "--json"]).envs(variables.iter().copied()).output().unwrap(),
+    );
     let said = ran.expect(2).json()["problems"][0].take();
     assert!(!project.path().join(".tenon").exists());
     format!("{}; {}", said["message"].as_str().unwrap(), said["help"].as_str().unwrap())

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::build;
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{CommandOutput, Project, assert_has};
 
 const CANARY: &str = "canary-7f3a91";
 
@@ -49,7 +49,7 @@ fn a_missing_toolchain_gives_the_command_that_installs_it() {
     ] {
         let project = started(language);
         let mut bare = project.command(&["plugin", "build", "p"]);
-        assert_has(Ran::from(bare.env("PATH", "").output().unwrap()).expect(1).stderr, &[command]);
+        assert_has(CommandOutput::from(bare.env("PATH", "").output().unwrap()).expect(1).stderr, &[command]);
     }
 }
 

@@ -10,10 +10,10 @@ use std::{env, fs};
 use serde_json::json;
 
 use super::{assert_fields, failure_of, project, result_of, run};
-use crate::support::{Project, Ran, assert_has, python, repository, rust, target_dir};
+use crate::support::{CommandOutput, Project, assert_has, python, repository, rust, target_dir};
 
 /// `plugin build`, with the developer's settings for npm, pip and cargo.
-fn build(project: &Project, arguments: &[&str]) -> Ran {
+fn build(project: &Project, arguments: &[&str]) -> CommandOutput {
     let mut command = project.command(&[&["plugin", "build"], arguments].concat());
     command.envs(env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("TENON_")));
     command.env("COMPONENTIZE_PY", &*python::COMPONENTIZE_PY);
@@ -21,7 +21,7 @@ fn build(project: &Project, arguments: &[&str]) -> Ran {
 }
 
 /// Rust's dependencies are compiled once, and not in every run of the tests.
-fn build_conformance(project: &Project, language: &str) -> Ran {
+fn build_conformance(project: &Project, language: &str) -> CommandOutput {
     let kept = target_dir().join("plugin-builds").join(language);
     build(project, &["conformance", "--build-dir", kept.to_str().unwrap()])
 }

@@ -15,11 +15,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::shop::Shop;
-use crate::serve::rig::OPERATOR;
+use crate::serve::fixture::OPERATOR;
 use crate::support::wait_until;
 
 /// After this long, a client takes its server to be frozen.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 const ANSWERERS: usize = 8;
 
 #[derive(Default)]
@@ -83,7 +83,7 @@ impl Clients {
         let head = format!("host: {address}\r\nauthorization: Bearer {OPERATOR}\r\nconnection: close");
         let request = format!("{line} HTTP/1.1\r\n{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
         let (mut stream, mut response) = (TcpStream::connect(&address).ok()?, String::new());
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         stream.write_all(request.as_bytes()).and_then(|()| stream.read_to_string(&mut response)).ok()?;
         let (head, body) = response.split_once("\r\n\r\n")?;
         match head.split(' ').nth(1).unwrap() {

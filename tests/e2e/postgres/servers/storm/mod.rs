@@ -16,8 +16,8 @@ use serde_json::Value;
 use self::clients::{Clients, in_parallel};
 use self::shop::Shop;
 use super::fleet::{Fleet, Member};
+use crate::agents::fixture::Fixture;
 use crate::agents::model::Prompt;
-use crate::agents::rig::Rig;
 use crate::support::postgres::Postgres;
 use crate::support::{setting, wait_until};
 
@@ -68,8 +68,8 @@ fn no_run_is_lost_and_no_post_is_repeated() {
     assert!(runs >= 500, "each fault needs runs to hit, so TENON_TEST_RUNS is 500 or more");
     let (postgres, shop, clients) = (Postgres::new(), Arc::<Shop>::default(), Clients::default());
     let counter = shop.clone();
-    let rig = Rig::with_servers(&[ORDER], Prompt::obey, move |request| Some(counter.answer(request)));
-    let fleet = Fleet::of(rig, &postgres, LEASE_SECONDS, "");
+    let fixture = Fixture::with_servers(&[ORDER], Prompt::obey, move |request| Some(counter.answer(request)));
+    let fleet = Fleet::of(fixture, &postgres, LEASE_SECONDS, "");
     let (servers, random) = (Vec::new(), Rng::with_seed(seed));
     let mut storm = Storm {
         postgres: &postgres,

@@ -5,10 +5,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::serve::rig::{OPERATOR, Served};
+use crate::serve::fixture::{OPERATOR, Served};
 use crate::support::postgres::Postgres;
 use crate::support::python::COMPONENTIZE_PY;
-use crate::support::{Project, Ran, Request, Response, Server, repository};
+use crate::support::{CommandOutput, Project, Request, Response, Server, repository};
 
 const VAULT_KEY: &str = "the key of the samples of version 1";
 
@@ -58,7 +58,7 @@ impl Samples {
         command
     }
 
-    pub fn tenon(&self, arguments: &[&str]) -> Ran {
+    pub fn tenon(&self, arguments: &[&str]) -> CommandOutput {
         self.command(arguments).output().unwrap().into()
     }
 

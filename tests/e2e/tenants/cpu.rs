@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::rig::message;
-use crate::agents::rig::{Rig, flow};
-use crate::serve::rig::{ASK, Sent};
+use super::fixture::message;
+use crate::agents::fixture::{Fixture, flow};
+use crate::serve::fixture::{ASK, Sent};
 use crate::support::assert_has;
 
 /// A `condition` whose rules each look through all of `list`, and find nothing.
@@ -20,9 +20,9 @@ fn others_are_served_in_the_midst_of_long_built_in_steps() {
          id: search, {}",
         searching(250)
     );
-    let rig = Rig::new(&[("workflows/w.yaml", &flow(&nodes)), ASK]);
-    let served = rig.serve("[tenants.a]\nshared = ['*']\n[tenants.b]\nshared = ['*']");
-    let (a, b) = (rig.tenant(&served, "a"), rig.tenant(&served, "b"));
+    let fixture = Fixture::new(&[("workflows/w.yaml", &flow(&nodes)), ASK]);
+    let served = fixture.serve("[tenants.a]\nshared = ['*']\n[tenants.b]\nshared = ['*']");
+    let (a, b) = (fixture.tenant(&served, "a"), fixture.tenant(&served, "b"));
     assert_eq!(b.run("ask", "")["status"], "paused");
     let start = json!({"workflow": "w", "id": "r", "background": true, "state": {"list": vec!["x"; 20_000]}});
     a.post(202, "/api/runs", start);
@@ -51,19 +51,20 @@ fn runs_that_take_turns_end_as_they_would_without() {
          id: loop, type: loop, data: {state_key: never, max_steps: 20, on_limit: exit}, next: {continue: add, exit: call}
          id: add, type: set_state, data: {key: lines, append_from_key: item}, next: loop
          id: call, type: tool, data: {tool_ref: count, parameters: {text: '{{lines}}'}}";
-    let rig = Rig::new(&[("tools/count.yaml", "body: return input.text.length")]);
-    let served = rig.flow(nodes).serve("[tenants.a]\nshared = ['*']");
+    let fixture = Fixture::new(&[("tools/count.yaml", "body: return input.text.length")]);
+    let served = fixture.flow(nodes).serve("[tenants.a]\nshared = ['*']");
     let state = json!({"list": (0..60).collect::<Vec<_>>()});
-    let in_turns = rig.tenant(&served, "a").post(200, "/api/runs", json!({"workflow": "w", "state": state}));
+    let in_turns =
+        fixture.tenant(&served, "a").post(200, "/api/runs", json!({"workflow": "w", "state": state}));
     assert_eq!(in_turns["state"]["all"][59]["tool_result"]["result"], 59);
-    assert_eq!(in_turns["state"], rig.run_with(0, "", state)["state"]);
+    assert_eq!(in_turns["state"], fixture.run_with(0, "", state)["state"]);
 }
 
 #[test]
 fn the_rules_of_one_step_go_through_a_bounded_amount_of_state() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve("[tenants.a]");
-    let a = rig.tenant(&served, "a");
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve("[tenants.a]");
+    let a = fixture.tenant(&served, "a");
     let run = |rules: usize| {
         a.put(
             200,

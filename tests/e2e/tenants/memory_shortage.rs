@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::rig::message;
-use crate::agents::rig::{Rig, assert_fields, text};
+use super::fixture::message;
+use crate::agents::fixture::{Fixture, assert_fields, text};
 use crate::support::{Response, assert_has};
 
 const SMALL: &str = "[capacity]\nhost_memory_mb = 16";
@@ -24,14 +24,14 @@ fn numbers() -> Value {
 
 #[test]
 fn error_handles_cannot_catch_the_limit_of_the_journal() {
-    let rig = Rig::new(&[]);
+    let fixture = Fixture::new(&[]);
     let key = "k".repeat(100_000);
-    rig.flow(&format!(
+    fixture.flow(&format!(
         "id: a, type: loop, data: {{state_key: never, max_steps: 1000, error_key: {key}}}, next: {{continue: b, exit: end, error: b}}
          id: b, type: each, data: {{items: absent, error_key: {key}}}, next: {{item: c, default: end, error: a}}
          id: c, type: set_state, data: {{key: x, value: 1}}"
     ));
-    let served = rig.serve(&format!("{SMALL}\n[limits]\nmax_steps = 300"));
+    let served = fixture.serve(&format!("{SMALL}\n[limits]\nmax_steps = 300"));
     let failed = served.post(200, "/api/runs", json!({"workflow": "w", "id": "r"}));
     assert_eq!(failed["error"]["kind"], "host_memory", "{}", failed["error"]);
     assert_eq!(served.get("/api/runs/r/trace")["status"], "failed");
@@ -39,10 +39,10 @@ fn error_handles_cannot_catch_the_limit_of_the_journal() {
 
 #[test]
 fn what_a_run_was_allowed_to_record_can_be_read() {
-    let rig = Rig::new(&[]);
-    let served = rig.serve(SMALL);
+    let fixture = Fixture::new(&[]);
+    let served = fixture.serve(SMALL);
     for (passes, status) in [(4, "paused"), (30, "failed")] {
-        rig.flow(&rewriting(passes));
+        fixture.flow(&rewriting(passes));
         let run = served.post(200, "/api/runs", json!({"workflow": "w", "state": numbers()}));
         let path = format!("/api/runs/{}", text(&run["run_id"]));
         assert_eq!(served.get(&path)["status"], status);
@@ -60,14 +60,14 @@ fn what_a_run_was_allowed_to_record_can_be_read() {
 
 #[test]
 fn a_run_that_is_too_large_to_read_can_be_cancelled() {
-    let rig = Rig::new(&[]);
-    let paused = rig.flow(&rewriting(30)).run_with(3, "", numbers());
-    let (served, path) = (rig.serve(SMALL), format!("/api/runs/{}", text(&paused["run_id"])));
+    let fixture = Fixture::new(&[]);
+    let paused = fixture.flow(&rewriting(30)).run_with(3, "", numbers());
+    let (served, path) = (fixture.serve(SMALL), format!("/api/runs/{}", text(&paused["run_id"])));
     served.send(&format!("GET {path}"), &[], "").json(413);
     let cancelled = served.post(200, &format!("{path}/cancel"), json!({}));
     assert_has(cancelled["warnings"][0]["message"].clone(), &["not shown", "host_memory_mb"]);
     assert_eq!(
-        rig.project.tenon(&["runs", "show", text(&paused["run_id"]), "--json"]).json()["status"],
+        fixture.project.tenon(&["runs", "show", text(&paused["run_id"]), "--json"]).json()["status"],
         "cancelled"
     );
 }
@@ -78,33 +78,38 @@ fn a_model_is_not_told_of_a_shortage_and_no_write_is_sent_twice() {
   await fetch('$SHOP/pay', {method: 'POST'});
   await (await fetch('$SHOP/large')).text();
   return await (await fetch('$SHOP/receipt')).text()";
-    let rig = Rig::with_servers(&[("tools/pay.yaml", body)], crate::agents::model::Prompt::obey, |request| {
-        Some(Response::ok(if request.path == "/large" { "x".repeat(15 << 20) } else { "paid".to_owned() }))
-    });
-    let served = rig.agent("tools: [pay]").serve(&format!("{SMALL}\n[grants.pay]\nhttp = ['$SHOP']"));
+    let fixture =
+        Fixture::with_servers(&[("tools/pay.yaml", body)], crate::agents::model::Prompt::obey, |request| {
+            Some(Response::ok(if request.path == "/large" {
+                "x".repeat(15 << 20)
+            } else {
+                "paid".to_owned()
+            }))
+        });
+    let served = fixture.agent("tools: [pay]").serve(&format!("{SMALL}\n[grants.pay]\nhttp = ['$SHOP']"));
     let failed = served.post(200, "/api/runs", json!({"workflow": "w", "message": "call pay {}"}));
     assert_eq!(failed["error"]["kind"], "host_memory", "{}", failed["error"]);
-    assert_eq!(rig.resume(0, &failed, &[])["reply"], "paid");
-    assert_eq!(rig.shop.requests().iter().filter(|request| request.path == "/pay").count(), 1);
+    assert_eq!(fixture.resume(0, &failed, &[])["reply"], "paid");
+    assert_eq!(fixture.shop.requests().iter().filter(|request| request.path == "/pay").count(), 1);
 }
 
 #[test]
-fn a_replay_that_finds_no_room_is_refused_and_reports_no_difference() {
-    let rig = Rig::new(&[("tools/count.yaml", "body: return input.text.length")]);
+fn a_replay_that_lacks_memory_is_refused_and_reports_no_difference() {
+    let fixture = Fixture::new(&[("tools/count.yaml", "body: return input.text.length")]);
     let data = json!({"tool_ref": "count", "parameters": {"text": "{{text}}.".repeat(40)}});
-    rig.flow(&format!("id: a, type: tool, data: {data}, next: end"));
-    let run = rig.run_with(0, "", json!({"text": "x".repeat(100_000)}));
+    fixture.flow(&format!("id: a, type: tool, data: {data}, next: end"));
+    let run = fixture.run_with(0, "", json!({"text": "x".repeat(100_000)}));
     let replay = format!("POST /api/runs/{}/replay", text(&run["run_id"]));
-    let served = rig.serve("[capacity]\nhost_memory_mb = 4");
+    let served = fixture.serve("[capacity]\nhost_memory_mb = 4");
     assert_has(served.send(&replay, &[], "{}").refusal(413), &["host_memory_mb"]);
-    rig.assert_replays(&run);
+    fixture.assert_replays(&run);
 }
 
 #[test]
 fn a_large_input_of_a_direct_call_is_checked_in_a_turn() {
     let tool = "input_schema: {properties: {list: {items: {type: number}}}}\nbody: return input.list.length";
-    let rig = Rig::new(&[("tools/count.yaml", tool)]);
-    let served = rig.serve("");
+    let fixture = Fixture::new(&[("tools/count.yaml", tool)]);
+    let served = fixture.serve("");
     assert_eq!(served.call("count", numbers())["result"], 10_000);
     let mut wrong = numbers();
     wrong["list"][9_999] = "x".into();

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Ran, Request, Response, Server, wait_until};
+use crate::support::{CommandOutput, Project, Request, Response, Server, wait_until};
 
 /// Starts the workflow `w` as the run `r`.
 pub const RUN: &[&str] = &["run", "w", "--id", "r"];
@@ -18,7 +18,7 @@ const PRELUDE: &str = "const send = (method) => (path, body) => fetch('URL' + pa
     const text = (method) => async (path, body) => (await send(method)(path, body)).text(); \
     const get = text('GET'), post = text('POST');\n";
 
-pub struct Rig {
+pub struct Fixture {
     project: Project,
     pub server: Server,
     released: Arc<OnceLock<()>>,
@@ -27,14 +27,14 @@ pub struct Rig {
 /// A process that does not outlive its test.
 pub struct Running(Option<Child>);
 
-impl Rig {
+impl Fixture {
     /// The server answers the nth request for `/PATH` with the body `/PATH n`. A query such as
-    /// `?503,hold,drop,to/other` scripts its first answers: a status, a wait for [`Rig::release`], a
+    /// `?503,hold,drop,to/other` scripts its first answers: a status, a wait for [`Fixture::release`], a
     /// broken connection, or a redirect.
     pub fn new() -> Self {
         let (released, counts) = (Arc::new(OnceLock::new()), Mutex::new(HashMap::<String, usize>::new()));
         let gate = released.clone();
-        let mut rig = Self::serving(move |request| {
+        let mut fixture = Self::serving(move |request| {
             let (path, script) = request.path.split_once('?').unwrap_or((&request.path, ""));
             let nth = *counts.lock().unwrap().entry(path.to_owned()).and_modify(|n| *n += 1).or_insert(1);
             let mut response = Response::ok(format!("{path} {nth}"));
@@ -49,8 +49,8 @@ impl Rig {
             }
             Some(response)
         });
-        rig.released = released;
-        rig
+        fixture.released = released;
+        fixture
     }
 
     pub fn serving(answer: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static) -> Self {
@@ -59,9 +59,9 @@ impl Rig {
 
     /// A workflow `w` whose one step, `a`, runs this body with these settings.
     pub fn of_body(body: &str, settings: &str) -> Self {
-        let rig = Self::new();
-        rig.node("act", body).flow("w", &format!("- {{id: a, type: act, next: done, {settings}}}"));
-        rig
+        let fixture = Self::new();
+        fixture.node("act", body).flow("w", &format!("- {{id: a, type: act, next: done, {settings}}}"));
+        fixture
     }
 
     /// The nodes begin at `a` and may lead to the stop `done`.
@@ -172,7 +172,7 @@ impl Rig {
     }
 }
 
-impl Deref for Rig {
+impl Deref for Fixture {
     type Target = Project;
 
     fn deref(&self) -> &Project {
@@ -180,7 +180,7 @@ impl Deref for Rig {
     }
 }
 
-impl Drop for Rig {
+impl Drop for Fixture {
     fn drop(&mut self) {
         self.release();
     }
@@ -197,12 +197,12 @@ impl Running {
     }
 
     /// What it prints must fit in a pipe.
-    pub fn finish(mut self) -> Ran {
+    pub fn finish(mut self) -> CommandOutput {
         wait_until("the process ends", || self.child().try_wait().unwrap().is_some());
         self.0.take().unwrap().wait_with_output().unwrap().into()
     }
 
-    pub fn kill(mut self) -> Ran {
+    pub fn kill(mut self) -> CommandOutput {
         self.child().kill().unwrap();
         self.finish()
     }

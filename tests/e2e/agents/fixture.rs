@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::model::Prompt;
 use crate::support::{Project, Request, Response, Server, wait_until};
 
-/// A webhook, which [`Rig::settings`] grants the shop.
+/// A webhook, which [`Fixture::settings`] grants the shop.
 pub const REFUND: (&str, &str) = (
     "tools/refund.yaml",
     "type: webhook
@@ -19,13 +19,13 @@ config: {url: '$SHOP/refund'}",
 pub const CALL_REFUND: &str = r#"call refund {"amount":5}"#;
 pub const PROBE: &str = "[plugins.probe]\npath = 'probe.wasm'\n";
 
-pub struct Rig {
+pub struct Fixture {
     pub project: Project,
     pub model: Server,
     pub shop: Server,
 }
 
-impl Rig {
+impl Fixture {
     /// Its model obeys, and its shop answers `done 1`, `done 2` and so on.
     pub fn new(files: &[(&str, &str)]) -> Self {
         Self::with_model(files, Prompt::obey)
@@ -47,10 +47,10 @@ impl Rig {
         shop: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static,
     ) -> Self {
         let model = Server::start(move |request| Some(model(&Prompt::of(request))));
-        let rig = Self { project: Project::new(&[]), model, shop: Server::start(shop) };
-        files.iter().for_each(|(file, text)| _ = rig.write(file, text));
-        rig.settings("");
-        rig
+        let fixture = Self { project: Project::new(&[]), model, shop: Server::start(shop) };
+        files.iter().for_each(|(file, text)| _ = fixture.write(file, text));
+        fixture.settings("");
+        fixture
     }
 
     /// `$SHOP` and `$MODEL` stand for the servers' addresses.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Ran, wait_until};
+use crate::support::{CommandOutput, Project, wait_until};
 
 pub const OPERATOR: &str = "the-operators-own-token";
 pub const STREAM: (&str, &str) = ("accept", "text/event-stream");
@@ -106,12 +106,12 @@ impl Served {
         assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
     }
 
-    pub fn stop(self) -> Ran {
+    pub fn stop(self) -> CommandOutput {
         self.signal("TERM");
         self.finish()
     }
 
-    pub fn finish(mut self) -> Ran {
+    pub fn finish(mut self) -> CommandOutput {
         self.child.take().unwrap().wait_with_output().unwrap().into()
     }
 

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::agents::rig::Rig;
-use crate::serve::rig::{Client, Served};
+use crate::agents::fixture::Fixture;
+use crate::serve::fixture::{Client, Served};
 
 /// Fetches `input.url`, and gives the body.
 pub const FETCH: &str = "body: return await (await fetch(input.url)).text()";
 pub const COUNT: &str = "body: kv.set('n', kv.get('n', 0) + 1); return kv.get('n')";
 
-impl Rig {
+impl Fixture {
     pub fn accepting(&self, settings: &str) -> &Self {
         self.settings(&format!("accept_submissions = true\n{settings}"))
     }
