@@ -126,7 +126,7 @@ fn a_bundles_tool_has_neither_the_grants_nor_the_data_of_its_namesake() {
     }
     assert_eq!(project.json(0, &["tool", "call", "courier/count"])["result"], 1);
 
-    // Another bundle of the same name, in the same file, is another stranger.
+    // Another bundle of the same name, in the same file, is another untrusted author.
     project.write("workflows/w.yaml", text(&project, "workflows/w.yaml") + "# Changed\n");
     export(&project);
     assert_eq!(project.json(1, &["run", "w.tenon", &server.url])["error"]["kind"], "denied");

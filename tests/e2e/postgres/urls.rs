@@ -23,7 +23,7 @@ fn tenon(project: &Project, url: &str, variables: &[(&str, &str)]) -> CommandOut
     command.current_dir(project.path()).output().unwrap().into()
 }
 
-/// A project with the server's certificate in `right.crt`, and a stranger's in `wrong.crt` and `wrong.key`.
+/// A project with the server's certificate in `right.crt`, and an unrelated one in `wrong.crt` and `wrong.key`.
 fn with_certificates(postgres: &Postgres) -> Project {
     let project = Project::new(&[]);
     fs::copy(postgres.use_tls(), project.path().join("right.crt")).unwrap();

@@ -19,7 +19,7 @@ fn settings(friend: &str) -> String {
     let server = program("mcp-server-filesystem");
     format!(
         "invoke_hooks = ['hook']\n{PROBE}[mcp.files]\ncommand = '{server}'\nargs = ['knowledge']
-[knowledge.faq]\naliases = ['7']\n[tenants.stranger]\n[tenants.friend]\n{friend}"
+[knowledge.faq]\naliases = ['7']\n[tenants.outsider]\n[tenants.friend]\n{friend}"
     )
 }
 
@@ -107,10 +107,10 @@ fn submit(client: &Client, status: u16, nodes: &str) -> Value {
 #[test]
 fn every_kind_of_ref_reaches_only_what_is_shared() {
     let (fixture, served) = project();
-    let (friend, outsider) = (fixture.tenant(&served, "friend"), fixture.tenant(&served, "stranger"));
+    let (friend, outsider) = (fixture.tenant(&served, "friend"), fixture.tenant(&served, "outsider"));
     // With a model, only the ref itself stands in an outsider's way.
     let with_model = settings(SHARED)
-        .replace("[tenants.stranger]", "[submissions]\nmodels = ['*']\n[tenants.stranger]\nmodels = ['*']");
+        .replace("[tenants.outsider]", "[submissions]\nmodels = ['*']\n[tenants.outsider]\nmodels = ['*']");
     let asks_only_for_a_model = |nodes: &str| nodes.contains("prompt: by");
     for (nodes, ..) in cases() {
         fixture.accepting(&if asks_only_for_a_model(&nodes) { settings(SHARED) } else { with_model.clone() });
@@ -209,7 +209,7 @@ fn sharing_one_thing_opens_nothing_beside_it() {
 #[test]
 fn a_guests_own_calls_are_held_to_the_same_list() {
     let (fixture, served) = project();
-    let (friend, outsider) = (fixture.tenant(&served, "friend"), fixture.tenant(&served, "stranger"));
+    let (friend, outsider) = (fixture.tenant(&served, "friend"), fixture.tenant(&served, "outsider"));
     let body = "body: 'return await (input.tool ? host.tool(input.tool, {amount: 1}) : host.model({prompt: \"hi\", ...input}))'";
     let grant =
         json!({"model": true, "tools": ["refund", "db:3", "workflow:child", "inner", "submitted:inner"]});

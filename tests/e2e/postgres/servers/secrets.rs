@@ -122,7 +122,7 @@ fn servers_without_a_common_key_are_refused_with_the_remedy() {
     let [keyed] = fleet.servers();
     set(&keyed.with_token(&token), 204, "KEY", "v");
     assert_has(keyless.with_token(&token).send("GET /api/variables", &[], "").refusal(400), &[remedy]);
-    let outsider = fleet.folder("stranger");
+    let outsider = fleet.folder("outsider");
     outsider.write(KEY_FILE, KEY.replace("all", "none of"));
     for (project, cause) in [(&outsider, "was not written with"), (&keyless.project, "has no key")] {
         assert_has(project.tenon(&["serve", "--listen", "0"]).expect(2).stderr, &[cause, remedy]);
