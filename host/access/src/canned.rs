@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind, QualifiedName};
+use tenon_base::{Fault, QualifiedName, fault};
 
 use crate::request::RequestHead;
 use crate::{HttpRequest, HttpResponse};
@@ -37,8 +37,7 @@ impl CannedHttp {
         let (head, body) = (RequestHead::parse(who, request)?, String::from_utf8_lossy(&request.body));
         let reply = self.0.iter().find(|reply| reply.fits(&head, &body)).ok_or_else(|| {
             let body = if body.is_empty() { String::new() } else { format!(" with the body {body:.300}") };
-            let message = format!("no canned reply fits {} {}{body}; add one", head.method, head.url);
-            Fault::new(FaultKind::Network, message)
+            fault!(Network, "no canned reply fits {} {}{body}", head.method, head.url; "add one")
         })?;
         reply.response(head.url.into())
     }
@@ -57,7 +56,7 @@ impl CannedReply {
 
     fn response(&self, url: String) -> Result<HttpResponse, Fault> {
         if let Some(error) = &self.error {
-            return Err(Fault::new(FaultKind::Network, error.as_str()));
+            return Err(fault!(Network, error.as_str()));
         }
         let mut headers: BTreeMap<_, _> =
             self.headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), value.clone())).collect();

@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use tenon_base::{Fault, FaultKind, QualifiedName};
+use tenon_base::{Fault, QualifiedName, fault};
 use tenon_graph::abridged;
 use url::Url;
 
@@ -45,9 +45,7 @@ pub(crate) struct RequestHead {
 
 impl RequestHead {
     pub fn parse(who: &QualifiedName, request: &HttpRequest) -> Result<Self, Fault> {
-        let invalid = |problem: String| {
-            Fault::new(FaultKind::InvalidInput, format!("`{who}` made an invalid request: {problem}"))
-        };
+        let invalid = |problem: String| fault!(InvalidInput, "`{who}` made an invalid request: {problem}");
         let url = Url::parse(&request.url).map_err(|error| format!("the URL is not valid ({error})"));
         let mut head = Self {
             method: parse_method(&request.method).map_err(invalid)?,

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tenon_base::{Fault, fault};
+use tenon_base::{ErrorMessage, Fault, fault, message};
 
 use crate::Vault;
 use crate::grant::injection;
@@ -70,21 +70,21 @@ impl Secrets {
     /// The value, without the newline or spaces that a file or a paste leaves around it.
     pub(crate) fn resolve(&self, reference: &SecretRef) -> Result<String, Fault> {
         let value = match reference {
-            SecretRef::Environment(name) => self.environment_variable(name),
+            SecretRef::Environment(name) => self.environment_variable(name).map_err(ErrorMessage::from),
             SecretRef::Stored(name) => self.stored(name)?.ok_or_else(|| {
                 if self.vault.as_ref().is_some_and(Vault::belongs_to_tenant) {
-                    return format!("no variable {name} is stored; set it with PUT /api/variables/{name}");
+                    return message!("no variable {name} is stored"; "set it with PUT /api/variables/{name}");
                 }
-                format!(
-                    "no variable {name} is stored; run `tenon var set {name}`, or to take it from the \
-                     environment, write {}",
-                    SecretRef::Environment(name.clone())
+                message!(
+                    "no variable {name} is stored";
+                    "run `tenon var set {name}`, or to take it from the \
+                     environment, write {}", SecretRef::Environment(name.clone())
                 )
             }),
         };
         // A generic variable may be empty, and `Bearer` with no token must not be sent.
         let value = value.and_then(|value| match value.is_empty() {
-            true => Err(format!("{reference} is empty; store a value in it")),
+            true => Err(message!("{reference} is empty"; "store a value in it")),
             false => Ok(value),
         });
         value.map_err(|problem| fault!(Config, problem))

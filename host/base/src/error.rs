@@ -83,6 +83,7 @@ impl Error {
             Self::Refused(_, message) | Self::System(message) | Self::Failed(Fault { message, .. }) => {
                 message.clone()
             }
+            Self::Store(StoreError::Interrupted(message)) => message.clone(),
             _ => self.to_string().into(),
         }
     }

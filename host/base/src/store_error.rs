@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ErrorMessage;
+
 /// Why a store operation failed. Each message names the cause and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
@@ -29,6 +31,9 @@ pub enum StoreError {
     /// One run, value or blob fails its check. The rest of the store is usable.
     #[error("{0}")]
     Damaged(String),
+    /// The store failed while a run advanced, so the run must be resumed.
+    #[error("{0}")]
+    Interrupted(ErrorMessage),
     /// The store cannot be reached, read or written.
     #[error("{0}")]
     Unavailable(String),

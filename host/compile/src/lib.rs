@@ -14,7 +14,7 @@ mod ts;
 
 use std::sync::OnceLock;
 
-use tenon_base::{Fault, fault};
+use tenon_base::{ErrorMessage, Fault, fault};
 pub use tenon_graph::Language;
 use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::Guest;
@@ -78,12 +78,8 @@ pub fn on_long_build_step(listener: fn(&str)) {
     LONG_STEP_LISTENER.get_or_init(|| listener);
 }
 
-fn compile_fault(message: impl Into<tenon_base::ErrorMessage>) -> Fault {
+fn compile_fault(message: impl Into<ErrorMessage>) -> Fault {
     fault!(Compile, message)
-}
-
-fn config_fault(message: impl Into<tenon_base::ErrorMessage>) -> Fault {
-    fault!(Config, message)
 }
 
 fn announce(long_step: &str) {

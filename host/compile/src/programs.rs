@@ -9,10 +9,10 @@ use std::time::Duration;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(600);
 const QUOTED_LINES: usize = 12;
 
-/// The last lines of a failed program's stderr. Any `; ` is replaced, because that separates a remedy.
+/// The last lines of a failed program's stderr.
 pub(crate) fn last_lines(stderr: &str) -> String {
     let lines: Vec<_> = stderr.trim().lines().collect();
-    lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n").replace("; ", ", ")
+    lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n")
 }
 
 /// Finds a program. Relative folders on the `PATH` are skipped, because they would be in the project.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tenon_access::Halt;
-use tenon_base::{Error, Result, StoreError, lock, throttled};
+use tenon_base::{Error, Remedy, Result, StoreError, lock, message, throttled};
 use tenon_journal::{
     End, Entry, EventKind, Failure, History, Journal, Outcome, SubmittedAnswer, Trace, now_us,
 };
@@ -152,9 +152,9 @@ async fn trace_so_far(
 fn stranded(run_id: &str, error: &StoreError) -> Error {
     Error::Store(match error {
         StoreError::Fenced(_) => error.clone(),
-        _ => StoreError::Unavailable(format!(
-            "{error}. The run stopped part way; go on with `tenon resume {run_id}`"
-        )),
+        _ => StoreError::Interrupted(
+            message!("{error}. The run stopped part way"; Remedy::Resume(run_id.to_owned())),
+        ),
     })
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenon_base::{Error, Result, StoreError};
+use tenon_base::{Result, StoreError, refused};
 use tenon_store::Store;
 
 /// Begins each stored file, so that a key in the state can name an upload and no other blob.
@@ -57,23 +57,22 @@ impl Attachment {
     /// The ending of `name` says what it is: an image, a sound, a video, a PDF or text, of up to 10 MB.
     pub fn new(name: &str, content: &[u8]) -> Result<Self> {
         if name.len() > MAX_NAME_BYTES {
-            return Err(Error::Request(format!("a file's name takes at most {MAX_NAME_BYTES} bytes")));
+            return Err(refused!(Invalid, "a file's name takes at most {MAX_NAME_BYTES} bytes"));
         }
         let extension = extension_of(name);
         let Some((mime_type, _)) =
             TYPES.iter().find(|(_, extensions)| extensions.contains(&extension.as_str()))
         else {
             let known: Vec<_> = TYPES.iter().flat_map(|(_, extensions)| *extensions).copied().collect();
-            return Err(Error::Request(format!(
-                "{name} cannot be attached; its name must end in one of {}",
-                known.join(", ")
-            )));
+            return Err(refused!(
+                Invalid, "{name} cannot be attached"; "its name must end in one of {}", known.join(", ")
+            ));
         };
         if content.len() > Self::MAX_BYTES {
-            return Err(Error::Request(format!("{name} is larger than 10 MB; attach a smaller file")));
+            return Err(refused!(Invalid, "{name} is larger than 10 MB"; "attach a smaller file"));
         }
         if *mime_type == "text/plain" && encoding_rs::UTF_8.decode(content).2 {
-            return Err(Error::Request(format!("{name} is not UTF-8 text; save it as UTF-8")));
+            return Err(refused!(Invalid, "{name} is not UTF-8 text"; "save it as UTF-8"));
         }
         let kind = mime_type
             .split('/')
@@ -96,7 +95,7 @@ impl Attachment {
         let wanted = if is_text { "text/plain" } else { mime_type };
         let (_, extensions) = TYPES.iter().find(|(known, _)| *known == wanted).ok_or_else(|| {
             let known: Vec<_> = TYPES.iter().map(|(known, _)| *known).collect();
-            Error::Request(format!("`{mime_type:.80}` cannot be attached; send one of {}", known.join(", ")))
+            refused!(Invalid, "`{mime_type:.80}` cannot be attached"; "send one of {}", known.join(", "))
         })?;
         match name.unwrap_or("file") {
             name if extensions.contains(&extension_of(name).as_str()) => Self::new(name, content),

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use tenon_base::{Error, Result};
+use tenon_base::{Error, ErrorMessage, Remedy, Result, message, refused};
 use tenon_graph::{Schema, check_depth, is_typo_of, suggest};
 
 use crate::{Decision, Pause, PendingTool};
@@ -25,7 +25,7 @@ pub(super) fn allowed_calls(
     let call_of = |id: &String| {
         pause.pending_tools.iter().find(|call| call.call_id == *id).ok_or_else(|| {
             let ids: Vec<_> = pause.pending_tools.iter().map(|call| call.call_id.as_str()).collect();
-            Error::Request(format!("pause {} has no call `{id}`; its calls are {}", pause.id, ids.join(", ")))
+            refused!(Invalid, "pause {} has no call `{id}`", pause.id; "its calls are {}", ids.join(", "))
         })
     };
     let schema_of = |call: &PendingTool| {
@@ -37,7 +37,7 @@ pub(super) fn allowed_calls(
     decision.except.iter().chain(decision.arguments.keys()).try_for_each(|id| call_of(id).map(drop))?;
     for (id, edit) in &decision.edits {
         if decision.arguments.contains_key(id) {
-            return Err(Error::Request(format!("give the call `{id}` an edit or whole arguments, not both")));
+            return Err(refused!(Invalid, "give the call `{id}` an edit or whole arguments, not both"));
         }
         let call = call_of(id)?;
         check_edit(edit, call, &schema_of(call))?;
@@ -47,7 +47,7 @@ pub(super) fn allowed_calls(
         let (schema, given) = (schema_of(call), call.arguments.clone());
         check_depth(&given, 0)?;
         let what = format_args!("the edited input of `{}`", call.name);
-        schema.validate(&mut call.arguments, what).map_err(|fault| Error::Request(fault.message))?;
+        schema.validate(&mut call.arguments, what).map_err(|fault| refused!(Invalid, fault.message))?;
         let original = &call_of(&call.call_id)?.arguments;
         // A default that the original call lacked is one that its tool applies itself, as an MCP server does.
         if let Value::Object(arguments) = &mut call.arguments {
@@ -62,12 +62,10 @@ pub(super) fn allowed_calls(
 
 /// An edit that misses its argument would let the original value go out.
 fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) -> Result<()> {
-    let by_hand = "to add an argument or leave one out, give the whole call with --arguments";
     let Value::Object(original) = &call.arguments else {
-        return Err(Error::Request(format!(
-            "the input of `{}` has no named arguments; {by_hand}",
-            call.name
-        )));
+        return Err(
+            refused!(Invalid, "the input of `{}` has no named arguments", call.name; Remedy::GiveWholeCall),
+        );
     };
     let given = || original.keys().map(String::as_str).take(MAX_ARGUMENTS_COMPARED);
     let is_stray = |key: &&String| {
@@ -76,8 +74,12 @@ fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) ->
     };
     let Some(stray) = edit.keys().find(is_stray) else { return Ok(()) };
     let help = suggest(stray, schema.fields().chain(given().filter(|name| !schema.declares(name))));
-    let or_add = if schema.is_unknown_field(stray) { String::new() } else { format!("; {by_hand}") };
-    Err(Error::Request(format!("`{}` has no argument `{stray}`; {help}{or_add}", call.name)))
+    let message = message!("`{}` has no argument `{stray}`", call.name; help);
+    Err(Error::invalid(if schema.is_unknown_field(stray) {
+        message
+    } else {
+        ErrorMessage::new(message, Remedy::GiveWholeCall)
+    }))
 }
 
 /// Whole arguments go out as they are given, so no default may join them.
@@ -85,14 +87,13 @@ fn check_whole(given: &Value, call: &PendingTool, original: &Value, schema: &Sch
     let mut keys = given.as_object().into_iter().flat_map(Map::keys);
     if let Some(stray) = keys.find(|key| schema.is_unknown_field(key) && original.get(key).is_none()) {
         let help = suggest(stray, schema.fields());
-        return Err(Error::Request(format!("`{}` has no argument `{stray}`; {help}", call.name)));
+        return Err(refused!(Invalid, "`{}` has no argument `{stray}`", call.name; "{help}"));
     }
     let mut admitted = call.arguments.as_object().into_iter().flatten();
     match admitted.find(|(key, value)| given.get(key) != Some(value)) {
-        Some((key, value)) => Err(Error::Request(format!(
-            "by the defaults of `{}`, its `{key}` would be {value}; give the value that you mean",
-            call.name
-        ))),
+        Some((key, value)) => Err(refused!(Invalid,
+            "by the defaults of `{}`, its `{key}` would be {value}", call.name; "give the value that you mean"
+        )),
         None => Ok(()),
     }
 }

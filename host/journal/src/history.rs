@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use indexmap::IndexSet;
-use tenon_base::{Error, Fault, FaultKind, MemoryReservation, Result};
+use tenon_base::{MemoryReservation, Result, fault, refused};
 use tenon_model::Usage;
 use tenon_store::Status;
 
@@ -63,9 +63,9 @@ pub fn parse(batches: &[Vec<u8>]) -> impl Iterator<Item = Result<Entry<'static>>
     let entries = batches.iter().flat_map(|batch| serde_json::Deserializer::from_slice(batch).into_iter());
     entries.map(move |entry| {
         let mut entry = entry.map_err(|cause| {
-            Error::Request(format!(
-                "this is not a journal that this version can read ({cause}); a newer Tenon may"
-            ))
+            refused!(
+                Invalid, "this is not a journal that this version can read ({cause})"; "a newer Tenon may"
+            )
         })?;
         migration.apply(&mut entry)?;
         Ok(entry)
@@ -98,7 +98,7 @@ impl History {
     pub fn read(batches: &[Vec<u8>], purpose: Purpose) -> Result<Self> {
         let mut entries = parse(batches);
         let Some(Entry::Start(start)) = entries.next().transpose()? else {
-            return Err(Error::Request("this journal does not begin with the start of a run".to_owned()));
+            return Err(refused!(Invalid, "this journal does not begin with the start of a run"));
         };
         let mut history = Self::new(start.into_owned());
         for entry in entries {
@@ -184,7 +184,7 @@ impl History {
     }
 
     fn supersede_open_attempts(&mut self, time: u64) {
-        let failure = Failure::from(Fault::new(FaultKind::Diverged, "the definitions changed"));
+        let failure = Failure::from(fault!(Diverged, "the definitions changed"));
         let round = Round { resumes: self.resumes, outer_retries: 0 };
         for (frame, log) in &mut self.frames {
             for (visit, log) in &mut log.visits {

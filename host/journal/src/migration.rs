@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tenon_access::Reply;
-use tenon_base::{Error, Result};
+use tenon_base::{Result, refused};
 
 use super::{CallKey, EffectKind, Entry};
 use crate::thread::{Bookmark, Recall, Recalled};
@@ -71,11 +71,10 @@ impl Migration {
 
     fn enter(&mut self, format: Format) -> Result<()> {
         if format > Format::default() {
-            return Err(Error::Request(format!(
-                "this journal has format {}, and this Tenon reads {}; upgrade Tenon",
-                format.0,
-                Format::default().0
-            )));
+            return Err(refused!(Invalid,
+                "this journal has format {}, and this Tenon reads {}", format.0, Format::default().0;
+                "upgrade Tenon"
+            ));
         }
         self.is_due = format == Format::first();
         Ok(())

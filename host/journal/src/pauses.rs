@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenon_access::{HttpResponse, Reply};
-use tenon_base::{Error, Fault, FaultKind, Result};
+use tenon_base::{Remedy, Result, fault, message, refused};
 
 use super::{EffectKey, Entry, ToolSchemas, decisions, now_us};
 use crate::{Answer, Decision, EventKind, Pause, PauseKind, PendingTool};
@@ -102,16 +102,19 @@ impl OpenPauses {
         } else {
             format!("the open pauses are {ids}")
         };
-        Err(Error::Request(match id {
-            Some(id) if self.is_open(id) => return Ok(id.to_owned()),
-            None if self.open.len() == 1 => return Ok(ids),
-            Some(id) if self.answered.contains_key(id) => {
-                format!("pause {id} has already been answered; {waiting}")
+        Err(refused!(
+            Invalid,
+            match id {
+                Some(id) if self.is_open(id) => return Ok(id.to_owned()),
+                None if self.open.len() == 1 => return Ok(ids),
+                Some(id) if self.answered.contains_key(id) => {
+                    message!("pause {id} has already been answered"; "{waiting}")
+                }
+                Some(id) => message!("there is no pause `{id}`"; "{waiting}"),
+                None if self.open.is_empty() => message!("{waiting}, since it has no open pause"),
+                None => message!("several pauses are open"; Remedy::ChoosePause(ids)),
             }
-            Some(id) => format!("there is no pause `{id}`; {waiting}"),
-            None if self.open.is_empty() => format!("{waiting}, since it has no open pause"),
-            None => format!("several pauses are open; choose one of {ids} with --pause"),
-        }))
+        ))
     }
 
     /// The calls that a decision on this pause would allow.
@@ -129,7 +132,7 @@ impl OpenPauses {
         let OpenPause { pause, effect: EffectKey { call: at, index }, schemas } =
             &self.open[&self.choose(Some(id))?];
         let refuse =
-            |wanted| Err(Error::Request(format!("pause {id} takes another kind of answer: {wanted}")));
+            |wanted: Remedy| Err(refused!(Invalid, "pause {id} takes another kind of answer"; wanted));
         let outcome = match (pause.kind, answer) {
             (PauseKind::Input, Answer::Text(text)) => Some(Ok(Reply::Value(match attachments {
                 Some(attachments) => json!({ "text": text, "attachments": attachments }),
@@ -139,18 +142,19 @@ impl OpenPauses {
                 let allowed = decisions::allowed_calls(decision, pause, schemas)?;
                 Some(Ok(Reply::Value(json!(decision.clone().with_calls(allowed)))))
             }
-            (PauseKind::Approval, _) => return refuse("--approve or --reject"),
-            (PauseKind::Input, _) => return refuse("a message"),
+            (PauseKind::Approval, _) => return refuse(Remedy::Decide),
+            (PauseKind::Input, _) => {
+                return Err(refused!(Invalid, "pause {id} takes another kind of answer: a message"));
+            }
             (PauseKind::UnknownOutcome, Answer::Retry) => None,
             (PauseKind::UnknownOutcome, Answer::Done(result)) => {
                 check_supplied(result)?;
                 Some(Ok(supplied_reply(pause, result)))
             }
-            (PauseKind::UnknownOutcome, Answer::Fail) => Some(Err(Fault::new(
-                FaultKind::Network,
-                "the request was interrupted, and then marked as failed",
-            ))),
-            (PauseKind::UnknownOutcome, _) => return refuse("--retry, --done RESULT or --fail"),
+            (PauseKind::UnknownOutcome, Answer::Fail) => {
+                Some(Err(fault!(Network, "the request was interrupted, and then marked as failed")))
+            }
+            (PauseKind::UnknownOutcome, _) => return refuse(Remedy::Settle),
         };
         let (index, time) = (*index, now_us());
         let closing =
@@ -172,9 +176,10 @@ fn check_supplied(result: &str) -> Result<()> {
     let is_meant_as_json = result.trim_start().trim_start_matches(['[', ' ']).starts_with('{');
     let mut values = serde_json::Deserializer::from_str(result).into_iter::<IgnoredAny>();
     match values.find_map(Result::err).filter(|_| is_meant_as_json) {
-        Some(cause) => Err(Error::Request(format!(
-            "the result begins as JSON, but is not valid: {cause}; put keys and text in double quotes, as in {{\"id\": \"R1\"}}"
-        ))),
+        Some(cause) => Err(refused!(Invalid,
+            "the result begins as JSON, but is not valid: {cause}";
+            "put keys and text in double quotes, as in {{\"id\": \"R1\"}}"
+        )),
         None => Ok(()),
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Fault, fault, message};
+use tenon_base::{Fault, fault};
 
 use crate::{Digest, digest};
 
@@ -72,11 +72,10 @@ fn unreadable(error: io::Error) -> String {
 pub fn list(root: &Path) -> Result<Vec<SourceFile>, Fault> {
     let mut sources = Vec::new();
     visit(root, "", &mut sources).map_err(|error| {
-        let message = message!(
+        fault!(Config,
             "cannot read the knowledge base {}: {error}", root.display();
             "its documents belong in a folder of that name"
-        );
-        fault!(Config, message)
+        )
     })?;
     sources.sort_by(|a, b| a.name.cmp(&b.name));
     sources.dedup_by(|a, b| a.name == b.name);

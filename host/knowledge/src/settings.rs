@@ -45,11 +45,10 @@ impl KnowledgeSettings {
     pub fn validate(&self) -> Result<(), Fault> {
         let Self { chunk_words, chunk_overlap, .. } = *self;
         let message = if !(1..=MAX_CHUNK_WORDS).contains(&chunk_words) {
-            format!("`chunk_words` is {chunk_words}; use a number from 1 to {MAX_CHUNK_WORDS}")
+            message!("`chunk_words` is {chunk_words}"; "use a number from 1 to {MAX_CHUNK_WORDS}")
         } else if chunk_overlap > chunk_words / 2 {
-            format!(
-                "`chunk_overlap` is {chunk_overlap}; use at most {}, half of `chunk_words`",
-                chunk_words / 2
+            message!(
+                "`chunk_overlap` is {chunk_overlap}"; "use at most {}, half of `chunk_words`", chunk_words / 2
             )
         } else {
             return check_retrieval(self.top_k, self.threshold, FaultKind::Config);

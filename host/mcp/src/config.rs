@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::Deserialize;
-use tenon_base::Fault;
+use tenon_base::{Fault, message};
 use tenon_graph::is_typo_of;
 
 use crate::McpTool;
@@ -66,8 +66,8 @@ impl ServerConfig {
         let mut strays =
             self.exclude_tools.iter().filter(|name| listed.iter().all(|tool| tool.name != **name));
         match strays.find_map(|stray| Some((stray, open.iter().find(|name| is_typo_of(stray, name))?))) {
-            Some((stray, meant)) => Err(Failure::config(format!(
-                "has no tool `{stray}` for `exclude_tools`; write `{meant}`, or remove the name"
+            Some((stray, meant)) => Err(Failure::config(message!(
+                "has no tool `{stray}` for `exclude_tools`"; "write `{meant}`, or remove the name"
             ))),
             None => Ok(()),
         }
@@ -78,16 +78,20 @@ impl ServerConfig {
         let for_http = !self.headers.is_empty() || self.token_env.is_some();
         let has_authorization = self.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
         Err(Failure::config(match (&self.command, &self.url) {
-            (None, None) => "has neither `command` nor `url`; set one",
-            (Some(_), Some(_)) => "has both `command` and `url`; keep one",
-            (Some(command), _) if command.trim().is_empty() => "has a blank `command`; name a program",
-            (Some(_), _) if for_http => "has a `command`, so it takes `env`, not `headers` or `token_env`",
-            (_, Some(_)) if for_stdio => "has a `url`, so it takes `headers`, not `args` or `env`",
+            (None, None) => message!("has neither `command` nor `url`"; "set one"),
+            (Some(_), Some(_)) => message!("has both `command` and `url`"; "keep one"),
+            (Some(command), _) if command.trim().is_empty() => {
+                message!("has a blank `command`"; "name a program")
+            }
+            (Some(_), _) if for_http => {
+                message!("has a `command`, so it takes `env`, not `headers` or `token_env`")
+            }
+            (_, Some(_)) if for_stdio => message!("has a `url`, so it takes `headers`, not `args` or `env`"),
             _ if has_authorization && self.token_env.is_some() => {
-                "has both `token_env` and an Authorization header; keep one"
+                message!("has both `token_env` and an Authorization header"; "keep one")
             }
             _ if !(1..=MAX_TIMEOUT_MS).contains(&self.timeout_ms) => {
-                "needs a `timeout_ms` from 1 to 86400000, which is a day"
+                message!("needs a `timeout_ms` from 1 to 86400000, which is a day")
             }
             _ => return Ok(()),
         }))

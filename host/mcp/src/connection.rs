@@ -14,7 +14,7 @@ use rmcp::service::{ClientCacheConfig, Peer, RoleClient};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use serde_json::{Map, Value, json};
 use tenon_access::Masker;
-use tenon_base::FaultKind;
+use tenon_base::{FaultKind, message};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -85,7 +85,7 @@ impl Connection {
                 let (process, stdout, stdin) = Process::spawn(program, folder, closing)?;
                 let transport = move || {
                     pipes(&stdout, &stdin).map_err(|error| {
-                        Failure::config(format!("cannot start: {error}; raise the limit on open files"))
+                        Failure::config(message!("cannot start: {error}"; "raise the limit on open files"))
                     })
                 };
                 (deadline.run("start", handshake(transport)).await, Some(process))

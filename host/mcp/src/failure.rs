@@ -7,7 +7,7 @@ use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use tenon_access::{Masker, explain_tls_failure};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{ErrorMessage, Fault, FaultKind, message};
 use tenon_graph::{abridged, root_cause};
 
 use crate::unreadable::UNREADABLE;
@@ -29,20 +29,20 @@ pub struct CallError {
 /// A problem, worded to follow the server's name.
 pub(crate) struct Failure {
     pub kind: FaultKind,
-    pub problem: String,
+    pub problem: ErrorMessage,
     pub maybe_delivered: bool,
 }
 
 impl Failure {
-    pub fn refused(kind: FaultKind, problem: impl Into<String>) -> Self {
+    pub fn refused(kind: FaultKind, problem: impl Into<ErrorMessage>) -> Self {
         Self { kind, problem: problem.into(), maybe_delivered: false }
     }
 
-    pub fn config(problem: impl Into<String>) -> Self {
+    pub fn config(problem: impl Into<ErrorMessage>) -> Self {
         Self::refused(FaultKind::Config, problem)
     }
 
-    pub fn uncertain(kind: FaultKind, problem: impl Into<String>) -> Self {
+    pub fn uncertain(kind: FaultKind, problem: impl Into<ErrorMessage>) -> Self {
         Self { kind, problem: problem.into(), maybe_delivered: true }
     }
 
@@ -50,7 +50,7 @@ impl Failure {
     pub fn timeout(missed: &str, limit: Duration) -> Self {
         let limit = limit.as_millis();
         let problem =
-            format!("did not {missed} within {limit} ms; if it is only slow, raise its `timeout_ms`");
+            message!("did not {missed} within {limit} ms"; "if it is only slow, raise its `timeout_ms`");
         Self::uncertain(FaultKind::Timeout, problem)
     }
 
@@ -64,34 +64,39 @@ impl Failure {
         let offered: Vec<_> = offered.iter().map(ToString::to_string).collect();
         let offered = if offered.is_empty() { "it names none".to_owned() } else { offered.join(", ") };
         let (oldest, newest) = (ProtocolVersion::V_2024_11_05, ProtocolVersion::V_2026_07_28);
-        Self::config(format!(
-            "speaks only other revisions of MCP ({offered}), and Tenon speaks {oldest} to {newest}; \
-             use a newer Tenon, or another release of the server"
+        Self::config(message!(
+            "speaks only other revisions of MCP ({offered}), and Tenon speaks {oldest} to {newest}";
+            "use a newer Tenon, or another release of the server"
         ))
     }
 
     fn oversized() -> Self {
-        let problem = format!("sent a message of over {} MiB; ask it for less", MAX_MESSAGE_BYTES >> 20);
+        let problem = message!("sent a message of over {} MiB", MAX_MESSAGE_BYTES >> 20; "ask it for less");
         Self::uncertain(FaultKind::OutputLimit, problem)
     }
 
     fn closed() -> Self {
-        Self::uncertain(FaultKind::Network, format!("closed the connection before it answered; {TRY_AGAIN}"))
+        Self::uncertain(
+            FaultKind::Network,
+            message!("closed the connection before it answered"; "{TRY_AGAIN}"),
+        )
     }
 
     fn not_mcp(detail: &str) -> Self {
-        let problem = format!("did not answer in MCP ({detail}); check its `command` or `url`");
+        let problem = message!("did not answer in MCP ({detail})"; "check its `command` or `url`");
         Self::uncertain(FaultKind::Network, problem)
     }
 
     /// Masks before it shortens, or half of a secret could be left.
     pub fn masked(mut self, masker: &Masker) -> Self {
-        self.problem = abridged(&printable(&masker.text(self.problem)), MAX_PROBLEM_CHARACTERS).into_owned();
+        self.problem = abridged(&printable(&masker.text(String::from(self.problem))), MAX_PROBLEM_CHARACTERS)
+            .as_ref()
+            .into();
         self
     }
 
     pub fn fault(self, server: &str) -> Fault {
-        Fault::new(self.kind, format!("the MCP server `{server}` {}", self.problem))
+        Fault::new(self.kind, self.problem.map_cause(|cause| format!("the MCP server `{server}` {cause}")))
     }
 }
 
@@ -107,7 +112,7 @@ impl From<ClientInitializeError> for Failure {
             ClientInitializeError::ConnectionClosed(_) => Self::closed(),
             ClientInitializeError::ResponseTooLarge { .. } => Self::oversized(),
             ClientInitializeError::JsonRpcError(error) if error.message.starts_with(UNREADABLE) => {
-                Self::uncertain(FaultKind::Network, error.message)
+                Self::uncertain(FaultKind::Network, &*error.message)
             }
             ClientInitializeError::JsonRpcError(error) => {
                 Self::config(format!("refused to connect; check its settings. It said: {}", error.message))
@@ -128,7 +133,7 @@ impl From<ServiceError> for Failure {
             // rmcp makes this one up when it cannot resume the stream of an answer.
             ServiceError::McpError(error) if error.message == "Session expired (HTTP 404)" => Self::closed(),
             ServiceError::McpError(error) if error.message.starts_with(UNREADABLE) => {
-                Self::uncertain(FaultKind::Network, error.message)
+                Self::uncertain(FaultKind::Network, &*error.message)
             }
             ServiceError::McpError(error) if error.code == ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY => {
                 Self::wants_input()
@@ -164,10 +169,9 @@ impl From<DynamicTransportError> for Failure {
                 let happened = if maybe_delivered { "broke the connection" } else { "cannot be reached" };
                 let error = error.without_url();
                 let problem = match explain_tls_failure(&error) {
-                    Some(problem) => format!("cannot be reached: {problem}"),
-                    None => format!(
-                        "{happened} ({}); check its `url`, and that it is running",
-                        root_cause(&error)
+                    Some(problem) => problem.context("cannot be reached"),
+                    None => message!(
+                        "{happened} ({})", root_cause(&error); "check its `url`, and that it is running"
                     ),
                 };
                 Self { kind: FaultKind::Network, problem, maybe_delivered }
@@ -206,5 +210,5 @@ fn status(code: u16) -> Failure {
         _ => (FaultKind::Network, TRY_AGAIN),
     };
     let maybe_delivered = !matches!(code, 301 | 307 | 308 | 400..500 | 503);
-    Failure { kind, problem: format!("answered HTTP {code}; {remedy}"), maybe_delivered }
+    Failure { kind, problem: message!("answered HTTP {code}"; "{remedy}"), maybe_delivered }
 }

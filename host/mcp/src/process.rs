@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tenon_access::Masker;
-use tenon_base::FaultKind;
+use tenon_base::{FaultKind, message};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
@@ -105,13 +105,13 @@ impl Process {
             && let Some(status) = *status
         {
             failure.problem =
-                format!("stopped before it answered ({status}); check its `command`, `args` and `env`");
+                message!("stopped before it answered ({status})"; "check its `command`, `args` and `env`");
         }
         let kept = Vec::from(crate::lock(&self.stderr).clone());
         let text = printable(&masker.text(kept));
         let tail = text[text.ceil_char_boundary(text.len().saturating_sub(QUOTED_STDERR_BYTES))..].trim();
         if !tail.is_empty() {
-            failure.problem += &format!(". Its stderr ends:\n{tail}");
+            failure.problem = message!("{}. Its stderr ends:\n{tail}", failure.problem);
         }
     }
 }

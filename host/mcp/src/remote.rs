@@ -11,6 +11,7 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::FixedInterval;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use tenon_access::trusted_http1_client;
+use tenon_base::message;
 use url::Url;
 
 use crate::failure::{Failure, MAX_MESSAGE_BYTES};
@@ -33,15 +34,18 @@ impl Remote {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| Failure::config("needs a `url` like https://example.com/mcp"))?;
         if !url.username().is_empty() || url.password().is_some() {
-            return Err(Failure::config("has a user name or password in its `url`; move it to `headers`"));
+            return Err(Failure::config(
+                message!("has a user name or password in its `url`"; "move it to `headers`"),
+            ));
         }
         let header = |(name, value): (String, String)| match (name.parse(), HeaderValue::try_from(value)) {
             (Ok(name), Ok(mut value)) => {
                 value.set_sensitive(true);
                 Ok((name, value))
             }
-            _ => Err(Failure::config(format!(
-                "cannot send the header {name:?}; remove line breaks from its value, and spaces from its name"
+            _ => Err(Failure::config(message!(
+                "cannot send the header {name:?}";
+                "remove line breaks from its value, and spaces from its name"
             ))),
         };
         Ok(Self { url, headers: headers.into_iter().map(header).collect::<Result<_, _>>()? })

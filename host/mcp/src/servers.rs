@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use futures_util::future::join_all;
 use serde_json::{Map, Value};
 use tenon_access::Secrets;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, fault, message};
 use tokio::sync::watch;
 
 use crate::connection::{Connection, Deadline};
@@ -77,10 +77,8 @@ impl Servers {
             connection.call(tool, arguments, Deadline::after(config.timeout())).await.map_err(|failure| {
                 CallError { maybe_delivered: failure.maybe_delivered, fault: failure.fault(name) }
             })?;
-        tool::outcome(result, &connection.masker).map_err(|text| CallError {
-            fault: Fault::new(FaultKind::ToolError, text),
-            maybe_delivered: true,
-        })
+        tool::outcome(result, &connection.masker)
+            .map_err(|text| CallError { fault: fault!(ToolError, text), maybe_delivered: true })
     }
 
     /// Ends every session and waits for every process to end. A later call connects again.
@@ -169,7 +167,9 @@ impl Servers {
 /// The deadline for getting ready, if the server may be used at all.
 fn usable(config: &ServerConfig) -> Result<Deadline, Failure> {
     if !config.enabled {
-        return Err(Failure::config("is disabled; set `enabled = true` in its table in tenon.toml"));
+        return Err(Failure::config(
+            message!("is disabled"; "set `enabled = true` in its table in tenon.toml"),
+        ));
     }
     config.validate()?;
     Ok(Deadline::after(config.timeout()))
@@ -193,5 +193,5 @@ fn unknown(tool: &str, tools: &[McpTool]) -> Failure {
         0 => format!("use one of: {}", names.join(", ")),
         more => format!("use one of: {}, or {more} more", names.join(", ")),
     };
-    Failure::config(format!("has no tool `{tool}`; {}", printable(&candidates)))
+    Failure::config(message!("has no tool `{tool}`"; "{}", printable(&candidates)))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 use tenon_access::Egress;
-use tenon_base::{Fault, fault, message};
+use tenon_base::{Fault, fault};
 
 use crate::completion::Completion;
 use crate::provider::{PRESETS, Provider};
@@ -146,11 +146,10 @@ impl Models {
             return Ok(scripted::embed(texts, price));
         }
         let embedder = preset.embedder.ok_or_else(|| {
-            let message = message!(
+            fault!(Config,
                 "the provider `{}` has no embeddings", provider.name;
                 "use one that has, such as `openai`, `gemini` or `ollama`"
-            );
-            fault!(Config, message)
+            )
         })?;
         embedder
             .embed(&provider.endpoint(&self.egress)?, model, texts, preset.embedding_batch_bytes, price)
@@ -160,10 +159,9 @@ impl Models {
     fn provider(&self, name: &str) -> Result<&Provider, Fault> {
         let provider = self.providers.get(name).ok_or_else(|| {
             let known = self.providers.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            let message = message!(
+            fault!(Config,
                 "there is no provider `{name}`"; "use one of {known}, or add [providers.{name}] to tenon.toml"
-            );
-            fault!(Config, message)
+            )
         })?;
         provider.check_settings().map(|()| provider)
     }

@@ -1,7 +1,7 @@
 //! `provider_options`: a user's own fields, merged into a provider's request.
 
 use serde_json::{Map, Value};
-use tenon_base::{Fault, fault, message};
+use tenon_base::{Fault, fault};
 
 /// Each protocol's fields that Tenon must decide, with what to do instead.
 const RESERVED: &[(&[&str], &str)] = &[
@@ -16,8 +16,7 @@ const RESERVED: &[(&[&str], &str)] = &[
 pub fn check_provider_options(options: &Map<String, Value>) -> Result<(), Fault> {
     for key in options.keys() {
         if let Some((_, remedy)) = RESERVED.iter().find(|(keys, _)| keys.contains(&key.as_str())) {
-            let message = message!("`provider_options` cannot set `{key}`"; "{remedy}");
-            return Err(fault!(Config, message));
+            return Err(fault!(Config, "`provider_options` cannot set `{key}`"; "{remedy}"));
         }
     }
     Ok(())

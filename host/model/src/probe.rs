@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tenon_base::{Fault, FaultKind, fault, message};
+use tenon_base::{Fault, FaultKind, fault};
 
 use crate::{Message, Models, OnToken, Request, Response, Token, ToolDeclaration};
 
@@ -54,11 +54,10 @@ impl Models {
 
         let first = self.ask(&request, api_key, Some(&|_: Token<'_>| ())).await?;
         if !first.tool_calls.iter().any(|call| call.name == TOOL) {
-            let message = message!(
+            return Err(fault!(Model,
                 "`{}` did not call the tool that it was asked to call", request.model;
                 "use a model that supports tools, and check that its server has them turned on"
-            );
-            return Err(fault!(Model, message));
+            ));
         }
         let (calls, mut warnings) = (first.tool_calls.clone(), first.warnings.clone());
         request.messages.push(first.into_message());
@@ -93,10 +92,9 @@ impl Models {
 
 async fn in_time<T>(provider: &str, probe: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
     tokio::time::timeout(TIME_LIMIT, probe).await.unwrap_or_else(|_| {
-        let message = message!(
+        Err(fault!(Timeout,
             "the provider `{provider}` did not finish within {} s", TIME_LIMIT.as_secs();
             "check its address and its load, and try again"
-        );
-        Err(fault!(Timeout, message))
+        ))
     })
 }

@@ -5,7 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::{Digest, MAX_PLUGIN_BYTES, PackageSource, Result, files, refused};
+use tenon_base::message;
+
+use crate::{Digest, MAX_PLUGIN_BYTES, PackageSource, Result, files, refuse};
 
 /// Timestamps are coarse, so a file changed this recently could change again and keep its stamp.
 const TIMESTAMP_MARGIN_SECONDS: i64 = 2;
@@ -42,8 +44,9 @@ impl PluginCache {
         let wasm = source.fetch_again(&self.root, digest).await?;
         let found = Digest::of(&wasm);
         if found != *digest {
-            return refused(format!(
-                "{source} has changed, from {digest} in tenon.lock to {found}; restore it, or review and accept it with `tenon plugin update {name}`"
+            return refuse(message!(
+                "{source} has changed, from {digest} in tenon.lock to {found}";
+                "restore it, or review and accept it with `tenon plugin update {name}`"
             ));
         }
         // A project that cannot be written to still runs.

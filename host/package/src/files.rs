@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use tenon_base::message;
+use tenon_base::{message, refused};
 
 use crate::{Error, Result, too_large};
 
@@ -41,10 +41,7 @@ pub(crate) fn text(path: &Path, limit: u64) -> Result<Option<String>> {
     match read(path, limit).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         text => text.map(Some).map_err(|cause| {
-            Error::Request(format!(
-                "cannot read {}: {cause}; make it a readable file in UTF-8",
-                path.display()
-            ))
+            refused!(Invalid, "cannot read {}: {cause}", path.display(); "make it a readable file in UTF-8")
         }),
     }
 }

@@ -6,7 +6,7 @@ use reqwest::{Method, RequestBuilder, Response, Url, redirect};
 use tenon_access::{explain_tls_failure, is_on_loopback, trusted_client};
 use tenon_base::message;
 
-use crate::{Error, Result, refused, too_large};
+use crate::{Error, Result, refuse, too_large};
 
 const MAX_REDIRECTS: usize = 10;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -33,7 +33,7 @@ impl HttpClient {
 
     pub fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder> {
         if !may_follow(&self.start, url) {
-            return refused(format!("{} is not HTTPS; plain HTTP is only for this machine", redacted(url)));
+            return refuse(message!("{} is not HTTPS", redacted(url); "plain HTTP is only for this machine"));
         }
         Ok(self.client.request(method, url.clone()))
     }
@@ -56,7 +56,7 @@ pub(crate) fn may_follow(start: &Url, next: &Url) -> bool {
 pub(crate) async fn read(mut response: Response, limit: u64) -> Result<Vec<u8>> {
     let url = response.url().clone();
     let oversized =
-        || refused(format!("what {} sends is {}; check the address", redacted(&url), too_large(limit)));
+        || refuse(message!("what {} sends is {}", redacted(&url), too_large(limit); "check the address"));
     if response.content_length().is_some_and(|length| length > limit) {
         return oversized();
     }
@@ -84,8 +84,8 @@ async fn with_timeout<T>(
 fn fetch_error(url: &Url, error: &(dyn std::error::Error + 'static)) -> Error {
     let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     let problem = error.downcast_ref().and_then(explain_tls_failure);
-    let problem = problem.unwrap_or_else(|| format!("{cause}; check the address and the network"));
-    Error::System(message!("cannot fetch {}: {problem}", redacted(url)))
+    let problem = problem.unwrap_or_else(|| message!("{cause}"; "check the address and the network"));
+    Error::System(problem.context(format_args!("cannot fetch {}", redacted(url))).into())
 }
 
 /// The URL without its query, which may hold a token.

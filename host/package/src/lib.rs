@@ -77,7 +77,7 @@ impl fmt::Display for Digest {
     }
 }
 
-fn refused<T>(message: impl Into<ErrorMessage>) -> Result<T> {
+fn refuse<T>(message: impl Into<ErrorMessage>) -> Result<T> {
     Err(Error::invalid(message))
 }
 

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use tenon_access::Needs;
+use tenon_base::{message, refused};
 
-use crate::{Digest, Error, Result, files, refused};
+use crate::{Digest, Result, files, refuse};
 
 /// The name of the lock file in a project.
 pub const LOCK_FILE: &str = "tenon.lock";
@@ -50,12 +51,12 @@ impl PluginLock {
         let Some(text) = files::text(&root.join(LOCK_FILE), MAX_BYTES)? else { return Ok(Self::default()) };
         let damaged = |error: toml::de::Error| {
             let remedy = "restore it, or delete it and run `tenon plugin update`";
-            Error::Request(format!("{LOCK_FILE} is damaged ({}); {remedy}", error.message()))
+            refused!(Invalid, "{LOCK_FILE} is damaged ({})", error.message(); "{remedy}")
         };
         let table: toml::Table = text.trim_start_matches('\u{feff}').parse().map_err(damaged)?;
         match table.get("format").and_then(toml::Value::as_integer) {
-            Some(format) if format > FORMAT => refused(format!(
-                "{LOCK_FILE} has format {format}, and this Tenon reads {FORMAT}; upgrade Tenon"
+            Some(format) if format > FORMAT => refuse(message!(
+                "{LOCK_FILE} has format {format}, and this Tenon reads {FORMAT}"; "upgrade Tenon"
             )),
             _ => table.try_into().map_err(damaged),
         }

@@ -3,7 +3,9 @@
 use serde_json::{Value as Json, json};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
-use crate::{Error, PackageSource, Result};
+use tenon_base::refused;
+
+use crate::{PackageSource, Result};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -31,7 +33,7 @@ impl SettingsEditor {
     pub fn parse(text: &str) -> Result<Self> {
         let document = text.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n").parse();
         let mut document: DocumentMut = document.map_err(|error: toml_edit::TomlError| {
-            Error::Request(format!("tenon.toml is not TOML ({}); correct it", error.message()))
+            refused!(Invalid, "tenon.toml is not TOML ({})", error.message(); "correct it")
         })?;
         let ending = document.trailing().as_str().unwrap_or_default().to_owned();
         if !ending.is_empty() && !ending.ends_with('\n') {

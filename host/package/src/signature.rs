@@ -10,9 +10,9 @@ use minisign::{KeyAlgorithm, SecretKey, SecretKeyBox, SignatureBox};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_access::Needs;
-use tenon_base::message;
+use tenon_base::{message, refused};
 
-use crate::{Digest, Error, Result, files, refused};
+use crate::{Digest, Error, Result, files, refuse};
 
 pub(crate) const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
 
@@ -75,8 +75,8 @@ impl SignaturePolicy<'_> {
     /// Verifies a signature, and fails unless it meets the policy.
     pub fn enforce(&self, payload: SignedPayload, signature: Option<&str>) -> Result<Signed> {
         if let Some(signer) = self.signer.filter(|signer| !self.signers.contains_key(*signer)) {
-            return refused(format!(
-                "there is no signer `{signer}`; name its key under [signers] in tenon.toml"
+            return refuse(message!(
+                "there is no signer `{signer}`"; "name its key under [signers] in tenon.toml"
             ));
         }
         let signed = self.verify(payload, signature)?;
@@ -87,12 +87,13 @@ impl SignaturePolicy<'_> {
             Signed::Unknown(id) => format!("its signature is by the key {id}, which [signers] does not name"),
             Signed::Unsigned => "it has no signature".to_owned(),
         };
-        refused(match self.signer {
+        refuse(match self.signer {
             Some(signer) => {
-                format!("{found}, and `{signer}` must have signed it; get a build that they signed")
+                message!("{found}, and `{signer}` must have signed it"; "get a build that they signed")
             }
-            None => format!(
-                "{found}, and `require_signatures` is on; get a signed build, and name its key under [signers] in tenon.toml"
+            None => message!(
+                "{found}, and `require_signatures` is on";
+                "get a signed build, and name its key under [signers] in tenon.toml"
             ),
         })
     }
@@ -103,14 +104,13 @@ impl SignaturePolicy<'_> {
         let parsed =
             SignatureBox::from_string(text).ok().filter(|_| text.len() as u64 <= MAX_SIGNATURE_BYTES);
         let Some(signature) = parsed else {
-            return refused("its signature is damaged; fetch it again, or have it signed again");
+            return refuse(message!("its signature is damaged"; "fetch it again, or have it signed again"));
         };
         // This check needs no key, and catches a component that was rebuilt after it was signed.
         let named = signature.trusted_comment().ok().and_then(|comment| comment.parse::<Digest>().ok());
         if let Some(named) = named.filter(|named| named != payload.digest) {
-            return refused(format!(
-                "its signature is for {named}, and these bytes are {}; have it signed again",
-                payload.digest
+            return refuse(message!(
+                "its signature is for {named}, and these bytes are {}", payload.digest; "have it signed again"
             ));
         }
         let mut keys: Vec<_> =
@@ -122,8 +122,9 @@ impl SignaturePolicy<'_> {
         };
         match minisign::verify(key, &signature, Cursor::new(payload.text()), true, false, false) {
             Ok(()) => Ok(Signed::Verified((*name).clone())),
-            Err(_) => refused(format!(
-                "its signature by `{name}` is bad, as these are not the bytes and needs that were signed; do not use this copy"
+            Err(_) => refuse(message!(
+                "its signature by `{name}` is bad, as these are not the bytes and needs that were signed";
+                "do not use this copy"
             )),
         }
     }
@@ -140,16 +141,17 @@ impl KeyPair {
     pub fn default_file() -> Result<PathBuf> {
         match tenon_access::key_folder() {
             Some(folder) => Ok(folder.join("signing.key")),
-            None => refused("there is no folder for the signing key; set TENON_CONFIG_DIR, or name a file"),
+            None => refuse(message!(
+                "there is no folder for the signing key"; "set TENON_CONFIG_DIR, or name a file"
+            )),
         }
     }
 
     /// Writes a new secret key that only its owner can read, and its public key to `FILE.pub`.
     pub fn create(file: &Path, password: Option<String>) -> Result<Self> {
         if file.exists() {
-            return refused(format!(
-                "{} exists, and a key is never overwritten; choose another file",
-                file.display()
+            return refuse(message!(
+                "{} exists, and a key is never overwritten", file.display(); "choose another file"
             ));
         }
         let pair = match &password {
@@ -173,7 +175,7 @@ impl KeyPair {
     /// Reads a secret key that Tenon or minisign made.
     pub fn open(file: &Path, password: Option<String>) -> Result<Self> {
         let Some(text) = files::text(file, MAX_SIGNATURE_BYTES)? else {
-            return refused(format!("there is no key {}; `tenon plugin keygen` makes one", file.display()));
+            return refuse(message!("there is no key {}", file.display(); "`tenon plugin keygen` makes one"));
         };
         let boxed = || SecretKeyBox::from_string(&text);
         let secret = boxed()
@@ -184,7 +186,7 @@ impl KeyPair {
         pair.map_err(|cause| {
             let remedy =
                 "give a minisign secret key and, if it is encrypted, its password in TENON_KEY_PASSWORD";
-            Error::Request(format!("cannot use the key {} ({cause}); {remedy}", file.display()))
+            refused!(Invalid, "cannot use the key {} ({cause})", file.display(); "{remedy}")
         })
     }
 
@@ -204,7 +206,7 @@ impl KeyPair {
             Some("a Tenon plugin"),
         )
         .map(SignatureBox::into_string)
-        .map_err(|cause| Error::Request(format!("cannot sign: {cause}; check the key")))
+        .map_err(|cause| refused!(Invalid, "cannot sign: {cause}"; "check the key"))
     }
 }
 

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use reqwest::{Method, Url};
 
-use tenon_base::message;
+use tenon_base::{message, refused};
 
 use crate::http::{self, HttpClient};
 use crate::signature::{self, MAX_SIGNATURE_BYTES, signature_file};
-use crate::{Digest, Error, OciReference, Result, files, refused};
+use crate::{Digest, Error, OciReference, Result, files, refuse};
 
 /// The largest component that is fetched.
 pub const MAX_PLUGIN_BYTES: u64 = 256 << 20;
@@ -55,13 +55,15 @@ impl PackageSource {
         }
         // The text is not quoted, in case it holds a password.
         match Url::parse(text) {
-            Err(cause) => refused(format!("the plugin's URL is not valid ({cause}); correct it")),
-            Ok(url) if !url.username().is_empty() || url.password().is_some() => refused(
-                "a plugin's URL is written into tenon.toml, so it takes no login; use a registry, or a file",
-            ),
-            Ok(url) if !http::may_follow(&url, &url) => refused(
-                "plain HTTP is only for this machine, and other schemes are not fetched; use https://, oci:// or a file",
-            ),
+            Err(cause) => refuse(message!("the plugin's URL is not valid ({cause})"; "correct it")),
+            Ok(url) if !url.username().is_empty() || url.password().is_some() => refuse(message!(
+                "a plugin's URL is written into tenon.toml, so it takes no login";
+                "use a registry, or a file"
+            )),
+            Ok(url) if !http::may_follow(&url, &url) => refuse(message!(
+                "plain HTTP is only for this machine, and other schemes are not fetched";
+                "use https://, oci:// or a file"
+            )),
             Ok(url) => Ok(Self::Url(url)),
         }
     }
@@ -74,7 +76,7 @@ impl PackageSource {
         let whole =
             folder.map_err(|cause| unreadable(&path, &cause))?.join(path.file_name().unwrap_or_default());
         if whole.to_str().is_none() {
-            return refused(format!("the path {} is not Unicode; rename it", whole.display()));
+            return refuse(message!("the path {} is not Unicode", whole.display(); "rename it"));
         }
         Ok(Self::File(whole.strip_prefix(root).unwrap_or(&whole).to_owned()))
     }
@@ -133,7 +135,7 @@ fn read_file(root: &Path, path: &Path) -> Result<Vec<u8>> {
 }
 
 fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
-    Error::Request(format!("cannot read {}: {cause}; give the path of a `.wasm` file", path.display()))
+    refused!(Invalid, "cannot read {}: {cause}", path.display(); "give the path of a `.wasm` file")
 }
 
 async fn download(http: &HttpClient, url: &Url) -> Result<Vec<u8>> {
@@ -142,7 +144,7 @@ async fn download(http: &HttpClient, url: &Url) -> Result<Vec<u8>> {
     match response.status() {
         status if status.is_success() => http::read(response, MAX_PLUGIN_BYTES).await,
         status if status.is_server_error() => Err(Error::System(message!("{answered}"; "try again later"))),
-        _ => refused(answered + "; check the address"),
+        _ => refuse(message!("{answered}"; "check the address")),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Error, Owner, Problem, QualifiedName, Result};
+use tenon_base::{Error, Owner, Problem, QualifiedName, Remedy, Result, refused};
 use tenon_graph::Document;
 use tenon_link::{Bundled, BundledBase, Contents, Linker, Pin, Provenance, Wasm, without_secrets};
 use tenon_package::{Bundle, Digest, PackageSource, check_path};
@@ -62,9 +62,7 @@ impl Project {
     pub async fn bundle(&self, path: &Path) -> Result<Workflow> {
         self.check_operator("run a bundle")?;
         let (config, bundle) = (self.shared.config.current()?, Bundle::read(path)?);
-        let refusal = |cause: String| {
-            Error::Request(format!("the bundle {} is refused: {cause}; export it again", path.display()))
-        };
+        let refusal = |cause: String| refused!(Invalid, "the bundle {} is refused: {cause}", path.display(); "export it again");
         let index: Index = serde_json::from_slice(&bundle.index)
             .map_err(|cause| refusal(format!("its index is wrong ({cause})")))?;
         index.check(&bundle).map_err(refusal)?;
@@ -102,8 +100,11 @@ impl Project {
     /// What is now at the path of the bundle that a run began with.
     pub(super) async fn latest_bundle(&self, Bundled { key, .. }: &Bundled) -> Result<Workflow> {
         let path = self.shared.config.current()?.bundles.get(key).and_then(|terms| terms.path.clone());
-        let unnamed = "the run is of a bundle that has no `path` under [bundles] in tenon.toml, so it has no later version; leave --latest out";
-        self.bundle(&self.root().join(path.ok_or_else(|| Error::Request(unnamed.to_owned()))?)).await
+        let unnamed = "the run is of a bundle that has no `path` under [bundles] in tenon.toml, so it has no later version";
+        self.bundle(
+            &self.root().join(path.ok_or_else(|| refused!(Invalid, "{unnamed}"; Remedy::OmitLatest))?),
+        )
+        .await
     }
 
     /// The problems of the bundles that `tenon.toml` names, and what they need and are not granted.
@@ -121,9 +122,12 @@ impl Project {
                 tenon_link::config::FILE => problem.clone(),
                 file => Problem { file: format!("{shown}:{file}"), ..problem.clone() },
             }));
-            if let Some(message) = found.as_ref().err().filter(|_| inside.is_empty()).map(Error::to_string) {
-                let (cause, remedy) = message.rsplit_once("; ").unwrap_or((&message, "export it again"));
-                problems.push(Problem::in_file(&shown, cause, remedy));
+            if let Some(message) = found.as_ref().err().filter(|_| inside.is_empty()).map(Error::message) {
+                problems.push(Problem::in_file(
+                    &shown,
+                    message.cause(),
+                    message.remedy_or("export it again"),
+                ));
             }
         }
         problems
@@ -169,9 +173,9 @@ impl Project {
         }
         let index = Index { main: pin.main, files, plugins, knowledge: pin.knowledge, contents };
         index.check(&bundle).map_err(|cause| {
-            Error::Request(format!(
-                "this cannot be bundled: {cause}; move it into the project under a plain name"
-            ))
+            refused!(
+                Invalid, "this cannot be bundled: {cause}"; "move it into the project under a plain name"
+            )
         })?;
         bundle.index = serde_json::to_vec_pretty(&index).expect("an index has only text keys");
         Ok(Exported { bytes: bundle.pack()?, digest: bundle.digest(), warnings })

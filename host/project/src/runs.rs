@@ -1,6 +1,6 @@
 //! Reading and tidying the store.
 
-use tenon_base::{Error, Result, StoreError};
+use tenon_base::{Error, Remedy, Result, StoreError, refused};
 use tenon_journal::{History, Outcome, Purpose, Trace};
 use tenon_store::{Pruned, RunFilter, RunSummary, Status};
 
@@ -62,8 +62,8 @@ impl Project {
             return Ok(summary);
         }
         let unmoved = Box::pin(self.unmoved_run(run_id)).await;
-        let help = unmoved.as_deref().unwrap_or("`tenon runs list` shows those there are");
-        Err(Error::Missing(format!("there is no run `{run_id}`; {help}")))
+        let help = unmoved.map_or(Remedy::ListRuns, Remedy::Advice);
+        Err(refused!(Missing, "there is no run `{run_id}`"; help))
     }
 
     #[doc(hidden)]

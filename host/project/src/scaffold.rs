@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tenon_base::{Error, Result};
+use tenon_base::{Error, Result, refused};
 use tenon_graph::{BUILT_IN_TYPES, Language, suggest};
 pub use tenon_link::is_project;
 use tenon_link::{Catalog, Kind};
@@ -62,7 +62,7 @@ pub const TEMPLATES: &[Template] = &[
 pub fn init(dir: &Path, template: Option<&str>) -> Result<&'static Template> {
     let template = find(template.unwrap_or(TEMPLATES[0].id))?;
     if let Some(taken) = template.files.iter().map(|(file, _)| dir.join(file)).find(|path| path.exists()) {
-        return Err(Error::Request(format!("{} already exists; choose another folder", taken.display())));
+        return Err(refused!(Invalid, "{} already exists", taken.display(); "choose another folder"));
     }
     template.files.iter().try_for_each(|(file, text)| create(&dir.join(file), text))?;
     Ok(template)
@@ -106,7 +106,7 @@ pub fn add(dir: &Path, template: &str) -> Result<Added> {
 fn find(id: &str) -> Result<&'static Template> {
     TEMPLATES.iter().find(|template| template.id == id).ok_or_else(|| {
         let help = suggest(id, TEMPLATES.iter().map(|template| template.id));
-        Error::Request(format!("there is no template `{id}`; {help}"))
+        refused!(Invalid, "there is no template `{id}`"; "{help}")
     })
 }
 
@@ -160,7 +160,7 @@ pub fn new_tool_in(language: Language, project: &Path, name: &str) -> Result<Pat
 /// Writes a custom node to start from, and returns its path.
 pub fn new_node_in(language: Language, project: &Path, name: &str) -> Result<PathBuf> {
     if BUILT_IN_TYPES.contains(&name) {
-        return Err(Error::Request(format!("`{name}` is a built-in node type; choose another name")));
+        return Err(refused!(Invalid, "`{name}` is a built-in node type"; "choose another name"));
     }
     new_definition(project, Kind::Node, name, Starter::of(language).node)
 }
@@ -170,10 +170,10 @@ pub(crate) fn check_name(kind: Kind, name: &str) -> Result<()> {
         || name.len() > MAX_NAME_BYTES
         || !name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
     {
-        return Err(Error::Request(format!(
-            "`{name}` cannot name a {}; use up to {MAX_NAME_BYTES} letters, digits, `_` and `-`",
-            kind.noun()
-        )));
+        return Err(refused!(Invalid,
+            "`{name}` cannot name a {}", kind.noun();
+            "use up to {MAX_NAME_BYTES} letters, digits, `_` and `-`"
+        ));
     }
     Ok(())
 }
@@ -183,7 +183,7 @@ fn new_definition(project: &Path, kind: Kind, name: &str, text: &str) -> Result<
     if let Some(file) =
         Catalog::of_folder(project).files(kind).iter().find(|file| Catalog::name_of(file) == name)
     {
-        return Err(Error::Request(format!("{file} already exists; edit it, or choose another name")));
+        return Err(refused!(Invalid, "{file} already exists"; "edit it, or choose another name"));
     }
     let file = Path::new(kind.folder()).join(format!("{name}.yaml"));
     create(&project.join(&file), &text.replace("NAME", name)).map(|()| file)

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex};
 
-use tenon_base::{Fault, fault, lock, message};
+use tenon_base::{Fault, fault, lock};
 
 use crate::engine::SLOTS;
 use crate::semaphore::{FairSemaphore, Load, Permit, PermitLimits};
@@ -97,11 +97,10 @@ impl PoolMemory {
         if let Some((_, full)) =
             [(*by_tenant, own), (by_all, all)].into_iter().find(|(used, of)| used + more > of.pool_bytes())
         {
-            let message = message!(
+            return Err(fault!(Memory,
                 "the guests that run together need more than {} MB", full.memory_bytes >> 20;
                 "try again, or raise `guest_memory_mb` in tenon.toml"
-            );
-            return Err(fault!(Memory, message));
+            ));
         }
         *by_tenant += more;
         self.bytes += more;

@@ -45,14 +45,12 @@ impl GuestLimits {
 
     pub(crate) fn timed_out(&self) -> Fault {
         let limit = self.timeout.as_millis();
-        let message = message!("it ran for more than {limit} ms"; "to allow more, raise `timeout_ms`");
-        fault!(Timeout, message)
+        fault!(Timeout, "it ran for more than {limit} ms"; "to allow more, raise `timeout_ms`")
     }
 
     pub(crate) fn too_much_output(&self) -> Fault {
         let limit = self.output_bytes >> 10;
-        let message = message!("its result and logs exceed {limit} KB"; "to allow more, raise `output_kb`");
-        fault!(OutputLimit, message)
+        fault!(OutputLimit, "its result and logs exceed {limit} KB"; "to allow more, raise `output_kb`")
     }
 
     /// Rewords a fault of building or describing a guest, whose limits no setting can raise.
@@ -73,8 +71,7 @@ impl GuestLimits {
 
     pub(crate) fn out_of_memory(&self) -> Fault {
         let limit = self.memory_bytes >> 20;
-        let message = message!("it needs more than {limit} MB"; "to allow more, raise `memory_mb`");
-        fault!(Memory, message)
+        fault!(Memory, "it needs more than {limit} MB"; "to allow more, raise `memory_mb`")
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tenon_access::{Effect, EffectResult, Halt, Host, Reply};
-use tenon_base::{fault, message};
+use tenon_base::fault;
 
 use crate::future_set::FutureSet;
 use crate::limits::ResourceUsage;
@@ -52,11 +52,11 @@ enum TaskState {
 impl Tasks {
     pub fn start(&mut self, host: &Arc<dyn Host>, effect: Effect) -> Result<u32, Halt> {
         if self.started == MAX_EFFECTS_PER_CALL || self.busy == MAX_RUNNING {
-            let message = message!(
+            return Err(fault!(OutputLimit,
                 "it began more than {MAX_EFFECTS_PER_CALL} operations, or {MAX_RUNNING} at once";
                 "spread the work with an `each` node"
-            );
-            return Err(fault!(OutputLimit, message).into());
+            )
+            .into());
         }
         let id = self.started;
         let kind = if matches!(effect, Effect::Sleep { .. }) { TaskKind::Timer } else { TaskKind::Io };

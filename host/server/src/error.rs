@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use tenon::{Error, Problem, Refusal as Why, StoreError};
+use tenon::{Error, Problem, Refusal as Why, Remedy, StoreError};
 
 /// Messages quote what they were given, which may be megabytes.
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
@@ -48,6 +48,22 @@ impl Refusal {
     }
 }
 
+/// Words a remedy as the HTTP API's routes and fields.
+fn http_remedy(remedy: &Remedy) -> Option<String> {
+    Some(match remedy {
+        Remedy::Resume(run_id) => format!("go on with POST /api/runs/{run_id}/resume"),
+        Remedy::ListRuns => "GET /api/runs shows those there are".into(),
+        Remedy::ChoosePause(ids) => format!("choose one of {ids} with `pause`"),
+        Remedy::Decide => "`approve` or `reject`".into(),
+        Remedy::Settle => "`retry`, `done` or `fail`".into(),
+        Remedy::GiveWholeCall => {
+            "to add an argument or leave one out, give the whole call in `arguments`".into()
+        }
+        Remedy::OmitLatest => "leave `latest` out".into(),
+        _ => return None,
+    })
+}
+
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let (status, kind) = match &error {
@@ -67,7 +83,10 @@ impl From<Error> for Refusal {
             Error::Failed(_) if error.kind() != "config" => (StatusCode::BAD_GATEWAY, error.kind()),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, error.kind()),
         };
-        Self { problems: error.problems().to_vec(), ..Self::new(status, kind, error.to_string()) }
+        Self {
+            problems: error.problems().to_vec(),
+            ..Self::new(status, kind, error.message().worded(http_remedy))
+        }
     }
 }
 

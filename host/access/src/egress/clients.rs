@@ -56,8 +56,7 @@ impl Clients {
         // Loading the system's roots reads many files.
         let build = || async move { tokio::task::spawn_blocking(move || build(route, secure)).await? };
         clients[route as usize].get_or_try_init(build).await.map_err(|error| {
-            let message = format!("cannot set up {} connections: {}", url.scheme(), root_cause(&*error));
-            fault!(Config, message)
+            fault!(Config, "cannot set up {} connections: {}", url.scheme(), root_cause(&*error))
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use reqwest::Method;
-use tenon_base::{Fault, fault};
+use tenon_base::{Fault, fault, message};
 use tenon_graph::root_cause;
 use url::Url;
 
@@ -28,19 +28,26 @@ pub(super) fn no_response(url: &Url, error: reqwest::Error) -> Fault {
     let proxy = error.proxy_url().map(|proxy| proxy.origin().ascii_serialization());
     let message = if let Some(problem) = explain_tls_failure(&error) {
         let through = proxy.map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default();
-        format!("cannot connect to {origin}{through}: {problem}")
+        problem.context(format_args!("cannot connect to {origin}{through}"))
     } else if let Some(proxy) = proxy {
-        format!(
-            "cannot reach {origin} through the proxy {proxy} ({cause}); check HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
+        message!(
+            "cannot reach {origin} through the proxy {proxy} ({cause})";
+            "check HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
         )
     } else if error.is_dns() {
-        format!("cannot find the host of {origin} ({cause}); check its spelling, and that the network is up")
+        message!(
+            "cannot find the host of {origin} ({cause})"; "check its spelling, and that the network is up"
+        )
     } else if error.is_connect() {
-        format!("cannot connect to {origin} ({cause}); check the scheme and port, and that the server is up")
+        message!(
+            "cannot connect to {origin} ({cause})"; "check the scheme and port, and that the server is up"
+        )
     } else if error.is_builder() {
-        format!("cannot send a request to {} ({cause})", destination(url))
+        message!("cannot send a request to {} ({cause})", destination(url))
     } else {
-        format!("{} gave no complete response ({cause}); it may have acted on the request", destination(url))
+        message!(
+            "{} gave no complete response ({cause})", destination(url); "it may have acted on the request"
+        )
     };
     fault!(Network, message)
 }

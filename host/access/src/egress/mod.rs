@@ -12,7 +12,7 @@ use std::fmt;
 
 use bytes::Bytes;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue, RANGE};
-use tenon_base::{Fault, FaultKind, QualifiedName};
+use tenon_base::{Fault, QualifiedName, fault};
 use url::Url;
 
 use self::clients::{Clients, Route};
@@ -219,7 +219,7 @@ impl RedirectChain<'_> {
                 Fault::new(denial.kind, format!("after a redirect from {}, {denial}", destination(&previous)))
             })?;
         }
-        Err(Fault::new(FaultKind::Network, format!("{first} redirected more than {MAX_REDIRECTS} times")))
+        Err(fault!(Network, "{first} redirected more than {MAX_REDIRECTS} times"))
     }
 
     fn error(&self, fault: Fault) -> SendError {

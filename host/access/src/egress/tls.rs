@@ -1,5 +1,7 @@
 //! Explains a failed TLS handshake, for all of Tenon's HTTP clients.
 
+use tenon_base::{ErrorMessage, message};
+
 use std::error::Error;
 use std::io;
 
@@ -9,23 +11,24 @@ const TRUST: &str = "if you trust its issuer, add the issuer's certificate to th
                      that SSL_CERT_FILE names";
 
 /// Returns the cause and the remedy if the TLS handshake failed, as text to put after a server's name.
-pub fn explain_tls_failure(error: &reqwest::Error) -> Option<String> {
+pub fn explain_tls_failure(error: &reqwest::Error) -> Option<ErrorMessage> {
     Some(match find(error)? {
         // In TLS 1.3 this refusal comes after the client has finished connecting.
-        rustls::Error::AlertReceived(rustls::AlertDescription::CertificateRequired) => {
-            "it asks for a TLS client certificate, which Tenon cannot present; reach it through a proxy that does"
-                .to_owned()
-        }
+        rustls::Error::AlertReceived(rustls::AlertDescription::CertificateRequired) => message!(
+            "it asks for a TLS client certificate, which Tenon cannot present";
+            "reach it through a proxy that does"
+        )
+        .to_owned(),
         _ if !error.is_connect() => return None,
         rustls::Error::InvalidCertificate(problem) => explain_certificate(problem),
         rustls::Error::InvalidMessage(_) => {
-            "it does not speak TLS; if it serves plain HTTP, begin its address with http://".to_owned()
+            message!("it does not speak TLS"; "if it serves plain HTTP, begin its address with http://")
         }
-        other => format!("TLS failed ({other}); check that it offers TLS 1.2 or 1.3 under this host name"),
+        other => message!("TLS failed ({other})"; "check that it offers TLS 1.2 or 1.3 under this host name"),
     })
 }
 
-fn explain_certificate(problem: &CertificateError) -> String {
+fn explain_certificate(problem: &CertificateError) -> ErrorMessage {
     let (cause, remedy) = match problem {
         CertificateError::UnknownIssuer => ("is not from a trusted issuer".to_owned(), TRUST),
         CertificateError::Expired | CertificateError::ExpiredContext { .. } => {
@@ -45,7 +48,7 @@ fn explain_certificate(problem: &CertificateError) -> String {
         ),
         other => (format!("is not valid ({other})"), "have it replaced"),
     };
-    format!("its TLS certificate {cause}; {remedy}")
+    message!("its TLS certificate {cause}"; "{remedy}")
 }
 
 fn find<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::{Value, json};
-use tenon_base::{Fault, FaultKind, QualifiedName};
+use tenon_base::{Fault, FaultKind, QualifiedName, fault};
 
 use super::disk::ResolvedPath;
 use super::{FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestPath};
@@ -159,9 +159,9 @@ impl GuestFileSystem {
         let top = fs::canonicalize(self.project.join(&entry.path)).ok().filter(|top| top.is_dir());
         let top = top.ok_or_else(|| {
             let (who, folder) = (guest.who, &entry.path);
-            let message =
-                format!("`{who}` is granted {folder:?}, which is not a folder; create it, or correct `dirs`");
-            Fault::new(FaultKind::Config, message)
+            fault!(
+                Config, "`{who}` is granted {folder:?}, which is not a folder"; "create it, or correct `dirs`"
+            )
         })?;
         let beneath = path.beneath(&entry.mount).expect("the entry covers the path");
         // No link is followed below `top`, so this is the real path.
@@ -211,7 +211,7 @@ impl GuestGrant<'_> {
     }
 
     fn refusal(self, path: &GuestPath, reason: &str) -> Fault {
-        Fault::new(FaultKind::Denied, format!("`{}` may not use {:?}: {reason}", self.who, path.as_str()))
+        fault!(Denied, "`{}` may not use {:?}: {reason}", self.who, path.as_str())
     }
 }
 
@@ -232,13 +232,11 @@ fn is_mount_or_parent(grant: &Grant, path: &GuestPath) -> bool {
 
 fn too_large(path: &GuestPath, limit: usize) -> Fault {
     let (path, limit) = (path.as_str(), limit >> 20);
-    let message = format!("{path:?} is larger than {limit} MB; to allow more, raise `memory_mb`");
-    Fault::new(FaultKind::OutputLimit, message)
+    fault!(OutputLimit, "{path:?} is larger than {limit} MB"; "to allow more, raise `memory_mb`")
 }
 
 fn too_many(path: &GuestPath) -> Fault {
-    let message = format!("{:?} holds more than {MAX_NAMES} names; divide it into folders", path.as_str());
-    Fault::new(FaultKind::OutputLimit, message)
+    fault!(OutputLimit, "{:?} holds more than {MAX_NAMES} names", path.as_str(); "divide it into folders")
 }
 
 /// Folds a path's case, because some file systems treat `TENON.TOML` as `tenon.toml`.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use tenon_base::{Fault, fault, lock};
+use tenon_base::{ErrorMessage, Fault, fault, lock, message};
 
 use super::{StoredVariables, Vault, sealing};
 
@@ -60,8 +60,9 @@ impl Vault {
 
     pub(super) fn open_shared(&self, sealed: Vec<u8>) -> Result<StoredVariables, Fault> {
         sealing::check_version(&sealed).map_err(unusable)?;
-        sealing::open(sealed, &self.shared_key()?)
-            .ok_or_else(|| unusable(format!("it was not written with {:?}; {SHARED_KEY_REMEDY}", self.key)))
+        sealing::open(sealed, &self.shared_key()?).ok_or_else(|| {
+            unusable(message!("it was not written with {:?}", self.key; "{SHARED_KEY_REMEDY}"))
+        })
     }
 
     pub(super) fn change_copy<T>(
@@ -70,7 +71,7 @@ impl Vault {
         edit: impl FnOnce(&mut StoredVariables) -> T,
     ) -> Result<T, Fault> {
         if !copy.is_draft {
-            return Err(unusable("this is only a copy; change it through its project".to_owned()));
+            return Err(unusable(message!("this is only a copy"; "change it through its project")));
         }
         let mut entries = self.read()?;
         let outcome = edit(&mut entries);
@@ -86,7 +87,7 @@ impl Vault {
     fn shared_key(&self) -> Result<ring::aead::LessSafeKey, Fault> {
         if self.key.is_absent() {
             let how = "`openssl rand -hex 32` makes one, if no other has it yet";
-            return Err(unusable(format!("this process has no key; {SHARED_KEY_REMEDY} ({how})")));
+            return Err(unusable(message!("this process has no key"; "{SHARED_KEY_REMEDY} ({how})")));
         }
         self.key.load().map_err(unusable)
     }
@@ -98,6 +99,6 @@ impl DatabaseCopy {
     }
 }
 
-fn unusable(problem: String) -> Fault {
-    fault!(Config, "cannot use the vault in the shared store: {problem}")
+fn unusable(problem: impl Into<ErrorMessage>) -> Fault {
+    fault!(Config, problem.into().context("cannot use the vault in the shared store"))
 }

@@ -7,6 +7,8 @@ use std::{env, fmt, fs};
 use ring::aead::{CHACHA20_POLY1305, LessSafeKey, UnboundKey};
 use ring::digest::{SHA256, digest};
 
+use tenon_base::{ErrorMessage, message};
+
 use super::sealing::random;
 use super::write_privately;
 
@@ -48,33 +50,35 @@ impl KeySource {
         }
     }
 
-    pub fn load(&self) -> Result<LessSafeKey, String> {
+    pub fn load(&self) -> Result<LessSafeKey, ErrorMessage> {
         let text = match self {
             Self::Variable(text) => text.clone(),
             Self::File(path) => fs::read_to_string(path).map_err(|error| {
-                format!("cannot read {self:?} ({error}); put it back, or set {KEY_VARIABLE} to its content")
+                message!(
+                    "cannot read {self:?} ({error})"; "put it back, or set {KEY_VARIABLE} to its content"
+                )
             })?,
             Self::Nowhere => {
-                return Err(format!(
-                    "there is no folder for the vault's key; set TENON_CONFIG_DIR or {KEY_VARIABLE}"
+                return Err(message!(
+                    "there is no folder for the vault's key"; "set TENON_CONFIG_DIR or {KEY_VARIABLE}"
                 ));
             }
         };
         if text.trim().len() < MIN_KEY_BYTES {
-            return Err(format!(
-                "{self:?} is shorter than {MIN_KEY_BYTES} characters; make one with `openssl rand -hex 32`"
+            return Err(message!(
+                "{self:?} is shorter than {MIN_KEY_BYTES} characters"; "make one with `openssl rand -hex 32`"
             ));
         }
         let key = UnboundKey::new(&CHACHA20_POLY1305, digest(&SHA256, text.trim().as_bytes()).as_ref());
         Ok(LessSafeKey::new(key.expect("the digest is as long as a key")))
     }
 
-    pub fn load_or_create(&self) -> Result<LessSafeKey, String> {
+    pub fn load_or_create(&self) -> Result<LessSafeKey, ErrorMessage> {
         if let Self::File(path) = self
             && !path.exists()
         {
             create(path).map_err(|error| {
-                format!("cannot create {self:?} ({error}); set TENON_CONFIG_DIR or {KEY_VARIABLE}")
+                message!("cannot create {self:?} ({error})"; "set TENON_CONFIG_DIR or {KEY_VARIABLE}")
             })?;
         }
         self.load()

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
-use tenon_base::{Fault, fault};
+use tenon_base::{Fault, fault, message};
 
 use self::key::KeySource;
 pub use self::key::key_folder;
@@ -177,16 +177,14 @@ impl Vault {
         let opened = self.key.load().and_then(|key| {
             sealing::check_version(&sealed)?;
             sealing::open(sealed, &key).ok_or_else(|| {
-                format!(
-                    "it is damaged, or was not written with {:?}; use the key that wrote it, or delete \
-                     the vault and set its variables again",
-                    self.key
+                message!(
+                    "it is damaged, or was not written with {:?}", self.key;
+                    "use the key that wrote it, or delete the vault and set its variables again"
                 )
             })
         });
         opened.map_err(|problem| {
-            let message = format!("cannot open the vault {}: {problem}", self.path().display());
-            fault!(Config, message)
+            fault!(Config, problem.context(format_args!("cannot open the vault {}", self.path().display())))
         })
     }
 

@@ -5,6 +5,8 @@ use std::io;
 use ring::aead::{Aad, LessSafeKey, NONCE_LEN, Nonce};
 use ring::rand::{SecureRandom, SystemRandom};
 
+use tenon_base::{ErrorMessage, message};
+
 use super::StoredVariables;
 
 const ANY_VERSION: &[u8] = b"tenon-vault ";
@@ -18,9 +20,9 @@ pub(super) fn seal(entries: &StoredVariables, key: &LessSafeKey) -> io::Result<V
     Ok([HEADER, &nonce, &content].concat())
 }
 
-pub(super) fn check_version(sealed: &[u8]) -> Result<(), String> {
+pub(super) fn check_version(sealed: &[u8]) -> Result<(), ErrorMessage> {
     if sealed.starts_with(ANY_VERSION) && !sealed.starts_with(HEADER) {
-        return Err("a newer version of Tenon wrote it; upgrade".into());
+        return Err(message!("a newer version of Tenon wrote it"; "upgrade"));
     }
     Ok(())
 }

@@ -23,12 +23,10 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tenon_base::{Fault, fault, message};
+use tenon_base::{Fault, fault};
 use tenon_sandbox::reports_out_of_memory;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
-
-use crate::config_fault;
 
 /// Limits concurrent builds, so that the limits of each build bound their total.
 static BUILD_SLOTS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(processors().max(2)));
@@ -169,8 +167,7 @@ impl ConfinedCommand {
         if let Err(cause) = system::confine(&mut process, self) {
             trust.allows_unconfined(&cause)?;
         }
-        let failed =
-            |cause: std::io::Error| config_fault(format!("cannot run {}: {cause}", self.program.display()));
+        let failed = |cause: std::io::Error| fault!(Config, "cannot run {}: {cause}", self.program.display());
         let mut child = process.spawn().map_err(failed)?;
         let group = system::ProcessGroup::of(&child);
         let (stdout, stderr) = (self.read_start(child.stdout.take()), self.read_start(child.stderr.take()));
@@ -223,8 +220,7 @@ impl BuildTrust {
             }
             Self::Never => "use JS or TypeScript, or send a component that is already built".to_owned(),
         };
-        let message = message!("this system cannot confine a compiler, since {cause}"; "{remedy}");
-        Err(fault!(Denied, message))
+        Err(fault!(Denied, "this system cannot confine a compiler, since {cause}"; "{remedy}"))
     }
 }
 
@@ -255,7 +251,7 @@ pub fn scratch() -> Result<TempDir, Fault> {
     builder
         .prefix("tenon-build-")
         .tempdir()
-        .map_err(|cause| config_fault(format!("cannot make a folder to build in: {cause}; check `TMPDIR`")))
+        .map_err(|cause| fault!(Config, "cannot make a folder to build in: {cause}"; "check `TMPDIR`"))
 }
 
 /// Runs one of Tenon's parsers in isolation, because `text` may make it recurse or allocate without bound.

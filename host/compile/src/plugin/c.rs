@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use tenon_base::Fault;
+use tenon_base::{Fault, fault};
 use wit_component::StringEncoding;
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};
-use crate::config_fault;
 use crate::confine::ConfinedCommand;
 use crate::programs::{on_path, output_of, unconfined};
 use crate::rust::as_component;
@@ -73,7 +72,7 @@ fn find_sources(root: &Path, inner: &Path, found: &mut Vec<PathBuf>) {
 
 /// The compiler, set to the target for which it has a libc.
 async fn clang(scratch: &Path) -> Result<ConfinedCommand, Fault> {
-    let missing = |what: &str| config_fault(format!("a plugin in C needs {what}; {INSTALL}"));
+    let missing = |what: &str| fault!(Config, "a plugin in C needs {what}"; "{INSTALL}");
     let wasi_sdk = env::var_os("WASI_SDK_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
     let name = wasi_sdk.as_ref().map_or("clang".into(), |sdk| sdk.join("bin/clang"));
     let clang = on_path(name.as_ref()).ok_or_else(|| missing("clang"))?;

@@ -6,7 +6,6 @@ use std::{fs, io};
 use tenon_base::{Fault, fault, message};
 
 use super::PluginLanguage;
-use crate::config_fault;
 
 /// Each file's path and text.
 pub(super) type Files = &'static [(&'static str, &'static str)];
@@ -74,5 +73,5 @@ pub(super) fn create_dir(path: &Path) -> Result<PathBuf, Fault> {
 }
 
 fn at(path: &Path) -> impl Fn(io::Error) -> Fault {
-    move |cause| config_fault(format!("{}: {cause}", path.display()))
+    move |cause| fault!(Config, "{}: {cause}", path.display())
 }

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use oxc_sourcemap::SourceMap;
 use serde_json::{Value, json};
-use tenon_base::Fault;
+use tenon_base::{Fault, fault};
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};
+use crate::compile_fault;
 use crate::confine::ConfinedCommand;
 use crate::programs::{on_path, output_of, unconfined};
 use crate::rust::sdk::files;
-use crate::{compile_fault, config_fault};
 
 pub(super) const SDK: Files = files!("js": "index.ts", "host.ts", "schema.ts");
 /// The entry file is valid in both languages.
@@ -88,21 +88,21 @@ async fn install(folder: &Path) -> Result<(), Fault> {
         return Ok(());
     }
     if folder.join(".npmrc").exists() {
-        return Err(config_fault(
-            "the plugin has an .npmrc, which can name programs and send your variables to a server; \
-             if you trust it, run `npm install --ignore-scripts` there, and build again",
+        return Err(fault!(Config,
+            "the plugin has an .npmrc, which can name programs and send your variables to a server";
+            "if you trust it, run `npm install --ignore-scripts` there, and build again"
         ));
     }
-    let npm = on_path("npm".as_ref()).ok_or_else(|| {
-        config_fault("a plugin in JS or TypeScript needs npm; install it with `apt install npm`")
-    })?;
+    let npm = on_path("npm".as_ref()).ok_or_else(
+        || fault!(Config, "a plugin in JS or TypeScript needs npm"; "install it with `apt install npm`"),
+    )?;
     let mut install = unconfined(&npm);
     install.arg("install").args(NPM_OPTIONS).arg("--prefix").arg(folder).current_dir(folder);
     let remedy = "check package.json; a package from git takes your own `npm install`";
     output_of(&mut install)
         .await
         .map(drop)
-        .map_err(|cause| config_fault(format!("cannot fetch packages: {cause}; {remedy}")))
+        .map_err(|cause| fault!(Config, "cannot fetch packages: {cause}"; "{remedy}"))
 }
 
 /// The path of esbuild's native binary, which npm installs for this platform. It needs no Node.js.
@@ -110,8 +110,11 @@ fn esbuild(folder: &Path) -> Result<PathBuf, Fault> {
     let system = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
     let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     let program = folder.join(format!("node_modules/@esbuild/{system}-{processor}/bin/esbuild"));
-    let missing =
-        || config_fault("the plugin has no esbuild; install it there with `npm install --save-dev esbuild`");
+    let missing = || {
+        fault!(
+            Config, "the plugin has no esbuild"; "install it there with `npm install --save-dev esbuild`"
+        )
+    };
     program.is_file().then_some(program).ok_or_else(missing)
 }
 

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use tempfile::TempDir;
-use tenon_base::{Fault, fault, message};
+use tenon_base::{ErrorMessage, Fault, fault};
 use tenon_graph::{Language, find_by_name};
 
 use self::folder::Files;
@@ -79,11 +79,8 @@ pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fa
     let language = PluginLanguage::of(folder)?;
     let trust = if options.is_trusted { BuildTrust::Declared } else { BuildTrust::Never };
     trust.check().map_err(|fault| {
-        let cause = fault.message.split("; ").next().unwrap_or_default();
-        Fault::new(
-            fault.kind,
-            message!("{cause}"; "if you trust this source and its dependencies, pass `--trust`"),
-        )
+        let remedy = "if you trust this source and its dependencies, pass `--trust`";
+        Fault::new(fault.kind, ErrorMessage::new(fault.message.cause(), remedy))
     })?;
     let folder = folder::canonicalize(folder)?;
     folder::write_sdk(&folder, language)?;
@@ -133,11 +130,10 @@ impl PluginLanguage {
     fn of(folder: &Path) -> Result<Self, Fault> {
         Self::ALL.into_iter().find(|language| folder.join(language.entry()).is_file()).ok_or_else(|| {
             let entries = Self::ALL.map(Self::entry).join(", ");
-            let message = message!(
+            fault!(InvalidInput,
                 "{} has none of {entries}", folder.display();
                 "name a plugin's folder, or start one with `tenon plugin new`"
-            );
-            fault!(InvalidInput, message)
+            )
         })
     }
 

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tenon_base::Fault;
+use tenon_base::{Fault, fault};
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};
+use crate::compile_fault;
 use crate::programs::{on_path, output_of, unconfined};
 use crate::python::{OUTPUT, PythonToolchain};
-use crate::{compile_fault, config_fault};
 
 pub(super) const TEMPLATE: (&str, Files) = (
     include_str!("../../templates/python/plugin.py"),
@@ -78,7 +78,7 @@ async fn install(python: &Path, requirements: &[String], build_dir: &Path) -> Re
         let remedy = "each needs a wheel of pure Python, and pip must reach its index";
         output_of(&mut pip)
             .await
-            .map_err(|cause| config_fault(format!("cannot fetch packages: {cause}; {remedy}")))?;
+            .map_err(|cause| fault!(Config, "cannot fetch packages: {cause}"; "{remedy}"))?;
     }
     folder::write(&installed, &wanted).map(|()| packages)
 }
@@ -95,5 +95,5 @@ async fn pip(python: &Path) -> Result<tokio::process::Command, Fault> {
             return Ok(pip());
         }
     }
-    Err(config_fault(format!("{REQUIREMENTS} needs pip; install it with `apt install python3-pip`")))
+    Err(fault!(Config, "{REQUIREMENTS} needs pip"; "install it with `apt install python3-pip`"))
 }

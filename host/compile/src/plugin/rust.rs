@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
-use tenon_base::Fault;
+use tenon_base::{Fault, message};
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};
@@ -46,7 +46,9 @@ pub(super) async fn build(build: &Build) -> Result<Compiled, Fault> {
         .writable(&target);
     let output = build.compile(cargo).await?;
     let file = output.stdout.lines().rev().find_map(wasm_file).ok_or_else(|| {
-        compile_fault("cargo made no `.wasm` file; set `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml")
+        compile_fault(message!(
+            "cargo made no `.wasm` file"; "set `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml"
+        ))
     })?;
     let wasm = folder::read(&target.join(toolchain.target).join("release").join(file))?;
     Ok(Compiled { component: as_component(wasm)?, warnings: output.stderr })

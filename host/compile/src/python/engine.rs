@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::pin::Pin;
 use std::sync::LazyLock;
 
-use tenon_base::{Fault, digest};
+use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::{Sandbox, SharedCode, cache_folder};
 use tokio::sync::OnceCell;
 use wasm_encoder::{ConstExpr, DataSection, ImportSection, Module};
@@ -17,7 +17,7 @@ use crate::confine::{self, BuildLimits, BuildTrust};
 use crate::js::engine::{built, import_instead, memory_type};
 use crate::programs::last_lines;
 use crate::rust::write_files;
-use crate::{blocking, compile_fault, config_fault};
+use crate::{blocking, compile_fault};
 
 pub(super) const BODY_IMPORT: &str = "body";
 
@@ -125,7 +125,5 @@ fn lock_build() -> Option<File> {
 }
 
 fn engine_fault(cause: impl std::fmt::Display) -> Fault {
-    config_fault(format!(
-        "cannot build the engine of Python bodies: {cause:#}; install componentize-py again"
-    ))
+    fault!(Config, "cannot build the engine of Python bodies: {cause:#}"; "install componentize-py again")
 }

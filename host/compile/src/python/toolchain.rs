@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use tenon_base::Fault;
+use tenon_base::{Fault, fault};
 
 use super::sdk::{PLUGIN_WIT, SDK};
-use crate::config_fault;
 use crate::confine::ConfinedCommand;
 use crate::programs::{on_path, output_of, unconfined};
 use crate::rust::write_files;
@@ -50,10 +49,11 @@ impl PythonToolchain {
                 Err(_) => {}
             }
         }
-        Err(config_fault(format!(
-            "this needs componentize-py {SERIES}x, and {cause}; install it with \
+        Err(fault!(Config,
+            "this needs componentize-py {SERIES}x, and {cause}";
+            "install it with \
              `pip install componentize-py=={VERSION}` or `pipx install --force componentize-py=={VERSION}`"
-        )))
+        ))
     }
 
     /// The command that builds a plugin into [`OUTPUT`]. `module`, in `folder`, holds one

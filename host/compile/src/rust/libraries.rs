@@ -9,12 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use tenon_base::{Fault, digest};
+use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::{cache_folder, file_checksum};
 
 use super::sdk::{BODY_SUPPORT, SDK, SDK_LOCK, unwritable, write_files};
 use super::toolchain::RustToolchain;
-use crate::config_fault;
 use crate::confine::{BuildLimits, BuildTrust};
 use crate::programs::last_lines;
 
@@ -47,7 +46,9 @@ pub(super) static VERSION: LazyLock<String> =
 /// The libraries' folder. It is created atomically, and is rebuilt if it is damaged.
 pub(super) async fn ensure(toolchain: &RustToolchain, trust: &BuildTrust) -> Result<PathBuf, Fault> {
     let cache = cache_folder("rust").ok_or_else(|| {
-        config_fault("Rust bodies need a cache folder; set `TENON_CACHE_DIR` to one that only you can open")
+        fault!(
+            Config, "Rust bodies need a cache folder"; "set `TENON_CACHE_DIR` to one that only you can open"
+        )
     })?;
     let folder = cache.join(&digest(format!("{} {}", *VERSION, toolchain.identity()))[..32]);
     if is_intact(&folder).await {
@@ -118,7 +119,7 @@ async fn build(toolchain: &RustToolchain, scratch: &Path, trust: &BuildTrust) ->
     if !output.status.success() {
         let cause = last_lines(&output.stderr);
         let remedy = "they need Rust 1.95 or later, which `rustup update` installs";
-        return Err(config_fault(format!("cannot build the libraries of Rust bodies: {cause}; {remedy}")));
+        return Err(fault!(Config, "cannot build the libraries of Rust bodies: {cause}"; "{remedy}"));
     }
     let (for_wasm, mut built) = (scratch.join("sdk/target").join(toolchain.target), Vec::new());
     for message in output.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {

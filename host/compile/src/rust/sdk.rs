@@ -3,9 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use tenon_base::Fault;
-
-use crate::config_fault;
+use tenon_base::{Fault, fault};
 
 macro_rules! files {
     ($folder:literal: $($file:literal),* $(,)?) => {
@@ -43,5 +41,5 @@ pub fn write_files(folder: &Path, files: &[(&str, &str)]) -> Result<(), Fault> {
 }
 
 pub(super) fn unwritable(folder: &Path) -> impl Fn(io::Error) -> Fault {
-    move |cause| config_fault(format!("cannot write in {}: {cause}; make room there", folder.display()))
+    move |cause| fault!(Config, "cannot write in {}: {cause}", folder.display(); "make room there")
 }

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use tenon_base::Fault;
+use tenon_base::{Fault, fault};
 
-use crate::config_fault;
 use crate::confine::ConfinedCommand;
 use crate::programs::{on_path, output_of, unconfined};
 
@@ -27,7 +26,7 @@ pub struct RustToolchain {
 impl RustToolchain {
     /// Finds the compiler that `RUSTC` names, or else `rustc` on the `PATH`. A fault says how to install it.
     pub async fn find() -> Result<Self, Fault> {
-        let missing = |cause| config_fault(format!("{cause}; install it with `{INSTALL_RUST}`"));
+        let missing = |cause| fault!(Config, "{cause}"; "install it with `{INSTALL_RUST}`");
         let name = env::var_os("RUSTC").filter(|name| !name.is_empty()).unwrap_or_else(|| "rustc".into());
         let rustc = on_path(&name)
             .ok_or_else(|| missing(format!("this needs Rust, and there is no `{}`", name.display())))?;
@@ -49,10 +48,9 @@ impl RustToolchain {
             } else {
                 format!("rustup target add {}", TARGETS[0])
             };
-            config_fault(format!(
-                "the Rust in {} has no wasm target; install it with `{install}`",
-                sysroot.display()
-            ))
+            fault!(
+                Config, "the Rust in {} has no wasm target", sysroot.display(); "install it with `{install}`"
+            )
         })
     }
 
@@ -71,8 +69,8 @@ impl RustToolchain {
     /// linker for macros and build scripts. It starts in `/`, so give it a `--manifest-path`.
     pub fn cargo(&self, scratch: &Path, vendored: &Path) -> Result<ConfinedCommand, Fault> {
         let linker = on_path("cc".as_ref()).or_else(|| on_path("/usr/bin/cc".as_ref())).ok_or_else(|| {
-            config_fault(
-                "Rust needs a native linker, and there is no `cc`; install it with `apt install gcc`",
+            fault!(Config,
+                "Rust needs a native linker, and there is no `cc`"; "install it with `apt install gcc`"
             )
         })?;
         let folders = [Path::new("/usr/bin"), Path::new("/bin")].into_iter().chain(linker.parent());
@@ -108,7 +106,7 @@ impl RustToolchain {
         vendor(&[])
             .await
             .map(drop)
-            .map_err(|cause| config_fault(format!("cannot fetch crates: {cause}; {remedy}")))
+            .map_err(|cause| fault!(Config, "cannot fetch crates: {cause}"; "{remedy}"))
     }
 
     /// The real `rustc`. rustup's proxy would need to read the user's home.
@@ -119,7 +117,7 @@ impl RustToolchain {
     fn cargo_path(&self) -> Result<PathBuf, Fault> {
         let beside_rustc = on_path(self.sysroot.join("bin/cargo").as_ref());
         let missing =
-            || config_fault("this Rust has no `cargo`; install it with `rustup component add cargo`");
+            || fault!(Config, "this Rust has no `cargo`"; "install it with `rustup component add cargo`");
         beside_rustc.or_else(|| on_path("cargo".as_ref())).ok_or_else(missing)
     }
 }

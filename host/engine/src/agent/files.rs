@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tenon_access::Halt;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 use tenon_model::{Attachment, Message};
 use tenon_store::Store;
 
@@ -32,8 +32,8 @@ impl<'a> PromptFiles<'a> {
             let content = self.read(attachment).await.map_err(fault_of)?.ok_or_else(|| {
                 let name = &attachment.name;
                 let message =
-                    format!("the attachment `{name}` is not in the store; pass the file with --attach");
-                Fault::new(FaultKind::InvalidInput, message)
+                    message!("the attachment `{name}` is not in the store"; "pass the file with --attach");
+                fault!(InvalidInput, message)
             })?;
             let needed = memory_for(attachment, &content);
             self.run.memory.grow(needed)?;
@@ -107,7 +107,7 @@ fn fault_of(halt: Halt) -> Fault {
     match halt {
         Halt::Failed(fault) => fault,
         // The run has stopped, so this fault is never stored, and its next commit unwinds it.
-        Halt::Suspended => Fault::new(FaultKind::Config, "the store failed"),
+        Halt::Suspended => fault!(Config, "the store failed"),
     }
 }
 

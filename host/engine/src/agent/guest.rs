@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{EffectResult, Halt, Reply};
-use tenon_base::{Fault, FaultKind, QualifiedName};
+use tenon_base::{Fault, QualifiedName, fault};
 use tenon_graph::{AgentSettings, Reasoning, Reference, Schema, State};
 use tenon_link::Agent;
 use tenon_link::config::Config;
@@ -100,7 +100,7 @@ impl Allowance {
                 "`{0}` has used up its tokens for this call; to allow more, raise `model_tokens` under [limits.{0}] in tenon.toml",
                 self.who
             );
-            return Err(Fault::new(FaultKind::Denied, message));
+            return Err(fault!(Denied, message));
         }
         parameters.max_tokens = Some(reply);
         self.tokens.send_modify(|tokens| {
@@ -139,9 +139,7 @@ impl Allowance {
     }
 
     async fn turn(&self, call: &Arc<Call>, request: Value) -> Result<Value, Stop> {
-        let invalid = |cause: String| {
-            Fault::new(FaultKind::InvalidInput, format!("the request for a model is wrong: {cause}"))
-        };
+        let invalid = |cause: String| fault!(InvalidInput, "the request for a model is wrong: {cause}");
         let request = match request {
             Value::String(prompt) => GuestRequest { prompt: Some(prompt), ..GuestRequest::default() },
             fields => GuestRequest::deserialize(fields).map_err(|cause| invalid(cause.to_string()))?,

@@ -16,7 +16,7 @@ mod toolbox;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{Schema, State, ToolChoice, Write};
 use tenon_link::Agent;
 use tenon_model::{Message, Request};
@@ -141,10 +141,11 @@ impl<'a> AgentTurn<'a> {
                     request.messages.extend(corrections.last().cloned());
                 }
                 Some(Err(errors)) => {
-                    let message = format!(
-                        "{errors}, also after the model was told so; simplify the schema, or use a stronger model"
-                    );
-                    return Err(Fault::new(FaultKind::Model, message).into());
+                    return Err(fault!(Model,
+                        "{errors}, also after the model was told so";
+                        "simplify the schema, or use a stronger model"
+                    )
+                    .into());
                 }
             }
         };
@@ -173,20 +174,19 @@ fn reminder(request: &Request, was_reminded: bool) -> Result<Message, Fault> {
     if !was_reminded {
         return Ok(Message::user(format!("You must now {demand}.")));
     }
-    let message = format!(
-        "`tool_choice` says that the model must {demand}, and it did not, also after it was told so; use another model, or remove `tool_choice`"
-    );
-    Err(Fault::new(FaultKind::Model, message))
+    Err(fault!(Model,
+        "`tool_choice` says that the model must {demand}, and it did not, also after it was told so";
+        "use another model, or remove `tool_choice`"
+    ))
 }
 
 fn check_rounds(rounds: u32, most: u32) -> Result<(), Fault> {
     if rounds <= most {
         return Ok(());
     }
-    let message = format!(
-        "the model still asks for tools after {most} rounds; raise `tool_max_runs`, or tell it when to stop"
-    );
-    Err(Fault::new(FaultKind::LoopLimit, message))
+    Err(fault!(LoopLimit,
+        "the model still asks for tools after {most} rounds"; "raise `tool_max_runs`, or tell it when to stop"
+    ))
 }
 
 impl Call {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{Intent, KnowledgeSearch, ModelNode, Schema, Template, Write, text_of};
 use tenon_journal::{AttachmentEntry, EventKind};
 use tenon_link::Agent;
@@ -72,10 +72,7 @@ fn first_messages(work: &NodeContext, node: &ModelNode, agent: &Agent) -> Result
     });
     let listed =
         listed.map(|listed| Vec::<AttachmentEntry>::deserialize(&*listed)).transpose().map_err(|cause| {
-            Fault::new(
-                FaultKind::InvalidInput,
-                format!("`attachments` in the state is wrong: {cause}; pass files with --attach"),
-            )
+            fault!(InvalidInput, "`attachments` in the state is wrong: {cause}"; "pass files with --attach")
         })?;
     let attach = |AttachmentEntry { storage_key, mime_type, name, .. }| Attachment {
         name,
@@ -86,9 +83,8 @@ fn first_messages(work: &NodeContext, node: &ModelNode, agent: &Agent) -> Result
     };
     let attachments: Vec<_> = listed.into_iter().flatten().map(attach).collect();
     match text.trim() {
-        "" if attachments.is_empty() => Err(Fault::new(
-            FaultKind::InvalidInput,
-            "the message for the model is empty; give the run a message, or the node one",
+        "" if attachments.is_empty() => Err(fault!(
+            InvalidInput, "the message for the model is empty"; "give the run a message, or the node one"
         )),
         "" => Ok(Message::User {
             text: "Look at the attached files, and say what they hold.".to_owned(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::Schema;
 use tenon_journal::{Decision, EffectClass, EffectKind, PauseKind, PendingTool};
 use tenon_link::{NodeType, Tool};
@@ -30,10 +30,10 @@ impl Call {
                 Callee::Node(node) => (&node.name, self.is_listed_by_operator(|name| node.is_named(name))),
             };
             if is_listed {
-                let message = format!(
-                    "`{name}` began before tenon.toml asked for its approval, so nothing more is sent; call it again, or resume the run, to be asked"
-                );
-                return Err(Fault::new(FaultKind::Denied, message));
+                return Err(fault!(Denied,
+                    "`{name}` began before tenon.toml asked for its approval, so nothing more is sent";
+                    "call it again, or resume the run, to be asked"
+                ));
             }
         }
         Ok(())
@@ -108,11 +108,7 @@ impl Call {
         )?;
         let Some(approved) = decision.arguments.remove(CALL_ID) else {
             let reason = decision.feedback.map(|feedback| format!(": {feedback}")).unwrap_or_default();
-            return Err(Fault::new(
-                FaultKind::Denied,
-                format!("a person rejected the call of `{name}`{reason}"),
-            )
-            .into());
+            return Err(fault!(Denied, "a person rejected the call of `{name}`{reason}").into());
         };
         *input = approved;
         Ok(())

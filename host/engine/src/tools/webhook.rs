@@ -8,7 +8,7 @@ use std::sync::Arc;
 use encoding_rs::{Encoding, UTF_8};
 use serde_json::Value;
 use tenon_access::{HttpResponse, Reply};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::Webhook;
 use tenon_link::{Tool, check_restored};
 
@@ -41,11 +41,7 @@ impl Call {
         };
         let text = self.decode(tool, &response)?;
         if response.status >= 400 {
-            return Err(Fault::new(
-                FaultKind::ToolError,
-                format!("HTTP {}: {text:.MAX_QUOTED_CHARS$}", response.status),
-            )
-            .into());
+            return Err(fault!(ToolError, "HTTP {}: {text:.MAX_QUOTED_CHARS$}", response.status).into());
         }
         let is_usable = |value: &Value| {
             (value.is_object() || value.is_array()) && tenon_graph::check_depth(value, 2).is_ok()

@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use tenon_base::{Fault, fault, message};
+use tenon_base::{Fault, fault};
 
 use crate::fields::Fields;
 use crate::{Report, Template, TemplateScope, abridged, size_of_value, text_of};
@@ -220,8 +220,7 @@ impl Rule {
         };
         let cause = format!("a rule needs a {wanted} at `{}`, and found {found}", self.path);
         if left.is_number() || left.as_str().is_some_and(|text| text.contains(char::is_numeric)) {
-            let message = message!("{cause}"; "write it as a plain {wanted}, such as {example}");
-            return Err(fault!(InvalidInput, message));
+            return Err(fault!(InvalidInput, "{cause}"; "write it as a plain {wanted}, such as {example}"));
         }
         scope.warnings.push(format!("{cause}, so the rule is false"));
         Ok(())

@@ -10,7 +10,7 @@ use std::time::Duration;
 use jiff::ToSpan;
 use jiff::civil::Date;
 use tenon_access::{Egress, Grant, SecretText, Secrets};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{ErrorMessage, Fault, fault, message};
 
 pub use self::config::ProviderConfig;
 use self::presets::Platform;
@@ -123,15 +123,17 @@ impl Provider {
     pub fn check_settings(&self) -> Result<(), Fault> {
         if self.preset().protocol.is_some() && !self.config.replies.is_empty() {
             Err(self.misconfigured(
-                "has `replies`, which only a scripted provider gives; set `api = \"scripted\"`",
+                "has `replies`, which only a scripted provider gives",
+                "set `api = \"scripted\"`",
             ))
         } else if self.config.region.is_some() && self.preset().service != Platform::Bedrock {
-            Err(self.misconfigured("has a `region`, which only Bedrock takes; remove it, and set `base_url`"))
+            Err(self
+                .misconfigured("has a `region`, which only Bedrock takes", "remove it, and set `base_url`"))
         } else if self.config.api.is_none()
             && self.config.base_url.is_none()
             && self.name != self.preset().name
         {
-            Err(self.misconfigured("is not built in; give it a `base_url`, an `api`, or both"))
+            Err(self.misconfigured("is not built in", "give it a `base_url`, an `api`, or both"))
         } else {
             Ok(())
         }
@@ -140,14 +142,15 @@ impl Provider {
     pub fn check_model(&self, model: &str) -> Result<(), Fault> {
         let listed = &self.config.models;
         if is_blank(model) {
-            Err(self.misconfigured("was given no model; name one, or set `default_model`"))
+            Err(self.misconfigured("was given no model", "name one, or set `default_model`"))
         } else if listed.is_empty() || listed.iter().any(|name| name == model) {
             Ok(())
         } else {
             let listed = listed.join(", ");
-            Err(self.misconfigured(&format!(
-                "lists no model `{model}`; use one of {listed}, or add it to `models`"
-            )))
+            Err(self.misconfigured(
+                &format!("lists no model `{model}`"),
+                &format!("use one of {listed}, or add it to `models`"),
+            ))
         }
     }
 
@@ -161,7 +164,7 @@ impl Provider {
         let mut address = self.address(egress.secrets())?;
         let (protocol, path) = self
             .protocol(&address, request)
-            .ok_or_else(|| self.misconfigured("is scripted, and sends nothing; set another `api`"))?;
+            .ok_or_else(|| self.misconfigured("is scripted, and sends nothing", "set another `api`"))?;
         address.url.push_str(path);
         let may_reason = self.abilities(&request.model).reasons != Some(false);
         let idle_timeout = if may_reason { REASONING_IDLE_TIMEOUT } else { DEFAULT_IDLE_TIMEOUT };
@@ -187,7 +190,7 @@ impl Provider {
     ) -> Result<Endpoint<'a>, Fault> {
         let (preset, config) = (self.preset(), &self.config);
         if base_url.contains('?') {
-            return Err(self.misconfigured("has a query in its address; give only the part before `/chat/completions` or `?`, and for Azure only the host, as `base_url`"));
+            return Err(self.misconfigured("has a query in its address", "give only the part before `/chat/completions` or `?`, and for Azure only the host, as `base_url`"));
         }
         let (key_header, prefix) = preset.key_header;
         // Azure also takes its key in a header of its own.
@@ -225,36 +228,34 @@ impl Provider {
         own: Option<&str>,
         is_required: bool,
     ) -> Result<Option<SecretText>, Fault> {
-        let missing = |problem: &dyn std::fmt::Display| {
-            Fault::new(FaultKind::Config, format!("the provider `{}` has no key: {problem}", self.name))
+        let missing = |problem: ErrorMessage| {
+            fault!(Config, problem.context(format_args!("the provider `{}` has no key", self.name)))
         };
         let own = own.filter(|key| !is_blank(key)).map(str::parse).transpose();
-        if let Some(key) = own.map_err(|fault| missing(&fault))?.or_else(|| self.config.api_key.clone()) {
-            let value = key
-                .render(secrets)
-                .map_err(|fault| missing(&format!("`api_key` needs a value, but {fault}")))?;
+        if let Some(key) =
+            own.map_err(|fault: Fault| missing(fault.message))?.or_else(|| self.config.api_key.clone())
+        {
+            let value = key.render(secrets).map_err(|fault| {
+                missing(fault.message.map_cause(|cause| format!("`api_key` needs a value, but {cause}")))
+            })?;
             return Ok((!value.is_empty()).then_some(key));
         }
         let variables = self.vendor().map_or(&[][..], |preset| preset.key_variables);
-        match (secrets.find(variables).map_err(|fault| missing(&fault))?, variables.first()) {
-            (None, Some(usual)) if is_required => Err(missing(&format!(
-                "set the environment variable {usual}, or run `tenon var set {usual}`; \
-                 to work offline, use the provider `scripted`, or set `api = \"scripted\"` under [providers.{}]",
-                self.name
+        match (secrets.find(variables).map_err(|fault| missing(fault.message))?, variables.first()) {
+            (None, Some(usual)) if is_required => Err(missing(message!(
+                "set the environment variable {usual}, or run `tenon var set {usual}`";
+                "to work offline, use the provider `scripted`, or set `api = \"scripted\"` under [providers.{}]", self.name
             ))),
             (key, _) => Ok(key),
         }
     }
 
     fn unusable(&self, fault: &Fault) -> Fault {
-        self.misconfigured(&format!("cannot be used: {fault}; check its settings"))
+        self.misconfigured(&format!("cannot be used: {fault}"), "check its settings")
     }
 
-    pub fn misconfigured(&self, problem: &str) -> Fault {
+    pub fn misconfigured(&self, cause: &str, remedy: &str) -> Fault {
         let name = &self.name;
-        Fault::new(
-            FaultKind::Config,
-            format!("the provider `{name}` {problem} under [providers.{name}] in tenon.toml"),
-        )
+        fault!(Config, "the provider `{name}` {cause}"; "{remedy} under [providers.{name}] in tenon.toml")
     }
 }

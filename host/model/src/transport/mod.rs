@@ -6,7 +6,7 @@ mod failure;
 use std::time::Duration;
 
 use tenon_access::{Egress, Grant, HttpRequest, HttpStream, Masker, SecretText};
-use tenon_base::{Fault, FaultKind, QualifiedName};
+use tenon_base::{Fault, FaultKind, QualifiedName, fault};
 
 pub(crate) use self::events::{EventParser, StreamEvent};
 pub(crate) use self::failure::{AttemptError, RetryAdvice, mentions};
@@ -71,12 +71,10 @@ impl Endpoint<'_> {
     async fn unless_idle<T>(&self, wait: impl Future<Output = T>) -> Result<T, Fault> {
         let limit = self.idle_timeout.unwrap_or(Duration::MAX);
         tokio::time::timeout(limit, wait).await.map_err(|_| {
-            let message = format!(
-                "it sent nothing for {} ms; to wait longer, raise `idle_timeout_ms` under [providers.{}]",
-                limit.as_millis(),
-                self.provider
-            );
-            Fault::new(FaultKind::Timeout, message)
+            fault!(Timeout,
+                "it sent nothing for {} ms", limit.as_millis();
+                "to wait longer, raise `idle_timeout_ms` under [providers.{}]", self.provider
+            )
         })
     }
 

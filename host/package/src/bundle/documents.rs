@@ -6,8 +6,10 @@ use std::path::Path;
 
 use tar::{Archive, Builder, EntryType};
 
+use tenon_base::{message, refused};
+
 use super::{MAX_BYTES, append};
-use crate::{Error, Result, files, refused};
+use crate::{Result, files, refuse};
 
 const MAX_DOCUMENTS: usize = 100_000;
 const MAX_PATH_BYTES: usize = 1024;
@@ -26,9 +28,8 @@ pub fn check_path(path: &str) -> Result<(), String> {
 /// Packs the regular files under `folder` that are not hidden, which are those that a knowledge base reads.
 pub fn pack_documents(folder: &Path) -> Result<Vec<u8>> {
     let (mut archive, mut waiting, mut count) = (Builder::new(Vec::new()), vec![String::new()], 0);
-    let unreadable = |cause: io::Error| {
-        Error::Request(format!("cannot pack {}: {cause}; make it readable", folder.display()))
-    };
+    let unreadable =
+        |cause: io::Error| refused!(Invalid, "cannot pack {}: {cause}", folder.display(); "make it readable");
     while let Some(prefix) = waiting.pop() {
         let mut entries = fs::read_dir(folder.join(&prefix))
             .and_then(Iterator::collect::<io::Result<Vec<_>>>)
@@ -41,8 +42,9 @@ pub fn pack_documents(folder: &Path) -> Result<Vec<u8>> {
             else {
                 continue;
             };
-            check_path(&name)
-                .or_else(|cause| refused(format!("cannot pack {}: {cause}; rename it", folder.display())))?;
+            check_path(&name).or_else(|cause| {
+                refuse(message!("cannot pack {}: {cause}", folder.display(); "rename it"))
+            })?;
             if kind.is_dir() {
                 waiting.push(name + "/");
             } else if kind.is_file() {
@@ -55,7 +57,9 @@ pub fn pack_documents(folder: &Path) -> Result<Vec<u8>> {
         }
     }
     if count > MAX_DOCUMENTS {
-        return refused(format!("{} has more than {MAX_DOCUMENTS} documents; export less", folder.display()));
+        return refuse(
+            message!("{} has more than {MAX_DOCUMENTS} documents", folder.display(); "export less"),
+        );
     }
     archive.into_inner().map_err(unreadable)
 }
@@ -85,6 +89,6 @@ pub fn unpack_documents(blob: &[u8], folder: &Path) -> Result<()> {
             .or_else(|cause| if folder.is_dir() { Ok(()) } else { Err(cause) })
     };
     unpack().or_else(|cause| {
-        refused(format!("cannot unpack its documents: {cause}; check the disk, or export it again"))
+        refuse(message!("cannot unpack its documents: {cause}"; "check the disk, or export it again"))
     })
 }

@@ -12,7 +12,9 @@ use std::sync::Arc;
 use tar::{Archive, Builder, EntryType, Header};
 
 pub use self::documents::{check_path, pack_documents, unpack_documents};
-use crate::{Digest, Error, Result, files, refused, too_large};
+use tenon_base::{ErrorMessage, message};
+
+use crate::{Digest, Error, Result, files, refuse, too_large};
 
 const PREAMBLE: &str = "tenon-bundle";
 const INDEX: &str = "bundle.json";
@@ -64,9 +66,9 @@ impl Bundle {
         let bytes =
             packed.and_then(|()| archive.into_inner()).expect("these names fit, and memory does not fail");
         if bytes.len() as u64 > MAX_BYTES || self.index.len() > MAX_INDEX_BYTES {
-            return refused(format!(
-                "the bundle would be {}, or its definitions larger than 64 MB; export less",
-                too_large(MAX_BYTES)
+            return refuse(message!(
+                "the bundle would be {}, or its definitions larger than 64 MB", too_large(MAX_BYTES);
+                "export less"
             ));
         }
         Ok(bytes)
@@ -75,18 +77,19 @@ impl Bundle {
     /// Reads a file, and checks every byte of it.
     pub fn read(path: &Path) -> Result<Self> {
         let read = files::read(path, MAX_BYTES)
-            .map_err(|cause| format!("{cause}; give a file that `tenon export` wrote"));
-        read.and_then(|bytes| Self::unpack(&bytes))
-            .map_err(|cause| Error::Request(format!("the bundle {} is refused: {cause}", path.display())))
+            .map_err(|cause| message!("{cause}"; "give a file that `tenon export` wrote"));
+        read.and_then(|bytes| Self::unpack(&bytes)).map_err(|cause| {
+            Error::invalid(cause.context(format_args!("the bundle {} is refused", path.display())))
+        })
     }
 
-    /// Parses and verifies a bundle. The error gives a cause and a remedy.
-    pub fn unpack(bytes: &[u8]) -> Result<Self, String> {
-        let truncated = || "it is truncated; copy it again".to_owned();
+    /// Parses and verifies a bundle.
+    pub fn unpack(bytes: &[u8]) -> Result<Self, ErrorMessage> {
+        let truncated = || message!("it is truncated"; "copy it again");
         let tampered =
-            |what: &str| format!("it is damaged or has been tampered with, as {what}; export it again");
+            |what: &str| message!("it is damaged or has been tampered with, as {what}"; "export it again");
         if !has_preamble(bytes) {
-            return Err("it is not a bundle; give a file that `tenon export` wrote".to_owned());
+            return Err(message!("it is not a bundle"; "give a file that `tenon export` wrote"));
         }
         let (mut bundle, mut declared, mut end) = (Self::default(), None, 0);
         let mut archive = Archive::new(io::Cursor::new(bytes));
@@ -120,11 +123,11 @@ impl Bundle {
     }
 }
 
-fn read_preamble(content: &[u8]) -> Result<Option<Digest>, String> {
+fn read_preamble(content: &[u8]) -> Result<Option<Digest>, ErrorMessage> {
     let mut lines = str::from_utf8(content).unwrap_or_default().lines();
     match lines.next().and_then(|line| line.strip_prefix("format ")?.parse::<u64>().ok()) {
         Some(format) if format > FORMAT => {
-            Err(format!("it has format {format}, and this Tenon reads {FORMAT}; upgrade Tenon"))
+            Err(message!("it has format {format}, and this Tenon reads {FORMAT}"; "upgrade Tenon"))
         }
         Some(FORMAT) => Ok(lines.next().and_then(|line| line.parse().ok())),
         _ => Ok(None),

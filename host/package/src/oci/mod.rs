@@ -14,8 +14,10 @@ use serde_json::{Value, json};
 use wasmparser::{Parser, Payload};
 
 pub use self::reference::OciReference;
+use tenon_base::{message, refused};
+
 use self::session::Session;
-use crate::{Digest, Error, FetchedPlugin, MAX_PLUGIN_BYTES, Result, http, refused, too_large};
+use crate::{Digest, FetchedPlugin, MAX_PLUGIN_BYTES, Result, http, refuse, too_large};
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 /// These types are accepted only so that an error can say what the artifact is.
@@ -66,19 +68,18 @@ impl OciReference {
         let response = session.send(Method::GET, &url, |request| request.header(ACCEPT, &accepted)).await?;
         let text = http::read(response, MAX_MANIFEST_BYTES).await?;
         self.digest().map_or(Ok(()), |digest| self.check(digest, &text))?;
-        let mut manifest: OciManifest = serde_json::from_slice(&text).map_err(|cause| {
-            Error::Request(format!("the manifest of {self} is not valid ({cause}); check the reference"))
-        })?;
+        let mut manifest: OciManifest = serde_json::from_slice(&text).map_err(
+            |cause| refused!(Invalid, "the manifest of {self} is not valid ({cause})"; "check the reference"),
+        )?;
         manifest.layers.retain(Descriptor::is_wasm);
         let [layer] = &manifest.layers[..] else {
-            return refused(format!(
-                "{self} is not a wasm artifact, as it has {} layers of the type {}; publish it with exactly one",
-                manifest.layers.len(),
-                LAYERS[0]
+            return refuse(message!(
+                "{self} is not a wasm artifact, as it has {} layers of the type {}", manifest.layers.len(), LAYERS[0];
+                "publish it with exactly one"
             ));
         };
         if layer.size > MAX_PLUGIN_BYTES {
-            return refused(format!("{self} is {}; use a smaller build", too_large(MAX_PLUGIN_BYTES)));
+            return refuse(message!("{self} is {}", too_large(MAX_PLUGIN_BYTES); "use a smaller build"));
         }
         let wasm = self.blob(&mut session, &layer.digest).await?;
         self.check(&layer.digest, &wasm)?;
@@ -96,7 +97,7 @@ impl OciReference {
     /// Pushes under this tag, and returns the digest of the manifest.
     pub async fn push(&self, artifact: &Artifact<'_>) -> Result<Digest> {
         if self.digest().is_some() {
-            return refused("a digest is given by the registry; publish under a tag");
+            return refuse(message!("a digest is given by the registry"; "publish under a tag"));
         }
         let (mut session, FetchedPlugin { wasm, signature, .. }) =
             (Session::new(self, "pull,push")?, artifact.fetched);
@@ -134,8 +135,8 @@ impl OciReference {
         let begun = session.send(Method::POST, &start, |request| request.header("content-length", 0)).await?;
         let location = begun.headers().get(LOCATION).and_then(|place| start.join(place.to_str().ok()?).ok());
         let Some(mut url) = location else {
-            return refused(format!(
-                "the registry of {self} names no place to upload to; check that it takes pushes"
+            return refuse(message!(
+                "the registry of {self} names no place to upload to"; "check that it takes pushes"
             ));
         };
         let digest = Digest::of(bytes);
@@ -152,8 +153,8 @@ impl OciReference {
         if Digest::of(bytes) == *digest {
             return Ok(());
         }
-        refused(format!(
-            "what the registry sent for {self} does not have the digest {digest}; tell its operator"
+        refuse(message!(
+            "what the registry sent for {self} does not have the digest {digest}"; "tell its operator"
         ))
     }
 }

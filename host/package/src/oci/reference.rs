@@ -4,8 +4,9 @@ use std::fmt;
 
 use reqwest::Url;
 use tenon_access::is_on_loopback;
+use tenon_base::refused;
 
-use crate::{Digest, Error, Result};
+use crate::{Digest, Result};
 
 const DOCKER_HUB: &str = "docker.io";
 
@@ -26,7 +27,7 @@ impl OciReference {
         Self::read(text.strip_prefix("oci://").unwrap_or(text)).ok_or_else(|| {
             let remedy =
                 "write it as in oci://registry.example.com/acme/mail:1.2, with the repository in lower case";
-            Error::Request(format!("this is not an OCI reference; {remedy}"))
+            refused!(Invalid, "this is not an OCI reference"; "{remedy}")
         })
     }
 

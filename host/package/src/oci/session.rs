@@ -9,7 +9,7 @@ use tenon_base::message;
 
 use super::OciReference;
 use crate::http::{self, HttpClient};
-use crate::{Error, Result, refused};
+use crate::{Error, Result, refuse};
 
 const MAX_ANSWER_BYTES: u64 = 64 << 10;
 
@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
             _ => docker_credential::get_podman_credential(key),
         }) {
             Err(CredentialDecodingError | CredentialMismatchError) => {
-                refused(format!("the stored login for {key} is damaged; {}", self.login_remedy()))
+                refuse(message!("the stored login for {key} is damaged"; "{}", self.login_remedy()))
             }
             // A credential helper fails when it has no login, and a public repository needs no login.
             found => Ok(found.ok()),
@@ -126,15 +126,15 @@ impl<'a> Session<'a> {
         let cause = format!("the registry answered {status} for {reference}{}", detail.unwrap_or_default());
         match status {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-                refused(format!("{cause}; {}", self.login_remedy()))
+                refuse(message!("{cause}"; "{}", self.login_remedy()))
             }
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
                 Err(Error::System(message!("{cause}"; "try again later")))
             }
-            StatusCode::NOT_FOUND if reference.is_unversioned() => refused(format!(
-                "{cause}, which means the tag `latest`; name a version, as in {reference}:1.0.0"
+            StatusCode::NOT_FOUND if reference.is_unversioned() => refuse(message!(
+                "{cause}, which means the tag `latest`"; "name a version, as in {reference}:1.0.0"
             )),
-            _ => refused(cause + "; check the repository and the tag"),
+            _ => refuse(message!("{cause}"; "check the repository and the tag")),
         }
     }
 }

@@ -20,6 +20,8 @@ const MEMORY_MB: (&str, u64) = ("TENON_COMPILE_MEMORY_MB", 2048);
 /// Each thread needs memory, so a cap makes the memory limit mean the same on every machine.
 const MAX_THREADS: usize = 8;
 const REFUSED: i32 = 65;
+/// The compiling process writes this between the cause and the remedy of a refusal.
+const END_OF_CAUSE: char = '\0';
 const TOO_SLOW: i32 = 66;
 /// How Rust, wasmtime, C++, LLVM, V8 and Python say that they were refused memory.
 const OUT_OF_MEMORY: &[&str] = &[
@@ -53,7 +55,10 @@ pub(crate) fn compile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
             format_args!("it takes too much memory to compile: more than {memory_mb} MB"),
             &raise(MEMORY_MB),
         ),
-        Some(REFUSED) => fault!(Compile, "{message}"),
+        Some(REFUSED) => match message.split_once(END_OF_CAUSE) {
+            Some((cause, remedy)) => fault!(Compile, "{cause}"; "{remedy}"),
+            None => fault!(Compile, "{message}"),
+        },
         _ => {
             load_error(format_args!("the compiler crashed ({status}): {}", message.trim()), "build it again")
         }
@@ -96,7 +101,9 @@ mod takeover {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     use wasmtime::Engine;
 
-    use super::{MARKER, MEMORY_MB, REFUSED, TIMEOUT_MS, TOO_SLOW, compile_here, setting};
+    use super::{
+        END_OF_CAUSE, Fault, MARKER, MEMORY_MB, REFUSED, TIMEOUT_MS, TOO_SLOW, compile_here, setting,
+    };
 
     #[used]
     #[unsafe(link_section = ".init_array")]
@@ -119,7 +126,12 @@ mod takeover {
 
     extern "C" fn become_compiler_if_asked() {
         if env::var_os(MARKER.0).is_some_and(|value| value == MARKER.1) {
-            let ended = serve().inspect_err(|cause| eprint!("{cause}"));
+            let ended = serve().inspect_err(|error| match error.downcast_ref() {
+                Some(Fault { message, .. }) => {
+                    eprint!("{}{END_OF_CAUSE}{}", message.cause(), message.remedy_or("build it again"))
+                }
+                None => eprint!("{error}"),
+            });
             process::exit(if ended.is_ok() { 0 } else { REFUSED });
         }
     }

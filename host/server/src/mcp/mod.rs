@@ -15,6 +15,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon::{Called, Error, Event, EventKind, Exposure, Result, Schema, ToolSpec};
+use tenon_base::refused;
 use tokio::sync::mpsc;
 
 use crate::error::Refusal;
@@ -93,9 +94,11 @@ impl ServerHandler for Handler {
         match called {
             Ok(called) => Ok(results::of(called).into()),
             Err(Error::Refused(tenon::Refusal::Missing, message)) => {
-                Err(ErrorData::invalid_params(message.to_string(), None))
+                Err(ErrorData::invalid_params(message.worded(results::remedy), None))
             }
-            Err(error) => Ok(results::error(Refusal::from(error).message).into()),
+            Err(error) => {
+                Ok(results::error(Refusal::invalid(error.message().worded(results::remedy)).message).into())
+            }
         }
     }
 }
@@ -104,7 +107,7 @@ impl Handler {
     async fn call(&self, name: &str, input: Value, notes: mpsc::Sender<String>) -> Result<Called> {
         if name == RESUME {
             let Resumption { run_id, answer, pause, wait_seconds } = serde_json::from_value(input)
-                .map_err(|cause| Error::Request(format!("the input of `{RESUME}` is wrong: {cause}")))?;
+                .map_err(|cause| refused!(Invalid, "the input of `{RESUME}` is wrong: {cause}"))?;
             return self
                 .0
                 .resume(&run_id, answer, pause, wait_seconds.map_or(Duration::MAX, Duration::from_secs))

@@ -3,7 +3,7 @@
 use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon::{Called, Outcome, Pause, PauseKind, Status, ToolSpec};
+use tenon::{Called, Outcome, Pause, PauseKind, Remedy, Status, ToolSpec};
 
 use super::RESUME;
 
@@ -33,6 +33,17 @@ pub fn of(called: Called) -> CallToolResult {
         }
         Called::Unfinished(outcome) => unfinished(*outcome),
     }
+}
+
+/// Words a remedy for a model, which can call the resume tool but can neither approve nor settle a call.
+pub fn remedy(remedy: &Remedy) -> Option<String> {
+    Some(match remedy {
+        Remedy::Resume(run_id) => format!("call `{RESUME}` with the `run_id` {run_id}"),
+        Remedy::ListRuns => "give the `run_id` that a tool returned".into(),
+        Remedy::ChoosePause(ids) => format!("choose one of {ids} with `pause`"),
+        Remedy::Decide | Remedy::Settle => "a person's decision, given with `tenon resume`".into(),
+        _ => return None,
+    })
 }
 
 pub fn error(message: String) -> CallToolResult {

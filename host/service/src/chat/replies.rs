@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tenon_base::{Error, Result};
+use tenon_base::{Result, refused};
 use tenon_journal::{Answer, Decision, Outcome, Pause, PauseKind};
 use tenon_project::Resume;
 
@@ -25,9 +25,7 @@ impl Replies {
             let all =
                 all.get_or_insert_with(|| Self { run_id: run_id.clone(), seen, by_pause: BTreeMap::new() });
             if all.run_id != run_id {
-                return Err(Error::Request(
-                    "these answers are for several runs; send each run's apart".to_owned(),
-                ));
+                return Err(refused!(Invalid, "these answers are for several runs"; "send each run's apart"));
             }
             all.seen = all.seen.max(seen);
             all.by_pause.entry(pause).or_default().insert(call, reply);
@@ -74,7 +72,7 @@ fn answer_of(
     replies: &BTreeMap<usize, ChatReply>,
     remark: Option<&str>,
 ) -> Result<Option<Answer>> {
-    let refuse = |wanted: &str| Err(Error::Request(format!("pause {} takes {wanted}", pause.id)));
+    let refuse = |wanted: &str| Err(refused!(Invalid, "pause {} takes {wanted}", pause.id));
     match (pause.kind, replies.get(&0)) {
         _ if replies.values().all(|reply| matches!(reply, ChatReply::Pass)) => Ok(None),
         (PauseKind::Input, Some(ChatReply::Text(text))) => Ok(Some(Answer::Text(text.clone()))),

@@ -7,12 +7,12 @@ use std::{fs, panic, thread};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{self, DumpableBehavior, Pid, Resource, Signal, WaitOptions, WaitStatus};
-use tenon_base::Fault;
+use tenon_base::{Fault, fault};
 use tenon_sandbox::reports_out_of_memory;
 
 use super::lower_limit;
+use crate::compile_fault;
 use crate::confine::BuildLimits;
-use crate::{compile_fault, config_fault};
 
 const STACK_BYTES: usize = 32 << 20;
 
@@ -29,8 +29,7 @@ pub(in crate::confine) fn isolate(
             .join()
             .expect("forking does not panic")
     });
-    let (status, output) =
-        ended.map_err(|cause| config_fault(format!("cannot start the parser: {cause}")))?;
+    let (status, output) = ended.map_err(|cause| fault!(Config, "cannot start the parser: {cause}"))?;
     match status.terminating_signal() {
         None if status.exit_status() == Some(0) => Ok(output),
         Some(libc::SIGALRM) => Err(limits.timed_out()),

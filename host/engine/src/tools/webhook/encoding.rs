@@ -2,7 +2,7 @@
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 use tenon_graph::text_of;
 use url::form_urlencoded::byte_serialize;
 
@@ -69,9 +69,8 @@ pub(super) fn charset_of(content_type: &str) -> Option<&str> {
 
 fn writable(label: &str) -> Result<Charset, Fault> {
     let known = Encoding::for_label(label.as_bytes()).filter(|charset| charset.output_encoding() == *charset);
-    let encoding = known.ok_or_else(|| {
-        Fault::new(FaultKind::Config, format!("a webhook cannot send the charset `{label}`; declare `utf-8`"))
-    })?;
+    let encoding = known
+        .ok_or_else(|| fault!(Config, "a webhook cannot send the charset `{label}`"; "declare `utf-8`"))?;
     let last = match label.to_ascii_lowercase() {
         label if encoding != WINDOWS_1252 || label.contains("1252") => char::MAX,
         label if label.contains("ascii") || label.starts_with("ansi") => '\u{7f}',
@@ -88,6 +87,6 @@ fn encode(text: &str, Charset { encoding, last }: Charset) -> Result<Vec<u8>, Fa
     let is_lacking = |c: &char| *c > last || encoding.encode(c.encode_utf8(&mut [0; 4])).2;
     let lacking = text.chars().find(is_lacking).unwrap_or_default();
     let message =
-        format!("the charset in this tool's content type has no `{lacking}`; leave that character out");
-    Err(Fault::new(FaultKind::InvalidInput, message))
+        message!("the charset in this tool's content type has no `{lacking}`"; "leave that character out");
+    Err(fault!(InvalidInput, message))
 }

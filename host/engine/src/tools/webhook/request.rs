@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tenon_access::{HttpRequest, SecretText};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{Schema, Webhook, WebhookPart, check_text_size, text_of, webhook_parts};
 use url::{Url, form_urlencoded};
 
@@ -175,9 +175,9 @@ fn escape(value: &Value) -> String {
 }
 
 fn invalid(message: String) -> Fault {
-    Fault::new(FaultKind::InvalidInput, message)
+    fault!(InvalidInput, message)
 }
 
 fn misconfigured((cause, remedy): (String, &str)) -> Fault {
-    Fault::new(FaultKind::Config, format!("{cause}; {remedy}"))
+    fault!(Config, "{cause}"; "{remedy}")
 }

@@ -11,7 +11,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use tenon_base::{Fault, fault, message};
+use tenon_base::{Fault, fault};
 
 use super::IndexError;
 use crate::{Digest, digest};
@@ -147,11 +147,10 @@ impl Vectors {
 
     fn check_dimensions(&self, given: usize) -> Result<(), Fault> {
         let Some(stored) = self.dimensions.filter(|&stored| stored != given) else { return Ok(()) };
-        let message = message!(
+        Err(fault!(Config,
             "the embeddings model {} gave {given} dimensions after giving {stored}", self.embedder_id;
             "if the model has changed, delete {} to embed the documents again", self.path.display()
-        );
-        Err(fault!(Config, message))
+        ))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Where a provider's requests go, and in which protocol.
 
 use tenon_access::Secrets;
-use tenon_base::{Fault, fault, message};
+use tenon_base::{Fault, fault};
 
 use super::Provider;
 use super::presets::Platform;
@@ -67,7 +67,8 @@ impl Provider {
         let vendors = |url| Ok(ServerAddress { url, is_vendors: true });
         match preset.service {
             Platform::Azure if written.is_none() => Err(self.misconfigured(
-                "has no address; set the environment variable AZURE_OPENAI_ENDPOINT to \
+                "has no address",
+                "set the environment variable AZURE_OPENAI_ENDPOINT to \
                  https://RESOURCE.openai.azure.com, or set `base_url` to that",
             )),
             // Azure's portal shows the endpoint with several endings.
@@ -98,17 +99,19 @@ impl Provider {
         let configured = self.config.region.clone().map(|region| ("`region`", region));
         let (source, region) =
             configured.or_else(|| variable(secrets, &REGION_VARIABLES)).ok_or_else(|| {
-                self.misconfigured("has no region; set the environment variable AWS_REGION, or set `region`")
+                self.misconfigured(
+                    "has no region",
+                    "set the environment variable AWS_REGION, or set `region`",
+                )
             })?;
         let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
         if !region.is_empty() && region.bytes().all(is_plain) {
             return Ok(region);
         }
-        let message = message!(
+        Err(fault!(Config,
             "the provider `{}` cannot use the value of {source} as a region", self.name;
             "give a name such as us-east-1"
-        );
-        Err(fault!(Config, message))
+        ))
     }
 }
 
