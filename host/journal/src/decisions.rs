@@ -1,19 +1,20 @@
-//! Turning a person's decision into the very calls that it allows.
+//! Turns a person's decision into the exact calls that it allows.
 //!
-//! That happens while the pause is open, since a slip cannot be taken back afterwards. The journal
-//! keeps the resulting arguments, and those are what the tools are given.
+//! The decision is checked while the pause is open, because a typo cannot be taken back afterwards. The
+//! journal keeps the resulting arguments, and the tools get exactly those.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use tenon_base::{Error, ErrorMessage, Remedy, Result, message, refused};
+use tenon_base::{Result, refused};
 use tenon_graph::{Schema, check_depth, is_typo_of, suggest};
 
 use crate::{Decision, Pause, PendingTool};
 
 const MAX_ARGUMENTS_COMPARED: usize = 64;
 
-/// The input schema of each tool in an approval, by name. As text, it adds nothing to the journal's nesting.
+/// The input schema of each tool in an approval, by name. A schema is kept as text, so that it adds nothing
+/// to the journal's nesting.
 pub type ToolSchemas = BTreeMap<String, String>;
 
 /// The calls that may run, each with all of its arguments.
@@ -60,34 +61,29 @@ pub(super) fn allowed_calls(
     Ok(allowed)
 }
 
-/// An edit that misses its argument would let the original value go out.
+/// Refuses an edit of an unknown argument, because the original value would then be sent.
 fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) -> Result<()> {
+    let remedy = "to add an argument or leave one out, give the whole call with --arguments";
     let Value::Object(original) = &call.arguments else {
-        return Err(
-            refused!(Invalid, "the input of `{}` has no named arguments", call.name; Remedy::GiveWholeCall),
-        );
+        return Err(refused!(Invalid, "the input of `{}` has no named arguments", call.name; "{remedy}"));
     };
     let given = || original.keys().map(String::as_str).take(MAX_ARGUMENTS_COMPARED);
-    let is_stray = |key: &&String| {
+    let is_unknown = |key: &&String| {
         let is_new = !original.contains_key(*key) && !schema.declares(key);
         is_new && (!schema.mentions(key) || given().any(|name| is_typo_of(key, name)))
     };
-    let Some(stray) = edit.keys().find(is_stray) else { return Ok(()) };
-    let help = suggest(stray, schema.fields().chain(given().filter(|name| !schema.declares(name))));
-    let message = message!("`{}` has no argument `{stray}`", call.name; help);
-    Err(Error::invalid(if schema.is_unknown_field(stray) {
-        message
-    } else {
-        ErrorMessage::new(message, Remedy::GiveWholeCall)
-    }))
+    let Some(unknown) = edit.keys().find(is_unknown) else { return Ok(()) };
+    let help = suggest(unknown, schema.fields().chain(given().filter(|name| !schema.declares(name))));
+    let or_add = if schema.is_unknown_field(unknown) { String::new() } else { format!("; {remedy}") };
+    Err(refused!(Invalid, "`{}` has no argument `{unknown}`", call.name; "{help}{or_add}"))
 }
 
-/// Whole arguments go out as they are given, so no default may join them.
+/// Whole arguments are sent exactly as given, so this refuses them if a default would change them.
 fn check_whole(given: &Value, call: &PendingTool, original: &Value, schema: &Schema) -> Result<()> {
     let mut keys = given.as_object().into_iter().flat_map(Map::keys);
-    if let Some(stray) = keys.find(|key| schema.is_unknown_field(key) && original.get(key).is_none()) {
-        let help = suggest(stray, schema.fields());
-        return Err(refused!(Invalid, "`{}` has no argument `{stray}`", call.name; "{help}"));
+    if let Some(unknown) = keys.find(|key| schema.is_unknown_field(key) && original.get(key).is_none()) {
+        let help = suggest(unknown, schema.fields());
+        return Err(refused!(Invalid, "`{}` has no argument `{unknown}`", call.name; "{help}"));
     }
     let mut admitted = call.arguments.as_object().into_iter().flatten();
     match admitted.find(|(key, value)| given.get(key) != Some(value)) {
