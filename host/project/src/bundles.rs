@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Error, Owner, Problem, QualifiedName, Result, refused};
+use tenon_base::{Error, Owner, Problem, QualifiedName, Remedy, Result, refused};
 use tenon_graph::Document;
 use tenon_link::{Bundled, BundledBase, Contents, Linker, Pin, Provenance, Wasm, without_secrets};
 use tenon_package::{Bundle, Digest, PackageSource, check_path};
@@ -86,8 +86,14 @@ impl Bundles<'_> {
     /// What is now at the path of the bundle that a run began with.
     pub(crate) async fn latest(self, Bundled { key, .. }: &Bundled) -> Result<Workflow> {
         let path = self.workspace.config.current()?.bundles.get(key).and_then(|terms| terms.path.clone());
-        let unnamed = "the run is of a bundle that has no `path` under [bundles] in tenon.toml, so it has no later version; leave --latest out";
-        self.open(&self.project.root().join(path.ok_or_else(|| refused!(Invalid, unnamed.to_owned()))?)).await
+        let unnamed = "the run is of a bundle that has no `path` under [bundles] in tenon.toml, so it has no later version";
+        self.open(
+            &self
+                .project
+                .root()
+                .join(path.ok_or_else(|| refused!(Invalid, "{unnamed}"; Remedy::OmitLatest))?),
+        )
+        .await
     }
 
     /// The problems of the bundles that `tenon.toml` names, and what they need and are not granted.

@@ -1,6 +1,6 @@
 //! Reading one run's journal.
 
-use tenon_base::{Error, Result, StoreError};
+use tenon_base::{Error, Remedy, Result, StoreError, refused};
 use tenon_journal::{Decision, History, PendingTool, Purpose};
 use tenon_link::Pin;
 use tenon_store::{RunSummary, Status};
@@ -22,8 +22,8 @@ impl Journals<'_> {
             return Ok(summary);
         }
         let unmoved = Box::pin(self.project.store().unmoved_run(run_id)).await;
-        let help = unmoved.as_deref().unwrap_or("`tenon runs list` shows those there are");
-        Err(Error::Missing(format!("there is no run `{run_id}`; {help}")))
+        let help = unmoved.map_or(Remedy::ListRuns, Remedy::Advice);
+        Err(refused!(Missing, "there is no run `{run_id}`"; help))
     }
 
     pub(crate) async fn history(self, run_id: &str) -> Result<History> {
@@ -67,7 +67,7 @@ impl Journals<'_> {
     pub(crate) async fn pin_of(self, history: &History) -> Result<Pin> {
         if history.is_erased() {
             let run_id = &history.start.run_id;
-            return Err(Error::Request(format!("run {run_id} was emptied when its thread was deleted")));
+            return Err(refused!(Invalid, "run {run_id} was emptied when its thread was deleted"));
         }
         Pin::load(&*self.workspace.store, &history.pin).await
     }
