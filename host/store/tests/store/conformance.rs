@@ -59,6 +59,35 @@ cases![
     exactly_one_concurrent_swap_succeeds,
 ];
 
+/// The store of the engine's tests takes the cases about the operations that it has.
+macro_rules! memory_cases {
+    ($($case:ident),* $(,)?) => {
+        mod memory {
+            use crate::memory::MemoryStore;
+            $(
+                #[tokio::test]
+                async fn $case() {
+                    super::$case(&MemoryStore::default(), &MemoryStore::default()).await;
+                }
+            )*
+        }
+    };
+}
+
+memory_cases![
+    a_run_exists_from_its_first_batch,
+    a_run_has_one_claim_at_a_time,
+    a_stale_fence_or_sequence_number_is_refused,
+    a_repeated_append_commits_once,
+    a_conflict_commits_nothing,
+    a_key_changes_outside_any_run,
+    signals_reach_only_the_present_claim,
+    blobs_are_found_by_digest,
+    a_journal_is_read_from_any_batch,
+    keys_are_any_text_and_sort_by_their_bytes,
+    exactly_one_concurrent_swap_succeeds,
+];
+
 async fn a_run_exists_from_its_first_batch(store: &dyn Store, _: &dyn Store) {
     let Claim { fence, next_seq } = store.claim("a").await.unwrap();
     assert_eq!((next_seq, status(store, "a").await), (0, None));

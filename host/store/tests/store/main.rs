@@ -9,6 +9,8 @@ mod cluster;
 mod conformance;
 mod damage;
 mod folder;
+#[allow(dead_code, reason = "only the engine's tests make this store crash")]
+mod memory;
 mod model;
 mod postgres;
 mod preallocation;
