@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 use tenon_base::lock;
-use tenon_journal::{EffectKind, EffectRecord, Likeness};
+use tenon_journal::{EffectKind, EffectRecord, Similarity};
 
 use super::Call;
 
@@ -39,19 +39,19 @@ impl Call {
         let Some(EffectRecord { hash: recorded, inexact: Some(inexact), .. }) = earlier else {
             return (hash, RequestMatch::Exact);
         };
-        let request_match = match inexact.likeness(kind, request) {
+        let request_match = match inexact.similarity(kind, request) {
             _ if *recorded == hash => RequestMatch::Exact,
-            Likeness::Nothing => RequestMatch::Exact,
+            Similarity::Different => RequestMatch::Exact,
             // A replay against edited definitions is there to show such a difference.
-            Likeness::Target if run.is_edited && !run.mode.adapts_to_edits() => RequestMatch::Exact,
+            Similarity::SameTarget if run.is_edited && !run.mode.adapts_to_edits() => RequestMatch::Exact,
             // Within an attempt, neither the definitions nor what was read can change.
-            Likeness::Target
+            Similarity::SameTarget
                 if own.is_none()
-                    && (run.is_edited || lock(&self.visit().log).has_read_anew(self.place.2)) =>
+                    && (run.is_edited || lock(&self.visit().log).has_read_anew(self.place.attempt)) =>
             {
                 RequestMatch::Ambiguous
             }
-            Likeness::Target | Likeness::Content => RequestMatch::Reserialised,
+            Similarity::SameTarget | Similarity::SameContent => RequestMatch::Reserialised,
         };
         (if request_match == RequestMatch::Exact { hash } else { recorded.clone() }, request_match)
     }

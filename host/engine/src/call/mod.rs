@@ -23,7 +23,8 @@ use tenon_access::{EffectResult, Halt, LogLevel, Reply};
 use tenon_base::{Fault, FaultKind, digest, lock};
 use tenon_graph::TemplateEnv;
 use tenon_journal::{
-    Annotations, CallPlace, Class, EffectKind, Entry, EventKind, PauseKind, Seen, Tapes, now_us,
+    Annotations, CallKey, EffectClass, EffectKind, Entry, EventKind, ObservationRecorder, Observations,
+    PauseKind, now_us,
 };
 
 use self::background_commit::BackgroundCommit;
@@ -38,7 +39,7 @@ use super::{CallContext, Stop, is_fatal};
 
 pub(super) struct Call {
     pub attempt: Attempt,
-    place: CallPlace,
+    place: CallKey,
     pub call_context: Arc<CallContext>,
     /// The tool or node that it runs, if that was let through without approval.
     pub unapproved: OnceLock<Callee>,
@@ -64,7 +65,7 @@ struct Cursor {
     effects: usize,
     /// How often each request has been made.
     occurrences: HashMap<Arc<str>, usize>,
-    tapes: Tapes,
+    tapes: ObservationRecorder,
     /// How many more of its messages the journal already holds.
     logs_recorded: usize,
     /// The seed since the last effect, and how many blocks it has given.
@@ -78,15 +79,16 @@ impl Call {
 
     fn new(attempt: &Attempt, path: Arc<str>, call_context: Arc<CallContext>) -> Arc<Self> {
         let visit = &attempt.visit;
-        let place = CallPlace(visit.frame.clone(), visit.number, attempt.number, path);
+        let place =
+            CallKey { frame: visit.frame.clone(), visit: visit.number, attempt: attempt.number, path };
         let log = lock(&visit.log);
         // A replay reads reused outcomes from the attempt's own log, as it reads all others.
         let earlier_attempts = match visit.run.mode.performs_effects() {
             true => EarlierAttempts::of(&log, &place, attempt.round),
             false => EarlierAttempts::default(),
         };
-        let (own, nothing) = (log.call(&place), Seen::default());
-        let tapes = Tapes::new(own.map_or(&nothing, |own| &own.seen), earlier_attempts.seen());
+        let (own, nothing) = (log.call(&place), Observations::default());
+        let tapes = ObservationRecorder::new(own.map_or(&nothing, |own| &own.seen), earlier_attempts.seen());
         let cursor =
             Cursor { tapes, logs_recorded: own.map_or(0, |own| own.logs), ..Cursor::default() }.into();
         let has_format1_effects = earlier_attempts.has_format1_effects()
@@ -118,7 +120,7 @@ impl Call {
 
     /// Tells it from the visit's other calls, in every attempt alike.
     pub fn path(&self) -> &str {
-        &self.place.3
+        &self.place.path
     }
 
     pub fn info(&self) -> Value {
@@ -208,10 +210,11 @@ impl Call {
         milliseconds: u64,
         sleeper: Sleeper,
     ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
-        let begun = self.begin(EffectKind::Sleep, Class::Read, &json!({ "milliseconds": milliseconds }));
+        let begun =
+            self.begin(EffectKind::Sleep, EffectClass::Read, &json!({ "milliseconds": milliseconds }));
         let (asked, run) = (now_us(), self.visit().run.clone());
         // A run whose main path is in a `delay` does nothing else.
-        let is_resting = sleeper != Sleeper::Guest && self.place.0.is_empty();
+        let is_resting = sleeper != Sleeper::Guest && self.place.frame.is_empty();
         async move {
             let begun = begun?;
             let waited = Duration::from_micros(now_us().saturating_sub(if sleeper != Sleeper::Guest {
@@ -237,7 +240,7 @@ impl Call {
     }
 
     pub fn ask(self: &Arc<Self>, prompt: String) -> Result<EffectResult, Halt> {
-        self.begin(EffectKind::Ask, Class::Idempotent, &json!({ "prompt": prompt }))?.question(
+        self.begin(EffectKind::Ask, EffectClass::Idempotent, &json!({ "prompt": prompt }))?.question(
             PauseKind::Input,
             prompt,
             Default::default(),
