@@ -17,43 +17,43 @@ use super::visit::{Attempt, SharedFrame};
 use super::{CallContext, Stop, is_fatal};
 
 /// How the branches of one node are run.
-struct Fan<'a> {
+struct BranchGroup<'a> {
     attempt: &'a Attempt,
     labels: Vec<String>,
     concurrency: usize,
-    /// Whether a failure keeps further branches from starting. Those under way always finish.
+    /// Whether a failure keeps further branches from starting. Branches that have started always finish.
     stops_at_failure: bool,
 }
 
-type Ended = Result<SharedFrame, Failure>;
+type BranchResult = Result<SharedFrame, Failure>;
 
 impl Frame {
     pub(super) async fn fork(&self, attempt: &Attempt, join: NodeIndex) -> Result<Change, Stop> {
         let (labels, firsts): (Vec<_>, Vec<_>) =
             attempt.visit.node().branches().map(|(id, first)| (id.to_owned(), first)).unzip();
-        let fan = Fan { attempt, concurrency: labels.len(), labels, stops_at_failure: true };
+        let group = BranchGroup { attempt, concurrency: labels.len(), labels, stops_at_failure: true };
         let open = |index: usize| {
             let call_context = CallContext {
-                branches: format!("{}/{}", self.call_context.branches, fan.labels[index]),
+                branches: format!("{}/{}", self.call_context.branches, group.labels[index]),
                 ..self.call_context.within_frame()
             };
             Ok(self.branch(Some(firsts[index]), join, self.progress.state.branch(), call_context.into()))
         };
-        let ended = fan.run(open).await?;
+        let ended = group.run(open).await?;
 
         let (mut results, mut writes) = (Map::new(), Vec::new());
         let mut writers: BTreeMap<String, (&str, Arc<Value>)> = BTreeMap::new();
-        for (label, branch) in fan.labels.iter().zip(ended) {
+        for (label, branch) in group.labels.iter().zip(ended) {
             let branch = branch.map_err(Stop::Failed)?;
             let progress = &branch.lock().await.progress;
             results.insert(label.clone(), progress.clone().result());
             for Write(path, value) in progress.changes() {
-                if let Some(other) =
-                    rival(&writers, label, &path, &value).filter(|_| !tenon_graph::is_reserved(&path))
+                if let Some(other) = conflicting_branch(&writers, label, &path, &value)
+                    .filter(|_| !tenon_graph::is_reserved(&path))
                 {
                     attempt.visit.warn(format!("the branches `{other}` and `{label}` both wrote `{path}`; the value of `{label}` stands"))?;
                 }
-                // What an earlier branch put above this path may not be able to hold it.
+                // An earlier branch may have written a scalar at a parent of this path, so that write is undone.
                 let above = path.match_indices('.').map(|(end, _)| &path[..end]);
                 for holder in above
                     .filter(|holder| writers.get(*holder).is_some_and(|(other, _)| other != label))
@@ -81,10 +81,14 @@ impl Frame {
             let message = format!("`each` needs a list at `{}`, and the state has {held} there", each.items);
             return Err(Fault::new(FaultKind::InvalidInput, message).into());
         };
-        attempt.visit.reserve(items.len() * size_of::<(String, String, Ended)>())?;
+        attempt.visit.reserve(items.len() * size_of::<(String, String, BranchResult)>())?;
         let labels = (0..items.len()).map(|index| index.to_string()).collect();
-        let fan =
-            Fan { attempt, labels, concurrency: each.concurrency, stops_at_failure: each.fail_on_error };
+        let group = BranchGroup {
+            attempt,
+            labels,
+            concurrency: each.concurrency,
+            stops_at_failure: each.fail_on_error,
+        };
         // Elements must not learn of each other through a thread.
         let call_context = Arc::new(CallContext { thread: None, ..self.call_context.within_frame() });
         let open = |index: usize| {
@@ -99,7 +103,7 @@ impl Frame {
             ))
         };
         let (mut results, mut errors) = (Vec::new(), Vec::new());
-        for (index, ended) in fan.run(open).await?.into_iter().enumerate() {
+        for (index, ended) in group.run(open).await?.into_iter().enumerate() {
             results.push(match ended {
                 Ok(branch) => branch.lock().await.progress.clone().result(),
                 Err(Failure { kind, message, node_id }) => {
@@ -133,7 +137,7 @@ impl Frame {
 }
 
 /// Another branch that wrote something else at, above or beneath `path`.
-fn rival<'a>(
+fn conflicting_branch<'a>(
     writers: &BTreeMap<String, (&'a str, Arc<Value>)>,
     label: &str,
     path: &str,
@@ -145,15 +149,18 @@ fn rival<'a>(
     same.into_iter().chain(above).chain(beneath).map(|(other, _)| *other).find(|other| *other != label)
 }
 
-impl Fan<'_> {
-    /// Runs every branch as far as it goes. A paused one gives its turn to the next.
-    async fn run(&self, open: impl Fn(usize) -> Result<FrameStart, Fault>) -> Result<Vec<Ended>, Stop> {
+impl BranchGroup<'_> {
+    /// Runs every branch as far as it goes. A paused branch frees its slot for the next branch.
+    async fn run(
+        &self,
+        open: impl Fn(usize) -> Result<FrameStart, Fault>,
+    ) -> Result<Vec<BranchResult>, Stop> {
         let (visit, round) = (&self.attempt.visit, self.attempt.inner_round());
         let fork_id = &visit.node().id;
         let mut answered = visit.run.answered.subscribe();
         let mut waiting: VecDeque<usize> = (0..self.labels.len()).collect();
         let (mut running, mut paused) = (JoinSet::new(), Vec::new());
-        let (mut ended, mut answers) = (BTreeMap::<usize, Ended>::new(), 0);
+        let (mut ended, mut answers) = (BTreeMap::<usize, BranchResult>::new(), 0);
         let (mut decisive_failure, mut shortage) = (None::<usize>, None);
         loop {
             while running.len() < self.concurrency && decisive_failure.is_none() && shortage.is_none() {

@@ -1,4 +1,4 @@
-//! `checkpoint: true`: a node's change, reused when the run meets it again with the same state.
+//! `checkpoint: true` reuses a node's change when the run reaches the node again with the same state.
 
 use std::borrow::Cow;
 
@@ -11,9 +11,9 @@ use super::step::Change;
 use super::visit::Visit;
 
 impl Frame {
-    /// The engine's own keys, which hold the counters and the clock, are left out.
+    /// The cache key leaves out the engine's own state keys, which hold the counters and the clock.
     pub(super) fn checkpoint_key(&self, visit: &Visit) -> Option<String> {
-        // A loop's change is its count, which no cache may stand in for.
+        // A loop's change is its counter, which must never come from a cache.
         visit.node().checkpoint.filter(|_| visit.node().kind != "loop")?;
         let mut state = self.progress.state.visible();
         state.sort_unstable_keys();
@@ -26,7 +26,7 @@ impl Frame {
         let step = checkpoints.get(key)?;
         let age = u128::from(now_us().saturating_sub(step.time + step.duration));
         let is_fresh = visit.node().checkpoint?.lifetime.is_none_or(|lifetime| age < lifetime.as_micros());
-        // A visit that has begun effects of its own must see them through.
+        // A visit that has begun effects of its own must finish them.
         let is_untouched = lock(&visit.log).node.is_none();
         (is_fresh && is_untouched)
             .then(|| Change { handle: step.handle.to_string().into(), writes: step.writes.to_vec() })

@@ -1,8 +1,8 @@
-//! Telling a run that kills its process from those that die with it.
+//! Finding a run that crashes its process, among the other runs that die in the same crash.
 //!
-//! Each time that a server takes a run up by itself counts against the run, until it makes progress
-//! or is seen to be harmless. A run with several such counts is watched alone: no other is taken up
-//! until it has been cleared, so the next death is its own doing.
+//! Each automatic recovery adds to a run's crash count, which is cleared when the run makes progress
+//! or proves harmless. A run with several crashes is recovered alone: no other run is recovered until
+//! the count is cleared, so that the next crash can be blamed on that run.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,45 +15,45 @@ use tokio::sync::{Mutex, MutexGuard};
 
 use super::Run;
 
-const DEATHS_TO_SUSPECT: u32 = 2;
-const MAX_DEATHS: u32 = 5;
-/// A run that computes for less than a fiftieth of this only waits.
-const IDLE: Duration = Duration::from_millis(500);
-/// One that the process outlives by this much is harmless, whatever it does.
-const LONGEST: Duration = Duration::from_secs(30);
+const CRASHES_BEFORE_ISOLATION: u32 = 2;
+const MAX_CRASHES: u32 = 5;
+/// A run that computes for less than a fiftieth of this interval is idle, and so harmless.
+const IDLE_INTERVAL: Duration = Duration::from_millis(500);
+/// A run is harmless if the process survives it for this long, whatever the run does.
+const MAX_WATCH: Duration = Duration::from_secs(30);
 
-static TAKING_UP: Mutex<()> = Mutex::const_new(());
+static RECOVERY_LOCK: Mutex<()> = Mutex::const_new(());
 
-/// That of a run which nobody asked to go on.
+/// Watches a run that the server recovered by itself, until the run proves harmless.
 pub struct CrashLoopGuard {
-    alone: Option<MutexGuard<'static, ()>>,
+    recovery_lock: Option<MutexGuard<'static, ()>>,
     began: Instant,
-    /// When it was last looked at, and for how long it had computed by then.
-    looked: (Instant, Duration),
+    /// The time of the last check, and how long the run had computed by then.
+    last_check: (Instant, Duration),
 }
 
 impl CrashLoopGuard {
-    /// Waits until no run is watched alone.
+    /// Waits until no run is being recovered alone.
     pub async fn begin() -> Self {
-        let (alone, now) = (Some(TAKING_UP.lock().await), Instant::now());
-        Self { alone, began: now, looked: (now, Duration::ZERO) }
+        let (recovery_lock, now) = (Some(RECOVERY_LOCK.lock().await), Instant::now());
+        Self { recovery_lock, began: now, last_check: (now, Duration::ZERO) }
     }
 
-    /// Whether a run that has died so often is to be left failed.
-    pub fn is_exhausted(deaths: u32) -> bool {
-        deaths >= MAX_DEATHS
+    /// Whether a run with this crash count is to be left failed.
+    pub fn is_exhausted(crash_count: u32) -> bool {
+        crash_count >= MAX_CRASHES
     }
 
-    /// Lets the next run be taken up, unless this one has died often enough to be watched alone.
-    pub fn after(mut self, deaths: u32) -> Self {
-        self.alone.take_if(|_| deaths < DEATHS_TO_SUSPECT);
+    /// Lets the next run be recovered, unless this run has crashed often enough to be recovered alone.
+    pub fn after(mut self, crash_count: u32) -> Self {
+        self.recovery_lock.take_if(|_| crash_count < CRASHES_BEFORE_ISOLATION);
         self
     }
 
     /// Leaves a run failed without reading its journal, and says why.
     pub async fn fail(journal: &Journal, run: &RunSummary) -> Result<String> {
         let message = format!(
-            "the process died {MAX_DEATHS} times in a row as it continued this run, which may be the cause, \
+            "the process died {MAX_CRASHES} times in a row as it continued this run, which may be the cause, \
              so the run is left failed; to try again, use `tenon resume {id}` or POST /api/runs/{id}/resume",
             id = run.run_id
         );
@@ -63,13 +63,14 @@ impl CrashLoopGuard {
         Ok(message)
     }
 
-    fn is_served(&mut self, computed: Option<Duration>) -> bool {
-        let (time, before) = self.looked;
-        if time.elapsed() < IDLE {
+    fn is_harmless(&mut self, computed: Option<Duration>) -> bool {
+        let (time, before) = self.last_check;
+        if time.elapsed() < IDLE_INTERVAL {
             return false;
         }
-        self.looked = (Instant::now(), computed.unwrap_or(before));
-        computed.is_some_and(|computed| computed - before < IDLE / 50) || self.began.elapsed() > LONGEST
+        self.last_check = (Instant::now(), computed.unwrap_or(before));
+        computed.is_some_and(|computed| computed - before < IDLE_INTERVAL / 50)
+            || self.began.elapsed() > MAX_WATCH
     }
 }
 
@@ -77,12 +78,12 @@ impl Run {
     pub(super) fn has_proved_harmless(&self) -> bool {
         lock(&self.crash_guard)
             .as_mut()
-            .is_some_and(|crash_guard| crash_guard.is_served(self.pace.computed()))
+            .is_some_and(|crash_guard| crash_guard.is_harmless(self.pace.computed()))
     }
 
     pub(super) async fn clear_crash_count(self: &Arc<Self>) -> Result<(), Halt> {
-        // The next run is taken up only once this is stored.
-        let Some(_probation) = lock(&self.crash_guard).take() else { return Ok(()) };
+        // The guard keeps the next run from being recovered until the entry is stored.
+        let Some(_guard) = lock(&self.crash_guard).take() else { return Ok(()) };
         self.record(&[Entry::Cleared]);
         self.commit(Durability::Process).await
     }

@@ -17,17 +17,17 @@ use super::frame::Frame;
 use crate::mode::Mode;
 use crate::{CrashLoopGuard, Run, Runner, Stop};
 
-/// How often gathered entries are committed, and other processes heard.
+/// How often a run commits its gathered entries and polls for signals from other processes.
 const HEARTBEAT: Duration = Duration::from_millis(50);
 
-/// After this many beats, a run listens only at every so many, so that thousands can wait cheaply.
+/// After `EAGER_BEATS`, an idle run polls only once in `BEATS_PER_POLL`, so that thousands can wait cheaply.
 const EAGER_BEATS: u64 = 20;
-const BEATS_A_LISTEN: u64 = 5;
+const BEATS_PER_POLL: u64 = 5;
 
 /// A shorter `delay` is not worth the commits and the linking that a timer costs.
 const SHORTEST_TIMER: Duration = Duration::from_secs(5);
 
-/// What another process may ask of the one that advances a run.
+/// A message from another process to the process that advances a run.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
@@ -36,7 +36,7 @@ pub enum Signal {
         pause: String,
         given: SubmittedAnswer,
     },
-    /// One that is too long to send, as the digest of a blob.
+    /// The digest of a blob that holds a signal which was too long to send.
     Stored(String),
 }
 
@@ -44,7 +44,7 @@ pub enum Signal {
 pub enum StartReason {
     Started,
     Resumed,
-    /// A server has taken it up unasked.
+    /// A server has resumed the run by itself, after the run was interrupted.
     Recovered(CrashLoopGuard),
 }
 
@@ -80,17 +80,17 @@ pub async fn drive(
         (status, guard) = async { (run.until_stopped(journal).await, run.in_flight.write().await) } => (status, None, Some(guard)),
     };
     if let Some(error) = journal.failure() {
-        return Err(stranded(&id, error));
+        return Err(stopped_by_store(&id, error));
     }
     // An interrupted run is left as a crash would leave it.
     let end = (!status.is_unfinished()).then(|| {
         journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
         Entry::End(End { status, error: error.clone(), time: now_us() })
     });
-    // But it is not to blame for that.
+    // An orderly stop must not count as a crash that the run caused.
     let end = end.or_else(|| lock(&run.crash_guard).is_some().then_some(Entry::Cleared));
     let wakes_ms = run.wakes_ms.get().copied().filter(|_| status == Status::Running);
-    journal.close_until(end.as_ref(), wakes_ms).await.map_err(|error| stranded(&id, &error))?;
+    journal.close_until(end.as_ref(), wakes_ms).await.map_err(|error| stopped_by_store(&id, &error))?;
 
     let outcome = Outcome {
         run_id: id,
@@ -119,7 +119,7 @@ pub async fn drive(
         node_id = outcome.error.as_ref().and_then(|failure| failure.node_id.as_deref()),
         "run stopped"
     );
-    // An unfinished run sends its spans together with those of its next stretch.
+    // An unfinished run exports these spans later, when it pauses or ends.
     if let Some(exporter) = Exporter::get().filter(|_| !status.is_unfinished()) {
         exporter.export(
             &run.start,
@@ -129,7 +129,7 @@ pub async fn drive(
     Ok(outcome)
 }
 
-/// The trace of the journal's first `length` bytes. The run may be resumed before it is read.
+/// Reads the trace from the journal's first `length` bytes, since a resume may have added more by now.
 async fn trace_so_far(
     environment: Arc<super::Environment>,
     run_id: String,
@@ -148,8 +148,8 @@ async fn trace_so_far(
     Ok(read.await?.0)
 }
 
-/// A run that is fenced needs no resuming, since another process has it.
-fn stranded(run_id: &str, error: &StoreError) -> Error {
+/// The error for a run that its store has stopped. A fenced run needs no resume: another process has it.
+fn stopped_by_store(run_id: &str, error: &StoreError) -> Error {
     Error::Store(match error {
         StoreError::Fenced(_) => error.clone(),
         _ => StoreError::Unavailable(format!(
@@ -185,10 +185,10 @@ impl Run {
             if self.has_proved_harmless() && Box::pin(self.clear_crash_count()).await.is_err() {
                 return Status::Interrupted;
             }
-            if beat > EAGER_BEATS && beat % BEATS_A_LISTEN != 0 && !journal.has_gathered() {
+            if beat > EAGER_BEATS && beat % BEATS_PER_POLL != 0 && !journal.has_gathered() {
                 continue;
             }
-            // Keeps `recent` fresh. A file that is wrong is reported by the next effect.
+            // This reload keeps `Settings::recent` fresh. The next effect reports a file that is wrong.
             if let Err(error) = self.environment.reload_settings().await {
                 throttled!(tracing::warn!(run_id = self.id, "cannot read the submissions again: {error}"));
             }
@@ -211,8 +211,8 @@ impl Run {
                             .map_or(Status::Interrupted, |()| Status::Cancelled);
                     }
                     Signal::Answer { pause, given } => {
-                        self.take_answer(pause, &given);
-                        // Its sender is about to say that it was accepted, and a database may crash.
+                        self.record_answer(pause, &given);
+                        // The sender is about to report the answer as accepted, so the answer must survive a crash.
                         if self.commit(Durability::Disk).await.is_err() {
                             return Status::Interrupted;
                         }
@@ -234,8 +234,8 @@ impl Run {
         parse(&stored)
     }
 
-    /// Its sender learns from the journal whether it was the one that counted.
-    fn take_answer(&self, pause: String, given: &SubmittedAnswer) {
+    /// Records an answer if its pause is still open. The sender reads from the journal whose answer counted.
+    fn record_answer(&self, pause: String, given: &SubmittedAnswer) {
         let mut pauses = lock(&self.pauses);
         let Ok(entries) = pauses.answer(&pause, given) else { return };
         pauses.event_of(&pause, &given.answer).into_iter().for_each(|(frame, kind)| self.emit(frame, kind));
@@ -245,7 +245,7 @@ impl Run {
         self.answered.send_replace(());
     }
 
-    /// Returns whether the run is to unwind, and be taken up again after `wait`.
+    /// Returns whether the run is to unwind now, so that the store's timer resumes it after `wait`.
     pub(super) fn leave_to_timer(&self, wait: Duration) -> bool {
         let wakes_ms = (now_us() / 1000).saturating_add(wait.as_millis() as u64);
         self.uses_timers && wait >= SHORTEST_TIMER && self.wakes_ms.set(wakes_ms).is_ok()

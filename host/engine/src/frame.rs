@@ -1,4 +1,4 @@
-//! One path through a workflow: the main one, a branch, or a child workflow.
+//! A frame is one path through a workflow: the main path, a branch, or a child workflow.
 
 use std::sync::Arc;
 
@@ -12,24 +12,24 @@ use super::frame_memory::FrameMemory;
 use super::visit::Visit;
 use super::{CallContext, Run, Stop};
 
-/// It can be run again after it stops, and then goes on from where it was.
+/// A frame that has stopped can be run again, and then continues at the same node.
 pub(super) struct Frame {
     pub run: Arc<Run>,
     pub flow: Arc<Flow>,
-    /// Empty for the main path; otherwise the parent's, then `/VISIT:LABEL`.
+    /// The parent frame's path followed by `/VISIT:LABEL`. The main frame's path is empty.
     pub path: Arc<str>,
     pub progress: Progress,
     pub memory: FrameMemory,
     pub call_context: Arc<CallContext>,
     pub round: Round,
-    /// Reaching one of these ends the frame: the joins and `each` nodes around it.
+    /// The enclosing `join` and `each` nodes. The frame ends when it reaches any of them.
     pub ends_at: Arc<[NodeIndex]>,
-    /// The loops that it is inside, outermost first, each with the passes begun.
+    /// The loops that the frame is in, outermost first, each with the number of passes begun.
     pub loops: Vec<(NodeIndex, u32)>,
     pub recorded: FrameLog,
     next: Option<NodeIndex>,
     visits: u32,
-    /// The step under way, kept so that a later attempt knows what earlier ones did.
+    /// The visit under way, which is kept so that a later attempt knows what earlier attempts did.
     current: Option<Arc<Visit>>,
 }
 
@@ -46,7 +46,7 @@ impl Frame {
     pub fn main(run: &Arc<Run>) -> Self {
         let state = std::mem::take(&mut *lock(&run.first_state));
         let (flow, progress) = (run.program.main.clone(), Progress::at_start(state, &run.start));
-        let opening = FrameStart {
+        let start = FrameStart {
             first: flow.graph.first,
             flow,
             progress,
@@ -56,7 +56,7 @@ impl Frame {
             }),
             ends_at: [].into(),
         };
-        Self::new(run, "".into(), opening)
+        Self::new(run, "".into(), start)
     }
 
     pub fn new(
@@ -95,13 +95,13 @@ impl Frame {
         })
     }
 
-    /// [`Frame::run`], as the whole work of a task.
+    /// Runs the frame as the whole work of a task, sharing the processors fairly with other runs.
     pub async fn run_in_turns(&mut self) -> Result<(), Stop> {
         let run = self.run.clone();
         run.pace.around(self.run()).await
     }
 
-    /// Lets go of all that an ended branch did not write.
+    /// Frees all the state that a finished branch did not write.
     pub fn keep_only_changes(&mut self) {
         self.progress.keep_only_changes();
         self.memory.count(&self.progress);
@@ -158,7 +158,7 @@ impl Frame {
     fn leave(&mut self, index: NodeIndex, handle: &str) {
         let node = &self.flow.graph.nodes[index];
         if let Action::Loop { .. } = node.action {
-            // Loops within this one begin afresh at its next pass.
+            // Inner loops start counting again at each pass of this loop.
             let passes = self.passes(index);
             self.loops.truncate(self.loops.iter().take_while(|(outer, _)| *outer != index).count());
             self.loops.extend((handle == "continue").then_some((index, passes + 1)));

@@ -1,6 +1,6 @@
-//! The memory that the states of a run's frames take.
+//! Counting the memory of each frame's state.
 //!
-//! Each state has a limit of its own, which a thousand branches would multiply, and a thousand runs again.
+//! The limit on one state is not enough, because many branches and many runs would multiply it.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -11,27 +11,27 @@ use tenon_journal::Progress;
 
 use super::Run;
 
-/// What a frame takes beside its state.
+/// The size of a frame without its state.
 const FRAME_BYTES: usize = 2 << 10;
 
-/// One frame's part, which it gives back when it is dropped.
+/// One frame's share of the run's memory, which is released when the frame is dropped.
 pub(super) struct FrameMemory {
     run: Arc<Run>,
     is_branch: bool,
-    /// Of what the run's branches have added. The main path has none.
+    /// The frame's share of `Run::branch_bytes`. The main path has no share.
     added: usize,
-    /// Of what the run holds.
-    held: usize,
+    /// The frame's share of `Run::memory`.
+    reserved: usize,
 }
 
 impl FrameMemory {
     pub fn new(run: &Arc<Run>, is_branch: bool, progress: &Progress) -> Self {
-        let mut holding = Self { run: run.clone(), is_branch, added: 0, held: 0 };
-        holding.count(progress);
-        holding
+        let mut memory = Self { run: run.clone(), is_branch, added: 0, reserved: 0 };
+        memory.count(progress);
+        memory
     }
 
-    /// Makes the writes if there is room for them.
+    /// Applies the writes if they fit within the memory limits.
     pub fn apply(&mut self, progress: &mut Progress, writes: &[Write]) -> Result<(), Fault> {
         if writes.is_empty() {
             return Ok(());
@@ -45,7 +45,7 @@ impl FrameMemory {
             let bytes = writes.iter().map(|Write(_, value)| size_of_value(value)).sum();
             self.run.check_journal(bytes)?;
             self.run.memory.grow(bytes)?;
-            self.held += bytes;
+            self.reserved += bytes;
         }
         let applied = progress.apply(writes);
         self.count(progress);
@@ -56,14 +56,14 @@ impl FrameMemory {
         self.set(progress.state.added_bytes(), FRAME_BYTES + progress.held_bytes());
     }
 
-    fn set(&mut self, added: usize, held: usize) {
+    fn set(&mut self, added: usize, reserved: usize) {
         if self.is_branch {
             let before = std::mem::replace(&mut self.added, added);
             self.run.branch_bytes.fetch_add(added.wrapping_sub(before), Ordering::Relaxed);
         }
-        match std::mem::replace(&mut self.held, held) {
-            before if before < held => self.run.memory.force_reserve(held - before),
-            before => self.run.memory.release(before - held),
+        match std::mem::replace(&mut self.reserved, reserved) {
+            before if before < reserved => self.run.memory.force_reserve(reserved - before),
+            before => self.run.memory.release(before - reserved),
         }
     }
 }

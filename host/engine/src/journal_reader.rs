@@ -9,7 +9,7 @@ use crate::Environment;
 pub(crate) const MAX_CONCURRENT_FETCHES: usize = 2;
 
 impl Environment {
-    /// What `read` makes of a run's journal, with room held for that many `copies` of its values.
+    /// Fetches a run's journal and parses it with `read`, reserving memory for `copies` of its values.
     pub async fn read_journal<T>(
         &self,
         run_id: &str,
@@ -19,12 +19,12 @@ impl Environment {
         self.read_fetched(self.store.journal(run_id), copies, read).await
     }
 
-    /// What a claimed run has done so far.
+    /// Reads what a claimed run has done so far.
     pub async fn history_of(&self, journal: &Journal) -> Result<History> {
         let read = self.read_fetched(journal.stored(), 1, |batches| History::read(batches, Purpose::Resume));
-        let (history, held) = read.await?;
-        journal.set_parsed_size(held.bytes());
-        Ok(History::holding((history, held)))
+        let (history, memory) = read.await?;
+        journal.set_parsed_size(memory.bytes());
+        Ok(History::holding((history, memory)))
     }
 
     pub async fn read_fetched<T>(
@@ -33,19 +33,19 @@ impl Environment {
         copies: usize,
         read: impl FnOnce(&[Vec<u8>]) -> Result<T>,
     ) -> Result<(T, MemoryReservation)> {
-        let held = self.hold();
-        if !held.counts() {
-            return Ok((read(&fetch.await?)?, held));
+        let memory = self.hold();
+        if !memory.counts() {
+            return Ok((read(&fetch.await?)?, memory));
         }
         let _permit = self.journal_fetches.acquire().await;
         let batches = fetch.await?;
         let length = batches.iter().map(Vec::len).sum();
-        held.reserve(length)?;
-        let value = held.compute(|| {
+        memory.reserve(length)?;
+        let value = memory.compute(|| {
             let parsed: usize = batches.iter().map(|batch| tenon_graph::size_when_parsed(batch)).sum();
-            held.reserve(copies * parsed).and_then(|()| read(&batches))
+            memory.reserve(copies * parsed).and_then(|()| read(&batches))
         })?;
-        held.release(length);
-        Ok((value, held))
+        memory.release(length);
+        Ok((value, memory))
     }
 }

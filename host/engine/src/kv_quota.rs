@@ -1,7 +1,7 @@
 //! FrameMemory key-value data to `kv_mb`.
 //!
-//! The operator's guests have an account each. All that strangers store counts against one account,
-//! since a stranger can make up new names at will.
+//! The operator's guests have an account each. All untrusted guests share one pooled account,
+//! since an untrusted author can make up new names at will.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -12,19 +12,19 @@ use tenon_link::config::KvLimit;
 use tenon_store::{Durability, KvWrite, Store};
 use tokio::sync::OwnedMutexGuard;
 
-/// A stored format: its keys are the scopes that count against the strangers' account.
+/// The scope whose keys are the scopes of the pooled account. The name is part of the stored format.
 const POOLED_SCOPES: &str = "pooled-scopes";
-/// What a key costs the store beside its text.
+/// The bytes that the store needs for an entry, beside the key and the value.
 const OVERHEAD_BYTES: usize = 64;
 const PAGE: usize = 64;
-/// Other processes write too, so a count is made anew when it is this old,
+/// Other processes write too, so an account is counted again when its count is this old.
 const LIFETIME: Duration = Duration::from_secs(60);
-/// or this old if it would refuse a write.
+/// A count that would refuse a write is renewed sooner.
 const LIFETIME_WHEN_FULL: Duration = Duration::from_secs(5);
 
 type Account = Arc<tokio::sync::Mutex<Count>>;
 
-/// By scope; `None` is the strangers' account.
+/// The accounts, by scope. `None` is the pooled account.
 #[derive(Default)]
 pub struct KvQuota(Mutex<HashMap<Option<String>, Account>>);
 
@@ -32,10 +32,10 @@ pub struct KvQuota(Mutex<HashMap<Option<String>, Account>>);
 struct Count {
     bytes: usize,
     scopes: HashSet<String>,
-    made: Option<Instant>,
+    counted_at: Option<Instant>,
 }
 
-/// Leave to write. It keeps other writers out, so that what it has read of the key stays true.
+/// Permission for one write. The charge locks the account, so that the key's old size stays true.
 pub struct Charge {
     count: OwnedMutexGuard<Count>,
     bytes_after: usize,
@@ -55,7 +55,7 @@ impl KvQuota {
         let (old, new) = (size(store.kv_get_lossy(scope, key).await?.as_deref()), size(value.as_deref()));
         let is_refused = |count: &Count| new > old && count.bytes + new - old > limit.bytes;
         let lifetime = if is_refused(&count) { LIFETIME_WHEN_FULL } else { LIFETIME };
-        if count.made.is_none_or(|made| made.elapsed() > lifetime) {
+        if count.counted_at.is_none_or(|counted_at| counted_at.elapsed() > lifetime) {
             *count = Count::of(store, own_scope).await?;
         }
         if is_refused(&count) {
@@ -72,10 +72,10 @@ impl KvQuota {
         Ok(Ok(Charge { bytes_after: (count.bytes + new).saturating_sub(old), count }))
     }
 
-    /// Deletes a stranger's data, so that neither it nor its cost passes to the next of that name.
+    /// Deletes an untrusted guest's data, so that a later guest of that name inherits neither data nor cost.
     pub async fn clear(&self, store: &dyn Store, scope: &str) -> Result<(), StoreError> {
         let mut count = self.account(None).lock_owned().await;
-        count.made = None;
+        count.counted_at = None;
         for key in store.kv_keys(scope, "", None, usize::MAX).await? {
             store.kv_put(put(scope, &key, None), Durability::Process).await?;
         }
@@ -110,7 +110,7 @@ impl Count {
                 after = Some(last);
             }
         }
-        Ok(Self { bytes, scopes: scopes.into_iter().collect(), made: Some(Instant::now()) })
+        Ok(Self { bytes, scopes: scopes.into_iter().collect(), counted_at: Some(Instant::now()) })
     }
 }
 

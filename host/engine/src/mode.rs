@@ -10,7 +10,7 @@ use tenon_link::Program;
 
 use crate::Stop;
 use crate::frame::Frame;
-use crate::replay::{Comparison, is_circumstantial};
+use crate::replay::{Comparison, is_unreproducible};
 use crate::visit::Visit;
 
 pub(crate) enum Mode {
@@ -60,7 +60,7 @@ impl Mode {
     /// an edit to the tool shows, unless a limit had ended the call.
     pub fn reruns_nested_call(&self, outcome: Option<&EffectResult>) -> bool {
         matches!(self, Self::Replay(_))
-            && !matches!(outcome, Some(Err(fault)) if is_circumstantial(fault.kind))
+            && !matches!(outcome, Some(Err(fault)) if is_unreproducible(fault.kind))
     }
 
     /// Notes how many effects a call has asked for, so that a replay notices extra and missing effects.

@@ -18,14 +18,14 @@ use super::tools::{Callee, Gate, ToolRequest};
 use super::visit::Attempt;
 use super::{Stop, agent, guests};
 
-/// Where a fork leaves its results for its join.
+/// The state key at which a fork leaves its results for its join.
 pub(super) const PENDING_RESULTS: &str = "__parallel_results";
 
 /// What a node has to work with during one attempt.
 pub(super) struct NodeContext<'a> {
     pub attempt: &'a Attempt,
     pub state: &'a State,
-    /// Made at first use, which plain nodes never make.
+    /// The node's call, which is made on first use, since most nodes have no effects.
     call: OnceLock<Arc<Call>>,
 }
 
@@ -72,18 +72,18 @@ impl Drop for NodeContext<'_> {
 
 impl Frame {
     pub(super) async fn execute(&self, attempt: &Attempt) -> Result<Change, Stop> {
-        let work = NodeContext { attempt, state: &self.progress.state, call: OnceLock::new() };
+        let context = NodeContext { attempt, state: &self.progress.state, call: OnceLock::new() };
         let node = attempt.visit.node();
         Ok(match &node.action {
             Action::Start | Action::Stop { reply: None } => Change::leave_by("default"),
             Action::Stop { reply: Some(reply) } => {
-                Change::write([Write::new("reply", work.read(|scope| reply.render(scope))?)])
+                Change::write([Write::new("reply", context.read(|scope| reply.render(scope))?)])
             }
             Action::Condition(condition) => {
-                Change::leave_by(if work.holds(condition)? { "true" } else { "false" })
+                Change::leave_by(if context.holds(condition)? { "true" } else { "false" })
             }
             Action::Switch { cases } => {
-                let matched = work.read(|scope| {
+                let matched = context.read(|scope| {
                     let mut tested =
                         cases.iter().map(|(id, condition)| Ok(condition.holds(scope)?.then_some(id)));
                     tested.find_map(Result::transpose).transpose()
@@ -97,51 +97,52 @@ impl Frame {
                 )
             }
             Action::SetState { key, source } => {
-                Change::write([work.read(|scope| write_of(scope, key, source))?])
+                Change::write([context.read(|scope| write_of(scope, key, source))?])
             }
-            Action::Loop { until, .. } if work.holds(until)? => Change::leave_by("exit"),
+            Action::Loop { until, .. } if context.holds(until)? => Change::leave_by("exit"),
             Action::Loop { max_passes, exit_at_limit, .. } => {
                 self.next_pass(attempt, *max_passes, *exit_at_limit)?
             }
             Action::Join { output_key } => {
-                let results = work.state.get_shared(PENDING_RESULTS).filter(|results| !results.is_null());
+                let results = context.state.get_shared(PENDING_RESULTS).filter(|results| !results.is_null());
                 Change::write([
                     Write(output_key.clone(), results.unwrap_or_else(|| json!({}).into())),
                     Write::new(PENDING_RESULTS, Value::Null),
                 ])
             }
-            // Boxed, so that the steps above do not pay for the size of its future.
-            _ => Box::pin(self.execute_waiting(&work)).await?,
+            // The future is boxed, so that the nodes above do not pay for its size.
+            _ => Box::pin(self.execute_waiting(&context)).await?,
         })
     }
 
-    async fn execute_waiting(&self, work: &NodeContext<'_>) -> Result<Change, Stop> {
-        let visit = &work.attempt.visit;
+    async fn execute_waiting(&self, context: &NodeContext<'_>) -> Result<Change, Stop> {
+        let visit = &context.attempt.visit;
         Ok(match (&visit.node().action, visit.target()) {
             (Action::Custom { data }, Target::NodeType(node_type)) => {
-                let mut data = work.read(|scope| data.render(scope))?;
-                if work.call().is_step_gated(node_type) {
-                    work.call().approve_one(&node_type.name, &node_type.spec.config_schema, &mut data)?;
+                let mut data = context.read(|scope| data.render(scope))?;
+                if context.call().is_step_gated(node_type) {
+                    context.call().approve_one(&node_type.name, &node_type.spec.config_schema, &mut data)?;
                 } else {
-                    work.call().unapproved.get_or_init(|| Callee::Node(node_type.clone()));
+                    context.call().unapproved.get_or_init(|| Callee::Node(node_type.clone()));
                 }
-                guests::run_node(work.call(), work.state, node_type, data).await?
+                guests::run_node(context.call(), context.state, node_type, data).await?
             }
             (Action::Tool { parameters, output_key, shape, .. }, _) => {
-                let (tool, input) = (work.tool(), work.read(|scope| parameters.render(scope))?);
-                let result = work
+                let (tool, input) = (context.tool(), context.read(|scope| parameters.render(scope))?);
+                let result = context
                     .call()
-                    .run_tool(tool, ToolRequest { input, state: work.state.clone(), gate: Gate::Ahead })
+                    .run_tool(tool, ToolRequest { input, state: context.state.clone(), gate: Gate::Ahead })
                     .await?;
                 Change::write([Write::new(output_key, shaped(shape, tool, result))])
             }
-            (Action::Invoke { hook, output_key }, _) => {
-                Change::write([Write::new(output_key, guests::invoke(work, work.tool(), &hook.name).await?)])
-            }
+            (Action::Invoke { hook, output_key }, _) => Change::write([Write::new(
+                output_key,
+                guests::invoke(context, context.tool(), &hook.name).await?,
+            )]),
             (Action::Delay(duration), _) => {
                 let is_all_of_run = self.path.is_empty() && visit.node().timeout.is_none();
                 let sleeper = if is_all_of_run { Sleeper::Run } else { Sleeper::Node };
-                work.call().sleep(duration.as_millis() as u64, sleeper).await??;
+                context.call().sleep(duration.as_millis() as u64, sleeper).await??;
                 let seconds = if duration.subsec_nanos() == 0 {
                     json!(duration.as_secs())
                 } else {
@@ -150,30 +151,30 @@ impl Frame {
                 Change::write([Write::new("last_delay_seconds", seconds)])
             }
             (Action::Human { prompt, output_key }, _) => {
-                let answer = work.call().ask(work.read(|scope| prompt.render(scope))?)??;
+                let answer = context.call().ask(context.read(|scope| prompt.render(scope))?)??;
                 let (text, attachments) = super::call::answer_of(answer);
                 let attachments = attachments.map(|attachments| Write::new("attachments", attachments));
                 Change::write(
                     attachments.into_iter().chain([Write::new(output_key, text)]).collect::<Vec<_>>(),
                 )
             }
-            (Action::Fork { join }, _) => self.fork(work.attempt, *join).await?,
-            (Action::Each(each), _) => self.each(work.attempt, each).await?,
+            (Action::Fork { join }, _) => self.fork(context.attempt, *join).await?,
+            (Action::Each(each), _) => self.each(context.attempt, each).await?,
             (Action::RunWorkflow(settings), Target::Workflow(file)) => {
-                let input = work.read(|scope| child_input(settings, scope))?;
-                let state = run_child(work.attempt, &self.call_context, "", file, input).await?;
+                let input = context.read(|scope| child_input(settings, scope))?;
+                let state = run_child(context.attempt, &self.call_context, "", file, input).await?;
                 Change::write([Write::new(&settings.output_key, child_output(settings, &state))])
             }
             (Action::Model(node), Target::Agent(linked)) => {
-                Box::pin(agent::model_node(work, node, linked)).await?
+                Box::pin(agent::model_node(context, node, linked)).await?
             }
             (Action::Rag { search, query, output_key }, Target::Knowledge(base)) => {
                 Change::write([Write::new(
                     output_key,
-                    Box::pin(agent::rag_node(work, base, search, query.as_ref())).await?,
+                    Box::pin(agent::rag_node(context, base, search, query.as_ref())).await?,
                 )])
             }
-            // No wildcard, so that a new action cannot compile without a way to run.
+            // The match has no wildcard, so that a new action does not compile until it can be run.
             (Action::Custom { .. } | Action::RunWorkflow(_) | Action::Model(_) | Action::Rag { .. }, _) => {
                 unreachable!("the linker gives each such node its target")
             }
@@ -237,16 +238,16 @@ fn write_of(scope: &mut TemplateScope, key: &str, source: &ValueSource) -> Resul
     Ok(Write(key.to_owned(), value))
 }
 
-/// Writes only what is added wherever it can, so that the journal does not hold the rest again.
-fn appending(key: &str, held: &Value, added: &Value) -> Result<Write, Fault> {
+/// Writes only the appended part where possible, so that the journal does not repeat the whole value.
+fn appending(key: &str, current: &Value, added: &Value) -> Result<Write, Fault> {
     let end = format!("{key}.{APPEND}");
-    if held.is_array() {
+    if current.is_array() {
         return Ok(Write::new(end, added.clone()));
     }
-    let (held_text, added) = (text_of(held), text_of(added));
-    let (kept, added) = (held_text.trim(), added.trim());
+    let (current_text, added) = (text_of(current), text_of(added));
+    let (kept, added) = (current_text.trim(), added.trim());
     tenon_graph::check_text_size(kept.len() + added.len())?;
     let line = if kept.is_empty() || added.is_empty() { added.to_owned() } else { format!("\n{added}") };
-    let is_kept_whole = !kept.is_empty() && held.is_string() && kept.len() == held_text.len();
+    let is_kept_whole = !kept.is_empty() && current.is_string() && kept.len() == current_text.len();
     Ok(if is_kept_whole { Write::new(end, line) } else { Write::new(key, [kept, &line].concat()) })
 }

@@ -10,7 +10,7 @@ use tenon_link::config::{Config, Loan};
 use crate::Run;
 
 impl Run {
-    /// A revoked grant stops the very next effect, and so does a file that cannot be read.
+    /// Reads the settings afresh, so that a revoked grant or an unreadable file stops the very next effect.
     pub(crate) fn current_config(&self) -> Result<Arc<Config>, Fault> {
         self.environment
             .config
@@ -18,7 +18,7 @@ impl Run {
             .map_err(|problem| Fault::new(FaultKind::Config, problem.to_string()))
     }
 
-    /// Refuses a trial what no canned reply can stand in for. `action` follows "may not".
+    /// Refuses, in a trial, an action that no canned reply can replace. `action` completes "may not …".
     pub(crate) fn check_is_no_trial(&self, action: &str) -> Result<(), Fault> {
         if self.trial_writes.is_none() {
             return Ok(());
@@ -33,12 +33,12 @@ impl Run {
         self.program.pin.bundle.as_ref()
     }
 
-    /// Refuses a bundle what the operator has not lent it.
+    /// Fails if the program is a bundle, and the operator has not allowed the bundle to use this resource.
     pub(crate) fn check_loan(&self, loan: Loan) -> Result<(), Fault> {
         self.bundle().map_or(Ok(()), |bundle| self.current_config()?.check_loan(bundle, loan))
     }
 
-    /// The name that something of this program's is granted or kept under.
+    /// Prefixes a name with the program's bundle, if any, for looking up grants and stored data.
     pub(crate) fn own_name(&self, name: String) -> QualifiedName {
         match self.bundle() {
             Some(bundle) => QualifiedName::in_bundle(&bundle.key, &name),
@@ -46,7 +46,7 @@ impl Run {
         }
     }
 
-    /// Refuses a further call of a model once the run has used what it may.
+    /// Refuses another model call once the run has reached `max_tokens` or `max_cost`.
     pub(crate) fn check_spending(&self, config: &Config) -> Result<(), Fault> {
         let (usage, (max_tokens, max_cost)) = (*lock(&self.usage), config.max_spending());
         let (cause, remedy) = match (usage.cost, max_cost) {
@@ -65,21 +65,21 @@ impl Run {
         Err(Fault::new(FaultKind::Budget, format!("the run {cause}; {remedy} in tenon.toml")))
     }
 
-    /// Refuses further work to a run that holds, or has recorded, more than it may.
+    /// Refuses more work to a run whose memory or journal is over its limit.
     pub(crate) fn check_capacity(&self) -> Result<(), Fault> {
         self.check_journal(0)?;
         self.memory.grow(0)
     }
 
-    /// Refuses to record values of this size if the journal could then not be read.
+    /// Fails if `more` bytes of values would make the journal too large to read back.
     pub(crate) fn check_journal(&self, more: usize) -> Result<(), Fault> {
         self.mode.journal().map_or(Ok(()), |journal| {
-            // Their text is seldom longer than they are.
+            // The JSON text of values is seldom longer than their size in memory.
             self.memory.check_journal(journal.length() + more, journal.parsed_size() + more)
         })
     }
 
-    /// Comes before work that goes through what the run holds, at most this often.
+    /// Lets other runs go first, before work that reads the run's memory at most `passes` times.
     pub(crate) fn give_way(&self, passes: usize) -> impl Future<Output = ()> {
         self.pace.give_way(self.memory.bytes().saturating_mul(passes))
     }

@@ -1,4 +1,4 @@
-//! Running a run again with the journal in place of the world, and comparing each step.
+//! Replay: running every step again with recorded outcomes, and comparing the step with the journal.
 
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
@@ -22,7 +22,7 @@ use crate::{Run, Runner, Stop};
 pub struct Difference {
     /// The step's number, as traces show it.
     pub step: u64,
-    /// Its node.
+    /// The step's node.
     pub node_id: String,
     /// What the journal holds.
     pub recorded: Value,
@@ -37,8 +37,8 @@ pub(super) struct Comparison {
     first: Mutex<Option<Difference>>,
 }
 
-/// Whether a failure came from the machine or the operator, and so cannot be brought about again.
-pub(super) fn is_circumstantial(kind: FaultKind) -> bool {
+/// Whether a failure came from the machine or the operator, so that a replay cannot reproduce it.
+pub(super) fn is_unreproducible(kind: FaultKind) -> bool {
     use FaultKind::{Budget, Config, Denied, Diverged, HostMemory, Memory, OutputLimit, StepLimit, Timeout};
     matches!(
         kind,
@@ -62,7 +62,7 @@ pub async fn replay(
     let run = Run::new(runner, id, program, history, Mode::Replay(comparison.clone()), None);
     let mut main = Frame::main(&run);
     let _ = main.run_in_turns().await;
-    // A step that found no room says nothing about the run.
+    // A replay that ran out of memory is an error, and not a difference.
     run.memory.first_refusal().map_or(Ok(()), Err)?;
     let difference = lock(&comparison.first).take();
     let state = run.memory.compute(|| main.progress.state.into_map());
@@ -95,7 +95,8 @@ impl Comparison {
 
     pub fn check_end(&self, frame: &Frame) -> Result<(), Stop> {
         let Some(RecordedStep { number, step }) = frame.recorded.steps.front() else { return Ok(()) };
-        let (node_id, recorded) = (step.node.to_string(), shown(&step.node, &step.handle, &step.writes));
+        let (node_id, recorded) =
+            (step.node.to_string(), step_as_json(&step.node, &step.handle, &step.writes));
         Err(self.note(Difference {
             step: *number,
             node_id,
@@ -127,7 +128,7 @@ impl Frame {
                 Change { handle: step.handle.to_string().into(), writes: step.writes.to_vec() }
             });
         let state_before = self.progress.state.clone();
-        let imposed = recorded_failure.clone().filter(|failure| is_circumstantial(failure.kind));
+        let imposed = recorded_failure.clone().filter(|failure| is_unreproducible(failure.kind));
         let was_run = imposed.is_none();
         let replayed = match imposed {
             Some(failure) => Err(Stop::Failed(failure)),
@@ -142,7 +143,7 @@ impl Frame {
             (if was_run { log.replayed_surplus(number) } else { 0 }, log.node.is_some())
         };
         let mut replayed_value = match &replayed {
-            Ok(change) => shown(node_id, &change.handle, &change.writes),
+            Ok(change) => step_as_json(node_id, &change.handle, &change.writes),
             Err(Stop::Failed(failure)) => json!({ "node": node_id, "error": failure }),
             Err(Stop::Suspended) => json!({ "node": node_id, "error": "it did not reach its end" }),
         };
@@ -164,7 +165,7 @@ impl Frame {
         let (beyond, is_complete) = (comparison.recorded_steps + 1, comparison.status == Status::Completed);
         match (recorded, recorded_failure, replayed) {
             (Some(RecordedStep { number, step }), _, replayed) => {
-                match (shown(&step.node, &step.handle, &step.writes), replayed) {
+                match (step_as_json(&step.node, &step.handle, &step.writes), replayed) {
                     (expected, Ok(change)) if tenon_graph::is_same_value(&expected, &replayed_value) => {
                         Ok(change.handle)
                     }
@@ -203,7 +204,7 @@ impl Frame {
     }
 }
 
-fn shown(node: &str, handle: &str, writes: &[Write]) -> Value {
+fn step_as_json(node: &str, handle: &str, writes: &[Write]) -> Value {
     let changes = tenon_journal::as_object(writes, serde_json::value::Serializer).unwrap_or_default();
     json!({ "node": node, "handle": handle, "changes": changes })
 }

@@ -28,16 +28,16 @@ pub(crate) struct Run {
     pub environment: Arc<Environment>,
     pub listener: Option<Listener>,
     pub program: Arc<Program>,
-    /// Without its state, which the main frame takes from `first_state`.
+    /// The start entry, without the state, which the main frame takes from `first_state`.
     pub start: Start,
     pub first_state: Mutex<Map<String, Value>>,
     pub mode: Mode,
     pub resumes: u32,
-    /// Whether its definitions are other than those that made some of its journal.
+    /// Whether the run uses other definitions than those that wrote some of its journal.
     pub is_edited: bool,
-    /// Whether it came from a backup, and so may have made any unsafe request already.
+    /// Whether the run came from a backup, and so may already have sent any unsafe request.
     pub is_restored: bool,
-    /// `None` unless it is a trial with canned replies, which changes nothing real.
+    /// The writes of a trial with canned replies, which changes nothing real. Other runs have `None`.
     pub trial_writes: Option<Box<Mutex<TrialWrites>>>,
     pub max_steps: u64,
     pub steps: AtomicU64,
@@ -46,19 +46,19 @@ pub(crate) struct Run {
     pub pace: Pace,
     pub crash_guard: Mutex<Option<CrashLoopGuard>>,
     pub usage: Mutex<tenon_model::Usage>,
-    /// What the journal holds of frames that have not been taken up yet.
+    /// The recorded steps and visits of each frame that has not been opened yet, by path.
     pub recorded: Mutex<HashMap<String, FrameLog>>,
     pub pauses: Mutex<OpenPauses>,
-    /// The entries of answers that came while the run was live, until their calls run again.
+    /// Answers that arrived while the run was advancing, by pause. Each stays until its call runs again.
     pub live_answers: Mutex<HashMap<String, Vec<Entry<'static>>>>,
     pub answered: watch::Sender<()>,
     pub warnings: Mutex<IndexSet<Warning>>,
     pub checkpoints: Mutex<HashMap<String, Step<'static>>>,
-    /// Held for reading by each effect that must not be cut short.
+    /// Each unsafe request holds this lock for reading, so that stopping the run waits for its response.
     pub in_flight: RwLock<()>,
     pub outage_clock: watch::Sender<OutageClock>,
     pub uses_timers: bool,
-    /// When the store is to offer it again, once it has left a `delay` to a timer.
+    /// The time at which the store is to offer the run again, if a `delay` was left to a timer.
     pub wakes_ms: OnceLock<u64>,
 }
 
@@ -76,7 +76,7 @@ impl Run {
             if !memory.counts() {
                 journal.stop_sizing();
             }
-            // Frames count what they take up of the rest.
+            // Each frame counts its own memory when it opens.
             history.forget_finished_frames();
             memory.clear();
         }
@@ -113,12 +113,12 @@ impl Run {
         })
     }
 
-    /// Returns whether it is time to commit.
+    /// Adds entries to the journal, and returns whether enough have gathered for a commit.
     pub(crate) fn record(&self, entries: &[Entry]) -> bool {
         self.mode.journal().is_some_and(|journal| journal.add(entries))
     }
 
-    /// If the store fails, the run stops where it is; the journal keeps the reason.
+    /// Commits the gathered entries. If the store fails, the run stops and the journal keeps the reason.
     pub(crate) async fn commit(self: &Arc<Self>, durability: Durability) -> Result<(), Halt> {
         self.ask_store(self.committing(durability)).await
     }
@@ -131,7 +131,7 @@ impl Run {
         })
     }
 
-    /// Whoever commits stores what every branch has gathered, which may be much.
+    /// A commit stores the entries of every branch, so a large commit counts as heavy computation.
     pub(crate) async fn commit_to(
         &self,
         journal: &Journal,

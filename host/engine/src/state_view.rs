@@ -14,13 +14,13 @@ pub(super) struct StateView {
 }
 
 pub(super) enum Writes {
-    /// It is a tool.
+    /// The guest is a tool, which may not write.
     Nothing,
-    /// What its grant allows, and this key besides.
+    /// The guest is a node, which may write its output key and whatever its grant allows.
     Node { output_key: Option<String> },
 }
 
-/// A guest's grant, read with the rule that the project's own guests have all state unless it says otherwise.
+/// A guest's access to the state. The project's own guests have all the state unless a grant limits them.
 #[derive(Clone, Copy)]
 pub(super) struct Access<'a> {
     pub component: &'a Component,

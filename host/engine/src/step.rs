@@ -16,7 +16,7 @@ use super::{Stop, is_fatal};
 
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
-/// What a node did.
+/// The result of a node: its writes to the state, and the handle by which the path leaves.
 #[derive(Clone)]
 pub(super) struct Change {
     pub handle: Cow<'static, str>,
@@ -34,7 +34,7 @@ impl Change {
 }
 
 impl Frame {
-    /// Runs the node, applies its change, and returns the handle that it leaves by.
+    /// Runs the node with its retries, applies and records its change, and returns its handle.
     pub(super) async fn live_step(&mut self, visit: &Arc<Visit>) -> Result<Cow<'static, str>, Stop> {
         let checkpoint = self.checkpoint_key(visit);
         let cached = checkpoint.as_ref().and_then(|key| self.cached_change(visit, key));
@@ -86,7 +86,7 @@ impl Frame {
             }
             let attempt = Attempt { visit: visit.clone(), number, round: self.round };
             let failure = match self.attempt(&attempt, cached).await {
-                // The journal may have filled while it waited, and its `error` handle would add more.
+                // The journal may have filled during the attempt, and the `error` handle would add more.
                 Err(Stop::Failed(failure)) => match self.run.check_journal(0) {
                     Err(Fault { kind, message }) => Failure { kind, message, ..failure },
                     Ok(()) => failure,
@@ -112,7 +112,7 @@ impl Frame {
         }
     }
 
-    /// The number of the open attempt and, if any have failed in this round, how many and the last.
+    /// Returns the open attempt's number, with the count and the last of this round's failures, if any.
     fn failures_this_round(&self, visit: &Visit) -> (usize, Option<(u32, Failed)>) {
         let log = lock(&visit.log);
         let failures = log.attempts.iter().filter_map(|attempt| attempt.failed.as_ref());
@@ -120,14 +120,14 @@ impl Frame {
         (log.open_attempt(), numbered.last().map(|(count, last)| (count, last.clone())))
     }
 
-    /// Applies the change if the attempt succeeds.
+    /// Runs one attempt within the node's time limit, and applies its change if it succeeds.
     pub(super) async fn attempt(
         &mut self,
         attempt: &Attempt,
         cached: Option<&Change>,
     ) -> Result<Change, Stop> {
         let (visit, node) = (&attempt.visit, attempt.visit.node());
-        let tried = async {
+        let result = async {
             visit.enter()?;
             self.run.check_capacity()?;
             let change = match (cached, node.timeout.filter(|_| self.run.mode.applies_current_policy())) {
@@ -148,12 +148,12 @@ impl Frame {
                 }
             };
             self.warn_of_dead_end(visit, &change.handle)?;
-            // A step that has waited has lost its turn.
+            // A step gives up its share of the processor while it waits, so it must queue again.
             self.run.give_way(1).await;
             self.memory.apply(&mut self.progress, &change.writes)?;
             Ok(change)
         };
-        tried.await.map_err(|stop| match stop {
+        result.await.map_err(|stop| match stop {
             Stop::Failed(failure) => Stop::Failed(Failure {
                 node_id: failure.node_id.or_else(|| Some(node.id.clone())),
                 ..failure
@@ -191,18 +191,18 @@ impl Frame {
     }
 }
 
-/// Trying again cannot change a refusal, a wrong input or a limit.
+/// Whether another attempt is allowed and may help. A retry cannot change a refusal, a wrong input or a limit.
 fn may_retry(node: &Node, failures: u32, failure: &Failure) -> bool {
     use FaultKind::{GuestError, Model, Network, Timeout, ToolError};
     failures < node.retry.max_attempts
         && matches!(failure.kind, Timeout | GuestError | Network | Model | ToolError)
 }
 
-/// Counts from the failure, so that a restart does not begin the wait anew.
+/// Waits before a retry. The wait counts from the failure, so that a restart does not begin it anew.
 async fn back_off(visit: &Visit, failures: u32, last: &Failed) -> Result<(), Stop> {
     let base = visit.node().retry.backoff;
     let backoff = base.saturating_mul(2_u32.saturating_pow(failures - 1)).min(MAX_BACKOFF.max(base));
-    let wait = backoff.max(super::call::asked_wait(&lock(&visit.log)));
+    let wait = backoff.max(super::call::retry_after(&lock(&visit.log)));
     visit.run.commit(Durability::Process).await?;
     tokio::time::sleep(wait.saturating_sub(Duration::from_micros(now_us().saturating_sub(last.time)))).await;
     Ok(())

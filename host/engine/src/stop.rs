@@ -8,7 +8,7 @@ use tenon_journal::Failure;
 #[derive(Clone, Debug)]
 pub enum Stop {
     Failed(Failure),
-    /// It waits for an answer, or the run is being stopped.
+    /// The frame or step waits for an answer, or the run is being stopped.
     Suspended,
 }
 
@@ -27,12 +27,12 @@ impl From<Halt> for Stop {
     }
 }
 
-/// Whether a failure ends the whole run, whatever handles or guests would catch it.
+/// Whether a failure ends the whole run, so that no `error` handle or guest can catch it.
 pub(crate) fn is_fatal(kind: FaultKind) -> bool {
     matches!(kind, FaultKind::StepLimit | FaultKind::Budget | FaultKind::Strict | FaultKind::HostMemory)
 }
 
-/// For a recorded result that is not what its effect gives.
+/// The fault for a recorded result that does not have the shape that its effect returns.
 pub(crate) fn unreadable(cause: serde_json::Error) -> Fault {
     Fault::new(FaultKind::Diverged, format!("the journal holds a result that cannot be read: {cause}"))
 }

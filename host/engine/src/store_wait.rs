@@ -1,6 +1,6 @@
-//! Keeping the time that a run loses to an outage of the store out of its time limits.
+//! Waiting for the store, without counting an outage against the run's time limits.
 //!
-//! Nothing is cut short, so a request that has not left, or whose response has come, is never in doubt.
+//! A timeout during an outage could leave a request in doubt that was never sent or was already answered.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,23 +12,23 @@ use tokio::sync::watch;
 
 use super::Run;
 
-/// A silent database or a held lock says nothing of itself, so an outage is known by its length.
+/// A silent database or a held lock reports no error, so any wait of this length counts as an outage.
 const MIN_OUTAGE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct OutageClock {
     waiters: usize,
-    /// Since when they have had no answer at all.
+    /// The time since which no waiter has had an answer.
     since: Option<Instant>,
-    /// The length of the stalls that are over.
+    /// The total length of the outages that have ended.
     lost: Duration,
 }
 
-/// A wait for the store, until it is dropped.
+/// A guard that counts as a wait for the store until it is dropped.
 pub(super) struct StoreWait(watch::Sender<OutageClock>);
 
 impl Run {
-    /// Reads from the store, again if the run waits through an outage. Damaged data fails only the reader.
+    /// Reads from the store, and retries if the run waits through outages. Damaged data fails only the reader.
     pub(super) async fn read_store<T: Send + 'static, F>(
         self: &Arc<Self>,
         read: impl FnOnce(Arc<dyn Store>) -> F + Clone + Send + Sync + 'static,
@@ -78,12 +78,12 @@ impl Run {
         answer.map_err(|error| self.stop_for(error))
     }
 
-    /// Only for what is polled as soon as it is woken: a wait that a busy guest leaves unpolled would pass for an outage.
+    /// The caller must poll its operation promptly. A wait that a busy guest leaves unpolled looks like an outage.
     pub(super) fn begin_store_wait(&self) -> StoreWait {
         StoreWait::new(&self.outage_clock)
     }
 
-    /// The end of a time limit that begins now.
+    /// Returns a future that ends after `limit`, plus the length of any outages in that time.
     pub(super) fn deadline(&self, limit: Duration) -> DeadlineFuture {
         let mut outage_clock = self.outage_clock.subscribe();
         let (began, first) = (Instant::now(), *outage_clock.borrow());
@@ -97,7 +97,7 @@ impl Run {
                     tokio::time::sleep(left).await;
                     continue;
                 }
-                // Only its end shows whether the present wait is a stall.
+                // Whether the present wait is an outage is known only when the wait ends.
                 let ended = outage_clock.wait_for(|now| since.is_none() || now.since != since).await;
                 if !ended.is_ok_and(|now| now.lost > lost) {
                     return;
@@ -107,7 +107,7 @@ impl Run {
     }
 }
 
-/// What a guest or a node is told of a value or a file that is damaged.
+/// The fault that a guest or a node gets for a damaged value or file.
 pub(super) fn damaged(damage: String) -> Fault {
     Fault::new(FaultKind::Config, damage)
 }

@@ -1,4 +1,4 @@
-//! One arrival at a node: its attempts, their effects, and the frames that it began.
+//! A visit is one arrival at a node, with its attempts, their effects, and its child frames.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -20,17 +20,17 @@ pub(super) struct Visit {
     pub run: Arc<Run>,
     pub flow: Arc<Flow>,
     pub frame: Arc<str>,
-    /// Its place among the visits of its frame.
+    /// The visit's position in its frame, from 0.
     pub number: u32,
     pub index: NodeIndex,
     pub call_context: Arc<CallContext>,
     pub began: u64,
     pub log: Mutex<VisitLog>,
-    /// Whether this process has counted and announced it.
+    /// Whether this process has counted the step and emitted its start.
     is_entered: AtomicBool,
-    /// What its templates and effects take of the memory that the run holds.
+    /// The bytes of the run's memory that the visit's templates and effects have reserved.
     reserved: AtomicUsize,
-    /// By label.
+    /// The branches and child workflows that the visit has opened, by label.
     children: Mutex<HashMap<String, SharedFrame>>,
 }
 
@@ -81,23 +81,23 @@ impl Visit {
     pub fn read<T>(
         &self,
         state: &State,
-        surroundings: &dyn TemplateEnv,
+        template_env: &dyn TemplateEnv,
         read: impl FnOnce(&mut TemplateScope) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let mut scope = TemplateScope::new(state, surroundings);
+        let mut scope = TemplateScope::new(state, template_env);
         let value = read(&mut scope)?;
         let missing = scope.missing.into_iter().map(|path| format!("the state has nothing at `{path}`"));
         missing.chain(scope.warnings).try_for_each(|message| self.warn(message)).map(|()| value)
     }
 
-    /// Makes room for something that may last as long as the visit.
+    /// Reserves memory until the visit ends.
     pub fn reserve(&self, bytes: usize) -> Result<(), Fault> {
         self.run.memory.grow(bytes)?;
         self.reserved.fetch_add(bytes, Ordering::Relaxed);
         Ok(())
     }
 
-    /// The same, for what cannot be refused. The run fails at its next step or effect instead.
+    /// Reserves memory that is already in use. A run over its limit fails at its next step or effect.
     pub fn force_reserve(&self, bytes: usize) {
         self.run.memory.force_reserve(bytes);
         self.reserved.fetch_add(bytes, Ordering::Relaxed);
@@ -108,7 +108,7 @@ impl Visit {
         self.record(&[Entry::Spent { frame: self.frame.clone(), visit: self.number, usage }]);
     }
 
-    /// Adds entries to the journal, all in one commit, and to what this visit knows.
+    /// Adds entries to the visit's log and to the journal, where they commit together.
     pub fn record(&self, entries: &[Entry]) {
         if self.run.mode.journal().is_none() {
             return;
@@ -116,15 +116,15 @@ impl Visit {
         let mut log = lock(&self.log);
         if log.node.is_none() {
             let (frame, Node { id, kind, .. }) = ((*self.frame).into(), self.node());
-            let opening = Entry::Visit {
+            let start = Entry::Visit {
                 frame,
                 visit: self.number,
                 node: id.into(),
                 node_type: kind.into(),
                 time: self.began,
             };
-            log.apply(&opening);
-            self.run.record(&[opening]);
+            log.apply(&start);
+            self.run.record(&[start]);
         }
         entries.iter().for_each(|entry| log.apply(entry));
         self.run.record(entries);
@@ -134,7 +134,7 @@ impl Visit {
         !lock(&self.children).is_empty()
     }
 
-    /// The frame with this label, as an earlier attempt left it or else new.
+    /// Returns the child frame with this label as an earlier attempt left it, or else opens the frame.
     pub fn child(
         &self,
         label: &str,
@@ -143,8 +143,8 @@ impl Visit {
         if let Some(child) = lock(&self.children).get(label) {
             return Ok(child.clone());
         }
-        let opening = open()?;
-        if opening.call_context.frames > MAX_FRAME_DEPTH {
+        let start = open()?;
+        if start.call_context.frames > MAX_FRAME_DEPTH {
             let message = format!(
                 "branches nest more than {MAX_FRAME_DEPTH} deep; look for one that leads back to its own fork"
             );
@@ -154,7 +154,7 @@ impl Visit {
         // A label is the author's text, and must not pass for a deeper path.
         let path =
             format!("{}/{}:{}", self.frame, self.number, label.replace('%', "%25").replace('/', "%2F"));
-        let child = Arc::new(tokio::sync::Mutex::new(Frame::new(&self.run, path.into(), opening)));
+        let child = Arc::new(tokio::sync::Mutex::new(Frame::new(&self.run, path.into(), start)));
         lock(&self.children).insert(label.to_owned(), child.clone());
         Ok(child)
     }
@@ -170,13 +170,13 @@ impl Drop for Visit {
 #[derive(Clone)]
 pub(super) struct Attempt {
     pub visit: Arc<Visit>,
-    /// From 0.
+    /// The attempt's number, from 0.
     pub number: usize,
     pub round: Round,
 }
 
 impl Attempt {
-    /// The round of the frames that it begins.
+    /// The round of the attempt's child frames, whose nodes get their retries anew in each outer attempt.
     pub fn inner_round(&self) -> Round {
         Round { outer_retries: self.round.outer_retries + self.number, ..self.round }
     }

@@ -1,8 +1,8 @@
-//! Letting a guest go on while a shared store commits the result that it was waiting for.
+//! Letting a guest continue while a slow store commits the result of the guest's last effect.
 //!
-//! No effect overtakes the commit, since each has one before it, and the guest's own result waits for
-//! it. A crash meanwhile leaves the effect in doubt, as one just before its response would. The commit
-//! is polled beside the guest: a task of its own would wake a second thread.
+//! The next effect and the guest's own result both wait for the commit. A crash before the commit ends
+//! leaves the effect in doubt, as a crash just before the response would. The commit is polled beside
+//! the guest, because a separate task would wake a second thread.
 
 use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
@@ -32,7 +32,7 @@ impl Call {
             return guest.await;
         }
         lock(&self.background_commit).is_allowed = true;
-        let _ends = Ending(self);
+        let _reset = ResetOnDrop(self);
         let result = poll_fn(|context| {
             let polled = guest.poll_unpin(context);
             if let Poll::Ready(Err(halt)) = self.poll_commit(context) {
@@ -46,7 +46,7 @@ impl Call {
 
     pub(super) async fn commit_result(&self) -> Result<(), Halt> {
         let run = &self.visit().run;
-        let is_overlapped = {
+        let is_in_background = {
             let BackgroundCommit { is_allowed, commit } = &mut *lock(&self.background_commit);
             let is_free = *is_allowed && commit.is_none();
             if is_free {
@@ -54,7 +54,7 @@ impl Call {
             }
             is_free
         };
-        if !is_overlapped {
+        if !is_in_background {
             return run.commit(Durability::Process).await;
         }
         // One poll sends the statement, unless it must wait for another commit or for a connection.
@@ -74,10 +74,10 @@ impl Call {
     }
 }
 
-/// A call that is dropped lets go of its commit, which the journal then repeats before the next.
-struct Ending<'a>(&'a Call);
+/// Abandons the commit when the call is dropped. The journal repeats that commit before the next commit.
+struct ResetOnDrop<'a>(&'a Call);
 
-impl Drop for Ending<'_> {
+impl Drop for ResetOnDrop<'_> {
     fn drop(&mut self) {
         *lock(&self.0.background_commit) = BackgroundCommit::default();
     }

@@ -1,7 +1,7 @@
-//! What a new attempt takes over from those that failed.
+//! The outcomes that a new attempt reuses from the attempts that failed.
 //!
-//! An effect that did its work is never sent again. For a call to ask for it in the same words, it
-//! must see the same clock, randomness and reads as before, so up to the last such effect it does.
+//! An effect that succeeded is never sent again. The call must make the same request for that to work,
+//! so up to the last such effect the call sees the same clock, random numbers and reads as before.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -14,13 +14,13 @@ use tenon_journal::{
     VisitLog, nested_prefix,
 };
 
-const MAX_ASKED_WAIT: Duration = Duration::from_secs(24 * 3600);
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Default)]
 pub(super) struct EarlierAttempts {
-    /// By the hash of the request, and its occurrence within the call.
-    carried: HashMap<(Arc<str>, usize), EarlierOutcome>,
-    /// The effects that an earlier release recorded, by position, and their hashes.
+    /// The reusable outcomes, by the request's hash and its occurrence within the call.
+    outcomes: HashMap<(Arc<str>, usize), EarlierOutcome>,
+    /// The effects that were recorded in format 1, by position.
     inexact: HashMap<usize, EffectRecord>,
     inexact_hashes: HashSet<Arc<str>>,
     seen: Observations,
@@ -30,7 +30,7 @@ pub(super) struct EarlierAttempts {
 #[derive(Clone)]
 pub(super) enum EarlierOutcome {
     Done(Arc<EffectResult>),
-    /// It may have done its work. Only a person can say.
+    /// The request may have arrived, and only a person can tell.
     InDoubt,
 }
 
@@ -46,23 +46,24 @@ impl EarlierAttempts {
                 earlier_attempts.inexact.insert(index, effect.clone());
                 earlier_attempts.inexact_hashes.insert(effect.hash.clone());
             }
-            for (key, effect) in keyed(call) {
-                match lasting(effect, by_person) {
-                    Some(carried) => earlier_attempts.carried.insert(key, carried),
-                    // An attempt that never got as far as sending it changes nothing.
+            for (key, effect) in by_request(call) {
+                match kept_outcome(effect, by_person) {
+                    Some(kept) => earlier_attempts.outcomes.insert(key, kept),
+                    // This attempt never sent the request, so the earlier outcome stands.
                     None if effect.outcome.is_none() => None,
-                    None => earlier_attempts.carried.remove(&key),
+                    None => earlier_attempts.outcomes.remove(&key),
                 };
             }
-            let last = call.effects.iter().rposition(|effect| binds(earlier, path, effect, by_person));
+            let last =
+                call.effects.iter().rposition(|effect| has_kept_outcome(earlier, path, effect, by_person));
             if let Some(last) = last.filter(|last| furthest.is_none_or(|(index, ..)| *last >= index)) {
                 furthest = Some((last, call, by_person));
             }
         }
         if let Some((last, call, by_person)) = furthest {
-            let known =
-                keyed(call).filter(|(_, effect)| effect.ended_at <= last && steered(effect, by_person));
-            earlier_attempts.carried.extend(
+            let known = by_request(call)
+                .filter(|(_, effect)| effect.ended_at <= last && must_repeat_outcome(effect, by_person));
+            earlier_attempts.outcomes.extend(
                 known.filter_map(|(key, effect)| Some((key, EarlierOutcome::Done(effect.outcome.clone()?)))),
             );
             (earlier_attempts.seen, earlier_attempts.seen_until) =
@@ -71,11 +72,11 @@ impl EarlierAttempts {
         earlier_attempts
     }
 
-    pub fn carried(&self, hash: &Arc<str>, occurrence: usize) -> Option<EarlierOutcome> {
-        self.carried.get(&(hash.clone(), occurrence)).cloned()
+    pub fn outcome(&self, hash: &Arc<str>, occurrence: usize) -> Option<EarlierOutcome> {
+        self.outcomes.get(&(hash.clone(), occurrence)).cloned()
     }
 
-    /// The effect that an earlier release made at this position.
+    /// The effect of format 1 at this position.
     pub fn inexact(&self, index: usize) -> Option<&EffectRecord> {
         self.inexact.get(&index)
     }
@@ -84,7 +85,7 @@ impl EarlierAttempts {
         !self.inexact.is_empty()
     }
 
-    /// Whether the hash alone finds an effect that an earlier release made.
+    /// Whether an effect of format 1 has this hash.
     pub fn has_inexact(&self, hash: &Arc<str>) -> bool {
         self.inexact_hashes.contains(hash)
     }
@@ -94,7 +95,7 @@ impl EarlierAttempts {
     }
 }
 
-fn keyed(call: &CallLog) -> impl Iterator<Item = ((Arc<str>, usize), &EffectRecord)> {
+fn by_request(call: &CallLog) -> impl Iterator<Item = ((Arc<str>, usize), &EffectRecord)> {
     let mut counts = HashMap::<&str, usize>::new();
     call.effects.iter().map(move |effect| {
         let count = counts.entry(&effect.hash).or_default();
@@ -103,9 +104,9 @@ fn keyed(call: &CallLog) -> impl Iterator<Item = ((Arc<str>, usize), &EffectReco
     })
 }
 
-/// What stays of an effect that changes something. `by_person` says that someone has since looked
-/// at the failure and resumed the run, perhaps after correcting a credential.
-fn lasting(effect: &EffectRecord, by_person: bool) -> Option<EarlierOutcome> {
+/// The outcome that a new attempt keeps for an effect that changes something. `by_person` says that
+/// a person has resumed the run since the failure, perhaps after correcting a credential.
+fn kept_outcome(effect: &EffectRecord, by_person: bool) -> Option<EarlierOutcome> {
     let done = effect.outcome.clone().map(EarlierOutcome::Done);
     match (effect.class, effect.outcome.as_deref()) {
         (EffectClass::Approval, _) if by_person && !was_approved(effect) => None,
@@ -126,9 +127,9 @@ fn lasting(effect: &EffectRecord, by_person: bool) -> Option<EarlierOutcome> {
     }
 }
 
-/// Whether the outcome of an effect that changes nothing itself must be the same again, since what
-/// the call sent next may have depended on it. What a person may have put right is tried anew.
-fn steered(effect: &EffectRecord, by_person: bool) -> bool {
+/// Whether a read or a nested call must give the same outcome again, because later requests may have
+/// depended on that outcome. A failure that a person may have corrected is tried again.
+fn must_repeat_outcome(effect: &EffectRecord, by_person: bool) -> bool {
     match (effect.class, effect.outcome.as_deref()) {
         (EffectClass::Read, Some(Ok(Reply::Http(response)))) => {
             !(response.is_refusal() || (by_person && matches!(response.status, 401 | 403 | 500..)))
@@ -146,18 +147,19 @@ fn was_approved(effect: &EffectRecord) -> bool {
     matches!(effect.outcome.as_deref(), Some(Ok(Reply::Value(decision))) if decision["approved"] == true)
 }
 
-/// Whether a later attempt must reach this effect by the same way.
-fn binds(attempt: &AttemptLog, path: &str, effect: &EffectRecord, by_person: bool) -> bool {
+/// Whether the effect, or any effect nested in it, has an outcome that a later attempt must reuse.
+fn has_kept_outcome(attempt: &AttemptLog, path: &str, effect: &EffectRecord, by_person: bool) -> bool {
     match effect.class {
         EffectClass::Workflow => true,
         EffectClass::Nested => {
             let prefix = nested_prefix(path, &effect.hash);
             let nested = attempt.calls.iter().filter(|(path, _)| path.starts_with(&prefix));
             let mut effects = nested.flat_map(|(_, call)| &call.effects);
-            effects
-                .any(|effect| effect.class == EffectClass::Workflow || lasting(effect, by_person).is_some())
+            effects.any(|effect| {
+                effect.class == EffectClass::Workflow || kept_outcome(effect, by_person).is_some()
+            })
         }
-        _ => lasting(effect, by_person).is_some(),
+        _ => kept_outcome(effect, by_person).is_some(),
     }
 }
 
@@ -170,12 +172,12 @@ fn response(outcome: &EffectResult) -> Option<&HttpResponse> {
 }
 
 /// The longest wait that a server asked of the last attempt to fail.
-pub(crate) fn asked_wait(log: &VisitLog) -> Duration {
+pub(crate) fn retry_after(log: &VisitLog) -> Duration {
     let last_failed = log.attempts.iter().rfind(|attempt| attempt.failed.is_some());
     let effects =
         last_failed.into_iter().flat_map(|attempt| attempt.calls.values()).flat_map(|call| &call.effects);
     let refusals = effects
         .filter_map(|effect| response(effect.outcome.as_deref()?))
         .filter(|response| response.is_refusal());
-    refusals.filter_map(HttpResponse::retry_after).max().unwrap_or_default().min(MAX_ASKED_WAIT)
+    refusals.filter_map(HttpResponse::retry_after).max().unwrap_or_default().min(MAX_RETRY_AFTER)
 }

@@ -1,4 +1,5 @@
-//! The one way in which an effect is asked for, recalled, sent and recorded.
+//! The life of every effect: `Call::begin` numbers and records the request, and a method of
+//! `PendingEffect` then returns the recorded outcome, or else performs the effect and records the outcome.
 
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ use super::format1::RequestMatch;
 use crate::CallContext;
 use crate::store_wait::damaged;
 
-/// An effect that has its place in the journal.
+/// An effect whose request is in the journal, and which may already have an outcome there.
 pub(crate) struct PendingEffect {
     call: Arc<Call>,
     index: usize,
@@ -31,7 +32,7 @@ pub(crate) struct PendingEffect {
 }
 
 impl Call {
-    /// Numbers the effect, and checks it against the journal or adds it there.
+    /// Numbers the effect. A new request is recorded, and a repeated request must match the journal.
     pub(crate) fn begin(
         self: &Arc<Self>,
         kind: EffectKind,
@@ -59,17 +60,17 @@ impl Call {
             run.check_capacity()?;
             self.visit().reserve(request.get().len())?;
             let (at, time) = (self.place.clone(), now_us());
-            let carried = match (self.earlier_attempts.carried(&hash, occurrence), request_match) {
+            let reused = match (self.earlier_attempts.outcome(&hash, occurrence), request_match) {
                 (Some(_), RequestMatch::Ambiguous) => {
                     (class == EffectClass::Write).then_some(EarlierOutcome::InDoubt)
                 }
-                (carried, _) => carried,
+                (reused, _) => reused,
             };
-            // A trace and a pause show the words that really went out.
+            // A trace and a pause must show the request as it was really sent.
             let earlier = self
                 .earlier_attempts
                 .inexact(index)
-                .filter(|_| request_match != RequestMatch::Exact && carried.is_some());
+                .filter(|_| request_match != RequestMatch::Exact && reused.is_some());
             let intent = Entry::Intent {
                 at: at.clone(),
                 kind,
@@ -82,15 +83,15 @@ impl Call {
                 inexact: request_match != RequestMatch::Exact,
                 time,
             };
-            let carried = carried
+            let reused = reused
                 .or((run.is_restored && class == EffectClass::Write).then_some(EarlierOutcome::InDoubt));
-            let carried = carried.map(|carried| match carried {
+            let reused = reused.map(|reused| match reused {
                 EarlierOutcome::Done(outcome) => {
                     Entry::Result { at, index, outcome, maybe_delivered: false, reused: true, time }
                 }
                 EarlierOutcome::InDoubt => Entry::Sending { at, index },
             });
-            self.visit().record(&[intent].into_iter().chain(carried).collect::<Vec<_>>());
+            self.visit().record(&[intent].into_iter().chain(reused).collect::<Vec<_>>());
         }
         let live_answer =
             self.recorded(index).and_then(|record| lock(&run.live_answers).remove(&record.pause?));
@@ -114,7 +115,7 @@ impl Call {
         }
     }
 
-    /// Whether the journal holds the effect that comes next, and whether it holds its outcome.
+    /// Returns whether the journal holds the next effect's request, and whether it holds the outcome too.
     pub(crate) fn has_next_effect(&self) -> (bool, bool) {
         let next = lock(&self.cursor).effects;
         self.recorded(next).map_or((false, false), |effect| (true, effect.outcome.is_some()))
@@ -132,19 +133,19 @@ impl Call {
 }
 
 impl PendingEffect {
-    /// When it was first asked for.
+    /// The time at which the effect was first asked for.
     pub fn time(&self) -> u64 {
         self.record.time
     }
 
-    /// Whether it has yet to be done, and may be.
+    /// Whether the effect is about to be performed, rather than read from the journal.
     pub fn is_due(&self) -> bool {
         self.record.outcome.is_none()
             && !self.record.in_doubt
             && self.call.visit().run.mode.performs_effects()
     }
 
-    /// The call that it makes.
+    /// Opens the nested call that performs this effect.
     pub(super) fn nested_call(&self, call_context: Arc<CallContext>) -> Arc<Call> {
         Call::new(&self.call.attempt, self.nested_path().into(), self.call.enclose(call_context))
     }
@@ -153,18 +154,18 @@ impl PendingEffect {
         format!("{}{}", tenon_journal::nested_prefix(self.call.path(), &self.record.hash), self.occurrence)
     }
 
-    /// For work that stays on this machine and can be done again.
+    /// Performs work that stays on this machine and is safe to repeat.
     pub async fn local(
         self,
         work: impl Future<Output = Result<EffectResult, Halt>>,
     ) -> Result<EffectResult, Halt> {
-        if let Some(known) = self.known() {
-            return known;
+        if let Some(recorded_outcome) = self.recorded_outcome() {
+            return recorded_outcome;
         }
         Ok(self.finish(work.await?, false))
     }
 
-    /// A replay runs a nested tool again, so that an edit to it shows, unless a limit had ended it.
+    /// Performs a nested call, which has effects of its own.
     pub async fn nested(
         self,
         work: impl Future<Output = Result<EffectResult, Halt>>,
@@ -180,7 +181,7 @@ impl PendingEffect {
         work.await
     }
 
-    /// For what leaves the machine. `allowed` is asked only if it is really about to.
+    /// Performs an effect that leaves the machine, after a sync. `allowed` is called only just before sending.
     pub async fn external<Permit, Sending>(
         self,
         allowed: impl FnOnce() -> Result<Permit, Fault>,
@@ -190,7 +191,7 @@ impl PendingEffect {
         Sending: Future<Output = Result<Reply, SendError>>,
     {
         let (visit, is_unsafe) = (self.call.visit(), self.record.class == EffectClass::Write);
-        if let Some(known) = self.known() {
+        if let Some(recorded_outcome) = self.recorded_outcome() {
             if is_unsafe && self.request_match == RequestMatch::Reserialised {
                 let sent = describe(&self.request());
                 // Failing a strict run for this would leave it no way on.
@@ -198,7 +199,7 @@ impl PendingEffect {
                     "{sent} was sent by an earlier release and is not sent again, though it would now be put otherwise, as with all the digits of an id; its trace shows what went out"
                 ));
             }
-            return known;
+            return recorded_outcome;
         }
         if self.record.in_doubt {
             let why = if visit.run.is_restored {
@@ -221,7 +222,7 @@ impl PendingEffect {
         let awaited = visit.run.mode.journal().map(tenon_journal::Journal::await_response);
         let span = Exporter::get()
             .map(|exporter| exporter.span_of_effect(&visit.run.start, &self.call.place, self.index));
-        // The level is the highest, so that whatever is logged within names the run.
+        // The span has the highest level, so that every log line within it names the run.
         let logged = tracing::error_span!("effect", run_id = visit.run.id, node_id = visit.node().id);
         let outcome = match TraceParent::scope(span, send(permit)).instrument(logged).await {
             Ok(reply) => self.finish(Ok(reply), false),
@@ -235,22 +236,22 @@ impl PendingEffect {
         Ok(outcome)
     }
 
-    /// For a write that commits together with its result. `results` are those of success and of a
-    /// key that does not hold what was expected.
+    /// Commits a key-value write together with its result. `results` holds the result for success, and
+    /// the result for a key that does not hold the expected value.
     pub async fn stored(
         self,
         write: Result<KvWrite, Fault>,
         results: [Value; 2],
     ) -> Result<EffectResult, Halt> {
-        let write = match (self.known(), write) {
-            (Some(known), _) => return known,
+        let write = match (self.recorded_outcome(), write) {
+            (Some(recorded_outcome), _) => return recorded_outcome,
             (None, Err(fault)) => return Ok(self.finish(Err(fault), false)),
             (None, Ok(write)) => write,
         };
         if self.call.visit().run.trial_writes.is_some() {
             return Box::pin(self.stored_in_trial(write, results)).await;
         }
-        // In a task of its own, so that a time limit cannot part the write from the knowledge of it.
+        // A separate task commits, so that a timeout cannot come between the write and the visit's log.
         let committing = tokio::spawn(async move {
             let [success, conflict] = results.map(|result| Ok(Reply::Value(result)));
             let (visit, entry) = (self.call.visit(), self.result(&success, false));
@@ -285,24 +286,24 @@ impl PendingEffect {
         Ok(success)
     }
 
-    /// For what only a person can answer.
+    /// Returns a person's recorded answer, or else pauses the run to ask for the answer.
     pub fn question(
         self,
         kind: PauseKind,
         prompt: String,
         schemas: ToolSchemas,
     ) -> Result<EffectResult, Halt> {
-        self.known().unwrap_or_else(|| Err(self.pause(kind, prompt, schemas)))
+        self.recorded_outcome().unwrap_or_else(|| Err(self.pause(kind, prompt, schemas)))
     }
 
-    fn known(&self) -> Option<Result<EffectResult, Halt>> {
+    fn recorded_outcome(&self) -> Option<Result<EffectResult, Halt>> {
         match &self.record.outcome {
             Some(outcome) => Some(Ok((**outcome).clone())),
             None => (!self.call.visit().run.mode.performs_effects()).then_some(Err(Halt::Suspended)),
         }
     }
 
-    /// As the journal holds it.
+    /// The request, as the journal holds it.
     fn request(&self) -> Value {
         serde_json::from_str(self.record.inexact.as_ref().map_or(&self.request, |it| &it.request).get())
             .unwrap_or_default()
@@ -328,7 +329,7 @@ impl PendingEffect {
     fn pause(&self, kind: PauseKind, prompt: String, schemas: ToolSchemas) -> Halt {
         let visit = self.call.visit();
         let mut pauses = lock(&visit.run.pauses);
-        // If its answer came a moment ago, the call is about to be run again.
+        // If the answer has just arrived, the call is about to run again, and must not ask twice.
         let is_asked = |id: &String| pauses.is_open(id) || lock(&visit.run.live_answers).contains_key(id);
         if self.record.pause.as_ref().is_some_and(is_asked) {
             return Halt::Suspended;

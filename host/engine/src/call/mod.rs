@@ -1,6 +1,6 @@
 //! A call: a sequence of effects that can be run again against its journal.
 //!
-//! Guests make their calls through the sandbox, and built-in nodes make theirs directly.
+//! A guest asks for effects through the sandbox, and a built-in node asks for them directly.
 
 mod background_commit;
 mod earlier_attempts;
@@ -29,7 +29,7 @@ use tenon_journal::{
 
 use self::background_commit::BackgroundCommit;
 use self::earlier_attempts::EarlierAttempts;
-pub(super) use self::earlier_attempts::asked_wait;
+pub(super) use self::earlier_attempts::retry_after;
 pub(super) use self::effect::PendingEffect;
 pub(super) use self::guest_host::GuestHost;
 pub(super) use self::http::Sender;
@@ -41,7 +41,7 @@ pub(super) struct Call {
     pub attempt: Attempt,
     place: CallKey,
     pub call_context: Arc<CallContext>,
-    /// The tool or node that it runs, if that was let through without approval.
+    /// The tool or node that the call runs, if it started without approval.
     pub unapproved: OnceLock<Callee>,
     earlier_attempts: EarlierAttempts,
     /// Whether the journal holds effects of this call from format 1, whose hashes may have changed.
@@ -50,7 +50,7 @@ pub(super) struct Call {
     background_commit: Mutex<BackgroundCommit>,
 }
 
-/// Who waits for some time to pass.
+/// Who is sleeping, which decides how the sleep behaves across a restart.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sleeper {
     Guest,
@@ -66,9 +66,9 @@ struct Cursor {
     /// How often each request has been made.
     occurrences: HashMap<Arc<str>, usize>,
     tapes: ObservationRecorder,
-    /// How many more of its messages the journal already holds.
+    /// The number of upcoming log messages that the journal already holds.
     logs_recorded: usize,
-    /// The seed since the last effect, and how many blocks it has given.
+    /// The random seed in use since the last effect, and the number of blocks drawn from it.
     generator: Option<(String, u64)>,
 }
 
@@ -106,7 +106,7 @@ impl Call {
         })
     }
 
-    /// `around`, for a call or a workflow that this call begins.
+    /// Adds this call to the context of a nested call or a child workflow.
     pub fn enclose(&self, mut call_context: Arc<CallContext>) -> Arc<CallContext> {
         if let Some(callee) = self.unapproved.get() {
             Arc::make_mut(&mut call_context).unapproved.push(callee.clone());
@@ -118,7 +118,7 @@ impl Call {
         &self.attempt.visit
     }
 
-    /// Tells it from the visit's other calls, in every attempt alike.
+    /// Identifies the call among the visit's calls. The path is the same in every attempt.
     pub fn path(&self) -> &str {
         &self.place.path
     }
@@ -149,12 +149,12 @@ impl Call {
         }
     }
 
-    /// A value from outside the run's definitions, as it was when this call first read it by this name.
+    /// Reads a value from outside the run's definitions. A later read of the name gives the recorded value.
     pub fn setting(&self, name: &str, read: impl FnOnce() -> Result<String, Fault>) -> Result<String, Fault> {
         lock(&self.cursor).tapes.settings.read(name, read)
     }
 
-    /// Like [`Call::setting`], but read anew in each attempt and before each effect.
+    /// Like [`Call::setting`], but reads the value anew in each attempt and before each effect.
     pub fn present_setting(&self, name: &str, read: impl FnOnce() -> String) -> String {
         let name = format!("{name}@{}.{}", self.attempt.number, lock(&self.cursor).effects);
         self.setting(&name, || Ok(read())).unwrap_or_default()
@@ -184,7 +184,7 @@ impl Call {
         }
     }
 
-    /// Records and reports what has come with a model's reply, while that effect is under way.
+    /// Records and reports the annotations of a model's reply, while the model call is under way.
     pub fn annotate(&self, annotations: &Annotations) {
         let (at, time) = (self.place.clone(), now_us());
         self.visit().record(&[Entry::Annotated { at, annotations: Cow::Borrowed(annotations), time }]);
@@ -210,15 +210,15 @@ impl Call {
         milliseconds: u64,
         sleeper: Sleeper,
     ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
-        let begun =
+        let effect =
             self.begin(EffectKind::Sleep, EffectClass::Read, &json!({ "milliseconds": milliseconds }));
         let (asked, run) = (now_us(), self.visit().run.clone());
         // A run whose main path is in a `delay` does nothing else.
-        let is_resting = sleeper != Sleeper::Guest && self.place.frame.is_empty();
+        let is_run_idle = sleeper != Sleeper::Guest && self.place.frame.is_empty();
         async move {
-            let begun = begun?;
+            let effect = effect?;
             let waited = Duration::from_micros(now_us().saturating_sub(if sleeper != Sleeper::Guest {
-                begun.time()
+                effect.time()
             } else {
                 asked
             }));
@@ -228,14 +228,14 @@ impl Call {
                     return Err(Halt::Suspended);
                 }
                 if !left.is_zero() {
-                    if is_resting {
+                    if is_run_idle {
                         Box::pin(run.clear_crash_count()).await?;
                     }
                     tokio::time::sleep(left).await;
                 }
                 Ok(Ok(Reply::Value(Value::Null)))
             };
-            begun.local(wait).await
+            effect.local(wait).await
         }
     }
 
@@ -247,17 +247,17 @@ impl Call {
         )
     }
 
-    /// Does `work` in a call of its own, whose failure is the effect's outcome.
+    /// Does `work` in a nested call. The result or failure of the work becomes the effect's outcome.
     pub async fn nested<Fut>(
-        begun: Result<PendingEffect, Halt>,
+        effect: Result<PendingEffect, Halt>,
         call_context: Arc<CallContext>,
         work: impl FnOnce(Arc<Self>) -> Fut,
     ) -> Result<EffectResult, Halt>
     where
         Fut: Future<Output = Result<Value, Stop>>,
     {
-        let begun = begun?;
-        let nested = begun.nested_call(call_context);
+        let effect = effect?;
+        let nested = effect.nested_call(call_context);
         let run = async {
             let result = work(nested.clone()).await;
             nested.save_seen();
@@ -270,7 +270,7 @@ impl Call {
                 Err(Stop::Suspended) => Err(Halt::Suspended),
             }
         };
-        begun.nested(run).await
+        effect.nested(run).await
     }
 }
 
@@ -298,7 +298,7 @@ impl TemplateEnv for Call {
     }
 }
 
-/// A person's text, and the files that came with it.
+/// Splits a person's answer into its text and its attachments.
 pub(super) fn answer_of(reply: Reply) -> (Value, Option<Value>) {
     match reply.into_value() {
         mut parts @ Value::Object(_) => (parts["text"].take(), Some(parts["attachments"].take())),
