@@ -1,4 +1,4 @@
-//! FrameMemory key-value data to `kv_mb`.
+//! Enforcing `kv_mb`, the limit on key-value data.
 //!
 //! The operator's guests have an account each. All untrusted guests share one pooled account,
 //! since an untrusted author can make up new names at will.

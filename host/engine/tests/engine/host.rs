@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde_json::json;
 use tempfile::TempDir;
 use tenon_engine::{Environment, Runner, StartReason, drive, replay};
-use tenon_journal::{Answer, Decision, Entry, Given, History, Journal, Outcome, Purpose, Resumed, now_us};
+use tenon_journal::{
+    Answer, Decision, Entry, History, Journal, Outcome, Purpose, Resumed, SubmittedAnswer, now_us,
+};
 use tenon_link::config::ConfigFile;
 use tenon_link::{Linker, OWN_FOLDER, Program, Workspace};
 use tenon_store::{Durability, Status, Store};
@@ -112,7 +114,7 @@ impl Host {
             match answer_of(action).filter(|_| history.pauses.closed_by(token).is_none()) {
                 Some(answer) => {
                     let first = history.pauses.list().into_iter().min_by_key(|pause| pause.prompt.clone());
-                    let given = Given { answer, attachments: None, token: token.to_owned() };
+                    let given = SubmittedAnswer { answer, attachments: None, token: token.to_owned() };
                     entries.extend(history.pauses.answer(pause.unwrap_or(&first.unwrap().id), &given)?);
                 }
                 None if matches!(history.status(), Status::Completed | Status::Paused) => {
