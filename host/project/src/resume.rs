@@ -9,8 +9,8 @@ use serde_json::json;
 use tenon_base::{Error, Result, StoreError};
 use tenon_engine::{Signal, StartReason, drive};
 use tenon_journal::{
-    Answer, Attachment, Decision, End, Entry, Event, EventClock, History, Journal, Outcome, PendingTool,
-    Purpose, Resumed, Start, SubmittedAnswer, Warning, now_us,
+    Answer, Attachment, Decision, End, Entry, EventClock, History, Journal, Outcome, PendingTool, Purpose,
+    Resumed, Start, SubmittedAnswer, Warning, now_us,
 };
 use tenon_link::{Linker, Pin, Program};
 use tenon_sandbox::Permit;
@@ -162,7 +162,7 @@ impl Project {
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
         let journal = self.claim_after(run_id, &Signal::Cancel, &|| true).await?;
         match self.shared.environment.history_of(&journal).await {
-            Err(Error::Refused(_, shortage)) => self.cancel_unread(&journal, &shortage).await,
+            Err(error) if error.is_shortage() => self.cancel_unread(&journal, &error.message()).await,
             Err(Error::Store(StoreError::Damaged(_))) => self.cancel_unread(&journal, "it is damaged").await,
             read => cancel_read(&journal, read?).await,
         }
@@ -237,8 +237,8 @@ impl Project {
         self.note_event_shift(clock);
         let resolved =
             answer.as_ref().and_then(|(pause, given)| history.pauses.event_of(pause, &given.answer));
-        if let (Some(listener), Some((frame, kind))) = (&self.runner.listener, resolved) {
-            listener(&Event { kind, run_id: journal.run_id(), frame });
+        if let Some((frame, kind)) = resolved {
+            self.runner.emit(journal.run_id(), frame, || kind);
         }
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
         Ok(Reopened { program, place })
@@ -256,8 +256,7 @@ impl Project {
     pub(super) fn report(&self, history: &History, run_id: &str) -> Outcome {
         let outcome = history.outcome(run_id);
         self.note_event_shift(history.event_clock);
-        self.runner.announce(&outcome);
-        outcome
+        self.runner.announce(outcome)
     }
 
     fn note_event_shift(&self, clock: EventClock) {
@@ -266,7 +265,7 @@ impl Project {
 
     #[doc(hidden)]
     pub async fn pin_of(&self, history: &History) -> Result<Pin> {
-        if history.is_emptied() {
+        if history.is_erased() {
             let run_id = &history.start.run_id;
             return Err(Error::Request(format!("run {run_id} was emptied when its thread was deleted")));
         }
@@ -301,7 +300,7 @@ impl Project {
     /// False if the signal is to be sent again.
     async fn check_heard(&self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
         let history = match self.history(run_id).await {
-            Err(Error::Refused(..)) if matches!(signal, Signal::Cancel) => return Ok(false),
+            Err(error) if error.is_shortage() && matches!(signal, Signal::Cancel) => return Ok(false),
             read => read?,
         };
         let is_heard = match signal {

@@ -19,14 +19,16 @@
 
 pub use tenon_access::{LogLevel, Variable, VariableKind, Vault};
 pub use tenon_base::{
-    Error, FaultKind, MemoryReservation, Problem, ProblemKind, Refusal, Result, Severity, StoreError, new_id,
+    Error, ErrorMessage, FaultKind, MemoryReservation, Problem, ProblemKind, Refusal, Remedy, Result,
+    Severity, StoreError, new_id,
 };
 pub use tenon_compile::{Language, on_long_build_step};
 pub use tenon_engine::Difference;
 pub use tenon_graph::{NodeSpec, Schema, ToolSpec, Write, abridged, is_control_or_bidi, parse_json};
 pub use tenon_journal::{
-    Annotations, Answer, Attachment, Conversation, Decision, Event, EventKind, Failure, Listener, Outcome,
-    Pause, PauseKind, PendingTool, Span, SpanKind, Summary, Thread, Trace, Turn, Usage, Warning,
+    Annotations, Answer, Attachment, Changes, Conversation, Decision, Event, EventKind, Failure, Listener,
+    Outcome, Pause, PauseKind, Payload, PendingTool, Span, SpanKind, Summary, Thread, Trace, Turn, Usage,
+    Warning,
 };
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_link::{Kind, Submittable};

@@ -20,7 +20,7 @@ pub struct Case {
     /// The requests that the server must have received, in order.
     pub sent: &'static [&'static str],
     /// Whether the script is also run with a crash at each commit, with and without a power failure.
-    /// The outcomes must be the same, and only safe requests may be repeated.
+    /// The outcomes and requests must be the same, though safe requests may repeat and the order may change.
     pub crashes_at_every_commit: bool,
 }
 

@@ -44,11 +44,14 @@ async fn run_script(case: Case, crash: Option<Crash>, power_fails: bool) -> bool
         };
         assert_eq!(seen, expected, "after action {number}, {action:?} ({circumstances})");
     }
-    let mut sent = host.server.requests();
+    let (mut sent, mut expected) = (host.server.requests(), case.sent.to_vec());
     if has_crashed {
+        // A branch overtakes an earlier branch that has paused at an unknown outcome.
+        sent.sort();
+        expected.sort();
         sent.dedup_by(|again, first| again == first && !first.starts_with("POST"));
     }
-    assert_eq!(sent, case.sent, "({circumstances})");
+    assert_eq!(sent, expected, "({circumstances})");
     has_crashed
 }
 

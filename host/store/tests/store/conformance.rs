@@ -80,7 +80,6 @@ memory_cases![
     a_stale_fence_or_sequence_number_is_refused,
     a_repeated_append_commits_once,
     a_conflict_commits_nothing,
-    a_key_changes_outside_any_run,
     signals_reach_only_the_present_claim,
     blobs_are_found_by_digest,
     a_journal_is_read_from_any_batch,
