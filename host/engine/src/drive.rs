@@ -185,7 +185,7 @@ impl Run {
             if beat > EAGER_BEATS && beat % BEATS_PER_POLL != 0 && !journal.has_uncommitted() {
                 continue;
             }
-            // This reload keeps `Settings::recent` fresh. The next effect reports a file that is wrong.
+            // This reload keeps the cached settings fresh. The next effect reports a file that is wrong.
             if let Err(error) = self.environment.reload_settings().await {
                 throttled!(tracing::warn!(run_id = &*self.id, "cannot read the submissions again: {error}"));
             }
