@@ -98,7 +98,7 @@ impl Frame {
     /// Runs the frame as the whole work of a task, sharing the processors fairly with other runs.
     pub async fn run_in_turns(&mut self) -> Result<(), Stop> {
         let run = self.run.clone();
-        run.pace.around(self.run()).await
+        run.scheduler.run(self.run()).await
     }
 
     /// Frees all the state that a finished branch did not write.

@@ -27,7 +27,7 @@
 //!    and so arrives at the agent's node.
 //! 5. `step.rs`, `nodes.rs`, `agent/`: the node runs again from its beginning, in the same attempt.
 //!    The agent asks for the same model reply, and `Call::begin` finds that reply in the journal.
-//! 6. `tools/`, `call/guest_host.rs`: the reply names the same tool, which starts in a fresh instance
+//! 6. `tools/`, `call/capability/`: the reply names the same tool, which starts in a fresh instance
 //!    and sees the recorded clock and random numbers. The tool therefore makes the same request,
 //!    and gets the recorded response. Nothing is sent. A different request would fail as `diverged`.
 //! 7. `call/effect.rs`: the question now has an outcome, so the tool gets the answer. Later effects
@@ -57,12 +57,12 @@ mod journal_reader;
 mod kv_quota;
 mod mode;
 mod nodes;
-mod pace;
 mod policy;
 mod replay;
 mod run;
 mod state_view;
 mod step;
+mod step_scheduler;
 mod stop;
 mod store_wait;
 mod tools;

@@ -131,7 +131,10 @@ impl Frame {
                 let (tool, input) = (context.tool(), context.read(|scope| parameters.render(scope))?);
                 let result = context
                     .call()
-                    .run_tool(tool, ToolRequest { input, state: context.state.clone(), gate: Gate::Ahead })
+                    .run_tool(
+                        tool,
+                        ToolRequest { input, state: context.state.clone(), gate: Gate::Unchecked },
+                    )
                     .await?;
                 Change::write([Write::new(output_key, shaped(shape, tool, result))])
             }

@@ -81,7 +81,7 @@ impl Run {
 
     /// Lets other runs go first, before work that reads the run's memory at most `passes` times.
     pub(crate) fn give_way(&self, passes: usize) -> impl Future<Output = ()> {
-        self.pace.give_way(self.memory.bytes().saturating_mul(passes))
+        self.scheduler.give_way(self.memory.bytes().saturating_mul(passes))
     }
 
     /// A step is counted when it begins, so that branches cannot overshoot together.

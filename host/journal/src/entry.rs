@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tenon_access::{CannedHttp, EffectResult, LogLevel};
+use tenon_access::{CannedHttp, EffectKind, EffectResult, LogLevel};
 use tenon_graph::Write;
 use tenon_model::Usage;
 use tenon_store::Status;
@@ -210,24 +210,6 @@ pub struct End {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
     pub time: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum EffectKind {
-    Http,
-    Kv,
-    Ask,
-    Sleep,
-    Tool,
-    /// A guest's `host.model`, which may take several calls of a model.
-    Prompt,
-    Model,
-    Approval,
-    Mcp,
-    Search,
-    Thread,
-    File,
 }
 
 /// Whether an effect is safe to repeat.

@@ -27,7 +27,7 @@ mod time_slices;
 mod wasi;
 
 pub use cache::{cache_folder, cache_root};
-pub use capability::{Capability, GuestKind};
+pub use capability::GuestKind;
 pub use capacity::{Capacity, TenantShare};
 pub use checksum::file_checksum;
 pub use deadline::with_deadline;
@@ -38,3 +38,4 @@ pub use image::Image;
 pub use limits::GuestLimits;
 pub use load::{MAX_COMPONENT_BYTES, reports_out_of_memory};
 pub use semaphore::{FairSemaphore, Load, Permit, PermitLimits};
+pub use time_slices::PROCESSORS;
