@@ -19,11 +19,11 @@ use crate::Project;
 pub struct Built {
     /// The component.
     pub file: PathBuf,
-    /// Its size.
+    /// The component's size.
     pub bytes: usize,
-    /// What it offers.
+    /// The plugin's tools, node types and needs.
     pub manifest: Manifest,
-    /// What the compiler said; often nothing.
+    /// The compiler's warnings, which may be empty.
     pub warnings: String,
 }
 
@@ -108,7 +108,7 @@ impl Trial {
     }
 }
 
-/// Loads it as a project would, so that the author learns of what would be refused.
+/// Loads a component as a project would, so that the author learns of what would be refused.
 async fn describe(component: Vec<u8>) -> Result<Manifest, Fault> {
     let loading = tokio::task::spawn_blocking(move || Sandbox::shared()?.load(&component));
     let manifest = loading.await.expect("loading does not panic")?.describe().await?;

@@ -10,14 +10,15 @@ use tenon_store::{LocalStore, Store};
 
 pub(crate) const OWN_TENANT: &str = "local";
 
-/// For what the [`Store`] trait leaves out.
+/// A store with its concrete type. Whatever differs between the two stores, beyond the [`Store`] trait, is
+/// decided here.
 pub(crate) enum Backend {
     Local(Arc<LocalStore>),
     Postgres(Arc<PostgresStore>),
 }
 
 impl Backend {
-    /// The part of the project itself, or of one of its tenants.
+    /// Opens the part of the store that belongs to the project itself, or to one of its tenants.
     pub fn open(root: &Path, database: Option<&Database>, tenant: Option<&str>) -> Self {
         let name = stored_name(tenant);
         match database {
@@ -55,6 +56,18 @@ impl Backend {
         match (workspace.make_own_folder(), self) {
             (made, Self::Local(_)) => made,
             (_, Self::Postgres(_)) => Ok(()),
+        }
+    }
+
+    /// The folder that holds the store, if the store is local.
+    pub fn folder(&self, root: &Path) -> Option<PathBuf> {
+        matches!(self, Self::Local(_)).then(|| local_folder(root))
+    }
+
+    /// Releases this process's claims before it exits. The claims on a local store end with the process.
+    pub async fn release_claims(&self) {
+        if let Self::Postgres(store) = self {
+            store.close().await;
         }
     }
 

@@ -13,14 +13,14 @@ use super::start::IfFailed;
 use crate::{Input, Workflow};
 
 /// How far later lines may run ahead of a slow one, for each job.
-const LEAD: usize = 16;
+const LOOKAHEAD: usize = 16;
 
-/// What became of one line.
+/// The result of one line of a batch.
 #[derive(Debug)]
 pub struct Record {
-    /// Its number in the file, from 1.
+    /// The line's number in the file, from 1.
     pub line: usize,
-    /// Its run, or why there is none.
+    /// The outcome of the line's run, or the reason why no run started.
     pub outcome: Result<Outcome>,
 }
 
@@ -28,8 +28,9 @@ impl Workflow {
     /// Runs each line that is not blank, `jobs` at a time, and gives the results in order.
     ///
     /// A line is a message, an object for the state, or `{"message", "state"}`; it adds to `base`.
-    /// Its run's id follows from its content and from `base.id`, which names the batch. So when a
-    /// batch is run again, finished lines are only reported, and the others go on where they stopped.
+    /// The id of a line's run is derived from the line's content and from `base.id`, which names the
+    /// batch. So when a
+    /// batch is run again, finished lines are only reported, and the others continue where they stopped.
     pub fn run_each<'a>(
         &'a self,
         lines: &'a str,
@@ -52,7 +53,7 @@ impl Workflow {
                 (line, start)
             },
         );
-        // Slots are taken here, in order, and not by the tasks, which may start in any.
+        // Slots are taken here, in the order of the lines, because the tasks may start in any order.
         let spawn = move |(line, start): (usize, Result<Start>)| {
             let (workflow, slots, attachments) = (self.clone(), slots.clone(), base.attachments.clone());
             async move {
@@ -71,7 +72,10 @@ impl Workflow {
         let finished = |joined: Result<_, JoinError>| {
             std::future::ready(joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
         };
-        stream::iter(runs).filter_map(spawn).buffered(jobs.get().saturating_mul(LEAD)).filter_map(finished)
+        stream::iter(runs)
+            .filter_map(spawn)
+            .buffered(jobs.get().saturating_mul(LOOKAHEAD))
+            .filter_map(finished)
     }
 }
 

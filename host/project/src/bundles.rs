@@ -12,24 +12,24 @@ use tenon_package::{Bundle, Digest, PackageSource, check_path};
 use crate::Workflow;
 use crate::project::Bundles;
 
-/// A bundle that has been made.
+/// An exported bundle.
 #[derive(Clone, Debug)]
 pub struct Exported {
     /// The file's content.
     pub bytes: Vec<u8>,
-    /// Stands for all that it holds.
+    /// The digest of the bundle's whole content.
     pub digest: Digest,
     /// The keys and references to secrets that were left out.
     pub warnings: Vec<String>,
 }
 
-/// `bundle.json`. It is a stored format.
+/// The content of `bundle.json`, which is a stored format.
 #[derive(Serialize, Deserialize)]
 struct Index {
     main: String,
     files: BTreeMap<String, String>,
     plugins: BTreeMap<String, BundledPlugin>,
-    /// The base that each reference means.
+    /// The knowledge base that each reference means.
     knowledge: BTreeMap<QualifiedName, String>,
     contents: Contents,
 }
@@ -85,7 +85,7 @@ impl Bundles<'_> {
         })
     }
 
-    /// What is now at the path of the bundle that a run began with.
+    /// Opens the file that is now at the path of a run's bundle.
     pub(crate) async fn latest(self, Bundled { key, .. }: &Bundled) -> Result<Workflow> {
         let path = self.workspace.config.current()?.bundles.get(key).and_then(|terms| terms.path.clone());
         let unnamed = "the run is of a bundle that has no `path` under [bundles] in tenon.toml, so it has no later version; leave --latest out";

@@ -1,4 +1,4 @@
-//! Letting runs and requests in: at once, after a short wait, or not at all.
+//! Admission control: a run starts at once, starts after a short wait, or is refused.
 
 use std::sync::atomic::Ordering;
 
@@ -15,13 +15,13 @@ impl Capacity<'_> {
         self.project.environment().limits_load.store(true, Ordering::Relaxed);
     }
 
-    /// The runs, and then the instances, of the project and all its tenants.
+    /// The load of runs and the load of instances, for the project and all its tenants together.
     pub fn load(self) -> (Load, Load) {
         let rooms = self.workspace.config.recent().rooms(0);
         (self.project.shared.runs.load(rooms.party).1, rooms.share().load().1)
     }
 
-    /// How many more runs of this handle would get a place at once.
+    /// How many more runs of this handle would get a permit at once.
     pub(crate) fn free_permits(self) -> usize {
         let rooms = self.workspace.config.recent().rooms(0);
         let (ours, everyones) = self.project.shared.runs.load(rooms.party);
@@ -29,7 +29,7 @@ impl Capacity<'_> {
         own.min(rooms.all.runs.saturating_sub(everyones.held))
     }
 
-    /// A place for one run, to be taken before anything of it is stored.
+    /// Takes the permit for one run. Call this before anything of the run is stored.
     pub(crate) async fn admit(self) -> Result<Option<Permit>> {
         if !self.project.environment().limits_load.load(Ordering::Relaxed) {
             return Ok(None);
@@ -48,27 +48,27 @@ impl Capacity<'_> {
         if rooms.share().load().0.waiting > own.queue {
             return Err(refuse(true, "calls waiting for an instance"));
         }
-        let mut place = self.project.shared.runs.enqueue(PermitLimits {
+        let mut permit = self.project.shared.runs.enqueue(PermitLimits {
             tenant: party,
             per_tenant: own.runs,
             total: all.runs,
         });
-        if place.is_waiting() {
+        if permit.is_waiting() {
             let (ours, everyones) = self.project.shared.runs.load(party);
             let has_room = ours.waiting <= own.queue && everyones.waiting <= all.queue;
-            if !has_room || tokio::time::timeout(own.patience, place.ready()).await.is_err() {
+            if !has_room || tokio::time::timeout(own.patience, permit.ready()).await.is_err() {
                 return Err(refuse(ours.held >= own.runs, "runs under way"));
             }
         }
-        Ok(Some(place))
+        Ok(Some(permit))
     }
 
-    /// Nothing, so far. It counts only for a tenant, or after [`Capacity::enforce`].
+    /// An empty memory reservation. It counts only for a tenant, or after [`Capacity::enforce`].
     pub fn reservation(self) -> MemoryReservation {
         self.project.environment().hold()
     }
 
-    /// What the host holds for the project and all its tenants.
+    /// The bytes that the host has reserved for the project and all its tenants.
     pub fn reserved_bytes(self) -> usize {
         MemoryAccount::held_by_all()
     }

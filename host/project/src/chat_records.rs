@@ -1,4 +1,4 @@
-//! The records that chats keep in the store, which go when their runs are pruned.
+//! The records that chats keep in the store, which are deleted when their runs are pruned.
 
 use serde_json::Value;
 use tenon_base::{Result, StoreError};
@@ -8,7 +8,7 @@ use crate::ticket::Ticket;
 
 /// The scope with a JSON object for each chat, whose `run_id` names its latest run.
 pub const CHATS: &str = "chats";
-/// For each message that was sent as an answer, the ticket of its question.
+/// The scope that maps each message that was sent as an answer to the ticket of its question.
 pub const ANSWERS: &str = "chat-answers";
 const RECORDS_A_PAGE: usize = 500;
 
@@ -35,7 +35,7 @@ async fn sweep(store: &dyn Store, scope: &str, run_of: fn(&[u8]) -> Option<Strin
             };
             let write = KvWrite { scope: scope.to_owned(), key, expected, value: None };
             match store.kv_put(write, Durability::Process).await {
-                // In a conflict, the chat has gone on meanwhile.
+                // A conflict means that the chat has continued meanwhile, so its record stays.
                 Ok(()) | Err(StoreError::KvConflict) => {}
                 Err(error) => return Err(error.into()),
             }

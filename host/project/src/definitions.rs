@@ -15,15 +15,15 @@ use crate::{Leftovers, write_file};
 /// What listings show of a definition.
 #[derive(Clone, Debug, Serialize)]
 pub struct DefinitionSummary {
-    /// What it defines.
+    /// The kind of definition.
     pub kind: Kind,
-    /// The stem of its file.
+    /// The file's name without its extension.
     pub name: String,
-    /// Its path in the project.
+    /// The file's path in the project.
     pub file: String,
-    /// Empty if it has none, or cannot be read.
+    /// The description, which is empty if there is none or the file cannot be read.
     pub description: String,
-    /// As it is written.
+    /// The input schema, as the file has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_schema: Option<Value>,
 }
@@ -31,11 +31,11 @@ pub struct DefinitionSummary {
 /// A file of the project.
 #[derive(Clone, Debug, Serialize)]
 pub struct Text {
-    /// Its path in the project.
+    /// The file's path in the project.
     pub file: String,
-    /// Its content.
+    /// The file's content.
     pub text: String,
-    /// Differs whenever the content does.
+    /// A digest that changes whenever the content does.
     pub version: String,
 }
 
@@ -44,42 +44,42 @@ impl Text {
         Self { file, version: digest(&text)[..32].to_owned(), text }
     }
 
-    /// The text parsed, if it can be.
+    /// The parsed text, or `None` if it does not parse.
     pub fn value(&self) -> Option<Value> {
         Some(Document::parse(&self.file, &self.text).ok()?.value().clone())
     }
 
-    /// For readers who may not see literal keys. None can be found in a text that does not parse,
-    /// so that is withheld whole.
+    /// Removes literal API keys, for readers who may not see them. A text that does not parse is emptied,
+    /// because its keys cannot be found.
     pub fn without_keys(self) -> Self {
         let text = Document::parse(&self.file, &self.text).map(|document| without_keys(&document));
         Self { text: text.unwrap_or_default(), ..self }
     }
 }
 
-/// A definition's text, on its way to be checked or saved.
+/// A definition's new text, to be checked or saved.
 #[derive(Clone, Debug)]
 pub struct Edit {
-    /// What it defines.
+    /// The kind of definition.
     pub kind: Kind,
-    /// Its name.
+    /// The definition's name.
     pub name: String,
-    /// Its content.
+    /// The new text.
     pub text: String,
-    /// Whether a new file for it ends in `.json` rather than `.yaml`.
+    /// Whether a new file's name ends in `.json` rather than `.yaml`.
     pub is_json: bool,
 }
 
-/// A [`Problem`], with its place in the graph.
+/// A [`Problem`], with its location in the graph.
 #[derive(Clone, Debug, Serialize)]
-pub struct PlacedProblem {
+pub struct LocatedProblem {
     /// The problem.
     #[serde(flatten)]
     pub problem: Problem,
-    /// Where it is in the file's value.
+    /// The JSON pointer to the problem in its file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pointer: Option<Box<str>>,
-    /// The node that it is in, or that its edge leaves.
+    /// The node that has the problem, or the source node of the edge that has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_id: Option<String>,
 }
@@ -128,7 +128,7 @@ impl Definitions<'_> {
 
     /// The problems that a definition would have with this text, and those of all that it uses.
     /// Bodies are compiled, and none is run. Without `may_name_source`, no file is read for a body.
-    pub async fn check_edit(self, edit: Edit, may_name_source: bool) -> Result<Vec<PlacedProblem>> {
+    pub async fn check_edit(self, edit: Edit, may_name_source: bool) -> Result<Vec<LocatedProblem>> {
         if let Some(problems) = self.project.submissions().check_edit(&edit, may_name_source).await? {
             return Ok(problems);
         }
@@ -149,23 +149,23 @@ impl Definitions<'_> {
         let place = |problem: Problem| {
             let own = document.clone().filter(|_| problem.file == file);
             let document = own.or_else(|| catalog.document(&problem.file).ok());
-            PlacedProblem::new(problem, document.as_deref())
+            LocatedProblem::new(problem, document.as_deref())
         };
         Ok(problems.into_iter().map(place).collect())
     }
 
-    /// [`Project::check`], with each problem's place in its graph.
-    pub async fn check_all(self) -> Vec<PlacedProblem> {
+    /// [`Project::check`](crate::Project::check), with each problem's location in its graph.
+    pub async fn check_all(self) -> Vec<LocatedProblem> {
         let mut catalog = self.project.catalog();
         let place = |problem: Problem| {
             let document = problem.pointer.as_ref().and_then(|_| catalog.document(&problem.file).ok());
-            PlacedProblem::new(problem, document.as_deref())
+            LocatedProblem::new(problem, document.as_deref())
         };
         self.project.check().await.into_iter().map(place).collect()
     }
 
     /// Writes a definition's file, whatever problems it has. `version` is that of the text which it
-    /// replaces, or `None` if it is new; if the file is otherwise, nothing is written.
+    /// replaces, or `None` if it is new; if the file has another version, nothing is written.
     ///
     /// A new tool or node type whose name already has access or key-value data is refused, unless
     /// `leftovers` says what becomes of those.
@@ -173,23 +173,24 @@ impl Definitions<'_> {
         let new = Text::new(self.file_for(&edit)?, edit.text);
         if version.is_none() {
             self.check_file(&new.file, version)?;
-            self.settle_leftovers(edit.kind, &edit.name, leftovers).await?;
+            self.handle_leftovers(edit.kind, &edit.name, leftovers).await?;
         }
         self.change_file(&new.file, version, Some(&new.text)).map(|()| new)
     }
 
-    /// Replaces the file that a tool or a node names as its `source`, on the same terms.
+    /// Replaces the file that a tool or a node names as its `source`. `version` works as in [`Self::save`].
     pub fn save_source(self, kind: Kind, name: &str, text: String, version: Option<&str>) -> Result<Text> {
         let new = Text::new(self.source(kind, name)?.file, text);
         self.change_file(&new.file, version, Some(&new.text)).map(|()| new)
     }
 
-    /// Deletes a definition's file, on the same terms. The access and the key-value data of a tool or a
-    /// node type go with it, also for runs that have begun.
+    /// Deletes a definition's file. `version` works as in [`Self::save`]. The access and the key-value
+    /// data of a tool or a
+    /// node type are deleted too, also for runs that have begun.
     pub async fn delete(self, kind: Kind, name: &str, version: Option<&str>) -> Result<()> {
         let file = self.existing_file(kind, name)?;
         self.check_file(&file, version)?;
-        // The file goes last, so that a deletion which is cut short can be repeated.
+        // The file is deleted last, so that a deletion which is cut short can be repeated.
         self.remove_leftovers(kind, name, Some(&file)).await?;
         self.change_file(&file, version, None)
     }
@@ -218,8 +219,8 @@ impl Definitions<'_> {
 
     fn change_file(self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {
         /// Two edits of one version must not both pass.
-        static TURN: Mutex<()> = Mutex::new(());
-        let (_turn, path) = (lock(&TURN), self.project.root().join(file));
+        static EDIT_LOCK: Mutex<()> = Mutex::new(());
+        let (_guard, path) = (lock(&EDIT_LOCK), self.project.root().join(file));
         self.check_file(file, version)?;
         match text {
             Some(text) => write_file(&path, text.as_bytes()),
@@ -250,10 +251,9 @@ impl Definitions<'_> {
     }
 }
 
-impl PlacedProblem {
-    /// Places a problem in `document`, which is its file.
-    #[doc(hidden)]
-    pub fn new(mut problem: Problem, document: Option<&Document>) -> Self {
+impl LocatedProblem {
+    /// Locates a problem in `document`, the parsed file that has the problem.
+    pub(crate) fn new(mut problem: Problem, document: Option<&Document>) -> Self {
         let pointer = problem.pointer.take();
         let node_id = pointer.as_deref().zip(document).and_then(|(pointer, document)| {
             let inner = pointer.strip_prefix("/graph").unwrap_or(pointer);
@@ -268,7 +268,7 @@ impl PlacedProblem {
     }
 }
 
-impl From<Problem> for PlacedProblem {
+impl From<Problem> for LocatedProblem {
     fn from(problem: Problem) -> Self {
         Self::new(problem, None)
     }

@@ -15,13 +15,13 @@ impl Grants<'_> {
     /// The grants that a tenant has set, as it wrote them, by the name of a tool, node type or component.
     pub async fn list(self) -> Result<BTreeMap<String, Value>> {
         self.check_tenant()?;
-        let stock = self.workspace.submissions.present(&*self.workspace.store).await?;
+        let snapshot = self.workspace.submissions.present(&*self.workspace.store).await?;
         let read = |item: &SubmittedFile| serde_json::from_slice(&item.bytes).unwrap_or_default();
-        Ok(stock.list(GRANTS).map(|(name, item)| (name.to_owned(), read(item))).collect())
+        Ok(snapshot.list(GRANTS).map(|(name, item)| (name.to_owned(), read(item))).collect())
     }
 
     /// Sets what a tenant's own code of this name may do. `grant` has the keys `http`, `model`,
-    /// `tools` and `state` of a `[grants.NAME]` table, and must lie within the tenant's terms.
+    /// `tools` and `state` of a `[grants.NAME]` table, and must stay within what `[tenants.NAME]` allows.
     pub async fn set(self, name: &str, grant: &Value) -> Result<()> {
         self.check_tenant()?;
         let written = grant.to_string().into_bytes();
@@ -30,7 +30,7 @@ impl Grants<'_> {
         }
         let (grant, item) =
             (TenantGrant::read(grant).map_err(Error::Request)?, SubmittedFile::new(written.into()));
-        let _turn = self.workspace.submissions.turn.lock().await;
+        let _guard = self.workspace.submissions.turn.lock().await;
         self.project.submissions().snapshot_with("grant", GRANTS, name, &item).await?;
         let ceiling = self.workspace.config.recent().terms.http.clone().unwrap_or_default();
         ceiling.check(&grant).map_err(|cause| refused!(Denied, cause))?;
@@ -40,7 +40,7 @@ impl Grants<'_> {
     /// Revokes a tenant's grant, also for runs that are under way.
     pub async fn remove(self, name: &str) -> Result<()> {
         self.check_tenant()?;
-        let _turn = self.project.submissions().lock_for_removal("grant for", GRANTS, name).await?;
+        let _guard = self.project.submissions().lock_for_removal("grant for", GRANTS, name).await?;
         self.project.submissions().write(GRANTS, name, None).await
     }
 

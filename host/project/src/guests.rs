@@ -22,8 +22,7 @@ use crate::{Input, Workflow};
 pub struct Tool {
     tool: Arc<link::Tool>,
     /// A workflow of one step, in which a call that has effects is journaled.
-    #[doc(hidden)]
-    pub wrapper: Workflow,
+    pub(crate) wrapper: Workflow,
 }
 
 /// How a call of a tool or a node ended.
@@ -195,8 +194,7 @@ impl Tool {
 }
 
 impl Called {
-    #[doc(hidden)]
-    pub fn of_tool(outcome: Outcome) -> Self {
+    pub(crate) fn of_tool(outcome: Outcome) -> Self {
         Self::of(outcome, |mut state| state.shift_remove("result").unwrap_or_default())
     }
 

@@ -1,19 +1,21 @@
-//! Everything that `tenon-service` needs beyond the library's interface. The crate `tenon` exports none of it.
+//! Everything that `tenon-service` needs beyond the library's interface. The crate `tenon` exports none of
+//! it.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use tenon_base::Result;
 use tenon_engine::{Environment, Runner, StartReason};
-use tenon_journal::{History, Journal, Outcome};
-use tenon_link::{Catalog, Linker, Pin, Workspace};
+use tenon_journal::{Attachment, History, Journal, Outcome, Start};
+use tenon_link::{Catalog, Linker, Pin, Program, Workspace};
 
 pub use crate::chat_records::{ANSWERS, CHATS};
 use crate::resume::IsAwaited;
-pub use crate::resume::{Reopened, cancel_claimed, poll_interval};
-pub use crate::start::{IfFailed, check_same};
+pub use crate::resume::{Reopened, answer_token, cancel_claimed, poll_interval};
+use crate::start::IfFailed;
+pub use crate::start::{check_same, input_bytes};
 pub use crate::ticket::Ticket;
-use crate::{Project, Resume};
+use crate::{Called, Input, Project, Resume, Tool, Workflow};
 
 /// The layers below a [`Project`], and the steps that its methods are made of.
 #[derive(Clone, Copy)]
@@ -38,6 +40,16 @@ impl<'a> Internals<'a> {
     pub fn for_launch(self, uses_timers: bool, event_shift: Arc<AtomicU64>) -> Project {
         let runner = Runner { uses_timers, is_served: true, ..self.runner.clone() };
         Project { shared: self.project.shared.clone(), runner, event_shift: Some(event_shift) }
+    }
+
+    /// A workflow whose runs go through this handle.
+    pub fn workflow(self, program: Arc<Program>) -> Workflow {
+        Workflow { project: self.project.clone(), program }
+    }
+
+    /// Makes the tool's calls go through this handle.
+    pub fn adopt(self, tool: &mut Tool) {
+        tool.wrapper.project = self.project.clone();
     }
 
     pub async fn linker(self) -> Result<Linker<'a>> {
@@ -80,6 +92,34 @@ impl<'a> Internals<'a> {
     ) -> Result<Reopened> {
         self.project.resumer().reopen(history, journal, None, None, reason).await
     }
+}
+
+pub fn program_of(workflow: &Workflow) -> &Arc<Program> {
+    &workflow.program
+}
+
+/// The workflow of one step in which a tool's calls are journaled.
+pub fn wrapper_of(tool: &Tool) -> &Workflow {
+    &tool.wrapper
+}
+
+/// The result of a tool call that was journaled as a run.
+pub fn tool_result(outcome: Outcome) -> Called {
+    Called::of_tool(outcome)
+}
+
+/// The first half of [`Workflow::run`], which checks the input and chooses the run's id.
+pub fn start_of(workflow: &Workflow, input: Input) -> Result<Start> {
+    workflow.start_of(input)
+}
+
+/// The second half of [`Workflow::run`].
+pub fn begin(
+    workflow: &Workflow,
+    start: Start,
+    attachments: Vec<Attachment>,
+) -> impl Future<Output = Result<Outcome>> {
+    workflow.begin(start, attachments, IfFailed::Report)
 }
 
 /// The workflow name that listings show for an agent's turn.

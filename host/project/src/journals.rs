@@ -8,7 +8,8 @@ use tenon_store::{RunSummary, Status};
 use crate::project::Journals;
 
 impl Journals<'_> {
-    /// The disk may stay full until other processes let go of the old log, and the next sweep does as well.
+    /// Deletes the chat records of deleted runs. A full disk is no error here, because the next sweep
+    /// catches up.
     pub(crate) async fn sweep_chats(self) -> Result<()> {
         match crate::chat_records::forget_pruned_chats(&*self.workspace.store).await {
             Err(Error::Store(StoreError::Outage(_))) => Ok(()),
@@ -46,7 +47,8 @@ impl Journals<'_> {
         self.history(run_id).await?.pauses.allowed_calls(pause, decision)
     }
 
-    /// The history of a run that another process has claimed only to read it, as its status shows.
+    /// The history of a run that has one of `statuses`. Another process may have claimed such a run, but
+    /// only to read it.
     pub(crate) async fn history_if_stopped(
         self,
         run_id: &str,

@@ -1,4 +1,5 @@
-//! What belongs to the name of a tool or a node type, and must not pass to the next of that name.
+//! The grants and key-value data of a deleted tool or node type, which a new one with that name must not
+//! inherit.
 
 use serde::Deserialize;
 use tenon_base::{Error, Owner, Result};
@@ -13,15 +14,15 @@ use crate::{Project, write_file};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Leftovers {
-    /// The new definition gets them.
+    /// The new definition gets the access and the data.
     Keep,
-    /// They are deleted first.
+    /// The access and the data are deleted first.
     Remove,
 }
 
 impl Definitions<'_> {
-    /// Makes a name ready for a new definition. Without a choice, a name that has anything is refused.
-    pub(crate) async fn settle_leftovers(
+    /// Makes a name ready for a new definition. Without a choice, a name that has access or data is refused.
+    pub(crate) async fn handle_leftovers(
         self,
         kind: Kind,
         name: &str,
@@ -58,9 +59,9 @@ impl Definitions<'_> {
             return Ok(());
         }
         // Data stays if a second file defines the same name, as `x.json` beside `x.yaml` does.
-        let is_twin = |other: &String| Catalog::name_of(other) == name && Some(other.as_str()) != file;
-        let has_twin = self.project.catalog().files_of(kind, Owner::Project).iter().any(is_twin);
-        let holders = if has_twin { Vec::new() } else { self.holders_of_data(kind, name).await? };
+        let is_duplicate = |other: &String| Catalog::name_of(other) == name && Some(other.as_str()) != file;
+        let has_duplicate = self.project.catalog().files_of(kind, Owner::Project).iter().any(is_duplicate);
+        let holders = if has_duplicate { Vec::new() } else { self.holders_of_data(kind, name).await? };
         if self.other_holder(name, file).is_none() {
             self.revoke(name)?;
         }
@@ -75,7 +76,7 @@ impl Definitions<'_> {
     }
 
     fn revoke(self, name: &str) -> Result<()> {
-        let _turn = ProjectLock::acquire(self.project.root())?;
+        let _guard = ProjectLock::acquire(self.project.root())?;
         let mut settings = self.settings_to_edit()?;
         if settings.revoke(name).is_empty() {
             return Ok(());
@@ -92,7 +93,7 @@ impl Definitions<'_> {
         Ok(SettingsEditor::parse(&self.workspace.config.text()?)?)
     }
 
-    /// Tools, node types and plugins share the names of grants.
+    /// Another tool, node type or plugin with this name. All three kinds share the names of grants.
     fn other_holder(self, name: &str, file: Option<&str>) -> Option<String> {
         let files =
             [Kind::Tool, Kind::Node].map(|kind| self.project.catalog().files_of(kind, Owner::Project));

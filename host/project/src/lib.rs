@@ -35,7 +35,7 @@ mod variables;
 
 pub use self::batch::Record;
 pub use self::bundles::{Exported, is_bundle};
-pub use self::definitions::{DefinitionSummary, Edit, PlacedProblem, Text};
+pub use self::definitions::{DefinitionSummary, Edit, LocatedProblem, Text};
 pub use self::guests::{Called, Listing, Tool};
 pub use self::leftovers::Leftovers;
 pub use self::live_check::LiveCheck;
@@ -47,7 +47,7 @@ pub use self::project::{
     Capacity, Definitions, Grants, Guests, Journals, Knowledge, Project, Registry, Replays, StoreAdmin,
     Submissions, Threads, Uploads, Variables,
 };
-pub use self::registry::{PluginStanding, Registered, Services};
+pub use self::registry::{PluginStatus, Registered, Services};
 pub use self::replay::Replayed;
 pub use self::resume::Resume;
 pub use self::start::{Input, Workflow};

@@ -1,4 +1,4 @@
-//! Questions about many runs at once.
+//! Queries over many runs: open questions and usage.
 
 use std::collections::BTreeMap;
 
@@ -18,9 +18,10 @@ pub struct Waiting {
     /// The run.
     #[serde(flatten)]
     pub run: RunSummary,
-    /// Its questions.
+    /// The run's open pauses.
     pub pauses: Vec<Pause>,
-    /// Why its journal cannot be read, if so. It may then have questions that are not listed.
+    /// The reason why the journal cannot be read, if it cannot. The run may then have questions that are
+    /// not listed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreadable: Option<String>,
 }
@@ -30,35 +31,35 @@ pub struct Waiting {
 pub struct Unreadable {
     /// The run.
     pub run_id: String,
-    /// Why.
+    /// The reason.
     pub message: String,
 }
 
 /// What some runs have used.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Used {
-    /// How many runs.
+    /// The number of runs.
     pub runs: u64,
-    /// Their sum.
+    /// The total usage of those runs.
     pub usage: Usage,
 }
 
 /// What runs have used, in all and by workflow.
 #[derive(Clone, Debug, Serialize)]
 pub struct UsageReport {
-    /// In all.
+    /// The total of all workflows.
     #[serde(flatten)]
     pub total: Used,
-    /// By workflow.
+    /// The total of each workflow.
     pub workflows: BTreeMap<String, Used>,
-    /// If runs were left out, the `after` that sums those.
+    /// If runs were left out, the value of `after` that selects them.
     pub next: Option<String>,
     /// The runs that could not be counted.
     pub unreadable: Vec<Unreadable>,
 }
 
 impl Journals<'_> {
-    /// Up to `limit` runs that wait for a person, newest first. Other branches of one may be running.
+    /// Up to `limit` runs that wait for a person, newest first. Other branches of such a run may be running.
     pub async fn inbox(self, after: Option<String>, limit: usize) -> Result<Vec<Waiting>> {
         let statuses = vec![Status::Paused, Status::Running, Status::Interrupted];
         let mut filter = RunFilter { statuses, after, limit: Some(PAGE), ..RunFilter::default() };

@@ -1,4 +1,4 @@
-//! All that definitions can refer to, as an editor's palette and pickers need it.
+//! Everything that definitions can refer to, as an editor's palette and pickers need it.
 
 use std::sync::LazyLock;
 
@@ -40,7 +40,7 @@ static BUILT_IN_NODES: LazyLock<Vec<Registered<NodeSpec>>> = LazyLock::new(|| {
 /// A tool or a node type, and where it comes from.
 #[derive(Clone, Debug, Serialize)]
 pub struct Registered<T> {
-    /// What it is. Its name is the one by which workflows refer to it.
+    /// The tool or node type, under the name that workflows use.
     #[serde(flatten)]
     pub spec: T,
     /// `built_in`, `project`, `plugin` or `submitted`.
@@ -64,35 +64,35 @@ impl<T> Registered<T> {
 
 /// What a plugin offers, asks for and is given.
 #[derive(Clone, Debug, Serialize)]
-pub struct PluginStanding {
-    /// Its name in the project.
+pub struct PluginStatus {
+    /// The plugin's name in the project.
     pub name: String,
-    /// Its own word for its version.
+    /// The version that the plugin declares.
     pub version: String,
-    /// What it is for.
+    /// The plugin's description.
     pub description: String,
     /// The names of its tools.
     pub tools: Vec<String>,
     /// The names of its node types.
     pub nodes: Vec<String>,
-    /// What it asks for.
+    /// The needs that the plugin declares.
     pub needs: Needs,
-    /// Its grant, without what that adds to requests.
+    /// The plugin's grant, without the headers and credentials that it adds to requests.
     pub grant: Value,
-    /// What it asks for and is not given.
+    /// The needs that the grant does not meet.
     pub unmet: Vec<UnmetNeed>,
 }
 
 /// The names that the settings give to models and servers.
 #[derive(Clone, Debug, Serialize)]
 pub struct Services {
-    /// For definitions that name no provider.
+    /// The provider for definitions that name none.
     pub default_provider: Option<String>,
-    /// Its model.
+    /// The default provider's model.
     pub default_model: Option<String>,
-    /// Those that have settings, and those that need none.
+    /// The providers that have settings, and those that need none.
     pub providers: Vec<String>,
-    /// Those that are enabled.
+    /// The enabled MCP servers.
     pub mcp_servers: Vec<String>,
 }
 
@@ -126,16 +126,16 @@ impl Registry<'_> {
     }
 
     /// The plugins that load.
-    pub async fn plugins(self) -> Result<Vec<PluginStanding>> {
+    pub async fn plugins(self) -> Result<Vec<PluginStatus>> {
         let mut linker = self.project.linker().await?;
-        let (config, mut standings) = (self.workspace.config.recent(), Vec::new());
+        let (config, mut statuses) = (self.workspace.config.recent(), Vec::new());
         for name in linker.plugin_names() {
             let Some(plugin) = linker.plugin(&name).await else { continue };
             let (manifest, grant) = (&plugin.manifest, config.grant(&plugin.name));
-            // The grant of what is shared with a tenant is the operator's business.
+            // A tenant may not see the grant of a plugin that the operator shares with it.
             let is_hidden = self.workspace.caller().is_restricted() && !plugin.name.is_restricted();
             let needs = Needs::deserialize(&manifest.needs).unwrap_or_default();
-            standings.push(PluginStanding {
+            statuses.push(PluginStatus {
                 version: manifest.version.clone(),
                 description: manifest.description.clone(),
                 tools: manifest.tools.iter().map(|tool| tool.name.clone()).collect(),
@@ -146,7 +146,7 @@ impl Registry<'_> {
                 name,
             });
         }
-        Ok(standings)
+        Ok(statuses)
     }
 
     /// The providers and MCP servers that definitions may name.

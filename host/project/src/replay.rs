@@ -1,4 +1,4 @@
-//! Replaying a run, keeping it as a file, and forking a new run from one of its steps.
+//! Replaying a run, exporting its journal, and forking a new run from one of its steps.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::project::Replays;
 /// The result of a replay.
 #[derive(Clone, Debug, Serialize)]
 pub struct Replayed {
-    /// As recorded if every step matched, and otherwise a failure of the kind `diverged`.
+    /// The recorded outcome if every step matched, and otherwise a failure of the kind `diverged`.
     #[serde(flatten)]
     pub outcome: Outcome,
     /// The first step that did not match.
@@ -32,22 +32,22 @@ impl Replays<'_> {
             .environment()
             .read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
         let history = History::holding(read.await?);
-        let (program, _place) =
+        let (program, _permit) =
             (self.program_for(&history, latest).await?, self.project.capacity().admit().await?);
         let (outcome, difference) = replay(&self.project.runner, run_id, program, history).await?;
         Ok(Replayed { outcome, difference })
     }
 
-    /// The run's journal as JSON Lines, for [`Project::replay_exported`].
+    /// The run's journal as JSON Lines, for [`Replays::run_exported`].
     pub async fn export(self, run_id: &str) -> Result<Vec<u8>> {
         self.project.journals().summary(run_id).await?;
         Ok(self.workspace.store.journal(run_id).await?.concat())
     }
 
-    /// Replays an exported journal against the project's present definitions. It needs no store.
+    /// Replays an exported journal against the project's present definitions. No store is needed.
     pub async fn run_exported(self, journal: Vec<u8>) -> Result<Replayed> {
-        let unmarked = journal.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec);
-        let history = History::read(&[unmarked.unwrap_or(journal)], Purpose::Replay)?;
+        let without_bom = journal.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec);
+        let history = History::read(&[without_bom.unwrap_or(journal)], Purpose::Replay)?;
         if history.steps == 0 && history.status() == Status::Interrupted {
             return Err(Error::Request(
                 "this journal has no step to compare; export the run again".to_owned(),
@@ -60,14 +60,15 @@ impl Replays<'_> {
             }
             (workflow, _) => workflow?.program,
         };
-        let _place = self.project.capacity().admit().await?;
+        let _permit = self.project.capacity().admit().await?;
         let (outcome, difference) = replay(&self.project.runner, &run_id, program, history).await?;
         Ok(Replayed { outcome, difference })
     }
 
     pub(crate) async fn fork(self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
         self.project.journals().summary(run_id).await?;
-        // A claimed run is not pruned, so its files last until the fork names them. Any claim will do.
+        // A claimed run is not pruned, so its files last until the fork names them. Another process's
+        // claim protects them too.
         let source_claim = Journal::claim(self.workspace.store.clone(), run_id).await.ok();
         let read = self.project.environment().read_journal(run_id, 2, |batches| {
             let (mut steps, mut turns) = (Vec::new(), Vec::new());
@@ -89,7 +90,7 @@ impl Replays<'_> {
                 source.steps
             )));
         }
-        let (program, _place) =
+        let (program, _permit) =
             (self.program_for(&source, latest).await?, self.project.capacity().admit().await?);
         let blobs = program.pin.save(&*self.workspace.store).await?;
         let mut start = journal::Start {
@@ -102,15 +103,16 @@ impl Replays<'_> {
         };
         drop((source.frames, source.checkpoints));
 
-        // A fork's own step is recorded after those of its branches, which must run afresh with it.
-        if let Some(first_afresh) = (kept.len() as u64 == step).then(|| kept.pop()).flatten() {
-            let inside = format!("{}/{}:", first_afresh.frame, first_afresh.visit);
+        // The step of a node with branches is recorded after the branches' steps. If that step runs again,
+        // so must they.
+        if let Some(first_rerun) = (kept.len() as u64 == step).then(|| kept.pop()).flatten() {
+            let inside = format!("{}/{}:", first_rerun.frame, first_rerun.visit);
             kept.retain(|step| !step.frame.starts_with(&inside));
         }
-        // A fork of a fork has the same thread behind it.
+        // A fork of a fork sees the thread as the first fork did.
         let point = start.fork_point.take().unwrap_or_else(|| fork_point(source.start.time, &kept, turns));
         start.fork_point = start.thread.is_some().then_some(point);
-        let mark = Entry::Resumed(Resumed {
+        let resumed = Entry::Resumed(Resumed {
             forked_from: Some(run_id.to_owned()),
             time: start.time,
             ..Resumed::default()
@@ -118,7 +120,7 @@ impl Replays<'_> {
         let entries: Vec<_> = kept
             .into_iter()
             .map(|step| Entry::Step(journal::Step { checkpoint: None, ..step }))
-            .chain([mark])
+            .chain([resumed])
             .collect();
 
         let journal = Journal::claim(self.workspace.store.clone(), &start.run_id).await?;
@@ -149,7 +151,8 @@ struct AddedTurn {
     agent: String,
 }
 
-/// The thread as it was after the steps that a fork keeps, of a run that began at `began`.
+/// The point that the thread had reached after the steps that a fork keeps. The source run started at
+/// `began`.
 fn fork_point(began: u64, kept: &[journal::Step], turns: Vec<(CallKey, AddedTurn)>) -> ForkPoint {
     let visits: HashSet<_> = kept.iter().map(|step| (&*step.frame, step.visit)).collect();
     let mut last_numbers = BTreeMap::new();

@@ -1,4 +1,4 @@
-//! Taking a run up again, answering its pauses, and cancelling it.
+//! Resuming a run, answering its pauses, and cancelling it.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -18,28 +18,28 @@ use tenon_store::{Durability, Status};
 
 use crate::project::Resumer;
 
-/// How often a run that another process advances is looked at.
-const POLL: Duration = Duration::from_millis(25);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// How often a run that another process is advancing is polled at first.
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(25);
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_SIGNAL_BYTES: usize = 64 << 10;
-/// How long that process may take to show that it has heard.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// How long the process that holds a run may take to record a signal.
+const RECEIPT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Whether anyone still waits for the outcome.
 pub(crate) type IsAwaited<'a> = &'a (dyn Fn() -> bool + Sync);
 
-/// How to go on with a run.
+/// How to resume a run.
 #[derive(Clone, Debug, Default)]
 pub struct Resume {
     /// The answer to a pause.
     pub answer: Option<Answer>,
     /// Files that come with a person's text. They replace `attachments` in the state.
     pub attachments: Vec<Attachment>,
-    /// Which pause; needed only if several are open.
+    /// The pause to answer. It is needed only if several are open.
     pub pause: Option<String>,
-    /// Whether a failed run takes up the definitions as they are now.
+    /// Whether a failed run continues with the present definitions.
     pub latest: bool,
-    /// Makes the answer safe to repeat: the same one under the same key goes to no later pause.
+    /// Makes the answer safe to repeat: the same answer with the same key never answers a later pause.
     pub key: Option<String>,
 }
 
@@ -48,26 +48,25 @@ impl Resume {
     pub fn with(answer: Answer) -> Self {
         Self { answer: Some(answer), ..Self::default() }
     }
-
-    /// What the journal keeps with the answer.
-    #[doc(hidden)]
-    pub fn token(&self) -> String {
-        let given = |key| json!([key, self.pause, self.answer, Attachment::list(&self.attachments)]);
-        let of_key = |key| tenon_base::digest(given(key).to_string());
-        self.key.as_ref().map_or_else(tenon_base::new_id, of_key)
-    }
 }
 
-/// What a run needs in order to be driven on.
+/// The token that the journal stores with an answer, by which a repeated answer is recognised.
+pub fn answer_token(resume: &Resume) -> String {
+    let given = |key| json!([key, resume.pause, resume.answer, Attachment::list(&resume.attachments)]);
+    let of_key = |key| tenon_base::digest(given(key).to_string());
+    resume.key.as_ref().map_or_else(tenon_base::new_id, of_key)
+}
+
+/// What the engine needs to continue a run.
 pub struct Reopened {
     /// The linked workflow.
     pub program: Arc<Program>,
-    /// To be held for as long as it runs.
-    pub place: Option<Permit>,
+    /// The permit, which the caller holds until the run stops.
+    pub permit: Option<Permit>,
 }
 
 impl<'a> Resumer<'a> {
-    /// The journal keeps `token` with the answer.
+    /// Resumes a run. The journal stores `token` with the answer.
     pub(crate) async fn resume(
         self,
         run_id: &str,
@@ -149,7 +148,7 @@ impl<'a> Resumer<'a> {
         }
     }
 
-    /// Cancelling can do without the journal, since the summary says enough.
+    /// Cancels a run whose journal cannot be read. The run's summary has all that cancelling needs.
     async fn cancel_unread(self, journal: &Journal, cause: &str) -> Result<Outcome> {
         let summary = self.project.journals().summary(journal.run_id()).await?;
         close_cancelled(journal, summary.status, &summary.workflow, summary.started_ms * 1000).await?;
@@ -175,12 +174,12 @@ impl<'a> Resumer<'a> {
         answer: Option<(String, SubmittedAnswer)>,
         latest: Option<Arc<Program>>,
     ) -> Result<Outcome> {
-        let Reopened { program, place: _place } =
+        let Reopened { program, permit: _permit } =
             self.reopen(&mut history, &journal, answer, latest, &StartReason::Resumed).await?;
         drive(&self.project.runner, program, history, journal, StartReason::Resumed).await
     }
 
-    /// Links a run's program, and records that the run goes on.
+    /// Links a run's program, and records that the run continues.
     pub(crate) async fn reopen(
         self,
         history: &mut History,
@@ -191,7 +190,7 @@ impl<'a> Resumer<'a> {
     ) -> Result<Reopened> {
         let answering =
             answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
-        let place = self.project.capacity().admit().await?;
+        let permit = self.project.capacity().admit().await?;
         let (program, blobs) = match latest {
             Some(program) => (program.clone(), program.pin.save(&*self.workspace.store).await?),
             None => (
@@ -225,7 +224,7 @@ impl<'a> Resumer<'a> {
             self.project.runner.emit(journal.run_id(), frame, || kind);
         }
         entries.into_iter().for_each(|entry| history.apply(entry, Purpose::Resume));
-        Ok(Reopened { program, place })
+        Ok(Reopened { program, permit })
     }
 
     pub(crate) fn report(self, history: &History, run_id: &str) -> Outcome {
@@ -238,7 +237,7 @@ impl<'a> Resumer<'a> {
         self.project.event_shift.iter().for_each(|shift| shift.store(clock.shift, Ordering::Relaxed));
     }
 
-    /// The same workflow, from the files as they are now.
+    /// Links the pinned workflow again, from the present files.
     pub(crate) async fn latest_program(self, pin: &Pin) -> Result<Arc<Program>> {
         if let Some(bundle) = &pin.bundle {
             return Ok(self.project.bundles().latest(bundle).boxed().await?.program);
@@ -247,11 +246,11 @@ impl<'a> Resumer<'a> {
         Ok(linker.program(&main).boxed().await?.into())
     }
 
-    /// With the file that holds the pin's first workflow now.
+    /// A linker, and the file that now holds the pin's main workflow.
     pub(crate) async fn latest_linker(self, pin: &Pin) -> Result<(Linker<'a>, String)> {
         let mut linker = self.project.linker().await?;
         let present = linker.catalog.present_file(&pin.main);
-        // A workflow that was given as text has no file to have changed.
+        // A workflow that was given as text has no file, so its pinned text is used.
         if let Some(text) = pin.files.get(&pin.main).filter(|_| present.is_none()) {
             linker.catalog.add(&pin.main, text.clone());
         }
@@ -263,13 +262,13 @@ impl<'a> Resumer<'a> {
         Ok(Journal::claim(self.workspace.store.clone(), run_id).await?)
     }
 
-    /// False if the signal is to be sent again.
+    /// Whether the run's journal shows the signal. If not, the signal must be sent again.
     async fn check_received(self, run_id: &str, signal: &Signal, busy: &StoreError) -> Result<bool> {
         let history = match self.project.journals().history(run_id).await {
             Err(error) if error.is_shortage() && matches!(signal, Signal::Cancel) => return Ok(false),
             read => read?,
         };
-        let is_heard = match signal {
+        let is_received = match signal {
             Signal::Answer { pause, given } if history.pauses.was_answered_by(pause, &given.token) => true,
             // If another answer has closed the pause, this one is refused.
             Signal::Answer { pause, .. } => history.pauses.choose(Some(pause)).map(|_| false)?,
@@ -277,41 +276,41 @@ impl<'a> Resumer<'a> {
         };
         match busy {
             // In a shared store, the lease of a holder that is dead or suspended ends by itself.
-            StoreError::Busy { holder, .. } if !is_heard && !self.project.store().is_shared() => {
+            StoreError::Busy { holder, .. } if !is_received && !self.project.store().is_shared() => {
                 Err(Error::Store(StoreError::Unavailable(format!(
                     "{holder} holds run {run_id} and does not respond; if it is suspended, continue it, and it will do as asked, or kill it"
                 ))))
             }
-            _ => Ok(is_heard),
+            _ => Ok(is_received),
         }
     }
 
-    /// Sends `signal` to each process that holds the run, until none does, or one has heard and
-    /// nobody waits.
+    /// Sends `signal` to each process that holds the run, until the run can be claimed. Gives up once the
+    /// signal is received and no caller waits.
     async fn claim_after(self, run_id: &str, signal: &Signal, is_awaited: IsAwaited<'_>) -> Result<Journal> {
         let encode = |signal: &Signal| serde_json::to_vec(signal).expect("a signal has only text keys");
         let mut message = encode(signal);
         if message.len() > MAX_SIGNAL_BYTES {
             message = encode(&Signal::Stored(self.workspace.store.put_blob(message).await?));
         }
-        let (began, mut told, mut unheard_since) = (Instant::now(), None, None::<Instant>);
+        let (began, mut signalled, mut unconfirmed_since) = (Instant::now(), None, None::<Instant>);
         loop {
             match self.claim_existing(run_id).await {
                 Err(Error::Store(busy @ StoreError::Busy { .. })) => {
-                    let is_heard = told.as_ref() == Some(&busy) && unheard_since.is_none();
-                    if *self.project.environment().interrupted.borrow() || (is_heard && !is_awaited()) {
+                    let is_received = signalled.as_ref() == Some(&busy) && unconfirmed_since.is_none();
+                    if *self.project.environment().interrupted.borrow() || (is_received && !is_awaited()) {
                         return Err(busy.into());
                     }
-                    if told.as_ref() != Some(&busy)
+                    if signalled.as_ref() != Some(&busy)
                         && self.workspace.store.signal(run_id, message.clone()).await?
                     {
-                        (told, unheard_since) = (Some(busy), Some(Instant::now()));
-                    } else if unheard_since.take_if(|since| since.elapsed() > PATIENCE).is_some()
+                        (signalled, unconfirmed_since) = (Some(busy), Some(Instant::now()));
+                    } else if unconfirmed_since.take_if(|since| since.elapsed() > RECEIPT_TIMEOUT).is_some()
                         && !self.check_received(run_id, signal, &busy).await?
                     {
-                        told = None;
+                        signalled = None;
                     }
-                    tokio::time::sleep(poll_interval(began, POLL)).await;
+                    tokio::time::sleep(poll_interval(began, MIN_POLL_INTERVAL)).await;
                 }
                 claimed => return claimed,
             }
@@ -347,7 +346,8 @@ async fn close_cancelled(
     }
 }
 
-/// Between two looks at a run: a tenth of the wait so far, so that thousands can wait cheaply.
+/// The time between two polls of a run. It is a tenth of the wait so far, so that thousands of callers can
+/// wait cheaply.
 pub fn poll_interval(began: Instant, shortest: Duration) -> Duration {
-    (began.elapsed() / 10).clamp(shortest, LONGEST_PAUSE)
+    (began.elapsed() / 10).clamp(shortest, MAX_POLL_INTERVAL)
 }

@@ -13,13 +13,13 @@ const MAX_NAME_BYTES: usize = 200;
 
 /// A project that runs as it is.
 pub struct Template {
-    /// What `--template` takes.
+    /// The name that `--template` takes.
     pub id: &'static str,
-    /// What it shows.
+    /// What the template demonstrates.
     pub description: &'static str,
-    /// The arguments of `tenon` that try it.
+    /// The arguments of `tenon` that try the template.
     pub first_command: &'static str,
-    /// Texts by path.
+    /// Each file's path and text.
     pub files: &'static [(&'static str, &'static str)],
 }
 
@@ -29,7 +29,7 @@ macro_rules! files {
     };
 }
 
-/// The first is the default.
+/// The templates. The first is the default.
 pub const TEMPLATES: &[Template] = &[
     Template {
         id: "starter",
@@ -78,9 +78,9 @@ pub fn project_around(dir: &Path) -> Option<&Path> {
 /// What became of a template's files in a project that had files of its own.
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Added {
-    /// Those that were new.
+    /// The files that were written.
     pub written: Vec<String>,
-    /// The project's files that stand in the place of one, and differ from it.
+    /// The project's files that have the name of a template's file and other content.
     pub kept: Vec<String>,
 }
 
@@ -117,7 +117,7 @@ pub struct Starter {
     pub names: &'static [&'static str],
     /// What people call the language.
     pub label: String,
-    /// What must be installed for it.
+    /// What must be installed for the language.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub toolchain: Option<&'static str>,
     /// A builder tool.
@@ -127,7 +127,7 @@ pub struct Starter {
 }
 
 impl Starter {
-    /// One for each language, the default first.
+    /// One starter for each language, the default first.
     pub fn all() -> Vec<Self> {
         Language::ALL.iter().copied().map(Self::of).collect()
     }

@@ -15,27 +15,25 @@ use crate::Project;
 
 const MAX_ID_BYTES: usize = 200;
 
-/// A workflow with all that it needs, checked and compiled. Later edits do not reach it.
+/// A workflow that is checked and compiled, with everything that it uses. Later edits do not change it.
 #[derive(Clone)]
 pub struct Workflow {
-    #[doc(hidden)]
-    pub project: Project,
-    #[doc(hidden)]
-    pub program: Arc<Program>,
+    pub(crate) project: Project,
+    pub(crate) program: Arc<Program>,
 }
 
 /// What a run begins with.
 #[derive(Clone, Debug, Default)]
 pub struct Input {
-    /// Becomes `input` in the state. Without one, `input` is what `state` has, or else empty.
+    /// Becomes `input` in the state. Without a message, `input` is what `state` has, or else empty.
     pub message: Option<String>,
     /// The initial state. No key may begin with `__`.
     pub state: Map<String, Value>,
     /// Files for the models, which the state lists at `attachments`.
     pub attachments: Vec<Attachment>,
-    /// The run's id. Repeating one continues that run, or returns its result.
+    /// The run's id. Repeating an id continues that run, or returns its result.
     pub id: Option<String>,
-    /// The conversation that it belongs to.
+    /// The conversation that the run belongs to.
     pub thread: Option<String>,
     /// An IANA time zone for dates in rules and templates; UTC by default.
     pub timezone: Option<String>,
@@ -46,22 +44,22 @@ pub struct Input {
 }
 
 impl Input {
-    /// A message and nothing else.
+    /// An input that has only a message.
     pub fn message(message: impl Into<String>) -> Self {
         Self { message: Some(message.into()), ..Self::default() }
     }
+}
 
-    #[doc(hidden)]
-    pub fn held_bytes(&self) -> usize {
-        size_of_members(&self.state)
-            + self.message.as_ref().map_or(0, String::len)
-            + Attachment::held_bytes(&self.attachments)
-    }
+/// The memory that an input takes.
+pub fn input_bytes(input: &Input) -> usize {
+    size_of_members(&input.state)
+        + input.message.as_ref().map_or(0, String::len)
+        + Attachment::held_bytes(&input.attachments)
 }
 
 /// What to do when an id names a run that failed.
 #[derive(Clone, Copy, PartialEq)]
-pub enum IfFailed {
+pub(crate) enum IfFailed {
     /// Return the stored failure.
     Report,
     /// Resume the run with the present definitions.
@@ -69,24 +67,23 @@ pub enum IfFailed {
 }
 
 impl Workflow {
-    /// Its name.
+    /// The workflow's name.
     pub fn name(&self) -> &str {
         &self.program.main.graph.name
     }
 
-    /// What `check` would warn of in it and in all that it uses.
+    /// The warnings that `check` gives for the workflow and for everything that it uses.
     pub fn warnings(&self) -> &[Problem] {
         &self.program.warnings
     }
 
-    /// Runs it until it completes, fails, pauses or is stopped.
+    /// Runs the workflow until it completes, fails, pauses or is stopped.
     pub async fn run(&self, input: Input) -> Result<Outcome> {
         let attachments = input.attachments.clone();
         self.begin(self.start_of(input)?, attachments, IfFailed::Report).await
     }
 
-    #[doc(hidden)]
-    pub fn start_of(&self, mut input: Input) -> Result<Start> {
+    pub(crate) fn start_of(&self, mut input: Input) -> Result<Start> {
         for (what, id) in [("run", &input.id), ("thread", &input.thread)] {
             if id
                 .as_ref()
@@ -126,8 +123,7 @@ impl Workflow {
         })
     }
 
-    #[doc(hidden)]
-    pub async fn begin(
+    pub(crate) async fn begin(
         &self,
         mut start: Start,
         attachments: Vec<Attachment>,
@@ -138,7 +134,7 @@ impl Workflow {
             .environment()
             .hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
         project.make_own_folder()?;
-        let (journal, _place) = loop {
+        let (journal, _permit) = loop {
             let journal = match Journal::claim(project.workspace().store.clone(), &start.run_id).await {
                 Err(busy @ StoreError::Busy { .. }) => {
                     let ended = [Status::Completed, Status::Paused, Status::Failed, Status::Cancelled];
@@ -160,16 +156,17 @@ impl Workflow {
                     )
                     .await;
             }
-            let place = project.capacity().admit().await?;
+            let permit = project.capacity().admit().await?;
             let mut blobs = self.program.pin.save(&*project.workspace().store).await?;
             blobs.extend(Attachment::save(attachments.clone(), &*project.workspace().store).await?);
             start.pin.clone_from(&blobs[0]);
             held.compute(|| journal.add([&Entry::Start(Cow::Borrowed(&start))]));
             journal.describe(&start.workflow, start.time, Status::Running, blobs);
             match journal.commit(Durability::Process).await {
-                // A prune has just taken a blob that it shares with older runs.
+                // A prune has just deleted a blob that this run shares with older runs, so the loop stores
+                // it again.
                 Err(StoreError::BlobMissing(_)) => {}
-                committed => break committed.map(|()| (journal, place))?,
+                committed => break committed.map(|()| (journal, permit))?,
             }
         };
         drop(attachments);
@@ -208,7 +205,7 @@ impl Workflow {
         Ok(self.flag_if_outdated(&pin, outcome))
     }
 
-    /// Whoever repeats an id after an edit must not take the result for that of the edit.
+    /// Flags a result that came from older definitions, since a caller may repeat an id after an edit.
     fn flag_if_outdated(&self, pin: &str, mut outcome: Outcome) -> Outcome {
         outcome.is_outdated = pin != self.program.pin.digest();
         outcome

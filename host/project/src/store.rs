@@ -1,7 +1,7 @@
-//! Looking after the store as a whole: checking, backing up, restoring and moving it.
+//! Administering the store as a whole: checking, backing up, restoring and moving it.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -10,7 +10,7 @@ use rustix::io::Errno;
 use rustix::process::geteuid;
 use tenon_base::files::Stamp;
 use tenon_base::{Error, Result, lock};
-use tenon_link::{OWN_FOLDER, is_project, unwritable};
+use tenon_link::{is_project, unwritable};
 use tenon_postgres::{Key, Moved};
 use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 
@@ -25,10 +25,7 @@ const HOW_TO_MOVE: &str = "`tenon runs move` copies that folder's data into an e
 impl<'a> StoreAdmin<'a> {
     /// Fails if this process could store no run in the local store. Nothing is written.
     pub fn check_writable(self) -> Result<()> {
-        if self.is_shared() {
-            return Ok(());
-        }
-        for folder in local_folder(self.project.root()).ancestors() {
+        for folder in self.folder().iter().flat_map(|folder| folder.ancestors()) {
             match access(folder, Access::WRITE_OK) {
                 Err(Errno::NOENT) => {}
                 allowed => return allowed.map_err(|cause| unwritable(folder, cause.into())),
@@ -37,22 +34,21 @@ impl<'a> StoreAdmin<'a> {
         Ok(())
     }
 
-    /// The id of the user who owns `.tenon`, if that is another and this process is root's. The
-    /// files that it writes there are private, and so lock that user out.
+    /// The id of the user who owns `.tenon`, if this process runs as root and the owner is another user.
+    /// The files that root writes there are private, so they lock the owner out.
     pub fn user_locked_out_by_root(self) -> Option<u32> {
-        let owner = || Some(self.project.root().join(OWN_FOLDER).metadata().ok()?.uid());
-        (geteuid().is_root() && !self.is_shared()).then(owner)?.filter(|owner| *owner != 0)
+        let owner = || Some(self.folder()?.parent()?.metadata().ok()?.uid());
+        geteuid().is_root().then(owner)?.filter(|owner| *owner != 0)
     }
 
-    /// For a process that is about to exit with runs under way. Locally that frees them; in a shared
-    /// store this does, in at most a second, and otherwise their leases must end first.
+    /// Releases the runs of a process that is about to exit, waiting at most a second. Without this call,
+    /// runs in a shared store stay claimed until their leases end.
     pub async fn abandon_runs(self) {
-        if self.is_shared() {
-            let tenants: Vec<_> = lock(&self.project.shared.tenants).values().cloned().collect();
-            let closing = tenants.iter().chain([&self.project.shared]).map(|shared| shared.backend.close());
-            if tokio::time::timeout(Duration::from_secs(1), join_all(closing)).await.is_err() {
-                tracing::warn!("the store did not answer, so runs stay claimed until their leases end");
-            }
+        let tenants: Vec<_> = lock(&self.project.shared.tenants).values().cloned().collect();
+        let closing =
+            tenants.iter().chain([&self.project.shared]).map(|shared| shared.backend.release_claims());
+        if tokio::time::timeout(Duration::from_secs(1), join_all(closing)).await.is_err() {
+            tracing::warn!("the store did not answer, so runs stay claimed until their leases end");
         }
     }
 
@@ -69,8 +65,8 @@ impl<'a> StoreAdmin<'a> {
         Ok(self.local_store("back it up with `pg_dump --format=custom`")?.backup(file).await?)
     }
 
-    /// Fills an empty local store from a backup. Its runs may have gone on since that was taken, so
-    /// each pauses with an unknown outcome before any request that is not safe to repeat.
+    /// Fills an empty local store from a backup. The runs may have continued since the backup was taken,
+    /// so each run pauses with an unknown outcome before any request that is not safe to repeat.
     pub async fn restore(self, file: &Path) -> Result<()> {
         self.project.check_operator("restore the store")?;
         let store = self.local_store(
@@ -109,13 +105,13 @@ impl<'a> StoreAdmin<'a> {
         Ok(moved)
     }
 
-    /// Whether a run that began then is a local one that was moved, and so may have gone on in the database.
+    /// Whether a local run that started at this time was copied to a database, where it may have continued.
     pub(crate) fn was_moved(self, started_us: u64) -> bool {
-        let moved = || Stamp::of(&local_folder(self.project.root()).join(MOVED));
-        !self.is_shared() && moved().is_some_and(|moved| started_us <= moved.changed_us)
+        let moved = self.folder().and_then(|folder| Stamp::of(&folder.join(MOVED)));
+        moved.is_some_and(|moved| started_us <= moved.changed_us)
     }
 
-    /// What to tell the operator if the store is a database, and runs that were made before that have
+    /// A warning for the operator if the store is a database, and earlier local runs have
     /// yet to be [moved](Self::move_to_database) there.
     pub async fn unmoved_runs(self) -> Option<String> {
         let local = self.unmoved_store().await?;
@@ -131,19 +127,23 @@ impl<'a> StoreAdmin<'a> {
         None
     }
 
-    /// The same for one run that the database lacks.
+    /// The same warning, for one run that the database lacks.
     pub(crate) async fn unmoved_run(self, run_id: &str) -> Option<String> {
         self.unmoved_store().await?.summary(run_id).await.ok()??;
         Some(format!("the store is now PostgreSQL, but this run is still in .tenon/store; {HOW_TO_MOVE}"))
     }
 
-    /// Asks the database only if there is a local store.
+    /// The local store, if it exists and has not been moved. The database is queried only if it exists.
     async fn unmoved_store(self) -> Option<LocalStore> {
         let database = self.project.shared.backend.database()?;
         let may_be_unmoved =
             self.project.tenant_name().is_none() && local_folder(self.project.root()).exists();
         (may_be_unmoved && !database.has_taken_over().await.ok()?)
             .then(|| local_store(self.project.root(), OWN_TENANT))
+    }
+
+    fn folder(self) -> Option<PathBuf> {
+        self.project.shared.backend.folder(self.project.root())
     }
 
     fn local_store(self, remedy: &str) -> Result<&'a LocalStore> {

@@ -1,4 +1,4 @@
-//! Definitions and components that strangers submit. They are kept in the store, and never in the
+//! Definitions and components that untrusted authors submit. They are kept in the store, and never in the
 //! project's files.
 
 use std::sync::Arc;
@@ -11,20 +11,20 @@ use tenon_link::{Kind, Linker, Snapshot, Submittable, SubmittedFile};
 use tokio::sync::MutexGuard;
 
 use crate::project::Submissions;
-use crate::{Edit, PlacedProblem};
+use crate::{Edit, LocatedProblem};
 
-/// Something that has been submitted.
+/// A submitted definition or component.
 #[derive(Clone, Debug, Serialize)]
 pub struct Submission {
-    /// What it is.
+    /// The kind of submission.
     pub kind: Submittable,
-    /// Its name.
+    /// The submission's name.
     pub name: String,
-    /// What problems call it.
+    /// The file name that problems show.
     pub file: String,
-    /// Differs whenever its content does.
+    /// A digest that changes whenever the content does.
     pub version: String,
-    /// The length of its content.
+    /// The length of the content.
     pub bytes: usize,
 }
 
@@ -36,36 +36,37 @@ impl<'a> Submissions<'a> {
         content: Vec<u8>,
         version: Option<&str>,
     ) -> Result<(Submission, Vec<Problem>)> {
-        let (item, _turn) = (admitted(kind, content)?, self.workspace.submissions.turn.lock().await);
-        let stock = self.snapshot_with(kind.noun(), kind.folder(), name, &item).await?;
+        let (item, _guard) = (check_content(kind, content)?, self.workspace.submissions.turn.lock().await);
+        let snapshot = self.snapshot_with(kind.noun(), kind.folder(), name, &item).await?;
         self.check_version(kind, name, version)?;
-        let warnings = self.validate(kind, name, stock).await.inspect_err(|_| self.forget_code(name))?;
+        let warnings = self.validate(kind, name, snapshot).await.inspect_err(|_| self.forget_code(name))?;
         let submission = self.describe(kind, name, &item);
         self.write(kind.folder(), name, Some(item)).await.map(|()| (submission, warnings))
     }
 
-    /// Deletes a submission and its key-value data, on the same terms. Runs that have begun keep
-    /// their copy of it.
+    /// Deletes a submission and its key-value data, unless `version` is given and outdated. Runs that have
+    /// begun keep their copy of the submission.
     pub async fn withdraw(self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
         self.check_accepting()?;
-        let _turn = self.lock_for_removal(&format!("submitted {}", kind.noun()), kind.folder(), name).await?;
+        let _guard =
+            self.lock_for_removal(&format!("submitted {}", kind.noun()), kind.folder(), name).await?;
         self.check_version(kind, name, version)?;
         let sort = match kind {
             Submittable::Definition(kind) => kind.sort(),
             Submittable::Component => "plugin",
         };
         let scope = tenon_link::component::kv_scope(sort, &self.workspace.submitter().qualify(name));
-        // The data goes first, so that a deletion which is cut short can be repeated.
+        // The data is deleted first, so that a deletion which is cut short can be repeated.
         self.project.environment().kv.clear(&*self.workspace.store, &scope).await?;
         self.forget_code(name);
         self.write(kind.folder(), name, None).await
     }
 
-    /// All that has been submitted through this handle.
+    /// The submissions of the project, or of the tenant that this handle acts as.
     pub async fn list(self) -> Result<Vec<Submission>> {
-        let stock = self.workspace.submissions.present(&*self.workspace.store).await?;
+        let snapshot = self.workspace.submissions.present(&*self.workspace.store).await?;
         let of_kind = |kind: Submittable| {
-            stock.list(kind.folder()).map(move |(name, item)| self.describe(kind, name, item))
+            snapshot.list(kind.folder()).map(move |(name, item)| self.describe(kind, name, item))
         };
         Ok(Kind::ALL
             .map(Submittable::from)
@@ -75,8 +76,8 @@ impl<'a> Submissions<'a> {
             .collect())
     }
 
-    /// Takes up what other processes have submitted, unless that was done within the last second.
-    /// Whatever links a definition does this by itself.
+    /// Reloads what other processes have submitted, at most once a second. Loading a definition does this
+    /// by itself.
     pub async fn refresh(self) -> Result<()> {
         self.workspace.refresh_submissions().await
     }
@@ -86,12 +87,12 @@ impl<'a> Submissions<'a> {
         self.project.catalog().named(kind, name).is_some_and(|file| Owner::of_file(&file).is_restricted())
     }
 
-    /// The problems that [`Project::submit`] would find, if saving `edit` would submit it.
+    /// The problems that submitting would find, if saving `edit` would submit it.
     pub(crate) async fn check_edit(
         self,
         Edit { kind, name, text, .. }: &Edit,
         edits_files: bool,
-    ) -> Result<Option<Vec<PlacedProblem>>> {
+    ) -> Result<Option<Vec<LocatedProblem>>> {
         let is_new = || {
             self.workspace.config.recent().accept_submissions
                 && self.project.catalog().named(*kind, name).is_none()
@@ -100,13 +101,13 @@ impl<'a> Submissions<'a> {
         {
             return Ok(None);
         }
-        let (kind, _turn) = (Submittable::from(*kind), self.workspace.submissions.turn.lock().await);
-        let item = admitted(kind, text.clone().into())?;
-        let vetted = self
+        let (kind, _guard) = (Submittable::from(*kind), self.workspace.submissions.turn.lock().await);
+        let item = check_content(kind, text.clone().into())?;
+        let validated = self
             .validate(kind, name, self.snapshot_with(kind.noun(), kind.folder(), name, &item).await?)
             .await;
         self.forget_code(name);
-        let problems = match vetted {
+        let problems = match validated {
             Ok(problems) | Err(Error::Definitions(problems) | Error::Compile(problems)) => problems,
             Err(error) => return Err(error),
         };
@@ -114,28 +115,28 @@ impl<'a> Submissions<'a> {
         let document = Document::parse(&file, text).ok();
         let place = |problem: Problem| {
             let own = document.as_ref().filter(|_| problem.file == file);
-            PlacedProblem::new(problem, own)
+            LocatedProblem::new(problem, own)
         };
         Ok(Some(problems.into_iter().map(place).collect()))
     }
 
-    async fn validate(self, kind: Submittable, name: &str, stock: Snapshot) -> Result<Vec<Problem>> {
+    async fn validate(self, kind: Submittable, name: &str, snapshot: Snapshot) -> Result<Vec<Problem>> {
         let mut linker = Linker::new(self.workspace)?;
-        let namesake = match kind {
+        let same_name = match kind {
             Submittable::Definition(kind) => {
                 linker.catalog.named(kind, name).map(|file| Owner::of_file(&file))
             }
             Submittable::Component => linker.plugin_key(name).map(|key| key.owner()),
         };
-        // A tenant's names come first for it, and it must not learn the project's.
-        if self.project.tenant_name().is_none() && namesake.is_some_and(|owner| !owner.is_restricted()) {
+        // A tenant's names shadow the project's, and a refusal would reveal the project's names.
+        if self.project.tenant_name().is_none() && same_name.is_some_and(|owner| !owner.is_restricted()) {
             let noun = kind.noun();
             return Err(Error::Conflict(format!(
                 "the project has its own {noun} `{name}`; choose another name"
             )));
         }
         self.forget_code(name);
-        linker.catalog.restock(Arc::new(stock));
+        linker.catalog.restock(Arc::new(snapshot));
         linker.check_submitted(kind, name).await
     }
 
@@ -150,8 +151,8 @@ impl<'a> Submissions<'a> {
     }
 
     fn check_version(self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
-        let stock = self.workspace.submissions.stock();
-        if version.is_none() || version == stock.get(kind.folder(), name).map(SubmittedFile::version) {
+        let snapshot = self.workspace.submissions.stock();
+        if version.is_none() || version == snapshot.get(kind.folder(), name).map(SubmittedFile::version) {
             return Ok(());
         }
         Err(Error::Outdated(format!(
@@ -160,7 +161,7 @@ impl<'a> Submissions<'a> {
         )))
     }
 
-    /// What would be stored with `item`, if the terms allow that much.
+    /// The submissions as they would be with `item`. Fails if they would exceed the quota.
     pub(crate) async fn snapshot_with(
         self,
         what: &str,
@@ -186,7 +187,8 @@ impl<'a> Submissions<'a> {
         Err(refused!(Quota, message))
     }
 
-    /// In a task of its own, so that a caller who goes away cannot leave a change half announced.
+    /// Stores or deletes a submission. The write has a task of its own, so that dropping the future cannot
+    /// leave it half done.
     pub(crate) async fn write(
         self,
         folder: &'static str,
@@ -200,18 +202,18 @@ impl<'a> Submissions<'a> {
         Ok(tokio::spawn(change).await.map_err(|cause| Error::System(cause.to_string().into()))??)
     }
 
-    /// The turn to make a change, if there is such a thing to remove.
+    /// Takes the lock on changes, and fails if there is nothing to remove.
     pub(crate) async fn lock_for_removal(
         self,
         what: &str,
         folder: &str,
         name: &str,
     ) -> Result<MutexGuard<'a, ()>> {
-        let shelf = &self.workspace.submissions;
-        let turn = shelf.turn.lock().await;
-        let is_there = shelf.present(&*self.workspace.store).await?.get(folder, name).is_some();
+        let submissions = &self.workspace.submissions;
+        let guard = submissions.turn.lock().await;
+        let is_there = submissions.present(&*self.workspace.store).await?.get(folder, name).is_some();
         is_there
-            .then_some(turn)
+            .then_some(guard)
             .ok_or_else(|| Error::Missing(format!("there is no {what} `{name}`; check its name")))
     }
 
@@ -223,13 +225,13 @@ impl<'a> Submissions<'a> {
         Err(refused!(Denied, message.to_owned()))
     }
 
-    /// So that a long series of submissions does not fill the process with code.
+    /// Evicts a submission's compiled code, so that a long series of submissions does not fill the memory.
     fn forget_code(self, name: &str) {
         self.workspace.components.forget(&self.workspace.submitter().qualify(name));
     }
 }
 
-fn admitted(kind: Submittable, content: Vec<u8>) -> Result<SubmittedFile> {
+fn check_content(kind: Submittable, content: Vec<u8>) -> Result<SubmittedFile> {
     let (noun, most) = (kind.noun(), kind.max_bytes());
     if content.len() > most {
         let message = format!("a submitted {noun} may have {} MB; make it smaller", most >> 20);

@@ -8,10 +8,10 @@ use tenon_store::Status;
 
 use crate::project::Threads;
 
-/// The one step that stands for all of an emptied run's.
+/// The name of the one step that replaces all the steps of an erased run.
 const DELETED: &str = "deleted";
 
-/// What stays of a run, so that its id still starts nothing and its spending is still counted.
+/// What stays of an erased run, so that its id cannot start a new run and its usage is still counted.
 struct Tombstone {
     start: Start,
     status: Status,
@@ -24,14 +24,14 @@ impl Threads<'_> {
     ///
     /// Like pruning, this reads the whole store. If it fails part way, calling it again does the rest.
     pub async fn delete(self, thread: &str) -> Result<usize> {
-        /// Many at once would take the disk from everything else.
+        /// Several deletions at once would starve other work of the disk.
         static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-        let (_turn, store) = (ONE_AT_A_TIME.lock().await, &*self.workspace.store);
+        let (_guard, store) = (ONE_AT_A_TIME.lock().await, &*self.workspace.store);
         let mut runs = self.runs_of_thread(thread).await?;
         for (run_id, tombstone) in &mut runs {
             if store.summary(run_id).await?.is_some_and(|summary| summary.status == Status::Running) {
                 match self.project.cancel(run_id).await {
-                    // It may have completed or been pruned meanwhile.
+                    // The run may have completed or been pruned meanwhile.
                     Ok(_) | Err(Error::Refused(Refusal::Invalid | Refusal::Missing, _)) => {}
                     Err(error) => return Err(error),
                 }
@@ -59,7 +59,7 @@ impl Threads<'_> {
         Ok(turns)
     }
 
-    /// Nothing stays of a run that is damaged.
+    /// The thread's runs, each with its tombstone. A damaged run gets no tombstone.
     async fn runs_of_thread(self, thread: &str) -> Result<Vec<(String, Option<Tombstone>)>> {
         let (field, mut runs) = (format!(r#""thread":{}"#, serde_json::json!(thread)), Vec::new());
         for run_id in self.workspace.store.find_runs(field.as_bytes()).await? {
@@ -109,7 +109,7 @@ impl Threads<'_> {
         Ok(tenon_journal::thread::list(&*self.workspace.store, after, limit).await?)
     }
 
-    /// All that has been said in a thread, whatever has since been summarized or left out of prompts.
+    /// Everything that has been said in a thread, whatever has since been summarized or left out of prompts.
     pub async fn transcript(self, thread: &str) -> Result<Vec<Conversation>> {
         let conversations = tenon_journal::thread::conversations(&*self.workspace.store, thread).await?;
         if conversations.is_empty() { Err(no_thread(thread)) } else { Ok(conversations) }

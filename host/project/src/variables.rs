@@ -1,4 +1,4 @@
-//! Changing a vault, whether it is a file or lies sealed in a shared store.
+//! Variables and credentials. Their vault is a file, or an encrypted value in a shared store.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use tenon_store::{Durability, KvWrite, Store};
 
 use crate::project::Variables;
 
-/// A stored format: the project has this key beside its vault. Only the key of all the store's vaults opens it.
+/// The name of a stored value that only the vaults' encryption key can decrypt. This is a stored format.
 const KEY_PROOF: &str = "key-proof";
 const MAX_TENANT_VARIABLES: usize = 100;
 
@@ -24,7 +24,7 @@ impl<'a> Variables<'a> {
 
     /// Stores a variable, within the number that a tenant may have. A credential stays a credential.
     pub async fn set(self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
-        let _turn = self.workspace.submissions.turn.lock().await;
+        let _guard = self.workspace.submissions.turn.lock().await;
         self.project.make_own_folder()?;
         self.change_vault(|vault| {
             let stored = vault.list()?;
@@ -50,7 +50,7 @@ impl<'a> Variables<'a> {
         self.change_vault(|vault| Ok(vault.remove(name)?)).await
     }
 
-    /// `edit` is done again if another server changes the vault meanwhile.
+    /// Applies `edit` to the vault, and applies it again if another server changes the vault meanwhile.
     pub(crate) async fn change_vault<T>(self, edit: impl Fn(&Vault) -> Result<T>) -> Result<T> {
         let vault = &self.workspace.vault;
         let Some(store) = self.database() else { return edit(vault) };
@@ -61,7 +61,7 @@ impl<'a> Variables<'a> {
             let after = draft.sealed()?;
             if after != before {
                 agree_on_key(self.operators_store(), vault).await?;
-                if !swap(store, SEALED_VAULT, before, after).await? {
+                if !compare_and_swap(store, SEALED_VAULT, before, after).await? {
                     continue;
                 }
             }
@@ -74,7 +74,7 @@ impl<'a> Variables<'a> {
     }
 
     /// Fails if the vaults are under a key that this process lacks, or a shared store cannot be
-    /// reached. There, the first server that has a key settles which it is.
+    /// reached. In a shared store, the first server that has a key decides the key for all servers.
     pub async fn check_key(self) -> Result<()> {
         let (store, vault) = (self.operators_store(), &self.workspace.vault);
         if self.database().is_none() {
@@ -86,12 +86,12 @@ impl<'a> Variables<'a> {
         Ok(())
     }
 
-    /// The vaults that are files, as a shared store holds them, each with its tenant.
+    /// The vault files as rows for a shared store, each with its tenant.
     pub(crate) async fn rows_of_vault_files(self) -> Result<Vec<(Option<String>, KvWrite)>> {
         let (own, mut rows) = (Vault::of_project(self.project.root()), Vec::new());
         let tenants = own.tenants()?.into_iter().map(|name| (own.of_tenant(&name), Some(name)));
         for (vault, tenant) in tenants.chain([(own.clone(), None)]) {
-            // One that this key does not open would be of no use to any server.
+            // Listing fails for a vault that this key cannot decrypt, which no server could use.
             if !vault.list()?.is_empty() {
                 rows.push((tenant, write(SEALED_VAULT, vault.sealed()?)));
             }
@@ -120,7 +120,7 @@ async fn agree_on_key(operators_store: &dyn Store, vault: &Vault) -> Result<()> 
         if let Some(proof) = operators_store.kv_get(VAULT_SCOPE, KEY_PROOF).await? {
             return Ok(vault.check_key(proof)?);
         }
-        swap(operators_store, KEY_PROOF, None, Some(vault.key_check_value()?)).await?;
+        compare_and_swap(operators_store, KEY_PROOF, None, Some(vault.key_check_value()?)).await?;
     }
 }
 
@@ -128,8 +128,13 @@ fn write(key: &str, value: Option<Vec<u8>>) -> KvWrite {
     KvWrite { scope: VAULT_SCOPE.to_owned(), key: key.to_owned(), expected: None, value }
 }
 
-/// False if the key no longer holds `before`.
-async fn swap(store: &dyn Store, key: &str, before: Option<Vec<u8>>, value: Option<Vec<u8>>) -> Result<bool> {
+/// Returns false if the key no longer holds `before`.
+async fn compare_and_swap(
+    store: &dyn Store,
+    key: &str,
+    before: Option<Vec<u8>>,
+    value: Option<Vec<u8>>,
+) -> Result<bool> {
     match store.kv_put(KvWrite { expected: Some(before), ..write(key, value) }, Durability::Disk).await {
         Err(StoreError::KvConflict) => Ok(false),
         written => Ok(written.map(|()| true)?),

@@ -37,8 +37,8 @@ pub use tenon_package::{Digest, Signed};
 pub use tenon_postgres::Moved;
 pub use tenon_project::{
     AddOptions, Called, Capacity, Consent, DefinitionSummary, Definitions, Edit, Exported, Grants, Guests,
-    Input, InstalledPlugin, Journals, Knowledge, Leftovers, Listing, LiveCheck, Need, PlacedProblem,
-    PluginReport, PluginStanding, Project, Proposal, Published, Record, Registered, Registry, Replayed,
+    Input, InstalledPlugin, Journals, Knowledge, Leftovers, Listing, LiveCheck, LocatedProblem, Need,
+    PluginReport, PluginStatus, Project, Proposal, Published, Record, Registered, Registry, Replayed,
     Replays, Resume, Scope, Services, SigningKey, StoreAdmin, Submission, Submissions, Text, Threads, Token,
     TokenDigest, Tokens, Tool, Unreadable, Uploads, UsageReport, Used, Variables, Waiting, Workflow,
     authoring, is_bundle, publish_plugin, scaffold, write_file,

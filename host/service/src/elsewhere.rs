@@ -45,7 +45,9 @@ impl Service {
     pub(super) fn is_outage(&self, error: &Error) -> bool {
         match error {
             Error::Store(StoreError::Outage(_)) => true,
-            Error::Store(StoreError::Unavailable(_)) => self.project().store().is_shared(),
+            Error::Store(StoreError::Unavailable(_)) => {
+                self.project().internals().workspace.store.has_transient_outages()
+            }
             _ => false,
         }
     }

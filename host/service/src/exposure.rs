@@ -11,6 +11,7 @@ use tenon_graph::{ToolSpec, suggest};
 use tenon_journal::{Answer, Event, EventKind, Outcome, Pause, PauseKind};
 use tenon_link::config::Config;
 use tenon_model::{ToolDeclaration, outgoing_name};
+use tenon_project::internals::{tool_result, wrapper_of};
 use tenon_project::{Called, Resume};
 use tenon_store::Status;
 use tokio::sync::watch;
@@ -92,13 +93,14 @@ impl Exposure {
         let (started, mut run_id) = watch::channel(None);
         let calling = self.service.detached(|launch| async move {
             let project = launch.service().project().clone();
-            tool.wrapper.project = project.with_listener(move |event| {
+            let listening = project.with_listener(move |event| {
                 launch.hear(event);
                 if let EventKind::TraceStarted { .. } = event.kind {
                     started.send_replace(Some(event.run_id.to_string()));
                 }
                 listener(event);
             });
+            listening.internals().adopt(&mut tool);
             tool.call(input).await
         });
         // A call that only computes is no run, and can only be waited for.
@@ -109,10 +111,10 @@ impl Exposure {
         tokio::select! {
             biased;
             called = calling => match called {
-                Err(Error::Store(StoreError::Fenced(run_id))) => self.service.project().outcome(&run_id).await.map(Called::of_tool),
+                Err(Error::Store(StoreError::Fenced(run_id))) => self.service.project().outcome(&run_id).await.map(tool_result),
                 called => called,
             },
-            Some(run_id) = overdue => self.service.project().outcome(&run_id).await.map(Called::of_tool),
+            Some(run_id) = overdue => self.service.project().outcome(&run_id).await.map(tool_result),
         }
     }
 
@@ -153,7 +155,7 @@ impl Exposure {
                 reached = launched.outcome() => {
                     let reached = reached.inspect_err(|error| tracing::info!(run_id, "a resumed call did not end here: {error}"));
                     if let Some(outcome) = reached.ok().filter(|outcome| !waits_for_others(outcome)) {
-                        return Ok(Called::of_tool(outcome));
+                        return Ok(tool_result(outcome));
                     }
                 }
                 () = sleep_until(deadline) => {}
@@ -167,7 +169,7 @@ impl Exposure {
             if is_time_up || (summary.status != Status::Running && last_read.as_ref() != Some(&summary)) {
                 let outcome = project.outcome(run_id).await?;
                 if is_time_up || !waits_for_others(&outcome) {
-                    return Ok(Called::of_tool(outcome));
+                    return Ok(tool_result(outcome));
                 }
                 last_read = Some(summary);
             }
@@ -209,7 +211,7 @@ impl Exposure {
             Ok(run) => {
                 for reference in self.chosen().await?.references {
                     let tool = self.service.tool(&reference.name).await;
-                    if tool.is_ok_and(|tool| tool.wrapper.name() == run.workflow) {
+                    if tool.is_ok_and(|tool| wrapper_of(&tool).name() == run.workflow) {
                         return Ok(());
                     }
                 }

@@ -8,7 +8,7 @@ use tenon_access::TraceParent;
 use tenon_base::{Error, MemoryReservation, Refusal, Result, StoreError, lock, message};
 use tenon_journal::{Event, EventKind, Outcome, Payload, Start, now_us};
 use tenon_link::{Kind, Linker, Program};
-use tenon_project::internals::{IfFailed, check_same};
+use tenon_project::internals::{answer_token, begin, chat_name, check_same, input_bytes, start_of};
 use tenon_project::{Input, Project, Resume, Workflow};
 use tenon_store::Status;
 use tokio::sync::watch;
@@ -68,14 +68,14 @@ impl Service {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
                 Runnable::Agent(name) => (Kind::Agent, name),
             };
-            let held = launch.service.project().internals().environment.hold_for(|| input.held_bytes())?;
+            let held = launch.service.project().internals().environment.hold_for(|| input_bytes(&input))?;
             let program = match (launch.service.program(kind, name).await, &input.id) {
                 (Err(missing @ Error::Refused(Refusal::Missing, _)), Some(run_id)) => {
                     Box::pin(launch.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
                 }
                 (program, _) => program?,
             };
-            launch.begin(Workflow { project: launch.project(), program }, input, held).await
+            launch.begin(launch.project().internals().workflow(program), input, held).await
         })
         .await
     }
@@ -85,7 +85,7 @@ impl Service {
         let project = self.project();
         let name = match runnable {
             Runnable::Workflow(name) => name.clone(),
-            Runnable::Agent(name) => tenon_project::internals::chat_name(name),
+            Runnable::Agent(name) => chat_name(name),
         };
         if !project.store().is_shared()
             || project
@@ -104,7 +104,7 @@ impl Service {
 
     /// [`Project::resume`], in the background. An answer that the run cannot take is a conflict.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<RunHandle> {
-        let token = resume.token();
+        let token = answer_token(&resume);
         self.resume_as(run_id, resume, token).await
     }
 
@@ -340,30 +340,31 @@ impl Launch {
 
     async fn begin(&self, workflow: Workflow, input: Input, held: MemoryReservation) -> Result<Outcome> {
         let (attachments, may_repeat) = (input.attachments.clone(), input.id.is_some());
-        let start = held.compute(|| workflow.start_of(input))?;
+        let start = held.compute(|| start_of(&workflow, input))?;
         if !may_repeat {
             // The run counts what it is given.
             drop(held);
-            return workflow.begin(start, attachments, IfFailed::Report).await;
+            return begin(&workflow, start, attachments).await;
         }
         loop {
             if let Some(running) = self.join_shared(&start).await? {
                 return Ok(running);
             }
-            let busy = match workflow.begin(start.clone(), attachments.clone(), IfFailed::Report).await {
+            let busy = match begin(&workflow, start.clone(), attachments.clone()).await {
                 Err(busy @ Error::Store(StoreError::Busy { .. })) => busy,
                 ended => return ended,
             };
             // Whoever has the claim may not have stored the run yet.
             let is_joined = self.accepted.borrow().is_some();
-            if !is_joined && let Ok(history) = workflow.project.internals().history(&start.run_id).await {
+            if !is_joined && let Ok(history) = self.service.project().internals().history(&start.run_id).await
+            {
                 check_same(&start, &history)?;
                 self.accept(&start.run_id, 0);
             }
             tokio::select! {
                 () = self.until_maybe_free(&start.run_id) => {}
                 () = self.accepted.closed() => return Err(busy),
-                () = self.service.until_interrupted() => return workflow.project.outcome(&start.run_id).await,
+                () = self.service.until_interrupted() => return self.service.project().outcome(&start.run_id).await,
             }
         }
     }

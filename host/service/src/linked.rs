@@ -13,6 +13,7 @@ use tenon_base::files::{RACY, Stamp};
 use tenon_base::{Error, Result, lock};
 use tenon_journal::now_us;
 use tenon_link::{Catalog, Kind, Linker, Program, Snapshot};
+use tenon_project::internals::{program_of, wrapper_of};
 use tenon_project::{Project, Tool};
 
 use super::{Change, Service};
@@ -54,7 +55,7 @@ impl Linked {
     fn program(&self) -> &Arc<Program> {
         match self {
             Self::Program(program) => program,
-            Self::Tool(tool) => &tool.wrapper.program,
+            Self::Tool(tool) => program_of(wrapper_of(tool)),
         }
     }
 }
@@ -283,8 +284,10 @@ impl Good {
 async fn link(project: &Project, kind: Kind, reference: &str) -> Result<Linked> {
     let linked = match kind {
         Kind::Tool => project.tool(reference).await.map(Linked::Tool),
-        Kind::Agent => project.agent(reference).await.map(|agent| Linked::Program(agent.program)),
-        _ => project.workflow(reference).await.map(|workflow| Linked::Program(workflow.program)),
+        Kind::Agent => {
+            project.agent(reference).await.map(|agent| Linked::Program(program_of(&agent).clone()))
+        }
+        _ => project.workflow(reference).await.map(|workflow| Linked::Program(program_of(&workflow).clone())),
     };
     linked.map_err(Error::into_missing)
 }

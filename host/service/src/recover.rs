@@ -80,7 +80,7 @@ async fn go_on(project: &Project, run_id: &str) -> Result<Outcome> {
     let loaded = load_claimed(project, &journal, probation, tally.deaths).await;
     tally.settle(loaded.is_ok()).await;
     match loaded? {
-        Loaded::Ready(history, Reopened { program, place: _place }, reason) => {
+        Loaded::Ready(history, Reopened { program, permit: _permit }, reason) => {
             drive(project.internals().runner, program, *history, journal, reason).await
         }
         Loaded::Stopped(outcome) => Ok(*outcome),

@@ -44,7 +44,7 @@ impl Service {
     pub async fn try_tool(&self, reference: &str, input: Value) -> Result<Trial> {
         let mut tool = self.tool(reference).await?;
         self.trial(|project| async move {
-            tool.wrapper.project = project;
+            project.internals().adopt(&mut tool);
             tool.call(input).await
         })
         .await

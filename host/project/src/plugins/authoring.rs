@@ -15,20 +15,20 @@ use super::report::Examined;
 /// A minisign secret key.
 pub struct SigningKey {
     pair: KeyPair,
-    /// Where it is kept.
+    /// The file that holds the key.
     pub file: PathBuf,
 }
 
 /// What [`publish_plugin`] pushed.
 #[derive(Clone, Debug, Serialize)]
 pub struct Published {
-    /// With its tag.
+    /// The OCI reference, with its tag.
     pub reference: String,
-    /// The component's.
+    /// The component's digest.
     pub digest: Digest,
     /// The digest by which the registry knows the artifact.
     pub manifest_digest: Digest,
-    /// Whether a signature went with it.
+    /// Whether a signature was pushed too.
     pub signed: bool,
 }
 

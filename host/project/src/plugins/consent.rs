@@ -9,22 +9,22 @@ use tenon_graph::suggest;
 /// What the operator grants. The default is nothing.
 #[derive(Clone, Default)]
 pub struct Consent {
-    /// Each is `all`, `none`, a kind such as `http`, or the [`id`](crate::Need::id) of one need.
+    /// Each entry is `all`, `none`, a kind such as `http`, or the [`id`](crate::Need::id) of one need.
     pub grants: Vec<String>,
     /// By the credential's name: a reference such as `env:NAME` or `var:NAME`, or else the secret,
-    /// which goes into the vault. To give one is to grant it.
+    /// which goes into the vault. Giving a credential also grants it.
     pub credentials: BTreeMap<String, String>,
 }
 
 pub(super) struct Answers {
-    /// With the reference for each credential.
+    /// The accepted needs, with the reference for each credential.
     pub accepted: Vec<(NeedItem, Option<String>)>,
-    /// The vault's variables that those name, with their values if they were given.
+    /// The vault's variables that the references name, with their values if they were given.
     pub variables: BTreeMap<String, Option<String>>,
 }
 
 impl Consent {
-    /// `asks` are all the plugin's, of which `questions` are open.
+    /// `asks` has all the plugin's needs, and `questions` has those that the operator has not answered yet.
     pub(super) fn answer(
         &self,
         asks: &[NeedItem],
@@ -54,7 +54,8 @@ impl Consent {
         for ask in asks {
             let name = ask.credential().map(|(name, _)| name);
             let given = name.and_then(|name| self.credentials.get(name));
-            // What was once declined takes its own id, so that `all` in a script does not undo that.
+            // A declined need is granted only by its own id, so that `all` in a script does not undo the
+            // decision.
             let is_meant = |word: &String| {
                 *word == ask.id() || (questions.contains(ask) && (word == "all" || word == ask.kind()))
             };
@@ -83,13 +84,14 @@ impl Answers {
     }
 }
 
-/// A reference and nothing else: any text around one could be a secret, and must not reach tenon.toml.
+/// Whether the text is only a reference. Any text around a reference could be a secret, and must not reach
+/// tenon.toml.
 fn is_reference(text: &str) -> bool {
     let inner = text.trim().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}")).unwrap_or(text);
     !inner.contains(['{', '}']) && text.parse::<SecretText>().is_ok_and(|text| !text.is_literal())
 }
 
-/// The vault's name for a credential. A stranger chooses both `plugin` and `credential`, so only the
+/// The vault's name for a credential. An untrusted author chooses both `plugin` and `credential`, so only the
 /// id keeps it from being the name of another secret.
 pub(super) fn variable(plugin: &str, credential: &str, id: &str) -> String {
     let first = if plugin.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "PLUGIN_" };

@@ -23,18 +23,18 @@ pub use self::report::{Need, PluginReport};
 use crate::Project;
 use crate::project::Installer;
 
-/// A line of [`Project::plugins`].
+/// An entry of [`Project::plugins`].
 #[derive(Clone, Debug, Serialize)]
 pub struct InstalledPlugin {
-    /// Its name in the project.
+    /// The plugin's name in the project.
     pub name: String,
-    /// Where it comes from.
+    /// The plugin's file, URL or OCI reference.
     pub source: String,
-    /// Its version; `None` unless it is locked.
+    /// The version in `tenon.lock`, if the plugin is locked.
     pub version: Option<String>,
-    /// Its digest; `None` unless it is locked.
+    /// The digest in `tenon.lock`, if the plugin is locked.
     pub digest: Option<Digest>,
-    /// Who must have signed it.
+    /// Who must have signed the plugin.
     pub signer: Option<String>,
 }
 
@@ -95,7 +95,7 @@ impl Installer<'_> {
 
     pub(crate) async fn remove(self, name: &str) -> Result<Vec<String>> {
         self.project.check_operator("manage plugins")?;
-        let mut edit = Edit::begin(self.project)?;
+        let mut edit = SettingsChange::begin(self.project)?;
         let id = installed(&edit.config, name)?.id.clone();
         edit.settings.uninstall(name);
         edit.lock.plugins.remove(name);
@@ -104,19 +104,20 @@ impl Installer<'_> {
         if let Some(id) = id {
             let forgetting = self.project.variables().change_vault(|vault| {
                 let all = vault.list()?.into_iter().map(|variable| variable.name);
-                let mut its = all.filter(|name| consent::is_variable_of(name, &id));
-                Ok(its.try_for_each(|name| vault.remove(&name).map(drop))?)
+                let mut owned = all.filter(|name| consent::is_variable_of(name, &id));
+                Ok(owned.try_for_each(|name| vault.remove(&name).map(drop))?)
             });
             kept = forgetting.await.err().map(|error| format!("its credentials are still stored: {error}"));
         }
         let granted = config.grants.values().flat_map(|grant| grant.tools()).map(String::as_str);
         let references = granted.chain(config.require_approval.iter().map(|tool| tool.get_ref().as_str()));
-        let is_its = |tool: &&str| {
+        let is_from_plugin = |tool: &&str| {
             let tool = tool.trim_start_matches("toolkit:").trim_start_matches("tool:");
             tool.split(['/', ':']).next() == Some(name)
         };
-        let left =
-            references.filter(is_its).map(|tool| format!("tenon.toml still names `{tool}`; remove it there"));
+        let left = references
+            .filter(is_from_plugin)
+            .map(|tool| format!("tenon.toml still names `{tool}`; remove it there"));
         Ok(kept.into_iter().chain(left).collect())
     }
 
@@ -145,21 +146,21 @@ fn installed<'a>(config: &'a Config, name: &str) -> Result<&'a PluginSource> {
     })
 }
 
-/// A change of `tenon.toml` and `tenon.lock`, which no other can interleave with.
-struct Edit<'a> {
+/// A change of `tenon.toml` and `tenon.lock`, made under a lock so that no other change interleaves.
+struct SettingsChange<'a> {
     project: &'a Project,
-    /// As it was.
+    /// The settings before the change.
     config: Arc<Config>,
     settings: SettingsEditor,
     lock: PluginLock,
-    /// The lock as it was.
+    /// `tenon.lock` before the change.
     before: PluginLock,
-    _turn: ProjectLock,
+    _guard: ProjectLock,
 }
 
-impl<'a> Edit<'a> {
+impl<'a> SettingsChange<'a> {
     fn begin(project: &'a Project) -> Result<Self> {
-        let (turn, file) = (ProjectLock::acquire(project.root())?, project.root().join(config::FILE));
+        let (guard, file) = (ProjectLock::acquire(project.root())?, project.root().join(config::FILE));
         let text = match fs::read_to_string(&file) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => String::new(),
             text => text.map_err(|cause| Error::file(&file, cause))?,
@@ -171,7 +172,7 @@ impl<'a> Edit<'a> {
             settings: SettingsEditor::parse(&text)?,
             before: lock.clone(),
             lock,
-            _turn: turn,
+            _guard: guard,
         })
     }
 

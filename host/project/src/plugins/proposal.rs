@@ -9,7 +9,7 @@ use tenon_package::{Digest, LockedPlugin, PackageSource, PluginEntry, PluginLock
 
 use super::consent::{self, Consent};
 use super::report::{self, Examined, Need, PluginReport};
-use super::{Edit, installed};
+use super::{SettingsChange, installed};
 use crate::Project;
 use crate::project::Installer;
 
@@ -18,19 +18,19 @@ const MAX_NAME_BYTES: usize = 64;
 /// How to add a plugin.
 #[derive(Clone, Debug, Default)]
 pub struct AddOptions {
-    /// Its name in the project; its own by default.
+    /// The plugin's name in the project. The default is the name that the plugin declares.
     pub name: Option<String>,
-    /// The one of `[signers]` who must have signed it.
+    /// The entry of `[signers]` who must have signed the plugin.
     pub signer: Option<String>,
-    /// The path of descriptions that its toolchain left out: WIT, or a command's `.json`.
+    /// The path of descriptions that the plugin's toolchain left out: WIT, or a command's `.json`.
     pub docs: Option<String>,
 }
 
 /// A plugin that is fetched and checked, and not yet installed.
 pub struct Proposal {
-    /// What it is.
+    /// The plugin's description.
     pub plugin: PluginReport,
-    /// How it differs from the installed version, a line each.
+    /// The differences from the installed version, one on each line.
     pub changes: Vec<String>,
     /// The needs that the operator has not been asked about.
     pub questions: Vec<Need>,
@@ -40,12 +40,12 @@ pub struct Proposal {
     signer: Option<String>,
     docs: Option<String>,
     /// `None` for a plugin that is being added.
-    present: Option<Present>,
+    present: Option<Installed>,
 }
 
 /// What an update replaces.
 #[derive(PartialEq)]
-struct Present {
+struct Installed {
     source: PackageSource,
     id: Option<String>,
     locked: Option<LockedPlugin>,
@@ -84,7 +84,7 @@ impl Installer<'_> {
     pub(crate) async fn propose_update(self, name: &str, source: Option<&str>) -> Result<Proposal> {
         self.project.check_operator("manage plugins")?;
         let config = self.workspace.config.current()?;
-        let present = Present::of(name, &config, &PluginLock::read(self.project.root())?)?;
+        let present = Installed::of(name, &config, &PluginLock::read(self.project.root())?)?;
         let docs = config.plugins[name].docs.clone();
         let source = source.map_or_else(|| Ok(present.source.clone()), |source| self.source_of(source))?;
         let examined = self.examine(&source, docs.as_deref()).await?;
@@ -120,7 +120,7 @@ fn is_name(name: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_')
 }
 
-impl Present {
+impl Installed {
     fn of(name: &str, config: &Config, lock: &PluginLock) -> Result<Self> {
         let settings = installed(config, name)?;
         Ok(Self {
@@ -138,7 +138,7 @@ impl Proposal {
         source: PackageSource,
         examined: Examined,
         trust: SignaturePolicy,
-        present: Option<Present>,
+        present: Option<Installed>,
     ) -> Result<Self> {
         let config = project.workspace().config.recent();
         let mut plugin = examined.report(
@@ -152,7 +152,7 @@ impl Proposal {
                 .notes
                 .push("Its file is outside the project, so a clone needs it at the same path.".to_owned());
         }
-        // Whoever signed it must sign its updates too.
+        // Whoever signed the plugin must sign its updates too.
         let signer =
             if let Signed::Verified(signer) = &plugin.signature { Some(signer.clone()) } else { None };
         let (changes, questions) = (Vec::new(), Vec::new());
@@ -167,9 +167,9 @@ impl Proposal {
             docs: None,
             present,
         };
-        proposal.questions = proposal.open_asks(&config).iter().map(|ask| Need::of(ask, None)).collect();
+        proposal.questions = proposal.open_needs(&config).iter().map(|ask| Need::of(ask, None)).collect();
         if let Some(locked) = proposal.locked() {
-            let (before, after) = (proposal.asked_before(), proposal.examined.asks());
+            let (before, after) = (proposal.previous_needs(), proposal.examined.asks());
             let revision = NeedsUpdate { before: &before, after: &after, accepted: &[] };
             let dropped = revision.dropped().map(|ask| format!("no longer needs, and loses: {}", ask.id()));
             let grown = (proposal.questions.iter())
@@ -180,31 +180,31 @@ impl Proposal {
         Ok(proposal)
     }
 
-    /// Whether it is what is installed and locked already.
+    /// Whether this plugin is already installed and locked.
     pub fn is_current(&self) -> bool {
         self.present.as_ref().is_some_and(|present| present.source == self.source)
             && self.locked() == Some(&self.examined.locked(&self.source))
     }
 
-    /// Installs it, with what `consent` grants. Returns warnings.
+    /// Installs the plugin, with what `consent` grants. Returns warnings.
     pub async fn accept(&self, consent: &Consent) -> Result<Vec<String>> {
         let (project, name) = (&self.project, &self.plugin.name);
-        let mut edit = Edit::begin(project)?;
+        let mut edit = SettingsChange::begin(project)?;
         let id = match &self.present {
             None => project
                 .installer()
                 .check_free(name, &edit.config)
                 .map(|()| Some(format!("{:.8}", Digest::of(tenon_base::new_id()).hex())))?,
-            Some(present) if *present == Present::of(name, &edit.config, &edit.lock)? => present.id.clone(),
+            Some(present) if *present == Installed::of(name, &edit.config, &edit.lock)? => present.id.clone(),
             Some(_) => {
                 return Err(Error::Request(format!("`{name}` has changed in the meantime; update it again")));
             }
         };
-        // One that was written in by hand keeps its key-value data by staying without an id.
-        let mark = id.clone().unwrap_or_else(|| format!("{:.8}", Digest::of(name).hex()));
-        let variable = |credential: &str| consent::variable(name, credential, &mark);
-        let (before, after) = (self.asked_before(), self.examined.asks());
-        let answers = consent.answer(&after, &self.open_asks(&edit.config), variable)?;
+        // A plugin that was added to tenon.toml by hand gets no id, so that it keeps its key-value data.
+        let suffix = id.clone().unwrap_or_else(|| format!("{:.8}", Digest::of(name).hex()));
+        let variable = |credential: &str| consent::variable(name, credential, &suffix);
+        let (before, after) = (self.previous_needs(), self.examined.asks());
+        let answers = consent.answer(&after, &self.open_needs(&edit.config), variable)?;
         let revision = NeedsUpdate { before: &before, after: &after, accepted: &answers.accepted };
         let grant = revision.apply(edit.settings.grant(name));
         let (signer, docs) = (self.signer.as_deref(), self.docs.as_deref());
@@ -236,13 +236,13 @@ impl Proposal {
         self.present.as_ref()?.locked.as_ref()
     }
 
-    fn asked_before(&self) -> Vec<NeedItem> {
+    fn previous_needs(&self) -> Vec<NeedItem> {
         self.locked().map(|locked| report::usable(&locked.needs, &locked.imports)).unwrap_or_default()
     }
 
     /// Without an entry in the lock, the grant shows what has been answered.
-    fn open_asks(&self, config: &Config) -> Vec<NeedItem> {
-        let (before, mut asks) = (self.asked_before(), self.examined.asks());
+    fn open_needs(&self, config: &Config) -> Vec<NeedItem> {
+        let (before, mut asks) = (self.previous_needs(), self.examined.asks());
         asks.retain(|ask| match self.locked() {
             Some(_) => !before.iter().any(|earlier| ask.is_within(earlier)),
             None => !ask.is_met(config.grant(&Owner::Project.qualify(&self.plugin.name))),

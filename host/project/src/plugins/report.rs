@@ -15,49 +15,49 @@ use tenon_sandbox::SkippedExport;
 
 const MAX_VERSION_CHARS: usize = 64;
 
-/// A plugin, described. Its texts are a stranger's.
+/// The description of a plugin. Its texts come from an untrusted author.
 #[derive(Clone, Debug, Serialize)]
 pub struct PluginReport {
-    /// Its name in the project, or else its own.
+    /// The plugin's name in the project, or else the name that it declares.
     pub name: String,
-    /// Its version.
+    /// The plugin's version.
     pub version: String,
-    /// What it is for.
+    /// What the plugin is for.
     pub description: String,
-    /// Where it comes from.
+    /// The plugin's file, URL or OCI reference.
     pub source: String,
-    /// The digest of its bytes.
+    /// The digest of the component.
     pub digest: Digest,
-    /// How many there are.
+    /// The component's size.
     pub bytes: usize,
-    /// Who vouches for it.
+    /// Who signed the plugin.
     pub signature: Signed,
-    /// Its tools.
+    /// The plugin's tools.
     pub tools: Vec<ToolSpec>,
-    /// Its node types.
+    /// The plugin's node types.
     pub nodes: Vec<NodeSpec>,
-    /// What its imports let it ask for, whatever it says of itself.
+    /// The capabilities that the component imports, whatever its manifest says.
     pub imports: BTreeSet<String>,
-    /// What it asks for and has the imports to use.
+    /// The needs that the plugin declares and has the imports to use.
     pub needs: Vec<Need>,
-    /// Where its needs and its imports disagree, and the like.
+    /// Remarks, such as where the needs and the imports disagree.
     pub notes: Vec<String>,
 }
 
 /// One thing that a plugin asks for.
 #[derive(Clone, Debug, Serialize)]
 pub struct Need {
-    /// Its name in a [`Consent`](crate::Consent).
+    /// The need's name in a [`Consent`](crate::Consent).
     pub id: String,
-    /// What it allows, in words that follow "may it".
+    /// What the need allows, in words that follow "may it".
     pub description: String,
-    /// The credential's name, if it is one.
+    /// The credential's name, if the need is a credential.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credential: Option<String>,
     /// Where to get that credential.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub help: String,
-    /// Whether the plugin's grant meets it; `None` unless it is installed.
+    /// Whether the plugin's grant meets the need, or `None` if the plugin is not installed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub granted: Option<bool>,
 }
@@ -183,12 +183,13 @@ impl Examined {
     }
 }
 
-/// A need without its import is not put to the operator, so it is new once the import comes.
+/// The operator is not asked about a need that lacks its import, so the need counts as new once a version
+/// has the import.
 pub(super) fn usable(needs: &Needs, imports: &BTreeSet<String>) -> Vec<NeedItem> {
     needs.items().unwrap_or_default().into_iter().filter(|ask| imports.contains(ask.import())).collect()
 }
 
-/// What differs between two versions, a line each. Needs are apart.
+/// The differences between two versions, one on each line, except for their needs.
 pub(super) fn changes(old: &LockedPlugin, new: &LockedPlugin) -> Vec<String> {
     let fields = [
         ("version", old.version.clone(), new.version.clone()),

@@ -10,7 +10,7 @@ use tenon_knowledge::{Hit, Refreshed};
 use tenon_link::{Catalog, Kind, Linker, OWN_FOLDER, Submittable, read_text};
 use tenon_store::{Pruned, RunFilter, RunSummary, Status};
 
-use crate::internals::chat_name;
+use crate::internals::{answer_token, chat_name};
 use crate::{
     AddOptions, Exported, InstalledPlugin, PluginReport, Project, Proposal, Replayed, Resume, Submission,
     Tool, Workflow,
@@ -23,7 +23,7 @@ impl Project {
             Ok(linker) => [linker.check_everything().await, self.bundles().check().boxed().await].concat(),
             Err(error) => {
                 let mut problems = Linker::without_settings(self.workspace()).check_everything().await;
-                // Without its settings, every need would look unmet.
+                // Without the settings, every need would look unmet, so the warnings are dropped.
                 problems.retain(Problem::is_error);
                 if error.problems().is_empty() {
                     problems.push(Problem::in_file(OWN_FOLDER, &error, "submissions were not checked"));
@@ -52,7 +52,8 @@ impl Project {
         self.workflow_from(&file.to_string_lossy(), text).await
     }
 
-    /// The workflow that `text` defines. `file` names it, and its ending says whether it is JSON.
+    /// The workflow that `text` defines. `file` names the workflow, and its extension says whether the
+    /// text is JSON.
     pub async fn workflow_from(&self, file: &str, text: String) -> Result<Workflow> {
         let mut linker = self.linker().await?;
         linker.catalog.add(file, text);
@@ -80,7 +81,7 @@ impl Project {
         Ok(self.workspace().store.list(filter).await?)
     }
 
-    /// Where a run stands.
+    /// A run's status, with its result or its open pauses.
     pub async fn outcome(&self, run_id: &str) -> Result<Outcome> {
         let status = self.journals().summary(run_id).await?.status;
         let read = self
@@ -89,7 +90,7 @@ impl Project {
         Ok(Outcome { status, ..read.await?.0 })
     }
 
-    /// All that a run has done.
+    /// Everything that a run has done.
     pub async fn trace(&self, run_id: &str) -> Result<Trace> {
         let status = self.journals().summary(run_id).await?.status;
         Ok(self
@@ -116,7 +117,7 @@ impl Project {
         self.guests().tool(reference).await
     }
 
-    /// The best chunks for a query, after indexing what has changed, and the files left out of that.
+    /// The best chunks for a query, after indexing what has changed, and the report of that indexing.
     pub async fn search(
         &self,
         base: &str,
@@ -130,7 +131,7 @@ impl Project {
     /// Answers a pause, or continues a run that was interrupted or has failed. If another process is
     /// advancing the run, that process gets the answer, and this call waits for the run to stop.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
-        let token = resume.token();
+        let token = answer_token(&resume);
         self.resumer().resume(run_id, resume, token, &|| true).await
     }
 
@@ -145,16 +146,17 @@ impl Project {
         self.replays().run(run_id, latest).await
     }
 
-    /// Starts a new run that has the steps of `run_id` before number `step`, and runs all from
-    /// there afresh, effects included. It reads the thread as it was then, and does not change it.
+    /// Starts a new run that has the steps of `run_id` before number `step`, and runs the rest again,
+    /// effects included. The new run reads the thread as it was then, and does not change the thread.
     pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<Outcome> {
         self.replays().fork(run_id, step, latest).await
     }
 
-    /// Checks and compiles something, stores it in place of any with its name, and returns it with
+    /// Checks and compiles an untrusted definition or component, stores it in place of any submission with
+    /// that name, and returns it with
     /// its warnings. Nothing changes if it has an error, or if `version` is not that of what it replaces.
     ///
-    /// It needs `accept_submissions`, and has none of the grants of the project's code of any name.
+    /// Submitting needs `accept_submissions`. A submission never gets the grants of the project's own code.
     pub async fn submit(
         &self,
         kind: Submittable,
@@ -165,13 +167,13 @@ impl Project {
         self.submissions().submit(kind, name, content, version).await
     }
 
-    /// A workflow with every definition, component and knowledge base that it can reach, and no
-    /// secret and no grant.
+    /// Exports a workflow as a bundle, with every definition, component and knowledge base that it can
+    /// reach. The bundle holds no secret and no grant.
     pub async fn export_workflow(&self, name: &str) -> Result<Exported> {
         self.bundles().export(self.workflow(name).await?).await
     }
 
-    /// Likewise an agent. Each run of the bundle is one turn.
+    /// Exports an agent, as [`Project::export_workflow`] does a workflow. Each run of the bundle is one turn.
     pub async fn export_agent(&self, name: &str) -> Result<Exported> {
         self.bundles().export(self.agent(name).await?).await
     }

@@ -1,4 +1,4 @@
-//! An open project: its settings, store, vault and egress, as the operator or one tenant has them.
+//! An open project: its settings, store, vault and egress, as the operator or one tenant sees them.
 
 mod groups;
 mod methods;
@@ -32,6 +32,7 @@ pub struct Project {
     pub(crate) event_shift: Option<Arc<AtomicU64>>,
 }
 
+/// The state that all handles of the project, or of one tenant, share.
 pub(crate) struct Shared {
     pub workspace: Arc<Workspace>,
     pub environment: Arc<Environment>,
@@ -40,7 +41,7 @@ pub(crate) struct Shared {
     pub tenants: Mutex<BTreeMap<String, Arc<Shared>>>,
     /// Limits the runs of the project and all its tenants together.
     pub runs: Arc<FairSemaphore>,
-    /// In a trial, what answers the HTTP of the runs that it starts.
+    /// The canned replies that answer the HTTP requests of a trial's runs.
     pub canned_http: OnceLock<Arc<CannedHttp>>,
 }
 
@@ -89,12 +90,12 @@ impl Project {
     }
 
     /// Stops every run of this project, now and later, as soon as no request that must not be
-    /// repeated is in flight. Each returns as interrupted, and can be resumed by another [`Project`].
+    /// repeated is in flight. Each run returns as interrupted, and can be resumed by another [`Project`].
     pub fn interrupt(&self) {
         self.environment().interrupted.send_replace(true);
     }
 
-    /// Flushes exported traces, ends MCP servers, and puts the store in order. No data is lost without it,
+    /// Flushes exported traces, ends MCP servers, and closes the store. No data is lost without this call,
     /// but the next start is slower, and in a shared store runs may look busy until their leases end.
     pub async fn close(&self) {
         tenon_telemetry::flush_traces().await;
@@ -102,17 +103,17 @@ impl Project {
         for tenant in tenants {
             tenant.backend.close().await;
         }
-        // A tenant only borrows the servers.
+        // The MCP servers belong to the project, so closing a tenant leaves them running.
         let servers = self.tenant_name().is_none().then(|| self.environment().mcp.close());
         tokio::join!(futures_util::future::OptionFuture::from(servers), self.shared.backend.close());
     }
 
-    /// The project as the tenant `[tenants.NAME]` has it. Through this handle every method sees the
-    /// tenant's own definitions, runs, threads, attachments, key-value data and variables, and of
-    /// the project only what its terms share.
+    /// The project as the tenant `[tenants.NAME]` sees it. Through this handle, every method sees the
+    /// tenant's own definitions, runs, threads, attachments, key-value data and variables, and only those
+    /// parts of the project that the settings share with the tenant.
     pub fn tenant(&self, name: &str) -> Result<Self> {
         self.check_operator("act as a tenant")?;
-        // A slip in the settings locks no tenant out.
+        // A typo in the settings must not lock tenants out.
         let config = self.workspace().config.current().unwrap_or_else(|_| self.workspace().config.recent());
         config.check_tenant(name)?;
         let mut tenants = lock(&self.shared.tenants);
@@ -121,7 +122,7 @@ impl Project {
         Ok(Self { shared: shared.clone(), runner, ..self.clone() })
     }
 
-    /// `None` for the project itself.
+    /// The tenant's name, or `None` for the project itself.
     pub fn tenant_name(&self) -> Option<&str> {
         self.workspace().tenant_name()
     }
@@ -131,7 +132,7 @@ impl Project {
         Ok(self.workspace().config.current()?.tenants.keys().map(|name| name.get_ref().clone()).collect())
     }
 
-    /// For what reaches the project's files or the whole store.
+    /// Refuses a tenant. Every action on the project's files or on the whole store calls this first.
     pub(crate) fn check_operator(&self, action: &str) -> Result<()> {
         match self.tenant_name() {
             Some(_) => Err(refused!(Denied, "only the operator may {action}")),

@@ -26,7 +26,7 @@ impl TokenFile {
         Self { project: project.clone(), path, loaded: Mutex::default() }
     }
 
-    /// False if its name is taken.
+    /// Returns false if the token's name is taken.
     pub fn add(&self, new: Stored) -> Result<bool> {
         self.change(|stored| {
             let is_free = stored.iter().all(|other| other.token.name != new.token.name);
@@ -35,7 +35,7 @@ impl TokenFile {
         })
     }
 
-    /// False if there is none.
+    /// Returns false if there is no such token.
     pub fn remove(&self, name: &str) -> Result<bool> {
         self.change(|stored| stored.extract_if(.., |stored| stored.token.name == name).count() > 0)
     }
@@ -68,8 +68,8 @@ impl TokenFile {
     fn change(&self, change: impl FnOnce(&mut Vec<Stored>) -> bool) -> Result<bool> {
         self.project.make_own_folder()?;
         let failed = |cause| Error::file(&self.path, cause);
-        let turn = fs::File::create(self.path.with_file_name(LOCK_FILE)).map_err(failed)?;
-        turn.lock().map_err(failed)?;
+        let guard = fs::File::create(self.path.with_file_name(LOCK_FILE)).map_err(failed)?;
+        guard.lock().map_err(failed)?;
         let mut stored = self.read()?;
         if !change(&mut stored) {
             return Ok(false);

@@ -60,22 +60,22 @@ impl fmt::Display for Scope {
     }
 }
 
-/// All that may be shown of a token.
+/// A token without its secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Token {
-    /// What the operator calls it.
+    /// The operator's name for the token.
     pub name: String,
-    /// What it may do.
+    /// What the token may do.
     pub scopes: BTreeSet<Scope>,
-    /// The tenant that it acts as, if not as the project.
+    /// The tenant that the token acts as, if not as the project.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
-    /// When it was made, in milliseconds since the Unix epoch.
+    /// When the token was created, in milliseconds since the Unix epoch.
     pub created_ms: u64,
 }
 
 impl Token {
-    /// A token that is made now.
+    /// A token whose creation time is now.
     pub fn new(name: impl Into<String>, scopes: impl IntoIterator<Item = Scope>) -> Self {
         Self {
             name: name.into(),
@@ -127,7 +127,7 @@ impl Tokens {
         format!("tenon_{}", hex::encode(bytes))
     }
 
-    /// Stores a token and returns its secret, which cannot be had again.
+    /// Stores a token and returns its secret, which cannot be read again later.
     pub async fn add(&self, token: Token) -> Result<String> {
         let Token { name, scopes, .. } = &token;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
@@ -164,7 +164,7 @@ impl Tokens {
         })
     }
 
-    /// Oldest first.
+    /// The tokens, oldest first.
     pub async fn list(&self) -> Result<Vec<Token>> {
         let stored = match self.rows()? {
             Some(rows) => rows.list().await?,
@@ -182,12 +182,12 @@ impl Tokens {
         Ok(found.map(|stored| stored.token))
     }
 
-    /// The file's tokens, as a shared store holds them.
+    /// The file's tokens, as rows for a shared store.
     pub(crate) fn rows_of_file(&self) -> Result<Vec<KvWrite>> {
         Ok(self.file.list()?.iter().flat_map(rows::rows_of).collect())
     }
 
-    /// `None` if they are in the file.
+    /// The tokens' rows in a shared store, or `None` if the tokens are in the file.
     fn rows(&self) -> Result<Option<TokenRows<'_>>> {
         self.project.check_operator("manage tokens")?;
         Ok(self.project.shared.backend.secrets_store().map(TokenRows))

@@ -7,14 +7,14 @@ use tenon_store::{Durability, KvWrite, Store};
 
 use super::{Stored, TokenDigest};
 
-/// Stored formats: both hold each token as JSON, one by its name and one by its digest.
+/// These two scopes are stored formats. Both hold each token as JSON, one by name and one by digest.
 const BY_NAME: &str = "tokens";
 const BY_DIGEST: &str = "token-digests";
 
 pub(super) struct TokenRows<'a>(pub &'a dyn Store);
 
 impl TokenRows<'_> {
-    /// False if another token has its name.
+    /// Returns false if another token has its name.
     pub async fn add(&self, new: &Stored) -> Result<bool> {
         let [by_name, by_digest] = rows_of(new);
         match self.put(KvWrite { expected: Some(None), ..by_name }).await {
@@ -25,7 +25,7 @@ impl TokenRows<'_> {
         Ok(true)
     }
 
-    /// False if there is none.
+    /// Returns false if there is no such token.
     pub async fn remove(&self, name: &str) -> Result<bool> {
         let Some(json) = self.0.kv_get(BY_NAME, name).await? else { return Ok(false) };
         let [by_name, by_digest] = rows_of(&decode(&json)?);
@@ -39,7 +39,7 @@ impl TokenRows<'_> {
     pub async fn find(&self, digest: &TokenDigest) -> Result<Option<Stored>> {
         let Some(json) = self.0.kv_get(BY_DIGEST, &digest.0).await? else { return Ok(None) };
         let found = decode(&json)?;
-        // It may have been removed between the two writes that added it.
+        // The token may have been removed between the two writes that added it.
         Ok((self.0.kv_get(BY_NAME, &found.token.name).await? == Some(json)).then_some(found))
     }
 
@@ -55,7 +55,7 @@ impl TokenRows<'_> {
     }
 }
 
-/// Its row by name, then that by digest.
+/// A token's two rows: the row keyed by name, and then the row keyed by digest.
 pub(super) fn rows_of(stored: &Stored) -> [KvWrite; 2] {
     [(BY_NAME, &stored.token.name), (BY_DIGEST, &stored.sha256.0)].map(|(scope, key)| KvWrite {
         scope: scope.to_owned(),

@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon::{DefinitionSummary, Edit, Kind, Leftovers, PlacedProblem, Scope, Submission, Submittable};
+use tenon::{DefinitionSummary, Edit, Kind, Leftovers, LocatedProblem, Scope, Submission, Submittable};
 
 use crate::Shared;
 use crate::auth::Caller;
@@ -135,7 +135,7 @@ async fn report_saved(caller: &Caller, saved: tenon::Text, definition: Edit) -> 
     tagged(&saved.version, report)
 }
 
-fn verdict(problems: &[PlacedProblem]) -> Value {
+fn verdict(problems: &[LocatedProblem]) -> Value {
     json!({ "ok": !problems.iter().any(|placed| placed.problem.is_error()), "problems": problems })
 }
 

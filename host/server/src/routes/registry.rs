@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tenon::scaffold::{TEMPLATES, Template};
 use tenon::{
-    Called, DefinitionSummary, Kind, NodeSpec, PluginStanding, Registered, Scope, Services, ToolSpec, Trial,
+    Called, DefinitionSummary, Kind, NodeSpec, PluginStatus, Registered, Scope, Services, ToolSpec, Trial,
     Variable, VariableKind,
 };
 
@@ -94,7 +94,7 @@ fn report(Trial { called, run_id, logs, denials, duration }: Trial) -> Json<Valu
     Json(report)
 }
 
-pub async fn plugins(caller: Caller) -> Answer<Json<Vec<PluginStanding>>> {
+pub async fn plugins(caller: Caller) -> Answer<Json<Vec<PluginStatus>>> {
     Ok(Json(caller.needs(&[Scope::Author])?.project().registry().plugins().await?))
 }
 
