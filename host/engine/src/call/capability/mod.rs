@@ -1,11 +1,20 @@
-//! The outside world as one guest sees it: a call, under that guest's grant and limits.
+//! Answers a guest's requests, under the guest's grant and limits.
+//!
+//! [`Host::start`] has one row for each effect. An effect of more than a few lines has a file in this folder.
+
+mod files;
+mod http;
+mod kv;
+mod meter;
 
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde_json::Value;
-use tenon_access::{DeadlineFuture, Effect, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
+use tenon_access::{
+    DeadlineFuture, Effect, EffectFuture, EffectResult, GuestFileSystem, Halt, Host, LogLevel, Reply,
+};
 use tenon_base::{Fault, FaultKind, lock};
 use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::Tool;
@@ -13,9 +22,9 @@ use tenon_link::component::Component;
 use tenon_link::config::Config;
 use tenon_sandbox::{EntryPoint, GuestLimits};
 
-use super::files::Disk;
-use super::meter::Meter;
-use super::{Call, Sender};
+pub(crate) use self::http::Sender;
+use self::meter::Meter;
+use super::Call;
 use crate::CallContext;
 use crate::agent::Allowance;
 use crate::state_view::{Access, StateView};
@@ -24,13 +33,14 @@ use crate::tools::{Gate, ToolRequest};
 pub(crate) struct GuestHost {
     call: Arc<Call>,
     component: Arc<Component>,
-    /// As of the start of the call. An effect asks for the grant anew.
+    /// The settings at the start of the call. Each effect reads the grant again.
     config: Arc<Config>,
     limits: GuestLimits,
     meter: Meter,
     is_idempotent: bool,
     allowance: OnceLock<Allowance>,
-    disk: Disk,
+    /// The folders that the guest can reach, which are looked up at its first access.
+    file_system: OnceLock<GuestFileSystem>,
     pub view: StateView,
 }
 
@@ -53,7 +63,7 @@ impl GuestHost {
             limits,
             is_idempotent,
             allowance: OnceLock::new(),
-            disk: Disk::default(),
+            file_system: OnceLock::new(),
             view,
         })
     }
@@ -69,7 +79,7 @@ impl GuestHost {
         Access { component: &self.component, grant: self.config.grant(&self.component.name) }
     }
 
-    /// What its own calls of tools and models run within.
+    /// Returns the context for the guest's calls of tools and models.
     fn nested_context(&self) -> Arc<CallContext> {
         Arc::new(CallContext {
             guests: self.call.call_context.guests + 1,
@@ -128,37 +138,21 @@ impl Host for GuestHost {
     fn start(self: Arc<Self>, effect: Effect) -> EffectFuture {
         let call = &self.call;
         match effect {
-            Effect::Http(request) => {
-                let (who, max_response_bytes) = (self.component.name.clone(), self.limits.sent_bytes());
-                call.http(
-                    request,
-                    Sender {
-                        who,
-                        is_idempotent: self.is_idempotent,
-                        max_response_bytes,
-                        timeout: None,
-                        headers: self.meter.request().map(|()| Vec::new()),
-                    },
-                )
-            }
-            Effect::File(request) => {
-                call.file(self.component.name.clone(), self.disk.clone(), request, self.limits.sent_bytes())
-            }
+            Effect::Http(request) => self.http(request),
+            Effect::Kv(request) => self.kv(request),
+            Effect::File(request) => self.file(request),
             Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, super::Sleeper::Guest)),
             Effect::Ask { prompt } => {
-                let text_alone =
+                let text_only =
                     |outcome: EffectResult| outcome.map(|reply| Reply::Value(super::answer_of(reply).0));
-                Box::pin(std::future::ready(call.ask(prompt).map(text_alone)))
+                Box::pin(std::future::ready(call.ask(prompt).map(text_only)))
             }
             Effect::Tool { name, input } => {
                 let request =
-                    ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Ahead };
+                    ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Unchecked };
                 Box::pin(call.nested_tool(&name, self.granted_tool(&name), request, self.nested_context()))
             }
             Effect::Model { request } => Box::pin(self.model(request)),
-            Effect::KvGet { .. } | Effect::KvSet { .. } | Effect::KvSwap { .. } | Effect::KvKeys { .. } => {
-                call.kv(self.component.kv_scope(), effect, self.meter.quotas.kv)
-            }
         }
     }
 
