@@ -45,7 +45,7 @@ impl Service {
     pub(super) fn is_outage(&self, error: &Error) -> bool {
         match error {
             Error::Store(StoreError::Outage(_)) => true,
-            Error::Store(StoreError::Unavailable(_)) => {
+            Error::Store(StoreError::Unavailable(_) | StoreError::Interrupted(_)) => {
                 self.project().internals().workspace.store.has_transient_outages()
             }
             _ => false,
