@@ -1,6 +1,6 @@
 //! Reading one run's journal.
 
-use tenon_base::{Error, Result, StoreError};
+use tenon_base::{Error, Remedy, Result, StoreError, refused};
 use tenon_journal::{Decision, History, PendingTool, Purpose};
 use tenon_link::Pin;
 use tenon_store::{RunSummary, Status};
@@ -8,7 +8,8 @@ use tenon_store::{RunSummary, Status};
 use crate::project::Journals;
 
 impl Journals<'_> {
-    /// The disk may stay full until other processes let go of the old log, and the next sweep does as well.
+    /// Deletes the chat records of deleted runs. A full disk is no error here, because the next sweep
+    /// catches up.
     pub(crate) async fn sweep_chats(self) -> Result<()> {
         match crate::chat_records::forget_pruned_chats(&*self.workspace.store).await {
             Err(Error::Store(StoreError::Outage(_))) => Ok(()),
@@ -22,8 +23,8 @@ impl Journals<'_> {
             return Ok(summary);
         }
         let unmoved = Box::pin(self.project.store().unmoved_run(run_id)).await;
-        let help = unmoved.as_deref().unwrap_or("`tenon runs list` shows those there are");
-        Err(Error::Missing(format!("there is no run `{run_id}`; {help}")))
+        let help = unmoved.map_or(Remedy::ListRuns, Remedy::Advice);
+        Err(refused!(Missing, "there is no run `{run_id}`"; help))
     }
 
     pub(crate) async fn history(self, run_id: &str) -> Result<History> {
@@ -46,7 +47,8 @@ impl Journals<'_> {
         self.history(run_id).await?.pauses.allowed_calls(pause, decision)
     }
 
-    /// The history of a run that another process has claimed only to read it, as its status shows.
+    /// The history of a run that has one of `statuses`. Another process may have claimed such a run, but
+    /// only to read it.
     pub(crate) async fn history_if_stopped(
         self,
         run_id: &str,
@@ -67,7 +69,7 @@ impl Journals<'_> {
     pub(crate) async fn pin_of(self, history: &History) -> Result<Pin> {
         if history.is_erased() {
             let run_id = &history.start.run_id;
-            return Err(Error::Request(format!("run {run_id} was emptied when its thread was deleted")));
+            return Err(refused!(Invalid, "run {run_id} was emptied when its thread was deleted"));
         }
         Pin::load(&*self.workspace.store, &history.pin).await
     }
