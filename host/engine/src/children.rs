@@ -45,8 +45,8 @@ pub(super) async fn run_child(
 ) -> Result<State, Stop> {
     let visit = &attempt.visit;
     // A corrected definition may name another workflow, which then begins afresh.
-    let child = visit.child(&format!("{label}>{}", visit.run.program.flows[file].graph.name), || {
-        let flow = visit.run.program.flows[file].clone();
+    let child = visit.child(&format!("{label}>{}", visit.run.program.workflows[file].graph.name), || {
+        let flow = visit.run.program.workflows[file].clone();
         if call_context.workflows == MAX_WORKFLOW_DEPTH {
             let message = format!(
                 "`{}` would be a workflow more than {MAX_WORKFLOW_DEPTH} levels down; look for a cycle",

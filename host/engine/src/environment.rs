@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tenon_access::Egress;
 use tenon_base::{Fault, MemoryAccount, MemoryReservation, QualifiedName, Result};
 use tenon_journal::{Event, EventKind, Listener, Outcome};
-use tenon_link::config::{Config, Settings};
-use tenon_link::{Base, Bundled, Workspace};
+use tenon_link::config::{Config, ConfigView};
+use tenon_link::{Bundled, OpenKnowledgeBase, Workspace};
 use tenon_store::Store;
 use tokio::sync::{Semaphore, watch};
 
@@ -19,7 +19,7 @@ use crate::kv_quota::KvQuota;
 pub struct Environment {
     /// The engine reaches the workspace only through the methods in this file.
     workspace: Arc<Workspace>,
-    pub(crate) config: Arc<Settings>,
+    pub(crate) config: Arc<ConfigView>,
     pub(crate) store: Arc<dyn Store>,
     /// The egress that adds the operator's credentials.
     pub(crate) egress: Arc<Egress>,
@@ -101,7 +101,7 @@ impl Environment {
         config: &Config,
         bundle: Option<&Bundled>,
         name: &str,
-    ) -> Result<Base, Fault> {
+    ) -> Result<OpenKnowledgeBase, Fault> {
         match bundle {
             Some(bundle) => self.workspace.open_bundled_base(config, bundle, name),
             None => self.workspace.open_knowledge_base(config, name),
@@ -115,7 +115,7 @@ impl Environment {
 
     /// An empty reservation, which counts only where the load is limited.
     pub fn hold(&self) -> MemoryReservation {
-        let rooms = self.limits_load.load(Ordering::Relaxed).then(|| self.config.recent().rooms(0));
+        let rooms = self.limits_load.load(Ordering::Relaxed).then(|| self.config.recent().capacity_limits(0));
         self.memory.hold(rooms.map(|rooms| (rooms.own.host_bytes, rooms.all.host_bytes)))
     }
 

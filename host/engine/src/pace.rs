@@ -51,7 +51,7 @@ struct Busy<'a>(&'a Pace, Instant);
 impl Pace {
     pub fn new(project: &Environment) -> Self {
         let bounds = project.limits_load.load(Relaxed).then(|| PermitLimits {
-            tenant: project.config.recent().party.unwrap_or(0),
+            tenant: project.config.recent().tenant_id.unwrap_or(0),
             per_tenant: if project.tenant_name().is_some() { PROCESSORS.div_ceil(2) } else { *PROCESSORS },
             total: 2 * *PROCESSORS,
         });

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use tenon_base::{Fault, FaultKind, QualifiedName, lock};
 use tenon_link::Bundled;
-use tenon_link::config::{Config, Loan};
+use tenon_link::config::{BundlePermission, Config};
 
 use crate::Run;
 
@@ -34,8 +34,8 @@ impl Run {
     }
 
     /// Refuses a bundle what the operator has not lent it.
-    pub(crate) fn check_loan(&self, loan: Loan) -> Result<(), Fault> {
-        self.bundle().map_or(Ok(()), |bundle| self.current_config()?.check_loan(bundle, loan))
+    pub(crate) fn check_bundle_permission(&self, loan: BundlePermission) -> Result<(), Fault> {
+        self.bundle().map_or(Ok(()), |bundle| self.current_config()?.check_bundle_permission(bundle, loan))
     }
 
     /// The name that something of this program's is granted or kept under.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use tenon_base::{Fault, FaultKind, lock};
 use tenon_graph::{Node, NodeIndex, State, TemplateEnv, TemplateScope};
 use tenon_journal::{Entry, EventKind, Round, VisitLog, now_us};
-use tenon_link::{Flow, Target};
+use tenon_link::{LinkedWorkflow, Target};
 
 use super::frame::{Frame, FrameStart};
 use super::{CallContext, Run};
@@ -18,7 +18,7 @@ pub(super) type SharedFrame = Arc<tokio::sync::Mutex<Frame>>;
 
 pub(super) struct Visit {
     pub run: Arc<Run>,
-    pub flow: Arc<Flow>,
+    pub flow: Arc<LinkedWorkflow>,
     pub frame: Arc<str>,
     /// Its place among the visits of its frame.
     pub number: u32,

@@ -1,16 +1,17 @@
-//! A program that came in a bundle. All of it is one stranger's, and it refers to nothing outside.
+//! A program that came in a bundle. One untrusted author wrote all of it, and it refers to nothing outside.
 //!
-//! As with other strangers, its grants and key-value data are under a marked name: `bundle:KEY/NAME`.
+//! Its grants and key-value data are under the name `bundle:KEY/NAME`.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tenon_package::Digest;
 
-/// The part of a pin that says so.
+/// The part of a pin that describes the bundle it came from.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Bundled {
-    /// The KEY of its `[bundles.KEY]`: the operator's name for it, or else the start of its digest.
+    /// The KEY of `[bundles.KEY]`: the operator's name for the bundle, or else the start of the bundle's
+    /// digest.
     pub key: String,
     pub digest: Digest,
     pub signature: Option<String>,
@@ -24,7 +25,7 @@ pub struct Contents {
     /// The component of each builder tool and custom node, by file.
     pub bodies: BTreeMap<String, Digest>,
     pub bases: BTreeMap<String, BundledBase>,
-    /// The `require_approval` of the project that it came from.
+    /// The `require_approval` of the project that exported the bundle.
     pub require_approval: Vec<String>,
 }
 
@@ -35,7 +36,8 @@ pub struct BundledBase {
 }
 
 impl Bundled {
-    /// How much of its digest names it. It is enough that nobody can make a second bundle to match.
+    /// How many digits of the digest name a bundle. With this many, nobody can make a second bundle that
+    /// matches.
     pub const KEY_DIGITS: usize = 32;
 
     pub fn requires_approval(&self, is_named: impl Fn(&str) -> bool) -> bool {

@@ -1,7 +1,8 @@
-//! Finding definitions by name or alias: in a project's folder and its submissions, or in a pin.
+//! Finds definitions by name or alias, in a project's folder and its submissions, or in a pin.
 //!
-//! What a name means depends on who asks. Each finds its own definitions first. A stranger then
-//! finds those of the project's that are shared, and the project finds submissions by name alone.
+//! What a name means depends on the referrer, which is the owner of the definition that uses the name. Each
+//! owner finds its own definitions first. An untrusted author then finds the project's shared definitions, and
+//! the project finds submissions by name but never by alias.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
@@ -13,55 +14,44 @@ use tenon_base::{Owner, Problem, QualifiedName, files};
 use tenon_graph::{Document, suggest};
 
 use super::{Kind, Pin, is_project};
-use crate::config::{Config, Terms};
-use crate::{Snapshot, Workspace};
-
-const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
+use crate::config::{AuthorPolicy, Config};
+use crate::{Snapshot, SubmittedFile, Workspace};
 
 /// A file is parsed only when something needs it, so a broken one blocks nothing else.
+#[derive(Default)]
 pub struct Catalog {
-    /// `None` reads only from `given`.
+    /// The project's folder. Without a folder, files are read only from `overrides`.
     root: Option<PathBuf>,
     reader: Arc<FileReader>,
     /// Texts that stand in for files, by path.
-    given: BTreeMap<String, String>,
-    stock: Arc<Snapshot>,
+    overrides: BTreeMap<String, String>,
+    snapshot: Arc<Snapshot>,
     config: Arc<Config>,
-    /// Whose the submissions are.
+    /// The owner of the submissions.
     submitter: Owner,
     /// The owner of the definition whose refs are being resolved.
-    pub asker: Owner,
+    pub referrer: Owner,
     listings: HashMap<(Kind, Owner), Arc<[String]>>,
     documents: HashMap<String, Result<Arc<Document>, Box<Problem>>>,
 }
 
-/// Why a name leads to no one file: a message and its help.
+/// Why a name cannot be resolved: a message and its help.
 pub type Unresolved = (String, String);
 
 impl Catalog {
-    /// The files alone, as the operator sees them.
+    /// Makes a catalog of the files alone, as the operator sees them.
     pub fn of_folder(root: &Path) -> Self {
-        Self {
-            root: Some(root.to_owned()),
-            reader: Arc::default(),
-            given: BTreeMap::new(),
-            stock: Arc::default(),
-            config: Arc::default(),
-            submitter: Owner::Submitter,
-            asker: Owner::Project,
-            listings: HashMap::new(),
-            documents: HashMap::new(),
-        }
+        Self { root: Some(root.to_owned()), submitter: Owner::Submitter, ..Self::default() }
     }
 
-    /// The files and the submissions, as the callers of one handle see them.
+    /// Makes a catalog of the files and the submissions, as the callers of one workspace see them.
     pub fn of_project(project: &Workspace, config: Arc<Config>) -> Self {
         Self {
-            stock: if config.accept_submissions { project.submissions.stock() } else { Arc::default() },
+            snapshot: if config.accept_submissions { project.submissions.snapshot() } else { Arc::default() },
             config,
             reader: project.files.clone(),
             submitter: project.submitter(),
-            asker: project.caller(),
+            referrer: project.caller(),
             ..Self::of_folder(&project.root)
         }
     }
@@ -69,43 +59,43 @@ impl Catalog {
     pub fn of_pin(project: &Workspace, config: Arc<Config>, pin: &Pin) -> Self {
         Self {
             root: None,
-            given: pin.files.clone(),
-            stock: Arc::default(),
+            overrides: pin.files.clone(),
+            snapshot: Arc::default(),
             ..Self::of_project(project, config)
         }
     }
 
-    pub fn stock(&self) -> &Arc<Snapshot> {
-        &self.stock
+    pub fn snapshot(&self) -> &Arc<Snapshot> {
+        &self.snapshot
     }
 
-    /// Starts afresh with other submissions.
-    pub fn restock(&mut self, stock: Arc<Snapshot>) {
-        (self.stock, self.listings, self.documents) = (stock, HashMap::new(), HashMap::new());
+    /// Replaces the submissions, and forgets everything that was read.
+    pub fn set_snapshot(&mut self, snapshot: Arc<Snapshot>) {
+        (self.snapshot, self.listings, self.documents) = (snapshot, HashMap::new(), HashMap::new());
     }
 
-    /// What a tenant adds is the tenant's, whatever it is called.
+    /// Adds a file that is not on the disk. A file that a tenant adds is the tenant's, whatever its path.
     pub fn add(&mut self, file: &str, text: String) {
         self.replace(&self.added(file), text);
     }
 
-    /// Stands in for exactly this file, which stays its owner's.
+    /// Overrides the text of exactly this file, which keeps its owner.
     pub fn replace(&mut self, file: &str, text: String) {
-        self.given.insert(file.to_owned(), text);
+        self.overrides.insert(file.to_owned(), text);
         self.documents.remove(file);
     }
 
-    /// The file that a run of `main` begins with: one that was added, or one that the asker can find.
+    /// The file that a run of `main` begins with: an added file, or a file that the referrer may use.
     pub(super) fn entry(&mut self, main: &str) -> Result<String, Unresolved> {
         let added = self.added(main);
-        if !self.asker.is_restricted() || self.given.contains_key(&added) {
+        if !self.referrer.is_restricted() || self.overrides.contains_key(&added) {
             return Ok(added);
         }
-        let closed = || (format!("{main} is no longer shared"), Terms::sharing_help(self.asker));
-        self.may_use(self.asker, Kind::Workflow, main).then(|| main.to_owned()).ok_or_else(closed)
+        let closed = || (format!("{main} is no longer shared"), AuthorPolicy::sharing_help(self.referrer));
+        self.may_use(self.referrer, Kind::Workflow, main).then(|| main.to_owned()).ok_or_else(closed)
     }
 
-    /// The file that now holds what a workflow's `file` held. A submission may change its ending.
+    /// The file that now holds the workflow that `file` held. A submission's extension may have changed.
     pub fn present_file(&mut self, file: &str) -> Option<String> {
         if !Owner::of_file(file).is_restricted() {
             return self.root.as_ref()?.join(file).exists().then(|| file.to_owned());
@@ -137,9 +127,9 @@ impl Catalog {
             .collect()
     }
 
-    /// The definitions of one kind that the asker can name: its own in order, and then the others.
+    /// The definitions of one kind that the referrer can name: its own in order, and then the other owner's.
     pub fn files(&mut self, kind: Kind) -> Arc<[String]> {
-        let (own, mut others) = (self.files_of(kind, self.asker), self.others(kind));
+        let (own, mut others) = (self.files_of(kind, self.referrer), self.others(kind));
         if others.is_empty() {
             return own;
         }
@@ -148,7 +138,7 @@ impl Catalog {
         own.iter().cloned().chain(others).collect()
     }
 
-    /// The one of those that has this name.
+    /// The definition among [`Catalog::files`] that has this name.
     pub fn named(&mut self, kind: Kind, name: &str) -> Option<String> {
         self.files(kind).iter().find(|file| Self::name_of(file) == name).cloned()
     }
@@ -159,41 +149,34 @@ impl Catalog {
             let prefix = format!("{}/", owner.file(kind.folder()));
             let mut names: Vec<String> = match &self.root {
                 Some(_) if owner.is_restricted() => {
-                    let submitted = self.stock.list(kind.folder());
+                    let submitted = self.snapshot.list(kind.folder());
                     submitted.map(|(name, item)| format!("{name}.{}", item.extension)).collect()
                 }
-                Some(root) => {
-                    let entries = fs::read_dir(root.join(kind.folder())).into_iter().flatten().flatten();
-                    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
-                }
+                Some(root) => visible_entries(&root.join(kind.folder())),
                 None => self
-                    .given
+                    .overrides
                     .keys()
                     .filter_map(|file| Some(file.strip_prefix(&prefix)?.to_owned()))
                     .collect(),
             };
-            let is_definition = |name: &str| {
-                let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
-                !name.starts_with('.')
-                    && extension.is_some_and(|extension| EXTENSIONS.contains(&extension.as_str()))
-            };
+            names.retain(|name| !name.starts_with('.') && has_definition_extension(name));
             names.sort();
-            names.iter().filter(|name| is_definition(name)).map(|name| format!("{prefix}{name}")).collect()
+            names.iter().map(|name| format!("{prefix}{name}")).collect()
         };
         self.listings.entry((kind, owner)).or_insert_with(list).clone()
     }
 
     /// The file that has this name or, failing that, this alias. `others` are further names to suggest.
     pub fn find(&mut self, kind: Kind, reference: &str, others: &[String]) -> Result<String, Unresolved> {
-        let mut found = self.meant(kind, reference);
+        let mut found = self.candidates(kind, reference);
         let is_second_choice =
-            |file: &String| Owner::of_file(file) != self.asker || Self::name_of(file) != reference;
-        // While a file is being replaced, its name must not fall to an alias or to a stranger.
+            |file: &String| Owner::of_file(file) != self.referrer || Self::name_of(file) != reference;
+        // While a file is being replaced, its name must not resolve to an alias or to a submission.
         if let Some(root) = self.root.as_ref().filter(|_| found.iter().any(is_second_choice))
             && self.reader.wait_for_missing(&root.join(kind.folder()))
         {
             self.listings.remove(&(kind, Owner::Project));
-            found = self.meant(kind, reference);
+            found = self.candidates(kind, reference);
         }
         match &found[..] {
             [file] => Ok(file.clone()),
@@ -202,14 +185,18 @@ impl Catalog {
             }
             [] => {
                 // A tenant also sees the problems of shared definitions, and must learn no name from them.
-                let reader = if self.submitter == Owner::Tenant { Owner::Tenant } else { self.asker };
+                let reader = if self.submitter == Owner::Tenant { Owner::Tenant } else { self.referrer };
                 let mut files = self.files(kind).to_vec();
                 files.retain(|file| self.may_use(reader, kind, file));
                 let names =
                     files.iter().map(|file| Self::name_of(file)).chain(others.iter().map(String::as_str));
                 let help = match names.clone().next() {
-                    _ if self.asker.is_restricted() => {
-                        format!("{}; {}", suggest(reference, names), Terms::sharing_help(self.asker))
+                    _ if self.referrer.is_restricted() => {
+                        format!(
+                            "{}; {}",
+                            suggest(reference, names),
+                            AuthorPolicy::sharing_help(self.referrer)
+                        )
                     }
                     Some(_) => suggest(reference, names),
                     None if self.root.as_deref().is_some_and(|root| !is_project(root)) => {
@@ -239,8 +226,8 @@ impl Catalog {
         self.documents[file].clone()
     }
 
-    /// The path and the text of a file that `definition` names. It must lie within the project,
-    /// and in no hidden folder, or a stranger's definition could quote any file in an error.
+    /// The path and the text of a file that `definition` names. The file must lie within the project and in no
+    /// hidden folder, or an untrusted definition could quote any file in an error.
     pub fn source(&self, definition: &str, name: &str) -> io::Result<(String, String)> {
         if Owner::of_file(definition).is_restricted() {
             return Err(io::Error::other("a submitted definition names no file"));
@@ -275,17 +262,17 @@ impl Catalog {
         Ok((file, text.trim_start_matches('\u{feff}').to_owned()))
     }
 
-    fn meant(&mut self, kind: Kind, reference: &str) -> Vec<String> {
-        let own = self.files_of(kind, self.asker);
-        let found = self.answering(&own, reference);
+    fn candidates(&mut self, kind: Kind, reference: &str) -> Vec<String> {
+        let own = self.files_of(kind, self.referrer);
+        let found = self.matching(&own, reference);
         if !found.is_empty() {
             return found;
         }
         let others = self.others(kind);
-        self.answering(&others, reference)
+        self.matching(&others, reference)
     }
 
-    /// For a workflow that is asked for as an agent, and the other way round.
+    /// Extra help for a user who asked for a workflow as an agent, or for an agent as a workflow.
     fn other_kind_help(&mut self, kind: Kind, name: &str, reader: Owner) -> Option<String> {
         let (other, what) = match kind {
             Kind::Workflow => (Kind::Agent, "an agent, for `tenon chat` or an `agent` node"),
@@ -305,37 +292,42 @@ impl Catalog {
 
     fn may_use(&self, user: Owner, kind: Kind, file: &str) -> bool {
         Owner::of_file(file).is_restricted()
-            || self.config.terms.lets_use(user, kind.sort(), Self::name_of(file))
+            || self.config.author_policy.allows_use(user, kind.ref_prefix(), Self::name_of(file))
     }
 
-    /// The files of the other owner that the asker may use.
+    /// The other owner's files that the referrer may use.
     fn others(&mut self, kind: Kind) -> Vec<String> {
         let files =
-            self.files_of(kind, if self.asker.is_restricted() { Owner::Project } else { self.submitter });
-        files.iter().filter(|file| self.may_use(self.asker, kind, file)).cloned().collect()
+            self.files_of(kind, if self.referrer.is_restricted() { Owner::Project } else { self.submitter });
+        files.iter().filter(|file| self.may_use(self.referrer, kind, file)).cloned().collect()
     }
 
-    fn answering(&mut self, files: &[String], reference: &str) -> Vec<String> {
+    fn matching(&mut self, files: &[String], reference: &str) -> Vec<String> {
         let named: Vec<_> = files.iter().filter(|file| Self::name_of(file) == reference).cloned().collect();
         if !named.is_empty() {
             return named;
         }
-        let (wanted, asker) = (bare(reference), self.asker);
+        let (wanted, referrer) = (bare(reference), self.referrer);
         let has_alias = |file: &&String| {
             let answers =
                 |document: Arc<Document>| document.aliases().iter().any(|alias| bare(alias) == wanted);
-            (asker.is_restricted() || !Owner::of_file(file).is_restricted())
+            (referrer.is_restricted() || !Owner::of_file(file).is_restricted())
                 && self.document(file).is_ok_and(answers)
         };
         files.iter().filter(has_alias).cloned().collect()
     }
 
+    /// The submission that an untrusted author's `file` stands for.
+    pub(crate) fn submitted(&self, file: &str) -> Option<&SubmittedFile> {
+        let folder = Owner::plain_path(file).split('/').next()?;
+        self.snapshot.get(folder, Self::name_of(file)).filter(|_| Owner::of_file(file).is_restricted())
+    }
+
     pub fn text(&self, file: &str) -> io::Result<String> {
-        match (self.given.get(file), &self.root) {
+        match (self.overrides.get(file), &self.root) {
             (Some(text), _) => Ok(text.clone()),
             (None, _) if Owner::of_file(file).is_restricted() => {
-                let folder = Owner::plain_path(file).split('/').next().unwrap_or_default();
-                let item = self.stock.get(folder, Self::name_of(file)).ok_or(io::ErrorKind::NotFound)?;
+                let item = self.submitted(file).ok_or(io::ErrorKind::NotFound)?;
                 String::from_utf8(item.bytes.to_vec()).map_err(io::Error::other)
             }
             (None, Some(root)) => Ok(self.reader.read(&root.join(file))?.text.to_string()),
@@ -344,11 +336,24 @@ impl Catalog {
     }
 }
 
+/// The sorted names in a folder, without the hidden ones. A folder that cannot be read has none.
+pub(crate) fn visible_entries(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+    names.sort();
+    names
+}
+
+pub(crate) fn has_definition_extension(file: &str) -> bool {
+    [".json", ".yaml", ".yml"].iter().any(|ending| file.to_lowercase().ends_with(ending))
+}
+
 pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(FileReader::default().read(path)?.text.to_string())
 }
 
-/// Studio writes one id or class in several ways.
+/// Removes the prefixes with which Studio writes one id or class in several ways.
 pub(super) fn bare(reference: &str) -> &str {
     reference.trim_start_matches("db:").trim_start_matches("class:").trim_start_matches('\\')
 }

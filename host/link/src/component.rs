@@ -1,4 +1,4 @@
-//! A compiled guest together with its identity: whose it is, and what it offers.
+//! A compiled guest, together with its name and its manifest.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -13,14 +13,14 @@ use tenon_sandbox::{Capability, Guest, GuestKind, Sandbox};
 
 use crate::config::Config;
 
-/// Enough for any project, and a bound on what a long series of edits leaves behind.
-const MAX_KEPT: usize = 4096;
+/// The size of the cache. It is enough for any project, and bounds what a long series of edits leaves behind.
+const MAX_CACHED: usize = 4096;
 
 #[derive(Clone)]
 pub struct Component {
-    /// The NAME of its `[grants.NAME]`, which for a stranger's has the owner's mark.
+    /// The NAME of the component's `[grants.NAME]`.
     pub name: QualifiedName,
-    /// The name that its key-value data is under.
+    /// The name under which the component's key-value data is stored.
     kv_namespace: QualifiedName,
     pub origin: Origin,
     pub manifest: Manifest,
@@ -38,10 +38,10 @@ pub enum Origin {
     Plugin,
 }
 
-/// The names of [`Component`].
+/// The two names of a [`Component`].
 pub struct Identity {
-    pub name: QualifiedName,
-    pub kv_namespace: QualifiedName,
+    pub(crate) name: QualifiedName,
+    pub(crate) kv_namespace: QualifiedName,
 }
 
 impl Identity {
@@ -63,12 +63,13 @@ impl Component {
             || self.manifest.needs.get("dirs").is_some()
     }
 
-    /// Whether it has the imports to use a `dirs` grant.
+    /// Whether the component has the imports to use a `dirs` grant.
     pub fn can_open_files(&self) -> bool {
         self.guest.capabilities().contains(&Capability::Files)
     }
 
-    /// A plugin that has been removed since it was linked must not get the grant of a successor.
+    /// The component under the name that `config` gives it. A plugin that was removed after linking is renamed,
+    /// so that it does not get the grant of a later plugin with the same name.
     pub fn as_of(self: &Arc<Self>, config: &Config) -> Arc<Self> {
         let present = || config.plugins.get(self.name.as_str())?.id.as_deref();
         match self
@@ -84,7 +85,8 @@ impl Component {
         }
     }
 
-    /// Whose key-value data it has. The origin is part of it, so that a stranger's name opens nothing of ours.
+    /// The store's scope for the component's key-value data. A tool, a node type and a plugin never share a
+    /// scope.
     pub fn kv_scope(&self) -> String {
         let origin = match self.origin {
             Origin::Plugin => "plugin",
@@ -94,7 +96,7 @@ impl Component {
         kv_scope(origin, &self.kv_namespace)
     }
 
-    /// Says in a fault which guest it came from and, for a body, from which line.
+    /// Adds the guest's name to a fault or, for a body, the file and the line.
     pub fn attribute(&self, name: &str, fault: Fault) -> Fault {
         let located = match &self.origin {
             Origin::Project { place, .. } => match tenon_compile::locate(&fault.message, place) {
@@ -113,8 +115,8 @@ impl Component {
     }
 }
 
-pub fn kv_scope(sort: &str, kv_namespace: &QualifiedName) -> String {
-    format!("{sort}:{kv_namespace}")
+pub fn kv_scope(kind: &str, kv_namespace: &QualifiedName) -> String {
+    format!("{kind}:{kv_namespace}")
 }
 
 /// Where the limits of the guest with this NAME are set.
@@ -125,7 +127,7 @@ pub(crate) fn limits_table(grantee: &QualifiedName) -> String {
     }
 }
 
-/// What this process has loaded, by content.
+/// The components that this process has loaded, cached by content.
 #[derive(Default)]
 pub struct Components(Mutex<HashMap<String, Arc<Component>>>);
 
@@ -154,7 +156,7 @@ impl Components {
         self.get_or_load(key, compile).await
     }
 
-    /// A body that was compiled elsewhere. Its definition says what it offers, as for any body.
+    /// Loads a body that was compiled elsewhere. Its manifest comes from its definition, as for any body.
     pub async fn prebuilt(
         &self,
         name: QualifiedName,
@@ -195,7 +197,7 @@ impl Components {
         self.get_or_load(key, load).await
     }
 
-    /// Lets go of all that has this NAME. Programs that are linked keep theirs.
+    /// Evicts every component with this name. Programs that are already linked keep their components.
     pub fn forget(&self, name: &QualifiedName) {
         lock(&self.0).retain(|_, component| component.name != *name);
     }
@@ -210,7 +212,7 @@ impl Components {
         }
         let component = Arc::new(load.await?);
         let mut kept = lock(&self.0);
-        if kept.len() == MAX_KEPT {
+        if kept.len() == MAX_CACHED {
             kept.clear();
         }
         kept.insert(key, component.clone());

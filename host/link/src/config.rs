@@ -2,14 +2,14 @@
 
 mod bundles;
 mod capacity;
+mod diagnostics;
 mod exposure;
 mod file;
-mod mistakes;
 mod plugins;
+mod policy;
 mod quotas;
-mod settings;
 mod store;
-mod terms;
+mod view;
 
 use std::collections::BTreeMap;
 use std::env;
@@ -27,14 +27,14 @@ use tenon_model::{Models, ProviderConfig};
 use tenon_sandbox::GuestLimits;
 use toml::Spanned;
 
-pub use self::bundles::Loan;
+pub use self::bundles::BundlePermission;
 use self::capacity::CapacityTable;
+pub use self::diagnostics::how_to_set;
 pub use self::file::ConfigFile;
-pub use self::mistakes::how_to_set;
 pub use self::plugins::{PluginSource, read_docs};
+pub use self::policy::{AuthorPolicy, check_name};
 pub use self::quotas::{KvLimit, Quotas};
-pub use self::settings::Settings;
-pub use self::terms::{Terms, check_name};
+pub use self::view::ConfigView;
 
 pub const FILE: &str = "tenon.toml";
 const DEFAULT_MAX_STEPS: u64 = 10_000;
@@ -56,7 +56,7 @@ pub struct Config {
     pub plugins: BTreeMap<String, PluginSource>,
     signers: BTreeMap<String, tenon_package::PublicKey>,
     require_signatures: bool,
-    pub bundles: BTreeMap<String, bundles::BundleTerms>,
+    pub bundles: BTreeMap<String, bundles::BundleTable>,
     pub require_approval: Vec<Spanned<QualifiedName>>,
     model: ModelChoice,
     summarizer: ModelChoice,
@@ -65,21 +65,24 @@ pub struct Config {
     pub mcp_server: exposure::ExposureTable,
     pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::KnowledgeSettings>,
     pub accept_submissions: bool,
-    pub submissions: Option<Spanned<Terms>>,
-    pub tenants: BTreeMap<Spanned<String>, Terms>,
+    pub submissions: Option<Spanned<AuthorPolicy>>,
+    pub tenants: BTreeMap<Spanned<String>, AuthorPolicy>,
     pub capacity: Option<Spanned<CapacityTable>>,
-    /// Those of `[submissions]` or, in a tenant's view, the tenant's.
+    /// The policy of `[submissions]` or, in a tenant's view, the tenant's policy.
     #[serde(skip)]
-    pub terms: Terms,
-    /// In a tenant's view, what tells its runs and guests from others.
+    pub author_policy: AuthorPolicy,
+    /// In a tenant's view, the number that identifies the tenant to the schedulers.
     #[serde(skip)]
-    pub party: Option<u64>,
+    pub tenant_id: Option<u64>,
     #[serde(skip)]
     models: OnceLock<Arc<Models>>,
     #[serde(skip)]
     pub default_limits: LimitTable,
     #[serde(skip)]
     pub named_limits: BTreeMap<Spanned<QualifiedName>, LimitTable>,
+    /// Whether losing these settings would remove a restriction, and not only grants.
+    #[serde(skip)]
+    restricts: bool,
     #[serde(skip)]
     text: String,
 }
@@ -114,7 +117,7 @@ impl LimitTable {
         self.max_steps.is_some() || self.max_tokens.is_some() || self.max_cost.is_some()
     }
 
-    /// `base`, with this table's limits of whole runs.
+    /// Returns `base` with this table's limits on whole runs in place of its own.
     pub fn run_limits_over(self, base: Self) -> Self {
         Self {
             max_steps: self.max_steps.or(base.max_steps),
@@ -143,7 +146,7 @@ impl Config {
                 break;
             }
             let start = rest[..rest.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
-            let problem = mistakes::explain(&store::without_urls(&message), text, start);
+            let problem = diagnostics::explain(&store::without_urls(&message), text, start);
             problems.push(problem.at_offset(&quotable, offset));
             let line = rest[start..].lines().next().unwrap_or_default();
             if line.trim().is_empty()
@@ -166,7 +169,10 @@ impl Config {
                 (error.message().to_owned(), error.span().map_or(offset, |span| span.start))
             }
         };
-        let mut config: Self = toml::from_str(text).map_err(at(0))?;
+        let root = toml::de::DeTable::parse(text).map_err(at(0))?;
+        let has_other_keys = root.get_ref().keys().any(|key| key.get_ref() != "grants");
+        let mut config = Self::deserialize(toml::Deserializer::from(root)).map_err(at(0))?;
+        config.restricts = has_other_keys || config.grants.values().any(|grant| grant.limits_state());
         // `[limits]` holds the defaults beside a table for each name.
         let mut defaults = toml::Table::new();
         for (key, value) in std::mem::take(&mut config.limits) {
@@ -186,8 +192,8 @@ impl Config {
             }
             config.named_limits.insert(Spanned::new(span, QualifiedName::parse(key)), table);
         }
-        config.terms = config.submissions.clone().map(Spanned::into_inner).unwrap_or_default();
-        config.check_terms().map(|()| config)
+        config.author_policy = config.submissions.clone().map(Spanned::into_inner).unwrap_or_default();
+        config.check_policies().map(|()| config)
     }
 
     pub fn allows_builder_tools(&self) -> bool {
@@ -197,8 +203,8 @@ impl Config {
         self.allow_builder_tools.or_else(|| studio().map(is_on)).unwrap_or(true)
     }
 
-    /// A hook may be listed by the NAME of its grant, or by the class name that a workflow gives.
-    /// A tenant's own tool needs no leave to see the tenant's own state.
+    /// Whether an `invoke` node may call this tool. `invoke_hooks` may list the NAME of the tool's grant, or
+    /// the class name that a workflow gives. A tenant's own tool needs no permission to see the tenant's state.
     pub fn allows_hook(&self, name: &QualifiedName, reference: &str) -> bool {
         let class = reference.trim_start_matches('\\');
         let is_listed = |hook: &String| {
@@ -237,17 +243,22 @@ impl Config {
         model: Option<&str>,
     ) -> Result<(String, String), Fault> {
         let given = |name: Option<&str>| name.filter(|name| !name.is_empty()).map(str::to_owned);
-        let usual = self
+        let default_provider = self
             .model
             .provider
             .clone()
             .or_else(|| studio_variable("DEFAULT_PROVIDER"))
             .unwrap_or_else(|| DEFAULT_PROVIDER.to_owned());
-        let (provider, models) = (given(provider).unwrap_or_else(|| usual.clone()), self.models(egress));
-        let usual_model = || {
-            self.model.name.clone().or_else(|| studio_variable("DEFAULT_MODEL")).filter(|_| provider == usual)
+        let (provider, models) =
+            (given(provider).unwrap_or_else(|| default_provider.clone()), self.models(egress));
+        let default_model = || {
+            self.model
+                .name
+                .clone()
+                .or_else(|| studio_variable("DEFAULT_MODEL"))
+                .filter(|_| provider == default_provider)
         };
-        let model = given(model).or_else(usual_model).or_else(|| given(models.default_model(&provider)));
+        let model = given(model).or_else(default_model).or_else(|| given(models.default_model(&provider)));
         models.check(&provider, model.as_deref().unwrap_or_default())?;
         let unnamed = || {
             Fault::new(
@@ -263,7 +274,7 @@ impl Config {
         self.model.provider.is_some() || self.model.name.is_some()
     }
 
-    /// The provider and the model that summarize; empty where the agent's own serves.
+    /// The provider and the model that write summaries. An empty name means the agent's own.
     pub fn summarizer(&self) -> (String, String) {
         let setting = |set: &Option<String>, variable| {
             set.clone().or_else(|| studio_variable(variable)).unwrap_or_default()
@@ -274,15 +285,17 @@ impl Config {
         )
     }
 
-    /// The tables that apply to a guest, of which the first to have a limit decides.
+    /// The tables that apply to a guest, most specific first. The first table that sets a limit decides.
     pub fn limit_tables(&self, [member, grantee]: [&QualifiedName; 2]) -> impl Iterator<Item = &LimitTable> {
-        let is_untrusted = grantee.is_restricted();
-        let named = [self.named_limits.get(member).filter(|_| !is_untrusted), self.named_limits.get(grantee)];
-        let terms = (is_untrusted || self.party.is_some()).then_some(&self.terms.limits);
-        named.into_iter().flatten().chain(terms).chain([&self.default_limits])
+        let is_restricted = grantee.is_restricted();
+        let named =
+            [self.named_limits.get(member).filter(|_| !is_restricted), self.named_limits.get(grantee)];
+        let policy = (is_restricted || self.tenant_id.is_some()).then_some(&self.author_policy.limits);
+        named.into_iter().flatten().chain(policy).chain([&self.default_limits])
     }
 
-    /// `names` go from the most specific to the least, which is the NAME of its grant.
+    /// The limits of one call. `names` are the tool or node type that is called, and then the NAME of its
+    /// grant.
     pub fn limits(&self, names: [&QualifiedName; 2]) -> GuestLimits {
         let setting = |read: fn(&LimitTable) -> Option<NonZeroU32>| {
             self.limit_tables(names).find_map(read).map(|value| value.get() as usize)
@@ -293,12 +306,12 @@ impl Config {
             timeout: setting(|table| table.timeout_ms)
                 .map_or(default.timeout, |ms| Duration::from_millis(ms as u64)),
             memory_bytes,
-            share: self.rooms(memory_bytes).share(),
+            share: self.capacity_limits(memory_bytes).share(),
             output_bytes: setting(|table| table.output_kb).map_or(default.output_bytes, |kb| kb << 10),
         }
     }
 
-    /// How the source with this NAME of a grant is built. A stranger's is never trusted.
+    /// How to build the source whose grant has this NAME. Submitted source is never trusted.
     pub fn build_policy(&self, name: &QualifiedName) -> tenon_compile::BuildPolicy {
         let tables = || self.limit_tables([name; 2]);
         let mut limits = confine::BuildLimits::default();
@@ -322,13 +335,13 @@ impl Config {
         self.grants.get(name).map_or(&NOTHING, |grant| grant)
     }
 
-    /// An error at a key or a value of the file.
+    /// Makes an error that points at a key or a value of the file.
     pub fn problem<T>(&self, at: &Spanned<T>, message: String, help: String) -> Problem {
         Problem::in_file(FILE, message, help).at_offset(&self.text, at.span().start)
     }
 }
 
-/// A name as a key of TOML.
+/// Writes a name as a TOML key, quoted if necessary.
 pub fn key_of(name: &str) -> String {
     let is_bare = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
     if is_bare { name.to_owned() } else { toml::Value::from(name).to_string() }

@@ -4,7 +4,7 @@ use super::catalog::Unresolved;
 use super::{Catalog, Kind, Linker};
 
 impl Linker<'_> {
-    /// The refs that one entry stands for. A broken plugin has none, and is among the problems.
+    /// The refs that one entry stands for. A broken plugin has no refs, and is reported as a problem.
     pub async fn exposed_by(&mut self, entry: &str) -> Result<Vec<String>, Unresolved> {
         let (kind, prefix) = match entry.split_once(':') {
             Some(("tool", "*")) => (Kind::Tool, ""),

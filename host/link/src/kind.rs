@@ -21,7 +21,7 @@ impl Kind {
     /// Every kind.
     pub const ALL: [Self; 5] = [Self::Workflow, Self::Tool, Self::Node, Self::Agent, Self::Schema];
 
-    /// Where its files are, which is also its name in JSON.
+    /// The folder of this kind's files, which is also the kind's name in JSON.
     pub fn folder(self) -> &'static str {
         match self {
             Self::Workflow => "workflows",
@@ -32,12 +32,12 @@ impl Kind {
         }
     }
 
-    /// What stands before the colon in its refs.
-    pub fn sort(self) -> &'static str {
+    /// The word before the colon in a ref, such as `tool`.
+    pub fn ref_prefix(self) -> &'static str {
         self.folder().trim_end_matches('s')
     }
 
-    /// What messages call it.
+    /// The word for this kind in messages.
     pub fn noun(self) -> &'static str {
         match self {
             Self::Workflow => "workflow",
@@ -65,7 +65,7 @@ pub enum Submittable {
 }
 
 impl Submittable {
-    /// The longest content that is taken.
+    /// The largest content that is accepted.
     pub const fn max_bytes(self) -> usize {
         if matches!(self, Self::Component) { 32 << 20 } else { 1 << 20 }
     }

@@ -1,6 +1,5 @@
 //! A project's knowledge bases, with its providers as their source of embeddings.
 
-use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -12,47 +11,41 @@ use tenon_model::{Models, Usage};
 use tenon_package::Digest;
 
 use super::{OWN_FOLDER, Workspace};
-use crate::config::{Config, Loan, Terms};
+use crate::catalog::visible_entries;
+use crate::config::{AuthorPolicy, BundlePermission, Config};
 use crate::{Bundled, BundledBase};
 
 const FOLDER: &str = "knowledge";
 
-/// One knowledge base, opened for one piece of work.
-pub struct Base {
+/// A knowledge base that is open for one search or refresh.
+pub struct OpenKnowledgeBase {
     base: KnowledgeBase,
     embedder: Option<ProviderEmbedder>,
 }
 
 impl Workspace {
     pub(crate) fn all_knowledge_bases(&self) -> Vec<String> {
-        let folders = fs::read_dir(self.root.join(FOLDER))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|entry| entry.path().is_dir());
-        let mut names: Vec<_> = folders
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|name| !name.starts_with('.'))
-            .collect();
-        names.sort();
+        let folder = self.root.join(FOLDER);
+        let mut names = visible_entries(&folder);
+        names.retain(|name| folder.join(name).is_dir());
         names
     }
 
-    /// Those that `asker` may search.
-    pub fn knowledge_bases_for(&self, config: &Config, asker: Owner) -> Vec<String> {
+    /// The names of the knowledge bases that `referrer` may search.
+    pub fn knowledge_bases_for(&self, config: &Config, referrer: Owner) -> Vec<String> {
         let mut names = self.all_knowledge_bases();
-        names.retain(|name| config.terms.lets_use(asker, "knowledge", name));
+        names.retain(|name| config.author_policy.allows_use(referrer, "knowledge", name));
         names
     }
 
-    /// The base with this name or alias; the only one, if `reference` is empty.
+    /// Finds the base with this name or alias. An empty `reference` means the only base.
     pub fn find_knowledge_base(
         &self,
         config: &Config,
-        asker: Owner,
+        referrer: Owner,
         reference: &str,
     ) -> Result<String, (String, String)> {
-        let names = self.knowledge_bases_for(config, asker);
+        let names = self.knowledge_bases_for(config, referrer);
         let has_alias = |name: &&String| {
             config
                 .knowledge
@@ -67,9 +60,10 @@ impl Workspace {
             return Ok(name.clone());
         }
         Err(match reference {
-            _ if names.is_empty() && asker.is_restricted() => {
-                ("no knowledge base is open to submitted definitions".to_owned(), Terms::sharing_help(asker))
-            }
+            _ if names.is_empty() && referrer.is_restricted() => (
+                "no knowledge base is open to submitted definitions".to_owned(),
+                AuthorPolicy::sharing_help(referrer),
+            ),
             _ if names.is_empty() => {
                 ("the project has no knowledge base".to_owned(), format!("put documents in {FOLDER}/NAME/"))
             }
@@ -80,14 +74,19 @@ impl Workspace {
         })
     }
 
-    pub fn open_knowledge_base(&self, config: &Config, name: &str) -> Result<Base, Fault> {
+    pub fn open_knowledge_base(&self, config: &Config, name: &str) -> Result<OpenKnowledgeBase, Fault> {
         let settings = config.knowledge.get(name).cloned().unwrap_or_default();
         let index = self.root.join(OWN_FOLDER).join(FOLDER).join(name);
         self.open_base(config, name, settings, self.documents_of(name), index)
     }
 
-    /// A base that came in a bundle, which has no other.
-    pub fn open_bundled_base(&self, config: &Config, bundle: &Bundled, name: &str) -> Result<Base, Fault> {
+    /// Opens a base that came in a bundle. A bundle can use no other base.
+    pub fn open_bundled_base(
+        &self,
+        config: &Config,
+        bundle: &Bundled,
+        name: &str,
+    ) -> Result<OpenKnowledgeBase, Fault> {
         let missing = || Fault::new(FaultKind::Config, format!("the bundle has no knowledge base `{name}`"));
         let BundledBase { documents, settings } = bundle.contents.bases.get(name).ok_or_else(missing)?;
         if settings
@@ -95,7 +94,7 @@ impl Workspace {
             .as_ref()
             .is_some_and(|provider| !config.models(&self.egress).is_scripted(provider))
         {
-            config.check_loan(bundle, Loan::Model)?;
+            config.check_bundle_permission(bundle, BundlePermission::Model)?;
         }
         let folder = self.bundled_documents(documents);
         let index = folder.with_file_name(format!(
@@ -121,7 +120,7 @@ impl Workspace {
         settings: KnowledgeSettings,
         folder: PathBuf,
         index: PathBuf,
-    ) -> Result<Base, Fault> {
+    ) -> Result<OpenKnowledgeBase, Fault> {
         let embedder = settings.embeddings_provider.clone().map(|provider| {
             let models = config.models(&self.egress).clone();
             let model = settings.embeddings_model.as_deref().or(models.default_embedding_model(&provider)).map(str::to_owned);
@@ -129,11 +128,14 @@ impl Workspace {
             let model = model.ok_or_else(|| Fault::new(FaultKind::Config, unnamed))?;
             Ok(ProviderEmbedder { models, provider, model, usage: Mutex::default() })
         });
-        Ok(Base { base: KnowledgeBase::new(folder, index, settings), embedder: embedder.transpose()? })
+        Ok(OpenKnowledgeBase {
+            base: KnowledgeBase::new(folder, index, settings),
+            embedder: embedder.transpose()?,
+        })
     }
 }
 
-impl Base {
+impl OpenKnowledgeBase {
     pub async fn refresh(
         &self,
         progress: &(dyn Fn(RefreshProgress) + Send + Sync),
@@ -154,7 +156,7 @@ impl Base {
         self.embedder.is_some()
     }
 
-    /// What its embeddings have used so far.
+    /// The tokens that embeddings have used since the base was opened.
     pub fn usage(&self) -> Option<Usage> {
         *lock(&self.embedder.as_ref()?.usage)
     }

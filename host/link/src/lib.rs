@@ -1,23 +1,24 @@
-//! From a project's files to a program: a workflow, and all that it can reach, checked and compiled.
+//! The linker, which turns a project's files into a program: a workflow and everything that it can reach,
+//! checked and compiled.
 
 #![allow(missing_docs, reason = "most of these items are public only to the crates above")]
 
 mod bundled;
 mod catalog;
+mod check;
 pub mod component;
 pub mod config;
-mod copies;
 mod exposure;
 mod kind;
 mod knowledge;
 mod linker;
+mod misplaced;
 mod models;
 mod pin;
+mod redact;
+mod refresh;
 mod submissions;
-mod survey;
 mod targets;
-mod unread;
-mod withheld;
 mod workspace;
 
 use std::collections::HashMap;
@@ -29,47 +30,47 @@ use tenon_graph::{check_depth, is_reserved};
 
 pub use self::bundled::{Bundled, BundledBase, Contents};
 pub use self::catalog::{Catalog, read_text};
-pub use self::copies::{SEALED_VAULT, VAULT_SCOPE};
 pub use self::kind::{Kind, Submittable, is_project};
-pub use self::knowledge::Base;
+pub use self::knowledge::OpenKnowledgeBase;
 pub use self::linker::Linker;
 pub use self::models::ModelUse;
 pub use self::pin::{Pin, Provenance, Wasm};
+pub use self::redact::{check_restored, without_keys, without_secrets};
+pub use self::refresh::{SEALED_VAULT, VAULT_SCOPE};
 pub use self::submissions::{COMPONENTS, GRANTS, Snapshot, SubmissionStore, SubmittedFile};
 pub use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
-pub use self::withheld::{check_restored, without_keys, without_secrets};
 pub use self::workspace::{OWN_FOLDER, Workspace, unwritable};
 
 pub struct Program {
-    pub main: Arc<Flow>,
-    /// By file.
-    pub flows: HashMap<String, Arc<Flow>>,
-    /// Those that guests are granted, by the name in the grant.
+    pub main: Arc<LinkedWorkflow>,
+    /// Every workflow that a run can reach, by file.
+    pub workflows: HashMap<String, Arc<LinkedWorkflow>>,
+    /// The tools that guests may call, by the name in the grant.
     pub granted_tools: HashMap<QualifiedName, Arc<Tool>>,
     pub pin: Pin,
     pub warnings: Vec<Problem>,
-    /// What it needs that is never pinned, and that this machine's files do not have.
-    pub lacking: Vec<String>,
+    /// The keys and knowledge bases that the program needs, that are never pinned, and that this machine lacks.
+    pub missing: Vec<String>,
 }
 
 impl Program {
-    /// Refuses a run that might fail here, and go on well on another server.
-    pub fn check_nothing_lacks(&self) -> tenon_base::Result<()> {
-        let Some(lacking) = self.lacking.first() else { return Ok(()) };
+    /// Refuses to run a program that lacks something here, since another server may have everything.
+    pub fn check_nothing_missing(&self) -> tenon_base::Result<()> {
+        let Some(missing) = self.missing.first() else { return Ok(()) };
         Err(tenon_base::Error::Conflict(format!(
-            "this server lacks {lacking}, so the run is left to one that has it; if none has, resume or cancel the run"
+            "this server lacks {missing}, so the run is left to one that has it; if none has, resume or cancel the run"
         )))
     }
 }
 
 /// A workflow whose references are resolved.
-pub struct Flow {
+pub struct LinkedWorkflow {
     pub graph: tenon_graph::Workflow,
-    /// One for each node.
+    /// What each node refers to, in the order of the nodes.
     pub targets: Vec<Target>,
 }
 
-impl Flow {
+impl LinkedWorkflow {
     /// Checks a caller's initial state, which holds the message at `input`, and fills in its defaults.
     pub fn admit(&self, mut state: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
         let invalid = |message| Fault::new(FaultKind::InvalidInput, message);
@@ -79,7 +80,7 @@ impl Flow {
             )));
         }
         state.values().try_for_each(|value| check_depth(value, 1))?;
-        // A schema that does not speak of the message need not allow for it.
+        // A schema that does not describe `input` need not allow that key.
         let schema = &self.graph.input_schema;
         let is_described = schema.source().pointer("/properties/input").is_some();
         let message = if is_described { None } else { state.shift_remove("input") };

@@ -8,8 +8,8 @@ mod controls;
 mod grants;
 mod guests;
 mod plugins;
-mod strangers;
 mod tools;
+mod untrusted;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -20,9 +20,9 @@ use tenon_graph::{
     Action, BUILT_IN_TYPES, Document, MAX_PROBLEMS_PER_FILE, Node, Reference, Report, Workflow,
 };
 
-use self::agents::Canvas;
+use self::agents::WorkflowScope;
 use super::catalog::Unresolved;
-use super::{Catalog, Flow, Kind, NodeType, Pin, Program, Target, Tool, withheld};
+use super::{Catalog, Kind, LinkedWorkflow, NodeType, Pin, Program, Target, Tool, redact};
 use crate::Workspace;
 use crate::component::Component;
 use crate::config::Config;
@@ -31,24 +31,24 @@ pub struct Linker<'a> {
     pub(super) project: &'a Workspace,
     pub(super) config: Arc<Config>,
     pub catalog: Catalog,
-    /// Supplies the plugins in place of the project.
+    /// The pin that is being linked again. Its plugins are used in place of the project's.
     pinned: Option<Pin>,
     pin: Pin,
     /// The file that is being submitted, which the catalog already shows among the stored ones.
     submitting: Option<String>,
     pub(super) problems: Vec<Problem>,
     has_compile_error: bool,
-    flows: HashMap<String, Arc<Flow>>,
-    /// Files of workflows and names in `tools` grants that have been met, and those not yet linked.
-    met: HashSet<String>,
-    waiting_flows: Vec<String>,
-    waiting_tools: Vec<QualifiedName>,
+    workflows: HashMap<String, Arc<LinkedWorkflow>>,
+    /// The workflow files and granted tools that have been queued, so that each is linked once.
+    queued: HashSet<String>,
+    pending_workflows: Vec<String>,
+    pending_tools: Vec<QualifiedName>,
     granted_tools: HashMap<QualifiedName, Arc<Tool>>,
-    /// By file or plugin name; `None` if it is broken.
+    /// The loaded components, by file or plugin name. A broken component is `None`.
     components: HashMap<String, Option<Arc<Component>>>,
     /// The agents that are being linked as tools of one another, outermost first.
     specialists: Vec<String>,
-    /// Whether what is linked is to go into a bundle.
+    /// Whether the program is being linked for export as a bundle.
     is_exporting: bool,
     /// The agents and the nodes that ask a model, for `tenon check`.
     pub(super) agent_uses: Vec<super::models::AgentUse>,
@@ -58,13 +58,14 @@ pub struct Linker<'a> {
 type Found<T> = Result<Option<T>, Unresolved>;
 
 impl<'a> Linker<'a> {
-    /// Links the project's files as they are now.
+    /// Makes a linker for the project's files as they are now.
     pub fn new(project: &'a Workspace) -> Result<Self> {
         let config = project.config.current()?;
         Ok(Self { config, ..Self::without_settings(project) })
     }
 
-    /// What is shared is still as the settings last said.
+    /// Makes a linker that works even if `tenon.toml` is broken. The last valid settings still decide what is
+    /// shared.
     pub fn without_settings(project: &'a Workspace) -> Self {
         Self {
             project,
@@ -75,10 +76,10 @@ impl<'a> Linker<'a> {
             submitting: None,
             problems: Vec::new(),
             has_compile_error: false,
-            flows: HashMap::new(),
-            met: HashSet::new(),
-            waiting_flows: Vec::new(),
-            waiting_tools: Vec::new(),
+            workflows: HashMap::new(),
+            queued: HashSet::new(),
+            pending_workflows: Vec::new(),
+            pending_tools: Vec::new(),
             granted_tools: HashMap::new(),
             components: HashMap::new(),
             specialists: Vec::new(),
@@ -87,31 +88,31 @@ impl<'a> Linker<'a> {
         }
     }
 
-    /// The program that a run began with.
+    /// Links the program that a run began with, from the run's pin.
     pub async fn relink(project: &'a Workspace, pin: Pin) -> Result<Program> {
         let main = pin.main.clone();
         project.refresh_submissions().await?;
         let config = project.config.current()?;
         let mut catalog = Catalog::of_pin(project, config.clone(), &pin);
         let mut live = Catalog::of_project(project, config);
-        let mut lacking = Vec::new();
+        let mut missing = Vec::new();
         for file in pin.files.keys().filter(|_| pin.bundle.is_none()) {
             let live_value = || Some(live.document(file).ok()?.value().clone());
             if let Some((text, is_whole)) =
-                catalog.document(file).ok().and_then(|pinned| withheld::with_keys(&pinned, live_value))
+                catalog.document(file).ok().and_then(|pinned| redact::with_keys(&pinned, live_value))
             {
                 catalog.replace(file, text);
-                lacking.extend((!is_whole).then(|| format!("the key in {file}")));
+                missing.extend((!is_whole).then(|| format!("the key in {file}")));
             }
         }
         let bases = pin.knowledge.values().filter(|_| pin.bundle.is_none());
         let absent = bases.filter(|name| !project.documents_of(name).is_dir());
-        lacking.extend(absent.map(|name| format!("the knowledge base `{name}`")));
-        let (bundle, waiting_tools) = (pin.bundle.clone(), pin.granted_tools.clone());
-        let linker = Self { catalog, waiting_tools, pinned: Some(pin), ..Self::new(project)? };
+        missing.extend(absent.map(|name| format!("the knowledge base `{name}`")));
+        let (bundle, pending_tools) = (pin.bundle.clone(), pin.granted_tools.clone());
+        let linker = Self { catalog, pending_tools, pinned: Some(pin), ..Self::new(project)? };
         match bundle {
             Some(bundle) => linker.bundled_program(&main, bundle).boxed().await,
-            None => Ok(Program { lacking, ..linker.program(&main).boxed().await? }),
+            None => Ok(Program { missing, ..linker.program(&main).boxed().await? }),
         }
     }
 
@@ -119,27 +120,27 @@ impl<'a> Linker<'a> {
         let closed =
             |(message, help)| Error::Refused(tenon_base::Refusal::Denied, format!("{message}; {help}"));
         let main = &self.catalog.entry(main).map_err(closed)?;
-        self.want_flow(main);
+        self.queue_workflow(main);
         if self.pinned.is_none() {
             Box::pin(self.check_operator_approvals()).await;
         }
-        self.link_waiting().await;
+        self.link_pending().await;
         self.check()?;
         self.pin.granted_tools = self.granted_tools.keys().cloned().collect();
         self.pin.granted_tools.sort();
         Ok(Program {
-            main: self.flows[main].clone(),
-            flows: self.flows,
+            main: self.workflows[main].clone(),
+            workflows: self.workflows,
             granted_tools: self.granted_tools,
             pin: Pin { main: main.to_owned(), ..self.pin },
             warnings: self.problems,
-            lacking: Vec::new(),
+            missing: Vec::new(),
         })
     }
 
-    /// Fails if anything so far was wrong.
+    /// Sorts the problems that have been found so far, and fails if any is an error.
     pub fn check(&mut self) -> Result<()> {
-        self.excuse_stored_definitions();
+        self.downgrade_stored_errors();
         self.hide_settings_from_tenants();
         self.problems.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
         self.problems.dedup();
@@ -159,14 +160,10 @@ impl<'a> Linker<'a> {
         }
     }
 
-    /// A check that came after a definition was pinned, bundled or stored must not stop it from linking.
-    fn excuse_stored_definitions(&mut self) {
-        let is_stored_submission = |file: &str| {
-            let folder = Owner::plain_path(file).split('/').next().unwrap_or_default();
-            Owner::of_file(file).is_restricted()
-                && self.submitting.as_deref() != Some(file)
-                && self.catalog.stock().get(folder, Catalog::name_of(file)).is_some()
-        };
+    /// Turns the errors of newer checks into warnings, so that an older pin, bundle or submission still links.
+    fn downgrade_stored_errors(&mut self) {
+        let is_stored_submission =
+            |file: &str| self.submitting.as_deref() != Some(file) && self.catalog.submitted(file).is_some();
         for problem in
             self.problems.iter_mut().filter(|problem| problem.kind == ProblemKind::FormerlyAccepted)
         {
@@ -176,33 +173,33 @@ impl<'a> Linker<'a> {
         }
     }
 
-    /// What a user asked for by name, or the reason why there is none.
+    /// Returns what a user asked for by name, or the reason why it cannot be used.
     pub fn require<T>(&mut self, found: Found<T>) -> Result<T> {
         let found = found.map_err(|(message, help)| Error::Request(format!("{message}; {help}")))?;
         self.check()?;
         Ok(found.expect("a broken definition is reported as an error"))
     }
 
-    pub(super) fn want_flow(&mut self, file: &str) {
-        if self.met.insert(file.to_owned()) {
-            self.waiting_flows.push(file.to_owned());
+    pub(super) fn queue_workflow(&mut self, file: &str) {
+        if self.queued.insert(file.to_owned()) {
+            self.pending_workflows.push(file.to_owned());
         }
     }
 
-    pub(super) async fn link_waiting(&mut self) {
-        let asker = self.catalog.asker;
+    pub(super) async fn link_pending(&mut self) {
+        let referrer = self.catalog.referrer;
         loop {
-            if let Some(file) = self.waiting_flows.pop() {
-                self.ask_as(Owner::of_file(&file));
-                Box::pin(self.link_flow(file)).await;
-            } else if let Some(name) = self.waiting_tools.pop() {
+            if let Some(file) = self.pending_workflows.pop() {
+                self.set_referrer(Owner::of_file(&file));
+                Box::pin(self.link_workflow(file)).await;
+            } else if let Some(name) = self.pending_tools.pop() {
                 // A grant that names nothing allows nothing; `check` points it out.
-                self.ask_as(if name.is_restricted() { name.owner() } else { Owner::Project });
+                self.set_referrer(if name.is_restricted() { name.owner() } else { Owner::Project });
                 if let Ok(Some(tool)) = self.tool(name.plain()).await {
                     self.granted_tools.insert(name, tool);
                 }
             } else {
-                self.ask_as(asker);
+                self.set_referrer(referrer);
                 return;
             }
         }
@@ -210,11 +207,11 @@ impl<'a> Linker<'a> {
 
     fn document(&mut self, file: &str) -> Option<Arc<Document>> {
         let document = self.catalog.document(file).map_err(|problem| self.problems.push(*problem)).ok()?;
-        self.pin.files.entry(file.to_owned()).or_insert_with(|| withheld::without_keys(&document));
+        self.pin.files.entry(file.to_owned()).or_insert_with(|| redact::without_keys(&document));
         Some(document)
     }
 
-    async fn link_flow(&mut self, file: String) {
+    async fn link_workflow(&mut self, file: String) {
         let Some(document) = self.document(&file) else { return };
         let mut graph = self.reporting(&document, |report| Workflow::read(Catalog::name_of(&file), report));
         let mut typed = Vec::new();
@@ -223,7 +220,7 @@ impl<'a> Linker<'a> {
                 typed.push((node, node_type));
             }
         }
-        // In one report, which bounds the checking of them all.
+        // All nodes share one report, which bounds the total work of checking them.
         self.reporting(&document, |report| {
             for (node, node_type) in typed {
                 node.apply_type(&node_type.spec, report);
@@ -236,7 +233,7 @@ impl<'a> Linker<'a> {
             let target = if is_bound {
                 None
             } else {
-                self.target(node, Canvas { graph: &graph, document: &document }).await
+                self.target(node, WorkflowScope { graph: &graph, document: &document }).await
             };
             let target = target.unwrap_or(Target::Nothing);
             if let Target::Tool(tool) = &target {
@@ -244,7 +241,7 @@ impl<'a> Linker<'a> {
             }
             targets.push(target);
         }
-        self.flows.insert(file, Arc::new(Flow { graph, targets }));
+        self.workflows.insert(file, Arc::new(LinkedWorkflow { graph, targets }));
     }
 
     fn reporting<T>(&mut self, document: &Document, read: impl FnOnce(&Report) -> T) -> T {
@@ -254,8 +251,8 @@ impl<'a> Linker<'a> {
         read
     }
 
-    async fn target(&mut self, node: &Node, canvas: Canvas<'_>) -> Option<Target> {
-        let document = canvas.document;
+    async fn target(&mut self, node: &Node, scope: WorkflowScope<'_>) -> Option<Target> {
+        let document = scope.document;
         let (reference, found) = match &node.action {
             Action::Custom { .. } => {
                 let reference =
@@ -272,7 +269,7 @@ impl<'a> Linker<'a> {
             }
             Action::RunWorkflow(run) => (&run.workflow, self.child(&run.workflow.name, document.file())),
             Action::Model(model) => {
-                return Box::pin(self.model_node(node, model, canvas)).await.map(Target::Agent);
+                return Box::pin(self.model_node(node, model, scope)).await.map(Target::Agent);
             }
             Action::Rag { search, .. } => {
                 return self.knowledge_base(&search.base, document).map(Target::Knowledge);
@@ -310,7 +307,7 @@ impl<'a> Linker<'a> {
                 "repeat its steps with a `loop` node".to_owned(),
             ));
         }
-        self.want_flow(&file);
+        self.queue_workflow(&file);
         Ok(Some(Target::Workflow(file)))
     }
 
@@ -325,12 +322,12 @@ impl<'a> Linker<'a> {
     }
 
     fn knowledge_base(&mut self, reference: &Reference, document: &Document) -> Option<String> {
-        let asker = Owner::of_file(document.file());
-        let key = asker.qualify(&reference.name);
+        let referrer = Owner::of_file(document.file());
+        let key = referrer.qualify(&reference.name);
         let pinned = self.pinned.as_ref().and_then(|pin| pin.knowledge.get(&key).cloned());
         let found = match pinned {
-            Some(name) if self.config.terms.lets_use(asker, "knowledge", &name) => Ok(name),
-            _ => self.project.find_knowledge_base(&self.config, asker, &reference.name),
+            Some(name) if self.config.author_policy.allows_use(referrer, "knowledge", &name) => Ok(name),
+            _ => self.project.find_knowledge_base(&self.config, referrer, &reference.name),
         };
         let name = found
             .map_err(|(message, help)| {

@@ -26,9 +26,10 @@ pub struct ModelUse {
     pub api_key: Option<String>,
     pub needs_tools: bool,
     pub embeds: bool,
-    /// The index of the agent that uses it, and the field that names it. Without one, `tenon.toml` names it.
+    /// The index of the agent that uses the model, and the field that names it. `None` means that `tenon.toml`
+    /// names it.
     named_by: Option<(usize, &'static str)>,
-    /// Whether an agent or a node asks it, so that it needs a key.
+    /// Whether an agent or a node calls the model, so that a key is needed.
     is_asked: bool,
 }
 
@@ -48,7 +49,7 @@ impl Linker<'_> {
                 self.link_one(kind, file).await;
             }
         }
-        self.link_waiting().await;
+        self.link_pending().await;
         self.models()
     }
 
@@ -172,7 +173,8 @@ impl Linker<'_> {
             let listed = provider.default_model.iter().chain(&provider.models);
             named.extend(listed.map(|model| (name.get_ref().as_str(), model.as_str())));
         }
-        let allowed = config.tenants.values().chain([&config.terms]).flat_map(|terms| &terms.models);
+        let allowed =
+            config.tenants.values().chain([&config.author_policy]).flat_map(|policy| &policy.models);
         named.extend(allowed.filter_map(|entry| entry.split_once('/')).filter(|(_, model)| *model != "*"));
 
         let embedding = config.knowledge.values().filter_map(|settings| {

@@ -15,24 +15,24 @@ use crate::Bundled;
 pub struct Pin {
     /// The file of the workflow that runs first.
     pub main: String,
-    /// Texts by path.
+    /// The text of each file, by path.
     pub files: BTreeMap<String, String>,
-    /// Digests by plugin name.
+    /// The digest of each plugin, by name.
     pub plugins: BTreeMap<String, String>,
-    /// For those plugins that have any.
+    /// The provenance of each plugin that has any, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub provenance: BTreeMap<String, Provenance>,
     /// The knowledge base that each reference meant. Their documents are not pinned.
     pub knowledge: BTreeMap<QualifiedName, String>,
     /// The names by which guests could call tools.
     pub granted_tools: Vec<QualifiedName>,
-    /// Set if all of it came in a bundle.
+    /// The bundle that the whole program came in, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<Bundled>,
     /// The plugins' components and a bundle's blobs, by digest. Each is a blob of its own.
     #[serde(skip)]
     pub components: BTreeMap<String, Wasm>,
-    /// Its own, as of the first save. Only a program's pin is saved, and that never changes.
+    /// The pin's own digest, computed once. Only a program's pin is saved, and a program never changes.
     #[serde(skip)]
     pub digest: OnceLock<String>,
 }
@@ -41,7 +41,7 @@ pub struct Pin {
 pub struct Provenance {
     pub id: Option<String>,
     pub signature: Option<String>,
-    /// The descriptions that its toolchain left out.
+    /// The descriptions that the plugin's toolchain left out.
     pub docs: Option<String>,
 }
 
@@ -49,22 +49,23 @@ pub struct Provenance {
 #[derive(Clone)]
 pub enum Wasm {
     Bytes(Arc<[u8]>),
-    /// With the plugin's name and source, in case the copy is damaged.
+    /// A copy in the plugin cache. The name and the source serve to fetch the plugin again if the copy is
+    /// damaged.
     Cached(Arc<(PluginCache, String, PackageSource, Digest)>),
     Stored,
 }
 
 impl Wasm {
-    /// Bytes that do have this digest.
+    /// Reads the bytes, which are checked to have this digest.
     pub async fn read(&self, digest: &str, store: &dyn Store) -> Result<Arc<[u8]>> {
         match self {
             Self::Bytes(wasm) => Ok(wasm.clone()),
             Self::Stored => blob(store, digest).await.map(Arc::from),
-            Self::Cached(shelved) => {
-                let (shelf, name, source, digest) = &**shelved;
-                Ok(match shelf.get(digest) {
+            Self::Cached(cached) => {
+                let (cache, name, source, digest) = &**cached;
+                Ok(match cache.get(digest) {
                     Some(copy) => copy.into(),
-                    None => shelf.load(name, source, digest).await?.into(),
+                    None => cache.load(name, source, digest).await?.into(),
                 })
             }
         }
@@ -80,7 +81,7 @@ impl Pin {
         serde_json::to_vec(self).expect("a pin has only text keys")
     }
 
-    /// Returns the digests of its blobs, its own first.
+    /// Stores the pin and its components. Returns the digests of the blobs, the pin's own first.
     pub async fn save(&self, store: &dyn Store) -> Result<Vec<String>> {
         let own_digest = self.digest().to_owned();
         if !store.has_blob(&own_digest).await? {
@@ -108,9 +109,6 @@ impl Pin {
 }
 
 async fn blob(store: &dyn Store, digest: &str) -> Result<Vec<u8>> {
-    store.blob(digest).await?.ok_or_else(|| lost(digest))
-}
-
-fn lost(digest: &str) -> Error {
-    Error::System(format!("the store has lost the run's definitions (blob {digest}); restore a backup"))
+    let lost = || format!("the store has lost the run's definitions (blob {digest}); restore a backup");
+    store.blob(digest).await?.ok_or_else(|| Error::System(lost()))
 }

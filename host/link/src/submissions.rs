@@ -1,4 +1,4 @@
-//! What has been submitted to one handle. The store holds it, and this is a recent copy.
+//! The submissions of one workspace. The store holds them, and this module keeps a recent copy.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -9,31 +9,32 @@ use tenon_access::TenantGrant;
 use tenon_base::{StoreError, digest, lock};
 use tenon_store::{Durability, KvWrite, Store};
 
-/// Folders beside those of definitions.
+/// The folders of submitted components and of a tenant's grants.
 pub const COMPONENTS: &str = "components";
 pub const GRANTS: &str = "grants";
 
-/// A stored format: its keys are `FOLDER/NAME`, and `VERSION`.
+/// The store's scope for submissions. Its keys, `FOLDER/NAME` and `VERSION`, are a stored format.
 const SCOPE: &str = "submissions";
-/// Takes a new value after each change.
+/// The key that gets a new value after each change.
 const VERSION: &str = "version";
 /// How long another process's change may go unseen.
 pub(crate) const FRESH_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct SubmissionStore {
-    stock: Mutex<Arc<Snapshot>>,
-    /// When the store was last asked. Held while it is read or written.
+    snapshot: Mutex<Arc<Snapshot>>,
+    /// When the store was last read. The lock is held while the store is read or written.
     checked: tokio::sync::Mutex<Option<Instant>>,
-    /// Held while something is checked and stored, so that one handle compiles one thing at a time.
-    pub turn: tokio::sync::Mutex<()>,
+    /// A lock that is held while a submission is checked and stored, so that a workspace compiles one thing at
+    /// a time.
+    pub write_lock: tokio::sync::Mutex<()>,
 }
 
-/// All of it at one moment.
+/// All submissions at one moment.
 #[derive(Clone, Default)]
 pub struct Snapshot {
     version: Option<Vec<u8>>,
-    /// By `FOLDER/NAME`.
+    /// The files, by `FOLDER/NAME`.
     items: BTreeMap<String, SubmittedFile>,
 }
 
@@ -54,7 +55,7 @@ impl SubmittedFile {
         Self { digest: digest(&bytes), extension, bytes }
     }
 
-    /// As that of a file with this content.
+    /// The version, which equals the version of a project's file with the same content.
     pub fn version(&self) -> &str {
         &self.digest[..32]
     }
@@ -72,7 +73,7 @@ impl Snapshot {
         from_there.map_while(move |(key, item)| Some((key.strip_prefix(&prefix)?, item)))
     }
 
-    /// One that this version cannot read grants nothing.
+    /// The tenant's grants. A grant that this release cannot read grants nothing.
     pub fn grants(&self) -> impl Iterator<Item = (&str, TenantGrant)> {
         self.list(GRANTS).filter_map(|(name, item)| {
             let grant =
@@ -87,12 +88,12 @@ impl Snapshot {
         })
     }
 
-    /// How many things there are, and their bytes.
+    /// The number of files, and their total bytes.
     pub fn size(&self) -> (usize, usize) {
         (self.items.len(), self.items.values().map(|item| item.bytes.len()).sum())
     }
 
-    /// The `FOLDER/NAME` of all that is not the same in both.
+    /// The `FOLDER/NAME` of each file that differs between the two snapshots.
     pub fn differences(&self, other: &Self) -> BTreeSet<String> {
         let differs = |key: &&String| {
             self.items.get(*key).map(|item| &item.digest) != other.items.get(*key).map(|item| &item.digest)
@@ -100,7 +101,7 @@ impl Snapshot {
         self.items.keys().chain(other.items.keys()).filter(differs).cloned().collect()
     }
 
-    /// As it would be after a change.
+    /// The snapshot as it would be after one file is replaced or removed.
     pub fn with(&self, folder: &str, name: &str, item: Option<SubmittedFile>) -> Self {
         let mut changed = self.clone();
         changed.items.remove(&key_of(folder, name));
@@ -110,8 +111,8 @@ impl Snapshot {
 }
 
 impl SubmissionStore {
-    pub fn stock(&self) -> Arc<Snapshot> {
-        lock(&self.stock).clone()
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        lock(&self.snapshot).clone()
     }
 
     pub async fn refresh(&self, store: &dyn Store) -> Result<(), StoreError> {
@@ -123,13 +124,13 @@ impl SubmissionStore {
         Ok(())
     }
 
-    /// The stock as the store has it at this moment.
-    pub async fn present(&self, store: &dyn Store) -> Result<Arc<Snapshot>, StoreError> {
+    /// Reads the snapshot from the store, however recent the cached copy is.
+    pub async fn reload(&self, store: &dyn Store) -> Result<Arc<Snapshot>, StoreError> {
         let _reading = self.checked.lock().await;
-        self.read(store).await.map(|()| self.stock())
+        self.read(store).await.map(|()| self.snapshot())
     }
 
-    /// Returns once the change is on the disk.
+    /// Replaces or removes one file, and returns once the change is on the disk.
     pub async fn change(
         &self,
         store: &dyn Store,
@@ -137,7 +138,7 @@ impl SubmissionStore {
         name: &str,
         item: Option<SubmittedFile>,
     ) -> Result<(), StoreError> {
-        let (_writing, before) = (self.checked.lock().await, self.stock());
+        let (_writing, before) = (self.checked.lock().await, self.snapshot());
         let write = |key: String, expected, value| KvWrite { scope: SCOPE.to_owned(), key, expected, value };
         let value = item.as_ref().map(|item| item.bytes.to_vec());
         store.kv_put(write(key_of(folder, name), None, value), Durability::Process).await?;
@@ -145,7 +146,7 @@ impl SubmissionStore {
         let publish =
             |expected| store.kv_put(write(VERSION.to_owned(), expected, version.clone()), Durability::Disk);
         match publish(Some(before.version.clone())).await {
-            Ok(()) => *lock(&self.stock) = Snapshot { version, ..before.with(folder, name, item) }.into(),
+            Ok(()) => *lock(&self.snapshot) = Snapshot { version, ..before.with(folder, name, item) }.into(),
             // Another process has changed something too.
             Err(StoreError::KvConflict | StoreError::Damaged(_)) => {
                 publish(None).await?;
@@ -159,12 +160,12 @@ impl SubmissionStore {
     /// The version is read first, so that a copy is never taken for newer than it is.
     async fn read(&self, store: &dyn Store) -> Result<(), StoreError> {
         let version = store.kv_get_lossy(SCOPE, VERSION).await?;
-        if version != self.stock().version {
-            // A damaged submission then fails alone, and can be replaced.
+        if version != self.snapshot().version {
+            // The read is lossy, so that a damaged submission fails alone and can be replaced.
             let entries = store.kv_entries_lossy(SCOPE, None, usize::MAX).await?.into_iter();
             let items = entries.filter(|(key, _)| key != VERSION);
             let items = items.map(|(key, bytes)| (key, SubmittedFile::new(bytes.into()))).collect();
-            *lock(&self.stock) = Snapshot { version, items }.into();
+            *lock(&self.snapshot) = Snapshot { version, items }.into();
         }
         Ok(())
     }

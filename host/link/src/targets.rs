@@ -16,7 +16,7 @@ pub enum Target {
     Nothing,
     NodeType(Arc<NodeType>),
     Tool(Arc<Tool>),
-    /// A key of `Program::flows`, since workflows may run each other.
+    /// A key of `Program::workflows`, since workflows may run each other.
     Workflow(String),
     Agent(Arc<Agent>),
     /// The name of a knowledge base.
@@ -25,20 +25,20 @@ pub enum Target {
 
 #[derive(Clone)]
 pub struct NodeType {
-    /// What workflows call it: `NAME` or `PLUGIN/NAME`.
+    /// The name that workflows use: `NAME` or `PLUGIN/NAME`.
     pub name: String,
     pub spec: NodeSpec,
     pub component: Arc<Component>,
 }
 
-/// Whatever can be called with JSON and returns JSON.
+/// Anything that can be called with JSON and returns JSON.
 pub struct Tool {
-    /// Its plain ref, without `tool:`.
+    /// The tool's ref, without `tool:`.
     pub name: String,
-    /// Its `name` is the one that a model sees.
+    /// What a model sees of the tool, including the name that the model calls.
     pub spec: ToolSpec,
     pub body: ToolBody,
-    /// Further refs that mean it, or a set that it is in.
+    /// Other refs that mean this tool, or a set that contains it.
     pub aliases: Vec<String>,
     pub(crate) grantee: QualifiedName,
 }
@@ -46,7 +46,7 @@ pub struct Tool {
 pub enum ToolBody {
     Guest(Arc<Component>),
     Toolkit(&'static tenon_toolkit::BuiltInTool),
-    /// With the NAME of its grant.
+    /// A webhook, and the NAME of its grant.
     Webhook(Webhook, QualifiedName),
     /// The tool `spec.name` of this server.
     Mcp(String),
@@ -55,7 +55,7 @@ pub enum ToolBody {
         top_k: Option<u32>,
         threshold: Option<f64>,
     },
-    /// A key of `Program::flows`.
+    /// A key of `Program::workflows`.
     Workflow(String),
     /// A `run_workflow` node in tool mode, and its workflow's key.
     WorkflowNode(RunWorkflow, String),
@@ -67,24 +67,24 @@ pub enum ToolBody {
 /// A model, with its prompt and its tools.
 #[derive(Default)]
 pub struct Agent {
-    /// What its conversation is kept under.
+    /// The name under which the agent's conversation is stored.
     pub name: String,
-    /// Who chose its models.
+    /// The author who chose the agent's models.
     pub owner: Owner,
     pub settings: AgentSettings,
     pub offers: Vec<Offer>,
     pub provider_tools: Vec<ProviderTool>,
-    /// What its toolkits add to the system prompt.
+    /// The text that the agent's toolkits add to the system prompt.
     pub guidelines: Vec<&'static str>,
     pub output: Option<Schema>,
-    /// Names of tools to approve that only an MCP server can vouch for.
+    /// Names in `require_tool_approval` that can be checked only once an MCP server lists its tools.
     pub unconfirmed_approvals: Vec<String>,
 }
 
 impl Agent {
-    /// Its model and that model's settings, with no conversation.
+    /// A request with the agent's model and settings, and no conversation.
     ///
-    /// An empty name stands for the default. It is looked up only as the request leaves, so that a
+    /// An empty name stands for the default. The default is looked up only as the request leaves, so that a
     /// journal does not depend on the settings of the machine that reads it.
     pub fn request(&self) -> Request {
         let settings = &self.settings;
@@ -109,17 +109,23 @@ impl Agent {
 
 #[derive(Clone)]
 pub enum Offer {
-    /// With the arguments that the model does not set.
+    /// One tool, and the fixed arguments that the model does not set.
     Tool(Arc<Tool>, Option<ValueTemplate>),
     /// The tools of an MCP server, which are known only once it is asked.
     Server(String, Binding),
+}
+
+impl Offer {
+    pub(crate) fn tool(&self) -> Option<&Tool> {
+        if let Self::Tool(tool, _) = self { Some(tool) } else { None }
+    }
 }
 
 impl Tool {
     /// Checks the input of a call, and fills in its defaults.
     pub fn admit(&self, input: &mut Value) -> Result<(), Fault> {
         tenon_graph::check_depth(input, 0)?;
-        // What takes a message takes it bare too.
+        // A tool that takes a message also accepts the message as a bare string.
         if input.is_string() && matches!(self.body, ToolBody::Workflow(_) | ToolBody::Specialist(_)) {
             *input = Map::from_iter([("input".to_owned(), input.take())]).into();
         }
@@ -130,7 +136,7 @@ impl Tool {
             ));
         }
         match self.body {
-            // Its workflow checks it, knowing that the message may stand beside the schema.
+            // The workflow checks its own input, since the message may be outside its schema.
             ToolBody::Workflow(_) => Ok(()),
             _ => self.spec.input_schema.validate(input, format_args!("the input of `{}`", self.name)),
         }
@@ -145,19 +151,20 @@ impl Tool {
         Self { name, spec, body, aliases: Vec::new(), grantee }
     }
 
-    /// Outside a run, where no agent or bundle adds to the list.
+    /// Whether a call outside a run needs approval. In a run, an agent or a bundle can also require approval.
     pub fn requires_approval(&self, config: &Config) -> bool {
         self.spec.require_approval
             || config.require_approval.iter().any(|name| self.is_named(name.get_ref().as_str()))
     }
 
-    /// Its name in the operator's settings, which a stranger's tool cannot share with the project's.
+    /// The tool's name in the operator's settings. A submitted tool never shares this name with a tool of the
+    /// project.
     pub fn grantee(&self) -> &QualifiedName {
         &self.grantee
     }
 
     /// Whether a plugin, an MCP server or a submission chose the name that a model sees.
-    pub fn is_named_by_a_stranger(&self) -> bool {
+    pub fn has_untrusted_name(&self) -> bool {
         match &self.body {
             ToolBody::Guest(component) if component.is_plugin() => true,
             ToolBody::Node(node, _) if node.component.is_plugin() => true,
@@ -173,12 +180,12 @@ impl Tool {
 }
 
 impl NodeType {
-    /// The refs that it has as a tool.
+    /// The refs that mean this node type when it is used as a tool.
     pub fn refs(&self) -> [String; 2] {
         [self.name.clone(), format!("toolkit:{}", self.name)]
     }
 
-    /// As [`Tool::is_named`].
+    /// Whether `name` means this node type, by the rules of [`Tool::is_named`].
     pub fn is_named(&self, name: &str) -> bool {
         means(name, &self.spec.name, self.refs().iter())
     }

@@ -13,16 +13,16 @@ use tenon_base::files::FileReader;
 use tenon_base::{Error, Owner, QualifiedName, Result, throttled};
 use tenon_store::Store;
 
-use super::copies::Copies;
+use super::refresh::SharedRead;
 use super::submissions::{FRESH_FOR, SubmissionStore};
 use crate::component::Components;
-use crate::config::{ConfigFile, Settings};
+use crate::config::{ConfigFile, ConfigView};
 
 pub const OWN_FOLDER: &str = ".tenon";
 
 pub struct Workspace {
     pub root: PathBuf,
-    pub config: Arc<Settings>,
+    pub config: Arc<ConfigView>,
     /// Reads the definitions and their sources.
     pub files: Arc<FileReader>,
     /// `None` for the project itself.
@@ -35,20 +35,20 @@ pub struct Workspace {
     pub components: Arc<Components>,
     /// Plugins that the embedding program supplied, by name.
     pub registered: BTreeMap<String, Arc<[u8]>>,
-    /// Whether the vaults are in the store, so that this process has only copies of them.
-    keeps_copies: bool,
-    pub(super) copies: Copies,
-    /// The copy of the operator's vault, which the project and all its tenants share.
-    pub(super) operators_copy: Arc<Copies>,
+    /// Whether the vaults are in the store, so that this process only caches them.
+    is_vault_in_store: bool,
+    pub(super) own_refresh: SharedRead,
+    /// Refreshes the operator's vault, whose cached copy the project and all tenants share.
+    pub(super) operators_refresh: Arc<SharedRead>,
 }
 
 pub struct Tenant {
     pub name: String,
-    /// Knows the tenant's vault, and neither the operator's vault nor the environment.
+    /// An egress that knows the tenant's vault, and neither the operator's vault nor the environment.
     pub egress: Egress,
-    /// Says which key all vaults are under.
+    /// The operator's store, which records the key that encrypts all vaults.
     pub operators_store: Arc<dyn Store>,
-    /// Has the secrets of shared tools and of providers.
+    /// The operator's vault, which has the secrets of shared tools and of providers.
     pub operators_vault: Vault,
 }
 
@@ -65,7 +65,7 @@ impl Workspace {
         let secrets = Secrets::from_environment().with_vault(vault.clone());
         Self {
             root,
-            config: Settings::of_project(config).into(),
+            config: ConfigView::of_project(config).into(),
             files: Arc::default(),
             tenant: None,
             submissions: Arc::default(),
@@ -75,13 +75,13 @@ impl Workspace {
             secrets,
             components: Arc::default(),
             registered,
-            keeps_copies: is_vault_in_store,
-            copies: Copies::default(),
-            operators_copy: Arc::default(),
+            is_vault_in_store: is_vault_in_store,
+            own_refresh: SharedRead::default(),
+            operators_refresh: Arc::default(),
         }
     }
 
-    /// Each field is either the tenant's own, or holds nothing of any tenant's.
+    /// Makes a tenant's workspace. Each field is either the tenant's own, or holds nothing of any tenant's.
     pub fn of_tenant(&self, name: &str, store: Arc<dyn Store>) -> Self {
         let (vault, submissions) = (self.vault.of_tenant(name), Arc::<SubmissionStore>::default());
         let secrets = Secrets::from_map(BTreeMap::<String, String>::new()).with_vault(vault.clone());
@@ -97,14 +97,14 @@ impl Workspace {
             store,
             vault,
             secrets,
-            copies: Copies::default(),
+            own_refresh: SharedRead::default(),
             root: self.root.clone(),
             files: self.files.clone(),
             egress: self.egress.clone(),
             components: self.components.clone(),
             registered: self.registered.clone(),
-            keeps_copies: self.keeps_copies,
-            operators_copy: self.operators_copy.clone(),
+            is_vault_in_store: self.is_vault_in_store,
+            operators_refresh: self.operators_refresh.clone(),
         }
     }
 
@@ -123,7 +123,7 @@ impl Workspace {
         if self.tenant.is_some() { Owner::Tenant } else { Owner::Submitter }
     }
 
-    /// A grant's credentials are those of whoever wrote the grant.
+    /// The egress that adds the credentials of whoever wrote this name's grant.
     pub fn egress_of(&self, who: &QualifiedName) -> &Egress {
         match &self.tenant {
             Some(tenant) if who.grantor() == Owner::Tenant => &tenant.egress,
@@ -134,9 +134,9 @@ impl Workspace {
     /// Reads what other processes have submitted, and the vault of a shared store.
     pub async fn refresh_submissions(&self) -> Result<()> {
         let accepts_submissions = self.config.current()?.accept_submissions;
-        if self.keeps_copies {
-            // A vault that cannot be read says so to whatever needs it.
-            let refreshed = self.refresh_copies(FRESH_FOR).await;
+        if self.is_vault_in_store {
+            // An unreadable vault is reported later, to whatever needs a secret.
+            let refreshed = self.refresh_from_store(FRESH_FOR).await;
             refreshed.or_else(|error| if accepts_submissions { Err(error) } else { Ok(()) })?;
         } else if accepts_submissions {
             self.submissions.refresh(&*self.store).await?;
@@ -148,7 +148,7 @@ impl Workspace {
         tenon_package::PluginCache::new(&self.root, self.root.join(OWN_FOLDER).join("plugins"))
     }
 
-    /// Makes `.tenon`, which keeps itself out of git.
+    /// Creates `.tenon`, with a `.gitignore` that keeps the folder out of git.
     pub fn make_own_folder(&self) -> Result<()> {
         let folder = self.root.join(OWN_FOLDER);
         let make = || -> io::Result<()> {
@@ -156,7 +156,7 @@ impl Workspace {
                 fs::create_dir_all(&folder)?;
                 fs::write(folder.join(".gitignore"), "*\n")?;
             }
-            // A project that cannot be written may still have all that it needs.
+            // A read-only project can still run, so this failure is only logged.
             if let Err(error) = self.config.update_marker() {
                 throttled!(tracing::info!("cannot update the marker of the settings: {error}"));
             }

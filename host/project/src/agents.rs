@@ -63,7 +63,7 @@ impl Project {
         self.shared.vault.clone()
     }
 
-    async fn refreshed_base(&self, reference: &str) -> Result<(tenon_link::Base, Refreshed)> {
+    async fn refreshed_base(&self, reference: &str) -> Result<(tenon_link::OpenKnowledgeBase, Refreshed)> {
         self.refresh().await?;
         let config = self.shared.config.current()?;
         let name = self

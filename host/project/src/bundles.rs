@@ -133,7 +133,7 @@ impl Project {
         self.check_operator("export a bundle")?;
         let (config, (linker, main)) =
             (self.shared.config.current()?, self.latest_linker(&workflow.program.pin).await?);
-        let (pin, bodies) = linker.gather(&main).await?;
+        let (pin, bodies) = linker.collect_for_bundle(&main).await?;
         let (mut bundle, mut warnings) = (Bundle::default(), Vec::new());
         let require_approval =
             config.require_approval.iter().map(|name| name.get_ref().to_string()).collect();

@@ -15,7 +15,7 @@ impl Project {
     /// The grants that a tenant has set, as it wrote them, by the name of a tool, node type or component.
     pub async fn grants(&self) -> Result<BTreeMap<String, Value>> {
         self.check_tenant()?;
-        let stock = self.shared.submissions.present(&*self.shared.store).await?;
+        let stock = self.shared.submissions.reload(&*self.shared.store).await?;
         let read = |item: &SubmittedFile| serde_json::from_slice(&item.bytes).unwrap_or_default();
         Ok(stock.list(GRANTS).map(|(name, item)| (name.to_owned(), read(item))).collect())
     }
@@ -30,9 +30,9 @@ impl Project {
         }
         let (grant, item) =
             (TenantGrant::read(grant).map_err(Error::Request)?, SubmittedFile::new(written.into()));
-        let _turn = self.shared.submissions.turn.lock().await;
+        let _turn = self.shared.submissions.write_lock.lock().await;
         self.stock_with("grant", GRANTS, name, &item).await?;
-        let ceiling = self.shared.config.recent().terms.http.clone().unwrap_or_default();
+        let ceiling = self.shared.config.recent().author_policy.http.clone().unwrap_or_default();
         ceiling.check(&grant).map_err(|cause| Error::Refused(Refusal::Denied, cause))?;
         self.shelve(GRANTS, name, Some(item)).await
     }

@@ -68,7 +68,7 @@ impl Project {
                 .shared
                 .environment
                 .kv
-                .clear(&*holder.shared.store, &kv_scope(kind.sort(), &Owner::Project.qualify(name)))
+                .clear(&*holder.shared.store, &kv_scope(kind.ref_prefix(), &Owner::Project.qualify(name)))
                 .await?;
         }
         Ok(())
@@ -102,7 +102,7 @@ impl Project {
 
     /// Each tenant that has used a shared definition has data of its own under that name.
     async fn holders_of_data(&self, kind: Kind, name: &str) -> Result<Vec<Self>> {
-        let (scope, mut holders) = (kv_scope(kind.sort(), &Owner::Project.qualify(name)), Vec::new());
+        let (scope, mut holders) = (kv_scope(kind.ref_prefix(), &Owner::Project.qualify(name)), Vec::new());
         let tenants = self.tenants()?.iter().map(|tenant| self.tenant(tenant)).collect::<Result<Vec<_>>>()?;
         for project in tenants.into_iter().chain([self.clone()]) {
             if !project.shared.store.kv_keys(&scope, "", None, 1).await?.is_empty() {

@@ -156,8 +156,8 @@ impl Project {
             config.choose_model_for(caller, &self.shared.egress, None, None).ok().unzip();
         let configured = config.providers.keys().map(|name| name.get_ref().as_str());
         let mut providers: indexmap::IndexSet<_> = configured.chain(tenon_model::preset_names()).collect();
-        providers.retain(|provider| !caller.is_restricted() || config.terms.lists_provider(provider));
-        let is_shared = |name: &str| config.terms.lets_use(caller, "mcp", name);
+        providers.retain(|provider| !caller.is_restricted() || config.author_policy.lists_provider(provider));
+        let is_shared = |name: &str| config.author_policy.allows_use(caller, "mcp", name);
         let servers = config.mcp.iter().filter(|(name, server)| server.enabled && is_shared(name.get_ref()));
         Ok(Services {
             default_provider,

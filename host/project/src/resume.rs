@@ -219,7 +219,7 @@ impl Project {
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
         let unattended = matches!(reason, StartReason::Recovered(_));
         if unattended && self.has_shared_store() {
-            program.check_nothing_lacks()?;
+            program.check_nothing_missing()?;
         }
         let entries: Vec<_> =
             [Entry::Resumed(Resumed { pin, unattended, time: now_us(), ..Resumed::default() })]

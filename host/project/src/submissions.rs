@@ -39,7 +39,7 @@ impl Project {
         content: Vec<u8>,
         version: Option<&str>,
     ) -> Result<(Submission, Vec<Problem>)> {
-        let (item, _turn) = (admitted(kind, content)?, self.shared.submissions.turn.lock().await);
+        let (item, _turn) = (admitted(kind, content)?, self.shared.submissions.write_lock.lock().await);
         let stock = self.stock_with(kind.noun(), kind.folder(), name, &item).await?;
         self.check_version(kind, name, version)?;
         let warnings = self.vet(kind, name, stock).await.inspect_err(|_| self.forget_code(name))?;
@@ -54,7 +54,7 @@ impl Project {
         let _turn = self.turn_to_remove(&format!("submitted {}", kind.noun()), kind.folder(), name).await?;
         self.check_version(kind, name, version)?;
         let sort = match kind {
-            Submittable::Definition(kind) => kind.sort(),
+            Submittable::Definition(kind) => kind.ref_prefix(),
             Submittable::Component => "plugin",
         };
         let scope = tenon_link::component::kv_scope(sort, &self.shared.submitter().qualify(name));
@@ -66,7 +66,7 @@ impl Project {
 
     /// All that has been submitted through this handle.
     pub async fn submissions(&self) -> Result<Vec<Submission>> {
-        let stock = self.shared.submissions.present(&*self.shared.store).await?;
+        let stock = self.shared.submissions.reload(&*self.shared.store).await?;
         let of_kind = |kind: Submittable| {
             stock.list(kind.folder()).map(move |(name, item)| self.describe(kind, name, item))
         };
@@ -90,7 +90,7 @@ impl Project {
         if !self.has_shared_store() {
             return self.refresh().await;
         }
-        Ok(self.shared.refresh_copies(std::time::Duration::ZERO).await?)
+        Ok(self.shared.refresh_from_store(std::time::Duration::ZERO).await?)
     }
 
     /// Whether this name means a submission, and not a file of the project's.
@@ -109,7 +109,7 @@ impl Project {
         if !(self.tenant_name().is_some() || self.is_submitted(*kind, name) || (!edits_files && is_new())) {
             return Ok(None);
         }
-        let (kind, _turn) = (Submittable::from(*kind), self.shared.submissions.turn.lock().await);
+        let (kind, _turn) = (Submittable::from(*kind), self.shared.submissions.write_lock.lock().await);
         let item = admitted(kind, text.clone().into())?;
         let vetted =
             self.vet(kind, name, self.stock_with(kind.noun(), kind.folder(), name, &item).await?).await;
@@ -150,7 +150,7 @@ impl Project {
             )));
         }
         self.forget_code(name);
-        linker.catalog.restock(Arc::new(stock));
+        linker.catalog.set_snapshot(Arc::new(stock));
         linker.check_submitted(kind, name).await
     }
 
@@ -165,7 +165,7 @@ impl Project {
     }
 
     fn check_version(&self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
-        let stock = self.shared.submissions.stock();
+        let stock = self.shared.submissions.snapshot();
         if version.is_none() || version == stock.get(kind.folder(), name).map(SubmittedFile::version) {
             return Ok(());
         }
@@ -185,10 +185,10 @@ impl Project {
     ) -> Result<Snapshot> {
         self.check_accepting()?;
         check_name(what, name).map_err(Error::Request)?;
-        let before = self.shared.submissions.present(&*self.shared.store).await?;
+        let before = self.shared.submissions.reload(&*self.shared.store).await?;
         let (after, config) = (before.with(folder, name, Some(item.clone())), self.shared.config.recent());
         let ((count, bytes), (count_before, bytes_before), terms) =
-            (after.size(), before.size(), &config.terms);
+            (after.size(), before.size(), &config.author_policy);
         let (most, setting) = if count > terms.max_definitions.max(count_before) {
             (format!("{} definitions and grants", terms.max_definitions), "max_definitions")
         } else if bytes > ((terms.definitions_mb as usize) << 20).max(bytes_before) {
@@ -223,7 +223,7 @@ impl Project {
     ) -> Result<MutexGuard<'_, ()>> {
         let shelf = &self.shared.submissions;
         let turn = shelf.turn.lock().await;
-        let is_there = shelf.present(&*self.shared.store).await?.get(folder, name).is_some();
+        let is_there = shelf.reload(&*self.shared.store).await?.get(folder, name).is_some();
         is_there
             .then_some(turn)
             .ok_or_else(|| Error::Missing(format!("there is no {what} `{name}`; check its name")))

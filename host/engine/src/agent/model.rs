@@ -128,7 +128,7 @@ impl Call {
             && options.allowance.is_none()
             && !config.models(egress).is_scripted(&provider)
         {
-            run.check_loan(tenon_link::config::Loan::Model)?;
+            run.check_bundle_permission(tenon_link::config::BundlePermission::Model)?;
         }
         run.check_spending(config).map(|()| (provider, model))
     }

@@ -53,7 +53,7 @@ impl<'a> Toolbox<'a> {
             }
         }
         // The first tool with a name keeps it, and an untrusted tool must not get the calls meant for another.
-        offered.sort_by_key(|(tool, _)| tool.is_named_by_a_stranger());
+        offered.sort_by_key(|(tool, _)| tool.has_untrusted_name());
         for (tool, fixed) in offered {
             toolbox.add(call, tool, fixed)?;
         }

@@ -292,7 +292,7 @@ impl TemplateEnv for Call {
             Fault::new(FaultKind::Config, format!("there is no variable {name}; store it with {way}"))
         };
         self.setting(&format!("var.{name}"), || {
-            self.visit().run.check_loan(tenon_link::config::Loan::Variable(name))?;
+            self.visit().run.check_bundle_permission(tenon_link::config::BundlePermission::Variable(name))?;
             self.visit().run.environment.variable(name)?.ok_or_else(unset)
         })
     }

@@ -100,7 +100,7 @@ impl Call {
     }
 
     fn mcp_settings(&self, server: &str) -> Result<ServerConfig, Fault> {
-        self.visit().run.check_loan(tenon_link::config::Loan::Mcp(server))?;
+        self.visit().run.check_bundle_permission(tenon_link::config::BundlePermission::Mcp(server))?;
         let settings = self.visit().run.current_config()?.mcp.get(server).cloned();
         settings.ok_or_else(|| {
             Fault::new(

@@ -7,7 +7,7 @@ use serde_json::json;
 use tenon_access::{Reply, SendError};
 use tenon_journal::{EffectClass, EffectKind, EventKind};
 use tenon_knowledge::{Hit, RefreshProgress, Skipped};
-use tenon_link::Base;
+use tenon_link::OpenKnowledgeBase;
 
 use crate::call::Call;
 use crate::{Stop, unreadable};

@@ -1,4 +1,4 @@
-//! `[bundles.KEY]`: a bundle's name, and what of the project's it may use.
+//! `[bundles.KEY]`, which names a bundle and says what the bundle may use of the project.
 
 use std::path::PathBuf;
 
@@ -11,8 +11,8 @@ use crate::Bundled;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct BundleTerms {
-    /// Whatever bundle this file holds has the table's name.
+pub struct BundleTable {
+    /// The bundle in this file gets the table's KEY as its name.
     pub path: Option<PathBuf>,
     signer: Option<String>,
     model: bool,
@@ -20,18 +20,22 @@ pub struct BundleTerms {
     variables: Vec<String>,
 }
 
-/// Something of the project's that a bundle's built-in nodes would use.
+/// Something of the project's that a bundle's built-in nodes need permission to use.
 #[derive(Clone, Copy)]
-pub enum Loan<'a> {
+pub enum BundlePermission<'a> {
     Model,
-    /// A server.
+    /// The MCP server with this name.
     Mcp(&'a str),
     Variable(&'a str),
 }
 
 impl Config {
-    pub fn check_loan(&self, Bundled { key, .. }: &Bundled, loan: Loan) -> Result<(), Fault> {
-        let terms = self.bundles.get(key).cloned().unwrap_or_default();
+    pub fn check_bundle_permission(
+        &self,
+        Bundled { key, .. }: &Bundled,
+        permission: BundlePermission,
+    ) -> Result<(), Fault> {
+        let table = self.bundles.get(key).cloned().unwrap_or_default();
         let listing = |setting: &str, list: &[String], name: &str| {
             let line = format!("{setting} = [{}]", toml::Value::from(name));
             (
@@ -40,13 +44,15 @@ impl Config {
                 line,
             )
         };
-        let (action, (is_allowed, verb, line)) = match loan {
-            Loan::Model => ("call a model".to_owned(), (terms.model, "add", "model = true".to_owned())),
-            Loan::Mcp(server) => {
-                (format!("use the MCP server `{server}`"), listing("mcp", &terms.mcp, server))
+        let (action, (is_allowed, verb, line)) = match permission {
+            BundlePermission::Model => {
+                ("call a model".to_owned(), (table.model, "add", "model = true".to_owned()))
             }
-            Loan::Variable(name) => {
-                (format!("read the variable {name}"), listing("variables", &terms.variables, name))
+            BundlePermission::Mcp(server) => {
+                (format!("use the MCP server `{server}`"), listing("mcp", &table.mcp, server))
+            }
+            BundlePermission::Variable(name) => {
+                (format!("read the variable {name}"), listing("variables", &table.variables, name))
             }
         };
         let remedy = format!("to allow it, {verb} under [bundles.{}] in tenon.toml: {line}", key_of(key));
@@ -57,8 +63,8 @@ impl Config {
         }
     }
 
-    pub fn bundle_trust(&self, key: &str) -> SignaturePolicy<'_> {
-        let signer = self.bundles.get(key).and_then(|terms| terms.signer.as_deref());
+    pub(crate) fn bundle_signature_policy(&self, key: &str) -> SignaturePolicy<'_> {
+        let signer = self.bundles.get(key).and_then(|table| table.signer.as_deref());
         SignaturePolicy { signers: &self.signers, is_required: self.require_signatures, signer }
     }
 }

@@ -22,9 +22,9 @@ struct Loaded {
     /// The last settings that could be used, and their text.
     config: Arc<Config>,
     text: Arc<str>,
-    /// Whether to lose them would do more than take grants away. `None` until any are loaded.
+    /// The `restricts` of those settings, or `None` until settings are loaded.
     restricts: Option<bool>,
-    /// What the file says for as long as it has this stamp.
+    /// The result of the last read, which holds while the file has this stamp.
     current: Option<(Option<Stamp>, Result<Arc<Config>>)>,
 }
 
@@ -39,7 +39,7 @@ impl ConfigFile {
         Self { path, marker, reader, loaded: Mutex::default() }
     }
 
-    /// Notes for later processes whether there are settings to wait for.
+    /// Records for later processes whether the project has settings that a missing file would lose.
     pub fn update_marker(&self) -> io::Result<()> {
         let has_settings = lock(&self.loaded).restricts;
         match (has_settings, self.marker.exists()) {
@@ -49,7 +49,7 @@ impl ConfigFile {
         }
     }
 
-    /// As of the last [`ConfigFile::current`] that succeeded.
+    /// The configuration that the last successful [`ConfigFile::current`] read.
     pub fn recent(&self) -> Arc<Config> {
         lock(&self.loaded).config.clone()
     }
@@ -62,11 +62,12 @@ impl ConfigFile {
             }
             let (text, stamp) = self.read()?.map(|Version { text, stamp }| (text, stamp)).unzip();
             let mut loaded = lock(&self.loaded);
-            // Otherwise a slow reader could put back what a later one has replaced.
+            // The stamp is checked again so that a slow reader cannot restore settings that a later reader has
+            // replaced.
             if Stamp::of(&self.path) == stamp {
                 let is_lost = text.is_none() && loaded.text.is_empty() && self.marker.exists();
                 let current =
-                    if is_lost { Err(lost().into()) } else { loaded.take_up(text.unwrap_or_default()) };
+                    if is_lost { Err(lost().into()) } else { loaded.update(text.unwrap_or_default()) };
                 loaded.current = stamp.is_none_or(Stamp::is_reliable).then(|| (stamp, current.clone()));
                 return current;
             }
@@ -78,7 +79,7 @@ impl ConfigFile {
         self.current().map(|_| lock(&self.loaded).text.clone())
     }
 
-    /// `None` if there is no such file.
+    /// Reads the file, and returns `None` if it does not exist.
     fn read(&self) -> Result<Option<Version>> {
         let is_missing = |cause: &io::Error| cause.kind() == io::ErrorKind::NotFound;
         let mut read = self.reader.read(&self.path);
@@ -94,16 +95,14 @@ impl ConfigFile {
 }
 
 impl Loaded {
-    fn take_up(&mut self, text: Arc<str>) -> Result<Arc<Config>> {
+    fn update(&mut self, text: Arc<str>) -> Result<Arc<Config>> {
         if text.is_empty() && self.restricts == Some(true) {
             return Err(lost().into());
         }
         if text != self.text || self.restricts.is_none() {
             let config = Config::parse(&text)?;
-            let tables = text.trim_start_matches('\u{feff}').parse::<toml::Table>().unwrap_or_default();
-            let restricts = tables.keys().any(|key| key != "grants")
-                || config.grants.values().any(|grant| grant.limits_state());
-            (self.config, self.text, self.restricts) = (config.into(), text, Some(restricts));
+            self.restricts = Some(config.restricts);
+            (self.config, self.text) = (config.into(), text);
         }
         Ok(self.config.clone())
     }

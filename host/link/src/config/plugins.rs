@@ -14,16 +14,16 @@ pub struct PluginSource {
     pub source: PackageSource,
     /// Where the source stands in the file.
     pub written: Spanned<String>,
-    /// Made up by `plugin add`, so that a later plugin of the same name is another.
+    /// A random id from `plugin add`, which tells this plugin from a later plugin with the same name.
     pub id: Option<String>,
     pub signer: Option<String>,
-    /// Where the descriptions are that its toolchain left out.
+    /// The path of the descriptions that the plugin's toolchain left out.
     pub docs: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct PluginTable {
     path: Option<Spanned<String>>,
     source: Option<Spanned<String>>,
     id: Option<String>,
@@ -31,10 +31,10 @@ struct Written {
     docs: Option<String>,
 }
 
-impl TryFrom<Written> for PluginSource {
+impl TryFrom<PluginTable> for PluginSource {
     type Error = String;
 
-    fn try_from(Written { path, source, id, signer, docs }: Written) -> Result<Self, String> {
+    fn try_from(PluginTable { path, source, id, signer, docs }: PluginTable) -> Result<Self, String> {
         let (source, written) = match (path, source) {
             (Some(path), None) => (PackageSource::File(path.get_ref().into()), path),
             (None, Some(text)) => {
@@ -64,8 +64,8 @@ impl Config {
         })
     }
 
-    /// What is demanded of the plugin with this name, installed or not.
-    pub fn trust(&self, name: &str) -> SignaturePolicy<'_> {
+    /// The signature that the operator demands of the plugin with this name, installed or not.
+    pub fn signature_policy(&self, name: &str) -> SignaturePolicy<'_> {
         let signer = self.plugins.get(name).and_then(|plugin| plugin.signer.as_deref());
         SignaturePolicy { signers: &self.signers, is_required: self.require_signatures, signer }
     }

@@ -1,14 +1,14 @@
-//! How much of each thing a guest may ask for. Strangers' code has a limit on each by default.
+//! Quotas on a guest's requests, state and key-value data. Submitted code has each quota by default.
 
 use tenon_base::QualifiedName;
 
 use super::{Config, LimitTable};
 
-const STRANGERS_REQUESTS: u32 = 100;
-const STRANGERS_STATE_KB: u32 = 1024;
-const STRANGERS_KV_MB: u32 = 64;
+const UNTRUSTED_REQUESTS: u32 = 100;
+const UNTRUSTED_STATE_KB: u32 = 1024;
+const UNTRUSTED_KV_MB: u32 = 64;
 
-/// Those of one call. `None` leaves only the sandbox's own bounds.
+/// The quotas of one call. `None` leaves only the sandbox's own limits.
 #[derive(Clone, Copy)]
 pub struct Quotas {
     pub requests: Option<u32>,
@@ -25,19 +25,21 @@ pub struct KvLimit {
 impl Config {
     /// `names` are as for [`Config::limits`].
     pub fn quotas(&self, names: [&QualifiedName; 2]) -> Quotas {
-        let is_untrusted = names[1].is_restricted();
-        let setting = |read: fn(&LimitTable) -> Option<u32>, for_strangers| {
-            self.limit_tables(names).find_map(read).or(is_untrusted.then_some(for_strangers))
+        let is_restricted = names[1].is_restricted();
+        let setting = |read: fn(&LimitTable) -> Option<u32>, untrusted_default| {
+            self.limit_tables(names).find_map(read).or(is_restricted.then_some(untrusted_default))
         };
-        // What a shared tool stores for a tenant is the tenant's too.
-        let is_pooled = is_untrusted || self.party.is_some();
+        // Data that a shared tool stores for a tenant counts against the tenant's quota.
+        let is_pooled = is_restricted || self.tenant_id.is_some();
         let kv_mb = match is_pooled {
-            true => Some(self.terms.limits.kv_mb.or(self.default_limits.kv_mb).unwrap_or(STRANGERS_KV_MB)),
+            true => {
+                Some(self.author_policy.limits.kv_mb.or(self.default_limits.kv_mb).unwrap_or(UNTRUSTED_KV_MB))
+            }
             false => self.limit_tables([names[1]; 2]).find_map(|table| table.kv_mb),
         };
         Quotas {
-            requests: setting(|table| table.max_requests, STRANGERS_REQUESTS),
-            state_kb: setting(|table| table.state_kb, STRANGERS_STATE_KB),
+            requests: setting(|table| table.max_requests, UNTRUSTED_REQUESTS),
+            state_kb: setting(|table| table.state_kb, UNTRUSTED_STATE_KB),
             kv: kv_mb.map(|mb| KvLimit { bytes: (mb as usize) << 20, is_pooled }),
         }
     }

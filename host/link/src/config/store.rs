@@ -1,4 +1,4 @@
-//! Which store the project uses. This is read once, when the project is opened.
+//! Which store the project uses. The setting is read once, when the project is opened.
 
 use std::path::Path;
 use std::{env, fs};
@@ -21,7 +21,7 @@ impl ConfigFile {
         }
         let config = match self.current() {
             Ok(config) => config,
-            // A slip in the settings must not send anyone to the wrong store.
+            // A mistake in the settings must not make a command use the wrong store.
             Err(error) if variable.is_some() || may_name_store(&self.path) => return Err(error),
             Err(_) => return Ok(None),
         };
@@ -46,7 +46,8 @@ impl Config {
     }
 }
 
-/// A file that is empty or gone, and yet an error, may have named one.
+/// Whether a broken settings file may name a database. An empty or missing file may have named a database
+/// before.
 fn may_name_store(file: &Path) -> bool {
     let is_setting = |line: &str| !line.trim_start().starts_with('#') && url_start(line).is_some();
     fs::read(file)
@@ -54,7 +55,7 @@ fn may_name_store(file: &Path) -> bool {
         .is_none_or(|text| text.is_empty() || String::from_utf8_lossy(&text).lines().any(is_setting))
 }
 
-/// The text for quoting in problems: each byte stays in its place, and no database's URL shows.
+/// Hides databases' URLs from the text that problems quote. Every byte keeps its position.
 pub(super) fn without_urls(text: &str) -> String {
     let hide = |line: &str| {
         let end = line.trim_end().len();

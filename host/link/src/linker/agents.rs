@@ -1,4 +1,4 @@
-//! Resolving an agent: its file, its model, its schema and its tools.
+//! Resolves an agent: its file, its model, its schema and its tools.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ const MAX_SPECIALIST_DEPTH: usize = 8;
 
 /// The workflow in which `node:` refs are looked up.
 #[derive(Clone, Copy)]
-pub(super) struct Canvas<'a> {
+pub(super) struct WorkflowScope<'a> {
     pub graph: &'a Workflow,
     pub document: &'a Document,
 }
@@ -30,18 +30,18 @@ impl Linker<'_> {
         &mut self,
         node: &Node,
         model: &ModelNode,
-        canvas: Canvas<'_>,
+        scope: WorkflowScope<'_>,
     ) -> Option<Arc<Agent>> {
         let (name, owner) =
-            (format!("{}/{}", canvas.graph.name, node.id), Owner::of_file(canvas.document.file()));
+            (format!("{}/{}", scope.graph.name, node.id), Owner::of_file(scope.document.file()));
         let mut agent = Agent { name, owner, ..Agent::default() };
         if let Some(reference) = &model.agent {
             let found = self.agent_file(&reference.name).map(Some);
-            let file = self.resolved(found, reference, canvas.document)?;
-            agent = self.stored_agent(&file, Some(canvas)).await?;
+            let file = self.resolved(found, reference, scope.document)?;
+            agent = self.stored_agent(&file, Some(scope)).await?;
         }
-        self.overlay(&mut agent, model.settings.clone(), canvas.document, Some(canvas)).await;
-        let (agent, file) = (Arc::new(agent), canvas.document.file().to_owned());
+        self.overlay(&mut agent, model.settings.clone(), scope.document, Some(scope)).await;
+        let (agent, file) = (Arc::new(agent), scope.document.file().to_owned());
         self.agent_uses.push(AgentUse { agent: agent.clone(), file, node: Some(node.pointer.clone()) });
         Some(agent)
     }
@@ -65,11 +65,8 @@ impl Linker<'_> {
         let agent = self.stored_agent(&file, None).await;
         self.specialists.pop();
         Ok(agent.map(|agent| {
-            let description = agent
-                .settings
-                .description
-                .clone()
-                .unwrap_or_else(|| format!("Hands a task to the agent {}.", agent.name));
+            let default = || format!("Hands a task to the agent {}.", agent.name);
+            let description = agent.settings.description.clone().unwrap_or_else(default);
             let spec = ToolSpec::new(&agent.name, description, message_schema(None, true));
             let (name, aliases) = (format!("agent:{}", agent.name), self.catalog.refs("agent:", &file));
             Tool { aliases, ..Tool::new(name, spec, ToolBody::Specialist(agent.into())) }
@@ -89,31 +86,28 @@ impl Linker<'_> {
         Ok(())
     }
 
-    async fn stored_agent(&mut self, file: &str, canvas: Option<Canvas<'_>>) -> Option<Agent> {
+    async fn stored_agent(&mut self, file: &str, scope: Option<WorkflowScope<'_>>) -> Option<Agent> {
         let document = self.document(file)?;
         let settings = self.reporting(&document, AgentSettings::read);
-        let mut agent = Agent {
-            name: Catalog::name_of(file).to_owned(),
-            owner: Owner::of_file(file),
-            ..Agent::default()
-        };
-        let asker = self.ask_as(agent.owner);
-        self.overlay(&mut agent, settings, &document, canvas).await;
-        self.ask_as(asker);
+        let (name, owner) = (Catalog::name_of(file).to_owned(), Owner::of_file(file));
+        let mut agent = Agent { name, owner, ..Agent::default() };
+        let referrer = self.set_referrer(agent.owner);
+        self.overlay(&mut agent, settings, &document, scope).await;
+        self.set_referrer(referrer);
         Some(agent)
     }
 
-    /// Lays `settings`, which stand in `document`, over those that the agent has.
+    /// Overrides the agent's settings with `settings`, which come from `document`.
     async fn overlay(
         &mut self,
         agent: &mut Agent,
         mut settings: AgentSettings,
         document: &Document,
-        canvas: Option<Canvas<'_>>,
+        scope: Option<WorkflowScope<'_>>,
     ) {
         self.check_overlay(agent, &settings, document);
         for binding in &settings.bindings {
-            let found = Box::pin(self.bind(agent, binding, canvas)).await;
+            let found = Box::pin(self.bind(agent, binding, scope)).await;
             self.resolved(found, &binding.reference, document);
         }
         match &settings.output {
@@ -147,12 +141,8 @@ impl Linker<'_> {
         agent.settings = settings.with_defaults(std::mem::take(&mut agent.settings));
         if (chooses || agent.owner.is_restricted()) && self.pinned.is_none() {
             let provider = agent.settings.provider.as_ref().map(|provider| provider.name.as_str());
-            let chosen = self.config.choose_model_for(
-                agent.owner,
-                &self.project.egress,
-                provider,
-                agent.settings.model.as_deref(),
-            );
+            let model = agent.settings.model.as_deref();
+            let chosen = self.config.choose_model_for(agent.owner, &self.project.egress, provider, model);
             self.problems.extend(
                 chosen
                     .err()
@@ -176,7 +166,12 @@ impl Linker<'_> {
         self.document(file).map(|document| self.reporting(&document, Schema::read_file))
     }
 
-    async fn bind(&mut self, agent: &mut Agent, binding: &Binding, canvas: Option<Canvas<'_>>) -> Found<()> {
+    async fn bind(
+        &mut self,
+        agent: &mut Agent,
+        binding: &Binding,
+        scope: Option<WorkflowScope<'_>>,
+    ) -> Found<()> {
         let name = binding.reference.name.as_str();
         let tools = match name.split_once(':') {
             Some(("provider", kind)) => {
@@ -199,24 +194,21 @@ impl Linker<'_> {
                 agent.guidelines.extend(tenon_toolkit::toolkit(key).map(|toolkit| toolkit.guidelines));
                 let Some(members) = self.toolkit(key).await? else { return Ok(None) };
                 let names = || members.iter().map(|tool| &tool.spec.name);
-                if let Some(stray) = binding
-                    .only
-                    .iter()
-                    .chain(&binding.exclude)
-                    .find(|listed| !names().any(|name| name == *listed))
-                {
+                let mut listed = binding.only.iter().chain(&binding.exclude);
+                if let Some(stray) = listed.find(|listed| !names().any(|name| name == *listed)) {
                     return Err((format!("`{name}` has no tool `{stray}`"), suggest(stray, names())));
                 }
                 Some(members)
             }
             Some(("node", id)) => {
-                // A node's refs are its workflow's, and so are no stranger's to borrow.
+                // A node's refs are resolved as its workflow's owner, so an untrusted agent may not bind a node
+                // of the project's.
                 let owner =
-                    canvas.map_or(self.catalog.asker, |canvas| Owner::of_file(canvas.document.file()));
-                let canvas = canvas.filter(|_| owner.is_restricted() || !self.catalog.asker.is_restricted());
-                let asker = self.ask_as(owner);
-                let found = self.bind_node(agent, id, binding, canvas).await;
-                self.ask_as(asker);
+                    scope.map_or(self.catalog.referrer, |scope| Owner::of_file(scope.document.file()));
+                let scope = scope.filter(|_| owner.is_restricted() || !self.catalog.referrer.is_restricted());
+                let referrer = self.set_referrer(owner);
+                let found = self.bind_node(agent, id, binding, scope).await;
+                self.set_referrer(referrer);
                 return found;
             }
             _ => self.tool(name).await?.map(|tool| vec![tool]),
@@ -232,19 +224,19 @@ impl Linker<'_> {
         agent: &mut Agent,
         id: &str,
         binding: &Binding,
-        canvas: Option<Canvas<'_>>,
+        scope: Option<WorkflowScope<'_>>,
     ) -> Found<()> {
-        let Some(canvas) = canvas else {
+        let Some(scope) = scope else {
             return Err((
                 "a `node:` ref works only within its workflow".to_owned(),
                 "bind it there, or use `agent:NAME` or `workflow:NAME`".to_owned(),
             ));
         };
-        let ids = canvas.graph.nodes.iter().map(|node| &node.id);
-        let node = canvas
+        let ids = scope.graph.nodes.iter().map(|node| &node.id);
+        let node = scope
             .graph
             .find(id)
-            .map(|index| &canvas.graph.nodes[index])
+            .map(|index| &scope.graph.nodes[index])
             .ok_or_else(|| (format!("there is no node `{id}`"), suggest(id, ids)))?;
         if let Action::Tool { tool, parameters, .. } = &node.action {
             if binding.fixed.is_some() && parameters.fields().is_none_or(|fields| !fields.is_empty()) {
@@ -254,20 +246,16 @@ impl Linker<'_> {
                 ));
             }
             let fixed = binding.fixed.clone().or_else(|| Some(parameters.clone()));
-            let found = Box::pin(self.bind(
-                agent,
-                &Binding { reference: tool.clone(), fixed, ..binding.clone() },
-                None,
-            ))
-            .await;
-            return Ok(self.resolved(found, tool, canvas.document));
+            let binding = Binding { reference: tool.clone(), fixed, ..binding.clone() };
+            let found = Box::pin(self.bind(agent, &binding, None)).await;
+            return Ok(self.resolved(found, tool, scope.document));
         }
         let exposure = node
             .exposure
             .as_ref()
             .ok_or_else(|| (format!("`{id}` is not a tool"), "turn its `tool_mode` on".to_owned()))?;
-        self.enter(&format!("{} {id}", canvas.document.file()))?;
-        let target = Box::pin(self.target(node, canvas)).await;
+        self.enter(&format!("{} {id}", scope.document.file()))?;
+        let target = Box::pin(self.target(node, scope)).await;
         self.specialists.pop();
 
         let input = exposure
@@ -284,15 +272,10 @@ impl Linker<'_> {
         };
         let (spec, body) = match (target, &node.action) {
             (Some(Target::Agent(specialist)), _) => {
-                let description = specialist
-                    .settings
-                    .description
-                    .as_deref()
-                    .unwrap_or("Hands a task to a specialist agent.");
-                (
-                    spec("call_agent", description, message_schema(input, true)),
-                    ToolBody::Specialist(specialist),
-                )
+                let description = specialist.settings.description.as_deref();
+                let description = description.unwrap_or("Hands a task to a specialist agent.");
+                let spec = spec("call_agent", description, message_schema(input, true));
+                (spec, ToolBody::Specialist(specialist))
             }
             (Some(Target::Workflow(file)), Action::RunWorkflow(run)) => (
                 spec("run_workflow", "Runs a workflow on a message.", message_schema(input, true)),
@@ -350,10 +333,9 @@ fn node_schema(
             required.push(name.as_str().into());
             json!({ "type": "string" })
         });
-        property
-            .as_object_mut()
-            .zip(description.clone())
-            .map(|(property, text)| property.insert("description".to_owned(), text.into()));
+        if let (Some(property), Some(text)) = (property.as_object_mut(), description) {
+            property.insert("description".to_owned(), text.as_str().into());
+        }
     }
     let given = data.fields().unwrap_or_default();
     let is_listed = |name: &str| {

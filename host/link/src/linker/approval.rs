@@ -1,4 +1,4 @@
-//! Checking the names of tools that need approval. A misspelt one would leave a tool without its gate.
+//! Checks the names of tools that need approval. A misspelt name would let a tool run without approval.
 
 use tenon_base::Owner;
 use tenon_graph::{Document, Reference, suggest};
@@ -7,18 +7,19 @@ use super::{Linker, Unresolved};
 use crate::{Agent, Bundled, Catalog, Kind, Offer, ToolBody};
 
 impl Linker<'_> {
-    /// `require_approval` in tenon.toml. An MCP server's tools are checked when it lists them.
+    /// Checks `require_approval` in tenon.toml. An MCP server's tools are checked when the server lists them.
     pub(crate) async fn check_operator_approvals(&mut self) {
-        let (config, asker) = (self.config.clone(), self.ask_as(Owner::Project));
+        let (config, referrer) = (self.config.clone(), self.set_referrer(Owner::Project));
         for name in &config.require_approval {
             if let Err((message, help)) = self.find_approvable(name.get_ref().as_str()).await {
                 self.problems.push(config.problem(name, format!("{message} to approve"), help));
             }
         }
-        self.ask_as(asker);
+        self.set_referrer(referrer);
     }
 
-    /// The names there that have this bundle's mark, which only the bundle can tell from mistakes.
+    /// Checks the names in `require_approval` that begin with this bundle's prefix. Only the bundle shows
+    /// whether they exist.
     pub(super) async fn check_bundle_approvals(&mut self, bundle: &Bundled) {
         let config = self.config.clone();
         for listed in &config.require_approval {
@@ -30,7 +31,7 @@ impl Linker<'_> {
         }
     }
 
-    /// One name of an agent's `require_tool_approval`.
+    /// Checks one name in an agent's `require_tool_approval`.
     pub(super) async fn check_agent_approval(
         &mut self,
         agent: &mut Agent,
@@ -44,18 +45,13 @@ impl Linker<'_> {
         if agent.offers.iter().any(|offer| matches!(offer, Offer::Server(..))) {
             agent.unconfirmed_approvals.push(name.name.clone());
         } else if self.pinned.is_none() && !offers(agent, &|offer| matches!(offer, Offer::Server(..))) {
-            let own = agent.offers.iter().filter_map(|offer| {
-                if let Offer::Tool(tool, _) = offer { Some(&tool.spec.name) } else { None }
-            });
-            self.problems.push(document.problem(
-                &name.pointer,
-                format!("{message} to approve"),
-                suggest(&name.name, own),
-            ));
+            let help =
+                suggest(&name.name, agent.offers.iter().filter_map(Offer::tool).map(|tool| &tool.spec.name));
+            self.problems.push(document.problem(&name.pointer, format!("{message} to approve"), help));
         }
     }
 
-    /// Whether a name means a tool or a set of them, found out without compiling any body.
+    /// Checks that a name means a tool or a set of tools, without compiling any body.
     async fn find_approvable(&mut self, name: &str) -> Result<(), Unresolved> {
         let name = name.strip_prefix("tool:").unwrap_or(name);
         match name.split_once(':') {
@@ -68,7 +64,7 @@ impl Linker<'_> {
                     "write `bundle:KEY/NAME`, with the KEY of a [bundles.KEY]".to_owned(),
                 )),
             },
-            Some(("mcp", rest)) if self.catalog.asker.is_restricted() => {
+            Some(("mcp", rest)) if self.catalog.referrer.is_restricted() => {
                 let (server, tool) = rest.split_once(':').unzip();
                 self.check_shared_mcp(server.unwrap_or(rest), tool.as_slice())
             }

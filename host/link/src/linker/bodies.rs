@@ -1,4 +1,4 @@
-//! Compiling the project's own builder tools and custom nodes.
+//! Compiles the bodies of builder tools and custom nodes.
 
 use std::sync::Arc;
 

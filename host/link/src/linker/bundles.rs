@@ -1,4 +1,4 @@
-//! Gathering what goes into a bundle, and linking the parts that come out of one.
+//! Collects what goes into a bundle, and links the parts that come out of a bundle.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,24 +13,24 @@ use crate::component::{Component, Origin};
 use crate::{Bundled, Catalog, Pin, Program};
 
 impl Linker<'_> {
-    /// The pin of `main`, and the components of its bodies by file. It takes in the tools that
-    /// guests only ask for as well, since another operator may grant those.
-    pub async fn gather(mut self, main: &str) -> Result<(Pin, BTreeMap<String, Arc<Component>>)> {
+    /// Returns the pin of `main`, and the components of its bodies by file. The pin includes the tools that
+    /// guests only ask for, since another operator may grant those.
+    pub async fn collect_for_bundle(mut self, main: &str) -> Result<(Pin, BTreeMap<String, Arc<Component>>)> {
         self.is_exporting = true;
-        self.want_flow(main);
+        self.queue_workflow(main);
         loop {
-            self.link_waiting().await;
+            self.link_pending().await;
             let asked = self
                 .components
                 .values()
                 .flatten()
                 .filter_map(|guest| guest.manifest.needs["tools"].as_array());
             let asked = asked.flatten().filter_map(|tool| tool.as_str());
-            self.waiting_tools = asked
-                .filter(|tool| self.met.insert(format!("tool {tool}")))
+            self.pending_tools = asked
+                .filter(|tool| self.queued.insert(format!("tool {tool}")))
                 .map(|tool| Owner::Project.qualify(tool))
                 .collect();
-            if self.waiting_tools.is_empty() {
+            if self.pending_tools.is_empty() {
                 break;
             }
         }
@@ -55,9 +55,10 @@ impl Linker<'_> {
     /// Like [`Linker::program`], for a linker whose pin is a bundle's.
     pub(super) async fn bundled_program(mut self, main: &str, bundle: Bundled) -> Result<Program> {
         let claim = SignedPayload { digest: &bundle.digest, needs: &Needs::default() };
-        let admitted = self.config.bundle_trust(&bundle.key).enforce(claim, bundle.signature.as_deref());
+        let admitted =
+            self.config.bundle_signature_policy(&bundle.key).enforce(claim, bundle.signature.as_deref());
         admitted.map_err(|error| Error::Request(format!("the bundle is refused: {error}")))?;
-        // All of it stays pinned, for the tools that are granted only after the run has begun.
+        // The whole bundle stays pinned, because a tool may be granted after the run has begun.
         let whole = self.pinned.clone().expect("a bundle is linked from its pin");
         for (name, base) in &bundle.contents.bases {
             let (folder, hex) = (self.project.bundled_documents(&base.documents), base.documents.hex());
@@ -76,7 +77,7 @@ impl Linker<'_> {
         Ok(Program { pin: Pin { granted_tools: program.pin.granted_tools.clone(), ..whole }, ..program })
     }
 
-    /// A body's component as the bundle brings it. Nothing is compiled from source.
+    /// Loads a body's component from the bundle. Nothing is compiled from source.
     pub(super) async fn bundled_body(
         &mut self,
         source: tenon_compile::BodySource<'_>,
@@ -104,7 +105,7 @@ impl Linker<'_> {
         Some(component)
     }
 
-    /// `export` takes these out, so only a bundle that was made another way has one.
+    /// Refuses a key in a bundle. `export` removes keys, so only a bundle that was made another way has any.
     pub(super) fn check_bundled_key(&mut self, pointer: &str, document: &Document) {
         let problem =
             || document.problem(pointer, "a bundle may not hold a key, or name a secret", "export it again");

@@ -1,4 +1,4 @@
-//! Checking an agent's `provider_options`, `fallback` and `tool_choice`.
+//! Checks an agent's `provider_options`, `fallback` and `tool_choice`.
 
 use std::path::Path;
 
@@ -9,10 +9,11 @@ use super::{Linker, Unresolved, unresolved};
 use crate::{Agent, Offer};
 
 impl Linker<'_> {
-    /// Before `settings`, which stand in `document`, are laid over those of `agent`, whose tools are bound.
+    /// Checks `settings`, which come from `document`, before they override those of `agent`, whose tools are
+    /// bound.
     ///
-    /// Earlier releases ignored these fields. So in a stored definition a mistake is only a warning,
-    /// and the field is ignored still.
+    /// Earlier releases ignored these fields. So in a stored definition a mistake is only a warning, and the
+    /// field is still ignored.
     pub(super) fn check_controls(
         &mut self,
         agent: &Agent,
@@ -59,14 +60,10 @@ impl Linker<'_> {
     }
 }
 
-/// The tools of an MCP server are checked when it lists them.
+/// Checks that `tool_choice` names a tool of the agent. An MCP server's tools are checked when the server lists
+/// them.
 fn check_choice(agent: &Agent, choice: &ToolChoice) -> Result<(), Unresolved> {
-    let tools = || {
-        agent
-            .offers
-            .iter()
-            .filter_map(|offer| if let Offer::Tool(tool, _) = offer { Some(tool) } else { None })
-    };
+    let tools = || agent.offers.iter().filter_map(Offer::tool);
     if !choice.is_forced() || tools().count() < agent.offers.len() {
         return Ok(());
     }

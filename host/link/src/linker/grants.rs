@@ -1,4 +1,4 @@
-//! Finding the grants and limits in `tenon.toml` that can have no effect.
+//! Finds the grants and limits in `tenon.toml` that can have no effect.
 
 use tenon_base::{Owner, Problem, QualifiedName};
 use tenon_graph::suggest;
@@ -42,7 +42,8 @@ impl Linker<'_> {
         }
     }
 
-    /// The names with this bundle's mark, which only the bundle can tell from mistakes.
+    /// Checks the names that begin with this bundle's prefix. Only the bundle's contents show whether they
+    /// exist.
     pub(super) fn check_bundle_grants(&mut self, bundle: &Bundled, pin: &Pin) {
         let files = [Kind::Tool, Kind::Node].map(|kind| self.catalog.files(kind));
         let guests = files.iter().flat_map(|files| files.iter()).map(|file| Catalog::name_of(file));
@@ -64,8 +65,8 @@ impl Linker<'_> {
         Some(self.config.problem(key, message, FILES_HELP.to_owned()))
     }
 
-    /// A tool and a node type may share a grant. One that is broken gets the benefit of the doubt,
-    /// and a webhook has no component at all.
+    /// Whether any guest with this name could use `dirs`. A tool and a node type may share a grant. A broken
+    /// guest counts as able to, and a webhook has no component.
     fn may_open_files(&self, name: &QualifiedName) -> bool {
         self.components.iter().any(|(source, component)| match component {
             Some(component) => component.name == *name && component.can_open_files(),
@@ -81,9 +82,9 @@ impl Linker<'_> {
             ));
         };
         let is_digest = key.len() == Bundled::KEY_DIGITS && key.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let is_named = self.config.bundles.get(key).is_some_and(|terms| terms.path.is_some());
+        let is_named = self.config.bundles.get(key).is_some_and(|table| table.path.is_some());
         let help = || {
-            let named = self.config.bundles.iter().filter(|(_, terms)| terms.path.is_some());
+            let named = self.config.bundles.iter().filter(|(_, table)| table.path.is_some());
             format!("{}; a `path` under [bundles.KEY] names one", suggest(key, named.map(|(key, _)| key)))
         };
         (!is_digest && !is_named).then(|| (format!("no bundle is called `{key}`"), help()))

@@ -1,4 +1,4 @@
-//! Finding the component that a tool or a node type lives in, and following its grant.
+//! Finds the component of a tool or a node type, and links what its grant refers to.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::component::Component;
 use crate::{Catalog, Kind};
 
 impl Linker<'_> {
-    /// The full name of what `reference` means, its component, and its place among `names` there.
+    /// Resolves `reference` to its full name, its component, and its index among the component's `names`.
     pub(super) async fn offered(
         &mut self,
         kind: Kind,
@@ -60,7 +60,7 @@ impl Linker<'_> {
             grant = grant.or_all_state();
         }
         let tools = grant.tools().iter().map(|tool| component.name.grantor().qualify(tool));
-        self.waiting_tools.extend(tools.filter(|tool| self.met.insert(format!("tool {tool}"))));
+        self.pending_tools.extend(tools.filter(|tool| self.queued.insert(format!("tool {tool}"))));
         // `check` looks at the grants of the project's own guests, but cannot see into a bundle.
         if self.bundle().is_some() && !component.can_open_files() {
             self.problems.extend(self.unusable_dirs(&component.name).map(Problem::into_warning));
@@ -73,7 +73,8 @@ impl Linker<'_> {
             needs["dirs"] = serde_json::json!([]);
         }
         match Needs::deserialize(&needs) {
-            // The call may never need it, and is refused with the same remedy if it does.
+            // An unmet need is only a warning, since a call may never use it. A call that does gets the same
+            // remedy.
             Ok(needs) => self.problems.extend(
                 needs
                     .unmet(&component.name, &grant)

@@ -1,4 +1,4 @@
-//! Loading plugins: the bytes that are locked, under the signatures that the operator demands.
+//! Loads plugins, and checks them against the lock file and the signatures that the operator demands.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -18,12 +18,12 @@ struct Located {
     digest: Digest,
     wasm: Wasm,
     provenance: Provenance,
-    /// What the lock says that it needs.
+    /// The needs that the lock file records.
     approved: Option<Needs>,
 }
 
 impl Linker<'_> {
-    /// Those of the pin, or else the project's.
+    /// The names of the pin's plugins or, without a pin, of the project's plugins.
     pub(super) fn installed_names(&self) -> BTreeSet<String> {
         match &self.pinned {
             Some(pin) => pin.plugins.keys().cloned().collect(),
@@ -31,27 +31,24 @@ impl Linker<'_> {
         }
     }
 
-    pub(super) async fn installed(&mut self, name: &str) -> Option<Arc<Component>> {
-        if !self.components.contains_key(name) {
-            let component = Box::pin(self.load_plugin(name)).await.map_err(|(message, help)| {
-                self.problems.push(match self.config.plugins.get(name) {
-                    Some(source) => self.config.problem(&source.written, message, help),
-                    None => Problem::in_file(config::FILE, message, help),
-                });
+    pub(super) async fn load_installed(&mut self, name: &str) -> Option<Arc<Component>> {
+        let loaded = self.load_plugin(name).await.map_err(|(message, help)| {
+            self.problems.push(match self.config.plugins.get(name) {
+                Some(source) => self.config.problem(&source.written, message, help),
+                None => Problem::in_file(config::FILE, message, help),
             });
-            self.components.insert(name.to_owned(), component.ok());
-        }
-        self.components[name].clone()
+        });
+        loaded.ok()
     }
 
-    /// The tool or node of the project's that has this name, and so the same `[grants.NAME]`.
-    pub fn namesake(&mut self, name: &str) -> Option<String> {
+    /// The file of the project's tool or node type that has this name, and so would share `[grants.NAME]`.
+    pub fn guest_file_named(&mut self, name: &str) -> Option<String> {
         let files = [Kind::Tool, Kind::Node].map(|kind| self.catalog.files_of(kind, Owner::Project));
         files.iter().flat_map(|files| files.iter()).find(|file| Catalog::name_of(file) == name).cloned()
     }
 
     async fn load_plugin(&mut self, name: &str) -> Result<Arc<Component>, Unresolved> {
-        if let Some(file) = self.namesake(name) {
+        if let Some(file) = self.guest_file_named(name) {
             return Err((
                 format!("the plugin `{name}` would share the grants of {file}"),
                 "rename one".to_owned(),
@@ -69,7 +66,7 @@ impl Linker<'_> {
             self.has_compile_error = true;
             unloadable(fault.message)
         })?;
-        self.vet(name, &found, &component).map_err(|error| unloadable(error.to_string()))?;
+        self.verify(name, &found, &component).map_err(|error| unloadable(error.to_string()))?;
         self.pin.plugins.insert(name.to_owned(), hex.to_owned());
         self.pin.components.insert(hex.to_owned(), found.wasm);
         self.pin
@@ -106,15 +103,15 @@ impl Linker<'_> {
             let fetched = settings.source.fetch(root).await?;
             return Ok(held(fetched.wasm.into(), fetched.digest, fetched.signature, docs));
         };
-        let (shelf, source) = (self.project.plugin_cache(), settings.source.clone());
-        let wasm = if shelf.is_current(&source, &digest) {
-            Wasm::Cached(Arc::new((shelf, name.to_owned(), source, digest.clone())))
+        let (cache, source) = (self.project.plugin_cache(), settings.source.clone());
+        let wasm = if cache.is_current(&source, &digest) {
+            Wasm::Cached(Arc::new((cache, name.to_owned(), source, digest.clone())))
         } else {
-            // Failing that, the shelf cannot be written either, and the bytes are only held.
+            // If the folder cannot be made, the cache cannot be written either, and the bytes stay in memory.
             if let Err(error) = self.project.make_own_folder() {
                 tenon_base::throttled!(tracing::info!("{error}"));
             }
-            Wasm::Bytes(shelf.load(name, &source, &digest).await?.into())
+            Wasm::Bytes(cache.load(name, &source, &digest).await?.into())
         };
         Ok(Located {
             digest,
@@ -124,7 +121,8 @@ impl Linker<'_> {
         })
     }
 
-    /// A run keeps its plugin after `plugin remove`, but not the name under which another may be granted.
+    /// Names a plugin. A run keeps its plugin after `plugin remove`, but under another name, so that it cannot
+    /// get the grant of a later plugin.
     fn identity_of(&self, name: &str, Located { digest, provenance, .. }: &Located) -> Identity {
         if let Some(bundle) = self.bundle() {
             return Identity::own(QualifiedName::in_bundle(&bundle.key, name));
@@ -143,8 +141,8 @@ impl Linker<'_> {
         }
     }
 
-    fn vet(&self, name: &str, found: &Located, component: &Component) -> tenon_package::Result<()> {
-        let trust = self.config.trust(component.name.as_str());
+    fn verify(&self, name: &str, found: &Located, component: &Component) -> tenon_package::Result<()> {
+        let trust = self.config.signature_policy(component.name.as_str());
         // Needs that cannot be read are reported with the grant.
         let needs = Needs::deserialize(&component.manifest.needs).unwrap_or_default();
         let is_vouched_for = self.bundle().is_some() || self.project.registered.contains_key(name);
@@ -164,7 +162,7 @@ impl Linker<'_> {
 }
 
 impl PluginSource {
-    /// Its entry in the lock. Only a `path` that was written by hand may have none.
+    /// The plugin's entry in the lock file. Only a `path` that was written by hand may have no entry.
     pub fn locked<'a>(
         &self,
         name: &str,

@@ -1,10 +1,11 @@
-//! Resolving a ref to a tool, of any kind.
+//! Resolves a ref to a tool of any kind.
 
 use std::sync::Arc;
 
 use serde_json::json;
+use tenon_access::{HttpRequest, SecretText};
 use tenon_base::QualifiedName;
-use tenon_graph::{HostTool, Schema, ToolSpec, Workflow, suggest};
+use tenon_graph::{Document, HostTool, Schema, ToolSpec, Webhook, Workflow, suggest};
 
 use super::{Found, Linker};
 use crate::catalog::Unresolved;
@@ -32,7 +33,7 @@ impl Linker<'_> {
         Ok(tool.map(Arc::new))
     }
 
-    /// For a ref that names no tool of the project, but a plugin or a built-in toolkit.
+    /// Help for a ref that names a plugin or a built-in toolkit where one tool is wanted.
     fn toolkit_help(&self, reference: &str) -> Option<String> {
         let name = reference.strip_prefix("plugin:").unwrap_or(reference);
         let one = match tenon_toolkit::toolkit(name) {
@@ -45,7 +46,8 @@ impl Linker<'_> {
         Some(format!("write `{one}` for one of its tools, or give an agent them all as `toolkit:{name}`"))
     }
 
-    /// It lists no tools, since loading a plugin would pin it to the run.
+    /// Shows how a plugin's tool is named. The hint lists no tools, since loading a plugin would pin it to the
+    /// run.
     fn plugin_hint(&self) -> String {
         let first = self.plugin_names().pop_first().filter(|_| !self.project.caller().is_restricted());
         first.map(|plugin| format!("; a plugin's tool is named as in `{plugin}/TOOL`")).unwrap_or_default()
@@ -85,9 +87,9 @@ impl Linker<'_> {
 
     fn workflow_tool(&mut self, name: &str) -> Result<Tool, Unresolved> {
         let file = self.catalog.find(Kind::Workflow, name, &[])?;
-        self.want_flow(&file);
+        self.queue_workflow(&file);
         let name = Catalog::name_of(&file);
-        // Its own problems are reported when it is linked.
+        // The workflow's own problems are reported when the workflow is linked.
         let document = self.catalog.document(&file).ok();
         let graph = document.map(|document| Workflow::read(name, &tenon_graph::Report::new(&document)));
         let (description, schema) =
@@ -111,7 +113,7 @@ impl Linker<'_> {
     pub(super) fn mcp_server(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
         self.check_shared_mcp(server, tools)?;
         match self.config.mcp.get(server) {
-            // A run that has begun finds out when it makes the call, if it still has to.
+            // A resumed run checks the server only if it still has to make the call.
             _ if self.pinned.is_some() => Ok(()),
             Some(settings) => settings.check(server).map_err(super::unresolved),
             None => {
@@ -158,25 +160,16 @@ impl Linker<'_> {
         })
     }
 
-    fn check_webhook(
-        &mut self,
-        name: &QualifiedName,
-        webhook: &tenon_graph::Webhook,
-        document: &tenon_graph::Document,
-    ) {
+    fn check_webhook(&mut self, name: &QualifiedName, webhook: &Webhook, document: &Document) {
         for (header, value) in &webhook.headers {
-            if let Err(fault) = value.parse::<tenon_access::SecretText>() {
+            if let Err(fault) = value.parse::<SecretText>() {
                 let (message, help) = (format!("the header {header} is wrong"), fault.message);
                 self.problems.push(document.problem("/config/headers", message, help));
             }
         }
         let url = webhook.url.replace(['{', '}'], "");
-        let request = tenon_access::HttpRequest {
-            method: webhook.method.clone(),
-            url,
-            headers: Vec::new(),
-            body: Vec::new(),
-        };
+        let request =
+            HttpRequest { method: webhook.method.clone(), url, headers: Vec::new(), body: Vec::new() };
         if let Err(fault) = self.config.grant(name).check_http(name, &request) {
             let (message, help) = super::unresolved(fault);
             self.problems.push(document.problem("/config/url", message, help).into_warning());

@@ -65,7 +65,7 @@ impl Project {
             return examined.report(
                 None,
                 &source,
-                SignaturePolicy { is_required: false, ..config.trust("") },
+                SignaturePolicy { is_required: false, ..config.signature_policy("") },
                 None,
             );
         };
@@ -84,7 +84,7 @@ impl Project {
                 }
             }
         };
-        let trust = SignaturePolicy { is_required: false, signer: None, ..config.trust(name) };
+        let trust = SignaturePolicy { is_required: false, signer: None, ..config.signature_policy(name) };
         let docs = config::read_docs(self.root(), settings.docs.as_deref())?;
         Examined::new(fetched, source, docs.as_deref()).await?.report(
             Some(name),

@@ -75,7 +75,7 @@ impl Project {
                 &name,
                 source,
                 examined,
-                SignaturePolicy { signer, ..config.trust(&name) },
+                SignaturePolicy { signer, ..config.signature_policy(&name) },
                 None,
             )?
         })
@@ -91,7 +91,7 @@ impl Project {
         let examined = self.examine(&source, docs.as_deref()).await?;
         Ok(Proposal {
             docs,
-            ..Proposal::new(self, name, source, examined, config.trust(name), Some(present))?
+            ..Proposal::new(self, name, source, examined, config.signature_policy(name), Some(present))?
         })
     }
 
@@ -104,7 +104,7 @@ impl Project {
             format!("`{name}` is the name of a built-in toolkit or node type")
         } else if config.plugins.contains_key(name) || self.shared.registered.contains_key(name) {
             format!("there is already a plugin `{name}`, which `tenon plugin update {name}` replaces")
-        } else if let Some(file) = Linker::without_settings(&self.shared).namesake(name) {
+        } else if let Some(file) = Linker::without_settings(&self.shared).guest_file_named(name) {
             format!("`{name}` is the name of {file}")
         } else if config.grants.contains_key(&Owner::Project.qualify(name)) {
             format!("tenon.toml has a [grants.{name}], which a new plugin must not inherit")

@@ -17,14 +17,14 @@ impl Project {
     /// The stored variables, by name.
     pub async fn variables(&self) -> Result<Vec<Variable>> {
         if self.has_shared_store() {
-            self.shared.refresh_copies(Duration::ZERO).await?;
+            self.shared.refresh_from_store(Duration::ZERO).await?;
         }
         Ok(self.shared.vault.list()?)
     }
 
     /// Stores a variable, within the number that a tenant may have. A credential stays a credential.
     pub async fn set_variable(&self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
-        let _turn = self.shared.submissions.turn.lock().await;
+        let _turn = self.shared.submissions.write_lock.lock().await;
         self.make_own_folder()?;
         self.change_vault(|vault| {
             let stored = vault.list()?;
@@ -68,7 +68,7 @@ impl Project {
                 }
             }
             // The change is stored, whether or not this process can read it back just now.
-            if let Err(error) = self.shared.refresh_copies(Duration::ZERO).await {
+            if let Err(error) = self.shared.refresh_from_store(Duration::ZERO).await {
                 tracing::warn!("cannot read the changed variables back: {error}");
             }
             return Ok(outcome);

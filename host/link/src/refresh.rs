@@ -1,4 +1,4 @@
-//! Keeping a handle's copies of a shared store's vault and submissions recent.
+//! Refreshes a workspace's cached vault and submissions from a shared store.
 
 use std::time::{Duration, Instant};
 
@@ -12,19 +12,19 @@ use super::Workspace;
 pub const VAULT_SCOPE: &str = "vault";
 pub const SEALED_VAULT: &str = "sealed";
 
-/// One reading serves all who asked before it began, so a crowd costs the store no more than one.
+/// Lets concurrent callers share one read, so that many callers cost the store no more than one.
 #[derive(Default)]
-pub struct Copies(tokio::sync::Mutex<Option<Reading>>);
+pub struct SharedRead(tokio::sync::Mutex<Option<LastRead>>);
 
-struct Reading {
+struct LastRead {
     began: Instant,
     ended: Instant,
     result: Result<(), StoreError>,
 }
 
 impl Workspace {
-    /// Afterwards the copies have every change that is older than `max_age`.
-    pub async fn refresh_copies(&self, max_age: Duration) -> Result<(), StoreError> {
+    /// Refreshes the cached vault and submissions, so that they have every change older than `max_age`.
+    pub async fn refresh_from_store(&self, max_age: Duration) -> Result<(), StoreError> {
         let tenant = self.tenant.as_ref();
         let (store, vault) = tenant
             .map_or((&self.store, &self.vault), |tenant| (&tenant.operators_store, &tenant.operators_vault));
@@ -33,19 +33,19 @@ impl Workspace {
                 read_vault(&*self.store, &self.vault).await?;
             }
             if self.config.recent().accept_submissions {
-                self.submissions.present(&*self.store).await?;
+                self.submissions.reload(&*self.store).await?;
             }
             Ok(())
         };
         let (operators, own) = tokio::join!(
-            self.operators_copy.refresh(max_age, read_vault(&**store, vault)),
-            self.copies.refresh(max_age, own),
+            self.operators_refresh.refresh(max_age, read_vault(&**store, vault)),
+            self.own_refresh.refresh(max_age, own),
         );
         operators.and(own)
     }
 }
 
-impl Copies {
+impl SharedRead {
     async fn refresh(
         &self,
         max_age: Duration,
@@ -53,8 +53,9 @@ impl Copies {
     ) -> Result<(), StoreError> {
         let asked = Instant::now();
         let mut last = self.0.lock().await;
-        // A failure may have taken long, and those who waited behind it would each take as long.
-        let serves = |last: &&Reading| match last.result {
+        // A failure may have been slow, so the callers that waited behind it share it and do not each try
+        // again.
+        let serves = |last: &&LastRead| match last.result {
             Ok(()) => last.began + max_age >= asked,
             Err(_) => last.ended >= asked,
         };
@@ -62,7 +63,7 @@ impl Copies {
             return last.result.clone();
         }
         let (began, result) = (Instant::now(), read.await);
-        *last = Some(Reading { began, ended: Instant::now(), result: result.clone() });
+        *last = Some(LastRead { began, ended: Instant::now(), result: result.clone() });
         result
     }
 }

@@ -1,4 +1,4 @@
-//! What a stranger's definition may refer to, beside the files that the catalog shows it.
+//! Decides which plugins, servers and agents an untrusted author may use. The catalog decides this for files.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,13 +9,13 @@ use tenon_graph::{AgentSettings, Document, Webhook};
 
 use super::{Linker, Unresolved};
 use crate::component::{Component, Identity};
-use crate::config::{Settings, Terms};
+use crate::config::{AuthorPolicy, ConfigView};
 use crate::{Agent, COMPONENTS, Submittable, Wasm};
 
 impl Linker<'_> {
     /// Links one submission, and returns its warnings.
     pub async fn check_submitted(mut self, kind: Submittable, name: &str) -> Result<Vec<Problem>> {
-        self.ask_as(self.project.submitter());
+        self.set_referrer(self.project.submitter());
         match kind {
             Submittable::Component => drop(self.plugin(name).await),
             Submittable::Definition(kind) => {
@@ -24,29 +24,29 @@ impl Linker<'_> {
                 self.submitting = Some(file);
             }
         }
-        self.link_waiting().await;
+        self.link_pending().await;
         self.check().map(|()| self.problems)
     }
 
-    /// The plugins and submitted components that whoever asks can name.
+    /// The plugins and submitted components that the referrer can name.
     pub fn plugin_names(&self) -> BTreeSet<String> {
         self.plugin_keys().map(|key| key.plain().to_owned()).collect()
     }
 
-    /// The name with its owner's mark. As with files, the asker's own comes first.
+    /// Finds whose plugin `name` means. As with files, the referrer's own comes first.
     pub fn plugin_key(&self, name: &str) -> Option<QualifiedName> {
         let keys = self.plugin_keys().filter(|key| key.plain() == name);
-        keys.max_by_key(|key| key.owner() == self.catalog.asker)
+        keys.max_by_key(|key| key.owner() == self.catalog.referrer)
     }
 
-    /// `None` if it is broken, or if the asker can name no such plugin.
+    /// Loads a plugin. Returns `None` if the plugin is broken, or if the referrer can name no such plugin.
     pub async fn plugin(&mut self, name: &str) -> Option<Arc<Component>> {
         let key = self.plugin_key(name)?;
-        if !key.is_restricted() {
-            return self.installed(name).await;
-        }
         if !self.components.contains_key(key.as_str()) {
-            let component = Box::pin(self.load_submitted(&key)).await;
+            let component = match key.is_restricted() {
+                true => Box::pin(self.load_submitted(&key)).await,
+                false => Box::pin(self.load_installed(name)).await,
+            };
             self.components.insert(key.to_string(), component);
         }
         self.components[key.as_str()].clone()
@@ -56,14 +56,14 @@ impl Linker<'_> {
         let may_use =
             |key: &QualifiedName| key.is_restricted() || self.check_shared("plugin", key.as_str()).is_ok();
         let submitted =
-            self.catalog.stock().list(COMPONENTS).map(|(name, _)| self.project.submitter().qualify(name));
+            self.catalog.snapshot().list(COMPONENTS).map(|(name, _)| self.project.submitter().qualify(name));
         self.installed_names().into_iter().map(QualifiedName::parse).filter(may_use).chain(submitted)
     }
 
     async fn load_submitted(&mut self, key: &QualifiedName) -> Option<Arc<Component>> {
         let name = key.plain();
         let file = key.owner().file(&format!("{COMPONENTS}/{name}.wasm"));
-        if self.config.trust(key.as_str()).is_required {
+        if self.config.signature_policy(key.as_str()).is_required {
             let help = "ask the operator to install it as a plugin";
             self.problems.push(Problem::in_file(
                 &file,
@@ -77,7 +77,7 @@ impl Linker<'_> {
                 (pin.plugins[key.as_str()].clone(), pin.components[&pin.plugins[key.as_str()]].clone())
             }
             None => {
-                let item = self.catalog.stock().get(COMPONENTS, name)?;
+                let item = self.catalog.snapshot().get(COMPONENTS, name)?;
                 (item.digest.clone(), Wasm::Bytes(item.bytes.clone()))
             }
         };
@@ -96,21 +96,25 @@ impl Linker<'_> {
         Some(component)
     }
 
-    /// Resolves refs as `owner` from now on. Returns who asked until now, to be put back.
-    pub(crate) fn ask_as(&mut self, owner: Owner) -> Owner {
-        std::mem::replace(&mut self.catalog.asker, owner)
+    /// Resolves refs as `owner` from now on. Returns the previous referrer, for the caller to restore.
+    pub(crate) fn set_referrer(&mut self, owner: Owner) -> Owner {
+        std::mem::replace(&mut self.catalog.referrer, owner)
     }
 
-    /// Refuses `SORT:NAME` unless whoever asks may use it.
-    pub(super) fn check_shared(&self, sort: &str, name: &str) -> Result<(), Unresolved> {
-        let asker = self.catalog.asker;
-        if self.config.terms.lets_use(asker, sort, name) {
+    /// Refuses `KIND:NAME` unless the referrer may use it.
+    pub(super) fn check_shared(&self, kind: &str, name: &str) -> Result<(), Unresolved> {
+        let referrer = self.catalog.referrer;
+        if self.config.author_policy.allows_use(referrer, kind, name) {
             return Ok(());
         }
-        Err((format!("`{sort}:{name}` is not open to submitted definitions"), Terms::sharing_help(asker)))
+        Err((
+            format!("`{sort}:{name}` is not open to submitted definitions"),
+            AuthorPolicy::sharing_help(referrer),
+        ))
     }
 
-    /// A server is shared whole, or tool by tool. No `tools` means all.
+    /// Refuses MCP tools that are not shared. A server is shared whole or tool by tool, and empty `tools` means
+    /// all.
     pub(super) fn check_shared_mcp(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
         match self.check_shared("mcp", server) {
             Err(_) if !tools.is_empty() => tools
@@ -120,7 +124,7 @@ impl Linker<'_> {
         }
     }
 
-    /// Before a stranger's `settings` are laid over those of `agent`.
+    /// Checks an untrusted author's `settings` before they override the settings of `agent`.
     pub(super) fn check_overlay(&mut self, agent: &mut Agent, settings: &AgentSettings, document: &Document) {
         let author = Owner::of_file(document.file());
         if !author.is_restricted() {
@@ -171,12 +175,13 @@ impl Linker<'_> {
         }
     }
 
-    /// A problem in `tenon.toml` may quote it, or name what is not shared.
+    /// Hides the problems of `tenon.toml` from a tenant, since they may quote the file or name what is not
+    /// shared.
     pub(super) fn hide_settings_from_tenants(&mut self) {
         if self.project.caller().is_restricted() {
             self.problems.retain(|problem| problem.is_error() || problem.file != crate::config::FILE);
             let of_settings = self.problems.iter_mut().filter(|problem| problem.file == crate::config::FILE);
-            of_settings.for_each(|problem| *problem = Settings::hidden_problem());
+            of_settings.for_each(|problem| *problem = ConfigView::hidden_problem());
         }
     }
 }

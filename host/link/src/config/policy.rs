@@ -1,4 +1,4 @@
-//! `[submissions]` and `[tenants.NAME]`.
+//! `[submissions]` and `[tenants.NAME]`, which say what untrusted authors may use.
 
 use std::sync::Arc;
 
@@ -12,11 +12,11 @@ use super::{CapacityTable, Config, LimitTable};
 const MAX_NAME_BYTES: usize = 64;
 const EVERYTHING: &str = "*";
 
-/// What the operator allows strangers. The default shares nothing.
+/// What the operator allows an untrusted author. The default shares nothing.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Terms {
-    /// Refs of what the project has.
+pub struct AuthorPolicy {
+    /// The refs of the project's definitions, plugins and servers that the author may use.
     pub shared: Vec<Spanned<String>>,
     /// `PROVIDER/MODEL`, `PROVIDER/*` or `*`.
     pub models: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Terms {
     pub definitions_mb: u32,
 }
 
-impl Default for Terms {
+impl Default for AuthorPolicy {
     fn default() -> Self {
         Self {
             shared: Vec::new(),
@@ -44,11 +44,11 @@ impl Default for Terms {
     }
 }
 
-impl Terms {
-    /// Whether `owner` may use the project's `SORT:NAME`. A tool's sort may be left out of the list.
-    pub fn lets_use(&self, owner: Owner, sort: &str, name: &str) -> bool {
+impl AuthorPolicy {
+    /// Whether `owner` may use the project's `KIND:NAME`. The list may name a tool without `tool:`.
+    pub fn allows_use(&self, owner: Owner, kind: &str, name: &str) -> bool {
         let lists = |entry: &str| {
-            entry == EVERYTHING || entry.split_once(':').unwrap_or(("tool", entry)) == (sort, name)
+            entry == EVERYTHING || entry.split_once(':').unwrap_or(("tool", entry)) == (kind, name)
         };
         !owner.is_restricted() || self.shared.iter().any(|entry| lists(entry.get_ref()))
     }
@@ -64,7 +64,7 @@ impl Terms {
         self.models.iter().any(|entry| entry == EVERYTHING || entry.split('/').next() == Some(provider))
     }
 
-    /// The same whether or not the project has such a model.
+    /// The refusal of a model. It reads the same whether or not the project has such a model.
     pub fn model_denial(&self, owner: Owner, provider: Option<&str>, model: Option<&str>) -> Fault {
         let named: Vec<_> = [provider, model].into_iter().flatten().filter(|name| !name.is_empty()).collect();
         let what = match named[..] {
@@ -80,7 +80,8 @@ impl Terms {
         Fault::new(FaultKind::Denied, message)
     }
 
-    /// Help for a stranger whose ref leads nowhere. It does not say whether the project has such a thing.
+    /// Help for an untrusted author whose ref is not found. The help does not reveal whether the project has
+    /// such a thing.
     pub fn sharing_help(owner: Owner) -> String {
         format!("to use what the project has, {}", listing(owner, "shared"))
     }
@@ -103,31 +104,31 @@ impl Config {
     }
 
     /// An error is a message and the byte that it concerns.
-    pub(crate) fn check_terms(&self) -> Result<(), (String, usize)> {
+    pub(crate) fn check_policies(&self) -> Result<(), (String, usize)> {
         if let Some(capacity) = &self.capacity {
             capacity.get_ref().check().map_err(|cause| (cause, capacity.span().start))?;
         }
-        for (name, terms) in &self.tenants {
+        for (name, policy) in &self.tenants {
             let checked =
-                check_name("tenant", name.get_ref()).and(terms.capacity.unwrap_or_default().check());
+                check_name("tenant", name.get_ref()).and(policy.capacity.unwrap_or_default().check());
             checked.map_err(|cause| (cause, name.span().start))?;
         }
-        if let Some(entry) = self.terms.expose.first() {
+        if let Some(entry) = self.author_policy.expose.first() {
             return Err((
                 "`expose` is for tenants; set it under [mcp_server]".to_owned(),
                 entry.span().start,
             ));
         }
-        let is_for_tenants = |terms: &&Spanned<Terms>| {
-            let terms = terms.get_ref();
-            terms.http.is_some() || terms.capacity.is_some() || terms.limits.limits_runs()
+        let is_for_tenants = |policy: &&Spanned<AuthorPolicy>| {
+            let policy = policy.get_ref();
+            policy.http.is_some() || policy.capacity.is_some() || policy.limits.limits_runs()
         };
         match self.submissions.as_ref().filter(is_for_tenants) {
-            Some(terms) => Err((
+            Some(policy) => Err((
                 "`http`, `capacity` and the limits of whole runs are for tenants; grant submitted code \
                  under [grants.\"submitted:NAME\"], and limit the project under [capacity] and [limits]"
                     .to_owned(),
-                terms.span().start,
+                policy.span().start,
             )),
             None => Ok(()),
         }
@@ -142,14 +143,14 @@ impl Config {
         model: Option<&str>,
     ) -> Result<(String, String), Fault> {
         match self.choose_model(egress, provider, model) {
-            Ok(chosen) if self.terms.lists_model(&chosen.0, &chosen.1) => Ok(chosen),
-            _ if owner.is_restricted() => Err(self.terms.model_denial(owner, provider, model)),
+            Ok(chosen) if self.author_policy.lists_model(&chosen.0, &chosen.1) => Ok(chosen),
+            _ if owner.is_restricted() => Err(self.author_policy.model_denial(owner, provider, model)),
             chosen => chosen,
         }
     }
 }
 
-/// For tenants and for what is submitted. Such a name holds no mark, path or ref.
+/// Checks the name of a tenant or a submission. A valid name cannot contain an owner's prefix, a path or a ref.
 pub fn check_name(what: &str, name: &str) -> Result<(), String> {
     let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
     if is_plain

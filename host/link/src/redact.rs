@@ -1,6 +1,7 @@
-//! Keeping literal keys out of a run's pinned definitions.
+//! Keeps literal keys out of a run's pinned definitions.
 //!
-//! Each is replaced by its digest, and found again in the project's file when the run goes on.
+//! Each key is replaced by a placeholder with its digest. When the run resumes, the key is found again in the
+//! project's file.
 
 use std::collections::HashMap;
 
@@ -9,34 +10,41 @@ use tenon_access::SecretText;
 use tenon_base::{Fault, FaultKind, digest};
 use tenon_graph::Document;
 
-const MARK: &str = "withheld:";
+const PREFIX: &str = "withheld:";
 
-/// The text to pin.
+/// The text of a document with a placeholder for each key.
 pub fn without_keys(document: &Document) -> String {
     if !["api_key", "headers"].iter().any(|word| document.text().contains(word)) {
         return document.text().to_owned();
     }
     let mut value = document.value().clone();
-    for_each_key(&mut value, &mut |key| *key = mark_of(key).into());
+    for_each_key(&mut value, &mut |key| *key = placeholder_for(key).into());
     if value == *document.value() { document.text().to_owned() } else { value.to_string() }
 }
 
-/// The pinned text with its keys put back, and whether all were. One that `live` lacks stays a mark.
+/// The pinned text with its keys restored, and whether all were found. A key that `live` lacks stays a
+/// placeholder.
 pub(super) fn with_keys(pinned: &Document, live: impl FnOnce() -> Option<Value>) -> Option<(String, bool)> {
-    pinned.text().contains(MARK).then(|| {
+    pinned.text().contains(PREFIX).then(|| {
         let (mut value, mut keys) = (pinned.value().clone(), HashMap::new());
-        for_each_key(&mut live().unwrap_or_default(), &mut |key| drop(keys.insert(mark_of(key), key.take())));
+        for_each_key(&mut live().unwrap_or_default(), &mut |key| {
+            drop(keys.insert(placeholder_for(key), key.take()))
+        });
         let mut is_whole = true;
-        for_each_key(&mut value, &mut |mark| {
-            *mark = mark.as_str().and_then(|mark| keys.get(mark)).unwrap_or(mark).clone();
-            is_whole &= !mark.as_str().is_some_and(|key| key.starts_with(MARK));
+        for_each_key(&mut value, &mut |placeholder| {
+            *placeholder = placeholder
+                .as_str()
+                .and_then(|placeholder| keys.get(placeholder))
+                .unwrap_or(placeholder)
+                .clone();
+            is_whole &= !placeholder.as_str().is_some_and(|key| key.starts_with(PREFIX));
         });
         (value.to_string(), is_whole)
     })
 }
 
-/// A pinned text as it goes into a bundle, and the names of what was left out: keys, marks, and
-/// references to secrets. `None` if it has none.
+/// A pinned text as it goes into a bundle, and the names of what was left out: keys, placeholders and
+/// references to secrets. Returns `None` if nothing was left out.
 pub fn without_secrets(pinned: &Document) -> Option<(String, Vec<String>)> {
     let (mut value, mut names) = (pinned.value().clone(), Vec::new());
     for_each_place(&mut value, &mut |table, name| {
@@ -47,9 +55,9 @@ pub fn without_secrets(pinned: &Document) -> Option<(String, Vec<String>)> {
     (!names.is_empty()).then(|| (value.to_string(), names))
 }
 
-/// Refuses to send a mark in place of a key.
+/// Refuses to send a placeholder in place of a key.
 pub fn check_restored(key: &str) -> Result<(), Fault> {
-    if !key.starts_with(MARK) {
+    if !key.starts_with(PREFIX) {
         return Ok(());
     }
     let message = "a key that was written in a definition is absent here, or has changed since the run began; \
@@ -57,8 +65,8 @@ pub fn check_restored(key: &str) -> Result<(), Fault> {
     Err(Fault::new(FaultKind::Config, message))
 }
 
-fn mark_of(key: &Value) -> String {
-    format!("{MARK}{:.24}", digest(key.to_string()))
+fn placeholder_for(key: &Value) -> String {
+    format!("{PREFIX}{:.24}", digest(key.to_string()))
 }
 
 fn is_key(name: &str, value: &Value) -> bool {
@@ -66,7 +74,7 @@ fn is_key(name: &str, value: &Value) -> bool {
         text.parse::<SecretText>().is_ok_and(|text| text.is_literal() && text.is_credential(name))
     };
     match value.as_str().filter(|text| !text.is_empty() && !text.contains("{{")) {
-        // Beside an argument's place, both the header's name and a word of the rest must look like one.
+        // In a value with an `{argument}`, both the header's name and another word must look like a credential.
         Some(text) if text.contains('{') => {
             let mut words = text.split_whitespace().filter(|word| !word.contains(['{', '}']));
             is_secret("x", name) && words.any(|word| is_secret(word, ""))

@@ -1,4 +1,4 @@
-//! Linking all that a project holds, to check it or to list it.
+//! Links everything in a project, to check it or to list it.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::linker::unresolved;
 use super::{Catalog, Kind, Linker, NodeType, Tool};
 
 impl Linker<'_> {
-    /// The project's own tools and its plugins', as far as they load.
+    /// The tools of the project and of its plugins, without those that fail to load.
     pub async fn all_tools(&mut self) -> Vec<Arc<Tool>> {
         let mut tools = Vec::new();
         for file in self.catalog.files(Kind::Tool).iter() {
@@ -22,7 +22,7 @@ impl Linker<'_> {
         tools
     }
 
-    /// The project's own node types and its plugins', as far as they load.
+    /// The node types of the project and of its plugins, without those that fail to load.
     pub async fn all_node_types(&mut self) -> Vec<NodeType> {
         let mut components = Vec::new();
         for file in self.catalog.files(Kind::Node).iter() {
@@ -52,13 +52,13 @@ impl Linker<'_> {
     /// The problems of one definition, and of all that it uses.
     pub async fn check_one(mut self, kind: Kind, file: &str) -> Vec<Problem> {
         self.link_one(kind, file).await;
-        self.link_waiting().await;
+        self.link_pending().await;
         self.into_problems()
     }
 
     pub(super) async fn link_one(&mut self, kind: Kind, file: &str) {
         match kind {
-            Kind::Workflow => self.want_flow(file),
+            Kind::Workflow => self.queue_workflow(file),
             Kind::Tool => drop(self.project_tool(file).await),
             Kind::Node => drop(self.builder(kind, file).await),
             Kind::Agent => self.check_agent(file).await,
@@ -76,9 +76,8 @@ impl Linker<'_> {
                     self.problems.push(Problem::in_file(file, message, help));
                 }
                 match kind {
-                    Kind::Workflow => self.want_flow(file),
+                    Kind::Workflow | Kind::Agent => self.link_one(kind, file).await,
                     Kind::Tool | Kind::Node => grantees.push(Catalog::grantee_of(file)),
-                    Kind::Agent => self.check_agent(file).await,
                     Kind::Schema => drop(self.schema(name)),
                 }
             }
@@ -90,14 +89,9 @@ impl Linker<'_> {
             && [Kind::Workflow, Kind::Agent].into_iter().all(|kind| self.catalog.files(kind).is_empty())
         {
             let help = "put them directly in workflows/, agents/, tools/ or nodes/, or choose another folder with -C";
-            self.problems.push(
-                Problem::in_file(
-                    &self.project.root.to_string_lossy(),
-                    "this folder has no definitions",
-                    help,
-                )
-                .into_warning(),
-            );
+            let root = self.project.root.to_string_lossy();
+            self.problems
+                .push(Problem::in_file(&root, "this folder has no definitions", help).into_warning());
         }
         let (tools, node_types) = (self.all_tools().await, self.all_node_types().await);
         let inputs = tools.iter().map(|tool| (&tool.name, &tool.spec.input_schema));
@@ -107,14 +101,14 @@ impl Linker<'_> {
         }
         if is_operator {
             self.check_grants(&grantees).await;
-            self.problems.extend(super::unread::find(&self.project.root));
+            self.problems.extend(super::misplaced::find(&self.project.root));
             self.check_services();
-            self.check_false_references();
+            self.check_malformed_references();
             self.check_sharing();
             self.check_exposure().await;
         }
         self.check_operator_approvals().await;
-        self.link_waiting().await;
+        self.link_pending().await;
         self.check_models();
         self.into_problems()
     }
@@ -131,7 +125,7 @@ impl Linker<'_> {
             .extend(found.map(|problem| Problem::in_file(member, problem.message, help).into_warning()));
     }
 
-    /// An entry of `shared` that names nothing shares nothing. MCP and provider tools are not asked for.
+    /// Warns of entries of `shared` that name nothing. Servers and providers are not asked for their tools.
     fn check_sharing(&mut self) {
         let config = self.config.clone();
         let servers = config.mcp.keys().map(|server| format!("mcp:{}", server.get_ref()));
@@ -140,9 +134,11 @@ impl Linker<'_> {
         let mut known: Vec<_> = servers.chain(bases).chain(plugins).collect();
         for kind in Kind::ALL {
             let files = self.catalog.files_of(kind, Owner::Project);
-            known.extend(files.iter().map(|file| format!("{}:{}", kind.sort(), Catalog::name_of(file))));
+            known
+                .extend(files.iter().map(|file| format!("{}:{}", kind.ref_prefix(), Catalog::name_of(file))));
         }
-        for entry in config.tenants.values().chain([&config.terms]).flat_map(|terms| &terms.shared) {
+        for entry in config.tenants.values().chain([&config.author_policy]).flat_map(|policy| &policy.shared)
+        {
             let written = entry.get_ref();
             let wanted = match written.split(':').collect::<Vec<_>>()[..] {
                 ["provider", _] | ["*"] => continue,
@@ -161,13 +157,8 @@ impl Linker<'_> {
         let (config, bases) = (&self.config, self.project.all_knowledge_bases());
         let mut found = Vec::new();
         for (key, server) in &config.mcp {
-            found.extend(
-                server
-                    .check(key.get_ref())
-                    .err()
-                    .filter(|_| server.enabled)
-                    .map(|fault| (key, unresolved(fault))),
-            );
+            let fault = server.check(key.get_ref()).err().filter(|_| server.enabled);
+            found.extend(fault.map(|fault| (key, unresolved(fault))));
         }
         for key in config.providers.keys() {
             let checked = config.models(&self.project.egress).check_settings(key.get_ref());
@@ -185,8 +176,9 @@ impl Linker<'_> {
             .extend(found.into_iter().map(|(key, (message, help))| config.problem(key, message, help)));
     }
 
-    /// The server's refusal of such a value would not say why.
-    fn check_false_references(&mut self) {
+    /// Warns of values that look like a misspelt reference to a secret, since a server that refuses them will
+    /// not say why.
+    fn check_malformed_references(&mut self) {
         let config = &self.config;
         let is_one =
             |text: &String| text.parse::<SecretText>().is_ok_and(|text| text.has_malformed_reference());
@@ -198,10 +190,8 @@ impl Linker<'_> {
             .mcp
             .iter()
             .filter(|(_, server)| server.env.values().chain(server.headers.values()).any(is_one));
-        let keys = grants
-            .map(|(key, _)| key.span())
-            .chain(providers.map(|(key, _)| key.span()))
-            .chain(servers.map(|(key, _)| key.span()));
+        let keys = grants.map(|(key, _)| key.span());
+        let keys = keys.chain(providers.map(|(key, _)| key.span())).chain(servers.map(|(key, _)| key.span()));
         self.problems.extend(keys.map(|key| {
             let message = "a value here looks like the name of a variable, but is sent as it stands";
             let help = "write {{env.NAME}} for an environment variable, or {{var.NAME}} for a stored one";

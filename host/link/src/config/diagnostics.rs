@@ -1,4 +1,4 @@
-//! Saying what is wrong in `tenon.toml` in its author's terms, and not in the parser's.
+//! Explains a mistake in `tenon.toml` in the operator's words, and not in the parser's.
 
 use tenon_base::Problem;
 use tenon_graph::{pasting_help, suggest};
@@ -11,7 +11,7 @@ const KEYS_OF_AN_HTTP_ENTRY: [&str; 6] = ["url", "methods", "headers", "query", 
 
 /// `message` is the parser's, about the line that begins at the byte `start` of the file `text`.
 pub(super) fn explain(message: &str, text: &str, start: usize) -> Problem {
-    if let Some(name) = strayed_setting(text, start) {
+    if let Some(name) = top_level_key_in_table(text, start) {
         return misplaced(name, MOVE_UP);
     }
     let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
@@ -52,9 +52,9 @@ fn misplaced(name: &str, remedy: &str) -> Problem {
     Problem::in_file(FILE, format!("`{name}` does not belong in this table"), remedy)
 }
 
-/// The key of a line that stands in a table, and would be right at the top of the file. A table of
-/// free names, such as `[plugins]`, takes it for one of them and finds fault only with its value.
-fn strayed_setting(text: &str, start: usize) -> Option<&str> {
+/// The key of a line that is inside a table but belongs at the top of the file. A table with free names, such
+/// as `[plugins]`, accepts the key, so the parser complains only about the value.
+fn top_level_key_in_table(text: &str, start: usize) -> Option<&str> {
     let (before, rest) = text.split_at_checked(start)?;
     let line = rest.lines().next()?;
     let name = line.split_once('=')?.0.trim();
@@ -67,7 +67,7 @@ fn belongs_to_no_table(name: &str) -> bool {
     toml::from_str::<Config>(&format!("[{name}]")).is_err_and(|error| wrong_type(error.message()).is_some())
 }
 
-/// What was found, and the form that was wanted.
+/// Extracts from the parser's message what was found, and the form that was expected.
 fn wrong_type(message: &str) -> Option<(String, &str)> {
     let mismatch = message.strip_prefix("invalid type: ").or(message.strip_prefix("invalid value: "))?;
     let (found, wanted) = mismatch.trim_end().rsplit_once(", expected ")?;
