@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tenon_access::TraceParent;
-use tenon_base::{Error, MemoryReservation, Result, StoreError, lock};
-use tenon_journal::{Event, EventKind, Outcome, Start, now_us};
+use tenon_base::{Error, MemoryReservation, Refusal, Result, StoreError, lock, message};
+use tenon_journal::{Event, EventKind, Outcome, Payload, Start, now_us};
 use tenon_link::{Kind, Linker, Program};
 use tenon_project::start::{IfFailed, check_same};
 use tenon_project::{Input, Project, Resume, Workflow};
@@ -70,7 +70,7 @@ impl Service {
             };
             let held = launch.service.project().shared.environment.hold_for(|| input.held_bytes())?;
             let program = match (launch.service.program(kind, name).await, &input.id) {
-                (Err(missing @ Error::Missing(_)), Some(run_id)) => {
+                (Err(missing @ Error::Refused(Refusal::Missing, _)), Some(run_id)) => {
                     Box::pin(launch.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
                 }
                 (program, _) => program?,
@@ -222,7 +222,7 @@ impl Service {
 }
 
 async fn joined<T>(task: impl Future<Output = Result<Result<T>, tokio::task::JoinError>>) -> Result<T> {
-    task.await.unwrap_or_else(|_| Err(Error::System("the work stopped unexpectedly; try again".to_owned())))
+    task.await.unwrap_or_else(|_| Err(Error::System(message!("the work stopped unexpectedly"; "try again"))))
 }
 
 fn goes_on_elsewhere(ending: &Result<Outcome>) -> bool {
@@ -262,21 +262,21 @@ impl Launch {
 
     pub fn hear(&self, event: &Event) {
         let (service, common) = (&self.service, &self.service.0.common);
-        let running = || Change::Run { run_id: event.run_id.to_owned(), status: Status::Running };
+        let running = || Change::Run { run_id: event.run_id.to_string(), status: Status::Running };
         let outcome = event.kind.outcome();
         let mut writer = lock(&self.writer);
         // An outcome that comes first only reports a run that had stopped before.
         if writer.is_none() && outcome.is_none() && !event.run_id.is_empty() {
             let is_new = matches!(event.kind, EventKind::TraceStarted { resumed: false, .. });
             let shift = self.event_shift.load(Ordering::Relaxed);
-            let opened = writer.insert(common.feeds.open(service.key_of(event.run_id), is_new, shift));
+            let opened = writer.insert(common.feeds.open(service.key_of(&event.run_id), is_new, shift));
             lock(&common.activity).running += 1;
-            self.accept(event.run_id, opened.after);
+            self.accept(&event.run_id, opened.after);
             service.notify(running);
         }
         writer.iter().for_each(|writer| writer.push(event));
         drop(writer);
-        match event.kind {
+        match &event.kind {
             EventKind::StepCompleted { usage: Some(usage), .. } => {
                 let mut activity = lock(&common.activity);
                 activity.prompt_tokens = activity.prompt_tokens.saturating_add(usage.prompt_tokens);
@@ -286,7 +286,7 @@ impl Launch {
             EventKind::HumanInputRequired(_)
             | EventKind::ToolApprovalRequired(_)
             | EventKind::OutcomeUnknown(_) => service.notify(running),
-            _ => outcome.into_iter().for_each(|outcome| self.stop(outcome.status)),
+            _ => outcome.and_then(Payload::get).into_iter().for_each(|outcome| self.stop(outcome.status)),
         }
     }
 

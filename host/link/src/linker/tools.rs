@@ -163,7 +163,7 @@ impl Linker<'_> {
     fn check_webhook(&mut self, name: &QualifiedName, webhook: &Webhook, document: &Document) {
         for (header, value) in &webhook.headers {
             if let Err(fault) = value.parse::<SecretText>() {
-                let (message, help) = (format!("the header {header} is wrong"), fault.message);
+                let (message, help) = (format!("the header {header} is wrong"), fault.to_string());
                 self.problems.push(document.problem("/config/headers", message, help));
             }
         }

@@ -19,7 +19,7 @@ impl Linker<'_> {
         match kind {
             Submittable::Component => drop(self.plugin(name).await),
             Submittable::Definition(kind) => {
-                let file = self.catalog.named(kind, name).expect("it has been put in the stock");
+                let file = self.catalog.named(kind, name).expect("the snapshot has the submission");
                 self.link_one(kind, &file).await;
                 self.submitting = Some(file);
             }
@@ -108,7 +108,7 @@ impl Linker<'_> {
             return Ok(());
         }
         Err((
-            format!("`{sort}:{name}` is not open to submitted definitions"),
+            format!("`{kind}:{name}` is not open to submitted definitions"),
             AuthorPolicy::sharing_help(referrer),
         ))
     }
