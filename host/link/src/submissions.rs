@@ -160,8 +160,8 @@ impl SubmissionStore {
     /// The version is read first, so that a copy is never taken for newer than it is.
     async fn read(&self, store: &dyn Store) -> Result<(), StoreError> {
         let version = store.kv_get_lossy(SCOPE, VERSION).await?;
-        if version != self.stock().version {
-            // A damaged submission then fails alone, and can be replaced.
+        if version != self.snapshot().version {
+            // The read is lossy, so that a damaged submission fails alone and can be replaced.
             let entries = store.kv_entries_lossy(SCOPE, "", None, usize::MAX).await?.into_iter();
             let items = entries.filter(|(key, _)| key != VERSION);
             let items = items.map(|(key, bytes)| (key, SubmittedFile::new(bytes.into()))).collect();

@@ -32,7 +32,7 @@ impl Project {
             (TenantGrant::read(grant).map_err(Error::Request)?, SubmittedFile::new(written.into()));
         let _turn = self.shared.submissions.write_lock.lock().await;
         self.stock_with("grant", GRANTS, name, &item).await?;
-        let ceiling = self.shared.config.recent().terms.http.clone().unwrap_or_default();
+        let ceiling = self.shared.config.recent().author_policy.http.clone().unwrap_or_default();
         ceiling.check(&grant).map_err(|cause| refused!(Denied, cause))?;
         self.shelve(GRANTS, name, Some(item)).await
     }

@@ -141,8 +141,8 @@ impl Linker<'_> {
         }
     }
 
-    fn vet(&self, name: &str, found: &Located, component: &Component) -> tenon_base::Result<()> {
-        let trust = self.config.trust(component.name.as_str());
+    fn verify(&self, name: &str, found: &Located, component: &Component) -> tenon_base::Result<()> {
+        let trust = self.config.signature_policy(component.name.as_str());
         // Needs that cannot be read are reported with the grant.
         let needs = Needs::deserialize(&component.manifest.needs).unwrap_or_default();
         let is_vouched_for = self.bundle().is_some() || self.project.registered.contains_key(name);
