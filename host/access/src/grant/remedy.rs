@@ -1,72 +1,64 @@
 //! The line of `tenon.toml` that would grant something.
 
-use std::fmt;
-
 use reqwest::Method;
-use tenon_base::{Owner, QualifiedName};
+use tenon_base::{Fault, FaultKind, Owner, QualifiedName};
 
-use super::{Grant, pattern};
+use super::pattern;
+use crate::Grant;
 use crate::request::RequestHead;
 
-/// A suggestion that is displayed as `add under [grants.NAME] in tenon.toml: LINE`.
+/// A line to add to a grant.
 pub(crate) struct Remedy {
-    location: String,
     line: String,
     /// Whether the key exists. TOML forbids a repeated key, so the user must then extend its list.
     key_exists: bool,
 }
 
 impl Remedy {
-    pub fn model(who: &QualifiedName) -> Self {
-        Self::new(who, "model = true".into(), false)
-    }
-
-    pub fn tool(who: &QualifiedName, grant: &Grant, tool: &str) -> Self {
-        Self::new(who, format!("tools = [{}]", quoted(tool)), !grant.tools.is_empty())
-    }
-
-    pub fn state(who: &QualifiedName, access: &str, path: &str) -> Self {
-        Self::new(who, format!("state = {{ {access} = [{}] }}", quoted(path)), false)
-    }
-
     /// An `http` entry: a URL alone, or a table if there are `further` keys.
-    pub fn http(who: &QualifiedName, grant: &Grant, url: &str, further: Option<String>) -> Self {
+    pub fn http(grant: &Grant, url: &str, further: Option<String>) -> Self {
         let entry = match further {
             Some(further) => format!("{{ url = {}, {further} }}", quoted(url)),
             None => quoted(url),
         };
-        Self::new(who, format!("http = [{entry}]"), !grant.http.is_empty())
+        Self::new(format!("http = [{entry}]"), !grant.http.is_empty())
     }
 
     /// An entry for a refused request. Where the operator has narrowed a host by path or by
     /// method, the suggestion is as narrow.
-    pub fn request(who: &QualifiedName, grant: &Grant, head: &RequestHead) -> Self {
+    pub fn request(grant: &Grant, head: &RequestHead) -> Self {
         let (origin, path) = (head.url.origin().ascii_serialization(), head.url.path());
         let mut related =
             grant.http.iter().filter(|entry| !entry.url.is_wildcard() && entry.url.matches_origin(&head.url));
         if let Some(entry) = related.clone().find(|entry| entry.url.matches(&head.url)) {
             let methods = methods(std::slice::from_ref(&head.method));
-            return Self::http(who, grant, &entry.url.to_string(), Some(methods));
+            return Self::http(grant, &entry.url.to_string(), Some(methods));
         }
         if related.next().is_some() && !pattern::may_hide_dot_dot(path) {
-            return Self::http(who, grant, &(origin + &path.replace('*', "%2A")), None);
+            return Self::http(grant, &(origin + &path.replace('*', "%2A")), None);
         }
-        Self::http(who, grant, &origin, None)
+        Self::http(grant, &origin, None)
     }
 
-    pub fn new(who: &QualifiedName, line: String, key_exists: bool) -> Self {
-        let location = match who.owner() {
-            Owner::Tenant => format!("in the tenant's grant for `{}`", who.plain()),
-            _ => format!("under [grants.{}] in tenon.toml", key(who.as_str())),
-        };
-        Self { location, line, key_exists }
+    pub fn new(line: String, key_exists: bool) -> Self {
+        Self { line, key_exists }
     }
-}
 
-impl fmt::Display for Remedy {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb = if self.key_exists { "add to the list" } else { "add" };
-        write!(formatter, "{verb} {}: {}", self.location, self.line)
+    /// Says where the line goes, as in `add under [grants.NAME] in tenon.toml: LINE`.
+    pub fn describe(&self, who: &QualifiedName) -> String {
+        let (verb, line) = (if self.key_exists { "add to the list" } else { "add" }, &self.line);
+        match who.owner() {
+            Owner::Tenant => format!("{verb} in the tenant's grant for `{}`: {line}", who.plain()),
+            _ => format!("{verb} under [grants.{}] in tenon.toml: {line}", key(who.as_str())),
+        }
+    }
+
+    /// The refusal of `action`, which this remedy would allow.
+    pub fn denial(&self, who: &QualifiedName, action: &str) -> Fault {
+        Fault::new(
+            FaultKind::Denied,
+            format!("`{who}` may not {action}; to allow it, {}", self.describe(who)),
+        )
     }
 }
 
