@@ -48,7 +48,7 @@ struct Busy<'a>(&'a StepScheduler, Instant);
 impl StepScheduler {
     pub fn new(environment: &Environment) -> Self {
         let limits = environment.limits_load.load(Relaxed).then(|| PermitLimits {
-            tenant: environment.config.recent().party.unwrap_or(0),
+            tenant: environment.config.recent().tenant_id.unwrap_or(0),
             per_tenant: if environment.tenant_name().is_some() {
                 PROCESSORS.div_ceil(2)
             } else {

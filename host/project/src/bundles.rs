@@ -122,7 +122,7 @@ impl Bundles<'_> {
             self.workspace.config.current()?,
             self.project.resumer().latest_linker(&workflow.program.pin).await?,
         );
-        let (pin, bodies) = linker.gather(&main).await?;
+        let (pin, bodies) = linker.collect_for_bundle(&main).await?;
         let (mut bundle, mut warnings) = (Bundle::default(), Vec::new());
         let require_approval =
             config.require_approval.iter().map(|name| name.get_ref().to_string()).collect();

@@ -28,7 +28,7 @@ impl Knowledge<'_> {
         Ok((base.search(query, top_k, threshold).await.map_err(Error::of_provider_work)?, refreshed))
     }
 
-    async fn refreshed_base(self, reference: &str) -> Result<(tenon_link::Base, Refreshed)> {
+    async fn refreshed_base(self, reference: &str) -> Result<(tenon_link::OpenKnowledgeBase, Refreshed)> {
         self.project.submissions().refresh().await?;
         let config = self.workspace.config.current()?;
         let name = self

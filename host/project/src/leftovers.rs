@@ -68,7 +68,10 @@ impl Definitions<'_> {
             holder
                 .environment()
                 .kv
-                .clear(&*holder.workspace().store, &kv_scope(kind.sort(), &Owner::Project.qualify(name)))
+                .clear(
+                    &*holder.workspace().store,
+                    &kv_scope(kind.ref_prefix(), &Owner::Project.qualify(name)),
+                )
                 .await?;
         }
         Ok(())
@@ -106,7 +109,7 @@ impl Definitions<'_> {
 
     /// Each tenant that has used a shared definition has data of its own under that name.
     async fn holders_of_data(self, kind: Kind, name: &str) -> Result<Vec<Project>> {
-        let (scope, mut holders) = (kv_scope(kind.sort(), &Owner::Project.qualify(name)), Vec::new());
+        let (scope, mut holders) = (kv_scope(kind.ref_prefix(), &Owner::Project.qualify(name)), Vec::new());
         let tenants = self
             .project
             .tenants()?

@@ -202,7 +202,7 @@ impl<'a> Resumer<'a> {
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
         let unattended = matches!(reason, StartReason::Recovered(_));
         if unattended && self.project.store().is_shared() {
-            program.check_nothing_lacks()?;
+            program.check_nothing_missing()?;
         }
         let entries: Vec<_> =
             [Entry::Resumed(Resumed { pin, unattended, time: now_us(), ..Resumed::default() })]

@@ -165,7 +165,7 @@ impl<'a> StoreAdmin<'a> {
     /// another server.
     pub async fn catch_up(self) -> Result<()> {
         match self.project.shared.backend.secrets_store() {
-            Some(_) => Ok(self.workspace.refresh_copies(Duration::ZERO).await?),
+            Some(_) => Ok(self.workspace.refresh_from_store(Duration::ZERO).await?),
             None => self.workspace.refresh_submissions().await,
         }
     }

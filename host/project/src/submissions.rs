@@ -36,7 +36,7 @@ impl<'a> Submissions<'a> {
         content: Vec<u8>,
         version: Option<&str>,
     ) -> Result<(Submission, Vec<Problem>)> {
-        let (item, _turn) = (admitted(kind, content)?, self.workspace.submissions.turn.lock().await);
+        let (item, _turn) = (admitted(kind, content)?, self.workspace.submissions.write_lock.lock().await);
         let stock = self.snapshot_with(kind.noun(), kind.folder(), name, &item).await?;
         self.check_version(kind, name, version)?;
         let warnings = self.validate(kind, name, stock).await.inspect_err(|_| self.forget_code(name))?;
@@ -51,7 +51,7 @@ impl<'a> Submissions<'a> {
         let _turn = self.lock_for_removal(&format!("submitted {}", kind.noun()), kind.folder(), name).await?;
         self.check_version(kind, name, version)?;
         let sort = match kind {
-            Submittable::Definition(kind) => kind.sort(),
+            Submittable::Definition(kind) => kind.ref_prefix(),
             Submittable::Component => "plugin",
         };
         let scope = tenon_link::component::kv_scope(sort, &self.workspace.submitter().qualify(name));
@@ -63,7 +63,7 @@ impl<'a> Submissions<'a> {
 
     /// All that has been submitted through this handle.
     pub async fn list(self) -> Result<Vec<Submission>> {
-        let stock = self.workspace.submissions.present(&*self.workspace.store).await?;
+        let stock = self.workspace.submissions.reload(&*self.workspace.store).await?;
         let of_kind = |kind: Submittable| {
             stock.list(kind.folder()).map(move |(name, item)| self.describe(kind, name, item))
         };
@@ -100,7 +100,7 @@ impl<'a> Submissions<'a> {
         {
             return Ok(None);
         }
-        let (kind, _turn) = (Submittable::from(*kind), self.workspace.submissions.turn.lock().await);
+        let (kind, _turn) = (Submittable::from(*kind), self.workspace.submissions.write_lock.lock().await);
         let item = admitted(kind, text.clone().into())?;
         let vetted = self
             .validate(kind, name, self.snapshot_with(kind.noun(), kind.folder(), name, &item).await?)
@@ -135,7 +135,7 @@ impl<'a> Submissions<'a> {
             )));
         }
         self.forget_code(name);
-        linker.catalog.restock(Arc::new(stock));
+        linker.catalog.set_snapshot(Arc::new(stock));
         linker.check_submitted(kind, name).await
     }
 
@@ -150,7 +150,7 @@ impl<'a> Submissions<'a> {
     }
 
     fn check_version(self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
-        let stock = self.workspace.submissions.stock();
+        let stock = self.workspace.submissions.snapshot();
         if version.is_none() || version == stock.get(kind.folder(), name).map(SubmittedFile::version) {
             return Ok(());
         }
@@ -170,10 +170,10 @@ impl<'a> Submissions<'a> {
     ) -> Result<Snapshot> {
         self.check_accepting()?;
         check_name(what, name).map_err(Error::Request)?;
-        let before = self.workspace.submissions.present(&*self.workspace.store).await?;
+        let before = self.workspace.submissions.reload(&*self.workspace.store).await?;
         let (after, config) = (before.with(folder, name, Some(item.clone())), self.workspace.config.recent());
         let ((count, bytes), (count_before, bytes_before), terms) =
-            (after.size(), before.size(), &config.terms);
+            (after.size(), before.size(), &config.author_policy);
         let (most, setting) = if count > terms.max_definitions.max(count_before) {
             (format!("{} definitions and grants", terms.max_definitions), "max_definitions")
         } else if bytes > ((terms.definitions_mb as usize) << 20).max(bytes_before) {
@@ -208,8 +208,8 @@ impl<'a> Submissions<'a> {
         name: &str,
     ) -> Result<MutexGuard<'a, ()>> {
         let shelf = &self.workspace.submissions;
-        let turn = shelf.turn.lock().await;
-        let is_there = shelf.present(&*self.workspace.store).await?.get(folder, name).is_some();
+        let turn = shelf.write_lock.lock().await;
+        let is_there = shelf.reload(&*self.workspace.store).await?.get(folder, name).is_some();
         is_there
             .then_some(turn)
             .ok_or_else(|| Error::Missing(format!("there is no {what} `{name}`; check its name")))

@@ -130,7 +130,7 @@ impl Service {
     /// Submissions are in no file, and so have no stamp.
     fn note_submissions(&self) {
         let (cache, shared) = (&self.0.linked, self.project().internals().workspace);
-        let (mut seen, now) = (lock(&cache.stock), shared.submissions.stock());
+        let (mut seen, now) = (lock(&cache.stock), shared.submissions.snapshot());
         if Arc::ptr_eq(&seen, &now) {
             return;
         }

@@ -40,7 +40,7 @@ impl Call {
             let base = run.environment.open_knowledge_base(&config, run.bundle(), name)?;
             if base.embeds() { run.check_spending(&config).map(|()| base) } else { Ok(base) }
         };
-        let search = |base: Base| async move {
+        let search = |base: OpenKnowledgeBase| async move {
             let report = |RefreshProgress { done, total, .. }| {
                 visit.emit(|| EventKind::Indexing { knowledge_base_id: name.into(), done, total })
             };

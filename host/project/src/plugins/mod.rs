@@ -64,7 +64,7 @@ impl Installer<'_> {
             return examined.report(
                 None,
                 &source,
-                SignaturePolicy { is_required: false, ..config.trust("") },
+                SignaturePolicy { is_required: false, ..config.signature_policy("") },
                 None,
             );
         };
@@ -83,7 +83,7 @@ impl Installer<'_> {
                 }
             }
         };
-        let trust = SignaturePolicy { is_required: false, signer: None, ..config.trust(name) };
+        let trust = SignaturePolicy { is_required: false, signer: None, ..config.signature_policy(name) };
         let docs = config::read_docs(self.project.root(), settings.docs.as_deref())?;
         Examined::new(fetched, source, docs.as_deref()).await?.report(
             Some(name),

@@ -75,7 +75,7 @@ impl Installer<'_> {
                 &name,
                 source,
                 examined,
-                SignaturePolicy { signer, ..config.trust(&name) },
+                SignaturePolicy { signer, ..config.signature_policy(&name) },
                 None,
             )?
         })
@@ -90,7 +90,14 @@ impl Installer<'_> {
         let examined = self.examine(&source, docs.as_deref()).await?;
         Ok(Proposal {
             docs,
-            ..Proposal::new(self.project, name, source, examined, config.trust(name), Some(present))?
+            ..Proposal::new(
+                self.project,
+                name,
+                source,
+                examined,
+                config.signature_policy(name),
+                Some(present),
+            )?
         })
     }
 
@@ -103,7 +110,7 @@ impl Installer<'_> {
             format!("`{name}` is the name of a built-in toolkit or node type")
         } else if config.plugins.contains_key(name) || self.workspace.registered.contains_key(name) {
             format!("there is already a plugin `{name}`, which `tenon plugin update {name}` replaces")
-        } else if let Some(file) = Linker::without_settings(self.workspace).namesake(name) {
+        } else if let Some(file) = Linker::without_settings(self.workspace).guest_file_named(name) {
             format!("`{name}` is the name of {file}")
         } else if config.grants.contains_key(&Owner::Project.qualify(name)) {
             format!("tenon.toml has a [grants.{name}], which a new plugin must not inherit")
