@@ -17,14 +17,14 @@ impl Capacity<'_> {
 
     /// The load of runs and the load of instances, for the project and all its tenants together.
     pub fn load(self) -> (Load, Load) {
-        let rooms = self.workspace.config.recent().rooms(0);
-        (self.project.shared.runs.load(rooms.party).1, rooms.share().load().1)
+        let rooms = self.workspace.config.recent().capacity_limits(0);
+        (self.project.shared.runs.load(rooms.tenant_id).1, rooms.share().load().1)
     }
 
     /// How many more runs of this handle would get a permit at once.
     pub(crate) fn free_permits(self) -> usize {
-        let rooms = self.workspace.config.recent().rooms(0);
-        let (ours, everyones) = self.project.shared.runs.load(rooms.party);
+        let rooms = self.workspace.config.recent().capacity_limits(0);
+        let (ours, everyones) = self.project.shared.runs.load(rooms.tenant_id);
         let own = rooms.own.runs.saturating_sub(ours.held + ours.waiting);
         own.min(rooms.all.runs.saturating_sub(everyones.held))
     }
@@ -34,8 +34,8 @@ impl Capacity<'_> {
         if !self.project.environment().limits_load.load(Ordering::Relaxed) {
             return Ok(None);
         }
-        let rooms = self.workspace.config.recent().rooms(0);
-        let (party, own, all) = (rooms.party, rooms.own, rooms.all);
+        let rooms = self.workspace.config.recent().capacity_limits(0);
+        let (party, own, all) = (rooms.tenant_id, rooms.own, rooms.all);
         let refuse = |is_own_limit: bool, what: &str| {
             let (refusal, who) = match &self.workspace.tenant {
                 Some(tenant) if is_own_limit => {
@@ -56,7 +56,7 @@ impl Capacity<'_> {
         if permit.is_waiting() {
             let (ours, everyones) = self.project.shared.runs.load(party);
             let has_room = ours.waiting <= own.queue && everyones.waiting <= all.queue;
-            if !has_room || tokio::time::timeout(own.patience, permit.ready()).await.is_err() {
+            if !has_room || tokio::time::timeout(own.queue_timeout, permit.ready()).await.is_err() {
                 return Err(refuse(ours.held >= own.runs, "runs under way"));
             }
         }

@@ -15,7 +15,7 @@ impl Grants<'_> {
     /// The grants that a tenant has set, as it wrote them, by the name of a tool, node type or component.
     pub async fn list(self) -> Result<BTreeMap<String, Value>> {
         self.check_tenant()?;
-        let snapshot = self.workspace.submissions.present(&*self.workspace.store).await?;
+        let snapshot = self.workspace.submissions.reload(&*self.workspace.store).await?;
         let read = |item: &SubmittedFile| serde_json::from_slice(&item.bytes).unwrap_or_default();
         Ok(snapshot.list(GRANTS).map(|(name, item)| (name.to_owned(), read(item))).collect())
     }
@@ -30,9 +30,9 @@ impl Grants<'_> {
         }
         let (grant, item) =
             (TenantGrant::read(grant).map_err(Error::Request)?, SubmittedFile::new(written.into()));
-        let _guard = self.workspace.submissions.turn.lock().await;
+        let _guard = self.workspace.submissions.write_lock.lock().await;
         self.project.submissions().snapshot_with("grant", GRANTS, name, &item).await?;
-        let ceiling = self.workspace.config.recent().terms.http.clone().unwrap_or_default();
+        let ceiling = self.workspace.config.recent().author_policy.http.clone().unwrap_or_default();
         ceiling.check(&grant).map_err(|cause| refused!(Denied, cause))?;
         self.project.submissions().write(GRANTS, name, Some(item)).await
     }

@@ -36,7 +36,8 @@ impl<'a> Submissions<'a> {
         content: Vec<u8>,
         version: Option<&str>,
     ) -> Result<(Submission, Vec<Problem>)> {
-        let (item, _guard) = (check_content(kind, content)?, self.workspace.submissions.turn.lock().await);
+        let (item, _guard) =
+            (check_content(kind, content)?, self.workspace.submissions.write_lock.lock().await);
         let snapshot = self.snapshot_with(kind.noun(), kind.folder(), name, &item).await?;
         self.check_version(kind, name, version)?;
         let warnings = self.validate(kind, name, snapshot).await.inspect_err(|_| self.forget_code(name))?;
@@ -52,7 +53,7 @@ impl<'a> Submissions<'a> {
             self.lock_for_removal(&format!("submitted {}", kind.noun()), kind.folder(), name).await?;
         self.check_version(kind, name, version)?;
         let sort = match kind {
-            Submittable::Definition(kind) => kind.sort(),
+            Submittable::Definition(kind) => kind.ref_prefix(),
             Submittable::Component => "plugin",
         };
         let scope = tenon_link::component::kv_scope(sort, &self.workspace.submitter().qualify(name));
@@ -64,7 +65,7 @@ impl<'a> Submissions<'a> {
 
     /// The submissions of the project, or of the tenant that this handle acts as.
     pub async fn list(self) -> Result<Vec<Submission>> {
-        let snapshot = self.workspace.submissions.present(&*self.workspace.store).await?;
+        let snapshot = self.workspace.submissions.reload(&*self.workspace.store).await?;
         let of_kind = |kind: Submittable| {
             snapshot.list(kind.folder()).map(move |(name, item)| self.describe(kind, name, item))
         };
@@ -101,7 +102,7 @@ impl<'a> Submissions<'a> {
         {
             return Ok(None);
         }
-        let (kind, _guard) = (Submittable::from(*kind), self.workspace.submissions.turn.lock().await);
+        let (kind, _guard) = (Submittable::from(*kind), self.workspace.submissions.write_lock.lock().await);
         let item = check_content(kind, text.clone().into())?;
         let validated = self
             .validate(kind, name, self.snapshot_with(kind.noun(), kind.folder(), name, &item).await?)
@@ -136,7 +137,7 @@ impl<'a> Submissions<'a> {
             )));
         }
         self.forget_code(name);
-        linker.catalog.restock(Arc::new(snapshot));
+        linker.catalog.set_snapshot(Arc::new(snapshot));
         linker.check_submitted(kind, name).await
     }
 
@@ -151,7 +152,7 @@ impl<'a> Submissions<'a> {
     }
 
     fn check_version(self, kind: Submittable, name: &str, version: Option<&str>) -> Result<()> {
-        let snapshot = self.workspace.submissions.stock();
+        let snapshot = self.workspace.submissions.snapshot();
         if version.is_none() || version == snapshot.get(kind.folder(), name).map(SubmittedFile::version) {
             return Ok(());
         }
@@ -171,10 +172,10 @@ impl<'a> Submissions<'a> {
     ) -> Result<Snapshot> {
         self.check_accepting()?;
         check_name(what, name).map_err(Error::Request)?;
-        let before = self.workspace.submissions.present(&*self.workspace.store).await?;
+        let before = self.workspace.submissions.reload(&*self.workspace.store).await?;
         let (after, config) = (before.with(folder, name, Some(item.clone())), self.workspace.config.recent());
         let ((count, bytes), (count_before, bytes_before), terms) =
-            (after.size(), before.size(), &config.terms);
+            (after.size(), before.size(), &config.author_policy);
         let (most, setting) = if count > terms.max_definitions.max(count_before) {
             (format!("{} definitions and grants", terms.max_definitions), "max_definitions")
         } else if bytes > ((terms.definitions_mb as usize) << 20).max(bytes_before) {
@@ -210,8 +211,8 @@ impl<'a> Submissions<'a> {
         name: &str,
     ) -> Result<MutexGuard<'a, ()>> {
         let submissions = &self.workspace.submissions;
-        let guard = submissions.turn.lock().await;
-        let is_there = submissions.present(&*self.workspace.store).await?.get(folder, name).is_some();
+        let guard = submissions.write_lock.lock().await;
+        let is_there = submissions.reload(&*self.workspace.store).await?.get(folder, name).is_some();
         is_there
             .then_some(guard)
             .ok_or_else(|| Error::Missing(format!("there is no {what} `{name}`; check its name")))

@@ -17,14 +17,14 @@ impl<'a> Variables<'a> {
     /// The stored variables, by name.
     pub async fn list(self) -> Result<Vec<Variable>> {
         if self.database().is_some() {
-            self.workspace.refresh_copies(Duration::ZERO).await?;
+            self.workspace.refresh_from_store(Duration::ZERO).await?;
         }
         Ok(self.workspace.vault.list()?)
     }
 
     /// Stores a variable, within the number that a tenant may have. A credential stays a credential.
     pub async fn set(self, name: &str, value: &str, kind: VariableKind) -> Result<()> {
-        let _guard = self.workspace.submissions.turn.lock().await;
+        let _guard = self.workspace.submissions.write_lock.lock().await;
         self.project.make_own_folder()?;
         self.change_vault(|vault| {
             let stored = vault.list()?;
@@ -66,7 +66,7 @@ impl<'a> Variables<'a> {
                 }
             }
             // The change is stored, whether or not this process can read it back just now.
-            if let Err(error) = self.workspace.refresh_copies(Duration::ZERO).await {
+            if let Err(error) = self.workspace.refresh_from_store(Duration::ZERO).await {
                 tracing::warn!("cannot read the changed variables back: {error}");
             }
             return Ok(outcome);
