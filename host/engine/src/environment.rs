@@ -131,7 +131,7 @@ impl Runner {
         Self { environment, listener: None, uses_timers: false, is_served: false }
     }
 
-    /// Tells the listener how a run stopped.
+    /// Gives an event to the listener. `kind` is called only if there is a listener.
     pub fn emit(&self, run_id: &str, frame: &str, kind: impl FnOnce() -> EventKind) {
         if let Some(listener) = &self.listener {
             listener(&Event::new(run_id.into(), frame, kind()));
