@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use tenon_base::{Fault, FaultKind, lock};
 use tenon_graph::{Action, NodeIndex};
 use tenon_journal::{FrameLog, Progress, Round, Step};
-use tenon_link::Flow;
+use tenon_link::LinkedWorkflow;
 
 use super::frame_memory::FrameMemory;
 use super::visit::Visit;
@@ -15,7 +15,7 @@ use super::{CallContext, Run, Stop};
 /// A frame that has stopped can be run again, and then continues at the same node.
 pub(super) struct Frame {
     pub run: Arc<Run>,
-    pub flow: Arc<Flow>,
+    pub flow: Arc<LinkedWorkflow>,
     /// The parent frame's path followed by `/VISIT:LABEL`. The main frame's path is empty.
     pub path: Arc<str>,
     pub progress: Progress,
@@ -35,7 +35,7 @@ pub(super) struct Frame {
 
 /// What a new frame begins with.
 pub(super) struct FrameStart {
-    pub flow: Arc<Flow>,
+    pub flow: Arc<LinkedWorkflow>,
     pub first: Option<NodeIndex>,
     pub progress: Progress,
     pub call_context: Arc<CallContext>,

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use tenon_base::{Fault, FaultKind, QualifiedName, lock};
 use tenon_link::Bundled;
-use tenon_link::config::{Config, Loan};
+use tenon_link::config::{BundlePermission, Config};
 
 use crate::Run;
 
@@ -34,8 +34,8 @@ impl Run {
     }
 
     /// Fails if the program is a bundle, and the operator has not allowed the bundle to use this resource.
-    pub(crate) fn check_loan(&self, loan: Loan) -> Result<(), Fault> {
-        self.bundle().map_or(Ok(()), |bundle| self.current_config()?.check_loan(bundle, loan))
+    pub(crate) fn check_bundle_permission(&self, loan: BundlePermission) -> Result<(), Fault> {
+        self.bundle().map_or(Ok(()), |bundle| self.current_config()?.check_bundle_permission(bundle, loan))
     }
 
     /// Prefixes a name with the program's bundle, if any, for looking up grants and stored data.
