@@ -7,7 +7,7 @@ use serde_json::json;
 use tenon_access::{Reply, SendError};
 use tenon_journal::{EffectClass, EffectKind, EventKind};
 use tenon_knowledge::{Hit, RefreshProgress, Skipped};
-use tenon_link::Base;
+use tenon_link::OpenKnowledgeBase;
 
 use crate::call::Call;
 use crate::{Stop, unreadable};
@@ -40,7 +40,7 @@ impl Call {
             let base = run.environment.open_knowledge_base(&config, run.bundle(), name)?;
             if base.embeds() { run.check_spending(&config).map(|()| base) } else { Ok(base) }
         };
-        let search = |base: Base| async move {
+        let search = |base: OpenKnowledgeBase| async move {
             let report = |RefreshProgress { done, total, .. }| {
                 visit.emit(|| EventKind::Indexing { knowledge_base_id: name.into(), done, total })
             };
