@@ -4,7 +4,7 @@ use serde_json::Value;
 use tenon_base::{Result, StoreError};
 use tenon_store::{Durability, KvWrite, Store};
 
-use crate::ticket::Ticket;
+use crate::ticket::QuestionId;
 
 /// The scope with a JSON object for each chat, whose `run_id` names its latest run.
 pub const CHATS: &str = "chats";
@@ -18,7 +18,8 @@ pub(crate) async fn forget_pruned_chats(store: &dyn Store) -> Result<()> {
         Some(serde_json::from_slice::<Value>(stored).ok()?["run_id"].as_str()?.to_owned())
     })
     .await?;
-    sweep(store, ANSWERS, |stored| Some(str::from_utf8(stored).ok()?.parse::<Ticket>().ok()?.run_id)).await
+    sweep(store, ANSWERS, |stored| Some(str::from_utf8(stored).ok()?.parse::<QuestionId>().ok()?.run_id))
+        .await
 }
 
 async fn sweep(store: &dyn Store, scope: &str, run_of: fn(&[u8]) -> Option<String>) -> Result<()> {

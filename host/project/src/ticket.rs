@@ -6,7 +6,7 @@ use std::str::FromStr;
 use tenon_base::Error;
 
 #[derive(Debug, PartialEq)]
-pub struct Ticket {
+pub struct QuestionId {
     /// The last event before it was given out, after which the story goes on.
     pub seen: u64,
     pub pause: String,
@@ -15,13 +15,13 @@ pub struct Ticket {
     pub run_id: String,
 }
 
-impl fmt::Display for Ticket {
+impl fmt::Display for QuestionId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}:{}:{}:{}", self.seen, self.pause, self.call, self.run_id)
     }
 }
 
-impl FromStr for Ticket {
+impl FromStr for QuestionId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
@@ -47,8 +47,8 @@ mod tests {
         let (mut random, mut parsed) = (fastrand::Rng::with_seed(6), 0);
         for _ in 0..20_000 {
             let piece = |_| random.choice([":", ":", "1", "99999999999", "p", "é", "-"]).unwrap();
-            let Ok(ticket) = (0..8).map(piece).collect::<String>().parse::<Ticket>() else { continue };
-            assert_eq!(ticket.to_string().parse::<Ticket>().unwrap(), ticket);
+            let Ok(ticket) = (0..8).map(piece).collect::<String>().parse::<QuestionId>() else { continue };
+            assert_eq!(ticket.to_string().parse::<QuestionId>().unwrap(), ticket);
             parsed += 1;
         }
         assert!(parsed > 50, "{parsed}");

@@ -18,25 +18,25 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Service;
 
-/// How often a run that waits for someone else is looked at.
-const POLL: Duration = Duration::from_millis(100);
+/// How often to poll a run that waits for someone else.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A choice among the tools, plugins, agents and workflows of a [`Service`], each as a tool.
 ///
-/// Its caller is a model, so nothing here decides on an approval.
+/// The caller is a model, so an exposure never decides on an approval.
 #[derive(Clone)]
 pub struct Exposure {
     service: Service,
-    /// `None` follows the settings.
+    /// The entries to expose. `None` means those in the settings.
     entries: Option<Arc<[String]>>,
 }
 
 /// What [`Exposure::tools`] finds.
 #[derive(Clone, Debug, Default)]
 pub struct Exposed {
-    /// Those that can be called, each under a name that any model's provider accepts.
+    /// The tools that can be called, each under a name that every provider accepts.
     pub tools: Vec<ToolSpec>,
-    /// Why others cannot.
+    /// Why the other tools cannot be called.
     pub errors: Vec<Error>,
 }
 
@@ -54,19 +54,20 @@ pub(super) struct Names {
 }
 
 impl Service {
-    /// What `entries` name or, if there are none, what `expose` in the settings does at each use.
+    /// Exposes what `entries` name. Without entries, it exposes what `expose` in the settings names at each
+    /// use.
     pub fn exposure(&self, entries: Vec<String>) -> Exposure {
         Exposure { service: self.clone(), entries: (!entries.is_empty()).then(|| entries.into()) }
     }
 }
 
 impl Exposure {
-    /// Links all that is exposed. One that is broken takes no other away.
+    /// Links every exposed tool. A broken tool does not hide the others.
     pub async fn tools(&self) -> Result<Exposed> {
         let config = self.service.project().shared.config.current()?;
         let (chosen, mut exposed) = (self.chosen().await?, Exposed::default());
         let names = chosen.names();
-        self.keep(config, &names);
+        self.cache_names(config, &names);
         for (name, reference) in names {
             match self.service.tool(reference).await {
                 Ok(tool) => exposed.tools.push(ToolSpec { name, ..tool.spec().clone() }),
@@ -90,10 +91,10 @@ impl Exposure {
         }
         tool.spec().input_schema.repair(&mut input);
         let (started, mut run_id) = watch::channel(None);
-        let calling = self.service.detached(|launch| async move {
-            let project = launch.service().project().clone();
+        let calling = self.service.detached(|task| async move {
+            let project = task.service().project().clone();
             tool.wrapper.project = project.with_listener(move |event| {
-                launch.hear(event);
+                task.on_event(event);
                 if let EventKind::TraceStarted { .. } = event.kind {
                     started.send_replace(Some(event.run_id.to_string()));
                 }
@@ -103,7 +104,7 @@ impl Exposure {
         });
         // A call that only computes is no run, and can only be waited for.
         let overdue = async {
-            sleep(self.patience()).await;
+            sleep(self.wait_timeout()).await;
             run_id.wait_for(Option::is_some).await.ok()?.clone()
         };
         tokio::select! {
@@ -116,9 +117,9 @@ impl Exposure {
         }
     }
 
-    /// Goes on with an unfinished call: gives `answer` to the question `pause`, unless that is closed, or
-    /// else to its first. Then it waits until the call ends or asks again, for `wait` or `wait_ms`,
-    /// whichever is less.
+    /// Continues an unfinished call. `answer` goes to the question `pause`, unless that question is closed,
+    /// or without `pause` to the first question. This then waits until the call ends or asks again, for at
+    /// most `wait` or `wait_ms`, whichever is less.
     pub async fn resume(
         &self,
         run_id: &str,
@@ -126,31 +127,31 @@ impl Exposure {
         pause: Option<String>,
         wait: Duration,
     ) -> Result<Called> {
-        let (project, deadline) = (self.service.project(), Instant::now() + wait.min(self.patience()));
-        self.check_own(run_id).await?;
+        let (project, deadline) = (self.service.project(), Instant::now() + wait.min(self.wait_timeout()));
+        self.check_is_exposed_run(run_id).await?;
         let outcome = project.outcome(run_id).await?;
-        let is_meant = |open: &&Pause| pause.as_ref().is_none_or(|id| *id == open.id);
-        let meant: Vec<_> = outcome.pauses.iter().filter(is_meant).collect();
-        let mut launched = None;
-        if let Some(text) = answer.filter(|_| pause.is_none() || !meant.is_empty()) {
-            let question = meant.iter().find(|open| open.kind == PauseKind::Input);
+        let is_named = |open: &&Pause| pause.as_ref().is_none_or(|id| *id == open.id);
+        let named: Vec<_> = outcome.pauses.iter().filter(is_named).collect();
+        let mut handle = None;
+        if let Some(text) = answer.filter(|_| pause.is_none() || !named.is_empty()) {
+            let question = named.iter().find(|open| open.kind == PauseKind::Input);
             let pause = question.map(|open| open.id.clone()).ok_or_else(|| {
                 Error::Conflict(format!(
                     "run {run_id} asks no such question, and only a person approves; leave out `answer`"
                 ))
             })?;
             let resume = Resume { pause: Some(pause), ..Resume::with(Answer::Text(text)) };
-            launched = Some(self.service.resume(run_id, resume).await?);
+            handle = Some(self.service.resume(run_id, resume).await?);
         } else if outcome.status == Status::Interrupted {
             match self.service.resume(run_id, Resume::default()).await {
                 Err(Error::Store(StoreError::Busy { .. })) => {}
-                resumed => launched = Some(resumed?),
+                resumed => handle = Some(resumed?),
             }
         }
-        if let Some(launched) = launched {
+        if let Some(handle) = handle {
             tokio::select! {
                 biased;
-                reached = launched.outcome() => {
+                reached = handle.outcome() => {
                     let reached = reached.inspect_err(|error| tracing::info!(run_id, "a resumed call did not end here: {error}"));
                     if let Some(outcome) = reached.ok().filter(|outcome| !waits_for_others(outcome)) {
                         return Ok(Called::of_tool(outcome));
@@ -163,7 +164,7 @@ impl Exposure {
         let mut last_read = None;
         loop {
             let summary = project.summary(run_id).await?;
-            let is_time_up = Instant::now() >= deadline || *self.service.0.common.is_stopping.borrow();
+            let is_time_up = Instant::now() >= deadline || *self.service.0.process.is_stopping.borrow();
             if is_time_up || (summary.status != Status::Running && last_read.as_ref() != Some(&summary)) {
                 let outcome = project.outcome(run_id).await?;
                 if is_time_up || !waits_for_others(&outcome) {
@@ -171,7 +172,7 @@ impl Exposure {
                 }
                 last_read = Some(summary);
             }
-            sleep(POLL).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 
@@ -188,7 +189,7 @@ impl Exposure {
         }
         let chosen = self.chosen().await?;
         let names = chosen.names();
-        self.keep(config, &names);
+        self.cache_names(config, &names);
         let found = names.iter().find(|(known, _)| known == name);
         found.map(|(_, reference)| (*reference).to_owned()).ok_or_else(|| {
             let (name, known) = (format!("{name:.80}"), names.iter().map(|(known, _)| known));
@@ -196,15 +197,16 @@ impl Exposure {
         })
     }
 
-    fn keep(&self, config: Arc<Config>, names: &[(String, &str)]) {
+    fn cache_names(&self, config: Arc<Config>, names: &[(String, &str)]) {
         let references =
             names.iter().map(|(name, reference)| (name.clone(), (*reference).to_owned())).collect();
         let names = Names { config, entries: self.entries.clone(), references };
         *lock(&self.service.0.linked.exposed_names) = Some(names);
     }
 
-    /// The project's other runs are not for this caller to read or answer.
-    async fn check_own(&self, run_id: &str) -> Result<()> {
+    /// Refuses a run that is not a call of an exposed tool, since this caller may not read or answer other
+    /// runs.
+    async fn check_is_exposed_run(&self, run_id: &str) -> Result<()> {
         match self.service.project().summary(run_id).await {
             Ok(run) => {
                 for reference in self.chosen().await?.references {
@@ -240,7 +242,7 @@ impl Exposure {
         Ok(Chosen { references: references.into_iter().map(declare).collect(), errors })
     }
 
-    fn patience(&self) -> Duration {
+    fn wait_timeout(&self) -> Duration {
         Duration::from_millis(self.service.project().shared.config.recent().mcp_server.wait_ms.into())
     }
 }
@@ -255,7 +257,7 @@ impl Chosen {
     }
 }
 
-/// Refuses an argument that was not offered while one that was is left out, since it may stand for that one.
+/// Refuses an unknown argument while a declared argument is missing, since the unknown one may be a typo.
 fn check_argument_names(name: &str, spec: &ToolSpec, input: &Value) -> Result<(), Fault> {
     let schema = &spec.input_schema;
     let absent: Vec<_> = schema.fields().filter(|field| input.get(field).is_none()).collect();
@@ -265,8 +267,8 @@ fn check_argument_names(name: &str, spec: &ToolSpec, input: &Value) -> Result<()
     // A workflow takes its message beside its schema.
     let is_message = |key: &str| key == "input" && name.starts_with("workflow_");
     let mut keys = input.as_object().into_iter().flat_map(|arguments| arguments.keys());
-    let Some(stray) = keys.find(|key| !schema.allows_field(key) && !is_message(key)) else { return Ok(()) };
-    let message = format!("`{name}` has no argument `{stray:.80}`; {}", suggest(stray, absent));
+    let Some(unknown) = keys.find(|key| !schema.allows_field(key) && !is_message(key)) else { return Ok(()) };
+    let message = format!("`{name}` has no argument `{unknown:.80}`; {}", suggest(unknown, absent));
     Err(Fault::new(FaultKind::InvalidInput, message))
 }
 

@@ -1,7 +1,7 @@
 //! The recent events of recent runs, in bounded memory. A run never waits for a reader.
 //!
-//! An event's id is its time in microseconds, raised if need be above the one before. The journal
-//! has times too, so an id is also a place in it, from which whatever is no longer held can be read.
+//! An event's id is its time in microseconds, raised if necessary above the previous id. Journal entries
+//! have times too, so a reader can use an id to find the dropped events in the journal.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
@@ -10,9 +10,9 @@ use tenon_base::lock;
 use tenon_journal::{Event, now_us};
 use tokio::sync::watch;
 
-/// For each run that is being advanced, beside its newest event.
+/// The limit for the feed of each live run, not counting its newest event.
 const MAX_LIVE_BYTES: usize = 512 << 10;
-/// For all runs that have stopped, together.
+/// The limit for the feeds of all stopped runs together.
 const MAX_RETIRED_BYTES: usize = 8 << 20;
 /// The memory that a feed spends on each item, beside the event itself.
 const ITEM_BYTES: usize = 64;
@@ -40,35 +40,35 @@ impl RunEvent {
         serde_json::to_string(&self.event).expect("events have only text keys")
     }
 
-    /// The same event, with an id above `given`.
-    pub(super) fn after(self, given: u64) -> Self {
-        Self { id: self.id.max(given.saturating_add(1)), ..self }
+    /// The same event, with an id above `previous`.
+    pub(super) fn after(self, previous: u64) -> Self {
+        Self { id: self.id.max(previous.saturating_add(1)), ..self }
     }
 }
 
 /// A service's number, and a run's id.
-pub(super) type Key = (usize, String);
+pub(super) type FeedKey = (usize, String);
 
 #[derive(Clone)]
-pub(super) enum Item {
+pub(super) enum FeedItem {
     Event(RunEvent),
-    /// Events up to this id were let go of, and the journal may not yet have their steps.
+    /// The events up to this id were dropped, and the journal may not have their steps yet.
     Dropped(u64),
-    /// This process took the run up at this id. Only the journal knows what happened meanwhile.
-    TakenUp(u64),
-    /// Another process took the run from this one, whose turn had begun at `since`.
+    /// This process resumed the run at this id. Only the journal has what happened before.
+    Resumed(u64),
+    /// Another process took over the run, which this process had been advancing `since` that id.
     Lost {
         at: u64,
         since: u64,
     },
 }
 
-impl Item {
+impl FeedItem {
     pub fn id(&self) -> u64 {
         match self {
             Self::Event(RunEvent { id, .. })
             | Self::Dropped(id)
-            | Self::TakenUp(id)
+            | Self::Resumed(id)
             | Self::Lost { at: id, .. } => *id,
         }
     }
@@ -80,23 +80,23 @@ impl Item {
 
 #[derive(Default)]
 pub(super) struct Feed {
-    items: VecDeque<Item>,
+    items: VecDeque<FeedItem>,
     bytes: usize,
-    /// How many writers there have been. Only the latest counts.
-    turn: u64,
-    /// See [`tenon_journal::EventClock`].
+    /// How many writers the feed has had. Only the latest writer may add events.
+    generation: u64,
+    /// The shift of the run's [`tenon_journal::EventClock`].
     shift: u64,
     pub is_live: bool,
-    /// Whether nothing can follow its last event.
+    /// Whether the run has ended for good, so that no event can follow.
     pub is_final: bool,
 }
 
 impl Feed {
-    pub fn first_after(&self, id: u64) -> Option<Item> {
+    pub fn first_after(&self, id: u64) -> Option<FeedItem> {
         self.items.get(self.items.partition_point(|item| item.id() <= id)).cloned()
     }
 
-    /// Whether its last event came before this time, in milliseconds since the Unix epoch.
+    /// Whether the feed's last event came before this time, in milliseconds since the Unix epoch.
     pub fn ended_before(&self, time_ms: u64) -> bool {
         !self.is_live && self.items.back().is_some_and(|last| last.id() < time_ms * 1000 + self.shift)
     }
@@ -105,115 +105,116 @@ impl Feed {
         (now_us() + self.shift).max(self.items.back().map_or(0, |last| last.id() + 1))
     }
 
-    fn push(&mut self, item: Item) {
+    fn push(&mut self, item: FeedItem) {
         let mut dropped = None;
         while self.bytes > MAX_LIVE_BYTES
             && let Some(oldest) = self.items.pop_front()
         {
             self.bytes -= oldest.bytes();
-            dropped = Some(Item::Dropped(oldest.id()));
+            dropped = Some(FeedItem::Dropped(oldest.id()));
         }
-        self.bytes += item.bytes() + dropped.as_ref().map_or(0, Item::bytes);
-        dropped.into_iter().for_each(|mark| self.items.push_front(mark));
+        self.bytes += item.bytes() + dropped.as_ref().map_or(0, FeedItem::bytes);
+        dropped.into_iter().for_each(|marker| self.items.push_front(marker));
         self.items.push_back(item);
     }
 }
 
 #[derive(Default)]
-pub(super) struct Feeds(Mutex<Held>);
+pub(super) struct Feeds(Mutex<FeedTable>);
 
 #[derive(Default)]
-struct Held {
-    by_run: HashMap<Key, watch::Sender<Feed>>,
-    /// Oldest first, each with the turn that ended and the size then.
-    retired: VecDeque<(Key, u64, usize)>,
+struct FeedTable {
+    by_run: HashMap<FeedKey, watch::Sender<Feed>>,
+    /// The feeds of stopped runs, oldest first, each with its generation and size when the run stopped.
+    retired: VecDeque<(FeedKey, u64, usize)>,
     retired_bytes: usize,
 }
 
 /// The right to add to a feed.
-pub(super) struct Writer {
-    pub key: Key,
-    /// The events of this turn come after this id.
+pub(super) struct FeedWriter {
+    pub key: FeedKey,
+    /// This writer's events come after this id.
     pub after: u64,
     feed: watch::Sender<Feed>,
-    turn: u64,
+    generation: u64,
     began: u64,
 }
 
-impl Writer {
+impl FeedWriter {
     pub fn push(&self, event: &Event) {
         self.feed.send_if_modified(|feed| {
-            // Another took the run up before its pause was announced. The journal tells of that.
-            let is_latest = feed.turn == self.turn;
+            // Another task may have resumed the run before its pause was announced. Readers then get the
+            // pause from the journal.
+            let is_latest = feed.generation == self.generation;
             if is_latest {
-                feed.push(Item::Event(RunEvent::new(feed.next_id(), event.clone())));
+                feed.push(FeedItem::Event(RunEvent::new(feed.next_id(), event.clone())));
             }
-            // A reader that comes later looks before it waits.
+            // A later reader needs no notification, because it checks the feed before it waits.
             is_latest && self.feed.receiver_count() > 0
         });
     }
 }
 
 impl Feeds {
-    pub fn watch(&self, key: &Key) -> Option<watch::Receiver<Feed>> {
+    pub fn watch(&self, key: &FeedKey) -> Option<watch::Receiver<Feed>> {
         lock(&self.0).by_run.get(key).map(watch::Sender::subscribe)
     }
 
-    pub fn open(&self, key: Key, is_new_run: bool, shift: u64) -> Writer {
-        let mut held = lock(&self.0);
-        let feed = held.by_run.entry(key.clone()).or_default().clone();
-        let (mut after, mut turn) = (0, 0);
+    pub fn open(&self, key: FeedKey, is_new_run: bool, shift: u64) -> FeedWriter {
+        let mut table = lock(&self.0);
+        let feed = table.by_run.entry(key.clone()).or_default().clone();
+        let (mut after, mut generation) = (0, 0);
         feed.send_modify(|feed| {
             if is_new_run {
                 // The id of a run that was pruned may be used again.
-                *feed = Feed { turn: feed.turn, ..Feed::default() };
+                *feed = Feed { generation: feed.generation, ..Feed::default() };
             } else {
                 feed.shift = shift;
                 after = feed.next_id();
-                feed.push(Item::TakenUp(after));
+                feed.push(FeedItem::Resumed(after));
             }
-            turn = feed.turn + 1;
-            (feed.turn, feed.is_live, feed.is_final) = (turn, true, false);
+            generation = feed.generation + 1;
+            (feed.generation, feed.is_live, feed.is_final) = (generation, true, false);
         });
-        Writer { key, after, feed, turn, began: now_us() + shift }
+        FeedWriter { key, after, feed, generation, began: now_us() + shift }
     }
 
-    pub fn forget(&self, key: &Key) {
+    pub fn forget(&self, key: &FeedKey) {
         lock(&self.0).by_run.remove(key);
     }
 
-    /// Tells the feed's readers to go back to the journal, and keeps later ones from finding it.
-    pub fn disown(&self, Writer { key, feed, turn, began, .. }: Writer) {
-        let mut held = lock(&self.0);
+    /// Sends the feed's readers back to the journal, and hides the feed from later readers.
+    pub fn disown(&self, FeedWriter { key, feed, generation, began, .. }: FeedWriter) {
+        let mut table = lock(&self.0);
         let was_latest = feed.send_if_modified(|feed| {
-            if feed.turn == turn {
-                feed.push(Item::Lost { at: feed.next_id(), since: began });
+            if feed.generation == generation {
+                feed.push(FeedItem::Lost { at: feed.next_id(), since: began });
                 feed.is_live = false;
             }
-            feed.turn == turn
+            feed.generation == generation
         });
         if was_latest {
-            held.by_run.remove(&key);
+            table.by_run.remove(&key);
         }
     }
 
-    pub fn close(&self, Writer { key, feed, turn, .. }: Writer, is_final: bool) {
-        let (held, mut bytes) = (&mut *lock(&self.0), 0);
+    pub fn close(&self, FeedWriter { key, feed, generation, .. }: FeedWriter, is_final: bool) {
+        let (table, mut bytes) = (&mut *lock(&self.0), 0);
         feed.send_modify(|feed| {
-            if feed.turn == turn {
+            if feed.generation == generation {
                 (feed.is_live, feed.is_final) = (false, is_final);
             }
             bytes = feed.bytes + FEED_BYTES;
         });
-        held.retired.push_back((key, turn, bytes));
-        held.retired_bytes += bytes;
-        while held.retired_bytes > MAX_RETIRED_BYTES
-            && let Some((key, turn, bytes)) = held.retired.pop_front()
+        table.retired.push_back((key, generation, bytes));
+        table.retired_bytes += bytes;
+        while table.retired_bytes > MAX_RETIRED_BYTES
+            && let Some((key, generation, bytes)) = table.retired.pop_front()
         {
-            held.retired_bytes -= bytes;
-            let is_as_retired = |feed: &Feed| feed.turn == turn && !feed.is_live;
-            if held.by_run.get(&key).is_some_and(|feed| is_as_retired(&feed.borrow())) {
-                held.by_run.remove(&key);
+            table.retired_bytes -= bytes;
+            let is_as_retired = |feed: &Feed| feed.generation == generation && !feed.is_live;
+            if table.by_run.get(&key).is_some_and(|feed| is_as_retired(&feed.borrow())) {
+                table.by_run.remove(&key);
             }
         }
     }
@@ -240,19 +241,19 @@ mod tests {
                 writer.push(&Event::new(key.1.as_str().into(), "", kind));
                 let feed = feed.borrow();
                 ids.push(feed.items.back().unwrap().id());
-                assert!(feed.items.iter().map(Item::id).is_sorted_by(|a, b| a < b));
-                assert_eq!(feed.bytes, feed.items.iter().map(Item::bytes).sum::<usize>());
+                assert!(feed.items.iter().map(FeedItem::id).is_sorted_by(|a, b| a < b));
+                assert_eq!(feed.bytes, feed.items.iter().map(FeedItem::bytes).sum::<usize>());
                 assert!(feed.bytes <= MAX_LIVE_BYTES + delta.len() + 400);
                 for id in &ids {
                     match feed.first_after(id - 1).unwrap() {
-                        Item::Event(event) => assert_eq!((event.id, event.event.name()), (*id, "token")),
-                        mark => assert!(matches!(mark, Item::Dropped(through) if through >= *id)),
+                        FeedItem::Event(event) => assert_eq!((event.id, event.event.name()), (*id, "token")),
+                        marker => assert!(matches!(marker, FeedItem::Dropped(through) if through >= *id)),
                     }
                 }
             }
             feeds.close(writer, false);
-            let held: usize = lock(&feeds.0).by_run.values().map(|feed| feed.borrow().bytes).sum();
-            assert!(held <= MAX_RETIRED_BYTES);
+            let table: usize = lock(&feeds.0).by_run.values().map(|feed| feed.borrow().bytes).sum();
+            assert!(table <= MAX_RETIRED_BYTES);
         }
     }
 }

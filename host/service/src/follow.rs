@@ -1,4 +1,4 @@
-//! Reading a run's events from any point: from memory if they are there, and else from the journal.
+//! Reads a run's events from any point: from the feed if it still has them, and otherwise from the journal.
 
 use std::collections::VecDeque;
 use std::mem::discriminant;
@@ -9,8 +9,8 @@ use tenon_base::{MemoryReservation, Result};
 use tenon_journal::{EventKind, now_us};
 use tokio::sync::watch;
 
-use super::feed::{Feed, Item, Key};
-use super::stored_events::{Bookmark, Page};
+use super::feed::{Feed, FeedItem, FeedKey};
+use super::stored_events::{JournalCursor, Page};
 use super::{RunEvent, Service};
 
 /// How long a finished step may take to reach the store, with room to spare.
@@ -19,27 +19,27 @@ const COMMIT_LAG: Duration = Duration::from_millis(250);
 /// One reader of a run's events. The run does not wait for it.
 pub struct Follower {
     service: Service,
-    key: Key,
-    /// The id up to which events have been given or are `ready`.
+    key: FeedKey,
+    /// The id up to which events have been delivered or are `ready`.
     cursor: u64,
-    /// The id of the last one given. It is above `cursor` after a return to the journal.
-    given: u64,
-    /// Whether what the journal has next was told live, by this process before it lost the run.
+    /// The id of the last delivered event. It is above `cursor` after a return to the journal.
+    delivered: u64,
+    /// Whether the journal's next events were already delivered live, before this process lost the run.
     is_catching_up: bool,
-    twin: Twin,
-    bookmark: Bookmark,
+    last_stored: LastStored,
+    journal_cursor: JournalCursor,
     ready: VecDeque<RunEvent>,
-    /// For the last page that was read from the journal.
+    /// The memory of the last page that was read from the journal.
     held: MemoryReservation,
     feed: Option<watch::Receiver<Feed>>,
 }
 
-/// An event has an earlier id in the journal than in a feed, so a reader who passes from the one
-/// to the other would get it twice.
-enum Twin {
+/// The last event that the reader got from the journal. The feed has the same event under a later id, so a
+/// reader that moves on to the feed would otherwise get it twice.
+enum LastStored {
     /// The reader may have had its last event from another server.
     Unknown,
-    Of(RunEvent),
+    Known(RunEvent),
     None,
 }
 
@@ -51,8 +51,8 @@ enum Next {
 }
 
 impl Service {
-    /// The events of a run that come after the one with the id `after`; 0 gives all. They end when
-    /// the run has ended or paused. `None` if it has, and there are no more.
+    /// Follows a run from the event after the id `after`, where 0 means all events, until the run ends or
+    /// pauses. Returns `None` if the run has stopped and no events are left.
     pub async fn follow(&self, run_id: &str, after: u64) -> Result<Option<Follower>> {
         let mut follower = Follower::new(self, run_id, after);
         let updated_ms = self.project().summary(run_id).await?.updated_ms;
@@ -60,25 +60,25 @@ impl Service {
         if follower.feed.as_ref().is_some_and(|feed| feed.borrow().ended_before(updated_ms))
             && self.project().history(run_id).await?.is_erased()
         {
-            self.0.common.feeds.forget(&follower.key);
+            self.0.process.feeds.forget(&follower.key);
             follower.feed = None;
         }
-        Ok((!matches!(follower.look().await?, Next::Over)).then_some(follower))
+        Ok((!matches!(follower.poll().await?, Next::Over)).then_some(follower))
     }
 }
 
 impl Follower {
     pub(super) fn new(service: &Service, run_id: &str, after: u64) -> Self {
         let key = service.key_of(run_id);
-        let feed = service.0.common.feeds.watch(&key);
+        let feed = service.0.process.feeds.watch(&key);
         Self {
             service: service.clone(),
             key,
             cursor: after,
-            given: after,
+            delivered: after,
             is_catching_up: false,
-            twin: if after == 0 { Twin::None } else { Twin::Unknown },
-            bookmark: Bookmark::default(),
+            last_stored: if after == 0 { LastStored::None } else { LastStored::Unknown },
+            journal_cursor: JournalCursor::default(),
             ready: VecDeque::new(),
             held: service.project().hold(),
             feed,
@@ -89,18 +89,18 @@ impl Follower {
     pub async fn next(&mut self) -> Result<Option<RunEvent>> {
         let asked = Instant::now();
         loop {
-            let next = match self.look().await {
+            let next = match self.poll().await {
                 Err(error) if self.service.is_outage(&error) => Next::FromStore,
                 next => next?,
             };
             match (next, &mut self.feed) {
                 (Next::Ready, _) => {
-                    let event = self.ready.pop_front().map(|event| event.after(self.given));
-                    return Ok(event.inspect(|event| self.given = event.id));
+                    let event = self.ready.pop_front().map(|event| event.after(self.delivered));
+                    return Ok(event.inspect(|event| self.delivered = event.id));
                 }
                 (Next::Over, _) => return Ok(None),
                 (Next::FromFeed, Some(feed)) => drop(feed.changed().await),
-                _ if self.service.pause_after_silence(asked).await => {}
+                _ if self.service.wait_before_poll(asked).await => {}
                 _ => return Ok(None),
             }
         }
@@ -113,36 +113,36 @@ impl Follower {
         })
     }
 
-    async fn look(&mut self) -> Result<Next> {
+    async fn poll(&mut self) -> Result<Next> {
         while self.ready.is_empty() {
             let held = self.feed.as_mut().map(|feed| {
                 let feed = feed.borrow_and_update();
                 (feed.first_after(self.cursor), feed.is_live, feed.is_final)
             });
             match held.unwrap_or_default() {
-                (Some(Item::Event(event)), ..) => {
-                    let is_repeated = self.is_twin(&event).await?;
+                (Some(FeedItem::Event(event)), ..) => {
+                    let is_repeated = self.is_duplicate(&event).await?;
                     (self.cursor, self.is_catching_up) = (event.id, false);
                     self.ready.extend((!is_repeated).then_some(event));
                 }
-                (Some(Item::Lost { since, .. }), ..) => {
-                    (self.cursor, self.is_catching_up, self.twin, self.feed) =
-                        (since, true, Twin::None, None);
+                (Some(FeedItem::Lost { since, .. }), ..) => {
+                    (self.cursor, self.is_catching_up, self.last_stored, self.feed) =
+                        (since, true, LastStored::None, None);
                 }
-                (Some(Item::Dropped(through)), ..) => {
+                (Some(FeedItem::Dropped(through)), ..) => {
                     let age = Duration::from_micros(now_us().saturating_sub(through));
                     tokio::time::sleep(COMMIT_LAG.saturating_sub(age)).await;
-                    self.twin = Twin::None;
+                    self.last_stored = LastStored::None;
                     self.fill_gap(through, false).await?;
                 }
-                (Some(Item::TakenUp(at)), ..) => {
-                    self.find_twin().await?;
+                (Some(FeedItem::Resumed(at)), ..) => {
+                    self.find_last_stored().await?;
                     self.fill_gap(at, true).await?;
                 }
                 (None, true, _) => return Ok(Next::FromFeed),
                 (None, false, true) => return Ok(Next::Over),
                 (None, false, false) => {
-                    if let Some(next) = self.look_in_store().await? {
+                    if let Some(next) = self.poll_store().await? {
                         return Ok(next);
                     }
                 }
@@ -151,37 +151,37 @@ impl Follower {
         Ok(Next::Ready)
     }
 
-    async fn is_twin(&mut self, live: &RunEvent) -> Result<bool> {
-        self.find_twin().await?;
-        // It is the next in its frame, but for the answer with which a run is taken up.
-        let Twin::Of(stored) = &self.twin else { return Ok(false) };
+    async fn is_duplicate(&mut self, live: &RunEvent) -> Result<bool> {
+        self.find_last_stored().await?;
+        // A duplicate is the next event in its frame, apart from the answer that resumed the run.
+        let LastStored::Known(stored) = &self.last_stored else { return Ok(false) };
         let (live, stored) = (&live.event, &stored.event);
         if matches!(live.kind, EventKind::ToolApprovalResolved { .. }) || live.frame != stored.frame {
             return Ok(false);
         }
-        let is_twin = discriminant(&live.kind) == discriminant(&stored.kind);
-        self.twin = Twin::None;
-        Ok(is_twin)
+        let is_duplicate = discriminant(&live.kind) == discriminant(&stored.kind);
+        self.last_stored = LastStored::None;
+        Ok(is_duplicate)
     }
 
-    async fn find_twin(&mut self) -> Result<()> {
-        if !matches!(self.twin, Twin::Unknown) {
+    async fn find_last_stored(&mut self) -> Result<()> {
+        if !matches!(self.last_stored, LastStored::Unknown) {
             return Ok(());
         }
         let (cursor, before) = (self.cursor, self.cursor - 1);
         let has_cursor = |feed: &Feed| feed.first_after(before).is_some_and(|item| item.id() == cursor);
-        self.twin = if self.feed.as_ref().is_some_and(|feed| has_cursor(&feed.borrow())) {
-            Twin::None
+        self.last_stored = if self.feed.as_ref().is_some_and(|feed| has_cursor(&feed.borrow())) {
+            LastStored::None
         } else {
             let mut page =
-                Bookmark::default().read(self.service.project(), &self.key.1, before, cursor).await?;
-            page.events.pop_back().map_or(Twin::None, Twin::Of)
+                JournalCursor::default().read(self.service.project(), &self.key.1, before, cursor).await?;
+            page.events.pop_back().map_or(LastStored::None, LastStored::Known)
         };
         Ok(())
     }
 
-    /// Takes a page's events, without those that were told live.
-    fn take(&mut self, mut events: VecDeque<RunEvent>) {
+    /// Queues a page's events, without the events that were already delivered live.
+    fn enqueue(&mut self, mut events: VecDeque<RunEvent>) {
         while self.is_catching_up
             && let Some(first) = events.front()
         {
@@ -194,23 +194,23 @@ impl Follower {
     async fn fill_gap(&mut self, through: u64, is_followed_by_start: bool) -> Result<()> {
         let mut page = self.stored(through).await?;
         let last = page.events.back();
-        self.cursor = last.filter(|_| page.is_cut).map_or(through, |last| last.id);
+        self.cursor = last.filter(|_| page.has_more).map_or(through, |last| last.id);
         if last.is_some() {
-            self.twin = Twin::None;
+            self.last_stored = LastStored::None;
         }
-        if is_followed_by_start && !page.is_cut && last.is_some_and(is_start) {
+        if is_followed_by_start && !page.has_more && last.is_some_and(is_start) {
             page.events.pop_back();
         }
-        self.take(page.events);
+        self.enqueue(page.events);
         Ok(())
     }
 
-    /// `None` means to look again.
-    async fn look_in_store(&mut self) -> Result<Option<Next>> {
-        // The status is read first, so that a journal which is said to have stopped has its end.
+    /// Reads the journal of a run that has no live feed. `None` means that the caller should poll again.
+    async fn poll_store(&mut self) -> Result<Option<Next>> {
+        // The status is read first, so that the journal of a stopped run is sure to include its end.
         let status = self.service.project().summary(&self.key.1).await?.status;
         let page = self.stored(u64::MAX).await?;
-        let feed = self.service.0.common.feeds.watch(&self.key);
+        let feed = self.service.0.process.feeds.watch(&self.key);
         let has_news = |feed: &Feed| feed.is_live || feed.first_after(self.cursor).is_some();
         if feed.as_ref().is_some_and(|feed| has_news(&feed.borrow())) {
             self.feed = feed;
@@ -219,14 +219,15 @@ impl Follower {
         let Some(last) = page.events.back() else {
             return Ok(Some(if status.is_unfinished() { Next::FromStore } else { Next::Over }));
         };
-        (self.cursor, self.twin) = (last.id, Twin::Of(last.clone()));
-        self.take(page.events);
+        (self.cursor, self.last_stored) = (last.id, LastStored::Known(last.clone()));
+        self.enqueue(page.events);
         Ok(None)
     }
 
     async fn stored(&mut self, through: u64) -> Result<Page> {
         self.held.clear();
-        let page = self.bookmark.read(self.service.project(), &self.key.1, self.cursor, through).await?;
+        let page =
+            self.journal_cursor.read(self.service.project(), &self.key.1, self.cursor, through).await?;
         self.held.force_reserve(page.events.iter().map(|event| event.bytes).sum());
         Ok(page)
     }

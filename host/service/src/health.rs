@@ -10,27 +10,27 @@ use super::Service;
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
-/// How long a service that is stopping waits for a store that it cannot reach.
-const PARTING_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a stopping service waits for a store that it cannot reach.
+const SHUTDOWN_STORE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What a load balancer needs to know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Health {
-    /// It takes runs.
+    /// The service accepts runs.
     Ok,
-    /// It is stopping, and finishes what it can.
+    /// The service is stopping, and finishes the runs that it can.
     Draining,
-    /// Its store does not answer, is locked or is full. Its runs wait for it.
+    /// The store does not answer, is locked or is full. Runs wait for the store.
     StoreUnreachable,
 }
 
 impl Service {
-    /// As of the last look at the store, which [`Service::keep_up`] takes twice a second.
+    /// The health as of the last probe of the store. [`Service::keep_up`] probes twice a second.
     pub fn health(&self) -> Health {
-        if *self.0.common.is_stopping.borrow() {
+        if *self.0.process.is_stopping.borrow() {
             Health::Draining
-        } else if self.0.common.is_store_lost.load(Ordering::Relaxed) {
+        } else if self.0.process.is_store_lost.load(Ordering::Relaxed) {
             Health::StoreUnreachable
         } else {
             Health::Ok
@@ -45,11 +45,11 @@ impl Service {
         Ok(())
     }
 
-    /// Never returns.
+    /// Probes the store, and never returns.
     pub(super) async fn watch_store(&self) {
         loop {
             let problem = self.probe().await.err();
-            let was_lost = self.0.common.is_store_lost.swap(problem.is_some(), Ordering::Relaxed);
+            let was_lost = self.0.process.is_store_lost.swap(problem.is_some(), Ordering::Relaxed);
             match problem {
                 Some(problem) if !was_lost => tracing::warn!("runs wait for the store: {problem}"),
                 None if was_lost => tracing::warn!("the store answers again"),
@@ -60,13 +60,13 @@ impl Service {
     }
 
     /// Ends once the store has not answered for a while.
-    pub(super) async fn until_store_is_given_up(&self) {
+    pub(super) async fn until_store_times_out(&self) {
         let until_answered = || async {
             while self.probe().await.is_err() {
                 tokio::time::sleep(PROBE_INTERVAL).await;
             }
         };
-        while tokio::time::timeout(PARTING_PATIENCE, until_answered()).await.is_ok() {
+        while tokio::time::timeout(SHUTDOWN_STORE_TIMEOUT, until_answered()).await.is_ok() {
             tokio::time::sleep(PROBE_INTERVAL).await;
         }
         tracing::error!("the store does not answer; the runs that wait for it are left interrupted");

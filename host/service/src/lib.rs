@@ -1,17 +1,17 @@
 //! A project kept running: what any server needs, whatever protocol it speaks.
 
 mod chat;
-mod due;
-mod elsewhere;
+mod due_runs;
 mod exposure;
 mod feed;
 mod follow;
 mod health;
-mod launch;
-mod linked;
+mod link_cache;
+mod load_crashes;
 mod recover;
+mod remote_runs;
+mod run_task;
 mod stored_events;
-mod tally;
 mod trial;
 
 use std::collections::{BTreeMap, HashMap};
@@ -33,7 +33,7 @@ pub use self::exposure::{Exposed, Exposure};
 pub use self::feed::RunEvent;
 pub use self::follow::Follower;
 pub use self::health::Health;
-pub use self::launch::{RunHandle, Runnable};
+pub use self::run_task::{RunHandle, Runnable};
 pub use self::trial::{LogLine, Trial};
 
 const RELOAD_INTERVAL: Duration = Duration::from_millis(250);
@@ -44,35 +44,35 @@ const MAX_UNREAD_CHANGES: usize = 256;
 ///
 /// Workflows are linked once, and again when their files change.
 #[derive(Clone)]
-pub struct Service(Arc<Own>);
+pub struct Service(Arc<ServiceState>);
 
-struct Own {
+struct ServiceState {
     project: Project,
-    /// Tells its runs from those of the services beside it.
+    /// A number that tells this service's runs from those of the other services in the process.
     number: usize,
-    linked: linked::Cache,
-    /// Those that have been asked for, by name.
+    linked: link_cache::LinkCache,
+    /// The tenants' services that have been used so far, by name.
     tenants: Mutex<BTreeMap<String, Service>>,
     unrecovered: recover::Failures,
     changes: broadcast::Sender<Change>,
-    common: Arc<Common>,
+    process: Arc<ProcessState>,
 }
 
 /// What the services of one process share.
-struct Common {
+struct ProcessState {
     options: ServiceOptions,
     projects: Mutex<Vec<Project>>,
     feeds: feed::Feeds,
-    /// How many launches have not ended.
+    /// How many run tasks have not ended.
     tasks: watch::Sender<usize>,
     is_stopping: watch::Sender<bool>,
-    /// Whether it takes up a shared store's runs when they are due.
+    /// Whether the process continues a shared store's runs when they are due.
     takes_due_runs: AtomicBool,
     is_store_lost: AtomicBool,
     activity: Mutex<Activity>,
 }
 
-/// How a [`Service`] behaves. Trouble that no caller is there to be told of is logged with `tracing`.
+/// How a [`Service`] behaves. An error that has no caller to receive it is logged with `tracing`.
 #[derive(Clone)]
 pub struct ServiceOptions {
     /// Whether a definition that an edit has broken goes on running as it last worked.
@@ -86,17 +86,17 @@ pub struct Activity {
     pub running: u64,
     /// How often a run has ended, paused or been stopped.
     pub stops: HashMap<Status, u64>,
-    /// The interrupted runs that were taken up.
+    /// The interrupted runs that were recovered.
     pub recovered: u64,
-    /// The runs whose claim it lost, as by being stalled or cut off for a whole lease.
+    /// The runs whose claim the process lost, for example because it stalled for a whole lease.
     pub fenced: u64,
     /// The tokens that finished steps read.
     pub prompt_tokens: u64,
-    /// The tokens that they wrote.
+    /// The tokens that finished steps wrote.
     pub completion_tokens: u64,
 }
 
-/// A reason to read something again.
+/// A notice that a client should read something again.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Change {
@@ -104,22 +104,22 @@ pub enum Change {
     Resync,
     /// Files were written or removed.
     Definitions {
-        /// Their paths in the project.
+        /// The files' paths in the project.
         files: Vec<String>,
     },
     /// This process began or stopped advancing a run, or the run has a new question.
     Run {
-        /// Its id.
+        /// The run's id.
         run_id: String,
-        /// Where it stands.
+        /// The run's status.
         status: Status,
     },
 }
 
 impl Service {
-    /// Starts nothing until it is asked to.
+    /// Makes a service, which starts no work until it is asked to.
     pub fn new(project: Project, options: ServiceOptions) -> Self {
-        let common = Common {
+        let process = ProcessState {
             options,
             projects: Mutex::default(),
             feeds: feed::Feeds::default(),
@@ -129,55 +129,55 @@ impl Service {
             is_store_lost: false.into(),
             activity: Mutex::default(),
         };
-        Self::sharing(project, common.into())
+        Self::sharing(project, process.into())
     }
 
     /// A service for another project, which shares this one's bounds on memory and stops with it.
     pub fn beside(&self, project: Project) -> Self {
-        Self::sharing(project, self.0.common.clone())
+        Self::sharing(project, self.0.process.clone())
     }
 
-    /// The service of [`Project::tenant`]. It links definitions as they are used.
+    /// The service for one of the project's tenants. It links definitions as they are used.
     pub fn tenant(&self, name: &str) -> Result<Self> {
         let project = self.project().tenant(name)?;
         Ok(lock(&self.0.tenants).entry(name.to_owned()).or_insert_with(|| self.beside(project)).clone())
     }
 
-    fn sharing(project: Project, common: Arc<Common>) -> Self {
+    fn sharing(project: Project, process: Arc<ProcessState>) -> Self {
         let number = {
-            let mut projects = lock(&common.projects);
+            let mut projects = lock(&process.projects);
             projects.push(project.clone());
             projects.len()
         };
         let changes = broadcast::Sender::new(MAX_UNREAD_CHANGES);
         let (linked, tenants, unrecovered) = Default::default();
-        Self(Arc::new(Own { project, number, linked, tenants, unrecovered, changes, common }))
+        Self(Arc::new(ServiceState { project, number, linked, tenants, unrecovered, changes, process }))
     }
 
-    /// The project that it serves.
+    /// The project that the service runs.
     pub fn project(&self) -> &Project {
         &self.0.project
     }
 
-    /// Links every definition, and from then until [`Service::stop`] takes up edits and
-    /// interrupted runs by itself, its tenants' too. It also calls [`Project::limit_load`].
+    /// Links every definition and limits the project's load. From then until [`Service::stop`], the service
+    /// reloads edits and recovers interrupted runs by itself, for its tenants too.
     pub async fn keep_up(&self) {
         self.project().limit_load();
         self.reload().await;
         let (reloader, recoverer) = (self.clone(), self.clone());
-        self.while_serving(async move {
+        self.spawn_until_stopping(async move {
             loop {
                 tokio::time::sleep(RELOAD_INTERVAL).await;
                 reloader.reload().await;
             }
         });
         let watcher = self.clone();
-        self.while_serving(async move { watcher.watch_store().await });
+        self.spawn_until_stopping(async move { watcher.watch_store().await });
         if self.project().has_shared_store() {
-            self.0.common.takes_due_runs.store(true, Ordering::Relaxed);
-            return self.while_serving(async move { recoverer.take_due_runs().await });
+            self.0.process.takes_due_runs.store(true, Ordering::Relaxed);
+            return self.spawn_until_stopping(async move { recoverer.take_due_runs().await });
         }
-        self.while_serving(async move {
+        self.spawn_until_stopping(async move {
             loop {
                 recoverer.recover().await;
                 for tenant in
@@ -204,37 +204,37 @@ impl Service {
 
     /// The counts of this service and of those beside it.
     pub fn activity(&self) -> Activity {
-        lock(&self.0.common.activity).clone()
+        lock(&self.0.process.activity).clone()
     }
 
     /// Gives the runs of this service and of those beside it `grace` to end, then interrupts the
     /// rest and waits until they have stopped.
     pub async fn stop(&self, grace: Duration) {
-        let Common { is_stopping, tasks, projects, .. } = &*self.0.common;
+        let ProcessState { is_stopping, tasks, projects, .. } = &*self.0.process;
         let idle = || async { drop(tasks.subscribe().wait_for(|count| *count == 0).await) };
         is_stopping.send_replace(true);
         let _ = tokio::time::timeout(grace, idle()).await;
         lock(projects).iter().for_each(Project::interrupt);
-        tokio::select! { () = idle() => {}, () = self.until_store_is_given_up() => {} }
+        tokio::select! { () = idle() => {}, () = self.until_store_times_out() => {} }
     }
 
     /// Closes the projects of this service and of those beside it.
     pub async fn close(&self) {
-        let projects = lock(&self.0.common.projects).clone();
+        let projects = lock(&self.0.process.projects).clone();
         for project in projects {
             project.close().await;
         }
     }
 
     fn until_stopping(&self) -> impl Future<Output = ()> + Send + use<> {
-        until_set(self.0.common.is_stopping.subscribe())
+        until_set(self.0.process.is_stopping.subscribe())
     }
 
     fn until_interrupted(&self) -> impl Future<Output = ()> + Send + use<> {
         until_set(self.project().shared.environment.interrupted.subscribe())
     }
 
-    fn while_serving(&self, work: impl Future<Output = ()> + Send + 'static) {
+    fn spawn_until_stopping(&self, work: impl Future<Output = ()> + Send + 'static) {
         let stopping = self.until_stopping();
         tokio::spawn(async {
             tokio::select! { () = work => {}, () = stopping => {} }
@@ -263,7 +263,7 @@ impl Service {
             .ok()
     }
 
-    fn key_of(&self, run_id: &str) -> feed::Key {
+    fn key_of(&self, run_id: &str) -> feed::FeedKey {
         (self.0.number, run_id.to_owned())
     }
 }

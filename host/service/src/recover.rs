@@ -1,4 +1,4 @@
-//! Taking up the runs that no process is advancing.
+//! Recovers the runs that no process is advancing.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -12,14 +12,14 @@ use tenon_project::resume::{Reopened, cancel_read};
 use tenon_store::{RunFilter, Status};
 
 use super::Service;
-use super::tally::Tally;
+use super::load_crashes::LoadCrashCount;
 
-/// How long a run that could not be taken up is left alone.
-const RESPITE: Duration = Duration::from_secs(60);
-/// The same if a shared store failed, which is mostly over soon.
-const RESPITE_AFTER_OUTAGE: Duration = Duration::from_secs(3);
+/// How long to wait before trying again to recover a run.
+const RETRY_DELAY: Duration = Duration::from_secs(60);
+/// The wait after an outage of the store, which is usually short.
+const RETRY_DELAY_AFTER_OUTAGE: Duration = Duration::from_secs(3);
 
-/// Until when each run is left alone.
+/// The time of the next try for each run that could not be recovered.
 pub(super) type Failures = Mutex<HashMap<String, Instant>>;
 
 impl Service {
@@ -33,28 +33,28 @@ impl Service {
             }
         };
         for run in interrupted.into_iter().rev() {
-            // The rest wait for the next round.
+            // The remaining runs wait for the next round.
             if !self.take_over(run.run_id).await {
                 return;
             }
         }
     }
 
-    /// Continues one run in the background, if it can. False if there is no room for it.
+    /// Tries to continue one run in the background. Returns false if the server has no capacity for it.
     pub(super) async fn take_over(&self, run_id: String) -> bool {
         lock(&self.0.unrecovered).retain(|_, until| Instant::now() < *until);
         if lock(&self.0.unrecovered).contains_key(&run_id) {
             return true;
         }
         let id = run_id.clone();
-        match self.launch(|launch| async move { go_on(&launch.project(), &id).await }).await {
-            Ok(launched) => lock(&self.0.common.activity).recovered += u64::from(launched.is_under_way()),
+        match self.launch(|task| async move { continue_run(&task.project(), &id).await }).await {
+            Ok(handle) => lock(&self.0.process.activity).recovered += u64::from(handle.is_under_way()),
             Err(Error::Store(StoreError::Busy { .. } | StoreError::Fenced(_))) => {}
             Err(Error::Refused(Refusal::Busy | Refusal::TenantBusy, _)) => return false,
             Err(error) => {
                 tracing::warn!(run_id, "cannot continue run {run_id}: {error}");
-                let respite = if self.is_outage(&error) { RESPITE_AFTER_OUTAGE } else { RESPITE };
-                lock(&self.0.unrecovered).insert(run_id, Instant::now() + respite);
+                let delay = if self.is_outage(&error) { RETRY_DELAY_AFTER_OUTAGE } else { RETRY_DELAY };
+                lock(&self.0.unrecovered).insert(run_id, Instant::now() + delay);
             }
         }
         true
@@ -65,49 +65,49 @@ impl Service {
 enum Loaded {
     Ready(Box<History>, Reopened, StartReason),
     Stopped(Box<Outcome>),
-    DiedTooOften,
+    CrashLoop,
 }
 
 /// Unlike [`Project::resume`], this leaves alone a run that has failed since it was listed.
-async fn go_on(project: &Project, run_id: &str) -> Result<Outcome> {
+async fn continue_run(project: &Project, run_id: &str) -> Result<Outcome> {
     let probation = CrashLoopGuard::begin().await;
     let journal = Journal::claim(project.shared.store.clone(), run_id).await?;
     let summary = project.summary(run_id).await?;
     if !summary.status.is_unfinished() {
         return Err(StoreError::Fenced(summary.run_id).into());
     }
-    let tally = Tally::raise(&*project.shared.store, &summary).await?;
-    let loaded = load_claimed(project, &journal, probation, tally.deaths).await;
-    tally.settle(loaded.is_ok()).await;
+    let crashes = LoadCrashCount::increment(&*project.shared.store, &summary).await?;
+    let loaded = load_claimed(project, &journal, probation, crashes.crash_count).await;
+    crashes.settle(loaded.is_ok()).await;
     match loaded? {
         Loaded::Ready(history, Reopened { program, place: _place }, reason) => {
             drive(&project.runner, program, *history, journal, reason).await
         }
         Loaded::Stopped(outcome) => Ok(*outcome),
-        Loaded::DiedTooOften => Err(Error::Conflict(CrashLoopGuard::fail(&journal, &summary).await?)),
+        Loaded::CrashLoop => Err(Error::Conflict(CrashLoopGuard::fail(&journal, &summary).await?)),
     }
 }
 
-/// All that comes before the journal counts deaths. `deaths` are those within this stretch.
+/// All that comes before the journal counts deaths. `crash_count` are those within this stretch.
 async fn load_claimed(
     project: &Project,
     journal: &Journal,
     probation: CrashLoopGuard,
-    deaths: u32,
+    crash_count: u32,
 ) -> Result<Loaded> {
-    if CrashLoopGuard::is_exhausted(deaths) {
-        return Ok(Loaded::DiedTooOften);
+    if CrashLoopGuard::is_exhausted(crash_count) {
+        return Ok(Loaded::CrashLoop);
     }
     let mut history = project.shared.environment.history_of(journal).await?;
-    let deaths = deaths + history.crash_count;
+    let crash_count = crash_count + history.crash_count;
     Ok(match history.status() {
-        // It had been told to stop for good when its process died.
+        // The run was being cancelled when its process died.
         Status::Interrupted if history.is_cancelling => {
             Loaded::Stopped(cancel_read(journal, history).await?.into())
         }
-        Status::Interrupted if CrashLoopGuard::is_exhausted(deaths) => Loaded::DiedTooOften,
+        Status::Interrupted if CrashLoopGuard::is_exhausted(crash_count) => Loaded::CrashLoop,
         Status::Interrupted => {
-            let reason = StartReason::Recovered(probation.after(deaths));
+            let reason = StartReason::Recovered(probation.after(crash_count));
             let reopened = project.reopen(&mut history, journal, None, None, &reason).await?;
             Loaded::Ready(history.into(), reopened, reason)
         }

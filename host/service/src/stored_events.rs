@@ -1,4 +1,4 @@
-//! The events that a journal can tell of again: beginnings, finished steps, annotations, pauses and ends.
+//! Rebuilds events from a journal: starts, finished steps, annotations, pauses and ends.
 
 use std::collections::VecDeque;
 
@@ -9,25 +9,25 @@ use tenon_project::Project;
 
 use super::RunEvent;
 
-/// How much one reader holds at a time.
+/// The most memory that one reader's events take at a time.
 const PAGE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Page {
     pub events: VecDeque<RunEvent>,
-    /// Whether more are in the range.
-    pub is_cut: bool,
+    /// Whether the range has more events than this page.
+    pub has_more: bool,
 }
 
-/// How far a reader has come, so that following a run costs only what is new.
+/// A reader's position in a journal, so that following a run reads only the new batches.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Bookmark {
+pub(super) struct JournalCursor {
     batches: u64,
-    /// As it stands after those.
+    /// The event clock after those batches.
     clock: EventClock,
 }
 
-impl Bookmark {
+impl JournalCursor {
     /// The events whose ids are above `after`, and at most `through`.
     pub async fn read(&mut self, project: &Project, run_id: &str, after: u64, through: u64) -> Result<Page> {
         if self.clock.last_id > after {
@@ -44,7 +44,7 @@ impl Bookmark {
         }
     }
 
-    /// `None` if an event cannot be told without the batches before these.
+    /// Returns `None` if an event cannot be rebuilt without the earlier batches.
     fn page(&mut self, run_id: &str, batches: &[Vec<u8>], after: u64, through: u64) -> Result<Option<Page>> {
         let (mut page, mut bytes, mut clock) = (Page::default(), 0, self.clock);
         let mut known = None;
@@ -57,14 +57,15 @@ impl Bookmark {
             }
             if let Some((history, progress)) = &mut known {
                 history.apply(entry.clone(), Purpose::Resume);
-                // A long run has written far more than its state holds.
+                // Steps are dropped as they are applied, because a long run has written far more than its
+                // state holds.
                 if let Entry::Step(step) = &entry {
                     history.drain_steps(&step.frame, progress);
                 }
             }
             let Some(id) = clock.apply(&entry) else { continue };
             if id > through || bytes > PAGE_BYTES {
-                return Ok(Some(Page { is_cut: id <= through, ..page }));
+                return Ok(Some(Page { has_more: id <= through, ..page }));
             }
             if id > after {
                 let Some(event) = event_of(run_id, entry, known.as_ref()) else { return Ok(None) };

@@ -1,4 +1,4 @@
-//! Trying a tool or a node, with all that its author wants to know of the call.
+//! Tries a tool or a node, and collects what its author wants to know about the call.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -18,22 +18,22 @@ const MAX_LOG_LINES: usize = 1000;
 /// One call of a tool or a node.
 #[derive(Clone, Debug)]
 pub struct Trial {
-    /// How it ended.
+    /// How the call ended.
     pub called: Called,
-    /// The run that holds it, unless it only computed.
+    /// The call's run. A call that only computed has no run.
     pub run_id: Option<String>,
-    /// The first thousand lines that it logged.
+    /// The first thousand lines that the call logged.
     pub logs: Vec<LogLine>,
-    /// What it was refused, whether or not it caught the refusal.
+    /// The denials that the call met, whether or not it caught them.
     pub denials: Vec<String>,
-    /// How long it took.
+    /// How long the call took.
     pub duration: Duration,
 }
 
 /// A guest's message.
 #[derive(Clone, Debug, Serialize)]
 pub struct LogLine {
-    /// How much it matters.
+    /// The message's level.
     pub level: LogLevel,
     /// The text.
     pub message: String,
@@ -52,7 +52,7 @@ impl Service {
 
     /// Runs one node of a custom type on `state`.
     pub async fn try_node(&self, name: &str, data: Value, state: Map<String, Value>) -> Result<Trial> {
-        // Compiled here, so that the time is that of the call.
+        // The node is compiled first, so that the duration covers only the call.
         let mut linker = self.project().linker().await?;
         let found = linker.node_type(name).await;
         linker.require(found).map_err(Error::into_missing)?;
@@ -64,11 +64,11 @@ impl Service {
     where
         Call: Future<Output = Result<Called>> + Send,
     {
-        self.detached(|launch| async move {
+        self.detached(|task| async move {
             let heard = Arc::new(Mutex::new((None::<String>, Vec::new())));
-            let (project, hearing) = (launch.service().project().clone(), heard.clone());
+            let (project, hearing) = (task.service().project().clone(), heard.clone());
             let project = project.with_listener(move |event| {
-                launch.hear(event);
+                task.on_event(event);
                 let (run_id, logs) = &mut *lock(&hearing);
                 match &event.kind {
                     EventKind::TraceStarted { .. } => *run_id = Some(event.run_id.to_string()),

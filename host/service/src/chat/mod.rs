@@ -1,6 +1,6 @@
 //! Conversations with chat front ends, whatever their protocol.
 //!
-//! A front end gives only its user's newest words and answers. All else is read from the store.
+//! A front end sends only its user's newest message and answers. Everything else is read from the store.
 
 mod parts;
 mod records;
@@ -21,7 +21,7 @@ use self::replies::Replies;
 pub use self::stream::ChatStream;
 use super::exposure::question_of;
 use super::{Runnable, Service};
-use tenon_project::ticket::Ticket;
+use tenon_project::ticket::QuestionId;
 
 /// One thread with one agent or workflow.
 #[derive(Clone)]
@@ -40,47 +40,47 @@ pub struct ChatRequest {
     pub attempt: String,
     /// What the user has just said, if anything.
     pub message: Option<ChatMessage>,
-    /// Answers, each with the id of what was [`OpenQuestion`].
+    /// Answers, each with the id of its [`OpenQuestion`].
     pub replies: Vec<(String, ChatReply)>,
 }
 
 /// A user's message.
 #[derive(Clone, Debug, Default)]
 pub struct ChatMessage {
-    /// The words.
+    /// The message's text.
     pub text: String,
-    /// The files.
+    /// The attached files.
     pub attachments: Vec<Attachment>,
-    /// The initial state, if it begins a run.
+    /// The initial state, if the message begins a run.
     pub state: Map<String, Value>,
-    /// Which question it may answer.
+    /// The question that the message may answer.
     pub answering: Answering,
 }
 
-/// The question that a [`ChatMessage`] answers, if that is open. Otherwise it begins a run.
+/// The question that a [`ChatMessage`] answers. If that question is not open, the message begins a run.
 #[derive(Clone, Debug, Default)]
 pub enum Answering {
-    /// The one that the user was last asked.
+    /// The question that the user was last asked.
     #[default]
     Latest,
-    /// The same, provided that the latest response has this [id](ChatStream::message_id).
+    /// The last question, provided that the latest response has this [id](ChatStream::message_id).
     Response(String),
-    /// None.
+    /// No question.
     Nothing,
 }
 
-/// What a user says to something that was [`OpenQuestion`].
+/// A user's reply to an [`OpenQuestion`].
 #[derive(Clone, Debug)]
 pub enum ChatReply {
     /// The answer to a question.
     Text(String),
     /// A decision on one tool call.
     Verdict {
-        /// Whether it may run.
+        /// Whether the call may run.
         approved: bool,
         /// Arguments to replace.
         edits: Option<Map<String, Value>>,
-        /// Words for the model.
+        /// A message for the model.
         reason: Option<String>,
     },
     /// No answer: someone else may have given it.
@@ -89,17 +89,17 @@ pub enum ChatReply {
     Cancel,
 }
 
-/// The digests by which a message is known again.
-struct Marks {
+/// The digests by which a repeated message is recognised.
+struct MessageDigests {
     message: String,
-    /// Of the message and its attempt.
+    /// The digest of the message together with its attempt.
     request: String,
 }
 
 /// An open question of the chat.
 enum Question {
-    OpenQuestion(Ticket),
-    /// This run has one that the user has not been shown.
+    Shown(QuestionId),
+    /// This run has a question that the user has not been shown.
     Unseen(String),
 }
 
@@ -111,36 +111,40 @@ impl Service {
 }
 
 impl Chat {
-    /// Does what a holder of `scopes` asks, whether or not it stays, and tells what comes of it.
+    /// Handles a request from a holder of `scopes`, and streams the response. The work goes on if the caller
+    /// disconnects.
     pub async fn send(&self, request: ChatRequest, scopes: &BTreeSet<Scope>) -> Result<ChatStream> {
         let (chat, scopes) = (self.clone(), scopes.clone());
-        self.service.detached(|_| async move { chat.take(request, &scopes).await }).await
+        self.service.detached(|_| async move { chat.handle(request, &scopes).await }).await
     }
 
-    /// The whole response to the latest message, unless its run has ended and a reader has heard so.
+    /// Streams the whole response to the latest message again, unless its run has ended and a reader got the
+    /// end.
     pub async fn rejoin(&self) -> Result<Option<ChatStream>> {
-        let latest = self.latest().await?.filter(|latest| !latest.is_told);
-        Ok(latest.map(|latest| self.tell(latest.response)))
+        let latest = self.latest().await?.filter(|latest| !latest.is_delivered);
+        Ok(latest.map(|latest| self.stream(latest.response)))
     }
 
-    async fn take(&self, request: ChatRequest, scopes: &BTreeSet<Scope>) -> Result<ChatStream> {
+    async fn handle(&self, request: ChatRequest, scopes: &BTreeSet<Scope>) -> Result<ChatStream> {
         let ChatRequest { identity, attempt, mut message, replies } = request;
         let of_message = digest(json!([self.key(), identity]).to_string());
-        let marks = Marks { request: digest(json!([of_message, attempt]).to_string()), message: of_message };
+        let digests =
+            MessageDigests { request: digest(json!([of_message, attempt]).to_string()), message: of_message };
         let (replies, latest) = (Replies::read(replies)?, self.latest().await?);
-        // It is read first: if a copy of this message has closed it, that shows below.
+        // The question is read first, so that the checks below notice if a copy of this message has closed
+        // it.
         let question = match (&message, &replies, &latest) {
             (Some(message), None, Some(latest)) => self.question(latest, &message.answering).await?,
             _ => None,
         };
         let is_latest = |latest: &Latest| {
             // Until the end of a response has been sent, asking again is a retry.
-            let is_retry = message.is_some() && (replies.is_some() || !latest.is_told);
-            latest.request == marks.request || (latest.message == marks.message && is_retry)
+            let is_retry = message.is_some() && (replies.is_some() || !latest.is_delivered);
+            latest.request == digests.request || (latest.message == digests.message && is_retry)
         };
         let given = match latest.filter(is_latest) {
             Some(latest) => Some(latest.response),
-            None if message.is_some() => self.response_to_answer(&marks.message).await?,
+            None if message.is_some() => self.response_to_answer(&digests.message).await?,
             None => None,
         };
         if let Some(response) = given {
@@ -148,13 +152,13 @@ impl Chat {
                 |them: &Replies| them.run_id == response.run_id && them.seen >= response.after;
             // A client that does not keep the responses still has the old message last.
             if replies.as_ref().is_none_or(|replies| message.is_some() && !is_replied_to(replies)) {
-                return Ok(self.tell(response));
+                return Ok(self.stream(response));
             }
             message = None;
         }
         match (replies, message) {
-            (Some(replies), message) => self.reply(replies, message, marks, scopes).await,
-            (None, Some(message)) => self.say(message, marks, question, scopes).await,
+            (Some(replies), message) => self.reply(replies, message, digests, scopes).await,
+            (None, Some(message)) => self.handle_message(message, digests, question, scopes).await,
             (None, None) => Err(Error::Request(
                 "the last message is not the user's, and nothing is answered; add a message".to_owned(),
             )),
@@ -165,7 +169,7 @@ impl Chat {
         &self,
         replies: Replies,
         message: Option<ChatMessage>,
-        marks: Marks,
+        digests: MessageDigests,
         scopes: &BTreeSet<Scope>,
     ) -> Result<ChatStream> {
         let run_id = &replies.run_id;
@@ -174,21 +178,25 @@ impl Chat {
             return Err(Error::Missing(format!("run {run_id} is not in this thread; answer it in its own")));
         }
         if replies.cancel() {
-            permit(scopes, &[Scope::Run])?;
+            check_scopes(scopes, &[Scope::Run])?;
             if outcome.status != Status::Completed {
                 self.service.cancel(run_id).await?;
             }
         }
         match message {
-            Some(message) if replies.cancel() => return self.say(message, marks, None, scopes).await,
+            Some(message) if replies.cancel() => {
+                return self.handle_message(message, digests, None, scopes).await;
+            }
             Some(message) if replies.all_pass() => {
-                let question = replies.question_in(&outcome).map(Question::OpenQuestion);
-                return self.say(message, marks, question, scopes).await;
+                let question = replies.question_in(&outcome).map(Question::Shown);
+                return self.handle_message(message, digests, question, scopes).await;
             }
             _ if replies.cancel() => {}
             message => {
                 let answers = replies.answers_to(&outcome, message.as_ref().map(|message| &*message.text))?;
-                answers.iter().try_for_each(|it| permit(scopes, Scope::for_resuming(it.answer.as_ref())))?;
+                answers
+                    .iter()
+                    .try_for_each(|it| check_scopes(scopes, Scope::for_resuming(it.answer.as_ref())))?;
                 for resume in answers {
                     self.service.resume(run_id, resume).await?;
                 }
@@ -198,19 +206,20 @@ impl Chat {
     }
 
     /// Answers the question, or else begins a run.
-    async fn say(
+    async fn handle_message(
         &self,
         message: ChatMessage,
-        marks: Marks,
+        digests: MessageDigests,
         question: Option<Question>,
         scopes: &BTreeSet<Scope>,
     ) -> Result<ChatStream> {
-        let run_id = format!("chat-{:.32}", marks.request);
-        // A late copy of the message that began a run is no answer, and is not the latest.
+        let run_id = format!("chat-{:.32}", digests.request);
+        // A late copy of the message that began a run must neither answer a question nor become the latest
+        // message.
         let has_begun = self.service.project().shared.store.summary(&run_id).await?.is_some();
         let response = match question.filter(|_| !has_begun) {
-            Some(Question::OpenQuestion(ticket)) => {
-                self.answer(&ticket, message, &marks.message, scopes).await?
+            Some(Question::Shown(question_id)) => {
+                self.answer(&question_id, message, &digests.message, scopes).await?
             }
             Some(Question::Unseen(run_id)) => {
                 let clock = self.service.project().history(&run_id).await?.event_clock;
@@ -218,7 +227,7 @@ impl Chat {
                 Response { run_id, after: clock.last_id.max(now_us() + clock.shift) }
             }
             None => {
-                permit(scopes, &[Scope::Run])?;
+                check_scopes(scopes, &[Scope::Run])?;
                 let ChatMessage { text, attachments, state, .. } = message;
                 let (id, thread) = (Some(run_id.clone()), Some(self.thread.clone()));
                 let message = (!text.is_empty()).then_some(text);
@@ -228,26 +237,26 @@ impl Chat {
             }
         };
         if !has_begun || self.latest().await?.is_none() {
-            self.note_latest(marks, response.clone()).await?;
+            self.record_latest(digests, response.clone()).await?;
         }
-        Ok(self.tell(response))
+        Ok(self.stream(response))
     }
 
     async fn answer(
         &self,
-        ticket: &Ticket,
+        question_id: &QuestionId,
         ChatMessage { text, attachments, .. }: ChatMessage,
-        mark: &str,
+        message_digest: &str,
         scopes: &BTreeSet<Scope>,
     ) -> Result<Response> {
         let answer = Answer::Text(text);
-        permit(scopes, Scope::for_resuming(Some(&answer)))?;
-        self.note_answer(mark, ticket).await?;
-        let resume = Resume { attachments, pause: Some(ticket.pause.clone()), ..Resume::with(answer) };
-        match self.service.resume_as(&ticket.run_id, resume, mark.to_owned()).await {
-            Ok(_) => Ok(Response::to(ticket)),
+        check_scopes(scopes, Scope::for_resuming(Some(&answer)))?;
+        self.record_answer(message_digest, question_id).await?;
+        let resume = Resume { attachments, pause: Some(question_id.pause.clone()), ..Resume::with(answer) };
+        match self.service.resume_as(&question_id.run_id, resume, message_digest.to_owned()).await {
+            Ok(_) => Ok(Response::to(question_id)),
             // A copy of this message may have come first.
-            Err(error) => self.response_to_answer(mark).await?.ok_or(error),
+            Err(error) => self.response_to_answer(message_digest).await?.ok_or(error),
         }
     }
 
@@ -258,25 +267,25 @@ impl Chat {
             _ => {}
         }
         let project = self.service.project();
-        if let Some(ticket) = latest.asked.as_ref().and_then(|asked| asked.parse::<Ticket>().ok()) {
-            match project.outcome(&ticket.run_id).await {
-                Ok(run) if run.pauses.iter().any(|pause| pause.id == ticket.pause) => {
-                    return Ok(Some(Question::OpenQuestion(ticket)));
+        if let Some(question_id) = latest.asked.as_ref().and_then(|asked| asked.parse::<QuestionId>().ok()) {
+            match project.outcome(&question_id.run_id).await {
+                Ok(run) if run.pauses.iter().any(|pause| pause.id == question_id.pause) => {
+                    return Ok(Some(Question::Shown(question_id)));
                 }
                 Ok(_) | Err(Error::Refused(Refusal::Missing, _)) => {}
                 Err(error) => return Err(error),
             }
         }
         let run_id = &latest.response.run_id;
-        let asks = !latest.is_told && question_of(&project.outcome(run_id).await?).is_some();
+        let asks = !latest.is_delivered && question_of(&project.outcome(run_id).await?).is_some();
         Ok(asks.then(|| Question::Unseen(run_id.clone())))
     }
 
-    fn tell(&self, Response { run_id, after }: Response) -> ChatStream {
+    fn stream(&self, Response { run_id, after }: Response) -> ChatStream {
         ChatStream::new(self, run_id, after, true)
     }
 }
 
-fn permit(held: &BTreeSet<Scope>, any_of: &[Scope]) -> Result<()> {
+fn check_scopes(held: &BTreeSet<Scope>, any_of: &[Scope]) -> Result<()> {
     Scope::check(held, any_of).map_err(|message| refused!(Denied, message))
 }

@@ -12,7 +12,7 @@ use tenon_journal::{Annotations, Decision, EventKind, Outcome, Pause, PauseKind,
 use tenon_model::Citation;
 use tenon_store::Status;
 
-use super::Ticket;
+use super::QuestionId;
 use crate::RunEvent;
 
 /// One part of a response. Ids are unique in their thread.
@@ -229,7 +229,7 @@ impl PartBuilder {
         ids.extend((pause.kind != PauseKind::Approval).then_some(None));
         for (position, call) in ids.into_iter().enumerate() {
             let (run_id, seen) = (self.run_id.clone(), self.latest_event);
-            let id = Ticket { seen, pause: pause.id.clone(), call: position, run_id }.to_string();
+            let id = QuestionId { seen, pause: pause.id.clone(), call: position, run_id }.to_string();
             asked.push(OpenQuestion { id, kind: pause.kind, prompt: pause.prompt.clone(), call });
         }
     }

@@ -1,4 +1,5 @@
-//! What the store keeps of a chat, so that no message is taken twice or for the wrong question.
+//! The stored records of a chat, which keep a message from being handled twice or answering the wrong
+//! question.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -7,9 +8,9 @@ use tenon_journal::Outcome;
 use tenon_project::chat_records::{ANSWERS, CHATS};
 use tenon_store::{Durability, KvWrite, Status};
 
-use super::{Chat, Marks, Runnable, Ticket};
+use super::{Chat, MessageDigests, QuestionId, Runnable};
 
-/// All that a run says after one event.
+/// A response: everything that a run says after one event.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Response {
     pub run_id: String,
@@ -21,13 +22,14 @@ pub(super) struct Response {
 pub(super) struct Latest {
     #[serde(flatten)]
     pub response: Response,
-    /// Its [`Marks`].
+    /// The digest of the request. The next field is the digest of the message alone.
     pub request: String,
     #[serde(default)]
     pub message: String,
-    /// Whether a reader has been told how the run ended.
-    pub is_told: bool,
-    /// The ticket of the last question that a reader has been asked since.
+    /// Whether a reader has received the end of the run.
+    #[serde(rename = "is_told")]
+    pub is_delivered: bool,
+    /// The id of the last question that a reader has been asked since the message.
     #[serde(default)]
     pub asked: Option<String>,
     #[serde(skip)]
@@ -35,9 +37,10 @@ pub(super) struct Latest {
 }
 
 impl Response {
-    /// The one to a ticket's answer. The response that asked may begin at `seen`, and ids must differ.
-    pub fn to(ticket: &Ticket) -> Self {
-        Self { run_id: ticket.run_id.clone(), after: ticket.seen.saturating_add(1) }
+    /// The response to a question's answer. It begins after `seen`, because the response that asked may
+    /// begin at `seen` and ids must differ.
+    pub fn to(question_id: &QuestionId) -> Self {
+        Self { run_id: question_id.run_id.clone(), after: question_id.seen.saturating_add(1) }
     }
 
     pub fn id(&self) -> String {
@@ -46,7 +49,7 @@ impl Response {
 }
 
 impl Chat {
-    /// `None` also if its run has been pruned.
+    /// The record of the latest message, or `None` if there is none or its run has been pruned.
     pub(super) async fn latest(&self) -> Result<Option<Latest>> {
         let store = &self.service.project().shared.store;
         let Some(stored) = store.kv_get(CHATS, &self.key()).await? else { return Ok(None) };
@@ -59,59 +62,69 @@ impl Chat {
         Ok(store.summary(&latest.response.run_id).await?.map(|_| Latest { stored, ..latest }))
     }
 
-    pub(super) async fn note_latest(
+    pub(super) async fn record_latest(
         &self,
-        Marks { message, request }: Marks,
+        MessageDigests { message, request }: MessageDigests,
         response: Response,
     ) -> Result<()> {
-        let latest = Latest { response, request, message, is_told: false, asked: None, stored: Vec::new() };
+        let latest =
+            Latest { response, request, message, is_delivered: false, asked: None, stored: Vec::new() };
         self.put(CHATS, self.key(), None, serde_json::to_vec(&latest).ok()).await
     }
 
-    /// Notes that a reader is being asked a question, which its next message then answers.
-    pub(super) async fn note_asked(&self, ticket: &str) -> Result<()> {
-        match self.latest().await?.filter(|latest| latest.asked.as_deref() != Some(ticket)) {
-            Some(latest) => self.amend(Latest { asked: Some(ticket.to_owned()), ..latest }).await,
+    /// Records that a reader is being asked a question, which the next message then answers.
+    pub(super) async fn record_question(&self, question_id: &str) -> Result<()> {
+        match self.latest().await?.filter(|latest| latest.asked.as_deref() != Some(question_id)) {
+            Some(latest) => {
+                self.update_latest(Latest { asked: Some(question_id.to_owned()), ..latest }).await
+            }
             None => Ok(()),
         }
     }
 
-    /// Notes that a reader has had all of a run, if that has ended.
-    pub(super) async fn note_told(&self, Outcome { run_id, status, .. }: &Outcome) -> Result<()> {
+    /// Records that a reader has received all of a run, if the run has ended.
+    pub(super) async fn record_delivered(&self, Outcome { run_id, status, .. }: &Outcome) -> Result<()> {
         if !matches!(status, Status::Completed | Status::Failed | Status::Cancelled) {
             return Ok(());
         }
-        match self.latest().await?.filter(|latest| latest.response.run_id == *run_id && !latest.is_told) {
-            Some(latest) => self.amend(Latest { is_told: true, ..latest }).await,
+        match self.latest().await?.filter(|latest| latest.response.run_id == *run_id && !latest.is_delivered)
+        {
+            Some(latest) => self.update_latest(Latest { is_delivered: true, ..latest }).await,
             None => Ok(()),
         }
     }
 
-    /// This comes before the answer is given. The journal says whether it then counted.
-    pub(super) async fn note_answer(&self, mark: &str, ticket: &Ticket) -> Result<()> {
-        self.put(ANSWERS, mark.to_owned(), None, Some(ticket.to_string().into_bytes())).await
+    /// Records an answer before it is given to the run. The journal then says whether the answer counted.
+    pub(super) async fn record_answer(&self, message_digest: &str, question_id: &QuestionId) -> Result<()> {
+        self.put(ANSWERS, message_digest.to_owned(), None, Some(question_id.to_string().into_bytes())).await
     }
 
-    /// `None` unless the message with this mark has answered a question.
-    pub(super) async fn response_to_answer(&self, mark: &str) -> Result<Option<Response>> {
+    /// The response to the message with this digest, if that message has answered a question.
+    pub(super) async fn response_to_answer(&self, message_digest: &str) -> Result<Option<Response>> {
         let project = self.service.project();
-        let Some(stored) = project.shared.store.kv_get(ANSWERS, mark).await? else { return Ok(None) };
-        let ticket: Ticket = String::from_utf8_lossy(&stored).parse()?;
-        let has_counted = project.shared.store.summary(&ticket.run_id).await?.is_some()
-            && project.history(&ticket.run_id).await?.pauses.was_answered_by(&ticket.pause, mark);
-        Ok(has_counted.then(|| Response::to(&ticket)))
+        let Some(stored) = project.shared.store.kv_get(ANSWERS, message_digest).await? else {
+            return Ok(None);
+        };
+        let question_id: QuestionId = String::from_utf8_lossy(&stored).parse()?;
+        let has_counted = project.shared.store.summary(&question_id.run_id).await?.is_some()
+            && project
+                .history(&question_id.run_id)
+                .await?
+                .pauses
+                .was_answered_by(&question_id.pause, message_digest);
+        Ok(has_counted.then(|| Response::to(&question_id)))
     }
 
     pub(super) fn key(&self) -> String {
-        let (sort, name) = match &self.runnable {
+        let (kind, name) = match &self.runnable {
             Runnable::Workflow(name) => ("workflow", name),
             Runnable::Agent(name) => ("agent", name),
         };
-        digest(json!([sort, name, self.thread]).to_string())
+        digest(json!([kind, name, self.thread]).to_string())
     }
 
-    /// Fails if a newer message has come meanwhile.
-    async fn amend(&self, latest: Latest) -> Result<()> {
+    /// Replaces the latest record, and fails if a newer message has come meanwhile.
+    async fn update_latest(&self, latest: Latest) -> Result<()> {
         let value = serde_json::to_vec(&latest).ok();
         self.put(CHATS, self.key(), Some(latest.stored), value).await
     }

@@ -1,4 +1,4 @@
-//! A front end's replies, as answers to a run's pauses.
+//! Turns a front end's replies into answers to a run's pauses.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +6,14 @@ use tenon_base::{Error, Result};
 use tenon_journal::{Answer, Decision, Outcome, Pause, PauseKind};
 use tenon_project::Resume;
 
-use super::{ChatReply, Ticket};
+use super::{ChatReply, QuestionId};
 
 /// The replies of one request.
 pub(super) struct Replies {
     pub run_id: String,
-    /// The last event that their sender has been told of.
+    /// The id of the last event that the sender has received.
     pub seen: u64,
-    /// Then by the position of the call.
+    /// The replies, by pause and then by the position of the call.
     by_pause: BTreeMap<String, BTreeMap<usize, ChatReply>>,
 }
 
@@ -21,7 +21,7 @@ impl Replies {
     pub fn read(replies: Vec<(String, ChatReply)>) -> Result<Option<Self>> {
         let mut all = None;
         for (id, reply) in replies {
-            let Ticket { run_id, seen, pause, call } = id.parse()?;
+            let QuestionId { run_id, seen, pause, call } = id.parse()?;
             let all =
                 all.get_or_insert_with(|| Self { run_id: run_id.clone(), seen, by_pause: BTreeMap::new() });
             if all.run_id != run_id {
@@ -43,16 +43,16 @@ impl Replies {
         self.all().all(|reply| matches!(reply, ChatReply::Pass))
     }
 
-    /// The first open question that they name.
-    pub fn question_in(&self, outcome: &Outcome) -> Option<Ticket> {
+    /// The first open question that the replies name.
+    pub fn question_in(&self, outcome: &Outcome) -> Option<QuestionId> {
         let is_named =
             |pause: &&Pause| pause.kind == PauseKind::Input && self.by_pause.contains_key(&pause.id);
         let pause = outcome.pauses.iter().find(is_named)?.id.clone();
-        Some(Ticket { seen: self.seen, pause, call: 0, run_id: self.run_id.clone() })
+        Some(QuestionId { seen: self.seen, pause, call: 0, run_id: self.run_id.clone() })
     }
 
-    /// A pause that is closed has had its answer, from this front end or from elsewhere. `remark` is
-    /// what the user says beside a decision.
+    /// The answers to the open pauses. A closed pause is skipped, because it already has an answer. `remark`
+    /// is the user's message beside a decision.
     pub fn answers_to(&self, outcome: &Outcome, remark: Option<&str>) -> Result<Vec<Resume>> {
         let mut answers = Vec::new();
         for pause in &outcome.pauses {
@@ -68,7 +68,7 @@ impl Replies {
     }
 }
 
-/// `None` if the replies all pass.
+/// The answer to one pause, or `None` if all of its replies pass.
 fn answer_of(
     pause: &Pause,
     replies: &BTreeMap<usize, ChatReply>,

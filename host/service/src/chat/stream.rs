@@ -1,4 +1,4 @@
-//! Following a run for a front end, until the run stops.
+//! Follows a run for a front end, until the run stops.
 
 use std::collections::HashMap;
 
@@ -13,7 +13,7 @@ use super::parts::PartBuilder;
 use super::{Chat, ChatPart, Response};
 use crate::Follower;
 
-/// What a run says and does from some point on. The run does not wait for its reader.
+/// What a run says and does from some point on. The run does not wait for the stream's reader.
 pub struct ChatStream {
     chat: Chat,
     run_id: String,
@@ -28,7 +28,7 @@ impl ChatStream {
         Self {
             chat: chat.clone(),
             message_id: begins_message.then(|| Response { run_id: run_id.clone(), after: seen }.id()),
-            // Earlier events tell which calls are open.
+            // The stream reads from the run's start, because earlier events say which calls are open.
             follower: Follower::new(&chat.service, &run_id, 0),
             parts: PartBuilder::new(&run_id, seen, begins_message),
             stopped: None,
@@ -36,17 +36,17 @@ impl ChatStream {
         }
     }
 
-    /// The run that it tells of.
+    /// The id of the stream's run.
     pub fn run_id(&self) -> &str {
         &self.run_id
     }
 
-    /// The id of the response that it tells from its beginning. `None` if it goes on with one.
+    /// The id of the response that the stream begins, or `None` if the stream continues a response.
     pub fn message_id(&self) -> Option<&str> {
         self.message_id.as_deref()
     }
 
-    /// Its parts, of which the last is [`ChatPart::End`] or an error.
+    /// The stream's parts. The last item is [`ChatPart::End`] or an error.
     pub fn into_stream(self) -> impl Stream<Item = Result<ChatPart>> + Send {
         stream::try_unfold(self, |mut chat_stream| async {
             Ok(chat_stream.next().await?.map(|part| (part, chat_stream)))
@@ -59,8 +59,8 @@ impl ChatStream {
                 return Ok(Some(part));
             }
             if let Some(outcome) = &self.stopped {
-                // At worst, a reader who rejoins is told again.
-                if let Err(error) = self.chat.note_told(outcome).await {
+                // If this record is lost, a reader who rejoins only gets the response again.
+                if let Err(error) = self.chat.record_delivered(outcome).await {
                     tenon_base::throttled!(tracing::warn!(
                         run_id = self.run_id,
                         "cannot record that a reply was sent: {error}"
@@ -81,13 +81,13 @@ impl ChatStream {
             let project = self.chat.service.project();
             let (outcome, is_stopping) =
                 (project.outcome(&self.run_id).await?, *project.shared.environment.interrupted.borrow());
-            // Someone may have answered it since its last event.
+            // Someone may have resumed the run since its last event, and then the stream goes on.
             if is_stopping || outcome.status != Status::Running {
                 self.read_decisions().await?;
                 if let Some(question) = self.parts.end(&outcome)
-                    && let Err(error) = self.chat.note_asked(&question).await
+                    && let Err(error) = self.chat.record_question(&question).await
                 {
-                    // At worst, it is asked again.
+                    // If this record is lost, the question is only asked again.
                     tenon_base::throttled!(tracing::warn!(
                         run_id = self.run_id,
                         "cannot record that a question was asked: {error}"
@@ -98,7 +98,7 @@ impl ChatStream {
         }
     }
 
-    /// No event says which calls of an approval were rejected.
+    /// Reads the decisions from the journal, because no event says which calls of an approval were rejected.
     async fn read_decisions(&mut self) -> Result<()> {
         if !self.parts.lacks_decisions() {
             return Ok(());

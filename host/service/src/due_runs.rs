@@ -1,4 +1,4 @@
-//! Taking this server's share of a shared store's runs that nobody advances.
+//! Continues this server's share of the runs in a shared store that no server is advancing.
 
 use std::collections::HashSet;
 use std::sync::atomic::Ordering;
@@ -9,25 +9,27 @@ use futures_util::future::join_all;
 use super::{Health, Service};
 
 const ROUND: Duration = Duration::from_millis(250);
-/// A tenant that had nothing due is asked only in every so many rounds, since there may be hundreds.
-const ROUNDS_A_QUIET_LOOK: u64 = 4;
-/// In one round a server fills one part in so many of its free places, so emptier servers take more.
-const PARTS: usize = 16;
-const LEAST_SHARE: usize = 8;
+/// A tenant that had no run due is polled only once in this many rounds, since there may be hundreds of
+/// tenants.
+const IDLE_TENANT_ROUNDS: u64 = 4;
+/// In one round a server fills its free capacity divided by this number, so that emptier servers take more
+/// runs.
+const SHARE_DIVISOR: usize = 16;
+const MIN_SHARE: usize = 8;
 
 impl Service {
     pub(super) fn takes_due_runs(&self) -> bool {
-        self.0.common.takes_due_runs.load(Ordering::Relaxed)
+        self.0.process.takes_due_runs.load(Ordering::Relaxed)
     }
 
-    /// Never returns.
+    /// Polls for due runs, and never returns.
     pub(super) async fn take_due_runs(&self) {
         let mut busy_tenants = HashSet::new();
         for round in 0_u64.. {
             if self.health() == Health::Ok {
                 self.take_share().await;
                 for name in self.tenant_names() {
-                    if (busy_tenants.remove(&name) || round % ROUNDS_A_QUIET_LOOK == 0)
+                    if (busy_tenants.remove(&name) || round % IDLE_TENANT_ROUNDS == 0)
                         && let Some(tenant) = self.tenant_to_recover(&name)
                         && tenant.take_share().await
                     {
@@ -35,16 +37,17 @@ impl Service {
                     }
                 }
             }
-            // Uneven, or a server that cannot take a run would be first each time that it is offered again.
-            let spread = (tenon_journal::now_us() % 100) as u32;
-            tokio::time::sleep(ROUND / 2 + ROUND * spread / 100).await;
+            // Without jitter, a server that cannot take a run would be first each time that the run is
+            // offered again.
+            let jitter = (tenon_journal::now_us() % 100) as u32;
+            tokio::time::sleep(ROUND / 2 + ROUND * jitter / 100).await;
         }
     }
 
     /// Returns whether any run was due.
     async fn take_share(&self) -> bool {
         let (project, free) = (self.project(), self.project().free_places());
-        let share = (free / PARTS).max(LEAST_SHARE).min(free);
+        let share = (free / SHARE_DIVISOR).max(MIN_SHARE).min(free);
         if share == 0 {
             return false;
         }
@@ -60,7 +63,7 @@ impl Service {
                 "cannot read the variables and submissions again: {error}"
             ));
         }
-        // One that is not taken up here is offered again, perhaps to a server that can.
+        // The store offers a run again if this server fails to continue it, perhaps to a server that can.
         join_all(due.into_iter().map(|run_id| self.take_over(run_id))).await;
         true
     }

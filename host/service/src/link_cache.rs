@@ -1,7 +1,7 @@
 //! Linked workflows, agents and tools, kept until their files change.
 //!
-//! Each use compares the stamps of the files that it was linked from, so an edit counts from the
-//! very next request. [`Service::reload`] looks at all files, and sees the changes that no use does.
+//! Each use checks the stamps of the files that a definition was linked from, so an edit counts from the
+//! next request. [`Service::reload`] checks all files, and so finds the changes that no use would notice.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -18,29 +18,29 @@ use tenon_project::{Project, Tool};
 use super::{Change, Service};
 
 const SETTINGS: [&str; 2] = [tenon_link::config::FILE, "tenon.lock"];
-/// How long an error is repeated without trying again, since its cause may be in no file.
+/// How long a link error is cached. The error must expire, because its cause may not be in any file.
 const ERROR_LIFETIME: Duration = Duration::from_secs(2);
 
 type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
 type SharedSlot = Arc<tokio::sync::Mutex<Slot>>;
 
 #[derive(Default)]
-pub(super) struct Cache {
+pub(super) struct LinkCache {
     slots: Mutex<HashMap<(Kind, String), SharedSlot>>,
-    /// Grows with each change that [`Service::reload`] finds.
+    /// A counter of the changes that [`Service::reload`] has found.
     generation: AtomicU64,
-    /// Grows with each change that is in no file.
-    edition: AtomicU64,
-    /// The submissions as of this edition.
-    stock: Mutex<Arc<Snapshot>>,
-    /// As of the last reload.
+    /// A counter of the changes to submissions, which have no file.
+    submissions_version: AtomicU64,
+    /// The submissions as of `submissions_version`.
+    submissions: Mutex<Arc<Snapshot>>,
+    /// The stamps of all files as of the last reload.
     seen: Mutex<Option<Stamps>>,
-    /// The sources and plugins that links have read or failed on.
+    /// The sources and plugins that linking has read or failed on.
     referenced: Mutex<BTreeSet<PathBuf>>,
     /// The refs that have a slot, though they name no file in `tools/`.
     exposed: Mutex<BTreeSet<String>>,
     pub exposed_names: Mutex<Option<super::exposure::Names>>,
-    /// Those that are served as they last worked.
+    /// The broken definitions that are served as they last worked.
     stale: Mutex<BTreeSet<(&'static str, String)>>,
 }
 
@@ -61,36 +61,38 @@ impl Linked {
 
 #[derive(Default)]
 struct Slot {
-    latest: Option<AttemptLog>,
-    last_good: Option<Good>,
+    latest: Option<LinkAttempt>,
+    last_good: Option<LastGood>,
 }
 
-struct AttemptLog {
+struct LinkAttempt {
     served: Result<Linked>,
     /// Why `served` is not what the files now say.
     error: Option<String>,
-    /// `None` if they cannot be trusted.
+    /// The stamps of the files that were read, or `None` if a file changed too recently to trust its stamp.
     stamps: Option<Stamps>,
     generation: u64,
     ended: Instant,
 }
 
-struct Good {
+struct LastGood {
     linked: Linked,
     files: Vec<String>,
-    /// The stamps of the settings, and the edition, under which it is known to link.
-    terms: (Stamps, u64),
+    /// The stamps of the settings and the version of the submissions with which the definition is known to
+    /// link.
+    linked_with: (Stamps, u64),
 }
 
 impl Service {
-    /// Links again whatever has changed, and tells those who follow [`Service::changes`].
+    /// Links again whatever has changed, and notifies the readers of [`Service::changes`].
     pub async fn reload(&self) {
         let (project, cache) = (self.project(), &self.0.linked);
-        // Whoever uses a definition is told if the store or the settings fail.
+        // Logging is enough, because each use of a definition reports a failure of the store or the
+        // settings.
         if let Err(error) = project.refresh().await {
             tenon_base::throttled!(tracing::warn!("cannot read the settings and submissions again: {error}"));
         }
-        lock(&self.0.tenants).values().chain([self]).for_each(Self::note_submissions);
+        lock(&self.0.tenants).values().chain([self]).for_each(Self::check_submissions);
         let mut catalog = project.catalog();
         let files: Vec<_> = Kind::ALL.iter().flat_map(|kind| catalog.files(*kind).to_vec()).collect();
         let referenced = lock(&cache.referenced).clone();
@@ -115,7 +117,7 @@ impl Service {
         for kind in [Kind::Workflow, Kind::Agent, Kind::Tool] {
             for file in catalog.files(kind).iter() {
                 let name = Catalog::name_of(file).to_owned();
-                // Whoever uses it is told what is wrong.
+                // Logging is enough, because each use of the definition reports the error.
                 if self.linked(kind, &name).await.is_err() {
                     tracing::info!(file, "a definition cannot be linked; `tenon check` says why");
                 }
@@ -127,16 +129,16 @@ impl Service {
         lock(&cache.stale).retain(|definition| present.contains(definition));
     }
 
-    /// Submissions are in no file, and so have no stamp.
-    fn note_submissions(&self) {
+    /// Drops the cached links of changed submissions, which have no file and so no stamp.
+    fn check_submissions(&self) {
         let (cache, shared) = (&self.0.linked, &self.project().shared);
-        let (mut seen, now) = (lock(&cache.stock), shared.submissions.stock());
+        let (mut seen, now) = (lock(&cache.submissions), shared.submissions.stock());
         if Arc::ptr_eq(&seen, &now) {
             return;
         }
         let changed = std::mem::replace(&mut *seen, now).differences(&seen);
         lock(&cache.slots).retain(|(kind, name), _| !changed.contains(&format!("{}/{name}", kind.folder())));
-        cache.edition.fetch_add(1, Ordering::Relaxed);
+        cache.submissions_version.fetch_add(1, Ordering::Relaxed);
         cache.generation.fetch_add(1, Ordering::Relaxed);
         if !changed.is_empty() {
             let files = || changed.iter().map(|key| shared.submitter().file(key)).collect();
@@ -149,7 +151,7 @@ impl Service {
         lock(&self.0.linked.stale).len()
     }
 
-    /// Keeps the tools with these refs as it does those in `tools/`, in place of those it was last given.
+    /// Caches the tools with these refs like those in `tools/`, in place of the refs of the previous call.
     pub(super) fn keep_linked<'a>(&self, references: impl IntoIterator<Item = &'a String>) {
         let cache = &self.0.linked;
         let now: BTreeSet<_> =
@@ -179,7 +181,7 @@ impl Service {
 
     async fn linked(&self, kind: Kind, reference: &str) -> Result<Linked> {
         let (project, cache) = (self.project(), &self.0.linked);
-        self.note_submissions();
+        self.check_submissions();
         let known = lock(&cache.slots).get(&(kind, reference.to_owned())).cloned();
         let (name, slot) = match known {
             Some(slot) => (reference.to_owned(), slot),
@@ -194,7 +196,7 @@ impl Service {
         };
         let mut slot = slot.lock().await;
         let generation = cache.generation.load(Ordering::Relaxed);
-        match slot.latest.as_ref().filter(|latest| latest.holds(generation)) {
+        match slot.latest.as_ref().filter(|latest| latest.is_current(generation)) {
             Some(latest) => latest.served.clone(),
             None => Box::pin(self.relink(&mut slot, kind, name, generation)).await,
         }
@@ -202,7 +204,7 @@ impl Service {
 
     async fn relink(&self, slot: &mut Slot, kind: Kind, name: String, generation: u64) -> Result<Linked> {
         let (project, cache, began) = (self.project(), &self.0.linked, now_us());
-        let terms = (stamps_of(settings(project)), cache.edition.load(Ordering::Relaxed));
+        let linked_with = (stamps_of(settings(project)), cache.submissions_version.load(Ordering::Relaxed));
         let mut served = link(project, kind, &name).await;
         let error = served.as_ref().err().map(Error::to_string);
         let mut read = plugin_files(project);
@@ -210,15 +212,17 @@ impl Service {
             Ok(linked) => {
                 let (pinned, catalog) = (linked.program().pin.files.keys(), project.catalog());
                 let files = pinned.filter(|file| has(&catalog, file)).cloned().collect();
-                slot.last_good = Some(Good { linked: linked.clone(), files, terms: terms.clone() });
+                slot.last_good =
+                    Some(LastGood { linked: linked.clone(), files, linked_with: linked_with.clone() });
             }
             Err(error) => {
                 read.extend(error.problems().iter().map(|problem| project.root().join(&problem.file)));
-                if let Some(good) = slot.last_good.as_mut().filter(|_| self.0.common.options.keeps_last_good)
+                if let Some(good) = slot.last_good.as_mut().filter(|_| self.0.process.options.keeps_last_good)
                 {
-                    match good.may_stand_in(project, &terms).await {
+                    match good.may_serve(project, &linked_with).await {
                         true => served = Ok(good.linked.clone()),
-                        // Settings that then become unreadable must not bring it back.
+                        // The last good link is dropped, so that settings which later become unreadable
+                        // cannot bring it back.
                         false => slot.last_good = None,
                     }
                 }
@@ -240,17 +244,17 @@ impl Service {
         }
         // A file that is added to a folder may change what a name means.
         let folders = Kind::ALL.map(|kind| project.root().join(kind.folder()));
-        let stamps = stamps_of(read.into_iter().chain(folders).chain(terms.0.into_keys()));
+        let stamps = stamps_of(read.into_iter().chain(folders).chain(linked_with.0.into_keys()));
         let racy = began.saturating_sub(RACY.as_micros() as u64)..=now_us();
         let is_settled = !stamps.values().flatten().any(|stamp| racy.contains(&stamp.changed_us));
         let (stamps, ended) = (is_settled.then_some(stamps), Instant::now());
-        slot.latest = Some(AttemptLog { served: served.clone(), error, stamps, generation, ended });
+        slot.latest = Some(LinkAttempt { served: served.clone(), error, stamps, generation, ended });
         served
     }
 }
 
-impl AttemptLog {
-    fn holds(&self, generation: u64) -> bool {
+impl LinkAttempt {
+    fn is_current(&self, generation: u64) -> bool {
         let are_current = |stamps: &Stamps| stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp);
         self.generation == generation
             && (self.error.is_none() || self.ended.elapsed() < ERROR_LIFETIME)
@@ -258,15 +262,16 @@ impl AttemptLog {
     }
 }
 
-impl Good {
-    /// Deleting a file or changing the settings is no slip, and must take away what it forbids.
-    async fn may_stand_in(&mut self, project: &Project, terms: &(Stamps, u64)) -> bool {
+impl LastGood {
+    /// Whether the last good link may still be served. Deleting a file or changing the settings is
+    /// deliberate, and must take away what it forbids.
+    async fn may_serve(&mut self, project: &Project, linked_with: &(Stamps, u64)) -> bool {
         let catalog = project.catalog();
         if !self.files.iter().all(|file| has(&catalog, file)) {
             return false;
         }
         // Settings that cannot be read allow no effect anyway.
-        if self.terms != *terms
+        if self.linked_with != *linked_with
             && let Ok(mut linker) = Linker::new(&project.shared)
         {
             let pin = &self.linked.program().pin;
@@ -274,7 +279,7 @@ impl Good {
             if linker.program(&pin.main).await.is_err() {
                 return false;
             }
-            self.terms = terms.clone();
+            self.linked_with = linked_with.clone();
         }
         true
     }

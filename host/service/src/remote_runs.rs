@@ -1,4 +1,4 @@
-//! Waiting for a run that this process is not advancing.
+//! Waits for a run that another process is advancing.
 
 use std::time::{Duration, Instant};
 
@@ -8,40 +8,40 @@ use tenon_project::resume::pause_after;
 
 use super::Service;
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 impl Service {
     /// Where a run stands once it has ended or paused, or this service is interrupted.
-    pub(super) async fn until_stopped_elsewhere(&self, run_id: &str) -> Result<Outcome> {
+    pub(super) async fn until_remote_run_stops(&self, run_id: &str) -> Result<Outcome> {
         let (project, began) = (self.project(), Instant::now());
-        let look = || async {
+        let poll = || async {
             if project.summary(run_id).await?.status.is_unfinished() {
                 return Ok(None);
             }
-            // It may have been resumed since.
+            // The run may have been resumed since its summary was read.
             let outcome = project.history(run_id).await?.outcome(run_id);
             Ok::<_, Error>(Some(outcome).filter(|outcome| !outcome.status.is_unfinished()))
         };
         loop {
-            match look().await {
+            match poll().await {
                 Ok(Some(outcome)) => return Ok(outcome),
                 Err(error) if !self.is_outage(&error) => return Err(error),
-                _ if self.pause_after_silence(began).await => {}
+                _ if self.wait_before_poll(began).await => {}
                 _ => return project.outcome(run_id).await,
             }
         }
     }
 
-    /// Waits before the next look at a run that has had no news `since`. False if the service has
+    /// Waits before the next poll of a run that has had no news `since`. Returns false if the service has
     /// been interrupted.
-    pub(super) async fn pause_after_silence(&self, since: Instant) -> bool {
+    pub(super) async fn wait_before_poll(&self, since: Instant) -> bool {
         tokio::select! {
-            () = tokio::time::sleep(pause_after(since, SHORTEST_PAUSE)) => true,
+            () = tokio::time::sleep(pause_after(since, MIN_POLL_INTERVAL)) => true,
             () = self.until_interrupted() => false,
         }
     }
 
-    /// Runs outlast an outage of the store, and so do those who wait for them.
+    /// Whether an error is an outage of the store, which runs and their callers wait through.
     pub(super) fn is_outage(&self, error: &Error) -> bool {
         match error {
             Error::Store(StoreError::Outage(_)) => true,

@@ -1,4 +1,4 @@
-//! Advancing runs in tasks of their own, so that a caller who goes away harms none.
+//! Advances each run in a task of its own, so that a caller who disconnects does not stop the run.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -14,13 +14,13 @@ use tenon_store::Status;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use super::feed::Writer;
+use super::feed::FeedWriter;
 use super::{Change, Follower, Service};
 
-/// How often a run that another request or process advances is looked at.
-const POLL: Duration = Duration::from_millis(50);
+/// How often to poll a run that another request or process advances.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// What a run can be of, by name or alias.
+/// A workflow or an agent to run, by name or alias.
 #[derive(Clone, Debug)]
 pub enum Runnable {
     /// A workflow.
@@ -29,20 +29,20 @@ pub enum Runnable {
     Agent(String),
 }
 
-/// A run that is stored and under way. Dropping this leaves it running.
+/// A handle to a run that is stored and under way. Dropping the handle leaves the run going.
 pub struct RunHandle {
     service: Service,
     accepted: Accepted,
-    ending: Ending,
+    completion: Completion,
     is_under_way: bool,
 }
 
-enum Ending {
+enum Completion {
     Reached(Box<Outcome>),
-    /// The receiver shows that someone still waits.
+    /// The run's task is still going. The receiver tells the task that a caller still waits.
     Awaited(JoinHandle<Result<Outcome>>, watch::Receiver<Option<Accepted>>),
-    /// Another server has it, or will have when its timer ends.
-    Elsewhere,
+    /// Another server has the run, or will have it when the run's timer ends.
+    Remote,
 }
 
 #[derive(Clone)]
@@ -53,34 +53,35 @@ struct Accepted {
 }
 
 /// One request's work, which advances at most one run.
-pub(super) struct Launch {
+pub(super) struct RunTask {
     service: Service,
     accepted: watch::Sender<Option<Accepted>>,
-    writer: Mutex<Option<Writer>>,
+    writer: Mutex<Option<FeedWriter>>,
     event_shift: Arc<AtomicU64>,
 }
 
 impl Service {
-    /// Starts a run. If its id is that of a run with the same input, this joins that one.
+    /// Starts a run. If a run with the same id and input exists, this joins that run.
     pub async fn start(&self, runnable: Runnable, input: Input) -> Result<RunHandle> {
-        self.launch(|launch| async move {
+        self.launch(|run_task| async move {
             let (kind, name) = match &runnable {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
                 Runnable::Agent(name) => (Kind::Agent, name),
             };
-            let held = launch.service.project().shared.environment.hold_for(|| input.held_bytes())?;
-            let program = match (launch.service.program(kind, name).await, &input.id) {
+            let held = run_task.service.project().shared.environment.hold_for(|| input.held_bytes())?;
+            let program = match (run_task.service.program(kind, name).await, &input.id) {
                 (Err(missing @ Error::Refused(Refusal::Missing, _)), Some(run_id)) => {
-                    Box::pin(launch.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
+                    Box::pin(run_task.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
                 }
                 (program, _) => program?,
             };
-            launch.begin(Workflow { project: launch.project(), program }, input, held).await
+            run_task.begin(Workflow { project: run_task.project(), program }, input, held).await
         })
         .await
     }
 
-    /// For a request that is repeated on a server which lacks the files of its run.
+    /// The program that a run was pinned to, for a request that is repeated on a server without the run's
+    /// files.
     async fn pinned_program(&self, run_id: &str, runnable: &Runnable) -> Result<Option<Arc<Program>>> {
         let project = self.project();
         let name = match runnable {
@@ -105,17 +106,18 @@ impl Service {
     /// The journal keeps `token` with the answer.
     pub(super) async fn resume_as(&self, run_id: &str, resume: Resume, token: String) -> Result<RunHandle> {
         let run_id = run_id.to_owned();
-        let launched = self.launch(|launch| async move {
+        let handle = self.launch(|run_task| async move {
             // A request with a key may be a repeat, whose answer was taken long ago.
-            let (project, may_repeat) = (launch.project(), resume.key.is_some());
+            let (project, may_repeat) = (run_task.project(), resume.key.is_some());
             let began = (!may_repeat).then(now_us);
-            let accept = |shift: u64| launch.accept(&run_id, began.map_or(0, |began| began + shift));
-            let (has_answer, is_awaited) = (resume.answer.is_some(), || !launch.accepted.is_closed());
-            // A run that is being advanced takes the answer itself, and sends this launch no event.
-            let until_heard = async {
-                while has_answer && launch.accepted.borrow().is_none() {
-                    tokio::time::sleep(POLL).await;
-                    // A run that has stopped is being read by this launch, and is not to be read twice.
+            let accept = |shift: u64| run_task.accept(&run_id, began.map_or(0, |began| began + shift));
+            let (has_answer, is_awaited) = (resume.answer.is_some(), || !run_task.accepted.is_closed());
+            // A run that is being advanced takes the answer itself, and sends this task no event.
+            let until_answer_is_taken = async {
+                while has_answer && run_task.accepted.borrow().is_none() {
+                    tokio::time::sleep(POLL_INTERVAL).await;
+                    // This task is already reading the journal of a stopped run, so only a running run's
+                    // journal is read here.
                     if project.summary(&run_id).await.is_ok_and(|run| run.status == Status::Running)
                         && let Ok(history) = project.history(&run_id).await
                         && history.pauses.closed_by(&token).is_some()
@@ -128,36 +130,36 @@ impl Service {
             let outcome = tokio::select! {
                 biased;
                 outcome = project.resume_as(&run_id, resume, token.clone(), &is_awaited) => outcome?,
-                never = until_heard => never,
+                never = until_answer_is_taken => never,
             };
-            // The run may have taken the answer and stopped between two looks.
+            // The run may have taken the answer and stopped between two polls.
             if has_answer && !may_repeat {
-                accept(launch.event_shift.load(Ordering::Relaxed));
+                accept(run_task.event_shift.load(Ordering::Relaxed));
             }
             Ok(outcome)
         });
-        launched.await.map_err(Error::into_conflict)
+        handle.await.map_err(Error::into_conflict)
     }
 
     /// [`Project::fork`], in the background.
     pub async fn fork(&self, run_id: &str, step: u64, latest: bool) -> Result<RunHandle> {
         let run_id = run_id.to_owned();
-        self.launch(|launch| async move { launch.project().fork(&run_id, step, latest).await }).await
+        self.launch(|run_task| async move { run_task.project().fork(&run_id, step, latest).await }).await
     }
 
     /// [`Project::cancel`], which goes through even if the caller does not wait.
     pub async fn cancel(&self, run_id: &str) -> Result<Outcome> {
         let run_id = run_id.to_owned();
-        let (cancelling, _) = self.spawn(|launch| async move {
-            let outcome = launch.service.project().cancel(&run_id).await?;
-            launch.service.notify(|| Change::Run { run_id, status: outcome.status });
+        let (cancelling, _) = self.spawn(|run_task| async move {
+            let outcome = run_task.service.project().cancel(&run_id).await?;
+            run_task.service.notify(|| Change::Run { run_id, status: outcome.status });
             Ok(outcome)
         });
         joined(cancelling).await.map_err(Error::into_conflict)
     }
 
-    /// Does `work` to its end, whoever waits.
-    pub(super) async fn detached<T, Work>(&self, work: impl FnOnce(Arc<Launch>) -> Work) -> Result<T>
+    /// Runs `work` to its end, even if the caller stops waiting.
+    pub(super) async fn detached<T, Work>(&self, work: impl FnOnce(Arc<RunTask>) -> Work) -> Result<T>
     where
         T: Send + 'static,
         Work: Future<Output = Result<T>> + Send + 'static,
@@ -166,56 +168,56 @@ impl Service {
     }
 
     /// Returns once `work` has a run under way, or has ended.
-    pub(super) async fn launch<Work>(&self, work: impl FnOnce(Arc<Launch>) -> Work) -> Result<RunHandle>
+    pub(super) async fn launch<Work>(&self, work: impl FnOnce(Arc<RunTask>) -> Work) -> Result<RunHandle>
     where
         Work: Future<Output = Result<Outcome>> + Send + 'static,
     {
         self.check_takes_runs()?;
-        let (mut task, mut waiting) = self.spawn(|launch| {
-            let work = work(launch.clone());
+        let (mut task, mut waiting) = self.spawn(|run_task| {
+            let work = work(run_task.clone());
             async move {
                 let outcome = work.await;
                 if outcome.as_ref().is_ok_and(|outcome| outcome.status == Status::Running) {
-                    launch.stop(Status::Running);
+                    run_task.stop(Status::Running);
                 }
                 outcome
             }
         });
         let accepted = async { waiting.wait_for(Option::is_some).await.ok()?.clone() };
-        let (is_under_way, accepted, ending) = tokio::select! {
+        let (is_under_way, accepted, completion) = tokio::select! {
             biased;
-            Some(accepted) = accepted => (true, accepted, Ending::Awaited(task, waiting)),
+            Some(accepted) = accepted => (true, accepted, Completion::Awaited(task, waiting)),
             outcome = joined(&mut task) => match (waiting.borrow().clone(), outcome) {
-                (Some(accepted), outcome) if goes_on_elsewhere(&outcome) => (true, accepted, Ending::Elsewhere),
+                (Some(accepted), outcome) if continues_remotely(&outcome) => (true, accepted, Completion::Remote),
                 (accepted, outcome) => {
                     let outcome = outcome?;
                     let reported = Accepted { run_id: outcome.run_id.clone(), after: 0 };
-                    (accepted.is_some(), accepted.unwrap_or(reported), Ending::Reached(outcome.into()))
+                    (accepted.is_some(), accepted.unwrap_or(reported), Completion::Reached(outcome.into()))
                 }
             },
         };
-        Ok(RunHandle { service: self.clone(), accepted, ending, is_under_way })
+        Ok(RunHandle { service: self.clone(), accepted, completion, is_under_way })
     }
 
     fn spawn<T, Work>(
         &self,
-        work: impl FnOnce(Arc<Launch>) -> Work,
+        work: impl FnOnce(Arc<RunTask>) -> Work,
     ) -> (JoinHandle<Result<T>>, watch::Receiver<Option<Accepted>>)
     where
         T: Send + 'static,
         Work: Future<Output = Result<T>> + Send + 'static,
     {
         let (accepted, waiting) = watch::channel(None);
-        let launch = Arc::new(Launch {
+        let run_task = Arc::new(RunTask {
             service: self.clone(),
             accepted,
             writer: Mutex::default(),
             event_shift: Arc::default(),
         });
-        let (work, counted) = (Box::pin(work(launch.clone())), Counted::new(launch));
+        let (work, guard) = (Box::pin(work(run_task.clone())), TaskGuard::new(run_task));
         let task = tokio::spawn(TraceParent::scope(TraceParent::current(), async move {
-            let (result, Counted(launch)) = (work.await, &counted);
-            result.map_err(|error| launch.fail(error))
+            let (result, TaskGuard(run_task)) = (work.await, &guard);
+            result.map_err(|error| run_task.fail(error))
         }));
         (task, waiting)
     }
@@ -225,32 +227,35 @@ async fn joined<T>(task: impl Future<Output = Result<Result<T>, tokio::task::Joi
     task.await.unwrap_or_else(|_| Err(Error::System(message!("the work stopped unexpectedly"; "try again"))))
 }
 
-fn goes_on_elsewhere(ending: &Result<Outcome>) -> bool {
-    matches!(ending, Ok(Outcome { status: Status::Running, .. }) | Err(Error::Store(StoreError::Fenced(_))))
+fn continues_remotely(completion: &Result<Outcome>) -> bool {
+    matches!(
+        completion,
+        Ok(Outcome { status: Status::Running, .. }) | Err(Error::Store(StoreError::Fenced(_)))
+    )
 }
 
-/// Keeps the service from stopping, and tidies up however the task ends.
-struct Counted(Arc<Launch>);
+/// A guard that keeps the service from stopping, and cleans up however the task ends.
+struct TaskGuard(Arc<RunTask>);
 
-impl Counted {
-    fn new(launch: Arc<Launch>) -> Self {
-        launch.service.0.common.tasks.send_modify(|count| *count += 1);
-        Self(launch)
+impl TaskGuard {
+    fn new(run_task: Arc<RunTask>) -> Self {
+        run_task.service.0.process.tasks.send_modify(|count| *count += 1);
+        Self(run_task)
     }
 }
 
-impl Drop for Counted {
+impl Drop for TaskGuard {
     fn drop(&mut self) {
         self.0.stop(Status::Interrupted);
-        self.0.service.0.common.tasks.send_modify(|count| *count -= 1);
+        self.0.service.0.process.tasks.send_modify(|count| *count -= 1);
     }
 }
 
-impl Launch {
+impl RunTask {
     /// The project, with its events going to the run's feed.
     pub fn project(self: &Arc<Self>) -> Project {
-        let launch = self.clone();
-        let project = self.service.project().with_listener(move |event| launch.hear(event));
+        let run_task = self.clone();
+        let project = self.service.project().with_listener(move |event| run_task.on_event(event));
         let uses_timers = self.service.takes_due_runs() && project.shared.store.has_timers();
         let runner = tenon_engine::Runner { uses_timers, is_served: true, ..project.runner };
         Project { runner, event_shift: Some(self.event_shift.clone()), ..project }
@@ -260,17 +265,17 @@ impl Launch {
         &self.service
     }
 
-    pub fn hear(&self, event: &Event) {
-        let (service, common) = (&self.service, &self.service.0.common);
+    pub fn on_event(&self, event: &Event) {
+        let (service, process) = (&self.service, &self.service.0.process);
         let running = || Change::Run { run_id: event.run_id.to_string(), status: Status::Running };
         let outcome = event.kind.outcome();
         let mut writer = lock(&self.writer);
-        // An outcome that comes first only reports a run that had stopped before.
+        // If the first event is an outcome, it only reports a run that had already stopped.
         if writer.is_none() && outcome.is_none() && !event.run_id.is_empty() {
             let is_new = matches!(event.kind, EventKind::TraceStarted { resumed: false, .. });
             let shift = self.event_shift.load(Ordering::Relaxed);
-            let opened = writer.insert(common.feeds.open(service.key_of(&event.run_id), is_new, shift));
-            lock(&common.activity).running += 1;
+            let opened = writer.insert(process.feeds.open(service.key_of(&event.run_id), is_new, shift));
+            lock(&process.activity).running += 1;
             self.accept(&event.run_id, opened.after);
             service.notify(running);
         }
@@ -278,7 +283,7 @@ impl Launch {
         drop(writer);
         match &event.kind {
             EventKind::StepCompleted { usage: Some(usage), .. } => {
-                let mut activity = lock(&common.activity);
+                let mut activity = lock(&process.activity);
                 activity.prompt_tokens = activity.prompt_tokens.saturating_add(usage.prompt_tokens);
                 activity.completion_tokens =
                     activity.completion_tokens.saturating_add(usage.completion_tokens);
@@ -298,19 +303,19 @@ impl Launch {
 
     fn stop(&self, status: Status) {
         let Some(writer) = lock(&self.writer).take() else { return };
-        let common = &self.service.0.common;
-        let mut activity = lock(&common.activity);
+        let process = &self.service.0.process;
+        let mut activity = lock(&process.activity);
         activity.running -= 1;
         *activity.stops.entry(status).or_default() += 1;
         drop(activity);
         self.service.notify(|| Change::Run { run_id: writer.key.1.clone(), status });
-        common.feeds.close(writer, matches!(status, Status::Completed | Status::Cancelled));
+        process.feeds.close(writer, matches!(status, Status::Completed | Status::Cancelled));
     }
 
-    /// A run that a shared store has stopped is as good as fenced: some server goes on with it, from
-    /// the journal, which may lack what this one told of it last.
+    /// Handles the task's error. A run that an outage of a shared store stopped is treated as fenced: some
+    /// server continues it from the journal, which may lack the last events that this server sent.
     fn fail(&self, error: Error) -> Error {
-        let (service, common) = (&self.service, &self.service.0.common);
+        let (service, process) = (&self.service, &self.service.0.process);
         let Some(run_id) = lock(&self.writer).as_ref().map(|writer| writer.key.1.clone()) else {
             return error;
         };
@@ -323,8 +328,8 @@ impl Launch {
         if !(service.takes_due_runs() && (is_fenced || service.is_outage(&error))) {
             return error;
         }
-        lock(&self.writer).take().into_iter().for_each(|writer| common.feeds.disown(writer));
-        let mut activity = lock(&common.activity);
+        lock(&self.writer).take().into_iter().for_each(|writer| process.feeds.disown(writer));
+        let mut activity = lock(&process.activity);
         (activity.running, activity.fenced) = (activity.running - 1, activity.fenced + 1);
         StoreError::Fenced(run_id).into()
     }
@@ -333,7 +338,7 @@ impl Launch {
         let (attachments, may_repeat) = (input.attachments.clone(), input.id.is_some());
         let start = held.compute(|| workflow.start_of(input))?;
         if !may_repeat {
-            // The run counts what it is given.
+            // The run makes its own reservation for its input.
             drop(held);
             return workflow.begin(start, attachments, IfFailed::Report).await;
         }
@@ -345,7 +350,7 @@ impl Launch {
                 Err(busy @ Error::Store(StoreError::Busy { .. })) => busy,
                 ended => return ended,
             };
-            // Whoever has the claim may not have stored the run yet.
+            // The holder of the claim may not have stored the run yet.
             let is_joined = self.accepted.borrow().is_some();
             if !is_joined && let Ok(history) = workflow.project.history(&start.run_id).await {
                 check_same(&start, &history)?;
@@ -359,7 +364,8 @@ impl Launch {
         }
     }
 
-    /// A shared store's run needs no help from a request that repeats it, even while it has no server.
+    /// Joins a running run of a shared store. Some server continues such a run, so a repeated request need
+    /// not.
     async fn join_shared(&self, start: &Start) -> Result<Option<Outcome>> {
         let (project, run_id) = (self.service.project(), &start.run_id);
         if !self.service.takes_due_runs()
@@ -374,10 +380,10 @@ impl Launch {
     }
 
     async fn until_maybe_free(&self, run_id: &str) {
-        let feed = self.service.0.common.feeds.watch(&self.service.key_of(run_id));
+        let feed = self.service.0.process.feeds.watch(&self.service.key_of(run_id));
         match feed.filter(|feed| feed.borrow().is_live && self.accepted.borrow().is_some()) {
             Some(mut feed) => drop(feed.wait_for(|feed| !feed.is_live).await),
-            None => tokio::time::sleep(POLL).await,
+            None => tokio::time::sleep(POLL_INTERVAL).await,
         }
     }
 }
@@ -388,27 +394,27 @@ impl RunHandle {
         &self.accepted.run_id
     }
 
-    /// False if the run had stopped before, and there was nothing to do but report it.
+    /// Whether the run is under way. It is not if it had already stopped, and is only being reported.
     pub fn is_under_way(&self) -> bool {
         self.is_under_way
     }
 
-    /// Its events from this launch on, or those after the id `after` if that is later. For a run
-    /// that was joined or only reported, they begin at its start.
+    /// The run's events from this request on, or after the id `after` if that is later. The events of a run
+    /// that was joined or only reported begin at its start.
     pub fn events(&self, after: u64) -> Follower {
         Follower::new(&self.service, self.run_id(), self.accepted.after.max(after))
     }
 
-    /// Waits until it ends, pauses or is stopped.
+    /// Waits until the run ends, pauses or is stopped.
     pub async fn outcome(self) -> Result<Outcome> {
-        match self.ending {
-            Ending::Reached(outcome) => return Ok(*outcome),
-            Ending::Awaited(task, _waiting) => match joined(task).await {
-                ending if goes_on_elsewhere(&ending) => {}
-                ending => return ending,
+        match self.completion {
+            Completion::Reached(outcome) => return Ok(*outcome),
+            Completion::Awaited(task, _waiting) => match joined(task).await {
+                completion if continues_remotely(&completion) => {}
+                completion => return completion,
             },
-            Ending::Elsewhere => {}
+            Completion::Remote => {}
         }
-        self.service.until_stopped_elsewhere(&self.accepted.run_id).await
+        self.service.until_remote_run_stops(&self.accepted.run_id).await
     }
 }
