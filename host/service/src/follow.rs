@@ -55,10 +55,10 @@ impl Service {
     /// pauses. Returns `None` if the run has stopped and no events are left.
     pub async fn follow(&self, run_id: &str, after: u64) -> Result<Option<Follower>> {
         let mut follower = Follower::new(self, run_id, after);
-        let updated_ms = self.project().summary(run_id).await?.updated_ms;
+        let updated_ms = self.project().journals().summary(run_id).await?.updated_ms;
         // Any process may have deleted the run's thread since, and then its events must be gone too.
         if follower.feed.as_ref().is_some_and(|feed| feed.borrow().ended_before(updated_ms))
-            && self.project().history(run_id).await?.is_erased()
+            && self.project().internals().history(run_id).await?.is_erased()
         {
             self.0.process.feeds.forget(&follower.key);
             follower.feed = None;
@@ -80,7 +80,7 @@ impl Follower {
             last_stored: if after == 0 { LastStored::None } else { LastStored::Unknown },
             journal_cursor: JournalCursor::default(),
             ready: VecDeque::new(),
-            held: service.project().hold(),
+            held: service.project().capacity().reservation(),
             feed,
         }
     }
@@ -208,7 +208,7 @@ impl Follower {
     /// Reads the journal of a run that has no live feed. `None` means that the caller should poll again.
     async fn poll_store(&mut self) -> Result<Option<Next>> {
         // The status is read first, so that the journal of a stopped run is sure to include its end.
-        let status = self.service.project().summary(&self.key.1).await?.status;
+        let status = self.service.project().journals().summary(&self.key.1).await?.status;
         let page = self.stored(u64::MAX).await?;
         let feed = self.service.0.process.feeds.watch(&self.key);
         let has_news = |feed: &Feed| feed.is_live || feed.first_after(self.cursor).is_some();

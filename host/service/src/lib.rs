@@ -162,7 +162,7 @@ impl Service {
     /// Links every definition and limits the project's load. From then until [`Service::stop`], the service
     /// reloads edits and recovers interrupted runs by itself, for its tenants too.
     pub async fn keep_up(&self) {
-        self.project().limit_load();
+        self.project().capacity().enforce();
         self.reload().await;
         let (reloader, recoverer) = (self.clone(), self.clone());
         self.spawn_until_stopping(async move {
@@ -173,7 +173,7 @@ impl Service {
         });
         let watcher = self.clone();
         self.spawn_until_stopping(async move { watcher.watch_store().await });
-        if self.project().has_shared_store() {
+        if self.project().store().is_shared() {
             self.0.process.takes_due_runs.store(true, Ordering::Relaxed);
             return self.spawn_until_stopping(async move { recoverer.take_due_runs().await });
         }
@@ -231,7 +231,7 @@ impl Service {
     }
 
     fn until_interrupted(&self) -> impl Future<Output = ()> + Send + use<> {
-        until_set(self.project().shared.environment.interrupted.subscribe())
+        until_set(self.project().internals().environment.interrupted.subscribe())
     }
 
     fn spawn_until_stopping(&self, work: impl Future<Output = ()> + Send + 'static) {

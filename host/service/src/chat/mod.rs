@@ -21,7 +21,7 @@ use self::replies::Replies;
 pub use self::stream::ChatStream;
 use super::exposure::question_of;
 use super::{Runnable, Service};
-use tenon_project::ticket::QuestionId;
+use tenon_project::internals::QuestionId;
 
 /// One thread with one agent or workflow.
 #[derive(Clone)]
@@ -216,13 +216,13 @@ impl Chat {
         let run_id = format!("chat-{:.32}", digests.request);
         // A late copy of the message that began a run must neither answer a question nor become the latest
         // message.
-        let has_begun = self.service.project().shared.store.summary(&run_id).await?.is_some();
+        let has_begun = self.service.project().internals().workspace.store.summary(&run_id).await?.is_some();
         let response = match question.filter(|_| !has_begun) {
             Some(Question::Shown(question_id)) => {
                 self.answer(&question_id, message, &digests.message, scopes).await?
             }
             Some(Question::Unseen(run_id)) => {
-                let clock = self.service.project().history(&run_id).await?.event_clock;
+                let clock = self.service.project().internals().history(&run_id).await?.event_clock;
                 // The clock may have been set back since the run paused.
                 Response { run_id, after: clock.last_id.max(now_us() + clock.shift) }
             }
