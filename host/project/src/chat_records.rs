@@ -4,11 +4,11 @@ use serde_json::Value;
 use tenon_base::{Result, StoreError};
 use tenon_store::{Durability, KvWrite, Store};
 
-use crate::ticket::QuestionId;
+use crate::question_id::QuestionId;
 
 /// The scope with a JSON object for each chat, whose `run_id` names its latest run.
 pub const CHATS: &str = "chats";
-/// For each message that was sent as an answer, the ticket of its question.
+/// For each message that was sent as an answer, the id of its question.
 pub const ANSWERS: &str = "chat-answers";
 const RECORDS_A_PAGE: usize = 500;
 

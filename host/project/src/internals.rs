@@ -9,10 +9,10 @@ use tenon_journal::{History, Journal, Outcome};
 use tenon_link::{Catalog, Linker, Pin, Workspace};
 
 pub use crate::chat_records::{ANSWERS, CHATS};
+pub use crate::question_id::QuestionId;
 use crate::resume::IsAwaited;
 pub use crate::resume::{Reopened, cancel_claimed, poll_interval};
 pub use crate::start::{IfFailed, check_same};
-pub use crate::ticket::QuestionId;
 use crate::{Project, Resume};
 
 /// The layers below a [`Project`], and the steps that its methods are made of.

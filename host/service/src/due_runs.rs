@@ -51,7 +51,7 @@ impl Service {
         if share == 0 {
             return false;
         }
-        let due = project.internals().workspace.store.due(share).await.unwrap_or_else(|error| {
+        let due = self.store().due(share).await.unwrap_or_else(|error| {
             tenon_base::throttled!(tracing::warn!("cannot look for runs that are due: {error}"));
             Vec::new()
         });

@@ -252,8 +252,8 @@ mod tests {
                 }
             }
             feeds.close(writer, false);
-            let table: usize = lock(&feeds.0).by_run.values().map(|feed| feed.borrow().bytes).sum();
-            assert!(table <= MAX_RETIRED_BYTES);
+            let bytes: usize = lock(&feeds.0).by_run.values().map(|feed| feed.borrow().bytes).sum();
+            assert!(bytes <= MAX_RETIRED_BYTES);
         }
     }
 }

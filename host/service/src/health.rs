@@ -40,7 +40,7 @@ impl Service {
     /// A server that drains leaves new work to the others.
     pub(super) fn check_takes_runs(&self) -> Result<()> {
         if self.health() == Health::Draining && self.project().store().is_shared() {
-            return Err(refused!(Busy,"this server is stopping";"try another"));
+            return Err(refused!(Busy, "this server is stopping"; "try another"));
         }
         Ok(())
     }
@@ -73,7 +73,7 @@ impl Service {
     }
 
     async fn probe(&self) -> Result<(), String> {
-        match tokio::time::timeout(PROBE_TIMEOUT, self.project().internals().workspace.store.probe()).await {
+        match tokio::time::timeout(PROBE_TIMEOUT, self.store().probe()).await {
             Ok(probed) => probed.map_err(|error| error.to_string()),
             Err(_) => Err(format!("it has not answered for {} seconds", PROBE_TIMEOUT.as_secs())),
         }

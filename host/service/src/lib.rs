@@ -23,7 +23,7 @@ use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
 use tenon_base::{Result, lock, throttled};
 use tenon_project::Project;
-use tenon_store::Status;
+use tenon_store::{Status, Store};
 use tokio::sync::{broadcast, watch};
 
 pub use self::chat::{
@@ -224,6 +224,10 @@ impl Service {
         for project in projects {
             project.close().await;
         }
+    }
+
+    fn store(&self) -> &dyn Store {
+        &*self.project().internals().workspace.store
     }
 
     fn until_stopping(&self) -> impl Future<Output = ()> + Send + use<> {

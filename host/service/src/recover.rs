@@ -70,14 +70,14 @@ enum Loaded {
 
 /// Unlike [`Project::resume`], this leaves alone a run that has failed since it was listed.
 async fn continue_run(project: &Project, run_id: &str) -> Result<Outcome> {
-    let probation = CrashLoopGuard::begin().await;
+    let guard = CrashLoopGuard::begin().await;
     let journal = Journal::claim(project.internals().workspace.store.clone(), run_id).await?;
     let summary = project.journals().summary(run_id).await?;
     if !summary.status.is_unfinished() {
         return Err(StoreError::Fenced(summary.run_id).into());
     }
     let crashes = LoadCrashCount::increment(&*project.internals().workspace.store, &summary).await?;
-    let loaded = load_claimed(project, &journal, probation, crashes.crash_count).await;
+    let loaded = load_claimed(project, &journal, guard, crashes.crash_count).await;
     crashes.settle(loaded.is_ok()).await;
     match loaded? {
         Loaded::Ready(history, Reopened { program, place: _place }, reason) => {
@@ -88,11 +88,11 @@ async fn continue_run(project: &Project, run_id: &str) -> Result<Outcome> {
     }
 }
 
-/// All that comes before the journal counts deaths. `crash_count` are those within this stretch.
+/// Reads and links a claimed run. `crash_count` is how often a server has crashed while doing so.
 async fn load_claimed(
     project: &Project,
     journal: &Journal,
-    probation: CrashLoopGuard,
+    guard: CrashLoopGuard,
     crash_count: u32,
 ) -> Result<Loaded> {
     if CrashLoopGuard::is_exhausted(crash_count) {
@@ -107,7 +107,7 @@ async fn load_claimed(
         }
         Status::Interrupted if CrashLoopGuard::is_exhausted(crash_count) => Loaded::CrashLoop,
         Status::Interrupted => {
-            let reason = StartReason::Recovered(probation.after(crash_count));
+            let reason = StartReason::Recovered(guard.after(crash_count));
             let reopened = project.internals().reopen(&mut history, journal, &reason).await?;
             Loaded::Ready(history.into(), reopened, reason)
         }

@@ -89,13 +89,7 @@ impl Service {
             Runnable::Agent(name) => tenon_project::internals::chat_name(name),
         };
         if !project.store().is_shared()
-            || project
-                .internals()
-                .workspace
-                .store
-                .summary(run_id)
-                .await?
-                .is_none_or(|run| run.workflow != name)
+            || self.store().summary(run_id).await?.is_none_or(|run| run.workflow != name)
         {
             return Ok(None);
         }
@@ -266,7 +260,7 @@ impl RunTask {
     pub fn project(self: &Arc<Self>) -> Project {
         let run_task = self.clone();
         let project = self.service.project().with_listener(move |event| run_task.on_event(event));
-        let uses_timers = self.service.takes_due_runs() && project.internals().workspace.store.has_timers();
+        let uses_timers = self.service.takes_due_runs() && self.service.store().has_timers();
         project.internals().for_launch(uses_timers, self.event_shift.clone())
     }
 
@@ -378,13 +372,7 @@ impl RunTask {
     async fn join_shared(&self, start: &Start) -> Result<Option<Outcome>> {
         let (project, run_id) = (self.service.project(), &start.run_id);
         if !self.service.takes_due_runs()
-            || project
-                .internals()
-                .workspace
-                .store
-                .summary(run_id)
-                .await?
-                .is_none_or(|run| run.status != Status::Running)
+            || self.service.store().summary(run_id).await?.is_none_or(|run| run.status != Status::Running)
         {
             return Ok(None);
         }

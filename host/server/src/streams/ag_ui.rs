@@ -71,8 +71,8 @@ pub async fn run(
 ) -> Answer {
     let chat = chat_of(&caller, &kind, name, input.thread_id.clone())?;
     let dialect = AgUi { thread_id: input.thread_id.clone(), run_id: input.run_id.clone() };
-    let narration = chat.send(input.into_request()?, &caller.scopes).await?;
-    Ok(respond(caller, narration, dialect))
+    let chat_stream = chat.send(input.into_request()?, &caller.scopes).await?;
+    Ok(respond(caller, chat_stream, dialect))
 }
 
 impl RunAgentInput {
@@ -146,15 +146,15 @@ impl ResumeEntry {
 }
 
 impl Dialect for AgUi {
-    fn begin(&self, narration: &ChatStream) -> Vec<Value> {
+    fn begin(&self, chat_stream: &ChatStream) -> Vec<Value> {
         vec![json!({
             "type": "RUN_STARTED", "threadId": self.thread_id, "runId": self.run_id,
-            "protocolVersion": "1.0", "metadata": { "run_id": narration.run_id() },
+            "protocolVersion": "1.0", "metadata": { "run_id": chat_stream.run_id() },
         })]
     }
 
-    fn piece(&mut self, piece: ChatPart) -> Vec<Value> {
-        vec![match piece {
+    fn chat_part(&mut self, chat_part: ChatPart) -> Vec<Value> {
+        vec![match chat_part {
             ChatPart::TextStart { id } => {
                 json!({ "type": "TEXT_MESSAGE_START", "messageId": id, "role": "assistant" })
             }

@@ -53,8 +53,8 @@ pub async fn send(
     Object(submission): Object<Submission>,
 ) -> Answer {
     let chat = chat_of(&caller, &kind, name, submission.id.clone())?;
-    let narration = chat.send(submission.into_request()?, &caller.scopes).await?;
-    Ok(stream(caller, narration))
+    let chat_stream = chat.send(submission.into_request()?, &caller.scopes).await?;
+    Ok(stream(caller, chat_stream))
 }
 
 impl Submission {
@@ -100,13 +100,13 @@ impl Submission {
 pub async fn rejoin(caller: Caller, Path((kind, name, id)): Path<(String, String, String)>) -> Answer {
     let chat = chat_of(&caller, &kind, name, id)?;
     Ok(match chat.rejoin().await? {
-        Some(narration) => stream(caller, narration),
+        Some(chat_stream) => stream(caller, chat_stream),
         None => StatusCode::NO_CONTENT.into_response(),
     })
 }
 
-fn stream(caller: Caller, narration: ChatStream) -> Response {
-    let mut response = respond(caller, narration, AiSdk::default());
+fn stream(caller: Caller, chat_stream: ChatStream) -> Response {
+    let mut response = respond(caller, chat_stream, AiSdk::default());
     response.headers_mut().insert("x-vercel-ai-ui-message-stream", HeaderValue::from_static("v1"));
     response
 }
@@ -130,15 +130,15 @@ fn reply_of(part: &Value) -> Answer<(String, ChatReply)> {
 impl Dialect for AiSdk {
     const FAREWELL: Option<&'static str> = Some("[DONE]");
 
-    fn begin(&self, narration: &ChatStream) -> Vec<Value> {
-        let mut start = json!({ "type": "start", "messageMetadata": { "run_id": narration.run_id() } });
-        narration.message_id().into_iter().for_each(|id| start["messageId"] = id.into());
+    fn begin(&self, chat_stream: &ChatStream) -> Vec<Value> {
+        let mut start = json!({ "type": "start", "messageMetadata": { "run_id": chat_stream.run_id() } });
+        chat_stream.message_id().into_iter().for_each(|id| start["messageId"] = id.into());
         vec![start, json!({ "type": "start-step" })]
     }
 
-    fn piece(&mut self, piece: ChatPart) -> Vec<Value> {
+    fn chat_part(&mut self, chat_part: ChatPart) -> Vec<Value> {
         let mut chunks = Vec::new();
-        let last = match piece {
+        let last = match chat_part {
             ChatPart::TextStart { id } => json!({ "type": "text-start", "id": id }),
             ChatPart::Text { id, delta } => json!({ "type": "text-delta", "id": id, "delta": delta }),
             ChatPart::TextEnd { id } => json!({ "type": "text-end", "id": id }),

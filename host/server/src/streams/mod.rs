@@ -23,8 +23,8 @@ trait Dialect: Send + 'static {
     /// The data of the stream's last event, if that is fixed.
     const FAREWELL: Option<&'static str> = None;
 
-    fn begin(&self, narration: &ChatStream) -> Vec<Value>;
-    fn piece(&mut self, piece: ChatPart) -> Vec<Value>;
+    fn begin(&self, chat_stream: &ChatStream) -> Vec<Value>;
+    fn chat_part(&mut self, chat_part: ChatPart) -> Vec<Value>;
     fn error(&self, kind: &str, message: &str) -> Value;
 }
 
@@ -38,11 +38,11 @@ fn chat_of(caller: &Caller, kind: &str, name: String, thread: String) -> Answer<
     }
 }
 
-fn respond<D: Dialect>(caller: Caller, narration: ChatStream, mut dialect: D) -> Response {
-    let opening = dialect.begin(&narration);
-    let rest = narration.into_stream().flat_map(move |piece| {
-        stream::iter(match piece {
-            Ok(piece) => dialect.piece(piece),
+fn respond<D: Dialect>(caller: Caller, chat_stream: ChatStream, mut dialect: D) -> Response {
+    let opening = dialect.begin(&chat_stream);
+    let rest = chat_stream.into_stream().flat_map(move |chat_part| {
+        stream::iter(match chat_part {
+            Ok(chat_part) => dialect.chat_part(chat_part),
             Err(error) => vec![dialect.error(error.kind(), &error.to_string())],
         })
     });

@@ -216,7 +216,7 @@ impl Chat {
         let run_id = format!("chat-{:.32}", digests.request);
         // A late copy of the message that began a run must neither answer a question nor become the latest
         // message.
-        let has_begun = self.service.project().internals().workspace.store.summary(&run_id).await?.is_some();
+        let has_begun = self.service.store().summary(&run_id).await?.is_some();
         let response = match question.filter(|_| !has_begun) {
             Some(Question::Shown(question_id)) => {
                 self.answer(&question_id, message, &digests.message, scopes).await?

@@ -51,7 +51,7 @@ impl Response {
 impl Chat {
     /// The record of the latest message, or `None` if there is none or its run has been pruned.
     pub(super) async fn latest(&self) -> Result<Option<Latest>> {
-        let store = &self.service.project().internals().workspace.store;
+        let store = self.service.store();
         let Some(stored) = store.kv_get(CHATS, &self.key()).await? else { return Ok(None) };
         let Ok(latest) = serde_json::from_slice::<Latest>(&stored) else {
             tenon_base::throttled!(tracing::warn!(
@@ -102,11 +102,11 @@ impl Chat {
     /// The response to the message with this digest, if that message has answered a question.
     pub(super) async fn response_to_answer(&self, message_digest: &str) -> Result<Option<Response>> {
         let project = self.service.project();
-        let Some(stored) = project.internals().workspace.store.kv_get(ANSWERS, message_digest).await? else {
+        let Some(stored) = self.service.store().kv_get(ANSWERS, message_digest).await? else {
             return Ok(None);
         };
         let question_id: QuestionId = String::from_utf8_lossy(&stored).parse()?;
-        let has_counted = project.internals().workspace.store.summary(&question_id.run_id).await?.is_some()
+        let has_counted = self.service.store().summary(&question_id.run_id).await?.is_some()
             && project
                 .internals()
                 .history(&question_id.run_id)
@@ -138,6 +138,6 @@ impl Chat {
         value: Option<Vec<u8>>,
     ) -> Result<()> {
         let write = KvWrite { scope: scope.to_owned(), key, expected: in_place_of.map(Some), value };
-        Ok(self.service.project().internals().workspace.store.kv_put(write, Durability::Process).await?)
+        Ok(self.service.store().kv_put(write, Durability::Process).await?)
     }
 }

@@ -1,4 +1,4 @@
-//! The id under which a front end answers a question. A ticket grants no access.
+//! The id under which a front end answers a question. The id grants no access.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +8,7 @@ use tenon_base::Error;
 /// Identifies the question that a front end answers.
 #[derive(Debug, PartialEq)]
 pub struct QuestionId {
-    /// The last event before the ticket was issued. The stream continues after that event.
+    /// The last event before the id was issued. The stream continues after that event.
     pub seen: u64,
     /// The id of the pause.
     pub pause: String,
@@ -46,12 +46,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn whatever_parses_is_written_back_as_the_same_ticket() {
+    fn whatever_parses_is_written_back_as_the_same_id() {
         let (mut random, mut parsed) = (fastrand::Rng::with_seed(6), 0);
         for _ in 0..20_000 {
             let piece = |_| random.choice([":", ":", "1", "99999999999", "p", "é", "-"]).unwrap();
-            let Ok(ticket) = (0..8).map(piece).collect::<String>().parse::<QuestionId>() else { continue };
-            assert_eq!(ticket.to_string().parse::<QuestionId>().unwrap(), ticket);
+            let Ok(id) = (0..8).map(piece).collect::<String>().parse::<QuestionId>() else { continue };
+            assert_eq!(id.to_string().parse::<QuestionId>().unwrap(), id);
             parsed += 1;
         }
         assert!(parsed > 50, "{parsed}");
