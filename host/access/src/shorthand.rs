@@ -8,6 +8,8 @@ use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 /// Reads `"…"` as `{ url = "…" }`. Unlike an untagged enum, it keeps the errors of `T`.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[serde(transparent)]
 pub(crate) struct UrlOrTable<T>(pub T);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for UrlOrTable<T> {

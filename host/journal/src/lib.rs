@@ -24,9 +24,11 @@ mod trial_writes;
 mod visit_log;
 mod writer;
 
+pub use tenon_access::EffectKind;
+
 pub use self::attachment::{Attachment, AttachmentEntry};
 pub use self::decisions::ToolSchemas;
-pub use self::entry::{EffectClass, EffectKind, End, Entry, Failed, Resumed, Round, Start, Step};
+pub use self::entry::{EffectClass, End, Entry, Failed, Resumed, Round, Start, Step};
 pub use self::event::{Annotations, Changes, Event, EventKind, Listener, Payload, as_object, raw_json};
 pub use self::event_clock::EventClock;
 pub use self::history::{FrameLog, History, Purpose, RecordedStep, parse};
