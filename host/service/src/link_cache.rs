@@ -133,7 +133,7 @@ impl Service {
     /// Drops the cached links of changed submissions, which have no file and so no stamp.
     fn check_submissions(&self) {
         let (cache, shared) = (&self.0.linked, self.project().internals().workspace);
-        let (mut seen, now) = (lock(&cache.submissions), shared.submissions.stock());
+        let (mut seen, now) = (lock(&cache.submissions), shared.submissions.snapshot());
         if Arc::ptr_eq(&seen, &now) {
             return;
         }

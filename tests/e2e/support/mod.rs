@@ -22,7 +22,7 @@ pub const TENON: &str = env!("CARGO_BIN_EXE_tenon");
 
 pub struct Project(TempDir);
 
-pub struct Ran {
+pub struct CommandOutput {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -37,10 +37,13 @@ pub fn target_dir() -> &'static Path {
     Path::new(TENON).ancestors().nth(2).unwrap()
 }
 
-/// A file of Studio's, or `None` after saying that the test is skipped.
-pub fn studio_file(name: &str) -> Option<String> {
-    let text = fs::read_to_string(repository().join("../shared/reference/studio-templates").join(name));
-    text.inspect_err(|_| eprintln!("skipped: ../shared holds no {name}")).ok()
+/// The folder of Studio's own templates, which is outside the repository.
+pub fn studio_templates() -> PathBuf {
+    repository().join("../shared/reference/studio-templates")
+}
+
+pub fn studio_file(name: &str) -> String {
+    fs::read_to_string(studio_templates().join(name)).expect("../shared holds Studio's templates")
 }
 
 /// The number in an environment variable that varies or lengthens a test.
@@ -99,12 +102,12 @@ impl Project {
         command
     }
 
-    pub fn tenon(&self, arguments: &[&str]) -> Ran {
+    pub fn tenon(&self, arguments: &[&str]) -> CommandOutput {
         self.command(arguments).output().unwrap().into()
     }
 
     /// Runs a command with `input` as all of its stdin.
-    pub fn piped(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    pub fn piped(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> CommandOutput {
         let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
         child.wait_with_output().unwrap().into()
@@ -121,14 +124,14 @@ impl Project {
     }
 }
 
-impl From<Output> for Ran {
+impl From<Output> for CommandOutput {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 }
 
-impl Ran {
+impl CommandOutput {
     #[track_caller]
     pub fn expect(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "stdout: {}\nstderr: {}", self.stdout, self.stderr);

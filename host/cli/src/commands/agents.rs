@@ -6,14 +6,14 @@ use serde_json::json;
 use tenon::{Error, Input, Kind, Message, Refreshed, Result, Status, VariableKind};
 use tenon_base::message;
 
-use super::Session;
-use crate::args::{Chat, Kb, Threads, Var};
-use crate::view::progress::Progress;
+use super::CommandContext;
+use crate::args::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
+use crate::view::progress::ProgressView;
 use crate::{Exit, input, view};
 
-impl Session {
-    pub(super) async fn chat(&self, args: Chat) -> Result<Exit> {
-        let progress = Progress::new(args.events, !self.is_json);
+impl CommandContext {
+    pub(super) async fn chat(&self, args: ChatArgs) -> Result<Exit> {
+        let progress = ProgressView::new(args.events, !self.is_json);
         let project = self.watched_by(&progress);
         let agent = self.prepare(&project, Kind::Agent, &args.agent).await?;
         let thread = args.thread.clone().or(args.id.clone()).unwrap_or_else(tenon::new_id);
@@ -35,7 +35,7 @@ impl Session {
             }
             let attachments = std::mem::take(&mut turn.attachments);
             let outcome = agent.run(Input { message: Some(message), attachments, ..turn.clone() }).await?;
-            exit = Some(self.see_through(&project, &progress, outcome).await?);
+            exit = Some(self.run_to_end(&project, &progress, outcome).await?);
             // On a terminal, a turn that failed leaves the conversation as it was, ready for another try.
             if exit != Some(Status::Completed.into())
                 && !(exit == Some(Exit::Failed) && input::is_interactive())
@@ -79,18 +79,15 @@ impl Session {
         Ok(Exit::Completed)
     }
 
-    pub(super) async fn threads(&self, command: Threads) -> Result<Exit> {
+    pub(super) async fn threads(&self, command: ThreadsCommand) -> Result<Exit> {
         match command {
-            Threads::List { limit, after } => {
+            ThreadsCommand::List { limit, after } => {
                 let threads = self.project.threads().list(after.as_deref(), limit).await?;
-                if self.is_json {
-                    return self.done(json!(threads), "");
-                }
-                let rows = threads.into_iter().map(|thread| [thread.thread_id, thread.agents.join(", ")]);
-                view::table(["THREAD", "AGENTS"], rows.collect(), "There are no threads.");
-                Ok(Exit::Completed)
+                Ok(self.list(&threads, ["THREAD", "AGENTS"], "There are no threads.", |thread| {
+                    [thread.thread_id.clone(), thread.agents.join(", ")]
+                }))
             }
-            Threads::Delete { thread } => {
+            ThreadsCommand::Delete { thread } => {
                 let turns = self.project.threads().delete(&thread).await?;
                 let deleted = view::count(turns, "turn");
                 self.done(
@@ -101,10 +98,10 @@ impl Session {
         }
     }
 
-    pub(super) async fn var(&self, command: Var) -> Result<Exit> {
+    pub(super) async fn var(&self, command: VarCommand) -> Result<Exit> {
         let project = &self.project;
         match command {
-            Var::Set { name, value, generic } => {
+            VarCommand::Set { name, value, generic } => {
                 let (name, value) = match (name.split_once('='), value) {
                     (Some((name, value)), None) => (name, Some(value.to_owned())),
                     (_, value) => (name.as_str(), value),
@@ -120,31 +117,25 @@ impl Session {
                     ),
                 )
             }
-            Var::Remove { name } if project.variables().remove(&name).await? => {
+            VarCommand::Remove { name } if project.variables().remove(&name).await? => {
                 self.done(json!({ "ok": true }), format_args!("Removed {name}."))
             }
-            Var::Remove { name } => Err(Error::Request(format!(
+            VarCommand::Remove { name } => Err(Error::Request(format!(
                 "there is no variable {name}; `tenon var list` shows those there are"
             ))),
-            Var::List if self.is_json => self.done(json!(project.variables().list().await?), ""),
-            Var::List => {
-                let row = |variable: tenon::Variable| {
-                    [variable.name, variable.value.unwrap_or_else(|| "(credential)".to_owned())]
-                };
-                view::table(
-                    ["NAME", "VALUE"],
-                    project.variables().list().await?.into_iter().map(row).collect(),
-                    "There are no variables.",
-                );
-                Ok(Exit::Completed)
+            VarCommand::List => {
+                let variables = project.variables().list().await?;
+                Ok(self.list(&variables, ["NAME", "VALUE"], "There are no variables.", |variable| {
+                    [variable.name.clone(), variable.value.as_deref().unwrap_or("(credential)").to_owned()]
+                }))
             }
         }
     }
 
-    pub(super) async fn kb(&self, command: Kb) -> Result<Exit> {
+    pub(super) async fn kb(&self, command: KbCommand) -> Result<Exit> {
         let (project, progress) = self.watched(false);
         match command {
-            Kb::Search { base, query, top_k, threshold } => {
+            KbCommand::Search { base, query, top_k, threshold } => {
                 let (hits, refreshed) =
                     project.search(&base.unwrap_or_default(), &query, top_k, threshold).await?;
                 progress.clear();
@@ -163,7 +154,7 @@ impl Session {
                 }
                 Ok(Exit::Completed)
             }
-            Kb::Index { base } => {
+            KbCommand::Index { base } => {
                 let all = Some(project.knowledge().list()).filter(|all| base.is_none() && !all.is_empty());
                 let (mut results, mut lines) = (serde_json::Map::new(), Vec::new());
                 for name in all.unwrap_or_else(|| vec![base.unwrap_or_default()]) {
@@ -184,10 +175,9 @@ impl Session {
 }
 
 fn warn_of_skipped(refreshed: &Refreshed) {
-    refreshed
-        .skipped
-        .iter()
-        .for_each(|skipped| view::warning(format_args!("{} is left out: {}", skipped.file, skipped.reason)));
+    for skipped in &refreshed.skipped {
+        view::warning(format_args!("{} is left out: {}", skipped.file, skipped.reason));
+    }
 }
 
 pub(super) fn secret(name: &str) -> Result<String> {

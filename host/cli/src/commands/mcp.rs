@@ -4,21 +4,20 @@ use std::time::Duration;
 
 use tenon::{Exposed, Result, Service, ServiceOptions};
 
-use super::Session;
-use super::serve::first_signal;
+use super::CommandContext;
 use crate::{Exit, view};
 
 /// How long runs have to end once the client has gone.
 const GRACE: Duration = Duration::from_secs(1);
 
-impl Session {
+impl CommandContext {
     pub(super) async fn mcp(&self, refs: Vec<String>) -> Result<Exit> {
         let options = ServiceOptions { keeps_last_good: true };
         let (service, are_given) = (Service::new(self.project.clone(), options), !refs.is_empty());
         self.project.capacity().enforce();
         let exposure = service.exposure(refs);
         let Exposed { tools, errors } = exposure.tools().await?;
-        // The settings can be put right while it serves, but the command line cannot.
+        // The settings can be corrected while the server runs, but the command line cannot.
         if let Some(error) = errors.first().filter(|_| are_given) {
             return Err(error.clone());
         }
@@ -28,7 +27,7 @@ impl Session {
                 "nothing is exposed; give refs, or list them in `expose` under [mcp_server] in tenon.toml",
             );
         }
-        let stop = first_signal(self.project.clone(), "Stopping. Press Ctrl-C again to stop at once.")?;
+        let stop = self.first_signal("Stopping. Press Ctrl-C again to stop at once.")?;
         let served = tokio::select! {
             served = tenon_server::serve_mcp_on_stdio(exposure) => served,
             () = stop => Ok(()),

@@ -4,16 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use tenon::{Error, Project, Result, Token, Tokens};
-use tenon_base::message;
+use tenon::{Result, Token, Tokens};
 use tenon_server::{Options, Server, Studio};
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::Session;
+use super::CommandContext;
 use crate::{Exit, args, view};
 
-impl Session {
-    pub(super) async fn serve(&self, args: args::Serve) -> Result<Exit> {
+impl CommandContext {
+    pub(super) async fn serve(&self, args: args::ServeArgs) -> Result<Exit> {
         let announce = |url: &str, made: Option<String>| {
             if self.is_json {
                 view::print_json(&json!({ "url": url, "token": made }));
@@ -29,7 +27,7 @@ impl Session {
     /// `announce` gets the server's address, and the operator's token if that was made here.
     pub(super) async fn serve_with(
         &self,
-        args: args::Serve,
+        args: args::ServeArgs,
         studio: Option<Arc<Studio>>,
         announce: impl FnOnce(&str, Option<String>),
     ) -> Result<Exit> {
@@ -46,14 +44,11 @@ impl Session {
             grace: Duration::from_secs(args.grace.into()),
         };
         let server = Server::start(self.project.clone(), options).await?;
-        let stop = first_signal(
-            self.project.clone(),
-            if self.project.store().is_shared() {
-                "Stopping. Unfinished runs go on with another server. Press Ctrl-C again to stop at once."
-            } else {
-                "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once."
-            },
-        )?;
+        let stop = self.first_signal(if self.project.store().is_shared() {
+            "Stopping. Unfinished runs go on with another server. Press Ctrl-C again to stop at once."
+        } else {
+            "Stopping. Unfinished runs go on at the next start. Press Ctrl-C again to stop at once."
+        })?;
         view::problems::show(self.project.check().await.iter().filter(|problem| problem.is_error()));
         if !args.studio && !tenon::scaffold::is_project(self.project.root()) {
             let folder = self.project.root().display();
@@ -77,10 +72,10 @@ impl Session {
         Ok(Exit::Completed)
     }
 
-    pub(super) async fn token(&self, command: args::Token) -> Result<Exit> {
+    pub(super) async fn token(&self, command: args::TokenCommand) -> Result<Exit> {
         let tokens = self.project.tokens();
         match command {
-            args::Token::Add { name, scope, tenant } => {
+            args::TokenCommand::Add { name, scope, tenant } => {
                 let token = Token { tenant, ..Token::new(name, scope) };
                 let secret = tokens.add(token.clone()).await?;
                 let mut added = json!(token);
@@ -90,44 +85,18 @@ impl Session {
                 }
                 self.done(added, "Keep it now: only its digest is stored.")
             }
-            args::Token::List if self.is_json => self.done(json!(tokens.list().await?), ""),
-            args::Token::List => {
-                let row = |token: Token| {
-                    let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
-                    [
-                        token.name,
-                        scopes.join(", "),
-                        token.tenant.unwrap_or_default(),
-                        view::local_time(token.created_ms * 1000),
-                    ]
-                };
+            args::TokenCommand::List => {
                 let none = "There are no tokens; `tenon token add NAME` makes one.";
-                view::table(
-                    ["NAME", "SCOPES", "TENANT", "MADE"],
-                    tokens.list().await?.into_iter().map(row).collect(),
-                    none,
-                );
-                Ok(Exit::Completed)
+                Ok(self.list(&tokens.list().await?, ["NAME", "SCOPES", "TENANT", "MADE"], none, |token| {
+                    let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
+                    let tenant = token.tenant.clone().unwrap_or_default();
+                    [token.name.clone(), scopes.join(", "), tenant, view::local_time(token.created_ms * 1000)]
+                }))
             }
-            args::Token::Remove { name } => {
+            args::TokenCommand::Remove { name } => {
                 tokens.remove(&name).await?;
                 self.done(json!({ "ok": true }), format_args!("Revoked {name}."))
             }
         }
     }
-}
-
-/// Ends at the first Ctrl-C or SIGTERM. The second stops the process.
-pub(super) fn first_signal(project: Project, note: &'static str) -> Result<impl Future<Output = ()>> {
-    let listen = |kind| signal(kind).map_err(|cause| Error::System(message!("cannot hear signals: {cause}")));
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        view::note(note);
-        tokio::spawn(async move {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            project.store().abandon_runs().await;
-            std::process::exit(Exit::Interrupted as i32);
-        });
-    })
 }
