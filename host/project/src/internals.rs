@@ -10,11 +10,11 @@ use tenon_journal::{Attachment, History, Journal, Outcome, Start};
 use tenon_link::{Catalog, Linker, Pin, Program, Workspace};
 
 pub use crate::chat_records::{ANSWERS, CHATS};
+pub use crate::question_id::QuestionId;
 use crate::resume::IsAwaited;
 pub use crate::resume::{Reopened, answer_token, cancel_claimed, poll_interval};
 use crate::start::IfFailed;
 pub use crate::start::{check_same, input_bytes};
-pub use crate::ticket::Ticket;
 use crate::{Called, Input, Project, Resume, Tool, Workflow};
 
 /// The layers below a [`Project`], and the steps that its methods are made of.
