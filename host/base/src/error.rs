@@ -126,23 +126,6 @@ impl Error {
     }
 }
 
-// The former variants, until every use is a `refused!`.
-#[allow(non_snake_case)]
-impl Error {
-    pub fn Request(message: impl Into<ErrorMessage>) -> Self {
-        Self::Refused(Refusal::Invalid, message.into())
-    }
-    pub fn Missing(message: impl Into<ErrorMessage>) -> Self {
-        Self::Refused(Refusal::Missing, message.into())
-    }
-    pub fn Conflict(message: impl Into<ErrorMessage>) -> Self {
-        Self::Refused(Refusal::Conflict, message.into())
-    }
-    pub fn Outdated(message: impl Into<ErrorMessage>) -> Self {
-        Self::Refused(Refusal::Outdated, message.into())
-    }
-}
-
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -5,7 +5,8 @@ use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
 use serde_json::{Map, Value};
-use tenon::{Attachment, Error, Result};
+use tenon::{Attachment, Result};
+use tenon_base::refused;
 
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 
@@ -19,9 +20,7 @@ pub fn text(path: &str) -> Result<String> {
             text => Ok(text.trim_start_matches('\u{feff}').to_owned()),
         }
     };
-    read().map_err(|cause| {
-        Error::Request(format!("cannot read {path}: {cause}; give a readable file in UTF-8"))
-    })
+    read().map_err(|cause| refused!(Invalid, "cannot read {path}: {cause}"; "give a readable file in UTF-8"))
 }
 
 /// Parses an argument as JSON, or reads JSON from `@FILE`.
@@ -31,16 +30,16 @@ pub fn json(argument: &str, what: &str) -> Result<Value> {
         None => tenon::parse_json(argument),
     };
     parsed.map_err(|cause| {
-        Error::Request(format!(
-            "{what} is not JSON: {cause}; write it as in '{{\"key\": \"value\"}}', or as @FILE"
-        ))
+        refused!(
+            Invalid, "{what} is not JSON: {cause}"; "write it as in '{{\"key\": \"value\"}}', or as @FILE"
+        )
     })
 }
 
 pub fn object(argument: &str, what: &str) -> Result<Map<String, Value>> {
     match json(argument, what)? {
         Value::Object(object) => Ok(object),
-        _ => Err(Error::Request(format!("{what} must be an object; put the value under a key"))),
+        _ => Err(refused!(Invalid, "{what} must be an object"; "put the value under a key")),
     }
 }
 
@@ -53,7 +52,7 @@ pub fn attachments(paths: &[PathBuf]) -> Result<Vec<Attachment>> {
         let mut content = Vec::new();
         let read = File::open(path)
             .and_then(|file| file.take(Attachment::MAX_BYTES as u64 + 1).read_to_end(&mut content));
-        read.map_err(|cause| Error::Request(format!("cannot read {}: {cause}", path.display())))?;
+        read.map_err(|cause| refused!(Invalid, "cannot read {}: {cause}", path.display()))?;
         Attachment::new(&path.file_name().unwrap_or_default().to_string_lossy(), &content)
     };
     paths.iter().map(attach).collect()
@@ -81,5 +80,5 @@ pub async fn try_line(prompt: &str) -> Result<Option<String>> {
         anstream::eprintln!();
     }
     line.transpose()
-        .map_err(|cause| Error::Request(format!("cannot read the next line: {cause}; give text in UTF-8")))
+        .map_err(|cause| refused!(Invalid, "cannot read the next line: {cause}"; "give text in UTF-8"))
 }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 use tenon::{Error, Result};
+use tenon_base::refused;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id};
@@ -43,7 +44,7 @@ pub fn init(is_server: bool) -> Result<()> {
         None | Some("text") => LogFormat::Detailed,
         Some("json") => LogFormat::Json { takes_notes: is_server },
         Some(other) => {
-            return Err(Error::Request(format!("TENON_LOG_FORMAT is `{other}`; set it to `text` or `json`")));
+            return Err(refused!(Invalid, "TENON_LOG_FORMAT is `{other}`"; "set it to `text` or `json`"));
         }
     };
     FORMAT.get_or_init(|| format);
@@ -64,10 +65,11 @@ fn parse(chosen: &str) -> Result<Targets> {
     let targets = chosen.replace(' ', "").parse::<Targets>().ok();
     let targets = targets.filter(|targets| targets.iter().all(|(target, _)| target.starts_with(OWN_TARGETS)));
     let targets = targets.ok_or_else(|| {
-        Error::Request(format!(
-            "TENON_LOG is `{chosen}`; give a level (off, error, warn, info or debug), or levels for targets \
+        refused!(Invalid,
+            "TENON_LOG is `{chosen}`";
+            "give a level (off, error, warn, info or debug), or levels for targets \
              that begin with `{OWN_TARGETS}`, as in `info,tenon_server=debug`"
-        ))
+        )
     })?;
     let default = targets.default_level().unwrap_or(LevelFilter::WARN);
     Ok(targets.with_default(default))

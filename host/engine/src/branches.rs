@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Map, Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{Each, NodeIndex, State, Write, text_of};
 use tenon_journal::{EventKind, Failure, Progress};
 use tokio::task::JoinSet;
@@ -79,7 +79,7 @@ impl Frame {
         let Value::Array(items) = &*items else {
             let held = if items.is_null() { "nothing" } else { "something else" };
             let message = format!("`each` needs a list at `{}`, and the state has {held} there", each.items);
-            return Err(Fault::new(FaultKind::InvalidInput, message).into());
+            return Err(fault!(InvalidInput, message).into());
         };
         attempt.visit.reserve(items.len() * size_of::<(String, String, BranchResult)>())?;
         let labels = (0..items.len()).map(|index| index.to_string()).collect();

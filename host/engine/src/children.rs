@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{RunWorkflow, State, TemplateScope, Write, text_of};
 use tenon_journal::Progress;
 
@@ -48,11 +48,10 @@ pub(super) async fn run_child(
     let child = visit.child(&format!("{label}>{}", visit.run.program.workflows[file].graph.name), || {
         let flow = visit.run.program.workflows[file].clone();
         if call_context.workflows == MAX_WORKFLOW_DEPTH {
-            let message = format!(
-                "`{}` would be a workflow more than {MAX_WORKFLOW_DEPTH} levels down; look for a cycle",
-                flow.graph.name
-            );
-            return Err(Fault::new(FaultKind::DepthLimit, message));
+            return Err(fault!(DepthLimit,
+                "`{}` would be a workflow more than {MAX_WORKFLOW_DEPTH} levels down", flow.graph.name;
+                "look for a cycle"
+            ));
         }
         let call_context = Arc::new(CallContext {
             workflows: call_context.workflows + 1,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tenon_access::Halt;
-use tenon_base::{Fault, FaultKind, Result, lock};
+use tenon_base::{Result, fault, lock};
 use tenon_journal::{End, Entry, Journal, now_us};
 use tenon_store::{Durability, RunSummary, Status};
 use tokio::sync::{Mutex, MutexGuard};
@@ -57,7 +57,7 @@ impl CrashLoopGuard {
              so the run is left failed; to try again, use `tenon resume {id}` or POST /api/runs/{id}/resume",
             id = run.run_id
         );
-        let error = Some(Fault::new(FaultKind::Crashed, message.clone()).into());
+        let error = Some(fault!(Crashed, message.clone()).into());
         journal.describe(&run.workflow, run.started_ms * 1000, Status::Failed, Vec::new());
         journal.close(Some(&Entry::End(End { status: Status::Failed, error, time: now_us() }))).await?;
         Ok(message)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use tenon_base::{Fault, FaultKind, lock};
+use tenon_base::{Fault, fault, lock};
 use tenon_graph::{Action, NodeIndex};
 use tenon_journal::{FrameLog, Progress, Round, Step};
 use tenon_link::LinkedWorkflow;
@@ -135,10 +135,9 @@ impl Frame {
             return Ok(());
         };
         self.next = Some(self.locate(&node).ok_or_else(|| {
-            let message = format!(
-                "the run had reached the node `{node}`, which is gone; put it back, or start a new run"
-            );
-            Fault::new(FaultKind::Diverged, message)
+            fault!(Diverged,
+                "the run had reached the node `{node}`, which is gone"; "put it back, or start a new run"
+            )
         })?);
         Ok(())
     }

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{MAX_GROWTH_BYTES, Write, size_of_value};
 use tenon_journal::Progress;
 
@@ -39,7 +39,7 @@ impl FrameMemory {
         if self.is_branch && self.run.branch_bytes.load(Ordering::Relaxed) > MAX_GROWTH_BYTES {
             let message =
                 "the run's branches hold more than 512 MB of state; keep less in each, or run fewer";
-            return Err(Fault::new(FaultKind::OutputLimit, message));
+            return Err(fault!(OutputLimit, message));
         }
         if self.run.memory.counts() {
             let bytes = writes.iter().map(|Write(_, value)| size_of_value(value)).sum();

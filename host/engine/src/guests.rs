@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tenon_access::Halt;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::fault;
 use tenon_graph::{State, Write, suggest};
 use tenon_journal::CHOSEN_KEYS;
 use tenon_link::component::Component;
@@ -24,7 +24,7 @@ pub(super) fn parse_result(
     name: &str,
     json: Result<String, Halt>,
 ) -> Result<Value, Halt> {
-    let not_json = |cause| Fault::new(FaultKind::GuestError, format!("its result is not JSON: {cause}"));
+    let not_json = |cause| fault!(GuestError, "its result is not JSON: {cause}");
     let value = json.and_then(|json| Ok(tenon_graph::parse_guest_value(&json, not_json)?));
     value.map_err(|halt| attribute(component, name, halt))
 }
@@ -44,11 +44,10 @@ pub(super) async fn invoke(work: &NodeContext<'_>, hook: &Arc<Tool>, reference: 
         && run.bundle().is_none()
         && !config.allows_hook(hook.grantee(), reference)
     {
-        let message = format!(
-            "`{}` may not be invoked; to allow it, list it in `invoke_hooks` in tenon.toml",
-            hook.name
-        );
-        return Err(Fault::new(FaultKind::Denied, message).into());
+        return Err(fault!(Denied,
+            "`{}` may not be invoked", hook.name; "to allow it, list it in `invoke_hooks` in tenon.toml"
+        )
+        .into());
     }
     let input = match &hook.body {
         ToolBody::Guest(component) if config.grant(&component.name).limits_state() => {
@@ -88,11 +87,11 @@ pub(super) async fn run_node(
     let handle = returned.map_err(|halt| attribute(component, name, halt))?;
     if !spec.handles.contains(&handle) {
         let shown: String = handle.chars().take(80).collect();
-        let message = format!(
-            "`{name}` returned `{shown}`, which is not one of its `handles`; {}",
-            suggest(&shown, &spec.handles)
-        );
-        return Err(Fault::new(FaultKind::GuestError, message).into());
+        return Err(fault!(GuestError,
+            "`{name}` returned `{shown}`, which is not one of its `handles`";
+            "{}", suggest(&shown, &spec.handles)
+        )
+        .into());
     }
     let mut writes = host.view.take_writes();
     writes.extend(claim.flatten().filter(|_| !writes.is_empty()));

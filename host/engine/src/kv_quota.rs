@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tenon_base::{Fault, FaultKind, StoreError, lock};
+use tenon_base::{Fault, StoreError, fault, lock};
 use tenon_link::config::KvLimit;
 use tenon_store::{Durability, KvWrite, Store};
 use tokio::sync::OwnedMutexGuard;
@@ -59,11 +59,10 @@ impl KvQuota {
             *count = Count::of(store, own_scope).await?;
         }
         if is_refused(&count) {
-            let message = format!(
-                "the key-value data would exceed {} MB; delete keys, or raise `kv_mb` in tenon.toml",
-                limit.bytes >> 20
-            );
-            return Ok(Err(Fault::new(FaultKind::Denied, message)));
+            return Ok(Err(fault!(Denied,
+                "the key-value data would exceed {} MB", limit.bytes >> 20;
+                "delete keys, or raise `kv_mb` in tenon.toml"
+            )));
         }
         if !count.scopes.contains(scope) {
             store.kv_put(put(POOLED_SCOPES, scope, Some(Vec::new())), Durability::Process).await?;

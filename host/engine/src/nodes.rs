@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_graph::{
     APPEND, Action, Condition, ResultShape, State, TemplateEnv, TemplateScope, ValueSource, Write, text_of,
 };
@@ -205,10 +205,10 @@ impl Frame {
         if exit_at_limit {
             return Ok(Change::leave_by("exit"));
         }
-        let message = format!(
-            "the loop `{id}` made its {max_passes} passes and its rule still does not hold; raise `max_steps`, or set `on_limit: exit`"
-        );
-        Err(Fault::new(FaultKind::LoopLimit, message))
+        Err(fault!(LoopLimit,
+            "the loop `{id}` made its {max_passes} passes and its rule still does not hold";
+            "raise `max_steps`, or set `on_limit: exit`"
+        ))
     }
 }
 

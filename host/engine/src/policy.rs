@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use tenon_base::{Fault, FaultKind, QualifiedName, lock};
+use tenon_base::{Fault, QualifiedName, fault, lock};
 use tenon_link::Bundled;
 use tenon_link::config::{BundlePermission, Config};
 
@@ -12,10 +12,7 @@ use crate::Run;
 impl Run {
     /// Reads the settings afresh, so that a revoked grant or an unreadable file stops the very next effect.
     pub(crate) fn current_config(&self) -> Result<Arc<Config>, Fault> {
-        self.environment
-            .config
-            .current()
-            .map_err(|problem| Fault::new(FaultKind::Config, problem.to_string()))
+        self.environment.config.current().map_err(|problem| fault!(Config, problem.to_string()))
     }
 
     /// Refuses, in a trial, an action that no canned reply can replace. `action` completes "may not …".
@@ -23,10 +20,10 @@ impl Run {
         if self.trial_writes.is_none() {
             return Ok(());
         }
-        let message = format!(
-            "a call with canned replies may not {action}, since that would be real; to allow it, leave out `--http`"
-        );
-        Err(Fault::new(FaultKind::Denied, message))
+        Err(fault!(Denied,
+            "a call with canned replies may not {action}, since that would be real";
+            "to allow it, leave out `--http`"
+        ))
     }
 
     pub(crate) fn bundle(&self) -> Option<&Bundled> {
@@ -62,7 +59,7 @@ impl Run {
             ),
             _ => return Ok(()),
         };
-        Err(Fault::new(FaultKind::Budget, format!("the run {cause}; {remedy} in tenon.toml")))
+        Err(fault!(Budget, "the run {cause}"; "{remedy} in tenon.toml"))
     }
 
     /// Refuses more work to a run whose memory or journal is over its limit.
@@ -90,10 +87,9 @@ impl Run {
         {
             return Ok(());
         }
-        let message = format!(
-            "the run took more than {} steps; to allow more, raise `max_steps` under [limits] in tenon.toml",
-            self.max_steps
-        );
-        Err(Fault::new(FaultKind::StepLimit, message))
+        Err(fault!(StepLimit,
+            "the run took more than {} steps", self.max_steps;
+            "to allow more, raise `max_steps` under [limits] in tenon.toml"
+        ))
     }
 }

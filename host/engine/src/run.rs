@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_access::Halt;
-use tenon_base::{Fault, FaultKind, MemoryReservation, StoreError, lock};
+use tenon_base::{Fault, MemoryReservation, StoreError, fault, lock};
 use tenon_journal::{
     Entry, Event, EventKind, FrameLog, History, Journal, Listener, OpenPauses, Start, Step, TrialWrites,
     Warning,
@@ -151,7 +151,7 @@ impl Run {
 
     pub(crate) fn warn(&self, frame: &str, node_id: &str, message: String) -> Result<(), Fault> {
         if self.start.strict {
-            return Err(Fault::new(FaultKind::Strict, message));
+            return Err(fault!(Strict, message));
         }
         let warning = Warning { node_id: node_id.to_owned(), message };
         let mut warnings = lock(&self.warnings);

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 use tenon_access::Grant;
-use tenon_base::{Fault, FaultKind, lock};
+use tenon_base::{Fault, fault, lock};
 use tenon_graph::{State, StateDraft, Write, is_reserved};
 use tenon_link::component::Component;
 
@@ -77,9 +77,8 @@ impl StateView {
             return Err(reserved(path));
         }
         if path.split('.').any(str::is_empty) {
-            return Err(Fault::new(
-                FaultKind::InvalidInput,
-                format!("`{path}` is not a state path; write keys joined by single dots"),
+            return Err(fault!(
+                InvalidInput, "`{path}` is not a state path"; "write keys joined by single dots"
             ));
         }
         let beneath_output = output_key.as_deref().and_then(|key| path.strip_prefix(key));
@@ -96,12 +95,9 @@ impl StateView {
 }
 
 pub(super) fn tools_cannot_write() -> Fault {
-    Fault::new(FaultKind::Denied, "a tool cannot write to the state; return the value instead")
+    fault!(Denied, "a tool cannot write to the state"; "return the value instead")
 }
 
 fn reserved(path: &str) -> Fault {
-    Fault::new(
-        FaultKind::Denied,
-        format!("`{path}` is the engine's own; use a key that does not begin with `__`"),
-    )
+    fault!(Denied, "`{path}` is the engine's own"; "use a key that does not begin with `__`")
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use tenon_base::{Fault, FaultKind, lock};
+use tenon_base::{Fault, FaultKind, fault, lock};
 use tenon_graph::{Action, Node, Write};
 use tenon_journal::{Changes, Entry, EventKind, Failed, Failure, Payload, Step, now_us};
 use tenon_store::Durability;
@@ -145,7 +145,7 @@ impl Frame {
                                 node.id,
                                 limit.as_millis()
                             );
-                            Fault::new(FaultKind::Timeout, message)
+                            fault!(Timeout, message)
                         },
                     )??
                 }

@@ -1,7 +1,7 @@
 //! How a failure or a pause unwinds a run.
 
 use tenon_access::Halt;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, fault};
 use tenon_journal::Failure;
 
 /// Why a frame or a step did not reach its end.
@@ -34,5 +34,5 @@ pub(crate) fn is_fatal(kind: FaultKind) -> bool {
 
 /// The fault for a recorded result that does not have the shape that its effect returns.
 pub(crate) fn unreadable(cause: serde_json::Error) -> Fault {
-    Fault::new(FaultKind::Diverged, format!("the journal holds a result that cannot be read: {cause}"))
+    fault!(Diverged, "the journal holds a result that cannot be read: {cause}")
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tenon_access::{DeadlineFuture, Halt};
-use tenon_base::{Fault, FaultKind, StoreError};
+use tenon_base::{Fault, StoreError, fault};
 use tenon_store::Store;
 use tokio::sync::watch;
 
@@ -109,7 +109,7 @@ impl Run {
 
 /// The fault that a guest or a node gets for a damaged value or file.
 pub(super) fn damaged(damage: String) -> Fault {
-    Fault::new(FaultKind::Config, damage)
+    fault!(Config, damage)
 }
 
 impl StoreWait {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
 use tenon_access::{Effect, EffectFuture, Halt, Host, LogLevel};
-use tenon_base::{Fault, FaultKind, MemoryReservation, lock};
+use tenon_base::{Fault, MemoryReservation, fault, lock};
 use tenon_journal::{EventKind, now_us};
 use tenon_link::{Tool, ToolBody};
 use tenon_sandbox::EntryPoint;
@@ -96,7 +96,7 @@ impl Host for UnrecordedHost {
 
     fn start(self: Arc<Self>, _: Effect) -> EffectFuture {
         self.wants_effect.get_or_init(|| ());
-        Box::pin(async { Err(Fault::new(FaultKind::Unsupported, "this call needs a run").into()) })
+        Box::pin(async { Err(fault!(Unsupported, "this call needs a run").into()) })
     }
 
     fn has_files(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use tenon_base::{Fault, FaultKind, lock};
+use tenon_base::{Fault, fault, lock};
 use tenon_graph::{Node, NodeIndex, State, TemplateEnv, TemplateScope};
 use tenon_journal::{Entry, EventKind, Round, VisitLog, now_us};
 use tenon_link::{LinkedWorkflow, Target};
@@ -149,10 +149,10 @@ impl Visit {
         }
         let start = open()?;
         if start.call_context.frames > MAX_FRAME_DEPTH {
-            let message = format!(
-                "branches nest more than {MAX_FRAME_DEPTH} deep; look for one that leads back to its own fork"
-            );
-            return Err(Fault::new(FaultKind::DepthLimit, message));
+            return Err(fault!(DepthLimit,
+                "branches nest more than {MAX_FRAME_DEPTH} deep";
+                "look for one that leads back to its own fork"
+            ));
         }
         self.record(&[]);
         // A label is the author's text, and must not pass for a deeper path.

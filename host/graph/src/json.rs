@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::Error;
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 use crate::{MAX_DEPTH, check_depth, is_padded_double};
 
@@ -60,7 +60,7 @@ pub(crate) fn check_key(key: &str) -> Result<(), Fault> {
     if !RESERVED_KEYS.contains(&key) {
         return Ok(());
     }
-    Err(Fault::new(FaultKind::InvalidInput, format!("the key `{key}` cannot be stored; rename it")))
+    Err(fault!(InvalidInput, "the key `{key}` cannot be stored"; "rename it"))
 }
 
 /// The length of a JSON string up to its closing quote. `rest` begins after the opening quote.

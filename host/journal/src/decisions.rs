@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use tenon_base::{Result, refused};
+use tenon_base::{Error, Remedy, Result, message, refused};
 use tenon_graph::{Schema, check_depth, is_typo_of, suggest};
 
 use crate::{Decision, Pause, PendingTool};
@@ -63,9 +63,10 @@ pub(super) fn allowed_calls(
 
 /// Refuses an edit of an unknown argument, because the original value would then be sent.
 fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) -> Result<()> {
-    let remedy = "to add an argument or leave one out, give the whole call with --arguments";
     let Value::Object(original) = &call.arguments else {
-        return Err(refused!(Invalid, "the input of `{}` has no named arguments", call.name; "{remedy}"));
+        return Err(
+            refused!(Invalid, "the input of `{}` has no named arguments", call.name; Remedy::GiveWholeCall),
+        );
     };
     let given = || original.keys().map(String::as_str).take(MAX_ARGUMENTS_COMPARED);
     let is_unknown = |key: &&String| {
@@ -74,8 +75,11 @@ fn check_edit(edit: &Map<String, Value>, call: &PendingTool, schema: &Schema) ->
     };
     let Some(unknown) = edit.keys().find(is_unknown) else { return Ok(()) };
     let help = suggest(unknown, schema.fields().chain(given().filter(|name| !schema.declares(name))));
-    let or_add = if schema.is_unknown_field(unknown) { String::new() } else { format!("; {remedy}") };
-    Err(refused!(Invalid, "`{}` has no argument `{unknown}`", call.name; "{help}{or_add}"))
+    let message = message!("`{}` has no argument `{unknown}`", call.name; help);
+    if schema.is_unknown_field(unknown) {
+        return Err(Error::invalid(message));
+    }
+    Err(refused!(Invalid, "{message}"; Remedy::GiveWholeCall))
 }
 
 /// Whole arguments are sent exactly as given, so this refuses them if a default would change them.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use tenon_access::Grant;
-use tenon_base::{Fault, FaultKind, Owner, QualifiedName, digest, lock};
+use tenon_base::{Fault, FaultKind, Owner, QualifiedName, digest, fault, lock};
 use tenon_compile::confine::BuildTrust;
 use tenon_compile::{BodySource, BuildPolicy, Language};
 use tenon_graph::{BodyOrigin, Manifest};
@@ -229,7 +229,7 @@ async fn load(
     if let Some(guest) = sandbox.load_cached(digest, docs) {
         return guest;
     }
-    let wasm = wasm.await.map_err(|error| Fault::new(FaultKind::Config, error.to_string()))?;
+    let wasm = wasm.await.map_err(|error| fault!(Config, error.to_string()))?;
     let (digest, docs) = (digest.to_owned(), docs.map(str::to_owned));
     let loading =
         tokio::task::spawn_blocking(move || sandbox.load_with_digest(&digest, &wasm, docs.as_deref()));

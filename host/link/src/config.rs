@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use tenon_access::{Egress, Grant};
-use tenon_base::{Error, Fault, FaultKind, Owner, Problem, QualifiedName, Result};
+use tenon_base::{Error, Fault, Owner, Problem, QualifiedName, Result, fault};
 use tenon_compile::confine::{self, BuildTrust};
 use tenon_graph::MAX_PROBLEMS_PER_FILE;
 use tenon_mcp::ServerConfig;
@@ -260,12 +260,8 @@ impl Config {
         };
         let model = given(model).or_else(default_model).or_else(|| given(models.default_model(&provider)));
         models.check(&provider, model.as_deref().unwrap_or_default())?;
-        let unnamed = || {
-            Fault::new(
-                FaultKind::Config,
-                format!("the provider `{provider}` has no default model; name one with `model`"),
-            )
-        };
+        let unnamed =
+            || fault!(Config, "the provider `{provider}` has no default model"; "name one with `model`");
         Ok((provider.clone(), model.ok_or_else(unnamed)?))
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
-use tenon_base::{Fault, FaultKind, Owner, lock};
+use tenon_base::{Fault, Owner, fault, lock, message};
 use tenon_graph::suggest;
 use tenon_knowledge::{Embedder, Hit, KnowledgeBase, KnowledgeSettings, RefreshProgress, Refreshed};
 use tenon_model::{Models, Usage};
@@ -87,7 +87,7 @@ impl Workspace {
         bundle: &Bundled,
         name: &str,
     ) -> Result<OpenKnowledgeBase, Fault> {
-        let missing = || Fault::new(FaultKind::Config, format!("the bundle has no knowledge base `{name}`"));
+        let missing = || fault!(Config, "the bundle has no knowledge base `{name}`");
         let BundledBase { documents, settings } = bundle.contents.bases.get(name).ok_or_else(missing)?;
         if settings
             .embeddings_provider
@@ -124,8 +124,8 @@ impl Workspace {
         let embedder = settings.embeddings_provider.clone().map(|provider| {
             let models = config.models(&self.egress).clone();
             let model = settings.embeddings_model.as_deref().or(models.default_embedding_model(&provider)).map(str::to_owned);
-            let unnamed = format!("`{provider}` has no usual model for embeddings; set `embeddings_model` under [knowledge.{name}]");
-            let model = model.ok_or_else(|| Fault::new(FaultKind::Config, unnamed))?;
+            let unnamed = message!("`{provider}` has no usual model for embeddings"; "set `embeddings_model` under [knowledge.{name}]");
+            let model = model.ok_or_else(|| fault!(Config, unnamed))?;
             Ok(ProviderEmbedder { models, provider, model, usage: Mutex::default() })
         });
         Ok(OpenKnowledgeBase {

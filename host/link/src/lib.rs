@@ -25,7 +25,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use tenon_base::{Fault, FaultKind, Problem, QualifiedName};
+use tenon_base::{Fault, Problem, QualifiedName, fault, refused};
 use tenon_graph::{check_depth, is_reserved};
 
 pub use self::bundled::{Bundled, BundledBase, Contents};
@@ -57,9 +57,10 @@ impl Program {
     /// Refuses to run a program that lacks something here, since another server may have everything.
     pub fn check_nothing_missing(&self) -> tenon_base::Result<()> {
         let Some(missing) = self.missing.first() else { return Ok(()) };
-        Err(tenon_base::Error::Conflict(format!(
-            "this server lacks {missing}, so the run is left to one that has it; if none has, resume or cancel the run"
-        )))
+        Err(refused!(Conflict,
+            "this server lacks {missing}, so the run is left to one that has it";
+            "if none has, resume or cancel the run"
+        ))
     }
 }
 
@@ -73,7 +74,7 @@ pub struct LinkedWorkflow {
 impl LinkedWorkflow {
     /// Checks a caller's initial state, which holds the message at `input`, and fills in its defaults.
     pub fn admit(&self, mut state: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
-        let invalid = |message| Fault::new(FaultKind::InvalidInput, message);
+        let invalid = |message| fault!(InvalidInput, message);
         if let Some(key) = state.keys().find(|key| is_reserved(key)) {
             return Err(invalid(format!(
                 "the state may not set `{key}`; keys that begin with `__` are the engine's own"

@@ -174,7 +174,7 @@ impl<'a> Linker<'a> {
 
     /// Returns what a user asked for by name, or the reason why it cannot be used.
     pub fn require<T>(&mut self, found: Found<T>) -> Result<T> {
-        let found = found.map_err(|(message, help)| Error::Request(format!("{message}; {help}")))?;
+        let found = found.map_err(|(message, help)| refused!(Invalid, "{message}"; "{help}"))?;
         self.check()?;
         Ok(found.expect("a broken definition is reported as an error"))
     }
@@ -351,6 +351,5 @@ impl<'a> Linker<'a> {
 
 /// A fault's cause and its remedy, apart.
 pub(super) fn unresolved(fault: Fault) -> Unresolved {
-    let (cause, remedy) = fault.message.split_once("; ").unwrap_or((&fault.message, "correct it"));
-    (cause.to_owned(), remedy.to_owned())
+    (fault.message.cause().to_owned(), fault.message.remedy_or("correct it"))
 }

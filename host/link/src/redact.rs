@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 use tenon_access::SecretText;
-use tenon_base::{Fault, FaultKind, digest};
+use tenon_base::{Fault, digest, fault};
 use tenon_graph::Document;
 
 const PREFIX: &str = "withheld:";
@@ -62,7 +62,7 @@ pub fn check_restored(key: &str) -> Result<(), Fault> {
     }
     let message = "a key that was written in a definition is absent here, or has changed since the run began; \
                    resume where the file has it, or with --latest";
-    Err(Fault::new(FaultKind::Config, message))
+    Err(fault!(Config, message))
 }
 
 fn placeholder_for(key: &Value) -> String {

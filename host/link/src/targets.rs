@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use tenon_base::{Fault, FaultKind, Owner, QualifiedName};
+use tenon_base::{Fault, Owner, QualifiedName, fault};
 use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpec, ValueTemplate, Webhook};
 use tenon_model::{Parameters, ProviderTool, Request};
 
@@ -130,10 +130,7 @@ impl Tool {
             *input = Map::from_iter([("input".to_owned(), input.take())]).into();
         }
         if !input.is_object() && !matches!(self.body, ToolBody::Guest(_)) {
-            return Err(Fault::new(
-                FaultKind::InvalidInput,
-                format!("the input of `{}` must be an object", self.name),
-            ));
+            return Err(fault!(InvalidInput, "the input of `{}` must be an object", self.name));
         }
         match self.body {
             // The workflow checks its own input, since the message may be outside its schema.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 use tenon_access::{CannedHttp, Needs};
-use tenon_base::{Error, Fault, FaultKind, Problem, Result};
+use tenon_base::{Error, Fault, FaultKind, Problem, Result, fault, refused};
 use tenon_compile::plugin::{self, Compiled};
 pub use tenon_compile::plugin::{BuildOptions, PluginLanguage};
 use tenon_graph::{Manifest, is_name_character};
@@ -45,10 +45,9 @@ pub fn new_plugin(folder: &Path, language: PluginLanguage) -> Result<PathBuf> {
     let name =
         name.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).replace(|c| !is_name_character(c), "-");
     if name.is_empty() {
-        return Err(Error::Request(format!(
-            "{} cannot name a plugin; give its name a Latin letter",
-            folder.display()
-        )));
+        return Err(refused!(
+            Invalid, "{} cannot name a plugin", folder.display(); "give its name a Latin letter"
+        ));
     }
     plugin::create(folder, &name, language).map_err(|fault| explain(fault, folder))
 }
@@ -73,22 +72,23 @@ impl Trial {
         let read = |file: &PathBuf| {
             let unreadable =
                 |cause| format!("cannot read {}: {cause}; `tenon plugin build` makes it", file.display());
-            fs::read(file).map_err(|cause| Error::Request(unreadable(cause)))
+            fs::read(file).map_err(|cause| refused!(Invalid, unreadable(cause)))
         };
         let plugin = self.plugin.as_ref().map(read).transpose()?;
         let project = Project::with_plugins(dir, plugin.map(|wasm| (name.as_str(), wasm)))?;
         if self.plugin.is_some() && project.workspace().config.current()?.plugins.contains_key(name.as_str())
         {
-            return Err(Error::Request(format!(
-                "the file would get the grants and data of the installed plugin `{name}`; \
-                 try it in another folder or under another file name, or run `tenon plugin update {name}`"
-            )));
+            return Err(refused!(Invalid,
+                "the file would get the grants and data of the installed plugin `{name}`";
+                "try it in another folder or under another file name, or run `tenon plugin update {name}`"
+            ));
         }
         if let Some(replies) = &self.http {
             let canned = CannedHttp::deserialize(replies).map_err(|cause| {
-                Error::Request(format!(
-                    "the canned replies are wrong: {cause}; write them as in '[{{\"url\": \"https://example.com/*\", \"body\": \"hi\"}}]'"
-                ))
+                refused!(Invalid,
+                    "the canned replies are wrong: {cause}";
+                    "write them as in '[{{\"url\": \"https://example.com/*\", \"body\": \"hi\"}}]'"
+                )
             })?;
             project.shared.canned_http.get_or_init(|| canned.into());
         }
@@ -112,7 +112,7 @@ impl Trial {
 async fn describe(component: Vec<u8>) -> Result<Manifest, Fault> {
     let loading = tokio::task::spawn_blocking(move || Sandbox::shared()?.load(&component));
     let manifest = loading.await.expect("loading does not panic")?.describe().await?;
-    let wrong = |message| Err(Fault::new(FaultKind::Compile, message));
+    let wrong = |message| Err(fault!(Compile, message));
     if manifest.name.is_empty() || !manifest.name.chars().all(is_name_character) {
         return wrong(format!("{:?} cannot name a plugin; use letters, digits, `_` and `-`", manifest.name));
     }
@@ -124,7 +124,7 @@ async fn describe(component: Vec<u8>) -> Result<Manifest, Fault> {
 
 fn explain(fault: Fault, folder: &Path) -> Error {
     match fault.kind {
-        FaultKind::InvalidInput | FaultKind::Denied => Error::Request(fault.message),
+        FaultKind::InvalidInput | FaultKind::Denied => refused!(Invalid, fault.message),
         FaultKind::Config => Error::System(fault.message),
         _ => Error::Compile(vec![Problem::in_file(
             &folder.display().to_string(),

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
-use tenon_base::{Error, Result, digest};
+use tenon_base::{Result, digest, refused};
 use tenon_journal::{Outcome, Start};
 use tokio::task::JoinError;
 
@@ -80,8 +80,7 @@ impl Workflow {
 }
 
 fn input_of(line: &str, base: &Input) -> Result<Input> {
-    let invalid =
-        |cause: String| Error::Request(format!("{cause}; write a JSON string or object on each line"));
+    let invalid = |cause: String| refused!(Invalid, "{cause}"; "write a JSON string or object on each line");
     let mut input = Input { id: None, ..base.clone() };
     let (message, state) = match tenon_graph::parse_json(line)
         .map_err(|cause| invalid(format!("the line is not JSON: {cause}")))?

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use serde::Serialize;
 use serde_json::Value;
-use tenon_base::{Error, Owner, Problem, Result, digest, lock};
+use tenon_base::{Error, Owner, Problem, Result, digest, lock, refused};
 use tenon_graph::{BUILT_IN_TYPES, Document, suggest};
 use tenon_link::{Catalog, Kind, read_text, without_keys};
 
@@ -117,7 +117,7 @@ impl Definitions<'_> {
     /// The file that a tool or a node names as its `source`.
     pub fn source(self, kind: Kind, name: &str) -> Result<Text> {
         let definition = self.get(kind, name)?;
-        let missing = |why: String| Error::Missing(format!("{} {why}", definition.file));
+        let missing = |why: String| refused!(Missing, "{} {why}", definition.file);
         let value = definition.value().unwrap_or_default();
         let source = value["source"].as_str().ok_or_else(|| missing("names no `source`".to_owned()))?;
         let found = self.project.catalog().source(&definition.file, source);
@@ -203,14 +203,14 @@ impl Definitions<'_> {
         };
         files.iter().find(|file| Catalog::name_of(file) == name).cloned().ok_or_else(|| {
             let help = suggest(name, files.iter().map(|file| Catalog::name_of(file)));
-            Error::Missing(format!("there is no {} `{name}`; {help}", kind.noun()))
+            refused!(Missing, "there is no {} `{name}`", kind.noun(); "{help}")
         })
     }
 
     fn file_for(self, Edit { kind, name, is_json, .. }: &Edit) -> Result<String> {
         self.existing_file(*kind, name).or_else(|_| {
             if *kind == Kind::Node && BUILT_IN_TYPES.contains(&name.as_str()) {
-                return Err(Error::Request(format!("`{name}` is a built-in node type; choose another name")));
+                return Err(refused!(Invalid, "`{name}` is a built-in node type"; "choose another name"));
             }
             crate::scaffold::check_name(*kind, name)?;
             Ok(format!("{}/{name}.{}", kind.folder(), if *is_json { "json" } else { "yaml" }))
@@ -232,9 +232,7 @@ impl Definitions<'_> {
     fn check_file(self, file: &str, version: Option<&str>) -> Result<()> {
         self.project.check_operator("change the project's files")?;
         if Owner::of_file(file).is_restricted() {
-            return Err(Error::Conflict(format!(
-                "{file} is no file of the project's; submit or withdraw it"
-            )));
+            return Err(refused!(Conflict, "{file} is no file of the project's"; "submit or withdraw it"));
         }
         let present = match read_text(&self.project.root().join(file)) {
             Ok(present) => Some(Text::new(String::new(), present).version),
@@ -247,7 +245,7 @@ impl Definitions<'_> {
             (Some(_), Some(_)) => "has changed since it was read; read it again, and merge the edits",
             (None, _) => "has been deleted since it was read; give no version to write it anew",
         };
-        Err(Error::Outdated(format!("{file} {why}")))
+        Err(refused!(Outdated, "{file} {why}"))
     }
 }
 

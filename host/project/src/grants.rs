@@ -29,7 +29,7 @@ impl Grants<'_> {
             return Err(refused!(TooLarge, "a grant may have 64 KB"; "list less"));
         }
         let (grant, item) =
-            (TenantGrant::read(grant).map_err(Error::Request)?, SubmittedFile::new(written.into()));
+            (TenantGrant::read(grant).map_err(Error::invalid)?, SubmittedFile::new(written.into()));
         let _guard = self.workspace.submissions.write_lock.lock().await;
         self.project.submissions().snapshot_with("grant", GRANTS, name, &item).await?;
         let ceiling = self.workspace.config.recent().author_policy.http.clone().unwrap_or_default();

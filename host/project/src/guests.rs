@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tenon_base::{Error, Problem, Result};
+use tenon_base::{Problem, Result, refused};
 use tenon_compile::BodySource;
 use tenon_engine::call_unrecorded;
 use tenon_graph::{NodeSpec, ToolSpec};
@@ -76,7 +76,7 @@ impl Guests<'_> {
                 let causes = error.problems().iter().filter(|problem| problem.is_error());
                 let causes: Vec<_> =
                     causes.map(|problem| format!("{}; {}", problem.message, problem.help)).collect();
-                if causes.is_empty() { error } else { Error::Request(causes.join("\n")) }
+                if causes.is_empty() { error } else { refused!(Invalid, causes.join("\n")) }
             })?;
         let had_input = state.contains_key("input");
         let outcome = wrapper.run(Input { state, ..Input::default() }).await?;
@@ -108,9 +108,9 @@ impl Guests<'_> {
     pub async fn export_tool(self, name: &str) -> Result<Vec<u8>> {
         match &self.tool(name).await?.tool.body {
             ToolBody::Guest(component) => self.export(component).await,
-            _ => Err(Error::Request(format!(
-                "`{name}` has no body to compile; only builder tools can be exported"
-            ))),
+            _ => Err(refused!(
+                Invalid, "`{name}` has no body to compile"; "only builder tools can be exported"
+            )),
         }
     }
 
@@ -126,10 +126,7 @@ impl Guests<'_> {
             self.project.check_operator("export the project's code")?;
         }
         let Origin::Project { language, body, .. } = &component.origin else {
-            return Err(Error::Request(format!(
-                "`{}` is a component already; copy its file",
-                component.name
-            )));
+            return Err(refused!(Invalid, "`{}` is a component already", component.name; "copy its file"));
         };
         let source = BodySource { language: *language, body, manifest: &component.manifest };
         Ok(tenon_compile::export(source, &self.workspace.config.recent().build_policy(&component.name))

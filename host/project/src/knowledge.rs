@@ -1,6 +1,6 @@
 //! Indexing and searching knowledge bases.
 
-use tenon_base::{Error, Result};
+use tenon_base::{Error, Result, refused};
 use tenon_journal::EventKind;
 use tenon_knowledge::{Hit, RefreshProgress, Refreshed};
 
@@ -34,7 +34,7 @@ impl Knowledge<'_> {
         let name = self
             .workspace
             .find_knowledge_base(&config, self.workspace.caller(), reference)
-            .map_err(|(message, help)| Error::Missing(format!("{message}; {help}")))?;
+            .map_err(|(message, help)| refused!(Missing, "{message}"; "{help}"))?;
         self.workspace.make_own_folder()?;
         let base = self.workspace.open_knowledge_base(&config, &name)?;
         let report = |RefreshProgress { done, total, .. }| {

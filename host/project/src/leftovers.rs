@@ -2,7 +2,7 @@
 //! inherit.
 
 use serde::Deserialize;
-use tenon_base::{Error, Owner, Result};
+use tenon_base::{Owner, Result, refused};
 use tenon_link::component::kv_scope;
 use tenon_link::{Catalog, Kind, config};
 use tenon_package::{ProjectLock, SettingsEditor};
@@ -33,9 +33,9 @@ impl Definitions<'_> {
         }
         let (mut found, noun) = (self.settings_to_edit()?.revoke(name), kind.noun());
         if let Some(holder) = self.other_holder(name, None).filter(|_| !found.is_empty()) {
-            return Err(Error::Conflict(format!(
-                "a new {noun} `{name}` would share the access of {holder}; choose another name"
-            )));
+            return Err(refused!(
+                Conflict, "a new {noun} `{name}` would share the access of {holder}"; "choose another name"
+            ));
         }
         if choice == Some(Leftovers::Remove) {
             return self.remove_leftovers(kind, name, None).await;
@@ -46,11 +46,10 @@ impl Definitions<'_> {
         if found.is_empty() {
             return Ok(());
         }
-        Err(Error::Conflict(format!(
-            "the name `{name}` already has {}, which a new {noun} would get; choose another name, or say \
-             whether to `keep` or `remove` these `leftovers`",
-            found.join(" and ")
-        )))
+        Err(refused!(Conflict,
+            "the name `{name}` already has {}, which a new {noun} would get", found.join(" and ");
+            "choose another name, or say whether to `keep` or `remove` these `leftovers`"
+        ))
     }
 
     /// Deletes the access and the data of a name, whose definition is `file` if it still has one.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use tenon_base::Error;
+use tenon_base::{Error, refused};
 
 /// Identifies the question that a front end answers.
 #[derive(Debug, PartialEq)]
@@ -34,9 +34,7 @@ impl FromStr for QuestionId {
             Some(Self { seen, pause, call: fields.next()?.parse().ok()?, run_id: fields.next()?.to_owned() })
         };
         read().ok_or_else(|| {
-            Error::Request(format!(
-                "nothing was asked under the id `{text:.80}`; give the one from the stream"
-            ))
+            refused!(Invalid, "nothing was asked under the id `{text:.80}`"; "give the one from the stream")
         })
     }
 }

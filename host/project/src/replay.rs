@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tenon_base::{Error, Refusal, Result};
+use tenon_base::{Error, Refusal, Result, refused};
 use tenon_engine::{Difference, StartReason, drive, replay};
 use tenon_journal as journal;
 use tenon_journal::thread::ForkPoint;
@@ -49,9 +49,7 @@ impl Replays<'_> {
         let without_bom = journal.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec);
         let history = History::read(&[without_bom.unwrap_or(journal)], Purpose::Replay)?;
         if history.steps == 0 && history.status() == Status::Interrupted {
-            return Err(Error::Request(
-                "this journal has no step to compare; export the run again".to_owned(),
-            ));
+            return Err(refused!(Invalid, "this journal has no step to compare"; "export the run again"));
         }
         let (name, run_id) = (&history.start.workflow, history.start.run_id.clone());
         let program = match (self.project.workflow(name).await, name.split_once(' ')) {
@@ -85,10 +83,9 @@ impl Replays<'_> {
         });
         let ((source, mut kept, turns), held) = read.await?;
         if !(1..=source.steps + 1).contains(&step) {
-            return Err(Error::Request(format!(
-                "run {run_id} has {} steps; `tenon runs show` numbers them",
-                source.steps
-            )));
+            return Err(refused!(
+                Invalid, "run {run_id} has {} steps", source.steps; "`tenon runs show` numbers them"
+            ));
         }
         let (program, _permit) =
             (self.program_for(&source, latest).await?, self.project.capacity().admit().await?);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use serde_json::json;
-use tenon_base::{Error, Result, StoreError};
+use tenon_base::{Error, Result, StoreError, refused};
 use tenon_engine::{Signal, StartReason, drive};
 use tenon_journal::{
     Answer, Attachment, End, Entry, EventClock, History, Journal, Outcome, Purpose, Resumed, Start,
@@ -77,7 +77,7 @@ impl<'a> Resumer<'a> {
         self.project.journals().summary(run_id).await?;
         let attachments = (!resume.attachments.is_empty()).then(|| Attachment::list(&resume.attachments));
         if attachments.is_some() && !matches!(resume.answer, Some(Answer::Text(_))) {
-            return Err(Error::Request("files go only with a message; add one".to_owned()));
+            return Err(refused!(Invalid, "files go only with a message"; "add one"));
         }
         Attachment::save(resume.attachments, &*self.workspace.store).await?;
         let given = resume.answer.map(|answer| SubmittedAnswer { answer, attachments, token: token.clone() });
@@ -108,7 +108,7 @@ impl<'a> Resumer<'a> {
         let history = self.project.environment().history_of(&journal).await?;
         let status = history.status();
         let is_answered = history.pauses.closed_by(&token).is_some();
-        let refuse = |why: &str| Err(Error::Request(format!("run {run_id} {why}")));
+        let refuse = |why: &str| Err(refused!(Invalid, "run {run_id} {why}"));
         let answer = match (given.filter(|_| !is_answered), status) {
             (None, _) if is_answered && status != Status::Interrupted => {
                 return Ok(self.report(&history, run_id));
@@ -335,7 +335,7 @@ async fn close_cancelled(
     started_us: u64,
 ) -> Result<Option<Entry<'static>>> {
     match status {
-        Status::Completed => Err(Error::Request(format!("run {} has already completed", journal.run_id()))),
+        Status::Completed => Err(refused!(Invalid, "run {} has already completed", journal.run_id())),
         Status::Cancelled => Ok(None),
         _ => {
             let end = Entry::End(End { status: Status::Cancelled, error: None, time: now_us() });

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use tenon_base::{Error, Problem, Result, StoreError};
+use tenon_base::{Problem, Result, StoreError, refused};
 use tenon_engine::{StartReason, drive};
 use tenon_graph::size_of_members;
 use tenon_journal::{Attachment, Entry, History, Journal, Outcome, Start, now_us};
@@ -89,13 +89,14 @@ impl Workflow {
                 .as_ref()
                 .is_some_and(|id| id.is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control))
             {
-                return Err(Error::Request(format!(
+                return Err(refused!(
+                    Invalid,
                     "a {what} id takes from 1 to {MAX_ID_BYTES} bytes, and no control characters"
-                )));
+                ));
             }
         }
         if let Some(Err(cause)) = input.timezone.as_deref().map(jiff::tz::TimeZone::get) {
-            return Err(Error::Request(format!("{cause}; give a zone such as Europe/Lisbon")));
+            return Err(refused!(Invalid, "{cause}"; "give a zone such as Europe/Lisbon"));
         }
         let message = input.state.entry("input").or_insert("".into());
         input.message.into_iter().for_each(|text| *message = text.into());
@@ -221,7 +222,7 @@ pub fn check_same(asked: &Start, History { start: first, .. }: &History) -> Resu
         return Ok(());
     }
     let id = &asked.run_id;
-    Err(Error::Conflict(format!(
-        "run {id} began with another workflow or other input; repeat that, or choose a new id"
-    )))
+    Err(refused!(
+        Conflict, "run {id} began with another workflow or other input"; "repeat that, or choose a new id"
+    ))
 }

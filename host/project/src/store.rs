@@ -9,7 +9,7 @@ use rustix::fs::{Access, access};
 use rustix::io::Errno;
 use rustix::process::geteuid;
 use tenon_base::files::Stamp;
-use tenon_base::{Error, Result, lock};
+use tenon_base::{Result, lock, refused};
 use tenon_link::{is_project, unwritable};
 use tenon_postgres::{Key, Moved};
 use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
@@ -58,9 +58,9 @@ impl<'a> StoreAdmin<'a> {
         // An empty backup would take the place of a good one.
         if !is_project(self.project.root()) {
             let root = self.project.root().display();
-            return Err(Error::Request(format!(
-                "{root} is not a project, so nothing is backed up; choose one with -C"
-            )));
+            return Err(refused!(
+                Invalid, "{root} is not a project, so nothing is backed up"; "choose one with -C"
+            ));
         }
         Ok(self.local_store("back it up with `pg_dump --format=custom`")?.backup(file).await?)
     }
@@ -83,7 +83,7 @@ impl<'a> StoreAdmin<'a> {
         self.project.check_operator("move the store")?;
         let database = self.project.shared.backend.database().ok_or_else(|| {
             let remedy = "set `store = \"postgres://…\"` in tenon.toml, or TENON_STORE";
-            Error::Request(format!("there is no database to move the store to; {remedy}"))
+            refused!(Invalid, "there is no database to move the store to"; "{remedy}")
         })?;
         let local = local_store(self.project.root(), OWN_TENANT);
         let tenants: Vec<_> = self.project.tenants()?.iter().map(|name| stored_name(Some(name))).collect();
@@ -149,10 +149,9 @@ impl<'a> StoreAdmin<'a> {
     fn local_store(self, remedy: &str) -> Result<&'a LocalStore> {
         match &self.project.shared.backend {
             Backend::Local(store) => Ok(store),
-            Backend::Postgres(store) => Err(Error::Request(format!(
-                "the store is the PostgreSQL database {}; {remedy}",
-                store.database().place()
-            ))),
+            Backend::Postgres(store) => Err(refused!(
+                Invalid, "the store is the PostgreSQL database {}", store.database().place(); "{remedy}"
+            )),
         }
     }
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use tenon_base::{Error, Owner, Problem, Result, refused};
+use tenon_base::{Error, Owner, Problem, Result, message, refused};
 use tenon_graph::Document;
 use tenon_link::config::check_name;
 use tenon_link::{Kind, Linker, Snapshot, Submittable, SubmittedFile};
@@ -132,9 +132,7 @@ impl<'a> Submissions<'a> {
         // A tenant's names shadow the project's, and a refusal would reveal the project's names.
         if self.project.tenant_name().is_none() && same_name.is_some_and(|owner| !owner.is_restricted()) {
             let noun = kind.noun();
-            return Err(Error::Conflict(format!(
-                "the project has its own {noun} `{name}`; choose another name"
-            )));
+            return Err(refused!(Conflict, "the project has its own {noun} `{name}`"; "choose another name"));
         }
         self.forget_code(name);
         linker.catalog.set_snapshot(Arc::new(snapshot));
@@ -156,10 +154,7 @@ impl<'a> Submissions<'a> {
         if version.is_none() || version == snapshot.get(kind.folder(), name).map(SubmittedFile::version) {
             return Ok(());
         }
-        Err(Error::Outdated(format!(
-            "the {} `{name}` has changed since it was read; read it again",
-            kind.noun()
-        )))
+        Err(refused!(Outdated, "the {} `{name}` has changed since it was read", kind.noun(); "read it again"))
     }
 
     /// The submissions as they would be with `item`. Fails if they would exceed the quota.
@@ -171,7 +166,7 @@ impl<'a> Submissions<'a> {
         item: &SubmittedFile,
     ) -> Result<Snapshot> {
         self.check_accepting()?;
-        check_name(what, name).map_err(Error::Request)?;
+        check_name(what, name).map_err(Error::invalid)?;
         let before = self.workspace.submissions.reload(&*self.workspace.store).await?;
         let (after, config) = (before.with(folder, name, Some(item.clone())), self.workspace.config.recent());
         let ((count, bytes), (count_before, bytes_before), terms) =
@@ -184,7 +179,7 @@ impl<'a> Submissions<'a> {
             return Ok(after);
         };
         let message =
-            format!("no more than {most} may be stored; delete some, or raise `{setting}` in tenon.toml");
+            message!("no more than {most} may be stored"; "delete some, or raise `{setting}` in tenon.toml");
         Err(refused!(Quota, message))
     }
 
@@ -215,7 +210,7 @@ impl<'a> Submissions<'a> {
         let is_there = submissions.reload(&*self.workspace.store).await?.get(folder, name).is_some();
         is_there
             .then_some(guard)
-            .ok_or_else(|| Error::Missing(format!("there is no {what} `{name}`; check its name")))
+            .ok_or_else(|| refused!(Missing, "there is no {what} `{name}`"; "check its name"))
     }
 
     fn check_accepting(self) -> Result<()> {
@@ -235,12 +230,11 @@ impl<'a> Submissions<'a> {
 fn check_content(kind: Submittable, content: Vec<u8>) -> Result<SubmittedFile> {
     let (noun, most) = (kind.noun(), kind.max_bytes());
     if content.len() > most {
-        let message = format!("a submitted {noun} may have {} MB; make it smaller", most >> 20);
-        return Err(refused!(TooLarge, message));
+        return Err(refused!(TooLarge, "a submitted {noun} may have {} MB", most >> 20; "make it smaller"));
     }
     let item = SubmittedFile::new(content.into());
     if kind != Submittable::Component && (item.extension == "wasm" || str::from_utf8(&item.bytes).is_err()) {
-        return Err(Error::Request(format!("a {noun} is a text; send JSON or YAML in UTF-8")));
+        return Err(refused!(Invalid, "a {noun} is a text"; "send JSON or YAML in UTF-8"));
     }
     Ok(item)
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tenon_base::{Error, Refusal, Result, StoreError};
+use tenon_base::{Error, Refusal, Result, StoreError, refused};
 use tenon_journal::{Conversation, End, Entry, History, Journal, Start, Step, Thread, Warning, now_us};
 use tenon_store::Status;
 
@@ -52,9 +52,9 @@ impl Threads<'_> {
             self.write_tombstone(tombstone).await?;
         }
         if deleted.runs < ids.len() as u64 && !self.runs_of_thread(thread).await?.is_empty() {
-            return Err(Error::Conflict(format!(
-                "the thread `{thread}` is in use, so some of its runs are left; delete it again"
-            )));
+            return Err(refused!(
+                Conflict, "the thread `{thread}` is in use, so some of its runs are left"; "delete it again"
+            ));
         }
         Ok(turns)
     }
@@ -134,5 +134,5 @@ impl From<History> for Tombstone {
 }
 
 fn no_thread(thread: &str) -> Error {
-    Error::Missing(format!("no agent has answered in the thread `{thread}`; check its id"))
+    refused!(Missing, "no agent has answered in the thread `{thread}`"; "check its id")
 }

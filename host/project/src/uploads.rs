@@ -1,7 +1,7 @@
 //! The files that callers send ahead of a run.
 
 use serde_json::Value;
-use tenon_base::{Error, Result};
+use tenon_base::{Result, refused};
 use tenon_journal::Attachment;
 
 use crate::project::Uploads;
@@ -17,8 +17,8 @@ impl Uploads<'_> {
 
     /// The content of a file that was uploaded or attached.
     pub async fn get(self, storage_key: &str) -> Result<Vec<u8>> {
-        Attachment::load(storage_key, &*self.workspace.store).await?.ok_or_else(|| {
-            Error::Missing("no file has this `storage_key`, or it has been pruned; upload it".to_owned())
-        })
+        Attachment::load(storage_key, &*self.workspace.store).await?.ok_or_else(
+            || refused!(Missing, "no file has this `storage_key`, or it has been pruned"; "upload it"),
+        )
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tenon_access::{Variable, VariableKind, Vault};
-use tenon_base::{Error, Result, StoreError, refused};
+use tenon_base::{Result, StoreError, message, refused};
 use tenon_link::{SEALED_VAULT, VAULT_SCOPE};
 use tenon_store::{Durability, KvWrite, Store};
 
@@ -30,14 +30,16 @@ impl<'a> Variables<'a> {
             let stored = vault.list()?;
             let is_the_credential = |old: &Variable| old.name == name && old.kind == VariableKind::Credential;
             if kind != VariableKind::Credential && stored.iter().any(is_the_credential) {
-                return Err(Error::Conflict(format!(
-                    "{name} is a credential, and its kind cannot be changed; delete it first, or choose another name"
-                )));
+                return Err(refused!(Conflict,
+                    "{name} is a credential, and its kind cannot be changed";
+                    "delete it first, or choose another name"
+                ));
             }
             if self.project.tenant_name().is_some()
                 && stored.iter().filter(|other| other.name != name).count() >= MAX_TENANT_VARIABLES
             {
-                let message = format!("a tenant may have {MAX_TENANT_VARIABLES} variables; delete one first");
+                let message =
+                    message!("a tenant may have {MAX_TENANT_VARIABLES} variables"; "delete one first");
                 return Err(refused!(Quota, message));
             }
             Ok(vault.set(name, value, kind)?)

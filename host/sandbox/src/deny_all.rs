@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tenon_access::{Effect, EffectFuture, Host, LogLevel};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 
 pub(crate) struct DenyAllHost;
 
 fn denial() -> Fault {
-    Fault::new(FaultKind::Denied, "nothing is granted while a component is being loaded")
+    fault!(Denied, "nothing is granted while a component is being loaded")
 }
 
 impl Host for DenyAllHost {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use tenon_access::{Halt, Host};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault, message};
 use tenon_graph::Manifest;
 use wasmtime::component::{
     Component, ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Linker, Lower,
@@ -221,8 +221,9 @@ impl Guest {
         finish: impl FnOnce(&mut InstanceState, I::Output) -> Result<T, Fault>,
     ) -> Result<T, Halt> {
         if depth > MAX_CALL_DEPTH {
-            let message = format!("tools call each other more than {MAX_CALL_DEPTH} deep; look for a cycle");
-            return Err(Fault::new(FaultKind::DepthLimit, message).into());
+            let message =
+                message!("tools call each other more than {MAX_CALL_DEPTH} deep"; "look for a cycle");
+            return Err(fault!(DepthLimit, message).into());
         }
         let _slot = call.usage.limits.share.slot(depth).await;
         self.image.as_ref().inspect(|image| image.note_call());

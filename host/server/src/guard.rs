@@ -8,7 +8,8 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use tenon::{Error, continue_trace};
+use tenon::continue_trace;
+use tenon_base::refused;
 
 use crate::AppState;
 use crate::error::{Answer, Refusal};
@@ -31,16 +32,16 @@ impl Guard {
         if let Some(host) =
             hosts.iter().find(|host| name_of(host).as_ref() != Some(host) || host.contains('*'))
         {
-            return Err(Error::Request(format!(
-                "`{host}` is not a host's name; write it as in api.example.com, with no scheme or port"
-            )));
+            return Err(refused!(Invalid,
+                "`{host}` is not a host's name"; "write it as in api.example.com, with no scheme or port"
+            ));
         }
         let is_origin =
             |origin: &str| authority_of(origin).and_then(name_of).is_some() && !origin.contains('*');
         if let Some(origin) = origins.iter().find(|origin| !is_origin(origin)) {
-            return Err(Error::Request(format!(
-                "`{origin}` is not an origin; write it as in https://app.example.com, with no path"
-            )));
+            return Err(refused!(
+                Invalid, "`{origin}` is not an origin"; "write it as in https://app.example.com, with no path"
+            ));
         }
         Ok(Self { is_loopback: listening_on.is_loopback(), hosts, origins })
     }

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tenon::{Error, Project, Result, Service, ServiceOptions, TokenDigest, Tokens};
-use tenon_base::message;
+use tenon_base::{message, refused};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -152,5 +152,5 @@ fn check_operator_token(token: &str, listen: SocketAddr) -> Result<()> {
     } else {
         return Ok(());
     };
-    Err(Error::Request(format!("TENON_TOKEN {why}; unset it to have one made")))
+    Err(refused!(Invalid, "TENON_TOKEN {why}"; "unset it to have one made"))
 }

@@ -35,7 +35,7 @@ pub struct Studio {
 impl Studio {
     /// Fails if Tenon was built without the page.
     pub fn new() -> tenon::Result<Arc<Self>> {
-        let (page, token) = (Page::built().map_err(Error::Request)?, Tokens::new_secret());
+        let (page, token) = (Page::built().map_err(Error::invalid)?, Tokens::new_secret());
         Ok(Arc::new(Self { page, digest: TokenDigest::of(&token), token, tickets: Mutex::default() }))
     }
 

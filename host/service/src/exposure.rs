@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 use serde_json::Value;
-use tenon_base::{Error, Fault, FaultKind, Refusal, Result, StoreError, lock};
+use tenon_base::{Error, Fault, Refusal, Result, StoreError, fault, lock, refused};
 use tenon_graph::{ToolSpec, suggest};
 use tenon_journal::{Answer, Event, EventKind, Outcome, Pause, PauseKind};
 use tenon_link::config::Config;
@@ -138,9 +138,9 @@ impl Exposure {
         if let Some(text) = answer.filter(|_| pause.is_none() || !named.is_empty()) {
             let question = named.iter().find(|open| open.kind == PauseKind::Input);
             let pause = question.map(|open| open.id.clone()).ok_or_else(|| {
-                Error::Conflict(format!(
-                    "run {run_id} asks no such question, and only a person approves; leave out `answer`"
-                ))
+                refused!(Conflict,
+                    "run {run_id} asks no such question, and only a person approves"; "leave out `answer`"
+                )
             })?;
             let resume = Resume { pause: Some(pause), ..Resume::with(Answer::Text(text)) };
             handle = Some(self.service.resume(run_id, resume).await?);
@@ -195,7 +195,7 @@ impl Exposure {
         let found = names.iter().find(|(known, _)| known == name);
         found.map(|(_, reference)| (*reference).to_owned()).ok_or_else(|| {
             let (name, known) = (format!("{name:.80}"), names.iter().map(|(known, _)| known));
-            Error::Missing(format!("there is no tool `{name}`; {}", suggest(&name, known)))
+            refused!(Missing, "there is no tool `{name}`"; "{}", suggest(&name, known))
         })
     }
 
@@ -221,7 +221,7 @@ impl Exposure {
             Err(Error::Refused(Refusal::Missing, _)) => {}
             Err(error) => return Err(error),
         }
-        Err(Error::Request(format!("no call of these tools is the run `{run_id:.80}`; give its `run_id`")))
+        Err(refused!(Invalid, "no call of these tools is the run `{run_id:.80}`"; "give its `run_id`"))
     }
 
     async fn chosen(&self) -> Result<Chosen> {
@@ -236,7 +236,7 @@ impl Exposure {
         for entry in entries {
             match linker.exposed_by(entry).await {
                 Ok(found) => references.extend(found),
-                Err((cause, help)) => errors.push(Error::Missing(format!("{cause}; {help}"))),
+                Err((cause, help)) => errors.push(refused!(Missing, "{cause}"; "{help}")),
             }
         }
         errors.extend(linker.check().err());
@@ -273,8 +273,7 @@ fn check_argument_names(name: &str, spec: &ToolSpec, input: &Value) -> Result<()
     let is_message = |key: &str| key == "input" && name.starts_with("workflow_");
     let mut keys = input.as_object().into_iter().flat_map(|arguments| arguments.keys());
     let Some(unknown) = keys.find(|key| !schema.allows_field(key) && !is_message(key)) else { return Ok(()) };
-    let message = format!("`{name}` has no argument `{unknown:.80}`; {}", suggest(unknown, absent));
-    Err(Fault::new(FaultKind::InvalidInput, message))
+    Err(fault!(InvalidInput, "`{name}` has no argument `{unknown:.80}`"; "{}", suggest(unknown, absent)))
 }
 
 /// Whether a run goes on, or waits for what only a person can give.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use tenon_base::{Error, Refusal, Result, StoreError, lock};
+use tenon_base::{Error, Refusal, Result, StoreError, lock, refused};
 use tenon_engine::{CrashLoopGuard, StartReason, drive};
 use tenon_journal::{History, Journal, Outcome};
 use tenon_project::Project;
@@ -84,7 +84,7 @@ async fn continue_run(project: &Project, run_id: &str) -> Result<Outcome> {
             drive(project.internals().runner, program, *history, journal, reason).await
         }
         Loaded::Stopped(outcome) => Ok(*outcome),
-        Loaded::CrashLoop => Err(Error::Conflict(CrashLoopGuard::fail(&journal, &summary).await?)),
+        Loaded::CrashLoop => Err(refused!(Conflict, CrashLoopGuard::fail(&journal, &summary).await?)),
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::json;
-use tenon_base::{Fault, QualifiedName};
+use tenon_base::{Fault, QualifiedName, message};
 
 use crate::files::GuestPath;
 use crate::grant::remedy::{Remedy, quoted};
@@ -34,7 +34,7 @@ impl<'de> Deserialize<'de> for DirEntry {
 
         let RawDir { path, write, r#as } = text_or_table("path", "a path", deserializer)?;
         if path.is_empty() || path.starts_with('~') {
-            let message = format!("{path:?} is not a folder; write a path from the project, or from `/`");
+            let message = message!("{path:?} is not a folder"; "write a path from the project, or from `/`");
             return Err(de::Error::custom(message));
         }
         Ok(Self { mount: GuestPath::from(r#as.as_deref().unwrap_or(&path)), path, write })

@@ -9,7 +9,7 @@ pub(crate) mod remedy;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenon_base::{Fault, FaultKind, QualifiedName};
+use tenon_base::{Fault, QualifiedName, fault};
 
 use self::entry::HttpEntry;
 use self::injection::Injection;
@@ -25,7 +25,7 @@ impl Grant {
         url: &str,
         headers: impl IntoIterator<Item = (String, SecretText)>,
     ) -> Result<Self, Fault> {
-        let invalid = |problem| Fault::new(FaultKind::Config, problem);
+        let invalid = |problem| fault!(Config, problem);
         if url.contains('*') {
             return Err(invalid("the URL of a service takes no `*`".to_owned()));
         }
@@ -53,7 +53,7 @@ impl Grant {
         let index = self.http.element_offset(entry).expect("the entry is one of these");
         let mut grant = self.clone();
         let added = grant.http[index].injection.add_headers(headers);
-        added.map_err(|cause| Fault::new(FaultKind::Config, format!("`{who}`: {cause}")))?;
+        added.map_err(|cause| fault!(Config, "`{who}`: {cause}"))?;
         Ok(grant)
     }
 

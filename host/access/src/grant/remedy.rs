@@ -1,7 +1,7 @@
 //! The line of `tenon.toml` that would grant something.
 
 use reqwest::Method;
-use tenon_base::{Fault, FaultKind, Owner, QualifiedName};
+use tenon_base::{Fault, Owner, QualifiedName, fault};
 
 use super::pattern;
 use crate::Grant;
@@ -55,10 +55,7 @@ impl Remedy {
 
     /// The refusal of `action`, which this remedy would allow.
     pub fn denial(&self, who: &QualifiedName, action: &str) -> Fault {
-        Fault::new(
-            FaultKind::Denied,
-            format!("`{who}` may not {action}; to allow it, {}", self.describe(who)),
-        )
+        fault!(Denied, "`{who}` may not {action}"; "to allow it, {}", self.describe(who))
     }
 }
 

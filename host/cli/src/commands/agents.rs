@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use serde_json::json;
 use tenon::{Error, Input, Kind, Message, Refreshed, Result, Status, VariableKind};
-use tenon_base::message;
+use tenon_base::{message, refused};
 
 use super::CommandContext;
 use crate::args::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
@@ -120,9 +120,9 @@ impl CommandContext {
             VarCommand::Remove { name } if project.variables().remove(&name).await? => {
                 self.done(json!({ "ok": true }), format_args!("Removed {name}."))
             }
-            VarCommand::Remove { name } => Err(Error::Request(format!(
-                "there is no variable {name}; `tenon var list` shows those there are"
-            ))),
+            VarCommand::Remove { name } => Err(refused!(
+                Invalid, "there is no variable {name}"; "`tenon var list` shows those there are"
+            )),
             VarCommand::List => {
                 let variables = project.variables().list().await?;
                 Ok(self.list(&variables, ["NAME", "VALUE"], "There are no variables.", |variable| {

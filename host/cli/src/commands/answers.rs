@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::Map;
-use tenon::{Answer, Decision, Error, Pause, PauseKind, Project, Result};
+use tenon::{Answer, Decision, Pause, PauseKind, Project, Result};
+use tenon_base::refused;
 
 use crate::{args, input, view};
 
@@ -16,7 +17,7 @@ pub(super) fn answer_of(args: &args::ResumeArgs) -> Result<Option<Answer>> {
     for whole in &args.arguments {
         let (call_id, json) = call_and_json("--arguments", whole)?;
         if arguments.insert(call_id.to_owned(), input::object(json, "the arguments")?.into()).is_some() {
-            return Err(Error::Request(format!("--arguments names `{call_id}` twice; give it once")));
+            return Err(refused!(Invalid, "--arguments names `{call_id}` twice"; "give it once"));
         }
     }
     Ok(match args {
@@ -36,9 +37,7 @@ pub(super) fn answer_of(args: &args::ResumeArgs) -> Result<Option<Answer>> {
 
 fn call_and_json<'a>(option: &str, text: &'a str) -> Result<(&'a str, &'a str)> {
     text.split_once('=').ok_or_else(|| {
-        Error::Request(format!(
-            "`{text}` is not CALL=JSON; write it as in {option} 'call_1={{\"amount\": 5}}'"
-        ))
+        refused!(Invalid, "`{text}` is not CALL=JSON"; "write it as in {option} 'call_1={{\"amount\": 5}}'")
     })
 }
 

@@ -7,7 +7,8 @@ use std::pin::pin;
 use futures_util::StreamExt;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
-use tenon::{Error, Input, Kind, Record, Result, Status};
+use tenon::{Input, Kind, Record, Result, Status};
+use tenon_base::refused;
 
 use super::CommandContext;
 use crate::{Exit, args, input, view};
@@ -19,9 +20,9 @@ impl CommandContext {
         let file = file.trim_start_matches('@');
         let failures = args.failures.as_ref().and_then(|failures| fs::canonicalize(failures).ok());
         if failures.is_some() && failures == fs::canonicalize(file).ok() {
-            return Err(Error::Request(format!(
-                "--failures would overwrite the input {file}; name another file"
-            )));
+            return Err(
+                refused!(Invalid, "--failures would overwrite the input {file}"; "name another file"),
+            );
         }
         let text = input::text(file)?;
         let lines: Vec<_> = text.lines().collect();

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use serde_json::json;
-use tenon::{AddOptions, Consent, Error, InstalledPlugin, Need, Proposal, Result, SigningKey};
+use tenon::{AddOptions, Consent, InstalledPlugin, Need, Proposal, Result, SigningKey};
+use tenon_base::refused;
 
 use super::CommandContext;
 use crate::args::{self, PluginCommand};
@@ -88,7 +89,7 @@ impl CommandContext {
         let names = match name {
             Some(name) => vec![name],
             None if names_a_need => {
-                return Err(Error::Request("a need belongs to one plugin; name it".to_owned()));
+                return Err(refused!(Invalid, "a need belongs to one plugin"; "name it"));
             }
             None => self.project.plugins()?.into_iter().map(|plugin| plugin.name).collect(),
         };
@@ -131,8 +132,7 @@ impl CommandContext {
         let mut consent = Consent { grants: flags.grant.clone(), ..Consent::default() };
         consent.grants.extend(flags.yes.then(|| "all".to_owned()));
         for credential in &flags.credential {
-            let unnamed =
-                || Error::Request("a credential has no name; write --credential NAME=VALUE".to_owned());
+            let unnamed = || refused!(Invalid, "a credential has no name"; "write --credential NAME=VALUE");
             let (name, value) = credential.split_once('=').ok_or_else(unnamed)?;
             let value = value.strip_prefix('@').map_or_else(|| Ok(value.to_owned()), input::text)?;
             consent.credentials.insert(name.to_owned(), value.trim().to_owned());
@@ -147,12 +147,12 @@ impl CommandContext {
         let name = &proposal.plugin.name;
         if self.is_json || !input::is_interactive() {
             let ids: Vec<_> = open.iter().map(|need| view::quoted(&need.id)).collect();
-            return Err(Error::Request(format!(
-                "`{name}` asks for {}, and there is no terminal to ask on; pass --grant with each that it may have, or `--grant all`, or `--grant none`",
-                ids.join(", ")
-            )));
+            return Err(refused!(Invalid,
+                "`{name}` asks for {}, and there is no terminal to ask on", ids.join(", ");
+                "pass --grant with each that it may have, or `--grant all`, or `--grant none`"
+            ));
         }
-        let stopped = || Error::Request("stopped before the last answer; nothing has changed".to_owned());
+        let stopped = || refused!(Invalid, "stopped before the last answer"; "nothing has changed");
         for need in open {
             let answer = input::line(&view::plugin::question(name, need)).await.ok_or_else(stopped)?;
             if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {

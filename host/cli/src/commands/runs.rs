@@ -1,7 +1,8 @@
 //! `runs`.
 
 use serde_json::json;
-use tenon::{Error, Result, RunFilter, RunSummary};
+use tenon::{Result, RunFilter, RunSummary};
+use tenon_base::refused;
 
 use super::CommandContext;
 use crate::args::{Filter, RunsCommand};
@@ -131,6 +132,6 @@ fn run_filter(Filter { status, workflow, older_than }: Filter) -> Result<RunFilt
     let updated_before_ms = older_than
         .map(cutoff)
         .transpose()
-        .map_err(|cause| Error::Request(format!("{cause}; give an age such as 30d")))?;
+        .map_err(|cause| refused!(Invalid, "{cause}"; "give an age such as 30d"))?;
     Ok(RunFilter { statuses: status, workflow, updated_before_ms, ..RunFilter::default() })
 }

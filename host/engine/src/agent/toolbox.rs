@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, fault, message};
 use tenon_graph::{ApprovalRule, State, ToolChoice, ValueTemplate, suggest, text_of};
 use tenon_journal::{EffectClass, EventKind, Payload, PendingTool, raw_json};
 use tenon_link::{Agent, Offer, Tool, ToolBody};
@@ -45,9 +45,9 @@ impl<'a> Toolbox<'a> {
                 Offer::Tool(tool, fixed) => offered.push((tool.clone(), fixed.as_ref())),
                 Offer::Server(server, binding) => {
                     let tools = call.mcp_tools(server, binding).await?;
-                    binding.check_fixed(tools.iter().map(|tool| &tool.spec)).map_err(|(message, help)| {
-                        Fault::new(FaultKind::Config, format!("{message}; {help}"))
-                    })?;
+                    binding
+                        .check_fixed(tools.iter().map(|tool| &tool.spec))
+                        .map_err(|(message, help)| fault!(Config, "{message}"; "{help}"))?;
                     offered.extend(tools.into_iter().map(|tool| (Arc::new(tool), binding.fixed.as_ref())));
                 }
             }
@@ -62,8 +62,8 @@ impl<'a> Toolbox<'a> {
         };
         if let Some(stray) = agent.unconfirmed_approvals.iter().find(|name| !is_offered(name)) {
             let message =
-                format!("there is no tool `{stray}` to approve; {}", suggest(stray, toolbox.tools.keys()));
-            return Err(Fault::new(FaultKind::Config, message).into());
+                message!("there is no tool `{stray}` to approve"; "{}", suggest(stray, toolbox.tools.keys()));
+            return Err(fault!(Config, message).into());
         }
         Ok(toolbox)
     }
@@ -106,7 +106,7 @@ impl<'a> Toolbox<'a> {
     /// The agent's `tool_choice`, with a tool under the name that the model sees. Only now are the
     /// tools of MCP servers known.
     pub fn choice(&self) -> Result<ToolChoice, Fault> {
-        let wrong = |message: String| Err(Fault::new(FaultKind::Config, message));
+        let wrong = |message: String| Err(fault!(Config, message));
         match self.agent.settings.tool_choice.as_ref().map_or(&ToolChoice::Auto, |choice| &choice.value) {
             ToolChoice::Tool(name) if !self.tools.contains_key(name) => {
                 let meant: Vec<_> = self.tools.iter().filter(|(_, (tool, _))| tool.is_named(name)).collect();
@@ -129,7 +129,7 @@ impl<'a> Toolbox<'a> {
     pub async fn run(&mut self, call: &Arc<Call>, calls: &mut [ToolCall]) -> Result<Vec<Message>, Stop> {
         if calls.len() > MAX_CALLS_A_ROUND {
             let message = format!("the model asked for more than {MAX_CALLS_A_ROUND} tool calls at once");
-            return Err(Fault::new(FaultKind::Model, message).into());
+            return Err(fault!(Model, message).into());
         }
         let mut plans: Vec<Planned> = calls.iter().map(|asked| self.plan(asked)).collect();
         let mut gates = vec![Gate::NotRequired; calls.len()];
@@ -278,7 +278,7 @@ impl<'a> Toolbox<'a> {
         let (result, is_error) = match plan {
             // It is journaled as a call all the same, so that the trace shows it.
             Err(refusal) => {
-                let refused = Err(Fault::new(FaultKind::InvalidInput, refusal.as_str()));
+                let refused = Err(fault!(InvalidInput, refusal.as_str()));
                 let request =
                     ToolRequest { input: asked.arguments.as_str().into(), state: State::default(), gate };
                 let _ = call.nested_tool(name, refused, request, self.call_context.clone()).await?;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
-use tenon_base::{Fault, FaultKind, StoreError, digest, lock};
+use tenon_base::{Fault, StoreError, digest, fault, lock};
 use tenon_journal::{
     EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, ToolSchemas, now_us,
 };
@@ -108,7 +108,7 @@ impl Call {
                     "its effect number {} is not what the journal holds, so it was not sent: {asked}",
                     index + 1
                 );
-                Err(Fault::new(FaultKind::Diverged, message).into())
+                Err(fault!(Diverged, message).into())
             }
             // A replay has gone beyond the journal.
             None => Err(Halt::Suspended),

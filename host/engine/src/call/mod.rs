@@ -16,7 +16,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenon_access::{EffectResult, Halt, LogLevel, Reply};
-use tenon_base::{Fault, FaultKind, digest, lock};
+use tenon_base::{Fault, digest, fault, lock};
 use tenon_graph::TemplateEnv;
 use tenon_journal::{
     Annotations, CallKey, EffectClass, EffectKind, Entry, EventKind, ObservationRecorder, Observations,
@@ -288,7 +288,7 @@ impl TemplateEnv for Call {
                 true => format!("PUT /api/variables/{name} and the `kind` generic"),
                 false => format!("`tenon var set {name} --generic`"),
             };
-            Fault::new(FaultKind::Config, format!("there is no variable {name}; store it with {way}"))
+            fault!(Config, "there is no variable {name}"; "store it with {way}")
         };
         self.setting(&format!("var.{name}"), || {
             self.visit().run.check_bundle_permission(tenon_link::config::BundlePermission::Variable(name))?;

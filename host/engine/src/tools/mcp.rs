@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{Reply, SendError};
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, fault};
 use tenon_graph::{Binding, Schema, ToolSpec, is_typo_of, suggest};
 use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::Tool;
@@ -48,14 +48,14 @@ impl Call {
         if let Some(unknown) =
             binding.only.iter().map(String::as_str).chain(to_approve.filter(is_offered)).find(is_unknown)
         {
-            return Err(Fault::new(FaultKind::Config, explain(unknown)).into());
+            return Err(fault!(Config, explain(unknown)).into());
         }
         let kept: Vec<_> =
             listed.iter().map(|tool| &*tool.name).filter(|name| binding.includes(name)).collect();
         for unknown in binding.exclude.iter().map(String::as_str).filter(is_offered).filter(is_unknown) {
             // A server may have dropped a tool, but a name that is close to a kept tool's is probably a typo.
             if kept.iter().any(|name| is_typo_of(unknown, name)) {
-                return Err(Fault::new(FaultKind::Config, explain(unknown)).into());
+                return Err(fault!(Config, explain(unknown)).into());
             }
             self.visit().warn(explain(unknown))?;
         }
@@ -102,11 +102,8 @@ impl Call {
     fn mcp_settings(&self, server: &str) -> Result<ServerConfig, Fault> {
         self.visit().run.check_bundle_permission(tenon_link::config::BundlePermission::Mcp(server))?;
         let settings = self.visit().run.current_config()?.mcp.get(server).cloned();
-        settings.ok_or_else(|| {
-            Fault::new(
-                FaultKind::Config,
-                format!("there is no MCP server `{server}`; add [mcp.{server}] to tenon.toml"),
-            )
-        })
+        settings.ok_or_else(
+            || fault!(Config, "there is no MCP server `{server}`"; "add [mcp.{server}] to tenon.toml"),
+        )
     }
 }

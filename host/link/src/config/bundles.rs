@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use tenon_package::SignaturePolicy;
 
 use super::{Config, key_of};
@@ -56,11 +56,7 @@ impl Config {
             }
         };
         let remedy = format!("to allow it, {verb} under [bundles.{}] in tenon.toml: {line}", key_of(key));
-        if is_allowed {
-            Ok(())
-        } else {
-            Err(Fault::new(FaultKind::Denied, format!("the bundle may not {action}; {remedy}")))
-        }
+        if is_allowed { Ok(()) } else { Err(fault!(Denied, "the bundle may not {action}"; "{remedy}")) }
     }
 
     pub(crate) fn bundle_signature_policy(&self, key: &str) -> SignaturePolicy<'_> {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use tenon_base::refused;
 use tenon_package::{PackageSource, SignaturePolicy};
 use toml::Spanned;
 
@@ -73,5 +74,5 @@ impl Config {
 
 pub fn read_docs(root: &Path, docs: Option<&str>) -> tenon_base::Result<Option<String>> {
     let read = docs.map(|docs| tenon_sandbox::read_docs(&root.join(docs))).transpose();
-    read.map_err(|fault| tenon_base::Error::Request(fault.message))
+    read.map_err(|fault| refused!(Invalid, fault.message))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tenon_access::{Ceiling, Egress};
-use tenon_base::{Fault, FaultKind, Owner, Result, refused};
+use tenon_base::{Fault, Owner, Result, fault, refused};
 use toml::Spanned;
 
 use super::{CapacityTable, Config, LimitTable};
@@ -75,9 +75,7 @@ impl AuthorPolicy {
             [] => String::new(),
             _ => format!("choose from {}, or ", self.models.join(", ")),
         };
-        let message =
-            format!("{what} is not open to submitted definitions; {choice}{}", listing(owner, "models"));
-        Fault::new(FaultKind::Denied, message)
+        fault!(Denied, "{what} is not open to submitted definitions"; "{choice}{}", listing(owner, "models"))
     }
 
     /// Help for an untrusted author whose ref is not found. The help does not reveal whether the project has
@@ -99,8 +97,7 @@ impl Config {
         if self.tenants.contains_key(name) {
             return Ok(());
         }
-        let message = format!("there is no tenant `{name}`; [tenants.NAME] in tenon.toml adds one");
-        Err(refused!(Denied, message))
+        Err(refused!(Denied, "there is no tenant `{name}`"; "[tenants.NAME] in tenon.toml adds one"))
     }
 
     /// An error is a message and the byte that it concerns.

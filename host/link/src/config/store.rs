@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use tenon_base::{Error, Result};
+use tenon_base::{Result, refused};
 use tenon_postgres::{Database, Options};
 
 use super::{Config, ConfigFile, FILE};
@@ -31,7 +31,7 @@ impl ConfigFile {
             _ => return Ok(None),
         };
         let database = Database::open(url, config.store_options());
-        database.map(Some).map_err(|cause| Error::Request(format!("{source}: {cause}")))
+        database.map(Some).map_err(|cause| refused!(Invalid, "{source}: {cause}"))
     }
 }
 

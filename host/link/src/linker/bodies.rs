@@ -99,7 +99,7 @@ fn explain(
         |limit| format!("to allow more, raise `{limit}` under {} in tenon.toml", limits_table(grantee));
     let help = match fault.kind {
         FaultKind::Config | FaultKind::Denied => {
-            let (cause, remedy) = message.rsplit_once("; ").unwrap_or((message, "check the toolchain"));
+            let (cause, remedy) = (fault.message.cause(), fault.message.remedy_or("check the toolchain"));
             return document.problem("/language", cause, remedy);
         }
         FaultKind::Timeout => raise("build_timeout_ms"),

@@ -57,7 +57,7 @@ impl Linker<'_> {
         let claim = SignedPayload { digest: &bundle.digest, needs: &Needs::default() };
         let admitted =
             self.config.bundle_signature_policy(&bundle.key).enforce(claim, bundle.signature.as_deref());
-        admitted.map_err(|error| Error::Request(format!("the bundle is refused: {error}")))?;
+        admitted.map_err(|error| Error::invalid(error.message().context("the bundle is refused")))?;
         // The whole bundle stays pinned, because a tool may be granted after the run has begun.
         let whole = self.pinned.clone().expect("a bundle is linked from its pin");
         for (name, base) in &bundle.contents.bases {
@@ -67,7 +67,11 @@ impl Linker<'_> {
                 self.project.make_own_folder()?;
                 let unpacked = tenon_package::unpack_documents(&blob, &folder);
                 unpacked.map_err(|error| {
-                    Error::Request(format!("the bundle's knowledge base `{name}` is refused: {error}"))
+                    Error::invalid(
+                        error
+                            .message()
+                            .context(format_args!("the bundle's knowledge base `{name}` is refused")),
+                    )
                 })?;
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use tenon_access::Needs;
-use tenon_base::{Owner, Problem, QualifiedName};
+use tenon_base::{Owner, Problem, QualifiedName, refused};
 use tenon_package::{Digest, LOCK_FILE, LockedPlugin, PackageSource, PluginLock, SignedPayload};
 
 use super::{Linker, Unresolved};
@@ -54,19 +54,19 @@ impl Linker<'_> {
                 "rename one".to_owned(),
             ));
         }
-        let unloadable = |message: String| {
-            let (cause, remedy) = message.rsplit_once("; ").unwrap_or((&message, "build it again"));
-            (format!("cannot load the plugin `{name}`: {cause}"), remedy.to_owned())
+        let unloadable = |message: tenon_base::ErrorMessage| {
+            let (cause, remedy) = (message.cause(), message.remedy_or("build it again"));
+            (format!("cannot load the plugin `{name}`: {cause}"), remedy)
         };
-        let found = self.locate(name).await.map_err(|error| unloadable(error.to_string()))?;
+        let found = self.locate(name).await.map_err(|error| unloadable(error.message()))?;
         let (identity, hex) = (self.identity_of(name, &found), found.digest.hex());
         let (docs, wasm) = (found.provenance.docs.as_deref(), found.wasm.read(hex, &*self.project.store));
         let loading = self.project.components.plugin(identity, hex, docs, wasm);
         let component = loading.await.map_err(|fault| {
             self.has_compile_error = true;
-            unloadable(fault.to_string())
+            unloadable(fault.message)
         })?;
-        self.verify(name, &found, &component).map_err(|error| unloadable(error.to_string()))?;
+        self.verify(name, &found, &component).map_err(|error| unloadable(error.message()))?;
         self.pin.plugins.insert(name.to_owned(), hex.to_owned());
         self.pin.components.insert(hex.to_owned(), found.wasm);
         self.pin
@@ -153,9 +153,10 @@ impl Linker<'_> {
             )?;
         }
         if found.approved.as_ref().is_some_and(|approved| *approved != needs) {
-            return Err(tenon_base::Error::Request(format!(
-                "its needs are not those that {LOCK_FILE} records; review them with `tenon plugin update {name}`"
-            )));
+            return Err(refused!(Invalid,
+                "its needs are not those that {LOCK_FILE} records";
+                "review them with `tenon plugin update {name}`"
+            ));
         }
         Ok(())
     }
@@ -174,8 +175,6 @@ impl PluginSource {
             Some(locked) => format!("{LOCK_FILE} has it from {}", locked.source),
             None => format!("it is not in {LOCK_FILE}"),
         };
-        Err(tenon_base::Error::Request(format!(
-            "{cause}; review and lock it with `tenon plugin update {name}`"
-        )))
+        Err(refused!(Invalid, "{cause}"; "review and lock it with `tenon plugin update {name}`"))
     }
 }

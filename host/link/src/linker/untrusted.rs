@@ -84,8 +84,7 @@ impl Linker<'_> {
         let (project, identity) = (self.project, Identity::own(key.clone()));
         let loading = project.components.plugin(identity, &digest, None, wasm.read(&digest, &*project.store));
         let loaded = loading.await.map_err(|fault| {
-            let (cause, remedy) =
-                fault.message.rsplit_once("; ").unwrap_or((&fault.message, "build it again"));
+            let (cause, remedy) = (fault.message.cause(), fault.message.remedy_or("build it again"));
             self.problems.push(Problem::in_file(&file, format!("cannot load it: {cause}"), remedy));
             self.has_compile_error = true;
         });

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tenon_access::{NeedItem, SecretText, VariableKind, Vault};
-use tenon_base::{Error, Result};
+use tenon_base::{Result, refused};
 use tenon_graph::suggest;
 
 /// What the operator grants. The default is nothing.
@@ -38,18 +38,17 @@ impl Consent {
         };
         if let Some(stray) = self.grants.iter().find(|word| !is_known(word)) {
             let known = ["all", "none"].into_iter().chain(ids.iter().map(String::as_str));
-            return Err(Error::Request(format!(
-                "the plugin does not ask for `{stray}`; {}",
-                suggest(stray, known)
-            )));
+            return Err(refused!(
+                Invalid, "the plugin does not ask for `{stray}`"; "{}", suggest(stray, known)
+            ));
         }
         // The name is not quoted, as it may be a secret that was given without one.
         if self.credentials.keys().any(|name| !ids.contains(&format!("credential:{name}"))) {
             let names: Vec<_> = asks.iter().filter_map(|ask| Some(ask.credential()?.0)).collect();
             let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-            return Err(Error::Request(format!(
-                "the plugin asks for no credential of that name; it asks for {known}"
-            )));
+            return Err(refused!(
+                Invalid, "the plugin asks for no credential of that name"; "it asks for {known}"
+            ));
         }
         let mut answers = Answers { accepted: Vec::new(), variables: BTreeMap::new() };
         for ask in asks {

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tenon_base::{Error, Owner, Result};
+use tenon_base::{Error, Owner, Result, refused};
 use tenon_link::config;
 use tenon_link::config::{Config, PluginSource};
 use tenon_package::{Digest, PackageSource, PluginLock, ProjectLock, SettingsEditor, SignaturePolicy};
@@ -142,7 +142,7 @@ fn installed<'a>(config: &'a Config, name: &str) -> Result<&'a PluginSource> {
             true => "`tenon plugin add` installs one".to_owned(),
             false => tenon_graph::suggest(name, config.plugins.keys()),
         };
-        Error::Request(format!("there is no plugin `{name}`; {help}"))
+        refused!(Invalid, "there is no plugin `{name}`"; "{help}")
     })
 }
 
@@ -181,7 +181,7 @@ impl<'a> SettingsChange<'a> {
         Config::parse(&self.settings.text()).map_err(|error| {
             let cause =
                 error.problems().first().map_or_else(|| error.to_string(), |problem| problem.message.clone());
-            Error::Request(format!("that cannot be granted: {cause}; leave this need out"))
+            refused!(Invalid, "that cannot be granted: {cause}"; "leave this need out")
         })
     }
 

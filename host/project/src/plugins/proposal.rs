@@ -1,7 +1,7 @@
 //! Adding and updating a plugin: first a proposal, which changes nothing, and then its acceptance.
 
 use tenon_access::{NeedItem, NeedsUpdate};
-use tenon_base::{Error, Owner, Result};
+use tenon_base::{Owner, Result, refused};
 use tenon_graph::BUILT_IN_TYPES;
 use tenon_link::Linker;
 use tenon_link::config::Config;
@@ -117,7 +117,7 @@ impl Installer<'_> {
         } else {
             return Ok(());
         };
-        Err(Error::Request(format!("{taken}; choose another name with --name")))
+        Err(refused!(Invalid, "{taken}"; "choose another name with --name"))
     }
 }
 
@@ -204,7 +204,7 @@ impl Proposal {
                 .map(|()| Some(format!("{:.8}", Digest::of(tenon_base::new_id()).hex())))?,
             Some(present) if *present == Installed::of(name, &edit.config, &edit.lock)? => present.id.clone(),
             Some(_) => {
-                return Err(Error::Request(format!("`{name}` has changed in the meantime; update it again")));
+                return Err(refused!(Invalid, "`{name}` has changed in the meantime"; "update it again"));
             }
         };
         // A plugin that was added to tenon.toml by hand gets no id, so that it keeps its key-value data.

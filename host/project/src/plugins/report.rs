@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_access::{Grant, NeedItem, Needs};
-use tenon_base::{Error, Owner, Result};
+use tenon_base::{Owner, Result, refused};
 use tenon_graph::{Manifest, NodeSpec, ToolSpec};
 use tenon_link::component::{Components, Identity};
 use tenon_package::{
@@ -86,7 +86,7 @@ pub(super) struct Examined {
 
 impl Examined {
     pub async fn new(fetched: FetchedPlugin, source: &PackageSource, docs: Option<&str>) -> Result<Self> {
-        let refusal = |cause: &str| Error::Request(format!("{source} is refused: {cause}"));
+        let refusal = |cause: &str| refused!(Invalid, "{source} is refused: {cause}");
         let (components, wasm) = (Components::default(), async { Ok(fetched.wasm.as_slice().into()) });
         let loading = components.plugin(
             Identity::own(Owner::Project.qualify(&source.stem())),
@@ -113,7 +113,7 @@ impl Examined {
 
     pub fn signed(&self, source: &PackageSource, trust: SignaturePolicy) -> Result<Signed> {
         let signed = trust.enforce(self.claim(), self.fetched.signature.as_deref());
-        signed.map_err(|error| Error::Request(format!("{source} is refused: {error}")))
+        signed.map_err(|error| refused!(Invalid, "{source} is refused: {error}"))
     }
 
     pub fn asks(&self) -> Vec<NeedItem> {

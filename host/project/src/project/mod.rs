@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tenon_access::CannedHttp;
-use tenon_base::{Error, Result, lock, refused};
+use tenon_base::{Result, lock, refused};
 use tenon_engine::{Environment, Runner};
 use tenon_journal::Event;
 use tenon_link::config::ConfigFile;
@@ -58,9 +58,9 @@ impl Project {
         plugins: impl IntoIterator<Item = (&'a str, Vec<u8>)>,
     ) -> Result<Self> {
         let dir = dir.as_ref();
-        let root = fs::canonicalize(dir).ok().filter(|root| root.is_dir()).ok_or_else(|| {
-            Error::Request(format!("there is no folder {}; `tenon init` makes a project", dir.display()))
-        })?;
+        let root = fs::canonicalize(dir).ok().filter(|root| root.is_dir()).ok_or_else(
+            || refused!(Invalid, "there is no folder {}", dir.display(); "`tenon init` makes a project"),
+        )?;
         let config = ConfigFile::of_project(&root, &root.join(OWN_FOLDER));
         let backend = Backend::open(&root, config.database()?.as_ref(), None);
         let is_shared = backend.database().is_some();

@@ -8,7 +8,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
-use tenon_base::{Error, Result, digest};
+use tenon_base::{Result, digest, refused};
 use tenon_journal::{Answer, now_us};
 use tenon_store::KvWrite;
 
@@ -132,12 +132,12 @@ impl Tokens {
         let Token { name, scopes, .. } = &token;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
         if name.is_empty() || name.len() > MAX_NAME_BYTES || !name.chars().all(is_plain) {
-            return Err(Error::Request(format!(
-                "`{name}` cannot name a token; use up to {MAX_NAME_BYTES} letters, digits, `_`, `-` and `.`"
-            )));
+            return Err(refused!(Invalid,
+                "`{name}` cannot name a token"; "use up to {MAX_NAME_BYTES} letters, digits, `_`, `-` and `.`"
+            ));
         }
         if scopes.is_empty() {
-            return Err(Error::Request("a token needs a scope; give run, author or approve".to_owned()));
+            return Err(refused!(Invalid, "a token needs a scope"; "give run, author or approve"));
         }
         if let Some(tenant) = &token.tenant {
             self.project.workspace().config.current()?.check_tenant(tenant)?;
@@ -148,9 +148,9 @@ impl Tokens {
             Some(rows) => rows.add(&new).await?,
             None => self.file.add(new)?,
         };
-        is_added.then_some(secret).ok_or_else(|| {
-            Error::Conflict(format!("there is already a token `{name}`; remove it, or choose another name"))
-        })
+        is_added.then_some(secret).ok_or_else(
+            || refused!(Conflict, "there is already a token `{name}`"; "remove it, or choose another name"),
+        )
     }
 
     /// Revokes a token.
@@ -159,9 +159,9 @@ impl Tokens {
             Some(rows) => rows.remove(name).await?,
             None => self.file.remove(name)?,
         };
-        is_removed.then_some(()).ok_or_else(|| {
-            Error::Missing(format!("there is no token `{name}`; `tenon token list` shows those there are"))
-        })
+        is_removed.then_some(()).ok_or_else(
+            || refused!(Missing, "there is no token `{name}`"; "`tenon token list` shows those there are"),
+        )
     }
 
     /// The tokens, oldest first.

@@ -7,7 +7,7 @@ mod web;
 
 use serde_json::Value;
 use tenon_access::LogLevel;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, fault};
 use wasmtime::Result;
 
 use crate::bindings::{context, log, state, types};
@@ -28,7 +28,7 @@ impl InstanceState {
     /// The outer error ends the call, and the inner error is returned to the guest.
     fn parse_json(&mut self, text: &str) -> Result<Result<Value, Fault>> {
         self.usage.add_values(text).map_err(halt)?;
-        let not_json = |error| Fault::new(FaultKind::InvalidInput, format!("the value is not JSON: {error}"));
+        let not_json = |error| fault!(InvalidInput, "the value is not JSON: {error}");
         Ok(tenon_graph::parse_guest_value(text, not_json))
     }
 }

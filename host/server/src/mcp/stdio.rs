@@ -10,6 +10,7 @@ use rmcp::{ErrorData, RoleServer, ServiceExt};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use tenon::{Error, Exposure, Result};
+use tenon_base::refused;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty, Stdin, Stdout};
 use tokio::task::JoinHandle;
 
@@ -34,9 +35,7 @@ pub async fn serve_mcp_on_stdio(exposure: Exposure) -> Result<()> {
             running.waiting().await.map(drop).map_err(|cause| Error::System(cause.to_string().into()))
         }
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(cause) => {
-            Err(Error::Request(format!("the MCP client did not begin as the protocol says: {cause}")))
-        }
+        Err(cause) => Err(refused!(Invalid, "the MCP client did not begin as the protocol says: {cause}")),
     }
 }
 

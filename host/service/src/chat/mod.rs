@@ -159,8 +159,8 @@ impl Chat {
         match (replies, message) {
             (Some(replies), message) => self.reply(replies, message, digests, scopes).await,
             (None, Some(message)) => self.handle_message(message, digests, question, scopes).await,
-            (None, None) => Err(Error::Request(
-                "the last message is not the user's, and nothing is answered; add a message".to_owned(),
+            (None, None) => Err(refused!(
+                Invalid, "the last message is not the user's, and nothing is answered"; "add a message"
             )),
         }
     }
@@ -175,7 +175,7 @@ impl Chat {
         let run_id = &replies.run_id;
         let outcome = self.service.project().outcome(run_id).await?;
         if outcome.thread_id.as_ref() != Some(&self.thread) {
-            return Err(Error::Missing(format!("run {run_id} is not in this thread; answer it in its own")));
+            return Err(refused!(Missing, "run {run_id} is not in this thread"; "answer it in its own"));
         }
         if replies.cancel() {
             check_scopes(scopes, &[Scope::Run])?;

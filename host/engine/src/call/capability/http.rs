@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tenon_access::{EffectFuture, HttpRequest, Reply, SecretText, SendError};
-use tenon_base::{Fault, FaultKind, QualifiedName};
+use tenon_base::{Fault, QualifiedName, fault, message};
 use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::config::Config;
 
@@ -80,12 +80,11 @@ impl Call {
                     max_response_bytes,
                 );
                 let Some(limit) = timeout else { return sending.await.map(Reply::Http) };
-                let message = format!(
-                    "`{who}` got no response in {} ms; to wait longer, raise `timeout_ms` under [limits.{who}]",
-                    limit.as_millis()
+                let message = message!(
+                    "`{who}` got no response in {} ms", limit.as_millis();
+                    "to wait longer, raise `timeout_ms` under [limits.{who}]"
                 );
-                let late =
-                    SendError { fault: Fault::new(FaultKind::Timeout, message), maybe_delivered: true };
+                let late = SendError { fault: fault!(Timeout, message), maybe_delivered: true };
                 tokio::time::timeout(limit, sending).await.unwrap_or(Err(late)).map(Reply::Http)
             };
             begun.external(allowed, send).await

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tenon_access::{EffectFuture, EffectResult, Halt, KvRequest, Reply};
-use tenon_base::{Fault, FaultKind, StoreError, lock};
+use tenon_base::{Fault, StoreError, fault, lock};
 use tenon_graph::is_same_value;
 use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::config::KvLimit;
@@ -138,8 +138,5 @@ fn check_key(key: &str) -> Result<(), Fault> {
 }
 
 fn long_key() -> Fault {
-    Fault::new(
-        FaultKind::InvalidInput,
-        format!("a key may have at most {MAX_KEY_BYTES} bytes; use its digest"),
-    )
+    fault!(InvalidInput, "a key may have at most {MAX_KEY_BYTES} bytes"; "use its digest")
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
-use tenon_base::{Fault, FaultKind};
+use tenon_base::{Fault, FaultKind, fault};
 use tenon_journal::DENIAL_NOTE;
 use tenon_link::config::Quotas;
 
@@ -54,6 +54,5 @@ impl Meter {
 }
 
 fn denial(allowed: String, setting: &str) -> Fault {
-    let message = format!("one call may {allowed}; to allow more, raise `{setting}` in tenon.toml");
-    Fault::new(FaultKind::Denied, message)
+    fault!(Denied, "one call may {allowed}"; "to allow more, raise `{setting}` in tenon.toml")
 }

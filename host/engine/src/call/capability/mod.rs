@@ -15,7 +15,7 @@ use serde_json::Value;
 use tenon_access::{
     DeadlineFuture, Effect, EffectFuture, EffectResult, GuestFileSystem, Halt, Host, LogLevel, Reply,
 };
-use tenon_base::{Fault, FaultKind, lock};
+use tenon_base::{Fault, fault, lock};
 use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::Tool;
 use tenon_link::component::Component;
@@ -102,9 +102,7 @@ impl GuestHost {
             run.current_config()?.grant(who).check_tool(who, name)?;
         }
         run.program.granted_tools.get(&who.grantor().qualify(name)).cloned().ok_or_else(|| {
-            let message =
-                format!("this run has no tool `{name}`; check that it exists, then resume with --latest");
-            Fault::new(FaultKind::Denied, message)
+            fault!(Denied, "this run has no tool `{name}`"; "check that it exists, then resume with --latest")
         })
     }
 }
