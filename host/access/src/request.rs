@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use tenon_base::{Fault, QualifiedName, fault};
+use tenon_base::{ErrorMessage, Fault, FaultKind, QualifiedName, message};
 use tenon_graph::abridged;
 use url::Url;
 
@@ -45,12 +45,17 @@ pub(crate) struct RequestHead {
 
 impl RequestHead {
     pub fn parse(who: &QualifiedName, request: &HttpRequest) -> Result<Self, Fault> {
-        let invalid = |problem: String| fault!(InvalidInput, "`{who}` made an invalid request: {problem}");
-        let url = Url::parse(&request.url).map_err(|error| format!("the URL is not valid ({error})"));
+        let invalid = |problem: ErrorMessage| {
+            Fault::new(
+                FaultKind::InvalidInput,
+                problem.context(format_args!("`{who}` made an invalid request")),
+            )
+        };
+        let url = Url::parse(&request.url).map_err(|error| format!("the URL is not valid ({error})").into());
         let mut head = Self {
-            method: parse_method(&request.method).map_err(invalid)?,
+            method: parse_method(&request.method).map_err(|problem| invalid(problem.into()))?,
             url: url.and_then(normalise).map_err(invalid)?,
-            headers: parse_headers(&request.headers).map_err(invalid)?,
+            headers: parse_headers(&request.headers).map_err(|problem| invalid(problem.into()))?,
         };
         head.drop_headers(|name| is_reserved_header(name) || REROUTING_HEADERS.contains(&name));
         Ok(head)
@@ -104,16 +109,16 @@ fn parse_headers(headers: &[(String, String)]) -> Result<HeaderMap, String> {
 
 /// The form in which a URL is both matched and sent. The parser has already dealt with case,
 /// international names, numeric addresses, default ports and dot segments.
-pub(crate) fn normalise(mut url: Url) -> Result<Url, String> {
+pub(crate) fn normalise(mut url: Url) -> Result<Url, ErrorMessage> {
     if !matches!(url.scheme(), "http" | "https") {
         return Err("the URL must begin with https:// or http://".into());
     }
     if !url.username().is_empty() || url.password().is_some() {
-        return Err("the URL holds a user name or password; use an Authorization header".into());
+        return Err(message!("the URL holds a user name or password"; "use an Authorization header"));
     }
     url.set_fragment(None);
     if url.as_str().len() > MAX_URL_BYTES {
-        return Err(format!("the URL is longer than {MAX_URL_BYTES} bytes"));
+        return Err(format!("the URL is longer than {MAX_URL_BYTES} bytes").into());
     }
     if let Some(written) = url.domain() {
         let name = written.strip_suffix('.').unwrap_or(written).to_owned();

@@ -220,7 +220,11 @@ impl Event {
             Warning(warning) => texts(&[&warning.node_id, &warning.message]),
             HumanInputRequired(pause) | ToolApprovalRequired(pause) | OutcomeUnknown(pause) => {
                 let values = pause.pending_tools.iter().map(|call| &call.arguments).chain(&pause.request);
-                texts(&[&pause.node_id, &pause.prompt]) + values.map(size_of_value).sum::<usize>()
+                let names: usize =
+                    pause.pending_tools.iter().map(|call| texts(&[&call.name, &call.call_id])).sum();
+                texts(&[&pause.id, &pause.node_id, &pause.prompt])
+                    + names
+                    + values.map(size_of_value).sum::<usize>()
             }
             Annotations(annotations) => {
                 let size = |it: &Citation| size_of::<Citation>() + texts(&[&it.url, &it.title, &it.quote]);

@@ -75,7 +75,7 @@ impl Workspace {
             secrets,
             components: Arc::default(),
             registered,
-            is_vault_in_store: is_vault_in_store,
+            is_vault_in_store,
             own_refresh: SharedRead::default(),
             operators_refresh: Arc::default(),
         }

@@ -85,7 +85,7 @@ fn fetch_error(url: &Url, error: &(dyn std::error::Error + 'static)) -> Error {
     let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     let problem = error.downcast_ref().and_then(explain_tls_failure);
     let problem = problem.unwrap_or_else(|| message!("{cause}"; "check the address and the network"));
-    Error::System(problem.context(format_args!("cannot fetch {}", redacted(url))).into())
+    Error::System(problem.context(format_args!("cannot fetch {}", redacted(url))))
 }
 
 /// The URL without its query, which may hold a token.

@@ -275,7 +275,7 @@ impl Claims {
         for lost in tokens.iter().filter(|token| kept.binary_search(token).is_err()) {
             if let Some(ActiveClaim { run, .. }) = table.active.remove(lost) {
                 tracing::warn!(
-                    run,
+                    run_id = run,
                     "the lease of a run ended before it was renewed, so this process gives it up"
                 );
             }

@@ -17,16 +17,16 @@ impl Capacity<'_> {
 
     /// The load of runs and the load of instances, for the project and all its tenants together.
     pub fn load(self) -> (Load, Load) {
-        let rooms = self.workspace.config.recent().capacity_limits(0);
-        (self.project.shared.runs.load(rooms.tenant_id).1, rooms.share().load().1)
+        let limits = self.workspace.config.recent().capacity_limits(0);
+        (self.project.shared.runs.load(limits.tenant_id).1, limits.share().load().1)
     }
 
     /// How many more runs of this handle would get a permit at once.
     pub(crate) fn free_permits(self) -> usize {
-        let rooms = self.workspace.config.recent().capacity_limits(0);
-        let (ours, everyones) = self.project.shared.runs.load(rooms.tenant_id);
-        let own = rooms.own.runs.saturating_sub(ours.held + ours.waiting);
-        own.min(rooms.all.runs.saturating_sub(everyones.held))
+        let limits = self.workspace.config.recent().capacity_limits(0);
+        let (ours, everyones) = self.project.shared.runs.load(limits.tenant_id);
+        let own = limits.own.runs.saturating_sub(ours.held + ours.waiting);
+        own.min(limits.all.runs.saturating_sub(everyones.held))
     }
 
     /// Takes the permit for one run. Call this before anything of the run is stored.
@@ -34,8 +34,8 @@ impl Capacity<'_> {
         if !self.project.environment().limits_load.load(Ordering::Relaxed) {
             return Ok(None);
         }
-        let rooms = self.workspace.config.recent().capacity_limits(0);
-        let (party, own, all) = (rooms.tenant_id, rooms.own, rooms.all);
+        let limits = self.workspace.config.recent().capacity_limits(0);
+        let (tenant_id, own, all) = (limits.tenant_id, limits.own, limits.all);
         let refuse = |is_own_limit: bool, what: &str| {
             let (refusal, who) = match &self.workspace.tenant {
                 Some(tenant) if is_own_limit => {
@@ -45,16 +45,16 @@ impl Capacity<'_> {
             };
             Error::Refused(refusal, message!("{who} has as many {what} as it may"; "try again shortly"))
         };
-        if rooms.share().load().0.waiting > own.queue {
+        if limits.share().load().0.waiting > own.queue {
             return Err(refuse(true, "calls waiting for an instance"));
         }
         let mut permit = self.project.shared.runs.enqueue(PermitLimits {
-            tenant: party,
+            tenant: tenant_id,
             per_tenant: own.runs,
             total: all.runs,
         });
         if permit.is_waiting() {
-            let (ours, everyones) = self.project.shared.runs.load(party);
+            let (ours, everyones) = self.project.shared.runs.load(tenant_id);
             let has_room = ours.waiting <= own.queue && everyones.waiting <= all.queue;
             if !has_room || tokio::time::timeout(own.queue_timeout, permit.ready()).await.is_err() {
                 return Err(refuse(ours.held >= own.runs, "runs under way"));

@@ -92,7 +92,7 @@ impl Definitions<'_> {
     }
 
     fn settings_to_edit(self) -> Result<SettingsEditor> {
-        Ok(SettingsEditor::parse(&self.workspace.config.text()?)?)
+        SettingsEditor::parse(&self.workspace.config.text()?)
     }
 
     /// Another tool, node type or plugin with this name. All three kinds share the names of grants.

@@ -56,5 +56,5 @@ pub use self::tokens::{Scope, Token, TokenDigest, Tokens};
 
 /// Writes an export or a build, whole or not at all, so that what is using the old file comes to no harm.
 pub fn write_file(path: &std::path::Path, content: &[u8]) -> tenon_base::Result<()> {
-    Ok(tenon_package::replace(path, content)?)
+    tenon_package::replace(path, content)
 }

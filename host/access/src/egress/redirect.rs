@@ -23,7 +23,7 @@ pub(super) fn target(response: &Response, from: &Url) -> Result<Option<Url>, Fau
 
 /// Checks a redirect's URL by the same rules as a guest's URL.
 pub(super) fn checked(parsed: Result<Url, ParseError>, from: &Url) -> Result<Url, Fault> {
-    parsed.map_err(|error| error.to_string()).and_then(normalise).map_err(|problem| {
+    parsed.map_err(|error| error.to_string().into()).and_then(normalise).map_err(|problem| {
         fault!(Network, "the redirect from {} cannot be followed: {problem}", destination(from))
     })
 }

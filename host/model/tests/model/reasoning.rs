@@ -146,7 +146,8 @@ async fn claudes_thinking_goes_back_only_after_the_prompt_that_it_is_bound_to() 
     assert_eq!(signatures(&body), ["a", "b"]);
     assert!(!body.to_string().contains('$'), "{body}");
 
-    let changes: [(fn(&mut Request), &[&str]); 4] = [
+    type Change = fn(&mut Request);
+    let changes: [(Change, &[&str]); 4] = [
         (|request| request.system = Some("It is later now.".into()), &[]),
         (|request| request.tools[0].description.push('!'), &[]),
         (|request| drop(request.messages.drain(..2)), &[]),

@@ -96,5 +96,5 @@ async fn examine(component: &Path) -> Result<Examined> {
 }
 
 fn chosen(file: Option<&Path>) -> Result<PathBuf> {
-    Ok(file.map_or_else(KeyPair::default_file, |file| Ok(file.to_owned()))?)
+    file.map_or_else(KeyPair::default_file, |file| Ok(file.to_owned()))
 }

@@ -132,7 +132,7 @@ impl Installer<'_> {
             .filter(|inside| inside.exists() && !Path::new(text).exists());
         let source =
             inside.map_or_else(|| PackageSource::parse(text), |inside| Ok(PackageSource::File(inside)))?;
-        Ok(source.relative_to(self.project.root())?)
+        source.relative_to(self.project.root())
     }
 }
 

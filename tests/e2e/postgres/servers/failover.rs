@@ -85,7 +85,10 @@ fn a_server_that_wakes_after_its_lease_sends_nothing_and_tells_its_clients_the_t
     posts.sort();
     assert_eq!(posts, ["streamed from 1", "waited from 1"]);
     assert_eq!((frozen.metric("runs_fenced_total"), frozen.metric("runs_active")), (2, 0));
-    assert!(!frozen.log().contains("waited"), "{}", frozen.log());
+    // The lost lease is the only trouble with the run that the operator is told of.
+    let log = frozen.log();
+    let entries: Vec<_> = log.lines().filter(|line| line.contains("waited")).collect();
+    assert!(entries.len() <= 1 && entries.iter().all(|line| line.starts_with("warning: the lease")), "{log}");
     assert_eq!(frozen.run("think", "more")["reply"], "more");
 }
 
