@@ -12,7 +12,7 @@ export default [
   { files: ["**/*.{cjs,mjs}"], languageOptions: { globals: globals.node } },
   { files: ["tests/studio/*.mjs"], languageOptions: { globals: globals.browser } },
   {
-    files: ["host/compile/prelude/*.js"],
+    files: ["host/compile/prelude/*.js", "host/compile/builtins/**/*.js"],
     languageOptions: { globals: globals["shared-node-browser"] },
     // The prelude is what defines the web's globals.
     rules: { "no-redeclare": ["error", { builtinGlobals: false }], "no-unused-vars": ["error", { argsIgnorePattern: "^_" }] },

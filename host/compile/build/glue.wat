@@ -14,8 +14,7 @@
   (import "runtime" "init" (func $init (param i32 i32 i32 i32 i32 i32 i32 i32) (result i32)))
   (import "bindings" "__wasm_apply_data_relocs" (func $relocate_bindings))
   (import "bindings" "__wasm_call_ctors" (func $register_bindings))
-  (import "bindings" "load" (func $load (param i32 i32 i32 i32) (result i32)))
-  (import "bindings" "load-plugin" (func $load_plugin (param i32 i32 i32 i32) (result i32)))
+  (import "bindings" "step" (func $step (param i32 i32 i32 i32) (result i32)))
   (import "bindings" "[async-lift]idle" (func $idle (result i32)))
 
   (func (export "tenon:js/snapshot#boot") (param i32 i32 i32 i32) (result i32)
@@ -27,11 +26,8 @@
       (call $init (local.get 0) (local.get 1) (local.get 2) (local.get 3)
         (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))))
 
-  (func (export "tenon:js/snapshot#load") (param i32 i32 i32 i32) (result i32)
-    (call $with_memory (call $load (local.get 0) (local.get 1) (local.get 2) (local.get 3))))
-
-  (func (export "tenon:js/snapshot#load-plugin") (param i32 i32 i32 i32) (result i32)
-    (call $with_memory (call $load_plugin (local.get 0) (local.get 1) (local.get 2) (local.get 3))))
+  (func (export "tenon:js/snapshot#step") (param i32 i32 i32 i32) (result i32)
+    (call $with_memory (call $step (local.get 0) (local.get 1) (local.get 2) (local.get 3))))
 
   ;; Turns a `result<_, string>` into a `result<list<u8>, string>`, which has the same layout.
   (func $with_memory (param $result i32) (result i32)

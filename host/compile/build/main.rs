@@ -1,6 +1,7 @@
 //! Links QuickJS to Tenon's world, as one core module that imports its memory. Also encodes the glue and the
 //! world for CPython.
 
+mod builtins;
 mod dispatch;
 mod hooks;
 mod link;
@@ -17,7 +18,7 @@ use wit_parser::Resolve;
 use self::part::Part;
 
 fn main() -> Result<()> {
-    for input in ["build", "prelude", "wit"] {
+    for input in ["build", "builtins", "prelude", "wit"] {
         println!("cargo::rerun-if-changed={input}");
     }
     let mut resolve = Resolve::default();
@@ -47,7 +48,6 @@ fn main() -> Result<()> {
         ("engine-world.bin", world(js_package, "engine")?),
         ("plugin-world.bin", world(plugin_package, "plugin")?),
         ("shim.js", componentize_qjs::codegen::generate_shim(&resolve, &metadata).into_bytes()),
-        ("prelude.js", prelude()?.into_bytes()),
     ];
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     for (name, bytes) in &outputs {
@@ -58,24 +58,32 @@ fn main() -> Result<()> {
         out_dir.join("python-glue.wasm"),
         wat::parse_str(include_str!("../src/python/prelude/glue.wat"))?,
     )?;
-    let mut hasher = DefaultHasher::new();
-    outputs.hash(&mut hasher);
-    let (stack, heap_end, version) = (link::STACK_BYTES, link::HEAP_END, hasher.finish());
+    let (prelude, built_ins) = (prelude()?, builtins::collect(&out_dir)?);
+    fs::write(out_dir.join("prelude.js"), &prelude)?;
+    let translator =
+        ["translate", "rewrite", "resolve", "gather", "modules"].map(|name| format!("src/js/{name}.rs"));
+    translator.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
+    let translator = translator.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
+    let (version, scripts_version) = (hash(&outputs), hash((&outputs, prelude, &built_ins, translator)));
+    let (stack, heap_end, built_ins) = (link::STACK_BYTES, link::HEAP_END, Vec::from_iter(built_ins));
     let constants = format!(
         "const STACK_BYTES: usize = {stack};\nconst HEAP_END: usize = {heap_end};\n\
-         pub(super) const VERSION: &str = \"{version:016x}\";\n"
+         pub(super) const VERSION: &str = {version:?};\nconst SCRIPTS_VERSION: &str = {scripts_version:?};\n\
+         pub(super) static BUILT_INS: &[(&str, &str)] = &{built_ins:?};\n"
     );
     Ok(fs::write(out_dir.join("constants.rs"), constants)?)
 }
 
-/// The runtime evaluates one module, so the files are joined, and their imports of each other dropped.
+fn hash(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+/// The runtime evaluates one module, so the files are joined in the order of `order.txt`, and their imports of each other dropped.
 fn prelude() -> Result<String> {
-    let files = [
-        "core", "loop", "text", "json", "console", "url", "random", "clone", "locale", "abort", "headers",
-        "fetch", "host", "bundle", "guest",
-    ];
     let mut joined = String::new();
-    for file in files {
+    for file in fs::read_to_string("prelude/order.txt")?.lines() {
         let text = fs::read_to_string(format!("prelude/{file}.js"))?;
         for line in text.lines().filter(|line| !(line.starts_with("import ") && line.contains("\"./"))) {
             joined.extend([line, "\n"]);

@@ -22,8 +22,3 @@ export function evaluateBundle(source, places) {
   progress.effects++;
   return bundle.plugin.manifest;
 }
-
-/** The innermost of these stack frames that is in one of the author's own files. */
-export function placeInBundle(frames) {
-  return frames.map((frame) => bundle.places[frame.match(/\(<input>:(\d+)/)?.[1]]).find(Boolean);
-}

@@ -1,53 +1,21 @@
 // The engine's exports, which load a body or a plugin and run it as a tool or a node.
 
-import { bundle, evaluateBundle, placeInBundle } from "./bundle.js";
-import { inspect } from "./console.js";
+import { bundle, evaluateBundle } from "./bundle.js";
 import { define, installHooks, toText } from "./core.js";
+import { bodyText, explain } from "./explain.js";
 import { results, state } from "./host.js";
 import { parse, toJson } from "./json.js";
 import { progress, settle } from "./loop.js";
+import { defineModules, exposeLoader, modules } from "./modules.js";
 
 const evaluate = eval;
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
 /** Comments, strings, and the text of templates. */
 const PROSE = /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\$]|\$(?!\{))*`|`[^`\n]*?\$\{/g;
 const BALLAST_BYTES = 1 << 20;
-/** Hints for the commonest mistakes, such as using the APIs of Node.js. */
-const REMEDIES = new Map([
-  ["ReferenceError: process is not defined", "a guest has no environment: to send a key, put it in the `headers` of its `http` grant in tenon.toml"],
-  ["ReferenceError: require is not defined", "use `fetch` for HTTP, and for packages write a plugin that imports them"],
-  ["ReferenceError: Buffer is not defined", "use `btoa`, `atob`, `TextEncoder` or `Uint8Array`"],
-  ["TypeError: cannot convert BigInt to number", "an integer past 2^53 is a BigInt: compute with others, as in `id + 1n`, or round it with `Number(id)`"],
-]);
 
 let body;
-let bodyLines;
 let manifest;
-/** The line map of a translated body: each line and column at which the author's line changes, and that line. */
-let lines;
-
-function authorsLine(line, column) {
-  if (!lines.length) return Math.max(1, Math.min(line, bodyLines));
-  return (lines.findLast(([from, start]) => from < line || (from === line && start <= column)) ?? lines[0])[2];
-}
-
-/** The message, and the innermost line of the body that was running. */
-function explain(thrown) {
-  const isError = thrown instanceof Error;
-  const said = !isError ? inspect(thrown) : thrown.name === "Error" || thrown.kind ? thrown.message : String(thrown);
-  const message = REMEDIES.has(said) ? `${said}; ${REMEDIES.get(said)}` : said;
-  if (/^Error resolving module/.test(thrown?.message)) return "a body cannot import modules; put the code in the body";
-  const frames = isError ? String(thrown.stack).split("\n") : [];
-  if (bundle.places) {
-    // Input that does not fit is the caller's mistake, and a line of the plugin would not help them.
-    const place = thrown?.kind !== "invalid_input" && placeInBundle(frames);
-    return toText(place ? `${place}: ${message}` : message);
-  }
-  // JSON.parse reports a place in its own text under the same file name, as a frame without a function.
-  const inBody = frames.filter((frame) => /<input>:\d+/.test(frame) && (!body || frame.includes("(")));
-  const [, line, column = Infinity] = inBody[0]?.match(/<input>:(\d+)(?::(\d+))?/) ?? [];
-  return toText(line ? `${message}\n    at line ${authorsLine(line - 1, column)}` : message);
-}
 
 function run(finish) {
   try {
@@ -85,33 +53,47 @@ function makeBuiltIns() {
 installHooks();
 makeBuiltIns();
 
-export function load(source, about) {
-  ({ manifest, lines } = JSON.parse(about));
-  bodyLines = source.trimEnd().split("\n").length;
+function loadBody(source, about) {
+  const { header, lines, requests } = about;
+  manifest = about.manifest;
+  Object.assign(bodyText, { lines, lineCount: source.trimEnd().split("\n").length });
   // An async function costs a promise and a turn of the loop, which most bodies do not need.
-  const text = `${/\bawait\b/.test(source) ? "async " : ""}function () {\n${source.replace(/^#!/, "//")}\n}`;
+  const text = `${/\bawait\b/.test(source) ? "async " : ""}function () {${header}\n${source.replace(/^#!/, "//")}\n}`;
   results.arePromises = /\b(?:await|async|Promise)\b|\.(?:then|catch)\s*\(/.test(source.replace(PROSE, ""));
   try {
-    const compiled = evaluate(`(${text})`);
-    if (typeof compiled !== "function" || sourceOf(compiled) !== text) {
-      throw new SyntaxError("the body has a `}` that closes its own function");
-    }
-    body = compiled;
+    body = evaluate(afterModules(`(${text})`));
   } catch (thrown) {
     // An error past the body's last line is in the wrapper that was put around the body.
-    if (Number(String(thrown?.stack).match(/<input>:(\d+)/)?.[1]) > source.split("\n").length + 1) {
+    if (String(thrown?.stack).match(/<input>:(\d+)/)?.[1] - modules.lineCount > source.split("\n").length + 1) {
       thrown.message = "the body ends before a bracket, a string or a statement does";
     }
-    throw explain(thrown);
+    throw thrown;
   }
+  if (typeof body !== "function" || sourceOf(body) !== text) {
+    throw new SyntaxError("the body has a `}` that closes its own function");
+  }
+  if (requests.length || source.includes("__tenon")) exposeLoader(requests);
+  bodyText.isCompiled = true;
   // As globals, these names can be declared again in the body.
   define(manifest.nodes.length ? { data: undefined, state } : { input: undefined });
-  raiseCollectionThreshold();
 }
 
-export function loadPlugin(source, placesJson) {
+function loadPlugin(source, places) {
+  exposeLoader([]);
+  manifest = evaluateBundle(afterModules(source), places);
+  bodyText.isCompiled = true;
+}
+
+/** All evaluated text has one file name, so a frame's line must tell the modules from what follows them. */
+function afterModules(text) {
+  return "\n".repeat(modules.lineCount) + text;
+}
+
+/** Runs one step of building a snapshot. */
+export function step(text, nameAndAbout) {
+  const [name, about] = JSON.parse(nameAndAbout);
   try {
-    manifest = evaluateBundle(source, JSON.parse(placesJson));
+    ({ loadModules: defineModules, loadBody, loadPlugin })[name](text, about);
   } catch (thrown) {
     throw explain(thrown);
   }

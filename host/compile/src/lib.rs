@@ -4,13 +4,13 @@
 //! kind `config` or `denied` is about the machine, and reads "cause; remedy".
 
 pub mod confine;
+mod imports;
 mod js;
 mod manifest;
 pub mod plugin;
 mod programs;
 mod python;
 mod rust;
-mod ts;
 
 use std::sync::OnceLock;
 
@@ -18,6 +18,8 @@ use tenon_base::{ErrorMessage, Fault, fault};
 pub use tenon_graph::Language;
 use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::Guest;
+
+pub use self::imports::{Imports, ProjectFiles, imports};
 
 /// In every language, a compile fault's message ends with this text and a line number of the body.
 const LINE_PREFIX: &str = "\n    at line ";
@@ -33,6 +35,8 @@ pub struct BodySource<'a> {
     pub body: &'a str,
     /// The manifest, which has one tool or one node type.
     pub manifest: &'a Manifest,
+    /// The files that the body imports.
+    pub imports: &'a Imports,
 }
 
 /// What the operator has decided about one source's build.
@@ -46,10 +50,9 @@ pub struct BuildPolicy {
 
 /// Compiles a body into a guest that is ready to run.
 pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Guest, Fault> {
-    let BodySource { language, body, manifest } = source;
+    let BodySource { language, body, manifest, .. } = source;
     match language {
-        Language::Js => js::compile(body, manifest).await,
-        Language::Ts => ts::compile(body, manifest, policy).await,
+        Language::Js | Language::Ts => js::compile(source, policy).await,
         Language::Python => python::compile(body, manifest).await,
         Language::Rust => rust::compile(body, manifest, policy).await,
     }
@@ -57,10 +60,9 @@ pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Gue
 
 /// Compiles a body into a self-contained component.
 pub async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
-    let BodySource { language, body, manifest } = source;
+    let BodySource { language, body, manifest, .. } = source;
     match language {
-        Language::Js => js::export(body, manifest).await,
-        Language::Ts => ts::export(body, manifest, policy).await,
+        Language::Js | Language::Ts => js::export(source, policy).await,
         Language::Python => python::export(body, manifest).await,
         Language::Rust => rust::export(body, manifest, policy).await,
     }

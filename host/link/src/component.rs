@@ -7,7 +7,7 @@ use serde_json::json;
 use tenon_access::Grant;
 use tenon_base::{Fault, FaultKind, Owner, QualifiedName, digest, fault, lock};
 use tenon_compile::confine::BuildTrust;
-use tenon_compile::{BodySource, BuildPolicy, Language};
+use tenon_compile::{BodySource, BuildPolicy, Imports, Language};
 use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::{Guest, GuestKind, Sandbox};
 
@@ -33,6 +33,7 @@ pub enum Origin {
     Project {
         language: Language,
         body: Arc<str>,
+        imports: Imports,
         place: BodyOrigin,
     },
     Plugin,
@@ -139,16 +140,25 @@ impl Components {
         place: BodyOrigin,
         policy: &BuildPolicy,
     ) -> Result<Arc<Component>, Fault> {
-        let BodySource { language, body, manifest } = source;
+        let BodySource { language, body, manifest, imports } = source;
         let is_trusted = policy.trust == BuildTrust::Declared;
-        let key = json!([language, manifest, body, place.file, place.line, place.verbatim, is_trusted]);
+        let key = json!([
+            language,
+            manifest,
+            body,
+            imports.digest(),
+            place.file,
+            place.line,
+            place.verbatim,
+            is_trusted
+        ]);
         let key = digest(key.to_string());
         let compile = async {
             let guest = tenon_compile::compile(source, policy).await?;
             Ok(Component {
                 name: name.clone(),
                 kv_namespace: name.clone(),
-                origin: Origin::Project { language, body: body.into(), place },
+                origin: Origin::Project { language, body: body.into(), imports: imports.clone(), place },
                 manifest: manifest.clone(),
                 guest,
             })

@@ -116,6 +116,15 @@ impl<'a> Linker<'a> {
         }
     }
 
+    /// Links a pin's definitions and imports in place of the project's, under the present settings.
+    pub fn use_files_of(&mut self, pin: &Pin) {
+        pin.files.iter().for_each(|(file, text)| self.catalog.replace(file, text.clone()));
+        self.pin.imports.clone_from(&pin.imports);
+        self.pin
+            .components
+            .extend(pin.imports.values().map(|digest| (digest.clone(), pin.components[digest].clone())));
+    }
+
     pub async fn program(mut self, main: &str) -> Result<Program> {
         let closed = |(message, help)| refused!(Denied, "{message}"; "{help}");
         let main = &self.catalog.entry(main).map_err(closed)?;

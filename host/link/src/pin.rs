@@ -1,6 +1,7 @@
 //! The definitions that a run began with, kept as one blob so that later edits cannot reach it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,9 @@ pub struct Pin {
     pub main: String,
     /// The text of each file, by path.
     pub files: BTreeMap<String, String>,
+    /// The digest of the files that each body imports, by the file of the body's definition.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub imports: BTreeMap<String, String>,
     /// The digest of each plugin, by name.
     pub plugins: BTreeMap<String, String>,
     /// The provenance of each plugin that has any, by name.
@@ -29,9 +33,12 @@ pub struct Pin {
     /// The bundle that the whole program came in, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<Bundled>,
-    /// The plugins' components and a bundle's blobs, by digest. Each is a blob of its own.
+    /// The plugins' components, the bodies' imports and a bundle's blobs, by digest. Each is a blob of its own.
     #[serde(skip)]
     pub components: BTreeMap<String, Wasm>,
+    /// The paths beyond `files` whose change may alter what the bodies import.
+    #[serde(skip)]
+    pub watched: Vec<PathBuf>,
     /// The pin's own digest, computed once. Only a program's pin is saved, and a program never changes.
     #[serde(skip)]
     pub digest: OnceLock<String>,
@@ -102,7 +109,7 @@ impl Pin {
             Error::System(message!("the run's definitions cannot be read ({cause})"; "a newer Tenon may"))
         })?;
         let bundled = pin.bundle.iter().flat_map(|bundle| bundle.contents.blobs()).map(Digest::hex);
-        let digests = pin.plugins.values().map(String::as_str).chain(bundled);
+        let digests = pin.plugins.values().chain(pin.imports.values()).map(String::as_str).chain(bundled);
         pin.components = digests.map(|digest| (digest.to_owned(), Wasm::Stored)).collect();
         Ok(pin)
     }

@@ -61,7 +61,6 @@ impl Bundles<'_> {
             |plugin: &BundledPlugin| Provenance { docs: plugin.docs.clone(), ..Provenance::default() };
         let pin = Pin {
             main,
-            digest: Default::default(),
             files,
             knowledge,
             provenance: plugins.iter().map(|(name, plugin)| (name.clone(), provenance(plugin))).collect(),
@@ -75,7 +74,7 @@ impl Bundles<'_> {
                 .map(|(digest, blob)| (digest.hex().to_owned(), Wasm::Bytes(blob)))
                 .collect(),
             bundle: Some(Bundled { key, digest, signature, contents }),
-            granted_tools: Vec::new(),
+            ..Pin::default()
         };
         Ok(Workflow {
             project: self.project.clone(),

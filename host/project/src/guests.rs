@@ -125,10 +125,10 @@ impl Guests<'_> {
         if !component.name.is_restricted() {
             self.project.check_operator("export the project's code")?;
         }
-        let Origin::Project { language, body, .. } = &component.origin else {
+        let Origin::Project { language, body, imports, .. } = &component.origin else {
             return Err(refused!(Invalid, "`{}` is a component already", component.name; "copy its file"));
         };
-        let source = BodySource { language: *language, body, manifest: &component.manifest };
+        let source = BodySource { language: *language, body, manifest: &component.manifest, imports };
         Ok(tenon_compile::export(source, &self.workspace.config.recent().build_policy(&component.name))
             .await?)
     }

@@ -1,12 +1,24 @@
 //! The host for building or describing a guest. It is deterministic and denies every effect.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 use tenon_access::{Effect, EffectFuture, Host, LogLevel};
 use tenon_base::{Fault, fault};
 
-pub(crate) struct DenyAllHost;
+#[derive(Default)]
+pub(crate) struct DenyAllHost {
+    /// Whether the guest has asked for anything that would differ between calls.
+    pub is_used: AtomicBool,
+}
+
+impl DenyAllHost {
+    fn answer<T>(&self, answer: T) -> T {
+        self.is_used.store(true, Ordering::Relaxed);
+        answer
+    }
+}
 
 fn denial() -> Fault {
     fault!(Denied, "nothing is granted while a component is being loaded")
@@ -14,28 +26,28 @@ fn denial() -> Fault {
 
 impl Host for DenyAllHost {
     fn info(&self) -> Value {
-        json!({})
+        self.answer(json!({}))
     }
 
     fn now(&self) -> u64 {
-        0
+        self.answer(0)
     }
 
     fn random(&self, bytes: &mut [u8]) {
-        bytes.fill(0);
+        bytes.fill(self.answer(0));
     }
 
     fn state_get(&self, _: &str) -> Result<Option<String>, Fault> {
-        Err(denial())
+        self.answer(Err(denial()))
     }
 
     fn state_set(&self, _: &str, _: Value) -> Result<(), Fault> {
-        Err(denial())
+        self.answer(Err(denial()))
     }
 
     fn log(&self, _: LogLevel, _: String) {}
 
     fn start(self: Arc<Self>, _: Effect) -> EffectFuture {
-        Box::pin(async { Err(denial().into()) })
+        self.answer(Box::pin(async { Err(denial().into()) }))
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use tenon_access::{Halt, Host};
 use tenon_base::{Fault, fault, message};
@@ -35,6 +36,14 @@ pub struct Guest {
 enum GuestApi {
     Plugin { describe: ComponentExportIndex, call_tool: ComponentExportIndex, run_node: ComponentExportIndex },
     Foreign(Arc<ForeignTools>),
+}
+
+/// How a compiler's step within a guest ended.
+pub struct BuildStep {
+    /// What the step returned, or why it failed.
+    pub output: Result<Vec<u8>, String>,
+    /// Whether the guest asked for the time, randomness or an effect. Its memory is then no good as a snapshot.
+    pub has_used_host: bool,
 }
 
 /// One way of calling a fresh instance.
@@ -172,7 +181,7 @@ impl Guest {
     pub async fn describe(&self) -> Result<Manifest, Fault> {
         match &self.exports {
             GuestApi::Plugin { describe, .. } => {
-                manifest::read(self.run_denied(describe, (), GuestLimits::default()).await?)
+                manifest::read(self.run_denied(describe, (), Arc::default(), GuestLimits::default()).await?)
             }
             GuestApi::Foreign(foreign) => Ok(foreign.manifest.clone()),
         }
@@ -180,30 +189,30 @@ impl Guest {
 
     /// Calls a `func(string, string) -> result<list<u8>, string>` that a compiler has added to the
     /// guest, with nothing granted.
-    pub async fn build_step(
-        &self,
-        interface: &str,
-        name: &str,
-        arguments: (&str, &str),
-    ) -> Result<Result<Vec<u8>, String>, Fault> {
-        let (export, default) =
-            (find_export(self.instance.component(), interface, name)?, GuestLimits::default());
+    pub async fn build_step(&self, interface: &str, name: &str, arguments: (&str, &str)) -> BuildStep {
+        let (host, default) = (Arc::<DenyAllHost>::default(), GuestLimits::default());
         // The result may be the guest's whole memory.
-        self.run_denied(&export, arguments, GuestLimits { output_bytes: default.memory_bytes, ..default })
-            .await
+        let limits = GuestLimits { output_bytes: default.memory_bytes, ..default };
+        let output = match find_export(self.instance.component(), interface, name) {
+            Ok(export) => self.run_denied(&export, arguments, host.clone(), limits).await,
+            Err(fault) => Err(fault),
+        };
+        let output = output.unwrap_or_else(|fault| Err(fault.to_string()));
+        BuildStep { output, has_used_host: host.is_used.load(Ordering::Relaxed) }
     }
 
     async fn run_denied<P, R>(
         &self,
         export: &ComponentExportIndex,
         parameters: P,
+        host: Arc<DenyAllHost>,
         limits: GuestLimits,
     ) -> Result<R, Fault>
     where
         P: ComponentNamedList + Lower + Send + Sync,
         R: Lift + Send + Sync + 'static,
     {
-        let call = InstanceState::new(Arc::new(DenyAllHost), limits);
+        let call = InstanceState::new(host, limits);
         // This call has no nested calls, so it can use the deepest slots, which are least in demand.
         self.run(TypedCall(export, parameters, PhantomData), call, MAX_CALL_DEPTH, |_, result| Ok(result))
             .await

@@ -33,7 +33,7 @@ pub use checksum::file_checksum;
 pub use deadline::with_deadline;
 pub use engine::{MAX_CALL_DEPTH, Sandbox, SharedCode};
 pub use foreign::{SkippedExport, read_docs};
-pub use guest::{EntryPoint, Guest};
+pub use guest::{BuildStep, EntryPoint, Guest};
 pub use image::Image;
 pub use limits::GuestLimits;
 pub use load::{MAX_COMPONENT_BYTES, reports_out_of_memory};

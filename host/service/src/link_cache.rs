@@ -212,6 +212,7 @@ impl Service {
         match &served {
             Ok(linked) => {
                 let (pinned, catalog) = (linked.program().pin.files.keys(), project.internals().catalog());
+                read.extend_from_slice(&linked.program().pin.watched);
                 let files = pinned.filter(|file| has(&catalog, file)).cloned().collect();
                 slot.last_good =
                     Some(LastGood { linked: linked.clone(), files, linked_with: linked_with.clone() });
@@ -276,7 +277,7 @@ impl LastGood {
             && let Ok(mut linker) = Linker::new(project.internals().workspace)
         {
             let pin = &self.linked.program().pin;
-            pin.files.iter().for_each(|(file, text)| linker.catalog.replace(file, text.clone()));
+            linker.use_files_of(pin);
             if linker.program(&pin.main).await.is_err() {
                 return false;
             }

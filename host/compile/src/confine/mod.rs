@@ -22,11 +22,16 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 use tenon_base::{Fault, fault};
 use tenon_sandbox::reports_out_of_memory;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::Semaphore;
+
+/// The largest body that is parsed. Without `fork`, the parser needs a stack that no such body can overflow.
+pub(crate) const MAX_PARSED_BYTES: usize = if cfg!(target_os = "linux") { 1 << 20 } else { 64 << 10 };
 
 /// Limits concurrent builds, so that the limits of each build bound their total.
 static BUILD_SLOTS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(processors().max(2)));
@@ -254,18 +259,17 @@ pub fn scratch() -> Result<TempDir, Fault> {
         .map_err(|cause| fault!(Config, "cannot make a folder to build in: {cause}"; "check `TMPDIR`"))
 }
 
-/// Runs one of Tenon's parsers in isolation, because `text` may make it recurse or allocate without bound.
-pub(crate) async fn isolate(
-    text: &str,
+/// Runs one of Tenon's parsers in isolation, because its text may make it recurse or allocate without bound.
+pub(crate) async fn isolate<T: Serialize + DeserializeOwned>(
     limits: BuildLimits,
-    parse: fn(&str) -> String,
-) -> Result<String, Fault> {
-    let (permit, text) = (BUILD_SLOTS.acquire().await, text.to_owned());
-    let parsing = tokio::task::spawn_blocking(move || {
+    parse: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Fault> {
+    let permit = BUILD_SLOTS.acquire().await;
+    let parsing = crate::blocking(move || {
         let _permit = permit;
-        system::isolate(&text, limits, parse)
+        system::isolate(limits, || serde_json::to_string(&parse()).expect("a parser's result is JSON"))
     });
-    parsing.await.expect("the parser's panics do not reach this thread")
+    Ok(serde_json::from_str(&parsing.await?).expect("the parser's process wrote it"))
 }
 
 fn processors() -> usize {

@@ -1,102 +1,127 @@
-//! JavaScript bodies, on QuickJS.
+//! JavaScript and TypeScript bodies, on QuickJS.
 //!
 //! All bodies share one engine component, which is compiled once. A body is turned into bytecode
 //! inside the sandbox, with nothing granted, and the engine's memory at that moment becomes the
 //! body's image. So an edit compiles no machine code, and a call starts no interpreter.
 
+mod builtins;
 pub(crate) mod engine;
+mod gather;
+mod modules;
+mod resolve;
+mod rewrite;
+mod snapshot;
+mod translate;
 
 use serde_json::json;
-use tenon_base::{Fault, digest};
-use tenon_graph::Manifest;
-use tenon_sandbox::{Guest, Image, Sandbox, SharedCode};
-use tokio::sync::OnceCell;
+use tenon_base::{Fault, digest, fault};
+use tenon_sandbox::{Guest, Sandbox};
 
-use crate::compile_fault;
+pub(crate) use self::engine::version;
+pub(crate) use self::gather::gather;
+use self::translate::{ModuleRequest, RequestForm, Script, SyntaxError, translate_body};
 use crate::manifest::wit_manifest;
+use crate::{BodySource, BuildPolicy, Imports, LINE_PREFIX, Language, compile_fault, confine};
 
-const SNAPSHOT: &str = "tenon:js/snapshot";
-
-/// The JS of a body.
-pub(crate) struct Script {
-    pub code: String,
-    /// The line map of translated code: each line and column at which the author's line changes, with that
-    /// line. The entries are in order, and count from 1.
-    pub lines: Vec<[u32; 3]>,
-}
-
-pub async fn compile(body: &str, manifest: &Manifest) -> Result<Guest, Fault> {
-    compile_script(["js", body], manifest, async { Ok(Script::untranslated(body)) }).await
-}
-
-/// A component that holds the engine and `body`, and imports nothing but Tenon's world.
-pub async fn export(body: &str, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
-    export_script(&Script::untranslated(body), manifest).await
-}
-
-/// `source` is the cache key, and must determine `script`. `script` is awaited only on a cache miss.
-pub(crate) async fn compile_script(
-    source: [&str; 2],
-    manifest: &Manifest,
-    script: impl Future<Output = Result<Script, Fault>>,
-) -> Result<Guest, Fault> {
-    let (sandbox, code) = shared().await?;
-    let key = digest(json!([engine::VERSION, source, wit_manifest(manifest)]).to_string());
+pub(crate) async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Guest, Fault> {
+    let BodySource { language, body, manifest, imports } = source;
+    let key =
+        digest(json!([version(), language, body, wit_manifest(manifest), imports.digest()]).to_string());
+    let sandbox = Sandbox::shared()?;
     let image = match sandbox.cached_image(&key) {
         Some(image) => image,
-        None => sandbox.image(&key, &engine::image(&snapshot(&script.await?, manifest).await?))?,
+        None => sandbox.image(&key, &engine::image(&memory_of(source, policy).await?))?,
     };
-    sandbox.link(code, engine::IMAGE_IMPORT, &image)
+    snapshot::link(&image).await
 }
 
-pub(crate) async fn export_script(script: &Script, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
-    engine::self_contained(&snapshot(script, manifest).await?)
+/// A component that holds the engine and the body, and imports nothing but Tenon's world.
+pub(crate) async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
+    engine::self_contained(&memory_of(source, policy).await?)
 }
 
 /// A component that holds the engine and a bundled plugin, whose top-level code has run.
-pub(crate) async fn export_plugin(bundle: &str, line_map: &str) -> Result<Vec<u8>, Fault> {
-    engine::self_contained(&after_prelude("load-plugin", (bundle, line_map)).await?)
+pub(crate) async fn export_plugin(
+    bundle: &str,
+    places: serde_json::Value,
+    policy: &BuildPolicy,
+) -> Result<Vec<u8>, Fault> {
+    // esbuild leaves each of Node's modules as a call of `require`, which it may have renamed.
+    let named = bundle.split("require(\"").skip(1).filter_map(|rest| Some(rest.split_once('"')?.0));
+    let requests: Vec<_> = named
+        .filter(|specifier| builtins::node_module(specifier).is_some())
+        .map(|specifier| ModuleRequest::new(specifier, RequestForm::Require, 1, false))
+        .collect();
+    let modules = snapshot::with_modules(bundle, &requests, &Imports::default(), policy).await?;
+    engine::self_contained(&snapshot::step(&modules, "loadPlugin", bundle, places).await?)
 }
 
-impl Script {
-    fn untranslated(body: &str) -> Self {
-        Self { code: body.to_owned(), lines: Vec::new() }
+/// The body's requests that name a file or a package.
+pub(crate) async fn requests_for_files(
+    language: Language,
+    body: &str,
+    policy: &BuildPolicy,
+) -> Result<Vec<ModuleRequest>, Fault> {
+    if !may_import(body) {
+        return Ok(Vec::new());
     }
+    let mut requests = script_of(language, body, policy).await?.requests;
+    requests.retain(|request| builtins::node_module(&request.specifier).is_none());
+    Ok(requests)
 }
 
-async fn shared() -> Result<(&'static Sandbox, &'static SharedCode), Fault> {
-    static CODE: OnceCell<SharedCode> = OnceCell::const_new();
-    let sandbox = Sandbox::shared()?;
-    let compile = async || {
-        let compiling = move || sandbox.shared_code(&digest(engine::VERSION), engine::shared);
-        crate::blocking(compiling).await
-    };
-    Ok((sandbox, CODE.get_or_try_init(compile).await?))
+async fn memory_of(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
+    let Script { header, code, lines, requests, .. } =
+        script_of(source.language, source.body, policy).await?;
+    for request in requests.iter().filter(|request| request.form == RequestForm::Static) {
+        let absent = |name: &&str| builtins::file_of_node_module(name).is_none();
+        if let Some(name) = builtins::node_module(&request.specifier).filter(absent) {
+            return Err(fault!(Compile,
+                "a body does not have the module `node:{name}`{LINE_PREFIX}{}", request.line;
+                "use `fetch` for the network, or an MCP server for what needs a whole machine"
+            ));
+        }
+    }
+    let modules = snapshot::with_modules(&code, &requests, source.imports, policy).await?;
+    let manifest = wit_manifest(source.manifest);
+    let about = json!({ "manifest": manifest, "header": header, "lines": lines, "requests": requests });
+    snapshot::step(&modules, "loadBody", &code, about).await
 }
 
-async fn snapshot(script: &Script, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
-    let about = json!({ "manifest": wit_manifest(manifest), "lines": script.lines }).to_string();
-    after_prelude("load", (&script.code, &about)).await
+fn may_import(body: &str) -> bool {
+    body.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "import" || word == "require")
 }
 
-/// Runs a build step in an engine that has evaluated the prelude, and returns the engine's memory.
-async fn after_prelude(name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, Fault> {
-    let (sandbox, _) = shared().await?;
-    let key = digest(format!("{} prelude", engine::VERSION));
-    let with_prelude = match sandbox.cached_image(&key) {
-        Some(image) => image,
-        None => {
-            let blank =
-                sandbox.image(&digest(format!("{} blank", engine::VERSION)), &engine::blank_image())?;
-            let memory = step(&blank, "boot", (engine::SHIM, engine::PRELUDE)).await?;
-            sandbox.image(&key, &engine::image(&memory))?
+async fn script_of(language: Language, body: &str, policy: &BuildPolicy) -> Result<Script, Fault> {
+    let is_typescript = language == Language::Ts;
+    let untranslated = || Script { code: body.to_owned(), ..Script::default() };
+    let has_import_line = body.lines().any(|line| line.trim_start().starts_with("import "));
+    let is_too_large = body.len() > confine::MAX_PARSED_BYTES;
+    if !is_typescript && (!may_import(body) || (is_too_large && !has_import_line)) {
+        return Ok(untranslated());
+    }
+    if is_too_large {
+        return Err(compile_fault(format!(
+            "a body that imports, or is in TypeScript, has at most {} KB",
+            confine::MAX_PARSED_BYTES >> 10
+        )));
+    }
+    let (sandbox, key) =
+        (Sandbox::shared()?, digest(json!([version(), "script", language, body]).to_string()));
+    if let Some(script) = sandbox.cached_build(&key).and_then(|cached| serde_json::from_slice(&cached).ok()) {
+        return Ok(script);
+    }
+    let text = body.to_owned();
+    let script = match confine::isolate(policy.limits, move || translate_body(&text, is_typescript)).await? {
+        Ok(script) => script,
+        // A JS body need not be valid as a module unless it imports, so the engine judges it.
+        Err(_) if !is_typescript && !has_import_line => untranslated(),
+        Err(SyntaxError { message, line }) => {
+            return Err(compile_fault(format!("{message}{LINE_PREFIX}{line}")));
         }
     };
-    step(&with_prelude, name, arguments).await
-}
-
-async fn step(image: &Image, name: &str, arguments: (&str, &str)) -> Result<Vec<u8>, Fault> {
-    let (sandbox, code) = shared().await?;
-    let built = sandbox.link(code, engine::IMAGE_IMPORT, image)?.build_step(SNAPSHOT, name, arguments).await;
-    built.unwrap_or_else(|fault| Err(fault.to_string())).map_err(compile_fault)
+    if may_import(body) {
+        sandbox.cache_build(&key, &serde_json::to_vec(&script).expect("it has no maps"));
+    }
+    Ok(script)
 }

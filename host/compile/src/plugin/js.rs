@@ -10,10 +10,10 @@ use tenon_base::{Fault, fault};
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};
-use crate::compile_fault;
-use crate::confine::ConfinedCommand;
+use crate::confine::{BuildLimits, BuildTrust, ConfinedCommand};
 use crate::programs::{on_path, output_of, unconfined};
 use crate::rust::sdk::files;
+use crate::{BuildPolicy, compile_fault};
 
 pub(super) const SDK: Files = files!("js": "index.ts", "host.ts", "schema.ts");
 /// The entry file is valid in both languages.
@@ -29,8 +29,9 @@ const ESBUILD_OPTIONS: &[&str] = &[
     "--bundle",
     "--format=iife",
     "--target=es2024",
-    // The engine has the web's APIs, and neither Node's modules nor a page.
+    // The engine has the web's APIs and no page, and supplies Node's modules itself.
     "--platform=browser",
+    "--external:node:*",
     "--conditions=worker,module",
     "--alias:tenon-sdk=./.tenon/sdk/js/index.ts",
     // The bundle is evaluated as one expression, whose value is the entry file's exports.
@@ -69,15 +70,14 @@ pub(super) async fn build(build: &Build, entry: &str) -> Result<Compiled, Fault>
         .current_dir(&build.folder)
         .arg(entry)
         .args(ESBUILD_OPTIONS)
+        .args(nodejs_built_in_modules::BUILTINS.iter().map(|name| format!("--external:{name}")))
         .arg(format!("--define:TENON_PACKAGE={about}"))
         .arg(format!("--outfile={}", scratch.join("bundle.js").display()));
     let warnings = build.compile(esbuild).await?.stderr;
     let bundle = folder::read_text(&scratch.join("bundle.js"))?;
     let line_map = line_map(&folder::read_text(&scratch.join("bundle.js.map"))?, &scratch, &build.folder)?;
-    Ok(Compiled {
-        component: crate::js::export_plugin(&bundle, &json!(line_map).to_string()).await?,
-        warnings,
-    })
+    let policy = BuildPolicy { trust: BuildTrust::Never, limits: BuildLimits::LARGE };
+    Ok(Compiled { component: crate::js::export_plugin(&bundle, json!(line_map), &policy).await?, warnings })
 }
 
 /// Runs `npm install`, unless `node_modules` is newer than `package.json` and its lock file.

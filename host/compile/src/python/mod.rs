@@ -34,8 +34,7 @@ pub(crate) async fn export(body: &str, manifest: &Manifest) -> Result<Vec<u8>, F
 async fn body_module(body: &str, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
     let compiler = link(&image(String::new(), async { engine::body(&[]) }).await?).await?;
     let compiled = compiler.build_step(COMPILER, "compile", (body, &json!(manifest).to_string())).await;
-    let compiled = compiled.unwrap_or_else(|fault| Err(fault.to_string()));
-    engine::body(&compiled.map_err(compile_fault)?)
+    engine::body(&compiled.output.map_err(compile_fault)?)
 }
 
 /// `source` is the cache key, and must determine `module`. `module` is awaited only on a cache miss.

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tenon_base::{Fault, FaultKind, Owner, Problem, QualifiedName};
-use tenon_compile::BodySource;
+use tenon_base::{Fault, FaultKind, Owner, Problem, QualifiedName, fault};
+use tenon_compile::{BodySource, BuildPolicy, Imports, ProjectFiles};
 use tenon_graph::{Body, BodyDefinition, BodyOrigin, Document, Manifest};
 
 use super::Linker;
+use crate::catalog::has_definition_extension;
 use crate::component::{Component, limits_table};
-use crate::{Catalog, Kind};
+use crate::{Catalog, Kind, Wasm};
 
 impl Linker<'_> {
     pub(crate) async fn builder(&mut self, kind: Kind, file: &str) -> Option<Arc<Component>> {
@@ -36,16 +37,19 @@ impl Linker<'_> {
         }
         let (body, place) = self.body(builder.body.as_ref()?, &document)?;
         let manifest = Manifest { name: grantee.to_string(), ..builder.manifest() };
-        let source = BodySource { language: builder.language, body: &body, manifest: &manifest };
+        let (language, policy) = (builder.language, self.config.build_policy(&grantee));
+        let source = BodySource { language, body: &body, manifest: &manifest, imports: &Imports::default() };
         if self.bundle().is_some() {
             return self.bundled_body(source, place, &document).boxed().await;
         }
-        match self
-            .project
-            .components
-            .body(&grantee, source, place.clone(), &self.config.build_policy(&grantee))
-            .await
-        {
+        let compiled = async {
+            let imports = &self.imports(file, source, &place, &policy).boxed().await?;
+            self.project
+                .components
+                .body(&grantee, BodySource { imports, ..source }, place.clone(), &policy)
+                .await
+        };
+        match compiled.await {
             Ok(component) => {
                 self.problems.extend(Body::uncalled_function(&body).map(|function| {
                     let message = format!("the body defines `{function}` and never calls it");
@@ -61,6 +65,37 @@ impl Linker<'_> {
                 None
             }
         }
+    }
+
+    /// The files that the body of the definition in `file` imports: from the pin, or else from the project.
+    async fn imports(
+        &mut self,
+        file: &str,
+        source: BodySource<'_>,
+        place: &BodyOrigin,
+        policy: &BuildPolicy,
+    ) -> Result<Imports, Fault> {
+        let pin = self.pinned.as_ref().unwrap_or(&self.pin);
+        let imports = match pin.imports.get(file) {
+            Some(digest) => {
+                let archive = pin.components[digest].read(digest, &*self.project.store).await;
+                Imports::stored(digest.clone(), archive.map_err(|error| fault!(Config, error.message()))?)
+            }
+            None if self.pinned.is_some() || Owner::of_file(file).is_restricted() => Imports::default(),
+            None => {
+                let files = ProjectFiles::new(&self.project.root, self.project.files.clone(), is_private);
+                let (folder, _) = place.file.rsplit_once('/').unwrap_or_default();
+                let imports =
+                    tenon_compile::imports(source.language, source.body, folder, &files, policy).await;
+                self.pin.watched.extend(files.watched());
+                imports?
+            }
+        };
+        if !imports.is_empty() {
+            self.pin.imports.insert(file.to_owned(), imports.digest().to_owned());
+            self.pin.components.insert(imports.digest().to_owned(), Wasm::Bytes(imports.archive().clone()));
+        }
+        Ok(imports)
     }
 
     fn body(&mut self, body: &Body, document: &Document) -> Option<(String, BodyOrigin)> {
@@ -87,6 +122,17 @@ impl Linker<'_> {
     }
 }
 
+/// Whether no body may import a file. Settings and definitions can hold keys, though a schema holds none.
+fn is_private(path: &str) -> bool {
+    match path.split_once('/') {
+        None => path.starts_with("tenon.") && (path.ends_with(".toml") || path == "tenon.lock"),
+        Some((folder, name)) => {
+            let holds_keys = |kind: &Kind| kind.folder() == folder && *kind != Kind::Schema;
+            Kind::ALL.iter().any(holds_keys) && !name.contains('/') && has_definition_extension(name)
+        }
+    }
+}
+
 fn explain(
     fault: &Fault,
     grantee: &QualifiedName,
@@ -94,7 +140,7 @@ fn explain(
     place: &BodyOrigin,
     document: &Document,
 ) -> Problem {
-    let (message, line) = tenon_compile::locate(&fault.message, place);
+    let (message, line) = tenon_compile::locate(fault.message.cause(), place);
     let raise =
         |limit| format!("to allow more, raise `{limit}` under {} in tenon.toml", limits_table(grantee));
     let help = match fault.kind {
@@ -104,7 +150,9 @@ fn explain(
         }
         FaultKind::Timeout => raise("build_timeout_ms"),
         FaultKind::Memory => raise("build_memory_mb"),
-        _ => format!("the body must be valid as the inside of a {} function", source.language),
+        _ => fault
+            .message
+            .remedy_or(&format!("the body must be valid as the inside of a {} function", source.language)),
     };
     let text = if place.file == document.file() { document.text() } else { source.body };
     Problem::in_file(&place.file, message, help).at_line(text, line.unwrap_or(place.line))

@@ -91,7 +91,12 @@ impl Linker<'_> {
         let (pin, file) = (self.pinned.as_ref()?, document.file());
         let loaded = match self.bundle()?.contents.bodies.get(file).map(|digest| digest.hex()) {
             Some(hex) => {
-                let origin = Origin::Project { language: source.language, body: source.body.into(), place };
+                let origin = Origin::Project {
+                    language: source.language,
+                    body: source.body.into(),
+                    imports: source.imports.clone(),
+                    place,
+                };
                 let wasm = pin.components[hex].read(hex, &*self.project.store);
                 self.project
                     .components

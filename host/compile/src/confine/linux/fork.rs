@@ -17,17 +17,13 @@ use crate::confine::BuildLimits;
 const STACK_BYTES: usize = 32 << 20;
 
 pub(in crate::confine) fn isolate(
-    text: &str,
     limits: BuildLimits,
-    parse: fn(&str) -> String,
+    parse: impl FnOnce() -> String + Send,
 ) -> Result<String, Fault> {
     // The child has only the forking thread, so that thread gets the large stack.
     let ended = thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
-        builder
-            .spawn_scoped(scope, || run_forked(limits, || parse(text)))?
-            .join()
-            .expect("forking does not panic")
+        builder.spawn_scoped(scope, || run_forked(limits, parse))?.join().expect("forking does not panic")
     });
     let (status, output) = ended.map_err(|cause| fault!(Config, "cannot start the parser: {cause}"))?;
     match status.terminating_signal() {

@@ -1,0 +1,17 @@
+// What the built-in modules may use of the prelude, as `import { … } from "tenon:prelude"`.
+
+import { define, fallible, toText } from "./core.js";
+import { jobs, progress } from "./loop.js";
+import { hostContext } from "./random.js";
+import { bytesOf, web } from "./text.js";
+
+export const internals = {
+  bytesOf,
+  define,
+  fallible,
+  hostContext,
+  jobs,
+  progress,
+  toText,
+  web,
+};

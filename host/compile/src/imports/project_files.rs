@@ -1,0 +1,146 @@
+//! The part of a project that bodies may import from.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::{fs, io};
+
+use tenon_base::files::{FileReader, Stamp};
+use tenon_base::lock;
+
+use super::MAX_BYTES;
+
+/// The folder in which `tenon install` puts npm's packages.
+pub const NPM_PACKAGES: &str = "node_modules";
+/// The folder in which `tenon install` puts Python's packages.
+pub const PYTHON_PACKAGES: &str = "python_modules";
+/// These paths change whenever packages are installed.
+const INSTALL_MARKERS: [&str; 3] = [NPM_PACKAGES, "node_modules/.package-lock.json", PYTHON_PACKAGES];
+
+/// Reads the files that one body may import, and records what it has looked at.
+///
+/// Paths are relative to the project. Links are followed, and a path counts as missing if it leads out of the
+/// project, into a hidden folder, or to a file that `is_private` names.
+#[derive(Clone)]
+pub struct ProjectFiles(Arc<Reader>);
+
+struct Reader {
+    root: PathBuf,
+    is_private: fn(&str) -> bool,
+    texts: Arc<FileReader>,
+    /// The version of each path that was looked at. A folder that was listed ends in a slash.
+    versions: Mutex<BTreeMap<String, String>>,
+    /// Whether a file changed so recently that its next change could leave its version the same.
+    is_racy: AtomicBool,
+    bytes_read: AtomicUsize,
+}
+
+/// Whether a path is within an installed package.
+pub fn is_in_package(path: &str) -> bool {
+    path.split('/').any(|part| part == NPM_PACKAGES || part == PYTHON_PACKAGES)
+}
+
+impl ProjectFiles {
+    /// `root` is the project's real path.
+    pub fn new(root: &Path, texts: Arc<FileReader>, is_private: fn(&str) -> bool) -> Self {
+        Self(Arc::new(Reader {
+            root: root.to_owned(),
+            is_private,
+            texts,
+            versions: Mutex::default(),
+            is_racy: false.into(),
+            bytes_read: 0.into(),
+        }))
+    }
+
+    /// The paths whose change may alter what was read. Installed packages are watched as a whole.
+    pub fn watched(&self) -> Vec<PathBuf> {
+        let versions = lock(&self.0.versions);
+        let own = versions.iter().filter(|(path, version)| !is_in_package(path) && *version != "folder");
+        let markers = INSTALL_MARKERS.into_iter().filter(|_| !versions.is_empty());
+        own.map(|(path, _)| path.as_str()).chain(markers).map(|path| self.0.root.join(path)).collect()
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.0.root
+    }
+
+    /// The path that `path` leads to, if it exists and may be imported.
+    pub(crate) fn real_path(&self, path: &str) -> Option<String> {
+        let is_plain = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
+        if !is_plain || self.record(path).is_empty() {
+            return None;
+        }
+        let real = self.0.root.join(path).canonicalize().ok()?;
+        let real = real.strip_prefix(&self.0.root).ok()?.to_str()?;
+        // pnpm keeps its packages in a hidden folder within `node_modules`.
+        let mut own_parts = real.split('/').take_while(|part| !is_in_package(part));
+        (!own_parts.any(|part| part.starts_with('.')) && !(self.0.is_private)(real)).then(|| real.to_owned())
+    }
+
+    pub(crate) fn metadata(&self, path: &str) -> io::Result<fs::Metadata> {
+        fs::metadata(self.0.root.join(self.real_path(path).ok_or(io::ErrorKind::NotFound)?))
+    }
+
+    pub(crate) fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        let real = self.real_path(path).ok_or(io::ErrorKind::NotFound)?;
+        let full = self.0.root.join(&real);
+        let metadata = fs::metadata(&full)?;
+        let length = metadata.len() as usize;
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a file"));
+        }
+        if self.0.bytes_read.fetch_add(length, Ordering::Relaxed) + length > MAX_BYTES {
+            return Err(io::Error::other(format!("a body imports at most {} MB", MAX_BYTES >> 20)));
+        }
+        // An editor may be halfway through saving the project's own code, and `FileReader` waits for it.
+        let is_source = [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".json", ".py"]
+            .iter()
+            .any(|ending| real.ends_with(ending));
+        match is_source && !is_in_package(&real) {
+            true => Ok(self.0.texts.read(&full)?.text.as_bytes().to_vec()),
+            false => fs::read(full),
+        }
+    }
+
+    /// The names in a folder, in order. A folder that may not be imported from has none.
+    #[allow(dead_code, reason = "Python's imports list folders")]
+    pub(crate) fn list(&self, folder: &str) -> Vec<String> {
+        self.record(&format!("{folder}/"));
+        let entries = self.real_path(folder).and_then(|real| fs::read_dir(self.0.root.join(real)).ok());
+        let names =
+            entries.into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub(super) fn are_unchanged(&self, versions: BTreeMap<String, String>) -> bool {
+        let are_unchanged = versions.iter().all(|(path, version)| self.version_of(path) == *version);
+        if are_unchanged {
+            lock(&self.0.versions).extend(versions);
+        }
+        are_unchanged
+    }
+
+    pub(super) fn reliable_versions(&self) -> Option<BTreeMap<String, String>> {
+        (!self.0.is_racy.load(Ordering::Relaxed)).then(|| lock(&self.0.versions).clone())
+    }
+
+    fn record(&self, path: &str) -> String {
+        lock(&self.0.versions).entry(path.to_owned()).or_insert_with(|| self.version_of(path)).clone()
+    }
+
+    /// The version is empty if nothing is at the path.
+    fn version_of(&self, path: &str) -> String {
+        let full = self.0.root.join(path);
+        match fs::metadata(&full) {
+            Err(_) => String::new(),
+            Ok(metadata) if metadata.is_dir() && !path.ends_with('/') => "folder".to_owned(),
+            Ok(metadata) => {
+                let stamp = Stamp::from(&metadata);
+                self.0.is_racy.fetch_or(!stamp.is_reliable(), Ordering::Relaxed);
+                format!("{stamp:?}")
+            }
+        }
+    }
+}
