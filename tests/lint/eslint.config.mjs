@@ -18,6 +18,14 @@ export default [
     rules: { "no-redeclare": ["error", { builtinGlobals: false }], "no-unused-vars": ["error", { argsIgnorePattern: "^_" }] },
   },
   {
+    // These bodies both import and return.
+    files: ["tests/npm/tools/*.js"],
+    languageOptions: {
+      parser: typescript.parser,
+      globals: { ...globals["shared-node-browser"], ...inBodies, require: "readonly" },
+    },
+  },
+  {
     // A body is the inside of a function.
     files: ["examples/**/*.js"],
     languageOptions: { sourceType: "commonjs", globals: { ...globals["shared-node-browser"], ...inBodies } },

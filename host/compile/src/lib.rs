@@ -5,6 +5,7 @@
 
 pub mod confine;
 mod imports;
+mod install;
 mod js;
 mod manifest;
 pub mod plugin;
@@ -20,6 +21,7 @@ use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::Guest;
 
 pub use self::imports::{Imports, ProjectFiles, imports};
+pub use self::install::{NewPackages, install};
 
 /// In every language, a compile fault's message ends with this text and a line number of the body.
 const LINE_PREFIX: &str = "\n    at line ";

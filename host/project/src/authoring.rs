@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tenon_access::{CannedHttp, Needs};
 use tenon_base::{Error, Fault, FaultKind, Problem, Result, fault, refused};
+pub use tenon_compile::NewPackages;
 use tenon_compile::plugin::{self, Compiled};
 pub use tenon_compile::plugin::{BuildOptions, PluginLanguage};
 use tenon_graph::{Manifest, is_name_character};
@@ -36,6 +37,12 @@ pub struct Trial {
     /// so no grant is asked for. Nothing real is changed either: key-value writes last for the one run,
     /// and changes to files and calls of MCP tools are refused.
     pub http: Option<Value>,
+}
+
+/// Fetches and locks the packages that a project's bodies import, and returns the names of the lock files.
+pub async fn install_packages(project: &Project, new: &NewPackages) -> Result<Vec<&'static str>> {
+    project.check_operator("install packages")?;
+    tenon_compile::install(project.root(), new).await.map_err(|fault| Error::invalid(fault.message))
 }
 
 /// Writes a plugin with one tool and one node, named after `folder`, and returns the file to edit.

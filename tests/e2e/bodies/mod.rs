@@ -1,6 +1,8 @@
 //! Bodies in TypeScript, Python and Rust, and the confinement of their builds.
 
 mod confinement;
+mod imports;
+mod npm;
 mod python;
 mod rust;
 mod typescript;

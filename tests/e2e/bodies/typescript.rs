@@ -52,7 +52,7 @@ fn errors_name_the_authors_line() {
         ("const a: = 1;\nreturn a", 2, "compile", 9, "Unexpected token"),
         ("let a = 1;\nlet a = 2;", 2, "compile", 10, "already been declared"),
         ("return 1 }\nfunction other() {", 2, "compile", 9, "Unexpected token"),
-        ("\nimport a from 'a';\nreturn a", 2, "compile", 10, "cannot import"),
+        ("\nimport a from 'a';\nreturn a", 2, "compile", 10, "`a` is not installed"),
         ("\nthrow new Error('boom');\nreturn 1", 1, "guest_error", 10, "boom"),
         ("function f(a: any) {\n  return a.b.c;\n}\nreturn f({})", 1, "guest_error", 10, "TypeError"),
         (

@@ -122,8 +122,9 @@ fn a_body_that_cannot_finish_says_why() {
         ("throw Object.assign(new Error('forged'), {kind: 'denied'})", "forged"),
         ("await new Promise(() => {})", "nothing will ever settle"),
         ("const a = {}; a.a = a; return a", "circular"),
-        ("return require('fs')", "require is not defined"),
-        ("return await import('os')", "import"),
+        ("return require('f' + 's')", "literal"),
+        ("return await import('o' + 's')", "literal"),
+        ("return require('net').connect(1)", "`node:net` is not available"),
     ] {
         assert_has(failure_of(&tool(code), "t", json!({}), "guest_error"), &[words]);
     }

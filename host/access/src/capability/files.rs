@@ -106,6 +106,11 @@ impl Grant {
         !self.dirs.is_empty()
     }
 
+    /// The folders that `dirs` lets the guest write in, absolute or relative to the project.
+    pub fn writable_dirs(&self) -> impl Iterator<Item = &str> {
+        self.dirs.iter().filter(|entry| entry.write).map(|entry| entry.path.as_str())
+    }
+
     /// The entry whose mount is nearest above `path`. A writable entry wins a tie.
     pub(crate) fn dir_for(&self, path: &GuestPath) -> Option<&DirEntry> {
         let covering = self.dirs.iter().filter(|entry| path.is_within(&entry.mount));

@@ -1,4 +1,4 @@
-//! The arguments for writing and trying plugins.
+//! The arguments for installing packages, and for writing and trying plugins.
 
 use std::path::PathBuf;
 
@@ -33,6 +33,13 @@ pub enum AuthoringCommand {
         #[arg(long)]
         trust: bool,
     },
+}
+
+#[derive(clap::Args)]
+pub struct InstallArgs {
+    /// npm packages to add to package.json first
+    #[arg(value_name = "PACKAGE")]
+    pub packages: Vec<String>,
 }
 
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use tenon::{Language, Status};
 
 pub use self::agents::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
-pub use self::authoring::{AuthoringCommand, MockArgs};
+pub use self::authoring::{AuthoringCommand, InstallArgs, MockArgs};
 pub use self::plugin::{ConsentArgs, PluginCommand};
 pub use self::serve::{ServeArgs, StudioArgs, TokenCommand};
 
@@ -54,6 +54,9 @@ pub enum Command {
         #[arg(long)]
         live: bool,
     },
+    /// Fetch and lock the packages that bodies import, running none of their scripts
+    #[command(after_help = "Examples:\n  tenon install\n  tenon install zod luxon@3")]
+    Install(InstallArgs),
     /// Run a workflow
     #[command(
         after_help = "Examples:\n  tenon run triage \"My order is late\"\n  tenon run report --state @month.json --json\n  tenon run triage --each tickets.jsonl --jobs 8"

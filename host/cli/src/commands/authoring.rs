@@ -1,13 +1,13 @@
-//! `plugin new` and `plugin build`, and the stand-ins of `tool call` and `node call`.
+//! `install`, `plugin new` and `plugin build`, and the stand-ins of `tool call` and `node call`.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use tenon::authoring::{self, BuildOptions, Trial};
+use tenon::authoring::{self, BuildOptions, NewPackages, Trial};
 use tenon::{Project, Result};
 
 use super::{CommandContext, within};
-use crate::args::{AuthoringCommand, Command, MockArgs, NodeCommand, ToolCommand};
+use crate::args::{AuthoringCommand, Command, InstallArgs, MockArgs, NodeCommand, ToolCommand};
 use crate::{Exit, input, view};
 
 /// Opens the project. A call gets the stand-ins that it asks for, and the full ref of what it names.
@@ -25,6 +25,15 @@ pub(super) fn open(dir: &Path, command: &mut Command) -> Result<Project> {
 }
 
 impl CommandContext {
+    pub(super) async fn install(&self, InstallArgs { packages }: InstallArgs) -> Result<Exit> {
+        let locks = authoring::install_packages(&self.project, &NewPackages { npm: packages }).await?;
+        let text = match &locks[..] {
+            [] => format!("The project lists no packages. Add one with `{} install NAME`.", self.tenon),
+            locks => format!("Installed the packages. Commit {}.", locks.join(" and ")),
+        };
+        self.done(json!({ "ok": true, "locks": locks }), text)
+    }
+
     pub(super) async fn author(&self, dir: &Path, command: AuthoringCommand) -> Result<Exit> {
         let shown = |path: &PathBuf| view::quoted(&path.to_string_lossy()).to_string();
         match command {

@@ -65,6 +65,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
     let exit = match command {
         Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
         Command::Check { live } => context.check(live).await,
+        Command::Install(install) => context.install(install).await,
         Command::Run(run) => context.run(run).await,
         Command::Resume(resume) => context.resume(resume).await,
         Command::Chat(chat) => context.chat(chat).await,

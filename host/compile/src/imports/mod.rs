@@ -123,7 +123,7 @@ pub(crate) async fn cached(
     project: &ProjectFiles,
     gather: impl Future<Output = Result<ImportedFiles, Fault>>,
 ) -> Result<Imports, Fault> {
-    let (sandbox, key) = (Sandbox::shared()?, digest(format!("imports {:?} {key}", project.root())));
+    let (sandbox, key) = (Sandbox::shared()?, digest(format!("imports {} {key}", project.scope())));
     let archive_key = |digest_of_archive: &str| digest(format!("archive {digest_of_archive}"));
     if let Some(record) = sandbox.cached_build(&key)
         && let Ok(Gathered { versions, digest }) = serde_json::from_slice(&record)

@@ -28,6 +28,8 @@ pub struct ProjectFiles(Arc<Reader>);
 struct Reader {
     root: PathBuf,
     is_private: fn(&str) -> bool,
+    /// The real paths of the folders in which some guest may write.
+    writable: Vec<PathBuf>,
     texts: Arc<FileReader>,
     /// The version of each path that was looked at. A folder that was listed ends in a slash.
     versions: Mutex<BTreeMap<String, String>>,
@@ -43,10 +45,16 @@ pub fn is_in_package(path: &str) -> bool {
 
 impl ProjectFiles {
     /// `root` is the project's real path.
-    pub fn new(root: &Path, texts: Arc<FileReader>, is_private: fn(&str) -> bool) -> Self {
+    pub fn new(
+        root: &Path,
+        texts: Arc<FileReader>,
+        is_private: fn(&str) -> bool,
+        writable: Vec<PathBuf>,
+    ) -> Self {
         Self(Arc::new(Reader {
             root: root.to_owned(),
             is_private,
+            writable,
             texts,
             versions: Mutex::default(),
             is_racy: false.into(),
@@ -62,8 +70,9 @@ impl ProjectFiles {
         own.map(|(path, _)| path.as_str()).chain(markers).map(|path| self.0.root.join(path)).collect()
     }
 
-    pub(crate) fn root(&self) -> &Path {
-        &self.0.root
+    /// Everything that decides which files may be read, for the keys of caches.
+    pub(crate) fn scope(&self) -> String {
+        format!("{:?} {:?}", self.0.root, self.0.writable)
     }
 
     /// The path that `path` leads to, if it exists and may be imported.
@@ -90,6 +99,10 @@ impl ProjectFiles {
         let length = metadata.len() as usize;
         if !metadata.is_file() {
             return Err(io::Error::other("it is not a file"));
+        }
+        // A guest that could change this code would gain the grants of the body that imports it.
+        if self.0.writable.iter().any(|folder| full.starts_with(folder)) {
+            return Err(io::Error::other("a `dirs` grant lets a guest write there, so it must hold no code"));
         }
         if self.0.bytes_read.fetch_add(length, Ordering::Relaxed) + length > MAX_BYTES {
             return Err(io::Error::other(format!("a body imports at most {} MB", MAX_BYTES >> 20)));

@@ -61,7 +61,7 @@ pub(crate) async fn gather(
                         Err(cause) => {
                             let at = body_line.map(|line| format!("{LINE_PREFIX}{line}")).unwrap_or_default();
                             return Err(
-                                fault!(Compile, "cannot read {path}: {cause}{at}"; "mend it, or import less"),
+                                fault!(Compile, "cannot import {path}: {cause}{at}"; "correct that, or do without the file"),
                             );
                         }
                     },

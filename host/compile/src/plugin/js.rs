@@ -11,7 +11,7 @@ use tenon_base::{Fault, fault};
 use super::folder::{self, Files};
 use super::{Build, Compiled};
 use crate::confine::{BuildLimits, BuildTrust, ConfinedCommand};
-use crate::programs::{on_path, output_of, unconfined};
+use crate::install::npm;
 use crate::rust::sdk::files;
 use crate::{BuildPolicy, compile_fault};
 
@@ -41,20 +41,6 @@ const ESBUILD_OPTIONS: &[&str] = &[
     "--sources-content=false",
     "--log-level=warning",
     "--color=false",
-];
-const NPM_OPTIONS: &[&str] = &[
-    "--ignore-scripts",
-    // npm runs the `prepare` script of a package that it clones, so it gets no git.
-    "--git=false",
-    // npm before version 11 also runs that script for a package in a folder, so npm gets no shell.
-    "--script-shell=/usr/bin/true",
-    "--install-links=false",
-    "--include=dev",
-    "--include=optional",
-    "--omit-lockfile-registry-resolved",
-    "--no-audit",
-    "--no-fund",
-    "--loglevel=error",
 ];
 
 pub(super) async fn build(build: &Build, entry: &str) -> Result<Compiled, Fault> {
@@ -93,16 +79,7 @@ async fn install(folder: &Path) -> Result<(), Fault> {
             "if you trust it, run `npm install --ignore-scripts` there, and build again"
         ));
     }
-    let npm = on_path("npm".as_ref()).ok_or_else(
-        || fault!(Config, "a plugin in JS or TypeScript needs npm"; "install it with `apt install npm`"),
-    )?;
-    let mut install = unconfined(&npm);
-    install.arg("install").args(NPM_OPTIONS).arg("--prefix").arg(folder).current_dir(folder);
-    let remedy = "check package.json; a package from git takes your own `npm install`";
-    output_of(&mut install)
-        .await
-        .map(drop)
-        .map_err(|cause| fault!(Config, "cannot fetch packages: {cause}"; "{remedy}"))
+    npm::install(folder, &[]).await
 }
 
 /// The path of esbuild's native binary, which npm installs for this platform. It needs no Node.js.

@@ -41,6 +41,17 @@ impl ConfigView {
         self.view_of(self.file.recent())
     }
 
+    /// The folders in which any guest may write, even a guest that a tenant's view leaves out.
+    pub fn writable_dirs(&self) -> Vec<String> {
+        self.file
+            .recent()
+            .grants
+            .values()
+            .flat_map(|grant| grant.writable_dirs())
+            .map(str::to_owned)
+            .collect()
+    }
+
     pub fn current(&self) -> Result<Arc<Config>> {
         let Some(TenantView { name, .. }) = &self.tenant else { return self.file.current() };
         let whole = self.file.current().map_err(|_| Self::hidden_problem())?;

@@ -83,7 +83,10 @@ impl Linker<'_> {
             }
             None if self.pinned.is_some() || Owner::of_file(file).is_restricted() => Imports::default(),
             None => {
-                let files = ProjectFiles::new(&self.project.root, self.project.files.clone(), is_private);
+                let (root, writable) = (&self.project.root, self.project.config.writable_dirs());
+                let writable =
+                    writable.iter().filter_map(|folder| root.join(folder).canonicalize().ok()).collect();
+                let files = ProjectFiles::new(root, self.project.files.clone(), is_private, writable);
                 let (folder, _) = place.file.rsplit_once('/').unwrap_or_default();
                 let imports =
                     tenon_compile::imports(source.language, source.body, folder, &files, policy).await;

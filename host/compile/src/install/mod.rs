@@ -1,0 +1,24 @@
+//! Fetches a project's packages with each ecosystem's own tool, and runs none of their scripts.
+
+pub(crate) mod npm;
+
+use std::path::Path;
+
+use tenon_base::Fault;
+
+/// The packages to add to a project's lists before everything in those lists is fetched.
+#[derive(Clone, Debug, Default)]
+pub struct NewPackages {
+    /// npm packages, each as `NAME` or `NAME@VERSION`.
+    pub npm: Vec<String>,
+}
+
+/// Installs the packages of the project in `root`, and returns the names of the lock files that pin them.
+pub async fn install(root: &Path, new: &NewPackages) -> Result<Vec<&'static str>, Fault> {
+    let mut locks = Vec::new();
+    if !new.npm.is_empty() || root.join("package.json").exists() {
+        npm::install(root, &new.npm).await?;
+        locks.push("package-lock.json");
+    }
+    Ok(locks)
+}

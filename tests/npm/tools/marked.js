@@ -1,0 +1,2 @@
+import { marked } from "marked";
+return marked.parse("# Title\n\nSome *text*");
