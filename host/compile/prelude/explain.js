@@ -51,7 +51,7 @@ export function explain(thrown) {
   const inPackage = frames.find(({ module }) => module?.package);
   if (inPackage && imports.some(({ target }) => target.package) && thrown.code !== "MODULE_NOT_FOUND") {
     const { module, line } = inPackage;
-    message = `the package \`${module.package}\` fails as it is loaded, at ${module.path}:${line}: ${message}; it may need Node.js or a page, so use one that is made for workers`;
+    message = `the package \`${module.package}\` fails as it is loaded, at ${module.path}:${line}: ${message}`;
   }
   const places = [...frames, ...imports.map(({ importer, request }) => ({ module: importer, line: request.line }))];
   const own = places.find(({ module }) => module?.path && !module.package && !module.isBuiltIn);
@@ -59,5 +59,7 @@ export function explain(thrown) {
   const inBody = frames.find(({ module }) => !module);
   const line = imports.find(({ importer }) => !importer.path)?.request.line ??
     (inBody && mapLine(bodyText.lines, Math.max(1, Math.min(inBody.line - 1, bodyText.lineCount)), inBody.column));
+  // After an `await` within a package, the stack has none of the author's frames.
+  if (inPackage && !own && !line) message = `${inPackage.module.path}:${inPackage.line}: ${message}`;
   return toText(line ? `${message}\n    at line ${line}` : message);
 }

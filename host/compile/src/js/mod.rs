@@ -101,10 +101,8 @@ async fn script_of(language: Language, body: &str, policy: &BuildPolicy) -> Resu
         return Ok(untranslated());
     }
     if is_too_large {
-        return Err(compile_fault(format!(
-            "a body that imports, or is in TypeScript, has at most {} KB",
-            confine::MAX_PARSED_BYTES >> 10
-        )));
+        let limit = if cfg!(target_os = "linux") { "1 MB" } else { "64 KB" };
+        return Err(compile_fault(format!("a body that imports, or is in TypeScript, has at most {limit}")));
     }
     let (sandbox, key) =
         (Sandbox::shared()?, digest(json!([version(), "script", language, body]).to_string()));

@@ -3,7 +3,7 @@
 //! Each layer is cached, so an edit to a body does not load its packages again.
 
 use serde_json::{Value, json};
-use tenon_base::{Fault, digest};
+use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::{BuildStep, Guest, Image, Sandbox, SharedCode};
 use tokio::sync::OnceCell;
 
@@ -55,7 +55,10 @@ pub(super) async fn with_modules(
         let BuildStep { output, has_used_host } =
             try_step(&prelude, "loadModules", &joined.script, about).await?;
         if !has_used_host {
-            return sandbox.image(&key, &engine::image(&output.map_err(compile_fault)?));
+            let remedy =
+                "check what is imported; a package that needs Node.js or a page may have a build for workers";
+            let memory = output.map_err(|cause| fault!(Compile, "{cause}"; "{remedy}"))?;
+            return sandbox.image(&key, &engine::image(&memory));
         }
     }
     Err(compile_fault("a built-in module used the clock, randomness or an effect as it was loaded"))
