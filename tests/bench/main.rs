@@ -11,6 +11,7 @@ mod fairness;
 mod guests;
 mod languages;
 mod measure;
+mod packages;
 mod postgres;
 mod python;
 #[path = "../e2e/support/rust.rs"]
@@ -51,6 +52,7 @@ fn main() {
         ("fairness", fairness::all),
         ("serve", serve::all),
         ("languages", languages::all),
+        ("packages", packages::all),
         ("python", python::all),
         ("postgres", postgres::all),
         ("cluster", servers::all),

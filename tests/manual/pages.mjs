@@ -83,6 +83,8 @@ END`,
 
   "performance.md": { notRun: { "scripts/bench": BUILDS_TENON } },
 
+  "packages.md": { fetchesPackages: true },
+
   "plugins.md": {
     given: `start_registry 7412
       cp "$GUESTS/courier.wasm" mail.wasm
