@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 /// A request before credentials are added.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HttpRequest {
     /// The method, as the guest wrote it.
     pub method: String,
@@ -16,6 +16,9 @@ pub struct HttpRequest {
     pub url: String,
     /// The headers, as names and values.
     pub headers: Vec<(String, String)>,
+    /// Whether a redirect is returned to the sender, and not followed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub returns_redirects: bool,
     /// The body; empty for none.
     #[serde(default, skip_serializing_if = "Vec::is_empty", with = "stored_body")]
     pub body: Vec<u8>,

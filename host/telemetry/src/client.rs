@@ -85,6 +85,7 @@ impl HttpClient for Client {
                 })
                 .collect(),
             body: body.into(),
+            returns_redirects: false,
         };
         let sender = tenon_base::Owner::Project.qualify("OTLP");
         let sending = self.egress.send(&sender, &self.grant, request, MAX_RESPONSE_BYTES);

@@ -105,7 +105,7 @@ fn no_mutated_grant_within_a_ceiling_allows_what_the_ceiling_does_not() {
     fuzz(20_000, &samples, |text| {
         let (pattern, url) = text.split_once(' ').unwrap_or((text, text));
         let Ok(written) = TenantGrant::read(&json!({"http": [pattern]})) else { return false };
-        let request = HttpRequest { method: "GET".into(), url: url.into(), headers: vec![], body: vec![] };
+        let request = HttpRequest { method: "GET".into(), url: url.into(), ..HttpRequest::default() };
         let name = tenon_base::Owner::Tenant.qualify("t");
         let is_allowed = ceiling.apply(&written).check_http(&name, &request).is_ok();
         assert!(

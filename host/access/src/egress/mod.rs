@@ -195,7 +195,11 @@ impl RedirectChain<'_> {
         let (first, first_method) = (destination(&head.url), head.method.clone());
         let mut entry = self.grant.admit(self.who, &head)?;
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.send_hop(entry, &head, body.clone()).await?;
+            let mut response = self.send_hop(entry, &head, body.clone()).await?;
+            if request.returns_redirects {
+                redirect::remove_credentials(&mut response, entry, &self.egress.secrets);
+                return Ok((response, head.url));
+            }
             let Some(mut target) = redirect::target(&response, &head.url)? else {
                 // Callers retry after 429 or 503, but a server that redirects a POST to a GET has usually
                 // acted on the POST.

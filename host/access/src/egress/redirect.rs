@@ -1,11 +1,13 @@
 //! Where a redirect leads and what it does to the request, by the rules of `fetch`.
 
 use bytes::Bytes;
-use reqwest::header::LOCATION;
+use reqwest::header::{HeaderValue, LOCATION};
 use reqwest::{Method, Response, StatusCode};
 use tenon_base::{Fault, fault};
 use url::{ParseError, Url};
 
+use crate::Secrets;
+use crate::grant::entry::HttpEntry;
 use crate::request::{RequestHead, destination, normalise};
 
 const BODY_HEADERS: &[&str] = &["content-encoding", "content-language", "content-location", "content-type"];
@@ -19,6 +21,21 @@ pub(super) fn target(response: &Response, from: &Url) -> Result<Option<Url>, Fau
     let resolved =
         location.map(|location| response.url().join(&String::from_utf8_lossy(location.as_bytes())));
     resolved.map(|url| checked(url, from)).transpose()
+}
+
+/// Removes what `entry` added to the URL from the `Location` that a guest will see. If that were only masked, the
+/// guest could not follow it.
+pub(super) fn remove_credentials(response: &mut Response, entry: &HttpEntry, secrets: &Secrets) {
+    let Some(location) = response.headers().get(LOCATION) else { return };
+    let target = response.url().join(&String::from_utf8_lossy(location.as_bytes())).ok();
+    let Some(target) = target.filter(|target| entry.url.matches_origin(target)) else { return };
+    let mut plain = target.clone();
+    entry.injection.remove_from(&mut plain, entry.url.depth(), secrets);
+    if plain != target
+        && let Ok(location) = HeaderValue::from_str(plain.as_str())
+    {
+        response.headers_mut().insert(LOCATION, location);
+    }
 }
 
 /// Checks a redirect's URL by the same rules as a guest's URL.

@@ -65,6 +65,24 @@ async fn a_redirect_within_an_entry_carries_its_credentials_once() {
 }
 
 #[tokio::test]
+async fn a_returned_redirect_can_be_followed_and_holds_no_credential() {
+    let server = Server::start(|seen| match seen.target.split_once("/old") {
+        Some((before, after)) => reply(302, &[("Location", &format!("{before}/new{after}#top"))], ""),
+        None => reply(303, &[("Location", &format!("app://done?from={KEY}"))], ""),
+    });
+    let grant = server.grant("path = '/bot{{env.KEY}}'\nquery = { key = 'literal' }");
+    for (target, status, location) in [
+        ("/old?a=1", 302, format!("{}/new?a=1#top", server.origin)),
+        ("/other", 303, "app://done?from=[redacted]".to_owned()),
+    ] {
+        let response =
+            send(&grant, HttpRequest { returns_redirects: true, ..server.get(target) }).await.unwrap();
+        assert_eq!((response.status, response.header("location")), (status, Some(&*location)));
+    }
+    assert_eq!(server.seen().len(), 2);
+}
+
+#[tokio::test]
 async fn methods_change_as_in_fetch() {
     let server = Server::start(|seen| match seen.target[1..].parse() {
         Ok(status) => reply(status, &[("Location", "end")], ""),

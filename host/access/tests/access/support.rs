@@ -19,7 +19,7 @@ pub fn grant(text: &str) -> Grant {
 
 pub fn request(method: &str, url: &str, headers: &[(&str, &str)]) -> HttpRequest {
     let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    HttpRequest { method: method.into(), url: url.into(), headers, body: Vec::new() }
+    HttpRequest { method: method.into(), url: url.into(), headers, ..HttpRequest::default() }
 }
 
 pub fn get(url: &str) -> HttpRequest {

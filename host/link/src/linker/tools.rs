@@ -168,8 +168,7 @@ impl Linker<'_> {
             }
         }
         let url = webhook.url.replace(['{', '}'], "");
-        let request =
-            HttpRequest { method: webhook.method.clone(), url, headers: Vec::new(), body: Vec::new() };
+        let request = HttpRequest { method: webhook.method.clone(), url, ..HttpRequest::default() };
         if let Err(fault) = self.config.grant(name).check_http(name, &request) {
             let (message, help) = super::unresolved(fault);
             self.problems.push(document.problem("/config/url", message, help).into_warning());

@@ -58,6 +58,7 @@ impl Endpoint<'_> {
             url: format!("{}{path}", self.base_url),
             headers: vec![("content-type".to_owned(), "application/json".to_owned())],
             body: body.to_bytes(),
+            returns_redirects: false,
         };
         let sending = self.egress.stream(self.sender, &self.grant, request, MAX_RESPONSE_BYTES);
         let sent = self.unless_idle(sending).await.map_err(|fault| self.undelivered(fault))?;

@@ -9,7 +9,7 @@ use crate::instance_state::InstanceState;
 
 impl InstanceState {
     pub(crate) fn begin_request(&mut self, request: HttpRequest) -> Result<u32> {
-        let HttpRequest { method, url, headers, body } = &request;
+        let HttpRequest { method, url, headers, body, .. } = &request;
         let header_bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len() + 48).sum();
         let bytes = method.len() + url.len() + header_bytes + body.len();
         self.begin(Effect::Http(request), bytes)
@@ -18,7 +18,14 @@ impl InstanceState {
 
 impl http::Host for InstanceState {
     fn start(&mut self, http::Request { method, url, headers, body }: http::Request) -> Result<u32> {
-        self.begin_request(HttpRequest { method, url, headers, body })
+        self.begin_request(HttpRequest { method, url, headers, body, returns_redirects: false })
+    }
+
+    fn start_without_redirects(
+        &mut self,
+        http::Request { method, url, headers, body }: http::Request,
+    ) -> Result<u32> {
+        self.begin_request(HttpRequest { method, url, headers, body, returns_redirects: true })
     }
 
     async fn finish(&mut self, task: u32) -> Fallible<http::Response> {

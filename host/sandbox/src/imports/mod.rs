@@ -3,6 +3,7 @@
 mod http;
 mod kv;
 mod tasks;
+mod url_pattern;
 mod web;
 
 use serde_json::Value;

@@ -9,7 +9,7 @@ use crate::bindings::web;
 use crate::instance_state::InstanceState;
 
 /// URLs are parsed in the host, where no deadline can interrupt the work.
-const MAX_URL_BYTES: usize = 2 << 20;
+pub(super) const MAX_URL_BYTES: usize = 2 << 20;
 
 impl web::Host for InstanceState {
     fn parse_url(&mut self, input: String, base: Option<String>) -> Result<Option<web::Url>> {
@@ -68,6 +68,15 @@ impl web::Host for InstanceState {
 
     fn fits_double(&mut self, number: String) -> Result<bool> {
         Ok(tenon_graph::fits_double(&number) || tenon_graph::is_padded_double(&number))
+    }
+
+    fn encoding_name(&mut self, label: String) -> Result<Option<String>> {
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes());
+        Ok(encoding.map(|encoding| encoding.name().to_ascii_lowercase()))
+    }
+
+    fn url_pattern(&mut self, request: String) -> Result<Result<String, String>> {
+        Ok(super::url_pattern::answer(&request))
     }
 }
 

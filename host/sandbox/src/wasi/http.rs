@@ -281,7 +281,7 @@ fn head_of(request: types::OutgoingRequest) -> Result<HttpRequest, ErrorCode> {
         request.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect();
     headers.sort_by(|left, right| left.0.cmp(&right.0));
     let url = format!("{scheme}://{authority}{}", request.path_with_query.unwrap_or_default());
-    Ok(HttpRequest { method: method.to_string(), url, headers, body: Vec::new() })
+    Ok(HttpRequest { method: method.to_string(), url, headers, ..HttpRequest::default() })
 }
 
 fn declared_length(head: &HttpRequest) -> Option<usize> {

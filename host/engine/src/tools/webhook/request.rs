@@ -43,7 +43,7 @@ pub(super) fn build(
         (content_type, body) = (Some(encoded.content_type), encoded.bytes);
     }
     headers.extend(content_type.map(|value| ("content-type".to_owned(), value)));
-    Ok((HttpRequest { method: webhook.method.clone(), url, headers, body }, added))
+    Ok((HttpRequest { method: webhook.method.clone(), url, headers, body, returns_redirects: false }, added))
 }
 
 struct Arguments<'a> {
