@@ -1,7 +1,7 @@
 // `console`, which writes to the run's log.
 
 import log from "tenon:plugin/log@0.1.0";
-import { define, toText } from "./core.js";
+import { define, isBlob, toText } from "./core.js";
 
 const MAX_SHOWN_DEPTH = 4;
 const MAX_SHOWN_ITEMS = 100;
@@ -13,6 +13,7 @@ export function inspect(value, parents = []) {
   if (typeof value !== "object" || value === null) return String(value);
   if (value instanceof Error || value instanceof RegExp || value instanceof URL) return String(value);
   if (value instanceof Date) return value.toJSON() ?? "Invalid Date";
+  if (isBlob(value)) return `${value.name === undefined ? "Blob" : `File ${value.name}`} (${value.size} bytes)`;
   if (parents.includes(value)) return "[Circular]";
   if (parents.length > MAX_SHOWN_DEPTH) return "[…]";
 
@@ -56,9 +57,12 @@ const console = {
   log: writer("info"),
   info: writer("info"),
   dir: writer("info"),
+  dirxml: writer("info"),
   table: writer("info"),
   group: writer("info"),
+  groupCollapsed: writer("info"),
   groupEnd() {},
+  clear() {},
   warn: writer("warn"),
   error: writer("error"),
   assert(condition, ...values) {
@@ -68,11 +72,17 @@ const console = {
     counts.set(label, (counts.get(label) ?? 0) + 1);
     console.log(`${label}: ${counts.get(label)}`);
   },
+  countReset(label = "default") {
+    counts.delete(label);
+  },
   time(label = "default") {
     startTimes.set(label, Date.now());
   },
-  timeEnd(label = "default") {
-    console.log(`${label}: ${Date.now() - startTimes.get(label)} ms`);
+  timeLog(label = "default", ...values) {
+    console.log(`${label}: ${Date.now() - startTimes.get(label)} ms`, ...values);
+  },
+  timeEnd(label) {
+    console.timeLog(label);
   },
 };
 

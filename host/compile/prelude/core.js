@@ -7,6 +7,46 @@ export function define(globals) {
   }
 }
 
+/** Adds classes as globals, with the enumerable members and the tag that Web IDL gives an interface. */
+export function defineInterfaces(classes) {
+  for (const [name, type] of Object.entries(classes)) {
+    for (const [holder, hidden] of [[type, ["length", "name", "prototype"]], [type.prototype, ["constructor"]]]) {
+      for (const key of Object.getOwnPropertyNames(holder)) {
+        if (!hidden.includes(key)) Object.defineProperty(holder, key, { enumerable: true });
+      }
+    }
+    Object.defineProperty(type.prototype, Symbol.toStringTag, { value: name, configurable: true });
+  }
+  define(classes);
+}
+
+/** The functions by which built-in modules extend the prelude. Each is undefined unless its module is loaded. */
+export const extensions = {
+  /** Gives the bytes and the type of a FormData, and undefined for any other value. */
+  encodeForm: undefined,
+  /** Wraps a stream or an async iterable as the content of a request or a response. */
+  streamedBody: undefined,
+  streamOfBytes: undefined,
+  cloneBlob: undefined,
+  /** Runs the callbacks of `setImmediate`, and returns whether there were any. */
+  runImmediates: undefined,
+  /** Returns whether a listener has dealt with an unhandled rejection. */
+  handleRejection: undefined,
+};
+
+/** The content of every Blob and File. It is here so that the prelude knows one without loading their module. */
+export const blobContents = new WeakMap();
+
+export function isBlob(value) {
+  return blobContents.has(value);
+}
+
+/** A Blob's own bytes, which the caller must not change. */
+export function bytesOfBlob(blob) {
+  if (!isBlob(blob)) throw new TypeError("expected a Blob");
+  return blobContents.get(blob);
+}
+
 /** Replaces lone surrogates, such as half of a sliced emoji, because the host takes only valid Unicode. */
 export function toText(value) {
   return String(value).toWellFormed();

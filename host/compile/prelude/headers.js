@@ -1,38 +1,54 @@
 // The `Headers` class.
 
-import { define, toText } from "./core.js";
+import { defineInterfaces, toText } from "./core.js";
 import { PairList, pairsOf } from "./url.js";
 
 function keyOf(name) {
-  return toText(name).toLowerCase();
+  const key = toText(name);
+  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(key)) throw new TypeError(`${JSON.stringify(key)} is not a header name`);
+  return key.toLowerCase();
 }
 
 function headerOf(name, value) {
-  return [keyOf(name), toText(value).trim()];
+  const header = [keyOf(name), toText(value).trim()];
+  if (/[\0\r\n]/.test(header[1])) throw new TypeError(`the header ${header[0]} holds a line break or a null character`);
+  return header;
 }
 
-/** Pairs of a lower-case name and a trimmed value, from Headers, pairs or an object. */
+/** Pairs of a lower-case name and a trimmed value, from Headers, pairs or an object. The host checks them. */
 export function headersOf(init) {
-  return init ? pairsOf(init).map((pair) => headerOf(pair[0], pair[1])) : [];
+  return init ? pairsOf(init).map((pair) => [pair[0].toLowerCase(), pair[1].trim()]) : [];
 }
 
 /** Sorts and merges headers, so that the same request is always journaled the same way. */
-export function merged(headers) {
+export function merged(headers, keptApart) {
   if (headers.length < 2) return headers;
   const pairs = [];
   for (const [name, value] of headers.toSorted((a, b) => (a[0] > b[0]) - (a[0] < b[0]))) {
-    if (pairs.at(-1)?.[0] === name) pairs.at(-1)[1] += `, ${value}`;
+    if (pairs.at(-1)?.[0] === name && name !== keptApart) pairs.at(-1)[1] += `, ${value}`;
     else pairs.push([name, value]);
   }
   return pairs;
 }
 
+/** Makes Headers of pairs as they are, since a name from the host may hold `[redacted]`. */
+export let headersFrom;
+
 export class Headers extends PairList {
   #headers;
 
-  constructor(init) {
+  static {
+    headersFrom = (pairs) => {
+      const headers = new Headers();
+      headers.#headers = pairs;
+      return headers;
+    };
+  }
+
+  constructor(init = undefined) {
     super();
-    this.#headers = headersOf(init);
+    if (init instanceof Headers) this.#headers = headersOf(init);
+    else this.#headers = init ? pairsOf(init).map((pair) => headerOf(pair[0], pair[1])) : [];
   }
 
   append(name, value) {
@@ -40,8 +56,9 @@ export class Headers extends PairList {
   }
 
   set(name, value) {
+    const header = headerOf(name, value);
     this.delete(name);
-    this.append(name, value);
+    this.#headers.push(header);
   }
 
   delete(name) {
@@ -63,7 +80,7 @@ export class Headers extends PairList {
   }
 
   entries() {
-    return merged(this.#headers.map((header) => [...header])).values();
+    return merged(this.#headers.map((header) => [...header]), "set-cookie").values();
   }
 
   #valuesOf(name) {
@@ -72,4 +89,4 @@ export class Headers extends PairList {
   }
 }
 
-define({ Headers });
+defineInterfaces({ Headers });

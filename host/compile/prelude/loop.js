@@ -2,7 +2,7 @@
 
 import jobs from "tenon:js/jobs";
 import tasks from "tenon:plugin/tasks@0.1.0";
-import { define, hooks } from "./core.js";
+import { define, extensions, hooks } from "./core.js";
 
 export { jobs };
 
@@ -38,7 +38,11 @@ hooks.trackRejection = (promise, reason, isHandled) => {
 };
 
 export function throwUnhandled() {
-  if (progress.hasRejected && unhandled.size) throw unhandled.values().next().value;
+  if (!progress.hasRejected) return;
+  for (const [promise, reason] of unhandled) {
+    unhandled.delete(promise);
+    if (!extensions.handleRejection?.(promise, reason)) throw reason;
+  }
 }
 
 /** A promise from the host, which throws if the body uses it as its result without `await`. */
@@ -77,6 +81,7 @@ export function noteFailure(error) {
 }
 
 function react() {
+  if (extensions.runImmediates?.(reactions.size > 0)) return;
   const task = tasks.next();
   if (task === null) {
     throwUnhandled();

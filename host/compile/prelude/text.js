@@ -1,14 +1,26 @@
 // TextEncoder and TextDecoder.
 
 import web from "tenon:plugin/web@0.1.0";
-import { define, toText } from "./core.js";
+import { defineInterfaces, toText } from "./core.js";
 
 export { web };
 
 export function bytesOf(source) {
-  if (ArrayBuffer.isView(source)) return new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
-  if (source instanceof ArrayBuffer) return new Uint8Array(source);
+  if (ArrayBuffer.isView(source)) {
+    return source.buffer.detached ? new Uint8Array() : new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
+  }
+  if (source instanceof ArrayBuffer || source instanceof SharedArrayBuffer) return new Uint8Array(source.detached ? 0 : source);
   throw new TypeError("expected an ArrayBuffer or a typed array");
+}
+
+export function joinBytes(chunks) {
+  const bytes = new Uint8Array(chunks.reduce((length, chunk) => length + chunk.length, 0));
+  let at = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, at);
+    at += chunk.length;
+  }
+  return bytes;
 }
 
 export function encodeText(text) {
@@ -29,7 +41,9 @@ class TextEncoder {
   }
 
   encodeInto(text, target) {
-    const bytes = encodeText(text);
+    if (!(target instanceof Uint8Array)) throw new TypeError("encodeInto writes into a Uint8Array");
+    if (!target.length) return { read: 0, written: 0 };
+    const bytes = encodeText(String(text).slice(0, target.length + 1));
     const whole = bytes.subarray(0, bytes.length <= target.length ? bytes.length : wholeLength(bytes, target.length));
     target.set(whole);
     return { read: web.decodeText(whole, "utf-8", false).length, written: whole.length };
@@ -40,34 +54,62 @@ class TextEncoder {
 function wholeLength(bytes, length) {
   for (let start = length - 1; start >= Math.max(0, length - 3); start--) {
     const leadingOnes = Math.clz32(~(bytes[start] << 24));
-    if (leadingOnes !== 1) return start + leadingOnes > length ? start : length;
+    if (leadingOnes !== 1) return start + leadingOnes > length && bytes[start] > 0xc1 && bytes[start] < 0xf5 ? start : length;
   }
   return length;
 }
 
+/** How many of these bytes can be decoded without the bytes that will follow. */
+function readyLength(bytes, encoding) {
+  if (encoding === "utf-8") return wholeLength(bytes, bytes.length);
+  if (encoding.startsWith("utf-16")) {
+    const even = bytes.length & ~1;
+    const endsInLeadSurrogate = bytes[even - (encoding === "utf-16le" ? 1 : 2)] >> 2 === 0x36;
+    return endsInLeadSurrogate ? even - 2 : even;
+  }
+  // This encoding has modes, so nothing can be decoded apart from what came before it.
+  if (encoding === "iso-2022-jp") return 0;
+  // In these encodings, no byte below 0x30 is part of a longer character.
+  return /^(big5|euc|gb|shift)/.test(encoding) ? bytes.findLastIndex((byte) => byte < 0x30) + 1 : bytes.length;
+}
+
 export class TextDecoder {
-  #held = [];
+  #encoding;
+  #isFatal;
+  #keepsMark;
+  #held;
   #isUnderWay = false;
 
-  constructor(label = "utf-8", { fatal = false, ignoreBOM = false } = {}) {
-    const encoding = toText(label).trim().toLowerCase().replace(/^utf8$/, "utf-8");
-    if (encoding !== "utf-8" && web.decodeText(new Uint8Array(), encoding, false) === null) {
-      throw new RangeError(`there is no encoding "${label}"`);
-    }
-    Object.assign(this, { encoding, fatal, ignoreBOM });
+  constructor(label = "utf-8", options = undefined) {
+    this.#encoding = label === "utf-8" ? label : web.encodingName(toText(label));
+    if (!this.#encoding) throw new RangeError(`there is no encoding "${label}"`);
+    this.#isFatal = Boolean(options?.fatal);
+    this.#keepsMark = Boolean(options?.ignoreBOM);
   }
 
-  decode(source = new Uint8Array(), { stream = false } = {}) {
-    const bytes = this.#held.length ? Uint8Array.from([...this.#held, ...bytesOf(source)]) : bytesOf(source);
-    // Character boundaries are easy to find only in UTF-8, so other encodings wait for the last chunk.
-    const ready = !stream ? bytes.length : this.encoding === "utf-8" ? wholeLength(bytes, bytes.length) : 0;
-    const text = web.decodeText(bytes.subarray(0, ready), this.encoding, Boolean(this.fatal));
-    if (text === null) throw new TypeError(`the bytes are not valid ${this.encoding}`);
-    const dropsMark = !this.#isUnderWay && !this.ignoreBOM;
-    this.#held = bytes.slice(ready);
-    this.#isUnderWay = stream && (this.#isUnderWay || ready > 0);
+  get encoding() {
+    return this.#encoding;
+  }
+
+  get fatal() {
+    return this.#isFatal;
+  }
+
+  get ignoreBOM() {
+    return this.#keepsMark;
+  }
+
+  decode(source = new Uint8Array(), options = undefined) {
+    const hasMore = Boolean(options?.stream);
+    const bytes = this.#held ? joinBytes([this.#held, bytesOf(source)]) : bytesOf(source);
+    const ready = hasMore ? readyLength(bytes, this.#encoding) : bytes.length;
+    const dropsMark = !this.#isUnderWay && !this.#keepsMark && this.#encoding.startsWith("utf");
+    this.#held = ready < bytes.length ? bytes.slice(ready) : undefined;
+    this.#isUnderWay = hasMore && (this.#isUnderWay || ready > 0);
+    const text = web.decodeText(bytes.subarray(0, ready), this.#encoding, this.#isFatal);
+    if (text === null) throw new TypeError(`the bytes are not valid ${this.#encoding}`);
     return dropsMark ? withoutMark(text) : text;
   }
 }
 
-define({ TextEncoder, TextDecoder });
+defineInterfaces({ TextEncoder, TextDecoder });

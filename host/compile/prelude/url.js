@@ -1,6 +1,6 @@
 // URL and URLSearchParams. The host does the parsing.
 
-import { define, toText } from "./core.js";
+import { defineInterfaces, toText } from "./core.js";
 import { web } from "./text.js";
 
 function encodeFormText(text) {
@@ -27,7 +27,8 @@ function parseQuery(query) {
 /** Name and value pairs, from pairs or from an object. */
 export function pairsOf(init) {
   return (Symbol.iterator in init ? [...init] : Object.entries(init)).map((pair) => {
-    if (pair.length !== 2) throw new TypeError("each entry must be a name and a value");
+    if (!Array.isArray(pair) && typeof pair === "object") pair = [...pair];
+    if (pair.length !== 2 || typeof pair === "string") throw new TypeError("each entry must be a name and a value");
     return [toText(pair[0]), toText(pair[1])];
   });
 }
@@ -67,7 +68,7 @@ export class URLSearchParams extends PairList {
 
   constructor(init = "") {
     super();
-    this.#pairs = typeof init === "object" && init !== null ? pairsOf(init) : parseQuery(toText(init));
+    this.#pairs = Object(init) === init ? pairsOf(init) : parseQuery(toText(init));
   }
 
   get size() {
@@ -128,7 +129,7 @@ function parseUrl(input, base) {
 }
 
 export function invalidUrl(input) {
-  throw new TypeError(`Invalid URL: ${input}`);
+  throw Object.assign(new TypeError(`Invalid URL: ${input}`), { code: "ERR_INVALID_URL" });
 }
 
 export class URL {
@@ -138,6 +139,7 @@ export class URL {
   static {
     for (const part of ["protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"]) {
       Object.defineProperty(this.prototype, part, {
+        configurable: true,
         get() {
           return this.#parts[part];
         },
@@ -199,4 +201,4 @@ export class URL {
   }
 }
 
-define({ URL, URLSearchParams });
+defineInterfaces({ URL, URLSearchParams });
