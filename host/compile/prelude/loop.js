@@ -149,3 +149,5 @@ define({
   clearTimeout: clearTimer,
   clearInterval: clearTimer,
 });
+
+setTimeout[Symbol.for("nodejs.util.promisify.custom")] = (delay, value) => new Promise((go) => setTimeout(go, delay, value));

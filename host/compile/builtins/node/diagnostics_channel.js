@@ -1,0 +1,3 @@
+// `node:diagnostics_channel`.
+
+export { default } from "vendor:diagnostics_channel.js";

@@ -1,0 +1,3 @@
+// `node:events`.
+
+export { default } from "vendor:events.js";

@@ -1,0 +1,5 @@
+// `node:module`.
+
+import { requireOfFile } from "tenon:prelude";
+
+export default { createRequire: (url) => requireOfFile(String(url).replace(/^(file:\/\/)?\//, "")) };

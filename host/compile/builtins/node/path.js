@@ -1,0 +1,3 @@
+// `node:path`.
+
+export { default } from "vendor:path.js";

@@ -1,0 +1,3 @@
+// `node:perf_hooks`.
+
+export default { Performance, performance };

@@ -1,0 +1,3 @@
+// `node:punycode`.
+
+export { default } from "vendor:punycode.js";

@@ -1,0 +1,3 @@
+// `node:querystring`.
+
+export { default } from "vendor:querystring.js";

@@ -1,0 +1,3 @@
+// `node:stream/consumers`.
+
+export { default } from "vendor:stream_consumers.js";

@@ -1,0 +1,3 @@
+// `node:stream/promises`.
+
+export { default } from "vendor:stream_promises.js";

@@ -1,0 +1,5 @@
+// `node:string_decoder`.
+
+import { StringDecoder } from "vendor:string_decoder.js";
+
+export default { StringDecoder };

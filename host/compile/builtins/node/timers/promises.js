@@ -1,0 +1,12 @@
+// `node:timers/promises`.
+
+import timers from "vendor:timers_promises.js";
+
+export default {
+  ...timers,
+  setImmediate: (value) => new Promise((resolve) => setImmediate(resolve, value)),
+  scheduler: {
+    wait: (delay, options) => timers.setTimeout(delay, undefined, options),
+    yield: () => new Promise((resolve) => setImmediate(resolve)),
+  },
+};

@@ -1,0 +1,3 @@
+// `node:tty`. A guest has no terminal.
+
+export default { isatty: () => false };

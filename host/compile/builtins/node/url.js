@@ -1,0 +1,5 @@
+// `node:url`.
+
+import url from "vendor:url.js";
+
+export default { ...url, URL, URLSearchParams };

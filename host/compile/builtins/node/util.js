@@ -1,0 +1,8 @@
+// `node:util`.
+
+import util, { innerDeepEqual } from "vendor:util.js";
+
+// The upstream `assert` imports this from here.
+export { innerDeepEqual };
+
+export default Object.assign(util, { debug: util.debuglog });
