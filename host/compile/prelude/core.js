@@ -12,9 +12,14 @@ export function defineInterfaces(classes) {
   for (const [name, type] of Object.entries(classes)) {
     for (const [holder, hidden] of [[type, ["length", "name", "prototype"]], [type.prototype, ["constructor"]]]) {
       for (const key of Object.getOwnPropertyNames(holder)) {
-        if (!hidden.includes(key)) Object.defineProperty(holder, key, { enumerable: true });
+        if (hidden.includes(key)) continue;
+        Object.defineProperty(holder, key, { enumerable: true });
+        const { get, set } = Object.getOwnPropertyDescriptor(holder, key);
+        if (get) Object.defineProperty(get, "name", { value: `get ${key}` });
+        if (set) Object.defineProperty(set, "name", { value: `set ${key}` });
       }
     }
+    Object.defineProperty(type, "prototype", { writable: false });
     Object.defineProperty(type.prototype, Symbol.toStringTag, { value: name, configurable: true });
   }
   define(classes);

@@ -143,7 +143,7 @@ fn a_js_body_loses_no_data_without_a_word() {
         ("kv.set('k', {seen: new Set([1])})", "[...set]"),
         ("return new Map([[1, 2]])", "Object.fromEntries"),
         ("return [1, 2].map(async (n) => n)", "Promise.all"),
-        ("await fetch('https://example.com', {redirect: 'manual'})", "response.redirected"),
+        ("await fetch('https://example.com', {redirect: 'never'})", "manual"),
     ] {
         project.write("tools/t.yaml", body(code));
         assert_has(failure_of(&project, "t", json!({}), "guest_error"), &[remedy]);

@@ -1,6 +1,6 @@
 // The web's streams, from web-streams-polyfill.
 
-import { define, extensions } from "tenon:prelude";
+import { defineInterfaces, extensions } from "tenon:prelude";
 import "./abort.js";
 import * as streams from "vendor:web-streams-polyfill-4.1.0.js";
 
@@ -22,4 +22,17 @@ extensions.streamOfBytes = (bytes) => {
   });
 };
 
-define({ ...streams });
+/** The functions whose arguments are all optional, or all but the first. */
+const LENGTHS = {
+  ReadableStream: 0, TransformStream: 0, WritableStream: 0,
+  abort: 0, cancel: 0, error: 0, getReader: 0, pipeThrough: 1, pipeTo: 1, values: 0, write: 0,
+};
+
+// The polyfill is compiled to ES5, whose functions have other lengths than the standard's.
+for (const type of Object.values(streams)) {
+  for (const { value } of Object.values(Object.getOwnPropertyDescriptors(type.prototype))) {
+    if (Object.hasOwn(LENGTHS, value?.name)) Object.defineProperty(value, "length", { value: LENGTHS[value.name] });
+  }
+}
+
+defineInterfaces({ ...streams });

@@ -21,7 +21,7 @@ export function dictionary(value) {
 }
 
 export function sequence(value) {
-  if (Object(value) !== value || !value[Symbol.iterator]) throw new TypeError("expected a list");
+  if (Object(value) !== value || !(Symbol.iterator in value)) throw new TypeError("expected a list");
   return value;
 }
 

@@ -1,0 +1,4 @@
+export default {
+  paths: ["encoding"],
+  skip: [[/^encoding\/(replacement|unsupported)-encodings/, "They need XMLHttpRequest"]],
+};

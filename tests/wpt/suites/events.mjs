@@ -1,0 +1,3 @@
+export default {
+  paths: ["dom/abort", "dom/events"],
+};

@@ -1,0 +1,4 @@
+export default {
+  paths: ["url"],
+  skip: [[/searchParams on location|<a> and <area>/, "They need a page"]],
+};

@@ -1,0 +1,4 @@
+export default {
+  paths: ["urlpattern"],
+  skip: [[/urlpattern\.https/, "It repeats urlpattern.any.js"]],
+};
