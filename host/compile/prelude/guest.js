@@ -6,7 +6,7 @@ import { bodyText, explain } from "./explain.js";
 import { results, state } from "./host.js";
 import { parse, toJson } from "./json.js";
 import { progress, settle } from "./loop.js";
-import { defineModules, exposeLoader, modules } from "./modules.js";
+import { defineModules, exposeLoader, loadPackage, modules } from "./modules.js";
 
 const evaluate = eval;
 const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
@@ -93,7 +93,7 @@ function afterModules(text) {
 export function step(text, nameAndAbout) {
   const [name, about] = JSON.parse(nameAndAbout);
   try {
-    ({ loadModules: defineModules, loadBody, loadPlugin })[name](text, about);
+    ({ loadModules: defineModules, loadPackage, loadBody, loadPlugin })[name](text, about);
   } catch (thrown) {
     throw explain(thrown);
   }

@@ -206,21 +206,28 @@ export function defineModules(script, { table, requests }) {
   const body = { links: table.bodyLinks, path: "" };
   // A package's frames could otherwise crowd out the author's.
   if (requests.length) Error.stackTraceLimit = 50;
-  try {
-    for (const request of requests) {
-      try {
-        atImport(body, request, (target) => {
-          importModule(body, target);
-          jobs.drain();
-          throwUnhandled();
-        });
-      } catch (error) {
-        // The body may never reach this request, or may catch its failure.
-        if (request.form === "static") throw error;
-      }
+  for (const request of requests) {
+    try {
+      atImport(body, request, (target) => runTopLevel(() => importModule(body, target)));
+    } catch (error) {
+      // The body may never reach this request, or may catch its failure.
+      if (request.form === "static") throw error;
     }
+  }
+}
+
+/** Runs the module at this position of the table. */
+export function loadPackage(_text, index) {
+  runTopLevel(() => evaluateModule(modules.list[index]));
+}
+
+function runTopLevel(load) {
+  try {
+    load();
+    jobs.drain();
+    throwUnhandled();
   } finally {
-    // Asking for the time tells the host that these modules must run in each call.
+    // Asking for the time tells the host that the code must run in each call.
     if (progress.effects) hostContext.now();
   }
 }

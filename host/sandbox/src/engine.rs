@@ -128,6 +128,11 @@ impl Sandbox {
         Ok(self.cached_image(key).unwrap_or_else(|| Image::in_memory(module)))
     }
 
+    /// Compiles an image that serves only as a step towards another, and so is not cached.
+    pub fn transient_image(&self, wasm: &[u8]) -> Result<Image, Fault> {
+        Module::from_binary(&self.engine, wasm).map(Image::in_memory).map_err(unloadable)
+    }
+
     /// The compiler output that is cached under `key`.
     pub fn cached_build(&self, key: &str) -> Option<Vec<u8>> {
         self.cache.get(&build_key(key))

@@ -177,7 +177,11 @@ fn a_submission_imports_only_built_in_modules() {
 fn top_level_code_runs_once_unless_it_needs_the_clock_or_randomness() {
     let project = Project::new(&[
         ("lib/pure.js", "console.log('ran at the top')\nexport const table = [1, 2]"),
-        ("lib/random.js", "export const seen = [Math.random(), crypto.randomUUID(), Date.now()]"),
+        ("node_modules/later/index.js", "console.log('ran at the top')\nexports.zero = 0"),
+        (
+            "lib/random.js",
+            "import { zero } from 'later'\nexport const seen = [Math.random(), crypto.randomUUID(), Date.now()]",
+        ),
     ]);
     let code = "import { table } from '../lib/pure.js'\nimport { seen } from '../lib/random.js'\nreturn [table.push(0), ...seen]";
     project.write("tools/t.yaml", definition("js", code));

@@ -85,6 +85,27 @@ pub(super) fn join(
     joiner.joined
 }
 
+impl ModuleTable {
+    /// The packages and built-in modules that the body's `requests` lead to, also through the author's files.
+    /// The list ends at an import that takes no names, since that may set up what follows, as a polyfill does.
+    pub fn packages_behind(&self, requests: &[ModuleRequest]) -> Vec<usize> {
+        let (mut packages, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut pending: Vec<_> = requests.iter().rev().map(|request| (request, &self.body_links)).collect();
+        while let Some((request, links)) = pending.pop().filter(|(request, _)| !request.is_bare) {
+            let index = links[&request.key()];
+            let row = &self.modules[index];
+            match (seen.insert(index), row.package.is_some() || row.is_built_in) {
+                (false, _) => {}
+                (true, true) => packages.push(index),
+                (true, false) => {
+                    pending.extend(row.requests.iter().rev().map(|request| (request, &row.links)))
+                }
+            }
+        }
+        packages
+    }
+}
+
 impl Joiner<'_> {
     fn index_of(&mut self, id: ModuleId) -> usize {
         *self.indices.entry(id).or_insert_with_key(|id| {

@@ -118,7 +118,9 @@ impl Rewriter<'_> {
             _ => return,
         };
         let request = self.request(&source.value, RequestForm::Static, statement.span(), true);
-        self.requests.push(ModuleRequest { names, reexports, ..request });
+        let is_bare =
+            matches!(statement, Statement::ImportDeclaration(import) if import.specifiers.is_none());
+        self.requests.push(ModuleRequest { is_bare, names, reexports, ..request });
         self.replace(statement.span(), ";");
     }
 
@@ -259,7 +261,8 @@ impl<'a> Visit<'a> for Rewriter<'_> {
             && let Some(specifier) = argument.as_expression().and_then(literal)
         {
             let is_required = self.guard_depth == 0 && self.symbol_of(callee).is_none();
-            self.requests.push(self.request(specifier, RequestForm::Require, call.span, is_required));
+            let request = self.request(specifier, RequestForm::Require, call.span, is_required);
+            self.requests.push(ModuleRequest { is_bare: call.span.start == self.statement_start, ..request });
         }
         self.visit_arguments(&call.arguments);
     }

@@ -7,6 +7,7 @@ use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::{BuildStep, Guest, Image, Sandbox, SharedCode};
 use tokio::sync::OnceCell;
 
+use super::modules::JoinedModules;
 use super::translate::ModuleRequest;
 use super::{builtins, engine, modules, version};
 use crate::{BuildPolicy, Imports, compile_fault, confine};
@@ -38,7 +39,7 @@ pub(super) async fn with_modules(
         return with_prelude().await;
     }
     let wanted: Vec<_> =
-        requests.iter().map(|request| (request.key(), request.form, request.is_required)).collect();
+        requests.iter().map(|request| (request.key(), request.form, request.is_bare)).collect();
     let key = digest(json!([version(), "modules", wanted, mentioned, imports.digest()]).to_string());
     let sandbox = Sandbox::shared()?;
     if let Some(image) = sandbox.cached_image(&key) {
@@ -48,18 +49,38 @@ pub(super) async fn with_modules(
     let (owned_requests, imports) = (requests.to_vec(), imports.clone());
     let join = move || modules::join(&owned_requests, mentioned, &imports.files().unwrap_or_default());
     let (joined, prelude) = (confine::isolate(policy.limits, join).await?, with_prelude().await?);
-    // A snapshot would repeat the time or the random bytes that top-level code saw. So the first import whose
-    // code asks the host for anything is left to run in each call, and so are the imports after it.
+    sandbox.image(&key, &engine::image(&run_modules(&prelude, &joined, requests).await?))
+}
+
+/// Runs the top-level code of as many imports as is safe, and returns the engine's memory.
+///
+/// A snapshot would repeat the time or the random bytes that top-level code saw. So an import whose code asks
+/// the host for anything is left to run in each call. The author's later files may depend on what that code
+/// did, and are left too. Packages do not know of each other, so each later package is still tried.
+async fn run_modules(
+    prelude: &Image,
+    joined: &JoinedModules,
+    requests: &[ModuleRequest],
+) -> Result<Vec<u8>, Fault> {
     for count in (0..=requests.len()).rev() {
         let about = json!({ "table": joined.table, "requests": requests[..count] });
         let BuildStep { output, has_used_host } =
-            try_step(&prelude, "loadModules", &joined.script, about).await?;
-        if !has_used_host {
-            let remedy =
-                "check what is imported; a package that needs Node.js or a page may have a build for workers";
-            let memory = output.map_err(|cause| fault!(Compile, "{cause}"; "{remedy}"))?;
-            return sandbox.image(&key, &engine::image(&memory));
+            try_step(prelude, "loadModules", &joined.script, about).await?;
+        if has_used_host {
+            continue;
         }
+        let remedy =
+            "check what is imported; a package that needs Node.js or a page may have a build for workers";
+        let mut memory = output.map_err(|cause| fault!(Compile, "{cause}"; "{remedy}"))?;
+        for package in joined.table.packages_behind(&requests[count..]) {
+            let image = Sandbox::shared()?.transient_image(&engine::image(&memory))?;
+            if let BuildStep { output: Ok(with_package), has_used_host: false } =
+                try_step(&image, "loadPackage", "", json!(package)).await?
+            {
+                memory = with_package;
+            }
+        }
+        return Ok(memory);
     }
     Err(compile_fault("a built-in module used the clock, randomness or an effect as it was loaded"))
 }

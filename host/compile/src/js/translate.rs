@@ -40,6 +40,8 @@ pub(crate) struct ModuleRequest {
     pub line: u32,
     /// Whether the script cannot run without the module.
     pub is_required: bool,
+    /// Whether the request is a whole statement, made only for what the module does as it runs.
+    pub is_bare: bool,
     /// The names that the script takes from the module.
     pub names: Vec<String>,
     /// What the script exports of the module: pairs of its own name and the module's. `*` means all.
@@ -67,6 +69,7 @@ impl ModuleRequest {
             form,
             line,
             is_required,
+            is_bare: false,
             names: Vec::new(),
             reexports: Vec::new(),
         }
