@@ -42,7 +42,7 @@ function filesOf(root, paths) {
 }
 
 /** Prints a suite's score, and returns whether it is high enough. */
-function runSuite(name, { source = "nodejs", paths, skip = [], scripts }) {
+function runSuite(name, { source = "nodejs", paths, skip = [], scripts, isRequired = true }) {
   const root = join(process.env.WPT, source);
   const isWanted = (path) => !wanted.length || wanted.some((word) => (suiteNames.includes(word) ? word === name : path.includes(word)));
   const files = filesOf(root, paths).filter(isWanted);
@@ -70,7 +70,7 @@ function runSuite(name, { source = "nodejs", paths, skip = [], scripts }) {
   }
   for (const [reason, count] of skipped) console.log(`  Left out, ${count.files} files and ${count.tests} tests: ${reason}`);
   console.log(`${name}: ${passed} of ${total} pass (${((100 * passed) / total).toFixed(1)}%)\n`);
-  return !broken && passed / total >= REQUIRED_SHARE;
+  return !broken && (!isRequired || passed / total >= REQUIRED_SHARE);
 }
 
 for (const name of suiteNames) {

@@ -67,10 +67,15 @@ function readyLength(bytes, encoding) {
     const endsInLeadSurrogate = bytes[even - (encoding === "utf-16le" ? 1 : 2)] >> 2 === 0x36;
     return endsInLeadSurrogate ? even - 2 : even;
   }
-  // This encoding has modes, so nothing can be decoded apart from what came before it.
-  if (encoding === "iso-2022-jp") return 0;
+  if (encoding === "iso-2022-jp") {
+    // This encoding has modes, and a decoder starts in the mode that ESC ( B returns to.
+    const escape = bytes.lastIndexOf(0x1b);
+    return escape < 0 || (bytes[escape + 1] === 0x28 && bytes[escape + 2] === 0x42) ? bytes.length : 0;
+  }
+  if (!/^(big5|euc|gb|shift)/.test(encoding)) return bytes.length;
   // In these encodings, no byte below 0x30 is part of a longer character.
-  return /^(big5|euc|gb|shift)/.test(encoding) ? bytes.findLastIndex((byte) => byte < 0x30) + 1 : bytes.length;
+  const certain = bytes.findLastIndex((byte) => byte < 0x30) + 1;
+  return web.decodeText(bytes.subarray(certain), encoding, true) === null ? certain : bytes.length;
 }
 
 export class TextDecoder {

@@ -47,7 +47,7 @@ export class PairList {
     return this.entries().map(([, value]) => value);
   }
 
-  forEach(callback, self) {
+  forEach(callback, self = undefined) {
     for (const [name, value] of this) callback.call(self, value, name, this);
   }
 }
@@ -87,7 +87,7 @@ export class URLSearchParams extends PairList {
     return this.#pairs.filter(matching(name)).map(([, value]) => value);
   }
 
-  has(name, value) {
+  has(name, value = undefined) {
     return this.#pairs.some(matching(name, value));
   }
 
@@ -96,7 +96,7 @@ export class URLSearchParams extends PairList {
     this.#onChange?.();
   }
 
-  delete(name, value) {
+  delete(name, value = undefined) {
     const matches = matching(name, value);
     this.#pairs = this.#pairs.filter((pair) => !matches(pair));
     this.#onChange?.();
@@ -124,8 +124,21 @@ function matching(name, value) {
   return (pair) => pair[0] === toText(name) && (value === undefined || pair[1] === toText(value));
 }
 
+const PUNYCODE_MARK = "0tenon0";
+
+/** The standard accepts an ASCII host that is not valid Punycode, but the host's parser does not, so `xn--` is hidden. */
+function despitePunycode(parse, ...texts) {
+  if (!/xn--/i.test(texts.join()) || texts.join().toLowerCase().includes(PUNYCODE_MARK)) return null;
+  const parts = parse(...texts.map((text) => text && text.replace(/xn(?=--)/gi, `$&${PUNYCODE_MARK}`)));
+  // If the parser wrote Punycode itself, the host was not ASCII.
+  if (!parts || parts.hostname.includes("xn--")) return null;
+  return Object.fromEntries(Object.entries(parts).map(([name, text]) => [name, text.replaceAll(PUNYCODE_MARK, "")]));
+}
+
 function parseUrl(input, base) {
-  return web.parseUrl(toText(input), base === undefined ? null : toText(base));
+  input = toText(input);
+  base = base === undefined ? null : toText(base);
+  return web.parseUrl(input, base) ?? despitePunycode(web.parseUrl, input, base);
 }
 
 export function invalidUrl(input) {
@@ -151,15 +164,15 @@ export class URL {
     }
   }
 
-  static canParse(input, base) {
+  static canParse(input, base = undefined) {
     return parseUrl(input, base) !== null;
   }
 
-  static parse(input, base) {
+  static parse(input, base = undefined) {
     return URL.canParse(input, base) ? new URL(input, base) : null;
   }
 
-  constructor(input, base) {
+  constructor(input, base = undefined) {
     this.#parts = parseUrl(input, base) ?? invalidUrl(input);
   }
 
@@ -193,7 +206,8 @@ export class URL {
   }
 
   #set(part, value) {
-    this.#parts = web.setUrlPart(this.href, part, toText(value)) ?? this.#parts;
+    const texts = [this.href, part, toText(value)];
+    this.#parts = web.setUrlPart(...texts) ?? despitePunycode(web.setUrlPart, ...texts) ?? this.#parts;
   }
 
   #attach() {
