@@ -143,7 +143,14 @@ function clearTimer(id) {
   timers.delete(id);
 }
 
+/** The engine's own version aborts the instance if the callback throws. Here that is an unhandled rejection. */
+function queueMicrotask(callback) {
+  if (typeof callback !== "function") throw new TypeError("queueMicrotask needs a function to call");
+  Promise.resolve().then(() => void callback());
+}
+
 define({
+  queueMicrotask,
   setTimeout: setTimer.bind(null, false),
   setInterval: setTimer.bind(null, true),
   clearTimeout: clearTimer,
