@@ -5,20 +5,22 @@ use serde_json::{Value, json};
 use super::{answer, assert_fields, body, column, failure_of, http_grant, meeting_point, result_of};
 use crate::support::{Project, Response, Server, assert_has};
 
-/// Each line is an expression, ` ==> `, and the JSON that Node.js 20 gives for it.
-const EXPRESSIONS: &str = include_str!("javascript.txt");
-
-fn tool(code: &str) -> Project {
+pub(super) fn tool(code: &str) -> Project {
     Project::new(&[("tools/t.yaml", &body(code))])
 }
 
-fn fetching(code: &str, server: &Server) -> Value {
+pub(super) fn fetching(code: &str, server: &Server) -> Value {
     result_of(tool(code).write("tenon.toml", http_grant("t", server)), "t", json!({"url": server.url}))
 }
 
 #[test]
 fn expressions_give_what_node_gives() {
-    let cases: Vec<_> = EXPRESSIONS.lines().map(|line| line.split_once(" ==> ").unwrap()).collect();
+    assert_gives_what_node_gives(include_str!("javascript.txt"));
+}
+
+/// Each line of `table` is an expression, ` ==> `, and the JSON that Node.js 20 gives for it.
+pub(super) fn assert_gives_what_node_gives(table: &str) {
+    let cases: Vec<_> = table.lines().map(|line| line.split_once(" ==> ").unwrap()).collect();
     let pushes = cases
         .iter()
         .map(|(code, _)| format!("all.push(await (async () => ({code}))().catch((error) => error.name));\n"));

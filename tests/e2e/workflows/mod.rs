@@ -17,6 +17,7 @@ mod plugins;
 mod rules;
 mod sdks;
 pub mod terminal;
+mod web_apis;
 
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -19,7 +19,10 @@ fn each_api_is_there_when_a_body_mentions_nothing_else() {
         ("(await new Response(new URLSearchParams('a=1')).formData()).get('a')", json!("1")),
         ("new Blob([]).stream().locked", json!(false)),
         ("new Request('https://example.com').signal.aborted", json!(false)),
-        ("new URLPattern('https://*.example.com/:id(\\\\d+)').exec('https://a.example.com/7').pathname.groups", json!({"id": "7"})),
+        (
+            "new URLPattern('https://*.example.com/:id(\\\\d+)').exec('https://a.example.com/7').pathname.groups",
+            json!({"id": "7"}),
+        ),
         ("[self === globalThis, navigator.userAgent]", json!([true, "Tenon"])),
         ("[process.env, process.versions, String(process)]", json!([{}, {}, "[object Object]"])),
         ("typeof eval('Abort' + 'Controller')", json!("function")),
@@ -67,13 +70,17 @@ fn a_multipart_upload_is_sent_once_although_the_call_runs_again() {
     assert_fields(&answer(&project, 0, &paused, "Go on?", "yes"), json!({"state.result": ["stored", "yes"]}));
 
     let [request] = &server.requests()[..] else { panic!("{:?}", server.requests()) };
-    let boundary = request.header("content-type").unwrap().strip_prefix("multipart/form-data; boundary=").unwrap();
+    let boundary =
+        request.header("content-type").unwrap().strip_prefix("multipart/form-data; boundary=").unwrap();
     let head = format!(
         "--{boundary}\r\nContent-Disposition: form-data; name=\"note\"\r\n\r\né\r\n\
          --{boundary}\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a%22b.png\"\r\n\
          Content-Type: image/png\r\n\r\n"
     );
-    assert_eq!(request.bytes, [head.as_bytes(), &[0, 255], format!("\r\n--{boundary}--\r\n").as_bytes()].concat());
+    assert_eq!(
+        request.bytes,
+        [head.as_bytes(), &[0, 255], format!("\r\n--{boundary}--\r\n").as_bytes()].concat()
+    );
 }
 
 #[test]
