@@ -1,5 +1,7 @@
 // `node:os`. It describes the sandbox, and says nothing about the host.
 
+import process from "node:process";
+
 export default {
   EOL: "\n",
   arch: () => process.arch,

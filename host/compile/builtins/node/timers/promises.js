@@ -1,5 +1,6 @@
 // `node:timers/promises`.
 
+import { setImmediate } from "../../web/immediate.js";
 import timers from "vendor:timers_promises.js";
 
 export default {
