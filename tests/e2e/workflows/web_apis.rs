@@ -15,6 +15,8 @@ fn expressions_give_what_node_gives() {
 fn each_api_is_there_when_a_body_mentions_nothing_else() {
     for (code, expected) in [
         ("(await new Response('a').body.getReader().read()).value[0]", json!(97)),
+        ("(({ body }) => body.locked)(new Response('a'))", json!(false)),
+        ("typeof globalThis['Readable' + new Response('', {body: 1}).url + 'Stream']", json!("undefined")),
         ("(await new Response('ab').blob()).size", json!(2)),
         ("(await new Response(new URLSearchParams('a=1')).formData()).get('a')", json!("1")),
         ("new Blob([]).stream().locked", json!(false)),

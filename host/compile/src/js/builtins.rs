@@ -74,5 +74,17 @@ pub(super) fn defining<'a>(words: impl IntoIterator<Item = &'a str>) -> BTreeSet
 
 /// The modules that define a word of this text. Strings count, because code may look a global up by name.
 pub(super) fn mentioned_in(text: &str) -> BTreeSet<&'static str> {
-    defining(text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_' && letter != '$'))
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_' && letter != '$');
+    let ignored = (!may_read_message_body(text)).then_some("body");
+    defining(words.filter(|word| Some(*word) != ignored))
+}
+
+/// Whether `body` may mean a response's stream. It usually means an option of `fetch` or a field of the input, and
+/// streams in the snapshot would slow those calls down.
+fn may_read_message_body(text: &str) -> bool {
+    let has = |parts: &[&str]| parts.iter().any(|part| text.contains(part));
+    let reads = || has(&[".body", "\"body\"", "'body'", "`body`"]);
+    let destructures = || has(&["} =", "}=", "} of", "}) =", "})=", "}) {", "}){"]);
+    has(&["import", "export", "require"])
+        || (has(&["fetch", "Request", "Response"]) && (reads() || destructures()))
 }
