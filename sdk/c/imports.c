@@ -23,6 +23,9 @@ IMPORT("kv", "get") void tenon_kv_get_(STRING, abi_result *);
 IMPORT("kv", "set") void tenon_kv_set_(STRING, OPTION, abi_result *);
 IMPORT("kv", "swap") void tenon_kv_swap_(STRING, OPTION, OPTION, abi_result *);
 IMPORT("kv", "keys") void tenon_kv_keys_(STRING, OPTION, abi_result *);
+IMPORT("files", "read") void tenon_files_read_(STRING, abi_result *);
+IMPORT("files", "store") void tenon_files_store_(STRING, STRING, STRING, abi_result *);
+IMPORT("files", "fs") void tenon_files_fs_(STRING, STRING, STRING, abi_result *);
 IMPORT("tasks", "sleep") tenon_task tenon_tasks_sleep_(uint64_t);
 IMPORT("tasks", "wait") void tenon_tasks_wait_(tenon_task);
 IMPORT("http", "start") tenon_task tenon_http_start_(STRING, STRING, abi_string *, size_t, STRING);
@@ -108,6 +111,34 @@ const char **tenon_kv_keys(const char *prefix, const char *after) {
     const char **keys = tenon_allocate_((result.list.count + 1) * sizeof *keys);
     for (size_t i = 0; i < result.list.count; i++) keys[i] = lift(((abi_string *)result.list.items)[i]);
     return keys;
+}
+
+static const tenon_bytes *bytes_of(const abi_result *result) {
+    if (!succeeded(result)) return NULL;
+    tenon_bytes *bytes = tenon_allocate_(sizeof *bytes);
+    *bytes = (tenon_bytes){lift(result->string), result->string.length};
+    return bytes;
+}
+
+const tenon_bytes *tenon_file_read(tenon_json entry) {
+    abi_string json = tenon_lower_(entry ? entry : "null");
+    abi_result result;
+    tenon_files_read_(FLAT(json), &result);
+    return bytes_of(&result);
+}
+
+tenon_json tenon_file_store(const char *name, const char *mime_type, const void *data, size_t length) {
+    abi_string called = tenon_lower_(name), type = tenon_lower_(mime_type);
+    abi_result result;
+    tenon_files_store_(FLAT(called), FLAT(type), data, length, &result);
+    return succeeded(&result) ? lift(result.string) : NULL;
+}
+
+const tenon_bytes *tenon_fs(const char *action, const char *path, const void *argument, size_t length) {
+    abi_string verb = tenon_lower_(action), at = tenon_lower_(path);
+    abi_result result;
+    tenon_files_fs_(FLAT(verb), FLAT(at), argument, length, &result);
+    return bytes_of(&result);
 }
 
 tenon_task tenon_http_start(tenon_request request) {

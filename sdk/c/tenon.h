@@ -127,6 +127,20 @@ bool tenon_kv_swap(const char *key, tenon_json expected, tenon_json value, bool 
 // Up to 1,000 keys in order, and then NULL. For more, pass the last one as `after`.
 const char **tenon_kv_keys(const char *prefix, const char *after);
 
+// Files
+
+typedef struct {
+    const char *data; // followed by a zero byte
+    size_t length;
+} tenon_bytes;
+
+// The content behind a file entry that this call was handed.
+const tenon_bytes *tenon_file_read(tenon_json entry);
+// Stores a file, and returns its entry. Without a `mime_type`, the type is guessed from the name.
+tenon_json tenon_file_store(const char *name, const char *mime_type, const void *data, size_t length);
+// Acts on a path in the folders of the `dirs` grant. `fs` in plugin.wit lists the actions.
+const tenon_bytes *tenon_fs(const char *action, const char *path, const void *argument, size_t length);
+
 // Slow operations. Start several and then finish each once, and they overlap.
 
 typedef uint32_t tenon_task;

@@ -42,8 +42,22 @@ export interface Kv {
   keys(prefix?: string): string[];
 }
 
+/** A stored file as a value. A `File` or a `Blob` in a result or a state write becomes one. */
+export interface FileEntry {
+  type: "image" | "audio" | "video" | "document";
+  storage_key: string;
+  mime_type: string;
+  name: string;
+}
+
+export interface Files {
+  /** The file behind an entry that this call was handed, such as one of `attachments` in the state. */
+  read(entry: FileEntry): Promise<File>;
+}
+
 export interface ModelRequest {
   prompt?: string;
+  attachments?: (FileEntry | Blob)[];
   messages?: { role: "system" | "user" | "assistant"; content: string }[];
   system?: string;
   provider?: string;

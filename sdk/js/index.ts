@@ -5,10 +5,10 @@
  * build and with nothing granted. Every call starts from a fresh copy of the memory that this left.
  */
 
-import type { Context, Host, Json, Kv, State } from "./host.ts";
+import type { Context, Files, Host, Json, Kv, State } from "./host.ts";
 import type { FromSchema, Schema } from "./schema.ts";
 
-export type { Context, Host, HostError, Json, Kv, ModelRequest, State } from "./host.ts";
+export type { Context, FileEntry, Files, Host, HostError, Json, Kv, ModelRequest, State } from "./host.ts";
 export type { FromSchema, Schema } from "./schema.ts";
 
 /** `tenon plugin build` fills this in from `package.json`. */
@@ -21,6 +21,9 @@ export const { context, host, kv, state } = globalThis as unknown as {
   kv: Kv;
   state: State;
 };
+
+// This wrapper is dropped from a plugin that never uses it, which then loads no code for files.
+export const files: Files = { read: (entry) => (globalThis as unknown as { files: Files }).files.read(entry) };
 
 /** Blames the caller's input. Say what is wrong with it, so that a person or a model can retry. */
 export class InvalidInput extends Error {
@@ -69,6 +72,7 @@ export interface Needs {
   http?: (string | { url: string; methods?: string[] })[];
   model?: boolean;
   tools?: string[];
+  dirs?: (string | { path: string; write?: boolean })[];
   state?: { read?: string[]; write?: string[] };
   credentials?: {
     name: string;

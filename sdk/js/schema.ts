@@ -1,10 +1,12 @@
 /** The TypeScript type that a JSON Schema describes. */
 
+import type { FileEntry } from "./host.ts";
+
 export interface Schema {
   readonly [keyword: string]: unknown;
 }
 
-/** Follows `const`, `enum`, `anyOf`, `type`, `items` and `properties`. Anything else is `unknown`. */
+/** Follows `const`, `enum`, `anyOf`, `type`, `items`, `properties` and `format: "file"`. Anything else is `unknown`. */
 export type FromSchema<S> = S extends { const: infer Value }
   ? Value
   : S extends { enum: readonly (infer Value)[] }
@@ -19,9 +21,11 @@ type FromType<Name, S> = Name extends keyof Scalars
   ? Scalars[Name]
   : Name extends "array"
     ? (S extends { items: infer Item } ? FromSchema<Item> : unknown)[]
-    : S extends { properties: infer Properties }
-      ? FromProperties<Properties, Required<S> | Defaulted<Properties>>
-      : Record<string, unknown>;
+    : S extends { format: "file" }
+      ? FileEntry
+      : S extends { properties: infer Properties }
+        ? FromProperties<Properties, Required<S> | Defaulted<Properties>>
+        : Record<string, unknown>;
 
 interface Scalars {
   string: string;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenon_base::Fault;
 
-use crate::{Effect, HttpResponse};
+use crate::{Effect, FileContent, HttpResponse};
 
 /// The outside world during one guest call.
 pub trait Host: Send + Sync {
@@ -69,6 +69,9 @@ pub enum Reply {
     Http(HttpResponse),
     /// The result of any other effect.
     Value(Value),
+    /// A stored file's content, which the journal never holds.
+    #[serde(skip)]
+    Bytes(Vec<u8>),
 }
 
 impl Reply {
@@ -77,6 +80,7 @@ impl Reply {
         match self {
             Self::Http(response) => serde_json::json!(response),
             Self::Value(value) => value,
+            Self::Bytes(content) => serde_json::json!(FileContent { content }),
         }
     }
 }

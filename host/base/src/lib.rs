@@ -2,6 +2,7 @@
 
 #![allow(missing_docs, reason = "most of these items are public only to the crates above")]
 
+mod digest;
 mod error;
 mod fault;
 pub mod files;
@@ -13,8 +14,7 @@ mod store_error;
 mod sync;
 mod throttle;
 
-use sha2::{Digest, Sha256};
-
+pub use self::digest::{digest, digests_in, is_digest, is_hex_digit};
 pub use self::error::{Error, Refusal, Result};
 pub use self::fault::{Fault, FaultKind};
 pub use self::memory::{MemoryAccount, MemoryReservation};
@@ -24,11 +24,6 @@ pub use self::problem::{Problem, ProblemKind, Severity, position_of};
 pub use self::store_error::StoreError;
 pub use self::sync::lock;
 pub use self::throttle::Throttle;
-
-/// The SHA-256 of some bytes, in hexadecimal. Blobs and cached code are stored under it.
-pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
 
 /// A new id for a run or a thread. Later ones sort after earlier ones.
 pub fn new_id() -> String {

@@ -2,10 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::path::PathBuf;
 
 use serde_json::{Map, Value};
-use tenon::{Attachment, Result};
+use tenon::Result;
 use tenon_base::refused;
 
 const MAX_INPUT_BYTES: u64 = 256 << 20;
@@ -45,17 +44,6 @@ pub fn object(argument: &str, what: &str) -> Result<Map<String, Value>> {
 
 pub fn state(argument: Option<&str>) -> Result<Map<String, Value>> {
     object(argument.unwrap_or("{}"), "the state")
-}
-
-pub fn attachments(paths: &[PathBuf]) -> Result<Vec<Attachment>> {
-    let attach = |path: &PathBuf| {
-        let mut content = Vec::new();
-        let read = File::open(path)
-            .and_then(|file| file.take(Attachment::MAX_BYTES as u64 + 1).read_to_end(&mut content));
-        read.map_err(|cause| refused!(Invalid, "cannot read {}: {cause}", path.display()))?;
-        Attachment::new(&path.file_name().unwrap_or_default().to_string_lossy(), &content)
-    };
-    paths.iter().map(attach).collect()
 }
 
 /// Whether a person is at the terminal to answer questions.

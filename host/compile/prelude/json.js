@@ -143,7 +143,7 @@ class Invalid {
 }
 
 /** Gives a type a `toJSON` that applies only to JSON for the host, so the body's own JSON stays standard. */
-function whenCrossing(prototype, toJSON) {
+export function whenCrossing(prototype, toJSON) {
   const standard = prototype.toJSON;
   Object.defineProperty(prototype, "toJSON", {
     configurable: true,
@@ -167,10 +167,10 @@ refuseAsJson(Map.prototype, "a Map", "write Object.fromEntries(map)");
 refuseAsJson(Promise.prototype, "a promise", "await it, or for a list of them await Promise.all(list)");
 refuseAsJson(Iterator.prototype, "an iterator", "write [...iterator]");
 refuseAsJson(RegExp.prototype, "a regular expression", "write String(pattern)");
-refuseAsJson(ArrayBuffer.prototype, "an ArrayBuffer", "write new Uint8Array(buffer).toBase64()");
+refuseAsJson(ArrayBuffer.prototype, "an ArrayBuffer", "write new File([buffer], NAME), or new Uint8Array(buffer).toBase64()");
 refuseAsJson(DataView.prototype, "a DataView", "write new Uint8Array(view.buffer).toBase64()");
 whenCrossing(Object.getPrototypeOf(Uint8Array.prototype), () => {
-  return new Invalid("a typed array", "write [...array], or for bytes array.toBase64()");
+  return new Invalid("a typed array", "write [...array], or for bytes new File([array], NAME) or array.toBase64()");
 });
 whenCrossing(Error.prototype, function () {
   return { name: this.name, message: this.message, ...this };

@@ -97,6 +97,7 @@ pub async fn drive(
         status,
         reply: String::new(),
         state: Default::default(),
+        files: Vec::new(),
         pauses: lock(&run.pauses).list(),
         error,
         warnings: lock(&run.warnings).iter().cloned().collect(),
@@ -105,7 +106,7 @@ pub async fn drive(
         is_outdated: false,
     };
     let outcome = run.memory.compute(|| {
-        let outcome = main.progress.complete(outcome);
+        let outcome = main.progress.complete(outcome, &lock(&run.files));
         if status == Status::Running { outcome } else { runner.announce(outcome) }
     });
     tracing::info!(

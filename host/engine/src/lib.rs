@@ -50,6 +50,7 @@ mod children;
 mod crash_loop;
 mod drive;
 mod environment;
+mod files;
 mod frame;
 mod frame_memory;
 mod guests;

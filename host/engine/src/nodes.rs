@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use serde_json::{Value, json};
 use tenon_base::{Fault, fault};
 use tenon_graph::{
-    APPEND, Action, Condition, ResultShape, State, TemplateEnv, TemplateScope, ValueSource, Write, text_of,
+    APPEND, Action, Condition, FileEntry, ResultShape, State, TemplateEnv, TemplateScope, ValueSource, Write,
+    text_of,
 };
 use tenon_journal::EventKind;
 use tenon_link::{Target, Tool};
@@ -156,6 +157,7 @@ impl Frame {
             (Action::Human { prompt, output_key }, _) => {
                 let answer = context.call().ask(context.read(|scope| prompt.render(scope))?)??;
                 let (text, attachments) = super::call::answer_of(answer);
+                FileEntry::keys_in(&attachments).iter().for_each(|key| visit.run.add_file(key));
                 let attachments = attachments.map(|attachments| Write::new("attachments", attachments));
                 Change::write(
                     attachments.into_iter().chain([Write::new(output_key, text)]).collect::<Vec<_>>(),

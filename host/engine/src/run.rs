@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use tenon_access::Halt;
 use tenon_base::{Fault, MemoryReservation, StoreError, fault, lock};
 use tenon_journal::{
-    Entry, Event, EventKind, FrameLog, History, Journal, Listener, OpenPauses, Start, Step, TrialWrites,
-    Warning,
+    Entry, Event, EventKind, FrameLog, History, Journal, Listener, OpenPauses, RunFiles, Start, Step,
+    TrialWrites, Warning,
 };
 use tenon_link::Program;
 use tenon_store::{Durability, StoreFuture};
@@ -49,6 +49,7 @@ pub(crate) struct Run {
     /// The recorded steps and visits of each frame that has not been opened yet, by path.
     pub recorded: Mutex<HashMap<String, FrameLog>>,
     pub pauses: Mutex<OpenPauses>,
+    pub files: Mutex<RunFiles>,
     /// Answers that arrived while the run was advancing, by pause. Each stays until its call runs again.
     pub live_answers: Mutex<HashMap<String, Vec<Entry<'static>>>>,
     pub answered: watch::Sender<()>,
@@ -102,6 +103,7 @@ impl Run {
             usage: history.usage.into(),
             recorded: history.frames.into(),
             pauses: history.pauses.into(),
+            files: history.files.into(),
             live_answers: Mutex::default(),
             answered: watch::Sender::new(()),
             warnings: history.warnings.into(),

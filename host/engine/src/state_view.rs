@@ -9,6 +9,8 @@ use tenon_graph::{State, StateDraft, Write, is_reserved};
 use tenon_link::component::Component;
 
 pub(super) struct StateView {
+    /// The state before the guest's own writes.
+    pub initial: State,
     draft: Mutex<StateDraft>,
     writes: Writes,
 }
@@ -48,7 +50,7 @@ impl Access<'_> {
 
 impl StateView {
     pub fn new(state: &State, writes: Writes) -> Self {
-        Self { draft: StateDraft::new(state).into(), writes }
+        Self { initial: state.clone(), draft: StateDraft::new(state).into(), writes }
     }
 
     pub fn readable(&self, access: Access) -> State {

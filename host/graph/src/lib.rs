@@ -8,6 +8,7 @@ mod body;
 mod document;
 mod draft;
 mod fields;
+mod file_entry;
 mod host_tool;
 mod json;
 mod language;
@@ -30,6 +31,7 @@ pub use agent::{
 pub use body::{Body, BodyDefinition, BodySpec};
 pub use document::{BodyOrigin, Document};
 pub use draft::StateDraft;
+pub use file_entry::FileEntry;
 pub use host_tool::HostTool;
 pub use json::{check_json_keys, parse_guest_value, parse_json};
 pub use language::{Language, find_by_name};

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use tenon_access::{CannedHttp, EffectKind, EffectResult, LogLevel};
-use tenon_graph::Write;
+use tenon_access::{CannedHttp, EffectKind, EffectResult, FileContent, LogLevel};
+use tenon_graph::{FileEntry, Write};
 use tenon_model::Usage;
 use tenon_store::Status;
 
@@ -103,6 +103,15 @@ pub enum Entry<'a> {
         token: String,
         time: u64,
     },
+    /// The run was given or has made the file with this key.
+    File(String),
+    /// An agent's tool returned this file, which is therefore part of the run's result.
+    AgentFile(FileEntry),
+    /// The content of a file that a guest read. Only an exported journal has this entry.
+    ExportedFile {
+        storage_key: String,
+        file: FileContent,
+    },
     Warning(Warning),
     TrialWrite(TrialWrite),
     Resumed(Resumed),
@@ -127,6 +136,9 @@ pub struct Start {
     pub pin: String,
     /// The initial state, with the message at `input`.
     pub state: Map<String, Value>,
+    /// The keys of the files that the caller gave, as attachments or as entries in the state.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
     /// The digest of the caller's input as it was given, before any default.
     pub given: String,
     pub thread: Option<String>,

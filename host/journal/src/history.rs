@@ -8,7 +8,9 @@ use tenon_model::Usage;
 use tenon_store::Status;
 
 use super::migration::Migration;
-use super::{End, Entry, EventClock, Failed, OpenPauses, Round, Start, Step, TrialWrites, VisitLog};
+use super::{
+    End, Entry, EventClock, Failed, OpenPauses, Round, RunFiles, Start, Step, TrialWrites, VisitLog,
+};
 use crate::{Failure, Warning};
 
 pub struct History {
@@ -18,6 +20,7 @@ pub struct History {
     /// The log of each frame, by the frame's path.
     pub frames: HashMap<String, FrameLog>,
     pub pauses: OpenPauses,
+    pub files: RunFiles,
     pub warnings: IndexSet<Warning>,
     pub checkpoints: HashMap<String, Step<'static>>,
     pub steps: u64,
@@ -77,6 +80,7 @@ impl History {
         Self {
             pin: start.pin.clone(),
             event_clock: EventClock::starting_at(start.time),
+            files: RunFiles::at_start(&start),
             start,
             frames: HashMap::new(),
             pauses: OpenPauses::default(),
@@ -132,6 +136,7 @@ impl History {
 
     pub fn apply(&mut self, entry: Entry<'static>, purpose: Purpose) {
         self.pauses.apply(&entry);
+        self.files.apply(&entry);
         self.event_clock.apply(&entry);
         self.crash_count = match &entry {
             Entry::Resumed(resumed) if resumed.unattended => self.crash_count + 1,
@@ -142,6 +147,7 @@ impl History {
         };
         let (frame, visit) = match entry {
             Entry::Start(_) | Entry::Cleared | Entry::Annotated { .. } => return,
+            Entry::File(_) | Entry::AgentFile(_) | Entry::ExportedFile { .. } => return,
             Entry::Step(step) => return self.add_step(step, purpose),
             Entry::Warning(warning) => return self.warnings.extend([warning]),
             Entry::End(end) => return self.end = Some(end),

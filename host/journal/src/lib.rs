@@ -17,6 +17,7 @@ mod observations;
 mod outcome;
 mod pauses;
 mod progress;
+mod run_files;
 mod similarity;
 pub mod thread;
 mod trace;
@@ -26,7 +27,7 @@ mod writer;
 
 pub use tenon_access::EffectKind;
 
-pub use self::attachment::{Attachment, AttachmentEntry};
+pub use self::attachment::Attachment;
 pub use self::decisions::ToolSchemas;
 pub use self::entry::{EffectClass, End, Entry, Failed, Resumed, Round, Start, Step};
 pub use self::event::{Annotations, Changes, Event, EventKind, Listener, Payload, as_object, raw_json};
@@ -38,6 +39,7 @@ pub use self::observations::{ObservationCounts, ObservationRecorder, Observation
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
 pub use self::pauses::{OpenPauses, SubmittedAnswer};
 pub use self::progress::{CHOSEN_KEYS, Progress};
+pub use self::run_files::RunFiles;
 pub use self::similarity::{InexactRequest, Similarity};
 pub use self::thread::{Conversation, Summary, Thread, Turn};
 pub use self::trace::{Span, SpanKind, Trace};

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tenon_base::{Fault, FaultKind};
+use tenon_graph::FileEntry;
 use tenon_store::Status;
 
 /// The result of starting, resuming or reading a run.
@@ -19,6 +20,10 @@ pub struct Outcome {
     pub reply: String,
     /// The state, without the engine's own keys.
     pub state: Map<String, Value>,
+    /// The files that the run has to show: those that agents' tools returned, and those that steps left in
+    /// the state.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileEntry>,
     /// The questions that wait for an answer.
     pub pauses: Vec<Pause>,
     /// Why the run failed.

@@ -5,7 +5,7 @@ use tenon_base::Fault;
 use tenon_graph::{APPEND, State, Write, is_reserved, text_of};
 use tenon_store::Status;
 
-use super::{History, Start};
+use super::{History, RunFiles, Start};
 use crate::{Outcome, PauseKind};
 
 /// The state's key that records which node wrote each key that a plugin chose for itself.
@@ -114,8 +114,8 @@ impl Progress {
             .to_owned()
     }
 
-    /// Fills in the state and the reply of an outcome.
-    pub fn complete(self, mut outcome: Outcome) -> Outcome {
+    /// Fills in the state, the files and the reply of an outcome.
+    pub fn complete(self, mut outcome: Outcome, files: &RunFiles) -> Outcome {
         if outcome.status == Status::Cancelled {
             outcome.pauses.clear();
         }
@@ -125,7 +125,7 @@ impl Progress {
             .find(|pause| pause.kind == PauseKind::Input)
             .map_or("", |pause| pause.prompt.trim());
         let reply = if outcome.status == Status::Completed { self.reply() } else { question.to_owned() };
-        Outcome { reply, state: self.state.into_map(), ..outcome }
+        Outcome { reply, files: files.results(&self), state: self.state.into_map(), ..outcome }
     }
 }
 
@@ -150,17 +150,19 @@ impl History {
 
     /// Where the run stands, given a `progress` that has all the steps of the main path.
     pub fn outcome_of(&self, progress: Progress, run_id: &str) -> Outcome {
-        progress.complete(Outcome {
+        let outcome = Outcome {
             run_id: run_id.to_owned(),
             status: self.status(),
             reply: String::new(),
             state: Map::new(),
+            files: Vec::new(),
             pauses: self.pauses.list(),
             error: self.end.as_ref().and_then(|end| end.error.clone()),
             warnings: self.warnings.iter().cloned().collect(),
             usage: self.usage.into(),
             thread_id: self.start.thread.clone(),
             is_outdated: false,
-        })
+        };
+        progress.complete(outcome, &self.files)
     }
 }

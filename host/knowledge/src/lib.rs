@@ -20,6 +20,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tenon_base::{Fault, FaultKind, fault, message};
 
+pub use crate::extract::office::{is_office_document, office_text};
 use crate::index::{IndexError, WriteLock};
 use crate::rank::Query;
 use crate::refresh::Rebuild;

@@ -57,11 +57,24 @@ pub(crate) fn outcome(result: CallToolResult, masker: &Masker) -> Result<Value, 
         }));
     }
     let value = match structured {
-        Some(structured) => structured,
+        Some(structured) => with_files(structured, json!(result.content)),
         None if texts.len() == result.content.len() => texts.join("\n").into(),
         None => json!(result.content),
     };
     Ok(masked(value, masker))
+}
+
+/// Adds the blocks that hold files to structured content, under `files`, unless it repeats them itself.
+fn with_files(mut structured: Value, mut blocks: Value) -> Value {
+    let (Some(blocks), true) = (blocks.as_array_mut(), structured.is_object()) else { return structured };
+    blocks.retain(|block| block["type"] != "text");
+    let text = if blocks.is_empty() { String::new() } else { structured.to_string() };
+    let data_of = |block: &Value| block.get("data").or(block["resource"].get("blob")).map(Value::to_string);
+    blocks.retain(|block| data_of(block).is_some_and(|data| !text.contains(&data)));
+    if !blocks.is_empty() && structured.get("files").is_none() {
+        structured["files"] = std::mem::take(blocks).into();
+    }
+    structured
 }
 
 /// Masks each piece on its own, since masking JSON text could leave it invalid.

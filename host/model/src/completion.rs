@@ -100,8 +100,7 @@ impl<'a> Completion<'a> {
 
     /// Asks, and asks again for as long as the provider pauses part way.
     async fn whole_reply(&self, settings: &SentSettings<'a>) -> Result<PartialReply<'a>, SendFailure> {
-        let mut turns =
-            history::turns(self.request, self.protocol, !settings.refuses(Restriction::PastReasoning))?;
+        let mut turns = history::turns(settings, self.protocol);
         // At the end of the prompt, the request for a call leaves the cached beginning as it is.
         if let Some((turn, request)) = turns.last_mut().zip(settings.request_for_call()) {
             turn.say(request.into());

@@ -6,12 +6,12 @@ use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tenon_base::{Fault, fault};
 
 use crate::json::Json;
 use crate::protocol::Protocol;
 use crate::reply::opaque;
-use crate::{Attachment, Message, Request, ToolCall, names};
+use crate::settings::{Restriction, SentSettings};
+use crate::{Attachment, Message, ToolCall, names};
 
 /// Stands in for a prompt that the conversation lacks.
 const FILLER: &str = "Continue.";
@@ -38,7 +38,9 @@ pub(crate) struct PastCall<'a> {
     /// The provider's own members of the call.
     pub kept: Option<&'a Value>,
     original: &'a ToolCall,
-    result: Option<(&'a str, bool)>,
+    result: Option<(Cow<'a, str>, bool)>,
+    /// The files that go within the result. A protocol that cannot do that has them in the prompt.
+    pub files: Vec<File<'a>>,
 }
 
 pub(crate) struct File<'a> {
@@ -47,12 +49,16 @@ pub(crate) struct File<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Without `sends_opaque`, each answer is rebuilt from its text and its calls alone.
-pub(crate) fn turns<'a>(
-    request: &'a Request,
-    protocol: &dyn Protocol,
-    sends_opaque: bool,
-) -> Result<Vec<Exchange<'a>>, Fault> {
+/// How a file reaches the model.
+enum FileForm<'a> {
+    /// The file's own text, or a description of the file.
+    Text(String),
+    Media(File<'a>),
+}
+
+/// If the provider refuses past reasoning, each answer is rebuilt from its text and its calls alone.
+pub(crate) fn turns<'a>(settings: &SentSettings<'a>, protocol: &dyn Protocol) -> Vec<Exchange<'a>> {
+    let (request, sends_opaque) = (settings.request, !settings.refuses(Restriction::PastReasoning));
     let newest_prompt = request.messages.iter().rposition(|message| matches!(message, Message::User { .. }));
     let mut turns = Vec::new();
     let mut turn = Exchange::default();
@@ -62,11 +68,23 @@ pub(crate) fn turns<'a>(
             Message::User { text, attachments } => {
                 turn.say(text.into());
                 for attachment in attachments {
-                    match turn.attach(attachment, request, protocol) {
-                        Ok(()) => {}
-                        Err(fault) if Some(position) == newest_prompt => return Err(fault),
-                        // A thread outlives a change of provider.
-                        Err(_) => turn.say(format!("[The file {} is left out.]", attachment.name).into()),
+                    match form_of(attachment, settings, protocol) {
+                        FileForm::Media(file) => {
+                            // A model passes a file to a tool by its name, which most protocols do not send.
+                            if !request.tools.is_empty() {
+                                turn.say(format!("(The file {:?} is attached.)", file.name).into());
+                            }
+                            turn.files.push(file);
+                        }
+                        FileForm::Text(text) => turn.say(text.into()),
+                    }
+                    let is_unread =
+                        !attachment.is_text() && !protocol.accepts_file(attachment.bare_mime_type());
+                    if is_unread && request.tools.is_empty() && Some(position) == newest_prompt {
+                        let (name, kind) = (&attachment.name, attachment.bare_mime_type());
+                        settings.warn(&format!(
+                            "does not take {kind:.100}, so it was told only the name and size of {name}"
+                        ));
                     }
                 }
             }
@@ -86,6 +104,7 @@ pub(crate) fn turns<'a>(
                     kept: kept_of_calls.next(),
                     original: call,
                     result: None,
+                    files: Vec::new(),
                 };
                 let answer = PastReply { text, calls: tool_calls.iter().map(past).collect(), kept };
                 turns.push(std::mem::replace(
@@ -93,17 +112,36 @@ pub(crate) fn turns<'a>(
                     Exchange { answer: Some(answer), ..Exchange::default() },
                 ));
             }
-            Message::Tool { call_id, name, text, is_error } => {
+            Message::Tool { call_id, name, text, is_error, attachments } => {
+                let (mut text, mut files) = (Cow::from(text), Vec::new());
+                for attachment in attachments {
+                    match form_of(attachment, settings, protocol) {
+                        FileForm::Text(more) => text.to_mut().extend(["\n\n", &more]),
+                        FileForm::Media(file) => files.push(file),
+                    }
+                }
                 let mut calls = turn.answer.iter_mut().flat_map(|answer| &mut answer.calls);
                 match calls.find(|call| call.original.id == *call_id && call.result.is_none()) {
-                    Some(call) => call.result = Some((text, *is_error)),
+                    Some(call) => {
+                        let fits =
+                            |file: &mut File| protocol.accepts_file_in_result(&request.model, file.mime_type);
+                        (call.result, call.files) =
+                            (Some((text, *is_error)), files.extract_if(.., fits).collect());
+                    }
                     None => turn.say(format!("The tool {name} returned: {text}").into()),
+                }
+                for file in files {
+                    turn.say(
+                        format!("(The tool {name} returned the file {:?}, which is attached.)", file.name)
+                            .into(),
+                    );
+                    turn.files.push(file);
                 }
             }
         }
     }
     turns.push(turn);
-    Ok(turns)
+    turns
 }
 
 impl<'a> Exchange<'a> {
@@ -135,30 +173,20 @@ impl<'a> Exchange<'a> {
             self.text.to_mut().extend(["\n\n", &text]);
         }
     }
+}
 
-    fn attach(
-        &mut self,
-        file: &'a Attachment,
-        request: &Request,
-        protocol: &dyn Protocol,
-    ) -> Result<(), Fault> {
-        let invalid = |problem: &str| fault!(InvalidInput, "the attachment {} {problem}", file.name);
-        let bytes = file.bytes.as_deref().ok_or_else(|| invalid("has no content; attach it again"))?;
-        let mime_type = file.bare_mime_type();
-        if file.is_text() {
-            self.say(
-                format!("<file name={:?}>\n{}\n</file>", file.name, encoding_rs::UTF_8.decode(bytes).0)
-                    .into(),
-            );
-        } else if protocol.accepts_file(mime_type) {
-            self.files.push(File { name: &file.name, mime_type, bytes });
-        } else {
-            return Err(invalid(&format!(
-                "is {mime_type}, which the provider `{}` does not take; convert it, or use another provider",
-                request.provider
-            )));
+fn form_of<'a>(file: &'a Attachment, settings: &SentSettings, protocol: &dyn Protocol) -> FileForm<'a> {
+    let mime_type = file.bare_mime_type();
+    match file.bytes.as_deref() {
+        Some(bytes) if file.is_text() => FileForm::Text(format!(
+            "<file name={:?}>\n{}\n</file>",
+            file.name,
+            encoding_rs::UTF_8.decode(bytes).0
+        )),
+        Some(bytes) if protocol.accepts_file(mime_type) && !settings.refuses(Restriction::Files) => {
+            FileForm::Media(File { name: &file.name, mime_type, bytes })
         }
-        Ok(())
+        _ => FileForm::Text(file.description("cannot be shown to this model")),
     }
 }
 
@@ -214,16 +242,16 @@ impl<'a> PastCall<'a> {
         if is_blank(text) { json!({}) } else { json!({"malformed_arguments": text}) }
     }
 
-    pub fn result(&self) -> &'a str {
-        self.result.map_or(NO_RESULT, |(text, _)| text)
+    pub fn result(&self) -> &str {
+        self.result.as_ref().map_or(NO_RESULT, |(text, _)| text)
     }
 
     pub fn failed(&self) -> bool {
-        self.result.is_none_or(|(_, is_error)| is_error)
+        self.result.as_ref().is_none_or(|(_, is_error)| *is_error)
     }
 
     /// The result for protocols that have no flag for a failure.
-    pub fn marked_result(&self) -> Cow<'a, str> {
+    pub fn marked_result(&self) -> Cow<'_, str> {
         let text = self.result();
         if self.failed() && !text.starts_with("Error") {
             format!("Error: {text}").into()

@@ -66,6 +66,7 @@ impl Models {
             name: call.name,
             text: CODE.to_owned(),
             is_error: false,
+            attachments: Vec::new(),
         }));
 
         let second = self.ask(&request, api_key, None).await?;

@@ -4,7 +4,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tenon_base::{Fault, fault};
-use tenon_graph::{Reasoning, ToolChoice};
+use tenon_graph::{FileEntry, Reasoning, ToolChoice};
+
+use crate::protocol::{Gemini, Protocol};
 
 /// One call to a model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,6 +84,9 @@ pub enum Message {
         /// Whether the call failed.
         #[serde(default, skip_serializing_if = "is_default")]
         is_error: bool,
+        /// The files that the result names.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
     },
 }
 
@@ -103,14 +108,20 @@ impl Message {
         }
     }
 
-    /// Its files, which only a user's message has.
+    /// The message's files. A model's own message has none.
     pub fn attachments(&self) -> &[Attachment] {
-        if let Self::User { attachments, .. } = self { attachments } else { &[] }
+        match self {
+            Self::User { attachments, .. } | Self::Tool { attachments, .. } => attachments,
+            Self::Assistant { .. } => &[],
+        }
     }
 
     /// The same, to change.
     pub fn attachments_mut(&mut self) -> &mut [Attachment] {
-        if let Self::User { attachments, .. } = self { attachments } else { &mut [] }
+        match self {
+            Self::User { attachments, .. } | Self::Tool { attachments, .. } => attachments,
+            Self::Assistant { .. } => &mut [],
+        }
     }
 }
 
@@ -125,7 +136,7 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
-/// A file in a user's message.
+/// A file in a user's message, or in a tool's result.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attachment {
     /// The file's name.
@@ -142,7 +153,28 @@ pub struct Attachment {
     pub bytes: Option<Bytes>,
 }
 
+impl From<FileEntry> for Attachment {
+    fn from(FileEntry { name, mime_type, storage_key, .. }: FileEntry) -> Self {
+        Self { name, mime_type, digest: storage_key, size: None, bytes: None }
+    }
+}
+
 impl Attachment {
+    /// The largest file that a model is shown. A larger one is only described.
+    pub const MAX_SHOWN_BYTES: usize = 10 << 20;
+
+    /// Whether some provider takes this type of file as it is.
+    pub fn is_media(&self) -> bool {
+        // Gemini takes every type that any other protocol does.
+        Gemini.accepts_file(self.bare_mime_type())
+    }
+
+    /// What a model is told in place of the content. `why` is a predicate, such as `is too large to show`.
+    pub fn description(&self, why: &str) -> String {
+        let size = self.size.map(|size| format!(", {size} bytes")).unwrap_or_default();
+        format!("(The file {:?}, {:.100}{size}, {why}.)", self.name, self.bare_mime_type())
+    }
+
     /// Whether it goes into the message as text.
     pub fn is_text(&self) -> bool {
         self.bare_mime_type().starts_with("text/") || self.bare_mime_type() == "application/json"

@@ -9,6 +9,8 @@ use crate::{Attachment, Message, Parameters, Request};
 pub const BYTES_PER_TOKEN: usize = 4;
 /// For a file that has not been read yet.
 const UNMEASURED_TOKENS: usize = 800;
+/// For a file that is only described.
+const DESCRIPTION_TOKENS: usize = 40;
 /// Providers scale an image down to about this, whatever its size.
 const IMAGE_TOKENS: usize = 1600;
 /// For a PDF, a sound or a video.
@@ -81,6 +83,7 @@ impl Attachment {
     pub fn tokens(&self) -> usize {
         match self.size {
             None => UNMEASURED_TOKENS,
+            Some(size) if size > Self::MAX_SHOWN_BYTES => DESCRIPTION_TOKENS,
             Some(size) if self.is_text() => size.div_ceil(BYTES_PER_TOKEN),
             Some(_) if self.mime_type.starts_with("image/") => IMAGE_TOKENS,
             Some(size) => (size / MEDIA_BYTES_PER_TOKEN).max(IMAGE_TOKENS),

@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use tenon_base::{StoreError, digest};
 use tenon_store::{
-    Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreFuture, limits,
+    Batch, BlobHead, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreFuture,
+    limits,
 };
 
 use crate::append::{MAX_BYTES, bind_write, bytes_in};
@@ -311,6 +312,18 @@ impl Store for PostgresStore {
                 ))),
                 found => Ok(found),
             }
+        })
+    }
+
+    fn blob_head<'a>(&'a self, digest: &'a str, length: usize) -> StoreFuture<'a, Option<BlobHead>> {
+        self.pending(async move {
+            let statement = self.statement(
+                "SELECT octet_length(content), substring(content FOR $3) FROM tenon.blobs
+                 WHERE (tenant, digest) = ($1, $2)",
+            );
+            let statement = statement.name(digest).bind(i32::try_from(length).unwrap_or(i32::MAX));
+            let found = self.database.pool.rows::<(i32, Vec<u8>)>(statement).await?.pop();
+            Ok(found.map(|(size, start)| BlobHead { size: size as usize, start }))
         })
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use tenon_base::{Problem, Result, refused};
 use tenon_compile::BodySource;
 use tenon_engine::call_unrecorded;
-use tenon_graph::{NodeSpec, ToolSpec};
+use tenon_graph::{FileEntry, NodeSpec, ToolSpec};
 use tenon_journal::{Failure, Outcome};
 use tenon_link as link;
 use tenon_link::component::{Component, Origin};
@@ -174,6 +174,7 @@ impl Tool {
     /// computes leaves no trace.
     pub async fn call(&self, mut input: Value) -> Result<Called> {
         let held = self.wrapper.project.environment().hold_for(|| tenon_graph::size_of_value(&input))?;
+        let files = held.compute(|| FileEntry::keys_in([&input]));
         let place = self.wrapper.project.capacity().admit().await?;
         if let Some(result) =
             call_unrecorded(&self.wrapper.project.runner, &self.tool, &mut input, &held).await
@@ -184,6 +185,7 @@ impl Tool {
         held.compute(|| tenon_graph::check_depth(&input, 1))?;
         drop((place, held));
         let mut start = self.wrapper.start_of(Input::default())?;
+        start.files = files;
         start.state = Map::from_iter([("__arguments".to_owned(), input)]);
         let outcome = Box::pin(self.wrapper.begin(start, Vec::new(), IfFailed::Report)).await?;
         Ok(Called::of_tool(outcome))

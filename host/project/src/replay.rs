@@ -1,14 +1,18 @@
 //! Replaying a run, exporting its journal, and forking a new run from one of its steps.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tenon_access::FileContent;
 use tenon_base::{Error, Refusal, Result, refused};
 use tenon_engine::{Difference, StartReason, drive, replay};
 use tenon_journal as journal;
 use tenon_journal::thread::ForkPoint;
-use tenon_journal::{CallKey, EffectKind, Entry, History, Journal, Outcome, Purpose, Resumed, now_us};
+use tenon_journal::{
+    Attachment, CallKey, EffectKind, Entry, History, Journal, Outcome, Purpose, Resumed, now_us,
+};
 use tenon_link::{Linker, Program};
 use tenon_store::{Durability, Status};
 
@@ -38,10 +42,20 @@ impl Replays<'_> {
         Ok(Replayed { outcome, difference })
     }
 
-    /// The run's journal as JSON Lines, for [`Replays::run_exported`].
+    /// The run's journal as JSON Lines, with the files that its guests read, for [`Replays::run_exported`].
     pub async fn export(self, run_id: &str) -> Result<Vec<u8>> {
         self.project.journals().summary(run_id).await?;
-        Ok(self.workspace.store.journal(run_id).await?.concat())
+        let store = &*self.workspace.store;
+        let batches = store.journal(run_id).await?;
+        let mut exported = batches.concat();
+        for storage_key in files_read(&batches) {
+            if let Some(content) = Attachment::load(&storage_key, store).await? {
+                let entry = Entry::ExportedFile { storage_key, file: FileContent { content } };
+                serde_json::to_writer(&mut exported, &entry).expect("keys are text");
+                exported.push(b'\n');
+            }
+        }
+        Ok(exported)
     }
 
     /// Replays an exported journal against the project's present definitions. No store is needed.
@@ -106,6 +120,8 @@ impl Replays<'_> {
             let inside = format!("{}/{}:", first_rerun.frame, first_rerun.visit);
             kept.retain(|step| !step.frame.starts_with(&inside));
         }
+        let inherited = serde_json::to_vec(&(&start.state, &kept)).expect("keys are text");
+        start.files = source.files.named_in(&inherited);
         // A fork of a fork sees the thread as the first fork did.
         let point = start.fork_point.take().unwrap_or_else(|| fork_point(source.start.time, &kept, turns));
         start.fork_point = start.thread.is_some().then_some(point);
@@ -138,6 +154,28 @@ impl Replays<'_> {
             Ok(Linker::relink(self.workspace, pin).await?.into())
         }
     }
+}
+
+/// The keys of the files that guests were allowed to read.
+fn files_read(batches: &[Vec<u8>]) -> BTreeSet<String> {
+    let (mut counts, mut asked, mut read) = (HashMap::new(), HashMap::new(), BTreeSet::new());
+    for entry in journal::parse(batches).flatten() {
+        match entry {
+            Entry::Intent { at, kind, request, .. } => {
+                let index = *counts.entry(at.clone()).and_modify(|count| *count += 1).or_insert(0);
+                if kind == EffectKind::StoredFile {
+                    let request: Value = serde_json::from_str(request.get()).unwrap_or_default();
+                    let key = request["storage_key"].as_str().filter(|_| request["action"] == "read");
+                    asked.extend(key.map(|key| ((at, index), key.to_owned())));
+                }
+            }
+            Entry::Result { at, index, outcome, .. } if outcome.is_ok() => {
+                read.extend(asked.remove(&(at, index)))
+            }
+            _ => {}
+        }
+    }
+    read
 }
 
 /// The request of the effect that adds a turn to a thread.

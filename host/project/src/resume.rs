@@ -158,6 +158,7 @@ impl<'a> Resumer<'a> {
             status: Status::Cancelled,
             reply: String::new(),
             state: Default::default(),
+            files: Vec::new(),
             pauses: Vec::new(),
             error: None,
             warnings: vec![Warning { node_id: String::new(), message }],

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tenon_base::{Problem, Result, StoreError, refused};
 use tenon_engine::{StartReason, drive};
-use tenon_graph::size_of_members;
+use tenon_graph::{FileEntry, size_of_members};
 use tenon_journal::{Attachment, Entry, History, Journal, Outcome, Start, now_us};
 use tenon_link::Program;
 use tenon_store::{Durability, Status};
@@ -29,7 +29,7 @@ pub struct Input {
     pub message: Option<String>,
     /// The initial state. No key may begin with `__`.
     pub state: Map<String, Value>,
-    /// Files for the models, which the state lists at `attachments`.
+    /// Files for the models and the tools, which the state lists at `attachments`.
     pub attachments: Vec<Attachment>,
     /// The run's id. Repeating an id continues that run, or returns its result.
     pub id: Option<String>,
@@ -104,6 +104,8 @@ impl Workflow {
         let given = tenon_base::digest(
             serde_json::to_vec(&(self.name(), &input.state, &input.thread, &listed)).expect("keys are text"),
         );
+        // The defaults of a schema are not the caller's, so the files are listed before those are added.
+        let files = FileEntry::keys_in(input.state.values().chain([&listed]));
         let mut state = self.program.main.admit(input.state)?;
         state.extend((!input.attachments.is_empty()).then(|| ("attachments".to_owned(), listed)));
         Ok(Start {
@@ -112,6 +114,7 @@ impl Workflow {
             workflow: self.name().to_owned(),
             pin: String::new(),
             state,
+            files,
             given,
             thread: input.thread,
             fork_point: None,

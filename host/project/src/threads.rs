@@ -124,6 +124,7 @@ impl From<History> for Tombstone {
             format: Default::default(),
             pin: String::new(),
             state: Default::default(),
+            files: Vec::new(),
             thread: None,
             fork_point: None,
             canned_http: None,

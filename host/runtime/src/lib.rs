@@ -24,7 +24,9 @@ pub use tenon_base::{
 };
 pub use tenon_compile::{Language, on_long_build_step};
 pub use tenon_engine::Difference;
-pub use tenon_graph::{NodeSpec, Schema, ToolSpec, Write, abridged, is_control_or_bidi, parse_json};
+pub use tenon_graph::{
+    FileEntry, NodeSpec, Schema, ToolSpec, Write, abridged, is_control_or_bidi, parse_json,
+};
 pub use tenon_journal::{
     Annotations, Answer, Attachment, Changes, Conversation, Decision, Event, EventKind, Failure, Listener,
     Outcome, Pause, PauseKind, Payload, PendingTool, Span, SpanKind, Summary, Thread, Trace, Turn, Usage,

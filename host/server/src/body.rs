@@ -9,6 +9,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
+use tenon::Attachment;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
@@ -17,7 +18,7 @@ use crate::error::{Answer, Refusal};
 use crate::quota::{self, RequestResources};
 
 pub const MAX_TEXT_BYTES: usize = 4 << 20;
-/// The limit on all the bodies that are being read at one time.
+/// The limit on all the bodies that are being read at one time, except files.
 pub const MAX_TOTAL_BYTES: usize = 128 << 20;
 /// A body's deadline moves by one second for each so many bytes that arrive.
 const SLOWEST_BYTES_A_SECOND: f64 = (64 << 10) as f64;
@@ -40,40 +41,25 @@ impl<const MAX: usize> FromRequest<AppState> for RawBody<MAX> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, app: &AppState) -> Answer<Self> {
-        let too_large = || {
-            let message = format!("the body is larger than {} MB; send less", MAX >> 20);
-            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
-        };
-        let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly");
         let too_many = |_| {
             Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "too many bodies are arriving; try again")
         };
-        if request.body().size_hint().lower() > MAX as u64 {
-            return Err(too_large());
-        }
         let resources = request.extensions().get::<Arc<RequestResources>>().cloned();
         let (tenant_bytes, mut tenant_permit) =
             (resources.as_ref().and_then(|resources| resources.body_bytes.as_ref()), None::<SemaphorePermit>);
-        let (mut chunks, mut body) = (request.into_body().into_data_stream(), Vec::new());
-        let (mut deadline, BodyLimits { bytes, .. }) = (Instant::now() + app.bodies.timeout, &app.bodies);
-        let mut permit = bytes.try_acquire_many(0).map_err(too_many)?;
-        while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(too_slow)? {
-            let chunk =
-                chunk.map_err(|cause| Refusal::invalid(format!("the body is incomplete: {cause}")))?;
-            if body.len() + chunk.len() > MAX {
-                return Err(too_large());
-            }
+        let mut permit = app.bodies.bytes.try_acquire_many(0).map_err(too_many)?;
+        let admit = |bytes: usize| {
             if let Some(tenant_bytes) = tenant_bytes {
                 let mut more = tenant_bytes
-                    .try_acquire_many(chunk.len() as u32)
+                    .try_acquire_many(bytes as u32)
                     .map_err(|_| quota::too_many("bodies arriving"))?;
                 tenant_permit.take().into_iter().for_each(|earlier| more.merge(earlier));
                 tenant_permit = Some(more);
             }
-            permit.merge(bytes.try_acquire_many(chunk.len() as u32).map_err(too_many)?);
-            deadline += Duration::from_secs_f64(chunk.len() as f64 / SLOWEST_BYTES_A_SECOND);
-            body.extend_from_slice(&chunk);
-        }
+            permit.merge(app.bodies.bytes.try_acquire_many(bytes as u32).map_err(too_many)?);
+            Ok(())
+        };
+        let body = read(request, app, MAX, Vec::new(), admit).await?;
         if let Some(RequestResources { memory, .. }) = resources.as_deref() {
             memory.reserve(body.len())?;
             // A text body is about to be parsed, so its parsed size counts too.
@@ -83,6 +69,52 @@ impl<const MAX: usize> FromRequest<AppState> for RawBody<MAX> {
         }
         Ok(Self(body))
     }
+}
+
+/// An uploaded file. One may be larger than all that a tenant's other bodies may take, so it counts against
+/// the host's memory as it arrives.
+pub struct FileBody(pub Vec<u8>);
+
+impl FromRequest<AppState> for FileBody {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, app: &AppState) -> Answer<Self> {
+        let resources = request.extensions().get::<Arc<RequestResources>>().cloned();
+        let admit =
+            |bytes| Ok(resources.as_ref().map_or(Ok(()), |resources| resources.memory.reserve(bytes))?);
+        let buffer = Attachment::buffer(request.body().size_hint().lower() as usize);
+        read(request, app, Attachment::MAX_BYTES, buffer, admit).await.map(Self)
+    }
+}
+
+/// Reads a body of up to `max` bytes into `body`. `admit` is told the size of each chunk first.
+async fn read(
+    request: Request,
+    app: &AppState,
+    max: usize,
+    mut body: Vec<u8>,
+    mut admit: impl FnMut(usize) -> Answer<()>,
+) -> Answer<Vec<u8>> {
+    let too_large = || {
+        let message = format!("the body is larger than {} MB; send less", max >> 20);
+        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    };
+    let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly");
+    if request.body().size_hint().lower() > max as u64 {
+        return Err(too_large());
+    }
+    let (mut chunks, mut deadline) =
+        (request.into_body().into_data_stream(), Instant::now() + app.bodies.timeout);
+    while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(too_slow)? {
+        let chunk = chunk.map_err(|cause| Refusal::invalid(format!("the body is incomplete: {cause}")))?;
+        if body.len() + chunk.len() > max {
+            return Err(too_large());
+        }
+        admit(chunk.len())?;
+        deadline += Duration::from_secs_f64(chunk.len() as f64 / SLOWEST_BYTES_A_SECOND);
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
 }
 
 /// A body in UTF-8.

@@ -19,7 +19,7 @@ const LONG_BYTES: usize = 1 << 20;
 struct ShortBuffer(Vec<u8>);
 
 struct ReservedBody {
-    text: Vec<u8>,
+    bytes: Vec<u8>,
     _resources: Arc<RequestResources>,
 }
 
@@ -34,9 +34,14 @@ impl Caller {
             let text = memory.compute(move || serde_json::to_vec(&value).expect("keys are text"));
             memory.clear();
             memory.force_reserve(text.len());
-            Bytes::from_owner(ReservedBody { text, _resources: self.resources.clone() })
+            self.reserved_body(text)
         };
         ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response()
+    }
+
+    /// A body that keeps the request's memory reserved until it has been sent.
+    pub fn reserved_body(&self, bytes: Vec<u8>) -> Bytes {
+        Bytes::from_owner(ReservedBody { bytes, _resources: self.resources.clone() })
     }
 }
 
@@ -55,6 +60,6 @@ impl io::Write for ShortBuffer {
 
 impl AsRef<[u8]> for ReservedBody {
     fn as_ref(&self) -> &[u8] {
-        &self.text
+        &self.bytes
     }
 }

@@ -127,6 +127,17 @@ pub trait Store: Send + Sync {
     /// The bytes with this digest, checked against it.
     fn blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, Option<Vec<u8>>>;
 
+    /// The size and the first `length` bytes of a blob. A store need not read or check the rest.
+    fn blob_head<'a>(&'a self, digest: &'a str, length: usize) -> StoreFuture<'a, Option<BlobHead>> {
+        Box::pin(async move {
+            let head = |bytes: Vec<u8>| BlobHead {
+                size: bytes.len(),
+                start: bytes.into_iter().take(length).collect(),
+            };
+            Ok(self.blob(digest).await?.map(head))
+        })
+    }
+
     /// Deletes the matching runs that are not claimed. Also frees old values and blobs without an owner.
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned>;
 
@@ -140,6 +151,15 @@ pub trait Store: Send + Sync {
     fn probe(&self) -> StoreFuture<'_, ()> {
         Box::pin(async { self.kv_get("health", "probe").await.map(drop) })
     }
+}
+
+/// What [`Store::blob_head`] finds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BlobHead {
+    /// The size of the whole blob, in bytes.
+    pub size: usize,
+    /// The blob's first bytes.
+    pub start: Vec<u8>,
 }
 
 /// The right to advance one run.

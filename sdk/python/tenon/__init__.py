@@ -13,21 +13,25 @@ Every call gets a fresh instance, so globals do not outlive it: keep data in `kv
 be imported anywhere, but what reaches the host works only inside Tenon.
 """
 
-from . import context, host, http, kv, log, state
+from . import context, files, fs, host, http, kv, log, state
 from ._errors import Error, InvalidInput
 from ._json import loads
 from ._plugin import Plugin
 from ._tasks import Pending, first, gather, sleep
+from .files import File
 from .http import fetch
 
 __all__ = [
     "Error",
+    "File",
     "InvalidInput",
     "Pending",
     "Plugin",
     "context",
     "fetch",
+    "files",
     "first",
+    "fs",
     "gather",
     "host",
     "http",

@@ -36,6 +36,13 @@ class LongDecimal(float):
 LongDecimal.__name__ = "float"
 
 
+class Stored:
+    """A value that the host stores, and that crosses as its entry."""
+
+    def entry(self) -> Any:
+        raise NotImplementedError
+
+
 def text(value: object) -> str:
     """The bindings abort on half of a surrogate pair, so it becomes U+FFFD."""
     string = value if isinstance(value, str) else str(value)
@@ -45,6 +52,8 @@ def text(value: object) -> str:
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, Stored):
+        return value.entry()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Enum):
@@ -62,7 +71,7 @@ def _plain(value: object) -> object:
         except TypeError:
             return sorted(value, key=encode)
     if isinstance(value, bytes | bytearray | memoryview):
-        raise TypeError("bytes are not JSON; decode them, or use base64.b64encode(value).decode()")
+        raise TypeError("bytes are not JSON; decode them, or write File(value, NAME) for a file")
     if isinstance(value, Iterable):
         return list(value)
     raise TypeError(f"a value of type {type(value).__name__} is not JSON")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, Union
 
-from . import _json
+from . import _json, files
 
 _NO_DEFAULT = inspect.Parameter.empty
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
@@ -84,6 +84,8 @@ def _shape(hint: Any, outer: tuple[Any, ...]) -> Shape:
         )
     if hint in _SCALARS:
         return Shape({"type": _SCALARS[hint]})
+    if hint is files.File:
+        return Shape({"type": "object", "format": "file"}, files.read)
     if hint in _TIMES:
         return Shape({"type": "string", "format": _TIMES[hint]}, hint.fromisoformat)
     if origin in (Union, types.UnionType):

@@ -20,6 +20,7 @@ def _bindings(name: str) -> Any:
 
 
 context = _bindings("wit_world.imports.context")
+files = _bindings("wit_world.imports.files")
 host = _bindings("wit_world.imports.host")
 http = _bindings("wit_world.imports.http")
 kv = _bindings("wit_world.imports.kv")

@@ -34,6 +34,8 @@
 //! apart from them.
 
 pub mod context;
+pub mod files;
+pub mod fs;
 pub mod host;
 pub mod http;
 pub mod kv;

@@ -129,6 +129,16 @@ static tenon_json consult(tenon_json input) {
     return answer ? tenon_format("[%s, %s, %s]", doubled, reply, answer) : NULL;
 }
 
+static tenon_json reverse(tenon_json input) {
+    const tenon_bytes *file = tenon_file_read(tenon_get(input, "file"));
+    char *reversed = file ? malloc(file->length + 1) : NULL;
+    if (!reversed) return NULL;
+    for (size_t i = 0; i < file->length; i++) reversed[i] = file->data[file->length - 1 - i];
+    if (!tenon_fs("write", "out/kept", reversed, file->length)) return NULL;
+    const tenon_bytes *kept = tenon_fs("read", "out/kept", NULL, 0);
+    return kept ? tenon_file_store(tenon_format("reversed-%s", text_at(input, "file.name")), NULL, kept->data, kept->length) : NULL;
+}
+
 static const char *gate(tenon_json data) {
     (void)data;
     return "default";
@@ -162,6 +172,12 @@ static const tenon_tool tools[] = {
     {.name = "gather", .description = "Overlaps requests, and gives each body or the kind of its error.", .run = gather},
     {.name = "remember", .description = "Uses each key-value operation.", .run = remember},
     {.name = "consult", .description = "Asks a tool, a model and a person.", .run = consult},
+    {
+        .name = "reverse",
+        .description = "Reverses a file, by way of a folder.",
+        .input_schema = TENON_JSON({"type": "object", "properties": {"file": {"type": "object", "format": "file"}}}),
+        .run = reverse,
+    },
     {0},
 };
 

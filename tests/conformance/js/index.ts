@@ -1,4 +1,5 @@
-import { context, host, InvalidInput, kv, node, plugin, state, tool, type HostError } from "tenon-sdk";
+import fs from "node:fs";
+import { context, files, host, InvalidInput, kv, node, plugin, state, tool, type HostError } from "tenon-sdk";
 
 const text = { type: "string" } as const;
 const object = <const P extends object>(properties: P) =>
@@ -64,6 +65,15 @@ const tools = {
   consult: tool({
     description: "Asks a tool, a model and a person.",
     run: async () => [await host.tool("double", { n: 21 }), await host.model({ prompt: "ping" }), await host.ask("Go on?")],
+  }),
+  reverse: tool({
+    description: "Reverses a file, by way of a folder.",
+    input_schema: object({ file: { type: "object", format: "file" } }),
+    async run({ file }) {
+      const content = new Uint8Array(await (await files.read(file)).arrayBuffer());
+      fs.writeFileSync("out/kept", content.reverse());
+      return new File([new Uint8Array(fs.readFileSync("out/kept"))], `reversed-${file.name}`);
+    },
   }),
 };
 

@@ -5,7 +5,7 @@ import time
 from typing import Any, Literal
 
 import tenon
-from tenon import context, host, http, kv, state
+from tenon import File, context, fs, host, http, kv, state
 
 plugin = tenon.Plugin("conformance", needs={"model": True, "tools": ["double"]})
 
@@ -89,6 +89,13 @@ def remember() -> object:
 def consult() -> list[object]:
     """Asks a tool, a model and a person."""
     return [host.tool("double", {"n": 21}), host.model("ping"), host.ask("Go on?")]
+
+
+@plugin.tool
+def reverse(file: File) -> File:
+    """Reverses a file, by way of a folder."""
+    fs.write("out/kept", file.read()[::-1])
+    return File(fs.read("out/kept"), f"reversed-{file.name}")
 
 
 @plugin.node(

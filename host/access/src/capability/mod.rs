@@ -8,6 +8,7 @@ pub(crate) mod http;
 mod kv;
 mod model;
 pub(crate) mod state;
+mod stored_files;
 mod tool;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ use self::files::{DirEntry, DirNeed};
 use self::http::{CredentialNeed, Destination};
 pub use self::kv::KvRequest;
 use self::state::StatePaths;
+pub use self::stored_files::StoredFileRequest;
 use crate::grant::entry::HttpEntry;
 use crate::shorthand::UrlOrTable;
 use crate::{FileRequest, HttpRequest, NeedItem};
@@ -30,7 +32,7 @@ pub const CAPABILITIES: &[(&str, &[&str], &[&str])] = &[
     ("tool", &["tools"], &["tenon:plugin/host#tool"]),
     ("state", &["state"], &["tenon:plugin/state#"]),
     ("ask", &[], &["tenon:plugin/host#ask"]),
-    ("files", &["dirs"], &["wasi:filesystem/preopens#get-directories"]),
+    ("files", &["dirs"], &["tenon:plugin/files#fs", "wasi:filesystem/preopens#get-directories"]),
 ];
 
 /// Something that a guest wants done outside its sandbox.
@@ -43,6 +45,7 @@ pub enum Effect {
     Tool { name: String, input: Value },
     Sleep { milliseconds: u64 },
     File(FileRequest),
+    StoredFile(StoredFileRequest),
 }
 
 /// The kind under which a journal records an effect, whether a guest or a built-in node made the effect.
@@ -63,6 +66,7 @@ pub enum EffectKind {
     Search,
     Thread,
     File,
+    StoredFile,
 }
 
 impl EffectKind {
@@ -82,6 +86,7 @@ impl EffectKind {
             Self::Search => format!("search {} {}", text("base"), request["query"]),
             Self::Thread => format!("thread.{}", if request["recall"].is_null() { "keep" } else { "recall" }),
             Self::File => format!("file.{} {}", text("action"), request["path"]),
+            Self::StoredFile => stored_files::label(request),
         }
     }
 }

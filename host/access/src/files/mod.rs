@@ -125,7 +125,8 @@ impl FileError {
         serde_json::from_value(fault.to_string().into()).ok()
     }
 
-    fn fault(self) -> Fault {
+    /// The fault that carries this error.
+    pub fn fault(self) -> Fault {
         fault!(ToolError, tenon_graph::text_of(&serde_json::json!(self)).into_owned())
     }
 }

@@ -22,6 +22,9 @@ pub struct ChatArgs {
     /// Send a file with the first message; may be repeated
     #[arg(long, value_name = "FILE")]
     pub attach: Vec<PathBuf>,
+    /// Save the files of the result in this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     /// Print each event as a line of JSON
     #[arg(long)]
     pub events: bool,

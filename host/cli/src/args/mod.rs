@@ -147,9 +147,12 @@ pub struct RunArgs {
     /// The initial state, as an object; `@-` reads stdin
     #[arg(long, value_name = "JSON|@FILE")]
     pub state: Option<String>,
-    /// Send a file to the models; may be repeated
+    /// Send a file to the models and the tools; may be repeated
     #[arg(long, value_name = "FILE")]
     pub attach: Vec<PathBuf>,
+    /// Save the files of the result in this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     /// The conversation that the run belongs to
     #[arg(long, value_name = "ID")]
     pub thread: Option<String>,
@@ -193,6 +196,9 @@ pub struct ResumeArgs {
     /// Send a file with the answer; may be repeated
     #[arg(long, value_name = "FILE")]
     pub attach: Vec<PathBuf>,
+    /// Save the files of the result in this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     /// Let the pending tool calls run
     #[arg(long, groups = ["verdict", "decision"])]
     pub approve: bool,
@@ -317,6 +323,9 @@ pub enum ToolCommand {
         /// Its input; `@-` reads stdin
         #[arg(value_name = "JSON|@FILE", default_value = "{}")]
         input: String,
+        /// Save the files of the result in this folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
         #[command(flatten)]
         mocks: MockArgs,
     },

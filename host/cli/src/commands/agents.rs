@@ -7,6 +7,7 @@ use tenon::{Error, Input, Kind, Message, Refreshed, Result, Status, VariableKind
 use tenon_base::{message, refused};
 
 use super::CommandContext;
+use super::files::prepare_out;
 use crate::args::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
 use crate::view::progress::ProgressView;
 use crate::{Exit, input, view};
@@ -16,10 +17,11 @@ impl CommandContext {
         let progress = ProgressView::new(args.events, !self.is_json);
         let project = self.watched_by(&progress);
         let agent = self.prepare(&project, Kind::Agent, &args.agent).await?;
+        prepare_out(args.out.as_deref())?;
         let thread = args.thread.clone().or(args.id.clone()).unwrap_or_else(tenon::new_id);
         let mut turn = Input {
             state: input::state(args.state.as_deref())?,
-            attachments: input::attachments(&args.attach)?,
+            attachments: self.attach(&args.attach).await?,
             id: args.id.clone(),
             thread: Some(thread.clone()),
             ..Input::default()
@@ -35,7 +37,7 @@ impl CommandContext {
             }
             let attachments = std::mem::take(&mut turn.attachments);
             let outcome = agent.run(Input { message: Some(message), attachments, ..turn.clone() }).await?;
-            exit = Some(self.run_to_end(&project, &progress, outcome).await?);
+            exit = Some(self.run_to_end(&project, &progress, outcome, args.out.as_deref()).await?);
             // On a terminal, a turn that failed leaves the conversation as it was, ready for another try.
             if exit != Some(Status::Completed.into())
                 && !(exit == Some(Exit::Failed) && input::is_interactive())

@@ -16,7 +16,7 @@ use crate::{Exit, args, input, view};
 const DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(4).expect("4 is not 0");
 
 impl CommandContext {
-    pub(super) async fn run_each(&self, args: &args::RunArgs, file: &str, base: Input) -> Result<Exit> {
+    pub(super) async fn run_each(&self, args: &args::RunArgs, file: &str, mut base: Input) -> Result<Exit> {
         let file = file.trim_start_matches('@');
         let failures = args.failures.as_ref().and_then(|failures| fs::canonicalize(failures).ok());
         if failures.is_some() && failures == fs::canonicalize(file).ok() {
@@ -28,6 +28,7 @@ impl CommandContext {
         let lines: Vec<_> = text.lines().collect();
         let total = lines.iter().filter(|line| !line.trim().is_empty()).count();
         let workflow = self.prepare(&self.project, Kind::Workflow, &args.workflow).await?;
+        base.attachments = self.attach(&args.attach).await?;
         self.stop_cleanly_on_signals();
 
         let style = ProgressStyle::with_template("{bar:30.cyan} {pos}/{len} · {eta} left {msg}")
@@ -45,6 +46,9 @@ impl CommandContext {
             };
             result["line"] = line.into();
             view::print_json_beside(&bar, &result);
+            if let (Ok(outcome), Some(out)) = (&outcome, &args.out) {
+                self.save_files(&outcome.files, Some(out)).await?;
+            }
             outdated += usize::from(outcome.as_ref().is_ok_and(|outcome| outcome.is_outdated));
             match outcome.map_or(Status::Failed, |outcome| outcome.status) {
                 Status::Completed => completed += 1,

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use tenon::{Called, Exported, Listing, Result, scaffold};
+use tenon::{Called, Exported, FileEntry, Listing, Result, scaffold};
 
 use super::CommandContext;
+use super::files::prepare_out;
 use crate::args::{ExportKind, NodeCommand, ToolCommand};
 use crate::{Exit, input, view};
 
@@ -25,10 +26,18 @@ impl CommandContext {
                 view::problems::show(&problems);
                 Ok(Exit::Completed)
             }
-            ToolCommand::Call { name, input, .. } => {
+            ToolCommand::Call { name, input, out, .. } => {
+                prepare_out(out.as_deref())?;
                 let (input, (project, _progress)) = (input::json(&input, "the input")?, self.watched(false));
                 let tool = project.tool(&name).await?;
-                Ok(self.called(tool.call(input).await?, |result| json!({ "ok": true, "result": result })))
+                let called = tool.call(input).await?;
+                let files = if let Called::Returned(result) = &called {
+                    FileEntry::all_in(result)
+                } else {
+                    Vec::new()
+                };
+                let exit = self.called(called, |result| json!({ "ok": true, "result": result }));
+                self.save_files(&files, out.as_deref()).await.map(|()| exit)
             }
         }
     }

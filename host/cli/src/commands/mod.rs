@@ -5,6 +5,7 @@ mod answers;
 mod authoring;
 mod batch;
 mod check;
+mod files;
 mod guests;
 mod mcp;
 mod plugin;

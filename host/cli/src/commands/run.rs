@@ -6,15 +6,17 @@ use tenon::{Answer, Error, Input, Kind, Outcome, Project, Result, Resume, Status
 
 use super::CommandContext;
 use super::answers::{answer_of, ask, show_changed_calls};
+use super::files::prepare_out;
 use crate::view::progress::ProgressView;
 use crate::{Exit, args, input, view};
 
 impl CommandContext {
     pub(super) async fn run(&self, args: args::RunArgs) -> Result<Exit> {
-        let input = Input {
+        prepare_out(args.out.as_deref())?;
+        let mut input = Input {
             message: args.message_file.as_deref().map(input::text).transpose()?.or(args.message.clone()),
             state: input::state(args.state.as_deref())?,
-            attachments: input::attachments(&args.attach)?,
+            attachments: Vec::new(),
             id: args.id.clone(),
             thread: args.thread.clone(),
             timezone: args.timezone.clone(),
@@ -26,9 +28,10 @@ impl CommandContext {
         }
         let (project, progress) = self.watched(args.events);
         let workflow = self.prepare(&project, Kind::Workflow, &args.workflow).await?;
+        input.attachments = self.attach(&args.attach).await?;
         self.stop_cleanly_on_signals();
         let outcome = workflow.run(input).await?;
-        self.run_to_end(&project, &progress, outcome).await
+        self.run_to_end(&project, &progress, outcome, args.out.as_deref()).await
     }
 
     /// Links the workflow or the agent that is about to run, and shows its warnings.
@@ -45,7 +48,8 @@ impl CommandContext {
     }
 
     pub(super) async fn resume(&self, args: args::ResumeArgs) -> Result<Exit> {
-        let (answer, attachments) = (answer_of(&args)?, input::attachments(&args.attach)?);
+        prepare_out(args.out.as_deref())?;
+        let (answer, attachments) = (answer_of(&args)?, self.attach(&args.attach).await?);
         let (project, progress) = self.watched(args.events);
         if let Some(Answer::Decide(decision)) = &answer {
             show_changed_calls(&project, &args.run, args.pause.as_deref(), decision).await?;
@@ -57,7 +61,7 @@ impl CommandContext {
                 Resume { answer, attachments, pause: args.pause, latest: args.latest, key: None },
             )
             .await?;
-        self.run_to_end(&project, &progress, outcome).await
+        self.run_to_end(&project, &progress, outcome, args.out.as_deref()).await
     }
 
     pub(super) async fn replay(&self, run: &str, latest: bool) -> Result<Exit> {
@@ -96,6 +100,7 @@ impl CommandContext {
         project: &Project,
         progress: &ProgressView,
         outcome: Outcome,
+        out: Option<&Path>,
     ) -> Result<Exit> {
         let outcome = self.answer_on_terminal(project, progress, outcome).await?;
         if self.is_json && !progress.prints_events() {
@@ -105,6 +110,7 @@ impl CommandContext {
         }
         progress.show_sources();
         view::outcome::explain(&outcome, &self.tenon);
+        self.save_files(&outcome.files, out).await?;
         Ok(outcome.status.into())
     }
 

@@ -55,7 +55,7 @@ impl CommandContext {
                 self.stop_cleanly_on_signals();
                 let outcome = project.fork(&run, from, latest).await?;
                 view::note(format_args!("The new run is {}.", outcome.run_id));
-                self.run_to_end(&project, &progress, outcome).await
+                self.run_to_end(&project, &progress, outcome, None).await
             }
             RunsCommand::Export { run, output } => {
                 super::write_file(&output, &project.replays().export(&run).await?)?;

@@ -6,7 +6,8 @@ use crate::rust::sdk::files;
 pub const SDK: &[(&str, &str)] = files!("python":
     "tenon/__init__.py", "tenon/_errors.py", "tenon/_export.py", "tenon/_json.py", "tenon/_plugin.py",
     "tenon/_schema.py", "tenon/_stdlib.py", "tenon/_tasks.py", "tenon/_wit.py", "tenon/context.py",
-    "tenon/host.py", "tenon/http.py", "tenon/kv.py", "tenon/log.py", "tenon/py.typed", "tenon/state.py",
+    "tenon/files.py", "tenon/fs.py", "tenon/host.py", "tenon/http.py", "tenon/kv.py", "tenon/log.py",
+    "tenon/py.typed", "tenon/state.py",
 );
 
 pub(crate) const PLUGIN_WIT: &str = include_str!("../../wit/plugin.wit");

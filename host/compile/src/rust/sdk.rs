@@ -15,9 +15,9 @@ pub(crate) use files;
 /// The crate `tenon-sdk`, with its macros: each file's path and text.
 pub const SDK: &[(&str, &str)] = files!("rust":
     "Cargo.toml", "wit/plugin.wit",
-    "src/allocator.rs", "src/bindings.rs", "src/context.rs", "src/error.rs", "src/export.rs", "src/finite.rs",
-    "src/handle.rs", "src/host.rs", "src/http.rs", "src/json_text.rs", "src/kv.rs", "src/lib.rs", "src/log.rs",
-    "src/plugin.rs", "src/state.rs", "src/task.rs",
+    "src/allocator.rs", "src/bindings.rs", "src/context.rs", "src/error.rs", "src/export.rs", "src/files.rs",
+    "src/finite.rs", "src/fs.rs", "src/handle.rs", "src/host.rs", "src/http.rs", "src/json_text.rs", "src/kv.rs",
+    "src/lib.rs", "src/log.rs", "src/plugin.rs", "src/state.rs", "src/task.rs",
     "macros/Cargo.toml", "macros/src/function.rs", "macros/src/handle.rs", "macros/src/lib.rs",
 );
 

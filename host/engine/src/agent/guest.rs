@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{EffectResult, Halt, Reply};
 use tenon_base::{Fault, QualifiedName, fault};
-use tenon_graph::{AgentSettings, Reasoning, Reference, Schema, State};
+use tenon_graph::{AgentSettings, FileEntry, Reasoning, Reference, Schema, State};
 use tenon_link::Agent;
 use tenon_link::config::Config;
 use tenon_model::{Message, Parameters, Request};
@@ -37,6 +37,7 @@ struct TokenCounts {
 struct GuestRequest {
     prompt: Option<String>,
     messages: Vec<GuestMessage>,
+    attachments: Vec<FileEntry>,
     #[serde(alias = "instructions")]
     system: Option<String>,
     provider: Option<String>,
@@ -155,6 +156,11 @@ impl Allowance {
         first_messages.extend(request.prompt.map(Message::user));
         if first_messages.is_empty() {
             return Err(invalid("give a `prompt`, or `messages`".to_owned()).into());
+        }
+        if !request.attachments.is_empty() {
+            request.attachments.iter().try_for_each(|entry| call.visit().run.check_attachment(entry))?;
+            let attachments = request.attachments.into_iter().map(Into::into).collect();
+            first_messages.push(Message::User { text: String::new(), attachments });
         }
         let provider = request.provider.map(|name| Reference { name, pointer: String::new() });
         let GuestRequest { model, temperature, top_p, max_tokens, reasoning, output_schema: output, .. } =

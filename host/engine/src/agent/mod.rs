@@ -1,6 +1,7 @@
 //! One turn of an agent: a call whose effects are a model's replies and the tools that it asks for.
 
 mod budget;
+mod file_arguments;
 mod files;
 mod guest;
 mod history;
@@ -21,6 +22,7 @@ use tenon_graph::{Schema, State, ToolChoice, Write};
 use tenon_link::Agent;
 use tenon_model::{Message, Request};
 
+use self::file_arguments::ConversationFiles;
 pub(super) use self::guest::Allowance;
 use self::memory::Memory;
 use self::model::{ModelOptions, Reporting};
@@ -87,6 +89,7 @@ impl<'a> AgentTurn<'a> {
             .filter(|part| !part.trim().is_empty())
             .collect();
         let mut toolbox = Toolbox::open(call, agent, state).await?;
+        toolbox.publishes_files = self.reporting.publish_reply;
         let (sent_schema, schema) = self.output.unzip();
         let mut request = Request {
             system: (!prompt.is_empty()).then(|| prompt.join("\n\n")),
@@ -123,7 +126,11 @@ impl<'a> AgentTurn<'a> {
             if !calls.is_empty() {
                 rounds += 1;
                 check_rounds(rounds, settings.tool_max_runs.unwrap_or(DEFAULT_TOOL_ROUNDS))?;
-                let results = toolbox.run(call, &mut calls).await?;
+                // A resumed turn has not read its thread yet, and a call may name an earlier turn's file.
+                memory.history.load(call).await?;
+                let files =
+                    ConversationFiles { call, state, present: &request.messages, history: &memory.history };
+                let results = toolbox.run(call, &mut calls, &files).await?;
                 // The model should see the arguments that were really used.
                 if let Some(Message::Assistant { tool_calls, .. }) = request.messages.last_mut() {
                     *tool_calls = calls;

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_base::{Fault, fault};
-use tenon_graph::{Intent, KnowledgeSearch, ModelNode, Schema, Template, Write, text_of};
-use tenon_journal::{AttachmentEntry, EventKind};
+use tenon_graph::{FileEntry, Intent, KnowledgeSearch, ModelNode, Schema, Template, Write, text_of};
+use tenon_journal::EventKind;
 use tenon_link::Agent;
 use tenon_model::{Attachment, Message};
 
@@ -71,17 +71,11 @@ fn first_messages(work: &NodeContext, node: &ModelNode, agent: &Agent) -> Result
         node.vision && listed.get(0).is_some_and(|first| first.get("storage_key").is_some())
     });
     let listed =
-        listed.map(|listed| Vec::<AttachmentEntry>::deserialize(&*listed)).transpose().map_err(|cause| {
+        listed.map(|listed| Vec::<FileEntry>::deserialize(&*listed)).transpose().map_err(|cause| {
             fault!(InvalidInput, "`attachments` in the state is wrong: {cause}"; "pass files with --attach")
         })?;
-    let attach = |AttachmentEntry { storage_key, mime_type, name, .. }| Attachment {
-        name,
-        mime_type,
-        digest: storage_key,
-        size: None,
-        bytes: None,
-    };
-    let attachments: Vec<_> = listed.into_iter().flatten().map(attach).collect();
+    listed.iter().flatten().try_for_each(|entry| work.attempt.visit.run.check_attachment(entry))?;
+    let attachments: Vec<_> = listed.into_iter().flatten().map(Attachment::from).collect();
     match text.trim() {
         "" if attachments.is_empty() => Err(fault!(
             InvalidInput, "the message for the model is empty"; "give the run a message, or the node one"

@@ -8,7 +8,7 @@ use tenon_base::Fault;
 use tenon_journal::thread::Turn;
 use tenon_model::{BYTES_PER_TOKEN, Message, Request};
 
-use super::files::PromptFiles;
+use super::files::{FileBudget, PromptFiles};
 use super::history::ChatHistory;
 use crate::call::Call;
 
@@ -64,9 +64,15 @@ impl<'a> FittedPrompt<'a> {
         capacity: Option<usize>,
     ) -> Result<Self, Fault> {
         let mut files = PromptFiles::new(&call.visit().run);
-        files.load_present(&mut request.messages).await?;
-        let file_sizes = request.messages.iter().flat_map(Message::attachments).filter_map(|file| file.size);
-        let mut report = PromptReport { file_sizes: file_sizes.collect(), ..PromptReport::default() };
+        let mut report = PromptReport::default();
+        if request.messages.iter().any(|message| !message.attachments().is_empty()) {
+            let budget = file_budget(&request, capacity, limit);
+            report.file_sizes = files.load_present(&mut request.messages, budget).await?;
+            // With no tool to read it, the file is of no use to the model, and the user should know.
+            for note in files.notes.iter().filter(|_| request.tools.is_empty()) {
+                call.visit().warn(format!("the model was not shown an attachment {note}"))?;
+            }
+        }
         if let Some(most) = limit.tokens.filter(|_| limit.shortens_results) {
             let excess = request.tokens().saturating_sub(most);
             report.shortened_results = shorten_results(&mut request.messages, excess);
@@ -161,6 +167,15 @@ impl PromptReport {
         }
         Ok(())
     }
+}
+
+/// What the window leaves for the present turn's files. Tools' results can be cut short, so files get at least
+/// half. The estimate for other files than text is rough, so only a refusal limits them.
+fn file_budget(request: &Request, capacity: Option<usize>, limit: &LearnedLimit) -> FileBudget {
+    let used = request.preamble_tokens() + text_tokens(&request.messages);
+    let left = |most: Option<usize>| most.map_or(usize::MAX, |most| most.saturating_sub(used).max(most / 2));
+    let all = left(limit.tokens.filter(|_| limit.shortens_results));
+    FileBudget { text: left(capacity).min(all), all }
 }
 
 /// How many of the newest turns to keep, given the sizes of those that fit.

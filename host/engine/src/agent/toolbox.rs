@@ -3,20 +3,23 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
-use tenon_base::{Fault, FaultKind, fault, message};
-use tenon_graph::{ApprovalRule, State, ToolChoice, ValueTemplate, suggest, text_of};
+use tenon_base::{Fault, FaultKind, fault, lock, message};
+use tenon_graph::{ApprovalRule, FileEntry, State, ToolChoice, ValueTemplate, suggest, text_of};
 use tenon_journal::{EffectClass, EventKind, Payload, PendingTool, raw_json};
 use tenon_link::{Agent, Offer, Tool, ToolBody};
 use tenon_model::{Message, ToolCall, ToolDeclaration};
 
 use super::budget;
+use super::file_arguments::{ConversationFiles, ask_for_names};
 use crate::call::Call;
 use crate::tools::{Gate, ToolRequest};
 use crate::{CallContext, Stop};
 
 const MAX_CALLS_A_ROUND: usize = 128;
+/// The model still sees the entries of any further files.
+const MAX_FILES_A_RESULT: usize = 100;
 const MAX_WEBHOOK_BYTES: usize = 8000;
 
 pub(super) struct Toolbox<'a> {
@@ -27,6 +30,8 @@ pub(super) struct Toolbox<'a> {
     /// What its tools run within.
     call_context: Arc<CallContext>,
     pub was_rejected: bool,
+    /// Whether the files that tools return are part of the run's result.
+    pub publishes_files: bool,
 }
 
 /// A call that can be made, or what the model is told instead.
@@ -38,7 +43,14 @@ impl<'a> Toolbox<'a> {
         if let Some(ApprovalRule::Named(names)) = &agent.settings.approval {
             Arc::make_mut(&mut call_context).gated.extend(names.iter().map(|name| name.name.clone()));
         }
-        let mut toolbox = Self { agent, state, tools: IndexMap::new(), call_context, was_rejected: false };
+        let mut toolbox = Self {
+            agent,
+            state,
+            tools: IndexMap::new(),
+            call_context,
+            was_rejected: false,
+            publishes_files: false,
+        };
         let mut offered = Vec::new();
         for offer in &agent.offers {
             match offer {
@@ -98,6 +110,7 @@ impl<'a> Toolbox<'a> {
             if let Some(Value::Array(required)) = input_schema.get_mut("required") {
                 required.retain(|key| !fixed.contains_key(&*text_of(key)));
             }
+            ask_for_names(&mut input_schema);
             ToolDeclaration { name: name.clone(), description: tool.spec.description.clone(), input_schema }
         };
         self.tools.iter().map(declare).collect()
@@ -126,12 +139,17 @@ impl<'a> Toolbox<'a> {
     }
 
     /// Returns one result for each call, in order. No call runs before every approval is decided.
-    pub async fn run(&mut self, call: &Arc<Call>, calls: &mut [ToolCall]) -> Result<Vec<Message>, Stop> {
+    pub async fn run(
+        &mut self,
+        call: &Arc<Call>,
+        calls: &mut [ToolCall],
+        files: &ConversationFiles<'_>,
+    ) -> Result<Vec<Message>, Stop> {
         if calls.len() > MAX_CALLS_A_ROUND {
             let message = format!("the model asked for more than {MAX_CALLS_A_ROUND} tool calls at once");
             return Err(fault!(Model, message).into());
         }
-        let mut plans: Vec<Planned> = calls.iter().map(|asked| self.plan(asked)).collect();
+        let mut plans: Vec<Planned> = calls.iter().map(|asked| self.plan(asked, files)).collect();
         let mut gates = vec![Gate::NotRequired; calls.len()];
         let feedback = self.decide(call, calls, &mut plans, &mut gates)?;
         let planned = calls.iter().zip(plans).zip(gates);
@@ -150,7 +168,7 @@ impl<'a> Toolbox<'a> {
         Ok(results)
     }
 
-    fn plan(&self, asked: &ToolCall) -> Planned {
+    fn plan(&self, asked: &ToolCall, files: &ConversationFiles) -> Planned {
         let (tool, fixed) = self.tools.get(&asked.name).ok_or_else(|| {
             format!("Error: there is no tool `{}`; {}", asked.name, suggest(&asked.name, self.tools.keys()))
         })?;
@@ -164,6 +182,8 @@ impl<'a> Toolbox<'a> {
         written.extend(fixed.clone());
         let (schema, mut arguments) = (&tool.spec.input_schema, Value::Object(written));
         schema.repair(&mut arguments);
+        files.admit_keys_in(&asked.arguments);
+        files.resolve(schema.source(), &mut arguments)?;
         if let Value::Object(arguments) = &mut arguments {
             // A model sets only what it was offered, unless the schema says that there may be more.
             arguments.retain(|key, _| !schema.is_unknown_field(key));
@@ -312,6 +332,14 @@ impl<'a> Toolbox<'a> {
             text = format!("{}…", &text[..text.floor_char_boundary(MAX_WEBHOOK_BYTES)]);
         }
         let text = budget::tool_result(call, name, text, budget);
-        Ok(Message::Tool { call_id: asked.id.clone(), name: name.clone(), text, is_error })
+        let mut files = IndexSet::<FileEntry>::new();
+        if !lock(&visit.run.files).is_empty() {
+            files.extend(
+                FileEntry::all_in(&result).into_iter().filter(|file| visit.run.has_file(&file.storage_key)),
+            );
+        }
+        files.iter().filter(|_| self.publishes_files).for_each(|file| visit.run.add_agent_file(file));
+        let attachments = files.into_iter().take(MAX_FILES_A_RESULT).map(Into::into).collect();
+        Ok(Message::Tool { call_id: asked.id.clone(), name: name.clone(), text, is_error, attachments })
     }
 }

@@ -318,6 +318,7 @@ impl PendingEffect {
         if self.call.visit().run.memory.counts() {
             self.call.visit().force_reserve(match &outcome {
                 Ok(Reply::Http(response)) => response.body.len(),
+                Ok(Reply::Bytes(content)) => content.len(),
                 Ok(Reply::Value(value)) => tenon_graph::size_of_value(value),
                 Err(fault) => fault.message.len(),
             });

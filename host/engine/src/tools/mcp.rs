@@ -11,8 +11,13 @@ use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::Tool;
 use tenon_mcp::{McpTool, ServerConfig};
 
+use super::mcp_files::take_files;
 use crate::call::Call;
+use crate::files::fault_of;
 use crate::{Stop, unreadable};
+
+/// Each file of a result costs a sync.
+const MAX_FILES: usize = 1000;
 
 impl Call {
     /// Lists the server's tools that `binding` includes.
@@ -84,12 +89,23 @@ impl Call {
         )?;
         let send = |settings| async move {
             let result = self.visit().run.environment.mcp.call(server, &settings, tool, arguments).await;
-            let result = result.map_err(|error| SendError {
+            let mut result = result.map_err(|error| SendError {
                 maybe_delivered: error.maybe_delivered && error.fault.kind != FaultKind::ToolError,
                 fault: error.fault,
             })?;
             tenon_graph::check_depth(&result, 0)
                 .map_err(|fault| SendError { fault, maybe_delivered: true })?;
+            let mut files = Vec::new();
+            take_files(&mut result, tool, &mut files);
+            if files.len() > MAX_FILES {
+                let fault =
+                    fault!(OutputLimit, "`{tool}` returned more than {MAX_FILES} files"; "ask it for fewer");
+                return Err(SendError { fault, maybe_delivered: true });
+            }
+            for file in files {
+                let stored = self.visit().run.store_file(file).await;
+                stored.map_err(|halt| SendError { fault: fault_of(halt), maybe_delivered: true })?;
+            }
             Ok(Reply::Value(result))
         };
         let allowed = || {

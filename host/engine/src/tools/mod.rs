@@ -2,6 +2,7 @@
 
 mod approval;
 mod mcp;
+mod mcp_files;
 mod search;
 mod webhook;
 
@@ -81,7 +82,8 @@ impl Call {
                     let view = StateView::new(&state, Writes::Nothing);
                     let host = GuestHost::new(self, component, &tool.name, view, tool.spec.idempotent);
                     let json = host.run(EntryPoint::Tool(&tool.spec.name), &input).await;
-                    Ok(parse_result(component, &tool.name, json)?)
+                    let result = parse_result(component, &tool.name, json)?;
+                    Ok(host.check_passed(&result).map(|()| result)?)
                 }
                 // This future is boxed, so that it does not enlarge the future of a guest's call.
                 _ => Box::pin(self.run_host_tool(tool, input, state)).await,

@@ -35,6 +35,7 @@ impl Call {
             max_response_bytes: limits.output_bytes,
             timeout: Some(limits.timeout),
             headers,
+            may_hold_file: false,
         };
         let Reply::Http(response) = self.http(request, sender).await?? else {
             unreachable!("a request's reply is a response")

@@ -1,6 +1,7 @@
 //! Turns a file's bytes into chunks of text. An error is the reason why the file is skipped.
 
 mod html;
+pub mod office;
 mod pdf;
 
 use crate::index::segment::Chunk;
@@ -12,6 +13,7 @@ pub fn chunks(name: &str, bytes: Vec<u8>, settings: &KnowledgeSettings) -> Resul
         _ if bytes.is_empty() => Vec::new(),
         Some("pdf") => (1..).map(Some).zip(pdf::pages(bytes)?).collect(),
         Some("html" | "htm" | "xhtml") => vec![(None, html::to_markdown(&decode(&bytes)?))],
+        _ if office::is_office_document(name) => vec![(None, office::office_text(name, bytes)?)],
         _ => vec![(None, decode(&bytes)?)],
     };
     let mut chunks = Vec::new();
@@ -26,7 +28,9 @@ pub fn chunks(name: &str, bytes: Vec<u8>, settings: &KnowledgeSettings) -> Resul
 fn decode(bytes: &[u8]) -> Result<String, String> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed || text.contains('\0') {
-        return Err("it is not UTF-8 text; save it as UTF-8 text, Markdown or HTML, or as a PDF".to_owned());
+        return Err(
+            "it is not UTF-8 text; save it as UTF-8 text, Markdown, HTML, PDF, Word or Excel".to_owned()
+        );
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

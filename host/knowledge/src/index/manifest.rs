@@ -13,6 +13,8 @@ use crate::folder::Stamp;
 use crate::{Digest, KnowledgeSettings, Refreshed, Skipped};
 
 const FILE: &str = "manifest";
+/// The version of the readers of documents. A new one has every file read again, and keeps the vectors.
+const READERS: u32 = 1;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct IndexManifest {
@@ -21,6 +23,7 @@ pub struct IndexManifest {
     pub segments: Vec<SegmentInfo>,
     /// The ids of the embedders that have a vector for every chunk.
     pub embedded_by: Vec<String>,
+    readers: u32,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,12 +41,13 @@ impl IndexManifest {
             documents: BTreeMap::new(),
             segments: Vec::new(),
             embedded_by: Vec::new(),
+            readers: READERS,
         }
     }
 
     pub fn load(index_dir: &Path, settings: &KnowledgeSettings) -> Result<Self, IndexError> {
         let manifest: Self = records::Reader::open(&index_dir.join(FILE))?.get(0)?;
-        if manifest.chunking == Self::empty(settings).chunking {
+        if manifest.chunking == Self::empty(settings).chunking && manifest.readers == READERS {
             Ok(manifest)
         } else {
             Err(IndexError::Damaged)

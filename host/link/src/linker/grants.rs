@@ -7,7 +7,7 @@ use super::{Linker, Unresolved, unresolved};
 use crate::{Bundled, Catalog, Kind, Pin};
 
 pub(super) const FILES_HELP: &str =
-    "remove `dirs`, and pass the content as input, or use a component that is built for WASI";
+    "remove `dirs`, and pass the content as input, or use a guest that opens files";
 
 impl Linker<'_> {
     /// `names` are those of all tools, node types and plugins, which have been loaded.

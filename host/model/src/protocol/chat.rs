@@ -40,7 +40,7 @@ impl Protocol for Chat {
 
     fn accepts_file(&self, mime_type: &str) -> bool {
         let is_document_or_audio = mime_type == "application/pdf" || audio_format(mime_type).is_some();
-        mime_type.starts_with("image/") || (is_document_or_audio && *self != Self::Groq)
+        super::is_common_image(mime_type) || (is_document_or_audio && *self != Self::Groq)
     }
 
     fn accepts_call_id(&self, id: &str) -> bool {

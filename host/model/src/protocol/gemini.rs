@@ -26,6 +26,28 @@ const SCHEMAS: Subset = Subset {
 };
 /// Gemini 3 refuses a call without a signature, and takes this for one that it did not make.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+const OTHER_FILE_TYPES: &[&str] = &[
+    "application/pdf",
+    "audio/aac",
+    "audio/aiff",
+    "audio/flac",
+    "audio/m4a",
+    "audio/mp3",
+    "audio/mp4",
+    "audio/mpeg",
+    "audio/ogg",
+    "audio/wav",
+    "audio/webm",
+    "audio/x-wav",
+    "image/heic",
+    "image/heif",
+    "video/3gpp",
+    "video/mp4",
+    "video/mpeg",
+    "video/quicktime",
+    "video/webm",
+    "video/x-flv",
+];
 
 pub(crate) struct Gemini;
 
@@ -51,13 +73,18 @@ impl Protocol for Gemini {
     }
 
     fn accepts_file(&self, mime_type: &str) -> bool {
-        ["image/", "audio/", "video/", "application/pdf"].iter().any(|start| mime_type.starts_with(start))
+        super::is_common_image(mime_type) || OTHER_FILE_TYPES.contains(&mime_type)
+    }
+
+    fn accepts_file_in_result(&self, model: &str, mime_type: &str) -> bool {
+        !is_before_gemini_3(model)
+            && matches!(mime_type, "image/png" | "image/jpeg" | "image/webp" | "application/pdf")
     }
 
     fn body<'a>(&self, call: &RequestContext<'a>) -> Result<Json<'a>, Fault> {
         let (request, parameters) = (call.request, call.settings.parameters);
         // Before Gemini 3, a request cannot have both tools and a JSON reply.
-        let is_early = ["gemini-1", "gemini-2"].iter().any(|family| request.model.contains(family));
+        let is_early = is_before_gemini_3(&request.model);
         let wanted = call.output_schema().filter(|_| !(is_early && request.offers_tools()));
         let schema = wanted.and_then(|schema| SCHEMAS.output(schema));
 
@@ -165,6 +192,10 @@ impl Protocol for Gemini {
     }
 }
 
+fn is_before_gemini_3(model: &str) -> bool {
+    ["gemini-1", "gemini-2"].iter().any(|family| model.contains(family))
+}
+
 fn function_calling<'a>(call: &RequestContext<'a>) -> Option<Json<'a>> {
     Some(match call.settings.tool_choice() {
         ToolChoice::Auto => return None,
@@ -248,13 +279,14 @@ fn push_turn<'a>(turn: &'a Exchange, contents: &mut Vec<Json<'a>>) {
         };
         contents.push(object! {"role": "model", "parts": answer.items(text, call)});
     }
+    let file = |file: &File<'a>| {
+        object! {"inlineData": object! {"mimeType": file.mime_type, "data": Json::Base64(file.bytes)}}
+    };
     let result = |call: &'a PastCall| {
         let response =
             Json::Object(vec![(if call.failed() { "error" } else { "output" }, call.result().into())]);
-        object! {"functionResponse": object! {"id": &*call.id, "name": &*call.name, "response": response}}
-    };
-    let file = |file: &File<'a>| {
-        object! {"inlineData": object! {"mimeType": file.mime_type, "data": Json::Base64(file.bytes)}}
+        let parts = Json::list(call.files.iter().map(file));
+        object! {"functionResponse": object! {"id": &*call.id, "name": &*call.name, "response": response, "parts": parts}}
     };
     let parts =
         turn.calls().iter().map(result).chain(turn.text().map(text)).chain(turn.files.iter().map(file));

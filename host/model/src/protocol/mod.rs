@@ -34,6 +34,11 @@ pub(crate) trait Protocol: Sync {
     /// Whether it takes files of this type, which is not text.
     fn accepts_file(&self, mime_type: &str) -> bool;
 
+    /// Whether a file that it takes can go within a tool's result. If not, the file follows the results.
+    fn accepts_file_in_result(&self, _model: &str, _mime_type: &str) -> bool {
+        false
+    }
+
     fn accepts_call_id(&self, id: &str) -> bool {
         id.len() <= 64 && id.chars().all(tenon_graph::is_name_character)
     }
@@ -152,6 +157,11 @@ impl<'a> RequestContext<'a> {
         );
         fault!(Config, message)
     }
+}
+
+/// Whether this is one of the types of image that all providers take.
+fn is_common_image(mime_type: &str) -> bool {
+    matches!(mime_type, "image/jpeg" | "image/png" | "image/gif" | "image/webp")
 }
 
 /// The text of an `error` member, in any provider's shape.

@@ -30,7 +30,7 @@ impl Protocol for Ollama {
     }
 
     fn accepts_file(&self, mime_type: &str) -> bool {
-        mime_type.starts_with("image/")
+        super::is_common_image(mime_type)
     }
 
     fn streams_lines(&self) -> bool {

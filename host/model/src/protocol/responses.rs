@@ -27,7 +27,11 @@ impl Protocol for Responses {
     }
 
     fn accepts_file(&self, mime_type: &str) -> bool {
-        mime_type.starts_with("image/") || mime_type == "application/pdf"
+        super::is_common_image(mime_type) || mime_type == "application/pdf"
+    }
+
+    fn accepts_file_in_result(&self, _: &str, _: &str) -> bool {
+        true
     }
 
     fn adjust(&self, settings: &mut SentSettings) {
@@ -194,9 +198,12 @@ fn push_turn<'a>(turn: &'a Exchange, input: &mut Vec<Json<'a>>) {
         );
     }
     for call in turn.calls() {
-        input.push(
-            object! {"type": "function_call_output", "call_id": &*call.id, "output": call.marked_result()},
-        );
+        let mut output = Json::from(call.marked_result());
+        if !call.files.is_empty() {
+            let text = object! {"type": "input_text", "text": output};
+            output = Json::list([text].into_iter().chain(call.files.iter().map(file)));
+        }
+        input.push(object! {"type": "function_call_output", "call_id": &*call.id, "output": output});
     }
     if turn.has_user_content() {
         let text = turn.text().map(|text| object! {"type": "input_text", "text": text});

@@ -110,6 +110,7 @@ impl<'a> SentSettings<'a> {
             Restriction::PastReasoning => {
                 self.warn("does not take back its earlier reasoning, so that was left out")
             }
+            Restriction::Files => self.warn("refused the files, so it was told only their names and sizes"),
             // The request means the same without these.
             Restriction::MaxTokensName
             | Restriction::ThinkingForm

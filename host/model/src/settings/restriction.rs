@@ -9,7 +9,7 @@ use tenon_graph::Reasoning;
 
 use super::SentSettings;
 use crate::names::fingerprint;
-use crate::{Message, Parameters, Request};
+use crate::{Attachment, Message, Parameters, Request};
 
 /// Models and schemas may come from tenants, so the memory of restrictions is bounded.
 const MAX_REMEMBERED: usize = 1024;
@@ -38,6 +38,8 @@ pub(crate) enum Restriction {
     ToolSchemas,
     CacheMarks,
     StreamOptions,
+    /// Images, PDFs, sounds and videos, or one such file.
+    Files,
 }
 
 const REASONING: &[&str] = &["reasoning", "thinking", "effort", "think value"];
@@ -87,6 +89,7 @@ const WORDS: &[(Restriction, &[&str])] = &[
     ),
     (Restriction::CacheMarks, &["cache_control", "prompt_cache_key"]),
     (Restriction::StreamOptions, &["stream_options"]),
+    (Restriction::Files, &["image", "vision", "multimodal", "multi-modal", "pdf", "audio", "video"]),
 ];
 
 impl Restriction {
@@ -138,6 +141,7 @@ impl Restriction {
             Self::ForcedTool => settings.wants_call(),
             Self::OutputSchema => request.output_schema.is_some(),
             Self::ToolSchemas => !request.tools.is_empty(),
+            Self::Files => request.messages.iter().flat_map(Message::attachments).any(Attachment::is_media),
             Self::CacheMarks | Self::StreamOptions => true,
         };
         is_present && !settings.refuses(self)
@@ -163,12 +167,11 @@ impl KnownRestrictions {
 
     /// Call this once the settings have been accepted.
     pub fn remember(&self, settings: &SentSettings) {
-        // That refusal is about one conversation's messages.
-        let lasting = settings
-            .restrictions
-            .iter()
-            .copied()
-            .filter(|restriction| *restriction != Restriction::PastReasoning);
+        // These refusals are about one conversation's messages.
+        let lasting =
+            settings.restrictions.iter().copied().filter(|restriction| {
+                !matches!(restriction, Restriction::PastReasoning | Restriction::Files)
+            });
         let key = key_of(settings.request);
         let mut known = lock(&self.0);
         if known.len() >= MAX_REMEMBERED {

@@ -67,7 +67,13 @@ pub fn files(mime_types: &[&str]) -> Message {
 }
 
 pub fn result(call_id: &str, text: &str, is_error: bool) -> Message {
-    Message::Tool { call_id: call_id.into(), name: "weather".into(), text: text.into(), is_error }
+    Message::Tool {
+        call_id: call_id.into(),
+        name: "weather".into(),
+        text: text.into(),
+        is_error,
+        attachments: Vec::new(),
+    }
 }
 
 /// The result, and the tokens that were emitted on the way.

@@ -22,7 +22,7 @@ impl InstanceState {
     pub(super) async fn value(&mut self, task: u32) -> Fallible<Value> {
         Ok(match self.reply(task).await? {
             Ok(Reply::Value(value)) => Ok(value),
-            Ok(Reply::Http(_)) => bail!("task {task} is a request, which only `http.finish` collects"),
+            Ok(_) => bail!("task {task} is a request, which only `http.finish` collects"),
             Err(error) => Err(error),
         })
     }

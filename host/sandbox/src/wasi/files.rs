@@ -149,7 +149,11 @@ impl InstanceState {
         Ok(())
     }
 
-    async fn file_effect(&mut self, path: GuestPath, action: FileAction) -> Result<Result<Value, Fault>> {
+    pub(crate) async fn file_effect(
+        &mut self,
+        path: GuestPath,
+        action: FileAction,
+    ) -> Result<Result<Value, Fault>> {
         let carried = match &action {
             FileAction::Write(file) | FileAction::Append(file) => file.content.len(),
             FileAction::Rename { to } => to.as_str().len(),

@@ -4,19 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use axum::Json;
 use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tenon::{Attachment, Decision, Input, Resume, RunHandle, Runnable, Scope, Status};
+use tenon::{Decision, Input, Resume, RunHandle, Runnable, Scope, Status};
 
-use crate::auth::{Caller, READS_RUNS};
-use crate::body::{JsonBody, Path, Query, RawBody, header};
+use super::files::{Uploaded, attachments};
+use crate::auth::Caller;
+use crate::body::{JsonBody, Path, header};
 use crate::error::{Answer, Refusal};
 use crate::{AppState, sse};
-
-const MAX_ATTACHMENTS: usize = 10;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,12 +32,6 @@ pub struct StartRequest {
     locale: Option<String>,
     strict: bool,
     background: bool,
-}
-
-#[derive(Deserialize)]
-struct Uploaded {
-    storage_key: String,
-    name: String,
 }
 
 /// The fields are the options of `tenon resume`, which the library's messages name.
@@ -68,11 +61,6 @@ pub struct ForkRequest {
     latest: bool,
     #[serde(default)]
     background: bool,
-}
-
-#[derive(Deserialize)]
-pub struct UploadQuery {
-    name: String,
 }
 
 /// What a request's headers say about its run. They are read before anything is started.
@@ -179,37 +167,6 @@ pub async fn fork(
     }
     let launched = caller.service.fork(&id, fork.from, fork.latest).await?;
     headers.respond(caller, launched, fork.background, None).await
-}
-
-pub async fn upload(
-    caller: Caller,
-    Query(UploadQuery { name }): Query<UploadQuery>,
-    headers: HeaderMap,
-    RawBody(content): RawBody<{ Attachment::MAX_BYTES }>,
-) -> Answer<(StatusCode, Json<Value>)> {
-    let project = caller.needs(READS_RUNS)?.project();
-    if header(&headers, "content-type")?.is_some_and(|kind| kind.starts_with("multipart/")) {
-        return Err(Refusal::invalid("send the file itself and no form, as `curl --data-binary @FILE` does"));
-    }
-    Ok((StatusCode::CREATED, Json(project.uploads().save(Attachment::new(&name, &content)?).await?)))
-}
-
-pub fn check_attachment_count(count: usize) -> Answer<()> {
-    if count > MAX_ATTACHMENTS {
-        return Err(Refusal::invalid(format!("a message takes at most {MAX_ATTACHMENTS} attachments")));
-    }
-    Ok(())
-}
-
-async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attachment>> {
-    check_attachment_count(listed.len())?;
-    let mut attachments = Vec::new();
-    for Uploaded { storage_key, name } in listed {
-        let content = caller.project().uploads().get(&storage_key).await?;
-        caller.resources.memory.reserve(content.len())?;
-        attachments.push(Attachment::new(&name, &content)?);
-    }
-    Ok(attachments)
 }
 
 impl ResumeRequest {

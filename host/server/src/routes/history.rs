@@ -1,7 +1,7 @@
 //! Routes that read stored runs and threads.
 
 use axum::Json;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use tenon::{RunFilter, RunSummary, Scope, Thread, UsageReport};
@@ -100,9 +100,4 @@ pub async fn thread(caller: Caller, Path(id): Path<String>) -> Answer {
 pub async fn delete_thread(caller: Caller, Path(id): Path<String>) -> Answer<StatusCode> {
     caller.needs(&[Scope::Run])?.project().threads().delete(&id).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-pub async fn attachment(caller: Caller, Path(storage_key): Path<String>) -> Answer {
-    let content = caller.needs(READS_RUNS)?.project().uploads().get(&storage_key).await?;
-    Ok(([(header::CONTENT_DISPOSITION, "attachment")], content).into_response())
 }

@@ -3,6 +3,7 @@
 mod about;
 mod advance;
 mod definitions;
+pub mod files;
 mod history;
 mod registry;
 mod submissions;
@@ -11,7 +12,6 @@ use axum::http::{Method, StatusCode};
 use axum::routing::{MethodRouter, delete, get, post, put};
 use axum::{Router, middleware};
 
-pub use self::advance::check_attachment_count;
 use crate::error::Refusal;
 use crate::streams::{ag_ui, ai_sdk};
 use crate::{AppState, guard, mcp};
@@ -35,7 +35,7 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<AppState>)> {
         post "/api/runs/{id}/resume" advance::resume,
         post "/api/runs/{id}/cancel" advance::cancel,
         post "/api/runs/{id}/fork" advance::fork,
-        post "/api/attachments" advance::upload,
+        post "/api/attachments" files::upload,
 
         get "/api/runs" history::runs,
         get "/api/runs/{id}" history::run,
@@ -47,7 +47,7 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<AppState>)> {
         get "/api/threads" history::threads,
         get "/api/threads/{id}" history::thread,
         delete "/api/threads/{id}" history::delete_thread,
-        get "/api/attachments/{id}" history::attachment,
+        get "/api/attachments/{id}" files::download,
 
         get "/api/workflows" registry::workflows,
         get "/api/agents" registry::agents,

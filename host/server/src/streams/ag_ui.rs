@@ -15,6 +15,7 @@ use super::{
 use crate::auth::Caller;
 use crate::body::{JsonBody, Path};
 use crate::error::{Answer, Refusal};
+use crate::routes::files::path_of;
 
 /// A client's `tools`, `context` and `forwardedProps` are not read.
 #[derive(Deserialize)]
@@ -119,6 +120,7 @@ impl AgUiMessage {
             name: part["metadata"]["filename"].as_str(),
             mime_type: part["source"]["mimeType"].as_str().unwrap_or_default(),
             base64: part["source"]["value"].as_str().filter(|_| part["source"]["type"] == "data"),
+            url: part["source"]["value"].as_str(),
         });
         Ok(ChatMessage {
             text: text_of(parts),
@@ -183,6 +185,12 @@ impl ChatProtocol for AgUi {
                 let (url, title, quote) = (web_address(&citation), &citation.title, &citation.quote);
                 let value = json!({ "id": id, "url": url, "title": title, "quote": quote });
                 json!({ "type": "CUSTOM", "name": "source", "value": value })
+            }
+            // It has none for a file either.
+            ChatPart::File { entry } => {
+                let mut value = json!(entry);
+                value["url"] = path_of(&entry).into();
+                json!({ "type": "CUSTOM", "name": "file", "value": value })
             }
             ChatPart::Call { id, name, arguments, .. } => {
                 return vec![

@@ -14,6 +14,7 @@ use super::{
 use crate::auth::Caller;
 use crate::body::{JsonBody, Path};
 use crate::error::{Answer, Refusal};
+use crate::routes::files::path_of;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -118,6 +119,7 @@ fn file_of(part: &Value) -> InlineFile<'_> {
         name: part["filename"].as_str(),
         mime_type: part["mediaType"].as_str().unwrap_or_default(),
         base64: data.map(|(_, base64)| base64),
+        url: part["url"].as_str(),
     }
 }
 
@@ -157,6 +159,10 @@ impl ChatProtocol for AiSdk {
                     }
                 }
             }
+            ChatPart::File { entry } => json!({
+                "type": "file", "url": path_of(&entry), "mediaType": entry.mime_type,
+                "providerMetadata": { "tenon": entry },
+            }),
             ChatPart::Call { id, name, arguments, awaits_approval } => {
                 if awaits_approval && !std::mem::replace(&mut self.is_asking, true) {
                     chunks.extend([json!({ "type": "finish-step" }), json!({ "type": "start-step" })]);

@@ -15,7 +15,7 @@ use tenon::{Attachment, Chat, ChatPart, ChatStream, Citation, Outcome, Runnable}
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::error::{Answer, Refusal};
-use crate::routes::check_attachment_count;
+use crate::routes::files::{check_attachment_count, key_in};
 use crate::sse;
 
 /// How one protocol writes a response.
@@ -81,16 +81,23 @@ fn parsed<T: DeserializeOwned>(content: &RawValue) -> Answer<T> {
 struct InlineFile<'a> {
     name: Option<&'a str>,
     mime_type: &'a str,
-    /// The content, or `None` if the message gives only a URL, which is never fetched.
     base64: Option<&'a str>,
+    /// A URL is never fetched. It can only name a file that was uploaded to this server.
+    url: Option<&'a str>,
 }
 
 fn attachments(files: Vec<InlineFile>) -> Answer<Vec<Attachment>> {
     check_attachment_count(files.len())?;
-    let attach = |InlineFile { name, mime_type, base64 }| {
+    let attach = |InlineFile { name, mime_type, base64, url }| {
+        let name = name.unwrap_or_default();
+        if let Some(key) = url.filter(|_| base64.is_none()).and_then(key_in) {
+            return Ok(Attachment::uploaded(key.to_owned(), name, mime_type)?);
+        }
         let content = base64.and_then(|base64| STANDARD.decode(base64).ok());
-        let content = content.ok_or_else(|| Refusal::invalid("a file must be in its message, as base64"))?;
-        Ok(Attachment::of_type(mime_type, name, &content)?)
+        let content = content.ok_or_else(|| {
+            Refusal::invalid("a file must be in its message as base64, or be uploaded to /api/attachments")
+        })?;
+        Ok(Attachment::from_vec(mime_type, name, content)?)
     };
     files.into_iter().map(attach).collect()
 }

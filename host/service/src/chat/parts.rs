@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tenon_graph::FileEntry;
 use tenon_journal::{Annotations, Decision, EventKind, Outcome, Pause, PauseKind, Payload, raw_json};
 use tenon_model::Citation;
 use tenon_store::Status;
@@ -33,6 +34,8 @@ pub enum ChatPart {
     ReasoningEnd { id: String },
     /// The response cites a source.
     Source { id: String, citation: Citation },
+    /// The response has a file.
+    File { entry: FileEntry },
     /// A tool is called, or will be called once a person approves.
     Call { id: String, name: String, arguments: Arc<RawValue>, awaits_approval: bool },
     /// A call is over.
@@ -218,6 +221,10 @@ impl PartBuilder {
         }
         let question =
             asked.iter().find(|asked| asked.kind == PauseKind::Input).map(|asked| asked.id.clone());
+        // A response that waits for an approval goes on later, and gets its files then.
+        if outcome.status == Status::Completed || question.is_some() {
+            outcome.files.iter().for_each(|entry| self.push(ChatPart::File { entry: entry.clone() }));
+        }
         self.push(ChatPart::End { outcome: outcome.clone().into(), asked });
         question
     }
@@ -429,6 +436,7 @@ mod tests {
                 status: random.choice([Status::Completed, Status::Failed, Status::Cancelled]).unwrap(),
                 reply: "x".to_owned(),
                 state: Default::default(),
+                files: Vec::new(),
                 pauses: Vec::new(),
                 error: None,
                 warnings: Vec::new(),
@@ -452,6 +460,7 @@ mod tests {
                     | ChatPart::CallEnd { id, .. } => {
                         assert!(open.remove(&id))
                     }
+                    ChatPart::File { .. } => panic!("the outcome has no files"),
                     ChatPart::End { .. } => assert!(open.is_empty(), "{open:?}"),
                 }
             }

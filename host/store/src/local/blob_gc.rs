@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::blobs::{BlobName, is_hex_digit};
+use tenon_base::digests_in;
+
+use super::blobs::BlobName;
 use super::error::Result;
 use super::record::{BatchRecord, Record};
 use crate::limits;
-
-const DIGEST_LEN: usize = 64;
 
 pub struct BlobCollector<'a> {
     dir: &'a Path,
@@ -81,22 +81,4 @@ impl<'a> BlobCollector<'a> {
 
 fn digests_of<'a>(batch: &'a BatchRecord) -> impl Iterator<Item = &'a str> {
     batch.blobs.iter().copied().chain(digests_in(batch.entries.0))
-}
-
-/// Finds each run of exactly 64 hex digits. Scanning each window backwards skips most bytes.
-fn digests_in(mut bytes: &[u8]) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        loop {
-            let (head, tail) = bytes.split_at_checked(DIGEST_LEN)?;
-            if let Some(last_other) = head.iter().rposition(|byte| !is_hex_digit(byte)) {
-                bytes = &bytes[last_other + 1..];
-                continue;
-            }
-            let further_digits = tail.iter().take_while(|byte| is_hex_digit(byte)).count();
-            bytes = &tail[further_digits..];
-            if further_digits == 0 {
-                return str::from_utf8(head).ok();
-            }
-        }
-    })
 }

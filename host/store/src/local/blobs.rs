@@ -8,14 +8,15 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use tenon_base::{StoreError, digest};
+use tenon_base::{StoreError, digest, is_hex_digit};
 
 use super::error::Result;
 use super::{files, os};
-use crate::limits;
+use crate::{BlobHead, limits};
 
 /// The extension that a blob's file gets once it has failed its check.
 const DAMAGED: &str = "damaged";
+const COMPARED_BYTES: usize = 256 << 10;
 
 /// The name of a blob's file: 32 hex digits for the tenant, a dash, and the digest.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -99,6 +100,18 @@ impl BlobName {
         }
     }
 
+    /// A damaged copy counts too, so that the reader goes on to learn of the damage.
+    pub fn head(&self, dir: &Path, length: usize) -> Result<Option<BlobHead>> {
+        for path in [self.path(dir), self.path(dir).with_extension(DAMAGED)] {
+            if let Some(file) = files::if_present(File::open(path))? {
+                let mut head = BlobHead { size: file.metadata()?.len() as usize, start: Vec::new() };
+                file.take(length as u64).read_to_end(&mut head.start)?;
+                return Ok(Some(head));
+            }
+        }
+        Ok(None)
+    }
+
     /// Reads the blob without checking it, if it may be JSON and so name other blobs. Otherwise returns no
     /// bytes.
     pub fn read_if_json(&self, dir: &Path) -> Result<Vec<u8>> {
@@ -131,7 +144,7 @@ impl BlobName {
     /// Stores the bytes durably, replacing a damaged copy.
     pub fn write(&self, dir: &Path, bytes: &[u8]) -> Result<()> {
         let path = self.path(dir);
-        if files::if_present(fs::read(&path))?.is_some_and(|stored| stored == bytes) {
+        if files::if_present(holds(&path, bytes))? == Some(true) {
             // The earlier writer may have been killed before it synced the folder.
             return Ok(os::sync_dir(&dir.join(files::BLOBS))?);
         }
@@ -148,10 +161,21 @@ impl BlobName {
     }
 }
 
-fn is_hex(text: &str, length: usize) -> bool {
-    text.len() == length && text.as_bytes().iter().all(is_hex_digit)
+/// Compares piece by piece, since a blob may be large.
+fn holds(path: &Path, bytes: &[u8]) -> std::io::Result<bool> {
+    let (mut file, mut stored) = (File::open(path)?, vec![0; bytes.len().min(COMPARED_BYTES)]);
+    if file.metadata()?.len() != bytes.len() as u64 {
+        return Ok(false);
+    }
+    for piece in bytes.chunks(COMPARED_BYTES) {
+        file.read_exact(&mut stored[..piece.len()])?;
+        if stored[..piece.len()] != *piece {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
-pub fn is_hex_digit(byte: &u8) -> bool {
-    matches!(byte, b'0'..=b'9' | b'a'..=b'f')
+fn is_hex(text: &str, length: usize) -> bool {
+    text.len() == length && text.as_bytes().iter().all(is_hex_digit)
 }

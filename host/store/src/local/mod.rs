@@ -44,7 +44,9 @@ use self::folder::StoreDir;
 pub use self::inventory::TenantInventory;
 use self::prune::RunSelection;
 use self::tenant::TenantStore;
-use crate::{Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreFuture};
+use crate::{
+    Batch, BlobHead, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreFuture,
+};
 
 /// The version of everything in the folder, and of backups.
 const FORMAT_VERSION: u32 = 2;
@@ -273,6 +275,11 @@ impl Store for LocalStore {
     fn blob<'a>(&'a self, digest: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         let digest = digest.to_owned();
         self.blocking(move |tenant| tenant.blob(&digest))
+    }
+
+    fn blob_head<'a>(&'a self, digest: &'a str, length: usize) -> StoreFuture<'a, Option<BlobHead>> {
+        let digest = digest.to_owned();
+        self.blocking(move |tenant| tenant.blob_head(&digest, length))
     }
 
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned> {

@@ -13,7 +13,7 @@ use super::log::{LockedLog, QUICK_BYTES};
 use super::log_file::{LogView, START};
 use super::record::{KvChange, Record};
 use crate::limits::{self, MAX_BYTES, MAX_SIGNAL_BYTES};
-use crate::{Batch, KvWrite, RunFilter, RunSummary};
+use crate::{Batch, BlobHead, KvWrite, RunFilter, RunSummary};
 
 pub struct TenantStore {
     pub folder: Arc<StoreDir>,
@@ -160,6 +160,13 @@ impl TenantStore {
     pub fn blob(&self, digest: &str) -> Result<Option<Vec<u8>>> {
         match BlobName::new(&self.name, digest) {
             Some(name) if self.folder.is_present()? => name.read(&self.folder.dir),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn blob_head(&self, digest: &str, length: usize) -> Result<Option<BlobHead>> {
+        match BlobName::new(&self.name, digest) {
+            Some(name) if self.folder.is_present()? => name.head(&self.folder.dir, length),
             _ => Ok(None),
         }
     }

@@ -4,12 +4,12 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::Deserialize;
 use tenon_sdk::schemars::{self, JsonSchema};
 use tenon_sdk::{
-    Error, Handle, Result, Value, bail, context, ensure, host, http, json, kv, log, node, state, tool,
+    Error, Handle, Result, Value, bail, context, ensure, files, fs, host, http, json, kv, log, node, state, tool,
 };
 
 tenon_sdk::plugin! {
     name: "conformance",
-    tools: [echo, fail, count, guarded, about, post, gather, remember, consult],
+    tools: [echo, fail, count, guarded, about, post, gather, remember, consult, reverse],
     nodes: [copy, gate],
     needs: json!({"model": true, "tools": ["double"]}),
 }
@@ -119,6 +119,20 @@ fn remember() -> Result<Value> {
 fn consult() -> Result<(Value, Value, String)> {
     let doubled = host::tool("double", &json!({ "n": 21 }))?;
     Ok((doubled, host::model(&json!({ "prompt": "ping" }))?, host::ask("Go on?")?))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Reverse {
+    file: files::Entry,
+}
+
+/// Reverses a file, by way of a folder.
+#[tool]
+fn reverse(Reverse { file }: Reverse) -> Result<files::Entry> {
+    let mut content = files::read(&file)?;
+    content.reverse();
+    fs::write("out/kept", content)?;
+    Ok(files::store(&format!("reversed-{}", file.name), "", &fs::read("out/kept")?)?)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -25,6 +25,7 @@ pub fn check(component: &[u8]) {
         sends_requests,
         keeps_data,
         pauses,
+        passes_files,
         is_a_node,
         gates_a_node,
     ] {
@@ -40,7 +41,8 @@ fn grant(project: &Project, grant: &str) {
 
 fn describes_itself(project: &Project) {
     let tools = project.json(0, &["tool", "list"]);
-    let names = ["echo", "fail", "count", "guarded", "about", "post", "gather", "remember", "consult"];
+    let names =
+        ["echo", "fail", "count", "guarded", "about", "post", "gather", "remember", "consult", "reverse"];
     assert_eq!(column(&tools, "name").as_array().unwrap()[1..], names.map(|name| format!("c/{name}")));
     let echo = json!({
         "description": "Returns its input.", "idempotent": true, "require_approval": false,
@@ -161,6 +163,25 @@ fn pauses(project: &Project) {
     let consulted = &answer(project, 0, &paused, "Go on?", "sim ✓")["state"]["result"];
     assert_fields(consulted, json!({"0": 42, "2": "sim ✓"}));
     assert_has(consulted[1].clone(), &["ping"]);
+}
+
+fn passes_files(project: &Project) {
+    let steps =
+        "id: r, type: tool, data: {tool_ref: c/reverse, parameters: {file: '{{attachments.0}}'}}, next: end";
+    project.write("workflows/files.yaml", flow(steps)).write("a.png", b"\0\xff\x01").write("out/kept", "");
+    let run = |code| project.json(code, &["run", "files", "--attach", "a.png", "--out", "saved"]);
+    assert_fields(&run(1), json!({"error.kind": "denied"}));
+    grant(project, "dirs = [{ path = 'out', write = true }]");
+    let entry =
+        json!({"files.0.type": "image", "files.0.mime_type": "image/png", "files.0.name": "reversed-a.png"});
+    assert_fields(&run(0), entry);
+    for file in ["out/kept", "saved/reversed-a.png"] {
+        assert_eq!(std::fs::read(project.path().join(file)).unwrap(), b"\x01\xff\0");
+    }
+    let forged = json!({"file": {"storage_key": "0".repeat(64), "mime_type": "a/b", "name": "x"}});
+    assert_has(failure_of(project, "c/reverse", forged, "invalid_input"), &["not in the store"]);
+    let schema = &project.json(0, &["tool", "list"])[10]["input_schema"];
+    assert_eq!(schema["properties"]["file"]["format"], "file");
 }
 
 fn is_a_node(project: &Project) {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::json;
 use tenon_access::{EffectFuture, HttpRequest, Reply, SecretText, SendError};
-use tenon_base::{Fault, QualifiedName, fault, message};
+use tenon_base::{Fault, QualifiedName, digest, fault, lock, message};
 use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::config::Config;
 
@@ -20,6 +21,8 @@ pub(crate) struct Sender {
     pub timeout: Option<Duration>,
     /// Headers that are added as the request leaves, like those of a grant.
     pub headers: Result<Vec<(String, SecretText)>, Fault>,
+    /// Whether the body may hold a stored file, so that the journal keeps only its digest and size.
+    pub may_hold_file: bool,
 }
 
 impl GuestHost {
@@ -30,20 +33,32 @@ impl GuestHost {
             max_response_bytes: self.limits.sent_bytes(),
             timeout: None,
             headers: self.meter.request().map(|()| Vec::new()),
+            may_hold_file: lock(&self.files)
+                .smallest_read
+                .is_some_and(|size| request.body.len() >= size.max(1)),
         };
         self.call.http(request, sender)
     }
 }
 
 impl Call {
-    pub(crate) fn http(self: &Arc<Self>, request: HttpRequest, sender: Sender) -> EffectFuture {
-        let Sender { who, is_idempotent, max_response_bytes, timeout, headers } = sender;
+    pub(crate) fn http(self: &Arc<Self>, mut request: HttpRequest, sender: Sender) -> EffectFuture {
+        let Sender { who, is_idempotent, max_response_bytes, timeout, headers, may_hold_file } = sender;
         let class = match (request.is_safe(), is_idempotent) {
             (true, _) => EffectClass::Read,
             (false, true) => EffectClass::Idempotent,
             (false, false) => EffectClass::Write,
         };
-        let (begun, run) = (self.begin(EffectKind::Http, class, &request), self.visit().run.clone());
+        let begun = if may_hold_file {
+            let body = std::mem::take(&mut request.body);
+            let mut shown = json!(request);
+            shown["body"] = json!({ "size": body.len(), "digest": digest(&body) });
+            request.body = body;
+            self.begin(EffectKind::Http, class, &shown)
+        } else {
+            self.begin(EffectKind::Http, class, &request)
+        };
+        let run = self.visit().run.clone();
         Box::pin(async move {
             let (who, run, begun) = (&who, &run, begun?);
             if let Some(canned) = &run.start.canned_http {

@@ -19,7 +19,7 @@ const MAX_KEY_BYTES: usize = 1024;
 const KEYS_PER_PAGE: usize = 1000;
 
 impl GuestHost {
-    pub(super) fn kv(&self, request: KvRequest) -> EffectFuture {
+    pub(super) fn kv(self: Arc<Self>, request: KvRequest) -> EffectFuture {
         let (scope, limit) = (self.component.kv_scope(), self.meter.quotas.kv);
         let is_write = matches!(request, KvRequest::Set { .. } | KvRequest::Swap { .. });
         let begun = self.call.begin(
@@ -30,7 +30,8 @@ impl GuestHost {
         let run = self.call.visit().run.clone();
         Box::pin(async move {
             let bytes = |text: Option<String>| text.map(String::into_bytes);
-            let write = |key: String, expected, value| {
+            let write = |key: String, expected, value: Option<String>| {
+                self.check_kept(value.as_deref())?;
                 check_key(&key).map(|()| KvWrite { scope: scope.clone(), key, expected, value: bytes(value) })
             };
             let read = |request| {
@@ -59,7 +60,13 @@ impl GuestHost {
                     let write = write(key, Some(bytes(expected)), value);
                     store_within(limit, &run, begun, write, [true.into(), false.into()]).await
                 }
-                request => begun?.local(read(request)).await,
+                request => {
+                    let outcome = begun?.local(read(request)).await?;
+                    if let Ok(Reply::Value(value)) = &outcome {
+                        self.hand_kept(value.as_str());
+                    }
+                    Ok(outcome)
+                }
             }
         })
     }

@@ -6,9 +6,10 @@ mod files;
 mod http;
 mod kv;
 mod meter;
+mod stored_files;
 
 use std::pin::pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -24,6 +25,7 @@ use tenon_sandbox::{EntryPoint, GuestLimits};
 
 pub(crate) use self::http::Sender;
 use self::meter::Meter;
+use self::stored_files::HeldFiles;
 use super::Call;
 use crate::CallContext;
 use crate::agent::Allowance;
@@ -41,6 +43,7 @@ pub(crate) struct GuestHost {
     allowance: OnceLock<Allowance>,
     /// The folders that the guest can reach, which are looked up at its first access.
     file_system: OnceLock<GuestFileSystem>,
+    files: Mutex<HeldFiles>,
     pub view: StateView,
 }
 
@@ -64,11 +67,13 @@ impl GuestHost {
             is_idempotent,
             allowance: OnceLock::new(),
             file_system: OnceLock::new(),
+            files: Mutex::default(),
             view,
         })
     }
 
     pub async fn run(self: &Arc<Self>, entry: EntryPoint<'_>, input: &Value) -> Result<String, Halt> {
+        self.hand(input);
         let input = serde_json::to_string(input).expect("keys are text");
         let (call, guest) = (&self.call, &self.component.guest);
         let calling = pin!(guest.call(entry, &input, self.clone(), self.limits, call.call_context.guests));
@@ -90,6 +95,7 @@ impl GuestHost {
     fn model(self: Arc<Self>, request: Value) -> impl Future<Output = Result<EffectResult, Halt>> {
         let begun = self.call.begin(EffectKind::Prompt, EffectClass::Nested, &request);
         async move {
+            self.check_passed(&request)?;
             let who = &self.component.name;
             let allowance = self.allowance.get_or_init(|| Allowance::new(who, self.config.model_tokens(who)));
             allowance.ask(begun?, self.nested_context(), request).await
@@ -125,7 +131,8 @@ impl Host for GuestHost {
     }
 
     fn state_set(&self, path: &str, value: Value) -> Result<(), Fault> {
-        let written = self.meter.write(path, &value).and_then(|()| self.view.set(self.access(), path, value));
+        let written = self.check_passed(&value).and_then(|()| self.meter.write(path, &value));
+        let written = written.and_then(|()| self.view.set(self.access(), path, value));
         written.inspect_err(|fault| self.meter.note(&self.call, fault))
     }
 
@@ -139,6 +146,7 @@ impl Host for GuestHost {
             Effect::Http(request) => self.http(request),
             Effect::Kv(request) => self.kv(request),
             Effect::File(request) => self.file(request),
+            Effect::StoredFile(request) => self.stored_file(request),
             Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, super::Sleeper::Guest)),
             Effect::Ask { prompt } => {
                 let text_only =
@@ -146,11 +154,13 @@ impl Host for GuestHost {
                 Box::pin(std::future::ready(call.ask(prompt).map(text_only)))
             }
             Effect::Tool { name, input } => {
+                let tool = self.check_passed(&input).and_then(|()| self.granted_tool(&name));
                 let request =
                     ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Unchecked };
-                Box::pin(call.nested_tool(&name, self.granted_tool(&name), request, self.nested_context()))
+                let called = call.nested_tool(&name, tool, request, self.nested_context());
+                self.handing(called)
             }
-            Effect::Model { request } => Box::pin(self.model(request)),
+            Effect::Model { request } => self.clone().handing(self.model(request)),
         }
     }
 

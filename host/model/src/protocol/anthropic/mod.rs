@@ -34,7 +34,11 @@ impl Protocol for Anthropic {
     }
 
     fn accepts_file(&self, mime_type: &str) -> bool {
-        matches!(mime_type, "image/jpeg" | "image/png" | "image/gif" | "image/webp" | "application/pdf")
+        super::is_common_image(mime_type) || mime_type == "application/pdf"
+    }
+
+    fn accepts_file_in_result(&self, _: &str, _: &str) -> bool {
+        true
     }
 
     fn adjust(&self, settings: &mut SentSettings) {

@@ -85,11 +85,17 @@ impl<'a> MessagesPrompt<'a> {
 
     fn push_user(&mut self, turn: &'a Exchange) {
         let result = |call: &'a PastCall| {
+            // A failure without any text is refused.
+            let mut content =
+                Json::from(if is_blank(call.result()) { call.marked_result() } else { call.result().into() });
+            if !call.files.is_empty() {
+                let words = object! {"type": "text", "text": content};
+                content = Json::list([words].into_iter().chain(call.files.iter().map(file)));
+            }
             object! {
                 "type": "tool_result",
                 "tool_use_id": &*call.id,
-                // A failure without any text is refused.
-                "content": if is_blank(call.result()) { call.marked_result() } else { call.result().into() },
+                "content": content,
                 "is_error": call.failed().then_some(true),
             }
         };

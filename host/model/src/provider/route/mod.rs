@@ -122,7 +122,11 @@ fn variable(secrets: &Secrets, names: &[&'static str]) -> Option<(&'static str, 
 
 /// The Responses API takes no audio.
 fn has_audio(request: &Request) -> bool {
-    request.messages.iter().flat_map(Message::attachments).any(|file| file.mime_type.starts_with("audio/"))
+    request
+        .messages
+        .iter()
+        .flat_map(Message::attachments)
+        .any(|file| file.mime_type.starts_with("audio/") && file.is_media())
 }
 
 #[cfg(test)]
