@@ -149,6 +149,7 @@ components:
         status: {$ref: "#/components/schemas/Status"}
         reply: {type: string}
         state: {type: object}
+        files: {type: array, description: The files of the result, items: {$ref: "#/components/schemas/Attachment"}}
         pauses: {type: array, items: {$ref: "#/components/schemas/Pause"}}
         error: {oneOf: [{$ref: "#/components/schemas/Failure"}, {type: "null"}]}
         warnings: {type: array, items: {type: object, required: [node_id, message], properties: {node_id: {type: string}, message: {type: string}}}}

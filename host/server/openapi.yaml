@@ -198,7 +198,7 @@ paths:
   /api/attachments:
     post:
       operationId: upload
-      summary: Stores a file of up to 10 MB, for runs to attach. Scope `run` or `approve`
+      summary: Stores a file of any type and up to 100 MB, for runs to attach. Scope `run` or `approve`
       parameters: [{name: name, in: query, required: true, description: Its ending gives its type, schema: {type: string, examples: [notes.txt]}}]
       requestBody: {required: true, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
       responses:
@@ -208,7 +208,8 @@ paths:
     parameters: [{$ref: "#/components/parameters/Id"}]
     get:
       operationId: download
-      summary: The file with this `storage_key`. Scope `run` or `approve`
+      summary: The file with this `storage_key`, which was uploaded or which a run made. Scope `run` or `approve`
+      parameters: [{name: name, in: query, description: The name under which a browser saves it, schema: {type: string}}]
       responses:
         200: {description: Its bytes, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
         default: {$ref: "#/components/responses/Error"}

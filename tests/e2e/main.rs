@@ -4,6 +4,7 @@ mod agents;
 mod bodies;
 mod design;
 mod durability;
+mod files;
 mod formats;
 mod operations;
 mod packages;

@@ -106,6 +106,15 @@ class Cases:
             self.assertTrue(self.last.has(base64.b64encode(content).decode()), content)
         self.assertTrue(self.last.has("Dear reader"))
 
+    @needs("png", "pdf")
+    def test_files_from_a_tool(self):
+        kinds = [kind for kind in ("png", "pdf") if kind in self.can]
+        made = [f"new File([new Uint8Array({list(FILES[kind])})], 'a.{kind}')" for kind in kinds]
+        self.write("tools/draw.yaml", {"body": f"return [{', '.join(made)}]"})
+        self.ask(Reply(calls=(("draw", {}),)), SUNNY, tools=["draw"])
+        for kind in kinds:
+            self.assertTrue(self.last.has(base64.b64encode(FILES[kind]).decode()), self.last.body)
+
     def test_an_output_schema_with_and_without_tools(self):
         for tools in ([], TOOLS):
             outcome = self.ask(Reply('{"city": "Évora"}'), output_schema=CITY, tools=tools)

@@ -1,12 +1,15 @@
 // What Tenon adds to the language: `state`, `context`, `kv` and `host`.
 
 import hostCalls from "tenon:plugin/host@0.1.0";
+import hostFiles from "tenon:plugin/files@0.1.0";
 import hostKv from "tenon:plugin/kv@0.1.0";
 import hostState from "tenon:plugin/state@0.1.0";
 import { define, fallible, toText } from "./core.js";
 import { parse, toJson } from "./json.js";
 import { HostPromise, noteFailure, onCompletion, progress } from "./loop.js";
 import { hostContext } from "./random.js";
+
+export { hostFiles };
 
 const KEYS_A_PAGE = 1000;
 

@@ -1,4 +1,4 @@
-import fs from "node:fs";
+import * as fs from "node:fs";
 import { context, files, host, InvalidInput, kv, node, plugin, state, tool, type HostError } from "tenon-sdk";
 
 const text = { type: "string" } as const;

@@ -141,25 +141,11 @@ fn attachments_go_to_the_nodes_that_see_and_an_answer_replaces_them() {
 }
 
 #[test]
-fn only_an_upload_of_a_known_kind_and_size_is_sent() {
-    let fixture =
-        Fixture::new(&[("run.exe", "MZ"), ("clip.mp4", "MP4"), ("big.txt", &"x".repeat((10 << 20) + 1))]);
-    fixture.agent("").project.write("latin.csv", b"caf\xe9").write("wide.txt", b"\xff\xfec\0a\0f\0\xe9\0");
-    for (file, code, part) in [
-        ("latin.csv", 2, "save it as UTF-8"),
-        ("run.exe", 2, "png"),
-        ("big.txt", 2, "10 MB"),
-        ("absent.png", 2, "absent.png"),
-        ("clip.mp4", 1, "clip.mp4"),
-    ] {
-        assert_has(
-            fixture.project.tenon(&["run", "w", "Look", "--attach", file]).expect(code).stderr,
-            &[part],
-        );
-    }
+fn only_a_file_that_was_attached_is_sent() {
+    let fixture = Fixture::new(&[]);
+    let absent = fixture.agent("").project.tenon(&["run", "w", "Look", "--attach", "absent.png"]);
+    assert_has(absent.expect(2).stderr, &["absent.png"]);
     let forged = json!({"attachments": [{"storage_key": "../tenon.toml", "mime_type": "text/plain"}]});
     assert_has(fixture.run_with(1, "Look", forged)["error"]["message"].clone(), &["--attach"]);
     assert_eq!(fixture.prompts().len(), 0);
-    fixture.project.json(0, &["run", "w", "Look", "--attach", "wide.txt"]);
-    assert_has(fixture.model.requests()[0].body.clone(), &["\\ncafé\\n"]);
 }

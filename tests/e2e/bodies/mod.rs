@@ -1,7 +1,7 @@
 //! Bodies in TypeScript, Python and Rust, and the confinement of their builds.
 
 mod confinement;
-mod python;
+pub mod python;
 mod rust;
 mod typescript;
 mod values;

@@ -137,20 +137,21 @@ fn a_tenant_has_a_quarter_of_the_connections_and_of_the_bodies_that_are_arriving
     drop(streams);
     wait_until("the streams have ended", || a.send("GET /api/runs", &[], "").status == 200);
 
-    // Four uploads that stop just short of their end hold all but a little of 32 MB.
-    let upload = "POST /api/attachments?name=a.txt";
+    // Eight bodies that stop just short of their end hold all but a little of 32 MB.
+    let upload = "POST /api/runs";
     let stall = |()| {
-        let mut stream = a.write(upload, &[("content-length", &(8 << 20).to_string())], "");
-        stream.write_all(&vec![b'x'; (8 << 20) - 1000]).map(|()| stream)
+        let mut stream = a.write(upload, &[("content-length", &(4 << 20).to_string())], "");
+        stream.write_all(&vec![b'x'; (4 << 20) - 1000]).map(|()| stream)
     };
-    let (small, mut stalled) = ("x".repeat(10_000), Vec::new());
-    // A small upload that overtakes a large one has that one refused, so each try begins afresh.
-    wait_until("the uploads have arrived", || {
+    let (small, mut stalled) =
+        (json!({"workflow": "ask", "message": "x".repeat(10_000)}).to_string(), Vec::new());
+    // A small body that overtakes a large one has that one refused, so each try begins afresh.
+    wait_until("the bodies have arrived", || {
         stalled.clear();
-        stalled.extend([(); 4].map(stall));
+        stalled.extend([(); 8].map(stall));
         std::thread::sleep(std::time::Duration::from_millis(300));
-        a.send(upload, &[], &small).status != 201
+        a.send(upload, &[], &small).status != 200
     });
     assert_has(a.send(upload, &[], &small).refusal(429), &["bodies arriving"]);
-    b.send(upload, &[], &small).json(201);
+    b.send(upload, &[], &small).json(200);
 }

@@ -9,25 +9,13 @@ fn saying(reply: &str) -> String {
 
 #[test]
 fn folders_granted_to_a_guest_without_a_file_system_are_an_error() {
-    for tool in [
-        "body: return 1",
-        "language: ts\nbody: return 1",
-        "type: webhook\nconfig: {url: 'https://example.com'}",
-    ] {
-        let project = Project::new(&[("tools/t.yaml", tool), ("tenon.toml", "\n[grants.t]\ndirs = ['.']")]);
-        assert_has(
-            project.tenon(&["check"]).expect(2).stderr,
-            &["tenon.toml:2", "`t` is granted `dirs`, but has no file"],
-        );
-    }
-    let project = Project::new(&[("tools/t.yaml", "needs: {dirs: [in]}\nbody: return 1")]);
-    let warned = project.tenon(&["check"]).expect(0).stderr;
-    assert!(
-        warned.contains("`t` needs `dirs`, but has no file system") && !warned.contains("[grants.t]"),
-        "{warned}"
+    let project = Project::new(&[("tenon.toml", "\n[grants.t]\ndirs = ['.']")]);
+    project.write("tools/t.yaml", "type: webhook\nconfig: {url: 'https://example.com'}");
+    assert_has(
+        project.tenon(&["check"]).expect(2).stderr,
+        &["tenon.toml:2", "`t` is granted `dirs`, but has no file"],
     );
-    project.write("tenon.toml", "[grants.t]\ndirs = ['.']");
-    assert_eq!(project.json(0, &["tool", "call", "t"])["result"], 1);
+    project.write("tools/t.yaml", "needs: {dirs: [in]}\nbody: return 1").tenon(&["check"]).expect(0);
 }
 
 #[test]
@@ -72,7 +60,6 @@ fn a_misspelt_grant_of_a_bundle_is_pointed_out() {
         ("[limits.'bundle:review/wether']", "did you mean `weather`?"),
         ("[grants.'bundle:reveiw/weather']", "did you mean `review`?"),
         ("[grants.'bundle:review']", "`bundle:KEY/NAME`"),
-        ("[grants.'bundle:review/weather']\ndirs = ['.']", "has no file system"),
     ] {
         assert_has(check(table), &[" tenon.toml:3", said]);
     }

@@ -1,7 +1,7 @@
 // Files as values: `files.read`, and the entries that a Blob or a File becomes on its way to the host.
 
 import { define, fallible, hostFiles, parse, toJson, toText, whenCrossing } from "tenon:prelude";
-import { Blob, bytesOfBlob, File } from "../web/blob.js";
+import { Blob, bytesOfBlob, File, fileOf } from "../web/blob.js";
 
 /** A Blob never changes, so it is stored once however often it is written. */
 const entries = new WeakMap();
@@ -20,7 +20,7 @@ const files = {
     const json = toJson(entry, "the file's entry");
     const bytes = fallible(() => hostFiles.read(json));
     const given = parse(json);
-    const file = new File([bytes], given.name ?? "", { type: given.mime_type, lastModified: 0 });
+    const file = fileOf(bytes, given.name ?? "", given.mime_type);
     entries.set(file, given);
     return file;
   },

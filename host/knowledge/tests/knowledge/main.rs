@@ -4,6 +4,7 @@ mod formats;
 mod hybrid;
 mod index;
 mod keywords;
+mod office;
 mod pdf;
 
 use std::fs;

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
-use tenon_base::FaultKind;
 use tenon_model::{Message, Request, ToolCall};
 
 use crate::server::Answer;
@@ -111,16 +110,13 @@ async fn every_history_is_sent_by_turns_with_each_call_answered_and_no_text_lost
 }
 
 #[tokio::test]
-async fn a_file_that_cannot_be_sent_fails_when_new_and_is_noted_when_old() {
+async fn a_file_that_cannot_be_sent_is_described() {
     let unread = serde_json::from_value(serde_json::to_value(files(&["image/png"])).unwrap()).unwrap();
-    for (message, phrase) in [(files(&["video/mp4"]), "video/mp4"), (unread, "no content")] {
-        let mut request = Request { messages: vec![message], ..request("anthropic", "m") };
-        let (models, _server) = serve("anthropic", "", [plain("anthropic")]);
-        assert_fault(models.complete(&request, None, None).await, FaultKind::InvalidInput, &[phrase]);
-        request.messages.extend([Message::assistant("Seen"), Message::user("Next")]);
+    for (message, kind) in [(files(&["video/mp4"]), "video/mp4"), (unread, "image/png")] {
+        let request = Request { messages: vec![message], ..request("anthropic", "m") };
         assert_eq!(
             sent(&request).await["messages"][0]["content"][0]["text"],
-            "Look\n\n[The file file is left out.]"
+            format!("Look\n\n(The file \"file\", {kind}, cannot be shown to this model.)")
         );
     }
 }

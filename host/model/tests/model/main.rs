@@ -7,6 +7,7 @@ mod chat;
 mod controls;
 mod embeddings;
 mod failures;
+mod files;
 mod gemini;
 mod histories;
 mod live;

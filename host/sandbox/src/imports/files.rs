@@ -21,7 +21,8 @@ impl files::Host for InstanceState {
 
     async fn store(&mut self, name: String, mime_type: String, content: Vec<u8>) -> Fallible<String> {
         let bytes = name.len() + mime_type.len() + content.len();
-        let task = self.begin(Effect::StoredFile(StoredFileRequest::Store { name, mime_type, content }), bytes)?;
+        let task =
+            self.begin(Effect::StoredFile(StoredFileRequest::Store { name, mime_type, content }), bytes)?;
         Ok(self.value(task).await?.map(|entry| entry.to_string()))
     }
 

@@ -26,7 +26,7 @@ impl http::Host for InstanceState {
             Ok(Reply::Http(got)) => {
                 Ok(http::Response { status: got.status, url: got.url, headers: got.headers, body: got.body })
             }
-            Ok(Reply::Value(_)) => bail!("task {task} is not a request, so `http.finish` cannot collect it"),
+            Ok(_) => bail!("task {task} is not a request, so `http.finish` cannot collect it"),
             Err(error) => Err(error),
         })
     }

@@ -1,5 +1,6 @@
 //! The functions that a guest imports. They count the bytes that cross, and the host decides access.
 
+mod files;
 mod http;
 mod kv;
 mod tasks;
