@@ -12,39 +12,16 @@ function callingBack(operation) {
   };
 }
 
-export { promises };
-export const { constants, Dirent, Stats, exists: existsSync } = operations;
-export const accessSync = operations.access;
-export const appendFileSync = operations.appendFile;
-export const copyFileSync = operations.copyFile;
-export const lstatSync = operations.stat;
-export const mkdirSync = operations.mkdir;
-export const readFileSync = operations.readFile;
-export const readdirSync = operations.readdir;
-export const renameSync = operations.rename;
-export const rmSync = operations.rm;
-export const rmdirSync = operations.rmdir;
-export const statSync = operations.stat;
-export const unlinkSync = operations.unlink;
-export const writeFileSync = operations.writeFile;
-export const access = callingBack(promises.access);
-export const appendFile = callingBack(promises.appendFile);
-export const copyFile = callingBack(promises.copyFile);
-export const lstat = callingBack(promises.lstat);
-export const mkdir = callingBack(promises.mkdir);
-export const readFile = callingBack(promises.readFile);
-export const readdir = callingBack(promises.readdir);
-export const rename = callingBack(promises.rename);
-export const rm = callingBack(promises.rm);
-export const rmdir = callingBack(promises.rmdir);
-export const stat = callingBack(promises.stat);
-export const unlink = callingBack(promises.unlink);
-export const writeFile = callingBack(promises.writeFile);
-
-export default {
-  constants, Dirent, Stats, existsSync, promises,
-  access, appendFile, copyFile, lstat, mkdir, readFile, readdir,
-  rename, rm, rmdir, stat, unlink, writeFile,
-  accessSync, appendFileSync, copyFileSync, lstatSync, mkdirSync, readFileSync, readdirSync,
-  renameSync, rmSync, rmdirSync, statSync, unlinkSync, writeFileSync,
+const fs = {
+  promises,
+  constants: operations.constants,
+  Dirent: operations.Dirent,
+  Stats: operations.Stats,
+  existsSync: operations.exists,
 };
+for (const [name, operation] of Object.entries(operations.byName)) {
+  fs[name] = callingBack(promises[name]);
+  fs[`${name}Sync`] = operation;
+}
+
+export default fs;

@@ -84,12 +84,12 @@ export class Dirent extends Kind {
   }
 }
 
-export function readFile(path, options) {
+function readFile(path, options) {
   const [content, { encoding }] = [bufferOf(perform("read", path)), optionsOf(options)];
   return encoding ? content.toString(encoding) : content;
 }
 
-export function writeFile(path, data, options) {
+function writeFile(path, data, options) {
   const { encoding, flag = "w" } = optionsOf(options);
   if (typeof data !== "string" && !ArrayBuffer.isView(data)) {
     throw new TypeError("the data must be a string, a Buffer or a typed array; for a File, write await file.bytes()");
@@ -101,15 +101,15 @@ export function writeFile(path, data, options) {
   perform(flag.startsWith("a") ? "append" : "write", path, bytes);
 }
 
-export function appendFile(path, data, options) {
+function appendFile(path, data, options) {
   writeFile(path, data, { flag: "a", ...optionsOf(options) });
 }
 
-export function copyFile(source, target, mode = 0) {
+function copyFile(source, target, mode = 0) {
   writeFile(target, readFile(source), { flag: mode & constants.COPYFILE_EXCL ? "wx" : "w" });
 }
 
-export function stat(path, options) {
+function stat(path, options) {
   try {
     return new Stats(query("stat", path));
   } catch (error) {
@@ -119,7 +119,7 @@ export function stat(path, options) {
 }
 
 /** Checks only that the path exists, whatever the mode. */
-export function access(path) {
+function access(path) {
   stat(path);
 }
 
@@ -127,7 +127,7 @@ export function exists(path) {
   return stat(path, { throwIfNoEntry: false }) !== undefined;
 }
 
-export function readdir(path, options) {
+function readdir(path, options) {
   const { recursive, withFileTypes } = optionsOf(options);
   const found = [];
   const folders = [[pathOf(path), ""]];
@@ -141,7 +141,7 @@ export function readdir(path, options) {
 }
 
 /** With `recursive`, this returns the first folder that it made. */
-export function mkdir(given, options) {
+function mkdir(given, options) {
   if (!options?.recursive) return void perform("mkdir", given);
   const path = pathOf(given).replace(/(?<=.)\/+$/, "");
   if (stat(path, { throwIfNoEntry: false })?.isDirectory()) return undefined;
@@ -156,15 +156,15 @@ export function mkdir(given, options) {
   return first ?? path;
 }
 
-export function unlink(path) {
+function unlink(path) {
   perform("remove", path);
 }
 
-export function rmdir(path) {
+function rmdir(path) {
   perform("rmdir", path);
 }
 
-export function rm(path, options) {
+function rm(path, options) {
   const found = stat(path, { throwIfNoEntry: !options?.force });
   if (!found) return;
   if (!found.isDirectory()) return unlink(path);
@@ -173,6 +173,11 @@ export function rm(path, options) {
   rmdir(path);
 }
 
-export function rename(source, target) {
+function rename(source, target) {
   perform("rename", source, new TextEncoder().encode(pathOf(target)));
 }
+
+/** The operations that have three forms: with `Sync`, with a callback, and with a promise. */
+export const byName = {
+  access, appendFile, copyFile, lstat: stat, mkdir, readFile, readdir, rename, rm, rmdir, stat, unlink, writeFile,
+};
