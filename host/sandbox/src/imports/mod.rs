@@ -4,6 +4,7 @@ mod files;
 mod http;
 mod kv;
 mod tasks;
+mod url_pattern;
 mod web;
 
 use serde_json::Value;
