@@ -233,17 +233,19 @@ fn files_count_in_a_tenant_s_memory_however_they_are_named() {
     let fixture = Fixture::with_model(&[AGENT], |prompt| prompt.say("Noted."));
     let served = fixture.serve("[tenants.a]\nshared = ['*']\ncapacity.host_memory_mb = 32");
     let tenant = fixture.tenant(&served, "a");
-    let mut file = tenant.send("POST /api/attachments?name=a.txt", &[], "word ".repeat(400_000)).json(201);
+    let mut file = tenant.send("POST /api/attachments?name=a.txt", &[], "word ".repeat(300_000)).json(201);
     file["size"] = 1.into();
-    let chat = |copies| {
-        let state = json!({"attachments": vec![&file; copies]});
+    let mut image = file.clone();
+    image["mime_type"] = "image/png".into();
+    let chat = |file: &Value, copies| {
+        let state = json!({"attachments": vec![file; copies]});
         tenant.post(200, "/api/chat", json!({"agent": "a", "thread": "t", "message": "Read", "state": state}))
     };
-    assert_eq!(chat(100)["error"]["kind"], "host_memory");
+    assert_eq!(chat(&image, 100)["error"]["kind"], "host_memory");
     assert!(fixture.model.requests().is_empty());
     for _ in 0..4 {
-        assert_eq!(chat(2)["status"], "completed");
-        assert!((4_000_000..4_010_000).contains(&fixture.model.requests().pop().unwrap().body.len()));
+        assert_eq!(chat(&file, 2)["status"], "completed");
+        assert!((3_000_000..3_010_000).contains(&fixture.model.requests().pop().unwrap().body.len()));
     }
     served.until_metric("host_memory_bytes 0");
 }

@@ -83,9 +83,8 @@ fn chat_streams_take_uploads_and_give_files() {
     let url = format!("/api/attachments/{}", text(&note["storage_key"]));
     let words = json!({"type": "text", "text": "call shout {\"file\":\"note.txt\"}"});
     let events = |route: &str, body: Value| -> Vec<Value> {
-        let stream = served.send(&format!("POST /api/agents/a/{route}"), &[], body.to_string()).bytes();
-        let data = String::from_utf8(stream).unwrap();
-        data.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok()).collect()
+        let stream = served.send(&format!("POST /api/agents/a/{route}"), &[], body.to_string());
+        stream.map(|event| event.data).collect()
     };
     let file = json!({"type": "file", "mediaType": "text/plain", "filename": "note.txt", "url": url});
     let parts = events(

@@ -44,7 +44,7 @@ async fn a_tool_loop_returns_its_thinking() {
             {"role": "user", "content": "Weather in Lisbon?"},
             message,
             {"role": "tool", "tool_call_id": "call_a", "tool_name": "weather", "content": "Sunny"},
-            {"role": "user", "content": "Look", "images": ["aGk="]},
+            {"role": "user", "content": "Look\n\n(The file \"file\" is attached.)", "images": ["aGk="]},
         ]);
         assert_eq!(seen.body["messages"], messages);
     }
