@@ -2,7 +2,8 @@
 
 import { cloneWithTransfer } from "./clone.js";
 import { blobContents, bytesOfBlob, define, defineInterfaces, extensions, fallible, isBlob, toText } from "./core.js";
-import { refuseAsJson } from "./json.js";
+import { hostFiles } from "./host.js";
+import { parse, refuseAsJson, toJson, whenCrossing } from "./json.js";
 import { jobs, progress } from "./loop.js";
 import { bodies, EMPTY_STATUSES, Message } from "./messages.js";
 import { modules } from "./modules.js";
@@ -22,14 +23,18 @@ export const internals = {
   extensions,
   fallible,
   hostContext,
+  hostFiles,
   isBlob,
   jobs,
   joinBytes,
   Message,
+  parse,
   progress,
   refuseAsJson,
   requireOfFile: (path) => modules.list.find((record) => record.path === path)?.module.require ?? globalThis.require,
+  toJson,
   toText,
   web,
+  whenCrossing,
   withoutMark,
 };
