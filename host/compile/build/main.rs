@@ -54,10 +54,12 @@ fn main() -> Result<()> {
         fs::write(out_dir.join(name), bytes)?;
     }
     fs::write(out_dir.join("python-world.bin"), world(python_package, "engine")?)?;
-    fs::write(
-        out_dir.join("python-glue.wasm"),
-        wat::parse_str(include_str!("../src/python/prelude/glue.wat"))?,
-    )?;
+    for (name, text) in [
+        ("python-glue.wasm", include_str!("../src/python/prelude/glue.wat")),
+        ("python-hash-seed.wasm", include_str!("../src/python/prelude/hash_seed.wat")),
+    ] {
+        fs::write(out_dir.join(name), wat::parse_str(text)?)?;
+    }
     let (prelude, built_ins) = (prelude()?, builtins::collect(&out_dir)?);
     fs::write(out_dir.join("prelude.js"), &prelude)?;
     let translator =

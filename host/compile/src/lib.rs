@@ -6,6 +6,7 @@
 pub mod confine;
 mod imports;
 mod js;
+mod linker;
 mod manifest;
 pub mod plugin;
 mod programs;
@@ -53,7 +54,7 @@ pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Gue
     let BodySource { language, body, manifest, .. } = source;
     match language {
         Language::Js | Language::Ts => js::compile(source, policy).await,
-        Language::Python => python::compile(body, manifest).await,
+        Language::Python => python::compile(source).await,
         Language::Rust => rust::compile(body, manifest, policy).await,
     }
 }
@@ -63,7 +64,7 @@ pub async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<
     let BodySource { language, body, manifest, .. } = source;
     match language {
         Language::Js | Language::Ts => js::export(source, policy).await,
-        Language::Python => python::export(body, manifest).await,
+        Language::Python => python::export(source).await,
         Language::Rust => rust::export(body, manifest, policy).await,
     }
 }

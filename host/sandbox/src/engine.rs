@@ -138,11 +138,14 @@ impl Sandbox {
         self.cache.put(&build_key(key), bytes);
     }
 
-    /// Makes a guest from `code`, with `image` as its import `name`. The guest has no WASI.
-    pub fn link(&'static self, code: &SharedCode, name: &str, image: &Image) -> Result<Guest, Fault> {
+    /// Makes a guest from `code`, with each image as the import of that name. The guest has no WASI.
+    pub fn link(&'static self, code: &SharedCode, images: &[(&str, &Image)]) -> Result<Guest, Fault> {
         let mut linker = self.linker.clone();
-        linker.root().module(name, image.module()).map_err(unloadable)?;
-        Guest::link(self, &linker, &code.0, &WitDocs::default()).map(|guest| guest.with_image(image))
+        for (name, image) in images {
+            linker.root().module(name, image.module()).map_err(unloadable)?;
+        }
+        let images = images.iter().map(|(_, image)| Image::clone(image)).collect();
+        Guest::link(self, &linker, &code.0, &WitDocs::default()).map(|guest| guest.with_images(images))
     }
 
     fn cached_component(&self, key: &str) -> Option<Component> {

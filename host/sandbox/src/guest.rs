@@ -26,7 +26,7 @@ const GUEST_INTERFACE: &str = "tenon:plugin/guest@0.1.0";
 /// A component, ready to be instantiated. Cloning is cheap.
 #[derive(Clone)]
 pub struct Guest {
-    image: Option<Image>,
+    images: Arc<[Image]>,
     sandbox: &'static Sandbox,
     instance: InstancePre<InstanceState>,
     exports: GuestApi,
@@ -101,11 +101,11 @@ impl Guest {
         } else {
             GuestApi::Foreign(ForeignTools::of(component, docs)?.into())
         };
-        Ok(Self { image: None, sandbox, instance, exports })
+        Ok(Self { images: Arc::default(), sandbox, instance, exports })
     }
 
-    pub(crate) fn with_image(self, image: &Image) -> Self {
-        Self { image: Some(image.clone()), ..self }
+    pub(crate) fn with_images(self, images: Arc<[Image]>) -> Self {
+        Self { images, ..self }
     }
 
     /// How the guest offers its tools.
@@ -187,9 +187,12 @@ impl Guest {
         }
     }
 
-    /// Calls a `func(string, string) -> result<list<u8>, string>` that a compiler has added to the
-    /// guest, with nothing granted.
-    pub async fn build_step(&self, interface: &str, name: &str, arguments: (&str, &str)) -> BuildStep {
+    /// Calls a function that a compiler has added to the guest, and that gives a
+    /// `result<list<u8>, string>`, with nothing granted.
+    pub async fn build_step<P>(&self, interface: &str, name: &str, arguments: P) -> BuildStep
+    where
+        P: ComponentNamedList + Lower + Send + Sync,
+    {
         let (host, default) = (Arc::<DenyAllHost>::default(), GuestLimits::default());
         // The result may be the guest's whole memory.
         let limits = GuestLimits { output_bytes: default.memory_bytes, ..default };
@@ -235,7 +238,7 @@ impl Guest {
             return Err(fault!(DepthLimit, message).into());
         }
         let _slot = call.usage.limits.share.slot(depth).await;
-        self.image.as_ref().inspect(|image| image.note_call());
+        self.images.iter().for_each(Image::note_call);
         let _ticking = self.sandbox.ticker.hold();
         let limits = call.usage.limits;
         let mut store = Store::new(&self.sandbox.engine, call);

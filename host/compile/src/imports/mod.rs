@@ -14,8 +14,8 @@ use serde_json::json;
 use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::Sandbox;
 
-pub use self::project_files::{NPM_PACKAGES, ProjectFiles, is_in_package};
-use crate::{BuildPolicy, Language, js};
+pub use self::project_files::{NPM_PACKAGES, PYTHON_PACKAGES, ProjectFiles, is_in_package};
+use crate::{BuildPolicy, Language, js, python};
 
 /// The most that one body may import.
 pub(crate) const MAX_BYTES: usize = 64 << 20;
@@ -112,7 +112,8 @@ pub async fn imports(
             let key = json!([js::version(), folder, wanted]);
             cached(&key.to_string(), project, js::gather(&requests, folder, project, policy)).await
         }
-        Language::Python | Language::Rust => Ok(Imports::default()),
+        Language::Python => python::imports(body, project).await,
+        Language::Rust => Ok(Imports::default()),
     }
 }
 

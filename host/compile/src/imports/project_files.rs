@@ -105,7 +105,6 @@ impl ProjectFiles {
     }
 
     /// The names in a folder, in order. A folder that may not be imported from has none.
-    #[allow(dead_code, reason = "Python's imports list folders")]
     pub(crate) fn list(&self, folder: &str) -> Vec<String> {
         self.record(&format!("{folder}/"));
         let entries = self.real_path(folder).and_then(|real| fs::read_dir(self.0.root.join(real)).ok());

@@ -98,6 +98,7 @@ fn encode(image: &[u8], world: &[u8]) -> Result<Vec<u8>, Fault> {
 }
 
 /// Replaces an embedded module with an import. Both take the same index, so nothing else changes.
+/// To replace several modules, begin with the first.
 pub(crate) fn import_instead(
     component: &[u8],
     embedded: &[u8],
@@ -106,17 +107,19 @@ pub(crate) fn import_instead(
 ) -> wasmparser::Result<Vec<u8>> {
     let mut rewritten = Component::new();
     let mut reader = BinaryReader::new(&component[HEADER_BYTES..], 0);
+    let mut earlier_types = 0;
     while !reader.eof() {
         let (id, length) = (reader.read_u8()?, reader.read_var_u32()?);
         let data = reader.read_bytes(length as usize)?;
         // The encoder may have appended a producers section to the module, so only its start is compared.
         if id != ComponentSectionId::CoreModule as u8 || !data.starts_with(embedded) {
+            earlier_types += u32::from(id == ComponentSectionId::CoreType as u8);
             rewritten.section(&RawSection { id, data });
             continue;
         }
         let (mut types, mut imports) = (CoreTypeSection::new(), ComponentImportSection::new());
         types.ty().module(ty);
-        imports.import(name, ComponentTypeRef::Module(0));
+        imports.import(name, ComponentTypeRef::Module(earlier_types));
         rewritten.section(&types).section(&imports);
     }
     Ok(rewritten.finish())

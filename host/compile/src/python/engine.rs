@@ -1,17 +1,21 @@
 //! CPython with the prelude and the standard library loaded, built once and kept in the user's cache.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::pin::Pin;
 use std::sync::LazyLock;
 
+use serde::{Deserialize, Serialize};
 use tenon_base::{Fault, digest, fault};
-use tenon_sandbox::{Sandbox, SharedCode, cache_folder};
+use tenon_sandbox::{Guest, Image, Sandbox, SharedCode, cache_folder};
 use tokio::sync::OnceCell;
-use wasm_encoder::{ConstExpr, DataSection, ImportSection, Module};
+use wasm_encoder::{
+    ConstExpr, DataSection, ExportKind, ExportSection, ImportSection, MemorySection, Module, ModuleType,
+};
 use wit_component::{ComponentEncoder, LibraryInfo};
 
-use super::merge::{STACK_BYTES, merge};
-use super::sdk::{PRELUDE, SDK};
+use super::merge::{PAGE_BYTES, STACK_BYTES, merge};
+use super::sdk::{PRELUDE, PRELUDE_PACKAGE, PRELUDE_WIT, SDK};
 use super::toolchain::{OUTPUT, PythonToolchain};
 use crate::confine::{self, BuildLimits, BuildTrust};
 use crate::js::engine::{built, import_instead, memory_type};
@@ -19,48 +23,170 @@ use crate::programs::last_lines;
 use crate::rust::write_files;
 use crate::{blocking, compile_fault};
 
-pub(super) const BODY_IMPORT: &str = "body";
-
+const IMAGE_IMPORT: &str = "image";
+const BODY_IMPORT: &str = "body";
 /// The address at which `glue.wat` reads the body.
 const BODY_ADDRESS: i32 = 4096;
 /// The body lies in the stack's space. The 124 KB that remain are enough until the body has been read.
 const MAX_BODY_BYTES: usize = STACK_BYTES - (124 << 10);
 const GLUE: &[u8] = built!(include_bytes, "python-glue.wasm");
+const HASH_SEED: &[u8] = built!(include_bytes, "python-hash-seed.wasm");
+/// componentize-py links each file with this ending as a native extension.
+const HASH_SEED_FILE: &str = "hash_seed.cpython-314-wasm32-wasi.so";
 const LIMITS: BuildLimits = BuildLimits { output_bytes: 1 << 20, ..BuildLimits::LARGE };
 
-/// A digest of everything that the engine is built from.
-pub(super) static VERSION: LazyLock<String> = LazyLock::new(|| {
-    let texts = SDK.iter().chain(PRELUDE).map(|(_, text)| *text);
-    let linking = [include_str!("instances.rs"), include_str!("merge.rs"), include_str!("engine.rs")];
-    digest([texts.chain(linking).collect::<String>().as_bytes(), GLUE].concat())
+/// A digest of everything that the engine is built from. A snapshot may hold the host's time zones, which
+/// change with Tenon's version.
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    let texts = SDK.iter().chain(prelude()).chain(PRELUDE_WIT).map(|(_, text)| *text);
+    let host = [
+        env!("CARGO_PKG_VERSION"),
+        include_str!("../linker/mod.rs"),
+        include_str!("instances.rs"),
+        include_str!("merge.rs"),
+        include_str!("engine.rs"),
+    ];
+    digest([texts.chain(host).collect::<String>().as_bytes(), GLUE, HASH_SEED].concat())
 });
 
-/// The compiled engine, which imports a [`body`].
-pub(super) async fn shared() -> Result<&'static SharedCode, Fault> {
-    static CODE: OnceCell<SharedCode> = OnceCell::const_new();
-    CODE.get_or_try_init(async || {
-        let sandbox = Sandbox::shared()?;
-        let unbuilt = || Err(engine_fault("it is not built"));
-        if let Ok(code) = blocking(move || sandbox.shared_code(&VERSION, unbuilt)).await {
-            return Ok(code);
-        }
-        let _lock = blocking(lock_build).await;
-        let module = module().await?;
-        let importing_its_body = move || {
-            let (placeholder, mut ty) = (body(&[])?, wasm_encoder::ModuleType::new());
-            let component = encode(&module, built!(include_bytes, "python-world.bin"), &placeholder)?;
-            ty.import("env", "memory", memory_type(0).into());
-            import_instead(&component, &placeholder, BODY_IMPORT, &ty).map_err(engine_fault)
-        };
-        blocking(move || sandbox.shared_code(&VERSION, importing_its_body)).await
-    })
-    .await
+fn prelude() -> &'static [(&'static str, &'static str)] { // DEV
+    let Ok(folder) = std::env::var("TENON_DEV_PY") else { return PRELUDE }; // DEV
+    PRELUDE.iter().map(|(file, _)| (*file, &*fs::read_to_string(format!("{folder}/{file}")).unwrap().leak())).collect::<Vec<_>>().leak() // DEV
+} // DEV
+
+/// The compiled engine, which imports an [`image`] of its memory and a [`body`].
+pub(super) struct Engine {
+    index: Index,
+    code: SharedCode,
+    /// The snapshot that all bodies share which import only what the engine has loaded.
+    pub base_image: OnceCell<Image>,
 }
 
-/// The engine with a [`body`] inside it, and without its compiler.
-pub(super) async fn self_contained(body: Vec<u8>) -> Result<Vec<u8>, Fault> {
-    let module = module().await?;
-    blocking(move || encode(&module, built!(include_bytes, "plugin-world.bin"), &body)).await
+/// What is known about a build without reading it.
+#[derive(Serialize, Deserialize)]
+struct Index {
+    /// A digest of [`VERSION`] and the build's code. A memory fits only the code that it came from.
+    id: String,
+    /// The modules of the standard library that the engine has not imported.
+    modules: BTreeSet<String>,
+}
+
+/// The engine as one core module, and its memory above the stack.
+struct Build {
+    index: Index,
+    module: Vec<u8>,
+    memory: Vec<u8>,
+}
+
+impl Engine {
+    pub async fn shared() -> Result<&'static Self, Fault> {
+        static ENGINE: OnceCell<Engine> = OnceCell::const_new();
+        ENGINE.get_or_try_init(Self::load).await
+    }
+
+    async fn load() -> Result<Self, Fault> {
+        let sandbox = Sandbox::shared()?;
+        let cached = move || {
+            let index = Index::cached(sandbox)?;
+            let code = sandbox.shared_code(&index.id, || Err(engine_fault("it is not built"))).ok()?;
+            Some(Self { index, code, base_image: OnceCell::new() })
+        };
+        if let Some(engine) = blocking(cached).await {
+            return Ok(engine);
+        }
+        let _lock = blocking(lock_build).await;
+        let Build { index, module, .. } = Build::get().await?;
+        blocking(move || {
+            let code = sandbox.shared_code(&index.id, || with_imports(&module))?;
+            Ok(Self { index, code, base_image: OnceCell::new() })
+        })
+        .await
+    }
+
+    pub fn id(&self) -> &str {
+        &self.index.id
+    }
+
+    /// Whether `name` is a module of the standard library that the engine has not imported yet.
+    pub fn can_import(&self, name: &str) -> bool {
+        self.index.modules.contains(name)
+    }
+
+    pub fn link(&self, memory: &Image, body: &Image) -> Result<Guest, Fault> {
+        Sandbox::shared()?.link(&self.code, &[(IMAGE_IMPORT, memory), (BODY_IMPORT, body)])
+    }
+
+    /// A guest for build steps.
+    pub fn without_body(&self, memory: &Image) -> Result<Guest, Fault> {
+        let (sandbox, key) = (Sandbox::shared()?, digest(format!("{} no body", self.id())));
+        self.link(memory, &sandbox.cached_image(&key).map_or_else(|| sandbox.image(&key, &body(&[])?), Ok)?)
+    }
+
+    /// The memory as componentize-py left it.
+    pub async fn image_as_built(&self) -> Result<Image, Fault> {
+        let (sandbox, key) = (Sandbox::shared()?, digest(format!("{} as built", self.id())));
+        if let Some(image) = sandbox.cached_image(&key) {
+            return Ok(image);
+        }
+        let memory = self.build().await?.memory;
+        blocking(move || sandbox.image(&key, &image(&memory))).await
+    }
+
+    /// The engine with its memory and a [`body`] inside it, and without its build steps.
+    pub async fn self_contained(&self, memory: Vec<u8>, body: Vec<u8>) -> Result<Vec<u8>, Fault> {
+        let module = self.build().await?.module;
+        blocking(move || encode(&module, built!(include_bytes, "plugin-world.bin"), &image(&memory), &body)).await
+    }
+
+    async fn build(&self) -> Result<Build, Fault> {
+        let changed = || fault!(Config, "componentize-py has changed while Tenon was running"; "start Tenon again");
+        Some(Build::get().await?).filter(|build| build.index.id == self.index.id).ok_or_else(changed)
+    }
+}
+
+impl Index {
+    fn cached(sandbox: &Sandbox) -> Option<Self> {
+        serde_json::from_slice(&sandbox.cached_build(&VERSION)?).ok()
+    }
+
+    fn key_of(&self, part: &str) -> String {
+        digest(format!("{} {part}", self.id))
+    }
+}
+
+impl Build {
+    async fn get() -> Result<Self, Fault> {
+        let sandbox = Sandbox::shared()?;
+        if let Some(index) = Index::cached(sandbox)
+            && let Some(module) = sandbox.cached_build(&index.key_of("module"))
+            && let Some(memory) = sandbox.cached_build(&index.key_of("memory"))
+        {
+            return Ok(Self { index, module, memory });
+        }
+        // The future's type is erased, because proving it `Send` would exceed rustc's recursion limit.
+        let building: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(componentize());
+        let (component, modules) = building.await?;
+        blocking(move || {
+            let (module, memory) = merge(&component, GLUE).map_err(engine_fault)?;
+            let index = Index { id: digest(format!("{} {}", *VERSION, digest(&module))), modules };
+            sandbox.cache_build(&index.key_of("module"), &module);
+            sandbox.cache_build(&index.key_of("memory"), &memory);
+            sandbox.cache_build(&VERSION, &serde_json::to_vec(&index).expect("it has only text"));
+            Ok(Self { index, module, memory })
+        })
+        .await
+    }
+}
+
+/// A module that has nothing but the engine's memory.
+pub(super) fn image(above_stack: &[u8]) -> Vec<u8> {
+    let (mut memories, mut exports, mut data) = (MemorySection::new(), ExportSection::new(), DataSection::new());
+    memories.memory(memory_type((STACK_BYTES + above_stack.len()).div_ceil(PAGE_BYTES)));
+    exports.export("memory", ExportKind::Memory, 0);
+    data.active(0, &ConstExpr::i32_const(STACK_BYTES as i32), above_stack.iter().copied());
+    let mut module = Module::new();
+    module.section(&memories).section(&exports).section(&data);
+    module.finish()
 }
 
 /// A module that only writes `compiled` into the engine's memory.
@@ -80,41 +206,44 @@ pub(super) fn body(compiled: &[u8]) -> Result<Vec<u8>, Fault> {
     Ok(module.finish())
 }
 
-/// The engine as one core module.
-async fn module() -> Result<Vec<u8>, Fault> {
-    let sandbox = Sandbox::shared()?;
-    if let Some(module) = sandbox.cached_build(&VERSION) {
-        return Ok(module);
-    }
-    // The future's type is erased, because proving it `Send` would exceed rustc's recursion limit.
-    let building: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(snapshot());
-    let (component, objects) = building.await?;
-    let module = blocking(move || merge(&component, GLUE, &objects)).await.map_err(engine_fault)?;
-    sandbox.cache_build(&VERSION, &module);
-    Ok(module)
-}
-
-/// The component, and the addresses that `heap.py` lists.
-async fn snapshot() -> Result<(Vec<u8>, Vec<u8>), Fault> {
+/// The component, and the modules that `library.py` lists.
+async fn componentize() -> Result<(Vec<u8>, BTreeSet<String>), Fault> {
     let (toolchain, scratch) = (PythonToolchain::find().await?, confine::scratch()?);
     crate::announce("Building the engine of Python bodies. This happens once, and may take a minute.");
-    write_files(scratch.path(), PRELUDE)?;
-    let command =
-        toolchain.componentize(scratch.path(), "script", "engine", &[scratch.path().join("sdk")])?;
+    let sdk = scratch.path().join("sdk");
+    let package = sdk.join(PRELUDE_PACKAGE);
+    write_files(scratch.path(), PRELUDE_WIT)?;
+    write_files(&package, prelude())?;
+    fs::write(sdk.join(HASH_SEED_FILE), HASH_SEED).map_err(engine_fault)?;
+    let command = toolchain.componentize(scratch.path(), "script", &format!("{PRELUDE_PACKAGE}.engine"), &[sdk])?;
     // No body takes part in this build, so it may go ahead where the system cannot confine it.
     let output = command.limits(LIMITS).run(&BuildTrust::Declared).await?;
     if !output.status.success() {
         return Err(engine_fault(last_lines(&output.stderr)));
     }
-    let read = |file| fs::read(scratch.path().join(file)).map_err(engine_fault);
-    Ok((read(OUTPUT)?, read("sdk/objects")?))
+    let modules = fs::read_to_string(package.join("modules")).map_err(engine_fault)?;
+    let component = fs::read(scratch.path().join(OUTPUT)).map_err(engine_fault)?;
+    Ok((component, modules.lines().map(String::from).collect()))
+}
+
+/// The engine as a component that imports its image and its body.
+fn with_imports(engine: &[u8]) -> Result<Vec<u8>, Fault> {
+    let (image, body) = (image(&[]), body(&[])?);
+    let component = encode(engine, built!(include_bytes, "python-world.bin"), &image, &body)?;
+    let (mut image_type, mut body_type) = (ModuleType::new(), ModuleType::new());
+    image_type.export("memory", memory_type(0).into());
+    body_type.import("env", "memory", memory_type(0).into());
+    let component = import_instead(&component, &image, IMAGE_IMPORT, &image_type).map_err(engine_fault)?;
+    import_instead(&component, &body, BODY_IMPORT, &body_type).map_err(engine_fault)
 }
 
 /// `world` is the custom section that tells the encoder what the engine imports and exports.
-fn encode(engine: &[u8], world: &[u8], body: &[u8]) -> Result<Vec<u8>, Fault> {
+fn encode(engine: &[u8], world: &[u8], image: &[u8], body: &[u8]) -> Result<Vec<u8>, Fault> {
     let mut encoder = ComponentEncoder::default();
-    encoder.module(&[engine, world].concat()).map_err(engine_fault)?;
-    encoder.library(BODY_IMPORT, body, LibraryInfo { arguments: Vec::new() }).map_err(engine_fault)?;
+    encoder.module(image).map_err(engine_fault)?;
+    for (name, library) in [("engine", &[engine, world].concat()[..]), (BODY_IMPORT, body)] {
+        encoder.library(name, library, LibraryInfo { arguments: Vec::new() }).map_err(engine_fault)?;
+    }
     encoder.encode().map_err(engine_fault)
 }
 

@@ -1,51 +1,57 @@
 //! Python bodies, on CPython, and the toolchain and SDK that whole plugins are built with too.
 //!
-//! All bodies share one engine, which componentize-py builds once from Tenon's own prelude. A body is
-//! compiled to bytecode inside the sandbox, with nothing granted, and is written into each fresh instance of
-//! the engine. So the toolchain never sees a body, and an edit compiles no interpreter.
+//! All bodies share one engine, which componentize-py builds once from Tenon's own prelude. The modules that
+//! a body imports are run inside the sandbox, with nothing granted, and are in a snapshot of the engine's
+//! memory. The body is compiled to bytecode there too, and is written into each fresh instance. So the
+//! toolchain never sees a body, and an edit neither compiles an interpreter nor imports a module.
 
 mod engine;
+mod gather;
 mod instances;
 mod merge;
+mod scan;
 mod sdk;
+mod snapshot;
 mod toolchain;
 
 use serde_json::json;
-use tenon_base::{Fault, digest};
-use tenon_graph::Manifest;
+use tenon_base::{ErrorMessage, Fault, digest};
 use tenon_sandbox::{Guest, Image, Sandbox};
 
+use self::engine::Engine;
+pub(crate) use self::gather::{imports, normalized};
 pub(crate) use self::sdk::PLUGIN_WIT;
 pub use self::sdk::SDK;
+use self::snapshot::Snapshot;
 pub use self::toolchain::{OUTPUT, PythonToolchain};
-use crate::compile_fault;
+use crate::{BodySource, compile_fault};
 
 const COMPILER: &str = "tenon:python/compiler";
 
-pub(crate) async fn compile(body: &str, manifest: &Manifest) -> Result<Guest, Fault> {
-    let image = image(json!([body, manifest]).to_string(), body_module(body, manifest)).await?;
-    link(&image).await
+pub(crate) async fn compile(source: BodySource<'_>) -> Result<Guest, Fault> {
+    let (sandbox, engine) = (Sandbox::shared()?, Engine::shared().await?);
+    let snapshot = Snapshot::for_body(engine, source)?;
+    let memory = snapshot.image().await?;
+    let key = digest(json!([snapshot.key(), source.body, source.manifest]).to_string());
+    let body = match sandbox.cached_image(&key) {
+        Some(body) => body,
+        None => sandbox.image(&key, &body_module(engine, &memory, source).await?)?,
+    };
+    engine.link(&memory, &body)
 }
 
-pub(crate) async fn export(body: &str, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
-    engine::self_contained(body_module(body, manifest).await?).await
+pub(crate) async fn export(source: BodySource<'_>) -> Result<Vec<u8>, Fault> {
+    let engine = Engine::shared().await?;
+    let snapshot = Snapshot::for_body(engine, source)?;
+    let body = body_module(engine, &snapshot.image().await?, source).await?;
+    engine.self_contained(snapshot.memory().await?, body).await
 }
 
-async fn body_module(body: &str, manifest: &Manifest) -> Result<Vec<u8>, Fault> {
-    let compiler = link(&image(String::new(), async { engine::body(&[]) }).await?).await?;
-    let compiled = compiler.build_step(COMPILER, "compile", (body, &json!(manifest).to_string())).await;
-    engine::body(&compiled.output.map_err(compile_fault)?)
-}
-
-/// `source` is the cache key, and must determine `module`. `module` is awaited only on a cache miss.
-async fn image(source: String, module: impl Future<Output = Result<Vec<u8>, Fault>>) -> Result<Image, Fault> {
-    let (sandbox, key) = (Sandbox::shared()?, digest(format!("{} body {source}", *engine::VERSION)));
-    match sandbox.cached_image(&key) {
-        Some(image) => Ok(image),
-        None => sandbox.image(&key, &module.await?),
-    }
-}
-
-async fn link(body: &Image) -> Result<Guest, Fault> {
-    Sandbox::shared()?.link(engine::shared().await?, engine::BODY_IMPORT, body)
+async fn body_module(engine: &Engine, memory: &Image, source: BodySource<'_>) -> Result<Vec<u8>, Fault> {
+    let arguments = (source.body, &*json!(source.manifest).to_string());
+    let compiled = engine.without_body(memory)?.build_step(COMPILER, "compile", arguments).await;
+    engine::body(&compiled.output.map_err(|message| match message.rsplit_once('\0') {
+        Some((cause, remedy)) => compile_fault(ErrorMessage::new(cause, remedy.to_owned())),
+        None => compile_fault(message),
+    })?)
 }

@@ -11,12 +11,20 @@ pub const SDK: &[(&str, &str)] = files!("python":
 
 pub(crate) const PLUGIN_WIT: &str = include_str!("../../wit/plugin.wit");
 
-/// The app that the engine is made from.
-pub(super) const PRELUDE: &[(&str, &str)] = &[
-    ("sdk/engine.py", include_str!("prelude/engine.py")),
-    ("sdk/heap.py", include_str!("prelude/heap.py")),
-    ("sdk/library.py", include_str!("prelude/library.py")),
-    ("sdk/syntax.py", include_str!("prelude/syntax.py")),
-    ("wit/engine.wit", include_str!("prelude/engine.wit")),
-    ("wit/deps/plugin.wit", PLUGIN_WIT),
-];
+/// The package that the engine is made from.
+pub(super) const PRELUDE_PACKAGE: &str = "_tenon_engine";
+
+macro_rules! prelude {
+    ($($file:literal),* $(,)?) => { &[$(($file, include_str!(concat!("prelude/", $file)))),*] };
+}
+
+/// The files of [`PRELUDE_PACKAGE`].
+pub(super) const PRELUDE: &[(&str, &str)] = prelude!(
+    "__init__.py", "adapters/__init__.py", "adapters/event_loop.py", "adapters/executor.py",
+    "adapters/sqlite.py", "adapters/temporary_files.py", "adapters/time_zones.py", "connection.py", "engine.py",
+    "failures.py", "file_objects.py", "filesystem.py", "glue.py", "granted_files.py", "heap.py", "importer.py",
+    "library.py", "memory_files.py", "preload.py", "printing.py", "sockets.py", "syntax.py", "threads.py", "tls.py",
+);
+
+pub(super) const PRELUDE_WIT: &[(&str, &str)] =
+    &[("wit/engine.wit", include_str!("prelude/engine.wit")), ("wit/deps/plugin.wit", PLUGIN_WIT)];

@@ -1,37 +1,47 @@
-"""The engine's exports: compiling a body, and running it as a tool or a node."""
+"""The engine's exports: loading modules, compiling a body, and running it as a tool or a node."""
 
 import io
 import json
 import marshal
 import sys
 from collections.abc import Callable
-from importlib import import_module
 from types import FunctionType
 from typing import Any
-
-import heap
-import library
-import syntax
 
 import tenon
 from tenon import _export, _json
 from tenon._errors import message_of
 from tenon._tasks import settled
 
-LINE_MARK = "\n    at line "
+from . import failures, file_objects, glue, heap, library, preload, printing, syntax
 
-_read_body: Callable[[], bytes] = import_module("wit_world.imports.body").read
+_read_body = glue.read_body
 _globals = vars(sys.modules["__main__"])
+
+
+class Loader:
+    def load(self, files: list[tuple[str, bytes]], modules: list[str], plan: bytes) -> bytes:
+        if next_plan := preload.load(files, modules, plan):
+            return next_plan
+        printing.flush()
+        heap.settle()
+        return b""
 
 
 class Compiler:
     def compile(self, body: str, manifest: str) -> bytes:
         try:
-            code = syntax.function_code(body, "data" if json.loads(manifest)["nodes"] else "input")
-            return marshal.dumps(code) + manifest.encode()
+            statements = syntax.parse(body)
+            code = syntax.function_code(statements, "data" if json.loads(manifest)["nodes"] else "input")
+            for name, line in syntax.imports(statements):
+                if raised := preload.try_import(name):
+                    message = failures.of_import(raised, line)
+                    break
+            else:
+                return marshal.dumps(code) + manifest.encode()
         except SyntaxError as error:
             last_line = body.rstrip().count("\n") + 1
-            message = f"{syntax.explain(error)}{LINE_MARK}{min(error.lineno or 1, last_line)}"
+            message = f"{syntax.explain(error)}{failures.LINE_MARK}{min(error.lineno or 1, last_line)}"
         except (MemoryError, RecursionError, ValueError) as error:
             message = message_of(error)
         raise tenon._wit.results.Err(_json.text(message))
@@ -53,13 +63,14 @@ class Guest:
 
 def _run(body: bytes, argument: str, finish: Callable[[object], str]) -> str:
     try:
-        return settled(finish(FunctionType(marshal.loads(body), _globals)(_json.decode(argument))))
+        try:
+            return settled(finish(FunctionType(marshal.loads(body), _globals)(_json.decode(argument))))
+        finally:
+            file_objects.close_granted()
     except BaseException as raised:
-        place = _export.innermost(raised, syntax.FILE.__eq__)
-        line = f"{LINE_MARK}{place[1]}" if place else ""
-        raise _export.failure(raised, message_of(raised) + line) from None
+        raise failures.of_call(raised) from None
     finally:
-        library.flush()
+        printing.flush()
 
 
 def _warm_up() -> None:
@@ -77,4 +88,3 @@ _globals.update(
 _globals["tenon"] = tenon
 library.close()
 _warm_up()
-heap.settle()

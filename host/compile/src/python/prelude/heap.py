@@ -3,43 +3,41 @@
 import gc
 import sys
 from array import array
-from pathlib import Path
 from types import CodeType
+
+from . import glue
 
 _MAX_PLUGS = 1 << 18
 _PLUG_BYTES = 16
 _PLUGS_IN_OPEN_SPACE = 1 << 13
+_IMMORTAL = 1 << 30
 
 _kept: list[object] = []
 
 
 def settle() -> None:
     gc.collect()
-    _list_objects(Path(__file__).with_name("objects"))
-    gc.collect()
+    _make_immortal()
     # A collection would write to every object.
     gc.freeze()
     _plug_holes()
 
 
-def _list_objects(file: Path) -> None:
-    """Lists the objects that the host makes immortal, so that reference counting does not write to them."""
+def _make_immortal() -> None:
+    """Reference counting does not write to an immortal object."""
     found = gc.get_objects()
-    addresses = set(map(id, found))
-    for each in found:
-        inside = gc.get_referents(each)
-        if type(each) is dict:
-            inside += each
-        elif isinstance(each, CodeType):
-            inside += [each.co_consts, each.co_names, each.co_name, each.co_qualname]
-        for inner in inside:
-            if id(inner) not in addresses:
-                addresses.add(id(inner))
-                found.append(inner)
-    # No listed object may be freed before the snapshot, or another object could take its address.
-    _kept.append(found)
-    mortal = (id(each) for each in found if sys.getrefcount(each) < 1 << 30)
-    file.write_bytes(array("I", mortal).tobytes())
+    while found:
+        glue.make_immortal(array("I", map(id, found)).tobytes())
+        found = [inner for each in found for inner in _inside(each) if sys.getrefcount(inner) < _IMMORTAL]
+
+
+def _inside(outer: object) -> list[object]:
+    inside = gc.get_referents(outer)
+    if type(outer) is dict:
+        inside += outer
+    elif type(outer) is CodeType:
+        inside += [outer.co_consts, outer.co_names, outer.co_name, outer.co_qualname]
+    return inside
 
 
 def _plug_holes() -> None:

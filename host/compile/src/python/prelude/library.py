@@ -1,14 +1,13 @@
-"""The standard library of a body. There are no files after the build, so all of it is imported now."""
+"""The standard library of a body. Its common modules are imported now, and the others are kept as bytecode."""
 
 import encodings.aliases
-import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from importlib import import_module
-from typing import NoReturn
+from pathlib import Path
 
-from tenon import log
+from . import file_objects, filesystem, importer, printing, sockets, threads
 
 MODULES = """
     __future__ _colorize abc argparse array ast base64 binascii bisect calendar cmath codecs collections
@@ -22,49 +21,13 @@ MODULES = """
     xml.etree.ElementTree zipfile zlib
 """
 _UNSUPPORTED_CODECS = {"bz2_codec", "mbcs"}
-_NETWORK = {"aiohttp", "asyncio", "http.client", "httpx", "requests", "socket", "urllib.request", "urllib3"}
-
-
-class _Refusal:
-    """The last finder on the import path, which explains why a module is missing."""
-
-    def find_spec(self, name: str, *_: object) -> NoReturn:
-        if name in _NETWORK:
-            remedy = "use `fetch`, and `http.start` to overlap requests"
-        elif name.partition(".")[0] in sys.stdlib_module_names:
-            remedy = "bodies have the parts of the standard library that need no files, threads or sockets"
-        else:
-            remedy = "for other packages, make a plugin with `tenon plugin new --lang python`"
-        raise ModuleNotFoundError(f"a body cannot import `{name}`; {remedy}", name=name)
-
-
-class _Printer(io.TextIOBase):
-    """A text stream that sends each line to the run's log."""
-
-    encoding = "utf-8"
-
-    def __init__(self, write_line: Callable[[str], None]) -> None:
-        self._write_line = write_line
-        self.unfinished: list[str] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, text: str) -> int:
-        *ends, rest = text.split("\n")
-        for end in ends:
-            self.unfinished.append(end)
-            self.end_line()
-        if rest:
-            self.unfinished.append(rest)
-        return len(text)
-
-    def end_line(self) -> None:
-        self._write_line("".join(self.unfinished))
-        self.unfinished.clear()
-
-
-_PRINTERS = _Printer(log.info), _Printer(log.warning)
+# These need a terminal, a window or native code that the engine lacks, or else only repeat a native module.
+_LEFT_OUT = """
+    __hello__ __phello__ _aix_support _android_support _apple_support _ios_support _osx_support _pydatetime
+    _pydecimal _pyrepl antigravity config-3.14-wasm32-wasi ctypes curses ensurepip idlelib pydoc_data
+    site-packages tkinter turtle turtledemo venv
+"""
+_HERE = Path(__file__).parent
 
 
 def load() -> None:
@@ -79,14 +42,23 @@ def load() -> None:
 
 def close() -> None:
     """Cuts the interpreter off from the files and streams of its build."""
-    machinery = import_module("importlib.machinery")
-    sys.meta_path[:] = [machinery.BuiltinImporter, _Refusal()]
+    waiting = dict(_not_imported())
+    for name, file in waiting.items():
+        # The engine has no OpenSSL, so its own module takes the place of `ssl`.
+        source = (_HERE / "tls.py" if name == "ssl" else file).read_bytes()
+        importer.add_compiled(str(file), source)
+    # The host reads this list, and makes a snapshot for a body that imports one of these modules.
+    (_HERE / "modules").write_text("\n".join(waiting))
     os.environ.clear()
-    sys.stdin = io.StringIO()
-    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__ = _PRINTERS  # type: ignore[assignment, misc]
+    for part in (filesystem, file_objects, importer, printing, sockets, threads):
+        part.install()
 
 
-def flush() -> None:
-    for printer in _PRINTERS:
-        if printer.unfinished:
-            printer.end_line()
+def _not_imported() -> Iterator[tuple[str, Path]]:
+    library, left_out = Path(importer.STANDARD_LIBRARY), _LEFT_OUT.split()
+    for root, folder in ((library, library), (_HERE.parent, _HERE / "adapters")):
+        for file in sorted(folder.rglob("*.py")):
+            parts = file.relative_to(root).with_suffix("").parts
+            name = ".".join(parts).removesuffix(".__init__")
+            if parts[0] not in left_out and parts[-1] != "__main__" and name not in sys.modules:
+                yield name, file

@@ -2,8 +2,7 @@
 
 import ast
 import re
-from collections.abc import Container
-from importlib import import_module
+from collections.abc import Container, Iterator
 from types import CodeType
 
 FILE = "<body>"
@@ -13,8 +12,11 @@ _OTHER_LINE = re.compile(r" \(detected at line \d+\)| on line \d+")
 _TAB_WIDTHS = (4, 8)
 
 
-def function_code(source: str, parameter: str) -> CodeType:
-    statements = _parse(_dedented(re.split(r"\r\n?|\n", source.removeprefix("\ufeff")))).body
+def parse(source: str) -> list[ast.stmt]:
+    return _parse(_dedented(re.split(r"\r\n?|\n", source.removeprefix("\ufeff")))).body
+
+
+def function_code(statements: list[ast.stmt], parameter: str) -> CodeType:
     futures = [
         each for each in statements if isinstance(each, ast.ImportFrom) and each.module == "__future__"
     ]
@@ -24,7 +26,6 @@ def function_code(source: str, parameter: str) -> CodeType:
     function.body = [each for each in statements if each not in futures] or function.body
     module.body[:0] = futures
     code = compile(module, FILE, "exec", dont_inherit=True)
-    _check_imports(function.body)
     return next(constant for constant in code.co_consts if isinstance(constant, CodeType))
 
 
@@ -32,26 +33,19 @@ def explain(error: SyntaxError) -> str:
     message = _OTHER_LINE.sub("", error.msg)
     if "outside async function" in message:
         return (
-            f"{message}; `fetch` and `host` give their results directly, and `http.start` overlaps requests"
+            f"{message}; `fetch` and `host` give their results directly, "
+            "and `asyncio.run(main())` runs an async function"
         )
-    return message if isinstance(error, _MissingModule) else f"{type(error).__name__}: {message}"
+    return f"{type(error).__name__}: {message}"
 
 
-class _MissingModule(SyntaxError):
-    pass
-
-
-def _check_imports(statements: list[ast.stmt]) -> None:
-    """An import inside a block may be meant to fail, so it is left for the call."""
+def imports(statements: list[ast.stmt]) -> Iterator[tuple[str, int]]:
+    """The modules that a body must find, with their lines. An import inside a block may be meant to fail."""
     for statement in statements:
-        names = [alias.name for alias in statement.names] if isinstance(statement, ast.Import) else []
-        if isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            names = [statement.module]
-        try:
-            for name in names:
-                import_module(name)
-        except ImportError as error:
-            raise _MissingModule(str(error), (FILE, statement.lineno, 0, None)) from None
+        if isinstance(statement, ast.Import):
+            yield from ((alias.name, statement.lineno) for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+            yield statement.module, statement.lineno
 
 
 def _indent(line: str) -> str:

@@ -1,0 +1,81 @@
+"""Imports from the file system in memory: the standard library, then `lib/`, then the installed packages."""
+
+import marshal
+import sys
+import zlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
+from importlib.machinery import BuiltinImporter, FileFinder, FrozenImporter, ModuleSpec, PathFinder, SourceFileLoader
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from . import memory_files
+from .syntax import FILE
+
+STANDARD_LIBRARY = "/python"
+LIB = "/lib"
+PACKAGES = "/python_modules"
+PROJECT = (f"{LIB}/", f"{PACKAGES}/")
+
+_ADAPTED = {
+    "asyncio": "event_loop",
+    "concurrent.futures.thread": "executor",
+    "sqlite3": "sqlite",
+    "tempfile": "temporary_files",
+    "zoneinfo": "time_zones",
+}
+
+# The compressed bytecode of modules that are not imported yet, by path.
+bytecode: dict[str, bytes] = {}
+# This is entered while the top-level code of a module runs.
+around_module: Callable[[str, str], AbstractContextManager[None]] = lambda _name, _path: nullcontext()  # noqa: E731
+
+
+class Loader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType:
+        if self.path in bytecode:
+            return code_of(self.path)
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        with around_module(self.name, self.path):
+            super().exec_module(module)
+            if self.name in _ADAPTED:
+                import_module(f".adapters.{_ADAPTED[self.name]}", __package__)
+
+
+class _Finder(FileFinder):
+    def find_spec(self, fullname: str, target: ModuleType | None = None) -> ModuleSpec | None:
+        return None if self.path == LIB and _is_package_importing() else super().find_spec(fullname, target)
+
+
+def _is_package_importing() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and not frame.f_code.co_filename.startswith((FILE, *PROJECT)):
+        frame = frame.f_back
+    return frame is not None and frame.f_code.co_filename.startswith(PACKAGES)
+
+
+def code_of(path: str) -> CodeType:
+    code: CodeType = marshal.loads(zlib.decompress(bytecode[path]))
+    return code
+
+
+def precompile(path: str, source: bytes, level: int = 1) -> None:
+    bytecode[path] = zlib.compress(marshal.dumps(compile(source, path, "exec", dont_inherit=True)), level)
+
+
+def add_compiled(path: str, source: bytes) -> None:
+    """Adds a module that has bytecode, and an empty file in place of its source."""
+    precompile(path, source, zlib.Z_DEFAULT_COMPRESSION)
+    memory_files.add(path, b"")
+
+
+def install() -> None:
+    finders: list[Any] = [BuiltinImporter, FrozenImporter, PathFinder]
+    sys.meta_path[:] = finders
+    sys.path[:] = [STANDARD_LIBRARY, LIB, PACKAGES]
+    sys.path_hooks[:] = [_Finder.path_hook((Loader, [".py"]))]
+    sys.path_importer_cache.clear()
+    sys.dont_write_bytecode = True
