@@ -40,6 +40,9 @@ pub struct InstallArgs {
     /// npm packages to add to package.json first
     #[arg(value_name = "PACKAGE")]
     pub packages: Vec<String>,
+    /// The packages are Python's, and go in requirements.txt
+    #[arg(long, requires = "packages")]
+    pub python: bool,
 }
 
 #[derive(clap::Args)]

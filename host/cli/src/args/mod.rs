@@ -55,7 +55,9 @@ pub enum Command {
         live: bool,
     },
     /// Fetch and lock the packages that bodies import, running none of their scripts
-    #[command(after_help = "Examples:\n  tenon install\n  tenon install zod luxon@3")]
+    #[command(
+        after_help = "Examples:\n  tenon install\n  tenon install zod luxon@3\n  tenon install --python requests"
+    )]
     Install(InstallArgs),
     /// Run a workflow
     #[command(

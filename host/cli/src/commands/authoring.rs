@@ -25,8 +25,9 @@ pub(super) fn open(dir: &Path, command: &mut Command) -> Result<Project> {
 }
 
 impl CommandContext {
-    pub(super) async fn install(&self, InstallArgs { packages }: InstallArgs) -> Result<Exit> {
-        let locks = authoring::install_packages(&self.project, &NewPackages { npm: packages }).await?;
+    pub(super) async fn install(&self, InstallArgs { packages, python }: InstallArgs) -> Result<Exit> {
+        let (python, npm) = if python { (packages, Vec::new()) } else { (Vec::new(), packages) };
+        let locks = authoring::install_packages(&self.project, &NewPackages { npm, python }).await?;
         let text = match &locks[..] {
             [] => format!("The project lists no packages. Add one with `{} install NAME`.", self.tenon),
             locks => format!("Installed the packages. Commit {}.", locks.join(" and ")),

@@ -1,6 +1,7 @@
 //! Fetches a project's packages with each ecosystem's own tool, and runs none of their scripts.
 
 pub(crate) mod npm;
+pub(crate) mod pip;
 
 use std::path::Path;
 
@@ -11,6 +12,8 @@ use tenon_base::Fault;
 pub struct NewPackages {
     /// npm packages, each as `NAME` or `NAME@VERSION`.
     pub npm: Vec<String>,
+    /// Python packages, each as a line of `requirements.txt`.
+    pub python: Vec<String>,
 }
 
 /// Installs the packages of the project in `root`, and returns the names of the lock files that pin them.
@@ -19,6 +22,10 @@ pub async fn install(root: &Path, new: &NewPackages) -> Result<Vec<&'static str>
     if !new.npm.is_empty() || root.join("package.json").exists() {
         npm::install(root, &new.npm).await?;
         locks.push("package-lock.json");
+    }
+    if !new.python.is_empty() || root.join(pip::REQUIREMENTS).exists() {
+        pip::install(root, &new.python).await?;
+        locks.push(pip::LOCK);
     }
     Ok(locks)
 }

@@ -49,9 +49,14 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
     digest([texts.chain(host).collect::<String>().as_bytes(), GLUE, HASH_SEED].concat())
 });
 
-fn prelude() -> &'static [(&'static str, &'static str)] { // DEV
+fn prelude() -> &'static [(&'static str, &'static str)] {
+    // DEV
     let Ok(folder) = std::env::var("TENON_DEV_PY") else { return PRELUDE }; // DEV
-    PRELUDE.iter().map(|(file, _)| (*file, &*fs::read_to_string(format!("{folder}/{file}")).unwrap().leak())).collect::<Vec<_>>().leak() // DEV
+    PRELUDE
+        .iter()
+        .map(|(file, _)| (*file, &*fs::read_to_string(format!("{folder}/{file}")).unwrap().leak()))
+        .collect::<Vec<_>>()
+        .leak() // DEV
 } // DEV
 
 /// The compiled engine, which imports an [`image`] of its memory and a [`body`].
@@ -135,11 +140,13 @@ impl Engine {
     /// The engine with its memory and a [`body`] inside it, and without its build steps.
     pub async fn self_contained(&self, memory: Vec<u8>, body: Vec<u8>) -> Result<Vec<u8>, Fault> {
         let module = self.build().await?.module;
-        blocking(move || encode(&module, built!(include_bytes, "plugin-world.bin"), &image(&memory), &body)).await
+        blocking(move || encode(&module, built!(include_bytes, "plugin-world.bin"), &image(&memory), &body))
+            .await
     }
 
     async fn build(&self) -> Result<Build, Fault> {
-        let changed = || fault!(Config, "componentize-py has changed while Tenon was running"; "start Tenon again");
+        let changed =
+            || fault!(Config, "componentize-py has changed while Tenon was running"; "start Tenon again");
         Some(Build::get().await?).filter(|build| build.index.id == self.index.id).ok_or_else(changed)
     }
 }
@@ -180,7 +187,8 @@ impl Build {
 
 /// A module that has nothing but the engine's memory.
 pub(super) fn image(above_stack: &[u8]) -> Vec<u8> {
-    let (mut memories, mut exports, mut data) = (MemorySection::new(), ExportSection::new(), DataSection::new());
+    let (mut memories, mut exports, mut data) =
+        (MemorySection::new(), ExportSection::new(), DataSection::new());
     memories.memory(memory_type((STACK_BYTES + above_stack.len()).div_ceil(PAGE_BYTES)));
     exports.export("memory", ExportKind::Memory, 0);
     data.active(0, &ConstExpr::i32_const(STACK_BYTES as i32), above_stack.iter().copied());
@@ -215,7 +223,8 @@ async fn componentize() -> Result<(Vec<u8>, BTreeSet<String>), Fault> {
     write_files(scratch.path(), PRELUDE_WIT)?;
     write_files(&package, prelude())?;
     fs::write(sdk.join(HASH_SEED_FILE), HASH_SEED).map_err(engine_fault)?;
-    let command = toolchain.componentize(scratch.path(), "script", &format!("{PRELUDE_PACKAGE}.engine"), &[sdk])?;
+    let command =
+        toolchain.componentize(scratch.path(), "script", &format!("{PRELUDE_PACKAGE}.engine"), &[sdk])?;
     // No body takes part in this build, so it may go ahead where the system cannot confine it.
     let output = command.limits(LIMITS).run(&BuildTrust::Declared).await?;
     if !output.status.success() {

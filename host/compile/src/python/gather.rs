@@ -76,7 +76,8 @@ impl Gatherer {
             match by_module.get(&name).filter(|paths| paths.iter().any(is_python)) {
                 Some(paths) if own.insert(name.clone()) => {
                     for path in paths.iter().filter(|path| is_python(path)) {
-                        waiting.extend(top_level(imported_modules(&String::from_utf8_lossy(self.add(path)?))));
+                        waiting
+                            .extend(top_level(imported_modules(&String::from_utf8_lossy(self.add(path)?))));
                     }
                 }
                 Some(_) => {}
@@ -97,11 +98,18 @@ impl Gatherer {
     }
 
     /// Adds the distributions that have these modules, and those that they require or import in turn.
-    fn gather_packages(&mut self, mut left: Vec<Distribution>, mut modules: BTreeSet<String>) -> Result<(), Fault> {
+    fn gather_packages(
+        &mut self,
+        mut left: Vec<Distribution>,
+        mut modules: BTreeSet<String>,
+    ) -> Result<(), Fault> {
         let mut required = BTreeSet::new();
         while let Some(at) = left.iter().position(|each| {
             required.contains(&each.name)
-                || each.paths.iter().any(|path| !path.contains(".dist-info/") && modules.contains(module_of(path)))
+                || each
+                    .paths
+                    .iter()
+                    .any(|path| !path.contains(".dist-info/") && modules.contains(module_of(path)))
         }) {
             for path in left.swap_remove(at).paths {
                 let full = format!("{PYTHON_PACKAGES}/{path}");
@@ -113,7 +121,9 @@ impl Gatherer {
                 let content = self.add(&full)?;
                 if path.ends_with(".dist-info/METADATA") {
                     let text = String::from_utf8_lossy(content);
-                    required.extend(text.lines().filter_map(|line| line.strip_prefix("Requires-Dist:")).map(normalized));
+                    required.extend(
+                        text.lines().filter_map(|line| line.strip_prefix("Requires-Dist:")).map(normalized),
+                    );
                 } else if path.ends_with(".py") && !path.contains("/tests/") {
                     modules.extend(top_level(imported_modules(&String::from_utf8_lossy(content))));
                 }
@@ -161,8 +171,10 @@ impl Gatherer {
 
 /// A distribution's name in the form that installers compare, from a text that begins with it.
 pub(crate) fn normalized(text: &str) -> String {
-    let name = text.trim_start().split(|each: char| !each.is_ascii_alphanumeric() && !"-_.".contains(each)).next();
-    let words: Vec<_> = name.unwrap_or_default().split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
+    let name =
+        text.trim_start().split(|each: char| !each.is_ascii_alphanumeric() && !"-_.".contains(each)).next();
+    let words: Vec<_> =
+        name.unwrap_or_default().split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
     words.join("-").to_ascii_lowercase()
 }
 

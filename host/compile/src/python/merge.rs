@@ -26,8 +26,7 @@ pub(super) fn merge(component: &[u8], glue: &[u8]) -> Result<(Vec<u8>, Vec<u8>)>
     let stack_pointer = graph.item(graph.main, IndexSpace::Global, stack_pointer)?;
     ensure!(graph.value_of(stack_pointer)? == STACK_BYTES as i32, "its stack has another size");
     let mut merger = Merger::new(&graph, stack_pointer)?;
-    let exports =
-        merger.exports(graph.main, |name| EXPORTED.iter().any(|wanted| name.contains(wanted)))?;
+    let exports = merger.exports(graph.main, |name| EXPORTED.iter().any(|wanted| name.contains(wanted)))?;
     let (size, trap) =
         (main.table_size.context("it has no table")?, merger.reach(Item::Absent, &main.types[0])?);
     // The other table leads to the component's imports, which are called directly now.

@@ -14,7 +14,8 @@ pub(super) fn imported_modules(source: &str) -> BTreeSet<String> {
         let before = &source[source.floor_char_boundary(at.saturating_sub(MAX_PREFIX_BYTES))..at];
         let after = &source[at + word.len()..];
         if let Some(call) = after.strip_prefix("_module(").or_else(|| after.strip_prefix("__(")) {
-            found.extend(call.trim_start().strip_prefix(['"', '\'']).and_then(leading_name).map(String::from));
+            found
+                .extend(call.trim_start().strip_prefix(['"', '\'']).and_then(leading_name).map(String::from));
         } else if after.starts_with(|next: char| next.is_whitespace() || "(*\\".contains(next))
             && !before.ends_with(is_in_name)
         {
@@ -80,7 +81,10 @@ mod tests {
             ("from a import (\n    b,  # (one)\n    c,\n)\nd, e = f()", "a a.b a.c"),
             ("from a \\\n  import b, \\\n  c\nfrom importlib import *", "a a.b a.c importlib"),
             ("import_module('a.b'), __import__(\"c\"), import_module(d), import_module('.e')", "a.b c"),
-            ("from . import a\nfrom .b import c\n# note: import d\nimportant = 'to import e'\nreimport = 1", ""),
+            (
+                "from . import a\nfrom .b import c\n# note: import d\nimportant = 'to import e'\nreimport = 1",
+                "",
+            ),
             ("import größe", "größe"),
         ] {
             assert_eq!(Vec::from_iter(imported_modules(source)).join(" "), expected, "{source}");

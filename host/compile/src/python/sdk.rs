@@ -20,10 +20,30 @@ macro_rules! prelude {
 
 /// The files of [`PRELUDE_PACKAGE`].
 pub(super) const PRELUDE: &[(&str, &str)] = prelude!(
-    "__init__.py", "adapters/__init__.py", "adapters/event_loop.py", "adapters/executor.py",
-    "adapters/sqlite.py", "adapters/temporary_files.py", "adapters/time_zones.py", "connection.py", "engine.py",
-    "failures.py", "file_objects.py", "filesystem.py", "glue.py", "granted_files.py", "heap.py", "importer.py",
-    "library.py", "memory_files.py", "preload.py", "printing.py", "sockets.py", "syntax.py", "threads.py", "tls.py",
+    "__init__.py",
+    "adapters/__init__.py",
+    "adapters/event_loop.py",
+    "adapters/executor.py",
+    "adapters/sqlite.py",
+    "adapters/temporary_files.py",
+    "adapters/time_zones.py",
+    "connection.py",
+    "engine.py",
+    "failures.py",
+    "file_objects.py",
+    "filesystem.py",
+    "glue.py",
+    "granted_files.py",
+    "heap.py",
+    "importer.py",
+    "library.py",
+    "memory_files.py",
+    "preload.py",
+    "printing.py",
+    "sockets.py",
+    "syntax.py",
+    "threads.py",
+    "tls.py",
 );
 
 pub(super) const PRELUDE_WIT: &[(&str, &str)] =

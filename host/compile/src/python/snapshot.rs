@@ -46,9 +46,11 @@ impl<'a> Snapshot<'a> {
         let in_lib: BTreeSet<_> =
             in_lib.flat_map(|(_, text)| imported_modules(&String::from_utf8_lossy(text))).collect();
 
-        let from_packages = in_body.union(&in_lib).filter(|name| has_module(&packages, PYTHON_PACKAGES, name));
+        let from_packages =
+            in_body.union(&in_lib).filter(|name| has_module(&packages, PYTHON_PACKAGES, name));
         let from_packages = from_packages.cloned().collect();
-        let others = in_body.into_iter().filter(|name| engine.can_import(name) || has_module(&own, LIB, name));
+        let others =
+            in_body.into_iter().filter(|name| engine.can_import(name) || has_module(&own, LIB, name));
         let others = others.collect();
         let key = digest(format!("{} base", engine.id()));
         let base = Self { engine, below: None, files: Files::new(), modules: Vec::new(), key };
@@ -91,7 +93,8 @@ impl<'a> Snapshot<'a> {
             None => self.engine.image_as_built().await?,
         };
         let loader = self.engine.without_body(&below)?;
-        let files: Vec<_> = self.files.iter().map(|(path, content)| (path.clone(), content.to_vec())).collect();
+        let files: Vec<_> =
+            self.files.iter().map(|(path, content)| (path.clone(), content.to_vec())).collect();
         let compress = move || files.into_iter().map(|(path, content)| (path, gzip(&content))).collect();
         let (files, mut plan): (Vec<_>, _) = (blocking(compress).await, Vec::new());
         for _ in 0..MAX_TRIES {
