@@ -22,6 +22,7 @@ def _bindings(name: str) -> Any:
 context = _bindings("wit_world.imports.context")
 host = _bindings("wit_world.imports.host")
 http = _bindings("wit_world.imports.http")
+intl = _bindings("wit_world.imports.intl")
 kv = _bindings("wit_world.imports.kv")
 log = _bindings("wit_world.imports.log")
 state = _bindings("wit_world.imports.state")
