@@ -20,6 +20,7 @@ def _bindings(name: str) -> Any:
 
 
 context = _bindings("wit_world.imports.context")
+crypto = _bindings("wit_world.imports.crypto")
 host = _bindings("wit_world.imports.host")
 http = _bindings("wit_world.imports.http")
 intl = _bindings("wit_world.imports.intl")

@@ -3,7 +3,10 @@
 mod confinement;
 mod imports;
 mod npm;
+mod pypi;
 mod python;
+mod python_imports;
+mod python_library;
 mod rust;
 mod typescript;
 mod values;

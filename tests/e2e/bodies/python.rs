@@ -27,13 +27,13 @@ pub fn with_python(project: &Project, arguments: &[&str]) -> Command {
     command
 }
 
-fn python(code: &str) -> String {
+pub fn python(code: &str) -> String {
     definition("python", code)
 }
 
 /// Calls the tool `t`, with this code from line 3 of its file.
 #[track_caller]
-fn call(project: &Project, code: &str, status: i32) -> Value {
+pub fn call(project: &Project, code: &str, status: i32) -> Value {
     json_of(&mut with_python(project.write("tools/t.yaml", python(code)), &["tool", "call", "t"]), status)
 }
 
@@ -78,9 +78,8 @@ fn mistakes_point_at_the_authors_line() {
         ("x = 1\nif x:\nreturn x", ["t.yaml:5", "expected an indented block"]),
         ("x = 1\n  return x", ["t.yaml:4", "unexpected indent"]),
         ("x = 1\nimport numpy", ["t.yaml:4", "cannot import `numpy`"]),
-        ("import urllib.request", ["t.yaml:3", "use `fetch`"]),
-        ("import socket", ["t.yaml:3", "use `fetch`"]),
-        ("import requests", ["t.yaml:3", "use `fetch`"]),
+        ("import ctypes", ["t.yaml:3", "lacks that part of the standard library"]),
+        ("import requests", ["t.yaml:3", "`tenon install --python"]),
         ("x = 1\nreturn await fetch('')", ["t.yaml:4", "give their results directly"]),
     ] {
         let mut check = with_python(project.write("tools/t.yaml", python(code)), &["check"]);
@@ -89,7 +88,7 @@ fn mistakes_point_at_the_authors_line() {
     for (code, kind, parts) in [
         ("def f():\n    return input['no']\n\nreturn f()", "guest_error", ["t.yaml:4", "KeyError: 'no'"]),
         ("import json\njson.loads('{')", "guest_error", ["t.yaml:4", "JSONDecodeError"]),
-        ("if input == {}:\n    import ssl", "guest_error", ["t.yaml:4", "cannot import `ssl`"]),
+        ("if input == {}:\n    import mmap", "guest_error", ["t.yaml:4", "cannot import `mmap`"]),
         ("x = 1\nfetch('https://example.com')", "denied", ["t.yaml:4", "[grants.t]"]),
         ("raise InvalidInput('name a city')", "invalid_input", ["t.yaml:3", "name a city"]),
         ("raise Error('pretended', 'denied')", "guest_error", ["t.yaml:3", "pretended"]),
@@ -227,7 +226,7 @@ fn a_body_reads_no_file_and_no_variable_of_the_host() {
     // Defaults and class bodies are what a stock build would run.
     let reading = format!("def f(text=open({file:?}).read()): return text\nreturn f()");
     let variable = "import os\nclass C: value = os.environ.get('CANARY', 'absent')\nreturn C.value";
-    assert_has(tenon(&reading, &["tool", "call", "t"]).expect(1).stderr, &["t.yaml:3", "FileNotFoundError"]);
+    assert_has(tenon(&reading, &["tool", "call", "t"]).expect(1).stderr, &["t.yaml:3", "dirs"]);
     assert_has(tenon("from canary import SECRET", &["check"]).expect(2).stderr, &["cannot import `canary`"]);
     assert_has(tenon(variable, &["tool", "call", "t"]).expect(0).stdout, &["absent"]);
     tenon(

@@ -8,5 +8,5 @@ mod llm_traces;
 mod logs;
 mod outdated;
 mod restores;
-mod tls;
+pub mod tls;
 mod vault_key;

@@ -9,7 +9,7 @@ use crate::support::{CommandOutput, Project, assert_has};
 
 const NEW_KEY: &str = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
 
-struct TlsServer(Child);
+pub struct TlsServer(Child);
 
 impl Drop for TlsServer {
     fn drop(&mut self) {
@@ -28,7 +28,7 @@ fn make(project: &Project, arguments: &str) {
 }
 
 /// A project whose commands trust the issuer `ours`, and not `theirs`.
-fn with_issuers() -> Project {
+pub fn with_issuers() -> Project {
     let project = Project::new(&[]);
     for name in ["ours", "theirs"] {
         make(&project, &format!("req -x509 {NEW_KEY} -subj /CN={name} -keyout {name}.key -out {name}.crt"));
@@ -36,7 +36,7 @@ fn with_issuers() -> Project {
     project
 }
 
-fn issue(project: &Project, issuer: &str, host: &str, days: i32) {
+pub fn issue(project: &Project, issuer: &str, host: &str, days: i32) {
     project.write("extensions", format!("subjectAltName = {host}"));
     make(project, &format!("req -new {NEW_KEY} -subj /CN=server -keyout server.key -out server.csr"));
     let signer = format!("-CA {issuer}.crt -CAkey {issuer}.key -set_serial 1");
@@ -47,7 +47,7 @@ fn issue(project: &Project, issuer: &str, host: &str, days: i32) {
 }
 
 /// The server, and its `HOST:PORT`.
-fn serve(project: &Project, name: &str) -> (TlsServer, String) {
+pub fn serve(project: &Project, name: &str) -> (TlsServer, String) {
     let mut command =
         openssl(project, &format!("s_server -accept 127.0.0.1:0 -www -cert {name}.crt -key {name}.key"));
     let mut server = TlsServer(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());

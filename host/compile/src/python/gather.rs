@@ -165,6 +165,10 @@ impl Gatherer {
             true => "run `tenon install`, or import a smaller package",
             false => "move the file out of lib/",
         };
+        let real = self.project.real_path(path);
+        if path.starts_with(PYTHON_PACKAGES) && real.is_some_and(|real| !imports::is_in_package(&real)) {
+            return Err(fault!(Compile, "{path} is a link to a file of the project"; "run `tenon install`"));
+        }
         self.project.read(path).map_err(|cause| fault!(Compile, "cannot import {path}: {cause}"; "{remedy}"))
     }
 }

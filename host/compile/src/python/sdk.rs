@@ -36,6 +36,7 @@ pub(super) const PRELUDE: &[(&str, &str)] = prelude!(
     "granted_files.py",
     "heap.py",
     "importer.py",
+    "key_derivation.py",
     "library.py",
     "memory_files.py",
     "preload.py",

@@ -1,1 +1,1 @@
-"""The Python side of the engine. Its package has a private name, so no module of a project collides with it."""
+"""The Python side of the engine. Its package has a private name, which no project's module takes."""

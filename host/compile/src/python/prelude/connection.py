@@ -1,4 +1,4 @@
-"""The far end of a socket. It reads HTTP/1.1 requests, has the host send each, and writes out the responses."""
+"""The far end of a socket. It reads HTTP/1.1 requests, has the host send them, and writes the responses."""
 
 import re
 from collections import deque
@@ -86,7 +86,9 @@ class Connection:
         fields = (_text(line.replace(b"\r\n", b"")).partition(":") for line in lines)
         headers = [(name, value.strip(" \t")) for name, _, value in fields]
         named = {name.lower(): value.lower() for name, value in headers}
-        length = None if "chunked" in named.get("transfer-encoding", "") else int(named.get("content-length", 0))
+        length = (
+            None if "chunked" in named.get("transfer-encoding", "") else int(named.get("content-length", 0))
+        )
         if named.get("expect") == "100-continue":
             self._unread.append(memoryview(b"HTTP/1.1 100 Continue\r\n\r\n"))
         is_last = start[3] == b"0" or named.get("connection") == "close"
@@ -122,7 +124,9 @@ class Connection:
         url, body = f"{self._scheme}://{authority}{request.target}", b"".join(request.chunks)
         request.chunks.clear()
         # The client follows redirects itself, so that it sees their cookies.
-        task = _wit.http.start_without_redirects(_wit.http.Request(request.method, url, request.headers, body))
+        task = _wit.http.start_without_redirects(
+            _wit.http.Request(request.method, url, request.headers, body)
+        )
         pending = Pending(task, lambda task: _wit.fallible(_wit.http.finish, task))
         # A client may abandon a request, whose failure then does not fail the call.
         _note_awaited((pending,))

@@ -1,4 +1,4 @@
-"""Turns what a body raised into a failure that names the cause, the place and, if there is one, the remedy."""
+"""Turns what a body raised into a failure that names the cause, the place and the remedy."""
 
 import os
 import sys
@@ -35,7 +35,9 @@ def of_import(raised: BaseException, line: int) -> str:
     place = _export.innermost(raised, lambda file: file.startswith(importer.PACKAGES))
     if place and not remedy:
         cause += f", at {_relative(place[0].f_code.co_filename)}:{place[1]}"
-        remedy = "that package fails as it is imported in the sandbox; try another version, or another package"
+        remedy = (
+            "that package fails as it is imported in the sandbox; try another version, or another package"
+        )
     return f"{cause}{LINE_MARK}{line}\0{remedy or 'correct the module that this line imports'}"
 
 
@@ -85,7 +87,7 @@ def _explain_import(raised: BaseException) -> tuple[str, str] | None:
         remedy = "the sandbox lacks that part of the standard library, so use code that does without it"
     else:
         remedy = (
-            "add its package to requirements.txt and run `tenon install`, or put it in lib/ "
+            "add the package that has it with `tenon install --python PACKAGE`, or put it in lib/ "
             "(a submission can import only the standard library)"
         )
     return f"a body cannot import `{raised.name}`{needed_by}", remedy

@@ -22,14 +22,18 @@ class FileIO(io.RawIOBase):
     _descriptor = -1
     _closes_descriptor = False
 
-    def __init__(self, file: Any, mode: str = "r", closefd: bool = True, opener: Opener | None = None) -> None:
+    def __init__(
+        self, file: Any, mode: str = "r", closefd: bool = True, opener: Opener | None = None
+    ) -> None:
         kind = mode.replace("b", "", 1).replace("+", "", 1)
         if kind not in _CREATION:
             raise ValueError(f"invalid mode: {mode!r}")
-        self.name = file if isinstance(file, int) else os.fspath(file)
+        self.name: Any = file if isinstance(file, int) else os.fspath(file)
         self.mode = f"{kind}b{'+' * ('+' in mode)}"
         access = os.O_RDWR if "+" in mode else os.O_RDONLY if kind == "r" else os.O_WRONLY
-        descriptor = file if isinstance(file, int) else (opener or os.open)(self.name, access | _CREATION[kind])
+        descriptor = (
+            file if isinstance(file, int) else (opener or os.open)(os.fspath(file), access | _CREATION[kind])
+        )
         filesystem.open_file(descriptor)
         self._descriptor, self._closes_descriptor = descriptor, closefd
         if kind == "a":
@@ -92,7 +96,9 @@ def _open(
     raw = FileIO(file, mode.replace("t", "", 1), closefd, opener)
     stream: Any = raw
     if buffering or not is_binary:
-        stream = (io.BufferedRandom if "+" in mode else io.BufferedReader if "r" in mode else io.BufferedWriter)(stream)
+        stream = (
+            io.BufferedRandom if "+" in mode else io.BufferedReader if "r" in mode else io.BufferedWriter
+        )(stream)
     if not is_binary:
         encoding = "utf-8" if encoding in (None, "locale") else encoding
         stream = io.TextIOWrapper(stream, encoding, errors, newline, line_buffering=buffering == 1)

@@ -82,7 +82,9 @@ def _locate(path: AnyPath) -> tuple[ModuleType, str]:
 
 def _status(path: str, is_folder: bool, size: int, milliseconds: int) -> os.stat_result:
     mode = stat.S_IFDIR | 0o755 if is_folder else stat.S_IFREG | 0o644
-    times = [time for time in (milliseconds // 1000, milliseconds / 1000, milliseconds * 10**6) for _ in "amc"]
+    times = [
+        time for time in (milliseconds // 1000, milliseconds / 1000, milliseconds * 10**6) for _ in "amc"
+    ]
     name = os.fsencode(path)
     return os.stat_result((mode, zlib.crc32(name) << 32 | zlib.adler32(name), 1, 1, 0, 0, size, *times))
 
@@ -145,7 +147,8 @@ class _Calls:
     def chdir(path: AnyPath) -> None:
         global _working_folder
         files, absolute = _locate(path)
-        files.listdir(absolute)
+        if not files.stat(absolute)[0]:
+            raise error(errno.ENOTDIR, absolute)
         _working_folder = absolute
 
     @staticmethod

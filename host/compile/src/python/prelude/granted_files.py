@@ -3,10 +3,22 @@
 import os
 from collections.abc import Callable
 
+from tenon.fs import mkdir, remove, rename, rmdir
+
 from tenon import fs
-from tenon.fs import mkdir, read, remove, rename, rmdir
 
 __all__ = ["exists", "listdir", "mkdir", "open_to_write", "read", "remove", "rename", "rmdir", "stat"]
+
+
+class _NotGranted(fs.Denied, FileNotFoundError):
+    """Code that reads an optional file expects it to be missing, and not to be refused."""
+
+
+def read(path: str) -> bytes:
+    try:
+        return fs.read(path)
+    except fs.Denied as denied:
+        raise _NotGranted(str(denied)) from None
 
 
 def exists(path: str) -> bool:
@@ -18,7 +30,7 @@ def exists(path: str) -> bool:
 
 
 def stat(path: str) -> tuple[bool, int, int]:
-    found = fs.stat(path)
+    found = fs.Stat("folder", 0, 0) if path == "/" else fs.stat(path)
     return found.kind == "folder", found.size, found.modified
 
 

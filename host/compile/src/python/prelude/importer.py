@@ -1,17 +1,23 @@
 """Imports from the file system in memory: the standard library, then `lib/`, then the installed packages."""
 
+import builtins
 import marshal
 import sys
 import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
-from importlib.machinery import BuiltinImporter, FileFinder, FrozenImporter, ModuleSpec, PathFinder, SourceFileLoader
-from types import CodeType, FrameType, ModuleType
+from importlib.machinery import (
+    BuiltinImporter,
+    FileFinder,
+    FrozenImporter,
+    PathFinder,
+    SourceFileLoader,
+)
+from types import CodeType, ModuleType
 from typing import Any
 
 from . import memory_files
-from .syntax import FILE
 
 STANDARD_LIBRARY = "/python"
 LIB = "/lib"
@@ -45,16 +51,25 @@ class Loader(SourceFileLoader):
                 import_module(f".adapters.{_ADAPTED[self.name]}", __package__)
 
 
-class _Finder(FileFinder):
-    def find_spec(self, fullname: str, target: ModuleType | None = None) -> ModuleSpec | None:
-        return None if self.path == LIB and _is_package_importing() else super().find_spec(fullname, target)
+def hide_lib_from_packages() -> None:
+    """A package that tries an optional module must not get the project's module of that name."""
+    own, plain_import = _modules_in(LIB) - _modules_in(PACKAGES), builtins.__import__
+    own -= sys.stdlib_module_names
+
+    def checked_import(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        if not level and (top := name.partition(".")[0]) in own:
+            importer = getattr((globals or {}).get("__spec__"), "origin", None) or ""
+            if importer.startswith(PACKAGES):
+                raise ModuleNotFoundError(f"No module named {top!r}", name=top)
+        return plain_import(name, globals, locals, fromlist, level)
+
+    builtins.__import__ = checked_import
 
 
-def _is_package_importing() -> bool:
-    frame: FrameType | None = sys._getframe()
-    while frame and not frame.f_code.co_filename.startswith((FILE, *PROJECT)):
-        frame = frame.f_back
-    return frame is not None and frame.f_code.co_filename.startswith(PACKAGES)
+def _modules_in(folder: str) -> set[str]:
+    return {name.removesuffix(".py") for name in memory_files.listdir(folder)}
 
 
 def code_of(path: str) -> CodeType:
@@ -62,7 +77,7 @@ def code_of(path: str) -> CodeType:
     return code
 
 
-def precompile(path: str, source: bytes, level: int = 1) -> None:
+def precompile(path: str, source: bytes | bytearray, level: int = 1) -> None:
     bytecode[path] = zlib.compress(marshal.dumps(compile(source, path, "exec", dont_inherit=True)), level)
 
 
@@ -76,6 +91,6 @@ def install() -> None:
     finders: list[Any] = [BuiltinImporter, FrozenImporter, PathFinder]
     sys.meta_path[:] = finders
     sys.path[:] = [STANDARD_LIBRARY, LIB, PACKAGES]
-    sys.path_hooks[:] = [_Finder.path_hook((Loader, [".py"]))]
+    sys.path_hooks[:] = [FileFinder.path_hook((Loader, [".py"]))]
     sys.path_importer_cache.clear()
     sys.dont_write_bytecode = True

@@ -1,4 +1,4 @@
-"""The standard library of a body. Its common modules are imported now, and the others are kept as bytecode."""
+"""The standard library of a body. Common modules are imported now, and the others are kept as bytecode."""
 
 import encodings.aliases
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from . import file_objects, filesystem, importer, printing, sockets, threads
+from . import file_objects, filesystem, importer, key_derivation, printing, sockets, threads
 
 MODULES = """
     __future__ _colorize abc argparse array ast base64 binascii bisect calendar cmath codecs collections
@@ -50,7 +50,7 @@ def close() -> None:
     # The host reads this list, and makes a snapshot for a body that imports one of these modules.
     (_HERE / "modules").write_text("\n".join(waiting))
     os.environ.clear()
-    for part in (filesystem, file_objects, importer, printing, sockets, threads):
+    for part in (filesystem, file_objects, importer, key_derivation, printing, sockets, threads):
         part.install()
 
 

@@ -17,8 +17,10 @@ Folder = dict[str, "Folder | bytes | bytearray"]
 Node = Folder | bytes | bytearray
 
 _GZIP = 31
-# Libraries look for the system's files as they are imported. Those folders are empty, so the host is not asked.
-_root: Folder = {name: {} for name in ("dev", "etc", "lib", "proc", "python_modules", "sys", "tmp", "usr")}
+# Libraries look for the system's files as they are imported, and tracebacks for those of the engine's build.
+# These folders exist from the start, so that the host is not asked.
+_FOLDERS = "bundled dev etc lib proc python_modules sys tmp usr world"
+_root: Folder = {name: {} for name in _FOLDERS.split()}
 
 
 def error(number: int, *path: str) -> OSError:

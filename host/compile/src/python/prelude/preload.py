@@ -28,11 +28,12 @@ _MAX_ROUNDS = 4
 _MAX_SPECULATIVE_BYTES = 2 << 20
 # How much source of the modules that are still not imported is compiled, in case a call imports them.
 _MAX_PRECOMPILED_BYTES = 1 << 20
+_MAX_COMPILED_BYTES_IN_SNAPSHOT = 100 << 10
 # The functions that import these are for debugging or for a command line.
 _NEVER_SPECULATED = {"doctest", "multiprocessing", "pdb", "pydoc", "this", "unittest", "webbrowser"}
 # These import a module on nearly every use, in a way that is not found otherwise.
 _COMPANIONS = {"anyio": "anyio._backends._asyncio", "asyncio": "concurrent.futures.thread"}
-_PURE_INTERFACES = {"intl", "log", "types", "web"}
+_PURE_INTERFACES = {"crypto", "intl", "log", "types", "web"}
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 
 
@@ -41,7 +42,10 @@ def load(files: list[tuple[str, bytes]], modules: list[str], plan: bytes) -> byt
     for path, compressed in files:
         memory_files.add(f"/{path}", compressed)
     sys.path_importer_cache.clear()
+    if memory_files.listdir(importer.LIB) and memory_files.listdir(importer.PACKAGES):
+        importer.hide_lib_from_packages()
     round, planned, compiled = marshal.loads(plan.removeprefix(_PLAN)) if plan else (1, modules, {})
+    had_bytecode = set(importer.bytecode)
     importer.bytecode.update(compiled)
 
     with _watching() as watch:
@@ -49,18 +53,20 @@ def load(files: list[tuple[str, bytes]], modules: list[str], plan: bytes) -> byt
             _import(name)
         if not plan:
             _import_lazy_modules(watch)
-    if watch.asked:
+    if not plan:
+        _precompile(
+            {f"/{path}" for path, _ in files if path.endswith(".py")} - importer.bytecode.keys(), watch
+        )
+    # The compiler leaves much free memory behind, which would count against the limit of every call.
+    if watch.asked or watch.source_bytes > _MAX_COMPILED_BYTES_IN_SNAPSHOT:
         deferred = watch.deferred()
         rest = [name for name in watch.paths if name not in deferred] if round < _MAX_ROUNDS else []
-        own = {path: code for path, code in importer.bytecode.items() if path.startswith(importer.PROJECT)}
+        own = {path: code for path, code in importer.bytecode.items() if path not in had_bytecode}
         return _PLAN + marshal.dumps((round + 1, rest, own))
 
-    imported = {path for name, path in watch.paths.items() if name in sys.modules}
-    for path in imported:
-        if path.startswith(importer.PROJECT):
+    for name, path in watch.paths.items():
+        if name in sys.modules and path.startswith(importer.PROJECT):
             importer.bytecode.pop(path, None)
-    paths = {f"/{path}" for path, _ in files if path.endswith(".py")}
-    _precompile(paths - imported - importer.bytecode.keys())
     return None
 
 
@@ -109,14 +115,17 @@ class _Watch:
         self._importers[name.rpartition(".")[0] or name].add(name)
         self.paths[name] = path
         if path not in importer.bytecode:
-            self.source_bytes += len(source := memory_files.read(path))
-            importer.precompile(path, source)
+            self.compile(path)
         self._running.append(name)
         try:
             yield
         finally:
             self.note_observations()
             self._running.pop()
+
+    def compile(self, path: str) -> None:
+        self.source_bytes += len(source := memory_files.read(path))
+        importer.precompile(path, source)
 
     def deferred(self) -> set[str]:
         found, waiting = set(self.asked), list(self.asked)
@@ -139,7 +148,9 @@ class _WatchedInterface:
 def _watching() -> Iterator[_Watch]:
     watch, plain_import, plain_seed = _Watch(), builtins.__import__, random.Random.seed
 
-    def noting_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+    def noting_import(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
         module = plain_import(name, globals, locals, fromlist, level)
         full_name = getattr(module, "__name__", name) if fromlist else name
         for each in (full_name, *(f"{full_name}.{inner}" for inner in fromlist or ())):
@@ -200,11 +211,10 @@ def _imports_in_functions(code: CodeType) -> Iterator[tuple[str, int, tuple[str,
             yield from _imports_in_functions(inner)
 
 
-def _precompile(paths: set[str]) -> None:
+def _precompile(paths: set[str], watch: _Watch) -> None:
     """Modules near the top of a package come first, because deeper ones are often tests or translations."""
-    left = _MAX_PRECOMPILED_BYTES
+    limit = watch.source_bytes + _MAX_PRECOMPILED_BYTES
     for path in sorted(paths, key=lambda path: (path.count("/"), path)):
-        if (size := os.stat(path).st_size) <= left:
-            left -= size
+        if watch.source_bytes + os.stat(path).st_size <= limit:
             with suppress(SyntaxError, ValueError, RecursionError):
-                importer.precompile(path, memory_files.read(path))
+                watch.compile(path)

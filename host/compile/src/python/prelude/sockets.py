@@ -53,6 +53,8 @@ def wait(sources: Iterable[Source], timeout: float | None) -> None:
 class Socket:
     """Takes the place of `_socket.socket`. Connecting sends nothing, so a failure shows at the first read."""
 
+    __slots__ = ("_descriptor", "_family", "_timeout")
+
     def __init__(self, family: int = -1, type: int = -1, proto: int = -1, fileno: int | None = None) -> None:
         self._family = _socket.AF_INET if family == -1 else family
         self._timeout = _socket.getdefaulttimeout()
@@ -157,7 +159,9 @@ def _getaddrinfo(host: str | bytes | None, port: Any, *_: object, **__: object) 
     """A name stands for its own address, since the host resolves it after checking the grant."""
     name = _host_name(host)
     family = _socket.AF_INET6 if ":" in name else _socket.AF_INET
-    return [(family, _socket.SOCK_STREAM, _socket.IPPROTO_TCP, "", (name, int(_SERVICES.get(port) or port or 0)))]
+    return [
+        (family, _socket.SOCK_STREAM, _socket.IPPROTO_TCP, "", (name, int(_SERVICES.get(port) or port or 0)))
+    ]
 
 
 def _cannot_resolve(name: object, *_: object) -> NoReturn:
@@ -177,7 +181,9 @@ def _select(
 
 
 def install() -> None:
-    vars(_socket).update(socket=Socket, SocketType=Socket, getaddrinfo=_getaddrinfo, gethostname=lambda: "localhost")
+    vars(_socket).update(
+        socket=Socket, SocketType=Socket, getaddrinfo=_getaddrinfo, gethostname=lambda: "localhost"
+    )
     for name in ("gethostbyaddr", "gethostbyname", "gethostbyname_ex", "getnameinfo"):
         setattr(_socket, name, _cannot_resolve)
     # Clients fall back on `select` where there is no `poll`.

@@ -213,7 +213,9 @@ class SSLContext:
     def load_cert_chain(self, *_: object, **__: object) -> NoReturn:
         raise SSLError("a body cannot present a client certificate, because Tenon's host does TLS")
 
-    def wrap_socket(self, sock: socket.socket, *_: object, server_hostname: Any = None, **__: object) -> SSLSocket:
+    def wrap_socket(
+        self, sock: socket.socket, *_: object, server_hostname: Any = None, **__: object
+    ) -> SSLSocket:
         timeout, secure = sock.gettimeout(), SSLSocket(sock.family, fileno=sock.detach())
         secure.context, secure.server_hostname = self, server_hostname
         secure.settimeout(timeout)
@@ -223,7 +225,12 @@ class SSLContext:
         return secure
 
     def wrap_bio(
-        self, incoming: MemoryBIO, outgoing: MemoryBIO, server_side: bool = False, server_hostname: Any = None, session: None = None
+        self,
+        incoming: MemoryBIO,
+        outgoing: MemoryBIO,
+        server_side: bool = False,
+        server_hostname: Any = None,
+        session: None = None,
     ) -> SSLObject:
         secure = SSLObject(incoming, outgoing)
         secure.context, secure.server_hostname = self, server_hostname

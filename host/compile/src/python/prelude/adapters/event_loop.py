@@ -9,7 +9,7 @@ from tenon._tasks import Pending, _note_awaited
 
 from .. import sockets
 
-# The host cannot be asked what has completed without waiting, so a loop that is never idle waits now and then.
+# The host tells what has completed only during a wait, so a loop that is never idle waits now and then.
 _BUSY_ROUNDS = 200
 _SHORT_WAIT = 0.001
 

@@ -4,7 +4,9 @@ import os
 import sqlite3
 from typing import Any
 
-_NO_FILES = "a body's databases are in memory; connect to ':memory:', and load a file's bytes with `deserialize`"
+_NO_FILES = (
+    "a body's databases are in memory; connect to ':memory:', and load a file's bytes with `deserialize`"
+)
 
 _plain_connect = sqlite3.connect
 
