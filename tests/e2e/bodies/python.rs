@@ -78,7 +78,7 @@ fn mistakes_point_at_the_authors_line() {
         ("x = 1\nif x:\nreturn x", ["t.yaml:5", "expected an indented block"]),
         ("x = 1\n  return x", ["t.yaml:4", "unexpected indent"]),
         ("x = 1\nimport numpy", ["t.yaml:4", "cannot import `numpy`"]),
-        ("import ctypes", ["t.yaml:3", "lacks that part of the standard library"]),
+        ("import curses", ["t.yaml:3", "lacks that part of the standard library"]),
         ("import requests", ["t.yaml:3", "`tenon install --python"]),
         ("x = 1\nreturn await fetch('')", ["t.yaml:4", "give their results directly"]),
     ] {

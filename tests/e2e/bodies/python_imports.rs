@@ -121,7 +121,7 @@ fn errors_name_the_authors_file_or_the_package_and_the_remedy() {
     ]);
     let native = "fast/_core.cpython-314-x86_64-linux-gnu.so";
     add_package(&project, "fast", "", &[("fast/__init__.py", "from . import _core"), (native, "ELF")]);
-    add_package(&project, "foreign", "", &[("foreign.py", "\nimport ctypes")]);
+    add_package(&project, "foreign", "", &[("foreign.py", "\nimport curses")]);
     assert_has(refusal(&project, "import fast"), &["`fast` is both", "rename"]);
     fs::remove_file(project.path().join("lib/fast.py")).unwrap();
     for (module, parts) in [
@@ -130,7 +130,7 @@ fn errors_name_the_authors_file_or_the_package_and_the_remedy() {
         ("needy", ["lib/needy.py:3", "cannot import `absent`"]),
         ("absent", ["cannot import `absent`", "`tenon install --python"]),
         ("fast", ["`fast`, which needs native code", "pure Python"]),
-        ("foreign", ["`ctypes`, which python_modules/foreign.py needs", "standard library"]),
+        ("foreign", ["`curses`, which python_modules/foreign.py needs", "standard library"]),
     ] {
         let said = refusal(&project, &format!("x = 1\nimport {module}"));
         assert_has(said, &[&parts[..], &["tools/t.yaml:4"]].concat());

@@ -27,6 +27,7 @@ pub(super) const PRELUDE: &[(&str, &str)] = prelude!(
     "adapters/sqlite.py",
     "adapters/temporary_files.py",
     "adapters/time_zones.py",
+    "c_types.py",
     "connection.py",
     "engine.py",
     "failures.py",

@@ -116,14 +116,10 @@ def close_granted() -> None:
     filesystem.close_unsaved()
 
 
-class _Open:
-    """A function would become a method of a class that keeps it, which the built-in `open` does not."""
-
-    __name__ = __qualname__ = "open"
-    __call__ = staticmethod(_open)
-
-
 def install() -> None:
-    vars(builtins)["open"] = vars(sys.modules["tokenize"])["_builtin_open"] = replacement = _Open()
+    # A plain function would become a method of a class that keeps it, which a built-in function does not.
+    vars(builtins)["open"] = vars(sys.modules["tokenize"])["_builtin_open"] = replacement = staticmethod(
+        _open
+    )
     for module in (io, sys.modules["_io"]):
         vars(module).update(open=replacement, open_code=lambda path: _open(path, "rb"), FileIO=FileIO)

@@ -133,7 +133,7 @@ class _Entries(Iterator[_Entry]):
 
 
 class _Calls:
-    """The functions that replace those of `os`."""
+    """The functions that replace those of `os`. Like those, they do not become methods of a class."""
 
     @staticmethod
     def getcwd() -> str:
@@ -286,9 +286,9 @@ class _Calls:
 
 
 def install() -> None:
-    for name in vars(_Calls):
+    for name, function in vars(_Calls).items():
         if not name.startswith("_"):
             for module in (os, posix):
-                setattr(module, name, getattr(_Calls, name))
+                setattr(module, name, function)
     # The other implementation opens folders, which cannot be done here.
     vars(shutil)["_rmtree_impl"] = vars(shutil)["_rmtree_unsafe"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from . import file_objects, filesystem, importer, key_derivation, printing, sockets, threads
+from . import file_objects, filesystem, importer, key_derivation, memory_files, printing, sockets, threads
 
 MODULES = """
     __future__ _colorize abc argparse array ast base64 binascii bisect calendar cmath codecs collections
@@ -27,6 +27,8 @@ _LEFT_OUT = """
     _pydecimal _pyrepl antigravity config-3.14-wasm32-wasi ctypes curses ensurepip idlelib pydoc_data
     site-packages tkinter turtle turtledemo venv
 """
+# The engine has neither OpenSSL nor libffi, so its own files take the place of these modules.
+_REPLACED = {"ctypes": "c_types.py", "ssl": "tls.py"}
 _HERE = Path(__file__).parent
 
 
@@ -42,23 +44,30 @@ def load() -> None:
 
 def close() -> None:
     """Cuts the interpreter off from the files and streams of its build."""
-    waiting = dict(_not_imported())
-    for name, file in waiting.items():
-        # The engine has no OpenSSL, so its own module takes the place of `ssl`.
-        source = (_HERE / "tls.py" if name == "ssl" else file).read_bytes()
-        importer.add_compiled(str(file), source)
+    waiting = []
+    for name, file in _module_files():
+        if name not in sys.modules:
+            waiting.append(name)
+        elif name.startswith("encodings"):
+            continue
+        elif (spec := sys.modules[name].__spec__) and spec.has_location:
+            # Some packages run a private copy of a module that is imported already.
+            spec.loader = sys.modules[name].__loader__ = importer.Loader(name, str(file))
+        source = _HERE / _REPLACED[name] if name in _REPLACED else file
+        importer.add_compiled(str(file), source.read_bytes())
     # The host reads this list, and makes a snapshot for a body that imports one of these modules.
     (_HERE / "modules").write_text("\n".join(waiting))
     os.environ.clear()
+    os.environ["HOME"] = memory_files.HOME
     for part in (filesystem, file_objects, importer, key_derivation, printing, sockets, threads):
         part.install()
 
 
-def _not_imported() -> Iterator[tuple[str, Path]]:
+def _module_files() -> Iterator[tuple[str, Path]]:
     library, left_out = Path(importer.STANDARD_LIBRARY), _LEFT_OUT.split()
     for root, folder in ((library, library), (_HERE.parent, _HERE / "adapters")):
         for file in sorted(folder.rglob("*.py")):
             parts = file.relative_to(root).with_suffix("").parts
             name = ".".join(parts).removesuffix(".__init__")
-            if parts[0] not in left_out and parts[-1] != "__main__" and name not in sys.modules:
+            if name in _REPLACED or (parts[0] not in left_out and parts[-1] != "__main__"):
                 yield name, file

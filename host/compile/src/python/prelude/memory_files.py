@@ -9,6 +9,8 @@ from typing import Any
 from . import granted_files
 
 TEMPORARY = "/tmp"
+# `Path.home()` fails unless there is one.
+HOME = "/nonexistent"
 # Every file has the same time, 2000-01-01, because reading the clock would keep a module out of the snapshot.
 MODIFIED = 946_684_800_000
 
@@ -19,7 +21,7 @@ Node = Folder | bytes | bytearray
 _GZIP = 31
 # Libraries look for the system's files as they are imported, and tracebacks for those of the engine's build.
 # These folders exist from the start, so that the host is not asked.
-_FOLDERS = "bundled dev etc lib proc python_modules sys tmp usr world"
+_FOLDERS = "bundled dev etc lib nonexistent proc python_modules sys tmp usr world"
 _root: Folder = {name: {} for name in _FOLDERS.split()}
 
 

@@ -187,5 +187,5 @@ def install() -> None:
     for name in ("gethostbyaddr", "gethostbyname", "gethostbyname_ex", "getnameinfo"):
         setattr(_socket, name, _cannot_resolve)
     # Clients fall back on `select` where there is no `poll`.
-    vars(select).update(select=_select)
+    vars(select).update(select=staticmethod(_select))
     del select.poll
