@@ -38,7 +38,7 @@ const LIMITS: BuildLimits = BuildLimits { output_bytes: 1 << 20, ..BuildLimits::
 /// A digest of everything that the engine is built from. A snapshot may hold the host's time zones, which
 /// change with Tenon's version.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
-    let texts = SDK.iter().chain(prelude()).chain(PRELUDE_WIT).map(|(_, text)| *text);
+    let texts = SDK.iter().chain(PRELUDE).chain(PRELUDE_WIT).map(|(_, text)| *text);
     let host = [
         env!("CARGO_PKG_VERSION"),
         include_str!("../linker/mod.rs"),
@@ -48,16 +48,6 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
     ];
     digest([texts.chain(host).collect::<String>().as_bytes(), GLUE, HASH_SEED].concat())
 });
-
-fn prelude() -> &'static [(&'static str, &'static str)] {
-    // DEV
-    let Ok(folder) = std::env::var("TENON_DEV_PY") else { return PRELUDE }; // DEV
-    PRELUDE
-        .iter()
-        .map(|(file, _)| (*file, &*fs::read_to_string(format!("{folder}/{file}")).unwrap().leak()))
-        .collect::<Vec<_>>()
-        .leak() // DEV
-} // DEV
 
 /// The compiled engine, which imports an [`image`] of its memory and a [`body`].
 pub(super) struct Engine {
@@ -221,7 +211,7 @@ async fn componentize() -> Result<(Vec<u8>, BTreeSet<String>), Fault> {
     let sdk = scratch.path().join("sdk");
     let package = sdk.join(PRELUDE_PACKAGE);
     write_files(scratch.path(), PRELUDE_WIT)?;
-    write_files(&package, prelude())?;
+    write_files(&package, PRELUDE)?;
     fs::write(sdk.join(HASH_SEED_FILE), HASH_SEED).map_err(engine_fault)?;
     let command =
         toolchain.componentize(scratch.path(), "script", &format!("{PRELUDE_PACKAGE}.engine"), &[sdk])?;
