@@ -21,6 +21,7 @@ def _bindings(name: str) -> Any:
 
 context = _bindings("wit_world.imports.context")
 crypto = _bindings("wit_world.imports.crypto")
+files = _bindings("wit_world.imports.files")
 host = _bindings("wit_world.imports.host")
 http = _bindings("wit_world.imports.http")
 intl = _bindings("wit_world.imports.intl")

@@ -4,7 +4,7 @@ mod confinement;
 mod imports;
 mod npm;
 mod pypi;
-mod python;
+pub mod python;
 mod python_imports;
 mod python_library;
 mod rust;
