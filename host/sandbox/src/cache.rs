@@ -10,7 +10,9 @@ use std::{env, fs, io};
 
 use crate::checksum::{Receipt, sum_in_parts};
 
+/// The limit on the snapshots, and again on all other entries.
 const MAX_BYTES: u64 = 1 << 30;
+const SNAPSHOT_MARK: &str = "-snapshot";
 /// Part of each entry's name, so that versions of Tenon with another layout can share the folder.
 const LAYOUT: u32 = 2;
 const CHECKSUM_BYTES: usize = size_of::<u32>();
@@ -32,6 +34,11 @@ pub fn cache_folder(name: &str) -> Option<PathBuf> {
         };
     tenon_base::throttled!(tracing::warn!("compiled code is not cached in {}: {cause}", dir.display()));
     None
+}
+
+/// The key for a large image that each edit may replace. Such images never push other entries out of the cache.
+pub fn snapshot_key(digest: &str) -> String {
+    format!("{digest}{SNAPSHOT_MARK}")
 }
 
 pub(crate) struct Cache {
@@ -83,7 +90,7 @@ impl Cache {
         };
         write_atomically(dir, &path, bytes, checksum_of_entry(key, bytes)).unwrap_or_else(log);
         // Listing the folder takes longer than compiling a body, so only one key in 16 trims the cache.
-        if key.starts_with('0') {
+        if key.starts_with('0') || key.ends_with(SNAPSHOT_MARK) {
             trim(dir).unwrap_or_else(log);
         }
     }
@@ -131,10 +138,12 @@ fn trim(dir: &Path) -> io::Result<()> {
         files.push((metadata.accessed()?, metadata.blocks() * 512, path));
     }
     files.sort_unstable();
-    let mut kept = 0;
+    let (mut snapshots, mut others) = (0, 0);
     for (_, size, path) in files.iter().rev() {
-        kept += size;
-        if kept > MAX_BYTES {
+        let is_snapshot = path.file_stem().is_some_and(|key| key.to_string_lossy().ends_with(SNAPSHOT_MARK));
+        let kept = if is_snapshot { &mut snapshots } else { &mut others };
+        *kept += size;
+        if *kept > MAX_BYTES {
             fs::remove_file(path)?;
         }
     }

@@ -26,7 +26,7 @@ mod ticker;
 mod time_slices;
 mod wasi;
 
-pub use cache::{cache_folder, cache_root};
+pub use cache::{cache_folder, cache_root, snapshot_key};
 pub use capability::GuestKind;
 pub use capacity::{Capacity, TenantShare};
 pub use checksum::file_checksum;

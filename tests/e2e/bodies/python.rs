@@ -226,7 +226,7 @@ fn a_body_reads_no_file_and_no_variable_of_the_host() {
     // Defaults and class bodies are what a stock build would run.
     let reading = format!("def f(text=open({file:?}).read()): return text\nreturn f()");
     let variable = "import os\nclass C: value = os.environ.get('CANARY', 'absent')\nreturn C.value";
-    assert_has(tenon(&reading, &["tool", "call", "t"]).expect(1).stderr, &["t.yaml:3", "dirs"]);
+    assert_has(tenon(&reading, &["tool", "call", "t"]).expect(1).stderr, &["t.yaml:3", "FileNotFoundError"]);
     assert_has(tenon("from canary import SECRET", &["check"]).expect(2).stderr, &["cannot import `canary`"]);
     assert_has(tenon(variable, &["tool", "call", "t"]).expect(0).stdout, &["absent"]);
     tenon(

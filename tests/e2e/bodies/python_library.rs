@@ -51,7 +51,7 @@ fn time_zones_databases_and_temporary_files_work() {
 #[test]
 fn the_order_of_a_set_is_the_same_in_every_build_of_the_engine() {
     let code = "return [hash('a'), list({'a', 'b', 'c', 'd'})]";
-    assert_eq!(call(&Project::new(&[]), code, 0)["result"], json!([0, -468_864_544]));
+    assert_eq!(call(&Project::new(&[]), code, 0)["result"], json!([1_264_704_442, ["c", "b", "a", "d"]]));
 }
 
 #[test]
@@ -149,7 +149,8 @@ fn open_reaches_granted_folders_and_loses_no_write() {
         Project::new(&[("tenon.toml", settings), ("data/a.csv", "1,2\n"), ("out/log", "a"), ("kept/b", "")]);
     let code = r#"import os, pathlib, shutil
 print("b", end="", file=open("out/log", "a"))
-left_open = open("/out/open.txt", "w")
+assert open("out/log").read() == "ab"
+globals()["left_open"] = left_open = open("/out/open.txt", "w")
 left_open.write("unclosed")
 os.makedirs("out/deep/er")
 shutil.copyfile("data/a.csv", "out/deep/er/b.csv")
@@ -167,4 +168,7 @@ return [str(path) for path in pathlib.Path("out").rglob("*.csv")]"#;
         assert_error(&call(&project, &format!("open('{path}', 'w')"), 1), "denied", &["t.yaml:3", "dirs"]);
     }
     assert_eq!(read("data/a.csv"), "1,2\n");
+    let dropped = "import os\nos.mkdir('out/gone')\nfile = open('out/gone/a', 'w')\nfile.write('a')\n\
+                   os.remove('out/gone/a')\nos.rmdir('out/gone')\nfile.write('b')\ndel file";
+    assert_error(&call(&project, dropped, 1), "guest_error", &["FileNotFoundError", "out/gone/a"]);
 }

@@ -12,7 +12,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 use tenon_base::{Fault, digest, fault};
-use tenon_sandbox::{Image, Sandbox};
+use tenon_sandbox::{Image, Sandbox, snapshot_key};
 
 use super::engine::{self, Engine};
 use super::gather::LIB;
@@ -62,7 +62,7 @@ impl<'a> Snapshot<'a> {
             return self;
         }
         let digests: Vec<_> = files.iter().map(|(path, content)| (path, digest(content))).collect();
-        let key = digest(json!([self.key, digests, modules]).to_string());
+        let key = snapshot_key(&digest(json!([self.key, digests, modules]).to_string()));
         Self { engine: self.engine, below: Some(self.into()), files, modules, key }
     }
 

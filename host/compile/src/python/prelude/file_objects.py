@@ -4,9 +4,12 @@ import builtins
 import io
 import os
 import sys
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+
+from tenon import Error
 
 from . import filesystem
 
@@ -14,8 +17,10 @@ _CREATION = {"r": 0, "w": os.O_CREAT | os.O_TRUNC, "a": os.O_CREAT | os.O_APPEND
 
 Opener = Callable[[Any, int], int]
 
-# The streams that write to granted folders. The collector would ignore a failure to save one.
-_granted: list[io.IOBase] = []
+# The streams that write to granted folders, in the order in which they were opened.
+_granted: list[weakref.ref[io.IOBase]] = []
+# The failures to save a file that the body dropped without closing it, which CPython would only print.
+_lost_writes: list[BaseException] = []
 
 
 class FileIO(io.RawIOBase):
@@ -104,19 +109,30 @@ def _open(
         stream = io.TextIOWrapper(stream, encoding, errors, newline, line_buffering=buffering == 1)
         stream.mode = mode
     if filesystem.open_file(raw.fileno()).save:
-        _granted.append(stream)
+        _granted.append(weakref.ref(stream))
     return stream
 
 
 def close_granted() -> None:
     """Saves the files of `dirs` grants that the body left open."""
     while _granted:
-        with suppress(ValueError):
-            _granted.pop().close()
+        if stream := _granted.pop()():
+            with suppress(ValueError):
+                stream.close()
     filesystem.close_unsaved()
+    if _lost_writes:
+        raise _lost_writes[0]
+
+
+def _note_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
+    if "finalizing file" in (unraisable.err_msg or "") and isinstance(unraisable.exc_value, OSError | Error):
+        _lost_writes.append(unraisable.exc_value)
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def install() -> None:
+    sys.unraisablehook = _note_unraisable
     # A plain function would become a method of a class that keeps it, which a built-in function does not.
     vars(builtins)["open"] = vars(sys.modules["tokenize"])["_builtin_open"] = replacement = staticmethod(
         _open

@@ -19,6 +19,7 @@ from .memory_files import error
 AnyPath = str | bytes | os.PathLike[Any]
 
 _working_folder = "/"
+_plain_expanduser: Callable[[AnyPath], str | bytes] = os.path.expanduser  # type: ignore[assignment]
 
 
 @dataclass(slots=True, eq=False)
@@ -285,7 +286,16 @@ class _Calls:
         content[length:] = bytes(max(length - len(content), 0))
 
 
+def _expanduser(path: AnyPath) -> str | bytes:
+    text = os.fsdecode(expanded := _plain_expanduser(path))
+    if text.partition("/")[0] != "~":
+        return expanded
+    text = memory_files.HOME + text[1:]
+    return text if isinstance(expanded, str) else os.fsencode(text)
+
+
 def install() -> None:
+    vars(os.path)["expanduser"] = _expanduser
     for name, function in vars(_Calls).items():
         if not name.startswith("_"):
             for module in (os, posix):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from . import file_objects, filesystem, importer, key_derivation, memory_files, printing, sockets, threads
+from . import file_objects, filesystem, importer, key_derivation, printing, sockets, threads
 
 MODULES = """
     __future__ _colorize abc argparse array ast base64 binascii bisect calendar cmath codecs collections
@@ -58,7 +58,6 @@ def close() -> None:
     # The host reads this list, and makes a snapshot for a body that imports one of these modules.
     (_HERE / "modules").write_text("\n".join(waiting))
     os.environ.clear()
-    os.environ["HOME"] = memory_files.HOME
     for part in (filesystem, file_objects, importer, key_derivation, printing, sockets, threads):
         part.install()
 

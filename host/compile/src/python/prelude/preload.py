@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from tenon import _stdlib, _wit
 
@@ -135,13 +135,17 @@ class _Watch:
         return found
 
 
-class _WatchedInterface:
-    def __init__(self, interface: ModuleType, watch: _Watch) -> None:
-        self._interface, self._watch = interface, watch
+class _HostNeeded(BaseException):
+    """Ends a module's top-level code where it needs the host, since any effect would end the whole build."""
 
-    def __getattr__(self, name: str) -> Any:
+
+class _WatchedInterface:
+    def __init__(self, watch: _Watch) -> None:
+        self._watch = watch
+
+    def __getattr__(self, name: str) -> NoReturn:
         self._watch.note_request()
-        return getattr(self._interface, name)
+        raise _HostNeeded
 
 
 @contextmanager
@@ -172,7 +176,7 @@ def _watching() -> Iterator[_Watch]:
     for name, interface in vars(_wit).items():
         is_import = isinstance(interface, ModuleType) and interface.__name__.startswith("wit_world.imports.")
         if is_import and name not in _PURE_INTERFACES:
-            replacements.append((_wit, name, _WatchedInterface(interface, watch)))
+            replacements.append((_wit, name, _WatchedInterface(watch)))
     originals = [getattr(owner, name) for owner, name, _ in replacements]
     for owner, name, replacement in replacements:
         setattr(owner, name, replacement)
