@@ -3,6 +3,7 @@
 wasmtime::component::bindgen!({
     world: "plugin",
     imports: {
+        "tenon:plugin/crypto": async | trappable,
         "tenon:plugin/files": async | trappable,
         "tenon:plugin/kv": async | trappable,
         "tenon:plugin/tasks.next": async | trappable,

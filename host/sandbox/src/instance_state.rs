@@ -10,6 +10,7 @@ use wasmtime::component::ResourceTableError;
 
 use crate::GuestLimits;
 use crate::bindings::types;
+use crate::imports::CompressionStreams;
 use crate::limits::ResourceUsage;
 use crate::tasks::Tasks;
 use crate::wasi::{MAX_HANDLES, Wasi};
@@ -18,6 +19,7 @@ pub(crate) struct InstanceState {
     pub host: Arc<dyn Host>,
     pub usage: ResourceUsage,
     pub tasks: Tasks,
+    pub compression: CompressionStreams,
     /// The WASI state. It is built on first use, because most calls never use WASI.
     pub wasi: Option<Box<Wasi>>,
     /// The guest's panic message, which says more than the trap that follows it.
@@ -35,6 +37,7 @@ impl InstanceState {
             host,
             usage: ResourceUsage::new(limits),
             tasks: Tasks::default(),
+            compression: CompressionStreams::default(),
             wasi: None,
             panic_message: None,
             command_input: None,

@@ -165,6 +165,15 @@ impl ResourceUsage {
         Err(fault!(OutputLimit, message))
     }
 
+    /// Counts memory that the host uses on the guest's behalf as the guest's own, until it is released.
+    pub fn reserve(&mut self, bytes: usize) -> wasmtime::Result<()> {
+        self.grow(bytes).map(drop)
+    }
+
+    pub fn release(&mut self, bytes: usize) {
+        self.memory -= bytes;
+    }
+
     /// Traps at the limit, because guests report a refused allocation in too many ways to recognise.
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(bytes);

@@ -1,5 +1,7 @@
 //! The functions that a guest imports. They count the bytes that cross, and the host decides access.
 
+mod compression;
+mod crypto;
 mod files;
 mod http;
 mod kv;
@@ -12,6 +14,7 @@ use tenon_access::LogLevel;
 use tenon_base::{Fault, fault};
 use wasmtime::Result;
 
+pub(crate) use self::compression::CompressionStreams;
 use crate::bindings::{context, log, state, types};
 use crate::instance_state::{InstanceState, halt};
 
