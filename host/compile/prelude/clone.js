@@ -37,7 +37,7 @@ function emptyCopy(value, copies) {
   if (value instanceof ArrayBuffer) return copyOfBuffer(value);
   if (isBlob(value)) return extensions.cloneBlob(value);
   if ([Boolean, Number, String, BigInt].some((type) => value instanceof type)) return Object(value.valueOf());
-  if (!ArrayBuffer.isView(value)) return {};
+  if (!ArrayBuffer.isView(value)) return extensions.cloneCryptoKey?.(value) ?? {};
   // The tag names the built-in type, also for a subclass such as Buffer.
   const type = globalThis[value[Symbol.toStringTag]];
   return new type(clone(value.buffer, copies), value.byteOffset, value.length ?? value.byteLength);

@@ -33,6 +33,8 @@ export const extensions = {
   streamedBody: undefined,
   streamOfBytes: undefined,
   cloneBlob: undefined,
+  /** Gives a copy of a CryptoKey, and undefined for any other value. */
+  cloneCryptoKey: undefined,
   /** Runs the callbacks of `setImmediate`, and returns whether there were any. */
   runImmediates: undefined,
   /** Returns whether a listener has dealt with an unhandled rejection. */

@@ -1,5 +1,7 @@
 // What the built-in modules may use of the prelude, as `import { … } from "tenon:prelude"`.
 
+import hostCompression from "tenon:plugin/compression@0.1.0";
+import hostCrypto from "tenon:plugin/crypto@0.1.0";
 import { cloneWithTransfer } from "./clone.js";
 import { blobContents, bytesOfBlob, define, defineInterfaces, extensions, fallible, isBlob, toText } from "./core.js";
 import { hostFiles } from "./host.js";
@@ -22,7 +24,9 @@ export const internals = {
   encodeText,
   extensions,
   fallible,
+  hostCompression,
   hostContext,
+  hostCrypto,
   hostFiles,
   isBlob,
   jobs,

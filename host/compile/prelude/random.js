@@ -1,9 +1,9 @@
 // `Math.random` and `crypto`. The engine's own generator would be frozen into the snapshot.
 
 import hostContext from "tenon:plugin/context@0.1.0";
-import { define, toText } from "./core.js";
+import { define } from "./core.js";
 import { progress } from "./loop.js";
-import { bytesOf, web } from "./text.js";
+import { bytesOf } from "./text.js";
 
 export { hostContext };
 
@@ -29,8 +29,12 @@ Math.random = function random() {
   return ((nextWord() >>> 5) * 2 ** 26 + (nextWord() >>> 6)) / 2 ** 53;
 };
 
+/** `builtins/web/crypto.js` adds `subtle`. */
 const crypto = {
   getRandomValues(array) {
+    if (ArrayBuffer.isView(array) && !/int/i.test(array[Symbol.toStringTag])) {
+      throw new DOMException("use an array of integers, such as a Uint8Array", "TypeMismatchError");
+    }
     if (array.byteLength > 65536) throw new DOMException("ask for at most 65,536 bytes", "QuotaExceededError");
     bytesOf(array).set(hostContext.random(array.byteLength));
     return array;
@@ -41,14 +45,6 @@ const crypto = {
     bytes[6] = (bytes[6] & 0x0f) | 0x40;
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     return bytes.toHex().replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
-  },
-
-  subtle: {
-    async digest(algorithm, data) {
-      const digest = web.digest(toText(algorithm.name ?? algorithm).toUpperCase(), bytesOf(data));
-      if (!digest) throw new DOMException("use SHA-256, SHA-384 or SHA-512", "NotSupportedError");
-      return digest.slice().buffer;
-    },
   },
 };
 
