@@ -1,6 +1,7 @@
 //! Bodies in TypeScript, Python and Rust, and the confinement of their builds.
 
 mod confinement;
+mod crypto;
 mod imports;
 mod npm;
 pub mod python;

@@ -1,6 +1,6 @@
 // Hashes, HMAC and key derivation for `node:crypto`.
 
-import { bytesOf, joinBytes } from "tenon:prelude";
+import { bytesOf, joinBytes, refuseAsJson } from "tenon:prelude";
 import { digestOf, Hasher, isEqual, NO_BYTES, run } from "../host.js";
 import { fail, integer, isBinary, toBytes, toOutput, wrongType } from "../../node-arguments.js";
 import { DIGEST_BYTES, hashName } from "./hash-names.js";
@@ -12,6 +12,8 @@ class Digester extends LazyTransform {
     settle(callback, () => void this.update(chunk, encoding));
   }
 }
+
+refuseAsJson(Digester.prototype, "a hash that has not ended", 'write hash.digest("hex")');
 
 function finalized() {
   fail("ERR_CRYPTO_HASH_FINALIZED", "Digest already called");
