@@ -1,5 +1,6 @@
 // What the built-in modules may use of the prelude, as `import { … } from "tenon:prelude"`.
 
+import hostIntl from "tenon:plugin/intl@0.1.0";
 import { define, fallible, toText } from "./core.js";
 import { jobs, progress } from "./loop.js";
 import { hostContext } from "./random.js";
@@ -10,6 +11,7 @@ export const internals = {
   define,
   fallible,
   hostContext,
+  hostIntl,
   jobs,
   progress,
   toText,

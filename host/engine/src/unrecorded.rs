@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use tenon_access::{Effect, EffectFuture, Halt, Host, LogLevel};
 use tenon_base::{Fault, MemoryReservation, fault, lock};
 use tenon_journal::{EventKind, now_us};
+use tenon_link::config::Config;
 use tenon_link::{Tool, ToolBody};
 use tenon_sandbox::EntryPoint;
 
@@ -39,7 +40,12 @@ pub async fn call_unrecorded(
         Err(fault) => return Some(Err(fault)),
     };
     let has_files = component.has_files(config.grant(&component.name));
-    let host = Arc::new(UnrecordedHost { name: tool.name.clone(), has_files, ..UnrecordedHost::default() });
+    let host = Arc::new(UnrecordedHost {
+        name: tool.name.clone(),
+        has_files,
+        config: config.clone(),
+        ..UnrecordedHost::default()
+    });
     let limits = config.limits([tool.grantee(), &component.name]);
     let json = component.guest.call(EntryPoint::Tool(&tool.spec.name), &input, host.clone(), limits, 0).await;
     let result = match parse_result(component, &tool.name, json) {
@@ -62,6 +68,7 @@ pub async fn call_unrecorded(
 struct UnrecordedHost {
     name: String,
     has_files: bool,
+    config: Arc<Config>,
     id: OnceLock<String>,
     /// The logs are sent only at the end, because the call may start again in a stored run.
     logs: Mutex<Vec<(LogLevel, String)>>,
@@ -71,7 +78,7 @@ struct UnrecordedHost {
 impl Host for UnrecordedHost {
     fn info(&self) -> Value {
         let id = self.id.get_or_init(tenon_base::new_id);
-        json!({ "run_id": id, "node_id": self.name, "attempt": 1, "idempotency_key": id })
+        json!({ "run_id": id, "node_id": self.name, "attempt": 1, "idempotency_key": id, "locale": self.config.locale() })
     }
 
     fn now(&self) -> u64 {

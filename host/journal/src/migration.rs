@@ -22,7 +22,7 @@ pub struct Format(u32);
 
 impl Format {
     /// Format 1 stored no version, so a missing version means 1.
-    pub(super) fn first() -> Self {
+    pub fn first() -> Self {
         Self(1)
     }
 }

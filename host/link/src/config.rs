@@ -48,6 +48,7 @@ pub struct Config {
     store_name: Option<String>,
     store_connections: Option<NonZeroU16>,
     lease_seconds: Option<NonZeroU16>,
+    locale: Option<Spanned<String>>,
     allow_builder_tools: Option<bool>,
     invoke_hooks: Vec<String>,
     trusted_builds: Vec<String>,
@@ -192,8 +193,20 @@ impl Config {
             }
             config.named_limits.insert(Spanned::new(span, QualifiedName::parse(key)), table);
         }
+        if let Some(locale) = config.locale.as_ref().filter(|locale| !tenon_intl::is_locale(locale.get_ref()))
+        {
+            return Err((
+                "`locale` is not a language tag; give one such as en-US or pt-BR".to_owned(),
+                locale.span().start,
+            ));
+        }
         config.author_policy = config.submissions.clone().map(Spanned::into_inner).unwrap_or_default();
         config.check_policies().map(|()| config)
+    }
+
+    /// The locale of a run that is not given one. It never depends on the machine.
+    pub fn locale(&self) -> &str {
+        self.locale.as_ref().map_or("en", |locale| locale.get_ref())
     }
 
     pub fn allows_builder_tools(&self) -> bool {

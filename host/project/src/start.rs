@@ -37,7 +37,8 @@ pub struct Input {
     pub thread: Option<String>,
     /// An IANA time zone for dates in rules and templates; UTC by default.
     pub timezone: Option<String>,
-    /// What `{{__studio_locale}}` gives; `en` by default.
+    /// The locale in which JS formats and sorts, and what `{{__studio_locale}}` gives. The default is the
+    /// `locale` of tenon.toml.
     pub locale: Option<String>,
     /// Whether the first warning fails the run.
     pub strict: bool,
@@ -116,7 +117,9 @@ impl Workflow {
             thread: input.thread,
             fork_point: None,
             timezone: input.timezone.unwrap_or_else(|| "UTC".to_owned()),
-            locale: input.locale.unwrap_or_else(|| "en".to_owned()),
+            locale: input
+                .locale
+                .unwrap_or_else(|| self.project.environment().config.recent().locale().to_owned()),
             strict: input.strict,
             canned_http: self.project.shared.canned_http.get().cloned(),
             traceparent: tenon_access::TraceParent::current(),

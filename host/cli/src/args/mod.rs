@@ -159,7 +159,7 @@ pub struct RunArgs {
     /// The time zone of dates in rules and templates [default: UTC]
     #[arg(long, value_name = "ZONE")]
     pub timezone: Option<String>,
-    /// What {{__studio_locale}} gives [default: en]
+    /// The locale in which JS formats and sorts, such as de-DE [default: that of tenon.toml, or en]
     #[arg(long)]
     pub locale: Option<String>,
     /// Print each event as a line of JSON

@@ -19,8 +19,8 @@ use tenon_access::{EffectResult, Halt, LogLevel, Reply};
 use tenon_base::{Fault, digest, fault, lock};
 use tenon_graph::TemplateEnv;
 use tenon_journal::{
-    Annotations, CallKey, EffectClass, EffectKind, Entry, EventKind, ObservationRecorder, Observations,
-    PauseKind, now_us,
+    Annotations, CallKey, EffectClass, EffectKind, Entry, EventKind, Format, ObservationRecorder,
+    Observations, PauseKind, now_us,
 };
 
 use self::background_commit::BackgroundCommit;
@@ -121,7 +121,12 @@ impl Call {
     pub fn info(&self) -> Value {
         let (visit, run_id) = (self.visit(), &self.visit().run.id);
         let key = digest(json!([run_id, visit.frame, visit.number, self.path()]).to_string());
-        json!({ "run_id": run_id, "node_id": visit.node().id, "attempt": self.attempt.number + 1, "idempotency_key": key[..32] })
+        // A run of format 1 must format and sort as it did, or its recorded effects would not fit.
+        let locale = (visit.run.start.format != Format::first()).then_some(&visit.run.start.locale);
+        json!({
+            "run_id": run_id, "node_id": visit.node().id, "attempt": self.attempt.number + 1,
+            "idempotency_key": key[..32], "locale": locale,
+        })
     }
 
     pub fn now(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! The functions that a guest imports. They count the bytes that cross, and the host decides access.
 
 mod http;
+mod intl;
 mod kv;
 mod tasks;
 mod web;
