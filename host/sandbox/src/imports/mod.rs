@@ -4,6 +4,7 @@ mod http;
 mod intl;
 mod kv;
 mod tasks;
+mod url_pattern;
 mod web;
 
 use serde_json::Value;
