@@ -119,7 +119,7 @@ impl Workflow {
             timezone: input.timezone.unwrap_or_else(|| "UTC".to_owned()),
             locale: input
                 .locale
-                .unwrap_or_else(|| self.project.environment().config.recent().locale().to_owned()),
+                .unwrap_or_else(|| self.project.workspace().config.recent().locale().to_owned()),
             strict: input.strict,
             canned_http: self.project.shared.canned_http.get().cloned(),
             traceparent: tenon_access::TraceParent::current(),
