@@ -1,9 +1,12 @@
 // What the built-in modules may use of the prelude, as `import { … } from "tenon:prelude"`.
 
 import hostIntl from "tenon:plugin/intl@0.1.0";
+import hostCompression from "tenon:plugin/compression@0.1.0";
+import hostCrypto from "tenon:plugin/crypto@0.1.0";
 import { cloneWithTransfer } from "./clone.js";
 import { blobContents, bytesOfBlob, define, defineInterfaces, extensions, fallible, isBlob, toText } from "./core.js";
-import { refuseAsJson } from "./json.js";
+import { hostFiles } from "./host.js";
+import { parse, refuseAsJson, toJson, whenCrossing } from "./json.js";
 import { jobs, progress } from "./loop.js";
 import { bodies, EMPTY_STATUSES, Message } from "./messages.js";
 import { modules } from "./modules.js";
@@ -22,16 +25,22 @@ export const internals = {
   encodeText,
   extensions,
   fallible,
+  hostCompression,
   hostContext,
   hostIntl,
+  hostCrypto,
+  hostFiles,
   isBlob,
   jobs,
   joinBytes,
   Message,
+  parse,
   progress,
   refuseAsJson,
   requireOfFile: (path) => modules.list.find((record) => record.path === path)?.module.require ?? globalThis.require,
+  toJson,
   toText,
   web,
+  whenCrossing,
   withoutMark,
 };

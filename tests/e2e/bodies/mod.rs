@@ -3,7 +3,7 @@
 mod confinement;
 mod imports;
 mod npm;
-mod python;
+pub mod python;
 mod rust;
 mod typescript;
 mod values;

@@ -224,7 +224,7 @@ impl InstanceState {
         let Stage::Sent(task) = lock(exchange).stage else { return Ok(()) };
         let arrived = match self.tasks.finish(task, &mut self.usage).await.map_err(halt)? {
             Ok(Reply::Http(response)) => Ok(response),
-            Ok(Reply::Value(_)) => bail!("the journal holds no response for a request"),
+            Ok(_) => bail!("the journal holds no response for a request"),
             Err(fault) => {
                 let code = match fault.kind {
                     FaultKind::Denied => ErrorCode::HttpRequestDenied,
