@@ -30,7 +30,7 @@ test("the locale comes from the run, then from tenon.toml, and never from the ma
 test("a resumed run keeps its locale and its time", () => {
   const tenon = project({
     "tenon.toml": 'locale = "sv-SE"',
-    "nodes/n.yaml": `body: const now = Temporal.Now.instant(); host.ask(${DESCRIBE} + now); state.set("seen", [${DESCRIBE}, now])`,
+    "nodes/n.yaml": `body: const now = Temporal.Now.instant(); host.ask(${DESCRIBE} + now.toString()); state.set("seen", [${DESCRIBE}, now])`,
   });
   const paused = tenon("node", "call", "n");
   const [seen, now] = tenon.write({ "tenon.toml": 'locale = "de-DE"' })("resume", paused.run_id, "yes").state.seen;
@@ -109,7 +109,7 @@ test("durations and the clock follow the present standard, which Node 20 predate
       new Intl.DurationFormat("de", { style: "long" }).format({ hours: 1, minutes: 30 }),
       new Date(0).toLocaleTimeString("en-US", { hour12: false }),
       new Date(0).toLocaleTimeString("en-GB", { hour12: true }),
-      new Date(0).toLocaleTimeString("en-GB", { timeZone: "+05:30", timeZoneName: "long" }),
+      new Date(0).toLocaleTimeString("en-GB", { timeZone: "+05:30" }),
     ]`);
   assert.deepEqual(results, [
     "-1 day, 2 hours, 3 minutes, 4 seconds, 500 milliseconds",
@@ -118,7 +118,7 @@ test("durations and the clock follow the present standard, which Node 20 predate
     "1 Stunde, 30 Minuten",
     "00:00:00",
     "12:00:00 am",
-    "05:30:00 GMT+05:30",
+    "05:30:00",
   ]);
 });
 

@@ -46,6 +46,12 @@ function unitPatterns(units) {
   };
 }
 
+/** @type {(locale: string) => Table} */
+function symbolsIn(locale) {
+  const { currencies } = read(`numbers-full/main/${locale}/currencies`).main[locale].numbers;
+  return pick(currencies, (code, { symbol = code }) => symbol !== code && [code, symbol]);
+}
+
 /** @type {(locale: string) => Record<string, Table>} */
 function sections(locale) {
   const main = (kind, file) => read(`${kind}-full/main/${locale}/${file}`).main[locale];
@@ -54,8 +60,10 @@ function sections(locale) {
   const { language, region } = new Intl.Locale(locale).maximize();
   const { numbers } = main("numbers", "numbers");
   const system = `numberSystem-${numbers.defaultNumberingSystem}`;
-  const { nan, exponential, approximatelySign } = numbers[`symbols-${system}`];
+  const { nan, exponential, approximatelySign, percentSign } = numbers[`symbols-${system}`];
+  const symbols = symbolsIn(locale);
   const { fields } = main("dates", "dateFields").dates;
+  const shortName = (field) => (fields[`${field}-short`].displayName === fields[field].displayName ? 0 : fields[`${field}-short`].displayName);
   const hasNames = existsSync(`${process.argv[2]}/cldr-localenames-full/main/${locale}/localeDisplayNames.json`);
   return {
     skeletons: pick(availableFormats, (key, value) => /^[GyMEdhHmsvB]+$/.test(key) && [key, value._value ?? value]),
@@ -71,11 +79,16 @@ function sections(locale) {
       hour: (timeData[`${language}-${region}`] ?? timeData[region] ?? timeData["001"])._preferred,
     },
     ranges: pick(intervalFormats, (key, value) => /^[yMEdhHmv]+$/.test(key) && [key, pick(value, (field, text) => field.length === 1 && [field, text])]),
-    numbers: { nan, exponential, approximatelySign, range: numbers[`miscPatterns-${system}`].range },
+    numbers: {
+      nan, exponential, approximatelySign, percentSign,
+      range: numbers[`miscPatterns-${system}`].range,
+      writtenAsCodes: Object.keys(symbolsIn("und")).filter((code) => !symbols[code]).join(" "),
+    },
     units: unitPatterns(main("units", "units").units),
     names: {
-      ...(hasNames && pick(main("localenames", "localeDisplayNames").localeDisplayNames.types?.calendar ?? {}, (key, name) => typeof name === "string" && [key, name])),
+      ...(hasNames && pick(main("localenames", "localeDisplayNames").localeDisplayNames.types?.calendar ?? {}, (key, name) => typeof name === "string" && key !== "core" && [key, name])),
       ...Object.fromEntries(FIELDS.map((field) => [field, fields[field].displayName])),
+      ...Object.fromEntries(FIELDS.map((field) => [`${field}-short`, shortName(field)])),
     },
   };
 }

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use writeable::TryWriteable;
 
 use crate::locales::Tag;
+use crate::offsets::Offsets;
 use crate::parts::Parts;
 use crate::{Result, unknown, zones};
 
@@ -89,8 +90,11 @@ pub fn format((tag, calendar, pattern, zone, moment): (Tag, String, String, Stri
         return Err("the pattern is too long".into());
     }
     let pattern: DateTimePattern = pattern.parse()?;
-    let zoned =
-        temporal_rs::ZonedDateTime::try_new_iso(i128::from(moment) * 1_000_000, zones::parse(&zone)?)?;
+    let zoned = temporal_rs::ZonedDateTime::try_new_iso_with_provider(
+        i128::from(moment) * 1_000_000,
+        zones::parse(&zone)?,
+        &Offsets,
+    )?;
     let offset = UtcOffset::from_seconds_unchecked((zoned.offset_nanoseconds() / 1_000_000_000) as i32);
     let ZonedDateTime { date, time, .. } =
         ZonedDateTime::from_epoch_milliseconds_and_utc_offset(moment, offset);

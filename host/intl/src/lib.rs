@@ -7,6 +7,7 @@ mod collation;
 mod dates;
 mod locales;
 mod numbers;
+mod offsets;
 mod parts;
 mod supplement;
 mod temporal;

@@ -2,7 +2,7 @@
 
 use icu::calendar::week::WeekInformation;
 use icu::locale::preferences::LocalePreferences;
-use icu::locale::{Locale, LocaleCanonicalizer, LocaleDirectionality, LocaleExpander};
+use icu::locale::{Locale, LocaleCanonicalizer, LocaleDirectionality, LocaleExpander, LocaleFallbacker};
 use icu_provider::prelude::*;
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
@@ -35,10 +35,34 @@ impl Tag {
 
     /// The data of the nearest locale that has any under `key`.
     pub fn load<M: DataMarker>(&self, provider: &impl DataProvider<M>, key: &str) -> Option<DataPayload<M>> {
-        let locale = M::make_locale(self.preferences::<LocalePreferences>());
-        let key = DataMarkerAttributes::try_from_str(key).ok()?;
+        Some(self.respond(provider, key)?.payload)
+    }
+
+    /// Like [`Tag::load`], but also counts the steps from this locale to the one that has the data.
+    pub fn load_with_distance<M: DataMarker>(
+        &self,
+        provider: &impl DataProvider<M>,
+        key: &str,
+    ) -> Option<(usize, DataPayload<M>)> {
+        let DataResponse { payload, metadata } = self.respond(provider, key)?;
+        let Some(found) = metadata.locale else { return Some((0, payload)) };
+        let fallbacker = LocaleFallbacker::new().for_config(M::INFO.fallback_config);
+        let (mut chain, mut distance) = (fallbacker.fallback_for(self.data_locale::<M>()), 1);
+        while *chain.get() != found && !chain.get().is_unknown() {
+            chain.step();
+            distance += 1;
+        }
+        Some((distance, payload))
+    }
+
+    fn data_locale<M: DataMarker>(&self) -> DataLocale {
+        M::make_locale(self.preferences::<LocalePreferences>())
+    }
+
+    fn respond<M: DataMarker>(&self, provider: &impl DataProvider<M>, key: &str) -> Option<DataResponse<M>> {
+        let (locale, key) = (self.data_locale::<M>(), DataMarkerAttributes::try_from_str(key).ok()?);
         let id = DataIdentifierBorrowed::for_marker_attributes_and_locale(key, &locale);
-        Some(provider.load(DataRequest { id, ..Default::default() }).ok()?.payload)
+        provider.load(DataRequest { id, ..Default::default() }).ok()
     }
 
     /// Loads data that every locale has or inherits.

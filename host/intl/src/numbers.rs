@@ -147,19 +147,23 @@ pub fn compact((tag, is_long, row, number): (Tag, bool, usize, String)) -> Resul
 
 /// `key` is a width and a unit, as in `long-meter`.
 pub fn unit((tag, key, number): (Tag, String, String)) -> Result {
-    macro_rules! first_of {
+    // ICU4X files a unit by its kind and by how common it is in the locale, so every table is asked.
+    macro_rules! nearest_of {
         ($($marker:ident)*) => {
-            None$(.or_else(|| tag.load::<$marker>(&Baked, &key).map(DataPayload::cast)))*
+            [$(tag.load_with_distance::<$marker>(&Baked, &key).map(|(distance, data)| (distance, data.cast()))),*]
+                .into_iter()
+                .flatten()
+                .min_by_key(|(distance, _)| *distance)
         };
     }
-    let patterns: Option<DataPayload<UnitsNamesAreaCoreV1>> = first_of!(
+    let nearest: Option<(usize, DataPayload<UnitsNamesAreaCoreV1>)> = nearest_of!(
         UnitsNamesDurationCoreV1 UnitsNamesDurationExtendedV1 UnitsNamesDurationOutlierV1
         UnitsNamesLengthCoreV1 UnitsNamesLengthExtendedV1 UnitsNamesLengthOutlierV1
         UnitsNamesMassCoreV1 UnitsNamesMassExtendedV1 UnitsNamesMassOutlierV1
         UnitsNamesVolumeCoreV1 UnitsNamesVolumeExtendedV1 UnitsNamesVolumeOutlierV1
         UnitsNamesAreaCoreV1 UnitsNamesAreaExtendedV1 UnitsNamesAreaOutlierV1
     );
-    let (patterns, rules) = (patterns.ok_or_else(|| unknown("unit", &key))?, cardinal(&tag)?);
+    let ((_, patterns), rules) = (nearest.ok_or_else(|| unknown("unit", &key))?, cardinal(&tag)?);
     Ok(patterns.get().get(operands(&number)?, &rules).interpolate(["{0}"]).to_string().into())
 }
 

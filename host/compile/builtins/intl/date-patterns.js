@@ -31,6 +31,7 @@ export function only(skeleton, fields) {
   return kept;
 }
 
+const keyOf = (skeleton) => Object.values(only(skeleton, DATE_FIELDS + TIME_FIELDS)).join("");
 export const isEmpty = (skeleton) => !Object.keys(skeleton).length;
 const isNumeric = (run) => /^([ydhHKkmsSr]+|[ML]{1,2})$/.test(run);
 
@@ -60,7 +61,7 @@ export function adjust(pattern, wanted, listedAs) {
     const asked = wanted[field];
     if (!asked || field === "m" || field === "s" || run[0] === "U") return run;
     const isChosen = listedAs?.[field] && (listedAs[field].length === asked.length || isNumeric(run) !== isNumeric(asked));
-    const keepsLetter = "hMEy".includes(field) || asked === "a";
+    const keepsLetter = "hMEy".includes(field);
     const length = isChosen || (isNumeric(run) && !isNumeric(asked)) ? run.length : asked.length;
     return (keepsLetter ? run : asked)[0].repeat(field === "E" && run[0] !== "E" ? Math.max(length, 3) : length);
   });
@@ -84,13 +85,16 @@ class Patterns {
 
   get offers() {
     if (this.#offers) return this.#offers;
+    const offer = (pattern) => ({ pattern, skeleton: skeletonOf(pattern) });
     const styles = Object.keys(this.named).filter((name) => /^(date|time)-/.test(name)).map((name) => this.named[name]);
-    const listed = Object.entries(this.listed).map(([key, pattern]) => ({ pattern, skeleton: withPeriod(skeletonOf(key)), isListed: true }));
-    const others = [...styles, ...(this.ofCalendar?.flat() ?? []), ...LONE_FIELDS].map((pattern) => ({ pattern, skeleton: skeletonOf(pattern) }));
+    const others = [...LONE_FIELDS, ...(this.ofCalendar?.flat() ?? []), ...styles].map(offer);
+    const listed = Object.keys(this.listed).sort().map((key) => ({ pattern: this.listed[key], skeleton: withPeriod(skeletonOf(key)), isListed: true }));
     // Other calendars write their era with every year, whether or not it was asked for.
-    const withoutEra = this.ofCalendar ? others.filter(({ skeleton }) => skeleton.G && skeleton.y) : [];
-    const implied = withoutEra.map(({ pattern, skeleton }) => ({ pattern, skeleton: only(skeleton, "yMEd") }));
-    return (this.#offers = [...listed, ...implied, ...others]);
+    const withEra = this.ofCalendar ? others.filter(({ skeleton }) => skeleton.G && skeleton.y) : [];
+    const implied = withEra.map(({ pattern, skeleton }) => ({ pattern, skeleton: only(skeleton, "yMEd") }));
+    // Of two offers that are equally near the earlier wins, and a listed pattern replaces one with its skeleton.
+    const offers = new Map([...implied, ...others, ...listed].map((each) => [keyOf(each.skeleton), each]));
+    return (this.#offers = [...offers.values()]);
   }
 
   #nearest(wanted) {
@@ -117,8 +121,8 @@ class Patterns {
       return mapFields(this.best(rest), (run, field) => (field === "s" ? `${run}.${S}` : run));
     }
     // Most skeletons are listed as they are, and then no others need to be read.
-    const listed = this.listed[Object.values(only(skeleton, "GyMEdahmsv")).join("")];
-    if (listed) return listed;
+    const listed = this.listed[keyOf(skeleton)];
+    if (listed && !listed.includes("B")) return listed;
     const wanted = withPeriod(skeleton);
     const [date, time] = [only(skeleton, DATE_FIELDS), only(skeleton, TIME_FIELDS)];
     if (isEmpty(date) || isEmpty(time)) return this.#whole(wanted);

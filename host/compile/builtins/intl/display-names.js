@@ -37,10 +37,9 @@ export class DisplayNames extends Service {
 
   #name(code) {
     const { locale, style, type, languageDisplay } = this.#options;
-    if (type === "calendar" || type === "dateTimeField") return supplement(locale, "names")[CLDR_KEYS[code] ?? code];
-    const name = query("display-name", locale, type, code, style, languageDisplay === "dialect");
-    if (!name || type !== "currency" || style === "long") return name;
-    return query("currency", locale, code, style === "short" ? "symbol" : "narrowSymbol").symbol;
+    if (type !== "calendar" && type !== "dateTimeField") return query("display-name", locale, type, code, style, languageDisplay === "dialect");
+    const [names, key] = [supplement(locale, "names"), CLDR_KEYS[code] ?? code];
+    return (style !== "long" && names[`${key}-short`]) || names[key];
   }
 
   of(given) {

@@ -5,7 +5,25 @@ import { query, remembering, supplement } from "./host.js";
 import { addPart, choice, defined, fill, joinParts, keyword, resolveLocale, reusing, Service, toOptions, WIDTHS } from "./options.js";
 import { isUnit, unitPattern } from "./units.js";
 
-const symbolsOf = remembering((tag) => query("number-symbols", tag));
+const symbolsOf = remembering((tag) => {
+  const symbols = query("number-symbols", tag);
+  // ICU4X has the separators of Arabic digits only for the languages that use those digits.
+  if (/^arab/.test(symbols.numberingSystem) && !/^(ar|fa|ps|sd|ur)\b/.test(tag)) Object.assign(symbols.separators, { decimal: "٫", group: "٬" });
+  return symbols;
+});
+
+/** ICU4X gives the usual symbol even where the locale writes the currency's code instead. */
+function currencyIn(tag, { currency, currencyDisplay }) {
+  const usesCode = currencyDisplay === "symbol" && supplement(tag, "numbers").writtenAsCodes?.includes(currency);
+  return query("currency", tag, currency, usesCode ? "code" : currencyDisplay);
+}
+
+/** ICU4X's patterns have the percent sign that goes with Latin digits. */
+function percentIn(tag) {
+  const { percentSign } = supplement(tag, "numbers");
+  const hasOwnSign = percentSign && symbolsOf(tag).numberingSystem !== "latn";
+  return query("percent", tag).map((pattern) => (hasOwnSign ? pattern.replace(/\u200e?%\u200e?/, percentSign) : pattern));
+}
 
 /** The `nu` entry for `resolveLocale`. */
 export function wantedDigits(options) {
@@ -45,8 +63,8 @@ class NumberWriter {
     const isCompact = notation === "compact";
     this.tag = tag;
     this.symbols = symbolsOf(tag);
-    this.currency = style.currency && query("currency", tag, style.currency, style.currencyDisplay);
-    this.percent = style.style === "percent" && query("percent", tag);
+    this.currency = style.currency && currencyIn(tag, style);
+    this.percent = style.style === "percent" && percentIn(tag);
     const fixed = notation === "standard" ? this.currency?.digits : undefined;
     const compactDisplay = choice(options, "compactDisplay", ["short", "long"], "short");
     this.options = {

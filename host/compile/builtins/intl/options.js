@@ -42,7 +42,10 @@ export function keyword(options, name) {
 
 /** A tag in its canonical form, split into its base name, its Unicode keywords and its other extensions. */
 export const parseTag = remembering((text) => {
-  const [tag, isSupported] = query("locale", toText(text));
+  // ICU4X refuses a long language code. Scripts write `default`, which means the run's locale by being unknown.
+  const [long = ""] = text.match(/^[a-z]{5,8}\b/i) ?? [];
+  const [known, isSupported] = query("locale", toText(long ? `und${text.slice(long.length)}` : text));
+  const tag = long ? long.toLowerCase() + known.slice(3) : known;
   const [, base, before, unicode = "", after] = tag.match(/^(\w+(?:-\w\w+)*)((?:-[a-t\d](?:-\w\w+)+)*)(?:-u((?:-\w\w+)+))?(.*)$/);
   const keywords = Object.fromEntries([...unicode.matchAll(/-(\w\w)\b((?:-\w{3,})*)/g)].map(([, key, value]) => [key, value.slice(1) || "true"]));
   return { tag, isSupported, base, before, keywords, after };

@@ -5,13 +5,14 @@ mod values;
 
 use serde_json::{Value, json};
 use temporal_rs::error::ErrorKind;
-use temporal_rs::options::Unit;
+use temporal_rs::options::{OffsetDisambiguation, Unit};
 use temporal_rs::{
     Calendar, Duration, Instant, PlainDate, PlainDateTime, PlainMonthDay, PlainTime, PlainYearMonth,
     TemporalError, ZonedDateTime,
 };
 
 use self::values::{Members, Temporal, optional, plain, time_zone};
+use crate::offsets::Offsets;
 use crate::{Error, Result, unknown};
 
 /// An error that keeps the class which the library gave it.
@@ -101,10 +102,12 @@ impl<'a> Call<'a> {
             "round" => this.round(options.rounding()?)?.write(),
             "compare" => Ok(json!(this.cmp(&self.other()?) as i8)),
             "equals" => Ok(json!(this == self.other()?)),
-            "toZonedDateTimeISO" => this.to_zoned_date_time_iso(time_zone(self.argument)?)?.write(),
+            "toZonedDateTimeISO" => {
+                this.to_zoned_date_time_iso_with_provider(time_zone(self.argument)?, &Offsets)?.write()
+            }
             "toString" => {
                 let zone = options.0.get("timeZone").map(time_zone).transpose()?;
-                Ok(this.to_ixdtf_string(zone, options.precision()?)?.into())
+                Ok(this.to_ixdtf_string_with_provider(zone, options.precision()?, &Offsets)?.into())
             }
             _ => self.unknown(),
         }
@@ -119,28 +122,38 @@ impl<'a> Call<'a> {
                 fields["offsetNanoseconds"] = this.offset_nanoseconds().into();
                 Ok(fields)
             }
-            "hoursInDay" => Ok(json!(this.hours_in_day()?.to_string())),
+            "hoursInDay" => Ok(json!(this.hours_in_day_with_provider(&Offsets)?.to_string())),
             "with" => {
-                let (disambiguation, offset) = (options.parsed("disambiguation")?, options.parsed("offset")?);
-                this.with(self.fields().zoned_fields(options)?, disambiguation, offset, options.overflow()?)?
-                    .write()
+                let (disambiguation, offset) = (
+                    options.parsed("disambiguation")?,
+                    options.parsed("offset")?.or(Some(OffsetDisambiguation::Prefer)),
+                );
+                this.with_with_provider(
+                    self.fields().zoned_fields(options)?,
+                    disambiguation,
+                    offset,
+                    options.overflow()?,
+                    &Offsets,
+                )?
+                .write()
             }
-            "withPlainTime" => this.with_plain_time(optional(self.argument)?)?.write(),
-            "withTimeZone" => this.with_timezone(time_zone(self.argument)?)?.write(),
+            "withPlainTime" => this.with_plain_time_and_provider(optional(self.argument)?, &Offsets)?.write(),
+            "withTimeZone" => this.with_time_zone_with_provider(time_zone(self.argument)?, &Offsets)?.write(),
             "withCalendar" => this.with_calendar(self.calendar()?).write(),
-            "add" => this.add(&self.other()?, options.overflow()?)?.write(),
-            "subtract" => this.subtract(&self.other()?, options.overflow()?)?.write(),
-            "until" => this.until(&self.other()?, options.difference()?)?.write(),
-            "since" => this.since(&self.other()?, options.difference()?)?.write(),
-            "round" => this.round(options.rounding()?)?.write(),
+            "add" => this.add_with_provider(&self.other()?, options.overflow()?, &Offsets)?.write(),
+            "subtract" => this.subtract_with_provider(&self.other()?, options.overflow()?, &Offsets)?.write(),
+            "until" => this.until_with_provider(&self.other()?, options.difference()?, &Offsets)?.write(),
+            "since" => this.since_with_provider(&self.other()?, options.difference()?, &Offsets)?.write(),
+            "round" => this.round_with_provider(options.rounding()?, &Offsets)?.write(),
             "compare" => Ok(json!(this.compare_instant(&self.other()?) as i8)),
-            "equals" => Ok(this.equals(&self.other()?)?.into()),
-            "startOfDay" => this.start_of_day()?.write(),
+            "equals" => Ok(this.equals_with_provider(&self.other()?, &Offsets)?.into()),
+            "startOfDay" => this.start_of_day_with_provider(&Offsets)?.write(),
             "getTimeZoneTransition" => {
                 let direction = options.parsed("direction")?;
                 let direction =
                     direction.ok_or_else(|| Failure::range("give the direction next or previous"))?;
-                this.get_time_zone_transition(direction)?.map_or(Ok(Value::Null), |found| found.write())
+                this.get_time_zone_transition_with_provider(direction, &Offsets)?
+                    .map_or(Ok(Value::Null), |found| found.write())
             }
             "toInstant" => this.to_instant().write(),
             "toPlainDate" => this.to_plain_date().write(),
@@ -149,7 +162,13 @@ impl<'a> Call<'a> {
             "toString" => {
                 let (offset, zone) = (options.or_default("offset")?, options.or_default("timeZoneName")?);
                 Ok(this
-                    .to_ixdtf_string(offset, zone, options.or_default("calendarName")?, options.precision()?)?
+                    .to_ixdtf_string_with_provider(
+                        offset,
+                        zone,
+                        options.or_default("calendarName")?,
+                        options.precision()?,
+                        &Offsets,
+                    )?
                     .into())
             }
             _ => self.unknown(),
@@ -174,7 +193,7 @@ impl<'a> Call<'a> {
             "toZonedDateTime" => {
                 let (zone, time) =
                     (time_zone(&self.argument["timeZone"])?, optional(&self.argument["plainTime"])?);
-                this.to_zoned_date_time(zone, time)?.write()
+                this.to_zoned_date_time_with_provider(zone, time, &Offsets)?.write()
             }
             "toString" => Ok(this.to_ixdtf_string(options.or_default("calendarName")?).into()),
             _ => self.unknown(),
@@ -215,7 +234,11 @@ impl<'a> Call<'a> {
             "toPlainDate" => this.to_plain_date().write(),
             "toPlainTime" => this.to_plain_time().write(),
             "toZonedDateTime" => this
-                .to_zoned_date_time(time_zone(self.argument)?, options.or_default("disambiguation")?)?
+                .to_zoned_date_time_with_provider(
+                    time_zone(self.argument)?,
+                    options.or_default("disambiguation")?,
+                    &Offsets,
+                )?
                 .write(),
             "toString" => {
                 Ok(this.to_ixdtf_string(options.precision()?, options.or_default("calendarName")?)?.into())
@@ -266,13 +289,21 @@ impl<'a> Call<'a> {
             "abs" => this.abs().write(),
             "add" => this.add(&self.other()?)?.write(),
             "subtract" => this.subtract(&self.other()?)?.write(),
-            "round" => this.round(options.rounding()?, options.relative_to()?)?.write(),
+            "round" => {
+                this.round_with_provider(options.rounding()?, options.relative_to()?, &Offsets)?.write()
+            }
             "total" => {
                 let unit = options.parsed("unit")?.filter(|unit| *unit != Unit::Auto);
                 let unit = unit.ok_or_else(|| Failure::range("give a unit, such as hours"))?;
-                Ok(this.total(unit, options.relative_to()?)?.as_inner().to_string().into())
+                Ok(this
+                    .total_with_provider(unit, options.relative_to()?, &Offsets)?
+                    .as_inner()
+                    .to_string()
+                    .into())
             }
-            "compare" => Ok(json!(this.compare(&self.other()?, options.relative_to()?)? as i8)),
+            "compare" => {
+                Ok(json!(this.compare_with_provider(&self.other()?, options.relative_to()?, &Offsets)? as i8))
+            }
             "toString" => Ok(this.as_temporal_string(options.precision()?)?.into()),
             _ => self.unknown(),
         }

@@ -22,6 +22,7 @@ use temporal_rs::{
 };
 
 use super::{Failure, Outcome};
+use crate::offsets::Offsets;
 
 /// Reads the members of a JSON object or array. A missing member is `null`.
 #[derive(Clone, Copy)]
@@ -85,7 +86,7 @@ impl Members<'_> {
     pub fn relative_to(self) -> Outcome<Option<RelativeTo>> {
         Ok(Some(match &self.0["relativeTo"] {
             Value::Null => return Ok(None),
-            Value::String(text) => RelativeTo::try_from_str(text)?,
+            Value::String(text) => RelativeTo::try_from_str_with_provider(text, &Offsets)?,
             zoned if zoned[0].is_string() || zoned["timeZone"].is_string() => {
                 plain::<ZonedDateTime>(zoned)?.into()
             }
@@ -235,7 +236,12 @@ impl Temporal for ZonedDateTime {
 
     fn parse(text: &str, options: Members) -> Outcome<Self> {
         let offset = options.parsed("offset")?.unwrap_or(OffsetDisambiguation::Reject);
-        Ok(Self::from_utf8(text.as_bytes(), options.or_default("disambiguation")?, offset)?)
+        Ok(Self::from_utf8_with_provider(
+            text.as_bytes(),
+            options.or_default("disambiguation")?,
+            offset,
+            &Offsets,
+        )?)
     }
 
     fn from_fields(fields: Members, options: Members) -> Outcome<Self> {
@@ -244,17 +250,18 @@ impl Temporal for ZonedDateTime {
             timezone: Some(time_zone(&fields.0["timeZone"])?),
             calendar: fields.or_default("calendar")?,
         };
-        Ok(Self::from_partial(
+        Ok(Self::from_partial_with_provider(
             partial,
             options.overflow()?,
             options.parsed("disambiguation")?,
             options.parsed("offset")?,
+            &Offsets,
         )?)
     }
 
     fn construct(arguments: Members) -> Outcome<Self> {
         let zone = crate::zones::parse(arguments.0[1].as_str().unwrap_or_default()).map_err(Failure)?;
-        Ok(Self::try_new(arguments.nanoseconds()?, zone, arguments.calendar_at(2)?)?)
+        Ok(Self::try_new_with_provider(arguments.nanoseconds()?, zone, arguments.calendar_at(2)?, &Offsets)?)
     }
 
     fn arguments(&self) -> Outcome<Value> {
