@@ -9,9 +9,9 @@ const ORDER = "GyMdahmsS";
 
 /** The locale's pattern for a range in which `field` is the largest that differs. It holds some fields twice. */
 function rangePattern(writer, skeleton, field) {
-  // The table's skeletons have no period, and leave the length of a time's fields to the locale.
+  // The table's skeletons have no period, and only one letter for the time zone.
   const hour = skeleton.h && (/[hK]/.test(skeleton.h) ? "h" : "H");
-  const wanted = skeleton.h ? only({ h: hour, m: skeleton.m && "m", s: skeleton.s, v: skeleton.v && "v" }, "hmsv") : skeleton;
+  const wanted = skeleton.h ? only({ h: hour, m: skeleton.m, s: skeleton.s, v: skeleton.v && "v" }, "hmsv") : skeleton;
   const offers = Object.entries(supplement(writer.tag, "ranges")).map(([key, patterns]) => ({ patterns, listedAs: skeletonOf(key) }));
   const [nearest] = offers.sort((a, b) => distance(wanted, a.listedAs) - distance(wanted, b.listedAs));
   if (distance(wanted, nearest.listedAs) >= 0x1000 || (!hour && !isGregorian(writer.calendar))) return undefined;
@@ -38,6 +38,8 @@ function rangeOf(writer, { pattern, zone }, start, end) {
   const both = (text) => join(writer.patterns.named.range, from("startRange", write(text, start)), from("endRange", write(text, end)));
 
   const skeleton = skeletonOf(pattern);
+  // In a range, the locale chooses the lengths of a time's fields.
+  for (const letter of "hms") skeleton[letter] &&= skeleton[letter][0];
   const differs = (run) => joinParts(write(run, start)) !== joinParts(write(run, end));
   const field = [...ORDER].find((letter) => differs({ h: "H", S: `s.${skeleton.S ?? "S"}` }[letter] ?? letter));
   const smallest = [...ORDER].findLast((letter) => skeleton[letter] || (letter === "d" && skeleton.E));

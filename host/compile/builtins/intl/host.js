@@ -17,12 +17,11 @@ export function query(name, ...args) {
   return parse(answer);
 }
 
-/** Keeps the latest results of `make` by `keyOf` its arguments. A result without a key is not kept. */
+/** Keeps the latest results of `make` by `keyOf` its arguments. */
 export function remembering(make, keyOf = (...args) => args.join()) {
   const results = new Map();
   return (...args) => {
     const key = keyOf(...args);
-    if (key === undefined) return make(...args);
     let result = results.get(key);
     if (result === undefined) {
       if (results.size === MAX_REMEMBERED) results.clear();

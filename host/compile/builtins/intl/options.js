@@ -92,20 +92,31 @@ export function resolveLocale(locales, options, wanted = {}) {
   return { locale: writeTag({ base, keywords: kept }), dataTag: writeTag({ base, keywords: values }), values };
 }
 
-/** Scripts often build the same formatter in a loop, so what `make` gives for plain arguments is kept. */
+/** Whether the arguments of a formatter can be told apart by their text. */
+function arePlain(locales, options) {
+  if (locales !== undefined && typeof locales !== "string") return false;
+  return options === undefined || (options !== null && Object.getPrototypeOf(options) === Object.prototype);
+}
+
+function haveSameMembers(options, names, values) {
+  let index = 0;
+  for (const name in options) if (name !== names[index] || options[name] !== values[index++]) return false;
+  return index === names.length;
+}
+
+/** Scripts often build the same formatter in a loop or a sort, so what `make` gives for plain arguments is kept. */
 export function reusing(make) {
-  return remembering(make, (locales, options, kind) => {
-    if (locales !== undefined && typeof locales !== "string") return undefined;
-    let key = `${typeof locales} ${locales} ${kind}`;
-    if (options === undefined) return key;
-    if (options === null || Object.getPrototypeOf(options) !== Object.prototype) return undefined;
-    for (const name in options) {
-      const value = options[name];
-      if (Object(value) === value) return undefined;
-      key += `\n${name} ${typeof value} ${String(value)}`;
-    }
-    return key;
-  });
+  const remembered = remembering((_, ...args) => make(...args), (key) => key);
+  let last;
+  return (locales, options, kind) => {
+    if (!arePlain(locales, options)) return make(locales, options, kind);
+    if (last && last.locales === locales && last.kind === kind && haveSameMembers(options, last.names, last.values)) return last.made;
+    const [names, values] = [Object.keys(options ?? {}), Object.values(options ?? {})];
+    if (values.some((value) => Object(value) === value)) return make(locales, options, kind);
+    const key = JSON.stringify([locales, kind, names, values.map((value) => `${typeof value} ${String(value)}`)]);
+    last = { locales, kind, names, values, made: remembered(key, locales, options, kind) };
+    return last.made;
+  };
 }
 
 /** The base of every service. */
