@@ -102,10 +102,10 @@ fn a_snapshot_holds_no_time_randomness_or_effect() {
     );
     project.write("nodes/n.yaml", python(&code));
     let [first, second] = [0, 1].map(|_| {
-        let called = json_of(&mut with_python(&project, &["node", "call", "n"]), 0);
-        let trace = project.json(0, &["runs", "show", called["run_id"].as_str().unwrap()]);
-        assert!(!trace.to_string().contains("ran at the top"), "{trace}");
-        called["state"]["seen"].clone()
+        let called = with_python(&project, &["node", "call", "n", "--json"]).output().unwrap();
+        let called = CommandOutput::from(called).expect(0);
+        assert!(!called.stderr.contains("ran at the top"), "{}", called.stderr);
+        called.json()["state"]["seen"].take()
     });
     assert!((0..10).all(|index| first[index] != second[index]), "{first} {second}");
 }

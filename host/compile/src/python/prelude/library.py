@@ -33,6 +33,9 @@ _HERE = Path(__file__).parent
 
 
 def load() -> None:
+    # componentize-py looks for the bindings of every interface once the files are out of reach.
+    for file in sorted(Path(import_module("wit_world.imports").__path__[0]).glob("[!_]*.py")):
+        import_module(f"wit_world.imports.{file.stem}")
     for name in MODULES.split():
         import_module(name)
     for name in ("md5", "sha1", "sha256", "sha512", "sha3_256", "blake2b"):
