@@ -15,7 +15,7 @@ use tenon_telemetry::Exporter;
 
 use super::frame::Frame;
 use crate::mode::Mode;
-use crate::{CrashLoopGuard, Run, Runner, Stop};
+use crate::{CrashLoopGuard, Run, Runner, Stop, WaitingGuest};
 
 /// How often a run commits its gathered entries and polls for signals from other processes.
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -43,6 +43,8 @@ pub enum Signal {
 /// Why a run is advanced.
 pub enum StartReason {
     Started,
+    /// The run is new, and continues the guest of a direct call.
+    Called(WaitingGuest),
     Resumed,
     /// A server has resumed the run by itself, after the run was interrupted.
     Recovered(CrashLoopGuard),
@@ -56,12 +58,16 @@ pub async fn drive(
     reason: StartReason,
 ) -> Result<Outcome> {
     let id = journal.run_id().to_owned();
-    let resumed = !matches!(reason, StartReason::Started);
-    let crash_guard = if let StartReason::Recovered(crash_guard) = reason { Some(crash_guard) } else { None };
+    let resumed = matches!(reason, StartReason::Resumed | StartReason::Recovered(_));
     if runner.is_served || runner.environment.store.has_transient_outages() {
         journal.wait_through_outages(runner.environment.interrupted.subscribe());
     }
-    let run = Run::new(runner, &id, program, history, Mode::Live(journal.into()), crash_guard);
+    let run = Run::new(runner, &id, program, history, Mode::Live(journal.into()));
+    match reason {
+        StartReason::Called(guest) => *lock(&run.waiting_guest) = Some(guest),
+        StartReason::Recovered(crash_guard) => *lock(&run.crash_guard) = Some(crash_guard),
+        StartReason::Started | StartReason::Resumed => {}
+    }
     let journal = run.mode.journal().expect("the run is live");
     run.emit("", || EventKind::TraceStarted { workflow: run.start.workflow.as_str().into(), resumed });
 
@@ -93,16 +99,12 @@ pub async fn drive(
     journal.close_until(end.as_ref(), wakes_ms).await.map_err(|error| stopped_by_store(&id, &error))?;
 
     let outcome = Outcome {
-        run_id: id,
-        status,
-        reply: String::new(),
-        state: Default::default(),
         pauses: lock(&run.pauses).list(),
         error,
         warnings: lock(&run.warnings).iter().cloned().collect(),
         usage: (*lock(&run.usage)).into(),
         thread_id: run.start.thread.clone(),
-        is_outdated: false,
+        ..Outcome::empty(id, status)
     };
     let outcome = run.memory.compute(|| {
         let outcome = main.progress.complete(outcome);

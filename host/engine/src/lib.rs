@@ -66,9 +66,9 @@ mod step_scheduler;
 mod stop;
 mod store_wait;
 mod tools;
-mod unrecorded;
 mod visit;
 
+pub use self::call::{ARGUMENTS, DirectCall, WaitingGuest, call_directly};
 use self::call_context::CallContext;
 pub use self::crash_loop::CrashLoopGuard;
 pub use self::drive::{Signal, StartReason, drive};
@@ -76,4 +76,3 @@ pub use self::environment::{Environment, Runner};
 pub use self::replay::{Difference, replay};
 use self::run::Run;
 use self::stop::{Stop, is_fatal, unreadable};
-pub use self::unrecorded::call_unrecorded;

@@ -59,7 +59,7 @@ pub async fn replay(
         status: recorded.status,
         first: Mutex::default(),
     });
-    let run = Run::new(runner, id, program, history, Mode::Replay(comparison.clone()), None);
+    let run = Run::new(runner, id, program, history, Mode::Replay(comparison.clone()));
     let mut main = Frame::main(&run);
     let _ = main.run_in_turns().await;
     // A replay that ran out of memory is an error, and not a difference.

@@ -19,7 +19,7 @@ use tokio::sync::{RwLock, watch};
 use crate::mode::Mode;
 use crate::step_scheduler::StepScheduler;
 use crate::store_wait::OutageClock;
-use crate::{CrashLoopGuard, Environment, Runner};
+use crate::{ARGUMENTS, CrashLoopGuard, Environment, Runner, WaitingGuest};
 
 const MAX_WARNINGS: usize = 1000;
 
@@ -32,6 +32,10 @@ pub(crate) struct Run {
     pub start: Start,
     pub first_state: Mutex<Map<String, Value>>,
     pub mode: Mode,
+    /// Whether the run stores a call of a tool from outside any run.
+    pub is_direct_call: bool,
+    /// The guest that began before the run did, until the tool's node continues it.
+    pub waiting_guest: Mutex<Option<WaitingGuest>>,
     pub resumes: u32,
     /// Whether the run uses other definitions than those that wrote some of its journal.
     pub is_edited: bool,
@@ -69,7 +73,6 @@ impl Run {
         program: Arc<Program>,
         mut history: History,
         mode: Mode,
-        crash_guard: Option<CrashLoopGuard>,
     ) -> Arc<Self> {
         let memory = history.held.take().unwrap_or_else(|| runner.environment.hold());
         if let Some(journal) = mode.journal() {
@@ -87,6 +90,8 @@ impl Run {
             environment: runner.environment.clone(),
             listener: runner.listener.clone(),
             program,
+            is_direct_call: history.start.state.contains_key(ARGUMENTS),
+            waiting_guest: Mutex::default(),
             first_state: std::mem::take(&mut history.start.state).into(),
             is_restored: history.is_restored,
             trial_writes: history.start.canned_http.is_some().then(|| Box::new(history.trial_writes.into())),
@@ -98,7 +103,7 @@ impl Run {
             branch_bytes: 0.into(),
             memory,
             scheduler: StepScheduler::new(&runner.environment),
-            crash_guard: crash_guard.into(),
+            crash_guard: Mutex::default(),
             usage: history.usage.into(),
             recorded: history.frames.into(),
             pauses: history.pauses.into(),

@@ -219,3 +219,13 @@ pub struct Warning {
     /// What happened.
     pub message: String,
 }
+
+impl Outcome {
+    /// An outcome with nothing but a status.
+    #[doc(hidden)]
+    pub fn empty(run_id: String, status: Status) -> Self {
+        let (reply, state, pauses, error, warnings, thread_id, is_outdated) = Default::default();
+        let usage = tenon_model::Usage::default().into();
+        Self { run_id, status, reply, state, pauses, error, warnings, usage, thread_id, is_outdated }
+    }
+}

@@ -79,6 +79,13 @@ impl Catalog {
         self.replace(&self.added(file), text);
     }
 
+    /// Like [`Catalog::add`], for a definition that the host has made and so need not parse.
+    pub fn add_generated(&mut self, file: &str, value: serde_json::Value) {
+        let document = Document::generated(&self.added(file), value);
+        self.replace(document.file(), document.text().to_owned());
+        self.documents.insert(document.file().to_owned(), Ok(document.into()));
+    }
+
     /// Overrides the text of exactly this file, which keeps its owner.
     pub fn replace(&mut self, file: &str, text: String) {
         self.overrides.insert(file.to_owned(), text);

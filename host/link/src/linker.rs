@@ -206,6 +206,13 @@ impl<'a> Linker<'a> {
 
     fn document(&mut self, file: &str) -> Option<Arc<Document>> {
         let document = self.catalog.document(file).map_err(|problem| self.problems.push(*problem)).ok()?;
+        let is_guest = [Kind::Tool, Kind::Node].iter().any(|kind| file.starts_with(kind.folder()));
+        // Such a name would share the grant and the data of another owner's guest.
+        if is_guest && self.pinned.is_none() && Catalog::grantee_of(file).owner() != Owner::Project {
+            let message = "a name cannot begin with `submitted:`, `tenant:` or `bundle:`";
+            self.problems.push(Problem::in_file(file, message, "rename the file"));
+            return None;
+        }
         self.pin.files.entry(file.to_owned()).or_insert_with(|| redact::without_keys(&document));
         Some(document)
     }

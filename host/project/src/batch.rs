@@ -9,7 +9,7 @@ use tenon_base::{Result, digest, refused};
 use tenon_journal::{Outcome, Start};
 use tokio::task::JoinError;
 
-use super::start::IfFailed;
+use super::start::StartOptions;
 use crate::{Input, Workflow};
 
 /// How far later lines may run ahead of a slow one, for each job.
@@ -29,8 +29,7 @@ impl Workflow {
     ///
     /// A line is a message, an object for the state, or `{"message", "state"}`; it adds to `base`.
     /// The id of a line's run is derived from the line's content and from `base.id`, which names the
-    /// batch. So when a
-    /// batch is run again, finished lines are only reported, and the others continue where they stopped.
+    /// batch. So in a repeated batch, finished lines are only reported, and the others continue.
     pub fn run_each<'a>(
         &'a self,
         lines: &'a str,
@@ -63,7 +62,8 @@ impl Workflow {
                     if *workflow.project.environment().interrupted.borrow() {
                         return None;
                     }
-                    let outcome = async { workflow.begin(start?, attachments, IfFailed::TryAgain).await };
+                    let options = StartOptions { retries_failed: true, ..StartOptions::default() };
+                    let outcome = async { workflow.begin(start?, attachments, options).await };
                     Some(Record { line, outcome: outcome.await })
                 });
                 Some(running)

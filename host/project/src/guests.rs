@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 use tenon_base::{Problem, Result, refused};
 use tenon_compile::BodySource;
-use tenon_engine::call_unrecorded;
+use tenon_engine::{ARGUMENTS, DirectCall, call_directly};
 use tenon_graph::{NodeSpec, ToolSpec};
 use tenon_journal::{Failure, Outcome};
 use tenon_link as link;
@@ -13,7 +13,7 @@ use tenon_link::component::{Component, Origin};
 use tenon_link::{Linker, ToolBody};
 use tenon_store::Status;
 
-use super::start::IfFailed;
+use super::start::StartOptions;
 use crate::project::Guests;
 use crate::{Input, Workflow};
 
@@ -50,17 +50,10 @@ impl Guests<'_> {
         let mut linker = self.project.linker().await?;
         let found = linker.tool(reference).await;
         let tool = linker.require(found)?;
-        let data =
-            json!({ "tool_class": reference, "parameters": "{{__arguments}}", "output_key": "result" });
-        let wrapper = self
-            .wrap(
-                linker,
-                &format!("tool {}", tool.name),
-                json!({ "type": "tool", "data": data }),
-                &["default"],
-            )
-            .await?;
-        Ok(Tool { tool, wrapper })
+        let parameters = ["{{", ARGUMENTS, "}}"].concat();
+        let data = json!({ "tool_class": reference, "parameters": parameters, "output_key": "result" });
+        let (name, node) = (format!("tool {}", tool.name), json!({ "type": "tool", "data": data }));
+        Ok(Tool { wrapper: self.wrap(linker, &name, node, &["default"]).await?, tool })
     }
 
     /// Runs one node of a custom type on `state`, as a run of its own.
@@ -68,6 +61,7 @@ impl Guests<'_> {
         let mut linker = self.project.linker().await?;
         let found = linker.node_type(name).await;
         let node_type = linker.require(found)?;
+        tenon_graph::check_depth(&data, 0)?;
         let node = json!({ "type": name, "data": data });
         let wrapper = self
             .wrap(linker, &format!("node {name}"), node, &node_type.spec.handles)
@@ -133,6 +127,7 @@ impl Guests<'_> {
             .await?)
     }
 
+    /// A workflow of the one step `node`, in which a tool, a node or an agent runs on its own.
     pub(crate) async fn wrap(
         self,
         mut linker: Linker<'_>,
@@ -150,7 +145,7 @@ impl Guests<'_> {
         node["next"] = handles.iter().map(|handle| (handle.as_ref(), "stop")).collect();
         let graph = json!({ "nodes": [{ "id": "start", "type": "start", "next": id }, node, { "id": "stop", "type": "stop" }] });
         let file = format!("{}.json", name.replace('/', ":"));
-        linker.catalog.add(&file, graph.to_string());
+        linker.catalog.add_generated(&file, graph);
         self.project.link(linker, &file).await
     }
 }
@@ -173,20 +168,23 @@ impl Tool {
     /// Calls it in a fresh instance. A call that has effects is stored as a run; one that only
     /// computes leaves no trace.
     pub async fn call(&self, mut input: Value) -> Result<Called> {
-        let held = self.wrapper.project.environment().hold_for(|| tenon_graph::size_of_value(&input))?;
-        let place = self.wrapper.project.capacity().admit().await?;
-        if let Some(result) =
-            call_unrecorded(&self.wrapper.project.runner, &self.tool, &mut input, &held).await
-        {
-            held.compute(|| drop(input));
-            return Ok(result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned));
-        }
+        let Workflow { project, program } = &self.wrapper;
+        let held = project.environment().hold_for(|| tenon_graph::size_of_value(&input))?;
+        let permit = project.capacity().admit().await?;
+        let guest = match call_directly(&project.runner, program, &self.tool, &mut input, &held).await {
+            DirectCall::NeedsRun(guest) => guest,
+            DirectCall::Finished(result) => {
+                held.compute(|| drop(input));
+                return Ok(result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned));
+            }
+        };
         held.compute(|| tenon_graph::check_depth(&input, 1))?;
-        drop((place, held));
-        let mut start = self.wrapper.start_of(Input::default())?;
-        start.state = Map::from_iter([("__arguments".to_owned(), input)]);
-        let outcome = Box::pin(self.wrapper.begin(start, Vec::new(), IfFailed::Report)).await?;
-        Ok(Called::of_tool(outcome))
+        drop(held);
+        let id = guest.as_ref().map(|guest| guest.run_id().to_owned());
+        let mut start = self.wrapper.start_of(Input { id, ..Input::default() })?;
+        start.state = Map::from_iter([(ARGUMENTS.to_owned(), input)]);
+        let options = StartOptions { permit, guest, retries_failed: false };
+        Box::pin(self.wrapper.begin(start, Vec::new(), options)).await.map(Called::of_tool)
     }
 }
 

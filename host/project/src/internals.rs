@@ -13,7 +13,6 @@ pub use crate::chat_records::{ANSWERS, CHATS};
 pub use crate::question_id::QuestionId;
 use crate::resume::IsAwaited;
 pub use crate::resume::{Reopened, answer_token, cancel_claimed, poll_interval};
-use crate::start::IfFailed;
 pub use crate::start::{check_same, input_bytes};
 use crate::{Called, Input, Project, Resume, Tool, Workflow};
 
@@ -83,14 +82,9 @@ impl<'a> Internals<'a> {
         self.project.resumer().resume(run_id, resume, token, is_awaited).await
     }
 
-    /// Links the program of a claimed run, and records that the run continues.
-    pub async fn reopen(
-        self,
-        history: &mut History,
-        journal: &Journal,
-        reason: &StartReason,
-    ) -> Result<Reopened> {
-        self.project.resumer().reopen(history, journal, None, None, reason).await
+    /// Links the program of a claimed run that nobody asked to resume, and records that the run continues.
+    pub async fn recover(self, history: &mut History, journal: &Journal) -> Result<Reopened> {
+        self.project.resumer().reopen(history, journal, None, None, true).await
     }
 }
 
@@ -119,7 +113,7 @@ pub fn begin(
     start: Start,
     attachments: Vec<Attachment>,
 ) -> impl Future<Output = Result<Outcome>> {
-    workflow.begin(start, attachments, IfFailed::Report)
+    workflow.begin(start, attachments, Default::default())
 }
 
 /// The workflow name that listings show for an agent's turn.

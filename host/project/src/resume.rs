@@ -153,18 +153,8 @@ impl<'a> Resumer<'a> {
         let summary = self.project.journals().summary(journal.run_id()).await?;
         close_cancelled(journal, summary.status, &summary.workflow, summary.started_ms * 1000).await?;
         let message = format!("the run is cancelled, but its state and usage are not shown: {cause}");
-        Ok(Outcome {
-            run_id: summary.run_id,
-            status: Status::Cancelled,
-            reply: String::new(),
-            state: Default::default(),
-            pauses: Vec::new(),
-            error: None,
-            warnings: vec![Warning { node_id: String::new(), message }],
-            usage: tenon_model::Usage::default().into(),
-            thread_id: None,
-            is_outdated: false,
-        })
+        let warnings = vec![Warning { node_id: String::new(), message }];
+        Ok(Outcome { warnings, ..Outcome::empty(summary.run_id, Status::Cancelled) })
     }
 
     pub(crate) async fn resume_claimed(
@@ -175,7 +165,7 @@ impl<'a> Resumer<'a> {
         latest: Option<Arc<Program>>,
     ) -> Result<Outcome> {
         let Reopened { program, permit: _permit } =
-            self.reopen(&mut history, &journal, answer, latest, &StartReason::Resumed).await?;
+            self.reopen(&mut history, &journal, answer, latest, false).await?;
         drive(&self.project.runner, program, history, journal, StartReason::Resumed).await
     }
 
@@ -186,7 +176,7 @@ impl<'a> Resumer<'a> {
         journal: &Journal,
         answer: Option<(String, SubmittedAnswer)>,
         latest: Option<Arc<Program>>,
-        reason: &StartReason,
+        unattended: bool,
     ) -> Result<Reopened> {
         let answering =
             answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
@@ -199,7 +189,6 @@ impl<'a> Resumer<'a> {
             ),
         };
         let pin = blobs.first().filter(|pin| **pin != history.pin).cloned();
-        let unattended = matches!(reason, StartReason::Recovered(_));
         if unattended && self.project.store().is_shared() {
             program.check_nothing_missing()?;
         }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use tenon_base::{Problem, Result, StoreError, refused};
-use tenon_engine::{StartReason, drive};
+use tenon_engine::{StartReason, WaitingGuest, drive};
 use tenon_graph::size_of_members;
 use tenon_journal::{Attachment, Entry, History, Journal, Outcome, Start, now_us};
 use tenon_link::Program;
+use tenon_sandbox::Permit;
 use tenon_store::{Durability, Status};
 
 use crate::Project;
@@ -57,13 +58,14 @@ pub fn input_bytes(input: &Input) -> usize {
         + Attachment::held_bytes(&input.attachments)
 }
 
-/// What to do when an id names a run that failed.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum IfFailed {
-    /// Return the stored failure.
-    Report,
-    /// Resume the run with the present definitions.
-    TryAgain,
+/// How a batch or a tool starts a run, where that differs from [`Workflow::run`].
+#[derive(Default)]
+pub(crate) struct StartOptions {
+    /// Whether an id that names a failed run resumes that run with the present definitions.
+    pub retries_failed: bool,
+    /// The run's permit, if the caller holds it already.
+    pub permit: Option<Permit>,
+    pub guest: Option<WaitingGuest>,
 }
 
 impl Workflow {
@@ -80,7 +82,7 @@ impl Workflow {
     /// Runs the workflow until it completes, fails, pauses or is stopped.
     pub async fn run(&self, input: Input) -> Result<Outcome> {
         let attachments = input.attachments.clone();
-        self.begin(self.start_of(input)?, attachments, IfFailed::Report).await
+        self.begin(self.start_of(input)?, attachments, StartOptions::default()).await
     }
 
     pub(crate) fn start_of(&self, mut input: Input) -> Result<Start> {
@@ -128,38 +130,44 @@ impl Workflow {
         &self,
         mut start: Start,
         attachments: Vec<Attachment>,
-        if_failed: IfFailed,
+        StartOptions { retries_failed, mut permit, guest }: StartOptions,
     ) -> Result<Outcome> {
-        let project = &self.project;
+        let (project, store) = (&self.project, &self.project.workspace().store);
         let held = project
             .environment()
             .hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
         project.make_own_folder()?;
-        let (journal, _permit) = loop {
-            let journal = match Journal::claim(project.workspace().store.clone(), &start.run_id).await {
+        let journal = loop {
+            let journal = match Journal::claim(store.clone(), &start.run_id).await {
                 Err(busy @ StoreError::Busy { .. }) => {
                     let ended = [Status::Completed, Status::Paused, Status::Failed, Status::Cancelled];
                     let history =
                         project.journals().history_if_stopped(&start.run_id, &ended).await?.ok_or(busy)?;
                     check_same(&start, &history)?;
-                    return Ok(self
-                        .flag_if_outdated(&history.pin, project.resumer().report(&history, &start.run_id)));
+                    return Ok(self.report(&history, &start.run_id));
                 }
                 claimed => claimed?,
             };
             if !journal.is_new().await {
-                return self
-                    .continue_same(
-                        &start,
-                        project.environment().history_of(&journal).await?,
-                        journal,
-                        if_failed,
-                    )
-                    .await;
+                let history = project.environment().history_of(&journal).await?;
+                check_same(&start, &history)?;
+                let (resumer, is_outdated) = (project.resumer(), self.is_outdated(&history));
+                return match history.status() {
+                    Status::Interrupted => Ok(Outcome {
+                        is_outdated,
+                        ..resumer.resume_claimed(history, journal, None, None).await?
+                    }),
+                    Status::Failed if retries_failed => {
+                        resumer.resume_claimed(history, journal, None, Some(self.program.clone())).await
+                    }
+                    _ => Ok(self.report(&history, &start.run_id)),
+                };
             }
-            let permit = project.capacity().admit().await?;
-            let mut blobs = self.program.pin.save(&*project.workspace().store).await?;
-            blobs.extend(Attachment::save(attachments.clone(), &*project.workspace().store).await?);
+            if permit.is_none() {
+                permit = project.capacity().admit().await?;
+            }
+            let mut blobs = self.program.pin.save(&**store).await?;
+            blobs.extend(Attachment::save(attachments.clone(), &**store).await?);
             start.pin.clone_from(&blobs[0]);
             held.compute(|| journal.add([&Entry::Start(Cow::Borrowed(&start))]));
             journal.describe(&start.workflow, start.time, Status::Running, blobs);
@@ -167,49 +175,22 @@ impl Workflow {
                 // A prune has just deleted a blob that this run shares with older runs, so the loop stores
                 // it again.
                 Err(StoreError::BlobMissing(_)) => {}
-                committed => break committed.map(|()| (journal, permit))?,
+                committed => break committed.map(|()| journal)?,
             }
         };
         drop(attachments);
-        drive(
-            &project.runner,
-            self.program.clone(),
-            History::holding((History::new(start), held)),
-            journal,
-            StartReason::Started,
-        )
-        .await
+        let history = History::holding((History::new(start), held));
+        let reason = guest.map_or(StartReason::Started, StartReason::Called);
+        drive(&project.runner, self.program.clone(), history, journal, reason).await
     }
 
-    async fn continue_same(
-        &self,
-        asked: &Start,
-        history: History,
-        journal: Journal,
-        if_failed: IfFailed,
-    ) -> Result<Outcome> {
-        check_same(asked, &history)?;
-        let pin = history.pin.clone();
-        let outcome = match history.status() {
-            Status::Interrupted => {
-                self.project.resumer().resume_claimed(history, journal, None, None).await?
-            }
-            Status::Failed if if_failed == IfFailed::TryAgain => {
-                return self
-                    .project
-                    .resumer()
-                    .resume_claimed(history, journal, None, Some(self.program.clone()))
-                    .await;
-            }
-            _ => self.project.resumer().report(&history, &asked.run_id),
-        };
-        Ok(self.flag_if_outdated(&pin, outcome))
+    fn report(&self, history: &History, run_id: &str) -> Outcome {
+        Outcome { is_outdated: self.is_outdated(history), ..self.project.resumer().report(history, run_id) }
     }
 
-    /// Flags a result that came from older definitions, since a caller may repeat an id after an edit.
-    fn flag_if_outdated(&self, pin: &str, mut outcome: Outcome) -> Outcome {
-        outcome.is_outdated = pin != self.program.pin.digest();
-        outcome
+    /// Whether a run has older definitions, since a caller may repeat an id after an edit.
+    fn is_outdated(&self, history: &History) -> bool {
+        history.pin != self.program.pin.digest()
     }
 }
 

@@ -97,8 +97,9 @@ pub struct Activity {
 }
 
 /// A notice that a client should read something again.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, strum::IntoStaticStr)]
 #[serde(tag = "event", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Change {
     /// Anything may have changed.
     Resync,

@@ -107,9 +107,9 @@ async fn load_claimed(
         }
         Status::Interrupted if CrashLoopGuard::is_exhausted(crash_count) => Loaded::CrashLoop,
         Status::Interrupted => {
-            let reason = StartReason::Recovered(guard.after(crash_count));
-            let reopened = project.internals().reopen(&mut history, journal, &reason).await?;
-            Loaded::Ready(history.into(), reopened, reason)
+            let guard = guard.after(crash_count);
+            let reopened = project.internals().recover(&mut history, journal).await?;
+            Loaded::Ready(history.into(), reopened, StartReason::Recovered(guard))
         }
         _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),
     })

@@ -40,11 +40,7 @@ impl Call {
         request: &impl Serialize,
     ) -> Result<PendingEffect, Halt> {
         let request = serde_json::value::to_raw_value(request).expect("a request has only text keys");
-        let index = {
-            let cursor = &mut *lock(&self.cursor);
-            (cursor.effects, cursor.generator) = (cursor.effects + 1, None);
-            cursor.effects - 1
-        };
+        let index = lock(&self.cursor).number_effect();
         let hash: Arc<str> = digest(request.get())[..32].into();
         let (hash, request_match) = match self.has_format1_effects {
             true => self.match_format1(index, kind, &request, hash),

@@ -4,6 +4,7 @@
 
 mod background_commit;
 mod capability;
+mod direct;
 mod earlier_attempts;
 mod effect;
 mod format1;
@@ -25,6 +26,7 @@ use tenon_journal::{
 
 use self::background_commit::BackgroundCommit;
 pub(super) use self::capability::{GuestHost, Sender};
+pub use self::direct::{ARGUMENTS, DirectCall, WaitingGuest, call_directly};
 use self::earlier_attempts::EarlierAttempts;
 pub(super) use self::earlier_attempts::retry_after;
 pub(super) use self::effect::PendingEffect;
@@ -65,6 +67,38 @@ struct Cursor {
     logs_recorded: usize,
     /// The random seed in use since the last effect, and the number of blocks drawn from it.
     generator: Option<(String, u64)>,
+}
+
+impl Cursor {
+    fn now(&mut self) -> u64 {
+        self.tapes.clock.read(|| now_us() / 1000)
+    }
+
+    /// The journal holds one seed for all the bytes between two effects.
+    fn random(&mut self, bytes: &mut [u8]) {
+        let new_seed = || {
+            let mut seed = [0; 32];
+            getrandom::fill(&mut seed).expect("the system has a source of randomness");
+            digest(seed)
+        };
+        let (seed, blocks) = self.generator.get_or_insert_with(|| (self.tapes.seeds.read(new_seed), 0));
+        for chunk in bytes.chunks_mut(Sha256::output_size()) {
+            *blocks += 1;
+            let block = Sha256::new().chain_update(&*seed).chain_update(blocks.to_le_bytes()).finalize();
+            chunk.copy_from_slice(&block[..chunk.len()]);
+        }
+    }
+
+    fn present_setting(&mut self, attempt: usize, name: &str, read: impl FnOnce() -> String) -> String {
+        let name = format!("{name}@{attempt}.{}", self.effects);
+        self.tapes.settings.read(&name, || Ok::<_, Fault>(read())).unwrap_or_default()
+    }
+
+    /// Returns the position of the effect that begins now.
+    fn number_effect(&mut self) -> usize {
+        (self.effects, self.generator) = (self.effects + 1, None);
+        self.effects - 1
+    }
 }
 
 impl Call {
@@ -118,30 +152,13 @@ impl Call {
         &self.place.path
     }
 
-    pub fn info(&self) -> Value {
-        let (visit, run_id) = (self.visit(), &self.visit().run.id);
-        let key = digest(json!([run_id, visit.frame, visit.number, self.path()]).to_string());
-        json!({ "run_id": run_id, "node_id": visit.node().id, "attempt": self.attempt.number + 1, "idempotency_key": key[..32] })
+    /// Whether this is the tool's own call in the run of a direct call.
+    fn is_direct(&self) -> bool {
+        self.visit().run.is_direct_call && self.place.frame.is_empty() && self.path().is_empty()
     }
 
     pub fn now(&self) -> u64 {
-        lock(&self.cursor).tapes.clock.read(|| now_us() / 1000)
-    }
-
-    /// The journal holds one seed for all the bytes between two effects.
-    pub fn random(&self, bytes: &mut [u8]) {
-        let Cursor { generator, tapes, .. } = &mut *lock(&self.cursor);
-        let new_seed = || {
-            let mut seed = [0; 32];
-            fill_randomly(&mut seed);
-            digest(seed)
-        };
-        let (seed, blocks) = generator.get_or_insert_with(|| (tapes.seeds.read(new_seed), 0));
-        for chunk in bytes.chunks_mut(Sha256::output_size()) {
-            *blocks += 1;
-            let block = Sha256::new().chain_update(&*seed).chain_update(blocks.to_le_bytes()).finalize();
-            chunk.copy_from_slice(&block[..chunk.len()]);
-        }
+        lock(&self.cursor).now()
     }
 
     /// Reads a value from outside the run's definitions. A later read of the name gives the recorded value.
@@ -151,8 +168,7 @@ impl Call {
 
     /// Like [`Call::setting`], but reads the value anew in each attempt and before each effect.
     pub fn present_setting(&self, name: &str, read: impl FnOnce() -> String) -> String {
-        let name = format!("{name}@{}.{}", self.attempt.number, lock(&self.cursor).effects);
-        self.setting(&name, || Ok(read())).unwrap_or_default()
+        lock(&self.cursor).present_setting(self.attempt.number, name, read)
     }
 
     pub fn log(&self, level: LogLevel, message: &str) {
@@ -197,6 +213,10 @@ impl Call {
 
     pub fn save_seen(&self) {
         let seen = lock(&self.cursor).tapes.take_unsaved();
+        self.record_seen(seen);
+    }
+
+    fn record_seen(&self, seen: Observations) {
         if !seen.is_empty() {
             self.visit().record(&[Entry::Seen { at: self.place.clone(), seen }]);
         }
@@ -216,11 +236,8 @@ impl Call {
         let is_run_idle = sleeper != Sleeper::Guest && self.place.frame.is_empty();
         async move {
             let effect = effect?;
-            let waited = Duration::from_micros(now_us().saturating_sub(if sleeper != Sleeper::Guest {
-                effect.time()
-            } else {
-                asked
-            }));
+            let since = if sleeper == Sleeper::Guest { asked } else { effect.time() };
+            let waited = Duration::from_micros(now_us().saturating_sub(since));
             let left = Duration::from_millis(milliseconds).saturating_sub(waited);
             let wait = async {
                 if sleeper == Sleeper::Run && run.leave_to_timer(left) {
@@ -305,6 +322,8 @@ pub(super) fn answer_of(reply: Reply) -> (Value, Option<Value>) {
     }
 }
 
-pub(super) fn fill_randomly(bytes: &mut [u8]) {
-    getrandom::fill(bytes).expect("the system has a source of randomness");
+/// What a guest is told about its call. The idempotency key is the same in every attempt.
+fn info_of(run_id: &str, node_id: &str, attempt: usize, (frame, visit, path): (&str, u32, &str)) -> Value {
+    let key = digest(json!([run_id, frame, visit, path]).to_string());
+    json!({ "run_id": run_id, "node_id": node_id, "attempt": attempt + 1, "idempotency_key": key[..32] })
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tenon_access::{EffectResult, Halt};
-use tenon_base::Fault;
+use tenon_base::{Fault, lock};
 use tenon_graph::{State, text_of};
 use tenon_journal::{EffectClass, EffectKind, Progress};
 use tenon_link::{Tool, ToolBody};
@@ -68,9 +68,13 @@ impl Call {
     ) -> BoxFuture<'a, Result<Value, Stop>> {
         let ToolRequest { mut input, state, gate } = request;
         Box::pin(async move {
+            let run = &self.visit().run;
+            let mut waiting = run.is_direct_call.then(|| lock(&run.waiting_guest).take()).flatten();
             tool.admit(&mut input)?;
             if gate == Gate::Required || (gate == Gate::Unchecked && self.is_gated(tool, &self.call_context))
             {
+                // The settings have changed since the guest began, and a person may now edit its input.
+                waiting = None;
                 self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
                 tool.admit(&mut input)?;
             } else if gate != Gate::Approved {
@@ -80,7 +84,10 @@ impl Call {
                 ToolBody::Guest(component) => {
                     let view = StateView::new(&state, Writes::Nothing);
                     let host = GuestHost::new(self, component, &tool.name, view, tool.spec.idempotent);
-                    let json = host.run(EntryPoint::Tool(&tool.spec.name), &input).await;
+                    let json = match waiting {
+                        Some(guest) => guest.continue_in(self, host).await,
+                        None => host.run(EntryPoint::Tool(&tool.spec.name), &input).await,
+                    };
                     Ok(parse_result(component, &tool.name, json)?)
                 }
                 // This future is boxed, so that it does not enlarge the future of a guest's call.
@@ -124,13 +131,11 @@ impl Call {
             }
             ToolBody::Node(node_type, data) => {
                 let mut all = input.as_object().cloned().unwrap_or_default();
-                all.extend(
-                    self.visit()
-                        .read(&state, &**self, |scope| data.render(scope))?
-                        .as_object()
-                        .cloned()
-                        .unwrap_or_default(),
-                );
+                if let Value::Object(given) =
+                    self.visit().read(&state, &**self, |scope| data.render(scope))?
+                {
+                    all.extend(given);
+                }
                 let change = run_node(self, &state, node_type, all.into()).await?;
                 // The node's writes go to the model, and not into the workflow's state.
                 let mut written = Progress::new(state.branch());

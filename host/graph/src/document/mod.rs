@@ -78,6 +78,11 @@ impl Document {
         Self { file: name.to_owned(), value, ..Self::default() }
     }
 
+    /// A document that the host has made. It has a text only so that a pin can store it.
+    pub fn generated(file: &str, value: Value) -> Self {
+        Self { text: value.to_string(), ..Self::from_value(file, value) }
+    }
+
     /// The file, relative to the project.
     pub fn file(&self) -> &str {
         &self.file

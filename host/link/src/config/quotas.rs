@@ -1,6 +1,6 @@
-//! Quotas on a guest's requests, state and key-value data. Submitted code has each quota by default.
+//! Quotas on a guest's requests, state and key-value data. Untrusted code has each quota by default.
 
-use tenon_base::QualifiedName;
+use tenon_base::{Owner, QualifiedName};
 
 use super::{Config, LimitTable};
 
@@ -25,18 +25,17 @@ pub struct KvLimit {
 impl Config {
     /// `names` are as for [`Config::limits`].
     pub fn quotas(&self, names: [&QualifiedName; 2]) -> Quotas {
-        let is_restricted = names[1].is_restricted();
+        let is_untrusted = names[1].owner() != Owner::Project;
         let setting = |read: fn(&LimitTable) -> Option<u32>, untrusted_default| {
-            self.limit_tables(names).find_map(read).or(is_restricted.then_some(untrusted_default))
+            self.limit_tables(names).find_map(read).or(is_untrusted.then_some(untrusted_default))
         };
         // Data that a shared tool stores for a tenant counts against the tenant's quota.
-        let is_pooled = is_restricted || self.tenant_id.is_some();
+        let is_pooled = names[1].is_restricted() || self.tenant_id.is_some();
         let kv_mb = match is_pooled {
-            true => {
-                Some(self.author_policy.limits.kv_mb.or(self.default_limits.kv_mb).unwrap_or(UNTRUSTED_KV_MB))
-            }
+            true => self.author_policy.limits.kv_mb.or(self.default_limits.kv_mb),
             false => self.limit_tables([names[1]; 2]).find_map(|table| table.kv_mb),
         };
+        let kv_mb = kv_mb.or((is_pooled || is_untrusted).then_some(UNTRUSTED_KV_MB));
         Quotas {
             requests: setting(|table| table.max_requests, UNTRUSTED_REQUESTS),
             state_kb: setting(|table| table.state_kb, UNTRUSTED_STATE_KB),

@@ -66,9 +66,8 @@ pub async fn changes(caller: Caller, headers: HeaderMap) -> Answer {
     if caller.edits_files {
         changes = run_polling::with_stored_runs(caller.project().clone(), changes).boxed();
     }
-    let events = changes.filter(is_shown).map(|change| {
-        let change = json!(change);
-        Event::default().event(change["event"].as_str().unwrap_or_default()).data(change.to_string())
-    });
+    let events = changes
+        .filter(is_shown)
+        .map(|change| Event::default().event(<&str>::from(&change)).data(json!(change).to_string()));
     Ok(sse::respond(caller, events))
 }

@@ -16,7 +16,7 @@ use tenon_access::{
     DeadlineFuture, Effect, EffectFuture, EffectResult, GuestFileSystem, Halt, Host, LogLevel, Reply,
 };
 use tenon_base::{Fault, fault, lock};
-use tenon_journal::{EffectClass, EffectKind};
+use tenon_journal::{CallKey, EffectClass, EffectKind};
 use tenon_link::Tool;
 use tenon_link::component::Component;
 use tenon_link::config::Config;
@@ -109,7 +109,8 @@ impl GuestHost {
 
 impl Host for GuestHost {
     fn info(&self) -> Value {
-        self.call.info()
+        let (visit, CallKey { frame, attempt, path, .. }) = (self.call.visit(), &self.call.place);
+        super::info_of(&visit.run.id, &visit.node().id, *attempt, (frame, visit.number, path))
     }
 
     fn now(&self) -> u64 {
@@ -117,10 +118,13 @@ impl Host for GuestHost {
     }
 
     fn random(&self, bytes: &mut [u8]) {
-        self.call.random(bytes);
+        lock(&self.call.cursor).random(bytes);
     }
 
     fn state_get(&self, path: &str) -> Result<Option<String>, Fault> {
+        if self.call.is_direct() {
+            return Ok(super::direct::empty_state(path));
+        }
         self.view.get(self.access(), path).inspect_err(|fault| self.meter.note(&self.call, fault))
     }
 
