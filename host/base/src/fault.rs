@@ -22,8 +22,9 @@ impl Fault {
 }
 
 /// The sorts of failure, written in `snake_case` wherever they leave the host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum FaultKind {
     /// A call or a node ran past its time limit.
@@ -66,10 +67,4 @@ pub enum FaultKind {
     Unsupported,
     /// The process crashed repeatedly while it advanced the run.
     Crashed,
-}
-
-impl std::fmt::Display for FaultKind {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(formatter)
-    }
 }

@@ -42,3 +42,18 @@ pub fn block_in_place<T>(work: impl FnOnce() -> T) -> T {
         _ => work(),
     }
 }
+
+/// Runs work that blocks or computes for long on a thread for such work. A panic passes on to the caller.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // Only a runtime that is shutting down cancels blocking work, and it drops this task next.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+/// The value of an environment variable. An empty value counts as none.
+pub fn env_var(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -7,7 +7,7 @@
 use anyhow::{Result, ensure};
 use wasmparser::Operator::{self, *};
 
-use crate::part::Part;
+use crate::linker::Part;
 
 const JS_NULL: i64 = 2 << 32;
 const JS_UNDEFINED: i64 = 3 << 32;

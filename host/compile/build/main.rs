@@ -4,7 +4,8 @@
 mod dispatch;
 mod hooks;
 mod link;
-mod part;
+#[path = "../src/linker/mod.rs"]
+mod linker;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
@@ -13,8 +14,6 @@ use std::{env, fs};
 use anyhow::Result;
 use wit_component::StringEncoding;
 use wit_parser::Resolve;
-
-use self::part::Part;
 
 fn main() -> Result<()> {
     for input in ["build", "prelude", "wit"] {
@@ -28,11 +27,7 @@ fn main() -> Result<()> {
     let (bindings, metadata) = wit_dylib::create_with_metadata(&resolve, script, None);
     let glue = wat::parse_str(include_str!("glue.wat"))?;
 
-    let linked = link::link(&[
-        Part::parse("runtime", componentize_qjs::default_sync_runtime_wasm())?,
-        Part::parse("bindings", &bindings)?,
-        Part::parse("glue", &glue)?,
-    ])?;
+    let linked = link::link(componentize_qjs::default_sync_runtime_wasm(), &bindings, &glue)?;
     wasmparser::validate(&linked.module)?;
 
     let world = |package, name| {

@@ -5,6 +5,7 @@
 
 pub mod confine;
 mod js;
+mod linker;
 mod manifest;
 pub mod plugin;
 mod programs;
@@ -14,7 +15,7 @@ mod ts;
 
 use std::sync::OnceLock;
 
-use tenon_base::{ErrorMessage, Fault, fault};
+use tenon_base::{ErrorMessage, Fault, blocking, fault};
 pub use tenon_graph::Language;
 use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::Guest;
@@ -84,8 +85,4 @@ fn compile_fault(message: impl Into<ErrorMessage>) -> Fault {
 
 fn announce(long_step: &str) {
     LONG_STEP_LISTENER.get().inspect(|listener| listener(long_step));
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.expect("building does not panic")
 }

@@ -36,8 +36,8 @@ fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
     }
 }
 
-pub(super) async fn invoke(work: &NodeContext<'_>, hook: &Arc<Tool>, reference: &str) -> Result<Value, Stop> {
-    let run = &work.attempt.visit.run;
+pub(super) async fn invoke(work: &NodeContext<'_>, reference: &str) -> Result<Value, Stop> {
+    let (run, hook) = (&work.attempt.visit.run, work.tool());
     let config = run.environment.config.recent();
     // A bundle has only its own state to hand to a hook, so it needs no permission.
     if run.mode.applies_current_policy()
@@ -55,9 +55,7 @@ pub(super) async fn invoke(work: &NodeContext<'_>, hook: &Arc<Tool>, reference: 
         }
         _ => work.state.to_map(),
     };
-    work.call()
-        .run_tool(hook, ToolRequest { input: input.into(), state: work.state.clone(), gate: Gate::Unchecked })
-        .await
+    work.run_tool(input.into()).await
 }
 
 pub(super) async fn run_node(

@@ -65,7 +65,7 @@ impl KvQuota {
             )));
         }
         if !count.scopes.contains(scope) {
-            store.kv_put(put(POOLED_SCOPES, scope, Some(Vec::new())), Durability::Process).await?;
+            store.kv_put(KvWrite::new(POOLED_SCOPES, scope, Some(Vec::new())), Durability::Process).await?;
             count.scopes.insert(scope.clone());
         }
         Ok(Ok(Charge { bytes_after: (count.bytes + new).saturating_sub(old), count }))
@@ -76,9 +76,9 @@ impl KvQuota {
         let mut count = self.account(None).lock_owned().await;
         count.counted_at = None;
         for key in store.kv_keys(scope, "", None, usize::MAX).await? {
-            store.kv_put(put(scope, &key, None), Durability::Process).await?;
+            store.kv_put(KvWrite::new(scope, &key, None), Durability::Process).await?;
         }
-        store.kv_put(put(POOLED_SCOPES, scope, None), Durability::Process).await
+        store.kv_put(KvWrite::new(POOLED_SCOPES, scope, None), Durability::Process).await
     }
 
     fn account(&self, scope: Option<String>) -> Account {
@@ -115,8 +115,4 @@ impl Count {
 
 fn size_of_entry(key: &str, value: &[u8]) -> usize {
     key.len() + value.len() + OVERHEAD_BYTES
-}
-
-fn put(scope: &str, key: &str, value: Option<Vec<u8>>) -> KvWrite {
-    KvWrite { scope: scope.to_owned(), key: key.to_owned(), expected: None, value }
 }

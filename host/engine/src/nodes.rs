@@ -42,7 +42,12 @@ impl NodeContext<'_> {
         self.read(|scope| condition.holds(scope))
     }
 
-    fn tool(&self) -> &Arc<Tool> {
+    pub async fn run_tool(&self, input: Value) -> Result<Value, Stop> {
+        let request = ToolRequest { input, state: self.state.clone(), gate: Gate::Unchecked };
+        self.call().run_tool(self.tool(), request).await
+    }
+
+    pub fn tool(&self) -> &Arc<Tool> {
         match self.attempt.visit.target() {
             Target::Tool(tool) => tool,
             _ => unreachable!("the linker gives each such node a tool"),
@@ -77,7 +82,7 @@ impl Frame {
         Ok(match &node.action {
             Action::Start | Action::Stop { reply: None } => Change::leave_by("default"),
             Action::Stop { reply: Some(reply) } => {
-                Change::write([Write::new("reply", context.read(|scope| reply.render(scope))?)])
+                Change::set("reply", context.read(|scope| reply.render(scope))?)
             }
             Action::Condition(condition) => {
                 Change::leave_by(if context.holds(condition)? { "true" } else { "false" })
@@ -128,20 +133,13 @@ impl Frame {
                 guests::run_node(context.call(), context.state, node_type, data).await?
             }
             (Action::Tool { parameters, output_key, shape, .. }, _) => {
-                let (tool, input) = (context.tool(), context.read(|scope| parameters.render(scope))?);
-                let result = context
-                    .call()
-                    .run_tool(
-                        tool,
-                        ToolRequest { input, state: context.state.clone(), gate: Gate::Unchecked },
-                    )
-                    .await?;
-                Change::write([Write::new(output_key, shaped(shape, tool, result))])
+                let input = context.read(|scope| parameters.render(scope))?;
+                let result = context.run_tool(input).await?;
+                Change::set(output_key, shaped(shape, context.tool(), result))
             }
-            (Action::Invoke { hook, output_key }, _) => Change::write([Write::new(
-                output_key,
-                guests::invoke(context, context.tool(), &hook.name).await?,
-            )]),
+            (Action::Invoke { hook, output_key }, _) => {
+                Change::set(output_key, guests::invoke(context, &hook.name).await?)
+            }
             (Action::Delay(duration), _) => {
                 let is_all_of_run = self.path.is_empty() && visit.node().timeout.is_none();
                 let sleeper = if is_all_of_run { Sleeper::Run } else { Sleeper::Node };
@@ -151,7 +149,7 @@ impl Frame {
                 } else {
                     json!(duration.as_secs_f64())
                 };
-                Change::write([Write::new("last_delay_seconds", seconds)])
+                Change::set("last_delay_seconds", seconds)
             }
             (Action::Human { prompt, output_key }, _) => {
                 let answer = context.call().ask(context.read(|scope| prompt.render(scope))?)??;
@@ -166,17 +164,15 @@ impl Frame {
             (Action::RunWorkflow(settings), Target::Workflow(file)) => {
                 let input = context.read(|scope| child_input(settings, scope))?;
                 let state = run_child(context.attempt, &self.call_context, "", file, input).await?;
-                Change::write([Write::new(&settings.output_key, child_output(settings, &state))])
+                Change::set(&settings.output_key, child_output(settings, &state))
             }
             (Action::Model(node), Target::Agent(linked)) => {
                 Box::pin(agent::model_node(context, node, linked)).await?
             }
-            (Action::Rag { search, query, output_key }, Target::Knowledge(base)) => {
-                Change::write([Write::new(
-                    output_key,
-                    Box::pin(agent::rag_node(context, base, search, query.as_ref())).await?,
-                )])
-            }
+            (Action::Rag { search, query, output_key }, Target::Knowledge(base)) => Change::set(
+                output_key,
+                Box::pin(agent::rag_node(context, base, search, query.as_ref())).await?,
+            ),
             // The match has no wildcard, so that a new action does not compile until it can be run.
             (Action::Custom { .. } | Action::RunWorkflow(_) | Action::Model(_) | Action::Rag { .. }, _) => {
                 unreachable!("the linker gives each such node its target")

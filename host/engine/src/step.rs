@@ -28,6 +28,10 @@ impl Change {
         Self { handle: handle.into(), writes: Vec::new() }
     }
 
+    pub fn set(path: &str, value: impl Into<serde_json::Value>) -> Self {
+        Self::write([Write::new(path, value.into())])
+    }
+
     pub fn write(writes: impl Into<Vec<Write>>) -> Self {
         Self { handle: "default".into(), writes: writes.into() }
     }

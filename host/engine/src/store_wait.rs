@@ -80,7 +80,11 @@ impl Run {
 
     /// The caller must poll its operation promptly. A wait that a busy guest leaves unpolled looks like an outage.
     pub(super) fn begin_store_wait(&self) -> StoreWait {
-        StoreWait::new(&self.outage_clock)
+        self.outage_clock.send_modify(|outage_clock| {
+            outage_clock.waiters += 1;
+            outage_clock.since.get_or_insert_with(Instant::now);
+        });
+        StoreWait(self.outage_clock.clone())
     }
 
     /// Returns a future that ends after `limit`, plus the length of any outages in that time.
@@ -110,16 +114,6 @@ impl Run {
 /// The fault that a guest or a node gets for a damaged value or file.
 pub(super) fn damaged(damage: String) -> Fault {
     fault!(Config, damage)
-}
-
-impl StoreWait {
-    fn new(outage_clock: &watch::Sender<OutageClock>) -> Self {
-        outage_clock.send_modify(|outage_clock| {
-            outage_clock.waiters += 1;
-            outage_clock.since.get_or_insert_with(Instant::now);
-        });
-        Self(outage_clock.clone())
-    }
 }
 
 impl Drop for StoreWait {

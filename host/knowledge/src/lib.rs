@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use tenon_base::{Fault, FaultKind, fault, message};
+use tenon_base::{Fault, FaultKind, blocking, fault, message};
 
 use crate::index::{IndexError, WriteLock};
 use crate::rank::Query;
@@ -175,15 +175,6 @@ impl KnowledgeBase {
     async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
         let base = self.clone();
         blocking(move || work(&base)).await
-    }
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // Only a runtime that is shutting down cancels blocking work, and it drops this task next.
-        Err(Err(_)) => std::future::pending().await,
     }
 }
 

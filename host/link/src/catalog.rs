@@ -352,7 +352,7 @@ pub(crate) fn visible_entries(folder: &Path) -> Vec<String> {
     names
 }
 
-pub(crate) fn has_definition_extension(file: &str) -> bool {
+pub fn has_definition_extension(file: &str) -> bool {
     [".json", ".yaml", ".yml"].iter().any(|ending| file.to_lowercase().ends_with(ending))
 }
 

@@ -231,7 +231,5 @@ async fn load(
     }
     let wasm = wasm.await.map_err(|error| fault!(Config, error.to_string()))?;
     let (digest, docs) = (digest.to_owned(), docs.map(str::to_owned));
-    let loading =
-        tokio::task::spawn_blocking(move || sandbox.load_with_digest(&digest, &wasm, docs.as_deref()));
-    loading.await.expect("loading does not panic")
+    tenon_base::blocking(move || sandbox.load_with_digest(&digest, &wasm, docs.as_deref())).await
 }

@@ -12,7 +12,6 @@ mod store;
 mod view;
 
 use std::collections::BTreeMap;
-use std::env;
 use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -32,7 +31,7 @@ use self::capacity::CapacityTable;
 pub use self::diagnostics::how_to_set;
 pub use self::file::ConfigFile;
 pub use self::plugins::{PluginSource, read_docs};
-pub use self::policy::{AuthorPolicy, check_name};
+pub use self::policy::{AuthorPolicy, MAX_NAME_BYTES, check_name};
 pub use self::quotas::{KvLimit, Quotas};
 pub use self::view::ConfigView;
 
@@ -344,5 +343,5 @@ pub fn key_of(name: &str) -> String {
 }
 
 pub fn studio_variable(name: &str) -> Option<String> {
-    env::var(format!("NEURONAI_STUDIO_{name}")).ok().filter(|value| !value.is_empty())
+    tenon_base::env_var(&format!("NEURONAI_STUDIO_{name}"))
 }

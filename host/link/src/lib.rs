@@ -29,7 +29,7 @@ use tenon_base::{Fault, Problem, QualifiedName, fault, refused};
 use tenon_graph::{check_depth, is_reserved};
 
 pub use self::bundled::{Bundled, BundledBase, Contents};
-pub use self::catalog::{Catalog, read_text};
+pub use self::catalog::{Catalog, has_definition_extension, read_text};
 pub use self::kind::{Kind, Submittable, is_project};
 pub use self::knowledge::OpenKnowledgeBase;
 pub use self::linker::Linker;

@@ -9,7 +9,7 @@ use crate::catalog::Abilities;
 use crate::history::{self, is_blank};
 use crate::json::Json;
 use crate::protocol::{Protocol, ReplyError, RequestContext, error_text};
-use crate::reply::{Counts, PartialReply};
+use crate::reply::{Counts, PartialReply, PauseCause};
 use crate::settings::{KnownRestrictions, Restriction, SentSettings};
 use crate::transport::{AttemptError, Endpoint, EventParser, RetryAdvice, StreamEvent};
 use crate::window::was_cut;
@@ -121,19 +121,19 @@ impl<'a> Completion<'a> {
                 paused: &reply.items,
                 continuation: reply.continuation.as_deref(),
             };
-            let next = match self.send(&call, reply.paused).await {
+            let next = match self.send(&call, reply.paused.is_some()).await {
                 // To begin again after a pause would repeat the words before it.
-                Err(SendFailure::Failed(error)) if reply.paused => Err(error.fault.into()),
+                Err(SendFailure::Failed(error)) if reply.paused.is_some() => Err(error.fault.into()),
                 sent => sent,
             };
             reply = next?.after(reply);
             let is_spent =
                 settings.parameters.max_tokens.is_some_and(|most| reply.counts.completion >= Some(most));
             // Claude's limit is for each request, also amid its hosted tools.
-            if reply.paused && is_spent && (reply.continuation.is_some() || reply.is_commentary) {
-                (reply.paused, reply.finish) = (false, Some(Finish::Length));
+            if is_spent && reply.paused == Some(PauseCause::Unfinished) {
+                (reply.paused, reply.finish) = (None, Some(Finish::Length));
             }
-            if !reply.paused {
+            if reply.paused.is_none() {
                 return Ok(reply);
             }
         }

@@ -16,7 +16,6 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 use tenon_base::{Error, ErrorMessage, Result};
 
 pub use self::bundle::{Bundle, check_path, pack_documents, unpack_documents};
@@ -36,7 +35,7 @@ pub struct Digest(String);
 impl Digest {
     /// The digest of `bytes`.
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        Self(hex::encode(Sha256::digest(bytes)))
+        Self(tenon_base::digest(bytes))
     }
 
     /// The digest's 64 hex digits.

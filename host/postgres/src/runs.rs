@@ -1,5 +1,6 @@
 //! Listing and pruning runs.
 
+use strum::VariantArray;
 use tenon_base::StoreError;
 use tenon_store::{Pruned, RunFilter, RunSummary, Status, limits};
 
@@ -7,14 +8,6 @@ use crate::{PostgresStore, bigint, text};
 
 /// The size of a page of pruned runs, which bounds how long their rows stay locked.
 const PRUNED_AT_ONCE: usize = 500;
-const STATUSES: [Status; 6] = [
-    Status::Running,
-    Status::Interrupted,
-    Status::Paused,
-    Status::Completed,
-    Status::Failed,
-    Status::Cancelled,
-];
 
 type SummaryRow = (Vec<u8>, Vec<u8>, String, i64, i64);
 
@@ -95,8 +88,9 @@ impl PostgresStore {
         limit: usize,
     ) -> Result<Vec<RunSummary>, StoreError> {
         self.database.claims.flush_releases().await?;
-        let wanted = STATUSES
-            .into_iter()
+        let wanted = Status::VARIANTS
+            .iter()
+            .copied()
             .filter(|status| filter.statuses.is_empty() || filter.statuses.contains(status));
         let (stored, shown): (Vec<_>, Vec<_>) =
             wanted.map(|status| (stored_status(status), status.to_string())).unzip();
@@ -129,7 +123,11 @@ fn summary_of((run, workflow, status, started_ms, updated_ms): SummaryRow) -> Ru
     RunSummary {
         run_id: text(run),
         workflow: text(workflow),
-        status: STATUSES.into_iter().find(|known| known.to_string() == status).unwrap_or(Status::Interrupted),
+        status: Status::VARIANTS
+            .iter()
+            .copied()
+            .find(|known| known.to_string() == status)
+            .unwrap_or(Status::Interrupted),
         started_ms: started_ms.cast_unsigned(),
         updated_ms: updated_ms.cast_unsigned(),
     }

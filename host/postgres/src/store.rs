@@ -64,16 +64,15 @@ impl PostgresStore {
         work: impl Future<Output = Result<T, StoreError>> + Send + 'a,
     ) -> StoreFuture<'a, T> {
         Box::pin(async move {
+            let hide = |message: String| message.replace(self.database.place(), "of this server");
             work.await.map_err(|error| match error {
                 StoreError::Busy { run, .. } if self.hides_details => {
                     StoreError::Busy { run, holder: "another request".into() }
                 }
                 StoreError::Unavailable(message) if self.hides_details => {
-                    StoreError::Unavailable(message.replace(self.database.place(), "of this server"))
+                    StoreError::Unavailable(hide(message))
                 }
-                StoreError::Outage(message) if self.hides_details => {
-                    StoreError::Outage(message.replace(self.database.place(), "of this server"))
-                }
+                StoreError::Outage(message) if self.hides_details => StoreError::Outage(hide(message)),
                 other => other,
             })
         })

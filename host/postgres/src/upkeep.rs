@@ -5,19 +5,20 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tenon_base::StoreError;
+use tenon_base::{StoreError, Throttle};
 
 use crate::lock;
 
-/// Background work is tried several times a second, so a lasting failure is logged only this often.
-const LOG_INTERVAL: Duration = Duration::from_secs(60);
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::IntoStaticStr)]
 pub enum UpkeepTask {
+    #[strum(to_string = "renewing leases")]
     Renew,
+    #[strum(to_string = "releasing runs")]
     Release,
+    #[strum(to_string = "fetching signals")]
     FetchSignals,
     /// Finding the runs of this tenant that are due.
+    #[strum(to_string = "taking over runs")]
     TakeOver(Arc<str>),
 }
 
@@ -28,7 +29,7 @@ pub struct Upkeep(Mutex<UpkeepState>);
 struct UpkeepState {
     failing: BTreeMap<UpkeepTask, StoreError>,
     /// When each kind of task was last logged. All tenants count as one, since there may be hundreds.
-    logged: BTreeMap<&'static str, Instant>,
+    logged: BTreeMap<&'static str, Throttle>,
 }
 
 impl Upkeep {
@@ -41,8 +42,7 @@ impl Upkeep {
             }
             return true;
         };
-        if state.logged.get(task.label()).is_none_or(|logged| logged.elapsed() > LOG_INTERVAL) {
-            state.logged.insert(task.label(), Instant::now());
+        if state.logged.entry((&task).into()).or_default().try_acquire() {
             match error {
                 StoreError::Outage(_) => tracing::warn!("{task} failed, and will be tried again: {error}"),
                 _ => tracing::error!("{task} failed, and will be tried again: {error}"),
@@ -54,22 +54,5 @@ impl Upkeep {
 
     pub fn failing(&self) -> Vec<(UpkeepTask, StoreError)> {
         lock(&self.0).failing.clone().into_iter().collect()
-    }
-}
-
-impl UpkeepTask {
-    fn label(&self) -> &'static str {
-        match self {
-            Self::Renew => "renewing leases",
-            Self::Release => "releasing runs",
-            Self::FetchSignals => "fetching signals",
-            Self::TakeOver(_) => "taking over runs",
-        }
-    }
-}
-
-impl fmt::Display for UpkeepTask {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.label())
     }
 }

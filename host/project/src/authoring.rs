@@ -110,8 +110,8 @@ impl Trial {
 
 /// Loads a component as a project would, so that the author learns of what would be refused.
 async fn describe(component: Vec<u8>) -> Result<Manifest, Fault> {
-    let loading = tokio::task::spawn_blocking(move || Sandbox::shared()?.load(&component));
-    let manifest = loading.await.expect("loading does not panic")?.describe().await?;
+    let manifest =
+        tenon_base::blocking(move || Sandbox::shared()?.load(&component)).await?.describe().await?;
     let wrong = |message| Err(fault!(Compile, message));
     if manifest.name.is_empty() || !manifest.name.chars().all(is_name_character) {
         return wrong(format!("{:?} cannot name a plugin; use letters, digits, `_` and `-`", manifest.name));

@@ -59,18 +59,6 @@ impl Backend {
         }
     }
 
-    /// The folder that holds the store, if the store is local.
-    pub fn folder(&self, root: &Path) -> Option<PathBuf> {
-        matches!(self, Self::Local(_)).then(|| local_folder(root))
-    }
-
-    /// Releases this process's claims before it exits. The claims on a local store end with the process.
-    pub async fn release_claims(&self) {
-        if let Self::Postgres(store) = self {
-            store.close().await;
-        }
-    }
-
     pub async fn close(&self) {
         match self {
             Self::Local(store) => store.close().await,

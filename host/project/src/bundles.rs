@@ -77,10 +77,7 @@ impl Bundles<'_> {
             bundle: Some(Bundled { key, digest, signature, contents }),
             granted_tools: Vec::new(),
         };
-        Ok(Workflow {
-            project: self.project.clone(),
-            program: Linker::relink(self.workspace, pin).await?.into(),
-        })
+        Ok(self.project.internals().workflow(Linker::relink(self.workspace, pin).await?.into()))
     }
 
     /// Opens the file that is now at the path of a run's bundle.
@@ -151,12 +148,9 @@ impl Bundles<'_> {
         }
         let mut files = pin.files;
         for (file, text) in &mut files {
-            let is_definition =
-                [".json", ".yaml", ".yml"].iter().any(|ending| file.to_lowercase().ends_with(ending));
-            if let Some((stripped, names)) = is_definition
-                .then(|| Document::parse(file, text).ok())
-                .flatten()
-                .and_then(|it| without_secrets(&it))
+            if tenon_link::has_definition_extension(file)
+                && let Ok(document) = Document::parse(file, text)
+                && let Some((stripped, names)) = without_secrets(&document)
             {
                 let remedy = "where it runs, a provider's key or the headers of a grant supply that";
                 warnings.push(format!("{file}: left out `{}`; {remedy}", names.join("`, `")));

@@ -209,9 +209,6 @@ impl Definitions<'_> {
 
     fn file_for(self, Edit { kind, name, is_json, .. }: &Edit) -> Result<String> {
         self.existing_file(*kind, name).or_else(|_| {
-            if *kind == Kind::Node && BUILT_IN_TYPES.contains(&name.as_str()) {
-                return Err(refused!(Invalid, "`{name}` is a built-in node type"; "choose another name"));
-            }
             crate::scaffold::check_name(*kind, name)?;
             Ok(format!("{}/{name}.{}", kind.folder(), if *is_json { "json" } else { "yaml" }))
         })

@@ -8,7 +8,6 @@ use tenon_compile::BodySource;
 use tenon_engine::{ARGUMENTS, DirectCall, call_directly};
 use tenon_graph::{NodeSpec, ToolSpec};
 use tenon_journal::{Failure, Outcome};
-use tenon_link as link;
 use tenon_link::component::{Component, Origin};
 use tenon_link::{Linker, ToolBody};
 use tenon_store::Status;
@@ -20,7 +19,7 @@ use crate::{Input, Workflow};
 /// A tool that is ready to be called. Later edits do not reach it.
 #[derive(Clone)]
 pub struct Tool {
-    tool: Arc<link::Tool>,
+    tool: Arc<tenon_link::Tool>,
     /// A workflow of one step, in which a call that has effects is journaled.
     pub(crate) wrapper: Workflow,
 }

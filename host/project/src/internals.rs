@@ -47,8 +47,9 @@ impl<'a> Internals<'a> {
     }
 
     /// Makes the tool's calls go through this handle.
-    pub fn adopt(self, tool: &mut Tool) {
+    pub fn adopt(self, mut tool: Tool) -> Tool {
         tool.wrapper.project = self.project.clone();
+        tool
     }
 
     pub async fn linker(self) -> Result<Linker<'a>> {

@@ -28,11 +28,16 @@ impl Journals<'_> {
     }
 
     pub(crate) async fn history(self, run_id: &str) -> Result<History> {
-        self.project
+        self.read(run_id, Purpose::Resume).await
+    }
+
+    pub(crate) async fn read(self, run_id: &str, purpose: Purpose) -> Result<History> {
+        let copies = if matches!(purpose, Purpose::Replay) { 2 } else { 1 };
+        let read = self
+            .project
             .environment()
-            .read_journal(run_id, 1, |batches| History::read(batches, Purpose::Resume))
-            .await
-            .map(History::holding)
+            .read_journal(run_id, copies, |batches| History::read(batches, purpose));
+        read.await.map(History::holding)
     }
 
     /// The calls that a decision would allow, each with the arguments that it would be given. `pause`
@@ -54,13 +59,8 @@ impl Journals<'_> {
         run_id: &str,
         statuses: &[Status],
     ) -> Result<Option<History>> {
-        if self
-            .workspace
-            .store
-            .summary(run_id)
-            .await?
-            .is_none_or(|summary| !statuses.contains(&summary.status))
-        {
+        let summary = self.workspace.store.summary(run_id).await?;
+        if summary.is_none_or(|summary| !statuses.contains(&summary.status)) {
             return Ok(None);
         }
         Ok(Some(self.history(run_id).await?).filter(|history| statuses.contains(&history.status())))

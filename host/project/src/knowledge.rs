@@ -3,6 +3,7 @@
 use tenon_base::{Error, Result, refused};
 use tenon_journal::EventKind;
 use tenon_knowledge::{Hit, RefreshProgress, Refreshed};
+use tenon_link::OpenKnowledgeBase;
 
 use crate::project::Knowledge;
 
@@ -17,18 +18,7 @@ impl Knowledge<'_> {
         Ok(self.refreshed_base(base).await?.1)
     }
 
-    pub(crate) async fn search(
-        self,
-        base: &str,
-        query: &str,
-        top_k: Option<u32>,
-        threshold: Option<f64>,
-    ) -> Result<(Vec<Hit>, Refreshed)> {
-        let (base, refreshed) = self.refreshed_base(base).await?;
-        Ok((base.search(query, top_k, threshold).await.map_err(Error::of_provider_work)?, refreshed))
-    }
-
-    async fn refreshed_base(self, reference: &str) -> Result<(tenon_link::OpenKnowledgeBase, Refreshed)> {
+    pub(crate) async fn refreshed_base(self, reference: &str) -> Result<(OpenKnowledgeBase, Refreshed)> {
         self.project.submissions().refresh().await?;
         let config = self.workspace.config.current()?;
         let name = self

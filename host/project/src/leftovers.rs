@@ -65,14 +65,7 @@ impl Definitions<'_> {
             self.revoke(name)?;
         }
         for holder in holders {
-            holder
-                .environment()
-                .kv
-                .clear(
-                    &*holder.workspace().store,
-                    &kv_scope(kind.ref_prefix(), &Owner::Project.qualify(name)),
-                )
-                .await?;
+            holder.environment().kv.clear(&*holder.workspace().store, &scope_of(kind, name)).await?;
         }
         Ok(())
     }
@@ -109,14 +102,10 @@ impl Definitions<'_> {
 
     /// Each tenant that has used a shared definition has data of its own under that name.
     async fn holders_of_data(self, kind: Kind, name: &str) -> Result<Vec<Project>> {
-        let (scope, mut holders) = (kv_scope(kind.ref_prefix(), &Owner::Project.qualify(name)), Vec::new());
-        let tenants = self
-            .project
-            .tenants()?
-            .iter()
-            .map(|tenant| self.project.tenant(tenant))
-            .collect::<Result<Vec<_>>>()?;
-        for project in tenants.into_iter().chain([self.project.clone()]) {
+        let (scope, mut holders) = (scope_of(kind, name), Vec::new());
+        let tenants = self.project.tenants()?.into_iter().map(|tenant| self.project.tenant(&tenant));
+        for project in tenants.chain([Ok(self.project.clone())]) {
+            let project = project?;
             if !project.workspace().store.kv_keys(&scope, "", None, 1).await?.is_empty() {
                 holders.push(project);
             }
@@ -127,4 +116,8 @@ impl Definitions<'_> {
 
 fn has_access(kind: Kind) -> bool {
     matches!(kind, Kind::Tool | Kind::Node)
+}
+
+fn scope_of(kind: Kind, name: &str) -> String {
+    kv_scope(kind.ref_prefix(), &Owner::Project.qualify(name))
 }

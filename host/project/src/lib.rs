@@ -55,6 +55,4 @@ pub use self::submissions::Submission;
 pub use self::tokens::{Scope, Token, TokenDigest, Tokens};
 
 /// Writes an export or a build, whole or not at all, so that what is using the old file comes to no harm.
-pub fn write_file(path: &std::path::Path, content: &[u8]) -> tenon_base::Result<()> {
-    tenon_package::replace(path, content)
-}
+pub use tenon_package::replace as write_file;

@@ -27,15 +27,8 @@ pub struct Replayed {
 impl Replays<'_> {
     pub(crate) async fn run(self, run_id: &str, latest: bool) -> Result<Replayed> {
         self.project.journals().summary(run_id).await?;
-        let read = self
-            .project
-            .environment()
-            .read_journal(run_id, 2, |batches| History::read(batches, Purpose::Replay));
-        let history = History::holding(read.await?);
-        let (program, _permit) =
-            (self.program_for(&history, latest).await?, self.project.capacity().admit().await?);
-        let (outcome, difference) = replay(&self.project.runner, run_id, program, history).await?;
-        Ok(Replayed { outcome, difference })
+        let history = self.project.journals().read(run_id, Purpose::Replay).await?;
+        self.compare(run_id, self.program_for(&history, latest).await?, history).await
     }
 
     /// The run's journal as JSON Lines, for [`Replays::run_exported`].
@@ -58,8 +51,12 @@ impl Replays<'_> {
             }
             (workflow, _) => workflow?.program,
         };
+        self.compare(&run_id, program, history).await
+    }
+
+    async fn compare(self, run_id: &str, program: Arc<Program>, history: History) -> Result<Replayed> {
         let _permit = self.project.capacity().admit().await?;
-        let (outcome, difference) = replay(&self.project.runner, &run_id, program, history).await?;
+        let (outcome, difference) = replay(&self.project.runner, run_id, program, history).await?;
         Ok(Replayed { outcome, difference })
     }
 

@@ -159,13 +159,13 @@ pub fn new_tool_in(language: Language, project: &Path, name: &str) -> Result<Pat
 
 /// Writes a custom node to start from, and returns its path.
 pub fn new_node_in(language: Language, project: &Path, name: &str) -> Result<PathBuf> {
-    if BUILT_IN_TYPES.contains(&name) {
-        return Err(refused!(Invalid, "`{name}` is a built-in node type"; "choose another name"));
-    }
     new_definition(project, Kind::Node, name, Starter::of(language).node)
 }
 
 pub(crate) fn check_name(kind: Kind, name: &str) -> Result<()> {
+    if kind == Kind::Node && BUILT_IN_TYPES.contains(&name) {
+        return Err(refused!(Invalid, "`{name}` is a built-in node type"; "choose another name"));
+    }
     if name.is_empty()
         || name.len() > MAX_NAME_BYTES
         || !name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')

@@ -45,8 +45,9 @@ impl<'a> StoreAdmin<'a> {
     /// runs in a shared store stay claimed until their leases end.
     pub async fn abandon_runs(self) {
         let tenants: Vec<_> = lock(&self.project.shared.tenants).values().cloned().collect();
-        let closing =
-            tenants.iter().chain([&self.project.shared]).map(|shared| shared.backend.release_claims());
+        // The claims on a local store end with the process.
+        let all = tenants.iter().chain([&self.project.shared]).filter(|_| self.is_shared());
+        let closing = all.map(|shared| shared.backend.close());
         if tokio::time::timeout(Duration::from_secs(1), join_all(closing)).await.is_err() {
             tracing::warn!("the store did not answer, so runs stay claimed until their leases end");
         }
@@ -143,7 +144,7 @@ impl<'a> StoreAdmin<'a> {
     }
 
     fn folder(self) -> Option<PathBuf> {
-        self.project.shared.backend.folder(self.project.root())
+        (!self.is_shared()).then(|| local_folder(self.project.root()))
     }
 
     fn local_store(self, remedy: &str) -> Result<&'a LocalStore> {

@@ -52,10 +52,7 @@ impl<'a> Submissions<'a> {
         let _guard =
             self.lock_for_removal(&format!("submitted {}", kind.noun()), kind.folder(), name).await?;
         self.check_version(kind, name, version)?;
-        let sort = match kind {
-            Submittable::Definition(kind) => kind.ref_prefix(),
-            Submittable::Component => "plugin",
-        };
+        let sort = if let Submittable::Definition(kind) = kind { kind.ref_prefix() } else { "plugin" };
         let scope = tenon_link::component::kv_scope(sort, &self.workspace.submitter().qualify(name));
         // The data is deleted first, so that a deletion which is cut short can be repeated.
         self.project.environment().kv.clear(&*self.workspace.store, &scope).await?;

@@ -17,7 +17,7 @@
 //! # }
 //! ```
 
-pub use tenon_access::{LogLevel, Variable, VariableKind, Vault};
+pub use tenon_access::{LogLevel, Variable, VariableKind};
 pub use tenon_base::{
     Error, ErrorMessage, FaultKind, MemoryReservation, Problem, ProblemKind, Refusal, Remedy, Result,
     Severity, StoreError, new_id,

@@ -46,7 +46,7 @@ impl Service {
 
     /// Returns whether any run was due.
     async fn take_share(&self) -> bool {
-        let (project, free) = (self.project(), self.project().internals().free_permits());
+        let (project, free) = (self.project(), self.internals().free_permits());
         let share = (free / SHARE_DIVISOR).max(MIN_SHARE).min(free);
         if share == 0 {
             return false;

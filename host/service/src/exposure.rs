@@ -65,7 +65,7 @@ impl Service {
 impl Exposure {
     /// Links every exposed tool. A broken tool does not hide the others.
     pub async fn tools(&self) -> Result<Exposed> {
-        let config = self.service.project().internals().workspace.config.current()?;
+        let config = self.service.internals().workspace.config.current()?;
         let (chosen, mut exposed) = (self.chosen().await?, Exposed::default());
         let names = chosen.names();
         self.cache_names(config, &names);
@@ -86,23 +86,20 @@ impl Exposure {
         mut input: Value,
         listener: impl Fn(&Event) + Send + Sync + 'static,
     ) -> Result<Called> {
-        let mut tool = self.service.tool(&self.reference_of(name).await?).await?;
+        let tool = self.service.tool(&self.reference_of(name).await?).await?;
         if let Err(fault) = check_argument_names(name, tool.spec(), &input) {
             return Ok(Called::Failed(fault.into()));
         }
         tool.spec().input_schema.repair(&mut input);
         let (started, mut run_id) = watch::channel(None);
         let calling = self.service.detached(|task| async move {
-            let project = task.service().project().clone();
-            let listening = project.with_listener(move |event| {
-                task.on_event(event);
+            let listening = task.heard_by(move |event| {
                 if let EventKind::TraceStarted { .. } = event.kind {
                     started.send_replace(Some(event.run_id.to_string()));
                 }
                 listener(event);
             });
-            listening.internals().adopt(&mut tool);
-            tool.call(input).await
+            listening.internals().adopt(tool).call(input).await
         });
         // A call that only computes is no run, and can only be waited for.
         let overdue = async {
@@ -246,9 +243,7 @@ impl Exposure {
     }
 
     fn wait_timeout(&self) -> Duration {
-        Duration::from_millis(
-            self.service.project().internals().workspace.config.recent().mcp_server.wait_ms.into(),
-        )
+        Duration::from_millis(self.service.internals().workspace.config.recent().mcp_server.wait_ms.into())
     }
 }
 

@@ -58,7 +58,7 @@ impl Service {
         let updated_ms = self.project().journals().summary(run_id).await?.updated_ms;
         // Any process may have deleted the run's thread since, and then its events must be gone too.
         if follower.feed.as_ref().is_some_and(|feed| feed.borrow().ended_before(updated_ms))
-            && self.project().internals().history(run_id).await?.is_erased()
+            && self.internals().history(run_id).await?.is_erased()
         {
             self.0.process.feeds.forget(&follower.key);
             follower.feed = None;

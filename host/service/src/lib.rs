@@ -23,6 +23,7 @@ use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
 use tenon_base::{Result, lock, throttled};
 use tenon_project::Project;
+use tenon_project::internals::Internals;
 use tenon_store::{Status, Store};
 use tokio::sync::{broadcast, watch};
 
@@ -227,8 +228,12 @@ impl Service {
         }
     }
 
+    fn internals(&self) -> Internals<'_> {
+        self.project().internals()
+    }
+
     fn store(&self) -> &dyn Store {
-        &*self.project().internals().workspace.store
+        &*self.internals().workspace.store
     }
 
     fn until_stopping(&self) -> impl Future<Output = ()> + Send + use<> {
@@ -236,7 +241,7 @@ impl Service {
     }
 
     fn until_interrupted(&self) -> impl Future<Output = ()> + Send + use<> {
-        until_set(self.project().internals().environment.interrupted.subscribe())
+        until_set(self.internals().environment.interrupted.subscribe())
     }
 
     fn spawn_until_stopping(&self, work: impl Future<Output = ()> + Send + 'static) {

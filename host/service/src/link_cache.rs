@@ -132,7 +132,7 @@ impl Service {
 
     /// Drops the cached links of changed submissions, which have no file and so no stamp.
     fn check_submissions(&self) {
-        let (cache, shared) = (&self.0.linked, self.project().internals().workspace);
+        let (cache, shared) = (&self.0.linked, self.internals().workspace);
         let (mut seen, now) = (lock(&cache.submissions), shared.submissions.snapshot());
         if Arc::ptr_eq(&seen, &now) {
             return;
@@ -310,12 +310,6 @@ fn stamps_of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Stamps {
 }
 
 fn plugin_files(project: &Project) -> Vec<PathBuf> {
-    project
-        .internals()
-        .workspace
-        .config
-        .recent()
-        .plugin_files()
-        .map(|file| project.root().join(file))
-        .collect()
+    let config = project.internals().workspace.config.recent();
+    config.plugin_files().map(|file| project.root().join(file)).collect()
 }

@@ -52,8 +52,7 @@ impl<'a> LoadCrashCount<'a> {
 
     async fn set(&self, crash_count: u32) -> Result<()> {
         let value = serde_json::to_vec(&StoredCount { crash_count, updated_ms: self.run.updated_ms }).ok();
-        let (scope, key) = (SCOPE.to_owned(), self.run.run_id.clone());
-        let write = KvWrite { scope, key, expected: None, value: value.filter(|_| crash_count > 0) };
+        let write = KvWrite::new(SCOPE, &self.run.run_id, value.filter(|_| crash_count > 0));
         Ok(self.store.kv_put(write, Durability::Process).await?)
     }
 }

@@ -46,7 +46,7 @@ impl Service {
         match error {
             Error::Store(StoreError::Outage(_)) => true,
             Error::Store(StoreError::Unavailable(_) | StoreError::Interrupted(_)) => {
-                self.project().internals().workspace.store.has_transient_outages()
+                self.store().has_transient_outages()
             }
             _ => false,
         }

@@ -68,7 +68,7 @@ impl Service {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
                 Runnable::Agent(name) => (Kind::Agent, name),
             };
-            let held = run_task.service.project().internals().environment.hold_for(|| input_bytes(&input))?;
+            let held = run_task.service.internals().environment.hold_for(|| input_bytes(&input))?;
             let program = match (run_task.service.program(kind, name).await, &input.id) {
                 (Err(missing @ Error::Refused(Refusal::Missing, _)), Some(run_id)) => {
                     Box::pin(run_task.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
@@ -264,11 +264,15 @@ impl RunTask {
         project.internals().for_launch(uses_timers, self.event_shift.clone())
     }
 
-    pub fn service(&self) -> &Service {
-        &self.service
+    /// The project, with its events going to the run's feed and then to `listener`.
+    pub fn heard_by(self: Arc<Self>, listener: impl Fn(&Event) + Send + Sync + 'static) -> Project {
+        self.service.project().clone().with_listener(move |event| {
+            self.on_event(event);
+            listener(event);
+        })
     }
 
-    pub fn on_event(&self, event: &Event) {
+    fn on_event(&self, event: &Event) {
         let (service, process) = (&self.service, &self.service.0.process);
         let running = || Change::Run { run_id: event.run_id.to_string(), status: Status::Running };
         let outcome = event.kind.outcome();
@@ -355,8 +359,7 @@ impl RunTask {
             };
             // The holder of the claim may not have stored the run yet.
             let is_joined = self.accepted.borrow().is_some();
-            if !is_joined && let Ok(history) = self.service.project().internals().history(&start.run_id).await
-            {
+            if !is_joined && let Ok(history) = self.service.internals().history(&start.run_id).await {
                 check_same(&start, &history)?;
                 self.accept(&start.run_id, 0);
             }

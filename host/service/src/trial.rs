@@ -42,18 +42,14 @@ pub struct LogLine {
 impl Service {
     /// Calls the tool with this ref.
     pub async fn try_tool(&self, reference: &str, input: Value) -> Result<Trial> {
-        let mut tool = self.tool(reference).await?;
-        self.trial(|project| async move {
-            project.internals().adopt(&mut tool);
-            tool.call(input).await
-        })
-        .await
+        let tool = self.tool(reference).await?;
+        self.trial(|project| async move { project.internals().adopt(tool).call(input).await }).await
     }
 
     /// Runs one node of a custom type on `state`.
     pub async fn try_node(&self, name: &str, data: Value, state: Map<String, Value>) -> Result<Trial> {
         // The node is compiled first, so that the duration covers only the call.
-        let mut linker = self.project().internals().linker().await?;
+        let mut linker = self.internals().linker().await?;
         let found = linker.node_type(name).await;
         linker.require(found).map_err(Error::into_missing)?;
         let name = name.to_owned();
@@ -66,9 +62,8 @@ impl Service {
     {
         self.detached(|task| async move {
             let heard = Arc::new(Mutex::new((None::<String>, Vec::new())));
-            let (project, hearing) = (task.service().project().clone(), heard.clone());
-            let project = project.with_listener(move |event| {
-                task.on_event(event);
+            let hearing = heard.clone();
+            let project = task.heard_by(move |event| {
                 let (run_id, logs) = &mut *lock(&hearing);
                 match &event.kind {
                     EventKind::TraceStarted { .. } => *run_id = Some(event.run_id.to_string()),

@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 use tenon_base::StoreError;
 
 /// The eventual result of a store operation.
@@ -193,6 +194,13 @@ pub struct KvWrite {
     pub value: Option<Vec<u8>>,
 }
 
+impl KvWrite {
+    /// A write that does not depend on what the key holds.
+    pub fn new(scope: &str, key: &str, value: Option<Vec<u8>>) -> Self {
+        Self { scope: scope.to_owned(), key: key.to_owned(), expected: None, value }
+    }
+}
+
 /// What listings show of a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunSummary {
@@ -209,8 +217,9 @@ pub struct RunSummary {
 }
 
 /// The status of a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, VariantArray)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     /// A process is advancing the run.
     Running,
@@ -230,12 +239,6 @@ impl Status {
     /// Whether the run has neither ended nor paused.
     pub fn is_unfinished(self) -> bool {
         matches!(self, Self::Running | Self::Interrupted)
-    }
-}
-
-impl std::fmt::Display for Status {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(formatter)
     }
 }
 

@@ -9,6 +9,7 @@ use opentelemetry_otlp::Protocol;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::resource::TelemetryResourceDetector;
 use opentelemetry_sdk::trace::{Config, SamplingDecision, ShouldSample};
+use tenon_base::env_var;
 
 use super::ids::{RunIds, remote_context};
 
@@ -30,8 +31,8 @@ impl ExportSettings {
     pub fn from_environment() -> Option<Result<Self, String>> {
         let of_base =
             |base: String| format!("{}/v1/traces", base.trim_end_matches('/').trim_end_matches("/v1/traces"));
-        let url = variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-            .or_else(|| variable("OTEL_EXPORTER_OTLP_ENDPOINT").map(of_base))?;
+        let url = env_var("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+            .or_else(|| env_var("OTEL_EXPORTER_OTLP_ENDPOINT").map(of_base))?;
         let is_off =
             is_one_of("OTEL_SDK_DISABLED", &["true"]) || is_one_of("OTEL_TRACES_EXPORTER", &["none"]);
         (!is_off).then(|| Self::for_collector(url))
@@ -67,7 +68,7 @@ impl ExportSettings {
                 "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT",
                 &["true", "1", "span_only", "span_and_event"],
             ),
-            sampler: variable("OTEL_TRACES_SAMPLER").map(|_| Config::default().sampler),
+            sampler: env_var("OTEL_TRACES_SAMPLER").map(|_| Config::default().sampler),
         })
     }
 
@@ -87,25 +88,21 @@ impl ExportSettings {
 fn resource() -> Resource {
     let decode =
         |text: &str| percent_encoding::percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
-    let listed = variable("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default();
+    let listed = env_var("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default();
     let pairs = listed.split(',').filter_map(|pair| pair.split_once('='));
     Resource::builder_empty()
         .with_detector(Box::new(TelemetryResourceDetector))
         .with_service_name("tenon")
         .with_attributes(pairs.map(|(key, value)| KeyValue::new(decode(key), decode(value))))
-        .with_attributes(variable("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)))
+        .with_attributes(env_var("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)))
         .build()
 }
 
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
 fn is_one_of(name: &str, values: &[&str]) -> bool {
-    variable(name).is_some_and(|set| values.iter().any(|value| set.eq_ignore_ascii_case(value)))
+    env_var(name).is_some_and(|set| values.iter().any(|value| set.eq_ignore_ascii_case(value)))
 }
 
 fn setting(name: &str) -> Option<String> {
-    variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}"))
-        .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")))
+    env_var(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}"))
+        .or_else(|| env_var(&format!("OTEL_EXPORTER_OTLP_{name}")))
 }

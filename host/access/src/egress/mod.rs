@@ -55,6 +55,13 @@ pub struct SendError {
     pub maybe_delivered: bool,
 }
 
+impl From<Fault> for SendError {
+    /// A failure that leaves no doubt about what was delivered.
+    fn from(fault: Fault) -> Self {
+        Self { fault, maybe_delivered: false }
+    }
+}
+
 impl Egress {
     /// Does no I/O: clients are built, and trusted roots loaded, when first needed.
     pub fn new(secrets: Secrets) -> Self {

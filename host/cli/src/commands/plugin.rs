@@ -4,11 +4,13 @@ use std::path::Path;
 
 use serde_json::json;
 use tenon::{AddOptions, Consent, InstalledPlugin, Need, Proposal, Result, SigningKey};
-use tenon_base::refused;
+use tenon_base::{env_var, refused};
 
 use super::CommandContext;
 use crate::args::{self, PluginCommand};
 use crate::{Exit, input, view};
+
+const PASSWORD: &str = "TENON_KEY_PASSWORD";
 
 impl CommandContext {
     pub(super) async fn plugin(&self, dir: &Path, command: PluginCommand) -> Result<Exit> {
@@ -53,7 +55,7 @@ impl CommandContext {
                 self.done(json!({ "ok": true, "warnings": warnings }), format_args!("Removed {name}."))
             }
             PluginCommand::Keygen { output } => {
-                let key = SigningKey::create(output.as_deref(), password())?;
+                let key = SigningKey::create(output.as_deref(), env_var(PASSWORD))?;
                 let (file, public) = (key.file.display(), key.public());
                 if !self.is_json {
                     view::print_text(&public.to_string());
@@ -66,7 +68,7 @@ impl CommandContext {
                 )
             }
             PluginCommand::Sign { file, key } => {
-                let key = SigningKey::open(key.as_deref(), password())?;
+                let key = SigningKey::open(key.as_deref(), env_var(PASSWORD))?;
                 let (signature, text) = key.sign(&file).await?;
                 self.done(
                     json!({ "ok": true, "file": signature, "public_key": key.public(), "signed": text }),
@@ -189,8 +191,4 @@ impl CommandContext {
 /// Accepts the proposal, and shows and returns its warnings.
 async fn accept(proposal: &Proposal, consent: &Consent) -> Result<Vec<String>> {
     proposal.accept(consent).await.inspect(|warnings| warnings.iter().for_each(view::warning))
-}
-
-fn password() -> Option<String> {
-    std::env::var("TENON_KEY_PASSWORD").ok().filter(|password| !password.is_empty())
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tenon::{Citation, Event, EventKind, LogLevel};
+use tenon_base::lock;
 
 use super::{FAINT, GOOD, brief, diagnose, escape_controls};
 
@@ -62,10 +63,7 @@ impl ProgressView {
 
     /// Ends the line of streamed tokens, and returns whether they spelt this reply.
     pub fn has_streamed(&self, reply: &str) -> bool {
-        let streamed = self
-            .streamed
-            .as_ref()
-            .map(|streamed| std::mem::take(&mut *streamed.lock().expect("printing does not panic")));
+        let streamed = self.streamed.as_ref().map(|streamed| std::mem::take(&mut *lock(streamed)));
         let streamed = streamed.unwrap_or_default();
         if !streamed.is_empty() && !streamed.ends_with('\n') {
             super::print_piece("\n");
@@ -75,7 +73,7 @@ impl ProgressView {
 
     /// Lists the cited sources on stderr, so that stdout holds only the reply.
     pub fn show_sources(&self) {
-        let sources = std::mem::take(&mut *self.sources.lock().expect("printing does not panic"));
+        let sources = std::mem::take(&mut *lock(&self.sources));
         let mut seen = HashSet::new();
         for Citation { url, title, .. } in sources.iter().filter(|it| seen.insert((&it.url, &it.title))) {
             let source = format!("{} {}", brief(title, 200), brief(url, 2000));
@@ -90,11 +88,11 @@ impl ProgressView {
         match &event.kind {
             EventKind::Token { delta, .. } if let Some(streamed) = &self.streamed => {
                 self.clear();
-                streamed.lock().expect("printing does not panic").push_str(delta);
+                lock(streamed).push_str(delta);
                 super::print_piece(delta);
             }
             EventKind::Annotations(annotations) if annotations.publish_reply => {
-                self.sources.lock().expect("printing does not panic").extend(annotations.citations.clone());
+                lock(&self.sources).extend(annotations.citations.clone());
             }
             EventKind::ToolApprovalRequired(_) if self.streamed.is_some() => _ = self.has_streamed(""),
             EventKind::ToolCall { name, inputs, .. } => {
@@ -117,11 +115,9 @@ impl ProgressView {
             }),
             EventKind::Warning(warning) => {
                 // A warning must not be taken for the end of the reply's last line.
-                let streamed = self
-                    .streamed
-                    .as_ref()
-                    .map(|text| text.lock().expect("printing does not panic").ends_with(|last| last != '\n'));
-                streamed.filter(|is_mid_line| *is_mid_line).into_iter().for_each(|_| diagnose(""));
+                if self.streamed.as_ref().is_some_and(|text| lock(text).ends_with(|last| last != '\n')) {
+                    diagnose("");
+                }
                 self.above(|| super::warning(format_args!("in `{}`: {}", warning.node_id, warning.message)))
             }
             EventKind::StepFailed { node_id, attempt, error, will_retry: true } => {
@@ -138,18 +134,18 @@ impl ProgressView {
 
     /// Erases the live line.
     pub fn clear(&self) {
-        *self.line.lock().expect("drawing does not panic") = None;
+        *lock(&self.line) = None;
     }
 
     fn above(&self, print: impl FnOnce()) {
-        match &*self.line.lock().expect("drawing does not panic") {
+        match &*lock(&self.line) {
             Some(line) => line.bar.suspend(print),
             None => print(),
         }
     }
 
     fn animate(&self, kind: &EventKind, frame: &str) {
-        let mut slot = self.line.lock().expect("drawing does not panic");
+        let mut slot = lock(&self.line);
         match (kind, slot.as_mut()) {
             (EventKind::TraceStarted { .. }, _) => *slot = Some(LiveLine::new()),
             (EventKind::Indexing { knowledge_base_id, done, total }, _) => {

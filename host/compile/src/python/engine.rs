@@ -31,7 +31,12 @@ const LIMITS: BuildLimits = BuildLimits { output_bytes: 1 << 20, ..BuildLimits::
 /// A digest of everything that the engine is built from.
 pub(super) static VERSION: LazyLock<String> = LazyLock::new(|| {
     let texts = SDK.iter().chain(PRELUDE).map(|(_, text)| *text);
-    let linking = [include_str!("instances.rs"), include_str!("merge.rs"), include_str!("engine.rs")];
+    let linking = [
+        include_str!("../linker/mod.rs"),
+        include_str!("instances.rs"),
+        include_str!("merge.rs"),
+        include_str!("engine.rs"),
+    ];
     digest([texts.chain(linking).collect::<String>().as_bytes(), GLUE].concat())
 });
 

@@ -18,6 +18,7 @@ use crate::call::Call;
 /// Each turn pays for its whole prompt, so a larger window than this must be asked for.
 const DEFAULT_WINDOW: usize = 150_000;
 
+#[derive(Default)]
 pub(super) struct Memory {
     pub history: ChatHistory,
     target: MemoryTarget,
@@ -25,7 +26,9 @@ pub(super) struct Memory {
 }
 
 /// Where the present turn goes.
+#[derive(Default)]
 enum MemoryTarget {
+    #[default]
     Nowhere,
     /// The path of a list in the state, for a conversation that ends with its frame.
     State(String),
@@ -43,11 +46,7 @@ impl Memory {
     ) -> Result<Self, Stop> {
         let (settings, visit) = (&agent.settings.memory, call.visit());
         if !remembers || settings.persists == Some(false) {
-            return Ok(Self {
-                history: ChatHistory::default(),
-                target: MemoryTarget::Nowhere,
-                new_summary: None,
-            });
+            return Ok(Self::default());
         }
         let default_window = || {
             call.setting("context_window", || {

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use tenon_access::{Reply, SendError};
 use tenon_base::{Fault, Owner};
 use tenon_graph::Fallback;
@@ -94,9 +93,8 @@ impl Call {
         };
         let (present, earlier, how) = (&*request, &mut *history, &*options);
         let send = |(config, own): (Arc<Config>, ModelChoice)| async move {
-            let sent = self.send_with_fallbacks(&config, own, present, earlier, how).await;
-            let result = sent.and_then(|sent| self.result_of(sent, how.reporting));
-            result.map(Reply::Value).map_err(|fault| SendError { fault, maybe_delivered: false })
+            let sent = self.send_with_fallbacks(&config, own, present, earlier, how).await?;
+            Ok(Reply::Value(self.result_of(sent, how.reporting)?))
         };
         let outcome = begun.external(allowed, send).await?.and_then(|reply| {
             let mut result = reply.into_value();
@@ -170,7 +168,7 @@ fn shown(request: &Request, whole: &[u8], history: &ChatHistory, options: &Model
     let mut new_messages: Vec<_> = newest.filter(|message| matches!(message, Message::User { .. })).collect();
     new_messages.reverse();
     let system = request.system.as_ref().filter(|_| !new_messages.is_empty() || request.messages.is_empty());
-    let mut shown = json!({ "system": system, "new_messages": new_messages, "messages": request.messages.len(), "digest": hex::encode(Sha256::digest(whole)) });
+    let mut shown = json!({ "system": system, "new_messages": new_messages, "messages": request.messages.len(), "digest": tenon_base::digest(whole) });
     match options.summarizes_through {
         Some(through) => shown["summarizes_through"] = through.into(),
         None if history.last_number > 0 => {

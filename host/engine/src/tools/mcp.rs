@@ -22,10 +22,7 @@ impl Call {
         binding: &Binding,
     ) -> Result<Vec<Tool>, Stop> {
         let list = |settings| async move {
-            let listed = self.visit().run.environment.mcp.tools(server, &settings).await;
-            listed
-                .map(|tools| Reply::Value(json!(tools)))
-                .map_err(|fault| SendError { fault, maybe_delivered: false })
+            Ok(Reply::Value(json!(self.visit().run.environment.mcp.tools(server, &settings).await?)))
         };
         let begun = self.begin(EffectKind::Mcp, EffectClass::Read, &json!({ "server": server }))?;
         let listed = begun.external(|| self.mcp_settings(server), list).await??;

@@ -52,9 +52,7 @@ impl Call {
             }
             .await;
             base.usage().into_iter().for_each(|usage| visit.spend(usage));
-            searched
-                .map(|searched| Reply::Value(json!(searched)))
-                .map_err(|fault| SendError { fault, maybe_delivered: false })
+            searched.map(|searched| Reply::Value(json!(searched)))
         };
         let Searched { hits, skipped } =
             Searched::deserialize(begun.external(open, search).await??.into_value()).map_err(unreadable)?;

@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use super::{CapacityTable, Config, LimitTable};
 
-const MAX_NAME_BYTES: usize = 64;
+pub const MAX_NAME_BYTES: usize = 64;
 const EVERYTHING: &str = "*";
 
 /// What the operator allows an untrusted author. The default shares nothing.

@@ -7,7 +7,7 @@ use tenon_graph::{Reasoning, ToolChoice};
 use super::{Protocol, ReplyError, RequestContext};
 use crate::history::{Exchange, File, PastCall, is_blank};
 use crate::json::{Json, LenientJson, object};
-use crate::reply::{Counts, Fragment, PartialReply, opaque};
+use crate::reply::{Counts, Fragment, PartialReply, PauseCause, opaque};
 use crate::schema::Subset;
 use crate::{Finish, ProviderTool, names};
 
@@ -120,7 +120,7 @@ impl Protocol for Gemini {
         reply.finish = Some(match reason {
             "STOP" => Finish::Stop,
             "CONTINUATION" if reply.continuation.is_some() => {
-                reply.paused = true;
+                reply.paused = Some(PauseCause::Unfinished);
                 Finish::Stop
             }
             "MAX_TOKENS" => Finish::Length,
@@ -157,7 +157,7 @@ impl Protocol for Gemini {
 
     fn close(&self, call: &RequestContext, reply: &mut PartialReply) -> Result<(), ReplyError> {
         let has_output = !is_blank(&reply.text) || reply.items.iter().any(|part| !part["text"].is_string());
-        let is_part = reply.paused || call.continuation.is_some();
+        let is_part = reply.paused.is_some() || call.continuation.is_some();
         if reply.finish == Some(Finish::Stop) && !has_output && !is_part {
             return Err(ReplyError::Unusable("it stopped without a word or a call".into()));
         }

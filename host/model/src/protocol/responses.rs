@@ -8,7 +8,7 @@ use tenon_base::Fault;
 use super::{Protocol, ReplyError, RequestContext, error_text, openai};
 use crate::history::{Exchange, File, PastCall, is_blank};
 use crate::json::{Json, LenientJson, object};
-use crate::reply::{Fragment, PartialReply, opaque};
+use crate::reply::{Fragment, PartialReply, PauseCause, opaque};
 use crate::settings::{Restriction, SentSettings};
 use crate::{Finish, ProviderTool};
 
@@ -115,11 +115,11 @@ impl Protocol for Responses {
             reply.items.push(item);
         }
         // The model has said what it will do, and has not yet done it.
-        reply.paused = ends_in_commentary
+        let is_paused = ends_in_commentary
             && reply.calls.is_empty()
             && reply.refusal.is_empty()
             && reply.finish == Some(Finish::Stop);
-        reply.is_commentary = reply.paused;
+        reply.paused = is_paused.then_some(PauseCause::Unfinished);
         Ok(())
     }
 }

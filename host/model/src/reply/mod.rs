@@ -17,6 +17,14 @@ use crate::history::is_blank;
 use crate::protocol::Protocol;
 use crate::{Citation, Finish, OnToken, Price, Request, Response, Token, ToolCall, Usage, names};
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum PauseCause {
+    /// Claude has run its hosted tools for long.
+    HostedTools,
+    /// The model has written a part of its answer, or only remarks on the way to it.
+    Unfinished,
+}
+
 pub(crate) struct PartialReply<'a> {
     pub request: &'a Request,
     /// Where the text and the reasoning are streamed to.
@@ -33,8 +41,8 @@ pub(crate) struct PartialReply<'a> {
     pub finish: Option<Finish>,
     /// The provider's reason for a refusal.
     pub refusal: String,
-    /// Whether the provider stopped part way, and goes on if it is asked again.
-    pub paused: bool,
+    /// Why the provider stopped part way, if it goes on when it is asked again.
+    pub paused: Option<PauseCause>,
     /// Gemini's token for going on from here.
     pub continuation: Option<String>,
     /// Whether the words now arriving are remarks on the way to an answer.
@@ -61,7 +69,7 @@ impl<'a> PartialReply<'a> {
             keeps_items: false,
             finish: None,
             refusal: String::new(),
-            paused: false,
+            paused: None,
             continuation: None,
             is_commentary: false,
             counts: Counts::default(),

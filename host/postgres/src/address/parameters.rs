@@ -83,7 +83,7 @@ impl UrlParameters {
         let mut values: HashMap<_, _> = url.query_pairs().into_owned().collect();
         let url_names_authority = values.get("sslrootcert").is_some_and(|file| !file.is_empty());
         for (name, variable) in VARIABLES {
-            if let Some(value) = env::var(variable).ok().filter(|value| !value.is_empty()) {
+            if let Some(value) = tenon_base::env_var(variable) {
                 values.entry(name.to_owned()).or_insert(value);
             }
         }

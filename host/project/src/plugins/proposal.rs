@@ -4,7 +4,7 @@ use tenon_access::{NeedItem, NeedsUpdate};
 use tenon_base::{Owner, Result, refused};
 use tenon_graph::BUILT_IN_TYPES;
 use tenon_link::Linker;
-use tenon_link::config::Config;
+use tenon_link::config::{Config, MAX_NAME_BYTES, check_name};
 use tenon_package::{Digest, LockedPlugin, PackageSource, PluginEntry, PluginLock, SignaturePolicy, Signed};
 
 use super::consent::{self, Consent};
@@ -12,8 +12,6 @@ use super::report::{self, Examined, Need, PluginReport};
 use super::{SettingsChange, installed};
 use crate::Project;
 use crate::project::Installer;
-
-const MAX_NAME_BYTES: usize = 64;
 
 /// How to add a plugin.
 #[derive(Clone, Debug, Default)]
@@ -68,17 +66,8 @@ impl Installer<'_> {
         let own = Some(examined.manifest.name.clone()).filter(|own| is_name(own));
         let name = name.map(str::to_owned).or(own).unwrap_or_else(|| source.stem());
         self.check_free(&name, &config)?;
-        Ok(Proposal {
-            docs,
-            ..Proposal::new(
-                self.project,
-                &name,
-                source,
-                examined,
-                SignaturePolicy { signer, ..config.signature_policy(&name) },
-                None,
-            )?
-        })
+        let trust = SignaturePolicy { signer, ..config.signature_policy(&name) };
+        Proposal::new(self.project, &name, source, examined, trust, docs, None)
     }
 
     pub(crate) async fn propose_update(self, name: &str, source: Option<&str>) -> Result<Proposal> {
@@ -88,17 +77,8 @@ impl Installer<'_> {
         let docs = config.plugins[name].docs.clone();
         let source = source.map_or_else(|| Ok(present.source.clone()), |source| self.source_of(source))?;
         let examined = self.examine(&source, docs.as_deref()).await?;
-        Ok(Proposal {
-            docs,
-            ..Proposal::new(
-                self.project,
-                name,
-                source,
-                examined,
-                config.signature_policy(name),
-                Some(present),
-            )?
-        })
+        let trust = config.signature_policy(name);
+        Proposal::new(self.project, name, source, examined, trust, docs, Some(present))
     }
 
     fn check_free(self, name: &str, config: &Config) -> Result<()> {
@@ -122,9 +102,7 @@ impl Installer<'_> {
 }
 
 fn is_name(name: &str) -> bool {
-    name.len() <= MAX_NAME_BYTES
-        && name.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_')
+    check_name("plugin", name).is_ok()
 }
 
 impl Installed {
@@ -145,6 +123,7 @@ impl Proposal {
         source: PackageSource,
         examined: Examined,
         trust: SignaturePolicy,
+        docs: Option<String>,
         present: Option<Installed>,
     ) -> Result<Self> {
         let config = project.workspace().config.recent();
@@ -162,18 +141,9 @@ impl Proposal {
         // Whoever signed the plugin must sign its updates too.
         let signer =
             if let Signed::Verified(signer) = &plugin.signature { Some(signer.clone()) } else { None };
-        let (changes, questions) = (Vec::new(), Vec::new());
-        let mut proposal = Self {
-            plugin,
-            changes,
-            questions,
-            project: project.clone(),
-            source,
-            examined,
-            signer,
-            docs: None,
-            present,
-        };
+        let (changes, questions, project) = (Vec::new(), Vec::new(), project.clone());
+        let mut proposal =
+            Self { plugin, changes, questions, project, source, examined, signer, docs, present };
         proposal.questions = proposal.open_needs(&config).iter().map(|ask| Need::of(ask, None)).collect();
         if let Some(locked) = proposal.locked() {
             let (before, after) = (proposal.previous_needs(), proposal.examined.asks());

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use futures_util::FutureExt;
 use serde_json::json;
-use tenon_base::{Problem, Result};
+use tenon_base::{Error, Problem, Result};
 use tenon_journal::{History, Outcome, Purpose, Trace};
 use tenon_knowledge::{Hit, Refreshed};
 use tenon_link::{Catalog, Kind, Linker, OWN_FOLDER, Submittable, read_text};
@@ -125,7 +125,8 @@ impl Project {
         top_k: Option<u32>,
         threshold: Option<f64>,
     ) -> Result<(Vec<Hit>, Refreshed)> {
-        self.knowledge().search(base, query, top_k, threshold).await
+        let (base, refreshed) = self.knowledge().refreshed_base(base).await?;
+        Ok((base.search(query, top_k, threshold).await.map_err(Error::of_provider_work)?, refreshed))
     }
 
     /// Answers a pause, or continues a run that was interrupted or has failed. If another process is

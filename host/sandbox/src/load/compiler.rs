@@ -75,7 +75,7 @@ fn compile_here(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, Fault> {
 }
 
 fn setting((variable, default): (&str, u64)) -> Result<u64, Fault> {
-    let Some(text) = env::var(variable).ok().filter(|text| !text.is_empty()) else { return Ok(default) };
+    let Some(text) = tenon_base::env_var(variable) else { return Ok(default) };
     let wrong = || fault!(Config, "{variable} is not a number above 0"; "correct it");
     text.parse::<u32>().ok().filter(|number| *number > 0).map(u64::from).ok_or_else(wrong)
 }

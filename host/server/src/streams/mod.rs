@@ -64,9 +64,7 @@ fn web_address(Citation { url, .. }: &Citation) -> Option<&str> {
 /// Returns the error's kind and message for a run that has failed or was interrupted.
 fn error_of(outcome: &Outcome) -> (String, String) {
     match &outcome.error {
-        Some(failure) => {
-            (json!(failure.kind).as_str().unwrap_or_default().to_owned(), failure.message.clone())
-        }
+        Some(failure) => (failure.kind.to_string(), failure.message.clone()),
         None => ("interrupted".to_owned(), "the server stopped; the run goes on when it is back".to_owned()),
     }
 }

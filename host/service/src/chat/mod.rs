@@ -222,7 +222,7 @@ impl Chat {
                 self.answer(&question_id, message, &digests.message, scopes).await?
             }
             Some(Question::Unseen(run_id)) => {
-                let clock = self.service.project().internals().history(&run_id).await?.event_clock;
+                let clock = self.service.internals().history(&run_id).await?.event_clock;
                 // The clock may have been set back since the run paused.
                 Response { run_id, after: clock.last_id.max(now_us() + clock.shift) }
             }

@@ -69,7 +69,7 @@ impl Chat {
     ) -> Result<()> {
         let latest =
             Latest { response, request, message, is_delivered: false, asked: None, stored: Vec::new() };
-        self.put(CHATS, self.key(), None, serde_json::to_vec(&latest).ok()).await
+        self.put(KvWrite::new(CHATS, &self.key(), serde_json::to_vec(&latest).ok())).await
     }
 
     /// Records that a reader is being asked a question, which the next message then answers.
@@ -96,23 +96,19 @@ impl Chat {
 
     /// Records an answer before it is given to the run. The journal then says whether the answer counted.
     pub(super) async fn record_answer(&self, message_digest: &str, question_id: &QuestionId) -> Result<()> {
-        self.put(ANSWERS, message_digest.to_owned(), None, Some(question_id.to_string().into_bytes())).await
+        self.put(KvWrite::new(ANSWERS, message_digest, Some(question_id.to_string().into_bytes()))).await
     }
 
     /// The response to the message with this digest, if that message has answered a question.
     pub(super) async fn response_to_answer(&self, message_digest: &str) -> Result<Option<Response>> {
-        let project = self.service.project();
-        let Some(stored) = self.service.store().kv_get(ANSWERS, message_digest).await? else {
+        let store = self.service.store();
+        let Some(stored) = store.kv_get(ANSWERS, message_digest).await? else {
             return Ok(None);
         };
         let question_id: QuestionId = String::from_utf8_lossy(&stored).parse()?;
-        let has_counted = self.service.store().summary(&question_id.run_id).await?.is_some()
-            && project
-                .internals()
-                .history(&question_id.run_id)
-                .await?
-                .pauses
-                .was_answered_by(&question_id.pause, message_digest);
+        let QuestionId { run_id, pause, .. } = &question_id;
+        let has_counted = store.summary(run_id).await?.is_some()
+            && self.service.internals().history(run_id).await?.pauses.was_answered_by(pause, message_digest);
         Ok(has_counted.then(|| Response::to(&question_id)))
     }
 
@@ -126,18 +122,11 @@ impl Chat {
 
     /// Replaces the latest record, and fails if a newer message has come meanwhile.
     async fn update_latest(&self, latest: Latest) -> Result<()> {
-        let value = serde_json::to_vec(&latest).ok();
-        self.put(CHATS, self.key(), Some(latest.stored), value).await
+        let write = KvWrite::new(CHATS, &self.key(), serde_json::to_vec(&latest).ok());
+        self.put(KvWrite { expected: Some(Some(latest.stored)), ..write }).await
     }
 
-    async fn put(
-        &self,
-        scope: &str,
-        key: String,
-        in_place_of: Option<Vec<u8>>,
-        value: Option<Vec<u8>>,
-    ) -> Result<()> {
-        let write = KvWrite { scope: scope.to_owned(), key, expected: in_place_of.map(Some), value };
+    async fn put(&self, write: KvWrite) -> Result<()> {
         Ok(self.service.store().kv_put(write, Durability::Process).await?)
     }
 }

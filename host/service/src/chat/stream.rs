@@ -106,7 +106,6 @@ impl ChatStream {
         let (batches, _held) = self
             .chat
             .service
-            .project()
             .internals()
             .environment
             .read_journal(&self.run_id, 1, |batches| Ok(batches.to_vec()))

@@ -15,31 +15,26 @@ use crate::Environment;
 
 impl GuestHost {
     pub(super) fn file(self: Arc<Self>, request: FileRequest) -> EffectFuture {
-        let class = match (request.action.is_safe(), request.action.is_idempotent()) {
-            (true, _) => EffectClass::Read,
-            (false, true) => EffectClass::Idempotent,
-            (false, false) => EffectClass::Write,
-        };
+        let class = super::class_of(request.action.is_safe(), request.action.is_idempotent());
         let (begun, run) =
             (self.call.begin(EffectKind::File, class, &request), self.call.visit().run.clone());
         Box::pin(async move {
             let environment = run.environment.clone();
             let perform = |config: Arc<Config>| async move {
-                let performing = tokio::task::spawn_blocking(move || {
+                let performing = tenon_base::blocking(move || {
                     let folders = self.file_system.get_or_init(|| {
                         GuestFileSystem::new(environment.root(), hidden_paths(&environment, &config))
                     });
                     let who = &self.component.name;
                     folders.perform(who, config.grant(who), &request, self.limits.sent_bytes())
                 });
-                performing.await.expect("file access does not panic").map(Reply::Value)
+                performing.await.map(Reply::Value)
             };
             if class == EffectClass::Read {
                 let read = async { perform(run.current_config()?).await };
                 return begun?.local(async { Ok(read.await) }).await;
             }
-            let failed = |fault: Fault| SendError { fault, maybe_delivered: false };
-            let change = |config| async move { perform(config).await.map_err(failed) };
+            let change = |config| async move { Ok(perform(config).await?) };
             let allowed = || run.check_is_no_trial("change files").and_then(|()| run.current_config());
             begun?.external(allowed, change).await
         })
@@ -49,7 +44,7 @@ impl GuestHost {
 /// Lists the paths that no guest may see: definitions, their source files, and compiled code.
 fn hidden_paths(environment: &Environment, config: &Config) -> Vec<PathBuf> {
     let (mut catalog, mut hidden) = (Catalog::of_folder(environment.root()), Vec::from_iter(cache_root()));
-    for kind in [Kind::Workflow, Kind::Tool, Kind::Node, Kind::Agent, Kind::Schema] {
+    for kind in Kind::ALL {
         hidden.push(kind.folder().into());
         for file in catalog.files(kind).iter() {
             hidden.push(file.into());

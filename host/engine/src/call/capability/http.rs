@@ -38,30 +38,19 @@ impl GuestHost {
 impl Call {
     pub(crate) fn http(self: &Arc<Self>, request: HttpRequest, sender: Sender) -> EffectFuture {
         let Sender { who, is_idempotent, max_response_bytes, timeout, headers } = sender;
-        let class = match (request.is_safe(), is_idempotent) {
-            (true, _) => EffectClass::Read,
-            (false, true) => EffectClass::Idempotent,
-            (false, false) => EffectClass::Write,
-        };
+        let class = super::class_of(request.is_safe(), is_idempotent);
         let (begun, run) = (self.begin(EffectKind::Http, class, &request), self.visit().run.clone());
         Box::pin(async move {
             let (who, run, begun) = (&who, &run, begun?);
             if let Some(canned) = &run.start.canned_http {
-                let answer = |()| async {
-                    let reply = canned.answer(who, &request);
-                    reply.map(Reply::Http).map_err(|fault| SendError { fault, maybe_delivered: false })
-                };
+                let answer = |()| async { Ok(Reply::Http(canned.answer(who, &request)?)) };
                 return begun.external(|| Ok(()), answer).await;
             }
             // The rate limit is awaited before the intent is synced, so a crash meanwhile leaves no doubt.
-            let mut permit = None;
+            let (egress, mut permit) = (run.environment.egress_of(who), None);
             if begun.is_due() {
-                permit = Some(
-                    run.environment
-                        .egress_of(who)
-                        .wait_for_rate(who, run.environment.config.recent().grant(who), &request)
-                        .await,
-                );
+                let config = run.environment.config.recent();
+                permit = Some(egress.wait_for_rate(who, config.grant(who), &request).await);
             }
             let allowed = || {
                 let (config, headers) = (run.current_config()?, headers?);
@@ -72,7 +61,7 @@ impl Call {
                 Ok((config, extended, request))
             };
             let send = |(config, extended, request): (Arc<Config>, Option<_>, _)| async move {
-                let sending = run.environment.egress_of(who).send_with_permit(
+                let sending = egress.send_with_permit(
                     permit.expect("a request that is due has a permit"),
                     who,
                     extended.as_ref().unwrap_or(config.grant(who)),

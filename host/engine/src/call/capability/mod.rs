@@ -175,3 +175,11 @@ impl Host for GuestHost {
         lock(&self.call.cursor).tapes.completions.note(task);
     }
 }
+
+fn class_of(is_safe: bool, is_idempotent: bool) -> EffectClass {
+    match (is_safe, is_idempotent) {
+        (true, _) => EffectClass::Read,
+        (false, true) => EffectClass::Idempotent,
+        (false, false) => EffectClass::Write,
+    }
+}

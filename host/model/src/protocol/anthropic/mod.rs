@@ -14,7 +14,7 @@ use self::thinking::Thinking;
 use super::{Protocol, ReplyError, RequestContext};
 use crate::history::is_blank;
 use crate::json::{Json, LenientJson, into_text, object};
-use crate::reply::{Counts, Fragment, PartialReply, opaque};
+use crate::reply::{Counts, Fragment, PartialReply, PauseCause, opaque};
 use crate::schema::Subset;
 use crate::settings::{Restriction, SentSettings};
 use crate::{Finish, Request};
@@ -117,7 +117,7 @@ impl Protocol for Anthropic {
                     call.arguments = streamed_input.unwrap_or(call.arguments);
                     reply.calls.push(call);
                     // The turn cannot go on without the call's result.
-                    reply.paused = false;
+                    reply.paused = None;
                     block = opaque::call(block);
                 }
                 // The API writes blank blocks that it refuses to read.
@@ -183,7 +183,7 @@ fn extend_block(index: Option<u64>, mut delta: Value, reply: &mut PartialReply) 
 
 fn stop(message: &Value, reply: &mut PartialReply) -> Result<(), ReplyError> {
     let Some(reason) = message["stop_reason"].as_str() else { return Ok(()) };
-    reply.paused = reason == "pause_turn";
+    reply.paused = (reason == "pause_turn").then_some(PauseCause::HostedTools);
     reply.finish = Some(match reason {
         "max_tokens" | "model_context_window_exceeded" => Finish::Length,
         "tool_use" => Finish::ToolCalls,
